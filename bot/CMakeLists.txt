@@ -1,0 +1,12 @@
+perfsheriff_sources(sources)
+perfsheriff_optimize(analysis)
+
+add_library(bot STATIC ${sources})
+target_link_libraries(bot
+  PUBLIC core
+  PRIVATE httplib yaml-cpp::yaml-cpp CLI11::CLI11 ${SQLITECPP_LIBRARY} PkgConfig::sqlite3)
+target_include_directories(bot SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
+target_precompile_headers(bot PRIVATE ${PERFSHERIFF_COMMON_HEADERS})
+
+add_executable(perfsheriff cli/main.cpp)
+target_link_libraries(perfsheriff PRIVATE bot)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "bot/cli/subcommand.h"
+
+namespace perfsheriff {
+
+// Parses the arguments and runs the subcommand that they name.
+ExitStatus run_command_line(const std::vector<Subcommand>& subcommands, int argc, char** argv);
+
+}  // namespace perfsheriff

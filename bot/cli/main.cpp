@@ -1,0 +1,22 @@
+#include <cstdio>
+#include <exception>
+
+#include "bot/cli/command_line.h"
+#include "bot/cli/subcommands.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+
+int main(int argc, char** argv) {
+  using namespace perfsheriff;
+  try {
+    log::set_default_level(log::Level::Info);
+    const ExitStatus status = run_command_line(all_subcommands(), argc, argv);
+    if (std::fflush(stdout) != 0) throw system_failure("write the output");
+    return static_cast<int>(status);
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "perfsheriff: %s\n", redact(failure.what()).c_str());
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    const bool bad_input = error != nullptr && error->kind() == Error::Kind::BadInput;
+    return static_cast<int>(bad_input ? ExitStatus::BadInput : ExitStatus::Failure);
+  }
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "bot/cli/subcommand.h"
+
+namespace perfsheriff {
+
+// In the order in which --help lists them.
+std::vector<Subcommand> all_subcommands();
+
+}  // namespace perfsheriff

@@ -1,0 +1,116 @@
+// The configuration as plain structs. The defaults here are the documented ones.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "core/model/build.h"
+#include "core/model/job.h"
+#include "core/model/measurement.h"
+
+namespace perfsheriff {
+
+struct CompanionConfig {
+  std::string name;
+  std::string repo;
+  std::optional<std::string> ref;  // Unset: by date.
+};
+
+struct ProjectConfig {
+  std::string repo;  // A URL, or an absolute path.
+  std::string branch = "main";
+  std::string name;
+  Recipe recipe;
+  std::uint64_t cache_size = 100'000'000'000;
+  std::vector<CompanionConfig> companions;
+};
+
+struct NightlyConfig {
+  Duration poll = 10min;
+  std::optional<Duration> at;  // Since midnight, UTC.
+  Duration stale_after = 72h;
+};
+
+struct SuiteConfig {
+  std::string name;
+  Recipe recipe;                    // The project's, with the suite's own `build` if it has one.
+  std::vector<Workload> workloads;  // One for each cell of the matrix; never empty.
+  std::vector<std::string> sources;
+  int runs = 3;
+  std::vector<std::string> testbeds;  // Empty: all.
+};
+
+struct Rule {
+  // Globs that select series. All that are set must match.
+  std::optional<std::string> tests;
+  std::optional<std::string> suite;
+  std::optional<std::string> metric;
+  Cell axes;
+
+  std::optional<double> threshold;
+  std::optional<bool> ignore;
+  std::optional<Better> better;
+  std::optional<std::string> renamed_from;
+  std::optional<std::vector<std::string>> cc;
+  std::optional<std::vector<std::string>> labels;
+};
+
+struct BisectConfig {
+  Duration budget = 12h;
+  double confidence = 0.99;
+};
+
+struct TestbedConfig {
+  std::string name = "local";
+  Machine machine;
+  int slots = 1;
+};
+
+struct ReportConfig {
+  std::vector<std::string> cc;  // Each with its "@".
+  std::vector<std::string> labels;
+  Duration wait = 6h;
+  bool improvements = false;
+};
+
+struct GitHubAppConfig {
+  std::string id;
+  std::filesystem::path private_key_file;
+};
+
+struct GitHubConfig {
+  std::string repo;
+  std::string source_repo;
+  std::string api_url = "https://api.github.com";
+  std::optional<GitHubAppConfig> app;
+};
+
+struct ServerConfig {
+  std::string host = "127.0.0.1";
+  int port = 8080;
+  std::string url;
+  bool is_public = false;
+};
+
+struct Config {
+  std::filesystem::path folder;  // The file's own. It and all paths below are absolute.
+  std::filesystem::path state_dir;
+  ProjectConfig project;
+  NightlyConfig nightly;
+  std::vector<SuiteConfig> suites;
+  double threshold = 0.05;
+  std::vector<Rule> rules;
+  std::map<std::string, Environment> variants;
+  BisectConfig bisect;
+  std::vector<TestbedConfig> testbeds{TestbedConfig{}};
+  ReportConfig report;
+  std::optional<GitHubConfig> github;
+  ServerConfig server;
+};
+
+}  // namespace perfsheriff

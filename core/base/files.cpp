@@ -1,0 +1,95 @@
+#include "core/base/files.h"
+
+#include <array>
+#include <cerrno>
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+
+namespace perfsheriff {
+namespace {
+
+Descriptor create(const fs::path& path, int flags) {
+  std::error_code reported_by_open;
+  fs::create_directories(path.parent_path(), reported_by_open);
+  Descriptor file(::open(path.c_str(), flags | O_CREAT | O_CLOEXEC, 0666));
+  if (!file) throw system_failure("create " + path.string());
+  return file;
+}
+
+void write_all(const Descriptor& file, std::string_view text, const fs::path& path) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(file.get(), text.data(), text.size());
+    if (written < 0 && errno != EINTR) throw system_failure("write " + path.string());
+    if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+// False if it is held and `flags` say not to wait.
+bool lock(const Descriptor& file, FileLock::Mode mode, int flags, const fs::path& path) {
+  while (::flock(file.get(), flags | (mode == FileLock::Mode::Shared ? LOCK_SH : LOCK_EX)) != 0) {
+    if (errno == EWOULDBLOCK) return false;
+    if (errno != EINTR) throw system_failure("lock " + path.string());
+  }
+  return true;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+std::string read_file(const fs::path& path) {
+  const auto unreadable = [&] {
+    const int code = errno;
+    return bad_input_at({path.string()},
+                        "cannot be read: " + std::generic_category().message(code));
+  };
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat facts{};
+  if (!file || ::fstat(file.get(), &facts) != 0) throw unreadable();
+  std::string text;
+  if (S_ISREG(facts.st_mode)) text.reserve(static_cast<std::size_t>(facts.st_size));
+  std::array<char, 65536> buffer;
+  for (ssize_t count = 0; (count = ::read(file.get(), buffer.data(), buffer.size())) != 0;) {
+    if (count < 0 && errno != EINTR) throw unreadable();
+    if (count > 0) text.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return text;
+}
+
+void write_file(const fs::path& path, std::string_view text) {
+  const fs::path draft = fmt::format("{}.{}.tmp", path.string(), ::gettid());
+  try {
+    write_all(create(draft, O_WRONLY | O_TRUNC), text, path);
+    if (::rename(draft.c_str(), path.c_str()) != 0) throw system_failure("write " + path.string());
+  } catch (const Error&) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+}
+
+void append_file(const fs::path& path, std::string_view text) {
+  write_all(create(path, O_WRONLY | O_APPEND), text, path);
+}
+
+std::optional<FileLock> FileLock::try_acquire(const fs::path& path, Mode mode) {
+  Descriptor file = create(path, O_RDONLY);
+  if (!lock(file, mode, LOCK_NB, path)) return std::nullopt;
+  return FileLock(std::move(file));
+}
+
+FileLock FileLock::acquire(const fs::path& path, Mode mode) {
+  Descriptor file = create(path, O_RDONLY);
+  lock(file, mode, 0, path);
+  return FileLock(std::move(file));
+}
+
+fs::path program_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+
+}  // namespace perfsheriff

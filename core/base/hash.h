@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace perfsheriff {
+
+// The first 80 bits of the SHA-256, in hex: short enough for a path, too long to collide.
+std::string short_hash(std::string_view text);
+
+}  // namespace perfsheriff

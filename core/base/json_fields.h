@@ -1,0 +1,105 @@
+// Gives a struct its JSON form from a list of its fields, inside namespace perfsheriff:
+//
+//   PERFSHERIFF_FIELDS(Pin, name, commit)   to_json and from_json
+//   PERFSHERIFF_CODEC(Pin)                  encode and decode (core/base/codec.h), in one .cpp
+//
+// Field names are stored, so renaming one needs a migration. Durations and times are seconds.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "core/base/clock.h"
+#include "core/base/codec.h"
+#include "core/base/error.h"
+#include "core/base/json.h"
+#include "core/base/names.h"
+
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(perfsheriff::Json& json, const std::optional<T>& value) {
+    json = value ? perfsheriff::Json(*value) : perfsheriff::Json();
+  }
+  static void from_json(const perfsheriff::Json& json, std::optional<T>& value) {
+    value = json.is_null() ? std::nullopt : std::optional<T>(json.get<T>());
+  }
+};
+
+template <>
+struct nlohmann::adl_serializer<perfsheriff::Duration> {
+  static void to_json(perfsheriff::Json& json, perfsheriff::Duration value) {
+    json = value.count();
+  }
+  static void from_json(const perfsheriff::Json& json, perfsheriff::Duration& value) {
+    value = perfsheriff::Duration(json.get<double>());
+  }
+};
+
+template <>
+struct nlohmann::adl_serializer<perfsheriff::Time> {
+  static void to_json(perfsheriff::Json& json, perfsheriff::Time value) {
+    json = value.time_since_epoch().count();
+  }
+  static void from_json(const perfsheriff::Json& json, perfsheriff::Time& value) {
+    value = perfsheriff::Time(perfsheriff::Duration(json.get<double>()));
+  }
+};
+
+template <perfsheriff::NamedEnum E>
+struct nlohmann::adl_serializer<E> {
+  static void to_json(perfsheriff::Json& json, E value) { json = perfsheriff::name_of(value); }
+  static void from_json(const perfsheriff::Json& json, E& value) {
+    value = perfsheriff::parse_name<E>(json.get_ref<const std::string&>());
+  }
+};
+
+namespace perfsheriff {
+
+// The member `key` of an object, unless it is missing or null.
+const Json* find_field(const Json& object, const char* key);
+void set_field(Json& object, const char* key, Json value);
+
+template <class T>
+void read_field(const Json& object, const char* key, T& value) {
+  if (const Json* field = find_field(object, key)) field->get_to(value);
+}
+
+template <class T>
+std::string encode(const T& value) {
+  return dump_json(Json(value));
+}
+
+template <class T>
+T decode(std::string_view text, std::string_view origin) {
+  const Json json = parse_json(text, origin);
+  try {
+    return json.get<T>();
+  } catch (const std::exception& error) {
+    throw bad_input_at({std::string(origin)}, error.what());
+  }
+}
+
+}  // namespace perfsheriff
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and member names.
+#define PERFSHERIFF_WRITE_FIELD(field) set_field(json, #field, value.field);
+#define PERFSHERIFF_READ_FIELD(field) read_field(json, #field, value.field);
+
+#define PERFSHERIFF_FIELDS(Type, ...)                                               \
+  void to_json(Json& json, const Type& value) {                                     \
+    json = Json::object();                                                          \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(PERFSHERIFF_WRITE_FIELD, __VA_ARGS__)) \
+  }                                                                                 \
+  void from_json(const Json& json, Type& value) {                                   \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(PERFSHERIFF_READ_FIELD, __VA_ARGS__))  \
+  }
+
+// Lets one file use the fields that another has listed.
+#define PERFSHERIFF_FIELDS_ELSEWHERE(Type)     \
+  void to_json(Json& json, const Type& value); \
+  void from_json(const Json& json, Type& value);
+
+#define PERFSHERIFF_CODEC(Type)                   \
+  template std::string encode<Type>(const Type&); \
+  template Type decode<Type>(std::string_view, std::string_view);
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,80 @@
+#include "core/base/log.h"
+
+#include <array>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::string_view kHidden = "***";
+
+struct Secrets {
+  std::mutex mutex;
+  std::set<std::string> values;
+};
+
+Secrets& secrets() {
+  static Secrets instance;
+  return instance;
+}
+
+spdlog::logger& logger() {
+  static spdlog::logger instance = [] {
+    spdlog::logger made("", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
+    made.set_pattern("%Y-%m-%d %H:%M:%S %^%-7l%$ %v", spdlog::pattern_time_type::utc);
+    return made;
+  }();
+  return instance;
+}
+
+spdlog::level::level_enum to_spdlog(log::Level level) {
+  constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                               spdlog::level::err};
+  return kLevels.at(static_cast<std::size_t>(level));
+}
+
+}  // namespace
+
+void register_secret(std::string secret) {
+  const std::scoped_lock lock(secrets().mutex);
+  secrets().values.insert(std::move(secret));
+}
+
+std::string redact(std::string_view text) {
+  std::string safe(text);
+  {
+    const std::scoped_lock lock(secrets().mutex);
+    for (const std::string& secret : secrets().values) safe = replace_all(safe, secret, kHidden);
+  }
+  for (std::size_t at = 0; (at = safe.find("://", at)) != std::string::npos;) {
+    at += 3;
+    const auto authority = std::string_view(safe).substr(at, safe.find_first_of("/ \n", at) - at);
+    const std::size_t credentials = authority.rfind('@');
+    if (credentials != std::string::npos) safe.replace(at, credentials, kHidden);
+  }
+  return safe;
+}
+
+namespace log {
+
+void set_default_level(Level level) {
+  const char* chosen = std::getenv("PERFSHERIFF_LOG");
+  logger().set_level(to_spdlog(chosen != nullptr ? parse_name<Level>(chosen) : level));
+}
+
+void write(Level level, std::string_view message) {
+  if (!logger().should_log(to_spdlog(level))) return;
+  const std::string line = printable(redact(message));
+  logger().log(to_spdlog(level), spdlog::string_view_t(line));
+}
+
+}  // namespace log
+}  // namespace perfsheriff

@@ -1,0 +1,50 @@
+// Logs go to standard error, one line each, with secrets and control characters taken out.
+// PERFSHERIFF_LOG=debug|info|warning|error sets the level.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "core/base/names.h"
+
+namespace perfsheriff {
+
+// From now on `redact`, and so every log line, hides this value.
+void register_secret(std::string secret);
+// Hides registered secrets, and the credentials in any URL.
+std::string redact(std::string_view text);
+
+namespace log {
+
+enum class Level { Debug, Info, Warning, Error };
+constexpr auto names_of(Level) { return names("debug", "info", "warning", "error"); }
+
+// Sets the level, unless PERFSHERIFF_LOG does.
+void set_default_level(Level level);
+void write(Level level, std::string_view message);
+
+template <class... Args>
+void debug(fmt::format_string<Args...> text, Args&&... args) {
+  write(Level::Debug, fmt::format(text, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void info(fmt::format_string<Args...> text, Args&&... args) {
+  write(Level::Info, fmt::format(text, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void warning(fmt::format_string<Args...> text, Args&&... args) {
+  write(Level::Warning, fmt::format(text, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void error(fmt::format_string<Args...> text, Args&&... args) {
+  write(Level::Error, fmt::format(text, std::forward<Args>(args)...));
+}
+
+}  // namespace log
+}  // namespace perfsheriff

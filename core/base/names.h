@@ -1,0 +1,36 @@
+// The names by which enums appear in JSON, the store, the configuration and on the command line.
+// An enum gets them from a function beside it, in the order of its values:
+//
+//   enum class Better { Lower, Higher };
+//   constexpr auto names_of(Better) { return names("lower", "higher"); }
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+namespace perfsheriff {
+
+template <class... Texts>
+constexpr std::array<std::string_view, sizeof...(Texts)> names(Texts... texts) {
+  return {texts...};
+}
+
+template <class E>
+concept NamedEnum = requires(E value) { names_of(value); };
+
+template <NamedEnum E>
+constexpr std::string_view name_of(E value) {
+  return names_of(value)[static_cast<std::size_t>(value)];
+}
+
+// Throws bad input, with the valid names, if `name` is none of them.
+std::size_t index_of_name(std::string_view name, std::span<const std::string_view> valid);
+
+template <NamedEnum E>
+E parse_name(std::string_view name) {
+  return static_cast<E>(index_of_name(name, names_of(E{})));
+}
+
+}  // namespace perfsheriff

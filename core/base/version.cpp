@@ -1,0 +1,7 @@
+#include "core/base/version.h"
+
+namespace perfsheriff {
+
+std::string_view version() { return PERFSHERIFF_VERSION; }
+
+}  // namespace perfsheriff

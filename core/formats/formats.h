@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/measurement.h"
+
+namespace perfsheriff {
+
+// The names that `--format` and a suite's `format` accept, besides "auto" and "wall".
+std::vector<std::string_view> format_names();
+
+// Reads every result document in `bytes`; "auto" finds each one's format by its content.
+// Throws bad input, with `origin` and the line, rather than misread or half read.
+Results read_results(std::string bytes, std::string_view origin, std::string_view format = "auto");
+Results read_results_file(const std::filesystem::path& path, std::string_view format = "auto");
+
+// For the output of a process that crashed or was stopped: the benchmarks that it completed,
+// which may be none. Never throws bad input.
+Results salvage_results(std::string bytes, std::string_view format = "auto");
+
+}  // namespace perfsheriff

@@ -1,0 +1,83 @@
+// A job is the only thing that a runner is ever asked to do: make these builds, then run these
+// workloads on all of them, in shuffled rounds.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "core/model/build.h"
+
+namespace perfsheriff {
+
+// One value on each axis of a suite's matrix.
+using Cell = std::map<std::string, std::string>;
+using Environment = std::map<std::string, std::string>;
+
+// "deterministic=on, mode=eval"
+std::string label_of(const Cell& cell);
+
+// A benchmark that a filtered run must report.
+struct WantedTest {
+  std::string name;
+  std::string selector;  // As Measurement::selector.
+
+  bool operator==(const WantedTest&) const = default;
+};
+
+// One cell of one suite.
+struct Workload {
+  std::string suite;
+  Cell cell;
+  std::string command;
+  std::string format = "auto";
+  Environment env;
+  std::optional<int> cores;  // Unset: all of the testbed's.
+  int gpus = 0;
+  Duration timeout = 20min;
+  std::optional<std::uint64_t> memory;  // A limit, in bytes.
+  std::vector<WantedTest> tests;        // Empty: all of them.
+};
+
+// How a testbed's machine is to be used.
+struct Machine {
+  std::optional<int> core_count;      // With neither a count nor a list: all but one.
+  std::vector<int> core_list;         // The system's own numbers.
+  std::optional<int> gpu_count;       // With neither a count nor a list: all.
+  std::vector<std::string> gpu_list;  // UUIDs or indexes.
+  bool shield = false;
+  bool strict = false;
+  bool canaries = true;
+  std::string user;  // The account of measured code. Empty: the runner's.
+};
+
+// A repository that the bot has fetched. The runner fetches nothing, so it needs no credentials.
+struct Repository {
+  std::string name;  // Empty for the project, else as Pin::name.
+  std::filesystem::path path;
+};
+
+struct Job {
+  // What to do, as a task decides it.
+  std::vector<Build> builds;
+  std::vector<Workload> workloads;
+  int rounds = 1;
+  std::uint64_t seed = 0;  // Of the shuffle.
+  bool canaries = false;   // Whether to take them, if the machine allows.
+
+  // Where, as the bot fills it in when it hands the job over.
+  std::string id;
+  Machine machine;
+  std::filesystem::path workspace;  // Holds the builds and the shared cache.
+  std::filesystem::path config_dir;
+  std::uint64_t cache_size = 100'000'000'000;
+  std::vector<std::string> needed_builds;  // Keys that live tasks use, and that must be kept.
+  std::vector<Repository> repositories;    // The project and its companions.
+  std::vector<Repository> submodules;      // By their path from the project's root.
+};
+
+}  // namespace perfsheriff

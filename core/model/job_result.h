@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "core/model/measurement.h"
+
+namespace perfsheriff {
+
+struct BuildOutcome {
+  std::size_t build = 0;  // Index into Job::builds.
+  Status status = Status::Ok;
+  int started = 0;  // How often the command was started: 0 if the build was in the cache.
+  Duration duration{0};
+  std::string reason;  // For a failure: how it ended, and the tail of its log.
+  std::string log;     // The whole log's path.
+};
+
+// One process of one workload: the independent observation. A build that failed has no runs.
+struct Run {
+  std::size_t build = 0;     // Index into Job::builds.
+  std::size_t workload = 0;  // Index into Job::workloads.
+  int round = 0;
+  // Of the process. A failed run keeps the results that it completed.
+  Status status = Status::Ok;
+  std::string reason;
+  std::string log;
+  int started = 1;       // How often the command was started, repeats included.
+  Duration duration{0};  // Of the start that counts.
+  // Why even the last repeat was disturbed. Such a run says less; it is no fault of the build.
+  std::string disturbance;
+  std::uint64_t peak_memory = 0;
+  std::uint64_t peak_gpu_memory = 0;
+  Results results;
+};
+
+struct JobResult {
+  std::vector<BuildOutcome> builds;
+  std::vector<Run> runs;  // In the order in which they ran.
+  Facts fingerprint;
+  std::vector<Measurement> canaries;
+  std::vector<std::string> kept_builds;  // The keys of the builds that the machine holds now.
+  // Why the machine could not do the job. It says nothing about any commit.
+  std::string fault;
+  bool fault_may_pass = false;  // Whether trying again makes sense.
+};
+
+}  // namespace perfsheriff

@@ -1,0 +1,39 @@
+#include "core/base/json_fields.h"
+#include "core/model/job.h"
+#include "core/model/job_result.h"
+
+namespace perfsheriff {
+
+PERFSHERIFF_FIELDS(Measurement, name, metric, unit, better, status, value, samples, reason,
+                   selector)
+PERFSHERIFF_FIELDS(Results, format, commit, environment, measurements)
+
+PERFSHERIFF_FIELDS(Pin, name, commit)
+PERFSHERIFF_FIELDS(Overlay, commit, globs)
+PERFSHERIFF_FIELDS(Revision, commit, version, companions, submodules, overlay)
+PERFSHERIFF_FIELDS(Recipe, command, setup, timeout, venv, incremental)
+PERFSHERIFF_FIELDS(Build, recipe, revision)
+
+PERFSHERIFF_FIELDS(WantedTest, name, selector)
+PERFSHERIFF_FIELDS(Workload, suite, cell, command, format, env, cores, gpus, timeout, memory, tests)
+PERFSHERIFF_FIELDS(Machine, core_count, core_list, gpu_count, gpu_list, shield, strict, canaries,
+                   user)
+PERFSHERIFF_FIELDS(Repository, name, path)
+PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, id, machine, workspace,
+                   config_dir, cache_size, needed_builds, repositories, submodules)
+
+PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log)
+PERFSHERIFF_FIELDS(Run, build, workload, round, status, reason, log, started, duration, disturbance,
+                   peak_memory, peak_gpu_memory, results)
+PERFSHERIFF_FIELDS(JobResult, builds, runs, fingerprint, canaries, kept_builds, fault,
+                   fault_may_pass)
+
+PERFSHERIFF_CODEC(Facts)
+PERFSHERIFF_CODEC(Revision)
+PERFSHERIFF_CODEC(Build)
+PERFSHERIFF_CODEC(Job)
+PERFSHERIFF_CODEC(BuildOutcome)
+PERFSHERIFF_CODEC(Run)
+PERFSHERIFF_CODEC(JobResult)
+
+}  // namespace perfsheriff

@@ -1,0 +1,1 @@
+# perfsheriff-kernels

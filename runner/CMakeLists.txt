@@ -1,0 +1,1 @@
+perfsheriff_sources(sources)

@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "PERFSHERIFF_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+
+function(perfsheriff_test_sources target folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  target_sources(${target} PRIVATE ${sources})
+  # Tests are compiled often and run briefly.
+  set_target_properties(${target} PROPERTIES UNOPTIMIZED ON)
+  target_link_libraries(${target} PRIVATE core GTest::gmock GTest::gtest)
+endfunction()
+
+add_library(test_support STATIC)
+perfsheriff_test_sources(test_support support)
+target_link_libraries(test_support PUBLIC httplib)
+target_precompile_headers(test_support PRIVATE
+  ${PERFSHERIFF_COMMON_HEADERS} <gmock/gmock.h> <gtest/gtest.h>)
+
+# One program for each folder. A test with "Timed" in its suite's name really measures, and
+# runs alone.
+function(perfsheriff_tests folder)
+  add_executable(${folder}-tests)
+  perfsheriff_test_sources(${folder}-tests ${folder})
+  target_link_libraries(${folder}-tests PRIVATE ${ARGN} test_support GTest::gtest_main)
+  target_precompile_headers(${folder}-tests REUSE_FROM test_support)
+  gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-*Timed*.*"
+    PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST TEST_FILTER "*Timed*.*"
+    PROPERTIES TIMEOUT 900 RUN_SERIAL TRUE)
+endfunction()
+
+perfsheriff_tests(core)
+perfsheriff_tests(bot bot)
