@@ -1,0 +1,126 @@
+// The bisection engine: evidence in; the next job or a verdict out. It keeps no state and draws no
+// random numbers, so a search resumes by reading its runs again. docs/bisection.md has the method.
+//
+// Candidates are positions in a line: 0 is the good end and `Search::last` the bad end. To blame
+// position p is to say that p differs from p - 1.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "core/base/names.h"
+
+namespace perfsheriff::bisection {
+
+using Position = std::size_t;
+
+// What one run says of one metric.
+struct Reading {
+  enum class Kind {
+    Absent,   // Neither good nor bad: the benchmark does not exist there, or was skipped.
+    Value,    // Any finite number.
+    Failed,   // A crash. The engine learns whether it is the commit's doing or chance.
+    Timeout,  // `value`, if known, is the least that the metric would have read.
+  };
+  Kind kind = Kind::Absent;
+  std::optional<double> value;
+};
+
+struct Run {
+  Position position = 0;
+  std::vector<Reading> readings;  // One for each metric. Those left off the end are absent.
+};
+
+// One run of each of a job's positions, in the order in which they ran. It may be incomplete.
+using Round = std::vector<Run>;
+
+// A finished job, even one in which nothing built or ran.
+struct JobEvidence {
+  std::vector<Round> rounds;
+};
+
+struct Search {
+  Position last = 1;
+  std::vector<double> thresholds;  // One for each metric; 0.05 is 5%.
+  double confidence = 0.99;        // Wanted for each culprit.
+
+  Duration build_cost{};                // Of one position.
+  Duration run_cost{};                  // Of one run of one position, all metrics together.
+  std::optional<Duration> budget_left;  // No job is asked for that would cost more.
+  bool keeps_builds = true;             // If not, each job builds anew, so jobs are few and large.
+
+  std::set<Position> built;        // Those that would run now without a build.
+  std::set<Position> unbuildable;  // Never asked for again.
+  std::vector<JobEvidence> jobs;   // Oldest first.
+};
+
+// The change came after `good`, and is there at `bad`: the candidates are good + 1 to bad.
+struct Range {
+  Position good = 0;
+  Position bad = 0;
+
+  std::size_t candidates() const { return bad - good; }
+  bool operator==(const Range&) const = default;
+};
+
+// Build those of `positions` that are missing, then run each once a round, in shuffled order.
+struct NextJob {
+  std::vector<Position> positions;  // Ascending.
+  int rounds = 1;
+
+  std::vector<Range> narrowed;  // Where changes are thought to lie so far. Never empty.
+  Duration cost_left{};         // A guess at the rest of the search, this job included.
+};
+
+// How one metric moved. Fractions are (after - before) / |before|.
+struct Change {
+  enum class Kind { Level, StartsFailing, StartsTimingOut, StopsFailing };
+
+  std::size_t metric = 0;
+  Kind kind = Kind::Level;
+  std::optional<double> before;  // Each is missing where that side has no value.
+  std::optional<double> after;
+  // Missing for a failure, or where `before` is zero. For a timeout, the least that it proves.
+  std::optional<double> fraction;
+  std::optional<double> low;  // The 95% interval of `fraction`. A timeout has no `high`.
+  std::optional<double> high;
+};
+constexpr auto names_of(Change::Kind) {
+  return names("level", "starts_failing", "starts_timing_out", "stops_failing");
+}
+
+struct Culprit {
+  // One candidate; several only where those between cannot be built or lack the benchmark.
+  Range range;
+  std::vector<Change> changes;  // Never empty. Failures first, then the largest.
+  double confidence = 0;
+};
+
+struct Verdict {
+  enum class Kind { Found, NoChange, Gradual, Inconclusive };
+
+  Kind kind = Kind::Inconclusive;
+  std::string reason;             // A sentence in plain words, which names no position.
+  std::vector<Culprit> culprits;  // In order of position. Not empty exactly when `Found`.
+  // What is left of the change between the ends once the culprits' are taken out, for each metric
+  // where that passes the threshold. For `Gradual`, this is the creep.
+  std::vector<Change> unexplained;
+  std::vector<Range> narrowed;  // Where changes lie that were not pinned on a culprit.
+  bool out_of_budget = false;
+};
+constexpr auto names_of(Verdict::Kind) {
+  return names("found", "no_change", "gradual", "inconclusive");
+}
+
+using Decision = std::variant<NextJob, Verdict>;
+
+// Reaches a verdict after a bounded number of jobs, whatever they show, provided that each job
+// asked for is added to `jobs`. Throws bad input for a search that contradicts itself.
+Decision decide(const Search& search);
+
+}  // namespace perfsheriff::bisection
