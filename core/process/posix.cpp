@@ -1,0 +1,70 @@
+#include "core/process/posix.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+
+namespace perfsheriff {
+namespace {
+
+std::vector<std::string> assignments(const std::map<std::string, std::string>& environment) {
+  std::vector<std::string> texts;
+  texts.reserve(environment.size());
+  for (const auto& [name, value] : environment) texts.push_back(name + "=" + value);
+  return texts;
+}
+
+}  // namespace
+
+CStrings::CStrings(std::vector<std::string> texts) : texts_(std::move(texts)) {
+  for (std::string& text : texts_) pointers_.push_back(text.data());
+  pointers_.push_back(nullptr);
+}
+
+CStrings::CStrings(const std::map<std::string, std::string>& environment)
+    : CStrings(assignments(environment)) {}
+
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("make a pipe");
+  read_end_ = Descriptor(ends[0]);
+  write_end_ = Descriptor(ends[1]);
+  ::fcntl(read_end(), F_SETFL, O_NONBLOCK);
+}
+
+void Pipe::drain(std::string& text) {
+  // As much as the largest pipe holds, and no more: an endless writer must not keep us here.
+  constexpr int kMostReads = 16;
+  std::array<char, 65536> buffer;
+  for (int reads = 0; read_end_ && reads < kMostReads; ++reads) {
+    const ssize_t count = ::read(read_end(), buffer.data(), buffer.size());
+    if (count < 0) return;
+    if (count == 0) read_end_ = Descriptor();
+    text.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+}
+
+Descriptor watch_exit(int pid) {
+  return Descriptor(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+}
+
+void wait_readable(std::initializer_list<int> descriptors, Duration limit) {
+  std::vector<pollfd> watched;
+  for (const int descriptor : descriptors) watched.push_back({descriptor, POLLIN, 0});
+  const double seconds = std::clamp<Duration>(limit, 0s, 1h).count();
+  ::poll(watched.data(), watched.size(), static_cast<int>(std::ceil(seconds * 1000)));
+}
+
+int exit_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+}  // namespace perfsheriff
