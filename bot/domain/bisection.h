@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "bot/domain/comparison.h"
+#include "core/git/commit.h"
+#include "core/model/build.h"
+
+namespace perfsheriff {
+
+struct Culprit {
+  // Oldest first. There are several only where those between them do not build, and then
+  // nobody is blamed.
+  std::vector<Commit> commits;
+  Commit parent;  // The last commit that is known to be unaffected.
+  // Where the commits live, if not in the project: a companion's name or a submodule's path.
+  std::string repository;
+  std::string repository_url;
+  std::string via;  // The merge or the submodule bump that brought them to the branch, if any.
+  // The two builds that differ by the culprit alone.
+  Revision before;
+  Revision after;
+  std::vector<Comparison> effects;  // The series that it moves, largest first.
+  double confidence = 0;
+};
+
+enum class BisectVerdict { Found, NoChange, Gradual, Inconclusive, BenchmarkChanged };
+constexpr auto names_of(BisectVerdict) {
+  return names("found", "no_change", "gradual", "inconclusive", "benchmark_changed");
+}
+
+// What a task has cost.
+struct Effort {
+  int builds = 0;  // Commands really started, failed ones included.
+  int runs = 0;
+  Duration time{0};
+};
+
+struct Bisection {
+  BisectVerdict verdict = BisectVerdict::Inconclusive;
+  std::string reason;
+  std::vector<Culprit> culprits;           // Largest first.
+  std::vector<Culprit> benchmark_changes;  // Commits that changed the benchmark, not the code.
+  std::vector<Comparison> unexplained;     // What the culprits do not add up to.
+  std::size_t commits = 0;                 // In the whole range.
+  // With no culprit: the narrowest range that is known to hold the change.
+  std::string narrowed_good;
+  std::string narrowed_bad;
+  std::size_t narrowed_commits = 0;
+  Effort effort;
+};
+
+}  // namespace perfsheriff

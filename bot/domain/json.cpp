@@ -1,0 +1,66 @@
+#include "bot/domain/case.h"
+#include "bot/domain/questions.h"
+#include "bot/domain/task.h"
+#include "core/base/json_fields.h"
+
+namespace perfsheriff {
+
+PERFSHERIFF_FIELDS_ELSEWHERE(Measurement)
+PERFSHERIFF_FIELDS_ELSEWHERE(Recipe)
+PERFSHERIFF_FIELDS_ELSEWHERE(Revision)
+PERFSHERIFF_FIELDS_ELSEWHERE(Workload)
+
+PERFSHERIFF_FIELDS(Commit, sha, subject, author_name, author_email, time)
+PERFSHERIFF_FIELDS(SeriesKey, testbed, suite, cell, name, metric)
+PERFSHERIFF_FIELDS(Series, key, unit, better, selector)
+PERFSHERIFF_FIELDS(Nightly, id, revision, position, seen_at, on_branch)
+PERFSHERIFF_FIELDS(Interval, low, high)
+PERFSHERIFF_FIELDS(Comparison, series, verdict, reason, status_before, status_after, before, after,
+                   change, interval, exact, rounds)
+PERFSHERIFF_FIELDS(Signal, series, kind, threshold, worse, before, after, noise, rerun, cause,
+                   commit)
+
+PERFSHERIFF_FIELDS(Culprit, commits, parent, repository, repository_url, via, before, after,
+                   effects, confidence)
+PERFSHERIFF_FIELDS(Effort, builds, runs, time)
+PERFSHERIFF_FIELDS(Bisection, verdict, reason, culprits, benchmark_changes, unexplained, commits,
+                   narrowed_good, narrowed_bad, narrowed_commits, effort)
+
+PERFSHERIFF_FIELDS(Bench, recipe, workload, sources, runs)
+PERFSHERIFF_FIELDS(Target, series, threshold)
+PERFSHERIFF_FIELDS(Focus, targets, tests, threshold)
+PERFSHERIFF_FIELDS(MeasureRequest, revision)
+PERFSHERIFF_FIELDS(CompareRequest, before, after, focus)
+PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost)
+PERFSHERIFF_FIELDS(Reading, series, status, value, spread, reason)
+PERFSHERIFF_FIELDS(BenchFailure, suite, cell, at_build, status, reason)
+PERFSHERIFF_FIELDS(MeasureAnswer, readings, failures, fingerprint, canaries)
+PERFSHERIFF_FIELDS(CompareAnswer, rows, failures, fingerprint, canaries, effort)
+
+PERFSHERIFF_FIELDS(PlacedRevision, revision, position)
+PERFSHERIFF_FIELDS(Poll, tip, orphaned, merge_base)
+PERFSHERIFF_FIELDS(PollQuestion, known)
+PERFSHERIFF_FIELDS(People, author, others, pull_request, pull_request_url)
+PERFSHERIFF_FIELDS(PeopleQuestion, commit, repository_url)
+
+PERFSHERIFF_FIELDS(MachineChange, name, before, after)
+PERFSHERIFF_FIELDS(Happening, time, text)
+// Its id and its issue are columns of their own.
+PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
+                   bisection, culprit, people, whole_suite, fingerprint, machine_changes, timeline,
+                   filed)
+
+PERFSHERIFF_CODEC(std::vector<Bench>)
+PERFSHERIFF_CODEC(MeasureRequest)
+PERFSHERIFF_CODEC(CompareRequest)
+PERFSHERIFF_CODEC(BisectRequest)
+PERFSHERIFF_CODEC(MeasureAnswer)
+PERFSHERIFF_CODEC(CompareAnswer)
+PERFSHERIFF_CODEC(Bisection)
+PERFSHERIFF_CODEC(Poll)
+PERFSHERIFF_CODEC(PollQuestion)
+PERFSHERIFF_CODEC(People)
+PERFSHERIFF_CODEC(PeopleQuestion)
+PERFSHERIFF_CODEC(Case)
+
+}  // namespace perfsheriff

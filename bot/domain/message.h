@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "bot/domain/series.h"
+
+namespace perfsheriff {
+
+// Something in the outbox.
+struct Message {
+  enum class Kind {
+    Sync,     // Bring the case's issue up to date. It is rendered when it is sent.
+    Comment,  // Add `text` to the case's issue.
+  };
+
+  Id id = 0;
+  Kind kind = Kind::Sync;
+  Id case_id = 0;
+  std::string text;  // Markdown.
+  // Earlier tries. Each is counted before it starts, and may have worked even though it failed.
+  int attempts = 0;
+};
+
+constexpr auto names_of(Message::Kind) { return names("sync", "comment"); }
+
+}  // namespace perfsheriff

@@ -1,0 +1,50 @@
+// The lookups (bot/domain/lookup.h) that nightlies and cases make.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/git/commit.h"
+#include "core/model/build.h"
+
+namespace perfsheriff {
+
+struct PlacedRevision {
+  Revision revision;          // With its companions' commits.
+  std::int64_t position = 0;  // As Nightly::position.
+};
+
+struct Poll {
+  PlacedRevision tip;
+  std::vector<std::string> orphaned;  // The known commits that the tip does not descend from.
+  // If the newest known commit is orphaned: where its history and the tip's part, if anywhere.
+  std::optional<PlacedRevision> merge_base;
+};
+
+// What is the newest build?
+struct PollQuestion {
+  static constexpr const char* kKind = "poll";
+  using Answer = Poll;
+
+  std::vector<std::string> known;  // The latest nightlies' commits, newest first.
+};
+
+struct People {
+  std::string author;               // A login with its "@". Empty if none is known, or a bot's.
+  std::vector<std::string> others;  // The pull request's author and approvers; code owners.
+  std::optional<std::int64_t> pull_request;
+  std::string pull_request_url;
+};
+
+// Who should hear of this commit?
+struct PeopleQuestion {
+  static constexpr const char* kKind = "people";
+  using Answer = People;
+
+  Commit commit;
+  std::string repository_url;  // As Culprit::repository_url: empty for the project.
+};
+
+}  // namespace perfsheriff

@@ -1,0 +1,15 @@
+#include "bot/domain/task.h"
+
+namespace perfsheriff {
+
+std::string label_of(const Request& request) {
+  if (const auto* compare = std::get_if<CompareRequest>(&request)) {
+    return "compare " + label_of(compare->before) + " with " + label_of(compare->after);
+  }
+  if (const auto* bisect = std::get_if<BisectRequest>(&request)) {
+    return "bisect " + label_of(bisect->good) + ".." + label_of(bisect->bad);
+  }
+  return "measure " + label_of(std::get<MeasureRequest>(request).revision);
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,121 @@
+// A task is one question, answered by a sequence of jobs. It carries the commands that it runs, so
+// that a change to the configuration cannot mix two kinds of evidence in one answer.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "bot/domain/bisection.h"
+#include "bot/domain/comparison.h"
+#include "bot/domain/owner.h"
+#include "bot/domain/series.h"
+#include "core/model/job.h"
+
+namespace perfsheriff {
+
+// One cell of one suite, and how to build for it. A job's benches all have one recipe.
+struct Bench {
+  Recipe recipe;
+  Workload workload;
+  std::vector<std::string> sources;
+  int runs = 3;  // Of a nightly.
+};
+
+struct Target {
+  Series series;
+  double threshold = 0;
+};
+
+// Which series a task is about.
+struct Focus {
+  std::vector<Target> targets;      // Clearest first. If empty, all series that match:
+  std::string tests = "*";          // a glob on their names,
+  std::optional<double> threshold;  // with this threshold, or else the configuration's.
+};
+
+struct MeasureRequest {
+  Revision revision;
+};
+
+struct CompareRequest {
+  Revision before;
+  Revision after;
+  Focus focus;
+};
+
+struct BisectRequest {
+  Revision good;
+  Revision bad;
+  Focus focus;
+  double confidence = 0.99;
+  // In place of the measured costs.
+  std::optional<Duration> build_cost;
+  std::optional<Duration> run_cost;
+};
+
+// One series at one build, over all its runs.
+struct Reading {
+  Series series;
+  Status status = Status::Ok;
+  std::optional<double> value;   // As Point::value.
+  std::optional<double> spread;  // As Point::spread.
+  std::string reason;
+};
+
+// A bench that gave no result at all.
+struct BenchFailure {
+  std::string suite;
+  Cell cell;
+  bool at_build = false;  // Else every run failed.
+  Status status = Status::Failed;
+  std::string reason;
+};
+
+struct MeasureAnswer {
+  std::vector<Reading> readings;
+  std::vector<BenchFailure> failures;
+  Facts fingerprint;
+  std::vector<Measurement> canaries;
+};
+
+struct CompareAnswer {
+  std::vector<Comparison> rows;
+  std::vector<BenchFailure> failures;  // Of either build.
+  Facts fingerprint;
+  std::vector<Measurement> canaries;
+  Effort effort;
+};
+
+using Request = std::variant<MeasureRequest, CompareRequest, BisectRequest>;
+using Answer = std::variant<MeasureAnswer, CompareAnswer, Bisection>;
+
+// Between jobs, the first of these goes ahead.
+enum class Priority { Person, Nightly, Case, Background };
+constexpr auto names_of(Priority) { return names("person", "nightly", "case", "background"); }
+
+enum class TaskState { Active, Done, Failed, Cancelled };
+constexpr auto names_of(TaskState) { return names("active", "done", "failed", "cancelled"); }
+
+struct Task {
+  Id id = 0;
+  Owner owner;
+  Priority priority = Priority::Case;
+  std::string testbed;
+  Duration budget = 12h;  // Of machine time.
+  std::vector<Bench> benches;
+  Request request;
+
+  TaskState state = TaskState::Active;
+  std::string progress;          // One line for people.
+  std::optional<Answer> answer;  // If it is done.
+  std::string failure;           // If it failed: the fault of a machine, or of its input.
+  bool bad_input = false;
+};
+
+// "compare 0f9e8d7 with 1a2b3c4"
+std::string label_of(const Request& request);
+
+}  // namespace perfsheriff

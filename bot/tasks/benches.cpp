@@ -1,0 +1,73 @@
+#include "bot/tasks/benches.h"
+
+#include <algorithm>
+#include <set>
+
+#include "bot/config/rules.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+
+std::vector<Bench> benches_on(const Config& config, std::string_view testbed) {
+  std::vector<Bench> benches;
+  for (const SuiteConfig& suite : config.suites) {
+    if (!suite.testbeds.empty() && std::ranges::count(suite.testbeds, testbed) == 0) continue;
+    for (const Workload& workload : suite.workloads) {
+      benches.push_back({suite.recipe, workload, suite.sources, suite.runs});
+    }
+  }
+  return benches;
+}
+
+std::vector<Bench> narrow_to(std::span<const Bench> benches, std::span<const Target> targets) {
+  if (targets.empty()) return {benches.begin(), benches.end()};
+  std::vector<Bench> narrowed;
+  for (Bench bench : benches) {
+    Workload& workload = bench.workload;
+    workload.tests.clear();
+    std::set<std::string_view> named;
+    for (const auto& [series, threshold] : targets) {
+      if (series.key.suite == workload.suite && series.key.cell == workload.cell &&
+          named.insert(series.key.name).second) {
+        workload.tests.push_back({series.key.name, series.selector});
+      }
+    }
+    if (!workload.tests.empty()) narrowed.push_back(std::move(bench));
+  }
+  return narrowed;
+}
+
+std::vector<std::vector<Bench>> by_recipe(std::span<const Bench> benches) {
+  std::vector<std::vector<Bench>> groups;
+  for (const Bench& bench : benches) {
+    const auto group = std::ranges::find_if(
+        groups, [&](const std::vector<Bench>& one) { return one.front().recipe == bench.recipe; });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(bench);
+  }
+  return groups;
+}
+
+Job job_for(std::span<const Bench> benches, std::span<const Revision> revisions, int rounds) {
+  Job job{.rounds = rounds};
+  for (const Revision& revision : revisions) job.builds.push_back({benches[0].recipe, revision});
+  for (const Bench& bench : benches) job.workloads.push_back(bench.workload);
+  return job;
+}
+
+Series series_of(const Config& config, std::string_view testbed, const Workload& workload,
+                 const Measurement& measurement) {
+  Series series{.key = {std::string(testbed), workload.suite, workload.cell, measurement.name,
+                        measurement.metric},
+                .unit = measurement.unit,
+                .selector = measurement.selector};
+  series.better = policy_for(config, series.key).better.value_or(measurement.better);
+  return series;
+}
+
+std::optional<double> threshold_in(const Focus& focus, const Config& config, const SeriesKey& key) {
+  const Policy policy = policy_for(config, key);
+  if (policy.ignore || !glob_match(focus.tests, key.name)) return std::nullopt;
+  return focus.threshold.value_or(policy.threshold);
+}
+
+}  // namespace perfsheriff
