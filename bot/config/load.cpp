@@ -1,0 +1,78 @@
+#include "bot/config/load.h"
+
+#include <utility>
+
+#include "bot/config/sections.h"
+#include "core/base/files.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::uintmax_t kLargestFile = 1'000'000;
+
+Error too_large(const fs::path& file) {
+  return bad_input_at({file.string()}, "the file is larger than 1 MB",
+                      "Is it really the configuration?");
+}
+
+BisectConfig read_bisect(const Setting& section) {
+  section.allow_keys({"budget", "confidence"});
+  BisectConfig bisect;
+  if (const auto budget = section.find("budget")) bisect.budget = budget->duration();
+  if (const auto confidence = section.find("confidence")) {
+    bisect.confidence = confidence->fraction();
+    if (bisect.confidence <= 0.5 || bisect.confidence >= 1) {
+      throw confidence->fault("it must lie above 0.5 and below 1", "Write it as 0.99 or 99%");
+    }
+  }
+  return bisect;
+}
+
+Config read_config(const ConfigFile& file) {
+  const Setting root(file);
+  root.allow_keys({"state_dir", "project", "nightly", "suites", "threshold", "rules", "variants",
+                   "bisect", "testbeds", "report", "github", "server"});
+  Config config{.folder = file.folder, .state_dir = file.folder / ".perfsheriff"};
+  if (const auto folder = root.find("state_dir")) config.state_dir = folder->path();
+  // Before the project: a published source needs no repository, so that is not what is wrong.
+  if (const auto nightly = root.find("nightly")) config.nightly = read_nightly(*nightly);
+  config.project = read_project(root.require("project", "{repo: URL or PATH}"));
+  if (const auto testbeds = root.find("testbeds")) config.testbeds = read_testbeds(*testbeds);
+  config.suites = read_suites(root.require("suites", "[{name: NAME, run: COMMAND}]"), config);
+  if (const auto threshold = root.find("threshold")) config.threshold = threshold->threshold();
+  if (const auto rules = root.find("rules")) config.rules = read_rules(*rules, config.suites);
+  if (const auto variants = root.find("variants")) {
+    for (const Setting& variant : variants->entries()) {
+      config.variants[variant.key()] = read_environment(variant);
+    }
+  }
+  if (const auto bisect = root.find("bisect")) config.bisect = read_bisect(*bisect);
+  if (const auto report = root.find("report")) config.report = read_report(*report);
+  if (const auto github = root.find("github")) config.github = read_github(*github, config.project);
+  if (const auto server = root.find("server")) config.server = read_server(*server);
+  return config;
+}
+
+}  // namespace
+
+std::optional<fs::path> find_config() {
+  for (const char* name : {"perfsheriff.yaml", "config.yaml"}) {
+    if (fs::exists(name)) return name;
+  }
+  return std::nullopt;
+}
+
+Config load_config(const fs::path& file) {
+  std::error_code unknown;
+  if (fs::file_size(file, unknown) > kLargestFile && !unknown) throw too_large(file);
+  return parse_config(read_file(file), file);
+}
+
+Config parse_config(std::string text, const fs::path& file) {
+  if (text.size() > kLargestFile) throw too_large(file);
+  return read_config({.name = file.string(),
+                      .folder = fs::weakly_canonical(fs::absolute(file).parent_path()),
+                      .root = parse_yaml(std::move(text), file.string())});
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,28 @@
+// The readers of the configuration's top-level sections.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bot/config/config.h"
+#include "bot/config/setting.h"
+
+namespace perfsheriff {
+
+// project.cpp: what is watched.
+ProjectConfig read_project(const Setting& section);
+NightlyConfig read_nightly(const Setting& section);
+
+// testbeds.cpp and suites.cpp: where and what to measure. Suites need the project and the testbeds.
+std::vector<TestbedConfig> read_testbeds(const Setting& section);
+std::vector<SuiteConfig> read_suites(const Setting& section, const Config& config);
+Environment read_environment(const Setting& variables);
+
+// reporting.cpp: what is said, to whom and where.
+std::vector<Rule> read_rules(const Setting& section, const std::vector<SuiteConfig>& suites);
+ReportConfig read_report(const Setting& section);
+GitHubConfig read_github(const Setting& section, const ProjectConfig& project);
+ServerConfig read_server(const Setting& section);
+
+}  // namespace perfsheriff

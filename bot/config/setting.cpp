@@ -1,0 +1,219 @@
+#include "bot/config/setting.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+#include <utility>
+
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+using Kind = YamlNode::Kind;
+
+// Above any real count of cores, GPUs, runs or slots, and safe to multiply.
+constexpr int kLargestCount = 10'000;
+
+bool is_alphanumeric(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
+
+std::string in_quotes(std::string_view text) { return "'" + printable(head_of(text, 100)) + "'"; }
+
+// Turns "2,5%" into "2.5%".
+std::string with_decimal_point(std::string text) {
+  const std::size_t comma = text.find(',');
+  if (comma == std::string::npos) return text;
+  const std::size_t end = std::min(text.find_first_not_of("0123456789", comma + 1), text.size());
+  if (end - comma == 4 && !text.starts_with("0,")) {
+    throw bad_input(
+        "the comma in {} could mark decimals or thousands. Use a point, or leave it out",
+        in_quotes(text));
+  }
+  text[comma] = '.';
+  return text;
+}
+
+}  // namespace
+
+Setting::Setting(const ConfigFile& file, const YamlNode& node, std::string name)
+    : file_(&file), node_(&node), name_(std::move(name)) {}
+
+Error Setting::fault(std::string_view cause, std::string_view remedy) const {
+  return bad_input_at({file_->name, node_->line},
+                      fmt::format("{}{}{}", name_, name_.empty() ? "" : ": ", cause), remedy);
+}
+
+Error Setting::unsupported(std::string_view feature, std::string_view remedy) const {
+  return fault(fmt::format("this version of perfsheriff does not support {}", feature), remedy);
+}
+
+std::vector<Setting> Setting::entries() const {
+  if (node_->kind == Kind::Scalar || node_->kind == Kind::List) {
+    throw fault(
+        fmt::format("expected keys, and found {}", is_list() ? "a list" : in_quotes(node_->text)),
+        "Write `key: value`, with a space after the colon and no dash before it");
+  }
+  std::vector<Setting> found;
+  for (const YamlNode& child : node_->children) {
+    found.push_back({*file_, child, (name_.empty() ? "" : name_ + ".") + printable(child.key)});
+  }
+  return found;
+}
+
+std::optional<Setting> Setting::find(std::string_view key) const {
+  for (Setting& entry : entries()) {
+    if (entry.key() == key) return std::move(entry);
+  }
+  return std::nullopt;
+}
+
+Setting Setting::require(std::string_view key, std::string_view example) const {
+  if (auto found = find(key)) return *std::move(found);
+  throw fault(fmt::format("'{}' is missing", key), fmt::format("Add `{}: {}`", key, example));
+}
+
+void Setting::allow_keys(const std::vector<std::string_view>& keys) const {
+  for (const Setting& entry : entries()) {
+    if (std::ranges::find(keys, entry.key()) == keys.end()) {
+      throw entry.fault("unknown key " + in_quotes(entry.key()), suggest(entry.key(), keys));
+    }
+  }
+}
+
+std::vector<Setting> Setting::items() const {
+  if (node_->kind == Kind::Scalar) return {*this};
+  if (node_->kind == Kind::Map) {
+    throw fault("expected a list, and found keys", "Start each item with '- '");
+  }
+  std::vector<Setting> found;
+  for (const YamlNode& child : node_->children) {
+    found.push_back({*file_, child, fmt::format("{}[{}]", name_, found.size())});
+  }
+  return found;
+}
+
+std::vector<std::string> Setting::lines() const {
+  std::vector<std::string> found;
+  for (const Setting& item : items()) found.push_back(item.line());
+  return found;
+}
+
+const std::string& Setting::text_or_empty() const {
+  if (node_->kind == Kind::Empty) {
+    throw fault("the value is missing",
+                "Give one or remove the key; null, ~ and what starts with '#' need quotes");
+  }
+  if (node_->kind != Kind::Scalar) {
+    throw fault(
+        fmt::format("expected one value, and found {}", is_list() ? "a list" : "keys"),
+        "Text that starts with a bracket or holds ': ' needs quotes; several lines follow '|'");
+  }
+  return node_->text;
+}
+
+const std::string& Setting::text() const {
+  if (trim(text_or_empty()).empty())
+    throw fault("the value is empty", "Give one or remove the key");
+  return node_->text;
+}
+
+const std::string& Setting::line() const {
+  if (printable(text()) != text()) {
+    throw fault(in_quotes(text()) + " holds a line break or a control character",
+                "Write it on one line");
+  }
+  return text();
+}
+
+const std::string& Setting::word() const {
+  if (!is_made_of(text(), "._-") || !is_alphanumeric(text().front())) {
+    throw fault(in_quotes(text()) + " cannot be a name",
+                "Start with a letter or a digit, and use only those, '.', '_' and '-'");
+  }
+  return text();
+}
+
+const std::string& Setting::one_of(const std::vector<std::string_view>& valid) const {
+  if (std::ranges::find(valid, text()) == valid.end()) {
+    throw fault(in_quotes(text()) + " is not known", suggest(text(), valid));
+  }
+  return text();
+}
+
+bool Setting::flag() const {
+  const std::string lower = to_lower(text());
+  if (lower == "true" || lower == "yes" || lower == "on") return true;
+  if (lower == "false" || lower == "no" || lower == "off") return false;
+  throw fault(in_quotes(text()) + " is neither true nor false", "Write one of the two");
+}
+
+int Setting::count(int least, std::string_view keyword) const {
+  const std::string_view digits = text();
+  int value = 0;
+  const auto [stop, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (failure != std::errc{} || stop != digits.end() || value < least || value > kLargestCount) {
+    throw fault(in_quotes(digits) + " is not a valid count",
+                fmt::format("Write a whole number from {} to {}{}{}", least, kLargestCount,
+                            keyword.empty() ? "" : ", or ", keyword));
+  }
+  return value;
+}
+
+// Adds this place to the parser's error.
+template <class Parse>
+auto Setting::quantity(Parse parse) const {
+  const std::string& typed = line();
+  try {
+    return parse(with_decimal_point(typed));
+  } catch (const Error& error) {
+    throw fault(error.what());
+  }
+}
+
+double Setting::fraction() const {
+  return quantity([](std::string_view typed) {
+    const bool percent = typed.ends_with('%');
+    const auto number = parse_number(trim(typed.substr(0, typed.size() - (percent ? 1 : 0))));
+    if (!number) throw bad_input("{} is not a number. Write it as 0.99 or 99%", in_quotes(typed));
+    return percent ? *number / 100 : *number;
+  });
+}
+
+double Setting::threshold() const { return quantity(parse_threshold); }
+
+Duration Setting::duration_or_zero() const { return text() == "0" ? 0s : quantity(parse_duration); }
+
+Duration Setting::duration() const {
+  const Duration value = duration_or_zero();
+  if (value <= 0s) throw fault("it cannot be zero", "Give a longer time, or remove the key");
+  return value;
+}
+
+std::uint64_t Setting::size() const { return quantity(parse_size); }
+
+std::filesystem::path Setting::path() const {
+  std::filesystem::path given = line();
+  if (const char* home = std::getenv("HOME"); home != nullptr && line().starts_with("~/")) {
+    given = home + line().substr(1);
+  }
+  const std::filesystem::path normal = (file_->folder / given).lexically_normal();
+  return normal.has_filename() ? normal : normal.parent_path();
+}
+
+std::string variable_form(std::string_view name) {
+  std::string form(name);
+  for (char& letter : form) {
+    letter = is_alphanumeric(letter) ? static_cast<char>(std::toupper(letter)) : '_';
+  }
+  return form;
+}
+
+bool is_made_of(std::string_view text, std::string_view others) {
+  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
+    return is_alphanumeric(letter) || others.find(letter) != std::string_view::npos;
+  });
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,99 @@
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "bot/config/sections.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr int kHighestCore = 8191;  // Linux can be built for at most 8192.
+
+std::optional<int> core_number(std::string_view text) {
+  text = trim(text);
+  int number = 0;
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (failure != std::errc{} || stop != text.end() || number > kHighestCore) return std::nullopt;
+  return number;
+}
+
+// [2, 3, 8], or with ranges as Linux prints them: "2-3,8".
+std::vector<int> read_core_list(const Setting& list) {
+  std::set<int> cores;
+  for (const Setting& item : list.items()) {
+    for (const std::string_view range : split(item.line(), ',')) {
+      const std::vector<std::string_view> ends = split(range, '-');
+      const auto first = core_number(ends.front());
+      const auto last = core_number(ends.back());
+      if (ends.size() > 2 || !first || !last || *first > *last) {
+        throw item.fault(fmt::format("'{}' is neither a core's number nor a range", range),
+                         "Write a list such as [2, 3] or [2-7]");
+      }
+      for (int core = *first; core <= *last; ++core) cores.insert(core);
+    }
+  }
+  if (cores.empty()) throw list.fault("the list is empty", "Name some cores, or write auto");
+  return {cores.begin(), cores.end()};
+}
+
+void read_cores(const Setting& cores, Machine& machine) {
+  if (cores.is_list() || cores.text().find_first_of("-,", 1) != std::string::npos) {
+    machine.core_list = read_core_list(cores);
+  } else if (cores.text() != "auto") {
+    machine.core_count = cores.count(1, "auto, or a list such as [2, 3]");
+  }
+}
+
+void read_gpus(const Setting& gpus, Machine& machine) {
+  if (gpus.is_list()) {
+    machine.gpu_list = gpus.lines();
+    if (machine.gpu_list.empty()) machine.gpu_count = 0;
+  } else if (gpus.text() != "auto") {
+    machine.gpu_count = gpus.count(0, "auto, or a list of indexes or UUIDs");
+  }
+}
+
+TestbedConfig read_testbed(const Setting& item) {
+  if (const auto executor = item.find("executor");
+      executor && executor->one_of({"local", "slurm", "actions"}) != "local") {
+    throw executor->unsupported(fmt::format("the executor '{}'", executor->text()),
+                                "Use `executor: local`, and run perfsheriff on that machine");
+  }
+  if (const auto ephemeral = item.find("ephemeral"); ephemeral && ephemeral->flag()) {
+    throw ephemeral->unsupported("ephemeral testbeds",
+                                 "Measure on a machine that stays the same, and remove the key");
+  }
+  item.allow_keys({"name", "executor", "cores", "gpus", "shield", "canaries", "strict", "user",
+                   "slots", "ephemeral"});
+  TestbedConfig testbed;
+  Machine& machine = testbed.machine;
+  if (const auto name = item.find("name")) testbed.name = name->word();
+  if (const auto slots = item.find("slots")) testbed.slots = slots->count(1);
+  if (const auto cores = item.find("cores")) read_cores(*cores, machine);
+  if (const auto gpus = item.find("gpus")) read_gpus(*gpus, machine);
+  if (const auto shield = item.find("shield")) machine.shield = shield->flag();
+  if (const auto canaries = item.find("canaries")) machine.canaries = canaries->flag();
+  if (const auto strict = item.find("strict")) machine.strict = strict->flag();
+  if (const auto user = item.find("user")) machine.user = user->line();
+  return testbed;
+}
+
+}  // namespace
+
+std::vector<TestbedConfig> read_testbeds(const Setting& section) {
+  std::vector<TestbedConfig> testbeds;
+  for (const Setting& item : section.items()) {
+    TestbedConfig testbed = read_testbed(item);
+    if (std::ranges::count(testbeds, testbed.name, &TestbedConfig::name) > 0) {
+      throw item.fault(fmt::format("two testbeds are named '{}'", testbed.name), "Rename one");
+    }
+    testbeds.push_back(std::move(testbed));
+  }
+  if (testbeds.empty()) {
+    throw section.fault("the list is empty", "Remove the key to measure on this machine");
+  }
+  return testbeds;
+}
+
+}  // namespace perfsheriff
