@@ -1,0 +1,129 @@
+#include "bot/report/markdown.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+
+namespace perfsheriff::markdown {
+namespace {
+
+constexpr std::size_t kLongestSpan = 400;
+constexpr std::size_t kLongestText = 1'000;
+// A zero-width space. GitHub seeks mentions and references after it has undone escapes, so a
+// backslash does not stop them.
+constexpr std::string_view kBreak = "&#8203;";
+
+std::string backticks_around(std::string_view text, std::size_t at_least) {
+  std::size_t run = 0;
+  for (const char letter : text) {
+    run = letter == '`' ? run + 1 : 0;
+    at_least = std::max(at_least, run + 1);
+  }
+  std::string fence(at_least, '`');
+  return fence;
+}
+
+bool is_word(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
+
+// Whether the punctuation at `at` would be read as Markdown.
+bool is_markup(std::string_view line, std::size_t at) {
+  const char letter = line[at];
+  const char next = at + 1 < line.size() ? line[at + 1] : ' ';
+  if (letter == '_') return at == 0 || !is_word(line[at - 1]) || !is_word(next);
+  if (letter == '-' || letter == '+' || letter == '=') return at == 0;
+  if (letter == '.' || letter == ')') {
+    return at > 0 && next == ' ' && line.find_first_not_of("0123456789") == at;
+  }
+  return std::string_view("\\`*[]<>&~$").find(letter) != std::string_view::npos;
+}
+
+// Whether what follows `before` could become a mention, a reference or a link.
+bool needs_break(std::string_view before, std::string_view after) {
+  const std::string end = to_lower(tail_of(before, 3));
+  return end.ends_with('@') || end.ends_with('#') || end == "gh-" ||
+         (end.ends_with(':') && after.starts_with("//")) ||
+         (end == "www" && after.starts_with('.'));
+}
+
+}  // namespace
+
+std::string shorten(std::string_view text, std::size_t bytes) {
+  constexpr std::string_view kEllipsis = "…";
+  if (text.size() <= bytes) return std::string(text);
+  const std::size_t half = (std::max(bytes, kEllipsis.size()) - kEllipsis.size()) / 2;
+  return fmt::format("{}{}{}", head_of(text, half), kEllipsis, tail_of(text, half));
+}
+
+std::string code(std::string_view text) {
+  const std::string line = shorten(printable(text), kLongestSpan);
+  if (trim(line).empty()) return "` `";
+  // A renderer takes one space off each end.
+  const bool padded = line.front() == '`' || line.back() == '`' || line.front() == ' ';
+  return fmt::format("{0}{1}{2}{1}{0}", backticks_around(line, 1), padded ? " " : "", line);
+}
+
+std::string text(std::string_view text) {
+  const std::string one_line = printable(replace_all(trim(text), "\n", " "));
+  const std::string shortened = shorten(one_line, kLongestText);
+  const std::string_view line = shortened;
+  std::string escaped;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (is_markup(line, at)) escaped += '\\';
+    escaped += line[at];
+    if (needs_break(line.substr(0, at + 1), line.substr(at + 1))) escaped += kBreak;
+  }
+  return escaped;
+}
+
+std::string fenced(std::string_view language, std::string_view text) {
+  std::string lines;
+  for (const std::string_view line : split(trim(text), '\n')) lines += printable(line) + '\n';
+  return fmt::format("{0}{1}\n{2}{0}", backticks_around(lines, 3), language, lines);
+}
+
+std::string link(std::string_view label, std::string_view url) {
+  if (!url.starts_with("https://") && !url.starts_with("http://")) return std::string(label);
+  std::string target;
+  for (const char letter : url) {
+    if (is_word(letter) || std::string_view(":/.-_~%?=&#+").find(letter) != std::string::npos) {
+      target += letter;
+    } else {
+      target += fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+    }
+  }
+  return fmt::format("[{}]({})", label, target);
+}
+
+std::string row(const std::vector<std::string>& cells) {
+  std::string line = "|";
+  for (const std::string& cell : cells) line += fmt::format(" {} |", replace_all(cell, "|", "\\|"));
+  return line + '\n';
+}
+
+std::string heading(std::vector<std::string> cells) {
+  std::vector<std::string> rule;
+  for (std::string& cell : cells) {
+    const bool right = cell.ends_with(':');
+    if (right) cell.pop_back();
+    rule.emplace_back(right ? "---:" : "---");
+  }
+  return row(cells) + row(rule);
+}
+
+std::string details(std::string_view summary, std::string_view body) {
+  if (body.empty()) return {};
+  return fmt::format("<details><summary>{}</summary>\n\n{}\n\n</details>", summary, trim(body));
+}
+
+std::string paragraphs(const std::vector<std::string>& parts) {
+  std::vector<std::string> kept;
+  for (const std::string& part : parts) {
+    if (!trim(part).empty()) kept.emplace_back(trim(part));
+  }
+  return join(kept, "\n\n");
+}
+
+}  // namespace perfsheriff::markdown
