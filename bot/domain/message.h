@@ -11,6 +11,7 @@ struct Message {
   enum class Kind {
     Sync,     // Bring the case's issue up to date. It is rendered when it is sent.
     Comment,  // Add `text` to the case's issue.
+    Notify,   // Assign the issue to the culprit's author, and leave a note on the pull request.
   };
 
   Id id = 0;
@@ -21,6 +22,6 @@ struct Message {
   int attempts = 0;
 };
 
-constexpr auto names_of(Message::Kind) { return names("sync", "comment"); }
+constexpr auto names_of(Message::Kind) { return names("sync", "comment", "notify"); }
 
 }  // namespace perfsheriff
