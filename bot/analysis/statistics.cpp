@@ -1,0 +1,56 @@
+#include "bot/analysis/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <boost/math/distributions/students_t.hpp>
+
+namespace perfsheriff {
+
+double mean_of(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+double median_of(std::span<const double> values) {
+  std::vector<double> copy(values.begin(), values.end());
+  const auto middle = copy.begin() + std::ssize(copy) / 2;
+  std::ranges::nth_element(copy, middle);
+  if (copy.size() % 2 == 1) return *middle;
+  return std::midpoint(*std::max_element(copy.begin(), middle), *middle);
+}
+
+double quantile_of(std::vector<double> values, double share) {
+  const auto rank = static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
+  const auto place = values.begin() + std::min(rank, std::ssize(values) - 1);
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+double variance_of(std::span<const double> values) {
+  const double mean = mean_of(values);
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return squares / static_cast<double>(values.size() - 1);
+}
+
+double critical_t(double degrees_of_freedom, double tail) {
+  using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  const boost::math::students_t_distribution<double, Policy> distribution(degrees_of_freedom);
+  return -boost::math::quantile(distribution, tail);
+}
+
+double relative_move(double before, double after) {
+  // Beyond any sensible threshold, yet finite, so that it can be ranked and stored.
+  constexpr double kFromZero = 100;
+  if (before == after) return 0;
+  if (before == 0) return std::copysign(kFromZero, after);
+  return (after - before) / std::abs(before);
+}
+
+bool passes(double move, double threshold) {
+  constexpr double kRounding = 1e-12;
+  return std::abs(move) > threshold + kRounding;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,138 @@
+// The compare task: interleaved rounds of two builds, until each verdict is clear or the budget is
+// spent. Each job runs only the benchmarks that are still open.
+
+#include "bot/analysis/compare.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "bot/tasks/benches.h"
+#include "bot/tasks/tasks.h"
+#include "bot/tasks/trials.h"
+#include "core/base/quantity.h"
+
+namespace perfsheriff {
+namespace {
+
+// Of many targets, this many are settled first, before the others are run at all.
+constexpr std::size_t kClearestFew = 5;
+// Once one of those is real, the others only need checking: the question has its answer.
+constexpr int kRoundsToCheck = kLooks[3];
+
+struct Plan {
+  std::vector<Bench> benches;  // Of one recipe.
+  int rounds_so_far = 0;
+  int last_round = kLooks.back();
+};
+
+bool is_real(const Trial& trial) {
+  return trial.row.verdict == Verdict::Regressed || trial.row.verdict == Verdict::Improved;
+}
+
+bool is_same_bench(const Workload& one, const Workload& other) {
+  return one.suite == other.suite && one.cell == other.cell;
+}
+
+// A focus without targets learns its series from a first job on each bench.
+std::optional<Plan> plan_discovery(const Desk& desk) {
+  std::vector<Bench> unseen = desk.task().benches;
+  for (const FinishedJob& finished : desk.jobs()) {
+    for (const Workload& workload : finished.job.workloads) {
+      std::erase_if(unseen, [&](const Bench& one) { return is_same_bench(one.workload, workload); });
+    }
+  }
+  if (unseen.empty()) return std::nullopt;
+  return Plan{by_recipe(unseen).front()};
+}
+
+// The open trials that have had the fewest rounds, so that all of them reach each look together.
+std::optional<Plan> plan_rounds(const Desk& desk, std::span<const Trial> trials, int last_round) {
+  std::map<int, std::vector<Target>> open_by_rounds;
+  for (const Trial& trial : trials) {
+    if (trial.settled || trial.row.rounds >= last_round) continue;
+    open_by_rounds[trial.row.rounds].push_back(trial.target);
+  }
+  for (const auto& [rounds, targets] : open_by_rounds) {
+    const std::vector<Bench> benches = narrow_to(desk.task().benches, targets);
+    if (!benches.empty()) return Plan{by_recipe(benches).front(), rounds, last_round};
+  }
+  return std::nullopt;
+}
+
+bool machine_keeps_builds(const Desk& desk) {
+  return desk.jobs().empty() || !desk.jobs().back().result.kept_builds.empty();
+}
+
+std::optional<Plan> plan_next(const Desk& desk, const Focus& focus, std::span<const Trial> trials) {
+  if (focus.targets.empty()) {
+    if (auto plan = plan_discovery(desk)) return plan;
+    return plan_rounds(desk, trials, kLooks.back());
+  }
+  const std::span<const Trial> clearest = trials.first(std::min(trials.size(), kClearestFew));
+  if (machine_keeps_builds(desk)) {
+    if (auto plan = plan_rounds(desk, clearest, kLooks.back())) return plan;
+  }
+  const bool answered = std::ranges::any_of(clearest, is_real);
+  return plan_rounds(desk, trials, answered ? kRoundsToCheck : kLooks.back());
+}
+
+// How many more rounds the budget pays for, at the price of the latest ones.
+int affordable_rounds(const Desk& desk) {
+  if (desk.jobs().empty()) return kLooks.back();
+  const Duration left = desk.task().budget - desk.effort().time;
+  if (left <= 0s) return 0;
+  const FinishedJob& latest = desk.jobs().back();
+  Duration spent{0};
+  for (const Run& run : latest.result.runs) spent += run.duration * run.started;
+  if (spent <= 0s) return kLooks.back();
+  return static_cast<int>(std::min<double>(kLooks.back(), left / spent * latest.job.rounds));
+}
+
+int rounds_for(const Desk& desk, const Plan& plan) {
+  int look = *std::ranges::upper_bound(kLooks, plan.rounds_so_far);
+  // Where each job builds again, jobs are few and large.
+  if (!machine_keeps_builds(desk)) look = look <= kRoundsToCheck ? kRoundsToCheck : plan.last_round;
+  return std::min(look - plan.rounds_so_far, affordable_rounds(desk));
+}
+
+CompareAnswer answer_from(const Desk& desk, const Trials& trials, bool out_of_budget) {
+  CompareAnswer answer{.failures = trials.failures(), .effort = desk.effort()};
+  for (const Trial& trial : trials.all()) {
+    Comparison& row = answer.rows.emplace_back(trial.row);
+    if (out_of_budget && !trial.settled) {
+      row.reason += fmt::format("; the budget of {} is spent", format_duration(desk.task().budget));
+    }
+  }
+  if (!desk.jobs().empty()) {
+    answer.fingerprint = desk.jobs().front().result.fingerprint;
+    answer.canaries = desk.jobs().front().result.canaries;
+  }
+  return answer;
+}
+
+}  // namespace
+
+std::optional<CompareAnswer> advance_task(Desk& desk, const CompareRequest& request) {
+  const Trials trials(desk, request);
+  const std::optional<Plan> plan = plan_next(desk, request.focus, trials.all());
+  if (!plan) return answer_from(desk, trials, false);
+  int rounds = rounds_for(desk, *plan);
+  // A bench that nothing is known of is never left out: its rows would be missing without a word.
+  if (request.focus.targets.empty() && plan_discovery(desk)) rounds = std::max(rounds, 1);
+  if (rounds == 0) return answer_from(desk, trials, true);
+
+  Job job = job_for(plan->benches, std::array{request.before, request.after}, rounds);
+  job.canaries = desk.jobs().empty();
+  const auto settled = std::ranges::count(trials.all(), true, &Trial::settled);
+  std::string progress =
+      fmt::format("rounds {} to {}", plan->rounds_so_far + 1, plan->rounds_so_far + rounds);
+  if (settled > 0) progress += fmt::format("; {} of {} series settled", settled, trials.all().size());
+  desk.report(std::move(progress));
+  desk.run("compare", std::move(job));
+  return std::nullopt;
+}
+
+}  // namespace perfsheriff
