@@ -173,7 +173,8 @@ Comparison compare_outcomes(const Target& target, std::span<const Round> rounds)
   }
   // A flaky benchmark can fail three times in a row. A timeout is too dear to be shown six times.
   const bool newly_broken = row->verdict == Verdict::Failed && row->before;
-  const std::size_t needed = row->status_after == Status::Failed ? kRoundsToConvict : kRoundsToClear;
+  const std::size_t needed =
+      row->status_after == Status::Failed ? kRoundsToConvict : kRoundsToClear;
   if (rounds.size() < kRoundsToClear || (newly_broken && old_values < needed)) {
     row->verdict = Verdict::Inconclusive;
   }

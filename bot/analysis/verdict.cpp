@@ -10,8 +10,8 @@ namespace perfsheriff {
 namespace {
 
 std::string failure_of(const Measurement& measurement, std::string_view side) {
-  const std::string what = fmt::format(
-      "{} {}", measurement.status == Status::Timeout ? "times out" : "fails", side);
+  const std::string what =
+      fmt::format("{} {}", measurement.status == Status::Timeout ? "times out" : "fails", side);
   if (measurement.status == Status::Ok) return what + ": it reports a negative time";
   return measurement.reason.empty() ? what : what + ": " + measurement.reason;
 }

@@ -41,7 +41,8 @@ std::optional<Plan> plan_discovery(const Desk& desk) {
   std::vector<Bench> unseen = desk.task().benches;
   for (const FinishedJob& finished : desk.jobs()) {
     for (const Workload& workload : finished.job.workloads) {
-      std::erase_if(unseen, [&](const Bench& one) { return is_same_bench(one.workload, workload); });
+      std::erase_if(unseen,
+                    [&](const Bench& one) { return is_same_bench(one.workload, workload); });
     }
   }
   if (unseen.empty()) return std::nullopt;
@@ -129,7 +130,8 @@ std::optional<CompareAnswer> advance_task(Desk& desk, const CompareRequest& requ
   const auto settled = std::ranges::count(trials.all(), true, &Trial::settled);
   std::string progress =
       fmt::format("rounds {} to {}", plan->rounds_so_far + 1, plan->rounds_so_far + rounds);
-  if (settled > 0) progress += fmt::format("; {} of {} series settled", settled, trials.all().size());
+  if (settled > 0)
+    progress += fmt::format("; {} of {} series settled", settled, trials.all().size());
   desk.report(std::move(progress));
   desk.run("compare", std::move(job));
   return std::nullopt;
