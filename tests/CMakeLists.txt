@@ -33,3 +33,5 @@ endfunction()
 
 perfsheriff_tests(core)
 perfsheriff_tests(bot bot)
+
+add_test(NAME Scripts.Layers COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/scripts/layers_test.py)
