@@ -3,7 +3,12 @@
 namespace perfsheriff {
 
 // Each is defined in the file of its name.
+Subcommand convert_subcommand();
 
-std::vector<Subcommand> all_subcommands() { return {}; }
+std::vector<Subcommand> all_subcommands() {
+  return {
+      convert_subcommand(),
+  };
+}
 
 }  // namespace perfsheriff

@@ -1,0 +1,182 @@
+#include "core/formats/collector.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/text.h"
+#include "core/formats/numbers.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kLongestNote = 500;
+constexpr std::string_view kNotFinite = "the value is not a finite number";
+
+std::size_t hash_of(std::string_view name, std::string_view metric) {
+  const std::hash<std::string_view> hash;
+  return hash(name) * 31 + hash(metric);
+}
+
+Status status_of_word(std::string_view word) {
+  const std::string lower = to_lower(word);
+  const auto holds = [&](std::string_view part) { return lower.find(part) != kNone; };
+  if (lower == "pass" || lower == "passed" || lower == "ok") return Status::Ok;
+  if (holds("timeout") || holds("timed out")) return Status::Timeout;
+  const bool skipped = lower.starts_with("skip") || lower == "pass_due_to_skip" ||
+                       lower == "not_implemented" || lower == "ignored";
+  return skipped ? Status::Skipped : Status::Failed;
+}
+
+}  // namespace
+
+Collector::Entry& Collector::Entry::add(double figure) {
+  const double value = unit_.to_base(figure);
+  if (!std::isfinite(value)) return miss(Status::Failed, kNotFinite);
+  // Most series have one figure, which then needs no list.
+  Measurement& one = measurement();
+  if (!one.value && one.samples.empty()) {
+    one.value = value;
+    return *this;
+  }
+  if (one.samples.empty()) one.samples.push_back(*one.value);
+  one.samples.push_back(value);
+  one.value.reset();
+  return *this;
+}
+
+Collector::Entry& Collector::Entry::add(std::vector<double> figures) {
+  Measurement& one = measurement();
+  if (one.value || !one.samples.empty()) {
+    for (const double figure : figures) add(figure);
+    return *this;
+  }
+  for (double& figure : figures) {
+    figure = unit_.to_base(figure);
+    if (!std::isfinite(figure)) miss(Status::Failed, kNotFinite);
+  }
+  std::erase_if(figures, [](double value) { return !std::isfinite(value); });
+  one.samples = std::move(figures);
+  return *this;
+}
+
+Collector::Entry& Collector::Entry::summarize(double figure) {
+  const double value = unit_.to_base(figure);
+  if (std::isfinite(value)) measurement().value = value;
+  return *this;
+}
+
+Collector::Entry& Collector::Entry::miss(Status status, std::string_view reason) {
+  Measurement& one = measurement();
+  if (one.status == Status::Ok || one.status == Status::Skipped) {
+    one.status = status;
+    one.reason = head_of(trim(reason), kLongestNote);
+  }
+  ++owner_.misses_[index_];
+  return *this;
+}
+
+Collector::Entry& Collector::Entry::add_word(std::string_view word) {
+  const Status status = status_of_word(word);
+  if (status != Status::Ok) return miss(status, word);
+  measurement().unit = kPassed;
+  measurement().better = Better::Higher;
+  return summarize(1 / unit_.scale);
+}
+
+Collector::Entry& Collector::Entry::select_by(std::string_view selector) {
+  if (selector != measurement().name) measurement().selector = selector;
+  return *this;
+}
+
+Collector::Collector(const Document& document) : document_(document) {
+  // Growing would hold the list twice for a moment; room that stays untouched costs no memory.
+  constexpr std::size_t kLargeFile = 1 << 20;
+  constexpr std::size_t kShortRow = 64;
+  if (document.text.size() > kLargeFile) {
+    results_.measurements.reserve(document.text.size() / kShortRow);
+  }
+}
+
+void Collector::begin(std::string_view format, std::string_view start) {
+  format_ = format;
+  start_ = start;
+  first_of_document_ = size();
+}
+
+std::size_t Collector::find(std::string_view name, std::string_view metric) const {
+  for (auto [at, end] = by_hash_.equal_range(hash_of(name, metric)); at != end; ++at) {
+    const Measurement& known = results_.measurements[at->second];
+    if (known.name == name && known.metric == metric) return at->second;
+  }
+  return kNone;
+}
+
+bool Collector::has(std::string_view name, const Metric& metric) const {
+  return find(name, metric.name) != kNone;
+}
+
+Collector::Entry Collector::entry(std::string_view name, const Metric& metric) {
+  if (results_.format.empty()) results_.format = format_;
+  std::size_t index = find(name, metric.name);
+  if (index == kNone) {
+    if (name.empty()) throw document_.error_at(start_, "a benchmark here has no name");
+    index = size();
+    by_hash_.emplace(hash_of(name, metric.name), index);
+    results_.measurements.push_back({.name = std::string(name),
+                                     .metric = metric.name,
+                                     .unit = metric.unit.base,
+                                     .better = metric.better});
+  } else if (index < first_of_document_) {
+    throw document_.error_at(start_, quote(name) + " is in this document and in an earlier one",
+                             "Give each benchmark a name of its own, or each document a file");
+  } else if (const std::string& unit = results_.measurements[index].unit;
+             unit != metric.unit.base && unit != kPassed) {
+    throw document_.error_at(start_,
+                             fmt::format("{} is measured both in {} and in {}", quote(name),
+                                         quote(unit), quote(metric.unit.base)),
+                             "Give each quantity a metric of its own");
+  }
+  return {*this, index, metric.unit};
+}
+
+void Collector::note_commit(std::string_view commit) {
+  constexpr std::size_t kShortestHash = 7;
+  if (commit.size() >= kShortestHash && commit.find_first_not_of("0123456789abcdef") == kNone) {
+    results_.commit = commit;
+  }
+}
+
+void Collector::note(std::string_view name, std::string_view value) {
+  if (!value.empty()) results_.environment[std::string(name)] = head_of(value, kLongestNote);
+}
+
+void Collector::note_all(const JsonView& object) {
+  if (!object.is_object()) return;
+  for (const JsonView member : object.children()) {
+    if (!member.is_object() && !member.is_array()) note(member.key(), member.text());
+  }
+}
+
+Results Collector::finish() && {
+  for (const auto& [index, count] : misses_) {
+    Measurement& one = results_.measurements[index];
+    if (one.unit == kPassed && one.status != Status::Skipped) one.value.reset();
+    if (!one.value && one.samples.empty()) continue;
+    const std::size_t total = count + std::max<std::size_t>(one.samples.size(), 1);
+    one.reason = fmt::format("{} of {} samples dropped ({}): {}", count, total, name_of(one.status),
+                             one.reason);
+    one.status = Status::Ok;
+  }
+  for (Measurement& one : results_.measurements) {
+    if (!one.value && !one.samples.empty()) one.value = median_of(one.samples);
+    if (!one.value && one.status == Status::Ok) {
+      one.status = Status::Failed;
+      one.reason = "there is no value";
+    }
+  }
+  if (results_.format.empty()) results_.format = format_;
+  return std::move(results_);
+}
+
+}  // namespace perfsheriff

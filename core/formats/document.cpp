@@ -1,0 +1,42 @@
+#include "core/formats/document.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+
+namespace perfsheriff {
+
+Lines& Lines::operator++() {
+  done_ = rest_.empty();
+  line_ = rest_.substr(0, rest_.find('\n'));
+  rest_.remove_prefix(std::min(line_.size() + 1, rest_.size()));
+  return *this;
+}
+
+Place Document::place_of(std::string_view part) const {
+  if (part.data() == nullptr) return {std::string(origin)};
+  const auto line_ends = std::count(text.begin(), part.begin(), '\n');
+  return {std::string(origin), static_cast<std::size_t>(line_ends) + 1};
+}
+
+bool Document::stops_at(std::string_view part) const {
+  return std::all_of(part.end(), text.end(), [](char letter) { return letter == ' '; });
+}
+
+Error Document::error_at(std::string_view part, std::string_view cause,
+                         std::string_view remedy) const {
+  return bad_input_at(place_of(part), cause, remedy);
+}
+
+Error Document::cut_off_at(std::string_view part) const {
+  return error_at(part, "the results are cut off here",
+                  "Let the benchmark finish, or copy the whole file again");
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t kLongest = 120;
+  return fmt::format("'{}{}'", printable(head_of(text, kLongest)),
+                     text.size() > kLongest ? "…" : "");
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,183 @@
+#include "core/formats/formats.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "core/base/files.h"
+#include "core/base/saved_text.h"
+#include "core/base/text.h"
+#include "core/formats/gzip.h"
+#include "core/formats/json_scan.h"
+#include "core/formats/reader.h"
+
+namespace perfsheriff {
+namespace {
+
+// The first that recognises a document reads it, so the loosest shapes come last.
+constexpr std::array kJsonReaders = {&kNativeReader, &kGoogleBenchmarkReader, &kTorchBenchReader};
+// Their lines are unmistakable, and one `cargo bench` can print two kinds: all of them read.
+constexpr std::array<const TextReader*, 0> kLogReaders = {};
+// These take a whole text, and only one in which nothing else was found.
+constexpr std::array<const TextReader*, 0> kWholeTextReaders = {};
+
+enum class Faults { Refuse, Salvage };
+
+class Reading {
+ public:
+  Reading(std::string bytes, std::string_view origin, std::string_view format, Faults faults)
+      : text_(plain_text(gunzip_if_packed(std::move(bytes), origin), origin)),
+        document_{text_, origin},
+        format_(format),
+        faults_(faults),
+        found_(document_) {}
+
+  Results run() && {
+    if (faults_ == Faults::Salvage) drop_unfinished_line();
+    try {
+      read_all();
+    } catch (const Error&) {
+      if (faults_ == Faults::Refuse) throw;
+    }
+    if (!recognised_ && found_.size() == 0 && faults_ == Faults::Refuse) throw nothing_found();
+    return std::move(found_).finish();
+  }
+
+ private:
+  bool wanted(std::string_view format) const { return format_ == "auto" || format_ == format; }
+
+  // A process that dies may stop in the middle of a number.
+  void drop_unfinished_line() {
+    const std::size_t start = text_.rfind('\n') + 1;
+    if (text_.find_first_of("{}", start) == std::string::npos) {
+      document_.text = document_.text.substr(0, start);
+    }
+  }
+
+  void read_all() {
+    for (std::size_t at = 0; (at = find_json(document_.text, at)) != std::string::npos;) {
+      at = read_json(at);
+    }
+    for (const TextReader* reader : kLogReaders) read_text(*reader);
+    for (const TextReader* reader : kWholeTextReaders) {
+      if (!recognised_ && found_.size() == 0) read_text(*reader);
+    }
+  }
+
+  void read_text(const TextReader& reader) {
+    if (!wanted(reader.format)) return;
+    if (found_.size() > 0 || !recognised_) found_.begin(reader.format, {});
+    reader.read(document_, found_);
+  }
+
+  const JsonReader* reader_of(const JsonText& json) const {
+    const auto reader = std::ranges::find_if(kJsonReaders, [&](const JsonReader* one) {
+      return wanted(one->format) && one->recognises(JsonView(json));
+    });
+    return reader == kJsonReaders.end() ? nullptr : *reader;
+  }
+
+  // Returns where to look for the next document.
+  std::size_t read_json(std::size_t start) {
+    const JsonScan scan = scan_json(document_, start);
+    if (!scan.valid) {
+      read_broken_json(scan, start);
+    } else if (const JsonReader* reader = reader_of(scan.json)) {
+      read_with(*reader, scan.json, scan.json.text);
+    } else if (!doubt_ && starts_line(start)) {
+      doubt_ = scan.json.text;
+    }
+    return start + scan.json.text.size();
+  }
+
+  // Logs hold scraps of JSON too. Only what looks like results is a fault.
+  void read_broken_json(const JsonScan& scan, std::size_t start) {
+    if (!scan.complete_part.empty()) {
+      const JsonScan part = scan_json({scan.complete_part, document_.origin}, 0);
+      if (const JsonReader* reader = part.valid ? reader_of(part.json) : nullptr) {
+        if (faults_ == Faults::Refuse) throw scan.error();
+        return read_with(*reader, part.json, scan.json.text);
+      }
+    }
+    const std::string_view text = scan.json.text;
+    const bool is_all = trim(document_.text).data() == text.data() && found_.size() == 0 &&
+                        trim(document_.text).find('\n') == std::string::npos;
+    const bool is_long = scan.cut_off() || trim(text).find('\n') != std::string::npos;
+    if (faults_ == Faults::Refuse && (is_all || (is_long && starts_line(start)))) {
+      throw scan.error();
+    }
+  }
+
+  void read_with(const JsonReader& reader, const JsonText& json, std::string_view start) {
+    recognised_ = true;
+    found_.begin(reader.format, start);
+    reader.read(JsonView(json), found_);
+  }
+
+  bool starts_line(std::size_t at) const {
+    while (at > 0 && text_[at - 1] == ' ') --at;
+    return at == 0 || text_[at - 1] == '\n';
+  }
+
+  Error nothing_found() const {
+    if (trim(text_).empty()) {
+      return document_.error_at({}, "there are no results: it is empty",
+                                "Check that the benchmark ran");
+    }
+    if (format_ != "auto") {
+      return document_.error_at(doubt_.value_or(std::string_view()),
+                                fmt::format("there are no results in the format '{}'", format_),
+                                "Name another format, or 'auto' to find it by content");
+    }
+    const std::vector<std::string_view> formats = format_names();
+    return document_.error_at(
+        doubt_.value_or(trim(text_)), "there are no results in a known format",
+        "Have the benchmark print JSON or a name,value,unit table. The formats are " +
+            join(std::vector<std::string>(formats.begin(), formats.end()), ", "));
+  }
+
+  std::string text_;
+  Document document_;
+  std::string_view format_;
+  Faults faults_;
+  Collector found_;
+  bool recognised_ = false;                // A JSON document was, though it may have no rows.
+  std::optional<std::string_view> doubt_;  // The first one that no reader knew.
+};
+
+}  // namespace
+
+std::vector<std::string_view> format_names() {
+  std::vector<std::string_view> formats;
+  const auto list = [&](const auto& readers) {
+    for (const auto* reader : readers) {
+      if (std::ranges::count(formats, reader->format) == 0) formats.push_back(reader->format);
+    }
+  };
+  list(kJsonReaders);
+  list(kLogReaders);
+  list(kWholeTextReaders);
+  return formats;
+}
+
+Results read_results(std::string bytes, std::string_view origin, std::string_view format) {
+  const std::vector<std::string_view> formats = format_names();
+  if (format != "auto" && std::ranges::count(formats, format) == 0) {
+    throw bad_input("{} is not a format. {}", quote(format), suggest(format, formats));
+  }
+  return Reading(std::move(bytes), origin, format, Faults::Refuse).run();
+}
+
+Results read_results_file(const std::filesystem::path& path, std::string_view format) {
+  return read_results(read_file(path), path.string(), format);
+}
+
+Results salvage_results(std::string bytes, std::string_view format) {
+  try {
+    return Reading(std::move(bytes), "the output", format, Faults::Salvage).run();
+  } catch (const Error&) {
+    return {};  // Not even its encoding is whole.
+  }
+}
+
+}  // namespace perfsheriff

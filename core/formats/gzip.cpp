@@ -1,0 +1,46 @@
+#include "core/formats/gzip.h"
+
+#include <array>
+#include <memory>
+
+#include <archive.h>
+
+#include "core/base/error.h"
+
+namespace perfsheriff {
+namespace {
+
+// Measured code could hand over a few megabytes that unpack to fill the machine.
+constexpr std::size_t kLargestContent = std::size_t{2} << 30U;
+
+}  // namespace
+
+std::string gunzip_if_packed(std::string bytes, std::string_view origin) {
+  if (!bytes.starts_with("\x1F\x8B")) return bytes;
+  const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
+  const auto damaged = [&] {
+    return bad_input_at({std::string(origin)}, "the gzip data is cut off or damaged",
+                        "Copy the whole file again");
+  };
+  archive_read_support_filter_gzip(reader.get());
+  archive_read_support_format_raw(reader.get());
+  archive_entry* entry = nullptr;
+  if (archive_read_open_memory(reader.get(), bytes.data(), bytes.size()) != ARCHIVE_OK ||
+      archive_read_next_header(reader.get(), &entry) != ARCHIVE_OK ||
+      archive_filter_code(reader.get(), 0) != ARCHIVE_FILTER_GZIP) {
+    throw damaged();
+  }
+  std::string content;
+  std::array<char, 65536> buffer;
+  while (const la_ssize_t count = archive_read_data(reader.get(), buffer.data(), buffer.size())) {
+    if (count < 0) throw damaged();
+    content.append(buffer.data(), static_cast<std::size_t>(count));
+    if (content.size() > kLargestContent) {
+      throw bad_input_at({std::string(origin)}, "it unpacks to more than 2 GiB",
+                         "Unpack it first, if it really is a result file");
+    }
+  }
+  return content;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,71 @@
+// TorchBench's userbenchmark JSON: one value a key, with no unit and no direction. The key is the
+// name, whole, and its last part says what was measured.
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "core/formats/reader.h"
+
+namespace perfsheriff {
+namespace {
+
+// "latencies" of "model=…, metric=latencies", and "cmem" of "test_eval[…]_cmem".
+std::string quantity_of(std::string_view key) {
+  for (const std::string_view mark : names("metric=", "]_")) {
+    const std::size_t at = key.rfind(mark);
+    if (at != std::string_view::npos) return to_lower(key.substr(at + mark.size()));
+  }
+  return to_lower(key);
+}
+
+Metric metric_of(std::string_view key) {
+  const std::string quantity = quantity_of(key);
+  const auto ends = [&](auto... parts) { return (quantity.ends_with(parts) || ...); };
+  const auto holds = [&](std::string_view part) {
+    return quantity.find(part) != std::string::npos;
+  };
+  // The file does not say whether memory is in GiB or GB. NVML, the usual source, gives GiB.
+  if (ends("cmem", "cpu_peak_mem")) return {"memory", parse_unit("GiB")};
+  if (ends("gmem", "gpu_peak_mem")) return {"gpu_memory", parse_unit("GiB")};
+  if (ends("memleak")) return verdict_metric("memleak");
+  if (ends("accuracy")) return {"accuracy", {}, Better::Higher};
+  if (ends("throughput", "throughputs")) return guess_metric("1/s", "");
+  if (holds("compil") && holds("time")) return time_metric("s");
+  if (holds("latenc")) return time_metric("ms");
+  return guess_metric("", "", quantity);
+}
+
+void read_value(const JsonView& value, Collector& found) {
+  const std::string key = value.key();
+  Metric metric = metric_of(key);
+  if (metric.name == "accuracy" && !value.number()) metric = verdict_metric("accuracy");
+  Collector::Entry entry = found.entry(key, metric);
+  const std::string word = to_lower(value.text());
+  if (value.is_array()) {
+    entry.add(value.figures());
+  } else if (metric.name == "memleak" && (word == "true" || word == "false")) {
+    entry.add_word(word == "true" ? "memory leaks" : "pass");
+  } else if (value && !value.number()) {
+    entry.add_word(value.text());
+  } else if (metric.unit.base == kSeconds && value.number() < 0 && value.number()) {
+    entry.miss(Status::Failed, "the time is negative");
+  } else {
+    entry.add(value.figure());
+  }
+}
+
+bool recognises(const JsonView& root) {
+  return root["metrics"].is_object() && (root["environ"] || root["name"]);
+}
+
+void read(const JsonView& root, Collector& found) {
+  found.note_all(root["environ"]);
+  found.note_commit(root["environ"]["pytorch_git_version"].text());
+  found.note_commit(root["environ"]["git_commit_hash"].text());
+  for (const JsonView value : root.at("metrics").children()) read_value(value, found);
+}
+
+}  // namespace
+
+const JsonReader kTorchBenchReader{"torchbench", recognises, read};
+
+}  // namespace perfsheriff

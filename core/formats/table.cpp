@@ -1,0 +1,217 @@
+#include "core/formats/table.h"
+
+#include <algorithm>
+#include <cctype>
+#include <functional>
+
+#include "core/base/text.h"
+#include "core/formats/numbers.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::string_view kDelimiters = "\t;,|";
+constexpr std::size_t kLongestHeader = 1 << 14;
+
+// Spreadsheets and web pages pad cells with no-break spaces.
+std::string_view trim_cell(std::string_view cell) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  for (cell = trim(cell); cell.starts_with(kNoBreakSpace);) cell = trim(cell.substr(2));
+  while (cell.ends_with(kNoBreakSpace)) cell = trim(cell.substr(0, cell.size() - 2));
+  return cell;
+}
+
+// "Batch Size" and "batch-size" are "batch_size".
+std::string column_name(std::string_view heading) {
+  std::string name;
+  for (const char letter : to_lower(heading)) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) != 0) {
+      name += letter;
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+  }
+  if (name.ends_with('_')) name.pop_back();
+  return name;
+}
+
+bool mentions(std::string_view line, const Table::Spellings& spellings) {
+  const std::string lower = to_lower(line);
+  return std::ranges::any_of(spellings, [&](std::string_view spelling) {
+    return lower.find(spelling.substr(0, spelling.find('_'))) != kNone;
+  });
+}
+
+}  // namespace
+
+Table::Table(const Document& document, std::string_view from, char delimiter)
+    : document_(document), delimiter_(delimiter), body_(from), rest_(from) {}
+
+std::optional<Table> Table::find(const Document& document, const std::vector<Spellings>& needed) {
+  for (const std::string_view line : document.lines()) {
+    if (line.size() > kLongestHeader || !mentions(line, needed.back())) continue;
+    if (std::ranges::count(line, '"') % 2 != 0) continue;
+    for (const char delimiter : kDelimiters) {
+      Table table(document, {line.begin(), document.text.end()}, delimiter);
+      table.split_row();
+      table.take_header();
+      const bool complete = std::ranges::all_of(needed, [&](const Spellings& spellings) {
+        const std::optional<std::size_t> column = table.column(spellings);
+        if (column) table.needed_cells_ = std::max(table.needed_cells_, *column + 1);
+        return column.has_value();
+      });
+      if (complete) return table;
+    }
+  }
+  return std::nullopt;
+}
+
+Table Table::open(const Document& document, const std::vector<Spellings>& needed) {
+  if (std::optional<Table> table = find(document, needed)) return std::move(*table);
+  std::vector<std::string> usual;
+  usual.reserve(needed.size());
+  for (const Spellings& spellings : needed) usual.emplace_back(spellings.front());
+  throw document.error_at(trim(document.text), "no line names the columns " + join(usual, ", "),
+                          "Put the header " + join(usual, ",") + " above the rows");
+}
+
+std::optional<Table> Table::without_header(const Document& document, const Spellings& columns) {
+  const std::string_view line = *Lines(trim(document.text));
+  if (line.empty() || std::ranges::count(line, '"') % 2 != 0) return std::nullopt;
+  for (const char delimiter : kDelimiters) {
+    Table table(document, {line.begin(), document.text.end()}, delimiter);
+    table.split_row();
+    const std::size_t count = table.cells_.size();
+    if (count < 2 || count > columns.size() || !read_marked(table.cells_[1]).is_number()) continue;
+    table.names_.assign(columns.begin(), columns.end());
+    table.units_.resize(columns.size());
+    table.needed_cells_ = 2;
+    table.rest_ = table.body_;
+    return table;
+  }
+  return std::nullopt;
+}
+
+void Table::take_header() {
+  header_ = cells_;
+  body_ = rest_;
+  for (const std::string_view heading : header_) {
+    const bool has_unit = heading.ends_with(')') || heading.ends_with(']');
+    const std::size_t open = has_unit ? heading.find_last_of("([") : kNone;
+    names_.push_back(column_name(heading.substr(0, open)));
+    units_.emplace_back(open == kNone ? "" : heading.substr(open + 1, heading.size() - open - 2));
+  }
+}
+
+std::optional<std::size_t> Table::column(const Spellings& spellings) const {
+  for (const std::string_view spelling : spellings) {
+    const auto name = std::ranges::find(names_, spelling);
+    if (name != names_.end()) return static_cast<std::size_t>(name - names_.begin());
+  }
+  return std::nullopt;
+}
+
+std::string Table::take_cell() {
+  std::string cell;
+  const std::size_t first = rest_.find_first_not_of(' ');
+  if (first != kNone && rest_[first] == '"') {
+    for (rest_.remove_prefix(first); rest_.starts_with('"');) {
+      const std::size_t close = rest_.find('"', 1);
+      if (close == kNone) throw error("a quote is never closed, so the file may be cut off");
+      cell += rest_.substr(1, close - 1);
+      rest_.remove_prefix(close + 1);
+      if (rest_.starts_with('"')) cell += '"';
+    }
+  }
+  const std::string_view::const_iterator end = std::ranges::find_if(
+      rest_, [&](char letter) { return letter == delimiter_ || letter == '\n'; });
+  cell.append(rest_.begin(), end);
+  rest_ = {end, rest_.end()};
+  return std::string(trim_cell(cell));
+}
+
+bool Table::split_row() {
+  if (rest_.empty()) return false;
+  row_ = rest_;
+  cells_.clear();
+  cells_.push_back(take_cell());
+  while (rest_.starts_with(delimiter_)) {
+    rest_.remove_prefix(1);
+    cells_.push_back(take_cell());
+  }
+  row_.remove_suffix(rest_.size());
+  if (!rest_.empty()) rest_.remove_prefix(1);
+  return true;
+}
+
+bool Table::fits_header() const {
+  const auto extra = cells_.begin() + std::min(std::ssize(names_), std::ssize(cells_));
+  return cells_.size() >= needed_cells_ &&
+         std::all_of(extra, cells_.end(), std::mem_fn(&std::string::empty));
+}
+
+bool Table::next() {
+  std::optional<std::string_view> prose;  // Allowed below the table, but not within it.
+  while (split_row()) {
+    const auto filled = std::ranges::count_if(cells_, &std::string::size);
+    if (filled == 0 || cells_ == header_) continue;
+    if (row_.starts_with('#') && cells_.size() != names_.size()) continue;
+    if (cells_.size() < std::max(header_.size(), needed_cells_) && document_.stops_at(row_) &&
+        (cells_.size() != needed_cells_ || header_.size() > needed_cells_ + 1)) {
+      throw document_.cut_off_at(row_);
+    }
+    if (cells_.size() == 1) {
+      prose = prose.value_or(row_);
+      continue;
+    }
+    if (prose) {
+      throw document_.error_at(*prose, quote(*prose) + " is not a row of the table around it",
+                               "Remove it, or separate its cells as the header does");
+    }
+    if (fits_header()) return true;
+    throw error(fmt::format("this row has {}, and the header {}", count_of(cells_.size(), "cell"),
+                            names_.size()),
+                "Give each row a cell for each column, and quote one that holds a comma");
+  }
+  return false;
+}
+
+std::string_view Table::cell(std::optional<std::size_t> column) const {
+  return column && *column < cells_.size() ? std::string_view(cells_[*column]) : "";
+}
+
+Table::Marks Table::marks_of(std::size_t column) {
+  if (marks_.empty()) {
+    marks_.resize(names_.size() + 1);  // The last is of the whole table.
+    for (Table all(document_, body_, delimiter_); all.split_row();) {
+      for (std::size_t i = 0; i < std::min(all.cells_.size(), names_.size()); ++i) {
+        const MarkedNumber number = read_marked(all.cells_[i]);
+        for (Marks* marks : {&marks_[i], &marks_.back()}) {
+          marks->point |= number.with_point && !number.with_comma;
+          marks->comma |= number.with_comma && !number.with_point;
+        }
+      }
+    }
+  }
+  const Marks own = marks_[column];
+  return own.point || own.comma || delimiter_ == ',' ? own : marks_.back();
+}
+
+std::optional<double> Table::number(std::size_t column) {
+  const std::string_view text = cell(column);
+  const MarkedNumber number = read_marked(text);
+  if (!number.in_doubt()) return number.with_point ? number.with_point : number.with_comma;
+  const Marks marks = marks_of(column);
+  if (marks.comma && !marks.point) return number.with_comma;
+  if (!marks.comma && (marks.point || text.find(',') == kNone)) return number.with_point;
+  throw error(fmt::format("{} is ambiguous: it could be {} or {}", quote(text), *number.with_point,
+                          *number.with_comma),
+              "Write numbers with a decimal point and no thousands separator");
+}
+
+Error Table::error(std::string_view cause, std::string_view remedy) const {
+  return document_.error_at(row_, cause, remedy);
+}
+
+}  // namespace perfsheriff
