@@ -1,4 +1,5 @@
 #include "bot/domain/case.h"
+#include "bot/domain/history.h"
 #include "bot/domain/questions.h"
 #include "bot/domain/task.h"
 #include "core/base/json_fields.h"
@@ -37,6 +38,13 @@ PERFSHERIFF_FIELDS(BenchFailure, suite, cell, at_build, status, reason)
 PERFSHERIFF_FIELDS(MeasureAnswer, readings, failures, fingerprint, canaries)
 PERFSHERIFF_FIELDS(CompareAnswer, rows, failures, fingerprint, canaries, effort)
 
+PERFSHERIFF_FIELDS(Part, kind, name, url)
+PERFSHERIFF_FIELDS(Fork, to_good, to_bad, url, shallow)
+PERFSHERIFF_FIELDS(ForkQuestion, part, good, bad)
+PERFSHERIFF_FIELDS(SubmoduleBump, part, before, after)
+PERFSHERIFF_FIELDS(Difference, parents, paths, bumps)
+PERFSHERIFF_FIELDS(DifferenceQuestion, part, before, after)
+
 PERFSHERIFF_FIELDS(PlacedRevision, revision, position)
 PERFSHERIFF_FIELDS(Poll, tip, orphaned, merge_base)
 PERFSHERIFF_FIELDS(PollQuestion, known)
@@ -57,6 +65,10 @@ PERFSHERIFF_CODEC(BisectRequest)
 PERFSHERIFF_CODEC(MeasureAnswer)
 PERFSHERIFF_CODEC(CompareAnswer)
 PERFSHERIFF_CODEC(Bisection)
+PERFSHERIFF_CODEC(Fork)
+PERFSHERIFF_CODEC(ForkQuestion)
+PERFSHERIFF_CODEC(Difference)
+PERFSHERIFF_CODEC(DifferenceQuestion)
 PERFSHERIFF_CODEC(Poll)
 PERFSHERIFF_CODEC(PollQuestion)
 PERFSHERIFF_CODEC(People)

@@ -1,0 +1,175 @@
+#include "bot/sources/git_source.h"
+
+#include <algorithm>
+#include <span>
+
+#include "bot/domain/history.h"
+#include "bot/sources/mirrors.h"
+#include "bot/sources/source.h"
+
+namespace perfsheriff {
+namespace {
+
+// Each commit must descend from the one before. `ancestors` ends up with those of the last.
+std::vector<PlacedRevision> place(const Config& config, const History& history,
+                                  std::span<const std::string> commits, CommitSet& ancestors) {
+  std::vector<PlacedRevision> placed;
+  for (const std::string& commit : commits) {
+    history.add_ancestors(commit, ancestors);
+    placed.push_back({.revision = {.commit = commit}, .position = std::ssize(ancestors)});
+  }
+  for (const CompanionConfig& companion : config.project.companions) {
+    const Mirror mirror = companion_mirror(config, companion.name);
+    const std::string tip = mirror.resolve(companion.ref.value_or("HEAD"));
+    const History its_history = mirror.history();
+    for (auto& [revision, position] : placed) {
+      const Time date = history.commit(revision.commit).time;
+      revision.companions.push_back(
+          {companion.name, companion.ref ? tip : its_history.as_of(tip, date)});
+    }
+  }
+  return placed;
+}
+
+PlacedRevision place(const Config& config, const History& history, const std::string& commit) {
+  CommitSet ancestors;
+  return place(config, history, {&commit, 1}, ancestors).front();
+}
+
+Poll answer(const Config& config, const PollQuestion& question) {
+  const Mirror mirror = project_mirror(config);
+  const std::string tip = mirror.fetch_branch(config.project.branch);
+  const History history = mirror.history();
+  CommitSet ancestors;
+  Poll poll{.tip = place(config, history, {&tip, 1}, ancestors).front()};
+  std::ranges::copy_if(question.known, std::back_inserter(poll.orphaned),
+                       [&](const std::string& known) { return !ancestors.contains(known); });
+  if (question.known.empty()) return poll;
+
+  const std::string& newest = question.known.front();
+  if (!ancestors.contains(newest) && history.has(newest)) {
+    if (const auto base = history.merge_base(tip, newest)) {
+      poll.merge_base = place(config, history, *base);
+    }
+  }
+  return poll;
+}
+
+Mirror mirror_with(const Config& config, const Part& part, const std::string& one,
+                   const std::string& other) {
+  // A submodule's commits came with the builds that showed it to matter.
+  if (part.kind == Part::Kind::Submodule) return submodule_mirror(config, part.name, part.url);
+  Mirror mirror = part.kind == Part::Kind::Project ? project_mirror(config)
+                                                   : companion_mirror(config, part.name);
+  mirror.require(one);
+  mirror.require(other);
+  return mirror;
+}
+
+Fork answer(const Config& config, const ForkQuestion& question) {
+  const Mirror mirror = mirror_with(config, question.part, question.good, question.bad);
+  if (question.part.kind != Part::Kind::Submodule) {
+    mirror.deepen(question.bad);
+    mirror.deepen(question.good);
+  }
+  const History history = mirror.history();
+  const auto way = [&](const std::string& from, const std::string& to) {
+    std::vector<Commit> commits;
+    for (const std::string& sha : history.path(from, to)) commits.push_back(history.commit(sha));
+    return commits;
+  };
+  Fork fork{.to_bad = way(question.good, question.bad),
+            .url = public_url(mirror.remote().url),
+            .shallow = mirror.is_shallow()};
+  if (!fork.to_bad.empty()) {
+    fork.to_good = {fork.to_bad.front()};
+  } else if (const auto base = history.merge_base(question.good, question.bad)) {
+    fork.to_good = way(*base, question.good);
+    fork.to_bad = way(*base, question.bad);
+  }
+  return fork;
+}
+
+Difference answer(const Config& config, const DifferenceQuestion& question) {
+  const Part& part = question.part;
+  const Mirror mirror = mirror_with(config, part, question.before, question.after);
+  const History history = mirror.history();
+  Difference difference{.parents = history.parents(question.after),
+                        .paths = history.changed_paths(question.before, question.after)};
+  if (part.kind == Part::Kind::Companion) return difference;  // Its submodules are not built.
+
+  const std::vector<Submodule> earlier = history.submodules(question.before);
+  for (const Submodule& submodule : history.submodules(question.after)) {
+    const auto old = std::ranges::find(earlier, submodule.path, &Submodule::path);
+    if (old == earlier.end() || old->commit == submodule.commit) continue;
+    const Part inner{
+        .kind = Part::Kind::Submodule,
+        .name = part.name.empty() ? submodule.path : part.name + "/" + submodule.path,
+        .url = public_url(submodule_url(submodule_base(mirror.remote()), submodule.url))};
+    difference.bumps.push_back({inner, old->commit, submodule.commit});
+  }
+  return difference;
+}
+
+class GitSource final : public Source {
+ public:
+  explicit GitSource(const Config& config) : config_(config) {}
+
+  void add_answerers(Answerers& answerers) override {
+    const auto answerer = [this](const auto& question) { return answer(config_, question); };
+    add_answerer<PollQuestion>(answerers, answerer);
+    add_answerer<ForkQuestion>(answerers, answerer);
+    add_answerer<DifferenceQuestion>(answerers, answerer);
+  }
+
+  void supply(Job& job) override {
+    const Mirror project = project_mirror(config_);
+    job.repositories = {{"", project.folder()}};
+    job.submodules.clear();
+    for (const auto& [recipe, revision] : job.builds) {
+      project.require(revision.commit);
+      if (!revision.overlay.commit.empty()) project.require(revision.overlay.commit);
+      fetch_submodules(config_, revision, job.submodules);
+      for (const auto& [name, commit] : revision.companions) {
+        const Mirror companion = companion_mirror(config_, name);
+        companion.require(commit);
+        if (std::ranges::count(job.repositories, name, &Repository::name) == 0) {
+          job.repositories.push_back({name, companion.folder()});
+        }
+      }
+    }
+  }
+
+ private:
+  const Config& config_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_git_source(const Config& config) {
+  return std::make_unique<GitSource>(config);
+}
+
+PlacedRevision resolve_revision(const Config& config, const std::string& name) {
+  const Mirror mirror = project_mirror(config);
+  const std::string commit = mirror.resolve(name);
+  return place(config, mirror.history(), commit);
+}
+
+std::vector<PlacedRevision> last_revisions(const Config& config, std::size_t count) {
+  const Mirror mirror = project_mirror(config);
+  const std::string tip = mirror.fetch_branch(config.project.branch);
+  const History history = mirror.history();
+  CommitSet ancestors;
+  return place(config, history, history.first_parents(tip, count), ancestors);
+}
+
+std::string probe_repositories(const Config& config) {
+  std::string tip = peek_branch(remote_at(config, config.project.repo), config.project.branch);
+  for (const CompanionConfig& companion : config.project.companions) {
+    probe(remote_at(config, companion.repo));
+  }
+  return tip;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,29 @@
+// The mirrors in the state folder: one for the project, each companion and each submodule.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bot/config/config.h"
+#include "core/git/mirror.h"
+#include "core/model/job.h"
+
+namespace perfsheriff {
+
+// With GITHUB_TOKEN for the configured GitHub server, if it is set.
+Remote remote_at(const Config& config, const std::string& url);
+
+Mirror project_mirror(const Config& config);
+// Throws bad input if the configuration has no such companion.
+Mirror companion_mirror(const Config& config, const std::string& name);
+// By its path from the project's root, not by its URL: when that changes, old commits still build.
+Mirror submodule_mirror(const Config& config, const std::string& path, const std::string& url);
+
+// What the relative URLs of a repository's submodules start from.
+std::string submodule_base(const Remote& remote);
+
+// Fetches the submodules of a revision, nested ones too, and adds those that `found` lacks.
+void fetch_submodules(const Config& config, const Revision& revision,
+                      std::vector<Repository>& found);
+
+}  // namespace perfsheriff

@@ -1,0 +1,95 @@
+#include "core/git/program.h"
+
+#include <array>
+
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+// The first fetch of a large project takes an hour on a slow line.
+constexpr Duration kFetchTimeout = 2h;
+constexpr Duration kTimeout = 2min;
+constexpr std::size_t kLongestComplaint = 600;
+
+constexpr std::array kSettings{
+    "core.hooksPath=/dev/null",
+    "protocol.version=2",  // Lets a commit be fetched by its SHA.
+    "protocol.ext.allow=never", "safe.bareRepository=all",
+    "http.lowSpeedLimit=1",  // A transfer that stands still for two minutes is given up.
+    "http.lowSpeedTime=120",
+    "fetch.unpackLimit=1",   // A pack arrives whole, so a commit that is there has all its files.
+    "gc.pruneExpire=never",  // A measured commit stays, even if it is force-pushed away.
+    "gc.autoDetach=false",      "maintenance.autoDetach=false",
+};
+
+// Set when we are started from a hook or an alias.
+constexpr std::array kRepositoryVariables{"GIT_DIR",
+                                          "GIT_WORK_TREE",
+                                          "GIT_COMMON_DIR",
+                                          "GIT_INDEX_FILE",
+                                          "GIT_NAMESPACE",
+                                          "GIT_OBJECT_DIRECTORY",
+                                          "GIT_SHALLOW_FILE",
+                                          "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+                                          "GIT_QUARANTINE_PATH"};
+
+// A helper, not a header: git matches it against the server that asks, also after a redirect. The
+// empty one before it drops the user's helpers, which would be told to store the token.
+void offer(const GitCredential& credential, Command& command) {
+  const std::string key = "credential." + credential.server + ".helper=";
+  const std::string helper =
+      R"(!f() { printf 'username=x-access-token\npassword=%s\n' "$PERFSHERIFF_GIT_TOKEN"; }; f)";
+  command.arguments.insert(command.arguments.end(), {"-c", key, "-c", key + helper});
+  command.environment["PERFSHERIFF_GIT_TOKEN"] = credential.token;
+}
+
+}  // namespace
+
+Captured run_git(const std::filesystem::path& folder, const std::vector<std::string>& arguments,
+                 const std::optional<GitCredential>& credential) {
+  Command command{.arguments = {"git"},
+                  .folder = folder,
+                  .environment = {{"LC_ALL", "C"},
+                                  {"GIT_TERMINAL_PROMPT", "0"},
+                                  {"GIT_ASKPASS", ""},
+                                  {"SSH_ASKPASS_REQUIRE", "never"},
+                                  {"GCM_INTERACTIVE", "never"}},
+                  .timeout = arguments.at(0) == "fetch" ? kFetchTimeout : kTimeout};
+  for (const char* name : kRepositoryVariables) command.environment[name] = std::nullopt;
+  for (const char* setting : kSettings) {
+    command.arguments.insert(command.arguments.end(), {"-c", setting});
+  }
+  if (credential) offer(*credential, command);
+  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+
+  Captured result = capture(command);
+  if (result.timed_out) {
+    throw try_again("git {} did not end within {}", redact(join(arguments, " ")),
+                    format_duration(*command.timeout));
+  }
+  return result;
+}
+
+std::optional<std::string> ask_git(const std::filesystem::path& folder,
+                                   const std::vector<std::string>& arguments) {
+  const Captured result = run_git(folder, arguments);
+  if (result.status != 0) return std::nullopt;
+  return std::string(trim(result.out));
+}
+
+std::string complaint_of(const Captured& result) {
+  const std::string said = redact(result.err);
+  std::vector<std::string> lines;
+  for (std::string_view line : split(said, '\n')) {
+    if (line.starts_with("fatal:")) line.remove_prefix(line.find(':') + 1);
+    if (!trim(line).empty()) lines.emplace_back(trim(line));
+  }
+  if (lines.empty()) return fmt::format("git ended with status {}", result.status);
+  return printable(head_of(join(lines, " "), kLongestComplaint));
+}
+
+}  // namespace perfsheriff
