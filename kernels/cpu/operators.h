@@ -1,0 +1,26 @@
+// Our own kernels for the CPU. Each uses as many threads as OpenMP is set to when it is made, and
+// all but the atomic ones give the same bits on any number of them.
+#pragma once
+
+#include "kernels/common/shapes.h"
+#include "kernels/cpu/simd.h"
+#include "kernels/kernel.h"
+
+namespace perfsheriff::kernels::cpu {
+
+Kernel upsample_forward(const Simd& simd, UpsampleShape shape, Precision precision);
+Kernel upsample_backward(const Simd& simd, UpsampleShape shape, Precision precision,
+                         Summation summation);
+Kernel scatter_add(const Simd& simd, ScatterShape shape, Precision precision, Summation summation);
+Kernel conv_backward_data(const Simd& simd, ConvShape shape);
+Kernel gemm(const Simd& simd, GemmShape shape);
+
+enum class Memory {
+  fresh,   // Straight from the system, so each page faults.
+  reused,  // As a caching allocator hands it back.
+};
+
+Kernel fill(const Simd& simd, int size, Memory memory);
+Kernel fill_by_memset(int size, Memory memory);
+
+}  // namespace perfsheriff::kernels::cpu

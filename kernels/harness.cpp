@@ -1,0 +1,110 @@
+#include "kernels/harness.h"
+
+#include <algorithm>
+#include <exception>
+
+#include <benchmark/benchmark.h>
+
+namespace perfsheriff::kernels {
+namespace {
+
+// Version 1.8 learnt to skip a benchmark without calling that an error, and began to want a unit
+// on --benchmark_min_time.
+template <class State>
+constexpr bool kSince18 = requires(State state) { state.SkipWithMessage(""); };
+
+template <class State>
+void skip(State& state, const std::string& reason) {
+  if constexpr (kSince18<State>) {
+    state.SkipWithMessage(reason);
+  } else {
+    state.SkipWithError(("skipped: " + reason).c_str());  // perfsheriff knows this prefix.
+  }
+}
+
+Seconds median(std::vector<Seconds> times) {
+  const auto middle = times.begin() + std::ssize(times) / 2;
+  std::nth_element(times.begin(), middle, times.end());
+  return *middle;
+}
+
+void report_rate(benchmark::State& state, const char* name, double per_iteration) {
+  if (per_iteration == 0) return;
+  state.counters[name] = {per_iteration, benchmark::Counter::kIsIterationInvariantRate};
+}
+
+class Harness {
+ public:
+  void run(benchmark::State& state, const Benchmark& wanted) {
+    try {
+      prepare(wanted);
+      measure(state, wanted);
+    } catch (const std::exception& problem) {
+      const auto* error = dynamic_cast<const Error*>(&problem);
+      if (error != nullptr && error->kind() == Error::Kind::unavailable) {
+        return skip(state, problem.what());
+      }
+      failed_ = true;
+      state.SkipWithError(problem.what());
+    }
+  }
+
+  bool failed() const { return failed_; }
+
+ private:
+  // Google Benchmark calls a benchmark again and again while it seeks an iteration count, so the
+  // kernel is kept until the next one is wanted.
+  void prepare(const Benchmark& wanted) {
+    if (prepared_ == &wanted) return;
+    prepared_ = nullptr;
+    kernel_ = {};
+    kernel_ = wanted.make();
+    kernel_.run();  // Warms up: threads start, code is loaded or compiled.
+    prepared_ = &wanted;
+  }
+
+  void measure(benchmark::State& state, const Benchmark& wanted) const {
+    std::vector<Seconds> times;
+    while (state.KeepRunningBatch(wanted.iterations_per_run)) times.push_back(kernel_.run());
+    state.SetIterationTime(median(times).count() * static_cast<double>(times.size()));
+    report_rate(state, "bytes_per_second", wanted.work.bytes);
+    report_rate(state, "operations_per_second", wanted.work.operations);
+  }
+
+  const Benchmark* prepared_ = nullptr;
+  Kernel kernel_;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+std::vector<std::string_view> initialize_harness(int argc, char** argv) {
+  // A tenth of the usual: more processes say more than longer ones, and canaries must be brief.
+  // It goes first, so that the user's own flag wins.
+  std::string min_time = "--benchmark_min_time=0.05";
+  if (kSince18<benchmark::State>) min_time += 's';
+  // Google Benchmark keeps the program's name, and moves the final null pointer too.
+  std::vector<char*> arguments(argv, argv + argc + 1);
+  arguments.insert(arguments.begin() + 1, min_time.data());
+  int count = argc + 1;
+  benchmark::Initialize(&count, arguments.data());
+  return {arguments.begin() + 1, arguments.begin() + count};
+}
+
+void describe_run(const std::string& key, const std::string& value) {
+  benchmark::AddCustomContext(key, value);
+}
+
+bool run_benchmarks(const std::vector<Benchmark>& benchmarks) {
+  Harness harness;
+  for (const Benchmark& each : benchmarks) {
+    const auto run = [&](benchmark::State& state) { harness.run(state, each); };
+    benchmark::RegisterBenchmark(each.name.c_str(), run)->UseManualTime();
+  }
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::ClearRegisteredBenchmarks();
+  benchmark::Shutdown();
+  return !harness.failed();
+}
+
+}  // namespace perfsheriff::kernels

@@ -1,0 +1,27 @@
+// Every implementation of an operator draws the same inputs, and so does its reference. They are
+// random because zeros hide wrong indices, and run faster than real data on some hardware.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+#include "kernels/common/shapes.h"
+
+namespace perfsheriff::kernels {
+
+// Uniform in [-1, 1).
+std::vector<float> first_operand(int size);
+std::vector<float> second_operand(int size);
+
+// An output row for each input row.
+std::vector<int> scatter_index(const ScatterShape& shape);
+
+// One byte repeated, so that memset can write it too.
+inline constexpr std::uint8_t kFillByte = 0x3f;
+inline constexpr float kFillValue = std::bit_cast<float>(kFillByte * 0x01010101U);
+
+// New arrays hold this byte. It makes a NaN in either precision, so an unwritten element shows.
+inline constexpr std::uint8_t kPoisonByte = 0xff;
+
+}  // namespace perfsheriff::kernels

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <stdexcept>
+#include <vector>
+
+#include "kernels/common/half.h"
+
+namespace perfsheriff::kernels {
+
+using Seconds = std::chrono::duration<double>;
+
+// One implementation of one problem, which owns its inputs and its output.
+struct Kernel {
+  std::function<Seconds()> run;                // Runs it once, and says how long that took.
+  std::function<std::vector<float>()> output;  // Of the last run.
+};
+
+// Of the arrays in memory. Sums are always made in float.
+enum class Precision { f32, f16 };
+
+// How terms that meet in one element are summed.
+enum class Summation { atomic, deterministic };
+
+// Calls `make` with a value of the type that stores `precision`.
+template <class Make>
+Kernel with_type(Precision precision, Make make) {
+  return precision == Precision::f16 ? make(Half{}) : make(float{});
+}
+
+class Error : public std::runtime_error {
+ public:
+  enum class Kind {
+    bad_input,
+    unavailable,  // This machine or this build lacks something: the benchmark is skipped.
+    failed,
+  };
+
+  Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Kind kind() const { return kind_; }
+
+ private:
+  Kind kind_;
+};
+
+}  // namespace perfsheriff::kernels
