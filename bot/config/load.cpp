@@ -4,6 +4,7 @@
 
 #include "bot/config/sections.h"
 #include "core/base/files.h"
+#include "core/base/saved_text.h"
 
 namespace perfsheriff {
 namespace {
@@ -70,9 +71,10 @@ Config load_config(const fs::path& file) {
 
 Config parse_config(std::string text, const fs::path& file) {
   if (text.size() > kLargestFile) throw too_large(file);
-  return read_config({.name = file.string(),
-                      .folder = fs::weakly_canonical(fs::absolute(file).parent_path()),
-                      .root = parse_yaml(std::move(text), file.string())});
+  return read_config(
+      {.name = file.string(),
+       .folder = fs::weakly_canonical(fs::absolute(file).parent_path()),
+       .root = parse_yaml(plain_text(std::move(text), file.string()), file.string())});
 }
 
 }  // namespace perfsheriff

@@ -1,0 +1,121 @@
+#include "bot/config/starter.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "bot/config/harnesses.h"
+#include "bot/config/setting.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/git/program.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::string_view kEnding = R"(
+# The smallest change worth an issue. `rules` can set others for some benchmarks.
+threshold: 5%
+
+# Issues stay on this machine (`perfsheriff cases`, `perfsheriff show 1`) until you set
+# GITHUB_TOKEN and fill this in:
+# github: {repo: OWNER/NAME}
+# report: {cc: ["@LOGIN"], labels: [performance]}
+)";
+
+std::string yaml_text(const std::string& text) {
+  if (is_made_of(text, "._/-") && to_lower(text) != "null" && text[0] != '-') return text;
+  return "'" + replace_all(text, "'", "''") + "'";
+}
+
+std::string yaml_command(std::string_view indent, std::string_view key,
+                         const std::vector<std::string>& lines) {
+  std::string block = fmt::format("{}{}: |\n", indent, key);
+  for (const std::string& line : lines) block += fmt::format("{}  {}\n", indent, line);
+  return block;
+}
+
+std::optional<fs::path> repository_around(fs::path folder) {
+  while (!fs::is_directory(folder)) folder = folder.parent_path();
+  return ask_git(folder, {"rev-parse", "--show-toplevel"});
+}
+
+// The default branch, since the one that is checked out may be a short-lived one.
+std::string branch_to_watch(const fs::path& root) {
+  const auto exists = [&](const std::string& branch) {
+    return ask_git(root, {"rev-parse", "--verify", "--quiet", "refs/heads/" + branch}).has_value();
+  };
+  if (const auto head = ask_git(root, {"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"})) {
+    std::string branch = replace_all(*head, "refs/remotes/origin/", "");
+    if (exists(branch)) return branch;
+  }
+  if (const auto current = ask_git(root, {"branch", "--show-current"});
+      current && !current->empty()) {
+    return *current;
+  }
+  return !exists("main") && exists("master") ? "master" : "main";
+}
+
+std::string suites_of(const std::vector<Harness>& harnesses) {
+  std::string text = "\nsuites:\n";
+  for (const Harness& harness : harnesses) {
+    text += fmt::format("  - name: {}  # {}\n", harness.name, harness.description);
+    if (harnesses.size() > 1) text += yaml_command("    ", "build", harness.build);
+    text += yaml_command("    ", "run", harness.run);
+    if (harness.times_tests) text += "    format: wall  # Times the command itself.\n";
+  }
+  return text;
+}
+
+std::string note_on(const Harness& harness) {
+  if (!harness.times_tests) return fmt::format("Found {}.", harness.description);
+  return fmt::format("Found no benchmarks, so the {} are timed as a whole.", harness.description);
+}
+
+}  // namespace
+
+Starter make_starter(const fs::path& folder, const std::optional<fs::path>& state_dir) {
+  auto repository = repository_around(folder);
+  if (!repository) repository = repository_around(fs::current_path());
+  const fs::path root = repository.value_or(fs::current_path());
+  const bool committed = repository && ask_git(root, {"rev-parse", "--verify", "--quiet", "HEAD"});
+  const std::vector<Harness> harnesses = find_harnesses(root, committed);
+
+  Starter starter;
+  std::string& text = starter.text;
+  text = "# Every key is described in perfsheriff's docs/configuration.md.\n";
+  if (state_dir) text += fmt::format("state_dir: {}\n", yaml_text(state_dir->string()));
+  text += fmt::format(R"(project:
+  repo: {}  # Only commits are measured. Give a URL to follow what others push.
+  branch: {}
+)",
+                      yaml_text(root.lexically_relative(folder).string()),
+                      yaml_text(branch_to_watch(root)));
+  if (std::ranges::any_of(harnesses, &Harness::venv)) {
+    text += "  venv: true  # Each build gets a Python environment of its own.\n";
+  }
+  if (harnesses.size() == 1) text += yaml_command("  ", "build", harnesses[0].build);
+  if (harnesses.empty()) {
+    text += R"(  # build: make
+
+suites:
+  - name: benchmarks
+    run: ./benchmark.sh  # Replace this with a command that prints benchmark results,
+    # format: wall       # or with any command, to have it timed.
+)";
+    starter.notes.emplace_back(
+        "Found no CMake, Cargo, Go or pytest benchmarks. Fill in `build` and `run` yourself.");
+  } else {
+    text += suites_of(harnesses);
+  }
+  text += kEnding;
+
+  for (const Harness& harness : harnesses) starter.notes.push_back(note_on(harness));
+  if (!committed) {
+    starter.notes.emplace_back(
+        "Only commits are measured, and there is none here: commit to git first.");
+  }
+  return starter;
+}
+
+}  // namespace perfsheriff

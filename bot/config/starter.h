@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace perfsheriff {
+
+// A first configuration for a repository.
+struct Starter {
+  std::string text;
+  std::vector<std::string> notes;  // What was found, and what is left for the user to do.
+};
+
+// For a file in `folder`, which is absolute, and the repository around it or else around us.
+Starter make_starter(const std::filesystem::path& folder,
+                     const std::optional<std::filesystem::path>& state_dir = {});
+
+}  // namespace perfsheriff

@@ -1,0 +1,112 @@
+#include "bot/config/starter.h"
+
+#include "bot/config/load.h"
+#include "core/base/text.h"
+#include "tests/support/expect.h"
+#include "tests/support/paths.h"
+#include "tests/support/repo.h"
+
+namespace perfsheriff {
+namespace {
+
+using ::testing::EndsWith;
+using ::testing::StartsWith;
+
+constexpr const char* kGoBenchmark = "func BenchmarkSort(b *testing.B) {}\n";
+constexpr const char* kPytestBenchmark = "def test_sort(benchmark):\n    benchmark(sorted, [])\n";
+
+class ConfigStarter : public ::testing::Test {
+ protected:
+  Config start(decltype(TestCommit::files) files) {
+    repo.commit({.files = std::move(files)});
+    return start_in(repo.path());
+  }
+
+  Config start_in(const std::filesystem::path& folder) {
+    const Starter starter = make_starter(folder);
+    notes = join(starter.notes, " ");
+    return parse_config(starter.text, folder / "perfsheriff.yaml");
+  }
+
+  static const Workload& workload_of(const Config& config) {
+    return config.suites.at(0).workloads.at(0);
+  }
+
+  Scratch scratch;
+  TestRepo repo{scratch / "it's mine"};
+  std::string notes;
+};
+
+TEST_F(ConfigStarter, TurnsOnACMakeProjectsOwnBenchmarkOptions) {
+  const Config config = start({{"CMakeLists.txt",
+                                "option(APP_BUILD_BENCHMARKS \"\" OFF)\n"
+                                "option(APP_USE_SYSTEM_BENCHMARK \"\" OFF)\n"
+                                "option(APP_WORKBENCH \"\" OFF)\n"},
+                               {"bench/CMakeLists.txt", "add_executable(a a.cc)\n"},
+                               {"bench/a.cc", "#include <benchmark/benchmark.h>\n"}});
+  EXPECT_THAT(config.project.recipe.command, StartsWith("cmake "));
+  EXPECT_THAT(config.project.recipe.command, HasSubstr("=OFF -DAPP_BUILD_BENCHMARKS=ON\n"));
+}
+
+TEST_F(ConfigStarter, FiltersCriterionButNotRustsOwnHarness) {
+  Config config = start({{"Cargo.toml", "[workspace]\n"},
+                         {"a/Cargo.toml", "[package]\n"},
+                         {"a/benches/b.rs", "criterion_main!(all);\n"}});
+  EXPECT_EQ(workload_of(config).command, "cargo bench --workspace -- \"$PERFSHERIFF_FILTER\"\n");
+  config = start({{"a/benches/c.rs", "#[bench]\n"}});
+  EXPECT_EQ(workload_of(config).command, "RUSTC_BOOTSTRAP=1 cargo bench --workspace\n");
+}
+
+TEST_F(ConfigStarter, InstallsAPythonPackageWithItsTestExtras) {
+  const Config config =
+      start({{"pyproject.toml",
+              "[project]\n[project.optional-dependencies]\ntest = [\"x\"]\ndocs = []\n"},
+             {"requirements.txt", "y\n"},
+             {"tests/test_speed.py", kPytestBenchmark},
+             {"perf/bench_io.py", kPytestBenchmark}});
+  EXPECT_TRUE(config.project.recipe.venv);
+  EXPECT_THAT(config.project.recipe.command, EndsWith("-r requirements.txt -e '.[test]'\n"));
+  EXPECT_THAT(workload_of(config).command, EndsWith("./perf/bench_io.py ./tests\n"));
+}
+
+TEST_F(ConfigStarter, GivesEachLanguageASuiteInItsOwnFolderAndLeavesOthersCodeOut) {
+  const Config config = start({{"go $(x)/go.mod", "module a\n"},
+                               {"go $(x)/sort/a_test.go", kGoBenchmark},
+                               {"test_speed.py", kPytestBenchmark},
+                               {"CMakeLists.txt", "add_test(a)\n"},
+                               {"third_party/x/a.cc", "#include <benchmark/benchmark.h>\n"}});
+  ASSERT_EQ(config.suites.size(), 2U);
+  EXPECT_THAT(config.suites[0].recipe.command, StartsWith("cd ./'go $(x)'\ngo test"));
+  EXPECT_THAT(config.suites[1].recipe.command, StartsWith("pip install"));
+  EXPECT_EQ(notes, "Found Go benchmarks. Found pytest-benchmark tests.");
+}
+
+TEST_F(ConfigStarter, TimesTheTestsOfAProjectWithoutBenchmarks) {
+  EXPECT_EQ(workload_of(start({{"go.mod", "module a\n"}})).format, "wall");
+  EXPECT_THAT(notes, HasSubstr("Go tests are timed"));
+}
+
+TEST_F(ConfigStarter, SaysWhenItRecognisesNothing) {
+  start({{"README", "Hello\n"}});
+  EXPECT_THAT(notes, HasSubstr("Fill in `build` and `run`"));
+}
+
+TEST_F(ConfigStarter, ReadsARepositoryBeforeItsFirstCommit) {
+  scratch.write("it's mine/go.mod", "module a\n");
+  scratch.write("it's mine/a_test.go", kGoBenchmark);
+  EXPECT_THAT(workload_of(start_in(repo.path())).command, HasSubstr("-bench"));
+  EXPECT_THAT(notes, HasSubstr("commit to git first"));
+}
+
+TEST_F(ConfigStarter, WatchesTheDefaultBranchFromAnyFolder) {
+  repo.commit();
+  repo.git({"switch", "--create", "it's#1"});
+  const Config config = start_in(repo.path() / "ci/perf");
+  EXPECT_EQ(config.project.repo, repo.path());
+  EXPECT_EQ(config.project.branch, "it's#1");
+  repo.git({"symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main"});
+  EXPECT_EQ(start_in(repo.path()).project.branch, "main");
+}
+
+}  // namespace
+}  // namespace perfsheriff
