@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
 #include "bot/config/config.h"
 #include "bot/domain/case.h"
+#include "bot/report/markdown.h"
 
 namespace perfsheriff {
 
@@ -15,7 +17,12 @@ struct IssueText {
   std::vector<std::string> cc;
 };
 
-// A case in any state, as its issue.
-IssueText render_issue(const Case& c, const Config& config);
+// A case in any state, as its issue. Lists are cut short, worst first, until the body has at most
+// `room` bytes.
+IssueText render_issue(const Case& c, const Config& config,
+                       std::size_t room = markdown::kBodyLimit);
+
+// The comment for the culprit's pull request. It mentions nobody: they all follow that thread.
+std::string render_pull_request_note(const Case& c, const IssueRef& issue, const Config& config);
 
 }  // namespace perfsheriff

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/log.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::markdown {
@@ -58,7 +59,7 @@ std::string shorten(std::string_view text, std::size_t bytes) {
 }
 
 std::string code(std::string_view text) {
-  const std::string line = shorten(printable(text), kLongestSpan);
+  const std::string line = shorten(printable(redact(text)), kLongestSpan);
   if (trim(line).empty()) return "` `";
   // A renderer takes one space off each end.
   const bool padded = line.front() == '`' || line.back() == '`' || line.front() == ' ';
@@ -66,7 +67,7 @@ std::string code(std::string_view text) {
 }
 
 std::string text(std::string_view text) {
-  const std::string one_line = printable(replace_all(trim(text), "\n", " "));
+  const std::string one_line = printable(replace_all(redact(trim(text)), "\n", " "));
   const std::string shortened = shorten(one_line, kLongestText);
   const std::string_view line = shortened;
   std::string escaped;
@@ -79,8 +80,9 @@ std::string text(std::string_view text) {
 }
 
 std::string fenced(std::string_view language, std::string_view text) {
+  const std::string safe = redact(trim(text));
   std::string lines;
-  for (const std::string_view line : split(trim(text), '\n')) lines += printable(line) + '\n';
+  for (const std::string_view line : split(safe, '\n')) lines += printable(line) + '\n';
   return fmt::format("{0}{1}\n{2}{0}", backticks_around(lines, 3), language, lines);
 }
 

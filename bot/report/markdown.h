@@ -1,6 +1,6 @@
 // GitHub's Markdown. Benchmark names, commit subjects and log tails are other people's text: they
 // must show as typed, and must not ping anybody, link an issue or change the layout. They enter a
-// document only through `code`, `text` and `fenced`.
+// document only through `code`, `text` and `fenced`, which also hide secrets.
 #pragma once
 
 #include <cstddef>

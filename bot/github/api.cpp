@@ -1,0 +1,179 @@
+#include "bot/github/api.h"
+
+#include <algorithm>
+
+#include "bot/github/crypto.h"
+#include "bot/github/fields.h"
+#include "bot/github/refusal.h"
+#include "core/base/text.h"
+
+namespace perfsheriff::github {
+namespace {
+
+// A thread takes 2,500 comments.
+constexpr std::size_t kPagesOfAThread = 25;
+
+std::string path_of(const Thread& thread) {
+  return fmt::format("/repos/{}/issues/{}", thread.repo, thread.number);
+}
+
+std::vector<Json> items_of(const std::vector<std::string>& pages) {
+  std::vector<Json> items;
+  for (const std::string& page : pages) {
+    Json list = read_answer(page);
+    if (!list.is_array()) throw try_again("GitHub answered with no list where one was due");
+    for (Json& item : list) items.push_back(std::move(item));
+  }
+  return items;
+}
+
+Issue issue_in(std::string_view answer) {
+  Issue issue = read_issue(read_answer(answer));
+  if (issue.number <= 0) throw try_again("GitHub answered with no issue where one was due");
+  return issue;
+}
+
+}  // namespace
+
+// Empty for an installation's token that we did not make, such as an Actions job's: GitHub will
+// not say whose that is.
+std::string Api::own_login() {
+  if (const std::optional<Installation> app = client_.installation()) return app->login;
+  const std::scoped_lock lock(mutex_);
+  if (!login_) {
+    const HttpResponse response = client_.attempt("GET", "/user");
+    const bool untold = response.status == 403 || response.status == 404;
+    if (!untold && response.status != 200) throw refusal_of("GET /user", response);
+    login_ = untold ? "" : read_user(read_answer(response.body)).login;
+  }
+  return *login_;
+}
+
+bool Api::is_self(const User& user) {
+  const std::string login = own_login();
+  // Only those who administer a repository can bring a bot into it.
+  return login.empty() ? user.is_bot : to_lower(user.login) == to_lower(login);
+}
+
+std::optional<std::string> Api::get_if_there(const std::string& path) {
+  HttpResponse response = client_.attempt("GET", path);
+  if (response.status == 404) return std::nullopt;
+  if (response.status != 200) throw refusal_of("GET " + path, response);
+  return std::move(response.body);
+}
+
+Issue Api::issue(const Thread& thread) { return issue_in(client_.request("GET", path_of(thread))); }
+
+std::vector<Issue> Api::own_issues(const std::string& repo, std::size_t pages) {
+  const std::string login = own_login();
+  const std::string path =
+      fmt::format("/repos/{}/issues?state=all&sort=created&direction=desc&per_page=100{}", repo,
+                  login.empty() ? "" : "&creator=" + percent_encode(login));
+  std::vector<Issue> issues;
+  for (const Json& item : items_of(client_.pages(path, pages))) {
+    Issue issue = read_issue(item);
+    if (!issue.is_pull_request && is_self(issue.author)) issues.push_back(std::move(issue));
+  }
+  return issues;
+}
+
+Issue Api::create_issue(const std::string& repo, const Issue& issue) {
+  const Json fields{{"title", issue.title}, {"body", issue.body}, {"labels", issue.labels}};
+  return issue_in(client_.request("POST", "/repos/" + repo + "/issues", dump_json(fields)));
+}
+
+void Api::change_issue(const Thread& thread, const IssueChange& change) {
+  Json fields = Json::object();
+  if (change.title) fields["title"] = *change.title;
+  if (change.body) fields["body"] = *change.body;
+  if (change.standing) {
+    const bool open = change.standing == Standing::Open;
+    fields["state"] = open ? "open" : "closed";
+    fields["state_reason"] = open ? "reopened" : name_of(*change.standing);
+  }
+  if (!fields.empty()) client_.request("PATCH", path_of(thread), dump_json(fields));
+}
+
+void Api::add_labels(const Thread& thread, const std::vector<std::string>& labels) {
+  client_.request("POST", path_of(thread) + "/labels", dump_json({{"labels", labels}}));
+}
+
+bool Api::assign(const Thread& thread, const std::string& login) {
+  const Json fields{{"assignees", Json::array({login})}};
+  const Json issue =
+      read_answer(client_.request("POST", path_of(thread) + "/assignees", dump_json(fields)));
+  return std::ranges::any_of(at(issue, "/assignees"), [&](const Json& assignee) {
+    return to_lower(read_user(assignee).login) == to_lower(login);
+  });
+}
+
+std::vector<Comment> Api::own_comments(const Thread& thread) {
+  const std::string path = path_of(thread) + "/comments?per_page=100";
+  std::vector<Comment> comments;
+  for (const Json& item : items_of(client_.pages(path, kPagesOfAThread))) {
+    Comment comment = read_comment(item);
+    if (is_self(comment.author)) comments.push_back(std::move(comment));
+  }
+  return comments;
+}
+
+Comment Api::add_comment(const Thread& thread, const std::string& body) {
+  const std::string fields = dump_json({{"body", body}});
+  return read_comment(read_answer(client_.request("POST", path_of(thread) + "/comments", fields)));
+}
+
+void Api::delete_comment(const std::string& repo, std::int64_t id) {
+  const std::string path = fmt::format("/repos/{}/issues/comments/{}", repo, id);
+  const HttpResponse response = client_.attempt("DELETE", path);
+  if (response.status / 100 != 2 && response.status != 404) {
+    throw refusal_of("DELETE " + path, response);
+  }
+}
+
+CommitDetails Api::commit(const std::string& repo, const std::string& sha) {
+  const std::string path = fmt::format("/repos/{}/commits/{}", repo, percent_encode(sha));
+  const Json json = read_answer(client_.request("GET", path));
+  CommitDetails details{.author = read_user(at(json, "/author"))};
+  for (const Json& file : at(json, "/files")) details.files.push_back(text_at(file, "/filename"));
+  return details;
+}
+
+std::vector<PullRequest> Api::pull_requests_with(const std::string& repo, const std::string& sha) {
+  const std::string path =
+      fmt::format("/repos/{}/commits/{}/pulls?per_page=100", repo, percent_encode(sha));
+  std::vector<PullRequest> found;
+  for (const Json& item : items_of(client_.pages(path, 1)))
+    found.push_back(read_pull_request(item));
+  return found;
+}
+
+std::vector<User> Api::approvers(const Thread& pull_request) {
+  const std::string path = fmt::format("/repos/{}/pulls/{}/reviews?per_page=100", pull_request.repo,
+                                       pull_request.number);
+  std::vector<User> users;
+  for (const Json& review : items_of(client_.pages(path, kPagesOfAThread))) {
+    const User user = read_user(at(review, "/user"));
+    const std::string state = text_at(review, "/state");
+    if (state == "COMMENTED" || state == "PENDING") continue;
+    std::erase_if(users, [&](const User& earlier) { return earlier.login == user.login; });
+    if (state == "APPROVED") users.push_back(user);
+  }
+  return users;
+}
+
+std::optional<std::string> Api::file(const std::string& repo, const std::string& path,
+                                     const std::string& ref) {
+  const std::optional<std::string> answer = get_if_there(
+      fmt::format("/repos/{}/contents/{}{}", repo, replace_all(percent_encode(path), "%2F", "/"),
+                  ref.empty() ? "" : "?ref=" + percent_encode(ref)));
+  if (!answer) return std::nullopt;
+  return decode_base64(text_at(read_answer(*answer), "/content"));
+}
+
+std::optional<std::int64_t> Api::account_id(const std::string& login) {
+  const std::optional<std::string> answer = get_if_there("/users/" + percent_encode(login));
+  if (!answer) return std::nullopt;
+  return number_at(read_answer(*answer), "/id");
+}
+
+}  // namespace perfsheriff::github

@@ -1,0 +1,79 @@
+// The operations of GitHub's API that we use, with typed arguments and answers. Each may block and
+// throw Error, and is safe to call from any thread.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bot/github/client.h"
+#include "bot/github/types.h"
+#include "core/base/names.h"
+
+namespace perfsheriff::github {
+
+// An issue or a pull request.
+struct Thread {
+  std::string repo;
+  std::int64_t number = 0;
+};
+
+// Open, or why an issue is closed.
+enum class Standing { Open, Completed, NotPlanned };
+constexpr auto names_of(Standing) { return names("open", "completed", "not_planned"); }
+
+// What is unset stays as it is.
+struct IssueChange {
+  std::optional<std::string> title;
+  std::optional<std::string> body;
+  std::optional<Standing> standing;
+};
+
+struct CommitDetails {
+  User author;
+  std::vector<std::string> files;  // The first 300.
+};
+
+class Api {
+ public:
+  Api(const GitHubConfig& config, Clock& clock) : client_(config, clock) {}
+
+  // Whether that is the account that we write as. Only there is a marker to be trusted.
+  bool is_self(const User& user);
+
+  Issue issue(const Thread& thread);
+  // Those that we have opened, newest first, a hundred a page. The list lags behind writes.
+  std::vector<Issue> own_issues(const std::string& repo, std::size_t pages);
+  Issue create_issue(const std::string& repo, const Issue& issue);
+  void change_issue(const Thread& thread, const IssueChange& change);
+  void add_labels(const Thread& thread, const std::vector<std::string>& labels);
+  // False if GitHub passed over that person.
+  bool assign(const Thread& thread, const std::string& login);
+
+  // Oldest first. The list lags behind writes.
+  std::vector<Comment> own_comments(const Thread& thread);
+  Comment add_comment(const Thread& thread, const std::string& body);
+  void delete_comment(const std::string& repo, std::int64_t id);
+
+  CommitDetails commit(const std::string& repo, const std::string& sha);
+  std::vector<PullRequest> pull_requests_with(const std::string& repo, const std::string& sha);
+  // Those whose last verdict is an approval.
+  std::vector<User> approvers(const Thread& pull_request);
+  // Unset if there is no such file. An empty `ref` is the default branch.
+  std::optional<std::string> file(const std::string& repo, const std::string& path,
+                                  const std::string& ref);
+  std::optional<std::int64_t> account_id(const std::string& login);
+
+ private:
+  std::string own_login();
+  std::optional<std::string> get_if_there(const std::string& path);
+
+  Client client_;
+  std::mutex mutex_;  // Guards the login.
+  std::optional<std::string> login_;
+};
+
+}  // namespace perfsheriff::github

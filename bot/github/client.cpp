@@ -1,0 +1,224 @@
+#include "bot/github/client.h"
+
+#include <algorithm>
+
+#include "bot/config/secrets.h"
+#include "bot/github/crypto.h"
+#include "bot/github/fields.h"
+#include "bot/github/refusal.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/base/version.h"
+
+namespace perfsheriff::github {
+namespace {
+
+constexpr Duration kBetweenWrites = 1s;
+// A longer wait is left to the caller, who has other work and can be stopped.
+constexpr Duration kLongestSleep = 5s;
+constexpr int kTriesUnderLimit = 3;
+constexpr int kMostRedirects = 5;
+constexpr std::size_t kMostTaggedBytes = 16 << 20;
+// An installation token lasts an hour. Counting from our own clock makes GitHub's irrelevant.
+constexpr Duration kTokenUse = 50min;
+
+bool succeeded(const HttpResponse& response) { return response.status / 100 == 2; }
+
+bool is_redirect(int status) {
+  return status == 301 || status == 302 || status == 307 || status == 308;
+}
+
+std::string action_of(const HttpRequest& request) {
+  return request.method + ' ' + request.url.target.substr(0, request.url.target.find('?'));
+}
+
+std::optional<Url> resolve(const Url& base, const std::string& reference) {
+  const bool relative = reference.starts_with('/') && !reference.starts_with("//");
+  return parse_url(relative ? base.origin() + reference : reference);
+}
+
+// The target of `<URL>; rel="next"`, or nothing.
+std::string next_link(std::string_view header) {
+  for (const std::string_view link : split(header, '<')) {
+    const std::size_t end = link.find('>');
+    if (end == std::string::npos || link.find("rel=\"next\"", end) == std::string::npos) continue;
+    // cpp-httplib has percent-decoded the header. Our queries hold no spaces, so this was "%2B".
+    return replace_all(link.substr(0, end), "+", "%2B");
+  }
+  return {};
+}
+
+std::string app_token(const GitHubAppConfig& app, Time now) {
+  const auto seconds = [](Time time) {
+    return static_cast<std::int64_t>(time.time_since_epoch().count());
+  };
+  // GitHub allows ten minutes. A minute on each side is for clocks that differ.
+  const Json claims{{"iat", seconds(now - 1min)}, {"exp", seconds(now + 9min)}, {"iss", app.id}};
+  return signed_token(dump_json(claims), app.private_key_file);
+}
+
+}  // namespace
+
+Client::Client(const GitHubConfig& config, Clock& clock) : config_(config), clock_(clock) {}
+
+HttpResponse Client::attempt(const std::string& method, const std::string& path,
+                             const std::string& body) {
+  return send({.method = method, .url = locate(path), .body = body});
+}
+
+std::string Client::request(const std::string& method, const std::string& path,
+                            const std::string& body) {
+  const HttpRequest request{.method = method, .url = locate(path), .body = body};
+  HttpResponse response = send(request);
+  if (!succeeded(response)) throw refusal_of(action_of(request), response);
+  return std::move(response.body);
+}
+
+std::vector<std::string> Client::pages(const std::string& path, std::size_t most) {
+  HttpRequest request{.url = locate(path)};
+  std::vector<std::string> bodies;
+  while (bodies.size() < most) {
+    HttpResponse response = send(request);
+    if (!succeeded(response)) throw refusal_of(action_of(request), response);
+    bodies.push_back(std::move(response.body));
+    const std::string link = next_link(response.header("link"));
+    if (link.empty()) break;
+    const std::optional<Url> next = resolve(request.url, link);
+    if (!next || next->origin() != request.url.origin()) {
+      throw bad_input(
+          "the next page of {} is said to be at {}, where the token is not sent. "
+          "Set github.api_url to the address that the server knows itself by",
+          action_of(request), printable(link));
+    }
+    request.url = *next;
+  }
+  return bodies;
+}
+
+std::optional<Installation> Client::installation() {
+  const std::scoped_lock lock(mutex_);
+  token();
+  return installation_;
+}
+
+Url Client::locate(const std::string& path) const {
+  const std::string root = config_.api_url.substr(0, config_.api_url.find_last_not_of('/') + 1);
+  const std::optional<Url> url = parse_url(root + path);
+  if (!url) throw bad_input("github.api_url is no URL. Write it as https://HOST/api/v3");
+  return *url;
+}
+
+HttpResponse Client::send(const HttpRequest& request) {
+  const std::scoped_lock lock(mutex_);
+  HttpResponse response = follow(request, token());
+  if (response.status != 401) return response;
+  // The installation token was revoked, or the token's file has been given a new one.
+  const std::string refused = std::exchange(token_, {});
+  return token() == refused ? response : follow(request, token_);
+}
+
+HttpResponse Client::follow(HttpRequest request, const std::string& token) {
+  const std::string home = request.url.origin();
+  request.headers = {{"Accept", "application/vnd.github+json"},
+                     {"Authorization", "Bearer " + token},
+                     {"User-Agent", fmt::format("perfsheriff/{}", version())},
+                     {"X-GitHub-Api-Version", "2022-11-28"}};
+  if (!request.body.empty()) request.headers["Content-Type"] = "application/json";
+  for (int hops = 0; hops <= kMostRedirects; ++hops) {
+    HttpResponse response = within_limits(request);
+    if (!is_redirect(response.status)) return response;
+    const std::optional<Url> next = resolve(request.url, response.header("location"));
+    if (!next || next->origin() != home) {
+      throw bad_input("{} is redirected to {}, where the token is not sent. Check github.api_url",
+                      action_of(request), next ? printable(next->origin()) : "no URL");
+    }
+    request.url = *next;
+  }
+  throw try_again("{} is redirected more than {} times", action_of(request), kMostRedirects);
+}
+
+HttpResponse Client::within_limits(const HttpRequest& request) {
+  for (int tries = 0;; ++tries) {
+    const Duration left = limited_until_ - clock_.now();
+    if (left > kLongestSleep || tries == kTriesUnderLimit) {
+      throw Error(Error::Kind::TryAgain,
+                  fmt::format("GitHub's rate limit holds until {}", iso_time(limited_until_)),
+                  left.count());
+    }
+    if (left > 0s) clock_.sleep(left);
+    HttpResponse response = conditionally(request);
+    const auto wait = rate_limit_wait(response, clock_.now(), limit_streak_);
+    limit_streak_ = wait ? limit_streak_ + 1 : 0;
+    if (!wait) return response;
+    limited_until_ = clock_.now() + *wait;
+  }
+}
+
+HttpResponse Client::conditionally(HttpRequest request) {
+  log::debug("GitHub: {}", action_of(request));
+  if (request.method != "GET") {
+    const Duration early = std::min(next_write_ - clock_.now(), kBetweenWrites);
+    if (early > 0s) clock_.sleep(early);
+    next_write_ = clock_.now() + kBetweenWrites;  // In case no answer comes.
+    HttpResponse response = exchange(request);
+    next_write_ = clock_.now() + kBetweenWrites;
+    return response;
+  }
+  const auto known = tagged_.find(request.url.target);
+  if (known != tagged_.end()) request.headers["If-None-Match"] = known->second.header("etag");
+  HttpResponse response = exchange(request);
+  if (response.status == 304 && known != tagged_.end()) return known->second;
+  if (known != tagged_.end()) {
+    tagged_bytes_ -= known->second.body.size();
+    tagged_.erase(known);
+  }
+  if (response.status == 200 && !response.header("etag").empty()) {
+    if (tagged_bytes_ > kMostTaggedBytes) {
+      tagged_.clear();
+      tagged_bytes_ = 0;
+    }
+    tagged_bytes_ += response.body.size();
+    tagged_[request.url.target] = response;
+  }
+  return response;
+}
+
+const std::string& Client::token() {
+  if (config_.app) {
+    if (token_.empty() || clock_.now() >= renew_at_) renew_installation_token();
+  } else if (token_.empty()) {
+    token_ = read_secret("GITHUB_TOKEN").value_or("");
+    if (token_.empty()) {
+      throw bad_input("there is no token for GitHub. Set GITHUB_TOKEN, or github.app");
+    }
+  }
+  return token_;
+}
+
+void Client::renew_installation_token() {
+  const Time now = clock_.now();
+  const std::string proof = app_token(*config_.app, now);
+  const auto as_app = [&](const std::string& method, const std::string& path) {
+    const HttpRequest request{.method = method, .url = locate(path)};
+    const HttpResponse response = follow(request, proof);
+    if (response.status == 404) {
+      throw bad_input("the App {} is not installed on {}. Install it there, or check github.app.id",
+                      config_.app->id, config_.repo);
+    }
+    if (!succeeded(response)) throw refusal_of(action_of(request), response);
+    return read_answer(response.body);
+  };
+  const auto id = number_at(as_app("GET", "/repos/" + config_.repo + "/installation"), "/id");
+  Installation installation{.login = text_at(as_app("GET", "/app"), "/slug") + "[bot]"};
+  const Json grant = as_app("POST", fmt::format("/app/installations/{}/access_tokens", id));
+  for (const auto& entry : at(grant, "/permissions").items()) {
+    if (entry.value().is_string()) installation.permissions[entry.key()] = entry.value();
+  }
+  token_ = text_at(grant, "/token");
+  if (token_.empty()) throw try_again("GitHub granted the App no token");
+  register_secret(token_);
+  installation_ = std::move(installation);
+  renew_at_ = now + kTokenUse;
+}
+
+}  // namespace perfsheriff::github

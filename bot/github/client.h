@@ -1,0 +1,68 @@
+// Requests to GitHub's REST API, made the way that GitHub asks for: one at a time, a second
+// between writes, none at all under a rate limit, and conditional where it can be.
+//
+// It repeats a request only if GitHub has refused it outright. After a 5xx or a lost connection a
+// write may have worked, and only the caller can tell, by its marker.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bot/config/config.h"
+#include "bot/github/http.h"
+#include "core/base/clock.h"
+
+namespace perfsheriff::github {
+
+// What GitHub has granted an App on the issues' repository.
+struct Installation {
+  std::string login;                               // "SLUG[bot]"
+  std::map<std::string, std::string> permissions;  // Such as "issues": "write".
+};
+
+// Paths start below the API's root, as "/repos/OWNER/NAME" does. Safe to call from any thread.
+class Client {
+ public:
+  // Reads no credential until the first request.
+  Client(const GitHubConfig& config, Clock& clock);
+
+  // Any answer but a redirect or a rate limit. Throws if there is none.
+  HttpResponse attempt(const std::string& method, const std::string& path,
+                       const std::string& body = {});
+  // The body of a success. Throws on anything else.
+  std::string request(const std::string& method, const std::string& path,
+                      const std::string& body = {});
+  // The bodies of a list's first pages.
+  std::vector<std::string> pages(const std::string& path, std::size_t most);
+
+  // Unset if we use a token and no App.
+  std::optional<Installation> installation();
+
+ private:
+  Url locate(const std::string& path) const;
+  HttpResponse send(const HttpRequest& request);
+  HttpResponse follow(HttpRequest request, const std::string& token);
+  HttpResponse within_limits(const HttpRequest& request);
+  HttpResponse conditionally(HttpRequest request);
+  const std::string& token();
+  void renew_installation_token();
+
+  const GitHubConfig config_;
+  Clock& clock_;
+
+  std::mutex mutex_;  // Held throughout a request. Guards all below.
+  std::string token_;
+  Time renew_at_;
+  std::optional<Installation> installation_;
+  Time next_write_;
+  Time limited_until_;
+  int limit_streak_ = 0;
+  std::map<std::string, HttpResponse> tagged_;  // By their URL.
+  std::size_t tagged_bytes_ = 0;
+};
+
+}  // namespace perfsheriff::github

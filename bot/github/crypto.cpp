@@ -1,0 +1,101 @@
+#include "bot/github/crypto.h"
+
+#include <array>
+#include <memory>
+#include <span>
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/pem.h>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+
+namespace perfsheriff::github {
+namespace {
+
+using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
+
+const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+
+unsigned char* room_in(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
+std::string base64_url(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  const int size = EVP_EncodeBlock(room_in(text), bytes_of(bytes), static_cast<int>(bytes.size()));
+  text.resize(static_cast<std::size_t>(size));
+  return replace_all(replace_all(replace_all(text, "+", "-"), "/", "_"), "=", "");
+}
+
+Key read_key(const fs::path& file) {
+  const std::string pem = read_file(file);
+  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
+      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  const auto no_passphrase = [](char*, int, int, void*) { return -1; };
+  Key key(PEM_read_bio_PrivateKey(input.get(), nullptr, no_passphrase, nullptr), EVP_PKEY_free);
+  if (!key || EVP_PKEY_is_a(key.get(), "RSA") != 1) {
+    throw bad_input_at({file.string()}, "this is no RSA private key without a passphrase",
+                       "Use the .pem file from 'Generate a private key' on the App's page");
+  }
+  return key;
+}
+
+}  // namespace
+
+std::string signed_token(std::string_view claims, const fs::path& private_key_file) {
+  const Key key = read_key(private_key_file);
+  const std::string text = base64_url(R"({"alg":"RS256","typ":"JWT"})") + '.' + base64_url(claims);
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> digest(EVP_MD_CTX_new(),
+                                                                       EVP_MD_CTX_free);
+  auto size = static_cast<std::size_t>(EVP_PKEY_get_size(key.get()));
+  std::string signature(size, '\0');
+  if (EVP_DigestSignInit(digest.get(), nullptr, EVP_sha256(), nullptr, key.get()) != 1 ||
+      EVP_DigestSign(digest.get(), room_in(signature), &size, bytes_of(text), text.size()) != 1) {
+    throw bad_input_at({private_key_file.string()}, "OpenSSL cannot sign with this key");
+  }
+  signature.resize(size);
+  return text + '.' + base64_url(signature);
+}
+
+std::string webhook_signature(std::string_view secret, std::string_view body) {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  unsigned size = 0;
+  if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), bytes_of(body),
+           body.size(), digest.data(), &size) == nullptr) {
+    throw give_up("OpenSSL cannot compute an HMAC");
+  }
+  std::string signature = "sha256=";
+  for (const unsigned char byte : std::span(digest).first(size)) {
+    signature += fmt::format("{:02x}", byte);
+  }
+  return signature;
+}
+
+bool is_signed(std::string_view secret, std::string_view body, std::string_view signature) {
+  if (secret.empty()) return false;
+  const std::string expected = webhook_signature(secret, body);
+  return signature.size() == expected.size() &&
+         CRYPTO_memcmp(signature.data(), expected.data(), expected.size()) == 0;
+}
+
+std::string decode_base64(std::string_view text) {
+  const std::unique_ptr<EVP_ENCODE_CTX, decltype(&EVP_ENCODE_CTX_free)> state(EVP_ENCODE_CTX_new(),
+                                                                              EVP_ENCODE_CTX_free);
+  std::string bytes(text.size(), '\0');
+  int size = 0;
+  int rest = 0;
+  EVP_DecodeInit(state.get());
+  if (EVP_DecodeUpdate(state.get(), room_in(bytes), &size, bytes_of(text),
+                       static_cast<int>(text.size())) < 0 ||
+      EVP_DecodeFinal(state.get(), room_in(bytes) + size, &rest) < 0) {
+    throw give_up("GitHub sent a file that is not in Base64");
+  }
+  bytes.resize(static_cast<std::size_t>(size) + static_cast<std::size_t>(rest));
+  return bytes;
+}
+
+}  // namespace perfsheriff::github

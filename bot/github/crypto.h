@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace perfsheriff::github {
+
+// A JSON web token with these claims, signed with RS256.
+std::string signed_token(std::string_view claims, const std::filesystem::path& private_key_file);
+
+// The X-Hub-Signature-256 of a webhook's raw body.
+std::string webhook_signature(std::string_view secret, std::string_view body);
+// Compares in constant time. With no secret, nothing is signed.
+bool is_signed(std::string_view secret, std::string_view body, std::string_view signature);
+
+// Passes over line breaks and padding.
+std::string decode_base64(std::string_view text);
+
+}  // namespace perfsheriff::github

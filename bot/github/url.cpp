@@ -1,0 +1,122 @@
+#include "bot/github/url.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace perfsheriff::github {
+namespace {
+
+constexpr auto kNowhere = std::string_view::npos;
+
+template <class Number>
+bool read_number(std::string_view text, Number& number, int base) {
+  const char* end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number, base);
+  return error == std::errc() && stop == end;
+}
+
+std::string_view variable(const char* name, const char* in_capitals) {
+  for (const char* each : {name, in_capitals}) {
+    const char* value = std::getenv(each);
+    if (value != nullptr && *value != '\0') return trim(value);
+  }
+  return {};
+}
+
+// An entry of no_proxy is "*", or a host or a domain with or without a port.
+bool exempts(std::string_view entry, const Url& url) {
+  if (entry == "*") return true;
+  entry.remove_prefix(std::min(entry.find_first_not_of("*."), entry.size()));
+  const std::string port = fmt::format(":{}", url.port);
+  if (entry != url.host && entry.ends_with(port)) entry.remove_suffix(port.size());
+  if (entry.starts_with('[') && entry.ends_with(']')) entry = entry.substr(1, entry.size() - 2);
+  return !entry.empty() && (url.host == entry || url.host.ends_with(fmt::format(".{}", entry)));
+}
+
+}  // namespace
+
+std::string Url::origin() const {
+  const bool ipv6 = host.find(':') != kNowhere;
+  return fmt::format("{}://{}:{}", scheme, ipv6 ? '[' + host + ']' : host, port);
+}
+
+std::optional<Url> parse_url(std::string_view text) {
+  const std::size_t colon = text.find("://");
+  Url url{.scheme = to_lower(text.substr(0, colon))};
+  if (colon == kNowhere || (url.scheme != "http" && url.scheme != "https")) return std::nullopt;
+  text = text.substr(colon + 3);
+  text = text.substr(0, text.find('#'));
+  std::string_view authority = text.substr(0, text.find_first_of("/?"));
+  url.target = text.substr(authority.size());
+
+  if (const std::size_t at = authority.rfind('@'); at != kNowhere) {
+    const std::size_t end_of_user = std::min(authority.find(':'), at);
+    url.user = percent_decode(authority.substr(0, end_of_user));
+    if (end_of_user < at) {
+      url.password = percent_decode(authority.substr(end_of_user + 1, at - end_of_user - 1));
+    }
+    authority.remove_prefix(at + 1);
+  }
+  std::uint16_t port = url.scheme == "https" ? 443 : 80;
+  if (const std::size_t at = authority.rfind(':'); at != kNowhere && !authority.ends_with(']')) {
+    if (!read_number(authority.substr(at + 1), port, 10)) return std::nullopt;
+    authority = authority.substr(0, at);
+  }
+  if (authority.starts_with('[') && authority.ends_with(']')) {
+    authority = authority.substr(1, authority.size() - 2);
+  }
+  url.port = port;
+  url.host = to_lower(authority);
+  if (url.host.empty()) return std::nullopt;
+  return url;
+}
+
+std::string percent_encode(std::string_view text) {
+  std::string encoded;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (std::isalnum(byte) != 0 || std::string_view("-._~").find(letter) != kNowhere) {
+      encoded += letter;
+    } else {
+      encoded += fmt::format("%{:02X}", byte);
+    }
+  }
+  return encoded;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    unsigned char byte = 0;
+    if (text[at] == '%' && at + 2 < text.size() && read_number(text.substr(at + 1, 2), byte, 16)) {
+      decoded += static_cast<char>(byte);
+      at += 2;
+    } else {
+      decoded += text[at];
+    }
+  }
+  return decoded;
+}
+
+std::optional<Url> proxy_for(const Url& url) {
+  const std::string_view proxy = url.scheme == "https" ? variable("https_proxy", "HTTPS_PROXY")
+                                                       : variable("http_proxy", "HTTP_PROXY");
+  if (proxy.empty()) return std::nullopt;
+  const std::string exempt = replace_all(to_lower(variable("no_proxy", "NO_PROXY")), " ", ",");
+  for (const std::string_view entry : split(exempt, ',')) {
+    if (exempts(entry, url)) return std::nullopt;
+  }
+  auto parsed =
+      parse_url(fmt::format("{}{}", proxy.find("://") == kNowhere ? "http://" : "", proxy));
+  if (!parsed || parsed->scheme != "http") {
+    throw bad_input("{}_proxy names no HTTP proxy. Set it to http://HOST:PORT", url.scheme);
+  }
+  return parsed;
+}
+
+}  // namespace perfsheriff::github

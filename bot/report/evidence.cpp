@@ -1,0 +1,204 @@
+#include "bot/report/evidence.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "bot/report/links.h"
+#include "bot/report/markdown.h"
+#include "bot/report/summary.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+
+namespace perfsheriff {
+namespace {
+
+// Enough to be unique in the largest repositories.
+constexpr std::size_t kShaInCommand = 12;
+constexpr std::size_t kLongestGlob = 200;
+
+template <class T>
+std::span<const T> first_of(const std::vector<T>& list, std::size_t count) {
+  return std::span(list).first(std::min(count, list.size()));
+}
+
+std::string case_page(const Case& c, const Config& config) {
+  const std::string& root = config.server.url;
+  if (root.empty()) return {};
+  return fmt::format("{}{}cases/{}", root, root.ends_with('/') ? "" : "/", c.id);
+}
+
+std::string value_of(std::optional<double> value, const Series& series) {
+  return value ? markdown::text(format_value(*value, series.unit)) : "";
+}
+
+std::string interval_of(const Comparison& figures) {
+  if (figures.exact) return "exact";
+  if (!figures.interval) return {};
+  const std::string text =
+      fmt::format("{:.1f} to {:.1f}%", 100 * figures.interval->low, 100 * figures.interval->high);
+  return replace_all(text, "-", "−");
+}
+
+std::string change_of(const Finding& finding) {
+  const std::string words = change_in_words(finding.figures);
+  if (!finding.signal->rerun) return words + ", not yet re-run";
+  if (finding.figures.verdict == Verdict::Unchanged) return "unchanged on re-run";
+  return finding.own ? "**" + words + "**" : words;
+}
+
+std::string cause_of(const Finding& finding, const Case& c, const Config& config) {
+  const Signal& signal = *finding.signal;
+  if (signal.cause == Cause::Benchmark) return "the benchmark changed";
+  if (signal.cause != Cause::Commit) return std::string(name_of(signal.cause));
+  if (!finding.own) return signal.commit.empty() ? "another case" : short_sha(signal.commit);
+  if (!blames_a_commit(c)) return "one of " + count_of(c.culprit->commits.size(), "commit");
+  return commit_link(remote_of(*c.culprit, config), c.culprit->commits.front().sha);
+}
+
+std::string benchmark_of(const SeriesKey& key, bool with_suite) {
+  std::vector<std::string> words{with_suite ? key.suite : "", label_of(key.cell), key.metric};
+  std::erase(words, "");
+  return markdown::code(key.name) + ' ' + markdown::text(join(words, ", "));
+}
+
+// A glob that matches the name, and that survives a code span and a shell.
+std::string glob_for(std::string_view name) {
+  std::string glob(head_of(name, kLongestGlob));
+  std::ranges::replace_if(
+      glob, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, '?');
+  return glob.size() < name.size() ? glob + '*' : glob;
+}
+
+std::string shell_word(std::string_view word) {
+  return "'" + replace_all(word, "'", "'\\''") + "'";
+}
+
+std::string argument_for(const Revision& revision) {
+  if (revision.version.empty()) return revision.commit.substr(0, kShaInCommand);
+  return shell_word(revision.version);
+}
+
+std::string end_of_range(std::string_view name, const Revision& revision) {
+  std::vector<std::string> words;
+  if (!revision.version.empty()) words.push_back("version " + markdown::code(revision.version));
+  if (!revision.commit.empty()) words.push_back("commit " + markdown::code(revision.commit));
+  return fmt::format("- {}: {}\n", name, join(words, ", "));
+}
+
+std::string bisection_of(const Bisection& bisection, const Config& config, std::size_t rows) {
+  const Effort& effort = bisection.effort;
+  std::string text =
+      fmt::format("- Bisection: {}, {}, {}, {}. {}\n", count_of(bisection.commits, "commit"),
+                  count_of(static_cast<std::size_t>(effort.builds), "build"),
+                  count_of(static_cast<std::size_t>(effort.runs), "run"),
+                  format_duration(effort.time), markdown::text(bisection.reason));
+  if (bisection.culprits.empty() && !bisection.narrowed_bad.empty()) {
+    text += fmt::format("- Narrowed to {} after {}, up to {}\n",
+                        count_of(bisection.narrowed_commits, "commit"),
+                        commit_link(config.project.repo, bisection.narrowed_good),
+                        commit_link(config.project.repo, bisection.narrowed_bad));
+  }
+  for (const Culprit& change : first_of(bisection.benchmark_changes, rows)) {
+    if (change.commits.empty()) continue;
+    text += fmt::format("- The benchmark itself changed in {}\n",
+                        commit_link(remote_of(change, config), change.commits.back().sha));
+  }
+  for (const Comparison& rest : first_of(bisection.unexplained, rows)) {
+    text += fmt::format("- Unexplained: {}\n", headline_of(rest));
+  }
+  return replace_all(text, " \n", "\n");
+}
+
+}  // namespace
+
+std::string signal_table(const Case& c, const std::vector<Finding>& findings, const Config& config,
+                         std::size_t rows) {
+  if (findings.empty()) return {};
+  std::string table = markdown::heading(
+      {"Benchmark", "Before:", "After:", "Change", "99% interval", "Usual noise", "Cause"});
+  for (const Finding& finding : first_of(findings, rows)) {
+    const Signal& signal = *finding.signal;
+    table += markdown::row({benchmark_of(finding.key(), config.suites.size() > 1),
+                            value_of(finding.figures.before, signal.series),
+                            value_of(finding.figures.after, signal.series), change_of(finding),
+                            interval_of(finding.figures),
+                            signal.noise ? fmt::format("{:.1f}%", 100 * *signal.noise) : "",
+                            cause_of(finding, c, config)});
+  }
+  if (findings.size() <= rows) return table;
+  const std::string page = case_page(c, config);
+  return fmt::format("{}\nAnd {} more. {} lists all {}.", table, findings.size() - rows,
+                     page.empty() ? fmt::format("`perfsheriff show {} --json`", c.id)
+                                  : markdown::link("The case's page", page),
+                     findings.size());
+}
+
+std::string candidate_list(const Case& c, const Config& config, std::size_t rows) {
+  if (!c.culprit || blames_a_commit(c)) return {};
+  const std::vector<Commit>& commits = c.culprit->commits;
+  std::string list = "The candidates, oldest first:\n";
+  for (const Commit& commit : first_of(commits, rows)) {
+    list += fmt::format("- {} {}\n", commit_link(remote_of(*c.culprit, config), commit.sha),
+                        markdown::code(commit.subject));
+  }
+  if (commits.size() > rows) list += fmt::format("- and {} more\n", commits.size() - rows);
+  return list;
+}
+
+std::string how_to_reproduce(const Case& c, const Finding& finding) {
+  // `compare` takes the project's own commits, which a culprit elsewhere need not tell apart.
+  const bool narrow = c.culprit && c.culprit->before.commit != c.culprit->after.commit;
+  return "Reproduce: " +
+         markdown::code(fmt::format("perfsheriff compare {} {} --tests {}",
+                                    argument_for(narrow ? c.culprit->before : c.base.revision),
+                                    argument_for(narrow ? c.culprit->after : c.affected.revision),
+                                    shell_word(glob_for(finding.key().name))));
+}
+
+std::string range_and_bisection(const Case& c, const Config& config, std::size_t rows) {
+  std::string text =
+      end_of_range("Base", c.base.revision) + end_of_range("Affected", c.affected.revision);
+  if (blames_a_commit(c)) {
+    text += fmt::format("- Culprit: commit {}\n", markdown::code(c.culprit->commits.front().sha));
+  }
+  if (c.bisection) text += bisection_of(*c.bisection, config, rows);
+  if (const std::string page = case_page(c, config); !page.empty()) {
+    text += "- " + markdown::link("All runs, and each series' history", page) + '\n';
+  }
+  if (!c.timeline.empty()) text += '\n' + markdown::heading({"When (UTC)", "What"});
+  for (const Happening& happening : std::span(c.timeline).last(std::min(rows, c.timeline.size()))) {
+    text += markdown::row({git_time(happening.time).substr(0, 16), markdown::text(happening.text)});
+  }
+  return markdown::details("Range and bisection", text);
+}
+
+std::string machine_and_versions(const Case& c, std::size_t rows) {
+  std::vector<MachineChange> changes = c.machine_changes;
+  Facts facts = c.fingerprint;
+  for (const Pin& pin : c.affected.revision.companions) {
+    const std::vector<Pin>& earlier = c.base.revision.companions;
+    const auto old = std::ranges::find(earlier, pin.name, &Pin::name);
+    facts[pin.name] = short_sha(pin.commit);
+    if (old == earlier.end() || old->commit == pin.commit) continue;
+    changes.push_back({pin.name, short_sha(old->commit), short_sha(pin.commit)});
+  }
+  std::string table = markdown::heading({"Testbed", markdown::code(c.testbed)});
+  for (const MachineChange& change : first_of(changes, rows)) {
+    facts.erase(change.name);
+    table += markdown::row(
+        {"**" + markdown::text(change.name) + "**",
+         fmt::format("**{} → {}**", markdown::code(change.before), markdown::code(change.after))});
+  }
+  std::size_t listed = std::min(rows, changes.size());
+  for (const auto& [name, value] : facts) {
+    if (++listed <= rows) table += markdown::row({markdown::text(name), markdown::code(value)});
+  }
+  if (listed > rows) table += fmt::format("\nAnd {} more.", listed - rows);
+  return markdown::details("Machine and versions", table);
+}
+
+}  // namespace perfsheriff

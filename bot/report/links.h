@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace perfsheriff {
+
+struct HostedRepository {
+  std::string host;  // With its port, if it has one on the web.
+  std::string name;  // "OWNER/NAME"
+};
+
+// Where a git remote over HTTPS or SSH lives, without its credentials. Unset for a path.
+std::optional<HostedRepository> hosted_repository(std::string_view remote);
+
+// The short SHA, as a link if the remote has pages on the web.
+std::string commit_link(std::string_view remote, std::string_view sha);
+
+}  // namespace perfsheriff

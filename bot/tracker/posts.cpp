@@ -1,0 +1,163 @@
+#include "bot/tracker/posts.h"
+
+#include <algorithm>
+
+#include "bot/report/markdown.h"
+#include "bot/tracker/marker.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr Duration kListLag = 3s;
+// Our newest thousand issues. A case that is older has its number in the store.
+constexpr std::size_t kPagesSought = 10;
+// For the marker and the stamp, which has a few bytes for each label.
+constexpr std::size_t kFrameBytes = 2'000;
+
+template <class Seek>
+auto seek_well(Clock& clock, bool retry, Seek seek) {
+  auto found = seek();
+  if (!found.empty() || !retry) return found;
+  clock.sleep(kListLag);
+  return seek();
+}
+
+// For what is not worth failing the write that has just been made.
+template <class Action>
+void if_possible(std::string_view what, Action action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    log::warning("cannot {}: {}", what, error.what());
+  }
+}
+
+std::size_t room_in(const Frame& frame) {
+  const std::size_t taken = kFrameBytes + frame.before.size() + frame.after.size();
+  return markdown::kBodyLimit - std::min(taken, markdown::kBodyLimit);
+}
+
+Stamp stamp_of(const IssueText& text, github::Standing standing) {
+  Stamp stamp{.standing = standing, .title = digest_of(text.title)};
+  for (const std::string& label : text.labels) stamp.labels.push_back(digest_of(label));
+  return stamp;
+}
+
+}  // namespace
+
+IssueRef Posts::put_issue(const WantedIssue& wanted, bool retry) {
+  const std::string marker = make_marker(project_, "case", wanted.key);
+  const github::Issue issue =
+      wanted.number ? api_.issue({repo_, *wanted.number}) : find_or_create(wanted, marker, retry);
+  // A transferred issue has another number in another repository. The old address leads there.
+  github::Issue addressed = issue;
+  addressed.number = wanted.number.value_or(issue.number);
+  update(addressed, wanted, marker);
+  if_possible("seek duplicates", [&] { close_duplicates(addressed, marker); });
+  return {.number = addressed.number, .url = issue.url};
+}
+
+// Oldest first.
+std::vector<github::Issue> Posts::issues_with(const std::string& marker, std::size_t pages) {
+  std::vector<github::Issue> issues = api_.own_issues(repo_, pages);
+  std::erase_if(issues, [&](const github::Issue& one) { return !has_marker(one.body, marker); });
+  std::ranges::sort(issues, {}, &github::Issue::number);
+  return issues;
+}
+
+github::Issue Posts::find_or_create(const WantedIssue& wanted, const std::string& marker,
+                                    bool retry) {
+  const auto found = seek_well(clock_, retry, [&] { return issues_with(marker, kPagesSought); });
+  if (found.empty()) return create(wanted, marker);
+  return api_.issue({repo_, found.front().number});  // The list's copy may be stale.
+}
+
+github::Issue Posts::create(const WantedIssue& wanted, const std::string& marker) {
+  const IssueText text = wanted.render(room_in({}));
+  const Frame frame{.stamp = stamp_of(text, github::Standing::Open)};
+  github::Issue issue{.title = text.title,
+                      .body = fill_frame(frame, project_, marker, text.body),
+                      .labels = text.labels};
+  try {
+    issue = api_.create_issue(repo_, issue);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::GiveUp || issue.labels.empty()) throw;
+    log::warning("{}. Trying without labels", error.what());
+    issue.labels.clear();
+    issue = api_.create_issue(repo_, issue);
+  }
+  if (issue.labels.size() < text.labels.size()) {
+    log::warning("GitHub dropped labels from #{}. Labelling takes push access", issue.number);
+  }
+  return issue;
+}
+
+void Posts::update(const github::Issue& issue, const WantedIssue& wanted,
+                   const std::string& marker) {
+  const github::Thread thread{repo_, issue.number};
+  Frame frame = read_frame(issue.body, project_, marker);
+  const Stamp last = frame.stamp.value_or(Stamp{});
+  const IssueText text = wanted.render(room_in(frame));
+  frame.stamp = stamp_of(text, wanted.standing);
+
+  std::vector<std::string> labels = text.labels;
+  std::erase_if(labels, [&](const std::string& label) {
+    return std::ranges::count(last.labels, digest_of(label)) > 0;
+  });
+  try {
+    if (!labels.empty()) api_.add_labels(thread, labels);
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::TryAgain) throw;
+    log::warning("cannot label #{}: {}", issue.number, error.what());
+  }
+
+  github::IssueChange change;
+  if (text.title != issue.title && digest_of(issue.title) == last.title) change.title = text.title;
+  const std::string body = fill_frame(frame, project_, marker, text.body);
+  if (replace_all(body, "\r", "") != replace_all(issue.body, "\r", "")) change.body = body;
+  if (wanted.standing != last.standing &&
+      issue.open != (wanted.standing == github::Standing::Open)) {
+    change.standing = wanted.standing;
+  }
+  api_.change_issue(thread, change);
+}
+
+void Posts::close_duplicates(const github::Issue& kept, const std::string& marker) {
+  for (const github::Issue& other : issues_with(marker, 1)) {
+    if (other.number == kept.number) continue;
+    log::warning("closing #{}, which repeats #{}", other.number, kept.number);
+    const Frame frame = read_frame(other.body, project_, marker);
+    const std::string body = fmt::format("Duplicate of #{}", kept.number);
+    api_.change_issue(
+        {repo_, other.number},
+        {.body = markdown::paragraphs({frame.stamp ? frame.before : "", body, frame.after}),
+         .standing = github::Standing::NotPlanned});
+  }
+}
+
+std::int64_t Posts::put_comment(const github::Thread& thread, const std::string& key,
+                                const std::string& text, bool retry) {
+  const std::string marker = make_marker(project_, "comment", key);
+  const auto seek = [&] {
+    std::vector<github::Comment> comments = api_.own_comments(thread);
+    std::erase_if(comments, [&](const auto& one) { return !has_marker(one.body, marker); });
+    return comments;
+  };
+  const std::vector<github::Comment> found = seek_well(clock_, retry, seek);
+  const std::string_view fitting = head_of(text, markdown::kBodyLimit - kFrameBytes);
+  const std::int64_t id =
+      found.empty() ? api_.add_comment(thread, fmt::format("{}\n\n{}", marker, fitting)).id
+                    : found.front().id;
+  if (!retry) return id;
+  if_possible("seek duplicates", [&] {
+    for (const github::Comment& other : seek()) {
+      if (other.id != id) api_.delete_comment(thread.repo, other.id);
+    }
+  });
+  return id;
+}
+
+}  // namespace perfsheriff
