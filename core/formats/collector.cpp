@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::size_t kLongestNote = 500;
-constexpr std::string_view kNotFinite = "the value is not a finite number";
+constexpr std::size_t kLongList = 1 << 14;
+constexpr std::size_t kShortRow = 48;  // Bytes of text.
 
 std::size_t hash_of(std::string_view name, std::string_view metric) {
   const std::hash<std::string_view> hash;
@@ -30,9 +31,22 @@ Status status_of_word(std::string_view word) {
 
 }  // namespace
 
+bool Collector::Entry::admits(double value) {
+  if (!std::isfinite(value)) {
+    miss(Status::Failed, "the value is not a finite number");
+    return false;
+  }
+  // Scripts write -1 for "did not run".
+  if (value < 0 && unit_.base == kSeconds && measurement().metric == "time") {
+    miss(Status::Failed, "the time is negative");
+    return false;
+  }
+  return true;
+}
+
 Collector::Entry& Collector::Entry::add(double figure) {
   const double value = unit_.to_base(figure);
-  if (!std::isfinite(value)) return miss(Status::Failed, kNotFinite);
+  if (!admits(value)) return *this;
   // Most series have one figure, which then needs no list.
   Measurement& one = measurement();
   if (!one.value && one.samples.empty()) {
@@ -51,18 +65,15 @@ Collector::Entry& Collector::Entry::add(std::vector<double> figures) {
     for (const double figure : figures) add(figure);
     return *this;
   }
-  for (double& figure : figures) {
-    figure = unit_.to_base(figure);
-    if (!std::isfinite(figure)) miss(Status::Failed, kNotFinite);
-  }
-  std::erase_if(figures, [](double value) { return !std::isfinite(value); });
+  for (double& figure : figures) figure = unit_.to_base(figure);
+  std::erase_if(figures, [&](double value) { return !admits(value); });
   one.samples = std::move(figures);
   return *this;
 }
 
 Collector::Entry& Collector::Entry::summarize(double figure) {
   const double value = unit_.to_base(figure);
-  if (std::isfinite(value)) measurement().value = value;
+  if (admits(value)) measurement().value = value;
   return *this;
 }
 
@@ -89,19 +100,14 @@ Collector::Entry& Collector::Entry::select_by(std::string_view selector) {
   return *this;
 }
 
-Collector::Collector(const Document& document) : document_(document) {
-  // Growing would hold the list twice for a moment; room that stays untouched costs no memory.
-  constexpr std::size_t kLargeFile = 1 << 20;
-  constexpr std::size_t kShortRow = 64;
-  if (document.text.size() > kLargeFile) {
-    results_.measurements.reserve(document.text.size() / kShortRow);
-  }
-}
-
 void Collector::begin(std::string_view format, std::string_view start) {
   format_ = format;
   start_ = start;
   first_of_document_ = size();
+}
+
+void Collector::note_format() {
+  if (results_.format.empty()) results_.format = format_;
 }
 
 std::size_t Collector::find(std::string_view name, std::string_view metric) const {
@@ -117,11 +123,13 @@ bool Collector::has(std::string_view name, const Metric& metric) const {
 }
 
 Collector::Entry Collector::entry(std::string_view name, const Metric& metric) {
-  if (results_.format.empty()) results_.format = format_;
+  note_format();
   std::size_t index = find(name, metric.name);
   if (index == kNone) {
     if (name.empty()) throw document_.error_at(start_, "a benchmark here has no name");
     index = size();
+    // Growing would hold a long list twice for a moment; untouched room costs no memory.
+    if (index == kLongList) results_.measurements.reserve(document_.text.size() / kShortRow);
     by_hash_.emplace(hash_of(name, metric.name), index);
     results_.measurements.push_back({.name = std::string(name),
                                      .metric = metric.name,
@@ -175,7 +183,6 @@ Results Collector::finish() && {
       one.reason = "there is no value";
     }
   }
-  if (results_.format.empty()) results_.format = format_;
   return std::move(results_);
 }
 

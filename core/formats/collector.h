@@ -36,6 +36,7 @@ class Collector {
     friend class Collector;
     Entry(Collector& owner, std::size_t index, Unit unit)
         : owner_(owner), index_(index), unit_(std::move(unit)) {}
+    bool admits(double value);
     Measurement& measurement() { return owner_.results_.measurements[index_]; }
 
     Collector& owner_;
@@ -43,10 +44,12 @@ class Collector {
     Unit unit_;
   };
 
-  explicit Collector(const Document& document);
+  explicit Collector(const Document& document) : document_(document) {}
 
   // What follows comes from another document, which starts at `start`.
   void begin(std::string_view format, std::string_view start);
+  // Makes that the format of the results, if they have none yet. So does its first entry.
+  void note_format();
   // Throws bad input if an earlier document has this series, or it has another unit.
   Entry entry(std::string_view name, const Metric& metric);
   bool has(std::string_view name, const Metric& metric) const;

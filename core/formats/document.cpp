@@ -23,6 +23,10 @@ bool Document::stops_at(std::string_view part) const {
   return std::all_of(part.end(), text.end(), [](char letter) { return letter == ' '; });
 }
 
+std::string_view Document::unfinished_line() const {
+  return trim(text.substr(text.rfind('\n') + 1));
+}
+
 Error Document::error_at(std::string_view part, std::string_view cause,
                          std::string_view remedy) const {
   return bad_input_at(place_of(part), cause, remedy);
@@ -31,6 +35,14 @@ Error Document::error_at(std::string_view part, std::string_view cause,
 Error Document::cut_off_at(std::string_view part) const {
   return error_at(part, "the results are cut off here",
                   "Let the benchmark finish, or copy the whole file again");
+}
+
+std::vector<std::string_view> words_of(std::string_view line) {
+  std::vector<std::string_view> words;
+  for (line = trim(line); !line.empty(); line = trim(line.substr(words.back().size()))) {
+    words.push_back(line.substr(0, line.find_first_of(" \t")));
+  }
+  return words;
 }
 
 std::string quote(std::string_view text) {

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <iterator>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/error.h"
 
@@ -35,11 +37,16 @@ struct Document {
   Place place_of(std::string_view part) const;
   // Whether only blanks, and no line end, follow `part`: where a cut would leave a text.
   bool stops_at(std::string_view part) const;
+  // What follows the last line end.
+  std::string_view unfinished_line() const;
 
   [[nodiscard]] Error error_at(std::string_view part, std::string_view cause,
                                std::string_view remedy = {}) const;
   [[nodiscard]] Error cut_off_at(std::string_view part) const;
 };
+
+// The parts of a line between its blanks.
+std::vector<std::string_view> words_of(std::string_view line);
 
 // Other people's text for a message: in quotes, on one line, and short.
 std::string quote(std::string_view text);

@@ -15,18 +15,45 @@ namespace perfsheriff {
 namespace {
 
 // The first that recognises a document reads it, so the loosest shapes come last.
-constexpr std::array kJsonReaders = {&kNativeReader, &kGoogleBenchmarkReader, &kTorchBenchReader};
+constexpr std::array kJsonReaders = {
+    &kNativeReader,     &kGoogleBenchmarkReader, &kNvbenchReader,    &kPytestBenchmarkReader,
+    &kTorchBenchReader, &kHyperfineReader,       &kJmhReader,        &kAsvReader,
+    &kPyperfReader,     &kKinetoReader,          &kLlamaBenchReader, &kGitHubActionBenchmarkReader,
+    &kBencherReader};
 // Their lines are unmistakable, and one `cargo bench` can print two kinds: all of them read.
-constexpr std::array<const TextReader*, 0> kLogReaders = {};
+constexpr std::array kLogReaders = {&kGoBenchReader,       &kCargoBenchReader,
+                                    &kCriterionReader,     &kCatch2XmlReader,
+                                    &kCatch2ConsoleReader, &kLlamaBenchLinesReader};
 // These take a whole text, and only one in which nothing else was found.
-constexpr std::array<const TextReader*, 0> kWholeTextReaders = {};
+constexpr std::array kWholeTextReaders = {&kDynamoCsvReader, &kPlainTableReader};
 
 enum class Faults { Refuse, Salvage };
+
+// A log of GitHub Actions starts each line with a time such as "2024-05-01T09:30:00.1234567Z ".
+void drop_timestamps(std::string& text) {
+  constexpr std::size_t kLength = 29;
+  const auto is_stamped = [](std::string_view line) {
+    return line.size() >= kLength && line[4] == '-' && line[10] == 'T' &&
+           line.substr(kLength - 2, 2) == "Z ";
+  };
+  if (!is_stamped(text)) return;
+  std::string bare;
+  for (const std::string_view line : Lines(text)) {
+    bare.append(line.substr(is_stamped(line) ? kLength : 0)).append("\n");
+  }
+  text = std::move(bare);
+}
+
+std::string text_of(std::string bytes, std::string_view origin) {
+  std::string text = plain_text(gunzip_if_packed(std::move(bytes), origin), origin);
+  drop_timestamps(text);
+  return text;
+}
 
 class Reading {
  public:
   Reading(std::string bytes, std::string_view origin, std::string_view format, Faults faults)
-      : text_(plain_text(gunzip_if_packed(std::move(bytes), origin), origin)),
+      : text_(text_of(std::move(bytes), origin)),
         document_{text_, origin},
         format_(format),
         faults_(faults),
@@ -66,7 +93,7 @@ class Reading {
 
   void read_text(const TextReader& reader) {
     if (!wanted(reader.format)) return;
-    if (found_.size() > 0 || !recognised_) found_.begin(reader.format, {});
+    found_.begin(reader.format, {});
     reader.read(document_, found_);
   }
 
@@ -111,6 +138,7 @@ class Reading {
   void read_with(const JsonReader& reader, const JsonText& json, std::string_view start) {
     recognised_ = true;
     found_.begin(reader.format, start);
+    found_.note_format();
     reader.read(JsonView(json), found_);
   }
 
@@ -123,6 +151,10 @@ class Reading {
     if (trim(text_).empty()) {
       return document_.error_at({}, "there are no results: it is empty",
                                 "Check that the benchmark ran");
+    }
+    if (is_data_js(text_)) {
+      return document_.error_at({}, "this is the history of many commits",
+                                "Give it to `perfsheriff import`");
     }
     if (format_ != "auto") {
       return document_.error_at(doubt_.value_or(std::string_view()),
@@ -170,6 +202,16 @@ Results read_results(std::string bytes, std::string_view origin, std::string_vie
 
 Results read_results_file(const std::filesystem::path& path, std::string_view format) {
   return read_results(read_file(path), path.string(), format);
+}
+
+std::vector<PastResults> read_history_file(const std::filesystem::path& path,
+                                           std::string_view format) {
+  const std::string origin = path.string();
+  std::string text = text_of(read_file(path), origin);
+  if (is_data_js(text)) return read_data_js({text, origin});
+  std::vector<PastResults> history(1);
+  history.front().results = read_results(std::move(text), origin, format);
+  return history;
 }
 
 Results salvage_results(std::string bytes, std::string_view format) {

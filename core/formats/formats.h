@@ -17,6 +17,15 @@ std::vector<std::string_view> format_names();
 Results read_results(std::string bytes, std::string_view origin, std::string_view format = "auto");
 Results read_results_file(const std::filesystem::path& path, std::string_view format = "auto");
 
+struct PastResults {
+  std::string suite;  // Empty if the file names none.
+  Results results;
+};
+
+// All the runs in a github-action-benchmark data.js, oldest first; or any other file's one.
+std::vector<PastResults> read_history_file(const std::filesystem::path& path,
+                                           std::string_view format = "auto");
+
 // For the output of a process that crashed or was stopped: the benchmarks that it completed,
 // which may be none. Never throws bad input.
 Results salvage_results(std::string bytes, std::string_view format = "auto");

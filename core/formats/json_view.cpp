@@ -92,6 +92,14 @@ std::string JsonView::text() const {
   return std::string(*this ? text_ : "");
 }
 
+std::string JsonView::as_settings() const {
+  std::string settings;
+  for (const JsonView member : children()) {
+    settings += (settings.empty() ? "" : ", ") + member.key() + "=" + member.text();
+  }
+  return settings;
+}
+
 std::optional<double> JsonView::number() const {
   return parse_figure(is_string() ? inside(text_) : text_);
 }

@@ -49,6 +49,8 @@ class JsonView {
 
   // A string's content, any other value as it is written, and nothing for a missing one.
   std::string text() const;
+  // "a=1, b=2", of an object.
+  std::string as_settings() const;
   // Also of a string that holds one. It may be NaN or infinite.
   std::optional<double> number() const;
   // Throws bad input for anything but a number or null, which is NaN as in JavaScript.

@@ -38,6 +38,10 @@ std::optional<double> read_with(std::string_view text, char mark, std::string_vi
 
 }  // namespace
 
+bool is_digits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == kNone;
+}
+
 std::optional<double> parse_figure(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   double value = 0;

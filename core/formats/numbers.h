@@ -7,6 +7,8 @@
 
 namespace perfsheriff {
 
+bool is_digits(std::string_view text);
+
 // A number as a program prints it, which may be "NaN", "-nan(ind)", "inf" or "Infinity".
 std::optional<double> parse_figure(std::string_view text);
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "core/formats/collector.h"
 #include "core/formats/document.h"
+#include "core/formats/formats.h"
 #include "core/formats/json_view.h"
 
 namespace perfsheriff {
@@ -23,6 +25,29 @@ struct TextReader {
 
 extern const JsonReader kNativeReader;
 extern const JsonReader kGoogleBenchmarkReader;
+extern const JsonReader kNvbenchReader;
+extern const JsonReader kPytestBenchmarkReader;
 extern const JsonReader kTorchBenchReader;
+extern const JsonReader kHyperfineReader;
+extern const JsonReader kJmhReader;
+extern const JsonReader kAsvReader;
+extern const JsonReader kPyperfReader;
+extern const JsonReader kKinetoReader;
+extern const JsonReader kLlamaBenchReader;
+extern const JsonReader kGitHubActionBenchmarkReader;
+extern const JsonReader kBencherReader;
+
+extern const TextReader kGoBenchReader;
+extern const TextReader kCargoBenchReader;
+extern const TextReader kCriterionReader;
+extern const TextReader kCatch2XmlReader;
+extern const TextReader kCatch2ConsoleReader;
+extern const TextReader kLlamaBenchLinesReader;
+extern const TextReader kDynamoCsvReader;
+extern const TextReader kPlainTableReader;
+
+// The history that github-action-benchmark keeps.
+bool is_data_js(std::string_view text);
+std::vector<PastResults> read_data_js(const Document& document);
 
 }  // namespace perfsheriff

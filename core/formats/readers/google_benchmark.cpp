@@ -76,7 +76,10 @@ class RowReader {
     };
     Collector::Entry time = found_.entry(name, time_of(row));
     if (row["error_occurred"].is_true()) {
-      time.miss(Status::Failed, row["error_message"].text());
+      // Before 1.8 an error is the only way to skip.
+      const std::string message = row["error_message"].text();
+      time.miss(to_lower(message).starts_with("skipped:") ? Status::Skipped : Status::Failed,
+                message);
     } else if (row["skipped"].is_true()) {
       time.miss(Status::Skipped, row["skip_message"].text());
     } else {

@@ -22,12 +22,15 @@ Metric metric_of(const JsonView& row) {
 }
 
 void read_row(const JsonView& row, Collector& found) {
+  const std::size_t known = found.size();
   Collector::Entry entry = found.entry(row.at("name").text(), metric_of(row));
   if (const JsonView selector = row["selector"]) entry.select_by(selector.text());
   if (const Status status = name_in(row["status"], Status::Ok); status != Status::Ok) {
     entry.miss(status, row["reason"].text());
   } else if (std::vector<double> samples = row["samples"].figures(); !samples.empty()) {
-    entry.add(std::move(samples)).summarize(row["value"].figure());
+    entry.add(std::move(samples));
+    const bool repeats_a_row = found.size() == known;
+    if (row["value"] && !repeats_a_row) entry.summarize(row["value"].figure());
   } else {
     entry.add(row.at("value").figure());
   }

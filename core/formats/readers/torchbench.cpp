@@ -1,6 +1,5 @@
 // TorchBench's userbenchmark JSON: one value a key, with no unit and no direction. The key is the
 // name, whole, and its last part says what was measured.
-#include <algorithm>
 
 #include "core/base/text.h"
 #include "core/formats/reader.h"
@@ -46,8 +45,7 @@ void read_value(const JsonView& value, Collector& found) {
     entry.add_word(word == "true" ? "memory leaks" : "pass");
   } else if (value && !value.number()) {
     entry.add_word(value.text());
-  } else if (metric.unit.base == kSeconds && value.number() < 0 && value.number()) {
-    entry.miss(Status::Failed, "the time is negative");
+
   } else {
     entry.add(value.figure());
   }

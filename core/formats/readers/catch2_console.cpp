@@ -1,0 +1,137 @@
+// Catch2's console reporter. The first time of a row is only an estimate of how long it will run:
+//
+//   benchmark name       samples       iterations    est run time
+//                        mean          low mean      high mean
+//                        std dev       low std dev   high std dev
+//   -------------------------------------------------------------
+//   Fibonacci 10                   100           208     7.1968 ms
+//                               344 ns        341 ns        349 ns
+//                                19 ns         11 ns         29 ns
+//
+// With --benchmark-no-analysis a row is one line, and its time is the mean.
+#include "core/base/text.h"
+#include "core/formats/numbers.h"
+#include "core/formats/reader.h"
+#include "core/formats/readers/catch2.h"
+
+namespace perfsheriff {
+namespace {
+
+using Words = std::vector<std::string_view>;
+
+constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::string_view kHeader = "benchmark name  ";
+constexpr std::string_view kFailure = "Benchmark failed (";
+
+bool is_rule(std::string_view line, char letter) {
+  constexpr std::size_t kShortestRule = 20;
+  return line.size() >= kShortestRule && line.find_first_not_of(letter) == kNone;
+}
+
+// The time that starts `back` words from the end.
+std::optional<double> seconds_at(const Words& words, std::size_t back) {
+  if (words.size() < back) return std::nullopt;
+  const std::optional<double> figure = parse_figure(words[words.size() - back]);
+  const std::string_view word = words[words.size() - back + 1];
+  const Unit unit = parse_unit(word == "m" ? "min" : word);
+  if (!figure || unit.base != kSeconds) return std::nullopt;
+  return unit.to_base(*figure);
+}
+
+std::string_view text_before(std::string_view line, const Words& words, std::size_t back) {
+  return trim({line.begin(), words[words.size() - back].begin()});
+}
+
+// Catch2 wraps a name at a space or after punctuation, and hyphenates one that has neither.
+void extend_name(std::string& name, std::string_view piece) {
+  if (piece.empty()) return;
+  const bool hyphenated = name.ends_with('-') && name.find_first_of(" /:.-") == name.size() - 1;
+  if (hyphenated) name.pop_back();
+  const bool tight = name.empty() || hyphenated || name.ends_with("::") ||
+                     std::string_view("/.-=").find(name.back()) != kNone;
+  name.append(tight ? "" : " ").append(piece);
+}
+
+class ConsoleReader {
+ public:
+  void read(const Document& document, Collector& found) {
+    for (const std::string_view line : document.lines()) read_line(line);
+    const std::string_view last = document.unfinished_line();
+    const bool cut =
+        state_ == State::Mean || (state_ == State::Name && !next_.name.empty() && !last.empty());
+    add_benchmarks(benchmarks_, found);
+    if (cut) throw document.cut_off_at(document.text.substr(document.text.find_last_not_of(" \n")));
+  }
+
+ private:
+  enum class State { Outside, Title, Header, Name, Mean, Rest };
+
+  void read_line(std::string_view line) {
+    const std::string_view text = trim(line);
+    if (line.starts_with(kHeader)) {
+      state_ = State::Header;
+      analysed_ = !text.ends_with("mean");
+    } else if (is_rule(text, '-')) {
+      state_ = state_ == State::Header  ? State::Name
+               : state_ == State::Title ? State::Outside
+                                        : State::Title;
+      if (state_ == State::Title) next_ = {};
+    } else if (is_rule(text, '=') || is_rule(text, '.')) {
+      state_ = State::Outside;
+    } else if (state_ == State::Title && line.starts_with(' ')) {
+      next_.sections.append("/").append(text);
+    } else if (state_ == State::Title) {
+      extend_name(next_.test_case, text);
+    } else if (state_ >= State::Name) {
+      read_row_line(text);
+    }
+  }
+
+  void read_row_line(std::string_view line) {
+    const Words words = words_of(line);
+    const bool three_times = seconds_at(words, 2) && seconds_at(words, 4) && seconds_at(words, 6);
+    const bool counts_and_time = words.size() >= 4 && seconds_at(words, 2) &&
+                                 is_digits(words.end()[-3]) && is_digits(words.end()[-4]);
+    if (const std::size_t failure = line.find(kFailure); failure != kNone) {
+      if (state_ == State::Name)
+        extend_name(next_.name, trim(line.substr(0, std::min(failure, line.find("  ")))));
+      finish_row(std::nullopt, line.substr(failure));
+      state_ = State::Name;
+    } else if (counts_and_time) {
+      extend_name(next_.name, text_before(line, words, 4));
+      state_ = analysed_ ? State::Mean : State::Name;
+      if (!analysed_) finish_row(seconds_at(words, 2));
+    } else if (state_ == State::Mean && three_times) {
+      extend_name(next_.name, text_before(line, words, 6));
+      finish_row(seconds_at(words, 6));
+      state_ = State::Rest;
+    } else if (state_ == State::Rest && three_times && !benchmarks_.empty()) {
+      extend_name(benchmarks_.back().name, text_before(line, words, 6));
+      state_ = State::Name;
+    } else if (state_ == State::Name) {
+      line.empty() ? next_.name.clear() : extend_name(next_.name, line);
+    }
+  }
+
+  void finish_row(std::optional<double> mean, std::string_view failure = {}) {
+    if (next_.name.empty()) return;
+    benchmarks_.push_back(
+        {next_.test_case, next_.sections, next_.name, mean, std::string(failure)});
+    next_.name.clear();
+  }
+
+  State state_ = State::Outside;
+  bool analysed_ = true;
+  Catch2Benchmark next_;
+  std::vector<Catch2Benchmark> benchmarks_;
+};
+
+void read(const Document& document, Collector& found) {
+  if (document.text.find(kHeader) != kNone) ConsoleReader().read(document, found);
+}
+
+}  // namespace
+
+const TextReader kCatch2ConsoleReader{"catch2", read};
+
+}  // namespace perfsheriff

@@ -1,0 +1,52 @@
+// github-action-benchmark's custom JSON, and the data.js in which it keeps a project's history.
+#include "core/formats/json_scan.h"
+#include "core/formats/reader.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::string_view kFormat = "github-action-benchmark";
+
+// The direction is the workflow's `tool` setting, which only data.js records.
+void read_rows(const JsonView& rows, std::string_view tool, Collector& found) {
+  for (const JsonView row : rows.children()) {
+    const std::string name = row.at("name").text();
+    Metric metric = guess_metric(row["unit"].text(), "", name);
+    if (tool == "customBiggerIsBetter") metric.better = Better::Higher;
+    if (tool == "customSmallerIsBetter") metric.better = Better::Lower;
+    found.entry(name, metric).add(row.at("value").figure());
+  }
+}
+
+bool recognises(const JsonView& root) {
+  const JsonView row = root.first();
+  return root.is_array() && row["name"] && (row["unit"].is_string() || row["value"].number());
+}
+
+void read(const JsonView& root, Collector& found) { read_rows(root, "", found); }
+
+}  // namespace
+
+const JsonReader kGitHubActionBenchmarkReader{kFormat, recognises, read};
+
+bool is_data_js(std::string_view text) { return text.starts_with("window.BENCHMARK_DATA"); }
+
+std::vector<PastResults> read_data_js(const Document& document) {
+  const std::size_t start = find_json(document.text, 0);
+  if (start == std::string_view::npos) throw document.cut_off_at(document.text);
+  const JsonScan scan = scan_json(document, start);
+  if (!scan.valid) throw scan.error();
+  std::vector<PastResults> history;
+  for (const JsonView suite : JsonView(scan.json).at("entries").children()) {
+    for (const JsonView run : suite.children()) {
+      Collector found(document);
+      found.begin(kFormat, {});
+      found.note_commit(run.at("commit").at("id").text());
+      read_rows(run.at("benches"), run["tool"].text(), found);
+      history.push_back({suite.key(), std::move(found).finish()});
+    }
+  }
+  return history;
+}
+
+}  // namespace perfsheriff

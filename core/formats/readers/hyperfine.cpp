@@ -1,0 +1,49 @@
+// hyperfine's --export-json. Times are in seconds, and only an exit code shows a failure.
+#include "core/formats/namesakes.h"
+#include "core/formats/reader.h"
+
+namespace perfsheriff {
+namespace {
+
+void read_runs(const JsonView& row, Collector::Entry entry) {
+  if (!row["times"].first()) {
+    entry.add((row["median"] ? row["median"] : row.at("mean")).figure());
+    return;
+  }
+  JsonChildren codes = row["exit_codes"].children();
+  for (const JsonView time : row["times"].children()) {
+    const JsonView code = *codes;
+    if (codes == JsonChildren::end() || code.number() == 0) {
+      entry.add(time.figure());
+    } else {
+      entry.miss(Status::Failed, code ? "exit status " + code.text() : "killed by a signal");
+    }
+    ++codes;
+  }
+}
+
+bool recognises(const JsonView& root) {
+  const JsonView rows = root["results"];
+  return rows.is_array() && rows.first()["command"];
+}
+
+void read(const JsonView& root, Collector& found) {
+  const JsonView rows = root["results"];
+  // A parameter that only --prepare uses is not in the command.
+  Namesakes namesakes;
+  for (const JsonView row : rows.children()) {
+    namesakes.note(row.at("command").text(), row["parameters"].as_settings());
+  }
+  const Metric time = time_metric("s");
+  for (const JsonView row : rows.children()) {
+    const std::string name =
+        namesakes.qualified(row["command"].text(), row["parameters"].as_settings());
+    read_runs(row, found.entry(name, time));
+  }
+}
+
+}  // namespace
+
+const JsonReader kHyperfineReader{"hyperfine", recognises, read};
+
+}  // namespace perfsheriff

@@ -1,0 +1,55 @@
+// pytest-benchmark's JSON, from --benchmark-json or a saved run. Times are in seconds.
+#include "core/formats/namesakes.h"
+#include "core/formats/reader.h"
+
+namespace perfsheriff {
+namespace {
+
+// A saved run has no samples, and people cut long lists short by hand.
+bool holds_all_samples(const JsonView& stats) {
+  double count = 0;
+  for (const JsonView sample : stats["data"].children()) {
+    if (sample.is_string() && !sample.number()) return false;
+    ++count;
+  }
+  return count > 0 && stats["rounds"].number().value_or(count) == count;
+}
+
+bool recognises(const JsonView& root) {
+  const JsonView rows = root["benchmarks"];
+  return rows.first()["stats"].is_object() || (root["machine_info"] && rows.is_array());
+}
+
+void read(const JsonView& root, Collector& found) {
+  const JsonView machine = root["machine_info"];
+  found.note_all(machine);
+  found.note("cpu", machine["cpu"]["brand_raw"].text());
+  // TorchBench measures PyTorch, and not the checkout in which pytest runs.
+  const JsonView pytorch = machine["pytorch_git_version"];
+  found.note_commit((pytorch ? pytorch : root["commit_info"]["id"]).text());
+
+  const JsonView rows = root.at("benchmarks");
+  Namesakes namesakes;
+  for (const JsonView row : rows.children()) {
+    namesakes.note(row.at("name").text(), row["fullname"].text());
+  }
+  const Metric time = time_metric("s");
+  for (const JsonView row : rows.children()) {
+    const std::string name = row["name"].text();
+    const std::string node = row["fullname"].text();
+    Collector::Entry entry = found.entry(namesakes.is_shared(name) ? node : name, time);
+    entry.select_by(node);
+    const JsonView stats = row.at("stats");
+    if (holds_all_samples(stats)) {
+      entry.add(stats["data"].figures());
+    } else {
+      entry.add((stats["median"] ? stats["median"] : stats.at("mean")).figure());
+    }
+  }
+}
+
+}  // namespace
+
+const JsonReader kPytestBenchmarkReader{"pytest-benchmark", recognises, read};
+
+}  // namespace perfsheriff
