@@ -17,7 +17,7 @@ add_library(kernels STATIC
   absent.cpp catalog.cpp harness.cpp inputs.cpp options.cpp ${sources} cpu/simd/portable.cpp)
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH root)
 target_include_directories(kernels PUBLIC ${root})
-target_link_libraries(kernels PUBLIC OpenMP::OpenMP_CXX PRIVATE benchmark::benchmark)
+target_link_libraries(kernels PRIVATE OpenMP::OpenMP_CXX benchmark::benchmark)
 # Aligned code keeps an edit to one kernel from moving another's time.
 target_compile_options(kernels PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-O2;-ffp-contract=fast;-falign-functions=64;-falign-loops=32>")
@@ -52,5 +52,9 @@ if(PERFSHERIFF_ONEDNN)
   endif()
 endif()
 
+if(PERFSHERIFF_CUDA)
+  include(KernelsCuda)
+endif()
+
 add_executable(perfsheriff-kernels main.cpp)
-target_link_libraries(perfsheriff-kernels PRIVATE kernels)
+target_link_libraries(perfsheriff-kernels PRIVATE kernels OpenMP::OpenMP_CXX)

@@ -33,5 +33,7 @@ endfunction()
 
 perfsheriff_tests(core)
 perfsheriff_tests(bot bot)
+perfsheriff_tests(kernels kernels)
+add_dependencies(kernels-tests perfsheriff-kernels)
 
 add_test(NAME Scripts.Layers COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/scripts/layers_test.py)

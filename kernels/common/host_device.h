@@ -2,6 +2,8 @@
 // GPU runs is the arithmetic that the host's tests have run.
 #pragma once
 
+#include <atomic>
+
 #ifdef __CUDACC__
 #define PERFSHERIFF_HOST_DEVICE __host__ __device__
 #else
@@ -18,8 +20,7 @@ PERFSHERIFF_HOST_DEVICE inline void atomic_add(float* sum, float term) {
 #ifdef __CUDA_ARCH__
   atomicAdd(sum, term);
 #else
-#pragma omp atomic
-  *sum += term;
+  std::atomic_ref(*sum).fetch_add(term, std::memory_order_relaxed);
 #endif
 }
 

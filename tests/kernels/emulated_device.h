@@ -1,0 +1,111 @@
+// The Device of kernels/gpu/operators.h on the host: it runs the GPU's threads one after another.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "kernels/inputs.h"
+#include "kernels/kernel.h"
+
+namespace perfsheriff::kernels {
+
+// Lies between two poisoned margins: a stray read spoils the result, and a stray write is seen.
+template <class T>
+class GuardedArray {
+ public:
+  explicit GuardedArray(int size)
+      : size_(size), bytes_(new Bytes(bytes() + 2 * kMargin, kPoisonByte), [](const Bytes* bytes) {
+          const auto intact = [](auto first) {
+            return std::count(first, first + kMargin, kPoisonByte) == kMargin;
+          };
+          EXPECT_TRUE(intact(bytes->begin()) && intact(bytes->rbegin())) << "a stray write";
+          delete bytes;
+        }) {}
+
+  template <class From>
+  explicit GuardedArray(const std::vector<From>& values)
+      : GuardedArray(static_cast<int>(values.size())) {
+    std::transform(values.begin(), values.end(), data(), [](From value) {
+      if constexpr (std::is_same_v<From, T>) {
+        return value;
+      } else {
+        return narrow<T>(value);
+      }
+    });
+  }
+
+  T* data() const { return reinterpret_cast<T*>(bytes_->data() + kMargin); }
+  int size() const { return size_; }
+
+ private:
+  using Bytes = std::vector<std::uint8_t>;
+  static constexpr int kMargin = 1 << 14;
+
+  std::size_t bytes() const { return static_cast<std::size_t>(size_) * sizeof(T); }
+
+  int size_;
+  std::shared_ptr<Bytes> bytes_;
+};
+
+struct EmulatedDevice {
+  template <class T>
+  using Array = GuardedArray<T>;
+
+  template <class T>
+  static Kernel timed(const Array<T>& out, const std::function<void()>& work) {
+    const auto run = [=] {
+      work();
+      backwards = !backwards;
+      return Seconds(1);
+    };
+    return {run, [=] {
+              std::vector<float> values;
+              for (int i = 0; i < out.size(); ++i) values.push_back(widen(out.data()[i]));
+              return values;
+            }};
+  }
+
+  template <class Thread>
+  static void for_each(int count, const Thread& thread) {
+    for (int i = 0; i < count; ++i) thread(backwards ? count - 1 - i : i);
+  }
+
+  template <class Program>
+  static void for_each_block(const Program& program) {
+    for_each(program.blocks(), [&](int block) {
+      typename Program::Shared shared;
+      std::memset(&shared, kPoisonByte, sizeof shared);
+      typename Program::Registers registers[Program::kThreads];
+      program(block, shared, [&](auto phase) {
+        for_each(Program::kThreads, [&](int thread) { phase(thread, registers[thread]); });
+      });
+    });
+  }
+
+  static void zero(const Array<float>& array) { std::fill_n(array.data(), array.size(), 0.0F); }
+
+  static std::function<void()> sorter(const Array<int>& keys, const Array<int>& values,
+                                      const Array<int>& sorted_keys,
+                                      const Array<int>& sorted_values, int limit) {
+    return [=] {
+      int next = 0;
+      for (int key = 0; key < limit; ++key) {
+        for (int i = 0; i < keys.size(); ++i) {
+          if (keys.data()[i] != key) continue;
+          sorted_keys.data()[next] = key;
+          sorted_values.data()[next++] = values.data()[i];
+        }
+      }
+    };
+  }
+
+ private:
+  // Threads take turns in the opposite order in every second run, as they might on a GPU.
+  static inline bool backwards = false;
+};
+
+}  // namespace perfsheriff::kernels
