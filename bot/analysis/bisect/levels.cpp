@@ -1,0 +1,144 @@
+#include "bot/analysis/bisect/levels.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "bot/analysis/statistics.h"
+
+namespace perfsheriff::bisection {
+namespace {
+
+constexpr double kInterval95 = 1.96;
+// Fresh rounds confirm a step when, taken alone and only as differences within rounds, they show
+// it at about the one-sided 1% level, and at no less than half its size.
+constexpr int kLeastFreshRounds = 3;
+constexpr double kFreshDeviations = 2.3;
+// A new build is placed once the two levels that it may have are this many errors apart.
+constexpr double kTellingDeviations = 4;
+// A track steers by runs of different jobs only when drift is this unlikely.
+constexpr double kSurelySteady = 0.8;
+// Ends that may be this many thresholds apart have not been shown to agree.
+constexpr double kUnclearReach = 2;
+
+}  // namespace
+
+Levels::Levels(const Search& search, const Timeline& timeline, std::size_t metric,
+               std::set<Position> unreadable)
+    : last_(search.last),
+      metric_(metric),
+      unreadable_(std::move(unreadable)),
+      samples_(samples_of(timeline, metric, search.thresholds[metric])) {
+  if (samples_.builds.size() < 2) return;
+  fits_ = fit_noise(samples_);
+  const auto [least, most] = std::ranges::minmax(fits_.front().levels);
+  clarity_ = std::max(0.0, most - least - samples_.rise / 2) / std::sqrt(fits_.front().variance);
+}
+
+bool Levels::passes(double size) const {
+  return perfsheriff::passes(size, samples_.threshold_for(size));
+}
+
+Change Levels::change_from(std::size_t build, Estimate size) const {
+  const double level = fits_.front().levels[build];
+  const double before =
+      samples_.exact ? samples_.builds[build].median : samples_.scale.to_value(level);
+  const auto fraction_after = [&](double step) -> std::optional<double> {
+    const double fraction = (samples_.scale.to_value(level + step) - before) / std::abs(before);
+    return std::isfinite(fraction) ? std::optional(fraction) : std::nullopt;
+  };
+  const double margin = samples_.exact ? 0 : kInterval95 * std::sqrt(size.variance);
+  return {.metric = metric_,
+          .before = before,
+          .after = samples_.scale.to_value(level + size.mean),
+          .fraction = fraction_after(size.mean),
+          .low = fraction_after(size.mean - margin),
+          .high = fraction_after(size.mean + margin)};
+}
+
+// A weighted paired test, which holds however the machine drifts between rounds.
+void Levels::check(Gap& gap, std::size_t index, double size) const {
+  const NoiseFit& fit = fits_.front();
+  std::vector<Weighted> differences;
+  double weight = 0;
+  double sum = 0;
+  for (const Pairing& round : fresh_rounds(samples_.runs, index, index + 1)) {
+    const Weighted& before = fit.runs[round.before];
+    const Weighted& after = fit.runs[round.after];
+    const Weighted& difference = differences.emplace_back(Weighted{
+        after.level - before.level, before.weight * after.weight / (before.weight + after.weight)});
+    weight += difference.weight;
+    sum += difference.weight * difference.level;
+  }
+  gap.fresh_rounds = static_cast<int>(differences.size());
+  if (gap.fresh_rounds < kLeastFreshRounds) return;
+  const double mean = sum / weight;
+  double squares = 0;
+  for (const Weighted& one : differences) squares += one.weight * square(one.level - mean);
+  const double variance = std::max(fit.variance, squares / (gap.fresh_rounds - 1)) / weight;
+  const double shown = size < 0 ? -mean : mean;
+  gap.confirmed = shown >= std::max(kFreshDeviations * std::sqrt(variance), std::abs(size) / 2);
+}
+
+Gap Levels::gap_at(std::size_t index, const StepBelief& belief) const {
+  const SampledBuild& good = samples_.builds[index];
+  const SampledBuild& bad = samples_.builds[index + 1];
+  const double size = std::max(std::abs(belief.size.mean), samples_.rise);
+  Gap gap{.range = {good.position, bad.position},
+          .guilt = std::min(belief.past_threshold, belief.past_half),
+          .certainty = std::min(belief.past_half, 1.0),
+          .noise_variance = belief.noise_variance,
+          .lasting_variance = belief.background_variance,
+          .runs_to_tell = fits_.front().variance * square(kTellingDeviations / size)};
+  Estimate step = belief.size;
+  if (samples_.exact) step.mean = fits_.front().levels[index + 1] - fits_.front().levels[index];
+  if (gap.certainty > kLikely && passes(step.mean)) {
+    gap.change = change_from(index, step);
+    if (samples_.exact) gap.change->after = bad.median;
+    check(gap, index, step.mean);
+  }
+  return gap;
+}
+
+std::optional<Change> Levels::remainder(const Track& track, const Steps& steps) const {
+  Estimate rest = steps.overall;
+  for (std::size_t index = 0; index < track.gaps.size(); ++index) {
+    if (!track.gaps[index].attributed) continue;
+    rest.mean -= steps.gaps[index].size.mean;
+    rest.variance += steps.gaps[index].size.variance;
+  }
+  const double surely = std::abs(rest.mean) - kInterval95 * std::sqrt(rest.variance);
+  if (!passes(rest.mean) || surely < samples_.threshold_for(rest.mean) / 2) return std::nullopt;
+  return change_from(0, rest);
+}
+
+Track Levels::track(double suspicion, Court& court) const {
+  Track track{.blind = unreadable_, .suspicion = suspicion};
+  const auto& builds = samples_.builds;
+  const bool has_good = !builds.empty() && builds.front().position == 0;
+  const bool has_bad = !builds.empty() && builds.back().position == last_;
+  track.compares_ends = has_good && has_bad;
+  track.needs_ends =
+      (!has_good && !unreadable_.contains(0)) || (!has_bad && !unreadable_.contains(last_));
+  if (fits_.empty()) return track;
+
+  std::vector<double> hints;
+  for (std::size_t index = 1; index < builds.size(); ++index) {
+    hints.push_back(court.hint({builds[index - 1].position, builds[index].position}));
+  }
+  const Steps steps = find_steps(samples_, fits_, suspicion, std::move(hints));
+  for (const SampledBuild& build : builds) track.runs.push_back(build.runs);
+  for (std::size_t index = 0; index < steps.gaps.size(); ++index) {
+    Gap& gap = track.gaps.emplace_back(gap_at(index, steps.gaps[index]));
+    gap.closed = court.is_closed(gap.range, track);
+  }
+  court.hear(track);
+  track.run_variance = fits_.front().variance;
+  track.steady = steps.steady > kSurelySteady;
+  const double reach =
+      std::abs(steps.overall.mean) + kInterval95 * std::sqrt(steps.overall.variance);
+  track.too_noisy = reach > kUnclearReach * samples_.rise;
+  track.remainder = remainder(track, steps);
+  return track;
+}
+
+}  // namespace perfsheriff::bisection

@@ -1,0 +1,38 @@
+// The track of a metric's level: its steps, each tested on fresh rounds, in the metric's own unit.
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <vector>
+
+#include "bot/analysis/bisect/court.h"
+#include "bot/analysis/bisect/steps.h"
+
+namespace perfsheriff::bisection {
+
+class Levels {
+ public:
+  Levels(const Search& search, const Timeline& timeline, std::size_t metric,
+         std::set<Position> unreadable);
+
+  // The largest difference between builds, against the noise and the threshold.
+  double clarity() const { return clarity_; }
+  // `suspicion` is the prior odds of a change.
+  Track track(double suspicion, Court& court) const;
+
+ private:
+  Gap gap_at(std::size_t index, const StepBelief& belief) const;
+  void check(Gap& gap, std::size_t index, double size) const;
+  Change change_from(std::size_t build, Estimate size) const;
+  bool passes(double size) const;
+  std::optional<Change> remainder(const Track& track, const Steps& steps) const;
+
+  Position last_;
+  std::size_t metric_;
+  std::set<Position> unreadable_;
+  Samples samples_;
+  std::vector<NoiseFit> fits_;  // None with fewer than two builds.
+  double clarity_ = 0;
+};
+
+}  // namespace perfsheriff::bisection

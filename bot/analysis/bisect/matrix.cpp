@@ -1,0 +1,51 @@
+#include "bot/analysis/bisect/matrix.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace perfsheriff::bisection {
+namespace {
+
+// Rounding can take a pivot of a nearly singular matrix to zero or below.
+constexpr double kLeastPivot = 1e-12;
+
+}  // namespace
+
+void Matrix::reset(std::size_t size) {
+  rows_ = columns_ = size;
+  cells_.assign(size * size, 0.0);
+}
+
+// Gauss-Jordan elimination, which needs no pivoting on such a matrix.
+double Matrix::invert() {
+  double log_determinant = 0;
+  for (std::size_t step = 0; step < rows_; ++step) {
+    const std::span<double> lead = row(step);
+    const double pivot = std::max(lead[step], kLeastPivot);
+    log_determinant += std::log(pivot);
+    lead[step] = 1;
+    for (double& cell : lead) cell *= 1 / pivot;
+    for (std::size_t other = 0; other < rows_; ++other) {
+      const std::span<double> target = row(other);
+      const double factor = target[step];
+      if (other == step || factor == 0) continue;
+      target[step] = 0;
+      std::transform(target.begin(), target.end(), lead.begin(), target.begin(),
+                     [factor](double cell, double above) { return cell - factor * above; });
+    }
+  }
+  return log_determinant;
+}
+
+std::vector<double> Matrix::times(std::span<const double> vector) const {
+  std::vector<double> product(rows_);
+  for (std::size_t index = 0; index < rows_; ++index) product[index] = dot(row(index), vector);
+  return product;
+}
+
+double dot(std::span<const double> left, std::span<const double> right) {
+  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
+}
+
+}  // namespace perfsheriff::bisection

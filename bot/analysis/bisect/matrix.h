@@ -1,0 +1,45 @@
+// Dense matrices with a row for each build, so some ten rows and never many more than a hundred.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace perfsheriff::bisection {
+
+class Matrix {
+ public:
+  Matrix() = default;
+  Matrix(std::size_t rows, std::size_t columns)
+      : rows_(rows), columns_(columns), cells_(rows * columns) {}
+
+  std::size_t rows() const { return rows_; }
+  double& operator()(std::size_t row, std::size_t column) {
+    return cells_[row * columns_ + column];
+  }
+  double operator()(std::size_t row, std::size_t column) const {
+    return cells_[row * columns_ + column];
+  }
+  std::span<double> row(std::size_t index) { return {&cells_[index * columns_], columns_}; }
+  std::span<const double> row(std::size_t index) const {
+    return {&cells_[index * columns_], columns_};
+  }
+
+  // Makes it a square of zeros, in the memory that it already has.
+  void reset(std::size_t size);
+  // Inverts a symmetric, positive definite matrix in place. Returns the logarithm of the
+  // determinant that it had.
+  double invert();
+  std::vector<double> times(std::span<const double> vector) const;
+
+ private:
+  std::size_t rows_ = 0;
+  std::size_t columns_ = 0;
+  std::vector<double> cells_;
+};
+
+double dot(std::span<const double> left, std::span<const double> right);
+
+constexpr double square(double value) { return value * value; }
+
+}  // namespace perfsheriff::bisection
