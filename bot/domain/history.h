@@ -38,7 +38,8 @@ struct ForkQuestion {
   std::string bad;
 };
 
-struct SubmoduleBump {
+// A part that goes from one commit to another.
+struct Move {
   Part part;
   std::string before;
   std::string after;
@@ -47,7 +48,7 @@ struct SubmoduleBump {
 struct Difference {
   std::vector<std::string> parents;  // Of the later commit.
   std::vector<std::string> paths;    // Of the files and submodules that differ, within the part.
-  std::vector<SubmoduleBump> bumps;
+  std::vector<Move> bumps;           // Of submodules.
 };
 
 // How do these commits differ?

@@ -41,7 +41,7 @@ PERFSHERIFF_FIELDS(CompareAnswer, rows, failures, fingerprint, canaries, effort)
 PERFSHERIFF_FIELDS(Part, kind, name, url)
 PERFSHERIFF_FIELDS(Fork, to_good, to_bad, url, shallow)
 PERFSHERIFF_FIELDS(ForkQuestion, part, good, bad)
-PERFSHERIFF_FIELDS(SubmoduleBump, part, before, after)
+PERFSHERIFF_FIELDS(Move, part, before, after)
 PERFSHERIFF_FIELDS(Difference, parents, paths, bumps)
 PERFSHERIFF_FIELDS(DifferenceQuestion, part, before, after)
 

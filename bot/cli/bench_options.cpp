@@ -1,0 +1,136 @@
+#include "bot/cli/bench_options.h"
+
+#include <algorithm>
+
+#include "bot/cli/context.h"
+#include "bot/config/load.h"
+#include "bot/tasks/benches.h"
+#include "core/base/error.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+#include "core/formats/formats.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr const char* kOwnSuite = "run";
+
+template <class Parse>
+auto parse_option(std::string_view flag, const std::string& text, Parse parse) {
+  try {
+    return parse(text);
+  } catch (const Error& error) {
+    throw bad_input_at({std::string(flag)}, error.what());
+  }
+}
+
+Duration parse_limit(std::string_view flag, const std::string& text) {
+  const Duration limit = parse_option(flag, text, parse_duration);
+  if (limit <= 0s) throw bad_input_at({std::string(flag)}, "this leaves no time", "Try 20m");
+  return limit;
+}
+
+void require_one_of(std::string_view flag, const std::string& name,
+                    std::span<const std::string_view> valid) {
+  parse_option(flag, name, [&](const std::string& text) { return index_of_name(text, valid); });
+}
+
+template <class Named>
+std::vector<std::string_view> names_in(const std::vector<Named>& list) {
+  std::vector<std::string_view> names(list.size());
+  std::ranges::transform(list, names.begin(), &Named::name);
+  return names;
+}
+
+// A folder's own configuration is about its own project, so --repo with --run passes it over.
+Config starting_config(const BenchOptions& given, const CommonOptions& common) {
+  if (given.run && !common.config && (given.repo || !find_config())) {
+    return bare_config(common, given.repo.value_or("."));
+  }
+  if (!common.config && !find_config()) {
+    throw bad_input(
+        "there is nothing to run. Give a benchmark command with --run (and --build), or write a "
+        "configuration with `perfsheriff init`");
+  }
+  Config config = require_config(common);
+  if (given.repo) {
+    // Its own state too: a daemon that holds the configured one knows only its own repository.
+    const Config other = bare_config(common, *given.repo);
+    if (other.project.repo != config.project.repo) config.state_dir = other.state_dir;
+    config.project.repo = other.project.repo;
+  }
+  return config;
+}
+
+void lay_over(SuiteConfig& suite, const BenchOptions& given) {
+  if (given.build) suite.recipe.command = *given.build;
+  if (!given.sources.empty()) suite.sources = given.sources;
+  for (Workload& workload : suite.workloads) {
+    if (given.format) workload.format = *given.format;
+    if (given.timeout) workload.timeout = parse_limit("--timeout", *given.timeout);
+  }
+}
+
+}  // namespace
+
+void add_options(BenchOptions& target, std::vector<Option>& options) {
+  options.insert(
+      options.end(),
+      {{"--repo", &target.repo, "A path or a URL (default: the configured one, or this folder)"},
+       {"--build", &target.build, "The command that builds a checkout"},
+       {"--run", &target.run, "A command that prints results, in place of the configured suites"},
+       {"--format", &target.format, "Its format, or `wall` to time the command itself"},
+       {"--sources", &target.sources, "A glob on the benchmarks' own files"},
+       {"--suite", &target.suite, "Only this suite"},
+       {"--tests", &target.tests, "Only the benchmarks that match this glob"},
+       {"--testbed", &target.testbed, "Where to measure (default: the first that has the suite)"},
+       {"--threshold", &target.threshold, "The smallest change that matters (default: 5%)"},
+       {"--timeout", &target.timeout, "The limit of one run (default: 20m)"},
+       {"--budget", &target.budget, "The machine time to spend at most (default: 12h)"}});
+}
+
+Config config_for(const BenchOptions& given, const CommonOptions& common) {
+  if (given.run && trim(*given.run).empty()) {
+    throw bad_input_at({"--run"}, "the command is empty", "Give one that prints results");
+  }
+  if (given.format) {
+    std::vector<std::string_view> formats = format_names();
+    formats.insert(formats.begin(), {"auto", "wall"});
+    require_one_of("--format", *given.format, formats);
+  }
+  Config config = starting_config(given, common);
+  if (given.run) {
+    config.suites = {{.name = kOwnSuite,
+                      .recipe = config.project.recipe,
+                      .workloads = {{.suite = kOwnSuite, .command = *given.run}}}};
+  }
+  if (given.suite) {
+    require_one_of("--suite", *given.suite, names_in(config.suites));
+    std::erase_if(config.suites, [&](const SuiteConfig& one) { return one.name != *given.suite; });
+  }
+  for (SuiteConfig& suite : config.suites) lay_over(suite, given);
+  return config;
+}
+
+Task task_for(const BenchOptions& given, const Config& config) {
+  if (given.testbed) require_one_of("--testbed", *given.testbed, names_in(config.testbeds));
+  Task task{.priority = Priority::Person,
+            .budget = given.budget ? parse_limit("--budget", *given.budget) : config.bisect.budget};
+  for (const TestbedConfig& testbed : config.testbeds) {
+    if (given.testbed && testbed.name != *given.testbed) continue;
+    task.testbed = testbed.name;
+    task.benches = benches_on(config, testbed.name);
+    if (!task.benches.empty()) return task;
+  }
+  throw bad_input("no suite runs on the testbed '{}'. Name another with --testbed", task.testbed);
+}
+
+Focus focus_of(const BenchOptions& given) {
+  Focus focus{.tests = given.tests};
+  if (given.threshold) {
+    focus.threshold = parse_option("--threshold", *given.threshold, parse_threshold);
+  }
+  return focus;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,65 @@
+#include <cmath>
+#include <memory>
+
+#include "bot/cli/bench_options.h"
+#include "bot/cli/context.h"
+#include "bot/report/bisection.h"
+#include "bot/sources/git_source.h"
+#include "core/base/error.h"
+
+namespace perfsheriff {
+namespace {
+
+struct Arguments {
+  std::string good;
+  std::string bad;
+  BenchOptions benches;
+  std::optional<double> build_cost;
+  std::optional<double> run_cost;
+};
+
+std::optional<Duration> cost_of(std::string_view flag, std::optional<double> seconds) {
+  if (!seconds) return std::nullopt;
+  if (!std::isfinite(*seconds) || *seconds < 0) {
+    throw bad_input("{} {}: this is no time. Give seconds, such as 600", flag, *seconds);
+  }
+  return Duration(*seconds);
+}
+
+ExitStatus bisect(const Arguments& arguments, const CommonOptions& options) {
+  const Config config = config_for(arguments.benches, options);
+  Task task = task_for(arguments.benches, config);
+  task.request = BisectRequest{.focus = focus_of(arguments.benches),
+                               .confidence = config.bisect.confidence,
+                               .build_cost = cost_of("--build-cost", arguments.build_cost),
+                               .run_cost = cost_of("--run-cost", arguments.run_cost)};
+  auto& request = std::get<BisectRequest>(task.request);
+  request.good = resolve_revision(config, arguments.good).revision;
+  request.bad = resolve_revision(config, arguments.bad).revision;
+
+  const auto bisection = std::get<Bisection>(run_task(config, task));
+  fmt::print("{}", options.json ? bisection_json(bisection) : bisection_text(bisection));
+  return ExitStatus::Done;
+}
+
+}  // namespace
+
+Subcommand bisect_subcommand() {
+  const auto arguments = std::make_shared<Arguments>();
+  std::vector<Option> options{
+      {"--good", &arguments->good, "The older end: a SHA, a tag, a branch or HEAD~20", true},
+      {"--bad", &arguments->bad, "The end at which the change is seen", true}};
+  add_options(arguments->benches, options);
+  options.push_back({"--build-cost", &arguments->build_cost,
+                     "Plan and charge a build at these seconds (default: as measured)"});
+  options.push_back({"--run-cost", &arguments->run_cost, "The same for a run"});
+  return {
+      .name = "bisect",
+      .summary = "Find the commits that changed a benchmark",
+      .example = "perfsheriff bisect --repo . --good v1.0 --bad main --build make --run ./bench",
+      .options = std::move(options),
+      .run = [arguments](const CommonOptions& common) { return bisect(*arguments, common); },
+  };
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include "bot/report/bisection.h"
+#include "core/base/json.h"
+
+namespace perfsheriff {
+namespace {
+
+Json scaled(std::optional<double> value, double scale = 1) {
+  return value ? Json(*value * scale) : Json();
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json rows_of(const std::vector<Comparison>& effects) {
+  Json rows = Json::array();
+  for (const Comparison& effect : effects) {
+    const SeriesKey& key = effect.series.key;
+    Json& row = rows.emplace_back();
+    row["name"] = key.name;
+    row["metric"] = key.metric;
+    row["suite"] = key.suite;
+    row["cell"] = key.cell;
+    row["unit"] = effect.series.unit;
+    row["old"] = scaled(effect.before);
+    row["new"] = scaled(effect.after);
+    row["change_pct"] = scaled(effect.change, 100);
+    Json& interval = row["interval_pct"];
+    if (effect.interval) interval = {100 * effect.interval->low, 100 * effect.interval->high};
+    row["verdict"] = name_of(effect.verdict);
+    row["status"] = name_of(effect.status_after);
+  }
+  return rows;
+}
+
+Json json_of(const Culprit& culprit) {
+  Json json;
+  for (const Commit& commit : culprit.commits) json["commits"].push_back(commit.sha);
+  std::vector<std::string> names;
+  for (const Comparison& effect : culprit.effects) {
+    const std::string& name = effect.series.key.name;
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  json["metrics"] = names;
+  // Always a number: a failure proves no change of value, so alone it gives 0.
+  const auto sized = std::ranges::find_if(culprit.effects, [](auto& one) { return !!one.change; });
+  json["change_pct"] = sized != culprit.effects.end() ? 100 * *sized->change : 0;
+  json["confidence"] = culprit.confidence;
+  json["parent"] = culprit.parent.sha;
+  if (culprit.commits.size() == 1) {
+    const Commit& commit = culprit.commits.front();
+    json["subject"] = commit.subject;
+    json["author"] = commit.author_name;
+    json["author_email"] = commit.author_email;
+  }
+  json["repository"] = text_or_null(culprit.repository);
+  json["via"] = text_or_null(culprit.via);
+  json["effects"] = rows_of(culprit.effects);
+  return json;
+}
+
+Json json_of(const std::vector<Culprit>& culprits) {
+  Json list = Json::array();
+  for (const Culprit& culprit : culprits) list.push_back(json_of(culprit));
+  return list;
+}
+
+}  // namespace
+
+std::string bisection_json(const Bisection& bisection) {
+  Json json;
+  json["verdict"] = name_of(bisection.verdict);
+  json["reason"] = bisection.reason;
+  json["commits"] = bisection.commits;
+  json["builds"] = bisection.effort.builds;
+  json["runs"] = bisection.effort.runs;
+  json["seconds"] = bisection.effort.time.count();
+  json["culprits"] = json_of(bisection.culprits);
+  json["benchmark_changes"] = json_of(bisection.benchmark_changes);
+  json["unexplained"] = rows_of(bisection.unexplained);
+  Json& narrowed = json["narrowed"];
+  if (!bisection.narrowed_bad.empty()) {
+    narrowed["good"] = bisection.narrowed_good;
+    narrowed["bad"] = bisection.narrowed_bad;
+    narrowed["commits"] = bisection.narrowed_commits;
+  }
+  return dump_json(json, 2) + "\n";
+}
+
+}  // namespace perfsheriff

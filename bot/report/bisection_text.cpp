@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "bot/report/bisection.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+
+namespace perfsheriff {
+namespace {
+
+// A screenful. The JSON has them all.
+constexpr std::size_t kLongestList = 12;
+
+template <class T, class Describe>
+std::string list_of(const std::vector<T>& items, Describe describe) {
+  std::string list;
+  for (const T& item : std::span(items).first(std::min(items.size(), kLongestList))) {
+    list += "  " + printable(describe(item)) + "\n";
+  }
+  if (items.size() > kLongestList) {
+    list += fmt::format("  and {} more (see --json)\n", items.size() - kLongestList);
+  }
+  return list;
+}
+
+std::string what_happens(const Comparison& effect) {
+  const std::string& unit = effect.series.unit;
+  if (effect.status_after == Status::Failed) return "fails";
+  if (effect.status_after == Status::Timeout) {
+    if (!effect.change) return "times out";
+    return "times out, so at least " + describe_change(100 * *effect.change, unit);
+  }
+  if (effect.status_before != Status::Ok) return "works again";
+  const bool has_values = effect.before && effect.after;
+  if (!has_values) return effect.change ? describe_change(100 * *effect.change, unit) : "changes";
+  return fmt::format("{}, from {} to {}",
+                     effect.change ? describe_change(100 * *effect.change, unit)
+                                   : describe_change(*effect.before, *effect.after, unit),
+                     format_value(*effect.before, unit), format_value(*effect.after, unit));
+}
+
+std::string describe_effect(const Comparison& effect) {
+  const SeriesKey& key = effect.series.key;
+  std::string text = key.name;
+  if (!key.cell.empty()) text += " [" + label_of(key.cell) + "]";
+  if (key.metric != "time") text += " " + key.metric;
+  text += ": " + what_happens(effect);
+
+  std::vector<std::string> evidence;
+  if (effect.exact) {
+    evidence.emplace_back("the same in every run");
+  } else if (effect.interval) {
+    evidence.push_back(fmt::format("interval {:+.1f}% to {:+.1f}%", 100 * effect.interval->low,
+                                   100 * effect.interval->high));
+  }
+  if (effect.rounds > 0) {
+    evidence.push_back(count_of(static_cast<std::size_t>(effect.rounds), "run") + " a side");
+  }
+  return evidence.empty() ? text : text + " (" + join(evidence, "; ") + ")";
+}
+
+std::string describe_commit(const Commit& commit) {
+  return short_sha(commit.sha) + " " + commit.subject;
+}
+
+std::string place_of(const Culprit& culprit) {
+  std::string place = culprit.repository.empty() ? "" : " in " + printable(culprit.repository);
+  if (!culprit.via.empty()) place += ", brought in by " + short_sha(culprit.via);
+  return place;
+}
+
+std::string describe_culprit(const Culprit& culprit) {
+  std::string text;
+  if (culprit.commits.size() == 1) {
+    const Commit& commit = culprit.commits.front();
+    text = fmt::format("The culprit is {}{}\n  \"{}\"\n  by {} <{}>, {}\n", commit.sha,
+                       place_of(culprit), printable(commit.subject), printable(commit.author_name),
+                       printable(commit.author_email), git_time(commit.time));
+  } else {
+    text = fmt::format(
+        "The change is in one of {} commits{}. All but the last cannot be built or measured, so "
+        "nobody is blamed:\n{}",
+        culprit.commits.size(), place_of(culprit), list_of(culprit.commits, describe_commit));
+  }
+  // Rounding must not make it certain.
+  const double confidence = std::min(100 * culprit.confidence, 99.9);
+  return fmt::format("{}Against {}, with a confidence of {:.1f}%:\n{}", text,
+                     short_sha(culprit.parent.sha), confidence,
+                     list_of(culprit.effects, describe_effect));
+}
+
+std::string describe_benchmark_change(const Culprit& change) {
+  return fmt::format("The benchmark changed{}, so nobody is blamed for this:\n{}{}",
+                     place_of(change), list_of(change.commits, describe_commit),
+                     list_of(change.effects, describe_effect));
+}
+
+std::string_view heading_of(BisectVerdict verdict) {
+  switch (verdict) {
+    case BisectVerdict::NoChange:
+      return "No change. ";
+    case BisectVerdict::Gradual:
+      return "A gradual change. ";
+    case BisectVerdict::Inconclusive:
+      return "Inconclusive. ";
+    case BisectVerdict::Found:
+    case BisectVerdict::BenchmarkChanged:
+      break;
+  }
+  return "";
+}
+
+// A reason may end in the lines of a log.
+std::string describe_reason(const Bisection& bisection) {
+  const std::string reason = redact(bisection.reason);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(reason, '\n')) lines.push_back(printable(line));
+  return fmt::format("{}{}\n", heading_of(bisection.verdict), join(lines, "\n  "));
+}
+
+}  // namespace
+
+std::string bisection_text(const Bisection& bisection) {
+  std::vector<std::string> paragraphs;
+  std::ranges::transform(bisection.culprits, std::back_inserter(paragraphs), describe_culprit);
+  std::ranges::transform(bisection.benchmark_changes, std::back_inserter(paragraphs),
+                         describe_benchmark_change);
+  if (!bisection.reason.empty()) paragraphs.push_back(describe_reason(bisection));
+
+  std::string open;
+  if (!bisection.unexplained.empty()) {
+    open = "Not explained by any commit:\n" + list_of(bisection.unexplained, describe_effect);
+  }
+  if (!bisection.narrowed_bad.empty()) {
+    open += fmt::format("The range that is left is {}..{} ({}).\n",
+                        short_sha(bisection.narrowed_good), short_sha(bisection.narrowed_bad),
+                        count_of(bisection.narrowed_commits, "commit"));
+  }
+  if (!open.empty()) paragraphs.push_back(open);
+
+  const Effort& effort = bisection.effort;
+  paragraphs.push_back(fmt::format(
+      "Searched {} with {} and {}, in {}.\n", count_of(bisection.commits, "commit"),
+      count_of(static_cast<std::size_t>(effort.builds), "build"),
+      count_of(static_cast<std::size_t>(effort.runs), "run"), format_duration(effort.time)));
+  return join(paragraphs, "\n");
+}
+
+}  // namespace perfsheriff

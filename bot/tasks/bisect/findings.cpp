@@ -1,0 +1,142 @@
+#include "bot/tasks/bisect/findings.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "core/base/text.h"
+
+namespace perfsheriff::bisection {
+namespace {
+
+// Where searches disagree, the one that leaves the most open speaks for all.
+constexpr std::array kByOpenness{BisectVerdict::NoChange, BisectVerdict::Gradual,
+                                 BisectVerdict::Inconclusive};
+
+// A failure, or a change from zero, outranks any percentage.
+double size_of(const Comparison& effect) {
+  const bool measurable = effect.change && effect.status_after == Status::Ok;
+  return measurable ? std::abs(*effect.change) : std::numeric_limits<double>::infinity();
+}
+
+bool are_the_same(const perfsheriff::Culprit& one, const perfsheriff::Culprit& other) {
+  return one.repository == other.repository &&
+         std::ranges::equal(one.commits, other.commits, {}, &Commit::sha, &Commit::sha);
+}
+
+// Suites with different recipes may find the same commit.
+void merge_into(std::vector<perfsheriff::Culprit>& all, const perfsheriff::Culprit& culprit) {
+  auto same = std::ranges::find_if(all, [&](auto& one) { return are_the_same(one, culprit); });
+  if (same == all.end()) {
+    same = all.insert(same, culprit);
+  } else {
+    same->effects.insert(same->effects.end(), culprit.effects.begin(), culprit.effects.end());
+    same->confidence = std::max(same->confidence, culprit.confidence);
+  }
+  std::ranges::stable_sort(same->effects, std::greater{}, size_of);
+  std::ranges::stable_sort(all, std::greater{}, [](auto& one) { return size_of(one.effects[0]); });
+}
+
+std::string sentence_of(std::string_view text) {
+  std::string sentence(trim(text));
+  const bool is_prose = !sentence.empty() && sentence.find('\n') == std::string::npos;
+  return is_prose && !sentence.ends_with('.') ? sentence + "." : sentence;
+}
+
+}  // namespace
+
+void Findings::blame(const perfsheriff::Culprit& culprit) {
+  if (!culprit.effects.empty()) merge_into(all_.culprits, culprit);
+}
+
+void Findings::excuse(perfsheriff::Culprit culprit, std::vector<Comparison> effects) {
+  culprit.effects = std::move(effects);
+  if (!culprit.effects.empty()) merge_into(all_.benchmark_changes, culprit);
+}
+
+void Findings::doubt(const perfsheriff::Culprit& suspect, std::span<const Comparison> effects,
+                     std::string reason) {
+  if (effects.empty()) return;
+  for (const Comparison& effect : effects) leave_unexplained(effect);
+  narrow(suspect.before.commit, suspect.after.commit, suspect.commits.size());
+  settle_for(BisectVerdict::Inconclusive, reason);
+  note(std::move(reason));
+}
+
+void Findings::leave_unexplained(const Comparison& rest) { all_.unexplained.push_back(rest); }
+
+void Findings::note(std::string sentence) {
+  if (std::ranges::count(notes_, sentence) == 0) notes_.push_back(std::move(sentence));
+}
+
+void Findings::narrow(const std::string& good, const std::string& bad, std::size_t commits) {
+  if (commits <= all_.narrowed_commits) return;
+  all_.narrowed_good = good;
+  all_.narrowed_bad = bad;
+  all_.narrowed_commits = commits;
+}
+
+void Findings::settle_for(BisectVerdict verdict, const std::string& reason) {
+  const auto rank = [](BisectVerdict one) { return std::ranges::find(kByOpenness, one); };
+  if (!all_.reason.empty() && rank(verdict) <= rank(all_.verdict)) return;
+  all_.verdict = verdict;
+  all_.reason = reason;
+}
+
+void Findings::conclude(const Outcome& outcome, const Line& line) {
+  for (const Comparison& rest : outcome.unexplained) leave_unexplained(rest);
+  if (!outcome.narrowed.empty()) {
+    const Position good = std::ranges::min(outcome.narrowed, {}, &Range::good).good;
+    const Position bad = std::ranges::max(outcome.narrowed, {}, &Range::bad).bad;
+    narrow(line.commits[good].sha, line.commits[bad].sha, bad - good);
+  }
+  switch (outcome.kind) {
+    case Verdict::Kind::Found:
+      found_reason_ = outcome.reason;
+      break;
+    case Verdict::Kind::NoChange:
+      settle_for(BisectVerdict::NoChange, outcome.reason);
+      break;
+    case Verdict::Kind::Gradual:
+      settle_for(BisectVerdict::Gradual, outcome.reason);
+      break;
+    case Verdict::Kind::Inconclusive:
+      settle_for(BisectVerdict::Inconclusive, outcome.reason);
+  }
+}
+
+void Findings::add(const Findings& other) {
+  const Bisection& more = other.all_;
+  for (const auto& culprit : more.culprits) blame(culprit);
+  for (const auto& change : more.benchmark_changes) excuse(change, change.effects);
+  for (const Comparison& rest : more.unexplained) leave_unexplained(rest);
+  for (const std::string& sentence : other.notes_) note(sentence);
+  narrow(more.narrowed_good, more.narrowed_bad, more.narrowed_commits);
+  settle_for(more.verdict, more.reason);
+  if (found_reason_.empty()) found_reason_ = other.found_reason_;
+}
+
+Bisection Findings::result() const {
+  Bisection result = all_;
+  std::vector<std::string> sentences;
+  if (!result.culprits.empty()) {
+    result.verdict = BisectVerdict::Found;
+    sentences.push_back(found_reason_);
+  } else if (!result.benchmark_changes.empty() && result.verdict == BisectVerdict::NoChange) {
+    result.verdict = BisectVerdict::BenchmarkChanged;
+    sentences.emplace_back(
+        "The benchmark itself changed, so its old and new values do not compare");
+  }
+  std::ranges::copy_if(notes_, std::back_inserter(sentences),
+                       [&](const std::string& sentence) { return sentence != all_.reason; });
+  // Last, as it may end in a log. Beside a culprit, it says what another search left open.
+  if (result.verdict == all_.verdict || all_.verdict != BisectVerdict::NoChange) {
+    sentences.push_back(all_.reason);
+  }
+  std::ranges::transform(sentences, sentences.begin(), sentence_of);
+  result.reason = trim(join(sentences, " "));
+  return result;
+}
+
+}  // namespace perfsheriff::bisection

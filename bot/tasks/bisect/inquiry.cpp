@@ -1,0 +1,178 @@
+#include "bot/tasks/bisect/inquiry.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+
+namespace perfsheriff::bisection {
+namespace {
+
+// A submodule is a source if the files in it are.
+bool is_source(const Bench& bench, const Part& part, const std::string& path) {
+  const std::string whole = part.name.empty() ? path : part.name + "/" + path;
+  return std::ranges::any_of(bench.sources, [&](const std::string& glob) {
+    return glob_match(glob, whole) || glob_match(glob, whole + "/");
+  });
+}
+
+const Bench& bench_of(std::span<const Bench> benches, const SeriesKey& key) {
+  return *std::ranges::find(benches, key.suite, [](auto& bench) { return bench.workload.suite; });
+}
+
+// The suspect's parent, with these benches' sources as the suspect has them.
+Revision parent_with_sources(const Suspect& suspect, const Difference& difference,
+                             std::span<const Bench* const> benches) {
+  Revision parent = suspect.before;
+  parent.overlay.commit = suspect.after.commit;
+  std::set<std::string> globs;
+  for (const Bench* bench : benches) {
+    globs.insert(bench->sources.begin(), bench->sources.end());
+    for (const auto& [part, before, after] : difference.bumps) {
+      if (is_source(*bench, {}, part.name)) parent = with_commit(parent, part, after);
+    }
+  }
+  parent.overlay.globs = {globs.begin(), globs.end()};
+  return parent;
+}
+
+}  // namespace
+
+const Comparison* echo_of(const Comparison& effect, std::span<const Step> steps) {
+  for (const Step& step : steps) {
+    for (const Comparison& other : step.effects) {
+      if (other.series.key == effect.series.key && other.verdict == effect.verdict) return &other;
+    }
+  }
+  return nullptr;
+}
+
+Findings Inquiry::run(const Fork& fork, const Revision& good, const Revision& bad) {
+  if (fork.to_good.size() == 1) {
+    follow(project_line(searcher_, fork.to_bad, good, bad), targets_, "");
+  } else {
+    follow_the_side_that_changed(fork, good, bad);
+  }
+  return findings_;
+}
+
+void Inquiry::follow(const Line& line, std::span<const Target> targets, std::string purpose) {
+  const Outcome outcome =
+      searcher_.search(benches_, line.revisions, targets, line.subject(std::move(purpose)));
+  findings_.conclude(outcome, line);
+  for (const Step& step : outcome.steps) examine(line.suspect_at(step));
+}
+
+void Inquiry::follow_the_side_that_changed(const Fork& fork, const Revision& good,
+                                           const Revision& bad) {
+  const Commit& base = fork.to_bad.front();
+  const Line ends{.commits = {fork.to_good.back(), base, fork.to_bad.back()},
+                  .revisions = {good, with_commit(good, {}, base.sha), bad}};
+  Outcome outcome = searcher_.search(benches_, ends.revisions, targets_,
+                                     {"measuring the merge base " + short_sha(base.sha)});
+  outcome.narrowed.clear();  // These three are not a range of commits.
+  if (outcome.steps.empty()) return findings_.conclude(outcome, ends);
+  for (const Comparison& rest : outcome.unexplained) findings_.leave_unexplained(rest);
+
+  for (const Step& step : outcome.steps) {
+    const std::vector<Target> targets = searcher_.targets_of(step.effects);
+    if (step.range.candidates() > 1) {
+      Suspect both_sides = ends.suspect_at(step);
+      both_sides.commits = {fork.to_bad.begin() + 1, fork.to_bad.end()};
+      findings_.doubt(both_sides, step.effects,
+                      fmt::format("The ends differ, but their merge base {} cannot be measured, so "
+                                  "either side may have changed. Give ends on one branch",
+                                  short_sha(base.sha)));
+    } else if (step.range.good == 0) {
+      findings_.note(
+          fmt::format("The good end gained a change after the merge base {} that the "
+                      "bad end lacks",
+                      short_sha(base.sha)));
+      follow(project_line(searcher_, fork.to_good, ends.revisions[1], good), targets,
+             "on the good end's side");
+    } else {
+      follow(project_line(searcher_, fork.to_bad, ends.revisions[1], bad), targets,
+             "on the bad end's side");
+    }
+  }
+}
+
+Outcome Inquiry::search(std::span<const Revision> line, std::span<const Comparison> effects,
+                        const Searcher::Subject& subject) {
+  return searcher_.search(benches_, line, searcher_.targets_of(effects), subject);
+}
+
+void Inquiry::examine(Suspect suspect) {
+  if (suspect.part.kind == Part::Kind::Project) {
+    std::vector<Move> moves = companion_moves(suspect.before, suspect.after);
+    if (!moves.empty()) return separate_companions(std::move(suspect), std::move(moves));
+  }
+  const Difference difference = searcher_.ask(
+      DifferenceQuestion{suspect.part, suspect.parent.sha, suspect.commits.back().sha});
+  // Several candidates blame nobody as they are, and cannot be built apart.
+  const bool is_single = suspect.commits.size() == 1;
+  if (is_single) look_inside_merge(suspect, difference);
+  if (suspect.part.kind != Part::Kind::Companion) excuse_benchmark_changes(suspect, difference);
+  if (is_single) separate_submodules(suspect, difference);
+  findings_.blame(suspect);
+}
+
+void Inquiry::excuse_benchmark_changes(Suspect& suspect, const Difference& difference) {
+  std::vector<Comparison> only_sources;
+  std::vector<Comparison> sources_and_code;
+  std::vector<const Bench*> touched;
+  for (Comparison& effect : std::exchange(suspect.effects, {})) {
+    const Bench& bench = bench_of(benches_, effect.series.key);
+    const auto sources = std::ranges::count_if(
+        difference.paths, [&](auto& path) { return is_source(bench, suspect.part, path); });
+    if (sources == 0) {
+      suspect.effects.push_back(std::move(effect));
+    } else if (sources == std::ssize(difference.paths)) {
+      only_sources.push_back(std::move(effect));
+    } else {
+      sources_and_code.push_back(std::move(effect));
+      touched.push_back(&bench);
+    }
+  }
+  findings_.excuse(suspect, std::move(only_sources));
+  if (sources_and_code.empty()) return;
+  if (suspect.part.kind == Part::Kind::Project) {
+    return check_with_same_sources(suspect, std::move(sources_and_code),
+                                   parent_with_sources(suspect, difference, touched));
+  }
+  findings_.doubt(suspect, sources_and_code,
+                  fmt::format("{} in {} changes both the benchmark and the code, which cannot be "
+                              "built apart inside a submodule",
+                              short_sha(suspect.commits.back().sha), suspect.part.name));
+}
+
+void Inquiry::check_with_same_sources(Suspect& suspect, std::vector<Comparison> effects,
+                                      const Revision& parent) {
+  const std::string name = short_sha(suspect.commits.back().sha);
+  const Outcome outcome = search(std::array{parent, suspect.after}, effects,
+                                 {"measuring the parent of " + name + " with its benchmarks"});
+  std::vector<Comparison> gone;
+  std::vector<Comparison> unclear;
+  for (Comparison& effect : effects) {
+    const SeriesKey& key = effect.series.key;
+    const bool is_open = outcome.kind == Verdict::Kind::Inconclusive ||
+                         std::ranges::any_of(outcome.unexplained,
+                                             [&](auto& rest) { return rest.series.key == key; });
+    if (const Comparison* echo = echo_of(effect, outcome.steps)) {
+      suspect.effects.push_back(*echo);
+      suspect.before = parent;
+    } else if (outcome.out_of_budget || (is_open && outcome.measured_first.contains(key))) {
+      unclear.push_back(std::move(effect));
+    } else {
+      gone.push_back(std::move(effect));
+    }
+  }
+  findings_.excuse(suspect, std::move(gone));
+  findings_.doubt(suspect, unclear,
+                  fmt::format("{} changes the benchmark too, and its own part is unclear. {}", name,
+                              outcome.reason));
+}
+
+}  // namespace perfsheriff::bisection

@@ -1,0 +1,57 @@
+// From a step on a line to the commit that is really its cause. A commit is blamed only once it is
+// told apart from the companions that moved with it, from the commits that it merges, from changes
+// to the benchmark itself, and from the submodules that it bumps. docs/histories.md has the rules.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bot/tasks/bisect/findings.h"
+#include "bot/tasks/bisect/line.h"
+#include "bot/tasks/bisect/searcher.h"
+
+namespace perfsheriff::bisection {
+
+// Whether a search found this effect again, in the same direction.
+const Comparison* echo_of(const Comparison& effect, std::span<const Step> steps);
+
+// For benches that share a recipe. Its calls throw Waiting.
+class Inquiry {
+ public:
+  // With no targets, it takes the series in the request's focus as they turn up.
+  Inquiry(Searcher& searcher, std::vector<Bench> benches, std::vector<Target> targets)
+      : searcher_(searcher), benches_(std::move(benches)), targets_(std::move(targets)) {}
+
+  Findings run(const Fork& fork, const Revision& good, const Revision& bad);
+
+ private:
+  // inquiry.cpp: the project's own line, and the order of the checks.
+  void follow(const Line& line, std::span<const Target> targets, std::string purpose);
+  void follow_the_side_that_changed(const Fork& fork, const Revision& good, const Revision& bad);
+  void examine(Suspect suspect);
+  void excuse_benchmark_changes(Suspect& suspect, const Difference& difference);
+  void check_with_same_sources(Suspect& suspect, std::vector<Comparison> effects,
+                               const Revision& parent);
+
+  // inside.cpp. Each takes from the suspect the effects that it accounts for.
+  void look_inside_merge(Suspect& suspect, const Difference& difference);
+  void look_inside_move(Suspect& suspect, const Move& move, const std::string& via);
+  void look_inside(Suspect& suspect, const Line& line, const std::string& place);
+  // One suspect for each move that has effects when it is made alone, with the move's index.
+  std::vector<std::pair<std::size_t, Suspect>> take_apart(Suspect& suspect,
+                                                          std::span<const Move> moves);
+  void separate_companions(Suspect suspect, std::vector<Move> moves);
+  void separate_submodules(Suspect& suspect, const Difference& difference);
+
+  Outcome search(std::span<const Revision> line, std::span<const Comparison> effects,
+                 const Searcher::Subject& subject);
+
+  Searcher& searcher_;
+  std::vector<Bench> benches_;
+  std::vector<Target> targets_;
+  Findings findings_;
+};
+
+}  // namespace perfsheriff::bisection

@@ -1,0 +1,220 @@
+// Steps that hold more than one commit: merges, submodule bumps and companions' moves.
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "bot/analysis/statistics.h"
+#include "bot/tasks/bisect/inquiry.h"
+#include "core/base/text.h"
+
+namespace perfsheriff::bisection {
+namespace {
+
+// Commits that make up less of a merge's change than this are not what happened there.
+constexpr double kLeastShare = 0.5;
+
+// The product of (1 + change) over the steps, for the effect's series.
+double ratio_over(std::span<const Step> steps, const Comparison& effect) {
+  double ratio = 1;
+  for (const Step& step : steps) {
+    for (const Comparison& part : step.effects) {
+      if (part.series.key == effect.series.key) ratio *= 1 + part.change.value_or(0);
+    }
+  }
+  return ratio;
+}
+
+bool is_a_percentage(const Comparison& effect) {
+  return effect.change && effect.status_after == Status::Ok;
+}
+
+bool account_for(std::span<const Step> steps, const Comparison& effect) {
+  if (echo_of(effect, steps) == nullptr) return false;
+  return !is_a_percentage(effect) ||
+         (ratio_over(steps, effect) - 1) / *effect.change >= kLeastShare;
+}
+
+// What is left of an effect once the steps are taken out, if it is beyond doubt and the threshold.
+std::optional<Comparison> rest_of(const Comparison& effect, std::span<const Step> steps,
+                                  double threshold) {
+  const double ratio = ratio_over(steps, effect);
+  if (!is_a_percentage(effect) || !effect.interval || ratio <= 0) return std::nullopt;
+  const auto less_steps = [&](double change) { return (1 + change) / ratio - 1; };
+  Comparison rest{
+      .series = effect.series,
+      .change = less_steps(*effect.change),
+      .interval = {{less_steps(effect.interval->low), less_steps(effect.interval->high)}}};
+  if (!passes(*rest.change, threshold) || rest.interval->low * rest.interval->high <= 0) {
+    return std::nullopt;
+  }
+  const bool worse = (*rest.change > 0) == (effect.series.better == Better::Lower);
+  rest.verdict = worse ? perfsheriff::Verdict::Regressed : perfsheriff::Verdict::Improved;
+  return rest;
+}
+
+// Takes from `effects` those that the steps account for, and returns the steps with those alone.
+std::vector<Step> hand_over(std::vector<Comparison>& effects, std::vector<Step> steps) {
+  std::set<SeriesKey> taken;
+  std::erase_if(effects, [&](const Comparison& effect) {
+    return account_for(steps, effect) && taken.insert(effect.series.key).second;
+  });
+  for (Step& step : steps) {
+    std::erase_if(step.effects, [&](auto& effect) { return !taken.contains(effect.series.key); });
+  }
+  std::erase_if(steps, [](const Step& step) { return step.effects.empty(); });
+  return steps;
+}
+
+// From the suspect's parent to the suspect, making the moves one by one.
+std::vector<Revision> line_of_moves(const Suspect& suspect, std::span<const Move> moves,
+                                    std::span<const std::size_t> order) {
+  Revision revision = suspect.before;
+  for (const Move& move : moves) revision = with_commit(revision, move.part, move.before);
+  std::vector line{suspect.before};
+  for (const std::size_t index : order) {
+    revision = with_commit(revision, moves[index].part, moves[index].after);
+    line.push_back(revision);
+  }
+  line.back() = suspect.after;
+  return line;
+}
+
+std::string names_in(std::span<const Move> moves, const Part& but) {
+  std::vector<std::string> names;
+  for (const Move& move : moves) {
+    if (move.part.name != but.name) names.push_back(move.part.name);
+  }
+  return join(names, ", ");
+}
+
+std::string via_of(const Suspect& suspect) {
+  return suspect.via.empty() ? suspect.commits.back().sha : suspect.via;
+}
+
+}  // namespace
+
+void Inquiry::look_inside(Suspect& suspect, const Line& line, const std::string& place) {
+  const std::vector<Comparison> effects = suspect.effects;
+  std::vector<Step> steps{{{0, 1}, effects, 1}};
+  // A line of the suspect's own two builds has been measured.
+  if (line.revisions != std::vector{suspect.before, suspect.after}) {
+    const Outcome outcome = search(line.revisions, effects, line.subject("inside " + place));
+    steps = outcome.steps;
+    if (steps.empty()) {
+      findings_.note(fmt::format("No single commit inside {} shows the change{}", place,
+                                 outcome.out_of_budget ? " within the budget" : ""));
+    }
+  }
+  steps = hand_over(suspect.effects, std::move(steps));
+  const std::vector<Target> targets = searcher_.targets_of(effects);
+  for (std::size_t index = 0; index < effects.size(); ++index) {
+    if (echo_of(effects[index], steps) == nullptr) continue;
+    const auto rest = rest_of(effects[index], steps, targets[index].threshold);
+    if (rest) findings_.leave_unexplained(*rest);
+  }
+  for (Step& step : steps) {
+    step.confidence *= suspect.confidence;
+    examine(line.suspect_at(step));
+  }
+}
+
+void Inquiry::look_inside_merge(Suspect& suspect, const Difference& difference) {
+  for (const std::string& parent : difference.parents) {
+    if (parent == suspect.parent.sha || suspect.effects.empty()) continue;
+    const Fork fork = searcher_.ask(ForkQuestion{suspect.part, suspect.parent.sha, parent});
+    if (fork.to_bad.size() < 2) continue;
+    Line branch = Line::through(suspect.part, fork.to_bad, suspect.after);
+    branch.url = suspect.repository_url;
+    branch.via = via_of(suspect);
+    if (fork.to_good.size() == 1) branch.revisions.front() = suspect.before;
+    look_inside(suspect, branch, "the merge " + short_sha(suspect.commits.back().sha));
+  }
+}
+
+// The suspect's two builds differ by this move alone. Where it goes to another branch, the search
+// starts at the merge base; where it goes back, there is nothing to search.
+void Inquiry::look_inside_move(Suspect& suspect, const Move& move, const std::string& via) {
+  const Fork fork = searcher_.ask(ForkQuestion{move.part, move.before, move.after});
+  if (fork.to_bad.size() < 2) return;
+  Line line = Line::through(move.part, fork.to_bad, suspect.after);
+  line.url = fork.url;
+  line.via = via;
+  if (fork.to_good.size() == 1) line.revisions.front() = suspect.before;
+  line.revisions.back() = suspect.after;
+  look_inside(suspect, line, move.part.name);
+}
+
+// A project and its parts often build only in step, so a second order is tried for what the first
+// leaves open.
+std::vector<std::pair<std::size_t, Suspect>> Inquiry::take_apart(Suspect& suspect,
+                                                                 std::span<const Move> moves) {
+  std::vector<std::pair<std::size_t, Suspect>> parts;
+  if (moves.size() == 1) {
+    parts.emplace_back(0, suspect);
+    suspect.effects.clear();
+    return parts;
+  }
+  std::vector<std::size_t> order(moves.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (int attempt = 0; attempt < 2 && !suspect.effects.empty(); ++attempt) {
+    const std::vector<Revision> line = line_of_moves(suspect, moves, order);
+    const std::string purpose = fmt::format(
+        "telling {} from {}", short_sha(suspect.commits.back().sha), names_in(moves, suspect.part));
+    std::vector<Step> steps = search(line, suspect.effects, {purpose}).steps;
+    std::erase_if(steps, [](const Step& step) { return step.range.candidates() > 1; });
+    for (Step& step : hand_over(suspect.effects, std::move(steps))) {
+      Suspect& part = parts.emplace_back(order[step.range.good], suspect).second;
+      part.before = line[step.range.good];
+      part.after = line[step.range.bad];
+      part.effects = std::move(step.effects);
+      part.confidence *= step.confidence;
+    }
+    std::ranges::reverse(order);
+  }
+  return parts;
+}
+
+// Unlike a bump, a companion's move is not the commit's doing: what stays unclear blames nobody.
+void Inquiry::separate_companions(Suspect suspect, std::vector<Move> moves) {
+  const std::string companions = names_in(moves, suspect.part);
+  if (suspect.before.commit != suspect.after.commit) {
+    moves.push_back({suspect.part, suspect.before.commit, suspect.after.commit});
+  }
+  for (auto& [index, part] : take_apart(suspect, moves)) {
+    const Move& move = moves[index];
+    if (move.part.kind == Part::Kind::Project) {
+      examine(std::move(part));
+      continue;
+    }
+    look_inside_move(part, move, "");
+    findings_.doubt(suspect, part.effects,
+                    fmt::format("The change comes from the companion {}, between {} and {}",
+                                move.part.name, short_sha(move.before), short_sha(move.after)));
+  }
+  findings_.doubt(suspect, suspect.effects,
+                  fmt::format("The change comes with {}, but could not be told apart from {}, "
+                              "which moved at the same time",
+                              short_sha(suspect.after.commit), companions));
+}
+
+void Inquiry::separate_submodules(Suspect& suspect, const Difference& difference) {
+  if (difference.bumps.empty() || suspect.effects.empty()) return;
+  std::vector<Move> moves = difference.bumps;
+  const auto own_paths = std::ssize(difference.paths) - std::ssize(moves) -
+                         std::ranges::count(difference.paths, ".gitmodules");
+  // One that holds the benchmarks is already the same on both sides.
+  std::erase_if(moves, [&](const Move& move) {
+    return std::ranges::count(suspect.before.submodules, Pin{move.part.name, move.after}) > 0;
+  });
+  if (moves.empty()) return;
+  if (own_paths > 0) moves.push_back({suspect.part, suspect.parent.sha, suspect.commits[0].sha});
+  for (auto& [index, part] : take_apart(suspect, moves)) {
+    const Move& move = moves[index];
+    if (move.part.name != suspect.part.name) look_inside_move(part, move, via_of(suspect));
+    findings_.blame(part);
+  }
+}
+
+}  // namespace perfsheriff::bisection

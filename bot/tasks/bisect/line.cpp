@@ -1,0 +1,80 @@
+#include "bot/tasks/bisect/line.h"
+
+#include <algorithm>
+
+namespace perfsheriff::bisection {
+
+Revision with_commit(Revision revision, const Part& part, const std::string& sha) {
+  revision.version.clear();
+  if (part.kind == Part::Kind::Project) {
+    revision.commit = sha;
+    return revision;
+  }
+  auto& pins = part.kind == Part::Kind::Companion ? revision.companions : revision.submodules;
+  const auto pin = std::ranges::find(pins, part.name, &Pin::name);
+  (pin == pins.end() ? pins.emplace_back() : *pin) = {part.name, sha};
+  return revision;
+}
+
+std::vector<Move> companion_moves(const Revision& before, const Revision& after) {
+  std::vector<Move> moves;
+  for (const auto& [name, commit] : after.companions) {
+    const auto old = std::ranges::find(before.companions, name, &Pin::name);
+    if (old != before.companions.end() && old->commit != commit) {
+      moves.push_back({{Part::Kind::Companion, name}, old->commit, commit});
+    }
+  }
+  return moves;
+}
+
+Line Line::through(const Part& part, std::span<const Commit> commits, const Revision& rest) {
+  Line line{.part = part, .commits = {commits.begin(), commits.end()}};
+  for (const Commit& commit : commits)
+    line.revisions.push_back(with_commit(rest, part, commit.sha));
+  return line;
+}
+
+Searcher::Subject Line::subject(std::string purpose) const {
+  Searcher::Subject subject{.purpose = std::move(purpose)};
+  for (const Commit& commit : commits) subject.shas.push_back(commit.sha);
+  return subject;
+}
+
+Suspect Line::suspect_at(const Step& step) const {
+  const auto [good, bad] = step.range;
+  const auto candidates = std::span(commits).subspan(good + 1, bad - good);
+  return {{.commits = {candidates.begin(), candidates.end()},
+           .parent = commits[good],
+           .repository = part.name,
+           .repository_url = url,
+           .via = via,
+           .before = revisions[good],
+           .after = revisions[bad],
+           .effects = step.effects,
+           .confidence = step.confidence},
+          part};
+}
+
+Line project_line(Searcher& searcher, std::span<const Commit> commits, const Revision& first,
+                  const Revision& last) {
+  Line line = Line::through({}, commits, last);
+  if (commits.size() == 1) {  // Only companions differ.
+    line.commits.push_back(commits.front());
+    line.revisions.push_back(last);
+  }
+  for (const auto& [part, before, after] : companion_moves(first, last)) {
+    Fork fork = searcher.ask(ForkQuestion{part, before, after});
+    // One that went back or sideways makes its whole move with the last commit.
+    if (fork.to_good.size() != 1) fork.to_bad = {{.sha = before}};
+    auto current = fork.to_bad.begin();
+    for (std::size_t index = 0; index < commits.size(); ++index) {
+      while (current + 1 != fork.to_bad.end() && current[1].time <= commits[index].time) ++current;
+      line.revisions[index] = with_commit(line.revisions[index], part, current->sha);
+    }
+  }
+  line.revisions.front() = first;
+  line.revisions.back() = last;
+  return line;
+}
+
+}  // namespace perfsheriff::bisection

@@ -1,0 +1,79 @@
+// Runs the engine on one line of builds after another. A bisection is a sequence of such searches:
+// the first parents, then perhaps a merge's branch, or just two builds that must be told apart.
+//
+// Each search reads only its own jobs, so a check rests on fresh runs; builds are shared through
+// the runner's cache. When the task is replayed, a finished search sees the costs and the budget
+// as they stood at its last job, and so comes to the same verdict again.
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bot/analysis/bisect/bisect.h"
+#include "bot/tasks/desk.h"
+
+namespace perfsheriff::bisection {
+
+// Unwinds the task once it has asked for a job or a lookup, and is caught in `advance_task`. It
+// lets the steps of a bisection be written as if each waited for its answer.
+struct Waiting {};
+
+// Where some series change.
+struct Step {
+  Range range;
+  std::vector<Comparison> effects;
+  double confidence = 0;
+};
+
+struct Outcome {
+  Verdict::Kind kind = Verdict::Kind::Inconclusive;
+  std::string reason;
+  std::vector<Step> steps;
+  std::vector<Comparison> unexplained;
+  std::vector<Range> narrowed;
+  bool out_of_budget = false;
+  std::set<SeriesKey> measured_first;  // The series that have a value at the line's first build.
+};
+
+class Searcher {
+ public:
+  Searcher(Desk& desk, const BisectRequest& request) : desk_(desk), request_(request) {}
+
+  // Throws Waiting until the answer is in.
+  template <class Question>
+  typename Question::Answer ask(const Question& question) {
+    auto answer = desk_.ask(question);
+    if (!answer) throw Waiting{};
+    return std::move(*answer);
+  }
+
+  // What is searched, for people: "inside the merge 1a2b3c4". `shas` name the line's builds.
+  struct Subject {
+    std::string purpose;
+    std::vector<std::string> shas;
+  };
+
+  // Throws Waiting until there is a verdict. The benches share a recipe. With no targets, it takes
+  // the series in the request's focus as they turn up.
+  Outcome search(std::span<const Bench> benches, std::span<const Revision> line,
+                 std::span<const Target> targets, const Subject& subject);
+
+  // The series in focus that one round of both ends shows. Unset if no run gave any result.
+  std::optional<std::vector<Target>> discover(std::span<const Bench> benches);
+
+  // The series of these effects, each with its threshold.
+  std::vector<Target> targets_of(std::span<const Comparison> effects) const;
+
+ private:
+  std::vector<const FinishedJob*> replay(const std::string& label);
+  Search search_so_far(std::span<const Bench> benches, std::span<const std::string> keys) const;
+  std::string progress_of(const NextJob& next, const Subject& subject) const;
+
+  Desk& desk_;
+  const BisectRequest& request_;
+  std::size_t replayed_ = 0;  // How many of the desk's jobs had ended at this point of the task.
+};
+
+}  // namespace perfsheriff::bisection
