@@ -37,12 +37,15 @@ if(PERFSHERIFF_WERROR)
   target_compile_options(kernels_cuda PRIVATE -Werror=all-warnings)
 endif()
 target_sources(kernels PRIVATE $<TARGET_OBJECTS:kernels_cuda>)
-target_link_libraries(kernels PRIVATE CUDA::cudart_static)
+target_link_libraries(kernels PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 
 if(TARGET CUDA::cublas)
   kernels_use(cuBLAS)
   target_sources(kernels PRIVATE cuda/cublas.cpp)
-  target_link_libraries(kernels PRIVATE CUDA::cublas)
+  get_target_property(cublas CUDA::cublas IMPORTED_LOCATION)
+  cmake_path(GET cublas PARENT_PATH folder)
+  set_source_files_properties(cuda/cublas.cpp
+    PROPERTIES COMPILE_DEFINITIONS "PERFSHERIFF_CUBLAS_FOLDER=\"${folder}\"")
 endif()
 
 find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})

@@ -92,12 +92,12 @@ std::optional<Kernel> if_available(const std::function<Kernel()>& make) {
 void expect_right(const std::function<Kernel()>& make, const std::vector<double>& expected,
                   Precision precision = Precision::f32,
                   Summation summation = Summation::deterministic) {
-  SCOPED_TRACE(testing::Message() << expected.size() << " elements, precision "
-                                  << static_cast<int>(precision) << ", summation "
-                                  << static_cast<int>(summation));
   omp_set_num_threads(3);
   const std::optional<Kernel> kernel = if_available(make);
   if (!kernel) return;
+  SCOPED_TRACE(testing::Message() << expected.size() << " elements"
+                                  << (precision == Precision::f16 ? ", f16" : "")
+                                  << (summation == Summation::atomic ? ", atomic" : ""));
   EXPECT_GT(kernel->run().count(), 0);
   const std::vector<float> first = kernel->output();
   kernel->run();

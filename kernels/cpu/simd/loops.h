@@ -92,6 +92,7 @@ class Loops {
 #pragma GCC unroll 16
     for (int c = 0; c < kChains; ++c) chains[c] = splat(static_cast<float>(c));
     const float start = total(chains);
+#pragma GCC unroll 4
     for (int step = 0; step < steps; ++step) {
 #pragma GCC unroll 16
       for (int c = 0; c < kChains; ++c) {
