@@ -17,7 +17,9 @@ test_packages=(
 
 # For `scripts/test --all`: optional libraries, and programs without which a test is skipped.
 optional_packages=(
+  cargo:cargo
   cmark-gfm:cmark-gfm
+  golang-go:go
   hyperfine:hyperfine
   libdnnl-dev
   mold:mold
@@ -65,6 +67,7 @@ install_missing() {
     echo "Installing with apt-get: ${missing[*]}"
     # One unreachable source fails an update, but the others may still hold all that we need.
     apt_get update || echo "Going on with the package lists that apt has" >&2
-    apt_get install --no-install-recommends "${missing[@]}"
+    apt_get install --no-install-recommends "${missing[@]}" ||
+      echo "They could not be installed. If what follows fails, that is why." >&2
   fi
 }

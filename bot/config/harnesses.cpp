@@ -125,6 +125,24 @@ std::string benchmark_options(const Tree& project) {
   return options;
 }
 
+// Which targets are benchmarks is known only to CMake, so the built programs are looked at.
+constexpr const char* kListPrograms =
+    R"sh(# List the programs that are linked with Google Benchmark.
+find build-release -name _deps -prune -o -type f -executable ! -name '*.so*' \
+  -exec grep -qE 'libbenchmark(_main)?\.so|--benchmark_list_tests' {} \; -print |
+  sort >build-release/programs
+grep . build-release/programs || { echo "No benchmark was built. Is an option off?"; exit 1; })sh";
+
+constexpr const char* kRunPrograms = R"sh(mapfile -t programs <build-release/programs
+status=0
+for program in "${programs[@]}"; do
+  name=${program#build-release/}
+  out=$PERFSHERIFF_OUTPUT_DIR/${name//\//-}.json
+  "$program" --benchmark_filter="$PERFSHERIFF_FILTER" --benchmark_out="$out" >&2 || status=$?
+  [ -s "$out" ] || rm -f "$out"  # The filter matched nothing in it.
+done
+exit $status)sh";
+
 std::optional<Harness> cmake_harness(const Tree& tree) {
   const Words sources = tree.files({"*.cc", "*.cpp", "*.cxx", "*.cu", "*.h", "*.hpp"},
                                    {R"(^ *# *include *[<"]benchmark/benchmark\.h)"});
@@ -141,20 +159,12 @@ std::optional<Harness> cmake_harness(const Tree& tree) {
                    {"ctest --test-dir build-release --no-tests=error"},
                    true};
   }
-  // Which targets are benchmarks is known only to CMake, so the built programs are looked at.
   const Tree& project = projects.front();
-  return project.place(
-      {"cmake",
-       "Google Benchmark programs",
-       {configure + " -DBENCHMARK_ENABLE_TESTING=OFF" + benchmark_options(project), compile,
-        "# List the programs that are linked with Google Benchmark.",
-        "find build-release -name _deps -prune -o -type f -executable ! -name '*.so*' -print0 |",
-        R"(  xargs -0 grep -lE 'libbenchmark(_main)?\.so|--benchmark_list_tests' >build-release/programs)"},
-       {"mapfile -t programs <build-release/programs", R"(for program in "${programs[@]}"; do)",
-        R"(  name=${program#build-release/})",
-        R"(  out=$PERFSHERIFF_OUTPUT_DIR/${name//\//-}.json)",
-        R"(  "$program" --benchmark_filter="$PERFSHERIFF_FILTER" --benchmark_out="$out" >&2)",
-        R"(  [ -s "$out" ] || rm -f "$out"  # The filter matched nothing in it.)", "done"}});
+  const std::string options = " -DBENCHMARK_ENABLE_TESTING=OFF" + benchmark_options(project);
+  return project.place({"cmake",
+                        "Google Benchmark programs",
+                        {configure + options, compile, kListPrograms},
+                        {kRunPrograms}});
 }
 
 std::optional<Harness> cargo_harness(const Tree& tree) {

@@ -31,7 +31,9 @@ std::string yaml_text(const std::string& text) {
 std::string yaml_command(std::string_view indent, std::string_view key,
                          const std::vector<std::string>& lines) {
   std::string block = fmt::format("{}{}: |\n", indent, key);
-  for (const std::string& line : lines) block += fmt::format("{}  {}\n", indent, line);
+  const std::string script = join(lines, "\n");
+  for (const std::string_view line : split(script, '\n'))
+    block += fmt::format("{}  {}\n", indent, line);
   return block;
 }
 
