@@ -63,11 +63,11 @@ bool Mirror::fetch(const Remote& from, const std::vector<std::string>& refspecs,
                    Depth depth) const {
   create();
   const FileLock held = lock(folder_);
+  // Tags in the fetched history come along, since builds take their version from `git describe`.
   std::vector<std::string> arguments{"fetch",
                                      "--quiet",
                                      "--prune",
                                      "--update-shallow",
-                                     "--no-tags",
                                      "--no-recurse-submodules",
                                      "--no-write-fetch-head"};
   if (depth == Depth::Deepen && is_shallow()) arguments.emplace_back("--unshallow");

@@ -68,11 +68,6 @@ Outcome outcome_of(const Verdict& verdict, const Evidence& evidence,
   for (const auto& [range, changes, confidence] : verdict.culprits) {
     outcome.steps.push_back({range, compare(changes, range), confidence});
   }
-  const bool unmeasured = outcome.measured_first.empty() && outcome.steps.empty();
-  if (unmeasured && outcome.kind != Verdict::Kind::Inconclusive) {
-    outcome.kind = Verdict::Kind::Inconclusive;
-    outcome.reason = fmt::format("{} gave no value to compare with.", label_of(line.front()));
-  }
   if (outcome.kind == Verdict::Kind::Inconclusive && !outcome.out_of_budget) {
     outcome.reason = trouble_at_ends(evidence, line).value_or(outcome.reason);
   }

@@ -122,6 +122,14 @@ TEST_F(Git, FetchesACommitOnNoBranchAndKeepsOneThatIsForcePushedAway) {
   EXPECT_TRUE(mirror.history().has(loose));
 }
 
+TEST_F(Git, ACommitComesWithTheTagsThatDescribeIt) {
+  repo.git({"tag", "-am", "One", "v1", repo.commit()});
+  const std::string tip = repo.commit();
+  const Mirror mirror = mirror_of(repo.url());
+  mirror.require(tip);
+  EXPECT_EQ(ask_git(mirror.folder(), {"describe", "--abbrev=0", tip}), "v1");
+}
+
 TEST_F(Git, SaysWhatIsWrongWithARemote) {
   repo.commit();
   EXPECT_THAT(error_of([&] { mirror_of(repo.url()).fetch_branch("mian"); }),

@@ -1,0 +1,152 @@
+#include "bot/sources/git_source.h"
+
+#include <cstdlib>
+
+#include "bot/sources/mirrors.h"
+#include "bot/sources/source.h"
+#include "core/base/files.h"
+#include "tests/support/expect.h"
+#include "tests/support/paths.h"
+#include "tests/support/repo.h"
+
+namespace perfsheriff {
+namespace {
+
+class GitSource : public ::testing::Test {
+ protected:
+  Poll poll(std::vector<std::string> known = {}) const {
+    Answerers answerers;
+    source->add_answerers(answerers);
+    return decode<Poll>(answerers.at(PollQuestion::kKind)(encode(PollQuestion{std::move(known)})));
+  }
+
+  Job supplied(const Revision& revision) const {
+    Job job{.builds = {{.revision = revision}}};
+    source->supply(job);
+    return job;
+  }
+
+  Scratch scratch;
+  TestRepo repo{scratch / "repo"};
+  Config config{.state_dir = scratch / "state", .project = {.repo = repo.path()}};
+  std::unique_ptr<Source> source = make_git_source(config);
+};
+
+TEST_F(GitSource, PositionsGrowWithAncestryWhateverTheDates) {
+  const std::string first = repo.commit({.time = 2'000'000'000});
+  repo.git({"switch", "-qc", "side"});
+  repo.commit({.time = 5});
+  repo.git({"switch", "-q", "main"});
+  const std::string merge = repo.merge({"side"});
+
+  const std::vector<PlacedRevision> last = last_revisions(config, 5);
+  ASSERT_EQ(last.size(), 2U);
+  EXPECT_EQ(last[0].revision.commit, first);
+  EXPECT_EQ(last[0].position, 1);
+  EXPECT_EQ(last[1].position, 3);
+  const Poll found = poll({first});
+  EXPECT_EQ(found.tip.revision.commit, merge);
+  EXPECT_EQ(found.tip.position, 3);
+  EXPECT_THAT(found.orphaned, IsEmpty());
+  EXPECT_FALSE(found.merge_base);
+}
+
+TEST_F(GitSource, AForcePushOrphansCommitsThatCanStillBeBuilt) {
+  config.project.repo = repo.url();
+  const std::string base = repo.commit();
+  const std::string lost = repo.commit({.subject = "Lost"});
+  poll();
+  repo.git({"reset", "-q", "--hard", base});
+  const std::string tip = repo.commit({.subject = "Rewritten"});
+  repo.git({"reflog", "expire", "--expire=now", "--all"});
+  repo.git({"gc", "-q", "--prune=now"});
+
+  const Poll found = poll({lost, base});
+  EXPECT_EQ(found.tip.revision.commit, tip);
+  EXPECT_THAT(found.orphaned, ElementsAre(lost));
+  EXPECT_EQ(found.merge_base.value().revision.commit, base);
+  EXPECT_TRUE(History(supplied({.commit = lost}).repositories.at(0).path).has(lost));
+}
+
+TEST_F(GitSource, CompanionsGoByDateOrStayFixed) {
+  TestRepo vision(scratch / "vision");
+  const std::string oldest = vision.commit({.time = 1000});
+  vision.git({"tag", "v1"});
+  const std::string same_second = vision.commit({.time = 2000});
+  vision.commit({.time = 2001});
+  config.project.companions = {{"dated", vision.url()}, {"fixed", vision.path(), "v1"}};
+  repo.commit({.time = 500});
+  repo.commit({.time = 2000});
+
+  EXPECT_THAT(resolve_revision(config, "HEAD^").revision.companions,
+              ElementsAre(Pin{"dated", oldest}, Pin{"fixed", oldest}));
+  const Revision tip = poll().tip.revision;
+  EXPECT_THAT(tip.companions, ElementsAre(Pin{"dated", same_second}, Pin{"fixed", oldest}));
+  const Job job = supplied(tip);
+  ASSERT_EQ(job.repositories.size(), 3U);
+  EXPECT_EQ(job.repositories[1].name, "dated");
+  EXPECT_TRUE(History(job.repositories[1].path).has(same_second));
+}
+
+TEST_F(GitSource, ASubmodulesUnpushedCommitComesFromTheUsersClone) {
+  TestRepo library(scratch / "library");
+  library.commit();
+  repo.git({"submodule", "--quiet", "add", library.url(), "lib"});
+  repo.git({"-C", "lib", "commit", "-q", "--allow-empty", "-m", "Not pushed"});
+  repo.git({"add", "lib"});
+
+  const Job job = supplied({.commit = repo.commit()});
+  ASSERT_EQ(job.submodules.size(), 1U);
+  EXPECT_EQ(job.submodules[0].name, "lib");
+  EXPECT_TRUE(History(job.submodules[0].path).has(repo.git({"-C", "lib", "rev-parse", "HEAD"})));
+}
+
+TEST_F(GitSource, ARepositoryFromElsewhereCannotNameALocalOneAsItsSubmodule) {
+  TestRepo secret(scratch / "secret");
+  const std::string hidden = secret.commit({.subject = "Private"});
+  repo.stage_submodule("a", secret.path(), hidden);
+  repo.stage_submodule("b", secret.url(), hidden);
+  const std::string tip = repo.commit();
+  // Its commit is in the mirror already, so this address is never tried.
+  config.project.repo = "https://127.0.0.1/project.git";
+  Mirror(project_mirror(config).folder(), {repo.path()}).require(tip);
+
+  const Job job = supplied({.commit = tip});
+  ASSERT_EQ(job.submodules.size(), 2U);
+  for (const Repository& one : job.submodules) EXPECT_FALSE(History(one.path).has(hidden));
+}
+
+TEST_F(GitSource, AProbeWritesNothing) {
+  const std::string tip = repo.commit();
+  EXPECT_EQ(probe_repositories(config), tip);
+  config.project.companions = {{"vision", scratch / "absent"}};
+  EXPECT_THAT(error_of([&] { probe_repositories(config); }), HasSubstr("absent: no such folder"));
+  EXPECT_FALSE(fs::exists(config.state_dir));
+}
+
+TEST_F(GitSource, TheTokenIsOfferedToTheConfiguredServerAloneAndNeverStored) {
+  const std::string token = "a-token-for-the-mirror";
+  const fs::path stored = scratch / "stored";
+  repo.git({"config", "credential.helper", "store --file " + stored.string()});
+  // What git does when a server asks for a password and then accepts it.
+  const auto offered_to = [&](const std::string& url) {
+    ::setenv("GITHUB_TOKEN", token.c_str(), 1);
+    const Remote remote = remote_at(config, url);
+    ::unsetenv("GITHUB_TOKEN");
+    const std::string login = "!said=$(echo url=" + url + " | git credential fill) && " +
+                              R"(echo "$said" && echo "$said" | git credential approve)";
+    const Captured result =
+        run_git(repo.path(), {"-c", "alias.login=" + login, "login"}, remote.credential);
+    return result.out.find("password=" + token) != std::string::npos;
+  };
+  EXPECT_TRUE(offered_to("https://github.com/a/b.git"));
+  EXPECT_FALSE(offered_to("http://github.com/a/b.git"));
+  EXPECT_FALSE(offered_to("https://github.com.example.invalid/a/b.git"));
+  config.github = GitHubConfig{.api_url = "https://git.example.invalid/api/v3"};
+  EXPECT_TRUE(offered_to("https://git.example.invalid/a/b.git"));
+  EXPECT_FALSE(offered_to("https://github.com/a/b.git"));
+  EXPECT_FALSE(fs::exists(stored));
+}
+
+}  // namespace
+}  // namespace perfsheriff
