@@ -27,9 +27,11 @@ fs::path mirror_folder(const Config& config, const std::string& identity) {
   return config.state_dir / "mirrors" / (short_hash(identity) + ".git");
 }
 
+// A path, a file URL, or "HELPER::ADDRESS", which starts a program.
 bool is_on_this_machine(std::string_view url) {
-  return url.starts_with("file:") || url.starts_with('/') || url.find(':') > url.find('/') ||
-         url.find(':') == std::string_view::npos;
+  const std::size_t colon = url.find(':');
+  return colon == std::string_view::npos || colon > url.find('/') || url.starts_with("file:") ||
+         (colon == url.find("::") && colon < url.find('['));
 }
 
 // A repository whose submodules are to be fetched.
