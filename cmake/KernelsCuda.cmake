@@ -37,6 +37,8 @@ if(PERFSHERIFF_WERROR)
   target_compile_options(kernels_cuda PRIVATE -Werror=all-warnings)
 endif()
 target_sources(kernels PRIVATE $<TARGET_OBJECTS:kernels_cuda>)
+# It was made before the language was enabled, and so missed this default.
+set_target_properties(kernels PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 target_link_libraries(kernels PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 
 if(TARGET CUDA::cublas)
