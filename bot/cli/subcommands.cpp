@@ -4,12 +4,17 @@ namespace perfsheriff {
 
 // Each is defined in the file of its name.
 Subcommand init_subcommand();
+Subcommand serve_subcommand();
+Subcommand status_subcommand();
+Subcommand cases_subcommand();
+Subcommand show_subcommand();
 Subcommand convert_subcommand();
 
 std::vector<Subcommand> all_subcommands() {
   return {
-      init_subcommand(),
-      convert_subcommand(),
+      serve_subcommand(), status_subcommand(),  cases_subcommand(), show_subcommand(),
+
+      init_subcommand(),  convert_subcommand(),
   };
 }
 

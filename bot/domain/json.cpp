@@ -58,6 +58,7 @@ PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base
                    bisection, culprit, people, whole_suite, fingerprint, machine_changes, timeline,
                    filed)
 
+PERFSHERIFF_CODEC(std::vector<Measurement>)
 PERFSHERIFF_CODEC(std::vector<Bench>)
 PERFSHERIFF_CODEC(MeasureRequest)
 PERFSHERIFF_CODEC(CompareRequest)

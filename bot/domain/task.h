@@ -65,11 +65,11 @@ struct Reading {
   std::string reason;
 };
 
-// A bench that gave no result at all.
+// A bench that did not build, or of which no run ended well.
 struct BenchFailure {
   std::string suite;
   Cell cell;
-  bool at_build = false;  // Else every run failed.
+  bool at_build = false;
   Status status = Status::Failed;
   std::string reason;
 };

@@ -14,7 +14,7 @@ class Executor {
   virtual ~Executor() = default;
 
   // Idempotent by the job's id: a job that is running or done is left alone, and one that was
-  // interrupted goes on where it stopped.
+  // interrupted or met a fault goes on where it stopped.
   virtual void submit(const Job& job) = 0;
   // The result, once there is one. A runner that was lost gives a result with a fault.
   virtual std::optional<JobResult> poll(const std::string& job_id) = 0;

@@ -47,6 +47,9 @@ template <class... Args>
   return {Error::Kind::GiveUp, fmt::format(text, std::forward<Args>(args)...)};
 }
 
+// An exception from a library counts as GiveUp.
+Error::Kind kind_of(const std::exception& failure);
+
 // A place in the user's input. Lines count from 1; 0 stands for the whole file.
 struct Place {
   std::string file;

@@ -1,0 +1,71 @@
+#include "bot/cases/life.h"
+
+#include <algorithm>
+
+#include "bot/store/cases.h"
+#include "bot/store/inbox.h"
+#include "bot/store/outbox.h"
+#include "bot/store/tasks.h"
+#include "bot/tasks/benches.h"
+#include "core/base/hash.h"
+#include "core/base/log.h"
+
+namespace perfsheriff {
+
+void on_case_task_ended(const Step& step, const Task& task) {
+  Case c = cases::get(step.store, task.owner.id);
+  if (c.state == CaseState::Confirming) {
+    end_confirming(step, c, task);
+  } else if (c.state == CaseState::Bisecting) {
+    end_bisecting(step, c, task);
+  } else if (c.state == CaseState::Explaining) {
+    end_explaining(step, c, task);
+  }
+}
+
+void dismiss(const Step& step, Case& c, Dismissal dismissal, const std::string& reason) {
+  c.dismissal = dismissal;
+  inbox::remove_timers(step.store, Event::Kind::CaseOverdue, c.id);
+  move_to(step, c, CaseState::Dismissed, reason);
+}
+
+void add_case(const Step& step, Case& c, const std::string& cause) {
+  c.key = short_hash(fmt::format("{} {} {} {}", c.testbed, c.base.revision.commit,
+                                 c.affected.revision.commit, cause));
+  c.raised_at = step.now;
+  cases::add(step.store, c);
+}
+
+void move_to(const Step& step, Case& c, CaseState state, const std::string& reason) {
+  c.state = state;
+  c.reason = reason;
+  note(step, c, reason);
+}
+
+void note(const Step& step, Case& c, const std::string& text) {
+  log::info("case {}, {}: {}", c.id, name_of(c.state), text);
+  c.timeline.push_back({step.now, text});
+  cases::save(step.store, c);
+  if (c.filed) outbox::add(step.store, {.kind = Message::Kind::Sync, .case_id = c.id});
+}
+
+std::vector<Target> pending_targets(const Case& c) {
+  std::vector<Target> targets;
+  for (const Signal& signal : c.signals) {
+    if (signal.cause == Cause::Pending) targets.push_back({signal.series, signal.threshold});
+  }
+  return targets;
+}
+
+void start_task(const Step& step, const Case& c, const Request& request,
+                std::span<const Target> targets) {
+  const bool urgent = std::ranges::any_of(c.signals, &Signal::worse);
+  tasks::start(step.store, {.owner = {Owner::Kind::Case, c.id},
+                            .priority = urgent ? Priority::Case : Priority::Background,
+                            .testbed = c.testbed,
+                            .budget = step.config.bisect.budget,
+                            .benches = narrow_to(benches_on(step.config, c.testbed), targets),
+                            .request = request});
+}
+
+}  // namespace perfsheriff

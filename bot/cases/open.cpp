@@ -1,0 +1,42 @@
+// When a case gets its issue.
+
+#include <algorithm>
+
+#include "bot/cases/life.h"
+#include "bot/store/cases.h"
+#include "bot/store/inbox.h"
+
+namespace perfsheriff {
+namespace {
+
+// Whether the case itself stands for this signal, rather than only accounting for it.
+bool is_own(const Case& c, const Signal& signal) {
+  if (signal.cause != Cause::Commit) {
+    return signal.cause == Cause::Pending || signal.cause == Cause::Unexplained;
+  }
+  return c.culprit && c.culprit->commits.back().sha == signal.commit;
+}
+
+bool deserves_an_issue(const Config& config, const Case& c) {
+  // A revert that speeds things up shows what the reverted change cost.
+  const bool is_revert = blames_a_commit(c) && c.culprit->commits[0].subject.starts_with("Revert ");
+  return config.report.improvements || is_revert ||
+         std::ranges::any_of(c.signals, [&](const Signal& s) { return s.worse && is_own(c, s); });
+}
+
+}  // namespace
+
+void open_case(const Step& step, Case& c, const std::string& reason) {
+  c.filed = c.filed || deserves_an_issue(step.config, c);
+  inbox::remove_timers(step.store, Event::Kind::CaseOverdue, c.id);
+  move_to(step, c, CaseState::Open, reason);
+}
+
+void on_case_overdue(const Step& step, Id id) {
+  Case c = cases::get(step.store, id);
+  if (c.filed || !deserves_an_issue(step.config, c)) return;
+  c.filed = true;
+  note(step, c, "filing what is known so far, since report.wait has passed");
+}
+
+}  // namespace perfsheriff

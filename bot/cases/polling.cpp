@@ -1,0 +1,89 @@
+#include "bot/cases/polling.h"
+
+#include "bot/cases/night.h"
+#include "bot/store/lookups.h"
+#include "bot/store/marks.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/tasks.h"
+#include "bot/tasks/benches.h"
+#include "core/base/codec.h"
+#include "core/base/log.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr Owner kSource{Owner::Kind::Source};
+// A force-push that takes away more nightlies than this is cleared up by the polls that follow.
+constexpr std::size_t kNightliesChecked = 50;
+
+// A machine's fault may have passed, and a failed command may have been mended since.
+bool needs_measuring(const std::optional<Night>& night, const std::string& plan) {
+  if (!night || night->state == Night::State::Fault) return true;
+  return !night->problem.empty() && night->plan != plan;
+}
+
+void measure(const Step& step, const PlacedRevision& placed, std::string_view why) {
+  const Nightly nightly = nightlies::ensure(step.store, placed, step.now);
+  if (!nightly.on_branch) nightlies::set_on_branch(step.store, nightly.revision.commit, true);
+  for (const TestbedConfig& testbed : step.config.testbeds) {
+    const std::vector<Bench> benches = benches_on(step.config, testbed.name);
+    if (benches.empty()) continue;
+    const std::string plan = plan_of(benches);
+    if (!needs_measuring(nightlies::night(step.store, nightly.id, testbed.name), plan)) continue;
+    log::info("nightly {}: measuring it on {}, since {}", label_of(nightly.revision), testbed.name,
+              why);
+    nightlies::save_night(
+        step.store,
+        {.nightly = nightly.id, .testbed = testbed.name, .plan = plan, .updated_at = step.now});
+    tasks::start(step.store, {.owner = {Owner::Kind::Nightly, nightly.id},
+                              .priority = Priority::Nightly,
+                              .testbed = testbed.name,
+                              .benches = benches,
+                              .request = MeasureRequest{nightly.revision}});
+  }
+}
+
+}  // namespace
+
+bool poll_is_due(const Step& step) {
+  const NightlyConfig& nightly = step.config.nightly;
+  const std::optional<Mark> last = marks::find(step.store, Mark::Name::Poll);
+  // A poll that lies in the future means that the clock was put back.
+  if (!last || last->time > step.now) return true;
+  const bool waited = step.now - last->time >= nightly.poll;
+  if (!nightly.at) return waited;
+  const Time latest_hour =
+      std::chrono::floor<std::chrono::days>(step.now - *nightly.at) + *nightly.at;
+  const bool failed = !last->text.empty();
+  return last->time < latest_hour || (failed && waited);
+}
+
+bool start_poll(const Step& step) {
+  if (!lookups::owned_by(step.store, kSource).empty()) return false;
+  PollQuestion question;
+  for (const Nightly& nightly : nightlies::latest(step.store, kNightliesChecked)) {
+    question.known.push_back(nightly.revision.commit);
+  }
+  lookups::add(step.store, lookup_of(kSource, question), lookups::Patience::Brief);
+  return true;
+}
+
+void on_poll_settled(const Step& step, const Lookup& lookup) {
+  marks::set(step.store, Mark::Name::Poll, {step.now, lookup.failure});
+  if (!lookup.answer) {
+    log::error("the poll failed: {}", lookup.failure);
+    return;
+  }
+  const auto poll = decode<Poll>(*lookup.answer);
+  marks::set(step.store, Mark::Name::GoodPoll, {step.now, poll.tip.revision.commit});
+  log::debug("polled: the tip of {} is {}", step.config.project.branch,
+             label_of(poll.tip.revision));
+  for (const std::string& commit : poll.orphaned) {
+    log::warning("nightly {} was force-pushed away; its data is kept", short_sha(commit));
+    nightlies::set_on_branch(step.store, commit, false);
+  }
+  if (poll.merge_base) measure(step, *poll.merge_base, "the new history parts from the old there");
+  measure(step, poll.tip, "it is the tip of " + step.config.project.branch);
+}
+
+}  // namespace perfsheriff

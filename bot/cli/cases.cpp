@@ -1,0 +1,102 @@
+// `cases` and `show`.
+
+#include "bot/store/cases.h"
+
+#include <memory>
+
+#include "bot/cli/context.h"
+#include "bot/report/issue.h"
+#include "core/base/json.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+struct ListOptions {
+  std::optional<std::string> state;
+};
+
+Json summary_of(const Case& c, const IssueText& text) {
+  Json culprits = Json::array();
+  if (c.culprit) {
+    for (const Commit& commit : c.culprit->commits) culprits.push_back(commit.sha);
+  }
+  return {{"number", c.id},
+          {"state", name_of(c.state)},
+          {"dismissed_as", c.dismissal ? Json(name_of(*c.dismissal)) : Json()},
+          {"title", text.title},
+          {"reason", c.reason},
+          {"raised_at", iso_time(c.raised_at)},
+          {"testbed", c.testbed},
+          {"base", c.base.revision.commit},
+          {"affected", c.affected.revision.commit},
+          {"culprit_commits", culprits},
+          {"filed", c.filed},
+          {"issue", c.issue ? Json{{"number", c.issue->number}, {"url", c.issue->url}} : Json()}};
+}
+
+ExitStatus list(const ListOptions& options, const CommonOptions& common) {
+  const Config config = require_config(common);
+  Store store(config.state_dir);
+  const std::vector<Case> found =
+      options.state ? cases::in_states(store, {parse_name<CaseState>(*options.state)})
+                    : cases::all(store);
+  if (common.json) {
+    Json listed = Json::array();
+    for (const Case& c : found) listed.push_back(summary_of(c, render_issue(c, config)));
+    fmt::print("{}\n", dump_json({{"cases", listed}}, 2));
+    return ExitStatus::Done;
+  }
+  if (found.empty()) fmt::print("No cases.\n");
+  for (const Case& c : found) {
+    const std::string issue = c.issue ? fmt::format("#{}", c.issue->number) : "";
+    const std::string state = c.dismissal ? fmt::format("dismissed ({})", name_of(*c.dismissal))
+                                          : std::string(name_of(c.state));
+    fmt::print("{:>4} {:>6}  {:<12}  {}\n", c.id, issue, state,
+               printable(render_issue(c, config).title));
+  }
+  return ExitStatus::Done;
+}
+
+ExitStatus show(const std::string& name, const CommonOptions& common) {
+  const Config config = require_config(common);
+  Store store(config.state_dir);
+  const Case c = cases::named(store, name);
+  const IssueText text = render_issue(c, config);
+  if (!common.json) {
+    fmt::print("# {}\n\n{}\n", printable(text.title), text.body);
+    return ExitStatus::Done;
+  }
+  Json json = summary_of(c, text);
+  json["body"] = text.body;
+  json["labels"] = text.labels;
+  json["cc"] = text.cc;
+  json["timeline"] = Json::array();
+  for (const auto& [time, what] : c.timeline) {
+    json["timeline"].push_back({{"time", iso_time(time)}, {"text", what}});
+  }
+  fmt::print("{}\n", dump_json(json, 2));
+  return ExitStatus::Done;
+}
+
+}  // namespace
+
+Subcommand cases_subcommand() {
+  const auto options = std::make_shared<ListOptions>();
+  return {.name = "cases",
+          .summary = "List the cases",
+          .example = "perfsheriff cases --state open",
+          .options = {{"--state", &options->state, "Only the cases in this state"}},
+          .run = [options](const CommonOptions& common) { return list(*options, common); }};
+}
+
+Subcommand show_subcommand() {
+  const auto name = std::make_shared<std::string>();
+  return {.name = "show",
+          .summary = "Print one case as its issue",
+          .example = "perfsheriff show 1",
+          .options = {{"N", name.get(), "A case's number, or '#N' for GitHub's", true}},
+          .run = [name](const CommonOptions& common) { return show(*name, common); }};
+}
+
+}  // namespace perfsheriff

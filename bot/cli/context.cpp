@@ -1,0 +1,60 @@
+#include "bot/cli/context.h"
+
+#include <cstdlib>
+
+#include "bot/config/load.h"
+#include "bot/daemon/terminal.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+fs::path absolute_path(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
+
+fs::path user_cache() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return fs::path(value != nullptr ? value : "");
+  };
+  if (variable("XDG_CACHE_HOME").is_absolute()) return variable("XDG_CACHE_HOME");
+  if (variable("HOME").is_absolute()) return variable("HOME") / ".cache";
+  throw bad_input("HOME is not set, so there is no cache folder. Name a folder with --state-dir");
+}
+
+}  // namespace
+
+Config require_config(const CommonOptions& options) {
+  const std::optional<fs::path> file = options.config ? fs::path(*options.config) : find_config();
+  if (!file) {
+    throw bad_input(
+        "this folder has no perfsheriff.yaml or config.yaml. Name one with --config, or write one "
+        "with `perfsheriff init`");
+  }
+  Config config = load_config(*file);
+  if (options.state_dir) config.state_dir = absolute_path(*options.state_dir);
+  return config;
+}
+
+Config bare_config(const CommonOptions& options, const std::string& repo) {
+  Config config{.folder = fs::current_path()};
+  config.project.repo = fs::exists(repo) ? absolute_path(repo).string() : repo;
+  config.project.name = fs::path(config.project.repo).stem().string();
+  config.state_dir = options.state_dir
+                         ? absolute_path(*options.state_dir)
+                         : user_cache() / "perfsheriff" / short_hash(config.project.repo);
+  return config;
+}
+
+Answer run_task(const Config& config, const Task& task) {
+  Task ended = see_through(config, task, [](const std::string& progress) {
+    fmt::print(stderr, "{}\n", printable(redact(progress)));
+  });
+  if (ended.answer) return *std::move(ended.answer);
+  throw Error(ended.bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, ended.failure);
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,60 @@
+#include <memory>
+
+#include "bot/daemon/retry.h"
+#include "bot/daemon/workers.h"
+#include "bot/store/lookups.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+
+namespace perfsheriff {
+namespace {
+
+bool deserves_another_try(const Lookup& lookup, lookups::Patience patience, Duration wait) {
+  constexpr int kLongTries = 30;  // About a day.
+  constexpr int kBriefTries = 3;
+  constexpr Duration kBriefWait = 10s;
+  if (patience == lookups::Patience::Long) return lookup.attempts + 1 < kLongTries;
+  return lookup.attempts + 1 < kBriefTries && wait <= kBriefWait;
+}
+
+void answer(Store& store, Clock& clock, const Answerers& answerers,
+            const lookups::Waiting& waiting) {
+  std::optional<Lookup> lookup = lookups::find(store, waiting.id);
+  if (!lookup) return;
+  try {
+    lookup->answer = answerers.at(lookup->kind)(lookup->question);
+  } catch (const std::exception& failure) {
+    const Time now = clock.now();
+    const Retry retry = retry_after(failure, lookup->attempts + 1, now);
+    if (kind_of(failure) == Error::Kind::TryAgain &&
+        deserves_another_try(*lookup, waiting.patience, retry.not_before - now)) {
+      log::warning("the {} lookup will be tried again in {}: {}", lookup->kind,
+                   format_duration(retry.not_before - now), retry.failure);
+      lookups::postpone(store, lookup->id, retry);
+      return;
+    }
+    lookup->failure = retry.failure;
+    lookup->bad_input = kind_of(failure) == Error::Kind::BadInput;
+  }
+  Transaction transaction(store);
+  lookups::settle(store, *lookup);
+  transaction.commit();
+}
+
+}  // namespace
+
+Worker make_lookup_worker(const Config& config, Clock& clock, Answerers answerers,
+                          const Scope& scope) {
+  return [&clock, scope, answerers = std::move(answerers),
+          store = std::make_shared<Store>(config.state_dir)]() -> Duration {
+    for (const lookups::Waiting& waiting : lookups::due(*store, clock.now(), scope.task)) {
+      if (!answerers.contains(waiting.kind)) continue;
+      answer(*store, clock, answerers, waiting);
+      return 0s;
+    }
+    return kIdlePause;
+  };
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,61 @@
+#include <memory>
+
+#include "bot/daemon/retry.h"
+#include "bot/daemon/workers.h"
+#include "bot/store/cases.h"
+#include "bot/store/outbox.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+
+namespace perfsheriff {
+namespace {
+
+// Of a message that GitHub refuses for good, as on a deleted issue. It is tried hourly, and shows
+// in `status` until then. Any other is never given up: a revoked token is replaced some day.
+constexpr int kTriesOfRefused = 24;
+
+void deliver(Store& store, Tracker& tracker, const Message& message) {
+  // Counted first, so that after a crash the tracker knows that this try may have worked.
+  outbox::count_attempt(store, message.id);
+  const Case about = cases::get(store, message.case_id);
+  const std::optional<IssueRef> issue = tracker.send(message, about);
+
+  Transaction transaction(store);
+  if (issue) cases::set_issue(store, about.id, *issue);
+  outbox::remove(store, message.id);
+  transaction.commit();
+  if (issue && !about.issue) log::info("case {} is filed: {}", about.id, issue->url);
+  if (!issue && message.kind == Message::Kind::Sync) {
+    log::info("case {0} is filed in the store: `perfsheriff show {0}` prints it", about.id);
+  }
+}
+
+void put_off(Store& store, const Message& message, const std::exception& failure, Time now) {
+  if (kind_of(failure) == Error::Kind::GiveUp && message.attempts + 1 >= kTriesOfRefused) {
+    log::error("case {} cannot be posted: {}", message.case_id, failure.what());
+    outbox::remove(store, message.id);
+    return;
+  }
+  const Retry retry = retry_after(failure, message.attempts + 1, now);
+  log::warning("case {} will be posted again in {}: {}", message.case_id,
+               format_duration(retry.not_before - now), retry.failure);
+  outbox::postpone(store, message.id, retry);
+}
+
+}  // namespace
+
+Worker make_postman(const Config& config, Clock& clock, Tracker& tracker) {
+  return [&clock, &tracker, store = std::make_shared<Store>(config.state_dir)]() -> Duration {
+    const std::optional<Message> message = outbox::next(*store, clock.now());
+    if (!message) return kIdlePause;
+    try {
+      deliver(*store, tracker, *message);
+    } catch (const std::exception& failure) {
+      put_off(*store, *message, failure, clock.now());
+    }
+    return 0s;
+  };
+}
+
+}  // namespace perfsheriff

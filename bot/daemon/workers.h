@@ -1,0 +1,54 @@
+// The parts of the loop. Each has its own connection to the store, and shares nothing else: the
+// daemon gives each a thread, and a simulation can take them in turn on one.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bot/config/config.h"
+#include "bot/domain/lookup.h"
+#include "bot/executors/executor.h"
+#include "bot/sources/source.h"
+#include "bot/tracker/tracker.h"
+
+namespace perfsheriff {
+
+// Does one piece of work and returns zero; or, with none to do, how long it may sleep.
+using Worker = std::function<Duration()>;
+
+// Other processes write to the store too, and cannot wake us.
+constexpr Duration kIdlePause = 1s;
+
+// The outside world. All of it must outlive the workers.
+struct World {
+  Clock& clock;
+  Source& source;
+  Tracker* tracker = nullptr;                  // A subcommand's loop has none.
+  std::map<std::string, Executor*> executors;  // By testbed.
+};
+
+// How much of the loop is to run.
+struct Scope {
+  std::optional<Id> task;  // Only this task, for a subcommand: no polls, cases or outbox.
+  bool keep_polling = false;
+  bool post = true;
+};
+
+// The first of them takes the steps.
+std::vector<Worker> make_workers(const Config& config, const World& world, const Scope& scope);
+
+// Takes events from the inbox.
+Worker make_stepper(const Config& config, Clock& clock, const Scope& scope);
+// Answers the lookups that it has answerers for.
+Worker make_lookup_worker(const Config& config, Clock& clock, Answerers answerers,
+                          const Scope& scope);
+// Hands a testbed's jobs to its executor, and takes their results.
+Worker make_dispatcher(const Config& config, const World& world, const TestbedConfig& testbed,
+                       const Scope& scope);
+// Sends what is in the outbox.
+Worker make_postman(const Config& config, Clock& clock, Tracker& tracker);
+
+}  // namespace perfsheriff

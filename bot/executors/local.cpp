@@ -1,0 +1,105 @@
+#include "bot/executors/local.h"
+
+#include <csignal>
+#include <vector>
+
+#include "core/base/codec.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+// A runner that is told to stop has only to kill a process tree and undo a shield.
+constexpr Duration kStopLimit = 10s;
+constexpr std::size_t kLogTail = 1000;
+
+fs::path log_of(const JobFolder& folder) { return folder.root / "runner.log"; }
+
+std::optional<JobResult> result_in(const JobFolder& folder) {
+  if (!fs::exists(folder.result())) return std::nullopt;
+  try {
+    return decode<JobResult>(read_file(folder.result()), folder.result().string());
+  } catch (const Error& error) {
+    return JobResult{.fault = error.what(), .fault_may_pass = true};
+  }
+}
+
+// Measured code can read its parent's environment, so the runner gets no secrets either.
+Command runner_command(const fs::path& runner, const JobFolder& folder) {
+  Command command{.arguments = {runner.string(), "run", folder.root.string()}};
+  for (const char* secret :
+       {"GITHUB_TOKEN", "PERFSHERIFF_WEBHOOK_SECRET", "PERFSHERIFF_API_TOKEN"}) {
+    command.environment[secret] = std::nullopt;
+    command.environment[std::string(secret) + "_FILE"] = std::nullopt;
+  }
+  return command;
+}
+
+}  // namespace
+
+LocalExecutor::LocalExecutor(fs::path runner, fs::path jobs_folder)
+    : runner_(std::move(runner)), jobs_folder_(std::move(jobs_folder)) {}
+
+LocalExecutor::~LocalExecutor() {
+  try {
+    for (const auto& [job_id, runner] : runners_) LocalExecutor::cancel(job_id);
+    const Stopwatch waited;
+    for (const auto& [job_id, runner] : runners_) {
+      while (is_running(job_id) && waited.elapsed() < kStopLimit) system_clock().sleep(5ms);
+    }
+  } catch (const std::exception& failure) {
+    log::write(log::Level::Error, failure.what());
+  }
+}
+
+void LocalExecutor::submit(const Job& job) {
+  std::erase_if(runners_, [&](const auto& entry) { return !is_running(entry.first); });
+  const JobFolder folder = folder_of(job.id);
+  std::optional<Background>& runner = runners_[job.id];
+  if (is_running(job.id)) return;
+  if (const auto result = result_in(folder); result && result->fault.empty()) return;
+  if (!fs::exists(runner_)) {
+    throw give_up("{} is missing. It is built and installed beside perfsheriff", runner_.string());
+  }
+  fs::remove(folder.result());
+  write_file(folder.job(), encode(job));
+  runner.emplace(runner_command(runner_, folder), log_of(folder));
+}
+
+std::optional<JobResult> LocalExecutor::poll(const std::string& job_id) {
+  if (is_running(job_id)) return std::nullopt;
+  runners_.erase(job_id);
+  const JobFolder folder = folder_of(job_id);
+  if (auto result = result_in(folder)) return result;
+  const std::string said = fs::exists(log_of(folder)) ? read_file(log_of(folder)) : "";
+  return JobResult{.fault = fmt::format("the runner ended without a result{}{}",
+                                        said.empty() ? "" : ": ", trim(tail_of(said, kLogTail))),
+                   .fault_may_pass = true};
+}
+
+void LocalExecutor::cancel(const std::string& job_id) {
+  if (!is_running(job_id)) return;
+  const auto known = runners_.find(job_id);
+  if (known != runners_.end() && known->second && !known->second->poll()) {
+    known->second->signal(SIGTERM);
+    return;
+  }
+  // The lock is held, so the process of this id is still the runner.
+  const fs::path pid_file = folder_of(job_id).pid();
+  const auto pid = fs::exists(pid_file) ? parse_number(trim(read_file(pid_file))) : std::nullopt;
+  if (pid && *pid > 1) ::kill(static_cast<pid_t>(*pid), SIGTERM);
+}
+
+bool LocalExecutor::is_running(const std::string& job_id) {
+  // Our own child comes first: trying the lock could shut it out as it starts.
+  const auto known = runners_.find(job_id);
+  if (known != runners_.end() && known->second && !known->second->poll()) return true;
+  const fs::path lock = folder_of(job_id).lock();
+  return fs::exists(lock) && !FileLock::try_acquire(lock);
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,82 @@
+#include "bot/store/cases.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/base/codec.h"
+#include "core/base/error.h"
+
+namespace perfsheriff::cases {
+namespace {
+
+const char* const kSelect = "SELECT content, id, issue_number, issue_url FROM cases ";
+
+Case read(Row& row) {
+  Case c = decode<Case>(row.text());
+  c.id = row.integer();
+  if (const auto number = row.maybe(&Row::integer)) c.issue = IssueRef{*number, row.text()};
+  return c;
+}
+
+}  // namespace
+
+void add(Store& store, Case& c) {
+  c.id = store.insert("INSERT INTO cases (state, content) VALUES (?, ?)", {c.state, encode(c)});
+}
+
+void save(Store& store, const Case& c) {
+  store.write("UPDATE cases SET state = ?, content = ? WHERE id = ?", {c.state, encode(c), c.id});
+}
+
+void set_issue(Store& store, Id id, const IssueRef& issue) {
+  store.write("UPDATE cases SET issue_number = ?, issue_url = ? WHERE id = ?",
+              {issue.number, issue.url, id});
+}
+
+std::optional<Case> find(Store& store, Id id) {
+  return store.one(std::string(kSelect) + "WHERE id = ?", {id}, read);
+}
+
+std::optional<Case> find_by_issue(Store& store, std::int64_t number) {
+  return store.one(std::string(kSelect) + "WHERE issue_number = ? LIMIT 1", {number}, read);
+}
+
+Case get(Store& store, Id id) {
+  auto found = find(store, id);
+  if (!found) throw give_up("the store has no case {}", id);
+  return *std::move(found);
+}
+
+Case named(Store& store, std::string_view name) {
+  const bool by_issue = name.starts_with('#');
+  const char* end = name.data() + name.size();
+  std::int64_t number = 0;
+  const auto [stop, fault] = std::from_chars(name.data() + (by_issue ? 1 : 0), end, number);
+  if (fault != std::errc{} || stop != end) {
+    throw bad_input("'{}' is not a case. Give its number, or # and its issue's number", name);
+  }
+  auto found = by_issue ? find_by_issue(store, number) : find(store, number);
+  if (!found) throw bad_input("there is no case {}. `perfsheriff cases` lists them", name);
+  return *std::move(found);
+}
+
+std::vector<Case> all(Store& store) {
+  return store.all(std::string(kSelect) + "ORDER BY id", {}, read);
+}
+
+std::vector<Case> in_states(Store& store, std::initializer_list<CaseState> states) {
+  std::vector<Case> found;
+  for (const CaseState state : states) {
+    store.each(std::string(kSelect) + "WHERE state = ?", {state},
+               [&](Row& row) { found.push_back(read(row)); });
+  }
+  std::ranges::sort(found, {}, &Case::id);
+  return found;
+}
+
+std::size_t count_in(Store& store, CaseState state) {
+  const auto count = store.one("SELECT count(*) FROM cases WHERE state = ?", {state}, &Row::count);
+  return static_cast<std::size_t>(count.value_or(0));
+}
+
+}  // namespace perfsheriff::cases

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "bot/domain/series.h"
+#include "bot/store/store.h"
+
+namespace perfsheriff {
+
+// Something that calls for a step.
+struct Event {
+  enum class Kind {
+    TaskReady,      // The task is new, or has new evidence.
+    TaskEnded,      // Its owner can read its answer.
+    LookupSettled,  // Likewise.
+    NightStored,    // The nightly has new points on the testbed that the payload names.
+    CaseOverdue,    // `report.wait` has passed since the case was raised.
+  };
+
+  Id id = 0;
+  Kind kind = Kind::TaskReady;
+  Id subject = 0;  // The task, the lookup, the nightly or the case.
+  std::string payload;
+  int attempts = 0;
+};
+
+constexpr auto names_of(Event::Kind) {
+  return names("task_ready", "task_ended", "lookup_settled", "night_stored", "case_overdue");
+}
+
+namespace inbox {
+
+// An event with a time is a timer.
+void add(Store& store, const Event& event, std::optional<Time> not_before = {});
+// The oldest that is due; if `task` is set, only one that moves that task on.
+std::optional<Event> next(Store& store, Time now, std::optional<Id> task = {});
+void remove(Store& store, Id event);
+void postpone(Store& store, Id event, const Retry& retry);
+void remove_timers(Store& store, Event::Kind kind, Id subject);
+
+}  // namespace inbox
+}  // namespace perfsheriff

@@ -1,0 +1,109 @@
+#include "bot/store/jobs.h"
+
+#include "bot/store/inbox.h"
+#include "core/base/codec.h"
+#include "core/base/error.h"
+
+namespace perfsheriff::jobs {
+
+void add(Store& store, Id task, std::string_view label, const Job& job) {
+  // The random part keeps a new store from taking an old job's folder for its own.
+  const Id id = store.insert(
+      "INSERT INTO jobs (name, task, label, state, job) VALUES ("
+      " (SELECT ifnull(max(id), 0) + 1 FROM jobs) || '-' || lower(hex(randomblob(4))),"
+      " ?, ?, 'queued', ?)",
+      {task, label, encode(job)});
+  for (const Build& build : job.builds) {
+    store.write("INSERT OR IGNORE INTO job_builds VALUES (?, ?)", {id, key_of(build)});
+  }
+}
+
+Job content(Store& store, Id id) {
+  auto found = store.one("SELECT job, name FROM jobs WHERE id = ?", {id}, [](Row& row) {
+    Job job = decode<Job>(row.text());
+    job.id = row.text();
+    return job;
+  });
+  if (!found) throw give_up("the store has no job {}", id);
+  return *std::move(found);
+}
+
+std::vector<Ticket> unfinished(Store& store) {
+  return store.all(
+      "SELECT jobs.id, name, task, testbed, jobs.state, tasks.state = 'active' AND NOT paused,"
+      " attempts, not_before, started_at FROM jobs JOIN tasks ON tasks.id = task"
+      " WHERE jobs.state IN ('queued', 'running') ORDER BY priority, task",
+      {}, [](Row& row) {
+        return Ticket{.id = row.integer(),
+                      .name = row.text(),
+                      .task = row.integer(),
+                      .testbed = row.text(),
+                      .state = row.named<State>(),
+                      .wanted = row.flag(),
+                      .attempts = row.count(),
+                      .not_before = row.time(),
+                      .started_at = row.maybe(&Row::time)};
+      });
+}
+
+bool any_unfinished(Store& store, Id task) {
+  return store
+      .one("SELECT 1 FROM jobs WHERE task = ? AND state IN ('queued', 'running') LIMIT 1", {task},
+           &Row::flag)
+      .has_value();
+}
+
+bool awaits_step_ahead_of(Store& store, const Ticket& ticket) {
+  return store
+      .one(
+          "SELECT 1 FROM inbox JOIN tasks other ON other.id = subject JOIN tasks own ON own.id = ?"
+          " WHERE inbox.kind = 'task_ready' AND inbox.attempts = 0 AND other.testbed = own.testbed"
+          " AND (other.priority, other.id) < (own.priority, own.id) LIMIT 1",
+          {ticket.task}, &Row::flag)
+      .has_value();
+}
+
+std::vector<Finished> finished_for(Store& store, Id task) {
+  return store.all(
+      "SELECT label, job, result FROM jobs INDEXED BY jobs_by_task"
+      " WHERE task = ? AND state = 'done' ORDER BY id",
+      {task}, [](Row& row) {
+        return Finished{row.text(), decode<Job>(row.text()), decode<JobResult>(row.text())};
+      });
+}
+
+std::vector<std::string> needed_builds(Store& store) {
+  return store.all(
+      "SELECT DISTINCT build_key FROM tasks JOIN jobs ON jobs.task = tasks.id"
+      " JOIN job_builds ON job_builds.job = jobs.id WHERE tasks.state = 'active' AND NOT paused",
+      {}, &Row::text);
+}
+
+void mark_running(Store& store, Id id, Time now) {
+  store.write("UPDATE jobs SET state = 'running', started_at = ? WHERE id = ?", {now, id});
+}
+
+void finish(Store& store, const Ticket& ticket, const JobResult& result) {
+  store.write("UPDATE jobs SET state = 'done', failure = '', result = ? WHERE id = ?",
+              {encode(result), ticket.id});
+  inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = ticket.task});
+}
+
+void postpone(Store& store, Id id, const Retry& retry) {
+  store.write("UPDATE jobs SET attempts = attempts + 1, not_before = ?, failure = ? WHERE id = ?",
+              {retry.not_before, retry.failure, id});
+  withdraw(store, id);
+}
+
+void withdraw(Store& store, Id id) {
+  store.write(
+      "UPDATE jobs SET state = iif((SELECT state FROM tasks WHERE tasks.id = task) = 'active',"
+      " 'queued', 'dropped') WHERE id = ?",
+      {id});
+}
+
+void drop_queued(Store& store, Id task) {
+  store.write("UPDATE jobs SET state = 'dropped' WHERE task = ? AND state = 'queued'", {task});
+}
+
+}  // namespace perfsheriff::jobs

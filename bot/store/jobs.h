@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bot/domain/series.h"
+#include "bot/store/store.h"
+#include "core/model/job.h"
+#include "core/model/job_result.h"
+
+namespace perfsheriff::jobs {
+
+enum class State { Queued, Running, Done, Dropped };
+constexpr auto names_of(State) { return names("queued", "running", "done", "dropped"); }
+
+// A job that is queued or running, without its content.
+struct Ticket {
+  Id id = 0;
+  std::string name;  // Job::id.
+  Id task = 0;
+  std::string testbed;
+  State state = State::Queued;
+  bool wanted = true;  // False once its task has ended or is paused.
+  int attempts = 0;
+  Time not_before;
+  std::optional<Time> started_at;
+};
+
+struct Finished {
+  std::string label;
+  Job job;
+  JobResult result;
+};
+
+void add(Store& store, Id task, std::string_view label, const Job& job);
+Job content(Store& store, Id id);
+// In the order in which they get a machine.
+std::vector<Ticket> unfinished(Store& store);
+bool any_unfinished(Store& store, Id task);
+// Whether a more urgent task on its testbed is between two jobs, and about to ask for the next.
+bool awaits_step_ahead_of(Store& store, const Ticket& ticket);
+// Oldest first.
+std::vector<Finished> finished_for(Store& store, Id task);
+// The keys of all builds that active tasks have used.
+std::vector<std::string> needed_builds(Store& store);
+
+void mark_running(Store& store, Id id, Time now);
+// Stores the result, and has the next step look at the task.
+void finish(Store& store, const Ticket& ticket, const JobResult& result);
+void postpone(Store& store, Id id, const Retry& retry);
+// Takes it off its machine: back to the queue if its task is active, else for good.
+void withdraw(Store& store, Id id);
+void drop_queued(Store& store, Id task);
+
+}  // namespace perfsheriff::jobs

@@ -1,0 +1,29 @@
+// When something last happened, and how it went.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "bot/store/store.h"
+
+namespace perfsheriff {
+
+struct Mark {
+  enum class Name {
+    Poll,      // The text is why it failed, if it did.
+    GoodPoll,  // The text is the tip.
+  };
+
+  Time time;
+  std::string text;
+};
+
+constexpr auto names_of(Mark::Name) { return names("poll", "good_poll"); }
+
+namespace marks {
+
+void set(Store& store, Mark::Name name, const Mark& mark);
+std::optional<Mark> find(Store& store, Mark::Name name);
+
+}  // namespace marks
+}  // namespace perfsheriff

@@ -1,0 +1,190 @@
+#include "bot/store/migrations.h"
+
+#include <array>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+
+namespace perfsheriff {
+namespace {
+
+// Script N turns format version N - 1 into N. A released one is never edited: add the next.
+// Times are seconds since 1970; enums are their names; structs are their JSON.
+constexpr std::array kMigrations{R"sql(
+CREATE TABLE nightlies (
+  id INTEGER PRIMARY KEY,
+  commit_sha TEXT NOT NULL,
+  version TEXT NOT NULL,
+  revision TEXT NOT NULL,
+  position INTEGER NOT NULL,
+  seen_at REAL NOT NULL,
+  on_branch INTEGER NOT NULL DEFAULT 1,
+  UNIQUE (commit_sha, version)
+);
+CREATE INDEX nightlies_by_position ON nightlies (position);
+
+CREATE TABLE nights (
+  nightly INTEGER NOT NULL REFERENCES nightlies,
+  testbed TEXT NOT NULL,
+  plan TEXT NOT NULL,
+  state TEXT NOT NULL,
+  problem TEXT NOT NULL,
+  fingerprint TEXT NOT NULL,
+  canaries TEXT NOT NULL,
+  updated_at REAL NOT NULL,
+  PRIMARY KEY (nightly, testbed)
+);
+
+CREATE TABLE series (
+  id INTEGER PRIMARY KEY,
+  testbed TEXT NOT NULL,
+  suite TEXT NOT NULL,
+  cell TEXT NOT NULL,
+  name TEXT NOT NULL,
+  metric TEXT NOT NULL,
+  unit TEXT NOT NULL,
+  better TEXT NOT NULL,
+  selector TEXT NOT NULL,
+  baseline INTEGER NOT NULL DEFAULT 0,
+  UNIQUE (testbed, suite, cell, name, metric)
+);
+
+CREATE TABLE points (
+  series INTEGER NOT NULL REFERENCES series,
+  position INTEGER NOT NULL,
+  nightly INTEGER NOT NULL REFERENCES nightlies,
+  status TEXT NOT NULL,
+  value REAL,
+  spread REAL,
+  PRIMARY KEY (series, position, nightly)
+) WITHOUT ROWID;
+
+CREATE TABLE cases (
+  id INTEGER PRIMARY KEY,
+  state TEXT NOT NULL,
+  content TEXT NOT NULL,
+  issue_number INTEGER,
+  issue_url TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX cases_by_state ON cases (state);
+
+CREATE TABLE tasks (
+  id INTEGER PRIMARY KEY,
+  owner_kind TEXT NOT NULL,
+  owner_id INTEGER NOT NULL,
+  priority INTEGER NOT NULL,
+  testbed TEXT NOT NULL,
+  budget REAL NOT NULL,
+  benches TEXT NOT NULL,
+  kind TEXT NOT NULL,
+  request TEXT NOT NULL,
+  state TEXT NOT NULL,
+  paused INTEGER NOT NULL DEFAULT 0,
+  progress TEXT NOT NULL DEFAULT '',
+  failure TEXT NOT NULL DEFAULT '',
+  bad_input INTEGER NOT NULL DEFAULT 0,
+  answer TEXT
+);
+CREATE INDEX tasks_by_state ON tasks (state);
+CREATE INDEX tasks_by_owner ON tasks (owner_kind, owner_id);
+
+CREATE TABLE jobs (
+  id INTEGER PRIMARY KEY,
+  name TEXT NOT NULL,
+  task INTEGER NOT NULL REFERENCES tasks,
+  label TEXT NOT NULL,
+  state TEXT NOT NULL,
+  attempts INTEGER NOT NULL DEFAULT 0,
+  not_before REAL NOT NULL DEFAULT 0,
+  failure TEXT NOT NULL DEFAULT '',
+  started_at REAL,
+  job TEXT NOT NULL,
+  result TEXT
+);
+CREATE INDEX jobs_by_state ON jobs (state);
+CREATE INDEX jobs_by_task ON jobs (task);
+
+CREATE TABLE job_builds (
+  job INTEGER NOT NULL REFERENCES jobs,
+  build_key TEXT NOT NULL,
+  PRIMARY KEY (job, build_key)
+) WITHOUT ROWID;
+
+CREATE TABLE lookups (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  owner_kind TEXT NOT NULL,
+  owner_id INTEGER NOT NULL,
+  kind TEXT NOT NULL,
+  question TEXT NOT NULL,
+  patient INTEGER NOT NULL,
+  attempts INTEGER NOT NULL DEFAULT 0,
+  not_before REAL NOT NULL DEFAULT 0,
+  held INTEGER NOT NULL DEFAULT 0,
+  settled INTEGER NOT NULL DEFAULT 0,
+  failure TEXT NOT NULL DEFAULT '',
+  bad_input INTEGER NOT NULL DEFAULT 0,
+  answer TEXT
+);
+CREATE INDEX lookups_by_owner ON lookups (owner_kind, owner_id);
+CREATE INDEX lookups_waiting ON lookups (not_before) WHERE NOT settled;
+
+CREATE TABLE inbox (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  kind TEXT NOT NULL,
+  subject INTEGER NOT NULL,
+  payload TEXT NOT NULL,
+  attempts INTEGER NOT NULL DEFAULT 0,
+  not_before REAL NOT NULL,
+  held INTEGER NOT NULL,
+  failure TEXT NOT NULL DEFAULT ''
+);
+
+CREATE TABLE outbox (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  kind TEXT NOT NULL,
+  case_id INTEGER NOT NULL REFERENCES cases,
+  text TEXT NOT NULL,
+  attempts INTEGER NOT NULL DEFAULT 0,
+  not_before REAL NOT NULL DEFAULT 0,
+  held INTEGER NOT NULL DEFAULT 0,
+  failure TEXT NOT NULL DEFAULT ''
+);
+
+CREATE TABLE marks (
+  name TEXT PRIMARY KEY,
+  time REAL NOT NULL,
+  text TEXT NOT NULL
+) WITHOUT ROWID;
+)sql"};
+
+int stored_version(Database& database, const fs::path& file) {
+  const int version = database.one("PRAGMA user_version", {}, &Row::count).value_or(0);
+  if (version > store_format_version()) {
+    throw bad_input_at({file.string()},
+                       fmt::format("this store has format version {}, and this perfsheriff reads "
+                                   "up to {}",
+                                   version, store_format_version()),
+                       "Upgrade perfsheriff");
+  }
+  return version;
+}
+
+}  // namespace
+
+int store_format_version() { return static_cast<int>(kMigrations.size()); }
+
+void migrate(Database& database, const fs::path& file) {
+  if (stored_version(database, file) == store_format_version()) return;
+  // SQLite does not wait for its turn to change the journal mode.
+  const FileLock alone = FileLock::acquire(file.string() + "-upgrade");
+  database.run_script("PRAGMA journal_mode = WAL");
+  for (int version = stored_version(database, file); version < store_format_version(); ++version) {
+    Transaction transaction(database);
+    transaction.lock();
+    database.run_script(kMigrations.at(static_cast<std::size_t>(version)));
+    database.run_script(fmt::format("PRAGMA user_version = {}", version + 1));
+    transaction.commit();
+  }
+}
+
+}  // namespace perfsheriff

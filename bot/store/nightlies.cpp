@@ -1,0 +1,73 @@
+#include "bot/store/nightlies.h"
+
+#include "core/base/codec.h"
+#include "core/base/error.h"
+
+namespace perfsheriff::nightlies {
+namespace {
+
+const char* const kSelect = "SELECT id, revision, position, seen_at, on_branch FROM nightlies ";
+const char* const kSelectNight =
+    "SELECT nightly, testbed, plan, state, problem, fingerprint, canaries, updated_at FROM nights ";
+
+Nightly read(Row& row) {
+  return {row.integer(), decode<Revision>(row.text()), row.integer(), row.time(), row.flag()};
+}
+
+Night read_night(Row& row) {
+  return {.nightly = row.integer(),
+          .testbed = row.text(),
+          .plan = row.text(),
+          .state = row.named<Night::State>(),
+          .problem = row.text(),
+          .fingerprint = decode<Facts>(row.text()),
+          .canaries = decode<std::vector<Measurement>>(row.text()),
+          .updated_at = row.time()};
+}
+
+}  // namespace
+
+Nightly ensure(Store& store, const PlacedRevision& placed, Time now) {
+  const Revision& revision = placed.revision;
+  store.write(
+      "INSERT OR IGNORE INTO nightlies (commit_sha, version, revision, position, seen_at)"
+      " VALUES (?, ?, ?, ?, ?)",
+      {revision.commit, revision.version, encode(revision), placed.position, now});
+  return store
+      .one(std::string(kSelect) + "WHERE commit_sha = ? AND version = ?",
+           {revision.commit, revision.version}, read)
+      .value();
+}
+
+Nightly get(Store& store, Id id) {
+  auto nightly = store.one(std::string(kSelect) + "WHERE id = ?", {id}, read);
+  if (!nightly) throw give_up("the store has no nightly {}", id);
+  return *std::move(nightly);
+}
+
+std::vector<Nightly> latest(Store& store, std::size_t count) {
+  return store.all(std::string(kSelect) + "WHERE on_branch ORDER BY position DESC, id DESC LIMIT ?",
+                   {count}, read);
+}
+
+void set_on_branch(Store& store, std::string_view commit, bool on_branch) {
+  store.write("UPDATE nightlies SET on_branch = ? WHERE commit_sha = ?", {on_branch, commit});
+}
+
+void save_night(Store& store, const Night& night) {
+  store.write("INSERT OR REPLACE INTO nights VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+              {night.nightly, night.testbed, night.plan, night.state, night.problem,
+               encode(night.fingerprint), encode(night.canaries), night.updated_at});
+}
+
+std::optional<Night> night(Store& store, Id nightly, std::string_view testbed) {
+  return store.one(std::string(kSelectNight) + "WHERE nightly = ? AND testbed = ?",
+                   {nightly, testbed}, read_night);
+}
+
+std::vector<Night> nights_of(Store& store, Id nightly) {
+  return store.all(std::string(kSelectNight) + "WHERE nightly = ? ORDER BY testbed", {nightly},
+                   read_night);
+}
+
+}  // namespace perfsheriff::nightlies

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bot/domain/questions.h"
+#include "bot/domain/series.h"
+#include "bot/store/store.h"
+
+namespace perfsheriff {
+
+// One nightly on one testbed.
+struct Night {
+  enum class State {
+    Measuring,
+    Measured,     // At least in part.
+    BuildFailed,  // No suite was built.
+    RunFailed,    // No suite gave a result.
+    Fault,        // The machine could not do it, which says nothing about the commit.
+  };
+
+  Id nightly = 0;
+  std::string testbed;
+  std::string plan;  // A hash of the benches, which tells whether a failed night is worth a retry.
+  State state = State::Measuring;
+  std::string problem;
+  Facts fingerprint;
+  std::vector<Measurement> canaries;
+  Time updated_at;
+};
+
+constexpr auto names_of(Night::State) {
+  return names("measuring", "measured", "build_failed", "run_failed", "fault");
+}
+
+namespace nightlies {
+
+// The stored nightly of this revision, which is added if it is new.
+Nightly ensure(Store& store, const PlacedRevision& placed, Time now);
+Nightly get(Store& store, Id id);
+// Those on the branch, newest by ancestry first.
+std::vector<Nightly> latest(Store& store, std::size_t count);
+void set_on_branch(Store& store, std::string_view commit, bool on_branch);
+
+void save_night(Store& store, const Night& night);
+std::optional<Night> night(Store& store, Id nightly, std::string_view testbed);
+std::vector<Night> nights_of(Store& store, Id nightly);
+
+}  // namespace nightlies
+}  // namespace perfsheriff

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "bot/domain/series.h"
+#include "bot/domain/task.h"
+#include "bot/store/store.h"
+
+namespace perfsheriff {
+
+struct StoredSeries {
+  Id id = 0;
+  Series series;
+  // The position from which its points are at today's accepted level. Earlier ones are history.
+  std::int64_t baseline = 0;
+};
+
+// Which of a series' points on the branch: the last `count` between two positions, both included.
+struct Window {
+  std::int64_t from = 0;
+  std::int64_t to = std::numeric_limits<std::int64_t>::max();
+  std::size_t count = std::numeric_limits<std::int32_t>::max();
+};
+
+namespace series {
+
+std::optional<StoredSeries> find(Store& store, const SeriesKey& key);
+std::vector<StoredSeries> all(Store& store);
+std::vector<StoredSeries> on_testbed(Store& store, std::string_view testbed);
+// Never moves it back.
+void raise_baseline(Store& store, Id id, std::int64_t position);
+
+// Adds a point for each reading, and the series that are new. A point that is there is replaced.
+void record(Store& store, const Nightly& nightly, std::span<const Reading> readings);
+// Oldest by ancestry first.
+std::vector<Point> points(Store& store, Id id, const Window& window = {});
+
+}  // namespace series
+}  // namespace perfsheriff

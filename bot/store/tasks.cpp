@@ -1,0 +1,116 @@
+#include "bot/store/tasks.h"
+
+#include "bot/store/inbox.h"
+#include "bot/store/jobs.h"
+#include "bot/store/lookups.h"
+#include "core/base/codec.h"
+#include "core/base/error.h"
+
+namespace perfsheriff::tasks {
+namespace {
+
+// In the order of the alternatives of Request and of Answer.
+constexpr auto kKinds = names("measure", "compare", "bisect");
+static_assert(kKinds.size() == std::variant_size_v<Request>);
+
+template <class Variant>
+std::string encode_alternative(const Variant& variant) {
+  return std::visit([](const auto& value) { return encode(value); }, variant);
+}
+
+template <class Variant, std::size_t Index = 0>
+Variant decode_alternative(std::size_t index, std::string_view text) {
+  if constexpr (Index + 1 < std::variant_size_v<Variant>) {
+    if (index != Index) return decode_alternative<Variant, Index + 1>(index, text);
+  }
+  return decode<std::variant_alternative_t<Index, Variant>>(text);
+}
+
+const char* const kSelect =
+    "SELECT id, owner_kind, owner_id, priority, testbed, budget, benches, state, progress, failure,"
+    " bad_input, kind, request, answer FROM tasks ";
+
+Task read(Row& row) {
+  Task task{.id = row.integer(),
+            .owner = {row.named<Owner::Kind>(), row.integer()},
+            .priority = static_cast<Priority>(row.count()),
+            .testbed = row.text(),
+            .budget = Duration(row.real()),
+            .benches = decode<std::vector<Bench>>(row.text()),
+            .state = row.named<TaskState>(),
+            .progress = row.text(),
+            .failure = row.text(),
+            .bad_input = row.flag()};
+  const std::size_t kind = index_of_name(row.text(), kKinds);
+  task.request = decode_alternative<Request>(kind, row.text());
+  if (const auto answer = row.maybe(&Row::text)) {
+    task.answer = decode_alternative<Answer>(kind, *answer);
+  }
+  return task;
+}
+
+}  // namespace
+
+Id start(Store& store, const Task& task) {
+  const Id id = store.insert(
+      "INSERT INTO tasks (owner_kind, owner_id, priority, testbed, budget, benches, kind, request,"
+      " state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'active')",
+      {task.owner.kind, task.owner.id, static_cast<int>(task.priority), task.testbed, task.budget,
+       encode(task.benches), kKinds.at(task.request.index()), encode_alternative(task.request)});
+  inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = id});
+  return id;
+}
+
+Task get(Store& store, Id id) {
+  auto task = store.one(std::string(kSelect) + "WHERE id = ?", {id}, read);
+  if (!task) throw give_up("the store has no task {}", id);
+  return *std::move(task);
+}
+
+std::vector<Task> active(Store& store) {
+  return store.all(
+      std::string(kSelect) + "WHERE state = 'active' AND NOT paused ORDER BY priority, id", {},
+      read);
+}
+
+std::vector<Task> active_of(Store& store, Owner owner) {
+  return store.all(std::string(kSelect) +
+                       "WHERE owner_kind = ? AND owner_id = ? AND state = 'active' ORDER BY id",
+                   {owner.kind, owner.id}, read);
+}
+
+std::optional<Id> find_twin(Store& store, const Task& task) {
+  return store.one(
+      "SELECT id FROM tasks WHERE state = 'active' AND owner_kind = ? AND owner_id = ?"
+      " AND testbed = ? AND benches = ? AND request = ? LIMIT 1",
+      {task.owner.kind, task.owner.id, task.testbed, encode(task.benches),
+       encode_alternative(task.request)},
+      &Row::integer);
+}
+
+void set_progress(Store& store, Id id, std::string_view progress) {
+  store.write("UPDATE tasks SET progress = ? WHERE id = ?", {progress, id});
+}
+
+void pause(Store& store, Id id) { store.write("UPDATE tasks SET paused = 1 WHERE id = ?", {id}); }
+
+void resume(Store& store, Id id, Duration budget) {
+  store.write("UPDATE tasks SET paused = 0, budget = ? WHERE id = ?", {budget, id});
+}
+
+void end(Store& store, const Task& task) {
+  const auto answer = task.answer ? std::optional(encode_alternative(*task.answer)) : std::nullopt;
+  const int changed = store.write(
+      "UPDATE tasks SET state = ?, answer = ?, failure = ?, bad_input = ?"
+      " WHERE id = ? AND state = 'active'",
+      {task.state, answer, task.failure, task.bad_input, task.id});
+  if (changed == 0) return;
+  jobs::drop_queued(store, task.id);
+  lookups::remove_owned_by(store, {Owner::Kind::Task, task.id});
+  // A terminal watches the task itself.
+  if (task.owner.kind != Owner::Kind::Terminal) {
+    inbox::add(store, {.kind = Event::Kind::TaskEnded, .subject = task.id});
+  }
+}
+
+}  // namespace perfsheriff::tasks

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "bot/domain/task.h"
+#include "bot/store/store.h"
+
+namespace perfsheriff::tasks {
+
+// Stores it, and has the next step look at it.
+Id start(Store& store, const Task& task);
+Task get(Store& store, Id id);
+// In the order in which they get a machine. Paused ones are left out.
+std::vector<Task> active(Store& store);
+std::vector<Task> active_of(Store& store, Owner owner);
+// An active task of the same owner that asks the same question of the same benches.
+std::optional<Id> find_twin(Store& store, const Task& task);
+
+void set_progress(Store& store, Id id, std::string_view progress);
+// A paused task keeps its evidence and gets no machine.
+void pause(Store& store, Id id);
+void resume(Store& store, Id id, Duration budget);
+// Stores its state with its answer or its failure, drops what it has queued, and tells its owner
+// through the inbox. Does nothing if it has ended already.
+void end(Store& store, const Task& task);
+
+}  // namespace perfsheriff::tasks
