@@ -35,5 +35,7 @@ perfsheriff_tests(core)
 perfsheriff_tests(bot bot)
 perfsheriff_tests(kernels kernels)
 add_dependencies(kernels-tests perfsheriff-kernels)
+perfsheriff_tests(e2e)
+add_dependencies(e2e-tests perfsheriff)
 
 add_test(NAME Scripts.Layers COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/scripts/layers_test.py)

@@ -5,6 +5,7 @@
 #include "bot/cases/life.h"
 #include "bot/store/cases.h"
 #include "bot/store/inbox.h"
+#include "bot/store/outbox.h"
 
 namespace perfsheriff {
 namespace {
@@ -30,6 +31,9 @@ void open_case(const Step& step, Case& c, const std::string& reason) {
   c.filed = c.filed || deserves_an_issue(step.config, c);
   inbox::remove_timers(step.store, Event::Kind::CaseOverdue, c.id);
   move_to(step, c, CaseState::Open, reason);
+  if (c.filed && blames_a_commit(c)) {
+    outbox::add(step.store, {.kind = Message::Kind::Notify, .case_id = c.id});
+  }
 }
 
 void on_case_overdue(const Step& step, Id id) {

@@ -6,6 +6,7 @@
 
 #include "bot/cli/context.h"
 #include "bot/report/issue.h"
+#include "bot/report/result_json.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
 
@@ -71,6 +72,7 @@ ExitStatus show(const std::string& name, const CommonOptions& common) {
   json["body"] = text.body;
   json["labels"] = text.labels;
   json["cc"] = text.cc;
+  json["signals"] = parse_json(signals_json(findings_of(c)), "the signals");
   json["timeline"] = Json::array();
   for (const auto& [time, what] : c.timeline) {
     json["timeline"].push_back({{"time", iso_time(time)}, {"text", what}});

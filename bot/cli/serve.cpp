@@ -18,6 +18,7 @@ ExitStatus run(const Options& options, const CommonOptions& common) {
   const Config config = require_config(common);
   Json would_post = Json::array();
   const auto rehearse = [&](const Message& message, const Case& about) {
+    if (message.kind == Message::Kind::Notify) return;
     const IssueText text =
         message.kind == Message::Kind::Sync
             ? render_issue(about, config)

@@ -9,13 +9,20 @@ Subcommand status_subcommand();
 Subcommand cases_subcommand();
 Subcommand show_subcommand();
 Subcommand convert_subcommand();
+Subcommand bisect_subcommand();
 
 std::vector<Subcommand> all_subcommands() {
+  // clang-format off
   return {
-      serve_subcommand(), status_subcommand(),  cases_subcommand(), show_subcommand(),
-
-      init_subcommand(),  convert_subcommand(),
+      init_subcommand(),
+      serve_subcommand(),
+      status_subcommand(),
+      cases_subcommand(),
+      show_subcommand(),
+      bisect_subcommand(),
+      convert_subcommand(),
   };
+  // clang-format on
 }
 
 }  // namespace perfsheriff

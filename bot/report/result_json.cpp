@@ -135,4 +135,10 @@ std::string result_json(const Case& c, const std::vector<Finding>& findings, con
   return replace_all(replace_all(dump_json(json, 2), "`", "\\u0060"), "\x7f", "\\u007f");
 }
 
+std::string signals_json(const std::vector<Finding>& findings) {
+  Json signals = Json::array();
+  for (const Finding& finding : findings) signals.push_back(signal_of(finding));
+  return dump_json(signals);
+}
+
 }  // namespace perfsheriff

@@ -14,4 +14,7 @@ namespace perfsheriff {
 std::string result_json(const Case& c, const std::vector<Finding>& findings, const Config& config,
                         std::size_t rows);
 
+// Its `signals`, all of them.
+std::string signals_json(const std::vector<Finding>& findings);
+
 }  // namespace perfsheriff
