@@ -119,7 +119,7 @@ std::string signal_table(const Case& c, const std::vector<Finding>& findings, co
                          std::size_t rows) {
   if (findings.empty()) return {};
   std::string table = markdown::heading(
-      {"Benchmark", "Before:", "After:", "Change", "99% interval", "Usual noise", "Cause"});
+      {"Benchmark", "Before:", "After:", "Change", "Interval", "Usual noise", "Cause"});
   for (const Finding& finding : first_of(findings, rows)) {
     const Signal& signal = *finding.signal;
     table += markdown::row({benchmark_of(finding.key(), config.suites.size() > 1),

@@ -34,7 +34,7 @@ bool is_markup(std::string_view line, std::size_t at) {
   const char letter = line[at];
   const char next = at + 1 < line.size() ? line[at + 1] : ' ';
   if (letter == '_') return at == 0 || !is_word(line[at - 1]) || !is_word(next);
-  if (letter == '-' || letter == '+' || letter == '=') return at == 0;
+  if (letter == '-' || letter == '+' || letter == '=') return at == 0 && !is_word(next);
   if (letter == '.' || letter == ')') {
     return at > 0 && next == ' ' && line.find_first_not_of("0123456789") == at;
   }

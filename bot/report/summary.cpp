@@ -25,7 +25,7 @@ std::string name_in_title(const Revision& revision) {
   return markdown::text(markdown::shorten(label_of(revision), kLongestVersion));
 }
 
-// "**`unet` is 13.2% slower**", or "**2 benchmarks are slower**, `unet` by most".
+// "**`unet` is 13.2% slower**", or "**2 benchmarks are slower**".
 std::string what_changed(const std::vector<Finding>& findings) {
   if (findings.empty()) return "**Performance changed**";
   const Finding& first = findings.front();

@@ -14,15 +14,15 @@ namespace {
 
 constexpr int kTries = 3;
 
-// "ID+LOGIN@users.noreply.HOST", or the same without the id.
+// "ID+LOGIN@users.noreply.github.com", or the same without the id.
 struct Noreply {
   std::string id;
   std::string login;
 };
 
 std::optional<Noreply> noreply_of(const std::string& address) {
-  const std::size_t at = to_lower(address).find("@users.noreply.");
-  if (at == std::string::npos) return std::nullopt;
+  const std::size_t at = address.rfind('@');
+  if (!to_lower(address).ends_with("@users.noreply.github.com")) return std::nullopt;
   const std::vector<std::string_view> parts = split(std::string_view(address).substr(0, at), '+');
   Noreply noreply{.id = std::string(parts.size() > 1 ? parts[0] : ""),
                   .login = std::string(parts.back())};

@@ -50,8 +50,8 @@ struct FakeGitHub::Server {
 
   Reply reply_to(const Request& request) {
     const auto fault = std::ranges::find_if(state.faults, [&](const Fault& one) {
-      return one.times > 0 && glob_match(one.method, request.method) &&
-             glob_match(one.path, request.path);
+      return one.times > 0 && state.requests.size() >= one.skip &&
+             glob_match(one.method, request.method) && glob_match(one.path, request.path);
     });
     if (fault != state.faults.end()) {
       --fault->times;

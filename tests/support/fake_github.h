@@ -88,6 +88,7 @@ class FakeGitHub {
     std::map<std::string, std::string> headers;
     bool after_effect = false;  // The request works, and only its answer is replaced.
     int times = 1;
+    std::size_t skip = 0;  // It waits until so many requests have been made in all.
   };
 
   struct State {
