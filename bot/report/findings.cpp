@@ -73,6 +73,7 @@ std::vector<Finding> findings_of(const Case& c) {
   }
   std::ranges::stable_sort(findings, std::ranges::greater(), [](const Finding& finding) {
     return std::tuple(finding.own, finding.signal->cause != Cause::Noise, finding.signal->worse,
+                      is_speed(finding.signal->series) || !finding.figures.after,
                       size_of(finding.figures));
   });
   return findings;

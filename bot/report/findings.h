@@ -16,7 +16,8 @@ struct Finding {
   const SeriesKey& key() const { return signal->series.key; }
 };
 
-// The case's own first, and among those the worst first. They point into the case.
+// The case's own first, and among those the worst first: failures, then speed, then the rest.
+// They point into the case.
 std::vector<Finding> findings_of(const Case& c);
 
 bool is_speed(const Series& series);

@@ -29,16 +29,18 @@ std::string name_in_title(const Revision& revision) {
 std::string what_changed(const std::vector<Finding>& findings) {
   if (findings.empty()) return "**Performance changed**";
   const Finding& first = findings.front();
+  const auto is_pace = [](const Finding& finding) {
+    return is_speed(finding.signal->series) && finding.figures.change;
+  };
   std::set<std::string> names;
-  bool all_speeds = true;
   for (const Finding& finding : findings) {
-    if (finding.own != first.own || finding.signal->worse != first.signal->worse) continue;
-    names.insert(finding.key().name);
-    all_speeds = all_speeds && is_speed(finding.signal->series) && finding.figures.change;
+    const bool alike = finding.signal->worse == first.signal->worse;
+    if (finding.own && alike && (is_pace(finding) || !is_pace(first)))
+      names.insert(finding.key().name);
   }
-  if (!first.own || names.size() == 1) return "**" + headline_of(first.figures) + "**";
-  const char* how =
-      first.signal->worse ? (all_speeds ? "slower" : "worse") : (all_speeds ? "faster" : "better");
+  if (names.size() <= 1) return "**" + headline_of(first.figures) + "**";
+  const char* how = first.signal->worse ? (is_pace(first) ? "slower" : "worse")
+                                        : (is_pace(first) ? "faster" : "better");
   return fmt::format("**{} benchmarks are {}**", names.size(), how);
 }
 

@@ -57,7 +57,7 @@ Frame read_frame(std::string_view body, std::string_view project, std::string_vi
       frame.stamp = std::move(stamp);
       if (opened_at != std::string::npos) {
         frame.before = body.substr(0, opened_at);
-        frame.after = body.substr(at + line.size());
+        frame.after = body.substr(at + without_return(line).size());
       }
       opened_at = std::string::npos;
     }

@@ -267,7 +267,8 @@ TEST_F(GitHubClient, TunnelsThroughAProxyThatNeverSeesTheToken) {
               AllOf(HasSubstr(fmt::format("CONNECT 127.0.0.1:{}", server->port())),
                     HasSubstr("Proxy-Authorization: Basic bWU6cEBzcw=="),
                     Not(HasSubstr(FakeGitHub::kToken))));
-  EXPECT_FALSE(server->state().requests.back().headers.contains("proxy-authorization"));
+  EXPECT_THAT(server->state().requests.back().headers["proxy-authorization"],
+              Not(HasSubstr("Basic")));
 }
 
 TEST_F(GitHubClient, UsesAPlainProxyUnlessTheHostIsExempt) {

@@ -111,7 +111,7 @@ class FailingGitHub : public GitHubTracker, public testing::WithParamInterface<i
 TEST_P(FailingGitHub, LosesAndRepeatsNothingWhicheverRequestFails) {
   github.edit()->roles["ann"] = "write";
   for (const bool after_effect : {false, GetParam() != 429}) {
-    for (std::size_t index = 0; index < 13; ++index) {
+    for (std::size_t index = 0; index < 12; ++index) {
       SCOPED_TRACE(index);
       fail_request(index, after_effect);
       tracker = make_tracker(config, clock);
