@@ -11,16 +11,15 @@ namespace perfsheriff {
 namespace {
 
 // The suite's second run waits until the file "go" exists.
-constexpr const char* kWaitingSuite = R"(
+constexpr const char* kWaitingSuite = R"yaml(
 suites:
   - name: ops
     run: |
       cd "$PERFSHERIFF_CONFIG_DIR"
       echo $$ >> starts
-      while [ "$(wc -l < starts)" -eq 2 ] && [ ! -e go ];
-do sleep 0.05; done
+      while [ "$(wc -l < starts)" -eq 2 ] && [ ! -e go ]; do sleep 0.05; done
       cat repo/figures.json
-)";
+)yaml";
 
 class Daemon : public ::testing::Test {
  protected:
