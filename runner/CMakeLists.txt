@@ -1,1 +1,10 @@
 perfsheriff_sources(sources)
+
+add_library(runner STATIC ${sources})
+target_link_libraries(runner PUBLIC core PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
+target_precompile_headers(runner PRIVATE ${PERFSHERIFF_COMMON_HEADERS})
+
+add_executable(perfsheriff-runner main.cpp)
+target_link_libraries(perfsheriff-runner PRIVATE runner)
+# It starts once for each job, and a bisection has dozens. So it loads no library in vain.
+target_link_options(perfsheriff-runner PRIVATE LINKER:--as-needed)

@@ -1,0 +1,178 @@
+#include "core/process/launch.h"
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/mempolicy.h>
+#include <pwd.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+#include "core/process/kernel_files.h"
+#include "core/process/posix.h"
+
+namespace perfsheriff {
+namespace {
+
+// A set of CPUs or memory nodes as system calls take it. `cpu_set_t` ends at 1024.
+struct Mask {
+  static constexpr std::size_t kBits = 8192;
+  static constexpr std::size_t kWordBits = sizeof(unsigned long) * CHAR_BIT;
+
+  explicit Mask(const std::vector<int>& members) {
+    for (const int member : members) {
+      const auto bit = static_cast<std::size_t>(member);
+      words.at(bit / kWordBits) |= 1UL << (bit % kWordBits);
+    }
+  }
+
+  std::array<unsigned long, kBits / kWordBits> words{};
+};
+
+bool become(const SystemAccount& account) {
+  // Or the program could not open /dev/stdout.
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fchown(stream, account.user, account.group) != 0) return false;
+  }
+  return ::setgroups(account.groups.size(), account.groups.data()) == 0 &&
+         ::setgid(account.group) == 0 && ::setuid(account.user) == 0;
+}
+
+// Returns the step that failed, if one did.
+const char* prepare(const Launch& launch, int out, int err) {
+  const int nothing = ::open("/dev/null", O_RDONLY);
+  if (::dup2(nothing, STDIN_FILENO) < 0 || ::dup2(out, STDOUT_FILENO) < 0 ||
+      ::dup2(err, STDERR_FILENO) < 0) {
+    return "redirect the command's output";
+  }
+  ::closefrom(STDERR_FILENO + 1);
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+
+  const auto& [cpus, memory_nodes, cgroup, account] = launch.confinement;
+  if (!cgroup.empty() && !write_kernel_file(cgroup / "cgroup.procs", "0")) {
+    return "enter the shield's cpuset";
+  }
+  if (!cpus.empty() && !set_affinity(cpus)) return "pin the command to its cores";
+  if (!memory_nodes.empty()) {
+    // Containers forbid this. Pages then still come from the nearest node that has room.
+    ::syscall(SYS_set_mempolicy, MPOL_BIND, Mask(memory_nodes).words.data(), Mask::kBits);
+  }
+  if (account && !become(*account)) return "change to the testbed's user";
+  if (::chdir(launch.folder.c_str()) != 0) return "enter the build's folder";
+  return nullptr;
+}
+
+Duration duration_of(const timeval& time) {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+}
+
+LaunchReport time_program(const Launch& launch) {
+  const CStrings arguments(launch.arguments);
+  const CStrings variables(launch.environment);
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);  // Scripts say `kill 0`.
+
+  LaunchReport report;
+  pid_t pid = 0;
+  siginfo_t ended{};
+  const Stopwatch stopwatch;
+  report.start_error = ::posix_spawn(&pid, launch.arguments.at(0).c_str(), nullptr, &attributes,
+                                     arguments.get(), variables.get());
+  if (report.start_error != 0) return report;
+  ::waitid(P_PID, static_cast<id_t>(pid), &ended, WEXITED | WNOWAIT);
+  report.elapsed = stopwatch.elapsed();
+
+  report.first_thread = scheduling_of(pid).value_or(Scheduling{});
+  int status = 0;
+  rusage usage{};
+  ::wait4(pid, &status, 0, &usage);
+  report.status = exit_status(status);
+  report.cpu = duration_of(usage.ru_utime) + duration_of(usage.ru_stime);
+  report.peak_memory = static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
+  return report;
+}
+
+}  // namespace
+
+struct Launcher::Shared {
+  const char* failed_step = nullptr;  // A literal, so at the same address in both processes.
+  int error = 0;
+  LaunchReport report;
+};
+
+Launcher::Launcher(const Launch& launch, int out, int err) {
+  void* page =
+      ::mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) throw system_failure("start a process");
+  shared_.reset(new (page) Shared, [](Shared* shared) { ::munmap(shared, sizeof(Shared)); });
+  pid_ = ::fork();
+  if (pid_ < 0) throw system_failure("start a process");
+  if (pid_ > 0) return;
+  [&]() noexcept {  // An exception must not unwind into a copy of our caller.
+    shared_->failed_step = prepare(launch, out, err);
+    shared_->error = errno;
+    if (shared_->failed_step == nullptr) shared_->report = time_program(launch);
+  }();
+  ::_exit(0);
+}
+
+std::optional<LaunchReport> Launcher::poll() {
+  int status = 0;
+  if (::waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
+  if (shared_->failed_step != nullptr) {
+    errno = shared_->error;
+    throw system_failure(shared_->failed_step);
+  }
+  return status == 0 ? shared_->report : LaunchReport{.status = exit_status(status)};
+}
+
+SystemAccount find_system_account(const std::string& name) {
+  const passwd* entry = ::getpwnam(name.c_str());
+  if (entry == nullptr) {
+    throw give_up("the testbed's user '{}' does not exist. Add it with useradd", name);
+  }
+  SystemAccount account{name, entry->pw_dir, entry->pw_uid, entry->pw_gid, {}};
+  if (::geteuid() != 0) {
+    throw give_up("only root may run commands as '{}'. Run as root, or drop the testbed's `user`",
+                  name);
+  }
+  int count = 0;
+  while (::getgrouplist(name.c_str(), account.group, account.groups.data(), &count) < 0) {
+    account.groups.resize(static_cast<std::size_t>(count));
+  }
+  return account;
+}
+
+bool set_affinity(const std::vector<int>& cpus) {
+  const Mask mask(cpus);
+  return ::syscall(SYS_sched_setaffinity, 0, sizeof(mask.words), mask.words.data()) == 0;
+}
+
+std::vector<int> affinity() {
+  Mask mask(std::vector<int>{});
+  if (::syscall(SYS_sched_getaffinity, 0, sizeof(mask.words), mask.words.data()) < 0) {
+    throw system_failure("ask which CPUs may be used");
+  }
+  std::vector<int> cpus;
+  for (std::size_t bit = 0; bit < Mask::kBits; ++bit) {
+    if ((mask.words[bit / Mask::kWordBits] >> (bit % Mask::kWordBits) & 1) != 0) {
+      cpus.push_back(static_cast<int>(bit));
+    }
+  }
+  return cpus;
+}
+
+}  // namespace perfsheriff

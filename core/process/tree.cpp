@@ -1,0 +1,120 @@
+#include "core/process/tree.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <map>
+#include <thread>
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/process/kernel_files.h"
+
+namespace perfsheriff {
+namespace {
+
+// Giving back hundreds of gigabytes, or a GPU's memory, takes a killed process many seconds.
+constexpr Duration kLongestDeath = 60s;
+
+std::string proc_file(int pid, std::string_view name) {
+  return read_kernel_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
+std::vector<int> numbered_entries(const fs::path& folder) {
+  std::vector<int> numbers;
+  for (const std::string& name : entries_of(folder)) {
+    for (const std::uint64_t number : numbers_in(name)) numbers.push_back(static_cast<int>(number));
+  }
+  return numbers;
+}
+
+void add_listed_children(int pid, std::vector<int>& found) {
+  for (const int thread : threads_of(pid)) {
+    for (const auto child : numbers_in(proc_file(pid, fmt::format("task/{}/children", thread)))) {
+      found.push_back(static_cast<int>(child));
+    }
+  }
+}
+
+// For kernels that keep no lists of children.
+std::multimap<int, int> children_by_parent() {
+  std::multimap<int, int> children;
+  for (const int pid : numbered_entries("/proc")) {
+    const auto parent = numbers_in(field_of(proc_file(pid, "status"), "PPid"));
+    if (!parent.empty()) children.emplace(static_cast<int>(parent[0]), pid);
+  }
+  return children;
+}
+
+bool has_children_after_reaping() {
+  pid_t reaped = 0;
+  while ((reaped = ::waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) continue;
+  return reaped == 0;
+}
+
+}  // namespace
+
+void adopt_orphans() {
+  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw system_failure("adopt orphaned processes");
+}
+
+std::vector<int> descendants() {
+  static const bool listed = ::access("/proc/thread-self/children", R_OK) == 0;
+  const auto scanned = listed ? std::multimap<int, int>() : children_by_parent();
+  std::vector<int> found{::getpid()};
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    if (listed) add_listed_children(found[next], found);
+    for (auto [at, end] = scanned.equal_range(found[next]); at != end; ++at) {
+      found.push_back(at->second);
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+void end_descendants() {
+  const Stopwatch stopwatch;
+  while (has_children_after_reaping()) {
+    const std::vector<int> left = descendants();
+    if (!left.empty() && stopwatch.elapsed() > kLongestDeath) {
+      throw try_again("process {} cannot be ended: it is another user's, or stuck in a driver",
+                      left.front());
+    }
+    // Parents come first, so none lives to act on its child's death.
+    for (const int pid : left) ::kill(pid, SIGKILL);
+    std::this_thread::sleep_for(std::clamp<Duration>(stopwatch.elapsed() / 4, 200us, 100ms));
+  }
+}
+
+void end_processes_with(std::string_view variable) {
+  for (const int pid : numbered_entries("/proc")) {
+    const std::string environment = proc_file(pid, "environ");
+    if (std::ranges::count(split(environment, '\0'), variable) > 0) ::kill(pid, SIGKILL);
+  }
+}
+
+std::optional<Scheduling> scheduling_of(int thread) {
+  const auto numbers = numbers_in(proc_file(thread, "schedstat"));
+  if (numbers.size() < 2) return std::nullopt;
+  return Scheduling{std::chrono::nanoseconds(numbers[0]), std::chrono::nanoseconds(numbers[1])};
+}
+
+std::vector<int> threads_of(int pid) { return numbered_entries(fmt::format("/proc/{}/task", pid)); }
+
+std::uint64_t anonymous_memory(int pid) {
+  const auto pages = numbers_in(proc_file(pid, "statm"));  // Mapped, resident, backed by a file.
+  if (pages.size() < 3 || pages[1] < pages[2]) return 0;
+  return (pages[1] - pages[2]) * static_cast<std::uint64_t>(::getpagesize());
+}
+
+std::uint64_t proportional_memory(int pid) {
+  const auto kibibytes = numbers_in(field_of(proc_file(pid, "smaps_rollup"), "Pss"));
+  return kibibytes.empty() ? anonymous_memory(pid) : kibibytes[0] * 1024;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,120 @@
+#include "runner/doctor.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "runner/host/fingerprint.h"
+
+namespace perfsheriff {
+namespace {
+
+using Action = DoctorRequest::Action;
+
+constexpr Duration kNoiseSpan = 1s;
+constexpr std::size_t kLeastSamples = 10;
+
+// Some milliseconds of arithmetic and of loads from the caches, in one chain.
+Duration time_fixed_work(const std::vector<std::uint64_t>& table) {
+  constexpr int kSteps = 2'000'000;
+  const Stopwatch stopwatch;
+  std::uint64_t state = 1;
+  for (int step = 0; step < kSteps; ++step) {
+    state = state * 6364136223846793005U + table[(state >> 40) & (table.size() - 1)];
+  }
+  asm volatile("" : : "r"(state) : "memory");
+  return stopwatch.elapsed();
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values.at(values.size() / 2);
+}
+
+// It takes no lock and raises no shield: it must answer while a job runs, and change nothing.
+MeasuredNoise measure_noise(int cpu) {
+  const std::vector<int> before = affinity();
+  set_affinity({cpu});
+  const std::vector<std::uint64_t> table(std::size_t{1} << 15, 1442695040888963407U);
+  time_fixed_work(table);
+  std::vector<double> times;
+  for (const Stopwatch span; span.elapsed() < kNoiseSpan || times.size() < kLeastSamples;) {
+    times.push_back(time_fixed_work(table).count());
+  }
+  set_affinity(before);
+
+  const double usual = median(times);
+  const double slowest = std::ranges::max(times);
+  for (double& time : times) time = std::abs(time / usual - 1);
+  return {static_cast<int>(times.size()), 100 * median(times), 100 * (slowest / usual - 1)};
+}
+
+std::string describe_changes(const DoctorReport& report, Action action) {
+  if (action == Action::Look) return {};
+  if (report.changes.empty()) {
+    return action == Action::Tune ? "Nothing here can be tuned.\n\n" : "Nothing was tuned.\n\n";
+  }
+  std::string text;
+  for (const auto& [change, failure] : report.changes) {
+    text += failure.empty() ? fmt::format("Set {}\n", change)
+                            : fmt::format("Not set: {} ({})\n", change, failure);
+  }
+  if (action == Action::Tune) text += "`perfsheriff doctor --restore` or a reboot undoes this.\n";
+  return text + "\n";
+}
+
+}  // namespace
+
+DoctorReport consult_doctor(const DoctorRequest& request) {
+  const Host host;
+  const GpuInventory inventory = find_gpus();
+  // Anybody may ask, whoever the measured code will run as.
+  Machine machine = request.machine;
+  machine.user.clear();
+
+  DoctorReport report;
+  if (request.action == Action::Restore) report.changes = restore(host, inventory.gpus);
+  if (request.action == Action::Tune) {
+    report.changes = tune(host, inventory.gpus, examine(Testbed(host, machine, inventory)));
+  }
+  const Testbed testbed(host, machine, inventory);
+  report.checks = examine(testbed);
+  if (testbed.gpus.empty() && !inventory.absence.empty()) {
+    report.checks.push_back({"gpu", Fitness::Ok, "none: " + inventory.absence});
+  }
+  report.machine = kind_of_machine(report.checks);
+  report.fit = std::ranges::count(report.checks, Fitness::Fault, &Finding::status) == 0;
+  report.checks.insert(report.checks.end(), request.findings.begin(), request.findings.end());
+  report.fingerprint = fingerprint_of(testbed, std::nullopt);
+  const std::vector<int> cpus = cpus_of(testbed.cores.best());
+  report.cpus = format_cpu_list(cpus);
+  report.noise = measure_noise(cpus.at(0));
+  return report;
+}
+
+std::string describe(const DoctorReport& report, Action action) {
+  std::string text = describe_changes(report, action);
+  const auto cpu = report.fingerprint.find("cpu");
+  text += fmt::format("Machine: {}{}\nMeasures on: CPU {}\n\n", report.machine,
+                      cpu == report.fingerprint.end() ? "" : ", " + cpu->second, report.cpus);
+  std::size_t width = 0;
+  for (const Finding& one : report.checks) width = std::max(width, one.check.size());
+  for (const Finding& one : report.checks) {
+    text += fmt::format("  {:<7}  {:<{}}  {}\n", name_of(one.status), one.check, width, one.detail);
+    if (!one.remedy.empty())
+      text += fmt::format("  {:<7}  {:<{}}  {}.\n", "", "", width, one.remedy);
+  }
+  const auto faults = std::ranges::count(report.checks, Fitness::Fault, &Finding::status);
+  text += report.fit
+              ? "\nNo faults: a `strict` testbed will measure here.\n"
+              : fmt::format("\n{}: perfsheriff measures here unless the testbed is `strict`.\n",
+                            count_of(static_cast<std::size_t>(faults), "fault"));
+  const auto& [samples, typical, worst] = report.noise;
+  return text + fmt::format(
+                    "Noise: {:.2f}% typically and {:.1f}% at worst, over {} timings of the "
+                    "same work.\n",
+                    typical, worst, samples);
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,144 @@
+#include "runner/host/core_pool.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+using Group = std::vector<Core>;
+
+std::pair<bool, int> rank_of(const Group& group) { return {group[0].isolated, group[0].kind}; }
+
+std::vector<Core> listed_cores(const Topology& topology, const std::vector<int>& list) {
+  std::vector<Core> cores;
+  for (const int cpu : list) {
+    const auto holds = [&](const Core& core) { return std::ranges::count(core.threads, cpu) > 0; };
+    const auto found = std::ranges::find_if(topology.cores, holds);
+    if (found == topology.cores.end()) {
+      throw give_up("the testbed's `cores` names CPU {}, but only {} may be used here", cpu,
+                    format_cpu_list(threads_of(topology.cores)));
+    }
+    if (std::ranges::any_of(cores, holds)) continue;
+    cores.push_back(*found);
+    cores.back().cpu = cpu;
+  }
+  return cores;
+}
+
+std::vector<Group> group(const std::vector<Core>& cores) {
+  std::map<std::tuple<bool, int, int>, Group, std::greater<>> by_rank;
+  for (const Core& core : cores) by_rank[{core.isolated, core.kind, core.node}].push_back(core);
+  std::vector<Group> groups;
+  groups.reserve(by_rank.size());
+  for (auto& [rank, members] : by_rank) groups.push_back(std::move(members));
+  return groups;
+}
+
+// As many as any of the best groups can give, passing over those that are far smaller.
+std::size_t usual_size(const std::vector<Group>& groups) {
+  std::set<std::size_t> sizes;
+  for (const Group& one : groups) {
+    if (rank_of(one) == rank_of(groups[0])) sizes.insert(one.size());
+  }
+  return *sizes.lower_bound((*sizes.rbegin() + 1) / 2);
+}
+
+}  // namespace
+
+CorePool::CorePool(const Topology& topology, const Machine& machine) {
+  if (!machine.core_list.empty()) {
+    groups_ = group(listed_cores(topology, machine.core_list));
+    for (const Group& one : groups_) size_ += one.size();
+    most_ = size_;
+    return;
+  }
+  std::vector<Core> cores = topology.cores;
+  std::erase_if(cores, [](const Core& core) { return !core.offered; });
+  if (cores.empty()) throw give_up("none of this machine's cores may be used");
+  most_ = cores.size();
+  // The first core gets most of the kernel's own work.
+  const auto first = std::ranges::find(cores, false, &Core::isolated);
+  if (cores.size() > 1 && first != cores.end()) {
+    spare_ = *first;
+    cores.erase(first);
+  }
+  groups_ = group(cores);
+  size_ = usual_size(groups_);
+  if (!machine.core_count) return;
+  size_ = static_cast<std::size_t>(std::max(*machine.core_count, 1));
+  if (size_ > most_) {
+    throw give_up("the testbed's `cores` is {}, but this machine offers {}. Lower it, or say auto",
+                  size_, count_of(most_, "physical core"));
+  }
+  most_ = size_;
+}
+
+std::vector<Core> CorePool::best() const {
+  return choose(size_, std::nullopt, [](const Core&) { return true; });
+}
+
+std::size_t CorePool::count_for(const Workload& workload) const {
+  if (!workload.cores) return size_;
+  const auto count = static_cast<std::size_t>(std::max(*workload.cores, 1));
+  if (count > most_) {
+    throw give_up("suite {} asks for {} cores, but the testbed has {}. Lower the suite's `cores`",
+                  workload.suite, count, count_of(most_, "physical core"));
+  }
+  return count;
+}
+
+std::vector<Core> CorePool::choose(std::size_t count, std::optional<int> near,
+                                   const std::function<bool(const Core&)>& is_free) const {
+  std::vector<Group> groups = groups_;
+  std::ranges::stable_sort(groups, std::greater<>(), [&](const Group& one) {
+    return std::pair(rank_of(one), one[0].node == near);
+  });
+  const auto take = [&](const Group& from) {
+    Group taken;
+    for (const Core& core : from) {
+      if (taken.size() < count && is_free(core)) taken.push_back(core);
+    }
+    return taken.size() == count ? taken : Group();
+  };
+
+  // Rather than take worse cores or farther ones than it would on an idle machine, a job waits.
+  const auto fits = [&](const Group& one) { return one.size() >= count; };
+  if (const auto ideal = std::ranges::find_if(groups, fits); ideal != groups.end()) {
+    if ((*ideal)[0].node == near) return take(*ideal);
+    for (const Group& one : groups) {
+      if (rank_of(one) != rank_of(*ideal)) continue;
+      if (Group taken = take(one); !taken.empty()) return taken;
+    }
+    return {};
+  }
+  Group all;
+  for (const Group& one : groups) all.insert(all.end(), one.begin(), one.end());
+  if (spare_ && all.size() < count) all.push_back(*spare_);
+  return take(all);
+}
+
+std::vector<int> cpus_of(const std::vector<Core>& cores) {
+  std::vector<int> cpus(cores.size());
+  std::ranges::transform(cores, cpus.begin(), &Core::cpu);
+  return cpus;
+}
+
+std::vector<int> threads_of(const std::vector<Core>& cores) {
+  std::vector<int> cpus;
+  for (const Core& core : cores) cpus.insert(cpus.end(), core.threads.begin(), core.threads.end());
+  return cpus;
+}
+
+std::vector<int> nodes_of(const std::vector<Core>& cores) {
+  std::set<int> nodes;
+  for (const Core& core : cores) nodes.insert(core.node);
+  return {nodes.begin(), nodes.end()};
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "core/model/measurement.h"
+#include "runner/host/testbed.h"
+
+namespace perfsheriff {
+
+// What moves timings when it changes. It is the same for every job of a testbed on an unchanged
+// machine, so any difference is news. The folder `memory` saves asking the compiler each time.
+Facts fingerprint_of(const Testbed& testbed, const std::optional<std::filesystem::path>& memory);
+
+}  // namespace perfsheriff

@@ -1,0 +1,74 @@
+#include "runner/host/settings.h"
+
+#include <array>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "core/base/files.h"
+#include "core/process/kernel_files.h"
+
+namespace perfsheriff {
+namespace {
+
+// The first CPU's entry. Reading them all wakes each core to ask for its frequency.
+std::string head_of_cpuinfo(const Host& host) {
+  const Descriptor file(::open((host.root / "proc/cpuinfo").c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 4096> buffer;
+  const ssize_t count = file ? ::read(file.get(), buffer.data(), buffer.size()) : 0;
+  return {buffer.data(), count < 0 ? 0 : static_cast<std::size_t>(count)};
+}
+
+}  // namespace
+
+std::string governor_file(int cpu) {
+  return fmt::format("sys/devices/system/cpu/cpu{}/cpufreq/scaling_governor", cpu);
+}
+
+std::string chosen_word(std::string_view choices) {
+  const std::size_t open = choices.find('[');
+  if (open == std::string_view::npos) return std::string(choices);
+  return std::string(choices.substr(open + 1, choices.find(']', open) - open - 1));
+}
+
+Processor read_processor(const Host& host) {
+  const std::string info = head_of_cpuinfo(host);
+  const auto field = [&](std::string_view name) { return field_of(info, name); };
+  if (!field("CPU implementer").empty()) {  // Arm gives numbers, and no name.
+    return {fmt::format("Arm implementer {} part {}", field("CPU implementer"), field("CPU part")),
+            fmt::format("variant {} revision {}", field("CPU variant"), field("CPU revision"))};
+  }
+  // A hypervisor may give several generations one name.
+  std::string model = field("model name");
+  if (!field("cpu family").empty()) {
+    model += fmt::format(" (family {}, model {})", field("cpu family"), field("model"));
+  }
+  return {model, field("microcode"),
+          (field("flags") + " ").find(" hypervisor ") != std::string::npos};
+}
+
+std::string hypervisor_of(const Host& host, const Processor& processor) {
+  const std::string vendor = host.read("sys/class/dmi/id/sys_vendor").value_or("");
+  const std::string product = host.read("sys/class/dmi/id/product_name").value_or("");
+  // Arm has no flag for it. There, the firmware's names tell.
+  const bool named = vendor == "QEMU" || product.find("Virtual") != std::string::npos ||
+                     product == "Google Compute Engine" ||
+                     (vendor == "Amazon EC2" && product.find(".metal") == std::string::npos);
+  if (!processor.virtualized && !named) return {};
+  return vendor.empty() ? host.read("sys/hypervisor/type").value_or("unnamed") : vendor;
+}
+
+std::optional<TurboSwitch> find_turbo(const Host& host) {
+  // Intel's own driver has the first. AMD's, Arm's and the ACPI one have the second.
+  for (TurboSwitch turbo : {TurboSwitch{"sys/devices/system/cpu/intel_pstate/no_turbo", "1"},
+                            TurboSwitch{"sys/devices/system/cpu/cpufreq/boost", "0"}}) {
+    if (const auto value = host.read(turbo.file)) {
+      turbo.on = *value != turbo.off;
+      return turbo;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace perfsheriff

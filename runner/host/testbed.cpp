@@ -1,0 +1,138 @@
+#include "runner/host/testbed.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/process/kernel_files.h"
+
+namespace perfsheriff {
+namespace {
+
+// As CUDA_VISIBLE_DEVICES names one: by its index, or by the start of its UUID.
+bool is_named(const Gpu& gpu, std::string_view name) {
+  return name == std::to_string(gpu.index()) ||
+         (name.starts_with("GPU-") && gpu.uuid().starts_with(name));
+}
+
+std::vector<Gpu> listed_gpus(const GpuInventory& inventory, const std::vector<std::string>& list) {
+  std::vector<Gpu> gpus;
+  for (const std::string& name : list) {
+    const auto named = [&](const Gpu& gpu) { return is_named(gpu, name); };
+    const auto found = std::ranges::find_if(inventory.gpus, named);
+    if (found == inventory.gpus.end()) {
+      throw give_up("the testbed's `gpus` names {}, but {}", name,
+                    inventory.gpus.empty() ? inventory.absence : "`nvidia-smi -L` lists no such");
+    }
+    if (std::ranges::none_of(gpus, named)) gpus.push_back(*found);
+  }
+  return gpus;
+}
+
+// A scheduler such as Slurm says in the environment which GPUs are ours.
+std::vector<Gpu> visible_gpus(std::vector<Gpu> gpus) {
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
+    std::erase_if(gpus, [&](const Gpu& gpu) {
+      return std::ranges::none_of(split(visible, ','),
+                                  [&](std::string_view name) { return is_named(gpu, trim(name)); });
+    });
+  }
+  return gpus;
+}
+
+std::optional<SystemAccount> other_account(const std::string& name) {
+  const passwd* entry = name.empty() ? nullptr : ::getpwnam(name.c_str());
+  if (name.empty() || (entry != nullptr && entry->pw_uid == ::geteuid())) return std::nullopt;
+  return find_system_account(name);
+}
+
+std::optional<int> node_of(const Host& host, const Gpu& gpu) {
+  const auto text = host.read(fmt::format("sys/bus/pci/devices/{}/numa_node", gpu.pci_address()));
+  const auto node = numbers_in(text.value_or(""));  // -1 where it is not known.
+  return node.empty() ? std::nullopt : std::optional(static_cast<int>(node[0]));
+}
+
+template <class T>
+std::vector<T> first_of(const std::vector<T>& all, std::size_t count) {
+  return {all.begin(), all.begin() + static_cast<std::ptrdiff_t>(std::min(count, all.size()))};
+}
+
+}  // namespace
+
+Testbed::Testbed(Host its_host, Machine settings, const GpuInventory& inventory)
+    : host(std::move(its_host)),
+      machine(std::move(settings)),
+      topology(read_topology(host, shielded_cpus(host))),
+      cores(topology, machine),
+      gpus(machine.gpu_list.empty() ? visible_gpus(inventory.gpus)
+                                    : listed_gpus(inventory, machine.gpu_list)),
+      gpu_absence(inventory.absence),
+      account(other_account(machine.user)) {
+  if (machine.gpu_count) gpus = first_of(gpus, static_cast<std::size_t>(*machine.gpu_count));
+}
+
+std::size_t Testbed::gpu_count_for(const Workload& workload) const {
+  const auto count = static_cast<std::size_t>(std::max(workload.gpus, 0));
+  if (count <= gpus.size()) return count;
+  const std::string cause =
+      gpu_absence.empty()
+          ? fmt::format("the testbed's `gpus` and CUDA_VISIBLE_DEVICES leave {}", gpus.size())
+          : gpu_absence;
+  throw give_up("suite {} asks for {}, but {}. Use `testbeds` to send it to a machine with enough",
+                workload.suite, count_of(count, "GPU"), cause);
+}
+
+Lease::Lease(const Testbed& testbed, const MachineLocks& locks, std::size_t cores, std::size_t gpus)
+    : testbed_(testbed), affinity_before_(affinity()) {
+  measuring_ = locks.enter(Activity::Measuring, [&] { return claim(locks, cores, gpus); });
+  remove_stale_shields(testbed.host);
+  const std::vector<int> taken = threads_of(cores_);
+  if (testbed.machine.shield) shield_.emplace(testbed.host, taken);
+  // We read the command's output and watch it from elsewhere, if there is an elsewhere.
+  std::vector<int> rest = affinity_before_;
+  std::erase_if(rest, [&](int cpu) { return std::ranges::count(taken, cpu) > 0; });
+  if (!rest.empty()) set_affinity(rest);
+}
+
+Lease::~Lease() { set_affinity(affinity_before_); }
+
+bool Lease::claim(const MachineLocks& locks, std::size_t cores, std::size_t gpus) {
+  std::vector<Descriptor> held;
+  gpus_.clear();
+  for (const Gpu& gpu : testbed_.gpus) {
+    Descriptor lock = gpus_.size() < gpus ? locks.try_lock(gpu.uuid()) : Descriptor();
+    if (!lock) continue;
+    held.push_back(std::move(lock));
+    gpus_.push_back(gpu);
+  }
+  if (gpus_.size() < gpus) return false;
+
+  // Only the holder of the gate takes locks, so a core that was free a moment ago still is.
+  const auto lock_core = [&](const Core& core) {
+    return locks.try_lock(fmt::format("core-{}", core.threads.front()));
+  };
+  const auto near = gpus_.empty() ? std::nullopt : node_of(testbed_.host, gpus_[0]);
+  cores_ = testbed_.cores.choose(
+      cores, near, [&](const Core& core) { return static_cast<bool>(lock_core(core)); });
+  if (cores_.empty()) return false;
+  for (const Core& core : cores_) held.push_back(lock_core(core));
+  held_ = std::move(held);
+  return true;
+}
+
+std::vector<Core> Lease::cores(std::size_t count) const { return first_of(cores_, count); }
+
+std::vector<Gpu> Lease::gpus(std::size_t count) const { return first_of(gpus_, count); }
+
+Confinement Lease::confinement(const std::vector<Core>& cores) const {
+  return {.cpus = cpus_of(cores),
+          .memory_nodes = testbed_.topology.nodes > 1 ? nodes_of(cores) : std::vector<int>(),
+          .cgroup = shield_ ? shield_->cgroup() : fs::path(),
+          .account = testbed_.account};
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,100 @@
+#include "runner/host/topology.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include <hwloc.h>
+
+#include "core/base/error.h"
+#include "core/process/launch.h"
+
+namespace perfsheriff {
+namespace {
+
+using Hwloc = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
+
+// hwloc takes these settings only from the environment, which measured code must get unchanged.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const char* value) : name_(name) {
+    if (const char* before = std::getenv(name)) before_ = before;
+    ::setenv(name, value, 1);
+  }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable() { before_ ? ::setenv(name_, before_->c_str(), 1) : ::unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
+};
+
+// Without plugins, caches and the x86 probe, which visits every core, it loads in a millisecond.
+Hwloc load(const Host& host) {
+  const ScopedVariable plugins("HWLOC_PLUGINS_PATH", "");
+  const ScopedVariable components("HWLOC_COMPONENTS", "linux,no_os,stop");
+  const ScopedVariable root("HWLOC_FSROOT", host.root.c_str());
+  hwloc_topology_t made = nullptr;
+  if (hwloc_topology_init(&made) != 0) throw system_failure("read the machine's topology");
+  Hwloc topology(made, hwloc_topology_destroy);
+  hwloc_topology_set_flags(made, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+  hwloc_topology_set_cache_types_filter(made, HWLOC_TYPE_FILTER_KEEP_NONE);
+  hwloc_topology_set_icache_types_filter(made, HWLOC_TYPE_FILTER_KEEP_NONE);
+  if (hwloc_topology_load(made) != 0) throw system_failure("read the machine's topology");
+  return topology;
+}
+
+std::vector<int> members_of(hwloc_const_bitmap_t set) {
+  std::vector<int> members;
+  for (int at = hwloc_bitmap_first(set); at >= 0; at = hwloc_bitmap_next(set, at)) {
+    members.push_back(at);
+  }
+  return members;
+}
+
+// hwloc also makes a kind of each top frequency, and those vary among the like cores of one chip.
+// So kinds are told apart only by what the kernel says of their design.
+int kind_of(const Host& host, int cpu, const std::vector<int>& atoms) {
+  if (!atoms.empty()) return std::ranges::count(atoms, cpu) == 0 ? 1 : 0;
+  constexpr int kBigCapacity = 700;  // Of 1024. Arm's little cores have under half.
+  const auto capacity = host.read(fmt::format("sys/devices/system/cpu/cpu{}/cpu_capacity", cpu));
+  return !capacity || std::atoi(capacity->c_str()) >= kBigCapacity ? 1 : 0;
+}
+
+}  // namespace
+
+Topology read_topology(const Host& host, const std::vector<int>& borrowed) {
+  const Hwloc hwloc = load(host);
+  const auto list = [&](const char* path) { return parse_cpu_list(host.read(path).value_or("")); };
+  const std::vector<int> isolated = list("sys/devices/system/cpu/isolated");
+  const std::vector<int> atoms = list("sys/devices/cpu_atom/cpus");
+  const std::vector<int> allowed = members_of(hwloc_topology_get_allowed_cpuset(hwloc.get()));
+  const std::vector<int> ours = host.root == "/" ? affinity() : allowed;
+  const auto in = [](const std::vector<int>& set, int cpu) {
+    return std::ranges::count(set, cpu) > 0;
+  };
+  const auto usable = [&](int cpu) { return in(allowed, cpu) || in(borrowed, cpu); };
+  // No process has an isolated CPU in its affinity unless it asks.
+  const auto offered = [&](int cpu) {
+    return usable(cpu) && (in(ours, cpu) || in(isolated, cpu) || in(borrowed, cpu));
+  };
+
+  Topology topology{.nodes = hwloc_get_nbobjs_by_type(hwloc.get(), HWLOC_OBJ_NUMANODE)};
+  const int depth = hwloc_get_type_or_below_depth(hwloc.get(), HWLOC_OBJ_CORE);
+  for (hwloc_obj_t at = nullptr; (at = hwloc_get_next_obj_by_depth(hwloc.get(), depth, at));) {
+    const std::vector<int> threads = members_of(at->cpuset);
+    auto cpu = std::ranges::find_if(threads, offered);
+    if (cpu == threads.end()) cpu = std::ranges::find_if(threads, usable);
+    if (cpu == threads.end()) continue;
+    topology.cores.push_back({.cpu = *cpu,
+                              .threads = threads,
+                              .node = std::max(hwloc_bitmap_first(at->nodeset), 0),
+                              .kind = kind_of(host, *cpu, atoms),
+                              .isolated = in(isolated, *cpu),
+                              .offered = offered(*cpu)});
+  }
+  return topology;
+}
+
+}  // namespace perfsheriff

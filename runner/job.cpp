@@ -1,0 +1,149 @@
+#include "runner/job.h"
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include <unistd.h>
+
+#include "core/base/codec.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/process/guard.h"
+#include "runner/host/fingerprint.h"
+#include "runner/host/health.h"
+#include "runner/journal.h"
+#include "runner/measure/canaries.h"
+#include "runner/measure/measurer.h"
+#include "runner/workspace/logs.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr int kFailure = 3;
+// The bot takes the job's lock for an instant to see whether a runner lives.
+constexpr Duration kLongestGlance = 300ms;
+
+// Results stay in the journal until the end, so that the process which forks each run stays small.
+class JobRunner {
+ public:
+  JobRunner(const Job& job, const JobFolder& folder, const Testbed& testbed)
+      : job_(job),
+        folder_(folder),
+        testbed_(testbed),
+        setting_(job, folder, testbed.account),
+        builder_(job, folder, setting_, locks_, testbed.account) {
+    for (const Workload& workload : job.workloads) {
+      cores_ = std::max(cores_, testbed.cores.count_for(workload));
+      gpus_ = std::max(gpus_, testbed.gpu_count_for(workload));
+    }
+  }
+
+  void run(JobResult& result) {
+    const std::vector<RunId> runs = build_all();
+    result.kept_builds = builder_.kept_builds();
+    if (runs.empty()) return;
+    const Lease lease(testbed_, locks_, cores_, gpus_);
+    Measurer measurer(job_, folder_, testbed_, lease, builder_, setting_);
+    const auto canaries = [&] {
+      if (!job_.canaries || !job_.machine.canaries) return;
+      sample_canaries(lease, StartLogs(folder_, "canaries").next(), result.canaries);
+    };
+    canaries();
+    for (const RunId& id : runs) append_to_journal(folder_.journal(), {.run = measurer.take(id)});
+    canaries();
+  }
+
+ private:
+  // Returns the runs that are left to take.
+  std::vector<RunId> build_all() {
+    const JobResult done = recover_journal(folder_.journal());
+    std::set<std::size_t> built;
+    for (std::size_t index = 0; index < job_.builds.size(); ++index) {
+      const auto known = std::ranges::find(done.builds, index, &BuildOutcome::build);
+      if (known != done.builds.end() && known->status != Status::Ok) continue;
+      const BuildOutcome outcome = builder_.provide(index);
+      if (outcome.status == Status::Ok) built.insert(index);
+      if (known == done.builds.end() || outcome.duration > 0s) {
+        append_to_journal(folder_.journal(), {.build = outcome});
+      }
+    }
+    std::set<RunId> taken;
+    for (const Run& run : done.runs) taken.insert({run.round, run.workload, run.build});
+    std::vector<RunId> runs = shuffled_rounds(job_);
+    std::erase_if(runs,
+                  [&](const RunId& id) { return !built.contains(id.build) || taken.contains(id); });
+    return runs;
+  }
+
+  const Job& job_;
+  const JobFolder& folder_;
+  const Testbed& testbed_;
+  MachineLocks locks_;
+  CommandSetting setting_;
+  Builder builder_;
+  std::size_t cores_ = 1;
+  std::size_t gpus_ = 0;
+};
+
+Job read_job(const JobFolder& folder) {
+  Job job = decode<Job>(read_file(folder.job()), folder.job().string());
+  // Commands run elsewhere, and a job that names no workspace keeps nothing.
+  job.workspace = folder.root / (job.workspace.empty() ? "workspace" : job.workspace);
+  for (Repository& repository : job.repositories) repository.path = folder.root / repository.path;
+  for (Repository& repository : job.submodules) repository.path = folder.root / repository.path;
+  return job;
+}
+
+JobResult result_of(const Job& job, const JobFolder& folder) {
+  JobResult result;
+  try {
+    const Testbed testbed(Host(), job.machine, find_gpus());
+    result.fingerprint = fingerprint_of(testbed, job.workspace / "compilers");
+    if (job.machine.strict) refuse_if_unfit(examine(testbed));
+    JobRunner(job, folder, testbed).run(result);
+  } catch (const std::exception& failure) {
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    result.fault = redact(failure.what());
+    result.fault_may_pass = error == nullptr || error->kind() == Error::Kind::TryAgain;
+    log::error("{}", result.fault);
+  }
+  JobResult done = recover_journal(folder.journal());
+  result.builds = std::move(done.builds);
+  result.runs = std::move(done.runs);
+  return result;
+}
+
+std::optional<FileLock> lock_job(const JobFolder& folder) {
+  const Stopwatch waited;
+  std::optional<FileLock> lock;
+  while (!(lock = FileLock::try_acquire(folder.lock())) && waited.elapsed() < kLongestGlance) {
+    std::this_thread::sleep_for(1ms);
+  }
+  return lock;
+}
+
+}  // namespace
+
+int run_job(const JobFolder& folder) {
+  const Job job = read_job(folder);
+  const std::optional<FileLock> lock = lock_job(folder);
+  if (!lock) log::info("another runner has the job in {}", folder.root.string());
+  if (!lock || fs::exists(folder.result())) return 0;
+  // Only if all the processes of an earlier runner were killed at once is anything left.
+  if (fs::exists(folder.logs())) end_processes_with(mark_of(folder));
+  write_file(folder.pid(), std::to_string(::getpid()) + "\n");
+
+  const auto work = [&] {
+    try {
+      write_file(folder.result(), encode(result_of(job, folder)));
+      return 0;
+    } catch (const std::exception& failure) {
+      log::error("{}", failure.what());
+      return kFailure;
+    }
+  };
+  return run_guarded(work, [] { remove_stale_shields(Host()); });
+}
+
+}  // namespace perfsheriff

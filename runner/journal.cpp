@@ -1,0 +1,46 @@
+#include "runner/journal.h"
+
+#include <algorithm>
+
+#include "core/base/codec.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/log.h"
+
+namespace perfsheriff {
+namespace {
+
+void add(JournalEntry entry, JobResult& result) {
+  if (entry.run) result.runs.push_back(std::move(*entry.run));
+  if (!entry.build) return;
+  // A build is made again if it left the cache between two starts of the runner.
+  const std::size_t index = entry.build->build;
+  std::erase_if(result.builds, [&](const BuildOutcome& one) { return one.build == index; });
+  result.builds.push_back(std::move(*entry.build));
+}
+
+}  // namespace
+
+JobResult recover_journal(const fs::path& path) {
+  JobResult result;
+  if (!fs::exists(path)) return result;
+  const std::string text = read_file(path);
+  std::size_t whole = 0;
+  try {
+    for (std::size_t end = 0; (end = text.find('\n', whole)) != std::string::npos;
+         whole = end + 1) {
+      add(decode<JournalEntry>(text.substr(whole, end - whole), path.string()), result);
+    }
+  } catch (const Error& error) {
+    log::warning("the rest of the journal is done again: {}", error.what());
+  }
+  if (whole < text.size()) fs::resize_file(path, whole);
+  std::ranges::sort(result.builds, {}, &BuildOutcome::build);
+  return result;
+}
+
+void append_to_journal(const fs::path& path, const JournalEntry& entry) {
+  append_file(path, encode(entry) + "\n");
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,29 @@
+#include "core/base/json_fields.h"
+#include "runner/doctor.h"
+#include "runner/journal.h"
+#include "runner/workspace/build_cache.h"
+
+namespace perfsheriff {
+
+PERFSHERIFF_FIELDS_ELSEWHERE(BuildOutcome)
+PERFSHERIFF_FIELDS_ELSEWHERE(Run)
+PERFSHERIFF_FIELDS_ELSEWHERE(Machine)
+
+PERFSHERIFF_FIELDS(JournalEntry, build, run)
+PERFSHERIFF_FIELDS(BuildRecord, key, user, commit, family, finished, size)
+
+PERFSHERIFF_FIELDS(Setting, kind, target, value)
+PERFSHERIFF_FIELDS(TuningNote, before)
+PERFSHERIFF_FIELDS(TuningStep, change, failure)
+PERFSHERIFF_FIELDS(Finding, check, status, detail, remedy)
+PERFSHERIFF_FIELDS(MeasuredNoise, samples, typical_pct, worst_pct)
+PERFSHERIFF_FIELDS(DoctorRequest, machine, findings)
+PERFSHERIFF_FIELDS(DoctorReport, machine, fit, cpus, fingerprint, changes, checks, noise)
+
+PERFSHERIFF_CODEC(JournalEntry)
+PERFSHERIFF_CODEC(BuildRecord)
+PERFSHERIFF_CODEC(TuningNote)
+PERFSHERIFF_CODEC(DoctorRequest)
+PERFSHERIFF_CODEC(DoctorReport)
+
+}  // namespace perfsheriff

@@ -1,0 +1,103 @@
+#include "runner/measure/interference.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "core/process/kernel_files.h"
+
+namespace perfsheriff {
+namespace {
+
+// A few time slices. A shorter run is mostly its own start, and often only prints a figure.
+constexpr Duration kLeastWorkToJudge = 20ms;
+// Above what the kernel's own work costs on an idle machine, and below the default threshold.
+constexpr double kToleratedShare = 0.03;
+
+Duration tick() { return Duration(1.0 / static_cast<double>(::sysconf(_SC_CLK_TCK))); }
+
+}  // namespace
+
+CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus) {
+  enum Column { User, Nice, System, Steal = 7 };
+  CoreCounters counters;
+  const std::string table = host.read("proc/stat").value_or("");
+  for (const int cpu : cpus) {
+    const auto throttles = numbers_in(
+        host.read(fmt::format("sys/devices/system/cpu/cpu{}/thermal_throttle/core_throttle_count",
+                              cpu))
+            .value_or(""));
+    if (!throttles.empty()) counters.throttles += throttles[0];
+
+    const std::size_t row = table.find(fmt::format("\ncpu{} ", cpu));
+    if (row == std::string::npos) continue;
+    const auto ticks = numbers_in(table.substr(row, table.find('\n', row + 1) - row));
+    if (ticks.size() <= Steal) continue;
+    counters.busy += tick() * (ticks[User] + ticks[Nice] + ticks[System]);
+    counters.stolen += tick() * ticks[Steal];
+  }
+  return counters;
+}
+
+std::optional<Disturbance> judge_cores(const CoreCounters& before, const CoreCounters& after,
+                                       const ProcessEnding& ending, std::size_t cores) {
+  const LaunchReport& report = ending.report;
+  if (report.cpu < kLeastWorkToJudge) return std::nullopt;
+  if (after.throttles > before.throttles)
+    return Disturbance{"the CPU overheated and slowed down", 1};
+
+  // Each core's counters are rounded by themselves, so their errors add like noise.
+  const Duration rounding = tick() * std::sqrt(static_cast<double>(cores));
+  const Duration others = after.busy - before.busy - report.cpu - 2 * rounding;
+  const Duration rest_of_ours = std::max<Duration>(report.cpu - report.first_thread.ran, 0s);
+  const Duration waited =
+      std::max(report.first_thread.waited - rest_of_ours, std::min(ending.waited, others));
+  const Duration stolen = (after.stolen - before.stolen - rounding) / cores;
+
+  const double share = std::max(waited, stolen) / report.elapsed;
+  if (share <= kToleratedShare) return std::nullopt;
+  return Disturbance{fmt::format("{} took its cores for {:.0f}% of the run",
+                                 waited > stolen ? "other processes" : "the hypervisor",
+                                 100 * std::min(share, 1.0)),
+                     share};
+}
+
+GpuWatch::GpuWatch(std::vector<Gpu> gpus) : gpus_(std::move(gpus)) {
+  observe({});
+  memory_before_ = peak_memory_;
+}
+
+void GpuWatch::observe(const std::vector<int>& ours) {
+  ours_.insert(ours.begin(), ours.end());
+  std::uint64_t memory = 0;
+  for (const Gpu& gpu : gpus_) {
+    const GpuState state = gpu.state();
+    memory += state.memory;
+    if (state.utilization_pct && !ours.empty()) {
+      utilization_sum_ += *state.utilization_pct;
+      ++utilization_count_;
+    }
+    // In a container the driver knows our processes by other numbers. Then a stranger shows only
+    // by being one too many.
+    const auto known = [&](int pid) { return ours_.contains(pid); };
+    const bool shared =
+        !std::ranges::all_of(state.processes, known) &&
+        (std::ranges::any_of(state.processes, known) || state.processes.size() > ours.size());
+    if (!state.throttle.empty()) {
+      disturbance_ = {fmt::format("GPU {} was throttled: {}", gpu.index(), state.throttle), 1,
+                      true};
+    } else if (shared && !disturbance_) {
+      disturbance_ = {fmt::format("another process used GPU {}", gpu.index()), 1};
+    }
+  }
+  peak_memory_ = std::max(peak_memory_, memory);
+}
+
+std::optional<double> GpuWatch::mean_utilization_pct() const {
+  if (utilization_count_ == 0) return std::nullopt;
+  return utilization_sum_ / utilization_count_;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,193 @@
+#include "runner/measure/measurer.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "runner/measure/output.h"
+#include "runner/workspace/logs.h"
+
+namespace perfsheriff {
+namespace {
+
+using Cause = ProcessEnding::Cause;
+
+constexpr std::string_view kWall = "wall";
+constexpr int kMostRepeats = 3;
+// On a machine that is never quiet, repeats only multiply the cost. They begin again with the
+// first run that is left alone.
+constexpr int kMostVainRepeats = 3;
+
+StartLogs logs_of(const JobFolder& folder, const RunId& id) {
+  return {folder, fmt::format("round-{}-workload-{}-build-{}", id.round, id.workload, id.build)};
+}
+
+std::vector<std::size_t> shuffled(std::size_t count, std::mt19937_64& random) {
+  std::vector<std::size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, random);
+  return order;
+}
+
+bool lacks_a_test(const Run& run, const Workload& workload) {
+  std::set<std::string_view> reported;
+  for (const Measurement& measurement : run.results.measurements) reported.insert(measurement.name);
+  return std::ranges::any_of(workload.tests,
+                             [&](const WantedTest& test) { return !reported.contains(test.name); });
+}
+
+Results wall_time_of(const Run& run, const Workload& workload) {
+  Measurement time{.name = workload.suite, .status = run.status, .reason = run.reason};
+  if (run.status == Status::Ok) time.samples = {*(time.value = run.duration.count())};
+  return {.format = std::string(kWall), .measurements = {std::move(time)}};
+}
+
+void discard_figures(Run& run) {
+  run.disturbance = run.reason = "no valid measurement: " + run.disturbance;
+  for (Measurement& measurement : run.results.measurements) {
+    measurement.status = Status::Skipped;
+    measurement.reason = run.reason;
+    measurement.value.reset();
+    measurement.samples.clear();
+  }
+}
+
+}  // namespace
+
+std::vector<RunId> shuffled_rounds(const Job& job) {
+  std::mt19937_64 random(job.seed);
+  std::vector<RunId> runs;
+  for (int round = 0; round < job.rounds; ++round) {
+    for (const std::size_t workload : shuffled(job.workloads.size(), random)) {
+      for (const std::size_t build : shuffled(job.builds.size(), random)) {
+        runs.push_back({round, workload, build});
+      }
+    }
+  }
+  return runs;
+}
+
+Measurer::Measurer(const Job& job, JobFolder folder, const Testbed& testbed, const Lease& lease,
+                   const Builder& builder, const CommandSetting& setting)
+    : job_(job),
+      folder_(std::move(folder)),
+      testbed_(testbed),
+      lease_(lease),
+      builder_(builder),
+      setting_(setting) {}
+
+Run Measurer::take(const RunId& id) {
+  Workload workload = job_.workloads.at(id.workload);
+  Start best = start_complete(id, workload);
+  const int repeats = vain_repeats_ < kMostVainRepeats ? kMostRepeats : 0;
+  for (int repeat = 0; repeat < repeats && best.disturbance && best.run.status == Status::Ok;
+       ++repeat) {
+    log::info("repeating a run of {}: {}", workload.suite, best.disturbance->cause);
+    // The choice looks at the disturbance alone, never at the figures.
+    Start again = start(id, workload);
+    if (!again.disturbance || again.disturbance->share < best.disturbance->share) {
+      best = std::move(again);
+    }
+  }
+  vain_repeats_ = best.disturbance ? vain_repeats_ + 1 : 0;
+  if (best.disturbance) {
+    best.run.disturbance = best.disturbance->cause;
+    if (best.disturbance->spoils && best.run.status == Status::Ok) discard_figures(best.run);
+  }
+  best.run.started = logs_of(folder_, id).count();
+  return std::move(best.run);
+}
+
+// Drops the workload's filter if that is what it takes.
+Measurer::Start Measurer::start_complete(const RunId& id, Workload& workload) {
+  if (unfilterable_.contains({id.workload, id.build})) workload.tests.clear();
+  Start first = start(id, workload);
+  if (workload.format == kWall || first.run.status == Status::Timeout ||
+      !lacks_a_test(first.run, workload)) {
+    return first;
+  }
+  log::info("repeating a run of {} unfiltered, as it lacks a wanted benchmark", workload.suite);
+  // After a failure, the filter may not be the cause.
+  if (first.run.status == Status::Ok) unfilterable_.insert({id.workload, id.build});
+  workload.tests.clear();
+  return start(id, workload);
+}
+
+Launch Measurer::launch_for(const RunId& id, const Workload& workload) const {
+  const Build& build = job_.builds.at(id.build);
+  const std::vector<Core> cores = lease_.cores(testbed_.cores.count_for(workload));
+  Launch launch =
+      setting_.prepare(workload.command, build, builder_.folder_of(build), workload, cores.size());
+  launch.confinement = lease_.confinement(cores);
+
+  std::vector<std::string> uuids;
+  for (const Gpu& gpu : lease_.gpus(testbed_.gpu_count_for(workload))) uuids.push_back(gpu.uuid());
+  if (!uuids.empty()) launch.environment.erase("CUDA_VISIBLE_DEVICES");
+  if (!testbed_.gpus.empty()) launch.environment.emplace("CUDA_VISIBLE_DEVICES", join(uuids, ","));
+  // The scheduler never spreads threads over isolated cores.
+  if (cores.size() > 1 && std::ranges::any_of(cores, &Core::isolated)) {
+    launch.environment.emplace("GOMP_CPU_AFFINITY", format_cpu_list(cpus_of(cores)));
+  }
+  return launch;
+}
+
+Measurer::Start Measurer::start(const RunId& id, const Workload& workload) const {
+  const Launch launch = launch_for(id, workload);
+  const std::vector<int>& cpus = launch.confinement.cpus;
+  const bool wall = workload.format == kWall;
+  GpuWatch gpus(lease_.gpus(testbed_.gpu_count_for(workload)));
+  const Supervision supervision{
+      .timeout = workload.timeout,
+      .memory_limit = workload.memory,
+      .output_limit = wall ? std::nullopt : std::optional(kOutputLimit),
+      .log = logs_of(folder_, id).next(),
+      .observe = [&](const std::vector<int>& pids) { gpus.observe(pids); }};
+  const std::optional<Launch> direct = wall ? without_shell(launch) : std::nullopt;
+
+  const CoreCounters before = read_core_counters(testbed_.host, cpus);
+  ProcessEnding ending = supervise(direct.value_or(launch), supervision);
+  // bash runs a script that has no #! line, and says what is wrong with the rest.
+  if (direct && ending.cause == Cause::NotStarted) ending = supervise(launch, supervision);
+  if (ending.cause == Cause::NotStarted) throw give_up("bash {}", ending.failure);
+  const CoreCounters after = read_core_counters(testbed_.host, cpus);
+  gpus.observe({});
+
+  Start start{.run = {.build = id.build,
+                      .workload = id.workload,
+                      .round = id.round,
+                      .log = supervision.log,
+                      .duration = ending.report.elapsed,
+                      .peak_memory = ending.report.peak_memory,
+                      .peak_gpu_memory = gpus.peak_memory()},
+              .disturbance = gpus.disturbance()};
+  if (!start.disturbance) start.disturbance = judge_cores(before, after, ending, cpus.size());
+  read_results_of(std::move(ending), workload, start.run);
+  if (const auto busy = gpus.mean_utilization_pct()) {
+    start.run.results.environment["gpu_utilization"] = fmt::format("{:.0f}%", *busy);
+  }
+  return start;
+}
+
+void Measurer::read_results_of(ProcessEnding ending, const Workload& workload, Run& run) const {
+  if (!ending.failure.empty()) {
+    run.status = ending.cause == Cause::TimeLimit ? Status::Timeout : Status::Failed;
+    run.reason = "the command " + ending.failure;
+  }
+  if (workload.format == kWall) {
+    run.results = wall_time_of(run, workload);
+    return;
+  }
+  try {
+    run.results = read_output(setting_, std::move(ending.out), workload.format,
+                              ending.failure.empty() ? Completeness::Whole : Completeness::Partial);
+  } catch (const Error& error) {
+    run.status = Status::Failed;
+    run.reason = error.what();
+  }
+  check_commit(run.results, job_.builds.at(run.build).revision, workload);
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,57 @@
+// Takes runs on the cores and GPUs that a job has leased.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "core/model/job_result.h"
+#include "runner/host/testbed.h"
+#include "runner/measure/interference.h"
+#include "runner/workspace/builder.h"
+
+namespace perfsheriff {
+
+struct RunId {
+  int round = 0;
+  std::size_t workload = 0;
+  std::size_t build = 0;
+
+  auto operator<=>(const RunId&) const = default;
+};
+
+// Within a round, the builds of one workload run back to back, so that they share the machine's
+// mood, and in random order, so that none always comes first.
+std::vector<RunId> shuffled_rounds(const Job& job);
+
+class Measurer {
+ public:
+  Measurer(const Job& job, JobFolder folder, const Testbed& testbed, const Lease& lease,
+           const Builder& builder, const CommandSetting& setting);
+
+  // Starts the command again if its filter lost a wanted benchmark, or if it was disturbed.
+  Run take(const RunId& id);
+
+ private:
+  struct Start {
+    Run run;
+    std::optional<Disturbance> disturbance;
+  };
+
+  Start start(const RunId& id, const Workload& workload) const;
+  Start start_complete(const RunId& id, Workload& workload);
+  Launch launch_for(const RunId& id, const Workload& workload) const;
+  void read_results_of(ProcessEnding ending, const Workload& workload, Run& run) const;
+
+  const Job& job_;
+  JobFolder folder_;
+  const Testbed& testbed_;
+  const Lease& lease_;
+  const Builder& builder_;
+  const CommandSetting& setting_;
+  std::set<std::pair<std::size_t, std::size_t>> unfilterable_;  // Workload and build.
+  int vain_repeats_ = 0;  // Runs in a row that no repeat could save.
+};
+
+}  // namespace perfsheriff

@@ -1,0 +1,123 @@
+#include "runner/measure/output.h"
+
+#include <algorithm>
+#include <set>
+
+#include <sys/stat.h>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/formats/formats.h"
+#include "core/process/kernel_files.h"
+
+namespace perfsheriff {
+namespace {
+
+// Shorter than git abbreviates, it may be any word.
+constexpr std::size_t kShortestSha = 7;
+
+// A pipe would block us for ever. A link could show measured code what only we may read, so it is
+// followed only to a file of the same owner.
+std::string read_left_file(const fs::path& path, const std::string& origin) {
+  struct stat link{};
+  struct stat file{};
+  if (::lstat(path.c_str(), &link) != 0 || ::stat(path.c_str(), &file) != 0 ||
+      !S_ISREG(file.st_mode) || file.st_uid != link.st_uid) {
+    throw bad_input_at({origin}, "it is not a plain file");
+  }
+  if (static_cast<std::size_t>(file.st_size) > kOutputLimit) {
+    throw bad_input_at({origin}, fmt::format("it is larger than {} MiB", kOutputLimit >> 20));
+  }
+  return read_file(path);
+}
+
+class OutputReader {
+ public:
+  OutputReader(const std::string& format, Completeness completeness)
+      : format_(format), whole_(completeness == Completeness::Whole) {}
+
+  void add_text(std::string text, const std::string& origin, bool required) {
+    add(read(std::move(text), origin, required), origin, "");
+  }
+
+  void add_file(const fs::path& path, const std::string& origin, const std::string& stem) {
+    try {
+      add(read(read_left_file(path, origin), origin, true), origin, stem);
+    } catch (const Error&) {
+      if (whole_) throw;
+    }
+  }
+
+  Results finish() && { return std::move(all_); }
+
+ private:
+  Results read(std::string text, const std::string& origin, bool required) const {
+    return whole_ && required ? read_results(std::move(text), origin, format_)
+                              : salvage_results(std::move(text), format_);
+  }
+
+  void add(Results results, const std::string& origin, const std::string& stem) {
+    if (all_.format.empty()) all_.format = results.format;
+    if (all_.commit.empty()) all_.commit = results.commit;
+    all_.environment.merge(results.environment);
+    for (Measurement& measurement : results.measurements) {
+      if (!stem.empty()) {
+        if (measurement.selector.empty()) measurement.selector = measurement.name;
+        measurement.name = stem + ":" + measurement.name;
+      }
+      if (!seen_.emplace(measurement.name, measurement.metric).second) {
+        throw bad_input_at({origin}, fmt::format("'{}' is reported twice", measurement.name),
+                           "Give each file a stem of its own");
+      }
+      all_.measurements.push_back(std::move(measurement));
+    }
+  }
+
+  const std::string& format_;
+  bool whole_;
+  Results all_;
+  std::set<std::pair<std::string, std::string>> seen_;
+};
+
+}  // namespace
+
+Results read_output(const CommandSetting& setting, std::string standard_output,
+                    const std::string& format, Completeness completeness) {
+  const fs::path folder = setting.output_folder();
+  std::vector<std::string> files = entries_of(folder);
+  std::erase_if(files, [&](const std::string& name) { return fs::is_directory(folder / name); });
+
+  OutputReader reader(format, completeness);
+  if (fs::exists(fs::symlink_status(setting.output_file()))) {
+    reader.add_file(setting.output_file(), "$PERFSHERIFF_OUTPUT", "");
+  } else {
+    reader.add_text(std::move(standard_output), "standard output", files.empty());
+  }
+  for (const std::string& name : files) {
+    fs::path bare = name;
+    if (bare.extension() == ".gz") bare = bare.stem();
+    reader.add_file(folder / name, "$PERFSHERIFF_OUTPUT_DIR/" + name, bare.stem());
+  }
+  return std::move(reader).finish();
+}
+
+void check_commit(const Results& results, const Revision& revision, const Workload& workload) {
+  const std::string said = to_lower(results.commit);
+  const bool is_sha = said.size() >= kShortestSha &&
+                      said.find_first_not_of("0123456789abcdef") == std::string::npos;
+  if (!is_sha || revision.commit.empty()) return;
+  const auto is_said = [&](const std::string& commit) { return commit.starts_with(said); };
+  // A harness reports the checkout that it runs in, which may be a companion or a submodule.
+  if (is_said(revision.commit) || std::ranges::any_of(revision.companions, is_said, &Pin::commit) ||
+      std::ranges::any_of(revision.submodules, is_said, &Pin::commit) ||
+      revision.version.find(said.substr(0, kShortestSha)) != std::string::npos) {
+    return;
+  }
+  throw give_up(
+      "the results of suite {} are refused: they report commit {}, but the build is of {}. The "
+      "suite runs other code than the build's, such as a copy that is installed on the machine. "
+      "Build in the checkout or install into $PERFSHERIFF_PREFIX, and run that",
+      workload.suite, said, revision.commit);
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,27 @@
+// Turns what a benchmark command left behind into measurements.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "core/model/job.h"
+#include "core/model/measurement.h"
+#include "runner/workspace/command_setting.h"
+
+namespace perfsheriff {
+
+// Far more than any suite's results, and little enough to hold in memory.
+constexpr std::size_t kOutputLimit = std::size_t{256} << 20;
+
+enum class Completeness {
+  Whole,   // The command succeeded: what cannot be read is bad input.
+  Partial  // It did not: what it completed is kept.
+};
+
+Results read_output(const CommandSetting& setting, std::string standard_output,
+                    const std::string& format, Completeness completeness);
+
+// Throws if the results say that they are of a commit which the build does not hold.
+void check_commit(const Results& results, const Revision& revision, const Workload& workload);
+
+}  // namespace perfsheriff

@@ -1,0 +1,156 @@
+#include "runner/workspace/build_cache.h"
+
+#include <algorithm>
+
+#include "core/base/codec.h"
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "core/process/kernel_files.h"
+#include "runner/workspace/folders.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::string_view kRecord = "build.json";
+constexpr std::string_view kInUse = "in-use.lock";
+constexpr std::string_view kMaking = "making.lock";
+
+bool is_idle(const fs::path& folder) { return FileLock::try_acquire(folder / kInUse).has_value(); }
+
+void empty_folder(const BuildFolder& folder) {
+  for (const fs::path& part : {folder.source(), folder.prefix(), folder.companions()}) {
+    remove_tree(part);
+  }
+}
+
+}  // namespace
+
+fs::path BuildFolder::companion(const std::string& name) const {
+  const bool plain = !name.starts_with('.') && name.find('/') == std::string::npos;
+  return companions() / (plain ? name : short_hash(name));
+}
+
+HeldBuild::HeldBuild(BuildFolder folder, BuildRecord record,
+                     std::optional<fs::file_time_type> taken_over)
+    : folder_(std::move(folder)),
+      record_(std::move(record)),
+      taken_over_(taken_over),
+      in_use_(FileLock::acquire(folder_.root / kInUse, FileLock::Mode::Shared)) {
+  if (record_.finished) {
+    fs::last_write_time(folder_.root / kRecord, fs::file_time_type::clock::now());
+  } else {
+    making_ = FileLock::acquire(folder_.root / kMaking);
+    write_file(folder_.root / kRecord, encode(record_));
+  }
+}
+
+void HeldBuild::empty() {
+  empty_folder(folder_);
+  taken_over_.reset();
+}
+
+void HeldBuild::finish() {
+  record_.finished = true;
+  record_.size = disk_usage(folder_.root);
+  write_file(folder_.root / kRecord, encode(record_));
+  making_.reset();
+}
+
+BuildCache::BuildCache(fs::path folder, std::vector<std::string> needed)
+    : folder_(std::move(folder)), needed_(std::move(needed)) {}
+
+FileLock BuildCache::lock() const { return FileLock::acquire(folder_ / ".lock"); }
+
+std::vector<BuildCache::Entry> BuildCache::entries() const {
+  std::vector<Entry> entries;
+  for (const std::string& name : entries_of(folder_)) {
+    Entry entry{folder_ / name};
+    if (name.starts_with('.') || !fs::is_directory(entry.folder)) continue;
+    try {
+      entry.record = decode<BuildRecord>(read_file(entry.folder / kRecord));
+      entry.used = fs::last_write_time(entry.folder / kRecord);
+    } catch (const Error& error) {
+      log::debug("a build counts as half made: {}", error.what());
+    }
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+bool BuildCache::is_spare(const Entry& entry) const {
+  const bool needed = entry.record.finished && std::ranges::count(needed_, entry.record.key) > 0;
+  return !needed && is_idle(entry.folder);
+}
+
+HeldBuild BuildCache::hold(const BuildRecord& wanted, const Distance& distance) const {
+  while (true) {
+    fs::path busy;
+    {
+      const FileLock turn = lock();
+      const std::vector<Entry> all = entries();
+      for (const Entry& entry : all) {
+        if (entry.record.key != wanted.key || entry.record.user != wanted.user) continue;
+        if (entry.record.finished) return {{entry.folder}, entry.record, std::nullopt};
+        if (!FileLock::try_acquire(entry.folder / kMaking)) busy = entry.folder;
+      }
+      if (busy.empty()) return begin(wanted, all, distance);
+    }
+    log::info("waiting for another runner, which is making the same build");
+    FileLock::acquire(busy / kMaking);
+  }
+}
+
+HeldBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
+                            const Distance& distance) const {
+  const Entry* nearest = nullptr;
+  std::uint64_t least = 0;
+  for (const Entry& entry : entries) {
+    const BuildRecord& record = entry.record;
+    if (wanted.family.empty() || record.family != wanted.family || !record.finished) continue;
+    const auto commits = is_spare(entry) ? distance(record.commit) : std::nullopt;
+    if (commits && (nearest == nullptr || *commits < least)) {
+      nearest = &entry;
+      least = *commits;
+    }
+  }
+  if (nearest != nullptr) return {{nearest->folder}, wanted, nearest->used};
+
+  // All names are as long: the length of the environment shifts the stack, and so the time.
+  std::string name = wanted.key;
+  while (fs::exists(folder_ / name)) name = short_hash(name);
+  return {{folder_ / name}, wanted, std::nullopt};
+}
+
+void BuildCache::evict(std::uint64_t size_limit) const {
+  std::vector<std::pair<fs::path, FileLock>> evicted;
+  {
+    const FileLock turn = lock();
+    std::vector<Entry> all = entries();
+    std::ranges::sort(all, {}, &Entry::used);
+    std::uint64_t size = 0;
+    for (const Entry& entry : all) size += entry.record.size;
+    for (const Entry& entry : all) {
+      if ((entry.record.finished && size <= size_limit) || !is_spare(entry)) continue;
+      size -= entry.record.size;
+      fs::remove(entry.folder / kRecord);
+      evicted.emplace_back(entry.folder, FileLock::acquire(entry.folder / kInUse));
+    }
+  }
+  for (const auto& [folder, held] : evicted) {
+    empty_folder({folder});  // This may take minutes, so other runners are not kept waiting.
+    const FileLock turn = lock();
+    remove_tree(folder);
+  }
+}
+
+std::vector<std::string> BuildCache::keys(const std::string& user) const {
+  const FileLock turn = lock();
+  std::vector<std::string> keys;
+  for (const Entry& entry : entries()) {
+    if (entry.record.finished && entry.record.user == user) keys.push_back(entry.record.key);
+  }
+  return keys;
+}
+
+}  // namespace perfsheriff

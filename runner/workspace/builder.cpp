@@ -1,0 +1,185 @@
+#include "runner/workspace/builder.h"
+
+#include <thread>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "runner/workspace/checkout.h"
+#include "runner/workspace/folders.h"
+#include "runner/workspace/logs.h"
+
+namespace perfsheriff {
+namespace {
+
+// A build this long is worth the wait for the disk, which also keeps its writing out of the runs.
+constexpr Duration kWorthFlushing = 30s;
+// Python's bytecode cache and some build tools compare times in whole seconds. A file that was
+// replaced within one would pass for the old, and two commits would be the same code.
+constexpr auto kCoarsestTimestamp = 1100ms;
+// A disk with less room than this is why a build failed, whatever the commit holds.
+constexpr std::uintmax_t kFullDisk = std::uintmax_t{16} << 20;
+
+std::vector<std::string> keys_to_keep(const Job& job) {
+  std::vector<std::string> keys = job.needed_builds;
+  for (const Build& build : job.builds) keys.push_back(key_of(build));
+  return keys;
+}
+
+StartLogs logs_of(const JobFolder& folder, std::size_t index) {
+  return {folder, fmt::format("build-{}", index)};
+}
+
+void flush_disk(const fs::path& folder) {
+  const Descriptor handle(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!handle || ::syncfs(handle.get()) != 0) throw system_failure("write out " + folder.string());
+}
+
+}  // namespace
+
+Builder::Builder(const Job& job, JobFolder folder, const CommandSetting& setting,
+                 const MachineLocks& locks, std::optional<SystemAccount> account)
+    : job_(job),
+      folder_(std::move(folder)),
+      setting_(setting),
+      locks_(locks),
+      account_(std::move(account)),
+      user_(account_ ? account_->name : ""),
+      cache_(job.workspace / "builds", keys_to_keep(job)) {}
+
+BuildOutcome Builder::provide(std::size_t index) {
+  const Build& build = job_.builds.at(index);
+  BuildRecord wanted{.key = key_of(build), .user = user_, .commit = build.revision.commit};
+  if (const auto twin = failed_.find(wanted.key); twin != failed_.end()) {
+    const BuildOutcome& first = twin->second;
+    return {.build = index, .status = first.status, .reason = first.reason, .log = first.log};
+  }
+  // Not under another account: we would run git in a repository whose settings it has written.
+  if (build.recipe.incremental && build.revision.version.empty() && !account_) {
+    wanted.family = key_of({.recipe = build.recipe});
+  }
+
+  BuildOutcome outcome{.build = index};
+  std::optional<HeldBuild> held = cache_.hold(wanted, [&](const std::string& commit) {
+    return commits_between(job_, commit, wanted.commit);
+  });
+  if (!held->finished()) {
+    const Descriptor building = locks_.enter(Activity::Building);
+    cache_.evict(job_.cache_size);
+    make(build, *held, outcome);
+    if (outcome.status != Status::Ok) held.reset();
+    cache_.evict(job_.cache_size);
+  }
+  outcome.started = logs_of(folder_, index).count();
+  if (held) {
+    held_.emplace(wanted.key, std::move(*held));
+    set_up(build);
+  } else {
+    failed_.emplace(wanted.key, outcome);
+  }
+  return outcome;
+}
+
+const BuildFolder& Builder::folder_of(const Build& build) const {
+  return held_.at(key_of(build)).folder();
+}
+
+std::vector<std::string> Builder::kept_builds() const { return cache_.keys(user_); }
+
+void Builder::make(const Build& build, HeldBuild& held, BuildOutcome& outcome) const {
+  log::info("building {} in {}", label_of(build.revision), held.folder().root.string());
+  const Stopwatch stopwatch;
+  if (const auto last_used = held.taken_over()) {
+    const auto age = fs::file_time_type::clock::now() - *last_used;
+    std::this_thread::sleep_for(kCoarsestTimestamp - std::max<Duration>(age, 0s));
+    try {
+      attempt(build, held, outcome);
+    } catch (const Error& error) {
+      outcome = {.build = outcome.build, .status = Status::Failed, .reason = error.what()};
+    }
+    if (outcome.status != Status::Ok) {
+      log::info("trying again in a clean folder, after: {}", outcome.reason);
+      held.empty();
+    }
+  }
+  if (!held.taken_over()) attempt(build, held, outcome);
+  outcome.duration = stopwatch.elapsed();
+  if (outcome.status == Status::Ok) {
+    if (outcome.duration > kWorthFlushing) flush_disk(held.folder().root);
+    held.finish();
+  } else if (fs::space(held.folder().root).available < kFullDisk) {
+    held.empty();
+    throw try_again("the disk of {} is full. Make room, or lower `project.cache_size`",
+                    job_.workspace.string());
+  }
+}
+
+void Builder::attempt(const Build& build, const HeldBuild& held, BuildOutcome& outcome) const {
+  outcome = {.build = outcome.build};
+  if (auto failure = lay_out(build, held)) {
+    outcome.status = Status::Failed;
+    outcome.reason = std::move(*failure);
+    return;
+  }
+  if (build.recipe.command.empty()) return;
+  outcome.log = logs_of(folder_, outcome.build).next();
+  const ProcessEnding ending = run(build.recipe.command, build, held.folder(), outcome.log);
+  if (ending.failure.empty()) return;
+  const bool late = ending.cause == ProcessEnding::Cause::TimeLimit;
+  outcome.status = late ? Status::Timeout : Status::Failed;
+  outcome.reason = "the build " + ending.failure;
+}
+
+std::optional<std::string> Builder::lay_out(const Build& build, const HeldBuild& held) const {
+  const BuildFolder& place = held.folder();
+  const Revision& revision = build.revision;
+  if (revision.version.empty()) {
+    if (auto failure = check_out_project(job_, revision, place.source())) return failure;
+  }
+  for (const Pin& pin : revision.companions) {
+    check_out_companion(job_, pin, place.companion(pin.name));
+  }
+  remove_tree(place.prefix());
+  make_folder_for(place.prefix(), account_);
+  if (account_) {
+    give_tree(place.source(), *account_);
+    give_tree(place.companions(), *account_);
+  }
+  if (build.recipe.venv) {
+    // With -I, a folder named venv in the checkout is not taken for the module.
+    const ProcessEnding ending = run(R"(python3 -I -m venv "$PERFSHERIFF_PREFIX")", build, place,
+                                     StartLogs(folder_, "venv").next());
+    if (!ending.failure.empty()) {
+      throw give_up("`venv: true` needs Python's venv module (on Debian, python3-venv), which {}",
+                    ending.failure);
+    }
+  }
+  return std::nullopt;
+}
+
+void Builder::set_up(const Build& build) const {
+  const std::string& command = build.recipe.setup;
+  const fs::path done = job_.workspace / "setup" / short_hash(user_ + "\n" + command);
+  if (command.empty() || fs::exists(done)) return;
+  const FileLock turn = FileLock::acquire(done.parent_path() / ".lock");
+  if (fs::exists(done)) return;
+  const Descriptor building = locks_.enter(Activity::Building);
+  log::info("setting the machine up");
+  const fs::path log = StartLogs(folder_, "setup").next();
+  const ProcessEnding ending = run(command, build, folder_of(build), log);
+  if (!ending.failure.empty()) throw try_again("`project.setup` {}", ending.failure);
+  write_file(done, command);
+}
+
+ProcessEnding Builder::run(const std::string& command, const Build& build, const BuildFolder& place,
+                           const fs::path& log) const {
+  const Launch launch = setting_.prepare(command, build, place, {}, affinity().size());
+  ProcessEnding ending = supervise(launch, {.timeout = build.recipe.timeout, .log = log});
+  if (ending.cause == ProcessEnding::Cause::NotStarted) throw give_up("bash {}", ending.failure);
+  return ending;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,47 @@
+// Makes a job's builds, or finds them in the cache.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/model/job_result.h"
+#include "core/process/supervise.h"
+#include "runner/host/locks.h"
+#include "runner/workspace/build_cache.h"
+#include "runner/workspace/command_setting.h"
+
+namespace perfsheriff {
+
+class Builder {
+ public:
+  Builder(const Job& job, JobFolder folder, const CommandSetting& setting,
+          const MachineLocks& locks, std::optional<SystemAccount> account);
+
+  // A build that fails is an outcome. A checkout or a setup that fails is the machine's fault, and
+  // throws. A build that succeeds stays in place for as long as this object lives.
+  BuildOutcome provide(std::size_t index);
+  const BuildFolder& folder_of(const Build& build) const;
+  std::vector<std::string> kept_builds() const;
+
+ private:
+  void make(const Build& build, HeldBuild& held, BuildOutcome& outcome) const;
+  void attempt(const Build& build, const HeldBuild& held, BuildOutcome& outcome) const;
+  std::optional<std::string> lay_out(const Build& build, const HeldBuild& held) const;
+  void set_up(const Build& build) const;
+  ProcessEnding run(const std::string& command, const Build& build, const BuildFolder& place,
+                    const fs::path& log) const;
+
+  const Job& job_;
+  JobFolder folder_;
+  const CommandSetting& setting_;
+  const MachineLocks& locks_;
+  std::optional<SystemAccount> account_;
+  std::string user_;
+  BuildCache cache_;
+  std::map<std::string, HeldBuild> held_;       // By key.
+  std::map<std::string, BuildOutcome> failed_;  // By key: a job may hold one build twice.
+};
+
+}  // namespace perfsheriff

@@ -1,0 +1,155 @@
+#include "runner/workspace/checkout.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/git/program.h"
+#include "core/process/kernel_files.h"
+#include "core/process/process.h"
+
+namespace perfsheriff {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+Captured try_git(const fs::path& folder, const Arguments& arguments, std::string input = {}) {
+  // The source may be another user's, as in a container. We only read it.
+  Command command{{"git", "-c", "safe.directory=*"}, folder, {}, std::move(input)};
+  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  for (const auto& [name, value] : current_environment()) {
+    if (name.starts_with("GIT_") && name != "GIT_EXEC_PATH") command.environment[name].reset();
+  }
+  command.environment["GIT_CONFIG_GLOBAL"] = "/dev/null";
+  command.environment["GIT_CONFIG_NOSYSTEM"] = "1";
+  command.environment["GIT_ALLOW_PROTOCOL"] = "none";
+  command.environment["GIT_LITERAL_PATHSPECS"] = "1";
+  command.environment["LC_ALL"] = "C";
+  return capture(command);
+}
+
+std::string git(const fs::path& folder, const Arguments& arguments, std::string input = {}) {
+  Captured result = try_git(folder, arguments, std::move(input));
+  if (result.status == 0) return std::move(result.out);
+  throw try_again("git {} failed in {}: {}", join(arguments, " "), folder.string(),
+                  complaint_of(result));
+}
+
+// It goes into a file and onto command lines.
+const std::string& checked_sha(const std::string& commit) {
+  if (commit.size() >= 40 && commit.find_first_not_of("0123456789abcdef") == std::string::npos) {
+    return commit;
+  }
+  throw give_up("'{}' is not the full SHA of a commit", printable(commit));
+}
+
+const fs::path& source_of(const Job& job, const std::string& name) {
+  const auto found = std::ranges::find(job.repositories, name, &Repository::name);
+  if (found != job.repositories.end()) return found->path;
+  throw give_up("the job has no repository for {}", name.empty() ? "the project" : name);
+}
+
+void check_out(const fs::path& source, const std::string& commit, const fs::path& folder) {
+  const std::string facts = git(source, {"rev-parse", "--show-object-format", "--git-common-dir"});
+  const std::vector<std::string_view> lines = split(facts, '\n');
+  const fs::path theirs = fs::canonical(source / lines.at(1));
+  const fs::path ours = folder / ".git";
+  if (!fs::exists(ours)) {
+    fs::create_directories(folder);
+    git(folder, {"init", "--quiet", "--template=", fmt::format("--object-format={}", lines[0])});
+  }
+  write_file(ours / "objects/info/alternates", (theirs / "objects").string() + "\n");
+  fs::remove(ours / "shallow");
+  if (fs::exists(theirs / "shallow")) write_file(ours / "shallow", read_file(theirs / "shallow"));
+  write_file(ours / "packed-refs", try_git(source, {"show-ref", "--tags"}).out);
+  write_file(ours / "HEAD", checked_sha(commit) + "\n");
+  // Unlike `git checkout`, it fails when it cannot write a file.
+  const Captured result = try_git(folder, {"read-tree", "--reset", "-u", commit});
+  if (result.status != 0) {
+    throw try_again("cannot check out {} from {}: {}", short_sha(commit), source.string(),
+                    complaint_of(result));
+  }
+}
+
+void apply_overlay(const Revision& revision, const fs::path& folder) {
+  const auto& [commit, globs] = revision.overlay;
+  const std::string changed =
+      git(folder, {"diff-tree", "-r", "-z", "--name-only", revision.commit, checked_sha(commit)});
+  std::string paths;
+  for (const std::string_view path : split(changed, '\0')) {
+    const auto matches = [&](const std::string& glob) { return glob_match(glob, path); };
+    if (!path.empty() && std::ranges::any_of(globs, matches)) paths.append(path).push_back('\0');
+  }
+  if (paths.empty()) return;
+  git(folder,
+      {"restore", "--source", commit, "--staged", "--worktree", "--pathspec-from-file=-",
+       "--pathspec-file-nul"},
+      paths);
+}
+
+std::vector<Pin> recorded_submodules(const fs::path& folder) {
+  constexpr std::string_view kGitlink = "160000 ";
+  std::vector<Pin> pins;
+  const std::string index = git(folder, {"ls-files", "--stage", "-z"});
+  for (const std::string_view entry : split(index, '\0')) {  // "MODE SHA STAGE\tPATH"
+    if (!entry.starts_with(kGitlink)) continue;
+    pins.push_back(
+        {std::string(entry.substr(entry.find('\t') + 1)), std::string(split(entry, ' ').at(1))});
+  }
+  return pins;
+}
+
+// `parent` is the path of `folder` from the project's root.
+std::optional<std::string> check_out_submodules(const Job& job, const Revision& revision,
+                                                const fs::path& folder, const fs::path& parent) {
+  if (job.submodules.empty()) return std::nullopt;
+  for (auto& [path, commit] : recorded_submodules(folder)) {
+    const std::string name = parent / path;
+    if (std::ranges::count(job.submodules, name, &Repository::name) == 0) continue;
+    const auto pin = std::ranges::find(revision.submodules, name, &Pin::name);
+    if (pin != revision.submodules.end()) {
+      commit = checked_sha(pin->commit);
+      // Or a build that says `git submodule update` would move it back.
+      git(folder, {"update-index", "--cacheinfo", "160000", commit, path});
+    }
+    // One path may have had several repositories.
+    const Arguments look_up{"cat-file", "-e", commit};
+    const auto source = std::ranges::find_if(job.submodules, [&](const Repository& one) {
+      return one.name == name && try_git(one.path, look_up).status == 0;
+    });
+    if (source == job.submodules.end()) {
+      return fmt::format("the repository of submodule {} lacks commit {}", name, commit);
+    }
+    check_out(source->path, commit, folder / path);
+    if (auto failure = check_out_submodules(job, revision, folder / path, name)) return failure;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> check_out_project(const Job& job, const Revision& revision,
+                                             const fs::path& folder) {
+  for (const Pin& pin : revision.submodules) {
+    if (std::ranges::count(job.submodules, pin.name, &Repository::name) == 0) {
+      throw give_up("the job has no repository for submodule {}", pin.name);
+    }
+  }
+  check_out(source_of(job, ""), revision.commit, folder);
+  if (!revision.overlay.commit.empty()) apply_overlay(revision, folder);
+  return check_out_submodules(job, revision, folder, "");
+}
+
+void check_out_companion(const Job& job, const Pin& companion, const fs::path& folder) {
+  check_out(source_of(job, companion.name), companion.commit, folder);
+}
+
+std::optional<std::uint64_t> commits_between(const Job& job, const std::string& one,
+                                             const std::string& other) {
+  const std::string range = checked_sha(one) + "..." + checked_sha(other);
+  const auto count = numbers_in(try_git(source_of(job, ""), {"rev-list", "--count", range}).out);
+  return count.empty() ? std::nullopt : std::optional(count[0]);
+}
+
+}  // namespace perfsheriff

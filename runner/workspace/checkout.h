@@ -1,0 +1,28 @@
+// Working trees made from repositories on this machine.
+//
+// Each is a repository of its own that borrows the source's objects, so `git describe` works in
+// it. `git worktree` would write to the source, and `git clone` drops commits that no branch holds
+// when the source is shallow. The user's git settings are not read: no filter, hook or line-end
+// rule changes the files, and nothing is fetched.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/model/job.h"
+
+namespace perfsheriff {
+
+// Brings `folder` to the project's revision, with its overlay and submodules. Where it is a
+// checkout already, only the files that differ are written, and untracked ones stay.
+// Returns the reason if the revision can never be checked out. Throws if the machine is at fault.
+std::optional<std::string> check_out_project(const Job& job, const Revision& revision,
+                                             const std::filesystem::path& folder);
+void check_out_companion(const Job& job, const Pin& companion, const std::filesystem::path& folder);
+
+// How many commits lie between two of the project's, where that can be told.
+std::optional<std::uint64_t> commits_between(const Job& job, const std::string& one,
+                                             const std::string& other);
+
+}  // namespace perfsheriff

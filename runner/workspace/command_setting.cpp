@@ -1,0 +1,204 @@
+#include "runner/workspace/command_setting.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/base/hash.h"
+#include "core/base/names.h"
+#include "core/base/text.h"
+#include "core/process/process.h"
+#include "runner/workspace/folders.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kLongestFilter = 16'384;
+constexpr const char* kMark = "PERFSHERIFF_JOB";
+
+// Globs, matched in lower case.
+constexpr auto kWithheld = names(
+    "github_*", "actions_*", "*token*", "*secret*", "*password*",
+    // These would put all builds' products in one place.
+    "cargo_target_dir", "cargo_build_target_dir", "cargo_build_build_dir", "cargo_install_root",
+    "cmake_install_prefix", "destdir", "gobin", "kbuild_output", "makeobjdir", "makeobjdirprefix",
+    "npm_config_prefix", "pip_prefix", "pip_root", "pip_target", "pip_user", "torch_extensions_dir",
+    "torchinductor_cache_dir", "uv_project_environment",
+    // These would lead git to another repository, or hand it a credential.
+    "git_dir", "git_work_tree", "git_common_dir", "git_index_file", "git_object_directory",
+    "git_config_count", "git_config_key_*", "git_config_value_*", "git_config_parameters",
+    // Those of a job that we run in.
+    "perfsheriff_axis_*", "perfsheriff_companion_*");
+
+std::string variable_for(std::string prefix, std::string_view name) {
+  for (const unsigned char letter : name) {
+    const bool continues_character = (letter & 0xC0) == 0x80;
+    if (continues_character) continue;
+    prefix += std::isalnum(letter) != 0 ? static_cast<char>(std::toupper(letter)) : '_';
+  }
+  return prefix;
+}
+
+std::vector<std::string> selectors_of(const std::vector<WantedTest>& tests) {
+  std::vector<std::string> selectors;
+  std::set<std::string> seen;
+  for (const WantedTest& test : tests) {
+    const std::string& selector = test.selector.empty() ? test.name : test.selector;
+    if (seen.insert(selector).second) selectors.push_back(selector);
+  }
+  return selectors;
+}
+
+// Nothing, where the shell would do more than split words and drop quotes.
+std::optional<std::vector<std::string>> plain_words(std::string_view command) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    const char letter = command[at];
+    if (letter != ' ' && !in_word) words.emplace_back();
+    in_word = letter != ' ';
+    if (letter == '\'' || letter == '"') {
+      const std::size_t end = command.find_first_of(letter == '"' ? "\"$`\\" : "'", at + 1);
+      if (end == std::string_view::npos || command[end] != letter) return std::nullopt;
+      words.back() += command.substr(at + 1, end - at - 1);
+      at = end;
+    } else if (std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+               std::string_view("_-./:,+=@%").find(letter) != std::string_view::npos) {
+      words.back() += letter;
+    } else if (in_word) {
+      return std::nullopt;
+    }
+  }
+  return words;
+}
+
+}  // namespace
+
+Environment inheritable(Environment environment) {
+  std::erase_if(environment, [](const auto& variable) {
+    const std::string name = to_lower(variable.first);
+    return std::ranges::any_of(kWithheld, [&](auto glob) { return glob_match(glob, name); });
+  });
+  return environment;
+}
+
+std::string filter_for(const std::vector<WantedTest>& tests) {
+  std::string filter;
+  for (const std::string& selector : selectors_of(tests)) {
+    filter += filter.empty() ? "^" : "|^";
+    for (const char letter : selector) {
+      // Not `]` and `}`: they are plain by themselves, and POSIX refuses them escaped.
+      if (std::string_view(R"(\.^$|?*+()[{)").find(letter) != std::string::npos) filter += '\\';
+      filter += letter;
+    }
+    filter += '$';
+  }
+  return filter.empty() || filter.size() > kLongestFilter ? ".*" : filter;
+}
+
+std::string mark_of(const JobFolder& folder) {
+  return fmt::format("{}={}", kMark, short_hash(folder.root.string()));
+}
+
+CommandSetting::CommandSetting(const Job& job, const JobFolder& folder,
+                               std::optional<SystemAccount> account)
+    : scratch_(folder.root / "scratch"),
+      account_(std::move(account)),
+      inherited_(inheritable(current_environment())),
+      shell_(find_program("bash").value_or("/bin/bash")) {
+  const fs::path cache = job.workspace / "cache";
+  make_folder_for(cache, account_);
+  // A command that starts perfsheriff itself must not wait for the locks that we hold for it.
+  make_folder_for(scratch_ / "locks", account_);
+  inherited_["PERFSHERIFF_LOCK_DIR"] = scratch_ / "locks";
+  inherited_.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
+  inherited_["CCACHE_NOHASHDIR"] = "1";
+  if (account_) {
+    std::erase_if(inherited_, [](const auto& variable) {
+      return variable.first.starts_with("XDG_") || variable.first == "CCACHE_DIR";
+    });
+    inherited_["HOME"] = account_->home;
+    inherited_["USER"] = inherited_["LOGNAME"] = account_->name;
+  }
+  inherited_.try_emplace("CCACHE_DIR", cache / "ccache");
+  ours_ = {{kMark, std::string(split(mark_of(folder), '=').back())},
+           {"PERFSHERIFF_CONFIG_DIR", job.config_dir},
+           {"PERFSHERIFF_CACHE", cache},
+           {"PERFSHERIFF_OUTPUT", output_file()},
+           {"PERFSHERIFF_OUTPUT_DIR", output_folder()},
+           {"PERFSHERIFF_TESTS", scratch_ / "tests"}};
+}
+
+void CommandSetting::reset_scratch(const std::vector<WantedTest>& tests) const {
+  for (const fs::path& folder : {output_file().parent_path(), output_folder()}) {
+    std::error_code absent;
+    if (fs::is_directory(fs::symlink_status(folder)) && fs::is_empty(folder, absent)) continue;
+    remove_tree(folder);
+    make_folder_for(folder, account_);
+  }
+  std::string lines;
+  for (const std::string& selector : selectors_of(tests)) lines += selector + "\n";
+  fs::remove(scratch_ / "tests");  // Replacing a file makes ext4 write it out at once.
+  append_file(scratch_ / "tests", lines);
+}
+
+Launch CommandSetting::prepare(const std::string& command, const Build& build,
+                               const BuildFolder& place, const Workload& workload,
+                               std::size_t cores) const {
+  reset_scratch(workload.tests);
+  const Revision& revision = build.revision;
+  const fs::path folder = revision.version.empty() ? place.source() : place.prefix();
+  Environment variables = inherited_;
+  variables["PWD"] = folder;
+  variables["CCACHE_BASEDIR"] = place.root;
+  if (build.recipe.venv) {
+    variables["VIRTUAL_ENV"] = place.prefix();
+    variables.erase("PYTHONHOME");
+  }
+  for (const auto& [name, value] : workload.env) variables[name] = value;
+  for (const auto& [name, value] : ours_) variables[name] = value;
+  variables["PATH"] = (place.prefix() / "bin").string() + ":" + variables["PATH"];
+  variables["PERFSHERIFF_COMMIT"] = revision.commit;
+  variables["PERFSHERIFF_VERSION"] = revision.version;
+  variables["PERFSHERIFF_PREFIX"] = place.prefix();
+  variables["PERFSHERIFF_FILTER"] = filter_for(workload.tests);
+  variables["PERFSHERIFF_CORES"] = std::to_string(cores);
+  for (const Pin& pin : revision.companions) {
+    variables[variable_for("PERFSHERIFF_COMPANION_", pin.name)] = place.companion(pin.name);
+  }
+  for (const auto& [axis, value] : workload.cell) {
+    variables[variable_for("PERFSHERIFF_AXIS_", axis)] = value;
+  }
+  return {.arguments = {shell_, "--noprofile", "--norc", "-eo", "pipefail", "-c", command},
+          .folder = folder,
+          .environment = std::move(variables),
+          .confinement = {.account = account_}};
+}
+
+std::optional<Launch> without_shell(Launch launch) {
+  // Programs that bash has its own, different version of.
+  constexpr auto kBuiltIn = names("cd", "command", "echo", "kill", "printf", "pwd", "test", "time");
+  auto words = plain_words(trim(launch.arguments.back()));
+  if (!words || words->empty()) return std::nullopt;
+  std::string& program = words->front();
+  if (program.find('=') != std::string::npos || std::ranges::count(kBuiltIn, program) > 0 ||
+      launch.environment.contains("BASH_ENV") ||
+      launch.environment.contains("BASH_FUNC_" + program + "%%")) {
+    return std::nullopt;
+  }
+  if (program.find('/') == std::string::npos) {
+    std::vector<std::string> search;
+    for (const std::string_view entry : split(launch.environment.at("PATH"), ':')) {
+      search.push_back(launch.folder / entry);
+    }
+    const auto found = find_program(program, join(search, ":"));
+    if (!found) return std::nullopt;
+    program = *found;
+  }
+  launch.arguments = std::move(*words);
+  return launch;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,50 @@
+// What a build or benchmark command gets: its shell, its folder and its environment.
+// docs/command-environment.md is the contract.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/job.h"
+#include "core/model/job_folder.h"
+#include "core/process/launch.h"
+#include "runner/workspace/build_cache.h"
+
+namespace perfsheriff {
+
+// Less secrets, and less what would lead two builds to one folder.
+Environment inheritable(Environment environment);
+// "^a$|^b$", in the part of the syntax that POSIX, Python, Go and Rust agree on.
+std::string filter_for(const std::vector<WantedTest>& tests);
+
+// The "NAME=value" that every process of this job has in its environment.
+std::string mark_of(const JobFolder& folder);
+
+class CommandSetting {
+ public:
+  CommandSetting(const Job& job, const JobFolder& folder, std::optional<SystemAccount> account);
+
+  // Also empties the places where the last command left its results.
+  // A build has no workload, and takes an empty one.
+  Launch prepare(const std::string& command, const Build& build, const BuildFolder& place,
+                 const Workload& workload, std::size_t cores) const;
+
+  fs::path output_file() const { return scratch_ / "output/result.json"; }
+  fs::path output_folder() const { return scratch_ / "outputs"; }
+
+ private:
+  void reset_scratch(const std::vector<WantedTest>& tests) const;
+
+  fs::path scratch_;
+  std::optional<SystemAccount> account_;
+  Environment inherited_;
+  Environment ours_;
+  std::string shell_;
+};
+
+// The same without the shell, if the command is one program with plain arguments. Starting bash
+// takes a millisecond or two, which `format: wall` would put down to the command.
+std::optional<Launch> without_shell(Launch launch);
+
+}  // namespace perfsheriff
