@@ -5,3 +5,5 @@ foreach(source ${sources})
   add_executable(benchmark-${name} ${source})
   target_link_libraries(benchmark-${name} PRIVATE bot)
 endforeach()
+
+target_sources(benchmark-nightly-year PRIVATE ../tests/support/lab.cpp ../tests/support/year.cpp)

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -59,26 +60,28 @@ class Scale {
   std::optional<double> unit_;
 };
 
-// The deviation of undisturbed runs, from the closest quarter of the pairs of runs of one build.
-// It holds while half of the runs are calm (Rousseeuw and Croux's Qn).
-double calm_deviation(const Pairs& runs) {
-  constexpr double kToDeviation = 2.22;
-  std::vector<double> gaps;
-  for (const auto* side : {&runs.before, &runs.after}) {
-    for (std::size_t i = 0; i < side->size(); ++i) {
-      for (std::size_t j = 0; j < i; ++j) gaps.push_back(std::abs((*side)[i] - (*side)[j]));
-    }
-  }
-  return kToDeviation * quantile_of(std::move(gaps), 0.25);
+// The run that `share` of the others are better than.
+double best_of(const std::vector<double>& runs, double share, Better better) {
+  return quantile_of(runs, better == Better::Lower ? share : 1 - share);
+}
+
+// The deviation of undisturbed runs, from the spread among each build's best quarter.
+double calm_deviation(const Pairs& runs, Better better) {
+  // The distance between those two quantiles of normal noise, in deviations.
+  constexpr double kNormalSpread = 0.86;
+  const auto spread = [&](const std::vector<double>& side) {
+    return std::abs(best_of(side, 1.0 / 4, better) - best_of(side, 1.0 / 16, better));
+  };
+  return std::midpoint(spread(runs.before), spread(runs.after)) / kNormalSpread;
 }
 
 Pairs calm_rounds(const Pairs& runs, const Target& target) {
   // Wide enough to keep nearly all normal noise: a trimmed sample would flatter the interval.
   constexpr double kDeviations = 3;
-  const double reach = std::max(target.threshold, kDeviations * calm_deviation(runs));
-  const double better_quartile = target.series.better == Better::Lower ? 0.25 : 0.75;
-  const double old_level = quantile_of(runs.before, better_quartile);
-  const double new_level = quantile_of(runs.after, better_quartile);
+  const Better better = target.series.better;
+  const double reach = std::max(target.threshold, kDeviations * calm_deviation(runs, better));
+  const double old_level = best_of(runs.before, 1.0 / 4, better);
+  const double new_level = best_of(runs.after, 1.0 / 4, better);
   Pairs calm;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     if (std::abs(runs.before[i] - old_level) <= reach &&
@@ -87,6 +90,14 @@ Pairs calm_rounds(const Pairs& runs, const Target& target) {
     }
   }
   return calm.size() < 2 ? runs : calm;
+}
+
+// The rounds that were set aside still have a vote. Otherwise a build that met a burst in most of
+// its runs would be convicted by those, with its few calm runs taken for the strays.
+bool most_rounds_agree(std::span<const double> differences, double least_move) {
+  const auto agreeing = static_cast<std::size_t>(std::ranges::count_if(
+      differences, [&](double difference) { return difference / least_move > 1; }));
+  return agreeing >= differences.size() - agreeing + kRoundsToConvict;
 }
 
 Comparison compare_noisy(const Target& target, const Pairs& values, std::size_t series_under_test) {
@@ -118,15 +129,14 @@ Comparison compare_noisy(const Target& target, const Pairs& values, std::size_t 
     row.interval = {interval.low + *row.change - move, interval.high + *row.change - move};
   }
 
-  // The rounds that were set aside still have a vote, or a build that is slow in most of its runs
-  // would be cleared by the others.
+  // Of all rounds, or a build that is slow in most of its runs would be cleared by the others.
   const double typical = scale.move(median_of(runs.differences()));
   // A change of about the threshold's size can never be placed on one side of it. At the last look
   // it is enough to exclude half as much again, as a conviction excludes half as much.
   const double limit = std::ssize(runs) < kLooks.back() ? threshold : 1.5 * threshold;
   std::string_view finding = "cannot yet be told from";
   if (past && calm.size() >= kRoundsToConvict && excludes_half(interval, threshold) &&
-      typical * std::copysign(1, move) > threshold / 2) {
+      most_rounds_agree(runs.differences(), std::copysign(threshold / 2, move))) {
     row.verdict = direction_of(target.series.better, move);
     finding = "past";
   } else if (!past && calm.size() >= kRoundsToClear && interval.low > -limit &&

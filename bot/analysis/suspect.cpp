@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <functional>
+#include <limits>
 
 #include "bot/analysis/statistics.h"
 
@@ -16,7 +17,7 @@ constexpr std::size_t kHabit = 5;
 constexpr double kBeyondHabit = 1.5;
 // The points whose median is the level before a step: two of them may be spikes.
 constexpr std::size_t kLevelPoints = 5;
-// A step that was too small to show on its first night is sought this far back.
+// A step that was too small to show on its first night is sought this many nights back.
 constexpr std::size_t kLongestStep = 10;
 // The share of a move that one night must carry for it to be a step and no creep.
 constexpr double kStepShare = 0.6;
@@ -62,20 +63,21 @@ Noise noise_from(std::span<const double> jumps, double threshold) {
   return noise;
 }
 
-// It is raised on the first night without a value, and then each time that their number doubles.
-std::optional<Suspicion> suspect_loss(std::span<const Point> points) {
+// It is raised on the first night without a value, and until it is confirmed, each time that the
+// number of such nights doubles.
+std::optional<Suspicion> suspect_loss(std::span<const Point> points, const Watch& watch) {
   const auto last_value = std::ranges::find_if(points.rbegin(), points.rend(), has_value);
   const auto nights = static_cast<std::size_t>(last_value - points.rbegin());
-  if (last_value == points.rend() || !std::has_single_bit(nights)) return std::nullopt;
-  // With more, the window may have left out the last value.
-  if (nights >= kRecentPoints) return std::nullopt;
-  const Status status = points.back().status;
-  return Suspicion{.kind = status == Status::Timeout   ? SignalKind::Timeout
-                           : status == Status::Skipped ? SignalKind::Vanished
-                                                       : SignalKind::Failure,
+  // After very many, the window may have left out the last value.
+  if (last_value == points.rend() || nights >= kRecentPoints) return std::nullopt;
+  const auto is_later = [&](std::int64_t position) { return position > last_value->position; };
+  if (!std::has_single_bit(nights) || std::ranges::any_of(watch.explained, is_later)) {
+    return std::nullopt;
+  }
+  return Suspicion{.kind = loss_of(points.back().status),
                    .against = *last_value,
                    .before = *last_value->value,
-                   .clarity = std::abs(relative_move(0, 1))};
+                   .clarity = std::numeric_limits<double>::infinity()};
 }
 
 // Whether the last `nights` points are a step away from those before them.
@@ -95,9 +97,9 @@ std::optional<Suspicion> step_of(std::span<const Point> points, std::size_t nigh
   return Suspicion{SignalKind::Step, earlier.back(), before, after};
 }
 
-std::optional<Suspicion> suspect_step(std::span<const Point> points, const Noise& noise,
-                                      double largest_jump, double threshold) {
-  for (std::size_t nights = 1; nights < points.size() && nights <= kLongestStep; ++nights) {
+std::optional<Suspicion> suspect_step(std::span<const Point> points, std::size_t reach,
+                                      const Noise& noise, double largest_jump, double threshold) {
+  for (std::size_t nights = 1; nights < points.size() && nights <= reach; ++nights) {
     double bar = std::max(threshold, noise.smallest_change / std::sqrt(nights));
     // A noisy series must stay at its new level, or else outdo by far all that it did before.
     if (noise.too_noisy) bar = std::max(noise.smallest_change, nights == 1 ? 2 * largest_jump : 0);
@@ -116,8 +118,7 @@ std::optional<Suspicion> suspect_creep(std::span<const Point> points, const Nois
   // Tonight's build is the one that will be measured, so it must show the move itself.
   const double tonight = relative_move(before, *points.back().value);
   if (!passes(move, noise.smallest_change) || tonight / move < 0.5) return std::nullopt;
-  const auto distance = [&](const Point& point) { return std::abs(*point.value - before); };
-  return Suspicion{SignalKind::Creep, std::ranges::min(anchor, {}, distance), before, after};
+  return Suspicion{SignalKind::Creep, anchor.front(), before, after};
 }
 
 // Whether a move that was dismissed is being seen again, and has not grown.
@@ -152,6 +153,16 @@ void cast_doubt(Watch& watch, const Signal& signal, std::int64_t position) {
   watch.doubt = Doubt{position, *signal.before, *signal.after, patience};
 }
 
+void start_baseline(Watch& watch, std::int64_t position) {
+  watch.baseline = std::max(watch.baseline, position);
+  watch.doubt.reset();
+}
+
+void explain(Watch& watch, std::int64_t position) {
+  watch.explained.insert(std::ranges::upper_bound(watch.explained, position), position);
+  if (watch.explained.size() > kRecentPoints) watch.explained.erase(watch.explained.begin());
+}
+
 }  // namespace
 
 Noise noise_of(std::span<const Point> window, const Watch& watch, double threshold) {
@@ -163,14 +174,25 @@ std::optional<Suspicion> suspect(std::span<const Point> window, const Watch& wat
   std::vector<Point> points(std::ranges::lower_bound(window, watch.baseline, {}, &Point::position),
                             window.end());
   if (points.empty()) return std::nullopt;
-  if (!has_value(points.back())) return suspect_loss(points);
-  std::erase_if(points, std::not_fn(has_value));
+  if (!has_value(points.back())) return suspect_loss(points, watch);
+  // A point that was dismissed would make the return to normal look like a change.
+  const std::int64_t tonight = points.back().position;
+  std::erase_if(points, [&](const Point& point) {
+    return !has_value(point) ||
+           (watch.doubt && watch.doubt->position == point.position && point.position != tonight);
+  });
 
   const std::vector<double> jumps = unexplained_jumps(window, watch);
   const Noise noise = noise_from(jumps, threshold);
+  const std::optional<Suspicion> creep = suspect_creep(points, noise);
+  // Before a move is called a creep, a step that explains it is sought as far back as the window
+  // has no holes.
+  const auto unbroken = static_cast<std::size_t>(
+      std::ranges::count_if(window.last(std::min(window.size(), kRecentPoints)), has_value));
+  const std::size_t reach = creep ? std::max<std::size_t>(unbroken, 3) - 2 : kLongestStep;
   std::optional<Suspicion> found =
-      suspect_step(points, noise, jumps.empty() ? 0 : jumps.front(), threshold);
-  if (!found) found = suspect_creep(points, noise);
+      suspect_step(points, reach, noise, jumps.empty() ? 0 : jumps.front(), threshold);
+  if (!found) found = creep;
   if (!found) return std::nullopt;
   if (watch.doubt && lacks_new_evidence(*watch.doubt, points, *found->after, threshold)) {
     return std::nullopt;
@@ -179,17 +201,28 @@ std::optional<Suspicion> suspect(std::span<const Point> window, const Watch& wat
   return found;
 }
 
+SignalKind loss_of(Status status) {
+  if (status == Status::Timeout) return SignalKind::Timeout;
+  return status == Status::Skipped ? SignalKind::Vanished : SignalKind::Failure;
+}
+
+void accept_change(Watch& watch, std::int64_t position) {
+  start_baseline(watch, position);
+  explain(watch, position);
+}
+
 void remember(Watch& watch, const Signal& signal, std::int64_t position) {
   if (signal.cause == Cause::Noise || signal.cause == Cause::Inconclusive) {
     cast_doubt(watch, signal, position);
-    return;
+  } else if (!signal.after) {
+    // The baseline stays, so that a benchmark that comes back slower is held against it.
+    explain(watch, position);
+  } else if (signal.cause == Cause::Environment) {
+    // It is not explained: a machine that keeps moving is noise like any other.
+    start_baseline(watch, position);
+  } else {
+    accept_change(watch, position);
   }
-  watch.baseline = std::max(watch.baseline, position);
-  watch.doubt.reset();
-  // A machine that keeps moving is noise like any other.
-  if (signal.cause == Cause::Environment) return;
-  watch.explained.push_back(position);
-  if (watch.explained.size() > kRecentPoints) watch.explained.erase(watch.explained.begin());
 }
 
 }  // namespace perfsheriff

@@ -39,6 +39,11 @@ Noise noise_of(std::span<const Point> window, const Watch& watch, double thresho
 std::optional<Suspicion> suspect(std::span<const Point> window, const Watch& watch,
                                  double threshold);
 
+// What it is called when a point has this status in place of a value.
+SignalKind loss_of(Status status);
+
+// Starts a new baseline at a real change.
+void accept_change(Watch& watch, std::int64_t position);
 // What a series remembers once interleaved runs have spoken about its point at `position`.
 void remember(Watch& watch, const Signal& signal, std::int64_t position);
 

@@ -1,7 +1,6 @@
 #include "bot/cases/night.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "bot/store/inbox.h"
@@ -15,31 +14,50 @@
 namespace perfsheriff {
 namespace {
 
-// After a suite has crashed, the benchmarks that it reported last time and not now have failed.
-std::vector<Reading> casualties_of(const Step& step, const Nightly& nightly, const Task& task) {
+bool holds(const SeriesKey& key, const std::string& suite, const Cell& cell) {
+  return key.suite == suite && key.cell == cell;
+}
+
+// The status of a series that tonight's readings lack. Unset if its bench did not run at all.
+std::optional<Status> status_of_absent(const SeriesKey& key, const Task& task) {
   const auto& answer = std::get<MeasureAnswer>(*task.answer);
-  std::vector<Reading> casualties;
-  if (answer.failures.empty()) return casualties;
-  std::set<SeriesKey> reported;
-  for (const Reading& reading : answer.readings) reported.insert(reading.series.key);
-  const std::vector<StoredSeries> known = series::on_testbed(step.store, task.testbed);
+  const auto is_its_bench = [&](const Bench& bench) {
+    return holds(key, bench.workload.suite, bench.workload.cell);
+  };
+  if (std::ranges::none_of(task.benches, is_its_bench)) return std::nullopt;
   for (const BenchFailure& failure : answer.failures) {
-    if (failure.at_build) continue;
-    std::multimap<std::int64_t, const Series*, std::greater<>> by_last_seen;
-    for (const StoredSeries& stored : known) {
-      const SeriesKey& key = stored.series.key;
-      if (key.suite != failure.suite || key.cell != failure.cell) continue;
-      const auto last =
-          series::points(step.store, stored.id, {.to = nightly.position - 1, .count = 1});
-      if (!last.empty()) by_last_seen.emplace(last[0].position, &stored.series);
-    }
-    for (const auto& [position, one] : by_last_seen) {
-      if (position == by_last_seen.begin()->first && !reported.contains(one->key)) {
-        casualties.push_back({.series = *one, .status = failure.status, .reason = failure.reason});
-      }
+    if (!holds(key, failure.suite, failure.cell)) continue;
+    return failure.at_build ? std::nullopt : std::optional(failure.status);
+  }
+  // A benchmark that fails is reported once, and not under each of its metrics.
+  for (const Reading& reading : answer.readings) {
+    const SeriesKey& other = reading.series.key;
+    if (!reading.value && other.name == key.name && holds(key, other.suite, other.cell)) {
+      return reading.status;
     }
   }
-  return casualties;
+  return Status::Skipped;
+}
+
+// Points for the series that were there before and are not tonight: they went down with their
+// suite, or have vanished.
+std::vector<Reading> absentees_of(const Step& step, const Nightly& nightly, const Task& task) {
+  std::set<SeriesKey> reported;
+  for (const Reading& reading : std::get<MeasureAnswer>(*task.answer).readings) {
+    reported.insert(reading.series.key);
+  }
+  std::vector<Reading> absentees;
+  for (const StoredSeries& stored : series::on_testbed(step.store, task.testbed)) {
+    if (reported.contains(stored.series.key)) continue;
+    // One that has been gone for two nights is gone, and gets no more points.
+    const std::vector<Point> last =
+        series::points(step.store, stored.id, {.to = nightly.position - 1, .count = 2});
+    if (std::ranges::count(last, Status::Skipped, &Point::status) == std::ssize(last)) continue;
+    if (const std::optional<Status> status = status_of_absent(stored.series.key, task)) {
+      absentees.push_back({.series = stored.series, .status = *status});
+    }
+  }
+  return absentees;
 }
 
 std::string problem_of(const std::vector<BenchFailure>& failures) {
@@ -65,6 +83,12 @@ Night::State state_of(const MeasureAnswer& answer) {
 
 std::string plan_of(const std::vector<Bench>& benches) { return short_hash(encode(benches)); }
 
+// A machine's fault may have passed, and a failed command may have been mended since.
+bool needs_measuring(const std::optional<Night>& night, const std::string& plan) {
+  if (!night || night->state == Night::State::Fault) return true;
+  return !night->problem.empty() && night->plan != plan;
+}
+
 void record_night(const Step& step, const Nightly& nightly, const Task& task) {
   Night night{.nightly = nightly.id,
               .testbed = task.testbed,
@@ -75,7 +99,7 @@ void record_night(const Step& step, const Nightly& nightly, const Task& task) {
   const std::string label = label_of(nightly.revision);
   if (task.answer) {
     const auto& answer = std::get<MeasureAnswer>(*task.answer);
-    series::record(step.store, nightly, casualties_of(step, nightly, task));
+    series::record(step.store, nightly, absentees_of(step, nightly, task));
     series::record(step.store, nightly, answer.readings);
     night.state = state_of(answer);
     night.problem = problem_of(answer.failures);

@@ -4,6 +4,7 @@
 #include "bot/store/lookups.h"
 #include "bot/store/marks.h"
 #include "bot/store/nightlies.h"
+#include "bot/store/series.h"
 #include "bot/store/tasks.h"
 #include "bot/tasks/benches.h"
 #include "core/base/codec.h"
@@ -15,12 +16,6 @@ namespace {
 constexpr Owner kSource{Owner::Kind::Source};
 // A force-push that takes away more nightlies than this is cleared up by the polls that follow.
 constexpr std::size_t kNightliesChecked = 50;
-
-// A machine's fault may have passed, and a failed command may have been mended since.
-bool needs_measuring(const std::optional<Night>& night, const std::string& plan) {
-  if (!night || night->state == Night::State::Fault) return true;
-  return !night->problem.empty() && night->plan != plan;
-}
 
 void measure(const Step& step, const PlacedRevision& placed, std::string_view why) {
   const Nightly nightly = nightlies::ensure(step.store, placed, step.now);
@@ -81,6 +76,11 @@ void on_poll_settled(const Step& step, const Lookup& lookup) {
   for (const std::string& commit : poll.orphaned) {
     log::warning("nightly {} was force-pushed away; its data is kept", short_sha(commit));
     nightlies::set_on_branch(step.store, commit, false);
+  }
+  if (!poll.orphaned.empty()) {
+    const std::vector<Nightly> kept = nightlies::latest(step.store, 1);
+    const std::int64_t last_kept = kept.empty() ? 0 : kept[0].position;
+    series::rewind(step.store, poll.merge_base ? poll.merge_base->position : last_kept);
   }
   if (poll.merge_base) measure(step, *poll.merge_base, "the new history parts from the old there");
   measure(step, poll.tip, "it is the tip of " + step.config.project.branch);

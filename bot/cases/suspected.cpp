@@ -1,48 +1,128 @@
-// History raises a suspicion: a series has moved past its threshold since its last point.
+// History raises a suspicion. The series that moved since one build are one case, however many.
 
-#include <cmath>
+#include <algorithm>
 #include <map>
+#include <tuple>
 
+#include "bot/analysis/suspect.h"
+#include "bot/analysis/verdict.h"
+#include "bot/cases/creep.h"
+#include "bot/cases/history.h"
 #include "bot/cases/life.h"
-#include "bot/config/rules.h"
+#include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/series.h"
 #include "core/base/log.h"
+#include "core/base/quantity.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
+namespace {
+
+struct Suspect {
+  Signal signal;
+  Id base = 0;
+  double clarity = 0;
+};
+
+// A move that is being confirmed is taken as real for now: it is not raised twice, but a further
+// one is.
+void assume_trials(Store& store, std::vector<WatchedSeries>& watched) {
+  const std::vector<Case> trials = cases::in_states(store, {CaseState::Confirming});
+  if (trials.empty()) return;
+  std::map<SeriesKey, Watch*> watches;
+  for (WatchedSeries& one : watched) watches[one.stored.series.key] = &one.stored.watch;
+  for (const Case& c : trials) {
+    if (!nightlies::get(store, c.affected.id).on_branch) continue;
+    for (const Signal& signal : c.signals) {
+      const auto found = watches.find(signal.series.key);
+      if (found != watches.end()) remember(*found->second, signal, c.affected.position);
+    }
+  }
+}
+
+std::optional<Suspect> examine(Store& store, const WatchedSeries& watched, const Nightly& nightly) {
+  const auto& [id, series, watch] = watched.stored;
+  const std::vector<Point> window = night_window(store, watched, nightly.position);
+  if (window.empty() || window.back().nightly != nightly.id) return std::nullopt;
+  const std::optional<Suspicion> found = suspect(window, watch, watched.threshold);
+  if (!found) return std::nullopt;
+  const bool worse = !found->after || direction_of(series.better, *found->after - found->before) ==
+                                          Verdict::Regressed;
+  return Suspect{{.series = series,
+                  .kind = found->kind,
+                  .threshold = watched.threshold,
+                  .worse = worse,
+                  .before = found->before,
+                  .after = found->after,
+                  .noise = noise_of(window, watch, watched.threshold).usual},
+                 found->against.nightly,
+                 found->clarity};
+}
+
+// Regressions first, and then the clearest.
+std::vector<Suspect> suspects_of(const Step& step, const Nightly& nightly,
+                                 const std::string& testbed) {
+  std::vector<WatchedSeries> all =
+      watched_series(step.config, series::on_testbed(step.store, testbed));
+  assume_trials(step.store, all);
+  std::vector<Suspect> suspects;
+  for (const WatchedSeries& watched : all) {
+    if (auto found = examine(step.store, watched, nightly)) suspects.push_back(*std::move(found));
+  }
+  std::ranges::stable_sort(suspects, std::greater(), [](const Suspect& one) {
+    return std::tuple(one.signal.worse, one.clarity);
+  });
+  return suspects;
+}
+
+// Nightlies that are missing between the two make a range wider than people expect.
+std::string gap_in(const Step& step, const Case& c) {
+  std::vector<std::string> unmeasured;
+  Time previous = c.base.seen_at;
+  for (const Nightly& between :
+       nightlies::between(step.store, c.base.position, c.affected.position)) {
+    previous = between.seen_at;
+    const std::optional<Night> night = nightlies::night(step.store, between.id, c.testbed);
+    if (night && night->state != Night::State::Measured) {
+      unmeasured.push_back(label_of(between.revision));
+    }
+  }
+  if (!unmeasured.empty()) return "the range has a gap: no results for " + join(unmeasured, ", ");
+  const Duration silence = c.affected.seen_at - previous;
+  constexpr Duration kMissedNight = 36h;
+  if (silence < kMissedNight) return {};
+  return "the range has a gap: no nightly for " + format_duration(silence);
+}
+
+void raise_case(const Step& step, Case c) {
+  const bool creep = is_creep(c);
+  if (creep) include_known_creep(step.store, c);
+  add_case(step, c, creep ? "creep" : "");
+  move_to(step, c, CaseState::Suspected,
+          fmt::format("{} {} between {} and {}", count_of(c.signals.size(), "benchmark"),
+                      creep ? "crept past the threshold" : "changed", label_of(c.base.revision),
+                      label_of(c.affected.revision)));
+  if (const std::string gap = creep ? "" : gap_in(step, c); !gap.empty()) note(step, c, gap);
+  begin_confirming(step, c);
+}
+
+}  // namespace
 
 void raise_suspicions(const Step& step, const Nightly& nightly, const std::string& testbed) {
-  std::map<Id, std::vector<Signal>> by_base;
-  for (const StoredSeries& stored : series::on_testbed(step.store, testbed)) {
-    const Policy policy = policy_for(step.config, stored.series.key);
-    const auto points =
-        series::points(step.store, stored.id, {stored.baseline, nightly.position, 2});
-    if (policy.ignore || points.size() < 2 || points[1].nightly != nightly.id) continue;
-    const auto before = points[0].value;
-    const auto after = points[1].value;
-    if (!before || !after || std::abs(*after - *before) <= policy.threshold * std::abs(*before)) {
-      continue;
-    }
-    by_base[points[0].nightly].push_back(
-        {.series = stored.series,
-         .threshold = policy.threshold,
-         .worse = (*after > *before) == (stored.series.better == Better::Lower),
-         .before = before,
-         .after = after});
+  const std::map<SeriesKey, Id> creep_bases = bases_of_open_creeps(step.store);
+  std::map<std::pair<bool, Id>, Case> raised;  // By whether it is a creep, and by its base.
+  for (Suspect& one : suspects_of(step, nightly, testbed)) {
+    const bool creep = one.signal.kind == SignalKind::Creep;
+    const auto known = creep_bases.find(one.signal.series.key);
+    if (creep && one.signal.worse && known != creep_bases.end()) one.base = known->second;
+    raised[{creep, one.base}].signals.push_back(std::move(one.signal));
   }
-  if (by_base.empty()) log::info("nightly {}: nothing has moved", label_of(nightly.revision));
-  for (auto& [base, signals] : by_base) {
-    Case c{.testbed = testbed,
-           .base = nightlies::get(step.store, base),
-           .affected = nightly,
-           .signals = std::move(signals)};
-    add_case(step, c);
-    move_to(step, c, CaseState::Suspected,
-            fmt::format("{} moved past the threshold between {} and {}",
-                        count_of(c.signals.size(), "benchmark"), label_of(c.base.revision),
-                        label_of(nightly.revision)));
-    begin_confirming(step, c);
+  if (raised.empty()) log::info("nightly {}: nothing has moved", label_of(nightly.revision));
+  for (auto& [group, c] : raised) {
+    c.testbed = testbed;
+    c.base = nightlies::get(step.store, group.second);
+    c.affected = nightly;
+    raise_case(step, std::move(c));
   }
 }
 

@@ -8,6 +8,8 @@ Subcommand serve_subcommand();
 Subcommand status_subcommand();
 Subcommand cases_subcommand();
 Subcommand show_subcommand();
+Subcommand backfill_subcommand();
+Subcommand detect_subcommand();
 Subcommand convert_subcommand();
 Subcommand bisect_subcommand();
 
@@ -20,6 +22,8 @@ std::vector<Subcommand> all_subcommands() {
       cases_subcommand(),
       show_subcommand(),
       bisect_subcommand(),
+      backfill_subcommand(),
+      detect_subcommand(),
       convert_subcommand(),
   };
   // clang-format on

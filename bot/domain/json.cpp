@@ -2,6 +2,7 @@
 #include "bot/domain/history.h"
 #include "bot/domain/questions.h"
 #include "bot/domain/task.h"
+#include "bot/domain/watch.h"
 #include "core/base/json_fields.h"
 
 namespace perfsheriff {
@@ -15,6 +16,9 @@ PERFSHERIFF_FIELDS(Commit, sha, subject, author_name, author_email, time)
 PERFSHERIFF_FIELDS(SeriesKey, testbed, suite, cell, name, metric)
 PERFSHERIFF_FIELDS(Series, key, unit, better, selector)
 PERFSHERIFF_FIELDS(Nightly, id, revision, position, seen_at, on_branch)
+PERFSHERIFF_FIELDS(Doubt, position, before, after, patience)
+// Its baseline is a column of its own.
+PERFSHERIFF_FIELDS(Watch, explained, doubt)
 PERFSHERIFF_FIELDS(Interval, low, high)
 PERFSHERIFF_FIELDS(Comparison, series, verdict, reason, status_before, status_after, before, after,
                    change, interval, exact, rounds)
@@ -36,7 +40,7 @@ PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_
 PERFSHERIFF_FIELDS(Reading, series, status, value, spread, reason)
 PERFSHERIFF_FIELDS(BenchFailure, suite, cell, at_build, status, reason)
 PERFSHERIFF_FIELDS(MeasureAnswer, readings, failures, fingerprint, canaries)
-PERFSHERIFF_FIELDS(CompareAnswer, rows, failures, fingerprint, canaries, effort)
+PERFSHERIFF_FIELDS(CompareAnswer, rows, failures, fingerprint, effort)
 
 PERFSHERIFF_FIELDS(Part, kind, name, url)
 PERFSHERIFF_FIELDS(Fork, to_good, to_bad, url, shallow)
@@ -60,6 +64,7 @@ PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base
 
 PERFSHERIFF_CODEC(std::vector<Measurement>)
 PERFSHERIFF_CODEC(std::vector<Bench>)
+PERFSHERIFF_CODEC(Watch)
 PERFSHERIFF_CODEC(MeasureRequest)
 PERFSHERIFF_CODEC(CompareRequest)
 PERFSHERIFF_CODEC(BisectRequest)

@@ -85,7 +85,6 @@ struct CompareAnswer {
   std::vector<Comparison> rows;
   std::vector<BenchFailure> failures;  // Of either build.
   Facts fingerprint;
-  std::vector<Measurement> canaries;
   Effort effort;
 };
 

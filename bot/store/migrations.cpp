@@ -46,6 +46,7 @@ CREATE TABLE series (
   better TEXT NOT NULL,
   selector TEXT NOT NULL,
   baseline INTEGER NOT NULL DEFAULT 0,
+  watch TEXT NOT NULL DEFAULT '{}',
   UNIQUE (testbed, suite, cell, name, metric)
 );
 

@@ -50,6 +50,23 @@ std::vector<Nightly> latest(Store& store, std::size_t count) {
                    {count}, read);
 }
 
+std::vector<Nightly> between(Store& store, std::int64_t after, std::int64_t before) {
+  return store.all(
+      std::string(kSelect) + "WHERE on_branch AND position > ? AND position < ? ORDER BY position",
+      {after, before}, read);
+}
+
+std::optional<Watched> watched(Store& store) {
+  return store.one(
+      "SELECT min(position), max(position) FROM tasks JOIN nightlies ON nightlies.id = owner_id"
+      " WHERE owner_kind = 'nightly' AND on_branch GROUP BY owner_kind",
+      {}, [](Row& row) { return Watched{row.integer(), row.integer()}; });
+}
+
+std::string commit_of(Store& store, Id id) {
+  return store.one("SELECT commit_sha FROM nightlies WHERE id = ?", {id}, &Row::text).value();
+}
+
 void set_on_branch(Store& store, std::string_view commit, bool on_branch) {
   store.write("UPDATE nightlies SET on_branch = ? WHERE commit_sha = ?", {on_branch, commit});
 }

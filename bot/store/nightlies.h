@@ -36,6 +36,12 @@ constexpr auto names_of(Night::State) {
   return names("measuring", "measured", "build_failed", "run_failed", "fault");
 }
 
+// The positions of the first and the last nightly that the daemon itself has taken up.
+struct Watched {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+};
+
 namespace nightlies {
 
 // The stored nightly of this revision, which is added if it is new.
@@ -43,6 +49,10 @@ Nightly ensure(Store& store, const PlacedRevision& placed, Time now);
 Nightly get(Store& store, Id id);
 // Those on the branch, newest by ancestry first.
 std::vector<Nightly> latest(Store& store, std::size_t count);
+// Those on the branch that lie strictly between two positions, oldest first.
+std::vector<Nightly> between(Store& store, std::int64_t after, std::int64_t before);
+std::optional<Watched> watched(Store& store);
+std::string commit_of(Store& store, Id id);
 void set_on_branch(Store& store, std::string_view commit, bool on_branch);
 
 void save_night(Store& store, const Night& night);

@@ -2,22 +2,27 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "core/base/codec.h"
 
 namespace perfsheriff::series {
 namespace {
 
 const char* const kSelect =
-    "SELECT id, testbed, suite, cell, name, metric, unit, better, selector, baseline FROM series ";
+    "SELECT id, testbed, suite, cell, name, metric, unit, better, selector, watch, baseline"
+    " FROM series ";
 
 StoredSeries read(Row& row) {
-  return {
+  StoredSeries stored{
       .id = row.integer(),
       .series = {.key = {row.text(), row.text(), decode<Cell>(row.text()), row.text(), row.text()},
                  .unit = row.text(),
                  .better = row.named<Better>(),
                  .selector = row.text()},
-      .baseline = row.integer()};
+      .watch = decode<Watch>(row.text())};
+  stored.watch.baseline = row.integer();
+  return stored;
 }
 
 Id ensure(Store& store, const Reading& reading, std::int64_t position) {
@@ -63,6 +68,21 @@ void raise_baseline(Store& store, Id id, std::int64_t position) {
   store.write("UPDATE series SET baseline = max(baseline, ?) WHERE id = ?", {position, id});
 }
 
+void set_watch(Store& store, Id id, const Watch& watch) {
+  store.write("UPDATE series SET baseline = ?, watch = ? WHERE id = ?",
+              {watch.baseline, encode(watch), id});
+}
+
+void rewind(Store& store, std::int64_t position) {
+  for (StoredSeries& stored : all(store)) {
+    Watch& watch = stored.watch;
+    watch.baseline = std::min(watch.baseline, position);
+    std::erase_if(watch.explained, [&](std::int64_t change) { return change > position; });
+    if (watch.doubt && watch.doubt->position > position) watch.doubt.reset();
+    set_watch(store, stored.id, watch);
+  }
+}
+
 void record(Store& store, const Nightly& nightly, std::span<const Reading> readings) {
   for (const Reading& reading : readings) {
     store.write("INSERT OR REPLACE INTO points VALUES (?, ?, ?, ?, ?, ?)",
@@ -72,16 +92,17 @@ void record(Store& store, const Nightly& nightly, std::span<const Reading> readi
 }
 
 std::vector<Point> points(Store& store, Id id, const Window& window) {
-  std::vector<Point> found = store.all(
-      "SELECT nightly, points.position, status, value, spread FROM points"
-      " CROSS JOIN nightlies ON nightlies.id = nightly"
-      " WHERE series = ? AND points.position BETWEEN ? AND ? AND on_branch"
-      " ORDER BY points.position DESC, nightly DESC LIMIT ?",
-      {id, window.from, window.to, window.count}, [](Row& row) {
-        return Point{row.integer(), row.integer(), row.named<Status>(), row.maybe(&Row::real),
-                     row.maybe(&Row::real)};
-      });
-  std::ranges::reverse(found);
+  std::vector<Point> found =
+      store.all(fmt::format("SELECT nightly, points.position, status, value, spread FROM points"
+                            " CROSS JOIN nightlies ON nightlies.id = nightly"
+                            " WHERE series = ? AND points.position BETWEEN ? AND ? AND on_branch"
+                            " ORDER BY points.position {0}, nightly {0} LIMIT ?",
+                            window.earliest ? "ASC" : "DESC"),
+                {id, window.from, window.to, window.count}, [](Row& row) {
+                  return Point{row.integer(), row.integer(), row.named<Status>(),
+                               row.maybe(&Row::real), row.maybe(&Row::real)};
+                });
+  if (!window.earliest) std::ranges::reverse(found);
   return found;
 }
 

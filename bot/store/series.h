@@ -10,6 +10,7 @@
 
 #include "bot/domain/series.h"
 #include "bot/domain/task.h"
+#include "bot/domain/watch.h"
 #include "bot/store/store.h"
 
 namespace perfsheriff {
@@ -17,8 +18,7 @@ namespace perfsheriff {
 struct StoredSeries {
   Id id = 0;
   Series series;
-  // The position from which its points are at today's accepted level. Earlier ones are history.
-  std::int64_t baseline = 0;
+  Watch watch;
 };
 
 // Which of a series' points on the branch: the last `count` between two positions, both included.
@@ -26,6 +26,7 @@ struct Window {
   std::int64_t from = 0;
   std::int64_t to = std::numeric_limits<std::int64_t>::max();
   std::size_t count = std::numeric_limits<std::int32_t>::max();
+  bool earliest = false;  // The first `count` instead.
 };
 
 namespace series {
@@ -35,6 +36,9 @@ std::vector<StoredSeries> all(Store& store);
 std::vector<StoredSeries> on_testbed(Store& store, std::string_view testbed);
 // Never moves it back.
 void raise_baseline(Store& store, Id id, std::int64_t position);
+void set_watch(Store& store, Id id, const Watch& watch);
+// Forgets what all series remember of later positions, since those were force-pushed away.
+void rewind(Store& store, std::int64_t position);
 
 // Adds a point for each reading, and the series that are new. A point that is there is replaced.
 void record(Store& store, const Nightly& nightly, std::span<const Reading> readings);

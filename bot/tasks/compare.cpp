@@ -107,10 +107,7 @@ CompareAnswer answer_from(const Desk& desk, const Trials& trials, bool out_of_bu
       row.reason += fmt::format("; the budget of {} is spent", format_duration(desk.task().budget));
     }
   }
-  if (!desk.jobs().empty()) {
-    answer.fingerprint = desk.jobs().front().result.fingerprint;
-    answer.canaries = desk.jobs().front().result.canaries;
-  }
+  if (!desk.jobs().empty()) answer.fingerprint = desk.jobs().front().result.fingerprint;
   return answer;
 }
 
@@ -126,7 +123,6 @@ std::optional<CompareAnswer> advance_task(Desk& desk, const CompareRequest& requ
   if (rounds == 0) return answer_from(desk, trials, true);
 
   Job job = job_for(plan->benches, std::array{request.before, request.after}, rounds);
-  job.canaries = desk.jobs().empty();
   const auto settled = std::ranges::count(trials.all(), true, &Trial::settled);
   std::string progress =
       fmt::format("rounds {} to {}", plan->rounds_so_far + 1, plan->rounds_so_far + rounds);

@@ -5,6 +5,7 @@
 #include "bot/store/jobs.h"
 #include "bot/store/lookups.h"
 #include "bot/store/tasks.h"
+#include "bot/tasks/renames.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -12,10 +13,11 @@
 namespace perfsheriff {
 namespace {
 
-std::vector<FinishedJob> evidence_of(Store& store, Id task) {
+std::vector<FinishedJob> evidence_of(const Step& step, const Task& task) {
   std::vector<FinishedJob> evidence;
-  for (auto& [label, job, result] : jobs::finished_for(store, task)) {
+  for (auto& [label, job, result] : jobs::finished_for(step.store, task.id)) {
     evidence.push_back({std::move(label), std::move(job), std::move(result)});
+    apply_renames(step.config, task.testbed, evidence.back());
   }
   return evidence;
 }
@@ -47,7 +49,7 @@ void step_task(const Step& step, Id id) {
   std::vector<Lookup> asked = lookups::owned_by(step.store, {Owner::Kind::Task, id});
   if (!std::ranges::all_of(asked, &Lookup::settled)) return;
 
-  Desk desk(task, step.config, evidence_of(step.store, id), std::move(asked));
+  Desk desk(task, step.config, evidence_of(step, task), std::move(asked));
   try {
     task.answer = advance(desk);
     if (task.answer) {

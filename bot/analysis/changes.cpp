@@ -1,0 +1,261 @@
+#include "bot/analysis/changes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "bot/analysis/level_model.h"
+#include "bot/analysis/statistics.h"
+
+namespace perfsheriff {
+namespace {
+
+using Values = std::span<const double>;
+
+// Enough points to learn the noise from, and to place a step that is no larger than the noise.
+constexpr std::size_t kWindow = 128;
+// The points on either side of a change whose medians are its two levels.
+constexpr std::size_t kLevelPoints = 30;
+// Fewer points than this at either end of a series cannot be told from a spike.
+constexpr std::size_t kShortestLevel = 3;
+// Noise blurs the place of a jump, so its chance is summed this far on either side.
+constexpr std::size_t kBlur = 2;
+
+struct Jump {
+  std::size_t index = 0;
+  bool up = true;
+};
+
+// The values from `reach` before `index` to `reach` after it, as far as there are any.
+template <class T>
+std::span<T> around(std::span<T> values, std::size_t index, std::size_t reach) {
+  const std::size_t first = index - std::min(index, reach);
+  return values.subspan(first, std::min(values.size(), index + reach + 1) - first);
+}
+
+Values at_most_last(Values values, std::size_t count) {
+  return values.last(std::min(values.size(), count));
+}
+
+double sum_of(Values values) { return std::reduce(values.begin(), values.end()); }
+
+// Logarithms, or where there are zeros or negative values, multiples of the usual size.
+std::vector<double> on_relative_scale(Values values) {
+  std::vector<double> scaled;
+  if (std::ranges::min(values) > 0) {
+    for (const double value : values) scaled.push_back(std::log(value));
+    return scaled;
+  }
+  std::vector<double> sizes;
+  for (const double value : values) {
+    if (value != 0) sizes.push_back(std::abs(value));
+  }
+  const double unit = sizes.empty() ? 1 : median_of(sizes);
+  constexpr double kLargest = 1e9;  // Keeps every difference finite.
+  for (const double value : values) scaled.push_back(std::clamp(value / unit, -kLargest, kLargest));
+  return scaled;
+}
+
+// The jumps that have at least this chance, in order, less the pairs that make a spike.
+std::vector<Jump> likely_jumps(JumpChances chances, double least_chance) {
+  std::vector<Jump> found;
+  for (const bool up : {true, false}) {
+    const std::span<double> chance = up ? chances.up : chances.down;
+    std::vector<std::size_t> candidates;
+    for (std::size_t i = 0; i < chance.size(); ++i) {
+      if (sum_of(around(chance, i, kBlur)) >= least_chance) candidates.push_back(i);
+    }
+    // First the place that is most often near the truth; of those that tie, the likeliest.
+    std::ranges::stable_sort(candidates, std::greater(), [&](std::size_t i) {
+      return sum_of(around(chance, i, kBlur)) + chance[i] / 10;
+    });
+    for (const std::size_t i : candidates) {
+      if (sum_of(around(chance, i, kBlur)) < least_chance) continue;
+      found.push_back({i, up});
+      std::ranges::fill(around(chance, i, kBlur), 0.0);
+    }
+  }
+  std::ranges::stable_sort(found, {}, &Jump::index);
+
+  std::vector<Jump> jumps;
+  for (const Jump& jump : found) {
+    const bool ends_spike = !jumps.empty() && jumps.back().up != jump.up &&
+                            jump.index - jumps.back().index <= kLongestSpike;
+    if (ends_spike) {
+      jumps.pop_back();
+    } else {
+      jumps.push_back(jump);
+    }
+  }
+  return jumps;
+}
+
+// The change at `index` of a stretch that holds no other.
+Change change_at(Values stretch, std::size_t index) {
+  const Values later = stretch.subspan(index);
+  Change change{.index = index,
+                .before = median_of(at_most_last(stretch.first(index), kLevelPoints)),
+                .after = median_of(later.first(std::min(later.size(), kLevelPoints)))};
+  const auto carries_half = [&](double from, double to) {
+    return (to - from) / (change.after - change.before) >= 0.5;
+  };
+  const Values near = around(stretch, index, kBlur);
+  change.gradual = std::ranges::adjacent_find(near, carries_half) == near.end();
+  return change;
+}
+
+// Whether the change reaches the threshold, give or take the error of its two levels.
+bool is_large(const Change& change, bool up, double scale, double threshold) {
+  const double move = relative_move(change.before, change.after);
+  return (move > 0) == up && move != 0 && passes(std::abs(move) + scale / 2, threshold);
+}
+
+// Sizes and counts: the value seldom changes, and hardly ever back.
+bool is_exact(Values values) {
+  constexpr std::size_t kPointsPerChange = 4;
+  constexpr std::size_t kMostReturns = 2;  // One spike and one revert.
+  std::vector<double> levels;
+  std::ranges::unique_copy(values, std::back_inserter(levels));
+  std::size_t returns = 0;
+  for (std::size_t i = 2; i < levels.size(); ++i) returns += levels[i] == levels[i - 2] ? 1 : 0;
+  return (levels.size() - 1) * kPointsPerChange <= values.size() && returns <= kMostReturns;
+}
+
+// With no noise, each move past the threshold is a change, unless the next point takes it back.
+std::vector<Change> exact_changes(Values values, double threshold) {
+  std::vector<Change> changes;
+  double level = values[0];
+  double previous = level;
+  for (std::size_t i = 1; i < values.size(); ++i) {
+    if (i + 1 < values.size() && values[i + 1] == previous) continue;
+    if (passes(relative_move(level, values[i]), threshold)) {
+      const bool sudden = passes(relative_move(previous, values[i]), threshold);
+      changes.push_back({.index = i,
+                         .before = sudden ? previous : level,
+                         .after = values[i],
+                         .gradual = !sudden});
+      level = values[i];
+    }
+    previous = values[i];
+  }
+  return changes;
+}
+
+struct Survey {
+  JumpChances chances;
+  std::vector<double> scales;  // Of the noise, at each point.
+};
+
+// Each stretch is judged in a window that reaches past it on both sides.
+Survey survey(Values values, double threshold) {
+  Survey all;
+  for (std::size_t start = 0; start < values.size(); start += 2 * kWindow) {
+    const std::size_t end = std::min(values.size(), start + 2 * kWindow);
+    const std::size_t last = std::min(values.size(), end + kWindow / 2);
+    const std::size_t first = last - std::min(last, 3 * kWindow);
+    const std::vector<double> window = on_relative_scale(values.subspan(first, last - first));
+    const Scatter scatter = learn_scatter(window, threshold);
+    const JumpChances chances = jump_chances(window, scatter, threshold);
+    for (std::size_t i = start; i < end; ++i) {
+      all.chances.up.push_back(chances.up[i - first]);
+      all.chances.down.push_back(chances.down[i - first]);
+      all.scales.push_back(scatter.scale);
+    }
+  }
+  return all;
+}
+
+// The model can follow a slope only as a flight of steps. They are one change.
+void add_change(std::vector<Change>& changes, const Change& change) {
+  const auto rises = [](const Change& one) { return one.after > one.before; };
+  if (!changes.empty() && changes.back().gradual && change.gradual &&
+      rises(changes.back()) == rises(change)) {
+    changes.back().after = change.after;
+  } else {
+    changes.push_back(change);
+  }
+}
+
+std::vector<Change> noisy_changes(Values values, double threshold) {
+  const Survey all = survey(values, threshold);
+  std::vector<Jump> jumps = likely_jumps(all.chances, 0.5);
+  std::erase_if(jumps, [&](const Jump& jump) {
+    return jump.index < kShortestLevel || values.size() - jump.index < kShortestLevel;
+  });
+  std::vector<Change> changes;
+  for (std::size_t i = 0; i < jumps.size(); ++i) {
+    const std::size_t first = i == 0 ? 0 : jumps[i - 1].index;
+    const std::size_t end = i + 1 == jumps.size() ? values.size() : jumps[i + 1].index;
+    Change change = change_at(values.subspan(first, end - first), jumps[i].index - first);
+    change.index += first;
+    add_change(changes, change);
+    if (!change.gradual && !is_large(change, jumps[i].up, all.scales[change.index], threshold)) {
+      changes.pop_back();
+    }
+  }
+  std::erase_if(changes, [&](const Change& change) {
+    return change.gradual && !passes(relative_move(change.before, change.after), threshold);
+  });
+  return changes;
+}
+
+// An alert cannot be withdrawn, so it waits until the jump is nearly certain, and its place likely.
+std::optional<Change> noisy_alert(Values history, std::size_t open_points, double threshold) {
+  constexpr double kSureOfJump = 0.97;
+  constexpr double kSureOfPlace = 0.75;
+  const Values open = history.last(open_points);
+  const std::vector<double> scaled = on_relative_scale(history);
+  const Scatter scatter = learn_scatter(scaled, threshold);
+  const JumpChances chances = jump_chances(Values(scaled).last(open_points), scatter, threshold);
+  for (const auto& [index, up] : likely_jumps(chances, kSureOfPlace)) {
+    if (index < kShortestLevel || open.size() - index < kShortestLevel) continue;
+    const Values chance = up ? chances.up : chances.down;
+    if (sum_of(around(chance, index, 4 * kBlur)) < kSureOfJump) continue;
+    const Change change = change_at(open, index);
+    if (is_large(change, up, scatter.scale, threshold)) return change;
+  }
+  return std::nullopt;
+}
+
+// The first change among the last points of the history, those since the previous one.
+std::optional<Change> alert_for(Values history, std::size_t open_points, double threshold) {
+  const Values open = history.last(open_points);
+  // On most nights nothing is afoot, and the model need not run.
+  const double level = median_of(open.first((open.size() + 1) / 2));
+  const double latest = median_of(at_most_last(open, kShortestLevel));
+  if (!passes(relative_move(level, latest), threshold / 2)) return std::nullopt;
+  if (!is_exact(history)) return noisy_alert(history, open_points, threshold);
+  const std::vector<Change> changes = exact_changes(open, threshold);
+  if (changes.empty() || changes.front().index + 1 == open.size()) return std::nullopt;
+  return changes.front();
+}
+
+}  // namespace
+
+std::vector<Change> find_changes(Values values, double threshold) {
+  if (values.empty()) return {};
+  return is_exact(values) ? exact_changes(values, threshold) : noisy_changes(values, threshold);
+}
+
+std::vector<Change> replay_changes(Values values, double threshold) {
+  std::vector<Change> alerts;
+  std::size_t level_start = 0;
+  for (std::size_t seen = 1; seen <= values.size(); ++seen) {
+    const Values history = at_most_last(values.first(seen), kWindow);
+    const std::size_t open_points = std::min(history.size(), seen - level_start);
+    std::optional<Change> change = alert_for(history, open_points, threshold);
+    if (!change) continue;
+    change->index += seen - open_points;
+    change->detected_at = seen - 1;
+    // If the last alert turns out to have been a spike, its end is no second change.
+    const bool ends_spike = !alerts.empty() &&
+                            change->index - alerts.back().index <= kLongestSpike &&
+                            !passes(relative_move(alerts.back().before, change->after), threshold);
+    level_start = change->index;
+    if (!ends_spike) alerts.push_back(*change);
+  }
+  return alerts;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,76 @@
+#include "bot/cases/creep.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "bot/cases/life.h"
+#include "bot/store/cases.h"
+#include "bot/store/nightlies.h"
+
+namespace perfsheriff {
+namespace {
+
+std::vector<Case> open_creeps(Store& store) {
+  std::vector<Case> open = cases::in_states(store, {CaseState::Open});
+  std::erase_if(open, [&](const Case& c) {
+    return !is_creep(c) || !nightlies::get(store, c.base.id).on_branch;
+  });
+  return open;
+}
+
+std::optional<Case> known_creep(Store& store, const Case& c) {
+  for (Case& known : open_creeps(store)) {
+    if (known.testbed == c.testbed && known.base.id == c.base.id) return std::move(known);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_creep(const Case& c) {
+  return !c.signals.empty() &&
+         std::ranges::count(c.signals, SignalKind::Creep, &Signal::kind) == std::ssize(c.signals);
+}
+
+std::map<SeriesKey, Id> bases_of_open_creeps(Store& store) {
+  std::map<SeriesKey, Id> bases;
+  for (const Case& c : open_creeps(store)) {
+    for (const Signal& signal : c.signals) {
+      if (signal.worse && signal.cause == Cause::Unexplained) bases[signal.series.key] = c.base.id;
+    }
+  }
+  return bases;
+}
+
+void include_known_creep(Store& store, Case& c) {
+  const std::optional<Case> known = known_creep(store, c);
+  if (!known) return;
+  std::set<SeriesKey> present;
+  for (const Signal& signal : c.signals) present.insert(signal.series.key);
+  for (Signal signal : known->signals) {
+    if (signal.cause != Cause::Unexplained || present.contains(signal.series.key)) continue;
+    signal.cause = Cause::Pending;
+    signal.rerun.reset();
+    c.signals.push_back(std::move(signal));
+  }
+}
+
+void report_creep(const Step& step, Case& c) {
+  for (Signal& signal : c.signals) {
+    if (signal.cause == Cause::Pending) signal.cause = Cause::Unexplained;
+  }
+  std::optional<Case> known = known_creep(step.store, c);
+  if (!known) {
+    open_case(step, c, "the change is real, and came gradually: no single night carries it");
+    return;
+  }
+  known->affected = c.affected;
+  known->signals = c.signals;
+  open_case(step, *known,
+            fmt::format("the creep has gone on, up to {}", label_of(c.affected.revision)));
+  dismiss(step, c, Dismissal::Joined, fmt::format("it is the creep of case {}", known->id));
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,123 @@
+#include "bot/cases/history.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "bot/config/rules.h"
+#include "bot/store/nightlies.h"
+
+namespace perfsheriff {
+namespace {
+
+// Follows `renamed_from` back from a series, and stops where rules go round in a circle.
+std::vector<const StoredSeries*> earlier_names_of(
+    const Config& config, const StoredSeries& stored,
+    const std::map<SeriesKey, const StoredSeries*>& by_key) {
+  std::vector<const StoredSeries*> earlier;
+  SeriesKey key = stored.series.key;
+  std::set<std::string> seen{key.name};
+  while (const std::optional<std::string> name = policy_for(config, key).renamed_from) {
+    if (!seen.insert(*name).second) break;
+    key.name = *name;
+    const auto found = by_key.find(key);
+    if (found != by_key.end() && found->second->series.unit == stored.series.unit) {
+      earlier.push_back(found->second);
+    }
+  }
+  return earlier;
+}
+
+std::string full_name_of(const SeriesKey& key) {
+  const std::string cell = key.cell.empty() ? "" : " (" + label_of(key.cell) + ")";
+  return fmt::format("{} {}{} {} {}", key.testbed, key.suite, cell, key.name, key.metric);
+}
+
+}  // namespace
+
+std::vector<WatchedSeries> watched_series(const Config& config, std::vector<StoredSeries> all) {
+  std::map<SeriesKey, const StoredSeries*> by_key;
+  for (const StoredSeries& stored : all) by_key[stored.series.key] = &stored;
+  std::vector<WatchedSeries> watched;
+  std::set<Id> continued;
+  for (const StoredSeries& stored : all) {
+    const Policy policy = policy_for(config, stored.series.key);
+    if (policy.ignore) continue;
+    WatchedSeries& one = watched.emplace_back(stored, policy.threshold);
+    one.stored.series.better = policy.better.value_or(stored.series.better);
+    if (!policy.renamed_from) continue;
+    for (const StoredSeries* earlier : earlier_names_of(config, stored, by_key)) {
+      one.earlier_names.push_back(earlier->id);
+      continued.insert(earlier->id);
+      if (earlier->watch.baseline > one.stored.watch.baseline) one.stored.watch = earlier->watch;
+    }
+  }
+  std::erase_if(watched,
+                [&](const WatchedSeries& one) { return continued.contains(one.stored.id); });
+  return watched;
+}
+
+std::vector<Point> points_of(Store& store, const WatchedSeries& watched, const Window& window) {
+  std::vector<Point> points = series::points(store, watched.stored.id, window);
+  if (watched.earlier_names.empty()) return points;
+  for (const Id id : watched.earlier_names) {
+    std::ranges::copy_if(series::points(store, id, window), std::back_inserter(points),
+                         [](const Point& point) { return point.status != Status::Skipped; });
+  }
+  // Where both names have a point, the later name's counts.
+  std::ranges::stable_sort(points, {}, &Point::position);
+  points.erase(std::ranges::unique(points, {}, &Point::position).begin(), points.end());
+  if (points.size() <= window.count) return points;
+  const auto kept = window.earliest ? std::span(points).first(window.count)
+                                    : std::span(points).last(window.count);
+  return {kept.begin(), kept.end()};
+}
+
+std::vector<Point> night_window(Store& store, const WatchedSeries& watched, std::int64_t position) {
+  std::vector<Point> recent = points_of(store, watched, {.to = position, .count = kRecentPoints});
+  const std::int64_t baseline = watched.stored.watch.baseline;
+  if (recent.size() < kRecentPoints || recent.front().position <= baseline) return recent;
+  std::vector<Point> window = points_of(store, watched,
+                                        {.from = baseline,
+                                         .to = recent.front().position - 1,
+                                         .count = kAnchorPoints,
+                                         .earliest = true});
+  window.insert(window.end(), recent.begin(), recent.end());
+  return window;
+}
+
+SeriesHistory history_of(Store& store, const WatchedSeries& watched) {
+  const Series& series = watched.stored.series;
+  SeriesHistory history{full_name_of(series.key), series.key, series.unit, series.better,
+                        watched.threshold};
+  for (const Point& point : points_of(store, watched, {})) {
+    history.commits.push_back(nightlies::commit_of(store, point.nightly));
+    history.values.push_back(point.value);
+  }
+  return history;
+}
+
+void accept_history(Store& store, const Config& config, std::int64_t position) {
+  std::map<Id, std::vector<std::int64_t>> changes;
+  for (const WatchedSeries& watched : watched_series(config, series::all(store))) {
+    std::vector<Point> points = points_of(store, watched, {.to = position});
+    std::erase_if(points, [](const Point& point) { return !point.value; });
+    std::vector<double> values;
+    for (const Point& point : points) values.push_back(*point.value);
+    for (const Change& change : find_changes(values, watched.threshold)) {
+      // A creep has no end that could be named, so all of it is past.
+      changes[watched.stored.id].push_back(
+          (change.gradual ? points.back() : points[change.index]).position);
+    }
+  }
+  Transaction transaction(store);
+  transaction.lock();
+  for (StoredSeries& stored : series::all(store)) {
+    if (!changes.contains(stored.id)) continue;
+    for (const std::int64_t change : changes[stored.id]) accept_change(stored.watch, change);
+    series::set_watch(store, stored.id, stored.watch);
+  }
+  transaction.commit();
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,33 @@
+// A series' stored points, as the analysis reads them: with its rules applied, and joined to those
+// that it had under an earlier name.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "bot/analysis/review.h"
+#include "bot/config/config.h"
+#include "bot/store/series.h"
+
+namespace perfsheriff {
+
+struct WatchedSeries {
+  StoredSeries stored;
+  double threshold = 0;
+  std::vector<Id> earlier_names;  // The series that it continues, the latest first.
+};
+
+// Those of `all` that are neither ignored nor continued by another.
+std::vector<WatchedSeries> watched_series(const Config& config, std::vector<StoredSeries> all);
+
+std::vector<Point> points_of(Store& store, const WatchedSeries& watched, const Window& window);
+// The bounded window that a night's analysis reads (bot/analysis/suspect.h), up to `position`.
+std::vector<Point> night_window(Store& store, const WatchedSeries& watched, std::int64_t position);
+
+// All points on the branch.
+SeriesHistory history_of(Store& store, const WatchedSeries& watched);
+
+// Takes the changes up to `position` as past and accepted, so that no night raises them.
+void accept_history(Store& store, const Config& config, std::int64_t position);
+
+}  // namespace perfsheriff

@@ -1,0 +1,101 @@
+#include <memory>
+
+#include "bot/cases/history.h"
+#include "bot/cases/night.h"
+#include "bot/cli/context.h"
+#include "bot/sources/git_source.h"
+#include "bot/store/inbox.h"
+#include "bot/store/nightlies.h"
+#include "bot/tasks/benches.h"
+#include "core/base/error.h"
+#include "core/base/json.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+struct Backfilled {
+  Nightly nightly;
+  Night night;
+  bool fresh = false;  // Else it had been measured before.
+};
+
+// With `examine`, the daemon is to look at it as at any new nightly.
+Backfilled measure(const Step& step, const PlacedRevision& placed, const std::string& testbed,
+                   bool examine) {
+  const Nightly nightly = nightlies::ensure(step.store, placed, step.now);
+  Task task{.priority = Priority::Background,
+            .testbed = testbed,
+            .benches = benches_on(step.config, testbed),
+            .request = MeasureRequest{nightly.revision}};
+  const std::optional<Night> known = nightlies::night(step.store, nightly.id, testbed);
+  if (!needs_measuring(known, plan_of(task.benches))) return {nightly, *known};
+
+  log::info("measuring {} on {}", label_of(nightly.revision), testbed);
+  task.answer = run_task(step.config, task);
+  Transaction transaction(step.store);
+  record_night(step, nightly, task);
+  if (examine) {
+    inbox::add(step.store,
+               {.kind = Event::Kind::NightStored, .subject = nightly.id, .payload = testbed});
+  }
+  transaction.commit();
+  return {nightly, *nightlies::night(step.store, nightly.id, testbed), true};
+}
+
+std::vector<Backfilled> backfill(const Config& config, std::size_t count) {
+  const std::vector<PlacedRevision> revisions = last_revisions(config, count);
+  Store store(config.state_dir);
+  const std::optional<Watched> watched = nightlies::watched(store);
+  std::vector<Backfilled> done;
+  for (const PlacedRevision& placed : revisions) {
+    for (const TestbedConfig& testbed : config.testbeds) {
+      if (benches_on(config, testbed.name).empty()) continue;
+      // A build that the daemon has yet to see is no history: it must not slip by unexamined.
+      const bool examine = watched && placed.position > watched->last;
+      done.push_back(measure({store, config, system_clock().now()}, placed, testbed.name, examine));
+    }
+  }
+  accept_history(store, config, watched ? watched->first : revisions.back().position);
+  return done;
+}
+
+void print_json(const std::vector<Backfilled>& done) {
+  Json builds = Json::array();
+  for (const auto& [nightly, night, fresh] : done) {
+    builds.push_back({{"commit", nightly.revision.commit},
+                      {"testbed", night.testbed},
+                      {"state", name_of(night.state)},
+                      {"measured_now", fresh},
+                      {"problem", night.problem.empty() ? Json() : Json(night.problem)}});
+  }
+  fmt::print("{}\n", dump_json({{"builds", builds}}, 2));
+}
+
+void print_text(const std::vector<Backfilled>& done) {
+  for (const auto& [nightly, night, fresh] : done) {
+    fmt::print("{} on {}: {}{}\n", label_of(nightly.revision), night.testbed,
+               replace_all(name_of(night.state), "_", " "), fresh ? "" : " (from before)");
+  }
+  fmt::print("`perfsheriff detect` shows the changes in this history.\n");
+}
+
+}  // namespace
+
+Subcommand backfill_subcommand() {
+  const auto last = std::make_shared<std::optional<int>>();
+  return {.name = "backfill",
+          .summary = "Measure earlier builds, to give the detector a history",
+          .example = "perfsheriff backfill --last 30",
+          .options = {{"--last", last.get(), "How many of the branch's last commits", true}},
+          .run = [last](const CommonOptions& common) {
+            if (**last < 1) throw bad_input_at({"--last"}, "this must be 1 or more", "Try 30");
+            const std::vector<Backfilled> done =
+                backfill(require_config(common), static_cast<std::size_t>(**last));
+            common.json ? print_json(done) : print_text(done);
+            return ExitStatus::Done;
+          }};
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,83 @@
+// The daemon's real workers, cases, tasks and store, in a simulated world: a branch of numbered
+// commits, a machine whose benchmarks are a function, and a clock that moves a day at a time.
+//
+//   Lab lab(folder);
+//   lab.benchmarks = {"sort"};
+//   lab.measure = [](const std::string& name, int commit) { return timed(name, commit < 2 ? 1 : 2);
+//   }; lab.nights(2); lab.cases();
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "bot/daemon/workers.h"
+#include "bot/domain/case.h"
+#include "bot/domain/questions.h"
+#include "bot/store/store.h"
+#include "tests/support/manual_clock.h"
+
+namespace perfsheriff {
+
+inline Measurement timed(const std::string& name, double seconds) {
+  return {.name = name, .value = seconds};
+}
+
+class Lab : private Source, private Executor {
+ public:
+  // A benchmark takes a second of machine time, and starting a process takes this many more.
+  static constexpr double kStartUp = 2;
+
+  explicit Lab(const std::filesystem::path& folder);
+
+  // All of these may change from one night to the next.
+  Config config;
+  std::vector<std::string> benchmarks;
+  // Unset where that commit lacks the benchmark.
+  std::function<std::optional<Measurement>(const std::string& name, int commit)> measure;
+  bool suite_filters = true;
+  std::set<int> unbuildable;
+  Facts fingerprint;
+  std::vector<Measurement> canaries;
+
+  // A day passes, with that many new commits, and the daemon does all that follows. Commits are
+  // numbered from 1.
+  void night(int commits = 1);
+  void nights(int count);
+  // Takes the commits after this one off the branch. Their numbers are not used again.
+  void reset_branch_to(int commit);
+
+  int tip() const { return branch_.back(); }
+  static int number_of(const std::string& sha);
+  Store& store() { return store_; }
+  std::vector<Case> cases();
+  // Of the jobs that measure nightlies, and of all others.
+  Duration nightly_time() const { return nightly_time_; }
+  Duration other_time() const { return other_time_; }
+
+ private:
+  void add_answerers(Answerers& answerers) override;
+  void supply(Job& /*job*/) override {}
+  void submit(const Job& job) override;
+  std::optional<JobResult> poll(const std::string& job_id) override;
+  void cancel(const std::string& job_id) override { results_.erase(job_id); }
+
+  Poll answer(const PollQuestion& question) const;
+  Run run(const Workload& workload, int commit);
+
+  Store store_;
+  ManualClock clock_;
+  std::unique_ptr<Tracker> tracker_;
+  std::vector<Worker> workers_;
+  std::vector<int> branch_;
+  std::vector<int> parents_{0};  // By commit.
+  std::map<std::string, JobResult> results_;
+  Duration nightly_time_{0};
+  Duration other_time_{0};
+};
+
+}  // namespace perfsheriff
