@@ -84,7 +84,7 @@ class Machine:
         self.likwid("likwid/load", load, 134_218, 20)  # The canary's 128 MiB.
         self.ours(program, self.rates, "--suite=cpu")
         if with_scalar:
-            own = "--benchmark_filter=canary/(compute|memory_bandwidth)|/cpu/.*[^c]/manual_time"
+            own = "--benchmark_filter=canary/(compute|memory_bandwidth)|/cpu/"
             self.ours(program, self.scalar, "--simd=scalar", own)
 
 
@@ -163,7 +163,7 @@ def report_noise(one: Machine, two: Machine) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/perfsheriff-kernels")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
     cpus = one_cpu_of_each_core()
     if args.rounds < 1 or len(cpus) < 2:

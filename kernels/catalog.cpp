@@ -2,9 +2,8 @@
 
 #include <utility>
 
-#include <omp.h>
-
 #include "kernels/cpu/canaries.h"
+#include "kernels/cpu/openmp.h"
 #include "kernels/cpu/operators.h"
 #include "kernels/cuda/operators.h"
 #include "kernels/onednn/operators.h"

@@ -99,6 +99,7 @@ bool run_benchmarks(const std::vector<Benchmark>& benchmarks) {
   Harness harness;
   for (const Benchmark& each : benchmarks) {
     const auto run = [&](benchmark::State& state) { harness.run(state, each); };
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns what it registers.
     benchmark::RegisterBenchmark(each.name.c_str(), run)->UseManualTime();
   }
   benchmark::RunSpecifiedBenchmarks();

@@ -3,8 +3,7 @@
 #include <cstdlib>
 #include <string>
 
-#include <omp.h>
-
+#include "kernels/cpu/openmp.h"
 #include "kernels/harness.h"
 
 namespace perfsheriff::kernels {

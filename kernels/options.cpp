@@ -36,9 +36,8 @@ const cpu::Simd* choose_simd(std::string_view argument, std::string_view value) 
 
 int parse_threads(std::string_view argument, std::string_view value) {
   int threads = 0;
-  const char* const end = value.data() + value.size();
-  if (std::from_chars(value.data(), end, threads).ptr != end || threads < 1 ||
-      threads > kMostThreads) {
+  const char* const stop = std::from_chars(value.data(), value.data() + value.size(), threads).ptr;
+  if (stop != value.data() + value.size() || threads < 1 || threads > kMostThreads) {
     refuse(argument, "expected = and a number from 1 to " + std::to_string(kMostThreads));
   }
   return threads;

@@ -28,3 +28,20 @@ jobs:
           key: ci-${{ github.sha }}
           restore-keys: ci-
       - run: .ci/run
+
+  # The runner above has no CUDA Toolkit. This one has no GPU either: it compiles and links.
+  cuda:
+    runs-on: ubuntu-24.04
+    container: nvidia/cuda:13.0.0-cudnn-devel-ubuntu24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: apt-get update && apt-get install --yes --no-install-recommends cmake libbenchmark-dev
+      - run: cmake -S kernels -B build -DPERFSHERIFF_WERROR=ON
+      - run: cmake --build build --parallel "$(nproc)"
+      - name: No CUDA library was left out
+        run: |
+          build/bin/perfsheriff-kernels --suite=gpu >skipped.txt
+          ! grep "built without" skipped.txt

@@ -63,7 +63,7 @@ Seconds time_of(const Work& work) {
 
 // The kernel that writes `out` by calling `work`.
 template <class T, class Work>
-Kernel timed(const Array<T>& out, Work work) {
+Kernel timed(const Array<T>& out, const Work& work) {
   return {[work] { return time_of(work); }, [out] { return out.widened(); }};
 }
 

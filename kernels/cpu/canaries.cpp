@@ -2,9 +2,8 @@
 
 #include <cstdint>
 
-#include <omp.h>
-
 #include "kernels/cpu/array.h"
+#include "kernels/cpu/openmp.h"
 
 namespace perfsheriff::kernels::cpu {
 

@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include <omp.h>
-
 #include "kernels/cpu/array.h"
+#include "kernels/cpu/openmp.h"
 #include "kernels/cpu/operators.h"
 
 namespace perfsheriff::kernels::cpu {

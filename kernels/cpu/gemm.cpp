@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <omp.h>
-
 #include "kernels/common/terms.h"
+#include "kernels/cpu/openmp.h"
 #include "kernels/cpu/operators.h"
 #include "kernels/cpu/rows.h"
 

@@ -54,7 +54,7 @@ void scatter_rows(Terms terms, int width, const Array<T>& in, const Array<float>
 
 // The kernel whose result is the float array that `add_up` is given, rounded to T.
 template <class T, class AddUp>
-Kernel summed_in_float(const Simd& simd, int size, AddUp add_up) {
+Kernel summed_in_float(const Simd& simd, int size, const AddUp& add_up) {
   const Array<float> sums(size);
   if constexpr (std::is_same_v<T, Half>) {
     const Array<Half> out(size);

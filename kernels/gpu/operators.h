@@ -105,12 +105,12 @@ class Operators {
 
   // Atomics in half precision would round after each term, so the sums are made in float.
   template <class AddUp>
-  static Kernel atomically(const Array<float>& out, AddUp add_up) {
+  static Kernel atomically(const Array<float>& out, const AddUp& add_up) {
     return Device::timed(out, [=] { add_up(out); });
   }
 
   template <class AddUp>
-  static Kernel atomically(const Array<Half>& out, AddUp add_up) {
+  static Kernel atomically(const Array<Half>& out, const AddUp& add_up) {
     const Array<float> sums(out.size());
     return Device::timed(out, [=] {
       add_up(sums);

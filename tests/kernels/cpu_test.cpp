@@ -4,11 +4,11 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <omp.h>
 
 #include "kernels/common/terms.h"
 #include "kernels/cpu/array.h"
 #include "kernels/cpu/canaries.h"
+#include "kernels/cpu/openmp.h"
 
 namespace perfsheriff::kernels {
 namespace {

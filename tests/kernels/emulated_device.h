@@ -19,7 +19,7 @@ class GuardedArray {
  public:
   explicit GuardedArray(int size)
       : size_(size), bytes_(new Bytes(bytes() + 2 * kMargin, kPoisonByte), [](const Bytes* bytes) {
-          const auto intact = [](auto first) {
+          const auto intact = [](const auto& first) {
             return std::count(first, first + kMargin, kPoisonByte) == kMargin;
           };
           EXPECT_TRUE(intact(bytes->begin()) && intact(bytes->rbegin())) << "a stray write";
@@ -63,8 +63,9 @@ struct EmulatedDevice {
       return Seconds(1);
     };
     return {run, [=] {
-              std::vector<float> values;
-              for (int i = 0; i < out.size(); ++i) values.push_back(widen(out.data()[i]));
+              std::vector<float> values(static_cast<std::size_t>(out.size()));
+              std::transform(out.data(), out.data() + out.size(), values.begin(),
+                             [](T value) { return widen(value); });
               return values;
             }};
   }

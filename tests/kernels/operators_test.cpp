@@ -1,14 +1,15 @@
 #include "kernels/cpu/operators.h"
 
-#include <cstring>
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <omp.h>
 
 #include "kernels/catalog.h"
+#include "kernels/cpu/openmp.h"
 #include "kernels/cuda/operators.h"
 #include "kernels/gpu/operators.h"
 #include "kernels/onednn/operators.h"
@@ -222,10 +223,10 @@ void expect_variants_agree(Suite suite) {
         .push_back(each);
   }
   for (const auto& [problem, variants] : problems) {
+    // It would take seconds to compare, and has no arithmetic to go wrong.
+    if (problem == "fill_reused/256MiB") continue;
     std::vector<double> expected;
     for (const Benchmark& variant : variants) {
-      // The largest arrays would take seconds here, and a fill has no arithmetic to go wrong.
-      if (problem.starts_with("fill") && suite == Suite::cpu) continue;
       const std::optional<Kernel> kernel = if_available(variant.make);
       if (!kernel) continue;
       kernel->run();

@@ -16,7 +16,8 @@ struct Layout {
 
   int size() const { return a * b * c * d; }
   std::size_t operator()(int i, int j, int k, int l) const {
-    return static_cast<std::size_t>(((i * b + j) * c + k) * d + l);
+    const int index = ((i * b + j) * c + k) * d + l;
+    return static_cast<std::size_t>(index);
   }
   void each(const std::function<void(int, int, int, int)>& visit) const {
     for (int i = 0; i < a; ++i) {
