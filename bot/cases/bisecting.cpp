@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "bot/cases/closing.h"
 #include "bot/cases/life.h"
 #include "bot/store/cases.h"
 #include "bot/store/inbox.h"
@@ -141,7 +142,12 @@ void share_out_culprits(const Step& step, Case& c) {
 }  // namespace
 
 void begin_bisecting(const Step& step, Case& c) {
+  recall_noise(step, c);
   const std::vector<Target> targets = pending_targets(c);
+  if (targets.empty()) {
+    dismiss(step, c, Dismissal::Noise, "a maintainer has called a change of this size noise here");
+    return;
+  }
   start_task(step, c,
              BisectRequest{.good = c.base.revision,
                            .bad = c.affected.revision,

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "bot/cases/closing.h"
 #include "bot/store/cases.h"
 #include "bot/store/inbox.h"
+#include "bot/store/lookups.h"
 #include "bot/store/outbox.h"
 #include "bot/store/tasks.h"
 #include "bot/tasks/benches.h"
@@ -20,6 +22,8 @@ void on_case_task_ended(const Step& step, const Task& task) {
     end_bisecting(step, c, task);
   } else if (c.state == CaseState::Explaining) {
     end_explaining(step, c, task);
+  } else if (c.state == CaseState::Open || c.state == CaseState::Accepted) {
+    go_on_verifying(step, c, task);
   }
 }
 
@@ -47,6 +51,17 @@ void note(const Step& step, Case& c, const std::string& text) {
   c.timeline.push_back({step.now, text});
   cases::save(step.store, c);
   if (c.filed) outbox::add(step.store, {.kind = Message::Kind::Sync, .case_id = c.id});
+}
+
+void stop_work_on(const Step& step, const Case& c) {
+  const Owner owner{Owner::Kind::Case, c.id};
+  for (Task& task : tasks::active_of(step.store, owner)) {
+    task.state = TaskState::Cancelled;
+    task.failure = "its case was closed";
+    tasks::end(step.store, task);
+  }
+  lookups::remove_owned_by(step.store, owner);
+  inbox::remove_timers(step.store, Event::Kind::CaseOverdue, c.id);
 }
 
 std::vector<Target> pending_targets(const Case& c) {

@@ -1,7 +1,7 @@
 // The life of a case, with one file for each state. A state is entered through its `begin_`
 // function, which starts the work that it waits for, and is left when that work's answer arrives.
 //
-//   suspected → confirming → bisecting → explaining → open
+//   suspected → confirming → bisecting → explaining → open → fixed, accepted or noise
 //                   ↓            ↓
 //               dismissed    dismissed, or open with its range
 #pragma once
@@ -44,6 +44,9 @@ void add_case(const Step& step, Case& c, const std::string& cause = {});
 void move_to(const Step& step, Case& c, CaseState state, const std::string& reason);
 // The same within a state.
 void note(const Step& step, Case& c, const std::string& text);
+
+// Cancels its tasks, its lookups and its timer.
+void stop_work_on(const Step& step, const Case& c);
 
 // Its signals that are still pending, clearest first.
 std::vector<Target> pending_targets(const Case& c);

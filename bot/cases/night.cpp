@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "bot/cases/closing.h"
+#include "bot/cases/silence.h"
 #include "bot/store/inbox.h"
+#include "bot/store/marks.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "core/base/codec.h"
@@ -118,6 +121,11 @@ void on_nightly_measured(const Step& step, const Task& task) {
   record_night(step, nightly, task);
   // The analysis is a step of its own, so that it runs without the store's write lock.
   const Night::State state = nightlies::night(step.store, nightly.id, task.testbed)->state;
+  if (state == Night::State::Measured) {
+    marks::set(step.store, Mark::Name::GoodNight, {step.now});
+    look_for_fixes(step, nightly, task.testbed);
+  }
+  watch_for_silence(step);
   if (state == Night::State::Measured || state == Night::State::RunFailed) {
     inbox::add(step.store,
                {.kind = Event::Kind::NightStored, .subject = nightly.id, .payload = task.testbed});

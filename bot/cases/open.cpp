@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "bot/cases/closing.h"
 #include "bot/cases/life.h"
 #include "bot/store/cases.h"
 #include "bot/store/inbox.h"
@@ -10,24 +13,26 @@
 namespace perfsheriff {
 namespace {
 
-// Whether the case itself stands for this signal, rather than only accounting for it.
-bool is_own(const Case& c, const Signal& signal) {
-  if (signal.cause != Cause::Commit) {
-    return signal.cause == Cause::Pending || signal.cause == Cause::Unexplained;
-  }
-  return c.culprit && c.culprit->commits.back().sha == signal.commit;
-}
-
 bool deserves_an_issue(const Config& config, const Case& c) {
   // A revert that speeds things up shows what the reverted change cost.
   const bool is_revert = blames_a_commit(c) && c.culprit->commits[0].subject.starts_with("Revert ");
-  return config.report.improvements || is_revert ||
-         std::ranges::any_of(c.signals, [&](const Signal& s) { return s.worse && is_own(c, s); });
+  const auto is_harm = [&](const Signal& signal) {
+    return signal.worse && (is_own(c, signal) || signal.cause == Cause::Unexplained);
+  };
+  return config.report.improvements || is_revert || std::ranges::any_of(c.signals, is_harm);
 }
 
 }  // namespace
 
 void open_case(const Step& step, Case& c, const std::string& reason) {
+  if (const std::optional<Waiver> waiver = advance_waiver_of(step, c)) {
+    accept_case(step, c, waiver->who, waiver->reason);
+    return;
+  }
+  if (const auto reopened = c.filed ? std::nullopt : reopen_if_it_returns(step, c)) {
+    dismiss(step, c, Dismissal::Joined, fmt::format("it is the return of case {}", *reopened));
+    return;
+  }
   c.filed = c.filed || deserves_an_issue(step.config, c);
   inbox::remove_timers(step.store, Event::Kind::CaseOverdue, c.id);
   move_to(step, c, CaseState::Open, reason);

@@ -1,6 +1,7 @@
 #include "bot/cases/polling.h"
 
 #include "bot/cases/night.h"
+#include "bot/cases/silence.h"
 #include "bot/store/lookups.h"
 #include "bot/store/marks.h"
 #include "bot/store/nightlies.h"
@@ -67,9 +68,14 @@ void on_poll_settled(const Step& step, const Lookup& lookup) {
   marks::set(step.store, Mark::Name::Poll, {step.now, lookup.failure});
   if (!lookup.answer) {
     log::error("the poll failed: {}", lookup.failure);
+    watch_for_silence(step);
     return;
   }
   const auto poll = decode<Poll>(*lookup.answer);
+  if (marks::find(step.store, Mark::Name::GoodPoll).value_or(Mark()).text !=
+      poll.tip.revision.commit) {
+    marks::set(step.store, Mark::Name::NewBuild, {step.now});
+  }
   marks::set(step.store, Mark::Name::GoodPoll, {step.now, poll.tip.revision.commit});
   log::debug("polled: the tip of {} is {}", step.config.project.branch,
              label_of(poll.tip.revision));
@@ -84,6 +90,7 @@ void on_poll_settled(const Step& step, const Lookup& lookup) {
   }
   if (poll.merge_base) measure(step, *poll.merge_base, "the new history parts from the old there");
   measure(step, poll.tip, "it is the tip of " + step.config.project.branch);
+  watch_for_silence(step);
 }
 
 }  // namespace perfsheriff

@@ -5,8 +5,11 @@
 #include <memory>
 
 #include "bot/cli/context.h"
+#include "bot/report/closing.h"
 #include "bot/report/issue.h"
 #include "bot/report/result_json.h"
+#include "bot/sources/git_source.h"
+#include "bot/sources/mirrors.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
 
@@ -15,7 +18,20 @@ namespace {
 
 struct ListOptions {
   std::optional<std::string> state;
+  std::optional<std::string> since;
+  bool markdown = false;
 };
+
+// Keeps the cases whose change is not in `ref` already.
+void keep_since(const Config& config, const std::string& ref, std::vector<Case>& found) {
+  const std::string since = resolve_revision(config, ref).revision.commit;
+  const Mirror mirror = project_mirror(config);
+  const History history = mirror.history();
+  std::erase_if(found, [&](const Case& c) {
+    const std::string& commit = (c.culprit ? c.culprit->after : c.affected.revision).commit;
+    return c.stall || (history.has(commit) && history.merge_base(commit, since) == commit);
+  });
+}
 
 Json summary_of(const Case& c, const IssueText& text) {
   Json culprits = Json::array();
@@ -32,6 +48,10 @@ Json summary_of(const Case& c, const IssueText& text) {
           {"base", c.base.revision.commit},
           {"affected", c.affected.revision.commit},
           {"culprit_commits", culprits},
+          {"waiver", c.waiver ? Json{{"who", c.waiver->who},
+                                     {"reason", c.waiver->reason},
+                                     {"time", iso_time(c.waiver->time)}}
+                              : Json()},
           {"filed", c.filed},
           {"issue", c.issue ? Json{{"number", c.issue->number}, {"url", c.issue->url}} : Json()}};
 }
@@ -39,13 +59,18 @@ Json summary_of(const Case& c, const IssueText& text) {
 ExitStatus list(const ListOptions& options, const CommonOptions& common) {
   const Config config = require_config(common);
   Store store(config.state_dir);
-  const std::vector<Case> found =
-      options.state ? cases::in_states(store, {parse_name<CaseState>(*options.state)})
-                    : cases::all(store);
+  std::vector<Case> found = options.state
+                                ? cases::in_states(store, {parse_name<CaseState>(*options.state)})
+                                : cases::all(store);
+  if (options.since) keep_since(config, *options.since, found);
   if (common.json) {
     Json listed = Json::array();
     for (const Case& c : found) listed.push_back(summary_of(c, render_issue(c, config)));
     fmt::print("{}\n", dump_json({{"cases", listed}}, 2));
+    return ExitStatus::Done;
+  }
+  if (options.markdown) {
+    fmt::print("{}", render_case_list(found, config));
     return ExitStatus::Done;
   }
   if (found.empty()) fmt::print("No cases.\n");
@@ -87,8 +112,12 @@ Subcommand cases_subcommand() {
   const auto options = std::make_shared<ListOptions>();
   return {.name = "cases",
           .summary = "List the cases",
-          .example = "perfsheriff cases --state open",
-          .options = {{"--state", &options->state, "Only the cases in this state"}},
+          .example = "perfsheriff cases --state accepted --since v2.1.0 --markdown",
+          .options = {{"--state", &options->state, "Only the cases in this state"},
+                      {"--since", &options->since,
+                       "Only the changes that came after this tag, branch or commit"},
+                      {"--markdown", &options->markdown,
+                       "Print a list for release notes, with the waivers"}},
           .run = [options](const CommonOptions& common) { return list(*options, common); }};
 }
 

@@ -1,6 +1,7 @@
 // Signals with one cause. One case, one issue, and the issue is a rendering of this struct.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -46,6 +47,28 @@ struct Happening {
   std::string text;  // Plain text.
 };
 
+// A later build that is, or may be, back at the old level.
+struct Fix {
+  Revision revision;
+  Revision last_affected;
+  std::vector<Comparison> rows;  // From the last unaffected build to `revision`.
+  std::optional<Commit> commit;
+};
+
+struct Waiver {
+  std::string who;
+  std::string reason;
+  Time time;
+  std::vector<Comparison> sizes;  // Which series, and how much.
+};
+
+// The pipeline has gone silent.
+struct Stall {
+  bool no_builds = false;  // Else builds arrive, but none is measured.
+  Time since;
+  std::string problem;
+};
+
 struct IssueRef {
   std::int64_t number = 0;
   std::string url;
@@ -73,11 +96,23 @@ struct Case {
   std::vector<MachineChange> machine_changes;
   std::vector<Happening> timeline;
 
+  std::optional<Fix> fix;  // While the case is open, it is still being verified.
+  std::optional<Waiver> waiver;
+  std::optional<Stall> stall;  // Such a case has no builds and no signals.
+
   bool filed = false;             // Whether it has, or is about to have, an issue.
   std::optional<IssueRef> issue;  // GitHub's, once the outbox has made it.
 };
 
 // Whether one commit, and so its author, is blamed.
 inline bool blames_a_commit(const Case& c) { return c.culprit && c.culprit->commits.size() == 1; }
+
+// Whether a signal is what the case is about: not noise, nor another culprit's.
+inline bool is_own(const Case& c, const Signal& signal) {
+  if (!c.culprit) return signal.cause == Cause::Pending || signal.cause == Cause::Unexplained;
+  return signal.cause == Cause::Commit &&
+         (signal.commit.empty() ||
+          std::ranges::count(c.culprit->commits, signal.commit, &Commit::sha) > 0);
+}
 
 }  // namespace perfsheriff

@@ -57,10 +57,13 @@ PERFSHERIFF_FIELDS(PeopleQuestion, commit, repository_url)
 
 PERFSHERIFF_FIELDS(MachineChange, name, before, after)
 PERFSHERIFF_FIELDS(Happening, time, text)
+PERFSHERIFF_FIELDS(Fix, revision, last_affected, rows, commit)
+PERFSHERIFF_FIELDS(Waiver, who, reason, time, sizes)
+PERFSHERIFF_FIELDS(Stall, no_builds, since, problem)
 // Its id and its issue are columns of their own.
 PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
                    bisection, culprit, people, whole_suite, fingerprint, machine_changes, timeline,
-                   filed)
+                   fix, waiver, stall, filed)
 
 PERFSHERIFF_CODEC(std::vector<Measurement>)
 PERFSHERIFF_CODEC(std::vector<Bench>)
@@ -79,6 +82,7 @@ PERFSHERIFF_CODEC(Poll)
 PERFSHERIFF_CODEC(PollQuestion)
 PERFSHERIFF_CODEC(People)
 PERFSHERIFF_CODEC(PeopleQuestion)
+PERFSHERIFF_CODEC(Waiver)
 PERFSHERIFF_CODEC(Case)
 
 }  // namespace perfsheriff

@@ -32,13 +32,6 @@ Comparison figures_of(const Signal& signal) {
   return figures;
 }
 
-bool is_own(const Signal& signal, const Case& c) {
-  if (!c.culprit) return signal.cause == Cause::Pending || signal.cause == Cause::Unexplained;
-  return signal.cause == Cause::Commit &&
-         (signal.commit.empty() ||
-          std::ranges::count(c.culprit->commits, signal.commit, &Commit::sha) > 0);
-}
-
 // Twice as slow and half as fast are of one size. A failure outranks any slowdown.
 double size_of(const Comparison& figures) {
   if (!figures.change || *figures.change <= -1) return std::numeric_limits<double>::infinity();
@@ -69,7 +62,7 @@ std::vector<Finding> findings_of(const Case& c) {
   findings.reserve(c.signals.size());
   for (const Signal& signal : c.signals) {
     findings.push_back(
-        {.signal = &signal, .figures = figures_of(signal), .own = is_own(signal, c)});
+        {.signal = &signal, .figures = figures_of(signal), .own = is_own(c, signal)});
   }
   std::ranges::stable_sort(findings, std::ranges::greater(), [](const Finding& finding) {
     return std::tuple(finding.own, finding.signal->cause != Cause::Noise, finding.signal->worse,

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "bot/report/cc.h"
+#include "bot/report/closing.h"
 #include "bot/report/conditions.h"
 #include "bot/report/evidence.h"
 #include "bot/report/links.h"
@@ -23,6 +24,7 @@ constexpr std::size_t kRowsElsewhere = 25;
 }  // namespace
 
 IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
+  if (c.stall) return render_stall(c, config);
   const std::vector<Finding> findings = findings_of(c);
   IssueText issue{
       .title = title_of(c, findings), .labels = labels_of(c, config), .cc = cc_of(c, config)};

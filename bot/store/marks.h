@@ -10,15 +10,19 @@ namespace perfsheriff {
 
 struct Mark {
   enum class Name {
-    Poll,      // The text is why it failed, if it did.
-    GoodPoll,  // The text is the tip.
+    Poll,       // The text is why it failed, if it did.
+    GoodPoll,   // The text is the tip.
+    NewBuild,   // A poll found another tip.
+    GoodNight,  // A nightly gave results.
   };
 
   Time time;
   std::string text;
 };
 
-constexpr auto names_of(Mark::Name) { return names("poll", "good_poll"); }
+constexpr auto names_of(Mark::Name) {
+  return names("poll", "good_poll", "new_build", "good_night");
+}
 
 namespace marks {
 

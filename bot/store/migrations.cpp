@@ -69,6 +69,11 @@ CREATE TABLE cases (
 );
 CREATE INDEX cases_by_state ON cases (state);
 
+CREATE TABLE waivers (
+  pull_request INTEGER PRIMARY KEY,
+  content TEXT NOT NULL
+);
+
 CREATE TABLE tasks (
   id INTEGER PRIMARY KEY,
   owner_kind TEXT NOT NULL,

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "bot/tasks/step.h"
+
+namespace perfsheriff {
+
+// Silence is a fault too. No new nightly, or none measured, for `nightly.stale_after` opens one
+// issue, which closes itself. Time counts from what the bot saw, never from a commit's date.
+void watch_for_silence(const Step& step);
+
+}  // namespace perfsheriff
