@@ -2,6 +2,7 @@
 """Sets perfsheriff-kernels beside likwid-bench, memset and oneDNN, on one thread and on two.
 
 Every round runs each program once, so a ratio compares figures that were taken moments apart.
+likwid-bench reports a mean, so the canaries are set beside it by their mean too.
 Prints Markdown, and exits with 1 if a median ratio misses its target.
 """
 
@@ -20,8 +21,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# The baseline is many times slower, and needs no precision.
-SCALAR_ROUNDS = 2
 # Turns a median absolute deviation into the standard deviation of a normal distribution.
 MAD_TO_SIGMA = 1.4826
 # Each of our kernels whose name holds the first, as a share of the peer named by the second.
@@ -47,6 +46,7 @@ class Machine:
 
     cpus: list[int]
     rates: Rates = field(default_factory=lambda: defaultdict(list))
+    means: Rates = field(default_factory=lambda: defaultdict(list))
     scalar: Rates = field(default_factory=lambda: defaultdict(list))
 
     def run(self, *command: str) -> str:
@@ -75,17 +75,17 @@ class Machine:
         group = f"N:{kilobytes}kB:{len(self.cpus)}"
         output = self.run("likwid-bench", "-t", kernel, "-w", group, "-i", str(iterations))
         label = "MByte/s" if moves_bytes(name) else "MFlops/s"
-        self.rates[name].append(float(re.findall(rf"{label}:\s*(\S+)", output)[0]) * 1e6)
+        self.means[name].append(float(re.findall(rf"{label}:\s*(\S+)", output)[0]) * 1e6)
 
     def measure(self, program: Path, with_scalar: bool) -> None:
-        simd = self.ours(program, self.rates, "--benchmark_filter=canary/(compute|memory)")
-        peak, load = LIKWID_KERNELS[simd]
+        peak, load = LIKWID_KERNELS[self.ours(program, self.rates, "--suite=canary")]
         self.likwid("likwid/peakflops", peak, 16 * len(self.cpus), 150_000)  # Within L1.
+        paired = "--benchmark_filter=canary/(compute|memory_bandwidth)"
+        self.ours(program, self.means, paired, "--statistic=mean")
         self.likwid("likwid/load", load, 134_218, 20)  # The canary's 128 MiB.
         self.ours(program, self.rates, "--suite=cpu")
         if with_scalar:
-            own = "--benchmark_filter=canary/(compute|memory_bandwidth)|/cpu/"
-            self.ours(program, self.scalar, "--simd=scalar", own)
+            self.ours(program, self.scalar, "--simd=scalar", paired + "|/cpu/")
 
 
 def moves_bytes(name: str) -> bool:
@@ -104,7 +104,7 @@ def figure(name: str, rates: Rates) -> str:
     if name not in rates:
         return ""
     rate = statistics.median(rates[name])
-    if "latency" in name:
+    if "latency" in name or "launch" in name:
         return f"{1e9 / rate:.0f} ns"
     return f"{rate / 1e9:.3g} {'GB/s' if moves_bytes(name) else 'GFLOP/s'}"
 
@@ -127,7 +127,8 @@ def report_targets(machines: list[Machine]) -> bool:
         for name in [each for each in machines[0].rates if ours in each]:
             peer = name.replace(ours, theirs)
             for machine in machines:
-                pairs = zip(machine.rates[name], machine.rates[peer], strict=True)
+                rates = machine.means if peer in machine.means else machine.rates
+                pairs = zip(rates[name], rates[peer], strict=True)
                 share = statistics.median(a / b for a, b in pairs)
                 met &= share >= target
                 rows.append(
@@ -135,8 +136,8 @@ def report_targets(machines: list[Machine]) -> bool:
                         f"`{name}`",
                         str(len(machine.cpus)),
                         figure(name, machine.scalar),
-                        figure(name, machine.rates),
-                        figure(peer, machine.rates),
+                        figure(name, rates),
+                        figure(peer, rates),
                         f"{share:.0%}" + ("" if share >= target else " (missed)"),
                         f"{target:.0%}",
                     ]
@@ -179,7 +180,7 @@ def main() -> int:
     for done in range(args.rounds):
         print(f"round {done + 1} of {args.rounds}", file=sys.stderr)
         for machine in machines:
-            machine.measure(args.program, with_scalar=done < SCALAR_ROUNDS)
+            machine.measure(args.program, with_scalar=done == 0)  # It is slow.
     met = report_targets(machines)
     report_noise(*machines)
     return 0 if met else 1

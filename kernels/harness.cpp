@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <numeric>
 
 #include <benchmark/benchmark.h>
 
@@ -22,12 +23,6 @@ void skip(State& state, const std::string& reason) {
   }
 }
 
-Seconds median(std::vector<Seconds> times) {
-  const auto middle = times.begin() + std::ssize(times) / 2;
-  std::nth_element(times.begin(), middle, times.end());
-  return *middle;
-}
-
 void report_rate(benchmark::State& state, const char* name, double per_iteration) {
   if (per_iteration == 0) return;
   state.counters[name] = {per_iteration, benchmark::Counter::kIsIterationInvariantRate};
@@ -35,6 +30,8 @@ void report_rate(benchmark::State& state, const char* name, double per_iteration
 
 class Harness {
  public:
+  explicit Harness(Statistic statistic) : statistic_(statistic) {}
+
   void run(benchmark::State& state, const Benchmark& wanted) {
     try {
       prepare(wanted);
@@ -66,11 +63,13 @@ class Harness {
   void measure(benchmark::State& state, const Benchmark& wanted) const {
     std::vector<Seconds> times;
     while (state.KeepRunningBatch(wanted.iterations_per_run)) times.push_back(kernel_.run());
-    state.SetIterationTime(median(times).count() * static_cast<double>(times.size()));
+    state.SetIterationTime(summarize(times, statistic_).count() *
+                           static_cast<double>(times.size()));
     report_rate(state, "bytes_per_second", wanted.work.bytes);
     report_rate(state, "operations_per_second", wanted.work.operations);
   }
 
+  Statistic statistic_;
   const Benchmark* prepared_ = nullptr;
   Kernel kernel_;
   bool failed_ = false;
@@ -95,8 +94,17 @@ void describe_run(const std::string& key, const std::string& value) {
   benchmark::AddCustomContext(key, value);
 }
 
-bool run_benchmarks(const std::vector<Benchmark>& benchmarks) {
-  Harness harness;
+Seconds summarize(std::vector<Seconds> times, Statistic statistic) {
+  if (statistic == Statistic::mean) {
+    return std::reduce(times.begin(), times.end()) / static_cast<double>(times.size());
+  }
+  const auto decile = times.begin() + std::ssize(times) / 10;
+  std::nth_element(times.begin(), decile, times.end());
+  return *decile;
+}
+
+bool run_benchmarks(const std::vector<Benchmark>& benchmarks, Statistic statistic) {
+  Harness harness(statistic);
   for (const Benchmark& each : benchmarks) {
     const auto run = [&](benchmark::State& state) { harness.run(state, each); };
     // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns what it registers.

@@ -24,7 +24,7 @@ int run(int argc, char** argv) {
   }
   describe_run("simd", options.simd->name);
   describe_run("threads", std::to_string(omp_get_max_threads()));
-  return run_benchmarks(catalog(options)) ? 0 : kFailure;
+  return run_benchmarks(catalog(options), options.statistic) ? 0 : kFailure;
 }
 
 }  // namespace

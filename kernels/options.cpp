@@ -52,6 +52,7 @@ const std::string_view kUsage =
   --precision=f32|f16       Only this precision, which is then left out of the names
   --deterministic=on|off    Likewise, for the operators that have the choice
   --threads=N               Default: OMP_NUM_THREADS, else 1
+  --statistic=decile|mean   Default: decile, the time that a tenth of the runs beat
   --simd=scalar|portable|avx2|avx512
                             Default: the widest that this processor has
 
@@ -74,6 +75,9 @@ Options parse_options(std::span<const std::string_view> arguments) {
           argument, value, {{"on", Summation::deterministic}, {"off", Summation::atomic}});
     } else if (flag == "--threads") {
       options.threads = parse_threads(argument, value);
+    } else if (flag == "--statistic") {
+      options.statistic = choose<Statistic>(
+          argument, value, {{"decile", Statistic::decile}, {"mean", Statistic::mean}});
     } else if (flag == "--simd") {
       options.simd = choose_simd(argument, value);
     } else {

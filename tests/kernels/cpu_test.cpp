@@ -9,6 +9,7 @@
 #include "kernels/cpu/array.h"
 #include "kernels/cpu/canaries.h"
 #include "kernels/cpu/openmp.h"
+#include "kernels/harness.h"
 
 namespace perfsheriff::kernels {
 namespace {
@@ -21,6 +22,15 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 std::vector<float> output_of(const Kernel& kernel) {
   kernel.run();
   return kernel.output();
+}
+
+TEST(Statistic, TheDecileIgnoresDisturbedRunsAndOneLuckyOne) {
+  std::vector<Seconds> times(20, Seconds(9));
+  times[3] = times[11] = times[17] = Seconds(2);
+  times[8] = Seconds(1);
+  EXPECT_EQ(summarize(times, Statistic::decile).count(), 2);
+  EXPECT_DOUBLE_EQ(summarize(times, Statistic::mean).count(), 7.55);
+  EXPECT_EQ(summarize({Seconds(5)}, Statistic::decile).count(), 5);
 }
 
 TEST(Half, KnownValues) {
