@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/statistics.h"
 #include "bot/analysis/suspect.h"
 #include "bot/cases/creep.h"
 #include "bot/cases/life.h"
@@ -16,10 +17,12 @@
 namespace perfsheriff {
 namespace {
 
-// Whether the old build now measures nearer to the new level than to the one that it had.
+// Whether the old build now measures past the threshold too, and nearer to the new level than to
+// the one that it had.
 bool old_build_has_moved(const Signal& signal, const Comparison& rerun) {
   if (!signal.before || !signal.after || !rerun.before) return false;
-  return (*rerun.before - *signal.before) / (*signal.after - *signal.before) > 0.5;
+  return passes(relative_move(*signal.before, *rerun.before), signal.threshold) &&
+         (*rerun.before - *signal.before) / (*signal.after - *signal.before) > 0.5;
 }
 
 void convict(Signal& signal, SignalKind kind, bool worse) {

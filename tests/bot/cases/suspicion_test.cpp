@@ -1,0 +1,284 @@
+// From a night's points to a case that is confirmed or dismissed, through the daemon's own logic.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "bot/cases/history.h"
+#include "bot/report/issue.h"
+#include "tests/support/lab.h"
+#include "tests/support/paths.h"
+#include "tests/support/year.h"
+
+namespace perfsheriff {
+namespace {
+
+using testing::Contains;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class Suspicions : public testing::Test {
+ protected:
+  Suspicions() { lab.benchmarks = {"sort"}; }
+
+  // All benchmarks take this long at a commit, times `machine`.
+  void time_is(const std::function<double(int commit)>& seconds) {
+    lab.measure = [this, seconds](const std::string& name, int commit) {
+      return timed(name, seconds(commit) * machine);
+    };
+  }
+
+  // Only the three runs of the next nightly are this much slower.
+  void night_with_a_fluke(double factor) {
+    const auto usual = lab.measure;
+    int runs = 0;
+    lab.measure = [&](const std::string& name, int commit) {
+      return timed(name, *usual(name, commit)->value * (++runs <= 3 ? factor : 1));
+    };
+    lab.night();
+    lab.measure = usual;
+  }
+
+  Case only_case() {
+    const std::vector<Case> all = lab.cases();
+    EXPECT_EQ(all.size(), 1U);
+    return all.at(0);
+  }
+
+  std::vector<Case> filed() {
+    std::vector<Case> all = lab.cases();
+    std::erase_if(all, [](const Case& c) { return !c.filed; });
+    return all;
+  }
+
+  std::vector<WatchedSeries> watched() { return watched_series(lab.config, series::all(lab.store())); }
+
+  static int base_of(const Case& c) { return Lab::number_of(c.base.revision.commit); }
+  static int culprit_of(const Case& c) { return Lab::number_of(c.culprit.value().commits[0].sha); }
+
+  Scratch scratch;
+  Lab lab{scratch.path()};
+  double machine = 1;
+};
+
+TEST_F(Suspicions, TheSecondBuildEverCanRaiseACaseAndLaterNightsRaiseNoMore) {
+  time_is([](int commit) { return commit < 2 ? 1 : 1.3; });
+  lab.nights(2);
+  EXPECT_TRUE(only_case().filed);
+  lab.nights(40);
+  EXPECT_EQ(culprit_of(only_case()), 2);
+}
+
+TEST_F(Suspicions, AFlukeIsNoiseAndTheReturnToNormalIsNothing) {
+  time_is([](int) { return 1; });
+  lab.night();
+  night_with_a_fluke(1.3);
+  lab.nights(5);
+  EXPECT_EQ(only_case().dismissal, Dismissal::Noise);
+  EXPECT_FALSE(only_case().filed);
+}
+
+TEST_F(Suspicions, ARegressionOnTheNightAfterAFlukeIsCaught) {
+  time_is([](int commit) { return commit < 5 ? 1 : 1.3; });
+  lab.nights(3);
+  night_with_a_fluke(1.3);
+  lab.night();
+  ASSERT_EQ(filed().size(), 1U);
+  EXPECT_EQ(culprit_of(filed()[0]), 5);
+}
+
+TEST_F(Suspicions, ANewMachineIsANewBaselineAndBlamesNobody) {
+  time_is([](int) { return 1; });
+  lab.fingerprint = {{"cpu", "Zen 4"}, {"kernel", "6.1"}};
+  lab.canaries = {timed("canary/compute", 1), timed("canary/memory", 1)};
+  lab.nights(3);
+  machine = 1.2;
+  lab.fingerprint["cpu"] = "Zen 3";
+  lab.canaries[0].value = 1.25;
+  lab.nights(10);
+
+  const Case c = only_case();
+  EXPECT_EQ(c.dismissal, Dismissal::Environment);
+  EXPECT_FALSE(c.filed);
+  EXPECT_THAT(c.reason, HasSubstr("cpu was Zen 4, and is Zen 3; canary/compute is 25.0% slower; "
+                                  "canary/memory is steady"));
+  EXPECT_EQ(c.machine_changes.size(), 2U);
+}
+
+TEST_F(Suspicions, AFasterMachineDoesNotHideARegression) {
+  time_is([](int commit) { return commit < 4 ? 1 : 1.1; });
+  lab.nights(3);
+  machine = 0.7;
+  lab.night();
+  EXPECT_TRUE(only_case().filed);
+  EXPECT_TRUE(only_case().signals[0].worse);
+}
+
+TEST_F(Suspicions, AnInconclusiveOneWaitsForNewEvidence) {
+  time_is([](int commit) { return commit < 2 ? 1 : commit < 9 ? 1.2 : 1.6; });
+  lab.night();
+  lab.unbuildable = {1};
+  lab.nights(4);
+  EXPECT_EQ(only_case().dismissal, Dismissal::Inconclusive);
+  EXPECT_THAT(only_case().reason, HasSubstr("does not build"));
+  lab.nights(3);
+  EXPECT_EQ(lab.cases().size(), 2U);
+  lab.night();
+  ASSERT_EQ(filed().size(), 1U);
+  EXPECT_EQ(culprit_of(filed()[0]), 9);
+}
+
+TEST_F(Suspicions, OnePercentANightIsOneCreepThatBlamesNobody) {
+  time_is([](int commit) { return std::pow(1.01, std::clamp(commit - 10, 0, 20)); });
+  lab.nights(40);
+  ASSERT_EQ(filed().size(), 1U);
+  const Case c = filed()[0];
+  EXPECT_EQ(base_of(c), 1);
+  EXPECT_EQ(c.signals[0].kind, SignalKind::Creep);
+  EXPECT_GT(c.signals[0].rerun->change, 0.16);
+  EXPECT_FALSE(c.culprit);
+  EXPECT_THAT(render_issue(c, lab.config).body, HasSubstr("no single culprit"));
+}
+
+TEST_F(Suspicions, ACreepThatIsLongerThanTheWindowIsCaught) {
+  time_is([](int commit) { return std::pow(1.001, commit); });
+  lab.nights(60);
+  EXPECT_EQ(base_of(only_case()), 1);
+  EXPECT_EQ(night_window(lab.store(), watched()[0], 60).size(), kRecentPoints);
+}
+
+TEST_F(Suspicions, ASeriesThatSwingsIsListedAsNoisyAndLeftAlone) {
+  time_is([](int) { return 1; });
+  lab.nights(3);
+  const auto swing = [&] {
+    for (const double factor : {0.72, 1.15, 0.9, 1.46}) {
+      night_with_a_fluke(factor);
+      lab.nights(3);
+    }
+  };
+  swing();
+  const Noise noise = review(history_of(lab.store(), watched()[0]), Hindsight::Whole).noise;
+  EXPECT_TRUE(noise.too_noisy);
+  EXPECT_GT(noise.smallest_change, 0.15);
+
+  const Duration spent = lab.other_time();
+  swing();
+  swing();
+  EXPECT_EQ(lab.other_time(), spent);
+  EXPECT_THAT(filed(), IsEmpty());
+
+  time_is([first = lab.tip() + 1](int commit) { return commit < first ? 1 : 1.6; });
+  lab.nights(2);
+  EXPECT_EQ(filed().size(), 1U);
+}
+
+TEST_F(Suspicions, FailingTimingOutAndVanishingAreEachRaisedOnce) {
+  lab.benchmarks = {"steady", "fails", "hangs", "goes"};
+  lab.measure = [](const std::string& name, int commit) -> std::optional<Measurement> {
+    if (name == "fails" && commit >= 3) return Measurement{.name = name, .status = Status::Failed};
+    if (name == "hangs" && commit >= 5) return Measurement{.name = name, .status = Status::Timeout};
+    if (name == "goes" && commit >= 7) return std::nullopt;
+    return timed(name, 1);
+  };
+  lab.nights(45);
+  std::vector<std::pair<SignalKind, int>> found;
+  for (const Case& c : lab.cases()) found.emplace_back(c.signals[0].kind, culprit_of(c));
+  EXPECT_EQ(found, (decltype(found){
+                       {SignalKind::Failure, 3}, {SignalKind::Timeout, 5}, {SignalKind::Vanished, 7}}));
+}
+
+TEST_F(Suspicions, ABenchmarkThatComesBackSlowerIsHeldAgainstItsOldLevel) {
+  lab.measure = [](const std::string& name, int commit) {
+    if (commit == 3) return Measurement{.name = name, .status = Status::Failed};
+    return timed(name, commit < 3 ? 1 : 1.3);
+  };
+  lab.nights(4);
+  const Case last = lab.cases().back();
+  EXPECT_EQ(last.signals[0].kind, SignalKind::Step);
+  EXPECT_EQ(base_of(last), 2);
+}
+
+TEST_F(Suspicions, HundredsOfSeriesAreOneCase) {
+  lab.benchmarks.clear();
+  for (int i = 0; i < 200; ++i) lab.benchmarks.push_back(std::to_string(i));
+  lab.measure = [](const std::string& name, int commit) {
+    return timed(name, commit < 2 ? 1 : 1.1 + 0.001 * std::stoi(name));
+  };
+  lab.nights(2);
+  const Case c = only_case();
+  EXPECT_EQ(std::ranges::count(c.signals, Cause::Commit, &Signal::cause), 200);
+}
+
+TEST_F(Suspicions, RulesSetThresholdsDirectionsAndWhatIsIgnored) {
+  lab.benchmarks = {"loose", "legacy", "score"};
+  lab.config.rules = {{.tests = "loose", .threshold = 0.25},
+                      {.tests = "legacy", .ignore = true},
+                      {.tests = "score", .better = Better::Higher}};
+  time_is([](int commit) { return commit < 2 ? 1 : 0.8; });
+  lab.nights(2);
+  const Case c = only_case();
+  ASSERT_EQ(c.signals.size(), 1U);
+  EXPECT_EQ(c.signals[0].series.key.name, "score");
+  EXPECT_TRUE(c.signals[0].worse);
+}
+
+TEST_F(Suspicions, RenamedFromJoinsTwoSeriesAcrossARegression) {
+  lab.benchmarks = {"sort(n=10)", "sort(n=10,workers=1)"};
+  lab.config.rules = {{.tests = "sort(n=10,*)", .renamed_from = "sort(n=10)"}};
+  lab.measure = [](const std::string& name, int commit) -> std::optional<Measurement> {
+    if ((name == "sort(n=10)") != (commit < 5)) return std::nullopt;
+    return timed(name, commit < 4 ? 1 : 1.3);
+  };
+  lab.nights(2);
+  lab.night(4);
+  lab.nights(3);
+  const Case c = only_case();
+  EXPECT_EQ(culprit_of(c), 4);
+  EXPECT_EQ(c.signals.size(), 1U);
+  ASSERT_EQ(watched().size(), 1U);
+  EXPECT_EQ(history_of(lab.store(), watched()[0]).values.size(), 6U);
+  EXPECT_EQ(series::all(lab.store()).size(), 2U);
+}
+
+TEST_F(Suspicions, AGapWidensTheRangeAndIsMentioned) {
+  time_is([](int commit) { return commit < 4 ? 1 : commit < 5 ? 1.3 : 1.7; });
+  lab.unbuildable = {3};
+  lab.nights(4);
+  EXPECT_EQ(base_of(only_case()), 2);
+  EXPECT_THAT(render_issue(only_case(), lab.config).body, HasSubstr("gap: no results for 0000003"));
+  lab.night(0);
+  lab.night();
+  EXPECT_THAT(lab.cases().back().timeline,
+              Contains(Field(&Happening::text, HasSubstr("no nightly for 2 d"))));
+}
+
+TEST_F(Suspicions, AfterAForcePushItGoesOnFromTheMergeBase) {
+  time_is([](int commit) { return commit <= 3 ? 1 : commit <= 7 ? 0.5 : 1.3; });
+  lab.night();
+  lab.night(6);
+  lab.reset_branch_to(3);
+  lab.night();
+  ASSERT_EQ(filed().size(), 1U);
+  EXPECT_EQ(base_of(filed()[0]), 3);
+  EXPECT_EQ(culprit_of(filed()[0]), 8);
+  EXPECT_EQ(lab.store().one("SELECT count(*) FROM points", {}, &Row::count), 4);
+}
+
+TEST(Year, NoiseAndMachineShiftsFileNothing) {
+  const Scratch scratch;
+  const YearOutcome outcome = simulate_year({.series = 50, .nights = 120}, scratch.path());
+  ASSERT_GT(outcome.machine_shifts, 0);
+  EXPECT_EQ(outcome.issues, 0);
+  EXPECT_LT(outcome.extra_machine_time, 0.25);
+}
+
+TEST(Year, RealChangesAreConfirmedOnTheirFirstNight) {
+  const Scratch scratch;
+  const YearOutcome outcome =
+      simulate_year({.series = 20, .nights = 80, .change_every = 4}, scratch.path());
+  EXPECT_GE(outcome.confirmed_on_first_night, outcome.changes - 2);
+  EXPECT_EQ(outcome.false_issues, 0);
+}
+
+}  // namespace
+}  // namespace perfsheriff
