@@ -111,6 +111,37 @@ bool is_large(const Change& change, bool up, double scale, double threshold) {
   return (move > 0) == up && move != 0 && passes(std::abs(move) + scale / 2, threshold);
 }
 
+// Whether the two levels are two modes that the series has on both sides of the change, with
+// nothing between them. Its median then flips by chance.
+bool is_change_of_mode(Values stretch, const Change& change) {
+  constexpr double kMode = 0.2;  // The least share of points that makes one.
+  // So many points in a row in one mode are no chance, even at even odds.
+  constexpr std::size_t kLongestStay = 15;
+  const auto share_near = [&](Values values, double level) {
+    const auto is_near = [&](double value) {
+      return std::abs(value - level) < std::abs(change.after - change.before) / 4;
+    };
+    return static_cast<double>(std::ranges::count_if(values, is_near)) /
+           static_cast<double>(values.size());
+  };
+  const Values earlier = stretch.first(change.index);
+  const Values later = stretch.subspan(change.index);
+  return share_near(stretch, std::midpoint(change.before, change.after)) < kMode / 4 &&
+         share_near(earlier, change.after) >= kMode &&
+         (later.size() <= kLongestStay || share_near(later, change.before) >= kMode);
+}
+
+// A slope is found as a flight of steps. They are one change.
+void add_change(std::vector<Change>& changes, const Change& change) {
+  const auto rises = [](const Change& one) { return one.after > one.before; };
+  if (!changes.empty() && changes.back().gradual && change.gradual &&
+      rises(changes.back()) == rises(change)) {
+    changes.back().after = change.after;
+  } else {
+    changes.push_back(change);
+  }
+}
+
 // Sizes and counts: the value seldom changes, and hardly ever back.
 bool is_exact(Values values) {
   constexpr std::size_t kPointsPerChange = 4;
@@ -131,10 +162,10 @@ std::vector<Change> exact_changes(Values values, double threshold) {
     if (i + 1 < values.size() && values[i + 1] == previous) continue;
     if (passes(relative_move(level, values[i]), threshold)) {
       const bool sudden = passes(relative_move(previous, values[i]), threshold);
-      changes.push_back({.index = i,
-                         .before = sudden ? previous : level,
-                         .after = values[i],
-                         .gradual = !sudden});
+      add_change(changes, {.index = i,
+                           .before = sudden ? previous : level,
+                           .after = values[i],
+                           .gradual = !sudden});
       level = values[i];
     }
     previous = values[i];
@@ -166,17 +197,6 @@ Survey survey(Values values, double threshold) {
   return all;
 }
 
-// The model can follow a slope only as a flight of steps. They are one change.
-void add_change(std::vector<Change>& changes, const Change& change) {
-  const auto rises = [](const Change& one) { return one.after > one.before; };
-  if (!changes.empty() && changes.back().gradual && change.gradual &&
-      rises(changes.back()) == rises(change)) {
-    changes.back().after = change.after;
-  } else {
-    changes.push_back(change);
-  }
-}
-
 std::vector<Change> noisy_changes(Values values, double threshold) {
   const Survey all = survey(values, threshold);
   std::vector<Jump> jumps = likely_jumps(all.chances, 0.5);
@@ -187,11 +207,12 @@ std::vector<Change> noisy_changes(Values values, double threshold) {
   for (std::size_t i = 0; i < jumps.size(); ++i) {
     const std::size_t first = i == 0 ? 0 : jumps[i - 1].index;
     const std::size_t end = i + 1 == jumps.size() ? values.size() : jumps[i + 1].index;
-    Change change = change_at(values.subspan(first, end - first), jumps[i].index - first);
+    const Values stretch = values.subspan(first, end - first);
+    Change change = change_at(stretch, jumps[i].index - first);
+    if (is_change_of_mode(stretch, change)) continue;
     change.index += first;
-    add_change(changes, change);
-    if (!change.gradual && !is_large(change, jumps[i].up, all.scales[change.index], threshold)) {
-      changes.pop_back();
+    if (change.gradual || is_large(change, jumps[i].up, all.scales[change.index], threshold)) {
+      add_change(changes, change);
     }
   }
   std::erase_if(changes, [&](const Change& change) {
@@ -213,6 +234,7 @@ std::optional<Change> noisy_alert(Values history, std::size_t open_points, doubl
     const Values chance = up ? chances.up : chances.down;
     if (sum_of(around(chance, index, 4 * kBlur)) < kSureOfJump) continue;
     const Change change = change_at(open, index);
+    if (is_change_of_mode(open, change)) continue;
     if (is_large(change, up, scatter.scale, threshold)) return change;
   }
   return std::nullopt;

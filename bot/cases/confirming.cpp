@@ -75,6 +75,18 @@ void remember_all(const Step& step, const Case& c) {
   }
 }
 
+bool has_only_vanished(const Case& c) {
+  return std::ranges::all_of(c.signals, [](const Signal& signal) {
+    return signal.cause != Cause::Pending || signal.kind == SignalKind::Vanished;
+  });
+}
+
+void leave_unexplained(Case& c) {
+  for (Signal& signal : c.signals) {
+    if (signal.cause == Cause::Pending) signal.cause = Cause::Unexplained;
+  }
+}
+
 // As what most of its signals turned out to be.
 void dismiss_unconfirmed(const Step& step, Case& c, const std::string& machine) {
   const Cause cause = std::ranges::max(
@@ -122,7 +134,14 @@ void end_confirming(const Step& step, Case& c, const Task& task) {
   if (pending_targets(c).empty()) {
     dismiss_unconfirmed(step, c, machine.summary);
   } else if (is_creep(c)) {
+    leave_unexplained(c);
     report_creep(step, c);
+  } else if (has_only_vanished(c)) {
+    // Most benchmarks vanish on purpose, so nobody is sought to take the blame.
+    leave_unexplained(c);
+    open_case(step, c,
+              "the new build does not report what the old one does. If that is meant, a "
+              "rule with renamed_from joins an old name to a new one");
   } else {
     begin_bisecting(step, c);
   }

@@ -58,9 +58,6 @@ void include_known_creep(Store& store, Case& c) {
 }
 
 void report_creep(const Step& step, Case& c) {
-  for (Signal& signal : c.signals) {
-    if (signal.cause == Cause::Pending) signal.cause = Cause::Unexplained;
-  }
   std::optional<Case> known = known_creep(step.store, c);
   if (!known) {
     open_case(step, c, "the change is real, and came gradually: no single night carries it");

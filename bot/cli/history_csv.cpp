@@ -28,6 +28,11 @@ Columns columns_of(const Table& table, const Table::Spellings& series) {
                   .commit = table.column({"commit", "sha", "revision", "version"}),
                   .unit = table.column({"unit"}),
                   .better = table.column({"better"})};
+  // Beside a name, a series is the whole of it already.
+  if (table.column({"series"}) && table.column({"name"})) {
+    columns.naming = {*table.column({"series"})};
+    return columns;
+  }
   for (const Table::Spellings& names : {{"testbed"}, {"suite"}, {"cell"}, series, {"metric"}}) {
     if (const auto column = table.column(names)) columns.naming.push_back(*column);
   }

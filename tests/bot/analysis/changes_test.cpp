@@ -68,21 +68,27 @@ TEST(Changes, SpikesAreIgnored) {
 TEST(Changes, ASeriesWithTwoModesChangesOnlyWhenBothMove) {
   for (const double share : {0.15, 0.3, 0.5}) {
     std::size_t false_changes = 0;
+    std::size_t false_alerts = 0;
     for (std::uint64_t seed = 0; seed < 10; ++seed) {
       std::mt19937_64 random(seed);
       Values values(200);
       for (double& value : values) value = std::bernoulli_distribution(share)(random) ? 130 : 100;
       values = noisy(values, 0.005, seed);
       false_changes += found_in(values).size();
+      false_alerts += replayed(values).size();
       for (std::size_t i = 100; i < values.size(); ++i) values[i] *= 2;
-      EXPECT_THAT(found_in(values), testing::Contains(testing::AllOf(testing::Ge(98), testing::Le(102))));
+      EXPECT_THAT(found_in(values),
+                  testing::Contains(testing::AllOf(testing::Ge(98), testing::Le(102))));
     }
     EXPECT_EQ(false_changes, 0U) << "with a second mode in a share of " << share;
+    // A replay has to meet the second mode before it can know it.
+    EXPECT_LE(false_alerts, 4U) << "with a second mode in a share of " << share;
   }
 }
 
 TEST(Changes, ExactMetricsNeedNoNoiseModel) {
-  EXPECT_THAT(found_in(levels({{10, 1000}, {10, 1040}, {2, 1100}, {1, 1200}})), ElementsAre(20, 22));
+  EXPECT_THAT(found_in(levels({{10, 1000}, {10, 1040}, {2, 1100}, {1, 1200}})),
+              ElementsAre(20, 22));
   EXPECT_THAT(found_in(levels({{20, 0}})), IsEmpty());
   const std::vector<Change> alerts = replay_changes(levels({{10, 0}, {5, 3}}), kThreshold);
   ASSERT_THAT(places(alerts), ElementsAre(10));

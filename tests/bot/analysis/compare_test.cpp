@@ -53,7 +53,8 @@ class BusyMachine {
         const double first = run();
         const double second = run();
         const bool old_first = chance(0.5);
-        rounds.add(old_first ? first : second, (old_first ? second : first) * (1 + change) * layout);
+        rounds.add(old_first ? first : second,
+                   (old_first ? second : first) * (1 + change) * layout);
       }
       if (rounds.judge().verdict != Verdict::Inconclusive) break;
     }

@@ -51,7 +51,9 @@ class Suspicions : public testing::Test {
     return all;
   }
 
-  std::vector<WatchedSeries> watched() { return watched_series(lab.config, series::all(lab.store())); }
+  std::vector<WatchedSeries> watched() {
+    return watched_series(lab.config, series::all(lab.store()));
+  }
 
   static int base_of(const Case& c) { return Lab::number_of(c.base.revision.commit); }
   static int culprit_of(const Case& c) { return Lab::number_of(c.culprit.value().commits[0].sha); }
@@ -182,9 +184,11 @@ TEST_F(Suspicions, FailingTimingOutAndVanishingAreEachRaisedOnce) {
   };
   lab.nights(45);
   std::vector<std::pair<SignalKind, int>> found;
-  for (const Case& c : lab.cases()) found.emplace_back(c.signals[0].kind, culprit_of(c));
-  EXPECT_EQ(found, (decltype(found){
-                       {SignalKind::Failure, 3}, {SignalKind::Timeout, 5}, {SignalKind::Vanished, 7}}));
+  for (const Case& c : filed())
+    found.emplace_back(c.signals[0].kind, c.culprit ? culprit_of(c) : 0);
+  EXPECT_EQ(found,
+            (decltype(found){
+                {SignalKind::Failure, 3}, {SignalKind::Timeout, 5}, {SignalKind::Vanished, 0}}));
 }
 
 TEST_F(Suspicions, ABenchmarkThatComesBackSlowerIsHeldAgainstItsOldLevel) {

@@ -67,7 +67,8 @@ class CompareTask : public testing::Test {
     JobResult result{.builds = {{0}, {1, new_build}}};
     if (keeps_builds) result.kept_builds = {"key"};
     for (int round = 0; round < job.rounds && new_build == Status::Ok; ++round) {
-      for (const std::size_t build : {0U, 1U}) result.runs.push_back(run(job.workloads[0], build, round));
+      for (const std::size_t build : {0U, 1U})
+        result.runs.push_back(run(job.workloads[0], build, round));
     }
     return result;
   }

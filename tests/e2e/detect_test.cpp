@@ -1,0 +1,102 @@
+// `detect` and `backfill`, as people run them.
+
+#include "core/base/json.h"
+#include "tests/support/expect.h"
+#include "tests/support/sandbox.h"
+
+namespace perfsheriff {
+namespace {
+
+using ::testing::SizeIs;
+
+class Detect : public ::testing::Test {
+ protected:
+  Json changes_in(std::string_view csv, std::vector<std::string> arguments = {}) const {
+    box.scratch.write("history.csv", csv);
+    arguments.insert(arguments.begin(), {"detect", "history.csv", "--json"});
+    return parse_json(box.ok(std::move(arguments)), "output")["changes"];
+  }
+
+  std::string refusal_of(std::string_view csv) const {
+    box.scratch.write("history.csv", csv);
+    const Captured run = box.run({"detect", "history.csv"});
+    EXPECT_EQ(run.status, 2);
+    return run.err;
+  }
+
+  std::string commit(double seconds) {
+    return box.repo.commit({.files = {{"figures.json", figures({{"sort", seconds}})},
+                                      {"n", std::to_string(++commits)}}});
+  }
+
+  Json json_of(std::vector<std::string> arguments) const {
+    arguments.emplace_back("--json");
+    return parse_json(box.ok(std::move(arguments)), "output");
+  }
+
+  Sandbox box;
+  int commits = 0;
+};
+
+constexpr std::string_view kHistory =
+    "series,commit,value\n"
+    "a,c0,10.0\na,c1,10.1\na,c2,\na,c3,9.9\na,c4,10.0\na,c5,NaN\na,c6,10.1\n"
+    "a,c7,12.0\na,c8,12.1\na,c9,11.9\na,c10,12.0\n";
+
+TEST_F(Detect, ReadsACsvWithGapsAndNeedsNoConfiguration) {
+  const Json changes = changes_in(kHistory);
+  ASSERT_THAT(changes, SizeIs(1));
+  EXPECT_EQ(changes[0]["index"], 7);
+  EXPECT_EQ(changes[0]["commit"], "c7");
+  EXPECT_NEAR(changes[0]["change_pct"].get<double>(), 20, 0.01);
+  EXPECT_EQ(changes_in(kHistory, {"--replay"}).at(0)["detected_at"], 9);
+  EXPECT_THAT(changes_in(kHistory, {"--threshold", "25%"}), IsEmpty());
+  EXPECT_THAT(box.ok({"detect", "history.csv"}), HasSubstr("regressed       ▂▂·▂▂·▂▇▇▇▇\n"));
+}
+
+TEST_F(Detect, TakesUnitsAndDirectionsFromASpreadsheet) {
+  const Json changes = changes_in(
+      "Nightly results\r\n\r\nSeries;Value;Unit\r\n"
+      "t;900;us\r\nt;900;us\r\nt;900;us\r\nt;1,1;ms\r\n"
+      "r;100;ops/s\r\nr;100;ops/s\r\nr;100;ops/s\r\nr;150;ops/s\r\n");
+  ASSERT_THAT(changes, SizeIs(2));
+  EXPECT_NEAR(changes[0]["change_pct"].get<double>(), 22.2, 0.1);
+  EXPECT_EQ(changes[0]["verdict"], "regressed");
+  EXPECT_EQ(changes[1]["verdict"], "improved");
+}
+
+TEST_F(Detect, RefusesWhatItCannotReadAndSaysWhere) {
+  EXPECT_THAT(refusal_of("series,value\na,1\na,fast\n"), HasSubstr("history.csv:3: the value"));
+  EXPECT_THAT(refusal_of("series,value,unit\na,5,MB\na,5,ms\n"), HasSubstr("history.csv:3:"));
+  EXPECT_THAT(refusal_of("series,commit\na,1\n"), HasSubstr("value"));
+  EXPECT_EQ(box.run({"detect", "history.csv", "--threshold", "5"}).status, 2);
+}
+
+TEST_F(Detect, BackfilledHistoryIsShownAndNeverRaised) {
+  box.configure();
+  std::vector<std::string> shas;
+  for (const double seconds : {10, 10, 10, 13, 13, 13}) shas.push_back(commit(seconds));
+  EXPECT_THAT(json_of({"backfill", "--last", "50"})["builds"], SizeIs(6));
+  EXPECT_EQ(json_of({"backfill", "--last", "2"})["builds"][1]["measured_now"], false);
+  EXPECT_EQ(json_of({"detect"})["changes"].at(0)["commit"], shas[3]);
+
+  commit(13);
+  box.ok({"serve", "--once"});
+  EXPECT_THAT(json_of({"cases"})["cases"], IsEmpty());
+}
+
+TEST_F(Detect, ABackfillDoesNotSwallowARegressionThatTheDaemonHasYetToSee) {
+  box.configure();
+  commit(10);
+  box.ok({"serve", "--once"});
+  const std::string culprit = commit(13);
+  commit(13);
+  box.ok({"backfill", "--last", "3"});
+  box.ok({"serve", "--once"});
+  const Json cases = json_of({"cases"})["cases"];
+  ASSERT_THAT(cases, SizeIs(1));
+  EXPECT_EQ(cases[0]["culprit_commits"], Json::array({culprit}));
+}
+
+}  // namespace
+}  // namespace perfsheriff
