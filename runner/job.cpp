@@ -15,6 +15,7 @@
 #include "runner/journal.h"
 #include "runner/measure/canaries.h"
 #include "runner/measure/measurer.h"
+#include "runner/workspace/folders.h"
 #include "runner/workspace/logs.h"
 
 namespace perfsheriff {
@@ -86,10 +87,22 @@ class JobRunner {
   std::size_t gpus_ = 0;
 };
 
+// That of a job which names none, such as a stranger's pull request. Nothing of it is kept.
+fs::path own_workspace(const JobFolder& folder) { return scratch_of(folder) / "workspace"; }
+
+void tidy_up(const JobFolder& folder) noexcept {
+  try {
+    remove_stale_shields(Host());
+    remove_tree(scratch_of(folder));
+  } catch (const std::exception& failure) {
+    log::write(log::Level::Warning, failure.what());
+  }
+}
+
+// Its paths may start at its folder.
 Job read_job(const JobFolder& folder) {
   Job job = decode<Job>(read_file(folder.job()), folder.job().string());
-  // Commands run elsewhere, and a job that names no workspace keeps nothing.
-  job.workspace = folder.root / (job.workspace.empty() ? "workspace" : job.workspace);
+  job.workspace = job.workspace.empty() ? own_workspace(folder) : folder.root / job.workspace;
   for (Repository& repository : job.repositories) repository.path = folder.root / repository.path;
   for (Repository& repository : job.submodules) repository.path = folder.root / repository.path;
   return job;
@@ -108,6 +121,8 @@ JobResult result_of(const Job& job, const JobFolder& folder) {
     result.fault_may_pass = error == nullptr || error->kind() == Error::Kind::TryAgain;
     log::error("{}", result.fault);
   }
+  tidy_up(folder);
+  if (job.workspace == own_workspace(folder)) result.kept_builds.clear();
   JobResult done = recover_journal(folder.journal());
   result.builds = std::move(done.builds);
   result.runs = std::move(done.runs);
@@ -143,7 +158,7 @@ int run_job(const JobFolder& folder) {
       return kFailure;
     }
   };
-  return run_guarded(work, [] { remove_stale_shields(Host()); });
+  return run_guarded(work, [&] { tidy_up(folder); });
 }
 
 }  // namespace perfsheriff

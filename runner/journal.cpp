@@ -16,6 +16,9 @@ void add(JournalEntry entry, JobResult& result) {
   // A build is made again if it left the cache between two starts of the runner.
   const std::size_t index = entry.build->build;
   std::erase_if(result.builds, [&](const BuildOutcome& one) { return one.build == index; });
+  if (entry.build->status != Status::Ok) {
+    std::erase_if(result.runs, [&](const Run& run) { return run.build == index; });
+  }
   result.builds.push_back(std::move(*entry.build));
 }
 

@@ -9,6 +9,7 @@
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
+#include "core/model/gpu_request.h"
 
 namespace perfsheriff {
 namespace {
@@ -100,9 +101,10 @@ Config config_for(const BenchOptions& given, const CommonOptions& common) {
   }
   Config config = starting_config(given, common);
   if (given.run) {
-    config.suites = {{.name = kOwnSuite,
-                      .recipe = config.project.recipe,
-                      .workloads = {{.suite = kOwnSuite, .command = *given.run}}}};
+    config.suites = {
+        {.name = kOwnSuite,
+         .recipe = config.project.recipe,
+         .workloads = {{.suite = kOwnSuite, .command = *given.run, .gpus = kGpuIfAny}}}};
   }
   if (given.suite) {
     require_one_of("--suite", *given.suite, names_in(config.suites));

@@ -88,12 +88,10 @@ Finding smt(const Patient& patient) {
   if (threads_of(patient.cores).size() == patient.cores.size()) {
     return {"smt", Ok, "one thread on each core"};
   }
-  if (patient.testbed.machine.shield || std::ranges::all_of(patient.cores, &Core::isolated)) {
-    const auto isolated = parse_cpu_list(patient.text("sys/devices/system/cpu/isolated"));
-    const auto idle = [&](int cpu) { return std::ranges::count(isolated, cpu) > 0; };
-    if (patient.testbed.machine.shield || std::ranges::all_of(threads_of(patient.cores), idle)) {
-      return {"smt", Ok, "on, and the cores' other threads are kept idle"};
-    }
+  const auto isolated = parse_cpu_list(patient.text("sys/devices/system/cpu/isolated"));
+  const auto idle = [&](int cpu) { return std::ranges::count(isolated, cpu) > 0; };
+  if (patient.testbed.machine.shield || std::ranges::all_of(threads_of(patient.cores), idle)) {
+    return {"smt", Ok, "on, and the cores' other threads are kept idle"};
   }
   Finding finding{"smt", Fault, "on, so other tasks can share a measured core unseen",
                   "Set `shield: true`, or switch SMT off in the firmware"};

@@ -140,8 +140,13 @@ std::optional<bool> Gpu::persistent() const {
 }
 
 std::optional<unsigned> Gpu::sustainable_clock() const {
-  return query<unsigned>(library_, "nvmlDeviceGetDefaultApplicationsClock", device_,
-                         kGraphicsClock);
+  const auto clock = [&](const char* name) {
+    return query<unsigned>(library_, name, device_, kGraphicsClock);
+  };
+  if (const auto rated = clock("nvmlDeviceGetDefaultApplicationsClock")) return rated;
+  // Consumer cards name none, and NVIDIA is withdrawing the call.
+  const auto highest = clock("nvmlDeviceGetMaxClockInfo");
+  return highest ? std::optional(*highest * 3 / 4) : std::nullopt;
 }
 
 void Gpu::set_persistent(bool on) const {

@@ -30,7 +30,7 @@ class Gpu {
   GpuState state() const;
 
   std::optional<bool> persistent() const;
-  // The clock that the maker says it can hold under any load, in MHz.
+  // A clock that it can hold under a lasting load, in MHz.
   std::optional<unsigned> sustainable_clock() const;
   // These throw without root.
   void set_persistent(bool on) const;

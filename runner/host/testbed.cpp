@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/model/gpu_request.h"
 #include "core/process/kernel_files.h"
 
 namespace perfsheriff {
@@ -76,6 +77,7 @@ Testbed::Testbed(Host its_host, Machine settings, const GpuInventory& inventory)
 }
 
 std::size_t Testbed::gpu_count_for(const Workload& workload) const {
+  if (workload.gpus == kGpuIfAny) return gpus.empty() ? 0 : 1;
   const auto count = static_cast<std::size_t>(std::max(workload.gpus, 0));
   if (count <= gpus.size()) return count;
   const std::string cause =

@@ -15,6 +15,9 @@ namespace {
 constexpr std::string_view kRecord = "build.json";
 constexpr std::string_view kInUse = "in-use.lock";
 constexpr std::string_view kMaking = "making.lock";
+// A bisection may come back to any of its builds, so if those never moved, each of its steps would
+// be a clean build. It keeps this many, for a range's ends and its middle, and moves among them.
+constexpr std::size_t kWorkingSet = 3;
 
 bool is_idle(const fs::path& folder) { return FileLock::try_acquire(folder / kInUse).has_value(); }
 
@@ -57,8 +60,9 @@ void HeldBuild::finish() {
   making_.reset();
 }
 
-BuildCache::BuildCache(fs::path folder, std::vector<std::string> needed)
-    : folder_(std::move(folder)), needed_(std::move(needed)) {}
+BuildCache::BuildCache(fs::path folder, std::vector<std::string> ours,
+                       std::vector<std::string> needed)
+    : folder_(std::move(folder)), ours_(std::move(ours)), needed_(std::move(needed)) {}
 
 FileLock BuildCache::lock() const { return FileLock::acquire(folder_ / ".lock"); }
 
@@ -79,8 +83,23 @@ std::vector<BuildCache::Entry> BuildCache::entries() const {
 }
 
 bool BuildCache::is_spare(const Entry& entry) const {
-  const bool needed = entry.record.finished && std::ranges::count(needed_, entry.record.key) > 0;
-  return !needed && is_idle(entry.folder);
+  const std::string& key = entry.record.key;
+  const bool needed = std::ranges::count(ours_, key) + std::ranges::count(needed_, key) > 0;
+  return !(needed && entry.record.finished) && is_idle(entry.folder);
+}
+
+std::vector<BuildCache::Entry> BuildCache::movable(std::vector<Entry> entries,
+                                                   const std::string& family) const {
+  std::erase_if(entries, [&](const Entry& one) {
+    return family.empty() || one.record.family != family || !one.record.finished;
+  });
+  const bool has_spare = std::ranges::any_of(entries, [&](auto& one) { return is_spare(one); });
+  const bool spare_only = has_spare || entries.size() < kWorkingSet;
+  std::erase_if(entries, [&](const Entry& one) {
+    return spare_only ? !is_spare(one)
+                      : std::ranges::count(ours_, one.record.key) > 0 || !is_idle(one.folder);
+  });
+  return entries;
 }
 
 HeldBuild BuildCache::hold(const BuildRecord& wanted, const Distance& distance) const {
@@ -105,10 +124,9 @@ HeldBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry>&
                             const Distance& distance) const {
   const Entry* nearest = nullptr;
   std::uint64_t least = 0;
-  for (const Entry& entry : entries) {
-    const BuildRecord& record = entry.record;
-    if (wanted.family.empty() || record.family != wanted.family || !record.finished) continue;
-    const auto commits = is_spare(entry) ? distance(record.commit) : std::nullopt;
+  const std::vector<Entry> candidates = movable(entries, wanted.family);
+  for (const Entry& entry : candidates) {
+    const auto commits = distance(entry.record.commit);
     if (commits && (nearest == nullptr || *commits < least)) {
       nearest = &entry;
       least = *commits;

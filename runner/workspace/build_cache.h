@@ -61,8 +61,8 @@ class BuildCache {
  public:
   using Distance = std::function<std::optional<std::uint64_t>(const std::string& commit)>;
 
-  // `needed` are the keys of builds that must stay as they are.
-  BuildCache(fs::path folder, std::vector<std::string> needed);
+  // The keys of this job's builds, and of those that live tasks may come back to.
+  BuildCache(fs::path folder, std::vector<std::string> ours, std::vector<std::string> needed);
 
   // The finished build; else the nearest idle one of its family; else an empty folder. Waits if
   // another runner is making it.
@@ -81,10 +81,12 @@ class BuildCache {
   FileLock lock() const;
   std::vector<Entry> entries() const;
   bool is_spare(const Entry& entry) const;
+  std::vector<Entry> movable(std::vector<Entry> entries, const std::string& family) const;
   HeldBuild begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
                   const Distance& distance) const;
 
   fs::path folder_;
+  std::vector<std::string> ours_;
   std::vector<std::string> needed_;
 };
 

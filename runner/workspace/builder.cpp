@@ -23,8 +23,9 @@ constexpr auto kCoarsestTimestamp = 1100ms;
 // A disk with less room than this is why a build failed, whatever the commit holds.
 constexpr std::uintmax_t kFullDisk = std::uintmax_t{16} << 20;
 
-std::vector<std::string> keys_to_keep(const Job& job) {
-  std::vector<std::string> keys = job.needed_builds;
+std::vector<std::string> keys_of(const Job& job) {
+  std::vector<std::string> keys;
+  keys.reserve(job.builds.size());
   for (const Build& build : job.builds) keys.push_back(key_of(build));
   return keys;
 }
@@ -48,7 +49,7 @@ Builder::Builder(const Job& job, JobFolder folder, const CommandSetting& setting
       locks_(locks),
       account_(std::move(account)),
       user_(account_ ? account_->name : ""),
-      cache_(job.workspace / "builds", keys_to_keep(job)) {}
+      cache_(job.workspace / "builds", keys_of(job), job.needed_builds) {}
 
 BuildOutcome Builder::provide(std::size_t index) {
   const Build& build = job_.builds.at(index);

@@ -98,13 +98,15 @@ std::string filter_for(const std::vector<WantedTest>& tests) {
   return filter.empty() || filter.size() > kLongestFilter ? ".*" : filter;
 }
 
+fs::path scratch_of(const JobFolder& folder) { return folder.root / "scratch"; }
+
 std::string mark_of(const JobFolder& folder) {
   return fmt::format("{}={}", kMark, short_hash(folder.root.string()));
 }
 
 CommandSetting::CommandSetting(const Job& job, const JobFolder& folder,
                                std::optional<SystemAccount> account)
-    : scratch_(folder.root / "scratch"),
+    : scratch_(scratch_of(folder)),
       account_(std::move(account)),
       inherited_(inheritable(current_environment())),
       shell_(find_program("bash").value_or("/bin/bash")) {

@@ -18,6 +18,8 @@ Environment inheritable(Environment environment);
 // "^a$|^b$", in the part of the syntax that POSIX, Python, Go and Rust agree on.
 std::string filter_for(const std::vector<WantedTest>& tests);
 
+// Holds what is of no use once the runner has ended.
+fs::path scratch_of(const JobFolder& folder);
 // The "NAME=value" that every process of this job has in its environment.
 std::string mark_of(const JobFolder& folder);
 

@@ -1,0 +1,83 @@
+// The runner knows the machine, so it does the work.
+#include <algorithm>
+#include <memory>
+
+#include "bot/cli/context.h"
+#include "bot/config/load.h"
+#include "core/base/files.h"
+#include "core/base/json_fields.h"
+#include "core/base/text.h"
+#include "core/process/process.h"
+
+namespace perfsheriff {
+
+PERFSHERIFF_FIELDS_ELSEWHERE(Machine)
+
+namespace {
+
+#ifdef PERFSHERIFF_OLD_HTTPLIB
+constexpr bool kOldHttplib = true;
+#else
+constexpr bool kOldHttplib = false;
+#endif
+
+struct Arguments {
+  bool tune = false;
+  bool restore = false;
+  std::optional<std::string> testbed;
+};
+
+Machine machine_for(const Arguments& arguments, const CommonOptions& options) {
+  if (!options.config && !arguments.testbed && !find_config()) return {};
+  const std::vector<TestbedConfig> testbeds = require_config(options).testbeds;
+  if (!arguments.testbed) return testbeds.at(0).machine;
+  std::vector<std::string_view> names(testbeds.size());
+  std::ranges::transform(testbeds, names.begin(), &TestbedConfig::name);
+  return testbeds[index_of_name(*arguments.testbed, names)].machine;
+}
+
+Json own_findings() {
+  if (!kOldHttplib) return Json::array();
+  return Json::array(
+      {{{"check", "cpp-httplib"},
+        {"status", "advice"},
+        {"detail",
+         "built with a version that is unsafe on a network, so it listens on loopback only"},
+        {"remedy",
+         "Install version 0.43.2 or newer, or micromamba to fetch it, and build again"}}});
+}
+
+ExitStatus doctor(const Arguments& arguments, const CommonOptions& options) {
+  if (arguments.tune && arguments.restore) throw bad_input("give --tune or --restore, not both");
+  // Undoing a tuning must not depend on a configuration that fits the tuned machine.
+  const Machine machine = arguments.restore ? Machine() : machine_for(arguments, options);
+  Command command{.arguments = {program_folder() / "perfsheriff-runner", "doctor", "--request",
+                                dump_json({{"machine", machine}, {"findings", own_findings()}})}};
+  if (arguments.tune) command.arguments.emplace_back("--tune");
+  if (arguments.restore) command.arguments.emplace_back("--restore");
+  if (options.json) command.arguments.emplace_back("--json");
+  const Captured answer = capture(command);
+  if (answer.status != 0) {
+    throw give_up("{}", replace_all(trim(answer.err), "perfsheriff-runner: ", ""));
+  }
+  fmt::print("{}", answer.out);
+  return ExitStatus::Done;
+}
+
+}  // namespace
+
+Subcommand doctor_subcommand() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "doctor",
+      .summary = "Say how fit this machine is for measuring, and how to mend each fault",
+      .example = "perfsheriff doctor",
+      .options = {{"--tune", &arguments->tune, "Mend what takes no reboot (needs root)"},
+                  {"--restore", &arguments->restore, "Undo --tune"},
+                  {"--testbed", &arguments->testbed,
+                   "Whose cores and GPUs to look at (default: the first)"}},
+      .run = [arguments](const CommonOptions& common) { return doctor(*arguments, common); },
+  };
+}
+
+}  // namespace perfsheriff
