@@ -33,9 +33,15 @@ endfunction()
 
 perfsheriff_tests(core)
 perfsheriff_tests(bot bot)
+perfsheriff_tests(runner runner)
+# A stand-in for NVIDIA's library, in a folder of its own: bin/nvml/libnvidia-ml.so.1.
+add_library(nvidia-ml SHARED nvml/nvml.cpp)
+set_target_properties(nvidia-ml PROPERTIES
+  SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nvml)
+add_dependencies(runner-tests perfsheriff-runner nvidia-ml)
 perfsheriff_tests(kernels kernels)
 add_dependencies(kernels-tests perfsheriff-kernels)
 perfsheriff_tests(e2e)
-add_dependencies(e2e-tests perfsheriff)
+add_dependencies(e2e-tests perfsheriff perfsheriff-runner)
 
 add_test(NAME Scripts.Layers COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/scripts/layers_test.py)
