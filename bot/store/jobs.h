@@ -43,7 +43,8 @@ bool any_unfinished(Store& store, Id task);
 bool awaits_step_ahead_of(Store& store, const Ticket& ticket);
 // Oldest first.
 std::vector<Finished> finished_for(Store& store, Id task);
-// The keys of all builds that active tasks have used.
+// The keys of all builds that active tasks have used. A task that fills in Job::needed_builds
+// lets go of its others.
 std::vector<std::string> needed_builds(Store& store);
 
 void mark_running(Store& store, Id id, Time now);

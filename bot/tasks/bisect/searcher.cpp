@@ -52,6 +52,19 @@ std::optional<std::string> trouble_at_ends(const Evidence& evidence,
   return std::nullopt;
 }
 
+// Those at the ends and at the ranges that are left. An incremental build may take over any other.
+std::vector<std::string> builds_in_play(const Search& search, const NextJob& next,
+                                        std::span<const std::string> keys) {
+  std::vector needed{keys.front(), keys.back()};
+  for (const Position built : search.built) {
+    const auto holds = [&](const Range& range) {
+      return range.good <= built && built <= range.bad;
+    };
+    if (std::ranges::any_of(next.narrowed, holds)) needed.push_back(keys[built]);
+  }
+  return needed;
+}
+
 Outcome outcome_of(const Verdict& verdict, const Evidence& evidence,
                    std::span<const Revision> line) {
   const auto compare = [&](std::span<const Change> changes, Range range) {
@@ -190,7 +203,9 @@ Outcome Searcher::search(std::span<const Bench> benches, std::span<const Revisio
   revisions.reserve(next.positions.size());
   for (const Position position : next.positions) revisions.push_back(line[position]);
   desk_.report(progress_of(next, subject));
-  desk_.run(label, job_for(narrowed, revisions, next.rounds));
+  Job job = job_for(narrowed, revisions, next.rounds);
+  if (benches[0].recipe.incremental) job.needed_builds = builds_in_play(search, next, keys);
+  desk_.run(label, std::move(job));
   throw Waiting{};
 }
 
