@@ -50,23 +50,23 @@ std::string text_of(std::string bytes, std::string_view origin) {
   return text;
 }
 
-class Reading {
+class Search {
  public:
-  Reading(std::string bytes, std::string_view origin, std::string_view format, Faults faults)
-      : text_(text_of(std::move(bytes), origin)),
+  Search(std::string text, std::string_view origin, std::string_view format, Faults faults)
+      : text_(std::move(text)),
         document_{text_, origin},
         format_(format),
         faults_(faults),
         found_(document_) {}
 
-  Results run() && {
+  Results run(Unknown unknown) && {
     if (faults_ == Faults::Salvage) drop_unfinished_line();
     try {
       read_all();
     } catch (const Error&) {
       if (faults_ == Faults::Refuse) throw;
     }
-    if (!recognised_ && found_.size() == 0 && faults_ == Faults::Refuse) throw nothing_found();
+    if (!recognised_ && found_.size() == 0 && unknown == Unknown::Refuse) throw nothing_found();
     return std::move(found_).finish();
   }
 
@@ -177,6 +177,13 @@ class Reading {
   std::optional<std::string_view> doubt_;  // The first one that no reader knew.
 };
 
+void check_format(std::string_view format) {
+  const std::vector<std::string_view> formats = format_names();
+  if (format != "auto" && std::ranges::count(formats, format) == 0) {
+    throw bad_input("{} is not a format. {}", quote(format), suggest(format, formats));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string_view> format_names() {
@@ -193,11 +200,9 @@ std::vector<std::string_view> format_names() {
 }
 
 Results read_results(std::string bytes, std::string_view origin, std::string_view format) {
-  const std::vector<std::string_view> formats = format_names();
-  if (format != "auto" && std::ranges::count(formats, format) == 0) {
-    throw bad_input("{} is not a format. {}", quote(format), suggest(format, formats));
-  }
-  return Reading(std::move(bytes), origin, format, Faults::Refuse).run();
+  check_format(format);
+  return Search(text_of(std::move(bytes), origin), origin, format, Faults::Refuse)
+      .run(Unknown::Refuse);
 }
 
 Results read_results_file(const std::filesystem::path& path, std::string_view format) {
@@ -205,18 +210,22 @@ Results read_results_file(const std::filesystem::path& path, std::string_view fo
 }
 
 std::vector<PastResults> read_history_file(const std::filesystem::path& path,
-                                           std::string_view format) {
+                                           std::string_view format, Unknown unknown) {
+  check_format(format);
   const std::string origin = path.string();
   std::string text = text_of(read_file(path), origin);
   if (is_data_js(text)) return read_data_js({text, origin});
   std::vector<PastResults> history(1);
-  history.front().results = read_results(std::move(text), origin, format);
+  history.front().results = Search(std::move(text), origin, format, Faults::Refuse).run(unknown);
+  if (history.front().results.measurements.empty()) history.clear();
   return history;
 }
 
 Results salvage_results(std::string bytes, std::string_view format) {
   try {
-    return Reading(std::move(bytes), "the output", format, Faults::Salvage).run();
+    constexpr std::string_view kOrigin = "the output";
+    return Search(text_of(std::move(bytes), kOrigin), kOrigin, format, Faults::Salvage)
+        .run(Unknown::PassOver);
   } catch (const Error&) {
     return {};  // Not even its encoding is whole.
   }

@@ -22,9 +22,12 @@ struct PastResults {
   Results results;
 };
 
+// What to do with a file that is in no known format.
+enum class Unknown { Refuse, PassOver };
+
 // All the runs in a github-action-benchmark data.js, oldest first; or any other file's one.
 std::vector<PastResults> read_history_file(const std::filesystem::path& path,
-                                           std::string_view format = "auto");
+                                           std::string_view format, Unknown unknown);
 
 // For the output of a process that crashed or was stopped: the benchmarks that it completed,
 // which may be none. Never throws bad input.

@@ -209,6 +209,11 @@ Error JsonScan::error() const {
     return document.error_at(fault, "a number holds a comma, probably from the program's locale",
                              "Run the benchmark with LC_ALL=C");
   }
+  const std::string_view before = trim({document.text.begin(), fault.begin()});
+  if (before.ends_with(',') && (fault.front() == ']' || fault.front() == '}')) {
+    return document.error_at(before.substr(before.size()), "nothing follows this comma",
+                             "Remove it");
+  }
   return document.error_at(
       fault, "the JSON is broken, or cut off, at " + quote(*Lines(fault)),
       "If the benchmark prints other text among its results, have it write them to a file");

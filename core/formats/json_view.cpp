@@ -1,7 +1,9 @@
 #include "core/formats/json_view.h"
 
+#include <algorithm>
 #include <limits>
 
+#include "core/base/text.h"
 #include "core/formats/json_scan.h"
 #include "core/formats/numbers.h"
 
@@ -93,11 +95,16 @@ std::string JsonView::text() const {
 }
 
 std::string JsonView::as_settings() const {
-  std::string settings;
-  for (const JsonView member : children()) {
-    settings += (settings.empty() ? "" : ", ") + member.key() + "=" + member.text();
-  }
-  return settings;
+  std::vector<std::string> settings;
+  for (const JsonView member : children()) settings.push_back(member.key() + "=" + member.text());
+  std::ranges::sort(settings);
+  return join(settings, ", ");
+}
+
+std::string JsonView::name_at(std::string_view key) const {
+  std::string name = at(key).text();
+  if (name.empty()) throw at(key).error(fmt::format("\"{}\" is empty", key), "Name each benchmark");
+  return name;
 }
 
 std::optional<double> JsonView::number() const {

@@ -39,6 +39,8 @@ class JsonView {
   bool is_true() const { return text_ == "true"; }
 
   JsonView operator[](std::string_view key) const;
+  // Whether it has this member, even as null.
+  bool has(std::string_view key) const { return !(*this)[key].text_.empty(); }
   // Throws bad input if the member is missing.
   JsonView at(std::string_view key) const;
   // The items of an array or the values of an object. Anything else has none.
@@ -49,7 +51,9 @@ class JsonView {
 
   // A string's content, any other value as it is written, and nothing for a missing one.
   std::string text() const;
-  // "a=1, b=2", of an object.
+  // The text of a member that names something. Throws bad input if there is none.
+  std::string name_at(std::string_view key) const;
+  // "a=1, b=2", of an object, in the order of the keys.
   std::string as_settings() const;
   // Also of a string that holds one. It may be NaN or infinite.
   std::optional<double> number() const;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
-#include <numeric>
 #include <string>
 
 #include "core/base/text.h"
@@ -59,13 +58,6 @@ MarkedNumber read_marked(std::string_view text) {
     ascii = replace_all(ascii, "−", "-");
   }
   return {read_with(ascii, '.', ", '"), read_with(ascii, ',', ". '")};
-}
-
-double median_of(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  if (values.size() % 2 == 1) return *middle;
-  return std::midpoint(*std::max_element(values.begin(), middle), *middle);
 }
 
 }  // namespace perfsheriff

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 namespace perfsheriff {
 
@@ -23,8 +22,5 @@ struct MarkedNumber {
   }
 };
 MarkedNumber read_marked(std::string_view text);
-
-// `values` must not be empty.
-double median_of(std::vector<double> values);
 
 }  // namespace perfsheriff

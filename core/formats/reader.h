@@ -46,6 +46,9 @@ extern const TextReader kLlamaBenchLinesReader;
 extern const TextReader kDynamoCsvReader;
 extern const TextReader kPlainTableReader;
 
+// What a key of TorchBench's userbenchmark JSON measures.
+Metric torchbench_metric(std::string_view key);
+
 // The history that github-action-benchmark keeps.
 bool is_data_js(std::string_view text);
 std::vector<PastResults> read_data_js(const Document& document);

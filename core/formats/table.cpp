@@ -157,8 +157,7 @@ bool Table::next() {
     const auto filled = std::ranges::count_if(cells_, &std::string::size);
     if (filled == 0 || cells_ == header_) continue;
     if (row_.starts_with('#') && cells_.size() != names_.size()) continue;
-    if (cells_.size() < std::max(header_.size(), needed_cells_) && document_.stops_at(row_) &&
-        (cells_.size() != needed_cells_ || header_.size() > needed_cells_ + 1)) {
+    if (cells_.size() < std::max(header_.size(), needed_cells_) && document_.stops_at(row_)) {
       throw document_.cut_off_at(row_);
     }
     if (cells_.size() == 1) {

@@ -41,7 +41,7 @@ class Table {
   // Nothing if the cell holds no number. It may be NaN or infinite. Throws bad input for one such
   // as 1,234, unless other cells show whether the comma is a decimal mark.
   std::optional<double> number(std::size_t column);
-  // At the current row.
+  // At the current row, or else at the header.
   [[nodiscard]] Error error(std::string_view cause, std::string_view remedy = {}) const;
 
  private:

@@ -16,7 +16,7 @@ std::string_view unit_of(const std::string& measure) {
 
 bool recognises(const JsonView& root) {
   const JsonView measures = root.first();
-  return root.is_object() && measures.is_object() && measures.first()["value"].number();
+  return root.is_object() && measures.is_object() && measures.first().has("value");
 }
 
 void read(const JsonView& root, Collector& found) {

@@ -2,6 +2,7 @@
 // is a row of zeros.
 #include <array>
 
+#include "core/base/text.h"
 #include "core/formats/namesakes.h"
 #include "core/formats/reader.h"
 #include "core/formats/table.h"
@@ -27,6 +28,10 @@ constexpr auto kColumns = std::to_array<Column>({
     {"cudagraph_skips", ""},
 });
 
+bool is_word(std::string_view cell) {
+  return to_lower(cell).find_first_not_of("abcdefghijklmnopqrstuvwxyz_-/ ") == std::string::npos;
+}
+
 class DynamoReader {
  public:
   DynamoReader(Table table, Collector& found) : table_(std::move(table)), found_(found) {}
@@ -47,6 +52,8 @@ class DynamoReader {
       entry(verdict_metric("accuracy")).add_word(table_.cell(accuracy_));
     }
     const std::optional<double> speed = speed_ ? table_.number(*speed_) : std::nullopt;
+    // A word stands for a failure, but "about 1.2" is a mistake.
+    if (speed_ && !speed && !is_word(table_.cell(speed_))) throw no_number(*speed_);
     for (const Column& column : kColumns) {
       const std::optional<std::size_t> index = table_.column({column.name});
       // A count from a run that checks accuracy would be a zero if that run failed.
@@ -58,9 +65,13 @@ class DynamoReader {
       } else if (const std::optional<double> figure = table_.number(*index)) {
         entry(metric).add(*figure);
       } else if (!table_.cell(index).empty()) {
-        throw table_.error(quote(table_.cell(index)) + " is not a number");
+        throw no_number(*index);
       }
     }
+  }
+
+  Error no_number(std::size_t column) const {
+    return table_.error(quote(table_.cell(column)) + " is not a number");
   }
 
   Collector::Entry entry(const Metric& metric) {

@@ -10,7 +10,7 @@ constexpr std::string_view kFormat = "github-action-benchmark";
 // The direction is the workflow's `tool` setting, which only data.js records.
 void read_rows(const JsonView& rows, std::string_view tool, Collector& found) {
   for (const JsonView row : rows.children()) {
-    const std::string name = row.at("name").text();
+    const std::string name = row.name_at("name");
     Metric metric = guess_metric(row["unit"].text(), "", name);
     if (tool == "customBiggerIsBetter") metric.better = Better::Higher;
     if (tool == "customSmallerIsBetter") metric.better = Better::Lower;
@@ -20,7 +20,8 @@ void read_rows(const JsonView& rows, std::string_view tool, Collector& found) {
 
 bool recognises(const JsonView& root) {
   const JsonView row = root.first();
-  return root.is_array() && row["name"] && (row["unit"].is_string() || row["value"].number());
+  return root.is_array() && row.has("value") &&
+         (row.has("unit") || (row["name"] && row["value"].number()));
 }
 
 void read(const JsonView& root, Collector& found) { read_rows(root, "", found); }

@@ -23,7 +23,7 @@ struct RowName {
 
 // Before 1.4.1 only a suffix marks an aggregate, and a benchmark may be called "BM_mean" too.
 RowName name_of_row(const JsonView& row, const JsonView& next, const Collector& found) {
-  std::string name = row.at("name").text();
+  std::string name = row.name_at("name");
   const JsonView run_type = row["run_type"];
   const std::size_t mark = name.rfind('_');
   if (run_type.text() == "iteration" || mark == std::string::npos) return {std::move(name)};

@@ -24,7 +24,7 @@ void read_runs(const JsonView& row, Collector::Entry entry) {
 
 bool recognises(const JsonView& root) {
   const JsonView rows = root["results"];
-  return rows.is_array() && rows.first()["command"];
+  return rows.is_array() && (rows.first().has("times") || rows.first().has("command"));
 }
 
 void read(const JsonView& root, Collector& found) {
@@ -32,7 +32,7 @@ void read(const JsonView& root, Collector& found) {
   // A parameter that only --prepare uses is not in the command.
   Namesakes namesakes;
   for (const JsonView row : rows.children()) {
-    namesakes.note(row.at("command").text(), row["parameters"].as_settings());
+    namesakes.note(row.name_at("command"), row["parameters"].as_settings());
   }
   const Metric time = time_metric("s");
   for (const JsonView row : rows.children()) {

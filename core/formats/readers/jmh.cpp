@@ -6,7 +6,7 @@ namespace perfsheriff {
 namespace {
 
 std::string name_of_row(const JsonView& row) {
-  const std::string benchmark = row.at("benchmark").text();
+  const std::string benchmark = row.name_at("benchmark");
   const std::string params = row["params"].as_settings();
   return params.empty() ? benchmark : fmt::format("{}({})", benchmark, params);
 }

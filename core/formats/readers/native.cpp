@@ -23,7 +23,7 @@ Metric metric_of(const JsonView& row) {
 
 void read_row(const JsonView& row, Collector& found) {
   const std::size_t known = found.size();
-  Collector::Entry entry = found.entry(row.at("name").text(), metric_of(row));
+  Collector::Entry entry = found.entry(row.name_at("name"), metric_of(row));
   if (const JsonView selector = row["selector"]) entry.select_by(selector.text());
   if (const Status status = name_in(row["status"], Status::Ok); status != Status::Ok) {
     entry.miss(status, row["reason"].text());

@@ -59,7 +59,7 @@ void read(const JsonView& root, Collector& found) {
     found.note("device" + device["id"].text(), device["name"].text());
   }
   for (const JsonView benchmark : root.at("benchmarks").children()) {
-    const std::string name = benchmark.at("name").text();
+    const std::string name = benchmark.name_at("name");
     for (const JsonView state : benchmark["states"].children()) read_state(name, state, found);
   }
 }

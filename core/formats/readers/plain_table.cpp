@@ -75,7 +75,10 @@ class TableReader {
 void read(const Document& document, Collector& found) {
   std::optional<Table> table = Table::find(document, {{"name", "benchmark", "test"}, {"value"}});
   if (!table) table = Table::without_header(document, {"name", "value", "unit"});
-  if (table) TableReader(std::move(*table), found).read();
+  if (!table) return;
+  TableReader(*table, found).read();
+  if (found.size() == 0)
+    throw table->error("there are no rows below this header", "Check that the benchmark ran");
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ void read(const JsonView& root, Collector& found) {
   const JsonView rows = root.at("benchmarks");
   Namesakes namesakes;
   for (const JsonView row : rows.children()) {
-    namesakes.note(row.at("name").text(), row["fullname"].text());
+    namesakes.note(row.name_at("name"), row["fullname"].text());
   }
   const Metric time = time_metric("s");
   for (const JsonView row : rows.children()) {

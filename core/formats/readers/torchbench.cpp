@@ -16,26 +16,9 @@ std::string quantity_of(std::string_view key) {
   return to_lower(key);
 }
 
-Metric metric_of(std::string_view key) {
-  const std::string quantity = quantity_of(key);
-  const auto ends = [&](auto... parts) { return (quantity.ends_with(parts) || ...); };
-  const auto holds = [&](std::string_view part) {
-    return quantity.find(part) != std::string::npos;
-  };
-  // The file does not say whether memory is in GiB or GB. NVML, the usual source, gives GiB.
-  if (ends("cmem", "cpu_peak_mem")) return {"memory", parse_unit("GiB")};
-  if (ends("gmem", "gpu_peak_mem")) return {"gpu_memory", parse_unit("GiB")};
-  if (ends("memleak")) return verdict_metric("memleak");
-  if (ends("accuracy")) return {"accuracy", {}, Better::Higher};
-  if (ends("throughput", "throughputs")) return guess_metric("1/s", "");
-  if (holds("compil") && holds("time")) return time_metric("s");
-  if (holds("latenc")) return time_metric("ms");
-  return guess_metric("", "", quantity);
-}
-
 void read_value(const JsonView& value, Collector& found) {
   const std::string key = value.key();
-  Metric metric = metric_of(key);
+  Metric metric = torchbench_metric(key);
   if (metric.name == "accuracy" && !value.number()) metric = verdict_metric("accuracy");
   Collector::Entry entry = found.entry(key, metric);
   const std::string word = to_lower(value.text());
@@ -63,6 +46,23 @@ void read(const JsonView& root, Collector& found) {
 }
 
 }  // namespace
+
+Metric torchbench_metric(std::string_view key) {
+  const std::string quantity = quantity_of(key);
+  const auto ends = [&](auto... parts) { return (quantity.ends_with(parts) || ...); };
+  const auto holds = [&](std::string_view part) {
+    return quantity.find(part) != std::string::npos;
+  };
+  // The file does not say whether memory is in GiB or GB. NVML, the usual source, gives GiB.
+  if (ends("cmem", "cpu_peak_mem")) return {"memory", parse_unit("GiB")};
+  if (ends("gmem", "gpu_peak_mem")) return {"gpu_memory", parse_unit("GiB")};
+  if (ends("memleak")) return verdict_metric("memleak");
+  if (ends("accuracy")) return {"accuracy", {}, Better::Higher};
+  if (ends("throughput", "throughputs")) return guess_metric("1/s", "");
+  if (holds("compil") && holds("time")) return time_metric("s");
+  if (holds("latenc")) return time_metric("ms");
+  return guess_metric("", "", quantity);
+}
 
 const JsonReader kTorchBenchReader{"torchbench", recognises, read};
 
