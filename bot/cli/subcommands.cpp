@@ -12,6 +12,11 @@ Subcommand show_subcommand();
 Subcommand backfill_subcommand();
 Subcommand detect_subcommand();
 Subcommand convert_subcommand();
+Subcommand compare_subcommand();
+Subcommand import_subcommand();
+Subcommand export_subcommand();
+Subcommand torchbench_detect_subcommand();
+Subcommand torchbench_bisect_subcommand();
 Subcommand bisect_subcommand();
 
 std::vector<Subcommand> all_subcommands() {
@@ -26,7 +31,12 @@ std::vector<Subcommand> all_subcommands() {
       bisect_subcommand(),
       backfill_subcommand(),
       detect_subcommand(),
+      compare_subcommand(),
       convert_subcommand(),
+      import_subcommand(),
+      export_subcommand(),
+      torchbench_detect_subcommand(),
+      torchbench_bisect_subcommand(),
   };
   // clang-format on
 }

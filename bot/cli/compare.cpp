@@ -1,0 +1,190 @@
+#include "bot/analysis/compare.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <memory>
+
+#include <unistd.h>
+
+#include "bot/cli/bench_options.h"
+#include "bot/cli/context.h"
+#include "bot/config/load.h"
+#include "bot/config/rules.h"
+#include "bot/report/comparison.h"
+#include "bot/sources/git_source.h"
+#include "bot/tasks/benches.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/log.h"
+#include "core/formats/formats.h"
+
+namespace perfsheriff {
+namespace {
+
+struct Arguments {
+  std::string before;
+  std::string after;
+  BenchOptions benches;
+  bool check = false;
+  bool markdown = false;
+};
+
+struct Outcome {
+  ComparisonReport report;
+  bool build_failed = false;
+};
+
+bool is_file(const std::string& name) {
+  std::error_code absent;
+  return fs::exists(name, absent) && !fs::is_directory(name, absent);
+}
+
+// Files need no configuration, and another program's config.yaml must not stop them.
+Config config_for_files(const CommonOptions& common) {
+  if (common.config) return require_config(common);
+  try {
+    if (const std::optional<fs::path> file = find_config()) return load_config(*file);
+  } catch (const Error& error) {
+    log::warning("comparing without the configuration's rules: {}", error.what());
+  }
+  return {};
+}
+
+// Gives the old measurements the names and metrics under which the new file has them.
+void follow_renames(Results& before, const Results& after, const Config& config) {
+  std::map<std::string, std::vector<Measurement*>> old_ones;
+  for (Measurement& one : before.measurements) old_ones[one.name].push_back(&one);
+  std::map<std::string_view, int> new_counts;
+  for (const Measurement& one : after.measurements) ++new_counts[one.name];
+
+  for (const Measurement& one : after.measurements) {
+    const auto known = old_ones.find(one.name);
+    if (known != old_ones.end()) {
+      // Where a metric is named after its unit, 5 MB and then 5 ms would pass for two series.
+      Measurement& old_one = *known->second.front();
+      const bool alone = known->second.size() == 1 && new_counts[one.name] == 1;
+      if (alone && old_one.unit != one.unit) old_one.metric = one.metric;
+      continue;
+    }
+    const auto from = policy_for(config, {.name = one.name, .metric = one.metric}).renamed_from;
+    if (!from || new_counts.contains(*from) || !old_ones.contains(*from)) continue;
+    for (Measurement* old_one : old_ones[*from]) old_one->name = one.name;
+    old_ones.erase(*from);
+  }
+}
+
+Outcome compare_files(const Arguments& arguments, const CommonOptions& common) {
+  const Config config = config_for_files(common);
+  const Focus focus = focus_of(arguments.benches);
+  const std::string format = arguments.benches.format.value_or("auto");
+  const auto read = [&](const std::string& file) {
+    Results results = read_results_file(file, format);
+    if (results.measurements.empty())
+      throw bad_input_at({file}, "there are no results in it", "Check that the benchmark ran");
+    return results;
+  };
+  Results before = read(arguments.before);
+  const Results after = read(arguments.after);
+  follow_renames(before, after, config);
+
+  ComparisonReport report{arguments.before, arguments.after};
+  const Workload workload{.suite = arguments.benches.suite.value_or("")};
+  report.rows = compare_results(before, after, [&](const Measurement& one) {
+    const Series series = series_of(config, "", workload, one);
+    const std::optional<double> threshold = threshold_in(focus, config, series.key);
+    return threshold ? std::optional(Target{series, *threshold}) : std::nullopt;
+  });
+  const bool same_commit =
+      before.commit.starts_with(after.commit) || after.commit.starts_with(before.commit);
+  if (same_commit && !before.commit.empty() && !after.commit.empty()) {
+    report.warnings.push_back(
+        fmt::format("both files name the same commit, {}, so a change is noise, the machine or "
+                    "uncommitted work",
+                    short_sha(after.commit)));
+  }
+  return {std::move(report)};
+}
+
+std::string describe(const BenchFailure& failure) {
+  const std::string cell = label_of(failure.cell);
+  return fmt::format("suite '{}'{} {}: {}", failure.suite, cell.empty() ? "" : " (" + cell + ")",
+                     failure.at_build ? "did not build" : "gave no result", failure.reason);
+}
+
+Outcome compare_commits(const Arguments& arguments, const CommonOptions& common) {
+  if (!arguments.benches.run && !common.config && !find_config()) {
+    throw bad_input(
+        "neither '{}' nor '{}' is a file. To compare them as commits, give a benchmark command "
+        "with --run, or write a configuration with `perfsheriff init`",
+        arguments.before, arguments.after);
+  }
+  const Config config = config_for(arguments.benches, common);
+  Task task = task_for(arguments.benches, config);
+  CompareRequest request{.focus = focus_of(arguments.benches)};
+  request.before = resolve_revision(config, arguments.before).revision;
+  request.after = resolve_revision(config, arguments.after).revision;
+  task.request = request;
+
+  auto answer = std::get<CompareAnswer>(run_task(config, task));
+  if (answer.rows.empty() && !answer.failures.empty()) {
+    throw give_up("nothing could be compared: {}", describe(answer.failures.front()));
+  }
+  Outcome outcome{{label_of(request.before), label_of(request.after), std::move(answer.rows)}};
+  for (const BenchFailure& failure : answer.failures) {
+    outcome.report.warnings.push_back(describe(failure));
+    outcome.build_failed |= failure.at_build;
+  }
+  return outcome;
+}
+
+Colour colour_of_output() {
+  const char* refused = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  const bool plain = (refused != nullptr && *refused != '\0') ||
+                     (terminal != nullptr && std::string_view(terminal) == "dumb");
+  return ::isatty(STDOUT_FILENO) == 1 && !plain ? Colour::On : Colour::Off;
+}
+
+ExitStatus compare(const Arguments& arguments, const CommonOptions& common) {
+  if (arguments.markdown && common.json) throw bad_input("give either --markdown or --json");
+  const BenchOptions& given = arguments.benches;
+  const bool files = !given.run && !given.build && !given.repo &&
+                     (is_file(arguments.before) || is_file(arguments.after));
+  const auto [report, build_failed] =
+      files ? compare_files(arguments, common) : compare_commits(arguments, common);
+  // An empty table must not pass a check.
+  if (report.rows.empty()) {
+    throw bad_input(
+        "no benchmark is left to compare. Check the results, --tests ('{}') and the "
+        "rules that ignore benchmarks",
+        given.tests);
+  }
+  for (const std::string& warning : report.warnings) log::warning("{}", warning);
+  fmt::print("{}", common.json          ? comparison_json(report)
+                   : arguments.markdown ? comparison_markdown(report)
+                                        : comparison_text(report, colour_of_output()));
+  const bool regressed = build_failed || std::ranges::any_of(report.rows, is_regression);
+  return arguments.check && regressed ? ExitStatus::Regression : ExitStatus::Done;
+}
+
+}  // namespace
+
+Subcommand compare_subcommand() {
+  const auto arguments = std::make_shared<Arguments>();
+  std::vector<Option> options{
+      {"OLD", &arguments->before, "A result file, or a SHA, a tag or a branch", true},
+      {"NEW", &arguments->after, "The same, to compare with it", true},
+      {"--check", &arguments->check, "Exit with 1 if a benchmark regressed or stopped working"},
+      {"--markdown", &arguments->markdown, "Print a table for GitHub"}};
+  add_options(arguments->benches, options);
+  return {
+      .name = "compare",
+      .summary = "Compare two result files, or two commits in interleaved runs",
+      .example = "perfsheriff compare old.json new.json --check",
+      .options = std::move(options),
+      .run = [arguments](const CommonOptions& common) { return compare(*arguments, common); },
+  };
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,188 @@
+// `torchbench bisect`, in place of bisection.py.
+#include <cstdlib>
+#include <memory>
+
+#include "bot/cli/bench_options.h"
+#include "bot/cli/context.h"
+#include "bot/cli/torchbench/bisect_result.h"
+#include "bot/cli/torchbench/project.h"
+#include "bot/cli/torchbench/workflow.h"
+#include "bot/report/bisection.h"
+#include "bot/report/comparison.h"
+#include "bot/sources/git_source.h"
+#include "bot/sources/mirrors.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/process/process.h"
+
+namespace perfsheriff {
+namespace torchbench {
+namespace {
+
+struct Arguments {
+  std::string config;
+  std::string work_dir;
+  std::string output;
+  std::optional<std::string> repos;
+  std::optional<std::string> pytorch;
+  std::optional<std::string> torchbench;
+  std::optional<std::string> issue_path;
+  std::optional<std::string> build;
+  std::string skip_update;
+  bool skip_install = false;
+  bool debug = false;
+  BenchOptions limits;
+  RefusedFlags refused;
+};
+
+fs::path existing_folder(std::string_view flag, const std::string& path) {
+  if (!fs::is_directory(path)) throw bad_input("{} {}: there is no such folder", flag, path);
+  return fs::canonical(path);
+}
+
+Checkouts checkouts_of(const Arguments& arguments, const BisectConfig& wanted) {
+  Checkouts checkouts;
+  if (arguments.repos) {
+    checkouts = checkouts_in(existing_folder("--torch-repos-path", *arguments.repos));
+  } else if (const char* home = std::getenv("HOME"); home != nullptr && arguments.pytorch) {
+    // Where V2 looks for the companions.
+    checkouts = checkouts_in(home);
+    checkouts.erase("torchdata");
+  }
+  if (arguments.pytorch)
+    checkouts["pytorch"] = existing_folder("--pytorch-src", *arguments.pytorch);
+  if (arguments.torchbench) {
+    checkouts["torchbench"] = existing_folder("TorchBench at", *arguments.torchbench);
+  }
+  for (const std::string& name : {wanted.target, std::string("torchbench")}) {
+    if (checkouts.contains(name)) continue;
+    throw bad_input(
+        "there is no checkout of {}. Name the folder of the checkouts with --torch-repos-path, or "
+        "each with --pytorch-src and --torchbench-src",
+        name);
+  }
+  return checkouts;
+}
+
+// A wheel's commit is on the branch `nightly`, and names the one on `main` in its message.
+Revision revision_on_main(const Config& config, const std::string& name) {
+  constexpr std::string_view kMark = "nightly release (";
+  const Mirror mirror = project_mirror(config);
+  std::string commit = mirror.resolve(name);
+  const std::string subject = mirror.history().commit(commit).subject;
+  if (const std::size_t mark = subject.find(kMark); mark != std::string::npos) {
+    const std::size_t start = mark + kMark.size();
+    commit = subject.substr(start, subject.find(')', start) - start);
+  }
+  return resolve_revision(config, commit).revision;
+}
+
+std::string branch_of(const fs::path& checkout) {
+  const Captured git = capture({{"git", "rev-parse", "--abbrev-ref", "HEAD"}, checkout});
+  return std::string(git.status == 0 ? trim(git.out) : "");
+}
+
+Config config_of(const Arguments& arguments, const BisectConfig& wanted, const Checkouts& checkouts,
+                 CommonOptions common) {
+  if (!common.state_dir) common.state_dir = (fs::path(arguments.work_dir) / "perfsheriff").string();
+  Config config = bare_config(common, checkouts.at(wanted.target).string());
+  describe_project(config, wanted, checkouts,
+                   wanted.version == Version::V3 && !arguments.skip_install);
+  if (arguments.build) config.suites.front().recipe.command = *arguments.build;
+  config.bisect.budget = 48h;  // The limit of TorchBench's own job.
+  return config;
+}
+
+void compare_ends(const Config& config, Task task, const CompareRequest& request,
+                  const Arguments& arguments, const CommonOptions& common) {
+  task.request = request;
+  auto answer = std::get<CompareAnswer>(run_task(config, task));
+  if (answer.rows.empty()) {
+    throw give_up("nothing could be compared: {}",
+                  answer.failures.empty() ? "no test ran" : answer.failures.front().reason);
+  }
+  const ComparisonReport report{label_of(request.before), label_of(request.after),
+                                std::move(answer.rows)};
+  const std::string table = comparison_markdown(report);
+  write_file(arguments.output, table);
+  fmt::print("{}", common.json ? comparison_json(report) : table);
+}
+
+ExitStatus bisect(const Arguments& arguments, const CommonOptions& common) {
+  arguments.refused.check();
+  for (const auto& [flag, value] :
+       {std::pair("--config", &arguments.config), std::pair("--work-dir", &arguments.work_dir),
+        std::pair("--output", &arguments.output)}) {
+    if (value->empty()) throw bad_input("{} is required", flag);
+  }
+  for (const std::string_view name : split(arguments.skip_update, ',')) {
+    if (!trim(name).empty()) index_of_name(trim(name), repository_names());
+  }
+  BisectConfig wanted = read_bisect_config(arguments.config);
+  const Checkouts checkouts = checkouts_of(arguments, wanted);
+  const Config config = config_of(arguments, wanted, checkouts, common);
+  Task task = task_for(arguments.limits, config);
+  const Revision good = revision_on_main(config, wanted.start);
+  const Revision bad = revision_on_main(config, wanted.end);
+  if (wanted.is_ab_test()) {
+    compare_ends(config, task, {good, bad}, arguments, common);
+    return ExitStatus::Done;
+  }
+  if (!good.commit.starts_with(wanted.start)) wanted.start = good.commit;
+  if (!bad.commit.starts_with(wanted.end)) wanted.end = bad.commit;
+
+  Bisection bisection{BisectVerdict::NoChange, "start and end are the same commit"};
+  if (good.commit != bad.commit) {
+    task.request = BisectRequest{.good = good, .bad = bad};
+    bisection = std::get<Bisection>(run_task(config, task));
+  } else if (wanted.version == Version::V2) {
+    throw bad_input_at({arguments.config}, bisection.reason, "Give a range of two or more");
+  }
+  const BisectResult result = result_of(bisection, wanted, branch_of(checkouts.at("torchbench")));
+  write_file(arguments.output, result.json);
+  if (!result.issue.empty()) {
+    if (arguments.issue_path) write_file(*arguments.issue_path, result.issue);
+    export_variable("TORCHBENCH_BISECTION_COMMIT_FOUND_OR_FAILED",
+                    wanted.end_version.empty() ? wanted.end : wanted.end_version);
+  }
+  fmt::print("{}", common.json ? result.json : bisection_text(bisection));
+  return ExitStatus::Done;
+}
+
+}  // namespace
+}  // namespace torchbench
+
+Subcommand torchbench_bisect_subcommand() {
+  using Takes = torchbench::RefusedFlags::Takes;
+  const auto arguments = std::make_shared<torchbench::Arguments>();
+  return {
+      .name = "torchbench bisect",
+      .summary = "Find the commits behind a regression file, in place of bisection.py",
+      .example =
+          "perfsheriff torchbench bisect --work-dir work --torch-repos-path ~/src --config "
+          "regression.yaml --output result.json",
+      .options =
+          {{"--config", &arguments->config, "V3's regression YAML, or V2's bisection YAML"},
+           {"--work-dir", &arguments->work_dir, "The folder for builds, logs and state"},
+           {"--output", &arguments->output, "The result JSON"},
+           {"--torch-repos-path", &arguments->repos, "The folder that holds pytorch, vision, ..."},
+           {"--pytorch-src", &arguments->pytorch, "PyTorch's checkout"},
+           {"--torchbench-repo-path,--torchbench-src", &arguments->torchbench, "TorchBench's"},
+           {"--skip-install-torchbench", &arguments->skip_install, "Do not run its install.py"},
+           {"--skip-update", &arguments->skip_update, "Implied: no checkout is ever updated"},
+           {"--debug", &arguments->debug, "Implied: an interrupted bisection always resumes"},
+           {"--gh-issue-path", &arguments->issue_path, "An issue's body, if a commit is found"},
+           {"--build", &arguments->build, "The command that builds a commit, in place of ours"},
+           {"--budget", &arguments->limits.budget, "The machine time to spend at most (48h)"},
+           arguments->refused.add(
+               "--interactive", Takes::Nothing,
+               "Verdicts come from measurements; use `git bisect` to give your own"),
+           arguments->refused.add("--analyze-result", Takes::Value,
+                                  "Compare two result files with `perfsheriff compare`")},
+      .run = [arguments](
+                 const CommonOptions& common) { return torchbench::bisect(*arguments, common); },
+  };
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,43 @@
+// TorchBench's own rules, to the letter: one run against one run, and a fixed threshold.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bot/cli/torchbench/metrics_file.h"
+
+namespace perfsheriff::torchbench {
+
+inline constexpr double kUsualThreshold = 0.07;
+
+struct Change {
+  Entry control;
+  Entry treatment;
+  std::optional<double> delta;  // A fraction. Unset from zero, or if either side is a word.
+
+  // "OLD -> NEW"
+  std::string transition() const { return control.text + " -> " + treatment.text; }
+};
+
+struct Signals {
+  std::vector<Change> changes;
+  Entries control_only;
+  Entries treatment_only;
+
+  bool empty() const { return changes.empty() && control_only.empty() && treatment_only.empty(); }
+};
+
+// That of a userbenchmark's key in a bisection. Its nightly detection may be coarser.
+double threshold_of(std::string_view userbenchmark, std::string_view key);
+
+// `threshold` replaces the userbenchmark's own. Throws bad input if the files are not of one kind.
+Signals find_signals(const MetricsFile& control, const MetricsFile& treatment,
+                     std::optional<double> threshold);
+
+// V3's regression file, or V2's bisection configuration.
+std::string regression_yaml(const MetricsFile& control, const MetricsFile& treatment,
+                            const Signals& signals, std::optional<double> threshold);
+
+}  // namespace perfsheriff::torchbench

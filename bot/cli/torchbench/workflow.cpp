@@ -1,0 +1,64 @@
+#include "bot/cli/torchbench/workflow.h"
+
+#include <cstdlib>
+
+#include "bot/config/setting.h"
+#include "bot/report/markdown.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+
+namespace perfsheriff::torchbench {
+namespace {
+
+std::string variable(const char* name, std::string_view otherwise = {}) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : std::string(otherwise);
+}
+
+}  // namespace
+
+void export_variable(std::string_view name, std::string_view value) {
+  const std::string file = variable("GITHUB_ENV");
+  if (file.empty()) return;
+  // The value comes from a result file, and workflows paste it into commands.
+  const std::string_view safe = is_made_of(value, ".+-_") ? value : "unknown";
+  append_file(file, fmt::format("{}='{}'\n", name, safe));
+}
+
+std::string issue_text(std::string_view text) {
+  if (text.empty()) return "unknown";
+  const bool plain = is_made_of(text, "_-+=.,[] ") && !text.starts_with('_') &&
+                     !text.ends_with('_') && text.find("__") == std::string_view::npos;
+  return plain ? std::string(text) : markdown::code(text);
+}
+
+std::string issue_footer(const std::vector<std::string>& owners) {
+  std::string footer;
+  if (const std::string run = variable("GITHUB_RUN_ID"); !run.empty()) {
+    footer = fmt::format("Workflow run: {}/{}/actions/runs/{}",
+                         variable("GITHUB_SERVER_URL", "https://github.com"),
+                         variable("GITHUB_REPOSITORY", "pytorch/benchmark"), run);
+  }
+  return markdown::paragraphs({footer, owners.empty() ? "" : "cc " + printable(join(owners, " "))});
+}
+
+Option RefusedFlags::add(std::string flag, Takes takes, std::string why) {
+  Flag& added = flags_.emplace_back(Flag{std::move(flag), std::move(why)});
+  Option option{added.flag, &added.given, "Not supported"};
+  if (takes == Takes::Value) option.target = &added.value;
+  return option;
+}
+
+void RefusedFlags::check() const {
+  std::vector<std::string> refused;
+  std::string why;
+  for (const Flag& flag : flags_) {
+    if (!flag.given && !flag.value) continue;
+    if (refused.empty()) why = flag.why;
+    refused.push_back(flag.flag);
+  }
+  if (!refused.empty()) throw bad_input("{}: not supported. {}", join(refused, ", "), why);
+}
+
+}  // namespace perfsheriff::torchbench

@@ -1,0 +1,28 @@
+// What the renderings of a comparison share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bot/report/comparison.h"
+
+namespace perfsheriff {
+
+// A row's cells as plain text, which may be other people's.
+struct ComparisonCells {
+  const Comparison* row = nullptr;
+  std::string name;
+  std::string before;
+  std::string after;
+  std::string change;
+  std::string interval;
+  std::string note;  // Why it has no change to show.
+};
+
+std::vector<const Comparison*> worst_first(const std::vector<Comparison>& rows);
+std::vector<ComparisonCells> cells_of(const std::vector<Comparison>& rows);
+
+// "1 regressed, 7 unchanged. Geometric mean: 2.3% slower."
+std::string summary_of(const std::vector<Comparison>& rows);
+
+}  // namespace perfsheriff
