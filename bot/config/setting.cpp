@@ -56,6 +56,7 @@ std::vector<Setting> Setting::entries() const {
         "Write `key: value`, with a space after the colon and no dash before it");
   }
   std::vector<Setting> found;
+  found.reserve(node_->children.size());
   for (const YamlNode& child : node_->children) {
     found.push_back({*file_, child, (name_.empty() ? "" : name_ + ".") + printable(child.key)});
   }
@@ -88,6 +89,7 @@ std::vector<Setting> Setting::items() const {
     throw fault("expected a list, and found keys", "Start each item with '- '");
   }
   std::vector<Setting> found;
+  found.reserve(node_->children.size());
   for (const YamlNode& child : node_->children) {
     found.push_back({*file_, child, fmt::format("{}[{}]", name_, found.size())});
   }

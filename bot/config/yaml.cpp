@@ -21,7 +21,7 @@ using Kind = YamlNode::Kind;
 constexpr std::size_t kMostLevels = 32;
 constexpr std::size_t kMostUnfoldedBytes = 32'000'000;
 
-std::size_t line_of(const YAML::Mark& mark) { return static_cast<std::size_t>(mark.line + 1); }
+std::size_t line_of(const YAML::Mark& mark) { return static_cast<std::size_t>(mark.line) + 1; }
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
