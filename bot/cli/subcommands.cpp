@@ -4,6 +4,7 @@ namespace perfsheriff {
 
 // Each is defined in the file of its name.
 Subcommand init_subcommand();
+Subcommand check_subcommand();
 Subcommand doctor_subcommand();
 Subcommand serve_subcommand();
 Subcommand status_subcommand();
@@ -23,6 +24,7 @@ std::vector<Subcommand> all_subcommands() {
   // clang-format off
   return {
       init_subcommand(),
+      check_subcommand(),
       doctor_subcommand(),
       serve_subcommand(),
       status_subcommand(),

@@ -212,14 +212,22 @@ std::string_view remedy_for(const std::string& cause) {
          "quotes";
 }
 
-// The first line, up to `last`, that is indented with a tab.
-std::optional<std::size_t> line_with_tab(std::string_view text, std::size_t last) {
-  std::size_t number = 0;
+// What editors and web pages slip in, and yaml-cpp stumbles over only some lines later.
+void refuse_stray_characters(std::string_view text, const Place& stumbled) {
+  Place place{stumbled.file};
   for (const std::string_view line : split(text, '\n')) {
-    if (++number > last) break;
-    if (line.starts_with('\t') && !trim(line).empty()) return number;
+    if (++place.line > stumbled.line) break;
+    if (line.starts_with('\t') && !trim(line).empty()) {
+      throw bad_input_at(place, "this line is indented with a tab", "YAML needs spaces");
+    }
+    if (line.starts_with("```")) {
+      throw bad_input_at(place, "this is a Markdown fence", "Remove it, and the one at the end");
+    }
+    if (line.substr(0, line.find('#')).find("\u00A0") != std::string_view::npos) {
+      throw bad_input_at(place, "this line holds a no-break space",
+                         "Type a plain one in its place");
+    }
   }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -230,11 +238,9 @@ YamlNode parse_yaml(std::string text, const std::string& file) {
   try {
     feed(text, builder);
   } catch (const YAML::Exception& failure) {
-    if (const auto line = line_with_tab(text, line_of(failure.mark))) {
-      throw bad_input_at({file, *line}, "this line is indented with a tab", "YAML needs spaces");
-    }
-    throw bad_input_at({file, line_of(failure.mark)}, "not valid YAML: " + printable(failure.msg),
-                       remedy_for(failure.msg));
+    const Place place{file, line_of(failure.mark)};
+    refuse_stray_characters(text, place);
+    throw bad_input_at(place, "not valid YAML: " + printable(failure.msg), remedy_for(failure.msg));
   }
   try {
     // yaml-cpp lets an open quote swallow the rest of a file, unless that ends in mid-line.

@@ -105,6 +105,8 @@ TEST(ConfigErrors, ExplainBrokenYaml) {
       {"report:\n  cc: @login", "quotes around a value that starts with '@'"},
       {"report:\n\tcc: [a]", ":6: this line is indented with a tab"},
       {"    build: \"make\nthreshold: 9%\n", ":5: a quote opens here and never closes"},
+      {"report:\n  wait:\u00A01h\n  cc: [a]", ":6: this line holds a no-break space"},
+      {"```", ":5: this is a Markdown fence"},
       {"    build: !make x", "reads '!make' as a tag"},
       {"    sources: [a, b", "Close each '['"},
       {"---\nthreshold: 9%", "more follows the end"},

@@ -1,0 +1,105 @@
+#include <cstdio>
+#include <utility>
+
+#include "bot/cli/context.h"
+#include "bot/cli/subcommand.h"
+#include "bot/github/access.h"
+#include "bot/sources/git_source.h"
+#include "core/base/error.h"
+#include "core/base/json.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+enum class Outcome { Ok, Warning, Failed };
+constexpr auto names_of(Outcome) { return names("ok", "warning", "failed"); }
+
+struct Finding {
+  std::string subject;
+  Outcome outcome = Outcome::Ok;
+  std::string text;
+  Error::Kind kind = Error::Kind::BadInput;  // Of a failure.
+};
+
+Finding summary_of(const Config& config) {
+  std::size_t cells = 0;
+  for (const SuiteConfig& suite : config.suites) cells += suite.workloads.size();
+  return {"configuration", Outcome::Ok,
+          fmt::format("{}: {} with {} on {}, threshold {:g}%", config.project.name,
+                      count_of(config.suites.size(), "suite"), count_of(cells, "cell"),
+                      count_of(config.testbeds.size(), "testbed"), config.threshold * 100)};
+}
+
+std::vector<Finding> try_repository(const Config& config) {
+  return {{.text = fmt::format("{} of {} is at {}", config.project.branch, config.project.repo,
+                               short_sha(probe_repositories(config)))}};
+}
+
+std::vector<Finding> try_github(const Config& config) {
+  if (!config.github) return {{.text = "not configured, so issues stay in the store"}};
+  std::vector<Finding> findings;
+  for (const github::Access& access : github::check_access(*config.github, system_clock())) {
+    using enum github::Access::Kind;
+    findings.push_back({.outcome = access.kind == Granted    ? Outcome::Ok
+                                   : access.kind == Doubtful ? Outcome::Warning
+                                                             : Outcome::Failed,
+                        .text = access.text});
+  }
+  return findings;
+}
+
+// One failure does not hide the next.
+std::vector<Finding> examine(const Config& config) {
+  std::vector<Finding> findings{summary_of(config)};
+  for (const auto& [subject, attempt] :
+       {std::pair{"repository", &try_repository}, std::pair{"github", &try_github}}) {
+    try {
+      for (Finding& finding : attempt(config)) {
+        finding.subject = subject;
+        findings.push_back(std::move(finding));
+      }
+    } catch (const Error& error) {
+      findings.push_back({subject, Outcome::Failed, error.what(), error.kind()});
+    }
+  }
+  return findings;
+}
+
+ExitStatus check(const CommonOptions& options) {
+  const std::vector<Finding> findings = examine(require_config(options));
+  Json listed = Json::array();
+  std::vector<std::string> failures;
+  Error::Kind kind = Error::Kind::GiveUp;
+  for (const Finding& finding : findings) {
+    const std::string text = redact(finding.text);
+    listed.push_back(
+        {{"subject", finding.subject}, {"outcome", name_of(finding.outcome)}, {"text", text}});
+    if (finding.outcome == Outcome::Failed) {
+      failures.push_back(fmt::format("{}: {}", finding.subject, printable(text)));
+      if (finding.kind == Error::Kind::BadInput) kind = finding.kind;
+    } else if (!options.json) {
+      fmt::print("{:8} {}: {}\n", name_of(finding.outcome), finding.subject, printable(text));
+    }
+  }
+  if (options.json)
+    fmt::print("{}\n", dump_json({{"ok", failures.empty()}, {"checks", listed}}, 2));
+  if (failures.empty()) return ExitStatus::Done;
+  std::fflush(stdout);
+  throw Error(kind, fmt::format("{} failed:\n  {}", count_of(failures.size(), "check"),
+                                join(failures, "\n  ")));
+}
+
+}  // namespace
+
+Subcommand check_subcommand() {
+  return {
+      .name = "check",
+      .summary = "Validate the configuration, then try the repository and the token's permissions",
+      .example = "perfsheriff check --config perfsheriff.yaml",
+      .run = check,
+  };
+}
+
+}  // namespace perfsheriff
