@@ -4,18 +4,18 @@
 
 namespace {
 
-// The same 20,000 words each time, from a vocabulary of 1,000.
+// The same 4,000 words each time, from a vocabulary of 500.
 std::string sample_text() {
   std::string text;
-  for (unsigned n = 0, seed = 1; n < 20'000; ++n) {
+  for (unsigned n = 0, seed = 1; n < 4000; ++n) {
     seed = seed * 1'664'525 + 1'013'904'223;
-    text += "word" + std::to_string((seed >> 16) % 1000) + ' ';
+    text += "word" + std::to_string((seed >> 16) % 500) + ' ';
   }
   return text;
 }
 
 void splitting(benchmark::State& state) {
-  const std::string text = sample_text().substr(0, 10'000);
+  const std::string text = sample_text();
   for (auto _ : state) benchmark::DoNotOptimize(split_words(text));
 }
 
