@@ -10,7 +10,8 @@ project:
   branch: main
   name: perfsheriff-main   # Tells this instance's issues from others' in the same tracker.
   build: |
-    cmake -S kernels -B build -DPERFSHERIFF_CUDA=OFF
+    if nvidia-smi -L 2>/dev/null; then cuda=ON; else cuda=OFF; fi
+    cmake -S kernels -B build -DPERFSHERIFF_CUDA=$cuda
     cmake --build build --parallel "$(nproc)"
   incremental: true        # A bisection moves an old checkout on, and compiles only what changed.
   cache_size: 5GB
@@ -35,12 +36,10 @@ suites:
     sources: [kernels/catalog.cpp, kernels/harness.cpp, kernels/inputs.cpp]
     timeout: 10m
 
-  # With an NVIDIA GPU and the CUDA Toolkit, uncomment this suite. Without them it is an error.
-  # - <<: *cpu
-  #   name: gpu
-  #   build: cmake -S kernels -B build && cmake --build build --parallel "$(nproc)"
-  #   env: {KERNELS: gpu}
-  #   gpus: 1
+  - <<: *cpu               # The same, but for these keys.
+    name: gpu
+    env: {KERNELS: gpu}
+    gpus: auto             # One if the machine has any. Without, its benchmarks are skipped.
 
 threshold: 5%
 rules:                     # Later matches win, key by key.

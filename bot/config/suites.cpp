@@ -3,6 +3,7 @@
 #include "bot/config/matrix.h"
 #include "bot/config/sections.h"
 #include "core/formats/formats.h"
+#include "core/model/gpu_request.h"
 
 namespace perfsheriff {
 namespace {
@@ -21,7 +22,9 @@ Workload read_workload(const Setting& suite) {
   if (const auto format = suite.find("format")) workload.format = read_format(*format);
   if (const auto env = suite.find("env")) workload.env = read_environment(*env);
   if (const auto cores = suite.find("cores")) workload.cores = read_suite_cores(*cores);
-  if (const auto gpus = suite.find("gpus")) workload.gpus = gpus->count(0);
+  if (const auto gpus = suite.find("gpus")) {
+    workload.gpus = gpus->text() == "auto" ? kGpuIfAny : gpus->count(0, "auto");
+  }
   if (const auto timeout = suite.find("timeout")) workload.timeout = timeout->duration();
   if (const auto memory = suite.find("memory")) {
     workload.memory = memory->size();

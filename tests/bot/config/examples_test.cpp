@@ -3,6 +3,7 @@
 #include "bot/config/yaml.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/model/gpu_request.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 
@@ -69,16 +70,11 @@ TEST(ConfigExamples, InTheExamplesFolderLoad) {
   for (const fs::path& file : files) EXPECT_NO_THROW(load_config(file));
 }
 
-TEST(ConfigExamples, OurOwnLoadsWithAndWithoutItsGpuSuite) {
-  const fs::path file = source_path("config.yaml");
-  EXPECT_EQ(load_config(file).suites.at(0).workloads.size(), 4U);
-
-  const std::string uncommented =
-      replace_all(replace_all(read_file(file), "\n  # - ", "\n  - "), "\n  #   ", "\n    ");
-  const SuiteConfig gpu = parse_config(uncommented, file).suites.at(1);
-  EXPECT_EQ(gpu.workloads.size(), 4U);
-  EXPECT_EQ(gpu.workloads[0].gpus, 1);
-  EXPECT_THAT(gpu.recipe.command, Not(HasSubstr("CUDA=OFF")));
+TEST(ConfigExamples, OurOwnNeedsNoGpuAndUsesOneThatIsThere) {
+  const Config config = load_config(source_path("config.yaml"));
+  ASSERT_EQ(config.suites.size(), 2U);
+  EXPECT_EQ(config.suites[0].workloads.at(3).gpus, 0);
+  EXPECT_EQ(config.suites[1].workloads.at(3).gpus, kGpuIfAny);
 }
 
 }  // namespace
