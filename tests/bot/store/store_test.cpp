@@ -1,0 +1,116 @@
+#include "bot/store/store.h"
+
+#include "bot/store/backlog.h"
+#include "bot/store/cases.h"
+#include "bot/store/inbox.h"
+#include "bot/store/jobs.h"
+#include "bot/store/migrations.h"
+#include "bot/store/outbox.h"
+#include "bot/store/tasks.h"
+#include "core/base/files.h"
+#include "tests/support/expect.h"
+#include "tests/support/paths.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr Time kNow{1000h};
+
+class Stored : public ::testing::Test {
+ protected:
+  Id add_case(const std::string& reason = {}) {
+    Case c{.reason = reason};
+    cases::add(store, c);
+    return c.id;
+  }
+
+  Scratch scratch;
+  Store store{scratch.path()};
+};
+
+TEST_F(Stored, ANewStoreIsInWalModeAtTheNewestVersion) {
+  EXPECT_EQ(store.one("PRAGMA journal_mode", {}, &Row::text), "wal");
+  EXPECT_EQ(store.one("PRAGMA user_version", {}, &Row::count), store_format_version());
+}
+
+TEST(StoreFile, ANewerOneIsRefusedUntouched) {
+  const Scratch scratch;
+  Store(scratch.path()).run_script("PRAGMA user_version = 999");
+  const std::string before = read_file(scratch / "store.sqlite");
+  EXPECT_THAT(error_of([&] { const Store newer(scratch.path()); }),
+              HasSubstr("format version 999"));
+  EXPECT_EQ(read_file(scratch / "store.sqlite"), before);
+}
+
+TEST_F(Stored, ATransactionLocksFromItsFirstWriteAndIsUndoneUnlessCommitted) {
+  Store other(scratch.path());
+  {
+    const Transaction transaction(store);
+    EXPECT_THAT(cases::all(store), IsEmpty());
+    inbox::add(other, {.subject = 7});
+    add_case();
+    EXPECT_THAT(cases::all(other), IsEmpty());
+  }
+  EXPECT_THAT(cases::all(store), IsEmpty());
+  EXPECT_EQ(inbox::next(store, kNow).value().subject, 7);
+}
+
+TEST_F(Stored, OtherPeoplesTextStaysText) {
+  const std::string text("'); DROP TABLE cases; --\0?", 26);
+  EXPECT_EQ(cases::get(store, add_case(text)).reason, text);
+  inbox::add(store, {.payload = text});
+  EXPECT_EQ(inbox::next(store, kNow).value().payload, text);
+}
+
+TEST_F(Stored, AStuckMessageHoldsUpItsOwnCaseOnly) {
+  const Id stuck = add_case();
+  const Id other = add_case();
+  outbox::add(store, {.case_id = stuck});
+  outbox::add(store, {.kind = Message::Kind::Comment, .case_id = stuck});
+  outbox::add(store, {.case_id = other});
+  outbox::postpone(store, outbox::next(store, kNow).value().id, {kNow + 1h, false, "502"});
+
+  const Message next = outbox::next(store, kNow).value();
+  EXPECT_EQ(next.case_id, other);
+  outbox::remove(store, next.id);
+  EXPECT_FALSE(outbox::next(store, kNow));
+  EXPECT_FALSE(backlog::any_due_by(store, kNow + 1min, true));
+}
+
+TEST_F(Stored, SyncsMergeUntilOneHasBegun) {
+  const Message sync{.case_id = add_case()};
+  outbox::add(store, sync);
+  outbox::add(store, sync);
+  EXPECT_EQ(backlog::unsent_messages(store), 1U);
+  outbox::count_attempt(store, outbox::next(store, kNow).value().id);
+  outbox::add(store, sync);
+  EXPECT_EQ(backlog::unsent_messages(store), 2U);
+}
+
+TEST_F(Stored, ARestartHastensRetriesButKeepsToARateLimit) {
+  outbox::add(store, {.case_id = add_case()});
+  const Id message = outbox::next(store, kNow).value().id;
+  for (const bool held : {true, false}) {
+    outbox::postpone(store, message, {kNow + 1h, held, "403"});
+    backlog::hasten(store);
+    EXPECT_EQ(outbox::next(store, kNow).has_value(), !held);
+  }
+}
+
+TEST_F(Stored, JobsQueueByPriorityAndLeaveWithTheirTask) {
+  const Id background = tasks::start(store, {.priority = Priority::Background});
+  const Id urgent = tasks::start(store, {.priority = Priority::Person});
+  const Build build{.revision = {.commit = "abc"}};
+  jobs::add(store, background, "", {.builds = {build}});
+  EXPECT_TRUE(jobs::awaits_step_ahead_of(store, jobs::unfinished(store).at(0)));
+  jobs::add(store, urgent, "", {});
+  EXPECT_EQ(jobs::unfinished(store).at(0).task, urgent);
+  EXPECT_THAT(jobs::needed_builds(store), ElementsAre(key_of(build)));
+
+  tasks::end(store, {.id = background, .state = TaskState::Cancelled});
+  EXPECT_EQ(jobs::unfinished(store).size(), 1U);
+  EXPECT_THAT(jobs::needed_builds(store), IsEmpty());
+}
+
+}  // namespace
+}  // namespace perfsheriff
