@@ -20,7 +20,7 @@ constexpr ScatterShape kCpuScatter{32768, 4096, 64};
 constexpr ScatterShape kGpuScatter{1048576, 131072, 64};
 constexpr GemmShape kCpuGemms[] = {{256, 256, 256}, {1024, 1024, 1024}};
 constexpr GemmShape kGpuGemm{4096, 4096, 4096};
-// The two layers of a DCGAN on which an upgrade of oneDNN once slowed PyTorch.
+// The two shapes on which an upgrade of oneDNN once slowed PyTorch.
 constexpr ConvShape kConvs[] = {{{16, 4, 4, 1024}, 2048, 4, 2, 1},
                                 {{16, 8, 8, 512}, 1024, 4, 2, 1}};
 
