@@ -30,8 +30,8 @@ RUN_SECONDS = 0.025
 # From less than one run to several, and busy for a little under a third of the time.
 BURST_SECONDS = (0.01, 0.2)
 PAUSE_SECONDS = (0.02, 0.5)
-BATCHES = 15
-RUNS_IN_BATCH = 200
+BATCHES = 31
+RUNS_IN_BATCH = 100
 
 SPIN = """
 int main() {
@@ -68,7 +68,7 @@ class Bench:
         return done.stdout.strip()
 
     def commit(self, steps: int) -> str:
-        """Commit the program, and leave a build of it under the commit's name."""
+        """Commit the program, and leave a build of it named after the commit."""
         (self.folder / "spin.cpp").write_text(SPIN)
         (self.folder / "steps").write_text(str(steps))
         self.run("git", "init", "--quiet", "--initial-branch=main")
@@ -76,20 +76,22 @@ class Bench:
         author = ("-c", "user.name=Dev", "-c", "user.email=dev@example.invalid")
         self.run("git", *author, "commit", "--quiet", "--no-gpg-sign", "--message", f"{steps}")
         commit = self.run("git", "rev-parse", "HEAD")
-        self.run("bash", "-c", f"{BUILD} && mv spin {commit}")
+        self.run("bash", "-c", f"{BUILD} && mv spin spin-{commit}")
         return commit
 
     def hyperfine(self, commit: str, runs: int) -> list[float]:
         pinned = ("taskset", "--cpu-list", str(self.cpu))
         options = ("-N", "--style=none", f"--runs={runs}", "--export-json=times.json")
-        self.run(*pinned, "hyperfine", *options, f"./{commit}")
+        self.run(*pinned, "hyperfine", *options, f"./spin-{commit}")
         result = json.loads((self.folder / "times.json").read_text())["results"][0]
         return [float(seconds) for seconds in result["times"]]
 
     def wall(self, commit: str, runs: int) -> list[float]:
         job = {
             "builds": [{"revision": {"commit": commit}}],
-            "workloads": [{"suite": "s", "command": str(self.folder / commit), "format": "wall"}],
+            "workloads": [
+                {"suite": "s", "command": f"{self.folder}/spin-{commit}", "format": "wall"}
+            ],
             "rounds": runs,
             "machine": {"core_list": [self.cpu]},
             "repositories": [{"path": str(self.folder)}],

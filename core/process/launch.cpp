@@ -9,7 +9,7 @@
 #include <grp.h>
 #include <linux/mempolicy.h>
 #include <pwd.h>
-#include <spawn.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -55,6 +55,8 @@ const char* prepare(const Launch& launch, int out, int err) {
     return "redirect the command's output";
   }
   ::closefrom(STDERR_FILENO + 1);
+  ::setsid();  // The scheduler shares cores out by session, and the program is to have a whole
+               // share.
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
   sigset_t none;
   ::sigemptyset(&none);
@@ -78,31 +80,54 @@ Duration duration_of(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
 }
 
-LaunchReport time_program(const Launch& launch) {
-  const CStrings arguments(launch.arguments);
-  const CStrings variables(launch.environment);
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);  // Scripts say `kill 0`.
+// What a child needs for `exec`, and what it notes on its way. It shares our memory until then.
+struct Birth {
+  const char* program;
+  const CStrings& arguments;
+  const CStrings& variables;
+  Scheduling before;
+  Stopwatch stopwatch;
+  int error = 0;
+};
 
-  LaunchReport report;
-  pid_t pid = 0;
+// Unlike `posix_spawn`, this lets the clock start at the `exec` itself.
+int be_born(void* memory) {
+  Birth& birth = *static_cast<Birth*>(memory);
+  ::setpgid(0, 0);  // Scripts say `kill 0`.
+  birth.before = scheduling_of(::getpid()).value_or(Scheduling{});
+  birth.stopwatch = Stopwatch();
+  ::execve(birth.program, birth.arguments.get(), birth.variables.get());
+  birth.error = errno;
+  ::_exit(1);
+}
+
+LaunchReport time_program(Birth birth) {
+  alignas(64) std::array<char, 65536> stack;
+  const int pid =
+      ::clone(be_born, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
+  if (pid < 0) return {.start_error = errno};
   siginfo_t ended{};
-  const Stopwatch stopwatch;
-  report.start_error = ::posix_spawn(&pid, launch.arguments.at(0).c_str(), nullptr, &attributes,
-                                     arguments.get(), variables.get());
-  if (report.start_error != 0) return report;
   ::waitid(P_PID, static_cast<id_t>(pid), &ended, WEXITED | WNOWAIT);
-  report.elapsed = stopwatch.elapsed();
+  const Duration elapsed = birth.stopwatch.elapsed();
 
-  report.first_thread = scheduling_of(pid).value_or(Scheduling{});
+  const Scheduling after = scheduling_of(pid).value_or(birth.before);
   int status = 0;
   rusage usage{};
   ::wait4(pid, &status, 0, &usage);
-  report.status = exit_status(status);
-  report.cpu = duration_of(usage.ru_utime) + duration_of(usage.ru_stime);
-  report.peak_memory = static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
-  return report;
+  return {.start_error = birth.error,
+          .status = exit_status(status),
+          .elapsed = elapsed,
+          .cpu = duration_of(usage.ru_utime) + duration_of(usage.ru_stime),
+          .peak_memory = static_cast<std::uint64_t>(usage.ru_maxrss) * 1024,
+          .first_thread = {after.ran, after.waited - birth.before.waited}};
+}
+
+LaunchReport run_program(const Launch& launch) {
+  const CStrings arguments(launch.arguments);
+  const CStrings variables(launch.environment);
+  // A rehearsal that cannot start takes the page faults which this process owes since its fork.
+  time_program({"", arguments, variables});
+  return time_program({launch.arguments.at(0).c_str(), arguments, variables});
 }
 
 }  // namespace
@@ -124,7 +149,7 @@ Launcher::Launcher(const Launch& launch, int out, int err) {
   [&]() noexcept {  // An exception must not unwind into a copy of our caller.
     shared_->failed_step = prepare(launch, out, err);
     shared_->error = errno;
-    if (shared_->failed_step == nullptr) shared_->report = time_program(launch);
+    if (shared_->failed_step == nullptr) shared_->report = run_program(launch);
   }();
   ::_exit(0);
 }
