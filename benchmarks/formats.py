@@ -83,8 +83,10 @@ SHAPES = [
     Shape(
         "TorchBench",
         '{"name": "test_bench", "environ": {}, "metrics": {',
-        lambda i: f'"model=model_{i}, test=eval, device=cuda, bs=None, extra_args=[], '
-        f'metric=latencies": {figure()}',
+        lambda i: (
+            f'"model=model_{i}, test=eval, device=cuda, bs=None, extra_args=[], '
+            f'metric=latencies": {figure()}'
+        ),
         ",\n",
         "}}",
     ),
