@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/base/median.h"
 #include "core/base/text.h"
 #include "runner/host/fingerprint.h"
 
@@ -27,11 +28,6 @@ Duration time_fixed_work(const std::vector<std::uint64_t>& table) {
   return stopwatch.elapsed();
 }
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values.at(values.size() / 2);
-}
-
 // It takes no lock and raises no shield: it must answer while a job runs, and change nothing.
 MeasuredNoise measure_noise(int cpu) {
   const std::vector<int> before = affinity();
@@ -44,10 +40,10 @@ MeasuredNoise measure_noise(int cpu) {
   }
   set_affinity(before);
 
-  const double usual = median(times);
+  const double usual = median_of(times);
   const double slowest = std::ranges::max(times);
   for (double& time : times) time = std::abs(time / usual - 1);
-  return {static_cast<int>(times.size()), 100 * median(times), 100 * (slowest / usual - 1)};
+  return {static_cast<int>(times.size()), 100 * median_of(times), 100 * (slowest / usual - 1)};
 }
 
 std::string describe_changes(const DoctorReport& report, Action action) {

@@ -12,14 +12,6 @@ double mean_of(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-double median_of(std::span<const double> values) {
-  std::vector<double> copy(values.begin(), values.end());
-  const auto middle = copy.begin() + std::ssize(copy) / 2;
-  std::ranges::nth_element(copy, middle);
-  if (copy.size() % 2 == 1) return *middle;
-  return std::midpoint(*std::max_element(copy.begin(), middle), *middle);
-}
-
 double quantile_of(std::vector<double> values, double share) {
   const auto rank = static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
   const auto place = values.begin() + std::min(rank, std::ssize(values) - 1);

@@ -3,11 +3,12 @@
 #include <span>
 #include <vector>
 
+#include "core/base/median.h"
+
 namespace perfsheriff {
 
 // These need at least one value.
 double mean_of(std::span<const double> values);
-double median_of(std::span<const double> values);
 // The value that `share` of the others lie below. It is always one of them.
 double quantile_of(std::vector<double> values, double share);
 

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 
-#include "bot/analysis/statistics.h"
 #include "bot/cli/context.h"
 #include "bot/sources/git_source.h"
 #include "bot/sources/mirrors.h"
@@ -14,6 +13,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
+#include "core/base/median.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
 

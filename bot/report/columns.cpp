@@ -7,9 +7,6 @@
 namespace perfsheriff {
 namespace {
 
-// One very long name should not push every other row off the screen.
-constexpr std::size_t kWidestColumn = 60;
-
 std::size_t width_of(std::string_view text) {
   const auto starts_character = [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; };
   return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
@@ -17,7 +14,7 @@ std::size_t width_of(std::string_view text) {
 
 }  // namespace
 
-std::string aligned(Rows rows) {
+std::string aligned(Rows rows, std::size_t widest) {
   std::vector<bool> to_the_right;
   for (std::string& heading : rows.front()) {
     to_the_right.push_back(heading.ends_with(':'));
@@ -27,7 +24,7 @@ std::string aligned(Rows rows) {
   for (std::vector<std::string>& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       row[i] = printable(row[i]);
-      widths[i] = std::max(widths[i], std::min(width_of(row[i]), kWidestColumn));
+      widths[i] = std::max(widths[i], std::min(width_of(row[i]), widest));
     }
   }
   std::string text;

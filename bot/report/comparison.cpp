@@ -1,10 +1,10 @@
 #include "bot/report/comparison.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
+#include "bot/report/columns.h"
 #include "bot/report/comparison_rows.h"
 #include "bot/report/markdown.h"
 #include "core/base/text.h"
@@ -12,17 +12,8 @@
 namespace perfsheriff {
 namespace {
 
-// A longer name is shown whole, and pushes only its own row out of line.
-constexpr std::size_t kWidestColumn = 100;
+constexpr std::size_t kWidestColumn = 200;  // TorchBench's keys come near it.
 constexpr std::size_t kLongestNote = 200;
-
-using Line = std::array<std::string, 6>;
-constexpr std::array kAlignsRight = {false, true, true, true, false, false};
-
-std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; }));
-}
 
 std::string_view colour_of(const Comparison& row) {
   if (is_regression(row)) return "\x1B[31m";
@@ -34,43 +25,39 @@ std::string verdict_cell(const ComparisonCells& cells, std::string_view note) {
   return fmt::format("{}{}{}", name_of(cells.row->verdict), note.empty() ? "" : ": ", note);
 }
 
-std::string aligned(const Line& line, const std::array<std::size_t, 6>& widths) {
-  std::string text;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (widths[i] == 0) continue;
-    const std::string padding(widths[i] - std::min(widths[i], width_of(line[i])), ' ');
-    text += (kAlignsRight[i] ? padding + line[i] : line[i] + padding) + "  ";
-  }
-  return text.substr(0, text.find_last_not_of(' ') + 1);
-}
+// Takes the last column but one out of a line, if no row has an interval.
+class IntervalColumn {
+ public:
+  explicit IntervalColumn(const std::vector<Comparison>& rows)
+      : shown_(
+            std::ranges::any_of(rows, [](const auto& row) { return row.interval.has_value(); })) {}
 
-bool has_intervals(const ComparisonReport& report) {
-  return std::ranges::any_of(report.rows, [](const auto& row) { return row.interval.has_value(); });
-}
+  std::vector<std::string> trim(std::vector<std::string> cells) const {
+    if (!shown_) cells.erase(cells.end() - 2);
+    return cells;
+  }
+
+ private:
+  bool shown_;
+};
 
 }  // namespace
 
 std::string comparison_text(const ComparisonReport& report, Colour colour) {
   const std::vector<ComparisonCells> rows = cells_of(report.rows);
-  std::vector<Line> lines{
-      {"benchmark", "old", "new", "change", has_intervals(report) ? "interval" : "", "verdict"}};
+  const IntervalColumn intervals(report.rows);
+  Rows cells{intervals.trim({"benchmark", "old:", "new:", "change:", "interval", "verdict"})};
   for (const ComparisonCells& row : rows) {
-    lines.push_back({printable(row.name), printable(row.before), printable(row.after),
-                     printable(row.change), row.interval,
-                     verdict_cell(row, printable(head_of(row.note, kLongestNote)))});
+    cells.push_back(intervals.trim({row.name, row.before, row.after, row.change, row.interval,
+                                    verdict_cell(row, head_of(row.note, kLongestNote))}));
   }
-  std::array<std::size_t, 6> widths{};
-  for (const Line& line : lines) {
-    for (std::size_t i = 0; i < line.size(); ++i) {
-      widths[i] = std::max(widths[i], std::min(width_of(line[i]), kWidestColumn));
-    }
-  }
+  const std::string table = aligned(std::move(cells), kWidestColumn);
+  const std::vector<std::string_view> lines = split(table, '\n');
   std::string text = fmt::format("old: {}\nnew: {}\n\n{}\n", printable(report.before),
-                                 printable(report.after), aligned(lines.front(), widths));
+                                 printable(report.after), lines.front());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::string_view paint = colour == Colour::On ? colour_of(*rows[i].row) : "";
-    text += fmt::format("{}{}{}\n", paint, aligned(lines[i + 1], widths),
-                        paint.empty() ? "" : "\x1B[0m");
+    text += fmt::format("{}{}{}\n", paint, lines[i + 1], paint.empty() ? "" : "\x1B[0m");
   }
   return text + "\n" + summary_of(report.rows) + "\n";
 }
@@ -81,19 +68,15 @@ std::string comparison_markdown(const ComparisonReport& report) {
   for (const std::string& warning : report.warnings) {
     text += fmt::format("**Warning:** {}\n\n", markdown::text(warning));
   }
-  const bool intervals = has_intervals(report);
-  const auto less_intervals = [&](std::vector<std::string> cells) {
-    if (!intervals) cells.erase(cells.end() - 2);
-    return cells;
-  };
+  const IntervalColumn intervals(report.rows);
   text += markdown::heading(
-      less_intervals({"Benchmark", "Old:", "New:", "Change:", "Interval", "Verdict"}));
+      intervals.trim({"Benchmark", "Old:", "New:", "Change:", "Interval", "Verdict"}));
   constexpr std::size_t kRoomForMore = 1'000;  // The count below, and a caller's own words.
   std::size_t left = report.rows.size();
   for (const ComparisonCells& row : cells_of(report.rows)) {
     const std::string verdict =
         verdict_cell(row, markdown::text(markdown::shorten(row.note, kLongestNote)));
-    const std::string line = markdown::row(less_intervals(
+    const std::string line = markdown::row(intervals.trim(
         {markdown::code(row.name), markdown::text(row.before), markdown::text(row.after),
          markdown::text(row.change), row.interval,
          is_regression(*row.row) && row.note.empty() ? "**" + verdict + "**" : verdict}));

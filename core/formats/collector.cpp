@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "core/base/median.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -17,13 +17,6 @@ constexpr std::size_t kShortRow = 48;  // Bytes of text.
 std::size_t hash_of(std::string_view name, std::string_view metric) {
   const std::hash<std::string_view> hash;
   return hash(name) * 31 + hash(metric);
-}
-
-double median_of(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  if (values.size() % 2 == 1) return *middle;
-  return std::midpoint(*std::max_element(values.begin(), middle), *middle);
 }
 
 Status status_of_word(std::string_view word) {

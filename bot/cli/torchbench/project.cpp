@@ -7,6 +7,7 @@
 #include "bot/config/setting.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/model/gpu_request.h"
 
 namespace perfsheriff::torchbench {
 namespace {
@@ -90,7 +91,8 @@ double v2_threshold(const BisectConfig& wanted) {
 }
 
 Workload workload_for(const BisectConfig& wanted, const fs::path& torchbench) {
-  Workload workload{.suite = "torchbench", .timeout = wanted.timeout_minutes * Duration(1min)};
+  Workload workload{
+      .suite = "torchbench", .gpus = kGpuIfAny, .timeout = wanted.timeout_minutes * Duration(1min)};
   workload.env["TORCHBENCH_FOLDER"] = wanted.target == "torchbench" ? "." : torchbench.string();
   if (wanted.version == Version::V2) {
     workload.command = kRunV2;

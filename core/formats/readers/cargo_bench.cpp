@@ -48,28 +48,29 @@ void for_each_test(const Document& document, Visit visit) {
   }
 }
 
-void read_figure(const Document& document, std::string_view outcome, Collector::Entry entry) {
-  const std::vector<std::string_view> words = words_of(outcome.substr(outcome.find(':') + 1));
+void read_test(const Document& document, const Test& test, const std::string& name,
+               Collector& found) {
+  if (test.outcome == "FAILED") {
+    found.entry(name, time_metric("ns")).select_by(test.name).miss(Status::Failed, "it panicked");
+    return;
+  }
+  const std::vector<std::string_view> words =
+      words_of(test.outcome.substr(test.outcome.find(':') + 1));
+  if (words.size() < 3 && document.stops_at(test.outcome) && !test.outcome.ends_with("/iter")) {
+    throw document.cut_off_at(test.outcome);
+  }
   const std::optional<double> figure =
-      words.size() < 2 || words[1] != "ns/iter" ? std::nullopt : read_marked(words[0]).with_point;
-  if (!figure && document.stops_at(outcome)) throw document.cut_off_at(outcome);
-  if (!figure) throw document.error_at(outcome, quote(outcome) + " is not a time in ns/iter");
-  entry.add(*figure);
+      words.size() < 2 ? std::nullopt : read_marked(words[0]).with_point;
+  if (!figure) throw document.error_at(test.outcome, quote(test.outcome) + " holds no figure");
+  found.entry(name, guess_metric(words[1], "")).select_by(test.name).add(*figure);
 }
 
 void read(const Document& document, Collector& found) {
   const std::size_t before = found.size();
   Namesakes namesakes;
   for_each_test(document, [&](const Test& test) { namesakes.note(test.name, test.program); });
-  const Metric time = time_metric("ns");
   for_each_test(document, [&](const Test& test) {
-    Collector::Entry entry = found.entry(namesakes.qualified(test.name, test.program), time);
-    entry.select_by(test.name);
-    if (test.outcome == "FAILED") {
-      entry.miss(Status::Failed, "it panicked");
-    } else {
-      read_figure(document, test.outcome, entry);
-    }
+    read_test(document, test, namesakes.qualified(test.name, test.program), found);
   });
   const std::string_view last = document.unfinished_line();
   const bool whole = last.starts_with("test result") || last.ends_with(')') ||

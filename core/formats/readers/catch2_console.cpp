@@ -109,7 +109,8 @@ class ConsoleReader {
       extend_name(benchmarks_.back().name, text_before(line, words, 6));
       state_ = State::Name;
     } else if (state_ == State::Name) {
-      line.empty() ? next_.name.clear() : extend_name(next_.name, line);
+      // What a benchmark prints comes after the padding of its name.
+      line.empty() ? next_.name.clear() : extend_name(next_.name, line.substr(0, line.find("  ")));
     }
   }
 

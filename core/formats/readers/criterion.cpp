@@ -36,11 +36,11 @@ void read(const Document& document, Collector& found) {
     if (close == kNone && document.stops_at(line)) throw document.cut_off_at(line);
     // The change from the last run has the same shape, in percent.
     const std::vector<std::string_view> words = words_of(estimates->substr(0, close));
-    if (words.size() != 6 || parse_unit(words[3]).base != kSeconds) continue;
+    if (words.size() != 6 || words[0].ends_with('%') || parse_figure(words[3])) continue;
     const std::optional<double> figure = parse_figure(words[2]);
     if (!figure) throw document.error_at(line, quote(words[2]) + " is not a number");
     const std::string_view name = trim(line.substr(0, mark));
-    found.entry(name.empty() ? previous : name, time_metric(words[3])).add(*figure);
+    found.entry(name.empty() ? previous : name, guess_metric(words[3], "")).add(*figure);
     started = {};
   }
   if (found.size() > before && !started.empty() && !document.unfinished_line().empty()) {

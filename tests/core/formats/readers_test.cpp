@@ -204,6 +204,7 @@ TEST(Readers, OneCargoBenchCanPrintBothKinds) {
 test a ... bench:       1,296.50 ns/iter (+/- 52.10) = 88 MB/s
 test b c ... Warning: unable to complete
 bench:        1,000 ns/iter (+/- 4)
+test cpu ... bench:       2,835 cycles/iter (+/- 0)
 test d ... FAILED
 test result: FAILED. 0 passed
 
@@ -214,7 +215,8 @@ e: time: f              time:   [1.0 µs 2.0 µs 3.0 µs]
 a name that is too long
                         time:   [900 ps 1.1 ns 1.2 ns]
 )"),
-              ElementsAre("a: time 1.2965e-06 s", "b c: time 1e-06 s", "d: time failed",
+              ElementsAre("a: time 1.2965e-06 s", "b c: time 1e-06 s",
+                          "cpu: value 2835 cycles/iter", "d: time failed",
                           "e: time: f: time 2e-06 s", "a name that is too long: time 1.1e-09 s"));
 }
 
