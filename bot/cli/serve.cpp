@@ -19,10 +19,12 @@ ExitStatus run(const Options& options, const CommonOptions& common) {
   Json would_post = Json::array();
   const auto rehearse = [&](const Message& message, const Case& about) {
     if (message.kind == Message::Kind::Notify) return;
-    const IssueText text =
-        message.kind == Message::Kind::Sync
-            ? render_issue(about, config)
-            : IssueText{fmt::format("A comment on case {}", about.id), message.text};
+    const IssueText text = message.kind == Message::Kind::Sync
+                               ? render_issue(about, config)
+                               : IssueText{message.kind == Message::Kind::Reply
+                                               ? "A reply to a command"
+                                               : fmt::format("A comment on case {}", about.id),
+                                           message.text};
     if (common.json) {
       would_post.push_back({{"case", about.id}, {"title", text.title}, {"body", text.body}});
     } else {

@@ -10,6 +10,7 @@ Subcommand serve_subcommand();
 Subcommand status_subcommand();
 Subcommand cases_subcommand();
 Subcommand show_subcommand();
+Subcommand comment_subcommand();
 Subcommand backfill_subcommand();
 Subcommand detect_subcommand();
 Subcommand convert_subcommand();
@@ -30,6 +31,7 @@ std::vector<Subcommand> all_subcommands() {
       status_subcommand(),
       cases_subcommand(),
       show_subcommand(),
+      comment_subcommand(),
       bisect_subcommand(),
       backfill_subcommand(),
       detect_subcommand(),

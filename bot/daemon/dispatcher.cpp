@@ -76,7 +76,8 @@ class Dispatcher {
   void submit(const jobs::Ticket& ticket) {
     Job job = jobs::content(store_, ticket.id);
     job.machine = testbed_.machine;
-    job.workspace = config_.state_dir / "workspace";
+    // With no workspace named, the runner makes one for this job alone.
+    if (!tasks::get(store_, ticket.task).foreign) job.workspace = config_.state_dir / "workspace";
     job.config_dir = config_.folder;
     job.cache_size = config_.project.cache_size;
     job.needed_builds = jobs::needed_builds(store_);

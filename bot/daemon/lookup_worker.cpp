@@ -44,6 +44,16 @@ void answer(Store& store, Clock& clock, const Answerers& answerers,
 
 }  // namespace
 
+bool answer_lookups_of(Owner owner, Store& store, Clock& clock, const Answerers& answerers) {
+  bool any = false;
+  for (const lookups::Waiting& waiting : lookups::due(store, clock.now())) {
+    if (lookups::find(store, waiting.id).value_or(Lookup()).owner != owner) continue;
+    answer(store, clock, answerers, waiting);
+    any = true;
+  }
+  return any;
+}
+
 Worker make_lookup_worker(const Config& config, Clock& clock, Answerers answerers,
                           const Scope& scope) {
   return [&clock, scope, answerers = std::move(answerers),

@@ -3,6 +3,7 @@
 #include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/store/cases.h"
+#include "bot/store/orders.h"
 #include "bot/store/outbox.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -15,9 +16,23 @@ namespace {
 // in `status` until then. Any other is never given up: a revoked token is replaced some day.
 constexpr int kTriesOfRefused = 24;
 
+std::string subject_of(const Message& message) {
+  return message.order_id != 0 ? fmt::format("the answer to order {}", message.order_id)
+                               : fmt::format("case {}", message.case_id);
+}
+
+void deliver_for_order(Store& store, Tracker& tracker, const Message& message) {
+  const std::int64_t reply = tracker.answer(message, orders::get(store, message.order_id));
+  Transaction transaction(store);
+  orders::set_reply(store, message.order_id, reply);
+  outbox::remove(store, message.id);
+  transaction.commit();
+}
+
 void deliver(Store& store, Tracker& tracker, const Message& message) {
   // Counted first, so that after a crash the tracker knows that this try may have worked.
   outbox::count_attempt(store, message.id);
+  if (message.order_id != 0) return deliver_for_order(store, tracker, message);
   const Case about = cases::get(store, message.case_id);
   const std::optional<IssueRef> issue = tracker.send(message, about);
 
@@ -33,12 +48,12 @@ void deliver(Store& store, Tracker& tracker, const Message& message) {
 
 void put_off(Store& store, const Message& message, const std::exception& failure, Time now) {
   if (kind_of(failure) == Error::Kind::GiveUp && message.attempts + 1 >= kTriesOfRefused) {
-    log::error("case {} cannot be posted: {}", message.case_id, failure.what());
+    log::error("{} cannot be posted: {}", subject_of(message), failure.what());
     outbox::remove(store, message.id);
     return;
   }
   const Retry retry = retry_after(failure, message.attempts + 1, now);
-  log::warning("case {} will be posted again in {}: {}", message.case_id,
+  log::warning("{} will be posted again in {}: {}", subject_of(message),
                format_duration(retry.not_before - now), retry.failure);
   outbox::postpone(store, message.id, retry);
 }

@@ -3,14 +3,18 @@
 #include <algorithm>
 
 #include "bot/cases/polling.h"
+#include "bot/commands/listening.h"
 #include "bot/daemon/loop.h"
+#include "bot/report/issue.h"
 #include "bot/store/backlog.h"
 #include "bot/store/cases.h"
 #include "bot/store/jobs.h"
 #include "bot/store/lookups.h"
+#include "bot/store/orders.h"
 #include "bot/store/outbox.h"
 #include "bot/store/tasks.h"
 #include "bot/web/server.h"
+#include "bot/web/webhook.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/version.h"
@@ -62,6 +66,8 @@ void take_over(const Step& step, bool poll_now) {
     lookups::remove_owned_by(step.store, {Owner::Kind::Source});
     start_poll(step);
   }
+  lookups::remove_owned_by(step.store, {Owner::Kind::Threads});
+  ask_for_news(step);
   transaction.commit();
 }
 
@@ -75,7 +81,12 @@ Route health_route(const Crew& crew) {
 // Returns the last message that was shown.
 Id rehearse_after(Store& store, Id shown, const ServeOptions& options) {
   while (const std::optional<Message> message = outbox::after(store, shown)) {
-    options.rehearse(*message, cases::get(store, message->case_id));
+    if (message->order_id == 0) {
+      options.rehearse(*message, cases::get(store, message->case_id));
+    } else if (message->kind == Message::Kind::Reply) {
+      const Order order = orders::get(store, message->order_id);
+      options.rehearse({.kind = message->kind, .text = render_reply(order)}, {.id = order.case_id});
+    }
     shown = message->id;
   }
   return shown;
@@ -96,7 +107,10 @@ void serve(const Config& config, const ServeOptions& options) {
   const Scope scope{.keep_polling = !options.once, .post = !options.rehearse};
   Loop loop(config, scope, *std::move(loop_lock));
   std::optional<Server> server;
-  if (!options.once) server.emplace(config.server, std::vector{health_route(loop.crew())});
+  if (!options.once)
+    server.emplace(config.server,
+                   std::vector{health_route(loop.crew()),
+                               webhook_route(config, [&loop] { loop.crew().wake(); })});
 
   for (Id rehearsed = 0; !stop_requested(); loop.crew().wait_for_news(kStopCheck)) {
     const bool done = options.once &&

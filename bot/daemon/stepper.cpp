@@ -5,6 +5,8 @@
 #include "bot/cases/life.h"
 #include "bot/cases/night.h"
 #include "bot/cases/polling.h"
+#include "bot/commands/listening.h"
+#include "bot/commands/orders.h"
 #include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/store/inbox.h"
@@ -20,11 +22,26 @@ void on_task_ended(const Step& step, Id id) {
   const Task task = tasks::get(step.store, id);
   if (task.owner.kind == Owner::Kind::Nightly) on_nightly_measured(step, task);
   if (task.owner.kind == Owner::Kind::Case) on_case_task_ended(step, task);
+  if (task.owner.kind == Owner::Kind::Order) step_order(step, task.owner.id);
+}
+
+void on_task_ready(const Step& step, Id id) {
+  const Owner owner = tasks::get(step.store, id).owner;
+  step_task(step, id);
+  if (owner.kind == Owner::Kind::Order) show_progress(step, owner.id);
+}
+
+void on_poll_wanted(const Step& step) {
+  // The poll that is under way may have looked too early.
+  if (!start_poll(step)) inbox::add(step.store, {.kind = Event::Kind::PollWanted}, step.now + 1s);
 }
 
 void on_lookup_settled(const Step& step, Id id) {
   const std::optional<Lookup> lookup = lookups::find(step.store, id);
   if (!lookup) return;
+  // An order reads its lookups again at each step, and removes them itself.
+  if (lookup->owner.kind == Owner::Kind::Order) return step_order(step, lookup->owner.id);
+  if (lookup->owner.kind == Owner::Kind::Threads) on_threads_lookup_settled(step, *lookup);
   if (lookup->owner.kind == Owner::Kind::Source) on_poll_settled(step, *lookup);
   if (lookup->owner.kind == Owner::Kind::Case) on_people_found(step, *lookup);
   lookups::remove(step.store, id);
@@ -33,7 +50,7 @@ void on_lookup_settled(const Step& step, Id id) {
 void handle(const Step& step, const Event& event) {
   switch (event.kind) {
     case Event::Kind::TaskReady:
-      return step_task(step, event.subject);
+      return on_task_ready(step, event.subject);
     case Event::Kind::TaskEnded:
       return on_task_ended(step, event.subject);
     case Event::Kind::LookupSettled:
@@ -42,6 +59,12 @@ void handle(const Step& step, const Event& event) {
       return raise_suspicions(step, nightlies::get(step.store, event.subject), event.payload);
     case Event::Kind::CaseOverdue:
       return on_case_overdue(step, event.subject);
+    case Event::Kind::OrderHeard:
+      return step_order(step, event.subject);
+    case Event::Kind::IssueMoved:
+      return ask_for_hand_move(step, event.subject);
+    case Event::Kind::PollWanted:
+      return on_poll_wanted(step);
   }
 }
 
@@ -64,9 +87,10 @@ Worker make_stepper(const Config& config, Clock& clock, const Scope& scope) {
   return [&config, &clock, scope, store = std::make_shared<Store>(config.state_dir)]() -> Duration {
     const Step step{*store, config, clock.now()};
     const bool polled = scope.keep_polling && poll_is_due(step) && start_poll(step);
+    const bool listened = scope.keep_polling && news_is_due(step) && ask_for_news(step);
     const std::optional<Event> event = inbox::next(*store, step.now, scope.task);
     if (event) take(step, *event);
-    return polled || event ? 0s : kIdlePause;
+    return polled || listened || event ? 0s : kIdlePause;
   };
 }
 

@@ -12,6 +12,7 @@
 #include "bot/domain/lookup.h"
 #include "bot/executors/executor.h"
 #include "bot/sources/source.h"
+#include "bot/store/store.h"
 #include "bot/tracker/tracker.h"
 
 namespace perfsheriff {
@@ -45,6 +46,8 @@ Worker make_stepper(const Config& config, Clock& clock, const Scope& scope);
 // Answers the lookups that it has answerers for.
 Worker make_lookup_worker(const Config& config, Clock& clock, Answerers answerers,
                           const Scope& scope);
+// Answers those of one owner that are due, at once. False if there are none.
+bool answer_lookups_of(Owner owner, Store& store, Clock& clock, const Answerers& answerers);
 // Hands a testbed's jobs to its executor, and takes their results.
 Worker make_dispatcher(const Config& config, const World& world, const TestbedConfig& testbed,
                        const Scope& scope);

@@ -95,6 +95,7 @@ struct Case {
   Facts fingerprint;
   std::vector<MachineChange> machine_changes;
   std::vector<Happening> timeline;
+  std::vector<std::string> cc;  // Whom maintainers have added.
 
   std::optional<Fix> fix;  // While the case is open, it is still being verified.
   std::optional<Waiver> waiver;
@@ -103,6 +104,8 @@ struct Case {
   bool filed = false;             // Whether it has, or is about to have, an issue.
   std::optional<IssueRef> issue;  // GitHub's, once the outbox has made it.
 };
+
+inline bool is_closed(const Case& c) { return c.state > CaseState::Open; }
 
 // Whether one commit, and so its author, is blamed.
 inline bool blames_a_commit(const Case& c) { return c.culprit && c.culprit->commits.size() == 1; }

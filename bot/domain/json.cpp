@@ -63,7 +63,7 @@ PERFSHERIFF_FIELDS(Stall, no_builds, since, problem)
 // Its id and its issue are columns of their own.
 PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
                    bisection, culprit, people, whole_suite, fingerprint, machine_changes, timeline,
-                   fix, waiver, stall, filed)
+                   cc, fix, waiver, stall, filed)
 
 PERFSHERIFF_CODEC(std::vector<Measurement>)
 PERFSHERIFF_CODEC(std::vector<Bench>)

@@ -12,6 +12,9 @@ struct Message {
     Sync,     // Bring the case's issue up to date. It is rendered when it is sent.
     Comment,  // Add `text` to the case's issue.
     Notify,   // Assign the issue to the culprit's author, and leave a note on the pull request.
+    React,    // Show the order's author that it was heard.
+    Reply,    // Bring the order's reply up to date. It too is rendered when it is sent.
+    Check,    // Likewise for the order's mark on a commit.
   };
 
   Id id = 0;
@@ -20,8 +23,11 @@ struct Message {
   std::string text;  // Markdown.
   // Earlier tries. Each is counted before it starts, and may have worked even though it failed.
   int attempts = 0;
+  Id order_id = 0;  // In place of a case.
 };
 
-constexpr auto names_of(Message::Kind) { return names("sync", "comment", "notify"); }
+constexpr auto names_of(Message::Kind) {
+  return names("sync", "comment", "notify", "react", "reply", "check");
+}
 
 }  // namespace perfsheriff

@@ -6,7 +6,7 @@ namespace perfsheriff {
 
 // Who waits for the answer to a task or a lookup.
 struct Owner {
-  enum class Kind { Source, Nightly, Case, Task, Terminal, Request };
+  enum class Kind { Source, Nightly, Case, Task, Terminal, Order, Threads };
 
   Kind kind = Kind::Terminal;
   Id id = 0;
@@ -15,7 +15,7 @@ struct Owner {
 };
 
 constexpr auto names_of(Owner::Kind) {
-  return names("source", "nightly", "case", "task", "terminal", "request");
+  return names("source", "nightly", "case", "task", "terminal", "order", "threads");
 }
 
 }  // namespace perfsheriff

@@ -106,6 +106,7 @@ struct Task {
   Duration budget = 12h;  // Of machine time.
   std::vector<Bench> benches;
   Request request;
+  bool foreign = false;  // Its code is a fork's: nothing that its jobs make is kept or shared.
 
   TaskState state = TaskState::Active;
   std::string progress;          // One line for people.

@@ -12,9 +12,16 @@ namespace {
 
 // A thread takes 2,500 comments.
 constexpr std::size_t kPagesOfAThread = 25;
+// After a long absence, only the newest ten thousand comments are caught up on.
+constexpr std::size_t kPagesOfNews = 100;
+constexpr std::size_t kLongestDescription = 140;
 
 std::string path_of(const Thread& thread) {
   return fmt::format("/repos/{}/issues/{}", thread.repo, thread.number);
+}
+
+std::string path_of_comment(const std::string& repo, std::int64_t id) {
+  return fmt::format("/repos/{}/issues/comments/{}", repo, id);
 }
 
 std::vector<Json> items_of(const std::vector<std::string>& pages) {
@@ -55,20 +62,37 @@ bool Api::is_self(const User& user) {
   return login.empty() ? user.is_bot : to_lower(user.login) == to_lower(login);
 }
 
-std::optional<std::string> Api::get_if_there(const std::string& path) {
-  HttpResponse response = client_.attempt("GET", path);
-  if (response.status == 404) return std::nullopt;
-  if (response.status != 200) throw refusal_of("GET " + path, response);
+std::optional<std::string> Api::unless_gone(const std::string& method, const std::string& path,
+                                            const std::string& body) {
+  HttpResponse response = client_.attempt(method, path, body);
+  if (response.status == 404 || response.status == 410) return std::nullopt;
+  if (response.status / 100 != 2) throw refusal_of(method + ' ' + path, response);
   return std::move(response.body);
+}
+
+bool Api::may_write(const std::string& repo, const std::string& login) {
+  const std::optional<std::string> answer = unless_gone(
+      "GET", fmt::format("/repos/{}/collaborators/{}/permission", repo, percent_encode(login)));
+  const std::string permission = answer ? text_at(read_answer(*answer), "/permission") : "";
+  return permission == "admin" || permission == "write";
+}
+
+std::string Api::default_branch(const std::string& repo) {
+  return text_at(read_answer(client_.request("GET", "/repos/" + repo)), "/default_branch");
+}
+
+std::optional<Issue> Api::find_issue(const Thread& thread) {
+  const std::optional<std::string> answer = unless_gone("GET", path_of(thread));
+  return answer ? std::optional(issue_in(*answer)) : std::nullopt;
 }
 
 Issue Api::issue(const Thread& thread) { return issue_in(client_.request("GET", path_of(thread))); }
 
-std::vector<Issue> Api::own_issues(const std::string& repo, std::size_t pages) {
+std::vector<Issue> Api::own_issues(const std::string& repo, std::size_t pages, Newest newest) {
   const std::string login = own_login();
   const std::string path =
-      fmt::format("/repos/{}/issues?state=all&sort=created&direction=desc&per_page=100{}", repo,
-                  login.empty() ? "" : "&creator=" + percent_encode(login));
+      fmt::format("/repos/{}/issues?state=all&sort={}&direction=desc&per_page=100{}", repo,
+                  name_of(newest), login.empty() ? "" : "&creator=" + percent_encode(login));
   std::vector<Issue> issues;
   for (const Json& item : items_of(client_.pages(path, pages))) {
     Issue issue = read_issue(item);
@@ -122,12 +146,42 @@ Comment Api::add_comment(const Thread& thread, const std::string& body) {
   return read_comment(read_answer(client_.request("POST", path_of(thread) + "/comments", fields)));
 }
 
+std::vector<Comment> Api::comments_since(const std::string& repo, Time since) {
+  const std::string path =
+      fmt::format("/repos/{}/issues/comments?sort=created&direction=desc&per_page=100&since={}",
+                  repo, percent_encode(iso_time(since)));
+  std::vector<Comment> comments;
+  for (const Json& item : items_of(client_.pages(path, kPagesOfNews)))
+    comments.push_back(read_comment(item));
+  return comments;
+}
+
+bool Api::change_comment(const std::string& repo, std::int64_t id, const std::string& body) {
+  return unless_gone("PATCH", path_of_comment(repo, id), dump_json({{"body", body}})).has_value();
+}
+
 void Api::delete_comment(const std::string& repo, std::int64_t id) {
-  const std::string path = fmt::format("/repos/{}/issues/comments/{}", repo, id);
-  const HttpResponse response = client_.attempt("DELETE", path);
-  if (response.status / 100 != 2 && response.status != 404) {
-    throw refusal_of("DELETE " + path, response);
-  }
+  unless_gone("DELETE", path_of_comment(repo, id));
+}
+
+void Api::react(const std::string& repo, std::int64_t comment, const std::string& emoji) {
+  unless_gone("POST", path_of_comment(repo, comment) + "/reactions",
+              dump_json({{"content", emoji}}));
+}
+
+PullRequest Api::pull_request(const Thread& thread) {
+  const std::optional<std::string> answer =
+      unless_gone("GET", fmt::format("/repos/{}/pulls/{}", thread.repo, thread.number));
+  if (!answer) throw bad_input("{} has no pull request {}", thread.repo, thread.number);
+  return read_pull_request(read_answer(*answer));
+}
+
+void Api::add_status(const std::string& repo, const CommitStatus& status) {
+  const Json fields{{"state", status.state},
+                    {"context", status.context},
+                    {"description", head_of(status.description, kLongestDescription)}};
+  client_.request("POST", fmt::format("/repos/{}/statuses/{}", repo, percent_encode(status.sha)),
+                  dump_json(fields));
 }
 
 CommitDetails Api::commit(const std::string& repo, const std::string& sha) {
@@ -163,15 +217,16 @@ std::vector<User> Api::approvers(const Thread& pull_request) {
 
 std::optional<std::string> Api::file(const std::string& repo, const std::string& path,
                                      const std::string& ref) {
-  const std::optional<std::string> answer = get_if_there(
-      fmt::format("/repos/{}/contents/{}{}", repo, replace_all(percent_encode(path), "%2F", "/"),
-                  ref.empty() ? "" : "?ref=" + percent_encode(ref)));
+  const std::optional<std::string> answer =
+      unless_gone("GET", fmt::format("/repos/{}/contents/{}{}", repo,
+                                     replace_all(percent_encode(path), "%2F", "/"),
+                                     ref.empty() ? "" : "?ref=" + percent_encode(ref)));
   if (!answer) return std::nullopt;
   return decode_base64(text_at(read_answer(*answer), "/content"));
 }
 
 std::optional<std::int64_t> Api::account_id(const std::string& login) {
-  const std::optional<std::string> answer = get_if_there("/users/" + percent_encode(login));
+  const std::optional<std::string> answer = unless_gone("GET", "/users/" + percent_encode(login));
   if (!answer) return std::nullopt;
   return number_at(read_answer(*answer), "/id");
 }

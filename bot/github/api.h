@@ -32,6 +32,16 @@ struct IssueChange {
   std::optional<Standing> standing;
 };
 
+enum class Newest { Created, Updated };
+constexpr auto names_of(Newest) { return names("created", "updated"); }
+
+struct CommitStatus {
+  std::string sha;
+  std::string context;
+  std::string state;
+  std::string description;
+};
+
 struct CommitDetails {
   User author;
   std::vector<std::string> files;  // The first 300.
@@ -44,9 +54,15 @@ class Api {
   // Whether that is the account that we write as. Only there is a marker to be trusted.
   bool is_self(const User& user);
 
+  bool may_write(const std::string& repo, const std::string& login);
+  std::string default_branch(const std::string& repo);
+
   Issue issue(const Thread& thread);
+  // Unset if it is gone.
+  std::optional<Issue> find_issue(const Thread& thread);
   // Those that we have opened, newest first, a hundred a page. The list lags behind writes.
-  std::vector<Issue> own_issues(const std::string& repo, std::size_t pages);
+  std::vector<Issue> own_issues(const std::string& repo, std::size_t pages,
+                                Newest newest = Newest::Created);
   Issue create_issue(const std::string& repo, const Issue& issue);
   void change_issue(const Thread& thread, const IssueChange& change);
   void add_labels(const Thread& thread, const std::vector<std::string>& labels);
@@ -56,10 +72,17 @@ class Api {
   // Oldest first. The list lags behind writes.
   std::vector<Comment> own_comments(const Thread& thread);
   Comment add_comment(const Thread& thread, const std::string& body);
+  // Everybody's on all threads that were written or edited since then, newest first.
+  std::vector<Comment> comments_since(const std::string& repo, Time since);
+  // False if it is gone.
+  bool change_comment(const std::string& repo, std::int64_t id, const std::string& body);
   void delete_comment(const std::string& repo, std::int64_t id);
+  void react(const std::string& repo, std::int64_t comment, const std::string& emoji);
 
   CommitDetails commit(const std::string& repo, const std::string& sha);
   std::vector<PullRequest> pull_requests_with(const std::string& repo, const std::string& sha);
+  PullRequest pull_request(const Thread& thread);
+  void add_status(const std::string& repo, const CommitStatus& status);
   // Those whose last verdict is an approval.
   std::vector<User> approvers(const Thread& pull_request);
   // Unset if there is no such file. An empty `ref` is the default branch.
@@ -69,7 +92,8 @@ class Api {
 
  private:
   std::string own_login();
-  std::optional<std::string> get_if_there(const std::string& path);
+  std::optional<std::string> unless_gone(const std::string& method, const std::string& path,
+                                         const std::string& body = {});
 
   Client client_;
   std::mutex mutex_;  // Guards the login.

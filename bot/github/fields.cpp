@@ -58,7 +58,8 @@ Issue read_issue(const Json& json) {
               .body = text_at(json, "/body"),
               .author = read_user(at(json, "/user")),
               .open = text_at(json, "/state") != "closed",
-              .is_pull_request = !at(json, "/pull_request").is_null()};
+              .is_pull_request = !at(json, "/pull_request").is_null(),
+              .closed_by = read_user(at(json, "/closed_by"))};
   for (const Json& label : at(json, "/labels")) {
     issue.labels.push_back(label.is_string() ? label.get<std::string>() : text_at(label, "/name"));
   }
@@ -79,9 +80,14 @@ PullRequest read_pull_request(const Json& json) {
   return {.number = number_at(json, "/number"),
           .url = text_at(json, "/html_url"),
           .author = read_user(at(json, "/user")),
-          .merged = !at(json, "/merged_at").is_null(),
+          .merged = !at(json, "/merged_at").is_null() || at(json, "/merged") == true,
           .base_branch = text_at(json, "/base/ref"),
-          .base_repo = text_at(json, "/base/repo/full_name")};
+          .base_repo = text_at(json, "/base/repo/full_name"),
+          .head = text_at(json, "/head/sha"),
+          .head_repo = text_at(json, "/head/repo/full_name"),
+          .merge_commit = text_at(json, "/merge_commit_sha"),
+          .updated_at = time_at(json, "/updated_at"),
+          .head_repo_pushed_at = time_at(json, "/head/repo/pushed_at")};
 }
 
 }  // namespace perfsheriff::github

@@ -23,6 +23,7 @@ struct Issue {
   bool open = true;
   bool is_pull_request = false;
   std::vector<std::string> labels;
+  User closed_by;  // Lists leave it out.
 };
 
 struct Comment {
@@ -41,6 +42,11 @@ struct PullRequest {
   bool merged = false;
   std::string base_branch;
   std::string base_repo;
+  std::string head;
+  std::string head_repo;  // Empty if the fork was deleted.
+  std::string merge_commit;
+  Time updated_at;
+  Time head_repo_pushed_at;  // To any of its branches.
 };
 
 }  // namespace perfsheriff::github

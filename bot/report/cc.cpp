@@ -57,6 +57,7 @@ std::vector<std::string> cc_of(const Case& c, const Config& config) {
     }
   }
   mention(cc, config.report.cc, kMostMentions);
+  mention(cc, c.cc, kMostMentions);
   return cc;
 }
 

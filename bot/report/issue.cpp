@@ -21,6 +21,15 @@ constexpr std::size_t kMostRows = 1'200;
 // Once an issue must be cut, the table keeps the room, and the other lists get this much.
 constexpr std::size_t kRowsElsewhere = 25;
 
+std::string next_steps(const Case& c, const Config& config) {
+  if (is_closed(c)) return {};
+  if (!config.github) {
+    return fmt::format("`perfsheriff comment {} '/perf help'` lists what can be done next.", c.id);
+  }
+  return "Reply `/perf accept REASON` if this is expected, `/perf verify #PR` to test a fix, or "
+         "`/perf help`.";
+}
+
 }  // namespace
 
 IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
@@ -37,7 +46,7 @@ IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
          findings.empty() ? "" : matrix_table(c, findings.front(), rows),
          findings.empty() ? "" : how_to_reproduce(c, findings.front()),
          range_and_bisection(c, config, rows), machine_and_versions(c, rows),
-         markdown::details("Result JSON", json), cc});
+         markdown::details("Result JSON", json), next_steps(c, config), cc});
   };
   issue.body = body_with(kMostRows, kMostRows);
   for (std::size_t rows = kMostRows; issue.body.size() > room && rows > 0; rows = rows * 7 / 8) {
@@ -46,6 +55,10 @@ IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
   // People's own text has left next to no room. Half a code span could ping somebody.
   if (issue.body.size() > room) issue.body = summary.size() <= room ? summary : "";
   return issue;
+}
+
+std::string render_reply(const Order& order) {
+  return markdown::paragraphs({markdown::paragraphs(order.answers), order.progress});
 }
 
 std::string render_pull_request_note(const Case& c, const IssueRef& issue, const Config& config) {

@@ -156,7 +156,7 @@ std::string summary_of(const Case& c, const std::vector<Finding>& findings, cons
   std::vector<std::string> lines{what_changed(findings) + ' ' + where(c, findings, config),
                                  only_when(c, findings), whole_suite(c)};
   std::erase(lines, "");
-  if (c.state > CaseState::Open) return markdown::paragraphs({state_of(c), join(lines, "\n")});
+  if (is_closed(c)) return markdown::paragraphs({state_of(c), join(lines, "\n")});
   return markdown::paragraphs({join(lines, "\n"), state_of(c)});
 }
 

@@ -5,6 +5,7 @@
 
 #include "bot/domain/history.h"
 #include "bot/sources/mirrors.h"
+#include "bot/sources/named_revision.h"
 #include "bot/sources/source.h"
 
 namespace perfsheriff {
@@ -120,6 +121,9 @@ class GitSource final : public Source {
     add_answerer<PollQuestion>(answerers, answerer);
     add_answerer<ForkQuestion>(answerers, answerer);
     add_answerer<DifferenceQuestion>(answerers, answerer);
+    add_answerer<RevisionQuestion>(answerers, [this](const RevisionQuestion& question) {
+      return find_named_revision(config_, question);
+    });
   }
 
   void supply(Job& job) override {

@@ -11,7 +11,7 @@ bool any_due_by(Store& store, Time time, bool with_outbox) {
                      WHERE jobs.state = 'running'
                         OR (jobs.state = 'queued' AND NOT paused AND not_before <= ?1))
           OR (?2 AND EXISTS (SELECT 1 FROM outbox WHERE not_before <= ?1
-                             AND id IN (SELECT min(id) FROM outbox GROUP BY case_id))))sql",
+                             AND id IN (SELECT min(id) FROM outbox GROUP BY case_id, order_id))))sql",
            {time, with_outbox}, &Row::flag)
       .value();
 }
@@ -24,8 +24,8 @@ std::vector<Setback> setbacks(Store& store) {
         WHERE NOT settled AND failure != ''
       UNION ALL SELECT 'jobs', name, attempts, not_before, failure FROM jobs
         WHERE state = 'queued' AND failure != ''
-      UNION ALL SELECT 'outbox', kind || ' of case ' || case_id, attempts, not_before, failure
-        FROM outbox WHERE failure != '')sql",
+      UNION ALL SELECT 'outbox', kind || iif(order_id, ' of order ' || order_id, ' of case ' || case_id),
+        attempts, not_before, failure FROM outbox WHERE failure != '')sql",
                    {}, [](Row& row) {
                      return Setback{row.text(), row.text(), row.count(), row.time(), row.text()};
                    });

@@ -8,6 +8,13 @@ void add(Store& store, const Event& event, std::optional<Time> not_before) {
                not_before.has_value()});
 }
 
+void add_once(Store& store, const Event& event) {
+  store.write(
+      "INSERT INTO inbox (kind, subject, payload, not_before, held) SELECT ?1, ?2, ?3, 0, 0"
+      " WHERE NOT EXISTS (SELECT 1 FROM inbox WHERE kind = ?1 AND subject = ?2)",
+      {event.kind, event.subject, event.payload});
+}
+
 std::optional<Event> next(Store& store, Time now, std::optional<Id> task) {
   return store.one(
       "SELECT id, kind, subject, payload, attempts FROM inbox WHERE not_before <= ?1"

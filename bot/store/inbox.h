@@ -16,23 +16,29 @@ struct Event {
     LookupSettled,  // Likewise.
     NightStored,    // The nightly has new points on the testbed that the payload names.
     CaseOverdue,    // `report.wait` has passed since the case was raised.
+    OrderHeard,
+    IssueMoved,  // GitHub says that the issue of that number was closed or reopened.
+    PollWanted,  // GitHub says that there may be a new build.
   };
 
   Id id = 0;
   Kind kind = Kind::TaskReady;
-  Id subject = 0;  // The task, the lookup, the nightly or the case.
+  Id subject = 0;  // The task, the lookup, the nightly, the case or the order.
   std::string payload;
   int attempts = 0;
 };
 
 constexpr auto names_of(Event::Kind) {
-  return names("task_ready", "task_ended", "lookup_settled", "night_stored", "case_overdue");
+  return names("task_ready", "task_ended", "lookup_settled", "night_stored", "case_overdue",
+               "order_heard", "issue_moved", "poll_wanted");
 }
 
 namespace inbox {
 
 // An event with a time is a timer.
 void add(Store& store, const Event& event, std::optional<Time> not_before = {});
+// Unless one of its kind and subject is waiting.
+void add_once(Store& store, const Event& event);
 // The oldest that is due; if `task` is set, only one that moves that task on.
 std::optional<Event> next(Store& store, Time now, std::optional<Id> task = {});
 void remove(Store& store, Id event);

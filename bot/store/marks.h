@@ -10,10 +10,12 @@ namespace perfsheriff {
 
 struct Mark {
   enum class Name {
-    Poll,       // The text is why it failed, if it did.
-    GoodPoll,   // The text is the tip.
-    NewBuild,   // A poll found another tip.
-    GoodNight,  // A nightly gave results.
+    Poll,         // The text is why it failed, if it did.
+    GoodPoll,     // The text is the tip.
+    NewBuild,     // A poll found another tip.
+    GoodNight,    // A nightly gave results.
+    CommentPoll,  // The text is why it failed, if it did.
+    Bookmarks,    // The text is how far comments have been read.
   };
 
   Time time;
@@ -21,7 +23,7 @@ struct Mark {
 };
 
 constexpr auto names_of(Mark::Name) {
-  return names("poll", "good_poll", "new_build", "good_night");
+  return names("poll", "good_poll", "new_build", "good_night", "comment_poll", "bookmarks");
 }
 
 namespace marks {

@@ -84,6 +84,7 @@ CREATE TABLE tasks (
   benches TEXT NOT NULL,
   kind TEXT NOT NULL,
   request TEXT NOT NULL,
+  is_foreign INTEGER NOT NULL,
   state TEXT NOT NULL,
   paused INTEGER NOT NULL DEFAULT 0,
   progress TEXT NOT NULL DEFAULT '',
@@ -148,13 +149,27 @@ CREATE TABLE inbox (
 CREATE TABLE outbox (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   kind TEXT NOT NULL,
-  case_id INTEGER NOT NULL REFERENCES cases,
+  case_id INTEGER NOT NULL,
+  order_id INTEGER NOT NULL,
   text TEXT NOT NULL,
   attempts INTEGER NOT NULL DEFAULT 0,
   not_before REAL NOT NULL DEFAULT 0,
   held INTEGER NOT NULL DEFAULT 0,
   failure TEXT NOT NULL DEFAULT ''
 );
+
+CREATE TABLE orders (
+  id INTEGER PRIMARY KEY,
+  repo TEXT NOT NULL,
+  thread INTEGER NOT NULL,
+  comment INTEGER,
+  case_id INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  content TEXT NOT NULL,
+  reply_id INTEGER NOT NULL DEFAULT 0,
+  UNIQUE (repo, comment)
+);
+CREATE INDEX orders_by_state ON orders (state);
 
 CREATE TABLE marks (
   name TEXT PRIMARY KEY,

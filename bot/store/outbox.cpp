@@ -3,27 +3,30 @@
 namespace perfsheriff::outbox {
 namespace {
 
-const char* const kSelect = "SELECT id, kind, case_id, text, attempts FROM outbox ";
+const char* const kSelect = "SELECT id, kind, case_id, text, attempts, order_id FROM outbox ";
 
 Message read(Row& row) {
-  return {row.integer(), row.named<Message::Kind>(), row.integer(), row.text(), row.count()};
+  return {row.integer(), row.named<Message::Kind>(), row.integer(), row.text(), row.count(),
+          row.integer()};
 }
 
 }  // namespace
 
 void add(Store& store, const Message& message) {
-  // A sync that has not begun will show the newest state anyway.
+  // A sync or a reply that has not begun will show the newest state anyway.
   store.write(
-      "INSERT INTO outbox (kind, case_id, text) SELECT ?1, ?2, ?3 WHERE ?1 != 'sync' OR NOT EXISTS"
-      " (SELECT 1 FROM outbox WHERE kind = 'sync' AND case_id = ?2 AND attempts = 0)",
-      {message.kind, message.case_id, message.text});
+      "INSERT INTO outbox (kind, case_id, order_id, text) SELECT ?1, ?2, ?3, ?4"
+      " WHERE ?1 NOT IN ('sync', 'reply') OR NOT EXISTS (SELECT 1 FROM outbox"
+      " WHERE kind = ?1 AND case_id = ?2 AND order_id = ?3 AND attempts = 0)",
+      {message.kind, message.case_id, message.order_id, message.text});
 }
 
 std::optional<Message> next(Store& store, Time now) {
-  return store.one(std::string(kSelect) +
-                       "WHERE not_before <= ? AND id IN"
-                       " (SELECT min(id) FROM outbox GROUP BY case_id) ORDER BY id LIMIT 1",
-                   {now}, read);
+  return store.one(
+      std::string(kSelect) +
+          "WHERE not_before <= ? AND id IN"
+          " (SELECT min(id) FROM outbox GROUP BY case_id, order_id) ORDER BY id LIMIT 1",
+      {now}, read);
 }
 
 std::optional<Message> after(Store& store, Id id) {

@@ -1,6 +1,7 @@
 // What is to be posted. A message is added in the transaction that calls for it, and removed only
 // once the tracker has taken it, so none is lost; the tracker's markers see to it that none is
-// posted twice. A case's messages go out in order, and one that is stuck holds up no other case.
+// posted twice. The messages of a case or of an order go out in turn, and one that is stuck holds
+// up no other's.
 #pragma once
 
 #include <optional>

@@ -28,7 +28,7 @@ Variant decode_alternative(std::size_t index, std::string_view text) {
 
 const char* const kSelect =
     "SELECT id, owner_kind, owner_id, priority, testbed, budget, benches, state, progress, failure,"
-    " bad_input, kind, request, answer FROM tasks ";
+    " bad_input, is_foreign, kind, request, answer FROM tasks ";
 
 Task read(Row& row) {
   Task task{.id = row.integer(),
@@ -41,6 +41,7 @@ Task read(Row& row) {
             .progress = row.text(),
             .failure = row.text(),
             .bad_input = row.flag()};
+  task.foreign = row.flag();
   const std::size_t kind = index_of_name(row.text(), kKinds);
   task.request = decode_alternative<Request>(kind, row.text());
   if (const auto answer = row.maybe(&Row::text)) {
@@ -54,9 +55,10 @@ Task read(Row& row) {
 Id start(Store& store, const Task& task) {
   const Id id = store.insert(
       "INSERT INTO tasks (owner_kind, owner_id, priority, testbed, budget, benches, kind, request,"
-      " state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'active')",
+      " is_foreign, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'active')",
       {task.owner.kind, task.owner.id, static_cast<int>(task.priority), task.testbed, task.budget,
-       encode(task.benches), kKinds.at(task.request.index()), encode_alternative(task.request)});
+       encode(task.benches), kKinds.at(task.request.index()), encode_alternative(task.request),
+       task.foreign});
   inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = id});
   return id;
 }

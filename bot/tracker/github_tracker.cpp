@@ -4,14 +4,36 @@
 #include "bot/tracker/marker.h"
 #include "bot/tracker/people.h"
 #include "bot/tracker/posts.h"
+#include "bot/tracker/threads.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 
 namespace perfsheriff {
 namespace {
 
-// A case's later messages wait behind an assignment or a note, which are not worth more.
-constexpr int kTriesToNotify = 4;
+// Writes that are good to have: an assignment, a note, a reaction, a commit's mark. One that fails
+// does not stop the next, and none is worth keeping later messages waiting for long.
+class Courtesies {
+ public:
+  template <class Action>
+  void attempt(std::string_view what, const Action& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      log::warning("cannot {}: {}", what, error.what());
+      if (error.kind() == Error::Kind::TryAgain) passing_ = error;
+    }
+  }
+
+  // Throws if the message deserves another try.
+  void settle(int earlier_tries) const {
+    constexpr int kTries = 4;
+    if (passing_ && earlier_tries + 1 < kTries) throw Error(*passing_);
+  }
+
+ private:
+  std::optional<Error> passing_;
+};
 
 github::Standing standing_of(CaseState state) {
   if (state == CaseState::Fixed) return github::Standing::Completed;
@@ -39,7 +61,24 @@ class GitHubTracker final : public Tracker {
     return issue;
   }
 
+  std::int64_t answer(const Message& message, const Order& order) override {
+    const Remark& remark = order.remark;
+    if (message.kind == Message::Kind::Reply) {
+      return posts_.put_comment({remark.repo, remark.thread}, fmt::format("reply-{}", remark.id),
+                                render_reply(order), message.attempts > 0, order.reply_id);
+    }
+    Courtesies courtesies;
+    if (message.kind == Message::Kind::React) {
+      courtesies.attempt("react to a command", [&] { api_.react(remark.repo, remark.id, "eyes"); });
+    } else {
+      courtesies.attempt("mark a commit", [&] { mark(*order.check); });
+    }
+    courtesies.settle(message.attempts);
+    return order.reply_id;
+  }
+
   void add_answerers(Answerers& answerers) override {
+    add_thread_answerers(answerers, api_, config_);
     add_answerer<PeopleQuestion>(answerers, [this](const PeopleQuestion& question) {
       return people_from_github(question, api_, config_, clock_);
     });
@@ -56,29 +95,30 @@ class GitHubTracker final : public Tracker {
 
   void notify(const Case& c, const IssueRef& issue, int attempts) {
     if (!blames_a_commit(c)) return;
-    std::optional<Error> passing;
-    const auto on_its_own = [&](std::string_view what, const auto& action) {
-      try {
-        action();
-      } catch (const Error& error) {
-        log::warning("cannot {} for case {}: {}", what, c.id, error.what());
-        if (error.kind() == Error::Kind::TryAgain) passing = error;
-      }
-    };
-    on_its_own("assign the author", [&] {
+    Courtesies courtesies;
+    courtesies.attempt("assign the author", [&] {
       const std::string& author = c.people.author;
       if (author.empty() || api_.assign({config_.github->repo, issue.number}, author.substr(1))) {
         return;
       }
       log::info("{} cannot be assigned in {}", author, config_.github->repo);
     });
-    on_its_own("leave a note on the pull request", [&] {
+    courtesies.attempt("leave a note on the pull request", [&] {
       // A submodule's or a companion's pull requests are not ours to write on.
       if (!c.people.pull_request || !c.culprit->repository.empty()) return;
       posts_.put_comment({config_.github->source_repo, *c.people.pull_request}, c.key,
                          render_pull_request_note(c, issue, config_), attempts > 0);
     });
-    if (passing && attempts + 1 < kTriesToNotify) throw Error(*passing);
+    courtesies.settle(attempts);
+  }
+
+  void mark(const CommitCheck& check) {
+    api_.add_status(config_.github->source_repo,
+                    {.sha = check.sha,
+                     .context = fmt::format("perfsheriff/{}{}", config_.project.name,
+                                            check.partial ? " (in part)" : ""),
+                     .state = std::string(name_of(check.state)),
+                     .description = check.description});
   }
 
   const Config& config_;

@@ -10,10 +10,11 @@
 namespace perfsheriff {
 namespace {
 
+constexpr std::string_view kStart = "<!-- perfsheriff ";
 constexpr std::string_view kEnd = " -->";
 
 std::string start_of(std::string_view project, std::string_view kind) {
-  return fmt::format("<!-- perfsheriff {} {} ", github::percent_encode(project), kind);
+  return fmt::format("{}{} {} ", kStart, github::percent_encode(project), kind);
 }
 
 // GitHub's editor ends lines with CR LF.
@@ -42,6 +43,14 @@ std::string make_marker(std::string_view project, std::string_view kind, std::st
 bool has_marker(std::string_view body, std::string_view marker) {
   return std::ranges::any_of(split(body, '\n'),
                              [&](std::string_view line) { return without_return(line) == marker; });
+}
+
+std::optional<std::string> project_marked_in(std::string_view body) {
+  for (const std::string_view line : split(body, '\n')) {
+    if (!line.starts_with(kStart)) continue;
+    return github::percent_decode(split(line.substr(kStart.size()), ' ').front());
+  }
+  return std::nullopt;
 }
 
 std::string digest_of(std::string_view text) { return short_hash(trim(text)).substr(0, 8); }

@@ -15,6 +15,8 @@ namespace perfsheriff {
 // "<!-- perfsheriff PROJECT KIND KEY -->"
 std::string make_marker(std::string_view project, std::string_view kind, std::string_view key);
 bool has_marker(std::string_view body, std::string_view marker);
+// The project of the first marker of any kind.
+std::optional<std::string> project_marked_in(std::string_view body);
 
 // What we last made of an issue. Wherever the issue now differs a person has changed it, and it
 // stays so until the case changes in that very respect. It lives in the issue, so that one write

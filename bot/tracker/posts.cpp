@@ -16,6 +16,7 @@ constexpr Duration kListLag = 3s;
 constexpr std::size_t kPagesSought = 10;
 // For the marker and the stamp, which has a few bytes for each label.
 constexpr std::size_t kFrameBytes = 2'000;
+constexpr std::size_t kCommentMarkerBytes = 500;
 
 template <class Seek>
 auto seek_well(Clock& clock, bool retry, Seek seek) {
@@ -38,6 +39,12 @@ void if_possible(std::string_view what, Action action) {
 std::size_t room_in(const Frame& frame) {
   const std::size_t taken = kFrameBytes + frame.before.size() + frame.after.size();
   return markdown::kBodyLimit - std::min(taken, markdown::kBodyLimit);
+}
+
+// Half a line could be half a code span, and ping somebody.
+std::string_view whole_lines_that_fit(std::string_view text) {
+  const std::size_t room = markdown::kBodyLimit - kCommentMarkerBytes;
+  return text.size() <= room ? text : text.substr(0, text.rfind('\n', room) + 1);
 }
 
 Stamp stamp_of(const IssueText& text, github::Standing standing) {
@@ -139,18 +146,19 @@ void Posts::close_duplicates(const github::Issue& kept, const std::string& marke
 }
 
 std::int64_t Posts::put_comment(const github::Thread& thread, const std::string& key,
-                                const std::string& text, bool retry) {
+                                const std::string& text, bool retry, std::int64_t known_id) {
   const std::string marker = make_marker(project_, "comment", key);
   const auto seek = [&] {
     std::vector<github::Comment> comments = api_.own_comments(thread);
     std::erase_if(comments, [&](const auto& one) { return !has_marker(one.body, marker); });
     return comments;
   };
+  const std::string body = fmt::format("{}\n\n{}", marker, whole_lines_that_fit(text));
+  if (known_id != 0 && api_.change_comment(thread.repo, known_id, body)) return known_id;
   const std::vector<github::Comment> found = seek_well(clock_, retry, seek);
-  const std::string_view fitting = head_of(text, markdown::kBodyLimit - kFrameBytes);
-  const std::int64_t id =
-      found.empty() ? api_.add_comment(thread, fmt::format("{}\n\n{}", marker, fitting)).id
-                    : found.front().id;
+  const bool there = !found.empty() && (found.front().body == body ||
+                                        api_.change_comment(thread.repo, found.front().id, body));
+  const std::int64_t id = there ? found.front().id : api_.add_comment(thread, body).id;
   if (!retry) return id;
   if_possible("seek duplicates", [&] {
     for (const github::Comment& other : seek()) {

@@ -31,9 +31,10 @@ class Posts {
 
   // Makes the issue, or brings it up to date. `retry` says that an earlier try may have worked.
   IssueRef put_issue(const WantedIssue& wanted, bool retry);
-  // Adds the comment, unless the thread has one with that key. Returns its id.
+  // Adds the comment, or brings the one with that key up to date. Returns its id, which spares the
+  // next call the search.
   std::int64_t put_comment(const github::Thread& thread, const std::string& key,
-                           const std::string& text, bool retry);
+                           const std::string& text, bool retry, std::int64_t known_id = 0);
 
  private:
   std::vector<github::Issue> issues_with(const std::string& marker, std::size_t pages);

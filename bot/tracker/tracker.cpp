@@ -10,6 +10,7 @@ namespace {
 class LocalTracker final : public Tracker {
  public:
   std::optional<IssueRef> send(const Message&, const Case&) override { return std::nullopt; }
+  std::int64_t answer(const Message&, const Order&) override { return 0; }
 
   void add_answerers(Answerers& answerers) override {
     add_answerer<PeopleQuestion>(

@@ -167,6 +167,15 @@ std::string Mirror::resolve(const std::string& name) const {
   return *sha;
 }
 
+bool Mirror::is_on_a_branch_or_tag(const std::string& sha) const {
+  if (!remote_.is_local()) fetch(remote_, branches_and_tags());
+  const std::optional<std::string> ref =
+      ask_git(remote_.is_local() ? git_folder_of(remote_) : folder_,
+              {"for-each-ref", "--count=1", "--contains", sha, "refs/heads", "refs/tags",
+               "refs/remotes/origin"});
+  return ref && !ref->empty();
+}
+
 Error Mirror::missing(const std::string& name) const {
   const bool shallow = remote_.is_local() &&
                        ask_git(remote_.url, {"rev-parse", "--is-shallow-repository"}) == "true";

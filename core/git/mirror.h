@@ -39,6 +39,8 @@ class Mirror {
   std::string fetch_branch(const std::string& branch) const;
   // Fetches the commit that a person means by a branch, a tag, a SHA or "HEAD~3".
   std::string resolve(const std::string& name) const;
+  // Whether a branch or a tag of the remote holds the commit, which must have been fetched.
+  bool is_on_a_branch_or_tag(const std::string& sha) const;
 
  private:
   enum class Depth { AsItIs, Deepen };

@@ -34,6 +34,8 @@ class FakeGitHub {
     std::string base_branch = "main";
     bool merged = false;
     std::vector<std::pair<std::string, std::string>> reviews;  // A login, and as "APPROVED".
+    Time pushed_at;
+    std::string merge_commit;
   };
 
   // A login that ends in "[bot]" is a bot's.
@@ -47,6 +49,7 @@ class FakeGitHub {
     std::vector<std::string> assignees;
     std::optional<Pull> pull;
     Time updated_at;
+    std::string closed_by;
   };
 
   struct Comment {

@@ -62,6 +62,7 @@ Json issue_json(const State& state, std::int64_t number) {
             {"state", issue.open ? "open" : "closed"},
             {"state_reason", issue.state_reason.empty() ? Json() : Json(issue.state_reason)},
             {"updated_at", iso_time(issue.updated_at)},
+            {"closed_by", user(issue.closed_by)},
             {"labels", Json::array()},
             {"assignees", Json::array()}};
   for (const std::string& label : issue.labels) json["labels"].push_back({{"name", label}});
@@ -74,7 +75,10 @@ Json pull_json(const State& state, std::int64_t number) {
   const FakeGitHub::Pull& pull = state.issues.at(number).pull.value();
   Json json = issue_json(state, number);
   json["merged_at"] = pull.merged ? json["updated_at"] : Json();
-  json["head"] = {{"sha", pull.head}, {"repo", {{"full_name", pull.head_repo}}}};
+  json["head"] = {
+      {"sha", pull.head},
+      {"repo", {{"full_name", pull.head_repo}, {"pushed_at", iso_time(pull.pushed_at)}}}};
+  json["merge_commit_sha"] = pull.merge_commit;
   json["base"] = {{"ref", pull.base_branch}, {"repo", {{"full_name", FakeGitHub::kRepo}}}};
   return json;
 }
@@ -171,9 +175,7 @@ Reply list_comments(Call& call) {
       items.push_back(comment_json(call.state, id));
     }
   }
-  if (call.query("sort") == "updated") {
-    std::ranges::stable_sort(items, {}, [](const Json& item) { return item["updated_at"].dump(); });
-  }
+
   if (!call.query("sort").empty() && call.query("direction") == "desc") std::ranges::reverse(items);
   return page_of(call, items);
 }

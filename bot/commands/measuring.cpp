@@ -1,0 +1,187 @@
+// The commands that measure. Their figures go into a reply, and never into a series.
+
+#include <algorithm>
+
+#include "bot/cases/closing.h"
+#include "bot/cases/life.h"
+#include "bot/commands/planning.h"
+#include "bot/report/bisection.h"
+#include "bot/report/comparison.h"
+#include "bot/report/comparison_rows.h"
+#include "bot/report/findings.h"
+#include "bot/report/links.h"
+#include "bot/report/markdown.h"
+#include "bot/report/summary.h"
+#include "bot/store/tasks.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+CompareAnswer compare(const Errand& errand, CompareRequest request, bool foreign,
+                      const std::string& usual_testbed = {}) {
+  Task task = plan_task(errand, request.focus, foreign, usual_testbed);
+  task.request = request;
+  return std::get<CompareAnswer>(errand.await(task));
+}
+
+std::string table_of(const CompareRequest& request, const CompareAnswer& answer) {
+  constexpr std::size_t kFailuresShown = 5;
+  ComparisonReport report{label_of(request.before), label_of(request.after), answer.rows};
+  for (const BenchFailure& failure : answer.failures) {
+    if (report.warnings.size() == kFailuresShown) break;
+    report.warnings.push_back(fmt::format("{} {}: {}", failure.suite,
+                                          failure.at_build ? "does not build" : "gives no result",
+                                          failure.reason));
+  }
+  return comparison_markdown(report);
+}
+
+// Nothing passes for want of figures.
+CommitCheck::State check_state_of(const CompareAnswer& answer) {
+  if (std::ranges::any_of(answer.rows, is_regression)) return CommitCheck::State::Failure;
+  const bool measured =
+      std::ranges::any_of(answer.rows, [](const auto& row) { return row.before && row.after; });
+  return measured && answer.failures.empty() ? CommitCheck::State::Success
+                                             : CommitCheck::State::Error;
+}
+
+std::string compare_pull_request(const Errand& errand) {
+  NamedRevision head = head_of(errand, errand.order.remark.thread);
+  if (!head.merge_base) throw bad_input("the pull request shares no history with its base");
+  if (head.merge_base->commit == head.revision.commit) {
+    throw bad_input("its base holds all of the pull request already. Name two commits, as `A..B`");
+  }
+  // Companions go by date, and must not be what differs.
+  head.revision.companions = head.merge_base->companions;
+  const CompareRequest request{*head.merge_base, head.revision};
+  // A part of the benchmarks, or another environment, says nothing of the whole.
+  const bool whole = !errand.instruction.narrowing.any();
+  const bool starting = errand.order.task == 0;
+  CompareAnswer answer;
+  try {
+    answer = compare(errand, request, head.foreign);
+  } catch (const Waiting&) {
+    if (starting)
+      errand.mark_head(
+          {.sha = head.revision.commit, .description = "Measuring", .partial = !whole});
+    throw;
+  }
+  errand.mark_head({head.revision.commit, check_state_of(answer), summary_of(answer.rows), !whole});
+  if (!errand.instruction.narrowing.variant) errand.order.compared = errand.order.task;
+  return table_of(request, answer);
+}
+
+std::string culprits_of(const Bisection& bisection, const Config& config) {
+  std::vector<std::string> lines;
+  for (const Culprit& culprit : bisection.culprits) {
+    if (culprit.commits.size() != 1 || culprit.effects.empty()) continue;
+    const Commit& commit = culprit.commits.front();
+    lines.push_back(fmt::format("**{}** since {}, {}, by {}.", headline_of(culprit.effects.front()),
+                                commit_link(remote_of(culprit, config), commit.sha),
+                                markdown::code(commit.subject),
+                                markdown::text(commit.author_name)));
+  }
+  constexpr std::size_t kRoom = markdown::kBodyLimit / 2;
+  const std::string all = markdown::fenced("", markdown::shorten(bisection_text(bisection), kRoom));
+  if (lines.empty()) return markdown::paragraphs({"No single commit is to blame.", all});
+  return markdown::paragraphs({join(lines, "\n"), markdown::details("The bisection", all)});
+}
+
+// An open case that names nobody takes the culprits, as if it had found them itself.
+void hand_over(const Errand& errand, const Bisection& bisection) {
+  Case c = errand.the_case();
+  if (c.state != CaseState::Open || c.culprit || bisection.culprits.empty()) return;
+  for (Signal& signal : c.signals) {
+    if (signal.cause == Cause::Unexplained) signal.cause = Cause::Pending;
+  }
+  c.state = CaseState::Bisecting;
+  end_bisecting(errand.step, c, tasks::get(errand.step.store, errand.order.task));
+}
+
+std::string usual_testbed(const Errand& errand) {
+  return errand.order.case_id == 0 ? "" : errand.the_case().testbed;
+}
+
+}  // namespace
+
+std::string do_rerun(const Errand& errand) {
+  const Case c = errand.the_case();
+  CompareRequest request{c.culprit ? c.culprit->before : c.base.revision,
+                         c.culprit ? c.culprit->after : c.affected.revision, focus_on(c)};
+  const CompareAnswer answer = compare(errand, request, false, c.testbed);
+  // The case may have moved on to a culprit meanwhile.
+  request = std::get<CompareRequest>(tasks::get(errand.step.store, errand.order.task).request);
+  return table_of(request, answer);
+}
+
+std::string do_compare(const Errand& errand) {
+  const std::vector<std::string>& range = errand.instruction.arguments;
+  if (range.empty() && errand.order.on_pull_request) return compare_pull_request(errand);
+  if (range.empty()) throw bad_input("outside a pull request, write it as `/perf compare A..B`");
+  const NamedRevision before = revision_named(errand, range[0]);
+  const NamedRevision after = revision_named(errand, range[1]);
+  const CompareRequest request{before.revision, after.revision};
+  return table_of(request,
+                  compare(errand, request, before.foreign || after.foreign, usual_testbed(errand)));
+}
+
+std::string do_bisect(const Errand& errand) {
+  const std::vector<std::string>& range = errand.instruction.arguments;
+  BisectRequest request{.confidence = errand.step.config.bisect.confidence};
+  if (errand.order.case_id != 0) {
+    const Case c = errand.the_case();
+    request.good = c.base.revision;
+    request.bad = c.affected.revision;
+    request.focus = focus_on(c);
+  } else if (range.empty()) {
+    throw bad_input("this thread has no range of its own, so write it as `/perf bisect GOOD..BAD`");
+  }
+  bool foreign = false;
+  if (!range.empty()) {
+    const NamedRevision good = revision_named(errand, range[0]);
+    const NamedRevision bad = revision_named(errand, range[1]);
+    request.good = good.revision;
+    request.bad = bad.revision;
+    foreign = good.foreign || bad.foreign;
+  }
+  Task task = plan_task(errand, request.focus, foreign, usual_testbed(errand));
+  task.request = request;
+  const auto bisection = std::get<Bisection>(errand.await(task));
+  if (range.empty() && !errand.instruction.narrowing.any()) hand_over(errand, bisection);
+  return culprits_of(bisection, errand.step.config);
+}
+
+std::string do_verify(const Errand& errand) {
+  Case c = errand.the_case();
+  const Config& config = errand.step.config;
+  const std::vector<std::string>& arguments = errand.instruction.arguments;
+  const std::string name = arguments.empty() ? config.project.branch : arguments.front();
+  const std::string& cause = c.culprit ? c.culprit->after.commit : c.affected.revision.commit;
+  const NamedRevision fix = name.starts_with('#')
+                                ? head_of(errand, std::stoll(name.substr(1)), cause)
+                                : revision_named(errand, name, cause);
+  if (!fix.descends) {
+    throw bad_input("{} branched off before {}, so it never had the regression. Rebase it first",
+                    label_of(fix.revision), short_sha(cause));
+  }
+  const CompareRequest request = verify_request(c, fix.revision);
+  const CompareAnswer answer = compare(errand, request, fix.foreign, c.testbed);
+  const std::string commit = commit_link(config.project.repo, fix.revision.commit);
+  std::string verdict;
+  if (errand.instruction.narrowing.any() ||
+      tasks::get(errand.step.store, errand.order.task).testbed != c.testbed) {
+    verdict = "These are not the case's own conditions, so it stays as it is.";
+  } else if (!shows_fix(c, answer.rows)) {
+    verdict = fmt::format("**{} does not fix it.**", commit);
+  } else if (!fix.on_branch) {
+    verdict = fmt::format("**{} fixes it.** The issue stays open until that is on {}.", commit,
+                          markdown::code(config.project.branch));
+  } else {
+    verdict = fmt::format("**{} fixes it**, so the case is closed.", commit);
+    if (c.state != CaseState::Fixed) close_as_fixed(errand.step, c, fix.revision, answer.rows);
+  }
+  return markdown::paragraphs({verdict, table_of(request, answer)});
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,169 @@
+#include "bot/commands/orders.h"
+
+#include <algorithm>
+#include <array>
+
+#include "bot/commands/errand.h"
+#include "bot/commands/queue.h"
+#include "bot/domain/threads.h"
+#include "bot/report/markdown.h"
+#include "bot/store/cases.h"
+#include "bot/store/jobs.h"
+#include "bot/store/lookups.h"
+#include "bot/store/orders.h"
+#include "bot/store/outbox.h"
+#include "bot/store/tasks.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+// GitHub allows 500 writes an hour.
+constexpr Duration kBetweenProgress = 2min;
+
+void post(const Step& step, const Order& order, Message::Kind kind) {
+  if (!order.from_terminal()) outbox::add(step.store, {.kind = kind, .order_id = order.id});
+}
+
+// An error's words may be anybody's. Either way of reading a backtick leaves them harmless.
+std::string in_markdown(std::string_view words) {
+  std::string text;
+  bool is_code = false;
+  for (const std::string_view part : split(words, '`')) {
+    const std::string_view before = part.starts_with(' ') ? " " : "";
+    const std::string_view after = part.ends_with(' ') && !trim(part).empty() ? " " : "";
+    text +=
+        is_code ? markdown::code(part) : fmt::format("{}{}{}", before, markdown::text(part), after);
+    is_code = !is_code;
+  }
+  return text.ends_with('?') || text.ends_with('.') ? text : text + '.';
+}
+
+void refuse(const Step& step, Order& order) {
+  const std::string& author = order.remark.author;
+  log::info("order {}: {} has no write permission", order.id, author);
+  const auto by_author = [&](const Order& other) { return other.remark.author == author; };
+  if (std::ranges::any_of(orders::beside(step.store, order, Order::State::Refused), by_author))
+    return;
+  order.state = Order::State::Refused;
+  order.answers = {"Sorry, only people with write permission here can give `/perf` commands."};
+  post(step, order, Message::Kind::Reply);
+}
+
+void vet(const Step& step, Order& order) {
+  const std::optional<Case> c =
+      order.remark.repo == step.config.github.value_or(GitHubConfig()).repo
+          ? cases::find_by_issue(step.store, order.remark.thread)
+          : std::nullopt;
+  if (order.case_id == 0 && c) order.case_id = c->id;
+  Vetting vetting;
+  try {
+    vetting = Errand{step, order}.ask(VettingQuestion{order.remark, order.case_id != 0});
+  } catch (const Error& error) {
+    log::error("order {} is dropped, since its author cannot be checked: {}", order.id,
+               error.what());
+    order.lines.clear();
+  }
+  order.state = Order::State::Ignored;
+  std::erase_if(order.lines,
+                [&](const auto& line) { return !vetting.ours && !project_named_in(line); });
+  if (order.lines.empty()) return;
+  if (!vetting.may_write) return refuse(step, order);
+  log::info("order {} from {}: {}", order.id, order.remark.author, join(order.lines, "; "));
+  order.state = Order::State::Working;
+  order.on_pull_request = vetting.on_pull_request;
+  post(step, order, Message::Kind::React);
+}
+
+std::string carry_out(const Errand& errand) {
+  const auto do_help = [](const Errand&) { return help_text(); };
+  // In the order of Verb.
+  constexpr std::array<std::string (*)(const Errand&), names_of(Verb{}).size()> kCommands{
+      do_help,   do_status, do_rerun, do_bisect, do_compare,
+      do_verify, do_accept, do_noise, do_cc,     do_cancel};
+  return kCommands.at(static_cast<std::size_t>(errand.instruction.verb))(errand);
+}
+
+void end_line(const Step& step, Order& order, const std::string& answer) {
+  // An edit notifies only those whom it newly mentions, and a measurement takes a while.
+  const bool call = order.task != 0 && !order.from_terminal();
+  order.answers.push_back(markdown::paragraphs({answer, call ? "cc @" + order.remark.author : ""}));
+  order.task = 0;
+  order.progress.clear();
+  order.progress_shown_at.reset();
+  if (order.check && order.check->state == CommitCheck::State::Pending) {
+    order.check->state = CommitCheck::State::Error;
+    order.check->description = "The comparison did not finish";
+    post(step, order, Message::Kind::Check);
+  }
+  if (order.answers.size() == order.lines.size()) order.state = Order::State::Done;
+  lookups::remove_owned_by(step.store, {Owner::Kind::Order, order.id});
+  post(step, order, Message::Kind::Reply);
+}
+
+void work(const Step& step, Order& order) {
+  const std::string line = order.lines.at(order.answers.size());
+  try {
+    end_line(step, order, carry_out({step, order, parse_instruction(line)}));
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::TryAgain) throw;
+    order.fault =
+        error.kind() == Error::Kind::BadInput ? Order::Fault::BadInput : Order::Fault::Failure;
+    end_line(step, order,
+             fmt::format("{} was not done: {}", markdown::code(line), in_markdown(error.what())));
+  }
+}
+
+void set_progress(const Step& step, Order& order) {
+  const Task task = tasks::get(step.store, order.task);
+  order.progress = fmt::format("{}: {}", markdown::code(order.lines.at(order.answers.size())),
+                               where_it_stands(step, task));
+  post(step, order, Message::Kind::Reply);
+}
+
+}  // namespace
+
+std::optional<Order> order_in(const Remark& remark, const Config& config) {
+  Order order{.remark = remark, .lines = command_lines(remark.text)};
+  order.remark.text.clear();
+  std::erase_if(order.lines, [&](const std::string& line) {
+    return project_named_in(line).value_or(config.project.name) != config.project.name;
+  });
+  return order.lines.empty() ? std::nullopt : std::optional(order);
+}
+
+void step_order(const Step& step, Id id) {
+  Order order = orders::get(step.store, id);
+  if (order.state != Order::State::Heard && order.state != Order::State::Working) return;
+  try {
+    if (order.state == Order::State::Heard) vet(step, order);
+    while (order.state == Order::State::Working) work(step, order);
+    lookups::remove_owned_by(step.store, {Owner::Kind::Order, id});
+  } catch (const Waiting&) {
+    if (order.task != 0 && order.progress.empty()) set_progress(step, order);
+  }
+  orders::save(step.store, order);
+}
+
+void show_progress(const Step& step, Id id) {
+  Order order = orders::get(step.store, id);
+  if (order.task == 0 || !jobs::any_unfinished(step.store, order.task)) return;
+  if (order.progress_shown_at && step.now - *order.progress_shown_at < kBetweenProgress) return;
+  // Until a job has ended there is nothing to add, and nothing to estimate from.
+  if (jobs::finished_for(step.store, order.task).empty()) return;
+  order.progress_shown_at = step.now;
+  set_progress(step, order);
+  orders::save(step.store, order);
+}
+
+void cancel_order(const Step& step, Order& order, const std::string& answer) {
+  if (order.task != 0) cancel_task(step, tasks::get(step.store, order.task), "it was cancelled");
+  order.task = 0;
+  order.lines.resize(order.answers.size() + 1);
+  order.fault = Order::Fault::Failure;
+  end_line(step, order, answer);
+  orders::save(step.store, order);
+}
+
+}  // namespace perfsheriff

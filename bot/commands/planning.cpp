@@ -1,0 +1,128 @@
+#include "bot/commands/planning.h"
+
+#include <algorithm>
+
+#include "bot/report/findings.h"
+#include "bot/tasks/benches.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+void require_one_of(const std::optional<std::string>& name,
+                    const std::vector<std::string_view>& valid, std::string_view kind) {
+  if (!name || std::ranges::count(valid, *name) > 0) return;
+  throw bad_input("there is no {} `{}`. {}", kind, *name,
+                  valid.empty() ? "The configuration has none" : suggest(*name, valid));
+}
+
+void check_names(const Narrowing& narrowing, const Config& config) {
+  const auto names_in = [](const auto& list, auto name) {
+    std::vector<std::string_view> found;
+    found.reserve(list.size());
+    for (const auto& entry : list) found.emplace_back(entry.*name);
+    return found;
+  };
+  using Variant = decltype(config.variants)::value_type;
+  require_one_of(narrowing.suite, names_in(config.suites, &SuiteConfig::name), "suite");
+  require_one_of(narrowing.testbed, names_in(config.testbeds, &TestbedConfig::name), "testbed");
+  require_one_of(narrowing.variant, names_in(config.variants, &Variant::first), "variant");
+}
+
+std::vector<Bench> benches_for(const Narrowing& narrowing, const Config& config,
+                               const std::string& testbed) {
+  std::vector<Bench> benches = benches_on(config, testbed);
+  std::erase_if(benches, [&](const Bench& bench) {
+    return bench.workload.suite != narrowing.suite.value_or(bench.workload.suite);
+  });
+  if (!narrowing.variant) return benches;
+  for (Bench& bench : benches) {
+    for (const auto& [name, value] : config.variants.at(*narrowing.variant)) {
+      bench.workload.env[name] = value;
+    }
+  }
+  return benches;
+}
+
+}  // namespace
+
+NamedRevision revision_named(const Errand& errand, const std::string& name,
+                             const std::string& ancestor) {
+  return errand.ask(RevisionQuestion{name, errand.step.config.project.branch, ancestor});
+}
+
+NamedRevision head_of(const Errand& errand, std::int64_t pull_request,
+                      const std::string& ancestor) {
+  if (!errand.step.config.github) {
+    throw bad_input("pull requests need `github` in the configuration. Name a commit instead");
+  }
+  const Time written_at = errand.order.remark.written_at;
+  const PullFacts pull = errand.ask(PullQuestion{pull_request, written_at});
+  if (!pull.merge_commit.empty() && errand.instruction.verb == Verb::Verify) {
+    return revision_named(errand, pull.merge_commit, ancestor);
+  }
+  const auto moved = [&] {
+    return bad_input(
+        "the pull request has been pushed to since you wrote, and its head is now {}. "
+        "Look it over, then ask again",
+        short_sha(pull.head));
+  };
+  if (pull.pushed_since) throw moved();
+  NamedRevision head =
+      errand.ask(RevisionQuestion{pull.head, pull.base_branch, ancestor, pull_request});
+  // A date that is still to come says only that the committer's clock is wrong.
+  if (errand.order.task == 0 && head.committed_at > written_at &&
+      head.committed_at <= errand.step.now) {
+    throw moved();
+  }
+  head.foreign = head.foreign && pull.from_fork;
+  head.on_branch = head.on_branch && pull.base_branch == errand.step.config.project.branch;
+  return head;
+}
+
+Task plan_task(const Errand& errand, Focus& focus, bool foreign, const std::string& usual_testbed) {
+  const Config& config = errand.step.config;
+  const Narrowing& narrowing = errand.instruction.narrowing;
+  check_names(narrowing, config);
+  if (narrowing.tests) focus = {.tests = *narrowing.tests};
+
+  std::vector<TestbedConfig> testbeds = config.testbeds;
+  std::ranges::stable_partition(testbeds,
+                                [&](const auto& one) { return one.name == usual_testbed; });
+  bool unsafe = false;
+  for (const TestbedConfig& testbed : testbeds) {
+    if (testbed.name != narrowing.testbed.value_or(testbed.name)) continue;
+    Task task{.testbed = testbed.name,
+              .benches = narrow_to(benches_for(narrowing, config, testbed.name), focus.targets),
+              .foreign = foreign};
+    if (task.benches.empty()) continue;
+    if (foreign && testbed.machine.user.empty()) {
+      unsafe = true;
+      continue;
+    }
+    std::erase_if(focus.targets, [&](const Target& target) {
+      return target.series.key.suite != narrowing.suite.value_or(target.series.key.suite);
+    });
+    for (Target& target : focus.targets) target.series.key.testbed = testbed.name;
+    return task;
+  }
+  if (unsafe) {
+    throw bad_input(
+        "this code comes from a fork, and runs only on a testbed that has its own "
+        "`user`. Give one that key in the configuration, or push the commit to a branch here");
+  }
+  throw bad_input("no testbed runs those benchmarks. Name others with `tests=GLOB`");
+}
+
+Focus focus_on(const Case& c) {
+  const std::vector<Finding> findings = findings_of(c);
+  Focus focus;
+  for (const Finding& finding : findings) {
+    // A case that was put down to noise has none of its own.
+    if (finding.own != findings.front().own) break;
+    focus.targets.push_back({finding.signal->series, finding.signal->threshold});
+  }
+  return focus;
+}
+
+}  // namespace perfsheriff

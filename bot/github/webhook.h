@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "bot/github/types.h"
+
+namespace perfsheriff::github {
+
+// What we use of a webhook's payload. Any of it may be absent.
+struct Delivery {
+  std::string action;
+  std::string repo;
+  std::string ref;  // Of a push.
+  std::optional<Issue> issue;
+  std::optional<Comment> comment;
+};
+
+// From JSON, or from a form whose `payload` is JSON. Throws bad input if it is neither.
+Delivery read_delivery(std::string_view body);
+
+}  // namespace perfsheriff::github

@@ -1,0 +1,102 @@
+#include "bot/web/webhook.h"
+
+#include <mutex>
+
+#include "bot/commands/orders.h"
+#include "bot/config/secrets.h"
+#include "bot/github/crypto.h"
+#include "bot/github/webhook.h"
+#include "bot/store/inbox.h"
+#include "bot/store/orders.h"
+#include "bot/tracker/threads.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+std::string header_of(const HttpRequest& request, const std::string& name) {
+  const auto found = request.headers.find(name);
+  return found == request.headers.end() ? "" : found->second;
+}
+
+std::optional<Order> order_of(const std::string& event, const github::Delivery& delivery,
+                              const Config& config) {
+  if (event != "issue_comment" || delivery.action != "created" || !delivery.comment ||
+      !config.github) {
+    return std::nullopt;
+  }
+  const std::optional<Remark> remark = remark_of(*delivery.comment, delivery.repo, *config.github);
+  return remark ? order_in(*remark, config) : std::nullopt;
+}
+
+// These only say where to look, so a late or a repeated one does no harm.
+std::optional<Event> hint_of(const std::string& event, const github::Delivery& delivery,
+                             const Config& config) {
+  if (event == "issues" && delivery.issue &&
+      (delivery.action == "closed" || delivery.action == "reopened")) {
+    return Event{.kind = Event::Kind::IssueMoved, .subject = delivery.issue->number};
+  }
+  const bool new_build =
+      (event == "push" && delivery.ref == "refs/heads/" + config.project.branch) ||
+      (event == "release" && delivery.action == "published") ||
+      (event == "workflow_run" && delivery.action == "completed");
+  // With `nightly.at` the tip is taken once a day, unless somebody asks.
+  if (event == "repository_dispatch" || (new_build && !config.nightly.at)) {
+    return Event{.kind = Event::Kind::PollWanted};
+  }
+  return std::nullopt;
+}
+
+class Receiver {
+ public:
+  Receiver(const Config& config, std::function<void()> wake)
+      : config_(config),
+        wake_(std::move(wake)),
+        secret_(read_secret("PERFSHERIFF_WEBHOOK_SECRET").value_or("")),
+        store_(config.state_dir) {}
+
+  HttpResponse receive(const HttpRequest& request) {
+    if (secret_.empty()) return {403, "no PERFSHERIFF_WEBHOOK_SECRET is set here\n"};
+    if (!github::is_signed(secret_, request.body, header_of(request, "x-hub-signature-256"))) {
+      return {401, "X-Hub-Signature-256 is missing or wrong\n"};
+    }
+    github::Delivery delivery;
+    try {
+      delivery = github::read_delivery(request.body);
+    } catch (const Error& error) {
+      return {400, fmt::format("{}\n", error.what())};
+    }
+    const std::string event = header_of(request, "x-github-event");
+    std::optional<Order> order = order_of(event, delivery, config_);
+    const std::optional<Event> hint = hint_of(event, delivery, config_);
+    if (!order && !hint) return {200, "nothing to do\n"};
+    {
+      const std::scoped_lock lock(mutex_);
+      Transaction transaction(store_);
+      if (order) orders::add(store_, *order);
+      if (hint) inbox::add_once(store_, *hint);
+      transaction.commit();
+    }
+    wake_();
+    return {202, "stored\n"};
+  }
+
+ private:
+  const Config& config_;
+  std::function<void()> wake_;
+  std::string secret_;
+  std::mutex mutex_;  // Guards the connection.
+  Store store_;
+};
+
+}  // namespace
+
+Route webhook_route(const Config& config, std::function<void()> wake) {
+  return {HttpMethod::Post, "/webhook",
+          [receiver = std::make_shared<Receiver>(config, std::move(wake))](
+              const HttpRequest& request) { return receiver->receive(request); }};
+}
+
+}  // namespace perfsheriff
