@@ -60,9 +60,9 @@ class RowReader {
     if (aggregate.empty()) {
       repeated_ = name;
       read_figures(row, name, false);
-    } else if (aggregate == "mean" && !found_.has(name, time_metric("s"))) {
-      read_figures(row, name, true);
-    } else if (aggregate == "median" && (name == summarized_ || name != repeated_)) {
+    } else if (name != repeated_ &&
+               (aggregate == "median" ||
+                (aggregate == "mean" && !found_.has(name, time_metric("s"))))) {
       read_figures(row, name, true);
     }
   }
@@ -70,7 +70,6 @@ class RowReader {
  private:
   // With --benchmark_report_aggregates_only, the mean stands in until the median comes.
   void read_figures(const JsonView& row, const std::string& name, bool summary) {
-    if (summary) summarized_ = name;
     const auto add = [&](Collector::Entry entry, double figure) {
       summary ? entry.summarize(figure) : entry.add(figure);
     };
@@ -107,7 +106,6 @@ class RowReader {
   Collector& found_;
   std::map<std::string, std::optional<Metric>> counters_;
   std::string repeated_;
-  std::string summarized_;
 };
 
 bool recognises(const JsonView& root) {
