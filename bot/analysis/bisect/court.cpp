@@ -9,8 +9,17 @@ namespace {
 
 // Listing one more metric under a proven culprit blames nobody new, so it needs less proof.
 constexpr double kFollowerCertainty = 0.9;
+// A search is begun because a change was seen, so these are the odds that there is one. Once one is
+// found, nothing speaks for another.
+constexpr double kFirstChange = 8;
+constexpr double kFurtherChange = 0.4;
 
 }  // namespace
+
+// The odds are shared out, so that a thousand innocent metrics raise no more alarms than one.
+double Court::suspicion() const {
+  return (charges_.empty() ? kFirstChange : kFurtherChange) / static_cast<double>(search_.thresholds.size());
+}
 
 // The share of all metrics that are known to move there, as in Laplace's rule of succession.
 double Court::hint(Range range) const {

@@ -11,6 +11,8 @@ class Court {
  public:
   explicit Court(const Search& search) : search_(search) {}
 
+  // The prior odds that the next track has a change of its own.
+  double suspicion() const;
   // The prior odds that one more metric steps where an earlier one does.
   double hint(Range range) const;
   // Whether `range` is down to what cannot be measured.

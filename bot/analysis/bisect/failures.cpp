@@ -17,6 +17,8 @@ struct CrashRate {
 };
 constexpr std::array<CrashRate, 5> kSoundRates{
     {{0.003, 0.65}, {0.05, 0.17}, {0.2, 0.12}, {0.45, 0.05}, {0.7, 0.01}}};
+// Far more changes are in a level than from working to broken.
+constexpr double kFailureSuspicion = 0.1;
 constexpr double kBrokenRate = 0.99;
 // The chance that a build is broken for a passing reason, and mended before the end of the range.
 constexpr double kPassingBreak = 0.01;
@@ -154,8 +156,8 @@ Change Failures::change_between(std::size_t before, std::size_t after) const {
   return change;
 }
 
-Track Failures::track(double suspicion, Court& court) const {
-  Track track{.suspicion = suspicion};
+Track Failures::track(Court& court) const {
+  Track track;
   std::vector<std::size_t> told;
   for (std::size_t index = 0; index < tallies_.size(); ++index) {
     if (tallies_[index].runs() == 0) {
@@ -166,7 +168,7 @@ Track Failures::track(double suspicion, Court& court) const {
     }
   }
   if (told.size() < 2) return track;
-  const std::vector<double> chances = guilts(told, suspicion);
+  const std::vector<double> chances = guilts(told, kFailureSuspicion * court.suspicion());
   for (std::size_t at = 0; at < chances.size(); ++at) {
     Gap gap{.range = {tallies_[told[at]].position, tallies_[told[at + 1]].position},
             .guilt = chances[at],

@@ -20,8 +20,8 @@ class Failures {
   bool any() const;
   // Where the metric is absent, or has failed too often for chance.
   std::set<Position> unreadable() const;
-  // Needs `any`. `suspicion` is the prior odds of a change.
-  Track track(double suspicion, Court& court) const;
+  // Needs `any`.
+  Track track(Court& court) const;
 
  private:
   struct Tally {

@@ -111,8 +111,8 @@ std::optional<Change> Levels::remainder(const Track& track, const Steps& steps) 
   return change_from(0, rest);
 }
 
-Track Levels::track(double suspicion, Court& court) const {
-  Track track{.blind = unreadable_, .suspicion = suspicion};
+Track Levels::track(Court& court) const {
+  Track track{.blind = unreadable_};
   const auto& builds = samples_.builds;
   const bool has_good = !builds.empty() && builds.front().position == 0;
   const bool has_bad = !builds.empty() && builds.back().position == last_;
@@ -125,7 +125,7 @@ Track Levels::track(double suspicion, Court& court) const {
   for (std::size_t index = 1; index < builds.size(); ++index) {
     hints.push_back(court.hint({builds[index - 1].position, builds[index].position}));
   }
-  const Steps steps = find_steps(samples_, fits_, suspicion, std::move(hints));
+  const Steps steps = find_steps(samples_, fits_, court.suspicion(), std::move(hints));
   for (const SampledBuild& build : builds) track.runs.push_back(build.runs);
   for (std::size_t index = 0; index < steps.gaps.size(); ++index) {
     Gap& gap = track.gaps.emplace_back(gap_at(index, steps.gaps[index]));

@@ -17,8 +17,7 @@ class Levels {
 
   // The largest difference between builds, against the noise and the threshold.
   double clarity() const { return clarity_; }
-  // `suspicion` is the prior odds of a change.
-  Track track(double suspicion, Court& court) const;
+  Track track(Court& court) const;
 
  private:
   Gap gap_at(std::size_t index, const StepBelief& belief) const;

@@ -26,13 +26,20 @@ constexpr int kLeastPatientRounds = 16;
 constexpr double kCheckGain = 0.2;  // In nats; about what a quarter of a halving is worth.
 
 // The chance of an overlooked change that may remain. Missing the only one is the graver fault.
-constexpr double kOverlookedOnly = 0.003;
-constexpr double kOverlookedFurther = 0.04;
+constexpr double kOverlookedOnly = 0.03;
+constexpr double kOverlookedFurther = 0.06;
 // A gap with less than this part of the doubt that may remain is left alone.
 constexpr double kTrivialShare = 0.1;
 // A gap is worth a build at this guilt, if its track as a whole probably hides a change.
-constexpr double kWorthABuild = 0.1;
-constexpr double kWorthASearch = 0.3;
+constexpr double kWorthABuild = 0.06;
+constexpr double kWorthASearch = 0.15;
+// A witness is taken to remove this share of the doubt that offsets cause. So many are built on
+// each side of the accused, and each is run while its noise is this share of what blurs its level.
+constexpr double kWitnessShare = 0.3;
+constexpr std::size_t kWitnessesASide = 3;
+constexpr double kWitnessReducible = 0.3;
+// A new build first gets this share of the runs that should tell its side.
+constexpr double kFirstLook = 0.4;
 // Neighbouring gaps whose guilts add up to less than this are rivals for one change.
 constexpr double kOneChange = 1.1;
 // A partner whose runs promise this share of the subject's gain is worth running beside it.
@@ -110,7 +117,7 @@ class Proposer {
   // `overlooked` is the guilt that may remain.
   void propose(double overlooked) {
     // With many metrics each is less suspect to begin with, and must not be cleared by that alone.
-    overlooked *= std::sqrt(std::min(1.0, 2 * track_.suspicion));
+    overlooked /= std::sqrt(static_cast<double>(search_.thresholds.size()));
     const bool accusing = std::ranges::any_of(track_.gaps, &Gap::accused);
     if (!accusing && track_.open_guilt() < overlooked) return;
     trivial_ = kTrivialShare * (accusing ? 1 - search_.confidence : overlooked);
@@ -118,6 +125,7 @@ class Proposer {
       if (track_.gaps[gap].role != Gap::Role::Suspect) continue;
       propose_check(track_.gaps[gap]);
       propose_build(gap);
+      if (lacks_proof(track_.gaps[gap])) propose_witnesses(gap);
     }
     for (std::size_t build = 0; build <= track_.gaps.size(); ++build) propose_runs(build);
   }
@@ -136,6 +144,33 @@ class Proposer {
   double doubt(const Gap& gap) const {
     if (gap.guilt < trivial_) return 0;
     return entropy(gap.accused() ? gap.certainty : gap.guilt);
+  }
+
+  bool lacks_proof(const Gap& gap) const {
+    return gap.accused() && gap.certainty < search_.confidence;
+  }
+
+  // An accused commit and its parent may differ only by the luck of their builds, which no run of
+  // theirs averages away. Other builds show how large such luck is, and where the two levels lie.
+  void propose_witnesses(std::size_t index) {
+    const Gap& accused = track_.gaps[index];
+    const double lasting_share =
+        accused.lasting_variance / (accused.lasting_variance + accused.noise_variance);
+    const double gain = kWitnessShare * doubt(accused) * lasting_share;
+    for (std::size_t gap = 0; gap < track_.gaps.size(); ++gap) {
+      const Gap& other = track_.gaps[gap];
+      const std::size_t distance = std::max(gap, index) - std::min(gap, index);
+      if (gap != index && !other.closed && distance <= kWitnessesASide) {
+        offer_build(gap, gap < index ? 1 : 0, gain, accused.runs_to_tell);
+      }
+    }
+    for (std::size_t build = 0; build < track_.runs.size(); ++build) {
+      const double own = track_.run_variance / track_.runs[build];
+      const double reducible = own / (own + accused.lasting_variance / 2);
+      if (reducible < kWitnessReducible || track_.runs[build] >= kMostRunsOfABuild) continue;
+      const std::size_t anchor = build == index ? index + 1 : index;
+      offer_runs(build, anchor, rounds_for(search_, track_.runs[build]), gain * reducible / 2, 0);
+    }
   }
 
   void propose_check(const Gap& gap) {
@@ -157,24 +192,24 @@ class Proposer {
       const Gap* rival = suspect(later ? index + 1 : index - 1);
       if (rival == nullptr || rival->guilt + gap.guilt > kOneChange) continue;
       share += (later ? 1 : -1) * rival->guilt / (2 * gap.guilt);  // To the median of both.
-      blocks_proof |= rival->accused() && rival->certainty < search_.confidence &&
+      blocks_proof |= lacks_proof(*rival) &&
                       gap.guilt > (1 - search_.confidence) / 2;
     }
     if (blocks_proof) {
       // The build beside the accused clears all of this gap but one commit.
       const double cleared = 1 - 1 / static_cast<double>(gap.range.candidates());
-      offer_build(index, share, entropy(gap.guilt) * cleared);
+      offer_build(index, share, entropy(gap.guilt) * cleared, gap.runs_to_tell);
     } else if (gap.guilt > kWorthABuild && track_.open_guilt() > kWorthASearch) {
-      offer_build(index, share, gap.guilt * std::numbers::ln2);
+      offer_build(index, share, gap.guilt * std::numbers::ln2, gap.runs_to_tell);
     }
   }
 
   // A new build always runs beside an old one, so that a change in the machine shows as such.
-  void offer_build(std::size_t index, double share, double gain) {
+  void offer_build(std::size_t index, double share, double gain, double runs_to_tell) {
     const Gap& gap = track_.gaps[index];
     const Duration telling =
-        run_cost(search_) * std::min<double>(gap.runs_to_tell, kMostRunsOfABuild);
-    NextJob job{.rounds = rounds_for(search_, gap.runs_to_tell * kGrowth)};
+        run_cost(search_) * std::min<double>(runs_to_tell, kMostRunsOfABuild);
+    NextJob job{.rounds = rounds_for(search_, runs_to_tell * kFirstLook)};
     const Duration runs = run_cost(search_) * job.rounds * 2 + telling;
     if (search_.keeps_builds) {
       const auto price = [&](std::size_t build) {
@@ -218,7 +253,10 @@ class Proposer {
     if (gain <= 0) return;
     const auto guilt = [&](std::size_t gap) { return suspect(gap) ? suspect(gap)->guilt : -1; };
     const std::size_t partner = guilt(build - 1) > guilt(build) ? build - 1 : build + 1;
-    const double partner_gain = gain_of_runs(partner, rounds);
+    offer_runs(build, partner, rounds, gain, gain_of_runs(partner, rounds));
+  }
+
+  void offer_runs(std::size_t build, std::size_t partner, int rounds, double gain, double partner_gain) {
     if (track_.steady && search_.keeps_builds && partner_gain < kWorthyPartner * gain) {
       auction_.offer({{position_of(build)}, rounds}, gain);
     } else {

@@ -7,12 +7,6 @@
 #include "bot/analysis/bisect/levels.h"
 
 namespace perfsheriff::bisection {
-namespace {
-
-// Changes are more often in a level than from working to broken.
-constexpr double kFailureSuspicion = 0.3;
-
-}  // namespace
 
 double Track::open_guilt() const {
   double sum = 0;
@@ -23,25 +17,20 @@ double Track::open_guilt() const {
 std::vector<Track> assess(const Search& search) {
   const Timeline timeline = timeline_of(search);
   const std::size_t metrics = search.thresholds.size();
-  // About one metric is expected to have a change of its own, however many are watched. So the more
-  // there are, the more proof each needs, and a thousand innocent ones raise no more alarms than
-  // one.
-  const double suspicion = 1 / static_cast<double>(metrics);
-
   Court court(search);
   std::vector<Track> tracks;
   std::vector<Levels> levels;
   levels.reserve(metrics);
   for (std::size_t metric = 0; metric < metrics; ++metric) {
     const Failures failures(timeline, metric);
-    if (failures.any()) tracks.push_back(failures.track(kFailureSuspicion * suspicion, court));
+    if (failures.any()) tracks.push_back(failures.track(court));
     levels.emplace_back(search, timeline, metric, failures.unreadable());
   }
   std::vector<std::size_t> order(metrics);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{},
                            [&](std::size_t metric) { return levels[metric].clarity(); });
-  for (const std::size_t metric : order) tracks.push_back(levels[metric].track(suspicion, court));
+  for (const std::size_t metric : order) tracks.push_back(levels[metric].track(court));
   return tracks;
 }
 

@@ -47,7 +47,7 @@ struct Track {
   std::set<Position> blind;  // Built, but the metric cannot be read there.
   double run_variance = 1;
   bool steady = true;    // Runs of different jobs can be compared.
-  double suspicion = 1;  // The prior odds of a change.
+
 
   bool compares_ends = false;
   bool needs_ends = false;          // An end has failed so far, perhaps by chance.
