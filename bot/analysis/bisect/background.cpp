@@ -9,8 +9,8 @@ namespace {
 
 // Offsets in thresholds. Whoever chose the threshold expects most builds to differ by far less,
 // but the larger ones stay possible, and win once several builds scatter.
-constexpr std::array<Background, 6> kOffsets{
-    {{0.3, 0.1}, {0.42, 0.01}, {0.2, 0.25}, {0.075, 0.5}, {0.004, 1}, {0.001, 2}}};
+constexpr std::array<Background, 7> kOffsets{
+    {{0.3, 0.12}, {0.35, 0.01}, {0.2, 0.25}, {0.11, 0.45}, {0.03, 0.7}, {0.003, 1.2}, {0.001, 2}}};
 // A generous threshold does not make code layout matter more than it does.
 constexpr double kLargestUsualOffset = 0.025;
 // An exact metric has no luck of layout: its offsets only stand for steps too small to model.

@@ -11,15 +11,22 @@
 namespace perfsheriff::bisection {
 namespace {
 
-struct CrashRate {
-  double rate;
+constexpr double kBrokenRate = 0.99;
+// How often runs fail in sound builds, and in broken ones. Only where sound builds hardly ever
+// fail can a commit be blamed for failures that come in just half the runs.
+struct Regime {
+  double sound;
+  double broken;
   double prior;
 };
-constexpr std::array<CrashRate, 5> kSoundRates{
-    {{0.003, 0.65}, {0.05, 0.17}, {0.2, 0.12}, {0.45, 0.05}, {0.7, 0.01}}};
+constexpr std::array<Regime, 6> kRegimes{{{0.003, kBrokenRate, 0.6},
+                                          {0.003, 0.55, 0.05},
+                                          {0.05, kBrokenRate, 0.17},
+                                          {0.2, kBrokenRate, 0.12},
+                                          {0.45, kBrokenRate, 0.05},
+                                          {0.7, kBrokenRate, 0.01}}};
 // Far more changes are in a level than from working to broken.
 constexpr double kFailureSuspicion = 0.1;
-constexpr double kBrokenRate = 0.99;
 // The chance that a build is broken for a passing reason, and mended before the end of the range.
 constexpr double kPassingBreak = 0.01;
 constexpr double kBothEndsBroken = 0.1;
@@ -77,37 +84,39 @@ std::set<Position> Failures::unreadable() const {
   return positions;
 }
 
+// The log chance of the runs of the first so many builds in `told`, were they all to fail at
+// `rate`.
+std::vector<double> Failures::log_chances(const std::vector<std::size_t>& told, double rate) const {
+  const auto log_chance = [](const Tally& tally, double of_failing) {
+    return tally.failures * std::log(of_failing) + tally.values * std::log1p(-of_failing);
+  };
+  std::vector<double> sums{0};
+  for (const std::size_t index : told) {
+    double chance = log_chance(tallies_[index], rate);
+    if (index != told.front() && index != told.back()) {
+      chance = log_sum(chance, std::log(kPassingBreak) + log_chance(tallies_[index], kBrokenRate));
+    }
+    sums.push_back(sums.back() + chance);
+  }
+  return sums;
+}
+
 // For each gap between the builds in `told`, the chance that all builds on one side are broken.
 std::vector<double> Failures::guilts(const std::vector<std::size_t>& told, double suspicion) const {
-  const auto log_chance = [](const Tally& tally, double rate) {
-    return tally.failures * std::log(rate) + tally.values * std::log1p(-rate);
-  };
-  // Sums over the first so many builds, were they all broken; and, below, were they all sound.
-  std::vector<double> broken{0};
-  for (const std::size_t index : told) {
-    broken.push_back(broken.back() + log_chance(tallies_[index], kBrokenRate));
-  }
   const auto commits =
       static_cast<double>(tallies_[told.back()].position - tallies_[told.front()].position);
   std::vector<double> weights(told.size() - 1, std::numeric_limits<double>::lowest());
-  double total = std::log(kBothEndsBroken * suspicion) + broken.back();
-  for (const CrashRate& crashes : kSoundRates) {
-    std::vector<double> sound{0};
-    for (const std::size_t index : told) {
-      double chance = log_chance(tallies_[index], crashes.rate);
-      if (index != told.front() && index != told.back()) {
-        chance =
-            log_sum(chance, std::log(kPassingBreak) + log_chance(tallies_[index], kBrokenRate));
-      }
-      sound.push_back(sound.back() + chance);
-    }
-    total = log_sum(total, std::log(crashes.prior) + sound.back());
+  double total = std::log(kBothEndsBroken * suspicion) + log_chances(told, kBrokenRate).back();
+  for (const Regime& regime : kRegimes) {
+    const std::vector<double> sound = log_chances(told, regime.sound);
+    const std::vector<double> broken = log_chances(told, regime.broken);
+    total = log_sum(total, std::log(regime.prior) + sound.back());
     for (std::size_t cut = 1; cut < told.size(); ++cut) {
       const Range range{tallies_[told[cut - 1]].position, tallies_[told[cut]].position};
-      const double weight =
-          std::log(crashes.prior * suspicion * static_cast<double>(range.candidates()) / commits) +
-          log_sum(sound[cut] + broken.back() - broken[cut],
-                  broken[cut] + sound.back() - sound[cut]);
+      const double share = static_cast<double>(range.candidates()) / commits;
+      const double breaks = sound[cut] + broken.back() - broken[cut];
+      const double mends = broken[cut] + sound.back() - sound[cut];
+      const double weight = std::log(regime.prior * suspicion * share) + log_sum(breaks, mends);
       weights[cut - 1] = log_sum(weights[cut - 1], weight);
       total = log_sum(total, weight);
     }
@@ -156,7 +165,7 @@ Change Failures::change_between(std::size_t before, std::size_t after) const {
   return change;
 }
 
-Track Failures::track(Court& court) const {
+Track Failures::track(const Court& court) const {
   Track track;
   std::vector<std::size_t> told;
   for (std::size_t index = 0; index < tallies_.size(); ++index) {
@@ -176,7 +185,6 @@ Track Failures::track(Court& court) const {
             .noise_variance = 1.0 / track.runs[at] + 1.0 / track.runs[at + 1],
             .lasting_variance = kLastingVariance,
             .runs_to_tell = kRunsToTell};
-    gap.closed = court.is_closed(gap.range, track);
     if (gap.guilt > kLikely) {
       gap.change = change_between(told[at], told[at + 1]);
       const bool mended = gap.change->kind == Change::Kind::StopsFailing;
@@ -184,10 +192,6 @@ Track Failures::track(Court& court) const {
     }
     track.gaps.push_back(gap);
   }
-  court.hear(track);
-  const auto unproven = std::ranges::find_if(
-      track.gaps, [](const Gap& gap) { return gap.change && !gap.attributed; });
-  if (unproven != track.gaps.end()) track.remainder = unproven->change;
   return track;
 }
 

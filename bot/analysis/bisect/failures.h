@@ -1,5 +1,5 @@
 // Whether a metric can be read at a commit at all. A build is sound, and then its runs crash now
-// and then at a rate that is learnt; or it is broken, and nearly all do. Only a difference between
+// and then at a rate that is learnt; or it is broken, and most or all do. Only a difference between
 // the two ends is sought: a broken stretch between sound ends is stepped around.
 #pragma once
 
@@ -21,7 +21,7 @@ class Failures {
   // Where the metric is absent, or has failed too often for chance.
   std::set<Position> unreadable() const;
   // Needs `any`.
-  Track track(Court& court) const;
+  Track track(const Court& court) const;
 
  private:
   struct Tally {
@@ -33,6 +33,7 @@ class Failures {
     int runs() const { return values + failures; }
   };
 
+  std::vector<double> log_chances(const std::vector<std::size_t>& told, double rate) const;
   std::vector<double> guilts(const std::vector<std::size_t>& told, double suspicion) const;
   void check(Gap& gap, std::size_t sound, std::size_t broken) const;
   Change change_between(std::size_t before, std::size_t after) const;

@@ -99,19 +99,29 @@ Gap Levels::gap_at(std::size_t index, const StepBelief& belief) const {
   return gap;
 }
 
-std::optional<Change> Levels::remainder(const Track& track, const Steps& steps) const {
-  Estimate rest = steps.overall;
+std::optional<Change> Levels::remainder(const Track& track) const {
+  Estimate rest = steps_.overall;
   for (std::size_t index = 0; index < track.gaps.size(); ++index) {
     if (!track.gaps[index].attributed) continue;
-    rest.mean -= steps.gaps[index].size.mean;
-    rest.variance += steps.gaps[index].size.variance;
+    rest.mean -= steps_.gaps[index].size.mean;
+    rest.variance += steps_.gaps[index].size.variance;
   }
   const double surely = std::abs(rest.mean) - kInterval95 * std::sqrt(rest.variance);
   if (!passes(rest.mean) || surely < samples_.threshold_for(rest.mean) / 2) return std::nullopt;
   return change_from(0, rest);
 }
 
-Track Levels::track(Court& court) const {
+std::vector<Gap> Levels::weigh_gaps(double suspicion, const std::vector<double>& hints) {
+  steps_ = find_steps(samples_, fits_, suspicion, hints);
+  std::vector<Gap> gaps;
+  for (std::size_t index = 0; index < hints.size(); ++index) {
+    gaps.push_back(gap_at(index, steps_.gaps[index]));
+    gaps.back().hinted = hints[index] > 0;
+  }
+  return gaps;
+}
+
+Track Levels::track(const Court& court) {
   Track track{.blind = unreadable_};
   const auto& builds = samples_.builds;
   const bool has_good = !builds.empty() && builds.front().position == 0;
@@ -125,19 +135,19 @@ Track Levels::track(Court& court) const {
   for (std::size_t index = 1; index < builds.size(); ++index) {
     hints.push_back(court.hint({builds[index - 1].position, builds[index].position}));
   }
-  const Steps steps = find_steps(samples_, fits_, court.suspicion(), std::move(hints));
-  for (const SampledBuild& build : builds) track.runs.push_back(build.runs);
-  for (std::size_t index = 0; index < steps.gaps.size(); ++index) {
-    Gap& gap = track.gaps.emplace_back(gap_at(index, steps.gaps[index]));
-    gap.closed = court.is_closed(gap.range, track);
+  track.gaps = weigh_gaps(court.suspicion(), hints);
+  if (std::ranges::any_of(track.gaps, [&](const Gap& gap) { return court.outshines(gap); })) {
+    for (std::size_t index = 0; index < hints.size(); ++index) {
+      if (court.outshines(track.gaps[index])) hints[index] = 0;  // A leader stands on its own.
+    }
+    track.gaps = weigh_gaps(court.suspicion(), hints);
   }
-  court.hear(track);
+  for (const SampledBuild& build : builds) track.runs.push_back(build.runs);
   track.run_variance = fits_.front().variance;
-  track.steady = steps.steady > kSurelySteady;
+  track.steady = steps_.steady > kSurelySteady;
   const double reach =
-      std::abs(steps.overall.mean) + kInterval95 * std::sqrt(steps.overall.variance);
+      std::abs(steps_.overall.mean) + kInterval95 * std::sqrt(steps_.overall.variance);
   track.too_noisy = reach > kUnclearReach * samples_.rise;
-  track.remainder = remainder(track, steps);
   return track;
 }
 

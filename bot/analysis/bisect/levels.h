@@ -17,14 +17,16 @@ class Levels {
 
   // The largest difference between builds, against the noise and the threshold.
   double clarity() const { return clarity_; }
-  Track track(Court& court) const;
+  Track track(const Court& court);
+  // What the culprits leave of the change from end to end. Takes the last `track`, sentenced.
+  std::optional<Change> remainder(const Track& track) const;
 
  private:
+  std::vector<Gap> weigh_gaps(double suspicion, const std::vector<double>& hints);
   Gap gap_at(std::size_t index, const StepBelief& belief) const;
   void check(Gap& gap, std::size_t index, double size) const;
   Change change_from(std::size_t build, Estimate size) const;
   bool passes(double size) const;
-  std::optional<Change> remainder(const Track& track, const Steps& steps) const;
 
   Position last_;
   std::size_t metric_;
@@ -32,6 +34,7 @@ class Levels {
   Samples samples_;
   std::vector<NoiseFit> fits_;  // None with fewer than two builds.
   double clarity_ = 0;
+  Steps steps_;
 };
 
 }  // namespace perfsheriff::bisection

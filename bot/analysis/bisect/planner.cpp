@@ -20,6 +20,8 @@ constexpr double kGrowth = 0.5;
 constexpr int kMostRunsOfABuild = 500;
 // Runs are of no more use once their noise is this small a part of what blurs a gap.
 constexpr double kLeastReducibleShare = 0.08;
+// Runs remove less doubt than variance, since a later build often settles the same question.
+constexpr double kRunsWorth = 0.8;
 // A check is given up after this many times the runs that should have settled it.
 constexpr double kPatience = 6;
 constexpr int kLeastPatientRounds = 16;
@@ -40,8 +42,8 @@ constexpr std::size_t kWitnessesASide = 3;
 constexpr double kWitnessReducible = 0.3;
 // A new build first gets this share of the runs that should tell its side.
 constexpr double kFirstLook = 0.4;
-// Neighbouring gaps whose guilts add up to less than this are rivals for one change.
-constexpr double kOneChange = 1.1;
+// Neighbouring gaps whose guilts add up to one, give or take this, are rivals for one change.
+constexpr double kRivalry = 0.12;
 // A partner whose runs promise this share of the subject's gain is worth running beside it.
 constexpr double kWorthyPartner = 0.6;
 // Where no build is kept, a job splits its gap in four, since the ends are built again anyway.
@@ -190,10 +192,9 @@ class Proposer {
     bool blocks_proof = false;
     for (const bool later : {false, true}) {
       const Gap* rival = suspect(later ? index + 1 : index - 1);
-      if (rival == nullptr || rival->guilt + gap.guilt > kOneChange) continue;
+      if (rival == nullptr || std::abs(rival->guilt + gap.guilt - 1) > kRivalry) continue;
       share += (later ? 1 : -1) * rival->guilt / (2 * gap.guilt);  // To the median of both.
-      blocks_proof |= lacks_proof(*rival) &&
-                      gap.guilt > (1 - search_.confidence) / 2;
+      blocks_proof |= lacks_proof(*rival) && gap.guilt > (1 - search_.confidence) / 2;
     }
     if (blocks_proof) {
       // The build beside the accused clears all of this gap but one commit.
@@ -207,8 +208,7 @@ class Proposer {
   // A new build always runs beside an old one, so that a change in the machine shows as such.
   void offer_build(std::size_t index, double share, double gain, double runs_to_tell) {
     const Gap& gap = track_.gaps[index];
-    const Duration telling =
-        run_cost(search_) * std::min<double>(runs_to_tell, kMostRunsOfABuild);
+    const Duration telling = run_cost(search_) * std::min<double>(runs_to_tell, kMostRunsOfABuild);
     NextJob job{.rounds = rounds_for(search_, runs_to_tell * kFirstLook)};
     const Duration runs = run_cost(search_) * job.rounds * 2 + telling;
     if (search_.keeps_builds) {
@@ -241,7 +241,7 @@ class Proposer {
           gap->noise_variance * track_.runs[other] / (track_.runs[build] + track_.runs[other]);
       const double reducible = own / (gap->noise_variance + gap->lasting_variance);
       if (reducible < kLeastReducibleShare) continue;
-      gain += doubt(*gap) * reducible * own / (own + track_.run_variance / rounds);
+      gain += kRunsWorth * doubt(*gap) * reducible * own / (own + track_.run_variance / rounds);
     }
     return gain;
   }
@@ -256,7 +256,8 @@ class Proposer {
     offer_runs(build, partner, rounds, gain, gain_of_runs(partner, rounds));
   }
 
-  void offer_runs(std::size_t build, std::size_t partner, int rounds, double gain, double partner_gain) {
+  void offer_runs(std::size_t build, std::size_t partner, int rounds, double gain,
+                  double partner_gain) {
     if (track_.steady && search_.keeps_builds && partner_gain < kWorthyPartner * gain) {
       auction_.offer({{position_of(build)}, rounds}, gain);
     } else {

@@ -1,12 +1,20 @@
 #include "bot/analysis/bisect/track.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "bot/analysis/bisect/failures.h"
 #include "bot/analysis/bisect/levels.h"
 
 namespace perfsheriff::bisection {
+namespace {
+
+std::optional<Change> unattributed(const Track& track) {
+  const auto gap = std::ranges::find_if(
+      track.gaps, [](const Gap& one) { return one.change && !one.attributed; });
+  return gap == track.gaps.end() ? std::nullopt : gap->change;
+}
+
+}  // namespace
 
 double Track::open_guilt() const {
   double sum = 0;
@@ -16,21 +24,24 @@ double Track::open_guilt() const {
 
 std::vector<Track> assess(const Search& search) {
   const Timeline timeline = timeline_of(search);
-  const std::size_t metrics = search.thresholds.size();
   Court court(search);
   std::vector<Track> tracks;
   std::vector<Levels> levels;
-  levels.reserve(metrics);
-  for (std::size_t metric = 0; metric < metrics; ++metric) {
+  levels.reserve(search.thresholds.size());
+  for (std::size_t metric = 0; metric < search.thresholds.size(); ++metric) {
     const Failures failures(timeline, metric);
-    if (failures.any()) tracks.push_back(failures.track(court));
+    if (failures.any()) court.hear(tracks.emplace_back(failures.track(court)));
     levels.emplace_back(search, timeline, metric, failures.unreadable());
   }
-  std::vector<std::size_t> order(metrics);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{},
-                           [&](std::size_t metric) { return levels[metric].clarity(); });
-  for (const std::size_t metric : order) tracks.push_back(levels[metric].track(court));
+  const std::size_t failing = tracks.size();
+  std::ranges::stable_sort(levels, std::greater{}, &Levels::clarity);
+  for (Levels& level : levels) court.hear(tracks.emplace_back(level.track(court)));
+  court.sentence(tracks);
+  for (std::size_t index = 0; index < tracks.size(); ++index) {
+    Track& track = tracks[index];
+    track.remainder =
+        index < failing ? unattributed(track) : levels[index - failing].remainder(track);
+  }
   return tracks;
 }
 

@@ -29,6 +29,7 @@ struct Gap {
   double certainty = 0;          // The chance that it holds one that passes half of it.
   std::optional<Change> change;  // If one that passes the threshold is likely.
   bool attributed = false;       // That change belongs to a culprit.
+  bool hinted = false;           // Another metric had a part in those chances.
 
   int fresh_rounds = 0;    // In which its two ends were put to the test.
   bool confirmed = false;  // By those rounds alone.
@@ -46,8 +47,7 @@ struct Track {
   std::vector<int> runs;     // At the ends of the gaps, so one more than those.
   std::set<Position> blind;  // Built, but the metric cannot be read there.
   double run_variance = 1;
-  bool steady = true;    // Runs of different jobs can be compared.
-
+  bool steady = true;  // Runs of different jobs can be compared.
 
   bool compares_ends = false;
   bool needs_ends = false;          // An end has failed so far, perhaps by chance.
@@ -58,7 +58,6 @@ struct Track {
   double open_guilt() const;
 };
 
-// Leaders come before their followers.
 std::vector<Track> assess(const Search& search);
 
 }  // namespace perfsheriff::bisection

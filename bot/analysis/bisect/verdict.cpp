@@ -47,6 +47,10 @@ std::vector<Culprit> culprits_of(const Search& search, const std::vector<Track>&
         const double most = std::max(kHighestConfidence, search.confidence);
         culprits.push_back({.range = gap.range, .confidence = std::min(gap.certainty, most)});
       }
+    }
+  }
+  for (const Track& track : tracks) {
+    for (const Gap& gap : track.gaps) {
       if (!gap.attributed) continue;
       std::ranges::find(culprits, gap.range, &Culprit::range)->changes.push_back(*gap.change);
     }

@@ -1,0 +1,49 @@
+// Plays the bisection engine through the simulated scenarios.
+//
+//   benchmark-bisect-accuracy [GAMES [SEED [SCENARIO]]]
+//
+// Fails if under 97% of all games are right, or over 0.5% blame an innocent commit.
+#include <cstdlib>
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include "tests/support/bisection_scenarios.h"
+
+using namespace perfsheriff::bisection;
+
+namespace {
+
+constexpr double kLeastRight = 0.97;
+constexpr double kMostWrongBlame = 0.005;
+
+void print_row(std::string_view name, const Score& score) {
+  const double games = score.games;
+  fmt::print("{:<16} {:>6.1f}% {:>10.1f}% {:>7.1f} {:>6.0f} {:>6.2f}\n", name,
+             100 * score.right / games, 100 * score.wrong_blame / games, score.builds / games,
+             score.runs / games, score.spent.count() / 3600 / games);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const int games = argc > 1 ? std::atoi(argv[1]) : 100;
+  const std::uint64_t seed = argc > 2 ? std::strtoull(argv[2], nullptr, 10) : 1;
+  fmt::print("scenario           right wrong blame  builds   runs  hours\n");
+  Score all;
+  for (const Scenario& scenario : scenarios()) {
+    if (games < 1 || (argc > 3 && scenario.name != argv[3])) continue;
+    const Score one = score(scenario, seed, games);
+    print_row(scenario.name, one);
+    all = {all.games + one.games,   all.right + one.right, all.wrong_blame + one.wrong_blame,
+           all.builds + one.builds, all.runs + one.runs,   all.spent + one.spent};
+  }
+  if (all.games == 0) {
+    fmt::print(stderr, "nothing to play. Usage: {} [GAMES [SEED [SCENARIO]]]\n", argv[0]);
+    return 2;
+  }
+  print_row("all", all);
+  const bool met =
+      all.right >= kLeastRight * all.games && all.wrong_blame <= kMostWrongBlame * all.games;
+  return met ? 0 : 1;
+}

@@ -1,0 +1,353 @@
+#include "bot/analysis/bisect/bisect.h"
+
+#include <cmath>
+#include <random>
+
+#include "tests/support/bisection_scenarios.h"
+#include "tests/support/expect.h"
+
+namespace perfsheriff::bisection {
+namespace {
+
+using Kind = Verdict::Kind;
+using ::testing::Each;
+using ::testing::Field;
+
+constexpr Reading kFailed{Reading::Kind::Failed};
+
+SimulatedProject project_with(Position last, Truth truth) {
+  return {.last = last, .metrics = {{std::move(truth)}}};
+}
+
+SimulatedProject exact_project(std::vector<double> values) {
+  const Position last = values.size() - 1;
+  return {.last = last, .metrics = {{.truth = reading(std::move(values)), .exact = true}}};
+}
+
+// Reads `inside` at the positions from `first` to `last`, and as `otherwise` does elsewhere.
+Truth except(Position first, Position last, Reading inside, Truth otherwise = jumping({})) {
+  return [=](Position at) { return at >= first && at <= last ? inside : otherwise(at); };
+}
+
+std::vector<Position> blamed(const Verdict& verdict) {
+  std::vector<Position> positions;
+  for (const Culprit& culprit : verdict.culprits) {
+    for (Position at = culprit.range.good + 1; at <= culprit.range.bad; ++at) {
+      positions.push_back(at);
+    }
+  }
+  return positions;
+}
+
+const Change& first_change(const Verdict& verdict) { return verdict.culprits.at(0).changes.at(0); }
+
+TEST(BisectEngine, NamesTheCulpritWithItsSizeAndLevels) {
+  const Verdict verdict = play(project_with(50, jumping({{31, 1.2}})), 1).verdict;
+  EXPECT_EQ(verdict.kind, Kind::Found);
+  EXPECT_THAT(blamed(verdict), ElementsAre(31));
+  EXPECT_GE(verdict.culprits.at(0).confidence, 0.99);
+  const Change& change = first_change(verdict);
+  EXPECT_NEAR(*change.before, 10, 0.2);
+  EXPECT_NEAR(*change.after, 12, 0.3);
+  EXPECT_NEAR(*change.fraction, 0.2, 0.02);
+  EXPECT_THAT(verdict.unexplained, IsEmpty());
+  EXPECT_THAT(verdict.narrowed, IsEmpty());
+}
+
+TEST(BisectEngine, ItsIntervalsHoldTheTrueSize) {
+  SimulatedProject project = project_with(20, jumping({{7, 1.15}}));
+  project.machine = {.noise = 0.03, .layout = 0.004};
+  int held = 0;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    const Change change = first_change(play(project, seed).verdict);
+    if (*change.low < 0.15 && 0.15 < *change.high) ++held;
+    EXPECT_LT(*change.high - *change.low, 0.1);
+  }
+  EXPECT_GE(held, 90);
+}
+
+TEST(BisectEngine, ChecksTheCulpritAgainstItsParentOnFreshRuns) {
+  const Game game = play(project_with(16, jumping({{5, 2}})), 1);
+  EXPECT_THAT(game.jobs.back().positions, ElementsAre(4, 5));
+  EXPECT_GE(game.jobs.back().rounds, 3);
+
+  Search search = game.search;  // The same search, but the fresh runs show no difference.
+  for (Round& round : search.jobs.back().rounds) {
+    for (bisection::Run& run : round) run.readings.at(0).value = 10;
+  }
+  EXPECT_TRUE(std::holds_alternative<NextJob>(decide(search)));
+}
+
+TEST(BisectEngine, ListsAPartialRecoveryAsAnImprovement) {
+  const Verdict verdict = play(project_with(4, reading({10, 10, 13, 13, 12})), 1).verdict;
+  ASSERT_THAT(blamed(verdict), ElementsAre(2, 4));
+  EXPECT_NEAR(*verdict.culprits[0].changes.at(0).fraction, 0.3, 0.03);
+  EXPECT_NEAR(*verdict.culprits[1].changes.at(0).fraction, -1.0 / 13, 0.02);
+}
+
+TEST(BisectEngine, FindsNoChangeWhereARegressionWasUndone) {
+  const Game game = play(project_with(30, jumping({{10, 2}, {20, 0.5}})), 1);
+  EXPECT_EQ(game.verdict.kind, Kind::NoChange);
+  EXPECT_EQ(game.builds, 2);
+}
+
+TEST(BisectEngine, NamesEveryCandidateThatDoesNotBuild) {
+  SimulatedProject project = project_with(3, reading({10, 0, 0, 12}));
+  project.broken = {1, 2};
+  const Verdict verdict = play(project, 1).verdict;
+  EXPECT_EQ(verdict.culprits.size(), 1U);
+  EXPECT_THAT(blamed(verdict), ElementsAre(1, 2, 3));
+}
+
+TEST(BisectEngine, FindsTheEdgesOfALongBrokenStretchWithoutTryingAllOfIt) {
+  SimulatedProject project = project_with(10'000, jumping({{4000, 1.5}}));
+  for (Position at = 3000; at < 7000; ++at) project.broken.insert(at);
+  const Game game = play(project, 1);
+  EXPECT_EQ(game.verdict.culprits.at(0).range, (Range{2999, 7000}));
+  EXPECT_LT(game.builds, 70);
+}
+
+TEST(BisectEngine, GivesUpWhenAnEndDoesNotBuild) {
+  SimulatedProject project = project_with(9, jumping({{4, 2}}));
+  project.broken = {9};
+  const Verdict verdict = play(project, 1).verdict;
+  EXPECT_EQ(verdict.kind, Kind::Inconclusive);
+  EXPECT_THAT(verdict.reason, HasSubstr("bad end does not build"));
+}
+
+TEST(BisectEngine, FindsWhereRunsStartOrStopFailing) {
+  SimulatedProject project = project_with(40, except(13, 40, kFailed));
+  project.machine.crash_rate = 0.15;
+  const Verdict breaks = play(project, 1).verdict;
+  EXPECT_THAT(blamed(breaks), ElementsAre(13));
+  EXPECT_EQ(first_change(breaks).kind, Change::Kind::StartsFailing);
+  EXPECT_EQ(first_change(breaks).fraction, std::nullopt);
+
+  const Verdict mends = play(project_with(40, except(0, 12, kFailed)), 1).verdict;
+  EXPECT_THAT(blamed(mends), ElementsAre(13));
+  EXPECT_EQ(first_change(mends).kind, Change::Kind::StopsFailing);
+}
+
+TEST(BisectEngine, FindsWhereEveryOtherRunStartsFailing) {
+  int runs = 0;
+  const Truth truth = [&](Position at) {
+    return at >= 6 && ++runs % 2 ? kFailed : jumping({})(at);
+  };
+  EXPECT_THAT(blamed(play(project_with(20, truth), 1).verdict), ElementsAre(6));
+}
+
+TEST(BisectEngine, ATimeoutProvesAtLeastItsLimit) {
+  const Truth truth = except(21, 32, {Reading::Kind::Timeout, 60}, jumping({{9, 1.5}}));
+  const Verdict verdict = play(project_with(32, truth), 1).verdict;
+  ASSERT_THAT(blamed(verdict), ElementsAre(9, 21));
+  const Change& change = verdict.culprits[1].changes.at(0);
+  EXPECT_EQ(change.kind, Change::Kind::StartsTimingOut);
+  EXPECT_NEAR(*change.fraction, 3, 0.1);
+  EXPECT_EQ(change.high, std::nullopt);
+}
+
+TEST(BisectEngine, StepsAroundCommitsWhereTheBenchmarkIsAbsentOrCrashes) {
+  for (const Reading& unreadable : {Reading{}, kFailed}) {
+    const auto blamed_for = [&](Position culprit) {
+      const Truth truth = except(14, 18, unreadable, jumping({{culprit, 1.3}}));
+      return blamed(play(project_with(32, truth), 1).verdict);
+    };
+    EXPECT_THAT(blamed_for(22), ElementsAre(22));
+    EXPECT_THAT(blamed_for(16), ElementsAre(14, 15, 16, 17, 18, 19));
+  }
+}
+
+TEST(BisectEngine, HasNothingToCompareWithoutAValueAtBothEnds) {
+  for (const Truth& truth : {except(0, 3, Reading{}), except(0, 8, kFailed)}) {
+    const Verdict verdict = play(project_with(8, truth), 1).verdict;
+    EXPECT_EQ(verdict.kind, Kind::Inconclusive);
+    EXPECT_THAT(verdict.reason, HasSubstr("nothing to compare"));
+  }
+}
+
+TEST(BisectEngine, ACountThatLeavesZeroHasNoPercentage) {
+  const Verdict verdict = play(exact_project({0, 0, 0, 3, 3}), 1).verdict;
+  EXPECT_THAT(blamed(verdict), ElementsAre(3));
+  EXPECT_EQ(first_change(verdict).before, 0);
+  EXPECT_EQ(first_change(verdict).after, 3);
+  EXPECT_EQ(first_change(verdict).fraction, std::nullopt);
+  EXPECT_EQ(play(exact_project({0, 0, 0}), 1).verdict.kind, Kind::NoChange);
+}
+
+TEST(BisectEngine, ReadsNegativeValuesAndChangesOfSign) {
+  const Verdict falls = play(project_with(3, reading({-10, -10, -12, -12})), 1).verdict;
+  EXPECT_THAT(blamed(falls), ElementsAre(2));
+  EXPECT_NEAR(*first_change(falls).fraction, -0.2, 0.03);
+  EXPECT_THAT(blamed(play(project_with(3, reading({-5, 7, 7, 7})), 1).verdict), ElementsAre(1));
+}
+
+TEST(BisectEngine, HoldsAnExactMetricToTheThresholdExactly) {
+  EXPECT_THAT(blamed(play(exact_project({1000, 1000, 1051, 1051}), 1).verdict), ElementsAre(2));
+  EXPECT_EQ(play(exact_project({1000, 1000, 1050, 1050}), 1).verdict.kind, Kind::NoChange);
+  EXPECT_THAT(blamed(play(exact_project({1000, 1000, 949, 949}), 1).verdict), ElementsAre(2));
+  EXPECT_EQ(play(exact_project({1000, 1000, 951, 951}), 1).verdict.kind, Kind::NoChange);
+}
+
+TEST(BisectEngine, ReportsWhatTheCulpritLeavesUnexplained) {
+  std::vector<double> sizes{1000};  // Each commit adds a little, and one a lot.
+  for (Position at = 1; at <= 60; ++at) sizes.push_back(sizes.back() * (at == 41 ? 1.3 : 1.002));
+  const Verdict verdict = play(exact_project(sizes), 1).verdict;
+  EXPECT_THAT(blamed(verdict), ElementsAre(41));
+  ASSERT_EQ(verdict.unexplained.size(), 1U);
+  EXPECT_NEAR(*verdict.unexplained[0].fraction, std::pow(1.002, 59) - 1, 0.01);
+}
+
+TEST(BisectEngine, BlamesNobodyForACreep) {
+  std::vector<double> values{10};
+  while (values.size() <= 20) values.push_back(values.back() * 1.01);
+  const Verdict verdict = play(project_with(20, reading(values)), 1).verdict;
+  EXPECT_EQ(verdict.kind, Kind::Gradual);
+  EXPECT_NEAR(*verdict.unexplained.at(0).fraction, 0.22, 0.03);
+}
+
+TEST(BisectEngine, GivesEachCulpritItsOwnMetrics) {
+  const SimulatedProject project{.last = 64,
+                                 .metrics = {{jumping({{10, 1.1}})},
+                                             {jumping({})},
+                                             {jumping({{10, 1.4}, {50, 0.8}})},
+                                             {except(50, 64, kFailed)}}};
+  const Verdict verdict = play(project, 1).verdict;
+  ASSERT_THAT(blamed(verdict), ElementsAre(10, 50));
+  const auto metric = [](std::size_t index) { return Field(&Change::metric, index); };
+  EXPECT_THAT(verdict.culprits[0].changes, ElementsAre(metric(2), metric(0)));
+  EXPECT_THAT(verdict.culprits[1].changes, ElementsAre(metric(3), metric(2)));
+}
+
+TEST(BisectEngine, AMetricThatBarelyMovesDoesNotHoldUpOneThatClearlyDoes) {
+  SimulatedProject project{.last = 32,
+                           .metrics = {{jumping({{5, 3}, {20, 1.025}})}, {jumping({{20, 1.3}})}}};
+  project.threshold = 0.02;
+  project.machine = {.noise = 0.02, .layout = 0.008};
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    EXPECT_THAT(blamed(play(project, seed).verdict), ElementsAre(5, 20)) << seed;
+  }
+}
+
+TEST(BisectEngine, RepeatingAMetricAddsNoConfidence) {
+  SimulatedProject project = project_with(30, jumping({{11, 1.07}}));
+  project.machine.noise = 0.04;
+  const Game game = play(project, 1);
+  Search repeated = game.search;
+  repeated.thresholds.resize(10, project.threshold);
+  for (JobEvidence& job : repeated.jobs) {
+    for (Round& round : job.rounds) {
+      for (bisection::Run& run : round) run.readings.resize(10, Reading(run.readings.at(0)));
+    }
+  }
+  repeated.budget_left = Duration(0);
+  repeated.confidence = 0.5;
+  EXPECT_LE(std::get<Verdict>(decide(repeated)).culprits.at(0).confidence,
+            game.verdict.culprits.at(0).confidence);
+}
+
+TEST(BisectEngine, KeepsToItsBudgetAndGivesTheNarrowedRange) {
+  SimulatedProject project = project_with(1000, jumping({{700, 1.2}}));
+  project.budget = Duration(2400);
+  const Game game = play(project, 1);
+  EXPECT_LE(game.spent, *project.budget);
+  EXPECT_EQ(game.verdict.kind, Kind::Inconclusive);
+  EXPECT_TRUE(game.verdict.out_of_budget);
+  ASSERT_EQ(game.verdict.narrowed.size(), 1U);
+  const Range range = game.verdict.narrowed[0];
+  EXPECT_TRUE(range.good < 700 && 700 <= range.bad);
+  EXPECT_LE(range.candidates(), 250U);
+
+  project.budget = Duration(0);
+  EXPECT_THAT(play(project, 1).verdict.narrowed, ElementsAre(Range{0, 1000}));
+}
+
+TEST(BisectEngine, ItsFirstGuessAtTheCostIsAboutRight) {
+  const Game game = play(project_with(200, jumping({{77, 1.2}})), 1);
+  EXPECT_NEAR(game.jobs.front().cost_left / game.spent, 1, 0.25);
+  EXPECT_THAT(game.jobs.back().narrowed, ElementsAre(Range{76, 77}));
+}
+
+TEST(BisectEngine, AsksForFewLargeJobsWhereNoBuildIsKept) {
+  SimulatedProject project = project_with(250, jumping({{99, 1.2}}));
+  project.machine.keeps_builds = false;
+  const Game game = play(project, 1);
+  EXPECT_THAT(blamed(game.verdict), ElementsAre(99));
+  EXPECT_LE(game.jobs.size(), 7U);
+  EXPECT_THAT(game.jobs, Each(Field(&NextJob::positions, testing::SizeIs(testing::Gt(1)))));
+}
+
+TEST(BisectEngine, SaysSoWhenTheNoiseHidesAnyAnswer) {
+  SimulatedProject project = project_with(4, jumping({}));
+  project.threshold = 0.001;
+  project.machine.noise = 0.2;
+  EXPECT_EQ(play(project, 1).verdict.kind, Kind::Inconclusive);
+}
+
+TEST(BisectEngine, StopsWhenJobsBringNothing) {
+  Search search{.last = 10, .thresholds = {0.05}};
+  while (std::holds_alternative<NextJob>(decide(search))) search.jobs.emplace_back();
+  EXPECT_EQ(search.jobs.size(), 3U);
+}
+
+TEST(BisectEngine, EndsWithFiniteFiguresWhateverTheRunsShow) {
+  const std::vector<Reading> oddities{{},
+                                      kFailed,
+                                      {Reading::Kind::Timeout},
+                                      {Reading::Kind::Value, 0},
+                                      {Reading::Kind::Value, 1},
+                                      {Reading::Kind::Value, 1 + 1e-15},
+                                      {Reading::Kind::Value, -3},
+                                      {Reading::Kind::Value, 1e-300},
+                                      {Reading::Kind::Value, 1e300}};
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    std::mt19937_64 random(seed);
+    const Position last = 1 + random() % 6;
+    std::vector<Reading> table(2 * (last + 1));
+    for (Reading& entry : table) entry = oddities[random() % oddities.size()];
+    const Truth truth = [&](Position at) { return table[2 * at + random() % (1 + seed % 2)]; };
+    SimulatedProject project{.last = last, .metrics = {{.truth = truth, .exact = true}}};
+    project.machine.keeps_builds = seed % 3 != 0;
+    const Verdict verdict = play(project, seed).verdict;
+    EXPECT_EQ(verdict.kind == Kind::Found, !verdict.culprits.empty()) << seed;
+    std::vector<Change> changes = verdict.unexplained;
+    for (const Culprit& culprit : verdict.culprits) changes.push_back(culprit.changes.at(0));
+    for (const Change& change : changes) {
+      for (const auto& figure : {change.before, change.after, change.fraction, change.high}) {
+        EXPECT_TRUE(std::isfinite(figure.value_or(0))) << seed;
+      }
+    }
+  }
+}
+
+TEST(BisectEngine, RefusesASearchThatContradictsItself) {
+  const auto error_for = [](const Search& search) { return error_of([&] { decide(search); }); };
+  const auto having = [](const bisection::Run& run) {
+    return Search{.last = 3, .thresholds = {0.05}, .jobs = {{{{run}}}}};
+  };
+  EXPECT_THAT(error_for({.last = 0}), HasSubstr("two different ends"));
+  EXPECT_THAT(error_for({.confidence = 1}), HasSubstr("between 0 and 1"));
+  EXPECT_THAT(error_for({.thresholds = {-0.1}}), HasSubstr("-0.1"));
+  EXPECT_THAT(error_for(having({4})), HasSubstr("position 4"));
+  EXPECT_THAT(error_for(having({1, {{Reading::Kind::Value, NAN}}})), HasSubstr("finite"));
+}
+
+class BisectScenario : public testing::TestWithParam<Scenario> {};
+
+TEST_P(BisectScenario, IsRightAndBlamesNoInnocent) {
+  const int games = GetParam().innocents > 0 ? 2 : 20;
+  const Score result = score(GetParam(), 1, games);
+  EXPECT_EQ(result.wrong_blame, 0);
+  EXPECT_GE(result.right, games - games / 10);
+}
+
+INSTANTIATE_TEST_SUITE_P(All, BisectScenario, testing::ValuesIn(scenarios()),
+                         [](const auto& test) { return std::string(test.param.name); });
+
+TEST(BisectEngine, SettlesAnObviousChangeInFewRuns) {
+  const Score result = score(*std::ranges::find(scenarios(), "obvious", &Scenario::name), 2, 50);
+  EXPECT_LE(result.runs, 40 * result.games);
+  EXPECT_LE(result.builds, 6.2 * result.games);
+}
+
+}  // namespace
+}  // namespace perfsheriff::bisection

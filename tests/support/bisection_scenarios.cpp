@@ -1,0 +1,106 @@
+#include "tests/support/bisection_scenarios.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+namespace perfsheriff::bisection {
+namespace {
+
+constexpr SimulatedMachine kQuiet{.noise = 0.01, .layout = 0.002};
+constexpr SimulatedMachine kLoud{.noise = 0.03, .layout = 0.002};
+constexpr SimulatedMachine kShared{
+    .noise = 0.015, .spike_rate = 0.05, .burst_rate = 0.25, .wander = 0.03, .layout = 0.003};
+
+// The culprits come first.
+std::vector<Jump> place_jumps(const Scenario& scenario, std::mt19937_64& random) {
+  std::vector<double> factors = scenario.culprits;
+  factors.insert(factors.end(), scenario.small_steps.begin(), scenario.small_steps.end());
+  std::vector<Jump> jumps;
+  while (jumps.size() < factors.size()) {
+    const Position at = 1 + random() % scenario.last;
+    if (std::ranges::count(jumps, at, &Jump::at) == 0) jumps.push_back({at, factors[jumps.size()]});
+  }
+  return jumps;
+}
+
+SimulatedProject project_of(const Scenario& scenario, const std::vector<Jump>& jumps) {
+  const Truth truth = [&scenario, stepped = jumping(jumps)](Position position) {
+    const double progress = static_cast<double>(position) / static_cast<double>(scenario.last);
+    return Reading{Reading::Kind::Value,
+                   *stepped(position).value * std::pow(scenario.creep, progress)};
+  };
+  SimulatedProject project{.last = scenario.last,
+                           .metrics = {{truth}},
+                           .threshold = scenario.threshold,
+                           .machine = scenario.machine,
+                           .build_cost = scenario.build_cost};
+  project.metrics.insert(project.metrics.end(), scenario.mirrors, {.mirrored = true});
+  project.metrics.insert(project.metrics.end(), scenario.innocents, {jumping({})});
+  return project;
+}
+
+Verdict::Kind expected_verdict(const Scenario& scenario) {
+  if (!scenario.culprits.empty()) return Verdict::Kind::Found;
+  return scenario.creep == 1 ? Verdict::Kind::NoChange : Verdict::Kind::Gradual;
+}
+
+}  // namespace
+
+const std::vector<Scenario>& scenarios() {
+  static const std::vector<Scenario> all{
+      {.name = "obvious", .last = 16, .machine = kLoud, .culprits = {1.3}},
+      {.name = "one_commit", .last = 1, .machine = kLoud, .culprits = {1.1}},
+      {.name = "long_range", .last = 10'000, .machine = kQuiet, .culprits = {1.08}},
+      {.name = "no_noise", .threshold = 0.01, .machine = {.noise = 0}, .culprits = {1.02}},
+      {.name = "small_change", .threshold = 0.01, .machine = kQuiet, .culprits = {1.02}},
+      {.name = "hundredfold", .threshold = 0.5, .machine = {.noise = 0.2}, .culprits = {100}},
+      {.name = "wild_noise", .threshold = 0.1, .machine = {.noise = 0.2}, .culprits = {1.4}},
+      {.name = "shared_machine", .threshold = 0.02, .machine = kShared, .culprits = {1.05}},
+      {.name = "rough_layout", .machine = {.layout = 0.015}, .culprits = {1.12}},
+      {.name = "crashes", .machine = {.noise = 0.02, .crash_rate = 0.3}, .culprits = {0.9}},
+      {.name = "partly_undone", .last = 8, .machine = kQuiet, .culprits = {1.3, 0.92}},
+      {.name = "four_culprits", .machine = kQuiet, .culprits = {1.1, 1.2, 1.08, 1.5}},
+      {.name = "small_steps",
+       .machine = kQuiet,
+       .culprits = {1.12},
+       .small_steps = {1.02, 1.025, 0.98, 1.015}},
+      {.name = "step_in_creep", .machine = kQuiet, .culprits = {1.12}, .creep = 1.1},
+      {.name = "creep", .machine = kQuiet, .creep = 1.2},
+      {.name = "mirrors", .machine = kLoud, .culprits = {1.08}, .mirrors = 7},
+      {.name = "many_metrics", .machine = kLoud, .culprits = {1.1}, .innocents = 200},
+      {.name = "cheap_builds", .machine = kLoud, .culprits = {1.08}, .build_cost = Duration(1)},
+      {.name = "new_machines",
+       .machine = {.noise = 0.02, .keeps_builds = false},
+       .culprits = {1.1}},
+      {.name = "nothing", .threshold = 0.02, .machine = kShared},
+      {.name = "nothing_in_many", .machine = kShared, .innocents = 200},
+      {.name = "under_threshold", .machine = kQuiet, .small_steps = {1.03}},
+  };
+  return all;
+}
+
+Score score(const Scenario& scenario, std::uint64_t seed, int games) {
+  std::mt19937_64 random(seed);
+  Score total{.games = games};
+  for (int played = 0; played < games; ++played) {
+    std::vector<Jump> jumps = place_jumps(scenario, random);
+    const Game game = play(project_of(scenario, jumps), random());
+    jumps.resize(scenario.culprits.size());
+    const bool wrong = std::ranges::any_of(game.verdict.culprits, [&](const Culprit& culprit) {
+      return culprit.range.candidates() > 1 ||
+             std::ranges::count(jumps, culprit.range.bad, &Jump::at) == 0;
+    });
+    if (wrong) ++total.wrong_blame;
+    if (!wrong && game.verdict.kind == expected_verdict(scenario) &&
+        game.verdict.culprits.size() == jumps.size()) {
+      ++total.right;
+    }
+    total.builds += game.builds;
+    total.runs += game.runs;
+    total.spent += game.spent;
+  }
+  return total;
+}
+
+}  // namespace perfsheriff::bisection

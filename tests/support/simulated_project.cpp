@@ -1,0 +1,138 @@
+#include "tests/support/simulated_project.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <random>
+
+namespace perfsheriff::bisection {
+namespace {
+
+constexpr double kMeanSpike = 0.3;
+constexpr double kBurstCost = 0.15;
+constexpr double kBurstRuns = 6;
+constexpr Duration kWanderMemory{3600};
+constexpr double kSpreadOfMachines = 0.1;
+
+class Laboratory {
+ public:
+  Laboratory(const SimulatedProject& project, std::uint64_t seed)
+      : project_(project), machine_(project.machine), random_(seed) {
+    game_.search = {.last = project.last,
+                    .thresholds = std::vector(project.metrics.size(), project.threshold),
+                    .build_cost = project.build_cost,
+                    .run_cost = project.run_cost,
+                    .keeps_builds = machine_.keeps_builds};
+  }
+
+  Game play() {
+    while (true) {
+      if (project_.budget) game_.search.budget_left = *project_.budget - game_.spent;
+      const Stopwatch watch;
+      Decision decision = decide(game_.search);
+      game_.thinking.push_back(watch.elapsed());
+      if (auto* verdict = std::get_if<Verdict>(&decision)) {
+        game_.verdict = std::move(*verdict);
+        return game_;
+      }
+      work(game_.jobs.emplace_back(std::get<NextJob>(decision)));
+    }
+  }
+
+ private:
+  double normal(double deviation) { return deviation * normal_(random_); }
+  bool happens(double chance) { return std::bernoulli_distribution(chance)(random_); }
+
+  void pass(Duration time) {
+    game_.spent += time;
+    const double kept = std::exp(-time / kWanderMemory);
+    speed_ = kept * speed_ + normal(machine_.wander * std::sqrt(1 - kept * kept));
+  }
+
+  void work(const NextJob& job) {
+    std::vector<Position> ready;
+    for (const Position position : job.positions) {
+      if (game_.search.built.contains(position) || build(position)) ready.push_back(position);
+    }
+    if (!machine_.keeps_builds) make_ = normal(kSpreadOfMachines);
+    JobEvidence& evidence = game_.search.jobs.emplace_back();
+    for (int round = 0; round < job.rounds; ++round) {
+      std::ranges::shuffle(ready, random_);
+      Round& runs = evidence.rounds.emplace_back();
+      for (const Position position : ready) runs.push_back(run(position));
+    }
+    if (!machine_.keeps_builds) game_.search.built.clear();
+  }
+
+  bool build(Position position) {
+    ++game_.builds;
+    pass(project_.build_cost);
+    if (project_.broken.contains(position)) {
+      game_.search.unbuildable.insert(position);
+      return false;
+    }
+    std::vector<double>& offsets = offsets_[position];
+    while (offsets.size() < project_.metrics.size()) offsets.push_back(normal(machine_.layout));
+    game_.search.built.insert(position);
+    return true;
+  }
+
+  Run run(Position position) {
+    ++game_.runs;
+    pass(project_.run_cost);
+    if (happens(1 / kBurstRuns * (1 - machine_.burst_rate)) && bursting_) {
+      bursting_ = false;
+    } else if (happens(1 / kBurstRuns * machine_.burst_rate)) {
+      bursting_ = true;
+    }
+    double shared = make_ + speed_ + (bursting_ ? kBurstCost * (1 + normal(0.3)) : 0);
+    if (happens(machine_.spike_rate)) {
+      shared += std::exponential_distribution(1 / kMeanSpike)(random_);
+    }
+    const bool crashed = happens(machine_.crash_rate);
+    Run result{position};
+    for (std::size_t index = 0; index < project_.metrics.size(); ++index) {
+      const SimulatedMetric& metric = project_.metrics[index];
+      Reading read = metric.mirrored ? result.readings.back() : metric.truth(position);
+      if (read.kind == Reading::Kind::Value && metric.mirrored) {
+        read.value = 1 / *read.value;
+      } else if (read.kind == Reading::Kind::Value && !metric.exact) {
+        *read.value *= std::exp(shared + offsets_[position][index] + normal(machine_.noise));
+      }
+      result.readings.push_back(crashed ? Reading{Reading::Kind::Failed} : read);
+    }
+    return result;
+  }
+
+  const SimulatedProject& project_;
+  SimulatedMachine machine_;
+  std::mt19937_64 random_;
+  std::normal_distribution<> normal_;
+  Game game_;
+  std::map<Position, std::vector<double>> offsets_;
+  double make_ = 0;
+  double speed_ = 0;
+  bool bursting_ = false;
+};
+
+}  // namespace
+
+Truth jumping(std::vector<Jump> jumps) {
+  return [jumps = std::move(jumps)](Position position) {
+    double value = 10;
+    for (const Jump& jump : jumps) value *= jump.at <= position ? jump.factor : 1;
+    return Reading{Reading::Kind::Value, value};
+  };
+}
+
+Truth reading(std::vector<double> values) {
+  return [values = std::move(values)](Position position) {
+    return Reading{Reading::Kind::Value, values.at(position)};
+  };
+}
+
+Game play(const SimulatedProject& project, std::uint64_t seed) {
+  return Laboratory(project, seed).play();
+}
+
+}  // namespace perfsheriff::bisection

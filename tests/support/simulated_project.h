@@ -1,0 +1,67 @@
+// A made-up project on a made-up machine, for playing whole bisections in a few milliseconds.
+// The same seed gives the same game.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "bot/analysis/bisect/bisect.h"
+
+namespace perfsheriff::bisection {
+
+// Sizes are fractions of a metric's value.
+struct SimulatedMachine {
+  double noise = 0.01;
+  double spike_rate = 0;  // Of runs that are slower by a third on average.
+  double burst_rate = 0;  // Of runs in a neighbour's bursts, which last some six runs and cost 15%.
+  double wander = 0;      // The deviation of its speed, which forgets itself in about an hour.
+  double layout = 0;      // The deviation of each build's own lasting offset.
+  double crash_rate = 0;
+  bool keeps_builds = true;  // If not, each job also gets another machine, give or take 10%.
+};
+
+// What a perfect machine would read at a position.
+using Truth = std::function<Reading(Position)>;
+
+struct SimulatedMetric {
+  Truth truth;
+  bool exact = false;     // Untouched by the machine, as a count or a size is.
+  bool mirrored = false;  // Always the reciprocal of the metric before it.
+};
+
+struct SimulatedProject {
+  Position last = 16;
+  std::vector<SimulatedMetric> metrics;
+  double threshold = 0.05;
+  SimulatedMachine machine;
+  std::set<Position> broken;
+  Duration build_cost{300};
+  Duration run_cost{20};
+  std::optional<Duration> budget;
+};
+
+struct Jump {
+  Position at = 0;
+  double factor = 1;
+};
+// Starts at 10, and is multiplied at each jump.
+Truth jumping(std::vector<Jump> jumps);
+// One value for each position.
+Truth reading(std::vector<double> values);
+
+struct Game {
+  Verdict verdict;
+  Search search;  // As it stood at the verdict.
+  std::vector<NextJob> jobs;
+  int builds = 0;
+  int runs = 0;
+  Duration spent{};
+  std::vector<Duration> thinking;  // The real time that each decision took.
+};
+
+Game play(const SimulatedProject& project, std::uint64_t seed);
+
+}  // namespace perfsheriff::bisection
