@@ -18,9 +18,9 @@ constexpr double kExactOffsetShare = 0.1;
 // The offset that goes with a wander or a creep.
 constexpr double kMiddlingOffset = 0.2;
 
-constexpr double kWanderPrior = 0.04;
+constexpr double kWanderPrior = 0.02;
 constexpr double kWanderThresholds = 1.5;
-constexpr double kCreepPrior = 0.1;  // Against that of a single step.
+constexpr double kCreepPrior = 0.06;  // Against that of a single step.
 constexpr double kLeastCreepThresholds = 2;
 // A creep is uneven: a stretch holds its share of it, give or take this part of that share.
 constexpr double kCreepRoughness = 0.6;

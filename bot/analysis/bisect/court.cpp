@@ -9,7 +9,7 @@ namespace {
 
 // A search is begun because a change was seen, so these are the odds that there is one. Once one is
 // found, nothing speaks for another.
-constexpr double kFirstChange = 8;
+constexpr double kFirstChange = 14;
 constexpr double kFurtherChange = 0.4;
 // The lead passes only to a track that needs this share of the runs. Were it enough to be slightly
 // ahead, the luckiest of many equal metrics would lead, and its confidence would flatter.

@@ -33,10 +33,8 @@ double normal_density(double distance, double deviation) {
 
 }  // namespace
 
-Disturbance Disturbance::guess(std::span<const double> residuals, double deviation) {
-  double skew = 0;
-  for (const double residual : residuals) skew += residual * square(residual);
-  return {kFirstDeviation * deviation, kFirstRate, std::copysign(kFirstShift * deviation, skew),
+Disturbance Disturbance::guess(double deviation, double side) {
+  return {kFirstDeviation * deviation, kFirstRate, std::copysign(kFirstShift * deviation, side),
           deviation};
 }
 

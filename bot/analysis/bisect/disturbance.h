@@ -19,8 +19,8 @@ struct Judgement {
 
 class Disturbance {
  public:
-  // A first guess, from the residuals of a plain fit with this deviation.
-  static Disturbance guess(std::span<const double> residuals, double deviation);
+  // A first guess, from the deviation of a plain fit. Its shift has the sign of `side`.
+  static Disturbance guess(double deviation, double side);
 
   Judgement judge(double residual) const;
   // One step of expectation-maximisation. `drift_cost` is the sum of squares that the machine's

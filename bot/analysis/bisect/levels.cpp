@@ -13,10 +13,11 @@ constexpr double kInterval95 = 1.96;
 // it at about the one-sided 1% level, and at no less than half its size.
 constexpr int kLeastFreshRounds = 3;
 constexpr double kFreshDeviations = 2.3;
+constexpr double kFreshShare = 0.5;
 // A new build is placed once the two levels that it may have are this many errors apart.
 constexpr double kTellingDeviations = 4;
 // A track steers by runs of different jobs only when drift is this unlikely.
-constexpr double kSurelySteady = 0.8;
+constexpr double kSurelySteady = 0.7;
 // Ends that may be this many thresholds apart have not been shown to agree.
 constexpr double kUnclearReach = 2;
 
@@ -55,10 +56,12 @@ Change Levels::change_from(std::size_t build, Estimate size) const {
           .high = fraction_after(size.mean + margin)};
 }
 
-// A weighted paired test, which holds however the machine drifts between rounds.
+// A weighted paired test, which holds however the machine drifts between rounds. The median of
+// the differences as measured must agree, in case the noise was misread.
 void Levels::check(Gap& gap, std::size_t index, double size) const {
   const NoiseFit& fit = fits_.front();
   std::vector<Weighted> differences;
+  std::vector<double> raw;
   double weight = 0;
   double sum = 0;
   for (const Pairing& round : fresh_rounds(samples_.runs, index, index + 1)) {
@@ -66,6 +69,7 @@ void Levels::check(Gap& gap, std::size_t index, double size) const {
     const Weighted& after = fit.runs[round.after];
     const Weighted& difference = differences.emplace_back(Weighted{
         after.level - before.level, before.weight * after.weight / (before.weight + after.weight)});
+    raw.push_back(samples_.runs[round.after].level - samples_.runs[round.before].level);
     weight += difference.weight;
     sum += difference.weight * difference.level;
   }
@@ -75,8 +79,8 @@ void Levels::check(Gap& gap, std::size_t index, double size) const {
   double squares = 0;
   for (const Weighted& one : differences) squares += one.weight * square(one.level - mean);
   const double variance = std::max(fit.variance, squares / (gap.fresh_rounds - 1)) / weight;
-  const double shown = size < 0 ? -mean : mean;
-  gap.confirmed = shown >= std::max(kFreshDeviations * std::sqrt(variance), std::abs(size) / 2);
+  gap.confirmed = std::min(mean / size, median_of(raw) / size) >= kFreshShare &&
+                  std::abs(mean) >= kFreshDeviations * std::sqrt(variance);
 }
 
 Gap Levels::gap_at(std::size_t index, const StepBelief& belief) const {

@@ -21,7 +21,7 @@ constexpr std::array<DriftRate, 5> kDriftRates{
 
 // Accounts this far behind the best (in nats), or past this many, are not worth their time.
 constexpr double kHopeless = 5;
-constexpr std::size_t kMostFits = 3;
+constexpr std::size_t kMostFits = 4;
 // A mixture has three more parameters, which need this many spare runs and cost evidence.
 constexpr double kMixtureParameters = 3;
 constexpr double kMixturePenalty = 1.5;
@@ -33,7 +33,7 @@ constexpr double kWidening = 3.5;
 // Doubt about which runs were disturbed is taken to cost no more than this share of their worth.
 constexpr double kMostLost = 0.7;
 // A build's own scatter is believed over the pooled one as if that came from this many runs.
-constexpr double kPooledRuns = 8;
+constexpr double kPooledRuns = 16;
 // Shifts of fewer deviations blur into the noise, where a level has only one likely reading.
 constexpr double kDistinctShift = 2.5;
 constexpr double kShiftUncertainty = 0.15;
@@ -73,8 +73,15 @@ class Fitting {
     return fit;
   }
 
-  NoiseFit disturbed() {
-    Disturbance noise = Disturbance::guess(residuals_, std::sqrt(plain_variance()));
+  double skew() const {
+    double sum = 0;
+    for (const double residual : residuals_) sum += residual * square(residual);
+    return sum;
+  }
+
+  // Uses the fitting up.
+  NoiseFit disturbed(double side) && {
+    Disturbance noise = Disturbance::guess(std::sqrt(plain_variance()), side);
     for (double& residual : residuals_) residual += noise.mean();
     for (int step = 0; step < kMixtureSteps; ++step) {
       judge(noise);
@@ -226,7 +233,13 @@ std::vector<NoiseFit> fit_noise(const Samples& samples) {
     Fitting fitting(samples, drift);
     double evidence = fits.emplace_back(fitting.plain()).log_evidence;
     if (fitting.freedom() > kMixtureParameters + 1) {
-      evidence = std::max(evidence, fits.emplace_back(fitting.disturbed()).log_evidence);
+      const double skew = fitting.skew();
+      const double mixed = fits.emplace_back(Fitting(fitting).disturbed(skew)).log_evidence;
+      // Between two modes of like size, the skew does not tell which is the calm one.
+      if (mixed > std::max(evidence, best - kHopeless)) {
+        evidence =
+            std::max(mixed, fits.emplace_back(std::move(fitting).disturbed(-skew)).log_evidence);
+      }
     }
     if (evidence < best - kHopeless) break;  // More drift would fit worse still.
     best = std::max(best, evidence);

@@ -9,107 +9,57 @@
 namespace perfsheriff::bisection {
 namespace {
 
-// Enough for a first idea of the noise.
+// Enough for a first idea of the noise, and for a check.
 constexpr int kFirstRounds = 4;
-// With two runs, a build can at least disagree with itself.
-constexpr int kLeastRounds = 2;
 constexpr int kFreshRounds = 3;
-constexpr int kMostRounds = 40;
 // A build's runs grow by this share a job, so jobs are few and overshoot little.
-constexpr double kGrowth = 0.5;
+constexpr double kGrowth = 0.4;
 constexpr int kMostRunsOfABuild = 500;
-// Runs are of no more use once their noise is this small a part of what blurs a gap.
-constexpr double kLeastReducibleShare = 0.08;
+// A new build first gets this share of the runs that should tell its side; or one round, if far
+// less than one run would.
+constexpr double kFirstLook = 0.25;
+constexpr double kOneGlance = 0.6;
+// Runs are of no more use once their noise is this small a part of what blurs a gap. With a
+// culprit at stake, the last drop is worth having.
+constexpr double kLeastReducibleShare = 0.15;
+constexpr double kLeastReducibleForProof = 0.04;
 // Runs remove less doubt than variance, since a later build often settles the same question.
-constexpr double kRunsWorth = 0.8;
+constexpr double kRunsWorth = 0.35;
+// On a steady machine a build runs alone, unless its partner's runs are worth this share of its
+// own.
+constexpr double kWorthyPartner = 0.9;
+
 // A check is given up after this many times the runs that should have settled it.
 constexpr double kPatience = 6;
 constexpr int kLeastPatientRounds = 16;
 constexpr double kCheckGain = 0.2;  // In nats; about what a quarter of a halving is worth.
 
 // The chance of an overlooked change that may remain. Missing the only one is the graver fault.
-constexpr double kOverlookedOnly = 0.03;
-constexpr double kOverlookedFurther = 0.06;
+// Both are chances under a prior that expects a change, so real misses are far rarer.
+constexpr double kOverlookedOnly = 0.04;
+constexpr double kOverlookedFurther = 0.1;
 // A gap with less than this part of the doubt that may remain is left alone.
-constexpr double kTrivialShare = 0.1;
-// A gap is worth a build at this guilt, if its track as a whole probably hides a change.
-constexpr double kWorthABuild = 0.06;
-constexpr double kWorthASearch = 0.15;
-// A witness is taken to remove this share of the doubt that offsets cause. So many are built on
-// each side of the accused, and each is run while its noise is this share of what blurs its level.
-constexpr double kWitnessShare = 0.3;
-constexpr std::size_t kWitnessesASide = 3;
-constexpr double kWitnessReducible = 0.3;
-// A new build first gets this share of the runs that should tell its side.
-constexpr double kFirstLook = 0.4;
+constexpr double kTrivialShare = 0.2;
+// A gap is worth a build at this guilt, if its track as a whole has this much.
+constexpr double kWorthABuild = 0.1;
+constexpr double kWorthASearch = 0.2;
 // Neighbouring gaps whose guilts add up to one, give or take this, are rivals for one change.
 constexpr double kRivalry = 0.12;
-// A partner whose runs promise this share of the subject's gain is worth running beside it.
-constexpr double kWorthyPartner = 0.6;
 // Where no build is kept, a job splits its gap in four, since the ends are built again anyway.
 constexpr int kProbesWithoutKeeping = 3;
-// The cost of a run before any has been timed.
-constexpr Duration kLeastRunCost{1e-3};
+
+// Witnesses are sought for a gap with this much guilt. Each is taken to remove this share of the
+// doubt that offsets cause, and is run while its noise is this share of what blurs its level.
+constexpr double kWorthWitnesses = 0.25;
+constexpr double kWitnessShare = 0.3;
+constexpr double kWitnessReducible = 0.2;
+// The builds that a search may make beyond its halvings.
+constexpr double kSpareBuilds = 10;
 
 double entropy(double chance) {
   if (chance <= 0 || chance >= 1) return 0;
   return -chance * std::log(chance) - (1 - chance) * std::log1p(-chance);
 }
-
-Duration run_cost(const Search& search) { return std::max(search.run_cost, kLeastRunCost); }
-
-Duration builds_cost(const Search& search, const std::vector<Position>& positions) {
-  return search.build_cost * std::ranges::count_if(positions, [&](Position position) {
-           return !search.keeps_builds || !search.built.contains(position);
-         });
-}
-
-Duration cost_of(const Search& search, const NextJob& job) {
-  return builds_cost(search, job.positions) + run_cost(search) * job.positions.size() * job.rounds;
-}
-
-// Where builds are lost after the job, runs that may be wanted later are cheaper now.
-int rounds_for(const Search& search, double wanted) {
-  if (!search.keeps_builds) {
-    wanted = std::max(2 * wanted, search.build_cost / run_cost(search) / 2);
-  }
-  return static_cast<int>(std::clamp<double>(std::round(wanted), kLeastRounds, kMostRounds));
-}
-
-// Keeps the best of the proposals that the budget allows.
-class Auction {
- public:
-  explicit Auction(const Search& search) : search_(search) {}
-
-  // `later` is what it will take, after this job, to collect all of `gain`.
-  void offer(NextJob job, double gain, Duration later = {}) {
-    // A build that once ran may have been evicted since, and then failed to build again.
-    const auto lost = [&](Position position) { return search_.unbuildable.contains(position); };
-    if (std::ranges::any_of(job.positions, lost)) return;
-    std::ranges::sort(job.positions);
-    const double rate = gain / (cost_of(search_, job) + later).count();
-    if (search_.budget_left) {
-      const Duration for_runs = *search_.budget_left - builds_cost(search_, job.positions);
-      const double affordable = for_runs / (run_cost(search_) * job.positions.size());
-      if (affordable < kLeastRounds) {
-        refused_ = true;
-        return;
-      }
-      job.rounds = static_cast<int>(std::min<double>(job.rounds, affordable));
-    }
-    if (best_ && rate <= best_rate_) return;
-    best_ = std::move(job);
-    best_rate_ = rate;
-  }
-
-  Plan result() const { return {best_, refused_ && !best_}; }
-
- private:
-  const Search& search_;
-  std::optional<NextJob> best_;
-  double best_rate_ = 0;
-  bool refused_ = false;
-};
 
 class Proposer {
  public:
@@ -123,11 +73,12 @@ class Proposer {
     const bool accusing = std::ranges::any_of(track_.gaps, &Gap::accused);
     if (!accusing && track_.open_guilt() < overlooked) return;
     trivial_ = kTrivialShare * (accusing ? 1 - search_.confidence : overlooked);
+    least_reducible_ = accusing ? kLeastReducibleForProof : kLeastReducibleShare;
     for (std::size_t gap = 0; gap < track_.gaps.size(); ++gap) {
       if (track_.gaps[gap].role != Gap::Role::Suspect) continue;
       propose_check(track_.gaps[gap]);
       propose_build(gap);
-      if (lacks_proof(track_.gaps[gap])) propose_witnesses(gap);
+      propose_witnesses(gap);
     }
     for (std::size_t build = 0; build <= track_.gaps.size(); ++build) propose_runs(build);
   }
@@ -149,22 +100,36 @@ class Proposer {
   }
 
   bool lacks_proof(const Gap& gap) const {
-    return gap.accused() && gap.certainty < search_.confidence;
+    const bool too_small = gap.certainty > kLikely && !gap.change;
+    return gap.closed && gap.guilt > kWorthWitnesses && !too_small &&
+           gap.certainty < search_.confidence;
+  }
+
+  bool has_builds_to_spare() const {
+    const double halvings = std::log2(static_cast<double>(search_.last));
+    const auto changes =
+        std::ranges::count_if(track_.gaps, [](const Gap& gap) { return gap.guilt > kLikely; });
+    return static_cast<double>(track_.gaps.size()) <
+           halvings * static_cast<double>(std::max<std::ptrdiff_t>(changes, 1)) + kSpareBuilds;
   }
 
   // An accused commit and its parent may differ only by the luck of their builds, which no run of
   // theirs averages away. Other builds show how large such luck is, and where the two levels lie.
   void propose_witnesses(std::size_t index) {
     const Gap& accused = track_.gaps[index];
+    if (!lacks_proof(accused)) return;
     const double lasting_share =
         accused.lasting_variance / (accused.lasting_variance + accused.noise_variance);
-    const double gain = kWitnessShare * doubt(accused) * lasting_share;
-    for (std::size_t gap = 0; gap < track_.gaps.size(); ++gap) {
-      const Gap& other = track_.gaps[gap];
-      const std::size_t distance = std::max(gap, index) - std::min(gap, index);
-      if (gap != index && !other.closed && distance <= kWitnessesASide) {
-        offer_build(gap, gap < index ? 1 : 0, gain, accused.runs_to_tell);
-      }
+    const double gain = kWitnessShare * entropy(accused.certainty) * lasting_share;
+    for (std::size_t gap = 0; has_builds_to_spare() && gap < track_.gaps.size(); ++gap) {
+      if (track_.gaps[gap].closed) continue;
+      // The side with fewer builds needs it more, and there it may as well split a doubtful gap.
+      const std::size_t on_its_side = gap < index ? index + 1 : track_.gaps.size() - index;
+      const double need =
+          1 - static_cast<double>(on_its_side) / static_cast<double>(track_.runs.size());
+      const double share = gap + 1 == index ? 1 : gap == index + 1 ? 0 : 0.5;
+      const double doubtful = suspect(gap) ? suspect(gap)->guilt : 0;
+      offer_build(gap, share, gain * (need + doubtful), accused.runs_to_tell);
     }
     for (std::size_t build = 0; build < track_.runs.size(); ++build) {
       const double own = track_.run_variance / track_.runs[build];
@@ -209,7 +174,8 @@ class Proposer {
   void offer_build(std::size_t index, double share, double gain, double runs_to_tell) {
     const Gap& gap = track_.gaps[index];
     const Duration telling = run_cost(search_) * std::min<double>(runs_to_tell, kMostRunsOfABuild);
-    NextJob job{.rounds = rounds_for(search_, runs_to_tell * kFirstLook)};
+    const bool glance = search_.keeps_builds && runs_to_tell < kOneGlance;
+    NextJob job{.rounds = glance ? 1 : rounds_for(search_, runs_to_tell * kFirstLook)};
     const Duration runs = run_cost(search_) * job.rounds * 2 + telling;
     if (search_.keeps_builds) {
       const auto price = [&](std::size_t build) {
@@ -240,7 +206,7 @@ class Proposer {
       const double own =
           gap->noise_variance * track_.runs[other] / (track_.runs[build] + track_.runs[other]);
       const double reducible = own / (gap->noise_variance + gap->lasting_variance);
-      if (reducible < kLeastReducibleShare) continue;
+      if (reducible < least_reducible_) continue;
       gain += kRunsWorth * doubt(*gap) * reducible * own / (own + track_.run_variance / rounds);
     }
     return gain;
@@ -269,6 +235,7 @@ class Proposer {
   const Track& track_;
   Auction& auction_;
   double trivial_ = 0;
+  double least_reducible_ = 0;
 };
 
 }  // namespace

@@ -3,17 +3,12 @@
 // parent. The proposal that promises the most information for each second wins.
 #pragma once
 
-#include <optional>
 #include <vector>
 
+#include "bot/analysis/bisect/auction.h"
 #include "bot/analysis/bisect/track.h"
 
 namespace perfsheriff::bisection {
-
-struct Plan {
-  std::optional<NextJob> job;  // With its positions and rounds only.
-  bool out_of_budget = false;  // There is no job only because none can be paid for.
-};
 
 // The first job, and any that is needed until both ends have told what they can.
 Plan plan_ends(const Search& search);

@@ -86,9 +86,27 @@ TEST(BisectEngine, ListsAPartialRecoveryAsAnImprovement) {
 }
 
 TEST(BisectEngine, FindsNoChangeWhereARegressionWasUndone) {
-  const Game game = play(project_with(30, jumping({{10, 2}, {20, 0.5}})), 1);
+  const Game game = play(project_with(30, jumping({{10, 2}, {20, 0.5}})), 2);
   EXPECT_EQ(game.verdict.kind, Kind::NoChange);
   EXPECT_EQ(game.builds, 2);
+}
+
+TEST(BisectEngine, IsNotMisledByARegressionThatWasUndone) {
+  const Truth truth = jumping({{10, 2}, {20, 0.5}, {27, 1.1}});
+  EXPECT_THAT(blamed(play(project_with(30, truth), 1).verdict), ElementsAre(10, 20, 27));
+}
+
+// Half the runs read 8% higher, so that either mode could pass for the usual one.
+TEST(BisectEngine, DoesNotTakeASecondModeForAStep) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    std::mt19937_64 random(seed);
+    const Truth truth = [&](Position at) {
+      return jumping({{44, 1.05}, {0, random() % 2 ? 1.08 : 1}})(at);
+    };
+    SimulatedProject project = project_with(51, truth);
+    project.threshold = 0.02;
+    EXPECT_THAT(blamed(play(project, seed).verdict), ElementsAre(44)) << seed;
+  }
 }
 
 TEST(BisectEngine, NamesEveryCandidateThatDoesNotBuild) {
