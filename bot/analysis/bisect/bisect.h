@@ -87,7 +87,7 @@ struct Change {
   std::optional<double> after;
   // Missing for a failure, or where `before` is zero. For a timeout, the least that it proves.
   std::optional<double> fraction;
-  std::optional<double> low;  // The 95% interval of `fraction`. A timeout has no `high`.
+  std::optional<double> low;  // The 99% interval of `fraction`. A timeout has no `high`.
   std::optional<double> high;
 };
 constexpr auto names_of(Change::Kind) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "bot/analysis/bisect/matrix.h"
 
@@ -23,6 +24,10 @@ constexpr double kLeastWeight = 1e-4;
 constexpr double kPriorRuns = 4;
 constexpr double kPriorDisturbed = 0.5;
 constexpr double kPriorSpread = 0.4;
+// Likewise, so many disturbed runs after which the next was no likelier to be so.
+constexpr double kPriorFollowed = 2;
+// A state that lasts longer than some twenty runs is the machine's drift.
+constexpr double kMostPersistence = 0.95;
 
 double normal_density(double distance, double deviation) {
   constexpr double kPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
@@ -31,59 +36,136 @@ double normal_density(double distance, double deviation) {
   return variances > kFarOut ? 0 : kPeak / deviation * std::exp(-variances / 2);
 }
 
+// Updates the chance that a run is disturbed by what it read, and returns that reading's density.
+double observe(const Likelihood& run, double& disturbed) {
+  const double density = (1 - disturbed) * run.calm + disturbed * run.disturbed + run.wild;
+  disturbed *= (run.disturbed + run.wild) / density;
+  return density;
+}
+
 }  // namespace
 
-Disturbance Disturbance::guess(double deviation, double side) {
-  return {kFirstDeviation * deviation, kFirstRate, std::copysign(kFirstShift * deviation, side),
-          deviation};
+Disturbance::Disturbance(const Samples& samples, double deviation, double side)
+    : samples_(&samples),
+      deviation_(kFirstDeviation * deviation),
+      rate_(kFirstRate),
+      shift_(std::copysign(kFirstShift * deviation, side)),
+      spread_(deviation),
+      kept_(samples.runs.size()) {}
+
+void Disturbance::set_persistence(double persistence) {
+  persistence_ = std::clamp(persistence, 0.0, kMostPersistence);
+  for (std::size_t run = 1; run < kept_.size(); ++run) {
+    const double pause = samples_->runs[run].moment.time - samples_->runs[run - 1].moment.time;
+    kept_[run] = pause == 1 ? persistence_ : std::pow(persistence_, pause);
+  }
 }
 
-Judgement Disturbance::judge(double residual) const {
+// That `run` is disturbed, given the chance that the previous one was.
+double Disturbance::chance_before(std::size_t run, double previous) const {
+  return rate_ + kept_[run] * (previous - rate_);
+}
+
+std::vector<Likelihood> Disturbance::likelihoods(std::span<const double> residuals,
+                                                 double added) const {
   const double width = kWildWidth * deviation_ + std::abs(shift_);
-  const double wild = kWildRate * std::numbers::inv_pi * width / (square(width) + square(residual));
-  const double calm = (1 - rate_) * normal_density(residual, deviation_);
-  const double disturbed = rate_ * normal_density(residual - shift_, spread_);
-
-  Judgement result{.density = calm + disturbed + wild};
-  result.calm = calm / result.density;
-  result.disturbed = disturbed / result.density;
-  const double narrowness = square(deviation_ / spread_);
-  result.weight = result.calm + result.disturbed * narrowness + kLeastWeight;
-  result.correction = result.disturbed * narrowness * shift_ / result.weight;
-  const double pull = residual - narrowness * (residual - shift_);
-  result.lost = result.calm * result.disturbed * square(pull / deviation_);
-  return result;
+  std::vector<Likelihood> all(residuals.size());
+  std::ranges::transform(residuals, all.begin(), [&](double residual) {
+    residual += added;
+    return Likelihood{
+        normal_density(residual, deviation_), normal_density(residual - shift_, spread_),
+        kWildRate * std::numbers::inv_pi * width / (square(width) + square(residual))};
+  });
+  return all;
 }
 
-Disturbance Disturbance::refitted(std::span<const double> residuals,
-                                  std::span<const Judgement> judgements, double drift_cost,
-                                  double builds, double least_deviation) const {
-  double calm = 0;
-  double weight = 0;
-  double disturbed = 0;
+double Disturbance::log_chance(std::span<const Likelihood> runs) const {
+  constexpr double kFarFromOverflow = 1e100;
+  double sum = 0;
+  double product = 1;
+  double disturbed = rate_;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    disturbed = chance_before(run, disturbed);
+    product *= observe(runs[run], disturbed);
+    if (product > kFarFromOverflow || product < 1 / kFarFromOverflow) {
+      sum += std::log(std::exchange(product, 1));
+    }
+  }
+  return sum + std::log(product);
+}
+
+double Disturbance::weight_of(const Likelihood& run) const {
+  const double calm = (1 - rate_) * run.calm;
+  const double disturbed = rate_ * run.disturbed;
+  return (calm + disturbed * square(deviation_ / spread_)) / (calm + disturbed + run.wild) +
+         kLeastWeight;
+}
+
+// The forward-backward algorithm.
+std::vector<Judgement> Disturbance::judge(std::span<const double> residuals) const {
+  const std::vector<Likelihood> runs = likelihoods(residuals);
+  std::vector<double> so_far(runs.size());
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    so_far[run] = chance_before(run, run > 0 ? so_far[run - 1] : rate_);
+    observe(runs[run], so_far[run]);
+  }
+  const double narrowness = square(deviation_ / spread_);
+  std::vector<Judgement> judgements(runs.size());
+  double state = so_far.back();
+  for (std::size_t run = runs.size(); run-- > 0;) {
+    Judgement& result = judgements[run];
+    if (run + 1 < runs.size()) {
+      const double stays = chance_before(run + 1, 1);
+      const double expected = chance_before(run + 1, so_far[run]);
+      result.lasted = so_far[run] * stays * state / expected;
+      state = result.lasted + so_far[run] * (1 - stays) * (1 - state) / (1 - expected);
+    }
+    result.calm = std::max(0.0, 1 - state) * runs[run].calm / (runs[run].calm + runs[run].wild);
+    result.disturbed = state * runs[run].disturbed / (runs[run].disturbed + runs[run].wild);
+    result.weight = result.calm + result.disturbed * narrowness + kLeastWeight;
+    result.correction = result.disturbed * narrowness * shift_ / result.weight;
+    const double pull = residuals[run] - narrowness * (residuals[run] - shift_);
+    result.lost = result.calm * result.disturbed * square(pull / deviation_);
+  }
+  return judgements;
+}
+
+void Disturbance::refit(std::span<const double> residuals, std::span<const Judgement> judgements,
+                        double drift_cost) {
+  Judgement total;
   double calm_squares = 0;
   double sum = 0;  // This and the next are of disturbed runs, about the old shift.
   double squares = 0;
+  double followed = 0;  // Disturbed runs that another came straight after.
   for (std::size_t run = 0; run < residuals.size(); ++run) {
     const Judgement& judgement = judgements[run];
-    calm += judgement.calm;
-    weight += judgement.weight;
-    disturbed += judgement.disturbed;
+    total.calm += judgement.calm;
+    total.weight += judgement.weight;
+    total.disturbed += judgement.disturbed;
     calm_squares += judgement.calm * square(residuals[run]);
     sum += judgement.disturbed * (residuals[run] - shift_);
     squares += judgement.disturbed * square(residuals[run] - shift_);
+    if (run + 1 < residuals.size() &&
+        samples_->runs[run + 1].moment.job == samples_->runs[run].moment.job) {
+      followed += judgement.disturbed;
+      total.lasted += judgement.lasted;
+    }
   }
-  const double calm_share = calm / weight;
-  const double freedom = std::max(1.0, calm - builds * calm_share);
-  const double variance = (calm_squares + drift_cost * calm_share) / freedom;
-  const double deviation = std::sqrt(std::max(variance, square(least_deviation)));
+  const double calm_share = total.calm / total.weight;
+  const double fitted = static_cast<double>(samples_->builds.size()) * calm_share;
+  const double variance =
+      (calm_squares + drift_cost * calm_share) / std::max(1.0, total.calm - fitted);
+  deviation_ = std::sqrt(std::max(variance, square(samples_->least_noise)));
+  rate_ =
+      (total.disturbed + kPriorDisturbed) / (static_cast<double>(residuals.size()) + kPriorRuns);
 
-  const double move = sum / (disturbed + kLeastWeight);
-  const double shift = shift_ + move;
-  const double spread_squares = std::max(0.0, squares - move * sum) + square(kPriorSpread * shift);
-  return {deviation,
-          (disturbed + kPriorDisturbed) / (static_cast<double>(residuals.size()) + kPriorRuns),
-          shift, std::max(deviation, std::sqrt(spread_squares / (disturbed + 1)))};
+  const double move = sum / (total.disturbed + kLeastWeight);
+  shift_ += move;
+  const double spread_squares = std::max(0.0, squares - move * sum) + square(kPriorSpread * shift_);
+  spread_ = std::max(deviation_, std::sqrt(spread_squares / (total.disturbed + 1)));
+
+  const double stays = (total.lasted + kPriorFollowed * rate_) / (followed + kPriorFollowed);
+  set_persistence((stays - rate_) / (1 - rate_));
 }
 
 }  // namespace perfsheriff::bisection

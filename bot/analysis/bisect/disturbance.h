@@ -1,45 +1,64 @@
 // Noise as a mixture: most runs are calm, some are disturbed by a shift with a spread of its own,
 // and a very few are wild and say nothing. The shift has either sign, since a disturbance raises
-// a time and lowers a throughput.
+// a time and lowers a throughput. It may last for several runs, as a neighbour's burst of work
+// does, so calm and disturbed are the two states of a hidden Markov chain.
 #pragma once
 
 #include <span>
+#include <vector>
+
+#include "bot/analysis/bisect/samples.h"
 
 namespace perfsheriff::bisection {
 
-// What the mixture makes of one run's distance from its build's level.
-struct Judgement {
-  double density = 0;
-  double calm = 0;  // The chances that the run was so.
+// The density of a run's distance from its build's level, were the run of each kind.
+struct Likelihood {
+  double calm = 0;
   double disturbed = 0;
+  double wild = 0;
+};
+
+// What the mixture makes of one run.
+struct Judgement {
+  double calm = 0;  // The chances that it was so.
+  double disturbed = 0;
+  double lasted = 0;      // The chance that it and the next run were both disturbed.
   double weight = 0;      // Against a calm run's.
-  double correction = 0;  // To be taken off the run's level.
+  double correction = 0;  // To be taken off its level.
   double lost = 0;        // The part of `weight` that doubt about its kind takes away again.
 };
 
 class Disturbance {
  public:
   // A first guess, from the deviation of a plain fit. Its shift has the sign of `side`.
-  static Disturbance guess(double deviation, double side);
+  Disturbance(const Samples& samples, double deviation, double side);
 
-  Judgement judge(double residual) const;
+  // The spans have an item for each run.
+  std::vector<Likelihood> likelihoods(std::span<const double> residuals, double added = 0) const;
+  double log_chance(std::span<const Likelihood> runs) const;
+  std::vector<Judgement> judge(std::span<const double> residuals) const;
   // One step of expectation-maximisation. `drift_cost` is the sum of squares that the machine's
-  // walk has taken up, and `builds` the number of levels that were fitted.
-  Disturbance refitted(std::span<const double> residuals, std::span<const Judgement> judgements,
-                       double drift_cost, double builds, double least_deviation) const;
+  // walk has taken up.
+  void refit(std::span<const double> residuals, std::span<const Judgement> judgements,
+             double drift_cost);
 
+  double weight_of(const Likelihood& run) const;
   double deviation() const { return deviation_; }
   double shift() const { return shift_; }
   double mean() const { return rate_ * shift_; }
+  double persistence() const { return persistence_; }
 
  private:
-  Disturbance(double deviation, double rate, double shift, double spread)
-      : deviation_(deviation), rate_(rate), shift_(shift), spread_(spread) {}
+  double chance_before(std::size_t run, double previous) const;
+  void set_persistence(double persistence);
 
+  const Samples* samples_;
   double deviation_;  // Of calm runs.
   double rate_;
   double shift_;
   double spread_;
+  double persistence_ = 0;    // The chance that a run's state is simply that of the run before.
+  std::vector<double> kept_;  // The same for each run, after whatever pause came before it.
 };
 
 }  // namespace perfsheriff::bisection

@@ -9,6 +9,7 @@ namespace perfsheriff::bisection {
 namespace {
 
 constexpr double kInterval95 = 1.96;
+constexpr double kInterval99 = 2.576;
 // Fresh rounds confirm a step when, taken alone and only as differences within rounds, they show
 // it at about the one-sided 1% level, and at no less than half its size.
 constexpr int kLeastFreshRounds = 3;
@@ -20,6 +21,11 @@ constexpr double kTellingDeviations = 4;
 constexpr double kSurelySteady = 0.7;
 // Ends that may be this many thresholds apart have not been shown to agree.
 constexpr double kUnclearReach = 2;
+
+// The least that the size may be.
+double surely(Estimate size) {
+  return std::abs(size.mean) - kInterval95 * std::sqrt(size.variance);
+}
 
 }  // namespace
 
@@ -47,7 +53,7 @@ Change Levels::change_from(std::size_t build, Estimate size) const {
     const double fraction = (samples_.scale.to_value(level + step) - before) / std::abs(before);
     return std::isfinite(fraction) ? std::optional(fraction) : std::nullopt;
   };
-  const double margin = samples_.exact ? 0 : kInterval95 * std::sqrt(size.variance);
+  const double margin = samples_.exact ? 0 : kInterval99 * std::sqrt(size.variance);
   return {.metric = metric_,
           .before = before,
           .after = samples_.scale.to_value(level + size.mean),
@@ -90,6 +96,7 @@ Gap Levels::gap_at(std::size_t index, const StepBelief& belief) const {
   Gap gap{.range = {good.position, bad.position},
           .guilt = std::min(belief.past_threshold, belief.past_half),
           .certainty = std::min(belief.past_half, 1.0),
+          .span = surely(belief.measured) / samples_.threshold_for(belief.measured.mean),
           .noise_variance = belief.noise_variance,
           .lasting_variance = belief.background_variance,
           .runs_to_tell = fits_.front().variance * square(kTellingDeviations / size)};
@@ -110,8 +117,8 @@ std::optional<Change> Levels::remainder(const Track& track) const {
     rest.mean -= steps_.gaps[index].size.mean;
     rest.variance += steps_.gaps[index].size.variance;
   }
-  const double surely = std::abs(rest.mean) - kInterval95 * std::sqrt(rest.variance);
-  if (!passes(rest.mean) || surely < samples_.threshold_for(rest.mean) / 2) return std::nullopt;
+  if (!passes(rest.mean) || surely(rest) < samples_.threshold_for(rest.mean) / 2)
+    return std::nullopt;
   return change_from(0, rest);
 }
 

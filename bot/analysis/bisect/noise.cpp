@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "bot/analysis/bisect/disturbance.h"
 
@@ -26,7 +28,13 @@ constexpr std::size_t kMostFits = 4;
 constexpr double kMixtureParameters = 3;
 constexpr double kMixturePenalty = 1.5;
 constexpr double kMixturePenaltyPerLogRun = 0.7;
+// Steps of expectation-maximisation: from a plain fit, from another mixture, and of either, how
+// many follow the one in which builds may change mode.
 constexpr int kMixtureSteps = 7;
+constexpr int kFurtherSteps = 4;
+constexpr int kStepsAfterFlukes = 3;
+// With disturbances that persist like this, a whole job can fall into one.
+constexpr double kLastingDisturbance = 0.3;
 // A variance estimated on f degrees of freedom is widened by 1 + this / f, which gives a normal
 // about the 99% point of Student's t.
 constexpr double kWidening = 3.5;
@@ -49,23 +57,23 @@ double count(const auto& items) { return static_cast<double>(items.size()); }
 // One account in the making: the runs as weighed, and the least-squares answer to them.
 class Fitting {
  public:
-  Fitting(const Samples& samples, const DriftRate& drift) : samples_(samples), drift_(drift) {
+  Fitting(const Samples& samples, const DriftRate& drift) : samples_(&samples), drift_(drift) {
     runs_.reserve(samples.runs.size());
     for (const Sample& run : samples.runs) runs_.push_back({run.level, 1});
     solve();
   }
 
-  double freedom() const { return count(samples_.runs) - count(samples_.builds); }
+  double freedom() const { return count(samples_->runs) - count(samples_->builds); }
 
   NoiseFit plain() const {
     const double variance = plain_variance();
     const double misfit = dot(residuals_, residuals_) / variance +
                           count(runs_) * std::log(2 * std::numbers::pi * variance);
     NoiseFit fit = finish(-misfit / 2, variance, freedom(), 1);
-    if (samples_.exact) return fit;
-    for (std::size_t build = 0; build < samples_.builds.size(); ++build) {
+    if (samples_->exact) return fit;
+    for (std::size_t build = 0; build < samples_->builds.size(); ++build) {
       const double log_odds =
-          (samples_.builds[build].runs - 1) * std::log(kUnseenRepeats) - std::log(freedom() + 2);
+          (samples_->builds[build].runs - 1) * std::log(kUnseenRepeats) - std::log(freedom() + 2);
       if (log_odds < kLeastFlukeLogOdds) continue;
       fit.flukes.push_back(
           {build, log_odds, 0, square(kUnseenShift) + square(kUnseenDeviations) * variance});
@@ -79,85 +87,95 @@ class Fitting {
     return sum;
   }
 
-  // Uses the fitting up.
-  NoiseFit disturbed(double side) && {
-    Disturbance noise = Disturbance::guess(std::sqrt(plain_variance()), side);
-    for (double& residual : residuals_) residual += noise.mean();
-    for (int step = 0; step < kMixtureSteps; ++step) {
-      judge(noise);
-      if (step == kMixtureSteps / 2 && take_likelier_readings(noise)) judge(noise);
-      solve();
-      noise = noise.refitted(residuals_, judgements_, drift_cost_, count(samples_.builds),
-                             samples_.least_noise);
-    }
-    judge(noise);
-    double log_likelihood = -kMixturePenalty - kMixturePenaltyPerLogRun * std::log(count(runs_));
-    double weight = 0;
-    double lost = 0;
-    for (const Judgement& judgement : judgements_) {
-      log_likelihood += std::log(judgement.density);
-      weight += judgement.weight;
-      lost += judgement.lost;
-    }
-    NoiseFit fit = finish(log_likelihood, square(noise.deviation()), freedom() - kMixtureParameters,
-                          1 - std::min(lost / weight, kMostLost));
-    fit.flukes = other_readings(noise);
-    return fit;
+  // Begins a mixture from the plain fit.
+  NoiseFit disturbed(double side) {
+    noise_.emplace(*samples_, std::sqrt(plain_variance()), side);
+    for (double& residual : residuals_) residual += noise_->mean();
+    return refined(kMixtureSteps);
+  }
+
+  // Goes on with the mixture that has been fitted, at another rate of drift.
+  NoiseFit drifting(const DriftRate& drift) {
+    drift_ = drift;
+    return refined(kFurtherSteps);
   }
 
  private:
+  NoiseFit refined(int steps) {
+    for (int left = steps; left > 0; --left) {
+      judge();
+      if (left == kStepsAfterFlukes && take_likelier_readings()) judge();
+      solve();
+      noise_->refit(residuals_, judgements_, drift_cost_);
+    }
+    judge();
+    double weight = 0;
+    double lost = 0;
+    for (const Judgement& judgement : judgements_) {
+      weight += judgement.weight;
+      lost += judgement.lost;
+    }
+    const double penalty = kMixturePenalty + kMixturePenaltyPerLogRun * std::log(count(runs_));
+    NoiseFit fit = finish(noise_->log_chance(noise_->likelihoods(residuals_)) - penalty,
+                          square(noise_->deviation()), freedom() - kMixtureParameters,
+                          1 - std::min(lost / weight, kMostLost));
+    fit.flukes = other_readings();
+    fit.disturbed_upwards = noise_->shift() > 0;
+    fit.steady = fit.steady && noise_->persistence() < kLastingDisturbance;
+    return fit;
+  }
+
   void solve() {
-    separation_ = separate(samples_, runs_, drift_.variance);
+    separation_ = separate(*samples_, runs_, drift_.variance);
     residuals_.resize(runs_.size());
     drift_cost_ = 0;
     for (std::size_t run = 0; run < runs_.size(); ++run) {
-      const double expected = separation_.levels[samples_.runs[run].index] + separation_.speed[run];
-      residuals_[run] = samples_.runs[run].level - expected;
+      const double expected =
+          separation_.levels[samples_->runs[run].index] + separation_.speed[run];
+      residuals_[run] = samples_->runs[run].level - expected;
       drift_cost_ += runs_[run].weight * (runs_[run].level - expected) * separation_.speed[run];
     }
     drift_cost_ = std::max(drift_cost_, 0.0);
   }
 
-  void judge(const Disturbance& noise) {
-    judgements_.resize(runs_.size());
+  void judge() {
+    judgements_ = noise_->judge(residuals_);
     for (std::size_t run = 0; run < runs_.size(); ++run) {
-      const Judgement& judgement = judgements_[run] = noise.judge(residuals_[run]);
-      runs_[run] = {samples_.runs[run].level - judgement.correction, judgement.weight};
+      runs_[run] = {samples_->runs[run].level - judgements_[run].correction,
+                    judgements_[run].weight};
     }
   }
 
   double plain_variance() const {
     if (freedom() < 1) return square(kUnseenShift);
     const double squares = dot(residuals_, residuals_) + drift_cost_;
-    return std::max(squares / freedom(), square(samples_.least_noise));
+    return std::max(squares / freedom(), square(samples_->least_noise));
   }
 
   // For each build, the odds that its level is one shift away from where it was fitted.
-  std::vector<Fluke> other_readings(const Disturbance& noise) const {
+  std::vector<Fluke> other_readings() const {
     std::vector<Fluke> flukes;
-    if (std::abs(noise.shift()) < kDistinctShift * noise.deviation()) return flukes;
-    struct Tally {
-      double log_odds = 0;
-      double weight = 0;
-      double other_weight = 0;
-    };
-    for (const double shift : {noise.shift(), -noise.shift()}) {
-      std::vector<Tally> tallies(samples_.builds.size());
-      for (std::size_t run = 0; run < runs_.size(); ++run) {
-        Tally& tally = tallies[samples_.runs[run].index];
-        if (tally.log_odds < 2 * kLeastFlukeLogOdds) continue;
-        const Judgement other = noise.judge(residuals_[run] + shift);
-        tally.log_odds += std::log(other.density / judgements_[run].density);
-        tally.weight += judgements_[run].weight;
-        tally.other_weight += other.weight;
-      }
-      for (std::size_t build = 0; build < tallies.size(); ++build) {
-        const Tally& tally = tallies[build];
-        const double widening = std::min(tally.weight / tally.other_weight,
-                                         square(shift / noise.deviation()) * tally.weight);
-        const double log_odds = tally.log_odds + std::log(widening) / 2;
+    if (std::abs(noise_->shift()) < kDistinctShift * noise_->deviation()) return flukes;
+    const std::vector<Likelihood> fitted = noise_->likelihoods(residuals_);
+    const double fitted_chance = noise_->log_chance(fitted);
+    for (const double shift : {noise_->shift(), -noise_->shift()}) {
+      const std::vector<Likelihood> shifted = noise_->likelihoods(residuals_, shift);
+      for (std::size_t build = 0; build < samples_->builds.size(); ++build) {
+        std::vector<Likelihood> other = fitted;
+        double weight = 0;
+        double other_weight = 0;
+        for (std::size_t run = 0; run < runs_.size(); ++run) {
+          if (samples_->runs[run].index != build) continue;
+          other[run] = shifted[run];
+          weight += runs_[run].weight;
+          other_weight += noise_->weight_of(other[run]);
+        }
+        // Runs taken for disturbed ones fix the level more loosely, so more levels fit them.
+        const double widening =
+            std::min(weight / other_weight, square(shift / noise_->deviation()) * weight);
+        const double log_odds = noise_->log_chance(other) - fitted_chance + std::log(widening) / 2;
         if (log_odds < kLeastFlukeLogOdds) continue;
-        const double variance = square(noise.deviation()) * (widening - 1) / tally.weight;
+        const double variance = square(noise_->deviation()) * (widening - 1) / weight;
         flukes.push_back(
             {build, log_odds, shift, std::max(variance, square(kShiftUncertainty * shift))});
       }
@@ -166,13 +184,13 @@ class Fitting {
   }
 
   // Expectation-maximisation never crosses from one mode to the other by itself.
-  bool take_likelier_readings(const Disturbance& noise) {
+  bool take_likelier_readings() {
     bool moved = false;
-    for (const Fluke& fluke : other_readings(noise)) {
+    for (const Fluke& fluke : other_readings()) {
       if (fluke.log_odds <= 0) continue;
       moved = true;
       for (std::size_t run = 0; run < runs_.size(); ++run) {
-        if (samples_.runs[run].index == fluke.build) residuals_[run] += fluke.shift;
+        if (samples_->runs[run].index == fluke.build) residuals_[run] += fluke.shift;
       }
     }
     return moved;
@@ -180,16 +198,16 @@ class Fitting {
 
   // A commit can make a benchmark noisier, and the pooled variance would then flatter its builds.
   void widen_noisy_builds(NoiseFit& fit) const {
-    std::vector<double> squares(samples_.builds.size());
-    std::vector<double> weights(samples_.builds.size());
+    std::vector<double> squares(samples_->builds.size());
+    std::vector<double> weights(samples_->builds.size());
     for (std::size_t run = 0; run < runs_.size(); ++run) {
-      const double residual = residuals_[run] + runs_[run].level - samples_.runs[run].level;
-      squares[samples_.runs[run].index] += runs_[run].weight * square(residual);
-      weights[samples_.runs[run].index] += runs_[run].weight;
+      const double residual = residuals_[run] + runs_[run].level - samples_->runs[run].level;
+      squares[samples_->runs[run].index] += runs_[run].weight * square(residual);
+      weights[samples_->runs[run].index] += runs_[run].weight;
     }
     for (std::size_t build = 0; build < squares.size(); ++build) {
       const double own = (kPooledRuns * fit.variance + squares[build]) /
-                         (kPooledRuns + samples_.builds[build].runs - 1);
+                         (kPooledRuns + samples_->builds[build].runs - 1);
       fit.covariance(build, build) += std::max(0.0, own - fit.variance) / weights[build];
     }
   }
@@ -214,32 +232,63 @@ class Fitting {
     return fit;
   }
 
-  const Samples& samples_;
+  const Samples* samples_;
   DriftRate drift_;
   std::vector<Weighted> runs_;
+  std::optional<Disturbance> noise_;
   std::vector<Judgement> judgements_;
   Separation separation_;
   std::vector<double> residuals_;  // Of the runs as they were measured.
   double drift_cost_ = 0;
 };
 
+// Adds to `fits`, whose last is the plain one at this rate of drift, and returns the best evidence.
+// A mixture has many local optima, so where one looks promising it is sought from more starts: from
+// the other side, as the skew does not tell which of two like modes is the calm one, and from
+// `mixture`, as a plain fit with much drift takes a burst for a change of speed.
+double add_mixtures(const Fitting& plain, const DriftRate& drift, std::optional<Fitting>& mixture,
+                    std::vector<NoiseFit>& fits) {
+  std::optional<Fitting> previous = std::exchange(mixture, std::nullopt);
+  double best = fits.back().log_evidence;
+  const auto first = std::ssize(fits);
+  const auto add = [&](NoiseFit fit, Fitting& fitting) {
+    if (fit.log_evidence > best) {
+      best = fit.log_evidence;
+      mixture = std::move(fitting);
+    }
+    // Starts that end at the same optimum must not count twice.
+    const auto twin = std::find_if(fits.begin() + first, fits.end(), [&](const NoiseFit& other) {
+      return other.disturbed_upwards == fit.disturbed_upwards;
+    });
+    if (twin == fits.end()) {
+      fits.push_back(std::move(fit));
+    } else if (fit.log_evidence > twin->log_evidence) {
+      *twin = std::move(fit);
+    }
+  };
+  Fitting fresh = plain;
+  add(fresh.disturbed(plain.skew()), fresh);
+  if (previous) {
+    add(previous->drifting(drift), *previous);
+  } else if (mixture) {
+    Fitting mirrored = plain;
+    add(mirrored.disturbed(-plain.skew()), mirrored);
+  }
+  return best;
+}
+
 }  // namespace
 
 std::vector<NoiseFit> fit_noise(const Samples& samples) {
   if (samples.exact) return {Fitting(samples, kDriftRates.front()).plain()};
   std::vector<NoiseFit> fits;
+  std::optional<Fitting> mixture;  // The best at the previous rate, if it beat plain noise.
   double best = -std::numeric_limits<double>::infinity();
   for (const DriftRate& drift : kDriftRates) {
-    Fitting fitting(samples, drift);
-    double evidence = fits.emplace_back(fitting.plain()).log_evidence;
-    if (fitting.freedom() > kMixtureParameters + 1) {
-      const double skew = fitting.skew();
-      const double mixed = fits.emplace_back(Fitting(fitting).disturbed(skew)).log_evidence;
-      // Between two modes of like size, the skew does not tell which is the calm one.
-      if (mixed > std::max(evidence, best - kHopeless)) {
-        evidence =
-            std::max(mixed, fits.emplace_back(std::move(fitting).disturbed(-skew)).log_evidence);
-      }
+    const Fitting plain(samples, drift);
+    double evidence = fits.emplace_back(plain.plain()).log_evidence;
+    if (plain.freedom() > kMixtureParameters + 1) {
+      evidence = add_mixtures(plain, drift, mixture, fits);
     }
     if (evidence < best - kHopeless) break;  // More drift would fit worse still.
     best = std::max(best, evidence);

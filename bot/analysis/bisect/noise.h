@@ -22,7 +22,8 @@ struct Fluke {
 
 struct NoiseFit {
   double log_evidence = 0;
-  bool steady = true;
+  bool steady = true;  // Neither drift nor bursts, so runs of different jobs can be compared.
+  bool disturbed_upwards = false;
   double variance = 0;  // Of an undisturbed run, widened for what is not yet known of it.
   std::vector<double> levels;
   Matrix covariance;

@@ -43,6 +43,9 @@ constexpr double kTrivialShare = 0.2;
 // A gap is worth a build at this guilt, if its track as a whole has this much.
 constexpr double kWorthABuild = 0.1;
 constexpr double kWorthASearch = 0.2;
+// With this much, it is still split once nothing better is left, if its ends differ enough.
+constexpr double kWorthASplit = 0.002;
+constexpr double kSplitGain = 0.05;
 // Neighbouring gaps whose guilts add up to one, give or take this, are rivals for one change.
 constexpr double kRivalry = 0.12;
 // Where no build is kept, a job splits its gap in four, since the ends are built again anyway.
@@ -70,6 +73,7 @@ class Proposer {
   void propose(double overlooked) {
     // With many metrics each is less suspect to begin with, and must not be cleared by that alone.
     overlooked /= std::sqrt(static_cast<double>(search_.thresholds.size()));
+    for (std::size_t gap = 0; gap < track_.gaps.size(); ++gap) propose_split(gap);
     const bool accusing = std::ranges::any_of(track_.gaps, &Gap::accused);
     if (!accusing && track_.open_guilt() < overlooked) return;
     trivial_ = kTrivialShare * (accusing ? 1 - search_.confidence : overlooked);
@@ -148,6 +152,14 @@ class Proposer {
         std::max<double>(kFreshRounds - gap.fresh_rounds, kGrowth * gap.fresh_rounds);
     auction_.offer({{gap.range.good, gap.range.bad}, rounds_for(search_, wanted)},
                    gap.certainty * kCheckGain);
+  }
+
+  // A few culprits in a row look like a creep, until a build between them shows a flat stretch.
+  void propose_split(std::size_t index) {
+    const Gap* gap = suspect(index);
+    if (gap == nullptr || gap->closed || gap->span <= 1 || gap->guilt < kWorthASplit) return;
+    if (!has_builds_to_spare()) return;
+    offer_build(index, 0.5, kSplitGain * (1 - 1 / gap->span), gap->runs_to_tell);
   }
 
   void propose_build(std::size_t index) {

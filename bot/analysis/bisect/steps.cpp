@@ -27,10 +27,16 @@ double chance_beyond(double size, double deviation, double bound) {
   return (std::erfc((bound - size) / unit) + std::erfc((bound + size) / unit)) / 2;
 }
 
-// The covariance of two differences between builds' levels: to[a] - from[a], and to[b] - from[b].
+// The covariance of two differences of levels. These ranges count builds, not commits.
 double covariance_of(const Matrix& levels, Range a, Range b) {
   return levels(a.bad, b.bad) - levels(a.bad, b.good) - levels(a.good, b.bad) +
          levels(a.good, b.good);
+}
+
+Estimate difference_across(const Account& account, Range builds) {
+  const NoiseFit& fit = *account.fit;
+  return {fit.levels[builds.bad] - fit.levels[builds.good],
+          covariance_of(fit.covariance, builds, builds) + account.background.variance_across(0)};
 }
 
 Differences differences_of(const NoiseFit& fit) {
@@ -92,6 +98,7 @@ Steps average(const Samples& samples, const std::vector<Account>& accounts,
   }
   Steps steps{.gaps = std::vector<StepBelief>(gaps)};
   std::vector<Blend> sizes(gaps);
+  std::vector<Blend> measured(gaps);
   Blend overall;
   for (const Account& account : accounts) {
     double weight = 0;
@@ -107,17 +114,19 @@ Steps average(const Samples& samples, const std::vector<Account>& accounts,
     }
     const NoiseFit& fit = *account.fit;
     for (std::size_t gap = 0; gap < gaps; ++gap) {
+      measured[gap].add(weight, difference_across(account, {gap, gap + 1}));
       steps.gaps[gap].noise_variance +=
           weight * covariance_of(fit.covariance, {gap, gap + 1}, {gap, gap + 1});
       steps.gaps[gap].background_variance +=
           weight * account.background.variance_across(shares[gap]);
     }
-    overall.add(weight, {fit.levels.back() - fit.levels.front(),
-                         covariance_of(fit.covariance, {0, gaps}, {0, gaps}) +
-                             account.background.variance_across(0)});
+    overall.add(weight, difference_across(account, {0, gaps}));
     if (fit.steady) steps.steady += weight;
   }
-  for (std::size_t gap = 0; gap < gaps; ++gap) steps.gaps[gap].size = sizes[gap].estimate();
+  for (std::size_t gap = 0; gap < gaps; ++gap) {
+    steps.gaps[gap].size = sizes[gap].estimate();
+    steps.gaps[gap].measured = measured[gap].estimate();
+  }
   steps.overall = overall.estimate();
   return steps;
 }

@@ -15,10 +15,11 @@ struct Estimate {
 
 // What is believed of one gap between neighbouring builds.
 struct StepBelief {
-  double past_threshold = 0;       // The chance of a step there that passes the threshold,
-  double past_half = 0;            // and of one that passes half of it.
-  Estimate size;                   // If there is a step.
-  double noise_variance = 0;       // Of the measured difference; more runs shrink it.
+  double past_threshold = 0;  // The chance of a step there that passes the threshold,
+  double past_half = 0;       // and of one that passes half of it.
+  Estimate size;              // If there is a step.
+  Estimate measured;          // The plain difference across it, with the offsets in its variance.
+  double noise_variance = 0;  // Of the measured difference; more runs shrink it.
   double background_variance = 0;  // They do not shrink this.
 };
 

@@ -24,9 +24,10 @@ struct Gap {
 
   Range range;
   Role role = Role::Suspect;
-  bool closed = false;           // No commit inside it can be measured.
-  double guilt = 0;              // The chance that it holds a change that passes the threshold.
-  double certainty = 0;          // The chance that it holds one that passes half of it.
+  bool closed = false;   // No commit inside it can be measured.
+  double guilt = 0;      // The chance that it holds a change that passes the threshold.
+  double certainty = 0;  // The chance that it holds one that passes half of it.
+  double span = 0;  // In thresholds, how far its two ends surely differ, by a step or by a creep.
   std::optional<Change> change;  // If one that passes the threshold is likely.
   bool attributed = false;       // That change belongs to a culprit.
   bool hinted = false;           // Another metric had a part in those chances.
