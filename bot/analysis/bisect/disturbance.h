@@ -32,6 +32,8 @@ class Disturbance {
  public:
   // A first guess, from the deviation of a plain fit. Its shift has the sign of `side`.
   Disturbance(const Samples& samples, double deviation, double side);
+  // Makes the guess one of two equally sharp modes.
+  void narrow() { spread_ = deviation_; }
 
   // The spans have an item for each run.
   std::vector<Likelihood> likelihoods(std::span<const double> residuals, double added = 0) const;
@@ -45,7 +47,8 @@ class Disturbance {
   double weight_of(const Likelihood& run) const;
   double deviation() const { return deviation_; }
   double shift() const { return shift_; }
-  double mean() const { return rate_ * shift_; }
+  double spread() const { return spread_; }
+  double rate() const { return rate_; }
   double persistence() const { return persistence_; }
 
  private:

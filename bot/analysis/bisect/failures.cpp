@@ -49,6 +49,10 @@ double log_sum(double left, double right) {
 
 }  // namespace
 
+double Failures::Tally::log_chance(double rate) const {
+  return failures * std::log(rate) + values * std::log1p(-rate);
+}
+
 Failures::Failures(const Timeline& timeline, std::size_t metric)
     : timeline_(timeline), metric_(metric) {
   for (const Position position : timeline.positions) tallies_.push_back({position});
@@ -87,14 +91,11 @@ std::set<Position> Failures::unreadable() const {
 // The log chance of the runs of the first so many builds in `told`, were they all to fail at
 // `rate`.
 std::vector<double> Failures::log_chances(const std::vector<std::size_t>& told, double rate) const {
-  const auto log_chance = [](const Tally& tally, double of_failing) {
-    return tally.failures * std::log(of_failing) + tally.values * std::log1p(-of_failing);
-  };
   std::vector<double> sums{0};
   for (const std::size_t index : told) {
-    double chance = log_chance(tallies_[index], rate);
+    double chance = tallies_[index].log_chance(rate);
     if (index != told.front() && index != told.back()) {
-      chance = log_sum(chance, std::log(kPassingBreak) + log_chance(tallies_[index], kBrokenRate));
+      chance = log_sum(chance, std::log(kPassingBreak) + tallies_[index].log_chance(kBrokenRate));
     }
     sums.push_back(sums.back() + chance);
   }
@@ -114,8 +115,11 @@ std::vector<double> Failures::guilts(const std::vector<std::size_t>& told, doubl
     for (std::size_t cut = 1; cut < told.size(); ++cut) {
       const Range range{tallies_[told[cut - 1]].position, tallies_[told[cut]].position};
       const double share = static_cast<double>(range.candidates()) / commits;
-      const double breaks = sound[cut] + broken.back() - broken[cut];
-      const double mends = broken[cut] + sound.back() - sound[cut];
+      // The build beside the cut is truly sound: a passing break there would be another cut.
+      const double breaks = sound[cut - 1] + tallies_[told[cut - 1]].log_chance(regime.sound) +
+                            broken.back() - broken[cut];
+      const double mends = broken[cut] + tallies_[told[cut]].log_chance(regime.sound) +
+                           sound.back() - sound[cut + 1];
       const double weight = std::log(regime.prior * suspicion * share) + log_sum(breaks, mends);
       weights[cut - 1] = log_sum(weights[cut - 1], weight);
       total = log_sum(total, weight);

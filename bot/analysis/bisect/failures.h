@@ -31,6 +31,7 @@ class Failures {
     int timeouts = 0;
 
     int runs() const { return values + failures; }
+    double log_chance(double rate) const;  // Of these runs, if they fail at that rate.
   };
 
   std::vector<double> log_chances(const std::vector<std::size_t>& told, double rate) const;

@@ -90,7 +90,22 @@ class Fitting {
   // Begins a mixture from the plain fit.
   NoiseFit disturbed(double side) {
     noise_.emplace(*samples_, std::sqrt(plain_variance()), side);
-    for (double& residual : residuals_) residual += noise_->mean();
+    for (double& residual : residuals_) residual += noise_->rate() * noise_->shift();
+    return refined(kMixtureSteps);
+  }
+
+  // The same, but taking each build's calmest run for its level, however many lie beyond it.
+  NoiseFit disturbed_from_edge(double side) {
+    noise_.emplace(*samples_, std::sqrt(plain_variance()), side);
+    noise_->narrow();
+    std::vector<double> edges(samples_->builds.size());
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      double& edge = edges[samples_->runs[run].index];
+      if (side * residuals_[run] < side * edge) edge = residuals_[run];
+    }
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      residuals_[run] -= edges[samples_->runs[run].index];
+    }
     return refined(kMixtureSteps);
   }
 
@@ -152,10 +167,23 @@ class Fitting {
     return std::max(squares / freedom(), square(samples_->least_noise));
   }
 
+  // Disturbances that go either way have no second mode, but may still have hit all of a few runs.
+  std::vector<Fluke> scattered_readings() const {
+    std::vector<Fluke> flukes;
+    if (noise_->spread() < kDistinctShift * noise_->deviation()) return flukes;
+    for (std::size_t build = 0; build < samples_->builds.size(); ++build) {
+      const double log_odds = samples_->builds[build].runs * std::log(noise_->rate());
+      if (log_odds >= kLeastFlukeLogOdds)
+        flukes.push_back({build, log_odds, 0, square(noise_->spread())});
+    }
+    return flukes;
+  }
+
   // For each build, the odds that its level is one shift away from where it was fitted.
   std::vector<Fluke> other_readings() const {
     std::vector<Fluke> flukes;
-    if (std::abs(noise_->shift()) < kDistinctShift * noise_->deviation()) return flukes;
+    if (std::abs(noise_->shift()) < kDistinctShift * noise_->deviation())
+      return scattered_readings();
     const std::vector<Likelihood> fitted = noise_->likelihoods(residuals_);
     const double fitted_chance = noise_->log_chance(fitted);
     for (const double shift : {noise_->shift(), -noise_->shift()}) {
@@ -244,7 +272,7 @@ class Fitting {
 
 // Adds to `fits`, whose last is the plain one at this rate of drift, and returns the best evidence.
 // A mixture has many local optima, so where one looks promising it is sought from more starts: from
-// the other side, as the skew does not tell which of two like modes is the calm one, and from
+// either edge, as the skew does not tell which of two like modes is the calm one, and from
 // `mixture`, as a plain fit with much drift takes a burst for a change of speed.
 double add_mixtures(const Fitting& plain, const DriftRate& drift, std::optional<Fitting>& mixture,
                     std::vector<NoiseFit>& fits) {
@@ -268,11 +296,12 @@ double add_mixtures(const Fitting& plain, const DriftRate& drift, std::optional<
   };
   Fitting fresh = plain;
   add(fresh.disturbed(plain.skew()), fresh);
-  if (previous) {
-    add(previous->drifting(drift), *previous);
-  } else if (mixture) {
-    Fitting mirrored = plain;
-    add(mirrored.disturbed(-plain.skew()), mirrored);
+  if (previous) add(previous->drifting(drift), *previous);
+  if (mixture && !previous) {
+    for (const double side : {1.0, -1.0}) {
+      Fitting edged = plain;
+      add(edged.disturbed_from_edge(side), edged);
+    }
   }
   return best;
 }

@@ -149,6 +149,17 @@ TEST(BisectEngine, FindsWhereRunsStartOrStopFailing) {
   EXPECT_EQ(first_change(mends).kind, Change::Kind::StopsFailing);
 }
 
+TEST(BisectEngine, IsSureOfACleanBreakWhereverItLies) {
+  for (Position at = 1; at <= 6; ++at) {
+    for (const Truth& truth : {except(0, at - 1, kFailed), except(at, 6, kFailed)}) {
+      const Game game = play(project_with(6, truth), 1);
+      ASSERT_THAT(blamed(game.verdict), ElementsAre(at));
+      EXPECT_GT(game.verdict.culprits[0].confidence, 0.999);
+      EXPECT_LT(game.runs, 45);
+    }
+  }
+}
+
 TEST(BisectEngine, FindsWhereEveryOtherRunStartsFailing) {
   int runs = 0;
   const Truth truth = [&](Position at) {
