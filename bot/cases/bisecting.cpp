@@ -142,6 +142,7 @@ void share_out_culprits(const Step& step, Case& c) {
 }  // namespace
 
 void begin_bisecting(const Step& step, Case& c) {
+  if (join_verified_fix(step, c)) return;
   recall_noise(step, c);
   const std::vector<Target> targets = pending_targets(c);
   if (targets.empty()) {

@@ -34,12 +34,16 @@ bool shows_fix(const Case& c, std::span<const Comparison> rows);
 void close_as_fixed(const Step& step, Case& c, const Revision& revision,
                     std::vector<Comparison> rows);
 
-// Starts to verify each open or waived case whose series look mended at this nightly.
-void look_for_fixes(const Step& step, const Nightly& nightly, const std::string& testbed);
+// Starts to verify each open or waived case whose series look mended at the newest nightly.
+void look_for_fixes(const Step& step, const std::string& testbed);
+// Starts to verify it at the commit that an improvement of its series was bisected to.
+void verify_improvement(const Step& step, Case& c, const Case& improvement);
 // Takes the answer of the comparison, and then that of the search for the fixing commit.
 void go_on_verifying(const Step& step, Case& c, const Task& task);
-// Reopens the lately fixed case whose regression `returned` repeats, if any, and gives its id.
-std::optional<Id> reopen_if_it_returns(const Step& step, const Case& returned);
+
+// Each dismisses the case, and says so, if it is only news about an earlier one.
+bool join_verified_fix(const Step& step, Case& c);  // Before it is bisected.
+bool join_earlier_case(const Step& step, Case& c);  // Before it is filed.
 
 // The case's own signals that are changes for the worse.
 std::vector<Signal> own_regressions(const Case& c);

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "bot/cases/closing.h"
+#include "bot/cases/history.h"
 #include "bot/cases/life.h"
 #include "bot/report/closing.h"
 #include "bot/store/cases.h"
@@ -17,8 +19,8 @@
 namespace perfsheriff {
 namespace {
 
-// Later than this, a like slowdown of the same benchmark is another story, with its own issue.
-constexpr Duration kReturnsWithin = 30 * 24h;
+// Tonight, and the nights that a hint must stand out from.
+constexpr std::size_t kNightsSeen = 4;
 
 const Comparison* row_of(std::span<const Comparison> rows, const SeriesKey& key) {
   const auto row =
@@ -34,48 +36,74 @@ double harm_of(const Series& series, double from, double to) {
 bool is_mended(const Signal& signal, const Comparison* row) {
   if (row == nullptr || row->status_after != Status::Ok || !row->before || !row->after)
     return false;
-  if (row->verdict != Verdict::Unchanged && row->verdict != Verdict::Improved) return false;
   if (*row->before > 0 && *row->after <= 0) return false;  // A harness's way to say "broken".
+  // One that failed or vanished works again. If it is slower now, that is another case.
+  if (signal.kind == SignalKind::Failure || signal.kind == SignalKind::Vanished) return true;
+  if (row->verdict != Verdict::Unchanged && row->verdict != Verdict::Improved) return false;
   // A regression just past its threshold is not fixed by falling just short of it.
   if (!signal.rerun || !signal.rerun->change || !row->change) return true;
   return harm_of(signal.series, 0, *row->change) < std::abs(*signal.rerun->change) / 2;
 }
 
-// Near the old level; or, since the machine may have moved, better by half the regression tonight.
-bool looks_mended(const Signal& signal, const Point& last, const Point& tonight) {
-  if (!tonight.value) return false;
-  if (!signal.rerun || !signal.rerun->before || !signal.rerun->after) return true;
-  const double before = *signal.rerun->before;
-  const double half = std::abs(*signal.rerun->after - before) / 2;
-  if (before > 0 && *tonight.value <= 0) return false;
-  return harm_of(signal.series, before, *tonight.value) <
-             std::min(half, signal.threshold * std::abs(before)) ||
-         (last.value && harm_of(signal.series, *last.value, *tonight.value) < -half);
+// A check that found no fix keeps its rows, since they show the two levels on today's machine.
+bool is_being_verified(const Case& c) {
+  return c.fix && (c.fix->rows.empty() || shows_fix(c, c.fix->rows));
 }
 
-void verify_if_mended(const Step& step, Case& c, const Nightly& nightly) {
-  std::vector<Id> mended;
-  Id last_nightly = 0;
-  for (const Signal& signal : own_regressions(c)) {
-    const std::optional<StoredSeries> stored = series::find(step.store, signal.series.key);
-    if (!stored) return;
-    const auto points =
-        series::points(step.store, stored->id, {.to = nightly.position, .count = 2});
-    if (points.size() < 2 || points[1].nightly != nightly.id) return;
-    if (!looks_mended(signal, points[0], points[1])) return;
-    mended.push_back(stored->id);
-    last_nightly = points[0].nightly;
-  }
-  if (mended.empty()) return;
-  // So that the recovery is not also raised as an improvement.
-  for (const Id id : mended) series::raise_baseline(step.store, id, nightly.position);
-  c.fix = Fix{.revision = nightly.revision,
-              .last_affected = nightlies::get(step.store, last_nightly).revision};
-  const CompareRequest request = verify_request(c, nightly.revision);
+const Comparison* latest_rerun(const Case& c, const Signal& signal) {
+  const Comparison* checked = c.fix ? row_of(c.fix->rows, signal.series.key) : nullptr;
+  if (checked != nullptr && checked->before && checked->after) return checked;
+  return signal.rerun ? &*signal.rerun : nullptr;
+}
+
+// Near the old level; or, since the machine may have moved, better tonight by half the regression
+// than on each of the nights before, so that the end of a spike is no hint.
+bool looks_mended(const Signal& signal, const Comparison* rerun, std::span<const Point> points) {
+  const Point& tonight = points.back();
+  if (!tonight.value) return false;
+  if (rerun == nullptr || !rerun->before || !rerun->after) return true;
+  const double before = *rerun->before;
+  const double half = std::abs(*rerun->after - before) / 2;
+  if (before > 0 && *tonight.value <= 0) return false;
+  const auto is_much_worse = [&](const Point& earlier) {
+    return earlier.value && harm_of(signal.series, *tonight.value, *earlier.value) >
+                                std::max(half, signal.threshold * std::abs(*tonight.value));
+  };
+  return harm_of(signal.series, before, *tonight.value) <
+             std::min(half, signal.threshold * std::abs(before)) ||
+         std::ranges::all_of(points.first(points.size() - 1), is_much_worse);
+}
+
+void verify(const Step& step, Case& c, const Fix& fix) {
+  c.fix = fix;
+  const CompareRequest request = verify_request(c, fix.revision);
   start_task(step, c, request, request.focus.targets);
   note(step, c,
        fmt::format("{} looks mended; running it beside the last unaffected build",
-                   label_of(nightly.revision)));
+                   label_of(fix.revision)));
+}
+
+void verify_if_mended(const Step& step, Case& c, const Nightly& nightly) {
+  const std::vector<Signal> own = own_regressions(c);
+  const bool on_branch = nightlies::get(step.store, c.affected.id).on_branch;
+  if (own.empty() || (on_branch && nightly.position <= c.affected.position)) return;
+  Fix fix{.revision = nightly.revision};
+  for (const Signal& signal : own) {
+    const std::optional<StoredSeries> stored = series::find(step.store, signal.series.key);
+    if (!stored) return;
+    std::vector<Point> points =
+        series::points(step.store, stored->id, {.to = nightly.position, .count = kNightsSeen});
+    if (points.empty() || points.back().nightly != nightly.id) return;
+    // Those from before the regression say nothing about its level.
+    while (points.size() > 2 && points[0].position < c.affected.position)
+      points.erase(points.begin());
+    if (!looks_mended(signal, latest_rerun(c, signal), points)) return;
+    // After a force-push, no commit on the branch need be the fix.
+    if (on_branch && points.size() > 1) {
+      fix.last_affected = nightlies::get(step.store, points[points.size() - 2].nightly).revision;
+    }
+  }
+  verify(step, c, fix);
 }
 
 void close(const Step& step, Case& c) {
@@ -85,18 +113,28 @@ void close(const Step& step, Case& c) {
                       fix.commit ? ", since " + short_sha(fix.commit->sha) : ""));
 }
 
-bool repeats(const Case& fixed, const Case& returned) {
-  const std::vector<Signal> known = own_regressions(fixed);
-  const std::vector<Signal> now = own_regressions(returned);
-  const auto is_known = [&](const Signal& signal) {
-    const auto same = std::ranges::find_if(
-        known, [&](const Signal& one) { return one.series.key == signal.series.key; });
-    if (same == known.end() || !same->rerun || !signal.rerun) return false;
-    const auto& [then, again] = std::pair(same->rerun->change, signal.rerun->change);
-    if (!then || !again) return same->rerun->status_after == signal.rerun->status_after;
-    return std::abs(*again - *then) < std::abs(*then) / 2;
-  };
-  return !now.empty() && std::ranges::all_of(now, is_known);
+void close_with_comment(const Step& step, Case& c) {
+  if (c.filed) {
+    outbox::add(
+        step.store,
+        {.kind = Message::Kind::Comment, .case_id = c.id, .text = render_fix(c, step.config)});
+  }
+  close(step, c);
+}
+
+// Whether the case is about benchmarks that vanished, and rules have since renamed or ignored them.
+bool is_settled_by_rules(const Step& step, const Case& c) {
+  const std::vector<Signal> own = own_regressions(c);
+  if (own.empty() ||
+      std::ranges::count(own, SignalKind::Vanished, &Signal::kind) < std::ssize(own)) {
+    return false;
+  }
+  std::set<SeriesKey> watched;
+  for (const auto& one : watched_series(step.config, series::on_testbed(step.store, c.testbed))) {
+    watched.insert(one.stored.series.key);
+  }
+  return std::ranges::none_of(own,
+                              [&](const Signal& one) { return watched.contains(one.series.key); });
 }
 
 }  // namespace
@@ -123,11 +161,23 @@ void close_as_fixed(const Step& step, Case& c, const Revision& revision,
   close(step, c);
 }
 
-void look_for_fixes(const Step& step, const Nightly& nightly, const std::string& testbed) {
+void look_for_fixes(const Step& step, const std::string& testbed) {
+  const Nightly tip = nightlies::latest(step.store, 1).at(0);
   for (Case& c : cases::in_states(step.store, {CaseState::Open, CaseState::Accepted})) {
-    if (c.testbed == testbed && !c.fix && nightly.id != c.affected.id)
-      verify_if_mended(step, c, nightly);
+    if (c.testbed != testbed || is_being_verified(c)) continue;
+    if (is_settled_by_rules(step, c)) {
+      dismiss(step, c, Dismissal::BenchmarkChanged, "rules now rename or ignore what had vanished");
+    } else {
+      verify_if_mended(step, c, tip);
+    }
   }
+}
+
+void verify_improvement(const Step& step, Case& c, const Case& improvement) {
+  if (is_being_verified(c) || !blames_a_commit(improvement)) return;
+  const Culprit& fixer = *improvement.culprit;
+  if (fixer.repository.empty())
+    verify(step, c, {.revision = fixer.after, .commit = fixer.commits[0]});
 }
 
 void go_on_verifying(const Step& step, Case& c, const Task& task) {
@@ -136,17 +186,18 @@ void go_on_verifying(const Step& step, Case& c, const Task& task) {
     cases::save(step.store, c);
     return;
   }
-  if (const auto* verify = std::get_if<CompareRequest>(&task.request)) {
+  if (const auto* check = std::get_if<CompareRequest>(&task.request)) {
     if (task.answer) c.fix->rows = std::get<CompareAnswer>(*task.answer).rows;
     if (!shows_fix(c, c.fix->rows)) {
-      c.fix.reset();
-      note(step, c, fmt::format("{} is not back at the old level", label_of(verify->after)));
+      if (c.fix->rows.empty()) c.fix.reset();
+      note(step, c, fmt::format("{} is not back at the old level", label_of(check->after)));
       return;
     }
+    if (c.fix->last_affected.commit.empty()) return close_with_comment(step, c);
     start_task(step, c,
-               BisectRequest{c.fix->last_affected, c.fix->revision, verify->focus,
+               BisectRequest{c.fix->last_affected, c.fix->revision, check->focus,
                              step.config.bisect.confidence},
-               verify->focus.targets);
+               check->focus.targets);
     note(step, c, "it is back at the old level; searching for the commit that fixed it");
     return;
   }
@@ -156,31 +207,7 @@ void go_on_verifying(const Step& step, Case& c, const Task& task) {
       c.fix->commit = found[0].commits[0];
     }
   }
-  if (c.filed) {
-    outbox::add(
-        step.store,
-        {.kind = Message::Kind::Comment, .case_id = c.id, .text = render_fix(c, step.config)});
-  }
-  close(step, c);
-}
-
-std::optional<Id> reopen_if_it_returns(const Step& step, const Case& returned) {
-  for (const Case& fixed : cases::in_states(step.store, {CaseState::Fixed})) {
-    if (!fixed.filed || step.now - fixed.timeline.back().time > kReturnsWithin) continue;
-    if (!repeats(fixed, returned)) continue;
-    // The issue shows today's evidence and culprit. Its comments keep the earlier round.
-    Case reopened = returned;
-    reopened.id = fixed.id;
-    reopened.key = fixed.key;
-    reopened.timeline = fixed.timeline;
-    reopened.filed = true;
-    reopen_case(step, reopened, fmt::format("it has returned, as case {} found", returned.id));
-    outbox::add(step.store, {.kind = Message::Kind::Comment,
-                             .case_id = fixed.id,
-                             .text = render_return(reopened, fixed, step.config)});
-    return fixed.id;
-  }
-  return std::nullopt;
+  close_with_comment(step, c);
 }
 
 }  // namespace perfsheriff

@@ -123,7 +123,7 @@ void on_nightly_measured(const Step& step, const Task& task) {
   const Night::State state = nightlies::night(step.store, nightly.id, task.testbed)->state;
   if (state == Night::State::Measured) {
     marks::set(step.store, Mark::Name::GoodNight, {step.now});
-    look_for_fixes(step, nightly, task.testbed);
+    look_for_fixes(step, task.testbed);
   }
   watch_for_silence(step);
   if (state == Night::State::Measured || state == Night::State::RunFailed) {

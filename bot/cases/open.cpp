@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "bot/cases/closing.h"
 #include "bot/cases/life.h"
 #include "bot/store/cases.h"
@@ -29,10 +27,7 @@ void open_case(const Step& step, Case& c, const std::string& reason) {
     accept_case(step, c, waiver->who, waiver->reason);
     return;
   }
-  if (const auto reopened = c.filed ? std::nullopt : reopen_if_it_returns(step, c)) {
-    dismiss(step, c, Dismissal::Joined, fmt::format("it is the return of case {}", *reopened));
-    return;
-  }
+  if (!c.filed && join_earlier_case(step, c)) return;
   c.filed = c.filed || deserves_an_issue(step.config, c);
   inbox::remove_timers(step.store, Event::Kind::CaseOverdue, c.id);
   move_to(step, c, CaseState::Open, reason);

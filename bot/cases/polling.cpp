@@ -1,5 +1,6 @@
 #include "bot/cases/polling.h"
 
+#include "bot/cases/closing.h"
 #include "bot/cases/night.h"
 #include "bot/cases/silence.h"
 #include "bot/store/lookups.h"
@@ -68,6 +69,7 @@ void on_poll_settled(const Step& step, const Lookup& lookup) {
   marks::set(step.store, Mark::Name::Poll, {step.now, lookup.failure});
   if (!lookup.answer) {
     log::error("the poll failed: {}", lookup.failure);
+    if (lookup.bad_input) marks::set(step.store, Mark::Name::BadPoll, {step.now, lookup.failure});
     watch_for_silence(step);
     return;
   }
@@ -90,6 +92,10 @@ void on_poll_settled(const Step& step, const Lookup& lookup) {
   }
   if (poll.merge_base) measure(step, *poll.merge_base, "the new history parts from the old there");
   measure(step, poll.tip, "it is the tip of " + step.config.project.branch);
+  if (!poll.orphaned.empty()) {
+    // The branch may have been reset to a nightly that is measured already.
+    for (const TestbedConfig& testbed : step.config.testbeds) look_for_fixes(step, testbed.name);
+  }
   watch_for_silence(step);
 }
 

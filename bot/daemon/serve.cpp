@@ -10,6 +10,7 @@
 #include "bot/store/cases.h"
 #include "bot/store/jobs.h"
 #include "bot/store/lookups.h"
+#include "bot/store/marks.h"
 #include "bot/store/orders.h"
 #include "bot/store/outbox.h"
 #include "bot/store/tasks.h"
@@ -78,6 +79,13 @@ Route health_route(const Crew& crew) {
           }};
 }
 
+// A repository or branch that has never been found is a mistake. One that was found before may be
+// back tomorrow, and its failure is only shown in `status`.
+void fail_if_never_polled(Store& store) {
+  const std::optional<Mark> mistake = marks::find(store, Mark::Name::BadPoll);
+  if (mistake && !marks::find(store, Mark::Name::GoodPoll)) throw bad_input("{}", mistake->text);
+}
+
 // Returns the last message that was shown.
 Id rehearse_after(Store& store, Id shown, const ServeOptions& options) {
   while (const std::optional<Message> message = outbox::after(store, shown)) {
@@ -118,7 +126,10 @@ void serve(const Config& config, const ServeOptions& options) {
     if (options.rehearse && (done || !options.once)) {
       rehearsed = rehearse_after(store, rehearsed, options);
     }
-    if (done) return;
+    if (done) return fail_if_never_polled(store);
+    if (!fs::exists(daemon_lock_of(config))) {
+      throw give_up("the state folder {} was deleted", config.state_dir.string());
+    }
   }
   log::info("stopping; unfinished work goes on at the next start");
 }

@@ -50,6 +50,10 @@ std::string render_fix(const Case& c, const Config& config) {
                                                   markdown::code(fix.commit->subject))
                                     : "";
   const Revision& reference = c.culprit ? c.culprit->before : c.base.revision;
+  if (fix.revision == reference) {
+    return fmt::format("**Fixed**: the branch was reset to {}, the last unaffected commit.",
+                       commit_link(repo, reference.commit));
+  }
   return markdown::paragraphs(
       {fmt::format("**Fixed**{}. In interleaved runs, {} is back at the level of {}.", by,
                    commit_link(repo, fix.revision.commit), commit_link(repo, reference.commit)),

@@ -25,12 +25,6 @@ std::span<const T> first_of(const std::vector<T>& list, std::size_t count) {
   return std::span(list).first(std::min(count, list.size()));
 }
 
-std::string case_page(const Case& c, const Config& config) {
-  const std::string& root = config.server.url;
-  if (root.empty()) return {};
-  return fmt::format("{}{}cases/{}", root, root.ends_with('/') ? "" : "/", c.id);
-}
-
 std::string value_of(std::optional<double> value, const Series& series) {
   return value ? markdown::text(format_value(*value, series.unit)) : "";
 }
@@ -130,11 +124,8 @@ std::string signal_table(const Case& c, const std::vector<Finding>& findings, co
                             cause_of(finding, c, config)});
   }
   if (findings.size() <= rows) return table;
-  const std::string page = case_page(c, config);
-  return fmt::format("{}\nAnd {} more. {} lists all {}.", table, findings.size() - rows,
-                     page.empty() ? fmt::format("`perfsheriff show {} --json`", c.id)
-                                  : markdown::link("The case's page", page),
-                     findings.size());
+  return fmt::format("{}\nAnd {} more. `perfsheriff show {} --json` lists all {}.", table,
+                     findings.size() - rows, c.id, findings.size());
 }
 
 std::string candidate_list(const Case& c, const Config& config, std::size_t rows) {
@@ -166,9 +157,6 @@ std::string range_and_bisection(const Case& c, const Config& config, std::size_t
     text += fmt::format("- Culprit: commit {}\n", markdown::code(c.culprit->commits.front().sha));
   }
   if (c.bisection) text += bisection_of(*c.bisection, config, rows);
-  if (const std::string page = case_page(c, config); !page.empty()) {
-    text += "- " + markdown::link("All runs, and each series' history", page) + '\n';
-  }
   if (!c.timeline.empty()) text += '\n' + markdown::heading({"When (UTC)", "What"});
   for (const Happening& happening : std::span(c.timeline).last(std::min(rows, c.timeline.size()))) {
     text += markdown::row({git_time(happening.time).substr(0, 16), markdown::text(happening.text)});

@@ -12,6 +12,7 @@ struct Mark {
   enum class Name {
     Poll,         // The text is why it failed, if it did.
     GoodPoll,     // The text is the tip.
+    BadPoll,      // One that failed for a mistake in the configuration, which is the text.
     NewBuild,     // A poll found another tip.
     GoodNight,    // A nightly gave results.
     CommentPoll,  // The text is why it failed, if it did.
@@ -23,7 +24,8 @@ struct Mark {
 };
 
 constexpr auto names_of(Mark::Name) {
-  return names("poll", "good_poll", "new_build", "good_night", "comment_poll", "bookmarks");
+  return names("poll", "good_poll", "bad_poll", "new_build", "good_night", "comment_poll",
+               "bookmarks");
 }
 
 namespace marks {

@@ -60,6 +60,15 @@ TEST_F(Daemon, PollsAnswersHealthzAndRefusesASecondDaemon) {
   EXPECT_TRUE(status_says("the daemon is not running"));
 }
 
+TEST_F(Daemon, StopsWhenItsStateFolderIsGone) {
+  box.configure();
+  Running daemon = box.start({"serve"});
+  ASSERT_TRUE(eventually([&] { return status_says("on local: measured"); }));
+  fs::rename(box.scratch / ".perfsheriff", box.scratch / "elsewhere");
+  EXPECT_EQ(daemon.wait(), 3);
+  EXPECT_THAT(daemon.log(), HasSubstr("was deleted"));
+}
+
 TEST_F(Daemon, SigtermEndsTheRunInFlightAndTheNextStartRepeatsOnlyThat) {
   box.configure(kWaitingSuite);
   Running daemon = box.start({"serve"});

@@ -148,7 +148,9 @@ TEST_F(Nightlies, AMendedBuildCommandMeasuresTheTipAgain) {
 
 TEST_F(Nightlies, AFailedPollIsShownInStatus) {
   box.configure("project: {repo: repo, branch: trunk}");
-  EXPECT_THAT(box.run({"serve", "--once"}).err, HasSubstr("trunk"));
+  const Captured served = box.run({"serve", "--once"});
+  EXPECT_EQ(served.status, 2);
+  EXPECT_THAT(served.err, HasSubstr("trunk"));
   EXPECT_THAT(json_of({"status"})["last_poll"]["problem"].get<std::string>(), HasSubstr("trunk"));
 }
 

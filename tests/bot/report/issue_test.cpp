@@ -76,7 +76,6 @@ TEST(Issue, TellsAllThatIsKnownOfACulprit) {
     c.whole_suite.push_back(unchanged("unet", other));
   }
   Config config = sample_config();
-  config.server.url = "https://perf.acme.test";
   expect_issue("culprit", c, config);
 }
 
