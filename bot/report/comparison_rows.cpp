@@ -69,16 +69,16 @@ ComparisonCells cells_of(const Comparison& row, bool with_suite) {
 }
 
 std::string geomean_in_words(const std::vector<Comparison>& rows, double change) {
-  const Series* first = nullptr;
+  std::optional<Series> first;
   bool alike = true;
   bool all_higher = true;
   for (const Comparison& row : rows) {
     if (!row.change || *row.change <= -1) continue;
-    if (first == nullptr) first = &row.series;
+    if (!first) first = row.series;
     alike &= row.series.unit == first->unit && row.series.better == first->better;
     all_higher &= row.series.better == Better::Higher;
   }
-  const std::string words = describe_change(100 * change, first->unit);
+  std::string words = describe_change(100 * change, first->unit);
   if (alike || words == describe_change(0, first->unit)) return words;
   return fmt::format("{:.1f}% {}", 100 * std::abs(change),
                      (change > 0) == all_higher ? "better" : "worse");

@@ -247,6 +247,8 @@ TEST_F(Import, AFolderNamesItsCommitsInFilesOrInTheirPaths) {
   EXPECT_EQ(box.ok({"import", "past", "--suite", "ops", "--json"}),
             "{\"commits\":3,\"points\":3,\"skipped\":1}\n");
   EXPECT_THAT(points(), ElementsAre("0=1.0", "1=3.0", "2=5.0"));
+  box.scratch.write("history.csv", box.ok({"export"}));
+  EXPECT_EQ(box.run({"detect", "history.csv"}).status, 0);
 }
 
 TEST_F(Import, OneBrokenFileImportsNothing) {

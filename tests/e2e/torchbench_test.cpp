@@ -163,7 +163,6 @@ shutil.copy("fake_torch.py", sysconfig.get_path("purelib"))
           pytorch.commit({.files = {{"setup.py", setup},
                                     {"fake_torch.py", fmt::format("LATENCY = {}\n", latency)}}}));
     }
-    box.scratch.write("src/benchmark/install.py", "import fake_torch\n");
     box.scratch.write("src/benchmark/run_benchmark.py", R"(import json, sys, fake_torch
 assert sys.argv[2] == "--run-bisect" and "a_latency" in open(sys.argv[3]).read()
 metrics = {"a_latency": fake_torch.LATENCY, "other_latency": fake_torch.LATENCY}
@@ -204,6 +203,11 @@ END
 };
 
 TEST_F(TorchBenchBisect, V3GoesFromTheDetectorsFileToTheCommit) {
+  TestRepo vision(box.scratch / "src/vision");
+  vision.commit({.files = {{"setup.py", R"(import fake_torch, sysconfig
+open(sysconfig.get_path("purelib") + "/fake_vision.py", "w")
+)"}}});
+  box.scratch.write("src/benchmark/install.py", "import fake_vision\n");
   pytorch.git({"checkout", "-qb", "nightly", commits[4]});
   const std::string wheel =
       pytorch.commit({.subject = "2024-01-01 nightly release (" + commits[4] + ")"});

@@ -75,6 +75,7 @@ std::string section(std::string_view title, const std::vector<std::string>& item
 
 std::string section(std::string_view title, const Entries& entries) {
   std::vector<std::string> items;
+  items.reserve(entries.size());
   for (const Entry& entry : entries) {
     items.push_back(issue_text(entry.key) + ": " + issue_text(entry.text));
   }
@@ -82,7 +83,7 @@ std::string section(std::string_view title, const Entries& entries) {
 }
 
 std::string build_lines(std::string_view side, const MetricsFile& file) {
-  const std::string commit = fmt::format("{} PyTorch commit: {}", side, issue_text(file.commit));
+  std::string commit = fmt::format("{} PyTorch commit: {}", side, issue_text(file.commit));
   if (file.pytorch_version.empty()) return commit;
   return fmt::format("{} PyTorch version: {}\n\n{}", side, issue_text(file.pytorch_version),
                      commit);

@@ -120,8 +120,7 @@ TEST(SavedFiles, OtherFormatsThatAreCutAreRefused) {
            "dev,name,batch_size,speedup,abs_latency\ncuda,a,1,1.",
            "BenchmarkA-8 1 5 ns/op\nBenchmarkB-8 1 12", "BenchmarkA-8 1 5 ns/o",
            "test a ... bench: 5 ns/iter (+/- 1)\ntest b ... bench: 1,2", "a time: [1 ns 2 ns 3",
-           "<Catch2TestRun><BenchmarkResults name=\"a\"><mean "
-           "value=\"1\"/></BenchmarkResults>\n"}) {
+           "<Catch2TestRun><BenchmarkResults name='a'><mean value='1'/></BenchmarkResults>\n"}) {
     EXPECT_THAT(refusal_of(cut), HasSubstr("cut off")) << cut;
   }
 }
