@@ -91,6 +91,7 @@ std::string build_lines(std::string_view side, const MetricsFile& file) {
 
 std::string issue_body(const Detection& found, const std::vector<std::string>& owners) {
   std::vector<std::string> affected;
+  affected.reserve(found.signals.changes.size());
   for (const Change& change : found.signals.changes) {
     affected.push_back(issue_text(change.control.key) + ": " +
                        (change.delta ? fmt::format("{:+.5f}%", 100 * *change.delta)
