@@ -28,10 +28,10 @@ fs::path mirror_folder(const Config& config, const std::string& identity) {
 }
 
 // A path, a file URL, or "HELPER::ADDRESS", which starts a program.
-bool is_on_this_machine(std::string_view url) {
-  const std::size_t colon = url.find(':');
-  return colon == std::string_view::npos || colon > url.find('/') || url.starts_with("file:") ||
-         (colon == url.find("::") && colon < url.find('['));
+bool is_on_this_machine(const Remote& remote) {
+  const std::string& url = remote.url;
+  return remote.is_local() || url.starts_with("file:") ||
+         (url.find(':') == url.find("::") && url.find(':') < url.find('['));
 }
 
 // A repository whose submodules are to be fetched.
@@ -62,7 +62,7 @@ bool obtain(const Parent& parent, const Parent& child) {
     return true;
   }
   // As in git itself, a repository from elsewhere may not reach into this machine.
-  if (is_on_this_machine(remote.url) && !is_on_this_machine(parent.mirror.remote().url)) {
+  if (is_on_this_machine(remote) && !is_on_this_machine(parent.mirror.remote())) {
     return false;
   }
   return (!remote.is_local() || fs::exists(remote.url)) && child.mirror.obtain(child.commit);

@@ -13,13 +13,8 @@ void add(Store& store, Id task, std::string_view label, const Job& job) {
       " (SELECT ifnull(max(id), 0) + 1 FROM jobs) || '-' || lower(hex(randomblob(4))),"
       " ?, ?, 'queued', ?)",
       {task, label, encode(job)});
-  std::vector<std::string> needed = job.needed_builds;
-  if (!needed.empty()) {
-    store.write("DELETE FROM job_builds WHERE job IN (SELECT id FROM jobs WHERE task = ?)", {task});
-  }
-  for (const Build& build : job.builds) needed.push_back(key_of(build));
-  for (const std::string& key : needed) {
-    store.write("INSERT OR IGNORE INTO job_builds VALUES (?, ?)", {id, key});
+  for (const Build& build : job.builds) {
+    store.write("INSERT OR IGNORE INTO job_builds VALUES (?, ?)", {id, key_of(build)});
   }
 }
 

@@ -43,8 +43,7 @@ bool any_unfinished(Store& store, Id task);
 bool awaits_step_ahead_of(Store& store, const Ticket& ticket);
 // Oldest first.
 std::vector<Finished> finished_for(Store& store, Id task);
-// The keys of all builds that active tasks have used. A task that fills in Job::needed_builds
-// lets go of its others.
+// The keys of all builds that active tasks have used.
 std::vector<std::string> needed_builds(Store& store);
 
 void mark_running(Store& store, Id id, Time now);

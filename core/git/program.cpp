@@ -89,7 +89,11 @@ std::string complaint_of(const Captured& result) {
     if (!trim(line).empty()) lines.emplace_back(trim(line));
   }
   if (lines.empty()) return fmt::format("git ended with status {}", result.status);
-  return printable(head_of(join(lines, " "), kLongestComplaint));
+  const bool wants_login = said.find("terminal prompts disabled") != std::string::npos;
+  return printable(head_of(join(lines, " "), kLongestComplaint)) +
+         (wants_login ? ". Check the address; if it is private, set GITHUB_TOKEN or give git a "
+                        "credential helper"
+                      : "");
 }
 
 }  // namespace perfsheriff

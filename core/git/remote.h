@@ -11,10 +11,11 @@
 namespace perfsheriff {
 
 struct Remote {
-  std::string url;  // Or an absolute path.
+  std::string url;  // Or a path.
   std::optional<GitCredential> credential;
 
-  bool is_local() const { return url.starts_with('/'); }
+  // As git tells a path from "https://HOST/PATH" and "HOST:PATH".
+  bool is_local() const { return url.find(':') >= url.find('/'); }
 };
 
 // The .git folder of a local repository. Throws bad input if it is none that we can read.

@@ -240,7 +240,7 @@ TEST_F(BisectSources, ACommitThatSlowsTheCodeTooIsBlamedForThatPartAlone) {
   EXPECT_NEAR(expect_culprit(bisect(), {slow})["change_pct"].get<double>(), 20, 0.5);
 }
 
-TEST_F(Bisect, IncrementalBuildsReuseClearedOnesAndTheCulpritIsConfirmedOnCleanOnes) {
+TEST_F(Bisect, IncrementalBuildsAreReusedAndTheCulpritIsConfirmedOnCleanOnes) {
   project = ", incremental: true";
   build =
       R"(if [ -e objects ]; then echo reused >> "$PERFSHERIFF_CONFIG_DIR/started"; fi; :>objects)";

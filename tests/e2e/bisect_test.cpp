@@ -113,6 +113,22 @@ TEST_F(Bisect, ABenchmarkThatIsAbsentIsNeitherGoodNorBad) {
   expect_culprit(bisect(), {slow});
 }
 
+TEST_F(Bisect, TheCommitThatAddsTheBenchmarkIsNoCulprit) {
+  pad(repo, 3);
+  const std::string adding = repo.commit({.files = {{"exists", ""}}});
+  const std::string quiet = pad(repo, 2);
+  const std::string slow = cost(repo, "base.cost", 120);
+  for (const char* without : {"figures other none", "false"}) {
+    run = fmt::format("if [ -e exists ]; then figures; else {}; fi", without);
+    bad = slow;
+    const Json result = bisect({"--tests", "work"});
+    expect_culprit(result, {slow});
+    EXPECT_THAT(result["reason"].get<std::string>(), HasSubstr("start at " + adding.substr(0, 7)));
+    bad = quiet;
+    expect_nobody_blamed(bisect({"--tests", "work"}), "inconclusive");
+  }
+}
+
 TEST_F(Bisect, AnEndThatDoesNotWorkIsReportedWithItsLog) {
   pad(repo, 3);
   run = "echo 'no such model' >&2; false";

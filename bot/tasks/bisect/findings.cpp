@@ -134,6 +134,7 @@ Bisection Findings::result() const {
   if (result.verdict == all_.verdict || all_.verdict != BisectVerdict::NoChange) {
     sentences.push_back(all_.reason);
   }
+  std::erase(sentences, "");
   std::ranges::transform(sentences, sentences.begin(), sentence_of);
   result.reason = trim(join(sentences, " "));
   return result;

@@ -22,6 +22,10 @@ const Bench& bench_of(std::span<const Bench> benches, const SeriesKey& key) {
   return *std::ranges::find(benches, key.suite, [](auto& bench) { return bench.workload.suite; });
 }
 
+bool only_starts_working(const Step& step) {
+  return std::ranges::count(step.effects, Status::Ok, &Comparison::status_before) == 0;
+}
+
 // The suspect's parent, with these benches' sources as the suspect has them.
 Revision parent_with_sources(const Suspect& suspect, const Difference& difference,
                              std::span<const Bench* const> benches) {
@@ -51,16 +55,58 @@ const Comparison* echo_of(const Comparison& effect, std::span<const Step> steps)
 
 Findings Inquiry::run(const Fork& fork, const Revision& good, const Revision& bad) {
   if (fork.to_good.size() == 1) {
-    follow(project_line(searcher_, fork.to_bad, good, bad), targets_, "");
+    follow_main_line(project_line(searcher_, fork.to_bad, good, bad));
   } else {
     follow_the_side_that_changed(fork, good, bad);
   }
   return findings_;
 }
 
+// Where the good end has no benchmark, the commit that adds it has changed nothing.
+void Inquiry::follow_main_line(Line line) {
+  Outcome outcome = searcher_.search(benches_, line.revisions, targets_, line.subject(""));
+  std::optional<Commit> start;
+  if (!outcome.newcomers.empty() && outcome.steps.empty() && !outcome.out_of_budget) {
+    const Line rest = from_first_that_has(line, outcome.newcomers);
+    start = rest.commits.front();
+    if (rest.commits.size() > 1) {
+      line = rest;
+      outcome = searcher_.search(benches_, line.revisions, outcome.newcomers, line.subject(""));
+    }
+  } else if (outcome.measured_first.empty() && !outcome.steps.empty() &&
+             only_starts_working(outcome.steps.front())) {
+    // Without its script or its program, it was not absent but failed.
+    start = line.commits[outcome.steps.front().range.bad];
+    outcome.steps.erase(outcome.steps.begin());
+    outcome.reason.clear();
+    if (outcome.steps.empty()) outcome.kind = Verdict::Kind::NoChange;
+  }
+  if (start) {
+    findings_.note(fmt::format("The good end gives no result; the benchmark's values start at {}",
+                               short_sha(start->sha)));
+    if (outcome.kind == Verdict::Kind::NoChange) {
+      outcome.kind = Verdict::Kind::Inconclusive;
+      outcome.reason = "No change was found after that";
+    }
+  }
+  take_up(outcome, line);
+}
+
+Line Inquiry::from_first_that_has(Line line, std::span<const Target> targets) {
+  const auto first = std::ranges::partition_point(
+      line.revisions.begin() + 1, line.revisions.end() - 1,
+      [&](const Revision& revision) { return !searcher_.has_any(benches_, revision, targets); });
+  line.commits.erase(line.commits.begin(), line.commits.begin() + (first - line.revisions.begin()));
+  line.revisions.erase(line.revisions.begin(), first);
+  return line;
+}
+
 void Inquiry::follow(const Line& line, std::span<const Target> targets, std::string purpose) {
-  const Outcome outcome =
-      searcher_.search(benches_, line.revisions, targets, line.subject(std::move(purpose)));
+  take_up(searcher_.search(benches_, line.revisions, targets, line.subject(std::move(purpose))),
+          line);
+}
+
+void Inquiry::take_up(const Outcome& outcome, const Line& line) {
   findings_.conclude(outcome, line);
   for (const Step& step : outcome.steps) examine(line.suspect_at(step));
 }

@@ -28,7 +28,10 @@ class Inquiry {
 
  private:
   // inquiry.cpp: the project's own line, and the order of the checks.
+  void follow_main_line(Line line);
   void follow(const Line& line, std::span<const Target> targets, std::string purpose);
+  void take_up(const Outcome& outcome, const Line& line);
+  Line from_first_that_has(Line line, std::span<const Target> targets);
   void follow_the_side_that_changed(const Fork& fork, const Revision& good, const Revision& bad);
   void examine(Suspect suspect);
   void excuse_benchmark_changes(Suspect& suspect, const Difference& difference);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
+
 #include "bot/tasks/benches.h"
 #include "bot/tasks/bisect/evidence.h"
 #include "core/base/hash.h"
@@ -50,19 +52,6 @@ std::optional<std::string> trouble_at_ends(const Evidence& evidence,
     }
   }
   return std::nullopt;
-}
-
-// Those at the ends and at the ranges that are left. An incremental build may take over any other.
-std::vector<std::string> builds_in_play(const Search& search, const NextJob& next,
-                                        std::span<const std::string> keys) {
-  std::vector needed{keys.front(), keys.back()};
-  for (const Position built : search.built) {
-    const auto holds = [&](const Range& range) {
-      return range.good <= built && built <= range.bad;
-    };
-    if (std::ranges::any_of(next.narrowed, holds)) needed.push_back(keys[built]);
-  }
-  return needed;
 }
 
 Outcome outcome_of(const Verdict& verdict, const Evidence& evidence,
@@ -196,16 +185,33 @@ Outcome Searcher::search(std::span<const Bench> benches, std::span<const Revisio
 
   const Decision decision = decide(search);
   if (const auto* verdict = std::get_if<Verdict>(&decision)) {
-    return outcome_of(*verdict, evidence, line);
+    Outcome outcome = outcome_of(*verdict, evidence, line);
+    if (outcome.measured_first.empty() && !trouble_at_ends(evidence, line)) {
+      const std::set<SeriesKey> at_last = evidence.measured_at(search.last);
+      std::ranges::copy_if(
+          metrics, std::back_inserter(outcome.newcomers),
+          [&](const Target& target) { return at_last.contains(target.series.key); });
+    }
+    return outcome;
   }
   const auto& next = std::get<NextJob>(decision);
   std::vector<Revision> revisions;
   revisions.reserve(next.positions.size());
   for (const Position position : next.positions) revisions.push_back(line[position]);
   desk_.report(progress_of(next, subject));
-  Job job = job_for(narrowed, revisions, next.rounds);
-  if (benches[0].recipe.incremental) job.needed_builds = builds_in_play(search, next, keys);
-  desk_.run(label, std::move(job));
+  desk_.run(label, job_for(narrowed, revisions, next.rounds));
+  throw Waiting{};
+}
+
+bool Searcher::has_any(std::span<const Bench> benches, const Revision& revision,
+                       std::span<const Target> targets) {
+  const std::array keys{key_of({benches[0].recipe, revision})};
+  const std::string label = label_for(keys, targets) + label_for(benches);
+  const std::vector<const FinishedJob*> jobs = replay(label);
+  if (!jobs.empty()) return !Evidence(keys, targets, jobs).measured_at(0).empty();
+  if (search_so_far(benches, keys).budget_left <= 0s) return false;
+  desk_.report("seeking the first commit that has the benchmark: trying " + label_of(revision));
+  desk_.run(label, job_for(narrow_to(benches, targets), {&revision, 1}, 1));
   throw Waiting{};
 }
 

@@ -35,6 +35,8 @@ struct Outcome {
   std::vector<Range> narrowed;
   bool out_of_budget = false;
   std::set<SeriesKey> measured_first;  // The series that have a value at the line's first build.
+  // If it ran well and yet has none: those that the last build has.
+  std::vector<Target> newcomers;
 };
 
 class Searcher {
@@ -62,6 +64,10 @@ class Searcher {
 
   // The series in focus that one round of both ends shows. Unset if no run gave any result.
   std::optional<std::vector<Target>> discover(std::span<const Bench> benches);
+
+  // Whether one run of the build gives any of these series. False too if the budget is spent.
+  bool has_any(std::span<const Bench> benches, const Revision& revision,
+               std::span<const Target> targets);
 
   // The series of these effects, each with its threshold.
   std::vector<Target> targets_of(std::span<const Comparison> effects) const;

@@ -44,13 +44,11 @@ std::optional<std::vector<Target>> targets_for(Searcher& searcher, const Focus& 
     std::ranges::copy_if(focus.targets, std::back_inserter(targets), [&](const Target& target) {
       return !narrow_to(benches, {&target, 1}).empty();
     });
-  } else if (focus.tests == "*") {
-    return targets;
-  } else if (auto discovered = searcher.discover(benches)) {
-    // A round to learn their names saves running all other benchmarks in every job.
-    targets = std::move(*discovered);
   } else {
-    return targets;
+    // A round to learn their names saves running all other benchmarks in every job.
+    const auto discovered = focus.tests == "*" ? std::nullopt : searcher.discover(benches);
+    if (!discovered) return targets;
+    targets = *discovered;
   }
   return targets.empty() ? std::nullopt : std::optional(targets);
 }

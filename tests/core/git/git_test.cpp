@@ -134,6 +134,7 @@ TEST_F(Git, SaysWhatIsWrongWithARemote) {
   repo.commit();
   EXPECT_THAT(error_of([&] { mirror_of(repo.url()).fetch_branch("mian"); }),
               HasSubstr("Did you mean 'main'?"));
+  EXPECT_THAT(error_of([&] { mirror_of("absent").resolve("v1"); }), HasSubstr("no such folder"));
   EXPECT_THAT(error_of([&] { mirror_of(scratch / "absent").fetch_branch("main"); }),
               HasSubstr("no such folder"));
   EXPECT_THAT(error_of([&] { mirror_of(repo.url() + "-absent").fetch_branch("main"); },
