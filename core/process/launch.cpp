@@ -50,7 +50,7 @@ bool become(const SystemAccount& account) {
 // Returns the step that failed, if one did.
 const char* prepare(const Launch& launch, int out, int err) {
   const int nothing = ::open("/dev/null", O_RDONLY);
-  if (::dup2(nothing, STDIN_FILENO) < 0 || ::dup2(out, STDOUT_FILENO) < 0 ||
+  if (nothing < 0 || ::dup2(nothing, STDIN_FILENO) < 0 || ::dup2(out, STDOUT_FILENO) < 0 ||
       ::dup2(err, STDERR_FILENO) < 0) {
     return "redirect the command's output";
   }
@@ -72,8 +72,9 @@ const char* prepare(const Launch& launch, int out, int err) {
     ::syscall(SYS_set_mempolicy, MPOL_BIND, Mask(memory_nodes).words.data(), Mask::kBits);
   }
   if (account && !become(*account)) return "change to the testbed's user";
-  if (::chdir(launch.folder.c_str()) != 0) return "enter the build's folder";
-  return nullptr;
+  if (::chdir(launch.folder.c_str()) == 0) return nullptr;
+  return account ? "enter the build's folder as the testbed's user, who must be able to reach it"
+                 : "enter the build's folder";
 }
 
 Duration duration_of(const timeval& time) {

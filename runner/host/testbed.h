@@ -16,7 +16,7 @@ namespace perfsheriff {
 
 struct Testbed {
   // Throws if the settings name cores, GPUs or an account that are not here.
-  Testbed(Host host, Machine machine, const GpuInventory& inventory);
+  Testbed(Host its_host, Machine settings, const GpuInventory& inventory);
 
   // Throws unless the workload may have the GPUs that it asks for.
   std::size_t gpu_count_for(const Workload& workload) const;

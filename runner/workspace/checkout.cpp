@@ -37,7 +37,7 @@ std::string git(const fs::path& folder, const Arguments& arguments, std::string 
 }
 
 // It goes into a file and onto command lines.
-const std::string& checked_sha(const std::string& commit) {
+std::string checked_sha(const std::string& commit) {
   if (commit.size() >= 40 && commit.find_first_not_of("0123456789abcdef") == std::string::npos) {
     return commit;
   }
