@@ -41,7 +41,7 @@ set_target_properties(nvidia-ml PROPERTIES
 add_dependencies(runner-tests perfsheriff-runner nvidia-ml)
 perfsheriff_tests(kernels kernels)
 add_dependencies(kernels-tests perfsheriff-kernels)
-perfsheriff_tests(e2e)
+perfsheriff_tests(e2e bot)
 add_dependencies(e2e-tests perfsheriff perfsheriff-runner perfsheriff-kernels)
 
 add_test(NAME Scripts.Layers COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/scripts/layers_test.py)

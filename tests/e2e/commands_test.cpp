@@ -25,9 +25,11 @@ TEST_P(Commands, HelpStatusCcAndASlip) {
   const std::int64_t help = say(kIssue, "/perf help");
   await_reply(help, "`/perf accept REASON`");
   EXPECT_THAT(github.state().comments.at(help).reactions, ElementsAre("eyes"));
-  EXPECT_THAT(ask(kIssue, "/perf cc @ann\n/perf status\n/perf rerum", "Did you mean `/perf rerun`?"),
-              AllOf(HasSubstr("Added @ann."), HasSubstr("Case 1 is **open**")));
-  EXPECT_TRUE(eventually([&] { return github.state().issues.at(kIssue).body.find("cc @ann") != std::string::npos; }));
+  EXPECT_THAT(
+      ask(kIssue, "/perf cc @ann\n/perf status\n/perf rerum", "Did you mean `/perf rerun`?"),
+      AllOf(HasSubstr("Added @ann."), HasSubstr("Case 1 is **open**")));
+  EXPECT_TRUE(eventually(
+      [&] { return github.state().issues.at(kIssue).body.find("cc @ann") != std::string::npos; }));
   ask(kIssue, "/perf rerun variant=flta", "Did you mean 'flat'?");
 }
 
@@ -43,7 +45,8 @@ TEST_P(Commands, RerunIsQueuedThenEditedInPlaceAndCanBeCancelled) {
   EXPECT_THAT(box.ok({"status"}), HasSubstr("Queue: empty"));
 
   fs::remove(box.scratch / "hold");
-  EXPECT_THAT(ask(kIssue, "/perf rerun", kDone), AllOf(HasSubstr("30.0% slower"), Not(HasSubstr("hash"))));
+  EXPECT_THAT(ask(kIssue, "/perf rerun", kDone),
+              AllOf(HasSubstr("30.0% slower"), Not(HasSubstr("hash"))));
   EXPECT_THAT(ask(kIssue, "/perf rerun variant=flat tests=h*", kDone),
               AllOf(HasSubstr("`hash` | 7.00 s | 7.00 s"), Not(HasSubstr("sort"))));
 }
@@ -80,7 +83,8 @@ TEST_P(Commands, AcceptNoiseAndTheIssuesOwnButtons) {
   ask(kIssue, "/perf accept needed by @eve for #12", "Accepted at its measured size");
   EXPECT_TRUE(issue_becomes(false));
   EXPECT_THAT(box.ok({"cases", "--state", "accepted", "--markdown"}), HasSubstr("mona: needed by"));
-  for (const auto& request : github.state().requests) EXPECT_THAT(request.body, Not(HasSubstr("@eve")));
+  for (const auto& request : github.state().requests)
+    EXPECT_THAT(request.body, Not(HasSubstr("@eve")));
   ask(kIssue, "/perf noise", "already accepted");
 
   set_open_by_hand(true);
@@ -126,7 +130,8 @@ TEST_P(Commands, OutsidersBotsQuotesAndOtherProjectsStartNothing) {
   say(kIssue, "> /perf rerun\n\n```\n/perf noise\n```");
   say(kIssue, "/perf rerun project=another");
   say(kIssue, "<!-- perfsheriff another comment 1 -->\n\n/perf rerun");
-  const std::int64_t theirs = github.add_issue({.body = "<!-- perfsheriff another case 1 -->", .author = "sheriff"});
+  const std::int64_t theirs =
+      github.add_issue({.body = "<!-- perfsheriff another case 1 -->", .author = "sheriff"});
   say(theirs, "/perf help");
   ask(kIssue, "/perf status", "Nothing is running");
 
@@ -154,7 +159,9 @@ TEST_P(Commands, SurviveAFailingGitHub) {
 }
 
 INSTANTIATE_TEST_SUITE_P(By, Commands, ::testing::Values(Way::Webhook, Way::Polling),
-                         [](const auto& way) { return way.param == Way::Webhook ? "Webhook" : "Polling"; });
+                         [](const auto& way) {
+                           return way.param == Way::Webhook ? "Webhook" : "Polling";
+                         });
 
 }  // namespace
 }  // namespace perfsheriff

@@ -43,8 +43,8 @@ void ControlRoom::configure(const std::string& more) {
   box.environment["GITHUB_TOKEN"] = FakeGitHub::kToken;
   box.environment["PERFSHERIFF_WEBHOOK_SECRET"] = kSecret;
   github.edit()->roles[kMaintainer] = "write";
-  box.configure(fmt::format("{}github: {{repo: {}, api_url: \"{}\"}}\n{}", kSuite, FakeGitHub::kRepo,
-                            github.api_url(), more));
+  box.configure(fmt::format("{}github: {{repo: {}, api_url: \"{}\"}}\n{}", kSuite,
+                            FakeGitHub::kRepo, github.api_url(), more));
 }
 
 void ControlRoom::file_a_case() {
@@ -67,10 +67,12 @@ void ControlRoom::start_daemon(Way way) {
   }
   const std::size_t polls = github.state().count_requests("GET", "*/issues/comments");
   daemon.reset(new Running(box.start({"serve"})));
-  ASSERT_TRUE(eventually([&] { return github.state().count_requests("GET", "*/issues/comments") > polls; }));
+  ASSERT_TRUE(eventually(
+      [&] { return github.state().count_requests("GET", "*/issues/comments") > polls; }));
 }
 
-std::int64_t ControlRoom::say(std::int64_t thread, const std::string& text, const std::string& who) {
+std::int64_t ControlRoom::say(std::int64_t thread, const std::string& text,
+                              const std::string& who) {
   const std::int64_t id = github.add_comment(thread, who, text);
   if (heard_by == Way::Webhook) {
     EXPECT_EQ(deliver("issue_comment", github.comment_event(id)) / 100, 2);
@@ -78,8 +80,8 @@ std::int64_t ControlRoom::say(std::int64_t thread, const std::string& text, cons
   return id;
 }
 
-int ControlRoom::deliver(const std::string& event, const std::string& body, const std::string& secret,
-                         const std::string& type) const {
+int ControlRoom::deliver(const std::string& event, const std::string& body,
+                         const std::string& secret, const std::string& type) const {
   return github::exchange(
              {.method = "POST",
               .url = *github::parse_url(fmt::format("http://127.0.0.1:{}/webhook", daemon->port())),
@@ -104,7 +106,8 @@ std::string ControlRoom::await_reply(std::int64_t comment, const std::string& wo
   std::string reply;
   eventually([&] {
     reply = reply_to(comment);
-    return reply.find(words) != std::string::npos || reply.find("was not done") != std::string::npos;
+    return reply.find(words) != std::string::npos ||
+           reply.find("was not done") != std::string::npos;
   });
   EXPECT_NE(reply.find(words), std::string::npos) << words << "\nis not in\n" << reply;
   return reply;
@@ -127,7 +130,8 @@ bool ControlRoom::issue_becomes(bool open) const {
 }
 
 bool ControlRoom::case_becomes(const std::string& state) const {
-  return eventually([&] { return box.run({"cases", "--state", state}).out.find("sort") != std::string::npos; });
+  return eventually(
+      [&] { return box.run({"cases", "--state", state}).out.find("sort") != std::string::npos; });
 }
 
 }  // namespace perfsheriff

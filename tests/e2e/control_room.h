@@ -34,9 +34,11 @@ class ControlRoom : public ::testing::Test {
   void start_daemon(Way way);
 
   // Writes a comment and, if the daemon hears by webhook, delivers it. Returns its id.
-  std::int64_t say(std::int64_t thread, const std::string& text, const std::string& who = kMaintainer);
+  std::int64_t say(std::int64_t thread, const std::string& text,
+                   const std::string& who = kMaintainer);
   // Returns the status of the answer.
-  int deliver(const std::string& event, const std::string& body, const std::string& secret = kSecret,
+  int deliver(const std::string& event, const std::string& body,
+              const std::string& secret = kSecret,
               const std::string& type = "application/json") const;
   // The bot's reply to that comment, or nothing.
   std::string reply_to(std::int64_t comment) const;

@@ -11,7 +11,6 @@
 namespace perfsheriff {
 namespace {
 
-
 class Listening : public ControlRoom {
  protected:
   void SetUp() override {
@@ -29,7 +28,8 @@ TEST_F(Listening, AForgeryAnEditAndARedeliveryChangeNothing) {
   const std::int64_t other = github.add_comment(thread, kMaintainer, "/perf status");
   EXPECT_EQ(deliver("issue_comment", github.comment_event(other), "guessed"), 401);
   EXPECT_EQ(deliver("issue_comment", github.comment_event(other, "edited")), 200);
-  EXPECT_EQ(deliver("issue_comment", replace_all(github.comment_event(other), "acme/", "else/")), 200);
+  EXPECT_EQ(deliver("issue_comment", replace_all(github.comment_event(other), "acme/", "else/")),
+            200);
   EXPECT_EQ(deliver("issue_comment", "{"), 400);
   EXPECT_EQ(deliver("ping", "{}"), 200);
 
@@ -57,11 +57,11 @@ TEST_F(Listening, WithNoSecretNobodyIsHeard) {
 
 TEST_F(Listening, NewsOfABuildStartsAPoll) {
   start_daemon(Way::Webhook);
-  for (const auto& [event, body] : std::map<std::string, std::string>{
-           {"push", R"({"ref": "refs/heads/main"})"},
-           {"release", R"({"action": "published"})"},
-           {"workflow_run", R"({"action": "completed"})"},
-           {"repository_dispatch", R"({"action": "nightly"})"}}) {
+  for (const auto& [event, body] :
+       std::map<std::string, std::string>{{"push", R"({"ref": "refs/heads/main"})"},
+                                          {"release", R"({"action": "published"})"},
+                                          {"workflow_run", R"({"action": "completed"})"},
+                                          {"repository_dispatch", R"({"action": "nightly"})"}}) {
     const std::string measured = box.repo.commit().substr(0, 7) + " on local: measured";
     EXPECT_EQ(deliver(event, body), 202);
     EXPECT_TRUE(eventually([&] { return box.ok({"status"}).find(measured) != std::string::npos; }));
@@ -144,9 +144,11 @@ TEST_F(Listening, AForksCodeIsRefusedWithoutAnAccountHoweverItIsNamed) {
 
 TEST_F(Listening, AForksCodeRunsInAWorkspaceThatIsThenDeleted) {
   SKIP_UNLESS(getuid() == 0, "root, to run code under another account");
-  fs::permissions(box.scratch.path(), fs::perms::others_exec | fs::perms::others_read, fs::perm_options::add);
+  fs::permissions(box.scratch.path(), fs::perms::others_exec | fs::perms::others_read,
+                  fs::perm_options::add);
   fs::permissions(box.scratch.write("runs", ""), fs::perms::all);
-  configure("testbeds: [{name: local, canaries: false}, {name: jail, canaries: false, user: nobody}]");
+  configure(
+      "testbeds: [{name: local, canaries: false}, {name: jail, canaries: false, user: nobody}]");
   once();
   const std::string nightly_runs = read_file(box.scratch / "runs");
   const std::int64_t compare = say(open_pull_request(13, "eve/widgets"), "/perf compare");
@@ -171,7 +173,8 @@ TEST_F(Terminal, GivesCommandsWithAndWithoutADaemon) {
 
   start_daemon(Way::Polling);
   EXPECT_THAT(box.ok({"comment", "1", "/perf verify"}), HasSubstr("does not fix it"));
-  EXPECT_THAT(box.ok({"comment", "1", "/perf accept expected", "--json"}), HasSubstr("\"done\": true"));
+  EXPECT_THAT(box.ok({"comment", "1", "/perf accept expected", "--json"}),
+              HasSubstr("\"done\": true"));
   EXPECT_TRUE(issue_becomes(false));
   EXPECT_THAT(github.state().comments, IsEmpty());
 }

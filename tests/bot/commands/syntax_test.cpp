@@ -17,23 +17,38 @@ std::string complaint_about(const char* line) {
 
 TEST(CommandLines, AreThoseInTheWritersOwnWords) {
   for (const char* comment :
-       {"/perf rerun", "Thanks!\r\n/perf rerun\r\nBye", "  /perf rerun  ", "> quoted\n\n/perf rerun",
-        "```\ncode\n```\n/perf rerun", "~~~\n```\n~~~\n/perf rerun", "a stray ` tick\n/perf rerun",
-        "`<!--` and ```x``` are code\n/perf rerun", "<!-- a\nb -->\n/perf rerun",
-        "one `\n\n/perf rerun\n\nother `", "1. ```\n   x\n   ```\n/perf rerun"}) {
+       {"/perf rerun", "Thanks!\r\n/perf rerun\r\nBye", "  /perf rerun  ",
+        "> quoted\n\n/perf rerun", "```\ncode\n```\n/perf rerun", "~~~\n```\n~~~\n/perf rerun",
+        "a stray ` tick\n/perf rerun", "`<!--` and ```x``` are code\n/perf rerun",
+        "<!-- a\nb -->\n/perf rerun", "one `\n\n/perf rerun\n\nother `",
+        "1. ```\n   x\n   ```\n/perf rerun"}) {
     EXPECT_THAT(command_lines(comment), ElementsAre("/perf rerun")) << comment;
   }
   EXPECT_THAT(command_lines("/Perf cc @A\n/perf"), ElementsAre("/Perf cc @A", "/perf"));
 }
 
 TEST(CommandLines, AreNeverQuotedNorCode) {
-  for (const char* comment :
-       {"", "> /perf rerun", "> They wrote\n/perf rerun", "- > a\n  /perf rerun", "`/perf rerun`",
-        "`a\n/perf rerun\nb`", "    /perf rerun", "\t/perf rerun", "```sh\n/perf rerun\n```",
-        "```\n/perf rerun", "````\n```\n/perf rerun\n````", "```\n``` x\n/perf rerun",
-        "```\n    ```\n/perf rerun", "~~~\n\n/perf rerun\n~~~", "- ```\n  /perf rerun\n  ```",
-        "<!--\n/perf rerun\n-->", "<PRE>\n\n/perf rerun\n</pre>", "<blockquote>\n\n/perf rerun",
-        "Try /perf rerun", "/perfect", "/perf/data"}) {
+  for (const char* comment : {"",
+                              "> /perf rerun",
+                              "> They wrote\n/perf rerun",
+                              "- > a\n  /perf rerun",
+                              "`/perf rerun`",
+                              "`a\n/perf rerun\nb`",
+                              "    /perf rerun",
+                              "\t/perf rerun",
+                              "```sh\n/perf rerun\n```",
+                              "```\n/perf rerun",
+                              "````\n```\n/perf rerun\n````",
+                              "```\n``` x\n/perf rerun",
+                              "```\n    ```\n/perf rerun",
+                              "~~~\n\n/perf rerun\n~~~",
+                              "- ```\n  /perf rerun\n  ```",
+                              "<!--\n/perf rerun\n-->",
+                              "<PRE>\n\n/perf rerun\n</pre>",
+                              "<blockquote>\n\n/perf rerun",
+                              "Try /perf rerun",
+                              "/perfect",
+                              "/perf/data"}) {
     EXPECT_THAT(command_lines(comment), IsEmpty()) << comment;
   }
 }
@@ -64,7 +79,8 @@ TEST(Instructions, TakeRangesAndOptions) {
 }
 
 TEST(Instructions, WithASlipGetTheRightForm) {
-  EXPECT_THAT(complaint_about("/perf bisct"), HasSubstr("Did you mean `/perf bisect [GOOD..BAD]`?"));
+  EXPECT_THAT(complaint_about("/perf bisct"),
+              HasSubstr("Did you mean `/perf bisect [GOOD..BAD]`?"));
   EXPECT_THAT(complaint_about("/perf make-it-quick"), HasSubstr("`/perf help` lists them"));
   EXPECT_THAT(complaint_about("/perf rerun test=a"), HasSubstr("Did you mean 'tests'?"));
   EXPECT_THAT(complaint_about("/perf rerun suite=a suite=b"), HasSubstr("given once"));
