@@ -8,6 +8,7 @@
 #include "bot/domain/threads.h"
 #include "bot/report/markdown.h"
 #include "bot/store/cases.h"
+#include "bot/store/inbox.h"
 #include "bot/store/jobs.h"
 #include "bot/store/lookups.h"
 #include "bot/store/orders.h"
@@ -92,6 +93,7 @@ void end_line(const Step& step, Order& order, const std::string& answer) {
   order.task = 0;
   order.progress.clear();
   order.progress_shown_at.reset();
+  inbox::remove_timers(step.store, Event::Kind::OrderHeard, order.id);
   if (order.check && order.check->state == CommitCheck::State::Pending) {
     order.check->state = CommitCheck::State::Error;
     order.check->description = "The comparison did not finish";
@@ -117,9 +119,13 @@ void work(const Step& step, Order& order) {
 
 void set_progress(const Step& step, Order& order) {
   const Task task = tasks::get(step.store, order.task);
-  order.progress = fmt::format("{}: {}", markdown::code(order.lines.at(order.answers.size())),
-                               where_it_stands(step, task));
-  post(step, order, Message::Kind::Reply);
+  const std::string progress = fmt::format(
+      "{}: {}", markdown::code(order.lines.at(order.answers.size())), where_it_stands(step, task));
+  if (std::exchange(order.progress, progress) != progress) post(step, order, Message::Kind::Reply);
+  // A build may take hours, in which no other event comes.
+  inbox::remove_timers(step.store, Event::Kind::OrderHeard, order.id);
+  inbox::add(step.store, {.kind = Event::Kind::OrderHeard, .subject = order.id},
+             step.now + kBetweenProgress);
 }
 
 }  // namespace
@@ -141,7 +147,7 @@ void step_order(const Step& step, Id id) {
     while (order.state == Order::State::Working) work(step, order);
     lookups::remove_owned_by(step.store, {Owner::Kind::Order, id});
   } catch (const Waiting&) {
-    if (order.task != 0 && order.progress.empty()) set_progress(step, order);
+    if (order.task != 0) set_progress(step, order);
   }
   orders::save(step.store, order);
 }

@@ -43,7 +43,7 @@ Issue issue_in(std::string_view answer) {
 }  // namespace
 
 // Empty for an installation's token that we did not make, such as an Actions job's: GitHub will
-// not say whose that is.
+// not say whose that is until we have written something.
 std::string Api::own_login() {
   if (const std::optional<Installation> app = client_.installation()) return app->login;
   const std::scoped_lock lock(mutex_);
@@ -60,6 +60,13 @@ bool Api::is_self(const User& user) {
   const std::string login = own_login();
   // Only those who administer a repository can bring a bot into it.
   return login.empty() ? user.is_bot : to_lower(user.login) == to_lower(login);
+}
+
+bool Api::may_be_self(const User& user) { return own_login().empty() || is_self(user); }
+
+void Api::learn_login(const User& author) {
+  const std::scoped_lock lock(mutex_);
+  if (login_.value_or("").empty()) login_ = author.login;
 }
 
 std::optional<std::string> Api::unless_gone(const std::string& method, const std::string& path,
@@ -96,14 +103,16 @@ std::vector<Issue> Api::own_issues(const std::string& repo, std::size_t pages, N
   std::vector<Issue> issues;
   for (const Json& item : items_of(client_.pages(path, pages))) {
     Issue issue = read_issue(item);
-    if (!issue.is_pull_request && is_self(issue.author)) issues.push_back(std::move(issue));
+    if (!issue.is_pull_request && may_be_self(issue.author)) issues.push_back(std::move(issue));
   }
   return issues;
 }
 
 Issue Api::create_issue(const std::string& repo, const Issue& issue) {
   const Json fields{{"title", issue.title}, {"body", issue.body}, {"labels", issue.labels}};
-  return issue_in(client_.request("POST", "/repos/" + repo + "/issues", dump_json(fields)));
+  Issue made = issue_in(client_.request("POST", "/repos/" + repo + "/issues", dump_json(fields)));
+  learn_login(made.author);
+  return made;
 }
 
 void Api::change_issue(const Thread& thread, const IssueChange& change) {
@@ -136,14 +145,17 @@ std::vector<Comment> Api::own_comments(const Thread& thread) {
   std::vector<Comment> comments;
   for (const Json& item : items_of(client_.pages(path, kPagesOfAThread))) {
     Comment comment = read_comment(item);
-    if (is_self(comment.author)) comments.push_back(std::move(comment));
+    if (may_be_self(comment.author)) comments.push_back(std::move(comment));
   }
   return comments;
 }
 
 Comment Api::add_comment(const Thread& thread, const std::string& body) {
   const std::string fields = dump_json({{"body", body}});
-  return read_comment(read_answer(client_.request("POST", path_of(thread) + "/comments", fields)));
+  Comment made =
+      read_comment(read_answer(client_.request("POST", path_of(thread) + "/comments", fields)));
+  learn_login(made.author);
+  return made;
 }
 
 std::vector<Comment> Api::comments_since(const std::string& repo, Time since) {

@@ -60,7 +60,8 @@ class Api {
   Issue issue(const Thread& thread);
   // Unset if it is gone.
   std::optional<Issue> find_issue(const Thread& thread);
-  // Those that we have opened, newest first, a hundred a page. The list lags behind writes.
+  // Those that we may have opened, newest first, a hundred a page: until we know our own login,
+  // that is anybody's. The list lags behind writes.
   std::vector<Issue> own_issues(const std::string& repo, std::size_t pages,
                                 Newest newest = Newest::Created);
   Issue create_issue(const std::string& repo, const Issue& issue);
@@ -69,7 +70,7 @@ class Api {
   // False if GitHub passed over that person.
   bool assign(const Thread& thread, const std::string& login);
 
-  // Oldest first. The list lags behind writes.
+  // Likewise, but oldest first.
   std::vector<Comment> own_comments(const Thread& thread);
   Comment add_comment(const Thread& thread, const std::string& body);
   // Everybody's on all threads that were written or edited since then, newest first.
@@ -92,6 +93,8 @@ class Api {
 
  private:
   std::string own_login();
+  bool may_be_self(const User& user);
+  void learn_login(const User& author);
   std::optional<std::string> unless_gone(const std::string& method, const std::string& path,
                                          const std::string& body = {});
 

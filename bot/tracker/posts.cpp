@@ -26,6 +26,13 @@ auto seek_well(Clock& clock, bool retry, Seek seek) {
   return seek();
 }
 
+// Where GitHub does not tell our login and the answer to our first write was lost, only the marker
+// can show that write. Its oldest bearer is taken, since a copy comes after what it copies.
+template <class Post>
+bool is_ours(github::Api& api, const Post& post, const std::string& marker, bool retry) {
+  return has_marker(post.body, marker) && (retry || api.is_self(post.author));
+}
+
 // For what is not worth failing the write that has just been made.
 template <class Action>
 void if_possible(std::string_view what, Action action) {
@@ -68,16 +75,19 @@ IssueRef Posts::put_issue(const WantedIssue& wanted, bool retry) {
 }
 
 // Oldest first.
-std::vector<github::Issue> Posts::issues_with(const std::string& marker, std::size_t pages) {
+std::vector<github::Issue> Posts::issues_with(const std::string& marker, std::size_t pages,
+                                              bool retry) {
   std::vector<github::Issue> issues = api_.own_issues(repo_, pages);
-  std::erase_if(issues, [&](const github::Issue& one) { return !has_marker(one.body, marker); });
+  std::erase_if(issues,
+                [&](const github::Issue& one) { return !is_ours(api_, one, marker, retry); });
   std::ranges::sort(issues, {}, &github::Issue::number);
   return issues;
 }
 
 github::Issue Posts::find_or_create(const WantedIssue& wanted, const std::string& marker,
                                     bool retry) {
-  const auto found = seek_well(clock_, retry, [&] { return issues_with(marker, kPagesSought); });
+  const auto found =
+      seek_well(clock_, retry, [&] { return issues_with(marker, kPagesSought, retry); });
   if (found.empty()) return create(wanted, marker);
   return api_.issue({repo_, found.front().number});  // The list's copy may be stale.
 }
@@ -133,7 +143,7 @@ void Posts::update(const github::Issue& issue, const WantedIssue& wanted,
 }
 
 void Posts::close_duplicates(const github::Issue& kept, const std::string& marker) {
-  for (const github::Issue& other : issues_with(marker, 1)) {
+  for (const github::Issue& other : issues_with(marker, 1, false)) {
     if (other.number == kept.number) continue;
     log::warning("closing #{}, which repeats #{}", other.number, kept.number);
     const Frame frame = read_frame(other.body, project_, marker);
@@ -150,7 +160,7 @@ std::int64_t Posts::put_comment(const github::Thread& thread, const std::string&
   const std::string marker = make_marker(project_, "comment", key);
   const auto seek = [&] {
     std::vector<github::Comment> comments = api_.own_comments(thread);
-    std::erase_if(comments, [&](const auto& one) { return !has_marker(one.body, marker); });
+    std::erase_if(comments, [&](const auto& one) { return !is_ours(api_, one, marker, retry); });
     return comments;
   };
   const std::string body = fmt::format("{}\n\n{}", marker, whole_lines_that_fit(text));
@@ -162,7 +172,7 @@ std::int64_t Posts::put_comment(const github::Thread& thread, const std::string&
   if (!retry) return id;
   if_possible("seek duplicates", [&] {
     for (const github::Comment& other : seek()) {
-      if (other.id != id) api_.delete_comment(thread.repo, other.id);
+      if (other.id != id && api_.is_self(other.author)) api_.delete_comment(thread.repo, other.id);
     }
   });
   return id;

@@ -37,7 +37,7 @@ class Posts {
                            const std::string& text, bool retry, std::int64_t known_id = 0);
 
  private:
-  std::vector<github::Issue> issues_with(const std::string& marker, std::size_t pages);
+  std::vector<github::Issue> issues_with(const std::string& marker, std::size_t pages, bool retry);
   github::Issue find_or_create(const WantedIssue& wanted, const std::string& marker, bool retry);
   github::Issue create(const WantedIssue& wanted, const std::string& marker);
   void update(const github::Issue& issue, const WantedIssue& wanted, const std::string& marker);

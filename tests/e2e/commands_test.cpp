@@ -39,7 +39,8 @@ TEST_P(Commands, RerunIsQueuedThenEditedInPlaceAndCanBeCancelled) {
   await_reply(first, "queued on `local`");
   const std::int64_t second = say(kIssue, "/perf rerun variant=flat");
   await_reply(second, "in place 2");
-  ask(kIssue, "/perf status", "running on `local` (rounds 1 to");
+  EXPECT_THAT(ask(kIssue, "/perf status", "running on `local` (rounds 1 to"),
+              HasSubstr("Time left: "));
   EXPECT_THAT(ask(kIssue, "/perf cancel", "Cancelled 2 tasks."), Not(HasSubstr("@")));
   await_reply(first, "was cancelled by mona");
   EXPECT_THAT(box.ok({"status"}), HasSubstr("Queue: empty"));

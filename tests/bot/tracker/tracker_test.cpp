@@ -186,6 +186,7 @@ TEST_F(GitHubTracker, TrustsAMarkerOnlyInItsOwnText) {
   const std::string body = issue().body;
   github.edit()->issues.at(1).author = "eve";
   github.edit()->comments.begin()->second.author = "eve";
+  tracker = make_tracker(config, clock);
   deliver({.id = 1, .kind = Kind::Comment, .text = "Hello"});
   EXPECT_THAT(github.state().comments, SizeIs(2));
 
@@ -194,9 +195,30 @@ TEST_F(GitHubTracker, TrustsAMarkerOnlyInItsOwnText) {
   quoting.culprit->commits[0].subject = '\n' + body.substr(0, body.find('\n') + 1);
   tracker->send({}, quoting);
   c.issue.reset();
+  tracker = make_tracker(config, clock);
   deliver();
   EXPECT_EQ(c.issue->number, 3);
   EXPECT_TRUE(github.state().issues.at(1).open);
+}
+
+TEST_F(GitHubTracker, RepeatsNothingWhereGitHubDoesNotTellOurLogin) {
+  github.fail({.path = "/user", .status = 404});
+  github.fail({.method = "POST", .after_effect = true});
+  deliver();
+  EXPECT_THAT(github.state().issues, SizeIs(1));
+  github.fail({.method = "POST", .after_effect = true});
+  deliver({.kind = Kind::Comment, .text = "Hello"});
+  EXPECT_THAT(github.state().comments, SizeIs(1));
+}
+
+TEST_F(GitHubTracker, RepliesAnewIfItsReplyWasDeleted) {
+  Order order{.remark = {FakeGitHub::kRepo, github.add_issue({}), 1}, .progress = "queued"};
+  order.reply_id = tracker->answer({.kind = Kind::Reply}, order);
+  order.progress = "running";
+  EXPECT_EQ(tracker->answer({.kind = Kind::Reply}, order), order.reply_id);
+  github.edit()->comments.clear();
+  const std::int64_t anew = tracker->answer({.kind = Kind::Reply}, order);
+  EXPECT_THAT(github.state().comments.at(anew).body, HasSubstr("running"));
 }
 
 TEST_F(GitHubTracker, SharesARepositoryWithAnotherProject) {
