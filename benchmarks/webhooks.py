@@ -125,12 +125,12 @@ def measure(folder: Path, arguments: argparse.Namespace) -> bool:
     wait_until(lambda: count(folder, "tasks WHERE state = 'done'") == 2)
     wait_until(lambda: is_being_written(folder) or nights() == 2)
     before = nights()
+    start = time.monotonic()
     events = [command_event(number) for number in range(1, arguments.webhooks + 1)]
     with ThreadPoolExecutor(arguments.clients) as clients:
         answers = list(clients.map(lambda event: deliver(port, "issue_comment", event), events))
     overlapped = (before, nights()) == (1, 2)
     lost = len(events) - count(folder, "orders")
-    wait_until(lambda: count(folder, "orders WHERE state != 'done'") == 0)
 
     refused = sum(status != 202 for status, _ in answers)
     times = sorted(seconds for _, seconds in answers)
@@ -140,8 +140,11 @@ def measure(folder: Path, arguments: argparse.Namespace) -> bool:
         f"series was {'' if overlapped else 'NOT '}stored meanwhile\n"
         f"median {times[len(times) // 2] * 1e3:.0f} ms, p99 {p99 * 1e3:.0f} ms "
         f"(target {TARGET_P99 * 1e3:.0f}), worst {times[-1] * 1e3:.0f} ms; "
-        f"{refused} refused, {lost} lost"
+        f"{refused} refused, {lost} lost",
+        flush=True,
     )
+    wait_until(lambda: count(folder, "orders WHERE state != 'done'") == 0)
+    print(f"all were carried out within {time.monotonic() - start:.0f} s")
     return overlapped and p99 < TARGET_P99 and refused == lost == 0
 
 

@@ -109,6 +109,17 @@ Url Client::locate(const std::string& path) const {
 }
 
 HttpResponse Client::send(const HttpRequest& request) {
+  if (request.method == "GET") return authorized(request);
+  const std::scoped_lock turn(write_mutex_);
+  const Duration early = std::min(next_write_ - clock_.now(), kBetweenWrites);
+  if (early > 0s) clock_.sleep(early);
+  next_write_ = clock_.now() + kBetweenWrites;  // In case no answer comes.
+  HttpResponse response = authorized(request);
+  next_write_ = clock_.now() + kBetweenWrites;
+  return response;
+}
+
+HttpResponse Client::authorized(const HttpRequest& request) {
   const std::scoped_lock lock(mutex_);
   HttpResponse response = follow(request, token());
   if (response.status != 401) return response;
@@ -156,14 +167,7 @@ HttpResponse Client::within_limits(const HttpRequest& request) {
 
 HttpResponse Client::conditionally(HttpRequest request) {
   log::debug("GitHub: {}", action_of(request));
-  if (request.method != "GET") {
-    const Duration early = std::min(next_write_ - clock_.now(), kBetweenWrites);
-    if (early > 0s) clock_.sleep(early);
-    next_write_ = clock_.now() + kBetweenWrites;  // In case no answer comes.
-    HttpResponse response = exchange(request);
-    next_write_ = clock_.now() + kBetweenWrites;
-    return response;
-  }
+  if (request.method != "GET") return exchange(request);
   const auto known = tagged_.find(request.url.target);
   if (known != tagged_.end()) request.headers["If-None-Match"] = known->second.header("etag");
   HttpResponse response = exchange(request);

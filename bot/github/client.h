@@ -45,6 +45,7 @@ class Client {
  private:
   Url locate(const std::string& path) const;
   HttpResponse send(const HttpRequest& request);
+  HttpResponse authorized(const HttpRequest& request);
   HttpResponse follow(HttpRequest request, const std::string& token);
   HttpResponse within_limits(const HttpRequest& request);
   HttpResponse conditionally(HttpRequest request);
@@ -54,11 +55,13 @@ class Client {
   const GitHubConfig config_;
   Clock& clock_;
 
+  std::mutex write_mutex_;  // Held while a write waits for its turn, so that reads go on.
+  Time next_write_;
+
   std::mutex mutex_;  // Held throughout a request. Guards all below.
   std::string token_;
   Time renew_at_;
   std::optional<Installation> installation_;
-  Time next_write_;
   Time limited_until_;
   int limit_streak_ = 0;
   std::map<std::string, HttpResponse> tagged_;  // By their URL.
