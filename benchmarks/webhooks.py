@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Sends the built daemon a burst of signed commands while it stores a night, and times its answers.
 
-Exits 1 if the 99th percentile misses its target, if a command is lost, or if the night was not
-stored during the burst. The daemon's GitHub is a stub on loopback that agrees to everything.
+Exits 1 if the 99th percentile misses its target, if a command is lost, or if the burst began
+too late to meet the night. The daemon's GitHub is a stub on loopback that agrees to everything.
 """
 
 import argparse
@@ -124,12 +124,12 @@ def measure(folder: Path, arguments: argparse.Namespace) -> bool:
     # The worst moment: the night's task has its answer, and its points are being written.
     wait_until(lambda: count(folder, "tasks WHERE state = 'done'") == 2)
     wait_until(lambda: is_being_written(folder) or nights() == 2)
-    before = nights()
+    overlapped = nights() == 1
     start = time.monotonic()
     events = [command_event(number) for number in range(1, arguments.webhooks + 1)]
     with ThreadPoolExecutor(arguments.clients) as clients:
         answers = list(clients.map(lambda event: deliver(port, "issue_comment", event), events))
-    overlapped = (before, nights()) == (1, 2)
+    wait_until(lambda: nights() == 2 and not any(folder.glob(".perfsheriff/deliveries/*")))
     lost = len(events) - count(folder, "orders")
 
     refused = sum(status != 202 for status, _ in answers)
@@ -137,7 +137,7 @@ def measure(folder: Path, arguments: argparse.Namespace) -> bool:
     p99 = times[len(times) * 99 // 100]
     print(
         f"{len(events)} webhooks from {arguments.clients} clients; a night of {arguments.series} "
-        f"series was {'' if overlapped else 'NOT '}stored meanwhile\n"
+        f"series was {'' if overlapped else 'NOT '}being stored as they began\n"
         f"median {times[len(times) // 2] * 1e3:.0f} ms, p99 {p99 * 1e3:.0f} ms "
         f"(target {TARGET_P99 * 1e3:.0f}), worst {times[-1] * 1e3:.0f} ms; "
         f"{refused} refused, {lost} lost",

@@ -13,6 +13,7 @@
 #include "bot/store/marks.h"
 #include "bot/store/orders.h"
 #include "bot/store/outbox.h"
+#include "bot/store/spool.h"
 #include "bot/store/tasks.h"
 #include "bot/web/server.h"
 #include "bot/web/webhook.h"
@@ -110,6 +111,7 @@ void serve(const Config& config, const ServeOptions& options) {
   if (!loop_lock) return;
   log::info("perfsheriff {} watches {} of {}", version(), config.project.branch,
             config.project.repo);
+  spool::drain(config.state_dir, store);
   take_over({store, config, system_clock().now()}, options.once || !config.nightly.at);
 
   const Scope scope{.keep_polling = !options.once, .post = !options.rehearse};

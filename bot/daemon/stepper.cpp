@@ -12,6 +12,7 @@
 #include "bot/store/inbox.h"
 #include "bot/store/lookups.h"
 #include "bot/store/nightlies.h"
+#include "bot/store/spool.h"
 #include "bot/store/tasks.h"
 #include "core/base/log.h"
 
@@ -85,6 +86,7 @@ void take(const Step& step, const Event& event) {
 
 Worker make_stepper(const Config& config, Clock& clock, const Scope& scope) {
   return [&config, &clock, scope, store = std::make_shared<Store>(config.state_dir)]() -> Duration {
+    if (scope.keep_polling) spool::drain(config.state_dir, *store);
     const Step step{*store, config, clock.now()};
     const bool polled = scope.keep_polling && poll_is_due(step) && start_poll(step);
     const bool listened = scope.keep_polling && news_is_due(step) && ask_for_news(step);

@@ -63,6 +63,7 @@ void add_route(httplib::Server& server, const Route& route) {
 
 struct Server::Listener {
   httplib::Server http;
+  int socket = -1;
   std::jthread thread;
 };
 
@@ -71,7 +72,8 @@ Server::Server(const ServerConfig& config, const std::vector<Route>& routes)
   check_address(config);
   httplib::Server& http = listener_->http;
   // Not the library's SO_REUSEPORT, with which two daemons would share a port unawares.
-  http.set_socket_options([](int socket) {
+  http.set_socket_options([listener = listener_.get()](int socket) {
+    listener->socket = socket;
     const int yes = 1;
     ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   });
@@ -88,6 +90,8 @@ Server::Server(const ServerConfig& config, const std::vector<Route>& routes)
     throw give_up("cannot listen on {}:{}. It may be in use: name another with server.listen",
                   config.host, config.port);
   }
+  // The library's queue holds five connections, and one that finds it full waits for a second.
+  ::listen(listener_->socket, SOMAXCONN);
   listener_->thread = std::jthread([&http] { http.listen_after_bind(); });
   while (!http.is_running()) std::this_thread::sleep_for(1ms);  // Until then, `stop` does nothing.
   log::info("listening on http://{}:{}", config.host, port);

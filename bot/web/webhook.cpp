@@ -1,13 +1,10 @@
 #include "bot/web/webhook.h"
 
-#include <mutex>
-
 #include "bot/commands/orders.h"
 #include "bot/config/secrets.h"
 #include "bot/github/crypto.h"
 #include "bot/github/webhook.h"
-#include "bot/store/inbox.h"
-#include "bot/store/orders.h"
+#include "bot/store/spool.h"
 #include "bot/tracker/threads.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -54,10 +51,9 @@ class Receiver {
   Receiver(const Config& config, std::function<void()> wake)
       : config_(config),
         wake_(std::move(wake)),
-        secret_(read_secret("PERFSHERIFF_WEBHOOK_SECRET").value_or("")),
-        store_(config.state_dir) {}
+        secret_(read_secret("PERFSHERIFF_WEBHOOK_SECRET").value_or("")) {}
 
-  HttpResponse receive(const HttpRequest& request) {
+  HttpResponse receive(const HttpRequest& request) const {
     if (secret_.empty()) return {403, "no PERFSHERIFF_WEBHOOK_SECRET is set here\n"};
     if (!github::is_signed(secret_, request.body, header_of(request, "x-hub-signature-256"))) {
       return {401, "X-Hub-Signature-256 is missing or wrong\n"};
@@ -69,16 +65,11 @@ class Receiver {
       return {400, fmt::format("{}\n", error.what())};
     }
     const std::string event = header_of(request, "x-github-event");
-    std::optional<Order> order = order_of(event, delivery, config_);
+    const std::optional<Order> order = order_of(event, delivery, config_);
     const std::optional<Event> hint = hint_of(event, delivery, config_);
     if (!order && !hint) return {200, "nothing to do\n"};
-    {
-      const std::scoped_lock lock(mutex_);
-      Transaction transaction(store_);
-      if (order) orders::add(store_, *order);
-      if (hint) inbox::add_once(store_, *hint);
-      transaction.commit();
-    }
+    if (order) spool::add(config_.state_dir, *order);
+    if (hint) spool::add(config_.state_dir, *hint);
     wake_();
     return {202, "stored\n"};
   }
@@ -87,8 +78,6 @@ class Receiver {
   const Config& config_;
   std::function<void()> wake_;
   std::string secret_;
-  std::mutex mutex_;  // Guards the connection.
-  Store store_;
 };
 
 }  // namespace
