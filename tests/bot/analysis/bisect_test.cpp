@@ -25,7 +25,7 @@ SimulatedProject exact_project(std::vector<double> values) {
 }
 
 // Reads `inside` at the positions from `first` to `last`, and as `otherwise` does elsewhere.
-Truth except(Position first, Position last, Reading inside, Truth otherwise = jumping({})) {
+Truth except(Position first, Position last, Reading inside, const Truth& otherwise = jumping({})) {
   return [=](Position at) { return at >= first && at <= last ? inside : otherwise(at); };
 }
 
