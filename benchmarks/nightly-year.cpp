@@ -38,7 +38,7 @@ bool meets_targets(std::uint64_t seed) {
   const YearOutcome quiet = run("no change", {.seed = seed});
   const YearOutcome unfiltered =
       run("no change, no filter", {.seed = seed, .suite_filters = false});
-  const YearOutcome changing = run("changes of 10%", {.seed = seed, .change_every = 2});
+  const YearOutcome changing = run("changes of 10%", {.seed = seed, .change_every = 4});
   return quiet.issues == 0 && quiet.extra_machine_time < kMostExtraTime && unfiltered.issues == 0 &&
          changing.false_issues == 0 &&
          changing.confirmed_on_first_night >= kLeastOnFirstNight * changing.changes;

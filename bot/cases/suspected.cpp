@@ -109,12 +109,14 @@ void raise_case(const Step& step, Case c) {
 }  // namespace
 
 void raise_suspicions(const Step& step, const Nightly& nightly, const std::string& testbed) {
-  const std::map<SeriesKey, Id> creep_bases = bases_of_open_creeps(step.store);
+  std::optional<std::map<SeriesKey, Id>> creep_bases;  // Most nights need not read the open cases.
   std::map<std::pair<bool, Id>, Case> raised;  // By whether it is a creep, and by its base.
   for (Suspect& one : suspects_of(step, nightly, testbed)) {
     const bool creep = one.signal.kind == SignalKind::Creep;
-    const auto known = creep_bases.find(one.signal.series.key);
-    if (creep && one.signal.worse && known != creep_bases.end()) one.base = known->second;
+    if (creep && one.signal.worse) {
+      if (!creep_bases) creep_bases = bases_of_open_creeps(step.store);
+      one.base = creep_bases->try_emplace(one.signal.series.key, one.base).first->second;
+    }
     raised[{creep, one.base}].signals.push_back(std::move(one.signal));
   }
   if (raised.empty()) log::info("nightly {}: nothing has moved", label_of(nightly.revision));

@@ -69,13 +69,17 @@ Better better_in(const Table& table, const Columns& columns, const Unit& unit) {
   return parse_name<Better>(word);
 }
 
-void add_point(SeriesHistory& series, Table& table, const Columns& columns, bool has_unit) {
+bool has_a_value(const SeriesHistory& series) {
+  return std::ranges::any_of(series.values, [](const auto& value) { return value.has_value(); });
+}
+
+void add_point(SeriesHistory& series, Table& table, const Columns& columns) {
   std::optional<double> value = value_in(table, columns.value);
   if (value) {
     const std::string_view written =
         columns.unit ? table.cell(columns.unit) : std::string_view(table.unit_of(columns.value));
     const Unit unit = written.empty() ? Unit() : parse_unit(written);
-    if (has_unit && unit.base != series.unit) {
+    if (unit.base != series.unit && has_a_value(series)) {
       throw table.error(fmt::format("{} was in {} until here, and this row is in {}",
                                     quote(series.name), quote(series.unit), quote(unit.base)),
                         "Give the two parts different names");
@@ -102,9 +106,10 @@ std::vector<SeriesHistory> read_history_csv(const std::filesystem::path& file, d
   while (table.next()) {
     const auto [place, added] = places.try_emplace(name_in(table, columns), all.size());
     if (added) all.push_back({.name = place->first, .threshold = threshold});
-    SeriesHistory& series = all[place->second];
-    const auto has_value = [](const std::optional<double>& value) { return value.has_value(); };
-    add_point(series, table, columns, std::ranges::any_of(series.values, has_value));
+    add_point(all[place->second], table, columns);
+  }
+  if (std::ranges::none_of(all, has_a_value)) {
+    throw bad_input_at({origin}, "there is no value in it", "Write a row for each point");
   }
   return all;
 }

@@ -69,6 +69,7 @@ TEST_F(Detect, RefusesWhatItCannotReadAndSaysWhere) {
   EXPECT_THAT(refusal_of("series,value\na,1\na,fast\n"), HasSubstr("history.csv:3: the value"));
   EXPECT_THAT(refusal_of("series,value,unit\na,5,MB\na,5,ms\n"), HasSubstr("history.csv:3:"));
   EXPECT_THAT(refusal_of("series,commit\na,1\n"), HasSubstr("value"));
+  EXPECT_THAT(refusal_of("series,commit,value\na,c0,\n"), HasSubstr("there is no value"));
   EXPECT_EQ(box.run({"detect", "history.csv", "--threshold", "5"}).status, 2);
 }
 
