@@ -107,7 +107,7 @@ def main() -> int:
     rng = random.Random(1)
     results = [
         beats_peers(program, [make_series(rng, length) for _ in range(count)])
-        for count, length in ((300, 120), (30, 1_000))
+        for count, length in ((1_000, 120), (100, 1_000))
     ]
     results.append(grows_linearly(program, rng))
     print("\nAll targets are met." if all(results) else "\nA target is missed.")

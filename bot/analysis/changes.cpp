@@ -180,11 +180,13 @@ struct Survey {
 
 // Each stretch is judged in a window that reaches past it on both sides.
 Survey survey(Values values, double threshold) {
+  constexpr std::size_t kMargin = kWindow / 4;
+  constexpr std::size_t kStretch = 2 * kWindow;
   Survey all;
-  for (std::size_t start = 0; start < values.size(); start += 2 * kWindow) {
-    const std::size_t end = std::min(values.size(), start + 2 * kWindow);
-    const std::size_t last = std::min(values.size(), end + kWindow / 2);
-    const std::size_t first = last - std::min(last, 3 * kWindow);
+  for (std::size_t start = 0; start < values.size(); start += kStretch) {
+    const std::size_t end = std::min(values.size(), start + kStretch);
+    const std::size_t last = std::min(values.size(), end + kMargin);
+    const std::size_t first = last - std::min(last, kStretch + 2 * kMargin);
     const std::vector<double> window = on_relative_scale(values.subspan(first, last - first));
     const Scatter scatter = learn_scatter(window, threshold);
     const JumpChances chances = jump_chances(window, scatter, threshold);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <numeric>
 
 #include "bot/analysis/statistics.h"
 
@@ -43,7 +42,7 @@ class Likelihood {
   }
 
   double operator()(Slot offset) const {
-    return table_[static_cast<std::size_t>(std::clamp(offset, -reach_, reach_) + reach_)];
+    return table_.begin()[std::min(std::max(offset, -reach_), reach_) + reach_];
   }
 
  private:
@@ -75,39 +74,42 @@ class Grid {
       count_below_.push_back(std::ranges::upper_bound(levels_, level - least) - levels_.begin());
       count_above_.push_back(levels_.end() - std::ranges::lower_bound(levels_, level + least));
     }
-    sums_.resize(levels_.size() + 1);
+    lowest_.resize(levels_.size() + 1);
+    highest_.resize(levels_.size() + 1);
   }
 
   const std::vector<Slot>& levels() const { return levels_; }
 
-  // What jumps carry to each level from the weights below it, and from those above it.
-  void spread(std::span<const double> weights, std::span<double> from_below,
-              std::span<double> from_above) {
-    std::partial_sum(weights.begin(), weights.end(), sums_.begin() + 1);
-    std::ranges::transform(count_below_, from_below.begin(), [&](auto n) { return carried(n); });
-    std::partial_sum(weights.rbegin(), weights.rend(), sums_.begin() + 1);
-    std::ranges::transform(count_above_, from_above.begin(), [&](auto n) { return carried(n); });
+  // Takes a weight for each level, and returns their sum. Running sums then give what jumps carry
+  // to a level in constant time.
+  double load(std::span<const double> weights) {
+    const auto count = std::ssize(weights);
+    double low = 0;
+    double high = 0;
+    for (std::ptrdiff_t i = 0; i < count; ++i) {
+      lowest_.begin()[i + 1] = low += weights.begin()[i];
+      highest_.begin()[i + 1] = high += weights.rbegin()[i];
+    }
+    return low;
+  }
+  double from_below(std::ptrdiff_t level) const {
+    return chance_per_level_ * lowest_.begin()[count_below_.begin()[level]];
+  }
+  double from_above(std::ptrdiff_t level) const {
+    return chance_per_level_ * highest_.begin()[count_above_.begin()[level]];
   }
 
  private:
-  double carried(std::ptrdiff_t count) const { return chance_per_level_ * sums_.begin()[count]; }
-
+  // These are indexed through iterators: checked, they would double the time of the inner loops.
   double chance_per_level_;
   std::vector<Slot> levels_;
   // For each level, how many others are far enough from it for a jump.
   std::vector<std::ptrdiff_t> count_below_;
   std::vector<std::ptrdiff_t> count_above_;
-  std::vector<double> sums_;
+  // The summed weights of the lowest and of the highest so many levels.
+  std::vector<double> lowest_;
+  std::vector<double> highest_;
 };
-
-void normalize(std::span<double> weights) {
-  const double factor = 1 / std::reduce(weights.begin(), weights.end());
-  for (double& weight : weights) weight *= factor;
-}
-
-double dot(std::span<const double> one, std::span<const double> other) {
-  return std::transform_reduce(one.begin(), one.end(), other.begin(), 0.0);
-}
 
 // The scale of the noise, from the distances between points that are `lag` apart.
 double scale_at(std::size_t lag, std::span<const double> values, double threshold) {
@@ -142,11 +144,18 @@ Scatter learn_scatter(std::span<const double> values, double threshold) {
   constexpr double kStrayScales = 3;
   Scatter scatter{.scale = scale_at(1, values, threshold)};
   scatter.weight = weight_of(values, scatter.scale, threshold);
+  const double reach = kStrayScales * scatter.scale;
   for (std::size_t i = kLongestSpike; i + kLongestSpike < values.size(); ++i) {
-    const double level = median_of(values.subspan(i - kLongestSpike, 2 * kLongestSpike + 1));
-    if (std::abs(values[i] - level) > kStrayScales * scatter.scale) {
-      scatter.strays.push_back(values[i] - level);
+    const auto near = values.subspan(i - kLongestSpike, 2 * kLongestSpike + 1);
+    // Counting shows whether their median is far off, at a fraction of the cost of finding it.
+    std::size_t above = 0;
+    std::size_t below = 0;
+    for (const double other : near) {
+      above += other - values[i] > reach ? 1U : 0U;
+      below += values[i] - other > reach ? 1U : 0U;
     }
+    if (std::max(above, below) > kLongestSpike)
+      scatter.strays.push_back(values[i] - median_of(near));
   }
   scatter.calm_points = values.size() - scatter.strays.size();
   return scatter;
@@ -156,40 +165,48 @@ JumpChances jump_chances(std::span<const double> values, const Scatter& scatter,
   std::vector<Slot> points;
   for (const double value : values) points.push_back(slot_of(value - values[0], scatter));
   Grid grid(points, scatter, threshold);
-  const std::vector<Slot>& levels = grid.levels();
-  const std::size_t width = levels.size();
-  const Likelihood likelihood(scatter, levels.back() - levels.front());
-  std::vector<double> from_below(width);
-  std::vector<double> from_above(width);
+  const auto levels = grid.levels().begin();
+  const auto width = std::ssize(grid.levels());
+  const Likelihood likelihood(scatter, grid.levels().back() - grid.levels().front());
 
-  // Forward: the weight of each level at each point, given the points up to it.
-  std::vector<double> table(points.size() * width, 1.0);
-  const auto forward = [&](std::size_t t) { return std::span(table).subspan(t * width, width); };
-  for (std::size_t t = 0; t < points.size(); ++t) {
-    const std::span<const double> previous = forward(t == 0 ? 0 : t - 1);
-    const std::span<double> current = forward(t);
-    if (t > 0) grid.spread(previous, from_below, from_above);
-    for (std::size_t i = 0; i < width; ++i) {
-      current[i] =
-          (previous[i] + from_below[i] + from_above[i]) * likelihood(points[t] - levels[i]);
+  // Forward: row t + 1 has the weight of each level at point t, given the points up to it.
+  // Row 0 is left for the way back.
+  std::vector<double> table((points.size() + 1) * grid.levels().size());
+  const auto row = [&](std::size_t t) { return table.begin() + static_cast<Slot>(t) * width; };
+  for (std::ptrdiff_t i = 0; i < width; ++i) row(1)[i] = likelihood(points[0] - levels[i]);
+  for (std::size_t t = 1; t < points.size(); ++t) {
+    const auto previous = row(t);
+    const auto current = row(t + 1);
+    const Slot point = points[t];
+    const double factor = 1 / grid.load({previous, current});
+    for (std::ptrdiff_t i = 0; i < width; ++i) {
+      current[i] = (previous[i] + grid.from_below(i) + grid.from_above(i)) * factor *
+                   likelihood(point - levels[i]);
     }
-    normalize(current);
   }
 
   // Backward: the weight of each level given the points from there on. Each way of getting from
   // one point to the next has the product of the two.
   JumpChances chances{std::vector(points.size(), 0.0), std::vector(points.size(), 0.0)};
-  std::vector<double> backward(width, 1.0);
+  const auto backward = row(0);
+  for (std::ptrdiff_t i = 0; i < width; ++i) backward[i] = likelihood(points.back() - levels[i]);
   for (std::size_t t = points.size() - 1; t > 0; --t) {
-    for (std::size_t i = 0; i < width; ++i) backward[i] *= likelihood(points[t] - levels[i]);
-    normalize(backward);
-    grid.spread(backward, from_below, from_above);
-    const double up = dot(forward(t - 1), from_above);
-    const double down = dot(forward(t - 1), from_below);
-    const double total = dot(forward(t - 1), backward) + up + down;
-    chances.up[t] = up / total;
-    chances.down[t] = down / total;
-    for (std::size_t i = 0; i < width; ++i) backward[i] += from_below[i] + from_above[i];
+    const auto forward = row(t);
+    const Slot point = points[t - 1];
+    const double factor = 1 / grid.load({backward, row(1)});
+    double stay = 0;
+    double up = 0;
+    double down = 0;
+    for (std::ptrdiff_t i = 0; i < width; ++i) {
+      const double higher = grid.from_above(i);
+      const double lower = grid.from_below(i);
+      stay += forward[i] * backward[i];
+      up += forward[i] * higher;
+      down += forward[i] * lower;
+      backward[i] = (backward[i] + higher + lower) * factor * likelihood(point - levels[i]);
+    }
+    chances.up[t] = up / (stay + up + down);
+    chances.down[t] = down / (stay + up + down);
   }
   return chances;
 }

@@ -110,7 +110,7 @@ void raise_case(const Step& step, Case c) {
 
 void raise_suspicions(const Step& step, const Nightly& nightly, const std::string& testbed) {
   std::optional<std::map<SeriesKey, Id>> creep_bases;  // Most nights need not read the open cases.
-  std::map<std::pair<bool, Id>, Case> raised;  // By whether it is a creep, and by its base.
+  std::map<std::pair<bool, Id>, Case> raised;          // By whether it is a creep, and by its base.
   for (Suspect& one : suspects_of(step, nightly, testbed)) {
     const bool creep = one.signal.kind == SignalKind::Creep;
     if (creep && one.signal.worse) {

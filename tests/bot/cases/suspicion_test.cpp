@@ -116,6 +116,19 @@ TEST_F(Suspicions, AFasterMachineDoesNotHideARegression) {
   EXPECT_TRUE(only_case().signals[0].worse);
 }
 
+TEST_F(Suspicions, AFasterMachineIsMistakenForAFixOnlyOnce) {
+  time_is([](int commit) { return commit < 2 || commit >= 15 ? 1 : 1.3; });
+  lab.nights(5);
+  machine = 0.7;
+  lab.night();
+  const Duration spent = lab.other_time();
+  lab.nights(8);
+  EXPECT_EQ(lab.other_time(), spent);
+  EXPECT_EQ(only_case().state, CaseState::Open);
+  lab.night();
+  EXPECT_EQ(only_case().state, CaseState::Fixed);
+}
+
 TEST_F(Suspicions, AnInconclusiveOneWaitsForNewEvidence) {
   time_is([](int commit) { return commit < 2 ? 1 : commit < 9 ? 1.2 : 1.6; });
   lab.night();
