@@ -95,7 +95,10 @@ std::vector<Comparison> compare_results(const Results& before, const Results& af
     const std::optional<Target> target = target_of(old_says_more ? *pair.before : *pair.after);
     if (!target) continue;
     std::optional<Comparison> row = compare_without_values(target->series, pair.before, pair.after);
-    rows.push_back(row ? std::move(*row) : compare_samples(*target, *pair.before, *pair.after));
+    if (!row && pair.before != nullptr && pair.after != nullptr) {
+      row = compare_samples(*target, *pair.before, *pair.after);
+    }
+    rows.push_back(std::move(row).value());
   }
   return rows;
 }

@@ -29,8 +29,8 @@ struct Pairs {
     after.push_back(new_value);
   }
   std::vector<double> differences() const {
-    std::vector<double> result;
-    for (std::size_t i = 0; i < size(); ++i) result.push_back(after[i] - before[i]);
+    std::vector<double> result(size());
+    std::ranges::transform(after, before, result.begin(), std::minus());
     return result;
   }
 };
@@ -164,6 +164,10 @@ Comparison compare_exact(const Target& target, const Pairs& values) {
   return row;
 }
 
+std::optional<double> value_of(const Measurement* measurement) {
+  return measurement == nullptr ? std::nullopt : measurement->value;
+}
+
 // For a series of which hardly a round has two values that can be compared.
 Comparison compare_outcomes(const Target& target, std::span<const Round> rounds) {
   // Each build is given its best run: one that works now and then is flaky, and not broken.
@@ -176,10 +180,10 @@ Comparison compare_outcomes(const Target& target, std::span<const Round> rounds)
   }
   std::optional<Comparison> row = compare_without_values(target.series, best.before, best.after);
   if (!row) {
-    row = compare_values(target, *best.before->value, *best.after->value);
-    row->verdict = Verdict::Inconclusive;
-    row->reason = "too few rounds have a value from both builds";
-    return *row;
+    return {.series = target.series,
+            .reason = "too few rounds have a value from both builds",
+            .before = value_of(best.before),
+            .after = value_of(best.after)};
   }
   // A flaky benchmark can fail three times in a row. A timeout is too dear to be shown six times.
   const bool newly_broken = row->verdict == Verdict::Failed && row->before;

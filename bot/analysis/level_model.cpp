@@ -30,6 +30,7 @@ class Likelihood {
     // However far off a point is, it may be a fluke: alone, it never proves a jump.
     constexpr double kFluke = 1e-3;
     std::vector<Slot> strays;
+    strays.reserve(scatter.strays.size());
     for (const double stray : scatter.strays) {
       strays.push_back(std::clamp(slot_of(stray, scatter), -kReach, kReach));
     }

@@ -97,13 +97,20 @@ std::optional<Suspicion> step_of(std::span<const Point> points, std::size_t nigh
   return Suspicion{SignalKind::Step, earlier.back(), before, after};
 }
 
+// How far one night alone must move.
+double first_night_bar(const Noise& noise, double largest_jump, double threshold) {
+  // A series that jumps by twice its threshold must outdo by far all that it did before.
+  if (noise.smallest_change > 2 * kBeyondHabit * threshold) {
+    return std::max(noise.smallest_change, 2 * largest_jump);
+  }
+  // In any other, a change of twice the threshold must be caught even on a lucky night.
+  return std::min(noise.smallest_change, kBeyondHabit * threshold);
+}
+
 std::optional<Suspicion> suspect_step(std::span<const Point> points, std::size_t reach,
-                                      const Noise& noise, double largest_jump, double threshold) {
+                                      double first_bar, double later_bar) {
   for (std::size_t nights = 1; nights < points.size() && nights <= reach; ++nights) {
-    double bar = std::max(threshold, noise.smallest_change / std::sqrt(nights));
-    // A noisy series must stay at its new level, or else outdo by far all that it did before.
-    if (noise.too_noisy) bar = std::max(noise.smallest_change, nights == 1 ? 2 * largest_jump : 0);
-    if (auto step = step_of(points, nights, bar)) return step;
+    if (auto step = step_of(points, nights, nights == 1 ? first_bar : later_bar)) return step;
   }
   return std::nullopt;
 }
@@ -190,8 +197,8 @@ std::optional<Suspicion> suspect(std::span<const Point> window, const Watch& wat
   const auto unbroken = static_cast<std::size_t>(
       std::ranges::count_if(window.last(std::min(window.size(), kRecentPoints)), has_value));
   const std::size_t reach = creep ? std::max<std::size_t>(unbroken, 3) - 2 : kLongestStep;
-  std::optional<Suspicion> found =
-      suspect_step(points, reach, noise, jumps.empty() ? 0 : jumps.front(), threshold);
+  const double first_bar = first_night_bar(noise, jumps.empty() ? 0 : jumps.front(), threshold);
+  std::optional<Suspicion> found = suspect_step(points, reach, first_bar, noise.smallest_change);
   if (!found) found = creep;
   if (!found) return std::nullopt;
   if (watch.doubt && lacks_new_evidence(*watch.doubt, points, *found->after, threshold)) {

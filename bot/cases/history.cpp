@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "bot/config/rules.h"
 #include "bot/store/nightlies.h"
 
@@ -35,7 +37,8 @@ std::string full_name_of(const SeriesKey& key) {
 
 }  // namespace
 
-std::vector<WatchedSeries> watched_series(const Config& config, std::vector<StoredSeries> all) {
+std::vector<WatchedSeries> watched_series(const Config& config,
+                                          const std::vector<StoredSeries>& all) {
   std::map<SeriesKey, const StoredSeries*> by_key;
   for (const StoredSeries& stored : all) by_key[stored.series.key] = &stored;
   std::vector<WatchedSeries> watched;
@@ -43,7 +46,7 @@ std::vector<WatchedSeries> watched_series(const Config& config, std::vector<Stor
   for (const StoredSeries& stored : all) {
     const Policy policy = policy_for(config, stored.series.key);
     if (policy.ignore) continue;
-    WatchedSeries& one = watched.emplace_back(stored, policy.threshold);
+    WatchedSeries& one = watched.emplace_back(WatchedSeries{stored, policy.threshold});
     one.stored.series.better = policy.better.value_or(stored.series.better);
     if (!policy.renamed_from) continue;
     for (const StoredSeries* earlier : earlier_names_of(config, stored, by_key)) {
@@ -103,6 +106,7 @@ void accept_history(Store& store, const Config& config, std::int64_t position) {
     std::vector<Point> points = points_of(store, watched, {.to = position});
     std::erase_if(points, [](const Point& point) { return !point.value; });
     std::vector<double> values;
+    values.reserve(points.size());
     for (const Point& point : points) values.push_back(*point.value);
     for (const Change& change : find_changes(values, watched.threshold)) {
       // A creep has no end that could be named, so all of it is past.

@@ -18,7 +18,8 @@ struct WatchedSeries {
 };
 
 // Those of `all` that are neither ignored nor continued by another.
-std::vector<WatchedSeries> watched_series(const Config& config, std::vector<StoredSeries> all);
+std::vector<WatchedSeries> watched_series(const Config& config,
+                                          const std::vector<StoredSeries>& all);
 
 std::vector<Point> points_of(Store& store, const WatchedSeries& watched, const Window& window);
 // The bounded window that a night's analysis reads (bot/analysis/suspect.h), up to `position`.

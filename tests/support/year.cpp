@@ -29,8 +29,8 @@ class Host {
   }
 
   // Returns whether it did.
-  bool maybe_shift() {
-    if (between(0, 1) >= kShiftChance) return false;
+  bool maybe_shift(bool surely) {
+    if (between(0, 1) >= kShiftChance && !surely) return false;
     for (Benchmark& one : benchmarks_) {
       if (between(0, 1) < 0.5) one.machine += between(-0.15, 0.15);
     }
@@ -103,7 +103,7 @@ YearOutcome simulate_year(const YearPlan& plan, const std::filesystem::path& fol
   YearOutcome outcome;
   std::map<int, std::string> injected;
   for (int night = 1; night <= plan.nights; ++night) {
-    if (machine.maybe_shift()) ++outcome.machine_shifts;
+    if (machine.maybe_shift(night == plan.sure_shift_on)) ++outcome.machine_shifts;
     if (plan.change_every > 0 && night > 1 && night % plan.change_every == 0) {
       injected[night] = lab.benchmarks[machine.slow_one_down(2 * lab.config.threshold)];
     }

@@ -19,6 +19,7 @@ struct YearPlan {
   bool suite_filters = true;
   // Every so many nights, one benchmark gets slower by twice the threshold. Zero for never.
   int change_every = 0;
+  int sure_shift_on = 0;  // A night on which the machine shifts, whatever the dice say.
 };
 
 struct YearOutcome {
