@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "bot/cases/closing.h"
 #include "bot/cases/life.h"
 #include "bot/store/cases.h"

@@ -1,5 +1,7 @@
 // With the culprit known: who should hear of it, and what it does to everything else.
 
+#include <fmt/core.h>
+
 #include "bot/cases/life.h"
 #include "bot/store/cases.h"
 #include "bot/store/lookups.h"

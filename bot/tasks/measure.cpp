@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include <fmt/core.h>
+
 #include "bot/tasks/benches.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/text.h"

@@ -41,12 +41,9 @@ void store_needs(const Step& step, const Task& task, const Desk::Needs& needs) {
   }
 }
 
-}  // namespace
-
-void step_task(const Step& step, Id id) {
-  Task task = tasks::get(step.store, id);
-  if (task.state != TaskState::Active || jobs::any_unfinished(step.store, id)) return;
-  std::vector<Lookup> asked = lookups::owned_by(step.store, {Owner::Kind::Task, id});
+void take_step(const Step& step, Task task) {
+  if (task.state != TaskState::Active || jobs::any_unfinished(step.store, task.id)) return;
+  std::vector<Lookup> asked = lookups::owned_by(step.store, {Owner::Kind::Task, task.id});
   if (!std::ranges::all_of(asked, &Lookup::settled)) return;
 
   Desk desk(task, step.config, evidence_of(step, task), std::move(asked));
@@ -69,5 +66,9 @@ void step_task(const Step& step, Id id) {
     tasks::end(step.store, task);
   }
 }
+
+}  // namespace
+
+void step_task(const Step& step, Id task) { take_step(step, tasks::get(step.store, task)); }
 
 }  // namespace perfsheriff
