@@ -124,9 +124,9 @@ TEST_F(Suspicions, AFasterMachineIsMistakenForAFixOnlyOnce) {
   const Duration spent = lab.other_time();
   lab.nights(8);
   EXPECT_EQ(lab.other_time(), spent);
-  EXPECT_EQ(only_case().state, CaseState::Open);
+  EXPECT_EQ(filed().at(0).state, CaseState::Open);
   lab.night();
-  EXPECT_EQ(only_case().state, CaseState::Fixed);
+  EXPECT_EQ(filed().at(0).state, CaseState::Fixed);
 }
 
 TEST_F(Suspicions, AnInconclusiveOneWaitsForNewEvidence) {
