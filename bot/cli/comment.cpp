@@ -29,7 +29,7 @@ std::string account_name() {
 
 Order order_for(const Options& options, const Config& config) {
   std::string text = join(options.words, " ");
-  if (to_lower(text).find("/perf") == std::string::npos) text.insert(0, "/perf ");
+  if (command_lines(text).empty()) text.insert(0, "/perf ");
   std::optional<Order> order = order_in(
       {.author = account_name(), .written_at = system_clock().now(), .text = text}, config);
   if (!order) {

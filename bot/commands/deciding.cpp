@@ -5,6 +5,7 @@
 #include "bot/cases/closing.h"
 #include "bot/cases/life.h"
 #include "bot/commands/errand.h"
+#include "bot/commands/listening.h"
 #include "bot/report/comparison.h"
 #include "bot/report/markdown.h"
 #include "bot/store/orders.h"
@@ -19,6 +20,10 @@ constexpr std::size_t kMostAdded = 25;
 
 Case unsettled_case(const Errand& errand) {
   Case c = errand.the_case();
+  // With "Close with comment", the closing may be heard of before the command.
+  if (c.state == CaseState::Accepted && c.waiver && c.waiver->reason == kClosedByHand) {
+    reopen_case(errand.step, c, "a command says why it was closed");
+  }
   if (is_closed(c)) {
     throw bad_input("the case is already {}. Reopen its issue to decide anew", name_of(c.state));
   }

@@ -11,7 +11,6 @@ namespace perfsheriff {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
-constexpr std::size_t kMostLines = 5;
 constexpr std::size_t kLongestLine = 1'000;
 
 struct Enclosure {
@@ -21,6 +20,13 @@ struct Enclosure {
 
 constexpr auto kEnclosures = std::to_array<Enclosure>(
     {{"<!--", "-->"}, {"<pre", "</pre>"}, {"<code", "</code>"}, {"<blockquote", "</blockquote>"}});
+
+// "<precision_t>" is no "<pre>".
+bool opens(const Enclosure& enclosure, std::string_view text) {
+  if (!text.starts_with(enclosure.open)) return false;
+  const std::string_view next = text.substr(enclosure.open.size(), 1);
+  return enclosure.open == "<!--" || trim(next).empty() || next == ">";
+}
 
 std::size_t run_of(char letter, std::string_view text) {
   return std::min(text.find_first_not_of(letter), text.size());
@@ -72,8 +78,8 @@ std::size_t end_of_line(std::string_view text, std::size_t at) {
   while ((at = text.find_first_of("\n`<", at)) != kNowhere && text[at] != '\n') {
     const std::string_view rest = text.substr(at);
     const std::size_t ticks = run_of('`', rest);
-    const auto* enclosure = std::ranges::find_if(
-        kEnclosures, [&](const Enclosure& one) { return rest.starts_with(one.open); });
+    const auto* enclosure =
+        std::ranges::find_if(kEnclosures, [&](const Enclosure& one) { return opens(one, rest); });
     if (enclosure != kEnclosures.end()) {
       at = text.find(enclosure->close, at + 1);
     } else if (ticks > 0) {
@@ -99,7 +105,8 @@ std::vector<std::string> command_lines(std::string_view comment) {
   std::string_view fence;
   std::size_t fence_indent = 0;
   bool quoted = false;  // A quote runs on to the next blank line, with or without its ">".
-  for (std::size_t at = 0, end = 0; at < text.size() && lines.size() < kMostLines; at = end + 1) {
+  for (std::size_t at = 0, end = 0; at < text.size() && lines.size() <= kMostCommands;
+       at = end + 1) {
     end = std::min(text.find('\n', at), text.size());
     const std::string_view line = text.substr(at, end - at);
     const std::string_view words = trim(line);

@@ -41,7 +41,7 @@ void take_hand_move(const Step& step, const Lookup& lookup) {
   if (move->open) {
     reopen_case(step, c, "its issue was reopened by hand");
   } else {
-    accept_case(step, c, move->who.empty() ? "a maintainer" : move->who, "closed by hand");
+    accept_case(step, c, move->who.empty() ? "a maintainer" : move->who, kClosedByHand);
   }
 }
 

@@ -22,7 +22,11 @@ CompareAnswer compare(const Errand& errand, CompareRequest request, bool foreign
                       const std::string& usual_testbed = {}) {
   Task task = plan_task(errand, request.focus, foreign, usual_testbed);
   task.request = request;
-  return std::get<CompareAnswer>(errand.await(task));
+  auto answer = std::get<CompareAnswer>(errand.await(task));
+  if (answer.rows.empty() && answer.failures.empty()) {
+    throw bad_input("no benchmark matches `{}`", request.focus.tests);
+  }
+  return answer;
 }
 
 std::string table_of(const CompareRequest& request, const CompareAnswer& answer) {

@@ -66,6 +66,11 @@ void vet(const Step& step, Order& order) {
                error.what());
     order.lines.clear();
   }
+  for (const Order& later : orders::beside(step.store, order, Order::State::Working)) {
+    // It may be a `cancel` that waits for this one.
+    if (later.id > order.id)
+      inbox::add(step.store, {.kind = Event::Kind::OrderHeard, .subject = later.id});
+  }
   order.state = Order::State::Ignored;
   std::erase_if(order.lines,
                 [&](const auto& line) { return !vetting.ours && !project_named_in(line); });
@@ -107,6 +112,10 @@ void end_line(const Step& step, Order& order, const std::string& answer) {
 void work(const Step& step, Order& order) {
   const std::string line = order.lines.at(order.answers.size());
   try {
+    if (order.answers.size() == kMostCommands) {
+      throw bad_input("a comment holds at most {} commands. Give the rest in another",
+                      kMostCommands);
+    }
     end_line(step, order, carry_out({step, order, parse_instruction(line)}));
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::TryAgain) throw;

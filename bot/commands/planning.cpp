@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include "bot/report/findings.h"
 #include "bot/tasks/benches.h"
 #include "core/base/text.h"
@@ -44,6 +47,13 @@ std::vector<Bench> benches_for(const Narrowing& narrowing, const Config& config,
   return benches;
 }
 
+// Root, like our own account, could read our secrets. An unknown name fails the job.
+bool has_own_account(const TestbedConfig& testbed) {
+  if (testbed.machine.user.empty()) return false;
+  const passwd* account = getpwnam(testbed.machine.user.c_str());
+  return account == nullptr || (account->pw_uid != 0 && account->pw_uid != geteuid());
+}
+
 }  // namespace
 
 NamedRevision revision_named(const Errand& errand, const std::string& name,
@@ -75,7 +85,8 @@ NamedRevision head_of(const Errand& errand, std::int64_t pull_request,
       head.committed_at <= errand.step.now) {
     throw moved();
   }
-  head.foreign = head.foreign && pull.from_fork;
+  // A working clone may hold a fork's head on a branch of its own.
+  head.foreign = pull.from_fork && !head.on_branch;
   head.on_branch = head.on_branch && pull.base_branch == errand.step.config.project.branch;
   return head;
 }
@@ -96,7 +107,7 @@ Task plan_task(const Errand& errand, Focus& focus, bool foreign, const std::stri
               .benches = narrow_to(benches_for(narrowing, config, testbed.name), focus.targets),
               .foreign = foreign};
     if (task.benches.empty()) continue;
-    if (foreign && testbed.machine.user.empty()) {
+    if (foreign && !has_own_account(testbed)) {
       unsafe = true;
       continue;
     }
@@ -109,7 +120,8 @@ Task plan_task(const Errand& errand, Focus& focus, bool foreign, const std::stri
   if (unsafe) {
     throw bad_input(
         "this code comes from a fork, and runs only on a testbed that has its own "
-        "`user`. Give one that key in the configuration, or push the commit to a branch here");
+        "`user`, neither root nor the daemon's. Give one that key in the configuration, or push "
+        "the commit to a branch here");
   }
   throw bad_input("no testbed runs those benchmarks. Name others with `tests=GLOB`");
 }

@@ -103,16 +103,24 @@ std::string do_cancel(const Errand& errand) {
   const std::string& who = errand.order.remark.author;
   std::size_t stopped = 0;
   for (Order& other : orders::beside(step.store, errand.order, Order::State::Working)) {
+    if (other.id > errand.order.id) continue;
     cancel_order(
         step, other,
         fmt::format("{} was cancelled by {}.", markdown::code(other.lines.at(other.answers.size())),
                     markdown::text(who)));
     ++stopped;
   }
-  for (const Task& task : tasks_of(errand)) {
+  for (const Task& task : tasks::active_of(step.store, {Owner::Kind::Case, errand.order.case_id})) {
     cancel_task(step, task, "it was cancelled by " + who);
     ++stopped;
   }
+  // An earlier command whose author is still being checked is cancelled once that is done.
+  const std::vector<Order> heard = orders::beside(step.store, errand.order, Order::State::Heard);
+  if (!heard.empty() && heard.front().id < errand.order.id) {
+    if (stopped > 0) errand.order.progress = "Cancelled.";
+    throw Waiting{};
+  }
+  if (!errand.order.progress.empty()) return errand.order.progress;
   if (stopped == 0) return "Nothing is running or queued for this thread.";
   return fmt::format("Cancelled {}.", count_of(stopped, "task"));
 }

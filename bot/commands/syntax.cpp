@@ -130,6 +130,9 @@ bool settle_arguments(Verb verb, std::vector<std::string>& arguments) {
     return true;
   }
   if ((verb != Verb::Bisect && verb != Verb::Compare) || dots == std::string::npos) return false;
+  if (word.find("...") != std::string::npos) {
+    throw bad_input("a range has two dots: `{}`", replace_all(word, "...", ".."));
+  }
   arguments = {checked_ref(word.substr(0, dots)), checked_ref(word.substr(dots + 2))};
   return true;
 }

@@ -33,8 +33,10 @@ struct Instruction {
   Narrowing narrowing;
 };
 
+constexpr std::size_t kMostCommands = 5;
+
 // The lines of a comment that start with "/perf" where GitHub shows them as the writer's own words:
-// not in a quote, in code or in an HTML comment.
+// not in a quote, in code or in an HTML comment. It stops at the first one too many.
 std::vector<std::string> command_lines(std::string_view comment);
 
 // The NAME of its `project=NAME`. It is read apart, so that only that instance complains of a slip.

@@ -38,9 +38,7 @@ Order see_through(const Config& config, Order order,
 
   std::string shown;
   const auto task_is_active = [&] {
-    const Task task = tasks::get(store, order.task);
-    if (task.progress != shown) show_progress(shown = task.progress);
-    return task.state == TaskState::Active;
+    return tasks::get(store, order.task).state == TaskState::Active;
   };
   while (!stop_requested()) {
     // Only the holder of the loop takes steps.
@@ -48,7 +46,9 @@ Order see_through(const Config& config, Order order,
     order = lock ? step_by_hand(config, store, order.id) : orders::get(store, order.id);
     if (order.state == Order::State::Done) return order;
     if (!lock) {
-      if (order.task != 0) task_is_active();
+      // A loop of our own would log it.
+      const std::string progress = order.task == 0 ? shown : tasks::get(store, order.task).progress;
+      if (progress != shown) show_progress(shown = progress);
       system_clock().sleep(kStopCheck);
     } else if (order.task == 0) {
       look_up_by_hand(config, store, order.id);

@@ -50,7 +50,7 @@ class GitHubTracker final : public Tracker {
   std::optional<IssueRef> send(const Message& message, const Case& about) override {
     const bool retry = message.attempts > 0;
     if (message.kind == Message::Kind::Sync) return sync(about, retry);
-    const IssueRef issue = about.issue ? *about.issue : sync(about, retry);
+    IssueRef issue = about.issue ? *about.issue : sync(about, retry);
     if (message.kind == Message::Kind::Notify) {
       notify(about, issue, message.attempts);
     } else {

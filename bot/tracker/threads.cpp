@@ -97,14 +97,16 @@ Vetting answer(const VettingQuestion& question, github::Api& api, const Config& 
 
 // GitHub does not say when a head moved. A push changes both the pull request and its repository,
 // whereas a comment changes only the one, and a push to another branch only the other.
+// Our own repository is too busy for that, but there a commit's date can be trusted.
 PullFacts answer(const PullQuestion& question, github::Api& api, const Config& config) {
   const github::PullRequest pull = api.pull_request({config.github->source_repo, question.number});
+  const bool from_fork = pull.head_repo.empty() || pull.head_repo != pull.base_repo;
   return {.head = pull.head,
           .base_branch = pull.base_branch,
           .merge_commit = pull.merged ? pull.merge_commit : "",
-          .from_fork = pull.head_repo.empty() || pull.head_repo != pull.base_repo,
-          .pushed_since =
-              pull.updated_at > question.since && pull.head_repo_pushed_at > question.since};
+          .from_fork = from_fork,
+          .pushed_since = from_fork && pull.updated_at > question.since &&
+                          pull.head_repo_pushed_at > question.since};
 }
 
 }  // namespace

@@ -171,9 +171,12 @@ bool Mirror::is_on_a_branch_or_tag(const std::string& sha) const {
   if (!remote_.is_local()) fetch(remote_, branches_and_tags());
   const std::optional<std::string> ref =
       ask_git(remote_.is_local() ? git_folder_of(remote_) : folder_,
-              {"for-each-ref", "--count=1", "--contains", sha, "refs/heads", "refs/tags",
+              {"for-each-ref", "--format=%(refname)", "--contains", sha, "refs/heads", "refs/tags",
                "refs/remotes/origin"});
-  return ref && !ref->empty();
+  // A clone may also fetch its origin's pull requests, which are anybody's.
+  return ref && std::ranges::any_of(split(*ref, '\n'), [](std::string_view name) {
+           return !name.empty() && !glob_match("*/pr/*", name) && !glob_match("*/pull/*", name);
+         });
 }
 
 Error Mirror::missing(const std::string& name) const {

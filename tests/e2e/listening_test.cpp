@@ -117,7 +117,7 @@ TEST_F(Listening, AnotherBranchsInstanceAnswersOnlyItsOwnPullRequestsOrItsName) 
 
 TEST_F(Listening, AHeadThatMovedAfterTheCommandIsNotMeasured) {
   once();
-  const std::int64_t pull = open_pull_request(13);
+  const std::int64_t pull = open_pull_request(13, "eve/widgets");
   const std::int64_t compare = say(pull, "/perf compare");
   const Time later = system_clock().now() + 2s;
   github.edit()->issues.at(pull).updated_at = later;
@@ -140,6 +140,36 @@ TEST_F(Listening, AForksCodeIsRefusedWithoutAnAccountHoweverItIsNamed) {
   for (const std::int64_t id : commands) EXPECT_THAT(reply_to(id), HasSubstr("comes from a fork"));
   EXPECT_EQ(read_file(box.scratch / "runs"), runs);
   EXPECT_THAT(github.state().statuses, IsEmpty());
+}
+
+TEST_F(Listening, AForksCodeIsRefusedUnderRootAndOnALocalBranch) {
+  once();
+  configure("testbeds: [{name: local, canaries: false, user: root}]");
+  const std::int64_t pull = open_pull_request(13, "eve/widgets");
+  box.repo.git({"branch", "eves-idea", github.state().issues.at(pull).pull->head});
+  const std::int64_t compare = say(pull, "/perf compare");
+  once();
+  EXPECT_THAT(reply_to(compare), HasSubstr("comes from a fork"));
+}
+
+TEST_F(Listening, CancelReachesACommandThatIsStillBeingChecked) {
+  once();
+  const std::int64_t thread = github.add_issue({});
+  github.fail({.path = "*/permission"});
+  const std::int64_t compare = say(thread, "/perf compare main..main");
+  say(thread, "/perf cancel");
+  once();
+  EXPECT_THAT(reply_to(compare), HasSubstr("was cancelled"));
+}
+
+TEST_F(Listening, ACommandThatComesWithAClosingIsCarriedOut) {
+  file_a_case();
+  const std::int64_t noise = say(kIssue, "/perf noise");
+  set_open_by_hand(false);
+  once();
+  EXPECT_THAT(reply_to(noise), HasSubstr("Closed as noise"));
+  EXPECT_TRUE(case_becomes("noise"));
+  EXPECT_FALSE(github.state().issues.at(kIssue).open);
 }
 
 TEST_F(Listening, AForksCodeRunsInAWorkspaceThatIsThenDeleted) {
@@ -169,6 +199,8 @@ TEST_F(Terminal, GivesCommandsWithAndWithoutADaemon) {
   EXPECT_THAT(box.ok({"comment", "#1", "compare", good + "..main"}), HasSubstr("30.0% slower"));
   EXPECT_EQ(box.run({"comment", "1", "/perf rerum"}).status, 2);
   EXPECT_EQ(box.run({"comment", "1", "/perf verify nowhere"}).status, 2);
+  EXPECT_THAT(box.run({"comment", "1", "rerun tests=docs/perf"}).err,
+              HasSubstr("no benchmark matches"));
   EXPECT_EQ(box.run({"comment", "9", "/perf help"}).status, 2);
 
   start_daemon(Way::Polling);

@@ -18,10 +18,10 @@ std::string complaint_about(const char* line) {
 TEST(CommandLines, AreThoseInTheWritersOwnWords) {
   for (const char* comment :
        {"/perf rerun", "Thanks!\r\n/perf rerun\r\nBye", "  /perf rerun  ",
-        "> quoted\n\n/perf rerun", "```\ncode\n```\n/perf rerun", "~~~\n```\n~~~\n/perf rerun",
-        "a stray ` tick\n/perf rerun", "`<!--` and ```x``` are code\n/perf rerun",
-        "<!-- a\nb -->\n/perf rerun", "one `\n\n/perf rerun\n\nother `",
-        "1. ```\n   x\n   ```\n/perf rerun"}) {
+        "vector<precision_t> is slow\n/perf rerun", "> quoted\n\n/perf rerun",
+        "```\ncode\n```\n/perf rerun", "~~~\n```\n~~~\n/perf rerun", "a stray ` tick\n/perf rerun",
+        "`<!--` and ```x``` are code\n/perf rerun", "<!-- a\nb -->\n/perf rerun",
+        "one `\n\n/perf rerun\n\nother `", "1. ```\n   x\n   ```\n/perf rerun"}) {
     EXPECT_THAT(command_lines(comment), ElementsAre("/perf rerun")) << comment;
   }
   EXPECT_THAT(command_lines("/Perf cc @A\n/perf"), ElementsAre("/Perf cc @A", "/perf"));
@@ -57,7 +57,7 @@ TEST(CommandLines, AreBounded) {
   std::string many;
   for (int i = 0; i < 100; ++i) many += "/perf accept " + std::string(5'000, 'x') + '\n';
   const std::vector<std::string> lines = command_lines(many);
-  EXPECT_EQ(lines.size(), 5U);
+  EXPECT_EQ(lines.size(), kMostCommands + 1);
   EXPECT_EQ(lines[0].size(), 1'000U);
 }
 
@@ -86,10 +86,11 @@ TEST(Instructions, WithASlipGetTheRightForm) {
   EXPECT_THAT(complaint_about("/perf rerun suite=a suite=b"), HasSubstr("given once"));
   EXPECT_THAT(complaint_about("/perf accept"), HasSubstr("/perf accept REASON"));
   EXPECT_THAT(complaint_about("/perf compare a b"), HasSubstr("/perf compare [A..B]"));
+  EXPECT_THAT(complaint_about("/perf compare a...b"), HasSubstr("two dots: `a..b`"));
   EXPECT_THAT(complaint_about("/perf cc ann"), HasSubstr("/perf cc @LOGIN"));
   EXPECT_THAT(complaint_about("/perf verify a..b"), HasSubstr("/perf verify"));
-  for (const char* line : {"/perf compare a...b", "/perf compare a..", "/perf verify --all",
-                           "/perf verify $(x)", "/perf verify a:b", "/perf verify #1x"}) {
+  for (const char* line : {"/perf compare a..", "/perf verify --all", "/perf verify $(x)",
+                           "/perf verify a:b", "/perf verify #1x"}) {
     EXPECT_THAT(complaint_about(line), HasSubstr("is no branch, tag or commit")) << line;
   }
 }
