@@ -28,12 +28,13 @@ constexpr Duration kLongestGlance = 300ms;
 // Results stay in the journal until the end, so that the process which forks each run stays small.
 class JobRunner {
  public:
-  JobRunner(const Job& job, const JobFolder& folder, const Testbed& testbed)
+  JobRunner(const Job& job, const JobFolder& folder, const Testbed& testbed,
+            const Facts& fingerprint)
       : job_(job),
         folder_(folder),
         testbed_(testbed),
         setting_(job, folder, testbed.account),
-        builder_(job, folder, setting_, locks_, testbed.account) {
+        builder_(job, folder, setting_, locks_, testbed.account, toolchain_of(fingerprint)) {
     for (const Workload& workload : job.workloads) {
       cores_ = std::max(cores_, testbed.cores.count_for(workload));
       gpus_ = std::max(gpus_, testbed.gpu_count_for(workload));
@@ -114,7 +115,7 @@ JobResult result_of(const Job& job, const JobFolder& folder) {
     const Testbed testbed(Host(), job.machine, find_gpus());
     result.fingerprint = fingerprint_of(testbed, job.workspace / "compilers");
     if (job.machine.strict) refuse_if_unfit(examine(testbed));
-    JobRunner(job, folder, testbed).run(result);
+    JobRunner(job, folder, testbed, result.fingerprint).run(result);
   } catch (const std::exception& failure) {
     const auto* error = dynamic_cast<const Error*>(&failure);
     result.fault = redact(failure.what());

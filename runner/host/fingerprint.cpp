@@ -16,10 +16,12 @@ namespace perfsheriff {
 namespace {
 
 constexpr auto kVariables =
-    names("CC", "CFLAGS", "CXX", "CXXFLAGS", "DEBUG", "GLIBC_TUNABLES", "GOMAXPROCS",
-          "GOMP_CPU_AFFINITY", "KMP_AFFINITY", "LDFLAGS", "LD_PRELOAD", "MALLOC_CONF",
+    names("CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "DEBUG", "GLIBC_TUNABLES", "GOFLAGS",
+          "GOMAXPROCS", "GOMP_CPU_AFFINITY", "KMP_AFFINITY", "LDFLAGS", "LD_PRELOAD", "MALLOC_CONF",
           "MKLDNN_VERBOSE", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "OMP_PROC_BIND", "ONEDNN_VERBOSE",
           "OPENBLAS_NUM_THREADS", "PYTHONHASHSEED", "PYTORCH_JIT_LOG_LEVEL", "RUSTFLAGS");
+constexpr auto kToolchainFacts = names("compiler", "$CC", "$CFLAGS", "$CPPFLAGS", "$CXX",
+                                       "$CXXFLAGS", "$DEBUG", "$GOFLAGS", "$LDFLAGS", "$RUSTFLAGS");
 
 std::string ask_version(const fs::path& program) {
   const Captured answer = capture({.arguments = {program, "--version"}, .timeout = 30s});
@@ -77,6 +79,16 @@ Facts fingerprint_of(const Testbed& testbed, const std::optional<fs::path>& memo
   }
   std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
   return facts;
+}
+
+std::string toolchain_of(const Facts& fingerprint) {
+  std::string text;
+  for (const std::string_view name : kToolchainFacts) {
+    const auto fact = fingerprint.find(std::string(name));
+    if (fact != fingerprint.end()) text += fact->second;
+    text += '\0';
+  }
+  return short_hash(text);
 }
 
 }  // namespace perfsheriff

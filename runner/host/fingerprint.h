@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "core/model/measurement.h"
 #include "runner/host/testbed.h"
@@ -11,5 +12,8 @@ namespace perfsheriff {
 // What moves timings when it changes. It is the same for every job of a testbed on an unchanged
 // machine, so any difference is news. The folder `memory` saves asking the compiler each time.
 Facts fingerprint_of(const Testbed& testbed, const std::optional<std::filesystem::path>& memory);
+
+// A hash of those facts that decide what a build makes of its sources.
+std::string toolchain_of(const Facts& fingerprint);
 
 }  // namespace perfsheriff

@@ -60,9 +60,12 @@ void HeldBuild::finish() {
   making_.reset();
 }
 
-BuildCache::BuildCache(fs::path folder, std::vector<std::string> ours,
+BuildCache::BuildCache(fs::path folder, std::string toolchain, std::vector<std::string> ours,
                        std::vector<std::string> needed)
-    : folder_(std::move(folder)), ours_(std::move(ours)), needed_(std::move(needed)) {}
+    : folder_(std::move(folder)),
+      toolchain_(std::move(toolchain)),
+      ours_(std::move(ours)),
+      needed_(std::move(needed)) {}
 
 FileLock BuildCache::lock() const { return FileLock::acquire(folder_ / ".lock"); }
 
@@ -82,16 +85,20 @@ std::vector<BuildCache::Entry> BuildCache::entries() const {
   return entries;
 }
 
+bool BuildCache::is_usable(const Entry& entry) const {
+  return entry.record.finished && entry.record.toolchain == toolchain_;
+}
+
 bool BuildCache::is_spare(const Entry& entry) const {
   const std::string& key = entry.record.key;
   const bool needed = std::ranges::count(ours_, key) + std::ranges::count(needed_, key) > 0;
-  return !(needed && entry.record.finished) && is_idle(entry.folder);
+  return !(needed && is_usable(entry)) && is_idle(entry.folder);
 }
 
 std::vector<BuildCache::Entry> BuildCache::movable(std::vector<Entry> entries,
                                                    const std::string& family) const {
   std::erase_if(entries, [&](const Entry& one) {
-    return family.empty() || one.record.family != family || !one.record.finished;
+    return family.empty() || one.record.family != family || !is_usable(one);
   });
   const bool has_spare = std::ranges::any_of(entries, [&](auto& one) { return is_spare(one); });
   const bool spare_only = has_spare || entries.size() < kWorkingSet;
@@ -102,14 +109,17 @@ std::vector<BuildCache::Entry> BuildCache::movable(std::vector<Entry> entries,
   return entries;
 }
 
-HeldBuild BuildCache::hold(const BuildRecord& wanted, const Distance& distance) const {
+HeldBuild BuildCache::hold(BuildRecord wanted, const Distance& distance) const {
+  wanted.toolchain = toolchain_;
   while (true) {
     fs::path busy;
     {
       const FileLock turn = lock();
       const std::vector<Entry> all = entries();
       for (const Entry& entry : all) {
-        if (entry.record.key != wanted.key || entry.record.user != wanted.user) continue;
+        if (entry.record.key != wanted.key || entry.record.user != wanted.user ||
+            entry.record.toolchain != toolchain_)
+          continue;
         if (entry.record.finished) return {{entry.folder}, entry.record, std::nullopt};
         if (!FileLock::try_acquire(entry.folder / kMaking)) busy = entry.folder;
       }
@@ -166,7 +176,7 @@ std::vector<std::string> BuildCache::keys(const std::string& user) const {
   const FileLock turn = lock();
   std::vector<std::string> keys;
   for (const Entry& entry : entries()) {
-    if (entry.record.finished && entry.record.user == user) keys.push_back(entry.record.key);
+    if (is_usable(entry) && entry.record.user == user) keys.push_back(entry.record.key);
   }
   return keys;
 }

@@ -18,7 +18,8 @@ namespace perfsheriff {
 
 struct BuildRecord {
   std::string key;
-  std::string user;  // Whose files they are. Another account could not write to them.
+  std::string user;       // Whose files they are. Another account could not write to them.
+  std::string toolchain;  // A hash of the compiler and flags that it was made with.
   std::string commit;
   std::string family;  // Builds of one family may take over each other's folder. Empty: none may.
   bool finished = false;
@@ -61,12 +62,14 @@ class BuildCache {
  public:
   using Distance = std::function<std::optional<std::uint64_t>(const std::string& commit)>;
 
-  // The keys of this job's builds, and of those that live tasks may come back to.
-  BuildCache(fs::path folder, std::vector<std::string> ours, std::vector<std::string> needed);
+  // The keys of this job's builds, and of those that live tasks may come back to. Builds of
+  // another toolchain are only ever evicted.
+  BuildCache(fs::path folder, std::string toolchain, std::vector<std::string> ours,
+             std::vector<std::string> needed);
 
   // The finished build; else the nearest idle one of its family; else an empty folder. Waits if
   // another runner is making it.
-  HeldBuild hold(const BuildRecord& wanted, const Distance& distance) const;
+  HeldBuild hold(BuildRecord wanted, const Distance& distance) const;
   // Removes half-made builds, and idle ones from the least recently used until the rest fit.
   void evict(std::uint64_t size_limit) const;
   std::vector<std::string> keys(const std::string& user) const;
@@ -80,12 +83,14 @@ class BuildCache {
 
   FileLock lock() const;
   std::vector<Entry> entries() const;
+  bool is_usable(const Entry& entry) const;
   bool is_spare(const Entry& entry) const;
   std::vector<Entry> movable(std::vector<Entry> entries, const std::string& family) const;
   HeldBuild begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
                   const Distance& distance) const;
 
   fs::path folder_;
+  std::string toolchain_;
   std::vector<std::string> ours_;
   std::vector<std::string> needed_;
 };

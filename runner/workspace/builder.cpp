@@ -42,14 +42,15 @@ void flush_disk(const fs::path& folder) {
 }  // namespace
 
 Builder::Builder(const Job& job, JobFolder folder, const CommandSetting& setting,
-                 const MachineLocks& locks, std::optional<SystemAccount> account)
+                 const MachineLocks& locks, std::optional<SystemAccount> account,
+                 std::string toolchain)
     : job_(job),
       folder_(std::move(folder)),
       setting_(setting),
       locks_(locks),
       account_(std::move(account)),
       user_(account_ ? account_->name : ""),
-      cache_(job.workspace / "builds", keys_of(job), job.needed_builds) {}
+      cache_(job.workspace / "builds", std::move(toolchain), keys_of(job), job.needed_builds) {}
 
 BuildOutcome Builder::provide(std::size_t index) {
   const Build& build = job_.builds.at(index);

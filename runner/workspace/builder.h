@@ -17,7 +17,7 @@ namespace perfsheriff {
 class Builder {
  public:
   Builder(const Job& job, JobFolder folder, const CommandSetting& setting,
-          const MachineLocks& locks, std::optional<SystemAccount> account);
+          const MachineLocks& locks, std::optional<SystemAccount> account, std::string toolchain);
 
   // A build that fails is an outcome. A checkout or a setup that fails is the machine's fault, and
   // throws. A build that succeeds stays in place for as long as this object lives.

@@ -83,6 +83,29 @@ TEST(Checkout, AnOverlayReplacesAddsAndRemovesOnlyWhatItNames) {
   EXPECT_EQ(rig.text("seen"), "bench/a:new\nbench/b/[c]:new\ncode:old");
 }
 
+TEST(Cache, ABuildOfOtherFlagsOrAnotherCompilerIsNeitherUsedNorMovedNorListed) {
+  Rig rig;
+  const std::string command = "echo $CXXFLAGS >> flags; cp flags $RIG/seen";
+  rig.build(command).recipe.incremental = true;
+  rig.build(command).recipe.incremental = true;
+  const std::vector<Build> builds = rig.job.builds;
+  rig.environment["CXX"] = rig.scratch.write("compiler", "#!/bin/sh\necho 1\n");
+  fs::permissions(rig.scratch / "compiler", fs::perms::owner_all);
+  rig.environment["CXXFLAGS"] = "-O2";
+  make(rig, builds[0]);
+
+  rig.environment["CXXFLAGS"] = "-O0";
+  rig.job.builds = {builds[1]};
+  EXPECT_THAT(rig.run().kept_builds, ElementsAre(key_of(builds[1])));
+  EXPECT_EQ(rig.text("seen"), "-O0");
+
+  rig.environment["CXXFLAGS"] = "-O2";
+  EXPECT_EQ(make(rig, builds[0]).started, 0);
+  write_file(rig.scratch / "compiler", "#!/bin/sh\necho 1.1\n");
+  fs::permissions(rig.scratch / "compiler", fs::perms::owner_all);
+  EXPECT_EQ(make(rig, builds[0]).started, 1);
+}
+
 TEST(Cache, ABuildIsMadeOnceAndNeverMoved) {
   Rig rig;
   rig.build("pwd > made-in");
