@@ -187,7 +187,7 @@ void Measurer::read_results_of(ProcessEnding ending, const Workload& workload, R
     run.status = Status::Failed;
     run.reason = error.what();
   }
-  check_commit(run.results, job_.builds.at(run.build).revision, workload);
+  check_commit(run.results, job_, job_.builds.at(run.build).revision, workload);
 }
 
 }  // namespace perfsheriff

@@ -9,6 +9,7 @@
 #include "core/base/text.h"
 #include "core/formats/formats.h"
 #include "core/process/kernel_files.h"
+#include "runner/workspace/checkout.h"
 
 namespace perfsheriff {
 namespace {
@@ -101,7 +102,8 @@ Results read_output(const CommandSetting& setting, std::string standard_output,
   return std::move(reader).finish();
 }
 
-void check_commit(const Results& results, const Revision& revision, const Workload& workload) {
+void check_commit(const Results& results, const Job& job, const Revision& revision,
+                  const Workload& workload) {
   const std::string said = to_lower(results.commit);
   const bool is_sha = said.size() >= kShortestSha &&
                       said.find_first_not_of("0123456789abcdef") == std::string::npos;
@@ -109,8 +111,8 @@ void check_commit(const Results& results, const Revision& revision, const Worklo
   const auto is_said = [&](const std::string& commit) { return commit.starts_with(said); };
   // A harness reports the checkout that it runs in, which may be a companion or a submodule.
   if (is_said(revision.commit) || std::ranges::any_of(revision.companions, is_said, &Pin::commit) ||
-      std::ranges::any_of(revision.submodules, is_said, &Pin::commit) ||
-      revision.version.find(said.substr(0, kShortestSha)) != std::string::npos) {
+      revision.version.find(said.substr(0, kShortestSha)) != std::string::npos ||
+      std::ranges::any_of(submodule_commits(job, revision), is_said)) {
     return;
   }
   throw give_up(

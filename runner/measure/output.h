@@ -22,6 +22,7 @@ Results read_output(const CommandSetting& setting, std::string standard_output,
                     const std::string& format, Completeness completeness);
 
 // Throws if the results say that they are of a commit which the build does not hold.
-void check_commit(const Results& results, const Revision& revision, const Workload& workload);
+void check_commit(const Results& results, const Job& job, const Revision& revision,
+                  const Workload& workload);
 
 }  // namespace perfsheriff

@@ -88,16 +88,41 @@ void apply_overlay(const Revision& revision, const fs::path& folder) {
       paths);
 }
 
-std::vector<Pin> recorded_submodules(const fs::path& folder) {
+// In entries of "MODE WORD WORD\tPATH", where the word of that number is the SHA.
+std::vector<Pin> submodules_in(std::string_view listing, std::size_t sha_word) {
   constexpr std::string_view kGitlink = "160000 ";
   std::vector<Pin> pins;
-  const std::string index = git(folder, {"ls-files", "--stage", "-z"});
-  for (const std::string_view entry : split(index, '\0')) {  // "MODE SHA STAGE\tPATH"
+  for (const std::string_view entry : split(listing, '\0')) {
     if (!entry.starts_with(kGitlink)) continue;
-    pins.push_back(
-        {std::string(entry.substr(entry.find('\t') + 1)), std::string(split(entry, ' ').at(1))});
+    const std::size_t tab = entry.find('\t');
+    pins.push_back({std::string(entry.substr(tab + 1)),
+                    std::string(split(entry.substr(0, tab), ' ').at(sha_word))});
   }
   return pins;
+}
+
+std::vector<Pin> recorded_submodules(const fs::path& folder) {
+  return submodules_in(git(folder, {"ls-files", "--stage", "-z"}), 1);
+}
+
+// None, if the source lacks the commit.
+std::vector<Pin> recorded_submodules(const fs::path& source, const std::string& commit) {
+  const Arguments list{"ls-tree", "-r", "-z", "--full-tree", checked_sha(commit)};
+  return submodules_in(try_git(source, list).out, 2);
+}
+
+void add_submodule_commits(const Job& job, const Revision& revision, const fs::path& source,
+                           const Pin& parent, std::vector<std::string>& commits) {
+  for (Pin& submodule : recorded_submodules(source, parent.commit)) {
+    submodule.name = fs::path(parent.name) / submodule.name;
+    const auto pin = std::ranges::find(revision.submodules, submodule.name, &Pin::name);
+    if (pin != revision.submodules.end()) submodule.commit = pin->commit;
+    commits.push_back(submodule.commit);
+    for (const Repository& one : job.submodules) {
+      if (one.name != submodule.name) continue;
+      add_submodule_commits(job, revision, one.path, submodule, commits);
+    }
+  }
 }
 
 // `parent` is the path of `folder` from the project's root.
@@ -143,6 +168,13 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
 
 void check_out_companion(const Job& job, const Pin& companion, const fs::path& folder) {
   check_out(source_of(job, companion.name), companion.commit, folder);
+}
+
+std::vector<std::string> submodule_commits(const Job& job, const Revision& revision) {
+  std::vector<std::string> commits;
+  if (!revision.version.empty()) return commits;  // It is installed, not checked out.
+  add_submodule_commits(job, revision, source_of(job, ""), {"", revision.commit}, commits);
+  return commits;
 }
 
 std::optional<std::uint64_t> commits_between(const Job& job, const std::string& one,

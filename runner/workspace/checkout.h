@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/model/job.h"
 
@@ -20,6 +21,10 @@ namespace perfsheriff {
 std::optional<std::string> check_out_project(const Job& job, const Revision& revision,
                                              const std::filesystem::path& folder);
 void check_out_companion(const Job& job, const Pin& companion, const std::filesystem::path& folder);
+
+// The commits of a revision's submodules, nested ones too. They are read from the job's
+// repositories: measured code may have written the settings of a checkout.
+std::vector<std::string> submodule_commits(const Job& job, const Revision& revision);
 
 // How many commits lie between two of the project's, where that can be told.
 std::optional<std::uint64_t> commits_between(const Job& job, const std::string& one,

@@ -130,6 +130,12 @@ TEST(Output, ACrashKeepsCompleteResults) {
 TEST(Output, AResultOfAnotherCommitIsRefused) {
   Rig rig;
   const std::string other = rig.repo.commit();
+  TestRepo library(rig.scratch / "library");
+  const std::string nested(40, 'a');
+  library.stage_submodule("nested", library.url(), nested);
+  const std::string recorded = library.commit();
+  rig.repo.stage_submodule("library", library.url(), recorded);
+  rig.job.submodules = {{"library", library.path()}};
   rig.build("");
   const auto reporting = [](const std::string& commit) {
     return fmt::format(R"(echo '{{"name": "n", "environ": {{"pytorch_git_version": "'{}'"}}, )"
@@ -138,6 +144,8 @@ TEST(Output, AResultOfAnotherCommitIsRefused) {
   };
   rig.workload(reporting("$(git rev-parse --short HEAD)"), "auto");
   rig.workload(reporting("unknown"), "auto");
+  rig.workload(reporting(recorded), "auto");
+  rig.workload(reporting(nested), "auto");
   for (const auto& run : rig.run().runs) EXPECT_THAT(names_in(run), ElementsAre("a_latency"));
 
   rig.job.workloads = {{.suite = "ops", .command = reporting(other)}};
