@@ -25,6 +25,15 @@ fs::path user_cache() {
   throw bad_input("HOME is not set, so there is no cache folder. Name a folder with --state-dir");
 }
 
+// git's failure to fetch it would pass for one of the network, which is worth another try.
+void refuse_absent_file_url(const std::string& repo) {
+  constexpr std::string_view kScheme = "file://";
+  if (!repo.starts_with("file:///") || repo.find('%') != std::string::npos) return;
+  const std::string path = repo.substr(kScheme.size());
+  if (fs::exists(path) || fs::exists(path + ".git")) return;
+  throw bad_input("{}: no such folder. Give the path or the URL of a git repository", repo);
+}
+
 }  // namespace
 
 Config require_config(const CommonOptions& options) {
@@ -40,6 +49,7 @@ Config require_config(const CommonOptions& options) {
 }
 
 Config bare_config(const CommonOptions& options, const std::string& repo) {
+  refuse_absent_file_url(repo);
   Config config{.folder = fs::current_path()};
   config.project.repo = fs::exists(repo) ? absolute_path(repo).string() : repo;
   config.project.name = fs::path(config.project.repo).stem().string();

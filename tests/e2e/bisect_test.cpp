@@ -94,8 +94,16 @@ TEST_F(Bisect, ACrashIsARegression) {
   EXPECT_EQ(change_of(culprit), 0);
 }
 
+TEST_F(Bisect, ATimeoutSaysNothingOfASize) {
+  run = R"(if [ -e hangs ]; then sleep 999; fi; figures | sed 's/"value"/"unit": "B", &/')";
+  const std::string hanging = repo.commit({.files = {{"hangs", ""}}});
+  const Json culprit = expect_culprit(bisect({"--timeout", "2s"}), {hanging});
+  EXPECT_EQ(culprit["effects"][0]["status"], "timeout");
+  EXPECT_EQ(change_of(culprit), 0);
+}
+
 TEST_F(Bisect, ATimeoutIsAtLeastThatSlow) {
-  run = "if [ -e hangs ]; then sleep 999; fi; figures";
+  run = R"(if [ -e hangs ]; then sleep 999; fi; figures | sed 's/"value"/"unit": "s", &/')";
   const std::string hanging = repo.commit({.files = {{"hangs", ""}}});
   const Json culprit = expect_culprit(bisect({"--timeout", "2s"}), {hanging});
   EXPECT_EQ(culprit["effects"][0]["status"], "timeout");
@@ -209,6 +217,8 @@ TEST_F(Bisect, RefusesEndsThatAreNoRange) {
   EXPECT_THAT(refusal(), HasSubstr("has no commit 'v9'"));
   EXPECT_THAT(refusal({"--threshold", "5"}), HasSubstr("--threshold"));
   EXPECT_THAT(refusal({"--suite", "mian"}), HasSubstr("Did you mean 'main'?"));
+  EXPECT_THAT(refusal({"--repo", "nope"}), HasSubstr("nope: no such folder"));
+  EXPECT_THAT(refusal({"--repo", repo.url() + "-nope"}), HasSubstr("nope: no such folder"));
   EXPECT_EQ(started("build"), 0);
 }
 

@@ -167,8 +167,10 @@ std::optional<std::string> Evidence::failure_at(Position position) const {
 }
 
 // A process that ran past its limit grew by at least the limit over its earlier time. So did the
-// benchmark that made it so, which is no larger a part of it than the whole.
+// benchmark that made it so, which is no larger a part of it than the whole. Of a size or
+// a count, that says nothing.
 std::optional<double> Evidence::least_slowdown(const Series& series, Position before) const {
+  if (series.unit != kSeconds && !Unit{series.unit}.is_rate()) return std::nullopt;
   const auto found = processes_.find(before);
   if (found == processes_.end()) return std::nullopt;
   std::vector<double> shares;
