@@ -100,8 +100,8 @@ IssueText render_stall(const Case& c, const Config& config) {
        stall.problem.empty()
            ? ""
            : markdown::fenced("text", markdown::shorten(stall.problem, kLongestProblem)),
-       "`perfsheriff status` shows the last poll and the latest nightlies. If the branch is often "
-       "this quiet, raise `nightly.stale_after`. This issue closes itself.",
+       "`perfsheriff status` shows the last poll and the latest nightlies.",
+       "If the branch is often this quiet, raise `nightly.stale_after`. This issue closes itself.",
        issue.cc.empty() ? "" : "cc " + join(issue.cc, " ")});
   return issue;
 }
