@@ -1,6 +1,7 @@
 // How long the bisection engine takes to choose a job: the slowest and the mean over every decision
 // of a simulated search of 500 commits. Fails past 50 ms for one metric, or 2 s for 1,000.
 #include <algorithm>
+#include <cstdio>
 #include <string_view>
 
 #include <fmt/core.h>
@@ -29,6 +30,7 @@ bool is_quick_enough(std::string_view name, const SimulatedProject& project, Dur
   fmt::print("{:<26} {:>9} {:>5} {:>9.2f} {:>11.2f} {:>10.0f}\n", name, game.thinking.size(),
              game.runs, 1e3 * total.count() / static_cast<double>(game.thinking.size()),
              1e3 * slowest.count(), 1e3 * target.count());
+  std::fflush(stdout);
   return slowest < target;
 }
 

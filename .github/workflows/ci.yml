@@ -27,7 +27,8 @@ jobs:
             ~/.cache/perfsheriff-tidy
           key: ci-${{ github.sha }}
           restore-keys: ci-
-      - run: .ci/run
+      # As root, since one test runs a fork's code under another account.
+      - run: sudo env HOME="$HOME" .ci/run
 
   # The runner above has no CUDA Toolkit. This one has no GPU either: it compiles and links.
   cuda:
