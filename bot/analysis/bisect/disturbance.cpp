@@ -79,19 +79,24 @@ std::vector<Likelihood> Disturbance::likelihoods(std::span<const double> residua
   return all;
 }
 
+// The forward algorithm on chances that are scaled back only now and then: this is the engine's
+// hottest loop, and a division for each run would be most of its time.
 double Disturbance::log_chance(std::span<const Likelihood> runs) const {
   constexpr double kFarFromOverflow = 1e100;
   double sum = 0;
-  double product = 1;
-  double disturbed = rate_;
+  double chance = 1;         // Of the readings so far,
+  double disturbed = rate_;  // and of those with the last run disturbed.
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    disturbed = chance_before(run, disturbed);
-    product *= observe(runs[run], disturbed);
-    if (product > kFarFromOverflow || product < 1 / kFarFromOverflow) {
-      sum += std::log(std::exchange(product, 1));
+    const Likelihood& read = runs[run];
+    const double before = rate_ * (1 - kept_[run]) * chance + kept_[run] * disturbed;
+    chance = chance * (read.calm + read.wild) + before * (read.disturbed - read.calm);
+    disturbed = before * (read.disturbed + read.wild);
+    if (chance > kFarFromOverflow || chance < 1 / kFarFromOverflow) {
+      disturbed /= chance;
+      sum += std::log(std::exchange(chance, 1));
     }
   }
-  return sum + std::log(product);
+  return sum + std::log(chance);
 }
 
 double Disturbance::weight_of(const Likelihood& run) const {
