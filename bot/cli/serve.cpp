@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include <fmt/core.h>
+
 #include "bot/cli/context.h"
 #include "bot/cli/status.h"
 #include "bot/report/issue.h"

@@ -1,5 +1,7 @@
 #include "bot/cli/status.h"
 
+#include <fmt/core.h>
+
 #include "bot/cli/context.h"
 #include "bot/daemon/serve.h"
 #include "bot/store/backlog.h"
