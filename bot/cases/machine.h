@@ -10,8 +10,8 @@
 namespace perfsheriff {
 
 struct MachineDifference {
-  std::vector<MachineChange> changes;  // Facts first, then the canaries that moved.
-  std::string summary;                 // In words. It says so too if nothing is known to differ.
+  std::vector<FactChange> changes;  // Facts first, then the canaries that moved.
+  std::string summary;              // In words. It says so too if nothing is known to differ.
 };
 
 MachineDifference machine_difference(Store& store, const Case& c);

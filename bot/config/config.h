@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/clock.h"
+#include "core/base/names.h"
 #include "core/model/build.h"
 #include "core/model/job.h"
 #include "core/model/measurement.h"
@@ -22,7 +23,7 @@ struct CompanionConfig {
 };
 
 struct ProjectConfig {
-  std::string repo;  // A URL, or an absolute path.
+  std::string repo;  // A URL, or an absolute path. With a published source it may be empty.
   std::string branch = "main";
   std::string name;
   Recipe recipe;
@@ -30,10 +31,25 @@ struct ProjectConfig {
   std::vector<CompanionConfig> companions;
 };
 
+enum class SourceKind { Git, Pip, Releases, Workflow, Command };
+constexpr auto names_of(SourceKind) {
+  return names("git", "pip", "releases", "workflow", "command");
+}
+
+// Its `install`, `commit` and `index_url` are part of each recipe.
 struct NightlyConfig {
+  SourceKind source = SourceKind::Git;
   Duration poll = 10min;
   std::optional<Duration> at;  // Since midnight, UTC.
   Duration stale_after = 72h;
+
+  std::vector<std::string> packages;  // The first gives a build its version.
+  std::string index_url;              // As it was written, perhaps with credentials.
+  std::string local_tag;
+  std::string asset;  // A glob.
+  std::string workflow;
+  std::string artifact;  // A glob.
+  std::string list;      // A command.
 };
 
 struct SuiteConfig {
@@ -56,6 +72,7 @@ struct Rule {
   std::optional<bool> ignore;
   std::optional<Better> better;
   std::optional<std::string> renamed_from;
+  std::optional<std::string> control;
   std::optional<std::vector<std::string>> cc;
   std::optional<std::vector<std::string>> labels;
 };
@@ -65,10 +82,31 @@ struct BisectConfig {
   double confidence = 0.99;
 };
 
+enum class ExecutorKind { Local, Slurm, Actions };
+constexpr auto names_of(ExecutorKind) { return names("local", "slurm", "actions"); }
+
+struct SlurmConfig {
+  std::string partition;
+  std::optional<Duration> time_limit;  // Unset: from the job's own timeouts.
+  std::vector<std::string> options;    // More arguments for sbatch.
+};
+
+// The workflow that runs a testbed's jobs.
+struct RunnerWorkflowConfig {
+  std::string repo;
+  std::string workflow = "perfsheriff-job.yml";
+  std::string ref;
+  std::vector<std::string> labels;
+};
+
 struct TestbedConfig {
   std::string name = "local";
   Machine machine;
   int slots = 1;
+  bool ephemeral = false;  // Its machine differs from job to job.
+  ExecutorKind executor = ExecutorKind::Local;
+  SlurmConfig slurm;
+  RunnerWorkflowConfig actions;
 };
 
 struct ReportConfig {
@@ -97,7 +135,14 @@ struct ServerConfig {
   bool is_public = false;
 };
 
+// How long what can be made again is kept. History and cases are kept for good.
+struct KeepConfig {
+  Duration logs = 30 * 24h;
+  Duration samples = 90 * 24h;
+};
+
 struct Config {
+  std::filesystem::path file;    // Empty if there is none.
   std::filesystem::path folder;  // The file's own. It and all paths below are absolute.
   std::filesystem::path state_dir;
   ProjectConfig project;
@@ -111,6 +156,8 @@ struct Config {
   ReportConfig report;
   std::optional<GitHubConfig> github;
   ServerConfig server;
+  KeepConfig keep;
+  std::string run_url;  // Of the Actions run that this process is part of, if it is.
 };
 
 }  // namespace perfsheriff

@@ -15,6 +15,7 @@ struct Policy {
   bool ignore = false;
   std::optional<Better> better;
   std::optional<std::string> renamed_from;
+  std::optional<std::string> control;
   std::vector<std::string> cc;
   std::vector<std::string> labels;
 };

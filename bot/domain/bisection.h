@@ -26,9 +26,18 @@ struct Culprit {
   double confidence = 0;
 };
 
-enum class BisectVerdict { Found, NoChange, Gradual, Inconclusive, BenchmarkChanged };
+enum class BisectVerdict {
+  Found,
+  NoChange,
+  Gradual,
+  Inconclusive,
+  BenchmarkChanged,
+  BetweenVersions,  // Two neighbouring published versions, and no way to build what lies between.
+  OnlyPublished,    // The change is absent when both versions' commits are compiled.
+};
 constexpr auto names_of(BisectVerdict) {
-  return names("found", "no_change", "gradual", "inconclusive", "benchmark_changed");
+  return names("found", "no_change", "gradual", "inconclusive", "benchmark_changed",
+               "between_versions", "only_published");
 }
 
 // What a task has cost.
@@ -36,6 +45,23 @@ struct Effort {
   int builds = 0;  // Commands really started, failed ones included.
   int runs = 0;
   Duration time{0};
+};
+
+// Two neighbouring published versions that differ by the change.
+struct VersionStep {
+  Revision before;
+  Revision after;
+  std::vector<Comparison> effects;   // Largest first.
+  std::vector<Commit> commits;       // Between them, oldest first. Empty if that is not known.
+  std::vector<FactChange> packages;  // Whose versions differ.
+};
+
+// One build that a search measured, with its runs of `Bisection::probed`.
+struct Probe {
+  Revision revision;
+  std::string subject;
+  Status status = Status::Ok;  // Of the build.
+  std::vector<double> values;
 };
 
 struct Bisection {
@@ -49,7 +75,11 @@ struct Bisection {
   std::string narrowed_good;
   std::string narrowed_bad;
   std::size_t narrowed_commits = 0;
+  std::vector<VersionStep> version_steps;  // If the ends are published. Largest first.
   Effort effort;
+  // To draw the search: its leading series, and the builds in the order of their history.
+  Series probed;
+  std::vector<Probe> probes;
 };
 
 }  // namespace perfsheriff

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bot/domain/bisection.h"
+#include "bot/domain/explanation.h"
 #include "bot/domain/questions.h"
 #include "bot/domain/series.h"
 #include "bot/domain/signal.h"
@@ -34,13 +35,6 @@ enum class Dismissal { Noise, Inconclusive, Environment, NoChange, BenchmarkChan
 constexpr auto names_of(Dismissal) {
   return names("noise", "inconclusive", "environment", "no_change", "benchmark_changed", "joined");
 }
-
-// A fact about the machine, or a canary, that differs from the base's night.
-struct MachineChange {
-  std::string name;
-  std::string before;
-  std::string after;
-};
 
 struct Happening {
   Time time;
@@ -92,8 +86,10 @@ struct Case {
   std::optional<Culprit> culprit;       // This case's own.
   People people;                        // The culprit's, if it is a single commit.
   std::vector<Comparison> whole_suite;  // Every series, at the culprit and its parent.
+  Explanation explanation;
   Facts fingerprint;
-  std::vector<MachineChange> machine_changes;
+  std::vector<FactChange> machine_changes;  // Since the base's night.
+  std::string run_url;                      // Of the Actions run that raised it, if one did.
   std::vector<Happening> timeline;
   std::vector<std::string> cc;  // Whom maintainers have added.
 

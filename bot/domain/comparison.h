@@ -42,4 +42,11 @@ struct Comparison {
   int rounds = 0;
 };
 
+// A version, a fact about the machine, or a canary, that differs between two builds or nights.
+struct FactChange {
+  std::string name;
+  std::string before;
+  std::string after;
+};
+
 }  // namespace perfsheriff

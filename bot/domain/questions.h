@@ -18,7 +18,8 @@ struct PlacedRevision {
 
 struct Poll {
   PlacedRevision tip;
-  std::vector<std::string> orphaned;  // The known commits that the tip does not descend from.
+  std::vector<std::string> orphaned;  // The known commits that the tip does not descend from, or
+                                      // the known versions that are withdrawn.
   // If the newest known commit is orphaned: where its history and the tip's part, if anywhere.
   std::optional<PlacedRevision> merge_base;
 };
@@ -28,7 +29,39 @@ struct PollQuestion {
   static constexpr const char* kKind = "poll";
   using Answer = Poll;
 
-  std::vector<std::string> known;  // The latest nightlies' commits, newest first.
+  std::vector<std::string> known;  // The latest nightlies' commits or versions, newest first.
+};
+
+// Which published versions lie from one to the other, both included, oldest first? The answer is
+// empty if they are in the wrong order.
+struct VersionsQuestion {
+  static constexpr const char* kKind = "versions";
+  using Answer = std::vector<PlacedRevision>;
+
+  std::string first;
+  std::string last;
+};
+
+// Which commit of the project was this published version made from? The answer is that commit as a
+// build to compile, with its companions; its `commit` is empty if that cannot be known.
+struct OriginQuestion {
+  static constexpr const char* kKind = "origin";
+  using Answer = Revision;
+
+  Revision published;  // With the commit that it reported, if it did.
+};
+
+// Which commit does this one revert, if any?
+struct RevertedQuestion {
+  static constexpr const char* kKind = "reverted";
+  struct Answer {
+    std::optional<Commit> original;
+    std::string parent;  // The original's first.
+  };
+
+  std::string commit;
+  std::string repository;  // As Culprit::repository.
+  std::string repository_url;
 };
 
 struct People {

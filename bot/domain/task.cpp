@@ -9,6 +9,9 @@ std::string label_of(const Request& request) {
   if (const auto* bisect = std::get_if<BisectRequest>(&request)) {
     return "bisect " + label_of(bisect->good) + ".." + label_of(bisect->bad);
   }
+  if (const auto* profile = std::get_if<ProfileRequest>(&request)) {
+    return "profile " + label_of(profile->before) + " and " + label_of(profile->after);
+  }
   return "measure " + label_of(std::get<MeasureRequest>(request).revision);
 }
 

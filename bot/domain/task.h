@@ -11,6 +11,7 @@
 #include "bot/domain/bisection.h"
 #include "bot/domain/comparison.h"
 #include "bot/domain/owner.h"
+#include "bot/domain/profile_difference.h"
 #include "bot/domain/series.h"
 #include "core/model/job.h"
 
@@ -38,6 +39,8 @@ struct Focus {
 
 struct MeasureRequest {
   Revision revision;
+  // On an ephemeral testbed: the previous build, which runs in the same job.
+  std::optional<Revision> anchor;
 };
 
 struct CompareRequest {
@@ -56,6 +59,12 @@ struct BisectRequest {
   std::optional<Duration> run_cost;
 };
 
+struct ProfileRequest {
+  Revision before;
+  Revision after;
+  Focus focus;
+};
+
 // One series at one build, over all its runs.
 struct Reading {
   Series series;
@@ -63,6 +72,7 @@ struct Reading {
   std::optional<double> value;   // As Point::value.
   std::optional<double> spread;  // As Point::spread.
   std::string reason;
+  std::optional<double> anchor;  // The value of the request's anchor.
 };
 
 // A bench that did not build, or of which no run ended well.
@@ -79,6 +89,7 @@ struct MeasureAnswer {
   std::vector<BenchFailure> failures;
   Facts fingerprint;
   std::vector<Measurement> canaries;
+  std::string commit;  // As BuildOutcome::commit.
 };
 
 struct CompareAnswer {
@@ -86,10 +97,16 @@ struct CompareAnswer {
   std::vector<BenchFailure> failures;  // Of either build.
   Facts fingerprint;
   Effort effort;
+  std::vector<FactChange> versions;   // What the two builds say of themselves, where it differs.
+  std::vector<std::string> warnings;  // Plain text.
 };
 
-using Request = std::variant<MeasureRequest, CompareRequest, BisectRequest>;
-using Answer = std::variant<MeasureAnswer, CompareAnswer, Bisection>;
+struct ProfileAnswer {
+  std::vector<ProfileDifference> differences;
+};
+
+using Request = std::variant<MeasureRequest, CompareRequest, BisectRequest, ProfileRequest>;
+using Answer = std::variant<MeasureAnswer, CompareAnswer, Bisection, ProfileAnswer>;
 
 // Between jobs, the first of these goes ahead.
 enum class Priority { Person, Nightly, Case, Background };

@@ -109,6 +109,8 @@ std::string_view heading_of(BisectVerdict verdict) {
       return "Inconclusive. ";
     case BisectVerdict::Found:
     case BisectVerdict::BenchmarkChanged:
+    case BisectVerdict::BetweenVersions:
+    case BisectVerdict::OnlyPublished:
       break;
   }
   return "";

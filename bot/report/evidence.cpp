@@ -165,7 +165,7 @@ std::string range_and_bisection(const Case& c, const Config& config, std::size_t
 }
 
 std::string machine_and_versions(const Case& c, std::size_t rows) {
-  std::vector<MachineChange> changes = c.machine_changes;
+  std::vector<FactChange> changes = c.machine_changes;
   Facts facts = c.fingerprint;
   for (const Pin& pin : c.affected.revision.companions) {
     const std::vector<Pin>& earlier = c.base.revision.companions;
@@ -175,7 +175,7 @@ std::string machine_and_versions(const Case& c, std::size_t rows) {
     changes.push_back({pin.name, short_sha(old->commit), short_sha(pin.commit)});
   }
   std::string table = markdown::heading({"Testbed", markdown::code(c.testbed)});
-  for (const MachineChange& change : first_of(changes, rows)) {
+  for (const FactChange& change : first_of(changes, rows)) {
     facts.erase(change.name);
     table += markdown::row(
         {"**" + markdown::text(change.name) + "**",

@@ -10,7 +10,7 @@ namespace perfsheriff::tasks {
 namespace {
 
 // In the order of the alternatives of Request and of Answer.
-constexpr auto kKinds = names("measure", "compare", "bisect");
+constexpr auto kKinds = names("measure", "compare", "bisect", "profile");
 static_assert(kKinds.size() == std::variant_size_v<Request>);
 
 template <class Variant>

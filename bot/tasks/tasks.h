@@ -12,5 +12,6 @@ namespace perfsheriff {
 std::optional<MeasureAnswer> advance_task(Desk& desk, const MeasureRequest& request);
 std::optional<CompareAnswer> advance_task(Desk& desk, const CompareRequest& request);
 std::optional<Bisection> advance_task(Desk& desk, const BisectRequest& request);
+std::optional<ProfileAnswer> advance_task(Desk& desk, const ProfileRequest& request);
 
 }  // namespace perfsheriff

@@ -23,8 +23,19 @@ std::string key_of(const Build& build) {
   add("command", recipe.command);
   add("venv", recipe.venv ? "yes" : "");
   add("incremental", recipe.incremental ? "yes" : "");
-  add("commit", revision.commit);
+  for (const auto& [name, value] : recipe.env) add("env", name + "=" + value);
   add("version", revision.version);
+  if (is_published(revision)) {
+    // Not its commit, which may be learnt only by installing it.
+    add("install", recipe.install);
+    add("commit_command", recipe.commit_command);
+    add("index_url", recipe.index_url);
+    for (const Package& package : revision.packages)
+      add("package", package.name + " " + package.version);
+  } else {
+    add("commit", revision.commit);
+  }
+  add("revert", revision.revert);
   add_pins("companion", revision.companions);
   add_pins("submodule", revision.submodules);
   add("overlay", revision.overlay.commit);
@@ -35,7 +46,9 @@ std::string key_of(const Build& build) {
 std::string short_sha(std::string_view commit) { return std::string(commit.substr(0, 7)); }
 
 std::string label_of(const Revision& revision) {
-  return revision.version.empty() ? short_sha(revision.commit) : revision.version;
+  if (is_published(revision)) return revision.version;
+  const std::string commit = short_sha(revision.commit);
+  return revision.revert.empty() ? commit : commit + " without " + short_sha(revision.revert);
 }
 
 }  // namespace perfsheriff

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,6 +8,8 @@
 #include "core/base/clock.h"
 
 namespace perfsheriff {
+
+using Environment = std::map<std::string, std::string>;
 
 // A companion, by its name, or a submodule, by its path, at one commit.
 struct Pin {
@@ -25,16 +28,28 @@ struct Overlay {
   bool operator==(const Overlay&) const = default;
 };
 
+// One of the packages that together are a published version.
+struct Package {
+  std::string name;
+  std::string version;
+
+  bool operator==(const Package&) const = default;
+};
+
 // Exactly which code. Commits are full SHAs.
 struct Revision {
-  std::string commit;
-  std::string version;  // The published version, if any.
+  std::string commit;   // That of a published version may be learnt late, or never.
+  std::string version;  // Set for a published build, which is installed and not compiled.
   std::vector<Pin> companions;
   std::vector<Pin> submodules;  // In place of the commits that `commit` records.
   Overlay overlay;
+  std::vector<Package> packages;  // Of a version from a package index.
+  std::string revert;             // A commit that is undone on top of `commit`.
 
   bool operator==(const Revision&) const = default;
 };
+
+inline bool is_published(const Revision& revision) { return !revision.version.empty(); }
 
 // How code becomes something that runs.
 struct Recipe {
@@ -43,6 +58,12 @@ struct Recipe {
   Duration timeout = 2h;
   bool venv = false;
   bool incremental = false;
+  Environment env;
+
+  // For a published version.
+  std::string install;         // Empty if its packages, or its unpacked files, are enough.
+  std::string commit_command;  // Prints the SHA of what was installed.
+  std::string index_url;       // With no credentials.
 
   bool operator==(const Recipe&) const = default;
 };

@@ -16,7 +16,6 @@ namespace perfsheriff {
 
 // One value on each axis of a suite's matrix.
 using Cell = std::map<std::string, std::string>;
-using Environment = std::map<std::string, std::string>;
 
 // "deterministic=on, mode=eval"
 std::string label_of(const Cell& cell);
@@ -41,6 +40,8 @@ struct Workload {
   Duration timeout = 20min;
   std::optional<std::uint64_t> memory;  // A limit, in bytes.
   std::vector<WantedTest> tests;        // Empty: all of them.
+  std::string profile;                  // "perf", or a command that writes a trace. May be empty.
+  bool explain_only = false;            // Nightlies leave it out.
 };
 
 // How a testbed's machine is to be used.
@@ -61,6 +62,12 @@ struct Repository {
   std::filesystem::path path;
 };
 
+// The files of a published version, which the bot has fetched.
+struct Download {
+  std::string version;
+  std::filesystem::path folder;
+};
+
 struct Job {
   // What to do, as a task decides it.
   std::vector<Build> builds;
@@ -68,6 +75,7 @@ struct Job {
   int rounds = 1;
   std::uint64_t seed = 0;  // Of the shuffle.
   bool canaries = false;   // Whether to take them, if the machine allows.
+  bool profile = false;    // Each run gives a profile, and its times are no evidence.
 
   // Where, as the bot fills it in when it hands the job over.
   std::string id;
@@ -78,6 +86,7 @@ struct Job {
   std::vector<std::string> needed_builds;  // Keys that live tasks use, and that must be kept.
   std::vector<Repository> repositories;    // The project and its companions.
   std::vector<Repository> submodules;      // By their path from the project's root.
+  std::vector<Download> downloads;
 };
 
 }  // namespace perfsheriff

@@ -7,6 +7,7 @@
 
 #include "core/base/clock.h"
 #include "core/model/measurement.h"
+#include "core/model/profile.h"
 
 namespace perfsheriff {
 
@@ -17,6 +18,8 @@ struct BuildOutcome {
   Duration duration{0};
   std::string reason;  // For a failure: how it ended, and the tail of its log.
   std::string log;     // The whole log's path.
+  std::string commit;  // Of a published version, if it says.
+  Facts packages;      // What its environment holds, with the versions.
 };
 
 // One process of one workload: the independent observation. A build that failed has no runs.
@@ -35,6 +38,7 @@ struct Run {
   std::uint64_t peak_memory = 0;
   std::uint64_t peak_gpu_memory = 0;
   Results results;
+  Profile profile;
 };
 
 struct JobResult {

@@ -10,21 +10,27 @@ PERFSHERIFF_FIELDS(Results, format, commit, environment, measurements)
 
 PERFSHERIFF_FIELDS(Pin, name, commit)
 PERFSHERIFF_FIELDS(Overlay, commit, globs)
-PERFSHERIFF_FIELDS(Revision, commit, version, companions, submodules, overlay)
-PERFSHERIFF_FIELDS(Recipe, command, setup, timeout, venv, incremental)
+PERFSHERIFF_FIELDS(Package, name, version)
+PERFSHERIFF_FIELDS(Revision, commit, version, companions, submodules, overlay, packages, revert)
+PERFSHERIFF_FIELDS(Recipe, command, setup, timeout, venv, incremental, env, install, commit_command,
+                   index_url)
 PERFSHERIFF_FIELDS(Build, recipe, revision)
 
 PERFSHERIFF_FIELDS(WantedTest, name, selector)
-PERFSHERIFF_FIELDS(Workload, suite, cell, command, format, env, cores, gpus, timeout, memory, tests)
+PERFSHERIFF_FIELDS(Workload, suite, cell, command, format, env, cores, gpus, timeout, memory, tests,
+                   profile, explain_only)
 PERFSHERIFF_FIELDS(Machine, core_count, core_list, gpu_count, gpu_list, shield, strict, canaries,
                    user)
 PERFSHERIFF_FIELDS(Repository, name, path)
-PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, id, machine, workspace,
-                   config_dir, cache_size, needed_builds, repositories, submodules)
+PERFSHERIFF_FIELDS(Download, version, folder)
+PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, id, machine, workspace,
+                   config_dir, cache_size, needed_builds, repositories, submodules, downloads)
 
-PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log)
+PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds)
+PERFSHERIFF_FIELDS(Profile, entries, failure)
+PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log, commit, packages)
 PERFSHERIFF_FIELDS(Run, build, workload, round, status, reason, log, started, duration, disturbance,
-                   peak_memory, peak_gpu_memory, results)
+                   peak_memory, peak_gpu_memory, results, profile)
 PERFSHERIFF_FIELDS(JobResult, builds, runs, fingerprint, canaries, kept_builds, fault,
                    fault_may_pass)
 
