@@ -20,6 +20,7 @@ Workload read_workload(const Setting& suite) {
   workload.suite = suite.require("name", "NAME").line();
   workload.command = suite.require("run", "COMMAND").text();
   if (const auto format = suite.find("format")) workload.format = read_format(*format);
+  if (const auto profile = suite.find("profile")) workload.profile = profile->text();
   if (const auto env = suite.find("env")) workload.env = read_environment(*env);
   if (const auto cores = suite.find("cores")) workload.cores = read_suite_cores(*cores);
   if (const auto gpus = suite.find("gpus")) {
@@ -46,11 +47,8 @@ SuiteConfig read_suite(const Setting& item, const Config& config) {
   if (const auto install = item.find("install")) {
     throw install->unsupported("installing published builds", "Use `build`");
   }
-  if (const auto profile = item.find("profile")) {
-    throw profile->unsupported("profiling", "Remove the key");
-  }
   item.allow_keys({"name", "run", "format", "build", "sources", "matrix", "env", "cores", "gpus",
-                   "memory", "runs", "timeout", "testbeds"});
+                   "memory", "runs", "timeout", "testbeds", "profile"});
   const Workload workload = read_workload(item);
   SuiteConfig suite{
       .name = workload.suite, .recipe = config.project.recipe, .workloads = {workload}};
