@@ -4,6 +4,7 @@
 
 #include "bot/config/secrets.h"
 #include "bot/github/crypto.h"
+#include "bot/github/download.h"
 #include "bot/github/fields.h"
 #include "bot/github/refusal.h"
 #include "core/base/log.h"
@@ -24,17 +25,8 @@ constexpr Duration kTokenUse = 50min;
 
 bool succeeded(const HttpResponse& response) { return response.status / 100 == 2; }
 
-bool is_redirect(int status) {
-  return status == 301 || status == 302 || status == 307 || status == 308;
-}
-
 std::string action_of(const HttpRequest& request) {
   return request.method + ' ' + request.url.target.substr(0, request.url.target.find('?'));
-}
-
-std::optional<Url> resolve(const Url& base, const std::string& reference) {
-  const bool relative = reference.starts_with('/') && !reference.starts_with("//");
-  return parse_url(relative ? base.origin() + reference : reference);
 }
 
 // The target of `<URL>; rel="next"`, or nothing.
@@ -83,7 +75,7 @@ std::vector<std::string> Client::pages(const std::string& path, std::size_t most
     bodies.push_back(std::move(response.body));
     const std::string link = next_link(response.header("link"));
     if (link.empty()) break;
-    const std::optional<Url> next = resolve(request.url, link);
+    const std::optional<Url> next = resolve_url(request.url, link);
     if (!next || next->origin() != request.url.origin()) {
       throw bad_input(
           "the next page of {} is said to be at {}, where the token is not sent. "
@@ -93,6 +85,17 @@ std::vector<std::string> Client::pages(const std::string& path, std::size_t most
     request.url = *next;
   }
   return bodies;
+}
+
+bool Client::download(const std::string& path, const std::filesystem::path& file,
+                      std::uint64_t limit, const std::string& accept) {
+  const HttpRequest request{
+      .url = locate(path), .headers = {{"Accept", accept}}, .limit = limit, .file = file};
+  const HttpResponse response = send(request);
+  if (response.is_gone()) return false;
+  if (response.status == 200) return true;
+  if (!response.is_redirect()) throw refusal_of(action_of(request), response);
+  return github::download({.url = redirected(request.url, response).text(), .limit = limit}, file);
 }
 
 std::optional<Installation> Client::installation() {
@@ -130,20 +133,21 @@ HttpResponse Client::authorized(const HttpRequest& request) {
 
 HttpResponse Client::follow(HttpRequest request, const std::string& token) {
   const std::string home = request.url.origin();
-  request.headers = {{"Accept", "application/vnd.github+json"},
-                     {"Authorization", "Bearer " + token},
-                     {"User-Agent", fmt::format("perfsheriff/{}", version())},
-                     {"X-GitHub-Api-Version", "2022-11-28"}};
+  request.headers.insert({{"Accept", "application/vnd.github+json"},
+                          {"Authorization", "Bearer " + token},
+                          {"User-Agent", fmt::format("perfsheriff/{}", version())},
+                          {"X-GitHub-Api-Version", "2022-11-28"}});
   if (!request.body.empty()) request.headers["Content-Type"] = "application/json";
   for (int hops = 0; hops <= kMostRedirects; ++hops) {
     HttpResponse response = within_limits(request);
-    if (!is_redirect(response.status)) return response;
-    const std::optional<Url> next = resolve(request.url, response.header("location"));
-    if (!next || next->origin() != home) {
+    if (!response.is_redirect()) return response;
+    const Url next = redirected(request.url, response);
+    if (next.origin() != home) {
+      if (!request.file.empty()) return response;  // A download goes on without the token.
       throw bad_input("{} is redirected to {}, where the token is not sent. Check github.api_url",
-                      action_of(request), next ? printable(next->origin()) : "no URL");
+                      action_of(request), printable(next.origin()));
     }
-    request.url = *next;
+    request.url = next;
   }
   throw try_again("{} is redirected more than {} times", action_of(request), kMostRedirects);
 }
@@ -167,7 +171,7 @@ HttpResponse Client::within_limits(const HttpRequest& request) {
 
 HttpResponse Client::conditionally(HttpRequest request) {
   log::debug("GitHub: {}", action_of(request));
-  if (request.method != "GET") return exchange(request);
+  if (request.method != "GET" || !request.file.empty()) return exchange(request);
   const auto known = tagged_.find(request.url.target);
   if (known != tagged_.end()) request.headers["If-None-Match"] = known->second.header("etag");
   HttpResponse response = exchange(request);

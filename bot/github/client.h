@@ -6,6 +6,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <filesystem>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -38,6 +40,10 @@ class Client {
                       const std::string& body = {});
   // The bodies of a list's first pages.
   std::vector<std::string> pages(const std::string& path, std::size_t most);
+  // Writes the body to `file`, whole or not at all. It follows a redirect to another origin, but
+  // the token does not. False if it is gone. A release's asset needs "application/octet-stream".
+  bool download(const std::string& path, const std::filesystem::path& file, std::uint64_t limit,
+                const std::string& accept = "application/vnd.github+json");
 
   // Unset if we use a token and no App.
   std::optional<Installation> installation();

@@ -1,6 +1,7 @@
 #include "bot/github/crypto.h"
 
 #include <array>
+#include <fstream>
 #include <memory>
 #include <span>
 
@@ -25,10 +26,13 @@ const unsigned char* bytes_of(std::string_view text) {
 unsigned char* room_in(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 std::string base64_url(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  const int size = EVP_EncodeBlock(room_in(text), bytes_of(bytes), static_cast<int>(bytes.size()));
-  text.resize(static_cast<std::size_t>(size));
-  return replace_all(replace_all(replace_all(text, "+", "-"), "/", "_"), "=", "");
+  return replace_all(replace_all(replace_all(encode_base64(bytes), "+", "-"), "/", "_"), "=", "");
+}
+
+std::string in_hex(std::span<const unsigned char> bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
+  return text;
 }
 
 Key read_key(const fs::path& file) {
@@ -68,11 +72,7 @@ std::string webhook_signature(std::string_view secret, std::string_view body) {
            body.size(), digest.data(), &size) == nullptr) {
     throw give_up("OpenSSL cannot compute an HMAC");
   }
-  std::string signature = "sha256=";
-  for (const unsigned char byte : std::span(digest).first(size)) {
-    signature += fmt::format("{:02x}", byte);
-  }
-  return signature;
+  return "sha256=" + in_hex(std::span(digest).first(size));
 }
 
 bool is_signed(std::string_view secret, std::string_view body, std::string_view signature) {
@@ -80,6 +80,30 @@ bool is_signed(std::string_view secret, std::string_view body, std::string_view 
   const std::string expected = webhook_signature(secret, body);
   return signature.size() == expected.size() &&
          CRYPTO_memcmp(signature.data(), expected.data(), expected.size()) == 0;
+}
+
+std::string sha256_of_file(const fs::path& file) {
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(),
+                                                                      EVP_MD_CTX_free);
+  EVP_DigestInit(state.get(), EVP_sha256());
+  std::ifstream input(file, std::ios::binary);
+  std::string block(1 << 16, '\0');
+  while (input) {
+    input.read(block.data(), static_cast<std::streamsize>(block.size()));
+    EVP_DigestUpdate(state.get(), block.data(), static_cast<std::size_t>(input.gcount()));
+  }
+  if (!input.eof()) throw system_failure("read " + file.string());
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  unsigned size = 0;
+  EVP_DigestFinal(state.get(), digest.data(), &size);
+  return in_hex(std::span(digest).first(size));
+}
+
+std::string encode_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  const int size = EVP_EncodeBlock(room_in(text), bytes_of(bytes), static_cast<int>(bytes.size()));
+  text.resize(static_cast<std::size_t>(size));
+  return text;
 }
 
 std::string decode_base64(std::string_view text) {

@@ -14,6 +14,10 @@ std::string webhook_signature(std::string_view secret, std::string_view body);
 // Compares in constant time. With no secret, nothing is signed.
 bool is_signed(std::string_view secret, std::string_view body, std::string_view signature);
 
+// In hex.
+std::string sha256_of_file(const std::filesystem::path& file);
+
+std::string encode_base64(std::string_view bytes);
 // Passes over line breaks and padding.
 std::string decode_base64(std::string_view text);
 

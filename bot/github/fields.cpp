@@ -7,15 +7,6 @@
 #include "core/base/text.h"
 
 namespace perfsheriff::github {
-namespace {
-
-Time time_at(const Json& json, std::string_view path) {
-  std::tm parts{};
-  if (strptime(text_at(json, path).c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) return {};
-  return Time(std::chrono::seconds(timegm(&parts)));
-}
-
-}  // namespace
 
 Json read_answer(std::string_view body) {
   try {
@@ -44,6 +35,12 @@ std::string text_at(const Json& json, std::string_view path) {
 std::int64_t number_at(const Json& json, std::string_view path) {
   const Json& value = at(json, path);
   return value.is_number_integer() ? value.get<std::int64_t>() : 0;
+}
+
+Time time_at(const Json& json, std::string_view path) {
+  std::tm parts{};
+  if (strptime(text_at(json, path).c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) return {};
+  return Time(std::chrono::seconds(timegm(&parts)));
 }
 
 User read_user(const Json& json) {

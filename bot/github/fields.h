@@ -18,6 +18,7 @@ Json read_answer(std::string_view body);
 const Json& at(const Json& json, std::string_view path);
 std::string text_at(const Json& json, std::string_view path);
 std::int64_t number_at(const Json& json, std::string_view path);
+Time time_at(const Json& json, std::string_view path);
 
 User read_user(const Json& json);
 Issue read_issue(const Json& json);

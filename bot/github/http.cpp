@@ -1,6 +1,7 @@
 #include "bot/github/http.h"
 
 #include <csignal>
+#include <fstream>
 
 #include <httplib.h>
 
@@ -13,6 +14,7 @@ namespace {
 // GitHub itself cuts a request off after 10 s.
 constexpr std::chrono::seconds kConnectTimeout{10};
 constexpr std::chrono::seconds kSilenceTimeout{30};
+constexpr std::uint64_t kLargestRefusal = 4 << 20;
 
 void configure(httplib::Client& client, const std::optional<Url>& proxy) {
   client.set_connection_timeout(kConnectTimeout);
@@ -43,11 +45,84 @@ Error failure(const Url& url, const std::optional<Url>& proxy, httplib::Error er
                    proxy ? " through the proxy " + proxy->origin() : "", cause);
 }
 
+// Takes an answer's body as it comes: to the request's file if it is a 200, else to memory.
+class Receiver {
+ public:
+  explicit Receiver(const HttpRequest& request) : request_(request) {}
+  Receiver(const Receiver&) = delete;
+  Receiver& operator=(const Receiver&) = delete;
+  ~Receiver() {
+    std::error_code ignored;
+    if (!part_.empty()) std::filesystem::remove(part_, ignored);
+  }
+
+  bool begin(int status) {
+    succeeded_ = status / 100 == 2;
+    if (status != 200 || request_.file.empty()) return true;
+    part_ = request_.file.string() + ".part";
+    std::error_code seen_on_opening;
+    std::filesystem::create_directories(part_.parent_path(), seen_on_opening);
+    file_.open(part_, std::ios::binary);
+    return file_.good();
+  }
+
+  bool take(const char* bytes, std::size_t size) {
+    size_ += size;
+    if (size_ > limit()) return false;
+    if (!part_.empty()) return file_.write(bytes, static_cast<std::streamsize>(size)).good();
+    body_.append(bytes, size);
+    return true;
+  }
+
+  // Throws if it is we who could not take the body.
+  void close() {
+    if (size_ > limit()) {
+      throw bad_input("{} is larger than the limit of {} bytes", request_.url.shown(), limit());
+    }
+    if (part_.empty()) return;
+    file_.close();
+    if (!file_) throw system_failure("write " + request_.file.string());
+  }
+
+  std::string finish() {
+    if (!part_.empty()) std::filesystem::rename(part_, request_.file);
+    return std::move(body_);
+  }
+
+ private:
+  std::uint64_t limit() const { return succeeded_ ? request_.limit : kLargestRefusal; }
+
+  const HttpRequest& request_;
+  bool succeeded_ = false;
+  std::uint64_t size_ = 0;
+  std::string body_;
+  std::filesystem::path part_;
+  std::ofstream file_;
+};
+
 }  // namespace
 
 std::string HttpResponse::header(const std::string& name) const {
   const auto found = headers.find(name);
   return found == headers.end() ? "" : found->second;
+}
+
+bool HttpResponse::is_redirect() const {
+  return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
+}
+
+Url redirected(const Url& from, const HttpResponse& response) {
+  std::string location = response.header("location");
+#ifdef PERFSHERIFF_OLD_HTTPLIB
+  // It has percent-decoded the header. In a signed address, these were encoded.
+  location = replace_all(replace_all(location, "+", "%2B"), " ", "%20");
+#endif
+  const std::optional<Url> next = resolve_url(from, location);
+  if (!next || location.empty()) throw try_again("{} is redirected to no URL", from.shown());
+  if (from.scheme == "https" && next->scheme != "https") {
+    throw bad_input("{} is redirected to {}, which is not encrypted", from.shown(), next->shown());
+  }
+  return *next;
 }
 
 HttpResponse exchange(const HttpRequest& request) {
@@ -66,10 +141,18 @@ HttpResponse exchange(const HttpRequest& request) {
     sent.headers.emplace("Proxy-Authorization", "none");
   }
   sent.body = request.body;
-  httplib::Result result = client.send(sent);
+  Receiver receiver(request);
+  sent.response_handler = [&](const httplib::Response& head) {
+    return receiver.begin(head.status);
+  };
+  sent.content_receiver = [&](const char* bytes, std::size_t size, auto, auto) {
+    return receiver.take(bytes, size);
+  };
+  const httplib::Result result = client.send(sent);
+  receiver.close();
   if (!result) throw failure(request.url, proxy, result.error());
 
-  HttpResponse response{.status = result->status, .body = std::move(result->body)};
+  HttpResponse response{.status = result->status, .body = receiver.finish()};
   for (const auto& [name, value] : result->headers) response.headers[to_lower(name)] = value;
   return response;
 }

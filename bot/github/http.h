@@ -1,6 +1,8 @@
 // One HTTP exchange. cpp-httplib takes over ten seconds to compile, so it stays behind this header.
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
 #include <map>
 #include <string>
 
@@ -13,6 +15,9 @@ struct HttpRequest {
   Url url;
   std::map<std::string, std::string> headers;
   std::string body;
+  std::uint64_t limit = 100 << 20;  // Of the answer's body, in bytes.
+  // If set, the body of a 200 goes there, whole or not at all.
+  std::filesystem::path file;
 };
 
 struct HttpResponse {
@@ -21,7 +26,12 @@ struct HttpResponse {
   std::string body;
 
   std::string header(const std::string& name) const;  // Empty if it is absent.
+  bool is_redirect() const;
+  bool is_gone() const { return status == 404 || status == 410; }
 };
+
+// Where a redirect from `from` leads. Throws if that is nowhere, or from https to http.
+Url redirected(const Url& from, const HttpResponse& response);
 
 // Verifies the server against the system's certificates, or those in SSL_CERT_FILE, and goes
 // through the environment's proxy. Follows no redirect. Throws if no answer comes.

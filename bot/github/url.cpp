@@ -38,11 +38,37 @@ bool exempts(std::string_view entry, const Url& url) {
   return !entry.empty() && (url.host == entry || url.host.ends_with(fmt::format(".{}", entry)));
 }
 
+// Takes "." and ".." out of a path that starts with "/".
+std::string without_dots(std::string_view path) {
+  std::string plain;
+  const std::vector<std::string_view> segments = split(path.substr(1), '/');
+  for (const std::string_view& segment : segments) {
+    if (segment == ".." && !plain.empty()) plain.erase(plain.rfind('/'));
+    if (segment != "." && segment != "..") {
+      plain += fmt::format("/{}", segment);
+    } else if (&segment == &segments.back()) {
+      plain += '/';
+    }
+  }
+  return plain.empty() ? "/" : plain;
+}
+
 }  // namespace
 
 std::string Url::origin() const {
   const bool ipv6 = host.find(':') != kNowhere;
   return fmt::format("{}://{}:{}", scheme, ipv6 ? '[' + host + ']' : host, port);
+}
+
+std::string Url::text() const {
+  const std::string root = origin();
+  const bool usual_port = port == (scheme == "https" ? 443 : 80);
+  return root.substr(0, usual_port ? root.rfind(':') : kNowhere) + target;
+}
+
+std::string Url::shown() const {
+  const std::string whole = text();
+  return printable(whole.substr(0, whole.find('?')));
 }
 
 std::optional<Url> parse_url(std::string_view text) {
@@ -74,6 +100,19 @@ std::optional<Url> parse_url(std::string_view text) {
   url.host = to_lower(authority);
   if (url.host.empty()) return std::nullopt;
   return url;
+}
+
+std::optional<Url> resolve_url(const Url& base, std::string_view reference) {
+  reference = reference.substr(0, reference.find('#'));
+  if (reference.find(':') < reference.find_first_of("/?")) return parse_url(reference);
+  if (reference.starts_with("//")) return parse_url(fmt::format("{}:{}", base.scheme, reference));
+  if (reference.empty()) return parse_url(base.text());
+  std::string path = base.target.substr(0, base.target.find('?'));
+  if (path.empty()) path = "/";
+  const std::string_view own = reference.substr(0, reference.find('?'));
+  if (!own.empty()) path.erase(own.starts_with('/') ? 0 : path.rfind('/') + 1).append(own);
+  return parse_url(
+      fmt::format("{}{}{}", base.origin(), without_dots(path), reference.substr(own.size())));
 }
 
 std::string percent_encode(std::string_view text) {

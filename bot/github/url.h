@@ -16,10 +16,17 @@ struct Url {
 
   // "https://api.github.com:443". Credentials go only to the origin that they are for.
   std::string origin() const;
+  // All of it but the credentials.
+  std::string text() const;
+  // For a message: without the query too, which may hold a signature.
+  std::string shown() const;
 };
 
 // Unset unless it is an absolute http or https URL.
 std::optional<Url> parse_url(std::string_view text);
+
+// Where a link or a redirect on the page at `base` leads. It takes no credentials from `base`.
+std::optional<Url> resolve_url(const Url& base, std::string_view reference);
 
 // For one segment of a path, or one value of a query.
 std::string percent_encode(std::string_view text);

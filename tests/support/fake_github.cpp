@@ -13,19 +13,57 @@
 
 namespace perfsheriff {
 
-using fake_github::Reply;
+namespace {
+
+// It holds what a client that decodes a redirect would garble.
+constexpr const char* kSignature = "a+b/c=";
+constexpr const char* kEncodedSignature = "a%2Bb%2Fc%3D";
+
+// One port of loopback.
+class Listener {
+ public:
+  Listener(const FakeGitHub::Options& options, const httplib::Server::Handler& handler)
+      : http_(options.key_file.empty()
+                  ? std::make_unique<httplib::Server>()
+                  : std::make_unique<httplib::SSLServer>(options.certificate_file.c_str(),
+                                                         options.key_file.c_str())) {
+    http_->Get(".*", handler).Post(".*", handler).Patch(".*", handler).Delete(".*", handler);
+    http_->Put(".*", handler).set_tcp_nodelay(true);
+    // By default it shares its port, which tests that run side by side must not.
+    http_->set_socket_options([](auto) {});
+    port_ = http_->bind_to_any_port("127.0.0.1");
+    if (port_ < 0) throw give_up("the stand-in for GitHub cannot listen");
+    origin_ = fmt::format("http{}://127.0.0.1:{}", options.key_file.empty() ? "" : "s", port_);
+    thread_ = std::thread([this] { http_->listen_after_bind(); });
+    while (!http_->is_running()) std::this_thread::sleep_for(1ms);
+  }
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener() {
+    http_->stop();
+    thread_.join();
+  }
+
+  int port() const { return port_; }
+  const std::string& origin() const { return origin_; }
+
+ private:
+  std::unique_ptr<httplib::Server> http_;
+  int port_ = 0;
+  std::string origin_;
+  std::thread thread_;
+};
+
+}  // namespace
 
 struct FakeGitHub::Server {
   Options options;
-  std::unique_ptr<httplib::Server> http;
-  int port = 0;
-  std::thread thread;
   std::mutex mutex;
   State state;
+  std::optional<Listener> api;
+  std::optional<Listener> storage;
 
-  std::string origin() const {
-    return fmt::format("http{}://127.0.0.1:{}", options.key_file.empty() ? "" : "s", port);
-  }
+  const std::string& origin() const { return api->origin(); }
 
   Request read(const httplib::Request& from) const {
     Request request{.method = from.method, .body = from.body, .time = options.clock->now()};
@@ -82,7 +120,26 @@ struct FakeGitHub::Server {
     }
     to.status = reply.status;
     for (const auto& [name, value] : reply.headers) to.set_header(name, value);
-    if (!reply.body.empty()) to.set_content(reply.body, "application/json");
+    to.body = reply.body;
+    if (!to.body.empty() && !to.has_header("Content-Type")) {
+      to.set_header("Content-Type", "application/json");
+    }
+  }
+
+  void serve_stored(const httplib::Request& from, httplib::Response& to) {
+    const std::scoped_lock lock(mutex);
+    Request request = read(from);
+    request.path = from.path;
+    if (from.has_header("Authorization") || from.get_param_value("sig") != kSignature) {
+      to.status = 403;
+    } else if (state.stored.contains(from.path)) {
+      to.status = 200;
+      to.set_content(state.stored.at(from.path), "application/octet-stream");
+    } else {
+      to.status = 404;
+    }
+    request.status = to.status;
+    state.storage_requests.push_back(std::move(request));
   }
 };
 
@@ -90,30 +147,17 @@ FakeGitHub::FakeGitHub() : FakeGitHub(Options{}) {}
 
 FakeGitHub::FakeGitHub(Options options) : server_(std::make_unique<Server>()) {
   Server& server = *server_;
-  server.http = options.key_file.empty()
-                    ? std::make_unique<httplib::Server>()
-                    : std::make_unique<httplib::SSLServer>(options.certificate_file.c_str(),
-                                                           options.key_file.c_str());
   server.options = std::move(options);
-  const httplib::Server::Handler handler = [&server](const auto& from, auto& to) {
-    server.serve(from, to);
-  };
-  server.http->Get(".*", handler).Post(".*", handler).Patch(".*", handler).Delete(".*", handler);
-  server.http->set_tcp_nodelay(true);
-  // By default it shares its port, which tests that run side by side must not.
-  server.http->set_socket_options([](auto) {});
-  server.port = server.http->bind_to_any_port("127.0.0.1");
-  if (server.port < 0) throw give_up("the stand-in for GitHub cannot listen");
-  server.thread = std::thread([&server] { server.http->listen_after_bind(); });
-  while (!server.http->is_running()) std::this_thread::sleep_for(1ms);
+  server.storage.emplace(server.options,
+                         [&server](const auto& from, auto& to) { server.serve_stored(from, to); });
+  server.state.storage_url = server.storage->origin();
+  server.api.emplace(server.options,
+                     [&server](const auto& from, auto& to) { server.serve(from, to); });
 }
 
-FakeGitHub::~FakeGitHub() {
-  server_->http->stop();
-  server_->thread.join();
-}
+FakeGitHub::~FakeGitHub() = default;
 
-int FakeGitHub::port() const { return server_->port; }
+int FakeGitHub::port() const { return server_->api->port(); }
 
 std::string FakeGitHub::api_url() const { return server_->origin() + server_->options.prefix; }
 
@@ -148,6 +192,13 @@ std::string FakeGitHub::issue_event(std::int64_t number, const std::string& acti
                                     const std::string& sender) const {
   const std::scoped_lock lock(server_->mutex);
   return fake_github::event(server_->state, number, 0, action, sender);
+}
+
+FakeGitHub::Reply FakeGitHub::State::redirect_to_storage(const std::string& content) {
+  const std::string path = '/' + short_hash(content);
+  stored[path] = content;
+  return {.status = 302,
+          .headers = {{"Location", storage_url + path + "?sig=" + kEncodedSignature}}};
 }
 
 std::vector<FakeGitHub::Comment> FakeGitHub::State::comments_on(std::int64_t thread) const {

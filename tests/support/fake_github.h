@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -73,6 +74,35 @@ class FakeGitHub {
     std::string description;
   };
 
+  struct Workflow {
+    std::vector<std::string> inputs;  // Those that it declares.
+    std::string run_name;             // "${{ inputs.NAME }}" is filled in.
+  };
+
+  // A dispatch makes one that is "queued", and stays so until the test plays the runner.
+  struct Run {
+    std::string workflow;  // Its file's name.
+    std::string title;
+    std::string event = "push";
+    std::string branch = "main";
+    std::string head;
+    std::string head_repo = kRepo;
+    std::string status = "completed";
+    std::string conclusion = "success";  // Shown once it is completed.
+    Time created_at;
+    std::map<std::string, std::string> inputs;
+    bool unlisted = false;  // Lists lag.
+  };
+
+  struct Artifact {
+    std::int64_t run = 0;
+    std::string name;
+    std::string content;  // See zip_of in fake_github_actions.h.
+    bool expired = false;
+    Time created_at;
+    std::string digest;  // Empty: the true one.
+  };
+
   struct Request {
     std::string method;
     std::string path;  // Below the API's root, without the query.
@@ -94,6 +124,25 @@ class FakeGitHub {
     std::size_t skip = 0;  // It waits until so many requests have been made in all.
   };
 
+  struct Reply {
+    int status = 200;
+    std::string body;
+    std::map<std::string, std::string> headers;  // Content-Type is JSON's unless it is set.
+    bool has_next_page = false;
+  };
+
+  struct State;
+
+  // A test's own route: github.edit()->routes.push_back({"GET", "~/releases/*", "contents", f}).
+  // The handler gets the locked state and what stands for the "*". std::out_of_range gives 404.
+  struct Route {
+    std::string method;
+    std::string path;        // "~" stands for the repository's.
+    std::string permission;  // As "contents". Empty for none.
+    std::function<Reply(State&, const Request&, const std::string&)> handler;
+    bool needs_token = true;  // False for what is not GitHub's API, such as a package index.
+  };
+
   struct State {
     std::map<std::int64_t, Issue> issues;      // By number, from 1. Pull requests are among them.
     std::map<std::int64_t, Comment> comments;  // By id, which grows.
@@ -102,11 +151,22 @@ class FakeGitHub {
     std::vector<CommitStatus> statuses;
     std::map<std::string, std::string> roles;      // As "write". Everybody else has "read".
     std::map<std::string, std::int64_t> accounts;  // Their ids.
+    std::map<std::string, Workflow> workflows;     // By their files' names.
+    std::map<std::int64_t, Run> runs;              // By id, like the artifacts.
+    std::map<std::int64_t, Artifact> artifacts;
+    bool returns_run_details = true;  // Enterprise Server does not.
+    std::vector<Route> routes;        // They come before the stand-in's own.
+
+    // Downloads lie at another origin, which refuses a request with credentials.
+    std::string storage_url;
+    std::map<std::string, std::string> stored;  // By path.
+    std::vector<Request> storage_requests;
 
     std::string login = "sheriff";      // Whose kToken is.
     std::optional<std::string> scopes;  // If it is a classic token.
     // The token's, and the App's.
     std::map<std::string, std::string> permissions{{"issues", "write"},
+                                                   {"actions", "write"},
                                                    {"contents", "read"},
                                                    {"pull_requests", "write"},
                                                    {"statuses", "write"}};
@@ -116,6 +176,8 @@ class FakeGitHub {
     std::vector<Fault> faults;  // The first that matches and is not used up strikes.
     std::vector<Request> requests;
 
+    // A 302 to a signed address that gives `content`.
+    Reply redirect_to_storage(const std::string& content);
     // Oldest first.
     std::vector<Comment> comments_on(std::int64_t thread) const;
     std::size_t count_requests(const std::string& method, const std::string& path_glob) const;

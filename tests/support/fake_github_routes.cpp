@@ -7,6 +7,7 @@
 
 #include "core/base/json.h"
 #include "core/base/text.h"
+#include "tests/support/fake_github_actions.h"
 #include "tests/support/keys.h"
 
 namespace perfsheriff::fake_github {
@@ -291,23 +292,41 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "~/statuses/*", "statuses", create_status},
 });
 
+// What stands for the pattern's "*", if the request matches it.
+std::optional<std::string> match(std::string_view method, std::string_view pattern,
+                                 const FakeGitHub::Request& request) {
+  const std::string path = replace_all(pattern, "~", std::string("/repos/") + FakeGitHub::kRepo);
+  if (method != request.method || !glob_match(path, request.path)) return std::nullopt;
+  const std::size_t star = path.find('*');
+  if (star == std::string::npos) return "";
+  return request.path.substr(star, request.path.size() + 1 - path.size());
+}
+
+std::optional<Reply> denial(const Call& call, std::string_view permission) {
+  const std::string needed = call.request.method == "GET" ? "read" : "write";
+  const auto held = call.state.permissions.find(std::string(permission));
+  if (permission.empty() || (held != call.state.permissions.end() && held->second >= needed)) {
+    return std::nullopt;
+  }
+  Reply refused = refusal(403, "Resource not accessible by personal access token");
+  refused.headers["X-Accepted-GitHub-Permissions"] = fmt::format("{}={}", permission, needed);
+  return refused;
+}
+
 Reply route(Call& call) {
-  const FakeGitHub::Request& request = call.request;
+  for (const std::vector<FakeGitHub::Route>& added : {call.state.routes, actions_routes()}) {
+    for (const FakeGitHub::Route& one : added) {
+      const auto argument = match(one.method, one.path, call.request);
+      if (!argument) continue;
+      if (const auto refused = denial(call, one.permission)) return *refused;
+      return one.handler(call.state, call.request, *argument);
+    }
+  }
   for (const Route& one : kRoutes) {
-    const std::string path = replace_all(one.path, "~", std::string("/repos/") + FakeGitHub::kRepo);
-    if (one.method != request.method || !glob_match(path, request.path)) continue;
-    const std::string needed = request.method == "GET" ? "read" : "write";
-    const auto held = call.state.permissions.find(std::string(one.permission));
-    if (!one.permission.empty() &&
-        (held == call.state.permissions.end() || held->second < needed)) {
-      Reply refused = refusal(403, "Resource not accessible by personal access token");
-      refused.headers["X-Accepted-GitHub-Permissions"] =
-          fmt::format("{}={}", one.permission, needed);
-      return refused;
-    }
-    if (const std::size_t star = path.find('*'); star != std::string::npos) {
-      call.argument = request.path.substr(star, request.path.size() + 1 - path.size());
-    }
+    const auto argument = match(one.method, one.path, call.request);
+    if (!argument) continue;
+    if (const auto refused = denial(call, one.permission)) return *refused;
+    call.argument = *argument;
     return within_limits(call.body) ? one.handler(call) : refusal(422, "Validation Failed");
   }
   return refusal(404, "Not Found");
@@ -329,9 +348,12 @@ Reply answer_app(State& state, const FakeGitHub::Request& request, const Json& c
   return reply({{"token", token}, {"permissions", state.permissions}}, 201);
 }
 
-}  // namespace
-
-Reply answer(State& state, const FakeGitHub::Request& request, const FakeGitHub::Options& options) {
+Reply answer_or_throw(State& state, const FakeGitHub::Request& request,
+                      const FakeGitHub::Options& options) {
+  for (const FakeGitHub::Route& one : state.routes) {
+    const auto argument = match(one.method, one.path, request);
+    if (argument && !one.needs_token) return one.handler(state, request, *argument);
+  }
   std::map<std::string, std::string> headers = request.headers;
   if (headers["x-github-api-version"] != "2022-11-28") return refusal(400, "Unknown version");
   const std::string token = replace_all(headers["authorization"], "Bearer ", "");
@@ -345,8 +367,14 @@ Reply answer(State& state, const FakeGitHub::Request& request, const FakeGitHub:
 
   Call call{state, request, as_app ? "sheriff-app[bot]" : state.login};
   if (!request.body.empty()) call.body = parse_json(request.body, "the request");
+  return route(call);
+}
+
+}  // namespace
+
+Reply answer(State& state, const FakeGitHub::Request& request, const FakeGitHub::Options& options) {
   try {
-    return route(call);
+    return answer_or_throw(state, request, options);
   } catch (const std::out_of_range&) {
     return refusal(404, "Not Found");
   } catch (const std::bad_optional_access&) {

@@ -2,19 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 
 #include "tests/support/fake_github.h"
 
 namespace perfsheriff::fake_github {
 
-struct Reply {
-  int status = 200;
-  std::string body;
-  std::map<std::string, std::string> headers;
-  bool has_next_page = false;
-};
+using Reply = FakeGitHub::Reply;
 
 Reply answer(FakeGitHub::State& state, const FakeGitHub::Request& request,
              const FakeGitHub::Options& options);
