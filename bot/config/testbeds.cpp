@@ -54,19 +54,76 @@ void read_gpus(const Setting& gpus, Machine& machine) {
   }
 }
 
+SlurmConfig read_slurm(const Setting& item) {
+  SlurmConfig slurm;
+  if (const auto partition = item.find("partition")) slurm.partition = partition->line();
+  if (const auto limit = item.find("time_limit")) slurm.time_limit = limit->duration();
+  if (const auto options = item.find("options")) {
+    for (const Setting& option : options->items()) {
+      if (!option.line().starts_with("--")) {
+        throw option.fault(fmt::format("'{}' is no long option of sbatch", option.line()),
+                           "Write each as one word, such as --account=perf");
+      }
+      slurm.options.push_back(option.line());
+    }
+  }
+  return slurm;
+}
+
+RunnerWorkflowConfig read_runner_workflow(const Setting& item) {
+  RunnerWorkflowConfig actions;
+  if (const auto repo = item.find("repo")) {
+    actions.repo = repo->line();
+    const std::vector<std::string_view> parts = split(actions.repo, '/');
+    if (parts.size() != 2 || !is_made_of(parts[0], "-_") || !is_made_of(parts[1], "-_.")) {
+      throw repo->fault(fmt::format("'{}' is not a repository's name", actions.repo),
+                        "Write OWNER/NAME");
+    }
+  }
+  if (const auto workflow = item.find("workflow")) {
+    actions.workflow = workflow->line();
+    if (!is_made_of(actions.workflow, "-_.")) {
+      throw workflow->fault(fmt::format("'{}' is not a file's name", actions.workflow),
+                            "Write it without its folder, such as perfsheriff-job.yml");
+    }
+  }
+  if (const auto ref = item.find("ref")) actions.ref = ref->line();
+  if (const auto labels = item.find("labels")) actions.labels = labels->lines();
+  if (actions.labels.empty()) actions.labels = {"ubuntu-latest"};
+  return actions;
+}
+
+void allow_keys_of(ExecutorKind executor, const Setting& item) {
+  std::vector<std::string_view> keys{"name",     "executor", "cores", "gpus",  "shield",
+                                     "canaries", "strict",   "user",  "slots", "ephemeral"};
+  const auto only_for = [&](ExecutorKind owner, std::initializer_list<std::string_view> own) {
+    for (const std::string_view key : own) {
+      if (executor == owner) {
+        keys.push_back(key);
+      } else if (const auto stray = item.find(key)) {
+        throw stray->fault(fmt::format("the executor '{}' has no such key", name_of(executor)),
+                           fmt::format("Remove it, or write `executor: {}`", name_of(owner)));
+      }
+    }
+  };
+  only_for(ExecutorKind::Slurm, {"partition", "time_limit", "options"});
+  only_for(ExecutorKind::Actions, {"repo", "workflow", "ref", "labels"});
+  item.allow_keys(keys);
+}
+
 TestbedConfig read_testbed(const Setting& item) {
-  if (const auto executor = item.find("executor");
-      executor && executor->one_of({"local", "slurm", "actions"}) != "local") {
-    throw executor->unsupported(fmt::format("the executor '{}'", executor->text()),
-                                "Use `executor: local`, and run perfsheriff on that machine");
-  }
-  if (const auto ephemeral = item.find("ephemeral"); ephemeral && ephemeral->flag()) {
-    throw ephemeral->unsupported("ephemeral testbeds",
-                                 "Measure on a machine that stays the same, and remove the key");
-  }
-  item.allow_keys({"name", "executor", "cores", "gpus", "shield", "canaries", "strict", "user",
-                   "slots", "ephemeral"});
   TestbedConfig testbed;
+  if (const auto executor = item.find("executor")) {
+    constexpr auto kNames = names_of(ExecutorKind{});
+    testbed.executor = parse_name<ExecutorKind>(executor->one_of({kNames.begin(), kNames.end()}));
+  }
+  allow_keys_of(testbed.executor, item);
+  if (testbed.executor == ExecutorKind::Slurm) testbed.slurm = read_slurm(item);
+  if (testbed.executor == ExecutorKind::Actions) {
+    testbed.actions = read_runner_workflow(item);
+    testbed.ephemeral = std::ranges::count(testbed.actions.labels, "self-hosted") == 0;
+  }
+  if (const auto ephemeral = item.find("ephemeral")) testbed.ephemeral = ephemeral->flag();
   Machine& machine = testbed.machine;
   if (const auto name = item.find("name")) testbed.name = name->word();
   if (const auto slots = item.find("slots")) testbed.slots = slots->count(1);
