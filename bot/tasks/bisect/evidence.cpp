@@ -147,6 +147,13 @@ std::vector<Reading> Evidence::readings_at(Position position, std::size_t metric
   return readings;
 }
 
+std::set<Position> Evidence::tried() const {
+  std::set<Position> positions;
+  for (const auto& [position, processes] : processes_) positions.insert(position);
+  for (const auto& [position, reason] : unbuildable_) positions.insert(position);
+  return positions;
+}
+
 std::set<SeriesKey> Evidence::measured_at(Position position) const {
   std::set<SeriesKey> keys;
   for (std::size_t metric = 0; metric < targets_.size(); ++metric) {

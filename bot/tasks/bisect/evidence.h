@@ -27,6 +27,8 @@ class Evidence {
   // With the reason for each.
   const std::map<Position, std::string>& unbuildable() const { return unbuildable_; }
 
+  // Those that were built or run, or that failed to.
+  std::set<Position> tried() const;
   std::set<SeriesKey> measured_at(Position position) const;
   // How its runs failed, if all of them did.
   std::optional<std::string> failure_at(Position position) const;

@@ -128,6 +128,7 @@ void Inquiry::look_inside_merge(Suspect& suspect, const Difference& difference) 
     Line branch = Line::through(suspect.part, fork.to_bad, suspect.after);
     branch.url = suspect.repository_url;
     branch.via = via_of(suspect);
+    branch.leads_to = suspect.after;
     if (fork.to_good.size() == 1) branch.revisions.front() = suspect.before;
     look_inside(suspect, branch, "the merge " + short_sha(suspect.commits.back().sha));
   }

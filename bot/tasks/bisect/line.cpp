@@ -35,9 +35,7 @@ Line Line::through(const Part& part, std::span<const Commit> commits, const Revi
 }
 
 Searcher::Subject Line::subject(std::string purpose) const {
-  Searcher::Subject subject{.purpose = std::move(purpose)};
-  for (const Commit& commit : commits) subject.shas.push_back(commit.sha);
-  return subject;
+  return {std::move(purpose), commits, leads_to};
 }
 
 Suspect Line::suspect_at(const Step& step) const {

@@ -1,6 +1,7 @@
 // Lines of builds that differ from one to the next by a commit of one repository.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,11 +28,13 @@ struct Line {
   std::string url;  // As Culprit::repository_url.
   std::string via;  // As Culprit::via.
   std::vector<Commit> commits;
-  std::vector<Revision> revisions;  // One for each commit.
+  std::vector<Revision> revisions;   // One for each commit.
+  std::optional<Revision> leads_to;  // As Searcher::Subject::leads_to.
 
   // The commits of one part, with all else as in `rest`.
   static Line through(const Part& part, std::span<const Commit> commits, const Revision& rest);
 
+  // It points into the line.
   Searcher::Subject subject(std::string purpose) const;
   Suspect suspect_at(const Step& step) const;
 };

@@ -76,6 +76,14 @@ Outcome outcome_of(const Verdict& verdict, const Evidence& evidence,
   return outcome;
 }
 
+std::optional<Series> leading_series(const Bisection& result) {
+  if (!result.culprits.empty()) return result.culprits[0].effects[0].series;
+  if (!result.version_steps.empty()) return result.version_steps[0].effects[0].series;
+  if (!result.benchmark_changes.empty()) return result.benchmark_changes[0].effects[0].series;
+  if (!result.unexplained.empty()) return result.unexplained[0].series;
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<const FinishedJob*> Searcher::replay(const std::string& label) {
@@ -133,19 +141,24 @@ Search Searcher::search_so_far(std::span<const Bench> benches,
   return search;
 }
 
-std::string Searcher::progress_of(const NextJob& next, const Subject& subject) const {
+std::string Searcher::progress_of(const NextJob& next, std::span<const Revision> line,
+                                  const Subject& subject) const {
   std::vector<std::string> parts;
   if (!subject.purpose.empty()) parts.push_back(subject.purpose);
-  if (!subject.shas.empty()) {
+  const bool published = is_published(line.front());
+  if (published || !subject.commits.empty()) {
+    const auto name_at = [&](Position position) {
+      return published ? line[position].version : short_sha(subject.commits[position].sha);
+    };
     std::size_t left = 0;
     std::vector<std::string> ranges;
     for (const Range& range : next.narrowed) {
       left += range.candidates();
-      ranges.push_back(short_sha(subject.shas[range.good]) + ".." +
-                       short_sha(subject.shas[range.bad]));
+      ranges.push_back(name_at(range.good) + ".." + name_at(range.bad));
     }
     parts.push_back(fmt::format("{} of {} left ({})", left,
-                                count_of(subject.shas.size() - 1, "commit"), join(ranges, ", ")));
+                                count_of(line.size() - 1, published ? "version" : "commit"),
+                                join(ranges, ", ")));
   }
   if (!desk_.jobs().empty()) {
     const Effort effort = desk_.effort();
@@ -155,6 +168,22 @@ std::string Searcher::progress_of(const NextJob& next, const Subject& subject) c
     parts.push_back(fmt::format("about {} to go", format_duration(next.cost_left)));
   }
   return join(parts, "; ");
+}
+
+void Searcher::leave_trail(const Evidence& evidence, std::span<const Revision> line,
+                           const Subject& subject) {
+  std::vector<Probe> tried;
+  for (const Position position : evidence.tried()) {
+    tried.push_back(
+        {line[position], subject.commits.empty() ? "" : subject.commits[position].subject});
+  }
+  trail_.add(tried, subject.leads_to);
+}
+
+void Searcher::add_probes(Bisection& result) const {
+  if (!first_series_) return;
+  result.probed = leading_series(result).value_or(*first_series_);
+  result.probes = trail_.probes_of(result.probed, desk_.jobs());
 }
 
 Outcome Searcher::search(std::span<const Bench> benches, std::span<const Revision> line,
@@ -185,6 +214,8 @@ Outcome Searcher::search(std::span<const Bench> benches, std::span<const Revisio
 
   const Decision decision = decide(search);
   if (const auto* verdict = std::get_if<Verdict>(&decision)) {
+    leave_trail(evidence, line, subject);
+    if (!first_series_) first_series_ = metrics.front().series;
     Outcome outcome = outcome_of(*verdict, evidence, line);
     if (outcome.measured_first.empty() && !trouble_at_ends(evidence, line)) {
       const std::set<SeriesKey> at_last = evidence.measured_at(search.last);
@@ -198,7 +229,7 @@ Outcome Searcher::search(std::span<const Bench> benches, std::span<const Revisio
   std::vector<Revision> revisions;
   revisions.reserve(next.positions.size());
   for (const Position position : next.positions) revisions.push_back(line[position]);
-  desk_.report(progress_of(next, subject));
+  desk_.report(progress_of(next, line, subject));
   desk_.run(label, job_for(narrowed, revisions, next.rounds));
   throw Waiting{};
 }

@@ -6,12 +6,14 @@
 // as they stood at its last job, and so comes to the same verdict again.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "bot/analysis/bisect/bisect.h"
+#include "bot/tasks/bisect/trail.h"
 #include "bot/tasks/desk.h"
 
 namespace perfsheriff::bisection {
@@ -39,6 +41,8 @@ struct Outcome {
   std::vector<Target> newcomers;
 };
 
+class Evidence;
+
 class Searcher {
  public:
   Searcher(Desk& desk, const BisectRequest& request) : desk_(desk), request_(request) {}
@@ -51,10 +55,11 @@ class Searcher {
     return std::move(*answer);
   }
 
-  // What is searched, for people: "inside the merge 1a2b3c4". `shas` name the line's builds.
+  // What is searched, for people.
   struct Subject {
-    std::string purpose;
-    std::vector<std::string> shas;
+    std::string purpose;               // "inside the merge 1a2b3c4"
+    std::span<const Commit> commits;   // One for each build, if the line is a range of commits.
+    std::optional<Revision> leads_to;  // The build of an earlier search that holds this line.
   };
 
   // Throws Waiting until there is a verdict. The benches share a recipe. With no targets, it takes
@@ -72,14 +77,22 @@ class Searcher {
   // The series of these effects, each with its threshold.
   std::vector<Target> targets_of(std::span<const Comparison> effects) const;
 
+  // Fills in what draws the search: the leading series, and the builds that were tried for it.
+  void add_probes(Bisection& result) const;
+
  private:
   std::vector<const FinishedJob*> replay(const std::string& label);
   Search search_so_far(std::span<const Bench> benches, std::span<const std::string> keys) const;
-  std::string progress_of(const NextJob& next, const Subject& subject) const;
+  std::string progress_of(const NextJob& next, std::span<const Revision> line,
+                          const Subject& subject) const;
+  void leave_trail(const Evidence& evidence, std::span<const Revision> line,
+                   const Subject& subject);
 
   Desk& desk_;
   const BisectRequest& request_;
   std::size_t replayed_ = 0;  // How many of the desk's jobs had ended at this point of the task.
+  Trail trail_;
+  std::optional<Series> first_series_;
 };
 
 }  // namespace perfsheriff::bisection

@@ -97,6 +97,7 @@ Bisection bisect(Desk& desk, const BisectRequest& request) {
   Bisection result = findings.result();
   result.commits = fork.to_good.size() + fork.to_bad.size() - 2;
   result.effort = desk.effort();
+  searcher.add_probes(result);
   return result;
 }
 
