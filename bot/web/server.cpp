@@ -1,9 +1,12 @@
 #include "bot/web/server.h"
 
+#include <atomic>
+#include <mutex>
 #include <thread>
 
 #include <httplib.h>
 
+#include "bot/web/connections.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -11,11 +14,18 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kLargestBody = 25U << 20U;  // GitHub sends no larger webhook.
+// Anybody may send a webhook's body, since its signature can be checked only afterwards. So large
+// bodies share a fixed amount of memory. A comment's is small, and always finds room.
+constexpr std::size_t kSmallBody = 128U << 10U;
+constexpr std::size_t kRoomForLargeBodies = 4 * kLargestBody;
+
+constexpr const char* kPolicy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'";
 
 void check_address([[maybe_unused]] const ServerConfig& config) {
 #ifdef PERFSHERIFF_OLD_HTTPLIB
-  if (!config.host.starts_with("127.") && config.host != "::1" && config.host != "localhost") {
+  if (!is_loopback(config.host)) {
     throw bad_input(
         "server.listen: this build has a cpp-httplib that must not face a network. Listen on "
         "127.0.0.1, or build again with cpp-httplib 0.43.2 or newer");
@@ -23,80 +33,247 @@ void check_address([[maybe_unused]] const ServerConfig& config) {
 #endif
 }
 
-void respond(const Route& route, const httplib::Request& request, std::string body,
-             httplib::Response& response) {
-  HttpRequest ours{.body = std::move(body)};
-  for (const auto& [name, value] : request.headers) ours.headers[to_lower(name)] = value;
-  HttpResponse answer{500, "internal error\n"};
-  try {
-    answer = route.handle(ours);
-  } catch (const std::exception& failure) {
-    log::error("{} failed: {}", route.path, failure.what());
+// The library's versions differ in which of these are virtual, so none says `override`.
+// NOLINTBEGIN(modernize-use-override)
+class Stream final : public httplib::Stream {
+ public:
+  explicit Stream(Connection& connection) : connection_(connection) {}
+
+  bool is_readable() const { return true; }
+  bool is_writable() const { return true; }
+  bool wait_readable() const { return true; }
+  bool wait_writable() const { return true; }
+  ssize_t read(char* data, std::size_t size) { return connection_.read({data, size}); }
+  ssize_t write(const char* data, std::size_t size) { return connection_.write({data, size}); }
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const {}
+  void get_remote_ip_and_port(std::string& ip, int& /*port*/) const {
+    sockaddr_storage peer{};
+    socklen_t size = sizeof peer;
+    std::array<char, NI_MAXHOST> text{};
+    auto* address = reinterpret_cast<sockaddr*>(&peer);
+    if (::getpeername(socket(), address, &size) != 0) return;
+    ::getnameinfo(address, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+    ip = text.data();
   }
-  response.status = answer.status;
-  response.set_content(answer.body, answer.content_type);
+  socket_t socket() const { return connection_.socket(); }
+  time_t duration() const { return 0; }
+
+ private:
+  Connection& connection_;
+};
+// NOLINTEND(modernize-use-override)
+
+// In place of the library's pool: the accepting thread hands each socket on by itself.
+class NoQueue final : public httplib::TaskQueue {
+  using Enqueued = decltype(std::declval<TaskQueue>().enqueue({}));
+
+  Enqueued enqueue(std::function<void()> task) override {
+    task();
+    return static_cast<Enqueued>(true);
+  }
+  void shutdown() override {}
+};
+
+// One body's part of kRoomForLargeBodies.
+class Room {
+ public:
+  explicit Room(std::atomic<std::size_t>& used) : used_(used) {}
+  Room(const Room&) = delete;
+  Room& operator=(const Room&) = delete;
+  ~Room() { used_ -= own_; }
+
+  bool grow_to(std::size_t size) {
+    if (size <= kSmallBody) return true;
+    return (used_ += size - std::exchange(own_, size)) <= kRoomForLargeBodies;
+  }
+
+ private:
+  std::atomic<std::size_t>& used_;
+  std::size_t own_ = 0;
+};
+
+HttpResponse too_large(const Route& route) {
+  return {413, fmt::format("The body may have at most {} bytes.\n", route.largest_body)};
 }
 
-void add_route(httplib::Server& server, const Route& route) {
-  if (route.method == HttpMethod::Get) {
-    server.Get(route.path, [route](const httplib::Request& request, httplib::Response& response) {
-      respond(route, request, {}, response);
-    });
-    return;
-  }
-  // Through a reader, since the library would refuse a form-encoded body of over 8 KB.
-  server.Post(route.path, [route](const httplib::Request& request, httplib::Response& response,
-                                  const httplib::ContentReader& read) {
-    std::string body;
-    const auto take = [&](const char* data, std::size_t size) {
-      return body.append(data, size).size() <= kLargestBody;
-    };
-    if (request.is_multipart_form_data()) {
-      response.status = 415;
-    } else if (read(take)) {
-      respond(route, request, std::move(body), response);
-    }
-  });
+void send(const HttpResponse& answer, httplib::Response& response) {
+  response.status = answer.status;
+  for (const auto& [name, value] : answer.headers) response.set_header(name, value);
+  if (!answer.headers.contains("Cache-Control")) response.set_header("Cache-Control", "no-store");
+  response.set_content(answer.body, answer.content_type);
 }
 
 }  // namespace
 
-struct Server::Listener {
-  httplib::Server http;
-  int socket = -1;
-  std::jthread thread;
+class Server::Listener final : public httplib::Server {
+ public:
+  Listener(const ServerConfig& config, const std::vector<Route>& routes)
+      : root_(root_of(config.url)) {
+    set_routes(routes);
+    new_task_queue = [] { return new NoQueue; };
+    // Not the library's SO_REUSEPORT, with which two daemons would share a port unawares.
+    set_socket_options([](int socket) {
+      const int yes = 1;
+      ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    });
+    set_tcp_nodelay(true);
+    set_default_headers({{"X-Content-Type-Options", "nosniff"},
+                         {"Content-Security-Policy", kPolicy},
+                         {"Referrer-Policy", "same-origin"}});
+    // We route by ourselves, since a long path can overflow the stack of a regular expression.
+    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
+      const std::optional<HttpResponse> answer = answer_to(request, nullptr);
+      if (answer) send(*answer, response);
+      return answer ? HandlerResponse::Handled : HandlerResponse::Unhandled;
+    });
+    // Through a reader, since the library would refuse a form-encoded body of over 8 KB.
+    const auto post = [this](const httplib::Request& request, httplib::Response& response,
+                             const httplib::ContentReader& read) {
+      send(answer_to(request, &read).value(), response);
+    };
+    for (const Route& route : routes) {
+      if (route.method == HttpMethod::Post) Post(route.path, post).Post(root_ + route.path, post);
+    }
+  }
+
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener() override { stop(); }
+
+  void set_routes(std::vector<Route> routes) {
+    const std::scoped_lock lock(mutex_);
+    routes_ = std::make_shared<const std::vector<Route>>(std::move(routes));
+  }
+
+  void start() {
+    // The library's queue holds five connections, and one that finds it full waits for a second.
+    ::listen(svr_sock_, SOMAXCONN);
+    thread_ = std::jthread([this] { listen_after_bind(); });
+    while (!is_running()) std::this_thread::sleep_for(1ms);  // Until then, `stop` does nothing.
+  }
+
+ private:
+  bool process_and_close_socket(socket_t socket) override {
+    connections_.admit(Descriptor(socket));
+    return true;
+  }
+
+  // A template, since the library's versions differ in the arguments.
+  template <class Self>
+  static void serve(Self& self, Connection& connection) {
+    Stream stream(connection);
+    bool closed = false;
+    const auto setup = [&](httplib::Request& request) {
+      stream.get_remote_ip_and_port(request.remote_addr, request.remote_port);
+      connection.head_is_read();
+    };
+    if constexpr (requires { self.process_request(stream, true, closed, setup); }) {
+      self.process_request(stream, true, closed, setup);
+    } else {
+      self.process_request(stream, "", 0, "", 0, true, closed, setup);
+    }
+  }
+
+  std::shared_ptr<const std::vector<Route>> current_routes() {
+    const std::scoped_lock lock(mutex_);
+    return routes_;
+  }
+
+  HttpRequest request_of(const httplib::Request& request) const {
+    HttpRequest ours{.client = request.remote_addr,
+                     .path = request.path,
+                     .query = {request.params.begin(), request.params.end()}};
+    // A proxy may pass the path of `server.url` on, or take it off.
+    if (!root_.empty() && (ours.path + '/').starts_with(root_ + '/')) {
+      ours.path = ours.path == root_ ? "/" : ours.path.substr(root_.size());
+    }
+    for (const auto& [name, value] : request.headers) ours.headers[to_lower(name)] = value;
+    return ours;
+  }
+
+  // Unset if the body is needed first. The library then asks again, with its reader.
+  std::optional<HttpResponse> answer_to(const httplib::Request& request,
+                                        const httplib::ContentReader* read) {
+    HttpRequest ours = request_of(request);
+    const std::string method = request.method == "HEAD" ? "GET" : request.method;
+    std::vector<std::string> allowed;
+    const auto routes = current_routes();
+    for (const Route& route : *routes) {
+      auto captures = match_path(route.path, ours.path);
+      if (!captures) continue;
+      allowed.emplace_back(route.method == HttpMethod::Get ? "GET" : "POST");
+      if (allowed.back() != method) continue;
+      ours.captures = *std::move(captures);
+      try {
+        return read ? answer_with_body(route, ours, *read) : answer_from_head(route, ours);
+      } catch (const std::exception& failure) {
+        log::error("{} failed: {}", route.path, failure.what());
+        return HttpResponse{500, "Something failed. The daemon's log says what.\n"};
+      }
+    }
+    if (allowed.empty()) return HttpResponse{404, "There is no such page.\n"};
+    return HttpResponse{.status = 405,
+                        .body = fmt::format("Use {}.\n", join(allowed, " or ")),
+                        .headers = {{"Allow", join(allowed, ", ")}}};
+  }
+
+  static std::optional<HttpResponse> answer_from_head(const Route& route,
+                                                      const HttpRequest& request) {
+    if (auto refusal = route.refuse ? route.refuse(request) : std::nullopt) return refusal;
+    const auto length = std::strtoull(request.header("content-length").c_str(), nullptr, 10);
+    if (length > route.largest_body) return too_large(route);
+    const bool has_body = length > 0 || request.headers.contains("transfer-encoding");
+    if (route.method == HttpMethod::Get || !has_body) return route.handle(request);
+    if (to_lower(request.header("content-type")).starts_with("multipart/")) {
+      return HttpResponse{415, "Send the body as it is, and not as a multipart form.\n"};
+    }
+    return std::nullopt;
+  }
+
+  HttpResponse answer_with_body(const Route& route, HttpRequest& request,
+                                const httplib::ContentReader& read) {
+    Room room(held_);
+    HttpResponse refusal{400, "The body is cut short, or its encoding is wrong.\n"};
+    const bool whole = read([&](const char* data, std::size_t size) {
+      if (request.body.size() + size > route.largest_body) {
+        refusal = too_large(route);
+      } else if (!room.grow_to(request.body.size() + size)) {
+        refusal = {.status = 503,
+                   .body = "Too many large bodies are arriving at once. Try again.\n",
+                   .headers = {{"Retry-After", "5"}}};
+      } else {
+        request.body.append(data, size);
+        return true;
+      }
+      return false;
+    });
+    return whole ? route.handle(request) : refusal;
+  }
+
+  std::string root_;
+  std::mutex mutex_;  // Guards the routes.
+  std::shared_ptr<const std::vector<Route>> routes_;
+  std::atomic<std::size_t> held_ = 0;  // By large bodies.
+  Connections connections_{[this](Connection& connection) { serve(*this, connection); }};
+  std::jthread thread_;
 };
 
 Server::Server(const ServerConfig& config, const std::vector<Route>& routes)
-    : listener_(std::make_unique<Listener>()) {
+    : listener_(std::make_unique<Listener>(config, routes)) {
   check_address(config);
-  httplib::Server& http = listener_->http;
-  // Not the library's SO_REUSEPORT, with which two daemons would share a port unawares.
-  http.set_socket_options([listener = listener_.get()](int socket) {
-    listener->socket = socket;
-    const int yes = 1;
-    ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-  });
-  http.set_tcp_nodelay(true);
-  http.set_payload_max_length(kLargestBody);
-  http.set_keep_alive_max_count(1);  // An idle connection would hold a thread.
-  http.set_default_headers({{"X-Content-Type-Options", "nosniff"}});
-  for (const Route& route : routes) add_route(http, route);
-
-  const int port = config.port == 0 ? http.bind_to_any_port(config.host)
-                   : http.bind_to_port(config.host, config.port) ? config.port
-                                                                 : -1;
-  if (port < 0) {
+  port_ = config.port == 0 ? listener_->bind_to_any_port(config.host)
+          : listener_->bind_to_port(config.host, config.port) ? config.port
+                                                              : -1;
+  if (port_ < 0) {
     throw give_up("cannot listen on {}:{}. It may be in use: name another with server.listen",
                   config.host, config.port);
   }
-  // The library's queue holds five connections, and one that finds it full waits for a second.
-  ::listen(listener_->socket, SOMAXCONN);
-  listener_->thread = std::jthread([&http] { http.listen_after_bind(); });
-  while (!http.is_running()) std::this_thread::sleep_for(1ms);  // Until then, `stop` does nothing.
-  log::info("listening on http://{}:{}", config.host, port);
+  listener_->start();
+  log::info("listening on http://{}:{}", config.host, port_);
 }
 
-Server::~Server() { listener_->http.stop(); }
+Server::~Server() = default;
+
+void Server::set_routes(std::vector<Route> routes) { listener_->set_routes(std::move(routes)); }
 
 }  // namespace perfsheriff

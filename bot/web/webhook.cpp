@@ -13,11 +13,6 @@
 namespace perfsheriff {
 namespace {
 
-std::string header_of(const HttpRequest& request, const std::string& name) {
-  const auto found = request.headers.find(name);
-  return found == request.headers.end() ? "" : found->second;
-}
-
 std::optional<Order> order_of(const std::string& event, const github::Delivery& delivery,
                               const Config& config) {
   if (event != "issue_comment" || delivery.action != "created" || !delivery.comment ||
@@ -55,7 +50,7 @@ class Receiver {
 
   HttpResponse receive(const HttpRequest& request) const {
     if (secret_.empty()) return {403, "no PERFSHERIFF_WEBHOOK_SECRET is set here\n"};
-    if (!github::is_signed(secret_, request.body, header_of(request, "x-hub-signature-256"))) {
+    if (!github::is_signed(secret_, request.body, request.header("x-hub-signature-256"))) {
       return {401, "X-Hub-Signature-256 is missing or wrong\n"};
     }
     github::Delivery delivery;
@@ -64,7 +59,7 @@ class Receiver {
     } catch (const Error& error) {
       return {400, fmt::format("{}\n", error.what())};
     }
-    const std::string event = header_of(request, "x-github-event");
+    const std::string event = request.header("x-github-event");
     const std::optional<Order> order = order_of(event, delivery, config_);
     const std::optional<Event> hint = hint_of(event, delivery, config_);
     if (!order && !hint) return {200, "nothing to do\n"};

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "bot/config/config.h"
-#include "bot/web/server.h"
+#include "bot/web/http.h"
 
 namespace perfsheriff {
 
