@@ -1,13 +1,14 @@
 #include <map>
 #include <memory>
+#include <set>
 
 #include "bot/cli/context.h"
+#include "bot/report/history_rows.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "core/base/error.h"
-#include "core/base/json.h"
+#include "core/base/nearest.h"
 #include "core/base/text.h"
-#include "core/formats/writer.h"
 
 namespace perfsheriff {
 namespace {
@@ -18,57 +19,44 @@ struct Arguments {
   std::string testbed = "*";
 };
 
-// The first three are what `detect FILE.csv` reads.
-constexpr std::string_view kHeader =
-    "series,commit,value,unit,better,status,name,metric,suite,cell,testbed,version";
-
-// In the order of the header.
-Json row_of(const Series& series, const Revision& revision, const Point& point) {
-  const SeriesKey& key = series.key;
-  std::vector<std::string> details{key.metric, key.suite, label_of(key.cell), key.testbed};
-  std::erase(details, "");
-  Json row = Json::object();
-  row["series"] = fmt::format("{} [{}]", key.name, join(details, ", "));
-  row["commit"] = revision.commit;
-  row["value"] = point.value ? Json(*point.value) : Json();
-  row["unit"] = series.unit;
-  row["better"] = name_of(series.better);
-  row["status"] = name_of(point.status);
-  row["name"] = key.name;
-  row["metric"] = key.metric;
-  row["suite"] = key.suite;
-  row["cell"] = label_of(key.cell);
-  row["testbed"] = key.testbed;
-  row["version"] = revision.version;
-  return row;
-}
-
-std::string csv_line(const Json& row) {
-  std::vector<std::string> cells;
-  for (const Json& cell : row) {
-    cells.push_back(cell.is_string() ? csv_cell(cell.get_ref<const std::string&>())
-                    : cell.is_null() ? ""
-                                     : dump_json(cell));
-  }
-  return join(cells, ",");
+// Keeps the series whose `part` matches. A filter that leaves none is a mistake.
+void keep(std::vector<StoredSeries>& all, const char* flag, const std::string& glob,
+          std::string SeriesKey::* part) {
+  constexpr std::size_t kMostListed = 20;
+  if (glob == "*") return;
+  std::set<std::string> passed_over;
+  std::erase_if(all, [&](const StoredSeries& stored) {
+    const std::string& name = stored.series.key.*part;
+    if (glob_match(glob, name)) return false;
+    passed_over.insert(printable(name));
+    return true;
+  });
+  if (!all.empty()) return;
+  const std::vector<std::string_view> names(passed_over.begin(), passed_over.end());
+  const std::optional<std::string_view> nearest = nearest_to(glob, names);
+  throw bad_input_at({flag}, fmt::format("no series matches '{}'", printable(glob)),
+                     names.empty()                 ? "The history is empty"
+                     : names.size() <= kMostListed ? suggest(glob, names)
+                     : nearest                     ? fmt::format("Did you mean '{}'?", *nearest)
+                               : "A glob must match the whole name, as '*sort*' does");
 }
 
 ExitStatus export_history(const Arguments& arguments, const CommonOptions& common) {
   Store store(require_config(common).state_dir);
+  std::vector<StoredSeries> wanted = series::all(store);
+  keep(wanted, "--testbed", arguments.testbed, &SeriesKey::testbed);
+  keep(wanted, "--suite", arguments.suite, &SeriesKey::suite);
+  keep(wanted, "--tests", arguments.tests, &SeriesKey::name);
+
+  const auto row_of = common.json ? history_json_row : history_csv_row;
   std::map<Id, Revision> revisions;
   std::string_view separator = "\n";
-  fmt::print("{}", common.json ? "[" : kHeader);
-  for (const StoredSeries& stored : series::all(store)) {
-    const SeriesKey& key = stored.series.key;
-    if (!glob_match(arguments.tests, key.name) || !glob_match(arguments.suite, key.suite) ||
-        !glob_match(arguments.testbed, key.testbed)) {
-      continue;
-    }
+  fmt::print("{}", common.json ? "[" : kHistoryHeader);
+  for (const StoredSeries& stored : wanted) {
     for (const Point& point : series::points(store, stored.id)) {
       const auto [known, added] = revisions.try_emplace(point.nightly);
       if (added) known->second = nightlies::get(store, point.nightly).revision;
-      const Json row = row_of(stored.series, known->second, point);
-      fmt::print("{}{}", separator, common.json ? dump_json(row) : csv_line(row));
+      fmt::print("{}{}", separator, row_of(stored.series, known->second, point));
       if (common.json) separator = ",\n";
     }
   }
