@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "bot/cli/context.h"
+#include "bot/report/case_json.h"
 #include "bot/report/closing.h"
 #include "bot/report/issue.h"
-#include "bot/report/result_json.h"
 #include "bot/sources/git_source.h"
 #include "bot/sources/mirrors.h"
 #include "core/base/json.h"
@@ -33,29 +33,6 @@ void keep_since(const Config& config, const std::string& ref, std::vector<Case>&
   });
 }
 
-Json summary_of(const Case& c, const IssueText& text) {
-  Json culprits = Json::array();
-  if (c.culprit) {
-    for (const Commit& commit : c.culprit->commits) culprits.push_back(commit.sha);
-  }
-  return {{"number", c.id},
-          {"state", name_of(c.state)},
-          {"dismissed_as", c.dismissal ? Json(name_of(*c.dismissal)) : Json()},
-          {"title", text.title},
-          {"reason", c.reason},
-          {"raised_at", iso_time(c.raised_at)},
-          {"testbed", c.testbed},
-          {"base", c.base.revision.commit},
-          {"affected", c.affected.revision.commit},
-          {"culprit_commits", culprits},
-          {"waiver", c.waiver ? Json{{"who", c.waiver->who},
-                                     {"reason", c.waiver->reason},
-                                     {"time", iso_time(c.waiver->time)}}
-                              : Json()},
-          {"filed", c.filed},
-          {"issue", c.issue ? Json{{"number", c.issue->number}, {"url", c.issue->url}} : Json()}};
-}
-
 ExitStatus list(const ListOptions& options, const CommonOptions& common) {
   const Config config = require_config(common);
   Store store(config.state_dir);
@@ -65,7 +42,7 @@ ExitStatus list(const ListOptions& options, const CommonOptions& common) {
   if (options.since) keep_since(config, *options.since, found);
   if (common.json) {
     Json listed = Json::array();
-    for (const Case& c : found) listed.push_back(summary_of(c, render_issue(c, config)));
+    for (const Case& c : found) listed.push_back(case_summary_json(c, config));
     fmt::print("{}\n", dump_json({{"cases", listed}}, 2));
     return ExitStatus::Done;
   }
@@ -78,8 +55,7 @@ ExitStatus list(const ListOptions& options, const CommonOptions& common) {
     const std::string issue = c.issue ? fmt::format("#{}", c.issue->number) : "";
     const std::string state = c.dismissal ? fmt::format("dismissed ({})", name_of(*c.dismissal))
                                           : std::string(name_of(c.state));
-    fmt::print("{:>4} {:>6}  {:<12}  {}\n", c.id, issue, state,
-               printable(render_issue(c, config).title));
+    fmt::print("{:>4} {:>6}  {:<12}  {}\n", c.id, issue, state, printable(case_title(c, config)));
   }
   return ExitStatus::Done;
 }
@@ -88,21 +64,12 @@ ExitStatus show(const std::string& name, const CommonOptions& common) {
   const Config config = require_config(common);
   Store store(config.state_dir);
   const Case c = cases::named(store, name);
-  const IssueText text = render_issue(c, config);
-  if (!common.json) {
+  if (common.json) {
+    fmt::print("{}\n", dump_json(case_json(c, config), 2));
+  } else {
+    const IssueText text = render_issue(c, config);
     fmt::print("# {}\n\n{}\n", printable(text.title), text.body);
-    return ExitStatus::Done;
   }
-  Json json = summary_of(c, text);
-  json["body"] = text.body;
-  json["labels"] = text.labels;
-  json["cc"] = text.cc;
-  json["signals"] = parse_json(signals_json(findings_of(c)), "the signals");
-  json["timeline"] = Json::array();
-  for (const auto& [time, what] : c.timeline) {
-    json["timeline"].push_back({{"time", iso_time(time)}, {"text", what}});
-  }
-  fmt::print("{}\n", dump_json(json, 2));
   return ExitStatus::Done;
 }
 

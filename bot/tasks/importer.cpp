@@ -1,0 +1,226 @@
+#include "bot/tasks/importer.h"
+
+#include <algorithm>
+#include <cctype>
+#include <limits>
+#include <map>
+
+#include "bot/sources/git_source.h"
+#include "bot/sources/mirrors.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/series.h"
+#include "bot/tasks/benches.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/log.h"
+#include "core/base/median.h"
+#include "core/base/text.h"
+#include "core/formats/formats.h"
+
+namespace perfsheriff {
+namespace {
+
+// One series at one commit, over all the files that have it.
+struct Gathered {
+  Reading reading;
+  std::vector<double> values;
+};
+
+struct CommitResults {
+  PlacedRevision placed;
+  bool on_branch = true;
+  std::map<SeriesKey, Gathered> series;
+};
+
+Cell cell_of(const std::vector<std::string>& axes) {
+  Cell cell;
+  for (const std::string& axis : axes) {
+    const std::size_t mark = axis.find('=');
+    if (mark == 0 || mark == std::string::npos) {
+      throw bad_input("--axis {}: write it as NAME=VALUE, such as mode=eval", printable(axis));
+    }
+    cell[axis.substr(0, mark)] = axis.substr(mark + 1);
+  }
+  return cell;
+}
+
+std::vector<fs::path> files_below(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (fs::recursive_directory_iterator at(folder), end; at != end; ++at) {
+    if (at->path().filename() == ".git") at.disable_recursion_pending();
+    if (at->is_regular_file()) files.push_back(at->path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+// The words of a path that could be a commit's hash, the last first. A date is such a word too.
+std::vector<std::string> hashes_in(const fs::path& path) {
+  constexpr std::size_t kShortestHash = 7;
+  std::string text = path.string();
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return std::isalnum(letter) == 0; }, ' ');
+  std::vector<std::string> hashes;
+  for (const std::string_view word : split(text, ' ')) {
+    if (word.size() >= kShortestHash &&
+        word.find_first_not_of("0123456789abcdef") == std::string_view::npos) {
+      hashes.emplace(hashes.begin(), word);
+    }
+  }
+  return hashes;
+}
+
+class Importer {
+ public:
+  Importer(const Config& config, const ImportPlace& place)
+      : place_(place), config_(config), cell_(cell_of(place.axes)) {}
+
+  void read(const fs::path& path, const std::string& format) {
+    const bool folder = fs::is_directory(path);
+    for (const fs::path& file : folder ? files_below(path) : std::vector<fs::path>{path}) {
+      const std::vector<PastResults> runs =
+          read_history_file(file, format, folder ? Unknown::PassOver : Unknown::Refuse);
+      if (runs.size() > 1 && place_.commit) {
+        throw bad_input_at({file.string()}, "this history names its own commits",
+                           "Leave out --commit");
+      }
+      if (runs.empty()) log::info("{}: holds no results", file.string());
+      for (const PastResults& run : runs) add(file, run, folder || runs.size() > 1);
+    }
+    if (commits_.empty()) {
+      throw bad_input_at({path.string()}, "there are no results of the project's commits");
+    }
+  }
+
+  Imported store() {
+    Store store(config_.state_dir);
+    Transaction transaction(store);
+    std::size_t points = 0;
+    for (auto& [sha, commit] : commits_) {
+      std::vector<Reading> readings;
+      for (auto& [key, gathered] : commit.series) {
+        if (!gathered.values.empty()) gathered.reading.value = median_of(gathered.values);
+        readings.push_back(std::move(gathered.reading));
+      }
+      series::record(store, nightlies::ensure(store, commit.placed, system_clock().now()),
+                     readings);
+      if (!commit.on_branch) nightlies::set_on_branch(store, sha, false);
+      points += readings.size();
+    }
+    transaction.commit();
+    return {commits_.size(), points, skipped_};
+  }
+
+  void add(const fs::path& file, const PastResults& run, bool one_of_many) {
+    const Workload workload{.suite = place_.suite.value_or(run.suite), .cell = cell_};
+    if (workload.suite.empty()) {
+      throw bad_input_at({file.string()}, "the results belong to no suite",
+                         "Name one with --suite");
+    }
+    std::optional<std::string> sha;
+    if (place_.commit || (!one_of_many && !run.results.commit.empty())) {
+      sha = resolve(place_.commit.value_or(run.results.commit));
+    } else {
+      sha = commit_of(file, run.results);
+    }
+    if (!sha && !one_of_many) {
+      throw bad_input_at({file.string()}, "the results name no commit", "Name it with --commit");
+    }
+    if (!sha) {
+      log::warning("{}: skipped, as it names no commit of the repository{}", file.string(),
+                   run.results.commit.empty() ? "" : " but " + run.results.commit);
+      ++skipped_;
+      return;
+    }
+    CommitResults& commit = place(*sha);
+    for (const Measurement& one : run.results.measurements) {
+      const Series series = series_of(config_, place_.testbed, workload, one);
+      gather(commit.series[series.key], series, one, file);
+    }
+  }
+
+ private:
+  static void gather(Gathered& into, const Series& series, const Measurement& one,
+                     const fs::path& file) {
+    if (into.values.empty())
+      into.reading = {.series = series, .status = one.status, .reason = one.reason};
+    if (!one.value) return;
+    if (series.unit != into.reading.series.unit) {
+      throw bad_input_at({file.string()},
+                         fmt::format("'{}' has another unit in another file of the same commit",
+                                     printable(one.name)));
+    }
+    into.values.push_back(*one.value);
+  }
+
+  // A history outlives force-pushes, so one of its commits may be gone.
+  std::optional<std::string> commit_of(const fs::path& file, const Results& results) {
+    std::vector<std::string> candidates = hashes_in(file);
+    if (!results.commit.empty()) candidates.insert(candidates.begin(), results.commit);
+    for (const std::string& candidate : candidates) {
+      try {
+        return resolve(candidate);
+      } catch (const Error& error) {
+        if (error.kind() != Error::Kind::BadInput) throw;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::string resolve(const std::string& name) {
+    return ancestors_.contains(name) ? name : mirror_.resolve(name);
+  }
+
+  CommitResults& place(const std::string& sha) {
+    if (const auto known = commits_.find(sha); known != commits_.end()) return known->second;
+    // Placing one commit walks all its history, and so does placing all of the branch's.
+    if (commits_.size() == 1) {
+      for (PlacedRevision& one : last_revisions(config_, std::numeric_limits<std::size_t>::max())) {
+        branch_[one.revision.commit] = std::move(one);
+      }
+    }
+    const bool on_branch = ancestors_.contains(sha);
+    if (!on_branch) {
+      log::warning(
+          "{} is not on the branch '{}': its results are kept, but are in no series until it is",
+          short_sha(sha), config_.project.branch);
+    }
+    const auto known = branch_.find(sha);
+    return commits_[sha] = {known != branch_.end() ? known->second : resolve_revision(config_, sha),
+                            on_branch};
+  }
+
+  CommitSet ancestors_of_tip() const {
+    const std::string tip = mirror_.fetch_branch(config_.project.branch);
+    CommitSet ancestors;
+    mirror_.history().add_ancestors(tip, ancestors);
+    return ancestors;
+  }
+
+  const ImportPlace& place_;
+  const Config& config_;
+  Cell cell_;
+  Mirror mirror_ = project_mirror(config_);
+  CommitSet ancestors_ = ancestors_of_tip();
+  std::map<std::string, PlacedRevision> branch_;
+  std::map<std::string, CommitResults> commits_;
+  std::size_t skipped_ = 0;
+};
+
+}  // namespace
+
+Imported import_files(const Config& config, const ImportPlace& place, const fs::path& path,
+                      const std::string& format) {
+  Importer importer(config, place);
+  importer.read(path, format);
+  return importer.store();
+}
+
+Imported import_results(const Config& config, const ImportPlace& place, Results results,
+                        const std::string& origin) {
+  Importer importer(config, place);
+  importer.add(origin, {.results = std::move(results)}, false);
+  return importer.store();
+}
+
+}  // namespace perfsheriff
