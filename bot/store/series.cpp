@@ -56,6 +56,10 @@ std::optional<StoredSeries> find(Store& store, const SeriesKey& key) {
                    {key.testbed, key.suite, encode(key.cell), key.name, key.metric}, read);
 }
 
+std::optional<StoredSeries> numbered(Store& store, Id id) {
+  return store.one(std::string(kSelect) + "WHERE id = ?", {id}, read);
+}
+
 std::vector<StoredSeries> all(Store& store) {
   return store.all(std::string(kSelect) + "ORDER BY id", {}, read);
 }

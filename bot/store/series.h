@@ -32,6 +32,7 @@ struct Window {
 namespace series {
 
 std::optional<StoredSeries> find(Store& store, const SeriesKey& key);
+std::optional<StoredSeries> numbered(Store& store, Id id);
 std::vector<StoredSeries> all(Store& store);
 std::vector<StoredSeries> on_testbed(Store& store, std::string_view testbed);
 // Never moves it back.
