@@ -1,5 +1,6 @@
 // Only interleaved runs convict: the old and the new build run side by side. Where they agree, the
-// level at which they agree tells a passing fluke from a change in the machine.
+// level at which they agree tells a passing fluke from a change in the machine. An ephemeral
+// testbed has no level of its own to hold that against.
 
 #include <algorithm>
 #include <map>
@@ -8,6 +9,7 @@
 
 #include "bot/analysis/statistics.h"
 #include "bot/analysis/suspect.h"
+#include "bot/cases/chain.h"
 #include "bot/cases/creep.h"
 #include "bot/cases/life.h"
 #include "bot/cases/machine.h"
@@ -32,7 +34,7 @@ void convict(Signal& signal, SignalKind kind, bool worse) {
 
 // The runs have the last word on what changed and which way: a machine that got faster on the
 // night of a regression makes history show an improvement.
-void judge(Signal& signal, const Comparison& rerun) {
+void judge(Signal& signal, const Comparison& rerun, bool ephemeral) {
   signal.rerun = rerun;
   const bool old_build_works = rerun.status_before == Status::Ok;
   switch (rerun.verdict) {
@@ -45,7 +47,8 @@ void judge(Signal& signal, const Comparison& rerun) {
       if (!old_build_works) break;
       return convict(signal, loss_of(rerun.status_after), true);
     case Verdict::Unchanged:
-      signal.cause = old_build_has_moved(signal, rerun) ? Cause::Environment : Cause::Noise;
+      signal.cause =
+          !ephemeral && old_build_has_moved(signal, rerun) ? Cause::Environment : Cause::Noise;
       return;
     case Verdict::Inconclusive:
     case Verdict::Added:
@@ -58,16 +61,24 @@ void judge(Signal& signal, const Comparison& rerun) {
   signal.cause = both_lost ? Cause::Environment : Cause::Inconclusive;
 }
 
-void judge_all(Case& c, const CompareAnswer& answer) {
+void judge_all(Case& c, const CompareAnswer& answer, bool ephemeral) {
   std::map<SeriesKey, const Comparison*> rows;
   for (const Comparison& row : answer.rows) rows[row.series.key] = &row;
-  for (Signal& signal : c.signals) judge(signal, *rows.at(signal.series.key));
+  for (Signal& signal : c.signals) judge(signal, *rows.at(signal.series.key), ephemeral);
 }
 
-void remember_all(const Step& step, const Case& c) {
+// Whether it was an error in the chain, of which nothing is left to remember once that is mended.
+bool mend(Store& store, const Case& c, const Signal& signal) {
+  const std::optional<double> level = mend_chain(store, c, signal);
+  return signal.cause == Cause::Noise && level && signal.before &&
+         !passes(relative_move(*signal.before, *level), signal.threshold);
+}
+
+void remember_all(const Step& step, const Case& c, bool ephemeral) {
   // Positions on a line that was force-pushed away mean nothing on the new one.
   if (!nightlies::get(step.store, c.affected.id).on_branch) return;
   for (const Signal& signal : c.signals) {
+    if (ephemeral && mend(step.store, c, signal)) continue;
     std::optional<StoredSeries> stored = series::find(step.store, signal.series.key);
     if (!stored) continue;
     remember(stored->watch, signal, c.affected.position);
@@ -126,11 +137,14 @@ void end_confirming(const Step& step, Case& c, const Task& task) {
     return;
   }
   const auto& answer = std::get<CompareAnswer>(*task.answer);
-  const MachineDifference machine = machine_difference(step.store, c);
+  const bool ephemeral = is_ephemeral(step.config, c.testbed);
+  const MachineDifference machine =
+      ephemeral ? MachineDifference{.summary = "the testbed's machine differs from job to job"}
+                : machine_difference(step.store, c);
   c.fingerprint = answer.fingerprint;
   c.machine_changes = machine.changes;
-  judge_all(c, answer);
-  remember_all(step, c);
+  judge_all(c, answer, ephemeral);
+  remember_all(step, c, ephemeral);
   if (pending_targets(c).empty()) {
     dismiss_unconfirmed(step, c, machine.summary);
   } else if (is_creep(c)) {

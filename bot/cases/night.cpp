@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "bot/cases/chain.h"
 #include "bot/cases/closing.h"
 #include "bot/cases/silence.h"
 #include "bot/store/inbox.h"
@@ -103,7 +104,7 @@ void record_night(const Step& step, const Nightly& nightly, const Task& task) {
   if (task.answer) {
     const auto& answer = std::get<MeasureAnswer>(*task.answer);
     series::record(step.store, nightly, absentees_of(step, nightly, task));
-    series::record(step.store, nightly, answer.readings);
+    series::record(step.store, nightly, chained_readings(step, task));
     night.state = state_of(answer);
     night.problem = problem_of(answer.failures);
     night.fingerprint = answer.fingerprint;

@@ -4,8 +4,10 @@
 #include <map>
 #include <tuple>
 
+#include "bot/analysis/chained.h"
 #include "bot/analysis/suspect.h"
 #include "bot/analysis/verdict.h"
+#include "bot/cases/chain.h"
 #include "bot/cases/creep.h"
 #include "bot/cases/history.h"
 #include "bot/cases/life.h"
@@ -40,11 +42,14 @@ void assume_trials(Store& store, std::vector<WatchedSeries>& watched) {
   }
 }
 
-std::optional<Suspect> examine(Store& store, const WatchedSeries& watched, const Nightly& nightly) {
+std::optional<Suspect> examine(const Step& step, const WatchedSeries& watched,
+                               const Nightly& nightly) {
   const auto& [id, series, watch] = watched.stored;
-  const std::vector<Point> window = night_window(store, watched, nightly.position);
+  const std::vector<Point> window = night_window(step.store, watched, nightly.position);
   if (window.empty() || window.back().nightly != nightly.id) return std::nullopt;
-  const std::optional<Suspicion> found = suspect(window, watch, watched.threshold);
+  const std::optional<Suspicion> found = is_ephemeral(step.config, series.key.testbed)
+                                             ? suspect_chained(window, watch, watched.threshold)
+                                             : suspect(window, watch, watched.threshold);
   if (!found) return std::nullopt;
   const bool worse = !found->after || direction_of(series.better, *found->after - found->before) ==
                                           Verdict::Regressed;
@@ -67,7 +72,7 @@ std::vector<Suspect> suspects_of(const Step& step, const Nightly& nightly,
   assume_trials(step.store, all);
   std::vector<Suspect> suspects;
   for (const WatchedSeries& watched : all) {
-    if (auto found = examine(step.store, watched, nightly)) suspects.push_back(*std::move(found));
+    if (auto found = examine(step, watched, nightly)) suspects.push_back(*std::move(found));
   }
   std::ranges::stable_sort(suspects, std::greater(), [](const Suspect& one) {
     return std::tuple(one.signal.worse, one.clarity);
