@@ -13,6 +13,10 @@
 namespace perfsheriff {
 namespace {
 
+constexpr off_t kLargestFile = off_t{2} << 30U;
+// Smaller, since the size of a pipe is known only when it is already in memory.
+constexpr std::size_t kLargestStream = std::size_t{256} << 20U;
+
 Descriptor create(const fs::path& path, int flags) {
   std::error_code reported_by_open;
   fs::create_directories(path.parent_path(), reported_by_open);
@@ -53,12 +57,20 @@ std::string read_file(const fs::path& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat facts{};
   if (!file || ::fstat(file.get(), &facts) != 0) throw unreadable();
+  const bool is_stream = !S_ISREG(facts.st_mode);
+  if (facts.st_size > kLargestFile) {
+    throw bad_input_at({path.string()}, "it is larger than 2 GiB", "Split it");
+  }
   std::string text;
-  if (S_ISREG(facts.st_mode)) text.reserve(static_cast<std::size_t>(facts.st_size));
+  if (!is_stream) text.reserve(static_cast<std::size_t>(facts.st_size));
   std::array<char, 65536> buffer;
   for (ssize_t count = 0; (count = ::read(file.get(), buffer.data(), buffer.size())) != 0;) {
     if (count < 0 && errno != EINTR) throw unreadable();
-    if (count > 0) text.append(buffer.data(), static_cast<std::size_t>(count));
+    if (count < 0) continue;
+    if (is_stream && text.size() + static_cast<std::size_t>(count) > kLargestStream) {
+      throw bad_input_at({path.string()}, "it gives more than 256 MiB", "Save it to a file first");
+    }
+    text.append(buffer.data(), static_cast<std::size_t>(count));
   }
   return text;
 }

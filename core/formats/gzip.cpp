@@ -1,6 +1,7 @@
 #include "core/formats/gzip.h"
 
 #include <array>
+#include <functional>
 #include <memory>
 
 #include <archive.h>
@@ -13,10 +14,8 @@ namespace {
 // Measured code could hand over a few megabytes that unpack to fill the machine.
 constexpr std::size_t kLargestContent = std::size_t{2} << 30U;
 
-}  // namespace
-
-std::string gunzip_if_packed(std::string bytes, std::string_view origin) {
-  if (!bytes.starts_with("\x1F\x8B")) return bytes;
+void unpack(std::string_view bytes, std::string_view origin,
+            const std::function<void(std::string_view)>& take) {
   const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
   const auto damaged = [&] {
     return bad_input_at({std::string(origin)}, "the gzip data is cut off or damaged",
@@ -30,16 +29,28 @@ std::string gunzip_if_packed(std::string bytes, std::string_view origin) {
       archive_filter_code(reader.get(), 0) != ARCHIVE_FILTER_GZIP) {
     throw damaged();
   }
-  std::string content;
   std::array<char, 65536> buffer;
   while (const la_ssize_t count = archive_read_data(reader.get(), buffer.data(), buffer.size())) {
     if (count < 0) throw damaged();
-    content.append(buffer.data(), static_cast<std::size_t>(count));
-    if (content.size() > kLargestContent) {
-      throw bad_input_at({std::string(origin)}, "it unpacks to more than 2 GiB",
-                         "Unpack it first, if it really is a result file");
-    }
+    take({buffer.data(), static_cast<std::size_t>(count)});
   }
+}
+
+}  // namespace
+
+std::string gunzip_if_packed(std::string bytes, std::string_view origin) {
+  if (!bytes.starts_with("\x1F\x8B")) return bytes;
+  // It is measured before it is kept, so that a refusal takes no memory.
+  std::size_t size = 0;
+  unpack(bytes, origin, [&](std::string_view piece) {
+    size += piece.size();
+    if (size > kLargestContent) {
+      throw bad_input_at({std::string(origin)}, "it unpacks to more than 2 GiB", "Split it");
+    }
+  });
+  std::string content;
+  content.reserve(size);
+  unpack(bytes, origin, [&](std::string_view piece) { content += piece; });
   return content;
 }
 

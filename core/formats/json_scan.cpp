@@ -64,6 +64,9 @@ class Outliner {
 
   const std::string& outline() const { return outline_; }
   std::size_t position() const { return at_; }
+  bool is_too_deep() const {
+    return open_.size() == kDeepest && text_.substr(at_, 1).find_first_of("{[") == 0;
+  }
 
   // A row that lacks its last members could be misread, so the outermost open array loses its
   // whole last item.
@@ -198,6 +201,7 @@ JsonScan scan_json(const Document& document, std::size_t start) {
   Outliner sound(scan.json, text);
   sound.walk(length);
   scan.fault = text.substr(length < whole.outline().size() ? sound.position() : whole.position());
+  scan.too_deep = sound.is_too_deep();
   scan.complete_part = sound.complete_part();
   return scan;
 }
@@ -205,6 +209,9 @@ JsonScan scan_json(const Document& document, std::size_t start) {
 Error JsonScan::error() const {
   const Document& document = json.document;
   if (cut_off()) return document.cut_off_at(trim(json.text).substr(trim(json.text).size()));
+  if (too_deep) {
+    return document.error_at(fault, fmt::format("the JSON is nested more than {} deep", kDeepest));
+  }
   if (follows_comma_in_number(document.text, fault)) {
     return document.error_at(fault, "a number holds a comma, probably from the program's locale",
                              "Run the benchmark with LC_ALL=C");

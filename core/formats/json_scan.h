@@ -15,6 +15,7 @@ struct JsonScan {
   JsonText json;           // If there is a fault, its text runs as far as the scan went.
   std::string_view fault;  // From the first fault to the end of the document.
   bool valid = false;
+  bool too_deep = false;
   // If it is not valid: the rows that were complete before the scan stopped, as JSON.
   std::string complete_part;
 
