@@ -57,4 +57,6 @@ if(PERFSHERIFF_CUDA)
 endif()
 
 add_executable(perfsheriff-kernels main.cpp)
+# CUDA's libraries seldom lie where the loader looks.
+set_target_properties(perfsheriff-kernels PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 target_link_libraries(perfsheriff-kernels PRIVATE kernels OpenMP::OpenMP_CXX)

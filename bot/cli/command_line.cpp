@@ -1,5 +1,6 @@
 #include "bot/cli/command_line.h"
 
+#include <algorithm>
 #include <map>
 #include <string_view>
 
@@ -41,10 +42,7 @@ CLI::App* add_subcommand(CLI::App& root, const Subcommand& subcommand, CommonOpt
   app->footer("Example:\n  " + subcommand.example);
 
   std::vector<Option> options = subcommand.options;
-  options.push_back({"--config", &common.config,
-                     "The configuration (default: ./perfsheriff.yaml, else ./config.yaml)"});
-  options.push_back({"--state-dir", &common.state_dir, "The folder of the store and the builds"});
-  options.push_back({"--json", &common.json, "Print one JSON value and nothing else"});
+  std::ranges::copy(options_of(common), std::back_inserter(options));
   for (const Option& option : options) {
     // A subcommand may give a common flag a meaning of its own.
     if (app->get_option_no_throw(option.flag) != nullptr) continue;
@@ -64,6 +62,13 @@ void check_first_word(const std::vector<Subcommand>& subcommands, std::string_vi
 }
 
 }  // namespace
+
+std::vector<Option> options_of(CommonOptions& common) {
+  return {{"--config", &common.config,
+           "The configuration (default: ./perfsheriff.yaml, else ./config.yaml)"},
+          {"--state-dir", &common.state_dir, "The folder of the store and the builds"},
+          {"--json", &common.json, "Print one JSON value and nothing else"}};
+}
 
 ExitStatus run_command_line(const std::vector<Subcommand>& subcommands, int argc, char** argv) {
   CLI::App root("Finds, proves, bisects and reports performance regressions.", "perfsheriff");

@@ -20,6 +20,8 @@ Subcommand export_subcommand();
 Subcommand torchbench_detect_subcommand();
 Subcommand torchbench_bisect_subcommand();
 Subcommand bisect_subcommand();
+Subcommand manual_subcommand();
+Subcommand completion_subcommand();
 
 std::vector<Subcommand> all_subcommands() {
   // clang-format off
@@ -41,6 +43,8 @@ std::vector<Subcommand> all_subcommands() {
       export_subcommand(),
       torchbench_detect_subcommand(),
       torchbench_bisect_subcommand(),
+      manual_subcommand(),
+      completion_subcommand(),
   };
   // clang-format on
 }
