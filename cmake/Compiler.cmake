@@ -48,6 +48,6 @@ endfunction()
 function(perfsheriff_optimize folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   # g++ 12 crashes at -O2 on a header that was precompiled at -O1.
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>
-    SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS
+    "$<$<CONFIG:Release>:-O2>;$<$<CONFIG:Sanitized>:-O1>" SKIP_PRECOMPILE_HEADERS ON)
 endfunction()

@@ -19,12 +19,19 @@ test_packages=(
 optional_packages=(
   cargo:cargo
   cmark-gfm:cmark-gfm
+  dpkg-dev
+  file:file
+  linux-perf:perf
   golang-go:go
   hyperfine:hyperfine
   libdnnl-dev
   mold:mold
   python3-pytest-benchmark
   python3-venv
+)
+
+sanitizer_packages=(
+  clang-19:clang++-19 libclang-rt-19-dev libomp-19-dev llvm-19
 )
 
 lint_packages=(

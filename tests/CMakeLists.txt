@@ -32,7 +32,10 @@ function(perfsheriff_tests folder)
 endfunction()
 
 perfsheriff_tests(core)
-perfsheriff_tests(bot bot)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+add_library(parser_checks OBJECT fuzz/checks.cpp)
+target_link_libraries(parser_checks PRIVATE bot)
+perfsheriff_tests(bot bot parser_checks ${RAPIDCHECK_LIBRARY})
 perfsheriff_tests(runner runner)
 # A stand-in for NVIDIA's library, in a folder of its own: bin/nvml/libnvidia-ml.so.1.
 add_library(nvidia-ml SHARED nvml/nvml.cpp)
@@ -43,5 +46,10 @@ perfsheriff_tests(kernels kernels)
 add_dependencies(kernels-tests perfsheriff-kernels)
 perfsheriff_tests(e2e bot)
 add_dependencies(e2e-tests perfsheriff perfsheriff-runner perfsheriff-kernels)
+
+# Only scripts/fuzz can link it.
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
+target_link_libraries(fuzzer PRIVATE parser_checks bot)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 
 add_test(NAME Scripts.Layers COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/scripts/layers_test.py)

@@ -1,0 +1,142 @@
+#include "tests/fuzz/checks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <stdexcept>
+
+#include "bot/commands/syntax.h"
+#include "bot/config/load.h"
+#include "bot/github/codeowners.h"
+#include "bot/github/url.h"
+#include "bot/github/webhook.h"
+#include "core/base/error.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+#include "core/formats/formats.h"
+
+namespace perfsheriff {
+namespace {
+
+void require(bool holds, const char* promise) {
+  if (!holds) throw std::logic_error(promise);
+}
+
+template <class Action>
+bool accepts(Action action) {
+  try {
+    action();
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::BadInput) throw;
+    return false;
+  }
+}
+
+void require_sound(const Results& results) {
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const Measurement& one : results.measurements) {
+    require(!one.name.empty(), "a measurement has a name");
+    require(seen.emplace(one.name, one.metric).second, "a series is listed once");
+    require(one.value.has_value() == (one.status == Status::Ok), "only what is ok has a value");
+    require(is_finite(one.value.value_or(0)), "a value is finite");
+    require(std::ranges::all_of(one.samples, is_finite), "samples are finite");
+  }
+}
+
+bool results(std::string_view input) {
+  require_sound(salvage_results(std::string(input)));
+  return accepts([&] { require_sound(read_results(std::string(input), "input")); });
+}
+
+bool quantities(std::string_view input) {
+  const bool duration = accepts([&] {
+    const Duration read = parse_duration(input);
+    require(read >= 0s && std::isfinite(read.count()), "a duration is finite and not negative");
+    const Duration again = parse_duration(format_duration(read));
+    require(std::chrono::abs(again - read) <= 0.1s + read * 0.05, "a duration reads back");
+  });
+  const bool threshold = accepts([&] {
+    const double read = parse_threshold(input);
+    require(read >= 0 && std::isfinite(read), "a threshold is finite and not negative");
+  });
+  return accepts([&] { parse_size(input); }) || duration || threshold;
+}
+
+bool commands(std::string_view input) {
+  const std::vector<std::string> lines = command_lines(input);
+  require(lines.size() <= kMostCommands + 1, "a comment has few commands");
+  require(command_lines("> " + replace_all(input, "\n", "\n> ")).empty(), "a quote has none");
+  return !lines.empty() && accepts([&] {
+    for (const std::string& line : lines) {
+      project_named_in(line);
+      const Instruction instruction = parse_instruction(line);
+      if (instruction.verb != Verb::Bisect && instruction.verb != Verb::Compare) continue;
+      for (const std::string& ref : instruction.arguments) {
+        require(!ref.empty() && !ref.starts_with('-'), "a ref cannot pass for an option");
+      }
+    }
+  });
+}
+
+// The first line is a path, too.
+bool codeowners(std::string_view input) {
+  const std::vector<std::string> owners =
+      github::owners_of(input, {"src/a.cpp", "docs/x/y.md", std::string(split(input, '\n').at(0))});
+  require(std::set(owners.begin(), owners.end()).size() == owners.size(), "an owner is named once");
+  for (const std::string& owner : owners) {
+    require(owner.starts_with('@') && input.find(owner.substr(0, owner.find(' '))) != input.npos,
+            "an owner is a mention from the file");
+  }
+  return !owners.empty();
+}
+
+bool configuration(std::string_view input) {
+  return accepts([&] {
+    const Config config = parse_config(std::string(input), "perfsheriff.yaml");
+    require(!config.suites.empty() && !config.testbeds.empty(), "there is something to measure");
+    for (const SuiteConfig& suite : config.suites) {
+      require(!suite.workloads.empty() && suite.runs > 0, "a suite runs");
+    }
+  });
+}
+
+bool webhook(std::string_view input) {
+  return accepts([&] { github::read_delivery(input); });
+}
+
+bool url(std::string_view input) {
+  require(github::percent_decode(github::percent_encode(input)) == input, "encoding reads back");
+  const std::optional<github::Url> read = github::parse_url(input);
+  if (!read) return false;
+  require(read->port > 0 && read->port < 65536 && !read->host.empty(), "a URL has an address");
+  require((read->host + read->target).find_first_of("\r\n") == std::string::npos,
+          "a URL cannot add a header");
+  const std::optional<github::Url> again = github::parse_url(read->origin());
+  require(again && again->origin() == read->origin(), "an origin reads back");
+  return true;
+}
+
+const std::map<std::string, bool (*)(std::string_view)>& checks() {
+  static const std::map<std::string, bool (*)(std::string_view)> kChecks = {
+      {"codeowners", codeowners}, {"commands", commands}, {"configuration", configuration},
+      {"quantities", quantities}, {"results", results},   {"url", url},
+      {"webhook", webhook}};
+  return kChecks;
+}
+
+}  // namespace
+
+std::vector<std::string> fuzz_targets() {
+  std::vector<std::string> names;
+  for (const auto& [name, check] : checks()) names.push_back(name);
+  return names;
+}
+
+bool check_parser(const std::string& target, std::string_view input) {
+  return checks().at(target)(input);
+}
+
+}  // namespace perfsheriff
