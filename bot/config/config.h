@@ -113,6 +113,7 @@ struct ReportConfig {
   std::vector<std::string> cc;  // Each with its "@".
   std::vector<std::string> labels;
   Duration wait = 6h;
+  std::optional<Duration> budget;  // Of an explanation. Unset: that of a bisection.
   bool improvements = false;
 };
 

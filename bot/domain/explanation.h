@@ -1,6 +1,7 @@
 // What a case knows beyond its culprit: the questions that people would ask next.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,7 @@ struct UnmeasuredCell {
 // The change that a culprit reverts.
 struct Reverted {
   Commit commit;
+  std::string parent;
   People people;
   std::vector<Comparison> effects;  // From its parent to it, if those were measured.
 };
@@ -29,7 +31,8 @@ struct Reverted {
 // Whether a later nightly still has the change.
 struct LatestCheck {
   Revision revision;
-  std::vector<Comparison> rows;  // From the last unaffected build to `revision`.
+  std::vector<Comparison> rows;  // From the nightly before the change to `revision`.
+  std::size_t affected = 0;      // How many of them are nearer to the new level than to the old.
 };
 
 struct ChartPoint {
@@ -44,7 +47,16 @@ struct Chart {
   std::vector<ChartPoint> points;
 };
 
+// What an explanation asks and measures, in this order.
+enum class ExplainStage { Revert, People, RevertedPeople, Matrix, Profile, Original, Done };
+constexpr auto names_of(ExplainStage) {
+  return names("revert", "people", "reverted_people", "matrix", "profile", "original", "done");
+}
+
 struct Explanation {
+  ExplainStage stage = ExplainStage::Revert;
+  Duration spent{0};                  // Of machine time.
+  std::vector<std::string> warnings;  // Plain text.
   std::vector<UnmeasuredCell> unmeasured;
   std::vector<FactChange> versions;  // What the two builds say of themselves, where it differs.
   std::vector<ProfileDifference> profiles;

@@ -47,6 +47,9 @@ struct CompareRequest {
   Revision before;
   Revision after;
   Focus focus;
+  // For an explanation. The benches are taken in their order for as long as the budget lasts, and
+  // controls are measured even where a rule ignores them.
+  bool explains = false;
 };
 
 struct BisectRequest {
