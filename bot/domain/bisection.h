@@ -54,6 +54,12 @@ struct VersionStep {
   std::vector<Comparison> effects;   // Largest first.
   std::vector<Commit> commits;       // Between them, oldest first. Empty if that is not known.
   std::vector<FactChange> packages;  // Whose versions differ.
+  std::vector<std::string> skipped;  // Versions between them that cannot be installed or measured.
+  double confidence = 0;
+  // What came of following it into the commits.
+  BisectVerdict verdict = BisectVerdict::BetweenVersions;
+  std::string reason;
+  std::vector<std::string> culprits;  // The last commit of each.
 };
 
 // One build that a search measured, with its runs of `Bisection::probed`.
@@ -75,7 +81,9 @@ struct Bisection {
   std::string narrowed_good;
   std::string narrowed_bad;
   std::size_t narrowed_commits = 0;
-  std::vector<VersionStep> version_steps;  // If the ends are published. Largest first.
+  // If the ends are published: how many versions follow the good one, and the steps among them.
+  std::size_t versions = 0;
+  std::vector<VersionStep> version_steps;  // Largest first; in a case, its own first.
   Effort effort;
   // To draw the search: its leading series, and the builds in the order of their history.
   Series probed;

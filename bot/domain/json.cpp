@@ -31,11 +31,12 @@ PERFSHERIFF_FIELDS(Signal, series, kind, threshold, worse, before, after, noise,
 PERFSHERIFF_FIELDS(Culprit, commits, parent, repository, repository_url, via, before, after,
                    effects, confidence)
 PERFSHERIFF_FIELDS(Effort, builds, runs, time)
-PERFSHERIFF_FIELDS(VersionStep, before, after, effects, commits, packages)
+PERFSHERIFF_FIELDS(VersionStep, before, after, effects, commits, packages, skipped, confidence,
+                   verdict, reason, culprits)
 PERFSHERIFF_FIELDS(Probe, revision, subject, status, values)
 PERFSHERIFF_FIELDS(Bisection, verdict, reason, culprits, benchmark_changes, unexplained, commits,
-                   narrowed_good, narrowed_bad, narrowed_commits, version_steps, effort, probed,
-                   probes)
+                   narrowed_good, narrowed_bad, narrowed_commits, versions, version_steps, effort,
+                   probed, probes)
 
 PERFSHERIFF_FIELDS(Bench, recipe, workload, sources, runs)
 PERFSHERIFF_FIELDS(Target, series, threshold)
