@@ -197,7 +197,8 @@ int store_format_version() { return static_cast<int>(kMigrations.size()); }
 void migrate(Database& database, const fs::path& file) {
   if (stored_version(database, file) == store_format_version()) return;
   // SQLite does not wait for its turn to change the journal mode.
-  const FileLock alone = FileLock::acquire(file.string() + "-upgrade");
+  std::optional<FileLock> alone;
+  if (!file.empty()) alone = FileLock::acquire(file.string() + "-upgrade");
   database.run_script("PRAGMA journal_mode = WAL");
   for (int version = stored_version(database, file); version < store_format_version(); ++version) {
     Transaction transaction(database);

@@ -15,6 +15,13 @@ class Store : public Database {
  public:
   // Makes the folder and the store if they are missing, and migrates an older store.
   explicit Store(const std::filesystem::path& state_dir);
+
+  // For those who only look, and may have mistyped the folder: where there is no store, this says
+  // so, makes nothing, and gives an empty one in memory.
+  static Store existing(const std::filesystem::path& state_dir);
+
+ private:
+  Store();
 };
 
 // When to try again what has failed.
