@@ -176,6 +176,38 @@ CREATE TABLE marks (
   time REAL NOT NULL,
   text TEXT NOT NULL
 ) WITHOUT ROWID;
+)sql",
+                                 R"sql(
+CREATE INDEX points_by_nightly ON points (nightly, series, value, status);
+
+CREATE TABLE case_briefs (
+  id INTEGER PRIMARY KEY REFERENCES cases,
+  testbed TEXT NOT NULL,
+  signals INTEGER NOT NULL,
+  to_culprit REAL,
+  content TEXT NOT NULL
+);
+INSERT INTO case_briefs
+  SELECT id, ifnull(json_extract(content, '$.testbed'), ''),
+         ifnull(json_array_length(content, '$.signals'), 0), NULL,
+         json_remove(content, '$.whole_suite', '$.bisection', '$.timeline')
+  FROM cases;
+
+CREATE TABLE case_series (
+  case_id INTEGER NOT NULL REFERENCES cases,
+  series INTEGER NOT NULL REFERENCES series,
+  cause TEXT NOT NULL,
+  PRIMARY KEY (case_id, series)
+) WITHOUT ROWID;
+CREATE INDEX case_series_by_series ON case_series (series);
+INSERT OR IGNORE INTO case_series
+  SELECT cases.id, series.id, json_extract(value, '$.cause')
+  FROM cases, json_each(content, '$.signals') CROSS JOIN series
+  WHERE testbed = json_extract(value, '$.series.key.testbed')
+    AND suite = json_extract(value, '$.series.key.suite')
+    AND cell = json_extract(value, '$.series.key.cell')
+    AND name = json_extract(value, '$.series.key.name')
+    AND metric = json_extract(value, '$.series.key.metric');
 )sql"};
 
 int stored_version(Database& database, const fs::path& file) {
