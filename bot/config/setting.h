@@ -27,6 +27,7 @@ class Setting {
 
   const std::string& key() const { return node_->key; }
   bool is_list() const { return node_->kind == YamlNode::Kind::List; }
+  bool is_map() const { return node_->kind == YamlNode::Kind::Map; }
   [[nodiscard]] Error fault(std::string_view cause, std::string_view remedy = {}) const;
   // For a key or value of the interface whose feature this version lacks.
   [[nodiscard]] Error unsupported(std::string_view feature, std::string_view remedy) const;
