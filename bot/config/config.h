@@ -138,8 +138,9 @@ struct ServerConfig {
 
 // How long what can be made again is kept. History and cases are kept for good.
 struct KeepConfig {
-  Duration logs = 30 * 24h;
-  Duration samples = 90 * 24h;
+  Duration logs = 30 * 24h;     // A job's folder.
+  Duration builds = 30 * 24h;   // Since a build or a download was last used.
+  Duration samples = 90 * 24h;  // A job's runs, in the store.
 };
 
 struct Config {

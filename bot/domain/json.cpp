@@ -24,7 +24,8 @@ PERFSHERIFF_FIELDS(Comparison, series, verdict, reason, status_before, status_af
                    change, interval, exact, rounds)
 PERFSHERIFF_FIELDS(FactChange, name, before, after)
 PERFSHERIFF_FIELDS(ProfileChange, name, shapes, calls_before, calls_after, before, after)
-PERFSHERIFF_FIELDS(ProfileDifference, suite, cell, changes, total_before, total_after, failure)
+PERFSHERIFF_FIELDS(ProfileDifference, suite, cell, changes, total_before, total_after, rounds,
+                   scaled, failure)
 PERFSHERIFF_FIELDS(Signal, series, kind, threshold, worse, before, after, noise, rerun, cause,
                    commit)
 

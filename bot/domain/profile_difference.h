@@ -26,6 +26,9 @@ struct ProfileDifference {
   std::vector<ProfileChange> changes;  // Those that stand out from the noise, largest first.
   double total_before = 0;
   double total_after = 0;
+  int rounds = 0;
+  // The harness ran for a fixed time, so the times after are scaled to the work done before.
+  bool scaled = false;
   std::string failure;  // Why there is no profile.
 };
 
