@@ -72,7 +72,8 @@ void set_default_level(Level level) {
 
 void write(Level level, std::string_view message) {
   if (!logger().should_log(to_spdlog(level))) return;
-  const std::string line = printable(redact(message));
+  // An Actions runner takes "##[" for a command, wherever in a line it stands.
+  const std::string line = replace_all(printable(redact(message)), "##[", "## [");
   logger().log(to_spdlog(level), spdlog::string_view_t(line));
 }
 
