@@ -1,5 +1,6 @@
 #include "bot/cases/polling.h"
 
+#include "bot/cases/chain.h"
 #include "bot/cases/closing.h"
 #include "bot/cases/night.h"
 #include "bot/cases/silence.h"
@@ -36,7 +37,7 @@ void measure(const Step& step, const PlacedRevision& placed, std::string_view wh
                               .priority = Priority::Nightly,
                               .testbed = testbed.name,
                               .benches = benches,
-                              .request = MeasureRequest{nightly.revision}});
+                              .request = measure_request(step, nightly, testbed.name)});
   }
 }
 

@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "bot/cases/chain.h"
 #include "bot/cases/history.h"
 #include "bot/cases/night.h"
 #include "bot/cli/context.h"
@@ -28,7 +29,7 @@ Backfilled measure(const Step& step, const PlacedRevision& placed, const std::st
   Task task{.priority = Priority::Background,
             .testbed = testbed,
             .benches = benches_on(step.config, testbed),
-            .request = MeasureRequest{nightly.revision}};
+            .request = measure_request(step, nightly, testbed)};
   const std::optional<Night> known = nightlies::night(step.store, nightly.id, testbed);
   if (!needs_measuring(known, plan_of(task.benches))) return {nightly, *known};
 
