@@ -63,18 +63,19 @@ std::optional<fs::path> find_config() {
   return std::nullopt;
 }
 
-Config load_config(const fs::path& file) {
+Config load_config(const fs::path& file, const Amendment& amend) {
   std::error_code unknown;
   if (fs::file_size(file, unknown) > kLargestFile && !unknown) throw too_large(file);
-  return parse_config(read_file(file), file);
+  return parse_config(read_file(file), file, amend);
 }
 
-Config parse_config(std::string text, const fs::path& file) {
+Config parse_config(std::string text, const fs::path& file, const Amendment& amend) {
   if (text.size() > kLargestFile) throw too_large(file);
-  return read_config(
-      {.name = file.string(),
-       .folder = fs::weakly_canonical(fs::absolute(file).parent_path()),
-       .root = parse_yaml(plain_text(std::move(text), file.string()), file.string())});
+  YamlNode root = parse_yaml(plain_text(std::move(text), file.string()), file.string());
+  if (amend) amend(root);
+  return read_config({.name = file.string(),
+                      .folder = fs::weakly_canonical(fs::absolute(file).parent_path()),
+                      .root = std::move(root)});
 }
 
 }  // namespace perfsheriff
