@@ -46,8 +46,9 @@ struct JobEvidence {
 
 struct Search {
   Position last = 1;
-  std::vector<double> thresholds;  // One for each metric; 0.05 is 5%.
-  double confidence = 0.99;        // Wanted for each culprit.
+  std::vector<double> thresholds;    // One for each metric; 0.05 is 5%.
+  double confidence = 0.99;          // Wanted for each culprit.
+  std::string candidate = "commit";  // What a position is, in a verdict's reason.
 
   Duration build_cost{};                // Of one position.
   Duration run_cost{};                  // Of one run of one position, all metrics together.
@@ -110,7 +111,8 @@ struct Verdict {
   // What is left of the change between the ends once the culprits' are taken out, for each metric
   // where that passes the threshold. For `Gradual`, this is the creep.
   std::vector<Change> unexplained;
-  std::vector<Range> narrowed;  // Where changes lie that were not pinned on a culprit.
+  std::vector<Range> narrowed;        // Where changes lie that were not pinned on a culprit.
+  std::vector<std::size_t> agreeing;  // The metrics in which the ends were shown to agree.
   bool out_of_budget = false;
 };
 constexpr auto names_of(Verdict::Kind) {

@@ -170,7 +170,7 @@ Change Failures::change_between(std::size_t before, std::size_t after) const {
 }
 
 Track Failures::track(const Court& court) const {
-  Track track;
+  Track track{.metric = metric_};
   std::vector<std::size_t> told;
   for (std::size_t index = 0; index < tallies_.size(); ++index) {
     if (tallies_[index].runs() == 0) {

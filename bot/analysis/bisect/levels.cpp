@@ -133,7 +133,7 @@ std::vector<Gap> Levels::weigh_gaps(double suspicion, const std::vector<double>&
 }
 
 Track Levels::track(const Court& court) {
-  Track track{.blind = unreadable_};
+  Track track{.metric = metric_, .blind = unreadable_};
   const auto& builds = samples_.builds;
   const bool has_good = !builds.empty() && builds.front().position == 0;
   const bool has_bad = !builds.empty() && builds.back().position == last_;

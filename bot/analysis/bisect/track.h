@@ -44,6 +44,7 @@ struct Gap {
 };
 
 struct Track {
+  std::size_t metric = 0;
   std::vector<Gap> gaps;
   std::vector<int> runs;     // At the ends of the gaps, so one more than those.
   std::set<Position> blind;  // Built, but the metric cannot be read there.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include <fmt/core.h>
 
@@ -75,14 +76,32 @@ std::string found_reason(const Verdict& verdict) {
                                          : " There seems to be another that could not be proven.");
 }
 
-std::string unfinished_reason(const Verdict& verdict, Ending ending) {
+std::string unfinished_reason(const Search& search, const Verdict& verdict, Ending ending) {
   if (ending == Ending::OutOfBudget) {
-    return verdict.narrowed.empty() ? "The budget ended before a change was shown or ruled out."
-                                    : "The budget ended before the change was pinned on a commit.";
+    return verdict.narrowed.empty()
+               ? "The budget ended before a change was shown or ruled out."
+               : fmt::format("The budget ended before the change was pinned on a {}.",
+                             search.candidate);
   }
   if (ending == Ending::TooLong) return "The search was stopped, since it was getting nowhere.";
-  return "There seems to be a change, but no commit stands out clearly enough from the noise and "
-         "from the chance differences between builds.";
+  return fmt::format(
+      "There seems to be a change, but no {} stands out clearly enough from the noise and "
+      "from the chance differences between builds.",
+      search.candidate);
+}
+
+// A metric's failures, if it has any, must agree too.
+std::vector<std::size_t> agreeing_metrics(const std::vector<Track>& tracks) {
+  std::set<std::size_t> compared;
+  std::set<std::size_t> moving;
+  for (const Track& track : tracks) {
+    if (track.compares_ends && !track.too_noisy) compared.insert(track.metric);
+    const auto moves = [](const Gap& gap) { return gap.change.has_value(); };
+    if (track.remainder || std::ranges::any_of(track.gaps, moves)) moving.insert(track.metric);
+  }
+  std::vector<std::size_t> agreeing;
+  std::ranges::set_difference(compared, moving, std::back_inserter(agreeing));
+  return agreeing;
 }
 
 // With no culprit and no suspect left, the two ends decide.
@@ -91,7 +110,8 @@ void judge_ends(const Search& search, const std::vector<Track>& tracks, Verdict&
       tracks, [](const Track& track) { return track.compares_ends && !track.too_noisy; }));
   if (!verdict.unexplained.empty()) {
     verdict.kind = Verdict::Kind::Gradual;
-    verdict.reason = "The ends differ, but by many small steps: no commit passes the threshold.";
+    verdict.reason = fmt::format(
+        "The ends differ, but by many small steps: no {} passes the threshold.", search.candidate);
   } else if (agreeing > 0) {
     verdict.kind = Verdict::Kind::NoChange;
     verdict.reason = "Run side by side, the two ends differ by less than the threshold.";
@@ -130,11 +150,12 @@ Verdict verdict_of(const Search& search, const std::vector<Track>& tracks, Endin
     if (track.remainder) verdict.unexplained.push_back(*track.remainder);
   }
   put_gravest_first(verdict.unexplained);
+  if (ending == Ending::NothingToLearn) verdict.agreeing = agreeing_metrics(tracks);
   if (!verdict.culprits.empty()) {
     verdict.kind = Verdict::Kind::Found;
     verdict.reason = found_reason(verdict);
   } else if (ending != Ending::NothingToLearn || !verdict.narrowed.empty()) {
-    verdict.reason = unfinished_reason(verdict, ending);
+    verdict.reason = unfinished_reason(search, verdict, ending);
   } else {
     judge_ends(search, tracks, verdict);
   }

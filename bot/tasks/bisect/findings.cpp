@@ -5,6 +5,9 @@
 #include <cmath>
 #include <limits>
 
+#include <fmt/core.h>
+
+#include "bot/domain/version_steps.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::bisection {
@@ -25,6 +28,13 @@ bool are_the_same(const perfsheriff::Culprit& one, const perfsheriff::Culprit& o
          std::ranges::equal(one.commits, other.commits, {}, &Commit::sha, &Commit::sha);
 }
 
+// For culprits and for steps, after the effects of one have changed.
+template <class Item>
+void put_largest_first(std::vector<Item>& all, Item& changed) {
+  std::ranges::stable_sort(changed.effects, std::greater{}, size_of);
+  std::ranges::stable_sort(all, std::greater{}, [](auto& one) { return size_of(one.effects[0]); });
+}
+
 // Suites with different recipes may find the same commit.
 void merge_into(std::vector<perfsheriff::Culprit>& all, const perfsheriff::Culprit& culprit) {
   auto same = std::ranges::find_if(all, [&](auto& one) { return are_the_same(one, culprit); });
@@ -34,8 +44,7 @@ void merge_into(std::vector<perfsheriff::Culprit>& all, const perfsheriff::Culpr
     same->effects.insert(same->effects.end(), culprit.effects.begin(), culprit.effects.end());
     same->confidence = std::max(same->confidence, culprit.confidence);
   }
-  std::ranges::stable_sort(same->effects, std::greater{}, size_of);
-  std::ranges::stable_sort(all, std::greater{}, [](auto& one) { return size_of(one.effects[0]); });
+  put_largest_first(all, *same);
 }
 
 std::string sentence_of(std::string_view text) {
@@ -89,11 +98,16 @@ void Findings::conclude(const Outcome& outcome, const Line& line) {
   if (!outcome.narrowed.empty()) {
     const Position good = std::ranges::min(outcome.narrowed, {}, &Range::good).good;
     const Position bad = std::ranges::max(outcome.narrowed, {}, &Range::bad).bad;
-    narrow(line.commits[good].sha, line.commits[bad].sha, bad - good);
+    if (!line.commits.empty()) {
+      narrow(line.commits[good].sha, line.commits[bad].sha, bad - good);
+    } else if (bad - good + 1 < line.revisions.size() || !outcome.steps.empty()) {
+      note(fmt::format("A change that was not pinned down seems to lie between {} and {}",
+                       line.revisions[good].version, line.revisions[bad].version));
+    }
   }
   switch (outcome.kind) {
     case Verdict::Kind::Found:
-      found_reason_ = outcome.reason;
+      if (!line.commits.empty()) found_reason_ = outcome.reason;
       break;
     case Verdict::Kind::NoChange:
       settle_for(BisectVerdict::NoChange, outcome.reason);
@@ -106,23 +120,63 @@ void Findings::conclude(const Outcome& outcome, const Line& line) {
   }
 }
 
-void Findings::add(const Findings& other) {
-  const Bisection& more = other.all_;
+// Suites with different recipes may find the same step.
+void Findings::add_step(VersionStep step) {
+  std::vector<VersionStep>& all = all_.version_steps;
+  step.reason = sentence_of(step.reason);
+  auto same = std::ranges::find_if(all, [&](const VersionStep& one) {
+    return is_same_step(one, step) && one.verdict == step.verdict;
+  });
+  if (same == all.end()) {
+    same = all.insert(same, std::move(step));
+  } else {
+    same->effects.insert(same->effects.end(), step.effects.begin(), step.effects.end());
+    same->culprits.insert(same->culprits.end(), step.culprits.begin(), step.culprits.end());
+  }
+  put_largest_first(all, *same);
+}
+
+void Findings::add_step(VersionStep step, const Findings& commits) {
+  const Bisection found = commits.result();
+  for (const auto& culprit : found.culprits) step.culprits.push_back(culprit.commits.back().sha);
+  // The change has shown twice, so it is no noise.
+  step.verdict =
+      found.verdict == BisectVerdict::NoChange ? BisectVerdict::Inconclusive : found.verdict;
+  if (is_traced(step)) {
+    add(commits);
+  } else {
+    add_evidence(found);
+    step.reason = fmt::format(
+        "The change from {} to {} shows when they are compiled, but was not traced to a commit. {}",
+        step.before.version, step.after.version, found.reason);
+  }
+  add_step(std::move(step));
+}
+
+void Findings::add_evidence(const Bisection& more) {
   for (const auto& culprit : more.culprits) blame(culprit);
   for (const auto& change : more.benchmark_changes) excuse(change, change.effects);
   for (const Comparison& rest : more.unexplained) leave_unexplained(rest);
-  for (const std::string& sentence : other.notes_) note(sentence);
+  for (const VersionStep& step : more.version_steps) add_step(step);
   narrow(more.narrowed_good, more.narrowed_bad, more.narrowed_commits);
-  settle_for(more.verdict, more.reason);
+}
+
+void Findings::add(const Findings& other) {
+  add_evidence(other.all_);
+  for (const std::string& sentence : other.notes_) note(sentence);
+  settle_for(other.all_.verdict, other.all_.reason);
   if (found_reason_.empty()) found_reason_ = other.found_reason_;
 }
 
 Bisection Findings::result() const {
   Bisection result = all_;
   std::vector<std::string> sentences;
+  const auto untraced = std::ranges::find_if_not(result.version_steps, is_traced);
   if (!result.culprits.empty()) {
     result.verdict = BisectVerdict::Found;
     sentences.push_back(found_reason_);
+  } else if (untraced != result.version_steps.end()) {
+    result.verdict = untraced->verdict;
   } else if (!result.benchmark_changes.empty() && result.verdict == BisectVerdict::NoChange) {
     result.verdict = BisectVerdict::BenchmarkChanged;
     sentences.emplace_back(
@@ -130,6 +184,7 @@ Bisection Findings::result() const {
   }
   std::ranges::copy_if(notes_, std::back_inserter(sentences),
                        [&](const std::string& sentence) { return sentence != all_.reason; });
+  for (const VersionStep& step : result.version_steps) sentences.push_back(step.reason);
   // Last, as it may end in a log. Beside a culprit, it says what another search left open.
   if (result.verdict == all_.verdict || all_.verdict != BisectVerdict::NoChange) {
     sentences.push_back(all_.reason);

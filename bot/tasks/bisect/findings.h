@@ -21,14 +21,19 @@ class Findings {
   void leave_unexplained(const Comparison& rest);
   // Something that a reader of the verdict should know. A sentence.
   void note(std::string sentence);
-  // All but the steps of a search along the project's commits.
+  // All but the steps of a search along the project's commits or versions.
   void conclude(const Outcome& outcome, const Line& line);
+  // A step between versions, with its verdict and reason.
+  void add_step(VersionStep step);
+  // One that takes those from what the search of its commits found.
+  void add_step(VersionStep step, const Findings& commits);
   void add(const Findings& other);
 
   const std::vector<perfsheriff::Culprit>& culprits() const { return all_.culprits; }
   Bisection result() const;
 
  private:
+  void add_evidence(const Bisection& more);
   void narrow(const std::string& good, const std::string& bad, std::size_t commits);
   void settle_for(BisectVerdict verdict, const std::string& reason);
 

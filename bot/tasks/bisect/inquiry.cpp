@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "bot/tasks/bisect/main_line.h"
+#include "bot/tasks/bisect/shares.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::bisection {
@@ -20,10 +22,6 @@ bool is_source(const Bench& bench, const Part& part, const std::string& path) {
 
 const Bench& bench_of(std::span<const Bench> benches, const SeriesKey& key) {
   return *std::ranges::find(benches, key.suite, [](auto& bench) { return bench.workload.suite; });
-}
-
-bool only_starts_working(const Step& step) {
-  return std::ranges::count(step.effects, Status::Ok, &Comparison::status_before) == 0;
 }
 
 // The suspect's parent, with these benches' sources as the suspect has them.
@@ -42,63 +40,43 @@ Revision parent_with_sources(const Suspect& suspect, const Difference& differenc
   return parent;
 }
 
-}  // namespace
-
-const Comparison* echo_of(const Comparison& effect, std::span<const Step> steps) {
-  for (const Step& step : steps) {
-    for (const Comparison& other : step.effects) {
-      if (other.series.key == effect.series.key && other.verdict == effect.verdict) return &other;
-    }
-  }
-  return nullptr;
+bool holds_on(Searcher& searcher, std::span<const Bench> clean,
+              const perfsheriff::Culprit& culprit) {
+  const Outcome outcome = searcher.search(
+      clean, std::array{culprit.before, culprit.after}, searcher.targets_of(culprit.effects),
+      {"confirming " + short_sha(culprit.commits.back().sha) + " on clean builds"});
+  return std::ranges::all_of(culprit.effects, [&](const Comparison& effect) {
+    return echo_of(effect, outcome.steps) != nullptr;
+  });
 }
 
-Findings Inquiry::run(const Fork& fork, const Revision& good, const Revision& bad) {
+}  // namespace
+
+// What an incremental build holds depends on what was built there before. If that has misled the
+// search once, none of it can be trusted.
+Findings search_commits(Searcher& searcher, std::vector<Bench> benches,
+                        const std::vector<Target>& targets, const CommitRange& range) {
+  Findings findings = Inquiry(searcher, benches, targets).run(range);
+  if (!benches[0].recipe.incremental) return findings;
+  for (Bench& bench : benches) bench.recipe.incremental = false;
+  const auto holds = [&](const auto& culprit) { return holds_on(searcher, benches, culprit); };
+  if (std::ranges::all_of(findings.culprits(), holds)) return findings;
+
+  findings = Inquiry(searcher, benches, targets).run(range);
+  findings.note("What incremental builds showed was not confirmed, so clean builds were searched");
+  return findings;
+}
+
+Findings Inquiry::run(const CommitRange& range) {
+  const auto& [good, bad, fork] = range;
   if (fork.to_good.size() == 1) {
-    follow_main_line(project_line(searcher_, fork.to_bad, good, bad));
+    Line line = project_line(searcher_, fork.to_bad, good, bad);
+    const Outcome outcome = search_main_line(searcher_, benches_, targets_, line, findings_);
+    take_up(outcome, line);
   } else {
     follow_the_side_that_changed(fork, good, bad);
   }
   return findings_;
-}
-
-// Where the good end has no benchmark, the commit that adds it has changed nothing.
-void Inquiry::follow_main_line(Line line) {
-  Outcome outcome = searcher_.search(benches_, line.revisions, targets_, line.subject(""));
-  std::optional<Commit> start;
-  if (!outcome.newcomers.empty() && outcome.steps.empty() && !outcome.out_of_budget) {
-    const Line rest = from_first_that_has(line, outcome.newcomers);
-    start = rest.commits.front();
-    if (rest.commits.size() > 1) {
-      line = rest;
-      outcome = searcher_.search(benches_, line.revisions, outcome.newcomers, line.subject(""));
-    }
-  } else if (outcome.measured_first.empty() && !outcome.steps.empty() &&
-             only_starts_working(outcome.steps.front())) {
-    // Without its script or its program, it was not absent but failed.
-    start = line.commits[outcome.steps.front().range.bad];
-    outcome.steps.erase(outcome.steps.begin());
-    outcome.reason.clear();
-    if (outcome.steps.empty()) outcome.kind = Verdict::Kind::NoChange;
-  }
-  if (start) {
-    findings_.note(fmt::format("The good end gives no result; the benchmark's values start at {}",
-                               short_sha(start->sha)));
-    if (outcome.kind == Verdict::Kind::NoChange) {
-      outcome.kind = Verdict::Kind::Inconclusive;
-      outcome.reason = "No change was found after that";
-    }
-  }
-  take_up(outcome, line);
-}
-
-Line Inquiry::from_first_that_has(Line line, std::span<const Target> targets) {
-  const auto first = std::ranges::partition_point(
-      line.revisions.begin() + 1, line.revisions.end() - 1,
-      [&](const Revision& revision) { return !searcher_.has_any(benches_, revision, targets); });
-  line.commits.erase(line.commits.begin(), line.commits.begin() + (first - line.revisions.begin()));
-  line.revisions.erase(line.revisions.begin(), first);
-  return line;
 }
 
 void Inquiry::follow(const Line& line, std::span<const Target> targets, std::string purpose) {

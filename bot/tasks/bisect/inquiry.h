@@ -3,7 +3,6 @@
 // to the benchmark itself, and from the submodules that it bumps. docs/histories.md has the rules.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,24 +13,29 @@
 
 namespace perfsheriff::bisection {
 
-// Whether a search found this effect again, in the same direction.
-const Comparison* echo_of(const Comparison& effect, std::span<const Step> steps);
+struct CommitRange {
+  Revision good;
+  Revision bad;
+  Fork fork;
+};
 
-// For benches that share a recipe. Its calls throw Waiting.
+// An inquiry, whose culprits are confirmed on clean builds if the recipe is incremental. The
+// benches share a recipe. Throws Waiting.
+Findings search_commits(Searcher& searcher, std::vector<Bench> benches,
+                        const std::vector<Target>& targets, const CommitRange& range);
+
 class Inquiry {
  public:
   // With no targets, it takes the series in the request's focus as they turn up.
   Inquiry(Searcher& searcher, std::vector<Bench> benches, std::vector<Target> targets)
       : searcher_(searcher), benches_(std::move(benches)), targets_(std::move(targets)) {}
 
-  Findings run(const Fork& fork, const Revision& good, const Revision& bad);
+  Findings run(const CommitRange& range);
 
  private:
   // inquiry.cpp: the project's own line, and the order of the checks.
-  void follow_main_line(Line line);
   void follow(const Line& line, std::span<const Target> targets, std::string purpose);
   void take_up(const Outcome& outcome, const Line& line);
-  Line from_first_that_has(Line line, std::span<const Target> targets);
   void follow_the_side_that_changed(const Fork& fork, const Revision& good, const Revision& bad);
   void examine(Suspect suspect);
   void excuse_benchmark_changes(Suspect& suspect, const Difference& difference);

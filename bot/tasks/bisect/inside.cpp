@@ -5,54 +5,12 @@
 
 #include <fmt/core.h>
 
-#include "bot/analysis/statistics.h"
 #include "bot/tasks/bisect/inquiry.h"
+#include "bot/tasks/bisect/shares.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::bisection {
 namespace {
-
-// Commits that make up less of a merge's change than this are not what happened there.
-constexpr double kLeastShare = 0.5;
-
-// The product of (1 + change) over the steps, for the effect's series.
-double ratio_over(std::span<const Step> steps, const Comparison& effect) {
-  double ratio = 1;
-  for (const Step& step : steps) {
-    for (const Comparison& part : step.effects) {
-      if (part.series.key == effect.series.key) ratio *= 1 + part.change.value_or(0);
-    }
-  }
-  return ratio;
-}
-
-bool is_a_percentage(const Comparison& effect) {
-  return effect.change && effect.status_after == Status::Ok;
-}
-
-bool account_for(std::span<const Step> steps, const Comparison& effect) {
-  if (echo_of(effect, steps) == nullptr) return false;
-  return !is_a_percentage(effect) ||
-         (ratio_over(steps, effect) - 1) / *effect.change >= kLeastShare;
-}
-
-// What is left of an effect once the steps are taken out, if it is beyond doubt and the threshold.
-std::optional<Comparison> rest_of(const Comparison& effect, std::span<const Step> steps,
-                                  double threshold) {
-  const double ratio = ratio_over(steps, effect);
-  if (!is_a_percentage(effect) || !effect.interval || ratio <= 0) return std::nullopt;
-  const auto less_steps = [&](double change) { return (1 + change) / ratio - 1; };
-  Comparison rest{
-      .series = effect.series,
-      .change = less_steps(*effect.change),
-      .interval = {{less_steps(effect.interval->low), less_steps(effect.interval->high)}}};
-  if (!passes(*rest.change, threshold) || rest.interval->low * rest.interval->high <= 0) {
-    return std::nullopt;
-  }
-  const bool worse = (*rest.change > 0) == (effect.series.better == Better::Lower);
-  rest.verdict = worse ? perfsheriff::Verdict::Regressed : perfsheriff::Verdict::Improved;
-  return rest;
-}
 
 // Takes from `effects` those that the steps account for, and returns the steps with those alone.
 std::vector<Step> hand_over(std::vector<Comparison>& effects, std::vector<Step> steps) {

@@ -1,4 +1,4 @@
-// Lines of builds that differ from one to the next by a commit of one repository.
+// Lines of builds that differ from one to the next by a commit of one repository, or by a version.
 #pragma once
 
 #include <optional>
@@ -25,10 +25,10 @@ struct Suspect : perfsheriff::Culprit {
 
 struct Line {
   Part part;
-  std::string url;  // As Culprit::repository_url.
-  std::string via;  // As Culprit::via.
-  std::vector<Commit> commits;
-  std::vector<Revision> revisions;   // One for each commit.
+  std::string url;              // As Culprit::repository_url.
+  std::string via;              // As Culprit::via.
+  std::vector<Commit> commits;  // One for each build; none on a line of published versions.
+  std::vector<Revision> revisions;
   std::optional<Revision> leads_to;  // As Searcher::Subject::leads_to.
 
   // The commits of one part, with all else as in `rest`.

@@ -29,7 +29,8 @@ std::string label_for(std::span<const std::string> keys, std::span<const Target>
   std::string text = join(keys, " ");
   for (const auto& [series, threshold] : targets) {
     const SeriesKey& key = series.key;
-    text += fmt::format("\n{}\n{}\n{}\n{}", key.suite, label_of(key.cell), key.name, key.metric);
+    text += fmt::format("\n{}\n{}\n{}\n{}\n{}", key.suite, label_of(key.cell), key.name, key.metric,
+                        threshold);
   }
   return "search " + short_hash(text);
 }
@@ -43,7 +44,8 @@ std::optional<std::string> trouble_at_ends(const Evidence& evidence,
   for (const Position end : {Position{0}, line.size() - 1}) {
     const auto broken = evidence.unbuildable().find(end);
     if (broken != evidence.unbuildable().end()) {
-      return fmt::format("{} does not build: {}", label_of(line[end]), broken->second);
+      return fmt::format("{} does not {}: {}", label_of(line[end]),
+                         is_published(line[end]) ? "install" : "build", broken->second);
     }
   }
   for (const Position end : {Position{0}, line.size() - 1}) {
@@ -97,8 +99,8 @@ std::vector<const FinishedJob*> Searcher::replay(const std::string& label) {
 }
 
 // The costs, the budget and the builds at hand.
-Search Searcher::search_so_far(std::span<const Bench> benches,
-                               std::span<const std::string> keys) const {
+Search Searcher::search_so_far(std::span<const Bench> benches, std::span<const std::string> keys,
+                               bool published) const {
   const auto jobs = std::span(desk_.jobs()).first(replayed_);
   Duration spent{0};
   Tally builds;
@@ -110,7 +112,8 @@ Search Searcher::search_so_far(std::span<const Bench> benches,
           request_.build_cost ? *request_.build_cost * build.started : build.duration;
       spent += time;
       any_built |= build.status == Status::Ok;
-      const bool alike = job.builds.at(build.build).recipe == benches[0].recipe;
+      const auto& [recipe, revision] = job.builds.at(build.build);
+      const bool alike = recipe == benches[0].recipe && is_published(revision) == published;
       if (alike && build.started > 0 && build.status == Status::Ok) {
         builds = {builds.time + time, builds.count + 1};
       }
@@ -126,6 +129,7 @@ Search Searcher::search_so_far(std::span<const Bench> benches,
 
   Search search{.last = keys.size() - 1,
                 .confidence = request_.confidence,
+                .candidate = published ? "version" : "commit",
                 .build_cost = request_.build_cost.value_or(builds.mean()),
                 .budget_left = std::max(desk_.task().budget - spent, Duration(0))};
   for (const Bench& bench : benches) {
@@ -204,7 +208,7 @@ Outcome Searcher::search(std::span<const Bench> benches, std::span<const Revisio
   }
   const Evidence evidence(keys, metrics, jobs);
 
-  Search search = search_so_far(narrowed, keys);
+  Search search = search_so_far(narrowed, keys, is_published(line.front()));
   search.jobs = evidence.jobs();
   for (const Target& target : metrics) search.thresholds.push_back(target.threshold);
   for (const auto& [position, reason] : evidence.unbuildable()) {
@@ -217,6 +221,9 @@ Outcome Searcher::search(std::span<const Bench> benches, std::span<const Revisio
     leave_trail(evidence, line, subject);
     if (!first_series_) first_series_ = metrics.front().series;
     Outcome outcome = outcome_of(*verdict, evidence, line);
+    for (const std::size_t metric : verdict->agreeing) {
+      outcome.agreeing.insert(metrics[metric].series.key);
+    }
     if (outcome.measured_first.empty() && !trouble_at_ends(evidence, line)) {
       const std::set<SeriesKey> at_last = evidence.measured_at(search.last);
       std::ranges::copy_if(
@@ -240,10 +247,29 @@ bool Searcher::has_any(std::span<const Bench> benches, const Revision& revision,
   const std::string label = label_for(keys, targets) + label_for(benches);
   const std::vector<const FinishedJob*> jobs = replay(label);
   if (!jobs.empty()) return !Evidence(keys, targets, jobs).measured_at(0).empty();
-  if (search_so_far(benches, keys).budget_left <= 0s) return false;
-  desk_.report("seeking the first commit that has the benchmark: trying " + label_of(revision));
+  if (search_so_far(benches, keys, is_published(revision)).budget_left <= 0s) return false;
+  desk_.report("seeking the first build that has the benchmark: trying " + label_of(revision));
   desk_.run(label, job_for(narrow_to(benches, targets), {&revision, 1}, 1));
   throw Waiting{};
+}
+
+void Searcher::install(std::span<const Bench> benches, const Revision& revision) {
+  const std::string label = "install " + key_of({benches[0].recipe, revision});
+  if (!replay(label).empty()) return;
+  desk_.report("installing " + label_of(revision));
+  desk_.run(label, job_for(benches, {&revision, 1}, 0));
+  throw Waiting{};
+}
+
+BuildOutcome Searcher::outcome_of_build(const Build& build) const {
+  const std::string key = key_of(build);
+  for (const auto& [label, job, result] : desk_.jobs()) {
+    for (const BuildOutcome& outcome : result.builds) {
+      if (outcome.status == Status::Ok && key_of(job.builds.at(outcome.build)) == key)
+        return outcome;
+    }
+  }
+  return {};
 }
 
 std::vector<Target> Searcher::targets_of(std::span<const Comparison> effects) const {
@@ -260,12 +286,13 @@ std::vector<Target> Searcher::targets_of(std::span<const Comparison> effects) co
   return targets;
 }
 
-std::optional<std::vector<Target>> Searcher::discover(std::span<const Bench> benches) {
+std::optional<std::vector<Target>> Searcher::discover(std::span<const Bench> benches,
+                                                      std::span<const Revision> ends) {
   const std::string label = "discover" + label_for(benches);
   const std::vector<const FinishedJob*> jobs = replay(label);
   if (jobs.empty()) {
     desk_.report(fmt::format("seeking the benchmarks that match '{}'", request_.focus.tests));
-    desk_.run(label, job_for(benches, std::array{request_.good, request_.bad}, 1));
+    desk_.run(label, job_for(benches, ends, 1));
     throw Waiting{};
   }
   std::vector<Target> targets = targets_seen(desk_, request_.focus, jobs);

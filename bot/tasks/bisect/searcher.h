@@ -15,6 +15,7 @@
 #include "bot/analysis/bisect/bisect.h"
 #include "bot/tasks/bisect/trail.h"
 #include "bot/tasks/desk.h"
+#include "core/base/error.h"
 
 namespace perfsheriff::bisection {
 
@@ -36,6 +37,7 @@ struct Outcome {
   std::vector<Comparison> unexplained;
   std::vector<Range> narrowed;
   bool out_of_budget = false;
+  std::set<SeriesKey> agreeing;        // The series in which the ends were shown to agree.
   std::set<SeriesKey> measured_first;  // The series that have a value at the line's first build.
   // If it ran well and yet has none: those that the last build has.
   std::vector<Target> newcomers;
@@ -55,6 +57,18 @@ class Searcher {
     return std::move(*answer);
   }
 
+  // The same, but unset if the lookup has failed for good.
+  template <class Question>
+  std::optional<typename Question::Answer> try_asking(const Question& question) {
+    try {
+      return ask(question);
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  const Config& config() const { return desk_.config(); }
+
   // What is searched, for people.
   struct Subject {
     std::string purpose;               // "inside the merge 1a2b3c4"
@@ -68,11 +82,17 @@ class Searcher {
                  std::span<const Target> targets, const Subject& subject);
 
   // The series in focus that one round of both ends shows. Unset if no run gave any result.
-  std::optional<std::vector<Target>> discover(std::span<const Bench> benches);
+  std::optional<std::vector<Target>> discover(std::span<const Bench> benches,
+                                              std::span<const Revision> ends);
 
   // Whether one run of the build gives any of these series. False too if the budget is spent.
   bool has_any(std::span<const Bench> benches, const Revision& revision,
                std::span<const Target> targets);
+
+  // Has it built, and runs nothing.
+  void install(std::span<const Bench> benches, const Revision& revision);
+  // That of the first job in which it built. Empty if there was none.
+  BuildOutcome outcome_of_build(const Build& build) const;
 
   // The series of these effects, each with its threshold.
   std::vector<Target> targets_of(std::span<const Comparison> effects) const;
@@ -82,7 +102,8 @@ class Searcher {
 
  private:
   std::vector<const FinishedJob*> replay(const std::string& label);
-  Search search_so_far(std::span<const Bench> benches, std::span<const std::string> keys) const;
+  Search search_so_far(std::span<const Bench> benches, std::span<const std::string> keys,
+                       bool published) const;
   std::string progress_of(const NextJob& next, std::span<const Revision> line,
                           const Subject& subject) const;
   void leave_trail(const Evidence& evidence, std::span<const Revision> line,

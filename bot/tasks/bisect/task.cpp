@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "bot/tasks/benches.h"
 #include "bot/tasks/bisect/inquiry.h"
+#include "bot/tasks/bisect/versions.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -12,13 +14,14 @@
 namespace perfsheriff {
 namespace {
 
+using bisection::CommitRange;
 using bisection::Findings;
-using bisection::Inquiry;
 using bisection::Searcher;
 
-void require_a_range(const BisectRequest& request, const Fork& fork) {
-  const std::string good = label_of(request.good);
-  const std::string bad = label_of(request.bad);
+void require_a_range(const CommitRange& range) {
+  const Fork& fork = range.fork;
+  const std::string good = label_of(range.good);
+  const std::string bad = label_of(range.bad);
   if (fork.to_bad.empty()) {
     throw bad_input("{} and {} have no common ancestor. {}", good, bad,
                     fork.shallow ? "The clone is shallow: deepen it with `git fetch --unshallow`"
@@ -31,14 +34,15 @@ void require_a_range(const BisectRequest& request, const Fork& fork) {
         "Swap them: the good one is the older, also when an improvement is sought",
         bad, good);
   }
-  if (bisection::companion_moves(request.good, request.bad).empty()) {
+  if (bisection::companion_moves(range.good, range.bad).empty()) {
     throw bad_input("both ends are the same commit, {}. Give an older one as the good end", good);
   }
 }
 
 // Empty for all that turn up. Unset if these benches have nothing that is asked for.
 std::optional<std::vector<Target>> targets_for(Searcher& searcher, const Focus& focus,
-                                               std::span<const Bench> benches) {
+                                               std::span<const Bench> benches,
+                                               std::span<const Revision> ends) {
   std::vector<Target> targets;
   if (!focus.targets.empty()) {
     std::ranges::copy_if(focus.targets, std::back_inserter(targets), [&](const Target& target) {
@@ -46,56 +50,68 @@ std::optional<std::vector<Target>> targets_for(Searcher& searcher, const Focus& 
     });
   } else {
     // A round to learn their names saves running all other benchmarks in every job.
-    const auto discovered = focus.tests == "*" ? std::nullopt : searcher.discover(benches);
+    const auto discovered = focus.tests == "*" ? std::nullopt : searcher.discover(benches, ends);
     if (!discovered) return targets;
     targets = *discovered;
   }
   return targets.empty() ? std::nullopt : std::optional(targets);
 }
 
-bool holds_on(Searcher& searcher, std::span<const Bench> clean, const Culprit& culprit) {
-  const auto outcome = searcher.search(
-      clean, std::array{culprit.before, culprit.after}, searcher.targets_of(culprit.effects),
-      {"confirming " + short_sha(culprit.commits.back().sha) + " on clean builds"});
-  return std::ranges::all_of(culprit.effects, [&](const Comparison& effect) {
-    return bisection::echo_of(effect, outcome.steps) != nullptr;
-  });
-}
-
-// What an incremental build holds depends on what was built there before. If that has misled the
-// search once, none of it can be trusted.
-Findings inquire(Searcher& searcher, const BisectRequest& request, const Fork& fork,
-                 std::vector<Bench> benches, const std::vector<Target>& targets) {
-  Findings findings = Inquiry(searcher, benches, targets).run(fork, request.good, request.bad);
-  if (!benches[0].recipe.incremental) return findings;
-  for (Bench& bench : benches) bench.recipe.incremental = false;
-  const auto holds = [&](const Culprit& culprit) { return holds_on(searcher, benches, culprit); };
-  if (std::ranges::all_of(findings.culprits(), holds)) return findings;
-
-  findings = Inquiry(searcher, benches, targets).run(fork, request.good, request.bad);
-  findings.note("What incremental builds showed was not confirmed, so clean builds were searched");
-  return findings;
-}
-
-Bisection bisect(Desk& desk, const BisectRequest& request) {
-  Searcher searcher(desk, request);
-  const Fork fork = searcher.ask(ForkQuestion{{}, request.good.commit, request.bad.commit});
-  require_a_range(request, fork);
-
+// One search for each recipe that has something in focus.
+template <class Search>
+Bisection search_each_recipe(Searcher& searcher, const Task& task, const Focus& focus,
+                             std::span<const Revision> ends, Search search) {
   Findings findings;
   bool searched = false;
-  for (const std::vector<Bench>& benches : by_recipe(desk.task().benches)) {
-    if (const auto targets = targets_for(searcher, request.focus, benches)) {
-      findings.add(inquire(searcher, request, fork, benches, *targets));
+  for (const std::vector<Bench>& benches : by_recipe(task.benches)) {
+    if (const auto targets = targets_for(searcher, focus, benches, ends)) {
+      findings.add(search(benches, *targets));
       searched = true;
     }
   }
   if (!searched) {
     throw bad_input("no benchmark matches '{}' at either end. `*` also stands for `/`",
-                    printable(request.focus.tests));
+                    printable(focus.tests));
   }
-  Bisection result = findings.result();
-  result.commits = fork.to_good.size() + fork.to_bad.size() - 2;
+  return findings.result();
+}
+
+Bisection bisect_commits(Searcher& searcher, const Task& task, const BisectRequest& request) {
+  CommitRange range{request.good, request.bad};
+  for (Revision* end : {&range.good, &range.bad}) {
+    if (is_published(*end)) *end = compiled_instead(searcher, by_recipe(task.benches).at(0), *end);
+  }
+  range.fork = searcher.ask(ForkQuestion{{}, range.good.commit, range.bad.commit});
+  require_a_range(range);
+  Bisection result =
+      search_each_recipe(searcher, task, request.focus, std::array{range.good, range.bad},
+                         [&](const auto& benches, const auto& targets) {
+                           return search_commits(searcher, benches, targets, range);
+                         });
+  result.commits = range.fork.to_good.size() + range.fork.to_bad.size() - 2;
+  return result;
+}
+
+Bisection bisect_versions(Searcher& searcher, const Task& task, const BisectRequest& request) {
+  const bisection::Line line = version_line(searcher, request.good, request.bad);
+  Bisection result =
+      search_each_recipe(searcher, task, request.focus, std::array{request.good, request.bad},
+                         [&](const auto& benches, const auto& targets) {
+                           return search_versions(searcher, benches, targets, line);
+                         });
+  result.versions = line.revisions.size() - 1;
+  std::set<std::string> counted;
+  for (const VersionStep& step : result.version_steps) {
+    if (counted.insert(step.after.version).second) result.commits += step.commits.size();
+  }
+  return result;
+}
+
+Bisection bisect(Desk& desk, const BisectRequest& request) {
+  Searcher searcher(desk, request);
+  Bisection result = is_published(request.good) && is_published(request.bad)
+                         ? bisect_versions(searcher, desk.task(), request)
+                         : bisect_commits(searcher, desk.task(), request);
   result.effort = desk.effort();
   searcher.add_probes(result);
   return result;
