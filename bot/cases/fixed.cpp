@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/cases/chain.h"
 #include "bot/cases/closing.h"
 #include "bot/cases/history.h"
 #include "bot/cases/life.h"
@@ -50,18 +51,22 @@ bool is_being_verified(const Case& c) {
   return c.fix && (c.fix->rows.empty() || shows_fix(c, c.fix->rows));
 }
 
-const Comparison* latest_rerun(const Case& c, const Signal& signal) {
+// With its levels on the scale of the series' points.
+std::optional<Comparison> latest_rerun(const Step& step, const Case& c, const Signal& signal) {
   const Comparison* checked = c.fix ? row_of(c.fix->rows, signal.series.key) : nullptr;
-  if (checked != nullptr && checked->before && checked->after) return checked;
-  return signal.rerun ? &*signal.rerun : nullptr;
+  const bool has_check = checked != nullptr && checked->before && checked->after;
+  std::optional<Comparison> rerun = has_check ? *checked : signal.rerun;
+  if (!rerun || !is_ephemeral(step.config, c.testbed)) return rerun;
+  return on_the_chain(step.store, c, *rerun, has_check ? c.fix->revision : c.affected.revision);
 }
 
 // Near the old level; or, since the machine may have moved, better tonight by half the regression
 // than on each of the nights before, so that the end of a spike is no hint.
-bool looks_mended(const Signal& signal, const Comparison* rerun, std::span<const Point> points) {
+bool looks_mended(const Signal& signal, const std::optional<Comparison>& rerun,
+                  std::span<const Point> points) {
   const Point& tonight = points.back();
   if (!tonight.value) return false;
-  if (rerun == nullptr || !rerun->before || !rerun->after) return true;
+  if (!rerun || !rerun->before || !rerun->after) return true;
   const double before = *rerun->before;
   const double half = std::abs(*rerun->after - before) / 2;
   if (before > 0 && *tonight.value <= 0) return false;
@@ -97,7 +102,7 @@ void verify_if_mended(const Step& step, Case& c, const Nightly& nightly) {
     // Those from before the regression say nothing about its level.
     while (points.size() > 2 && points[0].position < c.affected.position)
       points.erase(points.begin());
-    if (!looks_mended(signal, latest_rerun(c, signal), points)) return;
+    if (!looks_mended(signal, latest_rerun(step, c, signal), points)) return;
     // After a force-push, no commit on the branch need be the fix.
     if (on_branch && points.size() > 1) {
       fix.last_affected = nightlies::get(step.store, points[points.size() - 2].nightly).revision;
