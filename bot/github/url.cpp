@@ -75,6 +75,7 @@ std::optional<Url> parse_url(std::string_view text) {
   const std::size_t colon = text.find("://");
   Url url{.scheme = to_lower(text.substr(0, colon))};
   if (colon == kNowhere || (url.scheme != "http" && url.scheme != "https")) return std::nullopt;
+  if (printable(text) != text) return std::nullopt;  // A line break would start a header.
   text = text.substr(colon + 3);
   text = text.substr(0, text.find('#'));
   std::string_view authority = text.substr(0, text.find_first_of("/?"));
