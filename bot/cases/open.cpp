@@ -4,6 +4,7 @@
 
 #include "bot/cases/closing.h"
 #include "bot/cases/life.h"
+#include "bot/cases/naming.h"
 #include "bot/store/cases.h"
 #include "bot/store/inbox.h"
 #include "bot/store/outbox.h"
@@ -28,6 +29,7 @@ void open_case(const Step& step, Case& c, const std::string& reason) {
     return;
   }
   if (!c.filed && join_earlier_case(step, c)) return;
+  name_after_culprit(step.store, c);
   c.filed = c.filed || deserves_an_issue(step.config, c);
   inbox::remove_timers(step.store, Event::Kind::CaseOverdue, c.id);
   move_to(step, c, CaseState::Open, reason);
