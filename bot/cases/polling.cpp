@@ -4,6 +4,7 @@
 #include "bot/cases/closing.h"
 #include "bot/cases/night.h"
 #include "bot/cases/silence.h"
+#include "bot/domain/identity.h"
 #include "bot/store/lookups.h"
 #include "bot/store/marks.h"
 #include "bot/store/nightlies.h"
@@ -12,6 +13,7 @@
 #include "bot/tasks/benches.h"
 #include "core/base/codec.h"
 #include "core/base/log.h"
+#include "core/git/history.h"
 
 namespace perfsheriff {
 namespace {
@@ -20,9 +22,26 @@ constexpr Owner kSource{Owner::Kind::Source};
 // A force-push that takes away more nightlies than this is cleared up by the polls that follow.
 constexpr std::size_t kNightliesChecked = 50;
 
-void measure(const Step& step, const PlacedRevision& placed, std::string_view why) {
+// False if the branch has lost no nightly.
+bool take_off_the_branch(const Step& step, const Poll& poll) {
+  const bool published = is_published(poll.tip.revision);
+  for (const std::string& identity : poll.orphaned) {
+    log::warning("nightly {} was {}; its data is kept",
+                 is_full_sha(identity) ? short_sha(identity) : identity,
+                 published ? "yanked" : "force-pushed away");
+    nightlies::set_on_branch(step.store, identity, false);
+  }
+  // A published build is never compared with a compiled one.
+  const bool switched = nightlies::retire(step.store, !published);
+  if (switched) log::warning("nightly.source has changed, so each series starts anew");
+  return switched || !poll.orphaned.empty();
+}
+
+}  // namespace
+
+void measure_nightly(const Step& step, const PlacedRevision& placed, std::string_view why) {
   const Nightly nightly = nightlies::ensure(step.store, placed, step.now);
-  if (!nightly.on_branch) nightlies::set_on_branch(step.store, nightly.revision.commit, true);
+  if (!nightly.on_branch) nightlies::set_on_branch(step.store, identity_of(nightly.revision), true);
   for (const TestbedConfig& testbed : step.config.testbeds) {
     const std::vector<Bench> benches = benches_on(step.config, testbed.name);
     if (benches.empty()) continue;
@@ -41,8 +60,6 @@ void measure(const Step& step, const PlacedRevision& placed, std::string_view wh
   }
 }
 
-}  // namespace
-
 bool poll_is_due(const Step& step) {
   const NightlyConfig& nightly = step.config.nightly;
   const std::optional<Mark> last = marks::find(step.store, Mark::Name::Poll);
@@ -60,7 +77,7 @@ bool start_poll(const Step& step) {
   if (!lookups::owned_by(step.store, kSource).empty()) return false;
   PollQuestion question;
   for (const Nightly& nightly : nightlies::latest(step.store, kNightliesChecked)) {
-    question.known.push_back(nightly.revision.commit);
+    question.known.push_back(identity_of(nightly.revision));
   }
   lookups::add(step.store, lookup_of(kSource, question), lookups::Patience::Brief);
   return true;
@@ -75,25 +92,24 @@ void on_poll_settled(const Step& step, const Lookup& lookup) {
     return;
   }
   const auto poll = decode<Poll>(*lookup.answer);
-  if (marks::find(step.store, Mark::Name::GoodPoll).value_or(Mark()).text !=
-      poll.tip.revision.commit) {
+  const Revision& tip = poll.tip.revision;
+  if (marks::find(step.store, Mark::Name::GoodPoll).value_or(Mark()).text != identity_of(tip)) {
     marks::set(step.store, Mark::Name::NewBuild, {step.now});
   }
-  marks::set(step.store, Mark::Name::GoodPoll, {step.now, poll.tip.revision.commit});
-  log::debug("polled: the tip of {} is {}", step.config.project.branch,
-             label_of(poll.tip.revision));
-  for (const std::string& commit : poll.orphaned) {
-    log::warning("nightly {} was force-pushed away; its data is kept", short_sha(commit));
-    nightlies::set_on_branch(step.store, commit, false);
-  }
-  if (!poll.orphaned.empty()) {
+  marks::set(step.store, Mark::Name::GoodPoll, {step.now, identity_of(tip)});
+  const std::string newest =
+      is_published(tip) ? "the newest version" : "the tip of " + step.config.project.branch;
+  log::debug("polled: {} is {}", newest, label_of(tip));
+  const bool lost_any = take_off_the_branch(step, poll);
+  if (lost_any) {
     const std::vector<Nightly> kept = nightlies::latest(step.store, 1);
     const std::int64_t last_kept = kept.empty() ? 0 : kept[0].position;
     series::rewind(step.store, poll.merge_base ? poll.merge_base->position : last_kept);
   }
-  if (poll.merge_base) measure(step, *poll.merge_base, "the new history parts from the old there");
-  measure(step, poll.tip, "it is the tip of " + step.config.project.branch);
-  if (!poll.orphaned.empty()) {
+  if (poll.merge_base)
+    measure_nightly(step, *poll.merge_base, "the new history parts from the old there");
+  measure_nightly(step, poll.tip, "it is " + newest);
+  if (lost_any) {
     // The branch may have been reset to a nightly that is measured already.
     for (const TestbedConfig& testbed : step.config.testbeds) look_for_fixes(step, testbed.name);
   }

@@ -4,7 +4,7 @@
 #include "bot/cases/history.h"
 #include "bot/cases/night.h"
 #include "bot/cli/context.h"
-#include "bot/sources/git_source.h"
+#include "bot/sources/builds.h"
 #include "bot/store/inbox.h"
 #include "bot/store/nightlies.h"
 #include "bot/tasks/benches.h"
@@ -42,11 +42,12 @@ Backfilled measure(const Step& step, const PlacedRevision& placed, const std::st
                {.kind = Event::Kind::NightStored, .subject = nightly.id, .payload = testbed});
   }
   transaction.commit();
-  return {nightly, *nightlies::night(step.store, nightly.id, testbed), true};
+  return {nightlies::get(step.store, nightly.id),
+          *nightlies::night(step.store, nightly.id, testbed), true};
 }
 
 std::vector<Backfilled> backfill(const Config& config, std::size_t count) {
-  const std::vector<PlacedRevision> revisions = last_revisions(config, count);
+  const std::vector<PlacedRevision> revisions = last_builds(config, count);
   Store store(config.state_dir);
   const std::optional<Watched> watched = nightlies::watched(store);
   std::vector<Backfilled> done;
@@ -63,13 +64,15 @@ std::vector<Backfilled> backfill(const Config& config, std::size_t count) {
 }
 
 void print_json(const std::vector<Backfilled>& done) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json builds = Json::array();
   for (const auto& [nightly, night, fresh] : done) {
-    builds.push_back({{"commit", nightly.revision.commit},
+    builds.push_back({{"commit", or_null(nightly.revision.commit)},
+                      {"version", or_null(nightly.revision.version)},
                       {"testbed", night.testbed},
                       {"state", name_of(night.state)},
                       {"measured_now", fresh},
-                      {"problem", night.problem.empty() ? Json() : Json(night.problem)}});
+                      {"problem", or_null(night.problem)}});
   }
   fmt::print("{}\n", dump_json({{"builds", builds}}, 2));
 }
@@ -89,7 +92,7 @@ Subcommand backfill_subcommand() {
   return {.name = "backfill",
           .summary = "Measure earlier builds, to give the detector a history",
           .example = "perfsheriff backfill --last 30",
-          .options = {{"--last", last.get(), "How many of the branch's last commits", true}},
+          .options = {{"--last", last.get(), "How many of the last commits or versions", true}},
           .run = [last](const CommonOptions& common) {
             if (**last < 1) throw bad_input_at({"--last"}, "this must be 1 or more", "Try 30");
             const std::vector<Backfilled> done =

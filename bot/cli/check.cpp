@@ -4,6 +4,7 @@
 #include "bot/cli/context.h"
 #include "bot/cli/subcommand.h"
 #include "bot/github/access.h"
+#include "bot/sources/builds.h"
 #include "bot/sources/git_source.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
@@ -33,8 +34,29 @@ Finding summary_of(const Config& config) {
 }
 
 std::vector<Finding> try_repository(const Config& config) {
+  const std::string tip = probe_repositories(config);
+  if (tip.empty()) return {{.text = "none is set, so a change is narrowed to two versions"}};
   return {{.text = fmt::format("{} of {} is at {}", config.project.branch, config.project.repo,
-                               short_sha(probe_repositories(config)))}};
+                               short_sha(tip))}};
+}
+
+std::vector<Finding> try_source(const Config& config) {
+  if (config.nightly.source == SourceKind::Git) return {};
+  const Revision newest = probe_catalog(config);
+  std::string text = fmt::format("the newest version from {} is {}", name_of(config.nightly.source),
+                                 newest.version);
+  for (std::size_t i = 1; i < newest.packages.size(); ++i) {
+    const auto& [name, version] = newest.packages[i];
+    text += fmt::format(", with {} {}", name, version.empty() ? "as pip chooses" : version);
+  }
+  std::vector<Finding> findings{{.text = text}};
+  if (!config.project.repo.empty() && newest.commit.empty() &&
+      config.project.recipe.commit_command.empty()) {
+    findings.push_back({.outcome = Outcome::Warning,
+                        .text = "without nightly.commit, a version leads to its commit only by a "
+                                "tag or by a SHA in its name"});
+  }
+  return findings;
 }
 
 std::vector<Finding> try_github(const Config& config) {
@@ -54,7 +76,8 @@ std::vector<Finding> try_github(const Config& config) {
 std::vector<Finding> examine(const Config& config) {
   std::vector<Finding> findings{summary_of(config)};
   for (const auto& [subject, attempt] :
-       {std::pair{"repository", &try_repository}, std::pair{"github", &try_github}}) {
+       {std::pair{"repository", &try_repository}, std::pair{"source", &try_source},
+        std::pair{"github", &try_github}}) {
     try {
       for (Finding& finding : attempt(config)) {
         finding.subject = subject;
@@ -96,7 +119,7 @@ ExitStatus check(const CommonOptions& options) {
 Subcommand check_subcommand() {
   return {
       .name = "check",
-      .summary = "Validate the configuration, then try the repository and the token's permissions",
+      .summary = "Validate the configuration, then try the repository, the source and the token",
       .example = "perfsheriff check --config perfsheriff.yaml",
       .run = check,
   };

@@ -35,9 +35,8 @@ Config read_config(const ConfigFile& file) {
                    "bisect", "testbeds", "report", "github", "server"});
   Config config{.folder = file.folder, .state_dir = file.folder / ".perfsheriff"};
   if (const auto folder = root.find("state_dir")) config.state_dir = folder->path();
-  // Before the project: a published source needs no repository, so that is not what is wrong.
   if (const auto nightly = root.find("nightly")) config.nightly = read_nightly(*nightly);
-  config.project = read_project(root.require("project", "{repo: URL or PATH}"));
+  config.project = read_project(root, config.nightly);
   if (const auto testbeds = root.find("testbeds")) config.testbeds = read_testbeds(*testbeds);
   config.suites = read_suites(root.require("suites", "[{name: NAME, run: COMMAND}]"), config);
   if (const auto threshold = root.find("threshold")) config.threshold = threshold->threshold();

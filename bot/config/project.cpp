@@ -1,13 +1,11 @@
 #include <set>
 
+#include <fmt/core.h>
+
 #include "bot/config/sections.h"
-#include "core/base/quantity.h"
-#include "core/base/text.h"
 
 namespace perfsheriff {
 namespace {
-
-constexpr std::string_view kOnlyGit = "It builds each nightly from git: remove the key";
 
 // A URL as it is, or a path made absolute. As for git, a colon before any slash marks a URL.
 std::string read_repository(const Setting& repo) {
@@ -59,64 +57,47 @@ Recipe read_recipe(const Setting& project) {
   if (const auto build = project.find("build")) recipe.command = build->text_or_empty();
   if (const auto setup = project.find("setup")) recipe.setup = setup->text_or_empty();
   if (const auto timeout = project.find("build_timeout")) recipe.timeout = timeout->duration();
+  if (const auto env = project.find("env")) recipe.env = read_environment(*env);
   if (const auto venv = project.find("venv")) recipe.venv = venv->flag();
   if (const auto incremental = project.find("incremental"))
     recipe.incremental = incremental->flag();
   return recipe;
 }
 
-Duration read_time_of_day(const Setting& at) {
-  const std::vector<std::string_view> parts = split(at.line(), ':');
-  const auto digits = [](std::string_view part) {
-    return part.find_first_not_of("0123456789") == std::string::npos ? parse_number(part)
-                                                                     : std::nullopt;
-  };
-  if (parts.size() == 2 && parts[1].size() == 2) {
-    const auto hour = digits(parts[0]);
-    const auto minute = digits(parts[1]);
-    if (hour && minute && *hour < 24 && *minute < 60) return *hour * 1h + *minute * 1min;
-  }
-  throw at.fault(fmt::format("'{}' is not a time of day", at.line()),
-                 "Write hours and minutes in UTC, from 00:00 to 23:59");
+// It is in every marker, so it depends on nothing that differs between machines.
+std::string default_name(const ProjectConfig& project, const NightlyConfig& nightly) {
+  const std::string_view what = !project.repo.empty()       ? repository_name(project.repo)
+                                : !nightly.packages.empty() ? nightly.packages.front()
+                                                            : name_of(nightly.source);
+  return fmt::format("{}-{}", what, project.branch);
 }
 
 }  // namespace
 
-ProjectConfig read_project(const Setting& section) {
-  if (const auto install = section.find("install")) {
-    throw install->unsupported("installing published builds", kOnlyGit);
-  }
-  section.allow_keys({"repo", "branch", "name", "setup", "build", "build_timeout", "venv",
-                      "incremental", "cache_size", "companions"});
+ProjectConfig read_project(const Setting& root, const NightlyConfig& nightly) {
+  const bool compiles = nightly.source == SourceKind::Git;
   ProjectConfig project;
-  project.repo = read_repository(section.require("repo", "URL or PATH"));
-  if (const auto branch = section.find("branch")) project.branch = read_ref(*branch);
-  const auto name = section.find("name");
-  project.name =
-      name ? name->line() : fmt::format("{}-{}", repository_name(project.repo), project.branch);
-  project.recipe = read_recipe(section);
-  if (const auto size = section.find("cache_size")) project.cache_size = size->size();
-  if (const auto list = section.find("companions")) project.companions = read_companions(*list);
+  const std::optional<Setting> section =
+      compiles ? root.require("project", "{repo: URL or PATH}") : root.find("project");
+  if (section) {
+    if (const auto install = section->find("install")) {
+      throw install->fault("this key belongs elsewhere",
+                           "Write nightly.install for published builds, or project.build");
+    }
+    section->allow_keys({"repo", "branch", "name", "setup", "build", "build_timeout", "env", "venv",
+                         "incremental", "cache_size", "companions"});
+    if (compiles || section->find("repo")) {
+      project.repo = read_repository(section->require("repo", "URL or PATH"));
+    }
+    if (const auto branch = section->find("branch")) project.branch = read_ref(*branch);
+    if (const auto name = section->find("name")) project.name = name->line();
+    project.recipe = read_recipe(*section);
+    if (const auto size = section->find("cache_size")) project.cache_size = size->size();
+    if (const auto list = section->find("companions")) project.companions = read_companions(*list);
+  }
+  if (project.name.empty()) project.name = default_name(project, nightly);
+  if (const auto keys = root.find("nightly")) read_installation(*keys, nightly, project.recipe);
   return project;
-}
-
-NightlyConfig read_nightly(const Setting& section) {
-  if (const auto source = section.find("source");
-      source && source->one_of({"git", "pip", "releases", "workflow", "command"}) != "git") {
-    throw source->unsupported(fmt::format("the source '{}'", source->text()),
-                              "Use `source: git`, with project.repo and project.build");
-  }
-  for (const std::string_view key : {"packages", "index_url", "local_tag", "asset", "workflow",
-                                     "artifact", "list", "install", "commit"}) {
-    if (const auto found = section.find(key))
-      throw found->unsupported("published builds", kOnlyGit);
-  }
-  section.allow_keys({"source", "poll", "at", "stale_after"});
-  NightlyConfig nightly;
-  if (const auto poll = section.find("poll")) nightly.poll = poll->duration();
-  if (const auto at = section.find("at")) nightly.at = read_time_of_day(*at);
-  if (const auto stale = section.find("stale_after")) nightly.stale_after = stale->duration();
-  return nightly;
 }
 
 }  // namespace perfsheriff

@@ -10,9 +10,13 @@
 
 namespace perfsheriff {
 
-// project.cpp: what is watched.
-ProjectConfig read_project(const Setting& section);
+// project.cpp and nightly.cpp: what is watched. A published source needs no `project`.
+ProjectConfig read_project(const Setting& root, const NightlyConfig& nightly);
 NightlyConfig read_nightly(const Setting& section);
+// Adds what the section `nightly` says of installing a version.
+void read_installation(const Setting& section, const NightlyConfig& nightly, Recipe& recipe);
+// An `install` or a `commit`, which the git source refuses.
+std::string read_published_command(const Setting& command, const NightlyConfig& nightly);
 
 // testbeds.cpp and suites.cpp: where and what to measure. Suites need the project and the testbeds.
 std::vector<TestbedConfig> read_testbeds(const Setting& section);

@@ -4,8 +4,10 @@
 #include <span>
 
 #include "bot/domain/history.h"
+#include "bot/sources/companions.h"
 #include "bot/sources/mirrors.h"
 #include "bot/sources/named_revision.h"
+#include "bot/sources/reverted.h"
 #include "bot/sources/source.h"
 
 namespace perfsheriff {
@@ -15,19 +17,12 @@ namespace {
 std::vector<PlacedRevision> place(const Config& config, const History& history,
                                   std::span<const std::string> commits, CommitSet& ancestors) {
   std::vector<PlacedRevision> placed;
+  const CompanionPins companions(config);
   for (const std::string& commit : commits) {
     history.add_ancestors(commit, ancestors);
     placed.push_back({.revision = {.commit = commit}, .position = std::ssize(ancestors)});
-  }
-  for (const CompanionConfig& companion : config.project.companions) {
-    const Mirror mirror = companion_mirror(config, companion.name);
-    const std::string tip = mirror.resolve(companion.ref.value_or("HEAD"));
-    const History its_history = mirror.history();
-    for (auto& [revision, position] : placed) {
-      const Time date = history.commit(revision.commit).time;
-      revision.companions.push_back(
-          {companion.name, companion.ref ? tip : its_history.as_of(tip, date)});
-    }
+    if (config.project.companions.empty()) continue;
+    placed.back().revision.companions = companions.at(history.commit(commit).time);
   }
   return placed;
 }
@@ -121,25 +116,34 @@ class GitSource final : public Source {
     add_answerer<PollQuestion>(answerers, answerer);
     add_answerer<ForkQuestion>(answerers, answerer);
     add_answerer<DifferenceQuestion>(answerers, answerer);
+    add_answerer<RevertedQuestion>(answerers, [this](const RevertedQuestion& question) {
+      return config_.project.repo.empty() ? RevertedQuestion::Answer()
+                                          : find_reverted(config_, question);
+    });
     add_answerer<RevisionQuestion>(answerers, [this](const RevisionQuestion& question) {
       return find_named_revision(config_, question);
     });
   }
 
   void supply(Job& job) override {
-    const Mirror project = project_mirror(config_);
-    job.repositories = {{"", project.folder()}};
+    job.repositories.clear();
     job.submodules.clear();
+    const auto add = [&](const std::string& name, const Mirror& mirror) {
+      if (std::ranges::count(job.repositories, name, &Repository::name) > 0) return;
+      job.repositories.push_back({name, mirror.folder()});
+    };
     for (const auto& [recipe, revision] : job.builds) {
-      project.require(revision.commit);
-      if (!revision.overlay.commit.empty()) project.require(revision.overlay.commit);
-      fetch_submodules(config_, revision, job.submodules);
+      if (!is_published(revision)) {
+        const Mirror project = project_mirror(config_);
+        project.require(revision.commit);
+        if (!revision.overlay.commit.empty()) project.require(revision.overlay.commit);
+        fetch_submodules(config_, revision, job.submodules);
+        add("", project);
+      }
       for (const auto& [name, commit] : revision.companions) {
         const Mirror companion = companion_mirror(config_, name);
         companion.require(commit);
-        if (std::ranges::count(job.repositories, name, &Repository::name) == 0) {
-          job.repositories.push_back({name, companion.folder()});
-        }
+        add(name, companion);
       }
     }
   }
@@ -169,8 +173,10 @@ std::vector<PlacedRevision> last_revisions(const Config& config, std::size_t cou
 }
 
 std::string probe_repositories(const Config& config) {
-  std::string tip = peek_branch(remote_at(config, config.project.repo), config.project.branch);
-  for (const CompanionConfig& companion : config.project.companions) {
+  const ProjectConfig& project = config.project;
+  std::string tip =
+      project.repo.empty() ? "" : peek_branch(remote_at(config, project.repo), project.branch);
+  for (const CompanionConfig& companion : project.companions) {
     probe(remote_at(config, companion.repo));
   }
   return tip;

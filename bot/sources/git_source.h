@@ -18,6 +18,7 @@ PlacedRevision resolve_revision(const Config& config, const std::string& name);
 std::vector<PlacedRevision> last_revisions(const Config& config, std::size_t count);
 
 // The tip of the branch, once the project and each companion have answered. Writes nothing.
+// Empty if there is no project.repo.
 std::string probe_repositories(const Config& config);
 
 }  // namespace perfsheriff

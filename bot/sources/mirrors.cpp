@@ -102,6 +102,9 @@ Remote remote_at(const Config& config, const std::string& url) {
 }
 
 Mirror project_mirror(const Config& config) {
+  if (config.project.repo.empty()) {
+    throw bad_input("this needs the project's commits, and project.repo is not set. Add it");
+  }
   return {mirror_folder(config, config.project.repo), remote_at(config, config.project.repo)};
 }
 

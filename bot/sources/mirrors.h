@@ -13,6 +13,7 @@ namespace perfsheriff {
 // With GITHUB_TOKEN for the configured GitHub server, if it is set.
 Remote remote_at(const Config& config, const std::string& url);
 
+// Throws bad input if there is no project.repo.
 Mirror project_mirror(const Config& config);
 // Throws bad input if the configuration has no such companion.
 Mirror companion_mirror(const Config& config, const std::string& name);

@@ -15,11 +15,12 @@ class Source {
 
   // Adds the answerers of PollQuestion and of the questions that tasks ask about history.
   virtual void add_answerers(Answerers& answerers) = 0;
-  // Fetches what the job's builds need, and fills in its repositories and submodules.
+  // Fetches what the job's builds need, and fills in its repositories, submodules and downloads.
   virtual void supply(Job& job) = 0;
 };
 
-// Does no I/O until it is asked something. The configuration must outlive it.
+// They do no I/O until they are asked something. The configuration must outlive them.
+std::unique_ptr<Source> make_source(const Config& config);
 std::unique_ptr<Source> make_git_source(const Config& config);
 
 }  // namespace perfsheriff

@@ -29,6 +29,10 @@ Night read_night(Row& row) {
 
 Nightly ensure(Store& store, const PlacedRevision& placed, Time now) {
   const Revision& revision = placed.revision;
+  if (is_published(revision)) {
+    if (std::optional<Nightly> known = of_version(store, revision.version))
+      return *std::move(known);
+  }
   store.write(
       "INSERT OR IGNORE INTO nightlies (commit_sha, version, revision, position, seen_at)"
       " VALUES (?, ?, ?, ?, ?)",
@@ -43,6 +47,11 @@ Nightly get(Store& store, Id id) {
   auto nightly = store.one(std::string(kSelect) + "WHERE id = ?", {id}, read);
   if (!nightly) throw give_up("the store has no nightly {}", id);
   return *std::move(nightly);
+}
+
+std::optional<Nightly> of_version(Store& store, std::string_view version) {
+  if (version.empty()) return std::nullopt;
+  return store.one(std::string(kSelect) + "WHERE version = ? ORDER BY id LIMIT 1", {version}, read);
 }
 
 std::vector<Nightly> latest(Store& store, std::size_t count) {
@@ -64,11 +73,31 @@ std::optional<Watched> watched(Store& store) {
 }
 
 std::string commit_of(Store& store, Id id) {
-  return store.one("SELECT commit_sha FROM nightlies WHERE id = ?", {id}, &Row::text).value();
+  return store
+      .one("SELECT iif(version = '', commit_sha, version) FROM nightlies WHERE id = ?", {id},
+           &Row::text)
+      .value();
 }
 
-void set_on_branch(Store& store, std::string_view commit, bool on_branch) {
-  store.write("UPDATE nightlies SET on_branch = ? WHERE commit_sha = ?", {on_branch, commit});
+void set_on_branch(Store& store, std::string_view identity, bool on_branch) {
+  store.write(
+      "UPDATE nightlies SET on_branch = ? WHERE (commit_sha = ? AND version = '') OR version = ?",
+      {on_branch, identity, identity});
+}
+
+bool retire(Store& store, bool published) {
+  const std::string which =
+      " WHERE on_branch AND (version <> '') = ? AND id IN (SELECT nightly FROM nights)";
+  return store.one("SELECT id FROM nightlies" + which + " LIMIT 1", {published}, &Row::integer) &&
+         store.write("UPDATE nightlies SET on_branch = 0" + which, {published}) > 0;
+}
+
+void learn_commit(Store& store, Id id, const std::string& commit) {
+  Revision revision = get(store, id).revision;
+  if (!is_published(revision) || commit.empty() || commit == revision.commit) return;
+  revision.commit = commit;
+  store.write("UPDATE OR IGNORE nightlies SET commit_sha = ?, revision = ? WHERE id = ?",
+              {commit, encode(revision), id});
 }
 
 void save_night(Store& store, const Night& night) {

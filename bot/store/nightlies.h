@@ -47,13 +47,21 @@ namespace nightlies {
 // The stored nightly of this revision, which is added if it is new.
 Nightly ensure(Store& store, const PlacedRevision& placed, Time now);
 Nightly get(Store& store, Id id);
+std::optional<Nightly> of_version(Store& store, std::string_view version);
 // Those on the branch, newest by ancestry first.
 std::vector<Nightly> latest(Store& store, std::size_t count);
 // Those on the branch that lie strictly between two positions, oldest first.
 std::vector<Nightly> between(Store& store, std::int64_t after, std::int64_t before);
 std::optional<Watched> watched(Store& store);
+// Its commit or, if it is published, its version.
 std::string commit_of(Store& store, Id id);
-void set_on_branch(Store& store, std::string_view commit, bool on_branch);
+// By its commit or, if it is published, its version.
+void set_on_branch(Store& store, std::string_view identity, bool on_branch);
+// Takes the measured nightlies that are published, or that are not, off the branch. False if there
+// are none.
+bool retire(Store& store, bool published);
+// What a published version said of itself when it was installed. An empty commit changes nothing.
+void learn_commit(Store& store, Id id, const std::string& commit);
 
 void save_night(Store& store, const Night& night);
 std::optional<Night> night(Store& store, Id nightly, std::string_view testbed);

@@ -1,0 +1,88 @@
+// The versions that a script prints: one on each line, oldest first, perhaps with its commit.
+
+#include <set>
+
+#include "bot/sources/catalog.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+#include "core/base/saved_text.h"
+#include "core/base/text.h"
+#include "core/process/process.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr Duration kTimeLimit = 5min;
+constexpr std::size_t kLargestOutput = 4 << 20;
+constexpr std::size_t kLongestComplaint = 1000;
+constexpr const char* kOutput = "the output of nightly.list";
+
+bool is_sha(std::string_view text) {
+  return text.size() >= 7 && text.size() <= 40 &&
+         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+std::vector<Listing> read_versions(const std::string& text) {
+  std::vector<Listing> listings;
+  std::set<std::string_view> seen;
+  Place place{kOutput};
+  for (std::string_view line : split(text, '\n')) {
+    ++place.line;
+    line = trim(line);
+    if (line.empty() || line.starts_with('#')) continue;
+    const std::string_view version = line.substr(0, line.find_first_of(" \t"));
+    const std::string commit = to_lower(trim(line.substr(version.size())));
+    if (!is_version_name(version) || (!commit.empty() && !is_sha(commit))) {
+      throw bad_input_at(
+          place, fmt::format("'{}' is no version", printable(head_of(redact(line), 100))),
+          "Print VERSION or VERSION SHA on each line, and all else to standard error");
+    }
+    if (!seen.insert(version).second) continue;
+    listings.push_back({.revision = {.commit = commit, .version = std::string(version)}});
+  }
+  if (listings.empty()) {
+    throw bad_input_at({kOutput}, "there is no version", "Print one on each line, oldest first");
+  }
+  return listings;
+}
+
+class CommandCatalog final : public Catalog {
+ public:
+  explicit CommandCatalog(const Config& config) : config_(config) {}
+
+  // The script is the operator's own, so it keeps the secrets that it may need.
+  std::vector<Listing> list() override {
+    const std::string limited = fmt::format(
+        R"(bash --noprofile --norc -eo pipefail -c "$1" | head -c {})", kLargestOutput + 1);
+    Captured ended = capture({.arguments = {"bash", "--noprofile", "--norc", "-o", "pipefail", "-c",
+                                            limited, "list", config_.nightly.list},
+                              .folder = config_.folder,
+                              .environment = {{"PERFSHERIFF_CONFIG_DIR", config_.folder}},
+                              .timeout = kTimeLimit});
+    if (ended.out.size() > kLargestOutput) {
+      throw bad_input_at({kOutput}, "it is longer than 4 MiB", "Print only the latest versions");
+    }
+    if (ended.timed_out)
+      throw try_again("nightly.list ran for over {}", format_duration(kTimeLimit));
+    if (ended.status != 0) {
+      // The shell's own: the script is not executable, or not there.
+      const bool mistake = ended.status == 126 || ended.status == 127;
+      throw Error(mistake ? Error::Kind::BadInput : Error::Kind::TryAgain,
+                  fmt::format("nightly.list exited with status {}: {}", ended.status,
+                              printable(tail_of(trim(redact(ended.err)), kLongestComplaint))));
+    }
+    return read_versions(plain_text(std::move(ended.out), kOutput));
+  }
+
+ private:
+  const Config& config_;
+};
+
+}  // namespace
+
+std::unique_ptr<Catalog> make_command_catalog(const Config& config) {
+  return std::make_unique<CommandCatalog>(config);
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,78 @@
+#include "bot/sources/downloads.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "core/model/download.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::uint64_t kShareOfCache = 5;
+// A job may wait for its machine over a weekend.
+constexpr auto kInUseFor = 72h;
+
+std::string key_of_download(const NightlyConfig& nightly, const Revision& revision) {
+  std::string text = fmt::format("{}\n{}\n{}\n{}", name_of(nightly.source), nightly.asset,
+                                 nightly.artifact, revision.version);
+  for (const auto& [name, version] : revision.packages)
+    text += fmt::format("\n{} {}", name, version);
+  return short_hash(text);
+}
+
+void evict(const fs::path& root, std::uint64_t limit) {
+  std::vector<std::pair<fs::file_time_type, fs::path>> folders;
+  for (const fs::directory_entry& entry : fs::directory_iterator(root)) {
+    if (entry.is_directory()) folders.emplace_back(entry.last_write_time(), entry.path());
+  }
+  std::ranges::sort(folders, std::greater());
+  std::uint64_t size = 0;
+  for (const auto& [used, folder] : folders) {
+    for (const fs::directory_entry& file : fs::directory_iterator(folder)) size += file.file_size();
+    if (size > limit && fs::file_time_type::clock::now() - used > kInUseFor) {
+      // Half a folder must not pass for a whole one.
+      fs::remove_all(root / "leaving");
+      fs::rename(folder, root / "leaving");
+      fs::remove_all(root / "leaving");
+    }
+  }
+}
+
+bool fetch(Catalog& catalog, const Revision& revision, const fs::path& folder) {
+  std::vector<Listing> listings = catalog.list();
+  const auto found = std::ranges::find_if(
+      listings, [&](const Listing& one) { return one.revision.version == revision.version; });
+  if (found == listings.end() || !catalog.complete(*found)) return false;
+  found->revision = revision;
+  log::info("downloading {}", revision.version);
+  return catalog.download(*found, folder);
+}
+
+}  // namespace
+
+fs::path obtain_download(const Config& config, Catalog& catalog, const Revision& revision) {
+  const fs::path root = config.state_dir / "downloads";
+  fs::path folder = root / key_of_download(config.nightly, revision);
+  const FileLock turn = FileLock::acquire(root / ".lock");
+  if (fs::exists(folder)) {
+    fs::last_write_time(folder, fs::file_time_type::clock::now());
+    return folder;
+  }
+  const fs::path draft = root / "draft";
+  fs::remove_all(draft);
+  evict(root, config.project.cache_size / kShareOfCache);
+  fs::create_directories(draft);
+  if (fetch(catalog, revision, draft)) {
+    fs::rename(draft, folder);
+  } else {
+    folder += "-gone";
+    write_file(folder / kDownloadFailure,
+               fmt::format("the source no longer has the files of {}", revision.version));
+  }
+  return folder;
+}
+
+}  // namespace perfsheriff

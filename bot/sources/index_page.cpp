@@ -1,0 +1,171 @@
+#include "bot/sources/index_page.h"
+
+#include <algorithm>
+#include <map>
+
+#include "bot/github/fields.h"
+#include "bot/github/url.h"
+#include "core/base/error.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr auto kNowhere = std::string_view::npos;
+constexpr std::string_view kBlanks = " \t\r\n\f";
+
+struct IndexFile {
+  std::string name;  // In lower case.
+  bool yanked = false;
+};
+
+void skip_to(std::string_view& text, std::size_t at) {
+  text.remove_prefix(std::min(at, text.size()));
+}
+
+std::string_view take_until(std::string_view& text, std::string_view stops) {
+  const std::string_view taken = text.substr(0, text.find_first_of(stops));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+// Reads up to the tag's ">", which may also stand in a value, as in data-requires-python.
+std::map<std::string_view, std::string_view> take_attributes(std::string_view& html) {
+  std::map<std::string_view, std::string_view> attributes;
+  while (true) {
+    skip_to(html, html.find_first_not_of(" \t\r\n\f/"));
+    if (html.empty() || html.starts_with('>')) return attributes;
+    std::string_view& value = attributes[take_until(html, " \t\r\n\f=>")];
+    skip_to(html, html.find_first_not_of(kBlanks));
+    if (!html.starts_with('=')) continue;
+    skip_to(html, html.find_first_not_of(kBlanks, 1));
+    if (html.starts_with('"') || html.starts_with('\'')) {
+      const std::string_view quote = html.substr(0, 1);
+      html.remove_prefix(1);
+      value = take_until(html, quote);
+      skip_to(html, 1);
+    } else {
+      value = take_until(html, " \t\r\n\f>");
+    }
+  }
+}
+
+// As for pip, a file's name is that in its link, whatever the link's text says.
+std::string file_name_of(std::string_view link) {
+  std::string plain(link);
+  for (const std::string_view plus : {"&#43;", "&#x2b;", "&plus;"}) {
+    plain = replace_all(plain, plus, "+");
+  }
+  plain.resize(std::min(plain.find_first_of("?#"), plain.size()));
+  return to_lower(github::percent_decode(trim(plain.substr(plain.rfind('/') + 1))));
+}
+
+std::vector<IndexFile> files_of_html(std::string_view page) {
+  const std::string lower = to_lower(page);
+  std::vector<IndexFile> files;
+  for (std::string_view html = lower; skip_to(html, html.find('<')), !html.empty();) {
+    if (html.starts_with("<!--")) {
+      skip_to(html, html.find("-->"));
+    } else if (take_until(html, " \t\r\n\f>") == "<a") {
+      auto attributes = take_attributes(html);
+      files.push_back({file_name_of(attributes["href"]), attributes.contains("data-yanked")});
+    }
+  }
+  return files;
+}
+
+std::vector<IndexFile> files_of_json(std::string_view page, std::string_view origin) {
+  const Json json = parse_json(page, origin);
+  const std::string version = github::text_at(json, "/meta/api-version");
+  const Json& listed = github::at(json, "/files");
+  if (!listed.is_array() || (!version.empty() && !version.starts_with("1."))) {
+    throw bad_input_at({std::string(origin)},
+                       "this JSON is no list of files in version 1 of PEP 691",
+                       "Check nightly.index_url");
+  }
+  std::vector<IndexFile> files;
+  for (const Json& file : listed) {
+    const Json& yanked = github::at(file, "/yanked");
+    files.push_back({to_lower(github::text_at(file, "/filename")),
+                     yanked.is_boolean() ? yanked.get<bool>() : yanked.is_string()});
+  }
+  return files;
+}
+
+// A wheel's tags may each be a set, as in "py2.py3".
+bool fits(std::string_view pythons, std::string_view abi, std::string_view platforms,
+          const std::optional<Interpreter>& python) {
+  const auto fits_platform = [&](std::string_view platform) {
+    return platform == "any" || (platform.find("linux") != kNowhere &&
+                                 (!python || platform.ends_with("_" + python->machine)));
+  };
+  const auto fits_python = [&](std::string_view tag) {
+    const bool any_python = tag.starts_with("py3");
+    if (!any_python && !tag.starts_with("cp3")) return false;
+    if (!python) return true;
+    const double minor = parse_number(tag.substr(3)).value_or(0);
+    if (any_python || abi == "abi3") return minor <= python->minor;
+    return minor == python->minor && !abi.ends_with('t');
+  };
+  return std::ranges::any_of(split(platforms, '.'), fits_platform) &&
+         std::ranges::any_of(split(pythons, '.'), fits_python);
+}
+
+// NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl
+std::optional<PythonVersion> version_of_wheel(std::string_view name, const std::string& package,
+                                              const std::optional<Interpreter>& python) {
+  const std::vector<std::string_view> parts = split(name.substr(0, name.rfind('.')), '-');
+  const std::size_t count = parts.size();
+  if ((count != 5 && count != 6) || normal_package_name(parts[0]) != package ||
+      !fits(parts[count - 3], parts[count - 2], parts[count - 1], python)) {
+    return std::nullopt;
+  }
+  return PythonVersion::parse(parts[1]);
+}
+
+// NAME-VERSION.tar.gz, where an old NAME has dashes too.
+std::optional<PythonVersion> version_of_source(std::string_view name, const std::string& package) {
+  const std::string_view ending = name.ends_with(".zip") ? ".zip" : ".tar.gz";
+  if (!name.ends_with(ending)) return std::nullopt;
+  name.remove_suffix(ending.size());
+  const std::size_t dash = name.rfind('-');
+  if (dash == kNowhere || normal_package_name(name.substr(0, dash)) != package) return std::nullopt;
+  return PythonVersion::parse(name.substr(dash + 1));
+}
+
+}  // namespace
+
+std::string normal_package_name(std::string_view name) {
+  std::string normal;
+  for (const char letter : to_lower(name)) {
+    const bool separates = letter == '-' || letter == '_' || letter == '.';
+    if (!separates || !normal.ends_with('-')) normal += separates ? '-' : letter;
+  }
+  return normal;
+}
+
+std::vector<IndexedVersion> read_index_page(std::string_view page, std::string_view package,
+                                            const std::optional<Interpreter>& python,
+                                            std::string_view origin) {
+  if (page.starts_with("\xEF\xBB\xBF")) page.remove_prefix(3);
+  const std::vector<IndexFile> files =
+      trim(page).starts_with('{') ? files_of_json(page, origin) : files_of_html(page);
+  const auto is_wheel = [](const IndexFile& file) { return file.name.ends_with(".whl"); };
+  const bool has_wheels = std::ranges::any_of(files, is_wheel);
+  const std::string name = normal_package_name(package);
+
+  std::map<PythonVersion, bool> yanked;
+  for (const IndexFile& file : files) {
+    if (is_wheel(file) != has_wheels) continue;
+    const std::optional<PythonVersion> version =
+        has_wheels ? version_of_wheel(file.name, name, python) : version_of_source(file.name, name);
+    if (version) yanked.try_emplace(*version, true).first->second &= file.yanked;
+  }
+  std::vector<IndexedVersion> versions;
+  versions.reserve(yanked.size());
+  for (const auto& [version, is_yanked] : yanked) versions.push_back({version, is_yanked});
+  return versions;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,34 @@
+// A package's page on an index, in HTML (PEP 503) or JSON (PEP 691).
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bot/sources/pep440.h"
+
+namespace perfsheriff {
+
+// The Python that is to install the wheels.
+struct Interpreter {
+  int minor = 0;        // Of Python 3.
+  std::string machine;  // As "x86_64".
+};
+
+struct IndexedVersion {
+  PythonVersion version;
+  bool yanked = false;  // All its files that could be installed are.
+};
+
+// The name by which an index knows a package: "My_Package" is "my-package".
+std::string normal_package_name(std::string_view name);
+
+// The versions, oldest first, that have a wheel for Linux and, if it is known, for `python`. Source
+// archives count only for a package with no wheel at all: they are often uploaded first.
+// `origin` names the page in errors.
+std::vector<IndexedVersion> read_index_page(std::string_view page, std::string_view package,
+                                            const std::optional<Interpreter>& python,
+                                            std::string_view origin);
+
+}  // namespace perfsheriff

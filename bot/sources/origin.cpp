@@ -1,0 +1,77 @@
+#include "bot/sources/origin.h"
+
+#include "bot/sources/git_source.h"
+#include "bot/sources/mirrors.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kShortestSha = 7;
+constexpr std::string_view kHexDigits = "0123456789abcdef";
+
+// Empty unless `text` goes on with a SHA after `mark`.
+std::string sha_after(std::string_view text, std::string_view mark) {
+  const std::size_t at = text.find(mark);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(at + mark.size());
+  text = text.substr(0, text.find_first_not_of(kHexDigits));
+  return std::string(text.size() < kShortestSha ? "" : text);
+}
+
+// What may name a version's commit, the most certain first.
+std::vector<std::string> clues_of(const Revision& published) {
+  if (!published.commit.empty()) return {published.commit};
+  const std::string& version = published.version;
+  std::vector<std::string> clues;
+  if (is_full_sha(version)) clues.push_back(version);
+  // As PyTorch, setuptools-scm, versioneer and `git describe` write it.
+  for (const std::string_view mark : {"+git", "+g", ".g", "-g"}) {
+    clues.push_back(sha_after(version, mark));
+  }
+  std::erase(clues, "");
+  if (clues.empty()) {
+    const std::string tag = version.substr(0, version.find('+'));
+    clues = {"refs/tags/v" + tag, "refs/tags/" + tag};
+  }
+  return clues;
+}
+
+std::string find_commit(const Mirror& mirror, const std::string& name) {
+  try {
+    return mirror.resolve(name);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::BadInput) throw;
+    log::debug("{}", error.what());
+    return {};
+  }
+}
+
+// PyTorch builds its wheels on a branch of their own, whose commits each name the commit of the
+// main branch that they copy. Another commit may quote those words, but not in its subject.
+std::string behind_nightly_branch(const Mirror& mirror, const std::string& tip,
+                                  const std::string& commit) {
+  const bool on_branch = mirror.history().merge_base(tip, commit) == commit;
+  const std::optional<std::string> message =
+      ask_git(mirror.folder(), {"log", "-1", on_branch ? "--format=%s" : "--format=%B", commit});
+  const std::string named = sha_after(message.value_or(""), "nightly release (");
+  return named.empty() ? commit : find_commit(mirror, named);
+}
+
+}  // namespace
+
+Revision origin_of_version(const Config& config, const Revision& published) {
+  if (config.project.repo.empty()) return {};
+  const Mirror mirror = project_mirror(config);
+  const std::string tip = mirror.fetch_branch(config.project.branch);
+  for (const std::string& clue : clues_of(published)) {
+    std::string commit = find_commit(mirror, clue);
+    if (!commit.empty()) commit = behind_nightly_branch(mirror, tip, commit);
+    if (!commit.empty()) return resolve_revision(config, commit).revision;
+  }
+  log::info("the commit of {} is not known, or not in the repository", published.version);
+  return {};
+}
+
+}  // namespace perfsheriff

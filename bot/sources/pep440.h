@@ -1,0 +1,33 @@
+// Python's versions and their order (PEP 440).
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace perfsheriff {
+
+struct PythonVersion {
+  std::uint64_t epoch = 0;
+  std::vector<std::uint64_t> release;
+  std::optional<std::pair<std::string, std::uint64_t>> pre;  // "a", "b" or "rc".
+  std::optional<std::uint64_t> post;
+  std::optional<std::uint64_t> dev;
+  std::string local;  // Without its "+".
+
+  // Takes every spelling that the PEP allows, with numbers that fit 64 bits.
+  static std::optional<PythonVersion> parse(std::string_view text);
+  // The normal form.
+  std::string text() const;
+  PythonVersion without_local() const;
+
+  // 1.0 and 1.0.0 are the same.
+  std::weak_ordering operator<=>(const PythonVersion& other) const;
+  bool operator==(const PythonVersion& other) const { return std::is_eq(*this <=> other); }
+};
+
+}  // namespace perfsheriff

@@ -1,0 +1,128 @@
+// The versions of a package index. The runner installs from a public one by itself. From one that
+// needs credentials the bot downloads the wheels, so that measured code never meets those.
+
+#include <algorithm>
+
+#include "bot/config/secrets.h"
+#include "bot/github/download.h"
+#include "bot/github/url.h"
+#include "bot/sources/package_sets.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+#include "core/git/remote.h"
+#include "core/model/requirements.h"
+#include "core/process/process.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::uint64_t kLargestPage = 64 << 20;
+constexpr std::size_t kLongestComplaint = 1000;
+
+// Unset if the wheels may be for another machine.
+std::optional<Interpreter> local_python(const Config& config) {
+  if (std::ranges::count(config.testbeds, ExecutorKind::Local, &TestbedConfig::executor) == 0) {
+    return std::nullopt;
+  }
+  const Captured said =
+      capture({.arguments = {"python3", "-I", "-S", "-c",
+                             "import os, sys; print(sys.version_info[1], os.uname().machine)"},
+               .folder = config.folder,
+               .timeout = 1min});
+  const std::vector<std::string_view> words = split(trim(said.out), ' ');
+  const std::optional<double> minor = words.size() == 2 ? parse_number(words[0]) : std::nullopt;
+  if (!minor) throw bad_input("the pip source needs a python3 that works: {}", printable(said.err));
+  return Interpreter{static_cast<int>(*minor), std::string(words[1])};
+}
+
+class PipCatalog final : public Catalog {
+ public:
+  explicit PipCatalog(const Config& config) : config_(config) {}
+
+  std::vector<Listing> list() override {
+    const std::optional<Interpreter> python = local_python(config_);
+    std::vector<IndexedPackage> packages;
+    for (const std::string& name : config_.nightly.packages) packages.push_back(read(name, python));
+    return package_sets(std::move(packages), config_.nightly.local_tag);
+  }
+
+  bool precedes(const std::string& one, const std::string& other) const override {
+    const auto first = PythonVersion::parse(one);
+    const auto second = PythonVersion::parse(other);
+    return first && second && *first < *second;
+  }
+
+  bool has_downloads() const override { return index_url() != public_url(index_url()); }
+
+  // Only wheels: to read a source archive, pip would run it beside the credentials.
+  bool download(const Listing& listing, const std::filesystem::path& folder) override {
+    Command pip{.arguments = {"python3", "-I", "-m", "pip", "download", "--quiet", "--no-input",
+                              "--disable-pip-version-check", "--no-cache-dir",
+                              "--only-binary=:all:", "--dest", folder},
+                .folder = config_.folder,
+                .environment = {{"PIP_INDEX_URL", index_url()}, {"PIP_NO_INDEX", std::nullopt}},
+                .timeout = config_.project.recipe.timeout};
+    std::ranges::copy(requirements_of(listing.revision), std::back_inserter(pip.arguments));
+    const Captured ended = capture(pip);
+    if (ended.status == 0) return true;
+    throw try_again("`python3 -m pip download` of {} {}: {}", listing.revision.version,
+                    ended.timed_out ? "passed project.build_timeout" : "failed",
+                    printable(tail_of(trim(redact(ended.err)), kLongestComplaint)));
+  }
+
+ private:
+  // With its credentials, which from now on no message shows, and a last slash.
+  std::string index_url() const {
+    std::string url = config_.nightly.index_url;
+    if (const std::optional<std::string> token = read_secret("PERFSHERIFF_INDEX_TOKEN")) {
+      const std::size_t colon = token->find(':');
+      const bool has_user = colon != std::string::npos;
+      url = public_url(url);
+      url.insert(
+          url.find("://") + 3,
+          fmt::format("{}:{}@",
+                      github::percent_encode(has_user ? token->substr(0, colon) : "__token__"),
+                      github::percent_encode(token->substr(colon + 1))));
+    }
+    if (const std::optional<github::Url> parts = github::parse_url(url)) {
+      const std::string& secret = parts->password.empty() ? parts->user : parts->password;
+      if (!secret.empty()) register_secret(secret);
+    }
+    return url.ends_with('/') ? url : url + '/';
+  }
+
+  IndexedPackage read(const std::string& name, const std::optional<Interpreter>& python) const {
+    const std::string url = index_url() + normal_package_name(name) + '/';
+    const github::Page page =
+        github::get({.url = url,
+                     .limit = kLargestPage,
+                     .headers = {{"Accept",
+                                  "application/vnd.pypi.simple.v1+json, "
+                                  "application/vnd.pypi.simple.v1+html;q=0.1, text/html;q=0.01"}}});
+    const Place place{public_url(url)};
+    if (!page.found) {
+      throw bad_input_at(place, "the index has no such package",
+                         "Check nightly.packages, and that nightly.index_url is pip's --index-url");
+    }
+    IndexedPackage package{name, read_index_page(page.body, name, python, place.file)};
+    if (package.versions.empty()) {
+      const std::string wanted =
+          python ? fmt::format("Python 3.{} on {} Linux", python->minor, python->machine) : "Linux";
+      throw bad_input_at(place, fmt::format("it lists no file of {} for {}", name, wanted),
+                         "Check nightly.index_url, and which python3 is on PATH");
+    }
+    return package;
+  }
+
+  const Config& config_;
+};
+
+}  // namespace
+
+std::unique_ptr<Catalog> make_pip_catalog(const Config& config) {
+  return std::make_unique<PipCatalog>(config);
+}
+
+}  // namespace perfsheriff

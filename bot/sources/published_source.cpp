@@ -1,0 +1,131 @@
+// The source of builds that are installed, not compiled. What concerns commits goes to git.
+
+#include <algorithm>
+
+#include "bot/sources/builds.h"
+#include "bot/sources/downloads.h"
+#include "bot/sources/git_source.h"
+#include "bot/sources/mirrors.h"
+#include "bot/sources/named_revision.h"
+#include "bot/sources/origin.h"
+#include "bot/sources/shelf.h"
+#include "bot/sources/source.h"
+
+namespace perfsheriff {
+namespace {
+
+bool is_git(const Config& config) { return config.nightly.source == SourceKind::Git; }
+
+// Unset if `name` is left for git to find.
+std::optional<PlacedRevision> find_version(const Config& config, Catalog& catalog,
+                                           const std::string& name) {
+  const bool has_repo = !config.project.repo.empty();
+  if (has_repo && !is_version_name(name)) return std::nullopt;
+  Shelf shelf(config, catalog);
+  if (has_repo) return shelf.find(name);
+  // With no repository, the branch's tip can only be its newest build.
+  return name == config.project.branch ? shelf.last(1).back() : shelf.require(name);
+}
+
+class PublishedSource final : public Source {
+ public:
+  explicit PublishedSource(const Config& config)
+      : config_(config), catalog_(make_catalog(config)), git_(make_git_source(config)) {}
+
+  void add_answerers(Answerers& answerers) override {
+    git_->add_answerers(answerers);
+    const auto answerer = [this](const auto& question) { return answer(question); };
+    add_answerer<PollQuestion>(answerers, answerer);
+    add_answerer<VersionsQuestion>(answerers, answerer);
+    add_answerer<OriginQuestion>(answerers, answerer);
+    add_answerer<RevisionQuestion>(answerers, answerer);
+  }
+
+  void supply(Job& job) override {
+    git_->supply(job);
+    job.downloads.clear();
+    if (!catalog_->has_downloads()) return;
+    for (const auto& [recipe, revision] : job.builds) {
+      if (is_published(revision) &&
+          std::ranges::count(job.downloads, revision.version, &Download::version) == 0) {
+        job.downloads.push_back({revision.version, obtain_download(config_, *catalog_, revision)});
+      }
+    }
+  }
+
+ private:
+  Poll answer(const PollQuestion& question) {
+    Shelf shelf(config_, *catalog_);
+    Poll poll{.tip = shelf.last(1).back()};
+    std::ranges::copy_if(question.known, std::back_inserter(poll.orphaned),
+                         [&](const std::string& known) { return shelf.is_withdrawn(known); });
+    return poll;
+  }
+
+  std::vector<PlacedRevision> answer(const VersionsQuestion& question) {
+    return Shelf(config_, *catalog_).range(question.first, question.last);
+  }
+
+  Revision answer(const OriginQuestion& question) {
+    return origin_of_version(config_, question.published);
+  }
+
+  NamedRevision answer(const RevisionQuestion& question) {
+    const std::optional<PlacedRevision> version =
+        question.pull_request == 0 ? find_version(config_, *catalog_, question.name) : std::nullopt;
+    if (!version) return find_named_revision(config_, question);
+    return {.revision = version->revision,
+            .foreign = false,
+            .on_branch = true,
+            .descends = !question.ancestor.empty() && descends(*version, question.ancestor)};
+  }
+
+  // A version whose commit is not known gets the benefit of the doubt.
+  bool descends(const PlacedRevision& version, const std::string& ancestor) {
+    if (const auto earlier = Shelf(config_, *catalog_).find(ancestor)) {
+      return earlier->position <= version.position;
+    }
+    const std::string commit = origin_of_version(config_, version.revision).commit;
+    if (commit.empty()) return true;
+    const History history = project_mirror(config_).history();
+    return history.has(ancestor) && history.merge_base(ancestor, commit) == ancestor;
+  }
+
+  const Config& config_;
+  std::unique_ptr<Catalog> catalog_;
+  std::unique_ptr<Source> git_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_source(const Config& config) {
+  return is_git(config) ? make_git_source(config) : std::make_unique<PublishedSource>(config);
+}
+
+PlacedRevision resolve_build(const Config& config, const std::string& name) {
+  if (is_git(config)) return resolve_revision(config, name);
+  const std::unique_ptr<Catalog> catalog = make_catalog(config);
+  if (auto version = find_version(config, *catalog, name)) return *std::move(version);
+  try {
+    return resolve_revision(config, name);
+  } catch (const Error& no_commit) {
+    if (no_commit.kind() != Error::Kind::BadInput || !is_version_name(name)) throw;
+    try {
+      return Shelf(config, *catalog).require(name);
+    } catch (const Error& no_version) {
+      throw bad_input("{}. Also, {}", no_version.what(), no_commit.what());
+    }
+  }
+}
+
+std::vector<PlacedRevision> last_builds(const Config& config, std::size_t count) {
+  if (is_git(config)) return last_revisions(config, count);
+  return Shelf(config, *make_catalog(config)).last(count);
+}
+
+Revision probe_catalog(const Config& config) {
+  const std::unique_ptr<Catalog> catalog = make_catalog(config);
+  return installable_tail(*catalog, catalog->list(), 1).back().revision;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,149 @@
+// A repository's releases with their assets or, with no `asset`, its tags with their sources.
+
+#include <algorithm>
+#include <set>
+
+#include "bot/github/crypto.h"
+#include "bot/github/fields.h"
+#include "bot/github/refusal.h"
+#include "bot/sources/hosted_catalog.h"
+#include "bot/sources/pep440.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/git/history.h"
+
+namespace perfsheriff {
+namespace {
+
+using github::at;
+using github::text_at;
+
+constexpr std::string_view kDigest = "sha256:";
+
+// By number, if all are numbered alike, as "v1.2" or "b4077": 1.2.9 may come out after 2.0.
+// Else they stay as they are.
+void sort_if_numbered(std::vector<Listing>& listings) {
+  const auto number_of = [](const Listing& listing) {
+    const std::string_view tag = listing.revision.version;
+    const std::size_t start = std::min(tag.find_first_of("0123456789"), tag.size());
+    const std::string_view prefix = tag.substr(0, start);
+    return std::pair(prefix == "v" ? "" : prefix, PythonVersion::parse(tag.substr(start)));
+  };
+  const auto is_alike = [&](const Listing& listing) {
+    const auto [prefix, number] = number_of(listing);
+    return number && prefix == number_of(listings.front()).first;
+  };
+  if (std::ranges::all_of(listings, is_alike)) std::ranges::stable_sort(listings, {}, number_of);
+}
+
+// A tag with no number, as "nightly", is given new assets again and again. Each set is a version.
+std::string version_of(const std::string& tag, Time uploaded) {
+  if (tag.find_first_of("0123456789") != std::string::npos) return tag;
+  return tag + "@" + replace_all(replace_all(iso_time(uploaded), "-", ""), ":", "");
+}
+
+class ReleaseCatalog final : public HostedCatalog {
+ public:
+  using HostedCatalog::HostedCatalog;
+
+  std::vector<Listing> list() override {
+    const std::string& glob = config().nightly.asset;
+    std::vector<Listing> listings;
+    std::set<std::string> seen;  // One that is added between two pages pushes another onto both.
+    for (const std::string& page : client().pages(
+             root() + (glob.empty() ? "/tags" : "/releases") + "?per_page=100", kPages)) {
+      const Json items = github::read_answer(page);
+      if (!items.is_array()) throw try_again("GitHub answered with no list where one was due");
+      for (const Json& item : items) {
+        Listing listing = glob.empty() ? read_tag(item) : read_release(item);
+        const std::string& version = listing.revision.version;
+        if (!listing.files.empty() && is_version_name(version) && seen.insert(version).second) {
+          listings.push_back(std::move(listing));
+        }
+      }
+    }
+    if (listings.empty()) {
+      throw glob.empty()
+          ? bad_input("{} has no tags. Check github.source_repo", repo())
+          : bad_input("no release of {} has an asset named '{}'. Check nightly.asset", repo(),
+                      glob);
+    }
+    std::ranges::reverse(listings);
+    std::ranges::stable_sort(listings, {}, &Listing::time);
+    sort_if_numbered(listings);
+    return listings;
+  }
+
+  // A release's own `target_commitish` is mostly a branch, which has moved since.
+  bool complete(Listing& listing) override {
+    if (!listing.revision.commit.empty()) return true;
+    const std::string path = root() + "/commits/tags/" + path_of(listing.tag);
+    const github::HttpResponse response = client().attempt("GET", path);
+    if (response.is_gone() || response.status == 422) return true;
+    if (response.status != 200) throw github::refusal_of("GET " + path, response);
+    const std::string commit = text_at(github::read_answer(response.body), "/sha");
+    if (is_full_sha(commit)) listing.revision.commit = commit;
+    return true;
+  }
+
+  bool download(const Listing& listing, const fs::path& folder) override {
+    const char* accept =
+        config().nightly.asset.empty() ? "application/vnd.github+json" : "application/octet-stream";
+    return std::ranges::all_of(listing.files, [&](const RemoteFile& remote) {
+      const fs::path file = file_in(folder, remote.name);
+      if (!client().download(remote.address, file, kLargestFile, accept)) return false;
+      if (remote.sha256.empty() || github::sha256_of_file(file) == remote.sha256) return true;
+      throw try_again("the asset {} came damaged: its SHA-256 is not the one that GitHub lists",
+                      printable(remote.name));
+    });
+  }
+
+ private:
+  static std::string path_of(const std::string& tag) {
+    return replace_all(github::percent_encode(tag), "%2F", "/");
+  }
+
+  std::string root() const { return "/repos/" + repo(); }
+
+  // One that has no number may move, and so names no version.
+  Listing read_tag(const Json& tag) const {
+    const std::string name = text_at(tag, "/name");
+    const std::string commit = text_at(tag, "/commit/sha");
+    if (!is_full_sha(commit) || version_of(name, {}) != name) return {};
+    return {.revision = {.commit = commit, .version = name},
+            .files = {{"source.tar.gz", root() + "/tarball/" + commit}}};
+  }
+
+  Listing read_release(const Json& release) const {
+    if (at(release, "/draft") == true || !at(release, "/assets").is_array()) return {};
+    Listing listing{.time = github::time_at(release, "/published_at"),
+                    .tag = text_at(release, "/tag_name")};
+    Time uploaded;
+    for (const Json& asset : at(release, "/assets")) {
+      const std::string name = text_at(asset, "/name");
+      if (!glob_match(config().nightly.asset, name)) continue;
+      // The upload of one is under way, so the set is not whole.
+      if (const std::string state = text_at(asset, "/state");
+          !state.empty() && state != "uploaded") {
+        return {};
+      }
+      const std::string digest = to_lower(text_at(asset, "/digest"));
+      listing.files.push_back(
+          {name, fmt::format("{}/releases/assets/{}", root(), github::number_at(asset, "/id")),
+           digest.starts_with(kDigest) ? digest.substr(kDigest.size()) : ""});
+      uploaded = std::max(uploaded, github::time_at(asset, "/updated_at"));
+    }
+    listing.revision.version = version_of(listing.tag, uploaded);
+    if (listing.revision.version != listing.tag) listing.time = uploaded;
+    return listing;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Catalog> make_release_catalog(const Config& config) {
+  return std::make_unique<ReleaseCatalog>(config);
+}
+
+}  // namespace perfsheriff

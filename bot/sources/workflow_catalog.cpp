@@ -1,0 +1,94 @@
+// The artifacts of one workflow's successful runs on the project's own branch.
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "bot/github/actions.h"
+#include "bot/sources/hosted_catalog.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/git/history.h"
+
+namespace perfsheriff {
+namespace {
+
+// The others may run a stranger's code, even under the branch's name.
+constexpr std::array kOwnEvents{"push", "schedule", "workflow_dispatch", "repository_dispatch"};
+// The run's id follows. Its number would start again if the workflow's file were renamed.
+constexpr std::string_view kPrefix = "run-";
+
+bool is_zip(const fs::path& file) {
+  std::array<char, 4> start{};
+  std::ifstream(file, std::ios::binary).read(start.data(), start.size());
+  return start == std::array{'P', 'K', '\3', '\4'};
+}
+
+class WorkflowCatalog final : public HostedCatalog {
+ public:
+  using HostedCatalog::HostedCatalog;
+
+  std::vector<Listing> list() override {
+    const std::string& workflow = config().nightly.workflow;
+    const std::string& branch = config().project.branch;
+    std::vector<Listing> listings;
+    for (const github::WorkflowRun& run : actions_.runs(
+             {.workflow = workflow, .branch = branch, .status = "success", .pages = kPages})) {
+      if (run.conclusion != "success" || run.branch != branch || !is_full_sha(run.head) ||
+          to_lower(run.head_repo) != to_lower(repo()) ||
+          std::ranges::count(kOwnEvents, run.event) == 0) {
+        continue;
+      }
+      listings.push_back(
+          {.revision = {.commit = run.head, .version = fmt::format("{}{}", kPrefix, run.id)},
+           .time = run.created_at});
+    }
+    if (listings.empty()) {
+      throw bad_input(
+          "{} has no successful run of {} on its own branch {}, by a push, a schedule or a "
+          "dispatch. Check nightly.workflow and project.branch",
+          repo(), workflow, branch);
+    }
+    std::ranges::reverse(listings);
+    return listings;
+  }
+
+  bool complete(Listing& listing) override {
+    const std::int64_t run = std::stoll(listing.revision.version.substr(kPrefix.size()));
+    listing.files.clear();
+    for (const github::Artifact& artifact : actions_.artifacts_of(run)) {
+      if (!glob_match(config().nightly.artifact, artifact.name)) continue;
+      // A run that was started again has one from each attempt, the newest first.
+      if (std::ranges::count(listing.files, artifact.name, &RemoteFile::name) > 0) continue;
+      if (artifact.expired) return false;
+      listing.files.push_back({artifact.name, std::to_string(artifact.id), artifact.sha256});
+    }
+    return !listing.files.empty();
+  }
+
+  bool download(const Listing& listing, const fs::path& folder) override {
+    return std::ranges::all_of(listing.files, [&](const RemoteFile& remote) {
+      const fs::path file = file_in(folder, remote.name);
+      if (!actions_.download(
+              {.id = std::stoll(remote.address), .name = remote.name, .sha256 = remote.sha256},
+              file, kLargestFile)) {
+        return false;
+      }
+      // A single file may have been uploaded as it is, and a wheel is a zip too.
+      if (is_zip(file) && file.extension() != ".whl") fs::rename(file, file.string() + ".zip");
+      return true;
+    });
+  }
+
+ private:
+  github::Actions actions_{client(), repo()};
+};
+
+}  // namespace
+
+std::unique_ptr<Catalog> make_workflow_catalog(const Config& config) {
+  return std::make_unique<WorkflowCatalog>(config);
+}
+
+}  // namespace perfsheriff
