@@ -28,6 +28,11 @@ std::string place_of(const ProfileDifference& difference) {
                                  : suite + " with " + markdown::code(label_of(difference.cell));
 }
 
+std::string whole_of(const ProfileDifference& difference) {
+  return fmt::format("{} → {} in all, the median of {} rounds", time_of(difference.total_before),
+                     time_of(difference.total_after), difference.rounds);
+}
+
 std::string row_of(const ProfileChange& change, bool with_calls) {
   std::vector cells{markdown::code(change.name)};
   if (!change.shapes.empty()) cells.front() += " on " + markdown::code(change.shapes);
@@ -49,8 +54,9 @@ std::string table_of(const ProfileDifference& difference, std::size_t rows) {
   std::string table = markdown::heading(headings);
   for (const ProfileChange& change : shown) table += row_of(change, with_calls);
 
-  std::string note = fmt::format("Self times in {}, of {} → {} in all.", place_of(difference),
-                                 time_of(difference.total_before), time_of(difference.total_after));
+  std::string note =
+      fmt::format("Self times in {}: {}.", place_of(difference), whole_of(difference));
+  if (difference.scaled) note += " It runs for a fixed time, so they are scaled to equal work.";
   if (const std::size_t hidden = difference.changes.size() - shown.size(); hidden > 0) {
     note += fmt::format(" Not shown: {}.", count_of(hidden, "smaller change"));
   }
@@ -63,9 +69,8 @@ std::string section_of(const ProfileDifference& difference, std::size_t rows) {
                        markdown::text(difference.failure));
   }
   if (!difference.changes.empty()) return table_of(difference, rows);
-  return fmt::format("In the profile of {}, nothing stands out from the noise ({} → {} in all).",
-                     place_of(difference), time_of(difference.total_before),
-                     time_of(difference.total_after));
+  return fmt::format("In the profile of {}, nothing stands out from the noise ({}).",
+                     place_of(difference), whole_of(difference));
 }
 
 }  // namespace

@@ -8,6 +8,8 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "runner/measure/output.h"
+#include "runner/measure/perf.h"
+#include "runner/measure/profiler.h"
 #include "runner/workspace/logs.h"
 
 namespace perfsheriff {
@@ -79,7 +81,30 @@ Measurer::Measurer(const Job& job, JobFolder folder, const Testbed& testbed, con
       builder_(builder),
       setting_(setting) {}
 
-Run Measurer::take(const RunId& id) {
+Run Measurer::take(const RunId& id) { return job_.profile ? take_profile(id) : take_figures(id); }
+
+// A profiler disturbs its own run, so none is repeated for that: the rounds outvote a burst.
+Run Measurer::take_profile(const RunId& id) {
+  Run run{.build = id.build, .workload = id.workload, .round = id.round, .status = Status::Skipped};
+  // A command that fails or times out would do so in every round, and its issue is waiting.
+  if (unprofilable_.contains(id.workload)) {
+    run.started = 0;
+    return run;
+  }
+  Workload workload = job_.workloads.at(id.workload);
+  try {
+    if (writes_trace(workload)) workload.command = workload.profile;
+    run = (writes_trace(workload) ? start(id, workload) : start_complete(id, workload)).run;
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::TryAgain) throw;
+    run.profile.failure = error.what();
+  }
+  run.started = logs_of(folder_, id).count();
+  if (!run.profile.failure.empty()) unprofilable_.insert(id.workload);
+  return run;
+}
+
+Run Measurer::take_figures(const RunId& id) {
   Workload workload = job_.workloads.at(id.workload);
   Start best = start_complete(id, workload);
   const int repeats = vain_repeats_ < kMostVainRepeats ? kMostRepeats : 0;
@@ -131,21 +156,23 @@ Launch Measurer::launch_for(const RunId& id, const Workload& workload) const {
   if (cores.size() > 1 && std::ranges::any_of(cores, &Core::isolated)) {
     launch.environment.emplace("GOMP_CPU_AFFINITY", format_cpu_list(cpus_of(cores)));
   }
-  return launch;
+  const bool sampled = job_.profile && !writes_trace(workload);
+  return sampled ? under_perf(std::move(launch), recording_in(setting_)) : launch;
 }
 
 Measurer::Start Measurer::start(const RunId& id, const Workload& workload) const {
   const Launch launch = launch_for(id, workload);
   const std::vector<int>& cpus = launch.confinement.cpus;
+  const bool traced = job_.profile && writes_trace(workload);
   const bool wall = workload.format == kWall;
   GpuWatch gpus(lease_.gpus(testbed_.gpu_count_for(workload)));
   const Supervision supervision{
       .timeout = workload.timeout,
       .memory_limit = workload.memory,
-      .output_limit = wall ? std::nullopt : std::optional(kOutputLimit),
+      .output_limit = wall || traced ? std::nullopt : std::optional(kOutputLimit),
       .log = logs_of(folder_, id).next(),
       .observe = [&](const std::vector<int>& pids) { gpus.observe(pids); }};
-  const std::optional<Launch> direct = wall ? without_shell(launch) : std::nullopt;
+  const std::optional<Launch> direct = wall && !job_.profile ? without_shell(launch) : std::nullopt;
 
   const CoreCounters before = read_core_counters(testbed_.host, cpus);
   ProcessEnding ending = supervise(direct.value_or(launch), supervision);
@@ -164,7 +191,16 @@ Measurer::Start Measurer::start(const RunId& id, const Workload& workload) const
                       .peak_gpu_memory = gpus.peak_memory()},
               .disturbance = gpus.disturbance()};
   if (!start.disturbance) start.disturbance = judge_cores(before, after, ending, cpus.size());
-  read_results_of(std::move(ending), workload, start.run);
+  if (!ending.failure.empty()) {
+    start.run.status = ending.cause == Cause::TimeLimit ? Status::Timeout : Status::Failed;
+    start.run.reason = "the command " + ending.failure;
+  }
+  if (job_.profile) {
+    start.run.profile = ending.failure.empty() ? read_profile(workload, setting_, launch,
+                                                              StartLogs(folder_, "report").next())
+                                               : Profile{.failure = start.run.reason};
+  }
+  if (!traced) read_results_of(std::move(ending), workload, start.run);
   if (const auto busy = gpus.mean_utilization_pct()) {
     start.run.results.environment["gpu_utilization"] = fmt::format("{:.0f}%", *busy);
   }
@@ -172,10 +208,6 @@ Measurer::Start Measurer::start(const RunId& id, const Workload& workload) const
 }
 
 void Measurer::read_results_of(ProcessEnding ending, const Workload& workload, Run& run) const {
-  if (!ending.failure.empty()) {
-    run.status = ending.cause == Cause::TimeLimit ? Status::Timeout : Status::Failed;
-    run.reason = "the command " + ending.failure;
-  }
   if (workload.format == kWall) {
     run.results = wall_time_of(run, workload);
     return;

@@ -39,6 +39,8 @@ class Measurer {
     std::optional<Disturbance> disturbance;
   };
 
+  Run take_figures(const RunId& id);
+  Run take_profile(const RunId& id);
   Start start(const RunId& id, const Workload& workload) const;
   Start start_complete(const RunId& id, Workload& workload);
   Launch launch_for(const RunId& id, const Workload& workload) const;
@@ -51,6 +53,7 @@ class Measurer {
   const Builder& builder_;
   const CommandSetting& setting_;
   std::set<std::pair<std::size_t, std::size_t>> unfilterable_;  // Workload and build.
+  std::set<std::size_t> unprofilable_;                          // Workloads.
   int vain_repeats_ = 0;  // Runs in a row that no repeat could save.
 };
 

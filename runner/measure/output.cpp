@@ -17,21 +17,6 @@ namespace {
 // Shorter than git abbreviates, it may be any word.
 constexpr std::size_t kShortestSha = 7;
 
-// A pipe would block us for ever. A link could show measured code what only we may read, so it is
-// followed only to a file of the same owner.
-std::string read_left_file(const fs::path& path, const std::string& origin) {
-  struct stat link{};
-  struct stat file{};
-  if (::lstat(path.c_str(), &link) != 0 || ::stat(path.c_str(), &file) != 0 ||
-      !S_ISREG(file.st_mode) || file.st_uid != link.st_uid) {
-    throw bad_input_at({origin}, "it is not a plain file");
-  }
-  if (static_cast<std::size_t>(file.st_size) > kOutputLimit) {
-    throw bad_input_at({origin}, fmt::format("it is larger than {} MiB", kOutputLimit >> 20));
-  }
-  return read_file(path);
-}
-
 class OutputReader {
  public:
   OutputReader(const std::string& format, Completeness completeness)
@@ -41,9 +26,9 @@ class OutputReader {
     add(read(std::move(text), origin, required), origin, "");
   }
 
-  void add_file(const fs::path& path, const std::string& origin, const std::string& stem) {
+  void add_file(const LeftFile& file) {
     try {
-      add(read(read_left_file(path, origin), origin, true), origin, stem);
+      add(read(read_left_file(file, kOutputLimit), file.origin, true), file.origin, file.stem);
     } catch (const Error&) {
       if (whole_) throw;
     }
@@ -82,23 +67,44 @@ class OutputReader {
 
 }  // namespace
 
-Results read_output(const CommandSetting& setting, std::string standard_output,
-                    const std::string& format, Completeness completeness) {
-  const fs::path folder = setting.output_folder();
-  std::vector<std::string> files = entries_of(folder);
-  std::erase_if(files, [&](const std::string& name) { return fs::is_directory(folder / name); });
-
-  OutputReader reader(format, completeness);
+std::vector<LeftFile> files_left(const CommandSetting& setting) {
+  std::vector<LeftFile> files;
   if (fs::exists(fs::symlink_status(setting.output_file()))) {
-    reader.add_file(setting.output_file(), "$PERFSHERIFF_OUTPUT", "");
-  } else {
-    reader.add_text(std::move(standard_output), "standard output", files.empty());
+    files.push_back({setting.output_file(), "$PERFSHERIFF_OUTPUT", ""});
   }
-  for (const std::string& name : files) {
+  const fs::path folder = setting.output_folder();
+  for (const std::string& name : entries_of(folder)) {
+    if (fs::is_directory(folder / name)) continue;
     fs::path bare = name;
     if (bare.extension() == ".gz") bare = bare.stem();
-    reader.add_file(folder / name, "$PERFSHERIFF_OUTPUT_DIR/" + name, bare.stem());
+    files.push_back({folder / name, "$PERFSHERIFF_OUTPUT_DIR/" + name, bare.stem()});
   }
+  return files;
+}
+
+// A pipe would block us for ever. A link could show measured code what only we may read, so it is
+// followed only to a file of the same owner.
+std::string read_left_file(const LeftFile& left, std::size_t limit) {
+  struct stat link{};
+  struct stat file{};
+  if (::lstat(left.path.c_str(), &link) != 0 || ::stat(left.path.c_str(), &file) != 0 ||
+      !S_ISREG(file.st_mode) || file.st_uid != link.st_uid) {
+    throw bad_input_at({left.origin}, "it is not a plain file");
+  }
+  if (static_cast<std::size_t>(file.st_size) > limit) {
+    throw bad_input_at({left.origin}, fmt::format("it is larger than {} MiB", limit >> 20));
+  }
+  return read_file(left.path);
+}
+
+Results read_output(const CommandSetting& setting, std::string standard_output,
+                    const std::string& format, Completeness completeness) {
+  const std::vector<LeftFile> files = files_left(setting);
+  OutputReader reader(format, completeness);
+  if (files.empty() || files.front().path != setting.output_file()) {
+    reader.add_text(std::move(standard_output), "standard output", files.empty());
+  }
+  for (const LeftFile& file : files) reader.add_file(file);
   return std::move(reader).finish();
 }
 

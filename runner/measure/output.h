@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "core/model/job.h"
 #include "core/model/measurement.h"
@@ -12,6 +13,17 @@ namespace perfsheriff {
 
 // Far more than any suite's results, and little enough to hold in memory.
 constexpr std::size_t kOutputLimit = std::size_t{256} << 20;
+
+// $PERFSHERIFF_OUTPUT, or a file in $PERFSHERIFF_OUTPUT_DIR.
+struct LeftFile {
+  fs::path path;
+  std::string origin;  // What a message calls it.
+  std::string stem;    // Of one in the folder.
+};
+
+std::vector<LeftFile> files_left(const CommandSetting& setting);
+// Throws bad input unless it is a plain file of at most `limit` bytes.
+std::string read_left_file(const LeftFile& left, std::size_t limit);
 
 enum class Completeness {
   Whole,   // The command succeeded: what cannot be read is bad input.

@@ -1,0 +1,224 @@
+#include "core/formats/trace.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+#include "core/base/saved_text.h"
+#include "core/base/text.h"
+#include "core/formats/gzip.h"
+#include "core/formats/json_scan.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr double kMicrosecond = 1e-6;  // Whatever displayTimeUnit says.
+// Some 30 years in microseconds is a long event, and sums of such stay finite.
+constexpr double kLongestEvent = 1e15;
+constexpr std::string_view kDigits = "0123456789";
+
+// The members of an event, found in one walk.
+struct Event {
+  JsonView phase, category, name, process, thread, start, length, arguments;
+
+  explicit Event(const JsonView& event) {
+    for (const JsonView member : event.children()) {
+      const std::string key = member.key();
+      if (key == "ph") phase = member;
+      if (key == "cat") category = member;
+      if (key == "name") name = member;
+      if (key == "pid") process = member;
+      if (key == "tid") thread = member;
+      if (key == "ts") start = member;
+      if (key == "dur") length = member;
+      if (key == "args") arguments = member;
+    }
+  }
+};
+
+// What would differ from run to run, or with any edit of a file, goes.
+std::string steady_name(std::string name) {
+  if (name.starts_with("ProfilerStep#")) return "ProfilerStep";
+  if (const std::size_t at = name.find(" at 0x"); at != std::string::npos) {
+    name.erase(at, name.find('>', at) - at);  // "<built-in method mm of type object at 0x7f…>"
+  }
+  if (const std::size_t at = name.find(".py("); at != std::string::npos) {
+    const std::size_t end = name.find_first_not_of(kDigits, at + 4);  // "model.py(12): forward"
+    if (end != std::string::npos && name[end] == ')') name.erase(at + 3, end - at - 2);
+  }
+  return name;
+}
+
+std::string shapes_in(const JsonView& arguments) {
+  JsonView dims = arguments["Input Dims"];
+  if (!dims) dims = arguments["Input dims"];
+  std::string shapes = dims.text();
+  if (shapes.find_first_of(kDigits) == std::string::npos) return "";
+  std::erase_if(shapes, [](char letter) { return letter == ' ' || letter == '\n'; });
+  return replace_all(shapes, ",", ", ");
+}
+
+// These only mark a stretch of time, in which other events do the work.
+bool is_marker(std::string_view category) {
+  return category == "trace" || category == "gpu_user_annotation" || category == "cuda_sync";
+}
+
+bool waits_for_gpu(std::string_view name) {
+  return (name.starts_with("cu") || name.starts_with("hip")) && name.ends_with("Synchronize");
+}
+
+class TraceReader {
+ public:
+  void add(const JsonView& json) {
+    const Event event(json);
+    const std::string phase = event.phase.text();
+    if (phase != "X" && phase != "B" && phase != "E") return;
+    const double start = event.start.figure();
+    if (!std::isfinite(start)) throw json.error("this event has no time, \"ts\"");
+    Thread& thread = threads_[{event.process.text(), event.thread.text()}];
+    if (phase == "E") {
+      if (thread.begun.empty()) return;
+      thread.spans[thread.begun.back()].end = start;
+      thread.begun.pop_back();
+      return;
+    }
+    const std::string category = to_lower(event.category.text());
+    if (phase == "X" && is_marker(category)) return;
+    if (phase == "B") thread.begun.push_back(thread.spans.size());
+    Span span{.start = start,
+              .end = phase == "X" ? start + event.length.figure() : -kLongestEvent,
+              .entry = entry_for(steady_name(event.name.text()), shapes_in(event.arguments))};
+    const auto id = event.arguments["External id"].number();
+    if (runs_on_gpu(category)) {
+      has_gpu_ = true;
+      span.launched_by = id.value_or(0);
+    } else if (id && (category == "cpu_op" || category == "operator")) {
+      operators_.try_emplace(*id, span.entry);
+    }
+    thread.spans.push_back(span);
+  }
+
+  std::vector<ProfileEntry> finish() && {
+    for (auto& [id, thread] : threads_) {
+      // An event that the end of the recording cut short has a negative length, or no end.
+      std::erase_if(thread.spans, [](const Span& span) {
+        return !(span.end >= span.start && span.end - span.start < kLongestEvent);
+      });
+      for (Span& span : thread.spans) {
+        if (span.launched_by != 0) put_with_its_operator(span);
+        ++*entries_[span.entry].calls;
+      }
+      share_out(thread.spans);
+    }
+    // A wait grows with the kernel that it waits for, and would take that kernel's blame.
+    std::erase_if(entries_, [&](const ProfileEntry& entry) {
+      return entry.calls == 0 || entry.name.empty() || (has_gpu_ && waits_for_gpu(entry.name));
+    });
+    return std::move(entries_);
+  }
+
+ private:
+  struct Span {
+    double start = 0;
+    double end = 0;
+    std::size_t entry = 0;
+    double launched_by = 0;  // The "External id" of a GPU event.
+  };
+  struct Thread {
+    std::vector<Span> spans;
+    std::vector<std::size_t> begun;
+  };
+
+  std::size_t entry_for(const std::string& name, const std::string& shapes) {
+    const auto [place, is_new] = places_.try_emplace(name + '\0' + shapes, entries_.size());
+    if (is_new) entries_.push_back({name, shapes, 0});
+    return place->second;
+  }
+
+  // A kernel has no shapes of its own.
+  void put_with_its_operator(Span& span) {
+    const auto found = operators_.find(span.launched_by);
+    if (found == operators_.end()) return;
+    const ProfileEntry& launcher = entries_[found->second];
+    const std::string shapes(trim(launcher.name + " " + launcher.shapes));
+    span.entry = entry_for(std::string(entries_[span.entry].name), shapes);
+  }
+
+  // Events that overlap without nesting, as rounded times do, are no special case.
+  void share_out(std::vector<Span>& spans) {
+    std::ranges::stable_sort(spans, {},
+                             [](const Span& span) { return std::tuple(span.start, -span.end); });
+    std::vector<const Span*> open;
+    double now = 0;
+    const auto pass_time_until = [&](double time) {
+      for (; !open.empty(); open.pop_back()) {
+        const double until = std::min(time, open.back()->end);
+        if (until > now) entries_[open.back()->entry].self_seconds += (until - now) * kMicrosecond;
+        now = std::max(now, until);
+        if (open.back()->end > time) break;
+      }
+      now = time;
+    };
+    for (const Span& span : spans) {
+      pass_time_until(span.start);
+      open.push_back(&span);
+    }
+    pass_time_until(std::numeric_limits<double>::infinity());
+  }
+
+  std::vector<ProfileEntry> entries_;
+  std::unordered_map<std::string, std::size_t> places_;
+  std::unordered_map<double, std::size_t> operators_;  // Entries by "External id".
+  std::map<std::pair<std::string, std::string>, Thread> threads_;
+  bool has_gpu_ = false;
+};
+
+// The format lets a bare array go without its end, so that a tracer need only append.
+void close_bare_array(std::string& text) {
+  std::string_view rest = trim(text);
+  if (rest.ends_with(',')) rest = trim(rest.substr(0, rest.size() - 1));
+  if (!rest.starts_with('[') || !rest.ends_with('}')) return;
+  text.resize(static_cast<std::size_t>(rest.data() - text.data()) + rest.size());
+  text += ']';
+}
+
+}  // namespace
+
+bool runs_on_gpu(std::string_view category) {
+  return category == "kernel" || category == "memcpy" || category == "memset" ||
+         category.starts_with("gpu_");
+}
+
+std::vector<ProfileEntry> read_trace(std::string bytes, std::string_view origin) {
+  std::string text = plain_text(gunzip_if_packed(std::move(bytes), origin), origin);
+  close_bare_array(text);
+  const auto refusal = [&](std::string_view cause) {
+    return bad_input_at({std::string(origin)}, cause,
+                        "Write a trace in Chrome's format, as `export_chrome_trace` does");
+  };
+  const std::size_t start = text.find_first_not_of(" \t\n");
+  if (start == std::string::npos || (text[start] != '{' && text[start] != '[')) {
+    throw refusal("it is not JSON");
+  }
+  const Document document{text, origin};
+  const JsonScan scan = scan_json(document, start);
+  if (!scan.valid) throw scan.error();
+  const std::string_view rest = trim(document.text.substr(start + scan.json.text.size()));
+  if (!rest.empty()) {
+    throw document.error_at(rest, "more follows the trace",
+                            "Write each trace to a file of its own in $PERFSHERIFF_OUTPUT_DIR");
+  }
+  const JsonView root(scan.json);
+  TraceReader reader;
+  for (const JsonView event : (root.is_array() ? root : root["traceEvents"]).children()) {
+    if (event.is_object()) reader.add(event);
+  }
+  std::vector<ProfileEntry> entries = std::move(reader).finish();
+  if (entries.empty()) throw refusal("it holds no event with a name and a duration");
+  return entries;
+}
+
+}  // namespace perfsheriff

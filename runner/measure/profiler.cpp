@@ -1,0 +1,74 @@
+#include "runner/measure/profiler.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/formats/trace.h"
+#include "runner/measure/output.h"
+#include "runner/measure/perf.h"
+
+namespace perfsheriff {
+namespace {
+
+// A trace is read in memory, at about twice its size.
+constexpr std::size_t kLargestTrace = std::size_t{2} << 30;
+// Each run's profile is stored. The entries past these are too small to explain anything.
+constexpr std::size_t kMostEntries = 1'000;
+constexpr std::size_t kLongestName = 500;
+
+std::vector<ProfileEntry> read_traces(const CommandSetting& setting) {
+  std::vector<ProfileEntry> entries;
+  const std::vector<LeftFile> files = files_left(setting);
+  if (files.empty()) throw give_up("the `profile` command wrote no trace to $PERFSHERIFF_OUTPUT");
+  for (const LeftFile& file : files) {
+    std::ranges::move(read_trace(read_left_file(file, kLargestTrace), file.origin),
+                      std::back_inserter(entries));
+  }
+  return entries;
+}
+
+// One entry for each name and shapes, largest first. The smallest share one that has no name.
+std::vector<ProfileEntry> condense(const std::vector<ProfileEntry>& entries) {
+  std::map<std::pair<std::string_view, std::string_view>, std::size_t> places;
+  std::vector<ProfileEntry> merged;
+  for (const ProfileEntry& entry : entries) {
+    const std::pair key{head_of(entry.name, kLongestName), head_of(entry.shapes, kLongestName)};
+    const auto [place, is_new] = places.try_emplace(key, merged.size());
+    if (is_new) merged.push_back({std::string(key.first), std::string(key.second)});
+    ProfileEntry& sum = merged[place->second];
+    sum.self_seconds += entry.self_seconds;
+    if (entry.calls) sum.calls = sum.calls.value_or(0) + *entry.calls;
+  }
+  std::ranges::stable_sort(merged, std::greater(), &ProfileEntry::self_seconds);
+  if (merged.size() <= kMostEntries) return merged;
+  ProfileEntry rest;
+  for (; merged.size() >= kMostEntries; merged.pop_back()) {
+    rest.self_seconds += merged.back().self_seconds;
+  }
+  merged.push_back(rest);
+  return merged;
+}
+
+}  // namespace
+
+bool writes_trace(const Workload& workload) { return workload.profile != "perf"; }
+
+fs::path recording_in(const CommandSetting& setting) {
+  return setting.output_file().parent_path() / "perf.data";
+}
+
+Profile read_profile(const Workload& workload, const CommandSetting& setting, const Launch& launch,
+                     const fs::path& log) {
+  try {
+    return {condense(writes_trace(workload) ? read_traces(setting)
+                                            : read_recording(launch, recording_in(setting), log))};
+  } catch (const Error& error) {
+    return {.failure = error.what()};
+  } catch (const std::bad_alloc&) {
+    return {.failure = "the trace does not fit in memory. Trace fewer iterations"};
+  }
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,22 @@
+// A run of a profile job: the suite under `perf`, or else its `profile` command, which leaves a
+// trace. Whatever goes wrong is the profile's stated failure, and never the job's fault.
+#pragma once
+
+#include <filesystem>
+
+#include "core/model/job.h"
+#include "core/model/profile.h"
+#include "runner/workspace/command_setting.h"
+
+namespace perfsheriff {
+
+// Whether its profile comes from a command of its own, which prints no results.
+bool writes_trace(const Workload& workload);
+
+std::filesystem::path recording_in(const CommandSetting& setting);
+
+// Of a run that ended well.
+Profile read_profile(const Workload& workload, const CommandSetting& setting, const Launch& launch,
+                     const std::filesystem::path& log);
+
+}  // namespace perfsheriff

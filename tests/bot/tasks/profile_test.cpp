@@ -1,0 +1,170 @@
+#include "bot/report/profile.h"
+
+#include <cmath>
+#include <random>
+
+#include "bot/tasks/tasks.h"
+#include "tests/support/expect.h"
+
+namespace perfsheriff {
+namespace {
+
+using Seconds = std::map<std::string, double>;
+
+// Carries out a profile task's jobs on two made-up builds, with a minute for each run.
+class ProfileTask : public testing::Test {
+ protected:
+  std::vector<ProfileDifference> differences() {
+    jobs.clear();
+    while (true) {
+      Desk desk(task, config, jobs);
+      if (auto found = advance_task(desk, request)) return found->differences;
+      const Job job = desk.needs().job.value();
+      EXPECT_TRUE(job.profile);
+      FinishedJob& finished = jobs.emplace_back(FinishedJob{.job = job});
+      for (int round = 0; round < job.rounds; ++round) {
+        for (const std::size_t build : {0, 1}) finished.result.runs.push_back(run(build));
+      }
+    }
+  }
+
+  std::vector<std::string> named() {
+    std::vector<std::string> names;
+    for (const std::vector all = differences(); const ProfileChange& change : all.at(0).changes) {
+      names.push_back(change.name);
+    }
+    return names;
+  }
+
+  Config config;
+  Task task{.testbed = "local", .benches = {{.workload = {.suite = "ops", .profile = "perf"}}}};
+  ProfileRequest request{.before = {.commit = "1111111"}, .after = {.commit = "2222222"}};
+  std::array<Seconds, 2> iteration;  // Of each build.
+  Seconds start_up;
+  bool fixed_time = false;
+  std::string format = "perfsheriff";
+  double noise = 0.03;
+  double burst_chance = 0;
+  std::function<void(std::size_t build, Profile&)> amend = [](std::size_t, Profile&) {};
+  std::vector<FinishedJob> jobs;
+
+ private:
+  perfsheriff::Run run(std::size_t build) {
+    const double burst = std::bernoulli_distribution(burst_chance)(random_) ? 1.6 : 1;
+    const auto noisy = [&](double seconds) {
+      return seconds * burst * std::exp(std::normal_distribution(0.0, noise)(random_));
+    };
+    Seconds spent;
+    double pace = 0;
+    for (const auto& [name, seconds] : iteration.at(build)) pace += spent[name] = noisy(seconds);
+    perfsheriff::Run run{
+        .build = build,
+        .duration = 1min,
+        .results = {.format = format, .measurements = {{.name = "b", .value = pace}}}};
+    for (const auto& [name, seconds] : spent) {
+      run.profile.entries.push_back(
+          {.name = name, .self_seconds = seconds / (fixed_time ? pace : 1)});
+    }
+    for (const auto& [name, seconds] : start_up) {
+      run.profile.entries.push_back({.name = name, .self_seconds = noisy(seconds)});
+    }
+    amend(build, run.profile);
+    return run;
+  }
+
+  std::mt19937_64 random_{1};
+};
+
+TEST_F(ProfileTask, RanksByAddedTimeAndNamesNoBystander) {
+  iteration = {Seconds{{"big", 4}, {"small", 0.1}, {"same", 9}, {"gone", 0.3}},
+               Seconds{{"big", 6}, {"small", 0.5}, {"same", 9}, {"new", 0.2}}};
+  start_up = {{"import", 50}};
+  burst_chance = 0.05;
+  EXPECT_THAT(named(), ElementsAre("big", "small", "new", "gone"));
+  const ProfileDifference difference = differences().at(0);
+  EXPECT_FALSE(difference.scaled);
+  EXPECT_NEAR(difference.changes.at(0).after.value(), 6, 0.3);
+  EXPECT_EQ(difference.changes.at(2).before, std::nullopt);
+  EXPECT_EQ(profile_summary({&difference, 1}), "Most of the added time is in `big`.");
+  std::swap(iteration[0], iteration[1]);
+  EXPECT_EQ(profile_summary(differences()), "Most of the saved time is in `big`.");
+}
+
+TEST_F(ProfileTask, SeldomNamesAnythingInTwoEqualBuilds) {
+  for (int i = 1; i <= 40; ++i) iteration[0]["f" + std::to_string(i)] = 1.0 / i;
+  iteration[1] = iteration[0];
+  noise = 0.15;
+  burst_chance = 0.1;
+  int wrong = 0;
+  for (int trial = 0; trial < 100; ++trial) wrong += named().empty() ? 0 : 1;
+  EXPECT_LE(wrong, 3);
+  EXPECT_THAT(profile_tables(differences(), 5), HasSubstr("nothing stands out"));
+}
+
+TEST_F(ProfileTask, SeesThroughAHarnessThatRunsForAFixedTime) {
+  fixed_time = true;
+  start_up = {{"load", 0.1}};
+  iteration = {Seconds{{"slowed", 1}, {"same", 1}}, Seconds{{"slowed", 3}, {"same", 1}}};
+  for (const char* harness : {"google-benchmark", "perfsheriff"}) {
+    format = harness;
+    const ProfileDifference difference = differences().at(0);
+    ASSERT_EQ(difference.changes.size(), 1U) << harness;
+    EXPECT_EQ(difference.changes[0].name, "slowed");
+    EXPECT_NEAR(*difference.changes[0].after / *difference.changes[0].before, 3, 0.2);
+    EXPECT_THAT(profile_tables({&difference, 1}, 5), HasSubstr("scaled to equal work"));
+  }
+  // Its samples are the same in both builds.
+  format = "go-bench";
+  iteration = {Seconds{{"alone", 1}}, Seconds{{"alone", 2}}};
+  EXPECT_THAT(named(), ElementsAre("alone"));
+}
+
+TEST_F(ProfileTask, ShowsCallsAndShapesAndSumsWhatIsSpreadOverMany) {
+  amend = [](std::size_t build, Profile& profile) {
+    const bool after = build == 1;
+    profile.entries = {{"conv|`x`", "[[16, 512]]", 4, after ? 0.8 : 0.3},
+                       {"conv|`x`", "[[1]]", 4, 1}};
+    for (int size = 0; size < 100; ++size) {
+      profile.entries.push_back({"fill", std::to_string(size), after ? 3 : 1, after ? 3e-3 : 1e-3});
+    }
+  };
+  EXPECT_EQ(profile_tables(differences(), 5),
+            "| Where the time went | Calls | Before | After |\n"
+            "| --- | --- | ---: | ---: |\n"
+            "| `` conv\\|`x` `` on `[[16, 512]]` | 4 → 4 | 300 ms | 800 ms |\n"
+            "| `fill` | 100 → 300 | 100 ms | 300 ms |\n\n"
+            "Self times in `ops`: 1.40 s → 2.10 s in all, the median of 8 rounds.");
+}
+
+TEST_F(ProfileTask, StatesAFailureAtOnceAndKeepsToItsBudget) {
+  iteration = {Seconds{{"f", 1}}, Seconds{{"f", 2}}};
+  task.budget = 11min;
+  EXPECT_EQ(differences().at(0).rounds, 5);
+  task.budget = 5min;
+  EXPECT_THAT(differences().at(0).failure, HasSubstr("does not pay for 4 rounds"));
+  amend = [](std::size_t build, Profile& profile) {
+    if (build == 1) profile = {.failure = "no @perf"};
+  };
+  EXPECT_EQ(profile_tables(differences(), 5), "No profile of `ops`: at 2222222, no @&#8203;perf");
+  EXPECT_EQ(jobs.size(), 1U);
+}
+
+TEST_F(ProfileTask, TakesTheClearestCellsAndUnderPerfOneBenchmarkOfEach) {
+  iteration = {Seconds{{"f", 1}}, Seconds{{"f", 2}}};
+  task.benches.clear();
+  for (const std::string size : {"1", "2", "3", "4", "5"}) {
+    const Cell cell{{"size", size}};
+    task.benches.push_back(
+        {.workload = {.suite = "ops", .cell = cell, .profile = size == "4" ? "" : "perf"}});
+    for (const char* name : {"second", "first"}) {
+      request.focus.targets.insert(request.focus.targets.begin(), {{{"local", "ops", cell, name}}});
+    }
+  }
+  std::string sizes;
+  for (const ProfileDifference& one : differences()) sizes += one.cell.at("size");
+  EXPECT_EQ(sizes, "532");
+  EXPECT_THAT(jobs.at(0).job.workloads.at(0).tests, ElementsAre(WantedTest{"first"}));
+}
+
+}  // namespace
+}  // namespace perfsheriff
