@@ -42,6 +42,8 @@ std::string do_status(const Errand& errand);
 std::string do_rerun(const Errand& errand);
 std::string do_bisect(const Errand& errand);
 std::string do_compare(const Errand& errand);
+std::string do_profile(const Errand& errand);
+std::string do_revert(const Errand& errand);
 std::string do_verify(const Errand& errand);
 std::string do_accept(const Errand& errand);
 std::string do_noise(const Errand& errand);

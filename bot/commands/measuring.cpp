@@ -4,6 +4,7 @@
 
 #include "bot/cases/closing.h"
 #include "bot/cases/life.h"
+#include "bot/commands/comparing.h"
 #include "bot/commands/planning.h"
 #include "bot/report/bisection.h"
 #include "bot/report/comparison.h"
@@ -17,29 +18,6 @@
 
 namespace perfsheriff {
 namespace {
-
-CompareAnswer compare(const Errand& errand, CompareRequest request, bool foreign,
-                      const std::string& usual_testbed = {}) {
-  Task task = plan_task(errand, request.focus, foreign, usual_testbed);
-  task.request = request;
-  auto answer = std::get<CompareAnswer>(errand.await(task));
-  if (answer.rows.empty() && answer.failures.empty()) {
-    throw bad_input("no benchmark matches `{}`", request.focus.tests);
-  }
-  return answer;
-}
-
-std::string table_of(const CompareRequest& request, const CompareAnswer& answer) {
-  constexpr std::size_t kFailuresShown = 5;
-  ComparisonReport report{label_of(request.before), label_of(request.after), answer.rows};
-  for (const BenchFailure& failure : answer.failures) {
-    if (report.warnings.size() == kFailuresShown) break;
-    report.warnings.push_back(fmt::format("{} {}: {}", failure.suite,
-                                          failure.at_build ? "does not build" : "gives no result",
-                                          failure.reason));
-  }
-  return comparison_markdown(report);
-}
 
 // Nothing passes for want of figures.
 CommitCheck::State check_state_of(const CompareAnswer& answer) {
@@ -108,6 +86,29 @@ std::string usual_testbed(const Errand& errand) {
 }
 
 }  // namespace
+
+CompareAnswer compare(const Errand& errand, CompareRequest request, bool foreign,
+                      const std::string& usual_testbed) {
+  Task task = plan_task(errand, request.focus, foreign, usual_testbed);
+  task.request = request;
+  auto answer = std::get<CompareAnswer>(errand.await(task));
+  if (answer.rows.empty() && answer.failures.empty()) {
+    throw bad_input("no benchmark matches `{}`", request.focus.tests);
+  }
+  return answer;
+}
+
+std::string table_of(const CompareRequest& request, const CompareAnswer& answer) {
+  constexpr std::size_t kFailuresShown = 5;
+  ComparisonReport report{label_of(request.before), label_of(request.after), answer.rows};
+  for (const BenchFailure& failure : answer.failures) {
+    if (report.warnings.size() == kFailuresShown) break;
+    report.warnings.push_back(fmt::format("{} {}: {}", failure.suite,
+                                          failure.at_build ? "does not build" : "gives no result",
+                                          failure.reason));
+  }
+  return comparison_markdown(report);
+}
 
 std::string do_rerun(const Errand& errand) {
   const Case c = errand.the_case();

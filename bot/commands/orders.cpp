@@ -86,9 +86,14 @@ std::string carry_out(const Errand& errand) {
   const auto do_help = [](const Errand&) { return help_text(); };
   // In the order of Verb.
   constexpr std::array<std::string (*)(const Errand&), names_of(Verb{}).size()> kCommands{
-      do_help,   do_status, do_rerun, do_bisect, do_compare,
-      do_verify, do_accept, do_noise, do_cc,     do_cancel};
-  return kCommands.at(static_cast<std::size_t>(errand.instruction.verb))(errand);
+      do_help,   do_status, do_rerun,  do_bisect, do_compare, do_profile,
+      do_revert, do_verify, do_accept, do_noise,  do_cc,      do_cancel};
+  std::string answer = kCommands.at(static_cast<std::size_t>(errand.instruction.verb))(errand);
+  // A reply is quoted and linked without its question.
+  const std::optional<std::string>& variant = errand.instruction.narrowing.variant;
+  if (!variant) return answer;
+  return markdown::paragraphs(
+      {answer, fmt::format("All runs had the variant {}.", markdown::code(*variant))});
 }
 
 void end_line(const Step& step, Order& order, const std::string& answer) {

@@ -26,6 +26,8 @@ constexpr auto kUsages = std::to_array<Usage>({
     {"", "Measures the case's two builds again", true},
     {" [GOOD..BAD]", "Bisects the case, or that range on any issue", true},
     {" [A..B]", "A pull request's head against its merge base, or B against A", true},
+    {"", "Where the time went between the case's two builds", true},
+    {"", "Measures the tip with the culprit reverted, and pushes nothing", true},
     {" [REF or #PR]", "Says whether that fixes the case, and closes it if that is on the branch",
      true},
     {" REASON",

@@ -10,10 +10,23 @@
 
 namespace perfsheriff {
 
-enum class Verb { Help, Status, Rerun, Bisect, Compare, Verify, Accept, Noise, Cc, Cancel };
+enum class Verb {
+  Help,
+  Status,
+  Rerun,
+  Bisect,
+  Compare,
+  Profile,
+  Revert,
+  Verify,
+  Accept,
+  Noise,
+  Cc,
+  Cancel
+};
 constexpr auto names_of(Verb) {
-  return names("help", "status", "rerun", "bisect", "compare", "verify", "accept", "noise", "cc",
-               "cancel");
+  return names("help", "status", "rerun", "bisect", "compare", "profile", "revert", "verify",
+               "accept", "noise", "cc", "cancel");
 }
 
 // What a command that measures may be narrowed to.

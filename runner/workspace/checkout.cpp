@@ -88,6 +88,34 @@ void apply_overlay(const Revision& revision, const fs::path& folder) {
       paths);
 }
 
+// In the files and the index alone. A merge is undone as its branch's whole change.
+std::optional<std::string> apply_revert(const Revision& revision, const fs::path& folder) {
+  constexpr std::size_t kPathsShown = 5;
+  const std::string commit = checked_sha(revision.revert);
+  const std::string name = short_sha(commit);
+  if (try_git(folder, {"rev-parse", "--verify", "--quiet", commit + "^"}).status != 0) {
+    return fmt::format("{} cannot be reverted, since the repository has no parent of it", name);
+  }
+  const Captured result = try_git(folder, {"revert", "--no-commit", "--mainline", "1", commit});
+  git(folder, {"revert", "--quit"});
+  if (result.status == 0) {
+    if (try_git(folder, {"diff-index", "--cached", "--quiet", "HEAD"}).status != 0) return {};
+    return fmt::format("reverting {} changes nothing: it is undone already", name);
+  }
+  const std::string unmerged =
+      git(folder, {"diff-index", "--cached", "-z", "--name-only", "--diff-filter=U", "HEAD"});
+  std::vector<std::string> paths;
+  for (const std::string_view path : split(unmerged, '\0')) {
+    if (!path.empty()) paths.emplace_back(path);
+  }
+  if (paths.empty()) throw try_again("cannot revert {}: {}", name, complaint_of(result));
+  if (const std::size_t all = paths.size(); all > kPathsShown) {
+    paths.resize(kPathsShown);
+    paths.push_back(fmt::format("and {} more", all - kPathsShown));
+  }
+  return fmt::format("reverting {} conflicts with later changes to {}", name, join(paths, ", "));
+}
+
 // In entries of "MODE WORD WORD\tPATH", where the word of that number is the SHA.
 std::vector<Pin> submodules_in(std::string_view listing, std::size_t sha_word) {
   constexpr std::string_view kGitlink = "160000 ";
@@ -162,6 +190,9 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
     }
   }
   check_out(source_of(job, ""), revision.commit, folder);
+  if (!revision.revert.empty()) {
+    if (auto failure = apply_revert(revision, folder)) return failure;
+  }
   if (!revision.overlay.commit.empty()) apply_overlay(revision, folder);
   return check_out_submodules(job, revision, folder, "");
 }
@@ -173,7 +204,12 @@ void check_out_companion(const Job& job, const Pin& companion, const fs::path& f
 std::vector<std::string> submodule_commits(const Job& job, const Revision& revision) {
   std::vector<std::string> commits;
   if (!revision.version.empty()) return commits;  // It is installed, not checked out.
-  add_submodule_commits(job, revision, source_of(job, ""), {"", revision.commit}, commits);
+  const fs::path& source = source_of(job, "");
+  add_submodule_commits(job, revision, source, {"", revision.commit}, commits);
+  if (revision.revert.empty()) return commits;
+  // Reverting a bump brings back the submodule of its parent.
+  const std::string parent = git(source, {"rev-parse", checked_sha(revision.revert) + "^"});
+  add_submodule_commits(job, revision, source, {"", std::string(trim(parent))}, commits);
   return commits;
 }
 

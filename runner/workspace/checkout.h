@@ -15,8 +15,8 @@
 
 namespace perfsheriff {
 
-// Brings `folder` to the project's revision, with its overlay and submodules. Where it is a
-// checkout already, only the files that differ are written, and untracked ones stay.
+// Brings `folder` to the project's revision, with its revert, overlay and submodules. Where it is
+// a checkout already, only the files that differ are written, and untracked ones stay.
 // Returns the reason if the revision can never be checked out. Throws if the machine is at fault.
 std::optional<std::string> check_out_project(const Job& job, const Revision& revision,
                                              const std::filesystem::path& folder);
