@@ -95,6 +95,11 @@ Task plan_task(const Errand& errand, Focus& focus, bool foreign, const std::stri
   const Config& config = errand.step.config;
   const Narrowing& narrowing = errand.instruction.narrowing;
   check_names(narrowing, config);
+  if (foreign && !config.run_url.empty()) {
+    throw bad_input(
+        "this code comes from a fork, and is not run in an Actions job that holds a write token. "
+        "A workflow on `pull_request` can compare it; or push the commit to a branch here");
+  }
   if (narrowing.tests) focus = {.tests = *narrowing.tests};
 
   std::vector<TestbedConfig> testbeds = config.testbeds;
