@@ -44,16 +44,20 @@ std::vector<std::string> read_testbed_names(const Setting& list, const Config& c
 }
 
 SuiteConfig read_suite(const Setting& item, const Config& config) {
-  if (const auto install = item.find("install")) {
-    throw install->unsupported("installing published builds", "Use `build`");
-  }
-  item.allow_keys({"name", "run", "format", "build", "sources", "matrix", "env", "cores", "gpus",
-                   "memory", "runs", "timeout", "testbeds", "profile"});
+  item.allow_keys({"name", "run", "format", "build", "install", "sources", "matrix", "env", "cores",
+                   "gpus", "memory", "runs", "timeout", "testbeds", "profile"});
   const Workload workload = read_workload(item);
   SuiteConfig suite{
       .name = workload.suite, .recipe = config.project.recipe, .workloads = {workload}};
   if (const auto matrix = item.find("matrix")) suite.workloads = expand_matrix(*matrix, workload);
   if (const auto build = item.find("build")) suite.recipe.command = build->text_or_empty();
+  if (const auto install = item.find("install")) {
+    suite.recipe.install = read_published_command(*install, config.nightly);
+  }
+  // Suites that share the project's build may differ in their variables, and still build once.
+  if (item.find("build") || item.find("install")) {
+    for (const auto& [name, value] : workload.env) suite.recipe.env[name] = value;
+  }
   if (const auto sources = item.find("sources")) suite.sources = sources->lines();
   if (const auto runs = item.find("runs")) suite.runs = runs->count(1);
   if (const auto list = item.find("testbeds")) suite.testbeds = read_testbed_names(*list, config);
