@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "bot/cli/context.h"
-#include "bot/cli/status.h"
 #include "bot/report/issue.h"
+#include "bot/report/status_json.h"
 
 namespace perfsheriff {
 namespace {
@@ -36,10 +36,12 @@ ExitStatus run(const Options& options, const CommonOptions& common) {
   };
   ServeOptions serving{.once = options.once};
   if (options.dry_run) serving.rehearse = rehearse;
+  if (!options.once) serving.reload = [&] { return require_config(common); };
   serve(config, serving);
 
   if (common.json) {
-    Json status = status_json(config);
+    Store store(config.state_dir);
+    Json status = status_json(overview_of(store, config, system_clock().now()));
     if (options.dry_run) status["would_post"] = would_post;
     fmt::print("{}\n", dump_json(status, 2));
   }

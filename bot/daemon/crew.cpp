@@ -1,21 +1,46 @@
 #include "bot/daemon/crew.h"
 
+#include <algorithm>
+
 #include "core/base/log.h"
 
 namespace perfsheriff {
 namespace {
 
-// The store itself has failed, as on a full disk.
-constexpr Duration kPauseAfterError = 5s;
+constexpr Duration kPauseAfterFailure = 2s;
 // The longest step, the analysis of a large night, takes seconds.
 constexpr Duration kStuckAfter = 2min;
 
 }  // namespace
 
-Crew::Crew(std::vector<Worker> workers) : workers_(std::move(workers)), at_work_(workers_.size()) {
-  for (const Worker& worker : workers_) {
-    threads_.emplace_back([this, &worker] { serve(worker, &worker == workers_.data()); });
-  }
+void Crew::start(std::vector<Worker> workers) {
+  threads_.clear();
+  const std::scoped_lock lock(mutex_);
+  stopping_ = false;
+  seats_.clear();
+  for (Worker& worker : workers) seats_.push_back({std::move(worker)});
+  for (Seat& seat : seats_) threads_.emplace_back([this, &seat] { serve(seat); });
+}
+
+bool Crew::stop(Duration limit) {
+  std::unique_lock lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+  return rested_.wait_for(lock, limit, [&] { return all_have_ended(); });
+}
+
+bool Crew::stop_when_idle(Duration limit) {
+  std::unique_lock lock(mutex_);
+  if (!rested_.wait_for(lock, limit, [&] { return in_a_turn_ == 0; })) return false;
+  stopping_ = true;
+  changed_.notify_all();
+  rested_.wait(lock, [&] { return all_have_ended(); });
+  return true;
+}
+
+bool Crew::has_ended(std::size_t worker) {
+  const std::scoped_lock lock(mutex_);
+  return seats_.at(worker).ended;
 }
 
 void Crew::wake() {
@@ -34,31 +59,49 @@ bool Crew::is_healthy() const {
   return std::chrono::steady_clock::now() - last_good_turn_.load() < kStuckAfter;
 }
 
-bool Crew::stop(Duration limit) {
-  std::unique_lock lock(mutex_);
-  stopping_ = true;
-  changed_.notify_all();
-  return changed_.wait_for(lock, limit, [&] { return at_work_ == 0; });
+std::optional<Crew::Failure> Crew::failure() {
+  const std::scoped_lock lock(mutex_);
+  for (const Seat& seat : seats_) {
+    if (seat.failure) return seat.failure;
+  }
+  return std::nullopt;
 }
 
-void Crew::serve(const Worker& worker, bool reports_health) {
+bool Crew::all_have_ended() const { return std::ranges::all_of(seats_, &Seat::ended); }
+
+void Crew::serve(Seat& seat) {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     const std::uint64_t seen = news_;
-    lock.unlock();
-    Duration pause = kPauseAfterError;
-    try {
-      pause = worker();
-      if (reports_health) last_good_turn_ = std::chrono::steady_clock::now();
-    } catch (const std::exception& failure) {
-      log::write(log::Level::Error, failure.what());
+    const Duration pause = take_turn(seat, lock);
+    if (pause == 0s) {
+      ++news_;
+      changed_.notify_all();
     }
-    if (pause == 0s) wake();
-    lock.lock();
     changed_.wait_for(lock, pause, [&] { return stopping_ || news_ != seen; });
   }
-  --at_work_;
-  changed_.notify_all();
+  seat.ended = true;
+  rested_.notify_all();
+}
+
+Duration Crew::take_turn(Seat& seat, std::unique_lock<std::mutex>& lock) {
+  Duration pause = kPauseAfterFailure;
+  std::optional<Failure> failure = seat.failure;
+  ++in_a_turn_;
+  lock.unlock();
+  try {
+    pause = seat.worker();
+    failure.reset();
+    if (&seat == seats_.data()) last_good_turn_ = std::chrono::steady_clock::now();
+  } catch (const std::exception& error) {
+    if (!failure) failure = {.since = system_clock().now()};
+    // Only once, since the log may lie on the disk that is full.
+    if (failure->text != error.what()) log::write(log::Level::Error, failure->text = error.what());
+  }
+  lock.lock();
+  seat.failure = std::move(failure);
+  if (--in_a_turn_ == 0) rested_.notify_all();
+  return pause;
 }
 
 }  // namespace perfsheriff

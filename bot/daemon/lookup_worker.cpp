@@ -11,7 +11,7 @@ namespace perfsheriff {
 namespace {
 
 bool deserves_another_try(const Lookup& lookup, lookups::Patience patience, Duration wait) {
-  constexpr int kLongTries = 30;  // About a day.
+  constexpr int kLongTries = 102;  // Four days: a long weekend.
   constexpr int kBriefTries = 3;
   constexpr Duration kBriefWait = 10s;
   if (patience == lookups::Patience::Long) return lookup.attempts + 1 < kLongTries;
@@ -23,7 +23,11 @@ void answer(Store& store, Clock& clock, const Answerers& answerers,
   std::optional<Lookup> lookup = lookups::find(store, waiting.id);
   if (!lookup) return;
   try {
-    lookup->answer = answerers.at(lookup->kind)(lookup->question);
+    const auto answerer = answerers.find(lookup->kind);
+    if (answerer == answerers.end()) {
+      throw give_up("the configuration has nothing that answers a {} lookup", lookup->kind);
+    }
+    lookup->answer = answerer->second(lookup->question);
   } catch (const std::exception& failure) {
     const Time now = clock.now();
     const Retry retry = retry_after(failure, lookup->attempts + 1, now);
@@ -55,11 +59,11 @@ bool answer_lookups_of(Owner owner, Store& store, Clock& clock, const Answerers&
 }
 
 Worker make_lookup_worker(const Config& config, Clock& clock, Answerers answerers,
-                          const Scope& scope) {
-  return [&clock, scope, answerers = std::move(answerers),
+                          std::function<bool(const std::string& kind)> takes, const Scope& scope) {
+  return [&clock, scope, answerers = std::move(answerers), takes = std::move(takes),
           store = std::make_shared<Store>(config.state_dir)]() -> Duration {
     for (const lookups::Waiting& waiting : lookups::due(*store, clock.now(), scope.task)) {
-      if (!answerers.contains(waiting.kind)) continue;
+      if (!takes(waiting.kind)) continue;
       answer(*store, clock, answerers, waiting);
       return 0s;
     }

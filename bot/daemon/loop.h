@@ -6,16 +6,11 @@
 
 #include "bot/config/config.h"
 #include "bot/daemon/crew.h"
+#include "bot/daemon/signals.h"
 #include "bot/daemon/workers.h"
 #include "core/base/files.h"
 
 namespace perfsheriff {
-
-// From now on SIGTERM, SIGINT and SIGHUP only make `stop_requested` true.
-void catch_stop_signals();
-bool stop_requested();
-// How often a loop that waits should look at `stop_requested`.
-constexpr Duration kStopCheck = 200ms;
 
 // Held by the one process that runs the loop on a state folder: the daemon, or a subcommand.
 std::optional<FileLock> try_lock_loop(const Config& config);
@@ -28,15 +23,25 @@ class Loop {
   Loop& operator=(const Loop&) = delete;
   ~Loop();
 
-  Crew& crew() { return *crew_; }
+  Crew& crew() { return crew_; }
+  // For a caller who waits for an end, which will not come while the workers cannot work.
+  void throw_if_stuck();
+
+  // Goes on with another configuration, and leaves running jobs on their machines. False if a
+  // worker is in a slow call, so that this must be asked again. If it throws, the old one stays.
+  bool reconfigure(const Config& config, Store& store);
+  // Lets go of what earlier configurations have left behind, once their jobs have ended.
+  void tidy_up(Store& store);
 
  private:
-  int exit_status_;  // If a worker cannot be stopped.
+  struct Wiring;
+
+  Scope scope_;
   FileLock lock_;
-  std::unique_ptr<Source> source_;
-  std::unique_ptr<Tracker> tracker_;
-  std::vector<std::unique_ptr<Executor>> executors_;
-  std::optional<Crew> crew_;
+  std::unique_ptr<Wiring> wiring_;
+  // Their executors would stop their runners if they were destroyed.
+  std::vector<std::unique_ptr<Wiring>> retired_;
+  Crew crew_;
 };
 
 }  // namespace perfsheriff

@@ -1,22 +1,18 @@
 #include "bot/daemon/serve.h"
 
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "bot/cases/polling.h"
-#include "bot/commands/listening.h"
 #include "bot/daemon/loop.h"
+#include "bot/daemon/take_over.h"
 #include "bot/report/issue.h"
 #include "bot/store/backlog.h"
 #include "bot/store/cases.h"
-#include "bot/store/jobs.h"
-#include "bot/store/lookups.h"
+#include "bot/store/daemon_lock.h"
 #include "bot/store/marks.h"
 #include "bot/store/orders.h"
 #include "bot/store/outbox.h"
-#include "bot/store/spool.h"
-#include "bot/store/tasks.h"
+#include "bot/web/routes.h"
 #include "bot/web/server.h"
-#include "bot/web/webhook.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/version.h"
@@ -25,18 +21,6 @@ namespace perfsheriff {
 namespace {
 
 constexpr Duration kOnceWaitsFor = 1min;
-
-fs::path daemon_lock_of(const Config& config) { return config.state_dir / "daemon.lock"; }
-
-FileLock become_the_daemon(const Config& config) {
-  // `status` holds the lock for an instant, to see whether anybody does.
-  for (int tries = 0; tries < 10; ++tries) {
-    if (auto lock = FileLock::try_acquire(daemon_lock_of(config))) return *std::move(lock);
-    system_clock().sleep(20ms);
-  }
-  throw give_up("another daemon is already running on {}. Stop it, or name another --state-dir",
-                config.state_dir.string());
-}
 
 std::optional<FileLock> wait_for_the_loop(const Config& config) {
   for (bool first = true; !stop_requested(); first = false) {
@@ -47,39 +31,6 @@ std::optional<FileLock> wait_for_the_loop(const Config& config) {
   return std::nullopt;
 }
 
-// Brings the store in line with a new start, and perhaps a new configuration.
-void take_over(const Step& step, bool poll_now) {
-  const auto is_configured = [&](const std::string& testbed) {
-    return std::ranges::count(step.config.testbeds, testbed, &TestbedConfig::name) > 0;
-  };
-  Transaction transaction(step.store);
-  backlog::hasten(step.store);
-  for (Task& task : tasks::active(step.store)) {
-    if (is_configured(task.testbed)) continue;
-    task.state = TaskState::Failed;
-    task.failure = fmt::format("testbed {} is no longer in the configuration", task.testbed);
-    tasks::end(step.store, task);
-  }
-  for (const jobs::Ticket& job : jobs::unfinished(step.store)) {
-    if (!is_configured(job.testbed)) jobs::withdraw(step.store, job.id);
-  }
-  if (poll_now) {
-    // An answer that an earlier daemon left behind is out of date.
-    lookups::remove_owned_by(step.store, {Owner::Kind::Source});
-    start_poll(step);
-  }
-  lookups::remove_owned_by(step.store, {Owner::Kind::Threads});
-  ask_for_news(step);
-  transaction.commit();
-}
-
-Route health_route(const Crew& crew) {
-  return {HttpMethod::Get, "/healthz", [&crew](const HttpRequest&) {
-            return crew.is_healthy() ? HttpResponse{200, "ok\n"}
-                                     : HttpResponse{503, "the loop is stuck\n"};
-          }};
-}
-
 // A repository or branch that has never been found is a mistake. One that was found before may be
 // back tomorrow, and its failure is only shown in `status`.
 void fail_if_never_polled(Store& store) {
@@ -87,58 +38,139 @@ void fail_if_never_polled(Store& store) {
   if (mistake && !marks::find(store, Mark::Name::GoodPoll)) throw bad_input("{}", mistake->text);
 }
 
-// Returns the last message that was shown.
-Id rehearse_after(Store& store, Id shown, const ServeOptions& options) {
-  while (const std::optional<Message> message = outbox::after(store, shown)) {
-    if (message->order_id == 0) {
-      options.rehearse(*message, cases::get(store, message->case_id));
-    } else if (message->kind == Message::Kind::Reply) {
-      const Order order = orders::get(store, message->order_id);
-      options.rehearse({.kind = message->kind, .text = render_reply(order)}, {.id = order.case_id});
-    }
-    shown = message->id;
-  }
-  return shown;
+// The port is never closed for a reload, since GitHub does not send a webhook twice.
+void refuse_what_takes_a_restart(const Config& old, const Config& next) {
+  const auto refuse_if = [&](bool differs, std::string_view key) {
+    if (!differs) return;
+    throw bad_input_at({next.file.string()}, fmt::format("{} cannot change in a reload", key),
+                       "Restart the daemon");
+  };
+  refuse_if(next.state_dir != old.state_dir, "state_dir");
+  refuse_if(next.server.host != old.server.host || next.server.port != old.server.port,
+            "server.listen");
+  refuse_if(root_of(next.server.url) != root_of(old.server.url), "the path of server.url");
 }
+
+// What the main thread does while the loop's workers run.
+class Daemon {
+ public:
+  Daemon(const Config& config, const ServeOptions& options, Store& store, Loop& loop)
+      : config_(std::make_shared<Config>(config)), options_(options), store_(store), loop_(loop) {
+    if (!options.once) server_.emplace(config.server, routes_for(config_));
+  }
+
+  // False once `--once` has nothing left to do.
+  bool attend() {
+    reload_if_asked();
+    loop_.tidy_up(store_);
+    if (options_.once) loop_.throw_if_stuck();
+    const bool done =
+        options_.once &&
+        !backlog::any_due_by(store_, system_clock().now() + kOnceWaitsFor, !options_.rehearse);
+    if (options_.rehearse && (done || !options_.once)) rehearse();
+    return !done;
+  }
+
+  Bulletin bulletin() {
+    Bulletin bulletin{config_->project.name};
+    if (refusal_) bulletin.troubles.push_back(*refusal_);
+    if (const auto failure = loop_.crew().failure()) {
+      bulletin.troubles.push_back({Trouble::Kind::Daemon, failure->since, failure->text});
+    }
+    return bulletin;
+  }
+
+ private:
+  std::vector<Route> routes_for(const std::shared_ptr<const Config>& config) {
+    Crew& crew = loop_.crew();
+    std::vector<Route> routes = web_routes(
+        *config, {.is_healthy = [&] { return crew.is_healthy(); }, .wake = [&] { crew.wake(); }});
+    // A request may outlast the reload that replaces its route.
+    for (Route& route : routes) {
+      route.handle = [config, handle = std::move(route.handle)](const HttpRequest& request) {
+        return handle(request);
+      };
+    }
+    return routes;
+  }
+
+  void reload_if_asked() {
+    try {
+      if (take_reload_request()) {
+        log::info("reloading the configuration");
+        wanted_ = std::make_shared<Config>(options_.reload());
+        refuse_what_takes_a_restart(*config_, *wanted_);
+      }
+      if (!wanted_) return;
+      std::vector<Route> routes = routes_for(wanted_);
+      if (!loop_.reconfigure(*wanted_, store_)) return;
+      if (server_) server_->set_routes(std::move(routes));
+      config_ = std::exchange(wanted_, nullptr);
+      refusal_.reset();
+      log::info("the new configuration is in force");
+    } catch (const std::exception& failure) {
+      wanted_.reset();
+      refusal_ = {Trouble::Kind::Configuration, system_clock().now(),
+                  fmt::format("the old configuration stays in force: {}", failure.what())};
+      log::error("{}", refusal_->text);
+    }
+  }
+
+  void rehearse() {
+    while (const std::optional<Message> message = outbox::after(store_, rehearsed_)) {
+      if (message->order_id == 0) {
+        options_.rehearse(*message, cases::get(store_, message->case_id));
+      } else if (message->kind == Message::Kind::Reply) {
+        const Order order = orders::get(store_, message->order_id);
+        options_.rehearse({.kind = message->kind, .text = render_reply(order)},
+                          {.id = order.case_id});
+      }
+      rehearsed_ = message->id;
+    }
+  }
+
+  std::shared_ptr<const Config> config_;
+  std::shared_ptr<const Config> wanted_;  // It waits for a moment when no worker is busy.
+  std::optional<Trouble> refusal_;        // Of the last reload.
+  const ServeOptions& options_;
+  Store& store_;
+  Loop& loop_;
+  Id rehearsed_ = 0;
+  std::optional<Server> server_;
+};
 
 }  // namespace
 
 void serve(const Config& config, const ServeOptions& options) {
+  if (options.reload) catch_reload_signal();
   catch_stop_signals();
   Store store(config.state_dir);
-  const FileLock daemon_lock = become_the_daemon(config);
+  DaemonLock lock(config.state_dir);
+  lock.post({config.project.name});
   std::optional<FileLock> loop_lock = wait_for_the_loop(config);
   if (!loop_lock) return;
-  log::info("perfsheriff {} watches {} of {}", version(), config.project.branch,
-            config.project.repo);
-  spool::drain(config.state_dir, store);
-  take_over({store, config, system_clock().now()}, options.once || !config.nightly.at);
+  log::info("perfsheriff {} watches {}", version(),
+            config.nightly.source == SourceKind::Git
+                ? fmt::format("{} of {}", config.project.branch, config.project.repo)
+                : fmt::format("the published builds of {}", config.project.name));
+  const Scope scope{
+      .keep_polling = !options.once, .post = !options.rehearse, .poll_builds = options.poll_builds};
+  take_over({store, config, system_clock().now()}, scope);
 
-  const Scope scope{.keep_polling = !options.once, .post = !options.rehearse};
   Loop loop(config, scope, *std::move(loop_lock));
-  std::optional<Server> server;
-  if (!options.once)
-    server.emplace(config.server,
-                   std::vector{health_route(loop.crew()),
-                               webhook_route(config, [&loop] { loop.crew().wake(); })});
-
-  for (Id rehearsed = 0; !stop_requested(); loop.crew().wait_for_news(kStopCheck)) {
-    const bool done = options.once &&
-                      !backlog::any_due_by(store, system_clock().now() + kOnceWaitsFor, scope.post);
-    if (options.rehearse && (done || !options.once)) {
-      rehearsed = rehearse_after(store, rehearsed, options);
+  Daemon daemon(config, options, store, loop);
+  while (!stop_requested() && (!options.go_on || options.go_on())) {
+    if (!daemon.attend()) {
+      if (options.poll_builds) fail_if_never_polled(store);
+      return;
     }
-    if (done) return fail_if_never_polled(store);
-    if (!fs::exists(daemon_lock_of(config))) {
+    if (lock.folder_is_gone()) {
       throw give_up("the state folder {} was deleted", config.state_dir.string());
     }
+    lock.post(daemon.bulletin());
+    loop.crew().wait_for_news(kStopCheck);
   }
   log::info("stopping; unfinished work goes on at the next start");
-}
-
-bool daemon_is_running(const Config& config) {
-  return fs::exists(daemon_lock_of(config)) &&
-         !FileLock::try_acquire(daemon_lock_of(config), FileLock::Mode::Shared);
 }
 
 }  // namespace perfsheriff

@@ -2,18 +2,24 @@
 
 #include <memory>
 
+#include <fmt/core.h>
+
 #include "bot/cases/life.h"
 #include "bot/cases/night.h"
 #include "bot/cases/polling.h"
 #include "bot/commands/listening.h"
 #include "bot/commands/orders.h"
+#include "bot/daemon/clock_watch.h"
 #include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
+#include "bot/store/backlog.h"
 #include "bot/store/inbox.h"
 #include "bot/store/lookups.h"
+#include "bot/store/marks.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/spool.h"
 #include "bot/store/tasks.h"
+#include "core/base/error.h"
 #include "core/base/log.h"
 
 namespace perfsheriff {
@@ -37,11 +43,20 @@ void on_poll_wanted(const Step& step) {
   if (!start_poll(step)) inbox::add(step.store, {.kind = Event::Kind::PollWanted}, step.now + 1s);
 }
 
+// A poll that works again shows that an outage is over, so what it held up need wait no longer.
+void hasten_if_back(const Step& step, const Lookup& lookup, Owner poller, Mark::Name last_poll) {
+  if (lookup.owner != poller || !lookup.answer) return;
+  if (!marks::find(step.store, last_poll).value_or(Mark()).text.empty())
+    backlog::hasten(step.store);
+}
+
 void on_lookup_settled(const Step& step, Id id) {
   const std::optional<Lookup> lookup = lookups::find(step.store, id);
   if (!lookup) return;
   // An order reads its lookups again at each step, and removes them itself.
   if (lookup->owner.kind == Owner::Kind::Order) return step_order(step, lookup->owner.id);
+  hasten_if_back(step, *lookup, {Owner::Kind::Threads}, Mark::Name::CommentPoll);
+  hasten_if_back(step, *lookup, {Owner::Kind::Source}, Mark::Name::Poll);
   if (lookup->owner.kind == Owner::Kind::Threads) on_threads_lookup_settled(step, *lookup);
   if (lookup->owner.kind == Owner::Kind::Source) on_poll_settled(step, *lookup);
   if (lookup->owner.kind == Owner::Kind::Case) on_people_found(step, *lookup);
@@ -69,11 +84,21 @@ void handle(const Step& step, const Event& event) {
   }
 }
 
+// A step that kills the process, as by using up its memory, would be the first of every restart.
+void note_the_try(const Step& step, const Event& event) {
+  const std::string name = fmt::format("{} {}", event.id, event.attempts);
+  if (marks::find(step.store, Mark::Name::Step).value_or(Mark()).text == name) {
+    throw try_again("its last try was cut short");
+  }
+  marks::set(step.store, Mark::Name::Step, {step.now, name});
+}
+
 // An event that cannot be handled is put off, so that it blocks no other.
-void take(const Step& step, const Event& event) {
+void take(const Step& step, const Event& event, const Scope& scope) {
   try {
+    note_the_try(step, event);
     Transaction transaction(step.store);
-    handle(step, event);
+    if (scope.poll_builds || event.kind != Event::Kind::PollWanted) handle(step, event);
     inbox::remove(step.store, event.id);
     transaction.commit();
   } catch (const std::exception& failure) {
@@ -84,14 +109,17 @@ void take(const Step& step, const Event& event) {
 
 }  // namespace
 
-Worker make_stepper(const Config& config, Clock& clock, const Scope& scope) {
-  return [&config, &clock, scope, store = std::make_shared<Store>(config.state_dir)]() -> Duration {
+Worker make_stepper(const Config& config, const World& world, const Scope& scope) {
+  return [&config, &clock = world.clock, scope, watch = ClockWatch(world.uptime),
+          store = std::make_shared<Store>(config.state_dir)]() mutable -> Duration {
     if (scope.keep_polling) spool::drain(config.state_dir, *store);
     const Step step{*store, config, clock.now()};
-    const bool polled = scope.keep_polling && poll_is_due(step) && start_poll(step);
+    watch.look(*store, step.now);
+    const bool polled =
+        scope.keep_polling && scope.poll_builds && poll_is_due(step) && start_poll(step);
     const bool listened = scope.keep_polling && news_is_due(step) && ask_for_news(step);
     const std::optional<Event> event = inbox::next(*store, step.now, scope.task);
-    if (event) take(step, *event);
+    if (event) take(step, *event, scope);
     return polled || listened || event ? 0s : kIdlePause;
   };
 }

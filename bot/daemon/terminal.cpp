@@ -35,6 +35,7 @@ Task see_through(const Config& config, const Task& task,
     if (current.state != TaskState::Active) return current;
     if (current.progress != shown) show_progress(shown = current.progress);
     if (loop) {
+      loop->throw_if_stuck();
       loop->crew().wait_for_news(kStopCheck);
     } else if (std::optional<FileLock> lock = try_lock_loop(config)) {
       loop.emplace(config, Scope{.task = id}, *std::move(lock));

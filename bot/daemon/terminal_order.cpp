@@ -54,7 +54,10 @@ Order see_through(const Config& config, Order order,
       look_up_by_hand(config, store, order.id);
     } else {
       Loop loop(config, Scope{.task = order.task}, *std::move(lock));
-      while (!stop_requested() && task_is_active()) loop.crew().wait_for_news(kStopCheck);
+      while (!stop_requested() && task_is_active()) {
+        loop.throw_if_stuck();
+        loop.crew().wait_for_news(kStopCheck);
+      }
     }
   }
   throw give_up("stopped. The daemon will finish the command, unless `/perf cancel` is given");

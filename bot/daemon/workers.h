@@ -29,6 +29,8 @@ struct World {
   Source& source;
   Tracker* tracker = nullptr;                  // A subcommand's loop has none.
   std::map<std::string, Executor*> executors;  // By testbed.
+  // Time that setting the clock does not move. Unset: the clock never jumps.
+  std::function<Duration()> uptime;
 };
 
 // How much of the loop is to run.
@@ -36,16 +38,18 @@ struct Scope {
   std::optional<Id> task;  // Only this task, for a subcommand: no polls, cases or outbox.
   bool keep_polling = false;
   bool post = true;
+  bool poll_builds = true;
 };
 
-// The first of them takes the steps.
+// The first of them takes the steps. The dispatchers come next, in the order of their testbeds.
+constexpr std::size_t kFirstDispatcher = 1;
 std::vector<Worker> make_workers(const Config& config, const World& world, const Scope& scope);
 
 // Takes events from the inbox.
-Worker make_stepper(const Config& config, Clock& clock, const Scope& scope);
-// Answers the lookups that it has answerers for.
+Worker make_stepper(const Config& config, const World& world, const Scope& scope);
+// Answers the lookups of the kinds that it takes. One that it has no answerer for fails.
 Worker make_lookup_worker(const Config& config, Clock& clock, Answerers answerers,
-                          const Scope& scope);
+                          std::function<bool(const std::string& kind)> takes, const Scope& scope);
 // Answers those of one owner that are due, at once. False if there are none.
 bool answer_lookups_of(Owner owner, Store& store, Clock& clock, const Answerers& answerers);
 // Hands a testbed's jobs to its executor, and takes their results.

@@ -43,4 +43,19 @@ void hasten(Store& store) {
   store.write("UPDATE outbox SET not_before = 0 WHERE NOT held");
 }
 
+void shift(Store& store, Duration jump) {
+  for (const std::string table : {"inbox", "lookups", "outbox"}) {
+    store.write("UPDATE " + table + " SET not_before = not_before + ? WHERE held", {jump});
+  }
+  store.write("UPDATE jobs SET started_at = started_at + ? WHERE state = 'running'", {jump});
+  hasten(store);
+}
+
+std::string failure_of_job(Store& store, std::string_view name) {
+  return store
+      .one("SELECT failure FROM jobs WHERE state IN ('queued', 'running') AND name = ?", {name},
+           &Row::text)
+      .value_or("");
+}
+
 }  // namespace perfsheriff::backlog

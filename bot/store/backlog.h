@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "bot/store/store.h"
@@ -25,5 +26,9 @@ std::vector<Setback> setbacks(Store& store);
 std::size_t unsent_messages(Store& store);
 // Makes every retry due that nobody asked us to wait for. A restart often follows a repair.
 void hasten(Store& store);
+// The same, and moves all other times along with a clock that has jumped.
+void shift(Store& store, Duration jump);
+// Why the job's last try failed, if it did.
+std::string failure_of_job(Store& store, std::string_view name);
 
 }  // namespace perfsheriff::backlog

@@ -6,6 +6,7 @@
 #include <SQLiteCpp/Statement.h>
 #include <sqlite3.h>
 
+#include "core/base/disk.h"
 #include "core/base/error.h"
 
 namespace perfsheriff {
@@ -17,8 +18,13 @@ constexpr std::chrono::milliseconds kBusyTimeout = 30s;
 Error translate(const SQLite::Exception& exception, const std::filesystem::path& file) {
   const int code = exception.getErrorCode();
   const bool passing = code == SQLITE_BUSY || code == SQLITE_FULL || code == SQLITE_IOERR;
-  return {passing ? Error::Kind::TryAgain : Error::Kind::GiveUp,
-          fmt::format("{}: {}", file.string(), exception.what())};
+  const bool full = code != SQLITE_BUSY && disk_is_full(file.parent_path());
+  const std::string_view remedy = full ? ". Its disk is full: make room"
+                                  : code == SQLITE_CORRUPT || code == SQLITE_NOTADB
+                                      ? ". Put a backup in its place"
+                                      : "";
+  return {passing || full ? Error::Kind::TryAgain : Error::Kind::GiveUp,
+          fmt::format("{}: {}{}", file.string(), exception.what(), remedy)};
 }
 
 struct Binder {
@@ -53,6 +59,15 @@ struct Database::Connection {
   // A statement is taken out while it runs, so one that is nested in itself gets a second copy.
   std::multimap<std::string, SQLite::Statement, std::less<>> idle;
   Writing writing = Writing::Alone;
+  // SQLite may have rolled the transaction back. Were a caller to catch that and go on, the rest of
+  // its writes would be committed without the first.
+  std::optional<Error> doom;
+
+  Error fail(const SQLite::Exception& exception) {
+    Error error = translate(exception, file);
+    if (writing != Writing::Alone) doom = error;
+    return error;
+  }
 };
 
 Database::Database(const std::filesystem::path& file) {
@@ -87,7 +102,7 @@ void Database::each(std::string_view sql, Parameters parameters,
     statement.clearBindings();
     idle.insert(std::move(taken));
   } catch (const SQLite::Exception& exception) {
-    throw translate(exception, connection_->file);
+    throw connection_->fail(exception);
   }
 }
 
@@ -106,11 +121,12 @@ void Database::run_script(const std::string& sql) {
   try {
     connection_->sqlite.exec(sql);
   } catch (const SQLite::Exception& exception) {
-    throw translate(exception, connection_->file);
+    throw connection_->fail(exception);
   }
 }
 
 void Database::begin_if_due() {
+  if (connection_->doom) throw Error(*connection_->doom);
   if (connection_->writing != Connection::Writing::Due) return;
   run_script("BEGIN IMMEDIATE");
   connection_->writing = Connection::Writing::Begun;
@@ -129,9 +145,11 @@ Transaction::~Transaction() {
     sqlite3_exec(connection.sqlite.getHandle(), "ROLLBACK", nullptr, nullptr, nullptr);
   }
   connection.writing = Database::Connection::Writing::Alone;
+  connection.doom.reset();
 }
 
 void Transaction::commit() {
+  if (const auto& doom = database_.connection_->doom) throw Error(*doom);
   auto& writing = database_.connection_->writing;
   if (writing == Database::Connection::Writing::Begun) database_.run_script("COMMIT");
   writing = Database::Connection::Writing::Alone;

@@ -17,6 +17,7 @@ struct Mark {
     GoodNight,    // A nightly gave results.
     CommentPoll,  // The text is why it failed, if it did.
     Bookmarks,    // The text is how far comments have been read.
+    Step,         // The text names the last try at an event.
   };
 
   Time time;
@@ -25,7 +26,7 @@ struct Mark {
 
 constexpr auto names_of(Mark::Name) {
   return names("poll", "good_poll", "bad_poll", "new_build", "good_night", "comment_poll",
-               "bookmarks");
+               "bookmarks", "step");
 }
 
 namespace marks {

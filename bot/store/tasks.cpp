@@ -27,25 +27,35 @@ Variant decode_alternative(std::size_t index, std::string_view text) {
 }
 
 const char* const kSelect =
-    "SELECT id, owner_kind, owner_id, priority, testbed, budget, benches, state, progress, failure,"
-    " bad_input, is_foreign, kind, request, answer FROM tasks ";
+    "SELECT id, owner_kind, owner_id, priority, testbed, budget, state, progress, failure,"
+    " bad_input, is_foreign, benches, kind, request, answer FROM tasks ";
 
+void decode_parts(Row& row, Task& task) {
+  task.benches = decode<std::vector<Bench>>(row.text());
+  const std::size_t kind = index_of_name(row.text(), kKinds);
+  task.request = decode_alternative<Request>(kind, row.text());
+  if (const auto answer = row.maybe(&Row::text)) {
+    task.answer = decode_alternative<Answer>(kind, *answer);
+  }
+}
+
+// One that cannot be decoded counts as failed. To throw would stop all who list the tasks.
 Task read(Row& row) {
   Task task{.id = row.integer(),
             .owner = {row.named<Owner::Kind>(), row.integer()},
             .priority = static_cast<Priority>(row.count()),
             .testbed = row.text(),
             .budget = Duration(row.real()),
-            .benches = decode<std::vector<Bench>>(row.text()),
             .state = row.named<TaskState>(),
             .progress = row.text(),
             .failure = row.text(),
             .bad_input = row.flag()};
   task.foreign = row.flag();
-  const std::size_t kind = index_of_name(row.text(), kKinds);
-  task.request = decode_alternative<Request>(kind, row.text());
-  if (const auto answer = row.maybe(&Row::text)) {
-    task.answer = decode_alternative<Answer>(kind, *answer);
+  try {
+    decode_parts(row, task);
+  } catch (const Error& error) {
+    task.state = TaskState::Failed;
+    task.failure = fmt::format("task {} cannot be read: {}", task.id, error.what());
   }
   return task;
 }
