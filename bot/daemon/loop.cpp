@@ -22,7 +22,7 @@ constexpr int kTaskUnfinished = 3;
 // The outside world, as one configuration has it.
 struct Loop::Wiring {
   Wiring(Config chosen, const Scope& scope)
-      : config(std::move(chosen)), source(make_git_source(config)) {
+      : config(std::move(chosen)), source(make_source(config)) {
     if (!scope.task) tracker = make_tracker(config, system_clock());
     for (const TestbedConfig& testbed : config.testbeds) {
       executors[testbed.name] = make_executor(config, testbed);

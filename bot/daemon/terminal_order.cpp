@@ -16,7 +16,7 @@ Order step_by_hand(const Config& config, Store& store, Id id) {
 }
 
 void look_up_by_hand(const Config& config, Store& store, Id id) {
-  const std::unique_ptr<Source> source = make_git_source(config);
+  const std::unique_ptr<Source> source = make_source(config);
   const std::unique_ptr<Tracker> tracker = make_tracker(config, system_clock());
   Answerers answerers;
   source->add_answerers(answerers);
