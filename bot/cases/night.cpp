@@ -105,6 +105,7 @@ void record_night(const Step& step, const Nightly& nightly, const Task& task) {
     const auto& answer = std::get<MeasureAnswer>(*task.answer);
     series::record(step.store, nightly, absentees_of(step, nightly, task));
     series::record(step.store, nightly, chained_readings(step, task));
+    nightlies::learn_commit(step.store, nightly.id, answer.commit);
     night.state = state_of(answer);
     night.problem = problem_of(answer.failures);
     night.fingerprint = answer.fingerprint;
