@@ -60,9 +60,16 @@ Config bare_config(const CommonOptions& options, const std::string& repo) {
 }
 
 Answer run_task(const Config& config, const Task& task) {
-  Task ended = see_through(config, task, [](const std::string& progress) {
+  return answer_of(run_to_end(config, task));
+}
+
+Task run_to_end(const Config& config, const Task& task) {
+  return see_through(config, task, [](const std::string& progress) {
     fmt::print(stderr, "{}\n", printable(redact(progress)));
   });
+}
+
+Answer answer_of(Task ended) {
   if (ended.answer) return *std::move(ended.answer);
   throw Error(ended.bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, ended.failure);
 }

@@ -20,5 +20,8 @@ Config bare_config(const CommonOptions& options, const std::string& repo);
 // Runs the task to its end, or has a running daemon do so, and shows its progress on standard
 // error. An unfinished task that asks the same question is resumed. Throws if it fails.
 Answer run_task(const Config& config, const Task& task);
+// The same in two halves, for a caller to which a failed task is an answer too.
+Task run_to_end(const Config& config, const Task& task);
+Answer answer_of(Task ended);
 
 }  // namespace perfsheriff
