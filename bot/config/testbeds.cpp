@@ -128,7 +128,12 @@ TestbedConfig read_testbed(const Setting& item) {
   if (const auto name = item.find("name")) testbed.name = name->word();
   if (const auto slots = item.find("slots")) testbed.slots = slots->count(1);
   if (const auto cores = item.find("cores")) read_cores(*cores, machine);
-  if (const auto gpus = item.find("gpus")) read_gpus(*gpus, machine);
+  if (const auto gpus = item.find("gpus")) {
+    read_gpus(*gpus, machine);
+    if (testbed.executor == ExecutorKind::Slurm && !machine.gpu_list.empty()) {
+      throw gpus->fault("Slurm chooses a job's GPUs", "Write how many, or auto");
+    }
+  }
   if (const auto shield = item.find("shield")) machine.shield = shield->flag();
   if (const auto canaries = item.find("canaries")) machine.canaries = canaries->flag();
   if (const auto strict = item.find("strict")) machine.strict = strict->flag();

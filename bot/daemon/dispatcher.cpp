@@ -16,6 +16,7 @@ namespace {
 // The last try comes some five minutes after the first; for a terminal, five seconds.
 constexpr int kTries = 6;
 constexpr int kTerminalTries = 3;
+constexpr int kCancelTries = 4;
 
 // A job is polled at a twentieth of its age: a short one is not kept waiting, and a long one is
 // not disturbed.
@@ -33,47 +34,110 @@ class Dispatcher {
         executor_(*world.executors.at(testbed.name)),
         store_(config.state_dir) {}
 
-  Duration work() {
-    std::vector<jobs::Ticket> tickets = jobs::unfinished(store_);
-    std::erase_if(tickets, [&](const jobs::Ticket& ticket) {
-      return ticket.testbed != testbed_.name || ticket.task != scope_.task.value_or(ticket.task);
-    });
-    const auto running = std::ranges::count(tickets, jobs::State::Running, &jobs::Ticket::state);
-    for (const jobs::Ticket& ticket : tickets) {
-      try {
-        if (attend_to(ticket, running < testbed_.slots)) return 0s;
-      } catch (const std::exception& failure) {
-        meet_fault(ticket, failure);
-        return 0s;
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+
+  // A daemon leaves its jobs to the next. After Ctrl-C there may be none.
+  ~Dispatcher() {
+    try {
+      if (!scope_.task) return;
+      for (const jobs::Ticket& ticket : own_tickets()) {
+        if (ticket.state == jobs::State::Running && !ticket.wanted) take_off(ticket);
       }
+    } catch (const std::exception& failure) {
+      log::write(log::Level::Warning, failure.what());
+    }
+  }
+
+  // All jobs in flight come before one new job, which may take long to fetch for.
+  Duration work() {
+    const std::vector<jobs::Ticket> tickets = own_tickets();
+    int free_slots = testbed_.slots;
+    bool happened = false;
+    for (const jobs::Ticket& ticket : tickets) {
+      if (ticket.state != jobs::State::Running) continue;
+      --free_slots;
+      happened |= ticket.wanted ? guarded(ticket, &Dispatcher::follow) : take_off(ticket);
+    }
+    if (happened) return 0s;
+    const Time now = clock_.now();
+    if (const jobs::Ticket* next = next_of(tickets, free_slots, now)) {
+      jobs::mark_running(store_, next->id, now);
+      guarded(*next, &Dispatcher::submit);
+      return 0s;
     }
     Duration pause = kIdlePause;
-    for (const auto& [id, age] : submitted_) pause = std::min(pause, age.elapsed() * kPollShare);
+    for (const auto& [id, since] : in_flight_) {
+      pause = std::min(pause, std::chrono::abs(now - since) * kPollShare);
+    }
     return std::max(pause, kShortestPause);
   }
 
  private:
-  // Whether anything happened.
-  bool attend_to(const jobs::Ticket& ticket, bool slot_is_free) {
-    if (ticket.state == jobs::State::Queued) {
-      if (!slot_is_free || !ticket.wanted || ticket.not_before > clock_.now()) return false;
-      if (!scope_.task && jobs::awaits_step_ahead_of(store_, ticket)) return false;
-      jobs::mark_running(store_, ticket.id, clock_.now());
-      submit(ticket);
-    } else if (!ticket.wanted) {
-      executor_.cancel(ticket.name);
-      jobs::withdraw(store_, ticket.id);
-      submitted_.erase(ticket.id);
-    } else if (!submitted_.contains(ticket.id)) {
-      log::info("job {} was in flight; it goes on where it stopped", ticket.name);
-      submit(ticket);
-    } else {
-      return collect(ticket);
+  struct Cancelling {
+    int failures = 0;
+    Time not_before;
+  };
+
+  std::vector<jobs::Ticket> own_tickets() {
+    std::vector<jobs::Ticket> tickets = jobs::unfinished(store_);
+    std::erase_if(tickets, [&](const jobs::Ticket& ticket) {
+      return ticket.testbed != testbed_.name || ticket.task != scope_.task.value_or(ticket.task);
+    });
+    return tickets;
+  }
+
+  // A slot is held for each more urgent task that is between two of its jobs.
+  const jobs::Ticket* next_of(const std::vector<jobs::Ticket>& tickets, int free_slots, Time now) {
+    const auto next = std::ranges::find_if(tickets, [&](const jobs::Ticket& ticket) {
+      return ticket.state == jobs::State::Queued && ticket.wanted && ticket.not_before <= now;
+    });
+    if (free_slots <= 0 || next == tickets.end()) return nullptr;
+    return scope_.task || jobs::steps_ahead_of(store_, *next) < free_slots ? &*next : nullptr;
+  }
+
+  // This and the actions below return whether anything happened.
+  bool guarded(const jobs::Ticket& ticket, bool (Dispatcher::*action)(const jobs::Ticket&)) {
+    try {
+      return (this->*action)(ticket);
+    } catch (const std::exception& failure) {
+      meet_fault(ticket, failure);
+      return true;
     }
+  }
+
+  bool follow(const jobs::Ticket& ticket) {
+    if (in_flight_.contains(ticket.id)) return collect(ticket);
+    log::info("job {} was in flight; it goes on where it stopped", ticket.name);
+    return submit(ticket);
+  }
+
+  // The job keeps its slot until it is off its machine, or the tries are spent.
+  bool take_off(const jobs::Ticket& ticket) {
+    in_flight_.erase(ticket.id);
+    Cancelling& cancelling = cancelling_[ticket.id];
+    if (cancelling.not_before > clock_.now()) return false;
+    try {
+      executor_.cancel(ticket.name);
+    } catch (const std::exception& failure) {
+      log::warning("job {} could not be cancelled: {}", ticket.name, failure.what());
+      cancelling.not_before = retry_after(failure, ++cancelling.failures, clock_.now()).not_before;
+      if (kind_of(failure) == Error::Kind::TryAgain && cancelling.failures < kCancelTries) {
+        return false;
+      }
+    }
+    jobs::withdraw(store_, ticket.id);
+    cancelling_.erase(ticket.id);
     return true;
   }
 
-  void submit(const jobs::Ticket& ticket) {
+  bool submit(const jobs::Ticket& ticket) {
+    if (!executor_.adopt(ticket.name)) executor_.submit(placed(ticket));
+    in_flight_[ticket.id] = clock_.now();
+    return true;
+  }
+
+  Job placed(const jobs::Ticket& ticket) {
     Job job = jobs::content(store_, ticket.id);
     job.machine = testbed_.machine;
     // With no workspace named, the runner makes one for this job alone.
@@ -81,10 +145,9 @@ class Dispatcher {
     job.config_dir = config_.folder;
     job.cache_size = config_.project.cache_size;
     job.needed_builds = jobs::needed_builds(store_);
-    source_.supply(job);
+    if (executor_.shares_our_files()) source_.supply(job);
     log::debug("job {} of task {} goes to {}", job.id, ticket.task, testbed_.name);
-    executor_.submit(job);
-    submitted_[ticket.id] = {};
+    return job;
   }
 
   bool collect(const jobs::Ticket& ticket) {
@@ -97,23 +160,25 @@ class Dispatcher {
     Transaction transaction(store_);
     jobs::finish(store_, ticket, *result);
     transaction.commit();
-    submitted_.erase(ticket.id);
+    in_flight_.erase(ticket.id);
     return true;
   }
 
   // A fault is never evidence about a commit: the job is tried again, or its task fails.
   void meet_fault(const jobs::Ticket& ticket, const std::exception& failure) {
-    submitted_.erase(ticket.id);
+    in_flight_.erase(ticket.id);
     Task task = tasks::get(store_, ticket.task);
     const int tries = task.owner.kind == Owner::Kind::Terminal ? kTerminalTries : kTries;
     const Time now = clock_.now();
     const Retry retry = retry_after(failure, ticket.attempts + 1, now);
     Transaction transaction(store_);
-    jobs::postpone(store_, ticket.id, retry);
     if (kind_of(failure) == Error::Kind::TryAgain && ticket.attempts + 1 < tries) {
+      jobs::postpone(store_, ticket.id, retry);
       log::warning("job {} will be tried again in {}: {}", ticket.name,
                    format_duration(retry.not_before - now), retry.failure);
     } else {
+      // The job is no longer wanted, so the next turn takes it off any machine that still has it.
+      jobs::count_failure(store_, ticket.id, retry);
       task.state = TaskState::Failed;
       task.failure = fmt::format("testbed {}: {}", testbed_.name, retry.failure);
       task.bad_input = kind_of(failure) == Error::Kind::BadInput;
@@ -129,7 +194,8 @@ class Dispatcher {
   Source& source_;
   Executor& executor_;
   Store store_;
-  std::map<Id, Stopwatch> submitted_;  // By this process.
+  std::map<Id, Time> in_flight_;  // Since this process submitted or adopted it.
+  std::map<Id, Cancelling> cancelling_;
 };
 
 }  // namespace

@@ -17,8 +17,6 @@ namespace {
 constexpr Duration kStopLimit = 10s;
 constexpr std::size_t kLogTail = 1000;
 
-fs::path log_of(const JobFolder& folder) { return folder.root / "runner.log"; }
-
 std::optional<JobResult> result_in(const JobFolder& folder) {
   if (!fs::exists(folder.result())) return std::nullopt;
   try {
@@ -28,9 +26,9 @@ std::optional<JobResult> result_in(const JobFolder& folder) {
   }
 }
 
-// Measured code can read its parent's environment, so the runner gets no secrets either.
-Command runner_command(const fs::path& runner, const JobFolder& folder) {
-  Command command{.arguments = {runner.string(), "run", folder.root.string()}};
+}  // namespace
+
+Command without_secrets(Command command) {
   for (const char* secret :
        {"GITHUB_TOKEN", "PERFSHERIFF_WEBHOOK_SECRET", "PERFSHERIFF_API_TOKEN"}) {
     command.environment[secret] = std::nullopt;
@@ -39,7 +37,12 @@ Command runner_command(const fs::path& runner, const JobFolder& folder) {
   return command;
 }
 
-}  // namespace
+fs::path log_of(const JobFolder& folder) { return folder.root / "runner.log"; }
+
+std::string last_words_of(const JobFolder& folder) {
+  const std::string said = fs::exists(log_of(folder)) ? read_file(log_of(folder)) : "";
+  return said.empty() ? "" : fmt::format(": {}", trim(tail_of(said, kLogTail)));
+}
 
 LocalExecutor::LocalExecutor(fs::path runner, fs::path jobs_folder)
     : runner_(std::move(runner)), jobs_folder_(std::move(jobs_folder)) {}
@@ -67,7 +70,7 @@ void LocalExecutor::submit(const Job& job) {
   }
   fs::remove(folder.result());
   write_file(folder.job(), encode(job));
-  runner.emplace(runner_command(runner_, folder), log_of(folder));
+  runner.emplace(without_secrets({.arguments = {runner_, "run", folder.root}}), log_of(folder));
 }
 
 std::optional<JobResult> LocalExecutor::poll(const std::string& job_id) {
@@ -75,9 +78,7 @@ std::optional<JobResult> LocalExecutor::poll(const std::string& job_id) {
   runners_.erase(job_id);
   const JobFolder folder = folder_of(job_id);
   if (auto result = result_in(folder)) return result;
-  const std::string said = fs::exists(log_of(folder)) ? read_file(log_of(folder)) : "";
-  return JobResult{.fault = fmt::format("the runner ended without a result{}{}",
-                                        said.empty() ? "" : ": ", trim(tail_of(said, kLogTail))),
+  return JobResult{.fault = "the runner ended without a result" + last_words_of(folder),
                    .fault_may_pass = true};
 }
 

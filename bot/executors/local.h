@@ -11,6 +11,13 @@
 
 namespace perfsheriff {
 
+// Measured code can read its parent's environment, so a runner gets no secrets either.
+Command without_secrets(Command command);
+
+// Where a runner's own output goes, and ": " with the end of that if there is any.
+std::filesystem::path log_of(const JobFolder& folder);
+std::string last_words_of(const JobFolder& folder);
+
 // Starts a runner on this machine for each job. All that it knows of a job is in the job's folder,
 // so it adopts a runner that outlived a killed daemon.
 class LocalExecutor final : public Executor {

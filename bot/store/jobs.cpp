@@ -53,14 +53,15 @@ bool any_unfinished(Store& store, Id task) {
       .has_value();
 }
 
-bool awaits_step_ahead_of(Store& store, const Ticket& ticket) {
+int steps_ahead_of(Store& store, const Ticket& ticket) {
   return store
       .one(
-          "SELECT 1 FROM inbox JOIN tasks other ON other.id = subject JOIN tasks own ON own.id = ?"
+          "SELECT count(DISTINCT subject) FROM inbox JOIN tasks other ON other.id = subject"
+          " JOIN tasks own ON own.id = ?"
           " WHERE inbox.kind = 'task_ready' AND inbox.attempts = 0 AND other.testbed = own.testbed"
-          " AND (other.priority, other.id) < (own.priority, own.id) LIMIT 1",
-          {ticket.task}, &Row::flag)
-      .has_value();
+          " AND (other.priority, other.id) < (own.priority, own.id)",
+          {ticket.task}, &Row::count)
+      .value();
 }
 
 std::vector<Finished> finished_for(Store& store, Id task) {
@@ -89,9 +90,13 @@ void finish(Store& store, const Ticket& ticket, const JobResult& result) {
   inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = ticket.task});
 }
 
-void postpone(Store& store, Id id, const Retry& retry) {
+void count_failure(Store& store, Id id, const Retry& retry) {
   store.write("UPDATE jobs SET attempts = attempts + 1, not_before = ?, failure = ? WHERE id = ?",
               {retry.not_before, retry.failure, id});
+}
+
+void postpone(Store& store, Id id, const Retry& retry) {
+  count_failure(store, id, retry);
   withdraw(store, id);
 }
 

@@ -39,8 +39,8 @@ Job content(Store& store, Id id);
 // In the order in which they get a machine.
 std::vector<Ticket> unfinished(Store& store);
 bool any_unfinished(Store& store, Id task);
-// Whether a more urgent task on its testbed is between two jobs, and about to ask for the next.
-bool awaits_step_ahead_of(Store& store, const Ticket& ticket);
+// How many more urgent tasks on its testbed are between two jobs, and about to ask for the next.
+int steps_ahead_of(Store& store, const Ticket& ticket);
 // Oldest first.
 std::vector<Finished> finished_for(Store& store, Id task);
 // The keys of all builds that active tasks have used.
@@ -49,6 +49,8 @@ std::vector<std::string> needed_builds(Store& store);
 void mark_running(Store& store, Id id, Time now);
 // Stores the result, and has the next step look at the task.
 void finish(Store& store, const Ticket& ticket, const JobResult& result);
+void count_failure(Store& store, Id id, const Retry& retry);
+// Counts the failure, and withdraws it.
 void postpone(Store& store, Id id, const Retry& retry);
 // Takes it off its machine: back to the queue if its task is active, else for good.
 void withdraw(Store& store, Id id);

@@ -71,10 +71,14 @@ Topology read_topology(const Host& host, const std::vector<int>& borrowed) {
   const std::vector<int> atoms = list("sys/devices/cpu_atom/cpus");
   const std::vector<int> allowed = members_of(hwloc_topology_get_allowed_cpuset(hwloc.get()));
   const std::vector<int> ours = host.root == "/" ? affinity() : allowed;
+  // Without a cpuset, Slurm says by our affinity alone which CPUs are not other jobs'.
+  const bool allotted = std::getenv("SLURM_JOB_ID") != nullptr;
   const auto in = [](const std::vector<int>& set, int cpu) {
     return std::ranges::count(set, cpu) > 0;
   };
-  const auto usable = [&](int cpu) { return in(allowed, cpu) || in(borrowed, cpu); };
+  const auto usable = [&](int cpu) {
+    return allotted ? in(ours, cpu) : in(allowed, cpu) || in(borrowed, cpu);
+  };
   // No process has an isolated CPU in its affinity unless it asks.
   const auto offered = [&](int cpu) {
     return usable(cpu) && (in(ours, cpu) || in(isolated, cpu) || in(borrowed, cpu));

@@ -1,0 +1,133 @@
+// The first step of .github/workflows/perfsheriff-job.yml. It is the only one that holds a token,
+// and it has ended before any measured code starts.
+
+#include <cstdlib>
+#include <memory>
+
+#include "bot/cli/subcommand.h"
+#include "bot/executors/parcel.h"
+#include "bot/github/fields.h"
+#include "bot/github/url.h"
+#include "bot/sources/mirrors.h"
+#include "bot/sources/source.h"
+#include "core/base/codec.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/model/job_folder.h"
+#include "core/model/job_result.h"
+
+namespace perfsheriff {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value != nullptr && *value != '\0') return value;
+  throw bad_input("{} is not set. fetch-job is a step of the workflow perfsheriff-job.yml", name);
+}
+
+Parcel parcel_of_event() {
+  const std::string file = variable("GITHUB_EVENT_PATH");
+  return unwrap(github::text_at(parse_json(read_file(file), file), "/inputs/job"));
+}
+
+// The job's token works over HTTPS alone. This also reaches the URLs of submodules.
+void fetch_without_ssh(const std::string& server) {
+  const std::optional<github::Url> url = github::parse_url(server);
+  if (!url) return;
+  const char* earlier = std::getenv("GIT_CONFIG_COUNT");
+  int count = earlier != nullptr ? std::atoi(earlier) : 0;
+  for (const std::string& start : {"git@" + url->host + ":", "ssh://git@" + url->host + "/",
+                                   url->host + ":", "ssh://" + url->host + "/"}) {
+    const std::string key = fmt::format("url.{}/.insteadOf", server);
+    ::setenv(fmt::format("GIT_CONFIG_KEY_{}", count).c_str(), key.c_str(), 1);
+    ::setenv(fmt::format("GIT_CONFIG_VALUE_{}", count++).c_str(), start.c_str(), 1);
+  }
+  ::setenv("GIT_CONFIG_COUNT", std::to_string(count).c_str(), 1);
+}
+
+Config config_of(const Parcel& parcel, const fs::path& state_dir, const std::string& server) {
+  const std::string own_repo = variable("GITHUB_REPOSITORY");
+  Config config{.state_dir = state_dir,
+                .project = {.repo = parcel.repo,
+                            .branch = parcel.branch,
+                            .cache_size = parcel.job.cache_size,
+                            .companions = parcel.companions},
+                .nightly = parcel.nightly,
+                .github = GitHubConfig{
+                    .repo = own_repo,
+                    .source_repo = parcel.source_repo.empty() ? own_repo : parcel.source_repo,
+                    .api_url = variable("GITHUB_API_URL")}};
+  if (!parcel.repo.empty() && Remote{parcel.repo}.is_local() && !fs::exists(parcel.repo)) {
+    config.project.repo = fmt::format("{}/{}", server, config.github->source_repo);
+  }
+  return config;
+}
+
+void lay_out(const Config& config, const FolderInGit& source, const fs::path& folder) {
+  const Mirror mirror(config.state_dir / "mirrors" / (short_hash(source.repo) + ".git"),
+                      remote_at(config, source.repo));
+  if (!mirror.obtain(source.commit)) {
+    throw bad_input("the configuration's folder is at commit {}, which {} lacks. Push it",
+                    short_sha(source.commit), source.repo);
+  }
+  const Captured done =
+      capture({.arguments = {"git", "--git-dir", mirror.folder(), "--work-tree", folder,
+                             "read-tree", "--reset", "-u", source.commit + ":" + source.prefix},
+               .folder = folder,
+               .environment = {{"GIT_INDEX_FILE", folder.string() + ".index"}}});
+  if (done.status != 0) {
+    throw try_again("cannot check the configuration's folder out: {}", complaint_of(done));
+  }
+}
+
+void fetch(const JobFolder& folder, const CommonOptions& options) {
+  Parcel parcel = parcel_of_event();
+  const std::string server = variable("GITHUB_SERVER_URL");
+  fetch_without_ssh(server);
+  const bool keeps = parcel.keeps_builds && options.state_dir;
+  const fs::path home =
+      keeps ? fs::absolute(*options.state_dir) / short_hash(parcel.repo + '\n' + parcel.source_repo)
+            : folder.root / "fetched";
+  const Config config = config_of(parcel, home, server);
+
+  Job& job = parcel.job;
+  if (keeps) job.workspace = home / "workspace";
+  job.config_dir = folder.root / "config";
+  fs::create_directories(job.config_dir);
+  if (parcel.config_folder) lay_out(config, *parcel.config_folder, job.config_dir);
+  make_source(config)->supply(job);
+  write_file(folder.job(), encode(job));
+}
+
+// The daemon hears of a failure here as it does of the runner's.
+ExitStatus fetch_job(const std::string& name, const CommonOptions& options) {
+  const JobFolder folder{fs::absolute(name)};
+  try {
+    fetch(folder, options);
+  } catch (const std::exception& failure) {
+    write_file(folder.result(),
+               encode(JobResult{.fault = redact(failure.what()),
+                                .fault_may_pass = kind_of(failure) == Error::Kind::TryAgain}));
+    throw;
+  }
+  if (options.json) fmt::print("{}\n", dump_json({{"job", folder.job().string()}}));
+  return ExitStatus::Done;
+}
+
+}  // namespace
+
+Subcommand fetch_job_subcommand() {
+  const auto folder = std::make_shared<std::string>();
+  return {
+      .name = "fetch-job",
+      .summary = "On an Actions runner, fetch the code of the job that the daemon dispatched",
+      .example = R"(perfsheriff fetch-job "$RUNNER_TEMP/job")",
+      .options = {{"FOLDER", folder.get(), "Where the job goes, for perfsheriff-runner", true}},
+      .run = [folder](const CommonOptions& common) { return fetch_job(*folder, common); },
+  };
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,236 @@
+#include "bot/executors/actions.h"
+
+#include <algorithm>
+#include <set>
+
+#include "bot/executors/attempts.h"
+#include "bot/executors/parcel.h"
+#include "bot/executors/remote_result.h"
+#include "bot/executors/run_watch.h"
+#include "bot/github/fields.h"
+#include "core/base/archive.h"
+#include "core/base/codec.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr const char* kArtifact = "perfsheriff-result";
+constexpr std::size_t kMostEntries = 10;
+// For GitHub to answer again.
+constexpr Duration kPatience = 15min;
+// Lists lag, at times by minutes.
+constexpr Duration kRunLag = 3min;
+constexpr Duration kArtifactLag = 20s;
+// GitHub is asked at a twentieth of the youngest run's age.
+constexpr double kLookShare = 0.05;
+constexpr Duration kQuickestLook = 250ms;
+constexpr Duration kSlowestLook = 1min;
+
+struct Flight {
+  Attempt attempt;
+  Time since;
+  Time well_at;   // When it was last known to be on its way.
+  Time heard_at;  // When GitHub last answered about it.
+  std::int64_t edition = 0;
+};
+
+fs::path run_file_of(const Attempt& attempt) { return attempt.folder.root / "run"; }
+
+std::optional<std::int64_t> run_of(const Attempt& attempt) {
+  if (!fs::exists(run_file_of(attempt))) return std::nullopt;
+  const std::optional<double> id = parse_number(trim(read_file(run_file_of(attempt))));
+  return id ? std::optional(static_cast<std::int64_t>(*id)) : std::nullopt;
+}
+
+class ActionsExecutor final : public Executor {
+ public:
+  ActionsExecutor(const Config& config, const TestbedConfig& testbed, const GitHubConfig& github,
+                  Clock& clock)
+      : config_(config),
+        testbed_(testbed),
+        repo_(github.repo),
+        ref_(testbed.actions.ref),
+        clock_(clock),
+        attempts_(config.state_dir / "jobs"),
+        client_(github, clock),
+        actions_(client_, repo_),
+        watch_(actions_, repo_, testbed.actions.workflow, clock) {}
+
+  bool shares_our_files() const override { return false; }
+
+  bool adopt(const std::string& job_id) override {
+    const std::optional<Attempt> attempt = attempts_.current(job_id);
+    if (!attempt) return false;
+    const Time now = clock_.now();
+    flights_.insert_or_assign(job_id, Flight{*attempt, now, now, now, watch_.edition()});
+    return true;
+  }
+
+  void submit(const Job& job) override {
+    if (adopt(job.id)) return;
+    const std::string parcel = wrap(parcel_for(config_, testbed_, job));
+    if (ref_.empty()) {
+      const Json repository = github::read_answer(client_.request("GET", "/repos/" + repo_));
+      ref_ = github::text_at(repository, "/default_branch");
+    }
+    const Attempt attempt = attempts_.begin(job.id);
+    write_file(attempt.folder.job(), encode(job));
+    try {
+      const std::optional<std::int64_t> run =
+          actions_.dispatch(testbed_.actions.workflow, ref_,
+                            {{"name", attempt.name},
+                             {"labels", dump_json(testbed_.actions.labels)},
+                             {"job", parcel}});
+      if (run) write_file(run_file_of(attempt), std::to_string(*run));
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::TryAgain || error.retry_after_seconds() > 0) {
+        Attempts::abandon(attempt);
+        throw;
+      }
+      log::warning("job {} may or may not have a run, which is sought: {}", job.id, error.what());
+    }
+    adopt(job.id);
+  }
+
+  std::optional<JobResult> poll(const std::string& job_id) override {
+    Flight& flight = flights_.at(job_id);
+    const Time now = clock_.now();
+    watch_.refresh(std::clamp((now - flight.since) * kLookShare, kQuickestLook, kSlowestLook),
+                   flights_.size());
+    if (std::exchange(flight.edition, watch_.edition()) == watch_.edition()) return std::nullopt;
+    std::optional<JobResult> result;
+    try {
+      if (!watch_.failure().empty()) throw try_again("{}", watch_.failure());
+      cancel_strays();
+      result = judge(flight);
+      flight.heard_at = now;
+    } catch (const Error& error) {
+      if (error.kind() == Error::Kind::TryAgain && now - flight.heard_at < kPatience) {
+        return std::nullopt;
+      }
+      flights_.erase(job_id);  // The run may be well, so the next try is this one again.
+      throw;
+    }
+    if (result && !result->fault.empty()) Attempts::abandon(flight.attempt);
+    if (result) flights_.erase(job_id);
+    return result;
+  }
+
+  void cancel(const std::string& job_id) override {
+    flights_.erase(job_id);
+    const std::optional<Attempt> attempt = attempts_.last(job_id);
+    if (!attempt) return;
+    // A try that failed by itself has no run that is known to go on.
+    const fs::path mark = attempt->folder.root / "cancelling";
+    if (attempts_.current(job_id)) write_file(mark, "");
+    if (!fs::exists(mark)) return;
+    Attempts::abandon(*attempt);
+    std::optional<std::int64_t> id = run_of(*attempt);
+    if (!id) {
+      watch_.refresh(0s, flights_.size());
+      const auto run = watch_.find(attempt->name, std::nullopt);
+      if (!run) throw try_again("GitHub does not list its run yet");
+      id = run->id;
+    }
+    actions_.cancel(*id);
+    fs::remove(mark);
+  }
+
+ private:
+  std::optional<JobResult> judge(Flight& flight) {
+    const Time now = clock_.now();
+    const std::optional<std::int64_t> known = run_of(flight.attempt);
+    const std::optional<github::WorkflowRun> run = watch_.find(flight.attempt.name, known);
+    if (!run) {
+      if (now - flight.well_at < kRunLag) return std::nullopt;
+      return passing_fault(known ? "its run was deleted"
+                                 : "GitHub lists no run with its name, which the workflow's "
+                                   "`run-name` must be");
+    }
+    if (!known) write_file(run_file_of(flight.attempt), std::to_string(run->id));
+    if (!run->completed) {
+      flight.well_at = now;
+      return std::nullopt;
+    }
+    const bool succeeded = run->conclusion == "success";
+    std::optional<JobResult> result = fetch_result(*run, flight.attempt.folder);
+    if (!result && succeeded && now - flight.well_at < kArtifactLag) return std::nullopt;
+    // A run that was cut short may have taken its own end for a benchmark's crash.
+    if (!result || (!succeeded && result->fault.empty())) {
+      result = passing_fault(fmt::format("its run ended as '{}' and left no whole result",
+                                         printable(run->conclusion)));
+    }
+    if (!result->fault.empty()) result->fault += fmt::format(" ({})", printable(run->url));
+    // Its logs lie there. A path from that machine must not pass for one of ours.
+    for (BuildOutcome& build : result->builds) build.log = run->url;
+    for (Run& one : result->runs) one.log = run->url;
+    return result;
+  }
+
+  std::optional<JobResult> fetch_result(const github::WorkflowRun& run, const JobFolder& folder) {
+    const std::vector<github::Artifact> artifacts = actions_.artifacts_of(run.id);
+    const auto artifact = std::ranges::find(artifacts, kArtifact, &github::Artifact::name);
+    if (artifact == artifacts.end()) return std::nullopt;
+    if (artifact->size > kLargestResult) return passing_fault("its result is over 256 MiB");
+    const fs::path file = folder.root / "artifact";
+    if (!actions_.download(*artifact, file, kLargestResult)) return std::nullopt;
+    const JobFolder unpacked{folder.root / "unpacked"};
+    try {
+      fs::remove_all(unpacked.root);
+      const bool zipped = is_archive(file);
+      if (zipped) unpack_archive(file, unpacked.root, {kLargestResult, kMostEntries});
+      return read_remote_result(zipped ? unpacked.result() : file,
+                                decode<Job>(read_file(folder.job())));
+    } catch (const Error& error) {
+      return passing_fault(fmt::format("its artifact is refused: {}", error.what()));
+    }
+  }
+
+  // Such as the run of a dispatch that was given up for lost. Each is tried once.
+  void cancel_strays() {
+    if (std::exchange(swept_, watch_.edition()) == watch_.edition()) return;
+    for (const github::WorkflowRun& run : watch_.runs()) {
+      if (run.completed || !attempts_.was_abandoned(run.title)) continue;
+      try {
+        if (strays_.insert(run.id).second) actions_.cancel(run.id);
+      } catch (const Error& error) {
+        log::warning("the run {} is no longer wanted, but goes on: {}", run.url, error.what());
+      }
+    }
+  }
+
+  const Config& config_;
+  const TestbedConfig& testbed_;
+  const std::string repo_;
+  std::string ref_;
+  Clock& clock_;
+  Attempts attempts_;
+  github::Client client_;
+  github::Actions actions_;
+  RunWatch watch_;
+  std::map<std::string, Flight> flights_;  // By job.
+  std::set<std::int64_t> strays_;
+  std::int64_t swept_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_actions_executor(const Config& config, const TestbedConfig& testbed,
+                                                Clock& clock) {
+  GitHubConfig github = config.github.value_or(GitHubConfig{});
+  if (!testbed.actions.repo.empty()) github.repo = testbed.actions.repo;
+  if (github.repo.empty()) {
+    throw bad_input(
+        "testbed {} has `executor: actions`, but no repository holds its workflow. Set "
+        "github.repo, or the testbed's `repo`",
+        testbed.name);
+  }
+  return std::make_unique<ActionsExecutor>(config, testbed, github, clock);
+}
+
+}  // namespace perfsheriff

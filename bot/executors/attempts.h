@@ -1,0 +1,42 @@
+// A scheduler may run each try of a job on another machine, and a machine that was given up for
+// lost may still be writing. So each try has a folder and a name of its own, and no result mixes
+// two of them. The folder is made before the scheduler hears of the try, and the scheduler is asked
+// by name, so a daemon that is killed at any instant finds what it left.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/model/job_folder.h"
+
+namespace perfsheriff {
+
+struct Attempt {
+  std::string name;  // "perfsheriff-JOB-TRY"
+  JobFolder folder;
+};
+
+class Attempts {
+ public:
+  explicit Attempts(std::filesystem::path jobs_folder) : jobs_folder_(std::move(jobs_folder)) {}
+
+  std::optional<Attempt> last(const std::string& job_id) const;
+  // The last, unless it was abandoned.
+  std::optional<Attempt> current(const std::string& job_id) const;
+  Attempt begin(const std::string& job_id) const;
+  // Nothing that it does from now on counts. If it has yet to start, it finds no job.
+  static void abandon(const Attempt& attempt);
+  // Takes any name that a scheduler lists, which may be anybody's.
+  bool was_abandoned(std::string_view name) const;
+
+ private:
+  Attempt numbered(const std::string& job_id, int number) const;
+  int count(const std::string& job_id) const;
+
+  std::filesystem::path jobs_folder_;
+};
+
+}  // namespace perfsheriff

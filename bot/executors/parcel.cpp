@@ -1,0 +1,142 @@
+#include "bot/executors/parcel.h"
+
+#include <algorithm>
+
+#include <zlib.h>
+
+#include "bot/github/crypto.h"
+#include "core/base/files.h"
+#include "core/base/json_fields.h"
+#include "core/base/text.h"
+#include "core/base/version.h"
+#include "core/git/remote.h"
+
+namespace perfsheriff {
+
+PERFSHERIFF_FIELDS_ELSEWHERE(Job)
+PERFSHERIFF_FIELDS(CompanionConfig, name, repo, ref)
+PERFSHERIFF_FIELDS(NightlyConfig, source, packages, index_url, local_tag, asset, workflow, artifact)
+PERFSHERIFF_FIELDS(FolderInGit, repo, commit, prefix)
+PERFSHERIFF_FIELDS(Parcel, version, job, keeps_builds, repo, branch, companions, nightly,
+                   source_repo, config_folder)
+
+namespace {
+
+// GitHub allows 65,535 characters for all inputs together.
+constexpr std::size_t kLongestInput = 60'000;
+// Deflate packs by at most 1,032 to 1, so no input that fits is refused.
+constexpr std::size_t kMostPacking = 1100;
+constexpr std::string_view kConfigVariable = "PERFSHERIFF_CONFIG_DIR";
+
+std::string packed(const std::string& text) {
+  uLongf size = compressBound(text.size());
+  std::string bytes(size, '\0');
+  if (compress2(reinterpret_cast<Bytef*>(bytes.data()), &size,
+                reinterpret_cast<const Bytef*>(text.data()), text.size(),
+                Z_BEST_COMPRESSION) != Z_OK) {
+    throw give_up("zlib cannot compress the job");
+  }
+  bytes.resize(size);
+  return github::encode_base64(bytes);
+}
+
+// A path of ours stands for where it was cloned from.
+std::string reachable(const std::string& repo) {
+  if (repo.empty()) return repo;
+  const Remote remote{repo};
+  return public_url(remote.is_local() ? origin_of(remote).value_or(repo) : repo);
+}
+
+bool names_config_folder(const Job& job) {
+  const std::string commands = encode(Job{.builds = job.builds, .workloads = job.workloads});
+  return commands.find(kConfigVariable) != std::string::npos;
+}
+
+FolderInGit find_in_git(const Config& config, const TestbedConfig& testbed) {
+  const auto refusal = [&](std::string_view cause) {
+    return bad_input(
+        "a command names {}, but {} {}. The runners of testbed {} get that folder from git: commit "
+        "and push it, or keep what the command needs in the project",
+        kConfigVariable, config.folder.string(), cause, testbed.name);
+  };
+  const auto ask = [&](const std::vector<std::string>& question) {
+    return ask_git(config.folder, question);
+  };
+  const std::optional<std::string> commit = ask({"rev-parse", "--verify", "HEAD"});
+  if (!commit) throw refusal("is in no git repository");
+  const std::optional<std::string> origin = ask({"remote", "get-url", "origin"});
+  if (!origin) throw refusal("is in a repository that has no origin");
+  if (ask({"ls-files", "--directory", "."}).value_or("").empty()) throw refusal("is not committed");
+  std::vector<std::string> changes{"diff", "--name-only", "HEAD", "--", "."};
+  if (!config.file.empty()) changes.push_back(":!" + config.file.filename().string());
+  if (ask(changes) != "") throw refusal("has changes that are not committed");
+  return {public_url(*origin), *commit, ask({"rev-parse", "--show-prefix"}).value_or("")};
+}
+
+}  // namespace
+
+Parcel parcel_for(const Config& config, const TestbedConfig& testbed, Job job) {
+  if (public_url(config.nightly.index_url) != config.nightly.index_url) {
+    throw bad_input(
+        "nightly.index_url holds credentials, which a dispatch would show to all who see the "
+        "repository's runs. Measure these builds on a local or a Slurm testbed");
+  }
+  Parcel parcel{.version = std::string(version()),
+                .keeps_builds = !job.workspace.empty() && !testbed.ephemeral,
+                .repo = reachable(config.project.repo),
+                .branch = config.project.branch,
+                .companions = config.project.companions,
+                .nightly = config.nightly,
+                .source_repo = config.github ? config.github->source_repo : ""};
+  for (CompanionConfig& companion : parcel.companions) companion.repo = reachable(companion.repo);
+  if (names_config_folder(job)) parcel.config_folder = find_in_git(config, testbed);
+  job.workspace.clear();
+  job.config_dir.clear();
+  parcel.job = std::move(job);
+  return parcel;
+}
+
+std::string wrap(Parcel parcel) {
+  std::string text = packed(encode(parcel));
+  if (text.size() > kLongestInput) {
+    parcel.job.needed_builds.clear();
+    text = packed(encode(parcel));
+  }
+  if (text.size() > kLongestInput) {
+    for (Workload& workload : parcel.job.workloads) workload.tests.clear();
+    text = packed(encode(parcel));
+  }
+  if (text.size() <= kLongestInput) return text;
+  throw bad_input(
+      "the job packs into {} characters, and a dispatch takes {}. Move long commands and `env` "
+      "values into scripts of the project, or make the matrix smaller",
+      text.size(), kLongestInput);
+}
+
+Parcel unwrap(std::string_view text) {
+  const auto no_job = [] {
+    return bad_input("the input `job` is none that perfsheriff made. Only it starts this workflow");
+  };
+  if (text.size() > kLongestInput) throw no_job();
+  std::string bytes;
+  try {
+    bytes = github::decode_base64(text);
+  } catch (const Error&) {
+    throw no_job();
+  }
+  uLongf size = bytes.size() * kMostPacking;
+  std::string json(size, '\0');
+  if (uncompress(reinterpret_cast<Bytef*>(json.data()), &size,
+                 reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) != Z_OK) {
+    throw no_job();
+  }
+  json.resize(size);
+  Parcel parcel = decode<Parcel>(json, "the input `job`");
+  if (parcel.version != version()) {
+    throw bad_input("the job is from perfsheriff {}, but the workflow installs {}. Make them alike",
+                    printable(parcel.version), version());
+  }
+  return parcel;
+}
+
+}  // namespace perfsheriff

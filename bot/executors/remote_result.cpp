@@ -1,0 +1,90 @@
+#include "bot/executors/remote_result.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "core/base/codec.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kLongestFault = 2000;
+// Tasks add these up. No runner comes near them.
+constexpr int kMostStarts = 10'000;
+constexpr Duration kLongestStep = 365 * 24h;
+
+void require(bool sound, std::string_view flaw) {
+  if (!sound) throw give_up("{}", flaw);
+}
+
+void check_effort(int started, Duration duration) {
+  require(started >= 0 && started <= kMostStarts && duration >= 0s && duration <= kLongestStep,
+          "a count of starts or a duration is impossible");
+}
+
+void check_measurements(const std::vector<Measurement>& measurements) {
+  for (const Measurement& one : measurements) {
+    require(one.value.has_value() == (one.status == Status::Ok),
+            "a measurement's value contradicts its status");
+  }
+}
+
+// Returns the builds that were made.
+std::set<std::size_t> check_builds(const JobResult& result, const Job& job) {
+  require(result.builds.size() == job.builds.size(), "it has other builds than the job");
+  std::set<std::size_t> built;
+  for (std::size_t index = 0; index < result.builds.size(); ++index) {
+    const BuildOutcome& outcome = result.builds[index];
+    require(outcome.build == index, "it has other builds than the job");
+    require(outcome.commit.find_first_not_of("0123456789abcdef") == std::string::npos,
+            "a build's commit is no SHA");
+    check_effort(outcome.started, outcome.duration);
+    if (outcome.status == Status::Ok) built.insert(index);
+  }
+  return built;
+}
+
+void check(const JobResult& result, const Job& job) {
+  const std::set<std::size_t> built = check_builds(result, job);
+  std::set<std::tuple<std::size_t, std::size_t, int>> seen;
+  for (const Run& run : result.runs) {
+    require(built.contains(run.build) && run.workload < job.workloads.size() && run.round >= 0 &&
+                run.round < job.rounds,
+            "it has a run that the job did not ask for");
+    require(seen.emplace(run.build, run.workload, run.round).second, "it has a run twice");
+    check_effort(run.started, run.duration);
+    check_measurements(run.results.measurements);
+  }
+  require(seen.size() == built.size() * job.workloads.size() * static_cast<std::size_t>(job.rounds),
+          "runs are missing");
+  check_measurements(result.canaries);
+}
+
+}  // namespace
+
+JobResult read_remote_result(const fs::path& file, const Job& job) {
+  try {
+    require(fs::is_regular_file(fs::symlink_status(file)), "there is no file result.json");
+    require(fs::file_size(file) <= kLargestResult, "it is larger than 256 MiB");
+    JobResult result = decode<JobResult>(read_file(file), "result.json");
+    if (!result.fault.empty()) {
+      return {.fault = std::string(head_of(result.fault, kLongestFault)),
+              .fault_may_pass = result.fault_may_pass};
+    }
+    check(result, job);
+    return result;
+  } catch (const std::exception& flaw) {
+    return passing_fault(
+        fmt::format("the runner's result is refused: {}", head_of(flaw.what(), kLongestFault)));
+  }
+}
+
+JobResult passing_fault(std::string why) {
+  return {.fault = std::move(why), .fault_may_pass = true};
+}
+
+}  // namespace perfsheriff

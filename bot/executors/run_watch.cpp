@@ -1,0 +1,58 @@
+#include "bot/executors/run_watch.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+// 1,200 requests an hour, of which 200 may come at once.
+constexpr Duration kPerRequest = 3s;
+constexpr Duration kCredit = 200 * kPerRequest;
+constexpr std::size_t kPage = 100;
+constexpr std::size_t kMostPages = 10;
+
+}  // namespace
+
+RunWatch::RunWatch(github::Actions& actions, std::string repo, std::string workflow,
+                   const Clock& clock)
+    : actions_(actions), repo_(std::move(repo)), workflow_(std::move(workflow)), clock_(clock) {}
+
+void RunWatch::refresh(Duration age, std::size_t sought) {
+  const Time now = clock_.now();
+  if (std::chrono::abs(now - listed_at_) < age || paid_until_ > now) return;
+  // Among those in flight lie others that have ended.
+  const std::size_t pages = std::min(1 + 2 * sought / kPage, kMostPages);
+  spend(pages);
+  ++edition_;
+  try {
+    runs_ = actions_.runs({.workflow = workflow_, .event = "workflow_dispatch", .pages = pages});
+    std::erase_if(runs_, [&](const github::WorkflowRun& run) {
+      return to_lower(run.head_repo) != to_lower(repo_);
+    });
+    failure_.clear();
+  } catch (const Error& error) {
+    failure_ = error.what();
+  }
+  listed_at_ = clock_.now();
+}
+
+std::optional<github::WorkflowRun> RunWatch::find(const std::string& title,
+                                                  std::optional<std::int64_t> id) {
+  // The oldest: anybody who may dispatch can copy a title that they have seen.
+  for (const github::WorkflowRun& run : runs_ | std::views::reverse) {
+    if (id ? run.id == *id : run.title == title) return run;
+  }
+  if (!id) return std::nullopt;
+  spend(1);
+  return actions_.run(*id);
+}
+
+void RunWatch::spend(std::size_t requests) {
+  paid_until_ = std::max(paid_until_, clock_.now() - kCredit) + kPerRequest * requests;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,91 @@
+#include "bot/executors/slurm_queue.h"
+
+#include <csignal>
+
+#include "bot/executors/local.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+
+namespace perfsheriff::slurm {
+namespace {
+
+constexpr Duration kLongestErrand = 2min;
+constexpr std::uintmax_t kLargestOutput = 64 << 20;
+constexpr std::size_t kLongestComplaint = 500;
+
+const fs::path& emptied(const fs::path& log) {
+  // A command that an earlier daemon left behind keeps the old file.
+  fs::remove(log);
+  append_file(log, "");
+  return log;
+}
+
+}  // namespace
+
+Command command_of(std::vector<std::string> arguments) {
+  if (!find_program(arguments.at(0))) {
+    throw bad_input("{} is not on PATH. Run perfsheriff on a machine that can submit to Slurm",
+                    arguments[0]);
+  }
+  Command command = without_secrets({.arguments = std::move(arguments)});
+  for (const auto& [name, value] : current_environment()) {
+    // These would hide jobs, ask questions, or pass for the GPUs that a job was given.
+    if (name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") || name.starts_with("SINFO_") ||
+        name == "CUDA_VISIBLE_DEVICES") {
+      command.environment[name] = std::nullopt;
+    }
+  }
+  return command;
+}
+
+Errand::Errand(const Command& command, fs::path log, Time now)
+    : log_(std::move(log)), process_(command, emptied(log_)), deadline_(now + kLongestErrand) {}
+
+std::optional<Captured> Errand::poll(Time now) {
+  const std::optional<int> status = process_.poll();
+  if (!status) {
+    if (now > deadline_) process_.signal(SIGKILL);
+    return std::nullopt;
+  }
+  std::error_code unreadable;
+  if (fs::file_size(log_, unreadable) > kLargestOutput) {
+    return Captured{.status = 1, .out = "its output is gone, or larger than 64 MiB"};
+  }
+  const std::string output = read_file(log_);
+  if (*status == 0) return Captured{.out = output};
+  const std::string complaint = replace_all(trim(tail_of(output, kLongestComplaint)), "\n", "; ");
+  return Captured{.status = *status, .out = complaint.empty() ? "no answer" : printable(complaint)};
+}
+
+Queue::Queue(fs::path folder, const Clock& clock) : folder_(std::move(folder)), clock_(clock) {}
+
+const Listing& Queue::look(Duration age) {
+  const Time now = clock_.now();
+  for (auto one = scancels_.begin(); one != scancels_.end();) {
+    one = one->second.poll(now) ? scancels_.erase(one) : std::next(one);
+  }
+  if (squeue_) {
+    if (const std::optional<Captured> said = squeue_->poll(now)) {
+      squeue_.reset();
+      newest_ = said->status == 0 ? Listing{.number = asked_, .entries = read_queue(said->out)}
+                                  : Listing{.number = asked_, .failure = said->out};
+    }
+  } else if (std::chrono::abs(now - asked_at_) >= age) {
+    fs::create_directories(folder_);
+    squeue_.emplace(
+        command_of({"squeue", "--me", "--all", "--states=all", "--noheader", kQueueFormat}),
+        folder_ / "squeue.log", now);
+    ++asked_;
+    asked_at_ = now;
+  }
+  return newest_;
+}
+
+void Queue::cancel(const std::string& name) {
+  fs::create_directories(folder_);
+  scancels_.try_emplace(name, command_of({"scancel", "--name=" + name}), folder_ / "scancel.log",
+                        clock_.now());
+}
+
+}  // namespace perfsheriff::slurm

@@ -1,0 +1,138 @@
+#include "bot/executors/slurm_terms.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "core/base/names.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+#include "core/model/gpu_request.h"
+
+namespace perfsheriff::slurm {
+namespace {
+
+// For checkouts, canaries, and waiting for another job's build.
+constexpr Duration kSlack = 30min;
+
+// Globs, matched in lower case.
+constexpr auto kLastingRefusals =
+    names("*invalid *", "*unrecognized option*", "*mutually exclusive*", "*can not be satisfied*",
+          "*node configuration is not available*", "*permission denied*", "*not permitted*");
+constexpr auto kEndedStates = names("completed", "out_of_memory");
+constexpr auto kLostStates =
+    names("boot_fail", "cancelled", "deadline", "failed", "node_fail", "preempted", "requeue*",
+          "revoked", "special_exit", "stopped", "suspended", "timeout");
+constexpr auto kStarvedReasons =
+    names("nodedown", "nodes required for job are down*", "partitiondown", "partitioninactive",
+          "reqnodenotavail*", "*held*");
+constexpr auto kRefusedReasons = names("badconstraints", "invalid*", "partitionconfig",
+                                       "partitionnodelimit", "*perjob*", "accountnotallowed");
+
+bool is_among(std::string_view text, std::span<const std::string_view> globs) {
+  const std::string lower = to_lower(text);
+  return std::ranges::any_of(globs, [&](std::string_view glob) { return glob_match(glob, lower); });
+}
+
+// The testbed's count even for a job that uses none: it keeps all jobs on one kind of node.
+int gpus_for(const Job& job) {
+  int most = 0;
+  for (const Workload& workload : job.workloads) {
+    if (workload.gpus != kGpuIfAny) most = std::max(most, workload.gpus);
+  }
+  return job.machine.gpu_count.value_or(most);
+}
+
+// "MINUTES:SECONDS", "HOURS:MINUTES:SECONDS" or "DAYS-HOURS:MINUTES:SECONDS".
+std::optional<Duration> read_time(std::string_view text) {
+  const std::string fields = replace_all(trim(text), "-", ":");
+  const std::vector<std::string_view> parts = split(fields, ':');
+  constexpr std::array<Duration, 4> kUnits{1s, 1min, 1h, 24h};
+  if (parts.size() < 2 || parts.size() > kUnits.size()) return std::nullopt;
+  Duration time{0};
+  for (std::size_t place = 0; place < parts.size(); ++place) {
+    const std::optional<double> count = parse_number(parts[parts.size() - 1 - place]);
+    if (!count) return std::nullopt;
+    time += *count * kUnits.at(place);
+  }
+  return time;
+}
+
+}  // namespace
+
+Duration longest_time_of(const Job& job) {
+  Duration time = kSlack;
+  for (const Build& build : job.builds) {
+    time += build.recipe.timeout * (build.recipe.setup.empty() ? 1 : 2);
+    for (const Workload& workload : job.workloads) time += workload.timeout * job.rounds;
+  }
+  return time;
+}
+
+std::vector<std::string> resources_for(const Job& job, const SlurmConfig& config,
+                                       Duration time_limit) {
+  std::vector<std::string> options{"--nodes=1", "--ntasks=1",
+                                   fmt::format("--time={:.0f}", std::ceil(time_limit / 1min))};
+  if (job.machine.core_count) {
+    options.push_back(fmt::format("--cpus-per-task={}", *job.machine.core_count));
+    options.emplace_back("--threads-per-core=1");
+  } else {
+    options.emplace_back("--exclusive");
+    // A whole node does not come with all its memory.
+    const auto is_memory = [](const std::string& option) {
+      return option.starts_with("--mem=") || option.starts_with("--mem-per-");
+    };
+    if (std::ranges::none_of(config.options, is_memory)) options.emplace_back("--mem=0");
+  }
+  if (const int gpus = gpus_for(job); gpus > 0)
+    options.push_back(fmt::format("--gres=gpu:{}", gpus));
+  if (!config.partition.empty()) options.push_back("--partition=" + config.partition);
+  options.insert(options.end(), config.options.begin(), config.options.end());
+  return options;
+}
+
+bool is_lasting_refusal(std::string_view complaint) {
+  return is_among(complaint, kLastingRefusals);
+}
+
+QueueEntry::Standing QueueEntry::standing() const {
+  if (is_among(state, kEndedStates)) return Standing::Ended;
+  if (is_among(state, kLostStates)) return Standing::Lost;
+  if (state != "PENDING") return Standing::Alive;
+  if (reason == "PartitionTimeLimit") return Standing::TooLong;
+  if (is_among(reason, kRefusedReasons)) return Standing::Refused;
+  return is_among(reason, kStarvedReasons) ? Standing::Starved : Standing::Alive;
+}
+
+std::string QueueEntry::text() const {
+  return printable(state + (node.empty() ? "" : " on " + node) +
+                   (reason.empty() || reason == "None" ? "" : " (" + reason + ")"));
+}
+
+std::map<std::string, QueueEntry> read_queue(std::string_view listing) {
+  std::map<std::string, QueueEntry> entries;
+  for (const std::string_view line : split(listing, '\n')) {
+    const std::vector<std::string_view> fields = split(line, '|');
+    if (fields.size() < 4) continue;
+    const auto field = [&](std::size_t place) { return std::string(trim(fields[place])); };
+    entries[field(0)] = {field(1), field(2), field(3)};
+  }
+  return entries;
+}
+
+std::optional<Duration> time_limit_of(std::string_view partitions, std::string_view listing) {
+  const std::vector<std::string_view> wanted = split(partitions, ',');
+  std::optional<Duration> least;
+  for (const std::string_view line : split(listing, '\n')) {
+    const std::vector<std::string_view> fields = split(line, '|');
+    if (fields.size() != 2) continue;
+    const bool is_default = fields[0].ends_with('*');
+    const std::string_view name = fields[0].substr(0, fields[0].size() - (is_default ? 1 : 0));
+    if (partitions.empty() ? !is_default : std::ranges::count(wanted, name) == 0) continue;
+    if (const auto limit = read_time(fields[1])) least = std::min(*limit, least.value_or(*limit));
+  }
+  return least;
+}
+
+}  // namespace perfsheriff::slurm
