@@ -19,6 +19,7 @@ PROGRAMS = {
 # A folder of bot/ includes from itself and from lower lines, not from others on its own line.
 BOT_LAYERS = [
     ["cli"],
+    ["actions"],
     ["daemon"],
     ["web"],
     ["commands"],
