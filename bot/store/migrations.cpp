@@ -180,6 +180,13 @@ CREATE TABLE marks (
                                  R"sql(
 CREATE INDEX points_by_nightly ON points (nightly, series, value, status);
 
+CREATE INDEX nightlies_by_version ON nightlies (version);
+
+CREATE TABLE versions (
+  version TEXT PRIMARY KEY,
+  position INTEGER NOT NULL
+);
+
 CREATE TABLE case_briefs (
   id INTEGER PRIMARY KEY REFERENCES cases,
   testbed TEXT NOT NULL,
