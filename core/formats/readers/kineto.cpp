@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/reader.h"
+#include "core/formats/trace.h"
 
 namespace perfsheriff {
 namespace {
@@ -13,11 +14,6 @@ struct Total {
   double microseconds = 0;  // Whatever displayTimeUnit says.
   double calls = 0;
 };
-
-bool runs_on_gpu(std::string_view category) {
-  return category == "kernel" || category == "memcpy" || category == "memset" ||
-         category.starts_with("gpu_");
-}
 
 bool recognises(const JsonView& root) {
   return root["traceEvents"].is_array() || (root.is_array() && root.first()["ph"].is_string());
