@@ -26,8 +26,12 @@ optional_packages=(
   hyperfine:hyperfine
   libdnnl-dev
   mold:mold
+  munge
   python3-pytest-benchmark
   python3-venv
+  slurm-client
+  slurmctld
+  slurmd
 )
 
 sanitizer_packages=(

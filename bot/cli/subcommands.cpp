@@ -20,6 +20,7 @@ Subcommand export_subcommand();
 Subcommand torchbench_detect_subcommand();
 Subcommand torchbench_bisect_subcommand();
 Subcommand bisect_subcommand();
+Subcommand fetch_job_subcommand();
 Subcommand manual_subcommand();
 Subcommand completion_subcommand();
 
@@ -43,6 +44,7 @@ std::vector<Subcommand> all_subcommands() {
       export_subcommand(),
       torchbench_detect_subcommand(),
       torchbench_bisect_subcommand(),
+      fetch_job_subcommand(),
       manual_subcommand(),
       completion_subcommand(),
   };
