@@ -1,13 +1,13 @@
 // A confirmed change is bisected. The largest culprit keeps the case, others get their own, and one
-// that has a case already joins it.
+// that has a case already joins it. So does a step between versions that no commit accounts for.
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include <fmt/core.h>
 
 #include "bot/cases/closing.h"
+#include "bot/cases/leads.h"
 #include "bot/cases/life.h"
 #include "bot/store/cases.h"
 #include "bot/store/inbox.h"
@@ -17,44 +17,12 @@
 namespace perfsheriff {
 namespace {
 
-const std::string& sha_of(const Culprit& culprit) { return culprit.commits.back().sha; }
-
-bool is_harm(const Comparison& effect) {
-  return effect.verdict != Verdict::Improved && effect.verdict != Verdict::Added;
-}
-
-// The signals among `signals` that this culprit moves, each with the culprit's own share.
-std::vector<Signal> signals_of(const Culprit& culprit, const std::vector<Signal>& signals) {
-  std::map<SeriesKey, const Signal*> by_key;
-  for (const Signal& signal : signals) by_key[signal.series.key] = &signal;
-  std::vector<Signal> own;
-  for (const Comparison& effect : culprit.effects) {
-    const auto found = by_key.find(effect.series.key);
-    if (found == by_key.end()) continue;
-    Signal& signal = own.emplace_back(*found->second);
-    signal.rerun = effect;
-    signal.worse = is_harm(effect);
-    signal.cause = Cause::Commit;
-    signal.commit = sha_of(culprit);
-  }
-  return own;
-}
-
-// Adds those of `more` whose series are not in `signals` yet, and returns how many.
-std::size_t add_missing(std::vector<Signal>& signals, const std::vector<Signal>& more) {
-  std::set<SeriesKey> present;
-  for (const Signal& signal : signals) present.insert(signal.series.key);
-  const std::size_t before = signals.size();
-  for (const Signal& signal : more) {
-    if (present.insert(signal.series.key).second) signals.push_back(signal);
-  }
-  return signals.size() - before;
-}
-
-// Every signal is accounted for: by the case's own culprit, by another, or not at all.
-void account_for_signals(const Step& step, Case& c) {
+// Every signal is accounted for: by the case's own lead, by another culprit, or not at all. One
+// that only another step between versions moves has gone to that step's case.
+void account_for_signals(const Step& step, Case& c, const std::vector<Lead>& leads = {},
+                         const Lead* own = nullptr) {
   std::vector<Signal> accounted;
-  if (c.culprit) accounted = signals_of(*c.culprit, c.signals);
+  if (own != nullptr) accounted = signals_of(*own, c.signals);
   for (const Culprit& culprit : c.bisection->culprits) {
     add_missing(accounted, signals_of(culprit, c.signals));
   }
@@ -63,6 +31,11 @@ void account_for_signals(const Step& step, Case& c) {
     for (Signal& signal : changed) signal.cause = Cause::Benchmark;
     add_missing(accounted, changed);
   }
+  std::set<SeriesKey> gone;
+  for (const Lead& lead : leads) {
+    for (const Comparison& effect : effects_of(lead)) gone.insert(effect.series.key);
+  }
+  std::erase_if(c.signals, [&](const Signal& signal) { return gone.contains(signal.series.key); });
   add_missing(accounted, c.signals);
   c.signals = std::move(accounted);
 
@@ -80,61 +53,69 @@ void account_for_signals(const Step& step, Case& c) {
   }
 }
 
-// Hands the culprit's signals to the case that it has already, if any, and returns that case's id.
-std::optional<Id> join_known_case(const Step& step, const Case& from, const Culprit& culprit) {
+// Hands these signals to a case that has their cause already.
+void join_case(const Step& step, const Case& from, Case& known, const std::vector<Signal>& more) {
+  std::vector<Signal> signals = known.signals;
+  // What it had called noise or left unexplained may have a cause now.
+  std::erase_if(signals, [&](const Signal& signal) {
+    return signal.cause != Cause::Commit && !is_own(known, signal);
+  });
+  const std::size_t added = add_missing(signals, more);
+  add_missing(signals, known.signals);
+  known.signals = std::move(signals);
+  const std::string text =
+      fmt::format("case {} found the same {}, and adds {}", from.id,
+                  known.culprit ? "culprit" : "two versions", count_of(added, "signal"));
+  if (known.state == CaseState::Open && !known.filed) {
+    open_case(step, known, text);
+  } else {
+    note(step, known, text);
+  }
+}
+
+std::optional<Id> join_known_case(const Step& step, const Case& from, const Lead& lead) {
   for (Case& known : cases::in_states(step.store, {CaseState::Explaining, CaseState::Open})) {
-    if (!known.culprit || sha_of(*known.culprit) != sha_of(culprit)) continue;
-    std::vector<Signal> signals = known.signals;
-    // What it had called noise or left unexplained may have a cause now.
-    std::erase_if(signals, [](const Signal& signal) { return signal.cause != Cause::Commit; });
-    const std::size_t added = add_missing(signals, signals_of(culprit, from.signals));
-    add_missing(signals, known.signals);
-    known.signals = std::move(signals);
-    const std::string text = fmt::format("case {} found the same culprit, and adds {}", from.id,
-                                         count_of(added, "signal"));
-    if (known.state == CaseState::Open && !known.filed) {
-      open_case(step, known, text);
-    } else {
-      note(step, known, text);
-    }
+    if (known.id == from.id || !is_about(known, lead)) continue;
+    join_case(step, from, known, signals_of(lead, from.signals));
     return known.id;
   }
   return std::nullopt;
 }
 
-void split_off(const Step& step, const Case& from, const Culprit& culprit) {
+void split_off(const Step& step, const Case& from, const Lead& lead) {
   Case c{.state = CaseState::Bisecting,
          .testbed = from.testbed,
          .base = from.base,
          .affected = from.affected,
-         .signals = signals_of(culprit, from.signals),
+         .signals = signals_of(lead, from.signals),
          .bisection = from.bisection,
-         .culprit = culprit,
          .fingerprint = from.fingerprint};
-  add_case(step, c, sha_of(culprit));
-  note(step, c, fmt::format("split from case {}, whose range holds several culprits", from.id));
+  take_lead(c, lead);
+  add_case(step, c, name_of(lead));
+  note(step, c,
+       fmt::format("split from case {}, whose range holds several {}", from.id,
+                   c.culprit ? "culprits" : "changes"));
   begin_explaining(step, c);
 }
 
-void share_out_culprits(const Step& step, Case& c) {
-  std::vector<Culprit> culprits = c.bisection->culprits;
-  // An improvement may never be filed, so it must not keep a case that accounts for regressions.
-  std::ranges::stable_partition(
-      culprits, [](const Culprit& one) { return std::ranges::any_of(one.effects, is_harm); });
+void share_out(const Step& step, Case& c, const std::vector<Lead>& leads) {
   Id joined = 0;
-  for (const Culprit& culprit : culprits) {
-    if (const auto known = join_known_case(step, c, culprit)) {
+  const Lead* own = nullptr;
+  for (const Lead& lead : leads) {
+    if (const auto known = join_known_case(step, c, lead)) {
       joined = *known;
-    } else if (c.culprit) {
-      split_off(step, c, culprit);
+    } else if (own != nullptr) {
+      split_off(step, c, lead);
     } else {
-      c.culprit = culprit;
+      own = &lead;
     }
   }
-  account_for_signals(step, c);
-  if (c.culprit) {
+  if (own != nullptr) take_lead(c, *own);
+  account_for_signals(step, c, leads, own);
+  if (own != nullptr) {
     begin_explaining(step, c);
   } else if (std::ranges::count(c.signals, Cause::Unexplained, &Signal::cause) > 0) {
+    c.bisection->version_steps.clear();  // Each is another case's.
     open_case(step, c, fmt::format("the culprit of case {} does not explain all of it", joined));
   } else {
     dismiss(step, c, Dismissal::Joined, fmt::format("its culprit is that of case {}", joined));
@@ -169,8 +150,8 @@ void begin_bisecting(const Step& step, Case& c) {
 void end_bisecting(const Step& step, Case& c, const Task& task) {
   c.bisection = task.answer ? std::get<Bisection>(*task.answer)
                             : Bisection{.reason = "the bisection did not finish: " + task.failure};
-  if (!c.bisection->culprits.empty()) {
-    share_out_culprits(step, c);
+  if (const std::vector<Lead> leads = leads_of(*c.bisection); !leads.empty()) {
+    share_out(step, c, leads);
     return;
   }
   account_for_signals(step, c);

@@ -27,7 +27,8 @@ std::optional<Waiver> advance_waiver_of(const Step& step, const Case& c);
 // Marks as noise the pending signals that are no larger than what people lately called noise.
 void recall_noise(const Step& step, Case& c);
 
-// The last unaffected build against `revision`, on the case's own regressions.
+// The last unaffected build against `revision`, on the case's own regressions. Throws bad input
+// if only one of the two is a published build.
 CompareRequest verify_request(const Case& c, const Revision& revision);
 // Whether every one of them is back at its old level. A missing or failed benchmark is not.
 bool shows_fix(const Case& c, std::span<const Comparison> rows);

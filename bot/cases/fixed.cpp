@@ -11,11 +11,13 @@
 #include "bot/cases/closing.h"
 #include "bot/cases/history.h"
 #include "bot/cases/life.h"
+#include "bot/domain/version_steps.h"
 #include "bot/report/closing.h"
 #include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/outbox.h"
 #include "bot/store/series.h"
+#include "core/base/error.h"
 
 namespace perfsheriff {
 namespace {
@@ -79,7 +81,12 @@ bool looks_mended(const Signal& signal, const std::optional<Comparison>& rerun,
          std::ranges::all_of(points.first(points.size() - 1), is_much_worse);
 }
 
+bool can_be_verified(const Case& c, const Revision& revision) {
+  return is_published(last_unaffected(c, revision)) == is_published(revision);
+}
+
 void verify(const Step& step, Case& c, const Fix& fix) {
+  if (!can_be_verified(c, fix.revision)) return;
   c.fix = fix;
   const CompareRequest request = verify_request(c, fix.revision);
   start_task(step, c, request, request.focus.targets);
@@ -145,7 +152,13 @@ bool is_settled_by_rules(const Step& step, const Case& c) {
 }  // namespace
 
 CompareRequest verify_request(const Case& c, const Revision& revision) {
-  CompareRequest request{c.culprit ? c.culprit->before : c.base.revision, revision};
+  CompareRequest request{last_unaffected(c, revision), revision};
+  if (!can_be_verified(c, revision)) {
+    throw bad_input(
+        "a published build is never compared with a compiled one, and the last unaffected build is "
+        "{}. Name {} to verify",
+        label_of(request.before), is_published(revision) ? "a commit" : "a later version");
+  }
   for (const Signal& signal : own_regressions(c)) {
     request.focus.targets.push_back({signal.series, signal.threshold});
   }
@@ -179,10 +192,17 @@ void look_for_fixes(const Step& step, const std::string& testbed) {
 }
 
 void verify_improvement(const Step& step, Case& c, const Case& improvement) {
-  if (is_being_verified(c) || !blames_a_commit(improvement)) return;
-  const Culprit& fixer = *improvement.culprit;
-  if (fixer.repository.empty())
-    verify(step, c, {.revision = fixer.after, .commit = fixer.commits[0]});
+  if (is_being_verified(c)) return;
+  std::optional<Commit> fixer;
+  if (blames_a_commit(improvement) && improvement.culprit->repository.empty()) {
+    fixer = improvement.culprit->commits[0];
+  }
+  // What was seen in published builds is fixed only once a published build is.
+  if (const VersionStep* published = own_step(improvement)) {
+    verify(step, c, {.revision = published->after, .commit = fixer});
+  } else if (fixer) {
+    verify(step, c, {.revision = improvement.culprit->after, .commit = fixer});
+  }
 }
 
 void go_on_verifying(const Step& step, Case& c, const Task& task) {
@@ -198,7 +218,7 @@ void go_on_verifying(const Step& step, Case& c, const Task& task) {
       note(step, c, fmt::format("{} is not back at the old level", label_of(check->after)));
       return;
     }
-    if (c.fix->last_affected.commit.empty()) return close_with_comment(step, c);
+    if (c.fix->last_affected == Revision{}) return close_with_comment(step, c);
     start_task(step, c,
                BisectRequest{c.fix->last_affected, c.fix->revision, check->focus,
                              step.config.bisect.confidence},

@@ -8,6 +8,7 @@
 
 #include "bot/cases/closing.h"
 #include "bot/cases/life.h"
+#include "bot/domain/version_steps.h"
 #include "bot/report/closing.h"
 #include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
@@ -87,9 +88,11 @@ std::optional<std::string> hand_over(const Step& step, const Case& c, Case& earl
   }
   if (fixed || nightlies::get(step.store, earlier.affected.id).on_branch) return std::nullopt;
   stop_work_on(step, earlier);
+  const Revision& gone = earlier.affected.revision;
+  const std::string event = is_published(gone) ? gone.version + " was withdrawn" : "a force-push";
   note(step, renewed,
-       fmt::format("after a force-push, case {} found it again in the new history", c.id));
-  return fmt::format("it is case {}, after a force-push", earlier.id);
+       fmt::format("after {}, case {} found it again in the new history", event, c.id));
+  return fmt::format("it is case {}, after {}", earlier.id, event);
 }
 
 }  // namespace
@@ -111,7 +114,7 @@ bool join_earlier_case(const Step& step, Case& c) {
 bool join_verified_fix(const Step& step, Case& c) {
   for (const Case& earlier :
        cases::in_states(step.store, {CaseState::Open, CaseState::Accepted, CaseState::Fixed})) {
-    if (earlier.fix && earlier.fix->revision == c.affected.revision &&
+    if (earlier.fix && is_same_build(earlier.fix->revision, c.affected.revision) &&
         shows_fix(earlier, earlier.fix->rows) && undoes(earlier, c)) {
       dismiss(step, c, Dismissal::Joined, fmt::format("it is the fix of case {}", earlier.id));
       return true;

@@ -4,6 +4,11 @@
 
 namespace perfsheriff {
 
+// A version is the same build whether or not its commit is known yet.
+inline bool is_same_build(const Revision& one, const Revision& other) {
+  return is_published(one) ? one.version == other.version : one == other;
+}
+
 // Whether commits account for it. If not, the two versions are all that is known of its cause.
 inline bool is_traced(const VersionStep& step) {
   return step.verdict == BisectVerdict::Found || step.verdict == BisectVerdict::BenchmarkChanged;

@@ -59,24 +59,46 @@ Json json_of(const Culprit& culprit) {
   return json;
 }
 
-Json json_of(const std::vector<Culprit>& culprits) {
+Json json_of(const Revision& published) {
+  return {{"version", published.version}, {"commit", text_or_null(published.commit)}};
+}
+
+Json json_of(const VersionStep& step) {
+  Json json{{"good", json_of(step.before)},     {"bad", json_of(step.after)},
+            {"verdict", name_of(step.verdict)}, {"confidence", step.confidence},
+            {"skipped", step.skipped},          {"culprits", step.culprits},
+            {"commits", Json::array()},         {"packages", Json::array()},
+            {"effects", rows_of(step.effects)}};
+  for (const Commit& commit : step.commits) json["commits"].push_back(commit.sha);
+  for (const auto& [name, before, after] : step.packages) {
+    json["packages"].push_back({{"name", name}, {"old", before}, {"new", after}});
+  }
+  return json;
+}
+
+Json json_of(const IssueText& issue) { return {{"title", issue.title}, {"body", issue.body}}; }
+
+template <class T>
+Json json_of(const std::vector<T>& items) {
   Json list = Json::array();
-  for (const Culprit& culprit : culprits) list.push_back(json_of(culprit));
+  for (const T& item : items) list.push_back(json_of(item));
   return list;
 }
 
 }  // namespace
 
-std::string bisection_json(const Bisection& bisection) {
+std::string bisection_json(const Bisection& bisection, const std::vector<IssueText>& issues) {
   Json json;
   json["verdict"] = name_of(bisection.verdict);
   json["reason"] = bisection.reason;
   json["commits"] = bisection.commits;
+  json["versions"] = bisection.versions;
   json["builds"] = bisection.effort.builds;
   json["runs"] = bisection.effort.runs;
   json["seconds"] = bisection.effort.time.count();
   json["culprits"] = json_of(bisection.culprits);
   json["benchmark_changes"] = json_of(bisection.benchmark_changes);
+  json["version_steps"] = json_of(bisection.version_steps);
   json["unexplained"] = rows_of(bisection.unexplained);
   Json& narrowed = json["narrowed"];
   if (!bisection.narrowed_bad.empty()) {
@@ -84,6 +106,7 @@ std::string bisection_json(const Bisection& bisection) {
     narrowed["bad"] = bisection.narrowed_bad;
     narrowed["commits"] = bisection.narrowed_commits;
   }
+  json["issues"] = json_of(issues);
   return dump_json(json, 2) + "\n";
 }
 

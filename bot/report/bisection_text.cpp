@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <functional>
 #include <span>
 
 #include <fmt/core.h>
 
+#include "bot/domain/version_steps.h"
 #include "bot/report/bisection.h"
 #include "core/base/log.h"
 #include "core/base/quantity.h"
@@ -99,6 +101,39 @@ std::string describe_benchmark_change(const Culprit& change) {
                      list_of(change.effects, describe_effect));
 }
 
+std::string name_of_version(const Revision& revision) {
+  return printable(revision.version) +
+         (revision.commit.empty() ? "" : " (" + short_sha(revision.commit) + ")");
+}
+
+std::string describe_package(const FactChange& package) {
+  return fmt::format("{}: {} to {}", package.name, package.before, package.after);
+}
+
+std::string describe_step(const VersionStep& step) {
+  std::string text =
+      fmt::format("From {} to {}, as published:\n{}", name_of_version(step.before),
+                  name_of_version(step.after), list_of(step.effects, describe_effect));
+  if (!step.skipped.empty()) {
+    text += "Versions between them that could not be installed or measured:\n" +
+            list_of(step.skipped, std::identity());
+  }
+  if (is_traced(step)) return text;
+  if (step.verdict != BisectVerdict::OnlyPublished && !step.commits.empty()) {
+    text += "The commits between them:\n" + list_of(step.commits, describe_commit);
+  }
+  if (step.packages.empty()) return text;
+  return text + "The packages that differ:\n" + list_of(step.packages, describe_package);
+}
+
+std::string describe_range(const Bisection& bisection) {
+  std::string commits = count_of(bisection.commits, "commit");
+  if (bisection.versions == 0) return commits;
+  const std::string versions = count_of(bisection.versions, "version");
+  const bool searched_commits = !bisection.culprits.empty() || !bisection.benchmark_changes.empty();
+  return searched_commits ? versions + " and " + commits : versions;
+}
+
 std::string_view heading_of(BisectVerdict verdict) {
   switch (verdict) {
     case BisectVerdict::NoChange:
@@ -107,10 +142,11 @@ std::string_view heading_of(BisectVerdict verdict) {
       return "A gradual change. ";
     case BisectVerdict::Inconclusive:
       return "Inconclusive. ";
-    case BisectVerdict::Found:
-    case BisectVerdict::BenchmarkChanged:
     case BisectVerdict::BetweenVersions:
     case BisectVerdict::OnlyPublished:
+      return "Nobody is blamed. ";
+    case BisectVerdict::Found:
+    case BisectVerdict::BenchmarkChanged:
       break;
   }
   return "";
@@ -128,6 +164,7 @@ std::string describe_reason(const Bisection& bisection) {
 
 std::string bisection_text(const Bisection& bisection) {
   std::vector<std::string> paragraphs;
+  std::ranges::transform(bisection.version_steps, std::back_inserter(paragraphs), describe_step);
   std::ranges::transform(bisection.culprits, std::back_inserter(paragraphs), describe_culprit);
   std::ranges::transform(bisection.benchmark_changes, std::back_inserter(paragraphs),
                          describe_benchmark_change);
@@ -145,8 +182,10 @@ std::string bisection_text(const Bisection& bisection) {
   if (!open.empty()) paragraphs.push_back(open);
 
   const Effort& effort = bisection.effort;
+  if (bisection.commits + bisection.versions == 0 && effort.runs == 0)
+    return join(paragraphs, "\n");
   paragraphs.push_back(fmt::format(
-      "Searched {} with {} and {}, in {}.\n", count_of(bisection.commits, "commit"),
+      "Searched {} with {} and {}, in {}.\n", describe_range(bisection),
       count_of(static_cast<std::size_t>(effort.builds), "build"),
       count_of(static_cast<std::size_t>(effort.runs), "run"), format_duration(effort.time)));
   return join(paragraphs, "\n");

@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
+#include "core/model/unfit.h"
 #include "core/process/kernel_files.h"
 #include "runner/host/settings.h"
 #include "runner/host/tuning.h"
@@ -273,8 +274,7 @@ void refuse_if_unfit(const std::vector<Finding>& findings) {
     if (one.status == Fault)
       faults += fmt::format("\n{}: {}. {}", one.check, one.detail, one.remedy);
   }
-  if (!faults.empty())
-    throw give_up("the testbed is `strict`, and this machine is unfit:{}", faults);
+  if (!faults.empty()) throw give_up("{}:{}", kUnfitMachine, faults);
 }
 
 }  // namespace perfsheriff
