@@ -41,6 +41,7 @@ HeldBuild::HeldBuild(BuildFolder folder, BuildRecord record,
       taken_over_(taken_over),
       in_use_(FileLock::acquire(folder_.root / kInUse, FileLock::Mode::Shared)) {
   if (record_.finished) {
+    folder_.commit = record_.commit;
     fs::last_write_time(folder_.root / kRecord, fs::file_time_type::clock::now());
   } else {
     making_ = FileLock::acquire(folder_.root / kMaking);
@@ -53,7 +54,8 @@ void HeldBuild::empty() {
   taken_over_.reset();
 }
 
-void HeldBuild::finish() {
+void HeldBuild::finish(const std::string& commit) {
+  folder_.commit = record_.commit = commit;
   record_.finished = true;
   record_.size = disk_usage(folder_.root);
   write_file(folder_.root / kRecord, encode(record_));

@@ -20,7 +20,7 @@ struct BuildRecord {
   std::string key;
   std::string user;       // Whose files they are. Another account could not write to them.
   std::string toolchain;  // A hash of the compiler and flags that it was made with.
-  std::string commit;
+  std::string commit;     // That of a published version is learnt by installing it.
   std::string family;  // Builds of one family may take over each other's folder. Empty: none may.
   bool finished = false;
   std::uint64_t size = 0;
@@ -28,6 +28,7 @@ struct BuildRecord {
 
 struct BuildFolder {
   fs::path root;
+  std::string commit;  // As BuildRecord::commit, once the build is finished.
 
   fs::path source() const { return root / "source"; }
   fs::path prefix() const { return root / "prefix"; }
@@ -48,7 +49,7 @@ class HeldBuild {
 
   // Removes all that a build has made.
   void empty();
-  void finish();
+  void finish(const std::string& commit);
 
  private:
   BuildFolder folder_;

@@ -11,6 +11,7 @@
 #include "runner/workspace/checkout.h"
 #include "runner/workspace/folders.h"
 #include "runner/workspace/logs.h"
+#include "runner/workspace/published.h"
 
 namespace perfsheriff {
 namespace {
@@ -22,6 +23,11 @@ constexpr Duration kWorthFlushing = 30s;
 constexpr auto kCoarsestTimestamp = 1100ms;
 // A disk with less room than this is why a build failed, whatever the commit holds.
 constexpr std::uintmax_t kFullDisk = std::uintmax_t{16} << 20;
+constexpr Duration kCommitTimeout = 5min;
+constexpr std::size_t kLongestCommitOutput = 1 << 20;
+// pip's cache would grow by every nightly, outside `project.cache_size`.
+constexpr const char* kPipInstall = R"([ -n "${PIP_CACHE_DIR-}" ] || export PIP_NO_CACHE_DIR=1
+python -I -m pip install --no-input --progress-bar off $PERFSHERIFF_PACKAGES)";
 
 std::vector<std::string> keys_of(const Job& job) {
   std::vector<std::string> keys;
@@ -32,6 +38,13 @@ std::vector<std::string> keys_of(const Job& job) {
 
 StartLogs logs_of(const JobFolder& folder, std::size_t index) {
   return {folder, fmt::format("build-{}", index)};
+}
+
+void note_ending(const ProcessEnding& ending, std::string_view of_what, BuildOutcome& outcome) {
+  if (ending.failure.empty()) return;
+  const bool late = ending.cause == ProcessEnding::Cause::TimeLimit;
+  outcome.status = late ? Status::Timeout : Status::Failed;
+  outcome.reason = fmt::format("{} {}", of_what, ending.failure);
 }
 
 void flush_disk(const fs::path& folder) {
@@ -77,6 +90,8 @@ BuildOutcome Builder::provide(std::size_t index) {
   }
   outcome.started = logs_of(folder_, index).count();
   if (held) {
+    if (is_published(build.revision)) outcome.commit = held->folder().commit;
+    outcome.packages = packages_in(held->folder().prefix());
     held_.emplace(wanted.key, std::move(*held));
     set_up(build);
   } else {
@@ -92,7 +107,8 @@ const BuildFolder& Builder::folder_of(const Build& build) const {
 std::vector<std::string> Builder::kept_builds() const { return cache_.keys(user_); }
 
 void Builder::make(const Build& build, HeldBuild& held, BuildOutcome& outcome) const {
-  log::info("building {} in {}", label_of(build.revision), held.folder().root.string());
+  log::info("{} {} in {}", is_published(build.revision) ? "installing" : "building",
+            label_of(build.revision), held.folder().root.string());
   const Stopwatch stopwatch;
   if (const auto last_used = held.taken_over()) {
     const auto age = fs::file_time_type::clock::now() - *last_used;
@@ -111,7 +127,7 @@ void Builder::make(const Build& build, HeldBuild& held, BuildOutcome& outcome) c
   outcome.duration = stopwatch.elapsed();
   if (outcome.status == Status::Ok) {
     if (outcome.duration > kWorthFlushing) flush_disk(held.folder().root);
-    held.finish();
+    held.finish(outcome.commit.empty() ? build.revision.commit : outcome.commit);
   } else if (fs::space(held.folder().root).available < kFullDisk) {
     held.empty();
     throw try_again("the disk of {} is full. Make room, or lower `project.cache_size`",
@@ -126,13 +142,47 @@ void Builder::attempt(const Build& build, const HeldBuild& held, BuildOutcome& o
     outcome.reason = std::move(*failure);
     return;
   }
-  if (build.recipe.command.empty()) return;
-  outcome.log = logs_of(folder_, outcome.build).next();
-  const ProcessEnding ending = run(build.recipe.command, build, held.folder(), outcome.log);
-  if (ending.failure.empty()) return;
-  const bool late = ending.cause == ProcessEnding::Cause::TimeLimit;
-  outcome.status = late ? Status::Timeout : Status::Failed;
-  outcome.reason = "the build " + ending.failure;
+  if (is_published(build.revision)) {
+    install(build, held.folder(), outcome);
+  } else if (!build.recipe.command.empty()) {
+    outcome.log = logs_of(folder_, outcome.build).next();
+    note_ending(run(build.recipe.command, build, held.folder(), outcome.log), "the build", outcome);
+  }
+}
+
+void Builder::install(const Build& build, const BuildFolder& place, BuildOutcome& outcome) const {
+  const auto succeeds = [&](const std::string& command, std::string_view name,
+                            const fs::path& log) {
+    outcome.log = log;
+    const ProcessEnding ending = run(command, build, place, log, install_variables(job_, build));
+    if (blames_the_network(ending.failure)) throw try_again("{} {}", name, ending.failure);
+    note_ending(ending, name, outcome);
+    return outcome.status == Status::Ok;
+  };
+  const std::string& own = build.recipe.install;
+  const StartLogs logs = logs_of(folder_, outcome.build);
+  if (!own.empty() && !succeeds(own, "`install`", logs.next())) return;
+  // Also if `install` has replaced a package: what is measured must be the version that is named.
+  if (!has_packages_of(build.revision, place.prefix()) &&
+      !succeeds(kPipInstall, "pip", own.empty() ? logs.next() : StartLogs(folder_, "pip").next())) {
+    return;
+  }
+  if (!build.recipe.commit_command.empty()) outcome.commit = ask_for_commit(build, place);
+}
+
+// A version that will not say is still worth measuring.
+std::string Builder::ask_for_commit(const Build& build, const BuildFolder& place) const {
+  const ProcessEnding ending =
+      supervise(setting_.prepare(build.recipe.commit_command, build, place, {}, affinity().size()),
+                {.timeout = kCommitTimeout,
+                 .output_limit = kLongestCommitOutput,
+                 .log = StartLogs(folder_, "commit").next()});
+  std::string commit = ending.failure.empty() ? commit_printed_in(ending.out) : "";
+  if (commit.empty()) {
+    log::warning("the commit of {} is not known: `nightly.commit` {}", build.revision.version,
+                 ending.failure.empty() ? "printed no SHA on its last line" : ending.failure);
+  }
+  return commit;
 }
 
 std::optional<std::string> Builder::lay_out(const Build& build, const HeldBuild& held) const {
@@ -146,17 +196,19 @@ std::optional<std::string> Builder::lay_out(const Build& build, const HeldBuild&
   }
   remove_tree(place.prefix());
   make_folder_for(place.prefix(), account_);
+  if (auto failure = lay_out_downloads(job_, revision, place.prefix())) return failure;
   if (account_) {
+    give_tree(place.prefix(), *account_);
     give_tree(place.source(), *account_);
     give_tree(place.companions(), *account_);
   }
-  if (build.recipe.venv) {
+  if (has_venv(build)) {
     // With -I, a folder named venv in the checkout is not taken for the module.
     const ProcessEnding ending = run(R"(python3 -I -m venv "$PERFSHERIFF_PREFIX")", build, place,
                                      StartLogs(folder_, "venv").next());
     if (!ending.failure.empty()) {
-      throw give_up("`venv: true` needs Python's venv module (on Debian, python3-venv), which {}",
-                    ending.failure);
+      throw give_up("{} needs Python's venv module (on Debian, python3-venv), which {}",
+                    build.recipe.venv ? "`venv: true`" : "the pip source", ending.failure);
     }
   }
   return std::nullopt;
@@ -177,8 +229,8 @@ void Builder::set_up(const Build& build) const {
 }
 
 ProcessEnding Builder::run(const std::string& command, const Build& build, const BuildFolder& place,
-                           const fs::path& log) const {
-  const Launch launch = setting_.prepare(command, build, place, {}, affinity().size());
+                           const fs::path& log, const Environment& more) const {
+  const Launch launch = setting_.prepare(command, build, place, {.env = more}, affinity().size());
   ProcessEnding ending = supervise(launch, {.timeout = build.recipe.timeout, .log = log});
   if (ending.cause == ProcessEnding::Cause::NotStarted) throw give_up("bash {}", ending.failure);
   return ending;

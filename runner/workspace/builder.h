@@ -29,9 +29,11 @@ class Builder {
   void make(const Build& build, HeldBuild& held, BuildOutcome& outcome) const;
   void attempt(const Build& build, const HeldBuild& held, BuildOutcome& outcome) const;
   std::optional<std::string> lay_out(const Build& build, const HeldBuild& held) const;
+  void install(const Build& build, const BuildFolder& place, BuildOutcome& outcome) const;
+  std::string ask_for_commit(const Build& build, const BuildFolder& place) const;
   void set_up(const Build& build) const;
   ProcessEnding run(const std::string& command, const Build& build, const BuildFolder& place,
-                    const fs::path& log) const;
+                    const fs::path& log, const Environment& more = {}) const;
 
   const Job& job_;
   JobFolder folder_;

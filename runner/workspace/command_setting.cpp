@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/base/hash.h"
+#include "core/base/log.h"
 #include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/process/process.h"
@@ -84,6 +85,8 @@ Environment inheritable(Environment environment) {
   return environment;
 }
 
+bool has_venv(const Build& build) { return build.recipe.venv || !build.revision.packages.empty(); }
+
 std::string filter_for(const std::vector<WantedTest>& tests) {
   std::string filter;
   for (const std::string& selector : selectors_of(tests)) {
@@ -155,14 +158,22 @@ Launch CommandSetting::prepare(const std::string& command, const Build& build,
   Environment variables = inherited_;
   variables["PWD"] = folder;
   variables["CCACHE_BASEDIR"] = place.root;
-  if (build.recipe.venv) {
+  if (has_venv(build)) {
     variables["VIRTUAL_ENV"] = place.prefix();
     variables.erase("PYTHONHOME");
   }
+  if (!revision.packages.empty()) {
+    // The operator's own settings may hold the index's credentials.
+    std::erase_if(variables, [](const auto& variable) {
+      const auto& [name, value] = variable;
+      return (name.starts_with("PIP_") || name.starts_with("UV_")) && redact(value) != value;
+    });
+  }
+  for (const auto& [name, value] : build.recipe.env) variables[name] = value;
   for (const auto& [name, value] : workload.env) variables[name] = value;
   for (const auto& [name, value] : ours_) variables[name] = value;
   variables["PATH"] = (place.prefix() / "bin").string() + ":" + variables["PATH"];
-  variables["PERFSHERIFF_COMMIT"] = revision.commit;
+  variables["PERFSHERIFF_COMMIT"] = place.commit.empty() ? revision.commit : place.commit;
   variables["PERFSHERIFF_VERSION"] = revision.version;
   variables["PERFSHERIFF_PREFIX"] = place.prefix();
   variables["PERFSHERIFF_FILTER"] = filter_for(workload.tests);

@@ -15,6 +15,8 @@ namespace perfsheriff {
 
 // Less secrets, and less what would lead two builds to one folder.
 Environment inheritable(Environment environment);
+// Whether the build's prefix is a Python virtual environment.
+bool has_venv(const Build& build);
 // "^a$|^b$", in the part of the syntax that POSIX, Python, Go and Rust agree on.
 std::string filter_for(const std::vector<WantedTest>& tests);
 

@@ -1,0 +1,174 @@
+#include "runner/workspace/published.h"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "core/base/archive.h"
+#include "core/base/error.h"
+#include "core/base/names.h"
+#include "core/base/text.h"
+#include "core/model/download.h"
+#include "core/model/requirements.h"
+#include "core/process/kernel_files.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kMostPackages = 5000;
+
+// By name, since a wheel or a jar is a zip that must stay one.
+bool is_to_be_unpacked(const fs::path& file) {
+  constexpr auto kEndings = names(".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.zst",
+                                  ".tzst", ".tar.bz2", ".tbz2");
+  const std::string name = to_lower(file.filename().string());
+  return fs::is_regular_file(fs::symlink_status(file)) &&
+         std::ranges::any_of(kEndings, [&](auto ending) { return name.ends_with(ending); });
+}
+
+// Empty unless the folder holds exactly one entry.
+fs::path only_entry_of(const fs::path& folder) {
+  const std::vector<std::string> entries = entries_of(folder);
+  return entries.size() == 1 ? folder / entries.front() : fs::path();
+}
+
+// app-1.2/bin/app becomes bin/app, so that a command need not know the version. A link keeps the
+// old paths good.
+void lift_top_folder(const fs::path& prefix) {
+  constexpr auto kOfAPrefix = names("bin", "include", "lib", "lib64", "share");
+  const fs::path top = only_entry_of(prefix);
+  if (top.empty() || !fs::is_directory(fs::symlink_status(top)) ||
+      std::ranges::count(kOfAPrefix, top.filename().string()) > 0 ||
+      fs::exists(fs::symlink_status(top / top.filename()))) {
+    return;
+  }
+  for (const std::string& name : entries_of(top)) fs::rename(top / name, prefix / name);
+  fs::remove(top);
+  fs::create_directory_symlink(".", top);
+}
+
+// Assets and artifacts lose their permissions on the way.
+void make_programs_executable(const fs::path& prefix) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(prefix)) {
+    if (!fs::is_regular_file(entry.symlink_status())) continue;
+    std::array<char, 4> bytes{};
+    std::ifstream(entry.path(), std::ios::binary).read(bytes.data(), bytes.size());
+    const std::string_view start(bytes.data(), bytes.size());
+    if (start != "\177ELF" && !start.starts_with("#!")) continue;
+    using enum fs::perms;
+    fs::permissions(entry, owner_exec | group_exec | others_exec, fs::perm_options::add);
+  }
+}
+
+const Download* download_of(const Job& job, const Revision& revision) {
+  const auto found = std::ranges::find(job.downloads, revision.version, &Download::version);
+  return found == job.downloads.end() ? nullptr : &*found;
+}
+
+std::string normal_name(std::string_view package) {
+  return replace_all(replace_all(to_lower(package), "_", "-"), ".", "-");
+}
+
+}  // namespace
+
+std::optional<std::string> lay_out_downloads(const Job& job, const Revision& revision,
+                                             const fs::path& prefix) {
+  const Download* download = download_of(job, revision);
+  if (download == nullptr) return std::nullopt;
+  const fs::path& folder = download->folder;
+  if (!fs::is_directory(folder)) throw try_again("the folder {} is missing", folder.string());
+  if (fs::exists(folder / kDownloadFailure)) return read_file(folder / kDownloadFailure);
+  if (!revision.packages.empty()) return std::nullopt;  // Those are for pip.
+
+  try {
+    for (const std::string& name : entries_of(folder)) {
+      if (is_to_be_unpacked(folder / name)) {
+        unpack_archive(folder / name, prefix);
+      } else {
+        fs::remove_all(prefix / name);
+        fs::copy_file(folder / name, prefix / name);
+      }
+    }
+    // An artifact is often a tar inside GitHub's zip, to keep its links and permissions.
+    if (const fs::path inner = only_entry_of(prefix); is_to_be_unpacked(inner)) {
+      unpack_archive(inner, prefix);
+      const fs::path aside = prefix.parent_path() / "archive";
+      fs::rename(inner, aside);
+      lift_top_folder(prefix);
+      fs::rename(aside, inner);
+    } else {
+      lift_top_folder(prefix);
+    }
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::BadInput) throw;
+    return error.what();
+  }
+  make_programs_executable(prefix);
+  return std::nullopt;
+}
+
+Environment install_variables(const Job& job, const Build& build) {
+  Environment variables;
+  const Download* download = download_of(job, build.revision);
+  if (download != nullptr) variables["PERFSHERIFF_DOWNLOADS"] = download->folder;
+  if (build.revision.packages.empty()) return variables;
+
+  variables["PERFSHERIFF_PACKAGES"] = join(requirements_of(build.revision), " ");
+  variables["PIP_DISABLE_PIP_VERSION_CHECK"] = "1";
+  variables["PIP_NO_INDEX"] = download != nullptr ? "1" : "0";
+  if (download == nullptr) {
+    variables["PIP_INDEX_URL"] = build.recipe.index_url;
+  } else {
+    // pip splits this variable at blanks.
+    const std::string path = replace_all(download->folder.string(), "%", "%25");
+    variables["PIP_FIND_LINKS"] = "file://" + replace_all(path, " ", "%20");
+  }
+  return variables;
+}
+
+Facts packages_in(const fs::path& prefix) {
+  Facts packages;
+  // NAME-VERSION
+  const auto add = [&](std::string_view stem) {
+    const std::size_t dash = stem.rfind('-');
+    if (dash == std::string_view::npos || packages.size() >= kMostPackages) return;
+    packages[printable(normal_name(stem.substr(0, dash)))] = printable(stem.substr(dash + 1));
+  };
+  for (const std::string& name : entries_of(prefix / "conda-meta")) {
+    if (name.ends_with(".json")) add(name.substr(0, name.rfind('-')));
+  }
+  for (const std::string& python : entries_of(prefix / "lib")) {
+    if (!python.starts_with("python")) continue;
+    for (const std::string& name : entries_of(prefix / "lib" / python / "site-packages")) {
+      if (name.ends_with(".dist-info")) add(name.substr(0, name.rfind('.')));
+    }
+  }
+  return packages;
+}
+
+bool has_packages_of(const Revision& revision, const fs::path& prefix) {
+  const Facts installed = packages_in(prefix);
+  return std::ranges::all_of(revision.packages, [&](const Package& package) {
+    const auto found = installed.find(normal_name(package.name));
+    return found != installed.end() &&
+           (package.version.empty() || found->second == package.version);
+  });
+}
+
+bool blames_the_network(std::string_view failure) {
+  constexpr auto kSigns =
+      names("Retrying (Retry(", "Max retries exceeded", "ReadTimeoutError", "IncompleteRead",
+            "Connection broken", "HTTP error 5", "HTTP error 429");
+  return std::ranges::any_of(
+      kSigns, [&](std::string_view sign) { return failure.find(sign) != std::string_view::npos; });
+}
+
+std::string commit_printed_in(std::string_view output) {
+  output = trim(output);
+  const std::string line = to_lower(trim(output.substr(output.rfind('\n') + 1)));
+  const bool is_sha = line.size() >= 7 && line.size() <= 40 &&
+                      line.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return is_sha ? line : "";
+}
+
+}  // namespace perfsheriff
