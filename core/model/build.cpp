@@ -30,6 +30,7 @@ std::string key_of(const Build& build) {
     add("install", recipe.install);
     add("commit_command", recipe.commit_command);
     add("index_url", recipe.index_url);
+    add("files", recipe.files);
     for (const Package& package : revision.packages)
       add("package", package.name + " " + package.version);
   } else {

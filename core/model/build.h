@@ -64,6 +64,7 @@ struct Recipe {
   std::string install;         // Empty if its packages, or its unpacked files, are enough.
   std::string commit_command;  // Prints the SHA of what was installed.
   std::string index_url;       // With no credentials.
+  std::string files;           // The glob of its assets or artifacts.
 
   bool operator==(const Recipe&) const = default;
 };

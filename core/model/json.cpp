@@ -13,7 +13,7 @@ PERFSHERIFF_FIELDS(Overlay, commit, globs)
 PERFSHERIFF_FIELDS(Package, name, version)
 PERFSHERIFF_FIELDS(Revision, commit, version, companions, submodules, overlay, packages, revert)
 PERFSHERIFF_FIELDS(Recipe, command, setup, timeout, venv, incremental, env, install, commit_command,
-                   index_url)
+                   index_url, files)
 PERFSHERIFF_FIELDS(Build, recipe, revision)
 
 PERFSHERIFF_FIELDS(WantedTest, name, selector)
