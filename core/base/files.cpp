@@ -33,6 +33,13 @@ void write_all(const Descriptor& file, std::string_view text, const fs::path& pa
   }
 }
 
+// NFS gives an exclusive lock only on a file that is open for writing. Elsewhere reading will do,
+// which is all that we may with another user's file.
+Descriptor open_to_lock(const fs::path& path) {
+  const bool read_only = ::access(path.c_str(), W_OK) != 0 && errno != ENOENT;
+  return create(path, read_only ? O_RDONLY : O_RDWR);
+}
+
 // False if it is held and `flags` say not to wait.
 bool lock(const Descriptor& file, FileLock::Mode mode, int flags, const fs::path& path) {
   while (::flock(file.get(), flags | (mode == FileLock::Mode::Shared ? LOCK_SH : LOCK_EX)) != 0) {
@@ -91,13 +98,13 @@ void append_file(const fs::path& path, std::string_view text) {
 }
 
 std::optional<FileLock> FileLock::try_acquire(const fs::path& path, Mode mode) {
-  Descriptor file = create(path, O_RDONLY);
+  Descriptor file = open_to_lock(path);
   if (!lock(file, mode, LOCK_NB, path)) return std::nullopt;
   return FileLock(std::move(file));
 }
 
 FileLock FileLock::acquire(const fs::path& path, Mode mode) {
-  Descriptor file = create(path, O_RDONLY);
+  Descriptor file = open_to_lock(path);
   lock(file, mode, 0, path);
   return FileLock(std::move(file));
 }
