@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "bot/store/briefs.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
 
@@ -22,10 +23,12 @@ Case read(Row& row) {
 
 void add(Store& store, Case& c) {
   c.id = store.insert("INSERT INTO cases (state, content) VALUES (?, ?)", {c.state, encode(c)});
+  briefs::save(store, c);
 }
 
 void save(Store& store, const Case& c) {
   store.write("UPDATE cases SET state = ?, content = ? WHERE id = ?", {c.state, encode(c), c.id});
+  briefs::save(store, c);
 }
 
 void set_issue(Store& store, Id id, const IssueRef& issue) {
