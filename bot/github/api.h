@@ -53,6 +53,8 @@ class Api {
 
   // Whether that is the account that we write as. Only there is a marker to be trusted.
   bool is_self(const User& user);
+  // If not, any bot counts as that account, and no person does.
+  bool knows_own_login() { return !own_login().empty(); }
 
   bool may_write(const std::string& repo, const std::string& login);
   std::string default_branch(const std::string& repo);

@@ -154,6 +154,7 @@ HttpResponse Client::follow(HttpRequest request, const std::string& token) {
 
 HttpResponse Client::within_limits(const HttpRequest& request) {
   for (int tries = 0;; ++tries) {
+    if (limited_until_ > clock_.now() + 1h) limited_until_ = {};  // The clock was put back.
     const Duration left = limited_until_ - clock_.now();
     if (left > kLongestSleep || tries == kTriesUnderLimit) {
       throw Error(Error::Kind::TryAgain,
