@@ -60,6 +60,11 @@ Captured run_git(const std::filesystem::path& folder, const std::vector<std::str
                                   {"GCM_INTERACTIVE", "never"}},
                   .timeout = arguments.at(0) == "fetch" ? kFetchTimeout : kTimeout};
   for (const char* name : kRepositoryVariables) command.environment[name] = std::nullopt;
+  // Else git takes a damaged mirror for a folder of the user's checkout, and fetches into that.
+  if (folder.extension() == ".git") {
+    command.environment["GIT_CEILING_DIRECTORIES"] =
+        std::filesystem::absolute(folder).parent_path();
+  }
   for (const char* setting : kSettings) {
     command.arguments.insert(command.arguments.end(), {"-c", setting});
   }
