@@ -113,11 +113,11 @@ void check_commit(const Results& results, const Job& job, const Revision& revisi
   const std::string said = to_lower(results.commit);
   const bool is_sha = said.size() >= kShortestSha &&
                       said.find_first_not_of("0123456789abcdef") == std::string::npos;
-  if (!is_sha || revision.commit.empty()) return;
+  // A published build has no checkout, and may be made on a branch that is not its commit's.
+  if (!is_sha || is_published(revision)) return;
   const auto is_said = [&](const std::string& commit) { return commit.starts_with(said); };
   // A harness reports the checkout that it runs in, which may be a companion or a submodule.
   if (is_said(revision.commit) || std::ranges::any_of(revision.companions, is_said, &Pin::commit) ||
-      revision.version.find(said.substr(0, kShortestSha)) != std::string::npos ||
       std::ranges::any_of(submodule_commits(job, revision), is_said)) {
     return;
   }
