@@ -18,6 +18,7 @@ test_packages=(
 # For `scripts/test --all`: optional libraries, and programs without which a test is skipped.
 optional_packages=(
   cargo:cargo
+  chromium-driver:chromedriver
   cmark-gfm:cmark-gfm
   dpkg-dev
   file:file
