@@ -83,6 +83,7 @@ struct Job {
   std::filesystem::path workspace;  // Holds the builds and the shared cache.
   std::filesystem::path config_dir;
   std::uint64_t cache_size = 100'000'000'000;
+  Duration keep_builds = 30 * 24h;         // Since their last use.
   std::vector<std::string> needed_builds;  // Keys that live tasks use, and that must be kept.
   std::vector<Repository> repositories;    // The project and its companions.
   std::vector<Repository> submodules;      // By their path from the project's root.

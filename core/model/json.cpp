@@ -24,7 +24,8 @@ PERFSHERIFF_FIELDS(Machine, core_count, core_list, gpu_count, gpu_list, shield, 
 PERFSHERIFF_FIELDS(Repository, name, path)
 PERFSHERIFF_FIELDS(Download, version, folder)
 PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, id, machine, workspace,
-                   config_dir, cache_size, needed_builds, repositories, submodules, downloads)
+                   config_dir, cache_size, keep_builds, needed_builds, repositories, submodules,
+                   downloads)
 
 PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds)
 PERFSHERIFF_FIELDS(Profile, entries, failure)
