@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "bot/cases/life.h"
-#include "bot/store/cases.h"
+#include "bot/store/case_search.h"
 #include "bot/store/marks.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/tasks.h"
@@ -48,9 +48,7 @@ void watch_for_silence(const Step& step) {
   if (std::ranges::any_of(tasks::active(step.store), is_nightly)) return;
 
   const std::optional<Stall> stall = stall_of(step);
-  std::vector<Case> known =
-      cases::in_states(step.store, {CaseState::Open, CaseState::Accepted, CaseState::Noise});
-  std::erase_if(known, [](const Case& c) { return !c.stall; });
+  std::vector<Case> known = cases::lasting_stalls(step.store);
   if (!stall) {
     for (Case& c : known) move_to(step, c, CaseState::Fixed, "a new nightly has been measured");
   } else if (known.empty()) {
