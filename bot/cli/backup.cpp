@@ -1,0 +1,70 @@
+// `backup` and `restore`.
+
+#include "bot/store/backup.h"
+
+#include <memory>
+
+#include <fmt/core.h>
+
+#include "bot/cli/context.h"
+#include "bot/daemon/loop.h"
+#include "core/base/error.h"
+#include "core/base/json.h"
+#include "core/model/units.h"
+
+namespace perfsheriff {
+namespace {
+
+// On the day that a backup is needed, the configuration may be gone too.
+fs::path state_dir_of(const CommonOptions& common) {
+  return common.state_dir && !common.config ? fs::absolute(*common.state_dir)
+                                            : require_config(common).state_dir;
+}
+
+ExitStatus back_up(const fs::path& file, const CommonOptions& common) {
+  back_up_store(state_dir_of(common), file);
+  const std::uintmax_t bytes = fs::file_size(file);
+  fmt::print("{}\n", common.json ? dump_json({{"file", file.string()}, {"bytes", bytes}}, 2)
+                                 : fmt::format("Wrote {} ({}).", file.string(),
+                                               format_value(static_cast<double>(bytes), kBytes)));
+  return ExitStatus::Done;
+}
+
+ExitStatus restore(const fs::path& file, const CommonOptions& common) {
+  const fs::path folder = state_dir_of(common);
+  if (fs::create_directories(folder)) write_file(folder / ".gitignore", "*\n");
+  const std::optional<FileLock> alone = try_lock_loop({.state_dir = folder});
+  if (!alone)
+    throw give_up("a daemon or a subcommand is at work in {}. Stop it first", folder.string());
+  const std::optional<fs::path> replaced = restore_store(file, folder);
+  if (common.json) {
+    const Json old = replaced ? Json(replaced->string()) : Json();
+    fmt::print("{}\n", dump_json({{"state_dir", folder.string()}, {"replaced", old}}, 2));
+  } else {
+    fmt::print("Restored {} to {}.\n", file.string(), folder.string());
+    if (replaced) fmt::print("The store that was there is now in {}.\n", replaced->string());
+  }
+  return ExitStatus::Done;
+}
+
+}  // namespace
+
+Subcommand backup_subcommand() {
+  const auto file = std::make_shared<std::string>();
+  return {.name = "backup",
+          .summary = "Copy the store to one file, also while the daemon runs",
+          .example = "perfsheriff backup perfsheriff-backup.sqlite",
+          .options = {{"FILE", file.get(), "Where the copy goes", true}},
+          .run = [file](const CommonOptions& common) { return back_up(*file, common); }};
+}
+
+Subcommand restore_subcommand() {
+  const auto file = std::make_shared<std::string>();
+  return {.name = "restore",
+          .summary = "Check a backup, and put it in the store's place",
+          .example = "perfsheriff restore perfsheriff-backup.sqlite",
+          .options = {{"FILE", file.get(), "What `backup` wrote", true}},
+          .run = [file](const CommonOptions& common) { return restore(*file, common); }};
+}
+
+}  // namespace perfsheriff

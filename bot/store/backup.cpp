@@ -1,0 +1,168 @@
+#include "bot/store/backup.h"
+
+#include <array>
+#include <fstream>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "bot/store/database.h"
+#include "bot/store/migrations.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr const char* kStoreName = "store.sqlite";
+constexpr std::array kParts{"", "-wal", "-shm", "-journal"};
+
+fs::path part_of(const fs::path& file, const char* suffix) { return file.string() + suffix; }
+
+bool is_sqlite(const fs::path& file) {
+  constexpr std::string_view kMagic = "SQLite format 3";
+  std::string start(kMagic.size(), '\0');
+  if (fs::is_regular_file(file)) std::ifstream(file).read(start.data(), std::ssize(start));
+  return start == kMagic;
+}
+
+// Whether it has changes that are not in the file itself.
+bool has_log(const fs::path& file) {
+  const fs::path log = part_of(file, "-wal");
+  return fs::exists(log) && fs::file_size(log) > 0;
+}
+
+void flush(const fs::path& path) {
+  const Descriptor handle(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!handle || ::fsync(handle.get()) != 0) throw system_failure("write out " + path.string());
+}
+
+// A file beside its place, which is removed unless it is moved there.
+class Draft {
+ public:
+  explicit Draft(const fs::path& place)
+      : place_(fs::absolute(place)), path_(fmt::format("{}.draft-{}", place_.string(), getpid())) {
+    remove();
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { remove(); }
+
+  const fs::path& path() const { return path_; }
+
+  void move_into_place() const {
+    flush(path_);
+    fs::rename(path_, place_);
+    flush(place_.parent_path());
+  }
+
+ private:
+  void remove() const {
+    std::error_code absent;
+    for (const char* suffix : kParts) fs::remove(part_of(path_, suffix), absent);
+  }
+
+  fs::path place_;
+  fs::path path_;
+};
+
+void check_destination(const fs::path& file, const fs::path& store) {
+  const auto refuse_if = [&](bool wrong, std::string_view cause) {
+    if (wrong) throw bad_input_at({file.string()}, cause, "Name another file for the backup");
+  };
+  const fs::path folder = fs::absolute(file).parent_path();
+  refuse_if(fs::is_directory(file), "it is a folder");
+  refuse_if(!fs::is_directory(folder), "its folder does not exist");
+  refuse_if(::access(folder.c_str(), W_OK) != 0, "its folder cannot be written to");
+  for (const char* suffix : kParts) {
+    refuse_if(fs::weakly_canonical(file) == fs::weakly_canonical(part_of(store, suffix)),
+              "it is the store itself");
+  }
+  if (!fs::exists(file) || (fs::is_regular_file(file) && fs::is_empty(file))) return;
+  refuse_if(!is_sqlite(file), "it exists, and is no earlier backup");
+  refuse_if(has_log(file), "it is a database that is in use");
+}
+
+void check_format(Database& database, const fs::path& file) {
+  const int version = database.one("PRAGMA user_version", {}, &Row::count).value_or(0);
+  if (version == 0) throw bad_input_at({file.string()}, "it is not a store of perfsheriff's");
+  if (version <= store_format_version()) return;
+  throw bad_input_at({file.string()},
+                     fmt::format("its format version {} is newer than this perfsheriff", version),
+                     "Upgrade perfsheriff");
+}
+
+// A copy is out of WAL mode, and a store of today's format is taken to be in it.
+void make_ready(Database& copy) { copy.run_script("PRAGMA journal_mode = WAL"); }
+
+void check_backup(const fs::path& copy, const fs::path& file) {
+  std::string fault;
+  try {
+    Database database(copy);
+    check_format(database, file);
+    fault = database.one("PRAGMA integrity_check(1)", {}, &Row::text).value_or("");
+    make_ready(database);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::GiveUp) throw;
+    fault = error.what();
+  }
+  if (fault == "ok") return;
+  throw bad_input_at({file.string()}, "it is cut off or damaged: " + fault, "Take another backup");
+}
+
+// With its log, which SQLite would otherwise apply to the file that takes its place.
+std::optional<fs::path> set_aside(const fs::path& store) {
+  std::optional<fs::path> folder;
+  for (const char* suffix : kParts) {
+    const fs::path part = part_of(store, suffix);
+    if (!fs::exists(part)) continue;
+    for (int number = 1; !folder; ++number) {
+      const fs::path next = store.parent_path() / fmt::format("replaced-{}", number);
+      if (fs::create_directory(next)) folder = next;
+    }
+    fs::rename(part, *folder / part.filename());
+  }
+  return folder;
+}
+
+}  // namespace
+
+void back_up_store(const fs::path& state_dir, const fs::path& file) {
+  const fs::path store = state_dir / kStoreName;
+  if (!fs::exists(store)) {
+    throw bad_input_at({state_dir.string()}, "there is no store here to back up",
+                       "Name the state folder with state_dir or --state-dir");
+  }
+  check_destination(file, store);
+  const Draft draft(file);
+  {
+    Database source(store);
+    check_format(source, store);
+    source.write("VACUUM INTO ?", {draft.path().string()});
+    Database copy(draft.path());
+    make_ready(copy);
+  }
+  draft.move_into_place();
+}
+
+std::optional<fs::path> restore_store(const fs::path& file, const fs::path& state_dir) {
+  if (!is_sqlite(file)) {
+    throw bad_input_at({file.string()},
+                       fs::exists(file) ? "it is no backup" : "there is no such file",
+                       "Name a file that `perfsheriff backup` wrote");
+  }
+  if (has_log(file)) {
+    throw bad_input_at({file.string()}, "it is a store whose latest changes lie in its -wal file",
+                       "Make a backup of it with `perfsheriff backup`, and restore that");
+  }
+  const fs::path store = state_dir / kStoreName;
+  const Draft draft(store);
+  fs::copy_file(file, draft.path());
+  fs::permissions(draft.path(), fs::perms::owner_write, fs::perm_options::add);
+  check_backup(draft.path(), file);
+  std::optional<fs::path> replaced = set_aside(store);
+  draft.move_into_place();
+  return replaced;
+}
+
+}  // namespace perfsheriff
