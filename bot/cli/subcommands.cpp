@@ -17,6 +17,8 @@ Subcommand convert_subcommand();
 Subcommand compare_subcommand();
 Subcommand import_subcommand();
 Subcommand export_subcommand();
+Subcommand backup_subcommand();
+Subcommand restore_subcommand();  // In backup.cpp.
 Subcommand torchbench_detect_subcommand();
 Subcommand torchbench_bisect_subcommand();
 Subcommand bisect_subcommand();
@@ -42,6 +44,8 @@ std::vector<Subcommand> all_subcommands() {
       convert_subcommand(),
       import_subcommand(),
       export_subcommand(),
+      backup_subcommand(),
+      restore_subcommand(),
       torchbench_detect_subcommand(),
       torchbench_bisect_subcommand(),
       fetch_job_subcommand(),
