@@ -122,6 +122,11 @@ HttpResponse Client::send(const HttpRequest& request) {
   return response;
 }
 
+std::string Client::current_token() {
+  const std::scoped_lock lock(mutex_);
+  return token();
+}
+
 HttpResponse Client::authorized(const HttpRequest& request) {
   const std::scoped_lock lock(mutex_);
   HttpResponse response = follow(request, token());

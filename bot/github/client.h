@@ -45,6 +45,8 @@ class Client {
   bool download(const std::string& path, const std::filesystem::path& file, std::uint64_t limit,
                 const std::string& accept = "application/vnd.github+json");
 
+  // The token that requests carry now, for git.
+  std::string current_token();
   // Unset if we use a token and no App.
   std::optional<Installation> installation();
 
