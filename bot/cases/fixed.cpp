@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <set>
 
 #include <fmt/core.h>
@@ -13,6 +14,7 @@
 #include "bot/cases/life.h"
 #include "bot/domain/version_steps.h"
 #include "bot/report/closing.h"
+#include "bot/store/briefs.h"
 #include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/outbox.h"
@@ -95,27 +97,28 @@ void verify(const Step& step, Case& c, const Fix& fix) {
                    label_of(fix.revision)));
 }
 
-void verify_if_mended(const Step& step, Case& c, const Nightly& nightly) {
+// Set if all of its regressions look mended at this nightly.
+std::optional<Fix> fix_hinted_at(const Step& step, const Case& c, const Nightly& nightly) {
   const std::vector<Signal> own = own_regressions(c);
   const bool on_branch = nightlies::get(step.store, c.affected.id).on_branch;
-  if (own.empty() || (on_branch && nightly.position <= c.affected.position)) return;
+  if (own.empty() || (on_branch && nightly.position <= c.affected.position)) return std::nullopt;
   Fix fix{.revision = nightly.revision};
   for (const Signal& signal : own) {
     const std::optional<StoredSeries> stored = series::find(step.store, signal.series.key);
-    if (!stored) return;
+    if (!stored) return std::nullopt;
     std::vector<Point> points =
         series::points(step.store, stored->id, {.to = nightly.position, .count = kNightsSeen});
-    if (points.empty() || points.back().nightly != nightly.id) return;
+    if (points.empty() || points.back().nightly != nightly.id) return std::nullopt;
     // Those from before the regression say nothing about its level.
     while (points.size() > 2 && points[0].position < c.affected.position)
       points.erase(points.begin());
-    if (!looks_mended(signal, latest_rerun(step, c, signal), points)) return;
+    if (!looks_mended(signal, latest_rerun(step, c, signal), points)) return std::nullopt;
     // After a force-push, no commit on the branch need be the fix.
     if (on_branch && points.size() > 1) {
       fix.last_affected = nightlies::get(step.store, points[points.size() - 2].nightly).revision;
     }
   }
-  verify(step, c, fix);
+  return fix;
 }
 
 void close(const Step& step, Case& c) {
@@ -181,12 +184,21 @@ void close_as_fixed(const Step& step, Case& c, const Revision& revision,
 
 void look_for_fixes(const Step& step, const std::string& testbed) {
   const Nightly tip = nightlies::latest(step.store, 1).at(0);
-  for (Case& c : cases::in_states(step.store, {CaseState::Open, CaseState::Accepted})) {
-    if (c.testbed != testbed || is_being_verified(c)) continue;
+  constexpr std::size_t kAll = std::numeric_limits<int>::max();
+  std::vector<Brief> watched =
+      briefs::latest(step.store, {CaseState::Open, CaseState::Accepted}, kAll);
+  std::ranges::reverse(watched);
+  for (const auto& [brief, signals] : watched) {
+    if (brief.testbed != testbed) continue;
+    // What must hold of all its signals must hold of its brief's few, which cost nothing to read.
+    if (!brief.fix && !is_settled_by_rules(step, brief) && !fix_hinted_at(step, brief, tip))
+      continue;
+    Case c = cases::get(step.store, brief.id);
+    if (is_being_verified(c)) continue;
     if (is_settled_by_rules(step, c)) {
       dismiss(step, c, Dismissal::BenchmarkChanged, "rules now rename or ignore what had vanished");
-    } else {
-      verify_if_mended(step, c, tip);
+    } else if (const std::optional<Fix> fix = fix_hinted_at(step, c, tip)) {
+      verify(step, c, *fix);
     }
   }
 }
