@@ -1,4 +1,5 @@
 #include <memory>
+#include <set>
 
 #include "bot/cases/chain.h"
 #include "bot/cases/history.h"
@@ -12,6 +13,7 @@
 #include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/model/unfit.h"
 
 namespace perfsheriff {
 namespace {
@@ -34,10 +36,11 @@ Backfilled measure(const Step& step, const PlacedRevision& placed, const std::st
   if (!needs_measuring(known, plan_of(task.benches))) return {nightly, *known};
 
   log::info("measuring {} on {}", label_of(nightly.revision), testbed);
-  task.answer = run_task(step.config, task);
+  task = run_to_end(step.config, task);
+  if (!says_unfit(task.failure)) task.answer = answer_of(task);
   Transaction transaction(step.store);
   record_night(step, nightly, task);
-  if (examine) {
+  if (examine && task.answer) {
     inbox::add(step.store,
                {.kind = Event::Kind::NightStored, .subject = nightly.id, .payload = testbed});
   }
@@ -51,12 +54,14 @@ std::vector<Backfilled> backfill(const Config& config, std::size_t count) {
   Store store(config.state_dir);
   const std::optional<Watched> watched = nightlies::watched(store);
   std::vector<Backfilled> done;
+  std::set<std::string> unfit;
   for (const PlacedRevision& placed : revisions) {
     for (const TestbedConfig& testbed : config.testbeds) {
-      if (benches_on(config, testbed.name).empty()) continue;
+      if (benches_on(config, testbed.name).empty() || unfit.contains(testbed.name)) continue;
       // A build that the daemon has yet to see is no history: it must not slip by unexamined.
       const bool examine = watched && placed.position > watched->last;
       done.push_back(measure({store, config, system_clock().now()}, placed, testbed.name, examine));
+      if (says_unfit(done.back().night.problem)) unfit.insert(testbed.name);
     }
   }
   accept_history(store, config, watched ? watched->first : revisions.back().position);
@@ -81,6 +86,7 @@ void print_text(const std::vector<Backfilled>& done) {
   for (const auto& [nightly, night, fresh] : done) {
     fmt::print("{} on {}: {}{}\n", label_of(nightly.revision), night.testbed,
                replace_all(name_of(night.state), "_", " "), fresh ? "" : " (from before)");
+    if (says_unfit(night.problem)) fmt::print("Nothing more was tried there: {}\n", night.problem);
   }
   fmt::print("`perfsheriff detect` shows the changes in this history.\n");
 }
