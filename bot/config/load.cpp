@@ -29,10 +29,19 @@ BisectConfig read_bisect(const Setting& section) {
   return bisect;
 }
 
+KeepConfig read_keep(const Setting& section) {
+  section.allow_keys({"logs", "builds", "samples"});
+  KeepConfig keep;
+  if (const auto logs = section.find("logs")) keep.logs = logs->duration();
+  if (const auto builds = section.find("builds")) keep.builds = builds->duration();
+  if (const auto samples = section.find("samples")) keep.samples = samples->duration();
+  return keep;
+}
+
 Config read_config(const ConfigFile& file) {
   const Setting root(file);
   root.allow_keys({"state_dir", "project", "nightly", "suites", "threshold", "rules", "variants",
-                   "bisect", "testbeds", "report", "github", "server"});
+                   "bisect", "testbeds", "report", "github", "server", "keep"});
   Config config{.folder = file.folder, .state_dir = file.folder / ".perfsheriff"};
   if (const auto folder = root.find("state_dir")) config.state_dir = folder->path();
   if (const auto nightly = root.find("nightly")) config.nightly = read_nightly(*nightly);
@@ -50,6 +59,7 @@ Config read_config(const ConfigFile& file) {
   if (const auto report = root.find("report")) config.report = read_report(*report);
   if (const auto github = root.find("github")) config.github = read_github(*github, config.project);
   if (const auto server = root.find("server")) config.server = read_server(*server);
+  if (const auto keep = root.find("keep")) config.keep = read_keep(*keep);
   return config;
 }
 
