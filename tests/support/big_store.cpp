@@ -34,6 +34,7 @@ FROM (SELECT series.id, position, nightlies.id AS nightly,
 }  // namespace
 
 Revision BigHistory::revision(int night) const {
+  if (!commits.empty()) return {.commit = commits.at(static_cast<std::size_t>(night) - 1)};
   return {.commit = fmt::format("{:07x}{:033x}", night, nights)};
 }
 

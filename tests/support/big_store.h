@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "bot/domain/task.h"
 #include "bot/store/store.h"
@@ -13,6 +14,7 @@ struct BigHistory {
   int nights = 500;
   std::string testbed = "local";
   std::string suite = "ops";
+  std::vector<std::string> commits;  // One for each night. Empty: made up.
 
   // Series are numbered from 0 and nights from 1. A night's number is its nightly's position.
   Revision revision(int night) const;
