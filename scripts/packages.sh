@@ -28,6 +28,7 @@ optional_packages=(
   libdnnl-dev
   mold:mold
   munge
+  python3-pip
   python3-pytest-benchmark
   python3-venv
   slurm-client

@@ -11,6 +11,7 @@
 #include "bot/github/codeowners.h"
 #include "bot/github/url.h"
 #include "bot/github/webhook.h"
+#include "bot/sources/package_sets.h"
 #include "core/base/error.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
@@ -119,10 +120,27 @@ bool url(std::string_view input) {
   return true;
 }
 
+bool package_index(std::string_view input) {
+  return accepts([&] {
+    const auto versions = read_index_page(input, "demo", Interpreter{11, "x86_64"}, "input");
+    for (const IndexedVersion& one : versions) {
+      require(PythonVersion::parse(one.version.text()) == one.version, "a version reads back");
+    }
+    for (const Listing& listing : package_sets({{"demo", versions}, {"other", versions}}, "")) {
+      require(is_version_name(listing.revision.version), "a version is a plain word");
+    }
+  });
+}
+
 const std::map<std::string, bool (*)(std::string_view)>& checks() {
   static const std::map<std::string, bool (*)(std::string_view)> kChecks = {
-      {"codeowners", codeowners}, {"commands", commands}, {"configuration", configuration},
-      {"quantities", quantities}, {"results", results},   {"url", url},
+      {"codeowners", codeowners},
+      {"package_index", package_index},
+      {"commands", commands},
+      {"configuration", configuration},
+      {"quantities", quantities},
+      {"results", results},
+      {"url", url},
       {"webhook", webhook}};
   return kChecks;
 }
