@@ -16,6 +16,7 @@
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
+#include "core/formats/trace.h"
 
 namespace perfsheriff {
 namespace {
@@ -50,6 +51,16 @@ void require_sound(const Results& results) {
 bool results(std::string_view input) {
   require_sound(salvage_results(std::string(input)));
   return accepts([&] { require_sound(read_results(std::string(input), "input")); });
+}
+
+bool trace(std::string_view input) {
+  return accepts([&] {
+    for (const ProfileEntry& entry : read_trace(std::string(input), "input")) {
+      require(!entry.name.empty() && entry.calls > 0, "an entry has a name, and was called");
+      require(entry.self_seconds >= 0 && std::isfinite(entry.self_seconds),
+              "a self time is a time");
+    }
+  });
 }
 
 bool quantities(std::string_view input) {
@@ -135,13 +146,15 @@ bool package_index(std::string_view input) {
 const std::map<std::string, bool (*)(std::string_view)>& checks() {
   static const std::map<std::string, bool (*)(std::string_view)> kChecks = {
       {"codeowners", codeowners},
-      {"package_index", package_index},
       {"commands", commands},
       {"configuration", configuration},
+      {"package_index", package_index},
       {"quantities", quantities},
       {"results", results},
+      {"trace", trace},
       {"url", url},
-      {"webhook", webhook}};
+      {"webhook", webhook},
+  };
   return kChecks;
 }
 
