@@ -86,6 +86,8 @@ void Lab::add_answerers(Answerers& answerers) {
     }
     return fork;
   });
+  add_answerer<RevertedQuestion>(
+      answerers, [](const RevertedQuestion&) { return RevertedQuestion::Answer(); });
   add_answerer<DifferenceQuestion>(answerers, [=](const DifferenceQuestion& asked) {
     return Difference{.parents = {sha_of(parent_of(number_of(asked.after)))}};
   });
