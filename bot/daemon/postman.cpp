@@ -5,6 +5,7 @@
 #include "bot/store/cases.h"
 #include "bot/store/orders.h"
 #include "bot/store/outbox.h"
+#include "bot/store/troubles.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/quantity.h"
@@ -12,8 +13,8 @@
 namespace perfsheriff {
 namespace {
 
-// Of a message that GitHub refuses for good, as on a deleted issue. It is tried hourly, and shows
-// in `status` until then. Any other is never given up: a revoked token is replaced some day.
+// Of a message that GitHub refuses for good, as on a deleted issue. It is tried hourly until then.
+// Any other is never given up: a revoked token is replaced some day.
 constexpr int kTriesOfRefused = 24;
 
 std::string subject_of(const Message& message) {
@@ -29,7 +30,7 @@ void deliver_for_order(Store& store, Tracker& tracker, const Message& message) {
   transaction.commit();
 }
 
-void deliver(Store& store, Tracker& tracker, const Message& message) {
+void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
   // Counted first, so that after a crash the tracker knows that this try may have worked.
   outbox::count_attempt(store, message.id);
   if (message.order_id != 0) return deliver_for_order(store, tracker, message);
@@ -38,6 +39,13 @@ void deliver(Store& store, Tracker& tracker, const Message& message) {
 
   Transaction transaction(store);
   if (issue) cases::set_issue(store, about.id, *issue);
+  if (issue && about.issue && issue->url != about.issue->url) {
+    const std::string text = fmt::format(
+        "the issue of case {} has moved to {}. It is kept up to date there, but commands are heard "
+        "only in github.repo and github.source_repo",
+        about.id, issue->url);
+    troubles::record(store, {Trouble::Kind::Issue, now, text}, about.id);
+  }
   outbox::remove(store, message.id);
   transaction.commit();
   if (issue && !about.issue) log::info("case {} is filed: {}", about.id, issue->url);
@@ -48,7 +56,9 @@ void deliver(Store& store, Tracker& tracker, const Message& message) {
 
 void put_off(Store& store, const Message& message, const std::exception& failure, Time now) {
   if (kind_of(failure) == Error::Kind::GiveUp && message.attempts + 1 >= kTriesOfRefused) {
-    log::error("{} cannot be posted: {}", subject_of(message), failure.what());
+    const std::string text =
+        fmt::format("{} cannot be posted: {}", subject_of(message), failure.what());
+    troubles::record(store, {Trouble::Kind::Issue, now, text}, message.case_id);
     outbox::remove(store, message.id);
     return;
   }
@@ -65,7 +75,7 @@ Worker make_postman(const Config& config, Clock& clock, Tracker& tracker) {
     const std::optional<Message> message = outbox::next(*store, clock.now());
     if (!message) return kIdlePause;
     try {
-      deliver(*store, tracker, *message);
+      deliver(*store, tracker, *message, clock.now());
     } catch (const std::exception& failure) {
       put_off(*store, *message, failure, clock.now());
     }

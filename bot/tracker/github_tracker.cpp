@@ -12,15 +12,19 @@ namespace perfsheriff {
 namespace {
 
 // Writes that are good to have: an assignment, a note, a reaction, a commit's mark. One that fails
-// does not stop the next, and none is worth keeping later messages waiting for long.
+// does not stop the next, and none is worth keeping later messages waiting for long, unless they
+// could not go out either.
 class Courtesies {
  public:
+  Courtesies(github::Api& api, const Config& config) : api_(api), repo_(config.github->repo) {}
+
   template <class Action>
   void attempt(std::string_view what, const Action& action) {
     try {
       action();
     } catch (const Error& error) {
       log::warning("cannot {}: {}", what, error.what());
+      failed_ = true;
       if (error.kind() == Error::Kind::TryAgain) passing_ = error;
     }
   }
@@ -29,9 +33,13 @@ class Courtesies {
   void settle(int earlier_tries) const {
     constexpr int kTries = 4;
     if (passing_ && earlier_tries + 1 < kTries) throw Error(*passing_);
+    if (failed_) api_.own_issues(repo_, 1);  // It throws if GitHub is down or the token revoked.
   }
 
  private:
+  github::Api& api_;
+  const std::string& repo_;
+  bool failed_ = false;
   std::optional<Error> passing_;
 };
 
@@ -67,7 +75,7 @@ class GitHubTracker final : public Tracker {
       return posts_.put_comment({remark.repo, remark.thread}, fmt::format("reply-{}", remark.id),
                                 render_reply(order), message.attempts > 0, order.reply_id);
     }
-    Courtesies courtesies;
+    Courtesies courtesies(api_, config_);
     if (message.kind == Message::Kind::React) {
       courtesies.attempt("react to a command", [&] { api_.react(remark.repo, remark.id, "eyes"); });
     } else {
@@ -95,7 +103,7 @@ class GitHubTracker final : public Tracker {
 
   void notify(const Case& c, const IssueRef& issue, int attempts) {
     if (!blames_a_commit(c)) return;
-    Courtesies courtesies;
+    Courtesies courtesies(api_, config_);
     courtesies.attempt("assign the author", [&] {
       const std::string& author = c.people.author;
       if (author.empty() || api_.assign({config_.github->repo, issue.number}, author.substr(1))) {

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "bot/config/secrets.h"
+#include "bot/github/crypto.h"
 #include "bot/report/markdown.h"
 #include "bot/tracker/marker.h"
 #include "core/base/error.h"
+#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 
@@ -26,11 +29,23 @@ auto seek_well(Clock& clock, bool retry, Seek seek) {
   return seek();
 }
 
-// Where GitHub does not tell our login and the answer to our first write was lost, only the marker
-// can show that write. Its oldest bearer is taken, since a copy comes after what it copies.
+// A server that does not tell our login, and does not mark us as a bot, leaves nothing by which to
+// know a first write whose answer was lost: anybody can work a marker out. So such a write also
+// carries a proof, which only the token's holder can. Its oldest bearer is taken, since a copy
+// comes after what it copies.
+std::string proof_of(const std::string& marker) {
+  const std::string token = read_secret("GITHUB_TOKEN").value_or("");
+  return fmt::format("<!-- {} -->", short_hash(github::webhook_signature(token, marker)));
+}
+
+std::string proof_if_needed(github::Api& api, const std::string& marker) {
+  return api.knows_own_login() ? "" : '\n' + proof_of(marker);
+}
+
 template <class Post>
 bool is_ours(github::Api& api, const Post& post, const std::string& marker, bool retry) {
-  return has_marker(post.body, marker) && (retry || api.is_self(post.author));
+  return has_marker(post.body, marker) &&
+         (api.is_self(post.author) || (retry && has_marker(post.body, proof_of(marker))));
 }
 
 // For what is not worth failing the write that has just been made.
@@ -94,7 +109,8 @@ github::Issue Posts::find_or_create(const WantedIssue& wanted, const std::string
 
 github::Issue Posts::create(const WantedIssue& wanted, const std::string& marker) {
   const IssueText text = wanted.render(room_in({}));
-  const Frame frame{.stamp = stamp_of(text, github::Standing::Open)};
+  const Frame frame{.after = proof_if_needed(api_, marker),
+                    .stamp = stamp_of(text, github::Standing::Open)};
   github::Issue issue{.title = text.title,
                       .body = fill_frame(frame, project_, marker, text.body),
                       .labels = text.labels};
@@ -163,7 +179,8 @@ std::int64_t Posts::put_comment(const github::Thread& thread, const std::string&
     std::erase_if(comments, [&](const auto& one) { return !is_ours(api_, one, marker, retry); });
     return comments;
   };
-  const std::string body = fmt::format("{}\n\n{}", marker, whole_lines_that_fit(text));
+  const std::string body =
+      fmt::format("{}{}\n\n{}", marker, proof_if_needed(api_, marker), whole_lines_that_fit(text));
   if (known_id != 0 && api_.change_comment(thread.repo, known_id, body)) return known_id;
   const std::vector<github::Comment> found = seek_well(clock_, retry, seek);
   const bool there = !found.empty() && (found.front().body == body ||
