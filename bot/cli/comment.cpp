@@ -37,7 +37,7 @@ Order order_for(const Options& options, const Config& config) {
                     config.project.name);
   }
   for (const std::string& line : order->lines) parse_instruction(line);
-  Store store(config.state_dir);
+  Store store = Store::existing(config.state_dir);
   order->case_id = cases::named(store, options.name).id;
   // Whoever can write to the store needs no permission from GitHub.
   order->state = Order::State::Working;

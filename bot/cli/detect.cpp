@@ -18,7 +18,7 @@ struct DetectOptions {
 
 std::vector<SeriesHistory> stored_histories(const CommonOptions& common) {
   const Config config = require_config(common);
-  Store store(config.state_dir);
+  Store store = Store::existing(config.state_dir);
   std::vector<SeriesHistory> histories;
   for (const WatchedSeries& watched : watched_series(config, series::all(store))) {
     histories.push_back(history_of(store, watched));

@@ -6,9 +6,11 @@
 
 #include "bot/daemon/take_over.h"
 #include "bot/executors/executors.h"
+#include "bot/sources/mending.h"
 #include "bot/store/jobs.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/process/helpers.h"
 
 namespace perfsheriff {
 namespace {
@@ -22,7 +24,7 @@ constexpr int kTaskUnfinished = 3;
 // The outside world, as one configuration has it.
 struct Loop::Wiring {
   Wiring(Config chosen, const Scope& scope)
-      : config(std::move(chosen)), source(make_source(config)) {
+      : config(std::move(chosen)), source(with_mended_mirrors(config, make_source(config))) {
     if (!scope.task) tracker = make_tracker(config, system_clock());
     for (const TestbedConfig& testbed : config.testbeds) {
       executors[testbed.name] = make_executor(config, testbed);
@@ -75,6 +77,7 @@ Loop::~Loop() {
   for (std::size_t worker = kFirstDispatcher; const TestbedConfig& one : wiring_->config.testbeds) {
     if (crew_.has_ended(worker++)) wiring_->executors.erase(one.name);
   }
+  end_running_helpers();
   std::fflush(nullptr);
   std::_Exit(scope_.task || std::uncaught_exceptions() > 0 ? kTaskUnfinished : EXIT_SUCCESS);
 }

@@ -11,6 +11,7 @@
 #include "core/base/disk.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
+#include "core/git/history.h"
 
 namespace perfsheriff {
 namespace {
@@ -52,9 +53,8 @@ std::string poll_text(const Overview& overview) {
     return fmt::format("Last poll: {} ago; it failed\n{}", ago, indented(overview.poll->text));
   }
   const std::string tip = overview.good_poll.value_or(Mark()).text;
-  const bool is_sha = tip.size() >= 40 && tip.find_first_not_of("0123456789abcdef") == tip.npos;
   return fmt::format("Last poll: {} ago; the tip is {}\n", ago,
-                     is_sha ? short_sha(tip) : printable(tip));
+                     is_full_sha(tip) ? short_sha(tip) : printable(tip));
 }
 
 std::string cases_text(const Overview& overview) {
@@ -73,6 +73,7 @@ Overview overview_of(Store& store, const Config& config, Time now) {
   Overview overview{.project = config.project.name,
                     .now = now,
                     .daemon_runs = daemon.has_value(),
+                    .daemon_pid = daemon ? daemon->pid : 0,
                     .troubles = daemon.value_or(Bulletin()).troubles,
                     .poll = marks::find(store, Mark::Name::Poll),
                     .good_poll = marks::find(store, Mark::Name::GoodPoll),
@@ -99,8 +100,9 @@ Overview overview_of(Store& store, const Config& config, Time now) {
 }
 
 std::string status_text(const Overview& overview) {
-  std::string text = fmt::format("{}: the daemon is {}\n", printable(overview.project),
-                                 overview.daemon_runs ? "running" : "not running");
+  std::string text = fmt::format(
+      "{}: the daemon is {}\n", printable(overview.project),
+      overview.daemon_runs ? fmt::format("running (pid {})", overview.daemon_pid) : "not running");
   if (!overview.troubles.empty()) text += "Trouble:\n";
   for (const auto& [kind, time, words] : overview.troubles) {
     text +=

@@ -26,6 +26,7 @@ struct Overview {
   std::string project;
   Time now;
   bool daemon_runs = false;
+  int daemon_pid = 0;
   std::vector<Trouble> troubles;  // Those that last, and then those of the past week.
   std::optional<Mark> poll;
   std::optional<Mark> good_poll;

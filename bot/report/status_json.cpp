@@ -10,6 +10,7 @@ Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json
 Json status_json(const Overview& overview) {
   Json json{{"project", overview.project},
             {"daemon_running", overview.daemon_runs},
+            {"daemon_pid", overview.daemon_runs ? Json(overview.daemon_pid) : Json()},
             {"troubles", Json::array()},
             {"last_poll", nullptr},
             {"cases", Json::object()},

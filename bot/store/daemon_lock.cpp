@@ -51,7 +51,7 @@ DaemonLock::DaemonLock(const fs::path& state_dir)
 
 void DaemonLock::post(const Bulletin& bulletin) {
   if (posted_ == bulletin) return;
-  std::string text = line_of(bulletin.project);
+  std::string text = line_of(fmt::format("{} {}", ::getpid(), bulletin.project));
   for (const auto& [kind, time, words] : bulletin.troubles) {
     text += line_of(fmt::format("{} {:.0f} {}", name_of(kind),
                                 std::floor(time.time_since_epoch().count()), words));
@@ -74,7 +74,10 @@ std::optional<Bulletin> running_daemon(const fs::path& state_dir) {
   }
   const fs::path file = bulletin_in(state_dir);
   const std::string text = fs::exists(file) ? read_file(file) : "";
-  Bulletin bulletin{.project = text.substr(0, text.find('\n'))};
+  const std::string first = text.substr(0, text.find('\n'));  // "PID PROJECT"
+  const std::size_t space = first.find(' ');
+  Bulletin bulletin{.project = first.substr(space + 1),
+                    .pid = static_cast<int>(parse_number(first.substr(0, space)).value_or(0))};
   for (const std::string_view line : split(text, '\n')) {
     if (const auto trouble = trouble_in(line)) bulletin.troubles.push_back(*trouble);
   }

@@ -15,6 +15,7 @@ namespace perfsheriff {
 struct Bulletin {
   std::string project;
   std::vector<Trouble> troubles;
+  int pid = 0;  // Filled in when it is posted.
 
   bool operator==(const Bulletin&) const = default;
 };

@@ -10,7 +10,7 @@
 namespace perfsheriff {
 
 struct Trouble {
-  enum class Kind { Configuration, Daemon, Disk, GitHub, Issue, Clock, Mirror };
+  enum class Kind { Configuration, Daemon, Disk, GitHub, Issue, Clock, Repair };
 
   Kind kind = Kind::Daemon;
   Time time;         // When it was met.
@@ -20,7 +20,7 @@ struct Trouble {
 };
 
 constexpr auto names_of(Trouble::Kind) {
-  return names("configuration", "daemon", "disk", "github", "issue", "clock", "mirror");
+  return names("configuration", "daemon", "disk", "github", "issue", "clock", "repair");
 }
 
 // Those that happen once and leave no other trace.

@@ -16,6 +16,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/process/helpers.h"
 #include "core/process/posix.h"
 
 namespace perfsheriff {
@@ -114,6 +115,8 @@ Captured capture(const Command& command) {
   const Stopwatch stopwatch;
   const int pid = spawn(command, out.write_end(), err.write_end(),
                         command.timeout ? Session::Own : Session::Ours);
+  std::optional<RunningHelper> helper;
+  if (command.timeout) helper.emplace(pid);
   out.close_write_end();
   err.close_write_end();
   const Descriptor exit = watch_exit(pid);

@@ -1,0 +1,122 @@
+#include "bot/sources/mending.h"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <optional>
+
+#include <fmt/core.h>
+
+#include "bot/store/backlog.h"
+#include "bot/store/troubles.h"
+#include "core/base/disk.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/git/program.h"
+
+namespace perfsheriff {
+namespace {
+
+// In the words of git and of libgit2.
+constexpr std::array kSignsOfDamage{"corrupt", "object", "pack", "inflate", "zlib", "cannot read"};
+// Mirrors that were found sound are left alone for this many times as long as the check took.
+constexpr double kRest = 100;
+
+std::optional<std::string> damage_in(const fs::path& mirror) {
+  std::vector<std::vector<std::string>> checks{{"fsck", "--connectivity-only", "--no-dangling"}};
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(mirror / "objects/pack", absent)) {
+    // Not a full fsck, which finds fault with the old commits of many a sound project.
+    if (entry.path().extension() == ".idx") checks.push_back({"verify-pack", entry.path()});
+  }
+  for (std::vector<std::string>& check : checks) {
+    check.insert(check.begin(), {"git", "--git-dir", mirror});
+    const Captured result = capture({.arguments = check, .timeout = 2h});
+    if (result.status != 0 && !result.timed_out) return complaint_of(result);
+  }
+  return std::nullopt;
+}
+
+class MendingSource final : public Source {
+ public:
+  MendingSource(const Config& config, std::unique_ptr<Source> source)
+      : config_(config), folder_(config.state_dir / "mirrors"), source_(std::move(source)) {}
+
+  void add_answerers(Answerers& answerers) override {
+    Answerers plain;
+    source_->add_answerers(plain);
+    for (auto& entry : plain) {
+      answerers[entry.first] = [this, answer = std::move(entry.second)](const std::string& asked) {
+        return again_if_mended([&] { return answer(asked); });
+      };
+    }
+  }
+
+  void supply(Job& job) override {
+    // Only a checkout reads a commit's files, so the runner is the first to meet their damage.
+    Store store(config_.state_dir);
+    mend_after(backlog::failure_of_job(store, job.id));
+    again_if_mended([&] { source_->supply(job); });
+  }
+
+ private:
+  template <class Call>
+  auto again_if_mended(const Call& call) -> decltype(call()) {
+    try {
+      return call();
+    } catch (const std::exception& failure) {
+      if (!mend_after(failure.what())) throw;
+    }
+    return call();
+  }
+
+  bool mend_after(std::string_view failure) {
+    const auto says = [&](std::string_view words) { return failure.find(words) != failure.npos; };
+    if (!says(folder_.string()) && std::ranges::none_of(kSignsOfDamage, says)) return false;
+    const std::scoped_lock turn(mutex_);
+    if (since_check_.elapsed() < rest_ || disk_is_full(folder_)) return false;
+    const Stopwatch checking;
+    std::vector<fs::path> mirrors;
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(folder_, absent)) {
+      if (entry.path().extension() == ".git") mirrors.push_back(entry.path());
+    }
+    const auto mend = [this](const fs::path& mirror) { return set_aside_if_damaged(mirror); };
+    const bool mended = std::ranges::count_if(mirrors, mend) > 0;
+    rest_ = mended ? 0s : checking.elapsed() * kRest;
+    since_check_ = {};
+    return mended;
+  }
+
+  bool set_aside_if_damaged(const fs::path& mirror) const {
+    const FileLock no_fetch = FileLock::acquire(mirror.string() + ".lock");
+    const std::optional<std::string> damage = damage_in(mirror);
+    if (!damage) return false;
+    // It may hold the only copy of a commit that was force-pushed away.
+    const fs::path aside = mirror.string() + ".damaged";
+    fs::remove_all(aside);
+    fs::rename(mirror, aside);
+    Store store(config_.state_dir);
+    troubles::record(store, {Trouble::Kind::Repair, system_clock().now(),
+                             fmt::format("a mirror was damaged, and is fetched anew. The old one "
+                                         "is {}, of which git says: {}",
+                                         aside.string(), *damage)});
+    return true;
+  }
+
+  const Config& config_;
+  fs::path folder_;
+  std::unique_ptr<Source> source_;
+
+  std::mutex mutex_;  // Guards this group.
+  Stopwatch since_check_;
+  Duration rest_{0};
+};
+
+}  // namespace
+
+std::unique_ptr<Source> with_mended_mirrors(const Config& config, std::unique_ptr<Source> source) {
+  return std::make_unique<MendingSource>(config, std::move(source));
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,50 @@
+#include "runner/workspace/seal.h"
+
+#include <cstdint>
+
+#include <fmt/core.h>
+
+#include "core/base/hash.h"
+#include "core/base/log.h"
+
+namespace perfsheriff {
+namespace {
+
+fs::path seal_of(const BuildFolder& build) { return build.root / "seal"; }
+
+// A sum, since a folder lists its files in any order.
+std::string digest_of(const BuildFolder& build) {
+  std::uint64_t sum = 0;
+  const std::size_t root = build.root.native().size();
+  for (const fs::path& part : {build.source(), build.prefix(), build.companions()}) {
+    std::error_code unreadable;
+    for (fs::recursive_directory_iterator
+             entry(part, fs::directory_options::skip_permission_denied, unreadable),
+         end;
+         entry != end; entry.increment(unreadable)) {
+      const bool plain = !entry->is_symlink(unreadable) && entry->is_regular_file(unreadable);
+      const std::string line = fmt::format("{} {}", plain ? entry->file_size(unreadable) : 0,
+                                           entry->path().native().substr(root));
+      sum += std::stoull(short_hash(line).substr(0, 16), nullptr, 16);
+    }
+  }
+  return fmt::format("{:016x}\n", sum);
+}
+
+}  // namespace
+
+void seal(const BuildFolder& build) noexcept {
+  try {
+    write_file(seal_of(build), digest_of(build));
+  } catch (const std::exception& failure) {
+    log::write(log::Level::Warning, failure.what());
+  }
+}
+
+void remove_seal(const BuildFolder& build) { fs::remove(seal_of(build)); }
+
+bool seal_is_broken(const BuildFolder& build) {
+  return fs::exists(seal_of(build)) && read_file(seal_of(build)) != digest_of(build);
+}
+
+}  // namespace perfsheriff
