@@ -144,6 +144,7 @@ class Dispatcher {
     if (!tasks::get(store_, ticket.task).foreign) job.workspace = config_.state_dir / "workspace";
     job.config_dir = config_.folder;
     job.cache_size = config_.project.cache_size;
+    job.keep_builds = config_.keep.builds;
     job.needed_builds = jobs::needed_builds(store_);
     if (executor_.shares_our_files()) source_.supply(job);
     log::debug("job {} of task {} goes to {}", job.id, ticket.task, testbed_.name);
