@@ -1,10 +1,8 @@
 #include "bot/cases/naming.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
-#include "bot/store/cases.h"
+#include "bot/store/case_search.h"
 #include "core/base/hash.h"
 
 namespace perfsheriff {
@@ -14,7 +12,7 @@ void name_after_culprit(Store& store, Case& c) {
   const std::string key =
       short_hash(fmt::format("{} culprit {}", c.testbed, c.culprit->commits.back().sha));
   // An earlier case of the same commit, which is closed by now, keeps its issue to itself.
-  if (std::ranges::count(cases::all(store), key, &Case::key) == 0) c.key = key;
+  if (!cases::key_is_taken(store, key)) c.key = key;
 }
 
 }  // namespace perfsheriff
