@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "bot/actions/job_config.h"
 #include "bot/config/load.h"
 #include "bot/daemon/terminal.h"
 #include "core/base/error.h"
@@ -36,16 +37,23 @@ void refuse_absent_file_url(const std::string& repo) {
 
 }  // namespace
 
-Config require_config(const CommonOptions& options) {
+fs::path config_file(const CommonOptions& options) {
   const std::optional<fs::path> file = options.config ? fs::path(*options.config) : find_config();
   if (!file) {
     throw bad_input(
         "this folder has no perfsheriff.yaml or config.yaml. Name one with --config, or write one "
         "with `perfsheriff init`");
   }
-  Config config = load_config(*file);
+  return *file;
+}
+
+Config with_state_dir(Config config, const CommonOptions& options) {
   if (options.state_dir) config.state_dir = absolute_path(*options.state_dir);
   return config;
+}
+
+Config require_config(const CommonOptions& options) {
+  return with_state_dir(actions::load_in_any_job(config_file(options)), options);
 }
 
 Config bare_config(const CommonOptions& options, const std::string& repo) {

@@ -1,6 +1,7 @@
 // What subcommands share: finding the configuration, and waiting for a task.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 
 #include "bot/cli/subcommand.h"
@@ -12,6 +13,9 @@ namespace perfsheriff {
 // The configuration that the options name or the folder holds, with --state-dir applied.
 // Throws bad input if there is none.
 Config require_config(const CommonOptions& options);
+// Its two halves, for a subcommand that loads the file in its own way.
+std::filesystem::path config_file(const CommonOptions& options);
+Config with_state_dir(Config config, const CommonOptions& options);
 
 // A configuration for a repository that is named on the command line: no suites, and its state
 // in --state-dir, or else in the user's cache folder.

@@ -13,14 +13,24 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::string_view kEnding = R"(
+constexpr std::string_view kThreshold = R"(
 # The smallest change worth an issue. `rules` can set others for some benchmarks.
 threshold: 5%
+)";
 
+constexpr std::string_view kForDaemon = R"(
 # Issues stay on this machine (`perfsheriff cases`, `perfsheriff show 1`) until you set
 # GITHUB_TOKEN and fill this in:
 # github: {repo: OWNER/NAME}
 # report: {cc: ["@LOGIN"], labels: [performance]}
+)";
+
+constexpr std::string_view kForActions = R"(
+# In Actions, issues go to the workflow's repository.
+# report: {cc: ["@LOGIN"], labels: [performance]}
+
+# This long without a new commit that can be measured opens an issue.
+nightly: {stale_after: 30d}
 )";
 
 std::string yaml_text(const std::string& text) {
@@ -76,7 +86,7 @@ std::string note_on(const Harness& harness) {
 
 }  // namespace
 
-Starter make_starter(const fs::path& folder, const std::optional<fs::path>& state_dir) {
+Starter make_starter(const fs::path& folder, const std::optional<fs::path>& state_dir, Home home) {
   auto repository = repository_around(folder);
   if (!repository) repository = repository_around(fs::current_path());
   const fs::path root = repository.value_or(fs::current_path());
@@ -110,7 +120,8 @@ suites:
   } else {
     text += suites_of(harnesses);
   }
-  text += kEnding;
+  text += kThreshold;
+  text += home == Home::Actions ? kForActions : kForDaemon;
 
   for (const Harness& harness : harnesses) starter.notes.push_back(note_on(harness));
   if (!committed) {

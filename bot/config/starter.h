@@ -13,8 +13,12 @@ struct Starter {
   std::vector<std::string> notes;  // What was found, and what is left for the user to do.
 };
 
+// Where perfsheriff is to run.
+enum class Home { Daemon, Actions };
+
 // For a file in `folder`, which is absolute, and the repository around it or else around us.
 Starter make_starter(const std::filesystem::path& folder,
-                     const std::optional<std::filesystem::path>& state_dir = {});
+                     const std::optional<std::filesystem::path>& state_dir = {},
+                     Home home = Home::Daemon);
 
 }  // namespace perfsheriff

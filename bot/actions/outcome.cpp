@@ -1,0 +1,159 @@
+#include "bot/actions/outcome.h"
+
+#include <algorithm>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "bot/report/comparison_rows.h"
+#include "bot/report/issue.h"
+#include "bot/report/links.h"
+#include "bot/report/markdown.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+
+namespace perfsheriff::actions {
+namespace {
+
+// GitHub drops a summary of over 1 MiB, and shows ten annotations of each kind.
+constexpr std::size_t kLongestSummary = 1'000'000;
+constexpr std::size_t kRowsAnnotated = 10;
+constexpr std::size_t kLevelsShown = 20;
+constexpr std::size_t kLongestProblem = 4'000;
+
+std::string table_of(std::span<const Level> levels) {
+  std::string table = markdown::heading({"Benchmark", "Previous:", "Now:", "Change"});
+  for (const auto& [series, before, value] : levels.first(std::min(levels.size(), kLevelsShown))) {
+    const SeriesKey& key = series.key;
+    const std::string cell = key.cell.empty() ? "" : " " + markdown::code(label_of(key.cell));
+    table += markdown::row(
+        {fmt::format("{} {}{}", markdown::code(key.name), markdown::text(key.metric), cell),
+         before ? markdown::text(format_value(*before, series.unit)) : "",
+         markdown::text(format_value(value, series.unit)),
+         before ? markdown::text(describe_change(*before, value, series.unit)) : ""});
+  }
+  return table;
+}
+
+std::string section_of(const MeasuredNight& measured, const Config& config) {
+  const auto& [revision, night, levels] = measured;
+  const std::string build = is_published(revision)
+                                ? markdown::code(revision.version)
+                                : commit_link(config.project.repo, revision.commit);
+  return markdown::paragraphs(
+      {fmt::format("### Nightly {} on {}", build, markdown::code(night.testbed)),
+       levels.empty() ? "It gave no results."
+                      : markdown::details(count_of(levels.size(), "result") +
+                                              ". A change here is only a suspicion.",
+                                          table_of(levels)),
+       night.problem.empty()
+           ? ""
+           : markdown::fenced("", markdown::shorten(night.problem, kLongestProblem))});
+}
+
+std::string section_of(const Case& c, const Config& config) {
+  const IssueText text = render_issue(c, config);
+  const std::string heading =
+      fmt::format("### Case {}, {}: {}", c.id, name_of(c.state), markdown::text(text.title));
+  if (c.state == CaseState::Dismissed) {
+    return markdown::paragraphs({heading, markdown::text(c.reason)});
+  }
+  const std::string issue =
+      c.issue ? markdown::link(fmt::format("Issue {}", c.issue->number), c.issue->url) : "";
+  return markdown::paragraphs({heading, issue, text.body});
+}
+
+std::vector<std::string> sections_of(const Outcome& outcome, const Config& config) {
+  std::vector<std::string> sections{"## perfsheriff", markdown::text(outcome.remark)};
+  for (const Annotation& trouble : outcome.troubles) {
+    sections.push_back(
+        fmt::format("**{}:** {}", markdown::text(trouble.title), markdown::text(trouble.text)));
+  }
+  if (!outcome.unfinished.empty()) {
+    std::string list = "The next job goes on with:\n";
+    for (const std::string& work : outcome.unfinished) list += "\n- " + markdown::text(work);
+    sections.push_back(list);
+  }
+  if (outcome.comparison) sections.push_back(comparison_markdown(*outcome.comparison));
+  if (outcome.order && !outcome.order->answers.empty()) {
+    sections.push_back(markdown::paragraphs({"### The reply", render_reply(*outcome.order)}));
+  }
+  for (const CaseNews& news : outcome.cases) sections.push_back(section_of(news.about, config));
+  for (const MeasuredNight& night : outcome.nights) sections.push_back(section_of(night, config));
+  return sections;
+}
+
+void annotate_rows(const ComparisonReport& report, std::vector<Annotation>& annotations) {
+  std::size_t count = 0;
+  for (const ComparisonCells& cells : cells_of(report.rows)) {
+    if (!is_regression(*cells.row) || count++ >= kRowsAnnotated) continue;
+    annotations.push_back(
+        {Severity::Warning, "Performance regression",
+         fmt::format("{}: {}", cells.name, cells.change.empty() ? cells.note : cells.change),
+         true});
+  }
+}
+
+}  // namespace
+
+std::size_t count_regressions(const Outcome& outcome) {
+  auto count = std::ranges::count(outcome.cases, true, &CaseNews::regression);
+  if (outcome.comparison) {
+    count +=
+        std::max<std::ptrdiff_t>(std::ranges::count_if(outcome.comparison->rows, is_regression),
+                                 outcome.broken_build ? 1 : 0);
+  }
+  const std::optional<CommitCheck> check = outcome.order ? outcome.order->check : std::nullopt;
+  if (check && check->state == CommitCheck::State::Failure) ++count;
+  return static_cast<std::size_t>(count);
+}
+
+std::string step_summary(const Outcome& outcome, const Config& config) {
+  std::string summary;
+  for (const std::string& section : sections_of(outcome, config)) {
+    if (summary.size() + section.size() > kLongestSummary) {
+      return markdown::paragraphs({summary, "The rest does not fit. The log has it."});
+    }
+    summary = markdown::paragraphs({summary, section});
+  }
+  return summary;
+}
+
+std::vector<Annotation> annotations_of(const Outcome& outcome, const Config& config) {
+  std::vector<Annotation> annotations;
+  for (const auto& [c, regression] : outcome.cases) {
+    if (!regression && !c.filed) continue;
+    annotations.push_back({regression ? Severity::Warning : Severity::Notice,
+                           render_issue(c, config).title,
+                           fmt::format("Case {}, {}: {}{}", c.id, name_of(c.state), c.reason,
+                                       c.issue ? "\n" + c.issue->url : ""),
+                           regression});
+  }
+  if (outcome.comparison) annotate_rows(*outcome.comparison, annotations);
+  for (const auto& [revision, night, levels] : outcome.nights) {
+    if (night.problem.empty()) continue;
+    annotations.push_back({Severity::Warning, "Nightly " + label_of(revision), night.problem});
+  }
+  annotations.insert(annotations.end(), outcome.troubles.begin(), outcome.troubles.end());
+  if (!outcome.unfinished.empty()) {
+    annotations.push_back(
+        {Severity::Notice, "Left for the next job", join(outcome.unfinished, "\n")});
+  }
+  return annotations;
+}
+
+std::map<std::string, std::string> outputs_of(const Outcome& outcome) {
+  std::vector<std::string> issues;
+  std::vector<std::string> culprits;
+  for (const auto& [c, regression] : outcome.cases) {
+    if (!regression) continue;
+    if (c.issue) issues.push_back(std::to_string(c.issue->number));
+    if (blames_a_commit(c)) culprits.push_back(c.culprit->commits.front().sha);
+  }
+  return {{"regressions", std::to_string(count_regressions(outcome))},
+          {"issues", join(issues, " ")},
+          {"culprits", join(culprits, " ")},
+          {"unfinished", outcome.unfinished.empty() ? "false" : "true"}};
+}
+
+}  // namespace perfsheriff::actions
