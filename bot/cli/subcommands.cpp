@@ -7,6 +7,7 @@ Subcommand init_subcommand();
 Subcommand check_subcommand();
 Subcommand doctor_subcommand();
 Subcommand serve_subcommand();
+Subcommand event_subcommand();
 Subcommand status_subcommand();
 Subcommand cases_subcommand();
 Subcommand show_subcommand();
@@ -33,6 +34,7 @@ std::vector<Subcommand> all_subcommands() {
       check_subcommand(),
       doctor_subcommand(),
       serve_subcommand(),
+      event_subcommand(),
       status_subcommand(),
       cases_subcommand(),
       show_subcommand(),
