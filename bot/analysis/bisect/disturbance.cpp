@@ -29,19 +29,38 @@ constexpr double kPriorFollowed = 2;
 // A state that lasts longer than some twenty runs is the machine's drift.
 constexpr double kMostPersistence = 0.95;
 
-double normal_density(double distance, double deviation) {
+// `sharpness` is one over the deviation.
+double normal_density(double distance, double sharpness) {
   constexpr double kPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
   constexpr double kFarOut = 60;  // In variances; spares a call of exp that would give nothing.
-  const double variances = square(distance / deviation);
-  return variances > kFarOut ? 0 : kPeak / deviation * std::exp(-variances / 2);
+  const double variances = square(distance * sharpness);
+  return variances > kFarOut ? 0 : kPeak * sharpness * std::exp(-variances / 2);
 }
 
-// Updates the chance that a run is disturbed by what it read, and returns that reading's density.
-double observe(const Likelihood& run, double& disturbed) {
-  const double density = (1 - disturbed) * run.calm + disturbed * run.disturbed + run.wild;
-  disturbed *= (run.disturbed + run.wild) / density;
-  return density;
-}
+// The forward algorithm, on chances that are scaled back only now and then: a division for each run
+// would be most of its time.
+struct Chain {
+  double chance = 1;     // Of the readings so far,
+  double disturbed = 0;  // and of those with the last run disturbed.
+
+  // `fresh` is the chance that a disturbance begins here, and `kept` that one goes on.
+  Chain after(const Likelihood& run, double fresh, double kept) const {
+    const double before = fresh * chance + kept * disturbed;
+    return {chance * (run.calm + run.wild) + before * (run.disturbed - run.calm),
+            before * (run.disturbed + run.wild)};
+  }
+
+  // Returns the logarithm of what it has divided by.
+  double scale_back() {
+    constexpr double kFarFromOverflow = 1e100;
+    if (chance < kFarFromOverflow && chance > 1 / kFarFromOverflow) return 0;
+    disturbed /= chance;
+    return std::log(std::exchange(chance, 1));
+  }
+};
+
+// No density is so extreme that this many of them in a row could overflow a chain.
+constexpr std::size_t kRunsBetweenScalings = 4;
 
 }  // namespace
 
@@ -57,46 +76,58 @@ void Disturbance::set_persistence(double persistence) {
   persistence_ = std::clamp(persistence, 0.0, kMostPersistence);
   for (std::size_t run = 1; run < kept_.size(); ++run) {
     const double pause = samples_->runs[run].moment.time - samples_->runs[run - 1].moment.time;
-    kept_[run] = pause == 1 ? persistence_ : std::pow(persistence_, pause);
+    kept_[run] = pause == 1 || persistence_ == 0 ? persistence_ : std::pow(persistence_, pause);
   }
-}
-
-// That `run` is disturbed, given the chance that the previous one was.
-double Disturbance::chance_before(std::size_t run, double previous) const {
-  return rate_ + kept_[run] * (previous - rate_);
 }
 
 std::vector<Likelihood> Disturbance::likelihoods(std::span<const double> residuals,
                                                  double added) const {
   const double width = kWildWidth * deviation_ + std::abs(shift_);
+  const double calm_sharpness = 1 / deviation_;
+  const double disturbed_sharpness = 1 / spread_;
   std::vector<Likelihood> all(residuals.size());
   std::ranges::transform(residuals, all.begin(), [&](double residual) {
     residual += added;
     return Likelihood{
-        normal_density(residual, deviation_), normal_density(residual - shift_, spread_),
+        normal_density(residual, calm_sharpness),
+        normal_density(residual - shift_, disturbed_sharpness),
         kWildRate * std::numbers::inv_pi * width / (square(width) + square(residual))};
   });
   return all;
 }
 
-// The forward algorithm on chances that are scaled back only now and then: this is the engine's
-// hottest loop, and a division for each run would be most of its time.
 double Disturbance::log_chance(std::span<const Likelihood> runs) const {
-  constexpr double kFarFromOverflow = 1e100;
   double sum = 0;
-  double chance = 1;         // Of the readings so far,
-  double disturbed = rate_;  // and of those with the last run disturbed.
+  Chain chain{.disturbed = rate_};
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    const Likelihood& read = runs[run];
-    const double before = rate_ * (1 - kept_[run]) * chance + kept_[run] * disturbed;
-    chance = chance * (read.calm + read.wild) + before * (read.disturbed - read.calm);
-    disturbed = before * (read.disturbed + read.wild);
-    if (chance > kFarFromOverflow || chance < 1 / kFarFromOverflow) {
-      disturbed /= chance;
-      sum += std::log(std::exchange(chance, 1));
+    chain = chain.after(runs[run], rate_ * (1 - kept_[run]), kept_[run]);
+    sum += chain.scale_back();
+  }
+  return sum + std::log(chain.chance);
+}
+
+// One pass for all builds, whose chains the processor can then work on side by side.
+std::vector<double> Disturbance::log_chances(std::span<const Likelihood> runs,
+                                             std::span<const Likelihood> others) const {
+  std::vector<Chain> chains(samples_->builds.size(), {.disturbed = rate_});
+  std::vector<double> sums(chains.size());
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    const double kept = kept_[run];
+    const double fresh = rate_ * (1 - kept);
+    const Likelihood read = runs[run];
+    Chain& own = chains[samples_->runs[run].index];
+    const Chain own_after = own.after(others[run], fresh, kept);
+    for (Chain& chain : chains) chain = chain.after(read, fresh, kept);
+    own = own_after;
+    if (run % kRunsBetweenScalings != 0) continue;
+    for (std::size_t build = 0; build < chains.size(); ++build) {
+      sums[build] += chains[build].scale_back();
     }
   }
-  return sum + std::log(chance);
+  for (std::size_t build = 0; build < chains.size(); ++build) {
+    sums[build] += std::log(chains[build].chance);
+  }
+  return sums;
 }
 
 double Disturbance::weight_of(const Likelihood& run) const {
@@ -107,30 +138,44 @@ double Disturbance::weight_of(const Likelihood& run) const {
 }
 
 // The forward-backward algorithm.
-std::vector<Judgement> Disturbance::judge(std::span<const double> residuals) const {
-  const std::vector<Likelihood> runs = likelihoods(residuals);
+std::vector<Judgement> Disturbance::judge(std::span<const double> residuals,
+                                          std::span<const Likelihood> runs) const {
   std::vector<double> so_far(runs.size());
+  Chain chain{.disturbed = rate_};
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    so_far[run] = chance_before(run, run > 0 ? so_far[run - 1] : rate_);
-    observe(runs[run], so_far[run]);
+    chain = chain.after(runs[run], rate_ * (1 - kept_[run]), kept_[run]);
+    chain.scale_back();
+    so_far[run] = chain.disturbed / chain.chance;
   }
   const double narrowness = square(deviation_ / spread_);
+  const double precision = 1 / square(deviation_);
+  // Copies, which no store below can be suspected of changing.
+  const double shift = shift_;
+  const double rate = rate_;
   std::vector<Judgement> judgements(runs.size());
   double state = so_far.back();
   for (std::size_t run = runs.size(); run-- > 0;) {
-    Judgement& result = judgements[run];
+    double lasted = 0;
     if (run + 1 < runs.size()) {
-      const double stays = chance_before(run + 1, 1);
-      const double expected = chance_before(run + 1, so_far[run]);
-      result.lasted = so_far[run] * stays * state / expected;
-      state = result.lasted + so_far[run] * (1 - stays) * (1 - state) / (1 - expected);
+      const double kept = kept_[run + 1];
+      const double stays = rate + kept * (1 - rate);
+      const double expected = rate + kept * (so_far[run] - rate);
+      // Each run waits for the state of the next, so no division may depend on that.
+      const double scale = so_far[run] / (expected * (1 - expected));
+      lasted = scale * stays * (1 - expected) * state;
+      state = lasted + scale * (1 - stays) * expected * (1 - state);
     }
-    result.calm = std::max(0.0, 1 - state) * runs[run].calm / (runs[run].calm + runs[run].wild);
-    result.disturbed = state * runs[run].disturbed / (runs[run].disturbed + runs[run].wild);
-    result.weight = result.calm + result.disturbed * narrowness + kLeastWeight;
-    result.correction = result.disturbed * narrowness * shift_ / result.weight;
-    const double pull = residuals[run] - narrowness * (residuals[run] - shift_);
-    result.lost = result.calm * result.disturbed * square(pull / deviation_);
+    const Likelihood read = runs[run];
+    const double calm = std::max(0.0, 1 - state) * read.calm / (read.calm + read.wild);
+    const double disturbed = state * read.disturbed / (read.disturbed + read.wild);
+    const double weight = calm + disturbed * narrowness + kLeastWeight;
+    const double pull = residuals[run] - narrowness * (residuals[run] - shift);
+    judgements[run] = {.calm = calm,
+                       .disturbed = disturbed,
+                       .lasted = lasted,
+                       .weight = weight,
+                       .correction = disturbed * narrowness * shift / weight,
+                       .lost = calm * disturbed * square(pull) * precision};
   }
   return judgements;
 }

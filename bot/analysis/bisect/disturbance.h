@@ -38,7 +38,11 @@ class Disturbance {
   // The spans have an item for each run.
   std::vector<Likelihood> likelihoods(std::span<const double> residuals, double added = 0) const;
   double log_chance(std::span<const Likelihood> runs) const;
-  std::vector<Judgement> judge(std::span<const double> residuals) const;
+  // The same for each build, with its own runs taken from `others`.
+  std::vector<double> log_chances(std::span<const Likelihood> runs,
+                                  std::span<const Likelihood> others) const;
+  std::vector<Judgement> judge(std::span<const double> residuals,
+                               std::span<const Likelihood> runs) const;
   // One step of expectation-maximisation. `drift_cost` is the sum of squares that the machine's
   // walk has taken up.
   void refit(std::span<const double> residuals, std::span<const Judgement> judgements,
@@ -52,7 +56,6 @@ class Disturbance {
   double persistence() const { return persistence_; }
 
  private:
-  double chance_before(std::size_t run, double previous) const;
   void set_persistence(double persistence);
 
   const Samples* samples_;

@@ -40,16 +40,18 @@ Matrix smooth(const Samples& samples, const std::vector<Weighted>& runs, double 
   const std::size_t builds = samples.builds.size();
   Matrix speeds(runs.size(), builds + 1);
   std::vector<double> variances(runs.size());  // The walk starts at zero.
+  LogProduct all_kept;
   for (std::size_t run = 1; run < runs.size(); ++run) {
     const double predicted = variances[run - 1] + step_variance(samples, run, drift);
     const double kept = 1 / (1 + predicted * runs[run].weight);
     variances[run] = predicted * kept;
-    log_determinant -= std::log(kept);
+    all_kept.multiply(kept);
     std::ranges::transform(speeds.row(run - 1), speeds.row(run).begin(),
                            [kept](double speed) { return kept * speed; });
     speeds(run, samples.runs[run].index) += 1 - kept;
     speeds(run, builds) += (1 - kept) * runs[run].level;
   }
+  log_determinant -= all_kept.log();
   for (std::size_t run = runs.size() - 1; run-- > 0;) {
     if (variances[run] == 0) continue;
     const double pull = variances[run] / (variances[run] + step_variance(samples, run + 1, drift));

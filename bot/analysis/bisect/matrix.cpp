@@ -19,11 +19,11 @@ void Matrix::reset(std::size_t size) {
 
 // Gauss-Jordan elimination, which needs no pivoting on such a matrix.
 double Matrix::invert() {
-  double log_determinant = 0;
+  LogProduct determinant;
   for (std::size_t step = 0; step < rows_; ++step) {
     const std::span<double> lead = row(step);
     const double pivot = std::max(lead[step], kLeastPivot);
-    log_determinant += std::log(pivot);
+    determinant.multiply(pivot);
     lead[step] = 1;
     for (double& cell : lead) cell *= 1 / pivot;
     for (std::size_t other = 0; other < rows_; ++other) {
@@ -35,7 +35,7 @@ double Matrix::invert() {
                      [factor](double cell, double above) { return cell - factor * above; });
     }
   }
-  return log_determinant;
+  return determinant.log();
 }
 
 std::vector<double> Matrix::times(std::span<const double> vector) const {

@@ -1,8 +1,10 @@
 // Dense matrices with a row for each build, so some ten rows and never many more than a hundred.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace perfsheriff::bisection {
@@ -36,6 +38,23 @@ class Matrix {
   std::size_t rows_ = 0;
   std::size_t columns_ = 0;
   std::vector<double> cells_;
+};
+
+// The logarithm of a product of positive numbers, for less than a logarithm of each.
+class LogProduct {
+ public:
+  void multiply(double factor) {
+    constexpr double kFarFromOverflow = 1e100;
+    product_ *= factor;
+    if (product_ > kFarFromOverflow || product_ < 1 / kFarFromOverflow) {
+      log_ += std::log(std::exchange(product_, 1));
+    }
+  }
+  double log() const { return log_ + std::log(product_); }
+
+ private:
+  double product_ = 1;
+  double log_ = 0;
 };
 
 double dot(std::span<const double> left, std::span<const double> right);

@@ -131,9 +131,8 @@ class Fitting {
       lost += judgement.lost;
     }
     const double penalty = kMixturePenalty + kMixturePenaltyPerLogRun * std::log(count(runs_));
-    NoiseFit fit = finish(noise_->log_chance(noise_->likelihoods(residuals_)) - penalty,
-                          square(noise_->deviation()), freedom() - kMixtureParameters,
-                          1 - std::min(lost / weight, kMostLost));
+    NoiseFit fit = finish(noise_->log_chance(likelihoods_) - penalty, square(noise_->deviation()),
+                          freedom() - kMixtureParameters, 1 - std::min(lost / weight, kMostLost));
     fit.flukes = other_readings();
     fit.disturbed_upwards = noise_->shift() > 0;
     fit.steady = fit.steady && noise_->persistence() < kLastingDisturbance;
@@ -154,7 +153,8 @@ class Fitting {
   }
 
   void judge() {
-    judgements_ = noise_->judge(residuals_);
+    likelihoods_ = noise_->likelihoods(residuals_);
+    judgements_ = noise_->judge(residuals_, likelihoods_);
     for (std::size_t run = 0; run < runs_.size(); ++run) {
       runs_[run] = {samples_->runs[run].level - judgements_[run].correction,
                     judgements_[run].weight};
@@ -179,29 +179,27 @@ class Fitting {
     return flukes;
   }
 
-  // For each build, the odds that its level is one shift away from where it was fitted.
+  // For each build, the odds that its level is one shift away from where it was just judged.
   std::vector<Fluke> other_readings() const {
     std::vector<Fluke> flukes;
     if (std::abs(noise_->shift()) < kDistinctShift * noise_->deviation())
       return scattered_readings();
-    const std::vector<Likelihood> fitted = noise_->likelihoods(residuals_);
-    const double fitted_chance = noise_->log_chance(fitted);
+    const double fitted_chance = noise_->log_chance(likelihoods_);
     for (const double shift : {noise_->shift(), -noise_->shift()}) {
       const std::vector<Likelihood> shifted = noise_->likelihoods(residuals_, shift);
-      for (std::size_t build = 0; build < samples_->builds.size(); ++build) {
-        std::vector<Likelihood> other = fitted;
-        double weight = 0;
-        double other_weight = 0;
-        for (std::size_t run = 0; run < runs_.size(); ++run) {
-          if (samples_->runs[run].index != build) continue;
-          other[run] = shifted[run];
-          weight += runs_[run].weight;
-          other_weight += noise_->weight_of(other[run]);
-        }
+      const std::vector<double> chances = noise_->log_chances(likelihoods_, shifted);
+      std::vector<double> weights(chances.size());
+      std::vector<double> other_weights(chances.size());
+      for (std::size_t run = 0; run < runs_.size(); ++run) {
+        weights[samples_->runs[run].index] += runs_[run].weight;
+        other_weights[samples_->runs[run].index] += noise_->weight_of(shifted[run]);
+      }
+      for (std::size_t build = 0; build < chances.size(); ++build) {
+        const double weight = weights[build];
         // Runs taken for disturbed ones fix the level more loosely, so more levels fit them.
         const double widening =
-            std::min(weight / other_weight, square(shift / noise_->deviation()) * weight);
-        const double log_odds = noise_->log_chance(other) - fitted_chance + std::log(widening) / 2;
+            std::min(weight / other_weights[build], square(shift / noise_->deviation()) * weight);
+        const double log_odds = chances[build] - fitted_chance + std::log(widening) / 2;
         if (log_odds < kLeastFlukeLogOdds) continue;
         const double variance = square(noise_->deviation()) * (widening - 1) / weight;
         flukes.push_back(
@@ -264,6 +262,7 @@ class Fitting {
   DriftRate drift_;
   std::vector<Weighted> runs_;
   std::optional<Disturbance> noise_;
+  std::vector<Likelihood> likelihoods_;  // When the runs were last judged.
   std::vector<Judgement> judgements_;
   Separation separation_;
   std::vector<double> residuals_;  // Of the runs as they were measured.
