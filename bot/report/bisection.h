@@ -1,4 +1,4 @@
-// A bisection for a terminal and for programs. Each ends with a newline.
+// A bisection for a terminal and for programs.
 #pragma once
 
 #include <string>
@@ -9,6 +9,10 @@
 
 namespace perfsheriff {
 
+// "41 commits", "3 versions and 41 commits"
+std::string size_of_search(const Bisection& bisection);
+
+// Each of these ends with a newline.
 std::string bisection_text(const Bisection& bisection);
 // docs/histories.md lists the keys.
 std::string bisection_json(const Bisection& bisection, const std::vector<IssueText>& issues = {});

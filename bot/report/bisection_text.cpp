@@ -126,14 +126,6 @@ std::string describe_step(const VersionStep& step) {
   return text + "The packages that differ:\n" + list_of(step.packages, describe_package);
 }
 
-std::string describe_range(const Bisection& bisection) {
-  std::string commits = count_of(bisection.commits, "commit");
-  if (bisection.versions == 0) return commits;
-  const std::string versions = count_of(bisection.versions, "version");
-  const bool searched_commits = !bisection.culprits.empty() || !bisection.benchmark_changes.empty();
-  return searched_commits ? versions + " and " + commits : versions;
-}
-
 std::string_view heading_of(BisectVerdict verdict) {
   switch (verdict) {
     case BisectVerdict::NoChange:
@@ -162,6 +154,14 @@ std::string describe_reason(const Bisection& bisection) {
 
 }  // namespace
 
+std::string size_of_search(const Bisection& bisection) {
+  std::string commits = count_of(bisection.commits, "commit");
+  if (bisection.versions == 0) return commits;
+  const std::string versions = count_of(bisection.versions, "version");
+  const bool searched_commits = !bisection.culprits.empty() || !bisection.benchmark_changes.empty();
+  return searched_commits ? versions + " and " + commits : versions;
+}
+
 std::string bisection_text(const Bisection& bisection) {
   std::vector<std::string> paragraphs;
   std::ranges::transform(bisection.version_steps, std::back_inserter(paragraphs), describe_step);
@@ -185,7 +185,7 @@ std::string bisection_text(const Bisection& bisection) {
   if (bisection.commits + bisection.versions == 0 && effort.runs == 0)
     return join(paragraphs, "\n");
   paragraphs.push_back(fmt::format(
-      "Searched {} with {} and {}, in {}.\n", describe_range(bisection),
+      "Searched {} with {} and {}, in {}.\n", size_of_search(bisection),
       count_of(static_cast<std::size_t>(effort.builds), "build"),
       count_of(static_cast<std::size_t>(effort.runs), "run"), format_duration(effort.time)));
   return join(paragraphs, "\n");

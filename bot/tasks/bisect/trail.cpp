@@ -9,7 +9,7 @@ namespace perfsheriff::bisection {
 namespace {
 
 // A version is the same build whether or not its commit is known yet.
-std::string identity_of(const Revision& revision) { return key_of({{}, revision}); }
+std::string name_in_trail(const Revision& revision) { return key_of({{}, revision}); }
 
 std::optional<double> value_in(const Results& results, const Series& series) {
   const auto found = std::ranges::find_if(results.measurements, [&](const Measurement& one) {
@@ -23,8 +23,8 @@ std::optional<double> value_in(const Results& results, const Series& series) {
 
 void Trail::add(std::span<const Probe> line, const std::optional<Revision>& leads_to) {
   const auto find = [&](const Revision& revision) {
-    return std::ranges::find(builds_, identity_of(revision),
-                             [](const Probe& known) { return identity_of(known.revision); });
+    return std::ranges::find(builds_, name_in_trail(revision),
+                             [](const Probe& known) { return name_in_trail(known.revision); });
   };
   auto next = leads_to ? find(*leads_to) : builds_.end();
   for (const Probe& build : line | std::views::reverse) {
@@ -42,17 +42,17 @@ std::vector<Probe> Trail::probes_of(const Series& series, std::span<const Finish
   for (const auto& [label, job, result] : jobs) {
     if (std::ranges::none_of(job.workloads, measures_it)) continue;
     for (const BuildOutcome& outcome : result.builds) {
-      tried[identity_of(job.builds.at(outcome.build).revision)].status = outcome.status;
+      tried[name_in_trail(job.builds.at(outcome.build).revision)].status = outcome.status;
     }
     for (const perfsheriff::Run& run : result.runs) {
       const std::optional<double> value = value_in(run.results, series);
       if (!value || !measures_it(job.workloads.at(run.workload))) continue;
-      tried[identity_of(job.builds.at(run.build).revision)].values.push_back(*value);
+      tried[name_in_trail(job.builds.at(run.build).revision)].values.push_back(*value);
     }
   }
   std::vector<Probe> probes;
   for (const Probe& build : builds_) {
-    const auto found = tried.find(identity_of(build.revision));
+    const auto found = tried.find(name_in_trail(build.revision));
     if (found == tried.end()) continue;
     probes.push_back({build.revision, build.subject, found->second.status, found->second.values});
   }
