@@ -43,13 +43,6 @@ struct Chain {
   double chance = 1;     // Of the readings so far,
   double disturbed = 0;  // and of those with the last run disturbed.
 
-  // `fresh` is the chance that a disturbance begins here, and `kept` that one goes on.
-  Chain after(const Likelihood& run, double fresh, double kept) const {
-    const double before = fresh * chance + kept * disturbed;
-    return {chance * (run.calm + run.wild) + before * (run.disturbed - run.calm),
-            before * (run.disturbed + run.wild)};
-  }
-
   // Returns the logarithm of what it has divided by.
   double scale_back() {
     constexpr double kFarFromOverflow = 1e100;
@@ -59,8 +52,29 @@ struct Chain {
   }
 };
 
+// What one run does to a chain: the chain that it makes of each of its two chances.
+class Transition {
+ public:
+  // `kept` is the chance that the run's state is that of the run before.
+  Transition(const Likelihood& run, double rate, double kept) {
+    const double fresh = rate * (1 - kept);
+    of_chance_ = {run.calm + run.wild + fresh * (run.disturbed - run.calm),
+                  fresh * (run.disturbed + run.wild)};
+    of_disturbed_ = {kept * (run.disturbed - run.calm), kept * (run.disturbed + run.wild)};
+  }
+
+  Chain operator()(Chain chain) const {
+    return {of_chance_.chance * chain.chance + of_disturbed_.chance * chain.disturbed,
+            of_chance_.disturbed * chain.chance + of_disturbed_.disturbed * chain.disturbed};
+  }
+
+ private:
+  Chain of_chance_;
+  Chain of_disturbed_;
+};
+
 // No density is so extreme that this many of them in a row could overflow a chain.
-constexpr std::size_t kRunsBetweenScalings = 4;
+constexpr std::size_t kRunsBetweenScalings = 8;
 
 }  // namespace
 
@@ -100,7 +114,7 @@ double Disturbance::log_chance(std::span<const Likelihood> runs) const {
   double sum = 0;
   Chain chain{.disturbed = rate_};
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    chain = chain.after(runs[run], rate_ * (1 - kept_[run]), kept_[run]);
+    chain = Transition(runs[run], rate_, kept_[run])(chain);
     sum += chain.scale_back();
   }
   return sum + std::log(chain.chance);
@@ -112,12 +126,10 @@ std::vector<double> Disturbance::log_chances(std::span<const Likelihood> runs,
   std::vector<Chain> chains(samples_->builds.size(), {.disturbed = rate_});
   std::vector<double> sums(chains.size());
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    const double kept = kept_[run];
-    const double fresh = rate_ * (1 - kept);
-    const Likelihood read = runs[run];
+    const Transition transition(runs[run], rate_, kept_[run]);
     Chain& own = chains[samples_->runs[run].index];
-    const Chain own_after = own.after(others[run], fresh, kept);
-    for (Chain& chain : chains) chain = chain.after(read, fresh, kept);
+    const Chain own_after = Transition(others[run], rate_, kept_[run])(own);
+    for (Chain& chain : chains) chain = transition(chain);
     own = own_after;
     if (run % kRunsBetweenScalings != 0) continue;
     for (std::size_t build = 0; build < chains.size(); ++build) {
@@ -143,7 +155,7 @@ std::vector<Judgement> Disturbance::judge(std::span<const double> residuals,
   std::vector<double> so_far(runs.size());
   Chain chain{.disturbed = rate_};
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    chain = chain.after(runs[run], rate_ * (1 - kept_[run]), kept_[run]);
+    chain = Transition(runs[run], rate_, kept_[run])(chain);
     chain.scale_back();
     so_far[run] = chain.disturbed / chain.chance;
   }

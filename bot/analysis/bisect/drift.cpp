@@ -1,6 +1,5 @@
 #include "bot/analysis/bisect/drift.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace perfsheriff::bisection {
@@ -46,8 +45,7 @@ Matrix smooth(const Samples& samples, const std::vector<Weighted>& runs, double 
     const double kept = 1 / (1 + predicted * runs[run].weight);
     variances[run] = predicted * kept;
     all_kept.multiply(kept);
-    std::ranges::transform(speeds.row(run - 1), speeds.row(run).begin(),
-                           [kept](double speed) { return kept * speed; });
+    blend(speeds.row(run), 1, speeds.row(run - 1).data(), kept);
     speeds(run, samples.runs[run].index) += 1 - kept;
     speeds(run, builds) += (1 - kept) * runs[run].level;
   }
@@ -55,9 +53,7 @@ Matrix smooth(const Samples& samples, const std::vector<Weighted>& runs, double 
   for (std::size_t run = runs.size() - 1; run-- > 0;) {
     if (variances[run] == 0) continue;
     const double pull = variances[run] / (variances[run] + step_variance(samples, run + 1, drift));
-    const std::span<double> now = speeds.row(run);
-    std::transform(now.begin(), now.end(), speeds.row(run + 1).begin(), now.begin(),
-                   [pull](double speed, double next) { return speed + pull * (next - speed); });
+    blend(speeds.row(run), 1 - pull, speeds.row(run + 1).data(), pull);
   }
   return speeds;
 }
@@ -78,8 +74,7 @@ Separation separate(const Samples& samples, const std::vector<Weighted>& runs, d
     const std::size_t build = samples.runs[run].index;
     const double weight = runs[run].weight;
     const std::span<double> row = information.row(build);
-    std::transform(row.begin(), row.end(), speeds.row(run).begin(), row.begin(),
-                   [weight](double cell, double speed) { return cell - weight * speed; });
+    blend(row, 1, speeds.row(run).data(), -weight);
     row[build] += weight;
     pulls[build] += weight * (runs[run].level - speeds(run, builds));
   }

@@ -31,8 +31,7 @@ double Matrix::invert() {
       const double factor = target[step];
       if (other == step || factor == 0) continue;
       target[step] = 0;
-      std::transform(target.begin(), target.end(), lead.begin(), target.begin(),
-                     [factor](double cell, double above) { return cell - factor * above; });
+      blend(target, 1, lead.data(), -factor);
     }
   }
   return determinant.log();
@@ -45,7 +44,7 @@ std::vector<double> Matrix::times(std::span<const double> vector) const {
 }
 
 double dot(std::span<const double> left, std::span<const double> right) {
-  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
+  return std::transform_reduce(left.begin(), left.end(), right.begin(), 0.0);
 }
 
 }  // namespace perfsheriff::bisection

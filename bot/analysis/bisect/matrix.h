@@ -57,6 +57,19 @@ class LogProduct {
   double log_ = 0;
 };
 
+// target = kept * target + taken * source. Written two at a time, each pair read before it is
+// stored, since that is what compilers turn into vector instructions at -O2.
+inline void blend(std::span<double> target, double kept, const double* source, double taken) {
+  double* cell = target.data();
+  for (std::size_t pairs = target.size() / 2; pairs > 0; --pairs, cell += 2, source += 2) {
+    const double first = kept * cell[0] + taken * source[0];
+    const double second = kept * cell[1] + taken * source[1];
+    cell[0] = first;
+    cell[1] = second;
+  }
+  if (target.size() % 2 == 1) *cell = kept * *cell + taken * *source;
+}
+
 double dot(std::span<const double> left, std::span<const double> right);
 
 constexpr double square(double value) { return value * value; }
