@@ -1,26 +1,27 @@
-// With the culprit known: who should hear of it, and what it does to everything else.
+// With the change narrowed down: whether it is a revert, who should hear of it, and then the
+// measurements of bot/cases/explanation.h, one after the other.
 
 #include <fmt/core.h>
 
+#include "bot/cases/closing.h"
+#include "bot/cases/explanation.h"
 #include "bot/cases/life.h"
 #include "bot/store/cases.h"
 #include "bot/store/lookups.h"
-#include "bot/store/tasks.h"
+#include "bot/store/outbox.h"
 #include "core/base/codec.h"
 
 namespace perfsheriff {
 namespace {
 
-void ask_for_people(const Step& step, const Case& c, lookups::Patience patience) {
-  const PeopleQuestion question{c.culprit->commits.front(), c.culprit->repository_url};
+template <class Question>
+void ask(const Step& step, const Case& c, const Question& question,
+         lookups::Patience patience = lookups::Patience::Brief) {
   lookups::add(step.store, lookup_of({Owner::Kind::Case, c.id}, question), patience);
 }
 
-void measure_everything(const Step& step, const Case& c) {
-  start_task(step, c, CompareRequest{c.culprit->before, c.culprit->after}, {});
-}
-
 std::string finding_of(const Case& c) {
+  if (!c.culprit) return c.bisection ? c.bisection->reason : c.reason;
   const std::vector<Commit>& commits = c.culprit->commits;
   if (blames_a_commit(c)) {
     return fmt::format("the culprit is {} \"{}\"", short_sha(commits[0].sha), commits[0].subject);
@@ -30,35 +31,100 @@ std::string finding_of(const Case& c) {
       commits.size(), short_sha(commits.front().sha), short_sha(commits.back().sha));
 }
 
+// Returns what it has started, or nothing if there is no more to measure.
+std::string measure_next(const Step& step, Case& c) {
+  std::optional<Task> task = next_explaining_task(step.config, c);
+  if (!task) return {};
+  start_task(step, c, *task);
+  return label_of(task->request);
+}
+
+// If the original had a case of its own, all that it does was measured then.
+std::vector<Comparison> known_effects_of(const Step& step, const Case& c, const Commit& original) {
+  for (Case& other :
+       cases::in_states(step.store, {CaseState::Open, CaseState::Fixed, CaseState::Accepted})) {
+    if (other.testbed == c.testbed && blames_a_commit(other) &&
+        other.culprit->commits[0].sha == original.sha) {
+      return std::move(other.whole_suite);
+    }
+  }
+  return {};
+}
+
+void take_revert(const Step& step, Case& c, const Lookup& lookup) {
+  if (c.state != CaseState::Explaining) return;
+  c.explanation.stage = ExplainStage::People;
+  ask(step, c, PeopleQuestion{c.culprit->commits.front(), c.culprit->repository_url});
+  if (!lookup.answer) {
+    note(step, c, "could not look up whether the culprit is a revert: " + lookup.failure);
+  } else if (const auto [original, parent] = decode<RevertedQuestion::Answer>(*lookup.answer);
+             original) {
+    c.explanation.reverted = Reverted{
+        .commit = *original, .parent = parent, .effects = known_effects_of(step, c, *original)};
+    note(step, c, "the culprit reverts " + short_sha(original->sha));
+  } else {
+    cases::save(step.store, c);
+  }
+}
+
+void take_people(const Step& step, Case& c, const Lookup& lookup) {
+  const auto question = decode<PeopleQuestion>(lookup.question);
+  std::optional<Reverted>& reverted = c.explanation.reverted;
+  const bool of_original = reverted && reverted->commit.sha == question.commit.sha;
+  if (lookup.answer) (of_original ? reverted->people : c.people) = decode<People>(*lookup.answer);
+
+  ExplainStage& stage = c.explanation.stage;
+  const bool awaited = c.state == CaseState::Explaining &&
+                       stage == (of_original ? ExplainStage::RevertedPeople : ExplainStage::People);
+  if (awaited && reverted && !of_original) {
+    stage = ExplainStage::RevertedPeople;
+    ask(step, c, PeopleQuestion{reverted->commit, question.repository_url});
+  } else if (awaited) {
+    measure_next(step, c);
+  }
+  // Those who are found late are still assigned, and their pull request told.
+  if (lookup.answer && !of_original && c.state == CaseState::Open && c.filed) {
+    outbox::add(step.store, {.kind = Message::Kind::Notify, .case_id = c.id});
+  }
+  const std::string whose = of_original ? "the reverted change's" : "the culprit's";
+  if (lookup.answer) return note(step, c, fmt::format("looked up {} people", whose));
+  // This never holds back the issue: they are added to it if a later try works.
+  if (awaited && !lookup.bad_input) ask(step, c, question, lookups::Patience::Long);
+  note(step, c, fmt::format("could not look up {} people: {}", whose, lookup.failure));
+}
+
 }  // namespace
 
 void begin_explaining(const Step& step, Case& c) {
+  c.explanation = {};
   if (blames_a_commit(c)) {
-    ask_for_people(step, c, lookups::Patience::Brief);
+    const Culprit& culprit = *c.culprit;
+    ask(step, c,
+        RevertedQuestion{culprit.commits.front().sha, culprit.repository, culprit.repository_url});
   } else {
-    measure_everything(step, c);
+    measure_next(step, c);
   }
   move_to(step, c, CaseState::Explaining, finding_of(c) + "; measuring all suites there");
 }
 
 void on_people_found(const Step& step, const Lookup& lookup) {
   Case c = cases::get(step.store, lookup.owner.id);
-  const bool first_try = c.state == CaseState::Explaining &&
-                         tasks::active_of(step.store, {Owner::Kind::Case, c.id}).empty();
-  if (first_try) measure_everything(step, c);
-  if (lookup.answer) {
-    c.people = decode<People>(*lookup.answer);
-    note(step, c, "looked up the culprit's people");
-    return;
+  if (lookup.kind == RevertedQuestion::kKind) {
+    take_revert(step, c, lookup);
+  } else {
+    take_people(step, c, lookup);
   }
-  // This never holds back the issue: they are added to it if a later try works.
-  if (first_try && !lookup.bad_input) ask_for_people(step, c, lookups::Patience::Long);
-  note(step, c, "could not look up the culprit's people: " + lookup.failure);
 }
 
 void end_explaining(const Step& step, Case& c, const Task& task) {
-  if (task.answer) c.whole_suite = std::get<CompareAnswer>(*task.answer).rows;
+  take_explaining_answer(c, task);
+  if (const std::string next = measure_next(step, c); !next.empty()) {
+    return note(step, c, "going on to " + next);
+  }
   open_case(step, c, finding_of(c));
+  // It may have been mended while it was being bisected.
+  const std::optional<LatestCheck>& latest = c.explanation.latest;
+  if (latest && latest->affected == 0) look_for_fixes(step, c.testbed);
 }
 
 }  // namespace perfsheriff

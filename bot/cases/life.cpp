@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bot/cases/closing.h"
+#include "bot/domain/identity.h"
 #include "bot/store/cases.h"
 #include "bot/store/inbox.h"
 #include "bot/store/lookups.h"
@@ -34,8 +35,9 @@ void dismiss(const Step& step, Case& c, Dismissal dismissal, const std::string& 
 }
 
 void add_case(const Step& step, Case& c, const std::string& cause) {
-  c.key = short_hash(fmt::format("{} {} {} {}", c.testbed, c.base.revision.commit,
-                                 c.affected.revision.commit, cause));
+  c.key = short_hash(fmt::format("{} {} {} {}", c.testbed, identity_of(c.base.revision),
+                                 identity_of(c.affected.revision), cause));
+  c.run_url = step.config.run_url;
   c.raised_at = step.now;
   cases::add(step.store, c);
 }
@@ -72,15 +74,20 @@ std::vector<Target> pending_targets(const Case& c) {
   return targets;
 }
 
+void start_task(const Step& step, const Case& c, Task task) {
+  const bool urgent = std::ranges::any_of(c.signals, &Signal::worse);
+  task.owner = {Owner::Kind::Case, c.id};
+  task.priority = urgent ? Priority::Case : Priority::Background;
+  tasks::start(step.store, task);
+}
+
 void start_task(const Step& step, const Case& c, const Request& request,
                 std::span<const Target> targets) {
-  const bool urgent = std::ranges::any_of(c.signals, &Signal::worse);
-  tasks::start(step.store, {.owner = {Owner::Kind::Case, c.id},
-                            .priority = urgent ? Priority::Case : Priority::Background,
-                            .testbed = c.testbed,
-                            .budget = step.config.bisect.budget,
-                            .benches = narrow_to(benches_on(step.config, c.testbed), targets),
-                            .request = request});
+  start_task(step, c,
+             {.testbed = c.testbed,
+              .budget = step.config.bisect.budget,
+              .benches = narrow_to(every_bench_on(step.config, c.testbed), targets),
+              .request = request});
 }
 
 }  // namespace perfsheriff

@@ -31,6 +31,7 @@ void end_confirming(const Step& step, Case& c, const Task& task);
 void begin_bisecting(const Step& step, Case& c);
 void end_bisecting(const Step& step, Case& c, const Task& task);
 
+// At ends_of() the case, which needs no culprit.
 void begin_explaining(const Step& step, Case& c);
 void end_explaining(const Step& step, Case& c, const Task& task);
 
@@ -50,6 +51,8 @@ void stop_work_on(const Step& step, const Case& c);
 
 // Its signals that are still pending, clearest first.
 std::vector<Target> pending_targets(const Case& c);
+// Starts the task as the case's own.
+void start_task(const Step& step, const Case& c, Task task);
 // Starts a task for it, on the benches that hold the targets, filtered to them.
 void start_task(const Step& step, const Case& c, const Request& request,
                 std::span<const Target> targets);

@@ -1,8 +1,8 @@
 // When a case gets its issue.
 
-#include <algorithm>
-
+#include "bot/cases/aftermath.h"
 #include "bot/cases/closing.h"
+#include "bot/cases/explanation.h"
 #include "bot/cases/life.h"
 #include "bot/cases/naming.h"
 #include "bot/store/cases.h"
@@ -10,20 +10,9 @@
 #include "bot/store/outbox.h"
 
 namespace perfsheriff {
-namespace {
-
-bool deserves_an_issue(const Config& config, const Case& c) {
-  // A revert that speeds things up shows what the reverted change cost.
-  const bool is_revert = blames_a_commit(c) && c.culprit->commits[0].subject.starts_with("Revert ");
-  const auto is_harm = [&](const Signal& signal) {
-    return signal.worse && (is_own(c, signal) || signal.cause == Cause::Unexplained);
-  };
-  return config.report.improvements || is_revert || std::ranges::any_of(c.signals, is_harm);
-}
-
-}  // namespace
 
 void open_case(const Step& step, Case& c, const std::string& reason) {
+  read_aftermath(step, c);
   if (const std::optional<Waiver> waiver = advance_waiver_of(step, c)) {
     accept_case(step, c, waiver->who, waiver->reason);
     return;
@@ -42,6 +31,7 @@ void on_case_overdue(const Step& step, Id id) {
   Case c = cases::get(step.store, id);
   if (c.filed || !deserves_an_issue(step.config, c)) return;
   c.filed = true;
+  read_aftermath(step, c);
   note(step, c, "filing what is known so far, since report.wait has passed");
 }
 

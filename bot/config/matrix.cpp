@@ -13,6 +13,7 @@ constexpr std::size_t kMostCells = 256;  // As in Actions.
 // Before `exclude`, which may thin a large product out.
 constexpr std::size_t kMostCombinations = 16 * kMostCells;
 constexpr const char* kCores = "cores";
+constexpr const char* kExplainOnly = "explain_only";
 
 using Axes = std::map<std::string, std::vector<std::string_view>>;
 
@@ -91,6 +92,32 @@ void include(std::vector<Workload>& workloads, std::size_t originals, const Sett
   if (workloads.size() > kMostCells) throw too_many_cells(entry);
 }
 
+// Entries pick cells as those of `exclude` do, but also among the cells that `include` made.
+void keep_for_explanations(std::vector<Workload>& workloads, const Setting& kept) {
+  if (!kept.is_list() && !kept.is_map()) {
+    for (Workload& workload : workloads) workload.explain_only = kept.flag();
+    return;
+  }
+  std::set<std::string> axes;
+  for (const Workload& workload : workloads) {
+    for (const auto& pair : workload.cell) axes.insert(pair.first);
+  }
+  for (const Setting& entry : kept.is_map() ? std::vector{kept} : kept.items()) {
+    entry.allow_keys({axes.begin(), axes.end()});
+    Cell pairs;
+    for (const Setting& value : values_in(entry)) pairs[value.key()] = value.text_or_empty();
+    bool used = false;
+    for (Workload& workload : workloads) {
+      if (!std::ranges::includes(workload.cell, pairs)) continue;
+      workload.explain_only = used = true;
+    }
+    if (!used) {
+      throw entry.fault(fmt::format("no cell has {}", label_of(pairs)),
+                        "Give values that the axes or `include` have");
+    }
+  }
+}
+
 std::optional<Cell> repeated_cell(const std::vector<Workload>& workloads) {
   std::set<Cell> seen;
   for (const Workload& workload : workloads) {
@@ -136,7 +163,7 @@ std::vector<Workload> expand_matrix(const Setting& matrix, const Workload& base)
   Axes axes;
   std::vector<Workload> workloads{base};
   for (const Setting& axis : matrix.entries()) {
-    if (axis.key() == "include" || axis.key() == "exclude") continue;
+    if (axis.key() == "include" || axis.key() == "exclude" || axis.key() == kExplainOnly) continue;
     axes[axis.key()] = values_of(axis);
     workloads = multiply(workloads, axis);
   }
@@ -148,6 +175,7 @@ std::vector<Workload> expand_matrix(const Setting& matrix, const Workload& base)
     const std::size_t originals = workloads.size();
     for (const Setting& entry : included->items()) include(workloads, originals, entry, axes, base);
   }
+  if (const auto kept = matrix.find(kExplainOnly)) keep_for_explanations(workloads, *kept);
   if (!axes.contains(kCores)) drop_cores_from_cells(workloads);
   check_cells(matrix, workloads);
   return workloads;

@@ -1,4 +1,5 @@
-// A suite's matrix, with `include` and `exclude` as in GitHub Actions.
+// A suite's matrix, with `include` and `exclude` as in GitHub Actions, and `explain_only` for the
+// cells that nightlies leave out.
 #pragma once
 
 #include <vector>

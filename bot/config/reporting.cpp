@@ -2,6 +2,7 @@
 #include <charconv>
 #include <set>
 
+#include "bot/config/control.h"
 #include "bot/config/sections.h"
 #include "core/base/text.h"
 
@@ -23,9 +24,6 @@ std::vector<std::string> read_people(const Setting& list) {
 }
 
 Rule read_rule(const Setting& item, const std::set<std::string>& axes) {
-  if (const auto control = item.find("control"); control && !axes.contains("control")) {
-    throw control->unsupported("control benchmarks", "Remove the key");
-  }
   std::vector<std::string_view> keys{"tests",  "suite",        "metric", "threshold", "ignore",
                                      "better", "renamed_from", "cc",     "labels"};
   Rule rule;
@@ -34,6 +32,7 @@ Rule read_rule(const Setting& item, const std::set<std::string>& axes) {
     keys.emplace_back(axis);
     if (const auto value = item.find(axis)) rule.axes[axis] = value->text_or_empty();
   }
+  if (!axes.contains("control")) keys.emplace_back("control");
   item.allow_keys(keys);
   if (const auto tests = item.find("tests")) rule.tests = tests->line();
   if (const auto suite = item.find("suite")) rule.suite = suite->line();
@@ -45,6 +44,10 @@ Rule read_rule(const Setting& item, const std::set<std::string>& axes) {
     rule.better = parse_name<Better>(better->one_of({kNames.begin(), kNames.end()}));
   }
   if (const auto old_name = item.find("renamed_from")) rule.renamed_from = old_name->line();
+  // An axis of that name is selected by it, as by any other.
+  if (const auto control = item.find("control"); control && !axes.contains("control")) {
+    rule.control = read_control(*control, axes);
+  }
   if (const auto cc = item.find("cc")) rule.cc = read_people(*cc);
   if (const auto labels = item.find("labels")) rule.labels = labels->lines();
   return rule;
@@ -138,11 +141,12 @@ std::vector<Rule> read_rules(const Setting& section, const std::vector<SuiteConf
 }
 
 ReportConfig read_report(const Setting& section) {
-  section.allow_keys({"cc", "labels", "wait", "improvements"});
+  section.allow_keys({"cc", "labels", "wait", "budget", "improvements"});
   ReportConfig report;
   if (const auto cc = section.find("cc")) report.cc = read_people(*cc);
   if (const auto labels = section.find("labels")) report.labels = labels->lines();
   if (const auto wait = section.find("wait")) report.wait = wait->duration_or_zero();
+  if (const auto budget = section.find("budget")) report.budget = budget->duration();
   if (const auto wanted = section.find("improvements")) report.improvements = wanted->flag();
   return report;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bot/config/control.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -29,6 +30,9 @@ Policy policy_for(const Config& config, const SeriesKey& series) {
     if (rule.ignore) policy.ignore = *rule.ignore;
     if (rule.better) policy.better = rule.better;
     if (rule.renamed_from) policy.renamed_from = rule.renamed_from;
+    if (rule.control) {
+      policy.control = fill_stars(*rule.control, rule.tests.value_or("*"), series.name);
+    }
     if (rule.cc) policy.cc = *rule.cc;
     if (rule.labels) policy.labels = *rule.labels;
   }

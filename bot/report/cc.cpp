@@ -50,6 +50,8 @@ std::vector<std::string> cc_of(const Case& c, const Config& config) {
   std::vector<std::string> cc;
   if (blames_a_commit(c)) {
     mention(cc, {c.people.author}, kMostFromGitHub);
+    if (c.explanation.reverted)
+      mention(cc, {c.explanation.reverted->people.author}, kMostFromGitHub);
     mention(cc, c.people.others, kMostFromGitHub);
     const std::size_t room = kMostMentions - std::min(kMostMentions, config.report.cc.size());
     for (const Finding& finding : findings_of(c)) {

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "bot/report/cc.h"
-#include "bot/report/findings.h"
+#include "bot/report/conditions.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
@@ -66,18 +66,23 @@ std::string render_return(const Case& now, const Case& earlier, const Config& co
           ? fmt::format("The first time it came with {}.", culprit_link(earlier, config))
           : "";
   return markdown::paragraphs(
-      {"**It has returned.** " + summary_of(now, findings_of(now), config), first});
+      {"**It has returned.** " + summary_of(now, explain(now, config), config), first});
 }
 
 std::string render_case_list(std::span<const Case> cases, const Config& config) {
   std::string list;
   for (const Case& c : cases) {
-    list += "- " + (c.stall ? render_stall(c, config).title : title_of(c, findings_of(c)));
+    const Explained explained = explain(c, config);
+    list += "- " + (c.stall ? render_stall(c, config).title : title_of(c, explained.findings));
     if (c.issue)
       list +=
           fmt::format(" ({})", markdown::link(fmt::format("#{}", c.issue->number), c.issue->url));
+    const std::string when =
+        conditions_in_words({.only_when = explained.conditions.only_when}, markdown::code);
+    if (!when.empty() || c.waiver) list += '.';
+    if (!when.empty()) list += ' ' + when;
     if (c.waiver) {
-      list += fmt::format(". Accepted by {}: {}", markdown::text(c.waiver->who),
+      list += fmt::format(" Accepted by {}: {}", markdown::text(c.waiver->who),
                           markdown::text(c.waiver->reason));
     }
     list += '\n';

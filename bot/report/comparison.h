@@ -4,7 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "bot/analysis/trade_off.h"
+#include "bot/config/config.h"
 #include "bot/domain/comparison.h"
+#include "bot/domain/task.h"
 
 namespace perfsheriff {
 
@@ -13,7 +16,13 @@ struct ComparisonReport {
   std::string after;
   std::vector<Comparison> rows;
   std::vector<std::string> warnings;
+  std::vector<FactChange> versions;
+  Controls controls;  // As controls_of() finds them.
 };
+
+// Its warnings are the answer's own, and then the benches that gave nothing.
+ComparisonReport report_of(const CompareRequest& request, const CompareAnswer& answer,
+                           const Config& config);
 
 // Whether it is worse, or has stopped working. What was broken already is no regression.
 bool is_regression(const Comparison& row);

@@ -16,7 +16,7 @@ Json percent_of(std::optional<double> fraction) {
   return fraction ? value_of(parse_number(fmt::format("{:.12g}", 100 * *fraction))) : Json();
 }
 
-Json json_of(const Comparison& row) {
+Json json_of(const Comparison& row, const Controls& controls) {
   const SeriesKey& key = row.series.key;
   Json json = Json::object();
   json["name"] = key.name;
@@ -34,6 +34,7 @@ Json json_of(const Comparison& row) {
   json["verdict"] = name_of(row.verdict);
   json["reason"] = row.reason;
   if (row.rounds > 0) json["rounds"] = row.rounds;
+  if (controls.discounts.contains(key)) json["discounted"] = true;
   return json;
 }
 
@@ -42,11 +43,20 @@ Json json_of(const Comparison& row) {
 std::string comparison_json(const ComparisonReport& report) {
   std::string rows;
   for (const Comparison* row : worst_first(report.rows)) {
-    rows += (rows.empty() ? "\n  " : ",\n  ") + dump_json(json_of(*row));
+    rows += (rows.empty() ? "\n  " : ",\n  ") + dump_json(json_of(*row, report.controls));
   }
-  return fmt::format("{{\"rows\":[{}],\n \"geomean_pct\":{},\"warnings\":{}}}\n", rows,
-                     dump_json(percent_of(geomean_change(report.rows))),
-                     dump_json(report.warnings));
+  std::string more;
+  if (const Condition only_when = conditions_of(report.rows).only_when; !only_when.empty()) {
+    more += ",\"only_when\":" + dump_json(only_when);
+  }
+  Json versions = Json::array();
+  for (const auto& [name, before, after] : report.versions) {
+    versions.push_back({{"name", name}, {"old", before}, {"new", after}});
+  }
+  if (!versions.empty()) more += ",\"differences\":" + dump_json(versions);
+  return fmt::format("{{\"rows\":[{}],\n \"geomean_pct\":{},\"warnings\":{}{}}}\n", rows,
+                     dump_json(percent_of(geomean_change(report.rows))), dump_json(report.warnings),
+                     more);
 }
 
 }  // namespace perfsheriff

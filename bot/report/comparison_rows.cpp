@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -108,6 +109,16 @@ std::vector<ComparisonCells> cells_of(const std::vector<Comparison>& rows) {
   cells.reserve(rows.size());
   for (const Comparison* row : worst_first(rows)) cells.push_back(cells_of(*row, several_suites));
   return cells;
+}
+
+Conditions conditions_of(const std::vector<Comparison>& rows) {
+  std::vector<const Comparison*> news = worst_first(rows);
+  std::erase_if(news, [](const auto* row) { return !has_moved(*row) && !is_regression(*row); });
+  if (news.empty()) return {};
+  return conditions_of(rows, *std::ranges::min(news, {}, [](const Comparison* row) {
+                         return std::tuple(!is_regression(*row), !has_moved(*row),
+                                           !is_speed(row->series));
+                       }));
 }
 
 std::string summary_of(const std::vector<Comparison>& rows) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "bot/analysis/conditions.h"
 #include "bot/report/comparison.h"
 
 namespace perfsheriff {
@@ -21,6 +22,9 @@ struct ComparisonCells {
 
 std::vector<const Comparison*> worst_first(const std::vector<Comparison>& rows);
 std::vector<ComparisonCells> cells_of(const std::vector<Comparison>& rows);
+
+// Those of the worst change in speed, or else of the worst change of any kind.
+Conditions conditions_of(const std::vector<Comparison>& rows);
 
 // "1 regressed, 7 unchanged. Geometric mean: 2.3% slower."
 std::string summary_of(const std::vector<Comparison>& rows);

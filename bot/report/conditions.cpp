@@ -13,112 +13,154 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::size_t kMostColumns = 8;
+constexpr std::size_t kCellsInSentence = 3;
+constexpr std::size_t kValuesInSentence = 12;
 
-SeriesKey without_cell(SeriesKey key) {
-  key.cell.clear();
-  return key;
-}
+using CellWords = std::map<Cell, std::string>;
 
-bool moved(const Comparison& row) {
-  return row.verdict == Verdict::Regressed || row.verdict == Verdict::Improved;
-}
-
-// Those of `pairs` that do not hold in `cell`.
-Cell broken_by(const Cell& cell, Cell pairs) {
-  std::erase_if(pairs, [&](const auto& pair) {
-    const auto found = cell.find(pair.first);
-    return found != cell.end() && found->second == pair.second;
-  });
-  return pairs;
-}
-
-Cell shared_by(const std::set<Cell>& cells) {
-  Cell shared = *cells.begin();
-  for (const Cell& cell : cells) {
-    for (const auto& pair : broken_by(cell, shared)) shared.erase(pair.first);
+// "a, b or c"
+std::string series_of(std::vector<std::string> words, std::string_view last_joint,
+                      std::size_t most) {
+  if (words.size() > most + 1) {
+    const std::size_t more = words.size() - most;
+    words.resize(most);
+    words.push_back(fmt::format("{} more", more));
   }
-  return shared;
+  if (words.size() < 2) return join(words, "");
+  const std::string last = std::move(words.back());
+  words.pop_back();
+  return fmt::format("{} {} {}", join(words, ", "), last_joint, last);
 }
 
-// A pair is needed if a cell that lacks it alone is unchanged. Where an unchanged cell lacks
-// several, and none of them is known to be needed, any may be the one.
-Cell needed_pairs(const Cell& shared, const std::set<Cell>& unchanged) {
-  Cell alone;
-  for (const Cell& cell : unchanged) {
-    Cell broken = broken_by(cell, shared);
-    if (broken.size() == 1) alone.merge(broken);
+// A pair is written only where that very pair must hold.
+std::string condition_in_words(const Condition& condition, const Quote& quote) {
+  std::vector<std::string> clauses;
+  for (const auto& [axis, values] : condition) {
+    if (values.size() == 1) clauses.push_back(quote(axis + '=' + *values.begin()));
   }
-  Cell needed = alone;
-  for (const Cell& cell : unchanged) {
-    if (broken_by(cell, alone).empty()) needed.merge(broken_by(cell, shared));
+  for (const auto& [axis, values] : condition) {
+    if (values.size() == 1) continue;
+    std::vector<std::string> quoted(values.size());
+    std::ranges::transform(values, quoted.begin(), quote);
+    clauses.push_back(quote(axis) + " is " + series_of(quoted, "or", kValuesInSentence));
   }
-  return needed;
+  return join(clauses, " and ");
 }
 
-std::string cell_in_words(const Comparison& row) {
-  if (row.status_before != Status::Ok && row.status_after != Status::Ok) {
-    return row.status_after == Status::Skipped ? "not measured" : "not measured: the run failed";
+std::string cells_in_words(const std::vector<Cell>& cells, const Quote& quote, std::size_t most) {
+  std::vector<std::string> labels(cells.size());
+  std::ranges::transform(cells, labels.begin(),
+                         [&](const Cell& cell) { return quote(label_of(cell)); });
+  return series_of(labels, "and", most);
+}
+
+CellWords words_by_cell(const Case& c, const Explained& explained, const SeriesKey& lead) {
+  CellWords words;
+  for (const UnmeasuredCell& unmeasured : c.explanation.unmeasured) {
+    if (unmeasured.suite != lead.suite) continue;
+    const std::string& reason = unmeasured.reason;
+    words[unmeasured.cell] = "not measured: " + markdown::text(reason.substr(0, reason.find(':')));
   }
-  if (row.verdict == Verdict::Inconclusive) return "unclear";
-  const bool news = moved(row) || row.verdict == Verdict::Failed;
-  return news ? "**" + change_in_words(row) + "**" : change_in_words(row);
+  for (const Comparison& row : explained.rows) {
+    const SeriesKey& key = row.series.key;
+    if (key.suite != lead.suite || key.name != lead.name || key.metric != lead.metric) continue;
+    words[key.cell] = verdict_in_words(row, explained.controls);
+  }
+  return words;
+}
+
+// The first axis that every cell has, and whose values fit side by side.
+std::pair<std::string, std::set<std::string>> axis_across(const CellWords& words) {
+  for (const auto& axis : words.begin()->first) {
+    std::set<std::string> values;
+    std::size_t cells = 0;
+    for (const auto& entry : words) {
+      if (!entry.first.contains(axis.first)) continue;
+      values.insert(entry.first.at(axis.first));
+      ++cells;
+    }
+    if (cells == words.size() && values.size() > 1 && values.size() <= kMostColumns) {
+      return {axis.first, values};
+    }
+  }
+  return {"", {""}};
 }
 
 }  // namespace
 
-std::string only_when(const Case& c, const std::vector<Finding>& findings) {
-  std::set<SeriesKey> benchmarks;
-  std::set<Cell> affected;
-  for (const Finding& finding : findings) {
-    if (!finding.own) continue;
-    benchmarks.insert(without_cell(finding.key()));
-    affected.insert(finding.key().cell);
+std::string conditions_in_words(const Conditions& conditions, const Quote& quote) {
+  std::vector<std::string> lines;
+  if (!conditions.only_when.empty()) {
+    lines.push_back("Only when " + condition_in_words(conditions.only_when, quote) + '.');
   }
-  if (affected.empty()) return {};
-  std::set<Cell> unchanged;
-  for (const Comparison& row : c.whole_suite) {
-    if (!benchmarks.contains(without_cell(row.series.key))) continue;
-    if (moved(row)) affected.insert(row.series.key.cell);
-    if (row.verdict == Verdict::Unchanged) unchanged.insert(row.series.key.cell);
+  if (!conditions.rival.empty()) {
+    lines.push_back("The measured cells cannot tell that from " +
+                    condition_in_words(conditions.rival, quote) + '.');
   }
-  std::vector<std::string> pairs;
-  for (const auto& [axis, value] : needed_pairs(shared_by(affected), unchanged)) {
-    pairs.push_back(markdown::code(axis + '=' + value));
+  if (!conditions.exceptions.empty()) {
+    lines.push_back(
+        fmt::format("{} absent in {}.",
+                    lines.empty() ? "No one condition sums it up: it is" : "Even then it is",
+                    cells_in_words(conditions.exceptions, quote, kCellsInSentence)));
   }
-  return pairs.empty() ? "" : fmt::format("Only when {}.", join(pairs, " and "));
+  return join(lines, "\n");
 }
 
-std::string matrix_table(const Case& c, const Finding& finding, std::size_t rows) {
-  if (finding.key().cell.empty()) return {};
-  // The first axis runs across, and the others down.
-  const std::string& across = finding.key().cell.begin()->first;
-  const SeriesKey benchmark = without_cell(finding.key());
-  std::set<std::string> columns;
-  std::map<Cell, std::map<std::string, std::string>> words;
-  for (const Comparison& row : c.whole_suite) {
-    if (without_cell(row.series.key) != benchmark) continue;
-    Cell down = row.series.key.cell;
+std::string matrix_table(const Case& c, const Explained& explained, std::size_t rows) {
+  if (explained.findings.empty() || c.whole_suite.empty()) return {};
+  const SeriesKey& lead = explained.findings.front().key();
+  const CellWords words = words_by_cell(c, explained, lead);
+  if (words.size() < 2) return {};
+  const auto [across, columns] = axis_across(words);
+  std::map<Cell, std::map<std::string, std::string>> lines;
+  for (const auto& [cell, text] : words) {
+    Cell down = cell;
     const std::string column = down[across];
     down.erase(across);
-    columns.insert(column);
-    words[down][column] = cell_in_words(row);
+    lines[down][column] = text;
   }
-  if (columns.size() * words.size() < 2 || columns.size() > kMostColumns || words.size() > rows) {
-    return {};
+  std::vector<std::string> heading{subject_of(lead)};
+  for (const std::string& column : columns) {
+    heading.push_back(across.empty() ? "Change" : markdown::text(across + '=' + column));
   }
-  std::vector<std::string> heading{markdown::code(benchmark.name)};
-  for (const std::string& column : columns)
-    heading.push_back(markdown::text(across + '=' + column));
   std::string table = markdown::heading(heading);
-  for (auto& [down, by_column] : words) {
-    std::vector<std::string> cells{
-        markdown::text(down.empty() ? benchmark.metric : label_of(down))};
+  std::size_t shown = 0;
+  for (auto& [down, by_column] : lines) {
+    if (++shown > rows) return fmt::format("{}\nAnd {} more.", table, lines.size() - rows);
+    std::vector<std::string> cells{markdown::text(down.empty() ? lead.metric : label_of(down))};
     for (const std::string& column : columns) {
       cells.push_back(by_column.contains(column) ? by_column[column] : "not measured");
     }
     table += markdown::row(cells);
   }
   return table;
+}
+
+std::string unmeasured_list(const Case& c, const Explained& explained, const Config& config,
+                            std::size_t rows) {
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const UnmeasuredCell& unmeasured : c.explanation.unmeasured) {
+    std::vector<std::string> words;
+    if (config.suites.size() > 1 || unmeasured.cell.empty()) {
+      words.push_back("suite " + markdown::code(unmeasured.suite));
+    }
+    if (!unmeasured.cell.empty()) words.push_back(markdown::code(label_of(unmeasured.cell)));
+    by_reason[unmeasured.reason].push_back(join(words, " at "));
+  }
+  std::vector<std::string> lines;
+  for (const auto& [reason, cells] : by_reason) {
+    if (lines.size() == rows) {
+      lines.push_back(fmt::format("- and for {} more reasons", by_reason.size() - rows));
+      break;
+    }
+    lines.push_back(fmt::format("- Not measured: {} ({})", series_of(cells, "and", rows),
+                                markdown::text(reason)));
+  }
+  if (const std::vector<Cell>& unclear = explained.conditions.unclear;
+      !unclear.empty() && !unclear.front().empty()) {
+    lines.push_back("- No clear answer: " + cells_in_words(unclear, markdown::code, rows));
+  }
+  return join(lines, "\n");
 }
 
 }  // namespace perfsheriff

@@ -2,18 +2,27 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "bot/report/findings.h"
+#include "bot/report/explained.h"
 
 namespace perfsheriff {
 
-// "Only when `precision=amp` and `deterministic=on`.", with just the pairs that must hold. Empty
-// unless some cell was measured and found unchanged.
-std::string only_when(const Case& c, const std::vector<Finding>& findings);
+// Sets other people's text apart, as markdown::code does.
+using Quote = std::function<std::string(std::string_view)>;
 
-// The finding's benchmark in each cell of the matrix, as a table of at most that many rows.
-std::string matrix_table(const Case& c, const Finding& finding, std::size_t rows);
+// "Only when `precision=amp` and `deterministic=on`.", and where that is not the whole truth, the
+// rest of it. Empty unless some cell was measured and found unchanged.
+std::string conditions_in_words(const Conditions& conditions, const Quote& quote);
+
+// The functions below give Markdown, with at most that many rows.
+
+// The first finding's benchmark in each cell of the matrix.
+std::string matrix_table(const Case& c, const Explained& explained, std::size_t rows);
+// The cells of which nothing is known, and why.
+std::string unmeasured_list(const Case& c, const Explained& explained, const Config& config,
+                            std::size_t rows);
 
 }  // namespace perfsheriff

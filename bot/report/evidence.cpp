@@ -1,17 +1,16 @@
 #include "bot/report/evidence.h"
 
 #include <algorithm>
-#include <map>
 #include <span>
 
 #include <fmt/core.h>
 
+#include "bot/domain/ends.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
-#include "core/model/units.h"
 
 namespace perfsheriff {
 namespace {
@@ -23,40 +22,6 @@ constexpr std::size_t kLongestGlob = 200;
 template <class T>
 std::span<const T> first_of(const std::vector<T>& list, std::size_t count) {
   return std::span(list).first(std::min(count, list.size()));
-}
-
-std::string value_of(std::optional<double> value, const Series& series) {
-  return value ? markdown::text(format_value(*value, series.unit)) : "";
-}
-
-std::string interval_of(const Comparison& figures) {
-  if (figures.exact) return "exact";
-  if (!figures.interval) return {};
-  const std::string text =
-      fmt::format("{:.1f} to {:.1f}%", 100 * figures.interval->low, 100 * figures.interval->high);
-  return replace_all(text, "-", "−");
-}
-
-std::string change_of(const Finding& finding) {
-  const std::string words = change_in_words(finding.figures);
-  if (!finding.signal->rerun) return words + ", not yet re-run";
-  if (finding.figures.verdict == Verdict::Unchanged) return "unchanged on re-run";
-  return finding.own ? "**" + words + "**" : words;
-}
-
-std::string cause_of(const Finding& finding, const Case& c, const Config& config) {
-  const Signal& signal = *finding.signal;
-  if (signal.cause == Cause::Benchmark) return "the benchmark changed";
-  if (signal.cause != Cause::Commit) return std::string(name_of(signal.cause));
-  if (!finding.own) return signal.commit.empty() ? "another case" : short_sha(signal.commit);
-  if (!blames_a_commit(c)) return "one of " + count_of(c.culprit->commits.size(), "commit");
-  return commit_link(remote_of(*c.culprit, config), c.culprit->commits.front().sha);
-}
-
-std::string benchmark_of(const SeriesKey& key, bool with_suite) {
-  std::vector<std::string> words{with_suite ? key.suite : "", label_of(key.cell), key.metric};
-  std::erase(words, "");
-  return markdown::code(key.name) + ' ' + markdown::text(join(words, ", "));
 }
 
 // A glob that matches the name, and that survives a code span and a shell.
@@ -107,26 +72,15 @@ std::string bisection_of(const Bisection& bisection, const Config& config, std::
   return replace_all(text, " \n", "\n");
 }
 
-}  // namespace
-
-std::string signal_table(const Case& c, const std::vector<Finding>& findings, const Config& config,
-                         std::size_t rows) {
-  if (findings.empty()) return {};
-  std::string table = markdown::heading(
-      {"Benchmark", "Before:", "After:", "Change", "Interval", "Usual noise", "Cause"});
-  for (const Finding& finding : first_of(findings, rows)) {
-    const Signal& signal = *finding.signal;
-    table += markdown::row({benchmark_of(finding.key(), config.suites.size() > 1),
-                            value_of(finding.figures.before, signal.series),
-                            value_of(finding.figures.after, signal.series), change_of(finding),
-                            interval_of(finding.figures),
-                            signal.noise ? fmt::format("{:.1f}%", 100 * *signal.noise) : "",
-                            cause_of(finding, c, config)});
-  }
-  if (findings.size() <= rows) return table;
-  return fmt::format("{}\nAnd {} more. `perfsheriff show {} --json` lists all {}.", table,
-                     findings.size() - rows, c.id, findings.size());
+// The runner refuses results that name another commit than that of their build.
+std::string build_check(const Case& c) {
+  if (c.whole_suite.empty() || !c.explanation.warnings.empty()) return {};
+  return std::ranges::count(c.explanation.versions, kReportedCommit, &FactChange::name) > 0
+             ? "Build check: each build's results name a commit of their own, as they should."
+             : "Build check: the results do not name the commit that they measured.";
 }
+
+}  // namespace
 
 std::string candidate_list(const Case& c, const Config& config, std::size_t rows) {
   if (!c.culprit || blames_a_commit(c)) return {};
@@ -140,14 +94,16 @@ std::string candidate_list(const Case& c, const Config& config, std::size_t rows
   return list;
 }
 
-std::string how_to_reproduce(const Case& c, const Finding& finding) {
+std::string how_to_reproduce(const Case& c, const Finding& finding, const Config& config) {
   // `compare` takes the project's own commits, which a culprit elsewhere need not tell apart.
-  const bool narrow = c.culprit && c.culprit->before.commit != c.culprit->after.commit;
-  return "Reproduce: " +
-         markdown::code(fmt::format("perfsheriff compare {} {} --tests {}",
-                                    argument_for(narrow ? c.culprit->before : c.base.revision),
-                                    argument_for(narrow ? c.culprit->after : c.affected.revision),
-                                    shell_word(glob_for(finding.key().name))));
+  const bool elsewhere = c.culprit && c.culprit->before.commit == c.culprit->after.commit;
+  const Ends ends = elsewhere ? Ends{c.base.revision, c.affected.revision} : ends_of(c);
+  std::string command =
+      fmt::format("perfsheriff compare {} {} --tests {}", argument_for(ends.before),
+                  argument_for(ends.after), shell_word(glob_for(finding.key().name)));
+  if (config.suites.size() > 1) command += " --suite " + shell_word(finding.key().suite);
+  if (config.testbeds.size() > 1) command += " --testbed " + shell_word(c.testbed);
+  return "Reproduce: " + markdown::code(command);
 }
 
 std::string range_and_bisection(const Case& c, const Config& config, std::size_t rows) {
@@ -165,15 +121,10 @@ std::string range_and_bisection(const Case& c, const Config& config, std::size_t
 }
 
 std::string machine_and_versions(const Case& c, std::size_t rows) {
-  std::vector<FactChange> changes = c.machine_changes;
+  const std::vector<FactChange> changes = differences_of(c);
   Facts facts = c.fingerprint;
-  for (const Pin& pin : c.affected.revision.companions) {
-    const std::vector<Pin>& earlier = c.base.revision.companions;
-    const auto old = std::ranges::find(earlier, pin.name, &Pin::name);
-    facts[pin.name] = short_sha(pin.commit);
-    if (old == earlier.end() || old->commit == pin.commit) continue;
-    changes.push_back({pin.name, short_sha(old->commit), short_sha(pin.commit)});
-  }
+  for (const Pin& pin : c.affected.revision.companions) facts[pin.name] = short_sha(pin.commit);
+  for (const Package& package : c.affected.revision.packages) facts[package.name] = package.version;
   std::string table = markdown::heading({"Testbed", markdown::code(c.testbed)});
   for (const FactChange& change : first_of(changes, rows)) {
     facts.erase(change.name);
@@ -186,7 +137,7 @@ std::string machine_and_versions(const Case& c, std::size_t rows) {
     if (++listed <= rows) table += markdown::row({markdown::text(name), markdown::code(value)});
   }
   if (listed > rows) table += fmt::format("\nAnd {} more.", listed - rows);
-  return markdown::details("Machine and versions", table);
+  return markdown::details("Machine and versions", markdown::paragraphs({table, build_check(c)}));
 }
 
 }  // namespace perfsheriff

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "bot/report/markdown.h"
+#include "core/base/text.h"
 #include "core/model/units.h"
 
 namespace perfsheriff {
@@ -72,8 +73,20 @@ std::vector<Finding> findings_of(const Case& c) {
   return findings;
 }
 
-bool is_speed(const Series& series) {
-  return series.unit == kSeconds || Unit{series.unit}.is_rate();
+std::string subject_of(const SeriesKey& key) {
+  const std::string name = markdown::code(markdown::shorten(key.name, kLongestNameInHeadline));
+  if (key.metric == "time") return name;
+  return name + ' ' + markdown::code(markdown::shorten(key.metric, kLongestMetricInHeadline));
+}
+
+std::string benchmark_of(const SeriesKey& key, bool with_suite) {
+  std::vector<std::string> words{with_suite ? key.suite : "", label_of(key.cell), key.metric};
+  std::erase(words, "");
+  return markdown::code(key.name) + (words.empty() ? "" : ' ' + markdown::text(join(words, ", ")));
+}
+
+std::string value_in_words(std::optional<double> value, const Series& series) {
+  return value ? markdown::text(format_value(*value, series.unit)) : "";
 }
 
 std::string change_in_words(const Comparison& figures) {
@@ -82,12 +95,26 @@ std::string change_in_words(const Comparison& figures) {
   return event.empty() ? amount_of(figures) : event;
 }
 
+std::string verdict_in_words(const Comparison& row, const Controls& controls) {
+  if (row.status_before != Status::Ok && row.status_after != Status::Ok) {
+    return row.status_after == Status::Skipped   ? "not measured: skipped"
+           : row.series.unit == kPassed          ? "fails in both builds"
+           : row.status_after == Status::Timeout ? "not measured: the run timed out"
+                                                 : "not measured: the run failed";
+  }
+  if (row.verdict == Verdict::Inconclusive) return "unclear";
+  if (row.verdict == Verdict::Unchanged && row.series.unit == kPassed) return "passes";
+  std::string words = change_in_words(row);
+  if (controls.discounts.contains(row.series.key)) return words + ", discounted";
+  return has_moved(row) || row.verdict == Verdict::Failed ? "**" + words + "**" : words;
+}
+
 std::string headline_of(const Comparison& figures) {
   const SeriesKey& key = figures.series.key;
   const std::string name = markdown::code(markdown::shorten(key.name, kLongestNameInHeadline));
   const std::string metric =
       markdown::code(markdown::shorten(key.metric, kLongestMetricInHeadline));
-  const std::string subject = key.metric == "time" ? name : name + ' ' + metric;
+  const std::string subject = subject_of(key);
   if (figures.verdict == Verdict::Unchanged) return subject + " is unchanged";
   if (const std::string event = event_of(figures); !event.empty()) return subject + ' ' + event;
   if (!figures.change) return fmt::format("{} changed by {}", subject, amount_of(figures));

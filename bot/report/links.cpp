@@ -4,7 +4,6 @@
 
 #include "bot/report/markdown.h"
 #include "core/base/text.h"
-#include "core/model/build.h"
 
 namespace perfsheriff {
 
@@ -34,6 +33,11 @@ std::string commit_link(std::string_view remote, std::string_view sha) {
   if (!hosted) return label;
   return markdown::link(label,
                         fmt::format("https://{}/{}/commit/{}", hosted->host, hosted->name, sha));
+}
+
+std::string revision_link(std::string_view remote, const Revision& revision) {
+  return is_published(revision) ? markdown::code(revision.version)
+                                : commit_link(remote, revision.commit);
 }
 
 }  // namespace perfsheriff

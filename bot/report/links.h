@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/model/build.h"
+
 namespace perfsheriff {
 
 struct HostedRepository {
@@ -16,5 +18,7 @@ std::optional<HostedRepository> hosted_repository(std::string_view remote);
 
 // The short SHA, as a link if the remote has pages on the web.
 std::string commit_link(std::string_view remote, std::string_view sha);
+// The same for a build, or else its published version.
+std::string revision_link(std::string_view remote, const Revision& revision);
 
 }  // namespace perfsheriff

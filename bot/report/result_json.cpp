@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 
+#include "bot/domain/ends.h"
 #include "bot/report/markdown.h"
 #include "core/base/json_fields.h"
 #include "core/base/quantity.h"
@@ -55,24 +56,56 @@ Json blamed_pair(const Culprit& culprit, std::span<const Finding> findings) {
   return pair;
 }
 
-Json signal_of(const Finding& finding) {
-  const Signal& signal = *finding.signal;
-  const Comparison& figures = finding.figures;
+Json row_of(const Comparison& figures) {
+  const SeriesKey& key = figures.series.key;
   const auto& interval = figures.interval;
   return {
-      {"name", bounded(finding.key().name)},
-      {"metric", bounded(finding.key().metric)},
-      {"suite", finding.key().suite},
-      {"cell", finding.key().cell},
-      {"unit", bounded(signal.series.unit)},
+      {"name", bounded(key.name)},
+      {"metric", bounded(key.metric)},
+      {"suite", key.suite},
+      {"cell", key.cell},
+      {"unit", bounded(figures.series.unit)},
       {"old", figure(figures.before)},
       {"new", figure(figures.after)},
       {"change_pct", figure(figures.change, 100)},
       {"interval_pct",
        interval ? Json::array({figure(interval->low, 100), figure(interval->high, 100)}) : Json()},
-      {"verdict", signal.rerun ? figures.verdict : Verdict::Inconclusive},
-      {"cause", signal.cause},
-      {"commit", signal.commit.empty() ? Json() : Json(signal.commit)}};
+      {"verdict", figures.verdict}};
+}
+
+Json signal_of(const Finding& finding) {
+  const Signal& signal = *finding.signal;
+  Json json = row_of(finding.figures);
+  if (!signal.rerun) json["verdict"] = Verdict::Inconclusive;
+  json["cause"] = signal.cause;
+  json["commit"] = signal.commit.empty() ? Json() : Json(signal.commit);
+  if (finding.discounted) json["discounted"] = true;
+  return json;
+}
+
+// A key with nothing to say is left out.
+void add_explanation(Json& json, const Case& c, const Explained& explained, std::size_t rows) {
+  const auto add = [&](const char* key, Json entry) {
+    if (json[key].size() < rows) json[key].push_back(std::move(entry));
+  };
+  if (!explained.conditions.only_when.empty()) json["only_when"] = explained.conditions.only_when;
+  if (const Tally& speed = explained.trade_off.speed; speed.change) {
+    json["geomean_pct"] = figure(speed.change, 100);
+  }
+  for (const Comparison& row :
+       std::span(explained.also_moved).first(std::min(rows, explained.also_moved.size()))) {
+    add("also_moved", row_of(row));
+  }
+  for (const UnmeasuredCell& one : c.explanation.unmeasured) {
+    add("unmeasured", {{"suite", one.suite}, {"cell", one.cell}, {"reason", bounded(one.reason)}});
+  }
+  for (const FactChange& change : differences_of(c)) {
+    add("differences", {{"name", bounded(change.name)},
+                        {"old", bounded(change.before)},
+                        {"new", bounded(change.after)}});
+  }
+  if (c.explanation.reverted) json["reverts"] = c.explanation.reverted->commit.sha;
+  if (c.waiver) json["waiver"] = {{"who", c.waiver->who}, {"reason", bounded(c.waiver->reason)}};
 }
 
 // Of one run, in minutes.
@@ -102,8 +135,9 @@ std::string_view verdict_of(const Case& c) {
 
 }  // namespace
 
-std::string result_json(const Case& c, const std::vector<Finding>& findings, const Config& config,
+std::string result_json(const Case& c, const Explained& explained, const Config& config,
                         std::size_t rows) {
+  const std::vector<Finding>& findings = explained.findings;
   const auto shown = std::span(findings).first(std::min(rows, findings.size()));
   const double threshold = findings.empty() ? config.threshold : findings.front().signal->threshold;
   Json json{{"schema", 1},
@@ -126,6 +160,7 @@ std::string result_json(const Case& c, const std::vector<Finding>& findings, con
   json["signals"] = Json::array();
   for (const Finding& finding : shown) json["signals"].push_back(signal_of(finding));
   if (shown.size() < findings.size()) json["signals_left_out"] = findings.size() - shown.size();
+  add_explanation(json, c, explained, rows);
   json["environment"] = Json{{"testbed", c.testbed}};
   for (const auto& [name, value] : c.fingerprint) {
     if (json["environment"].size() < rows) json["environment"][bounded(name)] = bounded(value);
@@ -133,6 +168,12 @@ std::string result_json(const Case& c, const std::vector<Finding>& findings, con
   // For programs that cut the block out of the issue at the next three backticks. DEL is the one
   // control character that JSON leaves as it is.
   return replace_all(replace_all(dump_json(json, 2), "`", "\\u0060"), "\x7f", "\\u007f");
+}
+
+std::string rows_json(const std::vector<Comparison>& rows) {
+  Json json = Json::array();
+  for (const Comparison& row : rows) json.push_back(row_of(row));
+  return dump_json(json);
 }
 
 std::string signals_json(const std::vector<Finding>& findings) {

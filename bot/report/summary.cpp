@@ -7,19 +7,24 @@
 
 #include <fmt/core.h>
 
-#include "bot/analysis/compare.h"
+#include "bot/domain/ends.h"
 #include "bot/report/cc.h"
 #include "bot/report/conditions.h"
+#include "bot/report/controls.h"
+#include "bot/report/history.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
+#include "bot/report/profile.h"
+#include "bot/report/revert.h"
+#include "bot/report/trade_off.h"
 #include "core/base/text.h"
-#include "core/model/units.h"
 
 namespace perfsheriff {
 namespace {
 
 constexpr std::size_t kLongestTitle = 256;
 constexpr std::size_t kLongestVersion = 40;
+constexpr std::size_t kMostWarnings = 5;
 
 std::string name_in_title(const Revision& revision) {
   return markdown::text(markdown::shorten(label_of(revision), kLongestVersion));
@@ -34,7 +39,8 @@ std::string what_changed(const std::vector<Finding>& findings) {
   };
   std::set<std::string> names;
   for (const Finding& finding : findings) {
-    const bool alike = finding.signal->worse == first.signal->worse;
+    const bool alike =
+        finding.signal->worse == first.signal->worse && finding.discounted == first.discounted;
     if (finding.own && alike && (is_pace(finding) || !is_pace(first)))
       names.insert(finding.key().name);
   }
@@ -46,20 +52,8 @@ std::string what_changed(const std::vector<Finding>& findings) {
 
 std::string blame(const Case& c, const Config& config) {
   const Culprit& culprit = *c.culprit;
-  const Commit& commit = culprit.commits.front();
-  std::string text = "since " + commit_link(remote_of(culprit, config), commit.sha);
-  if (!culprit.repository.empty()) text += " in " + markdown::code(culprit.repository);
-  text += ", " + markdown::code(commit.subject);
-  if (c.people.pull_request && !c.people.pull_request_url.empty()) {
-    const std::string number = fmt::format("#{}", *c.people.pull_request);
-    text += " (" + markdown::link(number, c.people.pull_request_url) + ")";
-  }
-  if (is_mentionable(c.people.author)) {
-    text += ", by " + c.people.author;
-  } else if (!commit.author_name.empty()) {
-    text += ", by " + markdown::text(commit.author_name);
-  }
-  text += '.';
+  std::string text =
+      fmt::format("since {}.", commit_in_words(culprit.commits.front(), c.people, culprit, config));
   if (!culprit.via.empty()) {
     text += fmt::format(" It came in with {}.", commit_link(config.project.repo, culprit.via));
   }
@@ -76,6 +70,13 @@ std::string why_nobody(const Case& c, const std::vector<Finding>& findings) {
         "Nobody is blamed.",
         count_of(c.culprit->commits.size(), "commit"));
   }
+  if (c.bisection && c.bisection->verdict == BisectVerdict::OnlyPublished) {
+    return "It is only in the published builds: the same commits, compiled here, do not differ. "
+           "Nobody is blamed.";
+  }
+  if (c.bisection && c.bisection->verdict == BisectVerdict::BetweenVersions) {
+    return "Nothing between these versions could be measured. Nobody is blamed.";
+  }
   const bool creep = !findings.empty() && findings.front().signal->kind == SignalKind::Creep;
   if (creep || (c.bisection && c.bisection->verdict == BisectVerdict::Gradual)) {
     return "It is a gradual creep with no single culprit. Nobody is blamed.";
@@ -84,38 +85,45 @@ std::string why_nobody(const Case& c, const std::vector<Finding>& findings) {
   return at_work ? "No commit is blamed so far." : "No commit is blamed.";
 }
 
-std::string where(const Case& c, const std::vector<Finding>& findings, const Config& config) {
-  if (blames_a_commit(c)) return blame(c, config);
-  const auto end = [&](const Revision& revision) {
-    return revision.version.empty() ? commit_link(config.project.repo, revision.commit)
-                                    : markdown::code(revision.version);
-  };
-  return fmt::format("between {} and {}. {}", end(c.base.revision), end(c.affected.revision),
-                     why_nobody(c, findings));
+// Of a case that blames no commit.
+Ends range_of(const Case& c) {
+  return c.culprit ? Ends{c.base.revision, c.affected.revision} : ends_of(c);
 }
 
-std::string whole_suite(const Case& c) {
-  std::vector<Comparison> speeds;
-  std::map<std::string, int> counts;
-  for (const Comparison& row : c.whole_suite) {
-    if (!is_speed(row.series)) continue;
-    speeds.push_back(row);
-    ++counts[std::string(name_of(row.verdict))];
+std::string where(const Case& c, const std::vector<Finding>& findings, const Config& config) {
+  if (blames_a_commit(c)) return blame(c, config);
+  return fmt::format(
+      "between {} and {}. {}", revision_link(config.project.repo, range_of(c).before),
+      revision_link(config.project.repo, range_of(c).after), why_nobody(c, findings));
+}
+
+// When it happens, and where the time goes. A condition says nothing of cells that did not run.
+std::string circumstances(const Case& c, const Explained& explained) {
+  std::vector<std::string> sentences{conditions_in_words(explained.conditions, markdown::code),
+                                     profile_summary(c.explanation.profiles)};
+  const std::size_t unknown = c.explanation.unmeasured.size() + explained.conditions.unclear.size();
+  if (!sentences[0].empty() && unknown > 0) {
+    sentences.insert(sentences.begin() + 1,
+                     fmt::format("{}, named below, gave no answer.", count_of(unknown, "cell")));
   }
-  const std::optional<double> change = geomean_change(speeds);
-  if (!change) return {};
-  const bool rates = std::ranges::all_of(speeds, [](const Comparison& row) {
-    return row.series.better == Better::Higher || row.before.value_or(0) <= 0 ||
-           row.after.value_or(0) <= 0;
-  });
-  std::string text =
-      fmt::format("Whole suite: geometric mean {}; {} slower, {} faster, {} unchanged",
-                  describe_change(100 * *change, rates ? kPerSecond : kSeconds),
-                  counts["regressed"], counts["improved"], counts["unchanged"]);
-  for (const char* verdict : {"inconclusive", "failed", "added", "removed", "incomparable"}) {
-    if (counts[verdict] > 0) text += fmt::format(", {} {}", counts[verdict], verdict);
+  std::erase(sentences, "");
+  return join(sentences, " ");
+}
+
+std::string whole_suite(const Tally& speed) {
+  return speed.counts.empty() && speed.discounted == 0
+             ? ""
+             : fmt::format("Whole suite: {}.", tally_in_words(speed));
+}
+
+std::string warnings_of(const Case& c, const Explained& explained) {
+  std::vector<std::string> warnings = c.explanation.warnings;
+  if (const std::string unknown = unknown_controls(explained.controls); !unknown.empty()) {
+    warnings.push_back(unknown);
   }
-  return text + '.';
+  warnings.resize(std::min(warnings.size(), kMostWarnings));
+  for (std::string& warning : warnings) warning = "> **Warning:** " + markdown::text(warning);
+  return markdown::paragraphs(warnings);
 }
 
 // A plain open case needs no word on its state.
@@ -143,21 +151,41 @@ std::string title_of(const Case& c, const std::vector<Finding>& findings) {
   std::string title = findings.empty() ? "Performance changed" : headline_of(findings[0].figures);
   if (blames_a_commit(c)) {
     title += " since " + short_sha(c.culprit->commits.front().sha);
+    if (const std::optional<Reverted>& reverted = c.explanation.reverted) {
+      title += ", which reverts " + short_sha(reverted->commit.sha);
+    }
     const Revision& nightly = c.affected.revision;
     if (!nightly.version.empty()) title += fmt::format(" (nightly {})", name_in_title(nightly));
   } else {
-    title += fmt::format(" between {} and {}", name_in_title(c.base.revision),
-                         name_in_title(c.affected.revision));
+    title += fmt::format(" between {} and {}", name_in_title(range_of(c).before),
+                         name_in_title(range_of(c).after));
   }
   return markdown::shorten(title, kLongestTitle);
 }
 
-std::string summary_of(const Case& c, const std::vector<Finding>& findings, const Config& config) {
+std::string summary_of(const Case& c, const Explained& explained, const Config& config) {
+  const std::vector<Finding>& findings = explained.findings;
   std::vector<std::string> lines{what_changed(findings) + ' ' + where(c, findings, config),
-                                 only_when(c, findings), whole_suite(c)};
+                                 circumstances(c, explained),
+                                 whole_suite(explained.trade_off.speed),
+                                 revert_summary(c, explained, config), latest_summary(c, config)};
   std::erase(lines, "");
-  if (is_closed(c)) return markdown::paragraphs({state_of(c), join(lines, "\n")});
-  return markdown::paragraphs({join(lines, "\n"), state_of(c)});
+  const std::string state = state_of(c);
+  return markdown::paragraphs({is_closed(c) ? state : "", join(lines, "\n"),
+                               is_closed(c) ? "" : state, warnings_of(c, explained)});
+}
+
+std::string commit_in_words(const Commit& commit, const People& people, const Culprit& culprit,
+                            const Config& config) {
+  std::string text = commit_link(remote_of(culprit, config), commit.sha);
+  if (!culprit.repository.empty()) text += " in " + markdown::code(culprit.repository);
+  text += ", " + markdown::code(commit.subject);
+  if (people.pull_request && !people.pull_request_url.empty()) {
+    const std::string number = fmt::format("#{}", *people.pull_request);
+    text += " (" + markdown::link(number, people.pull_request_url) + ")";
+  }
+  if (is_mentionable(people.author)) return text + ", by " + people.author;
+  return commit.author_name.empty() ? text : text + ", by " + markdown::text(commit.author_name);
 }
 
 const std::string& remote_of(const Culprit& culprit, const Config& config) {

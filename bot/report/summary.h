@@ -5,12 +5,16 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/report/findings.h"
+#include "bot/report/explained.h"
 
 namespace perfsheriff {
 
 std::string title_of(const Case& c, const std::vector<Finding>& findings);
-std::string summary_of(const Case& c, const std::vector<Finding>& findings, const Config& config);
+std::string summary_of(const Case& c, const Explained& explained, const Config& config);
+
+// "1a2b3c4, `Upsample in float32` (#512), by @ann", of a commit in the culprit's repository.
+std::string commit_in_words(const Commit& commit, const People& people, const Culprit& culprit,
+                            const Config& config);
 
 // The git remote in which the culprit's commits live.
 const std::string& remote_of(const Culprit& culprit, const Config& config);

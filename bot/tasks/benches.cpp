@@ -8,7 +8,7 @@
 
 namespace perfsheriff {
 
-std::vector<Bench> benches_on(const Config& config, std::string_view testbed) {
+std::vector<Bench> every_bench_on(const Config& config, std::string_view testbed) {
   std::vector<Bench> benches;
   for (const SuiteConfig& suite : config.suites) {
     if (!suite.testbeds.empty() && std::ranges::count(suite.testbeds, testbed) == 0) continue;
@@ -16,6 +16,12 @@ std::vector<Bench> benches_on(const Config& config, std::string_view testbed) {
       benches.push_back({suite.recipe, workload, suite.sources, suite.runs});
     }
   }
+  return benches;
+}
+
+std::vector<Bench> benches_on(const Config& config, std::string_view testbed) {
+  std::vector<Bench> benches = every_bench_on(config, testbed);
+  std::erase_if(benches, [](const Bench& bench) { return bench.workload.explain_only; });
   return benches;
 }
 

@@ -13,6 +13,8 @@
 namespace perfsheriff {
 
 // Every cell of every suite that runs on the testbed.
+std::vector<Bench> every_bench_on(const Config& config, std::string_view testbed);
+// Those that a nightly runs.
 std::vector<Bench> benches_on(const Config& config, std::string_view testbed);
 
 // The benches that hold one of the targets, each filtered to them. With no targets, all of them.

@@ -11,6 +11,7 @@
 
 #include "bot/tasks/benches.h"
 #include "bot/tasks/tasks.h"
+#include "bot/tasks/testimony.h"
 #include "bot/tasks/trials.h"
 #include "core/base/quantity.h"
 
@@ -21,6 +22,7 @@ namespace {
 constexpr std::size_t kClearestFew = 5;
 // Once one of those is real, the others only need checking: the question has its answer.
 constexpr int kRoundsToCheck = kLooks[3];
+constexpr int kRoundsToConvict = kLooks[1];
 
 struct Plan {
   std::vector<Bench> benches;  // Of one recipe.
@@ -37,7 +39,7 @@ bool is_same_bench(const Workload& one, const Workload& other) {
 }
 
 // A focus without targets learns its series from a first job on each bench.
-std::optional<Plan> plan_discovery(const Desk& desk) {
+std::vector<Bench> unseen_benches(const Desk& desk) {
   std::vector<Bench> unseen = desk.task().benches;
   for (const FinishedJob& finished : desk.jobs()) {
     for (const Workload& workload : finished.job.workloads) {
@@ -45,8 +47,15 @@ std::optional<Plan> plan_discovery(const Desk& desk) {
                     [&](const Bench& one) { return is_same_bench(one.workload, workload); });
     }
   }
-  if (unseen.empty()) return std::nullopt;
-  return Plan{by_recipe(unseen).front()};
+  return unseen;
+}
+
+std::optional<Plan> plan_discovery(const Desk& desk, std::size_t most) {
+  const std::vector<Bench> unseen = unseen_benches(desk);
+  if (unseen.empty() || most == 0) return std::nullopt;
+  Plan plan{by_recipe(unseen).front()};
+  plan.benches.resize(std::min(most, plan.benches.size()));
+  return plan;
 }
 
 // The open trials that have had the fewest rounds, so that all of them reach each look together.
@@ -67,9 +76,35 @@ bool machine_keeps_builds(const Desk& desk) {
   return desk.jobs().empty() || !desk.jobs().back().result.kept_builds.empty();
 }
 
-std::optional<Plan> plan_next(const Desk& desk, const Focus& focus, std::span<const Trial> trials) {
-  if (focus.targets.empty()) {
-    if (auto plan = plan_discovery(desk)) return plan;
+// How many more rounds of one bench the budget pays for, at the price of the latest ones.
+double affordable_rounds(const Desk& desk) {
+  constexpr double kPlenty = 1e6;
+  if (desk.jobs().empty()) return kPlenty;
+  const Duration left = desk.task().budget - desk.effort().time;
+  if (left <= 0s) return 0;
+  const FinishedJob& latest = desk.jobs().back();
+  Duration spent{0};
+  for (const Run& run : latest.result.runs) spent += run.duration * run.started;
+  if (spent <= 0s) return kPlenty;
+  const auto bought = latest.job.rounds * static_cast<double>(latest.job.workloads.size());
+  return std::min(kPlenty, left / spent * bought);
+}
+
+// An explanation learns its prices from the first bench. It then takes on as many others as it can
+// bring to a verdict, since a few cells with an answer say more than many without.
+std::optional<Plan> plan_explanation(const Desk& desk, std::span<const Trial> trials) {
+  if (desk.jobs().empty()) return plan_discovery(desk, 1);
+  if (auto plan = plan_rounds(desk, trials, kRoundsToConvict)) return plan;
+  const auto benches = static_cast<std::size_t>(affordable_rounds(desk) / kRoundsToConvict);
+  if (auto plan = plan_discovery(desk, benches)) return plan;
+  return plan_rounds(desk, trials, kLooks.back());
+}
+
+std::optional<Plan> plan_next(const Desk& desk, const CompareRequest& request,
+                              std::span<const Trial> trials) {
+  if (request.focus.targets.empty()) {
+    if (request.explains) return plan_explanation(desk, trials);
+    if (auto plan = plan_discovery(desk, desk.task().benches.size())) return plan;
     return plan_rounds(desk, trials, kLooks.back());
   }
   const std::span<const Trial> clearest = trials.first(std::min(trials.size(), kClearestFew));
@@ -80,31 +115,31 @@ std::optional<Plan> plan_next(const Desk& desk, const Focus& focus, std::span<co
   return plan_rounds(desk, trials, answered ? kRoundsToCheck : kLooks.back());
 }
 
-// How many more rounds the budget pays for, at the price of the latest ones.
-int affordable_rounds(const Desk& desk) {
-  if (desk.jobs().empty()) return kLooks.back();
-  const Duration left = desk.task().budget - desk.effort().time;
-  if (left <= 0s) return 0;
-  const FinishedJob& latest = desk.jobs().back();
-  Duration spent{0};
-  for (const Run& run : latest.result.runs) spent += run.duration * run.started;
-  if (spent <= 0s) return kLooks.back();
-  return static_cast<int>(std::min<double>(kLooks.back(), left / spent * latest.job.rounds));
-}
-
 int rounds_for(const Desk& desk, const Plan& plan) {
   int look = *std::ranges::upper_bound(kLooks, plan.rounds_so_far);
   // Where each job builds again, jobs are few and large.
   if (!machine_keeps_builds(desk)) look = look <= kRoundsToCheck ? kRoundsToCheck : plan.last_round;
-  return std::min(look - plan.rounds_so_far, affordable_rounds(desk));
+  const double affordable = affordable_rounds(desk) / static_cast<double>(plan.benches.size());
+  return std::min(look - plan.rounds_so_far, static_cast<int>(affordable));
 }
 
-CompareAnswer answer_from(const Desk& desk, const Trials& trials, bool out_of_budget) {
-  CompareAnswer answer{.failures = trials.failures(), .effort = desk.effort()};
+CompareAnswer answer_from(const Desk& desk, const CompareRequest& request, const Trials& trials,
+                          bool out_of_budget) {
+  auto [versions, warnings] = identities_of(desk.jobs(), request.before, request.after);
+  CompareAnswer answer{.failures = trials.failures(),
+                       .effort = desk.effort(),
+                       .versions = std::move(versions),
+                       .warnings = std::move(warnings)};
+  const std::string spent =
+      fmt::format("the budget of {} is spent", format_duration(desk.task().budget));
   for (const Trial& trial : trials.all()) {
     Comparison& row = answer.rows.emplace_back(trial.row);
-    if (out_of_budget && !trial.settled) {
-      row.reason += fmt::format("; the budget of {} is spent", format_duration(desk.task().budget));
+    if (out_of_budget && !trial.settled) row.reason += "; " + spent;
+  }
+  if (request.focus.targets.empty()) {
+    for (const Bench& bench : unseen_benches(desk)) {
+      answer.failures.push_back(
+          {bench.workload.suite, bench.workload.cell, false, Status::Skipped, spent});
     }
   }
   if (!desk.jobs().empty()) answer.fingerprint = desk.jobs().front().result.fingerprint;
@@ -115,12 +150,14 @@ CompareAnswer answer_from(const Desk& desk, const Trials& trials, bool out_of_bu
 
 std::optional<CompareAnswer> advance_task(Desk& desk, const CompareRequest& request) {
   const Trials trials(desk, request);
-  const std::optional<Plan> plan = plan_next(desk, request.focus, trials.all());
-  if (!plan) return answer_from(desk, trials, false);
+  const std::optional<Plan> plan = plan_next(desk, request, trials.all());
+  if (!plan) return answer_from(desk, request, trials, false);
   int rounds = rounds_for(desk, *plan);
-  // A bench that nothing is known of is never left out: its rows would be missing without a word.
-  if (request.focus.targets.empty() && plan_discovery(desk)) rounds = std::max(rounds, 1);
-  if (rounds == 0) return answer_from(desk, trials, true);
+  // Whoever asks for all benches gets a figure for each.
+  if (request.focus.targets.empty() && !request.explains && !unseen_benches(desk).empty()) {
+    rounds = std::max(rounds, 1);
+  }
+  if (rounds == 0) return answer_from(desk, request, trials, true);
 
   Job job = job_for(plan->benches, std::array{request.before, request.after}, rounds);
   const auto settled = std::ranges::count(trials.all(), true, &Trial::settled);

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <string_view>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "bot/config/control.h"
+#include "bot/config/rules.h"
 #include "bot/tasks/benches.h"
 
 namespace perfsheriff {
@@ -45,6 +48,7 @@ Trials::Trials(const Desk& desk, const CompareRequest& request) : desk_(desk), r
   for (const Target& target : request.focus.targets) add_target(target);
   if (request.focus.targets.empty()) {
     for (const FinishedJob& finished : desk.jobs()) discover_targets(finished);
+    if (request.explains) discover_ignored_controls();
   }
   for (const FinishedJob& finished : desk.jobs()) {
     if (take_build_failures(finished)) continue;
@@ -73,6 +77,29 @@ void Trials::discover_targets(const FinishedJob& finished) {
         if (const auto threshold = threshold_in(request_.focus, desk_.config(), key)) {
           add_target({series_of(desk_.config(), testbed, workload, one), *threshold});
         }
+      }
+    }
+  }
+}
+
+void Trials::discover_ignored_controls() {
+  const Config& config = desk_.config();
+  std::set<SeriesKey> wanted;
+  for (const Trial& trial : trials_) {
+    const SeriesKey& key = trial.target.series.key;
+    const std::optional<std::string> control = policy_for(config, key).control;
+    if (!control) continue;
+    for (SeriesKey& one : control_candidates(*control, key)) wanted.insert(std::move(one));
+  }
+  if (wanted.empty()) return;
+  const std::string& testbed = desk_.task().testbed;
+  for (const FinishedJob& finished : desk_.jobs()) {
+    for (const Run& run : finished.result.runs) {
+      const Workload& workload = finished.job.workloads[run.workload];
+      for (const Measurement& one : run.results.measurements) {
+        const SeriesKey key{testbed, workload.suite, workload.cell, one.name, one.metric};
+        if (!one.value || wanted.erase(key) == 0) continue;
+        add_target({series_of(config, testbed, workload, one), policy_for(config, key).threshold});
       }
     }
   }

@@ -34,6 +34,7 @@ class Trials {
  private:
   void add_target(Target target);
   void discover_targets(const FinishedJob& finished);
+  void discover_ignored_controls();
   bool take_build_failures(const FinishedJob& finished);
   void take_run_failures(const FinishedJob& finished, std::size_t workload);
   void take_rounds(const FinishedJob& finished, std::size_t workload);

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "bot/report/conditions.h"
 #include "bot/report/links.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
@@ -172,23 +171,6 @@ TEST(Issue, CallsEachPersonOnceAndNoBot) {
   EXPECT_EQ(cc.size(), 12U);
   EXPECT_EQ(cc.front(), "@ann");
   EXPECT_EQ(cc.back(), "@sheriffs/team");
-}
-
-TEST(Issue, KeepsOnlyTheConditionsThatMustHold) {
-  const auto conditions = [](const std::vector<Cell>& slower, const std::vector<Cell>& same) {
-    Case c = sample_case();
-    c.signals.clear();
-    for (const Cell& one : slower) c.signals.push_back(sample_signal("unet", 0.2, one));
-    for (const Cell& one : same) c.whole_suite.push_back(unchanged("unet", one));
-    return only_when(c, findings_of(c));
-  };
-  EXPECT_EQ(conditions({cell("amp", "on"), cell("fp32", "on")}, {cell("amp", "off")}),
-            "Only when `deterministic=on`.");
-  EXPECT_EQ(conditions({cell("amp", "on")}, {cell("amp", "off"), cell("fp32", "off")}),
-            "Only when `deterministic=on`.");
-  EXPECT_EQ(conditions({cell("amp", "on")}, {cell("fp32", "off")}),
-            "Only when `deterministic=on` and `precision=amp`.");
-  EXPECT_EQ(conditions({cell("amp", "on")}, {}), "");
 }
 
 TEST(Issue, FitsFiveThousandRowsWorstFirst) {

@@ -1,0 +1,66 @@
+#include "bot/domain/ends.h"
+
+#include <algorithm>
+
+namespace perfsheriff {
+namespace {
+
+Facts pins_of(const Revision& revision) {
+  Facts pins;
+  for (const Package& package : revision.packages) pins[package.name] = package.version;
+  for (const Pin& pin : revision.companions) pins[pin.name] = short_sha(pin.commit);
+  for (const Pin& pin : revision.submodules) pins[pin.name] = short_sha(pin.commit);
+  return pins;
+}
+
+}  // namespace
+
+const VersionStep* version_step_of(const Case& c) {
+  if (c.culprit || !c.bisection || c.bisection->version_steps.empty()) return nullptr;
+  return &c.bisection->version_steps.front();
+}
+
+Ends ends_of(const Case& c) {
+  if (c.culprit) return {c.culprit->before, c.culprit->after};
+  if (const VersionStep* step = version_step_of(c)) return {step->before, step->after};
+  return {c.base.revision, c.affected.revision};
+}
+
+std::vector<FactChange> differences_of(const Case& c) {
+  std::vector<FactChange> changes = c.explanation.versions;
+  if (c.bisection && !c.bisection->version_steps.empty()) {
+    add_changes(changes, c.bisection->version_steps.front().packages);
+  }
+  add_changes(changes, pins_that_differ(c.base.revision, c.affected.revision));
+  add_changes(changes, c.machine_changes);
+  return changes;
+}
+
+std::vector<FactChange> pins_that_differ(const Revision& before, const Revision& after) {
+  const Facts old_pins = pins_of(before);
+  std::vector<FactChange> changes;
+  for (const auto& [name, pin] : pins_of(after)) {
+    // What is not pinned is not absent: a submodule is then where its project has it.
+    const auto old = old_pins.find(name);
+    if (old != old_pins.end() && old->second != pin) changes.push_back({name, old->second, pin});
+  }
+  return changes;
+}
+
+std::vector<FactChange> facts_that_differ(Facts before, Facts after) {
+  for (const auto& fact : before) after.try_emplace(fact.first, "none");
+  std::vector<FactChange> changes;
+  for (const auto& [name, value] : after) {
+    const std::string& old = before.try_emplace(name, "none").first->second;
+    if (old != value) changes.push_back({name, old, value});
+  }
+  return changes;
+}
+
+void add_changes(std::vector<FactChange>& changes, const std::vector<FactChange>& more) {
+  for (const FactChange& change : more) {
+    if (std::ranges::count(changes, change.name, &FactChange::name) == 0) changes.push_back(change);
+  }
+}
+
+}  // namespace perfsheriff

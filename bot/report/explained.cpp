@@ -1,0 +1,72 @@
+#include "bot/report/explained.h"
+
+#include <algorithm>
+#include <map>
+
+#include "bot/config/rules.h"
+#include "bot/report/comparison_rows.h"
+#include "bot/report/controls.h"
+
+namespace perfsheriff {
+namespace {
+
+std::vector<Comparison> rows_of(const Case& c, const std::vector<Finding>& findings) {
+  std::vector<Comparison> rows = c.whole_suite;
+  std::map<SeriesKey, std::size_t> places;
+  for (std::size_t i = 0; i < rows.size(); ++i) places[rows[i].series.key] = i;
+  for (const Finding& finding : findings) {
+    if (!finding.own || !finding.signal->rerun) continue;
+    const auto place = places.find(finding.key());
+    if (place == places.end()) {
+      rows.push_back(finding.figures);
+    } else if (c.culprit || rows[place->second].verdict == Verdict::Inconclusive) {
+      // Both were measured on the same two builds, and one series has one figure in an issue.
+      rows[place->second] = finding.figures;
+    }
+  }
+  return rows;
+}
+
+std::vector<Comparison> also_moved_of(const Explained& explained) {
+  std::set<SeriesKey> own;
+  for (const Finding& finding : explained.findings) {
+    if (finding.own) own.insert(finding.key());
+  }
+  std::vector<Comparison> moved;
+  for (const Comparison* row : worst_first(explained.rows)) {
+    if ((has_moved(*row) || is_regression(*row)) && !own.contains(row->series.key)) {
+      moved.push_back(*row);
+    }
+  }
+  return moved;
+}
+
+}  // namespace
+
+Explained explain(const Case& c, const Config& config) {
+  Explained explained{.findings = findings_of(c)};
+  explained.rows = rows_of(c, explained.findings);
+  explained.controls = controls_of(explained.rows, config);
+  if (c.whole_suite.empty()) explained.controls.unknown.clear();
+  const Controls& controls = explained.controls;
+  std::erase_if(explained.rows, [&](const Comparison& row) {
+    return controls.series.contains(row.series.key) && policy_for(config, row.series.key).ignore;
+  });
+
+  for (Finding& finding : explained.findings) {
+    finding.discounted =
+        controls.discounts.contains(finding.key()) || controls.series.contains(finding.key());
+  }
+  std::ranges::stable_sort(explained.findings, {}, [](const Finding& finding) {
+    return finding.own ? (finding.signal->worse ? 0 : 2) + (finding.discounted ? 1 : 0) : 4;
+  });
+  explained.also_moved = also_moved_of(explained);
+  if (c.whole_suite.empty()) return explained;
+  explained.trade_off = trade_off_of(explained.rows, controls);
+  if (!explained.findings.empty() && explained.findings.front().own) {
+    explained.conditions = conditions_of(explained.rows, explained.findings.front().figures);
+  }
+  return explained;
+}
+
+}  // namespace perfsheriff
