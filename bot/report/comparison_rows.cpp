@@ -134,4 +134,9 @@ std::string summary_of(const std::vector<Comparison>& rows) {
   return summary;
 }
 
+std::string geomean_in_words(const std::vector<Comparison>& rows) {
+  const std::optional<double> mean = geomean_change(rows);
+  return mean ? geomean_in_words(rows, *mean) : "";
+}
+
 }  // namespace perfsheriff

@@ -28,5 +28,7 @@ Conditions conditions_of(const std::vector<Comparison>& rows);
 
 // "1 regressed, 7 unchanged. Geometric mean: 2.3% slower."
 std::string summary_of(const std::vector<Comparison>& rows);
+// "2.3% slower". Empty if no row has a ratio.
+std::string geomean_in_words(const std::vector<Comparison>& rows);
 
 }  // namespace perfsheriff

@@ -27,12 +27,13 @@ std::optional<HostedRepository> hosted_repository(std::string_view remote) {
   return HostedRepository{.host = to_lower(host), .name = std::string(name)};
 }
 
-std::string commit_link(std::string_view remote, std::string_view sha) {
-  std::string label = markdown::text(short_sha(sha));
+std::string commit_url(std::string_view remote, std::string_view sha) {
   const std::optional<HostedRepository> hosted = hosted_repository(remote);
-  if (!hosted) return label;
-  return markdown::link(label,
-                        fmt::format("https://{}/{}/commit/{}", hosted->host, hosted->name, sha));
+  return hosted ? fmt::format("https://{}/{}/commit/{}", hosted->host, hosted->name, sha) : "";
+}
+
+std::string commit_link(std::string_view remote, std::string_view sha) {
+  return markdown::link(markdown::text(short_sha(sha)), commit_url(remote, sha));
 }
 
 std::string revision_link(std::string_view remote, const Revision& revision) {

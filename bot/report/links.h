@@ -16,6 +16,9 @@ struct HostedRepository {
 // Where a git remote over HTTPS or SSH lives, without its credentials. Unset for a path.
 std::optional<HostedRepository> hosted_repository(std::string_view remote);
 
+// Empty unless the remote has pages on the web.
+std::string commit_url(std::string_view remote, std::string_view sha);
+
 // The short SHA, as a link if the remote has pages on the web.
 std::string commit_link(std::string_view remote, std::string_view sha);
 // The same for a build, or else its published version.
