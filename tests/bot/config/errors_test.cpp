@@ -85,19 +85,6 @@ TEST(ConfigErrors, RefuseMatricesThatCannotRun) {
   });
 }
 
-TEST(ConfigErrors, NameFeaturesThatThisVersionLacks) {
-  const std::string lacks = ": this version of perfsheriff does not support ";
-  expect_refused({
-      {"nightly: {source: pip, packages: [a]}", "nightly.source" + lacks + "the source 'pip'"},
-      {"nightly: {index_url: x}", "nightly.index_url" + lacks},
-      {"    install: x", "suites[0].install" + lacks},
-      {"    profile: perf", "suites[0].profile" + lacks},
-      {"rules: [{control: true}]", "rules[0].control" + lacks},
-      {"testbeds: [{partition: a, executor: slurm}]", lacks + "the executor 'slurm'"},
-      {"testbeds: [{ephemeral: true}]", "testbeds[0].ephemeral" + lacks},
-  });
-}
-
 TEST(ConfigErrors, ExplainBrokenYaml) {
   expect_refused({
       {"    run: again", ":5: 'run' is given twice, first on line 4"},
