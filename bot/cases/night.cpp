@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "bot/cases/aftermath.h"
 #include "bot/cases/chain.h"
 #include "bot/cases/closing.h"
 #include "bot/cases/silence.h"
@@ -125,6 +126,7 @@ void on_nightly_measured(const Step& step, const Task& task) {
   const Night::State state = nightlies::night(step.store, nightly.id, task.testbed)->state;
   if (state == Night::State::Measured) {
     marks::set(step.store, Mark::Name::GoodNight, {step.now});
+    follow_open_cases(step, task.testbed);
     look_for_fixes(step, task.testbed);
   }
   watch_for_silence(step);
