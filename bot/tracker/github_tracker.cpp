@@ -11,6 +11,15 @@
 namespace perfsheriff {
 namespace {
 
+// Tells one thing that GitHub refuses from an outage or a revoked token, which will pass.
+void require_service(github::Api& api, const std::string& repo) {
+  try {
+    api.own_issues(repo, 1);
+  } catch (const Error& error) {
+    throw Error(Error::Kind::TryAgain, error.what(), error.retry_after_seconds());
+  }
+}
+
 // Writes that are good to have: an assignment, a note, a reaction, a commit's mark. One that fails
 // does not stop the next, and none is worth keeping later messages waiting for long, unless they
 // could not go out either.
@@ -33,7 +42,7 @@ class Courtesies {
   void settle(int earlier_tries) const {
     constexpr int kTries = 4;
     if (passing_ && earlier_tries + 1 < kTries) throw Error(*passing_);
-    if (failed_) api_.own_issues(repo_, 1);  // It throws if GitHub is down or the token revoked.
+    if (failed_) require_service(api_, repo_);
   }
 
  private:
@@ -88,7 +97,10 @@ class GitHubTracker final : public Tracker {
   void add_answerers(Answerers& answerers) override {
     add_thread_answerers(answerers, api_, config_);
     add_answerer<PeopleQuestion>(answerers, [this](const PeopleQuestion& question) {
-      return people_from_github(question, api_, config_, clock_);
+      People people = people_from_github(question, api_, config_, clock_);
+      if (people.author.empty() || !people.pull_request)
+        require_service(api_, config_.github->repo);
+      return people;
     });
   }
 

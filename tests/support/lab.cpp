@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/daemon/take_over.h"
 #include "bot/domain/history.h"
 #include "bot/store/cases.h"
 #include "bot/store/tasks.h"
@@ -12,10 +13,10 @@
 namespace perfsheriff {
 namespace {
 
-std::string sha_of(int commit) { return fmt::format("{:07}{:033}", commit, 0); }
+constexpr Scope kDaemon{.keep_polling = true};
 
 Commit commit_of(int number) {
-  return {.sha = sha_of(number), .subject = fmt::format("Commit {}", number)};
+  return {.sha = Lab::sha_of(number), .subject = fmt::format("Commit {}", number)};
 }
 
 }  // namespace
@@ -25,27 +26,57 @@ Lab::Lab(const std::filesystem::path& folder)
              .state_dir = folder / "state",
              .project = {.repo = "project", .name = "project"},
              .suites = {{.name = "suite", .workloads = {{.suite = "suite"}}}}},
-      store_(config.state_dir),
-      tracker_(make_tracker(config, clock_)) {
+      store_(config.state_dir) {
   log::set_default_level(log::Level::Error);
-  workers_ = make_workers(config, {clock_, *this, tracker_.get(), {{"local", this}}},
-                          {.keep_polling = true});
+  start();
+}
+
+void Lab::start() {
+  workers_.clear();
+  tracker_ = make_tracker(config, clock_);
+  const auto uptime = [this] { return clock_.now() - boot_; };
+  workers_ =
+      make_workers(config, {clock_, *this, tracker_.get(), {{"local", this}}, uptime}, kDaemon);
+}
+
+void Lab::restart() {
+  start();
+  take_over({store_, config, clock_.now()}, kDaemon);
 }
 
 int Lab::number_of(const std::string& sha) { return std::stoi(sha.substr(0, 7)); }
 
+std::string Lab::sha_of(int commit) { return fmt::format("{:07}{:033}", commit, 0); }
+
 void Lab::night(int commits) {
   clock_.sleep(24h);
-  for (int i = 0; i < commits; ++i) {
+  add_commits(commits);
+  work();
+}
+
+void Lab::add_commits(int count) {
+  for (int i = 0; i < count; ++i) {
     parents_.push_back(branch_.empty() ? 0 : tip());
     branch_.push_back(static_cast<int>(parents_.size()) - 1);
   }
+}
+
+void Lab::work() {
   for (bool busy = true; busy;) {
     busy = false;
+    if (scheduler) std::ranges::shuffle(workers_, *scheduler);
     for (const Worker& worker : workers_) {
-      while (worker() == 0s) busy = true;
+      while (worker() == 0s) {
+        busy = true;
+        if (scheduler) break;
+      }
     }
   }
+}
+
+void Lab::jump(Duration by) {
+  clock_.sleep(by);
+  boot_ += by;
 }
 
 void Lab::nights(int count) {
@@ -86,11 +117,17 @@ void Lab::add_answerers(Answerers& answerers) {
     }
     return fork;
   });
-  add_answerer<RevertedQuestion>(
-      answerers, [](const RevertedQuestion&) { return RevertedQuestion::Answer(); });
   add_answerer<DifferenceQuestion>(answerers, [=](const DifferenceQuestion& asked) {
     return Difference{.parents = {sha_of(parent_of(number_of(asked.after)))}};
   });
+  add_answerer<RevertedQuestion>(
+      answerers, [](const RevertedQuestion&) { return RevertedQuestion::Answer(); });
+  for (auto& [kind, answerer] : answerers) {
+    answerer = [this, kind = kind, plain = answerer](const std::string& question) {
+      before_call(kind);
+      return plain(question);
+    };
+  }
 }
 
 Run Lab::run(const Workload& workload, int commit) {
@@ -113,6 +150,7 @@ Run Lab::run(const Workload& workload, int commit) {
 }
 
 void Lab::submit(const Job& job) {
+  before_call("submit");
   JobResult& result = results_[job.id] = {.fingerprint = fingerprint};
   if (job.canaries) result.canaries = canaries;
   std::vector<int> commits;
@@ -135,6 +173,7 @@ void Lab::submit(const Job& job) {
 }
 
 std::optional<JobResult> Lab::poll(const std::string& job_id) {
+  before_call("poll_job");
   return std::move(results_.extract(job_id).mapped());
 }
 

@@ -11,8 +11,10 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <random>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "bot/daemon/workers.h"
@@ -43,16 +45,29 @@ class Lab : private Source, private Executor {
   std::set<int> unbuildable;
   Facts fingerprint;
   std::vector<Measurement> canaries;
+  // Called before each call to the source or the machine. It may throw in its place.
+  std::function<void(std::string_view call)> before_call = [](std::string_view) {};
+  // If set, it decides whose turn it is, as a scheduler would.
+  std::optional<std::mt19937> scheduler;
 
   // A day passes, with that many new commits, and the daemon does all that follows. Commits are
   // numbered from 1.
   void night(int commits = 1);
   void nights(int count);
+  void add_commits(int count);
+  // The workers take turns until none has anything to do. A worker's exception comes through.
+  void work();
+  // A new daemon takes over the store, with `config` as it is now.
+  void restart();
+  // Sets the time of day, with no time passing.
+  void jump(Duration by);
   // Takes the commits after this one off the branch. Their numbers are not used again.
   void reset_branch_to(int commit);
 
   int tip() const { return branch_.back(); }
   static int number_of(const std::string& sha);
+  static std::string sha_of(int commit);
+  Clock& clock() { return clock_; }
   Store& store() { return store_; }
   std::vector<Case> cases();
   // Of the jobs that measure nightlies, and of all others.
@@ -61,16 +76,18 @@ class Lab : private Source, private Executor {
 
  private:
   void add_answerers(Answerers& answerers) override;
-  void supply(Job& /*job*/) override {}
+  void supply(Job& /*job*/) override { before_call("supply"); }
   void submit(const Job& job) override;
   std::optional<JobResult> poll(const std::string& job_id) override;
   void cancel(const std::string& job_id) override { results_.erase(job_id); }
 
+  void start();
   Poll answer(const PollQuestion& question) const;
   Run run(const Workload& workload, int commit);
 
   Store store_;
   ManualClock clock_;
+  Time boot_ = clock_.now();
   std::unique_ptr<Tracker> tracker_;
   std::vector<Worker> workers_;
   std::vector<int> branch_;

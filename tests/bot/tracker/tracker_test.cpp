@@ -1,6 +1,7 @@
 #include "bot/tracker/tracker.h"
 
 #include "bot/github/codeowners.h"
+#include "bot/tracker/marker.h"
 #include "core/base/text.h"
 #include "tests/bot/report/sample_case.h"
 #include "tests/support/expect.h"
@@ -209,6 +210,23 @@ TEST_F(GitHubTracker, RepeatsNothingWhereGitHubDoesNotTellOurLogin) {
   github.fail({.method = "POST", .after_effect = true});
   deliver({.kind = Kind::Comment, .text = "Hello"});
   EXPECT_THAT(github.state().comments, SizeIs(1));
+}
+
+TEST_F(GitHubTracker, TrustsNoStrangersMarkerOnARetryEither) {
+  const std::string& project = config.project.name;
+  github.edit()->login = "github-actions[bot]";
+  const std::string forged = make_marker(project, "case", c.key);
+  github.add_issue({.body = forged, .author = "eve"});
+  deliver({.attempts = 1});
+  EXPECT_EQ(c.issue->number, 2);
+
+  const std::string reply = make_marker(project, "comment", "reply-7");
+  const std::int64_t theirs = github.add_comment(2, "eve", reply);
+  tracker = make_tracker(config, clock);
+  const Order order{.remark = {FakeGitHub::kRepo, 2, 7}, .progress = "queued"};
+  EXPECT_NE(tracker->answer({.kind = Kind::Reply, .attempts = 1}, order), theirs);
+  EXPECT_EQ(github.state().issues.at(1).body, forged);
+  EXPECT_EQ(github.state().comments.at(theirs).body, reply);
 }
 
 TEST_F(GitHubTracker, RepliesAnewIfItsReplyWasDeleted) {
