@@ -47,8 +47,9 @@ TEST(Trace, CountsNoInstantTwice) {
 }
 
 TEST(Trace, KeepsShapesApartAndGivesThemToKernels) {
-  EXPECT_THAT(read(R"({"traceEvents": [
-    {"ph": "X", "cat": "Trace", "name": "PyTorch Profiler (0)", "pid": "Spans", "ts": 0, "dur": 999},
+  EXPECT_THAT(
+      read(R"({"traceEvents": [
+    {"ph": "X", "cat": "Trace", "name": "PyTorch Profiler", "pid": "Spans", "ts": 0, "dur": 999},
     {"ph": "X", "cat": "kernel", "name": "gemm", "pid": 0, "tid": 7, "ts": 15, "dur": 70,
      "args": {"External id": 2}},
     {"ph": "X", "cat": "gpu_user_annotation", "name": "ProfilerStep#3", "pid": 0, "tid": 7, "ts": 0, "dur": 99},
@@ -57,11 +58,9 @@ TEST(Trace, KeepsShapesApartAndGivesThemToKernels) {
      "args": {"External id": 1, "Input Dims": [[2, 2], []]}},
     {"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 9, "ts": 10, "dur": 4,
      "args": {"External id": 2, "Input Dims": [[8,8],[8, 8]]}},
-    {"ph": "X", "cat": "cuda_runtime", "name": "cudaDeviceSynchronize", "pid": 9, "ts": 20, "dur": 65}]
-})"),
-              UnorderedElementsAre("gemm aten::mm [[8, 8], [8, 8]]: 1 × 70", "ProfilerStep: 1 × 28",
-                                   "aten::mm [[2, 2], []]: 1 × 3",
-                                   "aten::mm [[8, 8], [8, 8]]: 1 × 4"));
+    {"ph": "X", "cat": "cuda_runtime", "name": "cudaDeviceSynchronize", "pid": 9, "ts": 20, "dur": 65}]})"),
+      UnorderedElementsAre("gemm aten::mm [[8, 8], [8, 8]]: 1 × 70", "ProfilerStep: 1 × 28",
+                           "aten::mm [[2, 2], []]: 1 × 3", "aten::mm [[8, 8], [8, 8]]: 1 × 4"));
 }
 
 TEST(Trace, NamesPythonFunctionsWithoutLinesAndAddresses) {
