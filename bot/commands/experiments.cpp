@@ -5,6 +5,7 @@
 
 #include "bot/commands/comparing.h"
 #include "bot/commands/planning.h"
+#include "bot/domain/ends.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/profile.h"
@@ -81,8 +82,7 @@ std::string do_profile(const Errand& errand) {
   const Case c = errand.the_case();
   Errand unfiltered = errand;
   const auto glob = std::exchange(unfiltered.instruction.narrowing.tests, std::nullopt);
-  ProfileRequest request{c.culprit ? c.culprit->before : c.base.revision,
-                         c.culprit ? c.culprit->after : c.affected.revision,
+  ProfileRequest request{ends_of(c).before, ends_of(c).after,
                          glob ? focus_matching(c, *glob) : focus_on(c)};
   Task task = plan_task(unfiltered, request.focus, false, c.testbed);
   task.request = request;

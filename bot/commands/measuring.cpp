@@ -6,6 +6,8 @@
 #include "bot/cases/life.h"
 #include "bot/commands/comparing.h"
 #include "bot/commands/planning.h"
+#include "bot/domain/ends.h"
+#include "bot/domain/identity.h"
 #include "bot/report/bisection.h"
 #include "bot/report/comparison.h"
 #include "bot/report/comparison_rows.h"
@@ -13,6 +15,7 @@
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
+#include "bot/store/nightlies.h"
 #include "bot/store/tasks.h"
 #include "core/base/text.h"
 
@@ -81,6 +84,13 @@ void hand_over(const Errand& errand, const Bisection& bisection) {
   end_bisecting(errand.step, c, tasks::get(errand.step.store, errand.order.task));
 }
 
+// The branch's tip, unless the change is known only in published builds.
+std::string newest_build_for(const Errand& errand, const Case& c) {
+  if (!is_published(ends_of(c).after)) return errand.step.config.project.branch;
+  const std::vector<Nightly> newest = nightlies::latest(errand.step.store, 1);
+  return identity_of(newest.empty() ? c.affected.revision : newest.front().revision);
+}
+
 std::string usual_testbed(const Errand& errand) {
   return errand.order.case_id == 0 ? "" : errand.the_case().testbed;
 }
@@ -112,8 +122,7 @@ std::string table_of(const CompareRequest& request, const CompareAnswer& answer)
 
 std::string do_rerun(const Errand& errand) {
   const Case c = errand.the_case();
-  CompareRequest request{c.culprit ? c.culprit->before : c.base.revision,
-                         c.culprit ? c.culprit->after : c.affected.revision, focus_on(c)};
+  CompareRequest request{ends_of(c).before, ends_of(c).after, focus_on(c)};
   const CompareAnswer answer = compare(errand, request, false, c.testbed);
   // The case may have moved on to a culprit meanwhile.
   request = std::get<CompareRequest>(tasks::get(errand.step.store, errand.order.task).request);
@@ -136,8 +145,9 @@ std::string do_bisect(const Errand& errand) {
   BisectRequest request{.confidence = errand.step.config.bisect.confidence};
   if (errand.order.case_id != 0) {
     const Case c = errand.the_case();
-    request.good = c.base.revision;
-    request.bad = c.affected.revision;
+    const VersionStep* step = version_step_of(c);
+    request.good = step != nullptr ? step->before : c.base.revision;
+    request.bad = step != nullptr ? step->after : c.affected.revision;
     request.focus = focus_on(c);
   } else if (range.empty()) {
     throw bad_input("this thread has no range of its own, so write it as `/perf bisect GOOD..BAD`");
@@ -161,18 +171,20 @@ std::string do_verify(const Errand& errand) {
   Case c = errand.the_case();
   const Config& config = errand.step.config;
   const std::vector<std::string>& arguments = errand.instruction.arguments;
-  const std::string name = arguments.empty() ? config.project.branch : arguments.front();
-  const std::string& cause = c.culprit ? c.culprit->after.commit : c.affected.revision.commit;
+  const std::string cause = identity_of(ends_of(c).after);
+  const std::string name = arguments.empty() ? newest_build_for(errand, c) : arguments.front();
   const NamedRevision fix = name.starts_with('#')
                                 ? head_of(errand, std::stoll(name.substr(1)), cause)
                                 : revision_named(errand, name, cause);
-  if (!fix.descends) {
-    throw bad_input("{} branched off before {}, so it never had the regression. Rebase it first",
-                    label_of(fix.revision), short_sha(cause));
-  }
   const CompareRequest request = verify_request(c, fix.revision);
+  if (!fix.descends) {
+    const bool published = is_published(fix.revision);
+    throw bad_input("{} {} before {}, so it never had the regression. {}", label_of(fix.revision),
+                    published ? "comes" : "branched off", label_of(ends_of(c).after),
+                    published ? "Name a later version" : "Rebase it first");
+  }
   const CompareAnswer answer = compare(errand, request, fix.foreign, c.testbed);
-  const std::string commit = commit_link(config.project.repo, fix.revision.commit);
+  const std::string commit = revision_link(config.project.repo, fix.revision);
   std::string verdict;
   if (errand.instruction.narrowing.any() ||
       tasks::get(errand.step.store, errand.order.task).testbed != c.testbed) {
