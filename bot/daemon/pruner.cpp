@@ -1,8 +1,10 @@
 #include "bot/daemon/pruner.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "bot/store/pruning.h"
+#include "bot/store/troubles.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 
@@ -46,6 +48,7 @@ class Pruner {
       // The clock may have been set back.
       if (last_ && std::chrono::abs(now - *last_) < kBetweenPrunings) return kBetweenPrunings;
       last_ = now;
+      if (clock_has_jumped(now)) return kBetweenPrunings;
       begin(now);
     }
     if (!job_folders_.empty()) {
@@ -59,6 +62,13 @@ class Pruner {
   }
 
  private:
+  // All would look old. There is then a day in which to set the clock right.
+  bool clock_has_jumped(Time now) const {
+    Store store(config_.state_dir);
+    return std::ranges::count(troubles::since(store, now - 24h), Trouble::Kind::Clock,
+                              &Trouble::kind) > 0;
+  }
+
   void begin(Time now) {
     store_.emplace(config_.state_dir);
     const pruning::InUse in_use = pruning::in_use(*store_);
