@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/base/codec.h"
+#include "core/base/disk.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/process/guard.h"
@@ -52,11 +53,22 @@ class JobRunner {
       sample_canaries(lease, StartLogs(folder_, "canaries").next(), result.canaries);
     };
     canaries();
-    for (const RunId& id : runs) append_to_journal(folder_.journal(), {.run = measurer.take(id)});
+    for (const RunId& id : runs) {
+      const Run run = measurer.take(id);
+      if (run.status != Status::Ok) refuse_full_disk();
+      append_to_journal(folder_.journal(), {.run = run});
+    }
     canaries();
   }
 
  private:
+  // It is then why a run failed, whatever the commit holds.
+  void refuse_full_disk() const {
+    for (const fs::path& folder : {job_.workspace, folder_.root}) {
+      if (disk_is_full(folder)) throw try_again("the disk of {} is full", folder.string());
+    }
+  }
+
   // Returns the runs that are left to take.
   std::vector<RunId> build_all() {
     const JobResult done = recover_journal(folder_.journal());
