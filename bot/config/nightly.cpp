@@ -109,6 +109,7 @@ void read_installation(const Setting& section, const NightlyConfig& nightly, Rec
     recipe.commit_command = read_published_command(*commit, nightly);
   }
   recipe.index_url = public_url(nightly.index_url);
+  recipe.files = nightly.source == SourceKind::Workflow ? nightly.artifact : nightly.asset;
 }
 
 }  // namespace perfsheriff

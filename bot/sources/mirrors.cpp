@@ -1,8 +1,11 @@
 #include "bot/sources/mirrors.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "bot/config/secrets.h"
+#include "bot/github/client.h"
 #include "core/base/files.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
@@ -21,6 +24,21 @@ std::string git_server_of(std::string api_url) {
   api_url.resize(end);
   if (has_own_host && api_url.compare(host, 4, "api.") == 0) api_url.erase(host, 4);
   return api_url;
+}
+
+// A token lasts an hour, and its client renews it. Without one, a public repository still works.
+std::optional<std::string> token_of_app(const GitHubConfig& github) {
+  static std::mutex mutex;
+  static std::map<std::string, github::Client> clients;
+  const std::scoped_lock lock(mutex);
+  const std::string key = fmt::format("{} {} {} {}", github.api_url, github.repo, github.app->id,
+                                      github.app->private_key_file.string());
+  try {
+    return clients.try_emplace(key, github, system_clock()).first->second.current_token();
+  } catch (const Error& error) {
+    log::warning("git goes without the App's token: {}", error.what());
+    return std::nullopt;
+  }
 }
 
 fs::path mirror_folder(const Config& config, const std::string& identity) {
@@ -95,9 +113,12 @@ void fetch_below(const Config& config, const Parent& parent, const std::vector<P
 
 Remote remote_at(const Config& config, const std::string& url) {
   Remote remote{.url = url};
-  if (std::optional<std::string> token = read_secret("GITHUB_TOKEN")) {
-    remote.credential = {git_server_of(config.github.value_or(GitHubConfig{}).api_url), *token};
-  }
+  const GitHubConfig github = config.github.value_or(GitHubConfig{});
+  const std::string server = git_server_of(github.api_url);
+  std::optional<std::string> token;
+  if (github.app && public_url(url).starts_with(server + "/")) token = token_of_app(github);
+  if (!token) token = read_secret("GITHUB_TOKEN");
+  if (token) remote.credential = {server, *token};
   return remote;
 }
 

@@ -10,7 +10,7 @@
 
 namespace perfsheriff {
 
-// With GITHUB_TOKEN for the configured GitHub server, if it is set.
+// With the App's token or GITHUB_TOKEN for the configured GitHub server, if there is one.
 Remote remote_at(const Config& config, const std::string& url);
 
 // Throws bad input if there is no project.repo.

@@ -67,6 +67,10 @@ class PipCatalog final : public Catalog {
     std::ranges::copy(requirements_of(listing.revision), std::back_inserter(pip.arguments));
     const Captured ended = capture(pip);
     if (ended.status == 0) return true;
+    if (ended.err.find("No module named pip") != std::string::npos) {
+      throw bad_input(
+          "an index with credentials needs pip for python3. On Debian, install python3-pip");
+    }
     throw try_again("`python3 -m pip download` of {} {}: {}", listing.revision.version,
                     ended.timed_out ? "passed project.build_timeout" : "failed",
                     printable(tail_of(trim(redact(ended.err)), kLongestComplaint)));

@@ -63,7 +63,7 @@ TEST(CommandSetting, GivesTheDocumentedVariablesAndNoSecret) {
 
 TEST(CommandSetting, APublishedBuildRunsInItsPrefix) {
   Rig rig;
-  rig.job.builds = {{{.command = "echo $PERFSHERIFF_VERSION > installed"}, {.version = "2.1.0"}}};
+  rig.job.builds = {{{.install = "echo $PERFSHERIFF_VERSION > installed"}, {.version = "2.1.0"}}};
   rig.workload("test $(< $PERFSHERIFF_PREFIX/installed) = 2.1.0; test . -ef $PERFSHERIFF_PREFIX");
   EXPECT_EQ(rig.run().runs.at(0).reason, "");
 }

@@ -1,0 +1,266 @@
+#include "bot/config/load.h"
+#include "bot/domain/threads.h"
+#include "bot/sources/builds.h"
+#include "bot/sources/mirrors.h"
+#include "bot/sources/package_sets.h"
+#include "bot/sources/positions.h"
+#include "bot/sources/source.h"
+#include "bot/store/nightlies.h"
+#include "core/base/text.h"
+#include "core/model/requirements.h"
+#include "tests/support/expect.h"
+#include "tests/support/fake_github.h"
+#include "tests/support/keys.h"
+#include "tests/support/paths.h"
+#include "tests/support/repo.h"
+#include "tests/support/variables.h"
+
+namespace perfsheriff {
+namespace {
+
+using Words = std::vector<std::string>;
+
+PythonVersion version(std::string_view text) { return PythonVersion::parse(text).value(); }
+
+TEST(PythonVersions, AreOrderedAsThePepSays) {
+  const Words order{"0.9",   "1.0.dev9",       "1.0.dev10", "1.0a1.dev1",
+                    "1.0a1", "1.0a1.post1",    "1.0b2",     "1.0rc1",
+                    "1.0",   "1.0+abc",        "1.0+abc.9", "1.0+abc.10",
+                    "1.0+5", "1.0.post1.dev1", "1.0.post1", "1.0.1",
+                    "1.9",   "1.10",           "2024.4",    "1!0.1"};
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    EXPECT_EQ(version(order[i]).text(), order[i]);
+    for (std::size_t j = 0; j < i; ++j)
+      EXPECT_TRUE(version(order[j]) < version(order[i])) << order[i];
+  }
+  EXPECT_TRUE(version("1.0") == version("1.0.0"));
+  EXPECT_EQ(version(" V01.2-Alpha.3-4_DEV+Cu-007").text(), "1.2a3.post4.dev0+cu.7");
+  for (const char* bad :
+       {"", "x", "1.", "1..2", "1.0+", "1.0+a..b", "1 2", "99999999999999999999"}) {
+    EXPECT_FALSE(PythonVersion::parse(bad)) << bad;
+  }
+}
+
+Words versions_on(std::string_view page, const std::optional<Interpreter>& python) {
+  Words found;
+  for (const auto& [one, yanked] : read_index_page(page, "My.Pkg", python, "page")) {
+    found.push_back(one.text() + (yanked ? " yanked" : ""));
+  }
+  return found;
+}
+
+TEST(IndexPages, GiveTheVersionsThatThisPythonCanInstall) {
+  const std::string html = R"(
+    <a href="/w/my_pkg-1.10%2Bcu121-cp311-cp311-linux_x86_64.whl#sha256=0">other text</a>
+    <A data-requires-python=">=3.8" HREF='my_pkg-1.9-1-py2.py3-none-any.whl?x=a/b' data-yanked>
+    <a href=my_pkg-1.8-cp38-abi3-manylinux2014_x86_64.manylinux_2_17_x86_64.whl data-yanked="why">
+    <a href="my_pkg-1.8-py3-none-any.whl">  <!-- <a href="my_pkg-9-py3-none-any.whl"> -->
+    <a href="my_pkg-2.0-cp312-cp312-linux_x86_64.whl"> <a href="my_pkg-2.1-cp311-cp311-linux_aarch64.whl">
+    <a href="my_pkg-2.2-cp311-cp311-win_amd64.whl"> <a href="my-pkg-2.3.tar.gz">
+    <a href="my_pkg_extra-3-py3-none-any.whl"> <a href="my_pkg-4-py3-none-a)";
+  EXPECT_THAT(versions_on(html, Interpreter{11, "x86_64"}),
+              ElementsAre("1.8", "1.9 yanked", "1.10+cu121"));
+  EXPECT_THAT(versions_on(html, std::nullopt),
+              ElementsAre("1.8", "1.9 yanked", "1.10+cu121", "2.0", "2.1"));
+  EXPECT_THAT(versions_on(R"({"files": [{"filename": "my-pkg-1.tar.gz", "yanked": false}, null,
+                                        {"filename": "my_pkg-2.zip", "yanked": "broken"}]})",
+                          {}),
+              ElementsAre("1", "2 yanked"));
+  EXPECT_THAT(error_of([] { versions_on(R"({"meta": {"api-version": "2.0"}, "files": []})", {}); }),
+              HasSubstr("page: this JSON is no list of files"));
+}
+
+// A version that ends in "!" is yanked.
+Words sets_of(const std::vector<std::pair<std::string, Words>>& index,
+              const std::string& tag = {}) {
+  std::vector<IndexedPackage> packages;
+  for (const auto& [name, versions] : index) {
+    packages.push_back({name});
+    for (const std::string& one : versions) {
+      packages.back().versions.push_back({version(replace_all(one, "!", "")), one.ends_with('!')});
+    }
+  }
+  Words sets;
+  for (const Listing& listing : package_sets(packages, tag)) {
+    sets.push_back(join(requirements_of(listing.revision), " ") + (listing.withdrawn ? "!" : ""));
+  }
+  return sets;
+}
+
+TEST(PackageSets, NeedEveryPackageOfADayInOneFlavour) {
+  const std::vector<std::pair<std::string, Words>> index{
+      {"torch",
+       {"2.4.0.dev20240423+cu121", "2.4.0.dev20240424+cu121", "2.4.0.dev20240425+cpu",
+        "2.4.0.dev20240425+cu121"}},
+      {"vision",
+       {"0.19.0.dev20240423+cu121!", "0.19.0.dev20240424+cpu", "0.19.0.dev20240425+cu121"}},
+      {"text", {"0.18.0.dev20240423", "0.18.0.dev20240424", "0.18.0.dev2024042507"}}};
+  EXPECT_THAT(sets_of(index, "cu121"),
+              ElementsAre("torch==2.4.0.dev20240423+cu121 vision==0.19.0.dev20240423+cu121 "
+                          "text===0.18.0.dev20240423!",
+                          "torch==2.4.0.dev20240425+cu121 vision==0.19.0.dev20240425+cu121 "
+                          "text===0.18.0.dev2024042507"));
+  EXPECT_THAT(error_of([&] { sets_of(index); }), HasSubstr("local_tag to one of: cu121, cpu"));
+  EXPECT_THAT(error_of([&] { sets_of(index, "rocm"); }), HasSubstr("no version of torch has"));
+}
+
+TEST(PackageSets, MatchReleasesByNumberOrLeaveThemToPip) {
+  EXPECT_THAT(
+      sets_of({{"a", {"1.0", "1.1", "1.1+cpu", "1.2"}}, {"b", {"1.0", "1.1"}}, {"c", {"0.5"}}}),
+      ElementsAre("a===1.0 b===1.0 c", "a===1.1 b===1.1 c"));
+  EXPECT_THAT(sets_of({{"a", {"1.dev1+g1111111", "1.dev2+g2222222"}}}),
+              ElementsAre("a==1.dev1+g1111111", "a==1.dev2+g2222222"));
+}
+
+TEST(Positions, StayAndKeepTheirOrderAsVersionsComeAndGo) {
+  const Scratch scratch;
+  Store store(scratch.path());
+  Positions before;
+  for (const Words& listed : std::vector<Words>{{"c", "f", "k"},
+                                                {"f", "k", "m"},
+                                                {"d", "f", "g", "h", "k"},
+                                                {"a", "l"},
+                                                {"x"},
+                                                {"b", "x"}}) {
+    const Positions now = place_versions(store, listed, std::less<>());
+    EXPECT_THAT(now, ::testing::IsSupersetOf(before));
+    std::int64_t last = 0;
+    for (const auto& [name, position] : now)
+      EXPECT_LT(std::exchange(last, position), position) << name;
+    before = now;
+  }
+  EXPECT_EQ(before.size(), 11U);
+  // Where names say nothing, what is listed no more is older than what is new.
+  const Positions now = place_versions(store, {"A"}, [](auto&, auto&) { return false; });
+  EXPECT_GT(now.at("A"), now.at("x"));
+}
+
+class CommandSource : public ::testing::Test {
+ protected:
+  template <class Question>
+  Question::Answer ask(const Question& question) const {
+    Answerers answerers;
+    const std::unique_ptr<Source> source = make_source(config);
+    source->add_answerers(answerers);
+    return decode<typename Question::Answer>(answerers.at(Question::kKind)(encode(question)));
+  }
+
+  Words range(const std::string& first, const std::string& last) const {
+    Words found;
+    for (const auto& one : ask(VersionsQuestion{first, last}))
+      found.push_back(one.revision.version);
+    return found;
+  }
+
+  std::string origin(const std::string& name, const std::string& commit = {}) const {
+    return ask(OriginQuestion{{.commit = commit, .version = name}}).commit;
+  }
+
+  Scratch scratch;
+  TestRepo repo{scratch / "repo"};
+  std::string first = repo.commit();
+  Config config = parse_config(
+      "project: {repo: repo}\nnightly: {source: command, list: cat versions}\nsuites: [{name: a, "
+      "run: b}]",
+      scratch / "perfsheriff.yaml");
+};
+
+TEST_F(CommandSource, ListsVersionsInItsOwnOrder) {
+  scratch.write("versions",
+                "\xEF\xBB\xBF# oldest first\r\nz\r\n\r\nb+cpu\t" + first + "\r\nz\r\na\r\n");
+  EXPECT_EQ(ask(PollQuestion{}).tip.revision.version, "a");
+  EXPECT_THAT(range("z", "a"), ElementsAre("z", "b+cpu", "a"));
+  EXPECT_THAT(range("a", "z"), IsEmpty());
+  EXPECT_EQ(resolve_build(config, "b").revision, (Revision{.commit = first, .version = "b+cpu"}));
+  EXPECT_EQ(resolve_build(config, "main").revision, Revision{.commit = first});
+  EXPECT_THAT(error_of([&] { resolve_build(config, "c"); }),
+              HasSubstr("no version 'c'. Its newest are a, b+cpu, z"));
+  EXPECT_TRUE(ask(RevisionQuestion{.name = "a", .ancestor = "z"}).descends);
+  EXPECT_FALSE(ask(RevisionQuestion{.name = "z", .ancestor = "a"}).descends);
+  EXPECT_FALSE(ask(RevisionQuestion{.name = "b", .ancestor = repo.commit()}).descends);
+}
+
+TEST_F(CommandSource, ANightlyOutlivesItsListingAndKeepsTheCommitThatItReported) {
+  scratch.write("versions", "old\n");
+  const PlacedRevision tip = ask(PollQuestion{}).tip;
+  Store store(config.state_dir);
+  const Id id = nightlies::ensure(store, tip, {}).id;
+  nightlies::learn_commit(store, id, first);
+  EXPECT_EQ(nightlies::ensure(store, tip, {}).id, id);
+
+  scratch.write("versions", "mid\nnew\n");
+  EXPECT_THAT(ask(PollQuestion{{"old"}}).orphaned, IsEmpty());
+  EXPECT_THAT(range("old", "new"), ElementsAre("old", "mid", "new"));
+  EXPECT_EQ(resolve_build(config, "old").revision.commit, first);
+}
+
+TEST_F(CommandSource, SaysWhatIsWrongWithTheScript) {
+  const auto error_with = [&](const std::string& list, Error::Kind kind = Error::Kind::BadInput) {
+    config.nightly.list = list;
+    return error_of([&] { probe_catalog(config); }, kind);
+  };
+  EXPECT_THAT(error_with("echo 1; echo Loading channels"), HasSubstr("list:2: 'Loading channels'"));
+  EXPECT_THAT(error_with("echo '$(id)'"), HasSubstr("is no version"));
+  EXPECT_THAT(error_with("true"), HasSubstr("there is no version"));
+  EXPECT_THAT(error_with("yes"), HasSubstr("longer than 4 MiB"));
+  EXPECT_THAT(error_with("./absent"), HasSubstr("status 127"));
+  EXPECT_THAT(error_with("echo 1; echo down >&2; false", Error::Kind::TryAgain), HasSubstr("down"));
+}
+
+TEST_F(CommandSource, AVersionLeadsToItsCommitOnTheBranch) {
+  const std::string second = repo.commit({.subject = "Quote\n\nnightly release (" + first + ")"});
+  repo.git({"tag", "v2.1.0", first});
+  repo.git({"switch", "-qc", "nightly"});
+  const std::string copy = repo.commit({.subject = "2024-04-25 nightly release (" + second + ")"});
+  repo.git({"switch", "-q", "main"});
+
+  EXPECT_EQ(origin("1", copy), second);
+  EXPECT_EQ(origin("1", second.substr(0, 9)), second);
+  EXPECT_EQ(origin("2.1.0+cpu"), first);
+  EXPECT_EQ(origin("2.1.0+git" + second.substr(0, 7)), second);
+  EXPECT_EQ(origin("2.1.0", std::string(40, 'a')), "");
+  EXPECT_EQ(origin("main"), "");
+  config.project.repo.clear();
+  EXPECT_EQ(origin("1", first), "");
+}
+
+TEST(Mirrors, OfferTheAppsTokenToItsOwnServerOnly) {
+  Variables variables;
+  variables.unset_proxies();
+  variables.set("GITHUB_TOKEN", std::nullopt);
+  const Scratch scratch;
+  write_rsa_key(scratch / "app.pem");
+  const FakeGitHub github({.app_key_file = scratch / "app.pem"});
+  const Config config{.github = GitHubConfig{.repo = FakeGitHub::kRepo,
+                                             .api_url = github.api_url(),
+                                             .app = {{FakeGitHub::kAppId, scratch / "app.pem"}}}};
+  EXPECT_FALSE(remote_at(config, github.api_url() + ".example/a.git").credential);
+  for (int call = 0; call < 2; ++call) {
+    const GitCredential credential =
+        remote_at(config, github.api_url() + "/a.git").credential.value();
+    EXPECT_THAT(github.state().installation_tokens, ElementsAre(::testing::Key(credential.token)));
+  }
+}
+
+TEST(PublishedConfig, NeedsNoProjectAndRefusesTheKeysOfAnotherSource) {
+  const auto load = [](const std::string& nightly) {
+    return parse_config("nightly: {" + nightly + "}\nsuites: [{name: a, run: b}]", "c.yaml");
+  };
+  const Config config =
+      load("source: pip, packages: [a], local_tag: +CU121, index_url: 'https://me:pw@host/x'");
+  EXPECT_EQ(config.project.name, "a-main");
+  EXPECT_EQ(config.nightly.local_tag, "cu121");
+  EXPECT_EQ(config.suites[0].recipe.index_url, "https://host/x");
+  for (const auto& [nightly, message] : std::map<std::string, std::string>{
+           {"source: pip, packages: [a]", "'index_url' is missing"},
+           {"source: pip, packages: [-e], index_url: x", "'-e' cannot be a name"},
+           {"source: pip, packages: [a], index_url: 'me:pw@host'",
+            "this is not the URL of an index"},
+           {"source: command, list: a, asset: b", "Remove it, or write `source: releases`"},
+           {"source: release", "Did you mean 'releases'?"}}) {
+    EXPECT_THAT(error_of([&] { load(nightly); }), HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace perfsheriff
