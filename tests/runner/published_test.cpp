@@ -10,7 +10,7 @@ TEST(PublishedBuilds, ReportTheirCommitAndPackagesFromTheCacheToo) {
   rig.job.builds = {
       {{.command = "false",
         .install = "mkdir -p conda-meta lib/python3.11/site-packages/My_Pkg-1.0+cpu.dist-info;"
-                   "touch conda-meta/pytorch-cpu-2.1.0-py311_0.json; echo >> $RIG/installs",
+                   "touch conda-meta/pytorch-cpu-2.1.0-py311_0.json; echo -n x >> $RIG/installs",
         .commit_command = "echo A warning; echo ABCDEF1"},
        {.version = "2.1.0"}}};
   rig.workload("test $PERFSHERIFF_COMMIT = abcdef1");
@@ -21,7 +21,7 @@ TEST(PublishedBuilds, ReportTheirCommitAndPackagesFromTheCacheToo) {
     EXPECT_EQ(result.builds.at(0).packages,
               (Facts{{"my-pkg", "1.0+cpu"}, {"pytorch-cpu", "2.1.0"}}));
   }
-  EXPECT_EQ(rig.text("installs"), "\n");
+  EXPECT_EQ(rig.text("installs"), "x");
 }
 
 TEST(PublishedBuilds, OneThatWillNotSayItsCommitIsStillMeasured) {
