@@ -152,7 +152,7 @@ HeldBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry>&
   return {{folder_ / name}, wanted, std::nullopt};
 }
 
-void BuildCache::evict(std::uint64_t size_limit) const {
+void BuildCache::evict(std::uint64_t size_limit, Duration age_limit) const {
   std::vector<std::pair<fs::path, FileLock>> evicted;
   {
     const FileLock turn = lock();
@@ -161,7 +161,9 @@ void BuildCache::evict(std::uint64_t size_limit) const {
     std::uint64_t size = 0;
     for (const Entry& entry : all) size += entry.record.size;
     for (const Entry& entry : all) {
-      if ((entry.record.finished && size <= size_limit) || !is_spare(entry)) continue;
+      const bool recent =
+          entry.record.finished && fs::file_time_type::clock::now() - entry.used <= age_limit;
+      if ((recent && size <= size_limit) || !is_spare(entry)) continue;
       size -= entry.record.size;
       fs::remove(entry.folder / kRecord);
       evicted.emplace_back(entry.folder, FileLock::acquire(entry.folder / kInUse));

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/clock.h"
 #include "core/base/files.h"
 
 namespace perfsheriff {
@@ -71,8 +72,9 @@ class BuildCache {
   // The finished build; else the nearest idle one of its family; else an empty folder. Waits if
   // another runner is making it.
   HeldBuild hold(BuildRecord wanted, const Distance& distance) const;
-  // Removes half-made builds, and idle ones from the least recently used until the rest fit.
-  void evict(std::uint64_t size_limit) const;
+  // Removes half-made builds, those that have lain idle for too long, and then idle ones from the
+  // least recently used until the rest fit.
+  void evict(std::uint64_t size_limit, Duration age_limit) const;
   std::vector<std::string> keys(const std::string& user) const;
 
  private:

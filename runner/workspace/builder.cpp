@@ -83,10 +83,10 @@ BuildOutcome Builder::provide(std::size_t index) {
   });
   if (!held->finished()) {
     const Descriptor building = locks_.enter(Activity::Building);
-    cache_.evict(job_.cache_size);
+    cache_.evict(job_.cache_size, job_.keep_builds);
     make(build, *held, outcome);
     if (outcome.status != Status::Ok) held.reset();
-    cache_.evict(job_.cache_size);
+    cache_.evict(job_.cache_size, job_.keep_builds);
   }
   outcome.started = logs_of(folder_, index).count();
   if (held) {
