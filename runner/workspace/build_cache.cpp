@@ -8,6 +8,7 @@
 #include "core/base/log.h"
 #include "core/process/kernel_files.h"
 #include "runner/workspace/folders.h"
+#include "runner/workspace/seal.h"
 
 namespace perfsheriff {
 namespace {
@@ -40,6 +41,7 @@ HeldBuild::HeldBuild(BuildFolder folder, BuildRecord record,
       record_(std::move(record)),
       taken_over_(taken_over),
       in_use_(FileLock::acquire(folder_.root / kInUse, FileLock::Mode::Shared)) {
+  remove_seal(folder_);
   if (record_.finished) {
     folder_.commit = record_.commit;
     fs::last_write_time(folder_.root / kRecord, fs::file_time_type::clock::now());
@@ -150,6 +152,17 @@ HeldBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry>&
   std::string name = wanted.key;
   while (fs::exists(folder_ / name)) name = short_hash(name);
   return {{folder_ / name}, wanted, std::nullopt};
+}
+
+bool BuildCache::discard_if_damaged(const BuildRecord& wanted) const {
+  const FileLock turn = lock();
+  for (const Entry& entry : entries()) {
+    if (entry.record.key == wanted.key && entry.record.user == wanted.user && is_usable(entry) &&
+        is_idle(entry.folder) && seal_is_broken({entry.folder})) {
+      return fs::remove(entry.folder / kRecord);
+    }
+  }
+  return false;
 }
 
 void BuildCache::evict(std::uint64_t size_limit, Duration age_limit) const {

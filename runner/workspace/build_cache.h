@@ -72,6 +72,8 @@ class BuildCache {
   // The finished build; else the nearest idle one of its family; else an empty folder. Waits if
   // another runner is making it.
   HeldBuild hold(BuildRecord wanted, const Distance& distance) const;
+  // Has the wanted build count as half made if its files have changed since its last job.
+  bool discard_if_damaged(const BuildRecord& wanted) const;
   // Removes half-made builds, those that have lain idle for too long, and then idle ones from the
   // least recently used until the rest fit.
   void evict(std::uint64_t size_limit, Duration age_limit) const;

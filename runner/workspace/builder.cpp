@@ -12,6 +12,7 @@
 #include "runner/workspace/folders.h"
 #include "runner/workspace/logs.h"
 #include "runner/workspace/published.h"
+#include "runner/workspace/seal.h"
 
 namespace perfsheriff {
 namespace {
@@ -65,6 +66,10 @@ Builder::Builder(const Job& job, JobFolder folder, const CommandSetting& setting
       user_(account_ ? account_->name : ""),
       cache_(job.workspace / "builds", std::move(toolchain), keys_of(job), job.needed_builds) {}
 
+Builder::~Builder() {
+  for (const auto& [key, held] : held_) seal(held.folder());
+}
+
 BuildOutcome Builder::provide(std::size_t index) {
   const Build& build = job_.builds.at(index);
   BuildRecord wanted{.key = key_of(build), .user = user_, .commit = build.revision.commit};
@@ -78,6 +83,7 @@ BuildOutcome Builder::provide(std::size_t index) {
   }
 
   BuildOutcome outcome{.build = index};
+  const bool damaged = cache_.discard_if_damaged(wanted);
   std::optional<HeldBuild> held = cache_.hold(wanted, [&](const std::string& commit) {
     return commits_between(job_, commit, wanted.commit);
   });
@@ -91,6 +97,7 @@ BuildOutcome Builder::provide(std::size_t index) {
   outcome.started = logs_of(folder_, index).count();
   if (held) {
     if (is_published(build.revision)) outcome.commit = held->folder().commit;
+    if (damaged) outcome.reason = "its files had changed since its last job, so it was made again";
     outcome.packages = packages_in(held->folder().prefix());
     held_.emplace(wanted.key, std::move(*held));
     set_up(build);

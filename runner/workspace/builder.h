@@ -18,6 +18,9 @@ class Builder {
  public:
   Builder(const Job& job, JobFolder folder, const CommandSetting& setting,
           const MachineLocks& locks, std::optional<SystemAccount> account, std::string toolchain);
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+  ~Builder();
 
   // A build that fails is an outcome. A checkout or a setup that fails is the machine's fault, and
   // throws. A build that succeeds stays in place for as long as this object lives.
