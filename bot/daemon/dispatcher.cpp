@@ -6,6 +6,7 @@
 #include "bot/daemon/workers.h"
 #include "bot/store/jobs.h"
 #include "bot/store/tasks.h"
+#include "bot/store/troubles.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/quantity.h"
@@ -16,6 +17,9 @@ namespace {
 // The last try comes some five minutes after the first; for a terminal, five seconds.
 constexpr int kTries = 6;
 constexpr int kTerminalTries = 3;
+// A case has hours of evidence to lose, so it waits two days for a remote, a scheduler or GitHub.
+// A nightly does not: the next poll measures it again, and silence must be noticed.
+constexpr int kOutageTries = 54;
 constexpr int kCancelTries = 4;
 
 // A job is polled at a twentieth of its age: a short one is not kept waiting, and a long one is
@@ -74,6 +78,8 @@ class Dispatcher {
   }
 
  private:
+  enum class Where { OnTheWay, OnTheMachine };
+
   struct Cancelling {
     int failures = 0;
     Time not_before;
@@ -101,7 +107,7 @@ class Dispatcher {
     try {
       return (this->*action)(ticket);
     } catch (const std::exception& failure) {
-      meet_fault(ticket, failure);
+      meet_fault(ticket, failure, Where::OnTheWay);
       return true;
     }
   }
@@ -155,25 +161,37 @@ class Dispatcher {
     const std::optional<JobResult> result = executor_.poll(ticket.name);
     if (!result) return false;
     if (!result->fault.empty()) {
-      throw Error(result->fault_may_pass ? Error::Kind::TryAgain : Error::Kind::GiveUp,
-                  result->fault);
+      const auto kind = result->fault_may_pass ? Error::Kind::TryAgain : Error::Kind::GiveUp;
+      meet_fault(ticket, Error(kind, result->fault), Where::OnTheMachine);
+      return true;
     }
     Transaction transaction(store_);
     jobs::finish(store_, ticket, *result);
+    for (const BuildOutcome& build : result->builds) {
+      if (build.status != Status::Ok || build.reason.empty()) continue;
+      troubles::record(store_,
+                       {Trouble::Kind::Repair, clock_.now(),
+                        fmt::format("a build on {}: {}", testbed_.name, build.reason)},
+                       1);
+    }
     transaction.commit();
     in_flight_.erase(ticket.id);
     return true;
   }
 
   // A fault is never evidence about a commit: the job is tried again, or its task fails.
-  void meet_fault(const jobs::Ticket& ticket, const std::exception& failure) {
+  void meet_fault(const jobs::Ticket& ticket, const std::exception& failure, Where where) {
     in_flight_.erase(ticket.id);
     Task task = tasks::get(store_, ticket.task);
-    const int tries = task.owner.kind == Owner::Kind::Terminal ? kTerminalTries : kTries;
+    // A revoked token and a folder that has vanished are bad input, and are mended some day too.
+    const bool outage = where == Where::OnTheWay && task.owner.kind == Owner::Kind::Case &&
+                        kind_of(failure) != Error::Kind::GiveUp;
+    const bool may_pass = outage || kind_of(failure) == Error::Kind::TryAgain;
+    const int usual_tries = task.owner.kind == Owner::Kind::Terminal ? kTerminalTries : kTries;
     const Time now = clock_.now();
     const Retry retry = retry_after(failure, ticket.attempts + 1, now);
     Transaction transaction(store_);
-    if (kind_of(failure) == Error::Kind::TryAgain && ticket.attempts + 1 < tries) {
+    if (may_pass && ticket.attempts + 1 < (outage ? kOutageTries : usual_tries)) {
       jobs::postpone(store_, ticket.id, retry);
       log::warning("job {} will be tried again in {}: {}", ticket.name,
                    format_duration(retry.not_before - now), retry.failure);

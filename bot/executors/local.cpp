@@ -29,8 +29,8 @@ std::optional<JobResult> result_in(const JobFolder& folder) {
 }  // namespace
 
 Command without_secrets(Command command) {
-  for (const char* secret :
-       {"GITHUB_TOKEN", "PERFSHERIFF_WEBHOOK_SECRET", "PERFSHERIFF_API_TOKEN"}) {
+  for (const char* secret : {"GITHUB_TOKEN", "PERFSHERIFF_WEBHOOK_SECRET", "PERFSHERIFF_API_TOKEN",
+                             "PERFSHERIFF_INDEX_TOKEN"}) {
     command.environment[secret] = std::nullopt;
     command.environment[std::string(secret) + "_FILE"] = std::nullopt;
   }
