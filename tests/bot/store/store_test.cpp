@@ -102,7 +102,7 @@ TEST_F(Stored, JobsQueueByPriorityAndLeaveWithTheirTask) {
   const Id urgent = tasks::start(store, {.priority = Priority::Person});
   const Build build{.revision = {.commit = "abc"}};
   jobs::add(store, background, "", {.builds = {build}});
-  EXPECT_TRUE(jobs::awaits_step_ahead_of(store, jobs::unfinished(store).at(0)));
+  EXPECT_EQ(jobs::steps_ahead_of(store, jobs::unfinished(store).at(0)), 1);
   jobs::add(store, urgent, "", {});
   EXPECT_EQ(jobs::unfinished(store).at(0).task, urgent);
   EXPECT_THAT(jobs::needed_builds(store), ElementsAre(key_of(build)));
