@@ -27,10 +27,13 @@ jobs:
     # Builds and runs have their own limits. GitHub ends a hosted runner's job after six hours.
     timeout-minutes: 1440
     steps:
+      # In another repository, drop the checkout, and name the action with its owner and version.
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: ./.github/actions/setup
+      - uses: ./.github/actions/perfsheriff
+        with:
+          install-only: true
       - name: Fetch
         env:
           GITHUB_TOKEN: ${{ github.token }}

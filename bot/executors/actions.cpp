@@ -7,11 +7,11 @@
 #include "bot/executors/parcel.h"
 #include "bot/executors/remote_result.h"
 #include "bot/executors/run_watch.h"
-#include "bot/github/fields.h"
 #include "core/base/archive.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
@@ -37,6 +37,7 @@ struct Flight {
   Time well_at;   // When it was last known to be on its way.
   Time heard_at;  // When GitHub last answered about it.
   std::int64_t edition = 0;
+  std::optional<Time> ended_at;  // When we first saw that.
 };
 
 fs::path run_file_of(const Attempt& attempt) { return attempt.folder.root / "run"; }
@@ -74,10 +75,7 @@ class ActionsExecutor final : public Executor {
   void submit(const Job& job) override {
     if (adopt(job.id)) return;
     const std::string parcel = wrap(parcel_for(config_, testbed_, job));
-    if (ref_.empty()) {
-      const Json repository = github::read_answer(client_.request("GET", "/repos/" + repo_));
-      ref_ = github::text_at(repository, "/default_branch");
-    }
+    if (ref_.empty()) ref_ = actions_.default_branch();
     const Attempt attempt = attempts_.begin(job.id);
     write_file(attempt.folder.job(), encode(job));
     try {
@@ -157,9 +155,10 @@ class ActionsExecutor final : public Executor {
       flight.well_at = now;
       return std::nullopt;
     }
+    if (!flight.ended_at) flight.ended_at = now;
     const bool succeeded = run->conclusion == "success";
     std::optional<JobResult> result = fetch_result(*run, flight.attempt.folder);
-    if (!result && succeeded && now - flight.well_at < kArtifactLag) return std::nullopt;
+    if (!result && succeeded && now - *flight.ended_at < kArtifactLag) return std::nullopt;
     // A run that was cut short may have taken its own end for a benchmark's crash.
     if (!result || (!succeeded && result->fault.empty())) {
       result = passing_fault(fmt::format("its run ended as '{}' and left no whole result",
@@ -220,8 +219,7 @@ class ActionsExecutor final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> make_actions_executor(const Config& config, const TestbedConfig& testbed,
-                                                Clock& clock) {
+GitHubConfig home_of_workflow(const Config& config, const TestbedConfig& testbed) {
   GitHubConfig github = config.github.value_or(GitHubConfig{});
   if (!testbed.actions.repo.empty()) github.repo = testbed.actions.repo;
   if (github.repo.empty()) {
@@ -230,7 +228,13 @@ std::unique_ptr<Executor> make_actions_executor(const Config& config, const Test
         "github.repo, or the testbed's `repo`",
         testbed.name);
   }
-  return std::make_unique<ActionsExecutor>(config, testbed, github, clock);
+  return github;
+}
+
+std::unique_ptr<Executor> make_actions_executor(const Config& config, const TestbedConfig& testbed,
+                                                Clock& clock) {
+  return std::make_unique<ActionsExecutor>(config, testbed, home_of_workflow(config, testbed),
+                                           clock);
 }
 
 }  // namespace perfsheriff

@@ -23,7 +23,8 @@ RunWatch::RunWatch(github::Actions& actions, std::string repo, std::string workf
 
 void RunWatch::refresh(Duration age, std::size_t sought) {
   const Time now = clock_.now();
-  if (std::chrono::abs(now - listed_at_) < age || paid_until_ > now) return;
+  if (now < listed_at_) listed_at_ = paid_until_ = {};  // The clock was put back.
+  if (now - listed_at_ < age || paid_until_ > now) return;
   // Among those in flight lie others that have ended.
   const std::size_t pages = std::min(1 + 2 * sought / kPage, kMostPages);
   spend(pages);

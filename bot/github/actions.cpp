@@ -64,7 +64,29 @@ std::vector<Item> newest_first(const std::vector<std::string>& pages, std::strin
   return items;
 }
 
+Error no_workflow(const std::string& repo, const std::string& workflow) {
+  return bad_input(
+      "{} has no workflow {}, or the token may not see it. Put that file in .github/workflows/ on "
+      "the default branch",
+      repo, workflow);
+}
+
 }  // namespace
+
+std::string Actions::default_branch() {
+  return text_at(read_answer(client_.request("GET", "/repos/" + repo_)), "/default_branch");
+}
+
+void Actions::require_workflow(const std::string& workflow) {
+  const std::string path = fmt::format("{}/workflows/{}", root_, percent_encode(workflow));
+  const HttpResponse response = client_.attempt("GET", path);
+  if (response.status == 404) throw no_workflow(repo_, workflow);
+  if (response.status != 200) throw refusal_of("GET " + path, response);
+  const std::string state = text_at(read_answer(response.body), "/state");
+  if (state == "active") return;
+  throw bad_input("the workflow {} is {}. Enable it on the Actions page of {}", workflow,
+                  printable(state), repo_);
+}
 
 std::optional<std::int64_t> Actions::dispatch(const std::string& workflow, const std::string& ref,
                                               const std::map<std::string, std::string>& inputs) {
@@ -76,12 +98,7 @@ std::optional<std::int64_t> Actions::dispatch(const std::string& workflow, const
     body.erase("return_run_details");
     response = client_.attempt("POST", path, dump_json(body));
   }
-  if (response.status == 404) {
-    throw bad_input(
-        "{} has no workflow {}, or the token may not see it. Put that file in .github/workflows/ "
-        "on the default branch",
-        repo_, workflow);
-  }
+  if (response.status == 404) throw no_workflow(repo_, workflow);
   if (response.status / 100 != 2) throw refusal_of("POST " + path, response);
   if (response.body.empty()) return std::nullopt;
   const std::int64_t id = number_at(read_answer(response.body), "/workflow_run_id");

@@ -59,6 +59,9 @@ class Actions {
   Actions(Client& client, const std::string& repo)
       : client_(client), repo_(repo), root_("/repos/" + repo + "/actions") {}
 
+  std::string default_branch();
+  // Throws bad input unless it is there and switched on.
+  void require_workflow(const std::string& workflow);
   // The run's id, if GitHub tells it. After "try again" the run may exist all the same.
   std::optional<std::int64_t> dispatch(const std::string& workflow, const std::string& ref,
                                        const std::map<std::string, std::string>& inputs);

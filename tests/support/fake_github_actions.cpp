@@ -131,6 +131,11 @@ Reply list_runs(State& state, const Request& request, const std::string& file) {
   return page_in("workflow_runs", state, request, items);
 }
 
+Reply get_workflow(State& state, const Request&, const std::string& file) {
+  if (!state.workflows.contains(file)) return refusal(404, "Not Found");
+  return {.body = dump_json({{"path", ".github/workflows/" + file}, {"state", "active"}})};
+}
+
 Reply get_run(State& state, const Request&, const std::string& id) {
   return {.body = dump_json(run_json(std::stoll(id), state.runs.at(std::stoll(id))))};
 }
@@ -203,6 +208,7 @@ std::string zip_of(const std::map<std::string, std::string>& files) {
 std::vector<FakeGitHub::Route> actions_routes() {
   return {{"POST", "~/actions/workflows/*/dispatches", "actions", dispatch},
           {"GET", "~/actions/workflows/*/runs", "actions", list_runs},
+          {"GET", "~/actions/workflows/*", "actions", get_workflow},
           {"GET", "~/actions/runs", "actions", list_runs},
           {"GET", "~/actions/runs/*/artifacts", "actions", list_artifacts},
           {"POST", "~/actions/runs/*/cancel", "actions", cancel_run},
