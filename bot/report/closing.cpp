@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/domain/version_steps.h"
 #include "bot/report/cc.h"
 #include "bot/report/conditions.h"
 #include "bot/report/links.h"
@@ -49,14 +50,17 @@ std::string render_fix(const Case& c, const Config& config) {
   const std::string by = fix.commit ? fmt::format(" by {}, {}", commit_link(repo, fix.commit->sha),
                                                   markdown::code(fix.commit->subject))
                                     : "";
-  const Revision& reference = c.culprit ? c.culprit->before : c.base.revision;
-  if (fix.revision == reference) {
-    return fmt::format("**Fixed**: the branch was reset to {}, the last unaffected commit.",
-                       commit_link(repo, reference.commit));
+  const Revision& reference = last_unaffected(c, fix.revision);
+  if (is_same_build(fix.revision, reference)) {
+    return is_published(reference)
+               ? fmt::format("**Fixed**: every version after {} was withdrawn.",
+                             revision_link(repo, reference))
+               : fmt::format("**Fixed**: the branch was reset to {}, the last unaffected commit.",
+                             commit_link(repo, reference.commit));
   }
   return markdown::paragraphs(
       {fmt::format("**Fixed**{}. In interleaved runs, {} is back at the level of {}.", by,
-                   commit_link(repo, fix.revision.commit), commit_link(repo, reference.commit)),
+                   revision_link(repo, fix.revision), revision_link(repo, reference)),
        fix_table(fix.rows)});
 }
 

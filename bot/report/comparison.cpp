@@ -10,6 +10,8 @@
 #include "bot/report/conditions.h"
 #include "bot/report/controls.h"
 #include "bot/report/markdown.h"
+#include "bot/report/profile.h"
+#include "bot/report/profile_text.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -17,6 +19,7 @@ namespace {
 
 constexpr std::size_t kWidestColumn = 200;  // TorchBench's keys come near it.
 constexpr std::size_t kLongestNote = 200;
+constexpr std::size_t kMostProfileRows = 10;
 constexpr std::size_t kMostVersions = 20;
 constexpr std::size_t kMostWarningsInComment = 8;
 
@@ -104,7 +107,8 @@ std::string comparison_text(const ComparisonReport& report, Colour colour) {
     const std::string_view paint = colour == Colour::On ? colour_of(*rows[i].row) : "";
     text += fmt::format("{}{}{}\n", paint, lines[i + 1], paint.empty() ? "" : "\x1B[0m");
   }
-  return text + "\n" + summary_of(report.rows) + "\n" + circumstances_of(report, printable);
+  return text + "\n" + summary_of(report.rows) + "\n" + circumstances_of(report, printable) +
+         profile_text(report.profiles);
 }
 
 std::string comparison_markdown(const ComparisonReport& report) {
@@ -122,6 +126,7 @@ std::string comparison_markdown(const ComparisonReport& report) {
   text += markdown::heading(
       intervals.trim({"Benchmark", "Old:", "New:", "Change:", "Interval", "Verdict"}));
   constexpr std::size_t kRoomForMore = 1'000;  // The count below, and a caller's own words.
+  const std::string profiles = profile_tables(report.profiles, kMostProfileRows);
   std::size_t left = report.rows.size();
   for (const ComparisonCells& row : cells_with_discounts(report)) {
     const std::string verdict =
@@ -130,13 +135,13 @@ std::string comparison_markdown(const ComparisonReport& report) {
         {markdown::code(row.name), markdown::text(row.before), markdown::text(row.after),
          markdown::text(row.change), row.interval,
          is_regression(*row.row) && row.note.empty() ? "**" + verdict + "**" : verdict}));
-    if (text.size() + line.size() + kRoomForMore > markdown::kBodyLimit) break;
+    if (text.size() + line.size() + profiles.size() + kRoomForMore > markdown::kBodyLimit) break;
     text += line;
     --left;
   }
   if (left > 0)
     text += fmt::format("\nAnd {}; `--json` has them all.\n", count_of(left, "more row"));
-  return text;
+  return profiles.empty() ? text : text + '\n' + profiles + '\n';
 }
 
 }  // namespace perfsheriff

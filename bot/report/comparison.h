@@ -18,6 +18,7 @@ struct ComparisonReport {
   std::vector<std::string> warnings;
   std::vector<FactChange> versions;
   Controls controls;  // As controls_of() finds them.
+  std::vector<ProfileDifference> profiles;
 };
 
 // Its warnings are the answer's own, and then the benches that gave nothing.

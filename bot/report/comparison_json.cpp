@@ -3,6 +3,7 @@
 #include "bot/analysis/compare.h"
 #include "bot/report/comparison.h"
 #include "bot/report/comparison_rows.h"
+#include "bot/report/profile_text.h"
 #include "core/base/json.h"
 #include "core/base/quantity.h"
 
@@ -54,6 +55,7 @@ std::string comparison_json(const ComparisonReport& report) {
     versions.push_back({{"name", name}, {"old", before}, {"new", after}});
   }
   if (!versions.empty()) more += ",\"differences\":" + dump_json(versions);
+  if (!report.profiles.empty()) more += ",\"profiles\":" + profile_json(report.profiles);
   return fmt::format("{{\"rows\":[{}],\n \"geomean_pct\":{},\"warnings\":{}{}}}\n", rows,
                      dump_json(percent_of(geomean_change(report.rows))), dump_json(report.warnings),
                      more);

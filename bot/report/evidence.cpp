@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "bot/domain/ends.h"
+#include "bot/report/bisection.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
@@ -50,11 +51,10 @@ std::string end_of_range(std::string_view name, const Revision& revision) {
 
 std::string bisection_of(const Bisection& bisection, const Config& config, std::size_t rows) {
   const Effort& effort = bisection.effort;
-  std::string text =
-      fmt::format("- Bisection: {}, {}, {}, {}. {}\n", count_of(bisection.commits, "commit"),
-                  count_of(static_cast<std::size_t>(effort.builds), "build"),
-                  count_of(static_cast<std::size_t>(effort.runs), "run"),
-                  format_duration(effort.time), markdown::text(bisection.reason));
+  std::string text = fmt::format("- Bisection: {}, {}, {}, {}. {}\n", size_of_search(bisection),
+                                 count_of(static_cast<std::size_t>(effort.builds), "build"),
+                                 count_of(static_cast<std::size_t>(effort.runs), "run"),
+                                 format_duration(effort.time), markdown::text(bisection.reason));
   if (bisection.culprits.empty() && !bisection.narrowed_bad.empty()) {
     text += fmt::format("- Narrowed to {} after {}, up to {}\n",
                         count_of(bisection.narrowed_commits, "commit"),

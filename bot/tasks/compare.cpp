@@ -13,6 +13,7 @@
 #include "bot/tasks/tasks.h"
 #include "bot/tasks/testimony.h"
 #include "bot/tasks/trials.h"
+#include "core/base/error.h"
 #include "core/base/quantity.h"
 
 namespace perfsheriff {
@@ -149,6 +150,12 @@ CompareAnswer answer_from(const Desk& desk, const CompareRequest& request, const
 }  // namespace
 
 std::optional<CompareAnswer> advance_task(Desk& desk, const CompareRequest& request) {
+  if (is_published(request.before) != is_published(request.after)) {
+    throw bad_input(
+        "a published build is never compared with a compiled one, as {} would be with {}. Give two "
+        "versions, or two commits",
+        label_of(request.before), label_of(request.after));
+  }
   const Trials trials(desk, request);
   const std::optional<Plan> plan = plan_next(desk, request, trials.all());
   if (!plan) return answer_from(desk, request, trials, false);
