@@ -8,7 +8,7 @@
 namespace perfsheriff {
 
 std::string case_title(const Case& c, const Config& config) {
-  return c.stall ? render_stall(c, config).title : title_of(c, findings_of(c));
+  return c.stall ? render_stall(c, config).title : title_of(c, explain(c, config).findings);
 }
 
 Json case_summary_json(const Case& c, const Config& config) {
@@ -40,7 +40,9 @@ Json case_json(const Case& c, const Config& config) {
   json["body"] = text.body;
   json["labels"] = text.labels;
   json["cc"] = text.cc;
-  json["signals"] = parse_json(signals_json(findings_of(c)), "the signals");
+  const Explained explained = explain(c, config);
+  json["signals"] = parse_json(signals_json(explained.findings), "the signals");
+  json["also_moved"] = parse_json(rows_json(explained.also_moved), "the rows");
   json["timeline"] = Json::array();
   for (const auto& [time, what] : c.timeline) {
     json["timeline"].push_back({{"time", iso_time(time)}, {"text", what}});
