@@ -8,7 +8,7 @@
 #include "bot/report/case_json.h"
 #include "bot/report/closing.h"
 #include "bot/report/issue.h"
-#include "bot/sources/git_source.h"
+#include "bot/sources/builds.h"
 #include "bot/sources/mirrors.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
@@ -19,12 +19,19 @@ namespace {
 struct ListOptions {
   std::optional<std::string> state;
   std::optional<std::string> since;
+  std::optional<std::string> search;
   bool markdown = false;
 };
 
 // Keeps the cases whose change is not in `ref` already.
 void keep_since(const Config& config, const std::string& ref, std::vector<Case>& found) {
-  const std::string since = resolve_revision(config, ref).revision.commit;
+  const PlacedRevision named = resolve_build(config, ref);
+  if (is_published(named.revision)) {
+    std::erase_if(found,
+                  [&](const Case& c) { return c.stall || c.affected.position <= named.position; });
+    return;
+  }
+  const std::string& since = named.revision.commit;
   const Mirror mirror = project_mirror(config);
   const History history = mirror.history();
   std::erase_if(found, [&](const Case& c) {
@@ -35,11 +42,18 @@ void keep_since(const Config& config, const std::string& ref, std::vector<Case>&
 
 ExitStatus list(const ListOptions& options, const CommonOptions& common) {
   const Config config = require_config(common);
-  Store store(config.state_dir);
+  Store store = Store::existing(config.state_dir);
   std::vector<Case> found = options.state
                                 ? cases::in_states(store, {parse_name<CaseState>(*options.state)})
                                 : cases::all(store);
   if (options.since) keep_since(config, *options.since, found);
+  if (options.search) {
+    const std::string words = to_lower(*options.search);
+    std::erase_if(found, [&](const Case& c) {
+      const IssueText issue = render_issue(c, config);
+      return to_lower(issue.title + '\n' + issue.body).find(words) == std::string::npos;
+    });
+  }
   if (common.json) {
     Json listed = Json::array();
     for (const Case& c : found) listed.push_back(case_summary_json(c, config));
@@ -62,7 +76,7 @@ ExitStatus list(const ListOptions& options, const CommonOptions& common) {
 
 ExitStatus show(const std::string& name, const CommonOptions& common) {
   const Config config = require_config(common);
-  Store store(config.state_dir);
+  Store store = Store::existing(config.state_dir);
   const Case c = cases::named(store, name);
   if (common.json) {
     fmt::print("{}\n", dump_json(case_json(c, config), 2));
@@ -83,6 +97,7 @@ Subcommand cases_subcommand() {
           .options = {{"--state", &options->state, "Only the cases in this state"},
                       {"--since", &options->since,
                        "Only the changes that came after this tag, branch or commit"},
+                      {"--search", &options->search, "Only those whose issue holds this text"},
                       {"--markdown", &options->markdown,
                        "Print a list for release notes, with the waivers"}},
           .run = [options](const CommonOptions& common) { return list(*options, common); }};

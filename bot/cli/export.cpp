@@ -42,7 +42,7 @@ void keep(std::vector<StoredSeries>& all, const char* flag, const std::string& g
 }
 
 ExitStatus export_history(const Arguments& arguments, const CommonOptions& common) {
-  Store store(require_config(common).state_dir);
+  Store store = Store::existing(require_config(common).state_dir);
   std::vector<StoredSeries> wanted = series::all(store);
   keep(wanted, "--testbed", arguments.testbed, &SeriesKey::testbed);
   keep(wanted, "--suite", arguments.suite, &SeriesKey::suite);

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 
+#include "bot/sources/builds.h"
 #include "bot/sources/git_source.h"
 #include "bot/sources/mirrors.h"
 #include "bot/store/nightlies.h"
@@ -73,7 +74,14 @@ std::vector<std::string> hashes_in(const fs::path& path) {
 class Importer {
  public:
   Importer(const Config& config, const ImportPlace& place)
-      : place_(place), config_(config), cell_(cell_of(place.axes)) {}
+      : place_(place), config_(config), cell_(cell_of(place.axes)) {
+    if (place.commit && config.nightly.source != SourceKind::Git) {
+      const PlacedRevision named = resolve_build(config, *place.commit);
+      version_ = named.revision.version;
+      if (!version_.empty()) commits_[version_] = {named};
+    }
+    if (version_.empty()) ancestors_ = ancestors_of_tip();
+  }
 
   void read(const fs::path& path, const std::string& format) {
     const bool folder = fs::is_directory(path);
@@ -168,7 +176,8 @@ class Importer {
   }
 
   std::string resolve(const std::string& name) {
-    return ancestors_.contains(name) ? name : mirror_.resolve(name);
+    if (!version_.empty()) return version_;
+    return ancestors_.contains(name) ? name : project_mirror(config_).resolve(name);
   }
 
   CommitResults& place(const std::string& sha) {
@@ -191,17 +200,18 @@ class Importer {
   }
 
   CommitSet ancestors_of_tip() const {
-    const std::string tip = mirror_.fetch_branch(config_.project.branch);
+    const Mirror mirror = project_mirror(config_);
+    const std::string tip = mirror.fetch_branch(config_.project.branch);
     CommitSet ancestors;
-    mirror_.history().add_ancestors(tip, ancestors);
+    mirror.history().add_ancestors(tip, ancestors);
     return ancestors;
   }
 
   const ImportPlace& place_;
   const Config& config_;
   Cell cell_;
-  Mirror mirror_ = project_mirror(config_);
-  CommitSet ancestors_ = ancestors_of_tip();
+  std::string version_;  // If --commit names a published one.
+  CommitSet ancestors_;
   std::map<std::string, PlacedRevision> branch_;
   std::map<std::string, CommitResults> commits_;
   std::size_t skipped_ = 0;
