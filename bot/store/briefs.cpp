@@ -22,6 +22,12 @@ Brief read(Row& row) {
   return brief;
 }
 
+std::string is_in(const std::vector<CaseState>& states) {
+  std::string list;
+  for (const CaseState state : states) list += fmt::format(", '{}'", name_of(state));
+  return list.empty() ? "TRUE" : fmt::format("state IN ({})", list.substr(2));
+}
+
 double size_of(const Signal& signal) {
   std::optional<double> change = signal.rerun ? signal.rerun->change : std::nullopt;
   if (!signal.rerun && signal.before > 0 && signal.after)
@@ -81,14 +87,17 @@ void save(Store& store, const Case& c) {
 
 std::vector<Brief> latest(Store& store, const std::vector<CaseState>& states, std::size_t count,
                           std::size_t skip) {
-  std::string wanted;
-  for (const CaseState state : states) wanted += fmt::format(" {} ", name_of(state));
-  return store.all(
-      fmt::format("SELECT {} FROM cases JOIN case_briefs USING (id) WHERE id IN ("
-                  " SELECT id FROM cases WHERE ?1 = '' OR instr(?1, ' ' || state || ' ')"
-                  " ORDER BY id DESC LIMIT ?2 OFFSET ?3) ORDER BY id DESC",
-                  kColumns),
-      {wanted, count, skip}, read);
+  return store.all(fmt::format("SELECT {} FROM cases JOIN case_briefs USING (id) WHERE id IN ("
+                               " SELECT id FROM cases WHERE {} ORDER BY id DESC LIMIT ? OFFSET ?)"
+                               " ORDER BY id DESC",
+                               kColumns, is_in(states)),
+                   {count, skip}, read);
+}
+
+std::size_t count(Store& store, const std::vector<CaseState>& states) {
+  const auto found =
+      store.one("SELECT count(*) FROM cases WHERE " + is_in(states), {}, &Row::count);
+  return static_cast<std::size_t>(found.value());
 }
 
 std::vector<std::pair<Brief, Cause>> of_series(Store& store, Id series, std::size_t count) {

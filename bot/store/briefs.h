@@ -14,8 +14,8 @@
 namespace perfsheriff {
 
 struct Brief {
-  // Without its evidence, its timeline and all but the largest signal of each sort. It gives the
-  // same title as the whole case.
+  // Without its evidence, its timeline and all but the largest signal of each sort. That is enough
+  // for a title.
   Case c;
   std::size_t signals = 0;  // Of the whole case.
 };
@@ -37,6 +37,7 @@ void save(Store& store, const Case& c);
 // Newest first. With no states, in any.
 std::vector<Brief> latest(Store& store, const std::vector<CaseState>& states, std::size_t count,
                           std::size_t skip = 0);
+std::size_t count(Store& store, const std::vector<CaseState>& states);
 // The latest cases that have a signal of this series, each with what caused that signal.
 std::vector<std::pair<Brief, Cause>> of_series(Store& store, Id series, std::size_t count);
 Record record_of(Store& store, std::string_view testbed);

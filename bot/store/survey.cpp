@@ -1,5 +1,6 @@
 #include "bot/store/survey.h"
 
+#include <limits>
 #include <map>
 
 #include "bot/store/nightlies.h"
@@ -38,17 +39,23 @@ std::vector<SeriesValue> values_at(Store& store, Id nightly) {
                    });
 }
 
+std::vector<Id> namesakes(Store& store, const SeriesKey& key, std::size_t count) {
+  return store.all("SELECT id FROM series WHERE suite = ? AND name = ? ORDER BY id LIMIT ?",
+                   {key.suite, key.name, count}, &Row::integer);
+}
+
 std::size_t count_series(Store& store) {
   // None is ever removed.
   return static_cast<std::size_t>(store.one("SELECT max(id) FROM series", {}, &Row::count).value());
 }
 
-std::vector<Nightly> measured_builds(Store& store, std::size_t count) {
+std::vector<Nightly> measured_builds(Store& store, std::size_t count, const Nightly* before) {
+  const std::int64_t end = before ? before->position : std::numeric_limits<std::int64_t>::max();
   return store.all(
-      "SELECT id FROM nightlies WHERE on_branch"
+      "SELECT id FROM nightlies WHERE on_branch AND position < ?"
       " AND EXISTS (SELECT 1 FROM points WHERE nightly = nightlies.id)"
       " ORDER BY position DESC, id DESC LIMIT ?",
-      {count}, [&](Row& row) { return nightlies::get(store, row.integer()); });
+      {end, count}, [&](Row& row) { return nightlies::get(store, row.integer()); });
 }
 
 Nightly build_named(Store& store, std::string_view name) {

@@ -35,10 +35,13 @@ namespace survey {
 // Both in the order of the series' numbers.
 std::vector<ListedSeries> all_series(Store& store);
 std::vector<SeriesValue> values_at(Store& store, Id nightly);
+// Those of the same benchmark and suite: its other metrics, cells and testbeds.
+std::vector<Id> namesakes(Store& store, const SeriesKey& key, std::size_t count);
 std::size_t count_series(Store& store);
 
 // Those on the branch that have points, newest by ancestry first.
-std::vector<Nightly> measured_builds(Store& store, std::size_t count);
+std::vector<Nightly> measured_builds(Store& store, std::size_t count,
+                                     const Nightly* before = nullptr);
 // By its version, or by the start of its commit. Throws bad input unless that names just one.
 Nightly build_named(Store& store, std::string_view name);
 

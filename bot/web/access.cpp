@@ -1,0 +1,100 @@
+#include "bot/web/access.h"
+
+#include <fmt/core.h>
+
+#include "bot/github/crypto.h"
+#include "bot/github/url.h"
+#include "core/base/hash.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+
+namespace perfsheriff::web {
+namespace {
+
+constexpr Duration kSessionLife = 30 * 24h;
+
+std::string session_text(std::string_view end) { return fmt::format("signed in until {}", end); }
+
+// A web page can have its own name resolve to 127.0.0.1, and so read what listens there. Its
+// requests still bear that name. One with no Host at all comes from no browser.
+bool is_addressed_to_loopback(const HttpRequest& request) {
+  const std::string host = request.header("host");
+  if (host.empty()) return true;
+  const std::optional<github::Url> url = github::parse_url("http://" + host);
+  return url && host.find_first_of("@/?#") == std::string::npos && is_loopback(url->host);
+}
+
+}  // namespace
+
+Access::Access(const Config& config, std::string token)
+    : server_(config.server),
+      token_(std::move(token)),
+      // A browser shares cookies among the ports of a host.
+      cookie_name_("perfsheriff-" + short_hash(config.project.name).substr(0, 8)) {}
+
+std::optional<Refusal> Access::refuse_reading(const HttpRequest& request, Time now) const {
+  const bool only_local = is_loopback(server_.host) && server_.url.empty();
+  if (server_.is_public || (only_local && is_addressed_to_loopback(request)) ||
+      is_signed_in(request, now)) {
+    return std::nullopt;
+  }
+  std::optional<Refusal> refusal = refuse_writing(request);
+  if (refusal && only_local) {
+    refusal = {403,
+               "This daemon answers only under the names of loopback, such as localhost. To reach "
+               "it by another, set server.url."};
+  } else if (refusal && token_.empty()) {
+    refusal->reason += " Or set server.public, to let anyone read.";
+  }
+  return refusal;
+}
+
+std::optional<Refusal> Access::refuse_writing(const HttpRequest& request) const {
+  if (token_.empty()) {
+    return Refusal{403,
+                   "This needs the API token, and the daemon has none. Start it with "
+                   "PERFSHERIFF_API_TOKEN set."};
+  }
+  const std::string header = request.header("authorization");
+  const std::size_t space = header.find(' ');
+  const std::string scheme = to_lower(header.substr(0, space));
+  if (space != std::string::npos && (scheme == "bearer" || scheme == "token") &&
+      is_token(trim(std::string_view(header).substr(space)))) {
+    return std::nullopt;
+  }
+  return Refusal{401, header.empty() ? "This needs the API token, as 'Authorization: Bearer TOKEN'."
+                                     : "That is not the API token."};
+}
+
+// Through signatures, so that the time taken says nothing of the token, nor of its length.
+bool Access::is_token(std::string_view text) const {
+  return !token_.empty() &&
+         github::is_signed(token_, text, github::webhook_signature(token_, token_));
+}
+
+bool Access::is_signed_in(const HttpRequest& request, Time now) const {
+  const std::string cookies = request.header("cookie");
+  for (const std::string_view padded : split(cookies, ';')) {
+    const std::string_view pair = trim(padded);
+    if (!pair.starts_with(cookie_name_ + '=')) continue;
+    const std::vector<std::string_view> parts = split(pair.substr(cookie_name_.size() + 1), '.');
+    if (parts.size() == 2 && github::is_signed(token_, session_text(parts[0]), parts[1]) &&
+        parse_number(parts[0]) > now.time_since_epoch().count()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string Access::sign_in(Time now) const {
+  const std::string end = fmt::format("{:.0f}", (now + kSessionLife).time_since_epoch().count());
+  return cookie(end + '.' + github::webhook_signature(token_, session_text(end)), kSessionLife);
+}
+
+// Lax, so that a link in an issue finds the reader signed in.
+std::string Access::cookie(std::string_view value, Duration life) const {
+  return fmt::format("{}={}; Path=/; Max-Age={:.0f}; HttpOnly; SameSite=Lax{}", cookie_name_, value,
+                     life.count(), server_.url.starts_with("https:") ? "; Secure" : "");
+}
+
+}  // namespace perfsheriff::web

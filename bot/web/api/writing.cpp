@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include "bot/cases/polling.h"
+#include "bot/sources/builds.h"
+#include "bot/sources/named_revision.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/spool.h"
+#include "bot/tasks/importer.h"
+#include "bot/web/api/api.h"
+#include "core/base/error.h"
+#include "core/base/json.h"
+#include "core/base/text.h"
+#include "core/formats/formats.h"
+
+namespace perfsheriff::web::api {
+namespace {
+
+constexpr const char* kBody = "the body";
+
+// A mistyped name would otherwise send results, or a machine, to the wrong place.
+void check_name(std::string_view name, std::span<const std::string_view> valid) {
+  if (std::ranges::count(valid, name) == 0) {
+    throw bad_input("'{}' is not known here. {}", printable(name), suggest(name, valid));
+  }
+}
+
+// Empty for the newest.
+std::string build_in(const HttpRequest& request) {
+  constexpr auto kKeys = names("commit", "version");
+  std::multimap<std::string, std::string> given = request.query;
+  if (!trim(request.body).empty()) {
+    const Json json = parse_json(request.body, kBody);
+    if (!json.is_object()) throw bad_input(R"(the body must be an object: {{"commit": "SHA"}})");
+    for (const auto& [key, value] : json.items()) {
+      check_name(key, kKeys);
+      if (!value.is_string()) throw bad_input("'{}' must be a string", key);
+      given.emplace(key, value.get<std::string>());
+    }
+  }
+  if (given.empty()) return {};
+  const auto& [key, name] = *given.begin();
+  check_name(key, kKeys);
+  if (given.size() > 1) throw bad_input("name one build, by 'commit' or by 'version'");
+  if (name.empty()) throw bad_input("'{}' is empty. For the newest build, leave it out", key);
+  return name;
+}
+
+// Only what the source could itself have given belongs in the history.
+PlacedRevision nightly_named(const Config& config, const std::string& name) {
+  PlacedRevision placed = resolve_build(config, name);
+  if (config.nightly.source != SourceKind::Git) {
+    if (is_published(placed.revision)) return placed;
+    throw bad_input("'{}' is no published version, and this project's nightlies are",
+                    printable(name));
+  }
+  const RevisionQuestion question{.name = placed.revision.commit, .branch = config.project.branch};
+  if (find_named_revision(config, question).on_branch) return placed;
+  throw bad_input("'{}' is not on the branch '{}'. `perfsheriff compare` measures any commit",
+                  printable(name), config.project.branch);
+}
+
+}  // namespace
+
+HttpResponse post_build(const Visit& visit) {
+  const std::string name = build_in(visit.request);
+  Json json{{"commit", nullptr}, {"version", nullptr}, {"testbeds", Json::object()}};
+  if (name.empty()) {
+    spool::add(visit.config.state_dir, Event{.kind = Event::Kind::PollWanted});
+  } else {
+    const PlacedRevision placed = nightly_named(visit.config, name);
+    Transaction transaction(visit.store);
+    transaction.lock();
+    measure_nightly({visit.store, visit.config, visit.now}, placed, "the API asked for it");
+    const Nightly nightly = nightlies::ensure(visit.store, placed, visit.now);
+    transaction.commit();
+    if (!placed.revision.commit.empty()) json["commit"] = placed.revision.commit;
+    if (is_published(placed.revision)) json["version"] = placed.revision.version;
+    for (const Night& night : nightlies::nights_of(visit.store, nightly.id)) {
+      json["testbeds"][night.testbed] = name_of(night.state);
+    }
+  }
+  visit.loop.wake();
+  return {202, dump_json(json) + '\n', kJsonType};
+}
+
+HttpResponse post_results(const Visit& visit) {
+  const HttpRequest& request = visit.request;
+  for (const auto& [name, value] : request.query) {
+    check_name(name, names("commit", "suite", "testbed", "axis", "format"));
+    if (value.empty()) throw bad_input("the parameter '{}' is empty", name);
+  }
+  const auto given = [&](const char* name) {
+    return request.query.contains(name) ? std::optional(request.parameter(name)) : std::nullopt;
+  };
+  ImportPlace place{
+      .commit = given("commit"), .suite = given("suite"), .axes = request.parameters("axis")};
+  place.testbed = given("testbed").value_or(place.testbed);
+  if (!place.suite) throw bad_input("name the suite of the results, as in ?suite=ops&commit=SHA");
+  Results results = read_results(request.body, kBody, given("format").value_or("auto"));
+  if (!place.commit && results.commit.empty()) {
+    throw bad_input("the results name no commit. Name it, as in ?suite=ops&commit=SHA");
+  }
+  const Imported done = import_results(visit.config, place, std::move(results), kBody);
+  const Json json{{"commits", done.commits}, {"points", done.points}, {"skipped", done.skipped}};
+  return {200, dump_json(json) + '\n', kJsonType};
+}
+
+}  // namespace perfsheriff::web::api

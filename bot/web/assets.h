@@ -1,0 +1,13 @@
+// The templates and static files, which cmake/Embed.cmake compiles into the program.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string_view>
+
+namespace perfsheriff {
+
+// By their paths below bot/web/, such as "static/style.css".
+const std::map<std::string_view, std::string_view, std::less<>>& assets();
+
+}  // namespace perfsheriff

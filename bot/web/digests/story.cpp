@@ -1,0 +1,155 @@
+#include "bot/web/digests/story.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "bot/cases/machine.h"
+#include "bot/config/rules.h"
+#include "bot/report/case_json.h"
+#include "bot/store/briefs.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/survey.h"
+#include "bot/web/prose.h"
+#include "core/base/median.h"
+#include "core/model/units.h"
+
+namespace perfsheriff::web {
+namespace {
+
+constexpr std::size_t kMostCases = 100;
+constexpr std::size_t kMostShifts = 30;
+// Points on either side. Enough to pass over spikes, and few enough to follow a creep.
+constexpr std::size_t kLevelReach = 10;
+
+std::vector<std::optional<double>> levels_of(const Review& found) {
+  const std::vector<std::optional<double>>& values = found.history.values;
+  std::set<std::size_t> edges{0, values.size()};
+  for (const Change& change : found.changes) {
+    if (!change.gradual) edges.insert(change.index);
+  }
+  std::vector<std::optional<double>> levels;
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const auto next = edges.upper_bound(at);
+    const std::size_t end = std::min(*next, at + kLevelReach + 1);
+    std::vector<double> near;
+    for (auto i = std::max(*std::prev(next), at - std::min(at, kLevelReach)); i < end; ++i) {
+      if (values[i]) near.push_back(*values[i]);
+    }
+    levels.push_back(near.empty() ? std::nullopt : std::optional(median_of(near)));
+  }
+  return levels;
+}
+
+// At the first point from `position` on. What lies outside the points is left out.
+void add_at(Story& story, std::int64_t position, Incident incident) {
+  const auto found = std::ranges::lower_bound(story.points, position, {}, &Point::position);
+  if (found == story.points.end() || position < story.points.front().position) return;
+  incident.index = static_cast<std::size_t>(found - story.points.begin());
+  story.incidents.push_back(std::move(incident));
+}
+
+void add_case(const Visit& visit, Story& story, const Case& c, Cause cause) {
+  const bool real = c.state != CaseState::Dismissed && cause != Cause::Noise;
+  add_at(story, c.affected.position,
+         {.kind = real ? Incident::Kind::Case : Incident::Kind::Doubt,
+          .text = real                              ? text_of_line(case_title(c, visit.config))
+                  : c.state == CaseState::Dismissed ? c.reason
+                                                    : "it did not show in interleaved runs",
+          .case_id = c.id});
+  if (!real) return;
+  if (c.waiver) {
+    add_at(story, c.affected.position,
+           {.kind = Incident::Kind::Waiver,
+            .text = fmt::format("Accepted by {}: {}", c.waiver->who, c.waiver->reason),
+            .case_id = c.id});
+  }
+  if (c.state != CaseState::Fixed || !c.fix) return;
+  const auto fixed = std::ranges::find(story.builds, label_of(c.fix->revision),
+                                       [](const Nightly& one) { return label_of(one.revision); });
+  if (fixed == story.builds.end()) return;
+  add_at(story, fixed->position,
+         {.kind = Incident::Kind::Fix, .text = "Back at the old level", .case_id = c.id});
+}
+
+void add_machine_shifts(const Visit& visit, Story& story) {
+  const std::string& testbed = story.series.key.testbed;
+  for (const MachineChange& change : machine_changes(visit, testbed, kMostShifts)) {
+    add_at(story, change.nightly.position, {.kind = Incident::Kind::Machine, .text = change.text});
+  }
+}
+
+}  // namespace
+
+WatchedSeries watched_as(const Visit& visit, const StoredSeries& stored) {
+  std::vector<StoredSeries> family{stored};
+  SeriesKey key = stored.series.key;
+  for (std::set<std::string> seen{key.name};;) {
+    const std::optional<std::string> name = policy_for(visit.config, key).renamed_from;
+    if (!name || !seen.insert(*name).second) break;
+    key.name = *name;
+    if (auto earlier = series::find(visit.store, key)) family.push_back(*std::move(earlier));
+  }
+  for (WatchedSeries& watched : watched_series(visit.config, family)) {
+    if (watched.stored.id == stored.id) return std::move(watched);
+  }
+  return {stored, policy_for(visit.config, stored.series.key).threshold};
+}
+
+SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched, const Window& window) {
+  SeriesPoints found{points_of(store, watched, window)};
+  found.builds.reserve(found.points.size());
+  for (const Point& point : found.points) {
+    found.builds.push_back(nightlies::get(store, point.nightly));
+  }
+  return found;
+}
+
+std::vector<MachineChange> machine_changes(const Visit& visit, const std::string& testbed,
+                                           std::size_t count) {
+  const auto& testbeds = visit.config.testbeds;
+  const auto configured = std::ranges::find(testbeds, testbed, &TestbedConfig::name);
+  if (configured != testbeds.end() && configured->ephemeral) return {};
+  std::vector<MachineChange> changes;
+  for (const auto& [before, after] : survey::machine_shifts(visit.store, testbed, count)) {
+    const Case ends{.testbed = testbed,
+                    .base = nightlies::get(visit.store, before),
+                    .affected = nightlies::get(visit.store, after)};
+    changes.push_back({ends.affected, machine_difference(visit.store, ends).summary});
+  }
+  return changes;
+}
+
+Story story_of(const Visit& visit, const StoredSeries& stored, const Window& window) {
+  const WatchedSeries watched = watched_as(visit, stored);
+  Story story{points_with_builds(visit.store, watched, window), watched.stored.series,
+              watched.threshold};
+  if (story.points.empty()) return story;
+
+  SeriesHistory history{.better = story.series.better, .threshold = story.threshold};
+  for (const Point& point : story.points) history.values.push_back(point.value);
+  const Review found = review(std::move(history), Hindsight::Whole);
+  story.noise = found.noise;
+  story.levels = levels_of(found);
+  const std::string& unit = story.series.unit;
+  for (const auto& [index, detected_at, before, after, gradual] : found.changes) {
+    story.incidents.push_back(
+        {.index = index,
+         .text = fmt::format("{}{}, from {} to {}", describe_change(before, after, unit),
+                             gradual ? ", gradually" : "", format_value(before, unit),
+                             format_value(after, unit))});
+  }
+  std::vector<Id> ids = watched.earlier_names;
+  ids.push_back(stored.id);
+  for (const Id id : ids) {
+    for (const auto& [brief, cause] : briefs::of_series(visit.store, id, kMostCases)) {
+      add_case(visit, story, brief.c, cause);
+    }
+  }
+  add_machine_shifts(visit, story);
+  std::ranges::stable_sort(story.incidents, {}, &Incident::index);
+  return story;
+}
+
+}  // namespace perfsheriff::web

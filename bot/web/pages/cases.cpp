@@ -1,0 +1,161 @@
+#include "bot/store/cases.h"
+
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "bot/report/explained.h"
+#include "bot/report/issue.h"
+#include "bot/store/job_list.h"
+#include "bot/web/pages/charts.h"
+#include "bot/web/pages/pages.h"
+#include "bot/web/pages/parts.h"
+#include "bot/web/prose.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+
+namespace perfsheriff::web {
+namespace {
+
+constexpr std::size_t kCasesOnPage = 50;
+constexpr std::size_t kSeriesShown = 8;
+constexpr std::size_t kJobsShown = 200;
+// Around the change, in the chart of its leading series.
+constexpr std::size_t kPointsAfter = 20;
+constexpr std::size_t kPointsInAll = 60;
+
+// The issue, less its links to this very page.
+IssueText issue_of(const Case& c, Config config) {
+  config.server.url.clear();
+  return render_issue(c, config, std::numeric_limits<std::size_t>::max());
+}
+
+void add_series(const Visit& visit, const Case& c, View& view) {
+  View::List rows;
+  const std::vector<Finding> findings = explain(c, visit.config).findings;
+  for (const Finding& finding :
+       std::span(findings).first(std::min(findings.size(), kSeriesShown))) {
+    const std::optional<StoredSeries> stored = series::find(visit.store, finding.key());
+    if (!stored) continue;
+    const std::vector<Point> later =
+        series::points(visit.store, stored->id,
+                       {.from = c.affected.position, .count = kPointsAfter, .earliest = true});
+    const Window around{.to = later.empty() ? c.affected.position : later.back().position,
+                        .count = kPointsInAll};
+    const View series = series_view(stored->id, finding.key());
+    if (rows.empty()) {
+      const Story story = story_of(visit, *stored, around);
+      if (!story.points.empty()) {
+        view.set("history", {{"series", series}, {"chart", history_chart(story, visit.config)}});
+      }
+    }
+    rows.push_back({{"series", series},
+                    {"sparkline", sparkline(series::points(visit.store, stored->id, around))},
+                    {"change", html_of_line(change_in_words(finding.figures))}});
+  }
+  if (!rows.empty()) view.set("signals", {{"rows", std::move(rows)}});
+}
+
+View bisection_of(const Case& c) {
+  if (!c.bisection || c.bisection->probes.empty()) return {};
+  const Bisection& bisection = *c.bisection;
+  View::List probes;
+  for (const Probe& probe : bisection.probes) {
+    const Role role = role_of(probe, c);
+    const std::string label = probe_label(c, probes.size());
+    probes.push_back(
+        {{"label", label},
+         {"subject", probe.subject},
+         {"runs", probe.values.size()},
+         {"result", probe_result(probe, bisection.probed)},
+         {"badge", role == Role::None
+                       ? View()
+                       : badge(role == Role::Culprit ? Tone::Bad : Tone::Warn, name_of(role))}});
+  }
+  return {{"name", bisection.probed.key.name},
+          {"chart", bisection_chart(c)},
+          {"effort", fmt::format("{} measured, {}, {}", count_of(probes.size(), "build"),
+                                 count_of(static_cast<std::size_t>(bisection.effort.runs), "run"),
+                                 format_duration(bisection.effort.time))},
+          {"probes", std::move(probes)}};
+}
+
+View::List timeline_of(const Case& c) {
+  View::List rows;
+  for (const auto& [time, text] : c.timeline) {
+    rows.push_back(
+        {{"iso", iso_time(time)}, {"when", git_time(time).substr(0, 16)}, {"text", text}});
+  }
+  return rows;
+}
+
+// By task, oldest first.
+View::List logs_of(const Visit& visit, const Case& c) {
+  std::map<Id, std::pair<std::string, View::List>> tasks;
+  const std::vector<jobs::Listed> found =
+      jobs::list(visit.store, {.owner = Owner{Owner::Kind::Case, c.id}}, kJobsShown);
+  for (auto job = found.rbegin(); job != found.rend(); ++job) {
+    tasks[job->task].first = job->task_kind;
+    tasks[job->task].second.push_back({{"job", job->id}});
+  }
+  View::List rows;
+  for (auto& [id, task] : tasks)
+    rows.push_back({{"kind", task.first}, {"jobs", std::move(task.second)}});
+  return rows;
+}
+
+}  // namespace
+
+Page case_list_page(const Visit& visit) {
+  const std::optional<CaseState> chosen = named_parameter<CaseState>(visit.request, "state");
+  const Paging paging(visit.request, kCasesOnPage);
+  View::List tabs;
+  std::size_t all = 0;
+  for (const std::string_view name : names_of(CaseState{})) {
+    const auto state = parse_name<CaseState>(name);
+    const std::size_t count = cases::count_in(visit.store, state);
+    all += count;
+    if (count == 0 && state != chosen) continue;
+    tabs.push_back({{"state", name}, {"count", with_commas(count)}, {"current", state == chosen}});
+  }
+  const std::vector<Brief> found =
+      briefs::latest(visit.store, chosen ? std::vector{*chosen} : std::vector<CaseState>(),
+                     paging.size, paging.skip());
+  return {"cases",
+          "Cases",
+          {{"tabs", std::move(tabs)},
+           {"all", with_commas(all)},
+           {"filtered", chosen.has_value()},
+           {"any", !found.empty()},
+           {"cases", case_rows(visit, found)},
+           {"pager", pager(visit, paging, chosen ? cases::count_in(visit.store, *chosen) : all)}}};
+}
+
+Page case_page(const Visit& visit) {
+  const std::optional<Case> found = cases::find(visit.store, visit.number());
+  if (!found) return problem_page(404, "There is no such case.");
+  const Case& c = *found;
+  const IssueText issue = issue_of(c, visit.config);
+  // The charts go between the summary and the first table.
+  const std::string_view body = issue.body;
+  const std::size_t cut = c.stall ? body.size() : std::min(body.find("\n\n|"), body.size());
+  View view{{"id", c.id},
+            {"heading", html_of_line(issue.title)},
+            {"badge", case_badge(c)},
+            {"testbed", c.testbed},
+            {"raised", time_view(c.raised_at, visit.now)},
+            {"issue",
+             c.issue ? View{{"number", c.issue->number}, {"url", web_url(c.issue->url)}} : View()},
+            {"compare", c.stall ? ""
+                                : url_of("/compare", {{"a", build_name(c.base.revision)},
+                                                      {"b", build_name(c.affected.revision)}})},
+            {"summary", html_of_markdown(body.substr(0, cut))},
+            {"evidence", html_of_markdown(body.substr(cut))},
+            {"bisection", bisection_of(c)},
+            {"timeline", timeline_of(c)},
+            {"logs", logs_of(visit, c)}};
+  add_series(visit, c, view);
+  return {"case", fmt::format("Case {}: {}", c.id, text_of_line(issue.title)), std::move(view)};
+}
+
+}  // namespace perfsheriff::web

@@ -1,0 +1,121 @@
+// A job's page, and its logs.
+
+#include <algorithm>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "bot/github/url.h"
+#include "bot/store/job_list.h"
+#include "bot/web/pages/pages.h"
+#include "bot/web/pages/parts.h"
+#include "core/base/files.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/model/job_folder.h"
+#include "core/model/units.h"
+
+namespace perfsheriff::web {
+namespace {
+
+constexpr std::size_t kLogsOnPage = 200;
+constexpr std::size_t kLongestLog = 1U << 20U;
+
+std::optional<jobs::Listed> job_of(const Visit& visit) {
+  const std::vector<jobs::Listed> found = jobs::list(visit.store, {.id = visit.number()}, 1);
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+JobFolder folder_of(const Visit& visit, const jobs::Listed& job) {
+  return {visit.config.state_dir / "jobs" / job.name};
+}
+
+std::vector<std::pair<std::string, std::uintmax_t>> logs_in(const JobFolder& folder) {
+  std::vector<std::pair<std::string, std::uintmax_t>> logs;
+  std::error_code pruned;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.logs(), pruned)) {
+    if (entry.path().extension() == ".log" && fs::is_regular_file(entry.symlink_status(pruned))) {
+      logs.emplace_back(entry.path().filename(), entry.file_size(pruned));
+    }
+  }
+  std::ranges::sort(logs);
+  return logs;
+}
+
+// Measured code may have put a link where its log was, so none is followed.
+Descriptor open_log(const JobFolder& folder, const std::string& name) {
+  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+  const Descriptor root(::open(folder.root.c_str(), kFlags));
+  const Descriptor logs(::openat(root.get(), folder.logs().filename().c_str(), kFlags));
+  return Descriptor(::openat(logs.get(), name.c_str(), kFlags));
+}
+
+}  // namespace
+
+Page job_page(const Visit& visit) {
+  const std::optional<jobs::Listed> job = job_of(visit);
+  if (!job) return problem_page(404, "There is no such job.");
+  const Job content = jobs::content(visit.store, job->id);
+  View::List builds;
+  for (const Build& build : content.builds) {
+    const std::size_t index = builds.size();
+    builds.push_back({{"index", index}, {"build", build_view(visit.config, build.revision)}});
+  }
+  View::List workloads;
+  for (const Workload& workload : content.workloads) {
+    const std::size_t index = workloads.size();
+    workloads.push_back(
+        {{"index", index}, {"suite", workload.suite}, {"cell", label_of(workload.cell)}});
+  }
+  const Paging paging(visit.request, kLogsOnPage);
+  const auto files = logs_in(folder_of(visit, *job));
+  View::List logs;
+  for (const auto& [name, size] : paging.of(files)) {
+    logs.push_back({{"name", name},
+                    {"segment", github::percent_encode(name)},
+                    {"size", format_value(static_cast<double>(size), kBytes)}});
+  }
+  const Tone tone = job->state == jobs::State::Running ? Tone::Busy
+                    : job->state == jobs::State::Done  ? Tone::Good
+                                                       : Tone::Calm;
+  return {"job",
+          fmt::format("Job {}", job->id),
+          {{"id", job->id},
+           {"badge", badge(tone, name_of(job->state))},
+           {"kind", job->task_kind},
+           {"testbed", job->testbed},
+           {"rounds", count_of(static_cast<std::size_t>(content.rounds), "round")},
+           {"case", job->owner.kind == Owner::Kind::Case ? View(job->owner.id) : View()},
+           {"started", job->started_at ? time_view(*job->started_at, visit.now) : View()},
+           {"failure", job->failure},
+           {"builds", std::move(builds)},
+           {"workloads", std::move(workloads)},
+           {"any", !logs.empty()},
+           {"logs", std::move(logs)},
+           {"pager", pager(visit, paging, files.size())}}};
+}
+
+HttpResponse job_log(const Visit& visit) {
+  const std::optional<jobs::Listed> job = job_of(visit);
+  const std::string& name = visit.request.captures.at("name");
+  const bool is_log = job && name.ends_with(".log") && name.find('\0') == std::string::npos;
+  const Descriptor file = is_log ? open_log(folder_of(visit, *job), name) : Descriptor();
+  struct stat about{};
+  if (!file || ::fstat(file.get(), &about) != 0 || !S_ISREG(about.st_mode)) {
+    return {404, "There is no such log. Old ones are pruned.\n"};
+  }
+  const auto size = static_cast<std::size_t>(about.st_size);
+  std::string text(std::min(size, kLongestLog), '\0');
+  const std::size_t skipped = size - text.size();
+  const ssize_t count = ::pread(file.get(), text.data(), text.size(), static_cast<off_t>(skipped));
+  text.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  if (skipped > 0) {
+    // The first line may hold the end of a secret, which could not be recognised.
+    text.replace(0, std::min<std::size_t>(text.find('\n'), 4096), "[Only the last MiB is shown.]");
+  }
+  return {200, redact(text)};
+}
+
+}  // namespace perfsheriff::web

@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "bot/store/jobs.h"
+#include "bot/web/digests/noisiest.h"
+#include "bot/web/digests/story.h"
+#include "bot/web/pages/pages.h"
+#include "bot/web/pages/parts.h"
+#include "core/base/median.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+
+namespace perfsheriff::web {
+namespace {
+
+constexpr std::size_t kNightsShown = 30;
+constexpr std::size_t kChangesShown = 3;
+constexpr std::size_t kNoisyShown = 15;
+constexpr std::size_t kLongestProblem = 1500;
+
+View canaries_of(const std::vector<Night>& nights) {
+  std::map<std::string, std::vector<std::optional<double>>> histories;
+  for (const Night& night : nights) {
+    for (const Measurement& canary : night.canaries) {
+      if (canary.metric == "time") histories[canary.name].push_back(canary.value);
+    }
+  }
+  View::List rows;
+  for (const auto& [name, values] : histories) {
+    std::vector<double> earlier;
+    for (const auto& value : std::span(values).first(values.size() - 1)) {
+      if (value) earlier.push_back(*value);
+    }
+    const std::optional<double> latest = values.back();
+    rows.push_back({{"name", name},
+                    {"sparkline", sparkline(values)},
+                    {"latest", latest ? format_value(*latest, kSeconds) : "failed"},
+                    {"change", latest && !earlier.empty()
+                                   ? describe_change(median_of(earlier), *latest, kSeconds)
+                                   : ""}});
+  }
+  return rows.empty() ? View() : View{{"rows", std::move(rows)}};
+}
+
+View record_of(const Visit& visit, const std::string& testbed) {
+  const Record record = briefs::record_of(visit.store, testbed);
+  std::vector<double> seconds;
+  seconds.reserve(record.to_culprit.size());
+  for (const Duration took : record.to_culprit) seconds.push_back(took.count());
+  return {{"suspicions", with_commas(record.suspicions)},
+          {"undecided", record.undecided > 0 ? with_commas(record.undecided) : ""},
+          {"confirmed", with_commas(record.confirmed)},
+          {"dismissed", with_commas(record.dismissed)},
+          {"overruled", with_commas(record.overruled)},
+          {"to_culprit", seconds.empty() ? "" : format_duration(Duration(median_of(seconds)))}};
+}
+
+View facts_of(const std::vector<Night>& nights) {
+  View::List rows;
+  for (auto night = nights.rbegin(); night != nights.rend() && rows.empty(); ++night) {
+    for (const auto& [name, value] : night->fingerprint) {
+      rows.push_back({{"name", name}, {"value", value}});
+    }
+  }
+  return rows.empty() ? View() : View{{"rows", std::move(rows)}};
+}
+
+View testbed_view(const Visit& visit, const std::string& name, const std::string& kind) {
+  std::vector<Id> ids = survey::nightlies_on(visit.store, name, kNightsShown);
+  std::ranges::reverse(ids);
+  std::vector<Night> nights;
+  View::List strip;
+  for (const Id id : ids) {
+    const Night& night = nights.emplace_back(nightlies::night(visit.store, id, name).value());
+    strip.push_back(night_badge(night)
+                        .set("label", label_of(nightlies::get(visit.store, id).revision))
+                        .set("date", date_of(night.updated_at)));
+  }
+  View::List changes;
+  for (const auto& [nightly, text] : machine_changes(visit, name, kChangesShown)) {
+    changes.push_back({{"date", date_of(nightly.seen_at)}, {"text", text}});
+  }
+  const auto queued =
+      std::ranges::count(jobs::unfinished(visit.store), name, &jobs::Ticket::testbed);
+  View view{{"name", name},
+            {"link", url_of("/series", {{"testbed", name}})},
+            {"kind", kind},
+            {"queue", queued > 0 ? count_of(static_cast<std::size_t>(queued), "job") : ""},
+            {"record", record_of(visit, name)},
+            {"canaries", canaries_of(nights)},
+            {"facts", facts_of(nights)},
+            {"changes", std::move(changes)}};
+  if (nights.empty()) return view;
+  return view.set("health", {{"badge", night_badge(nights.back())},
+                             {"when", time_view(nights.back().updated_at, visit.now)},
+                             {"problem", head_of(nights.back().problem, kLongestProblem)},
+                             {"nights", std::move(strip)}});
+}
+
+}  // namespace
+
+Page testbeds_page(const Visit& visit) {
+  View::List testbeds;
+  for (const TestbedConfig& testbed : visit.config.testbeds) {
+    const char* ephemeral = testbed.ephemeral ? ", ephemeral" : "";
+    testbeds.push_back(testbed_view(
+        visit, testbed.name, fmt::format("{} executor{}", name_of(testbed.executor), ephemeral)));
+  }
+  for (const std::string& name : survey::testbeds(visit.store)) {
+    if (std::ranges::count(visit.config.testbeds, name, &TestbedConfig::name) > 0) continue;
+    testbeds.push_back(testbed_view(visit, name, "not in the configuration"));
+  }
+  View::List noisy;
+  for (const auto& [watched, points, noise] : noisiest_series(visit, kNoisyShown)) {
+    const Series& series = watched.stored.series;
+    noisy.push_back({{"series", series_view(watched.stored.id, series.key)},
+                     {"sparkline", sparkline(points)},
+                     {"latest", value_text(points.back(), series)},
+                     {"noise", percent(noise.usual.value())},
+                     {"noisy", noise.too_noisy}});
+  }
+  return {"testbeds",
+          "Testbeds",
+          {{"testbeds", std::move(testbeds)}, {"any", !noisy.empty()}, {"rows", std::move(noisy)}}};
+}
+
+}  // namespace perfsheriff::web

@@ -1,0 +1,69 @@
+// What the charts share. They work with Chart.js 3 and 4, and set other people's text only as text.
+'use strict';
+
+const drawing = {
+  style: () => getComputedStyle(document.body),
+
+  // A variable of base.css, as it is under the current colour scheme.
+  colour(name, opacity = 1) {
+    let hex = drawing.style().getPropertyValue(`--${name}`).trim();
+    if (hex.length === 4) hex = hex.replace(/[^#]/g, '$&$&');
+    return hex + Math.round(255 * opacity).toString(16).padStart(2, '0');
+  },
+
+  // The x axis counts the builds from zero, and shows their labels.
+  options({ points, unit }, xTicks) {
+    const text = () => drawing.colour('muted');
+    Chart.defaults.font.family = drawing.style().fontFamily;
+    return {
+      animation: false,
+      maintainAspectRatio: false,
+      layout: { padding: { top: 22, right: 8 } },
+      scales: {
+        x: {
+          type: 'linear',
+          grid: { display: false, drawBorder: false },
+          border: { display: false },
+          ticks: { color: text, callback: (index) => points[index]?.label ?? '', ...xTicks },
+        },
+        y: {
+          grace: '8%',
+          grid: { color: () => drawing.colour('rule'), drawBorder: false, drawTicks: false },
+          border: { display: false },
+          ticks: {
+            color: text,
+            padding: 8,
+            maxTicksLimit: 7,
+            callback: (value) => `${Number(value.toPrecision(6))} ${unit}`,
+          },
+        },
+      },
+      plugins: { legend: { display: false }, tooltip: { displayColors: false } },
+    };
+  },
+
+  // Calls `draw` with a fresh pen whenever the chart is drawn.
+  overlay: (id, draw) => ({
+    id,
+    afterDatasetsDraw(chart) {
+      chart.ctx.save();
+      chart.ctx.font = `600 12px ${Chart.defaults.font.family}`;
+      chart.ctx.textAlign = 'center';
+      draw(chart.ctx, chart.chartArea, chart.scales);
+      chart.ctx.restore();
+    },
+  }),
+
+  upright(pen, area, x, colour, dashes = []) {
+    pen.strokeStyle = colour;
+    pen.setLineDash(dashes);
+    pen.beginPath();
+    pen.moveTo(x, area.top);
+    pen.lineTo(x, area.bottom);
+    pen.stroke();
+  },
+};
+
+matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => {
+  for (const chart of Object.values(Chart.instances)) chart.update();
+});
