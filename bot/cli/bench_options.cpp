@@ -121,7 +121,7 @@ Task task_for(const BenchOptions& given, const Config& config) {
   for (const TestbedConfig& testbed : config.testbeds) {
     if (given.testbed && testbed.name != *given.testbed) continue;
     task.testbed = testbed.name;
-    task.benches = benches_on(config, testbed.name);
+    task.benches = every_bench_on(config, testbed.name);
     if (!task.benches.empty()) return task;
   }
   throw bad_input("no suite runs on the testbed '{}'. Name another with --testbed", task.testbed);

@@ -1,5 +1,5 @@
-// The options of the subcommands that measure commits: what to build and run, where, how long.
-// With --run they need no configuration.
+// The options of the subcommands that measure commits or versions: what to build and run, where,
+// how long. With --run they need no configuration.
 #pragma once
 
 #include <optional>

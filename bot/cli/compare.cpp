@@ -9,15 +9,19 @@
 
 #include "bot/cli/bench_options.h"
 #include "bot/cli/context.h"
+#include "bot/cli/explaining.h"
 #include "bot/config/load.h"
 #include "bot/config/rules.h"
 #include "bot/report/comparison.h"
-#include "bot/sources/git_source.h"
+#include "bot/report/controls.h"
+#include "bot/sources/builds.h"
+#include "bot/sources/origin.h"
 #include "bot/tasks/benches.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/formats/formats.h"
+#include "core/model/unfit.h"
 
 namespace perfsheriff {
 namespace {
@@ -33,6 +37,7 @@ struct Arguments {
 struct Outcome {
   ComparisonReport report;
   bool build_failed = false;
+  bool unfit = false;
 };
 
 bool is_file(const std::string& name) {
@@ -95,6 +100,7 @@ Outcome compare_files(const Arguments& arguments, const CommonOptions& common) {
     const std::optional<double> threshold = threshold_in(focus, config, series.key);
     return threshold ? std::optional(Target{series, *threshold}) : std::nullopt;
   });
+  report.controls = controls_of(report.rows, config);
   const bool same_commit =
       before.commit.starts_with(after.commit) || after.commit.starts_with(before.commit);
   if (same_commit && !before.commit.empty() && !after.commit.empty()) {
@@ -106,13 +112,23 @@ Outcome compare_files(const Arguments& arguments, const CommonOptions& common) {
   return {std::move(report)};
 }
 
-std::string describe(const BenchFailure& failure) {
-  const std::string cell = label_of(failure.cell);
-  return fmt::format("suite '{}'{} {}: {}", failure.suite, cell.empty() ? "" : " (" + cell + ")",
-                     failure.at_build ? "did not build" : "gave no result", failure.reason);
+// A published build is never compared with a compiled one.
+Revision compiled_instead(const Config& config, const Task& task, const Revision& published) {
+  const auto compiles = [](const Bench& bench) { return !bench.recipe.command.empty(); };
+  Revision source;
+  if (std::ranges::all_of(task.benches, compiles)) source = origin_of_version(config, published);
+  if (source.commit.empty()) {
+    throw bad_input(
+        "a published build is never compared with a compiled one, and {} cannot be compiled: that "
+        "needs a build command, and a commit that is known. Give two versions, or two commits",
+        published.version);
+  }
+  log::info("the other side is compiled, so {} is too, from {}", published.version,
+            label_of(source));
+  return source;
 }
 
-Outcome compare_commits(const Arguments& arguments, const CommonOptions& common) {
+Outcome compare_builds(const Arguments& arguments, const CommonOptions& common) {
   if (!arguments.benches.run && !common.config && !find_config()) {
     throw bad_input(
         "neither '{}' nor '{}' is a file. To compare them as commits, give a benchmark command "
@@ -122,19 +138,27 @@ Outcome compare_commits(const Arguments& arguments, const CommonOptions& common)
   const Config config = config_for(arguments.benches, common);
   Task task = task_for(arguments.benches, config);
   CompareRequest request{.focus = focus_of(arguments.benches)};
-  request.before = resolve_revision(config, arguments.before).revision;
-  request.after = resolve_revision(config, arguments.after).revision;
+  request.before = resolve_build(config, arguments.before).revision;
+  request.after = resolve_build(config, arguments.after).revision;
+  if (is_published(request.before) != is_published(request.after)) {
+    Revision& published = is_published(request.before) ? request.before : request.after;
+    published = compiled_instead(config, task, published);
+  }
   task.request = request;
 
-  auto answer = std::get<CompareAnswer>(run_task(config, task));
+  Task ended = run_to_end(config, task);
+  // That is a verdict, but none that passes a check.
+  if (says_unfit(ended.failure) && !arguments.check) {
+    return {.report = report_of(request, {.warnings = {ended.failure}}, config), .unfit = true};
+  }
+  const auto answer = std::get<CompareAnswer>(answer_of(std::move(ended)));
+  Outcome outcome{report_of(request, answer, config),
+                  std::ranges::any_of(answer.failures, &BenchFailure::at_build)};
   if (answer.rows.empty() && !answer.failures.empty()) {
-    throw give_up("nothing could be compared: {}", describe(answer.failures.front()));
+    throw give_up("nothing could be compared: {}",
+                  outcome.report.warnings.at(answer.warnings.size()));
   }
-  Outcome outcome{{label_of(request.before), label_of(request.after), std::move(answer.rows)}};
-  for (const BenchFailure& failure : answer.failures) {
-    outcome.report.warnings.push_back(describe(failure));
-    outcome.build_failed |= failure.at_build;
-  }
+  outcome.report.profiles = profiles_of(config, task, answer.rows);
   return outcome;
 }
 
@@ -151,10 +175,10 @@ ExitStatus compare(const Arguments& arguments, const CommonOptions& common) {
   const BenchOptions& given = arguments.benches;
   const bool files = !given.run && !given.build && !given.repo &&
                      (is_file(arguments.before) || is_file(arguments.after));
-  const auto [report, build_failed] =
-      files ? compare_files(arguments, common) : compare_commits(arguments, common);
+  const auto [report, build_failed, unfit] =
+      files ? compare_files(arguments, common) : compare_builds(arguments, common);
   // An empty table must not pass a check.
-  if (report.rows.empty()) {
+  if (report.rows.empty() && !unfit) {
     throw bad_input(
         "no benchmark is left to compare. Check the results, --tests ('{}') and the "
         "rules that ignore benchmarks",
@@ -173,14 +197,14 @@ ExitStatus compare(const Arguments& arguments, const CommonOptions& common) {
 Subcommand compare_subcommand() {
   const auto arguments = std::make_shared<Arguments>();
   std::vector<Option> options{
-      {"OLD", &arguments->before, "A result file, or a SHA, a tag or a branch", true},
+      {"OLD", &arguments->before, "A result file, or a version, a SHA, a tag or a branch", true},
       {"NEW", &arguments->after, "The same, to compare with it", true},
       {"--check", &arguments->check, "Exit with 1 if a benchmark regressed or stopped working"},
       {"--markdown", &arguments->markdown, "Print a table for GitHub"}};
   add_options(arguments->benches, options);
   return {
       .name = "compare",
-      .summary = "Compare two result files, or two commits in interleaved runs",
+      .summary = "Compare two result files, or two commits or versions in interleaved runs",
       .example = "perfsheriff compare old.json new.json --check",
       .options = std::move(options),
       .run = [arguments](const CommonOptions& common) { return compare(*arguments, common); },

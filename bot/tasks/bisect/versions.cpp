@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/domain/ends.h"
 #include "bot/domain/questions.h"
 #include "bot/tasks/bisect/inquiry.h"
 #include "bot/tasks/bisect/main_line.h"
@@ -34,20 +35,13 @@ Installed look_at(Searcher& searcher, const Recipe& recipe, Revision published) 
   if (!outcome.commit.empty()) published.commit = outcome.commit;
   Installed installed{.published = published, .packages = outcome.packages};
   for (const auto& [name, version] : published.packages) installed.packages.emplace(name, version);
+  for (const auto& [name, commit] : published.companions)
+    installed.packages.emplace(name, short_sha(commit));
   if (!searcher.config().project.repo.empty()) {
     installed.source = searcher.try_asking(OriginQuestion{published}).value_or(Revision{});
   }
   if (!installed.source.commit.empty()) installed.published.commit = installed.source.commit;
   return installed;
-}
-
-std::vector<FactChange> differences(Facts before, Facts after) {
-  for (const auto& [name, version] : after) before.emplace(name, "");
-  std::vector<FactChange> changes;
-  for (const auto& [name, version] : before) {
-    if (after[name] != version) changes.push_back({name, version, after[name]});
-  }
-  return changes;
 }
 
 // Follows one step between versions into the commits.
@@ -63,7 +57,7 @@ class Tracer {
         step_{.before = before_.published,
               .after = after_.published,
               .effects = found.effects,
-              .packages = differences(before_.packages, after_.packages),
+              .packages = facts_that_differ(before_.packages, after_.packages),
               .confidence = found.confidence} {
     for (Position position = found.range.good + 1; position < found.range.bad; ++position) {
       step_.skipped.push_back(line.revisions[position].version);

@@ -1,0 +1,95 @@
+#include "bot/cli/explaining.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "bot/cases/explanation.h"
+#include "bot/cases/leads.h"
+#include "bot/cli/context.h"
+#include "bot/report/comparison_rows.h"
+#include "bot/report/findings.h"
+#include "bot/sources/reverted.h"
+#include "bot/tasks/benches.h"
+#include "bot/tasks/profile.h"
+#include "core/base/log.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kMostProfiled = 20;
+
+double threshold_of(const Config& config, const Focus& focus, const Series& series) {
+  return threshold_in(focus, config, series.key).value_or(config.threshold);
+}
+
+Case case_of(const Config& config, const Task& bisect, const Bisection& bisection,
+             const Lead& lead) {
+  const auto& request = std::get<BisectRequest>(bisect.request);
+  std::vector<Signal> signals;
+  for (const Comparison& effect : effects_of(lead)) {
+    signals.push_back(
+        {.series = effect.series, .threshold = threshold_of(config, request.focus, effect.series)});
+  }
+  Case c{.state = CaseState::Open,
+         .testbed = bisect.testbed,
+         .base = {.revision = request.good},
+         .affected = {.revision = request.bad},
+         .signals = signals_of(lead, signals),
+         .bisection = bisection};
+  take_lead(c, lead);
+  if (!c.culprit) c.reason = c.bisection->reason;
+  return c;
+}
+
+void follow_revert(const Config& config, Case& c) {
+  if (!blames_a_commit(c)) return;
+  const Culprit& culprit = *c.culprit;
+  const auto [original, parent] =
+      find_reverted(config, {culprit.commits[0].sha, culprit.repository, culprit.repository_url});
+  if (original) c.explanation.reverted = Reverted{.commit = *original, .parent = parent};
+}
+
+}  // namespace
+
+std::vector<IssueText> issues_of(Config config, const Task& bisect, const Bisection& bisection) {
+  config.bisect.budget = bisect.budget;
+  const Focus& focus = std::get<BisectRequest>(bisect.request).focus;
+  std::vector<IssueText> issues;
+  for (const Lead& lead : leads_of(bisection)) {
+    Case c = case_of(config, bisect, bisection, lead);
+    follow_revert(config, c);
+    while (std::optional<Task> task = next_explaining_task(config, c)) {
+      task->priority = bisect.priority;
+      if (auto* compare = std::get_if<CompareRequest>(&task->request)) {
+        compare->focus.threshold = focus.threshold;
+      }
+      log::info("to explain it: {}", label_of(task->request));
+      take_explaining_answer(c, run_to_end(config, *task));
+    }
+    issues.push_back(render_issue(c, config));
+  }
+  return issues;
+}
+
+std::vector<ProfileDifference> profiles_of(const Config& config, const Task& compare,
+                                           const std::vector<Comparison>& rows) {
+  const auto& compared = std::get<CompareRequest>(compare.request);
+  ProfileRequest request{compared.before, compared.after};
+  for (const Comparison* row : worst_first(rows)) {
+    const bool moved = row->verdict == Verdict::Regressed || row->verdict == Verdict::Improved;
+    if (!moved || !is_speed(row->series) || request.focus.targets.size() == kMostProfiled) continue;
+    request.focus.targets.push_back(
+        {row->series, threshold_of(config, compared.focus, row->series)});
+  }
+  Task task = compare;
+  task.benches = narrow_to(compare.benches, request.focus.targets);
+  task.request = request;
+  if (request.focus.targets.empty() || !can_profile(task.benches)) return {};
+  log::info("to explain it: {}", label_of(task.request));
+  const Task ended = run_to_end(config, task);
+  if (ended.answer) return std::get<ProfileAnswer>(*ended.answer).differences;
+  log::warning("there is no profile: {}", ended.failure);
+  return {};
+}
+
+}  // namespace perfsheriff
