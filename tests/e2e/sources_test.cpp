@@ -40,9 +40,10 @@ class Sources : public ::testing::Test {
   std::vector<std::string> history() const {
     std::vector<std::string> points;
     for (Json& row : parse_json(box.ok({"export", "--json"}), "export")) {
-      points.push_back(fmt::format("{} {} {}", row["version"].get<std::string>(),
-                                   row["commit"].get<std::string>().substr(0, 7),
-                                   row["value"].get<double>()));
+      points.push_back(
+          fmt::format("{} {} {}", row["version"].get<std::string>(),
+                      row["commit"].is_null() ? "" : row["commit"].get<std::string>().substr(0, 7),
+                      row["value"].get<double>()));
     }
     return points;
   }
@@ -236,6 +237,21 @@ TEST_F(Sources, AScriptsVersionsAreNeverComparedWithCompiledBuilds) {
   night();
   EXPECT_THAT(history(), ElementsAre("a 1234567 100", "b 1234567 101"));
   EXPECT_EQ(box.ok({"cases"}), "No cases.\n");
+}
+
+TEST_F(Sources, ImportAndCasesTakeVersions) {
+  box.scratch.write("versions", "a\n");
+  box.scratch.write("a.json", figures({{"sort", 100}}));
+  box.scratch.write("b.json", figures({{"sort", 130}}));
+  configure("source: command, list: cat versions",
+            "cat $PERFSHERIFF_CONFIG_DIR/$PERFSHERIFF_VERSION.json");
+  night();
+  box.scratch.write("versions", "a\nb\n");
+  night();
+  EXPECT_THAT(box.ok({"cases", "--since", "a"}), HasSubstr("30.0% slower"));
+  EXPECT_EQ(box.ok({"cases", "--since", "b"}), "No cases.\n");
+  box.ok({"import", "a.json", "--commit", "b", "--suite", "elsewhere"});
+  EXPECT_THAT(history(), ::testing::UnorderedElementsAre("a  100", "b  130", "b  100"));
 }
 
 TEST_F(Sources, ASourceThatGivesNothingNewIsReportedUntilItDoes) {
