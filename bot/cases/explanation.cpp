@@ -58,8 +58,11 @@ Task comparison_of(const Config& config, const Case& c, Revision before, Revisio
 std::optional<Task> profile_task(const Config& config, const Case& c) {
   if (c.id != 0 && !c.filed && !deserves_an_issue(config, c)) return std::nullopt;
   Focus focus;
-  for (const Finding& finding : explain(c, config).findings) {
-    if (finding.own && is_speed(finding.signal->series) && has_moved(finding.figures) &&
+  const std::vector<Finding> findings = explain(c, config).findings;
+  for (const Finding& finding : findings) {
+    // What gained beside what lost would cancel out in one profile.
+    const bool alike = finding.own && finding.signal->worse == findings.front().signal->worse;
+    if (alike && is_speed(finding.signal->series) && has_moved(finding.figures) &&
         focus.targets.size() < kMostProfiled) {
       focus.targets.push_back({finding.signal->series, finding.signal->threshold});
     }

@@ -156,9 +156,18 @@ std::string unmeasured_list(const Case& c, const Explained& explained, const Con
     lines.push_back(fmt::format("- Not measured: {} ({})", series_of(cells, "and", rows),
                                 markdown::text(reason)));
   }
-  if (const std::vector<Cell>& unclear = explained.conditions.unclear;
-      !unclear.empty() && !unclear.front().empty()) {
-    lines.push_back("- No clear answer: " + cells_in_words(unclear, markdown::code, rows));
+  std::set<Cell> scattered;
+  for (const Comparison& row : explained.rows) {
+    if (row.verdict == Verdict::Inconclusive) scattered.insert(row.series.key.cell);
+  }
+  std::map<bool, std::vector<Cell>> unclear;
+  for (const Cell& cell : explained.conditions.unclear) {
+    if (!cell.empty()) unclear[scattered.contains(cell)].push_back(cell);
+  }
+  for (const auto& [ran, cells] : unclear) {
+    const std::string named = cells_in_words(cells, markdown::code, rows);
+    lines.push_back(ran ? "- No clear answer: " + named
+                        : "- Not measured: " + named + " (the benchmark failed or was skipped)");
   }
   return join(lines, "\n");
 }

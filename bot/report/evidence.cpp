@@ -77,7 +77,7 @@ std::string build_check(const Case& c) {
   if (c.whole_suite.empty() || !c.explanation.warnings.empty()) return {};
   return std::ranges::count(c.explanation.versions, kReportedCommit, &FactChange::name) > 0
              ? "Build check: each build's results name a commit of their own, as they should."
-             : "Build check: the results do not name the commit that they measured.";
+             : "Build check: the results name no commit that tells the two builds apart.";
 }
 
 }  // namespace

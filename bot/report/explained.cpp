@@ -65,6 +65,10 @@ Explained explain(const Case& c, const Config& config) {
   explained.trade_off = trade_off_of(explained.rows, controls);
   if (!explained.findings.empty() && explained.findings.front().own) {
     explained.conditions = conditions_of(explained.rows, explained.findings.front().figures);
+    // Those are named with their reasons.
+    std::erase_if(explained.conditions.unclear, [&](const Cell& cell) {
+      return std::ranges::count(c.explanation.unmeasured, cell, &UnmeasuredCell::cell) > 0;
+    });
   }
   return explained;
 }
