@@ -74,7 +74,22 @@ TEST(Issue, TellsAllThatIsKnownOfACulprit) {
   for (const Cell& other : {cell("amp", "off"), cell("fp32", "on"), cell("fp32", "off")}) {
     c.whole_suite.push_back(unchanged("unet", other));
   }
+  c.whole_suite.push_back(*memory.rerun);
+  c.whole_suite.back().series.key.name = "unet";
+  c.run_url = "https://github.com/acme/widgets/actions/runs/99";
+  c.explanation = {
+      .unmeasured = {{"models", cell("bf16", "off"), "out of budget: the budget of 2 h is spent"}},
+      .versions = {{"cudnn", "8.9", "9.1"}},
+      .profiles = {{.suite = "models",
+                    .cell = cell("amp", "on"),
+                    .changes = {{"upsample_bilinear2d", "", 4, 4, 0.003, 0.0081}},
+                    .total_before = 0.045,
+                    .total_after = 0.051,
+                    .rounds = 8}},
+      .latest = LatestCheck{{.version = "2.4.0.dev20240426"}, {*c.signals[2].rerun}, 1},
+      .chart = Chart{3, c.signals[2].series, {{"0424", 0.0451}, {"0425", 0.0511}}}};
   Config config = sample_config();
+  config.server.url = "https://perf.acme.test";
   expect_issue("culprit", c, config);
 }
 
@@ -179,17 +194,24 @@ TEST(Issue, FitsFiveThousandRowsWorstFirst) {
   for (int i = 0; i < 5000; ++i) {
     c.signals.push_back(
         sample_signal(fmt::format("ünet/{}/{}", std::string(80, 'x'), i), 0.1 + i / 1e4));
+    c.whole_suite.push_back(*c.signals.back().rerun);
+    c.whole_suite.push_back(c.whole_suite.back());
+    c.whole_suite.back().series.key.metric = "cpu_time";
   }
+  c.signals.push_back(sample_signal("jittery", 0.9));
+  c.signals.back().cause = Cause::Noise;
   const IssueText issue = render_issue(c, sample_config());
   EXPECT_LE(issue.body.size(), 65'536U);
   EXPECT_GT(issue.body.size(), 50'000U);
   EXPECT_THAT(issue.title, HasSubstr("/4999`"));
   EXPECT_LT(issue.body.find("/4999` time"), issue.body.find("/4998` time"));
-  const std::size_t shown = occurrences(issue.body, "` time |");
-  EXPECT_THAT(issue.body, HasSubstr(fmt::format("And {} more.", 5000 - shown)));
+  const std::size_t shown = occurrences(issue.body, "| 45.1 ms |");
+  EXPECT_THAT(issue.body, HasSubstr(fmt::format("And {} more.", 10'001 - shown)));
+  EXPECT_THAT(issue.body, HasSubstr("| `jittery` time |"));
+  EXPECT_THAT(issue.body, HasSubstr("5001 signals: 5000 from [1a2b3c4]"));
   EXPECT_TRUE(issue.body.ends_with("cc @ann @sheriffs/team"));
   const Json json = result_of(issue);
-  EXPECT_EQ(json["signals"].size() + json["signals_left_out"].get<std::size_t>(), 5000U);
+  EXPECT_EQ(json["signals"].size() + json["signals_left_out"].get<std::size_t>(), 5001U);
   EXPECT_LE(render_issue(c, sample_config(), 5'000).body.size(), 5'000U);
 }
 
@@ -249,12 +271,22 @@ class Rendered : public testing::TestWithParam<const char*> {
     c.signals[0].series.key.metric = c.signals[0].rerun->series.key.metric = text;
     c.signals[0].series.unit = text;
     c.whole_suite = {*c.signals[0].rerun, *c.signals[0].rerun};
-    c.whole_suite[1].series.key.cell = {{"mode", "other"}};
+    c.whole_suite[1].series.key.cell = {{"mode", text + " 2"}};
     c.reason = c.bisection->reason = c.testbed = c.affected.revision.version = text;
     c.culprit->commits[0].subject = c.culprit->commits[0].author_name = text;
     c.fingerprint = {{text, text}};
     c.machine_changes = {{"a " + text + " b", text, text}};
     c.timeline = {{{}, text}};
+    c.whole_suite[1].verdict = Verdict::Unchanged;
+    c.whole_suite.push_back(c.whole_suite[0]);
+    c.whole_suite[2].series.key.metric = text + " 2";
+    c.explanation = {.warnings = {text},
+                     .unmeasured = {{"models", {{"mode", text + " 3"}}, text}},
+                     .versions = {{"b " + text + " c", text, text}},
+                     .reverted = Reverted{.commit = {std::string(40, '5'), text, text}},
+                     .latest = LatestCheck{{.version = text}, {c.whole_suite[0]}, 1},
+                     .chart = Chart{1, c.signals[0].series, {{text, 1}, {text, 2}}}};
+    c.waiver = Waiver{text, text};
     return c;
   }
 
@@ -274,6 +306,11 @@ TEST_P(Rendered, OtherPeoplesTextStaysText) {
   EXPECT_THAT(replace_all(html, "\u200b", ""),
               HasSubstr(", by " + as_html(replace_all(text, "\n", " ")) + ". "));
   EXPECT_EQ(result_of(issue)["signals"][0]["name"], text);
+
+  const std::string chart = between(issue.body, "```mermaid\n", "\n```");
+  EXPECT_EQ(occurrences(chart, "\n"), 4U);
+  EXPECT_EQ(occurrences(chart, "\""), 6U);
+  EXPECT_EQ(chart.find_first_of("@#%<`&\\"), std::string::npos) << chart;
 
   for (std::size_t at = 0; (at = html.find("<code")) != std::string::npos;) {
     html.erase(at, html.find("</code>", at) - at);

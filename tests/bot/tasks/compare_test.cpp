@@ -43,6 +43,7 @@ class CompareTask : public testing::Test {
   CompareRequest request{.before = {.commit = "1111111"}, .after = {.commit = "2222222"}};
   std::vector<std::string> benchmarks;
   std::function<double(const std::string& name, int round)> new_time = [](auto&, int) { return 2; };
+  std::function<Results(std::size_t build, int round)> says = [](auto, auto) { return Results(); };
   bool filters = true;
   bool keeps_builds = true;
   Status new_build = Status::Ok;
@@ -53,6 +54,7 @@ class CompareTask : public testing::Test {
   perfsheriff::Run run(const Workload& workload, std::size_t build, int round) const {
     perfsheriff::Run run{.build = build, .round = round, .duration = 1min};
     if (build == 1) run.status = new_runs;
+    run.results = says(build, round);
     for (const std::string& name : benchmarks) {
       const bool wanted = !filters || workload.tests.empty() ||
                           std::ranges::count(workload.tests, name, &WantedTest::name) > 0;
@@ -67,8 +69,12 @@ class CompareTask : public testing::Test {
     JobResult result{.builds = {{0}, {1, new_build}}};
     if (keeps_builds) result.kept_builds = {"key"};
     for (int round = 0; round < job.rounds && new_build == Status::Ok; ++round) {
-      for (const std::size_t build : {0U, 1U})
-        result.runs.push_back(run(job.workloads[0], build, round));
+      for (std::size_t workload = 0; workload < job.workloads.size(); ++workload) {
+        for (const std::size_t build : {0U, 1U}) {
+          result.runs.push_back(run(job.workloads[workload], build, round));
+          result.runs.back().workload = workload;
+        }
+      }
     }
     return result;
   }
@@ -130,6 +136,57 @@ TEST_F(CompareTask, TheBenchmarksOfASuiteThatCrashesHaveFailed) {
   const CompareAnswer found = answer();
   EXPECT_EQ(found.rows.at(0).verdict, Verdict::Failed);
   EXPECT_EQ(found.failures.size(), 1U);
+}
+
+TEST_F(CompareTask, AnExplanationBringsTheFirstCellsToAVerdictAndNamesTheRest) {
+  benchmarks = {"slow"};
+  request.explains = true;
+  task.budget = 40min;
+  task.benches.clear();
+  for (const char* size : {"1", "2", "3", "4", "5"}) {
+    task.benches.push_back({.workload = {.suite = "suite", .cell = {{"size", size}}}});
+  }
+  const CompareAnswer found = answer();
+  EXPECT_EQ(found.effort.time, 36min);
+  EXPECT_EQ(std::ranges::count(found.rows, Verdict::Regressed, &Comparison::verdict), 3);
+  ASSERT_EQ(found.failures.size(), 2U);
+  EXPECT_EQ(label_of(found.failures[0].cell), "size=4");
+  EXPECT_EQ(found.failures[0].reason, "the budget of 40 min is spent");
+}
+
+TEST_F(CompareTask, AnExplanationMeasuresAControlThatIsIgnored) {
+  benchmarks = {"jit", "eager", "legacy"};
+  config.rules = {{.ignore = true}, {.tests = "jit", .ignore = false, .control = "eager"}};
+  request.explains = true;
+  const std::vector<Comparison> rows = answer().rows;
+  ASSERT_EQ(rows.size(), 2U);
+  EXPECT_EQ(rows[1].series.key.name, "eager");
+  EXPECT_EQ(rows[1].verdict, Verdict::Regressed);
+}
+
+TEST_F(CompareTask, VersionsAreWhatDiffersBetweenBuildsAndNotBetweenRuns) {
+  benchmarks = {"slow"};
+  says = [](std::size_t build, int round) {
+    return Results{.environment = {{"blas", build == 0 ? "3.1" : "3.2"},
+                                   {"python", "3.11"},
+                                   {"executable", build == 0 ? "/a/bench" : "/b/bench"},
+                                   {"load", std::to_string(round) + std::to_string(build)}}};
+  };
+  const CompareAnswer found = answer();
+  ASSERT_EQ(found.versions.size(), 1U);
+  EXPECT_EQ(found.versions[0].name + found.versions[0].before + found.versions[0].after,
+            "blas3.13.2");
+  EXPECT_THAT(found.warnings, testing::IsEmpty());
+}
+
+TEST_F(CompareTask, TwoVersionsThatSayTheSameOfThemselvesAreDoubted) {
+  benchmarks = {"slow"};
+  request = {.before = {.version = "2.0.1"}, .after = {.version = "2.1.0"}};
+  says = [](auto, auto) { return Results{.commit = "abcdef012345"}; };
+  EXPECT_THAT(answer().warnings, ElementsAre(HasSubstr("name the same commit, abcdef0")));
+  jobs.clear();
+  says = [](auto, auto) { return Results{.environment = {{"torch", "2.0.1+cpu"}}}; };
+  EXPECT_THAT(answer().warnings, ElementsAre(HasSubstr("both say that torch is 2.0.1+cpu")));
 }
 
 }  // namespace
