@@ -54,6 +54,9 @@ struct Search {
   Duration run_cost{};                  // Of one run of one position, all metrics together.
   std::optional<Duration> budget_left;  // No job is asked for that would cost more.
   bool keeps_builds = true;             // If not, each job builds anew, so jobs are few and large.
+  bool one_machine = true;              // If not, only runs of one job are compared.
+
+  bool jobs_share_a_machine() const { return one_machine && keeps_builds; }
 
   std::set<Position> built;        // Those that would run now without a build.
   std::set<Position> unbuildable;  // Never asked for again.

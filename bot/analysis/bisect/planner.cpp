@@ -186,7 +186,7 @@ class Proposer {
   void offer_build(std::size_t index, double share, double gain, double runs_to_tell) {
     const Gap& gap = track_.gaps[index];
     const Duration telling = run_cost(search_) * std::min<double>(runs_to_tell, kMostRunsOfABuild);
-    const bool glance = search_.keeps_builds && runs_to_tell < kOneGlance;
+    const bool glance = search_.jobs_share_a_machine() && runs_to_tell < kOneGlance;
     NextJob job{.rounds = glance ? 1 : rounds_for(search_, runs_to_tell * kFirstLook)};
     const Duration runs = run_cost(search_) * job.rounds * 2 + telling;
     if (search_.keeps_builds) {
@@ -236,7 +236,7 @@ class Proposer {
 
   void offer_runs(std::size_t build, std::size_t partner, int rounds, double gain,
                   double partner_gain) {
-    if (track_.steady && search_.keeps_builds && partner_gain < kWorthyPartner * gain) {
+    if (track_.steady && search_.jobs_share_a_machine() && partner_gain < kWorthyPartner * gain) {
       auction_.offer({{position_of(build)}, rounds}, gain);
     } else {
       auction_.offer({{position_of(build), position_of(partner)}, rounds}, gain + partner_gain);

@@ -36,7 +36,7 @@ Timeline timeline_of(const Search& search) {
       ++now.round;
     }
     ++now.job;
-    if (!search.keeps_builds) ++now.machine;
+    if (!search.jobs_share_a_machine()) ++now.machine;
   }
   timeline.positions.assign(seen.begin(), seen.end());
   for (TimedRun& timed : timeline.runs) {

@@ -86,6 +86,14 @@ std::optional<Series> leading_series(const Bisection& result) {
   return std::nullopt;
 }
 
+// A scheduler chooses a node for each job, though all nodes may share their builds.
+bool has_one_machine(const Desk& desk) {
+  return std::ranges::none_of(desk.config().testbeds, [&](const TestbedConfig& testbed) {
+    return testbed.name == desk.task().testbed &&
+           (testbed.ephemeral || testbed.executor != ExecutorKind::Local);
+  });
+}
+
 }  // namespace
 
 std::vector<const FinishedJob*> Searcher::replay(const std::string& label) {
@@ -136,6 +144,7 @@ Search Searcher::search_so_far(std::span<const Bench> benches, std::span<const s
     const Tally& tally = runs[{bench.workload.suite, bench.workload.cell}];
     search.run_cost += request_.run_cost.value_or(tally.mean());
   }
+  search.one_machine = has_one_machine(desk_);
   if (jobs.empty()) return search;
   const std::vector<std::string>& kept = jobs.back().result.kept_builds;
   search.keeps_builds = !any_built || !kept.empty();
