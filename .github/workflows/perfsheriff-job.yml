@@ -37,6 +37,7 @@ jobs:
       - name: Fetch
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          PERFSHERIFF_INDEX_TOKEN: ${{ secrets.PERFSHERIFF_INDEX_TOKEN }}
         run: perfsheriff fetch-job "$RUNNER_TEMP/job" --state-dir "$RUNNER_TOOL_CACHE/perfsheriff-jobs"
       # It has no token. What measured code prints stays out of this log, where it could be a command.
       - name: Build and measure

@@ -4,6 +4,7 @@
 
 #include <zlib.h>
 
+#include "bot/config/secrets.h"
 #include "bot/github/crypto.h"
 #include "core/base/files.h"
 #include "core/base/json_fields.h"
@@ -18,7 +19,7 @@ PERFSHERIFF_FIELDS(CompanionConfig, name, repo, ref)
 PERFSHERIFF_FIELDS(NightlyConfig, source, packages, index_url, local_tag, asset, workflow, artifact)
 PERFSHERIFF_FIELDS(FolderInGit, repo, commit, prefix)
 PERFSHERIFF_FIELDS(Parcel, version, job, keeps_builds, repo, branch, companions, nightly,
-                   source_repo, config_folder)
+                   private_index, source_repo, config_folder)
 
 namespace {
 
@@ -76,11 +77,6 @@ FolderInGit find_in_git(const Config& config, const TestbedConfig& testbed) {
 }  // namespace
 
 Parcel parcel_for(const Config& config, const TestbedConfig& testbed, Job job) {
-  if (public_url(config.nightly.index_url) != config.nightly.index_url) {
-    throw bad_input(
-        "nightly.index_url holds credentials, which a dispatch would show to all who see the "
-        "repository's runs. Measure these builds on a local or a Slurm testbed");
-  }
   Parcel parcel{.version = std::string(version()),
                 .keeps_builds = !job.workspace.empty() && !testbed.ephemeral,
                 .repo = reachable(config.project.repo),
@@ -88,6 +84,10 @@ Parcel parcel_for(const Config& config, const TestbedConfig& testbed, Job job) {
                 .companions = config.project.companions,
                 .nightly = config.nightly,
                 .source_repo = config.github ? config.github->source_repo : ""};
+  parcel.nightly.index_url = public_url(config.nightly.index_url);
+  parcel.private_index = config.nightly.source == SourceKind::Pip &&
+                         (parcel.nightly.index_url != config.nightly.index_url ||
+                          read_secret("PERFSHERIFF_INDEX_TOKEN"));
   for (CompanionConfig& companion : parcel.companions) companion.repo = reachable(companion.repo);
   if (names_config_folder(job)) parcel.config_folder = find_in_git(config, testbed);
   job.workspace.clear();
@@ -135,6 +135,11 @@ Parcel unwrap(std::string_view text) {
   if (parcel.version != version()) {
     throw bad_input("the job is from perfsheriff {}, but the workflow installs {}. Make them alike",
                     printable(parcel.version), version());
+  }
+  if (parcel.private_index && !read_secret("PERFSHERIFF_INDEX_TOKEN")) {
+    throw bad_input(
+        "the package index needs credentials, which a dispatch does not carry. Give the workflow's "
+        "repository the secret PERFSHERIFF_INDEX_TOKEN");
   }
   return parcel;
 }

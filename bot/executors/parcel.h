@@ -27,7 +27,8 @@ struct Parcel {
   std::string repo;
   std::string branch;
   std::vector<CompanionConfig> companions;
-  NightlyConfig nightly;
+  NightlyConfig nightly;  // Without credentials.
+  bool private_index = false;
   std::string source_repo;
   std::optional<FolderInGit> config_folder;  // If a command names PERFSHERIFF_CONFIG_DIR.
 };
@@ -38,6 +39,7 @@ Parcel parcel_for(const Config& config, const TestbedConfig& testbed, Job job);
 // Compressed, in Base64. If it would not fit an input, it goes without what only saves time: first
 // the builds to keep, then the benchmarks to select. Throws bad input if that is not enough.
 std::string wrap(Parcel parcel);
+// On the runner. Throws bad input if the job cannot be done there.
 Parcel unwrap(std::string_view text);
 
 }  // namespace perfsheriff

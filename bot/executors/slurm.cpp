@@ -36,7 +36,8 @@ struct Flight {
   Time since;
   Time well_at;  // When it was last known to be on its way.
   std::optional<slurm::Errand> sbatch;
-  std::int64_t first_listing = 0;  // Earlier ones may not know it.
+  std::int64_t first_listing = 0;      // Earlier ones may not know it.
+  std::optional<Duration> time_limit;  // Unknown if it was adopted.
 };
 
 // Listing a folder makes NFS forget that a file was not there.
@@ -75,7 +76,8 @@ class SlurmExecutor final : public Executor {
     write_file(folder.root / "job.sh", kScript);
 
     std::vector<std::string>& words = sbatch.arguments;
-    std::ranges::copy(slurm::resources_for(job, config_, time_limit_of(job)),
+    flight.time_limit = time_limit_of(job);
+    std::ranges::copy(slurm::resources_for(job, config_, *flight.time_limit),
                       std::back_inserter(words));
     // Last, so that no option overrides them. A requeued job would go on on another node.
     words.insert(words.end(), {"--job-name=" + flight.attempt.name, "--no-requeue",
@@ -116,9 +118,11 @@ class SlurmExecutor final : public Executor {
   std::optional<JobResult> hear_sbatch(Flight& flight) {
     const std::optional<Captured> said = flight.sbatch->poll(clock_.now());
     if (!said) return std::nullopt;
-    flight = flight_of(flight.attempt);
+    flight.sbatch.reset();
+    flight.well_at = clock_.now();
+    flight.first_listing = queue_.next_number();
     if (said->status == 0) return std::nullopt;
-    if (said->out.find("time limit") != std::string::npos) return too_long(said->out);
+    if (said->out.find("time limit") != std::string::npos) return too_long(flight, said->out);
     if (!slurm::is_lasting_refusal(said->out)) return passing_fault("sbatch failed: " + said->out);
     return refused(said->out);
   }
@@ -157,7 +161,7 @@ class SlurmExecutor final : public Executor {
       case Standing::Starved:
         return unless_recent(flight, kPatience, what);
       case Standing::TooLong:
-        return too_long(what);
+        return too_long(flight, what);
       case Standing::Refused:
         return refused(what);
     }
@@ -193,12 +197,14 @@ class SlurmExecutor final : public Executor {
   }
 
   // A limit that we chose ourselves is lowered to the partition's.
-  JobResult too_long(const std::string& what) {
+  JobResult too_long(const Flight& flight, const std::string& what) {
     if (config_.time_limit) return refused(what);
     Command sinfo = slurm::command_of({"sinfo", "--all", "--noheader", slurm::kPartitionsFormat});
     sinfo.timeout = kGrace;
     partition_limit_ = slurm::time_limit_of(config_.partition, capture(sinfo).out);
-    if (!partition_limit_) return refused(what);
+    if (!partition_limit_ || (flight.time_limit && *flight.time_limit <= *partition_limit_)) {
+      return refused(what);
+    }
     return passing_fault(fmt::format("the partition allows a job only {}, so that is its limit",
                                      format_duration(*partition_limit_)));
   }

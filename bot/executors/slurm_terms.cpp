@@ -27,8 +27,8 @@ constexpr auto kLostStates =
 constexpr auto kStarvedReasons =
     names("nodedown", "nodes required for job are down*", "partitiondown", "partitioninactive",
           "reqnodenotavail*", "*held*");
-constexpr auto kRefusedReasons = names("badconstraints", "invalid*", "partitionconfig",
-                                       "partitionnodelimit", "*perjob*", "accountnotallowed");
+constexpr auto kRefusedReasons =
+    names("badconstraints", "invalid*", "partitionnodelimit", "*perjob*", "accountnotallowed");
 
 bool is_among(std::string_view text, std::span<const std::string_view> globs) {
   const std::string lower = to_lower(text);
@@ -100,7 +100,7 @@ QueueEntry::Standing QueueEntry::standing() const {
   if (is_among(state, kEndedStates)) return Standing::Ended;
   if (is_among(state, kLostStates)) return Standing::Lost;
   if (state != "PENDING") return Standing::Alive;
-  if (reason == "PartitionTimeLimit") return Standing::TooLong;
+  if (reason == "PartitionTimeLimit" || reason == "PartitionConfig") return Standing::TooLong;
   if (is_among(reason, kRefusedReasons)) return Standing::Refused;
   return is_among(reason, kStarvedReasons) ? Standing::Starved : Standing::Alive;
 }

@@ -28,7 +28,7 @@ struct QueueEntry {
     Ended,    // Its script came to its end.
     Lost,     // Killed or frozen, so even a result may hold runs that the commit did not spoil.
     Starved,  // It waits, and not behind other jobs.
-    TooLong,  // Its time limit is above the partition's.
+    TooLong,  // It does not fit its partition, most likely by its time limit.
     Refused,  // It would wait for ever.
   };
 

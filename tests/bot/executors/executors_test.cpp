@@ -1,0 +1,308 @@
+// What goes wrong on a fleet. tests/e2e/fleet_test.cpp has the real schedulers and the real runner.
+
+#include "bot/config/load.h"
+#include "bot/executors/actions.h"
+#include "bot/executors/parcel.h"
+#include "bot/executors/remote_result.h"
+#include "bot/executors/slurm.h"
+#include "bot/executors/slurm_terms.h"
+#include "core/base/codec.h"
+#include "core/base/files.h"
+#include "core/base/hash.h"
+#include "core/base/text.h"
+#include "tests/support/expect.h"
+#include "tests/support/fake_github_actions.h"
+#include "tests/support/manual_clock.h"
+#include "tests/support/sandbox.h"
+#include "tests/support/variables.h"
+
+namespace perfsheriff {
+namespace {
+
+using ::testing::SizeIs;
+
+Job job_named(const std::string& id) { return {.builds = {{}}, .workloads = {{}}, .id = id}; }
+
+JobResult whole_result() {
+  return {.builds = {{.log = "/etc/hostname"}},
+          .runs = {{.results = {.measurements = {{.name = "sort", .value = 1}}}}}};
+}
+
+TestbedConfig testbed_of(const std::string& keys) {
+  return parse_config(
+             "project: {repo: .}\nsuites: [{name: a, run: a}]\ngithub: {repo: a/b}\n"
+             "testbeds: [{" +
+                 keys + "}]",
+             "perfsheriff.yaml")
+      .testbeds.at(0);
+}
+
+TEST(FleetKeys, HaveDefaultsAndBelongToTheirExecutor) {
+  EXPECT_THAT(testbed_of("executor: actions").actions.labels, ElementsAre("ubuntu-latest"));
+  EXPECT_TRUE(testbed_of("executor: actions").ephemeral);
+  EXPECT_FALSE(testbed_of("executor: actions, labels: [self-hosted, gpu]").ephemeral);
+  EXPECT_TRUE(testbed_of("executor: actions, labels: self-hosted, ephemeral: true").ephemeral);
+  for (const auto& [keys, cause] : std::map<std::string, std::string>{
+           {"partition: a", "write `executor: slurm`"},
+           {"executor: slurm, labels: a", "write `executor: actions`"},
+           {"executor: slurm, gpus: [0]", "Slurm chooses"},
+           {"executor: slurm, options: [-A, perf]", "no long option"},
+           {"executor: actions, repo: a", "OWNER/NAME"},
+           {"executor: actions, workflow: a/b.yml", "without its folder"}}) {
+    EXPECT_THAT(error_of([&] { testbed_of(keys); }), HasSubstr(cause));
+  }
+}
+
+TEST(RemoteResult, IsRefusedUnlessItAnswersTheJobWhole) {
+  const Scratch scratch;
+  const auto read = [&](const std::string& text) {
+    return read_remote_result(scratch.write("result.json", text), job_named("1"));
+  };
+  EXPECT_EQ(read(encode(whole_result())).fault, "");
+  std::vector<std::string> bad{"", "{}", "[]", "null", encode(whole_result()).substr(0, 50)};
+  for (const auto spoil : std::initializer_list<void (*)(JobResult&)>{
+           [](JobResult& result) { result.runs.clear(); },
+           [](JobResult& result) { result.runs.push_back(result.runs[0]); },
+           [](JobResult& result) { result.runs[0].build = 1; },
+           [](JobResult& result) { result.runs[0].workload = 1; },
+           [](JobResult& result) { result.runs[0].round = -1; },
+           [](JobResult& result) { result.runs[0].duration = -1s; },
+           [](JobResult& result) { result.runs[0].results.measurements[0].value.reset(); },
+           [](JobResult& result) { result.builds[0].build = 7; },
+           [](JobResult& result) { result.builds[0].commit = "--help"; },
+           [](JobResult& result) { result.builds[0].status = Status::Failed; }}) {
+    JobResult result = whole_result();
+    spoil(result);
+    bad.push_back(encode(result));
+  }
+  for (const std::string& text : bad) {
+    const JobResult result = read(text);
+    EXPECT_THAT(result.fault, HasSubstr("is refused")) << text;
+    EXPECT_TRUE(result.fault_may_pass && result.builds.empty() && result.runs.empty()) << text;
+  }
+}
+
+TEST(Parcel, ShedsItsHintsToFitAndRefusesWhatCannotTravel) {
+  Config config;
+  Job job = job_named("1");
+  const auto sent = [&] { return unwrap(wrap(parcel_for(config, {}, job))).job; };
+  for (int number = 0; number < 8000; ++number) {
+    job.workloads[0].tests.push_back({fmt::format("BM_Sort<int>/{}", number)});
+  }
+  EXPECT_THAT(sent().workloads.at(0).tests, SizeIs(8000));
+  for (WantedTest& test : job.workloads[0].tests) test.name = short_hash(test.name);
+  EXPECT_THAT(sent().workloads.at(0).tests, IsEmpty());
+  for (const WantedTest& test : job.workloads[0].tests) job.workloads[0].command += test.name;
+  EXPECT_THAT(error_of(sent), HasSubstr("a dispatch takes 60000"));
+
+  job = job_named("1");
+  config.nightly.index_url = "https://me:hidden@index.invalid/simple";
+  config.nightly.source = SourceKind::Pip;
+  EXPECT_EQ(parcel_for(config, {}, job).nightly.index_url, "https://index.invalid/simple");
+  EXPECT_THAT(error_of(sent), HasSubstr("the secret PERFSHERIFF_INDEX_TOKEN"));
+  EXPECT_THAT(error_of([] { unwrap(wrap({.version = "0.0"})); }), HasSubstr("perfsheriff 0.0,"));
+  for (const char* text : {"", "hello!", "aGVsbG8="}) {
+    EXPECT_THAT(error_of([&] { unwrap(text); }), HasSubstr("none that perfsheriff made"));
+  }
+}
+
+class ActionsExecutor : public ::testing::Test {
+ protected:
+  ActionsExecutor() {
+    variables.unset_proxies();
+    variables.set("GITHUB_TOKEN", FakeGitHub::kToken);
+    github.edit()->workflows["perfsheriff-job.yml"] = {{"name", "labels", "job"},
+                                                       "${{ inputs.name }}"};
+  }
+
+  std::optional<JobResult> poll_for(Duration time, const std::string& id = "1") {
+    for (const Time end = clock.now() + time; clock.now() < end; clock.sleep(10s)) {
+      if (auto result = executor->poll(id)) return result;
+    }
+    return std::nullopt;
+  }
+  FakeGitHub::Run last_run() const { return github.state().runs.rbegin()->second; }
+  void end_last_run(const std::string& conclusion, const std::optional<std::string>& artifact) {
+    const FakeGitHub::Editing state = github.edit();
+    auto& [id, run] = *state->runs.rbegin();
+    run.status = "completed";
+    run.conclusion = conclusion;
+    if (artifact) fake_github::add_artifact(*state.state, {id, "perfsheriff-result", *artifact});
+  }
+
+  const std::string zipped = fake_github::zip_of({{"result.json", encode(whole_result())}});
+  Variables variables;
+  Scratch scratch;
+  ManualClock clock;
+  FakeGitHub github;
+  const Config config{.state_dir = scratch.path(),
+                      .github = GitHubConfig{FakeGitHub::kRepo, "", github.api_url()}};
+  const TestbedConfig testbed = testbed_of("executor: actions");
+  std::unique_ptr<Executor> executor = make_actions_executor(config, testbed, clock);
+};
+
+TEST_F(ActionsExecutor, FindsItsRunAfterALostAnswerAndRidesOutAnOutage) {
+  github.fail({.method = "POST", .status = 502, .after_effect = true});
+  executor->submit(job_named("1"));
+  github.fail({.method = "GET", .times = 12});
+  EXPECT_FALSE(poll_for(10min));
+  end_last_run("success", zipped);
+  const std::optional<JobResult> result = poll_for(2min);
+  ASSERT_TRUE(result);
+  EXPECT_EQ(result->runs.at(0).results.measurements.at(0).value, 1);
+  EXPECT_THAT(result->builds.at(0).log, HasSubstr("/actions/runs/"));
+  EXPECT_THAT(github.state().runs, SizeIs(1));
+}
+
+TEST_F(ActionsExecutor, AfterALongOutageTheNextTryIsTheSameRun) {
+  executor->submit(job_named("1"));
+  github.fail({.method = "GET", .times = 1000});
+  EXPECT_THAT(error_of([&] { poll_for(20min); }, Error::Kind::TryAgain), HasSubstr("502"));
+  github.edit()->faults.clear();
+  executor->submit(job_named("1"));
+  end_last_run("success", encode(whole_result()));  // Not zipped.
+  EXPECT_EQ(poll_for(2min).value().fault, "");
+  EXPECT_THAT(github.state().runs, SizeIs(1));
+}
+
+TEST_F(ActionsExecutor, TakesNoResultFromARunThatWasCutShortOrLeftABadOne) {
+  const std::vector<std::pair<std::string, std::optional<std::string>>> ends{
+      {"cancelled", zipped},
+      {"failure", std::nullopt},
+      {"success", std::nullopt},
+      {"success", zipped.substr(0, 60)},
+      {"success", fake_github::zip_of({{"../result.json", encode(whole_result())}})},
+      {"success", fake_github::zip_of({{"result.json", "{}"}})}};
+  for (const auto& [conclusion, artifact] : ends) {
+    executor->submit(job_named("1"));
+    end_last_run(conclusion, artifact);
+    const JobResult result = poll_for(2min).value();
+    EXPECT_THAT(result.fault, HasSubstr("/actions/runs/"));
+    EXPECT_TRUE(result.fault_may_pass);
+  }
+  EXPECT_THAT(github.state().runs, SizeIs(ends.size()));
+}
+
+TEST_F(ActionsExecutor, CancelsARunThatIsListedLate) {
+  github.edit()->returns_run_details = false;
+  const auto list_last_run = [&](bool listed) {
+    github.edit()->runs.rbegin()->second.unlisted = !listed;
+  };
+  executor->submit(job_named("1"));
+  list_last_run(false);
+  error_of([&] { executor->cancel("1"); }, Error::Kind::TryAgain);
+  list_last_run(true);
+  executor->cancel("1");
+  EXPECT_EQ(last_run().conclusion, "cancelled");
+
+  executor->submit(job_named("2"));
+  list_last_run(false);
+  EXPECT_THAT(poll_for(5min, "2").value().fault, HasSubstr("lists no run"));
+  list_last_run(true);
+  executor->submit(job_named("2"));
+  EXPECT_FALSE(poll_for(1min, "2"));
+  EXPECT_EQ(github.state().count_requests("POST", "*/cancel"), 2U);
+  EXPECT_EQ(last_run().status, "queued");
+}
+
+TEST_F(ActionsExecutor, AsksAboutManyJobsAtOnce) {
+  for (int job = 0; job < 40; ++job) executor->submit(job_named(std::to_string(job)));
+  for (int second = 0; second < 20; ++second, clock.sleep(1s)) {
+    for (int job = 0; job < 40; ++job) EXPECT_FALSE(executor->poll(std::to_string(job)));
+  }
+  EXPECT_LE(github.state().count_requests("GET", "*/actions/*"), 20U);
+}
+
+TEST_F(ActionsExecutor, NamesAMissingWorkflowOrPermission) {
+  github.edit()->workflows.clear();
+  EXPECT_THAT(error_of([&] { executor->submit(job_named("1")); }), HasSubstr("has no workflow"));
+  github.edit()->permissions["actions"] = "read";
+  EXPECT_THAT(error_of([&] { executor->submit(job_named("1")); }), HasSubstr("actions=write"));
+}
+
+// Scripts stand for Slurm's programs. squeue prints the file "queue", once there is one.
+class SlurmExecutor : public ::testing::Test {
+ protected:
+  SlurmExecutor() {
+    const std::string squeue = "until [ -e queue ] || [ ! -e bin ]; do sleep 0.01; done; cat queue";
+    for (const std::string name : {"sbatch", "squeue", "scancel"}) {
+      fs::permissions(
+          scratch.write("bin/" + name,
+                        fmt::format("#!/bin/sh\ncd '{}'\necho \"$*\" >> {}.calls\n{}\n",
+                                    scratch.path().string(), name, name == "squeue" ? squeue : "")),
+          fs::perms::owner_all);
+    }
+    variables.set("PATH", (scratch / "bin").string() + ":/usr/bin:/bin");
+  }
+
+  std::vector<std::string> calls_of(const std::string& program) const {
+    if (!fs::exists(scratch / (program + ".calls"))) return {};
+    const std::string text = read_file(scratch / (program + ".calls"));
+    const auto lines = split(trim(text), '\n');
+    return {lines.begin(), lines.end()};
+  }
+  JobResult await(const std::string& id, Duration step = 1s) {
+    std::optional<JobResult> result;
+    eventually([&] {
+      clock.sleep(step);
+      return (result = executor->poll(id)).has_value();
+    });
+    return result.value();
+  }
+
+  Variables variables;
+  Scratch scratch;
+  ManualClock clock;
+  std::unique_ptr<Executor> executor =
+      make_slurm_executor({.state_dir = scratch.path()}, {}, "runner", clock);
+};
+
+TEST_F(SlurmExecutor, OneSqueueSpeaksForAllJobsAndHoldsUpNoCall) {
+  const std::vector<std::string> ids{"1", "2", "3"};
+  for (const std::string& id : ids) executor->submit(job_named(id));
+  ASSERT_TRUE(eventually([&] {
+    for (const std::string& id : ids) EXPECT_FALSE(executor->poll(id));
+    return !calls_of("squeue").empty();
+  }));
+  executor->cancel("3");
+  clock.sleep(1min);
+  EXPECT_FALSE(executor->poll("1") || executor->poll("2"));
+  EXPECT_TRUE(eventually([&] { return !calls_of("scancel").empty(); }));
+  EXPECT_THAT(calls_of("scancel"), ElementsAre("--name=perfsheriff-3-1"));
+  EXPECT_THAT(calls_of("squeue"), SizeIs(1));
+  EXPECT_THAT(calls_of("sbatch").at(0), HasSubstr("--exclusive"));
+
+  scratch.write("jobs/1/try-1/result.json", encode(whole_result()));
+  scratch.write("queue", "perfsheriff-1-1|COMPLETED|n1|None\n");
+  EXPECT_EQ(await("1").fault, "");
+  EXPECT_EQ(await("2").fault, "Slurm knows no such job");
+}
+
+TEST_F(SlurmExecutor, TakesNoResultFromAJobThatWasKilledOrFrozen) {
+  int tries = 0;
+  for (const char* state : {"PREEMPTED", "NODE_FAIL", "SUSPENDED", "TIMEOUT"}) {
+    scratch.write("queue", fmt::format("perfsheriff-1-{}|{}|n1|None\n", ++tries, state));
+    executor->submit(job_named("1"));
+    scratch.write(fmt::format("jobs/1/try-{}/result.json", tries), encode(whole_result()));
+    const JobResult result = await("1");
+    EXPECT_THAT(result.fault, HasSubstr(fmt::format("{} on n1", state)));
+    EXPECT_TRUE(result.fault_may_pass && result.runs.empty());
+  }
+}
+
+TEST_F(SlurmExecutor, WaitsBehindOtherJobsButNotForADeadPartition) {
+  using slurm::QueueEntry;
+  EXPECT_EQ((QueueEntry{"PENDING", "", "Resources"}.standing()), QueueEntry::Standing::Alive);
+  EXPECT_EQ((QueueEntry{"PENDING", "", "QOSMaxJobsPerUserLimit"}.standing()),
+            QueueEntry::Standing::Alive);
+  EXPECT_EQ((QueueEntry{"PENDING", "", "QOSMaxCpuPerJobLimit"}.standing()),
+            QueueEntry::Standing::Refused);
+  scratch.write("queue", "perfsheriff-1-1|PENDING||ReqNodeNotAvail, UnavailableNodes:n1\n");
+  const Time start = clock.now();
+  executor->submit(job_named("1"));
+  EXPECT_THAT(await("1", 30s).fault, HasSubstr("UnavailableNodes:n1"));
+  EXPECT_GE(clock.now() - start, 15min);
+}
+
+}  // namespace
+}  // namespace perfsheriff
