@@ -22,7 +22,8 @@ class Laboratory {
                     .thresholds = std::vector(project.metrics.size(), project.threshold),
                     .build_cost = project.build_cost,
                     .run_cost = project.run_cost,
-                    .keeps_builds = machine_.keeps_builds};
+                    .keeps_builds = machine_.keeps_builds,
+                    .one_machine = machine_.one_machine};
   }
 
   Game play() {
@@ -54,7 +55,7 @@ class Laboratory {
     for (const Position position : job.positions) {
       if (game_.search.built.contains(position) || build(position)) ready.push_back(position);
     }
-    if (!machine_.keeps_builds) make_ = normal(kSpreadOfMachines);
+    if (!machine_.keeps_builds || !machine_.one_machine) make_ = normal(kSpreadOfMachines);
     JobEvidence& evidence = game_.search.jobs.emplace_back();
     for (int round = 0; round < job.rounds; ++round) {
       std::ranges::shuffle(ready, random_);

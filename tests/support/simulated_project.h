@@ -21,6 +21,7 @@ struct SimulatedMachine {
   double layout = 0;      // The deviation of each build's own lasting offset.
   double crash_rate = 0;
   bool keeps_builds = true;  // If not, each job also gets another machine, give or take 10%.
+  bool one_machine = true;   // If not, likewise, but the machines share their builds.
 };
 
 // What a perfect machine would read at a position.

@@ -308,6 +308,18 @@ TEST(BisectEngine, AsksForFewLargeJobsWhereNoBuildIsKept) {
   EXPECT_THAT(game.jobs, Each(Field(&NextJob::positions, testing::SizeIs(testing::Gt(1)))));
 }
 
+TEST(BisectEngine, ComparesOnlyWithinAJobWhereNodesShareTheirBuilds) {
+  SimulatedProject project = project_with(60, jumping({{23, 1.1}}));
+  project.machine.one_machine = false;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const Game game = play(project, seed);
+    EXPECT_THAT(blamed(game.verdict), ElementsAre(23)) << seed;
+    EXPECT_NEAR(*first_change(game.verdict).fraction, 0.1, 0.03) << seed;
+    EXPECT_LE(game.builds, 10) << seed;
+    EXPECT_THAT(game.jobs, Each(Field(&NextJob::positions, testing::SizeIs(testing::Gt(1)))));
+  }
+}
+
 TEST(BisectEngine, SaysSoWhenTheNoiseHidesAnyAnswer) {
   SimulatedProject project = project_with(4, jumping({}));
   project.threshold = 0.001;
