@@ -90,15 +90,10 @@ Outcome compare_pull_request(const Config& config, const Job& job, Time deadline
                    .benches = benches_on(config, testbed),
                    .request = request,
                    .foreign = from_fork});
-  Outcome outcome{.comparison = ComparisonReport{label_of(request.before), label_of(request.after),
-                                                 answer.rows},
+  Outcome outcome{.comparison = report_of(request, answer, config),
                   .broken_build = std::ranges::any_of(answer.failures, &BenchFailure::at_build)};
-  for (const BenchFailure& failure : answer.failures) {
-    outcome.troubles.push_back(
-        {Severity::Warning,
-         fmt::format("Suite {} {}", failure.suite,
-                     failure.at_build ? "does not build" : "gives no result"),
-         failure.reason});
+  for (const std::string& warning : outcome.comparison->warnings) {
+    outcome.troubles.push_back({Severity::Warning, "The comparison", warning});
   }
   // An empty table must not pass a check.
   if (answer.rows.empty() && !outcome.broken_build) {
