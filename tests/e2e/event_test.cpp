@@ -1,0 +1,248 @@
+// `perfsheriff event` by itself, on a state folder that stays; and `init --actions`.
+
+#include <algorithm>
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "core/base/files.h"
+#include "core/base/json.h"
+#include "core/base/text.h"
+#include "tests/e2e/action_job.h"
+#include "tests/support/expect.h"
+#include "tests/support/sandbox.h"
+
+namespace perfsheriff {
+namespace {
+
+using ::testing::SizeIs;
+using ::testing::StartsWith;
+
+constexpr const char* kSuite = R"(
+suites:
+  - name: ops
+    run: |
+      echo "$PERFSHERIFF_COMMIT" >> "$PERFSHERIFF_CONFIG_DIR/runs"
+      while [ -e "$PERFSHERIFF_CONFIG_DIR/hold" ]; do sleep 0.05; done
+      cat figures.json
+)";
+
+class AnEvent : public ::testing::Test {
+ protected:
+  AnEvent() {
+    box.environment = {{"GITHUB_API_URL", github.api_url()},
+                       {"GITHUB_SERVER_URL", github.api_url()},
+                       {"GITHUB_REPOSITORY", FakeGitHub::kRepo},
+                       {"GITHUB_TOKEN", FakeGitHub::kToken},
+                       {"GITHUB_WORKSPACE", box.repo.path()},
+                       {"GITHUB_EVENT_PATH", box.scratch / "event.json"},
+                       {"GITHUB_OUTPUT", box.scratch / "output"},
+                       {"GITHUB_STEP_SUMMARY", box.scratch / "summary"},
+                       {"RUNNER_ENVIRONMENT", "self-hosted"}};
+    box.configure(kSuite);
+    github.edit()->roles["mona"] = "write";
+    commit(10);
+  }
+
+  std::string commit(double sort, const std::string& name = "sort") {
+    return box.repo.commit({.files = {{"figures.json", figures({{name, sort}})}}});
+  }
+
+  void set_event(const std::string& name, const std::string& payload) {
+    box.environment["GITHUB_EVENT_NAME"] = name;
+    box.scratch.write("event.json", payload);
+    for (const char* file : {"output", "summary", "runs"}) box.scratch.write(file, "");
+  }
+
+  Captured handle(const std::string& name, const std::string& payload = "{}",
+                  std::vector<std::string> flags = {}) {
+    set_event(name, payload);
+    flags.insert(flags.begin(), "event");
+    return box.run(flags);
+  }
+
+  // Returns the payload of its event.
+  std::string open_pull_request(double sort, const std::string& head_repo,
+                                bool is_private = false) {
+    box.repo.git({"checkout", "--quiet", "--detach"});
+    head = commit(sort);
+    box.repo.git({"checkout", "--quiet", "main"});
+    const Json pull{{"number", 7},
+                    {"head", {{"sha", head}, {"repo", {{"full_name", head_repo}}}}},
+                    {"base", {{"ref", "main"}, {"repo", {{"full_name", FakeGitHub::kRepo}}}}}};
+    return dump_json(
+        {{"action", "opened"}, {"pull_request", pull}, {"repository", {{"private", is_private}}}});
+  }
+
+  std::string text_of(const char* file) const { return read_file(box.scratch / file); }
+
+  FakeGitHub github;
+  Sandbox box;
+  std::string head;
+};
+
+TEST_F(AnEvent, APushToTheBranchIsANightlyAndFailsItsCheckEachTimeThatItIsRun) {
+  const std::string push = R"({"ref": "refs/heads/main"})";
+  EXPECT_EQ(handle("workflow_dispatch", "{}", {"--check"}).status, 0);
+  const std::string culprit = commit(13);
+  EXPECT_EQ(handle("push", R"({"ref": "refs/tags/main"})", {"--check"}).status, 0);
+  EXPECT_EQ(handle("watch", "{}", {"--check"}).status, 0);
+  EXPECT_EQ(text_of("runs"), "");
+
+  const Captured found = handle("push", push, {"--check", "--json"});
+  EXPECT_EQ(found.status, 1) << found.err;
+  EXPECT_EQ(parse_json(found.out, "event").at("cases").at(0).at("culprit"), culprit);
+  EXPECT_EQ(handle("push", push, {"--check"}).status, 1);
+  commit(13);
+  EXPECT_EQ(handle("push", push, {"--check"}).status, 0);
+  EXPECT_THAT(github.state().issues, SizeIs(1));
+  EXPECT_EQ(github.state().count_requests("*", "*/actions/*"), 0U);
+}
+
+TEST_F(AnEvent, ACommentLeavesANightlyThatWasCutShortToTheNextNight) {
+  box.scratch.write("hold", "");
+  set_event("schedule", "{}");
+  Running night = box.start({"event"});
+  ASSERT_TRUE(eventually([&] { return !text_of("runs").empty(); }));
+  EXPECT_EQ(night.stop(SIGINT), 0);
+  EXPECT_EQ(outputs_in(box.scratch / "output").at("unfinished"), "true");
+  fs::remove(box.scratch / "hold");
+
+  const std::int64_t thread = github.add_issue({.author = "pat"});
+  const std::int64_t id = github.add_comment(thread, "mona", "/perf help");
+  EXPECT_EQ(handle("issue_comment", github.comment_event(id)).status, 0);
+  EXPECT_THAT(github.state().comments_on(thread), SizeIs(2));
+  EXPECT_EQ(text_of("runs"), "");
+
+  EXPECT_EQ(handle("schedule").status, 0);
+  EXPECT_THAT(text_of("summary"), HasSubstr("1 result"));
+}
+
+TEST_F(AnEvent, JobsThatShareAStateFolderTakeTurns) {
+  box.scratch.write("hold", "");
+  set_event("schedule", "{}");
+  Running first = box.start({"event"});
+  ASSERT_TRUE(eventually([&] { return !text_of("runs").empty(); }));
+  Running second = box.start({"event"});
+  ASSERT_TRUE(eventually([&] { return second.log().find("waiting for") != std::string::npos; }));
+  fs::remove(box.scratch / "hold");
+  EXPECT_EQ(first.wait(), 0);
+  EXPECT_EQ(second.wait(), 0);
+  EXPECT_THAT(second.log(), HasSubstr("no new build"));
+}
+
+TEST_F(AnEvent, APullRequestIsHeldAgainstItsMergeBase) {
+  const std::string slower = open_pull_request(13, FakeGitHub::kRepo);
+  const std::string harmless = open_pull_request(10, FakeGitHub::kRepo);
+  commit(5);
+  const Captured failed = handle("pull_request", slower, {"--check"});
+  EXPECT_EQ(failed.status, 1) << failed.err;
+  EXPECT_THAT(failed.out, StartsWith("::error title=Performance regression::sort"));
+  EXPECT_THAT(text_of("summary"), HasSubstr("30.0% slower"));
+  EXPECT_EQ(handle("pull_request", harmless, {"--check"}).status, 0);
+  EXPECT_THAT(github.state().requests, IsEmpty());
+}
+
+TEST_F(AnEvent, AForksCodeRunsOnlyWhereNoTokenCanWrite) {
+  const std::string in_private = open_pull_request(13, "mallory/widgets", true);
+  const std::string in_public = open_pull_request(13, "mallory/widgets");
+  const auto expect_refusal = [&](const std::string& event, const std::string& payload) {
+    const Captured refused = handle(event, payload);
+    EXPECT_EQ(refused.status, 2) << refused.err;
+    EXPECT_THAT(refused.err, HasSubstr("refusing to run a fork's code"));
+    EXPECT_EQ(text_of("runs"), "");
+  };
+  expect_refusal("pull_request_target", in_public);
+  expect_refusal("pull_request", in_private);
+  github.fail(
+      {.path = "/repos/acme/widgets", .status = 200, .body = R"({"permissions": {"push": true}})"});
+  expect_refusal("pull_request", in_public);
+  github.fail({.path = "/repos/acme/widgets"});
+  expect_refusal("pull_request", in_public);
+
+  // Not even a testbed with an account of its own gets it for a comment.
+  box.configure(fmt::format("{}testbeds: [{{user: nobody}}]\n", kSuite));
+  const std::int64_t thread = github.add_issue(
+      {.author = "pat", .pull = FakeGitHub::Pull{.head = head, .head_repo = "mallory/widgets"}});
+  handle("issue_comment",
+         github.comment_event(github.add_comment(thread, "mona", "/perf compare")));
+  EXPECT_THAT(github.state().comments_on(thread).back().body, HasSubstr("holds a write token"));
+
+  box.configure(kSuite);
+  github.fail({.path = "/repos/acme/widgets",
+               .status = 200,
+               .body = R"({"permissions": {"push": false}})"});
+  EXPECT_EQ(handle("pull_request", in_public, {"--check"}).status, 1);
+  box.environment.erase("GITHUB_TOKEN");
+  EXPECT_EQ(handle("pull_request", in_private, {"--check"}).status, 1);
+}
+
+TEST_F(AnEvent, ForeignTextIssuesNoWorkflowCommand) {
+  const std::string name = R"(x\n::add-mask::a\r::add-mask::b ##[add-mask]c %0A)";
+  const auto expect_only_annotations = [&](const Captured& done) {
+    const std::string all = replace_all(done.out + done.err, "\r", "\n");
+    EXPECT_THAT(all, HasSubstr("add-mask"));
+    EXPECT_THAT(all, Not(HasSubstr("##[")));
+    for (const std::string_view line : split(all, '\n')) {
+      EXPECT_FALSE(trim(line).starts_with("::add-mask")) << line;
+    }
+    for (const auto& output : outputs_in(box.scratch / "output")) {
+      EXPECT_THAT(output.first, Not(HasSubstr("add-mask")));
+    }
+  };
+  commit(10, name);
+  handle("schedule");
+  box.repo.commit({.subject = "::add-mask::d ##[add-mask]e",
+                   .files = {{"figures.json", figures({{name, 13}})}}});
+  expect_only_annotations(handle("schedule"));
+  ASSERT_THAT(github.state().issues, SizeIs(1));
+
+  box.configure(
+      "suites: [{name: ops, run: 'printf \"\\n::add-mask::f\\n##[add-mask]\" >&2; false'}]");
+  const std::string pull = open_pull_request(10, FakeGitHub::kRepo);
+  expect_only_annotations(handle("schedule"));
+  expect_only_annotations(handle("pull_request", pull, {"--json"}));
+}
+
+TEST_F(AnEvent, WhatIsWrongWithAJobIsSaid) {
+  EXPECT_THAT(box.run({"event"}).err, HasSubstr("GITHUB_EVENT_NAME is not set"));
+  const Captured cut_short = handle("push", "{\n\"ref\": ");
+  EXPECT_EQ(cut_short.status, 2);
+  EXPECT_THAT(cut_short.err, HasSubstr("event.json:2"));
+  EXPECT_THAT(cut_short.out, StartsWith("::error "));
+  EXPECT_THAT(handle("pull_request").err, HasSubstr("names no head and base"));
+  EXPECT_THAT(handle("schedule", "{}", {"--time-limit", "soon"}).err, HasSubstr("--time-limit: "));
+
+  commit(10);
+  box.repo.git({"clone", "--quiet", "--depth=1", box.repo.url(), box.scratch / "shallow"});
+  fs::remove_all(box.repo.path());
+  box.configure("project: {repo: shallow}");
+  const Captured shallow = handle("schedule");
+  EXPECT_EQ(shallow.status, 2);
+  EXPECT_THAT(shallow.err, HasSubstr("`fetch-depth: 0`"));
+}
+
+TEST(InitForActions, WritesAShortWorkflowAndKeepsAConfigurationThatExists) {
+  Sandbox box;
+  box.repo.commit();
+  box.repo.git({"remote", "add", "origin", "git@github.com:acme/widgets.git"});
+  const std::vector<std::string> init{"init", "--actions", "--config", "repo/ci/perf.yaml"};
+  box.ok(init);
+  const fs::path file = box.repo.path() / ".github/workflows/perfsheriff.yml";
+  const std::string workflow = read_file(file);
+  EXPECT_LT(std::ranges::count(workflow, '\n'), 25);
+  EXPECT_THAT(workflow, HasSubstr("uses: acme/perfsheriff/.github/actions/perfsheriff@v"));
+  EXPECT_THAT(workflow, HasSubstr("with: {config: 'ci/perf.yaml'}"));
+  EXPECT_THAT(read_file(box.repo.path() / "ci/perf.yaml"), HasSubstr("suites:"));
+  EXPECT_THAT(box.run(init).err, HasSubstr("--force"));
+
+  box.scratch.write("repo/ci/perf.yaml", "mine");
+  box.ok(
+      {"init", "--force", "--action-repo", "tools/sheriff@abc", "--config", "repo/ci/perf.yaml"});
+  EXPECT_THAT(read_file(file), HasSubstr("uses: tools/sheriff/.github/actions/perfsheriff@abc\n"));
+  EXPECT_EQ(read_file(box.repo.path() / "ci/perf.yaml"), "mine");
+  EXPECT_EQ(box.run({"init", "--action-repo", "a/b\nrun: x"}).status, 2);
+}
+
+}  // namespace
+}  // namespace perfsheriff
