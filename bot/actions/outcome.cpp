@@ -52,15 +52,13 @@ std::string section_of(const MeasuredNight& measured, const Config& config) {
 }
 
 std::string section_of(const Case& c, const Config& config) {
-  const IssueText text = render_issue(c, config);
-  const std::string heading =
-      fmt::format("### Case {}, {}: {}", c.id, name_of(c.state), markdown::text(text.title));
+  const std::string heading = fmt::format("### Case {}, {}", c.id, name_of(c.state));
   if (c.state == CaseState::Dismissed) {
     return markdown::paragraphs({heading, markdown::text(c.reason)});
   }
   const std::string issue =
       c.issue ? markdown::link(fmt::format("Issue {}", c.issue->number), c.issue->url) : "";
-  return markdown::paragraphs({heading, issue, text.body});
+  return markdown::paragraphs({heading, issue, render_issue(c, config).body});
 }
 
 std::vector<std::string> sections_of(const Outcome& outcome, const Config& config) {
@@ -123,11 +121,11 @@ std::vector<Annotation> annotations_of(const Outcome& outcome, const Config& con
   std::vector<Annotation> annotations;
   for (const auto& [c, regression] : outcome.cases) {
     if (!regression && !c.filed) continue;
-    annotations.push_back({regression ? Severity::Warning : Severity::Notice,
-                           render_issue(c, config).title,
-                           fmt::format("Case {}, {}: {}{}", c.id, name_of(c.state), c.reason,
-                                       c.issue ? "\n" + c.issue->url : ""),
-                           regression});
+    annotations.push_back(
+        {regression ? Severity::Warning : Severity::Notice,
+         fmt::format("Case {}, {}", c.id, name_of(c.state)),
+         fmt::format("{}\n{}", render_issue(c, config).title, c.issue ? c.issue->url : ""),
+         regression});
   }
   if (outcome.comparison) annotate_rows(*outcome.comparison, annotations);
   for (const auto& [revision, night, levels] : outcome.nights) {

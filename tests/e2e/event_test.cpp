@@ -118,6 +118,20 @@ TEST_F(AnEvent, ACommentLeavesANightlyThatWasCutShortToTheNextNight) {
   EXPECT_THAT(text_of("summary"), HasSubstr("1 result"));
 }
 
+TEST_F(AnEvent, AnOlderStateFindsAnIssueThatNamesNoCulprit) {
+  const fs::path state = box.scratch / ".perfsheriff";
+  handle("schedule");
+  box.ok({"backup", "older.sqlite"});
+  commit(10, "renamed");
+  handle("schedule");
+  fs::remove_all(state);
+  box.ok({"restore", "older.sqlite"});
+  box.repo.commit();
+  handle("schedule");
+  EXPECT_EQ(outputs_in(box.scratch / "output").at("issues"), "1");
+  EXPECT_THAT(github.state().issues, SizeIs(1));
+}
+
 TEST_F(AnEvent, JobsThatShareAStateFolderTakeTurns) {
   box.scratch.write("hold", "");
   set_event("schedule", "{}");
