@@ -160,7 +160,8 @@ void Posts::update(const github::Issue& issue, const WantedIssue& wanted,
 
 void Posts::close_duplicates(const github::Issue& kept, const std::string& marker) {
   for (const github::Issue& other : issues_with(marker, 1, false)) {
-    if (other.number == kept.number) continue;
+    // One that was transferred away and back is listed under a new number.
+    if (other.number == kept.number || other.url == kept.url) continue;
     log::warning("closing #{}, which repeats #{}", other.number, kept.number);
     const Frame frame = read_frame(other.body, project_, marker);
     const std::string body = fmt::format("Duplicate of #{}", kept.number);
