@@ -14,3 +14,12 @@ add_library(simulated_projects OBJECT
 target_link_libraries(simulated_projects PRIVATE bot)
 target_link_libraries(benchmark-bisect-accuracy PRIVATE simulated_projects)
 target_link_libraries(benchmark-bisect-decision PRIVATE simulated_projects)
+
+# The soak drives the built programs with the tests' stand-ins.
+if(PERFSHERIFF_TESTS)
+  find_package(GTest REQUIRED)
+  target_link_libraries(benchmark-soak PRIVATE test_support GTest::gmock GTest::gtest)
+  add_dependencies(benchmark-soak perfsheriff perfsheriff-runner)
+else()
+  set_target_properties(benchmark-soak PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
