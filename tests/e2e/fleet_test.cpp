@@ -14,14 +14,14 @@ namespace {
 
 using ::testing::SizeIs;
 
-// Each run notes its process and its environment, and waits while the file "hold" exists.
+// Each run notes its environment. While the file "hold" exists, it notes its process and waits.
 constexpr const char* kSuite = R"yaml(
 suites:
   - name: ops
     run: |
       env > BOX/environment
       grep Cpus_allowed_list /proc/self/status >> BOX/environment
-      echo $$ >> BOX/starts
+      if [ -e BOX/hold ]; then echo $$ >> BOX/starts; fi
       while [ -e BOX/hold ]; do sleep 0.05; done
       cat figures.json
 )yaml";
@@ -48,7 +48,7 @@ class OnAFleet : public ::testing::Test {
   std::string text_of(std::string_view name) const {
     return fs::exists(box.scratch / name) ? read_file(box.scratch / name) : "";
   }
-  std::ptrdiff_t starts() const { return std::ranges::count(text_of("starts"), '\n'); }
+  std::ptrdiff_t held_runs() const { return std::ranges::count(text_of("starts"), '\n'); }
   bool last_run_is_alive() const {
     return fs::exists(fs::path("/proc") / split(trim(text_of("starts")), '\n').back() / "cwd");
   }
@@ -99,7 +99,7 @@ TEST_P(AnyFleet, CarriesNightliesAndABisection) {
 TEST_P(AnyFleet, AfterARestartTheJobInFlightIsPickedUp) {
   hold();
   Running stopped = box.start({"serve"});
-  ASSERT_TRUE(eventually([&] { return starts() == 1; })) << stopped.log();
+  ASSERT_TRUE(eventually([&] { return held_runs() == 1; })) << stopped.log();
   EXPECT_EQ(stopped.stop(SIGTERM), 0);
 
   Running killed = box.start({"serve"});
@@ -111,21 +111,21 @@ TEST_P(AnyFleet, AfterARestartTheJobInFlightIsPickedUp) {
   box.ok({"serve", "--once"});
   EXPECT_TRUE(is_measured());
   EXPECT_EQ(fleet->submitted(), 1U);
-  EXPECT_EQ(starts(), 3);
+  EXPECT_EQ(held_runs(), 1);
 }
 
 TEST_P(AnyFleet, ACommentOrCtrlCCancelsTheJob) {
   box.ok({"serve", "--once"});
   hold();
   Running terminal = box.start({"compare", first, first});
-  ASSERT_TRUE(eventually([&] { return starts() == 4; })) << terminal.log();
+  ASSERT_TRUE(eventually([&] { return held_runs() == 1; })) << terminal.log();
   terminal.stop(SIGINT);
   EXPECT_TRUE(eventually([&] { return fleet->alive() == 0 && !last_run_is_alive(); }));
 
   Running daemon = box.start({"serve"});
   const std::int64_t thread = github.add_issue({.author = "pat"});
   github.add_comment(thread, "mona", fmt::format("/perf compare {0}..{0}", first));
-  ASSERT_TRUE(eventually([&] { return starts() == 5; })) << daemon.log();
+  ASSERT_TRUE(eventually([&] { return held_runs() == 2; })) << daemon.log();
   github.add_comment(thread, "mona", "/perf cancel");
   EXPECT_TRUE(eventually([&] { return fleet->alive() == 0 && !last_run_is_alive(); }));
   EXPECT_EQ(daemon.stop(SIGTERM), 0);
@@ -135,9 +135,9 @@ TEST_P(AnyFleet, ACommentOrCtrlCCancelsTheJob) {
 TEST_P(AnyFleet, AJobThatLosesItsMachineStartsOverAndAccusesNobody) {
   hold();
   Running daemon = box.start({"serve", "--once"});
-  ASSERT_TRUE(eventually([&] { return starts() == 1; })) << daemon.log();
+  ASSERT_TRUE(eventually([&] { return held_runs() == 1; })) << daemon.log();
   fleet->lose_machine();
-  ASSERT_TRUE(eventually([&] { return starts() == 2; })) << daemon.log();
+  ASSERT_TRUE(eventually([&] { return held_runs() == 2; })) << daemon.log();
   release();
   EXPECT_EQ(daemon.wait(), 0);
   EXPECT_THAT(daemon.log(), HasSubstr("will be tried again"));
