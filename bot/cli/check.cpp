@@ -3,6 +3,7 @@
 
 #include "bot/cli/context.h"
 #include "bot/cli/subcommand.h"
+#include "bot/executors/probe.h"
 #include "bot/github/access.h"
 #include "bot/sources/builds.h"
 #include "bot/sources/git_source.h"
@@ -72,12 +73,25 @@ std::vector<Finding> try_github(const Config& config) {
   return findings;
 }
 
+std::vector<Finding> try_testbeds(const Config& config) {
+  std::vector<Finding> findings;
+  for (const TestbedConfig& testbed : config.testbeds) {
+    try {
+      std::string text = probe_testbed(config, testbed);
+      if (!text.empty()) findings.push_back({.text = std::move(text)});
+    } catch (const Error& error) {
+      findings.push_back({.outcome = Outcome::Failed, .text = error.what(), .kind = error.kind()});
+    }
+  }
+  return findings;
+}
+
 // One failure does not hide the next.
 std::vector<Finding> examine(const Config& config) {
   std::vector<Finding> findings{summary_of(config)};
   for (const auto& [subject, attempt] :
        {std::pair{"repository", &try_repository}, std::pair{"source", &try_source},
-        std::pair{"github", &try_github}}) {
+        std::pair{"github", &try_github}, std::pair{"testbed", &try_testbeds}}) {
     try {
       for (Finding& finding : attempt(config)) {
         finding.subject = subject;
