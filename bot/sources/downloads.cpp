@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include <unistd.h>
+
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/model/download.h"
+#include "core/process/kernel_files.h"
 
 namespace perfsheriff {
 namespace {
@@ -21,6 +24,16 @@ std::string key_of_download(const NightlyConfig& nightly, const Revision& revisi
   for (const auto& [name, version] : revision.packages)
     text += fmt::format("\n{} {}", name, version);
   return short_hash(text);
+}
+
+// A folder's name ends in this, so one that has since lost a file or a part of one is fetched anew.
+std::string digest_of(const fs::path& folder) {
+  std::string files;
+  for (const std::string& name : entries_of(folder)) {
+    std::error_code unreadable;
+    files += fmt::format("{} {}\n", fs::file_size(folder / name, unreadable), name);
+  }
+  return short_hash(files);
 }
 
 void evict(const fs::path& root, std::uint64_t limit) {
@@ -55,20 +68,25 @@ bool fetch(Catalog& catalog, const Revision& revision, const fs::path& folder) {
 
 fs::path obtain_download(const Config& config, Catalog& catalog, const Revision& revision) {
   const fs::path root = config.state_dir / "downloads";
-  fs::path folder = root / key_of_download(config.nightly, revision);
+  const std::string key = key_of_download(config.nightly, revision) + '-';
   const FileLock turn = FileLock::acquire(root / ".lock");
-  if (fs::exists(folder)) {
-    fs::last_write_time(folder, fs::file_time_type::clock::now());
-    return folder;
+  for (const std::string& name : entries_of(root)) {
+    if (name.starts_with("draft")) fs::remove_all(root / name);
+    if (!name.starts_with(key) || name != key + digest_of(root / name)) continue;
+    fs::last_write_time(root / name, fs::file_time_type::clock::now());
+    return root / name;
   }
-  const fs::path draft = root / "draft";
-  fs::remove_all(draft);
+  // The pip of a daemon that was killed may still be writing to its own.
+  const fs::path draft = root / fmt::format("draft-{}", ::getpid());
   evict(root, config.project.cache_size / kShareOfCache);
   fs::create_directories(draft);
+  fs::path folder = root / key;
   if (fetch(catalog, revision, draft)) {
+    folder += digest_of(draft);
+    fs::remove_all(folder);
     fs::rename(draft, folder);
   } else {
-    folder += "-gone";
+    folder += "gone";
     write_file(folder / kDownloadFailure,
                fmt::format("the source no longer has the files of {}", revision.version));
   }
