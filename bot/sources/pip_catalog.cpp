@@ -44,6 +44,7 @@ class PipCatalog final : public Catalog {
   std::vector<Listing> list() override {
     const std::optional<Interpreter> python = local_python(config_);
     std::vector<IndexedPackage> packages;
+    packages.reserve(config_.nightly.packages.size());
     for (const std::string& name : config_.nightly.packages) packages.push_back(read(name, python));
     return package_sets(std::move(packages), config_.nightly.local_tag);
   }
