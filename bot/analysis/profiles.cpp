@@ -15,7 +15,7 @@ namespace perfsheriff {
 namespace {
 
 // The chance that one comparison of profiles names anything by luck.
-constexpr double kFalseNamingRate = 0.005;
+constexpr double kFalseNamingRate = 0.0025;
 // Where the number of calls differs in every run, the time has only to agree.
 constexpr double kTailWithCalls = 0.05;
 // Two builds lay their code out differently, which alone moves a function by a few percent.
@@ -86,12 +86,14 @@ bool stands_out(const Track& track, double tail) {
     std::vector<double> values = track.seconds[side];
     if (std::ssize(values) < kFewestProfiles) return false;
     std::ranges::sort(values);
-    values.back() = values[values.size() - 2];
-    const auto free = static_cast<double>(values.size() - 1);
+    const std::size_t kept = values.size() - values.size() / 4;
+    std::ranges::fill(std::span(values).subspan(kept), values[kept - 1]);
     const double floor = track.counted ? 0 : kSamplePeriod * kSamplePeriod;
-    means[side] = mean_of(values);
-    variances[side] = std::max(variance_of(values), floor) / (free - 1);
-    spread_of_spread += variances[side] * variances[side] / (free - 1);
+    const double squares =
+        std::max(variance_of(values), floor) * static_cast<double>(values.size() - 1);
+    means[side] = mean_of(std::span(values).first(kept));
+    variances[side] = squares / static_cast<double>(kept * (kept - 1));
+    spread_of_spread += variances[side] * variances[side] / static_cast<double>(kept - 1);
   }
   const double variance = variances[0] + variances[1];
   const double move = std::abs(means[1] - means[0]);
@@ -101,13 +103,20 @@ bool stands_out(const Track& track, double tail) {
 }
 
 std::set<Key> changed_among(const Tracks& tracks, double whole) {
+  const auto matters = [&](const Tracks::value_type& one) {
+    const auto& [key, track] = one;
+    return !key.first.empty() && std::max(track.level(0), track.level(1)) > kLeastOfTheRun * whole;
+  };
+  const auto tests = static_cast<double>(std::ranges::count_if(tracks, matters));
   std::set<Key> changed;
-  for (const auto& [key, track] : tracks) {
+  for (const auto& one : tracks) {
+    const auto& [key, track] = one;
     const double least = std::max(kLeastOfItself * track.level(0), kLeastOfTheRun * whole);
-    if (!key.first.empty() && std::abs(track.added()) > least) changed.insert(key);
+    if (matters(one) && std::abs(track.added()) > least &&
+        stands_out(track, kFalseNamingRate / 2 / tests)) {
+      changed.insert(key);
+    }
   }
-  const double tail = kFalseNamingRate / 2 / static_cast<double>(changed.size() + 1);
-  std::erase_if(changed, [&](const Key& key) { return !stands_out(tracks.at(key), tail); });
   return changed;
 }
 

@@ -1,8 +1,9 @@
 // What differs between the profiles of two builds.
 //
 // Of hundreds of functions some always differ by chance, so a change is named only if it matters
-// to the whole and passes Welch's t-test over the rounds, at an error rate shared among those that
-// matter. A burst only ever slows a run, so each side's slowest is cut back to its next.
+// to the whole and passes a t-test over the rounds, at an error rate shared among those that
+// matter. It is Yuen's, trimmed at one end: a burst only ever slows a run, so each side's slowest
+// quarter is set aside.
 //
 // Most harnesses run a benchmark for a fixed time, so a slower build does fewer iterations: its
 // profile is no longer, and what did not change looks faster. Their profiles are first scaled to

@@ -17,7 +17,10 @@ class Experiments : public ::testing::Test {
     return box.repo.commit(more);
   }
   void night() const { box.ok({"serve", "--once"}); }
-  std::string ask(const std::string& text) const { return box.run({"comment", "1", text}).out; }
+  std::string ask(const std::string& text) const {
+    const Captured result = box.run({"comment", "1", text});
+    return result.status == 0 ? result.out : result.err;
+  }
 
   Sandbox box;
 };
