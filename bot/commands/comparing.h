@@ -12,6 +12,7 @@ CompareAnswer compare(const Errand& errand, CompareRequest request, bool foreign
                       const std::string& usual_testbed = {});
 
 // Markdown.
-std::string table_of(const CompareRequest& request, const CompareAnswer& answer);
+std::string table_of(const Errand& errand, const CompareRequest& request,
+                     const CompareAnswer& answer);
 
 }  // namespace perfsheriff

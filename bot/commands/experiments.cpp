@@ -119,7 +119,7 @@ std::string do_revert(const Errand& errand) {
   return markdown::paragraphs({effect.empty()
                                    ? what + ". Nothing was pushed."
                                    : fmt::format("**{} {}.** Nothing was pushed.", what, effect),
-                               table_of(request, answer)});
+                               table_of(errand, request, answer)});
 }
 
 }  // namespace perfsheriff

@@ -54,7 +54,7 @@ std::string compare_pull_request(const Errand& errand) {
   }
   errand.mark_head({head.revision.commit, check_state_of(answer), summary_of(answer.rows), !whole});
   if (!errand.instruction.narrowing.variant) errand.order.compared = errand.order.task;
-  return table_of(request, answer);
+  return table_of(errand, request, answer);
 }
 
 std::string culprits_of(const Bisection& bisection, const Config& config) {
@@ -108,16 +108,9 @@ CompareAnswer compare(const Errand& errand, CompareRequest request, bool foreign
   return answer;
 }
 
-std::string table_of(const CompareRequest& request, const CompareAnswer& answer) {
-  constexpr std::size_t kFailuresShown = 5;
-  ComparisonReport report{label_of(request.before), label_of(request.after), answer.rows};
-  for (const BenchFailure& failure : answer.failures) {
-    if (report.warnings.size() == kFailuresShown) break;
-    report.warnings.push_back(fmt::format("{} {}: {}", failure.suite,
-                                          failure.at_build ? "does not build" : "gives no result",
-                                          failure.reason));
-  }
-  return comparison_markdown(report);
+std::string table_of(const Errand& errand, const CompareRequest& request,
+                     const CompareAnswer& answer) {
+  return comparison_markdown(report_of(request, answer, errand.step.config));
 }
 
 std::string do_rerun(const Errand& errand) {
@@ -126,7 +119,7 @@ std::string do_rerun(const Errand& errand) {
   const CompareAnswer answer = compare(errand, request, false, c.testbed);
   // The case may have moved on to a culprit meanwhile.
   request = std::get<CompareRequest>(tasks::get(errand.step.store, errand.order.task).request);
-  return table_of(request, answer);
+  return table_of(errand, request, answer);
 }
 
 std::string do_compare(const Errand& errand) {
@@ -136,7 +129,7 @@ std::string do_compare(const Errand& errand) {
   const NamedRevision before = revision_named(errand, range[0]);
   const NamedRevision after = revision_named(errand, range[1]);
   const CompareRequest request{before.revision, after.revision};
-  return table_of(request,
+  return table_of(errand, request,
                   compare(errand, request, before.foreign || after.foreign, usual_testbed(errand)));
 }
 
@@ -198,7 +191,7 @@ std::string do_verify(const Errand& errand) {
     verdict = fmt::format("**{} fixes it**, so the case is closed.", commit);
     if (c.state != CaseState::Fixed) close_as_fixed(errand.step, c, fix.revision, answer.rows);
   }
-  return markdown::paragraphs({verdict, table_of(request, answer)});
+  return markdown::paragraphs({verdict, table_of(errand, request, answer)});
 }
 
 }  // namespace perfsheriff

@@ -34,7 +34,7 @@ void check_names(const Narrowing& narrowing, const Config& config) {
 
 std::vector<Bench> benches_for(const Narrowing& narrowing, const Config& config,
                                const std::string& testbed) {
-  std::vector<Bench> benches = benches_on(config, testbed);
+  std::vector<Bench> benches = every_bench_on(config, testbed);
   std::erase_if(benches, [&](const Bench& bench) {
     return bench.workload.suite != narrowing.suite.value_or(bench.workload.suite);
   });
