@@ -1,0 +1,186 @@
+// The state folder over the years: backups, older formats, and pruning.
+
+#include <csignal>
+#include <set>
+
+#include "bot/store/cases.h"
+#include "bot/store/jobs.h"
+#include "bot/store/migrations.h"
+#include "bot/store/tasks.h"
+#include "core/base/files.h"
+#include "tests/support/expect.h"
+#include "tests/support/sandbox.h"
+
+namespace perfsheriff {
+namespace {
+
+using ::testing::AllOf;
+
+class Upkeep : public ::testing::Test {
+ protected:
+  Upkeep() { box.configure(); }
+
+  void night(double sort) {
+    box.repo.commit({.files = {{"figures.json", figures({{"sort", sort}})}}});
+    box.ok({"serve", "--once"});
+  }
+  std::string all_that_is_shown() const { return box.ok({"export"}) + box.ok({"show", "1"}); }
+  std::string refusal(std::vector<std::string> arguments, int status = 2) const {
+    const Captured result = box.run(std::move(arguments));
+    EXPECT_EQ(result.status, status) << result.err;
+    return result.err;
+  }
+
+  Sandbox box;
+  fs::path state = box.scratch / ".perfsheriff";
+};
+
+TEST_F(Upkeep, ABackupOfARunningDaemonRestoresItsWholeLife) {
+  night(10);
+  night(13);
+  Running daemon = box.start({"serve"});
+  daemon.port();
+  box.ok({"comment", "1", "/perf cc @ann"});  // This is in the log, and not yet in the file.
+  const std::string shown = all_that_is_shown();
+  {
+    Store writer(state);
+    const Transaction unfinished(writer);
+    writer.write("DELETE FROM points");
+    EXPECT_THAT(box.ok({"backup", "it's.sqlite"}), HasSubstr("Wrote it's.sqlite"));
+  }
+  EXPECT_THAT(refusal({"restore", "it's.sqlite"}, 3), HasSubstr("Stop it first"));
+  box.ok({"comment", "1", "/perf noise"});
+  daemon.stop(SIGKILL);
+
+  EXPECT_THAT(box.ok({"restore", "it's.sqlite"}), HasSubstr("replaced-1"));
+  EXPECT_EQ(all_that_is_shown(), shown);
+  EXPECT_THAT(box.ok({"cases", "--state-dir", state / "replaced-1"}), HasSubstr("noise"));
+
+  // A plain copy into a fresh folder is a restore too.
+  fs::remove_all(state);
+  fs::create_directory(state);
+  fs::copy_file(box.scratch / "it's.sqlite", state / "store.sqlite");
+  EXPECT_EQ(all_that_is_shown(), shown);
+  EXPECT_EQ(Store(state).one("PRAGMA journal_mode", {}, &Row::text), "wal");
+  night(10);
+  EXPECT_THAT(box.ok({"cases", "--state", "fixed"}), HasSubstr("sort"));
+}
+
+TEST_F(Upkeep, NeitherBackupNorRestoreLosesAnything) {
+  EXPECT_THAT(refusal({"backup", "copy"}), HasSubstr("there is no store here"));
+  EXPECT_FALSE(fs::exists(state));
+  night(10);
+  const std::string history = box.ok({"export"});
+  EXPECT_THAT(refusal({"backup", "perfsheriff.yaml"}), HasSubstr("is no earlier backup"));
+  EXPECT_THAT(refusal({"backup", ".perfsheriff/store.sqlite"}), HasSubstr("the store itself"));
+  EXPECT_THAT(refusal({"backup", "nowhere/copy"}), HasSubstr("does not exist"));
+  box.ok({"backup", "copy"});
+  EXPECT_THAT(box.ok({"backup", "copy", "--json"}), HasSubstr(R"("file": "copy")"));
+
+  const std::string whole = read_file(box.scratch / "copy");
+  box.scratch.write("cut", whole.substr(0, whole.size() / 2));
+  EXPECT_THAT(refusal({"restore", "cut"}), HasSubstr("cut off or damaged"));
+  EXPECT_THAT(refusal({"restore", "perfsheriff.yaml"}), HasSubstr("it is no backup"));
+  Database(box.scratch / "other").run_script("CREATE TABLE notes (text)");
+  EXPECT_THAT(refusal({"restore", "other"}), HasSubstr("not a store of perfsheriff's"));
+  Database(box.scratch / "copy").run_script("PRAGMA user_version = 999");
+  EXPECT_THAT(refusal({"restore", "copy"}), HasSubstr("Upgrade perfsheriff"));
+  EXPECT_EQ(box.ok({"export"}), history);
+}
+
+TEST_F(Upkeep, ANewerStoreIsRefusedUntouched) {
+  Store(state).run_script("PRAGMA user_version = 999");
+  const std::string before = read_file(state / "store.sqlite");
+  for (const std::vector<std::string>& command :
+       {std::vector<std::string>{"serve", "--once"}, {"status"}, {"export"}, {"backup", "copy"}}) {
+    EXPECT_THAT(refusal(command), HasSubstr("format version 999"));
+    EXPECT_EQ(read_file(state / "store.sqlite"), before) << command.front();
+  }
+}
+
+std::vector<std::string> schema_of(const fs::path& state) {
+  return Store(state).all("SELECT sql FROM sqlite_master WHERE sql NOTNULL ORDER BY name", {},
+                          &Row::text);
+}
+
+// Each file is a dump of the store that a perfsheriff of that format wrote, in four nights on which
+// `sort` took 10, 13, 10 and 15 seconds. A new migration needs a file of the format that it leaves.
+TEST_F(Upkeep, AStoreOfEachEarlierFormatKeepsItsHistoryAndItsCases) {
+  ASSERT_GT(store_format_version(), 1);
+  for (int version = 1; version < store_format_version(); ++version) {
+    fs::remove_all(state);
+    fs::create_directory(state);
+    Database(state / "store.sqlite")
+        .run_script(read_file(source_path(fmt::format("tests/e2e/stores/format-{}.sql", version))));
+    EXPECT_THAT(box.ok({"export"}),
+                AllOf(HasSubstr(",10.0,"), HasSubstr(",13.0,"), HasSubstr(",15.0,")));
+    EXPECT_THAT(box.ok({"cases", "--state", "fixed"}), HasSubstr("30.0% slower"));
+    EXPECT_THAT(box.ok({"show", "1"}), HasSubstr("Sort by insertion"));
+    EXPECT_THAT(box.ok({"cases", "--state", "open"}), HasSubstr("50.0% slower"));
+    box.ok({"comment", "3", "/perf accept it is needed"});
+    EXPECT_THAT(box.ok({"cases", "--state", "accepted"}), HasSubstr("50.0% slower"));
+    EXPECT_THAT(box.ok({"status"}), HasSubstr("Queue: empty"));
+    EXPECT_EQ(schema_of(state), schema_of(box.scratch / "fresh"));
+    Store store(state);
+    EXPECT_EQ(store.one("PRAGMA integrity_check", {}, &Row::text), "ok");
+    EXPECT_THAT(store.all("PRAGMA foreign_key_check", {}, &Row::text), IsEmpty());
+    EXPECT_EQ(store.one("SELECT count(*) FROM case_briefs", {}, &Row::count),
+              cases::all(store).size());
+  }
+}
+
+TEST_F(Upkeep, PruningTakesWhatIsOldAndSparesHistoryCasesAndUnfinishedTasks) {
+  box.configure("keep: {logs: 10d, builds: 10d, samples: 20d}");
+  night(10);
+  night(13);
+  const std::string shown = all_that_is_shown();
+  Store store(state);
+  const auto count = [&](const char* sql) { return store.one(sql, {}, &Row::count).value(); };
+  const auto age = [&](const fs::path& folder, std::chrono::days days) {
+    fs::create_directories(folder);
+    fs::last_write_time(folder, fs::file_time_type::clock::now() - days);
+  };
+  // Interrupted at a terminal a month ago, and still to be resumed.
+  const Id paused = tasks::start(store, {.owner = {Owner::Kind::Terminal}, .testbed = "local"});
+  jobs::add(store, paused, "", {});
+  const jobs::Ticket ticket = jobs::unfinished(store).at(0);
+  jobs::mark_running(store, ticket.id, system_clock().now());
+  tasks::pause(store, paused);
+  store.write("UPDATE jobs SET state = 'done' WHERE id = ?", {ticket.id});
+  store.write("DELETE FROM inbox WHERE kind = 'task_ready'");
+  store.write("UPDATE jobs SET started_at = started_at - 30 * 86400 WHERE task != 2");
+  fs::create_directories(state / "jobs" / ticket.name);
+  for (const auto& job : fs::directory_iterator(state / "jobs")) age(job, std::chrono::days(11));
+  age(state / "jobs/recent", std::chrono::days(9));
+  age(state / "downloads/old", std::chrono::days(31));
+  age(state / "downloads/perhaps-needed", std::chrono::days(29));
+
+  Running daemon = box.start({"serve"});
+  EXPECT_TRUE(eventually([&] { return count("SELECT count(DISTINCT task) FROM jobs") == 2; }));
+  daemon.stop(SIGTERM);
+  EXPECT_THAT(store.all("SELECT DISTINCT task FROM jobs ORDER BY task", {}, &Row::integer),
+              ElementsAre(2, paused));
+  EXPECT_EQ(count("SELECT count(answer) FROM tasks WHERE owner_kind = 'nightly'"), 1);
+  std::set<std::string> left;
+  for (const char* root : {"jobs", "downloads"}) {
+    for (const auto& entry : fs::directory_iterator(state / root))
+      left.insert(entry.path().filename());
+  }
+  EXPECT_THAT(left, ElementsAre(".lock", ticket.name, "perhaps-needed", "recent"));
+  EXPECT_EQ(all_that_is_shown(), shown);
+
+  // A build that has lain unused goes when the next is made, and is made again if it is needed.
+  const fs::path builds = state / "workspace/builds";
+  for (const auto& build : fs::directory_iterator(builds)) {
+    if (!build.is_directory()) continue;
+    write_file(build.path() / "old", "");
+    fs::last_write_time(build.path() / "build.json", fs::file_time_type::clock::now() - 11 * 24h);
+  }
+  night(10);
+  for (const auto& build : fs::directory_iterator(builds))
+    EXPECT_FALSE(fs::exists(build.path() / "old"));
+  EXPECT_THAT(box.ok({"cases", "--state", "fixed"}), HasSubstr("sort"));
+}
+
+}  // namespace
+}  // namespace perfsheriff
