@@ -8,6 +8,7 @@
 #include "bot/domain/ends.h"
 #include "bot/report/markdown.h"
 #include "core/base/json_fields.h"
+#include "core/base/log.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 
@@ -167,7 +168,9 @@ std::string result_json(const Case& c, const Explained& explained, const Config&
   }
   // For programs that cut the block out of the issue at the next three backticks. DEL is the one
   // control character that JSON leaves as it is.
-  return replace_all(replace_all(dump_json(json, 2), "`", "\\u0060"), "\x7f", "\\u007f");
+  const std::string text = replace_all(redact(dump_json(json, 2)), "`", "\\u0060");
+  // Nor does it ping anybody when it is pasted outside a code block.
+  return replace_all(replace_all(text, "\x7f", "\\u007f"), "@", "\\u0040");
 }
 
 std::string rows_json(const std::vector<Comparison>& rows) {
