@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "bot/domain/ends.h"
+#include "bot/domain/version_steps.h"
 #include "bot/report/cc.h"
 #include "bot/report/conditions.h"
 #include "bot/report/controls.h"
@@ -71,8 +72,7 @@ std::string why_nobody(const Case& c, const std::vector<Finding>& findings) {
         count_of(c.culprit->commits.size(), "commit"));
   }
   if (c.bisection && c.bisection->verdict == BisectVerdict::OnlyPublished) {
-    return "It is only in the published builds: the same commits, compiled here, do not differ. "
-           "Nobody is blamed.";
+    return "It is only in the published builds. Nobody is blamed.";
   }
   if (c.bisection && c.bisection->verdict == BisectVerdict::BetweenVersions) {
     return "Nothing between these versions could be measured. Nobody is blamed.";
@@ -154,7 +154,7 @@ std::string title_of(const Case& c, const std::vector<Finding>& findings) {
     if (const std::optional<Reverted>& reverted = c.explanation.reverted) {
       title += ", which reverts " + short_sha(reverted->commit.sha);
     }
-    const Revision& nightly = c.affected.revision;
+    const Revision& nightly = own_step(c) != nullptr ? own_step(c)->after : c.affected.revision;
     if (!nightly.version.empty()) title += fmt::format(" (nightly {})", name_in_title(nightly));
   } else {
     title += fmt::format(" between {} and {}", name_in_title(range_of(c).before),
