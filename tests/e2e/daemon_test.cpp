@@ -11,6 +11,7 @@
 #include "bot/store/daemon_lock.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/git/program.h"
 #include "tests/support/expect.h"
 #include "tests/support/sandbox.h"
 #include "tests/support/variables.h"
@@ -277,6 +278,42 @@ TEST_F(Daemon, FetchesADamagedMirrorAnew) {
   }
   EXPECT_TRUE(status_says("a mirror was damaged"));
   EXPECT_TRUE(status_says("Cases: none"));
+}
+
+TEST_F(Daemon, NeverTakesADamagedMirrorForTheCheckoutAroundIt) {
+  box.configure(fmt::format("state_dir: repo/state\nproject: {{repo: \"{}\"}}", box.repo.url()));
+  box.ok({"serve", "--once"});
+  for (const auto& entry : fs::directory_iterator(box.repo.path() / "state/mirrors")) {
+    if (!entry.is_directory()) continue;
+    ASSERT_TRUE(fs::remove(entry.path() / "HEAD"));
+    EXPECT_EQ(ask_git(entry.path(), {"rev-parse", "--git-dir"}), std::nullopt);
+  }
+}
+
+TEST_F(Daemon, OpensItsLocksForWritingAsNfsNeeds) {
+  const FileLock lock = FileLock::acquire(box.scratch / "lock");
+  std::vector<fs::perms> modes;
+  for (const auto& entry : fs::directory_iterator("/proc/self/fd")) {
+    if (fs::read_symlink(entry) != box.scratch / "lock") continue;
+    modes.push_back(entry.symlink_status().permissions() & fs::perms::owner_write);
+  }
+  EXPECT_THAT(modes, ElementsAre(fs::perms::owner_write));
+}
+
+TEST_F(Daemon, GivesItsSecretsNeitherToABenchmarkNorToItsRunner) {
+  for (const char* name : {"GITHUB_TOKEN", "PERFSHERIFF_WEBHOOK_SECRET", "PERFSHERIFF_API_TOKEN",
+                           "PERFSHERIFF_INDEX_TOKEN"}) {
+    box.environment[name] = "made-up-secret";
+  }
+  box.configure(R"yaml(
+suites:
+  - name: ops
+    run: cat /proc/$$/environ /proc/$PPID/environ > "$PERFSHERIFF_CONFIG_DIR/seen"; cat figures.json
+)yaml");
+  box.ok({"serve", "--once"});
+  const std::string seen = read_file(box.scratch / "seen");
+  EXPECT_NE(seen.find("PERFSHERIFF_COMMIT="), std::string::npos);
+  EXPECT_EQ(seen.find("made-up-secret"), std::string::npos);
 }
 
 TEST_F(Daemon, LookingAtAMistypedFolderDoesNotMakeIt) {
