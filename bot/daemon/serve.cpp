@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/daemon/heap_keeper.h"
 #include "bot/daemon/loop.h"
 #include "bot/daemon/take_over.h"
 #include "bot/report/issue.h"
@@ -63,6 +64,7 @@ class Daemon {
   bool attend() {
     reload_if_asked();
     loop_.tidy_up(store_);
+    heap_.attend();
     if (options_.once) loop_.throw_if_stuck();
     const bool done =
         options_.once &&
@@ -136,6 +138,7 @@ class Daemon {
   Store& store_;
   Loop& loop_;
   Id rehearsed_ = 0;
+  HeapKeeper heap_;
   std::optional<Server> server_;
 };
 
@@ -168,7 +171,12 @@ void serve(const Config& config, const ServeOptions& options) {
       throw give_up("the state folder {} was deleted", config.state_dir.string());
     }
     lock.post(daemon.bulletin());
-    loop.crew().wait_for_news(kStopCheck);
+    // Waking up is most of what an idle daemon spends.
+    if (options.once || options.go_on || options.rehearse) {
+      loop.crew().wait_for_news(kStopCheck);
+    } else {
+      sleep_until_signal(kIdlePause);
+    }
   }
   log::info("stopping; unfinished work goes on at the next start");
 }

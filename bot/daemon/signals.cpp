@@ -3,6 +3,8 @@
 #include <atomic>
 #include <csignal>
 
+#include <poll.h>
+
 namespace perfsheriff {
 namespace {
 
@@ -33,6 +35,10 @@ void catch_stop_signals() {
 }
 
 bool stop_requested() { return stop_flag; }
+
+void sleep_until_signal(Duration limit) {
+  if (!stop_flag && !reload_flag) ::poll(nullptr, 0, static_cast<int>(limit / 1ms));
+}
 
 void catch_reload_signal() { handle(SIGHUP, request_reload); }
 

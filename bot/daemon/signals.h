@@ -7,6 +7,8 @@ namespace perfsheriff {
 // From now on SIGTERM, SIGINT and SIGHUP only make `stop_requested` true.
 void catch_stop_signals();
 bool stop_requested();
+// For the main thread, which is the one that Linux gives a signal to: that ends the sleep.
+void sleep_until_signal(Duration limit);
 // How often a loop that waits should look at `stop_requested`.
 constexpr Duration kStopCheck = 200ms;
 
