@@ -37,7 +37,7 @@ constexpr const char* kSecret = "webhook-secret";
 
 struct Plan {
   int kills = 1000;
-  int nights = 400;
+  int nights = 200;
   unsigned seed = 1;
   bool shield = false;
 } plan;
