@@ -41,7 +41,7 @@ sanitizer_packages=(
 )
 
 lint_packages=(
-  clang-format-19:clang-format-19 clang-tidy-19:clang-tidy-19 python3-venv shellcheck:shellcheck
+  clang-format-19:clang-format-19 python3-venv shellcheck:shellcheck
 )
 
 is_installed() {

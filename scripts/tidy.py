@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy-19 over the named files or folders, or over all C++ of a configured build.
+"""Runs clang-tidy over the named files or folders, or over all C++ of a configured build.
 
 A file that passed is remembered by a hash of its flags, the checks, its own text and the text of
 each of our headers that it includes, so a second run looks only at what has changed.
@@ -14,13 +14,15 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TIDY = "clang-tidy-19"
+# From 22 on it passes over system headers, and takes half the time. Ubuntu 24.04 lacks it.
+TIDY = "clang-tidy-22" if shutil.which("clang-tidy-22") else "clang-tidy-19"
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 # The output, and g++'s precompiled headers, which clang cannot read.
 DROPPED = re.compile(r" (-o|-c|-include) (\"[^\"]*\"|\S+)| -Winvalid-pch| -Werror(?!\S)")
