@@ -6,6 +6,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "bot/actions/console.h"
 #include "bot/commands/syntax.h"
 #include "bot/config/load.h"
 #include "bot/github/codeowners.h"
@@ -119,6 +120,15 @@ bool webhook(std::string_view input) {
   return accepts([&] { github::read_delivery(input); });
 }
 
+// Any text may also end up in an annotation.
+bool event(std::string_view input) {
+  const std::string line =
+      actions::command_of({.title = std::string(input), .text = std::string(input)});
+  require(line.find_first_of("\r\n") == std::string::npos && line.find("##[") == std::string::npos,
+          "an annotation is one command");
+  return accepts([&] { actions::read_payload(input, "event.json"); });
+}
+
 bool url(std::string_view input) {
   require(github::percent_decode(github::percent_encode(input)) == input, "encoding reads back");
   const std::optional<github::Url> read = github::parse_url(input);
@@ -148,6 +158,7 @@ const std::map<std::string, bool (*)(std::string_view)>& checks() {
       {"codeowners", codeowners},
       {"commands", commands},
       {"configuration", configuration},
+      {"event", event},
       {"package_index", package_index},
       {"quantities", quantities},
       {"results", results},
