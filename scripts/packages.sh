@@ -12,7 +12,7 @@ build_packages=(
 )
 
 test_packages=(
-  libgmock-dev libgtest-dev librapidcheck-dev python3:python3
+  curl:curl libgmock-dev libgtest-dev librapidcheck-dev python3:python3
 )
 
 # For `scripts/test --all`: optional libraries, and programs without which a test is skipped.
