@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "bot/report/status.h"
+#include "bot/sources/downloads.h"
 #include "bot/store/inbox.h"
-#include "bot/store/spool.h"
 #include "bot/store/tasks.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
@@ -500,6 +500,25 @@ TEST_F(Faults, AStepThatKilledTheDaemonIsNotTheFirstOfTheNext) {
   lab.night(5);
   EXPECT_THAT(story.status(), HasSubstr("1 open"));
   EXPECT_THAT(story.status(), HasSubstr("cut short"));
+}
+
+TEST(Download, ThatWasCutShortOnDiskIsFetchedAnew) {
+  struct OneFile : Catalog {
+    std::vector<Listing> list() override { return {{.revision = {.version = "1"}}}; }
+    bool download(const Listing&, const fs::path& folder) override {
+      write_file(folder / "app", "whole");
+      return ++downloads > 0;
+    }
+    int downloads = 0;
+  } catalog;
+  const Scratch scratch;
+  const Config config{.state_dir = scratch.path()};
+  const auto obtain = [&] { return obtain_download(config, catalog, {.version = "1"}) / "app"; };
+  obtain();
+  fs::resize_file(obtain(), 0);
+  EXPECT_EQ(catalog.downloads, 1);
+  EXPECT_EQ(read_file(obtain()), "whole");
+  EXPECT_EQ(catalog.downloads, 2);
 }
 
 }  // namespace
