@@ -14,7 +14,7 @@ constexpr Duration kLongestErrand = 2min;
 constexpr std::uintmax_t kLargestOutput = 64 << 20;
 constexpr std::size_t kLongestComplaint = 500;
 
-const fs::path& emptied(const fs::path& log) {
+fs::path emptied(fs::path log) {
   // A command that an earlier daemon left behind keeps the old file.
   fs::remove(log);
   append_file(log, "");
