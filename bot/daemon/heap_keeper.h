@@ -10,7 +10,7 @@ class HeapKeeper {
  public:
   HeapKeeper();
 
-  // Called a few times a second. Gives free memory back once a spell of work has ended.
+  // Called every second. Gives free memory back once a spell of work has ended.
   void attend();
 
  private:
