@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "bot/report/explained.h"
+#include "bot/store/briefs.h"
 #include "bot/store/cases.h"
+#include "bot/store/inbox.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/outbox.h"
 #include "bot/store/series.h"
@@ -82,14 +85,21 @@ void read_aftermath(const Step& step, Case& c) {
 }
 
 void follow_open_cases(const Step& step, const std::string& testbed) {
-  for (Case& c : cases::in_states(step.store, {CaseState::Open})) {
-    if (c.testbed != testbed || !c.filed) continue;
-    const Revision known = c.explanation.latest.value_or(LatestCheck()).revision;
-    read_aftermath(step, c);
-    if (c.explanation.latest.value_or(LatestCheck()).revision == known) continue;
-    cases::save(step.store, c);
-    outbox::add(step.store, {.kind = Message::Kind::Sync, .case_id = c.id});
+  constexpr std::size_t kAll = std::numeric_limits<int>::max();
+  for (const Brief& brief : briefs::latest(step.store, {CaseState::Open}, kAll)) {
+    if (brief.c.testbed != testbed || !brief.c.filed) continue;
+    inbox::add_once(step.store, {.kind = Event::Kind::CaseOutdated, .subject = brief.c.id});
   }
+}
+
+void follow_case(const Step& step, Id id) {
+  Case c = cases::get(step.store, id);
+  if (c.state != CaseState::Open) return;
+  const Revision known = c.explanation.latest.value_or(LatestCheck()).revision;
+  read_aftermath(step, c);
+  if (c.explanation.latest.value_or(LatestCheck()).revision == known) return;
+  cases::save(step.store, c);
+  outbox::add(step.store, {.kind = Message::Kind::Sync, .case_id = c.id});
 }
 
 }  // namespace perfsheriff

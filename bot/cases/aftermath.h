@@ -12,7 +12,9 @@ namespace perfsheriff {
 // Fills in both, and saves nothing.
 void read_aftermath(const Step& step, Case& c);
 
-// Brings the testbed's open cases and their issues up to its newest nightly.
+// Has the testbed's open cases and their issues brought up to its newest nightly. Each may hold
+// megabytes, so each gets a step of its own, after the night's analysis.
 void follow_open_cases(const Step& step, const std::string& testbed);
+void follow_case(const Step& step, Id id);
 
 }  // namespace perfsheriff

@@ -126,7 +126,6 @@ void on_nightly_measured(const Step& step, const Task& task) {
   const Night::State state = nightlies::night(step.store, nightly.id, task.testbed)->state;
   if (state == Night::State::Measured) {
     marks::set(step.store, Mark::Name::GoodNight, {step.now});
-    follow_open_cases(step, task.testbed);
     look_for_fixes(step, task.testbed);
   }
   watch_for_silence(step);
@@ -134,6 +133,7 @@ void on_nightly_measured(const Step& step, const Task& task) {
     inbox::add(step.store,
                {.kind = Event::Kind::NightStored, .subject = nightly.id, .payload = task.testbed});
   }
+  if (state == Night::State::Measured) follow_open_cases(step, task.testbed);
 }
 
 }  // namespace perfsheriff

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/cases/aftermath.h"
 #include "bot/cases/life.h"
 #include "bot/cases/night.h"
 #include "bot/cases/polling.h"
@@ -75,6 +76,8 @@ void handle(const Step& step, const Event& event) {
       return raise_suspicions(step, nightlies::get(step.store, event.subject), event.payload);
     case Event::Kind::CaseOverdue:
       return on_case_overdue(step, event.subject);
+    case Event::Kind::CaseOutdated:
+      return follow_case(step, event.subject);
     case Event::Kind::OrderHeard:
       return step_order(step, event.subject);
     case Event::Kind::IssueMoved:

@@ -16,6 +16,7 @@ struct Event {
     LookupSettled,  // Likewise.
     NightStored,    // The nightly has new points on the testbed that the payload names.
     CaseOverdue,    // `report.wait` has passed since the case was raised.
+    CaseOutdated,   // Its issue has yet to tell of the newest nightly.
     OrderHeard,
     IssueMoved,  // GitHub says that the issue of that number was closed or reopened.
     PollWanted,  // GitHub says that there may be a new build.
@@ -30,7 +31,7 @@ struct Event {
 
 constexpr auto names_of(Event::Kind) {
   return names("task_ready", "task_ended", "lookup_settled", "night_stored", "case_overdue",
-               "order_heard", "issue_moved", "poll_wanted");
+               "case_outdated", "order_heard", "issue_moved", "poll_wanted");
 }
 
 namespace inbox {
