@@ -7,6 +7,8 @@ foreach(source ${sources})
 endforeach()
 
 target_sources(benchmark-nightly-year PRIVATE ../tests/support/lab.cpp ../tests/support/year.cpp)
+target_sources(benchmark-scale PRIVATE ../tests/support/big_store.cpp)
+add_dependencies(benchmark-scale perfsheriff perfsheriff-runner)
 
 # The bisection benchmarks play the simulated projects of the tests.
 add_library(simulated_projects OBJECT
