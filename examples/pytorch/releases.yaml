@@ -16,9 +16,9 @@ suites:
   - name: models
     run: python "$PERFSHERIFF_CONFIG_DIR/bench.py"
     profile: python "$PERFSHERIFF_CONFIG_DIR/bench.py" --trace "$PERFSHERIFF_OUTPUT"
+    # No `precision: [fp32, amp]`: many CPUs only emulate bfloat16.
     matrix:
       mode: [eval, train]
-      precision: [fp32, amp]
       deterministic: ["off", "on"]
     env: {OMP_NUM_THREADS: "1"}
     cores: 1

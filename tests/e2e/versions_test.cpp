@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "bot/domain/identity.h"
+#include "bot/store/tasks.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
@@ -87,8 +89,7 @@ class Versions : public ::testing::Test {
   }
   std::string issue(int number) const { return box.ok({"show", std::to_string(number)}); }
   std::size_t count_cases(const std::string& state) const {
-    const Json found = json_of({"cases", "--state", state});
-    return (found.is_array() ? found : found.at("cases")).size();
+    return json_of({"cases", "--state", state}).at("cases").size();
   }
   void explain_with_matrix_and_trace() {
     suite =
@@ -191,6 +192,31 @@ TEST_F(Versions, OneThatDoesNotInstallIsSteppedOver) {
   const Json at_the_end = bisect("1.1");
   EXPECT_EQ(at_the_end["verdict"], "inconclusive");
   EXPECT_THAT(at_the_end["reason"].get<std::string>(), HasSubstr("1.1 does not install"));
+}
+
+TEST_F(Versions, TheBuildsThatWereTriedAreKeptInTheOrderOfTheirHistory) {
+  project = kCompiled;
+  const std::string base = tip;
+  box.repo.git({"checkout", "-b", "topic"});
+  const std::string parent = commit();
+  const std::string culprit = commit({{"sort", 130}});
+  box.repo.git({"checkout", "main"});
+  tip = box.repo.merge({"topic"});
+  box.scratch.write("versions", listed += "1.1\n");
+  publish("1.2");
+  bisect("1.2");
+
+  Store store(box.scratch / ".perfsheriff");
+  const auto result = std::get<Bisection>(tasks::get(store, 1).answer.value());
+  EXPECT_EQ(result.probed.key.name, "sort");
+  std::vector<std::string> tried;
+  for (const auto& [revision, subject, status, values] : result.probes) {
+    tried.push_back(fmt::format("{} '{}' {}", identity_of(revision), subject,
+                                status == Status::Ok ? std::ranges::max(values) : 0));
+  }
+  EXPECT_THAT(tried, ElementsAre("1.0 '' 100", "1.1 '' 0", base + " 'Change hash' 100",
+                                 parent + " 'Tidy up' 100", culprit + " 'Change sort' 130",
+                                 tip + " 'Merge' 130", "1.2 '' 130"));
 }
 
 TEST_F(Versions, CommitsThatAreUnknownOrDoNotCompileBlameNobody) {
