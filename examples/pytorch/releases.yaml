@@ -1,6 +1,7 @@
 # PyTorch's releases for the CPU, from conda-forge. It needs micromamba, and compiles nothing.
 #
 #   perfsheriff bisect --config examples/pytorch/releases.yaml --good 2.0.0 --bad 2.1.2 --issue
+state_dir: ../../.perfsheriff/pytorch-releases # So that the installs stay out of examples/.
 project:
   name: pytorch-releases
 nightly:
@@ -23,3 +24,5 @@ suites:
     env: {OMP_NUM_THREADS: "1"}
     cores: 1
 threshold: 10%
+bisect: {budget: 15m}
+report: {budget: 5m}
