@@ -13,6 +13,7 @@
 #include "bot/store/survey.h"
 #include "bot/web/prose.h"
 #include "core/base/median.h"
+#include "core/base/text.h"
 #include "core/model/units.h"
 
 namespace perfsheriff::web {
@@ -20,7 +21,7 @@ namespace {
 
 constexpr std::size_t kMostCases = 100;
 constexpr std::size_t kMostShifts = 30;
-// Points on either side. Enough to pass over spikes, and few enough to follow a creep.
+// In a series that creeps, the points on either side that give a level.
 constexpr std::size_t kLevelReach = 10;
 
 std::vector<std::optional<double>> levels_of(const Review& found) {
@@ -30,11 +31,17 @@ std::vector<std::optional<double>> levels_of(const Review& found) {
     if (!change.gradual) edges.insert(change.index);
   }
   std::vector<std::optional<double>> levels;
+  const bool creeps = std::ranges::any_of(found.changes, &Change::gradual);
+  const std::size_t reach = creeps ? kLevelReach : values.size();
   for (std::size_t at = 0; at < values.size(); ++at) {
+    if (!creeps && !edges.contains(at)) {
+      levels.push_back(levels.back());
+      continue;
+    }
     const auto next = edges.upper_bound(at);
-    const std::size_t end = std::min(*next, at + kLevelReach + 1);
+    const std::size_t end = std::min(*next, at + reach + 1);
     std::vector<double> near;
-    for (auto i = std::max(*std::prev(next), at - std::min(at, kLevelReach)); i < end; ++i) {
+    for (auto i = std::max(*std::prev(next), at - std::min(at, reach)); i < end; ++i) {
       if (values[i]) near.push_back(*values[i]);
     }
     levels.push_back(near.empty() ? std::nullopt : std::optional(median_of(near)));
@@ -51,6 +58,7 @@ void add_at(Story& story, std::int64_t position, Incident incident) {
 }
 
 void add_case(const Visit& visit, Story& story, const Case& c, Cause cause) {
+  if (c.dismissal == Dismissal::Joined) return;  // The case that it joined tells of it.
   const bool real = c.state != CaseState::Dismissed && cause != Cause::Noise;
   add_at(story, c.affected.position,
          {.kind = real ? Incident::Kind::Case : Incident::Kind::Doubt,
@@ -116,7 +124,11 @@ std::vector<MachineChange> machine_changes(const Visit& visit, const std::string
     const Case ends{.testbed = testbed,
                     .base = nightlies::get(visit.store, before),
                     .affected = nightlies::get(visit.store, after)};
-    changes.push_back({ends.affected, machine_difference(visit.store, ends).summary});
+    std::vector<std::string> phrases;
+    for (const auto& [name, old, now] : machine_difference(visit.store, ends).changes) {
+      phrases.push_back(fmt::format("{}: {} → {}", name, old, now));
+    }
+    if (!phrases.empty()) changes.push_back({ends.affected, join(phrases, "; ")});
   }
   return changes;
 }

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/report/explained.h"
+#include "bot/report/findings.h"
 #include "bot/report/issue.h"
 #include "bot/store/job_list.h"
 #include "bot/web/pages/charts.h"
@@ -32,7 +32,7 @@ IssueText issue_of(const Case& c, Config config) {
 
 void add_series(const Visit& visit, const Case& c, View& view) {
   View::List rows;
-  const std::vector<Finding> findings = explain(c, visit.config).findings;
+  const std::vector<Finding> findings = findings_of(c);
   for (const Finding& finding :
        std::span(findings).first(std::min(findings.size(), kSeriesShown))) {
     const std::optional<StoredSeries> stored = series::find(visit.store, finding.key());

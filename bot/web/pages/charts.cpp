@@ -45,6 +45,7 @@ std::string history_chart(const Story& story, const Config& config) {
     json["level"] = number_or_null(story.levels[at]);
   }
   Json chart = chart_for("history", story.series, largest);
+  chart["threshold"] = story.threshold;
   chart["noise"] = number_or_null(story.noise.usual);
   chart["points"] = std::move(points);
   chart["incidents"] = Json::array();

@@ -7,7 +7,6 @@
 
 #include "bot/report/comparison.h"
 #include "bot/report/links.h"
-#include "core/base/quantity.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
 
@@ -46,12 +45,11 @@ View verdict_badge(const Comparison& row) {
 
 View time_view(Time time, Time now) {
   const Duration age = now - time;
-  const std::string text =
-      age < 1min       ? "just now"
-      : age < 1h       ? format_duration(std::chrono::floor<std::chrono::minutes>(age)) + " ago"
-      : age < 48h      ? fmt::format("{:.0f} h ago", std::floor(age / 1h))
-      : age < 30 * 24h ? fmt::format("{:.0f} days ago", std::floor(age / 24h))
-                       : date_of(time);
+  const std::string text = age < 1min       ? "just now"
+                           : age < 1h       ? fmt::format("{:.0f} min ago", std::floor(age / 1min))
+                           : age < 48h      ? fmt::format("{:.0f} h ago", std::floor(age / 1h))
+                           : age < 30 * 24h ? fmt::format("{:.0f} days ago", std::floor(age / 24h))
+                                            : date_of(time);
   return {{"iso", iso_time(time)}, {"text", text}};
 }
 

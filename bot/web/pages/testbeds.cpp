@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t kNightsShown = 30;
 constexpr std::size_t kChangesShown = 3;
-constexpr std::size_t kNoisyShown = 15;
+constexpr std::size_t kNoisyShown = 10;
 constexpr std::size_t kLongestProblem = 1500;
 
 View canaries_of(const std::vector<Night>& nights) {

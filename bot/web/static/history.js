@@ -124,6 +124,11 @@ class HistoryChart {
     const { x, y } = this.chart.options.scales;
     x.min = this.from - 0.5;
     x.max = this.to + 0.5;
+    // The axis spans at least the threshold, so that noise does not look like news.
+    const level = this.points[this.to].level / this.data.scale;
+    const reach = (Math.abs(level) * this.data.threshold) / 2;
+    y.suggestedMin = level ? level - reach : undefined;
+    y.suggestedMax = level ? level + reach : undefined;
     y.beginAtZero = this.zero;
     this.chart.data.datasets = this.datasets();
     this.chart.update();
