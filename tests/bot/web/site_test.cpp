@@ -1,0 +1,283 @@
+// Who may see what, and what the pages and the API say of a simulated project.
+
+#include <set>
+
+#include "bot/cases/closing.h"
+#include "bot/report/markdown.h"
+#include "bot/store/cases.h"
+#include "bot/store/job_list.h"
+#include "bot/web/access.h"
+#include "bot/web/prose.h"
+#include "bot/web/routes.h"
+#include "bot/web/server.h"
+#include "core/base/files.h"
+#include "core/base/json.h"
+#include "core/base/text.h"
+#include "tests/support/expect.h"
+#include "tests/support/lab.h"
+#include "tests/support/paths.h"
+#include "tests/support/web_client.h"
+
+namespace perfsheriff {
+namespace {
+
+using ::testing::AllOf;
+
+const std::string kToken = "api-token";
+const WebClient::Headers kBearer{{"Authorization", "Bearer " + kToken}};
+
+class Site : public ::testing::Test {
+ protected:
+  Site() { variables.set("PERFSHERIFF_API_TOKEN", kToken); }
+
+  // It listens on loopback, whatever the routes are told.
+  void serve(const ServerConfig& told = {}) {
+    client.reset();
+    server.reset();
+    lab.config.server = told;
+    routes = web_routes(lab.config, {.is_healthy = [] { return true; }, .wake = [] {}});
+    server.emplace(ServerConfig{.port = 0, .url = told.url}, routes);
+    client.emplace(server->port());
+  }
+
+  // `sort` is 30% slower from commit 25 on, `wild` swings, and the kernel changes on night 5.
+  void live_nine_nights() {
+    lab.benchmarks = {"hash", "sort", "wild"};
+    lab.measure = [night = &night](const std::string& name, int commit) {
+      if (name == "wild") return timed(name, *night % 2 == 0 ? 1 : 1.04);
+      return timed(name, name == "sort" && commit >= 25 ? 1.3 : 1);
+    };
+    for (night = 1; night <= 9; ++night) {
+      lab.fingerprint = {{"kernel", night < 5 ? "6.1" : "6.6"}};
+      lab.night(3);
+    }
+    serve();
+  }
+
+  std::string page(const std::string& target) {
+    const github::HttpResponse response = client->get(target);
+    EXPECT_EQ(response.status, 200) << target << ": " << response.body;
+    return response.body;
+  }
+  Json json(const std::string& target) { return parse_json(page(target), target); }
+
+  std::set<int> statuses_of_reading(const WebClient::Headers& headers = {}) {
+    std::set<int> statuses;
+    for (const Route& route : routes) {
+      const bool for_all = route.path == "/healthz" || route.path == "/static/{name}" ||
+                           route.path == "/api/v1/openapi.json";
+      if (route.method != HttpMethod::Get || for_all) continue;
+      const int status = client->get(replace_all(route.path, "{", "x"), headers).status;
+      statuses.insert(status == 404 ? 200 : status);  // The store is empty.
+    }
+    return statuses;
+  }
+  std::set<int> statuses_of_writing(const WebClient::Headers& headers = {}) {
+    return {client->send("POST", "/api/v1/builds", "[]", headers).status,
+            client->send("POST", "/api/v1/results", "[]", headers).status};
+  }
+
+  Variables variables;
+  Scratch scratch;
+  Lab lab{scratch.path()};
+  int night = 0;
+  std::vector<Route> routes;
+  std::optional<Server> server;
+  std::optional<WebClient> client;
+};
+
+TEST_F(Site, ReadingIsOpenOnlyIfPublicOrLocalAndWritingNever) {
+  const std::string url = "https://perf.example.invalid";
+  const std::vector<std::pair<ServerConfig, int>> settings{{{}, 200},
+                                                           {{.url = url}, 401},
+                                                           {{.host = "0.0.0.0"}, 401},
+                                                           {{.url = url, .is_public = true}, 200}};
+  for (const auto& [told, status] : settings) {
+    serve(told);
+    EXPECT_THAT(statuses_of_reading(), ElementsAre(status));
+    EXPECT_THAT(statuses_of_reading({{"Authorization", "Bearer api-toke"}}), ElementsAre(status));
+    EXPECT_THAT(statuses_of_reading(kBearer), ElementsAre(200));
+    EXPECT_THAT(statuses_of_writing(), ElementsAre(401));
+    EXPECT_THAT(statuses_of_writing(kBearer), ElementsAre(400));
+    EXPECT_EQ(client->get("/healthz").status, 200);
+  }
+  variables.set("PERFSHERIFF_API_TOKEN", "");
+  serve({.url = url});
+  EXPECT_THAT(statuses_of_reading({{"Authorization", "Bearer"}}), ElementsAre(403));
+  EXPECT_THAT(statuses_of_writing({{"Authorization", "Bearer"}}), ElementsAre(403));
+  EXPECT_EQ(client->send("POST", "/sign-in", "token=").status, 401);
+}
+
+TEST_F(Site, LoopbackAloneAdmitsOnlyItsOwnNames) {
+  serve();
+  for (const char* host : {"localhost:1", "LOCALHOST", "[::1]:8080", "127.0.0.1"}) {
+    EXPECT_EQ(client->get("/", {{"Host", host}}).status, 200) << host;
+  }
+  for (const char* host : {"a.invalid", "127.0.0.1.a.invalid", "localhost.a.invalid:80"}) {
+    EXPECT_THAT(statuses_of_reading({{"Host", host}}), ElementsAre(403)) << host;
+  }
+  EXPECT_THAT(client->get("/").header("content-security-policy"),
+              AllOf(HasSubstr("default-src 'none'"), Not(HasSubstr("unsafe"))));
+}
+
+TEST_F(Site, ACookieLetsItsHolderReadForAWhile) {
+  serve({.url = "https://example.invalid/perf"});
+  const auto sign_in = [&](const std::string& next) {
+    return client->send("POST", "/perf/sign-in", fmt::format("token={}&next={}", kToken, next));
+  };
+  EXPECT_EQ(sign_in("//a.invalid").header("location"), "/perf/");
+  const github::HttpResponse signed_in = sign_in("%2Fcases");
+  EXPECT_EQ(signed_in.header("location"), "/perf/cases");
+  const std::string set = signed_in.header("set-cookie");
+  EXPECT_THAT(set, AllOf(HasSubstr("HttpOnly"), HasSubstr("Secure"), Not(HasSubstr(kToken))));
+
+  const std::string cookie = set.substr(0, set.find(';'));
+  EXPECT_THAT(statuses_of_reading({{"Cookie", "a=b; " + cookie}}), ElementsAre(200));
+  EXPECT_THAT(statuses_of_writing({{"Cookie", cookie}}), ElementsAre(401));
+  EXPECT_THAT(client->get("/perf", {{"Cookie", cookie}}).body, HasSubstr("href=\"/perf/series\""));
+  std::string prolonged = cookie;
+  prolonged.insert(cookie.find('=') + 1, "9");
+  EXPECT_EQ(client->get("/", {{"Cookie", prolonged}}).status, 401);
+  const HttpRequest request{.headers = {{"cookie", cookie}}};
+  const Time now = system_clock().now();
+  EXPECT_TRUE(web::Access(lab.config, kToken).is_signed_in(request, now + 29 * 24h));
+  EXPECT_FALSE(web::Access(lab.config, kToken).is_signed_in(request, now + 31 * 24h));
+  EXPECT_FALSE(web::Access(lab.config, "another").is_signed_in(request, now));
+}
+
+TEST_F(Site, EmptyPagesSayWhatToDoAndBadRequestsWhatIsWrong) {
+  serve();
+  EXPECT_THAT(page("/"), HasSubstr("perfsheriff backfill"));
+  EXPECT_THAT(page("/series"), HasSubstr("perfsheriff import"));
+  EXPECT_THAT(page("/compare"), HasSubstr("perfsheriff backfill"));
+  for (const char* target : {"/cases/1", "/cases/-1", "/series/99999999999999999999", "/jobs/x"}) {
+    EXPECT_EQ(client->get(target).status, 404) << target;
+  }
+  for (const auto& [target, words] : std::map<std::string, std::string>{
+           {"/api/v1/cases?state=opn", "Did you mean 'open'?"},
+           {"/api/v1/series?per_page=1001", "from 1 to 1000"},
+           {"/series?page=0", "from 1 to"},
+           {"/compare?b=%3Cb%3E", "no build &#39;&lt;b&gt;&#39; has been measured"}}) {
+    const github::HttpResponse response = client->get(target);
+    EXPECT_EQ(response.status, 400);
+    EXPECT_THAT(response.body, HasSubstr(words));
+  }
+}
+
+TEST_F(Site, PagesTellTheStoryOfARegression) {
+  live_nine_nights();
+  EXPECT_THAT(page("/"), AllOf(HasSubstr("1 case needs a person"), HasSubstr("1 regressed"),
+                               HasSubstr("<code>sort</code> is 30.0% slower since")));
+  EXPECT_THAT(page("/cases/1"), AllOf(HasSubstr("badge bad\">culprit<"), HasSubstr("/jobs/"),
+                                      HasSubstr("<summary>Result JSON</summary>")));
+  EXPECT_THAT(page("/series?q=S*T"), AllOf(HasSubstr("1 of 3"), HasSubstr("/series/2\">sort")));
+  EXPECT_THAT(page("/compare?q=sort"), HasSubstr("Geometric mean</dt><dd>30.0% slower"));
+  EXPECT_NEAR(json("/api/v1/compare")["geomean_pct"], 100 * (std::cbrt(1.3 * 1.04) - 1), 1e-9);
+  EXPECT_THAT(page("/testbeds"), AllOf(HasSubstr("Confirmed</dt><dd>1<"), HasSubstr(">wild<"),
+                                       Not(HasSubstr(">hash<"))));
+  EXPECT_THAT(page("/metrics"), HasSubstr("\nperfsheriff_cases{state=\"open\"} 1\n"));
+
+  Case c = cases::get(lab.store(), 1);
+  accept_case({lab.store(), lab.config, system_clock().now()}, c, "ann", "it is safer");
+  EXPECT_THAT(page("/"), HasSubstr("Nothing needs you"));
+  EXPECT_THAT(page("/series/2"), AllOf(HasSubstr("kernel: 6.1 → 6.6"),
+                                       HasSubstr("Case 1</a>: Accepted by ann: it is safer")));
+  EXPECT_THAT(page("/series/1"), Not(HasSubstr("Case 1")));
+}
+
+TEST_F(Site, ALogIsTextWithoutSecretsAndNeverAnotherFile) {
+  live_nine_nights();
+  const fs::path logs =
+      lab.config.state_dir / "jobs" / jobs::list(lab.store(), {.id = 1}, 1).at(0).name / "logs";
+  write_file(logs / "build-0.1.log", "<b>" + kToken);
+  fs::create_symlink(scratch.write("private", "text"), logs / "link.log");
+  EXPECT_THAT(page("/jobs/1"),
+              AllOf(HasSubstr("/jobs/1/logs/build-0.1.log"), Not(HasSubstr("link.log"))));
+  const github::HttpResponse log = client->get("/jobs/1/logs/build-0.1.log");
+  EXPECT_EQ(log.body, "<b>***");
+  EXPECT_THAT(log.header("content-type"), HasSubstr("text/plain"));
+  EXPECT_EQ(client->get("/jobs/1/logs/link.log").status, 404);
+  EXPECT_EQ(client->get("/jobs/1/logs/..%2Flogs%2Fbuild-0.1.log").status, 404);
+}
+
+TEST_F(Site, NextLeadsThroughEveryRowOnce) {
+  live_nine_nights();
+  for (const auto& [path, key] : std::map<std::string, std::string>{
+           {"series", "series"}, {"jobs", "jobs"}, {"series/2", "points"}, {"compare", "rows"}}) {
+    Json walked = Json::array();
+    for (Json next = "/api/v1/" + path + "?per_page=2"; !next.is_null();) {
+      const Json one = json(next);
+      walked.insert(walked.end(), one[key].begin(), one[key].end());
+      next = one["next"];
+    }
+    const Json whole = json("/api/v1/" + path);
+    EXPECT_EQ(walked, whole[key]);
+    EXPECT_EQ(whole["total"], walked.size());
+    EXPECT_GT(walked.size(), 2U);
+  }
+}
+
+// For the little of JSON Schema that the description uses. An object has just the listed keys.
+void expect_fit(const Json& value, const Json& schema, const Json& spec, const std::string& where) {
+  if (schema.contains("$ref")) {
+    const Json::json_pointer pointer(schema["$ref"].get<std::string>().substr(1));
+    return expect_fit(value, spec.at(pointer), spec, where);
+  }
+  const std::string type = value.is_number_integer() ? "integer" : value.type_name();
+  ASSERT_THAT(dump_json(schema.at("type")), HasSubstr(type)) << where;
+  if (schema.contains("enum")) {
+    EXPECT_EQ(std::ranges::count(schema["enum"], value), 1) << where;
+  }
+  if (value.is_array()) {
+    for (const Json& item : value) expect_fit(item, schema.at("items"), spec, where + "[]");
+  }
+  if (!value.is_object() || !schema.contains("properties")) return;
+  EXPECT_EQ(value.size(), schema["properties"].size()) << where << ": " << dump_json(value);
+  for (const auto& [key, inner] : schema["properties"].items()) {
+    ASSERT_TRUE(value.contains(key)) << where << " lacks " << key;
+    expect_fit(value[key], inner, spec, where + '.' + key);
+  }
+}
+
+TEST_F(Site, TheOpenApiDescriptionHoldsToTheRoutesAndTheirAnswers) {
+  live_nine_nights();
+  const Json spec = json("/api/v1/openapi.json");
+  std::set<std::string> served{"get /healthz", "get /metrics"};
+  for (const Route& route : routes) {
+    if (!route.path.starts_with("/api/")) continue;
+    served.insert((route.method == HttpMethod::Get ? "get " : "post ") + route.path);
+  }
+  std::set<std::string> described;
+  const Json::json_pointer schema("/responses/200/content/application~1json/schema");
+  for (const auto& [path, methods] : spec["paths"].items()) {
+    for (const auto& [method, operation] : methods.items()) {
+      described.insert(method + ' ' + path);
+      if (method != "get" || !operation.contains(schema)) continue;
+      expect_fit(json(replace_all(path, "{number}", "1")), operation[schema], spec, path);
+    }
+  }
+  EXPECT_EQ(described, served);
+}
+
+TEST(Prose, OtherPeoplesTextComesOutAsItWentIn) {
+  for (const std::string text :
+       {"<img src=x onerror=alert(1)>", "a`b``c", "`", "**a** _b_ \\* \\",
+        "[x](https://a.invalid) @ann #1", "a|b\\|c", "&lt; &#8203; \"'", "</details>", "- 1. µ"}) {
+    const std::string escaped = web::escape_html(text).markup;
+    EXPECT_EQ(web::text_of_line(markdown::text(text)), text);
+    EXPECT_EQ(web::html_of_markdown(markdown::text(text)).markup, "<p>" + escaped + "</p>\n");
+    EXPECT_EQ(web::html_of_line("**" + markdown::code(text) + "**").markup,
+              "<strong><code>" + escaped + "</code></strong>");
+    EXPECT_THAT(
+        web::html_of_markdown(markdown::heading({"a:"}) + markdown::row({markdown::code(text)}))
+            .markup,
+        HasSubstr("<td class=\"number\"><code>" + escaped + "</code></td>"));
+    EXPECT_THAT(web::html_of_markdown(markdown::fenced("text", text)).markup,
+                HasSubstr(">" + escaped + "\n</pre>"));
+  }
+  EXPECT_EQ(web::html_of_line("[`]`](https://a.invalid/\") [b](javascript:c)").markup,
+            "<a href=\"https://a.invalid/&quot;\"><code>]</code></a> [b](javascript:c)");
+}
+
+}  // namespace
+}  // namespace perfsheriff

@@ -1,0 +1,117 @@
+#include "tests/e2e/browser.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "core/base/error.h"
+
+namespace perfsheriff {
+namespace {
+
+// The driver's own choice of a port is free for IPv6, but now and then taken for IPv4. While this
+// socket is bound the kernel gives the port to nobody, and since it never listens the driver may.
+int reserve_port(const Descriptor& socket) {
+  const int yes = 1;
+  sockaddr_in loopback{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof loopback;
+  auto* address = reinterpret_cast<sockaddr*>(&loopback);
+  if (::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
+      ::bind(socket.get(), address, size) != 0 ||
+      ::getsockname(socket.get(), address, &size) != 0) {
+    throw system_failure("reserve a port");
+  }
+  return ntohs(loopback.sin_port);
+}
+
+}  // namespace
+
+bool Browser::is_installed() {
+  return capture({.arguments = {"bash", "-c", "command -v chromedriver"}}).status == 0;
+}
+
+Browser::Browser(const fs::path& folder)
+    : reserved_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)),
+      port_(reserve_port(reserved_)),
+      driver_({.arguments = {"chromedriver", fmt::format("--port={}", port_)},
+               .environment = {{"HOME", folder.string()}}},
+              folder / "chromedriver.log"),
+      client_(port_) {
+  if (!eventually(
+          [&] { return driver_.log().find("started successfully") != std::string::npos; })) {
+    throw give_up("chromedriver did not start: {}", driver_.log());
+  }
+  const std::vector<std::string> arguments{
+      "--headless=new",
+      "--no-sandbox",  // It would need rights that a container lacks.
+      "--disable-gpu",
+      "--disable-dev-shm-usage",
+      "--window-size=1280,900",
+      "--user-data-dir=" + (folder / "profile").string(),
+      "--disable-background-networking",
+      "--disable-component-update",
+      "--disable-sync",
+      "--no-first-run",
+      "--no-proxy-server",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"};
+  Json wanted;
+  wanted["goog:chromeOptions"]["args"] = arguments;
+  wanted["goog:loggingPrefs"]["browser"] = "SEVERE";
+  const Json made = call("", {{"capabilities", {{"alwaysMatch", wanted}}}});
+  session_ += '/' + made.at("sessionId").get<std::string>();
+}
+
+Browser::~Browser() {
+  try {
+    client_.send("DELETE", session_);
+  } catch (const Error& error) {
+    fmt::print(stderr, "the browser did not quit: {}\n", error.what());
+  }
+}
+
+void Browser::open(const std::string& url) { call("/url", {{"url", url}}); }
+
+void Browser::click(const std::string& selector) {
+  call(element(selector) + "/click", Json::object());
+}
+
+void Browser::follow(const std::string& selector) {
+  evaluate("window.left = true");
+  click(selector);
+  if (!eventually([&] { return evaluate("!window.left && document.readyState") == "complete"; })) {
+    throw give_up("{} leads to no page", selector);
+  }
+}
+
+void Browser::type(const std::string& selector, const std::string& keys) {
+  call(element(selector) + "/value", {{"text", keys}});
+}
+
+Json Browser::evaluate(const std::string& expression) {
+  return call("/execute/sync", {{"script", "return " + expression}, {"args", Json::array()}});
+}
+
+std::string Browser::text_of(const std::string& selector) {
+  return evaluate(fmt::format("document.querySelector({}).innerText", dump_json(selector)));
+}
+
+std::vector<std::string> Browser::errors() {
+  std::vector<std::string> messages;
+  for (const Json& entry : call("/se/log", {{"type", "browser"}})) {
+    messages.push_back(entry.at("message"));
+  }
+  return messages;
+}
+
+Json Browser::call(const std::string& path, const Json& arguments) {
+  const github::HttpResponse response = client_.send("POST", session_ + path, dump_json(arguments),
+                                                     {{"Content-Type", "application/json"}});
+  if (response.status != 200) throw give_up("{} {}: {}", path, dump_json(arguments), response.body);
+  return parse_json(response.body, "the driver's answer").at("value");
+}
+
+std::string Browser::element(const std::string& selector) {
+  const Json found = call("/element", {{"using", "css selector"}, {"value", selector}});
+  return "/element/" + found.front().get<std::string>();
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,138 @@
+// The built daemon's dashboard in a real browser, and the calls of its API that change something.
+
+#include "tests/e2e/browser.h"
+#include "tests/support/expect.h"
+
+namespace perfsheriff {
+namespace {
+
+const std::string kHostile = "<img src=x onerror=alert(1)>";
+const std::string kToken = "a token+of/ours";
+const WebClient::Headers kBearer{{"Authorization", "Bearer " + kToken}};
+
+class Dashboard : public ::testing::Test {
+ protected:
+  Dashboard() { box.environment["PERFSHERIFF_API_TOKEN"] = kToken; }
+
+  std::string commit(double seconds) {
+    return box.repo.commit(
+        {.subject = "Add </script>" + kHostile,
+         .files = {{"figures.json", figures({{kHostile, seconds}, {"hash", 5}})}}});
+  }
+  bool has_measured(const std::string& sha) const {
+    return eventually([&] {
+      return box.ok({"status"}).find(sha.substr(0, 7) + " on local: measured") != std::string::npos;
+    });
+  }
+
+  Sandbox box;
+};
+
+// Whether that chart has points, and has put some colour, besides grey, on its canvas.
+bool is_drawn(Browser& browser, const std::string& selector) {
+  return browser.evaluate(fmt::format(R"js((canvas => {{
+    const {{ data }} = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
+    return Chart.getChart(canvas).data.datasets[0].data.length > 1 &&
+           data.some((red, at) => at % 4 === 0 && data[at + 2] - red > 100);
+  }})(document.querySelector('{}')))js",
+                                      selector));
+}
+
+void expect_only_text(Browser& browser) {
+  const std::string page = browser.evaluate("location.pathname");
+  EXPECT_THAT(browser.text_of("main"), HasSubstr(kHostile)) << page;
+  EXPECT_EQ(browser.evaluate("document.querySelectorAll('main img, main script').length"), 0);
+  EXPECT_THAT(browser.errors(), IsEmpty()) << page;
+}
+
+TEST_F(Dashboard, ABrowserSignsInAndClicksFromTheOverviewToACaseAndItsSeries) {
+  SKIP_UNLESS(Browser::is_installed(), "chromium-driver");
+  box.configure("server: {listen: '127.0.0.1:0', url: 'http://perf.example.invalid'}");
+  const std::string first = commit(10);
+  box.ok({"serve", "--once"});
+  commit(10);
+  const std::string culprit = commit(13);
+  commit(13);
+  box.ok({"serve", "--once"});
+  const Running daemon = box.start({"serve"});
+  const WebClient client(daemon.port());
+  Browser browser(box.scratch.path());
+
+  browser.open(client.origin() + "/");
+  EXPECT_THAT(browser.errors(), ElementsAre(HasSubstr("401")));
+  browser.type("[name=token]", kToken);
+  browser.follow("main button");
+  EXPECT_EQ(browser.text_of("h1"), "1 case needs a person");
+  expect_only_text(browser);
+
+  browser.follow("a.name[href='/cases/1']");
+  EXPECT_THAT(browser.text_of("h1"), HasSubstr("30.0% slower since " + culprit.substr(0, 7)));
+  EXPECT_TRUE(is_drawn(browser, "[data-history]"));
+  EXPECT_TRUE(is_drawn(browser, "[data-bisection]"));
+  expect_only_text(browser);
+
+  browser.follow("figure header a");
+  EXPECT_EQ(browser.text_of("h1"), kHostile);
+  EXPECT_TRUE(is_drawn(browser, "[data-history]"));
+  const std::string left_arrow = "\uE012";
+  browser.type("canvas", left_arrow + left_arrow);
+  browser.click("[data-zero]");
+  // The address brings the same view back.
+  browser.open(browser.evaluate("location.href"));
+  EXPECT_THAT(browser.text_of(".readout"), HasSubstr(first.substr(0, 7) + "10.0 s"));
+  EXPECT_EQ(browser.evaluate("Object.values(Chart.instances)[0].scales.y.min"), 0);
+  browser.click("canvas");
+  expect_only_text(browser);
+
+  for (const char* section : {"/cases", "/series", "/compare"}) {
+    browser.follow(fmt::format("nav a[href='{}']", section));
+    expect_only_text(browser);
+  }
+  browser.follow("nav a[href='/testbeds']");
+  EXPECT_THAT(browser.errors(), IsEmpty());
+  browser.follow("footer button");
+  EXPECT_EQ(browser.text_of("h1"), "Sign in");
+}
+
+TEST_F(Dashboard, TheApiMeasuresABuildAndImportsResults) {
+  box.configure();
+  const std::string skipped = commit(10);
+  const std::string tip = commit(10);
+  box.repo.git({"checkout", "--quiet", "-b", "side"});
+  const std::string aside = commit(99);
+  box.repo.git({"checkout", "--quiet", "main"});
+  const Running daemon = box.start({"serve"});
+  const WebClient client(daemon.port());
+  const auto post = [&](const std::string& target, const std::string& body) {
+    const github::HttpResponse response = client.send("POST", "/api/v1/" + target, body, kBearer);
+    return fmt::format("{} {}", response.status, response.body);
+  };
+  ASSERT_TRUE(has_measured(tip));
+
+  EXPECT_THAT(post("builds", dump_json({{"commit", skipped}})),
+              HasSubstr("202 {\"commit\":\"" + skipped));
+  EXPECT_TRUE(has_measured(skipped));
+  const std::string newest = commit(10);
+  EXPECT_THAT(post("builds", ""), HasSubstr("202 "));
+  EXPECT_TRUE(has_measured(newest));
+  EXPECT_THAT(post("builds", dump_json({{"commit", aside}})), HasSubstr("is not on the branch"));
+  EXPECT_THAT(post("builds", R"({"comit": "main"})"), HasSubstr("Did you mean 'commit'?"));
+  EXPECT_THAT(post("builds", "{"), HasSubstr("400 {\"error\":\"the body:1"));
+
+  const std::string results = figures({{"far", 2}});
+  EXPECT_EQ(post("results?suite=lab&axis=mode%3Deval&commit=" + tip, results),
+            "200 {\"commits\":1,\"points\":1,\"skipped\":0}\n");
+  EXPECT_THAT(post("results?suite=lab", results), HasSubstr("name no commit"));
+  EXPECT_THAT(post("results?suite=lab&commit=" + newest, "{]"), HasSubstr("400 "));
+  const std::string csv = box.ok({"export", "--suite", "lab"});
+  EXPECT_THAT(csv, ::testing::EndsWith(tip + ",2.0,s,lower,ok,far,time,lab,mode=eval,imported,\n"));
+  EXPECT_EQ(client.get("/series/3/history.csv").body, csv);
+
+  const Captured typo = box.run({"export", "--suite", "labs"});
+  EXPECT_EQ(typo.status, 2);
+  EXPECT_EQ(typo.out, "");
+  EXPECT_THAT(typo.err, HasSubstr("no series matches 'labs'. Did you mean 'lab'?"));
+}
+
+}  // namespace
+}  // namespace perfsheriff
