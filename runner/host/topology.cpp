@@ -1,12 +1,13 @@
 #include "runner/host/topology.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 
 #include <hwloc.h>
 
 #include "core/base/error.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
 #include "core/process/launch.h"
 
 namespace perfsheriff {
@@ -59,7 +60,7 @@ int kind_of(const Host& host, int cpu, const std::vector<int>& atoms) {
   if (!atoms.empty()) return std::ranges::count(atoms, cpu) == 0 ? 1 : 0;
   constexpr int kBigCapacity = 700;  // Of 1024. Arm's little cores have under half.
   const auto capacity = host.read(fmt::format("sys/devices/system/cpu/cpu{}/cpu_capacity", cpu));
-  return !capacity || std::atoi(capacity->c_str()) >= kBigCapacity ? 1 : 0;
+  return !capacity || parse_number(trim(*capacity)).value_or(kBigCapacity) >= kBigCapacity ? 1 : 0;
 }
 
 }  // namespace

@@ -46,7 +46,11 @@ void read_rows(const std::vector<JsonView>& rows, Collector& found) {
     }
     std::vector<double> samples = row["samples_ts"].figures();
     Collector::Entry entry = found.entry(name, speed);
-    samples.empty() ? entry.add(row.at("avg_ts").figure()) : entry.add(std::move(samples));
+    if (samples.empty()) {
+      entry.add(row.at("avg_ts").figure());
+    } else {
+      entry.add(std::move(samples));
+    }
   }
   if (rows.empty()) return;
   found.note_commit(rows.front()["build_commit"].text());
