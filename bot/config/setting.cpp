@@ -45,10 +45,6 @@ Error Setting::fault(std::string_view cause, std::string_view remedy) const {
                       fmt::format("{}{}{}", name_, name_.empty() ? "" : ": ", cause), remedy);
 }
 
-Error Setting::unsupported(std::string_view feature, std::string_view remedy) const {
-  return fault(fmt::format("this version of perfsheriff does not support {}", feature), remedy);
-}
-
 std::vector<Setting> Setting::entries() const {
   if (node_->kind == Kind::Scalar || node_->kind == Kind::List) {
     throw fault(

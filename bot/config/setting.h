@@ -29,8 +29,6 @@ class Setting {
   bool is_list() const { return node_->kind == YamlNode::Kind::List; }
   bool is_map() const { return node_->kind == YamlNode::Kind::Map; }
   [[nodiscard]] Error fault(std::string_view cause, std::string_view remedy = {}) const;
-  // For a key or value of the interface whose feature this version lacks.
-  [[nodiscard]] Error unsupported(std::string_view feature, std::string_view remedy) const;
 
   // As a map. A key with nothing after it is an empty one.
   std::vector<Setting> entries() const;
