@@ -112,6 +112,10 @@ TEST_F(Dashboard, TheApiMeasuresABuildAndImportsResults) {
   EXPECT_THAT(post("builds", dump_json({{"commit", skipped}})),
               HasSubstr("202 {\"commit\":\"" + skipped));
   EXPECT_TRUE(has_measured(skipped));
+  for (const std::string& body : {dump_json({{"sha", tip}, {"version", nullptr}}),
+                                  dump_json({{"ref", "main"}}), "commit=" + tip}) {
+    EXPECT_THAT(post("builds", body), HasSubstr("202 {\"commit\":\"" + tip));
+  }
   const std::string newest = commit(10);
   EXPECT_THAT(post("builds", ""), HasSubstr("202 "));
   EXPECT_TRUE(has_measured(newest));
@@ -127,6 +131,17 @@ TEST_F(Dashboard, TheApiMeasuresABuildAndImportsResults) {
   const std::string csv = box.ok({"export", "--suite", "lab"});
   EXPECT_THAT(csv, ::testing::EndsWith(tip + ",2.0,s,lower,ok,far,time,lab,mode=eval,imported,\n"));
   EXPECT_EQ(client.get("/series/3/history.csv").body, csv);
+
+  const Json place{{"commit", tip}, {"suite", "far"}, {"axis", {{"threads", 4}}}};
+  Json beside = parse_json(results, "the results");
+  beside.update(place);
+  Json around = place;
+  around.update({{"testbed", "t"}, {"results", "near,3,s"}});
+  EXPECT_THAT(post("results", dump_json(beside)), HasSubstr("200 "));
+  EXPECT_THAT(post("results", dump_json(around)), HasSubstr("200 "));
+  EXPECT_THAT(box.ok({"export", "--suite", "far"}),
+              ::testing::AllOf(HasSubstr(",2.0,s,lower,ok,far,time,far,threads=4,imported,"),
+                               HasSubstr(",3.0,s,lower,ok,near,time,far,threads=4,t,")));
 
   const Captured typo = box.run({"export", "--suite", "labs"});
   EXPECT_EQ(typo.status, 2);

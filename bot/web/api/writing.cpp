@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bot/cases/polling.h"
+#include "bot/github/url.h"
 #include "bot/sources/builds.h"
 #include "bot/sources/named_revision.h"
 #include "bot/store/nightlies.h"
@@ -16,6 +17,7 @@ namespace perfsheriff::web::api {
 namespace {
 
 constexpr const char* kBody = "the body";
+constexpr auto kPlace = names("commit", "suite", "testbed", "axis", "format");
 
 // A mistyped name would otherwise send results, or a machine, to the wrong place.
 void check_name(std::string_view name, std::span<const std::string_view> valid) {
@@ -24,25 +26,57 @@ void check_name(std::string_view name, std::span<const std::string_view> valid) 
   }
 }
 
+using Parameters = std::multimap<std::string, std::string>;
+
+// A map gives NAME=VALUE for each entry, and a list each of its items. A null is left out.
+void add_parameter(Parameters& given, const std::string& key, const Json& value) {
+  if (!value.is_structured() && !value.is_string() && !value.is_null()) {
+    throw bad_input("'{}' must be a string", printable(key));
+  }
+  for (const auto& [name, item] : value.items()) {
+    const std::string text = item.is_string() ? item.get<std::string>() : dump_json(item);
+    given.emplace(key, value.is_object() ? name + '=' + text : text);
+  }
+}
+
 // Empty for the newest.
 std::string build_in(const HttpRequest& request) {
-  constexpr auto kKeys = names("commit", "version");
-  std::multimap<std::string, std::string> given = request.query;
-  if (!trim(request.body).empty()) {
-    const Json json = parse_json(request.body, kBody);
-    if (!json.is_object()) throw bad_input(R"(the body must be an object: {{"commit": "SHA"}})");
-    for (const auto& [key, value] : json.items()) {
-      check_name(key, kKeys);
-      if (!value.is_string()) throw bad_input("'{}' must be a string", key);
-      given.emplace(key, value.get<std::string>());
-    }
+  Parameters given = request.query;
+  const std::string_view body = trim(request.body);
+  if (body.starts_with('{')) {
+    const Json json = parse_json(body, kBody);
+    for (const auto& [key, value] : json.items()) add_parameter(given, key, value);
+  } else if (const std::size_t mark = body.find('='); mark != std::string_view::npos) {
+    given.emplace(body.substr(0, mark), github::percent_decode(body.substr(mark + 1)));
+  } else if (!body.empty()) {
+    throw bad_input(R"(the body must be an object: {{"commit": "SHA"}})");
   }
+  for (const auto& [key, name] : given) check_name(key, names("commit", "version", "sha", "ref"));
   if (given.empty()) return {};
-  const auto& [key, name] = *given.begin();
-  check_name(key, kKeys);
   if (given.size() > 1) throw bad_input("name one build, by 'commit' or by 'version'");
+  const auto& [key, name] = *given.begin();
   if (name.empty()) throw bad_input("'{}' is empty. For the newest build, leave it out", key);
   return name;
+}
+
+// Where the query names no suite, a JSON body may hold the parameters: beside the results' own
+// keys, or beside the results as "results".
+HttpRequest unwrapped(HttpRequest request) {
+  if (request.query.contains("suite") || !trim(request.body).starts_with('{')) return request;
+  Json json = parse_json(request.body, kBody);
+  const bool is_wrapped = json.contains("results") && json.contains("suite");
+  if (is_wrapped) {
+    const Json& results = json["results"];
+    request.body = results.is_string() ? results.get<std::string>() : dump_json(results);
+    json.erase("results");
+  }
+  for (const auto& [key, value] : json.items()) {
+    // Beside the results' own keys, "format" is where they first came from.
+    const bool is_parameter =
+        is_wrapped || (key != "format" && std::ranges::count(kPlace, key) > 0);
+    if (is_parameter && !request.query.contains(key)) add_parameter(request.query, key, value);
+  }
+  return request;
 }
 
 // Only what the source could itself have given belongs in the history.
@@ -84,9 +118,9 @@ HttpResponse post_build(const Visit& visit) {
 }
 
 HttpResponse post_results(const Visit& visit) {
-  const HttpRequest& request = visit.request;
+  HttpRequest request = unwrapped(visit.request);
   for (const auto& [name, value] : request.query) {
-    check_name(name, names("commit", "suite", "testbed", "axis", "format"));
+    check_name(name, kPlace);
     if (value.empty()) throw bad_input("the parameter '{}' is empty", name);
   }
   const auto given = [&](const char* name) {
@@ -96,7 +130,7 @@ HttpResponse post_results(const Visit& visit) {
       .commit = given("commit"), .suite = given("suite"), .axes = request.parameters("axis")};
   place.testbed = given("testbed").value_or(place.testbed);
   if (!place.suite) throw bad_input("name the suite of the results, as in ?suite=ops&commit=SHA");
-  Results results = read_results(request.body, kBody, given("format").value_or("auto"));
+  Results results = read_results(std::move(request.body), kBody, given("format").value_or("auto"));
   if (!place.commit && results.commit.empty()) {
     throw bad_input("the results name no commit. Name it, as in ?suite=ops&commit=SHA");
   }
