@@ -4,6 +4,7 @@
 #include "bot/config/sections.h"
 #include "core/formats/formats.h"
 #include "core/model/gpu_request.h"
+#include "core/process/withheld.h"
 
 namespace perfsheriff {
 namespace {
@@ -55,8 +56,10 @@ SuiteConfig read_suite(const Setting& item, const Config& config) {
     suite.recipe.install = read_published_command(*install, config.nightly);
   }
   // Suites that share the project's build may differ in their variables, and still build once.
-  if (item.find("build") || item.find("install")) {
-    for (const auto& [name, value] : workload.env) suite.recipe.env[name] = value;
+  // That build is only given back what would be withheld from it.
+  const bool has_own_build = item.find("build") || item.find("install");
+  for (const auto& [name, value] : workload.env) {
+    if (has_own_build || is_withheld(name)) suite.recipe.env[name] = value;
   }
   if (const auto sources = item.find("sources")) suite.sources = sources->lines();
   if (const auto runs = item.find("runs")) suite.runs = runs->count(1);

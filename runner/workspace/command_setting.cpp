@@ -11,6 +11,7 @@
 #include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/process/process.h"
+#include "core/process/withheld.h"
 #include "runner/workspace/folders.h"
 
 namespace perfsheriff {
@@ -18,20 +19,6 @@ namespace {
 
 constexpr std::size_t kLongestFilter = 16'384;
 constexpr const char* kMark = "PERFSHERIFF_JOB";
-
-// Globs, matched in lower case.
-constexpr auto kWithheld = names(
-    "github_*", "actions_*", "*token*", "*secret*", "*password*",
-    // These would put all builds' products in one place.
-    "cargo_target_dir", "cargo_build_target_dir", "cargo_build_build_dir", "cargo_install_root",
-    "cmake_install_prefix", "destdir", "gobin", "kbuild_output", "makeobjdir", "makeobjdirprefix",
-    "npm_config_prefix", "pip_prefix", "pip_root", "pip_target", "pip_user", "torch_extensions_dir",
-    "torchinductor_cache_dir", "uv_project_environment",
-    // These would lead git to another repository, or hand it a credential.
-    "git_dir", "git_work_tree", "git_common_dir", "git_index_file", "git_object_directory",
-    "git_config_count", "git_config_key_*", "git_config_value_*", "git_config_parameters",
-    // Those of a job that we run in.
-    "perfsheriff_axis_*", "perfsheriff_companion_*");
 
 std::string variable_for(std::string prefix, std::string_view name) {
   for (const unsigned char letter : name) {
@@ -78,10 +65,7 @@ std::optional<std::vector<std::string>> plain_words(std::string_view command) {
 }  // namespace
 
 Environment inheritable(Environment environment) {
-  std::erase_if(environment, [](const auto& variable) {
-    const std::string name = to_lower(variable.first);
-    return std::ranges::any_of(kWithheld, [&](auto glob) { return glob_match(glob, name); });
-  });
+  std::erase_if(environment, [](const auto& variable) { return is_withheld(variable.first); });
   return environment;
 }
 
