@@ -43,7 +43,7 @@ class Archives : public ::testing::Test {
 };
 
 TEST_F(Archives, KeepFilesInnerLinksAndTheRightToExecute) {
-  for (const std::string packing : {"", "gz", "xz"}) {
+  for (const std::string packing : {"", "gz", "bz2", "xz"}) {
     unpack_archive(tar({"suid", "./bin/app", "A", "file", "lib/größe.so.1", "B", "link", "bin/lib",
                         "../lib/größe.so.1", "hard", "same", "bin/app"},
                        packing),
@@ -53,6 +53,15 @@ TEST_F(Archives, KeepFilesInnerLinksAndTheRightToExecute) {
     EXPECT_EQ(fs::status(folder / "bin/app").permissions() & special, fs::perms::owner_exec);
     EXPECT_EQ(fs::status(folder / "bin/lib").permissions() & special, fs::perms::none);
   }
+}
+
+TEST_F(Archives, MayBeInAZstandardFrame) {
+  // RFC 8878: the magic, a window of 2 MiB, and a last block of 10,240 raw bytes.
+  const std::string header("\x28\xB5\x2F\xFD\x00\x58\x01\x40\x01", 9);
+  const std::string plain = read_file(tar({"file", "app", "A"}));
+  ASSERT_EQ(plain.size(), 10'240U);
+  unpack_archive(scratch.write("a.tar.zst", header + plain), folder);
+  EXPECT_EQ(read_file(folder / "app"), "A");
 }
 
 TEST_F(Archives, AStreamedZipIsReadWholeOrRefused) {
