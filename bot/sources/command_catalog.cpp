@@ -1,8 +1,10 @@
 // The versions that a script prints: one on each line, oldest first, perhaps with its commit.
 
+#include <algorithm>
 #include <set>
 
 #include "bot/sources/catalog.h"
+#include "bot/sources/numbering.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/quantity.h"
@@ -21,6 +23,19 @@ constexpr const char* kOutput = "the output of nightly.list";
 bool is_sha(std::string_view text) {
   return text.size() >= 7 && text.size() <= 40 &&
          text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+// Many tools print the newest first, and `ls` puts 1.10 before 1.9. Any other order is meant.
+void mend_order(std::vector<Listing>& listings) {
+  const auto name = [](const Listing& one) -> std::string_view { return one.revision.version; };
+  std::vector<Listing> sorted = listings;
+  if (!sort_by_number(sorted)) return;
+  if (std::ranges::is_sorted(listings, {}, name) ||
+      std::ranges::is_sorted(listings, std::greater(), name) ||
+      std::ranges::equal(listings.rbegin(), listings.rend(), sorted.begin(), sorted.end(), {}, name,
+                         name)) {
+    listings = std::move(sorted);
+  }
 }
 
 std::vector<Listing> read_versions(const std::string& text) {
@@ -44,6 +59,7 @@ std::vector<Listing> read_versions(const std::string& text) {
   if (listings.empty()) {
     throw bad_input_at({kOutput}, "there is no version", "Print one on each line, oldest first");
   }
+  mend_order(listings);
   return listings;
 }
 

@@ -24,10 +24,17 @@ GitHubConfig host_of(const Config& config) {
   return {.repo = hosted->name, .source_repo = hosted->name};
 }
 
+// Anyone may download a public repository's releases, but not its artifacts.
+GitHubConfig access_of(const Config& config) {
+  GitHubConfig host = host_of(config);
+  if (config.nightly.source == SourceKind::Releases && !host.app) host.repo.clear();
+  return host;
+}
+
 }  // namespace
 
 HostedCatalog::HostedCatalog(const Config& config)
-    : config_(config), host_(host_of(config)), client_(host_, system_clock()) {}
+    : config_(config), host_(access_of(config)), client_(host_, system_clock()) {}
 
 fs::path HostedCatalog::file_in(const fs::path& folder, std::string name) {
   name = std::string(tail_of(name, kLongestName));

@@ -5,6 +5,7 @@
 
 #include "bot/github/fields.h"
 #include "bot/github/url.h"
+#include "bot/sources/specifiers.h"
 #include "core/base/error.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
@@ -18,6 +19,7 @@ constexpr std::string_view kBlanks = " \t\r\n\f";
 struct IndexFile {
   std::string name;  // In lower case.
   bool yanked = false;
+  std::string pythons;  // Those that it requires, as ">=3.9".
 };
 
 void skip_to(std::string_view& text, std::size_t at) {
@@ -61,6 +63,15 @@ std::string file_name_of(std::string_view link) {
   return to_lower(github::percent_decode(trim(plain.substr(plain.rfind('/') + 1))));
 }
 
+std::string with_signs(std::string_view attribute) {
+  std::string text(attribute);
+  for (const std::string_view less : {"&lt;", "&#60;", "&#x3c;"})
+    text = replace_all(text, less, "<");
+  for (const std::string_view more : {"&gt;", "&#62;", "&#x3e;"})
+    text = replace_all(text, more, ">");
+  return text;
+}
+
 std::vector<IndexFile> files_of_html(std::string_view page) {
   const std::string lower = to_lower(page);
   std::vector<IndexFile> files;
@@ -69,7 +80,8 @@ std::vector<IndexFile> files_of_html(std::string_view page) {
       skip_to(html, html.find("-->"));
     } else if (take_until(html, " \t\r\n\f>") == "<a") {
       auto attributes = take_attributes(html);
-      files.push_back({file_name_of(attributes["href"]), attributes.contains("data-yanked")});
+      files.push_back({file_name_of(attributes["href"]), attributes.contains("data-yanked"),
+                       with_signs(attributes["data-requires-python"])});
     }
   }
   return files;
@@ -88,7 +100,8 @@ std::vector<IndexFile> files_of_json(std::string_view page, std::string_view ori
   for (const Json& file : listed) {
     const Json& yanked = github::at(file, "/yanked");
     files.push_back({to_lower(github::text_at(file, "/filename")),
-                     yanked.is_boolean() ? yanked.get<bool>() : yanked.is_string()});
+                     yanked.is_boolean() ? yanked.get<bool>() : yanked.is_string(),
+                     github::text_at(file, "/requires-python")});
   }
   return files;
 }
@@ -154,10 +167,13 @@ std::vector<IndexedVersion> read_index_page(std::string_view page, std::string_v
   const auto is_wheel = [](const IndexFile& file) { return file.name.ends_with(".whl"); };
   const bool has_wheels = std::ranges::any_of(files, is_wheel);
   const std::string name = normal_package_name(package);
+  const std::optional<PythonVersion> release =
+      python ? PythonVersion::parse(fmt::format("3.{}.{}", python->minor, python->micro))
+             : std::nullopt;
 
   std::map<PythonVersion, bool> yanked;
   for (const IndexFile& file : files) {
-    if (is_wheel(file) != has_wheels) continue;
+    if (is_wheel(file) != has_wheels || (release && !meets(*release, file.pythons))) continue;
     const std::optional<PythonVersion> version =
         has_wheels ? version_of_wheel(file.name, name, python) : version_of_source(file.name, name);
     if (version) yanked.try_emplace(*version, true).first->second &= file.yanked;

@@ -14,6 +14,7 @@ namespace perfsheriff {
 struct Interpreter {
   int minor = 0;        // Of Python 3.
   std::string machine;  // As "x86_64".
+  int micro = 0;
 };
 
 struct IndexedVersion {

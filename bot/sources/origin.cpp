@@ -25,16 +25,19 @@ std::vector<std::string> clues_of(const Revision& published) {
   if (!published.commit.empty()) return {published.commit};
   const std::string& version = published.version;
   std::vector<std::string> clues;
-  if (is_full_sha(version)) clues.push_back(version);
   // As PyTorch, setuptools-scm, versioneer and `git describe` write it.
   for (const std::string_view mark : {"+git", "+g", ".g", "-g"}) {
     clues.push_back(sha_after(version, mark));
   }
   std::erase(clues, "");
-  if (clues.empty()) {
+  if (!clues.empty()) return clues;
+  // "3.0.0+45fff310c8" and "3.0.0+20240425" are not what the tag v3.0.0 holds.
+  if (sha_after(version, "+").empty()) {
     const std::string tag = version.substr(0, version.find('+'));
     clues = {"refs/tags/v" + tag, "refs/tags/" + tag};
   }
+  const std::string last_word = version.substr(version.find_last_of("+-._/:@") + 1);
+  if (sha_after(last_word, "") == last_word && !last_word.empty()) clues.push_back(last_word);
   return clues;
 }
 

@@ -11,11 +11,17 @@ namespace {
 
 using Day = std::chrono::sys_days;
 
-// Of 2.4.0.dev20240425, also with the hour after it.
+// The last number, which in a nightly is its date.
+std::uint64_t stamp_of(const PythonVersion& version) {
+  if (version.dev.value_or(0) > 0) return *version.dev;
+  return version.post.value_or(version.pre ? version.pre->second : version.release.back());
+}
+
+// Of 2.4.0.dev20240425 or 1.3.20240425, also with the hour after it.
 std::optional<Day> day_of(const PythonVersion& version) {
   constexpr std::uint64_t kFirstDay = 2000'01'01;
   constexpr std::uint64_t kLastDay = 2099'12'31;
-  std::uint64_t digits = version.dev.value_or(0);
+  std::uint64_t digits = stamp_of(version);
   while (digits > kLastDay) digits /= 100;
   const auto date = std::chrono::year(static_cast<int>(digits / 10'000)) /
                     static_cast<int>(digits / 100 % 100) / static_cast<int>(digits % 100);
@@ -66,7 +72,7 @@ class Follower {
       const std::optional<Day> day = day_of(one.version);
       const IndexedVersion*& best = day ? by_day_[*day] : by_number_[one.version.without_local()];
       if (best == nullptr || best->yanked || !one.yanked) best = &one;
-      if (day && !one.yanked) by_dev_[*one.version.dev] = &one;
+      if (day && !one.yanked) by_stamp_[stamp_of(one.version)] = &one;
     }
     const auto shared = std::ranges::count_if(leader.versions, [&](const IndexedVersion& one) {
       return by_number_.contains(one.version.without_local());
@@ -79,7 +85,7 @@ class Follower {
     const std::optional<Day> day = day_of(leading);
     const IndexedVersion* match = nullptr;
     if (day) {
-      match = find(by_dev_, *leading.dev);
+      match = find(by_stamp_, stamp_of(leading));
       if (match == nullptr) match = find(by_day_, *day);
     } else if (in_step_) {
       match = find(by_number_, leading.without_local());
@@ -102,7 +108,7 @@ class Follower {
   }
 
   std::string name_;
-  Index<std::uint64_t> by_dev_;
+  Index<std::uint64_t> by_stamp_;
   Index<Day> by_day_;
   Index<PythonVersion> by_number_;  // Those with no day.
   bool in_step_ = false;

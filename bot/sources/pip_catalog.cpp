@@ -28,13 +28,14 @@ std::optional<Interpreter> local_python(const Config& config) {
   }
   const Captured said =
       capture({.arguments = {"python3", "-I", "-S", "-c",
-                             "import os, sys; print(sys.version_info[1], os.uname().machine)"},
+                             "import os, sys; print(*sys.version_info[1:3], os.uname().machine)"},
                .folder = config.folder,
                .timeout = 1min});
   const std::vector<std::string_view> words = split(trim(said.out), ' ');
-  const std::optional<double> minor = words.size() == 2 ? parse_number(words[0]) : std::nullopt;
+  const std::optional<double> minor = words.size() == 3 ? parse_number(words[0]) : std::nullopt;
   if (!minor) throw bad_input("the pip source needs a python3 that works: {}", printable(said.err));
-  return Interpreter{static_cast<int>(*minor), std::string(words[1])};
+  return Interpreter{static_cast<int>(*minor), std::string(words[2]),
+                     static_cast<int>(parse_number(words[1]).value_or(0))};
 }
 
 class PipCatalog final : public Catalog {

@@ -7,6 +7,7 @@
 #include "bot/github/fields.h"
 #include "bot/github/refusal.h"
 #include "bot/sources/hosted_catalog.h"
+#include "bot/sources/numbering.h"
 #include "bot/sources/pep440.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
@@ -21,20 +22,12 @@ using github::text_at;
 
 constexpr std::string_view kDigest = "sha256:";
 
-// By number, if all are numbered alike, as "v1.2" or "b4077": 1.2.9 may come out after 2.0.
-// Else they stay as they are.
-void sort_if_numbered(std::vector<Listing>& listings) {
-  const auto number_of = [](const Listing& listing) {
-    const std::string_view tag = listing.revision.version;
-    const std::size_t start = std::min(tag.find_first_of("0123456789"), tag.size());
-    const std::string_view prefix = tag.substr(0, start);
-    return std::pair(prefix == "v" ? "" : prefix, PythonVersion::parse(tag.substr(start)));
+// Tags have no dates to order them by, so beside "v1.2" one such as "ci/1234" is left out.
+void keep_versions_if_any(std::vector<Listing>& tags) {
+  const auto is_other = [](const Listing& tag) {
+    return !PythonVersion::parse(tag.revision.version);
   };
-  const auto is_alike = [&](const Listing& listing) {
-    const auto [prefix, number] = number_of(listing);
-    return number && prefix == number_of(listings.front()).first;
-  };
-  if (std::ranges::all_of(listings, is_alike)) std::ranges::stable_sort(listings, {}, number_of);
+  if (!std::ranges::all_of(tags, is_other)) std::erase_if(tags, is_other);
 }
 
 // A tag with no number, as "nightly", is given new assets again and again. Each set is a version.
@@ -71,7 +64,8 @@ class ReleaseCatalog final : public HostedCatalog {
     }
     std::ranges::reverse(listings);
     std::ranges::stable_sort(listings, {}, &Listing::time);
-    sort_if_numbered(listings);
+    if (glob.empty()) keep_versions_if_any(listings);
+    sort_by_number(listings);  // 1.2.9 may come out after 2.0.
     return listings;
   }
 

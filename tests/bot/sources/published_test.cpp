@@ -70,6 +70,24 @@ TEST(IndexPages, GiveTheVersionsThatThisPythonCanInstall) {
               HasSubstr("page: this JSON is no list of files"));
 }
 
+TEST(IndexPages, LeaveOutFilesThatRequireAnotherPython) {
+  const Interpreter python{11, "x86_64", 2};
+  const auto is_offered = [&](const std::string& required) {
+    const std::string link = R"(<a href="my_pkg-1-py3-none-any.whl" data-requires-python=")";
+    return !versions_on(link + required + "\">", python).empty();
+  };
+  for (const char* met : {"", "&gt;=3.8, &lt;4", ">3.11", "~=3.9", "==3.11.*", "!=3.11", "soon"}) {
+    EXPECT_TRUE(is_offered(met)) << met;
+  }
+  for (const char* unmet : {"&gt;=3.12", ">=3.8,&lt;3.11", ">=3.11.3", "~=3.9.0", "!=3.11.*"}) {
+    EXPECT_FALSE(is_offered(unmet)) << unmet;
+  }
+  const char* json = R"({"files": [{"filename": "my_pkg-1.zip", "requires-python": null},
+                                   {"filename": "my_pkg-2.zip", "requires-python": ">=3.12"}]})";
+  EXPECT_THAT(versions_on(json, python), ElementsAre("1"));
+  EXPECT_THAT(versions_on(json, std::nullopt), ElementsAre("1", "2"));
+}
+
 // A version that ends in "!" is yanked.
 Words sets_of(const std::vector<std::pair<std::string, Words>>& index,
               const std::string& tag = {}) {
@@ -102,6 +120,13 @@ TEST(PackageSets, NeedEveryPackageOfADayInOneFlavour) {
                           "text===0.18.0.dev2024042507"));
   EXPECT_THAT(error_of([&] { sets_of(index); }), HasSubstr("local_tag to one of: cu121, cpu"));
   EXPECT_THAT(error_of([&] { sets_of(index, "rocm"); }), HasSubstr("no version of torch has"));
+}
+
+TEST(PackageSets, FindTheDayInAnyLastNumber) {
+  EXPECT_THAT(sets_of({{"a", {"1.3.20240424", "1.3.20240425"}},
+                       {"b", {"0.2.post20240424"}},
+                       {"c", {"5a20240424", "5a20240425"}}}),
+              ElementsAre("a===1.3.20240424 b===0.2.post20240424 c===5a20240424"));
 }
 
 TEST(PackageSets, MatchReleasesByNumberOrLeaveThemToPip) {
@@ -180,6 +205,21 @@ TEST_F(CommandSource, ListsVersionsInItsOwnOrder) {
   EXPECT_FALSE(ask(RevisionQuestion{.name = "b", .ancestor = repo.commit()}).descends);
 }
 
+TEST_F(CommandSource, MendsTheOrderOfAListThatIsAlphabeticalOrNewestFirst) {
+  for (const auto& [listed, expected] : std::map<std::string, std::string>{
+           {"1.10 1.8 1.9", "1.8 1.9 1.10"},
+           {"v1.9 v1.8 v1.10", "v1.8 v1.9 v1.10"},
+           {"1.10 1.10rc1 1.9", "1.9 1.10rc1 1.10"},
+           {"day-2024-05-01 day-2024-04-30", "day-2024-04-30 day-2024-05-01"},
+           {"1.9 2.0 1.9.1", "1.9 2.0 1.9.1"},
+           {"f00ba12 3c40e6f", "f00ba12 3c40e6f"}}) {
+    config.nightly.list = "printf '%s\\n' " + listed;
+    Words found;
+    for (const Listing& one : make_catalog(config)->list()) found.push_back(one.revision.version);
+    EXPECT_EQ(join(found, " "), expected);
+  }
+}
+
 TEST_F(CommandSource, ANightlyOutlivesItsListingAndKeepsTheCommitThatItReported) {
   scratch.write("versions", "old\n");
   const PlacedRevision tip = ask(PollQuestion{}).tip;
@@ -219,6 +259,10 @@ TEST_F(CommandSource, AVersionLeadsToItsCommitOnTheBranch) {
   EXPECT_EQ(origin("2.1.0+cpu"), first);
   EXPECT_EQ(origin("2.1.0+git" + second.substr(0, 7)), second);
   EXPECT_EQ(origin("2.1.0", std::string(40, 'a')), "");
+  for (const std::string start : {"", "2.1.0+", "nightly-"}) {
+    EXPECT_EQ(origin(start + second.substr(0, 10)), second) << start;
+  }
+  EXPECT_EQ(origin("2.1.0+20240425"), "");
   EXPECT_EQ(origin("main"), "");
   config.project.repo.clear();
   EXPECT_EQ(origin("1", first), "");

@@ -1,0 +1,51 @@
+#include "bot/sources/numbering.h"
+
+#include <algorithm>
+
+#include "bot/sources/pep440.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789";
+
+// What is no number, and the version that follows it.
+auto as_python_version(const Listing& listing) {
+  const std::string_view name = listing.revision.version;
+  const std::size_t start = std::min(name.find_first_of(kDigits), name.size());
+  const std::string_view prefix = name.substr(0, start);
+  return std::pair(prefix == "v" ? "" : prefix, PythonVersion::parse(name.substr(start)));
+}
+
+// The name with a blank for each number, and the numbers. Longer ones are larger.
+auto as_pattern(const Listing& listing) {
+  std::pair<std::string, std::vector<std::pair<std::size_t, std::string_view>>> parts;
+  for (std::string_view rest = listing.revision.version; !rest.empty();) {
+    std::string_view digits = rest.substr(0, rest.find_first_not_of(kDigits));
+    parts.first += digits.empty() ? rest.front() : ' ';
+    rest.remove_prefix(std::max<std::size_t>(digits.size(), 1));
+    if (digits.empty()) continue;
+    digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
+    parts.second.emplace_back(digits.size(), digits);
+  }
+  return parts;
+}
+
+template <class Read>
+bool sort_if_alike(std::vector<Listing>& listings, Read read) {
+  const auto is_alike = [&](const Listing& listing) {
+    const auto [shape, number] = read(listing);
+    return number != decltype(number){} && shape == read(listings.front()).first;
+  };
+  if (!std::ranges::all_of(listings, is_alike)) return false;
+  std::ranges::stable_sort(listings, {}, read);
+  return true;
+}
+
+}  // namespace
+
+bool sort_by_number(std::vector<Listing>& listings) {
+  return sort_if_alike(listings, as_python_version) || sort_if_alike(listings, as_pattern);
+}
+
+}  // namespace perfsheriff
