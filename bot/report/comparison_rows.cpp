@@ -93,11 +93,14 @@ bool is_regression(const Comparison& row) {
 }
 
 std::vector<const Comparison*> worst_first(const std::vector<Comparison>& rows) {
+  // The address keeps equal rows in their order.
+  std::vector<std::tuple<std::ptrdiff_t, double, const Comparison*>> ranked;
+  ranked.reserve(rows.size());
+  for (const Comparison& row : rows) ranked.emplace_back(rank_of(row), -loss_of(row), &row);
+  std::ranges::sort(ranked);
   std::vector<const Comparison*> sorted;
   sorted.reserve(rows.size());
-  for (const Comparison& row : rows) sorted.push_back(&row);
-  std::ranges::stable_sort(
-      sorted, {}, [](const Comparison* row) { return std::pair(rank_of(*row), -loss_of(*row)); });
+  for (const auto& [rank, gain, row] : ranked) sorted.push_back(row);
   return sorted;
 }
 

@@ -13,7 +13,11 @@ namespace {
 std::vector<Comparison> rows_of(const Case& c, const std::vector<Finding>& findings) {
   std::vector<Comparison> rows = c.whole_suite;
   std::map<SeriesKey, std::size_t> places;
-  for (std::size_t i = 0; i < rows.size(); ++i) places[rows[i].series.key] = i;
+  std::set<std::string_view> names;
+  for (const Finding& finding : findings) names.insert(finding.key().name);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (names.contains(rows[i].series.key.name)) places[rows[i].series.key] = i;
+  }
   for (const Finding& finding : findings) {
     if (!finding.own || !finding.signal->rerun) continue;
     const auto place = places.find(finding.key());
