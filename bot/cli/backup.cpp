@@ -8,6 +8,7 @@
 
 #include "bot/cli/context.h"
 #include "bot/daemon/loop.h"
+#include "bot/store/state_folder.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/model/units.h"
@@ -32,7 +33,7 @@ ExitStatus back_up(const fs::path& file, const CommonOptions& common) {
 
 ExitStatus restore(const fs::path& file, const CommonOptions& common) {
   const fs::path folder = state_dir_of(common);
-  if (fs::create_directories(folder)) write_file(folder / ".gitignore", "*\n");
+  make_state_folder(folder);
   const std::optional<FileLock> alone = try_lock_loop({.state_dir = folder});
   if (!alone)
     throw give_up("a daemon or a subcommand is at work in {}. Stop it first", folder.string());

@@ -83,9 +83,33 @@ TEST_F(Upkeep, NeitherBackupNorRestoreLosesAnything) {
   EXPECT_THAT(refusal({"restore", "perfsheriff.yaml"}), HasSubstr("it is no backup"));
   Database(box.scratch / "other").run_script("CREATE TABLE notes (text)");
   EXPECT_THAT(refusal({"restore", "other"}), HasSubstr("not a store of perfsheriff's"));
+  Database(box.scratch / "other").run_script("PRAGMA user_version = 1");
+  const std::string other = read_file(box.scratch / "other");
+  EXPECT_THAT(refusal({"restore", "other"}), HasSubstr("not a store of perfsheriff's"));
+  EXPECT_THAT(refusal({"backup", "other"}), HasSubstr("is no earlier backup"));
+  EXPECT_EQ(read_file(box.scratch / "other"), other);
   Database(box.scratch / "copy").run_script("PRAGMA user_version = 999");
   EXPECT_THAT(refusal({"restore", "copy"}), HasSubstr("Upgrade perfsheriff"));
   EXPECT_EQ(box.ok({"export"}), history);
+}
+
+TEST_F(Upkeep, ABackupIsAsPrivateAsWhatItReplacesOrElseTheStore) {
+  constexpr fs::perms kPrivate = fs::perms::owner_read | fs::perms::owner_write;
+  const Store store(state);
+  fs::permissions(box.scratch.write("earlier", ""), kPrivate);
+  box.ok({"backup", "earlier"});
+  EXPECT_EQ(fs::status(box.scratch / "earlier").permissions(), kPrivate);
+  fs::permissions(state / "store.sqlite", kPrivate);
+  box.ok({"backup", "copy"});
+  EXPECT_EQ(fs::status(box.scratch / "copy").permissions(), kPrivate);
+}
+
+TEST_F(Upkeep, GitIgnoresTheStateFolderButNoFolderOfTheUsers) {
+  fs::create_directories(state / "mirrors");  // As `backfill` does before it opens the store.
+  const Store ours(state);
+  EXPECT_EQ(read_file(state / ".gitignore"), "*\n");
+  const Store among_others(box.scratch.path());
+  EXPECT_FALSE(fs::exists(box.scratch / ".gitignore"));
 }
 
 TEST_F(Upkeep, ANewerStoreIsRefusedUntouched) {
