@@ -8,13 +8,13 @@
 
 #include "bot/store/database.h"
 #include "bot/store/migrations.h"
+#include "bot/store/state_folder.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 
 namespace perfsheriff {
 namespace {
 
-constexpr const char* kStoreName = "store.sqlite";
 constexpr std::array kParts{"", "-wal", "-shm", "-journal"};
 
 fs::path part_of(const fs::path& file, const char* suffix) { return file.string() + suffix; }
@@ -24,6 +24,24 @@ bool is_sqlite(const fs::path& file) {
   std::string start(kMagic.size(), '\0');
   if (fs::is_regular_file(file)) std::ifstream(file).read(start.data(), std::ssize(start));
   return start == kMagic;
+}
+
+// Other programs number their formats too, so the version alone does not tell.
+bool is_store(Database& database) {
+  return database.one(
+             "SELECT count(*) FROM sqlite_master WHERE name IN ('nightlies', 'points', 'cases')",
+             {}, &Row::count) == 3;
+}
+
+bool holds_store(const fs::path& file) {
+  if (!is_sqlite(file)) return false;
+  try {
+    Database database(file);
+    return is_store(database);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::GiveUp) throw;
+    return false;
+  }
 }
 
 // Whether it has changes that are not in the file itself.
@@ -79,13 +97,15 @@ void check_destination(const fs::path& file, const fs::path& store) {
               "it is the store itself");
   }
   if (!fs::exists(file) || (fs::is_regular_file(file) && fs::is_empty(file))) return;
-  refuse_if(!is_sqlite(file), "it exists, and is no earlier backup");
   refuse_if(has_log(file), "it is a database that is in use");
+  refuse_if(!holds_store(file), "it exists, and is no earlier backup");
 }
 
 void check_format(Database& database, const fs::path& file) {
   const int version = database.one("PRAGMA user_version", {}, &Row::count).value_or(0);
-  if (version == 0) throw bad_input_at({file.string()}, "it is not a store of perfsheriff's");
+  if (version == 0 || !is_store(database)) {
+    throw bad_input_at({file.string()}, "it is not a store of perfsheriff's");
+  }
   if (version <= store_format_version()) return;
   throw bad_input_at({file.string()},
                      fmt::format("its format version {} is newer than this perfsheriff", version),
@@ -128,13 +148,17 @@ std::optional<fs::path> set_aside(const fs::path& store) {
 }  // namespace
 
 void back_up_store(const fs::path& state_dir, const fs::path& file) {
-  const fs::path store = state_dir / kStoreName;
+  const fs::path store = store_file_in(state_dir);
   if (!fs::exists(store)) {
     throw bad_input_at({state_dir.string()}, "there is no store here to back up",
                        "Name the state folder with state_dir or --state-dir");
   }
   check_destination(file, store);
   const Draft draft(file);
+  // No more people may read it than could read what it replaces, or else the store.
+  write_file(draft.path(), "");
+  fs::permissions(draft.path(), fs::status(fs::exists(file) ? file : store).permissions() |
+                                    fs::perms::owner_write);
   {
     Database source(store);
     check_format(source, store);
@@ -155,7 +179,7 @@ std::optional<fs::path> restore_store(const fs::path& file, const fs::path& stat
     throw bad_input_at({file.string()}, "it is a store whose latest changes lie in its -wal file",
                        "Make a backup of it with `perfsheriff backup`, and restore that");
   }
-  const fs::path store = state_dir / kStoreName;
+  const fs::path store = store_file_in(state_dir);
   const Draft draft(store);
   fs::copy_file(file, draft.path());
   fs::permissions(draft.path(), fs::perms::owner_write, fs::perm_options::add);
