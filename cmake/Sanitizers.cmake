@@ -2,6 +2,7 @@
 
 if(PERFSHERIFF_SANITIZE STREQUAL "address")
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(-fsanitize-address-outline-instrumentation)  # It compiles much faster.
   # What libFuzzer needs to see, so that one build serves both scripts.
   add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
 elseif(PERFSHERIFF_SANITIZE STREQUAL "thread")

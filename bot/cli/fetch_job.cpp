@@ -15,6 +15,7 @@
 #include "core/base/files.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
+#include "core/base/quantity.h"
 #include "core/base/text.h"
 #include "core/model/job_folder.h"
 #include "core/model/job_result.h"
@@ -38,7 +39,7 @@ void fetch_without_ssh(const std::string& server) {
   const std::optional<github::Url> url = github::parse_url(server);
   if (!url) return;
   const char* earlier = std::getenv("GIT_CONFIG_COUNT");
-  int count = earlier != nullptr ? std::atoi(earlier) : 0;
+  int count = static_cast<int>(parse_number(earlier != nullptr ? earlier : "").value_or(0));
   for (const std::string& start : {"git@" + url->host + ":", "ssh://git@" + url->host + "/",
                                    url->host + ":", "ssh://" + url->host + "/"}) {
     const std::string key = fmt::format("url.{}/.insteadOf", server);
