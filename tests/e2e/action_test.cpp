@@ -151,6 +151,24 @@ TEST_F(TheAction, TakesItsStateOnlyFromItsOwnRunsAndOnlyIfItIsSound) {
               HasSubstr(fmt::format("the state is that of run {}", other)));
 }
 
+TEST_F(TheAction, SavesTheStateOfAConfigurationOutsideTheCheckout) {
+  scratch.write("elsewhere.yaml", kConfig);
+  good_job(10, {.inputs = {{"config", scratch / "elsewhere.yaml"}}});
+}
+
+TEST_F(TheAction, TurnsToItsCacheIfTheReleaseDoesNotRun) {
+  // An apt-get that does nothing, and programs that fail whatever is installed.
+  for (const char* name : {"apt-get", "sudo"}) {
+    fs::create_directories(scratch / "bin");
+    fs::create_symlink("/bin/true", scratch / "bin" / name);
+  }
+  scratch.write("bin/ldd", "#!/bin/sh\necho 'libc.so.7 => not found'\n");
+  fs::permissions(scratch / "bin/ldd", fs::perms::owner_all);
+  const std::string path = fmt::format("{}:/usr/bin:/bin", (scratch / "bin").string());
+  EXPECT_THAT([&] { job(10, {.environment = {{"PATH", path}}}); },
+              ::testing::ThrowsMessage<std::exception>(HasSubstr("actions/cache/restore")));
+}
+
 TEST_F(TheAction, SavesNoEmptyStateOverAHistoryThatItCannotRead) {
   github.edit()->permissions.erase("actions");
   const PlayedJob played = job(10);

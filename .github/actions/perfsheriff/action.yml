@@ -92,12 +92,10 @@ runs:
       if: always() && steps.event.outputs.artifact != ''
       shell: bash
       env:
-        INPUT_CONFIG: ${{ inputs.config }}
         FOLDER: ${{ steps.event.outputs.folder }}
       run: |
         mkdir "$FOLDER/artifact"
-        perfsheriff backup "$FOLDER/artifact/store.sqlite" --state-dir "$FOLDER/state" \
-          ${INPUT_CONFIG:+--config "$INPUT_CONFIG"}
+        perfsheriff backup "$FOLDER/artifact/store.sqlite" --state-dir "$FOLDER/state"
 
     - name: Save the state
       if: always() && steps.copy.outcome == 'success'
