@@ -15,6 +15,17 @@ constexpr Duration kCredit = 200 * kPerRequest;
 constexpr std::size_t kPage = 100;
 constexpr std::size_t kMostPages = 10;
 
+// Runs outlive the file of their workflow, which may be renamed while they are in flight.
+std::vector<github::WorkflowRun> runs_of(github::Actions& actions, github::RunQuery query) {
+  try {
+    return actions.runs(query);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::BadInput) throw;
+    query.workflow.clear();
+    return actions.runs(query);
+  }
+}
+
 }  // namespace
 
 RunWatch::RunWatch(github::Actions& actions, std::string repo, std::string workflow,
@@ -30,7 +41,8 @@ void RunWatch::refresh(Duration age, std::size_t sought) {
   spend(pages);
   ++edition_;
   try {
-    runs_ = actions_.runs({.workflow = workflow_, .event = "workflow_dispatch", .pages = pages});
+    runs_ =
+        runs_of(actions_, {.workflow = workflow_, .event = "workflow_dispatch", .pages = pages});
     std::erase_if(runs_, [&](const github::WorkflowRun& run) {
       return to_lower(run.head_repo) != to_lower(repo_);
     });

@@ -154,6 +154,13 @@ TEST_F(ActionsExecutor, FindsItsRunAfterALostAnswerAndRidesOutAnOutage) {
   EXPECT_THAT(github.state().runs, SizeIs(1));
 }
 
+TEST_F(ActionsExecutor, FollowsARunWhoseWorkflowWasRenamed) {
+  executor->submit(job_named("1"));
+  github.fail({.path = "*/workflows/*/runs*", .status = 404, .times = 1000});
+  end_last_run("success", zipped);
+  EXPECT_EQ(poll_for(2min).value().fault, "");
+}
+
 TEST_F(ActionsExecutor, AfterALongOutageTheNextTryIsTheSameRun) {
   executor->submit(job_named("1"));
   github.fail({.method = "GET", .times = 1000});
