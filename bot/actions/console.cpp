@@ -46,7 +46,7 @@ void Console::set_output(std::string_view name, std::string_view value) const {
 }
 
 void Console::add_summary(std::string_view markdown) const {
-  if (!job_.summary_file.empty()) append_file(job_.summary_file, fmt::format("{}\n", markdown));
+  if (!job_.summary_file.empty()) append_file(job_.summary_file, redact(markdown) + '\n');
 }
 
 }  // namespace perfsheriff::actions

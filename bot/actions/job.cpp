@@ -75,7 +75,8 @@ Job current_job() {
           .server_url = url_in("GITHUB_SERVER_URL", "https://github.com"),
           .workflow = workflow_in(variable("GITHUB_WORKFLOW_REF")),
           .workspace = variable("GITHUB_WORKSPACE"),
-          .hosted = variable("RUNNER_ENVIRONMENT") == "github-hosted",
+          // A machine that is wrongly taken to stay hides regressions. The reverse costs only time.
+          .hosted = variable("RUNNER_ENVIRONMENT") != "self-hosted",
           .output_file = variable("GITHUB_OUTPUT"),
           .summary_file = variable("GITHUB_STEP_SUMMARY")};
   const std::string run = variable("GITHUB_RUN_ID");
@@ -94,9 +95,15 @@ void add_payload(Job& job) {
   if (!file.empty() || (job.event != "schedule" && job.event != "workflow_dispatch")) {
     job.payload = payload_in(file);
   }
+  github::Delivery& delivery = job.payload.delivery;
+  if (delivery.repo.empty()) delivery.repo = job.repository;
+  if (delivery.ref.empty()) delivery.ref = variable("GITHUB_REF");
   // GitHub promises no payload for a schedule, but runs it on the default branch.
   if (job.event == "schedule" && job.payload.default_branch.empty()) {
-    job.payload.default_branch = variable("GITHUB_REF_NAME");
+    constexpr std::string_view kHeads = "refs/heads/";
+    job.payload.default_branch = delivery.ref.starts_with(kHeads)
+                                     ? delivery.ref.substr(kHeads.size())
+                                     : variable("GITHUB_REF_NAME");
   }
 }
 

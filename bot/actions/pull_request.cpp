@@ -14,6 +14,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
+#include "core/base/text.h"
 #include "core/git/history.h"
 
 namespace perfsheriff::actions {
@@ -25,8 +26,9 @@ std::optional<std::string> why_it_may_write(const Config& config, const Job& job
   if (config.github && config.github->app && fs::exists(config.github->app->private_key_file)) {
     return "the job has the App's key";
   }
-  if (!read_secret("GITHUB_TOKEN")) return std::nullopt;
+  // Also if we were not given it: the runner has it, and a checkout may have left it on the disk.
   if (job.event != "pull_request") return fmt::format("the token of a {} job can write", job.event);
+  if (!read_secret("GITHUB_TOKEN")) return std::nullopt;
   if (job.payload.is_private) return "a private repository may hand write tokens to forks";
   try {
     github::Client client({.repo = job.repository, .api_url = job.api_url}, system_clock());
@@ -36,6 +38,11 @@ std::optional<std::string> why_it_may_write(const Config& config, const Job& job
   } catch (const Error& error) {
     return fmt::format("the token cannot be checked ({})", error.what());
   }
+}
+
+bool is_from_fork(const github::PullRequest& pull, const Job& job) {
+  const std::string head = to_lower(pull.head_repo);
+  return head.empty() || (head != to_lower(pull.base_repo) && head != to_lower(job.repository));
 }
 
 void refuse_unless_safe(const Config& config, const Job& job) {
@@ -70,7 +77,7 @@ Outcome compare_pull_request(const Config& config, const Job& job, Time deadline
                     job.event);
   }
   if (job.payload.delivery.action == "closed") return {.remark = "The pull request is closed."};
-  const bool from_fork = pull->head_repo.empty() || pull->head_repo != pull->base_repo;
+  const bool from_fork = is_from_fork(*pull, job);
   if (from_fork) refuse_unless_safe(config, job);
 
   require_whole_history(config);

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/statistics.h"
+#include "bot/cases/chain.h"
 #include "bot/cases/closing.h"
 #include "bot/commands/listening.h"
 #include "bot/commands/orders.h"
@@ -14,14 +15,17 @@
 #include "bot/store/backlog.h"
 #include "bot/store/cases.h"
 #include "bot/store/held_nightlies.h"
+#include "bot/store/jobs.h"
 #include "bot/store/marks.h"
 #include "bot/store/orders.h"
 #include "bot/store/outbox.h"
 #include "bot/store/series.h"
 #include "bot/store/tasks.h"
 #include "bot/tracker/threads.h"
+#include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/model/job_folder.h"
 
 namespace perfsheriff::actions {
 namespace {
@@ -53,6 +57,15 @@ std::optional<Id> take_order(Store& store, const Config& config, const Job& job)
   transaction.commit();
   if (!is_new) log::info("an earlier job has taken up this comment");
   return is_new ? std::optional(order->id) : std::nullopt;
+}
+
+// A state folder may come from another machine, whose runs must not be set against this one's.
+void start_cut_jobs_over(Store& store, const Config& config) {
+  for (const jobs::Ticket& ticket : jobs::unfinished(store)) {
+    const JobFolder folder{config.state_dir / "jobs" / ticket.name};
+    if (!is_ephemeral(config, ticket.testbed) || !fs::exists(folder.journal())) continue;
+    if (const auto no_runner = FileLock::try_acquire(folder.lock())) fs::remove(folder.journal());
+  }
 }
 
 // So that `/perf cancel` reaches the bisection that its own job is queued behind.
@@ -136,6 +149,7 @@ Outcome work_a_shift(const Config& config, const Job& job, Time deadline) {
   std::map<Id, Standing> before;
   for (const Case& c : cases::all(store)) before[c.id] = {c.state, c.timeline.size()};
   const std::optional<Id> order = take_order(store, config, job);
+  start_cut_jobs_over(store, config);
 
   bool out_of_time = false;
   const auto go_on = [&] {

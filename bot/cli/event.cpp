@@ -77,7 +77,8 @@ Outcome handle(const Options& options, const Config& config, const actions::Job&
   if (occasion == Occasion::Nothing) {
     return {.remark = fmt::format("A {} event calls for nothing.", job.event)};
   }
-  if (job.event == "push" && job.payload.delivery.ref != "refs/heads/" + config.project.branch) {
+  const std::string& ref = job.payload.delivery.ref;
+  if (job.event == "push" && !ref.empty() && ref != "refs/heads/" + config.project.branch) {
     return {.remark = fmt::format("The push is not to {}.", config.project.branch)};
   }
   if (occasion == Occasion::PullRequest)
@@ -110,8 +111,9 @@ ExitStatus run(const Options& options, const CommonOptions& common, actions::Job
                const actions::Console& console) {
   const Time deadline = deadline_of(options);
   actions::add_payload(job);
-  const Config config =
-      with_state_dir(actions::load_event_config(config_file(common), job), common);
+  const fs::path file = config_file(common);
+  if (job.workspace.empty()) job.workspace = fs::absolute(file).parent_path();
+  const Config config = with_state_dir(actions::load_event_config(file, job), common);
   const Outcome outcome = handle(options, config, job, console, deadline);
 
   if (!outcome.remark.empty()) log::info("{}", outcome.remark);

@@ -118,6 +118,44 @@ TEST_F(AnEvent, ACommentLeavesANightlyThatWasCutShortToTheNextNight) {
   EXPECT_THAT(text_of("summary"), HasSubstr("1 result"));
 }
 
+TEST_F(AnEvent, TakesWhatThePayloadLacksFromTheJob) {
+  box.repo.git({"branch", "--move", "main", "trunk"});
+  box.repo.commit({.files = {{"perf.yaml", "suites: [{name: ops, run: cat figures.json}]"}}});
+  box.environment.erase("GITHUB_WORKSPACE");
+  box.environment["GITHUB_REF"] = "refs/heads/trunk";
+  const Captured night = handle("schedule", "{}", {"--config", "repo/perf.yaml"});
+  EXPECT_THAT(text_of("summary"), HasSubstr("1 result")) << night.err;
+
+  const std::int64_t thread = github.add_issue({.author = "pat"});
+  Json comment =
+      parse_json(github.comment_event(github.add_comment(thread, "mona", "/perf help")), "event");
+  comment["repository"] = {{"default_branch", "trunk"}};
+  handle("issue_comment", dump_json(comment), {"--config", "repo/perf.yaml"});
+  EXPECT_THAT(text_of("summary"), HasSubstr("The reply"));
+}
+
+TEST_F(AnEvent, RunsOfAJobThatWasCutShortDoNotCountOnAnotherMachine) {
+  box.environment.erase("RUNNER_ENVIRONMENT");
+  box.configure(R"yaml(
+suites:
+  - name: ops
+    run: |
+      runs=$PERFSHERIFF_CONFIG_DIR/runs
+      echo -n . >> "$runs"
+      while [ "$(cat "$runs")" = ... ] && [ "$SORT" = 10 ]; do sleep 0.05; done
+      echo "{\"schema\": 1, \"measurements\": [{\"name\": \"sort\", \"value\": $SORT}]}"
+)yaml");
+  box.environment["SORT"] = "10";
+  set_event("schedule", "{}");
+  Running cut = box.start({"event"});
+  ASSERT_TRUE(eventually([&] { return text_of("runs") == "..."; }));
+  EXPECT_EQ(cut.stop(SIGINT), 0);
+
+  box.environment["SORT"] = "20";
+  handle("schedule");
+  EXPECT_THAT(text_of("summary"), HasSubstr("| 20.0 s |"));
+}
+
 TEST_F(AnEvent, AnOlderStateFindsAnIssueThatNamesNoCulprit) {
   const fs::path state = box.scratch / ".perfsheriff";
   handle("schedule");
@@ -147,7 +185,7 @@ TEST_F(AnEvent, JobsThatShareAStateFolderTakeTurns) {
 
 TEST_F(AnEvent, APullRequestIsHeldAgainstItsMergeBase) {
   const std::string slower = open_pull_request(13, FakeGitHub::kRepo);
-  const std::string harmless = open_pull_request(10, FakeGitHub::kRepo);
+  const std::string harmless = open_pull_request(10, "ACME/widgets", true);
   commit(5);
   const Captured failed = handle("pull_request", slower, {"--check"});
   EXPECT_EQ(failed.status, 1) << failed.err;
@@ -189,6 +227,7 @@ TEST_F(AnEvent, AForksCodeRunsOnlyWhereNoTokenCanWrite) {
   EXPECT_EQ(handle("pull_request", in_public, {"--check"}).status, 1);
   box.environment.erase("GITHUB_TOKEN");
   EXPECT_EQ(handle("pull_request", in_private, {"--check"}).status, 1);
+  expect_refusal("pull_request_target", in_public);
 }
 
 TEST_F(AnEvent, ForeignTextIssuesNoWorkflowCommand) {
@@ -226,6 +265,11 @@ TEST_F(AnEvent, WhatIsWrongWithAJobIsSaid) {
   EXPECT_THAT(cut_short.out, StartsWith("::error "));
   EXPECT_THAT(handle("pull_request").err, HasSubstr("names no head and base"));
   EXPECT_THAT(handle("schedule", "{}", {"--time-limit", "soon"}).err, HasSubstr("--time-limit: "));
+  box.configure(fmt::format("{}threshold: {}\n", kSuite, FakeGitHub::kToken));
+  handle("schedule");
+  EXPECT_THAT(text_of("summary"), HasSubstr("threshold"));
+  EXPECT_THAT(text_of("summary"), Not(HasSubstr(FakeGitHub::kToken)));
+  box.configure(kSuite);
 
   commit(10);
   box.repo.git({"clone", "--quiet", "--depth=1", box.repo.url(), box.scratch / "shallow"});
