@@ -139,9 +139,9 @@ HttpResponse Client::authorized(const HttpRequest& request) {
 HttpResponse Client::follow(HttpRequest request, const std::string& token) {
   const std::string home = request.url.origin();
   request.headers.insert({{"Accept", "application/vnd.github+json"},
-                          {"Authorization", "Bearer " + token},
                           {"User-Agent", fmt::format("perfsheriff/{}", version())},
                           {"X-GitHub-Api-Version", "2022-11-28"}});
+  if (!token.empty()) request.headers["Authorization"] = "Bearer " + token;
   if (!request.body.empty()) request.headers["Content-Type"] = "application/json";
   for (int hops = 0; hops <= kMostRedirects; ++hops) {
     HttpResponse response = within_limits(request);
@@ -202,7 +202,8 @@ const std::string& Client::token() {
     if (token_.empty() || clock_.now() >= renew_at_) renew_installation_token();
   } else if (token_.empty()) {
     token_ = read_secret("GITHUB_TOKEN").value_or("");
-    if (token_.empty()) {
+    // With no repository to write to, a client can do without: it reads what is public.
+    if (token_.empty() && !config_.repo.empty()) {
       throw bad_input("there is no token for GitHub. Set GITHUB_TOKEN, or github.app");
     }
   }
