@@ -96,7 +96,6 @@ void add_payload(Job& job) {
     job.payload = payload_in(file);
   }
   github::Delivery& delivery = job.payload.delivery;
-  if (delivery.repo.empty()) delivery.repo = job.repository;
   if (delivery.ref.empty()) delivery.ref = variable("GITHUB_REF");
   // GitHub promises no payload for a schedule, but runs it on the default branch.
   if (job.event == "schedule" && job.payload.default_branch.empty()) {

@@ -125,13 +125,6 @@ TEST_F(AnEvent, TakesWhatThePayloadLacksFromTheJob) {
   box.environment["GITHUB_REF"] = "refs/heads/trunk";
   const Captured night = handle("schedule", "{}", {"--config", "repo/perf.yaml"});
   EXPECT_THAT(text_of("summary"), HasSubstr("1 result")) << night.err;
-
-  const std::int64_t thread = github.add_issue({.author = "pat"});
-  Json comment =
-      parse_json(github.comment_event(github.add_comment(thread, "mona", "/perf help")), "event");
-  comment["repository"] = {{"default_branch", "trunk"}};
-  handle("issue_comment", dump_json(comment), {"--config", "repo/perf.yaml"});
-  EXPECT_THAT(text_of("summary"), HasSubstr("The reply"));
 }
 
 TEST_F(AnEvent, RunsOfAJobThatWasCutShortDoNotCountOnAnotherMachine) {
