@@ -169,6 +169,36 @@ TEST_F(Sources, ReleasesGoByNumberAndTheirAssetsAreUnpacked) {
   EXPECT_THAT(nightlies()[0]["problem"].get<std::string>(), HasSubstr("leads outside its folder"));
 }
 
+TEST_F(Sources, PublicReleasesNeedNoTokenAndEachUploadToARollingTagIsAVersion) {
+  box.environment.erase("GITHUB_TOKEN");
+  const auto upload = [&](int day) {
+    const Json asset{
+        {"id", day}, {"name", "bench"}, {"updated_at", fmt::format("2024-04-{}T02:00:00Z", day)}};
+    const Json release{{"tag_name", "nightly"}, {"assets", Json::array({asset})}};
+    github.edit()->routes = {
+        {"GET", "~/releases", "",
+         [release](auto&, const FakeGitHub::Request& request, auto&) {
+           EXPECT_FALSE(request.headers.contains("authorization"));
+           return FakeGitHub::Reply{.body = dump_json(Json::array({release}))};
+         },
+         false},
+        {"GET", "~/commits/tags/*", "",
+         [](auto&, auto&, auto&) { return FakeGitHub::Reply{.status = 404}; }, false},
+        {"GET", "~/releases/assets/*", "",
+         [](auto& state, auto&, const std::string& id) {
+           return state.redirect_to_storage(script(std::stoi(id)));
+         },
+         false}};
+  };
+  configure("source: releases, asset: bench", "./bench", on_github());
+  for (const int day : {24, 25}) {
+    upload(day);
+    box.ok({"backfill", "--last", "1"});
+  }
+  EXPECT_THAT(history(),
+              ElementsAre("nightly@20240424T020000Z  24", "nightly@20240425T020000Z  25"));
+}
+
 TEST_F(Sources, WithNoAssetEachTagIsInstalledFromItsSources) {
   const auto tag = [](const char* name, char digit) {
     return Json{{"name", name}, {"commit", {{"sha", std::string(40, digit)}}}};
@@ -179,14 +209,15 @@ TEST_F(Sources, WithNoAssetEachTagIsInstalledFromItsSources) {
   github.edit()->routes = {
       {"GET", "~/tags", "contents",
        [&](auto&, auto&, auto&) {
-         return FakeGitHub::Reply{.body = dump_json(Json::array(
-                                      {tag("stable", 'a'), tag("b99", 'b'), tag("b100", 'c')}))};
+         return FakeGitHub::Reply{.body =
+                                      dump_json(Json::array({tag("ci/7", 'd'), tag("stable", 'a'),
+                                                             tag("v99", 'b'), tag("v100", 'c')}))};
        }},
       {"GET", "~/tarball/*", "contents",
        [&](auto& state, auto&, auto&) { return state.redirect_to_storage(tarball); }}};
   configure("source: releases, install: cp bench.in bench", "./bench", on_github());
   night();
-  EXPECT_THAT(history(), ElementsAre("b100 ccccccc 7"));
+  EXPECT_THAT(history(), ElementsAre("v100 ccccccc 7"));
 }
 
 TEST_F(Sources, OnlyArtifactsOfTheProjectsOwnBranchAreRun) {
@@ -280,11 +311,12 @@ project:
 suites:
   - {name: a, run: &run test $CARGO_TARGET_DIR = target && cat figures.json, env: {MODE: a}}
   - {name: b, run: *run, env: {MODE: b}}
-  - {name: c, run: *run, env: {MODE: c}, build: *build})");
+  - {name: c, run: *run, env: {MODE: c}, build: *build}
+  - {name: d, run: cat figures.json, env: {MODE: d, CARGO_TARGET_DIR: own}})");
   night();
-  EXPECT_EQ(history().size(), 3U);
+  EXPECT_EQ(history().size(), 4U);
   EXPECT_EQ(read_file(box.scratch / ".perfsheriff/workspace/cache/builds"),
-            "target none\ntarget c\n");
+            "target none\ntarget c\nown none\n");
 }
 
 }  // namespace
