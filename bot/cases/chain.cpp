@@ -19,7 +19,7 @@ std::vector<Nightly> all_on_branch(Store& store) {
 }
 
 // A version's commit may have been learnt since.
-bool is_same_build(const Revision& one, const Revision& other) {
+bool is_same_nightly(const Revision& one, const Revision& other) {
   return is_published(one) ? one.version == other.version : one.commit == other.commit;
 }
 
@@ -76,7 +76,7 @@ std::vector<Reading> chained_readings(const Step& step, const Task& task) {
   if (!revision) return readings;
   const std::vector<Nightly> all = all_on_branch(step.store);
   const auto anchor = std::ranges::find_if(
-      all, [&](const Nightly& one) { return is_same_build(one.revision, *revision); });
+      all, [&](const Nightly& one) { return is_same_nightly(one.revision, *revision); });
   if (anchor == all.end()) return readings;
 
   std::map<std::string, std::vector<double>> scales;  // From tonight's machine, by unit.
@@ -132,7 +132,7 @@ Comparison on_the_chain(Store& store, const Case& c, Comparison row, const Revis
   const std::vector<Nightly> later =
       nightlies::between(store, c.affected.position, std::numeric_limits<std::int64_t>::max());
   const auto nightly = std::ranges::find_if(
-      later, [&](const Nightly& one) { return is_same_build(one.revision, after); });
+      later, [&](const Nightly& one) { return is_same_nightly(one.revision, after); });
   const std::optional<double> level =
       value_at(store, row.series.key, row.series.unit,
                nightly == later.end() ? c.affected.position : nightly->position);

@@ -8,6 +8,7 @@
 
 #include "bot/config/setting.h"
 #include "core/base/files.h"
+#include "core/base/shell_word.h"
 #include "core/base/text.h"
 #include "core/git/program.h"
 
@@ -16,9 +17,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-std::string shell_word(const std::string& text) {
-  if (is_made_of(text, "_-./=")) return text;
-  return "'" + replace_all(text, "'", R"('\'')") + "'";
+std::string plain_word(const std::string& text) {
+  return is_made_of(text, "_-./=") ? text : shell_word(text);
 }
 
 // The files below one folder of the repository, less other people's code. Paths start there.
@@ -67,7 +67,7 @@ class Tree {
   Harness place(Harness harness) const {
     if (folder_.empty()) return harness;
     for (Words* lines : {&harness.build, &harness.run}) {
-      lines->insert(lines->begin(), "cd ./" + shell_word(folder_.string()));
+      lines->insert(lines->begin(), "cd ./" + plain_word(folder_.string()));
     }
     return harness;
   }
@@ -225,7 +225,7 @@ std::string pytest_paths(const Words& files) {
   for (const fs::path file : files) {
     const std::string name = file.filename();
     const bool collected = name.starts_with("test_") || name.ends_with("_test.py");
-    paths.insert(shell_word((fs::path(".") / (collected ? file.parent_path() : file)).string()));
+    paths.insert(plain_word((fs::path(".") / (collected ? file.parent_path() : file)).string()));
   }
   return join(Words(paths.begin(), paths.end()), " ");
 }

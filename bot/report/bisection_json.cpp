@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bot/report/bisection.h"
+#include "bot/report/or_null.h"
 #include "core/base/json.h"
 
 namespace perfsheriff {
@@ -9,8 +10,6 @@ namespace {
 Json scaled(std::optional<double> value, double scale = 1) {
   return value ? Json(*value * scale) : Json();
 }
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json rows_of(const std::vector<Comparison>& effects) {
   Json rows = Json::array();
@@ -53,14 +52,14 @@ Json json_of(const Culprit& culprit) {
     json["author"] = commit.author_name;
     json["author_email"] = commit.author_email;
   }
-  json["repository"] = text_or_null(culprit.repository);
-  json["via"] = text_or_null(culprit.via);
+  json["repository"] = or_null(culprit.repository);
+  json["via"] = or_null(culprit.via);
   json["effects"] = rows_of(culprit.effects);
   return json;
 }
 
 Json json_of(const Revision& published) {
-  return {{"version", published.version}, {"commit", text_or_null(published.commit)}};
+  return {{"version", published.version}, {"commit", or_null(published.commit)}};
 }
 
 Json json_of(const VersionStep& step) {

@@ -11,6 +11,7 @@
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
 #include "core/base/quantity.h"
+#include "core/base/shell_word.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -31,10 +32,6 @@ std::string glob_for(std::string_view name) {
   std::ranges::replace_if(
       glob, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, '?');
   return glob.size() < name.size() ? glob + '*' : glob;
-}
-
-std::string shell_word(std::string_view word) {
-  return "'" + replace_all(word, "'", "'\\''") + "'";
 }
 
 std::string argument_for(const Revision& revision) {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "bot/report/columns.h"
+#include "bot/report/or_null.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -32,11 +33,6 @@ std::string table_of(const std::vector<ProfileChange>& changes) {
                     time_of(change.before), time_of(change.after)});
   }
   return aligned(std::move(rows));
-}
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
 }
 
 }  // namespace

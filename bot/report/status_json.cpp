@@ -1,11 +1,8 @@
 #include "bot/report/status_json.h"
 
+#include "bot/report/or_null.h"
+
 namespace perfsheriff {
-namespace {
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-}  // namespace
 
 Json status_json(const Overview& overview) {
   Json json{{"project", overview.project},
@@ -24,8 +21,8 @@ Json status_json(const Overview& overview) {
   }
   if (overview.poll) {
     json["last_poll"] = {{"time", iso_time(overview.poll->time)},
-                         {"tip", text_or_null(overview.good_poll.value_or(Mark()).text)},
-                         {"problem", text_or_null(overview.poll->text)}};
+                         {"tip", or_null(overview.good_poll.value_or(Mark()).text)},
+                         {"problem", or_null(overview.poll->text)}};
   }
   for (const auto& [state, count] : overview.cases) {
     json["cases"][std::string(name_of(state))] = count;
@@ -45,12 +42,12 @@ Json status_json(const Overview& overview) {
                                {"problem", setback.failure}});
   }
   for (const auto& [revision, night] : overview.nights) {
-    json["nightlies"].push_back({{"commit", text_or_null(revision.commit)},
-                                 {"version", text_or_null(revision.version)},
+    json["nightlies"].push_back({{"commit", or_null(revision.commit)},
+                                 {"version", or_null(revision.version)},
                                  {"testbed", night.testbed},
                                  {"state", name_of(night.state)},
                                  {"time", iso_time(night.updated_at)},
-                                 {"problem", text_or_null(night.problem)}});
+                                 {"problem", or_null(night.problem)}});
   }
   return json;
 }

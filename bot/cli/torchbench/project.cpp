@@ -6,6 +6,7 @@
 #include "bot/cli/torchbench/signals.h"
 #include "bot/config/setting.h"
 #include "core/base/files.h"
+#include "core/base/shell_word.h"
 #include "core/base/text.h"
 #include "core/model/gpu_request.h"
 
@@ -52,10 +53,6 @@ else
   python -m pytest test_bench.py -k "$TORCHBENCH_FILTER" --ignore_machine_config \
     --benchmark-min-rounds 20 --benchmark-json "$PERFSHERIFF_OUTPUT"
 fi)sh";
-
-std::string shell_word(const fs::path& path) {
-  return "'" + replace_all(path.string(), "'", "'\\''") + "'";
-}
 
 // pytest's -k for "test_eval[resnet50-cuda-eager]" is "(eval and resnet50 and cuda and eager)".
 std::string pytest_filter(const std::vector<std::string>& tests) {
@@ -132,7 +129,7 @@ void describe_project(Config& config, const BisectConfig& wanted, const Checkout
     if (!checkouts.contains(name)) continue;
     std::string folder = ".";
     if (name == "torchbench") {
-      if (name != wanted.target) folder = shell_word(torchbench);
+      if (name != wanted.target) folder = shell_word(torchbench.string());
       if (install_torchbench) recipe.command += "(cd " + folder + " && python install.py)\n";
       continue;
     }

@@ -1,6 +1,7 @@
 #include "bot/analysis/compare.h"
 #include "bot/report/case_json.h"
 #include "bot/report/comparison_rows.h"
+#include "bot/report/or_null.h"
 #include "bot/report/status_json.h"
 #include "bot/store/briefs.h"
 #include "bot/store/cases.h"
@@ -16,13 +17,6 @@ namespace perfsheriff::web::api {
 namespace {
 
 constexpr std::size_t kUsualPage = 100;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 HttpResponse answer(const Json& json) { return {200, dump_json(json) + '\n', kJsonType}; }
 

@@ -5,6 +5,7 @@
 
 #include "bot/report/history.h"
 #include "bot/report/links.h"
+#include "bot/report/or_null.h"
 #include "bot/web/pages/parts.h"
 #include "core/base/json.h"
 #include "core/base/median.h"
@@ -12,8 +13,6 @@
 
 namespace perfsheriff::web {
 namespace {
-
-Json number_or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
 // The axis is in the multiple that suits the largest value.
 Json chart_for(const char* kind, const Series& series, double largest) {
@@ -40,13 +39,13 @@ std::string history_chart(const Story& story, const Config& config) {
     json["name"] = build_name(revision);
     json["url"] = revision.commit.empty() ? "" : commit_url(config.project.repo, revision.commit);
     json["date"] = date_of(story.builds[at].seen_at);
-    json["value"] = number_or_null(point.value);
+    json["value"] = or_null(point.value);
     json["text"] = value_text(point, story.series);
-    json["level"] = number_or_null(story.levels[at]);
+    json["level"] = or_null(story.levels[at]);
   }
   Json chart = chart_for("history", story.series, largest);
   chart["threshold"] = story.threshold;
-  chart["noise"] = number_or_null(story.noise.usual);
+  chart["noise"] = or_null(story.noise.usual);
   chart["points"] = std::move(points);
   chart["incidents"] = Json::array();
   for (const auto& [kind, index, text, case_id] : story.incidents) {
