@@ -107,7 +107,7 @@ void begin_explaining(const Step& step, Case& c) {
   move_to(step, c, CaseState::Explaining, finding_of(c) + "; measuring all suites there");
 }
 
-void on_people_found(const Step& step, const Lookup& lookup) {
+void on_case_lookup_settled(const Step& step, const Lookup& lookup) {
   Case c = cases::get(step.store, lookup.owner.id);
   if (lookup.kind == RevertedQuestion::kKind) {
     take_revert(step, c, lookup);

@@ -19,7 +19,7 @@ namespace perfsheriff {
 
 // Events, as the daemon hands them over.
 void on_case_task_ended(const Step& step, const Task& task);
-void on_people_found(const Step& step, const Lookup& lookup);
+void on_case_lookup_settled(const Step& step, const Lookup& lookup);
 void on_case_overdue(const Step& step, Id id);
 
 // Looks at the history of each series up to this nightly, whose points are stored.

@@ -60,7 +60,7 @@ void on_lookup_settled(const Step& step, Id id) {
   hasten_if_back(step, *lookup, {Owner::Kind::Source}, Mark::Name::Poll);
   if (lookup->owner.kind == Owner::Kind::Threads) on_threads_lookup_settled(step, *lookup);
   if (lookup->owner.kind == Owner::Kind::Source) on_poll_settled(step, *lookup);
-  if (lookup->owner.kind == Owner::Kind::Case) on_people_found(step, *lookup);
+  if (lookup->owner.kind == Owner::Kind::Case) on_case_lookup_settled(step, *lookup);
   lookups::remove(step.store, id);
 }
 
