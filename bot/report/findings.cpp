@@ -74,7 +74,7 @@ std::vector<Finding> findings_of(const Case& c) {
 }
 
 std::string subject_of(const SeriesKey& key) {
-  const std::string name = markdown::code(markdown::shorten(key.name, kLongestNameInHeadline));
+  std::string name = markdown::code(markdown::shorten(key.name, kLongestNameInHeadline));
   if (key.metric == "time") return name;
   return name + ' ' + markdown::code(markdown::shorten(key.metric, kLongestMetricInHeadline));
 }

@@ -23,7 +23,7 @@ import torch  # type: ignore[import-not-found, unused-ignore]
 nn = torch.nn
 
 WARM_UP_STEPS = 20
-TIMED_STEPS = 200
+TIMED_STEPS = 500
 TRACED_STEPS = 50
 # How far an output may be from the same model's in double precision, as a share of the largest.
 TOLERANCES = {"fp32": 5e-3, "amp": 5e-2}
@@ -130,7 +130,8 @@ def measure(name: str, cell: Cell) -> list[dict[str, object]]:
         start = time.perf_counter()
         step(workload, cell)
         samples.append(time.perf_counter() - start)
-    rows: list[dict[str, object]] = [{"name": name, "samples": samples}]
+    # A neighbour only ever adds time, so the quickest tenth moves less than the median.
+    rows: list[dict[str, object]] = [{"name": name, "value": sorted(samples)[TIMED_STEPS // 10]}]
     if cell.device == "cuda":
         peak = torch.cuda.max_memory_allocated()
         rows.append({"name": name, "metric": "gpu_memory", "unit": "B", "value": peak})
