@@ -48,7 +48,9 @@ std::vector<std::pair<std::string, std::uintmax_t>> logs_in(const JobFolder& fol
 Descriptor open_log(const JobFolder& folder, const std::string& name) {
   constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
   const Descriptor root(::open(folder.root.c_str(), kFlags));
+  if (!root) return {};
   const Descriptor logs(::openat(root.get(), folder.logs().filename().c_str(), kFlags));
+  if (!logs) return {};
   return Descriptor(::openat(logs.get(), name.c_str(), kFlags));
 }
 
