@@ -1,5 +1,5 @@
 perfsheriff_sources(sources)
-perfsheriff_optimize(analysis)
+perfsheriff_optimize(analysis/*.cpp)
 
 find_package(ZLIB REQUIRED)
 add_subdirectory(web)

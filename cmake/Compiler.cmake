@@ -44,9 +44,9 @@ function(perfsheriff_sources result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-# Compiles the sources below `folder` for speed.
-function(perfsheriff_optimize folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+# Compiles the sources that match these globs for speed.
+function(perfsheriff_optimize)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   # g++ 12 crashes at -O2 on a header that was precompiled at -O1.
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS
     "$<$<CONFIG:Release>:-O2>;$<$<CONFIG:Sanitized>:-O1>" SKIP_PRECOMPILE_HEADERS ON)

@@ -1,5 +1,5 @@
 perfsheriff_sources(sources)
-perfsheriff_optimize(formats)
+perfsheriff_optimize(formats/*.cpp base/json*.cpp)
 
 add_library(core STATIC ${sources})
 target_link_libraries(core
