@@ -19,4 +19,4 @@ add_library(sanitizer_options OBJECT tests/fuzz/sanitizer_options.cpp)
 target_compile_definitions(sanitizer_options PRIVATE
   PERFSHERIFF_REPORTS="${PROJECT_BINARY_DIR}/reports/report")
 add_link_options(${sanitizers})
-link_libraries(sanitizer_options $<TARGET_OBJECTS:sanitizer_options>)
+link_libraries(sanitizer_options)

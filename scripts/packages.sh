@@ -37,7 +37,7 @@ optional_packages=(
 )
 
 sanitizer_packages=(
-  clang-19:clang++-19 libclang-rt-19-dev libomp-19-dev llvm-19
+  clang-19:clang++-19 libclang-rt-19-dev libomp-19-dev llvm-19 mold:mold
 )
 
 lint_packages=(

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "bot/config/rules.h"
+#include "bot/domain/ends.h"
 #include "bot/report/comparison_rows.h"
 #include "bot/report/controls.h"
 
@@ -11,22 +12,19 @@ namespace perfsheriff {
 namespace {
 
 std::vector<Comparison> rows_of(const Case& c, const std::vector<Finding>& findings) {
+  std::map<SeriesKey, const Comparison*> own;
+  for (const Finding& finding : findings) {
+    if (finding.own && finding.signal->rerun) own[finding.key()] = &finding.figures;
+  }
+  // Then both were measured on the same two builds, and one series has one figure in an issue.
+  const bool narrowed = c.culprit || version_step_of(c) != nullptr;
   std::vector<Comparison> rows = c.whole_suite;
-  std::map<SeriesKey, std::size_t> places;
-  std::set<std::string_view> names;
-  for (const Finding& finding : findings) names.insert(finding.key().name);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (names.contains(rows[i].series.key.name)) places[rows[i].series.key] = i;
+  for (Comparison& row : rows) {
+    const auto same = own.extract(row.series.key);
+    if (same && (narrowed || row.verdict == Verdict::Inconclusive)) row = *same.mapped();
   }
   for (const Finding& finding : findings) {
-    if (!finding.own || !finding.signal->rerun) continue;
-    const auto place = places.find(finding.key());
-    if (place == places.end()) {
-      rows.push_back(finding.figures);
-    } else if (c.culprit || rows[place->second].verdict == Verdict::Inconclusive) {
-      // Both were measured on the same two builds, and one series has one figure in an issue.
-      rows[place->second] = finding.figures;
-    }
+    if (own.erase(finding.key()) > 0) rows.push_back(finding.figures);
   }
   return rows;
 }

@@ -63,8 +63,8 @@ Browser::Browser(const fs::path& folder)
 Browser::~Browser() {
   try {
     client_.send("DELETE", session_);
-  } catch (const Error& error) {
-    fmt::print(stderr, "the browser did not quit: {}\n", error.what());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "the browser did not quit: %s\n", error.what());
   }
 }
 
