@@ -27,7 +27,7 @@ void print_row(std::string_view name, const Score& score) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const int games = argc > 1 ? std::atoi(argv[1]) : 100;
+  const int games = argc > 1 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 100;
   const std::uint64_t seed = argc > 2 ? std::strtoull(argv[2], nullptr, 10) : 1;
   fmt::print("scenario           right wrong blame  builds   runs  hours\n");
   Score all;

@@ -123,7 +123,7 @@ bool meets_targets(const BigHistory& history, const fs::path& folder) {
 }  // namespace
 }  // namespace perfsheriff
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using namespace perfsheriff;
   BigHistory history{.series = 20'000, .nights = 500};
   if (argc == 3) history = {.series = std::stoi(argv[1]), .nights = std::stoi(argv[2])};
@@ -133,4 +133,7 @@ int main(int argc, char** argv) {
   fs::remove_all(folder);
   fmt::print("{}\n", met ? "Every request took under 200 ms." : "The target of 200 ms is missed.");
   return met ? 0 : 1;
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "%s\n", failure.what());
+  return 2;
 }

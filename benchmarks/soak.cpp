@@ -180,6 +180,7 @@ class KilledProject : Project {
 TEST(Soak, KillsLeaveOneRightIssueAndNothingElse) {
   Tally tally;
   std::vector<std::jthread> lanes;
+  lanes.reserve(kProjectsAtOnce);
   for (unsigned lane = 0; lane < (plan.shield ? 1 : kProjectsAtOnce); ++lane) {
     lanes.emplace_back([&tally, lane] {
       std::mt19937 random(plan.seed * kProjectsAtOnce + lane);

@@ -10,7 +10,7 @@ project:
   cache_size: 300GB
 nightly:
   source: pip
-  index_url: https://download.pytorch.org/whl/nightly/cu128
+  index_url: https://HOST/whl/nightly/cu128 # As on PyTorch's install page, under "Preview".
   packages: [torch]
   local_tag: cu128
   # -I: in a checkout, the folder `torch` is not the installed package.

@@ -16,7 +16,7 @@ project:
   cache_size: 500GB
 nightly:
   source: pip
-  index_url: https://download.pytorch.org/whl/nightly/cu128
+  index_url: https://HOST/whl/nightly/cu128 # As on PyTorch's install page, under "Preview".
   packages: [torch, torchvision, torchaudio]
   local_tag: cu128
   install: |
