@@ -41,6 +41,9 @@ perfsheriff_tests(runner runner)
 add_library(nvidia-ml SHARED nvml/nvml.cpp)
 set_target_properties(nvidia-ml PROPERTIES
   SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nvml)
+if(PERFSHERIFF_SANITIZE)  # Its handles have a type of its own, as those of the real library do.
+  target_compile_options(nvidia-ml PRIVATE -fno-sanitize=function)
+endif()
 add_dependencies(runner-tests perfsheriff-runner nvidia-ml)
 perfsheriff_tests(kernels kernels)
 add_dependencies(kernels-tests perfsheriff-kernels)

@@ -96,7 +96,10 @@ std::optional<Url> parse_url(std::string_view text) {
   }
   if (authority.starts_with('[') && authority.ends_with(']')) {
     authority = authority.substr(1, authority.size() - 2);
+  } else if (authority.find(':') != kNowhere) {
+    return std::nullopt;
   }
+  if (port == 0 || authority.find_first_of("[] ") != kNowhere) return std::nullopt;
   url.port = port;
   url.host = to_lower(authority);
   if (url.host.empty()) return std::nullopt;

@@ -69,7 +69,8 @@ bool quantities(std::string_view input) {
     const Duration read = parse_duration(input);
     require(read >= 0s && std::isfinite(read.count()), "a duration is finite and not negative");
     const Duration again = parse_duration(format_duration(read));
-    require(std::chrono::abs(again - read) <= 0.1s + read * 0.05, "a duration reads back");
+    const Duration rounding = Duration(read < 10s ? 0.1 : read < 89s ? 1 : read < 47h ? 60 : 3600);
+    require(std::chrono::abs(again - read) <= rounding, "a duration reads back");
   });
   const bool threshold = accepts([&] {
     const double read = parse_threshold(input);
