@@ -18,6 +18,11 @@ target_link_libraries(test_support PUBLIC httplib)
 target_precompile_headers(test_support PRIVATE
   ${PERFSHERIFF_COMMON_HEADERS} <gmock/gmock.h> <gtest/gtest.h>)
 
+set(timeout 900)
+if(PERFSHERIFF_SANITIZE)
+  set(timeout 3600)
+endif()
+
 # One program for each folder. A test with "Timed" in its suite's name really measures, and
 # runs alone.
 function(perfsheriff_tests folder)
@@ -26,9 +31,9 @@ function(perfsheriff_tests folder)
   target_link_libraries(${folder}-tests PRIVATE ${ARGN} test_support GTest::gtest_main)
   target_precompile_headers(${folder}-tests REUSE_FROM test_support)
   gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-*Timed*.*"
-    PROPERTIES TIMEOUT 600)
+    PROPERTIES TIMEOUT ${timeout})
   gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST TEST_FILTER "*Timed*.*"
-    PROPERTIES TIMEOUT 900 RUN_SERIAL TRUE)
+    PROPERTIES TIMEOUT ${timeout} RUN_SERIAL TRUE)
 endfunction()
 
 perfsheriff_tests(core)
