@@ -80,7 +80,11 @@ install_missing() {
     echo "Installing with apt-get: ${missing[*]}"
     # One unreachable source fails an update, but the others may still hold all that we need.
     apt_get update || echo "Going on with the package lists that apt has" >&2
-    apt_get install --no-install-recommends "${missing[@]}" ||
-      echo "They could not be installed. If what follows fails, that is why." >&2
+    apt_get install --no-install-recommends "${missing[@]}" 2>/dev/null && return
+    # One name that this distribution lacks must not cost all the others.
+    for entry in "${missing[@]}"; do
+      apt_get install --no-install-recommends "$entry" ||
+        echo "$entry could not be installed. If what follows fails, that is why." >&2
+    done
   fi
 }
