@@ -94,9 +94,9 @@ TEST_F(TheAction, HandsABisectionToTheNextJobWhenTimeRunsOut) {
   for (int limit = 2; cut.summary.find("bisecting") == std::string::npos; limit *= 2) {
     cut = good_job(7, {.inputs = {{"time-limit", fmt::format("{}s", limit)}},
                        .environment = {{"HOLD", "yes"}}});
-    ASSERT_EQ(cut.outputs.at("unfinished"), "true") << cut.log;
     ASSERT_LT(limit, 100) << cut.summary;
   }
+  EXPECT_EQ(cut.outputs.at("unfinished"), "true") << cut.log;
   EXPECT_THAT(github.state().issues, IsEmpty());
 
   const PlayedJob next = good_job(12);

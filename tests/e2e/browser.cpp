@@ -1,41 +1,18 @@
 #include "tests/e2e/browser.h"
 
-#include <netinet/in.h>
-#include <sys/socket.h>
-
 #include "core/base/error.h"
 
 namespace perfsheriff {
-namespace {
-
-// The driver's own choice of a port is free for IPv6, but now and then taken for IPv4. While this
-// socket is bound the kernel gives the port to nobody, and since it never listens the driver may.
-int reserve_port(const Descriptor& socket) {
-  const int yes = 1;
-  sockaddr_in loopback{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof loopback;
-  auto* address = reinterpret_cast<sockaddr*>(&loopback);
-  if (::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
-      ::bind(socket.get(), address, size) != 0 ||
-      ::getsockname(socket.get(), address, &size) != 0) {
-    throw system_failure("reserve a port");
-  }
-  return ntohs(loopback.sin_port);
-}
-
-}  // namespace
 
 bool Browser::is_installed() {
   return capture({.arguments = {"bash", "-c", "command -v chromedriver"}}).status == 0;
 }
 
 Browser::Browser(const fs::path& folder)
-    : reserved_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)),
-      port_(reserve_port(reserved_)),
-      driver_({.arguments = {"chromedriver", fmt::format("--port={}", port_)},
+    : driver_({.arguments = {"chromedriver", fmt::format("--port={}", port_.number())},
                .environment = {{"HOME", folder.string()}}},
               folder / "chromedriver.log"),
-      client_(port_) {
+      client_(port_.number()) {
   if (!eventually(
           [&] { return driver_.log().find("started successfully") != std::string::npos; })) {
     throw give_up("chromedriver did not start: {}", driver_.log());

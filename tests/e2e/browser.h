@@ -7,6 +7,7 @@
 
 #include "core/base/files.h"
 #include "core/base/json.h"
+#include "tests/e2e/reserved_port.h"
 #include "tests/support/sandbox.h"
 #include "tests/support/web_client.h"
 
@@ -38,8 +39,8 @@ class Browser {
   Json call(const std::string& path, const Json& arguments);
   std::string element(const std::string& selector);
 
-  Descriptor reserved_;
-  int port_;
+  // The driver's own choice is free for IPv6, but now and then taken for IPv4.
+  ReservedPort port_;
   Running driver_;
   WebClient client_;
   std::string session_ = "/session";

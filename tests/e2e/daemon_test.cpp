@@ -163,8 +163,11 @@ TEST_F(Daemon, SighupReloadsAndLosesNeitherTheRunInFlightNorAWebhook) {
     }
   });
   box.configure(std::string(kWaitingSuite) + "nightly: {poll: 1s}");
-  for (int i = 0; i < 3; ++i) reload(daemon);
-  EXPECT_GT(answered, 0);
+  for (int i = 0; i < 3; ++i) {
+    const int before = answered;
+    EXPECT_TRUE(eventually([&] { return answered > before; }));
+    reload(daemon);
+  }
   sender = {};
 
   box.scratch.write("go", "");
@@ -232,7 +235,8 @@ TEST_F(Daemon, SaysThatItCannotWriteAndGoesOnWhenItCan) {
   ASSERT_EQ(::prlimit(pid(), RLIMIT_FSIZE, &room, nullptr), 0);
   EXPECT_TRUE(comes_to_say("Cases: 1 open"));
   EXPECT_THAT(box.ok({"cases"}), HasSubstr("30.0% slower since " + culprit));
-  EXPECT_FALSE(status_says("Trouble"));
+  // The daemon posts its troubles only once in each idle pause.
+  EXPECT_TRUE(eventually([&] { return !status_says("Trouble"); })) << box.ok({"status"});
 }
 
 TEST_F(Daemon, OutlastsARepositoryThatVanishes) {

@@ -1,16 +1,15 @@
 #include <algorithm>
 #include <random>
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <pwd.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "tests/e2e/fleet.h"
+#include "tests/e2e/reserved_port.h"
 
 namespace perfsheriff {
 namespace {
@@ -46,19 +45,6 @@ std::optional<fs::path> find_daemon(std::string_view name) {
   return find_program(name, "/usr/sbin:/usr/local/sbin:" + current_environment()["PATH"]);
 }
 
-// Free for as long as the socket is held.
-std::pair<Descriptor, int> free_port() {
-  Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (::bind(socket.get(), generic, size) != 0 ||
-      ::getsockname(socket.get(), generic, &size) != 0) {
-    throw system_failure("find a free port");
-  }
-  return {std::move(socket), ntohs(address.sin_port)};
-}
-
 // "CPUs=2 Boards=1 …", as slurmd finds this machine.
 std::string hardware() {
   const std::string said = capture({.arguments = {*find_daemon("slurmd"), "-C"}}).out;
@@ -84,15 +70,13 @@ SlurmCluster::SlurmCluster(Sandbox& box) : folder_(box.scratch / "cluster") {
   write_file(folder_ / "munge.key", key);
   fs::permissions(folder_ / "munge.key", fs::perms::owner_read);
   write_file(folder_ / "gres.conf", "Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n");
-  {
-    const auto controller = free_port();
-    const auto node = free_port();
-    write_file(folder_ / "slurm.conf",
-               fmt::format(fmt::runtime(kConfiguration), fmt::arg("folder", folder_.string()),
-                           fmt::arg("controller_port", controller.second),
-                           fmt::arg("node_port", node.second), fmt::arg("hardware", hardware()),
-                           fmt::arg("user", ::getpwuid(::geteuid())->pw_name)));
-  }
+  const ReservedPort controller;
+  const ReservedPort node;
+  write_file(folder_ / "slurm.conf",
+             fmt::format(fmt::runtime(kConfiguration), fmt::arg("folder", folder_.string()),
+                         fmt::arg("controller_port", controller.number()),
+                         fmt::arg("node_port", node.number()), fmt::arg("hardware", hardware()),
+                         fmt::arg("user", ::getpwuid(::geteuid())->pw_name)));
   box.environment["SLURM_CONF"] = folder_ / "slurm.conf";
 
   const std::string munge = folder_ / "munge";

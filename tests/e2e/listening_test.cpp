@@ -156,6 +156,7 @@ TEST_F(Listening, CancelReachesACommandThatIsStillBeingChecked) {
   once();
   const std::int64_t thread = github.add_issue({});
   github.fail({.path = "*/permission"});
+  box.scratch.write("hold", "");  // Else a late `cancel` might find the comparison done.
   const std::int64_t compare = say(thread, "/perf compare main..main");
   say(thread, "/perf cancel");
   once();

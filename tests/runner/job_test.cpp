@@ -30,10 +30,15 @@ TEST(Job, BuildsFirstAndThenRunsShuffledRoundsOnOneCore) {
   rig.job.rounds = 12;
   const JobResult result = rig.run();
 
-  const std::string order = rig.text("order");
-  ASSERT_THAT(order, testing::StartsWith("BB"));
+  std::string order;
+  std::string with_repeats;
+  for (const auto& run : result.runs) {
+    order += run.build == 0 ? 'a' : 'b';
+    with_repeats.append(static_cast<std::size_t>(run.started), order.back());
+  }
+  EXPECT_EQ(rig.text("order"), "BB" + with_repeats);
   std::set<std::string> rounds;
-  for (std::size_t at = 2; at < order.size(); at += 2) rounds.insert(order.substr(at, 2));
+  for (std::size_t at = 0; at < order.size(); at += 2) rounds.insert(order.substr(at, 2));
   EXPECT_THAT(rounds, ElementsAre("ab", "ba"));
   EXPECT_THAT(result.runs, SizeIs(24));
   const std::string cpus = rig.text("cpus");

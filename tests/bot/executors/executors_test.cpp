@@ -10,6 +10,7 @@
 #include "core/base/files.h"
 #include "core/base/hash.h"
 #include "core/base/text.h"
+#include "core/process/tree.h"
 #include "tests/support/expect.h"
 #include "tests/support/fake_github_actions.h"
 #include "tests/support/manual_clock.h"
@@ -243,14 +244,21 @@ class SlurmExecutor : public ::testing::Test {
   }
 
   std::vector<std::string> calls_of(const std::string& program) const {
-    if (!fs::exists(scratch / (program + ".calls"))) return {};
-    const std::string text = read_file(scratch / (program + ".calls"));
+    const fs::path file = scratch / (program + ".calls");
+    const std::string text = fs::exists(file) ? read_file(file) : "";
+    if (text.empty()) return {};
     const auto lines = split(trim(text), '\n');
     return {lines.begin(), lines.end()};
   }
+  static bool is_running(int pid) {
+    std::error_code gone;
+    return !fs::read_symlink(fmt::format("/proc/{}/exe", pid), gone).empty();
+  }
+  // The clock stands while a script runs, since one that seems to take minutes is killed.
   JobResult await(const std::string& id, Duration step = 1s) {
     std::optional<JobResult> result;
     eventually([&] {
+      if (std::ranges::any_of(descendants(), is_running)) return false;
       clock.sleep(step);
       return (result = executor->poll(id)).has_value();
     });
