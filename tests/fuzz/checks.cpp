@@ -3,8 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <memory>
 #include <set>
 #include <stdexcept>
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <unistd.h>
 
 #include "bot/actions/console.h"
 #include "bot/commands/syntax.h"
@@ -12,8 +17,13 @@
 #include "bot/github/codeowners.h"
 #include "bot/github/url.h"
 #include "bot/github/webhook.h"
+#include "bot/report/markdown.h"
 #include "bot/sources/package_sets.h"
+#include "bot/sources/specifiers.h"
+#include "bot/web/prose.h"
+#include "core/base/archive.h"
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
@@ -154,17 +164,112 @@ bool package_index(std::string_view input) {
   });
 }
 
+// One on each line. Each line is also tried as specifiers.
+bool versions(std::string_view input) {
+  std::vector<PythonVersion> read;
+  for (const std::string_view line : split(input, '\n')) {
+    meets({.release = {3, 11}}, line);
+    const std::optional<PythonVersion> one = PythonVersion::parse(line);
+    if (!one || read.size() == 8) continue;
+    require(PythonVersion::parse(one->text()) == one, "a version reads back");
+    const PythonVersion release{.release = one->release};
+    require(meets(release, "==" + release.text()) && !meets(release, "<" + release.text()),
+            "a release is itself");
+    read.push_back(*one);
+  }
+  for (const PythonVersion& a : read) {
+    for (const PythonVersion& b : read) {
+      require((a < b) == (b > a), "the order is the same from both sides");
+      for (const PythonVersion& c : read) require(a > b || b > c || a <= c, "it is transitive");
+    }
+  }
+  return !read.empty();
+}
+
+// The names of its opening tags. Each tag must be one that a case's page needs.
+std::vector<std::string> tags_in(const std::string& html) {
+  static const std::set<std::string, std::less<>> kKnown = {
+      "a",      "blockquote", "code",  "details", "div", "h3", "li",    "p",  "pre",
+      "strong", "summary",    "table", "tbody",   "td",  "th", "thead", "tr", "ul"};
+  std::vector<std::string> names;
+  for (std::size_t at = 0; (at = html.find('<', at)) != std::string::npos; ++at) {
+    const std::string tag = html.substr(at + 1, html.find('>', at) - at - 1);
+    const std::string name = tag.substr(0, tag.find(' '));
+    require(kKnown.contains(name.substr(name.starts_with('/') ? 1 : 0)), "a tag is one of ours");
+    if (name == "a") {
+      require(glob_match("a href=\"http*\"", tag) && std::ranges::count(tag, '"') == 2,
+              "a link leads to the web");
+    }
+    if (!name.starts_with('/')) names.push_back(name);
+  }
+  return names;
+}
+
+// As an issue's whole body, and as other people's text in one.
+bool prose(std::string_view input) {
+  using Tags = std::vector<std::string>;
+  const auto tags = [](std::string_view text) {
+    return tags_in(web::html_of_markdown(text).markup);
+  };
+  require(tags("x " + markdown::text(input)) == Tags{"p"}, "text stays text");
+  require(tags(markdown::code(input)) == Tags{"p", "code"}, "a code span stays one");
+  require(tags(markdown::fenced("", input)) == Tags{"pre"}, "a code block stays one");
+  require(std::ranges::count(
+              tags(markdown::heading({"a"}) + markdown::row({markdown::text(input)})), "td") == 1,
+          "a cell stays one");
+  return !tags(input).empty();
+}
+
+// Each line is an entry: a letter for its kind, its path, and a link's target. The bytes of an
+// archive are libarchive's to read, and their checksums would stop a fuzzer at the door.
+void write_tar(std::string_view entries, const fs::path& file) {
+  const std::unique_ptr<archive, decltype(&archive_write_free)> tar(archive_write_new(),
+                                                                    archive_write_free);
+  archive_write_set_format_gnutar(tar.get());
+  require(archive_write_open_filename(tar.get(), file.c_str()) == ARCHIVE_OK, "it can be written");
+  for (const std::string_view line : split(entries, '\n')) {
+    const std::vector<std::string_view> words = split(line, ' ');
+    if (words.size() < 2) continue;
+    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
+                                                                              archive_entry_free);
+    const std::string target(words.back());
+    archive_entry_set_pathname(entry.get(), std::string(words[1]).c_str());
+    archive_entry_set_filetype(entry.get(), words[0] == "d"   ? AE_IFDIR
+                                            : words[0] == "l" ? AE_IFLNK
+                                                              : AE_IFREG);
+    if (words[0] == "l") archive_entry_set_symlink(entry.get(), target.c_str());
+    if (words[0] == "h") archive_entry_set_hardlink(entry.get(), target.c_str());
+    archive_write_header(tar.get(), entry.get());
+  }
+}
+
+bool archives(std::string_view input) {
+  const fs::path around =
+      fs::canonical(fs::temp_directory_path()) / fmt::format("perfsheriff-fuzz-{}", ::getpid());
+  const fs::path inside = around / "out";
+  fs::remove_all(around);
+  fs::create_directories(inside);
+  write_tar(input.substr(0, 500), around / "tar");
+  const bool accepted = accepts([&] { unpack_archive(around / "tar", inside); });
+  require(std::distance(fs::directory_iterator(around), {}) == 2, "nothing is written outside");
+  for (const auto& entry : fs::recursive_directory_iterator(inside)) {
+    std::error_code leads_nowhere;
+    const fs::path real = fs::canonical(entry, leads_nowhere);
+    require(leads_nowhere || *real.lexically_relative(inside).begin() != "..",
+            "no link leads outside");
+  }
+  fs::remove_all(around);
+  return accepted;
+}
+
 const std::map<std::string, bool (*)(std::string_view)>& checks() {
   static const std::map<std::string, bool (*)(std::string_view)> kChecks = {
-      {"codeowners", codeowners},
-      {"commands", commands},
-      {"configuration", configuration},
-      {"event", event},
-      {"package_index", package_index},
-      {"quantities", quantities},
-      {"results", results},
-      {"trace", trace},
-      {"url", url},
+      {"archives", archives}, {"codeowners", codeowners},
+      {"commands", commands}, {"configuration", configuration},
+      {"event", event},       {"package_index", package_index},
+      {"prose", prose},       {"quantities", quantities},
+      {"results", results},   {"trace", trace},
+      {"url", url},           {"versions", versions},
       {"webhook", webhook},
   };
   return kChecks;
