@@ -80,10 +80,10 @@ PERFSHERIFF_FIELDS(Happening, time, text)
 PERFSHERIFF_FIELDS(Fix, revision, last_affected, rows, commit)
 PERFSHERIFF_FIELDS(Waiver, who, reason, time, sizes)
 PERFSHERIFF_FIELDS(Stall, no_builds, since, problem)
-// Its id and its issue are columns of their own.
+// Its id and its issue are columns of their own, and its whole suite is a table.
 PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
-                   bisection, culprit, people, whole_suite, explanation, fingerprint,
-                   machine_changes, run_url, timeline, cc, fix, waiver, stall, filed)
+                   bisection, culprit, people, explanation, fingerprint, machine_changes, run_url,
+                   timeline, cc, fix, waiver, stall, filed)
 
 PERFSHERIFF_CODEC(std::vector<Measurement>)
 PERFSHERIFF_CODEC(std::vector<Bench>)

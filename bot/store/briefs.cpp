@@ -54,7 +54,6 @@ std::vector<Signal> largest_of_each_sort(const Case& c) {
 Case brief_of(Case c) {
   c.signals = largest_of_each_sort(c);
   c.bisection.reset();
-  c.whole_suite.clear();
   c.explanation = {};
   c.fingerprint.clear();
   c.timeline.clear();

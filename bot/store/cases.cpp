@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "bot/store/briefs.h"
+#include "bot/store/case_rows.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
 
@@ -12,22 +13,27 @@ namespace {
 
 const char* const kSelect = "SELECT content, id, issue_number, issue_url FROM cases ";
 
-Case read(Row& row) {
-  Case c = decode<Case>(row.text());
-  c.id = row.integer();
-  if (const auto number = row.maybe(&Row::integer)) c.issue = IssueRef{*number, row.text()};
-  return c;
+auto reader(Store& store) {
+  return [&store](Row& row) {
+    Case c = decode<Case>(row.text());
+    c.id = row.integer();
+    if (const auto number = row.maybe(&Row::integer)) c.issue = IssueRef{*number, row.text()};
+    c.whole_suite = case_rows::of(store, c.id);
+    return c;
+  };
 }
 
 }  // namespace
 
 void add(Store& store, Case& c) {
   c.id = store.insert("INSERT INTO cases (state, content) VALUES (?, ?)", {c.state, encode(c)});
+  case_rows::save(store, c.id, c.whole_suite);
   briefs::save(store, c);
 }
 
 void save(Store& store, const Case& c) {
   store.write("UPDATE cases SET state = ?, content = ? WHERE id = ?", {c.state, encode(c), c.id});
+  case_rows::save(store, c.id, c.whole_suite);
   briefs::save(store, c);
 }
 
@@ -37,11 +43,12 @@ void set_issue(Store& store, Id id, const IssueRef& issue) {
 }
 
 std::optional<Case> find(Store& store, Id id) {
-  return store.one(std::string(kSelect) + "WHERE id = ?", {id}, read);
+  return store.one(std::string(kSelect) + "WHERE id = ?", {id}, reader(store));
 }
 
 std::optional<Case> find_by_issue(Store& store, std::int64_t number) {
-  return store.one(std::string(kSelect) + "WHERE issue_number = ? LIMIT 1", {number}, read);
+  return store.one(std::string(kSelect) + "WHERE issue_number = ? LIMIT 1", {number},
+                   reader(store));
 }
 
 Case get(Store& store, Id id) {
@@ -64,14 +71,14 @@ Case named(Store& store, std::string_view name) {
 }
 
 std::vector<Case> all(Store& store) {
-  return store.all(std::string(kSelect) + "ORDER BY id", {}, read);
+  return store.all(std::string(kSelect) + "ORDER BY id", {}, reader(store));
 }
 
 std::vector<Case> in_states(Store& store, std::initializer_list<CaseState> states) {
   std::vector<Case> found;
   for (const CaseState state : states) {
     store.each(std::string(kSelect) + "WHERE state = ?", {state},
-               [&](Row& row) { found.push_back(read(row)); });
+               [&](Row& row) { found.push_back(reader(store)(row)); });
   }
   std::ranges::sort(found, {}, &Case::id);
   return found;

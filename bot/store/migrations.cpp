@@ -215,6 +215,44 @@ INSERT OR IGNORE INTO case_series
     AND cell = json_extract(value, '$.series.key.cell')
     AND name = json_extract(value, '$.series.key.name')
     AND metric = json_extract(value, '$.series.key.metric');
+
+CREATE TABLE case_rows (
+  case_id INTEGER NOT NULL REFERENCES cases,
+  place INTEGER NOT NULL,
+  testbed TEXT NOT NULL,
+  suite TEXT NOT NULL,
+  cell TEXT NOT NULL,
+  name TEXT NOT NULL,
+  metric TEXT NOT NULL,
+  unit TEXT NOT NULL,
+  better TEXT NOT NULL,
+  selector TEXT NOT NULL,
+  verdict TEXT NOT NULL,
+  reason TEXT NOT NULL,
+  status_before TEXT NOT NULL,
+  status_after TEXT NOT NULL,
+  before REAL,
+  after REAL,
+  change REAL,
+  exact INTEGER NOT NULL,
+  rounds INTEGER NOT NULL,
+  low REAL,
+  high REAL,
+  PRIMARY KEY (case_id, place)
+) WITHOUT ROWID;
+INSERT INTO case_rows
+  SELECT cases.id, key, json_extract(value, '$.series.key.testbed'),
+         json_extract(value, '$.series.key.suite'), json_extract(value, '$.series.key.cell'),
+         json_extract(value, '$.series.key.name'), json_extract(value, '$.series.key.metric'),
+         json_extract(value, '$.series.unit'), json_extract(value, '$.series.better'),
+         json_extract(value, '$.series.selector'), json_extract(value, '$.verdict'),
+         json_extract(value, '$.reason'), json_extract(value, '$.status_before'),
+         json_extract(value, '$.status_after'), json_extract(value, '$.before'),
+         json_extract(value, '$.after'), json_extract(value, '$.change'),
+         json_extract(value, '$.exact'), json_extract(value, '$.rounds'),
+         json_extract(value, '$.interval.low'), json_extract(value, '$.interval.high')
+  FROM cases, json_each(content, '$.whole_suite');
+UPDATE cases SET content = json_remove(content, '$.whole_suite');
 )sql"};
 
 int stored_version(Database& database, const fs::path& file) {

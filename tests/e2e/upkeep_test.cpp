@@ -7,6 +7,7 @@
 #include "bot/store/jobs.h"
 #include "bot/store/migrations.h"
 #include "bot/store/tasks.h"
+#include "core/base/codec.h"
 #include "core/base/files.h"
 #include "tests/support/expect.h"
 #include "tests/support/sandbox.h"
@@ -141,11 +142,13 @@ TEST_F(Upkeep, AStoreOfEachEarlierFormatKeepsItsHistoryAndItsCases) {
     EXPECT_THAT(box.ok({"cases", "--state", "fixed"}), HasSubstr("30.0% slower"));
     EXPECT_THAT(box.ok({"show", "1"}), HasSubstr("Sort by insertion"));
     EXPECT_THAT(box.ok({"cases", "--state", "open"}), HasSubstr("50.0% slower"));
+    Store store(state);
+    EXPECT_EQ(encode(CompareAnswer{.rows = cases::get(store, 3).whole_suite}),
+              encode(CompareAnswer{.rows = {cases::get(store, 3).signals.at(0).rerun.value()}}));
     box.ok({"comment", "3", "/perf accept it is needed"});
     EXPECT_THAT(box.ok({"cases", "--state", "accepted"}), HasSubstr("50.0% slower"));
     EXPECT_THAT(box.ok({"status"}), HasSubstr("Queue: empty"));
     EXPECT_EQ(schema_of(state), schema_of(box.scratch / "fresh"));
-    Store store(state);
     EXPECT_EQ(store.one("PRAGMA integrity_check", {}, &Row::text), "ok");
     EXPECT_THAT(store.all("PRAGMA foreign_key_check", {}, &Row::text), IsEmpty());
     EXPECT_EQ(store.one("SELECT count(*) FROM case_briefs", {}, &Row::count),

@@ -7,6 +7,7 @@
 #include "bot/store/migrations.h"
 #include "bot/store/outbox.h"
 #include "bot/store/tasks.h"
+#include "core/base/codec.h"
 #include "core/base/files.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
@@ -60,6 +61,38 @@ TEST_F(Stored, OtherPeoplesTextStaysText) {
   EXPECT_EQ(cases::get(store, add_case(text)).reason, text);
   inbox::add(store, {.payload = text});
   EXPECT_EQ(inbox::next(store, kNow).value().payload, text);
+}
+
+TEST_F(Stored, ACaseKeepsEachFieldOfItsWholeSuiteAndWritesItOnlyWhenItChanges) {
+  const Comparison full{.series = {{"gpu", "ops", {{"mode", "eval"}}, "sort", "rate"},
+                                   "1/s",
+                                   Better::Higher,
+                                   "Sort/8"},
+                        .verdict = Verdict::Improved,
+                        .reason = "so it is",
+                        .status_before = Status::Timeout,
+                        .status_after = Status::Failed,
+                        .before = 1.5,
+                        .after = 2.5,
+                        .change = 0.25,
+                        .interval = Interval{0.125, 0.5},
+                        .exact = true,
+                        .rounds = 7};
+  const auto as_json = [](const Case& c) { return encode(CompareAnswer{.rows = c.whole_suite}); };
+  Case c{.whole_suite = {full, {}}};
+  cases::add(store, c);
+  EXPECT_EQ(as_json(cases::get(store, c.id)), as_json(c));
+  EXPECT_THAT(cases::get(store, add_case()).whole_suite, IsEmpty());
+
+  c.whole_suite[0].interval->high = 0.75;
+  cases::save(store, c);
+  EXPECT_EQ(as_json(cases::get(store, c.id)), as_json(c));
+
+  store.run_script(
+      "CREATE TEMP TRIGGER t BEFORE DELETE ON case_rows BEGIN SELECT raise(FAIL, 'written'); END");
+  EXPECT_NO_THROW(cases::save(store, c));
+  c.whole_suite.pop_back();
+  EXPECT_THROW(cases::save(store, c), Error);
 }
 
 TEST_F(Stored, AStuckMessageHoldsUpItsOwnCaseOnly) {
