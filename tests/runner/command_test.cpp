@@ -94,14 +94,21 @@ TEST(Filter, ARunThatLacksAWantedBenchmarkIsRepeatedUnfiltered) {
 TEST(Output, TheFileGoesBeforeStandardOutputAndIsNeverStale) {
   Rig rig;
   rig.build("");
-  rig.job.rounds = 2;
-  rig.workload(print({{"printed", 1}}) + "; if mkdir once; then " + print({{"file", 1}}) +
+  rig.build("", {.files = {{"writes", ""}}});
+  rig.job.rounds = 2;  // In any order, a run that only prints then follows one that writes.
+  rig.workload(print({{"printed", 1}}) + "; if test -e writes; then " + print({{"file", 1}}) +
                    " | tee $PERFSHERIFF_OUTPUT_DIR/model.json > $PERFSHERIFF_OUTPUT; fi",
                "auto");
   const JobResult result = rig.run();
-  ASSERT_THAT(names_in(result.runs.at(0)), ElementsAre("file", "model:file"));
-  EXPECT_EQ(result.runs[0].results.measurements[1].selector, "file");
-  EXPECT_THAT(names_in(result.runs.at(1)), ElementsAre("printed"));
+  ASSERT_EQ(result.runs.size(), 4U);
+  for (const auto& run : result.runs) {
+    if (run.build == 0) {
+      EXPECT_THAT(names_in(run), ElementsAre("printed"));
+    } else {
+      ASSERT_THAT(names_in(run), ElementsAre("file", "model:file"));
+      EXPECT_EQ(run.results.measurements[1].selector, "file");
+    }
+  }
 }
 
 TEST(Output, FilesInTheFolderAreEnough) {
