@@ -54,9 +54,16 @@ void Browser::click(const std::string& selector) {
 void Browser::follow(const std::string& selector) {
   evaluate("window.left = true");
   click(selector);
-  if (!eventually([&] { return evaluate("!window.left && document.readyState") == "complete"; })) {
-    throw give_up("{} leads to no page", selector);
-  }
+  std::string failure;
+  const auto has_arrived = [&] {
+    try {
+      return evaluate("!window.left && document.readyState") == "complete";
+    } catch (const Error& error) {
+      failure = error.what();  // The old page may go while the script runs in it.
+      return false;
+    }
+  };
+  if (!eventually(has_arrived)) throw give_up("{} leads to no page. {}", selector, failure);
 }
 
 void Browser::type(const std::string& selector, const std::string& keys) {
