@@ -35,8 +35,9 @@ class Daemon : public ::testing::Test {
   Daemon() { box.repo.commit({.files = {{"figures.json", figures({{"sort", 10}})}}}); }
 
   std::vector<std::string> starts() const {
-    if (!fs::exists(box.scratch / "starts")) return {};
-    const std::string text = read_file(box.scratch / "starts");
+    const fs::path file = box.scratch / "starts";
+    const std::string text = fs::exists(file) ? read_file(file) : "";
+    if (text.empty()) return {};  // The shell makes the file before it writes the first line.
     const auto lines = split(trim(text), '\n');
     return {lines.begin(), lines.end()};
   }
