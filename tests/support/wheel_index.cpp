@@ -95,6 +95,8 @@ WheelIndex::WheelIndex(Options options) : server_(std::make_unique<Server>()) {
     response.status = 200;
     server.answer(request, response);
   });
+  // By default it shares its port, which tests that run side by side must not.
+  server.http.set_socket_options([](auto) {});
   server.port = server.http.bind_to_any_port("127.0.0.1");
   if (server.port < 0) throw give_up("the index cannot listen");
   server.thread = std::thread([&server] { server.http.listen_after_bind(); });
