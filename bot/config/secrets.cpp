@@ -1,20 +1,13 @@
 #include "bot/config/secrets.h"
 
-#include <cstdlib>
-
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/base/variables.h"
 
 namespace perfsheriff {
 namespace {
-
-// An empty variable counts as unset: Actions and systemd pass one for a secret that is missing.
-std::string value_of(const std::string& variable) {
-  const char* value = std::getenv(variable.c_str());
-  return std::string(trim(value == nullptr ? "" : value));
-}
 
 std::string read_secret_file(const std::string& variable, const std::string& file) {
   std::string secret;
@@ -33,9 +26,9 @@ std::string read_secret_file(const std::string& variable, const std::string& fil
 }  // namespace
 
 std::optional<std::string> read_secret(const std::string& variable) {
-  std::string secret = value_of(variable);
+  std::string secret(trim(read_variable(variable)));
   if (secret.empty()) {
-    const std::string file = value_of(variable + "_FILE");
+    const std::string file(trim(read_variable(variable + "_FILE")));
     if (file.empty()) return std::nullopt;
     secret = read_secret_file(variable, file);
   }

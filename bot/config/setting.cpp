@@ -200,14 +200,6 @@ std::filesystem::path Setting::path() const {
   return normal.has_filename() ? normal : normal.parent_path();
 }
 
-std::string variable_form(std::string_view name) {
-  std::string form(name);
-  for (char& letter : form) {
-    letter = is_alphanumeric(letter) ? static_cast<char>(std::toupper(letter)) : '_';
-  }
-  return form;
-}
-
 bool is_made_of(std::string_view text, std::string_view others) {
   return !text.empty() && std::ranges::all_of(text, [&](char letter) {
     return is_alphanumeric(letter) || others.find(letter) != std::string_view::npos;

@@ -10,6 +10,7 @@
 #include "bot/config/yaml.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/base/variables.h"
 
 namespace perfsheriff {
 
@@ -65,9 +66,6 @@ class Setting {
   const YamlNode* node_;
   std::string name_;
 };
-
-// The form that a name takes in an environment variable: "batch-size" is BATCH_SIZE.
-std::string variable_form(std::string_view name);
 
 // Whether `text` is not empty, and has only ASCII letters, digits and `others`.
 bool is_made_of(std::string_view text, std::string_view others);

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <cstdlib>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/base/variables.h"
 
 namespace perfsheriff::github {
 namespace {
@@ -20,12 +20,8 @@ bool read_number(std::string_view text, Number& number, int base) {
   return error == std::errc() && stop == end;
 }
 
-std::string_view variable(const char* name, const char* in_capitals) {
-  for (const char* each : {name, in_capitals}) {
-    const char* value = std::getenv(each);
-    if (value != nullptr && *value != '\0') return trim(value);
-  }
-  return {};
+std::string variable(const char* name, const char* in_capitals) {
+  return std::string(trim(read_variable(name, read_variable(in_capitals))));
 }
 
 // An entry of no_proxy is "*", or a host or a domain with or without a port.
@@ -147,8 +143,8 @@ std::string percent_decode(std::string_view text) {
 }
 
 std::optional<Url> proxy_for(const Url& url) {
-  const std::string_view proxy = url.scheme == "https" ? variable("https_proxy", "HTTPS_PROXY")
-                                                       : variable("http_proxy", "HTTP_PROXY");
+  const std::string proxy = url.scheme == "https" ? variable("https_proxy", "HTTPS_PROXY")
+                                                  : variable("http_proxy", "HTTP_PROXY");
   if (proxy.empty()) return std::nullopt;
   const std::string exempt = replace_all(to_lower(variable("no_proxy", "NO_PROXY")), " ", ",");
   for (const std::string_view entry : split(exempt, ',')) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <thread>
 
 #include <fcntl.h>
@@ -13,6 +12,7 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/base/variables.h"
 
 namespace perfsheriff {
 namespace {
@@ -23,8 +23,8 @@ constexpr mode_t kSharedFile = 0666;
 // /run/lock comes first, because a service may have a /tmp of its own. It is chosen by its mode
 // and not by our rights, so that root and other users agree.
 fs::path default_folder() {
-  const char* chosen = std::getenv("PERFSHERIFF_LOCK_DIR");
-  if (chosen != nullptr && *chosen != '\0') return fs::absolute(chosen);
+  const std::string chosen = read_variable("PERFSHERIFF_LOCK_DIR");
+  if (!chosen.empty()) return fs::absolute(chosen);
   struct stat facts{};
   const bool open_to_all = ::stat("/run/lock", &facts) == 0 && (facts.st_mode & S_IWOTH) != 0 &&
                            ::access("/run/lock", W_OK) == 0;

@@ -10,6 +10,7 @@
 #include "core/base/log.h"
 #include "core/base/names.h"
 #include "core/base/text.h"
+#include "core/base/variables.h"
 #include "core/process/process.h"
 #include "core/process/withheld.h"
 #include "runner/workspace/folders.h"
@@ -19,15 +20,6 @@ namespace {
 
 constexpr std::size_t kLongestFilter = 16'384;
 constexpr const char* kMark = "PERFSHERIFF_JOB";
-
-std::string variable_for(std::string prefix, std::string_view name) {
-  for (const unsigned char letter : name) {
-    const bool continues_character = (letter & 0xC0) == 0x80;
-    if (continues_character) continue;
-    prefix += std::isalnum(letter) != 0 ? static_cast<char>(std::toupper(letter)) : '_';
-  }
-  return prefix;
-}
 
 std::vector<std::string> selectors_of(const std::vector<WantedTest>& tests) {
   std::vector<std::string> selectors;
@@ -163,10 +155,10 @@ Launch CommandSetting::prepare(const std::string& command, const Build& build,
   variables["PERFSHERIFF_FILTER"] = filter_for(workload.tests);
   variables["PERFSHERIFF_CORES"] = std::to_string(cores);
   for (const Pin& pin : revision.companions) {
-    variables[variable_for("PERFSHERIFF_COMPANION_", pin.name)] = place.companion(pin.name);
+    variables["PERFSHERIFF_COMPANION_" + variable_form(pin.name)] = place.companion(pin.name);
   }
   for (const auto& [axis, value] : workload.cell) {
-    variables[variable_for("PERFSHERIFF_AXIS_", axis)] = value;
+    variables["PERFSHERIFF_AXIS_" + variable_form(axis)] = value;
   }
   return {.arguments = {shell_, "--noprofile", "--norc", "-eo", "pipefail", "-c", command},
           .folder = folder,
