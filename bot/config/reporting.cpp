@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 #include "bot/config/control.h"
 #include "bot/config/sections.h"
+#include "core/base/digits.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -114,16 +114,13 @@ void read_listen(const Setting& listen, ServerConfig& server) {
   std::string_view host = text.substr(0, colon == std::string_view::npos ? 0 : colon);
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
-  const std::string_view digits = text.substr(colon + 1);
-  std::uint16_t port = 0;
-  const auto [stop, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), port);
-  if (!is_made_of(host, bracketed ? ":.%" : ".-") || failure != std::errc{} ||
-      stop != digits.end()) {
+  const auto port = parse_integer<std::uint16_t>(text.substr(colon + 1));
+  if (!is_made_of(host, bracketed ? ":.%" : ".-") || !port) {
     throw listen.fault(fmt::format("'{}' is not an address and a port", text),
                        R"(Write "127.0.0.1:8080", "0.0.0.0:8080" or "[::1]:8080")");
   }
   server.host = host;
-  server.port = port;
+  server.port = *port;
 }
 
 }  // namespace

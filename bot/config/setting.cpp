@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cstdlib>
 #include <utility>
 
+#include "core/base/digits.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 
@@ -148,15 +148,13 @@ bool Setting::flag() const {
 }
 
 int Setting::count(int least, std::string_view keyword) const {
-  const std::string_view digits = text();
-  int value = 0;
-  const auto [stop, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (failure != std::errc{} || stop != digits.end() || value < least || value > kLargestCount) {
-    throw fault(in_quotes(digits) + " is not a valid count",
+  const auto value = parse_integer<int>(text());
+  if (!value || *value < least || *value > kLargestCount) {
+    throw fault(in_quotes(text()) + " is not a valid count",
                 fmt::format("Write a whole number from {} to {}{}{}", least, kLargestCount,
                             keyword.empty() ? "" : ", or ", keyword));
   }
-  return value;
+  return *value;
 }
 
 // Adds this place to the parser's error.

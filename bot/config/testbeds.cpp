@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 #include "bot/config/sections.h"
+#include "core/base/digits.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -11,11 +11,8 @@ namespace {
 constexpr int kHighestCore = 8191;  // Linux can be built for at most 8192.
 
 std::optional<int> core_number(std::string_view text) {
-  text = trim(text);
-  int number = 0;
-  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc{} || stop != text.end() || number > kHighestCore) return std::nullopt;
-  return number;
+  const auto number = parse_integer<int>(trim(text));
+  return number && *number <= kHighestCore ? number : std::nullopt;
 }
 
 // [2, 3, 8], or with ranges as Linux prints them: "2-3,8".

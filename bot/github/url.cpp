@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/base/variables.h"
@@ -12,13 +12,6 @@ namespace perfsheriff::github {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
-
-template <class Number>
-bool read_number(std::string_view text, Number& number, int base) {
-  const char* end = std::to_address(text.end());
-  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number, base);
-  return error == std::errc() && stop == end;
-}
 
 std::string variable(const char* name, const char* in_capitals) {
   return std::string(trim(read_variable(name, read_variable(in_capitals))));
@@ -87,7 +80,7 @@ std::optional<Url> parse_url(std::string_view text) {
   }
   std::uint16_t port = url.scheme == "https" ? 443 : 80;
   if (const std::size_t at = authority.rfind(':'); at != kNowhere && !authority.ends_with(']')) {
-    if (!read_number(authority.substr(at + 1), port, 10)) return std::nullopt;
+    port = parse_integer<std::uint16_t>(authority.substr(at + 1)).value_or(0);
     authority = authority.substr(0, at);
   }
   if (authority.starts_with('[') && authority.ends_with(']')) {
@@ -131,9 +124,11 @@ std::string percent_encode(std::string_view text) {
 std::string percent_decode(std::string_view text) {
   std::string decoded;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = 0;
-    if (text[at] == '%' && at + 2 < text.size() && read_number(text.substr(at + 1, 2), byte, 16)) {
-      decoded += static_cast<char>(byte);
+    const bool escaped = text[at] == '%' && at + 2 < text.size();
+    const auto byte =
+        escaped ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16) : std::nullopt;
+    if (byte) {
+      decoded += static_cast<char>(*byte);
       at += 2;
     } else {
       decoded += text[at];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/digits.h"
 #include "core/base/median.h"
 #include "core/base/text.h"
 
@@ -149,10 +150,7 @@ Collector::Entry Collector::entry(std::string_view name, const Metric& metric) {
 }
 
 void Collector::note_commit(std::string_view commit) {
-  constexpr std::size_t kShortestHash = 7;
-  if (commit.size() >= kShortestHash && commit.find_first_not_of("0123456789abcdef") == kNone) {
-    results_.commit = commit;
-  }
+  if (looks_like_sha(commit)) results_.commit = commit;
 }
 
 void Collector::note(std::string_view name, std::string_view value) {

@@ -6,6 +6,7 @@
 
 #include <git2.h>
 
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/git/program.h"
@@ -82,10 +83,7 @@ auto read_gitmodules(const std::filesystem::path& repository, const std::string&
 
 }  // namespace
 
-bool is_full_sha(std::string_view text) {
-  return text.size() == kShaLength &&
-         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
+bool is_full_sha(std::string_view text) { return text.size() == kShaLength && is_hex(text); }
 
 History::History(const std::filesystem::path& repository) : folder_(repository) {
   static const int started = git_libgit2_init();

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/digits.h"
 #include "core/base/text.h"
 #include "core/git/history.h"
 #include "core/git/program.h"
@@ -13,7 +14,6 @@ namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kHexDigits = "0123456789abcdef";
-constexpr std::size_t kShortestSha = 7;
 constexpr std::size_t kLongestMessage = std::size_t{64} << 10;
 // A subject or a pull request's number is sought this far back: over a year of PyTorch.
 constexpr int kMostAncestors = 20'000;
@@ -115,7 +115,7 @@ std::optional<std::string> commit_reverted_by(const std::filesystem::path& repos
   std::set<std::string> shas;
   for (const std::string_view rest : after_each("This reverts commit ", message)) {
     const std::string sha = leading(rest, kHexDigits);
-    if (sha.size() >= kShortestSha) shas.insert(sha);
+    if (looks_like_sha(sha)) shas.insert(sha);
   }
   if (shas.size() > 1) return std::nullopt;
   // A squashed pull request names a commit of its own branch, which never landed.

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "core/base/digits.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 
@@ -43,9 +43,7 @@ std::vector<std::uint64_t> numbers_in(std::string_view text) {
   std::vector<std::uint64_t> numbers;
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find_first_of(" \t\n"));
-    std::uint64_t number = 0;
-    const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
-    if (error == std::errc() && end == word.end()) numbers.push_back(number);
+    if (const auto number = parse_integer<std::uint64_t>(word)) numbers.push_back(*number);
     text.remove_prefix(std::min(word.size() + 1, text.size()));
   }
   return numbers;

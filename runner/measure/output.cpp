@@ -5,6 +5,7 @@
 
 #include <sys/stat.h>
 
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
@@ -13,9 +14,6 @@
 
 namespace perfsheriff {
 namespace {
-
-// Shorter than git abbreviates, it may be any word.
-constexpr std::size_t kShortestSha = 7;
 
 class OutputReader {
  public:
@@ -111,10 +109,8 @@ Results read_output(const CommandSetting& setting, std::string standard_output,
 void check_commit(const Results& results, const Job& job, const Revision& revision,
                   const Workload& workload) {
   const std::string said = to_lower(results.commit);
-  const bool is_sha = said.size() >= kShortestSha &&
-                      said.find_first_not_of("0123456789abcdef") == std::string::npos;
   // A published build has no checkout, and may be made on a branch that is not its commit's.
-  if (!is_sha || is_published(revision)) return;
+  if (!looks_like_sha(said) || is_published(revision)) return;
   const auto is_said = [&](const std::string& commit) { return commit.starts_with(said); };
   // A harness reports the checkout that it runs in, which may be a companion or a submodule.
   if (is_said(revision.commit) || std::ranges::any_of(revision.companions, is_said, &Pin::commit) ||

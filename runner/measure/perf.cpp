@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
 #include "core/base/quantity.h"
@@ -34,7 +35,7 @@ std::string_view without_suffix(std::string_view symbol) {
   }
   const std::size_t hash = symbol.rfind("::h");
   const bool hashed = hash != std::string_view::npos && hash + kRustHash == symbol.size() &&
-                      symbol.find_first_not_of("0123456789abcdef", hash + 3) == std::string::npos;
+                      is_hex(symbol.substr(hash + 3));
   return hashed ? symbol.substr(0, hash) : symbol;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
@@ -38,9 +39,7 @@ std::string git(const fs::path& folder, const Arguments& arguments, std::string 
 
 // It goes into a file and onto command lines.
 std::string checked_sha(const std::string& commit) {
-  if (commit.size() >= 40 && commit.find_first_not_of("0123456789abcdef") == std::string::npos) {
-    return commit;
-  }
+  if (commit.size() >= 40 && is_hex(commit)) return commit;
   throw give_up("'{}' is not the full SHA of a commit", printable(commit));
 }
 

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "core/base/archive.h"
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
 #include "core/base/text.h"
@@ -166,9 +167,7 @@ bool blames_the_network(std::string_view failure) {
 std::string commit_printed_in(std::string_view output) {
   output = trim(output);
   const std::string line = to_lower(trim(output.substr(output.rfind('\n') + 1)));
-  const bool is_sha = line.size() >= 7 && line.size() <= 40 &&
-                      line.find_first_not_of("0123456789abcdef") == std::string::npos;
-  return is_sha ? line : "";
+  return looks_like_sha(line) && line.size() <= 40 ? line : "";
 }
 
 }  // namespace perfsheriff
