@@ -23,10 +23,14 @@ std::vector<TestbedConfig> read_testbeds(const Setting& section);
 std::vector<SuiteConfig> read_suites(const Setting& section, const Config& config);
 Environment read_environment(const Setting& variables);
 
-// reporting.cpp: what is said, to whom and where.
+// reporting.cpp: what is said, and to whom.
 std::vector<Rule> read_rules(const Setting& section, const std::vector<SuiteConfig>& suites);
 ReportConfig read_report(const Setting& section);
+
+// connections.cpp: where GitHub is, and where we listen.
 GitHubConfig read_github(const Setting& section, const ProjectConfig& project);
 ServerConfig read_server(const Setting& section);
+// OWNER/NAME.
+std::string read_repository_name(const Setting& repo);
 
 }  // namespace perfsheriff

@@ -69,14 +69,7 @@ SlurmConfig read_slurm(const Setting& item) {
 
 RunnerWorkflowConfig read_runner_workflow(const Setting& item) {
   RunnerWorkflowConfig actions;
-  if (const auto repo = item.find("repo")) {
-    actions.repo = repo->line();
-    const std::vector<std::string_view> parts = split(actions.repo, '/');
-    if (parts.size() != 2 || !is_made_of(parts[0], "-_") || !is_made_of(parts[1], "-_.")) {
-      throw repo->fault(fmt::format("'{}' is not a repository's name", actions.repo),
-                        "Write OWNER/NAME");
-    }
-  }
+  if (const auto repo = item.find("repo")) actions.repo = read_repository_name(*repo);
   if (const auto workflow = item.find("workflow")) {
     actions.workflow = workflow->line();
     if (!is_made_of(actions.workflow, "-_.")) {
