@@ -65,10 +65,7 @@ NightlyConfig read_nightly(const Setting& section) {
   section.allow_keys({"source", "poll", "at", "stale_after", "packages", "index_url", "local_tag",
                       "asset", "workflow", "artifact", "list", "install", "commit"});
   NightlyConfig nightly;
-  if (const auto source = section.find("source")) {
-    constexpr auto kNames = names_of(SourceKind{});
-    nightly.source = parse_name<SourceKind>(source->one_of({kNames.begin(), kNames.end()}));
-  }
+  if (const auto source = section.find("source")) nightly.source = source->named<SourceKind>();
   for (const auto& [key, source] : kKeysOfOneSource) {
     if (const auto found = section.find(key); found && source != nightly.source) {
       throw found->fault(fmt::format("the source '{}' has no use for it", name_of(nightly.source)),

@@ -37,10 +37,7 @@ Rule read_rule(const Setting& item, const std::set<std::string>& axes) {
   if (const auto metric = item.find("metric")) rule.metric = metric->line();
   if (const auto threshold = item.find("threshold")) rule.threshold = threshold->threshold();
   if (const auto ignore = item.find("ignore")) rule.ignore = ignore->flag();
-  if (const auto better = item.find("better")) {
-    constexpr auto kNames = names_of(Better{});
-    rule.better = parse_name<Better>(better->one_of({kNames.begin(), kNames.end()}));
-  }
+  if (const auto better = item.find("better")) rule.better = better->named<Better>();
   if (const auto old_name = item.find("renamed_from")) rule.renamed_from = old_name->line();
   // An axis of that name is selected by it, as by any other.
   if (const auto control = item.find("control"); control && !axes.contains("control")) {

@@ -10,6 +10,7 @@
 #include "bot/config/yaml.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/base/names.h"
 #include "core/base/variables.h"
 
 namespace perfsheriff {
@@ -47,6 +48,11 @@ class Setting {
   const std::string& line() const;  // Text without line breaks or other control characters.
   const std::string& word() const;  // A name that is safe in a path, a variable and a command.
   const std::string& one_of(const std::vector<std::string_view>& valid) const;
+  template <NamedEnum E>
+  E named() const {
+    constexpr auto kNames = names_of(E{});
+    return parse_name<E>(one_of({kNames.begin(), kNames.end()}));
+  }
   bool flag() const;
   int count(int least, std::string_view keyword = {}) const;  // `keyword` is only for the remedy.
   double fraction() const;                                    // "0.99" or "99%".

@@ -104,8 +104,7 @@ void allow_keys_of(ExecutorKind executor, const Setting& item) {
 TestbedConfig read_testbed(const Setting& item) {
   TestbedConfig testbed;
   if (const auto executor = item.find("executor")) {
-    constexpr auto kNames = names_of(ExecutorKind{});
-    testbed.executor = parse_name<ExecutorKind>(executor->one_of({kNames.begin(), kNames.end()}));
+    testbed.executor = executor->named<ExecutorKind>();
   }
   allow_keys_of(testbed.executor, item);
   if (testbed.executor == ExecutorKind::Slurm) testbed.slurm = read_slurm(item);
