@@ -65,7 +65,6 @@ int main(int argc, char** argv) {
     return run(std::vector<std::string_view>(argv + 1, argv + argc));
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "perfsheriff-runner: %s\n", redact(failure.what()).c_str());
-    const auto* error = dynamic_cast<const Error*>(&failure);
-    return error != nullptr && error->kind() == Error::Kind::BadInput ? 2 : 3;
+    return kind_of(failure) == Error::Kind::BadInput ? 2 : 3;
   }
 }

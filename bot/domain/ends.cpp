@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "bot/domain/version_steps.h"
+
 namespace perfsheriff {
 namespace {
 
@@ -15,10 +17,7 @@ Facts pins_of(const Revision& revision) {
 
 }  // namespace
 
-const VersionStep* version_step_of(const Case& c) {
-  if (c.culprit || !c.bisection || c.bisection->version_steps.empty()) return nullptr;
-  return &c.bisection->version_steps.front();
-}
+const VersionStep* version_step_of(const Case& c) { return c.culprit ? nullptr : own_step(c); }
 
 Ends ends_of(const Case& c) {
   if (c.culprit) return {c.culprit->before, c.culprit->after};
@@ -28,9 +27,7 @@ Ends ends_of(const Case& c) {
 
 std::vector<FactChange> differences_of(const Case& c) {
   std::vector<FactChange> changes = c.explanation.versions;
-  if (c.bisection && !c.bisection->version_steps.empty()) {
-    add_changes(changes, c.bisection->version_steps.front().packages);
-  }
+  if (const VersionStep* step = own_step(c)) add_changes(changes, step->packages);
   add_changes(changes, pins_that_differ(c.base.revision, c.affected.revision));
   add_changes(changes, c.machine_changes);
   return changes;

@@ -72,7 +72,7 @@ void Api::learn_login(const User& author) {
 std::optional<std::string> Api::unless_gone(const std::string& method, const std::string& path,
                                             const std::string& body) {
   HttpResponse response = client_.attempt(method, path, body);
-  if (response.status == 404 || response.status == 410) return std::nullopt;
+  if (response.is_gone()) return std::nullopt;
   if (response.status / 100 != 2) throw refusal_of(method + ' ' + path, response);
   return std::move(response.body);
 }

@@ -78,7 +78,7 @@ BuildOutcome Builder::provide(std::size_t index) {
     return {.build = index, .status = first.status, .reason = first.reason, .log = first.log};
   }
   // Not under another account: we would run git in a repository whose settings it has written.
-  if (build.recipe.incremental && build.revision.version.empty() && !account_) {
+  if (build.recipe.incremental && !is_published(build.revision) && !account_) {
     wanted.family = key_of({.recipe = build.recipe});
   }
 
@@ -195,7 +195,7 @@ std::string Builder::ask_for_commit(const Build& build, const BuildFolder& place
 std::optional<std::string> Builder::lay_out(const Build& build, const HeldBuild& held) const {
   const BuildFolder& place = held.folder();
   const Revision& revision = build.revision;
-  if (revision.version.empty()) {
+  if (!is_published(revision)) {
     if (auto failure = check_out_project(job_, revision, place.source())) return failure;
   }
   for (const Pin& pin : revision.companions) {

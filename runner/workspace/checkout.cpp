@@ -202,7 +202,7 @@ void check_out_companion(const Job& job, const Pin& companion, const fs::path& f
 
 std::vector<std::string> submodule_commits(const Job& job, const Revision& revision) {
   std::vector<std::string> commits;
-  if (!revision.version.empty()) return commits;  // It is installed, not checked out.
+  if (is_published(revision)) return commits;  // It is installed, not checked out.
   const fs::path& source = source_of(job, "");
   add_submodule_commits(job, revision, source, {"", revision.commit}, commits);
   if (revision.revert.empty()) return commits;

@@ -130,7 +130,7 @@ Launch CommandSetting::prepare(const std::string& command, const Build& build,
                                std::size_t cores) const {
   reset_scratch(workload.tests);
   const Revision& revision = build.revision;
-  const fs::path folder = revision.version.empty() ? place.source() : place.prefix();
+  const fs::path folder = is_published(revision) ? place.prefix() : place.source();
   Environment variables = inherited_;
   variables["PWD"] = folder;
   variables["CCACHE_BASEDIR"] = place.root;
