@@ -1,5 +1,5 @@
 // A case's `whole_suite`, which can have a row for each of 20,000 series. As part of the case's
-// JSON it took most of the time of each visit to its page, and was written again every night.
+// JSON it would be decoded at each visit to its page, and written again every night.
 #pragma once
 
 #include <vector>

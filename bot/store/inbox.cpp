@@ -29,8 +29,8 @@ void remove(Store& store, Id event) { store.write("DELETE FROM inbox WHERE id = 
 
 void postpone(Store& store, Id event, const Retry& retry) {
   store.write(
-      "UPDATE inbox SET attempts = attempts + 1, not_before = ?, held = ?, failure = ? WHERE id = "
-      "?",
+      "UPDATE inbox SET attempts = attempts + 1, not_before = ?, held = ?, failure = ?"
+      " WHERE id = ?",
       {retry.not_before, retry.held, retry.failure, event});
 }
 

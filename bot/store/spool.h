@@ -1,6 +1,6 @@
 // The way in for webhooks. SQLite has one writer at a time, and a night is stored in one long
-// write. So a delivery is first put in a file of its own, which waits for nobody
-// and survives a crash, and the next step moves it into the store.
+// write. So a delivery is first put in a file of its own, which waits for nobody and survives a
+// crash, and the next step moves it into the store.
 #pragma once
 
 #include <filesystem>

@@ -55,8 +55,8 @@ const char* prepare(const Launch& launch, int out, int err) {
     return "redirect the command's output";
   }
   ::closefrom(STDERR_FILENO + 1);
-  ::setsid();  // The scheduler shares cores out by session, and the program is to have a whole
-               // share.
+  // The scheduler shares cores out by session, and the program is to have a whole share.
+  ::setsid();
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
   sigset_t none;
   ::sigemptyset(&none);
