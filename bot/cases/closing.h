@@ -32,6 +32,8 @@ void recall_noise(const Step& step, Case& c);
 CompareRequest verify_request(const Case& c, const Revision& revision);
 // Whether every one of them is back at its old level. A missing or failed benchmark is not.
 bool shows_fix(const Case& c, std::span<const Comparison> rows);
+// Whether a comparison or a search for its fix has yet to be taken.
+bool is_being_verified(const Case& c);
 void close_as_fixed(const Step& step, Case& c, const Revision& revision,
                     std::vector<Comparison> rows);
 

@@ -50,11 +50,6 @@ bool is_mended(const Signal& signal, const Comparison* row) {
   return harm_of(signal.series, 0, *row->change) < std::abs(*signal.rerun->change) / 2;
 }
 
-// A check that found no fix keeps its rows, since they show the two levels on today's machine.
-bool is_being_verified(const Case& c) {
-  return c.fix && (c.fix->rows.empty() || shows_fix(c, c.fix->rows));
-}
-
 // With its levels on the scale of the series' points.
 std::optional<Comparison> latest_rerun(const Step& step, const Case& c, const Signal& signal) {
   const Comparison* checked = c.fix ? row_of(c.fix->rows, signal.series.key) : nullptr;
@@ -173,6 +168,11 @@ bool shows_fix(const Case& c, std::span<const Comparison> rows) {
   return !own.empty() && std::ranges::all_of(own, [&](const Signal& signal) {
     return is_mended(signal, row_of(rows, signal.series.key));
   });
+}
+
+// A check that found no fix keeps its rows, since they show the two levels on today's machine.
+bool is_being_verified(const Case& c) {
+  return c.fix && (c.fix->rows.empty() || shows_fix(c, c.fix->rows));
 }
 
 void close_as_fixed(const Step& step, Case& c, const Revision& revision,

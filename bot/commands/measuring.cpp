@@ -77,6 +77,8 @@ std::string culprits_of(const Bisection& bisection, const Config& config) {
 void hand_over(const Errand& errand, const Bisection& bisection) {
   Case c = errand.the_case();
   if (c.state != CaseState::Open || c.culprit || bisection.culprits.empty()) return;
+  // A case takes each answer by its state, so that of the check would pass for its explanation.
+  if (is_being_verified(c)) return;
   for (Signal& signal : c.signals) {
     if (signal.cause == Cause::Unexplained) signal.cause = Cause::Pending;
   }
