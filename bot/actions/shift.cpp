@@ -21,7 +21,6 @@
 #include "bot/store/outbox.h"
 #include "bot/store/series.h"
 #include "bot/store/tasks.h"
-#include "bot/tracker/threads.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -44,13 +43,7 @@ struct Standing {
 
 // The payload has the comment as it was written, and a new store's poll starts only from now.
 std::optional<Id> take_order(Store& store, const Config& config, const Job& job) {
-  const github::Delivery& delivery = job.payload.delivery;
-  if (job.event != "issue_comment" || delivery.action != "created" || !delivery.comment ||
-      !config.github) {
-    return std::nullopt;
-  }
-  const std::optional<Remark> remark = remark_of(*delivery.comment, delivery.repo, *config.github);
-  std::optional<Order> order = remark ? order_in(*remark, config) : std::nullopt;
+  std::optional<Order> order = order_in(job.event, job.payload.delivery, config);
   if (!order) return std::nullopt;
   Transaction transaction(store);
   const bool is_new = orders::add(store, *order);

@@ -6,6 +6,7 @@
 #include "bot/commands/errand.h"
 #include "bot/commands/queue.h"
 #include "bot/domain/threads.h"
+#include "bot/github/webhook.h"
 #include "bot/report/markdown.h"
 #include "bot/store/cases.h"
 #include "bot/store/inbox.h"
@@ -14,6 +15,7 @@
 #include "bot/store/orders.h"
 #include "bot/store/outbox.h"
 #include "bot/store/tasks.h"
+#include "bot/tracker/threads.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 
@@ -151,6 +153,16 @@ std::optional<Order> order_in(const Remark& remark, const Config& config) {
     return project_named_in(line).value_or(config.project.name) != config.project.name;
   });
   return order.lines.empty() ? std::nullopt : std::optional(order);
+}
+
+std::optional<Order> order_in(const std::string& event, const github::Delivery& delivery,
+                              const Config& config) {
+  if (event != "issue_comment" || delivery.action != "created" || !delivery.comment ||
+      !config.github) {
+    return std::nullopt;
+  }
+  const std::optional<Remark> remark = remark_of(*delivery.comment, delivery.repo, *config.github);
+  return remark ? order_in(*remark, config) : std::nullopt;
 }
 
 void step_order(const Step& step, Id id) {

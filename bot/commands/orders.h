@@ -13,8 +13,15 @@
 
 namespace perfsheriff {
 
+namespace github {
+struct Delivery;
+}
+
 // The order that a comment holds for this instance, if any.
 std::optional<Order> order_in(const Remark& remark, const Config& config);
+// The same of a webhook's or an Actions job's event. Only a new comment can hold one.
+std::optional<Order> order_in(const std::string& event, const github::Delivery& delivery,
+                              const Config& config);
 
 // Takes it as far as it can go now. It does no harm to call this once too often.
 void step_order(const Step& step, Id id);

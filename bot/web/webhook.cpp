@@ -5,23 +5,12 @@
 #include "bot/github/crypto.h"
 #include "bot/github/webhook.h"
 #include "bot/store/spool.h"
-#include "bot/tracker/threads.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
 namespace {
-
-std::optional<Order> order_of(const std::string& event, const github::Delivery& delivery,
-                              const Config& config) {
-  if (event != "issue_comment" || delivery.action != "created" || !delivery.comment ||
-      !config.github) {
-    return std::nullopt;
-  }
-  const std::optional<Remark> remark = remark_of(*delivery.comment, delivery.repo, *config.github);
-  return remark ? order_in(*remark, config) : std::nullopt;
-}
 
 // These only say where to look, so a late or a repeated one does no harm.
 std::optional<Event> hint_of(const std::string& event, const github::Delivery& delivery,
@@ -60,7 +49,7 @@ class Receiver {
       return {400, fmt::format("{}\n", error.what())};
     }
     const std::string event = request.header("x-github-event");
-    const std::optional<Order> order = order_of(event, delivery, config_);
+    const std::optional<Order> order = order_in(event, delivery, config_);
     const std::optional<Event> hint = hint_of(event, delivery, config_);
     if (!order && !hint) return {200, "nothing to do\n"};
     if (order) spool::add(config_.state_dir, *order);
