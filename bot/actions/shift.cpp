@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/statistics.h"
-#include "bot/cases/chain.h"
 #include "bot/cases/closing.h"
 #include "bot/commands/listening.h"
 #include "bot/commands/orders.h"
@@ -21,6 +20,7 @@
 #include "bot/store/outbox.h"
 #include "bot/store/series.h"
 #include "bot/store/tasks.h"
+#include "bot/tasks/benches.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/text.h"

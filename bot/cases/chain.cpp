@@ -8,6 +8,7 @@
 #include "bot/config/rules.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
+#include "bot/tasks/benches.h"
 #include "core/base/median.h"
 
 namespace perfsheriff {
@@ -48,11 +49,6 @@ std::optional<double> linked_value(const Step& step, const Reading& reading,
 }
 
 }  // namespace
-
-bool is_ephemeral(const Config& config, std::string_view testbed) {
-  const auto found = std::ranges::find(config.testbeds, testbed, &TestbedConfig::name);
-  return found != config.testbeds.end() && found->ephemeral;
-}
 
 MeasureRequest measure_request(const Step& step, const Nightly& nightly,
                                const std::string& testbed) {

@@ -15,8 +15,6 @@
 
 namespace perfsheriff {
 
-bool is_ephemeral(const Config& config, std::string_view testbed);
-
 // What to ask of a testbed for a nightly: on an ephemeral one, with an anchor.
 MeasureRequest measure_request(const Step& step, const Nightly& nightly,
                                const std::string& testbed);

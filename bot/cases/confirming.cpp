@@ -15,6 +15,7 @@
 #include "bot/cases/machine.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
+#include "bot/tasks/benches.h"
 
 namespace perfsheriff {
 namespace {

@@ -19,6 +19,7 @@
 #include "bot/store/nightlies.h"
 #include "bot/store/outbox.h"
 #include "bot/store/series.h"
+#include "bot/tasks/benches.h"
 #include "core/base/error.h"
 
 namespace perfsheriff {

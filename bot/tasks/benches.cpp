@@ -25,6 +25,15 @@ std::vector<Bench> benches_on(const Config& config, std::string_view testbed) {
   return benches;
 }
 
+bool is_ephemeral(const Config& config, std::string_view testbed) {
+  const auto found = std::ranges::find(config.testbeds, testbed, &TestbedConfig::name);
+  return found != config.testbeds.end() && found->ephemeral;
+}
+
+bool belongs_to(const SeriesKey& key, const Workload& workload) {
+  return key.suite == workload.suite && key.cell == workload.cell;
+}
+
 std::vector<Bench> narrow_to(std::span<const Bench> benches, std::span<const Target> targets) {
   if (targets.empty()) return {benches.begin(), benches.end()};
   std::vector<Bench> narrowed;
@@ -33,8 +42,7 @@ std::vector<Bench> narrow_to(std::span<const Bench> benches, std::span<const Tar
     workload.tests.clear();
     std::set<std::string_view> named;
     for (const auto& [series, threshold] : targets) {
-      if (series.key.suite == workload.suite && series.key.cell == workload.cell &&
-          named.insert(series.key.name).second) {
+      if (belongs_to(series.key, workload) && named.insert(series.key.name).second) {
         workload.tests.push_back({series.key.name, series.selector});
       }
     }

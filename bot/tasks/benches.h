@@ -17,6 +17,11 @@ std::vector<Bench> every_bench_on(const Config& config, std::string_view testbed
 // Those that a nightly runs.
 std::vector<Bench> benches_on(const Config& config, std::string_view testbed);
 
+// Whether its machine differs from job to job. False for one that is not configured.
+bool is_ephemeral(const Config& config, std::string_view testbed);
+
+bool belongs_to(const SeriesKey& key, const Workload& workload);
+
 // The benches that hold one of the targets, each filtered to them. With no targets, all of them.
 std::vector<Bench> narrow_to(std::span<const Bench> benches, std::span<const Target> targets);
 

@@ -78,11 +78,7 @@ struct Evidence {
 };
 
 // Where each job builds again, a round on its own would cost more than it could save.
-bool builds_are_kept(const Desk& desk) {
-  const auto& testbeds = desk.config().testbeds;
-  const auto testbed = std::ranges::find(testbeds, desk.task().testbed, &TestbedConfig::name);
-  return testbed == testbeds.end() || !testbed->ephemeral;
-}
+bool builds_are_kept(const Desk& desk) { return !is_ephemeral(desk.config(), desk.task().testbed); }
 
 // How many more rounds the next look takes, as far as the budget pays for them.
 int rounds_wanted(const Desk& desk, const Evidence& evidence) {

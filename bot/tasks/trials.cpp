@@ -15,10 +15,6 @@
 namespace perfsheriff {
 namespace {
 
-bool belongs_to(const SeriesKey& key, const Workload& workload) {
-  return key.suite == workload.suite && key.cell == workload.cell;
-}
-
 // One run's measurements, by name and metric.
 class Report {
  public:

@@ -10,10 +10,6 @@
 namespace perfsheriff::bisection {
 namespace {
 
-bool belongs_to(const Series& series, const Workload& workload) {
-  return series.key.suite == workload.suite && series.key.cell == workload.cell;
-}
-
 Reading::Kind kind_of(Status status) {
   switch (status) {
     case Status::Ok:
@@ -100,7 +96,7 @@ void Evidence::read(const Process& process, std::vector<Reading>& readings) cons
   }
   for (std::size_t metric = 0; metric < targets_.size(); ++metric) {
     const Series& series = targets_[metric].series;
-    if (!belongs_to(series, *workload)) continue;
+    if (!belongs_to(series.key, *workload)) continue;
     Reading& reading = readings[metric];
     const auto found = by_name.find({series.key.name, series.key.metric});
     if (found == by_name.end()) {
@@ -182,7 +178,7 @@ std::optional<double> Evidence::least_slowdown(const Series& series, Position be
   if (found == processes_.end()) return std::nullopt;
   std::vector<double> shares;
   for (const auto& [run, workload] : found->second) {
-    if (belongs_to(series, *workload) && run->status == Status::Ok && run->duration > 0s) {
+    if (belongs_to(series.key, *workload) && run->status == Status::Ok && run->duration > 0s) {
       shares.push_back(run->duration / workload->timeout);
     }
   }

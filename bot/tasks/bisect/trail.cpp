@@ -5,6 +5,8 @@
 #include <ranges>
 #include <string>
 
+#include "bot/tasks/benches.h"
+
 namespace perfsheriff::bisection {
 namespace {
 
@@ -36,7 +38,7 @@ void Trail::add(std::span<const Probe> line, const std::optional<Revision>& lead
 
 std::vector<Probe> Trail::probes_of(const Series& series, std::span<const FinishedJob> jobs) const {
   const auto measures_it = [&](const Workload& workload) {
-    return workload.suite == series.key.suite && workload.cell == series.key.cell;
+    return belongs_to(series.key, workload);
   };
   std::map<std::string, Probe> tried;
   for (const auto& [label, job, result] : jobs) {

@@ -11,6 +11,7 @@
 #include "bot/store/briefs.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/survey.h"
+#include "bot/tasks/benches.h"
 #include "bot/web/prose.h"
 #include "core/base/median.h"
 #include "core/base/text.h"
@@ -116,9 +117,7 @@ SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched, cons
 
 std::vector<MachineChange> machine_changes(const Visit& visit, const std::string& testbed,
                                            std::size_t count) {
-  const auto& testbeds = visit.config.testbeds;
-  const auto configured = std::ranges::find(testbeds, testbed, &TestbedConfig::name);
-  if (configured != testbeds.end() && configured->ephemeral) return {};
+  if (is_ephemeral(visit.config, testbed)) return {};
   std::vector<MachineChange> changes;
   for (const auto& [before, after] : survey::machine_shifts(visit.store, testbed, count)) {
     const Case ends{.testbed = testbed,
