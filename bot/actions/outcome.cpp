@@ -37,9 +37,7 @@ std::string table_of(std::span<const Level> levels) {
 
 std::string section_of(const MeasuredNight& measured, const Config& config) {
   const auto& [revision, night, levels] = measured;
-  const std::string build = is_published(revision)
-                                ? markdown::code(revision.version)
-                                : commit_link(config.project.repo, revision.commit);
+  const std::string build = revision_link(config.project.repo, revision);
   return markdown::paragraphs(
       {fmt::format("### Nightly {} on {}", build, markdown::code(night.testbed)),
        levels.empty() ? "It gave no results."

@@ -6,6 +6,7 @@
 
 #include "bot/domain/version_steps.h"
 #include "bot/report/bisection.h"
+#include "bot/report/first_of.h"
 #include "core/base/log.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
@@ -20,7 +21,7 @@ constexpr std::size_t kLongestList = 12;
 template <class T, class Describe>
 std::string list_of(const std::vector<T>& items, Describe describe) {
   std::string list;
-  for (const T& item : std::span(items).first(std::min(items.size(), kLongestList))) {
+  for (const T& item : first_of(items, kLongestList)) {
     list += "  " + printable(describe(item)) + "\n";
   }
   if (items.size() > kLongestList) {

@@ -11,7 +11,6 @@
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
 #include "core/base/text.h"
-#include "core/model/units.h"
 
 namespace perfsheriff {
 namespace {
@@ -28,18 +27,11 @@ std::string name_of_row(const Comparison& row) {
 std::string fix_table(std::span<const Comparison> rows) {
   std::string table = markdown::heading({"Benchmark", "Before the regression:", "Now:", "Change"});
   for (const Comparison& row : rows.first(std::min(rows.size(), kMostRows))) {
-    const auto value = [&](const std::optional<double>& number) {
-      return number ? markdown::text(format_value(*number, row.series.unit)) : "";
-    };
-    table += markdown::row(
-        {name_of_row(row), value(row.before), value(row.after), change_in_words(row)});
+    table += markdown::row({name_of_row(row), value_in_words(row.before, row.series),
+                            value_in_words(row.after, row.series), change_in_words(row)});
   }
   return rows.size() > kMostRows ? fmt::format("{}\n{} more.", table, rows.size() - kMostRows)
                                  : table;
-}
-
-std::string culprit_link(const Case& c, const Config& config) {
-  return commit_link(remote_of(*c.culprit, config), c.culprit->commits.front().sha);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "bot/analysis/compare.h"
 #include "bot/report/comparison.h"
 #include "bot/report/comparison_rows.h"
+#include "bot/report/or_null.h"
 #include "bot/report/profile_text.h"
 #include "core/base/json.h"
 #include "core/base/quantity.h"
@@ -10,11 +11,9 @@
 namespace perfsheriff {
 namespace {
 
-Json value_of(std::optional<double> value) { return value ? Json(*value) : Json(); }
-
 // Twelve digits, so that 1.0 to 1.2 is 20 and not 19.999999999999996.
 Json percent_of(std::optional<double> fraction) {
-  return fraction ? value_of(parse_number(fmt::format("{:.12g}", 100 * *fraction))) : Json();
+  return fraction ? or_null(parse_number(fmt::format("{:.12g}", 100 * *fraction))) : Json();
 }
 
 Json json_of(const Comparison& row, const Controls& controls) {
@@ -26,8 +25,8 @@ Json json_of(const Comparison& row, const Controls& controls) {
   if (!key.cell.empty()) json["cell"] = key.cell;
   json["unit"] = row.series.unit;
   json["better"] = name_of(row.series.better);
-  json["old"] = value_of(row.before);
-  json["new"] = value_of(row.after);
+  json["old"] = or_null(row.before);
+  json["new"] = or_null(row.after);
   json["change_pct"] = percent_of(row.change);
   json["interval_pct"] =
       row.interval ? Json::array({percent_of(row.interval->low), percent_of(row.interval->high)})

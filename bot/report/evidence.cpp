@@ -7,6 +7,7 @@
 
 #include "bot/domain/ends.h"
 #include "bot/report/bisection.h"
+#include "bot/report/first_of.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
@@ -20,11 +21,6 @@ namespace {
 // Enough to be unique in the largest repositories.
 constexpr std::size_t kShaInCommand = 12;
 constexpr std::size_t kLongestGlob = 200;
-
-template <class T>
-std::span<const T> first_of(const std::vector<T>& list, std::size_t count) {
-  return std::span(list).first(std::min(count, list.size()));
-}
 
 // A glob that matches the name, and that survives a code span and a shell.
 std::string glob_for(std::string_view name) {

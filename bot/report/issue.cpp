@@ -9,7 +9,6 @@
 #include "bot/report/conditions.h"
 #include "bot/report/evidence.h"
 #include "bot/report/history.h"
-#include "bot/report/links.h"
 #include "bot/report/profile.h"
 #include "bot/report/result_json.h"
 #include "bot/report/revert.h"
@@ -93,8 +92,7 @@ std::string render_reply(const Order& order) {
 
 std::string render_pull_request_note(const Case& c, const IssueRef& issue, const Config& config) {
   const std::vector<Finding> findings = explain(c, config).findings;
-  const std::string commit =
-      commit_link(remote_of(*c.culprit, config), c.culprit->commits.front().sha);
+  const std::string commit = culprit_link(c, config);
   return fmt::format("{} since {}, from this pull request. {} has the figures.",
                      findings.empty() ? "Performance changed" : headline_of(findings[0].figures),
                      commit, markdown::link(fmt::format("Issue {}", issue.number), issue.url));

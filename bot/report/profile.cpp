@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/report/first_of.h"
 #include "bot/report/markdown.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
@@ -16,10 +17,6 @@ double added_by(const ProfileChange& change) {
   return change.after.value_or(0) - change.before.value_or(0);
 }
 
-std::string time_of(std::optional<double> seconds) {
-  return seconds ? format_value(*seconds, kSeconds) : "";
-}
-
 bool has_calls(const ProfileChange& change) { return change.calls_before || change.calls_after; }
 
 std::string place_of(const ProfileDifference& difference) {
@@ -29,25 +26,21 @@ std::string place_of(const ProfileDifference& difference) {
 }
 
 std::string whole_of(const ProfileDifference& difference) {
-  return fmt::format("{} → {} in all, the median of {} rounds", time_of(difference.total_before),
-                     time_of(difference.total_after), difference.rounds);
+  return fmt::format("{} → {} in all, the median of {} rounds", time_cell(difference.total_before),
+                     time_cell(difference.total_after), difference.rounds);
 }
 
 std::string row_of(const ProfileChange& change, bool with_calls) {
   std::vector cells{markdown::code(change.name)};
   if (!change.shapes.empty()) cells.front() += " on " + markdown::code(change.shapes);
-  if (with_calls) {
-    cells.push_back(has_calls(change) ? fmt::format("{} → {}", change.calls_before.value_or(0),
-                                                    change.calls_after.value_or(0))
-                                      : "");
-  }
-  cells.push_back(time_of(change.before));
-  cells.push_back(time_of(change.after));
+  if (with_calls) cells.push_back(calls_cell(change));
+  cells.push_back(time_cell(change.before));
+  cells.push_back(time_cell(change.after));
   return markdown::row(cells);
 }
 
 std::string table_of(const ProfileDifference& difference, std::size_t rows) {
-  const auto shown = std::span(difference.changes).first(std::min(rows, difference.changes.size()));
+  const auto shown = first_of(difference.changes, rows);
   const bool with_calls = std::ranges::any_of(shown, has_calls);
   std::vector<std::string> headings{"Where the time went", "Before:", "After:"};
   if (with_calls) headings.insert(headings.begin() + 1, "Calls");
@@ -74,6 +67,15 @@ std::string section_of(const ProfileDifference& difference, std::size_t rows) {
 }
 
 }  // namespace
+
+std::string time_cell(std::optional<double> seconds) {
+  return seconds ? format_value(*seconds, kSeconds) : "";
+}
+
+std::string calls_cell(const ProfileChange& change) {
+  if (!has_calls(change)) return {};
+  return fmt::format("{} → {}", change.calls_before.value_or(0), change.calls_after.value_or(0));
+}
 
 std::string profile_summary(std::span<const ProfileDifference> differences) {
   const auto found =

@@ -2,12 +2,17 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "bot/domain/profile_difference.h"
 
 namespace perfsheriff {
+
+// The cells that a terminal's table has too: "4.10 ms" and "12 → 48".
+std::string time_cell(std::optional<double> seconds);
+std::string calls_cell(const ProfileChange& change);
 
 // "Most of the added time is in `aten::fill_`.", of the first profile that names something.
 std::string profile_summary(std::span<const ProfileDifference> differences);

@@ -1,15 +1,14 @@
 #include "bot/report/profile_text.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "bot/report/columns.h"
+#include "bot/report/first_of.h"
 #include "bot/report/or_null.h"
+#include "bot/report/profile.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/model/units.h"
 
 namespace perfsheriff {
 namespace {
@@ -17,20 +16,11 @@ namespace {
 // A screenful. The JSON has them all.
 constexpr std::size_t kMostRows = 10;
 
-std::string time_of(std::optional<double> seconds) {
-  return seconds ? format_value(*seconds, kSeconds) : "";
-}
-
 std::string table_of(const std::vector<ProfileChange>& changes) {
   Rows rows{{"function", "calls", "old:", "new:"}};
-  for (const ProfileChange& change :
-       std::span(changes).first(std::min(changes.size(), kMostRows))) {
-    const bool has_calls = change.calls_before || change.calls_after;
+  for (const ProfileChange& change : first_of(changes, kMostRows)) {
     rows.push_back({change.shapes.empty() ? change.name : change.name + " on " + change.shapes,
-                    has_calls ? fmt::format("{} → {}", change.calls_before.value_or(0),
-                                            change.calls_after.value_or(0))
-                              : "",
-                    time_of(change.before), time_of(change.after)});
+                    calls_cell(change), time_cell(change.before), time_cell(change.after)});
   }
   return aligned(std::move(rows));
 }
@@ -48,7 +38,7 @@ std::string profile_text(std::span<const ProfileDifference> differences) {
     }
     text += fmt::format(
         "\nWhere the time went in {}, by self time ({} → {} in all{}):\n{}", place,
-        time_of(one.total_before), time_of(one.total_after),
+        time_cell(one.total_before), time_cell(one.total_after),
         one.scaled ? ", for the same work" : "",
         one.changes.empty() ? "Nothing stands out from the noise.\n" : table_of(one.changes));
   }
@@ -69,7 +59,7 @@ std::string profile_json(std::span<const ProfileDifference> differences) {
     }
     list.push_back({{"suite", one.suite},
                     {"cell", one.cell},
-                    {"failure", one.failure.empty() ? Json() : Json(redact(one.failure))},
+                    {"failure", or_null(redact(one.failure))},
                     {"changes", changes}});
   }
   return dump_json(list);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "bot/domain/ends.h"
+#include "bot/report/first_of.h"
 #include "bot/report/markdown.h"
 #include "core/base/json_fields.h"
 #include "core/base/log.h"
@@ -93,8 +94,7 @@ void add_explanation(Json& json, const Case& c, const Explained& explained, std:
   if (const Tally& speed = explained.trade_off.speed; speed.change) {
     json["geomean_pct"] = figure(speed.change, 100);
   }
-  for (const Comparison& row :
-       std::span(explained.also_moved).first(std::min(rows, explained.also_moved.size()))) {
+  for (const Comparison& row : first_of(explained.also_moved, rows)) {
     add("also_moved", row_of(row));
   }
   for (const UnmeasuredCell& one : c.explanation.unmeasured) {
@@ -139,7 +139,7 @@ std::string_view verdict_of(const Case& c) {
 std::string result_json(const Case& c, const Explained& explained, const Config& config,
                         std::size_t rows) {
   const std::vector<Finding>& findings = explained.findings;
-  const auto shown = std::span(findings).first(std::min(rows, findings.size()));
+  const auto shown = first_of(findings, rows);
   const double threshold = findings.empty() ? config.threshold : findings.front().signal->threshold;
   Json json{{"schema", 1},
             {"verdict", verdict_of(c)},

@@ -8,7 +8,6 @@
 
 #include "bot/domain/ends.h"
 #include "bot/report/controls.h"
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
 #include "core/base/text.h"
@@ -55,9 +54,7 @@ std::string change_of(const Line& line, const Controls& controls) {
 
 // Empty while the case has narrowed it down to nothing.
 std::string own_cause(const Case& c, const Config& config) {
-  if (blames_a_commit(c)) {
-    return commit_link(remote_of(*c.culprit, config), c.culprit->commits.front().sha);
-  }
+  if (blames_a_commit(c)) return culprit_link(c, config);
   if (c.culprit) return "one of " + count_of(c.culprit->commits.size(), "commit");
   const VersionStep* step = version_step_of(c);
   return step == nullptr ? "" : "version " + markdown::code(step->after.version);

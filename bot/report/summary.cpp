@@ -188,6 +188,10 @@ std::string commit_in_words(const Commit& commit, const People& people, const Cu
   return commit.author_name.empty() ? text : text + ", by " + markdown::text(commit.author_name);
 }
 
+std::string culprit_link(const Case& c, const Config& config) {
+  return commit_link(remote_of(*c.culprit, config), c.culprit->commits.front().sha);
+}
+
 const std::string& remote_of(const Culprit& culprit, const Config& config) {
   return culprit.repository.empty() ? config.project.repo : culprit.repository_url;
 }

@@ -16,6 +16,9 @@ std::string summary_of(const Case& c, const Explained& explained, const Config& 
 std::string commit_in_words(const Commit& commit, const People& people, const Culprit& culprit,
                             const Config& config);
 
+// Of a case that blames a commit.
+std::string culprit_link(const Case& c, const Config& config);
+
 // The git remote in which the culprit's commits live.
 const std::string& remote_of(const Culprit& culprit, const Config& config);
 

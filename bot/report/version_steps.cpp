@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "bot/domain/version_steps.h"
+#include "bot/report/first_of.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "core/base/text.h"
@@ -16,11 +17,6 @@ namespace {
 
 // More than this is read on GitHub's own page, or in the JSON.
 constexpr std::size_t kLongestList = 40;
-
-template <class T>
-std::span<const T> first_of(const std::vector<T>& list, std::size_t count) {
-  return std::span(list).first(std::min(count, list.size()));
-}
 
 std::string skipped_versions(const VersionStep& step, std::size_t rows) {
   if (step.skipped.empty()) return {};
