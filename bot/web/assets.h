@@ -7,7 +7,7 @@
 
 namespace perfsheriff {
 
-// By their paths below bot/web/, such as "static/style.css".
+// By their paths below bot/web/, such as "static/base.css".
 const std::map<std::string_view, std::string_view, std::less<>>& assets();
 
 }  // namespace perfsheriff

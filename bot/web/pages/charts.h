@@ -1,4 +1,4 @@
-// What static/charts.js draws, as JSON.
+// What static/history.js and static/bisection.js draw, as JSON.
 #pragma once
 
 #include <string>
