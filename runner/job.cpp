@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <thread>
 
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "core/base/disk.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/base/presence.h"
 #include "core/process/guard.h"
 #include "runner/host/fingerprint.h"
 #include "runner/host/health.h"
@@ -23,8 +23,6 @@ namespace perfsheriff {
 namespace {
 
 constexpr int kFailure = 3;
-// The bot takes the job's lock for an instant to see whether a runner lives.
-constexpr Duration kLongestGlance = 300ms;
 
 // Results stay in the journal until the end, so that the process which forks each run stays small.
 class JobRunner {
@@ -142,20 +140,11 @@ JobResult result_of(const Job& job, const JobFolder& folder) {
   return result;
 }
 
-std::optional<FileLock> lock_job(const JobFolder& folder) {
-  const Stopwatch waited;
-  std::optional<FileLock> lock;
-  while (!(lock = FileLock::try_acquire(folder.lock())) && waited.elapsed() < kLongestGlance) {
-    std::this_thread::sleep_for(1ms);
-  }
-  return lock;
-}
-
 }  // namespace
 
 int run_job(const JobFolder& folder) {
   const Job job = read_job(folder);
-  const std::optional<FileLock> lock = lock_job(folder);
+  const std::optional<FileLock> lock = claim_presence(folder.lock());
   if (!lock) log::info("another runner has the job in {}", folder.root.string());
   if (!lock || fs::exists(folder.result())) return 0;
   // Only if all the processes of an earlier runner were killed at once is anything left.

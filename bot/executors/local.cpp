@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
+#include "core/base/presence.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 
@@ -96,11 +97,10 @@ void LocalExecutor::cancel(const std::string& job_id) {
 }
 
 bool LocalExecutor::is_running(const std::string& job_id) {
-  // Our own child comes first: trying the lock could shut it out as it starts.
+  // Our own child may not have taken its lock yet.
   const auto known = runners_.find(job_id);
   if (known != runners_.end() && known->second && !known->second->poll()) return true;
-  const fs::path lock = folder_of(job_id).lock();
-  return fs::exists(lock) && !FileLock::try_acquire(lock);
+  return is_present(folder_of(job_id).lock());
 }
 
 }  // namespace perfsheriff

@@ -9,6 +9,7 @@
 
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/base/presence.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 
@@ -22,11 +23,7 @@ fs::path lock_in(const fs::path& state_dir) { return state_dir / "daemon.lock"; 
 fs::path bulletin_in(const fs::path& state_dir) { return state_dir / "daemon.txt"; }
 
 FileLock take_lock(const fs::path& state_dir) {
-  // `status` holds it for an instant, to see whether anybody does.
-  for (int tries = 0; tries < 10; ++tries) {
-    if (auto lock = FileLock::try_acquire(lock_in(state_dir))) return *std::move(lock);
-    system_clock().sleep(20ms);
-  }
+  if (auto lock = claim_presence(lock_in(state_dir))) return *std::move(lock);
   throw give_up("another daemon is already running on {}. Stop it, or name another --state-dir",
                 state_dir.string());
 }
@@ -68,10 +65,7 @@ bool DaemonLock::folder_is_gone() const {
 }
 
 std::optional<Bulletin> running_daemon(const fs::path& state_dir) {
-  if (!fs::exists(lock_in(state_dir)) ||
-      FileLock::try_acquire(lock_in(state_dir), FileLock::Mode::Shared)) {
-    return std::nullopt;
-  }
+  if (!is_present(lock_in(state_dir))) return std::nullopt;
   const fs::path file = bulletin_in(state_dir);
   const std::string text = fs::exists(file) ? read_file(file) : "";
   const std::string first = text.substr(0, text.find('\n'));  // "PID PROJECT"

@@ -1,6 +1,9 @@
+#include <thread>
+
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
+#include "core/base/presence.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 #include "tests/support/expect.h"
@@ -70,6 +73,22 @@ TEST(JsonText, ErrorsGiveTheLine) {
   EXPECT_THAT(error_of([] { parse_json(std::string(100'000, '['), "x"); }), HasSubstr("nested"));
   EXPECT_EQ(parse_json("\"\\\"" + std::string(500, '[') + "\"", "x").get<std::string>().size(),
             501U);
+}
+
+TEST(Presence, IsClaimedOnceHoweverLongAGlanceTakes) {
+  const Scratch scratch;
+  const fs::path lock = scratch / "lock";
+  EXPECT_FALSE(is_present(lock));
+
+  const std::jthread glance([held = FileLock::acquire(lock, FileLock::Mode::Shared)]() mutable {
+    const FileLock until_the_end = std::move(held);
+    std::this_thread::sleep_for(500ms);
+  });
+  EXPECT_FALSE(is_present(lock));
+  const auto first = claim_presence(lock);
+  EXPECT_TRUE(first);
+  EXPECT_TRUE(is_present(lock));
+  EXPECT_FALSE(claim_presence(lock));
 }
 
 TEST(Files, ALockKeepsOthersOutUntilItIsDropped) {
