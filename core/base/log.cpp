@@ -1,10 +1,12 @@
 #include "core/base/log.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <set>
+#include <vector>
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
@@ -41,6 +43,26 @@ spdlog::level::level_enum to_spdlog(log::Level level) {
   return kLevels.at(static_cast<std::size_t>(level));
 }
 
+// All are found before any is replaced, since one may hold or overlap another.
+std::string without_secrets(std::string_view text) {
+  std::vector<bool> hidden(text.size());
+  const std::scoped_lock lock(secrets().mutex);
+  for (const std::string& secret : secrets().values) {
+    for (std::size_t at = 0; (at = text.find(secret, at)) != std::string_view::npos; ++at) {
+      std::fill_n(hidden.begin() + static_cast<std::ptrdiff_t>(at), secret.size(), true);
+    }
+  }
+  std::string safe;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (!hidden[at]) {
+      safe += text[at];
+    } else if (at == 0 || !hidden[at - 1]) {
+      safe += kHidden;
+    }
+  }
+  return safe;
+}
+
 }  // namespace
 
 void register_secret(std::string secret) {
@@ -49,11 +71,7 @@ void register_secret(std::string secret) {
 }
 
 std::string redact(std::string_view text) {
-  std::string safe(text);
-  {
-    const std::scoped_lock lock(secrets().mutex);
-    for (const std::string& secret : secrets().values) safe = replace_all(safe, secret, kHidden);
-  }
+  std::string safe = without_secrets(text);
   for (std::size_t at = 0; (at = safe.find("://", at)) != std::string::npos;) {
     at += 3;
     const auto authority = std::string_view(safe).substr(at, safe.find_first_of("/ \n", at) - at);

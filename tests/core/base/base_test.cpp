@@ -68,6 +68,13 @@ TEST(Log, SecretsAndControlCharactersAreTakenOut) {
   EXPECT_EQ(printable("a\n\x1b[31m"), "a\\n\\x1b[31m");
 }
 
+TEST(Log, NoPartShowsOfASecretThatHoldsOrOverlapsAnother) {
+  for (const char* secret : {"apple-pie", "apple-pie-crust", "crust-and-cream"}) {
+    register_secret(secret);
+  }
+  EXPECT_EQ(redact("apple-pie-crust, apple-pie-crust-and-cream"), "***, ***");
+}
+
 TEST(JsonText, ErrorsGiveTheLine) {
   EXPECT_THAT(error_of([] { parse_json("{\n\"a\": 1,\n}", "x.json"); }), HasSubstr("x.json:3: "));
   EXPECT_THAT(error_of([] { parse_json(std::string(100'000, '['), "x"); }), HasSubstr("nested"));
