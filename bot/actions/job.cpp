@@ -1,13 +1,12 @@
 #include "bot/actions/job.h"
 
-#include <cstdlib>
-
 #include <fmt/core.h>
 
 #include "bot/github/fields.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/saved_text.h"
+#include "core/base/variables.h"
 
 namespace perfsheriff::actions {
 namespace {
@@ -15,13 +14,8 @@ namespace {
 // GitHub sends no larger event.
 constexpr std::uintmax_t kLargestPayload = 25U << 20U;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string url_in(const char* name, const std::string& otherwise) {
-  std::string url = variable(name);
+  std::string url = read_variable(name);
   while (url.ends_with('/')) url.pop_back();
   return url.empty() ? otherwise : url;
 }
@@ -69,23 +63,23 @@ Payload read_payload(std::string_view text, const std::string& file) {
 }
 
 Job current_job() {
-  Job job{.event = variable("GITHUB_EVENT_NAME"),
-          .repository = variable("GITHUB_REPOSITORY"),
+  Job job{.event = read_variable("GITHUB_EVENT_NAME"),
+          .repository = read_variable("GITHUB_REPOSITORY"),
           .api_url = url_in("GITHUB_API_URL", "https://api.github.com"),
           .server_url = url_in("GITHUB_SERVER_URL", "https://github.com"),
-          .workflow = workflow_in(variable("GITHUB_WORKFLOW_REF")),
-          .workspace = variable("GITHUB_WORKSPACE"),
+          .workflow = workflow_in(read_variable("GITHUB_WORKFLOW_REF")),
+          .workspace = read_variable("GITHUB_WORKSPACE"),
           // A machine that is wrongly taken to stay hides regressions. The reverse costs only time.
-          .hosted = variable("RUNNER_ENVIRONMENT") != "self-hosted",
-          .output_file = variable("GITHUB_OUTPUT"),
-          .summary_file = variable("GITHUB_STEP_SUMMARY")};
-  const std::string run = variable("GITHUB_RUN_ID");
+          .hosted = read_variable("RUNNER_ENVIRONMENT") != "self-hosted",
+          .output_file = read_variable("GITHUB_OUTPUT"),
+          .summary_file = read_variable("GITHUB_STEP_SUMMARY")};
+  const std::string run = read_variable("GITHUB_RUN_ID");
   job.run_url = job.repository_url() + "/actions" + (run.empty() ? "" : "/runs/" + run);
   return job;
 }
 
 void add_payload(Job& job) {
-  const std::string file = variable("GITHUB_EVENT_PATH");
+  const std::string file = read_variable("GITHUB_EVENT_PATH");
   if (job.event.empty()) {
     throw bad_input(
         "GITHUB_EVENT_NAME is not set, so this is no GitHub Actions job. Elsewhere, run "
@@ -96,13 +90,13 @@ void add_payload(Job& job) {
     job.payload = payload_in(file);
   }
   github::Delivery& delivery = job.payload.delivery;
-  if (delivery.ref.empty()) delivery.ref = variable("GITHUB_REF");
+  if (delivery.ref.empty()) delivery.ref = read_variable("GITHUB_REF");
   // GitHub promises no payload for a schedule, but runs it on the default branch.
   if (job.event == "schedule" && job.payload.default_branch.empty()) {
     constexpr std::string_view kHeads = "refs/heads/";
     job.payload.default_branch = delivery.ref.starts_with(kHeads)
                                      ? delivery.ref.substr(kHeads.size())
-                                     : variable("GITHUB_REF_NAME");
+                                     : read_variable("GITHUB_REF_NAME");
   }
 }
 

@@ -5,6 +5,7 @@
 #include "bot/cases/history.h"
 #include "bot/cases/night.h"
 #include "bot/cli/context.h"
+#include "bot/report/or_null.h"
 #include "bot/sources/builds.h"
 #include "bot/store/inbox.h"
 #include "bot/store/nightlies.h"
@@ -69,7 +70,6 @@ std::vector<Backfilled> backfill(const Config& config, std::size_t count) {
 }
 
 void print_json(const std::vector<Backfilled>& done) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json builds = Json::array();
   for (const auto& [nightly, night, fresh] : done) {
     builds.push_back({{"commit", or_null(nightly.revision.commit)},

@@ -1,7 +1,5 @@
 #include "bot/cli/context.h"
 
-#include <cstdlib>
-
 #include "bot/actions/job_config.h"
 #include "bot/config/load.h"
 #include "bot/daemon/terminal.h"
@@ -10,6 +8,7 @@
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/base/variables.h"
 
 namespace perfsheriff {
 namespace {
@@ -17,12 +16,8 @@ namespace {
 fs::path absolute_path(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
 
 fs::path user_cache() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return fs::path(value != nullptr ? value : "");
-  };
-  if (variable("XDG_CACHE_HOME").is_absolute()) return variable("XDG_CACHE_HOME");
-  if (variable("HOME").is_absolute()) return variable("HOME") / ".cache";
+  if (fs::path cache = read_variable("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
+  if (const fs::path home = read_variable("HOME"); home.is_absolute()) return home / ".cache";
   throw bad_input("HOME is not set, so there is no cache folder. Name a folder with --state-dir");
 }
 

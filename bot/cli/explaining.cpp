@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "bot/analysis/trade_off.h"
 #include "bot/cases/explanation.h"
 #include "bot/cases/leads.h"
 #include "bot/cli/context.h"
@@ -76,8 +77,8 @@ std::vector<ProfileDifference> profiles_of(const Config& config, const Task& com
   const auto& compared = std::get<CompareRequest>(compare.request);
   ProfileRequest request{compared.before, compared.after};
   for (const Comparison* row : worst_first(rows)) {
-    const bool moved = row->verdict == Verdict::Regressed || row->verdict == Verdict::Improved;
-    if (!moved || !is_speed(row->series) || request.focus.targets.size() == kMostProfiled) continue;
+    if (request.focus.targets.size() == kMostProfiled) break;
+    if (!has_moved(*row) || !is_speed(row->series)) continue;
     request.focus.targets.push_back(
         {row->series, threshold_of(config, compared.focus, row->series)});
   }

@@ -11,12 +11,14 @@
 #include "bot/sources/mirrors.h"
 #include "bot/sources/source.h"
 #include "core/base/codec.h"
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
+#include "core/base/variables.h"
 #include "core/model/job_folder.h"
 #include "core/model/job_result.h"
 
@@ -24,8 +26,7 @@ namespace perfsheriff {
 namespace {
 
 std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  if (value != nullptr && *value != '\0') return value;
+  if (std::string value = read_variable(name); !value.empty()) return value;
   throw bad_input("{} is not set. fetch-job is a step of the workflow perfsheriff-job.yml", name);
 }
 
@@ -38,8 +39,7 @@ Parcel parcel_of_event() {
 void fetch_without_ssh(const std::string& server) {
   const std::optional<github::Url> url = github::parse_url(server);
   if (!url) return;
-  const char* earlier = std::getenv("GIT_CONFIG_COUNT");
-  int count = static_cast<int>(parse_number(earlier != nullptr ? earlier : "").value_or(0));
+  int count = parse_integer<int>(read_variable("GIT_CONFIG_COUNT")).value_or(0);
   for (const std::string& start : {"git@" + url->host + ":", "ssh://git@" + url->host + "/",
                                    url->host + ":", "ssh://" + url->host + "/"}) {
     const std::string key = fmt::format("url.{}/.insteadOf", server);

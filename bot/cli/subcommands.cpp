@@ -10,7 +10,7 @@ Subcommand serve_subcommand();
 Subcommand event_subcommand();
 Subcommand status_subcommand();
 Subcommand cases_subcommand();
-Subcommand show_subcommand();
+Subcommand show_subcommand();  // In cases.cpp.
 Subcommand comment_subcommand();
 Subcommand backfill_subcommand();
 Subcommand detect_subcommand();

@@ -5,6 +5,7 @@
 
 #include "bot/sources/catalog.h"
 #include "bot/sources/numbering.h"
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/quantity.h"
@@ -20,10 +21,7 @@ constexpr std::size_t kLargestOutput = 4 << 20;
 constexpr std::size_t kLongestComplaint = 1000;
 constexpr const char* kOutput = "the output of nightly.list";
 
-bool is_sha(std::string_view text) {
-  return text.size() >= 7 && text.size() <= 40 &&
-         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
+bool is_sha(std::string_view text) { return looks_like_sha(text) && text.size() <= 40; }
 
 // Many tools print the newest first, and `ls` puts 1.10 before 1.9. Any other order is meant.
 void mend_order(std::vector<Listing>& listings) {

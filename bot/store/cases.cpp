@@ -1,11 +1,11 @@
 #include "bot/store/cases.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "bot/store/briefs.h"
 #include "bot/store/case_rows.h"
 #include "core/base/codec.h"
+#include "core/base/digits.h"
 #include "core/base/error.h"
 
 namespace perfsheriff::cases {
@@ -59,13 +59,11 @@ Case get(Store& store, Id id) {
 
 Case named(Store& store, std::string_view name) {
   const bool by_issue = name.starts_with('#');
-  const char* end = name.data() + name.size();
-  std::int64_t number = 0;
-  const auto [stop, fault] = std::from_chars(name.data() + (by_issue ? 1 : 0), end, number);
-  if (fault != std::errc{} || stop != end) {
+  const auto number = parse_integer<std::int64_t>(name.substr(by_issue ? 1 : 0));
+  if (!number) {
     throw bad_input("'{}' is not a case. Give its number, or # and its issue's number", name);
   }
-  auto found = by_issue ? find_by_issue(store, number) : find(store, number);
+  auto found = by_issue ? find_by_issue(store, *number) : find(store, *number);
   if (!found) throw bad_input("there is no case {}. `perfsheriff cases` lists them", name);
   return *std::move(found);
 }

@@ -11,6 +11,7 @@
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "bot/tasks/benches.h"
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
@@ -57,16 +58,12 @@ std::vector<fs::path> files_below(const fs::path& folder) {
 
 // The words of a path that could be a commit's hash, the last first. A date is such a word too.
 std::vector<std::string> hashes_in(const fs::path& path) {
-  constexpr std::size_t kShortestHash = 7;
   std::string text = path.string();
   std::ranges::replace_if(
       text, [](unsigned char letter) { return std::isalnum(letter) == 0; }, ' ');
   std::vector<std::string> hashes;
   for (const std::string_view word : split(text, ' ')) {
-    if (word.size() >= kShortestHash &&
-        word.find_first_not_of("0123456789abcdef") == std::string_view::npos) {
-      hashes.emplace(hashes.begin(), word);
-    }
+    if (looks_like_sha(word)) hashes.emplace(hashes.begin(), word);
   }
   return hashes;
 }

@@ -1,19 +1,13 @@
 #include "bot/web/visit.h"
 
-#include <charconv>
-
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::web {
 namespace {
 
-Id whole_number(const std::string& text) {
-  Id number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, fault] = std::from_chars(text.data(), end, number);
-  return fault == std::errc{} && stop == end ? number : 0;
-}
+Id whole_number(std::string_view text) { return parse_integer<Id>(text).value_or(0); }
 
 std::size_t count_in(const HttpRequest& request, const std::string& name, std::size_t usual,
                      std::size_t most) {

@@ -1,25 +1,16 @@
 #include "bot/cli/torchbench/workflow.h"
 
-#include <cstdlib>
-
 #include "bot/config/setting.h"
 #include "bot/report/markdown.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/base/variables.h"
 
 namespace perfsheriff::torchbench {
-namespace {
-
-std::string variable(const char* name, std::string_view otherwise = {}) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : std::string(otherwise);
-}
-
-}  // namespace
 
 void export_variable(std::string_view name, std::string_view value) {
-  const std::string file = variable("GITHUB_ENV");
+  const std::string file = read_variable("GITHUB_ENV");
   if (file.empty()) return;
   // The value comes from a result file, and workflows paste it into commands.
   const std::string_view safe = is_made_of(value, ".+-_") ? value : "unknown";
@@ -35,10 +26,10 @@ std::string issue_text(std::string_view text) {
 
 std::string issue_footer(const std::vector<std::string>& owners) {
   std::string footer;
-  if (const std::string run = variable("GITHUB_RUN_ID"); !run.empty()) {
+  if (const std::string run = read_variable("GITHUB_RUN_ID"); !run.empty()) {
     footer = fmt::format("Workflow run: {}/{}/actions/runs/{}",
-                         variable("GITHUB_SERVER_URL", "https://github.com"),
-                         variable("GITHUB_REPOSITORY", "pytorch/benchmark"), run);
+                         read_variable("GITHUB_SERVER_URL", "https://github.com"),
+                         read_variable("GITHUB_REPOSITORY", "pytorch/benchmark"), run);
   }
   return markdown::paragraphs({footer, owners.empty() ? "" : "cc " + printable(join(owners, " "))});
 }
