@@ -49,6 +49,7 @@ TEST(FleetKeys, HaveDefaultsAndBelongToTheirExecutor) {
            {"executor: slurm, gpus: [0]", "Slurm chooses"},
            {"executor: slurm, options: [-A, perf]", "no long option"},
            {"executor: actions, repo: a", "OWNER/NAME"},
+           {"executor: actions, repo: a/..", "OWNER/NAME"},
            {"executor: actions, workflow: a/b.yml", "without its folder"}}) {
     EXPECT_THAT(error_of([&] { testbed_of(keys); }), HasSubstr(cause));
   }
