@@ -1,0 +1,51 @@
+// What a case that names nobody does with the culprit that `/perf bisect` finds.
+
+#include "bot/store/cases.h"
+#include "tests/bot/daemon/story.h"
+#include "tests/support/paths.h"
+
+namespace perfsheriff {
+namespace {
+
+class Handover : public testing::Test {
+ protected:
+  Handover() {
+    const Duration ample = std::exchange(lab.config.bisect.budget, 1s);
+    lab.restart();
+    story.begin();
+    story.night(5);
+    lab.config.bisect.budget = ample;
+    lab.restart();
+  }
+
+  Case the_case() { return cases::get(lab.store(), 1); }
+
+  std::string reply_to_bisect() {
+    story.github.add_comment(Story::kIssue, "mona", "/perf bisect");
+    story.settle();
+    return story.github.state().comments_on(Story::kIssue).back().body;
+  }
+
+  Scratch scratch;
+  Story story{scratch.path()};
+  Lab& lab = story.lab;
+  std::string culprit = Lab::sha_of(4).substr(0, 7);
+};
+
+TEST_F(Handover, TakesIt) {
+  ASSERT_FALSE(blames_a_commit(the_case()));
+  EXPECT_THAT(reply_to_bisect(), HasSubstr(culprit));
+  EXPECT_EQ(the_case().culprit.value().commits.at(0).sha, Lab::sha_of(4));
+}
+
+TEST_F(Handover, LeavesItWhileAFixIsBeingChecked) {
+  Case c = the_case();
+  c.fix = Fix{.revision = c.affected.revision};
+  cases::save(lab.store(), c);
+  EXPECT_THAT(reply_to_bisect(), HasSubstr(culprit));
+  EXPECT_EQ(the_case().state, CaseState::Open);
+  EXPECT_FALSE(blames_a_commit(the_case()));
+}
+
+}  // namespace
+}  // namespace perfsheriff
