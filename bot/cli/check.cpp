@@ -7,7 +7,10 @@
 #include "bot/github/access.h"
 #include "bot/sources/builds.h"
 #include "bot/sources/git_source.h"
+#include "bot/store/migrations.h"
+#include "bot/store/state_folder.h"
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -86,12 +89,30 @@ std::vector<Finding> try_testbeds(const Config& config) {
   return findings;
 }
 
+// Not as a Store, which would migrate it.
+std::vector<Finding> try_store(const Config& config) {
+  const fs::path file = store_file_in(config.state_dir);
+  if (std::error_code unreadable; !fs::exists(file, unreadable)) return {};
+  const int version = Database(file).one("PRAGMA user_version", {}, &Row::count).value_or(0);
+  const int ours = store_format_version();
+  Finding finding{.text = fmt::format("{} has format version {}", file.string(), version)};
+  if (version > ours) {
+    finding.outcome = Outcome::Failed;
+    finding.text += fmt::format(", and this perfsheriff reads up to {}. Upgrade perfsheriff", ours);
+  } else if (version < ours) {
+    finding.outcome = Outcome::Warning;
+    finding.text += fmt::format(", and its next use migrates it to {}. Run `backup` first", ours);
+  }
+  return {finding};
+}
+
 // One failure does not hide the next.
 std::vector<Finding> examine(const Config& config) {
   std::vector<Finding> findings{summary_of(config)};
   for (const auto& [subject, attempt] :
        {std::pair{"repository", &try_repository}, std::pair{"source", &try_source},
-        std::pair{"github", &try_github}, std::pair{"testbed", &try_testbeds}}) {
+        std::pair{"github", &try_github}, std::pair{"testbed", &try_testbeds},
+        std::pair{"store", &try_store}}) {
     try {
       for (Finding& finding : attempt(config)) {
         finding.subject = subject;

@@ -3,6 +3,9 @@
 #include <csignal>
 #include <set>
 
+#include "bot/report/case_json.h"
+#include "bot/store/briefs.h"
+#include "bot/store/case_search.h"
 #include "bot/store/cases.h"
 #include "bot/store/jobs.h"
 #include "bot/store/migrations.h"
@@ -16,6 +19,7 @@ namespace perfsheriff {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::Pair;
 
 class Upkeep : public ::testing::Test {
  protected:
@@ -30,6 +34,12 @@ class Upkeep : public ::testing::Test {
     const Captured result = box.run(std::move(arguments));
     EXPECT_EQ(result.status, status) << result.err;
     return result.err;
+  }
+  void lay_out_store(int version) const {
+    fs::remove_all(state);
+    fs::create_directory(state);
+    Database(state / "store.sqlite")
+        .run_script(read_file(source_path(fmt::format("tests/e2e/stores/format-{}.sql", version))));
   }
 
   Sandbox box;
@@ -114,13 +124,54 @@ TEST_F(Upkeep, GitIgnoresTheStateFolderButNoFolderOfTheUsers) {
 }
 
 TEST_F(Upkeep, ANewerStoreIsRefusedUntouched) {
+  for (const double sort : {10, 13})
+    box.repo.commit({.files = {{"figures.json", figures({{"sort", sort}})}}});
   Store(state).run_script("PRAGMA user_version = 999");
   const std::string before = read_file(state / "store.sqlite");
-  for (const std::vector<std::string>& command :
-       {std::vector<std::string>{"serve", "--once"}, {"status"}, {"export"}, {"backup", "copy"}}) {
-    EXPECT_THAT(refusal(command), HasSubstr("format version 999"));
-    EXPECT_EQ(read_file(state / "store.sqlite"), before) << command.front();
+  const std::vector<std::vector<std::string>> commands{
+      {"check"},
+      {"serve"},
+      {"serve", "--once"},
+      {"status"},
+      {"cases"},
+      {"show", "1"},
+      {"comment", "1", "/perf help"},
+      {"bisect", "--good", "main~1", "--bad", "main"},
+      {"backfill", "--last", "1"},
+      {"detect"},
+      {"compare", "main~1", "main"},
+      {"import", "repo/figures.json", "--commit", "main", "--suite", "ops"},
+      {"export"},
+      {"backup", "copy"}};
+  for (const std::vector<std::string>& command : commands) {
+    SCOPED_TRACE(command.front());
+    EXPECT_THAT(refusal(command),
+                AllOf(HasSubstr("format version 999"), HasSubstr("Upgrade perfsheriff")));
+    EXPECT_TRUE(read_file(state / "store.sqlite") == before);
   }
+}
+
+TEST_F(Upkeep, ABackupFromBeforeAnUpgradeIsTheWayBack) {
+  night(10);
+  const std::string history = box.ok({"export"});
+  box.ok({"backup", "copy"});
+  Store(state).run_script("PRAGMA user_version = 999");
+  const std::string newer = read_file(state / "store.sqlite");
+  box.ok({"restore", "copy"});
+  EXPECT_EQ(box.ok({"export"}), history);
+  EXPECT_TRUE(read_file(state / "replaced-1/store.sqlite") == newer);
+}
+
+TEST_F(Upkeep, NeitherCheckNorBackupMigratesAnOlderStore) {
+  box.repo.commit();
+  lay_out_store(1);
+  const std::string before = read_file(state / "store.sqlite");
+  EXPECT_THAT(box.ok({"check"}), HasSubstr("format version 1, and its next use migrates it"));
+  box.ok({"backup", "copy"});
+  EXPECT_EQ(Database(box.scratch / "copy").one("PRAGMA user_version", {}, &Row::count), 1);
+  EXPECT_TRUE(read_file(state / "store.sqlite") == before);
+  box.ok({"status"});
+  EXPECT_THAT(box.ok({"check"}), HasSubstr("ok       store: "));
 }
 
 std::vector<std::string> schema_of(const fs::path& state) {
@@ -133,10 +184,7 @@ std::vector<std::string> schema_of(const fs::path& state) {
 TEST_F(Upkeep, AStoreOfEachEarlierFormatKeepsItsHistoryAndItsCases) {
   ASSERT_GT(store_format_version(), 1);
   for (int version = 1; version < store_format_version(); ++version) {
-    fs::remove_all(state);
-    fs::create_directory(state);
-    Database(state / "store.sqlite")
-        .run_script(read_file(source_path(fmt::format("tests/e2e/stores/format-{}.sql", version))));
+    lay_out_store(version);
     EXPECT_THAT(box.ok({"export"}),
                 AllOf(HasSubstr(",10.0,"), HasSubstr(",13.0,"), HasSubstr(",15.0,")));
     EXPECT_THAT(box.ok({"cases", "--state", "fixed"}), HasSubstr("30.0% slower"));
@@ -151,9 +199,28 @@ TEST_F(Upkeep, AStoreOfEachEarlierFormatKeepsItsHistoryAndItsCases) {
     EXPECT_EQ(schema_of(state), schema_of(box.scratch / "fresh"));
     EXPECT_EQ(store.one("PRAGMA integrity_check", {}, &Row::text), "ok");
     EXPECT_THAT(store.all("PRAGMA foreign_key_check", {}, &Row::text), IsEmpty());
-    EXPECT_EQ(store.one("SELECT count(*) FROM case_briefs", {}, &Row::count),
-              cases::all(store).size());
   }
+}
+
+// The dashboard's lists read only these, and a closed case is never saved again.
+TEST_F(Upkeep, MigratingFromFormatOneGivesEachCaseItsBrief) {
+  lay_out_store(1);
+  Store store(state);
+  const std::vector<Brief> all = briefs::latest(store, {}, 10);
+  ASSERT_EQ(all.size(), 3U);
+  for (const auto& [brief, signals] : all) {
+    const Case whole = cases::get(store, brief.id);
+    EXPECT_EQ(signals, whole.signals.size());
+    EXPECT_EQ(case_title(brief, {}), case_title(whole, {}));
+    EXPECT_THAT(brief.timeline, IsEmpty());
+    EXPECT_TRUE(cases::key_is_taken(store, whole.key));
+  }
+  std::vector<std::pair<Id, Cause>> of_sort;
+  for (const auto& [brief, cause] : briefs::of_series(store, 1, 10))
+    of_sort.emplace_back(brief.c.id, cause);
+  EXPECT_THAT(of_sort,
+              ElementsAre(Pair(3, Cause::Commit), Pair(2, Cause::Pending), Pair(1, Cause::Commit)));
+  EXPECT_EQ(briefs::record_of(store, "local").confirmed, 2U);
 }
 
 TEST_F(Upkeep, PruningTakesWhatIsOldAndSparesHistoryCasesAndUnfinishedTasks) {
