@@ -141,6 +141,28 @@ TEST_F(Faults, AClockThatJumpsAheadIsNoSilence) {
   finish_story();
 }
 
+TEST_F(Faults, NothingIsPrunedForADayAfterTheClockJumps) {
+  const fs::path logs = lab.config.state_dir / "jobs/earlier";
+  fs::create_directories(logs);
+  fs::last_write_time(logs,
+                      fs::file_time_type::clock::from_sys(
+                          std::chrono::time_point_cast<std::chrono::seconds>(lab.clock().now())));
+  const auto jobs = [&] { return lab.store().one("SELECT count(*) FROM jobs", {}, &Row::count); };
+  ASSERT_GT(jobs(), 0);
+
+  lab.jump(400 * 24h);
+  lab.work();
+  story.pass(12h, 1h);
+  lab.restart();
+  story.pass(11h, 1h);
+  EXPECT_TRUE(fs::exists(logs));
+  EXPECT_GT(jobs(), 0);
+
+  story.pass(8h, 1h);
+  EXPECT_FALSE(fs::exists(logs));
+  EXPECT_EQ(jobs(), 0);
+}
+
 TEST_F(Faults, AClockThatJumpsBackHoldsUpNoRetryAndHidesNoSilence) {
   lab.jump(400 * 24h);
   github.fail({.method = "POST", .status = 429, .headers = {{"Retry-After", "600"}}});
