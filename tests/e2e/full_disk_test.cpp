@@ -1,0 +1,95 @@
+// The daemon on a small disk that really fills up.
+
+#include <sched.h>
+#include <sys/mount.h>
+
+#include "core/base/files.h"
+#include "tests/support/expect.h"
+#include "tests/support/sandbox.h"
+
+namespace perfsheriff {
+namespace {
+
+// A tmpfs of 32 MiB, which only this process and its children see.
+class SmallDisk {
+ public:
+  explicit SmallDisk(fs::path folder) : folder_(std::move(folder)) {
+    fs::create_directories(folder_);
+    mounted_ = ::unshare(CLONE_NEWNS) == 0 &&
+               ::mount("none", "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+               ::mount("none", folder_.c_str(), "tmpfs", 0, "size=32m") == 0;
+  }
+  SmallDisk(const SmallDisk&) = delete;
+  SmallDisk& operator=(const SmallDisk&) = delete;
+  ~SmallDisk() {
+    if (mounted_) ::umount2(folder_.c_str(), MNT_DETACH);
+  }
+
+  bool is_mounted() const { return mounted_; }
+  void enlarge() const {
+    ASSERT_EQ(::mount("none", folder_.c_str(), nullptr, MS_REMOUNT, "size=128m"), 0);
+  }
+
+ private:
+  fs::path folder_;
+  bool mounted_ = false;
+};
+
+class DiskFills : public ::testing::Test {
+ protected:
+  static constexpr const char* kNeeded = "root, with leave to mount a tmpfs";
+
+  // The second commit's `work` needs more room than the workspace has.
+  void expect_no_blame_for_work_in(std::string_view yaml) {
+    const SmallDisk disk(state / "workspace");
+    SKIP_UNLESS(disk.is_mounted(), kNeeded);
+    box.configure(fmt::format("nightly: {{poll: 1s}}\n{}", yaml));
+    box.repo.commit({.files = {{"figures.json", figures({{"sort", 10}})}, {"work", ""}}});
+    box.ok({"serve", "--once"});
+    const std::string greedy = box.repo.commit(
+        {.files = {{"work", R"(head -c 40M /dev/zero > "$PERFSHERIFF_CACHE/data")"}}});
+    const Running daemon = box.start({"serve"});
+    ASSERT_TRUE(comes_to_say("status", "workspace is full")) << daemon.log();
+    disk.enlarge();
+    EXPECT_TRUE(comes_to_say("export", greedy + ",10.0,")) << daemon.log();
+    EXPECT_THAT(box.ok({"export"}), Not(HasSubstr(",failed,")));
+    EXPECT_EQ(box.ok({"cases"}), "No cases.\n");
+  }
+
+  bool comes_to_say(const std::string& subcommand, std::string_view text) const {
+    return eventually([&] { return box.run({subcommand}).out.find(text) != std::string::npos; });
+  }
+
+  Sandbox box;
+  fs::path state = box.scratch / ".perfsheriff";
+};
+
+TEST_F(DiskFills, InARunWhichIsNoFailureOfItsCommit) {
+  expect_no_blame_for_work_in("suites: [{name: ops, run: sh work && cat figures.json}]");
+}
+
+TEST_F(DiskFills, InABuildWhichIsNoFailureOfItsCommit) {
+  expect_no_blame_for_work_in("project: {repo: repo, build: sh work}");
+}
+
+TEST_F(DiskFills, UnderTheStoreWhichStatusShowsUntilThereIsRoom) {
+  const SmallDisk disk(state);
+  SKIP_UNLESS(disk.is_mounted(), kNeeded);
+  box.configure("nightly: {poll: 1s}");
+  box.repo.commit({.files = {{"figures.json", figures({{"sort", 10}})}}});
+  const Running daemon = box.start({"serve"});
+  ASSERT_TRUE(comes_to_say("status", "on local: measured"));
+
+  capture({.arguments = {"sh", "-c", "head -c 40M /dev/zero > ballast"}, .folder = state});
+  const std::string culprit =
+      box.repo.commit({.files = {{"figures.json", figures({{"sort", 13}})}}});
+  EXPECT_TRUE(comes_to_say("status", "is full. Work goes on once there is room"));
+  EXPECT_TRUE(comes_to_say("status", "Trouble:\n  daemon"));
+
+  fs::remove(state / "ballast");
+  EXPECT_TRUE(comes_to_say("cases", "30.0% slower since " + culprit.substr(0, 7))) << daemon.log();
+  EXPECT_TRUE(eventually([&] { return box.ok({"status"}).find("Trouble") == std::string::npos; }));
+}
+
+}  // namespace
+}  // namespace perfsheriff
