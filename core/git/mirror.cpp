@@ -139,6 +139,7 @@ std::optional<std::string> Mirror::resolve_base(const std::string& name) const {
   if (remote_.is_local()) {
     if (auto sha = commit_named(git_folder_of(remote_), name)) return sha;
     // An incomplete clone's origin may know it.
+    create();
     fetch_what_the_clone_lacks();
     return commit_named(folder_, name);
   }
