@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "bot/store/pruning.h"
 #include "bot/store/troubles.h"
@@ -40,10 +41,16 @@ void remove_folder(const fs::path& folder) {
 
 class Pruner {
  public:
-  Pruner(const Config& config, Clock& clock) : config_(config), clock_(clock) {}
+  Pruner(const Config& config, const World& world)
+      : config_(config), clock_(world.clock), uptime_(world.uptime) {}
 
   Duration work() {
     const Time now = clock_.now();
+    if (sees_a_jump(now)) {
+      store_.reset();
+      last_ = now;
+      return kBetweenPrunings;
+    }
     if (!store_) {
       // The clock may have been set back.
       if (last_ && std::chrono::abs(now - *last_) < kBetweenPrunings) return kBetweenPrunings;
@@ -62,6 +69,13 @@ class Pruner {
   }
 
  private:
+  // Since our last turn. The stepper records it too, but ours may be the first turn after it.
+  bool sees_a_jump(Time now) {
+    if (!uptime_) return false;
+    const Time boot = now - uptime_();
+    return boot - std::exchange(boot_, boot).value_or(boot) > 1h;
+  }
+
   // All would look old. There is then a day in which to set the clock right.
   bool clock_has_jumped(Time now) const {
     Store store(config_.state_dir);
@@ -95,6 +109,8 @@ class Pruner {
 
   const Config& config_;
   Clock& clock_;
+  std::function<Duration()> uptime_;
+  std::optional<Time> boot_;
   std::optional<Time> last_;
   std::optional<Store> store_;  // While a pruning is under way.
   std::vector<fs::path> job_folders_;
@@ -102,8 +118,8 @@ class Pruner {
 
 }  // namespace
 
-Worker make_pruner(const Config& config, Clock& clock) {
-  return [pruner = std::make_shared<Pruner>(config, clock)] { return pruner->work(); };
+Worker make_pruner(const Config& config, const World& world) {
+  return [pruner = std::make_shared<Pruner>(config, world)] { return pruner->work(); };
 }
 
 }  // namespace perfsheriff

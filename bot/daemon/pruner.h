@@ -8,6 +8,6 @@ namespace perfsheriff {
 
 // Removes old job folders, downloads and runs, at its start and then every few hours. Each turn
 // removes one thing, so that it delays neither a stop nor another writer.
-Worker make_pruner(const Config& config, Clock& clock);
+Worker make_pruner(const Config& config, const World& world);
 
 }  // namespace perfsheriff

@@ -24,7 +24,7 @@ std::vector<Worker> make_workers(const Config& config, const World& world, const
   for (const TestbedConfig& testbed : config.testbeds) {
     workers.push_back(only_with_room(config, make_dispatcher(config, world, testbed, scope)));
   }
-  if (!scope.task) workers.push_back(make_pruner(config, world.clock));
+  if (!scope.task) workers.push_back(make_pruner(config, world));
 
   // Git and the tracker have a worker each, so that a slow fetch holds up no question to GitHub.
   Answerers of_source;

@@ -163,6 +163,15 @@ TEST_F(Faults, NothingIsPrunedForADayAfterTheClockJumps) {
   EXPECT_EQ(jobs(), 0);
 }
 
+TEST_F(Faults, NorIfThePrunerMeetsTheJumpFirst) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    lab.scheduler.emplace(seed);
+    lab.jump(400 * 24h);
+    lab.work();
+    ASSERT_GT(lab.store().one("SELECT count(*) FROM jobs", {}, &Row::count), 0) << seed;
+  }
+}
+
 TEST_F(Faults, AClockThatJumpsBackHoldsUpNoRetryAndHidesNoSilence) {
   lab.jump(400 * 24h);
   github.fail({.method = "POST", .status = 429, .headers = {{"Retry-After", "600"}}});
