@@ -37,12 +37,13 @@ class SmallDisk {
 
 class DiskFills : public ::testing::Test {
  protected:
-  static constexpr const char* kNeeded = "root, with leave to mount a tmpfs";
+  // In most containers not even root has it, so its lack is no failure under `--all`.
+  static constexpr const char* kNeeded = "needs leave to mount a tmpfs";
 
   // The second commit's `work` needs more room than the workspace has.
   void expect_no_blame_for_work_in(std::string_view yaml) {
     const SmallDisk disk(state / "workspace");
-    SKIP_UNLESS(disk.is_mounted(), kNeeded);
+    if (!disk.is_mounted()) GTEST_SKIP() << kNeeded;
     box.configure(fmt::format("nightly: {{poll: 1s}}\n{}", yaml));
     box.repo.commit({.files = {{"figures.json", figures({{"sort", 10}})}, {"work", ""}}});
     box.ok({"serve", "--once"});
@@ -74,7 +75,7 @@ TEST_F(DiskFills, InABuildWhichIsNoFailureOfItsCommit) {
 
 TEST_F(DiskFills, UnderTheStoreWhichStatusShowsUntilThereIsRoom) {
   const SmallDisk disk(state);
-  SKIP_UNLESS(disk.is_mounted(), kNeeded);
+  if (!disk.is_mounted()) GTEST_SKIP() << kNeeded;
   box.configure("nightly: {poll: 1s}");
   box.repo.commit({.files = {{"figures.json", figures({{"sort", 10}})}}});
   const Running daemon = box.start({"serve"});
