@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "core/base/disk.h"
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
@@ -23,7 +24,7 @@ constexpr Duration kWorthFlushing = 30s;
 // replaced within one would pass for the old, and two commits would be the same code.
 constexpr auto kCoarsestTimestamp = 1100ms;
 // A disk with less room than this is why a build failed, whatever the commit holds.
-constexpr std::uintmax_t kFullDisk = std::uintmax_t{16} << 20;
+constexpr std::uint64_t kLeastRoom = 16U << 20U;
 constexpr Duration kCommitTimeout = 5min;
 constexpr std::size_t kLongestCommitOutput = 1 << 20;
 // pip's cache would grow by every nightly, outside `project.cache_size`.
@@ -135,7 +136,7 @@ void Builder::make(const Build& build, HeldBuild& held, BuildOutcome& outcome) c
   if (outcome.status == Status::Ok) {
     if (outcome.duration > kWorthFlushing) flush_disk(held.folder().root);
     held.finish(outcome.commit.empty() ? build.revision.commit : outcome.commit);
-  } else if (fs::space(held.folder().root).available < kFullDisk) {
+  } else if (disk_is_full(held.folder().root, kLeastRoom)) {
     held.empty();
     throw try_again("the disk of {} is full. Make room, or lower `project.cache_size`",
                     job_.workspace.string());

@@ -10,14 +10,14 @@
 namespace perfsheriff {
 namespace {
 
-// A tmpfs of 32 MiB, which only this process and its children see.
+// A tmpfs of 32 MiB and 1,024 inodes, which only this process and its children see.
 class SmallDisk {
  public:
   explicit SmallDisk(fs::path folder) : folder_(std::move(folder)) {
     fs::create_directories(folder_);
     mounted_ = ::unshare(CLONE_NEWNS) == 0 &&
                ::mount("none", "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
-               ::mount("none", folder_.c_str(), "tmpfs", 0, "size=32m") == 0;
+               ::mount("none", folder_.c_str(), "tmpfs", 0, "size=32m,nr_inodes=1k") == 0;
   }
   SmallDisk(const SmallDisk&) = delete;
   SmallDisk& operator=(const SmallDisk&) = delete;
@@ -27,7 +27,7 @@ class SmallDisk {
 
   bool is_mounted() const { return mounted_; }
   void enlarge() const {
-    ASSERT_EQ(::mount("none", folder_.c_str(), nullptr, MS_REMOUNT, "size=128m"), 0);
+    ASSERT_EQ(::mount("none", folder_.c_str(), nullptr, MS_REMOUNT, "size=128m,nr_inodes=8k"), 0);
   }
 
  private:
@@ -41,14 +41,15 @@ class DiskFills : public ::testing::Test {
   static constexpr const char* kNeeded = "needs leave to mount a tmpfs";
 
   // The second commit's `work` needs more room than the workspace has.
-  void expect_no_blame_for_work_in(std::string_view yaml) {
+  void expect_no_blame_for_work_in(std::string_view yaml,
+                                   const std::string& work = "head -c 40M /dev/zero > data") {
     const SmallDisk disk(state / "workspace");
     if (!disk.is_mounted()) GTEST_SKIP() << kNeeded;
     box.configure(fmt::format("nightly: {{poll: 1s}}\n{}", yaml));
     box.repo.commit({.files = {{"figures.json", figures({{"sort", 10}})}, {"work", ""}}});
     box.ok({"serve", "--once"});
-    const std::string greedy = box.repo.commit(
-        {.files = {{"work", R"(head -c 40M /dev/zero > "$PERFSHERIFF_CACHE/data")"}}});
+    const std::string greedy =
+        box.repo.commit({.files = {{"work", R"(cd "$PERFSHERIFF_CACHE" && )" + work}}});
     const Running daemon = box.start({"serve"});
     ASSERT_TRUE(comes_to_say("status", "workspace is full")) << daemon.log();
     disk.enlarge();
@@ -71,6 +72,10 @@ TEST_F(DiskFills, InARunWhichIsNoFailureOfItsCommit) {
 
 TEST_F(DiskFills, InABuildWhichIsNoFailureOfItsCommit) {
   expect_no_blame_for_work_in("project: {repo: repo, build: sh work}");
+}
+
+TEST_F(DiskFills, WithEmptyFilesInABuild) {
+  expect_no_blame_for_work_in("project: {repo: repo, build: sh work}", "seq 2000 | xargs touch");
 }
 
 TEST_F(DiskFills, UnderTheStoreWhichStatusShowsUntilThereIsRoom) {
