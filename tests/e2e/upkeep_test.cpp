@@ -191,8 +191,18 @@ TEST_F(Upkeep, AStoreOfEachEarlierFormatKeepsItsHistoryAndItsCases) {
     EXPECT_THAT(box.ok({"show", "1"}), HasSubstr("Sort by insertion"));
     EXPECT_THAT(box.ok({"cases", "--state", "open"}), HasSubstr("50.0% slower"));
     Store store(state);
-    EXPECT_EQ(encode(CompareAnswer{.rows = cases::get(store, 3).whole_suite}),
-              encode(CompareAnswer{.rows = {cases::get(store, 3).signals.at(0).rerun.value()}}));
+    const Case open = cases::get(store, 3);
+    const Comparison sort{.series = open.signals.at(0).series,
+                          .verdict = Verdict::Regressed,
+                          .reason = "past the threshold of 5%, exactly the same in 6 rounds",
+                          .before = 10,
+                          .after = 15,
+                          .change = 0.5,
+                          .interval = Interval{0.5, 0.5},
+                          .exact = true,
+                          .rounds = 6};
+    EXPECT_EQ(encode(CompareAnswer{.rows = open.whole_suite}),
+              encode(CompareAnswer{.rows = {sort}}));
     box.ok({"comment", "3", "/perf accept it is needed"});
     EXPECT_THAT(box.ok({"cases", "--state", "accepted"}), HasSubstr("50.0% slower"));
     EXPECT_THAT(box.ok({"status"}), HasSubstr("Queue: empty"));

@@ -10,12 +10,13 @@ namespace {
 class Handover : public testing::Test {
  protected:
   Handover() {
-    const Duration ample = std::exchange(lab.config.bisect.budget, 1s);
-    lab.restart();
     story.begin();
-    story.night(5);
-    lab.config.bisect.budget = ample;
-    lab.restart();
+    story.regress();
+    // As a search leaves it that ran out of budget.
+    Case c = the_case();
+    c.culprit.reset();
+    c.signals.at(0).cause = Cause::Unexplained;
+    cases::save(lab.store(), c);
   }
 
   Case the_case() { return cases::get(lab.store(), 1); }
