@@ -16,7 +16,7 @@ constexpr std::size_t kHabit = 5;
 // For normal noise the fifth largest jump in a window is two deviations, and this makes three.
 constexpr double kBeyondHabit = 1.5;
 // The points whose median is the level before a step: two of them may be spikes.
-constexpr std::size_t kLevelPoints = 5;
+constexpr std::size_t kPointsBeforeStep = 5;
 // A step that was too small to show on its first night is sought this many nights back.
 constexpr std::size_t kLongestStep = 10;
 // The share of a move that one night must carry for it to be a step and no creep.
@@ -84,7 +84,7 @@ std::optional<Suspicion> suspect_loss(std::span<const Point> points, const Watch
 std::optional<Suspicion> step_of(std::span<const Point> points, std::size_t nights, double bar) {
   const std::span<const Point> earlier = points.first(points.size() - nights);
   const std::span<const Point> since = points.last(nights);
-  const double before = level_of(earlier.last(std::min(earlier.size(), kLevelPoints)));
+  const double before = level_of(earlier.last(std::min(earlier.size(), kPointsBeforeStep)));
   const double after = level_of(since);
   if (!passes(relative_move(before, after), bar)) return std::nullopt;
 

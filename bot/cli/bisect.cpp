@@ -12,7 +12,7 @@
 namespace perfsheriff {
 namespace {
 
-struct Arguments {
+struct BisectArguments {
   std::string good;
   std::string bad;
   BenchOptions benches;
@@ -42,7 +42,7 @@ std::string issues_text(const std::vector<IssueText>& issues) {
   return markdown::paragraphs(pages) + "\n";
 }
 
-ExitStatus bisect(const Arguments& arguments, const CommonOptions& options) {
+ExitStatus bisect(const BisectArguments& arguments, const CommonOptions& options) {
   const Config config = config_for(arguments.benches, options);
   Task task = task_for(arguments.benches, config);
   task.request = BisectRequest{.focus = focus_of(arguments.benches),
@@ -65,7 +65,7 @@ ExitStatus bisect(const Arguments& arguments, const CommonOptions& options) {
 }  // namespace
 
 Subcommand bisect_subcommand() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<BisectArguments>();
   std::vector<Option> options{
       {"--good", &arguments->good, "The older end: a version, a SHA, a tag, a branch or HEAD~20",
        true},

@@ -18,33 +18,33 @@
 namespace perfsheriff {
 namespace {
 
-enum class Outcome { Ok, Warning, Failed };
-constexpr auto names_of(Outcome) { return names("ok", "warning", "failed"); }
+enum class Grade { Ok, Warning, Failed };
+constexpr auto names_of(Grade) { return names("ok", "warning", "failed"); }
 
-struct Finding {
+struct Check {
   std::string subject;
-  Outcome outcome = Outcome::Ok;
+  Grade outcome = Grade::Ok;
   std::string text;
   Error::Kind kind = Error::Kind::BadInput;  // Of a failure.
 };
 
-Finding summary_of(const Config& config) {
+Check summary_of(const Config& config) {
   std::size_t cells = 0;
   for (const SuiteConfig& suite : config.suites) cells += suite.workloads.size();
-  return {"configuration", Outcome::Ok,
+  return {"configuration", Grade::Ok,
           fmt::format("{}: {} with {} on {}, threshold {:g}%", config.project.name,
                       count_of(config.suites.size(), "suite"), count_of(cells, "cell"),
                       count_of(config.testbeds.size(), "testbed"), config.threshold * 100)};
 }
 
-std::vector<Finding> try_repository(const Config& config) {
+std::vector<Check> try_repository(const Config& config) {
   const std::string tip = probe_repositories(config);
   if (tip.empty()) return {{.text = "none is set, so a change is narrowed to two versions"}};
   return {{.text = fmt::format("{} of {} is at {}", config.project.branch, config.project.repo,
                                short_sha(tip))}};
 }
 
-std::vector<Finding> try_source(const Config& config) {
+std::vector<Check> try_source(const Config& config) {
   if (config.nightly.source == SourceKind::Git) return {};
   const Revision newest = probe_catalog(config);
   std::string text = fmt::format("the newest version from {} is {}", name_of(config.nightly.source),
@@ -53,88 +53,88 @@ std::vector<Finding> try_source(const Config& config) {
     const auto& [name, version] = newest.packages[i];
     text += fmt::format(", with {} {}", name, version.empty() ? "as pip chooses" : version);
   }
-  std::vector<Finding> findings{{.text = text}};
+  std::vector<Check> findings{{.text = text}};
   if (!config.project.repo.empty() && newest.commit.empty() &&
       config.project.recipe.commit_command.empty()) {
-    findings.push_back({.outcome = Outcome::Warning,
+    findings.push_back({.outcome = Grade::Warning,
                         .text = "without nightly.commit, a version leads to its commit only by a "
                                 "tag or by a SHA in its name"});
   }
   return findings;
 }
 
-std::vector<Finding> try_github(const Config& config) {
+std::vector<Check> try_github(const Config& config) {
   if (!config.github) return {{.text = "not configured, so issues stay in the store"}};
-  std::vector<Finding> findings;
+  std::vector<Check> findings;
   for (const github::Access& access : github::check_access(*config.github, system_clock())) {
     using enum github::Access::Kind;
-    findings.push_back({.outcome = access.kind == Granted    ? Outcome::Ok
-                                   : access.kind == Doubtful ? Outcome::Warning
-                                                             : Outcome::Failed,
+    findings.push_back({.outcome = access.kind == Granted    ? Grade::Ok
+                                   : access.kind == Doubtful ? Grade::Warning
+                                                             : Grade::Failed,
                         .text = access.text});
   }
   return findings;
 }
 
-std::vector<Finding> try_testbeds(const Config& config) {
-  std::vector<Finding> findings;
+std::vector<Check> try_testbeds(const Config& config) {
+  std::vector<Check> findings;
   for (const TestbedConfig& testbed : config.testbeds) {
     try {
       std::string text = probe_testbed(config, testbed);
       if (!text.empty()) findings.push_back({.text = std::move(text)});
     } catch (const Error& error) {
-      findings.push_back({.outcome = Outcome::Failed, .text = error.what(), .kind = error.kind()});
+      findings.push_back({.outcome = Grade::Failed, .text = error.what(), .kind = error.kind()});
     }
   }
   return findings;
 }
 
 // Not as a Store, which would migrate it.
-std::vector<Finding> try_store(const Config& config) {
+std::vector<Check> try_store(const Config& config) {
   const fs::path file = store_file_in(config.state_dir);
   if (std::error_code unreadable; !fs::exists(file, unreadable)) return {};
   const int version = Database(file).one("PRAGMA user_version", {}, &Row::count).value_or(0);
   const int ours = store_format_version();
-  Finding finding{.text = fmt::format("{} has format version {}", file.string(), version)};
+  Check finding{.text = fmt::format("{} has format version {}", file.string(), version)};
   if (version > ours) {
-    finding.outcome = Outcome::Failed;
+    finding.outcome = Grade::Failed;
     finding.text += fmt::format(", and this perfsheriff reads up to {}. Upgrade perfsheriff", ours);
   } else if (version < ours) {
-    finding.outcome = Outcome::Warning;
+    finding.outcome = Grade::Warning;
     finding.text += fmt::format(", and its next use migrates it to {}. Run `backup` first", ours);
   }
   return {finding};
 }
 
 // One failure does not hide the next.
-std::vector<Finding> examine(const Config& config) {
-  std::vector<Finding> findings{summary_of(config)};
+std::vector<Check> examine(const Config& config) {
+  std::vector<Check> findings{summary_of(config)};
   for (const auto& [subject, attempt] :
        {std::pair{"repository", &try_repository}, std::pair{"source", &try_source},
         std::pair{"github", &try_github}, std::pair{"testbed", &try_testbeds},
         std::pair{"store", &try_store}}) {
     try {
-      for (Finding& finding : attempt(config)) {
+      for (Check& finding : attempt(config)) {
         finding.subject = subject;
         findings.push_back(std::move(finding));
       }
     } catch (const Error& error) {
-      findings.push_back({subject, Outcome::Failed, error.what(), error.kind()});
+      findings.push_back({subject, Grade::Failed, error.what(), error.kind()});
     }
   }
   return findings;
 }
 
 ExitStatus check(const CommonOptions& options) {
-  const std::vector<Finding> findings = examine(require_config(options));
+  const std::vector<Check> findings = examine(require_config(options));
   Json listed = Json::array();
   std::vector<std::string> failures;
   Error::Kind kind = Error::Kind::GiveUp;
-  for (const Finding& finding : findings) {
+  for (const Check& finding : findings) {
     const std::string text = redact(finding.text);
     listed.push_back(
         {{"subject", finding.subject}, {"outcome", name_of(finding.outcome)}, {"text", text}});
-    if (finding.outcome == Outcome::Failed) {
+    if (finding.outcome == Grade::Failed) {
       failures.push_back(fmt::format("{}: {}", finding.subject, printable(text)));
       if (finding.kind == Error::Kind::BadInput) kind = finding.kind;
     } else if (!options.json) {

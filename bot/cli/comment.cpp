@@ -17,7 +17,7 @@
 namespace perfsheriff {
 namespace {
 
-struct Options {
+struct CommentArguments {
   std::string name;
   std::vector<std::string> words;
 };
@@ -27,7 +27,7 @@ std::string account_name() {
   return account != nullptr ? account->pw_name : "the terminal";
 }
 
-Order order_for(const Options& options, const Config& config) {
+Order order_for(const CommentArguments& options, const Config& config) {
   std::string text = join(options.words, " ");
   if (command_lines(text).empty()) text.insert(0, "/perf ");
   std::optional<Order> order = order_in(
@@ -44,7 +44,7 @@ Order order_for(const Options& options, const Config& config) {
   return *order;
 }
 
-ExitStatus run(const Options& options, const CommonOptions& common) {
+ExitStatus run_comment(const CommentArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
   const Order order = see_through(config, order_for(options, config), [](const std::string& line) {
     fmt::print(stderr, "{}\n", printable(redact(line)));
@@ -63,13 +63,13 @@ ExitStatus run(const Options& options, const CommonOptions& common) {
 }  // namespace
 
 Subcommand comment_subcommand() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CommentArguments>();
   return {.name = "comment",
           .summary = "Give a case a /perf command, and print the answer",
           .example = "perfsheriff comment 3 '/perf accept needed for accuracy'",
           .options = {{"N", &options->name, "The case's number, or # and its issue's", true},
                       {"TEXT", &options->words, "The command; '/perf help' lists them", true}},
-          .run = [options](const CommonOptions& common) { return run(*options, common); }};
+          .run = [options](const CommonOptions& common) { return run_comment(*options, common); }};
 }
 
 }  // namespace perfsheriff

@@ -26,7 +26,7 @@
 namespace perfsheriff {
 namespace {
 
-struct Arguments {
+struct CompareArguments {
   std::string before;
   std::string after;
   BenchOptions benches;
@@ -34,7 +34,7 @@ struct Arguments {
   bool markdown = false;
 };
 
-struct Outcome {
+struct Compared {
   ComparisonReport report;
   bool build_failed = false;
   bool unfit = false;
@@ -79,7 +79,7 @@ void follow_renames(Results& before, const Results& after, const Config& config)
   }
 }
 
-Outcome compare_files(const Arguments& arguments, const CommonOptions& common) {
+Compared compare_files(const CompareArguments& arguments, const CommonOptions& common) {
   const Config config = config_for_files(common);
   const Focus focus = focus_of(arguments.benches);
   const std::string format = arguments.benches.format.value_or("auto");
@@ -128,7 +128,7 @@ Revision compiled_instead(const Config& config, const Task& task, const Revision
   return source;
 }
 
-Outcome compare_builds(const Arguments& arguments, const CommonOptions& common) {
+Compared compare_builds(const CompareArguments& arguments, const CommonOptions& common) {
   if (!arguments.benches.run && !common.config && !find_config()) {
     throw bad_input(
         "neither '{}' nor '{}' is a file. To compare them as commits, give a benchmark command "
@@ -152,8 +152,8 @@ Outcome compare_builds(const Arguments& arguments, const CommonOptions& common) 
     return {.report = report_of(request, {.warnings = {ended.failure}}, config), .unfit = true};
   }
   const auto answer = std::get<CompareAnswer>(answer_of(std::move(ended)));
-  Outcome outcome{report_of(request, answer, config),
-                  std::ranges::any_of(answer.failures, &BenchFailure::at_build)};
+  Compared outcome{report_of(request, answer, config),
+                   std::ranges::any_of(answer.failures, &BenchFailure::at_build)};
   if (answer.rows.empty() && !answer.failures.empty()) {
     throw give_up("nothing could be compared: {}",
                   outcome.report.warnings.at(answer.warnings.size()));
@@ -170,7 +170,7 @@ Colour colour_of_output() {
   return ::isatty(STDOUT_FILENO) == 1 && !plain ? Colour::On : Colour::Off;
 }
 
-ExitStatus compare(const Arguments& arguments, const CommonOptions& common) {
+ExitStatus compare(const CompareArguments& arguments, const CommonOptions& common) {
   if (arguments.markdown && common.json) throw bad_input("give either --markdown or --json");
   const BenchOptions& given = arguments.benches;
   const bool files = !given.run && !given.build && !given.repo &&
@@ -195,7 +195,7 @@ ExitStatus compare(const Arguments& arguments, const CommonOptions& common) {
 }  // namespace
 
 Subcommand compare_subcommand() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CompareArguments>();
   std::vector<Option> options{
       {"OLD", &arguments->before, "A result file, or a version, a SHA, a tag or a branch", true},
       {"NEW", &arguments->after, "The same, to compare with it", true},

@@ -21,13 +21,13 @@ constexpr bool kOldHttplib = true;
 constexpr bool kOldHttplib = false;
 #endif
 
-struct Arguments {
+struct DoctorArguments {
   bool tune = false;
   bool restore = false;
   std::optional<std::string> testbed;
 };
 
-Machine machine_for(const Arguments& arguments, const CommonOptions& options) {
+Machine machine_for(const DoctorArguments& arguments, const CommonOptions& options) {
   if (!options.config && !arguments.testbed && !find_config()) return {};
   const std::vector<TestbedConfig> testbeds = require_config(options).testbeds;
   if (!arguments.testbed) return testbeds.at(0).machine;
@@ -47,7 +47,7 @@ Json own_findings() {
          "Install version 0.43.2 or newer, or micromamba to fetch it, and build again"}}});
 }
 
-ExitStatus doctor(const Arguments& arguments, const CommonOptions& options) {
+ExitStatus doctor(const DoctorArguments& arguments, const CommonOptions& options) {
   if (arguments.tune && arguments.restore) throw bad_input("give --tune or --restore, not both");
   // Undoing a tuning must not depend on a configuration that fits the tuned machine.
   const Machine machine = arguments.restore ? Machine() : machine_for(arguments, options);
@@ -67,7 +67,7 @@ ExitStatus doctor(const Arguments& arguments, const CommonOptions& options) {
 }  // namespace
 
 Subcommand doctor_subcommand() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<DoctorArguments>();
   return {
       .name = "doctor",
       .summary = "Say how fit this machine is for measuring, and how to mend each fault",

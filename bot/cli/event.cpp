@@ -22,7 +22,7 @@ using actions::Occasion;
 using actions::Outcome;
 using actions::Severity;
 
-struct Options {
+struct EventArguments {
   bool check = false;
   // Actions ends a job after six hours, which also pay for its other steps.
   std::string time_limit = "5h30m";
@@ -30,7 +30,7 @@ struct Options {
   std::vector<std::string> trusted;
 };
 
-Time deadline_of(const Options& options) {
+Time deadline_of(const EventArguments& options) {
   try {
     return system_clock().now() + parse_duration(options.time_limit);
   } catch (const Error& error) {
@@ -47,7 +47,7 @@ FileLock wait_for_other_jobs(const Config& config) {
   return FileLock::acquire(file);
 }
 
-Outcome take_a_shift(const Options& options, const Config& config, const actions::Job& job,
+Outcome take_a_shift(const EventArguments& options, const Config& config, const actions::Job& job,
                      const actions::Console& console, Time deadline) {
   if (actions::occasion_of(job.event) == Occasion::Nightly) actions::require_whole_history(config);
   const FileLock lock = wait_for_other_jobs(config);
@@ -71,7 +71,7 @@ Outcome take_a_shift(const Options& options, const Config& config, const actions
   return outcome;
 }
 
-Outcome handle(const Options& options, const Config& config, const actions::Job& job,
+Outcome handle(const EventArguments& options, const Config& config, const actions::Job& job,
                const actions::Console& console, Time deadline) {
   const Occasion occasion = actions::occasion_of(job.event);
   if (occasion == Occasion::Nothing) {
@@ -107,8 +107,8 @@ void print_json(const actions::Job& job, const Outcome& outcome) {
   fmt::print("{}\n", replace_all(redact(dump_json(json, 2)), "##[", "##\\u005b"));
 }
 
-ExitStatus run(const Options& options, const CommonOptions& common, actions::Job& job,
-               const actions::Console& console) {
+ExitStatus run_event(const EventArguments& options, const CommonOptions& common, actions::Job& job,
+                     const actions::Console& console) {
   const Time deadline = deadline_of(options);
   actions::add_payload(job);
   const fs::path file = config_file(common);
@@ -128,11 +128,11 @@ ExitStatus run(const Options& options, const CommonOptions& common, actions::Job
   return failed ? ExitStatus::Regression : ExitStatus::Done;
 }
 
-ExitStatus run_in_job(const Options& options, const CommonOptions& common) {
+ExitStatus run_in_job(const EventArguments& options, const CommonOptions& common) {
   actions::Job job = actions::current_job();
   const actions::Console console(job, common.json ? stderr : stdout);
   try {
-    return run(options, common, job, console);
+    return run_event(options, common, job, console);
   } catch (const std::exception& failure) {
     if (!job.event.empty()) {
       console.annotate({Severity::Error, "perfsheriff", failure.what()});
@@ -145,7 +145,7 @@ ExitStatus run_in_job(const Options& options, const CommonOptions& common) {
 }  // namespace
 
 Subcommand event_subcommand() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<EventArguments>();
   return {.name = "event",
           .summary = "Handle the event of the GitHub Actions job that this runs in",
           .example = "perfsheriff event --check",

@@ -13,7 +13,7 @@
 namespace perfsheriff {
 namespace {
 
-struct Arguments {
+struct ExportArguments {
   std::string tests = "*";
   std::string suite = "*";
   std::string testbed = "*";
@@ -41,7 +41,7 @@ void keep(std::vector<StoredSeries>& all, const char* flag, const std::string& g
                                : "A glob must match the whole name, as '*sort*' does");
 }
 
-ExitStatus export_history(const Arguments& arguments, const CommonOptions& common) {
+ExitStatus export_history(const ExportArguments& arguments, const CommonOptions& common) {
   Store store = Store::existing(require_config(common).state_dir);
   std::vector<StoredSeries> wanted = series::all(store);
   keep(wanted, "--testbed", arguments.testbed, &SeriesKey::testbed);
@@ -67,7 +67,7 @@ ExitStatus export_history(const Arguments& arguments, const CommonOptions& commo
 }  // namespace
 
 Subcommand export_subcommand() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ExportArguments>();
   return {
       .name = "export",
       .summary = "Print the history as CSV",

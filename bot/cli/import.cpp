@@ -9,13 +9,13 @@
 namespace perfsheriff {
 namespace {
 
-struct Arguments {
+struct ImportArguments {
   std::string path;
   ImportPlace place;
   std::string format = "auto";
 };
 
-ExitStatus run(const Arguments& arguments, const CommonOptions& common) {
+ExitStatus run_import(const ImportArguments& arguments, const CommonOptions& common) {
   const auto [commits, points, skipped] =
       import_files(require_config(common), arguments.place, arguments.path, arguments.format);
   if (common.json) {
@@ -30,7 +30,7 @@ ExitStatus run(const Arguments& arguments, const CommonOptions& common) {
 }  // namespace
 
 Subcommand import_subcommand() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ImportArguments>();
   return {
       .name = "import",
       .summary = "Add results that were measured elsewhere to the history",
@@ -45,7 +45,7 @@ Subcommand import_subcommand() {
                   {"--axis", &arguments->place.axes,
                    "NAME=VALUE, for each axis of the suite's matrix"},
                   {"--format", &arguments->format, "Their format (default: found by content)"}},
-      .run = [arguments](const CommonOptions& common) { return run(*arguments, common); },
+      .run = [arguments](const CommonOptions& common) { return run_import(*arguments, common); },
   };
 }
 

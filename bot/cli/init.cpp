@@ -14,7 +14,7 @@
 namespace perfsheriff {
 namespace {
 
-struct Options {
+struct InitArguments {
   bool force = false;
   bool actions = false;
   std::optional<std::string> action_repo;
@@ -36,7 +36,7 @@ std::vector<std::string> write_starter(const std::string& file, const CommonOpti
   return starter.notes;
 }
 
-ExitStatus init_config(const Options& options, const CommonOptions& common) {
+ExitStatus init_config(const InitArguments& options, const CommonOptions& common) {
   const std::string file = common.config.value_or("perfsheriff.yaml");
   if (!options.force && is_taken(file)) {
     throw bad_input_at({file}, "the file exists",
@@ -62,7 +62,7 @@ std::string config_for_workflow(const CommonOptions& common) {
 }
 
 // A configuration that exists is kept, even with --force.
-ExitStatus init_workflow(const Options& options, const CommonOptions& common) {
+ExitStatus init_workflow(const InitArguments& options, const CommonOptions& common) {
   const std::string file = config_for_workflow(common);
   const actions::StarterWorkflow workflow =
       actions::make_workflow(folder_of(file) / fs::path(file).filename(), options.action_repo);
@@ -90,7 +90,7 @@ ExitStatus init_workflow(const Options& options, const CommonOptions& common) {
 }  // namespace
 
 Subcommand init_subcommand() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<InitArguments>();
   return {
       .name = "init",
       .summary = "Write a starting perfsheriff.yaml from what the repository holds",

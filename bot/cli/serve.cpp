@@ -11,12 +11,12 @@
 namespace perfsheriff {
 namespace {
 
-struct Options {
+struct ServeArguments {
   bool once = false;
   bool dry_run = false;
 };
 
-ExitStatus run(const Options& options, const CommonOptions& common) {
+ExitStatus run_serve(const ServeArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
   Json would_post = Json::array();
   const auto rehearse = [&](const Message& message, const Case& about) {
@@ -51,7 +51,7 @@ ExitStatus run(const Options& options, const CommonOptions& common) {
 }  // namespace
 
 Subcommand serve_subcommand() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ServeArguments>();
   return {
       .name = "serve",
       .summary = "Watch the project: measure each nightly, then confirm, bisect and report changes",
@@ -59,7 +59,7 @@ Subcommand serve_subcommand() {
       .options = {{"--once", &options->once, "Poll now, work until nothing is left, then exit"},
                   {"--dry-run", &options->dry_run,
                    "Print what would be posted, and leave it in the outbox"}},
-      .run = [options](const CommonOptions& common) { return run(*options, common); }};
+      .run = [options](const CommonOptions& common) { return run_serve(*options, common); }};
 }
 
 }  // namespace perfsheriff

@@ -39,7 +39,7 @@ Config config_in_force(const CommonOptions& common) {
   }
 }
 
-ExitStatus run(const CommonOptions& common) {
+ExitStatus run_status(const CommonOptions& common) {
   const Config config = config_in_force(common);
   Store store = Store::existing(config.state_dir);
   const Overview overview = overview_of(store, config, system_clock().now());
@@ -54,7 +54,7 @@ Subcommand status_subcommand() {
   return {.name = "status",
           .summary = "Show any trouble, the last poll, the queue, retries and the latest nightlies",
           .example = "perfsheriff status --json",
-          .run = run};
+          .run = run_status};
 }
 
 }  // namespace perfsheriff

@@ -16,7 +16,7 @@ namespace perfsheriff {
 namespace {
 
 constexpr Duration kStopLimit = 5s;
-constexpr Duration kStuckAfter = 5s;
+constexpr Duration kLongestFailure = 5s;
 constexpr int kTaskUnfinished = 3;
 
 }  // namespace
@@ -84,7 +84,7 @@ Loop::~Loop() {
 
 void Loop::throw_if_stuck() {
   const std::optional<Crew::Failure> failure = crew_.failure();
-  if (failure && failure->age.elapsed() > kStuckAfter) throw give_up("{}", failure->text);
+  if (failure && failure->age.elapsed() > kLongestFailure) throw give_up("{}", failure->text);
 }
 
 bool Loop::reconfigure(const Config& config, Store& store) {

@@ -22,16 +22,13 @@ namespace {
 constexpr const char* kArtifact = "perfsheriff-result";
 constexpr std::size_t kMostEntries = 10;
 // For GitHub to answer again.
-constexpr Duration kPatience = 15min;
+constexpr Duration kGitHubPatience = 15min;
 // Lists lag, at times by minutes.
 constexpr Duration kRunLag = 3min;
 constexpr Duration kArtifactLag = 20s;
-// GitHub is asked at a twentieth of the youngest run's age.
-constexpr double kLookShare = 0.05;
-constexpr Duration kQuickestLook = 250ms;
-constexpr Duration kSlowestLook = 1min;
+constexpr Duration kSlowestRunLook = 1min;
 
-struct Flight {
+struct ActionsFlight {
   Attempt attempt;
   Time since;
   Time well_at;   // When it was last known to be on its way.
@@ -68,7 +65,7 @@ class ActionsExecutor final : public Executor {
     const std::optional<Attempt> attempt = attempts_.current(job_id);
     if (!attempt) return false;
     const Time now = clock_.now();
-    flights_.insert_or_assign(job_id, Flight{*attempt, now, now, now, watch_.edition()});
+    flights_.insert_or_assign(job_id, ActionsFlight{*attempt, now, now, now, watch_.edition()});
     return true;
   }
 
@@ -96,9 +93,9 @@ class ActionsExecutor final : public Executor {
   }
 
   std::optional<JobResult> poll(const std::string& job_id) override {
-    Flight& flight = flights_.at(job_id);
+    ActionsFlight& flight = flights_.at(job_id);
     const Time now = clock_.now();
-    watch_.refresh(std::clamp((now - flight.since) * kLookShare, kQuickestLook, kSlowestLook),
+    watch_.refresh(std::clamp((now - flight.since) * kLookShare, kQuickestLook, kSlowestRunLook),
                    flights_.size());
     if (std::exchange(flight.edition, watch_.edition()) == watch_.edition()) return std::nullopt;
     std::optional<JobResult> result;
@@ -108,7 +105,7 @@ class ActionsExecutor final : public Executor {
       result = judge(flight);
       flight.heard_at = now;
     } catch (const Error& error) {
-      if (error.kind() == Error::Kind::TryAgain && now - flight.heard_at < kPatience) {
+      if (error.kind() == Error::Kind::TryAgain && now - flight.heard_at < kGitHubPatience) {
         return std::nullopt;
       }
       flights_.erase(job_id);  // The run may be well, so the next try is this one again.
@@ -140,7 +137,7 @@ class ActionsExecutor final : public Executor {
   }
 
  private:
-  std::optional<JobResult> judge(Flight& flight) {
+  std::optional<JobResult> judge(ActionsFlight& flight) {
     const Time now = clock_.now();
     const std::optional<std::int64_t> known = run_of(flight.attempt);
     const std::optional<github::WorkflowRun> run = watch_.find(flight.attempt.name, known);
@@ -212,7 +209,7 @@ class ActionsExecutor final : public Executor {
   github::Client client_;
   github::Actions actions_;
   RunWatch watch_;
-  std::map<std::string, Flight> flights_;  // By job.
+  std::map<std::string, ActionsFlight> flights_;  // By job.
   std::set<std::int64_t> strays_;
   std::int64_t swept_ = 0;
 };

@@ -10,9 +10,14 @@
 #include <string_view>
 #include <utility>
 
+#include "core/base/clock.h"
 #include "core/model/job_folder.h"
 
 namespace perfsheriff {
+
+// A scheduler is asked about its jobs at a twentieth of the youngest one's age.
+constexpr double kLookShare = 0.05;
+constexpr Duration kQuickestLook = 250ms;
 
 struct Attempt {
   std::string name;  // "perfsheriff-JOB-TRY"

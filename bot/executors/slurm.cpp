@@ -17,13 +17,10 @@ namespace {
 using Standing = slurm::QueueEntry::Standing;
 
 // For a controller that is silent, or a partition with no node up. Slurm rides out a restart.
-constexpr Duration kPatience = 15min;
+constexpr Duration kSlurmPatience = 15min;
 // For a result to cross a network file system, or a killed daemon's sbatch to get through.
 constexpr Duration kGrace = 10s;
-// The controller is asked at a twentieth of the youngest job's age, and sooner after a result.
-constexpr double kLookShare = 0.05;
-constexpr Duration kQuickestLook = 250ms;
-constexpr Duration kSlowestLook = 30s;
+constexpr Duration kSlowestQueueLook = 30s;
 
 // Where Slurm names no GPU, the node's are other jobs'.
 constexpr std::string_view kScript = R"(#!/bin/sh
@@ -31,7 +28,7 @@ export CUDA_VISIBLE_DEVICES="${CUDA_VISIBLE_DEVICES-}"
 exec "$1" run "$2"
 )";
 
-struct Flight {
+struct SlurmFlight {
   Attempt attempt;
   Time since;
   Time well_at;  // When it was last known to be on its way.
@@ -67,7 +64,7 @@ class SlurmExecutor final : public Executor {
   void submit(const Job& job) override {
     if (adopt(job.id)) return;
     Command sbatch = slurm::command_of({"sbatch", "--parsable"});
-    Flight flight = flight_of(attempts_.begin(job.id));
+    SlurmFlight flight = flight_of(attempts_.begin(job.id));
     const JobFolder& folder = flight.attempt.folder;
     Job placed = job;
     // What was built for another kind of machine may not suit these.
@@ -88,7 +85,7 @@ class SlurmExecutor final : public Executor {
   }
 
   std::optional<JobResult> poll(const std::string& job_id) override {
-    Flight& flight = flights_.at(job_id);
+    SlurmFlight& flight = flights_.at(job_id);
     std::optional<JobResult> result = flight.sbatch ? hear_sbatch(flight) : hear_squeue(flight);
     if (!result) return std::nullopt;
     if (!result->fault.empty()) cancel(job_id);
@@ -106,7 +103,7 @@ class SlurmExecutor final : public Executor {
   }
 
  private:
-  Flight flight_of(const Attempt& attempt) const {
+  SlurmFlight flight_of(const Attempt& attempt) const {
     return {attempt, clock_.now(), clock_.now(), std::nullopt, queue_.next_number()};
   }
 
@@ -115,7 +112,7 @@ class SlurmExecutor final : public Executor {
     return config_.time_limit.value_or(std::min(longest, partition_limit_.value_or(longest)));
   }
 
-  std::optional<JobResult> hear_sbatch(Flight& flight) {
+  std::optional<JobResult> hear_sbatch(SlurmFlight& flight) {
     const std::optional<Captured> said = flight.sbatch->poll(clock_.now());
     if (!said) return std::nullopt;
     flight.sbatch.reset();
@@ -127,13 +124,13 @@ class SlurmExecutor final : public Executor {
     return refused(said->out);
   }
 
-  std::optional<JobResult> hear_squeue(Flight& flight) {
+  std::optional<JobResult> hear_squeue(SlurmFlight& flight) {
     const Time now = clock_.now();
     const JobFolder& folder = flight.attempt.folder;
     const bool done = has_result(folder);
     const slurm::Listing& listing = queue_.look(
         done ? kQuickestLook
-             : std::clamp((now - flight.since) * kLookShare, 4 * kQuickestLook, kSlowestLook));
+             : std::clamp((now - flight.since) * kLookShare, 4 * kQuickestLook, kSlowestQueueLook));
     cancel_strays(listing);
     if (listing.number < flight.first_listing) return std::nullopt;
     const auto found = listing.entries.find(flight.attempt.name);
@@ -142,13 +139,14 @@ class SlurmExecutor final : public Executor {
     // Slurm forgets a job some minutes after its end.
     if (done) return result_of(flight);
     if (listing.failure.empty()) return unless_recent(flight, kGrace, "Slurm knows no such job");
-    if (now - flight.well_at < kPatience) return std::nullopt;
+    if (now - flight.well_at < kSlurmPatience) return std::nullopt;
     // The job may well be running, so the next try is this one again.
     flight.well_at = now;
-    throw try_again("squeue has failed for {}: {}", format_duration(kPatience), listing.failure);
+    throw try_again("squeue has failed for {}: {}", format_duration(kSlurmPatience),
+                    listing.failure);
   }
 
-  std::optional<JobResult> judge(Flight& flight, const slurm::QueueEntry& entry, bool done) {
+  std::optional<JobResult> judge(SlurmFlight& flight, const slurm::QueueEntry& entry, bool done) {
     const std::string what = "the job is " + entry.text();
     switch (entry.standing()) {
       case Standing::Alive:
@@ -159,7 +157,7 @@ class SlurmExecutor final : public Executor {
       case Standing::Lost:
         return passing_fault(what + advice_on(entry, flight.attempt.folder));
       case Standing::Starved:
-        return unless_recent(flight, kPatience, what);
+        return unless_recent(flight, kSlurmPatience, what);
       case Standing::TooLong:
         return too_long(flight, what);
       case Standing::Refused:
@@ -168,7 +166,7 @@ class SlurmExecutor final : public Executor {
     return std::nullopt;
   }
 
-  std::optional<JobResult> unless_recent(const Flight& flight, Duration wait,
+  std::optional<JobResult> unless_recent(const SlurmFlight& flight, Duration wait,
                                          const std::string& why) const {
     if (clock_.now() - flight.well_at < wait) return std::nullopt;
     return passing_fault(why);
@@ -181,7 +179,7 @@ class SlurmExecutor final : public Executor {
     return ". It left no log: the nodes must see the state folder at the same path";
   }
 
-  static JobResult result_of(const Flight& flight) {
+  static JobResult result_of(const SlurmFlight& flight) {
     const JobFolder& folder = flight.attempt.folder;
     try {
       return read_remote_result(folder.result(), decode<Job>(read_file(folder.job())));
@@ -197,7 +195,7 @@ class SlurmExecutor final : public Executor {
   }
 
   // A limit that we chose ourselves is lowered to the partition's.
-  JobResult too_long(const Flight& flight, const std::string& what) {
+  JobResult too_long(const SlurmFlight& flight, const std::string& what) {
     if (config_.time_limit) return refused(what);
     Command sinfo = slurm::command_of({"sinfo", "--all", "--noheader", slurm::kPartitionsFormat});
     sinfo.timeout = kGrace;
@@ -224,7 +222,7 @@ class SlurmExecutor final : public Executor {
   const Clock& clock_;
   Attempts attempts_;
   slurm::Queue queue_;
-  std::map<std::string, Flight> flights_;  // By job.
+  std::map<std::string, SlurmFlight> flights_;  // By job.
   std::optional<Duration> partition_limit_;
   std::int64_t swept_ = 0;
 };

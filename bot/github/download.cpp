@@ -11,7 +11,7 @@
 namespace perfsheriff::github {
 namespace {
 
-constexpr int kMostRedirects = 10;
+constexpr int kMostDownloadRedirects = 10;
 
 Error refusal(const Url& url, const HttpResponse& response) {
   const int status = response.status;
@@ -27,7 +27,7 @@ Page follow(const Fetch& fetch, const std::filesystem::path& file) {
   const std::optional<Url> first = parse_url(fetch.url);
   if (!first) throw bad_input("'{}' is no http or https URL", printable(redact(fetch.url)));
   HttpRequest request{.url = *first, .limit = fetch.limit, .file = file};
-  for (int hops = 0; hops <= kMostRedirects; ++hops) {
+  for (int hops = 0; hops <= kMostDownloadRedirects; ++hops) {
     request.headers = fetch.headers;
     request.headers.emplace("User-Agent", fmt::format("perfsheriff/{}", version()));
     if (request.url.origin() == first->origin() && !(first->user + first->password).empty()) {
@@ -44,7 +44,7 @@ Page follow(const Fetch& fetch, const std::filesystem::path& file) {
     if (!response.is_redirect()) throw refusal(request.url, response);
     request.url = redirected(request.url, response);
   }
-  throw try_again("{} is redirected more than {} times", first->shown(), kMostRedirects);
+  throw try_again("{} is redirected more than {} times", first->shown(), kMostDownloadRedirects);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kMostRows = 30;
+constexpr std::size_t kMostClosingRows = 30;
 constexpr std::size_t kLongestProblem = 4000;
 
 std::string name_of_row(const Comparison& row) {
@@ -26,12 +26,13 @@ std::string name_of_row(const Comparison& row) {
 
 std::string fix_table(std::span<const Comparison> rows) {
   std::string table = markdown::heading({"Benchmark", "Before the regression:", "Now:", "Change"});
-  for (const Comparison& row : rows.first(std::min(rows.size(), kMostRows))) {
+  for (const Comparison& row : rows.first(std::min(rows.size(), kMostClosingRows))) {
     table += markdown::row({name_of_row(row), value_in_words(row.before, row.series),
                             value_in_words(row.after, row.series), change_in_words(row)});
   }
-  return rows.size() > kMostRows ? fmt::format("{}\n{} more.", table, rows.size() - kMostRows)
-                                 : table;
+  return rows.size() > kMostClosingRows
+             ? fmt::format("{}\n{} more.", table, rows.size() - kMostClosingRows)
+             : table;
 }
 
 }  // namespace

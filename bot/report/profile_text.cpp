@@ -14,11 +14,11 @@ namespace perfsheriff {
 namespace {
 
 // A screenful. The JSON has them all.
-constexpr std::size_t kMostRows = 10;
+constexpr std::size_t kMostFunctionRows = 10;
 
 std::string table_of(const std::vector<ProfileChange>& changes) {
   Rows rows{{"function", "calls", "old:", "new:"}};
-  for (const ProfileChange& change : first_of(changes, kMostRows)) {
+  for (const ProfileChange& change : first_of(changes, kMostFunctionRows)) {
     rows.push_back({change.shapes.empty() ? change.name : change.name + " on " + change.shapes,
                     calls_cell(change), time_cell(change.before), time_cell(change.after)});
   }

@@ -14,7 +14,7 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kMostRows = 20;
+constexpr std::size_t kMostRevertRows = 20;
 
 Comparison turned_round(Comparison row) {
   std::swap(row.before, row.after);
@@ -73,7 +73,7 @@ std::string revert_table(const Case& c, const Explained& explained, const Config
   const std::vector<const Comparison*> news = news_among(effects);
   const std::string sha = short_sha(reverted->commit.sha);
   std::string table = markdown::heading({"What " + sha + " did", "Before:", "After:", "Change"});
-  const std::size_t shown = std::min({news.size(), rows, kMostRows});
+  const std::size_t shown = std::min({news.size(), rows, kMostRevertRows});
   for (const Comparison* row : std::span(news).first(shown)) {
     table += markdown::row({benchmark_of(row->series.key, config.suites.size() > 1),
                             value_in_words(row->before, row->series),

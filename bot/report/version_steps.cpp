@@ -16,7 +16,7 @@ namespace perfsheriff {
 namespace {
 
 // More than this is read on GitHub's own page, or in the JSON.
-constexpr std::size_t kLongestList = 40;
+constexpr std::size_t kMostChangesListed = 40;
 
 std::string skipped_versions(const VersionStep& step, std::size_t rows) {
   if (step.skipped.empty()) return {};
@@ -73,7 +73,7 @@ std::string packages_that_differ(const VersionStep& step, std::size_t rows) {
 std::string version_step_section(const Case& c, const Config& config, std::size_t rows) {
   const VersionStep* step = own_step(c);
   if (step == nullptr || c.culprit) return {};
-  rows = std::min(rows, kLongestList);
+  rows = std::min(rows, kMostChangesListed);
   return markdown::paragraphs(
       {skipped_versions(*step, rows), step->verdict == BisectVerdict::OnlyPublished
                                           ? packages_that_differ(*step, rows)

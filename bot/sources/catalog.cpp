@@ -2,6 +2,8 @@
 
 #include "bot/config/setting.h"
 #include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
 
 namespace perfsheriff {
 
@@ -25,6 +27,11 @@ bool is_version_name(std::string_view text) {
   constexpr std::size_t kLongest = 200;
   return text.size() <= kLongest && is_made_of(text, "._+-!=:@/~") &&
          is_made_of(text.substr(0, 1), "");
+}
+
+std::string complaint_in(std::string_view errors) {
+  constexpr std::size_t kLongest = 1000;
+  return printable(tail_of(trim(redact(errors)), kLongest));
 }
 
 }  // namespace perfsheriff

@@ -62,4 +62,7 @@ std::unique_ptr<Catalog> make_command_catalog(const Config& config);
 // 200 letters, digits and `._+-!=:@/~`, and starts with a letter or a digit.
 bool is_version_name(std::string_view text);
 
+// The end of what a program that failed wrote to standard error, fit for a message.
+std::string complaint_in(std::string_view errors);
+
 }  // namespace perfsheriff

@@ -18,7 +18,6 @@ namespace {
 
 constexpr Duration kTimeLimit = 5min;
 constexpr std::size_t kLargestOutput = 4 << 20;
-constexpr std::size_t kLongestComplaint = 1000;
 constexpr const char* kOutput = "the output of nightly.list";
 
 bool is_sha(std::string_view text) { return looks_like_sha(text) && text.size() <= 40; }
@@ -84,7 +83,7 @@ class CommandCatalog final : public Catalog {
       const bool mistake = ended.status == 126 || ended.status == 127;
       throw Error(mistake ? Error::Kind::BadInput : Error::Kind::TryAgain,
                   fmt::format("nightly.list exited with status {}: {}", ended.status,
-                              printable(tail_of(trim(redact(ended.err)), kLongestComplaint))));
+                              complaint_in(ended.err)));
     }
     return read_versions(plain_text(std::move(ended.out), kOutput));
   }

@@ -19,7 +19,6 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::uint64_t kLargestPage = 64 << 20;
-constexpr std::size_t kLongestComplaint = 1000;
 
 // Unset if the wheels may be for another machine.
 std::optional<Interpreter> local_python(const Config& config) {
@@ -75,7 +74,7 @@ class PipCatalog final : public Catalog {
     }
     throw try_again("`python3 -m pip download` of {} {}: {}", listing.revision.version,
                     ended.timed_out ? "passed project.build_timeout" : "failed",
-                    printable(tail_of(trim(redact(ended.err)), kLongestComplaint)));
+                    complaint_in(ended.err));
   }
 
  private:

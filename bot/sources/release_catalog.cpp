@@ -31,7 +31,7 @@ void keep_versions_if_any(std::vector<Listing>& tags) {
 }
 
 // A tag with no number, as "nightly", is given new assets again and again. Each set is a version.
-std::string version_of(const std::string& tag, Time uploaded) {
+std::string version_of_tag(const std::string& tag, Time uploaded) {
   if (tag.find_first_of("0123456789") != std::string::npos) return tag;
   return tag + "@" + replace_all(replace_all(iso_time(uploaded), "-", ""), ":", "");
 }
@@ -104,7 +104,7 @@ class ReleaseCatalog final : public HostedCatalog {
   Listing read_tag(const Json& tag) const {
     const std::string name = text_at(tag, "/name");
     const std::string commit = text_at(tag, "/commit/sha");
-    if (!is_full_sha(commit) || version_of(name, {}) != name) return {};
+    if (!is_full_sha(commit) || version_of_tag(name, {}) != name) return {};
     return {.revision = {.commit = commit, .version = name},
             .files = {{"source.tar.gz", root() + "/tarball/" + commit}}};
   }
@@ -128,7 +128,7 @@ class ReleaseCatalog final : public HostedCatalog {
            digest.starts_with(kDigest) ? digest.substr(kDigest.size()) : ""});
       uploaded = std::max(uploaded, github::time_at(asset, "/updated_at"));
     }
-    listing.revision.version = version_of(listing.tag, uploaded);
+    listing.revision.version = version_of_tag(listing.tag, uploaded);
     if (listing.revision.version != listing.tag) listing.time = uploaded;
     return listing;
   }

@@ -6,11 +6,11 @@
 #include "core/base/digits.h"
 #include "core/base/median.h"
 #include "core/base/text.h"
+#include "core/formats/numbers.h"
 
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::size_t kLongestNote = 500;
 constexpr std::size_t kLongList = 1 << 14;
 constexpr std::size_t kShortRow = 48;  // Bytes of text.

@@ -11,7 +11,6 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::size_t kDeepest = 100;        // No format nests a fifth as deep.
 constexpr std::size_t kLongValue = 1 << 12;  // Shorter ones are quick to walk again.
 

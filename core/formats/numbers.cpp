@@ -10,8 +10,6 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
-
 // Thousands come in threes, after one to three digits that do not start with a zero.
 bool is_grouped(std::string_view whole, std::string_view separators) {
   if (whole.starts_with('-') || whole.starts_with('+')) whole.remove_prefix(1);

@@ -6,6 +6,9 @@
 
 namespace perfsheriff {
 
+// What a search in text gives when it finds nothing.
+constexpr std::size_t kNone = std::string_view::npos;
+
 bool is_digits(std::string_view text);
 
 // A number as a program prints it, which may be "NaN", "-nan(ind)", "inf" or "Infinity".

@@ -10,7 +10,6 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::string_view kDelimiters = "\t;,|";
 constexpr std::size_t kLongestHeader = 1 << 14;
 

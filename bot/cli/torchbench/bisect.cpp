@@ -20,7 +20,7 @@ namespace perfsheriff {
 namespace torchbench {
 namespace {
 
-struct Arguments {
+struct BisectArguments {
   std::string config;
   std::string work_dir;
   std::string output;
@@ -41,7 +41,7 @@ fs::path existing_folder(std::string_view flag, const std::string& path) {
   return fs::canonical(path);
 }
 
-Checkouts checkouts_of(const Arguments& arguments, const BisectConfig& wanted) {
+Checkouts checkouts_of(const BisectArguments& arguments, const BisectConfig& wanted) {
   Checkouts checkouts;
   if (arguments.repos) {
     checkouts = checkouts_in(existing_folder("--torch-repos-path", *arguments.repos));
@@ -83,8 +83,8 @@ std::string branch_of(const fs::path& checkout) {
   return std::string(git.status == 0 ? trim(git.out) : "");
 }
 
-Config config_of(const Arguments& arguments, const BisectConfig& wanted, const Checkouts& checkouts,
-                 CommonOptions common) {
+Config config_of(const BisectArguments& arguments, const BisectConfig& wanted,
+                 const Checkouts& checkouts, CommonOptions common) {
   if (!common.state_dir) common.state_dir = (fs::path(arguments.work_dir) / "perfsheriff").string();
   Config config = bare_config(common, checkouts.at(wanted.target).string());
   describe_project(config, wanted, checkouts,
@@ -95,7 +95,7 @@ Config config_of(const Arguments& arguments, const BisectConfig& wanted, const C
 }
 
 void compare_ends(const Config& config, Task task, const CompareRequest& request,
-                  const Arguments& arguments, const CommonOptions& common) {
+                  const BisectArguments& arguments, const CommonOptions& common) {
   task.request = request;
   auto answer = std::get<CompareAnswer>(run_task(config, task));
   if (answer.rows.empty()) {
@@ -109,7 +109,7 @@ void compare_ends(const Config& config, Task task, const CompareRequest& request
   fmt::print("{}", common.json ? comparison_json(report) : table);
 }
 
-ExitStatus bisect(const Arguments& arguments, const CommonOptions& common) {
+ExitStatus bisect(const BisectArguments& arguments, const CommonOptions& common) {
   arguments.refused.check();
   for (const auto& [flag, value] :
        {std::pair("--config", &arguments.config), std::pair("--work-dir", &arguments.work_dir),
@@ -155,7 +155,7 @@ ExitStatus bisect(const Arguments& arguments, const CommonOptions& common) {
 
 Subcommand torchbench_bisect_subcommand() {
   using Takes = torchbench::RefusedFlags::Takes;
-  const auto arguments = std::make_shared<torchbench::Arguments>();
+  const auto arguments = std::make_shared<torchbench::BisectArguments>();
   return {
       .name = "torchbench bisect",
       .summary = "Find the commits behind a regression file, in place of bisection.py",

@@ -19,7 +19,7 @@ namespace perfsheriff {
 namespace torchbench {
 namespace {
 
-struct Arguments {
+struct DetectArguments {
   std::optional<std::string> control;
   std::optional<std::string> treatment;
   std::optional<std::string> output;
@@ -125,7 +125,7 @@ std::string json_of(const Detection& found, const Json& output, const Json& issu
   return dump_json(json, 2);
 }
 
-ExitStatus detect(Arguments arguments, const CommonOptions& common) {
+ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
   arguments.refused.check();
   if (!arguments.control || !arguments.treatment) {
     throw bad_input("{} is required: results are not fetched from S3",
@@ -178,7 +178,7 @@ ExitStatus detect(Arguments arguments, const CommonOptions& common) {
 
 Subcommand torchbench_detect_subcommand() {
   using Takes = torchbench::RefusedFlags::Takes;
-  const auto arguments = std::make_shared<torchbench::Arguments>();
+  const auto arguments = std::make_shared<torchbench::DetectArguments>();
   std::vector<Option> options{
       {"--control", &arguments->control, "The earlier run's metrics file"},
       {"--treatment", &arguments->treatment, "The later run's"},

@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t kNightsShown = 30;
 constexpr std::size_t kChangesShown = 3;
 constexpr std::size_t kNoisyShown = 10;
-constexpr std::size_t kLongestProblem = 1500;
+constexpr std::size_t kLongestNightProblem = 1500;
 
 View canaries_of(const std::vector<Night>& nights) {
   std::map<std::string, std::vector<std::optional<double>>> histories;
@@ -96,7 +96,7 @@ View testbed_view(const Visit& visit, const std::string& name, const std::string
   if (nights.empty()) return view;
   return view.set("health", {{"badge", night_badge(nights.back())},
                              {"when", time_view(nights.back().updated_at, visit.now)},
-                             {"problem", head_of(nights.back().problem, kLongestProblem)},
+                             {"problem", head_of(nights.back().problem, kLongestNightProblem)},
                              {"nights", std::move(strip)}});
 }
 

@@ -37,7 +37,7 @@ Row row_of(const JsonView& value, const JsonView& columns) {
 }
 
 // Units are in another file, but the prefix of a benchmark's function gives its kind.
-Metric metric_of(std::string_view benchmark) {
+Metric metric_of_name(std::string_view benchmark) {
   const std::string function = to_lower(benchmark.substr(benchmark.rfind('.') + 1));
   if (function.starts_with("time")) return time_metric("s");
   if (function.starts_with("mem") || function.starts_with("peakmem")) return guess_metric("B", "");
@@ -79,7 +79,7 @@ void read_result(const JsonView& result, const JsonView& samples, Collector::Ent
 
 void read_row(const std::string& benchmark, const Row& row, Collector& found) {
   const Parameters parameters = parameters_of(row.params);
-  const Metric metric = metric_of(benchmark);
+  const Metric metric = metric_of_name(benchmark);
   const auto entry = [&](std::size_t index) {
     return found.entry(name_of_combination(benchmark, parameters, index), metric);
   };
@@ -97,11 +97,11 @@ void read_row(const std::string& benchmark, const Row& row, Collector& found) {
   for (std::size_t index = 0; index < count; ++index) read_result(row.result, {}, entry(index));
 }
 
-bool recognises(const JsonView& root) {
+bool is_asv(const JsonView& root) {
   return root["results"].is_object() && (root["commit_hash"] || root["result_columns"]);
 }
 
-void read(const JsonView& root, Collector& found) {
+void read_asv(const JsonView& root, Collector& found) {
   found.note_commit(root["commit_hash"].text());
   found.note_all(root["params"]);
   const JsonView columns = root["result_columns"];
@@ -112,6 +112,6 @@ void read(const JsonView& root, Collector& found) {
 
 }  // namespace
 
-const JsonReader kAsvReader{"asv", recognises, read};
+const JsonReader kAsvReader{"asv", is_asv, read_asv};
 
 }  // namespace perfsheriff

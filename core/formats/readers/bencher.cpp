@@ -14,12 +14,12 @@ std::string_view unit_of(const std::string& measure) {
   return slug == "file-size" || slug.ends_with("bytes") ? "B" : "";
 }
 
-bool recognises(const JsonView& root) {
+bool is_bencher(const JsonView& root) {
   const JsonView measures = root.first();
   return root.is_object() && measures.is_object() && measures.first().has("value");
 }
 
-void read(const JsonView& root, Collector& found) {
+void read_bencher(const JsonView& root, Collector& found) {
   for (const JsonView benchmark : root.children()) {
     const std::string name = benchmark.key();
     if (!benchmark.is_object()) throw benchmark.error(quote(name) + " has no measures");
@@ -32,6 +32,6 @@ void read(const JsonView& root, Collector& found) {
 
 }  // namespace
 
-const JsonReader kBencherReader{"bencher", recognises, read};
+const JsonReader kBencherReader{"bencher", is_bencher, read_bencher};
 
 }  // namespace perfsheriff

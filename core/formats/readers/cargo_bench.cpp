@@ -65,7 +65,7 @@ void read_test(const Document& document, const Test& test, const std::string& na
   found.entry(name, guess_metric(words[1], "")).select_by(test.name).add(*figure);
 }
 
-void read(const Document& document, Collector& found) {
+void read_cargo_bench(const Document& document, Collector& found) {
   const std::size_t before = found.size();
   Namesakes namesakes;
   for_each_test(document, [&](const Test& test) { namesakes.note(test.name, test.program); });
@@ -80,6 +80,6 @@ void read(const Document& document, Collector& found) {
 
 }  // namespace
 
-const TextReader kCargoBenchReader{"cargo-bench", read};
+const TextReader kCargoBenchReader{"cargo-bench", read_cargo_bench};
 
 }  // namespace perfsheriff

@@ -19,7 +19,6 @@ namespace {
 
 using Words = std::vector<std::string_view>;
 
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::string_view kHeader = "benchmark name  ";
 constexpr std::string_view kFailure = "Benchmark failed (";
 
@@ -127,12 +126,12 @@ class ConsoleReader {
   std::vector<Catch2Benchmark> benchmarks_;
 };
 
-void read(const Document& document, Collector& found) {
+void read_catch2_console(const Document& document, Collector& found) {
   if (document.text.find(kHeader) != kNone) ConsoleReader().read(document, found);
 }
 
 }  // namespace
 
-const TextReader kCatch2ConsoleReader{"catch2", read};
+const TextReader kCatch2ConsoleReader{"catch2", read_catch2_console};
 
 }  // namespace perfsheriff

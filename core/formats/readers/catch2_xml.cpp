@@ -12,7 +12,6 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::string_view kBenchmarkEnd = "</BenchmarkResults>";
 
 // The name in the start tag that `text` begins with. pugixml keeps what it read before a fault,
@@ -43,7 +42,7 @@ void read_benchmark(const Document& document, std::string_view element, Catch2Be
   into.mean_seconds = parse_unit("ns").to_base(*figure);
 }
 
-void read(const Document& document, Collector& found) {
+void read_catch2_xml(const Document& document, Collector& found) {
   const std::string_view text = document.text;
   const std::size_t root = std::min(text.find("<Catch2TestRun"), text.find("<Catch "));
   std::vector<Catch2Benchmark> benchmarks;
@@ -70,6 +69,6 @@ void read(const Document& document, Collector& found) {
 
 }  // namespace
 
-const TextReader kCatch2XmlReader{"catch2", read};
+const TextReader kCatch2XmlReader{"catch2", read_catch2_xml};
 
 }  // namespace perfsheriff

@@ -9,7 +9,6 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::string_view kMark = "time:";
 
 // What follows the bracket that opens a line's estimates, if it has one.
@@ -20,7 +19,7 @@ std::optional<std::string_view> estimates_of(std::string_view line, std::size_t 
   return rest.substr(1);
 }
 
-void read(const Document& document, Collector& found) {
+void read_criterion(const Document& document, Collector& found) {
   const std::size_t before = found.size();
   std::string_view previous;
   std::string_view started;
@@ -50,6 +49,6 @@ void read(const Document& document, Collector& found) {
 
 }  // namespace
 
-const TextReader kCriterionReader{"criterion", read};
+const TextReader kCriterionReader{"criterion", read_criterion};
 
 }  // namespace perfsheriff

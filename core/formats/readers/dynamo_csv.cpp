@@ -94,7 +94,7 @@ class DynamoReader {
   Namesakes batches_;
 };
 
-void read(const Document& document, Collector& found) {
+void read_dynamo_csv(const Document& document, Collector& found) {
   std::optional<Table> table =
       Table::find(document, {{"name"}, {"speedup", "abs_latency", "accuracy"}});
   if (table && !table->column({"value"})) DynamoReader(std::move(*table), found).read();
@@ -102,6 +102,6 @@ void read(const Document& document, Collector& found) {
 
 }  // namespace
 
-const TextReader kDynamoCsvReader{"dynamo-csv", read};
+const TextReader kDynamoCsvReader{"dynamo-csv", read_dynamo_csv};
 
 }  // namespace perfsheriff

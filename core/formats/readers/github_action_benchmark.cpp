@@ -5,10 +5,10 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::string_view kFormat = "github-action-benchmark";
+constexpr std::string_view kActionFormat = "github-action-benchmark";
 
 // The direction is the workflow's `tool` setting, which only data.js records.
-void read_rows(const JsonView& rows, std::string_view tool, Collector& found) {
+void read_entries(const JsonView& rows, std::string_view tool, Collector& found) {
   for (const JsonView row : rows.children()) {
     const std::string name = row.name_at("name");
     Metric metric = guess_metric(row["unit"].text(), "", name);
@@ -18,17 +18,20 @@ void read_rows(const JsonView& rows, std::string_view tool, Collector& found) {
   }
 }
 
-bool recognises(const JsonView& root) {
+bool is_github_action_benchmark(const JsonView& root) {
   const JsonView row = root.first();
   return root.is_array() && row.has("value") &&
          (row.has("unit") || (row["name"] && row["value"].number()));
 }
 
-void read(const JsonView& root, Collector& found) { read_rows(root, "", found); }
+void read_github_action_benchmark(const JsonView& root, Collector& found) {
+  read_entries(root, "", found);
+}
 
 }  // namespace
 
-const JsonReader kGitHubActionBenchmarkReader{kFormat, recognises, read};
+const JsonReader kGitHubActionBenchmarkReader{kActionFormat, is_github_action_benchmark,
+                                              read_github_action_benchmark};
 
 bool is_data_js(std::string_view text) { return text.starts_with("window.BENCHMARK_DATA"); }
 
@@ -41,9 +44,9 @@ std::vector<PastResults> read_data_js(const Document& document) {
   for (const JsonView suite : JsonView(scan.json).at("entries").children()) {
     for (const JsonView run : suite.children()) {
       Collector found(document);
-      found.begin(kFormat, {});
+      found.begin(kActionFormat, {});
       found.note_commit(run.at("commit").at("id").text());
-      read_rows(run.at("benches"), run["tool"].text(), found);
+      read_entries(run.at("benches"), run["tool"].text(), found);
       history.push_back({suite.key(), std::move(found).finish()});
     }
   }

@@ -135,10 +135,10 @@ class GoReader {
   std::string_view running_;
 };
 
-void read(const Document& document, Collector& found) { GoReader(document, found).read(); }
+void read_go_bench(const Document& document, Collector& found) { GoReader(document, found).read(); }
 
 }  // namespace
 
-const TextReader kGoBenchReader{"go-bench", read};
+const TextReader kGoBenchReader{"go-bench", read_go_bench};
 
 }  // namespace perfsheriff

@@ -108,12 +108,12 @@ class RowReader {
   std::string repeated_;
 };
 
-bool recognises(const JsonView& root) {
+bool is_google_benchmark(const JsonView& root) {
   const JsonView rows = root["benchmarks"];
   return rows.first()["real_time"] || (root["context"].is_object() && rows.is_array());
 }
 
-void read(const JsonView& root, Collector& found) {
+void read_google_benchmark(const JsonView& root, Collector& found) {
   found.note_all(root["context"]);
   RowReader reader(found);
   for (JsonChildren rows = root.at("benchmarks").children(); rows != JsonChildren::end();) {
@@ -124,6 +124,7 @@ void read(const JsonView& root, Collector& found) {
 
 }  // namespace
 
-const JsonReader kGoogleBenchmarkReader{"google-benchmark", recognises, read};
+const JsonReader kGoogleBenchmarkReader{"google-benchmark", is_google_benchmark,
+                                        read_google_benchmark};
 
 }  // namespace perfsheriff

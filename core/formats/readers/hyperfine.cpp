@@ -22,12 +22,12 @@ void read_runs(const JsonView& row, Collector::Entry entry) {
   }
 }
 
-bool recognises(const JsonView& root) {
+bool is_hyperfine(const JsonView& root) {
   const JsonView rows = root["results"];
   return rows.is_array() && (rows.first().has("times") || rows.first().has("command"));
 }
 
-void read(const JsonView& root, Collector& found) {
+void read_hyperfine(const JsonView& root, Collector& found) {
   const JsonView rows = root["results"];
   // A parameter that only --prepare uses is not in the command.
   Namesakes namesakes;
@@ -44,6 +44,6 @@ void read(const JsonView& root, Collector& found) {
 
 }  // namespace
 
-const JsonReader kHyperfineReader{"hyperfine", recognises, read};
+const JsonReader kHyperfineReader{"hyperfine", is_hyperfine, read_hyperfine};
 
 }  // namespace perfsheriff

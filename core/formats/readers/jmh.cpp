@@ -29,9 +29,9 @@ void read_score(const JsonView& score, std::string_view metric, const std::strin
   }
 }
 
-bool recognises(const JsonView& root) { return root.is_array() && root.first()["primaryMetric"]; }
+bool is_jmh(const JsonView& root) { return root.is_array() && root.first()["primaryMetric"]; }
 
-void read(const JsonView& root, Collector& found) {
+void read_jmh(const JsonView& root, Collector& found) {
   for (const std::string_view key : names("jmhVersion", "jdkVersion", "vmName", "vmVersion")) {
     found.note(key, root.first()[key].text());
   }
@@ -52,6 +52,6 @@ void read(const JsonView& root, Collector& found) {
 
 }  // namespace
 
-const JsonReader kJmhReader{"jmh", recognises, read};
+const JsonReader kJmhReader{"jmh", is_jmh, read_jmh};
 
 }  // namespace perfsheriff

@@ -15,11 +15,11 @@ struct Total {
   double calls = 0;
 };
 
-bool recognises(const JsonView& root) {
+bool is_kineto(const JsonView& root) {
   return root["traceEvents"].is_array() || (root.is_array() && root.first()["ph"].is_string());
 }
 
-void read(const JsonView& root, Collector& found) {
+void read_kineto(const JsonView& root, Collector& found) {
   found.note("device", root["deviceProperties"].first()["name"].text());
   // An annotation has one name on the host and on the GPU.
   std::map<std::pair<std::string, bool>, Total> totals;
@@ -43,6 +43,6 @@ void read(const JsonView& root, Collector& found) {
 
 }  // namespace
 
-const JsonReader kKinetoReader{"kineto", recognises, read};
+const JsonReader kKinetoReader{"kineto", is_kineto, read_kineto};
 
 }  // namespace perfsheriff

@@ -11,7 +11,7 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::string_view kFormat = "llama-bench";
+constexpr std::string_view kLlamaFormat = "llama-bench";
 
 bool is_setting(std::string_view key) {
   constexpr auto kOutcomes = names("avg_", "stddev_", "samples_", "test_time", "model_size");
@@ -61,9 +61,9 @@ void read_rows(const std::vector<JsonView>& rows, Collector& found) {
 
 bool is_row(const JsonView& row) { return row["avg_ts"] || row["samples_ts"]; }
 
-bool recognises(const JsonView& root) { return root.is_array() && is_row(root.first()); }
+bool is_llama_bench(const JsonView& root) { return root.is_array() && is_row(root.first()); }
 
-void read(const JsonView& root, Collector& found) {
+void read_llama_bench(const JsonView& root, Collector& found) {
   std::vector<JsonView> rows;
   for (const JsonView row : root.children()) rows.push_back(row);
   read_rows(rows, found);
@@ -86,7 +86,7 @@ void read_lines(const Document& document, Collector& found) {
 
 }  // namespace
 
-const JsonReader kLlamaBenchReader{kFormat, recognises, read};
-const TextReader kLlamaBenchLinesReader{kFormat, read_lines};
+const JsonReader kLlamaBenchReader{kLlamaFormat, is_llama_bench, read_llama_bench};
+const TextReader kLlamaBenchLinesReader{kLlamaFormat, read_lines};
 
 }  // namespace perfsheriff

@@ -36,11 +36,11 @@ void read_row(const JsonView& row, Collector& found) {
   }
 }
 
-bool recognises(const JsonView& root) {
+bool is_native(const JsonView& root) {
   return root["measurements"].is_array() || (root["schema"] && root["measurements"]);
 }
 
-void read(const JsonView& root, Collector& found) {
+void read_native(const JsonView& root, Collector& found) {
   if (const JsonView schema = root["schema"]; schema && schema.number() != 1) {
     throw schema.error(fmt::format("schema {} is unknown", quote(schema.text())),
                        "This version of perfsheriff reads schema 1");
@@ -54,6 +54,6 @@ void read(const JsonView& root, Collector& found) {
 
 }  // namespace
 
-const JsonReader kNativeReader{"perfsheriff", recognises, read};
+const JsonReader kNativeReader{"perfsheriff", is_native, read_native};
 
 }  // namespace perfsheriff

@@ -50,11 +50,11 @@ void read_state(const std::string& benchmark, const JsonView& state, Collector& 
   }
 }
 
-bool recognises(const JsonView& root) {
+bool is_nvbench(const JsonView& root) {
   return root["benchmarks"].first()["states"] || (root["devices"] && root["benchmarks"]);
 }
 
-void read(const JsonView& root, Collector& found) {
+void read_nvbench(const JsonView& root, Collector& found) {
   for (const JsonView device : root["devices"].children()) {
     found.note("device" + device["id"].text(), device["name"].text());
   }
@@ -66,6 +66,6 @@ void read(const JsonView& root, Collector& found) {
 
 }  // namespace
 
-const JsonReader kNvbenchReader{"nvbench", recognises, read};
+const JsonReader kNvbenchReader{"nvbench", is_nvbench, read_nvbench};
 
 }  // namespace perfsheriff

@@ -72,7 +72,7 @@ class TableReader {
   std::optional<std::size_t> better_ = table_.column({"better"});
 };
 
-void read(const Document& document, Collector& found) {
+void read_plain_table(const Document& document, Collector& found) {
   std::optional<Table> table = Table::find(document, {{"name", "benchmark", "test"}, {"value"}});
   if (!table) table = Table::without_header(document, {"name", "value", "unit"});
   if (!table) return;
@@ -83,6 +83,6 @@ void read(const Document& document, Collector& found) {
 
 }  // namespace
 
-const TextReader kPlainTableReader{"csv", read};
+const TextReader kPlainTableReader{"csv", read_plain_table};
 
 }  // namespace perfsheriff

@@ -13,20 +13,21 @@ std::string metadata_of(const JsonView& benchmark, const JsonView& common, std::
   return {};
 }
 
-Metric metric_of(const std::string& unit) {
+Metric metric_of_unit(const std::string& unit) {
   return guess_metric(unit.empty() ? "s" : unit == "integer" ? "" : unit, "");
 }
 
-bool recognises(const JsonView& root) { return root["benchmarks"].first()["runs"].is_array(); }
+bool is_pyperf(const JsonView& root) { return root["benchmarks"].first()["runs"].is_array(); }
 
-void read(const JsonView& root, Collector& found) {
+void read_pyperf(const JsonView& root, Collector& found) {
   const JsonView common = root["metadata"];
   found.note_all(common);
   found.note_commit(common["commit_id"].text());
   for (const JsonView benchmark : root["benchmarks"].children()) {
     const std::string name = metadata_of(benchmark, common, "name");
     if (name.empty()) throw benchmark.error("this benchmark has no name in its metadata");
-    Collector::Entry entry = found.entry(name, metric_of(metadata_of(benchmark, common, "unit")));
+    Collector::Entry entry =
+        found.entry(name, metric_of_unit(metadata_of(benchmark, common, "unit")));
     for (const JsonView run : benchmark.at("runs").children()) {
       entry.add((run["values"] ? run["values"] : run["samples"]).figures());
     }
@@ -35,6 +36,6 @@ void read(const JsonView& root, Collector& found) {
 
 }  // namespace
 
-const JsonReader kPyperfReader{"pyperf", recognises, read};
+const JsonReader kPyperfReader{"pyperf", is_pyperf, read_pyperf};
 
 }  // namespace perfsheriff

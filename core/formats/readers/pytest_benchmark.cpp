@@ -15,12 +15,12 @@ bool holds_all_samples(const JsonView& stats) {
   return count > 0 && stats["rounds"].number().value_or(count) == count;
 }
 
-bool recognises(const JsonView& root) {
+bool is_pytest_benchmark(const JsonView& root) {
   const JsonView rows = root["benchmarks"];
   return rows.first()["stats"].is_object() || (root["machine_info"] && rows.is_array());
 }
 
-void read(const JsonView& root, Collector& found) {
+void read_pytest_benchmark(const JsonView& root, Collector& found) {
   const JsonView machine = root["machine_info"];
   found.note_all(machine);
   found.note("cpu", machine["cpu"]["brand_raw"].text());
@@ -50,6 +50,7 @@ void read(const JsonView& root, Collector& found) {
 
 }  // namespace
 
-const JsonReader kPytestBenchmarkReader{"pytest-benchmark", recognises, read};
+const JsonReader kPytestBenchmarkReader{"pytest-benchmark", is_pytest_benchmark,
+                                        read_pytest_benchmark};
 
 }  // namespace perfsheriff

@@ -34,11 +34,11 @@ void read_value(const JsonView& value, Collector& found) {
   }
 }
 
-bool recognises(const JsonView& root) {
+bool is_torchbench(const JsonView& root) {
   return root["metrics"].is_object() && (root["environ"] || root["name"]);
 }
 
-void read(const JsonView& root, Collector& found) {
+void read_torchbench(const JsonView& root, Collector& found) {
   found.note_all(root["environ"]);
   found.note_commit(root["environ"]["pytorch_git_version"].text());
   found.note_commit(root["environ"]["git_commit_hash"].text());
@@ -64,6 +64,6 @@ Metric torchbench_metric(std::string_view key) {
   return guess_metric("", "", quantity);
 }
 
-const JsonReader kTorchBenchReader{"torchbench", recognises, read};
+const JsonReader kTorchBenchReader{"torchbench", is_torchbench, read_torchbench};
 
 }  // namespace perfsheriff
