@@ -37,17 +37,48 @@ set(PERFSHERIFF_COMMON_HEADERS
   <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <optional> <ranges> <set>
   <span> <string> <variant> <vector> <fmt/core.h>)
 
-# Sets `result` to the sources below the current folder, less any main.cpp.
-function(perfsheriff_sources result)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  set(${result} ${sources} PARENT_SCOPE)
+# Sets `result` to one file for each folder of the sources, which includes them. Most of a source's
+# time goes into headers and templates that its neighbours use too, so this compiles in under half
+# the time. CMake's own unity build would leave out all sources that have options of their own.
+function(perfsheriff_join result suffix)
+  set(joined)
+  foreach(source ${ARGN})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder}${suffix} name)
+    string(APPEND text_of_${name} "#include \"${source}\"\n")
+    list(APPEND joined ${CMAKE_CURRENT_BINARY_DIR}/joined/${name}.cpp)
+  endforeach()
+  list(REMOVE_DUPLICATES joined)
+  foreach(file ${joined})
+    cmake_path(GET file STEM name)
+    file(CONFIGURE OUTPUT ${file} CONTENT "@text_of_${name}@" @ONLY)
+  endforeach()
+  set(${result} ${joined} PARENT_SCOPE)
 endfunction()
 
-# Compiles the sources that match these globs for speed.
-function(perfsheriff_optimize)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+# A library of the sources below the current folder, less any main.cpp. Those that match a glob
+# after FAST are compiled for speed. Those after APART are joined with no other: they include a
+# heavy header of a third party, or core/base/json_fields.h, whose templates must not be seen by a
+# neighbour that encodes another type.
+function(perfsheriff_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FAST;APART")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(fast)
+  if(arg_FAST)
+    file(GLOB_RECURSE fast CONFIGURE_DEPENDS ${arg_FAST})
+  endif()
+  list(TRANSFORM arg_APART PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  list(REMOVE_ITEM sources ${fast} ${arg_APART})
+  if(PERFSHERIFF_JOIN)
+    perfsheriff_join(sources "" ${sources})
+    perfsheriff_join(fast _fast ${fast})
+  endif()
+
+  add_library(${name} STATIC ${sources} ${fast} ${arg_APART})
+  target_precompile_headers(${name} PRIVATE ${PERFSHERIFF_COMMON_HEADERS})
   # g++ 12 crashes at -O2 on a header that was precompiled at -O1.
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(${fast} PROPERTIES COMPILE_OPTIONS
     "$<$<CONFIG:Release>:-O2>;$<$<CONFIG:Sanitized>:-O1>" SKIP_PRECOMPILE_HEADERS ON)
 endfunction()

@@ -1,8 +1,5 @@
-perfsheriff_sources(sources)
-
-add_library(runner STATIC ${sources})
+perfsheriff_library(runner APART json.cpp)
 target_link_libraries(runner PUBLIC core PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
-target_precompile_headers(runner PRIVATE ${PERFSHERIFF_COMMON_HEADERS})
 
 add_executable(perfsheriff-runner main.cpp)
 target_link_libraries(perfsheriff-runner PRIVATE runner)

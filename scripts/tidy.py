@@ -63,6 +63,15 @@ def lint(source: Path, command: str) -> bool:
     return True
 
 
+def sources_in(file: Path, build: Path) -> list[Path]:
+    """Each source of a joined file is linted alone, which also shows that it compiles alone."""
+    if not file.is_relative_to(build):
+        return [file]
+    if file.parent.name != "joined":
+        return []
+    return [Path(name).resolve() for name in INCLUDE.findall(file.read_text("utf-8"))]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", type=Path, default=[ROOT])
@@ -74,8 +83,8 @@ def main() -> int:
     commands = {
         source: entry["command"]
         for entry in entries
-        if (source := Path(entry["file"]).resolve()).suffix == ".cpp"
-        and not source.is_relative_to(args.build.resolve())
+        for source in sources_in(Path(entry["file"]).resolve(), args.build.resolve())
+        if source.suffix == ".cpp"
         and any(source.is_relative_to(path.resolve()) for path in args.paths)
     }
     if not commands:
