@@ -5,6 +5,10 @@ include(GNUInstallDirs)
 # Side by side, which is how they find each other.
 install(TARGETS perfsheriff perfsheriff-runner perfsheriff-kernels)
 
+# What an earlier `sudo cmake --install` wrote here is root's: others can remove it, but not write it.
+install(CODE "file(GLOB old [[${PROJECT_BINARY_DIR}/generated/*]])
+              file(REMOVE [[${PROJECT_BINARY_DIR}/install_manifest.txt]] \${old})")
+
 # Installs what the program prints for these arguments.
 function(perfsheriff_install_output name folder)
   set(file ${PROJECT_BINARY_DIR}/generated/${name})
