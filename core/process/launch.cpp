@@ -20,6 +20,11 @@
 #include "core/process/kernel_files.h"
 #include "core/process/posix.h"
 
+// `clone`, by glibc's other name for it. ThreadSanitizer wraps the usual one, and aborts in a child
+// that shares its parent's memory.
+extern "C" int plain_clone(int (*work)(void*), void* stack, int flags, void* argument,
+                           ...) __asm__("__clone");
+
 namespace perfsheriff {
 namespace {
 
@@ -99,13 +104,13 @@ int be_born(void* memory) {
   birth.stopwatch = Stopwatch();
   ::execve(birth.program, birth.arguments.get(), birth.variables.get());
   birth.error = errno;
-  ::_exit(1);
+  return 1;
 }
 
 LaunchReport time_program(Birth birth) {
   alignas(64) std::array<char, 65536> stack;
   const int pid =
-      ::clone(be_born, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
+      plain_clone(be_born, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
   if (pid < 0) return {.start_error = errno};
   siginfo_t ended{};
   ::waitid(P_PID, static_cast<id_t>(pid), &ended, WEXITED | WNOWAIT);
