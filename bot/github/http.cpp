@@ -1,7 +1,9 @@
 #include "bot/github/http.h"
 
+#include <climits>
 #include <csignal>
 #include <fstream>
+#include <locale>
 
 #include <httplib.h>
 
@@ -15,6 +17,14 @@ namespace {
 constexpr std::chrono::seconds kConnectTimeout{10};
 constexpr std::chrono::seconds kSilenceTimeout{30};
 constexpr std::uint64_t kLargestRefusal = 4 << 20;
+
+// cpp-httplib compiles a regex in each thread, and libstdc++ then fills a cache of its own without
+// a lock (GCC bug 77704). So it is filled before there are threads.
+[[maybe_unused]] const bool kNarrowedAll = []() noexcept {
+  const auto& letters = std::use_facet<std::ctype<char>>(std::locale::classic());
+  for (int letter = 0; letter <= UCHAR_MAX; ++letter) letters.narrow(static_cast<char>(letter), 0);
+  return true;
+}();
 
 void configure(httplib::Client& client, const std::optional<Url>& proxy) {
   client.set_connection_timeout(kConnectTimeout);

@@ -144,13 +144,15 @@ TEST_F(Sources, ReleasesGoByNumberAndTheirAssetsAreUnpacked) {
                 {"assets", Json::array({{{"id", asset}, {"name", "app-linux.zip"}},
                                         {{"id", 0}, {"name", "app-mac.zip"}}})}};
   };
-  Json releases = Json::array({release("v3.0", 14, 5, true), release("v1.9.1", 13, 2),
-                               release("v1.10", 12, 3), release("v1.9", 11, 1)});
+  // The routes outlive this function.
+  const auto releases =
+      std::make_shared<Json>(Json::array({release("v3.0", 14, 5, true), release("v1.9.1", 13, 2),
+                                          release("v1.10", 12, 3), release("v1.9", 11, 1)}));
   const auto reply = [](const Json& json) { return FakeGitHub::Reply{.body = dump_json(json)}; };
   github.edit()->routes = {
-      {"GET", "~/releases", "contents", [&](auto&, auto&, auto&) { return reply(releases); }},
+      {"GET", "~/releases", "contents", [=](auto&, auto&, auto&) { return reply(*releases); }},
       {"GET", "~/commits/tags/*", "contents",
-       [&](auto&, auto&, auto&) { return reply({{"sha", commit}}); }},
+       [=](auto&, auto&, auto&) { return reply({{"sha", commit}}); }},
       {"GET", "~/releases/assets/*", "contents", [](auto& state, auto&, const std::string& id) {
          const std::string path = id == "4" ? "../../escaped" : "app-" + id + "/bin/bench";
          return state.redirect_to_storage(zip_of({{path, script(100 + std::stoi(id))}}));
@@ -162,7 +164,7 @@ TEST_F(Sources, ReleasesGoByNumberAndTheirAssetsAreUnpacked) {
 
   {
     const FakeGitHub::Editing locked = github.edit();
-    releases.push_back(release("v2.0", 15, 4));
+    releases->push_back(release("v2.0", 15, 4));
   }
   night();
   EXPECT_EQ(nightlies()[0]["state"], "build_failed");
@@ -208,13 +210,13 @@ TEST_F(Sources, WithNoAssetEachTagIsInstalledFromItsSources) {
       capture({{"tar", "cz", "acme-widgets-1234567"}, box.scratch.path()}).out;
   github.edit()->routes = {
       {"GET", "~/tags", "contents",
-       [&](auto&, auto&, auto&) {
+       [tag](auto&, auto&, auto&) {
          return FakeGitHub::Reply{.body =
                                       dump_json(Json::array({tag("ci/7", 'd'), tag("stable", 'a'),
                                                              tag("v99", 'b'), tag("v100", 'c')}))};
        }},
       {"GET", "~/tarball/*", "contents",
-       [&](auto& state, auto&, auto&) { return state.redirect_to_storage(tarball); }}};
+       [tarball](auto& state, auto&, auto&) { return state.redirect_to_storage(tarball); }}};
   configure("source: releases, install: cp bench.in bench", "./bench", on_github());
   night();
   EXPECT_THAT(history(), ElementsAre("v100 ccccccc 7"));
