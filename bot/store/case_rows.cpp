@@ -22,6 +22,7 @@ auto fields_of(const Comparison& row) {
 
 void add(Store& store, Id case_id, std::size_t place, const Comparison& row) {
   const auto& [key, unit, better, selector] = row.series;
+  const auto& [testbed, suite, cell, name, metric] = key;
   const auto end = [&](double Interval::* which) {
     return row.interval ? Parameter(*row.interval.*which) : Parameter();
   };
@@ -29,7 +30,7 @@ void add(Store& store, Id case_id, std::size_t place, const Comparison& row) {
   store.write(
       "INSERT INTO case_rows"
       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      {case_id, place, key.testbed, key.suite, encode(key.cell), key.name, key.metric,
+      {case_id, place, testbed, suite, encode(cell), name, metric,
        unit, better, selector, row.verdict, row.reason, row.status_before, row.status_after,
        row.before, row.after, row.change, row.exact, row.rounds,
        end(&Interval::low), end(&Interval::high)});
