@@ -4,6 +4,7 @@
 #include <csignal>
 #include <fstream>
 #include <locale>
+#include <utility>
 
 #include <httplib.h>
 
@@ -45,7 +46,8 @@ void configure(httplib::Client& client, const std::optional<Url>& proxy) {
 
 Error failure(const Url& url, const std::optional<Url>& proxy, httplib::Error error) {
   const std::string cause = httplib::to_string(error);
-  if (cause.find("verification") != std::string::npos) {
+  if (cause.ends_with("Verification") ||  // As old versions of cpp-httplib name it.
+      cause.find("verification") != std::string::npos) {
     return bad_input(
         "the certificate of {} is not trusted ({}). If a private authority signed it, put that "
         "authority's certificate in a file and name it in SSL_CERT_FILE",
@@ -126,6 +128,11 @@ Url redirected(const Url& from, const HttpResponse& response) {
 #ifdef PERFSHERIFF_OLD_HTTPLIB
   // It has percent-decoded the header. In a signed address, these were encoded.
   location = replace_all(replace_all(location, "+", "%2B"), " ", "%20");
+  bool in_value = false;
+  for (std::size_t at = location.find('?'); at < location.size(); ++at) {
+    if (location[at] == '&') in_value = false;
+    if (location[at] == '=' && std::exchange(in_value, true)) location.replace(at, 1, "%3D");
+  }
 #endif
   const std::optional<Url> next = resolve_url(from, location);
   if (!next || location.empty()) throw try_again("{} is redirected to no URL", from.shown());
