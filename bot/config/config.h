@@ -29,6 +29,7 @@ struct ProjectConfig {
   Recipe recipe;
   std::uint64_t cache_size = 100'000'000'000;
   std::vector<CompanionConfig> companions;
+  std::vector<std::string> pass_env;  // Globs.
 };
 
 enum class SourceKind { Git, Pip, Releases, Workflow, Command };
@@ -59,6 +60,7 @@ struct SuiteConfig {
   std::vector<std::string> sources;
   int runs = 3;
   std::vector<std::string> testbeds;  // Empty: all.
+  Environment build_env;              // The part of `recipe.env` that the suite itself sets.
 };
 
 struct Rule {
@@ -107,6 +109,7 @@ struct TestbedConfig {
   ExecutorKind executor = ExecutorKind::Local;
   SlurmConfig slurm;
   RunnerWorkflowConfig actions;
+  Environment env;  // For its builds and runs. It overrides the project's, but not a suite's.
 };
 
 struct ReportConfig {

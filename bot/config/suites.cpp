@@ -59,8 +59,9 @@ SuiteConfig read_suite(const Setting& item, const Config& config) {
   // That build is only given back what would be withheld from it.
   const bool has_own_build = item.find("build") || item.find("install");
   for (const auto& [name, value] : workload.env) {
-    if (has_own_build || is_withheld(name)) suite.recipe.env[name] = value;
+    if (has_own_build || is_withheld(name)) suite.build_env[name] = value;
   }
+  for (const auto& [name, value] : suite.build_env) suite.recipe.env[name] = value;
   if (const auto sources = item.find("sources")) suite.sources = sources->lines();
   if (const auto runs = item.find("runs")) suite.runs = runs->count(1);
   if (const auto list = item.find("testbeds")) suite.testbeds = read_testbed_names(*list, config);

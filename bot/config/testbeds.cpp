@@ -84,8 +84,8 @@ RunnerWorkflowConfig read_runner_workflow(const Setting& item) {
 }
 
 void allow_keys_of(ExecutorKind executor, const Setting& item) {
-  std::vector<std::string_view> keys{"name",     "executor", "cores", "gpus",  "shield",
-                                     "canaries", "strict",   "user",  "slots", "ephemeral"};
+  std::vector<std::string_view> keys{"name",   "executor", "cores", "gpus",      "shield", "canaries",
+                                     "strict", "user",     "slots", "ephemeral", "env"};
   const auto only_for = [&](ExecutorKind owner, std::initializer_list<std::string_view> own) {
     for (const std::string_view key : own) {
       if (executor == owner) {
@@ -116,6 +116,7 @@ TestbedConfig read_testbed(const Setting& item) {
   Machine& machine = testbed.machine;
   if (const auto name = item.find("name")) testbed.name = name->word();
   if (const auto slots = item.find("slots")) testbed.slots = slots->count(1);
+  if (const auto env = item.find("env")) testbed.env = read_environment(*env);
   if (const auto cores = item.find("cores")) read_cores(*cores, machine);
   if (const auto gpus = item.find("gpus")) {
     read_gpus(*gpus, machine);

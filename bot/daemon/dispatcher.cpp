@@ -145,6 +145,7 @@ class Dispatcher {
 
   Job placed(const jobs::Ticket& ticket) {
     Job job = jobs::content(store_, ticket.id);
+    job.testbed = testbed_.name;
     job.machine = testbed_.machine;
     // With no workspace named, the runner makes one for this job alone.
     if (!tasks::get(store_, ticket.task).foreign) job.workspace = config_.state_dir / "workspace";

@@ -7,13 +7,30 @@
 #include "core/base/text.h"
 
 namespace perfsheriff {
+namespace {
+
+// A testbed's variables go into the recipe, and so into the key of each build. A build script may
+// read the testbed's name too, so several testbeds never share a build.
+Recipe recipe_on(const Config& config, const SuiteConfig& suite, std::string_view testbed) {
+  Recipe recipe = suite.recipe;
+  const auto found = std::ranges::find(config.testbeds, testbed, &TestbedConfig::name);
+  if (found == config.testbeds.end()) return recipe;
+  for (const auto& [name, value] : found->env) {
+    if (!suite.build_env.contains(name)) recipe.env[name] = value;
+  }
+  if (config.testbeds.size() > 1) recipe.env["PERFSHERIFF_TESTBED"] = testbed;
+  return recipe;
+}
+
+}  // namespace
 
 std::vector<Bench> every_bench_on(const Config& config, std::string_view testbed) {
   std::vector<Bench> benches;
   for (const SuiteConfig& suite : config.suites) {
     if (!suite.testbeds.empty() && std::ranges::count(suite.testbeds, testbed) == 0) continue;
+    const Recipe recipe = recipe_on(config, suite, testbed);
     for (const Workload& workload : suite.workloads) {
-      benches.push_back({suite.recipe, workload, suite.sources, suite.runs});
+      benches.push_back({recipe, workload, suite.sources, suite.runs});
     }
   }
   return benches;

@@ -54,6 +54,19 @@ struct Machine {
   bool strict = false;
   bool canaries = true;
   std::string user;  // The account of measured code. Empty: the runner's.
+  bool sandbox = true;
+  // What the sandbox allows beyond its defaults. Each is absolute, or starts with "~/" for the home
+  // of the account that runs the commands.
+  std::vector<std::string> writable;
+  std::vector<std::string> readable;
+};
+
+// What the bot has that the sandbox must keep from measured code.
+struct BotAssets {
+  std::filesystem::path state_dir;
+  std::vector<std::filesystem::path> secret_files;  // Neither read nor written.
+  std::vector<std::filesystem::path> read_only;     // Even where they lie in a writable directory.
+  bool holds_secret = false;  // If so, a machine that has no sandbox refuses the job.
 };
 
 // A repository that the bot has fetched. The runner fetches nothing, so it needs no credentials.
@@ -79,7 +92,11 @@ struct Job {
 
   // Where, as the bot fills it in when it hands the job over.
   std::string id;
+  std::string testbed;
   Machine machine;
+  std::vector<std::string> pass_env;  // Globs of inherited variables, beyond the safe ones.
+  bool foreign = false;               // The code is a fork's, and shares no cache with other jobs.
+  BotAssets assets;
   std::filesystem::path workspace;  // Holds the builds and the shared cache.
   std::filesystem::path config_dir;
   std::uint64_t cache_size = 100'000'000'000;

@@ -20,12 +20,13 @@ PERFSHERIFF_FIELDS(WantedTest, name, selector)
 PERFSHERIFF_FIELDS(Workload, suite, cell, command, format, env, cores, gpus, timeout, memory, tests,
                    profile, explain_only)
 PERFSHERIFF_FIELDS(Machine, core_count, core_list, gpu_count, gpu_list, shield, strict, canaries,
-                   user)
+                   user, sandbox, writable, readable)
+PERFSHERIFF_FIELDS(BotAssets, state_dir, secret_files, read_only, holds_secret)
 PERFSHERIFF_FIELDS(Repository, name, path)
 PERFSHERIFF_FIELDS(Download, version, folder)
 PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, id, machine, workspace,
                    config_dir, cache_size, keep_builds, needed_builds, repositories, submodules,
-                   downloads)
+                   downloads, testbed, pass_env, foreign, assets)
 
 PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds)
 PERFSHERIFF_FIELDS(Profile, entries, failure)

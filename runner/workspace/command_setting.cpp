@@ -106,6 +106,7 @@ CommandSetting::CommandSetting(const Job& job, const JobFolder& folder,
   inherited_.try_emplace("CCACHE_DIR", cache / "ccache");
   ours_ = {{kMark, std::string(split(mark_of(folder), '=').back())},
            {"PERFSHERIFF_CONFIG_DIR", job.config_dir},
+           {"PERFSHERIFF_TESTBED", job.testbed},
            {"PERFSHERIFF_CACHE", cache},
            {"PERFSHERIFF_OUTPUT", output_file()},
            {"PERFSHERIFF_OUTPUT_DIR", output_folder()},

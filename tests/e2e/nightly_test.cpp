@@ -146,6 +146,25 @@ TEST_F(Nightlies, AMendedBuildCommandMeasuresTheTipAgain) {
   EXPECT_EQ(json_of({"status"})["nightlies"][0]["state"], "measured");
 }
 
+TEST_F(Nightlies, EachTestbedBuildsAndRunsWithItsOwnNameAndVariables) {
+  box.configure(R"(
+project:
+  repo: repo
+  env: {FLAVOUR: project, LEVEL: project}
+  build: echo "$PERFSHERIFF_TESTBED-$FLAVOUR-$LEVEL" > built
+suites:
+  - {name: ops, env: {LEVEL: suite}, run: 'echo "$(cat built)+$PERFSHERIFF_TESTBED-$LEVEL,1"'}
+testbeds:
+  - {name: a, canaries: false, env: {FLAVOUR: own, LEVEL: own}}
+  - {name: b, canaries: false}
+  - {name: c, canaries: false})");
+  night();
+  const std::string history = box.ok({"export"});
+  EXPECT_THAT(history, HasSubstr("a-own-own+a-suite"));
+  EXPECT_THAT(history, HasSubstr("b-project-project+b-suite"));
+  EXPECT_THAT(history, HasSubstr("c-project-project+c-suite"));
+}
+
 TEST_F(Nightlies, AFailedPollIsShownInStatus) {
   box.configure("project: {repo: repo, branch: trunk}");
   const Captured served = box.run({"serve", "--once"});
