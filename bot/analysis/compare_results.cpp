@@ -41,6 +41,18 @@ double welch_margin(double first, std::size_t first_count, double second,
          std::sqrt(total);
 }
 
+// A narrow interval may reach past the threshold, or a change just short of it would never have a
+// verdict.
+bool rules_out_change(Interval interval, double threshold) {
+  return (interval.low >= -threshold && interval.high <= threshold) ||
+         interval.high - interval.low <= threshold;
+}
+
+std::vector<double> sorted(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return samples;
+}
+
 Comparison compare_samples(const Target& target, const Measurement& before,
                            const Measurement& after) {
   const double old_value = *before.value;
@@ -66,7 +78,12 @@ Comparison compare_samples(const Target& target, const Measurement& before,
                 relative_move(old_value, new_value + width)};
   }
   if (row.change) row.interval = interval;
-  if (row.verdict != Verdict::Unchanged && !excludes_half(interval, target.threshold)) {
+  // The same samples on both sides are one measurement, however they scatter.
+  const bool sure = row.verdict == Verdict::Unchanged
+                        ? rules_out_change(interval, target.threshold) ||
+                              sorted(before.samples) == sorted(after.samples)
+                        : excludes_half(interval, target.threshold);
+  if (!sure) {
     row.verdict = Verdict::Inconclusive;
     row.reason += ", but the samples scatter too widely to be sure";
   }
@@ -119,7 +136,7 @@ std::optional<double> geomean_change(std::span<const Comparison> rows) {
   double where_higher_is_better = 0;
   std::size_t higher_count = 0;
   for (const Comparison& row : rows) {
-    if (!row.change || *row.change <= -1) continue;
+    if (!row.change || *row.change <= -1 || row.series.better == Better::Unknown) continue;
     logs.push_back(std::log1p(*row.change));
     if (row.series.better == Better::Lower) continue;
     where_higher_is_better += logs.back();

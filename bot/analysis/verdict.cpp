@@ -66,6 +66,7 @@ Comparison compare_values(const Target& target, double before, double after) {
                  .before = before,
                  .after = after};
   if (before > 0) row.change = move;
+  if (row.verdict == Verdict::Incomparable) row.reason += ", but it is unknown what is better";
   return row;
 }
 
@@ -79,6 +80,7 @@ bool excludes_half(Interval interval, double threshold) {
 }
 
 Verdict direction_of(Better better, double move) {
+  if (better == Better::Unknown) return Verdict::Incomparable;
   return (move > 0) == (better == Better::Lower) ? Verdict::Regressed : Verdict::Improved;
 }
 

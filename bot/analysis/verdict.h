@@ -27,6 +27,7 @@ double layout_allowance(double threshold);
 // Whether the interval lies wholly beyond half the threshold, on one side.
 bool excludes_half(Interval interval, double threshold);
 
+// Regressed or Improved; or Incomparable, if it is unknown what is better.
 Verdict direction_of(Better better, double move);
 
 }  // namespace perfsheriff

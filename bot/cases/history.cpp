@@ -12,20 +12,16 @@
 namespace perfsheriff {
 namespace {
 
-// Follows `renamed_from` back from a series, and stops where rules go round in a circle.
+// Follows renames back from a series, and stops where rules go round in a circle.
 std::vector<const StoredSeries*> earlier_names_of(
-    const Config& config, const StoredSeries& stored,
+    const Config& config, const StoredSeries& stored, const std::set<SeriesKey>& keys,
     const std::map<SeriesKey, const StoredSeries*>& by_key) {
   std::vector<const StoredSeries*> earlier;
-  SeriesKey key = stored.series.key;
-  std::set<std::string> seen{key.name};
-  while (const std::optional<std::string> name = policy_for(config, key).renamed_from) {
-    if (!seen.insert(*name).second) break;
-    key.name = *name;
-    const auto found = by_key.find(key);
-    if (found != by_key.end() && found->second->series.unit == stored.series.unit) {
-      earlier.push_back(found->second);
-    }
+  const SeriesKey* key = &stored.series.key;
+  std::set<std::string_view> seen{key->name};
+  while ((key = former_series(config, *key, keys)) != nullptr && seen.insert(key->name).second) {
+    const StoredSeries* found = by_key.at(*key);
+    if (found->series.unit == stored.series.unit) earlier.push_back(found);
   }
   return earlier;
 }
@@ -43,13 +39,17 @@ std::vector<WatchedSeries> watched_series(const Config& config,
   for (const StoredSeries& stored : all) by_key[stored.series.key] = &stored;
   std::vector<WatchedSeries> watched;
   std::set<Id> continued;
+  std::set<SeriesKey> keys;  // Filled at the first rename.
   for (const StoredSeries& stored : all) {
     const Policy policy = policy_for(config, stored.series.key);
     if (policy.ignore) continue;
     WatchedSeries& one = watched.emplace_back(WatchedSeries{stored, policy.threshold});
     one.stored.series.better = policy.better.value_or(stored.series.better);
     if (!policy.renamed_from) continue;
-    for (const StoredSeries* earlier : earlier_names_of(config, stored, by_key)) {
+    if (keys.empty()) {
+      for (const StoredSeries& other : all) keys.insert(other.series.key);
+    }
+    for (const StoredSeries* earlier : earlier_names_of(config, stored, keys, by_key)) {
       one.earlier_names.push_back(earlier->id);
       continued.insert(earlier->id);
       if (earlier->watch.baseline > one.stored.watch.baseline) one.stored.watch = earlier->watch;

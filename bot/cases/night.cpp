@@ -11,6 +11,7 @@
 #include "bot/store/marks.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
+#include "bot/tasks/renames.h"
 #include "core/base/codec.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
@@ -106,6 +107,7 @@ void record_night(const Step& step, const Nightly& nightly, const Task& task) {
     const auto& answer = std::get<MeasureAnswer>(*task.answer);
     series::record(step.store, nightly, absentees_of(step, nightly, task));
     series::record(step.store, nightly, chained_readings(step, task));
+    record_renames(step.store, step.config, nightly, answer.readings, answer.failures);
     nightlies::learn_commit(step.store, nightly.id, answer.commit);
     night.state = state_of(answer);
     night.problem = problem_of(answer.failures);

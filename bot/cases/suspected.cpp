@@ -50,7 +50,7 @@ std::optional<Suspect> examine(const Step& step, const WatchedSeries& watched,
   const std::optional<Suspicion> found = is_ephemeral(step.config, series.key.testbed)
                                              ? suspect_chained(window, watch, watched.threshold)
                                              : suspect(window, watch, watched.threshold);
-  if (!found) return std::nullopt;
+  if (!found || (found->after && series.better == Better::Unknown)) return std::nullopt;
   const bool worse = !found->after || direction_of(series.better, *found->after - found->before) ==
                                           Verdict::Regressed;
   return Suspect{{.series = series,

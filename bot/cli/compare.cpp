@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <map>
 #include <memory>
 
 #include <unistd.h>
@@ -17,10 +16,12 @@
 #include "bot/sources/builds.h"
 #include "bot/sources/origin.h"
 #include "bot/tasks/benches.h"
+#include "bot/tasks/renames.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/formats/formats.h"
+#include "core/formats/metric.h"
 #include "core/model/unfit.h"
 
 namespace perfsheriff {
@@ -56,29 +57,6 @@ Config config_for_files(const CommonOptions& common) {
   return {};
 }
 
-// Gives the old measurements the names and metrics under which the new file has them.
-void follow_renames(Results& before, const Results& after, const Config& config) {
-  std::map<std::string, std::vector<Measurement*>> old_ones;
-  for (Measurement& one : before.measurements) old_ones[one.name].push_back(&one);
-  std::map<std::string_view, int> new_counts;
-  for (const Measurement& one : after.measurements) ++new_counts[one.name];
-
-  for (const Measurement& one : after.measurements) {
-    const auto known = old_ones.find(one.name);
-    if (known != old_ones.end()) {
-      // Where a metric is named after its unit, 5 MB and then 5 ms would pass for two series.
-      Measurement& old_one = *known->second.front();
-      const bool alone = known->second.size() == 1 && new_counts[one.name] == 1;
-      if (alone && old_one.unit != one.unit) old_one.metric = one.metric;
-      continue;
-    }
-    const auto from = policy_for(config, {.name = one.name, .metric = one.metric}).renamed_from;
-    if (!from || new_counts.contains(*from) || !old_ones.contains(*from)) continue;
-    for (Measurement* old_one : old_ones[*from]) old_one->name = one.name;
-    old_ones.erase(*from);
-  }
-}
-
 Compared compare_files(const CompareArguments& arguments, const CommonOptions& common) {
   const Config config = config_for_files(common);
   const Focus focus = focus_of(arguments.benches);
@@ -90,11 +68,10 @@ Compared compare_files(const CompareArguments& arguments, const CommonOptions& c
     return results;
   };
   Results before = read(arguments.before);
-  const Results after = read(arguments.after);
-  follow_renames(before, after, config);
-
-  ComparisonReport report{arguments.before, arguments.after};
+  Results after = read(arguments.after);
   const Workload workload{.suite = arguments.benches.suite.value_or("")};
+  ComparisonReport report{arguments.before, arguments.after};
+  report.warnings = pair_results(config, workload.suite, before, after);
   report.rows = compare_results(before, after, [&](const Measurement& one) {
     const Series series = series_of(config, "", workload, one);
     const std::optional<double> threshold = threshold_in(focus, config, series.key);
@@ -170,12 +147,16 @@ Colour colour_of_output() {
   return ::isatty(STDOUT_FILENO) == 1 && !plain ? Colour::On : Colour::Off;
 }
 
+bool was_compared(const Comparison& row) {
+  return row.before && row.after && row.verdict != Verdict::Incomparable;
+}
+
 ExitStatus compare(const CompareArguments& arguments, const CommonOptions& common) {
   if (arguments.markdown && common.json) throw bad_input("give either --markdown or --json");
   const BenchOptions& given = arguments.benches;
   const bool files = !given.run && !given.build && !given.repo &&
                      (is_file(arguments.before) || is_file(arguments.after));
-  const auto [report, build_failed, unfit] =
+  auto [report, build_failed, unfit] =
       files ? compare_files(arguments, common) : compare_builds(arguments, common);
   // An empty table must not pass a check.
   if (report.rows.empty() && !unfit) {
@@ -184,11 +165,24 @@ ExitStatus compare(const CompareArguments& arguments, const CommonOptions& commo
         "rules that ignore benchmarks",
         given.tests);
   }
+  const auto lacks_direction = [](const Comparison& row) {
+    return row.series.better == Better::Unknown;
+  };
+  if (const auto row = std::ranges::find_if(report.rows, lacks_direction);
+      row != report.rows.end()) {
+    report.warnings.push_back(unknown_direction_warning(row->series.key.name, row->series.unit));
+  }
   for (const std::string& warning : report.warnings) log::warning("{}", warning);
   fmt::print("{}", common.json          ? comparison_json(report)
                    : arguments.markdown ? comparison_markdown(report)
                                         : comparison_text(report, colour_of_output()));
   const bool regressed = build_failed || std::ranges::any_of(report.rows, is_regression);
+  if (!regressed && !unfit && std::ranges::none_of(report.rows, was_compared)) {
+    constexpr std::string_view kNoPairs =
+        "no benchmark could be compared. If they were renamed, add a rule with renamed_from";
+    if (arguments.check) throw bad_input("{}", kNoPairs);
+    log::warning("{}", kNoPairs);
+  }
   return arguments.check && regressed ? ExitStatus::Regression : ExitStatus::Done;
 }
 

@@ -1,7 +1,10 @@
+#include <algorithm>
 #include <memory>
 
 #include "bot/cli/subcommand.h"
+#include "core/base/log.h"
 #include "core/formats/formats.h"
+#include "core/formats/metric.h"
 #include "core/formats/writer.h"
 
 namespace perfsheriff {
@@ -21,7 +24,13 @@ Subcommand convert_subcommand() {
       .run =
           [arguments](const CommonOptions&) {
             const std::string file = arguments->file == "-" ? "/dev/stdin" : arguments->file;
-            write_results(stdout, read_results_file(file, arguments->format));
+            const Results results = read_results_file(file, arguments->format);
+            const auto unknown =
+                std::ranges::find(results.measurements, Better::Unknown, &Measurement::better);
+            if (unknown != results.measurements.end()) {
+              log::warning("{}", unknown_direction_warning(unknown->name, unknown->unit));
+            }
+            write_results(stdout, results);
             return ExitStatus::Done;
           },
   };

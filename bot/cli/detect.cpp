@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 
 #include "bot/cases/history.h"
@@ -6,6 +7,7 @@
 #include "bot/cli/history_csv.h"
 #include "bot/report/changes.h"
 #include "core/base/log.h"
+#include "core/formats/metric.h"
 
 namespace perfsheriff {
 namespace {
@@ -35,6 +37,10 @@ ExitStatus detect(const DetectOptions& options, const CommonOptions& common) {
       options.file ? read_history_csv(*options.file == "-" ? "/dev/stdin" : *options.file,
                                       Config().threshold)
                    : stored_histories(common);
+  const auto unknown = std::ranges::find(histories, Better::Unknown, &SeriesHistory::better);
+  if (unknown != histories.end()) {
+    log::warning("{}", unknown_direction_warning(unknown->name, unknown->unit));
+  }
   std::vector<Review> reviews;
   for (SeriesHistory& history : histories) {
     if (threshold) history.threshold = *threshold;
@@ -49,16 +55,18 @@ ExitStatus detect(const DetectOptions& options, const CommonOptions& common) {
 
 Subcommand detect_subcommand() {
   const auto options = std::make_shared<DetectOptions>();
-  return {.name = "detect",
-          .summary = "Find the changes in the stored history, or in a CSV file",
-          .example = "perfsheriff detect history.csv --threshold 2%",
-          .options = {{"FILE", &options->file,
-                       "Rows of series,commit,value in time order (default: the stored history)"},
-                      {"--replay", &options->replay,
-                       "Take the points one at a time, and say when each alert would have come"},
-                      {"--threshold", &options->threshold,
-                       "The smallest change that matters (default: the configuration's, or 5%)"}},
-          .run = [options](const CommonOptions& common) { return detect(*options, common); }};
+  return {
+      .name = "detect",
+      .summary = "Find the changes in the stored history, or in a CSV file",
+      .example = "perfsheriff detect history.csv --threshold 2%",
+      .options =
+          {{"FILE", &options->file,
+            "Rows of series,commit,value, dated or in time order (default: the stored history)"},
+           {"--replay", &options->replay,
+            "Take the points one at a time, and say when each alert would have come"},
+           {"--threshold", &options->threshold,
+            "The smallest change that matters (default: the configuration's, or 5%)"}},
+      .run = [options](const CommonOptions& common) { return detect(*options, common); }};
 }
 
 }  // namespace perfsheriff

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "bot/cli/context.h"
+#include "bot/config/rules.h"
 #include "bot/report/history_rows.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
@@ -27,7 +28,9 @@ void keep(std::vector<StoredSeries>& all, const char* flag, const std::string& g
   std::set<std::string> passed_over;
   std::erase_if(all, [&](const StoredSeries& stored) {
     const std::string& name = stored.series.key.*part;
-    if (glob_match(glob, name)) return false;
+    if (part == &SeriesKey::name ? matches_name(glob, stored.series.key) : glob_match(glob, name)) {
+      return false;
+    }
     passed_over.insert(printable(name));
     return true;
   });

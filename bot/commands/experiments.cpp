@@ -5,6 +5,7 @@
 
 #include "bot/commands/comparing.h"
 #include "bot/commands/planning.h"
+#include "bot/config/rules.h"
 #include "bot/domain/ends.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
@@ -22,7 +23,7 @@ Focus focus_matching(const Case& c, const std::string& glob) {
   Focus focus = focus_on(c);
   for (const Comparison& row : c.whole_suite) focus.targets.push_back({row.series});
   std::erase_if(focus.targets,
-                [&](const Target& target) { return !glob_match(glob, target.series.key.name); });
+                [&](const Target& target) { return !matches_name(glob, target.series.key); });
   if (focus.targets.empty()) throw bad_input("no benchmark of this case matches `{}`", glob);
   return focus;
 }

@@ -14,13 +14,23 @@ namespace perfsheriff {
 // A row's number in the store, from 1.
 using Id = std::int64_t;
 
+// The other names of a series' benchmark. They play no part in telling one series from another.
+struct Aliases {
+  std::string identity;      // As Measurement::identity, when it was last measured.
+  std::string renamed_from;  // The similar benchmark that vanished when this one appeared.
+
+  bool operator==(const Aliases&) const { return true; }
+  std::strong_ordering operator<=>(const Aliases&) const { return std::strong_ordering::equal; }
+};
+
 // One metric of one benchmark in one suite's cell on one testbed.
 struct SeriesKey {
   std::string testbed;
   std::string suite;
   Cell cell;
-  std::string name;
+  std::string name;  // The one that it had at its first point, whatever has joined it since.
   std::string metric;
+  Aliases aliases;
 
   auto operator<=>(const SeriesKey&) const = default;
 };

@@ -40,7 +40,8 @@ std::string value_cell(const Comparison& row, std::optional<double> value, Statu
     return std::string(status == Status::Failed || status == Status::Timeout ? name_of(status)
                                                                              : "-");
   // The series has only one of the two units.
-  return format_value(*value, row.verdict == Verdict::Incomparable ? "" : row.series.unit);
+  return format_value(*value,
+                      row.verdict == Verdict::Incomparable && !row.change ? "" : row.series.unit);
 }
 
 std::string name_cell(const SeriesKey& key, bool with_suite) {
@@ -66,6 +67,7 @@ ComparisonCells cells_of(const Comparison& row, bool with_suite) {
   }
   const bool explains_itself = row.verdict == Verdict::Added || row.verdict == Verdict::Removed;
   if (cells.change.empty() && !explains_itself) cells.note = row.reason;
+  if (row.change && row.verdict == Verdict::Incomparable) cells.note = "unknown what is better";
   return cells;
 }
 
@@ -74,7 +76,7 @@ std::string geomean_in_words(const std::vector<Comparison>& rows, double change)
   bool alike = true;
   bool all_higher = true;
   for (const Comparison& row : rows) {
-    if (!row.change || *row.change <= -1) continue;
+    if (!row.change || *row.change <= -1 || row.series.better == Better::Unknown) continue;
     if (!first) first = row.series;
     alike &= row.series.unit == first->unit && row.series.better == first->better;
     all_higher &= row.series.better == Better::Higher;

@@ -22,7 +22,7 @@ auto fields_of(const Comparison& row) {
 
 void add(Store& store, Id case_id, std::size_t place, const Comparison& row) {
   const auto& [key, unit, better, selector] = row.series;
-  const auto& [testbed, suite, cell, name, metric] = key;
+  const auto& [testbed, suite, cell, name, metric, aliases] = key;
   const auto end = [&](double Interval::* which) {
     return row.interval ? Parameter(*row.interval.*which) : Parameter();
   };

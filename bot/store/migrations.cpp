@@ -253,6 +253,10 @@ INSERT INTO case_rows
          json_extract(value, '$.interval.low'), json_extract(value, '$.interval.high')
   FROM cases, json_each(content, '$.whole_suite');
 UPDATE cases SET content = json_remove(content, '$.whole_suite');
+)sql",
+                                 R"sql(
+ALTER TABLE series ADD COLUMN identity TEXT NOT NULL DEFAULT '';
+ALTER TABLE series ADD COLUMN renamed_from TEXT NOT NULL DEFAULT '';
 )sql"};
 
 int stored_version(Database& database, const fs::path& file) {

@@ -10,17 +10,21 @@ namespace perfsheriff::series {
 namespace {
 
 const char* const kSelect =
-    "SELECT id, testbed, suite, cell, name, metric, unit, better, selector, watch, baseline"
-    " FROM series ";
+    "SELECT id, testbed, suite, cell, name, metric, identity, renamed_from, unit, better, selector,"
+    " watch, baseline FROM series ";
 
 StoredSeries read(Row& row) {
-  StoredSeries stored{
-      .id = row.integer(),
-      .series = {.key = {row.text(), row.text(), decode<Cell>(row.text()), row.text(), row.text()},
-                 .unit = row.text(),
-                 .better = row.named<Better>(),
-                 .selector = row.text()},
-      .watch = decode<Watch>(row.text())};
+  StoredSeries stored{.id = row.integer(),
+                      .series = {.key = {row.text(),
+                                         row.text(),
+                                         decode<Cell>(row.text()),
+                                         row.text(),
+                                         row.text(),
+                                         {row.text(), row.text()}},
+                                 .unit = row.text(),
+                                 .better = row.named<Better>(),
+                                 .selector = row.text()},
+                      .watch = decode<Watch>(row.text())};
   stored.watch.baseline = row.integer();
   return stored;
 }
@@ -30,12 +34,15 @@ Id ensure(Store& store, const Reading& reading, std::int64_t position) {
   const std::optional<StoredSeries> known = find(store, key);
   if (!known) {
     return store.insert(
-        "INSERT INTO series (testbed, suite, cell, name, metric, unit, better, selector)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        {key.testbed, key.suite, encode(key.cell), key.name, key.metric, unit, better, selector});
+        "INSERT INTO series (testbed, suite, cell, name, metric, unit, better, selector, identity)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        {key.testbed, key.suite, encode(key.cell), key.name, key.metric, unit, better, selector,
+         key.aliases.identity});
   }
   // A failure's unit is a guess, and an old point does not describe the series as it is today.
-  if (reading.status != Status::Ok || known->series == reading.series) return known->id;
+  const bool same =
+      known->series == reading.series && known->series.key.aliases.identity == key.aliases.identity;
+  if (reading.status != Status::Ok || same) return known->id;
   const std::vector<Point> later = points(store, known->id, {.from = position + 1, .count = 1});
   if (!later.empty()) {
     if (known->series.unit != unit) raise_baseline(store, known->id, position + 1);
@@ -43,8 +50,8 @@ Id ensure(Store& store, const Reading& reading, std::int64_t position) {
   }
   // Values in different units are never compared.
   if (known->series.unit != unit) raise_baseline(store, known->id, position);
-  store.write("UPDATE series SET unit = ?, better = ?, selector = ? WHERE id = ?",
-              {unit, better, selector, known->id});
+  store.write("UPDATE series SET unit = ?, better = ?, selector = ?, identity = ? WHERE id = ?",
+              {unit, better, selector, key.aliases.identity, known->id});
   return known->id;
 }
 
@@ -66,6 +73,33 @@ std::vector<StoredSeries> all(Store& store) {
 
 std::vector<StoredSeries> on_testbed(Store& store, std::string_view testbed) {
   return store.all(std::string(kSelect) + "WHERE testbed = ? ORDER BY id", {testbed}, read);
+}
+
+std::vector<StoredSeries> in_cell(Store& store, const SeriesKey& key) {
+  return store.all(
+      std::string(kSelect) + "WHERE testbed = ? AND suite = ? AND cell = ? ORDER BY id",
+      {key.testbed, key.suite, encode(key.cell)}, read);
+}
+
+std::vector<Reading> readings_before(Store& store, const SeriesKey& key, std::int64_t position) {
+  return store.all(
+      "WITH own AS (SELECT * FROM series WHERE testbed = ? AND suite = ? AND cell = ?)"
+      " SELECT name, metric, identity, unit, status, value FROM own"
+      " CROSS JOIN points ON points.series = own.id"
+      " WHERE status != ? AND position = (SELECT max((SELECT max(position) FROM points"
+      " WHERE points.series = own.id AND position < ?)) FROM own)",
+      {key.testbed, key.suite, encode(key.cell), Status::Skipped, position}, [&](Row& row) {
+        return Reading{
+            .series =
+                {.key = {key.testbed, key.suite, key.cell, row.text(), row.text(), {row.text()}},
+                 .unit = row.text()},
+            .status = row.named<Status>(),
+            .value = row.maybe(&Row::real)};
+      });
+}
+
+void set_renamed_from(Store& store, Id id, std::string_view name) {
+  store.write("UPDATE series SET renamed_from = ? WHERE id = ?", {name, id});
 }
 
 void raise_baseline(Store& store, Id id, std::int64_t position) {

@@ -35,6 +35,12 @@ std::optional<StoredSeries> find(Store& store, const SeriesKey& key);
 std::optional<StoredSeries> numbered(Store& store, Id id);
 std::vector<StoredSeries> all(Store& store);
 std::vector<StoredSeries> on_testbed(Store& store, std::string_view testbed);
+// All that share the testbed, the suite and the cell of `key`.
+std::vector<StoredSeries> in_cell(Store& store, const SeriesKey& key);
+// What those measured at the last nightly before `position`, less the ones that it skipped.
+std::vector<Reading> readings_before(Store& store, const SeriesKey& key, std::int64_t position);
+// Sets Aliases::renamed_from.
+void set_renamed_from(Store& store, Id id, std::string_view name);
 // Never moves it back.
 void raise_baseline(Store& store, Id id, std::int64_t position);
 void set_watch(Store& store, Id id, const Watch& watch);

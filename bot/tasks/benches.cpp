@@ -87,8 +87,12 @@ Job job_for(std::span<const Bench> benches, std::span<const Revision> revisions,
 
 Series series_of(const Config& config, std::string_view testbed, const Workload& workload,
                  const Measurement& measurement) {
-  Series series{.key = {std::string(testbed), workload.suite, workload.cell, measurement.name,
-                        measurement.metric},
+  Series series{.key = {std::string(testbed),
+                        workload.suite,
+                        workload.cell,
+                        measurement.name,
+                        measurement.metric,
+                        {measurement.identity}},
                 .unit = measurement.unit,
                 .selector = measurement.selector};
   series.better = policy_for(config, series.key).better.value_or(measurement.better);
@@ -97,7 +101,7 @@ Series series_of(const Config& config, std::string_view testbed, const Workload&
 
 std::optional<double> threshold_in(const Focus& focus, const Config& config, const SeriesKey& key) {
   const Policy policy = policy_for(config, key);
-  if (policy.ignore || !glob_match(focus.tests, key.name)) return std::nullopt;
+  if (policy.ignore || !matches_name(focus.tests, key)) return std::nullopt;
   return focus.threshold.value_or(policy.threshold);
 }
 

@@ -4,20 +4,25 @@
 #include <cctype>
 #include <limits>
 #include <map>
+#include <set>
 
+#include "bot/analysis/pairing.h"
 #include "bot/sources/builds.h"
 #include "bot/sources/git_source.h"
 #include "bot/sources/mirrors.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "bot/tasks/benches.h"
+#include "bot/tasks/renames.h"
 #include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/median.h"
 #include "core/base/text.h"
+#include "core/formats/benchmark_name.h"
 #include "core/formats/formats.h"
+#include "core/formats/metric.h"
 
 namespace perfsheriff {
 namespace {
@@ -31,7 +36,9 @@ struct Gathered {
 struct CommitResults {
   PlacedRevision placed;
   bool on_branch = true;
+  // By identity in the place of the name, since a name depends on what else its file holds.
   std::map<SeriesKey, Gathered> series;
+  std::map<std::string, Facts> environments;  // Of each suite's first file.
 };
 
 Cell cell_of(const std::vector<std::string>& axes) {
@@ -101,14 +108,22 @@ class Importer {
     Store store(config_.state_dir);
     Transaction transaction(store);
     std::size_t points = 0;
-    for (auto& [sha, commit] : commits_) {
+    std::multimap<std::int64_t, std::pair<const std::string, CommitResults>*> oldest_first;
+    for (auto& entry : commits_) oldest_first.emplace(entry.second.placed.position, &entry);
+    StoredNames stored_names(store);
+    for (const auto& [position, entry] : oldest_first) {
+      auto& [sha, commit] = *entry;
       std::vector<Reading> readings;
       for (auto& [key, gathered] : commit.series) {
         if (!gathered.values.empty()) gathered.reading.value = median_of(gathered.values);
+        SeriesKey& own = gathered.reading.series.key;
+        if (asv_environments_.size() > 1) own.name = with_place(own.name, own.aliases.identity);
         readings.push_back(std::move(gathered.reading));
       }
-      series::record(store, nightlies::ensure(store, commit.placed, system_clock().now()),
-                     readings);
+      stored_names.apply(readings);
+      const Nightly nightly = nightlies::ensure(store, commit.placed, system_clock().now());
+      series::record(store, nightly, readings);
+      if (commit.on_branch) record_renames(store, config_, nightly, readings, {});
       if (!commit.on_branch) nightlies::set_on_branch(store, sha, false);
       points += readings.size();
     }
@@ -138,13 +153,48 @@ class Importer {
       return;
     }
     CommitResults& commit = place(*sha);
+    const Facts& environment = run.results.environment;
+    if (run.results.format == "asv") note_asv_environment(file, environment);
+    const std::vector<FactChange> differences = differing_settings(
+        commit.environments.try_emplace(workload.suite, environment).first->second, environment);
     for (const Measurement& one : run.results.measurements) {
       const Series series = series_of(config_, place_.testbed, workload, one);
-      gather(commit.series[series.key], series, one, file);
+      SeriesKey key = series.key;
+      if (!one.identity.empty()) key.name = one.identity;
+      if (commit.series.contains(key)) require_alike(file, differences);
+      if (series.better == Better::Unknown && !std::exchange(has_warned_of_direction_, true)) {
+        log::warning("{}", unknown_direction_warning(one.name, one.unit));
+      }
+      gather(commit.series[key], series, one, file);
     }
   }
 
  private:
+  // Its environments become series of their own, but its machines are testbeds.
+  void note_asv_environment(const fs::path& file, Facts environment) {
+    asv_environments_.insert(environment["env_name"]);
+    const std::string& machine = environment["machine"];
+    if (asv_machine_.empty()) asv_machine_ = machine;
+    if (machine.empty() || machine == asv_machine_) return;
+    throw bad_input_at({file.string()},
+                       fmt::format("this is from the machine '{}', and other files from '{}'",
+                                   printable(machine), printable(asv_machine_)),
+                       "Import each machine's directory to a --testbed of its own");
+  }
+
+  // Files of one commit are taken as runs of one benchmark. Runs on a fleet differ in their host.
+  static void require_alike(const fs::path& file, const std::vector<FactChange>& differences) {
+    for (const auto& [name, first, own] : differences) {
+      if (name.starts_with("host") || name == "node") continue;
+      throw bad_input_at(
+          {file.string()},
+          fmt::format("this is from another environment than an earlier file of the same commit: "
+                      "its {} is '{}', and not '{}'",
+                      printable(name), printable(own), printable(first)),
+          "Import each environment with a --testbed or an --axis of its own");
+    }
+  }
+
   static void gather(Gathered& into, const Series& series, const Measurement& one,
                      const fs::path& file) {
     if (into.values.empty())
@@ -211,6 +261,9 @@ class Importer {
   CommitSet ancestors_;
   std::map<std::string, PlacedRevision> branch_;
   std::map<std::string, CommitResults> commits_;
+  std::set<std::string> asv_environments_;
+  std::string asv_machine_;
+  bool has_warned_of_direction_ = false;
   std::size_t skipped_ = 0;
 };
 

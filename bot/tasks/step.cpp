@@ -17,8 +17,8 @@ std::vector<FinishedJob> evidence_of(const Step& step, const Task& task) {
   std::vector<FinishedJob> evidence;
   for (auto& [label, job, result] : jobs::finished_for(step.store, task.id)) {
     evidence.push_back({std::move(label), std::move(job), std::move(result)});
-    apply_renames(step.config, task.testbed, evidence.back());
   }
+  unify_names(step.store, step.config, task, evidence);
   return evidence;
 }
 

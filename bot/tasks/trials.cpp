@@ -68,7 +68,8 @@ void Trials::discover_targets(const FinishedJob& finished) {
     for (const Run& run : finished.result.runs) {
       const Workload& workload = finished.job.workloads[run.workload];
       for (const Measurement& one : run.results.measurements) {
-        const SeriesKey key{testbed, workload.suite, workload.cell, one.name, one.metric};
+        const SeriesKey key{testbed,  workload.suite, workload.cell,
+                            one.name, one.metric,     {one.identity}};
         if (one.value.has_value() != with_value || places_.contains(key)) continue;
         if (const auto threshold = threshold_in(request_.focus, desk_.config(), key)) {
           add_target({series_of(desk_.config(), testbed, workload, one), *threshold});

@@ -1,8 +1,11 @@
 #include "core/base/saved_text.h"
 
 #include <algorithm>
-#include <optional>
-#include <utility>
+
+#include <unicode/ucnv.h>
+#include <unicode/ucnv_cb.h>
+#include <unicode/ucsdet.h>
+#include <unicode/unistr.h>
 
 #include "core/base/error.h"
 
@@ -10,85 +13,58 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr char32_t kReplacement = 0xFFFD;
+// ICU counts the length of a string in 32 bits.
+constexpr std::size_t kLongestEncodedText = std::size_t{512} << 20;
 
 unsigned byte_at(std::string_view text, std::size_t at) {
   return at < text.size() ? static_cast<unsigned char>(text[at]) : 0U;
 }
 
-void append_utf8(std::string& text, char32_t code) {
-  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const unsigned lead = trailing == 0 ? 0U : 0xFF80U >> trailing;
-  text += static_cast<char>(lead | code >> (6 * trailing));
-  for (int shift = 6 * (trailing - 1); shift >= 0; shift -= 6) {
-    text += static_cast<char>(0x80U | (code >> shift & 0x3FU));
-  }
+// ICU is asked only whether this is UTF-16, which the first characters show. Its choice among
+// the 8-bit encodings is statistical, and would let one row change how another is read.
+std::string charset_of(std::string_view bytes) {
+  constexpr int kSure = 50;
+  const std::string_view start = bytes.substr(0, 32);
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+  ucsdet_setText(detector.getAlias(), start.data(), static_cast<int>(start.size()), &status);
+  const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
+  const bool sure = match != nullptr && ucsdet_getConfidence(match, &status) >= kSure;
+  const std::string_view name = sure ? ucsdet_getName(match, &status) : "";
+  return std::string(name.starts_with("UTF-16") ? name : "UTF-8");
 }
 
-// Which byte of each pair is the high one, if this is UTF-16. Where there is no mark, the zeros
-// of its first two letters show it.
-std::optional<std::size_t> high_byte_of_utf16(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return 1;
-  if (bytes.starts_with("\xFE\xFF")) return 0;
-  for (std::size_t high = 0; high < 2 && bytes.size() >= 4; ++high) {
-    const std::size_t low = 1 - high;
-    if (bytes[high] == 0 && bytes[high + 2] == 0 && bytes[low] != 0 && bytes[low + 2] != 0) {
-      return high;
-    }
-  }
-  return std::nullopt;
+// ICU calls this for bytes that are not UTF-8. One log can hold the output of programs that
+// disagree on the encoding.
+void read_as_windows_1252(const void* /*context*/, UConverterToUnicodeArgs* arguments,
+                          const char* bytes, int size, UConverterCallbackReason reason,
+                          UErrorCode* status) {
+  if (reason > UCNV_IRREGULAR) return;
+  const icu::UnicodeString text(bytes, size, "windows-1252");
+  *status = U_ZERO_ERROR;
+  ucnv_cbToUWriteUChars(arguments, text.getBuffer(), text.length(), 0, status);
 }
 
-std::string from_utf16(std::string_view bytes, std::size_t high) {
-  const auto unit_at = [&](std::size_t at) -> char32_t {
-    return byte_at(bytes, at + high) << 8U | byte_at(bytes, at + 1 - high);
-  };
-  std::string text;
-  text.reserve(bytes.size() / 2);
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t code = unit_at(at);
-    if ((code & 0xFC00U) == 0xD800U && (unit_at(at + 2) & 0xFC00U) == 0xDC00U) {
-      at += 2;
-      code = 0x10000U + ((code & 0x3FFU) << 10U | (unit_at(at) & 0x3FFU));
-    } else if ((code & 0xF800U) == 0xD800U) {
-      code = kReplacement;
-    }
-    append_utf8(text, code);
+void decode_to_utf8(std::string& bytes, std::string_view origin) {
+  if (bytes.size() > kLongestEncodedText) {
+    throw bad_input_at({std::string(origin)}, "text that is not ASCII is limited to 512 MiB",
+                       "Split the file");
   }
-  return text;
-}
-
-// Zero if no UTF-8 character starts at `at`.
-std::size_t utf8_length(std::string_view text, std::size_t at) {
-  const unsigned lead = byte_at(text, at);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte_at(text, at + i) & 0xC0U) != 0x80U) return 0;
+  const std::string charset = charset_of(bytes);
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer converter(ucnv_open(charset.c_str(), &status));
+  if (charset == "UTF-8") {
+    ucnv_setToUCallBack(converter.getAlias(), read_as_windows_1252, nullptr, nullptr, nullptr,
+                        &status);
+  } else if (bytes.size() % 2 != 0) {
+    throw bad_input_at({std::string(origin)}, "the UTF-16 text is cut off within a character",
+                       "Save the file again");
   }
-  return length;
-}
-
-char32_t from_windows_1252(unsigned byte) {
-  constexpr std::u32string_view kFrom0x80 = U"€�‚ƒ„…†‡ˆ‰Š‹Œ�Ž��‘’“”•–—˜™š›œ�žŸ";
-  return byte < 0xA0 ? kFrom0x80[byte - 0x80] : byte;
-}
-
-// Byte by byte, since one log can hold the output of programs that disagree.
-void mend_utf8(std::string& text) {
-  std::string mended;
-  std::size_t copied = 0;
-  for (std::size_t at = 0; at < text.size();) {
-    if (const std::size_t length = utf8_length(text, at)) {
-      at += length;
-      continue;
-    }
-    mended.append(text, copied, at - copied);
-    append_utf8(mended, from_windows_1252(byte_at(text, at)));
-    copied = ++at;
-  }
-  if (copied > 0) text = std::move(mended.append(text, copied));
+  const icu::UnicodeString text(bytes.data(), static_cast<int>(bytes.size()), converter.getAlias(),
+                                status);
+  if (U_FAILURE(status)) throw give_up("cannot decode {}: {}", origin, u_errorName(status));
+  bytes.clear();
+  text.toUTF8String(bytes);
 }
 
 // The length of the terminal's escape sequence with which `text` starts. It never spans lines.
@@ -127,14 +103,8 @@ void drop_terminal_marks(std::string& text) {
 }  // namespace
 
 std::string plain_text(std::string bytes, std::string_view origin) {
-  if (const auto high = high_byte_of_utf16(bytes)) {
-    if (bytes.size() % 2 != 0) {
-      throw bad_input_at({std::string(origin)}, "the UTF-16 text is cut off within a character",
-                         "Save the file again");
-    }
-    bytes = from_utf16(bytes, *high);
-  }
-  mend_utf8(bytes);
+  const auto is_ascii = [](unsigned char byte) { return byte > 0 && byte < 0x80; };
+  if (!std::ranges::all_of(bytes, is_ascii)) decode_to_utf8(bytes, origin);
   const auto holds = [&](auto mark) { return bytes.find(mark) != std::string::npos; };
   if (holds('\r') || holds('\x1B') || holds(kByteOrderMark)) drop_terminal_marks(bytes);
   return bytes;

@@ -26,7 +26,7 @@ Status status_of_word(std::string_view word) {
   if (lower == "pass" || lower == "passed" || lower == "ok") return Status::Ok;
   if (holds("timeout") || holds("timed out")) return Status::Timeout;
   const bool skipped = lower.starts_with("skip") || lower == "pass_due_to_skip" ||
-                       lower == "not_implemented" || lower == "ignored";
+                       lower == "not_implemented" || lower == "not supported" || lower == "ignored";
   return skipped ? Status::Skipped : Status::Failed;
 }
 
@@ -97,7 +97,18 @@ Collector::Entry& Collector::Entry::add_word(std::string_view word) {
 }
 
 Collector::Entry& Collector::Entry::select_by(std::string_view selector) {
-  if (selector != measurement().name) measurement().selector = selector;
+  Measurement& one = measurement();
+  if (selector != one.name || owner_.qualified_.contains(one.name)) one.selector = selector;
+  return *this;
+}
+
+Collector::Entry& Collector::Entry::identify(std::string_view identity) {
+  Measurement& one = measurement();
+  if (!one.identity.empty() && one.identity != identity) {
+    throw owner_.document_.error_at(owner_.start_, quote(one.name) + " has two identities",
+                                    "Give each benchmark a name of its own");
+  }
+  one.identity = identity;
   return *this;
 }
 
@@ -149,6 +160,11 @@ Collector::Entry Collector::entry(std::string_view name, const Metric& metric) {
   return {*this, index, metric.unit};
 }
 
+Collector::Entry Collector::entry(const BenchmarkName& name, const Metric& metric) {
+  if (name.bare.empty() || name.qualifiers.empty()) return entry(name.bare, metric);
+  return entry(qualified_.try_emplace(name.in_full(), name).first->first, metric);
+}
+
 void Collector::note_commit(std::string_view commit) {
   if (looks_like_sha(commit)) results_.commit = commit;
 }
@@ -181,6 +197,7 @@ Results Collector::finish() && {
       one.reason = "there is no value";
     }
   }
+  shorten_names(results_.measurements, qualified_);
   return std::move(results_);
 }
 

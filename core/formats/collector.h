@@ -1,5 +1,5 @@
-// Gathers what readers find, under the rules that all formats share: rows of one name are samples
-// of one series, values are in base units, and a failure or a NaN never becomes a number.
+// Gathers what readers find, under the rules that all formats share: rows of one identity are
+// samples of one series, values are in base units, and a failure or a NaN never becomes a number.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/formats/benchmark_name.h"
 #include "core/formats/json_view.h"
 #include "core/formats/metric.h"
 #include "core/model/measurement.h"
@@ -31,6 +32,8 @@ class Collector {
     // A word in the place of a figure: a verdict, "skipped", or an error's text.
     Entry& add_word(std::string_view word);
     Entry& select_by(std::string_view selector);
+    // For a file that states identities. Throws bad input if the series has another one already.
+    Entry& identify(std::string_view identity);
 
    private:
     friend class Collector;
@@ -44,14 +47,21 @@ class Collector {
     Unit unit_;
   };
 
-  explicit Collector(const Document& document) : document_(document) {}
+  explicit Collector(const Document& document, bool format_is_given = false)
+      : document_(document), format_is_given_(format_is_given) {}
+
+  // Whether the user named the format, so that a reader need not be sure that a text is its own.
+  bool format_is_given() const { return format_is_given_; }
 
   // What follows comes from another document, which starts at `start`.
   void begin(std::string_view format, std::string_view start);
+  // What follows is one more record of the same document, as in JSON Lines.
+  void resume(std::string_view start) { start_ = start; }
   // Makes that the format of the results, if they have none yet. So does its first entry.
   void note_format();
   // Throws bad input if an earlier document has this series, or it has another unit.
   Entry entry(std::string_view name, const Metric& metric);
+  Entry entry(const BenchmarkName& name, const Metric& metric);
   bool has(std::string_view name, const Metric& metric) const;
   std::size_t size() const { return results_.measurements.size(); }
 
@@ -67,7 +77,9 @@ class Collector {
   std::size_t find(std::string_view name, std::string_view metric) const;
 
   Document document_;
-  Results results_;
+  bool format_is_given_;
+  Results results_;  // Until `finish`, a name holds all its qualifiers.
+  std::unordered_map<std::string, BenchmarkName> qualified_;   // By those names.
   std::unordered_multimap<std::size_t, std::size_t> by_hash_;  // Holds no second copy of names.
   std::map<std::size_t, std::size_t> misses_;
   std::string_view format_;

@@ -9,23 +9,34 @@
 #include "core/base/text.h"
 #include "core/formats/gzip.h"
 #include "core/formats/json_scan.h"
+#include "core/formats/near_misses.h"
+#include "core/formats/numbers.h"
 #include "core/formats/reader.h"
+#include "core/formats/table.h"
 
 namespace perfsheriff {
 namespace {
 
 // The first that recognises a document reads it, so the loosest shapes come last.
-constexpr std::array kJsonReaders = {
-    &kNativeReader,     &kGoogleBenchmarkReader, &kNvbenchReader,    &kPytestBenchmarkReader,
-    &kTorchBenchReader, &kHyperfineReader,       &kJmhReader,        &kAsvReader,
-    &kPyperfReader,     &kKinetoReader,          &kLlamaBenchReader, &kGitHubActionBenchmarkReader,
-    &kBencherReader};
+constexpr std::array kJsonReaders = {&kNativeReader,     &kGoogleBenchmarkReader,
+                                     &kNvbenchReader,    &kPytestBenchmarkReader,
+                                     &kTorchBenchReader, &kHyperfineReader,
+                                     &kJmhReader,        &kAsvReader,
+                                     &kPyperfReader,     &kKinetoReader,
+                                     &kLlamaBenchReader, &kPyTorchRecordsReader,
+                                     &kVllmReader,       &kGitHubActionBenchmarkReader,
+                                     &kBencherReader};
 // Their lines are unmistakable, and one `cargo bench` can print two kinds: all of them read.
-constexpr std::array kLogReaders = {&kGoBenchReader,       &kCargoBenchReader,
-                                    &kCriterionReader,     &kCatch2XmlReader,
-                                    &kCatch2ConsoleReader, &kLlamaBenchLinesReader};
+constexpr std::array kLogReaders = {&kGoBenchReader,   &kGoJsonReader,    &kCargoBenchReader,
+                                    &kCriterionReader, &kCatch2XmlReader, &kCatch2ConsoleReader};
 // These take a whole text, and only one in which nothing else was found.
-constexpr std::array kWholeTextReaders = {&kDynamoCsvReader, &kPlainTableReader};
+constexpr std::array kTableReaders = {&kDynamoCsvReader, &kCutlassReader, &kPlainTableReader};
+// All of these read, if nothing else was found. Beside other results they would only repeat those.
+constexpr std::array kConsoleReaders = {&kGoogleBenchmarkConsoleReader, &kTimeitReader,
+                                        &kPerfStatReader};
+// Their shapes are so loose that they never get the output of a tool that is known.
+constexpr std::array kLooseReaders = {&kTritonBenchReader, &kTritonReader, &kWideTableReader,
+                                      &kNumberReader};
 
 enum class Faults { Refuse, Salvage };
 
@@ -57,21 +68,23 @@ class Search {
         document_{text_, origin},
         format_(format),
         faults_(faults),
-        found_(document_) {}
+        found_(document_, format != "auto") {}
 
-  Results run(Unknown unknown) && {
+  Results run(Unknown unknown, TextRole role = TextRole::Results) && {
     if (faults_ == Faults::Salvage) drop_unfinished_line();
     try {
       read_all();
+      if (role == TextRole::Results) read_last_resorts();
     } catch (const Error&) {
       if (faults_ == Faults::Refuse) throw;
     }
-    if (!recognised_ && found_.size() == 0 && unknown == Unknown::Refuse) throw nothing_found();
+    if (is_empty() && unknown == Unknown::Refuse) throw nothing_found();
     return std::move(found_).finish();
   }
 
  private:
   bool wanted(std::string_view format) const { return format_ == "auto" || format_ == format; }
+  bool is_empty() const { return last_json_ == nullptr && found_.size() == 0; }
 
   // A process that dies may stop in the middle of a number.
   void drop_unfinished_line() {
@@ -86,8 +99,18 @@ class Search {
       at = read_json(at);
     }
     for (const TextReader* reader : kLogReaders) read_text(*reader);
-    for (const TextReader* reader : kWholeTextReaders) {
-      if (!recognised_ && found_.size() == 0) read_text(*reader);
+    for (const TextReader* reader : kTableReaders) {
+      if (is_empty()) read_text(*reader);
+    }
+  }
+
+  void read_last_resorts() {
+    if (!is_empty() || doubt_ == trim(text_)) return;
+    for (const TextReader* reader : kConsoleReaders) read_text(*reader);
+    if (!is_empty() || (format_ == "auto" && find_near_miss(text_))) return;
+    for (const TextReader* reader : kLooseReaders) {
+      // A number that a crashed command printed could be anything.
+      if (is_empty() && (reader != &kNumberReader || faults_ == Faults::Refuse)) read_text(*reader);
     }
   }
 
@@ -136,8 +159,12 @@ class Search {
   }
 
   void read_with(const JsonReader& reader, const JsonText& json, std::string_view start) {
-    recognised_ = true;
-    found_.begin(reader.format, start);
+    if (reader.appends && last_json_ == &reader) {
+      found_.resume(start);
+    } else {
+      found_.begin(reader.format, start);
+    }
+    last_json_ = &reader;
     found_.note_format();
     reader.read(JsonView(json), found_);
   }
@@ -161,6 +188,12 @@ class Search {
                                 fmt::format("there are no results in the format '{}'", format_),
                                 "Name another format, or 'auto' to find it by content");
     }
+    if (const std::optional<NearMiss> miss = find_near_miss(text_)) {
+      return document_.error_at(
+          miss->place, fmt::format("there are no results to read in this output of {}", miss->tool),
+          miss->remedy);
+    }
+    if (std::optional<Error> error = doubt_ ? std::nullopt : unreadable_table()) return *error;
     const std::vector<std::string_view> formats = format_names();
     return document_.error_at(
         doubt_.value_or(trim(text_)), "there are no results in a known format",
@@ -168,12 +201,26 @@ class Search {
             join(std::vector<std::string>(formats.begin(), formats.end()), ", "));
   }
 
+  std::optional<Error> unreadable_table() const {
+    const std::optional<Table> table = Table::find_if(document_, [](const Table& header) {
+      const std::optional<Table> row = header.first_row();
+      for (std::size_t column = 0; row && column < row->width(); ++column) {
+        if (read_marked(row->cell(column)).is_number()) return true;
+      }
+      return false;
+    });
+    if (!table) return std::nullopt;
+    return table->error("this looks like the format 'csv', but no header names a column of results",
+                        "Head one column 'name' and one 'value', or give each column of results a "
+                        "unit, as in 'time (ms)'");
+  }
+
   std::string text_;
   Document document_;
   std::string_view format_;
   Faults faults_;
   Collector found_;
-  bool recognised_ = false;                // A JSON document was, though it may have no rows.
+  const JsonReader* last_json_ = nullptr;  // Of the latest JSON document, which may have no rows.
   std::optional<std::string_view> doubt_;  // The first one that no reader knew.
 };
 
@@ -195,7 +242,9 @@ std::vector<std::string_view> format_names() {
   };
   list(kJsonReaders);
   list(kLogReaders);
-  list(kWholeTextReaders);
+  list(kTableReaders);
+  list(kConsoleReaders);
+  list(kLooseReaders);
   return formats;
 }
 
@@ -221,11 +270,11 @@ std::vector<PastResults> read_history_file(const std::filesystem::path& path,
   return history;
 }
 
-Results salvage_results(std::string bytes, std::string_view format) {
+Results salvage_results(std::string bytes, std::string_view format, TextRole role) {
   try {
     constexpr std::string_view kOrigin = "the output";
     return Search(text_of(std::move(bytes), kOrigin), kOrigin, format, Faults::Salvage)
-        .run(Unknown::PassOver);
+        .run(Unknown::PassOver, role);
   } catch (const Error&) {
     return {};  // Not even its encoding is whole.
   }

@@ -29,8 +29,16 @@ enum class Unknown { Refuse, PassOver };
 std::vector<PastResults> read_history_file(const std::filesystem::path& path,
                                            std::string_view format, Unknown unknown);
 
+// `cargo bench` names each target on standard error, and prints its results on standard output.
+// Returns `output` with those names, taken from a `log` of both, if they can be matched up.
+std::string with_cargo_targets(std::string output, std::string_view log);
+
+// A text beside files of results is a log. Its console tables would only repeat those files.
+enum class TextRole { Results, Log };
+
 // For the output of a process that crashed or was stopped: the benchmarks that it completed,
 // which may be none. Never throws bad input.
-Results salvage_results(std::string bytes, std::string_view format = "auto");
+Results salvage_results(std::string bytes, std::string_view format = "auto",
+                        TextRole role = TextRole::Results);
 
 }  // namespace perfsheriff

@@ -42,6 +42,17 @@ bool mentions(std::string_view line, const Table::Spellings& spellings) {
   });
 }
 
+// The line below the header of a Markdown table.
+bool is_markdown_rule(std::string_view row) {
+  return row.find("--") != kNone && row.find_first_not_of("|-: ") == kNone;
+}
+
+// A header's second cell could be any other word.
+bool is_status_word(std::string_view cell) {
+  constexpr auto kWords = names("failed", "fail", "timeout", "skipped", "skip", "pass", "passed");
+  return std::ranges::count(kWords, to_lower(cell)) > 0;
+}
+
 }  // namespace
 
 Table::Table(const Document& document, std::string_view from, char delimiter)
@@ -66,6 +77,28 @@ std::optional<Table> Table::find(const Document& document, const std::vector<Spe
   return std::nullopt;
 }
 
+std::optional<Table> Table::find_if(const Document& document,
+                                    const std::function<bool(const Table&)>& is_header) {
+  // Each candidate costs a look at its headings, and a text that is no table has only candidates.
+  constexpr int kMostCandidates = 1000;
+  int candidates = 0;
+  for (const std::string_view line : document.lines()) {
+    if (line.size() > kLongestHeader || std::ranges::count(line, '"') % 2 != 0) continue;
+    for (const char delimiter : kDelimiters) {
+      if (line.find(delimiter) == kNone) continue;
+      if (++candidates > kMostCandidates) return std::nullopt;
+      Table table(document, {line.begin(), document.text.end()}, delimiter);
+      table.split_row();
+      table.take_header();
+      table.needed_cells_ = 2;
+      const bool has_number = std::ranges::any_of(
+          table.header_, [](const std::string& cell) { return read_marked(cell).is_number(); });
+      if (table.width() > 1 && !has_number && is_header(table)) return table;
+    }
+  }
+  return std::nullopt;
+}
+
 Table Table::open(const Document& document, const std::vector<Spellings>& needed) {
   if (std::optional<Table> table = find(document, needed)) return std::move(*table);
   std::vector<std::string> usual;
@@ -77,12 +110,15 @@ Table Table::open(const Document& document, const std::vector<Spellings>& needed
 
 std::optional<Table> Table::without_header(const Document& document, const Spellings& columns) {
   const std::string_view line = *Lines(trim(document.text));
+  if (line == trim(document.text) && read_marked(line).is_number()) return std::nullopt;
   if (line.empty() || std::ranges::count(line, '"') % 2 != 0) return std::nullopt;
   for (const char delimiter : kDelimiters) {
     Table table(document, {line.begin(), document.text.end()}, delimiter);
     table.split_row();
     const std::size_t count = table.cells_.size();
-    if (count < 2 || count > columns.size() || !read_marked(table.cells_[1]).is_number()) continue;
+    if (count < 2 || count > columns.size()) continue;
+    const bool is_row = is_status_word(table.cells_[1]) && to_lower(table.cells_[0]) != columns[0];
+    if (!is_row && !read_marked(table.cells_[1]).is_number()) continue;
     table.names_.assign(columns.begin(), columns.end());
     table.units_.resize(columns.size());
     table.needed_cells_ = 2;
@@ -109,6 +145,10 @@ std::optional<std::size_t> Table::column(const Spellings& spellings) const {
     if (name != names_.end()) return static_cast<std::size_t>(name - names_.begin());
   }
   return std::nullopt;
+}
+
+std::string_view Table::heading(std::size_t column) const {
+  return column < header_.size() ? std::string_view(header_[column]) : "";
 }
 
 std::string Table::take_cell() {
@@ -154,7 +194,7 @@ bool Table::next() {
   std::optional<std::string_view> prose;  // Allowed below the table, but not within it.
   while (split_row()) {
     const auto filled = std::ranges::count_if(cells_, &std::string::size);
-    if (filled == 0 || cells_ == header_) continue;
+    if (filled == 0 || cells_ == header_ || is_markdown_rule(row_)) continue;
     if (row_.starts_with('#') && cells_.size() != names_.size()) continue;
     if (cells_.size() < std::max(header_.size(), needed_cells_) && document_.stops_at(row_)) {
       throw document_.cut_off_at(row_);
@@ -173,6 +213,21 @@ bool Table::next() {
                 "Give each row a cell for each column, and quote one that holds a comma");
   }
   return false;
+}
+
+std::optional<Table> Table::first_row() const {
+  Table rows = *this;
+  try {
+    while (rows.split_row()) {
+      const bool blank = std::ranges::all_of(rows.cells_, std::mem_fn(&std::string::empty));
+      if (blank || is_markdown_rule(rows.row_)) continue;
+      if (!rows.fits_header()) break;
+      return rows;
+    }
+  } catch (const Error&) {
+    return std::nullopt;  // An open quote: what stands above it is no header.
+  }
+  return std::nullopt;
 }
 
 std::string_view Table::cell(std::optional<std::size_t> column) const {

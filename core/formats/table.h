@@ -9,6 +9,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,17 +26,29 @@ class Table {
 
   // The header is the first line that has all the `needed` columns.
   static std::optional<Table> find(const Document& document, const std::vector<Spellings>& needed);
-  // The same, but throws bad input if there is none.
+  // The header is the first line of several cells, none a number, for which `is_header` holds. It
+  // gets a table that stands above its first row.
+  static std::optional<Table> find_if(const Document& document,
+                                      const std::function<bool(const Table&)>& is_header);
+  // As `find`, but throws bad input if there is none.
   static Table open(const Document& document, const std::vector<Spellings>& needed);
-  // For a text whose first line is a row of at most these `columns` with a number second.
+  // For a text whose first line is a row of at most these `columns`, with a value second.
   static std::optional<Table> without_header(const Document& document, const Spellings& columns);
 
   std::optional<std::size_t> column(const Spellings& spellings) const;
+  std::size_t width() const { return names_.size(); }
+  char delimiter() const { return delimiter_; }
+  // As it is written. A table without a header has none.
+  std::string_view heading(std::size_t column) const;
+  // As in Spellings, and without a unit in brackets.
+  const std::string& name_of(std::size_t column) const { return names_[column]; }
   // "ms", of a column headed "Value (ms)" or "value [ms]".
   const std::string& unit_of(std::size_t column) const { return units_[column]; }
 
   // Moves to the next row. Throws bad input at one that does not fit the header, or is cut off.
   bool next();
+  // A copy that stands at the first row, if there is one and it fits the header.
+  std::optional<Table> first_row() const;
   // Without quotes and outer blanks. Empty for a column that the table lacks.
   std::string_view cell(std::optional<std::size_t> column) const;
   // Nothing if the cell holds no number. It may be NaN or infinite. Throws bad input for one such

@@ -18,6 +18,7 @@ Json json_of(const Measurement& one) {
   if (one.value) row["value"] = *one.value;
   if (!one.reason.empty()) row["reason"] = one.reason;
   if (!one.selector.empty()) row["selector"] = one.selector;
+  if (!one.identity.empty()) row["identity"] = one.identity;
   return row;
 }
 

@@ -5,7 +5,7 @@
 namespace perfsheriff {
 
 PERFSHERIFF_FIELDS(Measurement, name, metric, unit, better, status, value, samples, reason,
-                   selector)
+                   selector, identity)
 PERFSHERIFF_FIELDS(Results, format, commit, environment, measurements)
 
 PERFSHERIFF_FIELDS(Pin, name, commit)

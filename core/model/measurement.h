@@ -9,8 +9,9 @@
 
 namespace perfsheriff {
 
-enum class Better { Lower, Higher };
-constexpr auto names_of(Better) { return names("lower", "higher"); }
+// Unknown is for a unit that is not recognised. A change in such a series gets no verdict.
+enum class Better { Lower, Higher, Unknown };
+constexpr auto names_of(Better) { return names("lower", "higher", "unknown"); }
 
 enum class Status { Ok, Failed, Timeout, Skipped };
 constexpr auto names_of(Status) { return names("ok", "failed", "timeout", "skipped"); }
@@ -20,7 +21,7 @@ using Facts = std::map<std::string, std::string>;
 
 // One metric of one benchmark, from one process.
 struct Measurement {
-  std::string name;
+  std::string name;  // The shortest form of the identity that tells it from the others here.
   std::string metric = "time";
   std::string unit = "s";  // Seconds, bytes and per second, never their multiples.
   Better better = Better::Lower;
@@ -29,6 +30,9 @@ struct Measurement {
   std::vector<double> samples;
   std::string reason;    // Why the status is not Ok, or why samples were dropped.
   std::string selector;  // What the harness's own filter calls it, where that is not `name`.
+  // The name with its file, package, target and parameters, where that is more than `name`. It is
+  // the same whichever other benchmarks ran.
+  std::string identity;
 };
 
 // What one result file or one run's output holds.

@@ -50,25 +50,48 @@ constexpr auto kPrefixes = std::to_array<Multiple>({
     {"tebi", 0x1p40},
 });
 
+// Spelt out, as in "million rows/s".
+constexpr auto kNumberWords = std::to_array<Multiple>(
+    {{"thousand", 1e3}, {"million", 1e6}, {"billion", 1e9}, {"trillion", 1e12}});
+
 constexpr auto kByteWords = std::to_array<Multiple>({{"b", 1}, {"byte", 1}, {"bit", 0.125}});
-// What a rate may count with a prefix, as in "Melem/s".
-constexpr auto kCountWords = std::to_array<Multiple>(
-    {{"op", 1}, {"flop", 1}, {"elem", 1}, {"item", 1}, {"req", 1}, {"", 1}});
-constexpr auto kRateWords = std::to_array<Multiple>(
-    {{"hz", 1}, {"flops", 1}, {"fps", 1}, {"qps", 1}, {"rps", 1}, {"tps", 1}, {"iops", 1}});
-constexpr auto kBitRateWords = std::to_array<Multiple>({{"bps", 0.125}});
-constexpr auto kIterationWords = std::to_array<Multiple>(
-    {{"op", 1}, {"operation", 1}, {"it", 1}, {"iter", 1}, {"iteration", 1}, {"call", 1}});
+// Rates in one word.
+constexpr auto kRateWords = names("hz", "flops", "fps", "qps", "rps", "tps", "iops", "pps", "ips");
+constexpr auto kIterationWords = names("op", "operation", "it", "iter", "iteration", "call");
+// What rates count. Only before one of these is a letter surely a prefix: compare "Mrows/s" with
+// "Messages/s".
+constexpr auto kCountWords = names(
+    "", "op", "operation", "it", "iter", "iteration", "call", "flop", "elem", "element", "item",
+    "req", "request", "row", "record", "tok", "token", "msg", "message", "event", "query",
+    "queries", "tx", "txn", "transaction", "transfer", "sample", "image", "img", "frame", "pixel",
+    "pix", "px", "packet", "pkt", "key", "line", "word", "char", "hash", "hashes", "h", "node",
+    "edge", "cell", "point", "ray", "step", "update", "lookup", "insert", "read", "write", "doc",
+    "task", "job", "instruction", "instr", "cycle", "file", "seq", "sequence", "batch", "batches");
+// What is worse at a higher rate.
+constexpr auto kCostWords = names(
+    "error", "err", "failure", "fail", "fault", "miss", "misses", "drop", "dropped", "timeout",
+    "retry", "retries", "retransmit", "stall", "exception", "conflict", "collision", "abort",
+    "eviction", "alloc", "allocation", "gc", "switch", "switches", "loss", "lost");
+
+bool is_spelling_of(std::string_view word, std::string_view name) {
+  return word == name ||
+         (name.size() > 1 && word.ends_with('s') && word.substr(0, word.size() - 1) == name);
+}
 
 std::optional<double> scale_of(std::string_view word, std::span<const Multiple> words) {
   for (const auto& [name, scale] : words) {
-    const bool plural = name.size() > 1 && word.ends_with('s');
-    if (word == name || (plural && word.substr(0, word.size() - 1) == name)) return scale;
+    if (is_spelling_of(word, name)) return scale;
   }
   return std::nullopt;
 }
 
-std::optional<double> prefixed_scale_of(std::string_view word, std::span<const Multiple> words) {
+std::optional<double> scale_of(std::string_view word, std::span<const std::string_view> words) {
+  const auto is_word = [&](std::string_view name) { return is_spelling_of(word, name); };
+  return std::ranges::any_of(words, is_word) ? std::optional(1.0) : std::nullopt;
+}
+
+template <class Words>
+std::optional<double> prefixed_scale_of(std::string_view word, const Words& words) {
   for (const auto& [prefix, factor] : kPrefixes) {
     if (!word.starts_with(prefix)) continue;
     if (const auto scale = scale_of(word.substr(prefix.size()), words)) return factor * *scale;
@@ -76,25 +99,77 @@ std::optional<double> prefixed_scale_of(std::string_view word, std::span<const M
   return std::nullopt;
 }
 
-std::optional<Unit> parse_word(std::string_view word) {
-  if (const auto scale = scale_of(word, kTimeWords)) return Unit{"s", *scale};
-  if (const auto scale = prefixed_scale_of(word, kByteWords)) return Unit{"B", *scale};
-  if (const auto scale = prefixed_scale_of(word, kRateWords)) return Unit{"1/s", *scale};
-  if (const auto scale = prefixed_scale_of(word, kBitRateWords)) return Unit{"B/s", *scale};
-  if (word == "percent" || word == "pct") return Unit{"%"};
-  if (word == "count" || word == "ratio" || word == "x" || word == "#") return Unit{};
+Unit rate_unit(std::string_view base, double scale) {
+  return {std::string(base), scale, Better::Higher};
+}
+
+// Letter case matters only here: "Mb" is megabits and "MB" megabytes. So is "mb", from those who
+// write everything in lower case.
+std::optional<double> bytes_in(std::string_view written) {
+  const std::string word = to_lower(written);
+  const std::optional<double> scale = prefixed_scale_of(word, kByteWords);
+  const bool bits = scale && written.ends_with('b') && written != word;
+  return bits ? *scale / 8 : scale;
+}
+
+std::optional<Unit> parse_word(std::string_view written) {
+  const std::string word = to_lower(written);
+  if (const auto scale = scale_of(word, kTimeWords)) return Unit{"s", *scale, Better::Lower};
+  if (const auto scale = bytes_in(written)) return Unit{"B", *scale, Better::Lower};
+  if (const auto scale = prefixed_scale_of(word, kRateWords)) return rate_unit(kPerSecond, *scale);
+  if (const auto scale = prefixed_scale_of(word, names("bps"))) {
+    return rate_unit(kBytesPerSecond, written.ends_with("Bps") ? *scale : *scale / 8);
+  }
+  // "TOPS" is a rate, and a bare "ops" a count.
+  if (const auto scale = prefixed_scale_of(word, names("ops")); scale > 1.0) {
+    return rate_unit(kPerSecond, *scale);
+  }
+  if (word == "%" || word == "percent" || word == "pct") return Unit{"%"};
+  if (scale_of(word, names("", "count", "ratio", "x", "#"))) return Unit{};
+  if (scale_of(word, names("j", "mj", "kj", "joule", "w", "mw", "kw", "watt", "wh", "kwh"))) {
+    return Unit{std::string(written), 1, Better::Lower};
+  }
+  if (word == kPassed) return Unit{word};
   return std::nullopt;
+}
+
+// Of "Mrows", "M rows" or "errors", in `seconds`.
+Unit parse_count_rate(std::string_view written, double seconds) {
+  const std::string lower = replace_all(replace_all(to_lower(written), "-", " "), "_", " ");
+  const std::vector<std::string_view> words = split(lower, ' ');
+  const std::string own_base = fmt::format("{}/s", written);
+  if (prefixed_scale_of(words.back(), kCostWords)) return {own_base, 1 / seconds, Better::Lower};
+  if (const auto scale = prefixed_scale_of(lower, kCountWords)) {
+    return rate_unit(kPerSecond, *scale / seconds);
+  }
+  if (words.size() > 1) {
+    std::optional<double> scale = scale_of(words.front(), kPrefixes);
+    if (!scale) scale = scale_of(words.front(), kNumberWords);
+    if (!scale) scale = prefixed_scale_of(words.back(), kCountWords);
+    return rate_unit(kPerSecond, scale.value_or(1) / seconds);
+  }
+  // "kwidgets/s" and "Mwidgets/s" may differ by a prefix, so they must not become one unit.
+  const bool may_have_prefix = written.find_first_of("kKMGT") == 0;
+  return rate_unit(may_have_prefix ? own_base : kPerSecond, 1 / seconds);
 }
 
 std::optional<Unit> parse_quotient(std::string_view above, std::string_view below) {
   std::optional<Unit> amount = parse_word(above);
   const bool is_time = amount && amount->base == kSeconds;
-  if (const auto seconds = scale_of(below, kTimeWords); seconds && !is_time) {
-    if (amount && amount->base == kBytes) return Unit{"B/s", amount->scale / *seconds};
-    return Unit{"1/s", prefixed_scale_of(above, kCountWords).value_or(1) / *seconds};
+  const bool is_size = amount && amount->base == kBytes;
+  const std::string divisor = to_lower(below);
+  // Molecular dynamics reports the time that it simulates in a day.
+  if (is_time && divisor == "day")
+    return rate_unit("ns/day", std::round(amount->scale * 1e12) / 1e3);
+  if (const auto seconds = scale_of(divisor, kTimeWords); seconds && !is_time) {
+    if (is_size) return rate_unit(kBytesPerSecond, amount->scale / *seconds);
+    return parse_count_rate(above, *seconds);
   }
-  if (is_time || scale_of(below, kIterationWords)) return amount;
-  return std::nullopt;
+  if (is_time || scale_of(divisor, kIterationWords)) return amount;
+  if (!amount || amount->better != Better::Lower) return std::nullopt;
+  // "B/row" is a cost, and "B/cycle" a speed.
+  const Better better = divisor.starts_with("cyc") ? Better::Higher : Better::Lower;
+  return Unit{fmt::format("{}/{}", above, below), 1, better};
 }
 
 constexpr auto kShownTimes =
@@ -141,14 +216,19 @@ double Unit::to_base(double value) const {
 
 Unit parse_unit(std::string_view text) {
   text = trim(text);
-  const std::string lower = replace_all(replace_all(to_lower(text), " per ", "/"), "_per_", "/");
-  const std::string_view words = lower;
+  std::string quotient(text);
+  for (const std::string_view per : names(" per ", "_per_", "-per-")) {
+    if (const std::size_t at = to_lower(quotient).rfind(per); at != std::string::npos) {
+      quotient.replace(at, per.size(), "/");
+    }
+  }
+  const std::string_view words = quotient;
   const std::size_t slash = words.rfind('/');
   const std::optional<Unit> unit =
       slash == std::string_view::npos
           ? parse_word(words)
           : parse_quotient(trim(words.substr(0, slash)), trim(words.substr(slash + 1)));
-  return unit.value_or(Unit{std::string(text)});
+  return unit.value_or(Unit{.base = std::string(text), .recognised = false});
 }
 
 std::string format_value(double value, std::string_view unit) {

@@ -20,12 +20,16 @@ inline constexpr std::string_view kPassed = "pass";
 struct Unit {
   std::string base;  // One of the above, empty for a ratio or a count, or else as it was written.
   double scale = 1;
+  // What the unit alone says: more time is worse, and more requests a second are better.
+  std::optional<Better> better;
+  bool recognised = true;
 
   double to_base(double value) const;
-  bool is_rate() const { return base == kPerSecond || base == kBytesPerSecond; }
+  bool is_rate() const { return better == Better::Higher; }
 };
 
-// "ms", "µs/op", "MiB", "ops/ms", "GB/s", "Megabytes". Any other text is its own base unit.
+// "ms", "µs/op", "MiB", "Mrows/s", "Gb/s", "TOPS". Any other text is its own base unit, and is
+// not recognised.
 Unit parse_unit(std::string_view text);
 
 // Three digits, in the multiple of a base unit that suits: "45.1 ms", "1.21 GiB", "3.38 G/s", "12".

@@ -36,7 +36,9 @@ std::vector<std::size_t> shuffled(std::size_t count, std::mt19937_64& random) {
 
 bool lacks_a_test(const Run& run, const Workload& workload) {
   std::set<std::string_view> reported;
-  for (const Measurement& measurement : run.results.measurements) reported.insert(measurement.name);
+  for (const Measurement& measurement : run.results.measurements) {
+    reported.insert({measurement.name, measurement.identity});
+  }
   return std::ranges::any_of(workload.tests,
                              [&](const WantedTest& test) { return !reported.contains(test.name); });
 }
@@ -213,8 +215,9 @@ void Measurer::read_results_of(ProcessEnding ending, const Workload& workload, R
     return;
   }
   try {
-    run.results = read_output(setting_, std::move(ending.out), workload.format,
+    run.results = read_output(setting_, std::move(ending.out), run.log, workload.format,
                               ending.failure.empty() ? Completeness::Whole : Completeness::Partial);
+    hide_directories(run.results, setting_, builder_.folder_of(job_.builds.at(run.build)));
   } catch (const Error& error) {
     run.status = Status::Failed;
     run.reason = error.what();

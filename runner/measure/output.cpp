@@ -1,6 +1,8 @@
 #include "runner/measure/output.h"
 
 #include <algorithm>
+#include <array>
+#include <fstream>
 #include <set>
 
 #include <sys/stat.h>
@@ -36,8 +38,8 @@ class OutputReader {
 
  private:
   Results read(std::string text, const std::string& origin, bool required) const {
-    return whole_ && required ? read_results(std::move(text), origin, format_)
-                              : salvage_results(std::move(text), format_);
+    if (whole_ && required) return read_results(std::move(text), origin, format_);
+    return salvage_results(std::move(text), format_, required ? TextRole::Results : TextRole::Log);
   }
 
   void add(Results results, const std::string& origin, const std::string& stem) {
@@ -48,6 +50,7 @@ class OutputReader {
       if (!stem.empty()) {
         if (measurement.selector.empty()) measurement.selector = measurement.name;
         measurement.name = stem + ":" + measurement.name;
+        if (!measurement.identity.empty()) measurement.identity = stem + ":" + measurement.identity;
       }
       if (!seen_.emplace(measurement.name, measurement.metric).second) {
         throw bad_input_at({origin}, fmt::format("'{}' is reported twice", measurement.name),
@@ -62,6 +65,20 @@ class OutputReader {
   Results all_;
   std::set<std::pair<std::string, std::string>> seen_;
 };
+
+// Triton saves its charts beside its tables.
+bool is_chart(const LeftFile& file) {
+  return std::ranges::count(names(".png", ".svg", ".pdf", ".html"), file.path.extension()) > 0;
+}
+
+// Enough for what cargo prints around the results of a large workspace.
+std::string start_of_log(const fs::path& log) {
+  std::string text(std::size_t{4} << 20, '\0');
+  std::ifstream file(log, std::ios::binary);
+  file.read(text.data(), std::ssize(text));
+  text.resize(static_cast<std::size_t>(file.gcount()));
+  return text;
+}
 
 }  // namespace
 
@@ -95,15 +112,36 @@ std::string read_left_file(const LeftFile& left, std::size_t limit) {
   return read_file(left.path);
 }
 
-Results read_output(const CommandSetting& setting, std::string standard_output,
+Results read_output(const CommandSetting& setting, std::string standard_output, const fs::path& log,
                     const std::string& format, Completeness completeness) {
-  const std::vector<LeftFile> files = files_left(setting);
+  std::vector<LeftFile> files = files_left(setting);
+  std::erase_if(files, is_chart);
+  if (standard_output.find("\ntest result: ") != std::string::npos) {
+    standard_output = with_cargo_targets(std::move(standard_output), start_of_log(log));
+  }
   OutputReader reader(format, completeness);
   if (files.empty() || files.front().path != setting.output_file()) {
     reader.add_text(std::move(standard_output), "standard output", files.empty());
   }
   for (const LeftFile& file : files) reader.add_file(file);
   return std::move(reader).finish();
+}
+
+void hide_directories(Results& results, const CommandSetting& setting, const BuildFolder& build) {
+  const std::array<std::pair<std::string, std::string_view>, 5> variables{{
+      {build.prefix(), "$PERFSHERIFF_PREFIX"},
+      {build.source(), "$PWD"},
+      {build.root, "$PERFSHERIFF_PREFIX/.."},
+      {setting.output_file(), "$PERFSHERIFF_OUTPUT"},
+      {setting.output_folder(), "$PERFSHERIFF_OUTPUT_DIR"},
+  }};
+  for (Measurement& one : results.measurements) {
+    for (std::string* text : {&one.name, &one.identity, &one.selector}) {
+      for (const auto& [path, variable] : variables) {
+        if (text->find(path) != std::string::npos) *text = replace_all(*text, path, variable);
+      }
+    }
+  }
 }
 
 void check_commit(const Results& results, const Job& job, const Revision& revision,

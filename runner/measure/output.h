@@ -30,8 +30,13 @@ enum class Completeness {
   Partial  // It did not: what it completed is kept.
 };
 
-Results read_output(const CommandSetting& setting, std::string standard_output,
+// `log` holds both outputs of the command.
+Results read_output(const CommandSetting& setting, std::string standard_output, const fs::path& log,
                     const std::string& format, Completeness completeness);
+
+// Each build and job has directories of its own, and some harnesses name a benchmark by its command
+// line. Puts variables such as $PERFSHERIFF_PREFIX in their place.
+void hide_directories(Results& results, const CommandSetting& setting, const BuildFolder& build);
 
 // Throws if the results say that they are of a commit which the build does not hold.
 void check_commit(const Results& results, const Job& job, const Revision& revision,

@@ -93,6 +93,70 @@ TEST_F(CompareFiles, NothingToCompareNeverPasses) {
               HasSubstr("neither 'lod' nor 'nwe' is a file"));
 }
 
+TEST_F(CompareFiles, CheckFailsWhenNothingPairsUp) {
+  const Captured result = compare("parse,5\n", "emit,50\n", {"--check"});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.err, HasSubstr("no benchmark could be compared"));
+  EXPECT_EQ(compare("a,5,MB\n", "a,5,ms\n", {"--check"}).status, 2);
+}
+
+TEST_F(CompareFiles, AWideIntervalIsNeverUnchanged) {
+  EXPECT_THAT(verdicts_in(compare("a,5\na,10\na,15\nb,10\nb,10.01\nb,10.02\n",
+                                  "a,4\na,10\na,17\nb,10.4\nb,10.41\nb,10.42\n", {"--json"})
+                              .out),
+              ElementsAre("a inconclusive +0", "b unchanged +4"));
+}
+
+TEST_F(CompareFiles, AnUnknownDirectionGetsNoVerdictUntilARuleGivesIt) {
+  const Captured result = compare("a,10,widgets\n", "a,20,widgets\n", {"--json"});
+  EXPECT_THAT(verdicts_in(result.out), ElementsAre("a incomparable +100"));
+  EXPECT_THAT(result.err, HasSubstr("the unit 'widgets' is not recognised"));
+  box.configure("rules: [{tests: a, better: higher}]");
+  EXPECT_THAT(verdicts_in(compare("a,10,widgets\n", "a,20,widgets\n", {"--json"}).out),
+              ElementsAre("a improved +100"));
+}
+
+TEST_F(CompareFiles, RowsPairByIdentityAndOtherSettingsAreFlagged) {
+  const std::string header = "name,threads,value\n";
+  EXPECT_THAT(verdicts_in(compare(header + "a,1,8\na,4,2\n", header + "a,4,3\n", {"--json"}).out),
+              ElementsAre("a threads=4 regressed +50", "a threads=1 removed"));
+  EXPECT_THAT(compare(header + "a,1,8\n", header + "a,4,2\n").err,
+              HasSubstr("'threads=1' in the old file, 'threads=4' in the new"));
+  const auto on = [](std::string_view gpu) {
+    return fmt::format(R"({{"environment": {{"gpu": "{0}", "date": "{0}"}},)"
+                       R"("measurements": [{{"name": "a", "value": 1}}]}})",
+                       gpu);
+  };
+  EXPECT_THAT(
+      compare(on("A"), on("B"), {"--json"}).out,
+      HasSubstr(R"("warnings":["the files differ in gpu: 'A' in the old one, 'B' in the new"])"));
+}
+
+TEST_F(CompareFiles, AFilterMayNameAPackageThatIsNotShown) {
+  const std::string results =
+      "pkg: x/a\nBenchmarkA-4 1 5 ns/op\npkg: x/b\nBenchmarkB-4 1 5 ns/op\n";
+  EXPECT_THAT(verdicts_in(compare(results, results, {"--json", "--tests", "BenchmarkA (x/a)"}).out),
+              ElementsAre("BenchmarkA unchanged +0"));
+}
+
+TEST_F(CompareFiles, ADynamoRowOfZerosIsTheBatchSizeThatIsMissing) {
+  const std::string first = "dev,name,batch_size,speedup\ncuda,net,8,1.5\n";
+  EXPECT_THAT(
+      verdicts_in(compare(first + "cuda,net,64,1.6\n", first + "cuda,net,0,0\n", {"--json"}).out),
+      ElementsAre("net (batch 64) failed", "net (batch 8) unchanged +0"));
+}
+
+TEST_F(CompareFiles, RenamesAreFollowedByLikenessAndByGlobs) {
+  const Captured likely = compare("parse_json,10\n", "parse_json_fast,13\n", {"--json"});
+  EXPECT_THAT(verdicts_in(likely.out), ElementsAre("parse_json_fast regressed +30"));
+  EXPECT_THAT(likely.err, HasSubstr("a likely rename"));
+  box.configure(
+      "rules: [{tests: 'new/*', renamed_from: 'old/*'}, {tests: c, renamed_from: 'x?z'}]");
+  EXPECT_THAT(
+      verdicts_in(compare("old/a,1\nold/b,1\nxyz,1\n", "new/a,9\nnew/b,1\nc,2\n", {"--json"}).out),
+      ElementsAre("new/a regressed +800", "c regressed +100", "new/b unchanged +0"));
+}
+
 TEST_F(CompareFiles, ARuleJoinsARenamedBenchmark) {
   const std::string before = figures({{"sort(n=10)", 10}});
   const std::string after = figures({{"sort(n=10,workers=1)", 12}});
@@ -128,6 +192,16 @@ TEST_F(CompareFiles, TwoFilesOfOneCommitGetAWarning) {
   const Captured result = compare(results, results, {"--json"});
   EXPECT_THAT(result.err, HasSubstr("the same commit, 0123abc"));
   EXPECT_THAT(verdicts_in(result.out), ElementsAre("latency unchanged +0"));
+}
+
+TEST(CompareCommits, NamesHoldNoBuildDirectoryAndFollowALikelyRename) {
+  Sandbox box;
+  const std::string tool = "echo \"$PERFSHERIFF_PREFIX/bin/tool,1\"\n";
+  box.repo.commit({.files = {{"bench.sh", tool + "echo parse_json,10\n"}}});
+  box.repo.commit({.files = {{"bench.sh", tool + "echo parseJson,13\n"}}});
+  box.configure("suites: [{name: ops, run: sh bench.sh}]");
+  EXPECT_THAT(verdicts_in(box.ok({"compare", "HEAD~1", "HEAD", "--json"})),
+              ElementsAre("parseJson regressed +30", "$PERFSHERIFF_PREFIX/bin/tool unchanged +0"));
 }
 
 TEST(CompareCommits, RunsTheSuitesOrAScriptOnBoth) {

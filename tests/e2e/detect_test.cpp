@@ -65,6 +65,70 @@ TEST_F(Detect, TakesUnitsAndDirectionsFromASpreadsheet) {
   EXPECT_EQ(changes[1]["verdict"], "improved");
 }
 
+TEST_F(Detect, ReadsNamesAsConvertDoes) {
+  const Json changes = changes_in(
+      "series,value\nthroughput,10\nthroughput,10\nthroughput,10\nthroughput,7\n"
+      "load_ms,10\nload_ms,10\nload_ms,10\nload_ms,20\n");
+  ASSERT_THAT(changes, SizeIs(2));
+  EXPECT_EQ(changes[0]["verdict"], "regressed");
+  EXPECT_EQ(changes[1]["new"], 0.02);
+}
+
+TEST_F(Detect, PutsADatedHistoryInOrder) {
+  for (const auto& dates : std::vector<std::array<std::string, 4>>{
+           {"2026-03-02", "2026-03-02", "2026-03-01", "2026-02-28"},
+           {"2026-03-02T01:00:00Z", "2026-03-02T02:00:00.5+02:00", "2026-03-01 09:00",
+            "2026-02-28"},
+           {"02.03.2026", "01.03.2026", "28.02.2026", "27.02.2026"},
+           {"\"Mar 2, 2026\"", "\"Mar 1, 2026\"", "\"Feb 28, 2026\"", "\"Feb 27, 2026\""},
+           {"1000000003", "1000000002", "999999999", "999999998"}}) {
+    const Json changes = changes_in(
+        fmt::format("date,series,commit,value\n{},a,d,13\n{},a,c,10\n{},a,b,10\n{},a,a,10\n",
+                    dates[0], dates[1], dates[2], dates[3]));
+    ASSERT_THAT(changes, SizeIs(1)) << dates[0];
+    EXPECT_EQ(changes[0]["commit"], "d") << dates[0];
+  }
+  EXPECT_THAT(refusal_of("date,series,value\n01/02/2026,a,1\n02/01/2026,a,1\n"),
+              HasSubstr("whether the day or the month comes first"));
+}
+
+TEST_F(Detect, KeepsParametersApartAndPassesOverWhatDescribesACommit) {
+  std::string csv = "series,commit,author,threads,value\n";
+  for (int i = 0; i < 6; ++i) {
+    csv += fmt::format("a,c{0},p{0},1,80\na,c{0},p{0},16,{1}\n", i, i < 3 ? 7 : 21);
+  }
+  const Json changes = changes_in(csv);
+  ASSERT_THAT(changes, SizeIs(1));
+  EXPECT_EQ(changes[0]["series"], "a threads=16");
+}
+
+TEST_F(Detect, ImportNeverPoolsTwoEnvironments) {
+  box.configure();
+  const auto write = [&](const std::string& file, const std::string& sha, int python) {
+    box.scratch.write(file, fmt::format(R"({{"commit_hash": "{0}", "env_name": "py{1}", "params": )"
+                                        R"({{"python": "{1}"}}, "results": {{"time_a": {1}}}}})",
+                                        sha, python));
+  };
+  std::string sha;
+  for (int night = 0; night < 8; ++night) {
+    sha = commit(1);
+    if (night < 5) write(fmt::format("asv/{}-2.json", night), sha, 2);
+    if (night > 3) write(fmt::format("asv/{}-3.json", night), sha, 3);
+  }
+  box.ok({"import", "asv", "--suite", "asv"});
+  EXPECT_THAT(json_of({"detect"})["changes"], IsEmpty());
+  EXPECT_THAT(json_of({"export", "--tests", "time_a (py3)"}), SizeIs(4));
+
+  for (const char* gpu : {"A", "B"}) {
+    box.scratch.write(fmt::format("runs/{}.json", gpu),
+                      fmt::format(R"({{"commit": "{}", "environment": {{"gpu": "{}"}},)"
+                                  R"("measurements": [{{"name": "a", "value": 1}}]}})",
+                                  sha, gpu));
+  }
+  EXPECT_THAT(box.run({"import", "runs", "--suite", "ops"}).err,
+              HasSubstr("its gpu is 'B', and not 'A'"));
+}
+
 TEST_F(Detect, RefusesWhatItCannotReadAndSaysWhere) {
   EXPECT_THAT(refusal_of("series,value\na,1\na,fast\n"), HasSubstr("history.csv:3: the value"));
   EXPECT_THAT(refusal_of("series,value,unit\na,5,MB\na,5,ms\n"), HasSubstr("history.csv:3:"));
@@ -83,6 +147,24 @@ TEST_F(Detect, BackfilledHistoryIsShownAndNeverRaised) {
 
   commit(13);
   box.ok({"serve", "--once"});
+  EXPECT_THAT(json_of({"cases"})["cases"], IsEmpty());
+}
+
+TEST_F(Detect, SeriesThatWereStoredWithoutAnIdentityGoOn) {
+  box.configure();
+  const auto night = [&](const std::string& output) {
+    box.repo.commit({.files = {{"figures.json", output}}});
+    box.ok({"serve", "--once"});
+  };
+  night(R"j({"measurements": [{"name": "BenchmarkSum (x/a)", "value": 1},
+                              {"name": "test_io", "selector": "b.py::test_io", "value": 2}]})j");
+  night(R"({"benchmarks": [{"name": "test_io", "fullname": "a.py::test_io", "stats": {"mean": 2}},
+    {"name": "test_io", "fullname": "b.py::test_io", "stats": {"mean": 2}}]})"
+        "\npkg: x/a\nBenchmarkSum-4 1 1e9 ns/op\n");
+  std::vector<std::string> points;
+  for (const Json& point : json_of({"export"})) points.push_back(point["name"]);
+  EXPECT_THAT(points, ElementsAre("BenchmarkSum (x/a)", "BenchmarkSum (x/a)", "test_io", "test_io",
+                                  "a.py::test_io"));
   EXPECT_THAT(json_of({"cases"})["cases"], IsEmpty());
 }
 

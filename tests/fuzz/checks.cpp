@@ -26,6 +26,7 @@
 #include "core/base/files.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
+#include "core/formats/dates.h"
 #include "core/formats/formats.h"
 #include "core/formats/trace.h"
 
@@ -62,6 +63,18 @@ void require_sound(const Results& results) {
 bool results(std::string_view input) {
   require_sound(salvage_results(std::string(input)));
   return accepts([&] { require_sound(read_results(std::string(input), "input")); });
+}
+
+bool dates(std::string_view input) {
+  const std::vector<std::string_view> lines = split(trim(input), '\n');
+  const std::vector<std::string> cells(lines.begin(), lines.end());
+  const std::vector<std::vector<double>> readings = read_dates(cells);
+  for (const std::vector<double>& times : readings) {
+    require(times.size() == cells.size(), "each date has a time");
+    require(std::ranges::all_of(times, [](double time) { return std::isfinite(time); }),
+            "a time is finite");
+  }
+  return !readings.empty();
 }
 
 bool trace(std::string_view input) {
@@ -268,9 +281,9 @@ const std::map<std::string, bool (*)(std::string_view)>& checks() {
       {"commands", commands}, {"configuration", configuration},
       {"event", event},       {"package_index", package_index},
       {"prose", prose},       {"quantities", quantities},
-      {"results", results},   {"trace", trace},
-      {"url", url},           {"versions", versions},
-      {"webhook", webhook},
+      {"results", results},   {"dates", dates},
+      {"trace", trace},       {"url", url},
+      {"versions", versions}, {"webhook", webhook},
   };
   return kChecks;
 }

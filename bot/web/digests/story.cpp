@@ -92,14 +92,10 @@ void add_machine_shifts(const Visit& visit, Story& story) {
 }  // namespace
 
 WatchedSeries watched_as(const Visit& visit, const StoredSeries& stored) {
-  std::vector<StoredSeries> family{stored};
-  SeriesKey key = stored.series.key;
-  for (std::set<std::string> seen{key.name};;) {
-    const std::optional<std::string> name = policy_for(visit.config, key).renamed_from;
-    if (!name || !seen.insert(*name).second) break;
-    key.name = *name;
-    if (auto earlier = series::find(visit.store, key)) family.push_back(*std::move(earlier));
-  }
+  const SeriesKey& key = stored.series.key;
+  const std::vector<StoredSeries> family = policy_for(visit.config, key).renamed_from
+                                               ? series::in_cell(visit.store, key)
+                                               : std::vector{stored};
   for (WatchedSeries& watched : watched_series(visit.config, family)) {
     if (watched.stored.id == stored.id) return std::move(watched);
   }

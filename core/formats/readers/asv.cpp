@@ -18,11 +18,13 @@ struct Row {
   JsonView result;
   JsonView params;
   JsonView samples;
+  JsonView version;  // A hash of the benchmark's own code.
 };
 
 // Version 2 has positional columns, which may stop short. Version 1 has an object or a bare result.
 Row row_of(const JsonView& value, const JsonView& columns) {
-  if (value.is_object()) return {value["result"], value["params"], value["samples"]};
+  if (value.is_object())
+    return {value["result"], value["params"], value["samples"], value["version"]};
   if (!columns || !value.is_array()) return {value};
   Row row;
   JsonChildren cells = value.children();
@@ -31,6 +33,7 @@ Row row_of(const JsonView& value, const JsonView& columns) {
     if (name == "result") row.result = *cells;
     if (name == "params") row.params = *cells;
     if (name == "samples") row.samples = *cells;
+    if (name == "version") row.version = *cells;
     ++cells;
   }
   return row;
@@ -77,11 +80,15 @@ void read_result(const JsonView& result, const JsonView& samples, Collector::Ent
   }
 }
 
-void read_row(const std::string& benchmark, const Row& row, Collector& found) {
+void read_row(const std::string& benchmark, const Row& row, std::string_view environment,
+              Collector& found) {
   const Parameters parameters = parameters_of(row.params);
   const Metric metric = metric_of_name(benchmark);
   const auto entry = [&](std::size_t index) {
-    return found.entry(name_of_combination(benchmark, parameters, index), metric);
+    constexpr std::size_t kShownDigits = 8;
+    BenchmarkName name{name_of_combination(benchmark, parameters, index)};
+    name.add_parameter("version", head_of(row.version.text(), kShownDigits)).add_place(environment);
+    return found.entry(name, metric);
   };
   if (row.result.is_array()) {
     JsonChildren samples = row.samples.children();
@@ -104,9 +111,11 @@ bool is_asv(const JsonView& root) {
 void read_asv(const JsonView& root, Collector& found) {
   found.note_commit(root["commit_hash"].text());
   found.note_all(root["params"]);
+  const std::string environment = root["env_name"].text();
+  found.note("env_name", environment);
   const JsonView columns = root["result_columns"];
   for (const JsonView value : root["results"].children()) {
-    read_row(value.key(), row_of(value, columns), found);
+    read_row(value.key(), row_of(value, columns), environment, found);
   }
 }
 

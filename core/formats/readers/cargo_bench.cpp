@@ -6,52 +6,22 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/formats/namesakes.h"
 #include "core/formats/numbers.h"
 #include "core/formats/reader.h"
+#include "core/formats/readers/cargo.h"
 
 namespace perfsheriff {
 namespace {
 
 struct Test {
-  std::string_view program;
   std::string_view name;
   std::string_view outcome;
 };
 
-// "sort", of "Running benches/sort.rs (target/release/deps/sort-f36c88332bd25d23)".
-std::string_view program_of(std::string_view line) {
-  const std::string_view file = line.substr(line.find_last_of("/\\") + 1);
-  return file.substr(0, file.rfind('-'));
-}
-
-template <class Visit>
-void for_each_test(const Document& document, Visit visit) {
-  Test test;
-  for (std::string_view line : document.lines()) {
-    line = trim(line);
-    if (line.starts_with("Running ")) test.program = program_of(line);
-    if (line.starts_with("test ") && !line.starts_with("test result:")) {
-      const std::size_t dots = std::min(line.rfind(" ..."), line.size());
-      test.name = trim(line.substr(4, dots - 4));
-      line = dots == line.size() ? line.substr(dots) : trim(line.substr(dots + 4));
-    } else if (test.name.empty()) {
-      continue;
-    }
-    // What a benchmark prints comes between its name and its outcome.
-    test.outcome = line;
-    if (line.starts_with("bench:") || line == "FAILED") visit(test);
-    if (line.starts_with("bench:") || line == "FAILED" || line == "ok" ||
-        line.starts_with("ignored")) {
-      test.name = {};
-    }
-  }
-}
-
-void read_test(const Document& document, const Test& test, const std::string& name,
+void read_test(const Document& document, const Test& test, const BenchmarkName& name,
                Collector& found) {
   if (test.outcome == "FAILED") {
-    found.entry(name, time_metric("ns")).select_by(test.name).miss(Status::Failed, "it panicked");
+    found.entry(name, time_metric("ns")).miss(Status::Failed, "it panicked");
     return;
   }
   const std::vector<std::string_view> words =
@@ -62,16 +32,41 @@ void read_test(const Document& document, const Test& test, const std::string& na
   const std::optional<double> figure =
       words.size() < 2 ? std::nullopt : read_marked(words[0]).with_point;
   if (!figure) throw document.error_at(test.outcome, quote(test.outcome) + " holds no figure");
-  found.entry(name, guess_metric(words[1], "")).select_by(test.name).add(*figure);
+  found.entry(name, guess_metric(words[1], "")).add(*figure);
+}
+
+// What a benchmark prints comes between its name and its figure, perhaps with no line end.
+std::optional<std::string_view> figure_in(std::string_view line) {
+  const std::size_t mark = line.rfind("bench:");
+  if (mark == kNone) return std::nullopt;
+  const std::string_view rest = line.substr(mark);
+  const bool has_digit = trim(rest.substr(rest.find(':') + 1)).find_first_of("0123456789") == 0;
+  if (rest.find("/iter") == kNone && !(mark == 0 && has_digit)) return std::nullopt;
+  return rest;
 }
 
 void read_cargo_bench(const Document& document, Collector& found) {
   const std::size_t before = found.size();
-  Namesakes namesakes;
-  for_each_test(document, [&](const Test& test) { namesakes.note(test.name, test.program); });
-  for_each_test(document, [&](const Test& test) {
-    read_test(document, test, namesakes.qualified(test.name, test.program), found);
-  });
+  CargoTargets targets;
+  Test test;
+  bool may_fail = false;
+  for (std::string_view line : document.lines()) {
+    line = trim(line);
+    targets.read_line(line);
+    if (const std::size_t dots = line.starts_with("test ") ? line.find(" ...", 4) : kNone;
+        dots != kNone) {
+      test.name = trim(line.substr(4, dots - 4));
+      line = trim(line.substr(dots + 4));
+      may_fail = true;
+    }
+    if (test.name.empty()) continue;
+    // A benchmark may print "ok" itself, so its figure can still follow.
+    if (line == "ok" || line.starts_with("ignored")) may_fail = false;
+    test.outcome = may_fail && line == "FAILED" ? line : figure_in(line).value_or("");
+    if (test.outcome.empty()) continue;
+    read_test(document, test, targets.name_for(test.name), found);
+    test.name = {};
+  }
   const std::string_view last = document.unfinished_line();
   const bool whole = last.starts_with("test result") || last.ends_with(')') ||
                      last.ends_with("/s") || last.ends_with("FAILED") || last.ends_with("ignored");

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/formats/numbers.h"
 #include "core/formats/reader.h"
+#include "core/formats/readers/cargo.h"
 
 namespace perfsheriff {
 namespace {
@@ -23,7 +24,9 @@ void read_criterion(const Document& document, Collector& found) {
   const std::size_t before = found.size();
   std::string_view previous;
   std::string_view started;
+  CargoTargets targets;
   for (const std::string_view line : document.lines()) {
+    targets.read_line(trim(line));
     const std::size_t mark = line.rfind(kMark);
     const std::optional<std::string_view> estimates = estimates_of(line, mark);
     if (!estimates) {
@@ -39,7 +42,9 @@ void read_criterion(const Document& document, Collector& found) {
     const std::optional<double> figure = parse_figure(words[2]);
     if (!figure) throw document.error_at(line, quote(words[2]) + " is not a number");
     const std::string_view name = trim(line.substr(0, mark));
-    found.entry(name.empty() ? previous : name, guess_metric(words[3], "")).add(*figure);
+    found.entry(targets.name_for(name.empty() ? previous : name), guess_metric(words[3], ""))
+        .add(*figure);
+    targets.allow_new_target();
     started = {};
   }
   if (found.size() > before && !started.empty() && !document.unfinished_line().empty()) {

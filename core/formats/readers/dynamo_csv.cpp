@@ -1,9 +1,9 @@
 // The CSV of PyTorch's benchmarks/dynamo scripts. Each run appends a row, and a model that failed
 // is a row of zeros.
+#include <algorithm>
 #include <array>
 
 #include "core/base/text.h"
-#include "core/formats/namesakes.h"
 #include "core/formats/reader.h"
 #include "core/formats/table.h"
 
@@ -37,18 +37,15 @@ class DynamoReader {
   DynamoReader(Table table, Collector& found) : table_(std::move(table)), found_(found) {}
 
   void read() {
-    // A failed row has no batch size, so that can be part of a name only where it must be.
-    for (Table rows = table_; rows.next();) {
-      devices_.note(rows.cell(name_), rows.cell(device_));
-      if (rows.cell(batch_) != "0") batches_.note(rows.cell(name_), rows.cell(batch_));
-    }
     while (table_.next()) read_row();
   }
 
  private:
   void read_row() {
     if (table_.cell(name_).empty()) throw table_.error("this row has no name");
-    if (!table_.cell(accuracy_).empty()) {
+    if (const auto share = accuracy_ ? table_.number(*accuracy_) : std::nullopt; share > 0.0) {
+      entry(guess_metric("", "accuracy")).add(*share);
+    } else if (!table_.cell(accuracy_).empty()) {
       entry(verdict_metric("accuracy")).add_word(table_.cell(accuracy_));
     }
     const std::optional<double> speed = speed_ ? table_.number(*speed_) : std::nullopt;
@@ -58,7 +55,7 @@ class DynamoReader {
       const std::optional<std::size_t> index = table_.column({column.name});
       // A count from a run that checks accuracy would be a zero if that run failed.
       if (!index || !speed_) continue;
-      const Metric metric{std::string(column.name), parse_unit(column.unit), column.better};
+      const Metric metric = *dynamo_metric(column.name, table_.cell(device_));
       if (!speed || *speed == 0) {
         entry(metric).add_word(speed || table_.cell(speed_).empty() ? "the model failed"
                                                                     : table_.cell(speed_));
@@ -75,12 +72,13 @@ class DynamoReader {
   }
 
   Collector::Entry entry(const Metric& metric) {
-    const std::string_view model = table_.cell(name_);
-    std::string name = devices_.qualified(model, table_.cell(device_));
-    if (batches_.is_shared(model)) name += fmt::format(" (batch {})", table_.cell(batch_));
-    Collector::Entry entry = found_.entry(name, metric);
-    entry.select_by(model);
-    return entry;
+    BenchmarkName name{std::string(table_.cell(name_))};
+    name.add_place(table_.cell(device_));
+    // A model that failed to load has no batch size.
+    if (const std::string_view batch = table_.cell(batch_); !batch.empty() && batch != "0") {
+      name.add_place(fmt::format("batch {}", batch));
+    }
+    return found_.entry(name, metric);
   }
 
   Table table_;
@@ -90,17 +88,28 @@ class DynamoReader {
   std::optional<std::size_t> batch_ = table_.column({"batch_size"});
   std::optional<std::size_t> speed_ = table_.column({"speedup", "abs_latency"});
   std::optional<std::size_t> accuracy_ = table_.column({"accuracy"});
-  Namesakes devices_;
-  Namesakes batches_;
 };
 
 void read_dynamo_csv(const Document& document, Collector& found) {
   std::optional<Table> table =
       Table::find(document, {{"name"}, {"speedup", "abs_latency", "accuracy"}});
-  if (table && !table->column({"value"})) DynamoReader(std::move(*table), found).read();
+  if (!table || table->column({"value"})) return;
+  // Any table may have a speed-up or an accuracy.
+  const bool sure =
+      table->column({"abs_latency"}) || (table->column({"dev"}) && table->column({"batch_size"}));
+  if (sure || found.format_is_given()) DynamoReader(std::move(*table), found).read();
 }
 
 }  // namespace
+
+std::optional<Metric> dynamo_metric(std::string_view name, std::string_view device) {
+  const auto* column = std::ranges::find(kColumns, name, &Column::name);
+  if (column == kColumns.end()) return std::nullopt;
+  Metric metric{std::string(name), parse_unit(column->unit), column->better};
+  // For a CPU the scripts multiply the machine's memory by a percentage, and do not divide by 100.
+  if (metric.unit.base == kBytes && device == "cpu") metric.unit.scale /= 100;
+  return metric;
+}
 
 const TextReader kDynamoCsvReader{"dynamo-csv", read_dynamo_csv};
 

@@ -1,4 +1,6 @@
 // github-action-benchmark's custom JSON, and the data.js in which it keeps a project's history.
+#include <algorithm>
+
 #include "core/formats/json_scan.h"
 #include "core/formats/reader.h"
 
@@ -11,7 +13,10 @@ constexpr std::string_view kActionFormat = "github-action-benchmark";
 void read_entries(const JsonView& rows, std::string_view tool, Collector& found) {
   for (const JsonView row : rows.children()) {
     const std::string name = row.name_at("name");
-    Metric metric = guess_metric(row["unit"].text(), "", name);
+    // For Go, the unit is followed by the rest of the line: "ns/op\t 64 B/op".
+    const std::string unit = row["unit"].text();
+    Metric metric =
+        guess_metric(unit.substr(0, std::min(unit.find('\t'), unit.find("  "))), "", name);
     if (tool == "customBiggerIsBetter") metric.better = Better::Higher;
     if (tool == "customSmallerIsBetter") metric.better = Better::Lower;
     found.entry(name, metric).add(row.at("value").figure());

@@ -1,9 +1,11 @@
 // The output of `go test -bench`: a name, a count of iterations, then pairs of a value and a unit.
+// With -json, the same text comes in pieces, in the Output fields of events.
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "core/base/text.h"
+#include "core/formats/json_scan.h"
 #include "core/formats/numbers.h"
 #include "core/formats/reader.h"
 
@@ -35,6 +37,46 @@ std::string_view suffix_of(std::string_view name) {
                                                                             : "";
 }
 
+// The count and the pairs at the end of a line. What a benchmark prints may come before them, and
+// may hold numbers too, so a tab or a unit such as ns/op must show that they are Go's.
+std::span<const std::string_view> figures_in(const Words& words) {
+  std::size_t start = words.size();
+  while (start >= 3 && parse_figure(words[start - 2]) && !parse_figure(words[start - 1]))
+    start -= 2;
+  if (start == 0 || start == words.size()) return {};
+  const auto figures = std::span(words).subspan(start - 1);
+  const bool has_tab = std::find(figures[0].end(), figures[1].begin(), '\t') != figures[1].begin();
+  const bool follows_name = start == 2 && is_name(words[0]) && words[0] != kPrefix;
+  const bool sure = has_tab || follows_name || std::ranges::count(figures, "ns/op") > 0;
+  return sure && are_figures(figures) ? figures : std::span<const std::string_view>();
+}
+
+// The name that stands right before the figures of a line. With -v, Go prints it only then, and
+// perhaps after log text that lacks a line end.
+std::string_view name_before_figures(const Words& words) {
+  const std::size_t count = figures_in(words).size();
+  if (count == 0 || count == words.size()) return {};
+  const std::string_view word = words[words.size() - count - 1];
+  const std::string_view name = word.substr(std::min(word.find(kPrefix), word.size()));
+  const std::string_view gap(word.end(), words[words.size() - count].begin());
+  const bool starts_line = name.data() == words[0].data();
+  return is_name(name) && (starts_line || gap.find('\t') != kNone) ? name : "";
+}
+
+// Without -v, Go prints a name and a tab, and then runs the benchmark. A log line may start with
+// "Benchmark" too.
+bool starts_benchmark(std::string_view line, const Words& words) {
+  if (!is_name(words[0]) || words[0] == kPrefix) return false;
+  const std::string_view rest(words[0].end(), line.end());
+  const std::size_t gap = std::min(rest.find_first_not_of(' '), rest.size());
+  return rest.substr(gap).starts_with('\t') || gap > 1 || !suffix_of(words[0]).empty();
+}
+
+// The line that ends a package's output.
+bool ends_package(std::string_view line) {
+  return (line.starts_with("ok  ") || line.starts_with("FAIL\t")) && words_of(line).size() > 1;
+}
+
 class GoReader {
  public:
   GoReader(const Document& document, Collector& found) : document_(document), found_(found) {}
@@ -42,43 +84,58 @@ class GoReader {
   void read() {
     for (const std::string_view line : document_.lines()) survey(line);
     if (suffixes_.empty() && !failures_) return;
+    next_package();
     for (const std::string_view line : document_.lines()) read_line(line);
   }
 
  private:
   void survey(std::string_view line) {
-    line = trim(line);
-    if (line.starts_with("pkg: ")) packages_.insert(trim(line.substr(4)));
-    // These come also from packages in which a filter left no benchmark.
-    if (line.starts_with("ok  \t")) packages_.insert(words_of(line).at(1));
-    if (line.starts_with("Unit ")) {
-      const Words words = words_of(line);
+    if (ends_package(line)) packages_.push_back(words_of(line)[1]);
+    const std::string_view text = trim(line);
+    if (text.starts_with("Unit ")) {
+      const Words words = words_of(text);
       if (std::ranges::count(words, "better=higher") > 0) better_[words[1]] = Better::Higher;
       if (std::ranges::count(words, "better=lower") > 0) better_[words[1]] = Better::Lower;
     }
-    failures_ |= line.starts_with("--- FAIL: Benchmark");
-    if (!line.starts_with(kPrefix)) return;
+    const bool fails = text.find("--- FAIL: Benchmark") != kNone;
+    failures_ |= fails;
+    if (text.find(kPrefix) == kNone && (running_.empty() || text.find("/op") == kNone)) return;
     const Words words = words_of(line);
-    const bool interrupted = line.find(" \t") != std::string_view::npos;
-    if (is_name(words[0]) && (interrupted || are_figures(std::span(words).subspan(1)))) {
-      suffixes_.insert(suffix_of(words[0]));
+    note_start(line, words);
+    if (running_.empty() || (figures_in(words).empty() && !fails)) return;
+    suffixes_.insert(suffix_of(running_));
+    running_ = {};
+  }
+
+  // While a name with a suffix waits for its figures, one without is from that benchmark's log.
+  void note_start(std::string_view line, const Words& words) {
+    if (const std::string_view name = name_before_figures(words); !name.empty()) {
+      running_ = name;
+    } else if (starts_benchmark(line, words) &&
+               (suffix_of(running_).empty() || !suffix_of(words[0]).empty())) {
+      running_ = words[0];
     }
+  }
+
+  // "pkg:" is printed only once a benchmark has worked, so until then the closing line counts.
+  void next_package() {
+    package_ = packages_read_ < packages_.size() ? packages_[packages_read_++] : "";
+    running_ = {};
   }
 
   void read_line(std::string_view line) {
     const Words words = words_of(line);
     if (words.empty()) return;
+    if (ends_package(line)) next_package();
     if (words[0] == "pkg:" && words.size() == 2) package_ = words[1];
     if (words[0] == "goos:" || words[0] == "goarch:" || words[0] == "cpu:") {
       found_.note(words[0].substr(0, words[0].size() - 1), trim({words[0].end(), line.end()}));
     }
-    // What a benchmark prints comes between its name and its figures.
-    if (is_name(words[0])) running_ = words[0];
-    const auto figures = std::span(words).subspan(is_name(words[0]) ? 1 : 0);
-    if (is_name(words[0]) && document_.stops_at(line) && !ends_whole(figures)) {
+    note_start(line, words);
+    if (is_name(words[0]) && document_.stops_at(line) && !ends_whole(std::span(words).subspan(1))) {
       throw document_.cut_off_at(line);
     }
-    if (!running_.empty() && are_figures(figures)) {
+    if (const auto figures = figures_in(words); !running_.empty() && !figures.empty()) {
       for (std::size_t i = 1; i < figures.size(); i += 2) {
         entry(running_, metric_of(figures[i + 1])).add(*parse_figure(figures[i]));
       }
@@ -95,6 +152,7 @@ class GoReader {
     if (words.end() - mark < 3 || !is_name(mark[2])) return;
     if (mark[1] == "FAIL:") entry(mark[2], time_metric("ns")).miss(Status::Failed, "it failed");
     if (mark[1] == "SKIP:") entry(mark[2], time_metric("ns")).miss(Status::Skipped, "skipped");
+    running_ = {};
   }
 
   static bool ends_whole(std::span<const std::string_view> figures) {
@@ -112,21 +170,28 @@ class GoReader {
     return metric;
   }
 
-  Collector::Entry entry(std::string_view name, const Metric& metric) {
-    // A suffix that all names share is the machine's, and would part one series from another.
-    if (suffixes_.size() == 1 && name.ends_with(*suffixes_.begin())) {
-      name.remove_suffix(suffixes_.begin()->size());
+  Collector::Entry entry(std::string_view printed, const Metric& metric) {
+    // A suffix that all names share is the machine's, and is not shown. A benchmark that fails at
+    // once is printed without it.
+    const bool shared = suffixes_.size() == 1;
+    const std::string_view suffix = shared ? *suffixes_.begin() : suffix_of(printed);
+    const std::string_view bare =
+        printed.substr(0, printed.size() - (printed.ends_with(suffix) ? suffix.size() : 0));
+    BenchmarkName name{std::string(bare)};
+    if (!suffix.empty()) {
+      name.qualifiers.push_back(
+          {std::string(suffix), shared ? Qualifier::Use::WhereNeeded : Qualifier::Use::Always});
     }
-    const bool qualify = packages_.size() > 1 && !package_.empty();
-    Collector::Entry entry =
-        found_.entry(qualify ? fmt::format("{} ({})", name, package_) : std::string(name), metric);
-    entry.select_by(suffix_of(name).empty() ? name : name.substr(0, name.find_first_of("/-")));
+    Collector::Entry entry = found_.entry(name.add_place(package_), metric);
+    const std::string_view shown = shared ? bare : printed;
+    entry.select_by(suffix_of(shown).empty() ? shown : shown.substr(0, shown.find_first_of("/-")));
     return entry;
   }
 
   const Document& document_;
   Collector& found_;
-  std::set<std::string_view> packages_;
+  std::vector<std::string_view> packages_;
+  std::size_t packages_read_ = 0;
   std::set<std::string_view> suffixes_;
   std::map<std::string_view, Better> better_;
   std::map<std::string_view, Metric> metrics_;
@@ -137,8 +202,26 @@ class GoReader {
 
 void read_go_bench(const Document& document, Collector& found) { GoReader(document, found).read(); }
 
+void read_go_json(const Document& document, Collector& found) {
+  if (document.text.find("\"Action\"") == kNone) return;
+  // The events of packages that run side by side are interleaved.
+  std::map<std::string, std::string> outputs;
+  for (const std::string_view line : document.lines()) {
+    if (!line.starts_with('{') || line.find("\"Output\"") == kNone) continue;
+    const JsonScan scan = scan_json({line, document.origin}, 0);
+    const JsonView event = scan.valid ? JsonView(scan.json) : JsonView();
+    if (event["Action"].text() == "output")
+      outputs[event["Package"].text()] += event["Output"].text();
+  }
+  std::string text;
+  for (const auto& [package, output] : outputs) text += fmt::format("pkg: {}\n{}", package, output);
+  const std::string origin = fmt::format("{} (its Output fields)", document.origin);
+  read_go_bench({text, origin}, found);
+}
+
 }  // namespace
 
 const TextReader kGoBenchReader{"go-bench", read_go_bench};
+const TextReader kGoJsonReader{"go-bench", read_go_json};
 
 }  // namespace perfsheriff

@@ -1,6 +1,7 @@
 // Google Benchmark's JSON. A benchmark gives its real time, and those counters that are quantities
 // of their own. CPU time and rates restate the time, and would report one slowdown four times.
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "core/base/text.h"
@@ -13,8 +14,14 @@ constexpr auto kAggregates = names("mean", "median", "stddev", "cv", "BigO", "RM
 // The keys of every row whose names would pass for a counter's.
 constexpr auto kOwnKeys = names("real_time", "cpu_time", "time_unit", "error_occurred",
                                 "error_message", "total_allocated_bytes", "net_heap_growth");
-constexpr auto kRateMarks = names("per_sec", "/s", "rate", "throughput", "bandwidth", "flops",
-                                  "qps", "fps", "time", "latency");
+constexpr auto kRateMarks =
+    names("per_sec", "/s", "throughput", "bandwidth", "flops", "qps", "fps");
+// A counter that adds up over the iterations grows when the code gets faster, since more of them
+// then fit into the run.
+constexpr auto kTotalWords =
+    names("total", "sum", "cumulative", "processed", "read", "written", "sent", "received",
+          "copied", "transferred", "scanned", "parsed");
+constexpr auto kLevelWords = names("per", "peak", "size", "rate", "ratio", "latency", "rss");
 
 struct RowName {
   std::string benchmark;
@@ -40,23 +47,78 @@ RowName name_of_row(const JsonView& row, const JsonView& next, const Collector& 
   return aggregate ? parts : RowName{std::move(name)};
 }
 
+struct Counter {
+  Metric metric;
+  bool may_be_total = false;
+};
+
 // A counter whose name shows no direction could only raise false alarms.
-std::optional<Metric> counter_metric(const std::string& key) {
-  if (std::ranges::count(kOwnKeys, key) > 0) return std::nullopt;
-  const std::optional<Better> better = direction_of(key);
+std::optional<Counter> counter_of(const std::string& key) {
   const std::string lower = to_lower(key);
   const auto holds = [&](std::string_view part) { return lower.find(part) != std::string::npos; };
-  const bool restates_time = std::ranges::any_of(kRateMarks, holds) && !holds("miss");
-  if (!better || restates_time) return std::nullopt;
-  return Metric{key, parse_unit(holds("bytes") ? "B" : ""), *better};
+  if (std::ranges::count(kOwnKeys, key) > 0 || std::ranges::any_of(kRateMarks, holds)) return {};
+  const Metric metric = guess_metric(holds("bytes") ? "B" : "", key);
+  if (metric.unit.is_rate() || !(direction_of(key) || metric.unit.better)) return {};
+  const bool is_time = holds("time") || metric.unit.base == kSeconds;
+  const bool is_speed = holds("rate") && !holds("miss") && !holds("error");
+  const std::vector<std::string> words = words_in_name(key);
+  const auto has = [&](const auto& list) {
+    return std::ranges::find_first_of(words, list) != words.end();
+  };
+  const bool has_statistic = std::ranges::any_of(words, is_statistic);
+  const bool is_level = has_statistic || has(kLevelWords);
+  const bool restates_time = is_speed || (is_time && !has_statistic && !holds("latency"));
+  if (restates_time || (has(kTotalWords) && !is_level)) return {};
+  return Counter{metric, !is_level && metric.better == Better::Lower};
 }
+
+// With fewer iterations, chance too often makes a figure their multiple.
+bool is_multiple_of_iterations(double figure, const JsonView& row) {
+  constexpr double kEnough = 20;
+  const double iterations = row["iterations"].number().value_or(0);
+  return iterations >= kEnough && figure > 0 && std::fmod(figure, iterations) == 0;
+}
+
+// Two namespaces may each register a benchmark of one name. Only their numbers tell them apart.
+class Registrations {
+ public:
+  explicit Registrations(const JsonView& rows) {
+    for (const JsonView row : rows.children()) {
+      if (row["family_index"]) ordinals_[row["run_name"].text()].try_emplace(number_of(row));
+    }
+    std::erase_if(ordinals_, [](const auto& named) { return named.second.size() == 1; });
+    for (auto& [name, namesakes] : ordinals_) {
+      int count = 0;
+      for (auto& [number, ordinal] : namesakes) ordinal = ++count;
+    }
+  }
+
+  std::string unique_name(const JsonView& row, const std::string& name) const {
+    const auto shared = ordinals_.find(name);
+    if (shared == ordinals_.end()) return name;
+    const auto own = shared->second.find(number_of(row));
+    return own == shared->second.end() ? name : fmt::format("{} #{}", name, own->second);
+  }
+
+ private:
+  using Number = std::pair<double, double>;
+
+  static Number number_of(const JsonView& row) {
+    return {row["family_index"].number().value_or(0),
+            row["per_family_instance_index"].number().value_or(0)};
+  }
+
+  std::map<std::string, std::map<Number, int>> ordinals_;
+};
 
 class RowReader {
  public:
-  explicit RowReader(Collector& found) : found_(found) {}
+  RowReader(const JsonView& rows, Collector& found) : registrations_(rows), found_(found) {}
 
   void read(const JsonView& row, const JsonView& next) {
-    const auto [name, aggregate] = name_of_row(row, next, found_);
+    const auto [benchmark, aggregate] = name_of_row(row, next, found_);
+    const std::string name = registrations_.unique_name(row, benchmark);
+    selector_ = benchmark;
     if (aggregate.empty()) {
       repeated_ = name;
       read_figures(row, name, false);
@@ -71,9 +133,11 @@ class RowReader {
   // With --benchmark_report_aggregates_only, the mean stands in until the median comes.
   void read_figures(const JsonView& row, const std::string& name, bool summary) {
     const auto add = [&](Collector::Entry entry, double figure) {
+      entry.select_by(selector_);
       summary ? entry.summarize(figure) : entry.add(figure);
     };
     Collector::Entry time = found_.entry(name, time_of(row));
+    time.select_by(selector_);
     if (row["error_occurred"].is_true()) {
       // Before 1.8 an error is the only way to skip.
       const std::string message = row["error_message"].text();
@@ -84,8 +148,10 @@ class RowReader {
     } else {
       add(time, row.at("real_time").figure());
       for (const JsonView member : row.children()) {
-        const std::optional<Metric>& metric = counter(member.key());
-        if (metric && member.number()) add(found_.entry(name, *metric), member.figure());
+        const std::optional<Counter>& known = counter(member.key());
+        if (!known || !member.number()) continue;
+        if (known->may_be_total && is_multiple_of_iterations(member.figure(), row)) continue;
+        add(found_.entry(name, known->metric), member.figure());
       }
     }
   }
@@ -97,14 +163,16 @@ class RowReader {
     return metric;
   }
 
-  const std::optional<Metric>& counter(const std::string& key) {
+  const std::optional<Counter>& counter(const std::string& key) {
     const auto [known, added] = counters_.try_emplace(key);
-    if (added) known->second = counter_metric(key);
+    if (added) known->second = counter_of(key);
     return known->second;
   }
 
+  Registrations registrations_;
   Collector& found_;
-  std::map<std::string, std::optional<Metric>> counters_;
+  std::map<std::string, std::optional<Counter>> counters_;
+  std::string selector_;  // Of the current row.
   std::string repeated_;
 };
 
@@ -115,7 +183,7 @@ bool is_google_benchmark(const JsonView& root) {
 
 void read_google_benchmark(const JsonView& root, Collector& found) {
   found.note_all(root["context"]);
-  RowReader reader(found);
+  RowReader reader(root.at("benchmarks"), found);
   for (JsonChildren rows = root.at("benchmarks").children(); rows != JsonChildren::end();) {
     const JsonView row = *rows;
     reader.read(row, *++rows);

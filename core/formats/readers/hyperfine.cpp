@@ -1,5 +1,4 @@
 // hyperfine's --export-json. Times are in seconds, and only an exit code shows a failure.
-#include "core/formats/namesakes.h"
 #include "core/formats/reader.h"
 
 namespace perfsheriff {
@@ -28,16 +27,14 @@ bool is_hyperfine(const JsonView& root) {
 }
 
 void read_hyperfine(const JsonView& root, Collector& found) {
-  const JsonView rows = root["results"];
-  // A parameter that only --prepare uses is not in the command.
-  Namesakes namesakes;
-  for (const JsonView row : rows.children()) {
-    namesakes.note(row.name_at("command"), row["parameters"].as_settings());
-  }
   const Metric time = time_metric("s");
-  for (const JsonView row : rows.children()) {
-    const std::string name =
-        namesakes.qualified(row["command"].text(), row["parameters"].as_settings());
+  std::map<std::string, std::size_t> uses;
+  for (const JsonView row : root["results"].children()) {
+    // A parameter that only --prepare uses is not in the command. Nor is --prepare itself, by
+    // which one command can be timed both cold and warm.
+    BenchmarkName name{row.name_at("command")};
+    name.add_place(row["parameters"].as_settings());
+    name.add_ordinal(++uses[name.in_full()]);
     read_runs(row, found.entry(name, time));
   }
 }

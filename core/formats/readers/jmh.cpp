@@ -1,5 +1,4 @@
 // JMH's -rf json. The score's unit gives both its scale and its direction.
-#include "core/formats/namesakes.h"
 #include "core/formats/reader.h"
 
 namespace perfsheriff {
@@ -17,7 +16,7 @@ std::string_view metric_of_mode(const std::string& mode) {
   return mode == "ss" ? "single_shot_time" : "";
 }
 
-void read_score(const JsonView& score, std::string_view metric, const std::string& name,
+void read_score(const JsonView& score, std::string_view metric, const BenchmarkName& name,
                 const JsonView& row, Collector& found) {
   Collector::Entry entry = found.entry(name, guess_metric(score.at("scoreUnit").text(), metric));
   entry.select_by(row["benchmark"].text());
@@ -35,12 +34,9 @@ void read_jmh(const JsonView& root, Collector& found) {
   for (const std::string_view key : names("jmhVersion", "jdkVersion", "vmName", "vmVersion")) {
     found.note(key, root.first()[key].text());
   }
-  Namesakes namesakes;
-  for (const JsonView row : root.children())
-    namesakes.note(name_of_row(row), row["threads"].text());
   for (const JsonView row : root.children()) {
-    const std::string name =
-        namesakes.qualified(name_of_row(row), "threads=" + row["threads"].text());
+    BenchmarkName name{name_of_row(row)};
+    if (const JsonView threads = row["threads"]) name.add_place("threads=" + threads.text());
     read_score(row.at("primaryMetric"), metric_of_mode(row["mode"].text()), name, row, found);
     // The profilers' other figures are rates and totals, which follow the length of the run.
     for (const JsonView score : row["secondaryMetrics"].children()) {

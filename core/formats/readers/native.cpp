@@ -13,11 +13,26 @@ E name_in(const JsonView& value, E otherwise) {
   }
 }
 
+// "decode_throughput" and "latency_ms", but not "score_candidates".
+bool ends_with_quantity(std::string_view benchmark) {
+  const std::vector<std::string> words = words_in_name(benchmark);
+  return unit_in_name(benchmark, NameOf::Benchmark) ||
+         (!words.empty() && direction_of(words.back()) == Better::Higher);
+}
+
 Metric metric_of(const JsonView& row) {
-  const JsonView name = row["metric"];
-  const JsonView unit = row["unit"];
-  Metric metric{name ? name.text() : "time", parse_unit(unit ? unit.text() : "s")};
-  metric.better = name_in(row["better"], metric.unit.is_rate() ? Better::Higher : Better::Lower);
+  const std::string benchmark = row["name"].text();
+  const std::string name = row["metric"].text();
+  Metric metric = time_metric("s");
+  if (const JsonView unit = row["unit"]) {
+    metric = guess_metric(unit.text(), name, benchmark);
+  } else if (unit_in_name(name, NameOf::Metric) || direction_of(name) == Better::Higher) {
+    metric = guess_metric("", name);
+  } else if (name.empty() && !row["better"] && ends_with_quantity(benchmark)) {
+    metric = metric_of_bare_value(benchmark);
+  }
+  metric.name = row["metric"] ? name : "time";
+  metric.better = name_in(row["better"], metric.better);
   return metric;
 }
 
@@ -25,6 +40,7 @@ void read_row(const JsonView& row, Collector& found) {
   const std::size_t known = found.size();
   Collector::Entry entry = found.entry(row.name_at("name"), metric_of(row));
   if (const JsonView selector = row["selector"]) entry.select_by(selector.text());
+  if (const JsonView identity = row["identity"]) entry.identify(identity.text());
   if (const Status status = name_in(row["status"], Status::Ok); status != Status::Ok) {
     entry.miss(status, row["reason"].text());
   } else if (std::vector<double> samples = row["samples"].figures(); !samples.empty()) {

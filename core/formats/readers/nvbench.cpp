@@ -9,8 +9,9 @@ namespace {
 
 // Best first. A benchmark may turn off cold runs, or the GPU.
 constexpr auto kTimes =
-    names("nv/cold/time/gpu/mean", "Average GPU Time (Cold)", "nv/batch/time/gpu/mean",
-          "Average GPU Time (Batch)", "nv/cpu_only/time/cpu/mean");
+    names("nv/cold/time/gpu/median", "nv/cold/time/gpu/mean", "Average GPU Time (Cold)",
+          "nv/batch/time/gpu/mean", "Average GPU Time (Batch)", "nv/cpu_only/time/cpu/median",
+          "nv/cpu_only/time/cpu/mean");
 
 // The name of an item of an array, or else the key of a member.
 std::string label_of(const JsonView& item, std::string_view name_key) {
@@ -47,6 +48,7 @@ void read_state(const std::string& benchmark, const JsonView& state, Collector& 
     entry.miss(reason.starts_with("Unexpected error") ? Status::Failed : Status::Skipped, reason);
   } else if (const JsonView time = best_time(state)) {
     entry.add(value_of(time).figure());
+    if (label_of(time, "tag").ends_with("/median")) found.note("statistic", "median");
   }
 }
 
@@ -55,6 +57,7 @@ bool is_nvbench(const JsonView& root) {
 }
 
 void read_nvbench(const JsonView& root, Collector& found) {
+  found.note("statistic", "mean");
   for (const JsonView device : root["devices"].children()) {
     found.note("device" + device["id"].text(), device["name"].text());
   }

@@ -1,7 +1,10 @@
-// A table that any script can print: name,value[,unit], and optionally `metric` and `better`.
+// Tables that any script can print. A plain one has a row for each figure: name,value[,unit], and
+// optionally `metric` and `better`. A wide one has a column for each metric. In both, the other
+// columns are the benchmark's parameters.
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/formats/headings.h"
 #include "core/formats/numbers.h"
 #include "core/formats/reader.h"
 #include "core/formats/table.h"
@@ -19,48 +22,73 @@ bool is_outcome(std::string_view cell) {
          std::ranges::any_of(kOutcomes, [&](auto word) { return lower.starts_with(word); });
 }
 
+void read_cell(Table& table, std::size_t column, Collector::Entry entry) {
+  const std::string_view cell = table.cell(column);
+  if (const std::optional<double> figure = table.number(column)) {
+    entry.add(*figure);
+  } else if (cell.empty() || is_outcome(cell)) {
+    entry.add_word(cell.empty() ? "there is no value" : cell);
+  } else {
+    throw table.error(quote(cell) + " is not a number",
+                      "Write a number, with its unit in a column 'unit', or 'failed'");
+  }
+}
+
 class TableReader {
  public:
-  TableReader(Table table, Collector& found) : table_(std::move(table)), found_(found) {}
+  TableReader(Table table, Collector& found) : table_(std::move(table)), found_(found) {
+    for (std::size_t column = 0; column < table_.width(); ++column) {
+      const bool has_role = column == name_ || column == value_ || column == unit_ ||
+                            column == metric_ || column == better_;
+      if (!has_role && is_parameter(table_.heading(column))) parameters_.push_back(column);
+    }
+    sort_columns(table_, parameters_);
+  }
 
   void read() {
-    while (table_.next()) read_row();
+    while (table_.next()) {
+      BenchmarkName name{std::string(table_.cell(name_))};
+      if (name.bare.empty()) throw table_.error("this row has no name");
+      add_parameters(name, table_, parameters_);
+      read_cell(table_, value_, found_.entry(name, metric_of(name.bare)));
+    }
   }
 
  private:
-  void read_row() {
-    const std::string_view name = table_.cell(name_);
-    if (name.empty()) throw table_.error("this row has no name");
-    const std::string_view cell = table_.cell(value_);
-    if (const std::optional<double> figure = table_.number(value_)) {
-      found_.entry(name, metric_of(name)).add(*figure);
-    } else if (cell.empty() || is_outcome(cell)) {
-      found_.entry(name, metric_of(name)).add_word(cell.empty() ? "there is no value" : cell);
-    } else {
-      throw table_.error(quote(cell) + " is not a number",
-                         "Write a number, with its unit in a column 'unit', or 'failed'");
-    }
+  // Beside `value`, a unit alone does not make a column a result: "cache_mb".
+  static bool is_parameter(std::string_view heading) {
+    const Heading kind = classify_heading(heading);
+    if (kind != Heading::Measure) return kind == Heading::Parameter || kind == Heading::Other;
+    const std::optional<Unit> unit = unit_in_name(heading, NameOf::Metric);
+    return !direction_of(heading) && std::ranges::none_of(words_in_name(heading), is_statistic) &&
+           unit && unit->base == kBytes;
   }
 
   Metric metric_of(std::string_view name) const {
     std::string_view unit = table_.cell(unit_);
-    if (is_digits(unit)) {
-      throw table_.error(
-          fmt::format("the unit {} is a number, so the value holds a comma", quote(unit)),
-          "Write numbers with a decimal point and no thousands separator");
-    }
+    if (read_marked(unit).is_number()) throw number_as_unit(unit);
     if (unit.empty()) unit = table_.unit_of(value_);
     const std::string_view metric_name = table_.cell(metric_);
-    // As in our JSON, a bare value is a time, unless more of it is plainly better.
-    if (unit.empty() && metric_name.empty() && direction_of(name) != Better::Higher) unit = "s";
-    Metric metric = guess_metric(unit, metric_name, name);
+    Metric metric = unit.empty() && metric_name.empty() ? metric_of_bare_value(name)
+                                                        : guess_metric(unit, metric_name, name);
     const std::string better = to_lower(table_.cell(better_));
-    if (better == "lower" || better == "higher") {
+    if (std::ranges::count(names_of(Better{}), better) > 0) {
       metric.better = parse_name<Better>(better);
     } else if (!better.empty()) {
       throw table_.error(quote(better) + " is no direction", "Write 'lower' or 'higher'");
     }
     return metric;
+  }
+
+  Error number_as_unit(std::string_view unit) const {
+    if (table_.heading(value_).empty()) {
+      return table_.error("this row has two numbers, and no header says which is the value",
+                          "Add a header such as name,size,value, and write numbers with a decimal "
+                          "point");
+    }
+    return table_.error(
+        fmt::format("the unit {} is a number, so the value holds a comma", quote(unit)),
+        "Write numbers with a decimal point and no thousands separator");
   }
 
   Table table_;
@@ -70,6 +98,7 @@ class TableReader {
   std::optional<std::size_t> unit_ = table_.column({"unit", "units"});
   std::optional<std::size_t> metric_ = table_.column({"metric"});
   std::optional<std::size_t> better_ = table_.column({"better"});
+  std::vector<std::size_t> parameters_;
 };
 
 void read_plain_table(const Document& document, Collector& found) {
@@ -81,8 +110,117 @@ void read_plain_table(const Document& document, Collector& found) {
     throw table->error("there are no rows below this header", "Check that the benchmark ran");
 }
 
+struct WideColumns {
+  std::optional<std::size_t> name;
+  std::optional<std::size_t> unit;
+  std::vector<std::size_t> parameters;
+  std::vector<std::size_t> measures;
+  bool has_known_parameter = false;
+};
+
+bool is_value_column(const Table& table, std::size_t column) {
+  return table.name_of(column) == "value" || table.name_of(column) == "result";
+}
+
+WideColumns wide_columns_of(const Table& table) {
+  WideColumns columns{
+      .name = table.column({"name",    "benchmark", "test",      "benchmark_name", "test_name",
+                            "bench",   "case",      "test_case", "model",          "model_name",
+                            "kernel",  "op",        "operator",  "operation",      "function",
+                            "command", "query",     "workload",  "scenario",       "algorithm",
+                            "method",  "task",      "series",    "metric",         "label"}),
+      .unit = table.column({"unit", "units", "time_unit"})};
+  for (std::size_t column = 0; column < table.width(); ++column) {
+    if (column == columns.name || column == columns.unit) continue;
+    const Heading kind =
+        is_value_column(table, column) ? Heading::Measure : classify_heading(table.heading(column));
+    if (kind == Heading::Measure) columns.measures.push_back(column);
+    if (kind == Heading::Parameter || kind == Heading::Other) columns.parameters.push_back(column);
+    columns.has_known_parameter |= kind == Heading::Parameter;
+  }
+  sort_columns(table, columns.parameters);
+  return columns;
+}
+
+// A line of a log may hold commas and the word "time" too, but has no figures below it.
+bool is_wide_header(const Table& table) {
+  const WideColumns columns = wide_columns_of(table);
+  if (columns.measures.empty() || !(columns.name || columns.has_known_parameter)) return false;
+  const std::optional<Table> row = table.first_row();
+  return row && std::ranges::any_of(columns.measures, [&](std::size_t column) {
+           return read_marked(row->cell(column)).is_number() || is_outcome(row->cell(column));
+         });
+}
+
+// "latency_ms" and "Latency (µs)" are both the metric "latency".
+std::string wide_metric_name(const Table& table, std::size_t column) {
+  const std::string& name = table.name_of(column);
+  const std::size_t last = name.rfind('_');
+  const std::string base = unit_in_name(name, NameOf::Metric).value_or(Unit{}).base;
+  const bool ends_with_unit = last != kNone && (base == kSeconds || base == kBytes) &&
+                              parse_unit(name.substr(last + 1)).base == base &&
+                              name.find("_per_") == kNone;
+  return ends_with_unit ? name.substr(0, last) : name;
+}
+
+Metric wide_metric(const Table& table, std::size_t column, std::string_view unit_of_row,
+                   std::string_view benchmark) {
+  const std::string_view heading = table.heading(column);
+  const std::string name = wide_metric_name(table, column);
+  if (is_value_column(table, column)) {
+    const std::string_view unit = unit_of_row.empty() ? table.unit_of(column) : unit_of_row;
+    return unit.empty() ? metric_of_bare_value(benchmark) : guess_metric(unit, "", benchmark);
+  }
+  const std::vector<std::string> words = words_in_name(heading);
+  constexpr auto kTimeNames =
+      names("time", "latency", "duration", "runtime", "elapsed", "walltime");
+  const bool is_time = std::ranges::find_first_of(words, kTimeNames) != words.end() ||
+                       (!direction_of(heading) && is_statistic(words.front()));
+  std::string_view unit = table.unit_of(column);
+  if (unit_in_name(heading, NameOf::Metric)) {
+    unit = {};
+  } else if (!unit_of_row.empty() && (is_time || name == "score")) {
+    unit = unit_of_row;
+  } else if (unit.empty() && is_time) {
+    unit = kSeconds;
+  }
+  Metric metric = guess_metric(unit, heading);
+  metric.name = name.empty() ? heading : name;
+  return metric;
+}
+
+void read_wide_table(const Document& document, Collector& found) {
+  std::optional<Table> table = Table::find_if(document, is_wide_header);
+  if (!table) return;
+  const WideColumns columns = wide_columns_of(*table);
+  // "cpu (ms)" and "cpu (%)" need their whole headings.
+  std::map<std::string, int> uses;
+  for (const std::size_t column : columns.measures) ++uses[wide_metric_name(*table, column)];
+  std::map<std::pair<std::size_t, std::string>, Metric> metrics;  // By column and unit.
+  while (table->next()) {
+    BenchmarkName name{std::string(table->cell(columns.name))};
+    add_parameters(name, *table, columns.parameters);
+    if (!columns.name) name = {std::string(trim(name.in_full()))};
+    if (name.bare.empty()) throw table->error("this row has no name");
+    for (const std::size_t column : columns.measures) {
+      if (table->cell(column).empty()) continue;
+      // Only in a column `value` does a row's name say anything of its metric.
+      const std::string_view subject =
+          is_value_column(*table, column) ? std::string_view(name.bare) : "";
+      const std::string_view unit = table->cell(columns.unit);
+      const auto [metric, added] = metrics.try_emplace({column, std::string(unit)});
+      if (added || !subject.empty()) {
+        metric->second = wide_metric(*table, column, unit, subject);
+        if (uses[metric->second.name] > 1) metric->second.name = table->heading(column);
+      }
+      read_cell(*table, column, found.entry(name, metric->second));
+    }
+  }
+}
+
 }  // namespace
 
 const TextReader kPlainTableReader{"csv", read_plain_table};
+const TextReader kWideTableReader{"csv", read_wide_table};
 
 }  // namespace perfsheriff

@@ -1,5 +1,4 @@
 // pytest-benchmark's JSON, from --benchmark-json or a saved run. Times are in seconds.
-#include "core/formats/namesakes.h"
 #include "core/formats/reader.h"
 
 namespace perfsheriff {
@@ -15,6 +14,15 @@ bool holds_all_samples(const JsonView& stats) {
   return count > 0 && stats["rounds"].number().value_or(count) == count;
 }
 
+// "tests/test_io.py::TestCsv::" tells a test from its namesakes.
+BenchmarkName name_of_test(const JsonView& row, const std::string& node) {
+  BenchmarkName name{row.name_at("name")};
+  if (!node.ends_with(name.bare)) return name.add_place(node);
+  std::string file = node.substr(0, node.size() - name.bare.size());
+  if (!file.empty()) name.qualifiers.push_back({.text = std::move(file), .in_front = true});
+  return name;
+}
+
 bool is_pytest_benchmark(const JsonView& root) {
   const JsonView rows = root["benchmarks"];
   return rows.first()["stats"].is_object() || (root["machine_info"] && rows.is_array());
@@ -28,16 +36,10 @@ void read_pytest_benchmark(const JsonView& root, Collector& found) {
   const JsonView pytorch = machine["pytorch_git_version"];
   found.note_commit((pytorch ? pytorch : root["commit_info"]["id"]).text());
 
-  const JsonView rows = root.at("benchmarks");
-  Namesakes namesakes;
-  for (const JsonView row : rows.children()) {
-    namesakes.note(row.name_at("name"), row["fullname"].text());
-  }
   const Metric time = time_metric("s");
-  for (const JsonView row : rows.children()) {
-    const std::string name = row["name"].text();
+  for (const JsonView row : root.at("benchmarks").children()) {
     const std::string node = row["fullname"].text();
-    Collector::Entry entry = found.entry(namesakes.is_shared(name) ? node : name, time);
+    Collector::Entry entry = found.entry(name_of_test(row, node), time);
     entry.select_by(node);
     const JsonView stats = row.at("stats");
     if (holds_all_samples(stats)) {

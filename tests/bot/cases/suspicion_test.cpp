@@ -257,6 +257,64 @@ TEST_F(Suspicions, RenamedFromJoinsTwoSeriesAcrossARegression) {
   EXPECT_EQ(series::all(lab.store()).size(), 2U);
 }
 
+TEST_F(Suspicions, ALikelyRenameIsComparedAndNeverFiledAsGone) {
+  lab.benchmarks = {"parse_json", "parse_json_fast"};
+  lab.measure = [](const std::string& name, int commit) -> std::optional<Measurement> {
+    if ((name == "parse_json") != (commit < 5)) return std::nullopt;
+    return timed(name, commit < 6 ? 1 : 1.3);
+  };
+  lab.nights(3);
+  lab.night(4);
+  lab.night();
+  EXPECT_EQ(culprit_of(only_case()), 6);
+  EXPECT_EQ(only_case().signals.at(0).series.key.name, "parse_json_fast");
+  EXPECT_EQ(history_of(lab.store(), watched().at(0)).values.size(), 5U);
+}
+
+TEST_F(Suspicions, ARenameThatIsUndoneLeavesOneWatchedSeries) {
+  lab.benchmarks = {"parse_json", "parseJson"};
+  lab.measure = [](const std::string& name, int commit) -> std::optional<Measurement> {
+    if ((name == "parseJson") != (commit == 3 || commit == 4)) return std::nullopt;
+    return timed(name, commit < 8 ? 1 : 1.3);
+  };
+  lab.nights(8);
+  EXPECT_EQ(culprit_of(only_case()), 8);
+  ASSERT_EQ(watched().size(), 1U);
+  EXPECT_EQ(history_of(lab.store(), watched()[0]).values.size(), 8U);
+}
+
+TEST_F(Suspicions, ASeriesKeepsItsNameWhenANamesakeJoinsIt) {
+  lab.benchmarks = {"a", "b"};
+  lab.suite_filters = false;
+  lab.measure = [](const std::string& package, int commit) -> std::optional<Measurement> {
+    if (package == "a" && commit < 5) return std::nullopt;
+    const std::string identity = "sum (" + package + ")";
+    Measurement one = timed(commit < 5 ? "sum" : identity, package == "a" || commit < 4 ? 1 : 1.3);
+    if (commit < 5) one.identity = identity;
+    return one;
+  };
+  lab.nights(2);
+  lab.night(4);
+  lab.nights(2);
+  const Case c = only_case();
+  EXPECT_EQ(culprit_of(c), 4);
+  EXPECT_EQ(c.signals.at(0).series.key.name, "sum");
+  EXPECT_EQ(series::all(lab.store()).size(), 2U);
+}
+
+TEST_F(Suspicions, AnUnknownDirectionRaisesNothingUntilARuleGivesIt) {
+  lab.benchmarks = {"frob"};
+  lab.measure = [](const std::string& name, int commit) {
+    return Measurement{
+        .name = name, .unit = "widgets", .better = Better::Unknown, .value = commit < 3 ? 10 : 5};
+  };
+  lab.nights(4);
+  EXPECT_THAT(lab.cases(), IsEmpty());
+  lab.config.rules = {{.better = Better::Higher}};
+  lab.night();
+  EXPECT_EQ(culprit_of(only_case()), 3);
+}
+
 TEST_F(Suspicions, AGapWidensTheRangeAndIsMentioned) {
   time_is([](int commit) { return commit < 4 ? 1 : commit < 5 ? 1.3 : 1.7; });
   lab.unbuildable = {3};

@@ -50,6 +50,11 @@ TEST(SavedFiles, EncodingsLineEndsColoursAndLogsChangeNothing) {
   }
 }
 
+TEST(SavedFiles, EachRowOfALogMayHaveItsOwnEncoding) {
+  EXPECT_THAT(rows_in("caf\xE9 \x80,1,µs\né,2,\xB5s\n"),
+              ElementsAre("café €: time 1e-06 s", "é: time 2e-06 s"));
+}
+
 TEST(SavedFiles, SpreadsheetsChangeNothing) {
   for (const char* saved : {
            "name;value;unit\ncafé;1234,5;ms\nb;0,125;ms\n",
@@ -119,6 +124,8 @@ TEST(SavedFiles, OtherFormatsThatAreCutAreRefused) {
            "name,value,unit\na,1,ms\nb,12", "name,value\na,1\n\"b,2",
            "dev,name,batch_size,speedup,abs_latency\ncuda,a,1,1.",
            "BenchmarkA-8 1 5 ns/op\nBenchmarkB-8 1 12", "BenchmarkA-8 1 5 ns/o",
+           "Benchmark Time CPU Iterations\na 1 ns 1 ns 5\nb 12", "9 loops, best of 5: 41.3 us",
+           "5,,faults,10,100.00,,\n71,,cyc",
            "test a ... bench: 5 ns/iter (+/- 1)\ntest b ... bench: 1,2", "a time: [1 ns 2 ns 3",
            "<Catch2TestRun><BenchmarkResults name='a'><mean value='1'/></BenchmarkResults>\n"}) {
     EXPECT_THAT(refusal_of(cut), HasSubstr("cut off")) << cut;
@@ -155,6 +162,21 @@ TEST(SavedFiles, WhatHoldsNoResultsSaysSo) {
   EXPECT_THAT(error_of([] { read_results(kCsv, "out", "jmh"); }), HasSubstr("in the format 'jmh'"));
   EXPECT_THAT(error_of([] { read_results(kCsv, "out", "hyperfin"); }),
               HasSubstr("Did you mean 'hyperfine'"));
+}
+
+TEST(SavedFiles, ARefusalNamesTheToolAndWhatWouldHelp) {
+  EXPECT_THAT(refusal_of("Benchmark 1: ls\n  Time (mean ± σ):  1.0 ms ± 0.1 ms\n"),
+              HasSubstr("out:2: there are no results to read in this output of hyperfine. Add "
+                        "--export-json"));
+  EXPECT_THAT(refusal_of("name,iterations,real_time,cpu_time,time_unit\na,1,5,5,ns\n"),
+              HasSubstr("--benchmark_format=json"));
+  EXPECT_THAT(refusal_of("name,eager,compiled\na,1,2\n"), HasSubstr("one 'value'"));
+}
+
+TEST(SavedFiles, AConsoleTableBesideOtherResultsIsOnlyALog) {
+  const std::string console = "Benchmark Time CPU Iterations\nb 125 us 124 us 56\n";
+  EXPECT_THAT(rows_in(console + kJson), is_the_clean_result());
+  EXPECT_THAT(salvage_results(console, "auto", TextRole::Log).measurements, IsEmpty());
 }
 
 TEST(SavedFiles, OurOwnOutputReadsBackTheSame) {
@@ -199,9 +221,44 @@ TEST(Units, SpellingsBecomeBaseUnits) {
                                           {"GFLOPS", "1e+09 1/s"},
                                           {"requests per minute", "0.0166667 1/s"},
                                           {"allocs/op", "1 allocs/op"},
+                                          {"Mb/s", "125000 B/s"},
+                                          {"mb/s", "1e+06 B/s"},
+                                          {"MBps", "1e+06 B/s"},
+                                          {"Kibit", "128 B"},
+                                          {"krows/s", "1000 1/s"},
+                                          {"M widgets/s", "1e+06 1/s"},
+                                          {"Messages/s", "1 1/s"},
+                                          {"Mwidgets/s", "1 Mwidgets/s"},
+                                          {"TOPS", "1e+12 1/s"},
+                                          {"us/day", "1000 ns/day"},
                                           {"ms/frame", "0.001 s"}}) {
     EXPECT_EQ(base(text), expected) << text;
   }
+}
+
+TEST(Units, OnlyAUnitThatIsNotRecognisedLeavesTheDirectionUnknown) {
+  EXPECT_THAT(
+      rows_in("md,50,ns/day\nserver,3,errors/s\nhandle_errors,3,req/s\nrun,4,J\n"
+              "pack,5,B/row\nfrob,6,widgets\nthroughput,7,widgets\nbusy,8,%\n"),
+      ElementsAre("md: throughput 50 ns/day ^", "server: value 3 errors/s",
+                  "handle_errors: throughput 3 1/s ^", "run: value 4 J", "pack: value 5 B/row",
+                  "frob: value 6 widgets ?", "throughput: value 7 widgets ^", "busy: value 8 %"));
+}
+
+TEST(Units, ABareValueIsSecondsUnlessItsNameEndsWithAUnit) {
+  EXPECT_THAT(rows_in("tokens_per_second,4\nlatency_ms_p99,4\npeakMemoryMiB,4\nload (us),4\n"
+                      "errors_per_sec,4\nhit_rate,4\nheapMb,4\n"),
+              ElementsAre("tokens_per_second: throughput 4 1/s ^", "latency_ms_p99: time 0.004 s",
+                          "peakMemoryMiB: memory 4.1943e+06 B", "load (us): time 4e-06 s",
+                          "errors_per_sec: value 4 errors/s", "hit_rate: value 4 ^",
+                          "heapMb: memory 4e+06 B"));
+  for (const std::string name : {"parse_bytes", "sleep_10_ms", "find_min", "lookup[us]",
+                                 "cache_hit", "orders_per_day", "copy/mb", "word_count"}) {
+    EXPECT_THAT(rows_in(name + ",4\n"), ElementsAre(name + ": time 4 s"));
+  }
+  EXPECT_THAT(rows_in(R"({"measurements": [{"name": "a", "metric": "latency_ms", "value": 4},
+    {"name": "score_all", "value": 4}, {"name": "b", "metric": "throughput", "value": 4}]})"),
+              ElementsAre("a: latency_ms 0.004 s", "score_all: time 4 s", "b: throughput 4 ^"));
 }
 
 TEST(Units, ValuesAndChangesReadAsPeopleSayThem) {

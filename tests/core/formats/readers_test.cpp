@@ -55,6 +55,52 @@ TEST(Readers, GoogleBenchmarkKeepsCountersThatDoNotRestateTheTime) {
               ElementsAre("a: time 1e-09 s", "a: max_bytes_used 64 B", "a: cache_misses 7"));
 }
 
+TEST(Readers, GoogleBenchmarkLeavesOutTotalsAndKeepsLatencies) {
+  EXPECT_THAT(rows_in(google(R"({"name": "a", "iterations": 1000, "real_time": 1,
+    "bytes_processed": 4096001, "allocs": 3000, "allocs_per_iter": 3000, "peak_bytes": 64000,
+    "time_per_item": 2, "p99_latency_us": 300, "error_rate": 0.5})")),
+              ElementsAre("a: time 1e-09 s", "a: allocs_per_iter 3000", "a: peak_bytes 64000 B",
+                          "a: p99_latency_us 0.0003 s", "a: error_rate 0.5"));
+}
+
+TEST(Readers, GoogleBenchmarkNumbersNamesakesInTheOrderOfTheirRegistration) {
+  const Results results = read_results(google(R"(
+    {"name": "a", "run_name": "a", "family_index": 7, "real_time": 80},
+    {"name": "a", "run_name": "a", "family_index": 2, "real_time": 1},
+    {"name": "a", "run_name": "a", "family_index": 2, "real_time": 3})"),
+                                       "out");
+  EXPECT_THAT(rows_of(results), ElementsAre("a #2: time 8e-08 s", "a #1: time 2e-09 s x2"));
+  EXPECT_EQ(results.measurements[0].selector, "a");
+}
+
+TEST(Readers, GoogleBenchmarkConsoleTellsRepetitionsFromNamesakes) {
+  EXPECT_THAT(rows_in(R"(Run on (2 X 2800 MHz CPU s)
+-----------------------------------------------------
+Benchmark           Time             CPU   Iterations UserCounters...
+-----------------------------------------------------
+BM_a<int, long>/8   125 ns       124 ns      5600000 items_per_second=8M/s a label
+loading 3 files
+BM_a_BigO          0.93 N       0.93 N
+BM_twice           1.00 us      1.00 us          100
+BM_twice           9.00 us      9.00 us          100
+BM_again           1.00 ms      1.00 ms           10
+BM_again           2.00 ms      2.00 ms           10
+BM_again           9.00 ms      9.00 ms           10
+BM_again_mean      4.00 ms      4.00 ms            3
+BM_again_median    2.00 ms      2.00 ms            3
+BM_again_stddev    4.36 ms      4.36 ms            3
+BM_again_cv      108.97 %     108.97 %             3
+BM_only_mean       4.00 s       4.00 s             3
+BM_only_median     3.00 s       3.00 s             3
+BM_only_stddev     1.00 s       1.00 s             3
+BM_broken      ERROR OCCURRED: 'no file'
+BM_gpu         SKIPPED: 'no GPU'
+)"),
+              ElementsAre("BM_a<int, long>/8: time 1.25e-07 s", "BM_twice #1: time 1e-06 s",
+                          "BM_twice #2: time 9e-06 s", "BM_again: time 0.002 s x3",
+                          "BM_only: time 3 s", "BM_broken: time failed", "BM_gpu: time skipped"));
+}
+
 TEST(Readers, TorchBenchKeysAreNamesAndWordsAreVerdicts) {
   const Results results = read_results(R"({"name": "test_bench",
     "environ": {"pytorch_git_version": "0123abc"}, "metrics": {
@@ -95,6 +141,13 @@ TEST(Readers, NvbenchGivesTheColdGpuMeanInBothSchemas) {
       "Average GPU Time (Cold)": {"value": {"type": "float64", "value": "0.3"}}}}}}]})json"),
               ElementsAre("copy Device=0: time 0.2 s", "copy Device=1: time skipped",
                           "copy Device=2: time failed", "old Device=0: time 0.3 s"));
+}
+
+TEST(Readers, NvbenchPrefersTheMedian) {
+  EXPECT_THAT(rows_in(R"({"benchmarks": [{"name": "copy", "states": [{"name": "N=1", "summaries": [
+      {"tag": "nv/cold/time/gpu/mean", "data": [{"name": "value", "value": "0.2"}]},
+      {"tag": "nv/cold/time/gpu/median", "data": [{"name": "value", "value": "0.1"}]}]}]}]})"),
+              ElementsAre("copy N=1: time 0.1 s"));
 }
 
 TEST(Readers, HyperfineRunsThatFailedAreNoSamples) {
@@ -199,6 +252,41 @@ TEST(Readers, GoTellsPackagesAndProcessorCountsApart) {
   EXPECT_EQ(results.measurements[2].selector, "BenchmarkX");
 }
 
+TEST(Readers, GoLogLinesTakeNoNameAndDropNoRow) {
+  EXPECT_THAT(rows_in("BenchmarkA-4 \tBenchmark data ready\nBenchmarkA starting\n10 20 items\n"
+                      "BenchmarkSetup\tdone\nwait...   1000\t  200 ns/op\t 12 p99-ns\n"
+                      "BenchmarkB\nwait...BenchmarkB-4 \t 100\t 9000 ns/op\t 2 widgets/op\n"),
+              ElementsAre("BenchmarkA: time 2e-07 s", "BenchmarkA: p99-ns 1.2e-08 s",
+                          "BenchmarkB: time 9e-06 s", "BenchmarkB: widgets/op 2 widgets/op ?"));
+}
+
+TEST(Readers, GoGivesAFailureToItsOwnPackage) {
+  EXPECT_THAT(rows_in("pkg: a\nBenchmarkX-2 \t1\t1 ns/op\nok  \ta\t1s\nok  \tb\t1s\n"
+                      "--- FAIL: BenchmarkX\nFAIL\tc\t1s\n"),
+              ElementsAre("BenchmarkX (a): time 1e-09 s", "BenchmarkX (c): time failed"));
+}
+
+TEST(Readers, GoJsonJoinsTheOutputOfEachPackage) {
+  EXPECT_THAT(rows_in(R"({"Action":"start","Package":"a"}
+{"Action":"output","Package":"a","Output":"BenchmarkX-4 \t"}
+{"Action":"output","Package":"b","Output":"BenchmarkX-4 \t 10\t 7 ns/op\n"}
+{"Action":"output","Package":"a","Output":" 10\t 5 ns/op\n"}
+)"),
+              ElementsAre("BenchmarkX (a): time 5e-09 s", "BenchmarkX (b): time 7e-09 s"));
+}
+
+TEST(Readers, CargoTellsTargetsApartEvenWithoutTheirNames) {
+  const std::string output =
+      "running 1 test\ntest insert ... test data loaded\nok\nbench: 10 ns/iter (+/- 1)\n"
+      "running 1 test\ntest insert ... waitbench: 9,000 ns/iter (+/- 1)\n";
+  EXPECT_THAT(rows_in(output), ElementsAre("insert #1: time 1e-08 s", "insert #2: time 9e-06 s"));
+  EXPECT_THAT(rows_in(with_cargo_targets(output,
+                                         "  Running benches/tree.rs (target/deps/tree-01)\n"
+                                         "  Running benches/list.rs (target/deps/list-02)\n")),
+              ElementsAre("insert (tree): time 1e-08 s", "insert (list): time 9e-06 s"));
+  EXPECT_EQ(with_cargo_targets(output, "Running target/deps/tree-01\n"), output);
+}
+
 TEST(Readers, OneCargoBenchCanPrintBothKinds) {
   EXPECT_THAT(rows_in(R"(test unit ... ignored
 test a ... bench:       1,296.50 ns/iter (+/- 52.10) = 88 MB/s
@@ -275,6 +363,121 @@ TEST(Readers, DynamoRowsOfZerosAreFailuresAndRepeatsAreSamples) {
                       "cuda,b,4,pass\ncuda,b,4,fail_to_run\ncuda,c,4,pass_due_to_skip\n"),
               ElementsAre("a (cuda): accuracy 1 pass ^", "a (cpu): accuracy failed",
                           "b: accuracy failed", "c: accuracy skipped"));
+}
+
+TEST(Readers, DynamoMemoryOnACpuIsAHundredTimesTooLarge) {
+  EXPECT_THAT(rows_in("dev,name,batch_size,speedup,dynamo_peak_mem\ncpu,a,1,2,50\n"),
+              ElementsAre("a: speedup 2 ^", "a: dynamo_peak_mem 5e+08 B"));
+}
+
+TEST(Readers, PyTorchRecordsMayBeLinesOrTuples) {
+  const auto record = [](std::string_view dtype, std::string_view metric) {
+    return fmt::format(R"({{"benchmark": {{"name": "b", "dtype": "{}", "extra_info": )"
+                       R"({{"device": "cuda"}}}}, "model": {{"name": "net"}}, "metric": {}}})"
+                       "\n",
+                       dtype, metric);
+  };
+  EXPECT_THAT(
+      rows_in(
+          record("amp", R"({"name": "abs_latency", "benchmark_values": [10]})") +
+          record("amp", R"({"name": "abs_latency", "benchmark_values": [30]})") +
+          record("fp32", R"j({"name": "bandwidth(GB/s)", "benchmark_values": [2]})j") +
+          record("fp32", R"({"name": "unique_graphs", "benchmark_values": [2]})") +
+          record("fp32", R"({"name": "accuracy", "extra_info": {"benchmark_values": ["pass"]}})") +
+          R"([{"benchmark": ["b"], "model": ["loop"], "metric": ["instruction_count", [7]]}])"),
+      ElementsAre("net dtype=amp: abs_latency 0.02 s x2",
+                  "net dtype=fp32: bandwidth(GB/s) 2e+09 B/s ^",
+                  "net dtype=fp32: unique_graphs 2 ?", "net dtype=fp32: accuracy 1 pass ^",
+                  "loop: instruction_count 7"));
+}
+
+TEST(Readers, VllmGivesEachLoadItsSeriesAndNeverCallsAnOutageFast) {
+  EXPECT_THAT(
+      rows_in(R"(
+{"date": "1", "model_id": "m", "request_rate": 4, "num_prompts": 9, "completed": 8,
+ "request_throughput": 2, "request_goodput": null, "p99_ttft_ms": 140, "std_ttft_ms": 3}
+{"date": "2", "model_id": "m", "request_rate": "inf", "num_prompts": 9, "completed": 0,
+ "request_throughput": 0, "p99_ttft_ms": 0})"),
+      ElementsAre("m request_rate=4: request_throughput 2 1/s ^",
+                  "m request_rate=4: p99_ttft 0.14 s", "m request_rate=4: failed_requests 1",
+                  "m request_rate=inf: request_throughput failed",
+                  "m request_rate=inf: p99_ttft failed", "m request_rate=inf: failed_requests 9"));
+}
+
+TEST(Readers, TritonHasADirectionOnlyWhereItsHeaderHasAUnit) {
+  EXPECT_THAT(rows_in("tiles,stages,Triton (GB/s),Torch (jit) (GB/s)\n8.000000,2.000000,5.5,4.0\n"),
+              ElementsAre("Triton tiles=8 stages=2: throughput 5.5e+09 B/s ^",
+                          "Torch (jit) tiles=8 stages=2: throughput 4e+09 B/s ^"));
+  EXPECT_THAT(rows_in("M,N,cuBLAS,Triton\n64.0,32.0,12.0,11.5\n"),
+              ElementsAre("cuBLAS m=64 n=32: value 12 ?", "Triton m=64 n=32: value 11.5 ?"));
+  EXPECT_THAT(refusal_of("M,tiles,Triton\n64.0,1.0,12.0\n64.0,2.0,13.0\n"),
+              HasSubstr("out:3: an earlier row is for m=64 too"));
+}
+
+TEST(Readers, TritonBenchKeepsFailuresAndLeavesOutTheAverage) {
+  EXPECT_THAT(
+      rows_in("(M, N);hw_roofline;a-latency;b-gbps;b-accuracy\n"
+              "(8, 8);900;0.5;3;0.0\n(9, 9);900;not supported;CUDA OOM;\naverage;900;1;2;0\n"),
+      ElementsAre("a (8, 8): latency 0.0005 s", "b (8, 8): gbps 3e+09 B/s ^",
+                  "b (8, 8): accuracy failed", "a (9, 9): latency skipped", "b (9, 9): gbps failed",
+                  "b (9, 9): accuracy failed"));
+}
+
+TEST(Readers, CutlassNeverTimesAWrongResult) {
+  EXPECT_THAT(
+      rows_in("CSV Results:\n\nProblem,Provider,OperationKind,Operation,Disposition,Status,m,n,C,"
+              "beta,Bytes,Flops,Runtime,GB/s,GFLOPs\n"
+              "1,CUTLASS,gemm,a,passed,success,8,4,f32:row,0,1,1,2.5,1,1\n"
+              "2,CUTLASS,gemm,a,not_verified,success,8,4,f32:row,1,1,1,3,1,1\n"
+              "1,cuBLAS,gemm,a,passed,success,8,4,f32:row,0,1,1,2,1,1\n"
+              "1,CUTLASS,gemm,b,incorrect,success,8,4,f32:row,0,1,1,0.1,1,1\n"
+              "1,CUTLASS,gemm,c,not_run,error_not_supported,8,4,f32:row,0,1,1,0,,\n"),
+      ElementsAre("a m=8 n=4 beta=0: time 0.0025 s", "a m=8 n=4 beta=1: time 0.003 s",
+                  "a m=8 n=4 (cuBLAS): time 0.002 s", "b m=8 n=4: time failed",
+                  "c m=8 n=4: time skipped"));
+}
+
+TEST(Readers, PerfStatGivesASeriesForEachEvent) {
+  EXPECT_THAT(
+      rows_in("# started on Monday\n\n1.50,msec,task-clock,1500000,100.00,0.5,CPUs utilized\n"
+              "75,,cpu/event=0x3c,umask=0/,0.44%,1500000,50.00,,\n,,,,,0.3,stalls\n"
+              "<not supported>,,cycles,0,100.00,,\n"),
+      ElementsAre("task-clock: time 0.0015 s", "cpu/event=0x3c,umask=0/: count 75",
+                  "cycles: count skipped"));
+  EXPECT_THAT(rows_in("1,50;msec;task-clock;1500000;100,00;;\n"),
+              ElementsAre("task-clock: time 0.0015 s"));
+}
+
+TEST(Readers, TimeitAndABareNumberAreOneFigureEach) {
+  const std::string timeit = "5000 loops, best of 5: 41.5 usec per loop\n";
+  EXPECT_THAT(rows_in(timeit), ElementsAre("timeit: time 4.15e-05 s"));
+  EXPECT_THAT(refusal_of(timeit + timeit), HasSubstr("out:2: this is a second result"));
+  EXPECT_THAT(rows_in("0.53\n"), ElementsAre("result: time 0.53 s"));
+  EXPECT_THAT(rows_in("1.5e3 req/s"), ElementsAre("result: throughput 1500 1/s ^"));
+  EXPECT_THAT(refusal_of("1\n2\n"), HasSubstr("must be the whole output"));
+  EXPECT_THAT(refusal_of("1,234"), HasSubstr("ambiguous"));
+  EXPECT_THAT(salvage_results("139\n").measurements, IsEmpty());
+}
+
+TEST(Readers, OtherColumnsOfATableAreParametersUnlessTheyDescribeTheRun) {
+  EXPECT_THAT(
+      rows_in("name,threads,run,value,stddev,date\nsort,1,1,8,0.1,Mon\nsort,1,2,6,0.2,Tue\n"
+              "sort,16,1,2,0.3,Mon\nscan,1,1,5,0.1,Mon\n"),
+      ElementsAre("sort threads=1: time 7 s x2", "sort threads=16: time 2 s", "scan: time 5 s"));
+  EXPECT_THAT(refusal_of("sort,1024,0.53\n"), HasSubstr("out:1: this row has two numbers"));
+  EXPECT_THAT(rows_in("resize,skipped,\nsort,12.5,us\n"),
+              ElementsAre("resize: time skipped", "sort: time 1.25e-05 s"));
+}
+
+TEST(Readers, AWideTableHasAColumnForEachMetric) {
+  EXPECT_THAT(rows_in("loading model, time elapsed\nname,size,latency_ms,accuracy,Speed (tok/s)\n"
+                      "a,1,12.5,0.9,40\na,2,failed,,\n"),
+              ElementsAre("a size=1: latency 0.0125 s", "a size=1: accuracy 0.9 ^",
+                          "a size=1: speed 40 1/s ^", "a size=2: latency failed"));
+  EXPECT_THAT(rows_in("| threads | time |\n| --- | ---: |\n| 4 | 2.5 |\n"),
+              ElementsAre("threads=4: time 2.5 s"));
+  EXPECT_THAT(rows_in("Benchmark,Score,Score Error (99.9%),Unit\na,5,0.1,us/op\n"),
+              ElementsAre("a: score 5e-06 s"));
 }
 
 TEST(Readers, APlainTableNeedsNoHeaderAndNoUnit) {

@@ -10,8 +10,8 @@
 
 namespace perfsheriff {
 
-// Each measurement as "NAME: METRIC VALUE UNIT", with " ^" if higher is better, and " xN" if it
-// has N samples; or as "NAME: METRIC STATUS".
+// Each measurement as "NAME: METRIC VALUE UNIT", with " ^" if higher is better, " ?" if that is
+// unknown, and " xN" if it has N samples; or as "NAME: METRIC STATUS".
 inline std::vector<std::string> rows_of(const Results& results) {
   std::vector<std::string> rows;
   for (const Measurement& one : results.measurements) {
@@ -20,6 +20,7 @@ inline std::vector<std::string> rows_of(const Results& results) {
     row += one.value ? fmt::format("{:g}", *one.value) : std::string(name_of(one.status));
     if (one.value && !one.unit.empty()) row += " " + one.unit;
     if (one.value && one.better == Better::Higher) row += " ^";
+    if (one.value && one.better == Better::Unknown) row += " ?";
     if (!one.samples.empty()) row += fmt::format(" x{}", one.samples.size());
     rows.push_back(row);
   }

@@ -1,0 +1,94 @@
+#include "core/formats/benchmark_name.h"
+
+#include <map>
+#include <unordered_set>
+
+#include <fmt/core.h>
+
+namespace perfsheriff {
+namespace {
+
+template <class Wanted>
+std::string spell(const BenchmarkName& name, Wanted wanted) {
+  std::string text = name.bare;
+  for (const Qualifier& qualifier : name.qualifiers) {
+    if (wanted(qualifier)) text.insert(qualifier.in_front ? 0 : text.size(), qualifier.text);
+  }
+  return text;
+}
+
+// The benchmarks that share a bare name.
+struct Namesakes {
+  std::size_t count = 0;
+  std::map<std::string_view, std::size_t> uses;  // Of each qualifier.
+
+  bool differ_in(const Qualifier& qualifier) const { return uses.at(qualifier.text) < count; }
+};
+
+}  // namespace
+
+BenchmarkName& BenchmarkName::add_place(std::string_view place) {
+  if (!place.empty()) qualifiers.push_back({fmt::format(" ({})", place)});
+  return *this;
+}
+
+BenchmarkName& BenchmarkName::add_parameter(std::string_view key, std::string_view value,
+                                            Qualifier::Use use) {
+  if (!value.empty()) qualifiers.push_back({fmt::format(" {}={}", key, value), use});
+  return *this;
+}
+
+BenchmarkName& BenchmarkName::add_ordinal(std::size_t ordinal) {
+  qualifiers.push_back({fmt::format(" #{}", ordinal), Qualifier::Use::TieBreak});
+  return *this;
+}
+
+std::string BenchmarkName::in_full() const {
+  return spell(*this, [](const Qualifier&) { return true; });
+}
+
+std::string with_place(std::string_view name, std::string_view identity) {
+  const std::size_t open = identity.rfind(" (");
+  const bool has_place = identity.ends_with(')') && open != std::string_view::npos;
+  const std::string_view place = has_place ? identity.substr(open) : "";
+  return fmt::format("{}{}", name, name.ends_with(place) ? "" : place);
+}
+
+void shorten_names(std::vector<Measurement>& measurements,
+                   const std::unordered_map<std::string, BenchmarkName>& qualified) {
+  if (qualified.empty()) return;
+  std::unordered_set<std::string> taken;
+  for (const Measurement& one : measurements) taken.insert(one.name);
+  std::unordered_map<std::string_view, Namesakes> groups;
+  for (const auto& [full, name] : qualified) {
+    const auto [group, added] = groups.try_emplace(name.bare);
+    // A benchmark without qualifiers is a namesake too.
+    if (added && taken.contains(name.bare)) ++group->second.count;
+    ++group->second.count;
+    for (const Qualifier& qualifier : name.qualifiers) ++group->second.uses[qualifier.text];
+  }
+
+  std::unordered_map<const BenchmarkName*, std::string> shortest;
+  for (Measurement& one : measurements) {
+    const auto found = qualified.find(one.name);
+    if (found == qualified.end()) continue;
+    const BenchmarkName& name = found->second;
+    const Namesakes& group = groups.at(name.bare);
+    const auto [shown, added] = shortest.try_emplace(&name);
+    if (added) {
+      shown->second = spell(name, [&](const Qualifier& qualifier) {
+        return qualifier.use == Qualifier::Use::Always || group.differ_in(qualifier);
+      });
+      if (!taken.insert(shown->second).second) shown->second = one.name;
+    }
+    one.name = shown->second;
+    one.identity = spell(name, [&](const Qualifier& qualifier) {
+      return qualifier.use != Qualifier::Use::TieBreak || group.differ_in(qualifier);
+    });
+    if (one.identity == one.name) one.identity.clear();
+    if (one.selector.empty()) one.selector = name.bare;
+    if (one.selector == one.name) one.selector.clear();
+  }
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,63 @@
+#include "core/formats/readers/cargo.h"
+
+#include "core/base/saved_text.h"
+#include "core/base/text.h"
+#include "core/formats/document.h"
+#include "core/formats/formats.h"
+#include "core/formats/numbers.h"
+
+namespace perfsheriff {
+namespace {
+
+// "Running benches/sort.rs (target/release/deps/sort-f36c88332bd25d23)"
+bool names_target(std::string_view line) {
+  return line.starts_with("Running ") && line.find("deps") != kNone && line.find('-') != kNone;
+}
+
+// "running 3 tests"
+bool starts_libtest(std::string_view line) {
+  return line.starts_with("running ") && (line.ends_with(" test") || line.ends_with(" tests"));
+}
+
+}  // namespace
+
+void CargoTargets::read_line(std::string_view line) {
+  if (starts_libtest(line)) allow_new_target();
+  if (!names_target(line)) return;
+  const std::string_view file = line.substr(line.find_last_of("/\\") + 1);
+  program_ = file.substr(0, file.rfind('-'));
+  // Two crates may each have a target of one name. Their hashes differ.
+  current_ = numbers_.try_emplace(line, numbers_.size()).first->second;
+}
+
+void CargoTargets::allow_new_target() {
+  if (program_.empty()) ++current_;
+}
+
+BenchmarkName CargoTargets::name_for(std::string_view benchmark) {
+  std::map<std::size_t, std::size_t>& targets = seen_[{program_, benchmark}];
+  const std::size_t ordinal = targets.try_emplace(current_, targets.size() + 1).first->second;
+  return BenchmarkName{std::string(benchmark)}.add_place(program_).add_ordinal(ordinal);
+}
+
+std::string with_cargo_targets(std::string output, std::string_view log) {
+  const std::string plain_log = plain_text(std::string(log), "the log");
+  std::vector<std::string_view> targets;
+  for (const std::string_view line : Lines(plain_log)) {
+    if (names_target(trim(line))) targets.push_back(line);
+  }
+  std::string named;
+  std::size_t starts = 0;
+  for (const std::string_view line : Lines(output)) {
+    if (names_target(trim(line))) return output;
+    if (starts_libtest(trim(line)) && ++starts <= targets.size()) {
+      named.append(targets[starts - 1]).append("\n");
+    }
+    named.append(line).append("\n");
+  }
+  if (starts == 0 || starts != targets.size()) return output;
+  if (!output.ends_with('\n')) named.pop_back();
+  return named;
+}
+
+}  // namespace perfsheriff
