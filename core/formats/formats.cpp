@@ -133,11 +133,21 @@ class Search {
     if (!scan.valid) {
       read_broken_json(scan, start);
     } else if (const JsonReader* reader = reader_of(scan.json)) {
-      read_with(*reader, scan.json, scan.json.text);
+      if (!is_log_line(*reader, scan.json)) read_with(*reader, scan.json, scan.json.text);
     } else if (!doubt_ && starts_line(start)) {
       doubt_ = scan.json.text;
     }
     return start + scan.json.text.size();
+  }
+
+  // A program that prints its configuration may hit one of the loosest shapes by chance. Beside a
+  // table with a header, that must not take the table's place.
+  bool is_log_line(const JsonReader& reader, const JsonText& json) {
+    const bool is_loose =
+        &reader == &kBencherReader || (&reader == &kTorchBenchReader && !JsonView(json)["environ"]);
+    if (!is_loose || format_ != "auto") return false;
+    if (!has_table_) has_table_ = Table::find(document_, {{"name"}, {"value"}}).has_value();
+    return *has_table_;
   }
 
   // Logs hold scraps of JSON too. Only what looks like results is a fault.
@@ -193,10 +203,15 @@ class Search {
           miss->place, fmt::format("there are no results to read in this output of {}", miss->tool),
           miss->remedy);
     }
-    if (std::optional<Error> error = doubt_ ? std::nullopt : unreadable_table()) return *error;
+    if (doubt_) {
+      return document_.error_at(
+          *doubt_, "there are no results in a known format",
+          R"(The nearest is 'perfsheriff': {"measurements": [{"name": "a", "value": 1, "unit": "ms"}]})");
+    }
+    if (std::optional<Error> error = unreadable_table()) return *error;
     const std::vector<std::string_view> formats = format_names();
     return document_.error_at(
-        doubt_.value_or(trim(text_)), "there are no results in a known format",
+        trim(text_), "there are no results in a known format",
         "Have the benchmark print JSON or a name,value,unit table. The formats are " +
             join(std::vector<std::string>(formats.begin(), formats.end()), ", "));
   }
@@ -220,6 +235,7 @@ class Search {
   std::string_view format_;
   Faults faults_;
   Collector found_;
+  std::optional<bool> has_table_;
   const JsonReader* last_json_ = nullptr;  // Of the latest JSON document, which may have no rows.
   std::optional<std::string_view> doubt_;  // The first one that no reader knew.
 };

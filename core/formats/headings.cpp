@@ -38,6 +38,7 @@ bool has_any(std::span<const std::string> words, const List& list) {
 
 bool is_remark(std::span<const std::string> words) {
   if (words.empty() || has_any(words.last(1), kRemarkEndings)) return true;
+  if (words.size() == 1 && words[0] == "id") return false;  // It may well be that of a test case.
   // "run", "run id", "workflow_run_id", "num_iterations" and "Unnamed: 0".
   const auto is_filler = [](const std::string& word) {
     constexpr auto kFillers =

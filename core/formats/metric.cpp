@@ -67,7 +67,7 @@ std::optional<Unit> sure_unit(std::string_view word) {
 
 // "orders_per_day" may name a query, but "ns_per_day" and "orders_per_second" are units.
 std::optional<Unit> quotient_in_name(std::string_view above, std::string_view below) {
-  constexpr auto kUsualDivisors = names("s", "sec", "secs", "second", "min", "minute");
+  constexpr auto kUsualDivisors = names("s", "sec", "secs", "second", "min", "minute", "op");
   if (!is_one_of(to_lower(below), kUsualDivisors) && !sure_unit(above)) return std::nullopt;
   return sure_unit(fmt::format("{}/{}", above, below));
 }
@@ -142,6 +142,14 @@ std::optional<Unit> unit_in_name(std::string_view name, NameOf kind) {
   const std::string_view last = parts.back();
   const std::string_view before = count > 1 ? std::string_view(parts[count - 2]) : "";
   const auto after_slash = [](std::string_view text) { return text.substr(text.rfind('/') + 1); };
+  // The "sec" of "tokens_per_sec_per_gpu" and of "tokens/sec/gpu" is no time.
+  if (count > 4 && to_lower(before) == "per" && to_lower(parts[count - 4]) == "per") {
+    return sure_unit(fmt::format("{}/{}/{}", parts[count - 5], parts[count - 3], last));
+  }
+  if (const auto pieces = split(last, '/'); pieces.size() > 2) {
+    const Unit first = parse_unit(fmt::format("{}/{}", pieces.end()[-3], pieces.end()[-2]));
+    if (first.is_rate()) return sure_unit({pieces.end()[-3].begin(), last.end()});
+  }
   if (count > 2 && to_lower(before) == "per") {
     return quotient_in_name(after_slash(parts[count - 3]), last);
   }

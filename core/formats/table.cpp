@@ -117,7 +117,11 @@ std::optional<Table> Table::without_header(const Document& document, const Spell
     table.split_row();
     const std::size_t count = table.cells_.size();
     if (count < 2 || count > columns.size()) continue;
-    const bool is_row = is_status_word(table.cells_[1]) && to_lower(table.cells_[0]) != columns[0];
+    // A log may start with "Step 1, failed" too, but no row follows that.
+    const std::string_view next = *Lines(trim(table.rest_));
+    const bool is_row = is_status_word(table.cells_[1]) &&
+                        to_lower(table.cells_[0]) != columns[0] &&
+                        (next.empty() || next.find(delimiter) != kNone);
     if (!is_row && !read_marked(table.cells_[1]).is_number()) continue;
     table.names_.assign(columns.begin(), columns.end());
     table.units_.resize(columns.size());

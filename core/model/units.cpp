@@ -138,7 +138,10 @@ Unit parse_count_rate(std::string_view written, double seconds) {
   const std::string lower = replace_all(replace_all(to_lower(written), "-", " "), "_", " ");
   const std::vector<std::string_view> words = split(lower, ' ');
   const std::string own_base = fmt::format("{}/s", written);
-  if (prefixed_scale_of(words.back(), kCostWords)) return {own_base, 1 / seconds, Better::Lower};
+  const auto is_cost = [](std::string_view word) {
+    return prefixed_scale_of(word, kCostWords).has_value();
+  };
+  if (std::ranges::any_of(words, is_cost)) return {own_base, 1 / seconds, Better::Lower};
   if (const auto scale = prefixed_scale_of(lower, kCountWords)) {
     return rate_unit(kPerSecond, *scale / seconds);
   }
@@ -154,6 +157,12 @@ Unit parse_count_rate(std::string_view written, double seconds) {
 }
 
 std::optional<Unit> parse_quotient(std::string_view above, std::string_view below) {
+  // "tokens/s/gpu" is as good or bad as "tokens/s".
+  if (const std::size_t slash = above.find('/'); slash != std::string_view::npos) {
+    const std::string_view rest = above.substr(slash + 1);
+    const auto first = parse_quotient(above.substr(0, slash), rest.substr(0, rest.find('/')));
+    if (first) return Unit{fmt::format("{}/{}", above, below), 1, first->better};
+  }
   std::optional<Unit> amount = parse_word(above);
   const bool is_time = amount && amount->base == kSeconds;
   const bool is_size = amount && amount->base == kBytes;
@@ -166,9 +175,9 @@ std::optional<Unit> parse_quotient(std::string_view above, std::string_view belo
     return parse_count_rate(above, *seconds);
   }
   if (is_time || scale_of(divisor, kIterationWords)) return amount;
-  if (!amount || amount->better != Better::Lower) return std::nullopt;
-  // "B/row" is a cost, and "B/cycle" a speed.
-  const Better better = divisor.starts_with("cyc") ? Better::Higher : Better::Lower;
+  if (!amount || !amount->better) return std::nullopt;
+  // "B/row" is a cost, but "B/cycle" a speed.
+  const Better better = divisor.starts_with("cyc") ? Better::Higher : *amount->better;
   return Unit{fmt::format("{}/{}", above, below), 1, better};
 }
 

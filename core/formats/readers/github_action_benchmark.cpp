@@ -25,8 +25,8 @@ void read_entries(const JsonView& rows, std::string_view tool, Collector& found)
 
 bool is_github_action_benchmark(const JsonView& root) {
   const JsonView row = root.first();
-  return root.is_array() && row.has("value") &&
-         (row.has("unit") || (row["name"] && row["value"].number()));
+  return root.is_array() && row.has("name") && row.has("value") &&
+         (row.has("unit") || row["value"].number());
 }
 
 void read_github_action_benchmark(const JsonView& root, Collector& found) {

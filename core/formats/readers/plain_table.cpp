@@ -138,6 +138,15 @@ WideColumns wide_columns_of(const Table& table) {
     if (kind == Heading::Parameter || kind == Heading::Other) columns.parameters.push_back(column);
     columns.has_known_parameter |= kind == Heading::Parameter;
   }
+  // As in "library,time_ms", where a unit leaves no doubt that this is a table of results.
+  const auto has_unit = [&](std::size_t column) {
+    return unit_in_name(table.heading(column), NameOf::Metric).has_value();
+  };
+  if (!columns.name && !columns.has_known_parameter && !columns.parameters.empty() &&
+      std::ranges::any_of(columns.measures, has_unit)) {
+    columns.name = columns.parameters.front();
+    columns.parameters.erase(columns.parameters.begin());
+  }
   sort_columns(table, columns.parameters);
   return columns;
 }

@@ -173,6 +173,12 @@ TEST(SavedFiles, ARefusalNamesTheToolAndWhatWouldHelp) {
   EXPECT_THAT(refusal_of("name,eager,compiled\na,1,2\n"), HasSubstr("one 'value'"));
 }
 
+TEST(SavedFiles, ALogLineIsNoResult) {
+  EXPECT_THAT(rows_in(std::string(R"({"config": {"rate": {"value": 0.1}}})") + "\n" + kCsv),
+              is_the_clean_result());
+  EXPECT_THAT(refusal_of("Step 1, failed\nbye\n"), HasSubstr("no results"));
+}
+
 TEST(SavedFiles, AConsoleTableBesideOtherResultsIsOnlyALog) {
   const std::string console = "Benchmark Time CPU Iterations\nb 125 us 124 us 56\n";
   EXPECT_THAT(rows_in(console + kJson), is_the_clean_result());
@@ -243,6 +249,14 @@ TEST(Units, OnlyAUnitThatIsNotRecognisedLeavesTheDirectionUnknown) {
       ElementsAre("md: throughput 50 ns/day ^", "server: value 3 errors/s",
                   "handle_errors: throughput 3 1/s ^", "run: value 4 J", "pack: value 5 B/row",
                   "frob: value 6 widgets ?", "throughput: value 7 widgets ^", "busy: value 8 %"));
+}
+
+TEST(Units, ARateForEachDeviceIsStillARate) {
+  EXPECT_THAT(rows_in("a,4,tokens/sec/gpu\ntokens_per_sec_per_gpu,4\nb,4,TFLOPS/gpu\n"
+                      "c,4,dropped frames/s\n"),
+              ElementsAre("a: throughput 4 tokens/sec/gpu ^",
+                          "tokens_per_sec_per_gpu: throughput 4 tokens/sec/gpu ^",
+                          "b: throughput 4 TFLOPS/gpu ^", "c: value 4 dropped frames/s"));
 }
 
 TEST(Units, ABareValueIsSecondsUnlessItsNameEndsWithAUnit) {

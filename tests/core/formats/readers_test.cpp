@@ -476,6 +476,8 @@ TEST(Readers, AWideTableHasAColumnForEachMetric) {
                           "a size=1: speed 40 1/s ^", "a size=2: latency failed"));
   EXPECT_THAT(rows_in("| threads | time |\n| --- | ---: |\n| 4 | 2.5 |\n"),
               ElementsAre("threads=4: time 2.5 s"));
+  EXPECT_THAT(rows_in("library,ns/op,B/op\nzlib,5,64\n"),
+              ElementsAre("zlib: ns_op 5e-09 s", "zlib: b_op 64 B"));
   EXPECT_THAT(rows_in("Benchmark,Score,Score Error (99.9%),Unit\na,5,0.1,us/op\n"),
               ElementsAre("a: score 5e-06 s"));
 }
