@@ -1,5 +1,7 @@
 #include "core/formats/readers/cargo.h"
 
+#include <algorithm>
+
 #include "core/base/saved_text.h"
 #include "core/base/text.h"
 #include "core/formats/document.h"
@@ -12,6 +14,15 @@ namespace {
 // "Running benches/sort.rs (target/release/deps/sort-f36c88332bd25d23)"
 bool names_target(std::string_view line) {
   return line.starts_with("Running ") && line.find("deps") != kNone && line.find('-') != kNone;
+}
+
+// "/deps/sort-f36c88332bd25d23", if that ends the line. In a log of both outputs, the line that
+// names a target may start with a piece of the other output.
+std::string_view executable_ending(std::string_view line) {
+  if (line.ends_with(')')) line.remove_suffix(1);
+  const std::string_view path = line.substr(std::min(line.rfind("/deps/"), line.size()));
+  const std::size_t dash = path.find_last_not_of("0123456789abcdef");
+  return dash != kNone && path[dash] == '-' && path.find(' ') == kNone ? path : "";
 }
 
 // "running 3 tests"
@@ -44,14 +55,15 @@ std::string with_cargo_targets(std::string output, std::string_view log) {
   const std::string plain_log = plain_text(std::string(log), "the log");
   std::vector<std::string_view> targets;
   for (const std::string_view line : Lines(plain_log)) {
-    if (names_target(trim(line))) targets.push_back(line);
+    const std::string_view path = executable_ending(trim(line));
+    if (!path.empty()) targets.push_back(path);
   }
   std::string named;
   std::size_t starts = 0;
   for (const std::string_view line : Lines(output)) {
     if (names_target(trim(line))) return output;
     if (starts_libtest(trim(line)) && ++starts <= targets.size()) {
-      named.append(targets[starts - 1]).append("\n");
+      named.append("Running ").append(targets[starts - 1]).append("\n");
     }
     named.append(line).append("\n");
   }

@@ -280,10 +280,11 @@ TEST(Readers, CargoTellsTargetsApartEvenWithoutTheirNames) {
       "running 1 test\ntest insert ... test data loaded\nok\nbench: 10 ns/iter (+/- 1)\n"
       "running 1 test\ntest insert ... waitbench: 9,000 ns/iter (+/- 1)\n";
   EXPECT_THAT(rows_in(output), ElementsAre("insert #1: time 1e-08 s", "insert #2: time 9e-06 s"));
-  EXPECT_THAT(rows_in(with_cargo_targets(output,
-                                         "  Running benches/tree.rs (target/deps/tree-01)\n"
-                                         "  Running benches/list.rs (target/deps/list-02)\n")),
-              ElementsAre("insert (tree): time 1e-08 s", "insert (list): time 9e-06 s"));
+  EXPECT_THAT(
+      rows_in(with_cargo_targets(output,
+                                 "test insert ...   Running benches/tree.rs (target/deps/tree-01)\n"
+                                 "  Running benches/list.rs (target/deps/list-02)\n")),
+      ElementsAre("insert (tree): time 1e-08 s", "insert (list): time 9e-06 s"));
   EXPECT_EQ(with_cargo_targets(output, "Running target/deps/tree-01\n"), output);
 }
 
