@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/statistics.h"
-#include "bot/cases/closing.h"
+#include "bot/cases/booking.h"
 #include "bot/commands/listening.h"
 #include "bot/commands/orders.h"
 #include "bot/daemon/serve.h"
@@ -89,7 +89,9 @@ std::vector<MeasuredNight> nights_since(Store& store, Time start) {
   std::vector<MeasuredNight> nights;
   for (const Nightly& nightly : nightlies::latest(store, kNightliesSought)) {
     for (const Night& night : nightlies::nights_of(store, nightly.id)) {
-      if (night.updated_at < start || night.state == Night::State::Measuring) continue;
+      const bool ran =
+          night.state != Night::State::Measuring && night.state != Night::State::Skipped;
+      if (night.updated_at < start || !ran) continue;
       nights.push_back({nightly.revision, night, levels_at(store, nightly, night.testbed)});
     }
   }

@@ -84,10 +84,10 @@ void read_aftermath(const Step& step, Case& c) {
   c.explanation.latest = latest_of(step.store, c, findings);
 }
 
-void follow_open_cases(const Step& step, const std::string& testbed) {
+void follow_open_cases(const Step& step) {
   constexpr std::size_t kAll = std::numeric_limits<int>::max();
   for (const Brief& brief : briefs::latest(step.store, {CaseState::Open}, kAll)) {
-    if (brief.c.testbed != testbed || !brief.c.filed) continue;
+    if (!brief.c.filed) continue;
     inbox::add_once(step.store, {.kind = Event::Kind::CaseOutdated, .subject = brief.c.id});
   }
 }

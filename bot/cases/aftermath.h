@@ -2,8 +2,6 @@
 // still has the change. This reads stored points and convicts nobody. A fix is verified elsewhere.
 #pragma once
 
-#include <string>
-
 #include "bot/domain/case.h"
 #include "bot/tasks/step.h"
 
@@ -12,9 +10,9 @@ namespace perfsheriff {
 // Fills in both, and saves nothing.
 void read_aftermath(const Step& step, Case& c);
 
-// Has the testbed's open cases and their issues brought up to its newest nightly. Each may hold
+// Has the open cases and their issues brought up to the newest nightly. Each may hold
 // megabytes, so each gets a step of its own, after the night's analysis.
-void follow_open_cases(const Step& step, const std::string& testbed);
+void follow_open_cases(const Step& step);
 void follow_case(const Step& step, Id id);
 
 }  // namespace perfsheriff

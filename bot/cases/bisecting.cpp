@@ -1,15 +1,13 @@
-// A confirmed change is bisected. The largest culprit keeps the case, others get their own, and one
-// that has a case already joins it. So does a step between versions that no commit accounts for.
+// A confirmed change is bisected. The largest culprit keeps the case, and others get their own. So
+// does a step between versions that no commit accounts for.
 
 #include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
 
-#include "bot/cases/closing.h"
 #include "bot/cases/leads.h"
 #include "bot/cases/life.h"
-#include "bot/store/cases.h"
 #include "bot/store/inbox.h"
 #include "bot/store/series.h"
 #include "core/base/text.h"
@@ -53,35 +51,6 @@ void account_for_signals(const Step& step, Case& c, const std::vector<Lead>& lea
   }
 }
 
-// Hands these signals to a case that has their cause already.
-void join_case(const Step& step, const Case& from, Case& known, const std::vector<Signal>& more) {
-  std::vector<Signal> signals = known.signals;
-  // What it had called noise or left unexplained may have a cause now.
-  std::erase_if(signals, [&](const Signal& signal) {
-    return signal.cause != Cause::Commit && !is_own(known, signal);
-  });
-  const std::size_t added = add_missing(signals, more);
-  add_missing(signals, known.signals);
-  known.signals = std::move(signals);
-  const std::string text =
-      fmt::format("case {} found the same {}, and adds {}", from.id,
-                  known.culprit ? "culprit" : "two versions", count_of(added, "signal"));
-  if (known.state == CaseState::Open && !known.filed) {
-    open_case(step, known, text);
-  } else {
-    note(step, known, text);
-  }
-}
-
-std::optional<Id> join_known_case(const Step& step, const Case& from, const Lead& lead) {
-  for (Case& known : cases::in_states(step.store, {CaseState::Explaining, CaseState::Open})) {
-    if (known.id == from.id || !is_about(known, lead)) continue;
-    join_case(step, from, known, signals_of(lead, from.signals));
-    return known.id;
-  }
-  return std::nullopt;
-}
-
 void split_off(const Step& step, const Case& from, const Lead& lead) {
   Case c{.state = CaseState::Bisecting,
          .testbed = from.testbed,
@@ -89,7 +58,8 @@ void split_off(const Step& step, const Case& from, const Lead& lead) {
          .affected = from.affected,
          .signals = signals_of(lead, from.signals),
          .bisection = from.bisection,
-         .fingerprint = from.fingerprint};
+         .fingerprint = from.fingerprint,
+         .machine_changes = from.machine_changes};
   take_lead(c, lead);
   add_case(step, c, name_of(lead));
   note(step, c,
@@ -99,39 +69,16 @@ void split_off(const Step& step, const Case& from, const Lead& lead) {
 }
 
 void share_out(const Step& step, Case& c, const std::vector<Lead>& leads) {
-  Id joined = 0;
-  const Lead* own = nullptr;
-  for (const Lead& lead : leads) {
-    if (const auto known = join_known_case(step, c, lead)) {
-      joined = *known;
-    } else if (own != nullptr) {
-      split_off(step, c, lead);
-    } else {
-      own = &lead;
-    }
-  }
-  if (own != nullptr) take_lead(c, *own);
-  account_for_signals(step, c, leads, own);
-  if (own != nullptr) {
-    begin_explaining(step, c);
-  } else if (std::ranges::count(c.signals, Cause::Unexplained, &Signal::cause) > 0) {
-    c.bisection->version_steps.clear();  // Each is another case's.
-    open_case(step, c, fmt::format("the culprit of case {} does not explain all of it", joined));
-  } else {
-    dismiss(step, c, Dismissal::Joined, fmt::format("its culprit is that of case {}", joined));
-  }
+  for (const Lead& lead : std::span(leads).subspan(1)) split_off(step, c, lead);
+  take_lead(c, leads.front());
+  account_for_signals(step, c, leads, &leads.front());
+  begin_explaining(step, c);
 }
 
 }  // namespace
 
 void begin_bisecting(const Step& step, Case& c) {
-  if (join_verified_fix(step, c)) return;
-  recall_noise(step, c);
   const std::vector<Target> targets = pending_targets(c);
-  if (targets.empty()) {
-    dismiss(step, c, Dismissal::Noise, "a maintainer has called a change of this size noise here");
-    return;
-  }
   start_task(step, c,
              BisectRequest{.good = c.base.revision,
                            .bad = c.affected.revision,

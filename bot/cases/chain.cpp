@@ -124,18 +124,4 @@ std::optional<double> mend_chain(Store& store, const Case& c, const Signal& sign
   return measured;
 }
 
-Comparison on_the_chain(Store& store, const Case& c, Comparison row, const Revision& after) {
-  const std::vector<Nightly> later =
-      nightlies::between(store, c.affected.position, std::numeric_limits<std::int64_t>::max());
-  const auto nightly = std::ranges::find_if(
-      later, [&](const Nightly& one) { return is_same_nightly(one.revision, after); });
-  const std::optional<double> level =
-      value_at(store, row.series.key, row.series.unit,
-               nightly == later.end() ? c.affected.position : nightly->position);
-  if (!level || !row.before || !row.after || *level * *row.after <= 0) return row;
-  *row.before *= *level / *row.after;
-  row.after = level;
-  return row;
-}
-
 }  // namespace perfsheriff

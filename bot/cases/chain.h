@@ -26,8 +26,4 @@ std::vector<Reading> chained_readings(const Step& step, const Task& task);
 // measured, so that the links' errors do not raise it again. Returns the later point's new value.
 std::optional<double> mend_chain(Store& store, const Case& c, const Signal& signal);
 
-// The levels of a comparison from some job's machine, as the series has them. `after` is the build
-// that it ends at; if that is no nightly, the case's own stands in.
-Comparison on_the_chain(Store& store, const Case& c, Comparison row, const Revision& after);
-
 }  // namespace perfsheriff

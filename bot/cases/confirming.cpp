@@ -1,9 +1,13 @@
 // Only interleaved runs convict: the old and the new build run side by side. Where they agree, the
 // level at which they agree tells a passing fluke from a change in the machine. An ephemeral
 // testbed has no level of its own to hold that against.
+//
+// A machine that moves can hide a change of the same size. So when it has moved, the series that
+// seem not to have are compared too.
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -11,14 +15,20 @@
 #include "bot/analysis/suspect.h"
 #include "bot/cases/chain.h"
 #include "bot/cases/creep.h"
+#include "bot/cases/history.h"
 #include "bot/cases/life.h"
 #include "bot/cases/machine.h"
+#include "bot/store/briefs.h"
+#include "bot/store/cases.h"
+#include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "bot/tasks/benches.h"
 
 namespace perfsheriff {
 namespace {
+
+constexpr std::size_t kCasesOfANight = 20;
 
 // Whether the old build now measures past the threshold too, and nearer to the new level than to
 // the one that it had.
@@ -75,14 +85,50 @@ bool mend(Store& store, const Case& c, const Signal& signal) {
          !passes(relative_move(*signal.before, *level), signal.threshold);
 }
 
-void remember_all(const Step& step, const Case& c, bool ephemeral) {
+// How many times worse the machine has made the old build. Unset if it has not moved.
+std::optional<double> machine_factor(const Signal& signal) {
+  if (signal.kind != SignalKind::Step || !signal.before || !signal.rerun->before) return {};
+  const bool settled = signal.cause == Cause::Environment || signal.cause == Cause::Pending;
+  if (!settled || !passes(relative_move(*signal.before, *signal.rerun->before), signal.threshold)) {
+    return {};
+  }
+  return harm_factor(signal.series.better, *signal.before, *signal.rerun->before);
+}
+
+std::size_t count_machine_moves(std::span<const Signal> signals) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      signals, [](const Signal& signal) { return machine_factor(signal).has_value(); }));
+}
+
+// A move of most series at once, after a night without one, is an event and not their noise.
+bool is_lone_machine_step(Store& store, const Case& c, Id series) {
+  return std::ranges::none_of(ledger::of_series(store, series), [&](const LedgerEntry& entry) {
+    return entry.kind == StepKind::Machine && entry.position == c.base.position;
+  });
+}
+
+void remember_all(const Step& step, const Case& c, std::span<const Signal> signals,
+                  bool ephemeral) {
   // Positions on a line that was force-pushed away mean nothing on the new one.
   if (!nightlies::get(step.store, c.affected.id).on_branch) return;
-  for (const Signal& signal : c.signals) {
+  const std::size_t moved = ephemeral ? 0 : count_machine_moves(signals);
+  const bool broad = moved > 1 && 2 * moved > series::on_testbed(step.store, c.testbed).size();
+  for (const Signal& signal : signals) {
     if (ephemeral && mend(step.store, c, signal)) continue;
     std::optional<StoredSeries> stored = series::find(step.store, signal.series.key);
     if (!stored) continue;
     remember(stored->watch, signal, c.affected.position);
+    if (const std::optional<double> factor = ephemeral ? std::nullopt : machine_factor(signal)) {
+      if (broad && signal.cause == Cause::Environment &&
+          is_lone_machine_step(step.store, c, stored->id)) {
+        accept_change(stored->watch, c.affected.position);
+      }
+      ledger::add(step.store, {.series = stored->id,
+                               .kind = StepKind::Machine,
+                               .nightly = c.affected.id,
+                               .position = c.affected.position,
+                               .factor = *factor});
+    }
     series::set_watch(step.store, stored->id, stored->watch);
   }
 }
@@ -101,6 +147,10 @@ void leave_unexplained(Case& c) {
 
 // As what most of its signals turned out to be.
 void dismiss_unconfirmed(const Step& step, Case& c, const std::string& machine) {
+  if (c.signals.empty()) {
+    return dismiss(step, c, Dismissal::Environment,
+                   "the machine has changed, and hides no change in the code: " + machine);
+  }
   const Cause cause = std::ranges::max(
       {Cause::Inconclusive, Cause::Environment, Cause::Noise}, {},
       [&](Cause one) { return std::ranges::count(c.signals, one, &Signal::cause); });
@@ -121,31 +171,88 @@ void dismiss_unconfirmed(const Step& step, Case& c, const std::string& machine) 
   }
 }
 
-}  // namespace
-
-void begin_confirming(const Step& step, Case& c) {
-  const std::vector<Target> targets = pending_targets(c);
-  start_task(step, c, CompareRequest{c.base.revision, c.affected.revision, {targets}}, targets);
-  move_to(step, c, CaseState::Confirming, "running both builds in shuffled rounds");
+std::optional<double> point_value(Store& store, Id series, const Nightly& nightly) {
+  const std::vector<Point> points =
+      series::points(store, series, {nightly.position, nightly.position});
+  return points.empty() ? std::nullopt : points.back().value;
 }
 
-void end_confirming(const Step& step, Case& c, const Task& task) {
-  if (!task.answer) {
-    // The machine's fault is no evidence. The series remember nothing, and the next night asks
-    // again.
-    for (Signal& signal : c.signals) signal.cause = Cause::Inconclusive;
-    dismiss(step, c, Dismissal::Inconclusive, "the builds could not be compared: " + task.failure);
-    return;
+// The watched series that have a value at both of the case's nightlies, and no signal between.
+std::vector<Signal> quiet_series(const Step& step, const Case& c) {
+  std::set<SeriesKey> raised;
+  for (const Case& other : cases::in_states(step.store, {CaseState::Confirming})) {
+    for (const Signal& signal : other.signals) raised.insert(signal.series.key);
   }
-  const auto& answer = std::get<CompareAnswer>(*task.answer);
-  const bool ephemeral = is_ephemeral(step.config, c.testbed);
+  std::vector<Signal> quiet;
+  for (const WatchedSeries& one :
+       watched_series(step.config, series::on_testbed(step.store, c.testbed))) {
+    const auto& [id, series, watch] = one.stored;
+    if (raised.contains(series.key) || watch.baseline > c.base.position) continue;
+    const Signal signal{.series = series,
+                        .threshold = one.threshold,
+                        .before = point_value(step.store, id, c.base),
+                        .after = point_value(step.store, id, c.affected)};
+    if (signal.before && signal.after) quiet.push_back(signal);
+  }
+  return quiet;
+}
+
+// One series among many that has moved in both builds is more likely noisy than the machine new.
+bool machine_has_moved(const Step& step, const Case& c) {
+  constexpr std::size_t kOneSeriesIn = 8;
+  const std::size_t moved = count_machine_moves(c.signals);
+  if (moved > 0 && kOneSeriesIn * moved >= series::on_testbed(step.store, c.testbed).size())
+    return true;
+  const auto facts_at = [&](const Nightly& nightly) {
+    return nightlies::night(step.store, nightly.id, c.testbed).value_or(Night()).fingerprint;
+  };
+  const Facts before = facts_at(c.base);
+  const Facts after = facts_at(c.affected);
+  return !is_creep(c) && !before.empty() && !after.empty() && before != after;
+}
+
+// False if there is nothing more to compare.
+bool begin_sweep(const Step& step, Case& c) {
+  // A night's signals may be in several cases, and one comparison does for all.
+  for (const Brief& other : briefs::latest(step.store, {}, kCasesOfANight)) {
+    if (other.c.swept && other.c.testbed == c.testbed && other.c.affected.id == c.affected.id)
+      return false;
+  }
+  std::vector<Target> targets;
+  for (const Signal& signal : quiet_series(step, c)) {
+    targets.push_back({signal.series, signal.threshold});
+  }
+  if (targets.empty()) return false;
+  c.swept = true;
+  start_task(step, c, CompareRequest{c.base.revision, c.affected.revision, {targets}}, targets);
+  move_to(
+      step, c, CaseState::Confirming,
+      "the machine has changed, which can hide a change in the code; comparing the whole suite");
+  return true;
+}
+
+void end_sweep(const Step& step, Case& c, const Task& task) {
+  if (!task.answer) return;
+  std::map<SeriesKey, const Comparison*> moved;
+  for (const Comparison& row : std::get<CompareAnswer>(*task.answer).rows) {
+    if (row.verdict == Verdict::Regressed || row.verdict == Verdict::Improved) {
+      moved[row.series.key] = &row;
+    }
+  }
+  if (moved.empty()) return;
+  std::vector<Signal> hidden = quiet_series(step, c);
+  std::erase_if(hidden, [&](const Signal& signal) { return !moved.contains(signal.series.key); });
+  for (Signal& signal : hidden) judge(signal, *moved.at(signal.series.key), false);
+  remember_all(step, c, hidden, false);
+  c.signals.insert(c.signals.end(), hidden.begin(), hidden.end());
+}
+
+void conclude(const Step& step, Case& c) {
   const MachineDifference machine =
-      ephemeral ? MachineDifference{.summary = "the testbed's machine differs from job to job"}
-                : machine_difference(step.store, c);
-  c.fingerprint = answer.fingerprint;
+      is_ephemeral(step.config, c.testbed)
+          ? MachineDifference{.summary = "the testbed's machine differs from job to job"}
+          : machine_difference(step.store, c);
   c.machine_changes = machine.changes;
-  judge_all(c, answer, ephemeral);
-  remember_all(step, c, ephemeral);
   if (pending_targets(c).empty()) {
     dismiss_unconfirmed(step, c, machine.summary);
   } else if (is_creep(c)) {
@@ -158,8 +265,41 @@ void end_confirming(const Step& step, Case& c, const Task& task) {
               "the new build does not report what the old one does. If that is meant, a "
               "rule with renamed_from joins an old name to a new one");
   } else {
+    cases::save(step.store, c);  // Its series decide how urgent its search is.
     begin_bisecting(step, c);
   }
+}
+
+}  // namespace
+
+void begin_confirming(const Step& step, Case& c) {
+  if (c.signals.empty()) {
+    if (!begin_sweep(step, c)) conclude(step, c);
+    return;
+  }
+  const std::vector<Target> targets = pending_targets(c);
+  start_task(step, c, CompareRequest{c.base.revision, c.affected.revision, {targets}}, targets);
+  move_to(step, c, CaseState::Confirming, "running both builds in shuffled rounds");
+}
+
+void end_confirming(const Step& step, Case& c, const Task& task) {
+  if (c.swept) {
+    end_sweep(step, c, task);
+    return conclude(step, c);
+  }
+  if (!task.answer) {
+    // The machine's fault is no evidence. The series remember nothing, and the next night asks
+    // again.
+    for (Signal& signal : c.signals) signal.cause = Cause::Inconclusive;
+    dismiss(step, c, Dismissal::Inconclusive, "the builds could not be compared: " + task.failure);
+    return;
+  }
+  const auto& answer = std::get<CompareAnswer>(*task.answer);
+  const bool ephemeral = is_ephemeral(step.config, c.testbed);
+  c.fingerprint = answer.fingerprint;
+  judge_all(c, answer, ephemeral);
+  remember_all(step, c, c.signals, ephemeral);
+  if (ephemeral || !machine_has_moved(step, c) || !begin_sweep(step, c)) conclude(step, c);
 }
 
 }  // namespace perfsheriff

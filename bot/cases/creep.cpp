@@ -7,6 +7,7 @@
 
 #include "bot/cases/life.h"
 #include "bot/store/cases.h"
+#include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 
 namespace perfsheriff {
@@ -65,6 +66,7 @@ void report_creep(const Step& step, Case& c) {
   }
   known->affected = c.affected;
   known->signals = c.signals;
+  ledger::remove_case(step.store, known->id);  // The new figures count from the same base.
   open_case(step, *known,
             fmt::format("the creep has gone on, up to {}", label_of(c.affected.revision)));
   dismiss(step, c, Dismissal::Joined, fmt::format("it is the creep of case {}", known->id));

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/config/rules.h"
 #include "bot/domain/ends.h"
 #include "bot/report/explained.h"
 #include "bot/tasks/benches.h"
@@ -61,7 +62,8 @@ std::optional<Task> profile_task(const Config& config, const Case& c) {
   const std::vector<Finding> findings = explain(c, config).findings;
   for (const Finding& finding : findings) {
     // What gained beside what lost would cancel out in one profile.
-    const bool alike = finding.own && finding.signal->worse == findings.front().signal->worse;
+    const bool alike = finding.own && finding.signal->worse == findings.front().signal->worse &&
+                       finding.key().testbed == c.testbed;
     if (alike && is_speed(finding.signal->series) && has_moved(finding.figures) &&
         focus.targets.size() < kMostProfiled) {
       focus.targets.push_back({finding.signal->series, finding.signal->threshold});
@@ -78,6 +80,34 @@ std::optional<Task> profile_task(const Config& config, const Case& c) {
 Duration budget_left(const Config& config, const Case& c) {
   const double share = can_profile(every_bench_on(config, c.testbed)) ? 1 - kShareOfProfile : 1;
   return share * budget_of(config) - c.explanation.spent;
+}
+
+// The case's benchmarks, on a testbed that runs them and has not been asked yet.
+std::optional<Task> other_testbed_task(const Config& config, const Case& c) {
+  if (c.id == 0 || !deserves_an_issue(config, c)) return std::nullopt;
+  for (const TestbedConfig& testbed : config.testbeds) {
+    if (std::ranges::count(c.explanation.testbeds, testbed.name) > 0) continue;
+    const std::vector<Bench> benches = benches_on(config, testbed.name);
+    Focus focus;
+    for (const Signal& signal : c.signals) {
+      if (!is_own(c, signal) || signal.series.key.testbed != c.testbed) continue;
+      Series series = signal.series;
+      series.key.testbed = testbed.name;
+      const Policy policy = policy_for(config, series.key);
+      const auto runs_it = [&](const Bench& bench) {
+        return belongs_to(series.key, bench.workload);
+      };
+      if (!policy.ignore && std::ranges::any_of(benches, runs_it)) {
+        focus.targets.push_back({series, policy.threshold});
+      }
+    }
+    if (focus.targets.empty()) continue;
+    return Task{.testbed = testbed.name,
+                .budget = budget_of(config),
+                .benches = narrow_to(benches, focus.targets),
+                .request = CompareRequest{ends_of(c).before, ends_of(c).after, focus}};
+  }
+  return std::nullopt;
 }
 
 // The culprit's build, with the culprit's repository at another commit.
@@ -201,6 +231,10 @@ std::optional<Task> next_explaining_task(const Config& config, Case& c) {
     return comparison_of(config, c, ends_of(c).before, ends_of(c).after,
                          budget_left(config, c) / (c.explanation.reverted ? 2 : 1));
   }
+  if (stage == ExplainStage::Testbeds) {
+    if (std::optional<Task> task = other_testbed_task(config, c)) return task;
+    stage = ExplainStage::Profile;
+  }
   if (stage == ExplainStage::Profile) {
     if (std::optional<Task> task = profile_task(config, c)) return task;
     stage = ExplainStage::Original;
@@ -224,9 +258,16 @@ void take_explaining_answer(Case& c, const Task& task) {
   } else if (explanation.stage == ExplainStage::Original) {
     take_original(explanation, task);
     explanation.stage = ExplainStage::Done;
+  } else if (explanation.stage == ExplainStage::Testbeds) {
+    explanation.testbeds.push_back(task.testbed);
+    if (task.answer) {
+      std::ranges::copy(std::get<CompareAnswer>(*task.answer).rows,
+                        std::back_inserter(c.whole_suite));
+    }
   } else {
     take_matrix(c, task);
-    explanation.stage = ExplainStage::Profile;
+    explanation.testbeds = {task.testbed};
+    explanation.stage = ExplainStage::Testbeds;
   }
   if (task.state == TaskState::Cancelled) explanation.stage = ExplainStage::Done;
 }

@@ -5,7 +5,7 @@
 //   }
 //
 // They share one budget, and the most telling go first: the matrix of the affected suites, the
-// other suites, a profile, and then the change that a revert undid.
+// other suites, the other testbeds, a profile, and then the change that a revert undid.
 #pragma once
 
 #include <optional>

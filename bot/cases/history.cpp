@@ -31,6 +31,21 @@ std::string full_name_of(const SeriesKey& key) {
   return fmt::format("{} {}{} {} {}", key.testbed, key.suite, cell, key.name, key.metric);
 }
 
+std::vector<std::int64_t> changes_up_to(Store& store, const WatchedSeries& watched,
+                                        std::int64_t position) {
+  std::vector<Point> points = points_of(store, watched, {.to = position});
+  std::erase_if(points, [](const Point& point) { return !point.value; });
+  std::vector<double> values;
+  values.reserve(points.size());
+  for (const Point& point : points) values.push_back(*point.value);
+  std::vector<std::int64_t> positions;
+  for (const Change& change : find_changes(values, watched.threshold)) {
+    // A creep has no end that could be named, so all of it is past.
+    positions.push_back((change.gradual ? points.back() : points[change.index]).position);
+  }
+  return positions;
+}
+
 }  // namespace
 
 std::vector<WatchedSeries> watched_series(const Config& config,
@@ -103,25 +118,33 @@ SeriesHistory history_of(Store& store, const WatchedSeries& watched) {
 void accept_history(Store& store, const Config& config, std::int64_t position) {
   std::map<Id, std::vector<std::int64_t>> changes;
   for (const WatchedSeries& watched : watched_series(config, series::all(store))) {
-    std::vector<Point> points = points_of(store, watched, {.to = position});
-    std::erase_if(points, [](const Point& point) { return !point.value; });
-    std::vector<double> values;
-    values.reserve(points.size());
-    for (const Point& point : points) values.push_back(*point.value);
-    for (const Change& change : find_changes(values, watched.threshold)) {
-      // A creep has no end that could be named, so all of it is past.
-      changes[watched.stored.id].push_back(
-          (change.gradual ? points.back() : points[change.index]).position);
-    }
+    changes[watched.stored.id] = changes_up_to(store, watched, position);
   }
   Transaction transaction(store);
   transaction.lock();
   for (StoredSeries& stored : series::all(store)) {
-    if (!changes.contains(stored.id)) continue;
+    if (changes[stored.id].empty()) continue;
     for (const std::int64_t change : changes[stored.id]) accept_change(stored.watch, change);
     series::set_watch(store, stored.id, stored.watch);
   }
   transaction.commit();
+}
+
+void accept_imported(Store& store, const Config& config,
+                     const std::map<SeriesKey, std::int64_t>& ends) {
+  const std::optional<Watched> daemon = nightlies::watched(store);
+  for (const auto& [key, last] : ends) {
+    const std::int64_t end = daemon ? std::min(last, daemon->first) : last;
+    StoredSeries stored = series::find(store, key).value();
+    if (end <= stored.watch.baseline) continue;
+    const WatchedSeries watched{stored, policy_for(config, key).threshold};
+    for (const std::int64_t change : changes_up_to(store, watched, end)) {
+      if (change > stored.watch.baseline) accept_change(stored.watch, change);
+    }
+    // A step in the last points is too new for the detector to place, and is history all the same.
+    stored.watch.baseline = end;
+    series::set_watch(store, stored.id, stored.watch);
+  }
 }
 
 }  // namespace perfsheriff

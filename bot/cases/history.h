@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "bot/analysis/review.h"
@@ -30,5 +31,9 @@ SeriesHistory history_of(Store& store, const WatchedSeries& watched);
 
 // Takes the changes up to `position` as past and accepted, so that no night raises them.
 void accept_history(Store& store, const Config& config, std::int64_t position);
+// The same for imported series, each up to its last imported point. What the daemon itself has
+// watched is never accepted this way.
+void accept_imported(Store& store, const Config& config,
+                     const std::map<SeriesKey, std::int64_t>& ends);
 
 }  // namespace perfsheriff

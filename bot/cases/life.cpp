@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
-#include "bot/cases/closing.h"
+#include "bot/cases/attribution.h"
+#include "bot/cases/fix_check.h"
+#include "bot/cases/review.h"
 #include "bot/domain/identity.h"
+#include "bot/store/case_search.h"
 #include "bot/store/cases.h"
 #include "bot/store/inbox.h"
+#include "bot/store/ledger.h"
 #include "bot/store/lookups.h"
 #include "bot/store/outbox.h"
 #include "bot/store/tasks.h"
@@ -17,14 +21,16 @@ namespace perfsheriff {
 
 void on_case_task_ended(const Step& step, const Task& task) {
   Case c = cases::get(step.store, task.owner.id);
-  if (c.state == CaseState::Confirming) {
+  request_review(step.store);
+  if (take_revert_test(step, c, task)) return;
+  if (c.check && c.check->task == task.id) {
+    go_on_checking(step, c, task);
+  } else if (c.state == CaseState::Confirming) {
     end_confirming(step, c, task);
   } else if (c.state == CaseState::Bisecting) {
     end_bisecting(step, c, task);
   } else if (c.state == CaseState::Explaining) {
     end_explaining(step, c, task);
-  } else if (c.state == CaseState::Open || c.state == CaseState::Accepted) {
-    go_on_verifying(step, c, task);
   }
 }
 
@@ -55,13 +61,17 @@ void note(const Step& step, Case& c, const std::string& text) {
   if (c.filed) outbox::add(step.store, {.kind = Message::Kind::Sync, .case_id = c.id});
 }
 
-void stop_work_on(const Step& step, const Case& c) {
+void stop_work_on(const Step& step, Case& c) {
   const Owner owner{Owner::Kind::Case, c.id};
   for (Task& task : tasks::active_of(step.store, owner)) {
     task.state = TaskState::Cancelled;
     task.failure = "its case was closed";
     tasks::end(step.store, task);
+    // The case may be taken up again, and must not take this for the answer that it waits for then.
+    inbox::remove_timers(step.store, Event::Kind::TaskEnded, task.id);
   }
+  c.check.reset();
+  c.revert_tests.clear();
   lookups::remove_owned_by(step.store, owner);
   inbox::remove_timers(step.store, Event::Kind::CaseOverdue, c.id);
 }
@@ -74,20 +84,25 @@ std::vector<Target> pending_targets(const Case& c) {
   return targets;
 }
 
-void start_task(const Step& step, const Case& c, Task task) {
-  const bool urgent = std::ranges::any_of(c.signals, &Signal::worse);
+Id start_task(const Step& step, const Case& c, Task task) {
+  const auto may_fix_something = [&] {
+    const std::set<Id> series = cases::series_in_question(step.store, c.id);
+    return std::ranges::any_of(ledger::series_in_debt(step.store),
+                               [&](Id id) { return series.contains(id); });
+  };
+  const bool urgent = std::ranges::any_of(c.signals, &Signal::worse) || may_fix_something();
   task.owner = {Owner::Kind::Case, c.id};
   task.priority = urgent ? Priority::Case : Priority::Background;
-  tasks::start(step.store, task);
+  return tasks::start(step.store, task);
 }
 
-void start_task(const Step& step, const Case& c, const Request& request,
-                std::span<const Target> targets) {
-  start_task(step, c,
-             {.testbed = c.testbed,
-              .budget = step.config.bisect.budget,
-              .benches = narrow_to(every_bench_on(step.config, c.testbed), targets),
-              .request = request});
+Id start_task(const Step& step, const Case& c, const Request& request,
+              std::span<const Target> targets) {
+  return start_task(step, c,
+                    {.testbed = c.testbed,
+                     .budget = step.config.bisect.budget,
+                     .benches = narrow_to(every_bench_on(step.config, c.testbed), targets),
+                     .request = request});
 }
 
 }  // namespace perfsheriff

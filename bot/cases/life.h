@@ -4,6 +4,9 @@
 //   suspected → confirming → bisecting → explaining → open → fixed, accepted or noise
 //                   ↓            ↓
 //               dismissed    dismissed, or open with its range
+//
+// Explaining begins with booking the change in the ledger (bot/cases/review.h), where it may turn
+// out to be another case's. From then on the ledger says whether the case is open or fixed.
 #pragma once
 
 #include <span>
@@ -33,6 +36,8 @@ void end_bisecting(const Step& step, Case& c, const Task& task);
 
 // At ends_of() the case, which needs no culprit.
 void begin_explaining(const Step& step, Case& c);
+// Once it is booked.
+void go_on_explaining(const Step& step, Case& c);
 void end_explaining(const Step& step, Case& c, const Task& task);
 
 // Files it, unless it is an improvement that nobody asked to hear of.
@@ -47,14 +52,14 @@ void move_to(const Step& step, Case& c, CaseState state, const std::string& reas
 void note(const Step& step, Case& c, const std::string& text);
 
 // Cancels its tasks, its lookups and its timer.
-void stop_work_on(const Step& step, const Case& c);
+void stop_work_on(const Step& step, Case& c);
 
 // Its signals that are still pending, clearest first.
 std::vector<Target> pending_targets(const Case& c);
 // Starts the task as the case's own.
-void start_task(const Step& step, const Case& c, Task task);
+Id start_task(const Step& step, const Case& c, Task task);
 // Starts a task for it, on the benches that hold the targets, filtered to them.
-void start_task(const Step& step, const Case& c, const Request& request,
-                std::span<const Target> targets);
+Id start_task(const Step& step, const Case& c, const Request& request,
+              std::span<const Target> targets);
 
 }  // namespace perfsheriff

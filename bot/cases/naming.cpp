@@ -11,7 +11,7 @@ namespace perfsheriff {
 void name_after_culprit(Store& store, Case& c) {
   if (c.filed || c.signals.empty()) return;
   const std::string key =
-      short_hash(c.culprit ? fmt::format("{} culprit {}", c.testbed, c.culprit->commits.back().sha)
+      short_hash(c.culprit ? "culprit " + c.culprit->commits.back().sha
                            : fmt::format("{} {} since {}", c.testbed, name_of(c.signals[0].kind),
                                          identity_of(c.base.revision)));
   // An earlier case of that name keeps its issue to itself.

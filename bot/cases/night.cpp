@@ -5,7 +5,6 @@
 
 #include "bot/cases/aftermath.h"
 #include "bot/cases/chain.h"
-#include "bot/cases/closing.h"
 #include "bot/cases/silence.h"
 #include "bot/store/inbox.h"
 #include "bot/store/marks.h"
@@ -16,6 +15,7 @@
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/model/units.h"
 
 namespace perfsheriff {
 namespace {
@@ -79,7 +79,11 @@ std::string problem_of(const std::vector<BenchFailure>& failures) {
 }
 
 Night::State state_of(const MeasureAnswer& answer) {
-  if (!answer.readings.empty()) return Night::State::Measured;
+  // Some harnesses report a failure as a negative time.
+  const auto is_valid = [](const Reading& reading) {
+    return reading.value && (*reading.value >= 0 || reading.series.unit != kSeconds);
+  };
+  if (std::ranges::any_of(answer.readings, is_valid)) return Night::State::Measured;
   const bool unbuilt =
       !answer.failures.empty() && std::ranges::all_of(answer.failures, &BenchFailure::at_build);
   return unbuilt ? Night::State::BuildFailed : Night::State::RunFailed;
@@ -91,7 +95,8 @@ std::string plan_of(const std::vector<Bench>& benches) { return short_hash(encod
 
 // A machine's fault may have passed, and a failed command may have been mended since.
 bool needs_measuring(const std::optional<Night>& night, const std::string& plan) {
-  if (!night || night->state == Night::State::Fault) return true;
+  if (!night || night->state == Night::State::Fault || night->state == Night::State::Skipped)
+    return true;
   return !night->problem.empty() && night->plan != plan;
 }
 
@@ -111,6 +116,9 @@ void record_night(const Step& step, const Nightly& nightly, const Task& task) {
     nightlies::learn_commit(step.store, nightly.id, answer.commit);
     night.state = state_of(answer);
     night.problem = problem_of(answer.failures);
+    if (night.state != Night::State::Measured && night.problem.empty()) {
+      night.problem = "no benchmark gave a valid value";
+    }
     night.fingerprint = answer.fingerprint;
     night.canaries = answer.canaries;
     if (!answer.readings.empty()) {
@@ -122,20 +130,18 @@ void record_night(const Step& step, const Nightly& nightly, const Task& task) {
 }
 
 void on_nightly_measured(const Step& step, const Task& task) {
+  if (task.state == TaskState::Cancelled) return;  // A newer nightly has taken its place.
   const Nightly nightly = nightlies::get(step.store, task.owner.id);
   record_night(step, nightly, task);
   // The analysis is a step of its own, so that it runs without the store's write lock.
   const Night::State state = nightlies::night(step.store, nightly.id, task.testbed)->state;
-  if (state == Night::State::Measured) {
-    marks::set(step.store, Mark::Name::GoodNight, {step.now});
-    look_for_fixes(step, task.testbed);
-  }
+  if (state == Night::State::Measured) marks::set(step.store, Mark::Name::GoodNight, {step.now});
   watch_for_silence(step);
   if (state == Night::State::Measured || state == Night::State::RunFailed) {
     inbox::add(step.store,
                {.kind = Event::Kind::NightStored, .subject = nightly.id, .payload = task.testbed});
   }
-  if (state == Night::State::Measured) follow_open_cases(step, task.testbed);
+  if (state == Night::State::Measured) follow_open_cases(step);
 }
 
 }  // namespace perfsheriff

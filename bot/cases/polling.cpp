@@ -1,18 +1,26 @@
 #include "bot/cases/polling.h"
 
+#include <algorithm>
+
 #include "bot/cases/chain.h"
-#include "bot/cases/closing.h"
 #include "bot/cases/night.h"
+#include "bot/cases/review.h"
 #include "bot/cases/silence.h"
 #include "bot/domain/identity.h"
+#include "bot/store/case_search.h"
+#include "bot/store/inbox.h"
+#include "bot/store/jobs.h"
+#include "bot/store/ledger.h"
 #include "bot/store/lookups.h"
 #include "bot/store/marks.h"
 #include "bot/store/nightlies.h"
+#include "bot/store/ownership.h"
 #include "bot/store/series.h"
 #include "bot/store/tasks.h"
 #include "bot/tasks/benches.h"
 #include "core/base/codec.h"
 #include "core/base/log.h"
+#include "core/base/text.h"
 #include "core/git/history.h"
 
 namespace perfsheriff {
@@ -34,7 +42,46 @@ bool take_off_the_branch(const Step& step, const Poll& poll) {
   // A published build is never compared with a compiled one.
   const bool switched = nightlies::retire(step.store, !published);
   if (switched) log::warning("nightly.source has changed, so each series starts anew");
+  if (!switched && !poll.orphaned.empty()) ledger::rewind(step.store, poll.tip.position);
   return switched || !poll.orphaned.empty();
+}
+
+// On a busy branch tips come faster than they can be measured. The newer one has all the changes
+// of one that is still waiting, and a bisection will tell them apart.
+void skip_waiting_nightly(const Step& step, const std::string& identity) {
+  std::optional<Nightly> nightly = nightlies::of_commit(step.store, identity);
+  if (!nightly) nightly = nightlies::of_version(step.store, identity);
+  if (!nightly) return;
+  for (Task& task : tasks::active_of(step.store, {Owner::Kind::Nightly, nightly->id})) {
+    // The first nightly is the base of all that follows.
+    if (jobs::any_started(step.store, task.id) ||
+        !nightlies::last_measured(step.store, task.testbed)) {
+      continue;
+    }
+    task.state = TaskState::Cancelled;
+    task.failure = "a newer nightly came while it waited";
+    tasks::end(step.store, task);
+    nightlies::save_night(step.store, {.nightly = nightly->id,
+                                       .testbed = task.testbed,
+                                       .state = Night::State::Skipped,
+                                       .updated_at = step.now});
+  }
+}
+
+void fail_poll(const Step& step, const std::string& failure, bool bad_input) {
+  log::error("the poll failed: {}", failure);
+  marks::set(step.store, Mark::Name::Poll, {step.now, failure});
+  if (bad_input) marks::set(step.store, Mark::Name::BadPoll, {step.now, failure});
+  watch_for_silence(step);
+}
+
+std::vector<std::string> lost_commits(Store& store) {
+  const std::string listed = marks::find(store, Mark::Name::LostRanges).value_or(Mark()).text;
+  std::vector<std::string> commits;
+  for (const std::string_view commit : split(listed, ' ')) {
+    if (!commit.empty()) commits.emplace_back(commit);
+  }
+  return commits;
 }
 
 }  // namespace
@@ -79,22 +126,42 @@ bool start_poll(const Step& step) {
   for (const Nightly& nightly : nightlies::latest(step.store, kNightliesChecked)) {
     question.known.push_back(identity_of(nightly.revision));
   }
+  for (const std::string& commit : lost_commits(step.store)) {
+    if (!nightlies::of_commit(step.store, commit)) question.wanted.push_back(commit);
+  }
   lookups::add(step.store, lookup_of(kSource, question), lookups::Patience::Brief);
   return true;
 }
 
-void on_poll_settled(const Step& step, const Lookup& lookup) {
-  marks::set(step.store, Mark::Name::Poll, {step.now, lookup.failure});
-  if (!lookup.answer) {
-    log::error("the poll failed: {}", lookup.failure);
-    if (lookup.bad_input) marks::set(step.store, Mark::Name::BadPoll, {step.now, lookup.failure});
-    watch_for_silence(step);
-    return;
+void measure_lost_range(const Step& step, std::span<const std::string> commits) {
+  std::vector<std::string> lost = lost_commits(step.store);
+  const std::size_t known = lost.size();
+  for (const std::string& commit : commits) {
+    if (std::ranges::count(lost, commit) == 0 && !nightlies::of_commit(step.store, commit)) {
+      lost.push_back(commit);
+    }
   }
+  if (lost.size() == known) return;
+  marks::set(step.store, Mark::Name::LostRanges, {step.now, join(lost, " ")});
+  if (!step.config.nightly.at) inbox::add_once(step.store, {.kind = Event::Kind::PollWanted});
+}
+
+void on_poll_settled(const Step& step, const Lookup& lookup) {
+  if (!lookup.answer) return fail_poll(step, lookup.failure, lookup.bad_input);
   const auto poll = decode<Poll>(*lookup.answer);
+  if (is_renamed(step.store, step.config)) {
+    if (!poll.orphaned.empty()) {
+      return fail_poll(step, renaming_refusal(step.store, step.config), true);
+    }
+    accept_renaming(step.store, step.config);
+  }
+  marks::set(step.store, Mark::Name::Poll, {step.now});
+  note_quiet_branch(step);
   const Revision& tip = poll.tip.revision;
-  if (marks::find(step.store, Mark::Name::GoodPoll).value_or(Mark()).text != identity_of(tip)) {
+  const std::string last_tip = marks::find(step.store, Mark::Name::GoodPoll).value_or(Mark()).text;
+  if (last_tip != identity_of(tip)) {
     marks::set(step.store, Mark::Name::NewBuild, {step.now});
+    skip_waiting_nightly(step, last_tip);
   }
   marks::set(step.store, Mark::Name::GoodPoll, {step.now, identity_of(tip)});
   const std::string newest =
@@ -108,11 +175,12 @@ void on_poll_settled(const Step& step, const Lookup& lookup) {
   }
   if (poll.merge_base)
     measure_nightly(step, *poll.merge_base, "the new history parts from the old there");
-  measure_nightly(step, poll.tip, "it is " + newest);
-  if (lost_any) {
-    // The branch may have been reset to a nightly that is measured already.
-    for (const TestbedConfig& testbed : step.config.testbeds) look_for_fixes(step, testbed.name);
+  for (const PlacedRevision& lost : poll.wanted) {
+    measure_nightly(step, lost, "an open issue that the store has lost names it");
   }
+  measure_nightly(step, poll.tip, "it is " + newest);
+  // The branch may have been reset to a nightly that is measured already.
+  if (lost_any || !cases::claimed(step.store).empty()) request_review(step.store);
   watch_for_silence(step);
 }
 

@@ -14,6 +14,12 @@
 namespace perfsheriff {
 namespace {
 
+constexpr Duration kStaleAfter = 72h;
+
+bool may_stay_quiet(const Config& config) {
+  return config.nightly.source == SourceKind::Git && !config.nightly.stale_after;
+}
+
 // What has never happened counts from the first time that it was looked for.
 Time last_time_of(const Step& step, Mark::Name name) {
   if (const std::optional<Mark> mark = marks::find(step.store, name)) return mark->time;
@@ -35,13 +41,25 @@ std::string latest_problem(Store& store) {
 std::optional<Stall> stall_of(const Step& step) {
   const Time seen = last_time_of(step, Mark::Name::NewBuild);
   const Time measured = last_time_of(step, Mark::Name::GoodNight);
-  const Duration limit = step.config.nightly.stale_after;
-  if (step.now - measured <= limit) return std::nullopt;
+  const Duration limit = step.config.nightly.stale_after.value_or(kStaleAfter);
+  const Time quiet = marks::find(step.store, Mark::Name::Quiet).value_or(Mark()).time;
+  const Time healthy = may_stay_quiet(step.config) ? std::max(measured, quiet) : measured;
+  if (step.now - healthy <= limit) return std::nullopt;
   const bool no_builds = step.now - seen > limit && measured >= seen;
   return Stall{no_builds, no_builds ? seen : measured, latest_problem(step.store)};
 }
 
 }  // namespace
+
+void note_quiet_branch(const Step& step) {
+  if (!may_stay_quiet(step.config)) return;
+  for (const Nightly& tip : nightlies::latest(step.store, 1)) {
+    const std::vector<Night> nights = nightlies::nights_of(step.store, tip.id);
+    if (std::ranges::count(nights, Night::State::Measured, &Night::state) > 0) {
+      marks::set(step.store, Mark::Name::Quiet, {step.now});
+    }
+  }
+}
 
 void watch_for_silence(const Step& step) {
   const auto is_nightly = [](const Task& task) { return task.owner.kind == Owner::Kind::Nightly; };

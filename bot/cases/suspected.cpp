@@ -10,8 +10,11 @@
 #include "bot/cases/creep.h"
 #include "bot/cases/history.h"
 #include "bot/cases/life.h"
+#include "bot/cases/review.h"
+#include "bot/cases/successors.h"
 #include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
+#include "bot/store/survey.h"
 #include "bot/tasks/benches.h"
 #include "core/base/log.h"
 #include "core/base/quantity.h"
@@ -88,7 +91,7 @@ std::string gap_in(const Step& step, const Case& c) {
        nightlies::between(step.store, c.base.position, c.affected.position)) {
     previous = between.seen_at;
     const std::optional<Night> night = nightlies::night(step.store, between.id, c.testbed);
-    if (night && night->state != Night::State::Measured) {
+    if (night && night->state != Night::State::Measured && night->state != Night::State::Skipped) {
       unmeasured.push_back(label_of(between.revision));
     }
   }
@@ -111,6 +114,23 @@ void raise_case(const Step& step, Case c) {
   begin_confirming(step, c);
 }
 
+// With few series, a new machine and a new commit can cancel out in all of them.
+void raise_if_machine_changed(const Step& step, const Nightly& nightly,
+                              const std::string& testbed) {
+  constexpr std::size_t kNightsSought = 10;
+  const Facts facts =
+      nightlies::night(step.store, nightly.id, testbed).value_or(Night()).fingerprint;
+  if (facts.empty() || is_ephemeral(step.config, testbed)) return;
+  for (const Nightly& base : survey::measured_builds(step.store, kNightsSought, &nightly)) {
+    const std::optional<Night> night = nightlies::night(step.store, base.id, testbed);
+    if (!night || night->state != Night::State::Measured) continue;
+    if (night->fingerprint.empty() || night->fingerprint == facts) return;
+    Case c{.testbed = testbed, .base = base, .affected = nightly};
+    add_case(step, c, "machine");
+    return begin_confirming(step, c);
+  }
+}
+
 }  // namespace
 
 void raise_suspicions(const Step& step, const Nightly& nightly, const std::string& testbed) {
@@ -125,12 +145,15 @@ void raise_suspicions(const Step& step, const Nightly& nightly, const std::strin
     raised[{creep, one.base}].signals.push_back(std::move(one.signal));
   }
   if (raised.empty()) log::info("nightly {}: nothing has moved", label_of(nightly.revision));
+  if (raised.empty()) raise_if_machine_changed(step, nightly, testbed);
   for (auto& [group, c] : raised) {
     c.testbed = testbed;
     c.base = nightlies::get(step.store, group.second);
     c.affected = nightly;
     raise_case(step, std::move(c));
   }
+  follow_successors(step);
+  request_review(step.store);
 }
 
 }  // namespace perfsheriff

@@ -9,6 +9,7 @@
 #include "bot/sources/builds.h"
 #include "bot/store/inbox.h"
 #include "bot/store/nightlies.h"
+#include "bot/store/ownership.h"
 #include "bot/tasks/benches.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
@@ -53,6 +54,11 @@ Backfilled measure(const Step& step, const PlacedRevision& placed, const std::st
 std::vector<Backfilled> backfill(const Config& config, std::size_t count) {
   const std::vector<PlacedRevision> revisions = last_builds(config, count);
   Store store(config.state_dir);
+  require_own_store(store, config);
+  if (is_renamed(store, config)) {
+    throw bad_input(
+        "project.name or project.branch has changed. Run `perfsheriff serve --once` first");
+  }
   const std::optional<Watched> watched = nightlies::watched(store);
   std::vector<Backfilled> done;
   std::set<std::string> unfit;

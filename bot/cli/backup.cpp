@@ -37,7 +37,7 @@ ExitStatus restore(const fs::path& file, const CommonOptions& common) {
   const std::optional<FileLock> alone = try_lock_loop({.state_dir = folder});
   if (!alone)
     throw give_up("a daemon or a subcommand is at work in {}. Stop it first", folder.string());
-  const std::optional<fs::path> replaced = restore_store(file, folder);
+  const std::optional<fs::path> replaced = restore_store(file, folder, system_clock().now());
   if (common.json) {
     const Json old = replaced ? Json(replaced->string()) : Json();
     fmt::print("{}\n", dump_json({{"state_dir", folder.string()}, {"replaced", old}}, 2));

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "bot/cases/importer.h"
 #include "bot/cli/context.h"
-#include "bot/tasks/importer.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
-#include "bot/cases/closing.h"
+#include "bot/cases/booking.h"
 #include "bot/cases/life.h"
+#include "bot/cases/waivers.h"
 #include "bot/commands/errand.h"
-#include "bot/commands/listening.h"
+#include "bot/config/rules.h"
+#include "bot/domain/threads.h"
 #include "bot/report/comparison.h"
 #include "bot/report/markdown.h"
+#include "bot/store/marks.h"
 #include "bot/store/orders.h"
 #include "bot/store/tasks.h"
 #include "core/base/text.h"
@@ -18,16 +21,50 @@ namespace {
 // With the others on its list, an issue stays under the mentions that GitHub acts on.
 constexpr std::size_t kMostAdded = 25;
 
+// A restored store reads old comments again, but not what people did to the issue afterwards.
+void refuse_if_overtaken(const Errand& errand) {
+  const Remark& remark = errand.order.remark;
+  const std::optional<Mark> restored = marks::find(errand.step.store, Mark::Name::Restored);
+  if (errand.order.from_terminal() || !restored || remark.written_at > restored->time ||
+      errand.instruction.narrowing.any() || !errand.ask(ReopenedQuestion{remark.thread})) {
+    return;
+  }
+  throw bad_input(
+      "it is from before a backup was restored, and the issue has been reopened. Give it again if "
+      "it still holds");
+}
+
 Case unsettled_case(const Errand& errand) {
   Case c = errand.the_case();
+  refuse_if_overtaken(errand);
   // With "Close with comment", the closing may be heard of before the command.
-  if (c.state == CaseState::Accepted && c.waiver && c.waiver->reason == kClosedByHand) {
+  if (c.state == CaseState::Accepted && c.waiver && c.waiver->by_closing) {
     reopen_case(errand.step, c, "a command says why it was closed");
   }
   if (is_closed(c)) {
     throw bad_input("the case is already {}. Reopen its issue to decide anew", name_of(c.state));
   }
   return c;
+}
+
+bool is_selected(const Narrowing& narrowing, const SeriesKey& key) {
+  return matches_name(narrowing.tests.value_or("*"), key) &&
+         narrowing.suite.value_or(key.suite) == key.suite &&
+         narrowing.testbed.value_or(key.testbed) == key.testbed;
+}
+
+std::string accept_selected(const Errand& errand, Case& c) {
+  std::vector<Signal> selected = own_regressions(c);
+  std::erase_if(selected, [&](const Signal& signal) {
+    return !is_selected(errand.instruction.narrowing, signal.series.key);
+  });
+  if (selected.empty()) throw bad_input("that selects none of this case's regressions");
+  const std::string& reason = errand.instruction.arguments.front();
+  accept_in_part(errand.step, c, errand.order.remark.author, reason, selected);
+  return fmt::format("Accepted {} at the measured size: {}\n\n{}",
+                     count_of(selected.size(), "regression"), markdown::text(reason),
+                     is_closed(c) ? "Nothing else stands, so the case is closed."
+                                  : "The issue stays open until the rest is fixed or accepted.");
 }
 
 std::string accept_in_advance(const Errand& errand) {
@@ -40,14 +77,20 @@ std::string accept_in_advance(const Errand& errand) {
     throw bad_input("a waiver is for a measured size, so let `/perf compare` finish first");
   }
   const Task task = tasks::get(step.store, latest.compared);
-  const std::vector<Comparison>& rows = std::get<CompareAnswer>(*task.answer).rows;
+  std::vector<Comparison> rows = std::get<CompareAnswer>(*task.answer).rows;
+  const auto all = static_cast<std::size_t>(std::ranges::count_if(rows, is_regression));
+  std::erase_if(rows, [&](const Comparison& row) {
+    return !is_selected(errand.instruction.narrowing, row.series.key);
+  });
   const auto count = static_cast<std::size_t>(std::ranges::count_if(rows, is_regression));
   if (count == 0) throw bad_input("the last comparison found no regression to waive");
   const Remark& remark = errand.order.remark;
   waive_in_advance(step, remark.thread, remark.author, errand.instruction.arguments.front(), rows);
   const std::string head = std::get<CompareRequest>(task.request).after.commit;
-  errand.mark_head(
-      {head, CommitCheck::State::Success, "Accepted by " + remark.author, latest.check->partial});
+  if (count == all) {
+    errand.mark_head(
+        {head, CommitCheck::State::Success, "Accepted by " + remark.author, latest.check->partial});
+  }
   return fmt::format(
       "Accepted in advance: {}, at the size measured on {}. Once this is merged, no "
       "issue is filed unless the change is larger.",
@@ -59,6 +102,7 @@ std::string accept_in_advance(const Errand& errand) {
 std::string do_accept(const Errand& errand) {
   if (errand.order.on_pull_request) return accept_in_advance(errand);
   Case c = unsettled_case(errand);
+  if (errand.instruction.narrowing.any()) return accept_selected(errand, c);
   const std::string& reason = errand.instruction.arguments.front();
   accept_case(errand.step, c, errand.order.remark.author, reason);
   return fmt::format(
@@ -69,7 +113,7 @@ std::string do_accept(const Errand& errand) {
 std::string do_noise(const Errand& errand) {
   Case c = unsettled_case(errand);
   call_noise(errand.step, c, errand.order.remark.author);
-  return "Closed as noise, which is remembered for these series.";
+  return "Closed as noise.";
 }
 
 std::string do_cc(const Errand& errand) {

@@ -8,9 +8,6 @@
 
 namespace perfsheriff {
 
-// The reason in the waiver of an issue that a person has closed.
-inline constexpr const char* kClosedByHand = "closed by hand";
-
 bool news_is_due(const Step& step);
 // False, with nothing done, without GitHub or while an earlier poll is unanswered.
 bool ask_for_news(const Step& step);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bot/cases/closing.h"
+#include "bot/cases/fix_check.h"
 #include "bot/cases/life.h"
 #include "bot/commands/comparing.h"
 #include "bot/commands/planning.h"
@@ -15,6 +15,7 @@
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
+#include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/tasks.h"
 #include "core/base/text.h"
@@ -77,8 +78,9 @@ std::string culprits_of(const Bisection& bisection, const Config& config) {
 void hand_over(const Errand& errand, const Bisection& bisection) {
   Case c = errand.the_case();
   if (c.state != CaseState::Open || c.culprit || bisection.culprits.empty()) return;
-  // A case takes each answer by its state, so that of the check would pass for its explanation.
-  if (is_being_verified(c)) return;
+  stop_work_on(errand.step, c);
+  ledger::remove_case(errand.step.store, c.id);
+  c.booked = false;
   for (Signal& signal : c.signals) {
     if (signal.cause == Cause::Unexplained) signal.cause = Cause::Pending;
   }
@@ -171,27 +173,41 @@ std::string do_verify(const Errand& errand) {
   const NamedRevision fix = name.starts_with('#')
                                 ? head_of(errand, std::stoll(name.substr(1)), cause)
                                 : revision_named(errand, name, cause);
-  const CompareRequest request = verify_request(c, fix.revision);
+  // The case may move on while this is measured, and the answer must fit the task.
+  const std::string testbed = errand.order.task != 0
+                                  ? tasks::get(errand.step.store, errand.order.task).testbed
+                                  : testbed_to_verify(c);
+  const bool narrowed = errand.instruction.narrowing.any();
+  const CompareRequest request =
+      verify_request(c, fix.revision, narrowed ? testbed_to_verify(c) : testbed);
   if (!fix.descends) {
     const bool published = is_published(fix.revision);
     throw bad_input("{} {} before {}, so it never had the regression. {}", label_of(fix.revision),
                     published ? "comes" : "branched off", label_of(ends_of(c).after),
                     published ? "Name a later version" : "Rebase it first");
   }
-  const CompareAnswer answer = compare(errand, request, fix.foreign, c.testbed);
+  const CompareAnswer answer = compare(errand, request, fix.foreign, testbed);
+  const auto holds = [&](const Nightly& nightly) {
+    return revision_named(errand, identity_of(fix.revision), identity_of(nightly.revision))
+        .descends;
+  };
   const std::string commit = revision_link(config.project.repo, fix.revision);
   std::string verdict;
-  if (errand.instruction.narrowing.any() ||
-      tasks::get(errand.step.store, errand.order.task).testbed != c.testbed) {
+  if (narrowed || request.focus.targets.empty()) {
     verdict = "These are not the case's own conditions, so it stays as it is.";
-  } else if (!shows_fix(c, answer.rows)) {
+  } else if (!shows_fix(errand.step, c, answer.rows, holds)) {
     verdict = fmt::format("**{} does not fix it.**", commit);
   } else if (!fix.on_branch) {
     verdict = fmt::format("**{} fixes it.** The issue stays open until that is on {}.", commit,
                           markdown::code(config.project.branch));
   } else {
-    verdict = fmt::format("**{} fixes it**, so the case is closed.", commit);
-    if (c.state != CaseState::Fixed) close_as_fixed(errand.step, c, fix.revision, answer.rows);
+    if (c.state != CaseState::Fixed) book_verified_fix(errand.step, c, fix.revision, answer.rows);
+    verdict = is_closed(c)
+                  ? fmt::format("**{} fixes it**, so the case is closed.", commit)
+                  : fmt::format(
+                        "**{} fixes it on {}.** The issue stays open until it is "
+                        "fixed on {} too.",
+                        commit, markdown::code(testbed), markdown::code(testbed_to_verify(c)));
   }
   return markdown::paragraphs({verdict, table_of(errand, request, answer)});
 }

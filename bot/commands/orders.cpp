@@ -56,9 +56,7 @@ void refuse(const Step& step, Order& order) {
 
 void vet(const Step& step, Order& order) {
   const std::optional<Case> c =
-      order.remark.repo == step.config.github.value_or(GitHubConfig()).repo
-          ? cases::find_by_issue(step.store, order.remark.thread)
-          : std::nullopt;
+      cases::find_by_issue(step.store, order.remark.repo, order.remark.thread);
   if (order.case_id == 0 && c) order.case_id = c->id;
   Vetting vetting;
   try {

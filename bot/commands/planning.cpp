@@ -1,6 +1,7 @@
 #include "bot/commands/planning.h"
 
 #include <algorithm>
+#include <set>
 
 #include <pwd.h>
 #include <unistd.h>
@@ -116,10 +117,14 @@ Task plan_task(const Errand& errand, Focus& focus, bool foreign, const std::stri
       unsafe = true;
       continue;
     }
-    std::erase_if(focus.targets, [&](const Target& target) {
-      return target.series.key.suite != narrowing.suite.value_or(target.series.key.suite);
-    });
+    // A case may have the same signal on several testbeds, and suites that run only on others.
     for (Target& target : focus.targets) target.series.key.testbed = testbed.name;
+    std::set<SeriesKey> seen;
+    std::erase_if(focus.targets, [&](const Target& target) {
+      const SeriesKey& key = target.series.key;
+      const auto runs_it = [&](const Bench& bench) { return belongs_to(key, bench.workload); };
+      return std::ranges::none_of(task.benches, runs_it) || !seen.insert(key).second;
+    });
     return task;
   }
   if (unsafe) {

@@ -31,8 +31,9 @@ constexpr auto kUsages = std::to_array<Usage>({
     {" [REF or #PR]", "Says whether that fixes the case, and closes it if that is on the branch",
      true},
     {" REASON",
-     "Waives the regression at its measured size; on a compared pull request, in advance"},
-    {"", "Closes the case as noise, and remembers that for these series"},
+     "Waives the regression at its measured size, or the part that `tests=`, `suite=` or "
+     "`testbed=` selects; on a compared pull request, in advance"},
+    {"", "Closes the case as noise"},
     {" @LOGIN…", "Adds people"},
     {"", "Stops this thread's jobs"},
 });
@@ -109,14 +110,26 @@ bool take_option(const std::string& word, Narrowing& narrowing) {
   return true;
 }
 
-// The words after "/perf accept", as they were typed.
-std::string reason_in(std::string_view line) {
+// What follows "/perf accept": the options that select, and then the reason as it was typed.
+std::string reason_in(std::string_view line, Narrowing& narrowing) {
   const std::string spaced = replace_all(line, "\t", " ");
   std::vector<std::string> words;
   for (const std::string_view word : split(spaced, ' ')) {
     if (!word.empty() && !word.starts_with(kProject)) words.emplace_back(word);
   }
-  return words.size() < 2 ? "" : join(std::span(words).subspan(2), " ");
+  std::span<const std::string> rest =
+      std::span(words).subspan(std::min<std::size_t>(words.size(), 2));
+  const auto selects = [](const std::string& word) {
+    return word.starts_with("tests=") || word.starts_with("suite=") || word.starts_with("testbed=");
+  };
+  while (!rest.empty() && selects(rest.front())) {
+    // A quoted value may hold blanks.
+    const std::string option = words_of(join(rest, " ")).front();
+    take_option(option, narrowing);
+    const auto blanks = static_cast<std::size_t>(std::ranges::count(option, ' '));
+    rest = rest.subspan(std::min(rest.size(), blanks + 1));
+  }
+  return join(rest, " ");
 }
 
 // Whether the arguments suit the verb. A range becomes its two ends.
@@ -159,7 +172,8 @@ Instruction parse_instruction(std::string_view line) {
       if (!part.empty()) instruction.arguments.emplace_back(part);
     }
   }
-  if (instruction.verb == Verb::Accept) instruction.arguments = {reason_in(line)};
+  if (instruction.verb == Verb::Accept)
+    instruction.arguments = {reason_in(line, instruction.narrowing)};
   if (!settle_arguments(instruction.verb, instruction.arguments)) {
     throw bad_input("Write it as `{}`", as_typed(instruction.verb));
   }

@@ -41,8 +41,8 @@ constexpr auto names_of(SourceKind) {
 struct NightlyConfig {
   SourceKind source = SourceKind::Git;
   Duration poll = 10min;
-  std::optional<Duration> at;  // Since midnight, UTC.
-  Duration stale_after = 72h;
+  std::optional<Duration> at;           // Since midnight, UTC.
+  std::optional<Duration> stale_after;  // Unset: three days, and a git branch may stay quiet.
 
   std::vector<std::string> packages;  // The first gives a build its version.
   std::string index_url;              // As it was written, perhaps with credentials.
@@ -68,6 +68,7 @@ struct Rule {
   std::optional<std::string> tests;
   std::optional<std::string> suite;
   std::optional<std::string> metric;
+  std::optional<std::string> testbed;
   Cell axes;
 
   std::optional<double> threshold;

@@ -42,7 +42,9 @@ Config read_config(const ConfigFile& file) {
   const Setting root(file);
   root.allow_keys({"state_dir", "project", "nightly", "suites", "threshold", "rules", "variants",
                    "bisect", "testbeds", "report", "github", "server", "keep"});
-  Config config{.folder = file.folder, .state_dir = file.folder / ".perfsheriff"};
+  Config config{.file = file.folder / fs::path(file.name).filename(),
+                .folder = file.folder,
+                .state_dir = file.folder / ".perfsheriff"};
   if (const auto folder = root.find("state_dir")) config.state_dir = folder->path();
   if (const auto nightly = root.find("nightly")) config.nightly = read_nightly(*nightly);
   config.project = read_project(root, config.nightly);

@@ -31,6 +31,7 @@ Rule read_rule(const Setting& item, const std::set<std::string>& axes) {
     if (const auto value = item.find(axis)) rule.axes[axis] = value->text_or_empty();
   }
   if (!axes.contains("control")) keys.emplace_back("control");
+  if (!axes.contains("testbed")) keys.emplace_back("testbed");
   item.allow_keys(keys);
   if (const auto tests = item.find("tests")) rule.tests = tests->line();
   if (const auto suite = item.find("suite")) rule.suite = suite->line();
@@ -42,6 +43,9 @@ Rule read_rule(const Setting& item, const std::set<std::string>& axes) {
   // An axis of that name is selected by it, as by any other.
   if (const auto control = item.find("control"); control && !axes.contains("control")) {
     rule.control = read_control(*control, axes);
+  }
+  if (const auto testbed = item.find("testbed"); testbed && !axes.contains("testbed")) {
+    rule.testbed = testbed->line();
   }
   if (const auto cc = item.find("cc")) rule.cc = read_people(*cc);
   if (const auto labels = item.find("labels")) rule.labels = labels->lines();

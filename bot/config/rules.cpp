@@ -15,7 +15,7 @@ bool selects(const Rule& rule, const SeriesKey& series) {
     return !glob || glob_match(*glob, text);
   };
   return (!rule.tests || matches_name(*rule.tests, series)) && matches(rule.suite, series.suite) &&
-         matches(rule.metric, series.metric) &&
+         matches(rule.metric, series.metric) && matches(rule.testbed, series.testbed) &&
          std::ranges::all_of(rule.axes, [&](const auto& axis) {
            const auto value = series.cell.find(axis.first);
            return value != series.cell.end() && glob_match(axis.second, value->second);

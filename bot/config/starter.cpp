@@ -28,9 +28,6 @@ constexpr std::string_view kForDaemon = R"(
 constexpr std::string_view kForActions = R"(
 # In Actions, issues go to the workflow's repository.
 # report: {cc: ["@LOGIN"], labels: [performance]}
-
-# This long without a new commit that can be measured opens an issue.
-nightly: {stale_after: 30d}
 )";
 
 std::string yaml_text(const std::string& text) {
@@ -50,6 +47,14 @@ std::string yaml_command(std::string_view indent, std::string_view key,
 std::optional<fs::path> repository_around(fs::path folder) {
   while (!fs::is_directory(folder)) folder = folder.parent_path();
   return ask_git(folder, {"rev-parse", "--show-toplevel"});
+}
+
+// Relative to `folder`. Unset unless that lies in a checkout.
+std::optional<fs::path> state_dir_in_git(const fs::path& folder) {
+  const std::optional<fs::path> root = repository_around(folder);
+  const auto git_dir = root ? ask_git(*root, {"rev-parse", "--git-common-dir"}) : std::nullopt;
+  if (!git_dir) return std::nullopt;
+  return fs::weakly_canonical(*root / *git_dir / "perfsheriff").lexically_relative(folder);
 }
 
 // The default branch, since the one that is checked out may be a short-lived one.
@@ -96,7 +101,13 @@ Starter make_starter(const fs::path& folder, const std::optional<fs::path>& stat
   Starter starter;
   std::string& text = starter.text;
   text = "# Every key is described in perfsheriff's docs/configuration.md.\n";
-  if (state_dir) text += fmt::format("state_dir: {}\n", yaml_text(state_dir->string()));
+  if (state_dir) {
+    text += fmt::format("state_dir: {}\n", yaml_text(state_dir->string()));
+  } else if (const auto safe = state_dir_in_git(folder); safe && home == Home::Daemon) {
+    text +=
+        fmt::format("# The history and the builds. `git clean` spares them here.\nstate_dir: {}\n",
+                    yaml_text(safe->string()));
+  }
   text += fmt::format(R"(project:
   repo: {}  # Only commits are measured. Give a URL to follow what others push.
   branch: {}

@@ -33,6 +33,7 @@ void follow(Store& store, Duration jump, Time now) {
   Transaction transaction(store);
   move(Mark::Name::NewBuild);
   move(Mark::Name::GoodNight);
+  move(Mark::Name::Quiet);
   // After a jump ahead the polls fall due, as they should if the machine has slept.
   if (jump < 0s) {
     move(Mark::Name::Poll);

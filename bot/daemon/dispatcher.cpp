@@ -27,6 +27,33 @@ constexpr int kCancelTries = 4;
 constexpr double kPollShare = 0.05;
 constexpr Duration kShortestPause = 3ms;
 
+// Nightlies go ahead of cases, and on a busy branch one is always waiting. So after each nightly
+// the cases get the machine for as long as that took, and for one job at least.
+class Turns {
+ public:
+  void note_start(const jobs::Ticket& ticket, Time now) {
+    case_is_owed_ = ticket.of_nightly;
+    if (!ticket.of_nightly || ticket.task == nightly_) return;
+    nightly_ = ticket.task;
+    began_ = ended_ = now;
+  }
+
+  void note_end(const jobs::Ticket& ticket, Time now) {
+    if (ticket.task == nightly_) ended_ = now;
+  }
+
+  bool must_wait(const jobs::Ticket& ticket, Time now) const {
+    if (!ticket.of_nightly || ticket.task == nightly_) return false;
+    return case_is_owed_ || (now >= ended_ && now - ended_ < ended_ - began_);
+  }
+
+ private:
+  Id nightly_ = 0;  // The last task of one that was started.
+  Time began_;
+  Time ended_;
+  bool case_is_owed_ = false;
+};
+
 class Dispatcher {
  public:
   Dispatcher(const Config& config, const World& world, const TestbedConfig& testbed, Scope scope)
@@ -67,6 +94,7 @@ class Dispatcher {
     const Time now = clock_.now();
     if (const jobs::Ticket* next = next_of(tickets, free_slots, now)) {
       jobs::mark_running(store_, next->id, now);
+      turns_.note_start(*next, now);
       guarded(*next, &Dispatcher::submit);
       return 0s;
     }
@@ -95,10 +123,18 @@ class Dispatcher {
 
   // A slot is held for each more urgent task that is between two of its jobs.
   const jobs::Ticket* next_of(const std::vector<jobs::Ticket>& tickets, int free_slots, Time now) {
-    const auto next = std::ranges::find_if(tickets, [&](const jobs::Ticket& ticket) {
+    const auto is_ready = [&](const jobs::Ticket& ticket) {
       return ticket.state == jobs::State::Queued && ticket.wanted && ticket.not_before <= now;
-    });
+    };
+    const auto next = std::ranges::find_if(tickets, is_ready);
     if (free_slots <= 0 || next == tickets.end()) return nullptr;
+    if (turns_.must_wait(*next, now)) {
+      const auto other = std::find_if(next, tickets.end(), [&](const jobs::Ticket& ticket) {
+        return is_ready(ticket) && !ticket.of_nightly;
+      });
+      if (other != tickets.end()) return &*other;
+      if (jobs::case_is_between_jobs(store_, testbed_.name)) return nullptr;
+    }
     return scope_.task || jobs::steps_ahead_of(store_, *next) < free_slots ? &*next : nullptr;
   }
 
@@ -177,6 +213,7 @@ class Dispatcher {
     }
     transaction.commit();
     in_flight_.erase(ticket.id);
+    turns_.note_end(ticket, clock_.now());
     return true;
   }
 
@@ -216,6 +253,7 @@ class Dispatcher {
   Store store_;
   std::map<Id, Time> in_flight_;  // Since this process submitted or adopted it.
   std::map<Id, Cancelling> cancelling_;
+  Turns turns_;
 };
 
 }  // namespace

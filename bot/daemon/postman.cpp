@@ -39,7 +39,10 @@ void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
 
   Transaction transaction(store);
   if (issue) cases::set_issue(store, about.id, *issue);
-  if (issue && about.issue && issue->url != about.issue->url) {
+  const bool is_new = issue && (!about.issue || about.issue->repo != issue->repo);
+  // The store may have lost the case, and with it what people had decided there.
+  if (is_new) orders::hear_again(store, issue->repo, issue->number);
+  if (issue && !is_new && issue->url != about.issue->url) {
     const std::string text = fmt::format(
         "the issue of case {} has moved to {}. It is kept up to date there, but commands are heard "
         "only in github.repo and github.source_repo",
@@ -48,7 +51,7 @@ void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
   }
   outbox::remove(store, message.id);
   transaction.commit();
-  if (issue && !about.issue) log::info("case {} is filed: {}", about.id, issue->url);
+  if (is_new) log::info("case {} is filed: {}", about.id, issue->url);
   if (!issue && message.kind == Message::Kind::Sync) {
     log::info("case {0} is filed in the store: `perfsheriff show {0}` prints it", about.id);
   }

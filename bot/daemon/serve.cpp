@@ -12,6 +12,7 @@
 #include "bot/store/marks.h"
 #include "bot/store/orders.h"
 #include "bot/store/outbox.h"
+#include "bot/store/ownership.h"
 #include "bot/web/routes.h"
 #include "bot/web/server.h"
 #include "core/base/error.h"
@@ -34,9 +35,11 @@ std::optional<FileLock> wait_for_the_loop(const Config& config) {
 
 // A repository or branch that has never been found is a mistake. One that was found before may be
 // back tomorrow, and its failure is only shown in `status`.
-void fail_if_never_polled(Store& store) {
+void fail_if_never_polled(Store& store, const Config& config) {
   const std::optional<Mark> mistake = marks::find(store, Mark::Name::BadPoll);
-  if (mistake && !marks::find(store, Mark::Name::GoodPoll)) throw bad_input("{}", mistake->text);
+  if (mistake && (!marks::find(store, Mark::Name::GoodPoll) || is_renamed(store, config))) {
+    throw bad_input("{}", mistake->text);
+  }
 }
 
 // The port is never closed for a reload, since GitHub does not send a webhook twice.
@@ -164,7 +167,7 @@ void serve(const Config& config, const ServeOptions& options) {
   Daemon daemon(config, options, store, loop);
   while (!stop_requested() && (!options.go_on || options.go_on())) {
     if (!daemon.attend()) {
-      if (options.poll_builds) fail_if_never_polled(store);
+      if (options.poll_builds) fail_if_never_polled(store, config);
       return;
     }
     if (lock.folder_is_gone()) {

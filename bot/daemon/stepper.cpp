@@ -8,6 +8,7 @@
 #include "bot/cases/life.h"
 #include "bot/cases/night.h"
 #include "bot/cases/polling.h"
+#include "bot/cases/review.h"
 #include "bot/commands/listening.h"
 #include "bot/commands/orders.h"
 #include "bot/daemon/clock_watch.h"
@@ -84,6 +85,8 @@ void handle(const Step& step, const Event& event) {
       return ask_for_hand_move(step, event.subject);
     case Event::Kind::PollWanted:
       return on_poll_wanted(step);
+    case Event::Kind::LedgerDue:
+      return review_ledger(step);
   }
 }
 

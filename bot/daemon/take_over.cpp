@@ -5,10 +5,12 @@
 #include <fmt/core.h>
 
 #include "bot/cases/polling.h"
+#include "bot/cases/review.h"
 #include "bot/commands/listening.h"
 #include "bot/store/backlog.h"
 #include "bot/store/jobs.h"
 #include "bot/store/lookups.h"
+#include "bot/store/ownership.h"
 #include "bot/store/spool.h"
 #include "bot/store/tasks.h"
 
@@ -35,6 +37,7 @@ void end_what_cannot_go_on(const Step& step) {
 }  // namespace
 
 void take_over(const Step& step, const Scope& scope) {
+  require_own_store(step.store, step.config);
   spool::drain(step.config.state_dir, step.store);
   Transaction transaction(step.store);
   backlog::hasten(step.store);
@@ -46,6 +49,7 @@ void take_over(const Step& step, const Scope& scope) {
   }
   lookups::remove_owned_by(step.store, {Owner::Kind::Threads});
   ask_for_news(step);
+  request_review(step.store);
   transaction.commit();
 }
 

@@ -2,6 +2,7 @@
 #include "bot/daemon/loop.h"
 #include "bot/daemon/terminal.h"
 #include "bot/store/orders.h"
+#include "bot/store/ownership.h"
 #include "bot/store/tasks.h"
 #include "core/base/error.h"
 
@@ -32,6 +33,7 @@ Order see_through(const Config& config, Order order,
                   const std::function<void(const std::string&)>& show_progress) {
   catch_stop_signals();
   Store store(config.state_dir);
+  require_own_store(store, config);
   Transaction transaction(store);
   orders::add(store, order);
   transaction.commit();

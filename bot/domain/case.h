@@ -41,19 +41,51 @@ struct Happening {
   std::string text;  // Plain text.
 };
 
-// A later build that is, or may be, back at the old level.
+// The latest build that took back some of a regression. The case's signals say how much.
 struct Fix {
   Revision revision;
-  Revision last_affected;
-  std::vector<Comparison> rows;  // From the last unaffected build to `revision`.
   std::optional<Commit> commit;
 };
+
+// Whether an earlier case's regression still stands after a gain: the build with the gain, against
+// itself with that case's culprit reverted.
+struct RevertTest {
+  Id case_id = 0;
+  Id task = 0;                   // While it runs.
+  std::vector<Comparison> rows;  // Empty if the revert conflicts or does not build.
+};
+
+// A measurement of what remains of a case at a nightly (bot/cases/fix_check.cpp).
+struct FixCheck {
+  enum class Stage { Level, Revert, Search };
+
+  Stage stage = Stage::Level;
+  Id task = 0;
+  std::string testbed;
+  Nightly nightly;
+  std::vector<Comparison> levels;    // From the last unaffected build to the nightly.
+  std::vector<Comparison> reverted;  // From the nightly without the culprit to the nightly.
+};
+constexpr auto names_of(FixCheck::Stage) { return names("level", "revert", "search"); }
+
+// A person has closed the issue as completed, and so says that it is fixed.
+struct Claim {
+  enum class Stage { AwaitingBuild, Checking, Refuted };
+
+  Stage stage = Stage::AwaitingBuild;
+  std::string who;
+  Time closed_at;  // By GitHub's clock. It tells this closing from a later one.
+  Time heard_at;
+};
+constexpr auto names_of(Claim::Stage) { return names("awaiting_build", "checking", "refuted"); }
 
 struct Waiver {
   std::string who;
   std::string reason;
   Time time;
   std::vector<Comparison> sizes;  // Which series, and how much.
+  bool partial = false;           // It covers only those series.
+  bool by_closing = false;        // No command gave it: the issue was closed as not planned.
 };
 
 // The pipeline has gone silent.
@@ -66,6 +98,8 @@ struct Stall {
 struct IssueRef {
   std::int64_t number = 0;
   std::string url;
+  std::string repo;     // The `github.repo` in which the number counts.
+  bool closed = false;  // As we last wrote it.
 };
 
 struct Case {
@@ -77,7 +111,7 @@ struct Case {
   std::string reason;  // Why it is in its state, in plain text.
   Time raised_at;
 
-  std::string testbed;
+  std::string testbed;  // Where it was raised. Its signals may come from others too.
   Nightly base;
   Nightly affected;
   std::vector<Signal> signals;  // Clearest first.
@@ -93,7 +127,14 @@ struct Case {
   std::vector<Happening> timeline;
   std::vector<std::string> cc;  // Whom maintainers have added.
 
-  std::optional<Fix> fix;  // While the case is open, it is still being verified.
+  bool swept = false;  // The machine moved, so the series that did not move were compared too.
+  std::optional<ChangeFacts> change;  // Of its cause. Set once it waits to be booked.
+  std::vector<RevertTest> revert_tests;
+  bool booked = false;  // Whether its steps are in the ledger.
+
+  std::optional<Fix> fix;
+  std::optional<FixCheck> check;  // While one runs.
+  std::optional<Claim> claim;
   std::optional<Waiver> waiver;
   std::optional<Stall> stall;  // Such a case has no builds and no signals.
 
@@ -112,6 +153,11 @@ inline bool is_own(const Case& c, const Signal& signal) {
   return signal.cause == Cause::Commit &&
          (signal.commit.empty() ||
           std::ranges::count(c.culprit->commits, signal.commit, &Commit::sha) > 0);
+}
+
+inline bool is_waived(const Case& c, const Signal& signal) {
+  const auto covers = [&](const Comparison& size) { return size.series.key == signal.series.key; };
+  return c.waiver && (!c.waiver->partial || std::ranges::any_of(c.waiver->sizes, covers));
 }
 
 }  // namespace perfsheriff

@@ -48,9 +48,19 @@ struct Chart {
 };
 
 // What an explanation asks and measures, in this order.
-enum class ExplainStage { Revert, People, RevertedPeople, Matrix, Profile, Original, Done };
+enum class ExplainStage {
+  Revert,
+  People,
+  RevertedPeople,
+  Matrix,
+  Testbeds,
+  Profile,
+  Original,
+  Done
+};
 constexpr auto names_of(ExplainStage) {
-  return names("revert", "people", "reverted_people", "matrix", "profile", "original", "done");
+  return names("revert", "people", "reverted_people", "matrix", "testbeds", "profile", "original",
+               "done");
 }
 
 struct Explanation {
@@ -63,6 +73,7 @@ struct Explanation {
   std::optional<Reverted> reverted;
   std::optional<LatestCheck> latest;
   std::optional<Chart> chart;
+  std::vector<std::string> testbeds;  // Those on which the two builds have been compared.
 };
 
 }  // namespace perfsheriff

@@ -28,7 +28,7 @@ PERFSHERIFF_FIELDS(ProfileChange, name, shapes, calls_before, calls_after, befor
 PERFSHERIFF_FIELDS(ProfileDifference, suite, cell, changes, total_before, total_after, rounds,
                    scaled, failure)
 PERFSHERIFF_FIELDS(Signal, series, kind, threshold, worse, before, after, noise, rerun, cause,
-                   commit)
+                   commit, remains, fix)
 
 PERFSHERIFF_FIELDS(Culprit, commits, parent, repository, repository_url, via, before, after,
                    effects, confidence)
@@ -46,7 +46,7 @@ PERFSHERIFF_FIELDS(Focus, targets, tests, threshold)
 PERFSHERIFF_FIELDS(MeasureRequest, revision, anchor)
 PERFSHERIFF_FIELDS(ProfileRequest, before, after, focus)
 PERFSHERIFF_FIELDS(CompareRequest, before, after, focus, explains)
-PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost)
+PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost, seeks_repair)
 PERFSHERIFF_FIELDS(Reading, series, status, value, spread, reason, anchor)
 PERFSHERIFF_FIELDS(BenchFailure, suite, cell, at_build, status, reason)
 PERFSHERIFF_FIELDS(MeasureAnswer, readings, failures, fingerprint, canaries, commit)
@@ -61,12 +61,14 @@ PERFSHERIFF_FIELDS(Difference, parents, paths, bumps)
 PERFSHERIFF_FIELDS(DifferenceQuestion, part, before, after)
 
 PERFSHERIFF_FIELDS(PlacedRevision, revision, position)
-PERFSHERIFF_FIELDS(Poll, tip, orphaned, merge_base)
-PERFSHERIFF_FIELDS(PollQuestion, known)
+PERFSHERIFF_FIELDS(Poll, tip, orphaned, merge_base, wanted)
+PERFSHERIFF_FIELDS(PollQuestion, known, wanted)
 PERFSHERIFF_FIELDS(VersionsQuestion, first, last)
 PERFSHERIFF_FIELDS(OriginQuestion, published)
 PERFSHERIFF_FIELDS(RevertedQuestion, commit, repository, repository_url)
 PERFSHERIFF_FIELDS(RevertedQuestion::Answer, original, parent)
+PERFSHERIFF_FIELDS(ChangeFacts, original, parent, paths, patch, inverse_patch, position)
+PERFSHERIFF_FIELDS(ChangeQuestion, commit, repository, repository_url, landed)
 PERFSHERIFF_FIELDS(People, author, others, pull_request, pull_request_url)
 PERFSHERIFF_FIELDS(PeopleQuestion, commit, repository_url)
 
@@ -76,15 +78,19 @@ PERFSHERIFF_FIELDS(LatestCheck, revision, rows, affected)
 PERFSHERIFF_FIELDS(ChartPoint, label, value)
 PERFSHERIFF_FIELDS(Chart, series_id, series, points)
 PERFSHERIFF_FIELDS(Explanation, stage, spent, warnings, unmeasured, versions, profiles, reverted,
-                   latest, chart)
+                   latest, chart, testbeds)
 PERFSHERIFF_FIELDS(Happening, time, text)
-PERFSHERIFF_FIELDS(Fix, revision, last_affected, rows, commit)
-PERFSHERIFF_FIELDS(Waiver, who, reason, time, sizes)
+PERFSHERIFF_FIELDS(Fix, revision, commit)
+PERFSHERIFF_FIELDS(RevertTest, case_id, task, rows)
+PERFSHERIFF_FIELDS(FixCheck, stage, task, testbed, nightly, levels, reverted)
+PERFSHERIFF_FIELDS(Claim, stage, who, closed_at, heard_at)
+PERFSHERIFF_FIELDS(Waiver, who, reason, time, sizes, partial, by_closing)
 PERFSHERIFF_FIELDS(Stall, no_builds, since, problem)
 // Its id and its issue are columns of their own, and its whole suite is a table.
 PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
                    bisection, culprit, people, explanation, fingerprint, machine_changes, run_url,
-                   timeline, cc, fix, waiver, stall, filed)
+                   timeline, cc, swept, change, revert_tests, booked, fix, check, claim, waiver,
+                   stall, filed)
 
 PERFSHERIFF_CODEC(std::vector<Measurement>)
 PERFSHERIFF_CODEC(std::vector<Bench>)
@@ -108,6 +114,8 @@ PERFSHERIFF_CODEC(VersionsQuestion::Answer)
 PERFSHERIFF_CODEC(OriginQuestion)
 PERFSHERIFF_CODEC(RevertedQuestion)
 PERFSHERIFF_CODEC(RevertedQuestion::Answer)
+PERFSHERIFF_CODEC(ChangeFacts)
+PERFSHERIFF_CODEC(ChangeQuestion)
 PERFSHERIFF_CODEC(People)
 PERFSHERIFF_CODEC(PeopleQuestion)
 PERFSHERIFF_CODEC(Waiver)

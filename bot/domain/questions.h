@@ -22,6 +22,7 @@ struct Poll {
                                       // the known versions that are withdrawn.
   // If the newest known commit is orphaned: where its history and the tip's part, if anywhere.
   std::optional<PlacedRevision> merge_base;
+  std::vector<PlacedRevision> wanted;  // Those of the question's that are on the branch.
 };
 
 // What is the newest build?
@@ -29,7 +30,8 @@ struct PollQuestion {
   static constexpr const char* kKind = "poll";
   using Answer = Poll;
 
-  std::vector<std::string> known;  // The latest nightlies' commits or versions, newest first.
+  std::vector<std::string> known;   // The latest nightlies' commits or versions, newest first.
+  std::vector<std::string> wanted;  // Earlier commits that are to be measured too.
 };
 
 // Which published versions lie from one to the other, both included, oldest first? The answer is
@@ -62,6 +64,29 @@ struct RevertedQuestion {
   std::string commit;
   std::string repository;  // As Culprit::repository.
   std::string repository_url;
+};
+
+// What tells whether one commit fixes, undoes or repeats another.
+struct ChangeFacts {
+  std::optional<Commit> original;  // The commit that its message says it reverts,
+  std::string parent;              // and that one's first parent.
+  std::vector<std::string> paths;  // Sorted.
+  // Hashes of its diff and of that diff turned round. They leave out line numbers and context, so
+  // they outlast a rebase.
+  std::string patch;
+  std::string inverse_patch;
+  std::int64_t position = 0;  // Of the question's `landed`, as Nightly::position.
+};
+
+// What does this commit change?
+struct ChangeQuestion {
+  static constexpr const char* kKind = "change";
+  using Answer = ChangeFacts;
+
+  std::string commit;
+  std::string repository;  // As Culprit::repository.
+  std::string repository_url;
+  std::string landed;  // The project's commit with which it reached the branch.
 };
 
 struct People {

@@ -36,6 +36,10 @@ struct Signal {
   std::optional<Comparison> rerun;
   Cause cause = Cause::Pending;
   std::string commit;  // The cause, if it is a commit. It may be another case's culprit.
+
+  // Once some of the regression is fixed: the factor that remains (bot/domain/ledger.h).
+  std::optional<double> remains;
+  std::optional<Comparison> fix;  // The latest fix's own step, if that was measured.
 };
 
 }  // namespace perfsheriff

@@ -60,6 +60,9 @@ struct BisectRequest {
   // In place of the measured costs.
   std::optional<Duration> build_cost;
   std::optional<Duration> run_cost;
+  // The targets are known to have worked once, so a commit with which they start to work is a fix,
+  // and not the one that adds them.
+  bool seeks_repair = false;
 };
 
 struct ProfileRequest {

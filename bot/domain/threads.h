@@ -23,10 +23,18 @@ struct Bookmarks {
   std::map<std::string, Bookmark> by_repo;
 };
 
+// An open issue that bears this project's marker.
+struct OwnIssue {
+  std::int64_t number = 0;
+  std::string key;                 // As Case::key.
+  std::vector<std::string> range;  // The commits of its case's two nightlies, if it names them.
+};
+
 struct ThreadNews {
   Bookmarks bookmarks;
   std::vector<Remark> remarks;              // Oldest first. No bot's, and none that was edited.
   std::vector<std::int64_t> moved_by_hand;  // Issues that seem closed or reopened by a person.
+  std::vector<OwnIssue> open_issues;
 };
 
 // What have people said and done since the last poll?
@@ -39,13 +47,23 @@ struct NewsQuestion {
 
 struct HandMove {
   bool open = false;
-  std::string who;  // Who closed it, if GitHub tells.
+  std::string who;         // Who closed it, if GitHub tells.
+  bool completed = false;  // Else it was closed as not planned, or for no stated reason.
+  Time closed_at;
 };
 
 // Has a person closed or reopened our issue since we last wrote it?
 struct HandMoveQuestion {
   static constexpr const char* kKind = "hand_move";
   using Answer = std::optional<HandMove>;
+
+  std::int64_t issue = 0;
+};
+
+// Is this issue open because somebody has reopened it?
+struct ReopenedQuestion {
+  static constexpr const char* kKind = "reopened";
+  using Answer = bool;
 
   std::int64_t issue = 0;
 };

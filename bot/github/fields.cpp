@@ -56,7 +56,10 @@ Issue read_issue(const Json& json) {
               .author = read_user(at(json, "/user")),
               .open = text_at(json, "/state") != "closed",
               .is_pull_request = !at(json, "/pull_request").is_null(),
-              .closed_by = read_user(at(json, "/closed_by"))};
+              .closed_by = read_user(at(json, "/closed_by")),
+              .completed = text_at(json, "/state_reason") == "completed",
+              .reopened = text_at(json, "/state_reason") == "reopened",
+              .closed_at = time_at(json, "/closed_at")};
   for (const Json& label : at(json, "/labels")) {
     issue.labels.push_back(label.is_string() ? label.get<std::string>() : text_at(label, "/name"));
   }

@@ -23,7 +23,10 @@ struct Issue {
   bool open = true;
   bool is_pull_request = false;
   std::vector<std::string> labels;
-  User closed_by;  // Lists leave it out.
+  User closed_by;          // Lists leave it out.
+  bool completed = false;  // Whether it was closed as completed.
+  bool reopened = false;
+  Time closed_at;
 };
 
 struct Comment {

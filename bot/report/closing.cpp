@@ -4,13 +4,16 @@
 
 #include <fmt/core.h>
 
+#include "bot/domain/ledger.h"
 #include "bot/domain/version_steps.h"
 #include "bot/report/cc.h"
 #include "bot/report/conditions.h"
+#include "bot/report/first_of.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
 #include "core/base/text.h"
+#include "core/model/units.h"
 
 namespace perfsheriff {
 namespace {
@@ -18,31 +21,66 @@ namespace {
 constexpr std::size_t kMostClosingRows = 30;
 constexpr std::size_t kLongestProblem = 4000;
 
-std::string name_of_row(const Comparison& row) {
-  const SeriesKey& key = row.series.key;
-  const std::string cell = key.cell.empty() ? "" : " " + markdown::text(label_of(key.cell));
-  return fmt::format("{}{}, {}", markdown::code(key.name), cell, markdown::text(key.metric));
+std::vector<Finding> regressions_of(const Case& c) {
+  std::vector<Finding> findings = findings_of(c);
+  std::erase_if(findings, [](const Finding& one) { return !one.own || !one.signal->worse; });
+  std::ranges::stable_partition(findings,
+                                [](const Finding& one) { return one.signal->remains != 1.0; });
+  return findings;
 }
 
-std::string fix_table(std::span<const Comparison> rows) {
-  std::string table = markdown::heading({"Benchmark", "Before the regression:", "Now:", "Change"});
-  for (const Comparison& row : rows.first(std::min(rows.size(), kMostClosingRows))) {
-    table += markdown::row({name_of_row(row), value_in_words(row.before, row.series),
-                            value_in_words(row.after, row.series), change_in_words(row)});
+std::string remains_in_words(const Case& c, const Finding& finding) {
+  const Signal& signal = *finding.signal;
+  if (signal.remains == 1.0) return "nothing";
+  const std::string words =
+      signal.remains ? describe_change(100 * change_for(signal.series.better, *signal.remains),
+                                       signal.series.unit)
+                     : change_in_words(finding.figures);
+  return is_waived(c, signal) ? words + ", accepted" : "**" + words + "**";
+}
+
+std::string remains_table(const Case& c, const Config& config, std::size_t rows) {
+  const std::vector<Finding> findings = regressions_of(c);
+  std::string table =
+      markdown::heading({"Benchmark", "The regression", "The latest fix", "Remains"});
+  for (const Finding& finding : first_of(findings, rows)) {
+    const std::optional<Comparison>& fix = finding.signal->fix;
+    table += markdown::row({benchmark_of(finding.key(), config), change_in_words(finding.figures),
+                            fix ? fmt::format("{} → {}", value_in_words(fix->before, fix->series),
+                                              value_in_words(fix->after, fix->series))
+                                : "",
+                            remains_in_words(c, finding)});
   }
-  return rows.size() > kMostClosingRows
-             ? fmt::format("{}\n{} more.", table, rows.size() - kMostClosingRows)
-             : table;
+  return findings.size() > rows ? fmt::format("{}\n{} more.", table, findings.size() - rows)
+                                : table;
+}
+
+// " by 1a2b3c4, `Sort in place`", or " in `2.1.0`".
+std::string fixed_by(const Fix& fix, const Config& config) {
+  const std::string& repo = config.project.repo;
+  if (!fix.commit) return " as of " + revision_link(repo, fix.revision);
+  return fmt::format(" by {}, {}", commit_link(repo, fix.commit->sha),
+                     markdown::code(fix.commit->subject));
 }
 
 }  // namespace
 
+std::string remains_section(const Case& c, const Config& config, std::size_t rows) {
+  if (c.state == CaseState::Fixed) return {};
+  const bool partly_waived = c.waiver && c.waiver->partial;
+  const bool partly_fixed = is_partly_fixed(c);
+  if (!partly_fixed && !partly_waived) return {};
+  return markdown::paragraphs(
+      {partly_fixed ? fmt::format("**Partly fixed**{}.", fixed_by(*c.fix, config)) : "",
+       partly_waived ? fmt::format("**Partly accepted** by {}: {}", markdown::text(c.waiver->who),
+                                   markdown::text(c.waiver->reason))
+                     : "",
+       remains_table(c, config, std::min(rows, kMostClosingRows))});
+}
+
 std::string render_fix(const Case& c, const Config& config) {
   const Fix& fix = *c.fix;
   const std::string& repo = config.project.repo;
-  const std::string by = fix.commit ? fmt::format(" by {}, {}", commit_link(repo, fix.commit->sha),
-                                                  markdown::code(fix.commit->subject))
-                                    : "";
   const Revision& reference = last_unaffected(c, fix.revision);
   if (is_same_build(fix.revision, reference)) {
     return is_published(reference)
@@ -52,18 +90,36 @@ std::string render_fix(const Case& c, const Config& config) {
                              commit_link(repo, reference.commit));
   }
   return markdown::paragraphs(
-      {fmt::format("**Fixed**{}. In interleaved runs, {} is back at the level of {}.", by,
-                   revision_link(repo, fix.revision), revision_link(repo, reference)),
-       fix_table(fix.rows)});
+      {fmt::format("**Fixed**{}. In interleaved runs, nothing of this regression remains{}.",
+                   fixed_by(fix, config),
+                   c.state == CaseState::Fixed ? "" : " but what was accepted"),
+       remains_table(c, config, kMostClosingRows)});
 }
 
 std::string render_return(const Case& now, const Case& earlier, const Config& config) {
-  const std::string first =
-      blames_a_commit(earlier)
-          ? fmt::format("The first time it came with {}.", culprit_link(earlier, config))
-          : "";
+  const std::vector<Finding> findings = regressions_of(now);
+  const bool named = blames_a_commit(now) && blames_a_commit(earlier);
+  return fmt::format(
+      "**It has returned.** {}{}.", headline_of(findings.at(0).figures),
+      named ? fmt::format(" since {}, {}, which lands {} again", culprit_link(now, config),
+                          markdown::code(now.culprit->commits[0].subject),
+                          culprit_link(earlier, config))
+            : "");
+}
+
+std::string render_relapse(const Case& c, const Config& config) {
+  return markdown::paragraphs({"**Reopened.** In interleaved runs, some of this regression stands.",
+                               remains_table(c, config, kMostClosingRows)});
+}
+
+std::string render_refutation(const Case& c, const Config& config) {
   return markdown::paragraphs(
-      {"**It has returned.** " + summary_of(now, explain(now, config), config), first});
+      {fmt::format("**Not fixed yet.** {} closed this as completed, but interleaved runs of the "
+                   "newest build do not show that the regression is gone.",
+                   markdown::text(c.claim->who)),
+       remains_table(c, config, kMostClosingRows),
+       "If what remains is acceptable, reply `/perf accept REASON`, or close this as not "
+       "planned."});
 }
 
 std::string render_case_list(std::span<const Case> cases, const Config& config) {
@@ -97,8 +153,10 @@ IssueText render_stall(const Case& c, const Config& config) {
                   .cc = cc_of(c, config)};
   issue.body = markdown::paragraphs(
       {c.state == CaseState::Fixed ? "> **Resolved:** a new nightly has been measured." : "",
-       fmt::format("For {}, {} since {}. Until that changes, a regression would go unnoticed.",
-                   markdown::code(config.project.name), what, git_time(stall.since)),
+       fmt::format(
+           "For {} on {}, {} since {}. Until that changes, a regression would go unnoticed.",
+           markdown::code(config.project.name), markdown::code(config.project.branch), what,
+           git_time(stall.since)),
        stall.problem.empty()
            ? ""
            : markdown::fenced("text", markdown::shorten(stall.problem, kLongestProblem)),

@@ -59,12 +59,13 @@ CellWords words_by_cell(const Case& c, const Explained& explained, const SeriesK
   for (const UnmeasuredCell& unmeasured : c.explanation.unmeasured) {
     if (unmeasured.suite != lead.suite) continue;
     const std::string& reason = unmeasured.reason;
-    words[unmeasured.cell] = "not measured: " + markdown::text(reason.substr(0, reason.find(':')));
+    words[explained.place_of({.testbed = c.testbed, .cell = unmeasured.cell})] =
+        "not measured: " + markdown::text(reason.substr(0, reason.find(':')));
   }
   for (const Comparison& row : explained.rows) {
     const SeriesKey& key = row.series.key;
     if (key.suite != lead.suite || key.name != lead.name || key.metric != lead.metric) continue;
-    words[key.cell] = verdict_in_words(row, explained.controls);
+    words[explained.place_of(key)] = verdict_in_words(row, explained.controls);
   }
   return words;
 }
@@ -158,7 +159,7 @@ std::string unmeasured_list(const Case& c, const Explained& explained, const Con
   }
   std::set<Cell> scattered;
   for (const Comparison& row : explained.rows) {
-    if (row.verdict == Verdict::Inconclusive) scattered.insert(row.series.key.cell);
+    if (row.verdict == Verdict::Inconclusive) scattered.insert(explained.place_of(row.series.key));
   }
   std::map<bool, std::vector<Cell>> unclear;
   for (const Cell& cell : explained.conditions.unclear) {

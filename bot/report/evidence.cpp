@@ -95,7 +95,7 @@ std::string how_to_reproduce(const Case& c, const Finding& finding, const Config
       fmt::format("perfsheriff compare {} {} --tests {}", argument_for(ends.before),
                   argument_for(ends.after), shell_word(glob_for(finding.key().name)));
   if (config.suites.size() > 1) command += " --suite " + shell_word(finding.key().suite);
-  if (config.testbeds.size() > 1) command += " --testbed " + shell_word(c.testbed);
+  if (config.testbeds.size() > 1) command += " --testbed " + shell_word(finding.key().testbed);
   return "Reproduce: " + markdown::code(command);
 }
 

@@ -45,6 +45,12 @@ std::vector<Comparison> also_moved_of(const Explained& explained) {
 
 }  // namespace
 
+Cell Explained::place_of(const SeriesKey& key) const {
+  Cell cell = key.cell;
+  if (several_testbeds) cell["testbed"] = key.testbed;
+  return cell;
+}
+
 Explained explain(const Case& c, const Config& config) {
   Explained explained{.findings = findings_of(c)};
   explained.rows = rows_of(c, explained.findings);
@@ -64,11 +70,28 @@ Explained explain(const Case& c, const Config& config) {
   });
   explained.also_moved = also_moved_of(explained);
   if (c.whole_suite.empty()) return explained;
-  explained.trade_off = trade_off_of(explained.rows, controls);
+  const auto is_elsewhere = [&](const Comparison& row) {
+    return row.series.key.testbed != c.testbed;
+  };
+  explained.several_testbeds = std::ranges::any_of(explained.rows, [&](const Comparison& row) {
+    return row.series.key.testbed != explained.rows.front().series.key.testbed;
+  });
+  std::vector<Comparison> copy;
+  if (explained.several_testbeds) {
+    // Other testbeds ran only the benchmarks that changed, which would skew the whole suite's mean.
+    std::ranges::remove_copy_if(explained.rows, std::back_inserter(copy), is_elsewhere);
+  }
+  explained.trade_off = trade_off_of(explained.several_testbeds ? copy : explained.rows, controls);
   if (!explained.findings.empty() && explained.findings.front().own) {
-    explained.conditions = conditions_of(explained.rows, explained.findings.front().figures);
+    if (explained.several_testbeds) {
+      copy = explained.rows;
+      for (Comparison& row : copy) row.series.key.cell = explained.place_of(row.series.key);
+    }
+    explained.conditions = conditions_of(explained.several_testbeds ? copy : explained.rows,
+                                         explained.findings.front().figures);
     // Those are named with their reasons.
-    std::erase_if(explained.conditions.unclear, [&](const Cell& cell) {
+    std::erase_if(explained.conditions.unclear, [&](Cell cell) {
+      if (explained.several_testbeds) cell.erase("testbed");
       return std::ranges::count(c.explanation.unmeasured, cell, &UnmeasuredCell::cell) > 0;
     });
   }

@@ -16,8 +16,12 @@ struct Explained {
   std::vector<Comparison> rows;        // The whole suite at ends_of(), with the case's own signals.
   std::vector<Comparison> also_moved;  // Those that are no signals of its own. Worst first.
   Controls controls;
-  Conditions conditions;  // Of the first finding.
-  TradeOff trade_off;     // Empty unless the whole suite was measured.
+  Conditions conditions;          // Of the first finding.
+  TradeOff trade_off;             // Empty unless the whole suite was measured.
+  bool several_testbeds = false;  // Among the rows.
+
+  // A series' cell as the conditions have it: with the testbed as one more axis, if that varies.
+  Cell place_of(const SeriesKey& key) const;
 };
 
 // It points into the case.

@@ -79,8 +79,9 @@ std::string subject_of(const SeriesKey& key) {
   return name + ' ' + markdown::code(markdown::shorten(key.metric, kLongestMetricInHeadline));
 }
 
-std::string benchmark_of(const SeriesKey& key, bool with_suite) {
-  std::vector<std::string> words{with_suite ? key.suite : "", label_of(key.cell), key.metric};
+std::string benchmark_of(const SeriesKey& key, const Config& config) {
+  std::vector<std::string> words{config.suites.size() > 1 ? key.suite : "", label_of(key.cell),
+                                 key.metric, config.testbeds.size() > 1 ? "on " + key.testbed : ""};
   std::erase(words, "");
   return markdown::code(key.name) + (words.empty() ? "" : ' ' + markdown::text(join(words, ", ")));
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bot/analysis/trade_off.h"
+#include "bot/config/config.h"
 #include "bot/domain/case.h"
 
 namespace perfsheriff {
@@ -27,8 +28,8 @@ std::vector<Finding> findings_of(const Case& c);
 
 // "`unet`", or with any metric but time "`unet` `memory`".
 std::string subject_of(const SeriesKey& key);
-// "`unet` mode=eval, time"
-std::string benchmark_of(const SeriesKey& key, bool with_suite);
+// "`unet` mode=eval, time", with the suite and the testbed where there are several.
+std::string benchmark_of(const SeriesKey& key, const Config& config);
 // "45.1 ms", or nothing.
 std::string value_in_words(std::optional<double> value, const Series& series);
 // "13.2% slower", "24.0% more", "fails", "unchanged".

@@ -60,7 +60,8 @@ std::string number(double value, double size) {
 
 std::string latest_summary(const Case& c, const Config& config) {
   const std::optional<LatestCheck>& latest = c.explanation.latest;
-  if (!latest || latest->rows.empty() || c.state == CaseState::Fixed) return {};
+  // After a fix the series' level says little, and the issue shows what remains instead.
+  if (!latest || latest->rows.empty() || c.state == CaseState::Fixed || c.fix) return {};
   // A closed case is no longer kept up to date.
   const std::string nightly =
       fmt::format("The newest nightly{}, {},", is_closed(c) ? " while this was open" : "",

@@ -73,8 +73,9 @@ IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
   std::string evidence = evidence_of(c, explained, config, rows);
   for (std::size_t table_rows = kMostRows;; table_rows = table_rows * 7 / 8) {
     issue.body = markdown::paragraphs(
-        {summary, candidate_list(c, config, rows), version_step_section(c, config, rows),
-         signal_table(c, explained, config, table_rows), evidence, next_steps(c, config), cc});
+        {summary, remains_section(c, config, rows), candidate_list(c, config, rows),
+         version_step_section(c, config, rows), signal_table(c, explained, config, table_rows),
+         evidence, next_steps(c, config), cc});
     if (issue.body.size() <= room || table_rows == 0) break;
     if (const std::size_t fewer = std::min(table_rows * 7 / 8, kRowsElsewhere); fewer != rows) {
       rows = fewer;

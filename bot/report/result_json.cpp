@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
 
 #include "bot/domain/ends.h"
+#include "bot/domain/ledger.h"
 #include "bot/report/first_of.h"
 #include "bot/report/markdown.h"
 #include "core/base/json_fields.h"
@@ -28,12 +30,18 @@ Json figure(std::optional<double> value, double scale = 1) {
 // TorchBench maps a test's name to its value. Ours need more where one name has several series.
 Json digest(std::span<const Finding> findings, bool after) {
   std::map<std::string, int> uses;
-  for (const Finding& finding : findings) uses[finding.key().name] += finding.own ? 1 : 0;
+  std::set<std::string> testbeds;
+  for (const Finding& finding : findings) {
+    if (!finding.own) continue;
+    ++uses[finding.key().name];
+    testbeds.insert(finding.key().testbed);
+  }
   Json values = Json::object();
   for (const Finding& finding : findings) {
     if (!finding.own) continue;
     const SeriesKey& key = finding.key();
-    std::vector<std::string> words{key.suite, label_of(key.cell), key.metric};
+    std::vector<std::string> words{key.suite, label_of(key.cell), key.metric,
+                                   testbeds.size() > 1 ? key.testbed : ""};
     std::erase(words, "");
     const std::string name =
         uses[key.name] == 1 ? key.name : key.name + " [" + join(words, ", ") + ']';
@@ -66,6 +74,7 @@ Json row_of(const Comparison& figures) {
       {"metric", bounded(key.metric)},
       {"suite", key.suite},
       {"cell", key.cell},
+      {"testbed", key.testbed},
       {"unit", bounded(figures.series.unit)},
       {"old", figure(figures.before)},
       {"new", figure(figures.after)},
@@ -81,6 +90,9 @@ Json signal_of(const Finding& finding) {
   if (!signal.rerun) json["verdict"] = Verdict::Inconclusive;
   json["cause"] = signal.cause;
   json["commit"] = signal.commit.empty() ? Json() : Json(signal.commit);
+  if (signal.remains) {
+    json["remains_pct"] = figure(change_for(signal.series.better, *signal.remains), 100);
+  }
   if (finding.discounted) json["discounted"] = true;
   return json;
 }
@@ -148,6 +160,7 @@ std::string result_json(const Case& c, const Explained& explained, const Config&
             {"end", c.affected.revision.commit}};
   if (!c.base.revision.version.empty()) json["start_version"] = c.base.revision.version;
   if (!c.affected.revision.version.empty()) json["end_version"] = c.affected.revision.version;
+  if (c.id != 0 && !config.project.repo.empty()) json["branch"] = config.project.branch;
   json["threshold"] = whole_if_it_is(100 * threshold);
   json["timeout"] = whole_if_it_is(timeout_of(findings, config));
   json["result"] = Json::array();

@@ -75,7 +75,7 @@ std::string revert_table(const Case& c, const Explained& explained, const Config
   std::string table = markdown::heading({"What " + sha + " did", "Before:", "After:", "Change"});
   const std::size_t shown = std::min({news.size(), rows, kMostRevertRows});
   for (const Comparison* row : std::span(news).first(shown)) {
-    table += markdown::row({benchmark_of(row->series.key, config.suites.size() > 1),
+    table += markdown::row({benchmark_of(row->series.key, config),
                             value_in_words(row->before, row->series),
                             value_in_words(row->after, row->series), change_in_words(*row)});
   }

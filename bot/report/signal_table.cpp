@@ -135,11 +135,10 @@ std::string signal_table(const Case& c, const Explained& explained, const Config
       {"Benchmark", "Before:", "After:", "Change", "Interval", "Usual noise", "Cause"});
   for (const Line& line : lines) {
     const Comparison& figures = *line.figures;
-    table += markdown::row({benchmark_of(figures.series.key, config.suites.size() > 1),
-                            value_in_words(figures.before, figures.series),
-                            value_in_words(figures.after, figures.series),
-                            change_of(line, explained.controls), interval_of(figures),
-                            noise_of(line), causes.of(line)});
+    table += markdown::row(
+        {benchmark_of(figures.series.key, config), value_in_words(figures.before, figures.series),
+         value_in_words(figures.after, figures.series), change_of(line, explained.controls),
+         interval_of(figures), noise_of(line), causes.of(line)});
   }
   const std::size_t all = explained.findings.size() + explained.also_moved.size();
   const std::string more =

@@ -34,6 +34,18 @@ void add_troubles(Store& store, const Config& config, Overview& overview) {
                     std::back_inserter(found));
 }
 
+void add_backlogs(Store& store, const Config& config, Overview& overview) {
+  for (const TestbedConfig& testbed : config.testbeds) {
+    const auto tasks = std::ranges::count_if(overview.queue, [&](const Overview::QueuedTask& one) {
+      return one.task.testbed == testbed.name;
+    });
+    const Overview::Backlog backlog{
+        testbed.name, static_cast<std::size_t>(std::max<std::ptrdiff_t>(tasks - testbed.slots, 0)),
+        nightlies::count_skipped(store, testbed.name, overview.now - 24h)};
+    if (backlog.waiting > 0 || backlog.skipped > 0) overview.backlogs.push_back(backlog);
+  }
+}
+
 std::string indented(std::string_view text) {
   std::string lines;
   if (text.empty()) return lines;
@@ -91,6 +103,7 @@ Overview overview_of(Store& store, const Config& config, Time now) {
     overview.queue.push_back(
         {task, ticket != tickets.end() && ticket->state == jobs::State::Running});
   }
+  add_backlogs(store, config, overview);
   for (const Nightly& nightly : nightlies::latest(store, kNightliesShown)) {
     for (const Night& night : nightlies::nights_of(store, nightly.id)) {
       overview.nights.emplace_back(nightly.revision, night);
@@ -111,6 +124,10 @@ std::string status_text(const Overview& overview) {
   text += poll_text(overview) + cases_text(overview);
   if (overview.unsent > 0) {
     text += fmt::format("Outbox: {} to post\n", count_of(overview.unsent, "message"));
+  }
+  for (const auto& [testbed, waiting, skipped] : overview.backlogs) {
+    text += fmt::format("Backlog on {}: {} waiting, and {} skipped in the last day\n", testbed,
+                        count_of(waiting, "task"), count_of(skipped, "build"));
   }
   text += overview.queue.empty() ? "Queue: empty\n" : "Queue:\n";
   for (const auto& [task, running] : overview.queue) {

@@ -23,6 +23,13 @@ struct Overview {
     bool running = false;  // A job of its is on a machine.
   };
 
+  // What waits for a testbed that cannot keep up.
+  struct Backlog {
+    std::string testbed;
+    std::size_t waiting = 0;  // Tasks.
+    std::size_t skipped = 0;  // Nightlies, in the last day.
+  };
+
   std::string project;
   Time now;
   bool daemon_runs = false;
@@ -32,6 +39,7 @@ struct Overview {
   std::optional<Mark> good_poll;
   std::vector<std::pair<CaseState, std::size_t>> cases;  // States that have none are left out.
   std::vector<QueuedTask> queue;
+  std::vector<Backlog> backlogs;
   std::size_t unsent = 0;
   std::vector<backlog::Setback> setbacks;
   std::vector<std::pair<Revision, Night>> nights;  // Newest first.

@@ -12,6 +12,7 @@ Json status_json(const Overview& overview) {
             {"last_poll", nullptr},
             {"cases", Json::object()},
             {"queue", Json::array()},
+            {"backlog", Json::array()},
             {"unsent_messages", overview.unsent},
             {"retries", Json::array()},
             {"nightlies", Json::array()}};
@@ -33,6 +34,10 @@ Json status_json(const Overview& overview) {
                              {"testbed", task.testbed},
                              {"running", running},
                              {"progress", task.progress}});
+  }
+  for (const auto& [testbed, waiting, skipped] : overview.backlogs) {
+    json["backlog"].push_back(
+        {{"testbed", testbed}, {"waiting_tasks", waiting}, {"skipped_nightlies", skipped}});
   }
   for (const backlog::Setback& setback : overview.setbacks) {
     json["retries"].push_back({{"queue", setback.queue},

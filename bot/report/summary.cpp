@@ -126,6 +126,12 @@ std::string warnings_of(const Case& c, const Explained& explained) {
   return markdown::paragraphs(warnings);
 }
 
+// Several instances can share a repository. A case from a terminal may be about any branch.
+std::string branch_of(const Case& c, const Config& config) {
+  if (c.id == 0 || config.project.repo.empty()) return {};
+  return fmt::format("Branch: {}.", markdown::code(config.project.branch));
+}
+
 // A plain open case needs no word on its state.
 std::string state_of(const Case& c) {
   if (c.state == CaseState::Open && blames_a_commit(c)) return {};
@@ -147,8 +153,17 @@ std::string state_of(const Case& c) {
 
 }  // namespace
 
+bool is_partly_fixed(const Case& c) {
+  return c.fix && c.state != CaseState::Fixed &&
+         std::ranges::any_of(c.signals, [&](const Signal& signal) {
+           return signal.worse && is_own(c, signal) && signal.remains != 1.0;
+         });
+}
+
 std::string title_of(const Case& c, const std::vector<Finding>& findings) {
-  std::string title = findings.empty() ? "Performance changed" : headline_of(findings[0].figures);
+  std::string title = !findings.empty() ? headline_of(findings[0].figures)
+                      : c.swept         ? "The machine changed"
+                                        : "Performance changed";
   if (blames_a_commit(c)) {
     title += " since " + short_sha(c.culprit->commits.front().sha);
     if (const std::optional<Reverted>& reverted = c.explanation.reverted) {
@@ -160,15 +175,20 @@ std::string title_of(const Case& c, const std::vector<Finding>& findings) {
     title += fmt::format(" between {} and {}", name_in_title(range_of(c).before),
                          name_in_title(range_of(c).after));
   }
+  if (c.fix && c.state == CaseState::Open) title += ", partly fixed";
   return markdown::shorten(title, kLongestTitle);
 }
 
 std::string summary_of(const Case& c, const Explained& explained, const Config& config) {
   const std::vector<Finding>& findings = explained.findings;
-  std::vector<std::string> lines{what_changed(findings) + ' ' + where(c, findings, config),
-                                 circumstances(c, explained),
-                                 whole_suite(explained.trade_off.speed),
-                                 revert_summary(c, explained, config), latest_summary(c, config)};
+  std::vector<std::string> lines{
+      (findings.empty() && c.swept ? "**The machine changed**" : what_changed(findings)) + ' ' +
+          where(c, findings, config),
+      circumstances(c, explained),
+      whole_suite(explained.trade_off.speed),
+      revert_summary(c, explained, config),
+      latest_summary(c, config),
+      branch_of(c, config)};
   std::erase(lines, "");
   const std::string state = state_of(c);
   return markdown::paragraphs({is_closed(c) ? state : "", join(lines, "\n"),

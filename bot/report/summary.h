@@ -9,6 +9,9 @@
 
 namespace perfsheriff {
 
+// Whether a fix has taken back some of it, and some stands.
+bool is_partly_fixed(const Case& c);
+
 std::string title_of(const Case& c, const std::vector<Finding>& findings);
 std::string summary_of(const Case& c, const Explained& explained, const Config& config);
 

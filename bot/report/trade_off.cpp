@@ -87,7 +87,7 @@ std::string side_by_side(const Explained& explained, const Config& config, std::
   }
   std::string table = markdown::heading(heading);
   for (SeriesKey& key : benchmarks) {
-    std::vector<std::string> cells{benchmark_of(key, config.suites.size() > 1)};
+    std::vector<std::string> cells{benchmark_of(key, config)};
     for (const Tally& tally : metrics) {
       key.metric = tally.metric;
       const auto row = by_key.find(key);

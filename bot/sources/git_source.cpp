@@ -40,6 +40,9 @@ Poll answer(const Config& config, const PollQuestion& question) {
   Poll poll{.tip = place(config, history, {&tip, 1}, ancestors).front()};
   std::ranges::copy_if(question.known, std::back_inserter(poll.orphaned),
                        [&](const std::string& known) { return !ancestors.contains(known); });
+  for (const std::string& commit : question.wanted) {
+    if (ancestors.contains(commit)) poll.wanted.push_back(place(config, history, commit));
+  }
   if (question.known.empty()) return poll;
 
   const std::string& newest = question.known.front();
@@ -119,6 +122,9 @@ class GitSource final : public Source {
     add_answerer<RevertedQuestion>(answerers, [this](const RevertedQuestion& question) {
       return config_.project.repo.empty() ? RevertedQuestion::Answer()
                                           : find_reverted(config_, question);
+    });
+    add_answerer<ChangeQuestion>(answerers, [this](const ChangeQuestion& question) {
+      return config_.project.repo.empty() ? ChangeFacts() : describe_commit(config_, question);
     });
     add_answerer<RevisionQuestion>(answerers, [this](const RevisionQuestion& question) {
       return find_named_revision(config_, question);

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "bot/sources/mirrors.h"
+#include "core/base/hash.h"
+#include "core/base/text.h"
+#include "core/git/program.h"
 #include "core/git/reverts.h"
 
 namespace perfsheriff {
@@ -16,6 +19,27 @@ Mirror mirror_of(const Config& config, const RevertedQuestion& question) {
              : submodule_mirror(config, question.repository, question.repository_url);
 }
 
+// A commit that touches more is no evidence of what it fixes.
+constexpr std::size_t kMostPaths = 1'000;
+
+// Empty if the two commits hold the same files.
+std::string patch_id(const Mirror& mirror, const std::string& before, const std::string& after) {
+  const std::string diff = ask_git(mirror.folder(), {"diff-tree", "-r", "--patch", "--unified=0",
+                                                     "--full-index", before, after, "--"})
+                               .value_or("");
+  std::string changes;
+  std::string_view blobs;
+  for (const std::string_view line : split(diff, '\n')) {
+    if (line.starts_with("index ")) {
+      blobs = line;
+    } else if (!line.starts_with("@@")) {
+      // A binary file's change shows only in its hashes.
+      changes.append(line.starts_with("Binary files ") ? blobs : line).push_back('\n');
+    }
+  }
+  return diff.empty() ? "" : short_hash(changes);
+}
+
 }  // namespace
 
 RevertedQuestion::Answer find_reverted(const Config& config, const RevertedQuestion& question) {
@@ -26,6 +50,29 @@ RevertedQuestion::Answer find_reverted(const Config& config, const RevertedQuest
   const History history = mirror.history();
   const std::vector<std::string> parents = history.parents(*original);
   return {history.commit(*original), parents.empty() ? "" : parents.front()};
+}
+
+ChangeFacts describe_commit(const Config& config, const ChangeQuestion& question) {
+  const RevertedQuestion asked{question.commit, question.repository, question.repository_url};
+  const auto [original, parent] = find_reverted(config, asked);
+  ChangeFacts facts{.original = original, .parent = parent};
+  const Mirror mirror = mirror_of(config, asked);
+  if (!mirror.obtain(question.commit)) return facts;
+  const History history = mirror.history();
+  if (const auto parents = history.parents(question.commit); !parents.empty()) {
+    facts.paths = history.changed_paths(parents.front(), question.commit);
+    if (facts.paths.size() > kMostPaths) facts.paths.clear();
+    std::ranges::sort(facts.paths);
+    facts.patch = patch_id(mirror, parents.front(), question.commit);
+    facts.inverse_patch = patch_id(mirror, question.commit, parents.front());
+  }
+  const History project = project_mirror(config).history();
+  if (is_full_sha(question.landed) && project.has(question.landed)) {
+    CommitSet ancestors;
+    project.add_ancestors(question.landed, ancestors);
+    facts.position = std::ssize(ancestors);
+  }
+  return facts;
 }
 
 }  // namespace perfsheriff

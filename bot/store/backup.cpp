@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "bot/store/database.h"
+#include "bot/store/marks.h"
 #include "bot/store/migrations.h"
 #include "bot/store/state_folder.h"
 #include "core/base/error.h"
@@ -169,7 +170,7 @@ void back_up_store(const fs::path& state_dir, const fs::path& file) {
   draft.move_into_place();
 }
 
-std::optional<fs::path> restore_store(const fs::path& file, const fs::path& state_dir) {
+std::optional<fs::path> restore_store(const fs::path& file, const fs::path& state_dir, Time now) {
   if (!is_sqlite(file)) {
     throw bad_input_at({file.string()},
                        fs::exists(file) ? "it is no backup" : "there is no such file",
@@ -184,6 +185,9 @@ std::optional<fs::path> restore_store(const fs::path& file, const fs::path& stat
   fs::copy_file(file, draft.path());
   fs::permissions(draft.path(), fs::perms::owner_write, fs::perm_options::add);
   check_backup(draft.path(), file);
+  // Each format has this table, and the copy is not migrated here.
+  Database(draft.path())
+      .write("INSERT OR REPLACE INTO marks VALUES (?, ?, '')", {Mark::Name::Restored, now});
   std::optional<fs::path> replaced = set_aside(store);
   draft.move_into_place();
   return replaced;

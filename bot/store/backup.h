@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <optional>
 
+#include "core/base/clock.h"
+
 namespace perfsheriff {
 
 // Copies the store as it is at one instant, and holds up no writer. It is not migrated, so a newer
@@ -14,6 +16,7 @@ void back_up_store(const std::filesystem::path& state_dir, const std::filesystem
 // Checks the backup, and puts a copy in the store's place. Nothing else may have the store open.
 // Returns the folder to which the old store was moved, if there was one.
 std::optional<std::filesystem::path> restore_store(const std::filesystem::path& file,
-                                                   const std::filesystem::path& state_dir);
+                                                   const std::filesystem::path& state_dir,
+                                                   Time now);
 
 }  // namespace perfsheriff

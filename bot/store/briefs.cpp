@@ -58,7 +58,9 @@ Case brief_of(Case c) {
   c.fingerprint.clear();
   c.timeline.clear();
   if (c.culprit) c.culprit->effects.clear();
-  if (c.fix) c.fix->rows.clear();
+  if (c.change) c.change->paths.clear();
+  c.revert_tests.clear();
+  c.check.reset();
   if (c.waiver) c.waiver->sizes.clear();
   return c;
 }

@@ -11,13 +11,16 @@
 namespace perfsheriff::cases {
 namespace {
 
-const char* const kSelect = "SELECT content, id, issue_number, issue_url FROM cases ";
+const char* const kSelect =
+    "SELECT content, id, issue_number, issue_url, issue_repo, issue_closed FROM cases ";
 
 auto reader(Store& store) {
   return [&store](Row& row) {
     Case c = decode<Case>(row.text());
     c.id = row.integer();
-    if (const auto number = row.maybe(&Row::integer)) c.issue = IssueRef{*number, row.text()};
+    if (const auto number = row.maybe(&Row::integer)) {
+      c.issue = IssueRef{*number, row.text(), row.text(), row.flag()};
+    }
     c.whole_suite = case_rows::of(store, c.id);
     return c;
   };
@@ -38,17 +41,19 @@ void save(Store& store, const Case& c) {
 }
 
 void set_issue(Store& store, Id id, const IssueRef& issue) {
-  store.write("UPDATE cases SET issue_number = ?, issue_url = ? WHERE id = ?",
-              {issue.number, issue.url, id});
+  store.write(
+      "UPDATE cases SET issue_number = ?, issue_url = ?, issue_repo = ?, issue_closed = ? WHERE id "
+      "= ?",
+      {issue.number, issue.url, issue.repo, issue.closed, id});
 }
 
 std::optional<Case> find(Store& store, Id id) {
   return store.one(std::string(kSelect) + "WHERE id = ?", {id}, reader(store));
 }
 
-std::optional<Case> find_by_issue(Store& store, std::int64_t number) {
-  return store.one(std::string(kSelect) + "WHERE issue_number = ? LIMIT 1", {number},
-                   reader(store));
+std::optional<Case> find_by_issue(Store& store, std::string_view repo, std::int64_t number) {
+  return store.one(std::string(kSelect) + "WHERE issue_number = ? AND issue_repo = ? LIMIT 1",
+                   {number, repo}, reader(store));
 }
 
 Case get(Store& store, Id id) {
@@ -63,7 +68,11 @@ Case named(Store& store, std::string_view name) {
   if (!number) {
     throw bad_input("'{}' is not a case. Give its number, or # and its issue's number", name);
   }
-  auto found = by_issue ? find_by_issue(store, *number) : find(store, *number);
+  // If `github.repo` has changed, the number may have been given twice. The newer case is meant.
+  auto found =
+      by_issue ? store.one(std::string(kSelect) + "WHERE issue_number = ? ORDER BY id DESC LIMIT 1",
+                           {*number}, reader(store))
+               : find(store, *number);
   if (!found) throw bad_input("there is no case {}. `perfsheriff cases` lists them", name);
   return *std::move(found);
 }

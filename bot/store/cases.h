@@ -19,7 +19,7 @@ void save(Store& store, const Case& c);
 void set_issue(Store& store, Id id, const IssueRef& issue);
 
 std::optional<Case> find(Store& store, Id id);
-std::optional<Case> find_by_issue(Store& store, std::int64_t number);
+std::optional<Case> find_by_issue(Store& store, std::string_view repo, std::int64_t number);
 // Throws if there is none.
 Case get(Store& store, Id id);
 // By its number, or by "#" and its issue's. Throws bad input if there is none.

@@ -25,6 +25,12 @@ std::optional<Event> next(Store& store, Time now, std::optional<Id> task) {
       });
 }
 
+bool has_fresh(Store& store, Event::Kind kind) {
+  return store
+      .one("SELECT 1 FROM inbox WHERE kind = ? AND attempts = 0 LIMIT 1", {kind}, &Row::flag)
+      .has_value();
+}
+
 void remove(Store& store, Id event) { store.write("DELETE FROM inbox WHERE id = ?", {event}); }
 
 void postpone(Store& store, Id event, const Retry& retry) {

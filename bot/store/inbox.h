@@ -20,6 +20,7 @@ struct Event {
     OrderHeard,
     IssueMoved,  // GitHub says that the issue of that number was closed or reopened.
     PollWanted,  // GitHub says that there may be a new build.
+    LedgerDue,   // Cases may be ready to be booked, or to be checked for a fix.
   };
 
   Id id = 0;
@@ -31,7 +32,7 @@ struct Event {
 
 constexpr auto names_of(Event::Kind) {
   return names("task_ready", "task_ended", "lookup_settled", "night_stored", "case_overdue",
-               "case_outdated", "order_heard", "issue_moved", "poll_wanted");
+               "case_outdated", "order_heard", "issue_moved", "poll_wanted", "ledger_due");
 }
 
 namespace inbox {
@@ -42,6 +43,8 @@ void add(Store& store, const Event& event, std::optional<Time> not_before = {});
 void add_once(Store& store, const Event& event);
 // The oldest that is due; if `task` is set, only one that moves that task on.
 std::optional<Event> next(Store& store, Time now, std::optional<Id> task = {});
+// Whether one of that kind is waiting that has not failed yet.
+bool has_fresh(Store& store, Event::Kind kind);
 void remove(Store& store, Id event);
 void postpone(Store& store, Id event, const Retry& retry);
 void remove_timers(Store& store, Event::Kind kind, Id subject);

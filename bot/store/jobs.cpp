@@ -1,5 +1,6 @@
 #include "bot/store/jobs.h"
 
+#include "bot/domain/task.h"
 #include "bot/store/inbox.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
@@ -31,9 +32,9 @@ Job content(Store& store, Id id) {
 std::vector<Ticket> unfinished(Store& store) {
   return store.all(
       "SELECT jobs.id, name, task, testbed, jobs.state, tasks.state = 'active' AND NOT paused,"
-      " attempts, not_before, started_at FROM jobs JOIN tasks ON tasks.id = task"
+      " attempts, not_before, started_at, priority = ? FROM jobs JOIN tasks ON tasks.id = task"
       " WHERE jobs.state IN ('queued', 'running') ORDER BY priority, task",
-      {}, [](Row& row) {
+      {static_cast<int>(Priority::Nightly)}, [](Row& row) {
         return Ticket{.id = row.integer(),
                       .name = row.text(),
                       .task = row.integer(),
@@ -42,7 +43,8 @@ std::vector<Ticket> unfinished(Store& store) {
                       .wanted = row.flag(),
                       .attempts = row.count(),
                       .not_before = row.time(),
-                      .started_at = row.maybe(&Row::time)};
+                      .started_at = row.maybe(&Row::time),
+                      .of_nightly = row.flag()};
       });
 }
 
@@ -62,6 +64,22 @@ int steps_ahead_of(Store& store, const Ticket& ticket) {
           " AND (other.priority, other.id) < (own.priority, own.id)",
           {ticket.task}, &Row::count)
       .value();
+}
+
+bool case_is_between_jobs(Store& store, std::string_view testbed) {
+  return store
+      .one(
+          "SELECT 1 FROM inbox JOIN tasks ON tasks.id = subject WHERE inbox.kind = 'task_ready'"
+          " AND attempts = 0 AND testbed = ? AND priority > ? LIMIT 1",
+          {testbed, static_cast<int>(Priority::Nightly)}, &Row::flag)
+      .has_value();
+}
+
+bool any_started(Store& store, Id task) {
+  return store
+      .one("SELECT 1 FROM jobs WHERE task = ? AND state IN ('running', 'done') LIMIT 1", {task},
+           &Row::flag)
+      .has_value();
 }
 
 std::vector<Finished> finished_for(Store& store, Id task) {

@@ -26,6 +26,7 @@ struct Ticket {
   int attempts = 0;
   Time not_before;
   std::optional<Time> started_at;
+  bool of_nightly = false;
 };
 
 struct Finished {
@@ -41,6 +42,9 @@ std::vector<Ticket> unfinished(Store& store);
 bool any_unfinished(Store& store, Id task);
 // How many more urgent tasks on its testbed are between two jobs, and about to ask for the next.
 int steps_ahead_of(Store& store, const Ticket& ticket);
+// Whether a task on the testbed that is less urgent than a nightly is between two jobs.
+bool case_is_between_jobs(Store& store, std::string_view testbed);
+bool any_started(Store& store, Id task);
 // Oldest first.
 std::vector<Finished> finished_for(Store& store, Id task);
 // The keys of all builds that active tasks have used.

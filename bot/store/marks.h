@@ -18,6 +18,11 @@ struct Mark {
     CommentPoll,  // The text is why it failed, if it did.
     Bookmarks,    // The text is how far comments have been read.
     Step,         // The text names the last try at an event.
+    Quiet,        // A poll found a git branch whose tip had been measured.
+    ConfigFile,   // The text is the name of the file that the store belongs to.
+    Project,      // The text names the project and the branch that it belongs to.
+    LostRanges,   // The text lists the commits named by open issues that the store had lost.
+    Restored,     // The store was put back from a backup.
   };
 
   Time time;
@@ -26,7 +31,7 @@ struct Mark {
 
 constexpr auto names_of(Mark::Name) {
   return names("poll", "good_poll", "bad_poll", "new_build", "good_night", "comment_poll",
-               "bookmarks", "step");
+               "bookmarks", "step", "quiet", "config_file", "project", "lost_ranges", "restored");
 }
 
 namespace marks {

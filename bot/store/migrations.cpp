@@ -257,6 +257,95 @@ UPDATE cases SET content = json_remove(content, '$.whole_suite');
                                  R"sql(
 ALTER TABLE series ADD COLUMN identity TEXT NOT NULL DEFAULT '';
 ALTER TABLE series ADD COLUMN renamed_from TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE ledger (
+  id INTEGER PRIMARY KEY,
+  series INTEGER NOT NULL REFERENCES series,
+  case_id INTEGER NOT NULL,
+  kind TEXT NOT NULL,
+  cause TEXT NOT NULL,
+  nightly INTEGER NOT NULL REFERENCES nightlies,
+  position INTEGER NOT NULL,
+  factor REAL NOT NULL,
+  remains REAL NOT NULL,
+  anchor INTEGER NOT NULL,
+  examined INTEGER NOT NULL,
+  due_from INTEGER NOT NULL
+);
+CREATE INDEX ledger_by_series ON ledger (series);
+CREATE INDEX ledger_by_case ON ledger (case_id, series);
+CREATE INDEX ledger_by_cause ON ledger (cause);
+
+-- Each case's own signals become its steps.
+CREATE TEMP TABLE own AS
+  SELECT cases.id AS case_id, state, series.id AS series,
+         json_extract(value, '$.worse') AS worse,
+         json_extract(value, '$.rerun.status_after') = 'ok' AS works,
+         1 + json_extract(value, '$.rerun.change') AS ratio,
+         ifnull(json_extract(content, '$.culprit.commits[#-1].sha'), '') AS cause,
+         json_extract(content, '$.affected.id') AS nightly,
+         json_extract(content, '$.affected.position') AS position,
+         json_extract(content, '$.base.position') AS anchor
+  FROM cases, json_each(content, '$.signals') CROSS JOIN series
+  WHERE state IN ('open', 'fixed', 'accepted', 'noise')
+    AND testbed = json_extract(value, '$.series.key.testbed')
+    AND suite = json_extract(value, '$.series.key.suite')
+    AND cell = json_extract(value, '$.series.key.cell')
+    AND name = json_extract(value, '$.series.key.name')
+    AND metric = json_extract(value, '$.series.key.metric')
+    AND iif(json_extract(content, '$.culprit') IS NULL,
+            json_extract(value, '$.cause') IN ('pending', 'unexplained'),
+            json_extract(value, '$.cause') = 'commit' AND json_extract(value, '$.commit')
+              IN ('', json_extract(content, '$.culprit.commits[#-1].sha')));
+INSERT INTO ledger
+  SELECT NULL, series, case_id, iif(worse, 'regression', 'improvement'), cause, nightly, position,
+         factor, iif(worse, factor, 1), anchor, 0, 0
+  FROM (SELECT *, iif(works AND ratio > 0, iif((ratio > 1) = worse, ratio, 1 / ratio),
+                      iif(worse, 9e999, 1)) AS factor FROM own)
+  ORDER BY case_id;
+DROP TABLE own;
+
+-- A fixed case has its fix at the nightly that was measured for it, or else at the newest.
+INSERT INTO ledger
+  SELECT NULL, series, case_id, 'fix', ifnull(json_extract(content, '$.fix.commit.sha'), ''),
+         nightlies.id, nightlies.position, iif(factor < 9e999, 1 / factor, 1), 1, anchor, 0, 0
+  FROM ledger JOIN cases ON cases.id = case_id
+  JOIN nightlies ON nightlies.id = coalesce(
+    (SELECT min(id) FROM nightlies
+      WHERE commit_sha = json_extract(content, '$.fix.revision.commit')
+        AND version = json_extract(content, '$.fix.revision.version')),
+    (SELECT json_extract(other.content, '$.affected.id') FROM cases other
+      WHERE json_extract(other.content, '$.culprit.commits[#-1].sha')
+          = json_extract(cases.content, '$.fix.commit.sha')),
+    (SELECT max(id) FROM nightlies))
+  WHERE state = 'fixed' AND kind = 'regression';
+
+-- What stands is measured once, since fixes were not credited to cases until now.
+UPDATE ledger SET due_from = (SELECT max(position) + 1 FROM nightlies WHERE on_branch)
+  WHERE case_id IN (SELECT id FROM cases WHERE state = 'open') AND remains > 1
+    AND EXISTS (SELECT 1 FROM nightlies WHERE on_branch);
+
+UPDATE cases SET content = json_set(content, '$.booked', json('true'))
+  WHERE state IN ('open', 'fixed', 'accepted', 'noise');
+UPDATE cases SET content = json_remove(content, '$.fix') WHERE state != 'fixed';
+UPDATE cases SET content = json_set(content, '$.waiver.by_closing', json('true'))
+  WHERE json_extract(content, '$.waiver.reason') = 'closed by hand';
+UPDATE case_briefs SET content = json_remove(content, '$.fix')
+  WHERE id IN (SELECT id FROM cases WHERE state != 'fixed');
+UPDATE lookups SET kind = 'change' WHERE owner_kind = 'case' AND kind = 'reverted';
+
+ALTER TABLE cases ADD COLUMN issue_repo TEXT NOT NULL DEFAULT '' COLLATE NOCASE;
+ALTER TABLE cases ADD COLUMN issue_closed INTEGER NOT NULL DEFAULT 0;
+-- From "https://HOST/OWNER/NAME/issues/N".
+UPDATE cases SET issue_repo = substr(issue_url, instr(issue_url, '://') + 3);
+UPDATE cases SET issue_repo = substr(issue_repo, instr(issue_repo, '/') + 1);
+UPDATE cases
+  SET issue_repo = substr(issue_repo, 1, length(issue_repo) - length('/issues/' || issue_number)),
+      -- A sync that waits in the outbox may have yet to close or reopen the issue.
+      issue_closed = (state IN ('fixed', 'accepted', 'noise', 'dismissed'))
+                     != (id IN (SELECT case_id FROM outbox WHERE kind = 'sync'))
+  WHERE issue_number NOTNULL;
+CREATE INDEX cases_by_issue ON cases (issue_number);
 )sql"};
 
 int stored_version(Database& database, const fs::path& file) {

@@ -49,6 +49,10 @@ Nightly get(Store& store, Id id) {
   return *std::move(nightly);
 }
 
+std::optional<Nightly> of_commit(Store& store, std::string_view commit) {
+  return store.one(std::string(kSelect) + "WHERE commit_sha = ? AND version = ''", {commit}, read);
+}
+
 std::optional<Nightly> of_version(Store& store, std::string_view version) {
   if (version.empty()) return std::nullopt;
   return store.one(std::string(kSelect) + "WHERE version = ? ORDER BY id LIMIT 1", {version}, read);
@@ -114,6 +118,20 @@ std::optional<Night> night(Store& store, Id nightly, std::string_view testbed) {
 std::vector<Night> nights_of(Store& store, Id nightly) {
   return store.all(std::string(kSelectNight) + "WHERE nightly = ? ORDER BY testbed", {nightly},
                    read_night);
+}
+
+std::optional<Nightly> last_measured(Store& store, std::string_view testbed) {
+  return store.one(std::string(kSelect) +
+                       "WHERE on_branch AND EXISTS (SELECT 1 FROM nights WHERE nightly = id"
+                       " AND testbed = ? AND state = 'measured') ORDER BY position DESC LIMIT 1",
+                   {testbed}, read);
+}
+
+std::size_t count_skipped(Store& store, std::string_view testbed, Time since) {
+  const auto count = store.one(
+      "SELECT count(*) FROM nights WHERE testbed = ? AND state = 'skipped' AND updated_at >= ?",
+      {testbed, since}, &Row::count);
+  return static_cast<std::size_t>(count.value());
 }
 
 }  // namespace perfsheriff::nightlies

@@ -20,6 +20,7 @@ struct Night {
     BuildFailed,  // No suite was built.
     RunFailed,    // No suite gave a result.
     Fault,        // The machine could not do it, which says nothing about the commit.
+    Skipped,      // A newer nightly came while it waited for the machine.
   };
 
   Id nightly = 0;
@@ -33,7 +34,7 @@ struct Night {
 };
 
 constexpr auto names_of(Night::State) {
-  return names("measuring", "measured", "build_failed", "run_failed", "fault");
+  return names("measuring", "measured", "build_failed", "run_failed", "fault", "skipped");
 }
 
 // The positions of the first and the last nightly that the daemon itself has taken up.
@@ -47,6 +48,7 @@ namespace nightlies {
 // The stored nightly of this revision, which is added if it is new.
 Nightly ensure(Store& store, const PlacedRevision& placed, Time now);
 Nightly get(Store& store, Id id);
+std::optional<Nightly> of_commit(Store& store, std::string_view commit);
 std::optional<Nightly> of_version(Store& store, std::string_view version);
 // Those on the branch, newest by ancestry first.
 std::vector<Nightly> latest(Store& store, std::size_t count);
@@ -66,6 +68,9 @@ void learn_commit(Store& store, Id id, const std::string& commit);
 void save_night(Store& store, const Night& night);
 std::optional<Night> night(Store& store, Id nightly, std::string_view testbed);
 std::vector<Night> nights_of(Store& store, Id nightly);
+// The newest nightly on the branch that gave results on the testbed.
+std::optional<Nightly> last_measured(Store& store, std::string_view testbed);
+std::size_t count_skipped(Store& store, std::string_view testbed, Time since);
 
 }  // namespace nightlies
 }  // namespace perfsheriff

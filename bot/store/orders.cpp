@@ -40,6 +40,17 @@ void set_reply(Store& store, Id id, std::int64_t reply) {
   store.write("UPDATE orders SET reply_id = ? WHERE id = ?", {reply, id});
 }
 
+void hear_again(Store& store, std::string_view repo, std::int64_t issue) {
+  for (const Order& old :
+       store.all(std::string(kSelect) +
+                     "WHERE state = 'done' AND case_id = 0 AND repo = ? AND thread = ? ORDER BY id",
+                 {repo, issue}, read)) {
+    if (old.fault != Order::Fault::BadInput) continue;
+    save(store, {.id = old.id, .remark = old.remark, .lines = old.lines});
+    inbox::add(store, {.kind = Event::Kind::OrderHeard, .subject = old.id});
+  }
+}
+
 Order get(Store& store, Id id) {
   auto found = store.one(std::string(kSelect) + "WHERE id = ?", {id}, read);
   if (!found) throw give_up("the store has no order {}", id);

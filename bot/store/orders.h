@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "bot/domain/order.h"
@@ -14,6 +15,9 @@ bool add(Store& store, Order& order);
 // All but its reply's id, which is the outbox's to set.
 void save(Store& store, const Order& order);
 void set_reply(Store& store, Id id, std::int64_t reply);
+
+// Starts over the orders that failed on an issue while the store had no case for it.
+void hear_again(Store& store, std::string_view repo, std::int64_t issue);
 
 Order get(Store& store, Id id);
 // The others in that state on the same thread or the same case, oldest first.

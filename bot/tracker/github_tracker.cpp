@@ -67,13 +67,22 @@ class GitHubTracker final : public Tracker {
   std::optional<IssueRef> send(const Message& message, const Case& about) override {
     const bool retry = message.attempts > 0;
     if (message.kind == Message::Kind::Sync) return sync(about, retry);
-    IssueRef issue = about.issue ? *about.issue : sync(about, retry);
+    const bool in_place = about.issue && posts_.find_known(about.key, *about.issue);
+    IssueRef issue = in_place ? *about.issue : sync(about, retry);
+    // A closed case's issue stays behind when `github.repo` changes.
+    if (!in_place && about.issue && is_closed(about)) return issue;
     if (message.kind == Message::Kind::Notify) {
       notify(about, issue, message.attempts);
     } else {
       // The same words may be due twice. A new store counts its messages from 1 again.
       const std::string key = fmt::format("{}-{}", message.id, digest_of(message.text));
-      posts_.put_comment({config_.github->repo, issue.number}, key, message.text, retry);
+      try {
+        posts_.put_comment({config_.github->repo, issue.number}, key, message.text, retry);
+      } catch (const Error& error) {
+        // A locked or full issue takes no comment, and must still be edited and closed.
+        if (error.kind() != Error::Kind::GiveUp) throw;
+        log::warning("cannot comment on #{}: {}", issue.number, error.what());
+      }
     }
     return issue;
   }
@@ -109,7 +118,8 @@ class GitHubTracker final : public Tracker {
     WantedIssue wanted{.key = c.key,
                        .standing = standing_of(c.state),
                        .render = [&](std::size_t room) { return render_issue(c, config_, room); }};
-    if (c.issue) wanted.number = c.issue->number;
+    wanted.known = c.issue;
+    if (c.claim && c.claim->stage == Claim::Stage::Refuted) wanted.refuted = c.claim->closed_at;
     return posts_.put_issue(wanted, retry);
   }
 

@@ -53,6 +53,15 @@ std::optional<std::string> project_marked_in(std::string_view body) {
   return std::nullopt;
 }
 
+std::optional<std::string> case_marked_in(std::string_view body) {
+  for (const std::string_view line : split(body, '\n')) {
+    if (!line.starts_with(kStart)) continue;
+    const auto words = split(without_return(line).substr(kStart.size() - 1), ' ');
+    if (words.size() == 5 && words[2] == "case") return github::percent_decode(words[3]);
+  }
+  return std::nullopt;
+}
+
 std::string digest_of(std::string_view text) { return short_hash(trim(text)).substr(0, 8); }
 
 Frame read_frame(std::string_view body, std::string_view project, std::string_view marker) {

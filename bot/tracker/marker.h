@@ -17,6 +17,8 @@ std::string make_marker(std::string_view project, std::string_view kind, std::st
 bool has_marker(std::string_view body, std::string_view marker);
 // The project of the first marker of any kind.
 std::optional<std::string> project_marked_in(std::string_view body);
+// The key of the first marker of a case, whatever its project.
+std::optional<std::string> case_marked_in(std::string_view body);
 
 // What we last made of an issue. Wherever the issue now differs a person has changed it, and it
 // stays so until the case changes in that very respect. It lives in the issue, so that one write

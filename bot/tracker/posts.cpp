@@ -77,16 +77,34 @@ Stamp stamp_of(const IssueText& text, github::Standing standing) {
 
 }  // namespace
 
+std::optional<github::Issue> Posts::find_known(const std::string& key, const IssueRef& known) {
+  const github::Thread thread{repo_, known.number};
+  const bool same_repo = to_lower(known.repo) == to_lower(repo_);
+  std::optional<github::Issue> issue = same_repo ? api_.issue(thread) : api_.find_issue(thread);
+  if (!issue) return std::nullopt;
+  // People may have removed the marker, and a renamed or transferred issue has another address.
+  const bool marked = case_marked_in(issue->body) == key && api_.is_self(issue->author);
+  if (!marked && issue->url != known.url) return std::nullopt;
+  // A transferred issue has another number in another repository. The old address leads there.
+  issue->number = known.number;
+  return issue;
+}
+
 IssueRef Posts::put_issue(const WantedIssue& wanted, bool retry) {
   const std::string marker = make_marker(project_, "case", wanted.key);
-  const github::Issue issue =
-      wanted.number ? api_.issue({repo_, *wanted.number}) : find_or_create(wanted, marker, retry);
-  // A transferred issue has another number in another repository. The old address leads there.
-  github::Issue addressed = issue;
-  addressed.number = wanted.number.value_or(issue.number);
-  update(addressed, wanted, marker);
-  if_possible("seek duplicates", [&] { close_duplicates(addressed, marker); });
-  return {.number = addressed.number, .url = issue.url};
+  std::optional<github::Issue> issue;
+  if (wanted.known) issue = find_known(wanted.key, *wanted.known);
+  const bool known_as_closed = issue && wanted.known->closed;
+  const bool closed = wanted.standing != github::Standing::Open;
+  if (!issue && wanted.known) {
+    if (closed) return *wanted.known;  // There is nothing to tell the new repository.
+    log::warning("{} is not #{} of {}, so it is filed anew", wanted.known->url,
+                 wanted.known->number, repo_);
+  }
+  if (!issue) issue = find_or_create(wanted, marker, retry);
+  update(*issue, wanted, marker, known_as_closed);
+  if_possible("seek duplicates", [&] { close_duplicates(*issue, marker); });
+  return {.number = issue->number, .url = issue->url, .repo = repo_, .closed = closed};
 }
 
 // Oldest first.
@@ -128,10 +146,14 @@ github::Issue Posts::create(const WantedIssue& wanted, const std::string& marker
   return issue;
 }
 
-void Posts::update(const github::Issue& issue, const WantedIssue& wanted,
-                   const std::string& marker) {
+void Posts::update(const github::Issue& issue, const WantedIssue& wanted, const std::string& marker,
+                   bool known_as_closed) {
   const github::Thread thread{repo_, issue.number};
-  Frame frame = read_frame(issue.body, project_, marker);
+  // The project's name changes with its branch's.
+  const std::string project = case_marked_in(issue.body) == wanted.key
+                                  ? project_marked_in(issue.body).value_or(project_)
+                                  : project_;
+  Frame frame = read_frame(issue.body, project, make_marker(project, "case", wanted.key));
   const Stamp last = frame.stamp.value_or(Stamp{});
   const IssueText text = wanted.render(room_in(frame));
   frame.stamp = stamp_of(text, wanted.standing);
@@ -151,8 +173,13 @@ void Posts::update(const github::Issue& issue, const WantedIssue& wanted,
   if (text.title != issue.title && digest_of(issue.title) == last.title) change.title = text.title;
   const std::string body = fill_frame(frame, project_, marker, text.body);
   if (replace_all(body, "\r", "") != replace_all(issue.body, "\r", "")) change.body = body;
-  if (wanted.standing != last.standing &&
-      issue.open != (wanted.standing == github::Standing::Open)) {
+  // Where the stamp and the store disagree, the store is an older backup. The issue then stays as
+  // it is, and the new stamp makes the next poll take its state for a person's decision.
+  const bool open = wanted.standing == github::Standing::Open;
+  const bool case_has_moved =
+      wanted.standing != last.standing &&
+      (open == known_as_closed || wanted.standing == github::Standing::Completed);
+  if (issue.open != open && (case_has_moved || (open && wanted.refuted == issue.closed_at))) {
     change.standing = wanted.standing;
   }
   api_.change_issue(thread, change);

@@ -21,7 +21,8 @@ struct WantedIssue {
   std::string key;
   github::Standing standing = github::Standing::Open;
   std::function<IssueText(std::size_t room)> render;  // With a body of at most that many bytes.
-  std::optional<std::int64_t> number;                 // If the store knows it.
+  std::optional<IssueRef> known;                      // What the store has of it.
+  std::optional<Time> refuted;  // A person's closing of that time is to be undone.
 };
 
 class Posts {
@@ -31,6 +32,9 @@ class Posts {
 
   // Makes the issue, or brings it up to date. `retry` says that an earlier try may have worked.
   IssueRef put_issue(const WantedIssue& wanted, bool retry);
+  // The issue that the store knows, if that is ours. A number means nothing in another repository,
+  // so this is asked before every write.
+  std::optional<github::Issue> find_known(const std::string& key, const IssueRef& known);
   // Adds the comment, or brings the one with that key up to date. Returns its id, which spares the
   // next call the search.
   std::int64_t put_comment(const github::Thread& thread, const std::string& key,
@@ -40,7 +44,8 @@ class Posts {
   std::vector<github::Issue> issues_with(const std::string& marker, std::size_t pages, bool retry);
   github::Issue find_or_create(const WantedIssue& wanted, const std::string& marker, bool retry);
   github::Issue create(const WantedIssue& wanted, const std::string& marker);
-  void update(const github::Issue& issue, const WantedIssue& wanted, const std::string& marker);
+  void update(const github::Issue& issue, const WantedIssue& wanted, const std::string& marker,
+              bool known_as_closed);
   void close_duplicates(const github::Issue& kept, const std::string& marker);
 
   github::Api& api_;

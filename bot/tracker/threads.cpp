@@ -8,6 +8,7 @@
 #include "bot/tracker/marker.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/git/history.h"
 
 namespace perfsheriff {
 namespace {
@@ -41,8 +42,23 @@ void read_comments(github::Api& api, const std::string& repo, const Config& conf
 
 // We change an issue's state and its stamp in one write, so only a person makes them differ.
 bool was_moved_by_hand(const github::Issue& issue, const Config& config) {
-  const std::optional<Stamp> stamp = read_frame(issue.body, config.project.name, {}).stamp;
+  // It may bear an earlier name of the project. The store knows which issues are its own.
+  const std::string project = project_marked_in(issue.body).value_or(config.project.name);
+  const std::optional<Stamp> stamp = read_frame(issue.body, project, {}).stamp;
   return stamp && issue.open != (stamp->standing == github::Standing::Open);
+}
+
+// The commits of the result JSON's "start" and "end".
+std::vector<std::string> range_named_in(std::string_view body) {
+  constexpr std::size_t kShaLength = 40;
+  std::vector<std::string> range;
+  for (const std::string_view key : {"\n  \"start\": \"", "\n  \"end\": \""}) {
+    const std::size_t at = body.find(key);
+    const std::string_view sha =
+        at == std::string_view::npos ? "" : body.substr(at + key.size(), kShaLength);
+    if (is_full_sha(sha)) range.emplace_back(sha);
+  }
+  return range;
 }
 
 ThreadNews answer(const NewsQuestion& question, github::Api& api, const Config& config) {
@@ -54,6 +70,11 @@ ThreadNews answer(const NewsQuestion& question, github::Api& api, const Config& 
   for (const github::Issue& issue :
        api.own_issues(config.github->repo, 1, github::Newest::Updated)) {
     if (was_moved_by_hand(issue, config)) news.moved_by_hand.push_back(issue.number);
+    const std::optional<std::string> key = case_marked_in(issue.body);
+    if (issue.open && key && project_marked_in(issue.body) == config.project.name &&
+        config.nightly.source == SourceKind::Git && api.is_self(issue.author)) {
+      news.open_issues.push_back({issue.number, *key, range_named_in(issue.body)});
+    }
   }
   return news;
 }
@@ -63,7 +84,15 @@ std::optional<HandMove> answer(const HandMoveQuestion& question, github::Api& ap
                                const Config& config) {
   const github::Issue issue = api.issue({config.github->repo, question.issue});
   if (!was_moved_by_hand(issue, config)) return std::nullopt;
-  return HandMove{.open = issue.open, .who = issue.closed_by.login};
+  return HandMove{.open = issue.open,
+                  .who = issue.closed_by.login,
+                  .completed = issue.completed,
+                  .closed_at = issue.closed_at};
+}
+
+bool answer(const ReopenedQuestion& question, github::Api& api, const Config& config) {
+  const github::Issue issue = api.issue({config.github->repo, question.issue});
+  return issue.open && issue.reopened;
 }
 
 Vetting vet(const VettingQuestion& question, github::Api& api, const Config& config) {
@@ -115,6 +144,7 @@ void add_thread_answerers(Answerers& answerers, github::Api& api, const Config& 
   const auto answerer = [&](const auto& question) { return answer(question, api, config); };
   add_answerer<NewsQuestion>(answerers, answerer);
   add_answerer<HandMoveQuestion>(answerers, answerer);
+  add_answerer<ReopenedQuestion>(answerers, answerer);
   add_answerer<VettingQuestion>(answerers, answerer);
   add_answerer<PullQuestion>(answerers, answerer);
 }

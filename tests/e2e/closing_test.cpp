@@ -44,7 +44,7 @@ TEST_F(Closing, AMeasuredFixClosesTheIssueAndItsReturnReopensIt) {
   EXPECT_FALSE(issue().open);
   ASSERT_THAT(comments(), SizeIs(1));
   EXPECT_THAT(comments()[0].body, HasSubstr("**Fixed** by " + fix.substr(0, 7)));
-  EXPECT_THAT(comments()[0].body, HasSubstr("| 10.0 s | 10.0 s | unchanged |"));
+  EXPECT_THAT(comments()[0].body, HasSubstr("| 30.0% slower | 13.0 s → 10.0 s | nothing |"));
 
   const std::string again = set_time(13);
   night();
@@ -52,6 +52,22 @@ TEST_F(Closing, AMeasuredFixClosesTheIssueAndItsReturnReopensIt) {
   EXPECT_TRUE(issue().open);
   EXPECT_THAT(issue().title, HasSubstr(again.substr(0, 7)));
   EXPECT_THAT(comments().back().body, HasSubstr("It has returned"));
+}
+
+TEST_F(Closing, GitTellsARevertAndAReturnFromAnotherCommitOfTheSameSize) {
+  const std::string culprit = set_time(13, "Sort by insertion");
+  night();
+  box.repo.git({"revert", "--no-edit", culprit});
+  night();
+  set_time(13.1, "Check the bounds");
+  night();
+  ASSERT_THAT(github.state().issues, SizeIs(2));
+  EXPECT_FALSE(issue().open);
+
+  set_time(17, "Reland \"Sort by insertion\"");
+  night();
+  EXPECT_THAT(github.state().issues, SizeIs(2));
+  EXPECT_TRUE(issue().open);
 }
 
 TEST_F(Closing, APartialRecoveryAMinusOneAndAVanishedBenchmarkAreNoFix) {

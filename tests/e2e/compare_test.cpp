@@ -348,6 +348,37 @@ TEST_F(Import, DataJsBringsItsSuitesCommitsAndDirections) {
   EXPECT_THAT(box.ok({"export"}), HasSubstr(",B,higher,ok,free,memory,Mine,"));
 }
 
+TEST_F(Import, RefusesANameThatLooksMistyped) {
+  box.configure("suites: [{name: models, run: cat figures.json, matrix: {mode: [eval, fp32]}}]");
+  box.scratch.write("a.csv", "a,1\n");
+  const auto complaint = [&](const std::string& suite, const std::string& axis) {
+    return box.run({"import", "a.csv", "--commit", "main", "--suite", suite, "--axis", axis}).err;
+  };
+  EXPECT_THAT(complaint("modles", "mode=eval"), HasSubstr("slip for 'models'"));
+  EXPECT_THAT(complaint("models", "mdoe=eval"), HasSubstr("slip for 'mode'"));
+  EXPECT_THAT(complaint("models", "mode=evl"), HasSubstr("slip for 'eval'"));
+  EXPECT_THAT(complaint("models", "batch=1"), HasSubstr("has no axis 'batch'"));
+  EXPECT_THAT(points(), IsEmpty());
+  box.ok({"import", "a.csv", "--commit", "main", "--suite", "models", "--axis", "mode=fp16"});
+  box.ok({"import", "a.csv", "--commit", "main", "--suite", "kernels", "--axis", "batch=1"});
+}
+
+TEST_F(Import, AStepInItIsNeverFiledButOneAfterItIs) {
+  const auto take = [&](double seconds) {
+    return box.repo.commit({.files = {{"figures.json", figures({{"a", seconds}})}}});
+  };
+  for (const double seconds : {10.0, 10.1, 10.0, 13.0}) {
+    box.scratch.write(fmt::format("past/{}.json", take(seconds)), figures({{"a", seconds}}));
+  }
+  box.ok({"import", "past", "--suite", "ops", "--testbed", "local"});
+  box.repo.commit();
+  box.ok({"serve", "--once"});
+  EXPECT_EQ(box.ok({"cases"}), "No cases.\n");
+  take(20);
+  box.ok({"serve", "--once"});
+  EXPECT_THAT(box.ok({"cases"}), HasSubstr("53.8% slower"));
+}
+
 TEST_F(Import, SaysWhatIsMissing) {
   box.scratch.write("a.csv", "a,1\n");
   EXPECT_THAT(box.run({"import", "a.csv", "--suite", "ops"}).err, HasSubstr("--commit"));

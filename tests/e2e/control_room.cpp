@@ -115,6 +115,7 @@ std::string ControlRoom::await_reply(std::int64_t comment, const std::string& wo
 
 void ControlRoom::set_open_by_hand(bool open) {
   github.edit()->issues.at(kIssue).closed_by = kMaintainer;
+  github.edit()->issues.at(kIssue).state_reason = open ? "reopened" : "not_planned";
   github.edit()->issues.at(kIssue).open = open;
   if (heard_by == Way::Webhook) {
     deliver("issues", github.issue_event(kIssue, open ? "reopened" : "closed", kMaintainer));

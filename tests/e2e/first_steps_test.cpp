@@ -66,6 +66,7 @@ class Init : public ::testing::Test {
     box.ok({"init", "--config", kFile});
     box.ok({"check", "--config", kFile});
     box.ok({"serve", "--once", "--config", kFile});
+    box.repo.git({"clean", "-ffdx", "--exclude=perfsheriff.yaml"});
     return box.ok({"export", "--config", kFile});
   }
 

@@ -1,5 +1,6 @@
 // The state folder over the years: backups, older formats, and pruning.
 
+#include <cmath>
 #include <csignal>
 #include <set>
 
@@ -8,6 +9,7 @@
 #include "bot/store/case_search.h"
 #include "bot/store/cases.h"
 #include "bot/store/jobs.h"
+#include "bot/store/ledger.h"
 #include "bot/store/migrations.h"
 #include "bot/store/tasks.h"
 #include "core/base/codec.h"
@@ -210,6 +212,43 @@ TEST_F(Upkeep, AStoreOfEachEarlierFormatKeepsItsHistoryAndItsCases) {
     EXPECT_EQ(store.one("PRAGMA integrity_check", {}, &Row::text), "ok");
     EXPECT_THAT(store.all("PRAGMA foreign_key_check", {}, &Row::text), IsEmpty());
   }
+}
+
+// Its fifth night took 27 seconds, and that was waived.
+TEST_F(Upkeep, AStoreOfFormatTwoGoesOnWithItsOpenFixedAndWaivedCases) {
+  const std::string history = read_file(source_path("tests/e2e/stores/format-2.history"));
+  ASSERT_EQ(capture({.arguments = {"git", "-C", box.repo.path(), "fast-import", "--quiet"},
+                     .input = history})
+                .status,
+            0);
+  box.repo.git({"reset", "--hard", "main"});
+  lay_out_store(2);
+  Store store(state);
+  const auto states = [&] {
+    std::vector<std::string> found;
+    for (const Case& c : cases::all(store)) {
+      if (c.filed) found.emplace_back(name_of(c.state));
+    }
+    return found;
+  };
+  EXPECT_THAT(states(), ElementsAre("fixed", "open", "accepted"));
+  const Case waived = cases::find_by_issue(store, "acme/widget", 3).value();
+  EXPECT_EQ(waived.waiver.value().reason, "safety comes first");
+  EXPECT_TRUE(waived.issue->closed);
+  std::vector<std::pair<StepKind, double>> steps;
+  for (const LedgerEntry& entry : ledger::of_series(store, 1)) {
+    steps.emplace_back(entry.kind, std::round(100 * entry.remains));
+  }
+  EXPECT_THAT(steps, ElementsAre(Pair(StepKind::Regression, 130), Pair(StepKind::Regression, 150),
+                                 Pair(StepKind::Regression, 180), Pair(StepKind::Fix, 100)));
+
+  box.repo.commit();
+  box.ok({"serve", "--once"});
+  EXPECT_THAT(states(), ElementsAre("fixed", "open", "accepted"));
+  night(18);
+  EXPECT_THAT(states(), ElementsAre("fixed", "fixed", "accepted"));
+  night(10);
+  EXPECT_THAT(states(), ElementsAre("fixed", "fixed", "fixed"));
 }
 
 // The dashboard's lists read only these, and a closed case is never saved again.

@@ -271,7 +271,7 @@ TEST_F(Versions, FromATerminalAChangeIsExplained) {
   EXPECT_EQ(json_of({"compare", "1.0", "1.1"})["profiles"][0]["changes"][0]["name"], "fill");
 }
 
-TEST_F(Versions, EachStepGetsACaseThatIsExplainedFixedAndReopened) {
+TEST_F(Versions, EachStepGetsACaseThatIsExplainedAndFixed) {
   explain_with_matrix_and_trace();
   night();
   const std::string candidate = commit({{"sort", 150}});
@@ -287,13 +287,15 @@ TEST_F(Versions, EachStepGetsACaseThatIsExplainedFixedAndReopened) {
   commit({{"sort", 100}});
   publish("1.3");
   night();
-  EXPECT_THAT(issue(1), HasSubstr("1.3 is back at the old level"));
+  EXPECT_THAT(issue(1), HasSubstr("1.3 no longer has the regression"));
   EXPECT_EQ(count_cases("open"), 1U);
 
   commit({{"sort", 150}});
   publish("1.4");
   night();
-  EXPECT_THAT(issue(1), HasSubstr("slower between 1.3 and 1.4"));
+  // Nothing shows that it is the same change, so it gets an issue of its own.
+  EXPECT_THAT(box.ok({"cases", "--state", "open"}), HasSubstr("slower between 1.3 and 1.4"));
+  EXPECT_EQ(count_cases("fixed"), 1U);
   EXPECT_EQ(count_cases("open"), 2U);
 }
 
@@ -313,7 +315,7 @@ TEST_F(Versions, ACulpritsFixIsVerifiedBetweenPublishedBuilds) {
   commit();
   publish("1.2", {{"sort", 50}});
   night();
-  EXPECT_THAT(issue(1), HasSubstr("1.2 is back at the old level, since " + fix.substr(0, 7)));
+  EXPECT_THAT(issue(1), HasSubstr("1.2 no longer has the regression, since " + fix.substr(0, 7)));
 }
 
 TEST_F(Versions, WhatIsOnlyPublishedIsNotFixedByACommitThatNeverHadIt) {

@@ -51,6 +51,7 @@ class FakeGitHub {
     std::optional<Pull> pull;
     Time updated_at;
     std::string closed_by;
+    Time closed_at;
   };
 
   struct Comment {

@@ -63,6 +63,7 @@ Json issue_json(const State& state, std::int64_t number) {
             {"state", issue.open ? "open" : "closed"},
             {"state_reason", issue.state_reason.empty() ? Json() : Json(issue.state_reason)},
             {"updated_at", iso_time(issue.updated_at)},
+            {"closed_at", issue.open ? Json() : Json(iso_time(issue.closed_at))},
             {"closed_by", user(issue.closed_by)},
             {"labels", Json::array()},
             {"assignees", Json::array()}};
@@ -150,6 +151,7 @@ Reply change_issue(Call& call) {
   if (call.body.contains("state") && issue.open != (call.body["state"] == "open")) {
     issue.open = !issue.open;
     issue.state_reason = call.body.value("state_reason", "");
+    issue.closed_at = call.request.time;
   }
   issue.updated_at = call.request.time;
   return get_issue(call);

@@ -35,8 +35,12 @@ void Lab::start() {
   workers_.clear();
   tracker_ = make_tracker(config, clock_);
   const auto uptime = [this] { return clock_.now() - boot_; };
-  workers_ =
-      make_workers(config, {clock_, *this, tracker_.get(), {{"local", this}}, uptime}, kDaemon);
+  World world{clock_, *this, tracker_.get(), {}, uptime};
+  for (const TestbedConfig& testbed : config.testbeds) {
+    world.executors[testbed.name] =
+        &testbeds_.try_emplace(testbed.name, *this, testbed.name).first->second;
+  }
+  workers_ = make_workers(config, world, kDaemon);
 }
 
 void Lab::restart() {
@@ -95,6 +99,9 @@ Poll Lab::answer(const PollQuestion& question) const {
     return PlacedRevision{{.commit = sha_of(commit)}, place(commit) - branch_.begin() + 1};
   };
   Poll poll{.tip = placed(tip())};
+  for (const std::string& wanted : question.wanted) {
+    if (place(number_of(wanted)) != branch_.end()) poll.wanted.push_back(placed(number_of(wanted)));
+  }
   for (const std::string& known : question.known) {
     int commit = number_of(known);
     if (place(commit) != branch_.end()) continue;
@@ -106,10 +113,9 @@ Poll Lab::answer(const PollQuestion& question) const {
 }
 
 void Lab::add_answerers(Answerers& answerers) {
-  const auto parent_of = [this](int commit) { return parents_[static_cast<std::size_t>(commit)]; };
   add_answerer<PollQuestion>(answerers,
                              [this](const PollQuestion& asked) { return answer(asked); });
-  add_answerer<ForkQuestion>(answerers, [=](const ForkQuestion& asked) {
+  add_answerer<ForkQuestion>(answerers, [this](const ForkQuestion& asked) {
     const int good = number_of(asked.good);
     Fork fork{.to_good = {commit_of(good)}};
     for (int commit = number_of(asked.bad); commit >= good; commit = parent_of(commit)) {
@@ -117,11 +123,19 @@ void Lab::add_answerers(Answerers& answerers) {
     }
     return fork;
   });
-  add_answerer<DifferenceQuestion>(answerers, [=](const DifferenceQuestion& asked) {
+  add_answerer<DifferenceQuestion>(answerers, [this](const DifferenceQuestion& asked) {
     return Difference{.parents = {sha_of(parent_of(number_of(asked.after)))}};
   });
-  add_answerer<RevertedQuestion>(
-      answerers, [](const RevertedQuestion&) { return RevertedQuestion::Answer(); });
+  add_answerer<RevertedQuestion>(answerers, [this](const RevertedQuestion& asked) {
+    const ChangeFacts& facts = changes[number_of(asked.commit)];
+    return RevertedQuestion::Answer{facts.original, facts.parent};
+  });
+  add_answerer<ChangeQuestion>(answerers, [this](const ChangeQuestion& asked) {
+    ChangeFacts facts = changes[number_of(asked.commit)];
+    for (int commit = number_of(asked.landed); commit > 0; commit = parent_of(commit))
+      ++facts.position;
+    return facts;
+  });
   for (auto& [kind, answerer] : answerers) {
     answerer = [this, kind = kind, plain = answerer](const std::string& question) {
       before_call(kind);
@@ -130,10 +144,13 @@ void Lab::add_answerers(Answerers& answerers) {
   }
 }
 
-Run Lab::run(const Workload& workload, int commit) {
+Run Lab::run(const std::string& testbed, const Workload& workload, const Revision& revision) {
   Run run{.duration = Duration(kStartUp)};
   const auto add = [&](const std::string& name) {
-    std::optional<Measurement> measurement = measure(name, commit);
+    std::optional<Measurement> measurement =
+        measure_in_full
+            ? measure_in_full({testbed, workload.suite, workload.cell, name, "time"}, revision)
+            : measure(name, number_of(revision.commit));
     if (!measurement) return false;
     run.duration += 1s;
     run.results.measurements.push_back(*std::move(measurement));
@@ -149,32 +166,39 @@ Run Lab::run(const Workload& workload, int commit) {
   return run;
 }
 
-void Lab::submit(const Job& job) {
+void Lab::submit(const std::string& testbed, const Job& job) {
   before_call("submit");
-  JobResult& result = results_[job.id] = {.fingerprint = fingerprint};
+  auto& [ready, result] =
+      results_[job.id] = {clock_.now() + job_time, {.fingerprint = fingerprint}};
   if (job.canaries) result.canaries = canaries;
-  std::vector<int> commits;
   for (const Build& build : job.builds) {
-    commits.push_back(number_of(build.revision.commit));
-    const bool broken = unbuildable.contains(commits.back());
-    result.builds.push_back({commits.size() - 1, broken ? Status::Failed : Status::Ok});
+    const int commit = number_of(build.revision.commit);
+    const std::string& revert = build.revision.revert;
+    const bool broken =
+        unbuildable.contains(commit) || (!revert.empty() && !can_revert(commit, number_of(revert)));
+    result.builds.push_back({result.builds.size(), broken ? Status::Failed : Status::Ok});
     if (!broken) result.kept_builds.push_back(key_of(build));
   }
   const bool nightly = tasks::active(store_).front().owner.kind == Owner::Kind::Nightly;
   for (int round = 0; round < job.rounds; ++round) {
-    for (std::size_t build = 0; build < commits.size(); ++build) {
-      if (unbuildable.contains(commits[build])) continue;
-      Run& one = result.runs.emplace_back(run(job.workloads.at(0), commits[build]));
-      one.build = build;
-      one.round = round;
-      (nightly ? nightly_time_ : other_time_) += one.duration;
+    for (std::size_t build = 0; build < job.builds.size(); ++build) {
+      if (result.builds[build].status != Status::Ok) continue;
+      for (std::size_t workload = 0; workload < job.workloads.size(); ++workload) {
+        Run& one = result.runs.emplace_back(
+            run(testbed, job.workloads[workload], job.builds[build].revision));
+        one.build = build;
+        one.workload = workload;
+        one.round = round;
+        (nightly ? nightly_time_ : other_time_) += one.duration;
+      }
     }
   }
 }
 
-std::optional<JobResult> Lab::poll(const std::string& job_id) {
-  before_call("poll_job");
-  return std::move(results_.extract(job_id).mapped());
+std::optional<JobResult> Lab::Testbed::poll(const std::string& job_id) {
+  lab.before_call("poll_job");
+  if (lab.job_time > 0s && lab.clock_.now() < lab.results_.at(job_id).first) return std::nullopt;
+  return std::move(lab.results_.extract(job_id).mapped().second);
 }
 
 }  // namespace perfsheriff

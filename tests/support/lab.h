@@ -29,7 +29,7 @@ inline Measurement timed(const std::string& name, double seconds) {
   return {.name = name, .value = seconds};
 }
 
-class Lab : private Source, private Executor {
+class Lab : private Source {
  public:
   // A benchmark takes a second of machine time, and starting a process takes this many more.
   static constexpr double kStartUp = 2;
@@ -41,12 +41,19 @@ class Lab : private Source, private Executor {
   std::vector<std::string> benchmarks;
   // Unset where that commit lacks the benchmark.
   std::function<std::optional<Measurement>(const std::string& name, int commit)> measure;
+  // In its place, for a test in which more than the commit matters.
+  std::function<std::optional<Measurement>(const SeriesKey& key, const Revision& revision)>
+      measure_in_full;
+  // By default no revert applies, and nothing is known of what a commit changes.
+  std::function<bool(int commit, int reverted)> can_revert = [](int, int) { return false; };
+  std::map<int, ChangeFacts> changes;  // By commit. Their positions are filled in.
   bool suite_filters = true;
   std::set<int> unbuildable;
   Facts fingerprint;
   std::vector<Measurement> canaries;
   // Called before each call to the source or the machine. It may throw in its place.
   std::function<void(std::string_view call)> before_call = [](std::string_view) {};
+  Duration job_time{0};  // For which the clock must move on before a job ends.
   // If set, it decides whose turn it is, as a scheduler would.
   std::optional<std::mt19937> scheduler;
 
@@ -64,6 +71,9 @@ class Lab : private Source, private Executor {
   // Takes the commits after this one off the branch. Their numbers are not used again.
   void reset_branch_to(int commit);
 
+  // Oldest first.
+  const std::vector<int>& branch() const { return branch_; }
+  int parent_of(int commit) const { return parents_[static_cast<std::size_t>(commit)]; }
   int tip() const { return branch_.back(); }
   static int number_of(const std::string& sha);
   static std::string sha_of(int commit);
@@ -75,24 +85,34 @@ class Lab : private Source, private Executor {
   Duration other_time() const { return other_time_; }
 
  private:
+  struct Testbed final : Executor {
+    Testbed(Lab& owner, std::string testbed) : lab(owner), name(std::move(testbed)) {}
+
+    void submit(const Job& job) override { lab.submit(name, job); }
+    std::optional<JobResult> poll(const std::string& job_id) override;
+    void cancel(const std::string& job_id) override { lab.results_.erase(job_id); }
+
+    Lab& lab;
+    std::string name;
+  };
+
   void add_answerers(Answerers& answerers) override;
   void supply(Job& /*job*/) override { before_call("supply"); }
-  void submit(const Job& job) override;
-  std::optional<JobResult> poll(const std::string& job_id) override;
-  void cancel(const std::string& job_id) override { results_.erase(job_id); }
+  void submit(const std::string& testbed, const Job& job);
 
   void start();
   Poll answer(const PollQuestion& question) const;
-  Run run(const Workload& workload, int commit);
+  Run run(const std::string& testbed, const Workload& workload, const Revision& revision);
 
   Store store_;
   ManualClock clock_;
   Time boot_ = clock_.now();
   std::unique_ptr<Tracker> tracker_;
+  std::map<std::string, Testbed> testbeds_;
   std::vector<Worker> workers_;
   std::vector<int> branch_;
-  std::vector<int> parents_{0};  // By commit.
-  std::map<std::string, JobResult> results_;
+  std::vector<int> parents_{0};                                // By commit.
+  std::map<std::string, std::pair<Time, JobResult>> results_;  // With when each is ready.
   Duration nightly_time_{0};
   Duration other_time_{0};
 };

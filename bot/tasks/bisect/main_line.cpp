@@ -29,6 +29,7 @@ Line from_first_that_has(Searcher& searcher, std::span<const Bench> benches,
 Outcome search_main_line(Searcher& searcher, std::span<const Bench> benches,
                          std::span<const Target> targets, Line& line, Findings& findings) {
   Outcome outcome = searcher.search(benches, line.revisions, targets, line.subject(""));
+  if (searcher.seeks_repair() && !outcome.steps.empty()) return outcome;
   std::optional<std::string> start;
   if (!outcome.newcomers.empty() && outcome.steps.empty() && !outcome.out_of_budget) {
     const Line rest = from_first_that_has(searcher, benches, outcome.newcomers, line);

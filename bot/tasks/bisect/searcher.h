@@ -49,6 +49,8 @@ class Searcher {
  public:
   Searcher(Desk& desk, const BisectRequest& request) : desk_(desk), request_(request) {}
 
+  bool seeks_repair() const { return request_.seeks_repair; }
+
   // Throws Waiting until the answer is in.
   template <class Question>
   typename Question::Answer ask(const Question& question) {

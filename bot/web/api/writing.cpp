@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "bot/cases/importer.h"
 #include "bot/cases/polling.h"
 #include "bot/github/url.h"
 #include "bot/sources/builds.h"
 #include "bot/sources/named_revision.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/spool.h"
-#include "bot/tasks/importer.h"
 #include "bot/web/api/api.h"
 #include "core/base/error.h"
 #include "core/base/json.h"

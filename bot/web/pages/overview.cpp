@@ -47,7 +47,9 @@ View::List problems_of(const Visit& visit, const Overview& overview) {
   }
   std::set<std::string> seen;
   for (const auto& [revision, night] : overview.nights) {
-    if (night.state == Night::State::Measuring || !seen.insert(night.testbed).second) continue;
+    if (night.state == Night::State::Measuring || night.state == Night::State::Skipped ||
+        !seen.insert(night.testbed).second)
+      continue;
     if (night.problem.empty()) continue;
     add(fmt::format("Nightly {} on {}", label_of(revision), night.testbed), night.updated_at,
         night.problem);

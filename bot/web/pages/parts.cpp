@@ -30,6 +30,7 @@ View case_badge(const Case& c) {
 
 View night_badge(const Night& night) {
   if (night.state == Night::State::Measuring) return badge(Tone::Busy, "measuring");
+  if (night.state == Night::State::Skipped) return badge(Tone::Calm, "skipped");
   if (night.state != Night::State::Measured) return badge(Tone::Bad, name_of(night.state));
   return night.problem.empty() ? badge(Tone::Good, "measured")
                                : badge(Tone::Warn, "measured in part");

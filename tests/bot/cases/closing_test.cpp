@@ -1,7 +1,6 @@
 // Fixes, returns and force-pushes, through the daemon's own logic.
 
-#include "bot/cases/closing.h"
-
+#include "bot/cases/waivers.h"
 #include "tests/support/expect.h"
 #include "tests/support/lab.h"
 #include "tests/support/paths.h"
@@ -52,8 +51,9 @@ TEST_F(Endings, AFixHidesNoRegressionOfTheSameNight) {
   EXPECT_EQ(Lab::number_of(lab.cases()[0].fix.value().commit.value().sha), 3);
 }
 
-TEST_F(Endings, OnlyARegressionOfTheSameSizeReopensAnIssue) {
-  sort_takes({{0, 10}, {2, 13}, {3, 10}, {4, 13}, {5, 10}, {6, 12}});
+TEST_F(Endings, OnlyTheSameDiffReopensAnIssue) {
+  sort_takes({{0, 10}, {2, 13}, {3, 10}, {4, 13}, {5, 10}, {6, 13}});
+  lab.changes = {{2, {.patch = "same"}}, {4, {.patch = "same"}}, {6, {.patch = "other"}}};
   lab.nights(4);
   EXPECT_THAT(issues(), ElementsAre(Pair(4, "open")));
   lab.nights(2);
@@ -69,7 +69,7 @@ TEST_F(Endings, AForcePushThatKeepsTheRegressionKeepsItsIssueOpen) {
   EXPECT_THAT(issues(), ElementsAre(Pair(5, "open")));
   const Case first = lab.cases().at(0);
   for (const Happening& happening : first.timeline) {
-    EXPECT_THAT(happening.text, Not(HasSubstr("is back at the old level")));
+    EXPECT_THAT(happening.text, Not(HasSubstr("no longer has the regression")));
   }
 }
 

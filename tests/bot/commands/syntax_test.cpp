@@ -74,6 +74,11 @@ TEST(Instructions, TakeRangesAndOptions) {
   EXPECT_EQ(parse_instruction("/perf").verb, Verb::Help);
   EXPECT_THAT(parse_instruction("/perf verify #12").arguments, ElementsAre("#12"));
   EXPECT_THAT(parse_instruction("/perf cc @a, @o/t").arguments, ElementsAre("@a", "@o/t"));
+  const Instruction part =
+      parse_instruction("/perf accept tests=\"a b*\" testbed=arm as tests=c do");
+  EXPECT_EQ(part.narrowing.tests, "a b*");
+  EXPECT_EQ(part.narrowing.testbed, "arm");
+  EXPECT_THAT(part.arguments, ElementsAre("as tests=c do"));
   EXPECT_THAT(parse_instruction("/perf accept it's \"x=1\" project=p now").arguments,
               ElementsAre("it's \"x=1\" now"));
 }

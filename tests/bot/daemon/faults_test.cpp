@@ -106,7 +106,6 @@ TEST_F(Faults, ADeletedIssueIsNotFiledAgainAndHoldsUpNoOther) {
   lab.night();
   EXPECT_THAT(github.state().issues.at(3).title, HasSubstr("100.0% slower"));
 
-  lab.config.nightly.stale_after = 100h;
   story.pass(75h, 1h);
   EXPECT_THAT(story.status(),
               AllOf(HasSubstr("case 1 cannot be posted"), Not(HasSubstr("Outbox"))));
@@ -133,6 +132,7 @@ TEST_F(Faults, ATransferredIssueIsKeptUpToDateWhereItIsNow) {
 }
 
 TEST_F(Faults, AClockThatJumpsAheadIsNoSilence) {
+  lab.config.nightly.stale_after = 72h;
   lab.jump(400 * 24h);
   story.settle();
   EXPECT_THAT(lab.cases(), IsEmpty());
@@ -173,6 +173,7 @@ TEST_F(Faults, NorIfThePrunerMeetsTheJumpFirst) {
 }
 
 TEST_F(Faults, AClockThatJumpsBackHoldsUpNoRetryAndHidesNoSilence) {
+  lab.config.nightly.stale_after = 72h;
   lab.jump(400 * 24h);
   github.fail({.method = "POST", .status = 429, .headers = {{"Retry-After", "600"}}});
   lab.night(5);
@@ -187,6 +188,7 @@ TEST_F(Faults, AClockThatJumpsBackHoldsUpNoRetryAndHidesNoSilence) {
 }
 
 TEST_F(Faults, AClockThatWasPutBackWhileNoDaemonRanIsFollowedToo) {
+  lab.config.nightly.stale_after = 72h;
   lab.jump(-400 * 24h);
   lab.restart();
   story.pass(4 * 24h, 12h);

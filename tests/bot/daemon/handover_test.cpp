@@ -39,13 +39,14 @@ TEST_F(Handover, TakesIt) {
   EXPECT_EQ(the_case().culprit.value().commits.at(0).sha, Lab::sha_of(4));
 }
 
-TEST_F(Handover, LeavesItWhileAFixIsBeingChecked) {
+TEST_F(Handover, TakesItThoughAFixIsBeingChecked) {
   Case c = the_case();
-  c.fix = Fix{.revision = c.affected.revision};
+  c.check = FixCheck{.task = 999, .testbed = "local", .nightly = c.affected};
   cases::save(lab.store(), c);
   EXPECT_THAT(reply_to_bisect(), HasSubstr(culprit));
-  EXPECT_EQ(the_case().state, CaseState::Open);
-  EXPECT_FALSE(blames_a_commit(the_case()));
+  story.mend();
+  EXPECT_EQ(the_case().state, CaseState::Fixed);
+  EXPECT_TRUE(blames_a_commit(the_case()));
 }
 
 }  // namespace

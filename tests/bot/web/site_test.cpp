@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "bot/cases/closing.h"
+#include "bot/cases/waivers.h"
 #include "bot/report/markdown.h"
 #include "bot/store/cases.h"
 #include "bot/store/job_list.h"
@@ -41,6 +41,7 @@ class Site : public ::testing::Test {
   }
 
   // `sort` is 30% slower from commit 25 on, `wild` swings, and the kernel changes on night 5.
+  // That is case 1, in which the whole suite is compared, and the regression is case 2.
   void live_nine_nights() {
     lab.benchmarks = {"hash", "sort", "wild"};
     lab.measure = [night = &night](const std::string& name, int commit) {
@@ -168,7 +169,7 @@ TEST_F(Site, PagesTellTheStoryOfARegression) {
   live_nine_nights();
   EXPECT_THAT(page("/"), AllOf(HasSubstr("1 case needs a person"), HasSubstr("1 regressed"),
                                HasSubstr("<code>sort</code> is 30.0% slower since")));
-  EXPECT_THAT(page("/cases/1"), AllOf(HasSubstr("badge bad\">culprit<"), HasSubstr("/jobs/"),
+  EXPECT_THAT(page("/cases/2"), AllOf(HasSubstr("badge bad\">culprit<"), HasSubstr("/jobs/"),
                                       HasSubstr("<summary>Result JSON</summary>")));
   EXPECT_THAT(page("/series?q=S*T"), AllOf(HasSubstr("1 of 3"), HasSubstr("/series/2\">sort")));
   EXPECT_THAT(page("/compare?q=sort"), HasSubstr("Geometric mean</dt><dd>30.0% slower"));
@@ -177,12 +178,12 @@ TEST_F(Site, PagesTellTheStoryOfARegression) {
                                        Not(HasSubstr(">hash<"))));
   EXPECT_THAT(page("/metrics"), HasSubstr("\nperfsheriff_cases{state=\"open\"} 1\n"));
 
-  Case c = cases::get(lab.store(), 1);
+  Case c = cases::get(lab.store(), 2);
   accept_case({lab.store(), lab.config, system_clock().now()}, c, "ann", "it is safer");
   EXPECT_THAT(page("/"), HasSubstr("Nothing needs you"));
   EXPECT_THAT(page("/series/2"), AllOf(HasSubstr("kernel: 6.1 → 6.6"),
-                                       HasSubstr("Case 1</a>: Accepted by ann: it is safer")));
-  EXPECT_THAT(page("/series/1"), Not(HasSubstr("Case 1")));
+                                       HasSubstr("Case 2</a>: Accepted by ann: it is safer")));
+  EXPECT_THAT(page("/series/1"), Not(HasSubstr("Case 2")));
 }
 
 TEST_F(Site, ALogIsTextWithoutSecretsAndNeverAnotherFile) {
@@ -253,7 +254,7 @@ TEST_F(Site, TheOpenApiDescriptionHoldsToTheRoutesAndTheirAnswers) {
     for (const auto& [method, operation] : methods.items()) {
       described.insert(method + ' ' + path);
       if (method != "get" || !operation.contains(schema)) continue;
-      expect_fit(json(replace_all(path, "{number}", "1")), operation[schema], spec, path);
+      expect_fit(json(replace_all(path, "{number}", "2")), operation[schema], spec, path);
     }
   }
   EXPECT_EQ(described, served);

@@ -1,4 +1,4 @@
-#include "bot/tasks/importer.h"
+#include "bot/cases/importer.h"
 
 #include <algorithm>
 #include <cctype>
@@ -7,11 +7,15 @@
 #include <set>
 
 #include "bot/analysis/pairing.h"
+#include "bot/cases/history.h"
 #include "bot/sources/builds.h"
 #include "bot/sources/git_source.h"
 #include "bot/sources/mirrors.h"
 #include "bot/store/nightlies.h"
+#include "bot/store/ownership.h"
 #include "bot/store/series.h"
+#include "bot/store/state_folder.h"
+#include "bot/store/survey.h"
 #include "bot/tasks/benches.h"
 #include "bot/tasks/renames.h"
 #include "core/base/digits.h"
@@ -19,6 +23,7 @@
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/median.h"
+#include "core/base/nearest.h"
 #include "core/base/text.h"
 #include "core/formats/benchmark_name.h"
 #include "core/formats/formats.h"
@@ -75,10 +80,83 @@ std::vector<std::string> hashes_in(const fs::path& path) {
   return hashes;
 }
 
+// The names that the configuration and the store know.
+struct KnownNames {
+  std::set<std::string> suites;
+  std::set<std::string> testbeds;
+  std::map<std::string, std::set<std::string>> axes;  // Of the suite that is imported to.
+
+  void add(const std::string& suite, const Cell& cell, const ImportPlace& place) {
+    suites.insert(suite);
+    if (suite != place.suite) return;
+    for (const auto& [axis, value] : cell) axes[axis].insert(value);
+  }
+};
+
+// "fp16" beside "fp32" is another name, and "opps" beside "ops" is a slip.
+void refuse_slip(std::string_view flag, const std::string& word,
+                 const std::set<std::string>& known) {
+  const auto letters = [](std::string_view text) {
+    std::string kept(text);
+    std::erase_if(kept, [](unsigned char letter) { return std::isdigit(letter) != 0; });
+    return kept;
+  };
+  if (known.contains(word)) return;
+  const std::vector<std::string_view> names(known.begin(), known.end());
+  const std::optional<std::string_view> nearest = nearest_to(word, names);
+  if (!nearest || letters(*nearest) == letters(word)) return;
+  // Short names are all near each other, so these must have most of their letters in common.
+  std::string left = to_lower(*nearest);
+  for (const char letter : to_lower(word)) {
+    if (const std::size_t at = left.find(letter); at != std::string::npos) left.erase(at, 1);
+  }
+  const std::size_t longer = std::max(word.size(), nearest->size());
+  const std::size_t differing = longer - (nearest->size() - left.size());
+  if (differing > (longer < 8 ? 1U : 2U)) return;
+  throw bad_input_at(
+      {std::string(flag)},
+      fmt::format("'{}' looks like a slip for '{}'", printable(word), printable(*nearest)),
+      "If it is meant, add it to the configuration or choose a more distinct name");
+}
+
+// Results under a mistyped name would start series of their own, and never join the real ones.
+void refuse_slips(const Config& config, const ImportPlace& place, const Cell& cell) {
+  KnownNames known;
+  for (const TestbedConfig& testbed : config.testbeds) known.testbeds.insert(testbed.name);
+  const bool watched = known.testbeds.contains(place.testbed);
+  for (const SuiteConfig& suite : config.suites) {
+    for (const Workload& workload : suite.workloads) known.add(suite.name, workload.cell, place);
+  }
+  const bool configured = place.suite && known.suites.contains(*place.suite);
+  if (fs::exists(store_file_in(config.state_dir))) {
+    Store store(config.state_dir);
+    for (const auto& [id, series] : survey::all_series(store)) {
+      known.testbeds.insert(series.key.testbed);
+      known.add(series.key.suite, series.key.cell, place);
+    }
+  }
+  known.testbeds.insert(ImportPlace().testbed);
+  refuse_slip("--testbed", place.testbed, known.testbeds);
+  if (place.suite) refuse_slip("--suite", *place.suite, known.suites);
+  std::set<std::string> axes;
+  for (const auto& axis : known.axes) axes.insert(axis.first);
+  for (const auto& [axis, value] : cell) {
+    refuse_slip("--axis", axis, axes);
+    if (axes.contains(axis)) {
+      refuse_slip("--axis " + axis, value, known.axes.at(axis));
+    } else if (configured && (watched || !axes.empty())) {
+      throw bad_input_at(
+          {"--axis"}, fmt::format("the suite '{}' has no axis '{}'", *place.suite, printable(axis)),
+          "Leave it out, or add it to the suite's matrix");
+    }
+  }
+}
+
 class Importer {
  public:
   Importer(const Config& config, const ImportPlace& place)
       : place_(place), config_(config), cell_(cell_of(place.axes)) {
+    refuse_slips(config, place, cell_);
     if (place.commit && config.nightly.source != SourceKind::Git) {
       const PlacedRevision named = resolve_build(config, *place.commit);
       version_ = named.revision.version;
@@ -106,7 +184,9 @@ class Importer {
 
   Imported store() {
     Store store(config_.state_dir);
+    require_own_store(store, config_);
     Transaction transaction(store);
+    std::map<SeriesKey, std::int64_t> ends;
     std::size_t points = 0;
     std::multimap<std::int64_t, std::pair<const std::string, CommitResults>*> oldest_first;
     for (auto& entry : commits_) oldest_first.emplace(entry.second.placed.position, &entry);
@@ -121,12 +201,16 @@ class Importer {
         readings.push_back(std::move(gathered.reading));
       }
       stored_names.apply(readings);
+      for (const Reading& reading : readings) {
+        if (commit.on_branch && reading.value) ends[reading.series.key] = position;
+      }
       const Nightly nightly = nightlies::ensure(store, commit.placed, system_clock().now());
       series::record(store, nightly, readings);
       if (commit.on_branch) record_renames(store, config_, nightly, readings, {});
       if (!commit.on_branch) nightlies::set_on_branch(store, sha, false);
       points += readings.size();
     }
+    accept_imported(store, config_, ends);
     transaction.commit();
     return {commits_.size(), points, skipped_};
   }

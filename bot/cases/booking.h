@@ -1,0 +1,37 @@
+// Between a case and the ledger (bot/domain/ledger.h): its steps go in, and its state comes out.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bot/domain/case.h"
+#include "bot/domain/ledger.h"
+#include "bot/tasks/step.h"
+
+namespace perfsheriff {
+
+// The case's own signals that are changes for the worse.
+std::vector<Signal> own_regressions(const Case& c);
+// Null if the case has no signal of its own in that series.
+Signal* own_signal(Case& c, const SeriesKey& key);
+
+// An entry with the cause, the nightly and the position of the change that the case has found.
+LedgerEntry step_of_case(Store& store, const Case& c);
+// Books a signal to the case `owner`, unless the series has that step already.
+void book_signal(Store& store, LedgerEntry step, Id owner, const Signal& signal);
+void book_own_steps(Store& store, Case& c);
+// Books a fix that leaves `remains` of a balance, and returns it.
+LedgerEntry fix_of(const LedgerEntry& balance, LedgerEntry step, double remains);
+
+// 1 if what remains of the signal's regression is too little to count, else `remains` itself.
+double rounded_remains(const Signal& signal, double remains);
+
+// Brings each signal's `remains` up to date, and returns the state that follows for a case that is
+// past its investigation: open, accepted or fixed.
+CaseState read_ledger(Store& store, Case& c);
+// Saves the case in that state. Closing and reopening post a comment with the figures.
+void settle(const Step& step, Case& c, const std::string& news);
+
+}  // namespace perfsheriff
