@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/median.h"
 #include "core/base/text.h"
+#include "core/process/sandbox.h"
 #include "runner/host/fingerprint.h"
 
 namespace perfsheriff {
@@ -46,6 +47,23 @@ MeasuredNoise measure_noise(int cpu) {
   return {static_cast<int>(times.size()), 100 * median_of(times), 100 * (slowest / usual - 1)};
 }
 
+Finding examine_sandbox(const Machine& machine) {
+  if (!machine.sandbox) {
+    return {"sandbox", Fitness::Advice, "off, so measured code can do all that its account can",
+            "Remove the testbed's `sandbox: false`"};
+  }
+  const sandbox::Support support = sandbox::detect(false);
+  const std::string detail = sandbox::describe(support);
+  if (support.mechanism == sandbox::Mechanism::None) {
+    return {"sandbox", Fitness::Advice,
+            detail + ". perfsheriff refuses to measure here if it holds a secret",
+            sandbox::remedies()};
+  }
+  if (support.mechanism == sandbox::Mechanism::Mounts) return {"sandbox", Fitness::Ok, detail};
+  return {"sandbox", Fitness::Advice, detail,
+          "Allow user namespaces: they protect more, and add nothing to the time of each `open`"};
+}
+
 std::string describe_changes(const DoctorReport& report, Action action) {
   if (action == Action::Look) return {};
   if (report.changes.empty()) {
@@ -81,6 +99,7 @@ DoctorReport consult_doctor(const DoctorRequest& request) {
   }
   report.machine = kind_of_machine(report.checks);
   report.fit = std::ranges::count(report.checks, Fitness::Fault, &Finding::status) == 0;
+  report.checks.push_back(examine_sandbox(machine));
   report.checks.insert(report.checks.end(), request.findings.begin(), request.findings.end());
   report.fingerprint = fingerprint_of(testbed, std::nullopt);
   const std::vector<int> cpus = cpus_of(testbed.cores.best());

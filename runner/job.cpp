@@ -10,6 +10,7 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/presence.h"
+#include "core/model/state_directory.h"
 #include "core/process/guard.h"
 #include "runner/host/fingerprint.h"
 #include "runner/host/health.h"
@@ -23,6 +24,15 @@ namespace perfsheriff {
 namespace {
 
 constexpr int kFailure = 3;
+
+// A command's log is masked as it is written. This is for what was read from its result files.
+Run without_secrets(Run run) {
+  run.reason = redact(run.reason);
+  run.profile.failure = redact(run.profile.failure);
+  for (auto& [name, value] : run.results.environment) value = redact(value);
+  for (Measurement& one : run.results.measurements) one.reason = redact(one.reason);
+  return run;
+}
 
 // Results stay in the journal until the end, so that the process which forks each run stays small.
 class JobRunner {
@@ -52,7 +62,7 @@ class JobRunner {
     };
     canaries();
     for (const RunId& id : runs) {
-      const Run run = measurer.take(id);
+      const Run run = without_secrets(measurer.take(id));
       if (run.status != Status::Ok) refuse_full_disk();
       append_to_journal(folder_.journal(), {.run = run});
     }
@@ -105,6 +115,7 @@ void tidy_up(const JobFolder& folder) noexcept {
   try {
     remove_stale_shields(Host());
     remove_tree(scratch_of(folder));
+    fs::permissions(folder.root, fs::perms::owner_all);  // The testbed's user is done here.
   } catch (const std::exception& failure) {
     log::write(log::Level::Warning, failure.what());
   }
@@ -149,6 +160,10 @@ int run_job(const JobFolder& folder) {
   if (!lock || fs::exists(folder.result())) return 0;
   // Only if all the processes of an earlier runner were killed at once is anything left.
   if (fs::exists(folder.logs())) end_processes_with(mark_of(folder));
+  make_private(folder.root);
+  std::error_code reported_later;
+  fs::create_directories(job.workspace, reported_later);  // So that it is closed from the start.
+  if (!job.assets.state_dir.empty()) make_state_private(job.assets.state_dir);
   write_file(folder.pid(), std::to_string(::getpid()) + "\n");
 
   const auto work = [&] {

@@ -4,8 +4,10 @@
 
 #include "bot/cli/context.h"
 #include "bot/config/load.h"
+#include "bot/config/secrets.h"
 #include "bot/tasks/benches.h"
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
@@ -87,7 +89,10 @@ void add_options(BenchOptions& target, std::vector<Option>& options) {
        {"--testbed", &target.testbed, "Where to measure (default: the first that has the suite)"},
        {"--threshold", &target.threshold, "The smallest change that matters (default: 5%)"},
        {"--timeout", &target.timeout, "The limit of one run (default: 20m)"},
-       {"--budget", &target.budget, "The machine time to spend at most (default: 12h)"}});
+       {"--budget", &target.budget, "The machine time to spend at most (default: 12h)"},
+       {"--pass-env", &target.pass_env, "A variable, or a glob, that commands inherit too"},
+       {"--writable", &target.writable, "A path that commands may write, beside their build"},
+       {"--no-sandbox", &target.no_sandbox, "Run commands with all the rights of this account"}});
 }
 
 Config config_for(const BenchOptions& given, const CommonOptions& common) {
@@ -111,6 +116,14 @@ Config config_for(const BenchOptions& given, const CommonOptions& common) {
     std::erase_if(config.suites, [&](const SuiteConfig& one) { return one.name != *given.suite; });
   }
   for (SuiteConfig& suite : config.suites) lay_over(suite, given);
+  std::ranges::copy(given.pass_env, std::back_inserter(config.project.pass_env));
+  for (TestbedConfig& testbed : config.testbeds) {
+    if (given.no_sandbox) testbed.machine.sandbox = false;
+    for (const std::string& path : given.writable) {
+      testbed.machine.writable.push_back(fs::weakly_canonical(fs::absolute(path)));
+    }
+  }
+  register_secrets(config);
   return config;
 }
 

@@ -24,6 +24,9 @@ struct BenchOptions {
   std::optional<std::string> threshold;
   std::optional<std::string> timeout;
   std::optional<std::string> budget;
+  std::vector<std::string> pass_env;
+  std::vector<std::string> writable;
+  bool no_sandbox = false;
 };
 
 void add_options(BenchOptions& target, std::vector<Option>& options);

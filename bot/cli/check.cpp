@@ -3,6 +3,7 @@
 
 #include "bot/cli/context.h"
 #include "bot/cli/subcommand.h"
+#include "bot/executors/assets.h"
 #include "bot/executors/probe.h"
 #include "bot/github/access.h"
 #include "bot/sources/builds.h"
@@ -14,6 +15,9 @@
 #include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/model/state_directory.h"
+#include "core/process/sandbox.h"
+#include "core/process/withheld.h"
 
 namespace perfsheriff {
 namespace {
@@ -89,6 +93,54 @@ std::vector<Check> try_testbeds(const Config& config) {
   return findings;
 }
 
+Check describe_sandbox(const TestbedConfig& testbed, bool holds_secret) {
+  const Machine& machine = testbed.machine;
+  if (!machine.sandbox) {
+    return {.outcome = Grade::Warning,
+            .text = "off, so measured code can do all that its account can"};
+  }
+  std::string opened;
+  if (!machine.writable.empty()) opened += ". Also writable: " + join(machine.writable, ", ");
+  if (!machine.readable.empty()) opened += ". Also readable: " + join(machine.readable, ", ");
+  if (testbed.executor != ExecutorKind::Local) {
+    return {.text = "on. `perfsheriff doctor` on its machines says by which means" + opened};
+  }
+  const sandbox::Support support = sandbox::detect(false);
+  if (support.mechanism != sandbox::Mechanism::None) {
+    return {.text = sandbox::describe(support) + opened};
+  }
+  return {.outcome = holds_secret ? Grade::Failed : Grade::Warning,
+          .text = fmt::format("{}, so {}. {}", sandbox::describe(support),
+                              holds_secret ? "nothing is measured while perfsheriff holds a secret"
+                                           : "measured code can do all that its account can",
+                              sandbox::remedies())};
+}
+
+std::vector<Check> try_sandboxes(const Config& config) {
+  std::vector<Check> findings;
+  const bool holds_secret = find_assets(config).holds_secret;
+  for (const TestbedConfig& testbed : config.testbeds) {
+    findings.push_back(describe_sandbox(testbed, holds_secret));
+    findings.back().text.insert(0, testbed.name + ": ");
+  }
+  return findings;
+}
+
+std::vector<Check> list_withheld_variables(const Config& config) {
+  const Environment ours = current_environment();
+  Environment inherited = inheritable(ours, config.project.pass_env);
+  for (const auto& [name, unset] : without_secrets({}).environment) inherited.erase(name);
+  std::vector<std::string> withheld;
+  for (const auto& [name, value] : ours) {
+    // Each shell sets these for itself.
+    const bool is_the_shells = name == "_" || name == "PWD" || name == "OLDPWD" || name == "SHLVL";
+    if (!inherited.contains(name) && !is_the_shells) withheld.push_back(name);
+  }
+  if (withheld.empty()) return {{.text = "none is withheld from commands"}};
+  return {{.text = fmt::format("withheld from commands, unless project.pass_env names them: {}",
+                               join(withheld, ", "))}};
+}
+
 // Not as a Store, which would migrate it.
 std::vector<Check> try_store(const Config& config) {
   const fs::path file = store_file_in(config.state_dir);
@@ -112,6 +164,7 @@ std::vector<Check> examine(const Config& config) {
   for (const auto& [subject, attempt] :
        {std::pair{"repository", &try_repository}, std::pair{"source", &try_source},
         std::pair{"github", &try_github}, std::pair{"testbed", &try_testbeds},
+        std::pair{"sandbox", &try_sandboxes}, std::pair{"variables", &list_withheld_variables},
         std::pair{"store", &try_store}}) {
     try {
       for (Check& finding : attempt(config)) {
@@ -122,6 +175,7 @@ std::vector<Check> examine(const Config& config) {
       findings.push_back({subject, Grade::Failed, error.what(), error.kind()});
     }
   }
+  make_state_private(config.state_dir);  // Trying the source may have fetched into it.
   return findings;
 }
 

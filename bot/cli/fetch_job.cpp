@@ -96,6 +96,7 @@ void fetch(const JobFolder& folder, const CommonOptions& options) {
 
   Job& job = parcel.job;
   if (keeps) job.workspace = home / "workspace";
+  job.assets.state_dir = home;
   job.config_dir = folder.root / "config";
   fs::create_directories(job.config_dir);
   if (parcel.config_folder) lay_out(config, *parcel.config_folder, job.config_dir);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "bot/config/secrets.h"
 #include "bot/config/sections.h"
 #include "core/base/files.h"
 #include "core/base/saved_text.h"
@@ -77,7 +78,10 @@ std::optional<fs::path> find_config() {
 Config load_config(const fs::path& file, const Amendment& amend) {
   std::error_code unknown;
   if (fs::file_size(file, unknown) > kLargestFile && !unknown) throw too_large(file);
-  return parse_config(read_file(file), file, amend);
+  Config config = parse_config(read_file(file), file, amend);
+  config.file = config.folder / file.filename();
+  register_secrets(config);
+  return config;
 }
 
 Config parse_config(std::string text, const fs::path& file, const Amendment& amend) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/config/secrets.h"
 #include "bot/config/sections.h"
 
 namespace perfsheriff {
@@ -52,6 +53,21 @@ std::vector<CompanionConfig> read_companions(const Setting& list) {
   return companions;
 }
 
+std::vector<std::string> read_pass_env(const Setting& list) {
+  for (const Setting& item : list.items()) {
+    if (!is_made_of(item.line(), "_.-%*?")) {
+      throw item.fault(fmt::format("'{}' is neither a variable's name nor a glob", item.line()),
+                       R"(Write [HF_HOME, "MY_*"]. To give a value, use `env`)");
+    }
+    for (const std::string_view secret : kSecretVariables) {
+      if (item.line() != secret && item.line() != fmt::format("{}_FILE", secret)) continue;
+      throw item.fault(fmt::format("{} is perfsheriff's own secret", item.line()),
+                       "Give commands a token of their own, under another name");
+    }
+  }
+  return list.lines();
+}
+
 Recipe read_recipe(const Setting& project) {
   Recipe recipe;
   if (const auto build = project.find("build")) recipe.command = build->text_or_empty();
@@ -85,13 +101,14 @@ ProjectConfig read_project(const Setting& root, const NightlyConfig& nightly) {
                            "Write nightly.install for published builds, or project.build");
     }
     section->allow_keys({"repo", "branch", "name", "setup", "build", "build_timeout", "env", "venv",
-                         "incremental", "cache_size", "companions"});
+                         "incremental", "cache_size", "companions", "pass_env"});
     if (compiles || section->find("repo")) {
       project.repo = read_repository(section->require("repo", "URL or PATH"));
     }
     if (const auto branch = section->find("branch")) project.branch = read_ref(*branch);
     if (const auto name = section->find("name")) project.name = name->line();
     project.recipe = read_recipe(*section);
+    if (const auto list = section->find("pass_env")) project.pass_env = read_pass_env(*list);
     if (const auto size = section->find("cache_size")) project.cache_size = size->size();
     if (const auto list = section->find("companions")) project.companions = read_companions(*list);
   }

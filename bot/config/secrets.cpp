@@ -3,8 +3,12 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
+#include "core/base/secrets.h"
 #include "core/base/text.h"
 #include "core/base/variables.h"
+#include "core/process/kernel_files.h"
+#include "core/process/process.h"
+#include "core/process/withheld.h"
 
 namespace perfsheriff {
 namespace {
@@ -24,6 +28,25 @@ std::string read_secret_file(const std::string& variable, const std::string& fil
 }
 
 }  // namespace
+
+void register_secrets(const Config& config) {
+  for (const std::string_view secret : kSecretVariables) {
+    const std::string name(secret);
+    register_secret_variables({{name, read_variable(name)}});
+    // A pipe gives its text only once, and that is for `read_secret`.
+    const fs::path file = trim(read_variable(name + "_FILE"));
+    if (std::error_code absent; fs::is_regular_file(file, absent)) {
+      register_secret_variables({{name, read_kernel_file(file).value_or("")}});
+    }
+  }
+  register_secret_variables(inheritable(current_environment(), config.project.pass_env));
+  register_secret_variables(config.project.recipe.env);
+  for (const SuiteConfig& suite : config.suites) {
+    for (const Workload& workload : suite.workloads) register_secret_variables(workload.env);
+  }
+  for (const TestbedConfig& testbed : config.testbeds) register_secret_variables(testbed.env);
+  for (const auto& [name, variables] : config.variants) register_secret_variables(variables);
+}
 
 std::optional<std::string> read_secret(const std::string& variable) {
   std::string secret(trim(read_variable(variable)));

@@ -51,6 +51,23 @@ void read_gpus(const Setting& gpus, Machine& machine) {
   }
 }
 
+// "~/" stays as it is: it is the home of whichever account runs the commands, on their machine.
+std::vector<std::string> read_sandbox_paths(const Setting& list) {
+  std::vector<std::string> paths;
+  for (const Setting& item : list.items()) {
+    const std::string& text = item.line();
+    if (text.find_first_of("*$") != std::string::npos ||
+        (text.starts_with('~') && !text.starts_with("~/"))) {
+      throw item.fault(fmt::format("'{}' is not a plain path", text),
+                       "Write one such as /data/cache or ~/.rustup, with no glob or variable");
+    }
+    const std::string path = text.starts_with("~/") ? text : item.path().string();
+    if (path == "/") throw item.fault("this is the whole machine", "Write `sandbox: false`");
+    paths.push_back(path.substr(0, path.find_last_not_of('/') + 1));
+  }
+  return paths;
+}
+
 SlurmConfig read_slurm(const Setting& item) {
   SlurmConfig slurm;
   if (const auto partition = item.find("partition")) slurm.partition = partition->line();
@@ -84,8 +101,9 @@ RunnerWorkflowConfig read_runner_workflow(const Setting& item) {
 }
 
 void allow_keys_of(ExecutorKind executor, const Setting& item) {
-  std::vector<std::string_view> keys{"name",   "executor", "cores", "gpus",      "shield", "canaries",
-                                     "strict", "user",     "slots", "ephemeral", "env"};
+  std::vector<std::string_view> keys{"name",     "executor", "cores",    "gpus",    "shield",
+                                     "canaries", "strict",   "user",     "slots",   "ephemeral",
+                                     "env",      "sandbox",  "writable", "readable"};
   const auto only_for = [&](ExecutorKind owner, std::initializer_list<std::string_view> own) {
     for (const std::string_view key : own) {
       if (executor == owner) {
@@ -128,6 +146,9 @@ TestbedConfig read_testbed(const Setting& item) {
   if (const auto canaries = item.find("canaries")) machine.canaries = canaries->flag();
   if (const auto strict = item.find("strict")) machine.strict = strict->flag();
   if (const auto user = item.find("user")) machine.user = user->line();
+  if (const auto sandbox = item.find("sandbox")) machine.sandbox = sandbox->flag();
+  if (const auto list = item.find("writable")) machine.writable = read_sandbox_paths(*list);
+  if (const auto list = item.find("readable")) machine.readable = read_sandbox_paths(*list);
   return testbed;
 }
 

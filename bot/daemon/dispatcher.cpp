@@ -4,6 +4,7 @@
 
 #include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
+#include "bot/executors/assets.h"
 #include "bot/store/jobs.h"
 #include "bot/store/tasks.h"
 #include "bot/store/troubles.h"
@@ -183,8 +184,11 @@ class Dispatcher {
     Job job = jobs::content(store_, ticket.id);
     job.testbed = testbed_.name;
     job.machine = testbed_.machine;
+    job.pass_env = config_.project.pass_env;
+    job.assets = find_assets(config_);
+    job.foreign = tasks::get(store_, ticket.task).foreign;
     // With no workspace named, the runner makes one for this job alone.
-    if (!tasks::get(store_, ticket.task).foreign) job.workspace = config_.state_dir / "workspace";
+    if (!job.foreign) job.workspace = config_.state_dir / "workspace";
     job.config_dir = config_.folder;
     job.cache_size = config_.project.cache_size;
     job.keep_builds = config_.keep.builds;

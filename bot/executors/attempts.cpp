@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/files.h"
+#include "core/model/state_directory.h"
 
 namespace perfsheriff {
 namespace {
@@ -27,6 +28,7 @@ std::optional<Attempt> Attempts::current(const std::string& job_id) const {
 Attempt Attempts::begin(const std::string& job_id) const {
   Attempt next = numbered(job_id, count(job_id) + 1);
   fs::create_directories(next.folder.root);
+  make_private(next.folder.root.parent_path());
   return next;
 }
 

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <vector>
 
+#include "bot/executors/assets.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
@@ -28,15 +29,6 @@ std::optional<JobResult> result_in(const JobFolder& folder) {
 }
 
 }  // namespace
-
-Command without_secrets(Command command) {
-  for (const char* secret : {"GITHUB_TOKEN", "PERFSHERIFF_WEBHOOK_SECRET", "PERFSHERIFF_API_TOKEN",
-                             "PERFSHERIFF_INDEX_TOKEN"}) {
-    command.environment[secret] = std::nullopt;
-    command.environment[std::string(secret) + "_FILE"] = std::nullopt;
-  }
-  return command;
-}
 
 fs::path log_of(const JobFolder& folder) { return folder.root / "runner.log"; }
 

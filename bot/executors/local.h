@@ -11,9 +11,6 @@
 
 namespace perfsheriff {
 
-// Measured code can read its parent's environment, so a runner gets no secrets either.
-Command without_secrets(Command command);
-
 // Where a runner's own output goes, and ": " with the end of that if there is any.
 std::filesystem::path log_of(const JobFolder& folder);
 std::string last_words_of(const JobFolder& folder);

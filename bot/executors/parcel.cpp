@@ -92,6 +92,7 @@ Parcel parcel_for(const Config& config, const TestbedConfig& testbed, Job job) {
   if (names_config_folder(job)) parcel.config_folder = find_in_git(config, testbed);
   job.workspace.clear();
   job.config_dir.clear();
+  job.assets = {};  // None of them is on the runner's machine.
   parcel.job = std::move(job);
   return parcel;
 }

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "bot/executors/local.h"
+#include "bot/executors/assets.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"

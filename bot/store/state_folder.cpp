@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/model/state_directory.h"
 
 namespace perfsheriff {
 namespace {
@@ -28,6 +29,7 @@ void make_state_folder(const fs::path& state_dir) {
                        "Name another with state_dir or --state-dir");
   }
   if (is_new(state_dir)) write_file(state_dir / ".gitignore", "*\n");
+  make_state_private(state_dir);
 }
 
 }  // namespace perfsheriff

@@ -45,13 +45,15 @@ spdlog::level::level_enum to_spdlog(log::Level level) {
 
 // All are found before any is replaced, since one may hold or overlap another.
 std::string without_secrets(std::string_view text) {
-  std::vector<bool> hidden(text.size());
+  std::vector<bool> hidden;
   const std::scoped_lock lock(secrets().mutex);
   for (const std::string& secret : secrets().values) {
     for (std::size_t at = 0; (at = text.find(secret, at)) != std::string_view::npos; ++at) {
+      hidden.resize(text.size());
       std::fill_n(hidden.begin() + static_cast<std::ptrdiff_t>(at), secret.size(), true);
     }
   }
+  if (hidden.empty()) return std::string(text);
   std::string safe;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (!hidden[at]) {

@@ -43,21 +43,21 @@ struct Mask {
   std::array<unsigned long, kBits / kWordBits> words{};
 };
 
-bool become(const SystemAccount& account) {
+void become(const SystemAccount& account) {
   // Or the program could not open /dev/stdout.
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (::fchown(stream, account.user, account.group) != 0) return false;
+  const auto give = [&](int stream) { return ::fchown(stream, account.user, account.group) == 0; };
+  if (!give(STDOUT_FILENO) || !give(STDERR_FILENO) ||
+      ::setgroups(account.groups.size(), account.groups.data()) != 0 ||
+      ::setgid(account.group) != 0 || ::setuid(account.user) != 0) {
+    throw system_failure("change to the testbed's user");
   }
-  return ::setgroups(account.groups.size(), account.groups.data()) == 0 &&
-         ::setgid(account.group) == 0 && ::setuid(account.user) == 0;
 }
 
-// Returns the step that failed, if one did.
-const char* prepare(const Launch& launch, int out, int err) {
+void prepare(const Launch& launch, int out, int err) {
   const int nothing = ::open("/dev/null", O_RDONLY);
   if (nothing < 0 || ::dup2(nothing, STDIN_FILENO) < 0 || ::dup2(out, STDOUT_FILENO) < 0 ||
       ::dup2(err, STDERR_FILENO) < 0) {
-    return "redirect the command's output";
+    throw system_failure("redirect the command's output");
   }
   ::closefrom(STDERR_FILENO + 1);
   // The scheduler shares cores out by session, and the program is to have a whole share.
@@ -67,19 +67,29 @@ const char* prepare(const Launch& launch, int out, int err) {
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 
-  const auto& [cpus, memory_nodes, cgroup, account] = launch.confinement;
+  const Confinement& confinement = launch.confinement;
+  const auto& [cpus, memory_nodes, cgroup, account] = confinement;
   if (!cgroup.empty() && !write_kernel_file(cgroup / "cgroup.procs", "0")) {
-    return "enter the shield's cpuset";
+    throw system_failure("enter the shield's cpuset");
   }
-  if (!cpus.empty() && !set_affinity(cpus)) return "pin the command to its cores";
+  if (!cpus.empty() && !set_affinity(cpus)) throw system_failure("pin the command to its cores");
   if (!memory_nodes.empty()) {
     // Containers forbid this. Pages then still come from the nearest node that has room.
     ::syscall(SYS_set_mempolicy, MPOL_BIND, Mask(memory_nodes).words.data(), Mask::kBits);
   }
-  if (account && !become(*account)) return "change to the testbed's user";
-  if (::chdir(launch.folder.c_str()) == 0) return nullptr;
-  return account ? "enter the build's folder as the testbed's user, who must be able to reach it"
-                 : "enter the build's folder";
+  const auto change_account = [&] {
+    if (confinement.account) become(*confinement.account);
+  };
+  if (launch.sandbox) {
+    sandbox::enter(*launch.sandbox, change_account);
+  } else {
+    change_account();
+  }
+  if (::chdir(launch.folder.c_str()) != 0) {
+    throw system_failure(
+        account ? "enter the build's folder as the testbed's user, who must be able to reach it"
+                : "enter the build's folder");
+  }
 }
 
 Duration duration_of(const timeval& time) {
@@ -139,8 +149,8 @@ LaunchReport run_program(const Launch& launch) {
 }  // namespace
 
 struct Launcher::Shared {
-  const char* failed_step = nullptr;  // A literal, so at the same address in both processes.
-  int error = 0;
+  std::array<char, 1024> failure{};  // Why the program could not be confined.
+  Error::Kind failure_kind = Error::Kind::GiveUp;
   LaunchReport report;
 };
 
@@ -152,21 +162,20 @@ Launcher::Launcher(const Launch& launch, int out, int err) {
   pid_ = ::fork();
   if (pid_ < 0) throw system_failure("start a process");
   if (pid_ > 0) return;
-  [&]() noexcept {  // An exception must not unwind into a copy of our caller.
-    shared_->failed_step = prepare(launch, out, err);
-    shared_->error = errno;
-    if (shared_->failed_step == nullptr) shared_->report = run_program(launch);
-  }();
+  try {
+    prepare(launch, out, err);
+    shared_->report = run_program(launch);
+  } catch (const std::exception& failure) {  // It must not unwind into a copy of our caller.
+    std::string_view(failure.what()).copy(shared_->failure.data(), shared_->failure.size() - 1);
+    shared_->failure_kind = kind_of(failure);
+  }
   ::_exit(0);
 }
 
 std::optional<LaunchReport> Launcher::poll() {
   int status = 0;
   if (::waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
-  if (shared_->failed_step != nullptr) {
-    errno = shared_->error;
-    throw system_failure(shared_->failed_step);
-  }
+  if (shared_->failure[0] != '\0') throw Error(shared_->failure_kind, shared_->failure.data());
   return status == 0 ? shared_->report : LaunchReport{.status = exit_status(status)};
 }
 

@@ -1,21 +1,24 @@
 // Starts a program whose time and memory are to be measured.
 //
-// A small process stands between us and the program. It takes on the cores, the cgroup and the
-// account before the clock starts, and then does nothing but wait, so the time holds none of our
-// own work. It also keeps our size out of the program's peak memory, which Linux starts at that of
-// the process that called `exec`.
+// A small process stands between us and the program. It takes on the cores, the cgroup, the
+// sandbox and the account before the clock starts, and then does nothing but wait, so the time
+// holds none of our own work. It also keeps our size out of the program's peak memory, which Linux
+// starts at that of the process that called `exec`.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <sys/types.h>
 
+#include "core/process/sandbox.h"
 #include "core/process/tree.h"
 
 namespace perfsheriff {
@@ -44,6 +47,9 @@ struct Launch {
   std::filesystem::path folder;
   std::map<std::string, std::string> environment;  // All of it.
   Confinement confinement;
+  std::optional<sandbox::Policy> sandbox;
+  // Given the end of a failed command's output: how its confinement may be the cause, or nothing.
+  std::function<std::string(std::string_view output)> explain_failure;
 };
 
 struct LaunchReport {

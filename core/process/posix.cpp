@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -54,6 +55,12 @@ void Pipe::drain(std::string& text) {
 
 Descriptor watch_exit(int pid) {
   return Descriptor(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+}
+
+Descriptor open_without_links(const fs::path& path) {
+  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  return Descriptor(
+      static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof(how))));
 }
 
 void wait_readable(std::initializer_list<int> descriptors, Duration limit) {

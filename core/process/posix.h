@@ -48,6 +48,9 @@ class Pipe {
 Descriptor watch_exit(int pid);
 constexpr Duration kExitPollPeriod = 1ms;
 
+// A handle that names a file without reading it. Empty if the path leads through a symbolic link.
+Descriptor open_without_links(const fs::path& path);
+
 // Returns when one of them is readable, at the limit, or on a signal. Passes over negative ones.
 void wait_readable(std::initializer_list<int> descriptors, Duration limit);
 

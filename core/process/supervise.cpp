@@ -9,6 +9,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/quantity.h"
+#include "core/base/secrets.h"
 #include "core/base/text.h"
 #include "core/process/posix.h"
 
@@ -49,6 +50,8 @@ class Log {
     append_file(path_, std::string_view(tail_).substr(tail_.size() - kept));
   }
 
+  const std::string& tail() const { return tail_; }
+
   std::string last_lines() const {
     const auto lines = split(trim(tail_of(tail_, kShownBytes)), '\n');
     const auto shown = static_cast<std::ptrdiff_t>(std::min(lines.size(), kShownLines));
@@ -64,7 +67,8 @@ class Log {
 class Supervisor {
  public:
   Supervisor(const Launch& launch, const Supervision& supervision)
-      : supervision_(supervision),
+      : launch_(launch),
+        supervision_(supervision),
         log_(supervision.log),
         launcher_(launch, out_.write_end(), err_.write_end()) {
     out_.close_write_end();
@@ -78,13 +82,18 @@ class Supervisor {
     ending_.report.peak_memory = std::max(ending_.report.peak_memory, peak_memory_);
     end_descendants();
     drain();
+    log_.add(out_redactor_.finish());
+    log_.add(err_redactor_.finish());
     log_.close();
     for (const auto& [thread, waited] : waits_) ending_.waited += waited;
     if (report && report->start_error != 0) ending_.cause = Cause::NotStarted;
     if (report && exceeds_memory_limit(report->peak_memory)) ending_.cause = Cause::MemoryLimit;
     if (ending_.cause != Cause::Exited || ending_.report.status != 0) {
       const std::string lines = log_.last_lines();
-      ending_.failure = how_it_ended() + (lines.empty() ? "" : ":\n" + lines);
+      const bool may_explain = ending_.cause == Cause::Exited && launch_.explain_failure;
+      const std::string hint = may_explain ? launch_.explain_failure(log_.tail()) : "";
+      ending_.failure = how_it_ended() + (hint.empty() ? "" : " (perhaps " + hint + ")") +
+                        (lines.empty() ? "" : ":\n" + lines);
     }
     return std::move(ending_);
   }
@@ -117,8 +126,10 @@ class Supervisor {
       ending_.out += text;
       if (ending_.out.size() > *supervision_.output_limit) ending_.cause = Cause::OutputLimit;
     }
+    log_.add(out_redactor_.add(text));
+    text.clear();
     err_.drain(text);
-    log_.add(text);
+    log_.add(err_redactor_.add(text));
   }
 
   void look() {
@@ -163,8 +174,11 @@ class Supervisor {
                        name == nullptr ? "" : fmt::format(" (SIG{})", name));
   }
 
+  const Launch& launch_;
   const Supervision& supervision_;
   Log log_;
+  StreamRedactor out_redactor_;
+  StreamRedactor err_redactor_;
   Pipe out_;
   Pipe err_;
   Stopwatch stopwatch_;

@@ -18,7 +18,8 @@ struct Supervision {
   std::optional<std::uint64_t> memory_limit;  // For all its processes together.
   // Set to keep the standard output, which then may not be longer.
   std::optional<std::size_t> output_limit;
-  std::filesystem::path log;  // Takes both outputs. The middle of a long one is left out.
+  // Takes both outputs, with secrets masked. The middle of a long one is left out.
+  std::filesystem::path log;
   // Called now and then with the processes that are alive.
   std::function<void(const std::vector<int>&)> observe;
 };

@@ -7,8 +7,8 @@
 #include "core/formats/formats.h"
 #include "core/process/process.h"
 #include "core/process/supervise.h"
+#include "core/process/withheld.h"
 #include "runner/measure/output.h"
-#include "runner/workspace/command_setting.h"
 
 namespace perfsheriff {
 namespace {

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <set>
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "core/base/digits.h"
@@ -94,22 +95,30 @@ std::vector<LeftFile> files_left(const CommandSetting& setting) {
     if (bare.extension() == ".gz") bare = bare.stem();
     files.push_back({folder / name, "$PERFSHERIFF_OUTPUT_DIR/" + name, bare.stem()});
   }
+  for (LeftFile& file : files) {
+    std::error_code dangling;
+    file.target = fs::canonical(file.path, dangling);
+    if (setting.hides(file.target)) file.target.clear();
+  }
   return files;
 }
 
 // A pipe would block us for ever. A link could show measured code what only we may read, so it is
-// followed only to a file of the same owner.
+// followed only to a file of the same owner that the sandbox does not hide. The file is held open
+// meanwhile, since a command of another job could change the path.
 std::string read_left_file(const LeftFile& left, std::size_t limit) {
+  const Descriptor held(::open(left.target.c_str(), O_PATH | O_CLOEXEC));
+  const fs::path name = fmt::format("/proc/self/fd/{}", held.get());
   struct stat link{};
   struct stat file{};
-  if (::lstat(left.path.c_str(), &link) != 0 || ::stat(left.path.c_str(), &file) != 0 ||
-      !S_ISREG(file.st_mode) || file.st_uid != link.st_uid) {
+  if (!held || fs::read_symlink(name) != left.target || ::lstat(left.path.c_str(), &link) != 0 ||
+      ::fstat(held.get(), &file) != 0 || !S_ISREG(file.st_mode) || file.st_uid != link.st_uid) {
     throw bad_input_at({left.origin}, "it is not a plain file");
   }
   if (static_cast<std::size_t>(file.st_size) > limit) {
     throw bad_input_at({left.origin}, fmt::format("it is larger than {} MiB", limit >> 20));
   }
-  return read_file(left.path);
+  return read_file(name);
 }
 
 Results read_output(const CommandSetting& setting, std::string standard_output, const fs::path& log,

@@ -19,6 +19,7 @@ struct LeftFile {
   fs::path path;
   std::string origin;  // What a message calls it.
   std::string stem;    // Of one in the folder.
+  fs::path target;     // Where its links lead. Empty if that is nowhere, or hidden by the sandbox.
 };
 
 std::vector<LeftFile> files_left(const CommandSetting& setting);

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include <unistd.h>
+
 #include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
+#include "core/base/variables.h"
 #include "core/formats/document.h"
 #include "core/process/process.h"
 #include "core/process/supervise.h"
@@ -22,9 +25,13 @@ constexpr Duration kReportTimeout = 10min;
 constexpr double kNanosecond = 1e-9;
 
 // perf sets these for its child, or we do for perf. With its own folder first on PATH, a suite
-// would run the system's python in place of its build's.
+// would run the system's python in place of its build's. perf itself must load nothing of the
+// build.
 constexpr auto kChangedVariables =
-    names("PATH", "PREFIX", "PERF_BUILDID_DIR", "PERF_CONFIG", "DEBUGINFOD_URLS");
+    names("PATH", "PREFIX", "PERF_BUILDID_DIR", "PERF_CONFIG", "DEBUGINFOD_URLS", "LD_AUDIT",
+          "LD_LIBRARY_PATH", "LD_PRELOAD");
+// CAP_SYS_ADMIN, CAP_SETPCAP and CAP_PERFMON, which older versions of setpriv know by number only.
+constexpr const char* kDropProfilerRights = "--bounding-set=-sys_admin,-setpcap,-cap_38";
 
 // Less what a compiler adds to tell copies apart: "f.isra.0", "f() [clone .cold]", "f::h0123…".
 std::string_view without_suffix(std::string_view symbol) {
@@ -69,8 +76,14 @@ Launch under_perf(Launch launch, const fs::path& data) {
                                      "--no-buildid-cache",
                                      "--no-bpf-event",
                                      "--output=" + data.string(),
-                                     "--",
-                                     find_program("env").value_or("/usr/bin/env")};
+                                     "--"};
+  // Root's perf needs rights that would lead out of the sandbox, so its child gives them up.
+  const std::optional<fs::path> setpriv = find_program("setpriv");
+  if (launch.sandbox && setpriv && ::geteuid() == 0 && !launch.confinement.account) {
+    launch.sandbox->for_profiler = true;
+    arguments.insert(arguments.end(), {*setpriv, kDropProfilerRights});
+  }
+  arguments.push_back(find_program("env").value_or("/usr/bin/env"));
   for (const std::string_view name : kChangedVariables) {
     arguments.push_back(fmt::format("--unset={}", name));
   }
@@ -78,6 +91,11 @@ Launch under_perf(Launch launch, const fs::path& data) {
     if (std::ranges::count(kChangedVariables, name) > 0) arguments.push_back(name + "=" + value);
   }
   launch.arguments.insert(launch.arguments.begin(), arguments.begin(), arguments.end());
+  for (const std::string_view name : kChangedVariables) {
+    launch.environment.erase(std::string(name));
+    std::string ours = read_variable(std::string(name));
+    if (!ours.empty()) launch.environment[std::string(name)] = std::move(ours);
+  }
   launch.environment["PERF_CONFIG"] = "/dev/null";
   launch.environment["DEBUGINFOD_URLS"] = "";
   return launch;
@@ -93,6 +111,7 @@ std::vector<ProfileEntry> read_recording(Launch recorded, const fs::path& data,
                         "--field-separator=\t",
                         "--fields=period,dso,symbol",
                         "--sort=dso,symbol"};
+  if (recorded.sandbox) recorded.sandbox->for_profiler = false;
   recorded.environment["LC_ALL"] = "C";
   const ProcessEnding ending =
       supervise(recorded, {.timeout = kReportTimeout, .output_limit = kOutputLimit, .log = log});

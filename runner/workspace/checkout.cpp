@@ -5,10 +5,12 @@
 #include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/hash.h"
 #include "core/base/text.h"
 #include "core/git/program.h"
 #include "core/process/kernel_files.h"
 #include "core/process/process.h"
+#include "runner/workspace/folders.h"
 
 namespace perfsheriff {
 namespace {
@@ -49,17 +51,57 @@ const fs::path& source_of(const Job& job, const std::string& name) {
   throw give_up("the job has no repository for {}", name.empty() ? "the project" : name);
 }
 
-void check_out(const fs::path& source, const std::string& commit, const fs::path& folder) {
+// An incremental build moves on a checkout in which measured code has run. git runs outside the
+// sandbox, and that code could have left it settings that name programs, or links that lead its
+// writes elsewhere. So `.git` is made anew each time. Only its index is needed, to know which files
+// to touch, and that comes from a copy which the build could not reach.
+class SavedIndexes {
+ public:
+  explicit SavedIndexes(fs::path directory) : directory_(std::move(directory)) {}
+
+  void save(const fs::path& checkout) const { copy(checkout / ".git/index", copy_for(checkout)); }
+
+  void restore(const fs::path& checkout) const {
+    if (!fs::exists(copy_for(checkout))) {
+      throw try_again("the index of the checkout in {} was not saved", checkout.string());
+    }
+    copy(copy_for(checkout), checkout / ".git/index");
+  }
+
+  void refuse_links_to(const fs::path& checkout) const {
+    for (fs::path step = checkout; step != directory_.parent_path() && step.has_relative_path();
+         step = step.parent_path()) {
+      if (fs::is_symlink(step)) throw try_again("{} has become a link", step.string());
+    }
+  }
+
+ private:
+  // git doubts a file that is no older than the index, so the time matters too.
+  static void copy(const fs::path& from, const fs::path& to) {
+    write_file(to, read_file(from));
+    fs::last_write_time(to, fs::last_write_time(from));
+  }
+
+  fs::path copy_for(const fs::path& checkout) const {
+    return directory_ / short_hash(checkout.lexically_relative(directory_).string());
+  }
+
+  fs::path directory_;  // In the build's root, which no command can write.
+};
+
+void check_out(const fs::path& source, const std::string& commit, const fs::path& folder,
+               const SavedIndexes& indexes) {
   const std::string facts = git(source, {"rev-parse", "--show-object-format", "--git-common-dir"});
   const std::vector<std::string_view> lines = split(facts, '\n');
   const fs::path theirs = fs::canonical(source / lines.at(1));
   const fs::path ours = folder / ".git";
-  if (!fs::exists(ours)) {
-    fs::create_directories(folder);
-    git(folder, {"init", "--quiet", "--template=", fmt::format("--object-format={}", lines[0])});
-  }
+  indexes.refuse_links_to(folder);
+  const bool moves_on = !entries_of(folder).empty();
+  remove_tree(ours);
+  fs::create_directories(folder);
+  git(folder, {"init", "--quiet", "--template=", fmt::format("--object-format={}", lines[0])});
+  if (moves_on) indexes.restore(folder);
   write_file(ours / "objects/info/alternates", (theirs / "objects").string() + "\n");
-  fs::remove(ours / "shallow");
   if (fs::exists(theirs / "shallow")) write_file(ours / "shallow", read_file(theirs / "shallow"));
   write_file(ours / "packed-refs", try_git(source, {"show-ref", "--tags"}).out);
   write_file(ours / "HEAD", checked_sha(commit) + "\n");
@@ -69,6 +111,7 @@ void check_out(const fs::path& source, const std::string& commit, const fs::path
     throw try_again("cannot check out {} from {}: {}", short_sha(commit), source.string(),
                     complaint_of(result));
   }
+  indexes.save(folder);
 }
 
 void apply_overlay(const Revision& revision, const fs::path& folder) {
@@ -154,7 +197,8 @@ void add_submodule_commits(const Job& job, const Revision& revision, const fs::p
 
 // `parent` is the path of `folder` from the project's root.
 std::optional<std::string> check_out_submodules(const Job& job, const Revision& revision,
-                                                const fs::path& folder, const fs::path& parent) {
+                                                const fs::path& folder, const fs::path& parent,
+                                                const SavedIndexes& indexes) {
   if (job.submodules.empty()) return std::nullopt;
   for (auto& [path, commit] : recorded_submodules(folder)) {
     const std::string name = parent / path;
@@ -173,8 +217,10 @@ std::optional<std::string> check_out_submodules(const Job& job, const Revision& 
     if (source == job.submodules.end()) {
       return fmt::format("the repository of submodule {} lacks commit {}", name, commit);
     }
-    check_out(source->path, commit, folder / path);
-    if (auto failure = check_out_submodules(job, revision, folder / path, name)) return failure;
+    check_out(source->path, commit, folder / path, indexes);
+    if (auto failure = check_out_submodules(job, revision, folder / path, name, indexes)) {
+      return failure;
+    }
   }
   return std::nullopt;
 }
@@ -188,16 +234,19 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
       throw give_up("the job has no repository for submodule {}", pin.name);
     }
   }
-  check_out(source_of(job, ""), revision.commit, folder);
+  const SavedIndexes indexes(folder.parent_path() / "indexes");
+  check_out(source_of(job, ""), revision.commit, folder, indexes);
   if (!revision.revert.empty()) {
     if (auto failure = apply_revert(revision, folder)) return failure;
   }
   if (!revision.overlay.commit.empty()) apply_overlay(revision, folder);
-  return check_out_submodules(job, revision, folder, "");
+  indexes.save(folder);
+  return check_out_submodules(job, revision, folder, "", indexes);
 }
 
 void check_out_companion(const Job& job, const Pin& companion, const fs::path& folder) {
-  check_out(source_of(job, companion.name), companion.commit, folder);
+  const SavedIndexes indexes(folder.parent_path().parent_path() / "indexes");
+  check_out(source_of(job, companion.name), companion.commit, folder, indexes);
 }
 
 std::vector<std::string> submodule_commits(const Job& job, const Revision& revision) {

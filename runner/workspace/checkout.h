@@ -16,7 +16,8 @@
 namespace perfsheriff {
 
 // Brings `folder` to the project's revision, with its revert, overlay and submodules. Where it is
-// a checkout already, only the files that differ are written, and untracked ones stay.
+// a checkout already, only the files that differ are written, and untracked ones stay. `folder`
+// is a part of a build, as BuildFolder names it, and git's index is saved in the build's root.
 // Returns the reason if the revision can never be checked out. Throws if the machine is at fault.
 std::optional<std::string> check_out_project(const Job& job, const Revision& revision,
                                              const std::filesystem::path& folder);

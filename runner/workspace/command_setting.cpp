@@ -9,8 +9,10 @@
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/names.h"
+#include "core/base/secrets.h"
 #include "core/base/text.h"
 #include "core/base/variables.h"
+#include "core/model/state_directory.h"
 #include "core/process/process.h"
 #include "core/process/withheld.h"
 #include "runner/workspace/folders.h"
@@ -54,12 +56,30 @@ std::optional<std::vector<std::string>> plain_words(std::string_view command) {
   return words;
 }
 
-}  // namespace
-
-Environment inheritable(Environment environment) {
-  std::erase_if(environment, [](const auto& variable) { return is_withheld(variable.first); });
-  return environment;
+bool mentions_variable(std::string_view text, const std::string& name) {
+  const auto is_in_name = [&](std::size_t at) {
+    return at < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+  };
+  for (std::size_t at = 0; (at = text.find(name, at)) != std::string_view::npos; ++at) {
+    if ((at == 0 || !is_in_name(at - 1)) && !is_in_name(at + name.size())) return true;
+  }
+  return false;
 }
+
+// The state directory and the job's folder are private, and the account's files lie inside them.
+void let_account_in(const SystemAccount& account, const Job& job, const JobFolder& folder) {
+  std::vector<fs::path> needed{job.workspace, scratch_of(folder)};
+  for (const Repository& repository : job.repositories) needed.push_back(repository.path);
+  for (const Repository& repository : job.submodules) needed.push_back(repository.path);
+  for (const Download& download : job.downloads) needed.push_back(download.folder);
+  for (const fs::path& path : needed) {
+    let_through(account.user, job.assets.state_dir, path);
+    let_through(account.user, folder.root, path);
+  }
+}
+
+}  // namespace
 
 bool has_venv(const Build& build) { return build.recipe.venv || !build.revision.packages.empty(); }
 
@@ -86,28 +106,36 @@ std::string mark_of(const JobFolder& folder) {
 CommandSetting::CommandSetting(const Job& job, const JobFolder& folder,
                                std::optional<SystemAccount> account)
     : scratch_(scratch_of(folder)),
+      cache_(job.workspace / "cache"),
       account_(std::move(account)),
-      inherited_(inheritable(current_environment())),
+      sandbox_(JobSandbox::create(job, folder, account_)),
+      inherited_(inheritable(current_environment(), job.pass_env)),
       shell_(find_program("bash").value_or("/bin/bash")) {
-  const fs::path cache = job.workspace / "cache";
-  make_folder_for(cache, account_);
+  for (const auto& [name, value] : current_environment()) {
+    if (!inherited_.contains(name) && name != "_") withheld_.push_back(name);
+  }
+  register_secret_variables(inherited_);
+  for (const Build& build : job.builds) register_secret_variables(build.recipe.env);
+  for (const Workload& workload : job.workloads) register_secret_variables(workload.env);
+  make_folder_for(cache_, account_);
   // A command that starts perfsheriff itself must not wait for the locks that we hold for it.
   make_folder_for(scratch_ / "locks", account_);
   inherited_["PERFSHERIFF_LOCK_DIR"] = scratch_ / "locks";
   inherited_.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   inherited_["CCACHE_NOHASHDIR"] = "1";
   if (account_) {
+    let_account_in(*account_, job, folder);
     std::erase_if(inherited_, [](const auto& variable) {
       return variable.first.starts_with("XDG_") || variable.first == "CCACHE_DIR";
     });
     inherited_["HOME"] = account_->home;
     inherited_["USER"] = inherited_["LOGNAME"] = account_->name;
   }
-  inherited_.try_emplace("CCACHE_DIR", cache / "ccache");
+  inherited_.try_emplace("CCACHE_DIR", cache_ / "ccache");
   ours_ = {{kMark, std::string(split(mark_of(folder), '=').back())},
            {"PERFSHERIFF_CONFIG_DIR", job.config_dir},
            {"PERFSHERIFF_TESTBED", job.testbed},
-           {"PERFSHERIFF_CACHE", cache},
+           {"PERFSHERIFF_CACHE", cache_},
            {"PERFSHERIFF_OUTPUT", output_file()},
            {"PERFSHERIFF_OUTPUT_DIR", output_folder()},
            {"PERFSHERIFF_TESTS", scratch_ / "tests"}};
@@ -161,10 +189,33 @@ Launch CommandSetting::prepare(const std::string& command, const Build& build,
   for (const auto& [axis, value] : workload.cell) {
     variables["PERFSHERIFF_AXIS_" + variable_form(axis)] = value;
   }
-  return {.arguments = {shell_, "--noprofile", "--norc", "-eo", "pipefail", "-c", command},
-          .folder = folder,
-          .environment = std::move(variables),
-          .confinement = {.account = account_}};
+  Launch launch{.arguments = {shell_, "--noprofile", "--norc", "-eo", "pipefail", "-c", command},
+                .folder = folder,
+                .environment = std::move(variables),
+                .confinement = {.account = account_}};
+  confine(launch, place);
+  return launch;
+}
+
+// Not the build's root, whose record says which commit the build is of.
+void CommandSetting::confine(Launch& launch, const BuildFolder& place) const {
+  if (sandbox_) {
+    launch.sandbox = sandbox_->policy_for(
+        {.readable = {scratch_ / "tests"},
+         .writable = {place.source(), place.prefix(), place.companions(), cache_,
+                      output_file().parent_path(), output_folder(), scratch_ / "locks"}},
+        launch.environment);
+  }
+  std::vector<std::string> missing = withheld_;
+  std::erase_if(missing,
+                [&](const std::string& name) { return launch.environment.contains(name); });
+  launch.explain_failure = [policy = launch.sandbox, missing](std::string_view output) {
+    std::string hint = policy ? sandbox_hint(*policy, output) : "";
+    const auto named = std::ranges::find_if(
+        missing, [&](const std::string& name) { return mentions_variable(output, name); });
+    if (!hint.empty() || named == missing.end()) return hint;
+    return fmt::format("because {} is withheld. `project.pass_env` passes it on", *named);
+  };
 }
 
 std::optional<Launch> without_shell(Launch launch) {

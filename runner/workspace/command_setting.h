@@ -1,4 +1,4 @@
-// What a build or benchmark command gets: its shell, its folder and its environment.
+// What a build or benchmark command gets: its shell, its folder, its environment and its sandbox.
 // docs/command-environment.md is the contract.
 #pragma once
 
@@ -10,11 +10,10 @@
 #include "core/model/job_folder.h"
 #include "core/process/launch.h"
 #include "runner/workspace/build_cache.h"
+#include "runner/workspace/sandbox_policy.h"
 
 namespace perfsheriff {
 
-// Less secrets, and less what would lead two builds to one folder.
-Environment inheritable(Environment environment);
 // Whether the build's prefix is a Python virtual environment.
 bool has_venv(const Build& build);
 // "^a$|^b$", in the part of the syntax that POSIX, Python, Go and Rust agree on.
@@ -36,12 +35,18 @@ class CommandSetting {
 
   fs::path output_file() const { return scratch_ / "output/result.json"; }
   fs::path output_folder() const { return scratch_ / "outputs"; }
+  // Whether the sandbox keeps commands from reading this file. The path leads through no link.
+  bool hides(const fs::path& file) const { return sandbox_ && sandbox_->hides(file); }
 
  private:
   void reset_scratch(const std::vector<WantedTest>& tests) const;
+  void confine(Launch& launch, const BuildFolder& place) const;
 
   fs::path scratch_;
+  fs::path cache_;
   std::optional<SystemAccount> account_;
+  mutable std::optional<JobSandbox> sandbox_;  // It remembers what its policies have in common.
+  std::vector<std::string> withheld_;          // The variables of ours that commands do not get.
   Environment inherited_;
   Environment ours_;
   std::string shell_;

@@ -15,6 +15,7 @@ using ::testing::SizeIs;
 
 // It names neither the repository nor GitHub. Each job's machine has a speed of its own.
 constexpr const char* kConfig = R"(
+project: {pass_env: [SLOWNESS, HOLD]}
 suites:
   - name: ops
     run: |

@@ -130,6 +130,7 @@ TEST_F(AnEvent, TakesWhatThePayloadLacksFromTheJob) {
 TEST_F(AnEvent, RunsOfAJobThatWasCutShortDoNotCountOnAnotherMachine) {
   box.environment.erase("RUNNER_ENVIRONMENT");
   box.configure(R"yaml(
+project: {repo: repo, pass_env: [SORT]}
 suites:
   - name: ops
     run: |

@@ -1,4 +1,6 @@
 // What a command gets, and how what it leaves is read.
+#include <unistd.h>
+
 #include "core/base/text.h"
 #include "core/model/gpu_request.h"
 #include "runner/workspace/command_setting.h"
@@ -66,6 +68,44 @@ TEST(CommandSetting, APublishedBuildRunsInItsPrefix) {
   rig.job.builds = {{{.install = "echo $PERFSHERIFF_VERSION > installed"}, {.version = "2.1.0"}}};
   rig.workload("test $(< $PERFSHERIFF_PREFIX/installed) = 2.1.0; test . -ef $PERFSHERIFF_PREFIX");
   EXPECT_EQ(rig.run().runs.at(0).reason, "");
+}
+
+TEST(CommandSetting, AForkGetsNoCacheThatOtherJobsUse) {
+  Rig rig;
+  rig.job.assets.state_dir = rig.scratch / "state";
+  rig.job.workspace = rig.scratch / "state/workspace";
+  rig.environment["CCACHE_DIR"] = rig.scratch / "home/ccache";
+  rig.build("echo shared > $PERFSHERIFF_CACHE/model; touch $CCACHE_DIR/own ~/.cache/own");
+  ASSERT_EQ(rig.run().builds.at(0).reason, "");
+
+  rig.job.foreign = true;
+  rig.job.workspace.clear();
+  rig.job.builds.at(0).recipe.command = R"(
+cat $RIG/state/workspace/cache/model > $RIG/seen || true
+for cache in $RIG/state/workspace/cache ~/ccache ~/.cache; do touch $cache/fork || true; done
+for cache in $PERFSHERIFF_CACHE $CCACHE_DIR $XDG_CACHE_HOME $CARGO_HOME; do
+  mkdir -p $cache/fork
+done)";
+  EXPECT_EQ(rig.run().builds.at(0).reason, "");
+  EXPECT_EQ(rig.text("seen"), "");
+  for (const fs::path& file : fs::recursive_directory_iterator(rig.scratch.path())) {
+    EXPECT_NE(file.filename(), "fork") << file;
+  }
+}
+
+TEST(CommandSetting, UnderPerfACommandHasNoMoreCapabilitiesThanElse) {
+  SKIP_UNLESS(find_program("perf") && getuid() == 0, "root and perf");
+  Rig rig;
+  rig.build("");
+  rig.workload("grep CapPrm /proc/self/status > $RIG/seen; head -c 50M /dev/zero | cksum").profile =
+      "perf";
+  rig.run();
+  const std::string usual = rig.text("seen");
+  ASSERT_THAT(usual, HasSubstr("CapPrm"));
+  fs::remove(rig.scratch / "seen");
+  rig.job.profile = true;
+  EXPECT_THAT(rig.run().runs.at(0).profile.entries, Not(IsEmpty()));
+  EXPECT_EQ(rig.text("seen"), usual);
 }
 
 TEST(Filter, EscapesNamesAndGivesUpWhenTooLong) {

@@ -277,11 +277,12 @@ TEST(Job, AnotherAccountCanBuildAndReportButNotReadOurFiles) {
 
 TEST(Job, CanariesAreTakenBeforeAndAfterIfBothJobAndTestbedWantThem) {
   Rig rig;
-  const fs::path runner = rig.scratch / "perfsheriff-runner";
+  const fs::path runner = rig.scratch / "bin/perfsheriff-runner";
+  fs::create_directories(runner.parent_path());
   fs::copy_file(program_folder() / "perfsheriff-runner", runner);
   const auto kernels = rig.scratch.write(
-      "perfsheriff-kernels",
-      "#!/bin/sh\ntest -e $RIG/ran && " + print({{"canary", 4}}) + " || " + print({{"canary", 2}}));
+      "bin/perfsheriff-kernels", "#!/bin/sh\ntest -e ${0%/*}/../ran && " + print({{"canary", 4}}) +
+                                     " || " + print({{"canary", 2}}));
   fs::permissions(kernels, fs::perms::owner_all);
   rig.build("");
   rig.workload("touch $RIG/ran");

@@ -15,6 +15,8 @@ Rig::Rig()
           .config_dir = scratch.path(),
           .repositories = {{"", repo.path()}}},
       environment{{"RIG", scratch.path()}, {"PERFSHERIFF_LOCK_DIR", scratch / "locks"}} {
+  job.pass_env = {"RIG", "FAKE_NVML"};
+  environment["HOME"] = scratch / "home";
   add_gpus(0);  // In place of any real ones.
 }
 

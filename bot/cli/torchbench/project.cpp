@@ -140,6 +140,8 @@ void describe_project(Config& config, const BisectConfig& wanted, const Checkout
     recipe.command += "(cd " + folder + " && python setup.py install)\n";
   }
   config.project.recipe = recipe;
+  // TorchBench keeps its models' data and its results in its own checkout.
+  if (wanted.target != "torchbench") config.testbeds.at(0).machine.writable = {torchbench};
   const Workload workload = workload_for(wanted, torchbench);
   config.suites = {{.name = workload.suite, .recipe = recipe, .workloads = {workload}}};
   config.rules = rules_for(wanted);

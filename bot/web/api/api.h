@@ -3,6 +3,8 @@
 
 #include <string_view>
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "bot/web/visit.h"
 
 namespace perfsheriff::web::api {
@@ -23,6 +25,8 @@ HttpResponse get_metrics(const Visit& visit);
 
 inline constexpr const char* kJsonType = "application/json";
 
+// Secrets are masked in each of its strings.
+HttpResponse json_response(int status, nlohmann::ordered_json json);
 // {"error": TEXT}
 HttpResponse error(int status, std::string_view text);
 

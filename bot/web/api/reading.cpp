@@ -18,14 +18,20 @@ namespace {
 
 constexpr std::size_t kUsualPage = 100;
 
-HttpResponse answer(const Json& json) { return {200, dump_json(json) + '\n', kJsonType}; }
+void redact_strings(Json& json) {
+  if (json.is_string()) json = redact(json.get_ref<const std::string&>());
+  if (!json.is_structured()) return;
+  for (Json& part : json) redact_strings(part);
+}
+
+HttpResponse answer(Json json) { return json_response(200, std::move(json)); }
 
 HttpResponse page_of(const Visit& visit, const Paging& paging, std::size_t total, Json json) {
   const std::string next =
       paging.has_next(total) ? visit.link_with("page", std::to_string(paging.page + 1)) : "";
   json["total"] = total;
   json["next"] = or_null(next);
-  HttpResponse response = answer(json);
+  HttpResponse response = answer(std::move(json));
   if (!next.empty()) response.headers["Link"] = '<' + next + ">; rel=\"next\"";
   return response;
 }
@@ -40,8 +46,13 @@ Json json_of(Id id, const Series& series) {
 
 }  // namespace
 
+HttpResponse json_response(int status, Json json) {
+  redact_strings(json);
+  return {status, dump_json(json) + '\n', kJsonType};
+}
+
 HttpResponse error(int status, std::string_view text) {
-  return {status, dump_json({{"error", redact(text)}}) + '\n', kJsonType};
+  return json_response(status, {{"error", text}});
 }
 
 HttpResponse get_status(const Visit& visit) {

@@ -114,7 +114,7 @@ HttpResponse post_build(const Visit& visit) {
     }
   }
   visit.loop.wake();
-  return {202, dump_json(json) + '\n', kJsonType};
+  return json_response(202, json);
 }
 
 HttpResponse post_results(const Visit& visit) {
@@ -136,7 +136,7 @@ HttpResponse post_results(const Visit& visit) {
   }
   const Imported done = import_results(visit.config, place, std::move(results), kBody);
   const Json json{{"commits", done.commits}, {"points", done.points}, {"skipped", done.skipped}};
-  return {200, dump_json(json) + '\n', kJsonType};
+  return json_response(200, json);
 }
 
 }  // namespace perfsheriff::web::api

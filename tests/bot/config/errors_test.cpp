@@ -45,6 +45,12 @@ TEST(ConfigErrors, SuggestTheNearestKeyOrValue) {
   });
 }
 
+TEST(ConfigErrors, PassEnvTakesNamesAndNoSecretOfTheBots) {
+  EXPECT_THAT(error_in("project: {repo: ., pass_env: [A=1]}"), HasSubstr("use `env`"));
+  EXPECT_THAT(error_in("project: {repo: ., pass_env: [GITHUB_TOKEN]}"),
+              HasSubstr(":1: project.pass_env[0]: GITHUB_TOKEN is perfsheriff's own secret"));
+}
+
 TEST(ConfigErrors, RefuseValuesOfTheWrongKind) {
   expect_refused({
       {"threshold: 5", ":5: threshold: '5' is not a threshold"},
@@ -63,6 +69,8 @@ TEST(ConfigErrors, RefuseValuesOfTheWrongKind) {
       {"testbeds: [{cores: [3-1]}]", "neither a core's number nor a range"},
       {"testbeds: [{name: ../x}]", "cannot be a name"},
       {"testbeds: [{shield: maybe}]", "neither true nor false"},
+      {"testbeds: [{writable: ['/data/*']}]", "is not a plain path"},
+      {"testbeds: [{writable: [/]}]", "Write `sandbox: false`"},
       {"report: {cc: '@a @b'}", "not a GitHub login"},
       {"github: {repo: app}", "Write OWNER/NAME"},
       {"github: {repo: a/b, token: x}", "Set GITHUB_TOKEN"},

@@ -1,0 +1,61 @@
+#include "bot/executors/assets.h"
+
+#include "bot/config/secrets.h"
+#include "core/base/files.h"
+#include "core/base/log.h"
+#include "core/base/secrets.h"
+#include "core/base/text.h"
+#include "core/base/variables.h"
+#include "core/git/remote.h"
+#include "core/process/kernel_files.h"
+
+namespace perfsheriff {
+namespace {
+
+// git reads a local repository's settings when the bot fetches from it, and they can name programs.
+void add_repository(const std::string& repo, BotAssets& assets) {
+  assets.holds_secret |= has_url_credentials(repo) && !repo.starts_with("ssh://");
+  if (repo.empty() || !Remote{repo}.is_local()) return;
+  const fs::path git_directory = fs::path(repo) / ".git";
+  std::error_code unreadable;
+  assets.read_only.push_back(fs::exists(git_directory, unreadable) ? git_directory
+                                                                   : fs::path(repo));
+}
+
+}  // namespace
+
+BotAssets find_assets(const Config& config) {
+  BotAssets assets{.state_dir = config.state_dir,
+                   .holds_secret = has_url_credentials(config.nightly.index_url)};
+  for (const std::string_view name : kSecretVariables) {
+    assets.holds_secret |= !trim(read_variable(std::string(name))).empty();
+    const std::string file(trim(read_variable(std::string(name) + "_FILE")));
+    if (!file.empty()) assets.secret_files.push_back(fs::absolute(file));
+  }
+  if (config.github && config.github->app) {
+    assets.secret_files.push_back(config.github->app->private_key_file);
+  }
+  assets.holds_secret |= !assets.secret_files.empty();
+
+  if (!config.file.empty()) {
+    const std::string text = read_kernel_file(config.file).value_or("");
+    (redact(text) == text ? assets.read_only : assets.secret_files).push_back(config.file);
+  }
+  // The bot runs that command itself, with its secrets, and its scripts lie in this directory.
+  if (!config.nightly.list.empty()) assets.read_only.push_back(config.folder);
+  add_repository(config.project.repo, assets);
+  for (const CompanionConfig& companion : config.project.companions) {
+    add_repository(companion.repo, assets);
+  }
+  return assets;
+}
+
+Command without_secrets(Command command) {
+  for (const std::string_view name : kSecretVariables) {
+    command.environment[std::string(name)] = std::nullopt;
+    command.environment[std::string(name) + "_FILE"] = std::nullopt;
+  }
+  return command;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,120 @@
+#include "core/process/landlock.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+#include "core/process/kernel_files.h"
+#include "core/process/posix.h"
+
+namespace perfsheriff::sandbox {
+namespace {
+
+// The kernel's interface. The header of the machine that compiles may be older than the kernel.
+struct RulesetAttributes {
+  std::uint64_t files = 0;
+  std::uint64_t network = 0;
+  std::uint64_t scopes = 0;
+};
+struct [[gnu::packed]] PathBeneath {
+  std::uint64_t rights = 0;
+  std::int32_t descriptor = -1;
+};
+constexpr int kAskVersion = 1;
+constexpr int kPathBeneathRule = 1;
+constexpr std::uint64_t kSocketAndSignalScopes = 0b11;
+
+constexpr std::uint64_t kWriteFile = 1U << 1U;
+constexpr std::uint64_t kReadFile = 1U << 2U;
+constexpr std::uint64_t kChangeDirectory = 0x3ff0;  // Make, remove and move its entries.
+constexpr std::uint64_t kTruncate = 1U << 14U;
+constexpr std::uint64_t kConnect = 1U << 16U;
+
+Descriptor create_ruleset(std::uint64_t rights, int version) {
+  const RulesetAttributes attributes{
+      .files = rights, .scopes = version >= kLandlockScopes ? kSocketAndSignalScopes : 0};
+  Descriptor ruleset(
+      static_cast<int>(::syscall(SYS_landlock_create_ruleset, &attributes, sizeof(attributes), 0)));
+  if (!ruleset) throw system_failure("make a Landlock ruleset");
+  return ruleset;
+}
+
+void add_rule(const Descriptor& ruleset, const fs::path& path, std::uint64_t rights) {
+  const Descriptor place = open_without_links(path);
+  struct stat facts{};
+  if (!place || ::fstat(place.get(), &facts) != 0) return;
+  const PathBeneath rule{S_ISDIR(facts.st_mode) ? rights : rights & ~kChangeDirectory, place.get()};
+  // The kernel takes no rule on its internal files, such as a namespace that is mounted in /run.
+  // A rule that is missing only leaves its path closed.
+  ::syscall(SYS_landlock_add_rule, ruleset.get(), kPathBeneathRule, &rule, 0);
+}
+
+// A rule covers all that is below its path. So a directory that holds an exception gets no rule,
+// and each of its other entries gets one.
+void grant_except(const Descriptor& ruleset, const fs::path& path, std::uint64_t rights,
+                  const std::vector<fs::path>& exceptions) {
+  std::set<std::string> entries;
+  for (const fs::path& exception : exceptions) {
+    if (!is_within(exception, path)) continue;
+    if (exception.native() == path.native()) return;
+    // Named here as well, since the directory may be one that cannot be listed.
+    entries.insert(*exception.lexically_relative(path).begin());
+  }
+  if (entries.empty()) {
+    add_rule(ruleset, path, rights);
+    return;
+  }
+  for (std::string& name : entries_of(path)) entries.insert(std::move(name));
+  for (const std::string& name : entries) grant_except(ruleset, path / name, rights, exceptions);
+}
+
+}  // namespace
+
+int landlock_version() {
+  return std::max(0, static_cast<int>(::syscall(SYS_landlock_create_ruleset, 0, 0, kAskVersion)));
+}
+
+Descriptor make_scope_ruleset(int version) {
+  return version >= kLandlockScopes ? create_ruleset(0, version) : Descriptor();
+}
+
+Descriptor make_path_ruleset(const Policy& policy) {
+  const int version = policy.support.landlock_version;
+  const std::uint64_t write = kWriteFile | (version >= kLandlockTruncation ? kTruncate : 0);
+  const std::uint64_t connect = version >= kLandlockSockets ? kConnect : 0;
+  Descriptor ruleset = create_ruleset(kReadFile | write | kChangeDirectory | connect, version);
+
+  std::vector<fs::path> unreadable;
+  std::vector<fs::path> unwritable;
+  std::vector<fs::path> unreachable(policy.sockets.begin(), policy.sockets.end());
+  for (const auto& [path, access] : policy.paths) {
+    if (access == Access::Hidden) unreadable.push_back(path);
+    if (access == Access::Hidden) unreachable.push_back(path);
+    if (access == Access::Hidden || access == Access::Read) unwritable.push_back(path);
+  }
+  const auto grant_reading = [&](const fs::path& path) {
+    grant_except(ruleset, path, kReadFile, unreadable);
+    if (connect != 0) grant_except(ruleset, path, connect, unreachable);
+  };
+  grant_reading("/");
+  for (const auto& [path, access] : policy.paths) {
+    if (access == Access::Hidden) continue;
+    if (policy.access_to(path.parent_path()) == Access::Hidden) grant_reading(path);
+    if (access == Access::Devices) grant_except(ruleset, path, write, unwritable);
+    if (access == Access::Write) grant_except(ruleset, path, write | kChangeDirectory, unwritable);
+  }
+  return ruleset;
+}
+
+void enforce_ruleset(const Descriptor& ruleset) {
+  if (::syscall(SYS_landlock_restrict_self, ruleset.get(), 0) != 0) {
+    throw system_failure("enforce a Landlock ruleset");
+  }
+}
+
+}  // namespace perfsheriff::sandbox

@@ -1,0 +1,591 @@
+#include "runner/workspace/sandbox_policy.h"
+
+#include <algorithm>
+#include <deque>
+
+#include <pwd.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/names.h"
+#include "core/base/secrets.h"
+#include "core/base/text.h"
+#include "core/base/variables.h"
+#include "core/model/state_directory.h"
+#include "core/process/kernel_files.h"
+#include "core/process/posix.h"
+#include "core/process/process.h"
+#include "runner/workspace/command_setting.h"
+#include "runner/workspace/folders.h"
+#include "runner/workspace/sandbox_paths.h"
+
+namespace perfsheriff {
+namespace {
+
+using namespace sandbox;
+
+// So a credential that appears in the course of a job is hidden from its next command.
+constexpr Duration kCommonPolicyLife = 1s;
+constexpr int kMostLinks = 40;  // As in the kernel.
+constexpr std::uintmax_t kLargestSettingsFile = 1 << 20;
+// Each costs a mount at the start of each command.
+constexpr std::size_t kMostSiblings = 200;
+
+std::string value_in(const Environment& variables, std::string_view name) {
+  const auto found = variables.find(std::string(name));
+  return found == variables.end() ? "" : found->second;
+}
+
+// The paths that an entry of sandbox_paths.h stands for. With no glob, the path need not exist.
+std::vector<fs::path> expand(std::string_view pattern, const Environment& variables) {
+  std::string text(pattern);
+  if (text.starts_with('~')) text.replace(0, 1, "$HOME");
+  if (text.starts_with('$')) {
+    const std::size_t end = std::min(text.find('/'), text.size());
+    const std::string value = value_in(variables, text.substr(1, end - 1));
+    if (!value.starts_with('/')) return {};
+    text.replace(0, end, value);
+  }
+  const fs::path path = text;
+  if (!pattern.ends_with('*')) return {path};
+  std::vector<fs::path> matches;
+  const std::string glob = path.filename();
+  for (const std::string& name : entries_of(path.parent_path())) {
+    if (glob_match(glob, name)) matches.push_back(path.parent_path() / name);
+  }
+  return matches;
+}
+
+struct ResolvedPath {
+  fs::path path;
+  std::map<fs::path, fs::path> links;  // Those that led to it, with their targets.
+};
+
+// Nothing if there is no such file.
+std::optional<ResolvedPath> resolve_links(const fs::path& path) {
+  if (!path.is_absolute() || ::access(path.c_str(), F_OK) != 0) return std::nullopt;
+  const std::string& text = path.native();
+  const bool is_plain =
+      text.find("/./") == std::string::npos && text.find("..") == std::string::npos &&
+      text.find("//") == std::string::npos && !text.ends_with('/') && !text.ends_with('.');
+  if (is_plain && open_without_links(path)) return ResolvedPath{path};  // Most, and quickly.
+  ResolvedPath resolved;
+  std::deque<fs::path> rest(path.begin(), path.end());
+  for (int followed = 0; !rest.empty() && followed < kMostLinks;) {
+    const fs::path name = std::move(rest.front());
+    rest.pop_front();
+    if (name.empty() || name == ".") continue;
+    fs::path next = name == ".." ? resolved.path.parent_path() : resolved.path / name;
+    std::error_code no_link;
+    const fs::path target = fs::read_symlink(next, no_link);
+    if (no_link) {
+      resolved.path = std::move(next);
+    } else {
+      resolved.links[next] = target;
+      rest.insert(rest.begin(), target.begin(), target.end());
+      ++followed;
+    }
+  }
+  return rest.empty() ? std::optional(resolved) : std::nullopt;
+}
+
+fs::path real_path(const fs::path& path) {
+  return resolve_links(path).value_or(ResolvedPath{}).path;
+}
+
+void set_access(sandbox::Policy& policy, const fs::path& path, Access access) {
+  if (auto resolved = resolve_links(path)) {
+    policy.paths[resolved->path] = access;
+    policy.links.merge(resolved->links);
+  }
+}
+
+// A URL with credentials, git's Authorization header, or a secret name with a literal value.
+bool holds_credential(const fs::path& file) {
+  std::error_code unreadable;
+  if (fs::file_size(file, unreadable) > kLargestSettingsFile) return false;
+  const std::string text = read_kernel_file(file).value_or("");
+  return std::ranges::any_of(split(text, '\n'), [](std::string_view whole) {
+    const std::string_view line = trim(whole);
+    if (line.starts_with('#')) return false;
+    const std::string lower = to_lower(line);
+    if (has_url_credentials(line) || lower.find("authorization:") != std::string::npos ||
+        lower.find("<password>") != std::string::npos || lower.starts_with("npmauth")) {
+      return true;
+    }
+    const std::size_t equals = line.find('=');
+    if (equals == std::string_view::npos) return false;
+    const std::string_view value = trim(line.substr(equals + 1));
+    return is_secret_name(trim(line.substr(0, equals))) && value.size() >= 8 &&
+           value.find('$') == std::string_view::npos;
+  });
+}
+
+// As the account, so that no link of its making leads root elsewhere.
+void make_directory_as(const fs::path& path, const std::optional<SystemAccount>& account) {
+  if (account) {
+    ::setfsgid(account->group);
+    ::setfsuid(account->user);
+  }
+  std::error_code reported_by_the_command;
+  fs::create_directories(path, reported_by_the_command);
+  if (account) {
+    ::setfsuid(::geteuid());
+    ::setfsgid(::getegid());
+  }
+}
+
+// Each step may overrule those before it.
+class PolicyBuilder {
+ public:
+  PolicyBuilder(const Job& job, const JobFolder& folder,
+                const std::optional<SystemAccount>& account, const sandbox::Support& support,
+                Environment variables)
+      : job_(job),
+        folder_(folder),
+        account_(account),
+        variables_(std::move(variables)),
+        policy_{.support = support} {
+    const fs::path home = value_in(variables_, "HOME");
+    variables_.try_emplace("CARGO_HOME", home / ".cargo");
+    variables_.try_emplace("GOPATH", home / "go");
+    variables_["GOPATH"] = std::string(split(variables_["GOPATH"], ':').front());
+    // Credentials may lie in the home of the runner, and in that of the commands.
+    const Environment own = current_environment();
+    accounts_ = {own};
+    const passwd* entry = ::getpwuid(::geteuid());
+    for (const std::string& other : {home.string(), std::string(entry ? entry->pw_dir : "")}) {
+      if (other != value_in(own, "HOME")) accounts_.push_back({{"HOME", other}});
+    }
+    accounts_.push_back({{"HF_HOME", value_in(variables_, "HF_HOME")}});
+  }
+
+  sandbox::Policy build() && {
+    open_machine();
+    open_caches_and_writable_paths();
+    protect_programs();
+    hide_credentials();
+    hide_services();
+    open_readable_paths();
+    protect_bot();
+    return std::move(policy_);
+  }
+
+ private:
+  bool uses_mounts() const { return policy_.support.mechanism == sandbox::Mechanism::Mounts; }
+  bool runs_as_root() const { return account_ ? account_->user == 0 : ::geteuid() == 0; }
+
+  void set(const fs::path& path, Access access) { set_access(policy_, path, access); }
+
+  // Changes the access to a path only if it is `from` so far.
+  void change(const fs::path& path, Access from, Access to) {
+    const fs::path real = real_path(path);
+    if (!real.empty() && policy_.access_to(real) == from) set(path, to);
+  }
+
+  // For a directory that holds more than what is to be protected, and so may be /tmp itself.
+  void protect_directory(const fs::path& path) {
+    if (!policy_.paths.contains(real_path(path))) change(path, Access::Write, Access::Read);
+  }
+
+  void hide(const fs::path& path) {
+    const fs::path real = real_path(path);
+    // A variable that names a whole home or /tmp must not take that away.
+    const auto holds_home = [&](const Environment& account) {
+      return is_within(value_in(account, "HOME"), real);
+    };
+    if (real.empty() || temporary_.contains(real) || real == "/dev/null" ||
+        std::ranges::any_of(accounts_, holds_home)) {
+      return;
+    }
+    policy_.paths[real] = Access::Hidden;
+  }
+
+  std::vector<fs::path> in_any_account(std::string_view pattern) const {
+    if (pattern.starts_with('/')) return expand(pattern, {});
+    std::vector<fs::path> paths;
+    for (const Environment& account : accounts_) {
+      std::ranges::move(expand(pattern, account), std::back_inserter(paths));
+    }
+    return paths;
+  }
+
+  // Leaves out a path that leads through a link which an earlier command could have made.
+  std::vector<fs::path> trusted(const std::vector<fs::path>& paths) const {
+    std::vector<ResolvedPath> all;
+    for (const fs::path& path : paths) {
+      if (auto resolved = resolve_links(path)) all.push_back(*std::move(resolved));
+    }
+    const fs::path workspace = real_path(job_.workspace);
+    const auto is_planted = [&](const auto& link) {
+      const fs::path directory = link.first.parent_path();
+      return policy_.access_to(directory) == Access::Write || is_within(directory, workspace) ||
+             std::ranges::any_of(all,
+                                 [&](auto& other) { return is_within(directory, other.path); });
+    };
+    std::vector<fs::path> kept;
+    for (const ResolvedPath& one : all) {
+      if (std::ranges::none_of(one.links, is_planted)) kept.push_back(one.path);
+    }
+    return kept;
+  }
+
+  void open_machine() {
+    set("/dev", Access::Devices);
+    set("/proc", Access::Write);  // CUDA fails to start unless it can name its threads there.
+    for (const std::string_view directory : kTemporaryDirectories) {
+      set(directory, Access::Write);
+      temporary_.insert(real_path(directory));
+    }
+    for (const fs::path& home : in_any_account("~")) protect_directory(home);
+    if (!runs_as_root()) return;
+    // Landlock cannot leave these out and still cover the processes that start later.
+    if (uses_mounts()) {
+      for (const std::string_view path : kKernelSettings) set(path, Access::Read);
+    }
+    for (const std::string& disk : entries_of("/sys/class/block")) {
+      if (read_kernel_file("/sys/class/block/" + disk + "/size") != "0") hide("/dev/" + disk);
+    }
+  }
+
+  std::vector<fs::path> package_caches() const {
+    std::vector<fs::path> caches;
+    const std::string search = value_in(variables_, "PATH");
+    for (const auto& [pattern, program] : kPackageCaches) {
+      for (const fs::path& path : expand(pattern, variables_)) {
+        if (!program.empty() && ::access(path.c_str(), F_OK) != 0 &&
+            find_program(program, search)) {
+          make_directory_as(path, account_);
+        }
+        caches.push_back(path);
+      }
+    }
+    for (const std::string_view name : kCacheVariables) {
+      for (const fs::path& path : expand(fmt::format("${}", name), variables_)) {
+        if (is_within(path, job_.workspace)) continue;
+        make_directory_as(path, account_);
+        caches.push_back(path);
+      }
+    }
+    return caches;
+  }
+
+  void open_caches_and_writable_paths() {
+    std::vector<fs::path> paths = job_.foreign ? std::vector<fs::path>() : package_caches();
+    paths.emplace_back(value_in(variables_, "TMPDIR"));
+    const fs::path home = real_path(value_in(variables_, "HOME"));
+    std::erase_if(paths, [&](const fs::path& path) { return is_within(home, real_path(path)); });
+    for (const std::string& pattern : job_.machine.writable) {
+      for (const fs::path& path : expand(pattern, variables_)) {
+        make_directory_as(path, account_);
+        paths.push_back(path);
+      }
+    }
+    for (const fs::path& path : trusted(paths)) policy_.paths[path] = Access::Write;
+    // `bisect` keeps its mirrors there, so no command may be the first to make it.
+    for (const char* pattern : {"~/.cache/perfsheriff", "$XDG_CACHE_HOME/perfsheriff"}) {
+      for (const fs::path& path : expand(pattern, variables_)) {
+        if (!account_ && policy_.access_to(real_path(path.parent_path())) == Access::Write) {
+          ::mkdir(path.c_str(), S_IRWXU);
+        }
+      }
+    }
+  }
+
+  void protect_programs() {
+    for (const std::string_view pattern : kStartupFiles) {
+      for (const fs::path& path : in_any_account(pattern)) protect_directory(path);
+    }
+    protect_directory(program_folder());
+    const std::string search = read_variable("PATH");
+    for (const std::string_view directory : split(search, ':')) protect_directory(directory);
+  }
+
+  void hide_credentials() {
+    const auto hide_by_default = [&](const fs::path& path) {
+      if (!is_named_writable(path)) hide(path);
+    };
+    const auto each = [&](std::string_view pattern) {
+      std::ranges::for_each(in_any_account(pattern), hide_by_default);
+    };
+    std::ranges::for_each(kCredentials, each);
+    for (const std::string_view name : kConfigCredentials) {
+      for (const char* base : {"~/.config", "$XDG_CONFIG_HOME"}) {
+        each(fmt::format("{}/{}", base, name));
+      }
+    }
+    for (const std::string_view name : kCacheCredentials) {
+      for (const char* base : {"~/.cache", "$XDG_CACHE_HOME"}) {
+        each(fmt::format("{}/{}", base, name));
+      }
+    }
+    // A checkout in GitHub Actions leaves the job's token in its repository's settings.
+    std::vector<fs::path> settings{job_.config_dir / ".env", job_.config_dir / ".git/config"};
+    for (const fs::path& path : job_.assets.read_only) settings.push_back(path / "config");
+    for (const std::string_view pattern : kSettingsFiles) {
+      std::ranges::move(in_any_account(pattern), std::back_inserter(settings));
+    }
+    for (const fs::path& file : settings) {
+      if (holds_credential(file)) hide_by_default(file);
+    }
+  }
+
+  bool is_named_writable(const fs::path& path) const {
+    return std::ranges::any_of(job_.machine.writable, [&](const std::string& pattern) {
+      return std::ranges::count(expand(pattern, variables_), path) > 0;
+    });
+  }
+
+  void hide_services() {
+    std::vector<fs::path> sockets{
+        fmt::format("/run/user/{}", account_ ? account_->user : ::geteuid())};
+    for (const std::string_view pattern : kServiceSockets) {
+      std::ranges::move(in_any_account(pattern), std::back_inserter(sockets));
+    }
+    if (runs_as_root()) sockets.insert(sockets.end(), kRootSockets.begin(), kRootSockets.end());
+    for (const fs::path& socket : sockets) {
+      if (is_named_writable(socket)) continue;
+      // Landlock can refuse connections alone, which leaves /tmp open for new files.
+      if (uses_mounts()) {
+        hide(socket);
+      } else if (const fs::path real = real_path(socket); !real.empty()) {
+        policy_.sockets.insert(real);
+      }
+    }
+  }
+
+  void open_readable_paths() {
+    std::vector<fs::path> paths;
+    for (const std::string& pattern : job_.machine.readable) {
+      std::ranges::move(expand(pattern, variables_), std::back_inserter(paths));
+    }
+    for (const fs::path& path : trusted(paths)) {
+      change(path, Access::Hidden, Access::Read);
+      policy_.sockets.erase(path);
+    }
+  }
+
+  // Also takes back whatever an earlier step has opened below it.
+  void hide_entirely(const fs::path& path) {
+    const fs::path real = real_path(path);
+    std::erase_if(policy_.paths, [&](const auto& rule) { return is_within(rule.first, real); });
+    set(path, Access::Hidden);
+  }
+
+  void hide_state(const fs::path& state_dir) {
+    const fs::path real = real_path(state_dir);
+    if (real.empty()) return;
+    const auto holds = [&](const fs::path& path) { return is_within(real_path(path), real); };
+    if (is_shared_directory(real) || holds(job_.config_dir) ||
+        std::ranges::any_of(in_any_account("~"), holds)) {
+      protect_directory(state_dir);
+    } else {
+      hide_entirely(state_dir);
+    }
+    // One by one as well, since an entry may be a link to another disk.
+    for (const fs::path& entry : state_entries(state_dir)) hide_entirely(entry);
+  }
+
+  // A mount on a file is lost when the file is replaced, as when a token is renewed. So the file's
+  // directory is hidden, and each of its other entries is shown again.
+  void hide_even_if_replaced(const fs::path& file) {
+    const fs::path directory = file.parent_path();
+    // Another account would gain by it, if the directory's mode keeps that account out.
+    if (!uses_mounts() || account_ || !directory.has_relative_path() ||
+        policy_.access_to(file) != Access::Hidden || policy_.access_to(directory) != Access::Read) {
+      return;
+    }
+    const std::vector<std::string> siblings = entries_of(directory);
+    if (siblings.empty() || siblings.size() > kMostSiblings) return;
+    policy_.paths[directory] = Access::Hidden;
+    for (const std::string& name : siblings) {
+      std::error_code no_link;
+      const fs::path target = fs::read_symlink(directory / name, no_link);
+      if (no_link) policy_.paths.try_emplace(directory / name, Access::Read);
+      if (!no_link) policy_.links[directory / name] = target;
+    }
+  }
+
+  void protect_bot() {
+    for (const fs::path& path : job_.assets.read_only) {
+      if (!is_named_writable(path)) protect_directory(path);
+    }
+    hide_state(job_.assets.state_dir);
+    hide_entirely(folder_.root);
+    hide_entirely(job_.workspace);
+    // A checkout borrows its objects from these. One rule serves for all of the bot's mirrors.
+    const fs::path& state_dir = job_.assets.state_dir;
+    const fs::path mirrors = state_dir.empty() ? fs::path() : state_dir / "mirrors";
+    set(mirrors, Access::Read);
+    for (const auto* repositories : {&job_.repositories, &job_.submodules}) {
+      for (const Repository& repository : *repositories) {
+        if (!is_within(repository.path, mirrors)) set(repository.path, Access::Read);
+      }
+    }
+    for (const Download& download : job_.downloads) set(download.folder, Access::Read);
+    change(job_.config_dir, Access::Hidden, Access::Read);
+
+    std::vector<fs::path> renewed = in_any_account("~/.git-credentials");
+    for (const fs::path& file : job_.assets.secret_files) {
+      // Kubernetes renews a secret by making a new directory behind this link.
+      const bool is_volume = ::access((file.parent_path() / "..data").c_str(), F_OK) == 0;
+      hide_entirely(is_volume ? file.parent_path() : file);
+      renewed.push_back(file);
+    }
+    for (const fs::path& file : renewed) hide_even_if_replaced(real_path(file));
+  }
+
+  const Job& job_;
+  const JobFolder& folder_;
+  const std::optional<SystemAccount>& account_;
+  Environment variables_;              // The command's.
+  std::vector<Environment> accounts_;  // The variables that say where an account's files are.
+  std::set<fs::path> temporary_;
+  sandbox::Policy policy_;
+};
+
+}  // namespace
+
+std::optional<JobSandbox> JobSandbox::create(const Job& job, const JobFolder& folder,
+                                             const std::optional<SystemAccount>& account) {
+  if (!job.machine.sandbox) return std::nullopt;
+  sandbox::Support support = sandbox::detect(account.has_value());
+  if (support.mechanism != sandbox::Mechanism::None) {
+    return JobSandbox(job, folder, account, std::move(support));
+  }
+  if (job.assets.holds_secret) {
+    throw give_up(
+        "refusing to measure, since this machine offers no sandbox and measured code could read "
+        "perfsheriff's secrets: {}. {}",
+        support.obstacle, sandbox::remedies());
+  }
+  log::warning("commands run with no sandbox: {}", support.obstacle);
+  return std::nullopt;
+}
+
+JobSandbox::JobSandbox(const Job& job, JobFolder folder, std::optional<SystemAccount> account,
+                       sandbox::Support support)
+    : job_(job),
+      folder_(std::move(folder)),
+      account_(std::move(account)),
+      common_{.support = std::move(support)} {
+  // The driver would run this set-user-id program at CUDA's first start, which no command may.
+  if (fs::exists("/dev/nvidiactl") && !fs::exists("/dev/nvidia-uvm") &&
+      find_program("nvidia-modprobe")) {
+    capture({.arguments = {"nvidia-modprobe", "-u", "-c=0"}, .timeout = 1min});
+  }
+}
+
+sandbox::Policy JobSandbox::policy_for(const CommandPaths& paths, Environment& variables) {
+  const fs::path cache = value_in(variables, "PERFSHERIFF_CACHE");
+  // conda links its cache's files into the account's own environments, and Gradle runs scripts
+  // from its home. So commands get others.
+  variables.try_emplace("CONDA_PKGS_DIRS", cache / "conda");
+  variables.try_emplace("GRADLE_USER_HOME", cache / "gradle");
+  if (job_.foreign) {
+    for (const std::string_view name : kCacheVariables) variables.erase(std::string(name));
+    for (const char* name : {"CCACHE_DIR", "CARGO_HOME", "CONDA_PKGS_DIRS", "GOPATH",
+                             "GRADLE_USER_HOME", "npm_config_cache", "TRITON_CACHE_DIR"}) {
+      variables[name] = cache / to_lower(name);
+    }
+  }
+  std::string relevant;
+  for (const std::string_view name : kCacheVariables) relevant += value_in(variables, name) + '\0';
+  for (const auto name : kOtherPathVariables) relevant += value_in(variables, name) + '\0';
+  if (relevant != common_variables_ || common_age_.elapsed() > kCommonPolicyLife) {
+    common_ = PolicyBuilder(job_, folder_, account_, common_.support, variables).build();
+    common_variables_ = relevant;
+    common_age_ = Stopwatch();
+  }
+
+  sandbox::Policy policy = common_;
+  for (const fs::path& path : paths.readable) set_access(policy, path, Access::Read);
+  for (const fs::path& path : paths.writable) set_access(policy, path, Access::Write);
+  redirect_caches(policy, variables);
+  for (const auto& [pattern, variable] : kFileOverrides) {
+    for (const fs::path& file : expand(pattern, variables)) {
+      const bool is_hidden = policy.access_to(real_path(file)) == Access::Hidden;
+      if (is_hidden) variables.try_emplace(variable, "/dev/null");
+    }
+  }
+  return policy;
+}
+
+void JobSandbox::redirect_caches(sandbox::Policy& policy, Environment& variables) const {
+  const auto redirect = [&](const char* name, const fs::path& usual, const fs::path& own) {
+    const std::string given = value_in(variables, name);
+    const fs::path directory = real_path(given.empty() ? usual : fs::path(given));
+    if (!directory.empty() && policy.can_create_in(directory)) return fs::path();
+    make_folder_for(own, account_);
+    set_access(policy, own, Access::Write);
+    variables[name] = own;
+    return directory;
+  };
+  redirect("TMPDIR", "/tmp", scratch_of(folder_) / "tmp");
+  const fs::path own_cache = job_.workspace / "xdg-cache";
+  const fs::path usual_cache =
+      redirect("XDG_CACHE_HOME", fs::path(value_in(variables, "HOME")) / ".cache", own_cache);
+  // What is cached already stays in use. A fork could not write to it.
+  if (job_.foreign || usual_cache.empty()) return;
+  for (const std::string& name : entries_of(usual_cache)) {
+    std::error_code exists;
+    if (policy.access_to(usual_cache / name) != Access::Write) continue;
+    fs::create_symlink(usual_cache / name, own_cache / name, exists);
+  }
+}
+
+bool JobSandbox::hides(const fs::path& file) const {
+  // Another build is hidden only to keep builds apart.
+  if (is_within(file, real_path(job_.workspace)) || is_within(file, scratch_of(folder_))) {
+    return false;
+  }
+  return common_.access_to(file) == Access::Hidden || is_within(file, "/proc");
+}
+
+std::string sandbox_hint(const sandbox::Policy& policy, std::string_view output) {
+  constexpr auto kRefusals =
+      names("read-only file system", "erofs", "not writable", "cross-device link", "resource busy");
+  constexpr auto kPrivileges = names("no new privileges", "operation not permitted", "sudo:");
+  const std::string lower = to_lower(output);
+  const auto is_said = [&](std::string_view sign) { return lower.find(sign) != std::string::npos; };
+  for (const auto& [path, access] : policy.paths) {
+    // A directory that holds the command's own paths is named by any compiler's error.
+    const auto is_open_below = [&](const auto& rule) {
+      return rule.second != Access::Hidden && is_within(rule.first, path);
+    };
+    if (access == Access::Hidden && output.find(path.native()) != std::string_view::npos &&
+        std::ranges::none_of(policy.paths, is_open_below)) {
+      return fmt::format(
+          "because the sandbox hides {}. The testbed's `readable` shows a path, unless it "
+          "is perfsheriff's own",
+          path.string());
+    }
+  }
+  if (is_said("(publickey") || is_said("host key verification") || is_said("munge") ||
+      is_said("docker daemon") || is_said("could not read username")) {
+    return "because the sandbox hides the account's credentials and services. The testbed's "
+           "`readable` "
+           "shows a path";
+  }
+  const bool denied = policy.support.mechanism == sandbox::Mechanism::Landlock &&
+                      (is_said("permission denied") || is_said("eacces"));
+  if (denied) {
+    return "because the sandbox refused a path. Install into $PERFSHERIFF_PREFIX, or add the path "
+           "to the "
+           "testbed's `writable` or `readable`";
+  }
+  if (std::ranges::any_of(kRefusals, is_said)) {
+    return "because the sandbox refused a path. Install into $PERFSHERIFF_PREFIX, or add the path "
+           "to the "
+           "testbed's `writable`";
+  }
+  if (std::ranges::any_of(kPrivileges, is_said)) {
+    return "because the sandbox allows no privileges. The testbed's `sandbox: false` turns it off";
+  }
+  return {};
+}
+
+}  // namespace perfsheriff
