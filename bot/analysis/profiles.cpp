@@ -127,7 +127,7 @@ std::optional<Sides<double>> paces_of(const Runs& runs) {
     for (const Run* run : runs[side]) {
       for (const Measurement& one : run->results.measurements) {
         const bool is_time = one.unit == kSeconds;
-        if (one.value.value_or(0) <= 0 || !(is_time || Unit{one.unit}.is_rate())) continue;
+        if (one.value.value_or(0) <= 0 || !(is_time || parse_unit(one.unit).is_rate())) continue;
         logarithms[{one.name, one.metric}][side].push_back((is_time ? 1 : -1) *
                                                            std::log(*one.value));
       }

@@ -38,7 +38,7 @@ Tally tally_of(std::string metric, std::span<const Comparison* const> rows,
 }  // namespace
 
 bool is_speed(const Series& series) {
-  return series.unit == kSeconds || Unit{series.unit}.is_rate();
+  return series.unit == kSeconds || parse_unit(series.unit).is_rate();
 }
 
 bool has_moved(const Comparison& row) {

@@ -173,7 +173,7 @@ std::optional<std::string> Evidence::failure_at(Position position) const {
 // benchmark that made it so, which is no larger a part of it than the whole. Of a size or
 // a count, that says nothing.
 std::optional<double> Evidence::least_slowdown(const Series& series, Position before) const {
-  if (series.unit != kSeconds && !Unit{series.unit}.is_rate()) return std::nullopt;
+  if (series.unit != kSeconds && !parse_unit(series.unit).is_rate()) return std::nullopt;
   const auto found = processes_.find(before);
   if (found == processes_.end()) return std::nullopt;
   std::vector<double> shares;
