@@ -54,23 +54,30 @@ void add_rule(const Descriptor& ruleset, const fs::path& path, std::uint64_t rig
   ::syscall(SYS_landlock_add_rule, ruleset.get(), kPathBeneathRule, &rule, 0);
 }
 
-// A rule covers all that is below its path. So a directory that holds an exception gets no rule,
-// and each of its other entries gets one.
-void grant_except(const Descriptor& ruleset, const fs::path& path, std::uint64_t rights,
-                  const std::vector<fs::path>& exceptions) {
+struct Denial {
+  fs::path path;
+  std::uint64_t rights = 0;
+};
+
+// A rule covers all that is below its path. So a right that is denied somewhere below a directory
+// is not granted on the directory, but on each of its other entries.
+void grant(const Descriptor& ruleset, const fs::path& path, std::uint64_t rights,
+           const std::vector<Denial>& denials) {
+  for (const Denial& denial : denials) {
+    if (denial.path.native() == path.native()) rights &= ~denial.rights;
+  }
+  std::uint64_t denied_below = 0;
   std::set<std::string> entries;
-  for (const fs::path& exception : exceptions) {
-    if (!is_within(exception, path)) continue;
-    if (exception.native() == path.native()) return;
+  for (const Denial& denial : denials) {
+    if ((denial.rights & rights) == 0 || !is_within(denial.path, path)) continue;
+    denied_below |= denial.rights & rights;
     // Named here as well, since the directory may be one that cannot be listed.
-    entries.insert(*exception.lexically_relative(path).begin());
+    entries.insert(*denial.path.lexically_relative(path).begin());
   }
-  if (entries.empty()) {
-    add_rule(ruleset, path, rights);
-    return;
-  }
+  if (rights != denied_below) add_rule(ruleset, path, rights & ~denied_below);
+  if (denied_below == 0) return;
   for (std::string& name : entries_of(path)) entries.insert(std::move(name));
-  for (const std::string& name : entries) grant_except(ruleset, path / name, rights, exceptions);
+  for (const std::string& name : entries) grant(ruleset, path / name, denied_below, denials);
 }
 
 }  // namespace
@@ -89,24 +96,20 @@ Descriptor make_path_ruleset(const Policy& policy) {
   const std::uint64_t connect = version >= kLandlockSockets ? kConnect : 0;
   Descriptor ruleset = create_ruleset(kReadFile | write | kChangeDirectory | connect, version);
 
-  std::vector<fs::path> unreadable;
-  std::vector<fs::path> unwritable;
-  std::vector<fs::path> unreachable(policy.sockets.begin(), policy.sockets.end());
+  const std::uint64_t read = kReadFile | connect;
+  std::vector<Denial> denials;
+  denials.reserve(policy.sockets.size() + policy.paths.size());
+  for (const fs::path& socket : policy.sockets) denials.push_back({socket, connect});
   for (const auto& [path, access] : policy.paths) {
-    if (access == Access::Hidden) unreadable.push_back(path);
-    if (access == Access::Hidden) unreachable.push_back(path);
-    if (access == Access::Hidden || access == Access::Read) unwritable.push_back(path);
+    if (access == Access::Hidden) denials.push_back({path, read | write | kChangeDirectory});
+    if (access == Access::Read) denials.push_back({path, write | kChangeDirectory});
   }
-  const auto grant_reading = [&](const fs::path& path) {
-    grant_except(ruleset, path, kReadFile, unreadable);
-    if (connect != 0) grant_except(ruleset, path, connect, unreachable);
-  };
-  grant_reading("/");
+  grant(ruleset, "/", read, denials);
   for (const auto& [path, access] : policy.paths) {
-    if (access == Access::Hidden) continue;
-    if (policy.access_to(path.parent_path()) == Access::Hidden) grant_reading(path);
-    if (access == Access::Devices) grant_except(ruleset, path, write, unwritable);
-    if (access == Access::Write) grant_except(ruleset, path, write | kChangeDirectory, unwritable);
+    std::uint64_t rights = policy.access_to(path.parent_path()) == Access::Hidden ? read : 0;
+    if (access == Access::Devices) rights |= write;
+    if (access == Access::Write) rights |= write | kChangeDirectory;
+    grant(ruleset, path, rights, denials);
   }
   return ruleset;
 }
