@@ -2,8 +2,8 @@
 """Measures what the sandbox costs. Prints Markdown, and exits with 1 if a target is missed.
 
 Jobs with and without the sandbox take turns, in shuffled order. Each figure is the median over
-these pairs, with its 95% interval. Run it as root and as an ordinary account: the second also
-needs a user namespace.
+these pairs, with its 95% interval. If the control is far from 0, the machine is too busy to tell.
+Run it as root and as an ordinary account, which also needs a user namespace.
 """
 
 from __future__ import annotations
@@ -137,12 +137,16 @@ class Project:
             min(run["results"]["measurements"][0]["value"] for run in done),
         )
 
-    def pairs(self, work: str, runs: int, count: int) -> list[tuple[Timing, Timing]]:
-        """Return the timings without and with the sandbox."""
+    def pairs(
+        self, work: str, runs: int, count: int, *, sandbox: bool = True
+    ) -> list[tuple[Timing, Timing]]:
+        """Return pairs of timings, of which the first never has the sandbox."""
         found = []
         for _ in range(count):
             order = random.sample([False, True], 2)
-            timings = {on: self.time_job(work, runs, sandbox=on) for on in order}
+            timings = {
+                second: self.time_job(work, runs, sandbox=sandbox and second) for second in order
+            }
             found.append((timings[False], timings[True]))
         return found
 
@@ -185,6 +189,9 @@ def main() -> int:
             pairs = project.pairs(work, RUNS_IN_JOB, arguments.pairs)
             times = [(off.reported, on.reported) for off, on in pairs]
             met &= print_row(label, times, "%", MOST_ADDED_PERCENT)
+        pairs = project.pairs("files", RUNS_IN_JOB, arguments.pairs, sandbox=False)
+        times = [(one.reported, other.reported) for one, other in pairs]
+        print_row("Control: the same, with no sandbox in either", times, "%", MOST_ADDED_PERCENT)
     return 0 if met else 1
 
 
