@@ -13,7 +13,8 @@ add_dependencies(benchmark-scale perfsheriff perfsheriff-runner)
 
 # The bisection benchmarks play the simulated projects of the tests.
 add_library(simulated_projects OBJECT
-  ../tests/support/bisection_scenarios.cpp ../tests/support/simulated_project.cpp)
+  ../tests/support/bisection_scenarios.cpp ../tests/support/simulated_project.cpp
+  ../tests/support/simulated_search.cpp)
 target_link_libraries(simulated_projects PRIVATE bot)
 target_link_libraries(benchmark-bisect-accuracy PRIVATE simulated_projects)
 target_link_libraries(benchmark-bisect-decision PRIVATE simulated_projects)

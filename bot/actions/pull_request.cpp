@@ -55,7 +55,7 @@ void refuse_unless_safe(const Config& config, const Job& job) {
 }
 
 CompareAnswer run(const Config& config, const Task& task) {
-  Task ended = see_through(config, task, [](const std::string& line) { log::info("{}", line); });
+  Task ended = see_through(config, task, [](const Task& now) { log::info("{}", now.progress); });
   if (ended.answer) return std::get<CompareAnswer>(*std::move(ended.answer));
   throw Error(ended.bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, ended.failure);
 }

@@ -131,7 +131,10 @@ class Attributor {
     }
     std::erase_if(posting.balances, [&](const auto& pair) {
       const LedgerEntry& balance = pair.second;
-      return !balance.stands() || !is_ratio(balance.remains) || !comes_before(balance);
+      if (!balance.stands() || !is_ratio(balance.remains) || !comes_before(balance)) return true;
+      // A dependency that gets faster has fixed no commit's regression.
+      return own_.kind == StepKind::Dependency &&
+             !has_verdict(other(balance.case_id), BisectVerdict::Dependency);
     });
     if (posting.known || signal.worse || !is_ratio(posting.factor())) return;
     std::vector<Debt> debts;
@@ -305,7 +308,7 @@ class Attributor {
                   [&](const Signal& signal) { return added.contains(signal.series.key); });
     known.signals.insert(known.signals.end(), signals.begin(), signals.end());
     const std::string text = fmt::format("case {} found the same {} on {}, and adds {}", c_.id,
-                                         known.culprit ? "culprit" : "two versions", c_.testbed,
+                                         known.culprit ? "culprit" : "cause", c_.testbed,
                                          count_of(signals.size(), "signal"));
     if (known.state == CaseState::Open && !known.filed) return open_case(step_, known, text);
     settle(step_, known, text);

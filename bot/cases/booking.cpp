@@ -7,6 +7,7 @@
 #include "bot/cases/leads.h"
 #include "bot/cases/life.h"
 #include "bot/domain/ends.h"
+#include "bot/domain/identity.h"
 #include "bot/domain/version_steps.h"
 #include "bot/report/closing.h"
 #include "bot/store/ledger.h"
@@ -60,6 +61,10 @@ LedgerEntry step_of_case(Store& store, const Case& c) {
     step.cause = c.culprit->commits.back().sha;
   } else if (const VersionStep* versions = version_step_of(c)) {
     step.cause = name_of(Lead(*versions));
+  } else if (has_verdict(c, BisectVerdict::Dependency)) {
+    step.kind = StepKind::Dependency;
+    step.cause =
+        "a dependency at " + identity_of(c.affected.revision);  // The same on all testbeds.
   }
   return step;
 }
@@ -72,7 +77,7 @@ void book_signal(Store& store, LedgerEntry step, Id owner, const Signal& signal)
   step.factor = harm_factor(*signal.rerun);
   if (has_step(ledger::of_series(store, step.series), step, signal.worse)) return;
   if (!signal.worse) {
-    step.kind = StepKind::Improvement;
+    if (step.kind != StepKind::Dependency) step.kind = StepKind::Improvement;
     if (is_ratio(step.factor)) ledger::add(store, step);
     return;
   }
@@ -85,6 +90,7 @@ void book_signal(Store& store, LedgerEntry step, Id owner, const Signal& signal)
 }
 
 void book_own_steps(Store& store, Case& c) {
+  if (has_verdict(c, BisectVerdict::UnstableBuild)) return;
   const LedgerEntry step = step_of_case(store, c);
   for (const Signal& signal : c.signals) {
     // One that names no commit is left from an earlier landing, and is booked under that.

@@ -24,6 +24,7 @@
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "bot/tasks/benches.h"
+#include "bot/tasks/same_code.h"
 
 namespace perfsheriff {
 namespace {
@@ -171,6 +172,16 @@ void dismiss_unconfirmed(const Step& step, Case& c, const std::string& machine) 
   }
 }
 
+// The nightlies did measure each commit's own code, so their figures are all that there is.
+void report_same_code(const Step& step, Case& c) {
+  for (Signal& signal : c.signals) {
+    if (signal.cause != Cause::Environment) continue;
+    signal.cause = Cause::Unexplained;
+    signal.rerun.reset();
+  }
+  open_case(step, c, std::string(kSharedInstallation));
+}
+
 std::optional<double> point_value(Store& store, Id series, const Nightly& nightly) {
   const std::vector<Point> points =
       series::points(store, series, {nightly.position, nightly.position});
@@ -224,7 +235,9 @@ bool begin_sweep(const Step& step, Case& c) {
   }
   if (targets.empty()) return false;
   c.swept = true;
-  start_task(step, c, CompareRequest{c.base.revision, c.affected.revision, {targets}}, targets);
+  CompareRequest request{c.base.revision, c.affected.revision, {targets}};
+  request.nightly_levels.resize(targets.size());
+  start_task(step, c, request, targets);
   move_to(
       step, c, CaseState::Confirming,
       "the machine has changed, which can hide a change in the code; comparing the whole suite");
@@ -278,7 +291,11 @@ void begin_confirming(const Step& step, Case& c) {
     return;
   }
   const std::vector<Target> targets = pending_targets(c);
-  start_task(step, c, CompareRequest{c.base.revision, c.affected.revision, {targets}}, targets);
+  CompareRequest request{c.base.revision, c.affected.revision, {targets}};
+  for (const Signal& signal : c.signals) {
+    if (signal.cause == Cause::Pending) request.nightly_levels.push_back(signal.before);
+  }
+  start_task(step, c, request, targets);
   move_to(step, c, CaseState::Confirming, "running both builds in shuffled rounds");
 }
 
@@ -299,6 +316,7 @@ void end_confirming(const Step& step, Case& c, const Task& task) {
   c.fingerprint = answer.fingerprint;
   judge_all(c, answer, ephemeral);
   remember_all(step, c, c.signals, ephemeral);
+  if (answer.same_code && pending_targets(c).empty()) return report_same_code(step, c);
   if (ephemeral || !machine_has_moved(step, c) || !begin_sweep(step, c)) conclude(step, c);
 }
 

@@ -349,8 +349,13 @@ bool shows_fix(const Step& step, Case& c, std::span<const Comparison> rows,
   return !rows.empty() && std::ranges::all_of(rows, [&](const Comparison& row) {
     const Signal* signal = own_signal(c, row.series.key);
     const std::optional<StoredSeries> stored = series::find(step.store, row.series.key);
-    return signal != nullptr && signal->worse && stored &&
-           measured_remains(*signal, &row, others_since(step.store, c, stored->id, is_held)) == 1.0;
+    if (signal == nullptr || !signal->worse || !stored) return false;
+    double others = others_since(step.store, c, stored->id, is_held);
+    // The old commit is built with today's dependency too, so a fix must be faster by that much.
+    if (has_verdict(c, BisectVerdict::Dependency) && is_ratio(harm_factor(*signal->rerun))) {
+      others /= harm_factor(*signal->rerun);
+    }
+    return measured_remains(*signal, &row, others) == 1.0;
   });
 }
 

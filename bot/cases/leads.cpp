@@ -74,6 +74,22 @@ std::size_t add_missing(std::vector<Signal>& signals, const std::vector<Signal>&
   return signals.size() - before;
 }
 
+std::vector<Signal> take_signals_without_a_lead(Case& c) {
+  std::vector<Lead> leads = leads_of(*c.bisection);
+  leads.insert(leads.end(), c.bisection->benchmark_changes.begin(),
+               c.bisection->benchmark_changes.end());
+  std::set<SeriesKey> moved;
+  for (const Lead& lead : leads) {
+    for (const Comparison& effect : effects_of(lead)) moved.insert(effect.series.key);
+  }
+  const auto rest = std::ranges::stable_partition(c.signals, [&](const Signal& signal) {
+    return signal.cause != Cause::Pending || moved.contains(signal.series.key);
+  });
+  std::vector<Signal> taken(rest.begin(), rest.end());
+  c.signals.erase(rest.begin(), rest.end());
+  return taken;
+}
+
 void take_lead(Case& c, const Lead& lead) {
   Bisection& bisection = *c.bisection;
   std::ranges::stable_partition(bisection.version_steps,

@@ -24,6 +24,9 @@ std::vector<Signal> signals_of(const Lead& lead, const std::vector<Signal>& sign
 // Adds those of `more` whose series are not in `signals` yet, and returns how many.
 std::size_t add_missing(std::vector<Signal>& signals, const std::vector<Signal>& more);
 
+// Removes and returns the pending signals that nothing which the case's bisection found moves.
+std::vector<Signal> take_signals_without_a_lead(Case& c);
+
 // Makes it the subject of a case whose bisection found it.
 void take_lead(Case& c, const Lead& lead);
 bool is_about(const Case& c, const Lead& lead);

@@ -10,6 +10,7 @@
 #include "bot/cases/booking.h"
 #include "bot/cases/fix_check.h"
 #include "bot/cases/life.h"
+#include "bot/cases/waivers.h"
 #include "bot/report/closing.h"
 #include "bot/store/briefs.h"
 #include "bot/store/case_search.h"
@@ -101,6 +102,10 @@ void judge_claim(const Step& step, Case c) {
   if (c.claim->stage != Claim::Stage::Checking || c.check ||
       std::ranges::any_of(ledger::balances(step.store, c.id), is_due)) {
     return;
+  }
+  if (ledger::balances(step.store, c.id).empty()) {  // As for builds that differ by chance.
+    return accept_case(step, c, std::string(c.claim->who),
+                       "closed as completed, which cannot be measured");
   }
   if (read_ledger(step.store, c) != CaseState::Open) {
     return settle(step, c, fmt::format("{} closed it, and nothing of it stands", c.claim->who));

@@ -1,12 +1,17 @@
+#include <algorithm>
 #include <cmath>
 #include <memory>
 
 #include "bot/cli/bench_options.h"
 #include "bot/cli/context.h"
 #include "bot/cli/explaining.h"
+#include "bot/daemon/terminal.h"
 #include "bot/report/bisection.h"
 #include "bot/sources/builds.h"
 #include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
 #include "core/model/unfit.h"
 
 namespace perfsheriff {
@@ -19,6 +24,8 @@ struct BisectArguments {
   std::optional<double> build_cost;
   std::optional<double> run_cost;
   bool issue = false;
+  bool first = false;
+  bool again = false;
 };
 
 std::optional<Duration> cost_of(std::string_view flag, std::optional<double> seconds) {
@@ -27,6 +34,32 @@ std::optional<Duration> cost_of(std::string_view flag, std::optional<double> sec
     throw bad_input("{} {}: this is no time. Give seconds, such as 600", flag, *seconds);
   }
   return Duration(*seconds);
+}
+
+// What decides which changes count, and is not in the task itself.
+std::string settings_of(const Config& config) {
+  std::string text = fmt::format("{}", config.threshold);
+  for (const Rule& rule : config.rules) {
+    text += fmt::format("\n{} {} {} {} {} {} {} {}", rule.tests.value_or(""),
+                        rule.suite.value_or(""), rule.metric.value_or(""), label_of(rule.axes),
+                        rule.threshold.value_or(-1), rule.ignore.value_or(false),
+                        rule.better ? name_of(*rule.better) : "", rule.renamed_from.value_or(""));
+  }
+  return short_hash(text);
+}
+
+// A search that had nothing to measure, or less budget, is worth making again.
+std::optional<Bisection> stored_bisection(const Config& config, const Task& task) {
+  const std::optional<Task> stored = stored_answer(config, task);
+  if (!stored) return std::nullopt;
+  const auto& bisection = std::get<Bisection>(*stored->answer);
+  const auto measured =
+      std::ranges::count_if(bisection.probes, [](auto& one) { return !one.values.empty(); });
+  const bool open =
+      bisection.verdict == BisectVerdict::Inconclusive || !bisection.narrowed_bad.empty();
+  if (open && (measured < 2 || stored->budget < task.budget)) return std::nullopt;
+  log::info("this search was made before, so nothing is run. --again searches anew");
+  return bisection;
 }
 
 Bisection bisection_of(const Config& config, const Task& task) {
@@ -48,16 +81,22 @@ ExitStatus bisect(const BisectArguments& arguments, const CommonOptions& options
   task.request = BisectRequest{.focus = focus_of(arguments.benches),
                                .confidence = config.bisect.confidence,
                                .build_cost = cost_of("--build-cost", arguments.build_cost),
-                               .run_cost = cost_of("--run-cost", arguments.run_cost)};
+                               .run_cost = cost_of("--run-cost", arguments.run_cost),
+                               .first = arguments.first,
+                               .settings = settings_of(config)};
   auto& request = std::get<BisectRequest>(task.request);
   request.good = resolve_build(config, arguments.good).revision;
   request.bad = resolve_build(config, arguments.bad).revision;
 
-  const Bisection bisection = bisection_of(config, task);
+  const std::optional<Bisection> stored =
+      arguments.again ? std::nullopt : stored_bisection(config, task);
+  const Bisection bisection = stored ? *stored : bisection_of(config, task);
   std::vector<IssueText> issues;
-  if (arguments.issue) issues = issues_of(config, task, bisection);
-  fmt::print("{}", options.json     ? bisection_json(bisection, issues)
-                   : issues.empty() ? bisection_text(bisection)
+  if (arguments.issue) issues = issues_of(config, task, bisection, stored.has_value());
+  fmt::print("{}", options.json     ? bisection_json(bisection, issues, config.state_dir)
+                   : issues.empty() ? bisection_text(bisection) +
+                                          fmt::format("The search is stored in {}.\n",
+                                                      printable(config.state_dir.string()))
                                     : issues_text(issues));
   return ExitStatus::Done;
 }
@@ -70,7 +109,9 @@ Subcommand bisect_subcommand() {
       {"--good", &arguments->good, "The older end: a version, a SHA, a tag, a branch or HEAD~20",
        true},
       {"--bad", &arguments->bad, "The end at which the change is seen", true},
-      {"--issue", &arguments->issue, "Go on to explain what is found, and print it as an issue"}};
+      {"--issue", &arguments->issue, "Go on to explain what is found, and print it as an issue"},
+      {"--first", &arguments->first, "Stop at the largest regression that stands at the bad end"},
+      {"--again", &arguments->again, "Search anew, though the same search was made before"}};
   add_options(arguments->benches, options);
   options.push_back({"--build-cost", &arguments->build_cost,
                      "Plan and charge a build at these seconds (default: as measured)"});

@@ -1,8 +1,11 @@
 #include "bot/cli/context.h"
 
+#include <set>
+
 #include "bot/actions/job_config.h"
 #include "bot/config/load.h"
 #include "bot/daemon/terminal.h"
+#include "bot/report/bisection.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/hash.h"
@@ -67,8 +70,14 @@ Answer run_task(const Config& config, const Task& task) {
 }
 
 Task run_to_end(const Config& config, const Task& task) {
-  return see_through(config, task, [](const std::string& progress) {
-    fmt::print(stderr, "{}\n", printable(redact(progress)));
+  std::set<std::string> shown;
+  return see_through(config, task, [&](const Task& current) {
+    for (const Culprit& culprit : current.found) {
+      if (!shown.insert(culprit.commits.back().sha).second) continue;
+      fmt::print(stderr, "\n{}The search goes on for other changes.\n\n",
+                 redact(culprit_text(culprit)));
+    }
+    fmt::print(stderr, "{}\n", printable(redact(current.progress)));
   });
 }
 

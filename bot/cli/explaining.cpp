@@ -7,6 +7,7 @@
 #include "bot/cases/explanation.h"
 #include "bot/cases/leads.h"
 #include "bot/cli/context.h"
+#include "bot/daemon/terminal.h"
 #include "bot/report/comparison_rows.h"
 #include "bot/report/findings.h"
 #include "bot/sources/reverted.h"
@@ -52,7 +53,8 @@ void follow_revert(const Config& config, Case& c) {
 
 }  // namespace
 
-std::vector<IssueText> issues_of(Config config, const Task& bisect, const Bisection& bisection) {
+std::vector<IssueText> issues_of(Config config, const Task& bisect, const Bisection& bisection,
+                                 bool only_stored) {
   config.bisect.budget = bisect.budget;
   const Focus& focus = std::get<BisectRequest>(bisect.request).focus;
   std::vector<IssueText> issues;
@@ -64,8 +66,15 @@ std::vector<IssueText> issues_of(Config config, const Task& bisect, const Bisect
       if (auto* compare = std::get_if<CompareRequest>(&task->request)) {
         compare->focus.threshold = focus.threshold;
       }
-      log::info("to explain it: {}", label_of(task->request));
-      take_explaining_answer(c, run_to_end(config, *task));
+      // An explanation that was interrupted is finished.
+      only_stored = only_stored && !is_under_way(config, *task);
+      const std::optional<Task> stored = only_stored ? stored_answer(config, *task) : std::nullopt;
+      if (only_stored && !stored) {
+        log::info("not all of its explanation is stored. With --again, that is measured too");
+        break;
+      }
+      if (!stored) log::info("to explain it: {}", label_of(task->request));
+      take_explaining_answer(c, stored ? *stored : run_to_end(config, *task));
     }
     issues.push_back(render_issue(c, config));
   }

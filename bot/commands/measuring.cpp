@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bot/cases/build_causes.h"
 #include "bot/cases/fix_check.h"
 #include "bot/cases/life.h"
 #include "bot/commands/comparing.h"
@@ -146,6 +147,7 @@ std::string do_bisect(const Errand& errand) {
     request.good = step != nullptr ? step->before : c.base.revision;
     request.bad = step != nullptr ? step->after : c.affected.revision;
     request.focus = focus_on(c);
+    request.history = build_history(errand.step, c, request.focus.targets);
   } else if (range.empty()) {
     throw bad_input("this thread has no range of its own, so write it as `/perf bisect GOOD..BAD`");
   }

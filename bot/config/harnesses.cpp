@@ -69,6 +69,7 @@ class Tree {
     for (Words* lines : {&harness.build, &harness.run}) {
       lines->insert(lines->begin(), "cd ./" + plain_word(folder_.string()));
     }
+    for (std::string& glob : harness.sources) glob = (folder_ / glob).string();
     return harness;
   }
 
@@ -105,6 +106,23 @@ std::vector<Tree> projects_with(const Tree& tree, const Words& files, const Word
     if (auto projects = tree.projects_of(file, manifests); !projects.empty()) return projects;
   }
   return {};
+}
+
+// A directory that is named for benchmarks holds their data and helpers too. Elsewhere only the
+// files themselves are surely the benchmarks' own.
+Words globs_of(const Words& files) {
+  std::set<std::string> globs;
+  for (const fs::path file : files) {
+    fs::path glob;
+    for (const fs::path& part : file) {
+      glob /= part;
+      if (glob == file || !to_lower(part.string()).starts_with("bench")) continue;
+      glob /= "*";
+      break;
+    }
+    globs.insert(glob.string());
+  }
+  return {globs.begin(), globs.end()};
 }
 
 // The options with which a CMake project turns its benchmarks on.
@@ -144,8 +162,9 @@ done
 exit $status)sh";
 
 std::optional<Harness> cmake_harness(const Tree& tree) {
-  const Words sources = tree.files({"*.cc", "*.cpp", "*.cxx", "*.cu", "*.h", "*.hpp"},
-                                   {R"(^ *# *include *[<"]benchmark/benchmark\.h)"});
+  const Words names{"*.cc", "*.cpp", "*.cxx", "*.cu", "*.h", "*.hpp"};
+  const Words includes{R"(^ *# *include *[<"]benchmark/benchmark\.h)"};
+  const Words sources = tree.files(names, includes);
   const std::vector<Tree> projects = projects_with(tree, sources, {"CMakeLists.txt"});
   const std::string configure = "cmake -B build-release -DCMAKE_BUILD_TYPE=Release";
   const std::string compile = R"sh(cmake --build build-release --parallel "$(nproc)")sh";
@@ -157,14 +176,17 @@ std::optional<Harness> cmake_harness(const Tree& tree) {
                    "CTest tests",
                    {configure, compile},
                    {"ctest --test-dir build-release --no-tests=error"},
-                   true};
+                   true,
+                   false,
+                   {"test/*", "tests/*"}};
   }
   const Tree& project = projects.front();
   const std::string options = " -DBENCHMARK_ENABLE_TESTING=OFF" + benchmark_options(project);
-  return project.place({"cmake",
-                        "Google Benchmark programs",
-                        {configure + options, compile, kListPrograms},
-                        {kRunPrograms}});
+  return project.place({.name = "cmake",
+                        .description = "Google Benchmark programs",
+                        .build = {configure + options, compile, kListPrograms},
+                        .run = {kRunPrograms},
+                        .sources = globs_of(project.files(names, includes))});
 }
 
 std::optional<Harness> cargo_harness(const Tree& tree) {
@@ -177,31 +199,36 @@ std::optional<Harness> cargo_harness(const Tree& tree) {
                            tree.holds("Cargo.toml", R"(^\[\[bench\]\])");
   if (!has_benches) {
     const std::string test = "cargo test --release" + scope;
-    return Harness{"cargo", "Cargo tests", {test + " --no-run"}, {test}, true};
+    return Harness{"cargo", "Cargo tests", {test + " --no-run"},    {test},
+                   true,    false,         {"tests/*", "*/tests/*"}};
   }
   // `#[bench]` needs an unstable feature, and its filter is no regular expression.
   const bool unstable = project.holds("*.rs", R"(^ *#\[bench\])");
   const bool filters = !unstable && project.holds("*.rs", "criterion_main!");
   const std::string bench = (unstable ? "RUSTC_BOOTSTRAP=1 cargo bench" : "cargo bench") + scope;
-  return project.place({"cargo",
-                        "Cargo benchmarks",
-                        {bench + " --no-run"},
-                        {bench + (filters ? R"( -- "$PERFSHERIFF_FILTER")" : "")}});
+  return project.place({.name = "cargo",
+                        .description = "Cargo benchmarks",
+                        .build = {bench + " --no-run"},
+                        .run = {bench + (filters ? R"( -- "$PERFSHERIFF_FILTER")" : "")},
+                        .sources = {"benches/*", "*/benches/*"}});
 }
 
 std::optional<Harness> go_harness(const Tree& tree) {
   const Words benchmarks = tree.files({"*_test.go"}, {R"(^func Benchmark\w*\()"});
   const std::vector<Tree> modules = projects_with(tree, benchmarks, {"go.mod"});
   const std::string compile = "go test -vet=off -run '^$' ./...";
+  const Words sources{"*_test.go", "*testdata/*"};
   if (modules.empty()) {
     if (!tree.has("go.mod")) return std::nullopt;
-    return Harness{"go", "Go tests", {compile}, {"go test -vet=off -count=1 ./..."}, true};
+    return Harness{"go", "Go tests", {compile}, {"go test -vet=off -count=1 ./..."},
+                   true, false,      sources};
   }
   return modules.back().place(
-      {"go",
-       "Go benchmarks",
-       {compile},
-       {R"(go test -vet=off -p 1 -run '^$' -bench "$PERFSHERIFF_FILTER" -benchmem ./...)"}});
+      {.name = "go",
+       .description = "Go benchmarks",
+       .build = {compile},
+       .run = {R"(go test -vet=off -p 1 -run '^$' -bench "$PERFSHERIFF_FILTER" -benchmem ./...)"},
+       .sources = sources});
 }
 
 std::string pip_install(const Tree& project) {
@@ -236,8 +263,13 @@ std::optional<Harness> pytest_harness(const Tree& tree) {
   const Words benchmarks = tree.files({"*.py"}, uses);
   if (benchmarks.empty()) {
     if (tree.files({"test_*.py", "*_test.py"}, {uses[0]}).empty()) return std::nullopt;
-    return Harness{
-        "pytest", "pytest tests", {pip_install(tree)}, {"python -m pytest --quiet"}, true, true};
+    return Harness{"pytest",
+                   "pytest tests",
+                   {pip_install(tree)},
+                   {"python -m pytest --quiet"},
+                   true,
+                   true,
+                   {"test_*.py", "*/test_*.py", "*_test.py"}};
   }
   const std::vector<Tree> projects =
       projects_with(tree, benchmarks, {"pyproject.toml", "setup.py"});
@@ -249,7 +281,8 @@ std::optional<Harness> pytest_harness(const Tree& tree) {
        .run =
            {R"(python -m pytest --benchmark-enable --benchmark-only --benchmark-json="$PERFSHERIFF_OUTPUT" \)",
             "  " + pytest_paths(project.files({"*.py"}, uses))},
-       .venv = true});
+       .venv = true,
+       .sources = globs_of(project.files({"*.py"}, uses))});
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ struct Harness {
   std::vector<std::string> run;
   bool times_tests = false;  // It has no benchmarks, so its tests are timed instead.
   bool venv = false;
+  std::vector<std::string> sources;  // Globs of the benchmarks' own files, from the root.
 };
 
 // Reads the files that git tracks below `root` or, unless `tracked_only`, does not ignore.

@@ -80,6 +80,10 @@ std::string suites_of(const std::vector<Harness>& harnesses) {
     if (harnesses.size() > 1) text += yaml_command("    ", "build", harness.build);
     text += yaml_command("    ", "run", harness.run);
     if (harness.times_tests) text += "    format: wall  # Times the command itself.\n";
+    std::vector<std::string> globs(harness.sources.size());
+    std::ranges::transform(harness.sources, globs.begin(), yaml_text);
+    text += "    # A change to these files changes the benchmark, and is no regression.\n";
+    text += fmt::format("    sources: [{}]\n", join(globs, ", "));
   }
   return text;
 }
@@ -125,6 +129,7 @@ suites:
   - name: benchmarks
     run: ./benchmark.sh  # Replace this with a command that prints benchmark results,
     # format: wall       # or with any command, to have it timed.
+    # sources: [benchmark.sh]  # A change to these files changes the benchmark, and is no regression.
 )";
     starter.notes.emplace_back(
         "Found no CMake, Cargo, Go or pytest benchmarks. Fill in `build` and `run` yourself.");

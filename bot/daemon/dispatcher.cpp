@@ -209,6 +209,8 @@ class Dispatcher {
     Transaction transaction(store_);
     jobs::finish(store_, ticket, *result);
     for (const BuildOutcome& build : result->builds) {
+      // A build that works shows that an outage is over.
+      if (build.status == Status::Ok && build.started > 0) jobs::end_delays(store_, testbed_.name);
       if (build.status != Status::Ok || build.reason.empty()) continue;
       troubles::record(store_,
                        {Trouble::Kind::Repair, clock_.now(),
@@ -226,7 +228,9 @@ class Dispatcher {
     in_flight_.erase(ticket.id);
     Task task = tasks::get(store_, ticket.task);
     // A revoked token and a folder that has vanished are bad input, and are mended some day too.
-    const bool outage = where == Where::OnTheWay && task.owner.kind == Owner::Kind::Case &&
+    const bool worth_waiting =
+        where == Where::OnTheWay || std::holds_alternative<BisectRequest>(task.request);
+    const bool outage = worth_waiting && task.owner.kind == Owner::Kind::Case &&
                         kind_of(failure) != Error::Kind::GiveUp;
     const bool may_pass = outage || kind_of(failure) == Error::Kind::TryAgain;
     const int usual_tries = task.owner.kind == Owner::Kind::Terminal ? kTerminalTries : kTries;

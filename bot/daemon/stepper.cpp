@@ -34,9 +34,9 @@ void on_task_ended(const Step& step, Id id) {
   if (task.owner.kind == Owner::Kind::Order) step_order(step, task.owner.id);
 }
 
-void on_task_ready(const Step& step, Id id) {
+void on_task_ready(const Step& step, Id id, ReplayCache& cache) {
   const Owner owner = tasks::get(step.store, id).owner;
-  step_task(step, id);
+  step_task(step, id, cache);
   if (owner.kind == Owner::Kind::Order) show_progress(step, owner.id);
 }
 
@@ -65,10 +65,10 @@ void on_lookup_settled(const Step& step, Id id) {
   lookups::remove(step.store, id);
 }
 
-void handle(const Step& step, const Event& event) {
+void handle(const Step& step, const Event& event, ReplayCache& cache) {
   switch (event.kind) {
     case Event::Kind::TaskReady:
-      return on_task_ready(step, event.subject);
+      return on_task_ready(step, event.subject, cache);
     case Event::Kind::TaskEnded:
       return on_task_ended(step, event.subject);
     case Event::Kind::LookupSettled:
@@ -100,11 +100,11 @@ void note_the_try(const Step& step, const Event& event) {
 }
 
 // An event that cannot be handled is put off, so that it blocks no other.
-void take(const Step& step, const Event& event, const Scope& scope) {
+void take(const Step& step, const Event& event, const Scope& scope, ReplayCache& cache) {
   try {
     note_the_try(step, event);
     Transaction transaction(step.store);
-    if (scope.poll_builds || event.kind != Event::Kind::PollWanted) handle(step, event);
+    if (scope.poll_builds || event.kind != Event::Kind::PollWanted) handle(step, event, cache);
     inbox::remove(step.store, event.id);
     transaction.commit();
   } catch (const std::exception& failure) {
@@ -117,6 +117,7 @@ void take(const Step& step, const Event& event, const Scope& scope) {
 
 Worker make_stepper(const Config& config, const World& world, const Scope& scope) {
   return [&config, &clock = world.clock, scope, watch = ClockWatch(world.uptime),
+          cache = ReplayCache(),
           store = std::make_shared<Store>(config.state_dir)]() mutable -> Duration {
     if (scope.keep_polling) spool::drain(config.state_dir, *store);
     const Step step{*store, config, clock.now()};
@@ -125,7 +126,7 @@ Worker make_stepper(const Config& config, const World& world, const Scope& scope
         scope.keep_polling && scope.poll_builds && poll_is_due(step) && start_poll(step);
     const bool listened = scope.keep_polling && news_is_due(step) && ask_for_news(step);
     const std::optional<Event> event = inbox::next(*store, step.now, scope.task);
-    if (event) take(step, *event, scope);
+    if (event) take(step, *event, scope, cache);
     return polled || listened || event ? 0s : kIdlePause;
   };
 }

@@ -23,8 +23,18 @@ Id start_or_resume(Store& store, const Task& task) {
 
 }  // namespace
 
+std::optional<Task> stored_answer(const Config& config, const Task& task) {
+  Store store(config.state_dir);
+  return tasks::find_twin(store, task) ? std::nullopt : tasks::find_answered_twin(store, task);
+}
+
+bool is_under_way(const Config& config, const Task& task) {
+  Store store(config.state_dir);
+  return tasks::find_twin(store, task).has_value();
+}
+
 Task see_through(const Config& config, const Task& task,
-                 const std::function<void(const std::string&)>& show_progress) {
+                 const std::function<void(const Task&)>& show_progress) {
   catch_stop_signals();
   Store store(config.state_dir);
   const Id id = start_or_resume(store, task);
@@ -33,7 +43,10 @@ Task see_through(const Config& config, const Task& task,
   for (bool first = true; !stop_requested(); first = false) {
     Task current = tasks::get(store, id);
     if (current.state != TaskState::Active) return current;
-    if (current.progress != shown) show_progress(shown = current.progress);
+    if (tasks::is_paused(store, id)) {
+      throw give_up("{}. The same command goes on from here", tasks::get(store, id).progress);
+    }
+    if (std::exchange(shown, current.progress) != current.progress) show_progress(current);
     if (loop) {
       loop->throw_if_stuck();
       loop->crew().wait_for_news(kStopCheck);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,24 @@ struct Culprit {
   // The two builds that differ by the culprit alone.
   Revision before;
   Revision after;
-  std::vector<Comparison> effects;  // The series that it moves, largest first.
+  // The series that it moves: those that it harms first, and then the largest.
+  std::vector<Comparison> effects;
   double confidence = 0;
+  // The files that it changes and that look like the benchmark's own, where no `sources` are set.
+  std::vector<std::string> benchmark_files;
+};
+
+// Two builds of one commit that measure differently.
+struct BuildDifference {
+  Revision revision;
+  std::vector<Comparison> effects;  // From the earlier build to the later.
+  std::vector<FactChange> inputs;   // The packages and tools that are known to differ.
+};
+
+// What a series' nightlies say about how well its builds repeat.
+struct BuildHistory {
+  int steady_builds = 0;  // The latest nightlies that all measured the same.
+  bool varies = false;    // Some stood apart from the nightlies on both sides of them.
 };
 
 enum class BisectVerdict {
@@ -34,10 +51,12 @@ enum class BisectVerdict {
   BenchmarkChanged,
   BetweenVersions,  // Two neighbouring published versions, and no way to build what lies between.
   OnlyPublished,    // The change is absent when both versions' commits are compiled.
+  Dependency,       // Something that the build fetches or uses has changed.
+  UnstableBuild,    // Builds of one commit differ by chance, by about the change's size.
 };
 constexpr auto names_of(BisectVerdict) {
   return names("found", "no_change", "gradual", "inconclusive", "benchmark_changed",
-               "between_versions", "only_published");
+               "between_versions", "only_published", "dependency", "unstable_build");
 }
 
 // What a task has cost.
@@ -45,6 +64,7 @@ struct Effort {
   int builds = 0;  // Commands really started, failed ones included.
   int runs = 0;
   Duration time{0};
+  int failed_builds = 0;
 };
 
 // Two neighbouring published versions that differ by the change.
@@ -68,6 +88,7 @@ struct Probe {
   std::string subject;
   Status status = Status::Ok;  // Of the build.
   std::vector<double> values;
+  std::string failure;  // Why a try to build it failed, even if a later one worked.
 };
 
 struct Bisection {
@@ -88,6 +109,15 @@ struct Bisection {
   // To draw the search: its leading series, and the builds in the order of their history.
   Series probed;
   std::vector<Probe> probes;
+
+  // Changes that are undone within the range, and the commits that undo them. Nobody is blamed.
+  std::vector<Culprit> undone;
+  // Either can stand beside culprits, and is then not the verdict.
+  std::optional<BuildDifference> dependency;
+  std::optional<BuildDifference> unstable_build;
+  std::vector<Comparison> ends;  // If nothing changed: each series at the good end and the bad.
+  bool same_code = false;        // The ends' runs read identical files from their builds.
+  bool stopped_early = false;    // At the largest regression, with more left to search.
 };
 
 }  // namespace perfsheriff

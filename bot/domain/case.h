@@ -31,9 +31,18 @@ constexpr auto names_of(CaseState) {
                "noise", "dismissed");
 }
 
-enum class Dismissal { Noise, Inconclusive, Environment, NoChange, BenchmarkChanged, Joined };
+enum class Dismissal {
+  Noise,
+  Inconclusive,
+  Environment,
+  NoChange,
+  BenchmarkChanged,
+  Joined,
+  UnstableBuild
+};
 constexpr auto names_of(Dismissal) {
-  return names("noise", "inconclusive", "environment", "no_change", "benchmark_changed", "joined");
+  return names("noise", "inconclusive", "environment", "no_change", "benchmark_changed", "joined",
+               "unstable_build");
 }
 
 struct Happening {
@@ -146,6 +155,10 @@ inline bool is_closed(const Case& c) { return c.state > CaseState::Open; }
 
 // Whether one commit, and so its author, is blamed.
 inline bool blames_a_commit(const Case& c) { return c.culprit && c.culprit->commits.size() == 1; }
+
+inline bool has_verdict(const Case& c, BisectVerdict verdict) {
+  return !c.culprit && c.bisection && c.bisection->verdict == verdict;
+}
 
 // Whether a signal is what the case is about: not noise, nor another culprit's.
 inline bool is_own(const Case& c, const Signal& signal) {

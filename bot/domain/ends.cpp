@@ -28,6 +28,8 @@ Ends ends_of(const Case& c) {
 std::vector<FactChange> differences_of(const Case& c) {
   std::vector<FactChange> changes = c.explanation.versions;
   if (const VersionStep* step = own_step(c)) add_changes(changes, step->packages);
+  if (has_verdict(c, BisectVerdict::Dependency))
+    add_changes(changes, c.bisection->dependency->inputs);
   add_changes(changes, pins_that_differ(c.base.revision, c.affected.revision));
   add_changes(changes, c.machine_changes);
   return changes;

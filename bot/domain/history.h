@@ -49,6 +49,8 @@ struct Difference {
   std::vector<std::string> parents;  // Of the later commit.
   std::vector<std::string> paths;    // Of the files and submodules that differ, within the part.
   std::vector<Move> bumps;           // Of submodules.
+  // The first commit up to `until` that puts one of those files back as it was. Empty if none does.
+  std::string undone_by;
 };
 
 // How do these commits differ?
@@ -59,6 +61,7 @@ struct DifferenceQuestion {
   Part part;
   std::string before;
   std::string after;
+  std::string until;  // A later commit, to have Difference::undone_by looked for.
 };
 
 }  // namespace perfsheriff

@@ -31,34 +31,39 @@ PERFSHERIFF_FIELDS(Signal, series, kind, threshold, worse, before, after, noise,
                    commit, remains, fix)
 
 PERFSHERIFF_FIELDS(Culprit, commits, parent, repository, repository_url, via, before, after,
-                   effects, confidence)
-PERFSHERIFF_FIELDS(Effort, builds, runs, time)
+                   effects, confidence, benchmark_files)
+PERFSHERIFF_FIELDS(BuildDifference, revision, effects, inputs)
+PERFSHERIFF_FIELDS(BuildHistory, steady_builds, varies)
+PERFSHERIFF_FIELDS(Effort, builds, runs, time, failed_builds)
 PERFSHERIFF_FIELDS(VersionStep, before, after, effects, commits, packages, skipped, confidence,
                    verdict, reason, culprits)
-PERFSHERIFF_FIELDS(Probe, revision, subject, status, values)
+PERFSHERIFF_FIELDS(Probe, revision, subject, status, values, failure)
 PERFSHERIFF_FIELDS(Bisection, verdict, reason, culprits, benchmark_changes, unexplained, commits,
                    narrowed_good, narrowed_bad, narrowed_commits, versions, version_steps, effort,
-                   probed, probes)
+                   probed, probes, undone, dependency, unstable_build, ends, same_code,
+                   stopped_early)
 
 PERFSHERIFF_FIELDS(Bench, recipe, workload, sources, runs)
 PERFSHERIFF_FIELDS(Target, series, threshold)
 PERFSHERIFF_FIELDS(Focus, targets, tests, threshold)
 PERFSHERIFF_FIELDS(MeasureRequest, revision, anchor)
 PERFSHERIFF_FIELDS(ProfileRequest, before, after, focus)
-PERFSHERIFF_FIELDS(CompareRequest, before, after, focus, explains)
-PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost, seeks_repair)
+PERFSHERIFF_FIELDS(CompareRequest, before, after, focus, explains, nightly_levels)
+PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost, seeks_repair,
+                   first, continues, history, settings)
 PERFSHERIFF_FIELDS(Reading, series, status, value, spread, reason, anchor)
 PERFSHERIFF_FIELDS(BenchFailure, suite, cell, at_build, status, reason)
 PERFSHERIFF_FIELDS(MeasureAnswer, readings, failures, fingerprint, canaries, commit)
-PERFSHERIFF_FIELDS(CompareAnswer, rows, failures, fingerprint, effort, versions, warnings)
+PERFSHERIFF_FIELDS(CompareAnswer, rows, failures, fingerprint, effort, versions, warnings,
+                   same_code)
 PERFSHERIFF_FIELDS(ProfileAnswer, differences)
 
 PERFSHERIFF_FIELDS(Part, kind, name, url)
 PERFSHERIFF_FIELDS(Fork, to_good, to_bad, url, shallow)
 PERFSHERIFF_FIELDS(ForkQuestion, part, good, bad)
 PERFSHERIFF_FIELDS(Move, part, before, after)
-PERFSHERIFF_FIELDS(Difference, parents, paths, bumps)
-PERFSHERIFF_FIELDS(DifferenceQuestion, part, before, after)
+PERFSHERIFF_FIELDS(Difference, parents, paths, bumps, undone_by)
+PERFSHERIFF_FIELDS(DifferenceQuestion, part, before, after, until)
 
 PERFSHERIFF_FIELDS(PlacedRevision, revision, position)
 PERFSHERIFF_FIELDS(Poll, tip, orphaned, merge_base, wanted)

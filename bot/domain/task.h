@@ -50,6 +50,9 @@ struct CompareRequest {
   // For an explanation. The benches are taken in their order for as long as the budget lasts, and
   // controls are measured even where a rule ignores them.
   bool explains = false;
+  // Set to test a nightly's alarm: for each target, the value that the old build once had. Kept
+  // builds then serve as they are, since the bisection that follows finds out why they differ.
+  std::vector<std::optional<double>> nightly_levels;
 };
 
 struct BisectRequest {
@@ -63,6 +66,10 @@ struct BisectRequest {
   // The targets are known to have worked once, so a commit with which they start to work is a fix,
   // and not the one that adds them.
   bool seeks_repair = false;
+  bool first = false;                   // Stop at the largest regression that still stands.
+  Id continues = 0;                     // A task that stopped so, and whose runs this one takes on.
+  std::optional<BuildHistory> history;  // Set if a nightly raised the alarm.
+  std::string settings;                 // A hash of the thresholds and rules in force.
 };
 
 struct ProfileRequest {
@@ -105,6 +112,7 @@ struct CompareAnswer {
   Effort effort;
   std::vector<FactChange> versions;   // What the two builds say of themselves, where it differs.
   std::vector<std::string> warnings;  // Plain text.
+  bool same_code = false;             // Both builds run whichever code was built last.
 };
 
 struct ProfileAnswer {
@@ -134,6 +142,7 @@ struct Task {
   TaskState state = TaskState::Active;
   std::string progress;          // One line for people.
   std::optional<Answer> answer;  // If it is done.
+  std::vector<Culprit> found;    // While a bisection is active: those confirmed so far.
   std::string failure;           // If it failed: the fault of a machine, or of its input.
   bool bad_input = false;
 };

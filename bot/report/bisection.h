@@ -1,6 +1,7 @@
 // A bisection for a terminal and for programs.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -13,8 +14,10 @@ namespace perfsheriff {
 std::string size_of_search(const Bisection& bisection);
 
 // Each of these ends with a newline.
+std::string culprit_text(const Culprit& culprit);
 std::string bisection_text(const Bisection& bisection);
 // docs/histories.md lists the keys.
-std::string bisection_json(const Bisection& bisection, const std::vector<IssueText>& issues = {});
+std::string bisection_json(const Bisection& bisection, const std::vector<IssueText>& issues = {},
+                           const std::filesystem::path& state_dir = {});
 
 }  // namespace perfsheriff

@@ -3,6 +3,8 @@
 #include "bot/report/bisection.h"
 #include "bot/report/or_null.h"
 #include "core/base/json.h"
+#include "core/base/log.h"
+#include "core/base/median.h"
 
 namespace perfsheriff {
 namespace {
@@ -55,7 +57,34 @@ Json json_of(const Culprit& culprit) {
   json["repository"] = or_null(culprit.repository);
   json["via"] = or_null(culprit.via);
   json["effects"] = rows_of(culprit.effects);
+  json["benchmark_files"] = culprit.benchmark_files;
+  json["undone"] = false;
   return json;
+}
+
+Json json_of(const std::vector<FactChange>& changes) {
+  Json list = Json::array();
+  for (const auto& [name, before, after] : changes) {
+    list.push_back({{"name", name}, {"old", before}, {"new", after}});
+  }
+  return list;
+}
+
+Json json_of(const std::optional<BuildDifference>& difference) {
+  if (!difference) return {};
+  return {{"commit", difference->revision.commit},
+          {"effects", rows_of(difference->effects)},
+          {"inputs", json_of(difference->inputs)}};
+}
+
+Json json_of(const Probe& probe) {
+  return {{"commit", or_null(probe.revision.commit)},
+          {"version", or_null(probe.revision.version)},
+          {"subject", probe.subject},
+          {"status", name_of(probe.status)},
+          {"value", probe.values.empty() ? Json() : Json(median_of(probe.values))},
+          {"runs", probe.values.size()},
+          {"build_failure", or_null(redact(probe.failure))}};
 }
 
 Json json_of(const Revision& published) {
@@ -66,12 +95,9 @@ Json json_of(const VersionStep& step) {
   Json json{{"good", json_of(step.before)},     {"bad", json_of(step.after)},
             {"verdict", name_of(step.verdict)}, {"confidence", step.confidence},
             {"skipped", step.skipped},          {"culprits", step.culprits},
-            {"commits", Json::array()},         {"packages", Json::array()},
+            {"commits", Json::array()},         {"packages", json_of(step.packages)},
             {"effects", rows_of(step.effects)}};
   for (const Commit& commit : step.commits) json["commits"].push_back(commit.sha);
-  for (const auto& [name, before, after] : step.packages) {
-    json["packages"].push_back({{"name", name}, {"old", before}, {"new", after}});
-  }
   return json;
 }
 
@@ -86,16 +112,21 @@ Json json_of(const std::vector<T>& items) {
 
 }  // namespace
 
-std::string bisection_json(const Bisection& bisection, const std::vector<IssueText>& issues) {
+std::string bisection_json(const Bisection& bisection, const std::vector<IssueText>& issues,
+                           const std::filesystem::path& state_dir) {
   Json json;
   json["verdict"] = name_of(bisection.verdict);
   json["reason"] = bisection.reason;
   json["commits"] = bisection.commits;
   json["versions"] = bisection.versions;
   json["builds"] = bisection.effort.builds;
+  json["failed_builds"] = bisection.effort.failed_builds;
   json["runs"] = bisection.effort.runs;
   json["seconds"] = bisection.effort.time.count();
   json["culprits"] = json_of(bisection.culprits);
+  for (const Culprit& undone : bisection.undone) {
+    json["culprits"].emplace_back(json_of(undone))["undone"] = true;
+  }
   json["benchmark_changes"] = json_of(bisection.benchmark_changes);
   json["version_steps"] = json_of(bisection.version_steps);
   json["unexplained"] = rows_of(bisection.unexplained);
@@ -105,6 +136,16 @@ std::string bisection_json(const Bisection& bisection, const std::vector<IssueTe
     narrowed["bad"] = bisection.narrowed_bad;
     narrowed["commits"] = bisection.narrowed_commits;
   }
+  json["dependency"] = json_of(bisection.dependency);
+  json["unstable_build"] = json_of(bisection.unstable_build);
+  json["ends"] = rows_of(bisection.ends);
+  json["same_code"] = bisection.same_code;
+  json["stopped_early"] = bisection.stopped_early;
+  json["measured"] = {{"name", bisection.probed.key.name},
+                      {"metric", bisection.probed.key.metric},
+                      {"unit", bisection.probed.unit},
+                      {"builds", json_of(bisection.probes)}};
+  json["state_dir"] = or_null(state_dir.string());
   json["issues"] = json_of(issues);
   return dump_json(json, 2) + "\n";
 }

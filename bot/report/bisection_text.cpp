@@ -4,10 +4,12 @@
 
 #include <fmt/core.h>
 
+#include "bot/domain/build_difference.h"
 #include "bot/domain/version_steps.h"
 #include "bot/report/bisection.h"
 #include "bot/report/first_of.h"
 #include "core/base/log.h"
+#include "core/base/median.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
@@ -17,6 +19,7 @@ namespace {
 
 // A screenful. The JSON has them all.
 constexpr std::size_t kLongestList = 12;
+constexpr std::size_t kLongestSubject = 60;
 
 template <class T, class Describe>
 std::string list_of(const std::vector<T>& items, Describe describe) {
@@ -46,12 +49,15 @@ std::string what_happens(const Comparison& effect) {
                      format_value(*effect.before, unit), format_value(*effect.after, unit));
 }
 
-std::string describe_effect(const Comparison& effect) {
-  const SeriesKey& key = effect.series.key;
+std::string name_in_text(const SeriesKey& key) {
   std::string text = key.name;
   if (!key.cell.empty()) text += " [" + label_of(key.cell) + "]";
   if (key.metric != "time") text += " " + key.metric;
-  text += ": " + what_happens(effect);
+  return text;
+}
+
+std::string describe_effect(const Comparison& effect) {
+  const std::string text = name_in_text(effect.series.key) + ": " + what_happens(effect);
 
   std::vector<std::string> evidence;
   if (effect.exact) {
@@ -91,9 +97,46 @@ std::string describe_culprit(const Culprit& culprit) {
   }
   // Rounding must not make it certain.
   const double confidence = std::min(100 * culprit.confidence, 99.9);
-  return fmt::format("{}Against {}, with a confidence of {:.1f}%:\n{}", text,
-                     short_sha(culprit.parent.sha), confidence,
-                     list_of(culprit.effects, describe_effect));
+  text +=
+      fmt::format("Against {}, with a confidence of {:.1f}%:\n{}", short_sha(culprit.parent.sha),
+                  confidence, list_of(culprit.effects, describe_effect));
+  if (culprit.benchmark_files.empty()) return text;
+  return text + fmt::format(
+                    "It changes {}, so it may have changed the benchmark and not the code. "
+                    "--sources tells the two apart.\n",
+                    printable(join(culprit.benchmark_files, ", ")));
+}
+
+std::string describe_undone(const Culprit& change) {
+  return fmt::format("{}; {}", describe_commit(change.commits.back()),
+                     describe_effect(change.effects.front()));
+}
+
+std::string describe_end(const Comparison& row) {
+  const std::string& unit = row.series.unit;
+  return fmt::format("{}: {} at the good end, {} at the bad end ({} a side)",
+                     name_in_text(row.series.key), format_value(*row.before, unit),
+                     format_value(*row.after, unit),
+                     count_of(static_cast<std::size_t>(row.rounds), "run"));
+}
+
+// All of them, however many: this is what a reader checks the verdict against.
+std::string describe_probes(const Bisection& bisection) {
+  std::string text =
+      fmt::format("Measured, oldest first ({}):\n", printable(name_in_text(bisection.probed.key)));
+  for (const Probe& probe : bisection.probes) {
+    const std::string figure = probe.status != Status::Ok ? "does not build"
+                               : probe.values.empty()
+                                   ? "no value"
+                                   : format_value(median_of(probe.values), bisection.probed.unit);
+    const std::string runs = probe.values.empty() ? "" : count_of(probe.values.size(), "run");
+    const bool recovered = probe.status == Status::Ok && !probe.failure.empty();
+    const std::string line = fmt::format("{}  {:>14}  {:>8}  {}{}", label_of(probe.revision),
+                                         figure, runs, head_of(probe.subject, kLongestSubject),
+                                         recovered ? " (a build of it failed)" : "");
+    text += "  " + printable(trim(line)) + "\n";
+  }
+  return text;
 }
 
 std::string describe_benchmark_change(const Culprit& change) {
@@ -137,6 +180,8 @@ std::string_view heading_of(BisectVerdict verdict) {
       return "Inconclusive. ";
     case BisectVerdict::BetweenVersions:
     case BisectVerdict::OnlyPublished:
+    case BisectVerdict::Dependency:
+    case BisectVerdict::UnstableBuild:
       return "Nobody is blamed. ";
     case BisectVerdict::Found:
     case BisectVerdict::BenchmarkChanged:
@@ -163,6 +208,8 @@ std::string size_of_search(const Bisection& bisection) {
   return searched_commits ? versions + " and " + commits : versions;
 }
 
+std::string culprit_text(const Culprit& culprit) { return describe_culprit(culprit); }
+
 std::string bisection_text(const Bisection& bisection) {
   std::vector<std::string> paragraphs;
   std::ranges::transform(bisection.version_steps, std::back_inserter(paragraphs), describe_step);
@@ -170,6 +217,20 @@ std::string bisection_text(const Bisection& bisection) {
   std::ranges::transform(bisection.benchmark_changes, std::back_inserter(paragraphs),
                          describe_benchmark_change);
   if (!bisection.reason.empty()) paragraphs.push_back(describe_reason(bisection));
+  if (bisection.verdict == BisectVerdict::Found) {
+    if (const auto& change = bisection.dependency) {
+      paragraphs.push_back(printable(reason_for_dependency(*change)) + "\n");
+    }
+    if (const auto& chance = bisection.unstable_build) {
+      paragraphs.push_back(printable(reason_for_unstable_build(*chance)) + "\n");
+    }
+  } else if (bisection.verdict == BisectVerdict::NoChange && !bisection.ends.empty()) {
+    paragraphs.back() += list_of(bisection.ends, describe_end);
+  }
+  if (!bisection.undone.empty()) {
+    paragraphs.push_back("Undone within the range, so nobody is blamed for these:\n" +
+                         list_of(bisection.undone, describe_undone));
+  }
 
   std::string open;
   if (!bisection.unexplained.empty()) {
@@ -181,13 +242,15 @@ std::string bisection_text(const Bisection& bisection) {
                         count_of(bisection.narrowed_commits, "commit"));
   }
   if (!open.empty()) paragraphs.push_back(open);
+  if (!bisection.probes.empty()) paragraphs.push_back(describe_probes(bisection));
 
   const Effort& effort = bisection.effort;
   if (bisection.commits + bisection.versions == 0 && effort.runs == 0)
     return join(paragraphs, "\n");
   paragraphs.push_back(fmt::format(
-      "Searched {} with {} and {}, in {}.\n", size_of_search(bisection),
+      "Searched {} with {}{} and {}, in {}.\n", size_of_search(bisection),
       count_of(static_cast<std::size_t>(effort.builds), "build"),
+      effort.failed_builds > 0 ? fmt::format(" ({} failed)", effort.failed_builds) : "",
       count_of(static_cast<std::size_t>(effort.runs), "run"), format_duration(effort.time)));
   return join(paragraphs, "\n");
 }

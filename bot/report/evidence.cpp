@@ -59,6 +59,16 @@ std::string bisection_of(const Bisection& bisection, const Config& config, std::
     text += fmt::format("- The benchmark itself changed in {}\n",
                         commit_link(remote_of(change, config), change.commits.back().sha));
   }
+  for (const Culprit& undone : first_of(bisection.undone, rows)) {
+    text += fmt::format("- Undone within the range: {} at {}\n", headline_of(undone.effects.at(0)),
+                        commit_link(remote_of(undone, config), undone.commits.back().sha));
+  }
+  std::vector<std::string> failed;
+  for (const Probe& probe : bisection.probes) {
+    if (!probe.failure.empty() && failed.size() < rows)
+      failed.push_back(markdown::code(label_of(probe.revision)));
+  }
+  if (!failed.empty()) text += fmt::format("- Failed to build: {}\n", join(failed, ", "));
   for (const Comparison& rest : first_of(bisection.unexplained, rows)) {
     text += fmt::format("- Unexplained: {}\n", headline_of(rest));
   }
@@ -88,6 +98,9 @@ std::string candidate_list(const Case& c, const Config& config, std::size_t rows
 }
 
 std::string how_to_reproduce(const Case& c, const Finding& finding, const Config& config) {
+  // No two commits differ by these.
+  if (has_verdict(c, BisectVerdict::Dependency) || has_verdict(c, BisectVerdict::UnstableBuild))
+    return {};
   // `compare` takes the project's own commits, which a culprit elsewhere need not tell apart.
   const bool elsewhere = c.culprit && c.culprit->before.commit == c.culprit->after.commit;
   const Ends ends = elsewhere ? Ends{c.base.revision, c.affected.revision} : ends_of(c);

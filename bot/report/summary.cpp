@@ -71,14 +71,20 @@ std::string why_nobody(const Case& c, const std::vector<Finding>& findings) {
         "Nobody is blamed.",
         count_of(c.culprit->commits.size(), "commit"));
   }
-  if (c.bisection && c.bisection->verdict == BisectVerdict::OnlyPublished) {
+  if (has_verdict(c, BisectVerdict::Dependency)) {
+    return "The cause is a dependency of the build, and no commit. Nobody is blamed.";
+  }
+  if (has_verdict(c, BisectVerdict::UnstableBuild)) {
+    return "Builds of one commit differ by about as much. Nobody is blamed.";
+  }
+  if (has_verdict(c, BisectVerdict::OnlyPublished)) {
     return "It is only in the published builds. Nobody is blamed.";
   }
-  if (c.bisection && c.bisection->verdict == BisectVerdict::BetweenVersions) {
+  if (has_verdict(c, BisectVerdict::BetweenVersions)) {
     return "Nothing between these versions could be measured. Nobody is blamed.";
   }
   const bool creep = !findings.empty() && findings.front().signal->kind == SignalKind::Creep;
-  if (creep || (c.bisection && c.bisection->verdict == BisectVerdict::Gradual)) {
+  if (creep || has_verdict(c, BisectVerdict::Gradual)) {
     return "It is a gradual creep with no single culprit. Nobody is blamed.";
   }
   const bool at_work = c.state < CaseState::Open;
@@ -123,6 +129,14 @@ std::string warnings_of(const Case& c, const Explained& explained) {
   }
   warnings.resize(std::min(warnings.size(), kMostWarnings));
   for (std::string& warning : warnings) warning = "> **Warning:** " + markdown::text(warning);
+  if (blames_a_commit(c) && !c.culprit->benchmark_files.empty()) {
+    std::vector<std::string> files = c.culprit->benchmark_files;
+    std::ranges::transform(files, files.begin(), markdown::code);
+    warnings.push_back(fmt::format(
+        "> **Warning:** It changes {}, so it may have changed the benchmark and not the code. A "
+        "suite's `sources` tell the two apart.",
+        join(files, ", ")));
+  }
   return markdown::paragraphs(warnings);
 }
 
@@ -171,6 +185,10 @@ std::string title_of(const Case& c, const std::vector<Finding>& findings) {
     }
     const Revision& nightly = own_step(c) != nullptr ? own_step(c)->after : c.affected.revision;
     if (!nightly.version.empty()) title += fmt::format(" (nightly {})", name_in_title(nightly));
+  } else if (has_verdict(c, BisectVerdict::Dependency)) {
+    title += " since a dependency changed, seen at " + name_in_title(c.affected.revision);
+  } else if (has_verdict(c, BisectVerdict::UnstableBuild)) {
+    title += " in some builds, by chance";
   } else {
     title += fmt::format(" between {} and {}", name_in_title(range_of(c).before),
                          name_in_title(range_of(c).after));

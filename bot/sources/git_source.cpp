@@ -13,6 +13,9 @@
 namespace perfsheriff {
 namespace {
 
+// A revert puts all of a commit's files back, so a few of them are enough to find it.
+constexpr std::size_t kMostFilesFollowed = 16;
+
 // Each commit must descend from the one before. `ancestors` ends up with those of the last.
 std::vector<PlacedRevision> place(const Config& config, const History& history,
                                   std::span<const std::string> commits, CommitSet& ancestors) {
@@ -95,6 +98,14 @@ Difference answer(const Config& config, const DifferenceQuestion& question) {
   const History history = mirror.history();
   Difference difference{.parents = history.parents(question.after),
                         .paths = history.changed_paths(question.before, question.after)};
+  if (!question.until.empty()) {
+    const auto paths =
+        std::span(difference.paths).first(std::min(difference.paths.size(), kMostFilesFollowed));
+    difference.undone_by =
+        history
+            .first_to_restore(question.before, paths, history.path(question.after, question.until))
+            .value_or("");
+  }
   if (part.kind == Part::Kind::Companion) return difference;  // Its submodules are not built.
 
   const std::vector<Submodule> earlier = history.submodules(question.before);

@@ -7,13 +7,13 @@
 
 namespace perfsheriff::jobs {
 
-void add(Store& store, Id task, std::string_view label, const Job& job) {
+void add(Store& store, Id task, std::string_view label, const Job& job, const Retry& delay) {
   // The random part keeps a new store from taking an old job's folder for its own.
   const Id id = store.insert(
-      "INSERT INTO jobs (name, task, label, state, job) VALUES ("
+      "INSERT INTO jobs (name, task, label, state, job, not_before, failure) VALUES ("
       " (SELECT ifnull(max(id), 0) + 1 FROM jobs) || '-' || lower(hex(randomblob(4))),"
-      " ?, ?, 'queued', ?)",
-      {task, label, encode(job)});
+      " ?, ?, 'queued', ?, ?, ?)",
+      {task, label, encode(job), delay.not_before, delay.failure});
   for (const Build& build : job.builds) {
     store.write("INSERT OR IGNORE INTO job_builds VALUES (?, ?)", {id, key_of(build)});
   }
@@ -82,11 +82,11 @@ bool any_started(Store& store, Id task) {
       .has_value();
 }
 
-std::vector<Finished> finished_for(Store& store, Id task) {
+std::vector<Finished> finished_for(Store& store, Id task, std::size_t skipped) {
   return store.all(
       "SELECT label, job, result FROM jobs INDEXED BY jobs_by_task"
-      " WHERE task = ? AND state = 'done' ORDER BY id",
-      {task}, [](Row& row) {
+      " WHERE task = ? AND state = 'done' ORDER BY id LIMIT -1 OFFSET ?",
+      {task, static_cast<Id>(skipped)}, [](Row& row) {
         return Finished{row.text(), decode<Job>(row.text()), decode<JobResult>(row.text())};
       });
 }
@@ -123,6 +123,13 @@ void withdraw(Store& store, Id id) {
       "UPDATE jobs SET state = iif((SELECT state FROM tasks WHERE tasks.id = task) = 'active',"
       " 'queued', 'dropped') WHERE id = ?",
       {id});
+}
+
+void end_delays(Store& store, std::string_view testbed) {
+  store.write(
+      "UPDATE jobs SET not_before = 0 WHERE state = 'queued' AND not_before > 0"
+      " AND (SELECT testbed FROM tasks WHERE tasks.id = task) = ?",
+      {testbed});
 }
 
 void drop_queued(Store& store, Id task) {

@@ -35,7 +35,8 @@ struct Finished {
   JobResult result;
 };
 
-void add(Store& store, Id task, std::string_view label, const Job& job);
+// `delay` says when it may start, and why not at once.
+void add(Store& store, Id task, std::string_view label, const Job& job, const Retry& delay = {});
 Job content(Store& store, Id id);
 // In the order in which they get a machine.
 std::vector<Ticket> unfinished(Store& store);
@@ -45,8 +46,8 @@ int steps_ahead_of(Store& store, const Ticket& ticket);
 // Whether a task on the testbed that is less urgent than a nightly is between two jobs.
 bool case_is_between_jobs(Store& store, std::string_view testbed);
 bool any_started(Store& store, Id task);
-// Oldest first.
-std::vector<Finished> finished_for(Store& store, Id task);
+// Oldest first, less the first `skipped`.
+std::vector<Finished> finished_for(Store& store, Id task, std::size_t skipped = 0);
 // The keys of all builds that active tasks have used.
 std::vector<std::string> needed_builds(Store& store);
 
@@ -58,6 +59,8 @@ void count_failure(Store& store, Id id, const Retry& retry);
 void postpone(Store& store, Id id, const Retry& retry);
 // Takes it off its machine: back to the queue if its task is active, else for good.
 void withdraw(Store& store, Id id);
+// Makes the testbed's queued jobs due.
+void end_delays(Store& store, std::string_view testbed);
 void drop_queued(Store& store, Id task);
 
 }  // namespace perfsheriff::jobs

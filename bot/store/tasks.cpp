@@ -35,8 +35,21 @@ void decode_parts(Row& row, Task& task) {
   const std::size_t kind = index_of_name(row.text(), kKinds);
   task.request = decode_alternative<Request>(kind, row.text());
   if (const auto answer = row.maybe(&Row::text)) {
-    task.answer = decode_alternative<Answer>(kind, *answer);
+    if (task.state == TaskState::Active) {
+      task.found = decode<Bisection>(*answer).culprits;
+    } else {
+      task.answer = decode_alternative<Answer>(kind, *answer);
+    }
   }
+}
+
+std::optional<Id> latest_twin(Store& store, const Task& task, TaskState state) {
+  return store.one(
+      "SELECT id FROM tasks WHERE state = ? AND owner_kind = ? AND owner_id = ?"
+      " AND testbed = ? AND benches = ? AND request = ? ORDER BY id DESC LIMIT 1",
+      {state, task.owner.kind, task.owner.id, task.testbed, encode(task.benches),
+       encode_alternative(task.request)},
+      &Row::integer);
 }
 
 // One that cannot be decoded counts as failed. To throw would stop all who list the tasks.
@@ -92,21 +105,31 @@ std::vector<Task> active_of(Store& store, Owner owner) {
 }
 
 std::optional<Id> find_twin(Store& store, const Task& task) {
-  return store.one(
-      "SELECT id FROM tasks WHERE state = 'active' AND owner_kind = ? AND owner_id = ?"
-      " AND testbed = ? AND benches = ? AND request = ? LIMIT 1",
-      {task.owner.kind, task.owner.id, task.testbed, encode(task.benches),
-       encode_alternative(task.request)},
-      &Row::integer);
+  return latest_twin(store, task, TaskState::Active);
+}
+
+std::optional<Task> find_answered_twin(Store& store, const Task& task) {
+  const std::optional<Id> twin = latest_twin(store, task, TaskState::Done);
+  return twin ? std::optional(get(store, *twin)) : std::nullopt;
 }
 
 void set_progress(Store& store, Id id, std::string_view progress) {
   store.write("UPDATE tasks SET progress = ? WHERE id = ?", {progress, id});
 }
 
+void set_found(Store& store, Id id, const std::vector<Culprit>& culprits) {
+  store.write("UPDATE tasks SET answer = ? WHERE id = ?",
+              {encode(Bisection{.culprits = culprits}), id});
+}
+
 void pause(Store& store, Id id) { store.write("UPDATE tasks SET paused = 1 WHERE id = ?", {id}); }
 
+bool is_paused(Store& store, Id id) {
+  return store.one("SELECT paused FROM tasks WHERE id = ?", {id}, &Row::flag).value_or(false);
+}
+
 void resume(Store& store, Id id, Duration budget) {
+  store.write("UPDATE jobs SET not_before = 0 WHERE task = ? AND state = 'queued'", {id});
   store.write("UPDATE tasks SET paused = 0, budget = ? WHERE id = ?", {budget, id});
 }
 

@@ -17,10 +17,14 @@ std::vector<Task> active(Store& store);
 std::vector<Task> active_of(Store& store, Owner owner);
 // An active task of the same owner that asks the same question of the same benches.
 std::optional<Id> find_twin(Store& store, const Task& task);
+// The latest such task that has its answer.
+std::optional<Task> find_answered_twin(Store& store, const Task& task);
 
 void set_progress(Store& store, Id id, std::string_view progress);
+void set_found(Store& store, Id id, const std::vector<Culprit>& culprits);
 // A paused task keeps its evidence and gets no machine.
 void pause(Store& store, Id id);
+bool is_paused(Store& store, Id id);
 void resume(Store& store, Id id, Duration budget);
 // Stores its state with its answer or its failure, drops what it has queued, and tells its owner
 // through the inbox. Does nothing if it has ended already.

@@ -9,7 +9,10 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/statistics.h"
 #include "bot/tasks/benches.h"
+#include "bot/tasks/like_for_like.h"
+#include "bot/tasks/same_code.h"
 #include "bot/tasks/tasks.h"
 #include "bot/tasks/testimony.h"
 #include "bot/tasks/trials.h"
@@ -24,6 +27,7 @@ constexpr std::size_t kClearestFew = 5;
 // Once one of those is real, the others only need checking: the question has its answer.
 constexpr int kRoundsToCheck = kLooks[3];
 constexpr int kRoundsToConvict = kLooks[1];
+constexpr int kRoundsWithNoSuspicion = kLooks[2];
 
 struct Plan {
   std::vector<Bench> benches;  // Of one recipe.
@@ -108,6 +112,12 @@ std::optional<Plan> plan_next(const Desk& desk, const CompareRequest& request,
     if (auto plan = plan_discovery(desk, desk.task().benches.size())) return plan;
     return plan_rounds(desk, trials, kLooks.back());
   }
+  // Nothing speaks against these series, so one that stays unclear is not worth many rounds.
+  const auto& levels = request.nightly_levels;
+  if (!levels.empty() &&
+      std::ranges::count(levels, std::optional<double>()) == std::ssize(levels)) {
+    return plan_rounds(desk, trials, kRoundsWithNoSuspicion);
+  }
   const std::span<const Trial> clearest = trials.first(std::min(trials.size(), kClearestFew));
   if (machine_keeps_builds(desk)) {
     if (auto plan = plan_rounds(desk, clearest, kLooks.back())) return plan;
@@ -147,6 +157,63 @@ CompareAnswer answer_from(const Desk& desk, const CompareRequest& request, const
   return answer;
 }
 
+std::optional<CompareAnswer> compare_builds(Desk& whole_desk, const CompareRequest& request,
+                                            const LikeForLike& builds) {
+  if (builds.catch_up(whole_desk)) return std::nullopt;
+  const Desk desk = whole_desk.showing(builds.counted_jobs());
+  const Trials trials(desk, request);
+  const std::optional<Plan> plan = plan_next(desk, request, trials.all());
+  int rounds = plan ? rounds_for(desk, *plan) : 0;
+  // Whoever asks for all benches gets a figure for each.
+  if (request.focus.targets.empty() && !request.explains && !unseen_benches(desk).empty()) {
+    rounds = std::max(rounds, 1);
+  }
+  if (rounds == 0) {
+    CompareAnswer answer = answer_from(desk, request, trials, plan.has_value());
+    std::ranges::copy(builds.warnings(), std::back_inserter(answer.warnings));
+    return answer;
+  }
+
+  const auto settled = std::ranges::count(trials.all(), true, &Trial::settled);
+  std::string progress =
+      fmt::format("rounds {} to {}", plan->rounds_so_far + 1, plan->rounds_so_far + rounds);
+  if (settled > 0)
+    progress += fmt::format("; {} of {} series settled", settled, trials.all().size());
+  whole_desk.report(std::move(progress));
+  builds.run(whole_desk, plan->benches, rounds);
+  return std::nullopt;
+}
+
+// The first row in which the builds agree, but not at the level that the old one once had.
+std::optional<std::size_t> first_that_both_moved(const CompareRequest& request,
+                                                 const CompareAnswer& answer) {
+  for (std::size_t index = 0; index < answer.rows.size(); ++index) {
+    const Comparison& row = answer.rows[index];
+    const std::optional<double> once = request.nightly_levels.at(index);
+    if (row.verdict == Verdict::Unchanged && once && row.before &&
+        passes(relative_move(*once, *row.before), request.focus.targets[index].threshold)) {
+      return index;
+    }
+  }
+  return std::nullopt;
+}
+
+// Two builds that have both moved look like a change in the machine. Before that is believed, the
+// two other causes are ruled out: a shared installation, and the old checkout's longer history.
+std::optional<CompareAnswer> test_an_alarm(Desk& desk, const CompareRequest& request) {
+  const LikeForLike kept(desk, request, "compare", LikeForLike::Rule::OnlyNotice);
+  std::optional<CompareAnswer> answer = compare_builds(desk, request, kept);
+  const auto moved = answer ? first_that_both_moved(request, *answer) : std::nullopt;
+  if (!moved || is_ephemeral(desk.config(), desk.task().testbed)) return answer;
+  const std::optional<bool> shared =
+      share_an_installation(desk, request, answer->rows[*moved], *request.nightly_levels[*moved]);
+  if (!shared) return std::nullopt;
+  answer->same_code = *shared;
+  if (*shared || !kept.ages_differ()) return answer;
+  return compare_builds(desk, request,
+                        LikeForLike(desk, request, "like for like", LikeForLike::Rule::Enforce));
+}
+
 }  // namespace
 
 std::optional<CompareAnswer> advance_task(Desk& desk, const CompareRequest& request) {
@@ -156,25 +223,9 @@ std::optional<CompareAnswer> advance_task(Desk& desk, const CompareRequest& requ
         "versions, or two commits",
         label_of(request.before), label_of(request.after));
   }
-  const Trials trials(desk, request);
-  const std::optional<Plan> plan = plan_next(desk, request, trials.all());
-  if (!plan) return answer_from(desk, request, trials, false);
-  int rounds = rounds_for(desk, *plan);
-  // Whoever asks for all benches gets a figure for each.
-  if (request.focus.targets.empty() && !request.explains && !unseen_benches(desk).empty()) {
-    rounds = std::max(rounds, 1);
-  }
-  if (rounds == 0) return answer_from(desk, request, trials, true);
-
-  Job job = job_for(plan->benches, std::array{request.before, request.after}, rounds);
-  const auto settled = std::ranges::count(trials.all(), true, &Trial::settled);
-  std::string progress =
-      fmt::format("rounds {} to {}", plan->rounds_so_far + 1, plan->rounds_so_far + rounds);
-  if (settled > 0)
-    progress += fmt::format("; {} of {} series settled", settled, trials.all().size());
-  desk.report(std::move(progress));
-  desk.run("compare", std::move(job));
-  return std::nullopt;
+  if (!request.nightly_levels.empty()) return test_an_alarm(desk, request);
+  return compare_builds(desk, request,
+                        LikeForLike(desk, request, "compare", LikeForLike::Rule::Enforce));
 }
 
 }  // namespace perfsheriff

@@ -2,15 +2,45 @@
 
 #include <algorithm>
 
+#include "bot/domain/ends.h"
 #include "core/base/error.h"
+#include "core/base/hash.h"
 
 namespace perfsheriff {
 
+std::vector<FactChange> inputs_that_differ(const BuildOutcome& before, const BuildOutcome& after) {
+  std::vector<FactChange> changes = facts_that_differ(before.packages, after.packages);
+  // A build of an older release has no record of its tools.
+  if (!before.batch.empty()) add_changes(changes, facts_that_differ(before.tools, after.tools));
+  return changes;
+}
+
+Desk::Desk(const Task& task, const Config& config, std::span<const FinishedJob> jobs,
+           std::vector<Lookup> lookups, Memo* memo)
+    : task_(task),
+      config_(config),
+      jobs_(jobs),
+      all_jobs_(jobs),
+      lookups_(std::move(lookups)),
+      memo_(memo) {
+  const auto* bisect = std::get_if<BisectRequest>(&task.request);
+  const Id origin = bisect != nullptr && bisect->continues != 0 ? bisect->continues : task.id;
+  // With the question in it, since a restored store gives out its numbers again.
+  batch_ = short_hash(fmt::format("{} {}", origin, label_of(task.request)));
+}
+
+Desk Desk::showing(std::span<const FinishedJob> jobs) const {
+  Desk shown(task_, config_, all_jobs_);
+  shown.jobs_ = jobs;
+  return shown;
+}
+
 Effort Desk::effort() const {
   Effort total;
-  for (const FinishedJob& finished : jobs_) {
+  for (const FinishedJob& finished : all_jobs_) {
     for (const BuildOutcome& build : finished.result.builds) {
       total.builds += build.started;
+      total.failed_builds += build.status == Status::Ok ? 0 : 1;
       total.time += build.duration;
     }
     for (const Run& run : finished.result.runs) {
@@ -23,6 +53,7 @@ Effort Desk::effort() const {
 
 void Desk::run(std::string label, Job job) {
   job.seed = (static_cast<std::uint64_t>(task_.id) << 20U) + jobs_.size();
+  job.batch = batch_;
   needs_.job = std::move(job);
   needs_.job_label = std::move(label);
 }

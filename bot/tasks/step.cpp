@@ -5,7 +5,9 @@
 #include "bot/store/jobs.h"
 #include "bot/store/lookups.h"
 #include "bot/store/tasks.h"
+#include "bot/store/troubles.h"
 #include "bot/tasks/renames.h"
+#include "bot/tasks/same_code.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -13,13 +15,47 @@
 namespace perfsheriff {
 namespace {
 
-std::vector<FinishedJob> evidence_of(const Step& step, const Task& task) {
-  std::vector<FinishedJob> evidence;
-  for (auto& [label, job, result] : jobs::finished_for(step.store, task.id)) {
-    evidence.push_back({std::move(label), std::move(job), std::move(result)});
+// Nobody at a terminal wants to wait longer for an outage to end.
+constexpr Duration kLongestWaitAtATerminal = 1min;
+
+bool is_long(const Task& task) { return std::holds_alternative<BisectRequest>(task.request); }
+
+void read_evidence(const Step& step, const Task& task, ReplayCache& cache) {
+  const auto add_jobs = [&](Id of_task, std::size_t known) {
+    for (auto& [label, job, result] : jobs::finished_for(step.store, of_task, known)) {
+      cache.jobs.push_back({std::move(label), std::move(job), std::move(result)});
+      if (!is_long(task)) continue;
+      for (const Run& run : cache.jobs.back().result.runs) {
+        cache.as_reported.push_back(run.results.measurements);
+      }
+    }
+  };
+  if (cache.task != task.id) {
+    cache = {};
+    const auto* bisect = std::get_if<BisectRequest>(&task.request);
+    if (bisect != nullptr && bisect->continues != 0) add_jobs(bisect->continues, 0);
+    cache.task = task.id;
+    cache.inherited = cache.jobs.size();
   }
-  unify_names(step.store, step.config, task, evidence);
-  return evidence;
+  auto reported = cache.as_reported.begin();
+  for (FinishedJob& finished : cache.jobs) {
+    for (Run& run : finished.result.runs) run.results.measurements = *reported++;
+  }
+  add_jobs(task.id, cache.jobs.size() - cache.inherited);
+  unify_names(step.store, step.config, task, cache.jobs);
+}
+
+void note_same_code(const Step& step, const Task& task) {
+  const auto* bisection = std::get_if<Bisection>(&*task.answer);
+  const auto* comparison = std::get_if<CompareAnswer>(&*task.answer);
+  if (bisection != nullptr ? !bisection->same_code
+                           : comparison == nullptr || !comparison->same_code) {
+    return;
+  }
+  troubles::record(step.store,
+                   {Trouble::Kind::Configuration, step.now,
+                    fmt::format("{}: {}", label_of(task.request),
+                                bisection != nullptr ? kSameFilesRead : kSharedInstallation)});
 }
 
 std::optional<Answer> advance(Desk& desk) {
@@ -33,7 +69,15 @@ void store_needs(const Step& step, const Task& task, const Desk::Needs& needs) {
   const auto patience =
       task.owner.kind == Owner::Kind::Terminal ? lookups::Patience::Brief : lookups::Patience::Long;
   for (const Lookup& lookup : needs.lookups) lookups::add(step.store, lookup, patience);
-  if (needs.job) jobs::add(step.store, task.id, needs.job_label, *needs.job);
+  const auto& [wait, reason] = needs.job_delay;
+  if (needs.job) {
+    jobs::add(step.store, task.id, needs.job_label, *needs.job,
+              {.not_before = wait > 0s ? step.now + wait : Time(), .failure = reason});
+  }
+  if (task.owner.kind == Owner::Kind::Terminal && wait > kLongestWaitAtATerminal) {
+    tasks::pause(step.store, task.id);
+  }
+  if (needs.found.size() > task.found.size()) tasks::set_found(step.store, task.id, needs.found);
   if (needs.progress.empty() || needs.progress == task.progress) return;
   tasks::set_progress(step.store, task.id, needs.progress);
   if (task.owner.kind != Owner::Kind::Terminal) {
@@ -41,12 +85,13 @@ void store_needs(const Step& step, const Task& task, const Desk::Needs& needs) {
   }
 }
 
-void take_step(const Step& step, Task task) {
+void take_step(const Step& step, Task task, ReplayCache& cache) {
   if (task.state != TaskState::Active || jobs::any_unfinished(step.store, task.id)) return;
   std::vector<Lookup> asked = lookups::owned_by(step.store, {Owner::Kind::Task, task.id});
   if (!std::ranges::all_of(asked, &Lookup::settled)) return;
 
-  Desk desk(task, step.config, evidence_of(step, task), std::move(asked));
+  read_evidence(step, task, cache);
+  Desk desk(task, step.config, cache.jobs, std::move(asked), &cache.memo);
   try {
     task.answer = advance(desk);
     if (task.answer) {
@@ -63,12 +108,19 @@ void take_step(const Step& step, Task task) {
   if (task.state == TaskState::Active) {
     store_needs(step, task, desk.needs());
   } else {
+    if (task.answer) note_same_code(step, task);
     tasks::end(step.store, task);
+    cache = {};
   }
 }
 
 }  // namespace
 
-void step_task(const Step& step, Id task) { take_step(step, tasks::get(step.store, task)); }
+void step_task(const Step& step, Id id, ReplayCache& cache) {
+  Task task = tasks::get(step.store, id);
+  ReplayCache for_one_step;
+  ReplayCache& own = is_long(task) ? cache : for_one_step;
+  take_step(step, std::move(task), own);
+}
 
 }  // namespace perfsheriff

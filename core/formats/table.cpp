@@ -4,6 +4,7 @@
 #include <cctype>
 #include <functional>
 
+#include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/formats/numbers.h"
 

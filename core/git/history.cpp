@@ -211,6 +211,25 @@ std::vector<std::string> History::changed_paths(const std::string& before,
   return paths;
 }
 
+std::optional<std::string> History::first_to_restore(const std::string& before,
+                                                     std::span<const std::string> paths,
+                                                     std::span<const std::string> later) const {
+  const auto contents_at = [&](const std::string& sha) {
+    const Handle<git_tree> tree = tree_of(repository_.get(), sha);
+    std::vector<std::optional<std::string>> contents;
+    for (const std::string& path : paths) {
+      const auto blob = entry_at(tree.get(), path, GIT_OBJECT_BLOB);
+      contents.push_back(blob ? blob : entry_at(tree.get(), path, GIT_OBJECT_COMMIT));
+    }
+    return contents;
+  };
+  const auto original = contents_at(before);
+  for (const std::string& sha : later) {
+    if (!std::ranges::equal(contents_at(sha), original, std::not_equal_to())) return sha;
+  }
+  return std::nullopt;
+}
+
 std::vector<Submodule> History::submodules(const std::string& sha) const {
   const Handle<git_tree> tree = tree_of(repository_.get(), sha);
   const std::optional<std::string> blob = entry_at(tree.get(), ".gitmodules", GIT_OBJECT_BLOB);

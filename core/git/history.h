@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_set>
@@ -55,6 +56,10 @@ class History {
 
   // The files and submodules that differ.
   std::vector<std::string> changed_paths(const std::string& before, const std::string& after) const;
+  // The first of `later` at which one of `paths` is again as it was at `before`.
+  std::optional<std::string> first_to_restore(const std::string& before,
+                                              std::span<const std::string> paths,
+                                              std::span<const std::string> later) const;
   // Those that `git submodule update` would check out.
   std::vector<Submodule> submodules(const std::string& sha) const;
 

@@ -8,6 +8,10 @@
 
 namespace perfsheriff {
 
+bool can_vary(const Build& build) {
+  return !is_published(build.revision) && (!build.recipe.command.empty() || build.recipe.venv);
+}
+
 // Keys name folders that outlive a release. So each part has a label and a length, and an unset
 // part adds nothing: a new field leaves the old keys as they were.
 std::string key_of(const Build& build) {
@@ -37,6 +41,7 @@ std::string key_of(const Build& build) {
     add("commit", revision.commit);
   }
   add("revert", revision.revert);
+  add("copy", revision.copy);
   add_pins("companion", revision.companions);
   add_pins("submodule", revision.submodules);
   add("overlay", revision.overlay.commit);

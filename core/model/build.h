@@ -45,6 +45,8 @@ struct Revision {
   Overlay overlay;
   std::vector<Package> packages;  // Of a version from a package index.
   std::string revert;             // A commit that is undone on top of `commit`.
+  // Tells independent builds of the same code apart. Empty for the one that all tasks share.
+  std::string copy;
 
   bool operator==(const Revision&) const = default;
 };
@@ -75,6 +77,10 @@ struct Build {
 
   bool operator==(const Build&) const = default;
 };
+
+// Whether it can come out differently on another day, or by chance. A plain checkout cannot, and a
+// published version is the same files for everybody.
+bool can_vary(const Build& build);
 
 // A hash of all that shapes the build. Builds are never told apart by their commit alone.
 std::string key_of(const Build& build);

@@ -86,9 +86,12 @@ struct Job {
   std::vector<Build> builds;
   std::vector<Workload> workloads;
   int rounds = 1;
-  std::uint64_t seed = 0;  // Of the shuffle.
-  bool canaries = false;   // Whether to take them, if the machine allows.
-  bool profile = false;    // Each run gives a profile, and its times are no evidence.
+  std::uint64_t seed = 0;      // Of the shuffle.
+  bool canaries = false;       // Whether to take them, if the machine allows.
+  bool profile = false;        // Each run gives a profile, and its times are no evidence.
+  bool never_repeats = false;  // Not even a disturbed run, since the number of runs must be exact.
+  bool hashes_reads = false;   // Each run gives Run::files_read.
+  std::string batch;           // Names the task. Each build remembers the one that it was made for.
 
   // Where, as the bot fills it in when it hands the job over.
   std::string id;

@@ -20,6 +20,10 @@ struct BuildOutcome {
   std::string log;     // The whole log's path.
   std::string commit;  // Of a published version, if it says.
   Facts packages;      // What its environment holds, with the versions.
+  // These three are of the day on which it was made, also if it was in the cache.
+  Facts tools;        // The compilers, interpreters and flags.
+  std::string batch;  // As Job::batch.
+  Time made_at;
 };
 
 // One process of one workload: the independent observation. A build that failed has no runs.
@@ -39,6 +43,9 @@ struct Run {
   std::uint64_t peak_gpu_memory = 0;
   Results results;
   Profile profile;
+  int earlier_runs = 0;  // Of this workload in this checkout, by any job, before its first start.
+  // A hash of the build's files that it read. Empty if that was not asked for, or cannot be told.
+  std::string files_read;
 };
 
 struct JobResult {

@@ -11,7 +11,8 @@ PERFSHERIFF_FIELDS(Results, format, commit, environment, measurements)
 PERFSHERIFF_FIELDS(Pin, name, commit)
 PERFSHERIFF_FIELDS(Overlay, commit, globs)
 PERFSHERIFF_FIELDS(Package, name, version)
-PERFSHERIFF_FIELDS(Revision, commit, version, companions, submodules, overlay, packages, revert)
+PERFSHERIFF_FIELDS(Revision, commit, version, companions, submodules, overlay, packages, revert,
+                   copy)
 PERFSHERIFF_FIELDS(Recipe, command, setup, timeout, venv, incremental, env, install, commit_command,
                    index_url, files)
 PERFSHERIFF_FIELDS(Build, recipe, revision)
@@ -24,15 +25,17 @@ PERFSHERIFF_FIELDS(Machine, core_count, core_list, gpu_count, gpu_list, shield, 
 PERFSHERIFF_FIELDS(BotAssets, state_dir, secret_files, read_only, holds_secret)
 PERFSHERIFF_FIELDS(Repository, name, path)
 PERFSHERIFF_FIELDS(Download, version, folder)
-PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, id, machine, workspace,
-                   config_dir, cache_size, keep_builds, needed_builds, repositories, submodules,
-                   downloads, testbed, pass_env, foreign, assets)
+PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, never_repeats,
+                   hashes_reads, batch, id, machine, workspace, config_dir, cache_size, keep_builds,
+                   needed_builds, repositories, submodules, downloads, testbed, pass_env, foreign,
+                   assets)
 
 PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds)
 PERFSHERIFF_FIELDS(Profile, entries, failure)
-PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log, commit, packages)
+PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log, commit, packages,
+                   tools, batch, made_at)
 PERFSHERIFF_FIELDS(Run, build, workload, round, status, reason, log, started, duration, disturbance,
-                   peak_memory, peak_gpu_memory, results, profile)
+                   peak_memory, peak_gpu_memory, results, profile, earlier_runs, files_read)
 PERFSHERIFF_FIELDS(JobResult, builds, runs, fingerprint, canaries, kept_builds, fault,
                    fault_may_pass)
 

@@ -1,5 +1,8 @@
 #include "runner/host/fingerprint.h"
 
+#include <algorithm>
+#include <array>
+#include <cctype>
 #include <cstdlib>
 #include <set>
 
@@ -23,10 +26,32 @@ constexpr auto kVariables =
 constexpr auto kToolchainFacts = names("compiler", "$CC", "$CFLAGS", "$CPPFLAGS", "$CXX",
                                        "$CXXFLAGS", "$DEBUG", "$GOFLAGS", "$LDFLAGS", "$RUSTFLAGS");
 
-std::string ask_version(const fs::path& program) {
-  const Captured answer = capture({.arguments = {program, "--version"}, .timeout = 30s});
-  const std::string line = answer.out.substr(0, answer.out.find('\n'));
-  return answer.status == 0 && !trim(line).empty() ? line : "unknown";
+struct Tool {
+  std::string_view program;
+  std::string_view signs;  // Words of a build command, and files of a checkout.
+  std::string_view version_argument = "--version";
+};
+constexpr std::array<Tool, 12> kTools{{{"cc", "cc make cmake Makefile CMakeLists.txt"},
+                                       {"gcc", "gcc"},
+                                       {"g++", "g++"},
+                                       {"clang", "clang"},
+                                       {"clang++", "clang++"},
+                                       {"nvcc", "nvcc"},
+                                       {"python", "python"},
+                                       {"python3", "python3 pip pip3 pyproject.toml setup.py"},
+                                       {"rustc", "rustc cargo Cargo.toml"},
+                                       {"go", "go go.mod", "version"},
+                                       {"node", "node npm package.json"},
+                                       {"javac", "javac mvn gradle pom.xml build.gradle"}}};
+
+// The first line with a dot in it: nvcc starts with its name and a copyright.
+std::string ask_version(const fs::path& program, std::string_view argument = "--version") {
+  const Captured answer = capture({.arguments = {program, std::string(argument)}, .timeout = 30s});
+  const std::vector<std::string_view> lines = split(answer.out, '\n');
+  if (answer.status != 0 || lines.empty() || trim(lines[0]).empty()) return "unknown";
+  const auto numbered =
+      std::ranges::find_if(lines, [](auto line) { return glob_match("*?.?*", line); });
+  return std::string(numbered == lines.end() ? lines[0] : *numbered);
 }
 
 // Remembered for as long as the program's file is the same.
@@ -81,14 +106,34 @@ Facts fingerprint_of(const Testbed& testbed, const std::optional<fs::path>& memo
   return facts;
 }
 
-std::string toolchain_of(const Facts& fingerprint) {
-  std::string text;
-  for (const std::string_view name : kToolchainFacts) {
-    const auto fact = fingerprint.find(std::string(name));
-    if (fact != fingerprint.end()) text += fact->second;
-    text += '\0';
+Facts toolchain_of(const Facts& fingerprint) {
+  Facts toolchain = fingerprint;
+  std::erase_if(toolchain, [](const auto& fact) {
+    return std::ranges::count(kToolchainFacts, fact.first) == 0;
+  });
+  return toolchain;
+}
+
+Facts tools_of(const Build& build, const fs::path& checkout) {
+  if (!can_vary(build)) return {};
+  std::string text = build.recipe.command + (build.recipe.venv ? " python3" : "");
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '+'; }, ' ');
+  const std::vector<std::string_view> words = split(text, ' ');
+  Facts tools;
+  for (const auto& [program, signs, version_argument] : kTools) {
+    const auto is_used = [&](std::string_view sign) {
+      const bool is_file = sign.find('.') != std::string_view::npos || sign == "Makefile";
+      std::error_code unreadable;
+      return is_file ? fs::exists(checkout / sign, unreadable)
+                     : std::ranges::count(words, sign) > 0;
+    };
+    if (!std::ranges::any_of(split(signs, ' '), is_used)) continue;
+    if (const auto path = find_program(program)) {
+      tools[std::string(program)] = ask_version(*path, version_argument);
+    }
   }
-  return short_hash(text);
+  return tools;
 }
 
 }  // namespace perfsheriff

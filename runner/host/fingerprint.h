@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/model/build.h"
 #include "core/model/measurement.h"
 #include "runner/host/testbed.h"
 
@@ -13,7 +14,11 @@ namespace perfsheriff {
 // machine, so any difference is news. The folder `memory` saves asking the compiler each time.
 Facts fingerprint_of(const Testbed& testbed, const std::optional<std::filesystem::path>& memory);
 
-// A hash of those facts that decide what a build makes of its sources.
-std::string toolchain_of(const Facts& fingerprint);
+// Those facts that decide what a build makes of its sources.
+Facts toolchain_of(const Facts& fingerprint);
+
+// The versions of the other compilers and interpreters that the build's command names, or that the
+// files of its checkout call for.
+Facts tools_of(const Build& build, const std::filesystem::path& checkout);
 
 }  // namespace perfsheriff

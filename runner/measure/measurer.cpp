@@ -11,6 +11,7 @@
 #include "runner/measure/perf.h"
 #include "runner/measure/profiler.h"
 #include "runner/workspace/logs.h"
+#include "runner/workspace/usage.h"
 
 namespace perfsheriff {
 namespace {
@@ -108,8 +109,9 @@ Run Measurer::take_profile(const RunId& id) {
 
 Run Measurer::take_figures(const RunId& id) {
   Workload workload = job_.workloads.at(id.workload);
+  const int earlier_runs = runs_so_far(builder_.folder_of(job_.builds.at(id.build)), workload);
   Start best = start_complete(id, workload);
-  const int repeats = vain_repeats_ < kMostVainRepeats ? kMostRepeats : 0;
+  const int repeats = vain_repeats_ < kMostVainRepeats && !job_.never_repeats ? kMostRepeats : 0;
   for (int repeat = 0; repeat < repeats && best.disturbance && best.run.status == Status::Ok;
        ++repeat) {
     log::info("repeating a run of {}: {}", workload.suite, best.disturbance->cause);
@@ -124,6 +126,7 @@ Run Measurer::take_figures(const RunId& id) {
     best.run.disturbance = best.disturbance->cause;
     if (best.disturbance->spoils && best.run.status == Status::Ok) discard_figures(best.run);
   }
+  best.run.earlier_runs = earlier_runs;
   best.run.started = logs_of(folder_, id).count();
   return std::move(best.run);
 }
@@ -176,10 +179,16 @@ Measurer::Start Measurer::start(const RunId& id, const Workload& workload) const
       .observe = [&](const std::vector<int>& pids) { gpus.observe(pids); }};
   const std::optional<Launch> direct = wall && !job_.profile ? without_shell(launch) : std::nullopt;
 
+  const BuildFolder& place = builder_.folder_of(job_.builds.at(id.build));
+  count_run(place, workload);
+  std::optional<ReadTracker> reads;
+  if (job_.hashes_reads) reads.emplace(place);
+
   const CoreCounters before = read_core_counters(testbed_.host, cpus);
   ProcessEnding ending = supervise(direct.value_or(launch), supervision);
   // bash runs a script that has no #! line, and says what is wrong with the rest.
   if (direct && ending.cause == Cause::NotStarted) ending = supervise(launch, supervision);
+  if (!ending.failure.empty()) throw_if_deleted(place);
   if (ending.cause == Cause::NotStarted) throw give_up("bash {}", ending.failure);
   const CoreCounters after = read_core_counters(testbed_.host, cpus);
   gpus.observe({});
@@ -190,7 +199,8 @@ Measurer::Start Measurer::start(const RunId& id, const Workload& workload) const
                       .log = supervision.log,
                       .duration = ending.report.elapsed,
                       .peak_memory = ending.report.peak_memory,
-                      .peak_gpu_memory = gpus.peak_memory()},
+                      .peak_gpu_memory = gpus.peak_memory(),
+                      .files_read = reads ? reads->hash() : ""},
               .disturbance = gpus.disturbance()};
   if (!start.disturbance) start.disturbance = judge_cores(before, after, ending, cpus.size());
   if (!ending.failure.empty()) {

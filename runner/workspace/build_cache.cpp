@@ -47,6 +47,7 @@ HeldBuild::HeldBuild(BuildFolder folder, BuildRecord record,
     fs::last_write_time(folder_.root / kRecord, fs::file_time_type::clock::now());
   } else {
     making_ = FileLock::acquire(folder_.root / kMaking);
+    remove_tree(folder_.run_counts());
     write_file(folder_.root / kRecord, encode(record_));
   }
 }
@@ -56,20 +57,19 @@ void HeldBuild::empty() {
   taken_over_.reset();
 }
 
-void HeldBuild::finish(const std::string& commit) {
+void HeldBuild::finish(const std::string& commit, Facts tools) {
   folder_.commit = record_.commit = commit;
   record_.finished = true;
+  record_.tools = std::move(tools);
+  record_.made_at = system_clock().now();
   record_.size = disk_usage(folder_.root);
   write_file(folder_.root / kRecord, encode(record_));
   making_.reset();
 }
 
-BuildCache::BuildCache(fs::path folder, std::string toolchain, std::vector<std::string> ours,
+BuildCache::BuildCache(fs::path folder, std::vector<std::string> ours,
                        std::vector<std::string> needed)
-    : folder_(std::move(folder)),
-      toolchain_(std::move(toolchain)),
-      ours_(std::move(ours)),
-      needed_(std::move(needed)) {}
+    : folder_(std::move(folder)), ours_(std::move(ours)), needed_(std::move(needed)) {}
 
 FileLock BuildCache::lock() const { return FileLock::acquire(folder_ / ".lock"); }
 
@@ -89,20 +89,16 @@ std::vector<BuildCache::Entry> BuildCache::entries() const {
   return entries;
 }
 
-bool BuildCache::is_usable(const Entry& entry) const {
-  return entry.record.finished && entry.record.toolchain == toolchain_;
-}
-
 bool BuildCache::is_spare(const Entry& entry) const {
   const std::string& key = entry.record.key;
   const bool needed = std::ranges::count(ours_, key) + std::ranges::count(needed_, key) > 0;
-  return !(needed && is_usable(entry)) && is_idle(entry.folder);
+  return !(needed && entry.record.finished) && is_idle(entry.folder);
 }
 
 std::vector<BuildCache::Entry> BuildCache::movable(std::vector<Entry> entries,
                                                    const std::string& family) const {
   std::erase_if(entries, [&](const Entry& one) {
-    return family.empty() || one.record.family != family || !is_usable(one);
+    return family.empty() || one.record.family != family || !one.record.finished;
   });
   const bool has_spare = std::ranges::any_of(entries, [&](auto& one) { return is_spare(one); });
   const bool spare_only = has_spare || entries.size() < kWorkingSet;
@@ -113,17 +109,14 @@ std::vector<BuildCache::Entry> BuildCache::movable(std::vector<Entry> entries,
   return entries;
 }
 
-HeldBuild BuildCache::hold(BuildRecord wanted, const Distance& distance) const {
-  wanted.toolchain = toolchain_;
+HeldBuild BuildCache::hold(const BuildRecord& wanted, const Distance& distance) const {
   while (true) {
     fs::path busy;
     {
       const FileLock turn = lock();
       const std::vector<Entry> all = entries();
       for (const Entry& entry : all) {
-        if (entry.record.key != wanted.key || entry.record.user != wanted.user ||
-            entry.record.toolchain != toolchain_)
-          continue;
+        if (entry.record.key != wanted.key || entry.record.user != wanted.user) continue;
         if (entry.record.finished) return {{entry.folder}, entry.record, std::nullopt};
         if (!FileLock::try_acquire(entry.folder / kMaking)) busy = entry.folder;
       }
@@ -157,8 +150,8 @@ HeldBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry>&
 bool BuildCache::discard_if_damaged(const BuildRecord& wanted) const {
   const FileLock turn = lock();
   for (const Entry& entry : entries()) {
-    if (entry.record.key == wanted.key && entry.record.user == wanted.user && is_usable(entry) &&
-        is_idle(entry.folder) && seal_is_broken({entry.folder})) {
+    if (entry.record.key == wanted.key && entry.record.user == wanted.user &&
+        entry.record.finished && is_idle(entry.folder) && seal_is_broken({entry.folder})) {
       return fs::remove(entry.folder / kRecord);
     }
   }
@@ -193,7 +186,7 @@ std::vector<std::string> BuildCache::keys(const std::string& user) const {
   const FileLock turn = lock();
   std::vector<std::string> keys;
   for (const Entry& entry : entries()) {
-    if (is_usable(entry) && entry.record.user == user) keys.push_back(entry.record.key);
+    if (entry.record.finished && entry.record.user == user) keys.push_back(entry.record.key);
   }
   return keys;
 }

@@ -14,17 +14,21 @@
 
 #include "core/base/clock.h"
 #include "core/base/files.h"
+#include "core/model/measurement.h"
 
 namespace perfsheriff {
 
 struct BuildRecord {
   std::string key;
-  std::string user;       // Whose files they are. Another account could not write to them.
-  std::string toolchain;  // A hash of the compiler and flags that it was made with.
-  std::string commit;     // That of a published version is learnt by installing it.
+  std::string user;    // Whose files they are. Another account could not write to them.
+  std::string commit;  // That of a published version is learnt by installing it.
   std::string family;  // Builds of one family may take over each other's folder. Empty: none may.
   bool finished = false;
   std::uint64_t size = 0;
+  // As in BuildOutcome.
+  Facts tools;
+  std::string batch;
+  Time made_at;
 };
 
 struct BuildFolder {
@@ -34,6 +38,7 @@ struct BuildFolder {
   fs::path source() const { return root / "source"; }
   fs::path prefix() const { return root / "prefix"; }
   fs::path companions() const { return root / "companions"; }
+  fs::path run_counts() const { return root / "runs"; }
   fs::path companion(const std::string& name) const;
 };
 
@@ -43,6 +48,7 @@ class HeldBuild {
   HeldBuild(BuildFolder folder, BuildRecord record, std::optional<fs::file_time_type> taken_over);
 
   const BuildFolder& folder() const { return folder_; }
+  const BuildRecord& record() const { return record_; }
   // If not, it is ours to make.
   bool finished() const { return record_.finished; }
   // If the folder holds another commit's checkout and build: when that was last used.
@@ -50,7 +56,7 @@ class HeldBuild {
 
   // Removes all that a build has made.
   void empty();
-  void finish(const std::string& commit);
+  void finish(const std::string& commit, Facts tools);
 
  private:
   BuildFolder folder_;
@@ -64,14 +70,12 @@ class BuildCache {
  public:
   using Distance = std::function<std::optional<std::uint64_t>(const std::string& commit)>;
 
-  // The keys of this job's builds, and of those that live tasks may come back to. Builds of
-  // another toolchain are only ever evicted.
-  BuildCache(fs::path folder, std::string toolchain, std::vector<std::string> ours,
-             std::vector<std::string> needed);
+  // The keys of this job's builds, and of those that live tasks may come back to.
+  BuildCache(fs::path folder, std::vector<std::string> ours, std::vector<std::string> needed);
 
   // The finished build; else the nearest idle one of its family; else an empty folder. Waits if
   // another runner is making it.
-  HeldBuild hold(BuildRecord wanted, const Distance& distance) const;
+  HeldBuild hold(const BuildRecord& wanted, const Distance& distance) const;
   // Has the wanted build count as half made if its files have changed since its last job.
   bool discard_if_damaged(const BuildRecord& wanted) const;
   // Removes half-made builds, those that have lain idle for too long, and then idle ones from the
@@ -88,14 +92,12 @@ class BuildCache {
 
   FileLock lock() const;
   std::vector<Entry> entries() const;
-  bool is_usable(const Entry& entry) const;
   bool is_spare(const Entry& entry) const;
   std::vector<Entry> movable(std::vector<Entry> entries, const std::string& family) const;
   HeldBuild begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
                   const Distance& distance) const;
 
   fs::path folder_;
-  std::string toolchain_;
   std::vector<std::string> ours_;
   std::vector<std::string> needed_;
 };

@@ -5,15 +5,18 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "core/base/codec.h"
 #include "core/base/disk.h"
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
+#include "runner/host/fingerprint.h"
 #include "runner/workspace/checkout.h"
 #include "runner/workspace/folders.h"
 #include "runner/workspace/logs.h"
 #include "runner/workspace/published.h"
 #include "runner/workspace/seal.h"
+#include "runner/workspace/usage.h"
 
 namespace perfsheriff {
 namespace {
@@ -57,15 +60,15 @@ void flush_disk(const fs::path& folder) {
 }  // namespace
 
 Builder::Builder(const Job& job, JobFolder folder, const CommandSetting& setting,
-                 const MachineLocks& locks, std::optional<SystemAccount> account,
-                 std::string toolchain)
+                 const MachineLocks& locks, std::optional<SystemAccount> account, Facts toolchain)
     : job_(job),
       folder_(std::move(folder)),
       setting_(setting),
       locks_(locks),
       account_(std::move(account)),
       user_(account_ ? account_->name : ""),
-      cache_(job.workspace / "builds", std::move(toolchain), keys_of(job), job.needed_builds) {}
+      toolchain_(std::move(toolchain)),
+      cache_(job.workspace / "builds", keys_of(job), job.needed_builds) {}
 
 Builder::~Builder() {
   for (const auto& [key, held] : held_) seal(held.folder());
@@ -73,14 +76,17 @@ Builder::~Builder() {
 
 BuildOutcome Builder::provide(std::size_t index) {
   const Build& build = job_.builds.at(index);
-  BuildRecord wanted{.key = key_of(build), .user = user_, .commit = build.revision.commit};
+  BuildRecord wanted{
+      .key = key_of(build), .user = user_, .commit = build.revision.commit, .batch = job_.batch};
   if (const auto twin = failed_.find(wanted.key); twin != failed_.end()) {
     const BuildOutcome& first = twin->second;
     return {.build = index, .status = first.status, .reason = first.reason, .log = first.log};
   }
   // Not under another account: we would run git in a repository whose settings it has written.
-  if (build.recipe.incremental && !is_published(build.revision) && !account_) {
-    wanted.family = key_of({.recipe = build.recipe});
+  // Nor for a further copy, which is made to be independent.
+  if (build.recipe.incremental && !is_published(build.revision) && !account_ &&
+      build.revision.copy.empty()) {
+    wanted.family = short_hash(key_of({.recipe = build.recipe}) + encode(toolchain_));
   }
 
   BuildOutcome outcome{.build = index};
@@ -100,6 +106,12 @@ BuildOutcome Builder::provide(std::size_t index) {
     if (is_published(build.revision)) outcome.commit = held->folder().commit;
     if (damaged) outcome.reason = "its files had changed since its last job, so it was made again";
     outcome.packages = packages_in(held->folder().prefix());
+    for (const char* name : {".venv", "venv"}) {
+      outcome.packages.merge(packages_in(held->folder().source() / name));
+    }
+    outcome.tools = held->record().tools;
+    outcome.batch = held->record().batch;
+    outcome.made_at = held->record().made_at;
     held_.emplace(wanted.key, std::move(*held));
     set_up(build);
   } else {
@@ -135,7 +147,9 @@ void Builder::make(const Build& build, HeldBuild& held, BuildOutcome& outcome) c
   outcome.duration = stopwatch.elapsed();
   if (outcome.status == Status::Ok) {
     if (outcome.duration > kWorthFlushing) flush_disk(held.folder().root);
-    held.finish(outcome.commit.empty() ? build.revision.commit : outcome.commit);
+    Facts tools = tools_of(build, held.folder().source());
+    tools.insert(toolchain_.begin(), toolchain_.end());
+    held.finish(outcome.commit.empty() ? build.revision.commit : outcome.commit, std::move(tools));
   } else if (disk_is_full(held.folder().root, kLeastRoom)) {
     held.empty();
     throw try_again("the disk of {} is full. Make room, or lower `project.cache_size`",
@@ -240,6 +254,7 @@ ProcessEnding Builder::run(const std::string& command, const Build& build, const
                            const fs::path& log, const Environment& more) const {
   const Launch launch = setting_.prepare(command, build, place, {.env = more}, affinity().size());
   ProcessEnding ending = supervise(launch, {.timeout = build.recipe.timeout, .log = log});
+  if (!ending.failure.empty()) throw_if_deleted(place);
   if (ending.cause == ProcessEnding::Cause::NotStarted) throw give_up("bash {}", ending.failure);
   return ending;
 }

@@ -17,7 +17,7 @@ namespace perfsheriff {
 class Builder {
  public:
   Builder(const Job& job, JobFolder folder, const CommandSetting& setting,
-          const MachineLocks& locks, std::optional<SystemAccount> account, std::string toolchain);
+          const MachineLocks& locks, std::optional<SystemAccount> account, Facts toolchain);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
   ~Builder();
@@ -44,6 +44,7 @@ class Builder {
   const MachineLocks& locks_;
   std::optional<SystemAccount> account_;
   std::string user_;
+  Facts toolchain_;
   BuildCache cache_;
   std::map<std::string, HeldBuild> held_;       // By key.
   std::map<std::string, BuildOutcome> failed_;  // By key: a job may hold one build twice.

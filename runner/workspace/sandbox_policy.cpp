@@ -517,7 +517,7 @@ sandbox::Policy JobSandbox::policy_for(const CommandPaths& paths, Environment& v
 void JobSandbox::redirect_caches(sandbox::Policy& policy, Environment& variables) const {
   const auto redirect = [&](const char* name, const fs::path& usual, const fs::path& own) {
     const std::string given = value_in(variables, name);
-    const fs::path directory = real_path(given.empty() ? usual : fs::path(given));
+    fs::path directory = real_path(given.empty() ? usual : fs::path(given));
     if (!directory.empty() && policy.can_create_in(directory)) return fs::path();
     make_folder_for(own, account_);
     set_access(policy, own, Access::Write);

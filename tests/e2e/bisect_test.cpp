@@ -186,6 +186,81 @@ TEST_F(Bisect, SuitesWithTheirOwnBuildsShareOneAnswer) {
   EXPECT_EQ(culprits[1]["commits"][0], bigger);
 }
 
+TEST_F(Bisect, AFinishedSearchIsPrintedAgainInAnyFormAndRunsNothing) {
+  pad(repo, 3);
+  const std::string slow = cost(repo, "base.cost", 130);
+  const std::string text = box.ok(command());
+  EXPECT_THAT(text, testing::ContainsRegex(slow.substr(0, 7) + " +130 s"));
+  EXPECT_THAT(text, HasSubstr("The search is stored in " + scratch.path().string()));
+  const int runs = started("run");
+
+  const Json result = bisect();
+  expect_culprit(result, {slow});
+  EXPECT_EQ(result["measured"]["builds"].back()["value"], 130);
+  EXPECT_THAT(box.ok(command({"--issue"})), HasSubstr("slower since " + slow.substr(0, 7)));
+  EXPECT_EQ(started("run"), runs);
+  expect_culprit(bisect({"--again"}), {slow});
+  EXPECT_GT(started("run"), runs);
+}
+
+TEST_F(Bisect, TheLargestCulpritIsPrintedAtOnceAndFirstStopsThere) {
+  pad(repo, 2);
+  const std::string lesser = cost(repo, "a.cost", 10);
+  pad(repo, 9);
+  const std::string large = cost(repo, "b.cost", 200);
+  pad(repo, 2);
+  EXPECT_EQ(expect_culprit(bisect({"--first"}), {large})["undone"], false);
+
+  const Captured all = box.run(command());
+  EXPECT_THAT(all.err, HasSubstr("The culprit is " + large));
+  EXPECT_THAT(all.out, HasSubstr("The culprit is " + lesser));
+}
+
+TEST_F(Bisect, WhatIsUndoneWithinTheRangeIsListedLast) {
+  const std::string first = cost(repo, "a.cost", 20);
+  pad(repo, 10);
+  const std::string revert = repo.commit({.files = {{"a.cost", std::nullopt}}});
+  const std::string again = cost(repo, "a.cost", 20);
+  pad(repo, 2);
+  for (const std::vector<std::string>& options : {std::vector<std::string>{}, {"--first"}}) {
+    std::vector<std::pair<std::string, bool>> listed;
+    const Json result = bisect(options);
+    for (const Json& culprit : result["culprits"])
+      listed.emplace_back(culprit["commits"][0], culprit["undone"]);
+    EXPECT_THAT(listed, ElementsAre(std::pair(again, false), std::pair(first, true),
+                                    std::pair(revert, true)));
+  }
+}
+
+TEST_F(Bisect, NoChangeShowsBothEndsAndSaysIfTheyRanTheSameCode) {
+  cost(repo, "base.cost", 102);
+  const std::string differing = box.ok(command());
+  EXPECT_THAT(differing, HasSubstr("work: 100 s at the good end, 102 s at the bad end"));
+  EXPECT_THAT(differing, Not(HasSubstr("same code")));
+
+  scratch.write("installed/base.cost", "100");
+  run = R"(cd "$PERFSHERIFF_CONFIG_DIR/installed"; figures)";
+  const Json result = bisect({"--again"});
+  expect_nobody_blamed(result, "no_change");
+  EXPECT_EQ(result["same_code"], true);
+  EXPECT_THAT(box.ok({"status"}), HasSubstr("same code"));
+}
+
+TEST_F(Bisect, AnOutageStopsItAndTheSameCommandGoesOn) {
+  pad(repo, 9);
+  const std::string slow = cost(repo, "base.cost", 130);
+  pad(repo, 6);
+  build =
+      R"sh(cd "$PERFSHERIFF_CONFIG_DIR"; [ "$(grep -c build started)" -le 2 ] || [ -e back ])sh";
+  const Captured stopped = box.run(command());
+  EXPECT_EQ(stopped.status, 3);
+  EXPECT_THAT(stopped.err, HasSubstr("waiting for an outage to end"));
+  scratch.write("back", "");
+  const Json result = bisect();
+  expect_culprit(result, {slow});
+  EXPECT_GT(result["failed_builds"], 0);
+}
+
 TEST_F(Bisect, ResumesAfterAKillWithoutRepeatingWork) {
   pad(repo, 5);
   const std::string slow = cost(repo, "base.cost", 130);

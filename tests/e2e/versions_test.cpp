@@ -211,7 +211,7 @@ TEST_F(Versions, TheBuildsThatWereTriedAreKeptInTheOrderOfTheirHistory) {
   EXPECT_EQ(result.probed.key.name, "sort");
   std::vector<std::string> tried;
   tried.reserve(result.probes.size());
-  for (const auto& [revision, subject, status, values] : result.probes) {
+  for (const auto& [revision, subject, status, values, failure] : result.probes) {
     tried.push_back(fmt::format("{} '{}' {}", identity_of(revision), subject,
                                 status == Status::Ok ? std::ranges::max(values) : 0));
   }

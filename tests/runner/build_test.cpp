@@ -83,27 +83,52 @@ TEST(Checkout, AnOverlayReplacesAddsAndRemovesOnlyWhatItNames) {
   EXPECT_EQ(rig.text("seen"), "bench/a:new\nbench/b/[c]:new\ncode:old");
 }
 
-TEST(Cache, ABuildOfOtherFlagsOrAnotherCompilerIsNeitherUsedNorMovedNorListed) {
+TEST(Cache, ABuildRemembersItsToolsAndItsTaskAndIsNotMovedOnWithOthers) {
   Rig rig;
-  const std::string command = "echo $CXXFLAGS >> flags; cp flags $RIG/seen";
+  const std::string command = "echo $CXXFLAGS >> flags; cp flags $RIG/seen; : nvcc";
   rig.build(command).recipe.incremental = true;
   rig.build(command).recipe.incremental = true;
   const std::vector<Build> builds = rig.job.builds;
-  rig.environment["CXX"] = rig.scratch.write("compiler", "#!/bin/sh\necho 1\n");
-  fs::permissions(rig.scratch / "compiler", fs::perms::owner_all);
+  fs::permissions(rig.scratch.write("bin/nvcc", "#!/bin/sh\necho NVIDIA; echo release 12.4\n"),
+                  fs::perms::owner_all);
+  rig.environment["PATH"] = (rig.scratch / "bin").string() + ":" + std::getenv("PATH");
   rig.environment["CXXFLAGS"] = "-O2";
-  make(rig, builds[0]);
+  rig.job.batch = "first";
+  const BuildOutcome made = make(rig, builds[0]);
+  EXPECT_EQ(made.tools.at("nvcc"), "release 12.4");
 
   rig.environment["CXXFLAGS"] = "-O0";
-  rig.job.builds = {builds[1]};
-  EXPECT_THAT(rig.run().kept_builds, ElementsAre(key_of(builds[1])));
+  rig.job.batch = "second";
+  EXPECT_EQ(make(rig, builds[1]).batch, "second");
   EXPECT_EQ(rig.text("seen"), "-O0");
 
-  rig.environment["CXXFLAGS"] = "-O2";
-  EXPECT_EQ(make(rig, builds[0]).started, 0);
-  write_file(rig.scratch / "compiler", "#!/bin/sh\necho 1.1\n");
-  fs::permissions(rig.scratch / "compiler", fs::perms::owner_all);
-  EXPECT_EQ(make(rig, builds[0]).started, 1);
+  const BuildOutcome kept = make(rig, builds[0]);
+  EXPECT_EQ(kept.started, 0);
+  EXPECT_EQ(kept.tools.at("$CXXFLAGS"), "-O2");
+  EXPECT_EQ(kept.batch, "first");
+  EXPECT_EQ(kept.made_at, made.made_at);
+}
+
+TEST(Cache, ACopyIsAnIndependentBuildThatCountsItsOwnRuns) {
+  Rig rig;
+  Build copy = rig.build("true");
+  rig.workload("true");
+  rig.job.rounds = 2;
+  int earlier = 0;
+  const JobResult first = rig.run();
+  for (const perfsheriff::Run& run : first.runs) {
+    EXPECT_EQ(run.earlier_runs, earlier);
+    earlier += run.started;
+  }
+
+  copy.revision.copy = "again";
+  rig.job.builds.push_back(copy);
+  rig.job.rounds = 1;
+  const JobResult result = rig.run();
+  EXPECT_EQ(result.builds.at(1).started, 1);
+  for (const perfsheriff::Run& run : result.runs) {
+    EXPECT_EQ(run.earlier_runs, run.build == 0 ? earlier : 0);
+  }
 }
 
 TEST(Cache, ABuildIsMadeOnceAndNeverMoved) {

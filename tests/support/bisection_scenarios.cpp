@@ -40,9 +40,37 @@ SimulatedProject project_of(const Scenario& scenario, const std::vector<Jump>& j
   return project;
 }
 
-Verdict::Kind expected_verdict(const Scenario& scenario) {
-  if (!scenario.culprits.empty()) return Verdict::Kind::Found;
-  return scenario.creep == 1 ? Verdict::Kind::NoChange : Verdict::Kind::Gradual;
+BisectVerdict expected_verdict(const Scenario& scenario) {
+  if (!scenario.culprits.empty()) return BisectVerdict::Found;
+  if (const std::optional<SimulatedBuilds>& builds = scenario.builds) {
+    if (builds->outside_size != 0) return BisectVerdict::Dependency;
+    if (builds->chance_rate > 0) return BisectVerdict::UnstableBuild;
+  }
+  return scenario.creep == 1 ? BisectVerdict::NoChange : BisectVerdict::Gradual;
+}
+
+struct Ending {
+  std::string_view verdict;
+  std::vector<Range> culprits;
+  Effort effort;
+};
+
+Ending play_one(const Scenario& scenario, const SimulatedProject& project,
+                std::mt19937_64& random) {
+  Ending ending;
+  if (!scenario.builds) {
+    const Game game = play(project, random());
+    for (const Culprit& culprit : game.verdict.culprits) ending.culprits.push_back(culprit.range);
+    return {name_of(game.verdict.kind), ending.culprits, {game.builds, game.runs, game.spent}};
+  }
+  SimulatedBuilds builds = *scenario.builds;
+  builds.outside_size *= std::uniform_real_distribution(0.5, 1.5)(random);
+  builds.outside_from += std::uniform_int_distribution(0, scenario.outside_spread)(random);
+  const Bisection result = play_task(project, builds, random()).result;
+  for (const perfsheriff::Culprit& culprit : result.culprits) {
+    ending.culprits.push_back({position_of(culprit.parent), position_of(culprit.commits.back())});
+  }
+  return {name_of(result.verdict), ending.culprits, result.effort};
 }
 
 }  // namespace
@@ -80,25 +108,64 @@ const std::vector<Scenario>& scenarios() {
   return all;
 }
 
+const std::vector<Scenario>& build_scenarios() {
+  constexpr BuildHistory kYoung{.steady_builds = 2};
+  constexpr BuildHistory kSettled{.steady_builds = 20};
+  constexpr BuildHistory kVarying{.varies = true};
+  const auto among = [](std::string_view name, Position last, std::vector<double> culprits,
+                        SimulatedBuilds builds, Duration build_cost = Duration(300)) {
+    const int spread = builds.outside_from > 1 ? 8 : 0;
+    return Scenario{.name = name,
+                    .last = last,
+                    .machine = kQuiet,
+                    .culprits = std::move(culprits),
+                    .build_cost = build_cost,
+                    .builds = std::move(builds),
+                    .outside_spread = spread};
+  };
+  const auto by_chance = [](std::optional<BuildHistory> history) {
+    return SimulatedBuilds{.history = history, .chance_rate = 0.25, .chance_size = 0.12};
+  };
+  static const std::vector<Scenario> all{
+      among("steady_builds", 40, {1.2}, {.history = kSettled}),
+      among("dependency", 40, {}, {.history = kSettled, .outside_from = 1, .outside_size = 0.2}),
+      among("dependency_and_culprit", 40, {1.3},
+            {.history = kSettled, .outside_from = 1, .outside_size = 0.2}),
+      among("outside_in_mid_search", 100, {1.2},
+            {.history = kSettled, .outside_from = 2, .outside_size = 0.2}),
+      among("outside_at_a_terminal", 100, {1.2}, {.outside_from = 2, .outside_size = 0.2},
+            Duration(1)),
+      among("chance_known", 20, {}, by_chance(kVarying)),
+      among("chance_young_project", 20, {}, by_chance(kYoung)),
+      among("chance_cheap_builds", 6, {}, by_chance(BuildHistory{}), Duration(1)),
+      among("chance_and_culprit", 20, {1.4}, by_chance(kVarying), Duration(60)),
+      among("scatter_and_culprit", 20, {1.4}, {.history = kVarying, .scatter = 0.04}, Duration(60)),
+      among("cold_checkouts", 40, {1.2}, {.history = kSettled, .cold_runs = 3, .cold_size = 0.5}),
+      among("long_warm_up", 40, {1.2}, {.cold_runs = 7, .cold_size = 0.2}),
+      among("leftover_files", 40, {1.2}, {.history = kSettled, .growth = 0.02}, Duration(60)),
+  };
+  return all;
+}
+
 Score score(const Scenario& scenario, std::uint64_t seed, int games) {
   std::mt19937_64 random(seed);
   Score total{.games = games};
   for (int played = 0; played < games; ++played) {
     std::vector<Jump> jumps = place_jumps(scenario, random);
-    const Game game = play(project_of(scenario, jumps), random());
+    const auto [verdict, culprits, effort] =
+        play_one(scenario, project_of(scenario, jumps), random);
     jumps.resize(scenario.culprits.size());
-    const bool wrong = std::ranges::any_of(game.verdict.culprits, [&](const Culprit& culprit) {
-      return culprit.range.candidates() > 1 ||
-             std::ranges::count(jumps, culprit.range.bad, &Jump::at) == 0;
+    const bool wrong = std::ranges::any_of(culprits, [&](const Range& range) {
+      return range.candidates() > 1 || std::ranges::count(jumps, range.bad, &Jump::at) == 0;
     });
     if (wrong) ++total.wrong_blame;
-    if (!wrong && game.verdict.kind == expected_verdict(scenario) &&
-        game.verdict.culprits.size() == jumps.size()) {
+    if (!wrong && verdict == name_of(expected_verdict(scenario)) &&
+        culprits.size() == jumps.size()) {
       ++total.right;
     }
-    total.builds += game.builds;
-    total.runs += game.runs;
-    total.spent += game.spent;
+    total.builds += effort.builds;
+    total.runs += effort.runs;
+    total.spent += effort.time;
   }
   return total;
 }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tests/support/simulated_project.h"
+#include "tests/support/simulated_search.h"
 
 namespace perfsheriff::bisection {
 
@@ -20,9 +20,15 @@ struct Scenario {
   std::size_t innocents = 0;        // Further metrics, which never change.
   std::size_t mirrors = 0;          // Further metrics that only repeat the first.
   Duration build_cost{300};
+  // With these, the whole task is played and not the engine alone. Each game multiplies the size of
+  // an outside change by 0.5 to 1.5, and moves it by up to `outside_spread` builds.
+  std::optional<SimulatedBuilds> builds;
+  int outside_spread = 0;
 };
 
 const std::vector<Scenario>& scenarios();
+// Those in which a build is no pure function of its commit, or a checkout remembers its runs.
+const std::vector<Scenario>& build_scenarios();
 
 struct Score {
   int games = 0;

@@ -17,7 +17,7 @@ constexpr double kSpreadOfMachines = 0.1;
 class Laboratory {
  public:
   Laboratory(const SimulatedProject& project, std::uint64_t seed)
-      : project_(project), machine_(project.machine), random_(seed) {
+      : project_(project), machine_(project.machine), noise_(machine_, seed) {
     game_.search = {.last = project.last,
                     .thresholds = std::vector(project.metrics.size(), project.threshold),
                     .build_cost = project.build_cost,
@@ -41,13 +41,9 @@ class Laboratory {
   }
 
  private:
-  double normal(double deviation) { return deviation * normal_(random_); }
-  bool happens(double chance) { return std::bernoulli_distribution(chance)(random_); }
-
   void pass(Duration time) {
     game_.spent += time;
-    const double kept = std::exp(-time / kWanderMemory);
-    speed_ = kept * speed_ + normal(machine_.wander * std::sqrt(1 - kept * kept));
+    noise_.pass(time);
   }
 
   void work(const NextJob& job) {
@@ -55,10 +51,10 @@ class Laboratory {
     for (const Position position : job.positions) {
       if (game_.search.built.contains(position) || build(position)) ready.push_back(position);
     }
-    if (!machine_.keeps_builds || !machine_.one_machine) make_ = normal(kSpreadOfMachines);
+    noise_.start_job();
     JobEvidence& evidence = game_.search.jobs.emplace_back();
     for (int round = 0; round < job.rounds; ++round) {
-      std::ranges::shuffle(ready, random_);
+      std::ranges::shuffle(ready, noise_.random());
       Round& runs = evidence.rounds.emplace_back();
       for (const Position position : ready) runs.push_back(run(position));
     }
@@ -73,7 +69,9 @@ class Laboratory {
       return false;
     }
     std::vector<double>& offsets = offsets_[position];
-    while (offsets.size() < project_.metrics.size()) offsets.push_back(normal(machine_.layout));
+    while (offsets.size() < project_.metrics.size())
+      offsets.push_back(noise_.normal(machine_.layout));
+    ages_[position] = 0;
     game_.search.built.insert(position);
     return true;
   }
@@ -81,24 +79,16 @@ class Laboratory {
   Run run(Position position) {
     ++game_.runs;
     pass(project_.run_cost);
-    if (happens(1 / kBurstRuns * (1 - machine_.burst_rate)) && bursting_) {
-      bursting_ = false;
-    } else if (happens(1 / kBurstRuns * machine_.burst_rate)) {
-      bursting_ = true;
-    }
-    double shared = make_ + speed_ + (bursting_ ? kBurstCost * (1 + normal(0.3)) : 0);
-    if (happens(machine_.spike_rate)) {
-      shared += std::exponential_distribution(1 / kMeanSpike)(random_);
-    }
-    const bool crashed = happens(machine_.crash_rate);
-    Run result{position};
+    const double shared = noise_.next_run();
+    const bool crashed = noise_.happens(machine_.crash_rate);
+    Run result{.position = position, .age = ages_[position]++};
     for (std::size_t index = 0; index < project_.metrics.size(); ++index) {
       const SimulatedMetric& metric = project_.metrics[index];
       Reading read = metric.mirrored ? result.readings.back() : metric.truth(position);
       if (read.kind == Reading::Kind::Value && metric.mirrored) {
         read.value = 1 / *read.value;
       } else if (read.kind == Reading::Kind::Value && !metric.exact) {
-        *read.value *= std::exp(shared + offsets_[position][index] + normal(machine_.noise));
+        *read.value *= std::exp(shared + offsets_[position][index] + noise_.normal(machine_.noise));
       }
       result.readings.push_back(crashed ? Reading{Reading::Kind::Failed} : read);
     }
@@ -107,16 +97,34 @@ class Laboratory {
 
   const SimulatedProject& project_;
   SimulatedMachine machine_;
-  std::mt19937_64 random_;
-  std::normal_distribution<> normal_;
+  MachineNoise noise_;
   Game game_;
   std::map<Position, std::vector<double>> offsets_;
-  double make_ = 0;
-  double speed_ = 0;
-  bool bursting_ = false;
+  std::map<Position, int> ages_;
 };
 
 }  // namespace
+
+void MachineNoise::pass(Duration time) {
+  const double kept = std::exp(-time / kWanderMemory);
+  speed_ = kept * speed_ + normal(machine_.wander * std::sqrt(1 - kept * kept));
+}
+
+void MachineNoise::start_job() {
+  if (!machine_.keeps_builds || !machine_.one_machine) make_ = normal(kSpreadOfMachines);
+}
+
+double MachineNoise::next_run() {
+  if (happens(1 / kBurstRuns * (1 - machine_.burst_rate)) && bursting_) {
+    bursting_ = false;
+  } else if (happens(1 / kBurstRuns * machine_.burst_rate)) {
+    bursting_ = true;
+  }
+  double shared = make_ + speed_ + (bursting_ ? kBurstCost * (1 + normal(0.3)) : 0);
+  if (happens(machine_.spike_rate))
+    shared += std::exponential_distribution(1 / kMeanSpike)(random_);
+  return shared;
+}
 
 Truth jumping(std::vector<Jump> jumps) {
   return [jumps = std::move(jumps)](Position position) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <random>
 #include <set>
 #include <vector>
 
@@ -22,6 +23,30 @@ struct SimulatedMachine {
   double crash_rate = 0;
   bool keeps_builds = true;  // If not, each job also gets another machine, give or take 10%.
   bool one_machine = true;   // If not, likewise, but the machines share their builds.
+};
+
+// The machine's part in each run.
+class MachineNoise {
+ public:
+  MachineNoise(const SimulatedMachine& machine, std::uint64_t seed)
+      : machine_(machine), random_(seed) {}
+
+  std::mt19937_64& random() { return random_; }
+  double normal(double deviation) { return deviation * normal_(random_); }
+  bool happens(double chance) { return std::bernoulli_distribution(chance)(random_); }
+
+  void pass(Duration time);
+  void start_job();
+  // What all metrics of the next run share, as a logarithm.
+  double next_run();
+
+ private:
+  SimulatedMachine machine_;
+  std::mt19937_64 random_;
+  std::normal_distribution<> normal_;
+  double make_ = 0;
+  double speed_ = 0;
+  bool bursting_ = false;
 };
 
 // What a perfect machine would read at a position.

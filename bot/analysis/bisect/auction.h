@@ -16,6 +16,7 @@ int rounds_for(const Search& search, double wanted);
 struct Plan {
   std::optional<NextJob> job;  // With its positions and rounds only.
   bool out_of_budget = false;  // There is no job only because none can be paid for.
+  bool stopped_early = false;  // There is none only because the search has reached its goal.
 };
 
 class Auction {

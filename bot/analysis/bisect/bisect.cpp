@@ -5,6 +5,7 @@
 
 #include "bot/analysis/bisect/planner.h"
 #include "bot/analysis/bisect/verdict.h"
+#include "bot/analysis/bisect/warm_up.h"
 #include "core/base/error.h"
 
 namespace perfsheriff::bisection {
@@ -15,6 +16,12 @@ constexpr std::size_t kMostJobs = 600;
 constexpr std::size_t kMostBuildsRun = 160;
 // Jobs in which nothing ran although no build failed.
 constexpr std::size_t kMostIdleJobs = 3;
+// A decision's cost grows with the cube of the builds, so a line with this many changes is cut.
+constexpr std::size_t kManyChanges = 6;
+// Many steps in a row look like a creep, so a gap whose ends are this many thresholds apart counts.
+constexpr double kWideSpan = 3;
+// Runs that still change after this many are taken never to settle.
+constexpr int kLongestWarmUp = 12;
 
 void validate(const Run& run, const Search& search) {
   if (run.position > search.last || run.readings.size() > search.thresholds.size()) {
@@ -71,29 +78,66 @@ Verdict unbuildable_end(const Search& search) {
           .narrowed = {{0, search.last}}};
 }
 
-}  // namespace
+// Empty unless there are many likely changes, and some are yet to be narrowed down.
+std::vector<Position> cuts_between_changes(const std::vector<Track>& tracks) {
+  std::set<Position> cuts;
+  bool any_open = false;
+  for (const Track& track : tracks) {
+    for (const Gap& gap : track.gaps) {
+      if (gap.role == Gap::Role::Follower || !(gap.change || gap.span > kWideSpan)) continue;
+      cuts.insert(gap.range.bad);
+      any_open |= !gap.closed;
+    }
+  }
+  if (cuts.size() < kManyChanges || !any_open) return {};
+  return {cuts.begin(), std::prev(cuts.end())};
+}
 
-Decision decide(const Search& search) {
-  validate(search);
-  const std::set<Position> run = positions_run(search);
+Ending ending_of(const Plan& plan) {
+  if (plan.stopped_early) return Ending::StoppedEarly;
+  return plan.out_of_budget ? Ending::OutOfBudget : Ending::NothingToLearn;
+}
+
+// `warm` is the search without its checkouts' cold runs.
+Decision decide_on_warm_runs(const Search& search, const Search& warm) {
+  const std::set<Position> run = positions_run(warm);
   const bool ends_ran = run.contains(0) && run.contains(search.last);
   if (!ends_ran && (search.unbuildable.contains(0) || search.unbuildable.contains(search.last))) {
     return unbuildable_end(search);
   }
-  const std::vector<Track> tracks = ends_ran ? assess(search) : std::vector<Track>{};
-  const bool needs_ends = !ends_ran || std::ranges::any_of(tracks, &Track::needs_ends);
-  Plan plan = needs_ends ? plan_ends(search) : plan_next(search, tracks);
-  if (!plan.job) {
-    return verdict_of(search, tracks,
-                      plan.out_of_budget ? Ending::OutOfBudget : Ending::NothingToLearn);
+  const std::vector<Track> tracks = ends_ran ? assess(warm) : std::vector<Track>{};
+  const bool needs_ends = !ends_ran || needs_more_of_the_ends(warm, tracks);
+  Plan plan = needs_ends ? plan_ends(warm) : plan_next(warm, tracks);
+  if (!plan.job) return verdict_of(warm, tracks, ending_of(plan));
+  if (is_getting_nowhere(search, run.size())) return verdict_of(warm, tracks, Ending::TooLong);
+  if (std::vector<Position> cuts = cuts_between_changes(tracks); search.may_cut && !cuts.empty()) {
+    return Verdict{.cuts = std::move(cuts)};
   }
-  if (is_getting_nowhere(search, run.size())) return verdict_of(search, tracks, Ending::TooLong);
 
   NextJob job = std::move(*plan.job);
   job.narrowed = narrowed_ranges(tracks);
   if (job.narrowed.empty()) job.narrowed = {{0, search.last}};
-  job.cost_left = cost_left(search, tracks, job);
+  job.proven = proven_culprits(warm, tracks);
+  if (!needs_ends) job.cost_left = cost_left(warm, tracks, job);
   return job;
+}
+
+}  // namespace
+
+Decision decide(const Search& search) {
+  validate(search);
+  const int warm_up = runs_to_warm_up(search);
+  if (warm_up > kLongestWarmUp) {
+    return Verdict{.reason = "Each run of a checkout changes the figures of its next run.",
+                   .narrowed = {{0, search.last}},
+                   .never_warm = true};
+  }
+  Decision decision = warm_up == 0
+                          ? decide_on_warm_runs(search, search)
+                          : decide_on_warm_runs(search, without_runs_below(search, warm_up));
+  std::visit([&](auto& either) { either.warm_up = warm_up; }, decision);
+  if (auto* job = std::get_if<NextJob>(&decision)) prepare_checkouts(search, *job);
+  return decision;
 }
 
 }  // namespace perfsheriff::bisection

@@ -14,6 +14,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/names.h"
+#include "core/model/measurement.h"
 
 namespace perfsheriff::bisection {
 
@@ -34,6 +35,8 @@ struct Reading {
 struct Run {
   Position position = 0;
   std::vector<Reading> readings;  // One for each metric. Those left off the end are absent.
+  int age = 0;                    // How often this checkout had been run before.
+  int starts = 1;                 // What this run added to that, with its repeats.
 };
 
 // One run of each of a job's positions, in the order in which they ran. It may be incomplete.
@@ -49,6 +52,17 @@ struct Search {
   std::vector<double> thresholds;    // One for each metric; 0.05 is 5%.
   double confidence = 0.99;          // Wanted for each culprit.
   std::string candidate = "commit";  // What a position is, in a verdict's reason.
+  // These two are empty, or have an item for each metric.
+  std::vector<Better> better;       // If empty, lower is better.
+  std::vector<double> least_noise;  // A deviation that runs are known to have, as a fraction.
+
+  enum class Goal {
+    Largest,  // Stop at the largest regression that still stands at the bad end.
+    Clear,    // Go on, but pass over changes that are far smaller and would take many runs.
+    All,      // Every change that passes the threshold.
+  };
+  Goal goal = Goal::All;
+  bool may_cut = false;  // Whether a verdict may ask for the line to be searched in parts.
 
   Duration build_cost{};                // Of one position.
   Duration run_cost{};                  // Of one run of one position, all metrics together.
@@ -70,15 +84,6 @@ struct Range {
 
   std::size_t candidates() const { return bad - good; }
   bool operator==(const Range&) const = default;
-};
-
-// Build those of `positions` that are missing, then run each once a round, in shuffled order.
-struct NextJob {
-  std::vector<Position> positions;  // Ascending.
-  int rounds = 1;
-
-  std::vector<Range> narrowed;  // Where changes are thought to lie so far. Never empty.
-  Duration cost_left{};         // A guess at the rest of the search, this job included.
 };
 
 // How one metric moved. Fractions are (after - before) / |before|.
@@ -103,6 +108,28 @@ struct Culprit {
   Range range;
   std::vector<Change> changes;  // Never empty. Failures first, then the largest.
   double confidence = 0;
+
+  Change clearest;          // The change that proved it.
+  double runs_to_tell = 0;  // How many runs show on which side of that change a build lies.
+  // The measured builds at the old level and at the new one, the range's own ends included.
+  std::vector<Position> at_old_level;
+  std::vector<Position> at_new_level;
+  bool stands = true;  // False if a later change seems to undo it, or it to undo an earlier one.
+};
+
+// Build those of `positions` that are missing, then run each once a round, in shuffled order.
+struct NextJob {
+  std::vector<Position> positions;  // Ascending.
+  int rounds = 1;
+  bool is_check = false;   // It tests a suspect against its parent.
+  bool only_ages = false;  // Its checkouts need exactly this many runs before they can be compared.
+
+  std::vector<Range> narrowed;  // Where changes are thought to lie so far. Never empty.
+  std::vector<Culprit> proven;  // So far, in order of position.
+  // Until the change that is being followed is proven, this job included. Unset while too little
+  // is known to say.
+  std::optional<Duration> cost_left;
+  int warm_up = 0;  // How many of a checkout's first runs are left out.
 };
 
 struct Verdict {
@@ -117,6 +144,12 @@ struct Verdict {
   std::vector<Range> narrowed;        // Where changes lie that were not pinned on a culprit.
   std::vector<std::size_t> agreeing;  // The metrics in which the ends were shown to agree.
   bool out_of_budget = false;
+  bool stopped_early = false;  // At the largest regression, with more left to search.
+
+  int warm_up = 0;  // As NextJob::warm_up.
+  // These two ask for another search, and then the rest of the verdict says nothing.
+  bool never_warm = false;     // Each run changes the next, so each needs a checkout of its own.
+  std::vector<Position> cuts;  // The line holds many changes: search the parts between these.
 };
 constexpr auto names_of(Verdict::Kind) {
   return names("found", "no_change", "gradual", "inconclusive");

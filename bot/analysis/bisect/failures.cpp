@@ -36,6 +36,8 @@ constexpr int kLongestStreak = 20;
 // In fresh rounds, the broken side must fail alone this many times more than the sound one.
 constexpr int kFreshLead = 4;
 constexpr double kRunsToTell = 4;
+// As a distance between levels, a failure outranks any slowdown.
+constexpr double kSizeOfAFailure = 1e3;
 // In units of one run's variance: some thirty runs of a build have said all that they can.
 constexpr double kLastingVariance = 0.4;
 
@@ -170,7 +172,8 @@ Change Failures::change_between(std::size_t before, std::size_t after) const {
 }
 
 Track Failures::track(const Court& court) const {
-  Track track{.metric = metric_};
+  // A failing build always runs beside another, so that an outage shows as one.
+  Track track{.metric = metric_, .steady = false};
   std::vector<std::size_t> told;
   for (std::size_t index = 0; index < tallies_.size(); ++index) {
     if (tallies_[index].runs() == 0) {
@@ -186,12 +189,14 @@ Track Failures::track(const Court& court) const {
     Gap gap{.range = {tallies_[told[at]].position, tallies_[told[at + 1]].position},
             .guilt = chances[at],
             .certainty = chances[at],
+            .size = kSizeOfAFailure,
             .noise_variance = 1.0 / track.runs[at] + 1.0 / track.runs[at + 1],
             .lasting_variance = kLastingVariance,
             .runs_to_tell = kRunsToTell};
     if (gap.guilt > kLikely) {
       gap.change = change_between(told[at], told[at + 1]);
       const bool mended = gap.change->kind == Change::Kind::StopsFailing;
+      gap.harm = mended ? -gap.size : gap.size;
       check(gap, told[mended ? at + 1 : at], told[mended ? at : at + 1]);
     }
     track.gaps.push_back(gap);

@@ -13,6 +13,7 @@ constexpr double kInterval99 = 2.576;
 // Fresh rounds confirm a step when, taken alone and only as differences within rounds, they show
 // it at about the one-sided 1% level, and at no less than half its size.
 constexpr int kLeastFreshRounds = 3;
+constexpr int kLeastFreshRoundsIfObvious = 2;
 constexpr double kFreshDeviations = 2.3;
 constexpr double kFreshShare = 0.5;
 // A new build is placed once the two levels that it may have are this many errors apart.
@@ -33,9 +34,14 @@ Levels::Levels(const Search& search, const Timeline& timeline, std::size_t metri
                std::set<Position> unreadable)
     : last_(search.last),
       metric_(metric),
+      higher_is_better_(!search.better.empty() && search.better[metric] == Better::Higher),
       unreadable_(std::move(unreadable)),
       samples_(samples_of(timeline, metric, search.thresholds[metric])) {
   if (samples_.builds.size() < 2) return;
+  if (!search.least_noise.empty() && search.least_noise[metric] > 0) {
+    samples_.least_noise = std::max(samples_.least_noise, std::log1p(search.least_noise[metric]));
+    samples_.exact = false;
+  }
   fits_ = fit_noise(samples_);
   const auto [least, most] = std::ranges::minmax(fits_.front().levels);
   clarity_ = std::max(0.0, most - least - samples_.rise / 2) / std::sqrt(fits_.front().variance);
@@ -80,7 +86,8 @@ void Levels::check(Gap& gap, std::size_t index, double size) const {
     sum += difference.weight * difference.level;
   }
   gap.fresh_rounds = static_cast<int>(differences.size());
-  if (gap.fresh_rounds < kLeastFreshRounds) return;
+  if (gap.fresh_rounds < (gap.is_obvious() ? kLeastFreshRoundsIfObvious : kLeastFreshRounds))
+    return;
   const double mean = sum / weight;
   double squares = 0;
   for (const Weighted& one : differences) squares += one.weight * square(one.level - mean);
@@ -97,6 +104,7 @@ Gap Levels::gap_at(std::size_t index, const StepBelief& belief) const {
           .guilt = std::min(belief.past_threshold, belief.past_half),
           .certainty = std::min(belief.past_half, 1.0),
           .span = surely(belief.measured) / samples_.threshold_for(belief.measured.mean),
+          .size = size,
           .noise_variance = belief.noise_variance,
           .lasting_variance = belief.background_variance,
           .runs_to_tell = fits_.front().variance * square(kTellingDeviations / size)};
@@ -105,6 +113,7 @@ Gap Levels::gap_at(std::size_t index, const StepBelief& belief) const {
   if (gap.certainty > kLikely && passes(step.mean)) {
     gap.change = change_from(index, step);
     if (samples_.exact) gap.change->after = bad.median;
+    gap.harm = higher_is_better_ ? -step.mean : step.mean;
     check(gap, index, step.mean);
   }
   return gap;

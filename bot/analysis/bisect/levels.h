@@ -30,6 +30,7 @@ class Levels {
 
   Position last_;
   std::size_t metric_;
+  bool higher_is_better_;
   std::set<Position> unreadable_;
   Samples samples_;
   std::vector<NoiseFit> fits_;  // None with fewer than two builds.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 
 #include "bot/analysis/bisect/probe.h"
@@ -12,6 +13,8 @@ namespace {
 // Enough for a first idea of the noise, and for a check.
 constexpr int kFirstRounds = 4;
 constexpr int kFreshRounds = 3;
+// An obvious change needs only this many for either.
+constexpr int kObviousRounds = 2;
 // A build's runs grow by this share a job, so jobs are few and overshoot little.
 constexpr double kGrowth = 0.4;
 constexpr int kMostRunsOfABuild = 500;
@@ -58,6 +61,15 @@ constexpr double kWitnessShare = 0.3;
 constexpr double kWitnessReducible = 0.2;
 // The builds that a search may make beyond its halvings.
 constexpr double kSpareBuilds = 10;
+
+// A proven regression counts as the largest unless an open one seems this many times as large.
+constexpr double kClearlyLarger = 1.2;
+// Under Goal::Clear, a change is passed over if a proven one is this many times as large, and each
+// build would need more than this many runs.
+constexpr double kFarLarger = 3;
+constexpr double kManyRuns = 5;
+// The cost that is left is estimated only where this many runs of each build are enough.
+constexpr double kFewRuns = 1.5;
 
 double entropy(double chance) {
   if (chance <= 0 || chance >= 1) return 0;
@@ -148,9 +160,9 @@ class Proposer {
     const double patience =
         std::clamp<double>(kPatience * gap.runs_to_tell, kLeastPatientRounds, kMostRunsOfABuild);
     if (!gap.accused() || gap.confirmed || gap.fresh_rounds >= patience) return;
-    const double wanted =
-        std::max<double>(kFreshRounds - gap.fresh_rounds, kGrowth * gap.fresh_rounds);
-    auction_.offer({{gap.range.good, gap.range.bad}, rounds_for(search_, wanted)},
+    const int least = gap.is_obvious() ? kObviousRounds : kFreshRounds;
+    const double wanted = std::max<double>(least - gap.fresh_rounds, kGrowth * gap.fresh_rounds);
+    auction_.offer({{gap.range.good, gap.range.bad}, rounds_for(search_, wanted), true},
                    gap.certainty * kCheckGain);
   }
 
@@ -182,14 +194,17 @@ class Proposer {
     }
   }
 
-  // A new build always runs beside an old one, so that a change in the machine shows as such.
+  // A new build runs beside an old one, so that a change in the machine shows as such. Only where
+  // the change is obvious does it run alone.
   void offer_build(std::size_t index, double share, double gain, double runs_to_tell) {
     const Gap& gap = track_.gaps[index];
     const Duration telling = run_cost(search_) * std::min<double>(runs_to_tell, kMostRunsOfABuild);
     const bool glance = search_.jobs_share_a_machine() && runs_to_tell < kOneGlance;
     NextJob job{.rounds = glance ? 1 : rounds_for(search_, runs_to_tell * kFirstLook)};
     const Duration runs = run_cost(search_) * job.rounds * 2 + telling;
-    if (search_.keeps_builds) {
+    if (glance && gap.is_obvious()) {
+      job.positions = {choose_probe(search_, track_.blind, gap.range, share, runs)};
+    } else if (search_.keeps_builds) {
       const auto price = [&](std::size_t build) {
         return std::pair(!search_.built.contains(position_of(build)), track_.runs[build]);
       };
@@ -250,41 +265,114 @@ class Proposer {
   double least_reducible_ = 0;
 };
 
-}  // namespace
+struct Regression {
+  const Gap* gap = nullptr;
+  double harm = 0;  // What stands of it.
+};
 
-Plan plan_ends(const Search& search) {
+bool is_proven(const std::vector<Track>& tracks, Range range) {
+  return std::ranges::any_of(tracks, [&](const Track& track) {
+    const auto gap = std::ranges::find(track.gaps, range, &Gap::range);
+    return gap != track.gaps.end() && gap->role == Gap::Role::Convicted;
+  });
+}
+
+// The largest of those that are proven, or else of those that are not.
+Regression largest_regression(const std::vector<Track>& tracks, bool proven) {
+  Regression largest;
+  for (const Track& track : tracks) {
+    for (std::size_t index = 0; index < track.gaps.size(); ++index) {
+      const Gap& gap = track.gaps[index];
+      if (gap.harm <= largest.harm) continue;
+      const double harm = track.standing_harm(index);
+      if (harm > largest.harm && is_proven(tracks, gap.range) == proven) largest = {&gap, harm};
+    }
+  }
+  return largest;
+}
+
+// Other gaps matter only as far as this range's change may really lie in them.
+Plan plan_for_range(const Search& search, const std::vector<Track>& tracks, Range range) {
   Auction auction(search);
-  auction.offer({{0, search.last}, rounds_for(search, kFirstRounds)}, 1);
+  for (const Track& whole : tracks) {
+    const auto own = std::ranges::find(whole.gaps, range, &Gap::range);
+    if (own == whole.gaps.end() || own->role != Gap::Role::Suspect) continue;
+    Track track = whole;
+    for (Gap& gap : track.gaps) {
+      if (gap.range == range) continue;
+      gap.guilt = std::min(gap.guilt, 1 - own->certainty);
+      gap.change.reset();
+      gap.span = 0;
+    }
+    Proposer(search, track, auction).propose(kOverlookedFurther);
+  }
   return auction.result();
 }
 
-Plan plan_next(const Search& search, const std::vector<Track>& tracks) {
-  const bool found = std::ranges::any_of(tracks, [](const Track& track) {
-    return track.remainder ||
-           std::ranges::any_of(track.gaps, [](const Gap& gap) { return gap.change.has_value(); });
-  });
-  Auction auction(search);
+Plan plan_for_all(const Search& search, const std::vector<Track>& tracks) {
+  bool found = false;
+  double largest_proven = 0;
   for (const Track& track : tracks) {
+    found |= track.remainder.has_value();
+    for (const Gap& gap : track.gaps) {
+      found |= gap.change.has_value();
+      if (gap.role == Gap::Role::Convicted) largest_proven = std::max(largest_proven, gap.size);
+    }
+  }
+  Auction auction(search);
+  for (Track track : tracks) {
+    for (Gap& gap : track.gaps) {
+      const bool is_minor = kFarLarger * gap.size < largest_proven && gap.runs_to_tell > kManyRuns;
+      if (is_minor && search.goal == Search::Goal::Clear) gap.role = Gap::Role::Follower;
+    }
     Proposer(search, track, auction).propose(found ? kOverlookedFurther : kOverlookedOnly);
   }
   return auction.result();
 }
 
-Duration cost_left(const Search& search, const std::vector<Track>& tracks, const NextJob& job) {
-  const auto cost_of_narrowing = [&](Range range, double runs_to_tell) {
-    const double runs = std::clamp<double>(2 * runs_to_tell, 2 * kFreshRounds, kMostRunsOfABuild);
-    const Duration step =
-        search.build_cost * (search.keeps_builds ? 1 : 2.5) + run_cost(search) * runs;
-    return step * std::log2(static_cast<double>(range.candidates())) + run_cost(search) * runs;
-  };
-  if (tracks.empty()) return cost_of(search, job) + cost_of_narrowing({0, search.last}, 0);
-  Duration rest{};
-  for (const Track& track : tracks) {
-    for (const Gap& gap : track.gaps) {
-      if (gap.role != Gap::Role::Suspect) continue;
-      rest += gap.guilt * cost_of_narrowing(gap.closed ? Range{0, 1} : gap.range, gap.runs_to_tell);
-    }
+}  // namespace
+
+Plan plan_ends(const Search& search) {
+  const int rounds = search.jobs_share_a_machine() ? kObviousRounds : kFirstRounds;
+  Auction auction(search);
+  auction.offer({{0, search.last}, rounds_for(search, rounds)}, 1);
+  return auction.result();
+}
+
+bool needs_more_of_the_ends(const Search& search, const std::vector<Track>& tracks) {
+  if (std::ranges::any_of(tracks, &Track::needs_ends)) return true;
+  int rounds = 0;
+  for (const JobEvidence& job : search.jobs) {
+    rounds += static_cast<int>(std::ranges::count_if(job.rounds, std::not_fn(&Round::empty)));
   }
+  const bool obvious = std::ranges::any_of(
+      tracks, [](const Track& track) { return std::ranges::any_of(track.gaps, &Gap::is_obvious); });
+  return rounds < (obvious ? kObviousRounds : kFirstRounds);
+}
+
+Plan plan_next(const Search& search, const std::vector<Track>& tracks) {
+  const Regression proven = largest_regression(tracks, true);
+  const Regression open = largest_regression(tracks, false);
+  // If most of it seems undone later, what stands may be another commit's doing.
+  const bool has_enough = search.goal == Search::Goal::Largest && proven.gap != nullptr &&
+                          proven.harm > proven.gap->harm / 2;
+  if (open.harm > kClearlyLarger * proven.harm) {
+    Plan plan = plan_for_range(search, tracks, open.gap->range);
+    if (plan.job) return plan;
+  }
+  Plan plan = plan_for_all(search, tracks);
+  return has_enough && plan.job ? Plan{.stopped_early = true} : plan;
+}
+
+std::optional<Duration> cost_left(const Search& search, const std::vector<Track>& tracks,
+                                  const NextJob& job) {
+  const Gap* gap = largest_regression(tracks, false).gap;
+  if (gap == nullptr || gap->runs_to_tell > kFewRuns || !search.keeps_builds) return std::nullopt;
+  const double halvings = gap->closed ? 0 : std::log2(static_cast<double>(gap->range.candidates()));
+  const double runs_of_a_build = gap->is_obvious() ? 1 : 2 + 2 * gap->runs_to_tell;
+  const double runs_of_the_check = 2 * (gap->is_obvious() ? kObviousRounds : kFreshRounds);
+  const Duration rest = halvings * (search.build_cost + run_cost(search) * runs_of_a_build) +
+                        run_cost(search) * runs_of_the_check;
   return std::max(rest, cost_of(search, job));
 }
 

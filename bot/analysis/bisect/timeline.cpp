@@ -1,6 +1,7 @@
 #include "bot/analysis/bisect/timeline.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace perfsheriff::bisection {
@@ -27,9 +28,11 @@ Timeline timeline_of(const Search& search) {
     for (const Round& round : job.rounds) {
       for (const Run& run : round) seen.insert(run.position);
     }
+    std::map<Position, int> first_ages;
     now.time += kPauseBetweenJobs + (seen.size() > known ? build_pause(search) : 0);
     for (const Round& round : job.rounds) {
       for (const Run& run : round) {
+        now.age = first_ages.try_emplace(run.position, run.age).first->second;
         timeline.runs.push_back({.run = &run, .moment = now});
         ++now.time;
       }

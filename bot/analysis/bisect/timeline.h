@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bot/analysis/bisect/bisect.h"
+#include "bot/analysis/bisect/warm_up.h"
 
 namespace perfsheriff::bisection {
 
@@ -13,6 +14,7 @@ struct Moment {
   std::size_t round = 0;    // Counted through all jobs.
   std::size_t machine = 0;  // Differs between runs that may not have shared one.
   double time = 0;          // In runs' lengths.
+  int age = 0;              // Of the run's checkout, when the job began.
 };
 
 struct TimedRun {
@@ -33,8 +35,9 @@ struct Timeline {
 Timeline timeline_of(const Search& search);
 
 // The rounds that put two builds to a fresh test: both ran in them, and both had run in an earlier
-// job, so these rounds had no part in choosing the pair. Each is two indices into `runs`, whose
-// items have an `index` and a `moment`.
+// job, so these rounds had no part in choosing the pair. Both checkouts must also have been run
+// about equally often before the job. Each is two indices into `runs`, whose items have an `index`
+// and a `moment`.
 struct Pairing {
   std::size_t before = 0;
   std::size_t after = 0;
@@ -52,8 +55,10 @@ std::vector<Pairing> fresh_rounds(const std::vector<Item>& runs, std::size_t bef
     (runs[at].index == before ? last_before : last_after) = at;
     if (!last_before || !last_after) continue;
     if (!choosing_job) choosing_job = runs[at].moment.job;
-    if (runs[at].moment.job > *choosing_job &&
-        runs[*last_before].moment.round == runs[*last_after].moment.round) {
+    const Moment& one = runs[*last_before].moment;
+    const Moment& other = runs[*last_after].moment;
+    if (runs[at].moment.job > *choosing_job && one.round == other.round &&
+        are_alike_in_age(one.age, other.age)) {
       pairings.push_back({*last_before, *last_after});
     }
   }

@@ -8,6 +8,10 @@
 namespace perfsheriff::bisection {
 namespace {
 
+// A machine's speed seldom shifts by this much between two jobs.
+constexpr double kObviousSize = 0.25;
+constexpr double kObviousRunsToTell = 0.4;
+
 std::optional<Change> unattributed(const Track& track) {
   const auto gap = std::ranges::find_if(
       track.gaps, [](const Gap& one) { return one.change && !one.attributed; });
@@ -15,6 +19,20 @@ std::optional<Change> unattributed(const Track& track) {
 }
 
 }  // namespace
+
+bool Gap::is_obvious() const {
+  return change && size > kObviousSize && runs_to_tell < kObviousRunsToTell;
+}
+
+double Track::standing_harm(std::size_t gap) const {
+  double sum = gaps[gap].harm;
+  double least = sum;
+  for (std::size_t later = gap + 1; later < gaps.size(); ++later) {
+    sum += gaps[later].harm;
+    least = std::min(least, sum);
+  }
+  return std::max(least, 0.0);
+}
 
 double Track::open_guilt() const {
   double sum = 0;

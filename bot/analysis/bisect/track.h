@@ -31,6 +31,8 @@ struct Gap {
   std::optional<Change> change;  // If one that passes the threshold is likely.
   bool attributed = false;       // That change belongs to a culprit.
   bool hinted = false;           // Another metric had a part in those chances.
+  double size = 0;               // Of its change, if it holds one, as a distance between levels.
+  double harm = 0;  // The same for a likely change alone, and negative for an improvement.
 
   int fresh_rounds = 0;    // In which its two ends were put to the test.
   bool confirmed = false;  // By those rounds alone.
@@ -41,6 +43,8 @@ struct Gap {
 
   // The likely culprit, with nothing left to narrow, but not proven yet.
   bool accused() const { return role == Role::Suspect && closed && change.has_value(); }
+  // One run shows on which side of its change a build lies, even if the machine's speed shifts.
+  bool is_obvious() const;
 };
 
 struct Track {
@@ -56,6 +60,8 @@ struct Track {
   bool too_noisy = false;           // To rule out a change of the threshold's size.
   std::optional<Change> remainder;  // End to end less the culprits, if that is a real change.
 
+  // What is left of that gap's harm once the later improvements are taken off.
+  double standing_harm(std::size_t gap) const;
   // The expected number of changes that are neither proven nor another track's business.
   double open_guilt() const;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -40,25 +41,28 @@ void put_gravest_first(std::vector<Change>& changes) {
   });
 }
 
-std::vector<Culprit> culprits_of(const Search& search, const std::vector<Track>& tracks) {
-  std::vector<Culprit> culprits;
-  for (const Track& track : tracks) {
-    for (const Gap& gap : track.gaps) {
-      if (gap.role == Gap::Role::Convicted) {
-        const double most = std::max(kHighestConfidence, search.confidence);
-        culprits.push_back({.range = gap.range, .confidence = std::min(gap.certainty, most)});
-      }
-    }
+Culprit culprit_at(const Search& search, const Track& track, std::size_t index) {
+  const std::vector<Gap>& gaps = track.gaps;
+  const Gap& gap = gaps[index];
+  Culprit culprit{
+      .range = gap.range,
+      .confidence = std::min(gap.certainty, std::max(kHighestConfidence, search.confidence)),
+      .clearest = *gap.change,
+      .runs_to_tell = gap.runs_to_tell,
+      .at_old_level = {gap.range.good},
+      .at_new_level = {gap.range.bad}};
+  for (std::size_t other = index; other-- > 0 && gaps[other].certainty < kLikely;) {
+    culprit.at_old_level.push_back(gaps[other].range.good);
   }
-  for (const Track& track : tracks) {
-    for (const Gap& gap : track.gaps) {
-      if (!gap.attributed) continue;
-      std::ranges::find(culprits, gap.range, &Culprit::range)->changes.push_back(*gap.change);
-    }
+  for (std::size_t other = index + 1; other < gaps.size() && gaps[other].certainty < kLikely;
+       ++other) {
+    culprit.at_new_level.push_back(gaps[other].range.bad);
   }
-  for (Culprit& culprit : culprits) put_gravest_first(culprit.changes);
-  std::ranges::stable_sort(culprits, {}, [](const Culprit& one) { return one.range.bad; });
-  return culprits;
+  const auto may_be_undone_here = [&](const Gap& earlier) { return earlier.harm > gap.size / 2; };
+  culprit.stands = gap.harm > 0
+                       ? track.standing_harm(index) > gap.harm / 2
+                       : std::ranges::none_of(std::span(gaps).first(index), may_be_undone_here);
+  return culprit;
 }
 
 std::string found_reason(const Verdict& verdict) {
@@ -71,6 +75,7 @@ std::string found_reason(const Verdict& verdict) {
                                         "runs.",
                                         count);
   if (vague) reason += " Commits that cannot be built or measured leave several candidates.";
+  if (verdict.stopped_early) return reason + " The search stopped at the largest regression.";
   if (verdict.narrowed.empty()) return reason;
   return reason + (verdict.out_of_budget ? " The budget ended before another was pinned down."
                                          : " There seems to be another that could not be proven.");
@@ -142,10 +147,33 @@ std::vector<Range> narrowed_ranges(const std::vector<Track>& tracks) {
   return merged;
 }
 
+std::vector<Culprit> proven_culprits(const Search& search, const std::vector<Track>& tracks) {
+  std::vector<Culprit> culprits;
+  for (const Track& track : tracks) {
+    for (std::size_t index = 0; index < track.gaps.size(); ++index) {
+      if (track.gaps[index].role != Gap::Role::Convicted) continue;
+      culprits.push_back(culprit_at(search, track, index));
+    }
+  }
+  for (const Track& track : tracks) {
+    for (std::size_t index = 0; index < track.gaps.size(); ++index) {
+      const Gap& gap = track.gaps[index];
+      if (!gap.attributed) continue;
+      Culprit& culprit = *std::ranges::find(culprits, gap.range, &Culprit::range);
+      culprit.changes.push_back(*gap.change);
+      culprit.stands |= gap.harm > 0 && track.standing_harm(index) > gap.harm / 2;
+    }
+  }
+  for (Culprit& culprit : culprits) put_gravest_first(culprit.changes);
+  std::ranges::stable_sort(culprits, {}, [](const Culprit& one) { return one.range.bad; });
+  return culprits;
+}
+
 Verdict verdict_of(const Search& search, const std::vector<Track>& tracks, Ending ending) {
-  Verdict verdict{.culprits = culprits_of(search, tracks),
+  Verdict verdict{.culprits = proven_culprits(search, tracks),
                   .narrowed = narrowed_ranges(tracks),
-                  .out_of_budget = ending == Ending::OutOfBudget};
+                  .out_of_budget = ending == Ending::OutOfBudget,
+                  .stopped_early = ending == Ending::StoppedEarly};
   for (const Track& track : tracks) {
     if (track.remainder) verdict.unexplained.push_back(*track.remainder);
   }

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "bot/analysis/statistics.h"
+#include "bot/analysis/verdict.h"
 #include "bot/tasks/benches.h"
 #include "core/model/units.h"
 
@@ -54,33 +55,38 @@ std::vector<Target> targets_seen(const Desk& desk, const Focus& focus,
 }
 
 Evidence::Evidence(std::span<const std::string> keys, std::span<const Target> targets,
-                   std::span<const FinishedJob* const> jobs)
+                   std::span<const FinishedJob* const> jobs, Copies copies)
     : targets_(targets) {
   for (const FinishedJob* finished : jobs) {
     std::vector<Position> positions;
-    for (const Build& build : finished->job.builds) {
+    for (Build build : finished->job.builds) {
+      if (copies == Copies::Any) build.revision.copy.clear();
       const auto key = std::ranges::find(keys, key_of(build));
       positions.push_back(static_cast<Position>(key - keys.begin()));
     }
-    add(*finished, positions);
+    add(*finished, positions, copies);
   }
   excuse_absent_benchmarks();
 }
 
 // The engine's run is one round of one build: a process for each workload.
-void Evidence::add(const FinishedJob& finished, std::span<const Position> positions) {
-  for (const BuildOutcome& outcome : finished.result.builds) {
-    if (outcome.status != Status::Ok) unbuildable_[positions[outcome.build]] = outcome.reason;
-  }
+void Evidence::add(const FinishedJob& finished, std::span<const Position> positions,
+                   Copies copies) {
   std::map<int, Round> rounds;
   for (const perfsheriff::Run& run : finished.result.runs) {
+    if (copies == Copies::Any && run.round + 1 < finished.job.rounds) continue;
     const Position position = positions[run.build];
+    const int age = copies == Copies::Any ? 0 : run.earlier_runs;
     const Process process{&run, &finished.job.workloads.at(run.workload)};
     processes_[position].push_back(process);
     Round& round = rounds[run.round];
     auto merged = std::ranges::find(round, position, &Run::position);
     if (merged == round.end()) {
-      merged = round.insert(merged, {position, std::vector<Reading>(targets_.size())});
+      merged = round.insert(merged, {position, std::vector<Reading>(targets_.size()), age});
+    }
+    if (copies == Copies::Exact && age <= merged->age) {  // The youngest workload speaks for all.
+      merged->age = age;
+      merged->starts = run.started;
     }
     read(process, merged->readings);
   }
@@ -146,7 +152,6 @@ std::vector<Reading> Evidence::readings_at(Position position, std::size_t metric
 std::set<Position> Evidence::tried() const {
   std::set<Position> positions;
   for (const auto& [position, processes] : processes_) positions.insert(position);
-  for (const auto& [position, reason] : unbuildable_) positions.insert(position);
   return positions;
 }
 
@@ -187,6 +192,29 @@ std::optional<double> Evidence::least_slowdown(const Series& series, Position be
   return series.better == Better::Lower ? 1 / share - 1 : share - 1;
 }
 
+std::vector<Comparison> Evidence::medians_across(Range range) const {
+  std::vector<Comparison> rows;
+  for (std::size_t metric = 0; metric < targets_.size(); ++metric) {
+    const auto values_at = [&](Position position) {
+      std::vector<double> values;
+      for (const Reading& reading : readings_at(position, metric)) {
+        if (reading.kind == Reading::Kind::Value) values.push_back(*reading.value);
+      }
+      return values;
+    };
+    const std::vector<double> before = values_at(range.good);
+    const std::vector<double> after = values_at(range.bad);
+    if (before.empty() || after.empty()) continue;
+    Comparison& row = rows.emplace_back(
+        Comparison{.series = targets_[metric].series,
+                   .before = median_of(before),
+                   .after = median_of(after),
+                   .rounds = static_cast<int>(std::min(before.size(), after.size()))});
+    if (*row.before > 0) row.change = *row.after / *row.before - 1;
+  }
+  return rows;
+}
+
 Comparison Evidence::comparison_of(const Change& change, Range range) const {
   const std::vector<Reading> before = readings_at(range.good, change.metric);
   const std::vector<Reading> after = readings_at(range.bad, change.metric);
@@ -200,8 +228,7 @@ Comparison Evidence::comparison_of(const Change& change, Range range) const {
   switch (change.kind) {
     case Change::Kind::Level: {
       const bool rose = change.fraction ? *change.fraction > 0 : change.after > change.before;
-      const bool worse = rose == (row.series.better == Better::Lower);
-      row.verdict = worse ? perfsheriff::Verdict::Regressed : perfsheriff::Verdict::Improved;
+      row.verdict = direction_of(row.series.better, rose ? 1 : -1);
       break;
     }
     case Change::Kind::StartsFailing:

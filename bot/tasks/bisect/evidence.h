@@ -19,20 +19,23 @@ std::vector<Target> targets_seen(const Desk& desk, const Focus& focus,
 
 class Evidence {
  public:
+  // Under `Any`, each job has builds of its own, and only its last round counts.
+  enum class Copies { Exact, Any };
+
   // `keys` are the builds on the line. The targets and the jobs must outlive it.
   Evidence(std::span<const std::string> keys, std::span<const Target> targets,
-           std::span<const FinishedJob* const> jobs);
+           std::span<const FinishedJob* const> jobs, Copies copies = Copies::Exact);
 
   const std::vector<JobEvidence>& jobs() const { return jobs_; }
-  // With the reason for each.
-  const std::map<Position, std::string>& unbuildable() const { return unbuildable_; }
 
-  // Those that were built or run, or that failed to.
+  // Those that were run.
   std::set<Position> tried() const;
   std::set<SeriesKey> measured_at(Position position) const;
   // How its runs failed, if all of them did.
   std::optional<std::string> failure_at(Position position) const;
   Comparison comparison_of(const Change& change, Range range) const;
+  // The medians of each series that has values at both ends of the range. They have no verdict.
+  std::vector<Comparison> medians_across(Range range) const;
 
  private:
   struct Process {
@@ -40,7 +43,7 @@ class Evidence {
     const Workload* workload;
   };
 
-  void add(const FinishedJob& finished, std::span<const Position> positions);
+  void add(const FinishedJob& finished, std::span<const Position> positions, Copies copies);
   void read(const Process& process, std::vector<Reading>& readings) const;
   void excuse_absent_benchmarks();
   std::vector<Reading> readings_at(Position position, std::size_t metric) const;
@@ -48,7 +51,6 @@ class Evidence {
 
   std::span<const Target> targets_;
   std::vector<JobEvidence> jobs_;
-  std::map<Position, std::string> unbuildable_;
   std::map<Position, std::vector<Process>> processes_;
 };
 

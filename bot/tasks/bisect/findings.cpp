@@ -7,7 +7,9 @@
 
 #include <fmt/core.h>
 
+#include "bot/domain/build_difference.h"
 #include "bot/domain/version_steps.h"
+#include "bot/tasks/same_code.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::bisection {
@@ -17,10 +19,11 @@ namespace {
 constexpr std::array kByOpenness{BisectVerdict::NoChange, BisectVerdict::Gradual,
                                  BisectVerdict::Inconclusive};
 
-// A failure, or a change from zero, outranks any percentage.
-double size_of(const Comparison& effect) {
+// Harm comes first. A failure, or a change from zero, outranks any percentage.
+std::pair<bool, double> rank_of(const Comparison& effect) {
   const bool measurable = effect.change && effect.status_after == Status::Ok;
-  return measurable ? std::abs(*effect.change) : std::numeric_limits<double>::infinity();
+  return {effect.verdict != perfsheriff::Verdict::Improved,
+          measurable ? std::abs(*effect.change) : std::numeric_limits<double>::infinity()};
 }
 
 bool are_the_same(const perfsheriff::Culprit& one, const perfsheriff::Culprit& other) {
@@ -31,8 +34,8 @@ bool are_the_same(const perfsheriff::Culprit& one, const perfsheriff::Culprit& o
 // For culprits and for steps, after the effects of one have changed.
 template <class Item>
 void put_largest_first(std::vector<Item>& all, Item& changed) {
-  std::ranges::stable_sort(changed.effects, std::greater{}, size_of);
-  std::ranges::stable_sort(all, std::greater{}, [](auto& one) { return size_of(one.effects[0]); });
+  std::ranges::stable_sort(changed.effects, std::greater{}, rank_of);
+  std::ranges::stable_sort(all, std::greater{}, [](auto& one) { return rank_of(one.effects[0]); });
 }
 
 // Suites with different recipes may find the same commit.
@@ -73,6 +76,13 @@ void Findings::doubt(const perfsheriff::Culprit& suspect, std::span<const Compar
   note(std::move(reason));
 }
 
+void Findings::add_undone(const perfsheriff::Culprit& culprit) { merge_into(all_.undone, culprit); }
+
+void Findings::note_same_code() {
+  all_.same_code = true;
+  note(std::string(kSameFilesRead));
+}
+
 void Findings::leave_unexplained(const Comparison& rest) { all_.unexplained.push_back(rest); }
 
 void Findings::note(std::string sentence) {
@@ -94,6 +104,11 @@ void Findings::settle_for(BisectVerdict verdict, const std::string& reason) {
 }
 
 void Findings::conclude(const Outcome& outcome, const Line& line) {
+  add_evidence(
+      {.dependency = outcome.dependency,
+       .unstable_build = outcome.unstable_build,
+       .ends = outcome.kind == Verdict::Kind::NoChange ? outcome.ends : std::vector<Comparison>(),
+       .stopped_early = outcome.stopped_early});
   for (const Comparison& rest : outcome.unexplained) leave_unexplained(rest);
   if (!outcome.narrowed.empty()) {
     const Position good = std::ranges::min(outcome.narrowed, {}, &Range::good).good;
@@ -158,6 +173,12 @@ void Findings::add_evidence(const Bisection& more) {
   for (const auto& change : more.benchmark_changes) excuse(change, change.effects);
   for (const Comparison& rest : more.unexplained) leave_unexplained(rest);
   for (const VersionStep& step : more.version_steps) add_step(step);
+  for (const auto& undone : more.undone) add_undone(undone);
+  std::ranges::copy(more.ends, std::back_inserter(all_.ends));
+  if (!all_.dependency) all_.dependency = more.dependency;
+  if (!all_.unstable_build) all_.unstable_build = more.unstable_build;
+  all_.same_code |= more.same_code;
+  all_.stopped_early |= more.stopped_early;
   narrow(more.narrowed_good, more.narrowed_bad, more.narrowed_commits);
 }
 
@@ -175,12 +196,20 @@ Bisection Findings::result() const {
   if (!result.culprits.empty()) {
     result.verdict = BisectVerdict::Found;
     sentences.push_back(found_reason_);
+  } else if (result.dependency || result.unstable_build) {
+    result.verdict = result.dependency ? BisectVerdict::Dependency : BisectVerdict::UnstableBuild;
+    result.reason = result.dependency ? reason_for_dependency(*result.dependency)
+                                      : reason_for_unstable_build(*result.unstable_build);
+    return result;
   } else if (untraced != result.version_steps.end()) {
     result.verdict = untraced->verdict;
   } else if (!result.benchmark_changes.empty() && result.verdict == BisectVerdict::NoChange) {
     result.verdict = BisectVerdict::BenchmarkChanged;
     sentences.emplace_back(
         "The benchmark itself changed, so its old and new values do not compare");
+  }
+  if (result.verdict == BisectVerdict::NoChange && all_.reason.empty() && !result.undone.empty()) {
+    sentences.emplace_back("All that changed is undone within the range");
   }
   std::ranges::copy_if(notes_, std::back_inserter(sentences),
                        [&](const std::string& sentence) { return sentence != all_.reason; });

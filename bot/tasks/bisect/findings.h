@@ -18,6 +18,9 @@ class Findings {
   // These effects lie at the suspect, but it is not shown to be their cause.
   void doubt(const perfsheriff::Culprit& suspect, std::span<const Comparison> effects,
              std::string reason);
+  // These effects are undone within the range, or undo others.
+  void add_undone(const perfsheriff::Culprit& culprit);
+  void note_same_code();
   void leave_unexplained(const Comparison& rest);
   // Something that a reader of the verdict should know. A sentence.
   void note(std::string sentence);

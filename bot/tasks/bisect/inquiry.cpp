@@ -5,8 +5,11 @@
 
 #include <fmt/core.h>
 
+#include "bot/tasks/benches.h"
 #include "bot/tasks/bisect/main_line.h"
 #include "bot/tasks/bisect/shares.h"
+#include "bot/tasks/bisect/verified_search.h"
+#include "bot/tasks/same_code.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::bisection {
@@ -22,6 +25,28 @@ bool is_source(const Bench& bench, const Part& part, const std::string& path) {
 
 const Bench& bench_of(std::span<const Bench> benches, const SeriesKey& key) {
   return *std::ranges::find(benches, key.suite, [](auto& bench) { return bench.workload.suite; });
+}
+
+// With no `sources` to go by: the changed files that the command names, or that are named like
+// benchmarks.
+std::vector<std::string> likely_benchmark_files(const Bench& bench, const Difference& difference) {
+  constexpr std::size_t kMostNamed = 5;
+  std::vector<std::string> files;
+  if (!bench.sources.empty()) return files;
+  std::string command = replace_all(bench.workload.command, "./", " ");
+  std::ranges::replace_if(
+      command,
+      [](char letter) {
+        return std::string_view("\n\t;|&()<>='\"").find(letter) != std::string_view::npos;
+      },
+      ' ');
+  const std::vector<std::string_view> words = split(command, ' ');
+  for (const std::string& path : difference.paths) {
+    const bool likely =
+        std::ranges::count(words, path) > 0 || glob_match("*bench*", to_lower(path));
+    if (likely && files.size() < kMostNamed) files.push_back(path);
+  }
+  return files;
 }
 
 // The suspect's parent, with these benches' sources as the suspect has them.
@@ -42,9 +67,10 @@ Revision parent_with_sources(const Suspect& suspect, const Difference& differenc
 
 bool holds_on(Searcher& searcher, std::span<const Bench> clean,
               const perfsheriff::Culprit& culprit) {
-  const Outcome outcome = searcher.search(
-      clean, std::array{culprit.before, culprit.after}, searcher.targets_of(culprit.effects),
-      {"confirming " + short_sha(culprit.commits.back().sha) + " on clean builds"});
+  const Outcome outcome =
+      verified_search(searcher, clean, std::array{culprit.before, culprit.after},
+                      searcher.targets_of(culprit.effects),
+                      {"confirming " + short_sha(culprit.commits.back().sha) + " on clean builds"});
   return std::ranges::all_of(culprit.effects, [&](const Comparison& effect) {
     return echo_of(effect, outcome.steps) != nullptr;
   });
@@ -71,8 +97,13 @@ Findings Inquiry::run(const CommitRange& range) {
   const auto& [good, bad, fork] = range;
   if (fork.to_good.size() == 1) {
     Line line = project_line(searcher_, fork.to_bad, good, bad);
-    const Outcome outcome = search_main_line(searcher_, benches_, targets_, line, findings_);
+    const Outcome outcome =
+        search_main_line(searcher_, benches_, targets_, line, findings_,
+                         [&](std::span<const Step> steps) { announce(steps, line); });
     take_up(outcome, line);
+    if (outcome.kind == Verdict::Kind::NoChange && !outcome.dependency && !outcome.unstable_build) {
+      check_for_same_code(line);
+    }
   } else {
     follow_the_side_that_changed(fork, good, bad);
   }
@@ -80,13 +111,34 @@ Findings Inquiry::run(const CommitRange& range) {
 }
 
 void Inquiry::follow(const Line& line, std::span<const Target> targets, std::string purpose) {
-  take_up(searcher_.search(benches_, line.revisions, targets, line.subject(std::move(purpose))),
+  take_up(verified_search(searcher_, benches_, line.revisions, targets,
+                          line.subject(std::move(purpose))),
           line);
 }
 
 void Inquiry::take_up(const Outcome& outcome, const Line& line) {
   findings_.conclude(outcome, line);
-  for (const Step& step : outcome.steps) examine(line.suspect_at(step));
+  std::vector<Step> steps = outcome.steps;
+  set_aside_undone(steps, line);
+  for (const Step& step : steps) examine(line.suspect_at(step));
+}
+
+// These steps are examined again once the search has ended, on the jobs that they get here.
+void Inquiry::announce(std::span<const Step> steps, const Line& line) const {
+  if (benches_[0].recipe.incremental) return;  // Clean builds have the last word.
+  for (const Step& step : steps) {
+    Inquiry inquiry(searcher_, benches_, targets_);
+    inquiry.examine(line.suspect_at(step));
+    for (const auto& culprit : inquiry.findings_.culprits()) searcher_.desk().announce(culprit);
+  }
+}
+
+void Inquiry::check_for_same_code(const Line& line) {
+  const std::optional<bool> same =
+      read_the_same_files(searcher_.desk(), narrow_to(benches_, targets_),
+                          std::array{line.revisions.front(), line.revisions.back()}, false);
+  if (!same) throw Waiting{};
+  if (*same) findings_.note_same_code();
 }
 
 void Inquiry::follow_the_side_that_changed(const Fork& fork, const Revision& good,
@@ -94,8 +146,8 @@ void Inquiry::follow_the_side_that_changed(const Fork& fork, const Revision& goo
   const Commit& base = fork.to_bad.front();
   const Line ends{.commits = {fork.to_good.back(), base, fork.to_bad.back()},
                   .revisions = {good, with_commit(good, {}, base.sha), bad}};
-  Outcome outcome = searcher_.search(benches_, ends.revisions, targets_,
-                                     {"measuring the merge base " + short_sha(base.sha)});
+  Outcome outcome = verified_search(searcher_, benches_, ends.revisions, targets_,
+                                    {"measuring the merge base " + short_sha(base.sha)});
   outcome.narrowed.clear();  // These three are not a range of commits.
   if (outcome.steps.empty()) return findings_.conclude(outcome, ends);
   for (const Comparison& rest : outcome.unexplained) findings_.leave_unexplained(rest);
@@ -124,8 +176,8 @@ void Inquiry::follow_the_side_that_changed(const Fork& fork, const Revision& goo
 }
 
 Outcome Inquiry::search(std::span<const Revision> line, std::span<const Comparison> effects,
-                        const Searcher::Subject& subject) {
-  return searcher_.search(benches_, line, searcher_.targets_of(effects), subject);
+                        const Subject& subject) {
+  return verified_search(searcher_, benches_, line, searcher_.targets_of(effects), subject);
 }
 
 void Inquiry::examine(Suspect suspect) {
@@ -139,6 +191,10 @@ void Inquiry::examine(Suspect suspect) {
   const bool is_single = suspect.commits.size() == 1;
   if (is_single) look_inside_merge(suspect, difference);
   if (suspect.part.kind != Part::Kind::Companion) excuse_benchmark_changes(suspect, difference);
+  if (is_single && !suspect.effects.empty() && suspect.part.kind == Part::Kind::Project) {
+    suspect.benchmark_files =
+        likely_benchmark_files(bench_of(benches_, suspect.effects[0].series.key), difference);
+  }
   if (is_single) separate_submodules(suspect, difference);
   findings_.blame(suspect);
 }

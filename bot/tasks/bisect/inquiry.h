@@ -36,6 +36,8 @@ class Inquiry {
   // inquiry.cpp: the project's own line, and the order of the checks.
   void follow(const Line& line, std::span<const Target> targets, std::string purpose);
   void take_up(const Outcome& outcome, const Line& line);
+  void announce(std::span<const Step> steps, const Line& line) const;
+  void check_for_same_code(const Line& line);
   void follow_the_side_that_changed(const Fork& fork, const Revision& good, const Revision& bad);
   void examine(Suspect suspect);
   void excuse_benchmark_changes(Suspect& suspect, const Difference& difference);
@@ -52,8 +54,12 @@ class Inquiry {
   void separate_companions(Suspect suspect, std::vector<Move> moves);
   void separate_submodules(Suspect& suspect, const Difference& difference);
 
+  // undone.cpp. Takes from the steps the effects that a later one of them undoes, and those that
+  // undo them.
+  void set_aside_undone(std::vector<Step>& steps, const Line& line);
+
   Outcome search(std::span<const Revision> line, std::span<const Comparison> effects,
-                 const Searcher::Subject& subject);
+                 const Subject& subject);
 
   Searcher& searcher_;
   std::vector<Bench> benches_;

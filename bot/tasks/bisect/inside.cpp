@@ -60,6 +60,7 @@ void Inquiry::look_inside(Suspect& suspect, const Line& line, const std::string&
   if (line.revisions != std::vector{suspect.before, suspect.after}) {
     const Outcome outcome = search(line.revisions, effects, line.subject("inside " + place));
     steps = outcome.steps;
+    set_aside_undone(steps, line);
     if (steps.empty()) {
       findings_.note(fmt::format("No single commit inside {} shows the change{}", place,
                                  outcome.out_of_budget ? " within the budget" : ""));

@@ -34,23 +34,26 @@ Line Line::through(const Part& part, std::span<const Commit> commits, const Revi
   return line;
 }
 
-Searcher::Subject Line::subject(std::string purpose) const {
-  return {std::move(purpose), commits, leads_to};
+Subject Line::subject(std::string purpose) const {
+  return {std::move(purpose), commits, leads_to, part};
 }
 
 Suspect Line::suspect_at(const Step& step) const {
   const auto [good, bad] = step.range;
   const auto candidates = std::span(commits).subspan(good + 1, bad - good);
-  return {{.commits = {candidates.begin(), candidates.end()},
-           .parent = commits[good],
-           .repository = part.name,
-           .repository_url = url,
-           .via = via,
-           .before = revisions[good],
-           .after = revisions[bad],
-           .effects = step.effects,
-           .confidence = step.confidence},
-          part};
+  Suspect suspect{{.commits = {candidates.begin(), candidates.end()},
+                   .parent = commits[good],
+                   .repository = part.name,
+                   .repository_url = url,
+                   .via = via,
+                   .before = revisions[good],
+                   .after = revisions[bad],
+                   .effects = step.effects,
+                   .confidence = step.confidence},
+                  part};
+  if (!step.copy_before.empty()) suspect.before.copy = step.copy_before;
+  if (!step.copy_after.empty()) suspect.after.copy = step.copy_after;
+  return suspect;
 }
 
 Line project_line(Searcher& searcher, std::span<const Commit> commits, const Revision& first,

@@ -29,13 +29,13 @@ struct Line {
   std::string via;              // As Culprit::via.
   std::vector<Commit> commits;  // One for each build; none on a line of published versions.
   std::vector<Revision> revisions;
-  std::optional<Revision> leads_to;  // As Searcher::Subject::leads_to.
+  std::optional<Revision> leads_to;  // As Subject::leads_to.
 
   // The commits of one part, with all else as in `rest`.
   static Line through(const Part& part, std::span<const Commit> commits, const Revision& rest);
 
   // It points into the line.
-  Searcher::Subject subject(std::string purpose) const;
+  Subject subject(std::string purpose) const;
   Suspect suspect_at(const Step& step) const;
 };
 

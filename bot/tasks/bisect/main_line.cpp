@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "bot/tasks/bisect/verified_search.h"
+
 namespace perfsheriff::bisection {
 namespace {
 
@@ -27,16 +29,27 @@ Line from_first_that_has(Searcher& searcher, std::span<const Bench> benches,
 }  // namespace
 
 Outcome search_main_line(Searcher& searcher, std::span<const Bench> benches,
-                         std::span<const Target> targets, Line& line, Findings& findings) {
-  Outcome outcome = searcher.search(benches, line.revisions, targets, line.subject(""));
-  if (searcher.seeks_repair() && !outcome.steps.empty()) return outcome;
+                         std::span<const Target> targets, Line& line, Findings& findings,
+                         const std::function<void(std::span<const Step>)>& on_proven) {
+  const auto search = [&](std::span<const Target> sought) {
+    Subject subject = line.subject("");
+    subject.is_main = true;
+    subject.on_proven = [&](std::span<const Step> proven) {
+      std::vector<Step> steps;
+      std::ranges::remove_copy_if(proven, std::back_inserter(steps), only_starts_working);
+      if (on_proven) on_proven(steps);
+    };
+    return verified_search(searcher, benches, line.revisions, sought, subject);
+  };
+  Outcome outcome = search(targets);
+  if (searcher.request().seeks_repair && !outcome.steps.empty()) return outcome;
   std::optional<std::string> start;
   if (!outcome.newcomers.empty() && outcome.steps.empty() && !outcome.out_of_budget) {
     const Line rest = from_first_that_has(searcher, benches, outcome.newcomers, line);
     start = label_of(rest.revisions.front());
     if (rest.revisions.size() > 1) {
       line = rest;
-      outcome = searcher.search(benches, line.revisions, outcome.newcomers, line.subject(""));
+      outcome = search(outcome.newcomers);
     }
   } else if (outcome.measured_first.empty() && !outcome.steps.empty() &&
              only_starts_working(outcome.steps.front())) {

@@ -40,10 +40,11 @@ std::string label_for(std::span<const Bench> benches) { return " " + benches[0].
 
 // The usual reason why nothing can be said is a command that does not work.
 std::optional<std::string> trouble_at_ends(const Evidence& evidence,
+                                           const std::map<Position, std::string>& unbuildable,
                                            std::span<const Revision> line) {
   for (const Position end : {Position{0}, line.size() - 1}) {
-    const auto broken = evidence.unbuildable().find(end);
-    if (broken != evidence.unbuildable().end()) {
+    const auto broken = unbuildable.find(end);
+    if (broken != unbuildable.end()) {
       return fmt::format("{} does not {}: {}", label_of(line[end]),
                          is_published(line[end]) ? "install" : "build", broken->second);
     }
@@ -56,24 +57,54 @@ std::optional<std::string> trouble_at_ends(const Evidence& evidence,
   return std::nullopt;
 }
 
+std::vector<Comparison> rows_of(std::span<const Change> changes, Range range,
+                                const Evidence& evidence) {
+  std::vector<Comparison> rows;
+  for (const Change& change : changes) rows.push_back(evidence.comparison_of(change, range));
+  return rows;
+}
+
+std::vector<Step> steps_of(std::span<const Culprit> culprits, const Evidence& evidence) {
+  std::vector<Step> steps;
+  for (const Culprit& culprit : culprits) {
+    steps.push_back({.range = culprit.range,
+                     .effects = rows_of(culprit.changes, culprit.range, evidence),
+                     .confidence = culprit.confidence,
+                     .clearest = evidence.comparison_of(culprit.clearest, culprit.range),
+                     .runs_to_tell = culprit.runs_to_tell,
+                     .at_old_level = culprit.at_old_level,
+                     .at_new_level = culprit.at_new_level,
+                     .stands = culprit.stands});
+  }
+  return steps;
+}
+
+// `trouble` is what is wrong with an end, if anything.
 Outcome outcome_of(const Verdict& verdict, const Evidence& evidence,
-                   std::span<const Revision> line) {
-  const auto compare = [&](std::span<const Change> changes, Range range) {
-    std::vector<Comparison> rows;
-    for (const Change& change : changes) rows.push_back(evidence.comparison_of(change, range));
-    return rows;
-  };
+                   std::span<const Target> metrics, Position last,
+                   const std::optional<std::string>& trouble) {
   Outcome outcome{.kind = verdict.kind,
                   .reason = verdict.reason,
-                  .unexplained = compare(verdict.unexplained, {0, line.size() - 1}),
+                  .steps = steps_of(verdict.culprits, evidence),
+                  .unexplained = rows_of(verdict.unexplained, {0, last}, evidence),
                   .narrowed = verdict.narrowed,
                   .out_of_budget = verdict.out_of_budget,
+                  .stopped_early = verdict.stopped_early,
                   .measured_first = evidence.measured_at(0)};
-  for (const auto& [range, changes, confidence] : verdict.culprits) {
-    outcome.steps.push_back({range, compare(changes, range), confidence});
-  }
   if (outcome.kind == Verdict::Kind::Inconclusive && !outcome.out_of_budget) {
-    outcome.reason = trouble_at_ends(evidence, line).value_or(outcome.reason);
+    outcome.reason = trouble.value_or(outcome.reason);
+  }
+  for (const std::size_t metric : verdict.agreeing) {
+    outcome.agreeing.insert(metrics[metric].series.key);
+  }
+  outcome.ends = evidence.medians_across({0, last});
+  for (Comparison& row : outcome.ends) {
+    if (outcome.agreeing.contains(row.series.key)) row.verdict = perfsheriff::Verdict::Unchanged;
+  }
+  if (outcome.measured_first.empty() && !trouble) {
+    const std::set<SeriesKey> at_last = evidence.measured_at(last);
+    std::ranges::copy_if(metrics, std::back_inserter(outcome.newcomers),
+                         [&](const Target& target) { return at_last.contains(target.series.key); });
   }
   return outcome;
 }
@@ -82,6 +113,7 @@ std::optional<Series> leading_series(const Bisection& result) {
   if (!result.culprits.empty()) return result.culprits[0].effects[0].series;
   if (!result.version_steps.empty()) return result.version_steps[0].effects[0].series;
   if (!result.benchmark_changes.empty()) return result.benchmark_changes[0].effects[0].series;
+  if (result.dependency) return result.dependency->effects[0].series;
   if (!result.unexplained.empty()) return result.unexplained[0].series;
   return std::nullopt;
 }
@@ -106,23 +138,23 @@ std::vector<const FinishedJob*> Searcher::replay(const std::string& label) {
   return jobs;
 }
 
-// The costs, the budget and the builds at hand.
-Search Searcher::search_so_far(std::span<const Bench> benches, std::span<const std::string> keys,
-                               bool published) const {
-  const auto jobs = std::span(desk_.jobs()).first(replayed_);
+const BuildLog& Searcher::log_of(const Recipe& recipe) {
+  const auto known = std::ranges::find(logs_, recipe, &BuildLog::recipe);
+  return known != logs_.end() ? *known : logs_.emplace_back(desk_.jobs(), recipe);
+}
+
+Costs Searcher::costs_of(std::span<const Bench> benches, bool published) const {
   Duration spent{0};
   Tally builds;
-  std::map<std::pair<std::string, Cell>, Tally> runs;
-  bool any_built = false;
-  for (const auto& [label, job, result] : jobs) {
+  std::vector<Tally> runs(benches.size());
+  for (const auto& [label, job, result] : desk_.jobs().first(replayed_)) {
     for (const BuildOutcome& build : result.builds) {
       const Duration time =
           request_.build_cost ? *request_.build_cost * build.started : build.duration;
       spent += time;
-      any_built |= build.status == Status::Ok;
       const auto& [recipe, revision] = job.builds.at(build.build);
-      const bool alike = recipe == benches[0].recipe && is_published(revision) == published;
-      if (alike && build.started > 0 && build.status == Status::Ok) {
+      if (build.duration > 0s && build.status == Status::Ok && recipe == benches[0].recipe &&
+          is_published(revision) == published) {
         builds = {builds.time + time, builds.count + 1};
       }
     }
@@ -130,38 +162,66 @@ Search Searcher::search_so_far(std::span<const Bench> benches, std::span<const s
       const Duration time = request_.run_cost.value_or(run.duration) * run.started;
       spent += time;
       const Workload& workload = job.workloads.at(run.workload);
-      Tally& tally = runs[{workload.suite, workload.cell}];
-      tally = {tally.time + time, tally.count + 1};
+      for (std::size_t bench = 0; bench < benches.size(); ++bench) {
+        const Workload& own = benches[bench].workload;
+        if (own.suite != workload.suite || own.cell != workload.cell) continue;
+        runs[bench] = {runs[bench].time + time, runs[bench].count + 1};
+      }
     }
   }
+  Costs costs{.build = request_.build_cost,
+              .budget_left = std::max(desk_.task().budget - spent, Duration(0))};
+  if (!costs.build && builds.count > 0) costs.build = builds.mean();
+  for (const Tally& tally : runs) costs.run += request_.run_cost.value_or(tally.mean());
+  return costs;
+}
 
+// All but the evidence.
+Search Searcher::search_for(const Query& query, std::span<const std::string> keys,
+                            std::span<const Target> metrics) const {
+  const bool published = is_published(query.line.front());
+  const Costs costs = costs_of(narrow_to(query.benches, query.targets), published);
   Search search{.last = keys.size() - 1,
-                .confidence = request_.confidence,
+                .confidence = query.confidence,
                 .candidate = published ? "version" : "commit",
-                .build_cost = request_.build_cost.value_or(builds.mean()),
-                .budget_left = std::max(desk_.task().budget - spent, Duration(0))};
-  for (const Bench& bench : benches) {
-    const Tally& tally = runs[{bench.workload.suite, bench.workload.cell}];
-    search.run_cost += request_.run_cost.value_or(tally.mean());
+                .goal = query.goal,
+                .may_cut = query.may_cut,
+                .build_cost = costs.build.value_or(kUnknownCost),
+                .run_cost = costs.run,
+                .budget_left = costs.budget_left,
+                .one_machine = has_one_machine(desk_)};
+  for (const Target& target : metrics) {
+    search.thresholds.push_back(target.threshold);
+    search.better.push_back(target.series.better);
   }
-  search.one_machine = has_one_machine(desk_);
+  if (query.build_per_run) {
+    search.least_noise.assign(metrics.size(), query.build_per_run->noise);
+    search.run_cost = search.run_cost * (1 + query.build_per_run->warm_up) + search.build_cost;
+    search.build_cost = 0s;
+    return search;
+  }
+  const auto jobs = desk_.jobs().first(replayed_);
   if (jobs.empty()) return search;
-  const std::vector<std::string>& kept = jobs.back().result.kept_builds;
+  const bool any_built = std::ranges::any_of(jobs, [](const FinishedJob& finished) {
+    return std::ranges::count(finished.result.builds, Status::Ok, &BuildOutcome::status) > 0;
+  });
+  const std::vector<std::string>& listed = jobs.back().result.kept_builds;
+  const std::set<std::string_view> kept(listed.begin(), listed.end());
   search.keeps_builds = !any_built || !kept.empty();
   for (Position position = 0; position < keys.size(); ++position) {
-    if (std::ranges::count(kept, keys[position]) > 0) search.built.insert(position);
+    if (kept.contains(keys[position])) search.built.insert(position);
   }
   return search;
 }
 
-std::string Searcher::progress_of(const NextJob& next, std::span<const Revision> line,
-                                  const Subject& subject) const {
+std::string Searcher::progress_of(const NextJob& next, const Query& query) const {
+  const std::span<const Commit> commits = query.subject.commits;
   std::vector<std::string> parts;
-  if (!subject.purpose.empty()) parts.push_back(subject.purpose);
-  const bool published = is_published(line.front());
-  if (published || !subject.commits.empty()) {
+  if (!query.subject.purpose.empty()) parts.push_back(query.subject.purpose);
+  const bool published = is_published(query.line.front());
+  if (published || !commits.empty()) {
     const auto name_at = [&](Position position) {
-      return published ? line[position].version : short_sha(subject.commits[position].sha);
+      return published ? query.line[position].version : short_sha(commits[position].sha);
     };
     std::size_t left = 0;
     std::vector<std::string> ranges;
@@ -170,27 +230,220 @@ std::string Searcher::progress_of(const NextJob& next, std::span<const Revision>
       ranges.push_back(name_at(range.good) + ".." + name_at(range.bad));
     }
     parts.push_back(fmt::format("{} of {} left ({})", left,
-                                count_of(line.size() - 1, published ? "version" : "commit"),
+                                count_of(query.line.size() - 1, published ? "version" : "commit"),
                                 join(ranges, ", ")));
   }
-  if (!desk_.jobs().empty()) {
-    const Effort effort = desk_.effort();
-    parts.push_back(fmt::format("{} and {} so far",
-                                count_of(static_cast<std::size_t>(effort.builds), "build"),
-                                count_of(static_cast<std::size_t>(effort.runs), "run")));
-    parts.push_back(fmt::format("about {} to go", format_duration(next.cost_left)));
+  if (desk_.jobs().empty()) return join(parts, "; ");
+  const Effort effort = desk_.effort();
+  parts.push_back(
+      fmt::format("{}{} and {} so far", count_of(static_cast<std::size_t>(effort.builds), "build"),
+                  effort.failed_builds > 0 ? fmt::format(" ({} failed)", effort.failed_builds) : "",
+                  count_of(static_cast<std::size_t>(effort.runs), "run")));
+  const FinishedJob& latest = desk_.jobs().back();
+  for (const BuildOutcome& build : latest.result.builds) {
+    if (build.status == Status::Ok) continue;
+    parts.push_back(label_of(latest.job.builds.at(build.build).revision) + " did not build");
+  }
+  if (next.cost_left && costs_of(query.benches, published).build) {
+    parts.push_back(
+        fmt::format("about {} to narrow this change down", format_duration(*next.cost_left)));
   }
   return join(parts, "; ");
 }
 
-void Searcher::leave_trail(const Evidence& evidence, std::span<const Revision> line,
-                           const Subject& subject) {
-  std::vector<Probe> tried;
-  for (const Position position : evidence.tried()) {
-    tried.push_back(
-        {line[position], subject.commits.empty() ? "" : subject.commits[position].subject});
+PlannedJob Searcher::job_from(const NextJob& next, const Query& query) const {
+  std::vector<Revision> revisions;
+  for (const Position position : next.positions) {
+    Revision& revision = revisions.emplace_back(query.line[position]);
+    if (query.build_per_run)
+      revision.copy = fmt::format("{} job {}", desk_.batch(), desk_.jobs().size());
   }
-  trail_.add(tried, subject.leads_to);
+  const int rounds = query.build_per_run ? 1 + query.build_per_run->warm_up : next.rounds;
+  Job job = job_for(narrow_to(query.benches, query.targets), revisions, rounds);
+  job.never_repeats = next.only_ages;
+  return {.job = std::move(job), .progress = progress_of(next, query)};
+}
+
+Searcher::Unbuildable Searcher::unbuildable_in(const Query& query,
+                                               std::span<const std::string> keys,
+                                               std::span<const FinishedJob* const> jobs) {
+  Unbuildable unbuildable;
+  if (!query.build_per_run) {
+    const BuildLog& log = log_of(query.benches[0].recipe);
+    for (Position position = 0; position < keys.size(); ++position) {
+      if (const auto* failure = log.failure(keys[position]))
+        unbuildable[position] = failure->reason;
+    }
+    return unbuildable;
+  }
+  // The engine asks again for what did not run, so a second failure settles it.
+  std::set<Position> built;
+  std::set<Position> failed;
+  for (const FinishedJob* finished : jobs) {
+    for (const BuildOutcome& outcome : finished->result.builds) {
+      Build build = finished->job.builds.at(outcome.build);
+      build.revision.copy.clear();
+      const auto position =
+          static_cast<Position>(std::ranges::find(keys, key_of(build)) - keys.begin());
+      if (outcome.status == Status::Ok) {
+        built.insert(position);
+      } else if (!failed.insert(position).second && !built.contains(position)) {
+        unbuildable[position] = outcome.reason;
+      }
+    }
+  }
+  return unbuildable;
+}
+
+Standing Searcher::decide_on(const Query& query, std::span<const std::string> keys,
+                             std::span<const FinishedJob* const> jobs,
+                             const Unbuildable& unbuildable) {
+  Standing standing{.metrics = query.targets};
+  std::vector<Target>& metrics = standing.metrics;
+  if (metrics.empty()) metrics = targets_seen(desk_, request_.focus, jobs);
+  if (metrics.empty()) {
+    // Until a run has named a series, this one stands for them: it can fail, but has no value.
+    const Workload& workload = query.benches[0].workload;
+    metrics.push_back(
+        {{.key = {.suite = workload.suite, .cell = workload.cell}}, desk_.config().threshold});
+  }
+  const Evidence evidence(keys, metrics, jobs,
+                          query.build_per_run ? Evidence::Copies::Any : Evidence::Copies::Exact);
+  standing.tried = evidence.tried();
+  Search search = search_for(query, keys, metrics);
+  search.jobs = evidence.jobs();
+  for (const auto& [position, reason] : unbuildable) {
+    standing.tried.insert(position);
+    search.unbuildable.insert(position);
+    search.built.erase(position);
+  }
+
+  Decision decision = decide(search);
+  if (auto* next = std::get_if<NextJob>(&decision)) {
+    // The commits that failed to build get their second try only at the end.
+    std::erase_if(next->proven, [](const Culprit& one) { return one.range.candidates() > 1; });
+    standing.outcome.steps = steps_of(next->proven, evidence);
+    standing.outcome.ends = evidence.medians_across({0, search.last});
+    standing.warm_up = next->warm_up;
+    standing.next = job_from(*next, query);
+    return standing;
+  }
+  const auto& verdict = std::get<Verdict>(decision);
+  standing.outcome = outcome_of(verdict, evidence, metrics, search.last,
+                                trouble_at_ends(evidence, unbuildable, query.line));
+  standing.warm_up = verdict.warm_up;
+  standing.never_warm = verdict.never_warm;
+  standing.cuts = verdict.cuts;
+  return standing;
+}
+
+Standing Searcher::locate(const Query& query) {
+  std::vector<std::string> keys;
+  for (Revision revision : query.line) {
+    if (query.build_per_run) revision.copy.clear();
+    keys.push_back(key_of({query.benches[0].recipe, std::move(revision)}));
+  }
+  const std::string label = label_for(keys, query.targets) + label_for(query.benches) +
+                            (query.build_per_run ? ", a build for each run" : "");
+  std::vector<const FinishedJob*> jobs = replay(label);
+  const Unbuildable unbuildable = unbuildable_in(query, keys, jobs);
+  const std::string question = fmt::format("{} {} {} {}", label, jobs.size(), unbuildable.size(),
+                                           static_cast<int>(query.goal));
+  Memo* memo = desk_.memo();
+  if (memo != nullptr && memo->contains(question))
+    return std::any_cast<Standing>(memo->at(question));
+
+  if (const std::optional<RunOutage> outage = drop_outages(jobs)) {
+    const std::string reason =
+        fmt::format("{} ran before, and fails now: {}", label_of(outage->control),
+                    replace_all(outage->reason, "\n", " "));
+    desk_.delay(delay_after(static_cast<std::size_t>(outage->tries), reason));
+    submit({label, job_for(narrow_to(query.benches, query.targets), {&outage->control, 1}, 1),
+            "waiting for an outage to end: " + reason});
+  }
+  Standing standing = decide_on(query, keys, jobs, unbuildable);
+  standing.label = label;
+  if (standing.next) {
+    standing.next->label = label;
+    return standing;
+  }
+  if (!query.build_per_run) retry_those_that_matter(query, standing.outcome, unbuildable);
+  if (memo != nullptr && !standing.outcome.out_of_budget) memo->emplace(question, standing);
+  return standing;
+}
+
+// Most failed builds are simply stepped around. The first and the last in each range that the
+// verdict names are tried again, since they set its limits.
+void Searcher::retry_those_that_matter(const Query& query, const Outcome& outcome,
+                                       const Unbuildable& unbuildable) {
+  std::vector<Range> ranges = outcome.narrowed;
+  for (const Step& step : outcome.steps) ranges.push_back(step.range);
+  std::vector<Revision> failed;
+  for (const Range& range : ranges) {
+    const auto first = unbuildable.lower_bound(range.good);
+    const auto end = unbuildable.upper_bound(range.bad);
+    if (first == end) continue;
+    failed.push_back(query.line[first->first]);
+    if (std::prev(end) != first) failed.push_back(query.line[std::prev(end)->first]);
+  }
+  retry(query.benches, std::move(failed));
+}
+
+void Searcher::retry(std::span<const Bench> benches, std::vector<Revision> failed) {
+  const BuildLog& log = log_of(benches[0].recipe);
+  const auto failure_of = [&](const Revision& one) {
+    return log.failure(key_of({log.recipe(), one}));
+  };
+  std::erase_if(failed, [&](const Revision& one) { return failure_of(one)->confirmed; });
+  if (failed.empty()) return;
+  replay("retry");
+  if (costs_of(benches, is_published(failed[0])).budget_left <= 0s) return;
+  Job job = job_for(benches, failed, 0);
+  const auto needs_control = [&](const Revision& one) {
+    return can_vary({log.recipe(), one}) && !failure_of(one)->another_built_since;
+  };
+  if (log.control() && std::ranges::any_of(failed, needs_control))
+    build_control(log, std::move(job));
+  std::vector<std::string> names(failed.size());
+  std::ranges::transform(failed, names.begin(), [](const Revision& one) { return label_of(one); });
+  submit({"retry", std::move(job), "trying again to build " + join(names, ", ")});
+}
+
+void Searcher::submit(PlannedJob planned) {
+  const BuildLog& log = log_of(planned.job.builds.at(0).recipe);
+  if (log.suspects_an_outage()) build_control(log, std::move(planned.job));
+  desk_.report(std::move(planned.progress));
+  desk_.run(std::move(planned.label), std::move(planned.job));
+  throw Waiting{};
+}
+
+// `job` gives the workloads.
+void Searcher::build_control(const BuildLog& log, Job job) {
+  Revision control = *log.control();
+  control.copy = fmt::format("{} job {}", desk_.batch(), desk_.jobs().size());
+  job.builds = {{log.recipe(), control}};
+  job.rounds = 0;
+  if (const std::vector<std::string>& failures = log.control_failures(); failures.empty()) {
+    desk_.report("building " + label_of(control) +
+                 " again, to tell a broken commit from an outage");
+  } else {
+    const std::string reason =
+        fmt::format("{} built before, and does not now: {}", label_of(control), failures.back());
+    desk_.delay(delay_after(failures.size(), reason));
+    desk_.report("waiting for an outage to end: " + replace_all(reason, "\n", " "));
+  }
+  desk_.run(kControlLabel, std::move(job));
+  throw Waiting{};
+}
+
+void Searcher::leave_trail(const Query& query, const Standing& standing) {
+  const std::span<const Commit> commits = query.subject.commits;
+  std::vector<Probe> tried;
+  for (const Position position : standing.tried) {
+    tried.push_back({query.line[position], commits.empty() ? "" : commits[position].subject});
+  }
+  trail_.add(tried, query.subject.leads_to);
+  if (!first_series_) first_series_ = standing.metrics.front().series;
 }
 
 void Searcher::add_probes(Bisection& result) const {
@@ -199,64 +452,13 @@ void Searcher::add_probes(Bisection& result) const {
   result.probes = trail_.probes_of(result.probed, desk_.jobs());
 }
 
-Outcome Searcher::search(std::span<const Bench> benches, std::span<const Revision> line,
-                         std::span<const Target> targets, const Subject& subject) {
-  const std::vector<Bench> narrowed = narrow_to(benches, targets);
-  std::vector<std::string> keys;
-  for (const Revision& revision : line) keys.push_back(key_of({benches[0].recipe, revision}));
-  const std::string label = label_for(keys, targets) + label_for(benches);
-  const std::vector<const FinishedJob*> jobs = replay(label);
-
-  std::vector<Target> metrics(targets.begin(), targets.end());
-  if (metrics.empty()) metrics = targets_seen(desk_, request_.focus, jobs);
-  if (metrics.empty()) {
-    // Until a run has named a series, this one stands for them: it can fail, but has no value.
-    const Workload& workload = benches[0].workload;
-    metrics.push_back(
-        {{.key = {.suite = workload.suite, .cell = workload.cell}}, desk_.config().threshold});
-  }
-  const Evidence evidence(keys, metrics, jobs);
-
-  Search search = search_so_far(narrowed, keys, is_published(line.front()));
-  search.jobs = evidence.jobs();
-  for (const Target& target : metrics) search.thresholds.push_back(target.threshold);
-  for (const auto& [position, reason] : evidence.unbuildable()) {
-    search.unbuildable.insert(position);
-    search.built.erase(position);
-  }
-
-  const Decision decision = decide(search);
-  if (const auto* verdict = std::get_if<Verdict>(&decision)) {
-    leave_trail(evidence, line, subject);
-    if (!first_series_) first_series_ = metrics.front().series;
-    Outcome outcome = outcome_of(*verdict, evidence, line);
-    for (const std::size_t metric : verdict->agreeing) {
-      outcome.agreeing.insert(metrics[metric].series.key);
-    }
-    if (outcome.measured_first.empty() && !trouble_at_ends(evidence, line)) {
-      const std::set<SeriesKey> at_last = evidence.measured_at(search.last);
-      std::ranges::copy_if(
-          metrics, std::back_inserter(outcome.newcomers),
-          [&](const Target& target) { return at_last.contains(target.series.key); });
-    }
-    return outcome;
-  }
-  const auto& next = std::get<NextJob>(decision);
-  std::vector<Revision> revisions;
-  revisions.reserve(next.positions.size());
-  for (const Position position : next.positions) revisions.push_back(line[position]);
-  desk_.report(progress_of(next, line, subject));
-  desk_.run(label, job_for(narrowed, revisions, next.rounds));
-  throw Waiting{};
-}
-
 bool Searcher::has_any(std::span<const Bench> benches, const Revision& revision,
                        std::span<const Target> targets) {
   const std::array keys{key_of({benches[0].recipe, revision})};
   const std::string label = label_for(keys, targets) + label_for(benches);
   const std::vector<const FinishedJob*> jobs = replay(label);
   if (!jobs.empty()) return !Evidence(keys, targets, jobs).measured_at(0).empty();
-  if (search_so_far(benches, keys, is_published(revision)).budget_left <= 0s) return false;
+  if (costs_of(benches, is_published(revision)).budget_left <= 0s) return false;
   desk_.report("seeking the first build that has the benchmark: trying " + label_of(revision));
   desk_.run(label, job_for(narrow_to(benches, targets), {&revision, 1}, 1));
   throw Waiting{};
@@ -270,15 +472,9 @@ void Searcher::install(std::span<const Bench> benches, const Revision& revision)
   throw Waiting{};
 }
 
-BuildOutcome Searcher::outcome_of_build(const Build& build) const {
-  const std::string key = key_of(build);
-  for (const auto& [label, job, result] : desk_.jobs()) {
-    for (const BuildOutcome& outcome : result.builds) {
-      if (outcome.status == Status::Ok && key_of(job.builds.at(outcome.build)) == key)
-        return outcome;
-    }
-  }
-  return {};
+BuildOutcome Searcher::outcome_of_build(const Build& build) {
+  const BuildLog::Made* made = log_of(build.recipe).made(key_of(build));
+  return made != nullptr ? *made->first : BuildOutcome{};
 }
 
 std::vector<Target> Searcher::targets_of(std::span<const Comparison> effects) const {

@@ -1,6 +1,7 @@
 #include "bot/tasks/bisect/shares.h"
 
 #include "bot/analysis/statistics.h"
+#include "bot/analysis/verdict.h"
 
 namespace perfsheriff::bisection {
 namespace {
@@ -49,8 +50,7 @@ std::optional<Comparison> rest_of(const Comparison& effect, std::span<const Step
   if (!passes(*rest.change, threshold) || rest.interval->low * rest.interval->high <= 0) {
     return std::nullopt;
   }
-  const bool worse = (*rest.change > 0) == (effect.series.better == Better::Lower);
-  rest.verdict = worse ? perfsheriff::Verdict::Regressed : perfsheriff::Verdict::Improved;
+  rest.verdict = direction_of(effect.series.better, *rest.change);
   return rest;
 }
 

@@ -10,8 +10,11 @@
 namespace perfsheriff::bisection {
 namespace {
 
-// A version is the same build whether or not its commit is known yet.
-std::string name_in_trail(const Revision& revision) { return key_of({{}, revision}); }
+// A version is the same build whether or not its commit is known yet, and all copies count as one.
+std::string name_in_trail(Revision revision) {
+  revision.copy.clear();
+  return key_of({{}, std::move(revision)});
+}
 
 std::optional<double> value_in(const Results& results, const Series& series) {
   const auto found = std::ranges::find_if(results.measurements, [&](const Measurement& one) {
@@ -25,14 +28,14 @@ std::optional<double> value_in(const Results& results, const Series& series) {
 
 void Trail::add(std::span<const Probe> line, const std::optional<Revision>& leads_to) {
   const auto find = [&](const Revision& revision) {
-    return std::ranges::find(builds_, name_in_trail(revision),
-                             [](const Probe& known) { return name_in_trail(known.revision); });
+    return std::ranges::find(builds_, name_in_trail(revision), &Entry::name);
   };
   auto next = leads_to ? find(*leads_to) : builds_.end();
   for (const Probe& build : line | std::views::reverse) {
     const auto known = find(build.revision);
-    next = known != builds_.end() ? known : builds_.insert(next, build);
-    if (next->subject.empty()) next->subject = build.subject;
+    next = known != builds_.end() ? known
+                                  : builds_.insert(next, {name_in_trail(build.revision), build});
+    if (next->probe.subject.empty()) next->probe.subject = build.subject;
   }
 }
 
@@ -44,7 +47,11 @@ std::vector<Probe> Trail::probes_of(const Series& series, std::span<const Finish
   for (const auto& [label, job, result] : jobs) {
     if (std::ranges::none_of(job.workloads, measures_it)) continue;
     for (const BuildOutcome& outcome : result.builds) {
-      tried[name_in_trail(job.builds.at(outcome.build).revision)].status = outcome.status;
+      const auto [entry, is_new] =
+          tried.try_emplace(name_in_trail(job.builds.at(outcome.build).revision));
+      Probe& probe = entry->second;
+      if (is_new || probe.status != Status::Ok) probe.status = outcome.status;
+      if (outcome.status != Status::Ok) probe.failure = outcome.reason;
     }
     for (const perfsheriff::Run& run : result.runs) {
       const std::optional<double> value = value_in(run.results, series);
@@ -53,10 +60,12 @@ std::vector<Probe> Trail::probes_of(const Series& series, std::span<const Finish
     }
   }
   std::vector<Probe> probes;
-  for (const Probe& build : builds_) {
-    const auto found = tried.find(name_in_trail(build.revision));
+  for (const auto& [name, build] : builds_) {
+    const auto found = tried.find(name);
     if (found == tried.end()) continue;
-    probes.push_back({build.revision, build.subject, found->second.status, found->second.values});
+    Probe& probe = probes.emplace_back(std::move(found->second));
+    probe.revision = build.revision;
+    probe.subject = build.subject;
   }
   return probes;
 }

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "bot/domain/bisection.h"
@@ -20,7 +21,12 @@ class Trail {
   std::vector<Probe> probes_of(const Series& series, std::span<const FinishedJob> jobs) const;
 
  private:
-  std::vector<Probe> builds_;
+  struct Entry {
+    std::string name;
+    Probe probe;
+  };
+
+  std::vector<Entry> builds_;
 };
 
 }  // namespace perfsheriff::bisection

@@ -12,6 +12,7 @@
 #include "bot/tasks/bisect/inquiry.h"
 #include "bot/tasks/bisect/main_line.h"
 #include "bot/tasks/bisect/shares.h"
+#include "bot/tasks/bisect/verified_search.h"
 #include "core/base/error.h"
 
 namespace perfsheriff::bisection {
@@ -111,10 +112,10 @@ class Tracer {
 
   void compile(const CommitRange& range) {
     const Outcome compiled =
-        searcher_.search(benches_, std::array{range.good, range.bad}, sharp_targets(),
-                         {.purpose = fmt::format("confirming {}..{} on their commits, compiled",
-                                                 step_.before.version, step_.after.version),
-                          .leads_to = step_.after});
+        verified_search(searcher_, benches_, std::array{range.good, range.bad}, sharp_targets(),
+                        {.purpose = fmt::format("confirming {}..{} on their commits, compiled",
+                                                step_.before.version, step_.after.version),
+                         .leads_to = step_.after});
     std::set<SeriesKey> settled = compiled.agreeing;
     for (const Step& step : compiled.steps) {
       for (const Comparison& effect : step.effects) {

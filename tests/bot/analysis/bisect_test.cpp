@@ -1,7 +1,9 @@
 #include "bot/analysis/bisect/bisect.h"
 
 #include <cmath>
+#include <functional>
 #include <random>
+#include <ranges>
 
 #include "tests/support/bisection_scenarios.h"
 #include "tests/support/expect.h"
@@ -67,7 +69,7 @@ TEST(BisectEngine, ItsIntervalsHoldTheTrueSize) {
 }
 
 TEST(BisectEngine, ChecksTheCulpritAgainstItsParentOnFreshRuns) {
-  const Game game = play(project_with(16, jumping({{5, 2}})), 1);
+  const Game game = play(project_with(16, jumping({{5, 1.2}})), 1);
   EXPECT_THAT(game.jobs.back().positions, ElementsAre(4, 5));
   EXPECT_GE(game.jobs.back().rounds, 3);
 
@@ -263,18 +265,24 @@ TEST(BisectEngine, AMetricThatBarelyMovesDoesNotHoldUpOneThatClearlyDoes) {
 TEST(BisectEngine, RepeatingAMetricAddsNoConfidence) {
   SimulatedProject project = project_with(30, jumping({{11, 1.07}}));
   project.machine.noise = 0.04;
-  const Game game = play(project, 1);
-  Search repeated = game.search;
-  repeated.thresholds.resize(10, project.threshold);
-  for (JobEvidence& job : repeated.jobs) {
-    for (Round& round : job.rounds) {
-      for (bisection::Run& run : round) run.readings.resize(10, Reading(run.readings.at(0)));
+  int compared = 0;
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    const Game game = play(project, seed);
+    Search repeated = game.search;
+    repeated.thresholds.resize(10, project.threshold);
+    for (JobEvidence& job : repeated.jobs) {
+      for (bisection::Run& run : job.rounds | std::views::join) {
+        run.readings.resize(10, Reading(run.readings.at(0)));
+      }
     }
+    repeated.budget_left = Duration(0);
+    repeated.confidence = 0.5;
+    const Verdict verdict = std::get<Verdict>(decide(repeated));
+    if (verdict.culprits.empty()) continue;  // Among more metrics, the same runs may prove less.
+    ++compared;
+    EXPECT_LE(verdict.culprits[0].confidence, game.verdict.culprits.at(0).confidence) << seed;
   }
-  repeated.budget_left = Duration(0);
-  repeated.confidence = 0.5;
-  EXPECT_LE(std::get<Verdict>(decide(repeated)).culprits.at(0).confidence,
-            game.verdict.culprits.at(0).confidence);
+  EXPECT_GE(compared, 7);
 }
 
 TEST(BisectEngine, KeepsToItsBudgetAndGivesTheNarrowedRange) {
@@ -293,10 +301,36 @@ TEST(BisectEngine, KeepsToItsBudgetAndGivesTheNarrowedRange) {
   EXPECT_THAT(play(project, 1).verdict.narrowed, ElementsAre(Range{0, 1000}));
 }
 
-TEST(BisectEngine, ItsFirstGuessAtTheCostIsAboutRight) {
-  const Game game = play(project_with(200, jumping({{77, 1.2}})), 1);
-  EXPECT_NEAR(game.jobs.front().cost_left / game.spent, 1, 0.4);
-  EXPECT_LT(game.jobs.back().cost_left, game.spent / 10);
+TEST(BisectEngine, ItsEstimateOfTheCostLeftIsAboutRightOrAbsent) {
+  for (const double factor : {1.1, 1.2, 3.0}) {
+    const Game game = play(project_with(200, jumping({{77, factor}})), 1);
+    EXPECT_EQ(game.jobs.front().cost_left, std::nullopt);
+    const auto first = std::ranges::find_if(game.jobs, [](auto& job) { return !!job.cost_left; });
+    ASSERT_NE(first, game.jobs.end());
+    Duration before = 2 * game.search.build_cost;
+    for (auto job = game.jobs.begin(); job != first; ++job) {
+      before += game.search.run_cost * job->rounds * job->positions.size();
+    }
+    EXPECT_NEAR(*first->cost_left / (game.spent - before), 1, 0.25) << factor;
+  }
+  SimulatedProject noisy = project_with(200, jumping({{77, 1.07}}));
+  noisy.machine.noise = 0.08;
+  EXPECT_THAT(play(noisy, 1).jobs, Each(Field(&NextJob::cost_left, std::nullopt)));
+}
+
+TEST(BisectEngine, AFortyfoldStepTakesOneRunOfEachBuildAndAShortCheck) {
+  SimulatedProject project = project_with(1024, jumping({{700, 40}}));
+  project.machine.noise = 0.03;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const Game game = play(project, seed);
+    EXPECT_THAT(blamed(game.verdict), ElementsAre(700));
+    const auto proven = [](const NextJob& job) { return !job.proven.empty(); };
+    int runs = 0;
+    for (const NextJob& job : game.jobs | std::views::take_while(std::not_fn(proven))) {
+      runs += job.rounds * static_cast<int>(job.positions.size());
+    }
+    EXPECT_LE(runs, 4 + 10 + 4 + 2) << seed;  // The ends, the halvings, the check, catching up.
+  }
 }
 
 TEST(BisectEngine, AsksForFewLargeJobsWhereNoBuildIsKept) {
@@ -316,7 +350,9 @@ TEST(BisectEngine, ComparesOnlyWithinAJobWhereNodesShareTheirBuilds) {
     EXPECT_THAT(blamed(game.verdict), ElementsAre(23)) << seed;
     EXPECT_NEAR(*first_change(game.verdict).fraction, 0.1, 0.03) << seed;
     EXPECT_LE(game.builds, 10) << seed;
-    EXPECT_THAT(game.jobs, Each(Field(&NextJob::positions, testing::SizeIs(testing::Gt(1)))));
+    for (const NextJob& job : game.jobs) {
+      EXPECT_TRUE(job.positions.size() > 1 || job.only_ages) << seed;
+    }
   }
 }
 

@@ -48,6 +48,19 @@ TEST_F(ConfigStarter, TurnsOnACMakeProjectsOwnBenchmarkOptions) {
   EXPECT_THAT(config.project.recipe.command, HasSubstr("=OFF -DAPP_BUILD_BENCHMARKS=ON\n"));
 }
 
+TEST_F(ConfigStarter, NamesTheBenchmarksOwnFilesAsSources) {
+  const std::string benchmark = "#include <benchmark/benchmark.h>\n";
+  const Config config = start({{"lib/CMakeLists.txt", "add_executable(a a.cc)\n"},
+                               {"lib/benchmarks/micro/a.cc", benchmark},
+                               {"lib/src/sort_speed.cc", benchmark},
+                               {"lib/src/sort.cc", ""},
+                               {"go.mod", ""},
+                               {"sort_test.go", kGoBenchmark}});
+  EXPECT_THAT(config.suites.at(0).sources,
+              ElementsAre("lib/benchmarks/*", "lib/src/sort_speed.cc"));
+  EXPECT_THAT(config.suites.at(1).sources, ElementsAre("*_test.go", "*testdata/*"));
+}
+
 TEST_F(ConfigStarter, FiltersCriterionButNotRustsOwnHarness) {
   Config config = start({{"Cargo.toml", "[workspace]\n"},
                          {"a/Cargo.toml", "[package]\n"},

@@ -18,7 +18,7 @@ class CompareTask : public testing::Test {
       Desk desk(task, config, jobs);
       if (auto found = advance_task(desk, request)) return *found;
       const Job job = desk.needs().job.value();
-      jobs.push_back({.job = job, .result = carry_out(job)});
+      jobs.push_back({desk.needs().job_label, job, carry_out(job)});
     }
   }
 
@@ -125,7 +125,7 @@ TEST_F(CompareTask, ABuildThatFailsIsNoVerdictOnItsBenchmarks) {
   target(8);
   new_build = Status::Failed;
   const CompareAnswer found = answer();
-  EXPECT_EQ(jobs.size(), 1U);
+  EXPECT_EQ(jobs.size(), 2U);  // It is tried twice.
   EXPECT_EQ(found.rows[7].verdict, Verdict::Inconclusive);
   EXPECT_THAT(found.failures.at(0).reason, HasSubstr("2222222 does not build"));
 }

@@ -1,0 +1,187 @@
+#include "bot/analysis/bisect/warm_up.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
+
+#include "bot/analysis/bisect/matrix.h"
+#include "bot/analysis/statistics.h"
+
+namespace perfsheriff::bisection {
+namespace {
+
+// Ages may differ by one run, or by this share, since a disturbed run is repeated on one side only.
+constexpr double kAgeTolerance = 0.1;
+constexpr int kMostCatchUpRuns = 40;
+
+// How far past the warm-up that is already known a further change is sought.
+constexpr int kAgesTried = 12;
+// The chance of seeing an effect of age where there is none. That only costs runs.
+constexpr double kFalseAlarmRate = 0.002;
+constexpr double kLeastFreedom = 3;
+constexpr double kLeastStatistic = 4;
+// A shift in the machine's speed looks the same to the builds that pass an age together. So the
+// effect must show in several jobs, and in nearly all in which it could. A large and early one
+// needs fewer.
+constexpr std::size_t kLeastJobs = 4;
+constexpr std::size_t kLeastJobsIfLarge = 2;
+constexpr double kLargeEffect = 0.15;
+constexpr int kEarlyAge = 8;
+constexpr double kLeastAgreeingShare = 0.8;
+
+struct AgedRun {
+  int age = 0;
+  double level = 0;
+  std::size_t job = 0;
+};
+using RunsByBuild = std::map<Position, std::vector<AgedRun>>;
+
+RunsByBuild levels_of(const Search& search, std::size_t metric) {
+  RunsByBuild builds;
+  for (std::size_t job = 0; job < search.jobs.size(); ++job) {
+    for (const Run& run : search.jobs[job].rounds | std::views::join) {
+      if (metric >= run.readings.size()) continue;
+      const Reading& reading = run.readings[metric];
+      if (reading.kind != Reading::Kind::Value || *reading.value <= 0) continue;
+      builds[run.position].push_back({run.age, std::log(*reading.value), job});
+    }
+  }
+  return builds;
+}
+
+// A least-squares fit of: level = the build's own level + shift, if the age is below the split.
+struct AgeEffect {
+  double shift = 0;
+  double statistic = 0;  // Student's t, without its sign.
+  double freedom = 0;
+  int split = 0;
+  std::map<std::size_t, double> shifts;  // For each job in which a build passed the split.
+};
+
+AgeEffect fit_age_effect(const RunsByBuild& builds, int from, int split) {
+  AgeEffect effect{.freedom = -1, .split = split};
+  double squares = 0;
+  double weight = 0;
+  for (const auto& [position, runs] : builds) {
+    double count = 0;
+    double sum = 0;
+    double early = 0;
+    double early_sum = 0;
+    for (const auto& [age, absolute, job] : runs) {
+      if (age < from) continue;
+      const double level = absolute - runs.back().level;
+      ++count;
+      sum += level;
+      squares += square(level);
+      early += age < split ? 1 : 0;
+      early_sum += age < split ? level : 0;
+    }
+    if (count == 0) continue;
+    squares -= square(sum) / count;
+    effect.freedom += count - 1;
+    if (early == 0 || early == count) continue;
+    const auto is_late = [&](const AgedRun& run) { return run.age >= split; };
+    effect.shifts[std::ranges::find_if(runs, is_late)->job] =
+        early_sum / early - (sum - early_sum) / (count - early);
+    weight += early * (count - early) / count;
+    effect.shift += early_sum - early * sum / count;
+  }
+  if (weight == 0 || effect.freedom < kLeastFreedom) return {};
+  effect.shift /= weight;
+  constexpr double kRoundingError = 1e-18;
+  const double explained = square(effect.shift) * weight;
+  effect.statistic =
+      std::sqrt(explained * effect.freedom / std::max(squares - explained, kRoundingError));
+  return effect;
+}
+
+bool is_real(const AgeEffect& effect, double threshold, std::size_t metrics) {
+  if (std::abs(effect.shift) <= threshold / 2) return false;
+  const bool large = std::abs(effect.shift) > kLargeEffect && effect.split <= kEarlyAge;
+  const auto agreeing = static_cast<std::size_t>(std::ranges::count_if(
+      effect.shifts, [&](const auto& one) { return one.second / effect.shift > 0.5; }));
+  if (agreeing < (large ? kLeastJobsIfLarge : kLeastJobs) ||
+      static_cast<double>(agreeing) <
+          kLeastAgreeingShare * static_cast<double>(effect.shifts.size())) {
+    return false;
+  }
+  const double tail = kFalseAlarmRate / (kAgesTried * static_cast<double>(metrics));
+  return effect.statistic > kLeastStatistic && effect.statistic > critical_t(effect.freedom, tail);
+}
+
+// A warm-up may fade over several runs, so the runs after each split are searched again.
+int warm_up_of(const Search& search, std::size_t metric) {
+  const RunsByBuild builds = levels_of(search, metric);
+  int warm_up = 0;
+  while (true) {
+    AgeEffect best;
+    for (int split = warm_up + 1; split <= warm_up + kAgesTried; ++split) {
+      AgeEffect effect = fit_age_effect(builds, warm_up, split);
+      if (effect.statistic > best.statistic &&
+          is_real(effect, search.thresholds[metric], search.thresholds.size())) {
+        best = std::move(effect);
+      }
+    }
+    if (best.split == 0) return warm_up;
+    warm_up = best.split;
+  }
+}
+
+// The age at which it would run next. That of a kept checkout is not known until it has run.
+int age_of(const Search& search, Position position) {
+  for (const JobEvidence& job : search.jobs | std::views::reverse) {
+    for (const Round& round : job.rounds | std::views::reverse) {
+      const auto run = std::ranges::find(round, position, &Run::position);
+      if (run != round.end()) return run->age + run->starts;
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+bool are_alike_in_age(int one, int other) {
+  const int younger = std::min(one, other);
+  const double tolerance = younger < 2 ? 0 : std::max(1.0, kAgeTolerance * younger);
+  return std::abs(one - other) <= tolerance;
+}
+
+int runs_to_warm_up(const Search& search) {
+  int warm_up = 0;
+  for (std::size_t metric = 0; metric < search.thresholds.size(); ++metric) {
+    warm_up = std::max(warm_up, warm_up_of(search, metric));
+  }
+  return warm_up;
+}
+
+Search without_runs_below(Search search, int age) {
+  for (JobEvidence& job : search.jobs) {
+    for (Round& round : job.rounds) std::erase_if(round, [&](Run& run) { return run.age < age; });
+  }
+  return search;
+}
+
+void prepare_checkouts(const Search& search, NextJob& job) {
+  if (!search.keeps_builds) {  // All of a job's checkouts are new.
+    job.rounds += job.warm_up;
+    return;
+  }
+  const auto age = [&](Position position) { return age_of(search, position); };
+  const auto [youngest, oldest] = std::ranges::minmax(job.positions, {}, age);
+  if (age(youngest) < job.warm_up) {
+    const bool all_cold = age(oldest) < job.warm_up;
+    job.rounds = job.warm_up - age(youngest) + (all_cold ? job.rounds : 1);
+    std::erase_if(job.positions, [&](Position position) { return age(position) >= job.warm_up; });
+  } else if (job.is_check && !are_alike_in_age(age(youngest), age(oldest))) {
+    job.positions = {youngest};
+    job.only_ages = true;
+    job.rounds = 1;
+    while (job.rounds < kMostCatchUpRuns &&
+           !are_alike_in_age(age(youngest) + job.rounds, age(oldest))) {
+      ++job.rounds;
+    }
+  }
+}
+
+}  // namespace perfsheriff::bisection

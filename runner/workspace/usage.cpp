@@ -1,0 +1,112 @@
+#include "runner/workspace/usage.h"
+
+#include <array>
+#include <fstream>
+#include <set>
+#include <vector>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kHashedAtOnce = 1 << 20;
+
+// Links are not followed.
+std::vector<fs::path> files_of(const BuildFolder& build) {
+  std::vector<fs::path> files;
+  for (const fs::path& part : {build.source(), build.prefix(), build.companions()}) {
+    std::error_code unreadable;
+    for (fs::recursive_directory_iterator
+             entry(part, fs::directory_options::skip_permission_denied, unreadable),
+         end;
+         entry != end; entry.increment(unreadable)) {
+      if (entry->path().filename() == ".git") {
+        entry.disable_recursion_pending();
+      } else if (fs::is_regular_file(entry->symlink_status(unreadable))) {
+        files.push_back(entry->path());
+      }
+    }
+  }
+  return files;
+}
+
+// Under `relatime` too, the next read then sets it.
+bool clear_access_time(const fs::path& file) {
+  const std::array<timespec, 2> times{{{0, 0}, {0, UTIME_OMIT}}};
+  return ::utimensat(AT_FDCWD, file.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool was_read(const fs::path& file) {
+  struct stat facts{};
+  return ::lstat(file.c_str(), &facts) == 0 && facts.st_atime != 0;
+}
+
+// Python's bytecode holds the time of its checkout, so its source stands for it.
+fs::path source_of(const fs::path& file) {
+  if (file.parent_path().filename() != "__pycache__") return file;
+  const fs::path source = file.parent_path().parent_path() / file.stem().stem().concat(".py");
+  return fs::is_regular_file(fs::symlink_status(source)) ? source : file;
+}
+
+// Scripts and settings name their own build's folder, which is no difference in the code.
+std::string hash_of_file(const fs::path& file, const fs::path& root) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string chunk(kHashedAtOnce, '\0');
+  std::string hash;
+  while (stream.read(chunk.data(), std::ssize(chunk)).gcount() > 0) {
+    const std::string_view read(chunk.data(), static_cast<std::size_t>(stream.gcount()));
+    hash = short_hash(hash + replace_all(read, root.native(), ""));
+  }
+  return hash;
+}
+
+// One byte for each run, so that several runners can count at once, and a kill loses nothing.
+fs::path counter_of(const BuildFolder& build, const Workload& workload) {
+  return build.run_counts() / short_hash(workload.suite + label_of(workload.cell));
+}
+
+}  // namespace
+
+void count_run(const BuildFolder& build, const Workload& workload) {
+  throw_if_deleted(build);
+  fs::create_directories(build.run_counts());
+  append_file(counter_of(build, workload), ".");
+}
+
+int runs_so_far(const BuildFolder& build, const Workload& workload) {
+  const fs::path counter = counter_of(build, workload);
+  return fs::exists(counter) ? static_cast<int>(fs::file_size(counter)) : 0;
+}
+
+void throw_if_deleted(const BuildFolder& build) {
+  if (fs::exists(build.root)) return;
+  throw try_again("the build in {} was deleted while it was in use", build.root.string());
+}
+
+ReadTracker::ReadTracker(BuildFolder build) : build_(std::move(build)) {
+  const fs::path probe = build_.run_counts() / "probe";
+  write_file(probe, ".");
+  works_ = clear_access_time(probe) && !read_file(probe).empty() && was_read(probe);
+  for (const fs::path& file : files_of(build_)) works_ = works_ && clear_access_time(file);
+}
+
+std::string ReadTracker::hash() const {
+  if (!works_) return {};
+  std::set<fs::path> read;
+  for (const fs::path& file : files_of(build_)) {
+    if (was_read(file)) read.insert(source_of(file));
+  }
+  std::string listing;
+  for (const fs::path& file : read) {
+    listing += file.lexically_relative(build_.root).string() + hash_of_file(file, build_.root);
+  }
+  return short_hash(listing);
+}
+
+}  // namespace perfsheriff

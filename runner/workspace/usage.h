@@ -1,0 +1,32 @@
+// What runs do with a build: how often they have used it, and which of its files they read.
+#pragma once
+
+#include <string>
+
+#include "core/model/job.h"
+#include "runner/workspace/build_cache.h"
+
+namespace perfsheriff {
+
+// Counts a run that is about to start.
+void count_run(const BuildFolder& build, const Workload& workload);
+int runs_so_far(const BuildFolder& build, const Workload& workload);
+
+// A command that fails because its folder was deleted says nothing about its commit.
+void throw_if_deleted(const BuildFolder& build);
+
+// Finds the files that were read by their access times, which needs no privilege and slows no run.
+class ReadTracker {
+ public:
+  explicit ReadTracker(BuildFolder build);
+
+  // A hash of the names and contents of the files that were read since. It is the same for two
+  // builds that ran the same code. Empty if the file system keeps no access times.
+  std::string hash() const;
+
+ private:
+  BuildFolder build_;
+  bool works_ = true;
+};
+
+}  // namespace perfsheriff

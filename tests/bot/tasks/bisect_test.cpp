@@ -1,0 +1,156 @@
+// The whole bisect task, on simulated projects whose builds and checkouts are not all alike.
+
+#include <algorithm>
+
+#include "tests/support/bisection_scenarios.h"
+#include "tests/support/expect.h"
+
+namespace perfsheriff::bisection {
+namespace {
+
+using ::testing::Contains;
+using ::testing::UnorderedElementsAreArray;
+
+constexpr BuildHistory kSettled{.steady_builds = 20};
+
+SimulatedProject project_of(Position last, std::vector<Jump> jumps) {
+  return {.last = last, .metrics = {{jumping(std::move(jumps))}}};
+}
+
+std::vector<Position> blamed(const SearchRecord& record) {
+  std::vector<Position> positions;
+  for (const perfsheriff::Culprit& culprit : record.result.culprits) {
+    for (const Commit& commit : culprit.commits) positions.push_back(position_of(commit));
+  }
+  return positions;
+}
+
+class BuildScenario : public testing::TestWithParam<std::size_t> {};
+
+// A thousand searches in all.
+TEST_P(BuildScenario, IsRightAndBlamesNoInnocent) {
+  constexpr int kGames = 77;
+  const Score result = score(build_scenarios()[GetParam()], 1, kGames);
+  EXPECT_EQ(result.wrong_blame, 0);
+  EXPECT_GE(result.right, kGames - kGames / 10);
+}
+
+INSTANTIATE_TEST_SUITE_P(All, BuildScenario,
+                         testing::Range<std::size_t>(0, build_scenarios().size()),
+                         [](const auto& test) {
+                           return std::string(build_scenarios()[test.param].name);
+                         });
+
+TEST(BisectTask, NeighboursSpareMostRebuildsAndAThinSideGetsThem) {
+  EXPECT_LE(play_task(project_of(64, {{22, 1.2}}), {.history = kSettled}, 1).result.effort.builds,
+            6 + 1);
+  const SearchRecord lone = play_task(project_of(1, {{1, 1.2}}), {.history = kSettled}, 1);
+  EXPECT_THAT(blamed(lone), ElementsAre(1));
+  EXPECT_EQ(lone.result.effort.builds, 2);
+}
+
+TEST(BisectTask, BuildsThatAreKnownToVaryNeedMoreSupport) {
+  const auto builds_with = [](BuildHistory history) {
+    const SearchRecord record = play_task(project_of(16, {{6, 1.2}}), {.history = history}, 1);
+    EXPECT_THAT(blamed(record), ElementsAre(6));
+    EXPECT_GE(record.result.culprits.at(0).confidence, 0.99);
+    return record.result.effort.builds;
+  };
+  EXPECT_LT(builds_with(kSettled), builds_with({}));
+  EXPECT_LT(builds_with({}), builds_with({.varies = true}));
+}
+
+TEST(BisectTask, ADependencyBesideACulpritIsReportedWithIt) {
+  const SearchRecord record = play_task(
+      project_of(16, {{9, 1.5}}), {.history = kSettled, .outside_from = 1, .outside_size = 0.2}, 1);
+  EXPECT_THAT(blamed(record), ElementsAre(9));
+  EXPECT_NEAR(*record.result.culprits.at(0).effects.at(0).change, 0.5, 0.05);
+  EXPECT_NEAR(*record.result.dependency.value().effects.at(0).change, 0.2, 0.03);
+}
+
+TEST(BisectTask, NobodyIsNamedIfTheKeptBuildCannotBeMadeAgain) {
+  SimulatedProject project = project_of(4, {{1, 1.2}});
+  project.broken = {0};
+  const Bisection result = play_task(project, {.history = kSettled}, 1).result;
+  EXPECT_EQ(result.verdict, BisectVerdict::Inconclusive);
+  EXPECT_THAT(result.reason, HasSubstr("no longer builds"));
+}
+
+TEST(BisectTask, ABuildThatFailsOnceIsTriedAgainWhicheverItIs) {
+  for (int failing = 0; failing < 6; ++failing) {
+    const auto fails = [&](int build, Position) { return build == failing; };
+    const SearchRecord record = play_task(project_of(16, {{9, 1.2}}), {.build_fails = fails}, 1);
+    EXPECT_THAT(blamed(record), ElementsAre(9)) << failing;
+    EXPECT_EQ(record.result.effort.failed_builds, 1);
+    EXPECT_THAT(record.progress,
+                Contains(testing::ContainsRegex("did not build|trying again to build")));
+    EXPECT_THAT(record.waits, IsEmpty());
+  }
+}
+
+TEST(BisectTask, AnOutageOfBuildsIsWaitedOutWheneverItStarts) {
+  for (int start = 2; start < 8; ++start) {
+    const auto fails = [&](int build, Position) { return build >= start && build < start + 12; };
+    const SearchRecord record =
+        play_task(project_of(40, {{27, 1.2}}), {.history = kSettled, .build_fails = fails}, 1);
+    EXPECT_THAT(blamed(record), ElementsAre(27)) << start;
+    ASSERT_GE(record.waits.size(), 3U) << start;
+    EXPECT_THAT(std::vector(record.waits.begin(), record.waits.begin() + 3),
+                ElementsAre(1s, 3s, 1h));
+  }
+}
+
+TEST(BisectTask, AnOutageOfRunsIsWaitedOutWheneverItStarts) {
+  for (int start = 8; start < 24; start += 3) {
+    const auto fails = [&](int run) { return run >= start && run < start + 30; };
+    const SearchRecord record = play_task(project_of(40, {{27, 1.2}}), {.run_fails = fails}, 1);
+    EXPECT_THAT(blamed(record), ElementsAre(27)) << start;
+    EXPECT_THAT(record.waits, Not(IsEmpty())) << start;
+  }
+}
+
+TEST(BisectTask, ABrokenStretchIsNoOutage) {
+  SimulatedProject project = project_of(40, {{20, 1.2}});
+  project.broken = {17, 18, 19, 20, 21, 22};
+  const SearchRecord record = play_task(project, {}, 1);
+  EXPECT_THAT(blamed(record), ElementsAre(17, 18, 19, 20, 21, 22, 23));
+  EXPECT_THAT(record.waits, IsEmpty());
+}
+
+TEST(BisectTask, FirstStopsAtTheLargestRegressionThatStands) {
+  const SimulatedProject project =
+      project_of(64, {{10, 1.1}, {20, 3}, {40, 1 / 3.0}, {50, 1.5}, {60, 0.9}});
+  const SearchRecord all = play_task(project, {}, 1);
+  const SearchRecord first = play_task(project, {.first = true}, 1);
+  EXPECT_THAT(blamed(first), ElementsAre(50));
+  EXPECT_TRUE(first.result.stopped_early);
+  EXPECT_LT(2 * first.result.effort.runs, all.result.effort.runs);
+}
+
+TEST(BisectTask, TheLargestCulpritIsAnnouncedBeforeLesserOnesAreSought) {
+  const SearchRecord record = play_task(project_of(200, {{30, 1.08}, {150, 4}}), {}, 1);
+  EXPECT_THAT(blamed(record), ElementsAre(150, 30));
+  EXPECT_LE(record.runs_at_announcing.at(0), 22);
+}
+
+TEST(BisectTask, FortyCulpritsTakeAboutTenTimesTheWorkOfFour) {
+  const auto effort_for = [](Position culprits) {
+    std::vector<Jump> jumps;
+    std::vector<Position> positions;
+    for (Position index = 0; index < culprits; ++index) {
+      jumps.push_back({positions.emplace_back(3 + index * (200 / culprits)), 1.2});
+    }
+    SimulatedProject project = project_of(200, jumps);
+    project.budget = 1000h;
+    const SearchRecord record = play_task(project, {}, 1);
+    EXPECT_THAT(blamed(record), UnorderedElementsAreArray(positions));
+    return record.result.effort;
+  };
+  const Effort few = effort_for(4);
+  const Effort many = effort_for(40);
+  EXPECT_LE(many.builds, 10 * few.builds);
+  EXPECT_LE(many.runs, 12 * few.runs);
+}
+
+}  // namespace
+}  // namespace perfsheriff::bisection
