@@ -18,8 +18,11 @@ constexpr std::size_t kMostBuildsRun = 160;
 constexpr std::size_t kMostIdleJobs = 3;
 // A decision's cost grows with the cube of the builds, so a line with this many changes is cut.
 constexpr std::size_t kManyChanges = 6;
-// Many steps in a row look like a creep, so a gap whose ends are this many thresholds apart counts.
+// A gap counts if its ends are surely this many thresholds apart, or one if a step there is likely.
+// Many steps in a row look like a creep, and a noisy machine makes steps seem likely.
 constexpr double kWideSpan = 3;
+// Each part would yield its own largest regression, so that goal cuts only a line this crowded.
+constexpr std::size_t kManyBuilds = 50;
 // Runs that still change after this many are taken never to settle.
 constexpr int kLongestWarmUp = 12;
 
@@ -84,7 +87,7 @@ std::vector<Position> cuts_between_changes(const std::vector<Track>& tracks) {
   bool any_open = false;
   for (const Track& track : tracks) {
     for (const Gap& gap : track.gaps) {
-      if (gap.role == Gap::Role::Follower || !(gap.change || gap.span > kWideSpan)) continue;
+      if (gap.role == Gap::Role::Follower || gap.span <= (gap.change ? 1 : kWideSpan)) continue;
       cuts.insert(gap.range.bad);
       any_open |= !gap.closed;
     }
@@ -110,7 +113,9 @@ Decision decide_on_warm_runs(const Search& search, const Search& warm) {
   Plan plan = needs_ends ? plan_ends(warm) : plan_next(warm, tracks);
   if (!plan.job) return verdict_of(warm, tracks, ending_of(plan));
   if (is_getting_nowhere(search, run.size())) return verdict_of(warm, tracks, Ending::TooLong);
-  if (std::vector<Position> cuts = cuts_between_changes(tracks); search.may_cut && !cuts.empty()) {
+  const bool may_cut =
+      search.may_cut && (search.goal != Search::Goal::Largest || run.size() > kManyBuilds);
+  if (std::vector<Position> cuts = cuts_between_changes(tracks); may_cut && !cuts.empty()) {
     return Verdict{.cuts = std::move(cuts)};
   }
 

@@ -62,7 +62,10 @@ struct Search {
     All,      // Every change that passes the threshold.
   };
   Goal goal = Goal::All;
-  bool may_cut = false;  // Whether a verdict may ask for the line to be searched in parts.
+  // What earlier searches of the same benchmarks have found.
+  int known_warm_up = 0;    // As NextJob::warm_up.
+  double known_change = 0;  // The largest, as a distance between logarithms.
+  bool may_cut = false;     // Whether a verdict may ask for the line to be searched in parts.
 
   Duration build_cost{};                // Of one position.
   Duration run_cost{};                  // Of one run of one position, all metrics together.

@@ -105,6 +105,7 @@ Gap Levels::gap_at(std::size_t index, const StepBelief& belief) const {
           .certainty = std::min(belief.past_half, 1.0),
           .span = surely(belief.measured) / samples_.threshold_for(belief.measured.mean),
           .size = size,
+          .would_harm = (belief.size.mean < 0) == higher_is_better_,
           .noise_variance = belief.noise_variance,
           .lasting_variance = belief.background_variance,
           .runs_to_tell = fits_.front().variance * square(kTellingDeviations / size)};

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <numeric>
 
 #include "bot/analysis/bisect/probe.h"
 
@@ -63,11 +64,16 @@ constexpr double kWitnessReducible = 0.2;
 constexpr double kSpareBuilds = 10;
 
 // A proven regression counts as the largest unless an open one seems this many times as large.
-constexpr double kClearlyLarger = 1.2;
+constexpr double kClearlyLarger = 1.1;
 // Under Goal::Clear, a change is passed over if a proven one is this many times as large, and each
 // build would need more than this many runs.
 constexpr double kFarLarger = 3;
 constexpr double kManyRuns = 5;
+// On an unsteady machine that is hard to foresee. There a smaller change is given up after so many
+// runs in all, and so many more for each culprit. A mere suspicion of one gets half as many.
+constexpr double kLarger = 1.5;
+constexpr int kRunsForSmallerChanges = 50;
+constexpr int kRunsForEachCulprit = 30;
 // The cost that is left is estimated only where this many runs of each build are enough.
 constexpr double kFewRuns = 1.5;
 
@@ -283,8 +289,10 @@ Regression largest_regression(const std::vector<Track>& tracks, bool proven) {
   for (const Track& track : tracks) {
     for (std::size_t index = 0; index < track.gaps.size(); ++index) {
       const Gap& gap = track.gaps[index];
-      if (gap.harm <= largest.harm) continue;
-      const double harm = track.standing_harm(index);
+      // A change whose place is in doubt is likely in none of the gaps that may hold it.
+      const bool possible = !gap.change && gap.would_harm && gap.guilt > kWorthABuild;
+      if (!possible && gap.harm <= largest.harm) continue;
+      const double harm = possible ? gap.size : track.standing_harm(index);
       if (harm > largest.harm && is_proven(tracks, gap.range) == proven) largest = {&gap, harm};
     }
   }
@@ -311,18 +319,25 @@ Plan plan_for_range(const Search& search, const std::vector<Track>& tracks, Rang
 
 Plan plan_for_all(const Search& search, const std::vector<Track>& tracks) {
   bool found = false;
-  double largest_proven = 0;
+  double largest_proven = search.known_change;
+  int runs_allowed = kRunsForSmallerChanges;
   for (const Track& track : tracks) {
     found |= track.remainder.has_value();
     for (const Gap& gap : track.gaps) {
       found |= gap.change.has_value();
-      if (gap.role == Gap::Role::Convicted) largest_proven = std::max(largest_proven, gap.size);
+      if (gap.role != Gap::Role::Convicted) continue;
+      largest_proven = std::max(largest_proven, gap.size);
+      runs_allowed += kRunsForEachCulprit;
     }
   }
   Auction auction(search);
   for (Track track : tracks) {
+    const int runs = track.steady ? 0 : std::reduce(track.runs.begin(), track.runs.end());
     for (Gap& gap : track.gaps) {
-      const bool is_minor = kFarLarger * gap.size < largest_proven && gap.runs_to_tell > kManyRuns;
+      const bool has_run_enough = (gap.span > 1 ? runs : 2 * runs) > runs_allowed;
+      const bool is_minor =
+          (kFarLarger * gap.size < largest_proven && gap.runs_to_tell > kManyRuns) ||
+          (kLarger * gap.size < largest_proven && has_run_enough);
       if (is_minor && search.goal == Search::Goal::Clear) gap.role = Gap::Role::Follower;
     }
     Proposer(search, track, auction).propose(found ? kOverlookedFurther : kOverlookedOnly);
@@ -356,7 +371,7 @@ Plan plan_next(const Search& search, const std::vector<Track>& tracks) {
   // If most of it seems undone later, what stands may be another commit's doing.
   const bool has_enough = search.goal == Search::Goal::Largest && proven.gap != nullptr &&
                           proven.harm > proven.gap->harm / 2;
-  if (open.harm > kClearlyLarger * proven.harm) {
+  if (open.harm > kClearlyLarger * std::max(proven.harm, search.known_change)) {
     Plan plan = plan_for_range(search, tracks, open.gap->range);
     if (plan.job) return plan;
   }
@@ -367,7 +382,8 @@ Plan plan_next(const Search& search, const std::vector<Track>& tracks) {
 std::optional<Duration> cost_left(const Search& search, const std::vector<Track>& tracks,
                                   const NextJob& job) {
   const Gap* gap = largest_regression(tracks, false).gap;
-  if (gap == nullptr || gap->runs_to_tell > kFewRuns || !search.keeps_builds) return std::nullopt;
+  if (gap == nullptr || !gap->change || gap->runs_to_tell > kFewRuns || !search.keeps_builds)
+    return std::nullopt;
   const double halvings = gap->closed ? 0 : std::log2(static_cast<double>(gap->range.candidates()));
   const double runs_of_a_build = gap->is_obvious() ? 1 : 2 + 2 * gap->runs_to_tell;
   const double runs_of_the_check = 2 * (gap->is_obvious() ? kObviousRounds : kFreshRounds);

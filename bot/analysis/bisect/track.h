@@ -32,7 +32,8 @@ struct Gap {
   bool attributed = false;       // That change belongs to a culprit.
   bool hinted = false;           // Another metric had a part in those chances.
   double size = 0;               // Of its change, if it holds one, as a distance between levels.
-  double harm = 0;  // The same for a likely change alone, and negative for an improvement.
+  double harm = 0;          // The same for a likely change alone, and negative for an improvement.
+  bool would_harm = false;  // Whether its change, if it holds one, is for the worse.
 
   int fresh_rounds = 0;    // In which its two ends were put to the test.
   bool confirmed = false;  // By those rounds alone.

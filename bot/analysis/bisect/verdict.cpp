@@ -51,8 +51,8 @@ Culprit culprit_at(const Search& search, const Track& track, std::size_t index) 
       .runs_to_tell = gap.runs_to_tell,
       .at_old_level = {gap.range.good},
       .at_new_level = {gap.range.bad}};
-  for (std::size_t other = index; other-- > 0 && gaps[other].certainty < kLikely;) {
-    culprit.at_old_level.push_back(gaps[other].range.good);
+  for (std::size_t other = index; other > 0 && gaps[other - 1].certainty < kLikely; --other) {
+    culprit.at_old_level.push_back(gaps[other - 1].range.good);
   }
   for (std::size_t other = index + 1; other < gaps.size() && gaps[other].certainty < kLikely;
        ++other) {
@@ -75,8 +75,7 @@ std::string found_reason(const Verdict& verdict) {
                                         "runs.",
                                         count);
   if (vague) reason += " Commits that cannot be built or measured leave several candidates.";
-  if (verdict.stopped_early) return reason + " The search stopped at the largest regression.";
-  if (verdict.narrowed.empty()) return reason;
+  if (verdict.narrowed.empty() || verdict.stopped_early) return reason;
   return reason + (verdict.out_of_budget ? " The budget ended before another was pinned down."
                                          : " There seems to be another that could not be proven.");
 }

@@ -113,7 +113,7 @@ bool is_real(const AgeEffect& effect, double threshold, std::size_t metrics) {
 // A warm-up may fade over several runs, so the runs after each split are searched again.
 int warm_up_of(const Search& search, std::size_t metric) {
   const RunsByBuild builds = levels_of(search, metric);
-  int warm_up = 0;
+  int warm_up = search.known_warm_up;
   while (true) {
     AgeEffect best;
     for (int split = warm_up + 1; split <= warm_up + kAgesTried; ++split) {

@@ -196,6 +196,8 @@ Bisection Findings::result() const {
   if (!result.culprits.empty()) {
     result.verdict = BisectVerdict::Found;
     sentences.push_back(found_reason_);
+    if (result.stopped_early)
+      sentences.emplace_back("The search stopped at the largest regression");
   } else if (result.dependency || result.unstable_build) {
     result.verdict = result.dependency ? BisectVerdict::Dependency : BisectVerdict::UnstableBuild;
     result.reason = result.dependency ? reason_for_dependency(*result.dependency)

@@ -21,6 +21,7 @@ class Findings {
   // These effects are undone within the range, or undo others.
   void add_undone(const perfsheriff::Culprit& culprit);
   void note_same_code();
+  void note_early_stop() { all_.stopped_early = true; }
   void leave_unexplained(const Comparison& rest);
   // Something that a reader of the verdict should know. A sentence.
   void note(std::string sentence);

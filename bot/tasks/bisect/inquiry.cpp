@@ -111,9 +111,10 @@ Findings Inquiry::run(const CommitRange& range) {
 }
 
 void Inquiry::follow(const Line& line, std::span<const Target> targets, std::string purpose) {
-  take_up(verified_search(searcher_, benches_, line.revisions, targets,
-                          line.subject(std::move(purpose))),
-          line);
+  Subject subject = line.subject(std::move(purpose));
+  subject.may_stop_early = true;
+  subject.on_proven = [&](std::span<const Step> steps) { announce(steps, line); };
+  take_up(verified_search(searcher_, benches_, line.revisions, targets, subject), line);
 }
 
 void Inquiry::take_up(const Outcome& outcome, const Line& line) {

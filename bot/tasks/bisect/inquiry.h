@@ -48,6 +48,7 @@ class Inquiry {
   void look_inside_merge(Suspect& suspect, const Difference& difference);
   void look_inside_move(Suspect& suspect, const Move& move, const std::string& via);
   void look_inside(Suspect& suspect, const Line& line, const std::string& place);
+  void examine_inside(const Suspect& suspect, std::span<const Step> steps, const Line& line);
   // One suspect for each move that has effects when it is made alone, with the move's index.
   std::vector<std::pair<std::size_t, Suspect>> take_apart(Suspect& suspect,
                                                           std::span<const Move> moves);

@@ -1,6 +1,7 @@
 // Steps that hold more than one commit: merges, submodule bumps and companions' moves.
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include <fmt/core.h>
@@ -23,6 +24,15 @@ std::vector<Step> hand_over(std::vector<Comparison>& effects, std::vector<Step> 
   }
   std::erase_if(steps, [](const Step& step) { return step.effects.empty(); });
   return steps;
+}
+
+// Whether a line's ends differ by most of each of these effects.
+bool hold_most_of(std::span<const Comparison> ends, std::span<const Comparison> effects) {
+  return std::ranges::all_of(effects, [&](const Comparison& effect) {
+    const auto row = std::ranges::find(ends, effect.series, &Comparison::series);
+    return row != ends.end() && row->change && is_a_percentage(effect) &&
+           std::log1p(*row->change) / std::log1p(*effect.change) >= kLeastShare;
+  });
 }
 
 // From the suspect's parent to the suspect, making the moves one by one.
@@ -58,9 +68,20 @@ void Inquiry::look_inside(Suspect& suspect, const Line& line, const std::string&
   std::vector<Step> steps{{{0, 1}, effects, 1}};
   // A line of the suspect's own two builds has been measured.
   if (line.revisions != std::vector{suspect.before, suspect.after}) {
-    const Outcome outcome = search(line.revisions, effects, line.subject("inside " + place));
+    Subject subject = line.subject("inside " + place);
+    subject.may_stop_early = true;
+    Outcome outcome = search(line.revisions, effects, subject);
+    if (outcome.stopped_early && !hold_most_of(outcome.ends, effects)) {
+      subject.may_stop_early = false;
+      outcome = search(line.revisions, effects, subject);
+    }
     steps = outcome.steps;
     set_aside_undone(steps, line);
+    if (outcome.stopped_early) {  // The rest lies in the line's other commits.
+      findings_.note_early_stop();
+      suspect.effects.clear();
+      return examine_inside(suspect, steps, line);
+    }
     if (steps.empty()) {
       findings_.note(fmt::format("No single commit inside {} shows the change{}", place,
                                  outcome.out_of_budget ? " within the budget" : ""));
@@ -73,7 +94,12 @@ void Inquiry::look_inside(Suspect& suspect, const Line& line, const std::string&
     const auto rest = rest_of(effects[index], steps, targets[index].threshold);
     if (rest) findings_.leave_unexplained(*rest);
   }
-  for (Step& step : steps) {
+  examine_inside(suspect, steps, line);
+}
+
+void Inquiry::examine_inside(const Suspect& suspect, std::span<const Step> steps,
+                             const Line& line) {
+  for (Step step : steps) {
     step.confidence *= suspect.confidence;
     examine(line.suspect_at(step));
   }

@@ -34,6 +34,7 @@ Outcome search_main_line(Searcher& searcher, std::span<const Bench> benches,
   const auto search = [&](std::span<const Target> sought) {
     Subject subject = line.subject("");
     subject.is_main = true;
+    subject.may_stop_early = true;
     subject.on_proven = [&](std::span<const Step> proven) {
       std::vector<Step> steps;
       std::ranges::remove_copy_if(proven, std::back_inserter(steps), only_starts_working);

@@ -185,6 +185,8 @@ Search Searcher::search_for(const Query& query, std::span<const std::string> key
                 .confidence = query.confidence,
                 .candidate = published ? "version" : "commit",
                 .goal = query.goal,
+                .known_warm_up = query.build_per_run ? 0 : warm_up_,
+                .known_change = query.known_change,
                 .may_cut = query.may_cut,
                 .build_cost = costs.build.value_or(kUnknownCost),
                 .run_cost = costs.run,
@@ -253,6 +255,7 @@ std::string Searcher::progress_of(const NextJob& next, const Query& query) const
 
 PlannedJob Searcher::job_from(const NextJob& next, const Query& query) const {
   std::vector<Revision> revisions;
+  revisions.reserve(next.positions.size());
   for (const Position position : next.positions) {
     Revision& revision = revisions.emplace_back(query.line[position]);
     if (query.build_per_run)
@@ -436,20 +439,21 @@ void Searcher::build_control(const BuildLog& log, Job job) {
   throw Waiting{};
 }
 
-void Searcher::leave_trail(const Query& query, const Standing& standing) {
+void Searcher::learn_from(const Query& query, const Standing& standing) {
   const std::span<const Commit> commits = query.subject.commits;
   std::vector<Probe> tried;
   for (const Position position : standing.tried) {
     tried.push_back({query.line[position], commits.empty() ? "" : commits[position].subject});
   }
   trail_.add(tried, query.subject.leads_to);
+  warm_up_ = std::max(warm_up_, standing.warm_up);
   if (!first_series_) first_series_ = standing.metrics.front().series;
 }
 
 void Searcher::add_probes(Bisection& result) const {
   if (!first_series_) return;
   result.probed = leading_series(result).value_or(*first_series_);
-  result.probes = trail_.probes_of(result.probed, desk_.jobs());
+  result.probes = trail_.probes_of(result.probed, desk_.jobs(), warm_up_);
 }
 
 bool Searcher::has_any(std::span<const Bench> benches, const Revision& revision,

@@ -74,6 +74,7 @@ struct Subject {
   std::optional<Revision> leads_to;  // The build of an earlier search that holds this line.
   Part part;                         // Whose commits they are.
   bool is_main = false;              // It is the range that was asked about.
+  bool may_stop_early = false;       // If the request asks only for the largest regression.
   // Is given the steps that are proven and stand, while the search goes on.
   std::function<void(std::span<const Step>)> on_proven;
 };
@@ -87,6 +88,7 @@ struct Query {
   Search::Goal goal = Search::Goal::All;
   double confidence = 0;
   bool may_cut = false;
+  double known_change = 0;  // As in Search.
 
   // Each run gets a build of its own, so that whatever sets builds apart by chance is plain noise.
   struct BuildPerRun {
@@ -175,8 +177,8 @@ class Searcher {
   // The series of these effects, each with its threshold.
   std::vector<Target> targets_of(std::span<const Comparison> effects) const;
 
-  // Adds a search's builds to those that the result lists.
-  void leave_trail(const Query& query, const Standing& standing);
+  // Adds a search's builds to those that the result lists, and gives later searches its warm-up.
+  void learn_from(const Query& query, const Standing& standing);
   // Fills in what draws the search: the leading series, and the builds that were tried for it.
   void add_probes(Bisection& result) const;
 
@@ -198,6 +200,7 @@ class Searcher {
   Desk& desk_;
   const BisectRequest& request_;
   std::size_t replayed_ = 0;  // How many of the desk's jobs had ended at this point of the task.
+  int warm_up_ = 0;           // The longest that any search has needed by this point.
   std::deque<BuildLog> logs_;
   Trail trail_;
   std::optional<Series> first_series_;

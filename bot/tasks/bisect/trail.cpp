@@ -39,7 +39,8 @@ void Trail::add(std::span<const Probe> line, const std::optional<Revision>& lead
   }
 }
 
-std::vector<Probe> Trail::probes_of(const Series& series, std::span<const FinishedJob> jobs) const {
+std::vector<Probe> Trail::probes_of(const Series& series, std::span<const FinishedJob> jobs,
+                                    int warm_up) const {
   const auto measures_it = [&](const Workload& workload) {
     return belongs_to(series.key, workload);
   };
@@ -55,7 +56,8 @@ std::vector<Probe> Trail::probes_of(const Series& series, std::span<const Finish
     }
     for (const perfsheriff::Run& run : result.runs) {
       const std::optional<double> value = value_in(run.results, series);
-      if (!value || !measures_it(job.workloads.at(run.workload))) continue;
+      if (!value || run.earlier_runs < warm_up || !measures_it(job.workloads.at(run.workload)))
+        continue;
       tried[name_in_trail(job.builds.at(run.build).revision)].values.push_back(*value);
     }
   }

@@ -17,8 +17,9 @@ class Trail {
   // known already, else before `leads_to`, else to the end.
   void add(std::span<const Probe> line, const std::optional<Revision>& leads_to);
 
-  // Those that the jobs tried for this series, with its value in each of their runs.
-  std::vector<Probe> probes_of(const Series& series, std::span<const FinishedJob> jobs) const;
+  // Those that the jobs tried for this series, with its value in each run after the warm-up.
+  std::vector<Probe> probes_of(const Series& series, std::span<const FinishedJob> jobs,
+                               int warm_up) const;
 
  private:
   struct Entry {

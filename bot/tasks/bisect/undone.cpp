@@ -22,8 +22,8 @@ bool cancels(const Comparison& later, const Comparison& earlier, double threshol
          std::max(std::log1p(threshold), kLeftOverShare * std::abs(size));
 }
 
-// The index of the step before `later` that this effect of `later` undoes. Equal sizes alone are
-// not enough: an unrelated gain would hide a regression that is still there to be fixed.
+// The index of the step before `later` that this effect of `later` undoes. Where its size
+// leaves a choice, or where it would excuse a regression, the two must also share a file.
 std::optional<std::size_t> step_undone_by(Searcher& searcher, std::span<const Step> steps,
                                           std::size_t later, const Comparison& effect,
                                           const Line& line) {
@@ -39,6 +39,8 @@ std::optional<std::size_t> step_undone_by(Searcher& searcher, std::span<const St
     candidates.push_back(index);
   }
   if (candidates.empty()) return std::nullopt;
+  if (candidates.size() == 1 && effect.verdict == perfsheriff::Verdict::Improved)
+    return candidates[0];
 
   const auto paths_of = [&](std::size_t index) {
     const auto [good, bad] = steps[index].range;

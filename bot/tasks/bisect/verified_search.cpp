@@ -64,7 +64,7 @@ class VerifiedSearch {
   Outcome run() {
     for (int restarts = 0;; ++restarts) {
       Standing standing = locate_with_reverts();
-      searcher_.leave_trail(query_, standing);
+      searcher_.learn_from(query_, standing);
       if (!standing.cuts.empty()) return finish(search_in_parts(standing));
       if (standing.never_warm && !is_published(query_.line[0])) {
         return finish(search_with_a_build_per_run(standing.metrics, {}));
@@ -211,6 +211,9 @@ class VerifiedSearch {
     for (const Position end : ends) {
       Query part = query_;
       part.targets = standing.metrics;
+      if (const Comparison* overall = largest_of(standing.outcome.ends)) {
+        part.known_change = std::max(part.known_change, distance_of(*overall));
+      }
       const auto line = std::span(query_.line).subspan(start, end - start + 1);
       part.line = {line.begin(), line.end()};
       Subject& subject = part.subject;
@@ -238,7 +241,7 @@ class VerifiedSearch {
     query_.subject.purpose = "with a new build for each run";
     Standing standing = locate_with_reverts();
     if (standing.next) wait_for(standing);
-    searcher_.leave_trail(query_, standing);
+    searcher_.learn_from(query_, standing);
     return standing.outcome;
   }
 
@@ -287,14 +290,14 @@ Outcome verified_search(Searcher& searcher, std::span<const Bench> benches,
                         const Subject& subject) {
   const BisectRequest& request = searcher.request();
   const double for_builds = can_vary({benches[0].recipe, line[0]}) ? kBuildsShareOfDoubt : 0;
-  Query query{
-      .benches = benches,
-      .line = {line.begin(), line.end()},
-      .targets = {targets.begin(), targets.end()},
-      .subject = subject,
-      .goal = request.first && subject.is_main ? Search::Goal::Largest : goal_for_the_rest(request),
-      .confidence = request.confidence + for_builds * (1 - request.confidence),
-      .may_cut = true};
+  Query query{.benches = benches,
+              .line = {line.begin(), line.end()},
+              .targets = {targets.begin(), targets.end()},
+              .subject = subject,
+              .goal = request.first && subject.may_stop_early ? Search::Goal::Largest
+                                                              : goal_for_the_rest(request),
+              .confidence = request.confidence + for_builds * (1 - request.confidence),
+              .may_cut = true};
   const std::string last_commit = subject.commits.empty() ? "" : subject.commits.back().sha;
   return VerifiedSearch(searcher, std::move(query), last_commit).run();
 }

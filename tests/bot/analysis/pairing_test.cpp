@@ -114,6 +114,7 @@ std::string identity_and_value(const Measurement& one) {
 TEST(Pairing, OtherRowsNeverChangeAnIdentityOrAValue) {
   std::mt19937 random(20260101);
   std::vector<Sketch> all;
+  all.reserve(9);
   for (int i = 0; i < 9; ++i) all.push_back({i / 3, i % 3 + 1, i + 2});
   for (const SketchFormat& format : kSketchFormats) {
     SCOPED_TRACE(format.row);

@@ -123,6 +123,8 @@ TEST(BisectTask, FirstStopsAtTheLargestRegressionThatStands) {
   const SearchRecord all = play_task(project, {}, 1);
   const SearchRecord first = play_task(project, {.first = true}, 1);
   EXPECT_THAT(blamed(first), ElementsAre(50));
+  EXPECT_THAT(blamed(all), ElementsAre(50, 10, 60));
+  EXPECT_EQ(all.result.undone.size(), 2U);
   EXPECT_TRUE(first.result.stopped_early);
   EXPECT_LT(2 * first.result.effort.runs, all.result.effort.runs);
 }
@@ -137,6 +139,7 @@ TEST(BisectTask, FortyCulpritsTakeAboutTenTimesTheWorkOfFour) {
   const auto effort_for = [](Position culprits) {
     std::vector<Jump> jumps;
     std::vector<Position> positions;
+    jumps.reserve(culprits);
     for (Position index = 0; index < culprits; ++index) {
       jumps.push_back({positions.emplace_back(3 + index * (200 / culprits)), 1.2});
     }
