@@ -23,8 +23,6 @@ constexpr std::size_t kManyChanges = 6;
 constexpr double kWideSpan = 3;
 // Each part would yield its own largest regression, so that goal cuts only a line this crowded.
 constexpr std::size_t kManyBuilds = 50;
-// Runs that still change after this many are taken never to settle.
-constexpr int kLongestWarmUp = 12;
 
 void validate(const Run& run, const Search& search) {
   if (run.position > search.last || run.readings.size() > search.thresholds.size()) {
@@ -132,7 +130,7 @@ Decision decide_on_warm_runs(const Search& search, const Search& warm) {
 Decision decide(const Search& search) {
   validate(search);
   const int warm_up = runs_to_warm_up(search);
-  if (warm_up > kLongestWarmUp) {
+  if (warm_up == kNeverWarm) {
     return Verdict{.reason = "Each run of a checkout changes the figures of its next run.",
                    .narrowed = {{0, search.last}},
                    .never_warm = true};

@@ -22,9 +22,9 @@ constexpr double kOutsideChangesPerBuild = 3e-4;
 constexpr double kSizesMatch = 0.1;
 
 constexpr int kLeastBuildsASide = 2;
-constexpr int kMostRebuilds = 24;
 // A rebuild is made if the doubt that is left, times this, is more than the rebuild costs.
 constexpr Duration kCostOfAWrongBlame = 40h;
+constexpr Duration kCostOfAWrongBlameIfPosted = 4000h;
 constexpr double kLeastDoubt = 1e-5;
 
 // The chance of one given sequence of so many builds at each level, if all chances are as likely.
@@ -52,11 +52,12 @@ double chance_of_matching_outside_change(int later_builds) {
   return odds / (1 + odds);
 }
 
-double doubt_worth_a_build(double most_doubt, Duration cost) {
-  return std::min(most_doubt, std::max(kLeastDoubt, cost / kCostOfAWrongBlame));
+double doubt_worth_a_build(double most_doubt, Duration cost, bool posted) {
+  const Duration at_stake = posted ? kCostOfAWrongBlameIfPosted : kCostOfAWrongBlame;
+  return std::min(most_doubt, std::max(kLeastDoubt, cost / at_stake));
 }
 
-BuildCounts plan_rebuilds(StepSupport support, BuildCounts least, double doubt) {
+BuildCounts plan_rebuilds(StepSupport support, BuildCounts least, double doubt, int most_more) {
   BuildCounts more{std::max(least.before, kLeastBuildsASide - support.builds.before),
                    std::max(least.after, kLeastBuildsASide - support.builds.after)};
   const BuildCounts known = support.builds;
@@ -64,7 +65,7 @@ BuildCounts plan_rebuilds(StepSupport support, BuildCounts least, double doubt) 
     support.builds = {known.before + before, known.after + after};
     return chance_of_coincidence(support);
   };
-  while (doubt_with(more.before, more.after) > doubt && more.before + more.after < kMostRebuilds) {
+  for (int added = 0; added < most_more && doubt_with(more.before, more.after) > doubt; ++added) {
     const bool before_helps_more =
         doubt_with(more.before + 1, more.after) < doubt_with(more.before, more.after + 1);
     ++(before_helps_more ? more.before : more.after);

@@ -35,11 +35,12 @@ double chance_of_coincidence(const StepSupport& support);
 // size of a true step elsewhere. `later_builds` were made after the first of the two.
 double chance_of_matching_outside_change(int later_builds);
 
-// Cheap builds are worth more certainty than `most_doubt`. `cost` is that of one more.
-double doubt_worth_a_build(double most_doubt, Duration cost);
+// Cheap builds are worth more certainty than `most_doubt`, and a blame that is `posted` for all to
+// read is worth more than one at a terminal. `cost` is that of one more build.
+double doubt_worth_a_build(double most_doubt, Duration cost, bool posted);
 
-// The rebuilds that bring the chance of coincidence below `doubt` if they all agree, and at least
-// `least`.
-BuildCounts plan_rebuilds(StepSupport support, BuildCounts least, double doubt);
+// The rebuilds that bring the chance of coincidence below `doubt` if they all agree: at least
+// `least`, and at most `most_more` beyond those.
+BuildCounts plan_rebuilds(StepSupport support, BuildCounts least, double doubt, int most_more);
 
 }  // namespace perfsheriff::bisection

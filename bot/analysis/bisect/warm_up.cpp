@@ -11,12 +11,15 @@
 namespace perfsheriff::bisection {
 namespace {
 
-// Ages may differ by one run, or by this share, since a disturbed run is repeated on one side only.
+// Older checkouts may differ in age by a run or two, which saves many short jobs to catch up.
 constexpr double kAgeTolerance = 0.1;
+constexpr double kMostAgeDifference = 2;
 constexpr int kMostCatchUpRuns = 40;
 
-// How far past the warm-up that is already known a further change is sought.
+// The longest warm-up, and how far past a known one a further change is sought.
 constexpr int kAgesTried = 12;
+// A warm-up fades: each further change is at most this share of the one before.
+constexpr double kFadingShare = 0.7;
 // The chance of seeing an effect of age where there is none. That only costs runs.
 constexpr double kFalseAlarmRate = 0.002;
 constexpr double kLeastFreedom = 3;
@@ -114,6 +117,7 @@ bool is_real(const AgeEffect& effect, double threshold, std::size_t metrics) {
 int warm_up_of(const Search& search, std::size_t metric) {
   const RunsByBuild builds = levels_of(search, metric);
   int warm_up = search.known_warm_up;
+  double last_shift = 0;
   while (true) {
     AgeEffect best;
     for (int split = warm_up + 1; split <= warm_up + kAgesTried; ++split) {
@@ -124,6 +128,9 @@ int warm_up_of(const Search& search, std::size_t metric) {
       }
     }
     if (best.split == 0) return warm_up;
+    if (best.split > kAgesTried || (last_shift != 0 && best.shift / last_shift > kFadingShare))
+      return kNeverWarm;
+    last_shift = best.shift;
     warm_up = best.split;
   }
 }
@@ -143,7 +150,8 @@ int age_of(const Search& search, Position position) {
 
 bool are_alike_in_age(int one, int other) {
   const int younger = std::min(one, other);
-  const double tolerance = younger < 2 ? 0 : std::max(1.0, kAgeTolerance * younger);
+  const double tolerance =
+      younger < 2 ? 0 : std::clamp(kAgeTolerance * younger, 1.0, kMostAgeDifference);
   return std::abs(one - other) <= tolerance;
 }
 

@@ -6,13 +6,18 @@
 // effect of age has been seen. And once one is seen, each checkout's first runs are left out.
 #pragma once
 
+#include <limits>
+
 #include "bot/analysis/bisect/bisect.h"
 
 namespace perfsheriff::bisection {
 
 bool are_alike_in_age(int one, int other);
 
-// The age from which runs no longer differ from the later runs of the same checkout.
+inline constexpr int kNeverWarm = std::numeric_limits<int>::max();
+
+// The age from which runs no longer differ from the later runs of the same checkout, or
+// kNeverWarm.
 int runs_to_warm_up(const Search& search);
 Search without_runs_below(Search search, int age);
 

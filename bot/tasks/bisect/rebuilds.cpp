@@ -23,6 +23,10 @@ constexpr int kMostRoundsOfALook = 6;
 constexpr int kPatience = 4;
 constexpr int kRoundsOfUnknownNoise = 2;
 
+constexpr int kMostRebuilds = 24;
+// Rebuilds beyond those that the confidence needs may take this share of the budget.
+constexpr double kShareOfBudget = 0.25;
+
 // So many further builds must agree with a rebuild before an outside change is believed.
 constexpr int kConfirmingCopies = 1;
 constexpr int kConfirmingCopiesIfCheap = 5;
@@ -145,16 +149,19 @@ RebuildResult Rebuilds::verify(Step& step) {
     searcher_.replay(label_of_rebuilds({recipe, query_.line[end]}, step.clearest.series.key));
   }
   const Costs costs = searcher_.costs_of(benches_of(test));
-  const double doubt = doubt_worth_a_build(
-      kBuildsShareOfDoubt * (1 - searcher_.request().confidence),
-      costs.build.value_or(searcher_.desk().task().budget) + 2 * test.rounds * costs.run);
-  // A person at a terminal is spared a slow build that would remove next to no doubt. What the
-  // daemon finds is posted, so it always makes the sides alternate.
+  const Task& task = searcher_.desk().task();
+  const bool posted = task.owner.kind != Owner::Kind::Terminal;
+  const Duration cost = costs.build.value_or(task.budget) + 2 * test.rounds * costs.run;
+  const double most_doubt = kBuildsShareOfDoubt * (1 - searcher_.request().confidence);
+  const double doubt = doubt_worth_a_build(most_doubt, cost, posted);
+  // A person at a terminal is spared a slow build that would remove next to no doubt.
   const double outside = chance_of_outside_change(step);
-  const bool spared =
-      searcher_.desk().task().owner.kind == Owner::Kind::Terminal && outside < doubt;
-  const BuildCounts copies =
-      plan_rebuilds(support, spared ? BuildCounts{} : needed_to_alternate(step), doubt);
+  const bool spared = !posted && !are_cheap() && outside < doubt;
+  const BuildCounts needed = plan_rebuilds(
+      support, spared ? BuildCounts{} : needed_to_alternate(step), most_doubt, kMostRebuilds);
+  const double affordable = std::min(kShareOfBudget * task.budget, costs.budget_left / 2) / cost;
+  const BuildCounts copies = plan_rebuilds(
+      support, needed, doubt, static_cast<int>(std::min<double>(affordable, kMostRebuilds)));
   if (RebuildResult result = rebuild_at(good, copies.before, test); !agrees(result)) return result;
   if (RebuildResult result = rebuild_at(bad, copies.after, test); !agrees(result)) return result;
 
@@ -199,6 +206,8 @@ RebuildResult Rebuilds::rebuild_at(Position position, int copies, const Test& te
 }
 
 RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Test& test) {
+  // One that was made counts, even if fewer would do by now: it may be the one that disagrees.
+  while (made(copy_of(original, copies + 1)) != nullptr) ++copies;
   if (copies == 0) return {};
   const Recipe& recipe = query_.benches[0].recipe;
   const std::vector<Bench> benches = benches_of(test);

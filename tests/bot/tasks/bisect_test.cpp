@@ -43,10 +43,10 @@ INSTANTIATE_TEST_SUITE_P(All, BuildScenario,
 
 TEST(BisectTask, NeighboursSpareMostRebuildsAndAThinSideGetsThem) {
   EXPECT_LE(play_task(project_of(64, {{22, 1.2}}), {.history = kSettled}, 1).result.effort.builds,
-            6 + 1);
+            6 + 3);
   const SearchRecord lone = play_task(project_of(1, {{1, 1.2}}), {.history = kSettled}, 1);
   EXPECT_THAT(blamed(lone), ElementsAre(1));
-  EXPECT_EQ(lone.result.effort.builds, 2);
+  EXPECT_EQ(lone.result.effort.builds, 3);
 }
 
 TEST(BisectTask, BuildsThatAreKnownToVaryNeedMoreSupport) {
