@@ -18,8 +18,6 @@ constexpr int kMostCatchUpRuns = 40;
 
 // The longest warm-up, and how far past a known one a further change is sought.
 constexpr int kAgesTried = 12;
-// A warm-up fades: each further change is at most this share of the one before.
-constexpr double kFadingShare = 0.7;
 // The chance of seeing an effect of age where there is none. That only costs runs.
 constexpr double kFalseAlarmRate = 0.002;
 constexpr double kLeastFreedom = 3;
@@ -32,6 +30,14 @@ constexpr std::size_t kLeastJobsIfLarge = 2;
 constexpr double kLargeEffect = 0.15;
 constexpr int kEarlyAge = 8;
 constexpr double kLeastAgreeingShare = 0.8;
+
+// Runs never settle if this many builds, with so many runs each, all drift at a like rate, which
+// passes the threshold within `kRunsToMatter`.
+constexpr std::size_t kDriftingBuilds = 3;
+constexpr std::size_t kRunsForARate = 4;
+constexpr double kLikeRates = 2;
+constexpr double kRunsToMatter = 10;
+constexpr double kLeastStatisticOfADrift = 10;
 
 struct AgedRun {
   int age = 0;
@@ -113,11 +119,45 @@ bool is_real(const AgeEffect& effect, double threshold, std::size_t metrics) {
   return effect.statistic > kLeastStatistic && effect.statistic > critical_t(effect.freedom, tail);
 }
 
+// A line is fitted to each build's runs from that age on. The machine's own drift goes by the clock
+// and not by the run, so it gives builds unlike rates.
+bool keeps_drifting(const RunsByBuild& builds, int from, double threshold) {
+  std::vector<double> rates;
+  double explained = 0;
+  double unexplained = 0;
+  double freedom = 0;
+  for (const auto& [position, runs] : builds) {
+    std::vector<double> ages;
+    std::vector<double> levels;
+    for (const AgedRun& run : runs) {
+      if (run.age < from) continue;
+      ages.push_back(run.age);
+      levels.push_back(run.level);
+    }
+    if (ages.size() < kRunsForARate || variance_of(ages) == 0) continue;
+    const double mean_age = mean_of(ages);
+    for (double& age : ages) age -= mean_age;
+    const auto count = static_cast<double>(ages.size());
+    const double fitted =
+        square(rates.emplace_back(dot(ages, levels) / dot(ages, ages))) * dot(ages, ages);
+    explained += fitted;
+    unexplained += variance_of(levels) * (count - 1) - fitted;
+    freedom += count - 2;
+  }
+  if (rates.size() < kDriftingBuilds) return false;
+  const double usual = median_of(rates);
+  const auto is_like = [&](double rate) {
+    return rate / usual > 1 / kLikeRates && rate / usual < kLikeRates;
+  };
+  return std::abs(usual) * kRunsToMatter > threshold && std::ranges::all_of(rates, is_like) &&
+         explained * freedom > square(kLeastStatisticOfADrift) * unexplained;
+}
+
 // A warm-up may fade over several runs, so the runs after each split are searched again.
 int warm_up_of(const Search& search, std::size_t metric) {
   const RunsByBuild builds = levels_of(search, metric);
   int warm_up = search.known_warm_up;
-  double last_shift = 0;
+  if (keeps_drifting(builds, std::max(warm_up, 1), search.thresholds[metric])) return kNeverWarm;
   while (true) {
     AgeEffect best;
     for (int split = warm_up + 1; split <= warm_up + kAgesTried; ++split) {
@@ -128,9 +168,7 @@ int warm_up_of(const Search& search, std::size_t metric) {
       }
     }
     if (best.split == 0) return warm_up;
-    if (best.split > kAgesTried || (last_shift != 0 && best.shift / last_shift > kFadingShare))
-      return kNeverWarm;
-    last_shift = best.shift;
+    if (best.split > kAgesTried) return kNeverWarm;
     warm_up = best.split;
   }
 }
