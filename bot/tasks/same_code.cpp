@@ -33,7 +33,8 @@ std::optional<double> median_at(const FinishedJob& finished, std::size_t build,
 
 std::optional<bool> read_the_same_files(Desk& desk, std::span<const Bench> benches,
                                         std::span<const Revision> ends, bool if_unknown) {
-  const std::string label = "files read by " + key_of({benches[0].recipe, ends[0]});
+  const std::string label =
+      "files read by " + benches[0].workload.suite + " at " + key_of({benches[0].recipe, ends[0]});
   const FinishedJob* finished = job_labelled(desk, label);
   if (finished == nullptr) {
     Job job = job_for(benches, ends, 1);

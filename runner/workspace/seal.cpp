@@ -6,6 +6,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/log.h"
+#include "runner/workspace/usage.h"
 
 namespace perfsheriff {
 namespace {
@@ -16,18 +17,13 @@ fs::path seal_of(const BuildFolder& build) { return build.root / "seal"; }
 std::string digest_of(const BuildFolder& build) {
   std::uint64_t sum = 0;
   const std::size_t root = build.root.native().size();
-  for (const fs::path& part : {build.source(), build.prefix(), build.companions()}) {
+  walk_build(build, [&](const fs::recursive_directory_iterator& entry) {
     std::error_code unreadable;
-    for (fs::recursive_directory_iterator
-             entry(part, fs::directory_options::skip_permission_denied, unreadable),
-         end;
-         entry != end; entry.increment(unreadable)) {
-      const bool plain = !entry->is_symlink(unreadable) && entry->is_regular_file(unreadable);
-      const std::string line = fmt::format("{} {}", plain ? entry->file_size(unreadable) : 0,
-                                           entry->path().native().substr(root));
-      sum += std::stoull(short_hash(line).substr(0, 16), nullptr, 16);
-    }
-  }
+    const bool plain = !entry->is_symlink(unreadable) && entry->is_regular_file(unreadable);
+    const std::string line = fmt::format("{} {}", plain ? entry->file_size(unreadable) : 0,
+                                         entry->path().native().substr(root));
+    sum += std::stoull(short_hash(line).substr(0, 16), nullptr, 16);
+  });
   return fmt::format("{:016x}\n", sum);
 }
 

@@ -17,22 +17,16 @@ namespace {
 
 constexpr std::size_t kHashedAtOnce = 1 << 20;
 
-// Links are not followed.
 std::vector<fs::path> files_of(const BuildFolder& build) {
   std::vector<fs::path> files;
-  for (const fs::path& part : {build.source(), build.prefix(), build.companions()}) {
+  walk_build(build, [&](fs::recursive_directory_iterator& entry) {
     std::error_code unreadable;
-    for (fs::recursive_directory_iterator
-             entry(part, fs::directory_options::skip_permission_denied, unreadable),
-         end;
-         entry != end; entry.increment(unreadable)) {
-      if (entry->path().filename() == ".git") {
-        entry.disable_recursion_pending();
-      } else if (fs::is_regular_file(entry->symlink_status(unreadable))) {
-        files.push_back(entry->path());
-      }
+    if (entry->path().filename() == ".git") {
+      entry.disable_recursion_pending();
+    } else if (fs::is_regular_file(entry->symlink_status(unreadable))) {
+      files.push_back(entry->path());
     }
-  }
+  });
   return files;
 }
 
@@ -72,6 +66,19 @@ fs::path counter_of(const BuildFolder& build, const Workload& workload) {
 }
 
 }  // namespace
+
+void walk_build(const BuildFolder& build,
+                const std::function<void(fs::recursive_directory_iterator&)>& visit) {
+  for (const fs::path& part : {build.source(), build.prefix(), build.companions()}) {
+    std::error_code unreadable;
+    for (fs::recursive_directory_iterator
+             entry(part, fs::directory_options::skip_permission_denied, unreadable),
+         end;
+         entry != end; entry.increment(unreadable)) {
+      visit(entry);
+    }
+  }
+}
 
 void count_run(const BuildFolder& build, const Workload& workload) {
   throw_if_deleted(build);

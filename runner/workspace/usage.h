@@ -1,12 +1,17 @@
 // What runs do with a build: how often they have used it, and which of its files they read.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "core/model/job.h"
 #include "runner/workspace/build_cache.h"
 
 namespace perfsheriff {
+
+// Visits all that the build holds, without following links. `visit` may disable the recursion.
+void walk_build(const BuildFolder& build,
+                const std::function<void(fs::recursive_directory_iterator&)>& visit);
 
 // Counts a run that is about to start.
 void count_run(const BuildFolder& build, const Workload& workload);

@@ -224,6 +224,13 @@ TEST_F(BisectSources, ALargerInputIsNoRegression) {
   expect_excused(cost(repo, "bench/input.cost", 50));
 }
 
+TEST_F(BisectSources, FirstLooksPastALargerChangeOfTheBenchmark) {
+  const std::string slow = cost(repo, "base.cost", 115);
+  pad(repo, 6);
+  cost(repo, "bench/input.cost", 200);
+  expect_culprit(bisect({"--first"}), {slow});
+}
+
 TEST_F(BisectSources, NorIsItBesideAHarmlessChangeToTheCode) {
   expect_excused(repo.commit({.files = {{"bench/input.cost", "50"}, {"code", "tidier"}}}));
 }

@@ -193,6 +193,28 @@ TEST_F(Blame, ASearchGoesOnWhenItsWorkspaceIsDeleted) {
   expect_blamed(slow);
 }
 
+TEST_F(BlameDependency, AKeptBuildThatIsLostIsNoEvidence) {
+  box.scratch.write("build", read_file(box.scratch / "build") + R"sh(
+    if [ -e "$PERFSHERIFF_CONFIG_DIR/hold" ] && [ -e early ]; then
+      touch "$PERFSHERIFF_CACHE/held"
+      while [ -e "$PERFSHERIFF_CONFIG_DIR/hold" ]; do sleep 0.02; done
+    fi)sh");
+  box.repo.commit({.files = {{"early", ""}}});
+  box.repo.commit({.files = {{"early", std::nullopt}}});
+  box.scratch.write("hold", "");
+  Running daemon = box.start({"serve", "--once"});
+  const fs::path workspace = box.scratch / ".perfsheriff/workspace";
+  ASSERT_TRUE(eventually([&] { return fs::exists(workspace / "cache/held"); })) << daemon.log();
+  fs::remove_all(workspace);
+  fs::remove(box.scratch / "hold");
+  EXPECT_EQ(daemon.wait(), 0) << daemon.log();
+  night();
+  for (const auto& [number, issue] : github.state().issues) {
+    EXPECT_THAT(issue.body, HasSubstr(R"("result": [])"));
+  }
+  EXPECT_THAT(box.ok({"cases", "--state", "bisecting"}), HasSubstr("No "));
+}
+
 TEST_F(Blame, ABuildThatInstallsOutsideItsPrefixIsNoChangeInTheMachine) {
   start(R"sh(cat *.factor > "$PERFSHERIFF_CACHE/installed")sh",
         R"sh(echo "sort,$(cat "$PERFSHERIFF_CACHE/installed")")sh");

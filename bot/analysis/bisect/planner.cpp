@@ -69,8 +69,10 @@ constexpr double kClearlyLarger = 1.1;
 // build would need more than this many runs.
 constexpr double kFarLarger = 3;
 constexpr double kManyRuns = 5;
-// On an unsteady machine that is hard to foresee. There a smaller change is given up after so many
-// runs in all, and so many more for each culprit. A mere suspicion of one gets half as many.
+// On an unsteady machine that is hard to foresee. There, beside a large change, a smaller one is
+// given up after so many runs in all, and so many more for each culprit. A mere suspicion of one
+// gets half as many.
+constexpr double kLargeChange = 0.15;
 constexpr double kLarger = 1.5;
 constexpr int kRunsForSmallerChanges = 50;
 constexpr int kRunsForEachCulprit = 30;
@@ -332,7 +334,8 @@ Plan plan_for_all(const Search& search, const std::vector<Track>& tracks) {
   }
   Auction auction(search);
   for (Track track : tracks) {
-    const int runs = track.steady ? 0 : std::reduce(track.runs.begin(), track.runs.end());
+    const bool may_give_up = !track.steady && largest_proven > kLargeChange;
+    const int runs = !may_give_up ? 0 : std::reduce(track.runs.begin(), track.runs.end());
     for (Gap& gap : track.gaps) {
       const bool has_run_enough = (gap.span > 1 ? runs : 2 * runs) > runs_allowed;
       const bool is_minor =

@@ -10,7 +10,7 @@ namespace {
 
 // The prior odds of builds that vary against a real step. Few projects' builds vary, but those that
 // do raise far more alarms, so a nightly's alarm starts from worse odds than a person's question.
-constexpr double kOddsIfAsked = 0.04;
+constexpr double kOddsIfAsked = 0.015;
 constexpr double kOddsAfterAnAlarm = 0.6;
 constexpr double kOddsIfKnownToVary = 20;
 // Chance seldom moves a build by more than this, but no size rules it out.

@@ -244,7 +244,8 @@ void Inquiry::check_with_same_sources(Suspect& suspect, std::vector<Comparison> 
     if (const Comparison* echo = echo_of(effect, outcome.steps)) {
       suspect.effects.push_back(*echo);
       suspect.before = parent;
-    } else if (outcome.out_of_budget || (is_open && outcome.measured_first.contains(key))) {
+    } else if (outcome.out_of_budget || outcome.unstable_build || outcome.dependency ||
+               (is_open && outcome.measured_first.contains(key))) {
       unclear.push_back(std::move(effect));
     } else {
       gone.push_back(std::move(effect));

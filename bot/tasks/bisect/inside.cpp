@@ -77,7 +77,12 @@ void Inquiry::look_inside(Suspect& suspect, const Line& line, const std::string&
     }
     steps = outcome.steps;
     set_aside_undone(steps, line);
-    if (outcome.stopped_early) {  // The rest lies in the line's other commits.
+    if (steps.empty() && (outcome.unstable_build || outcome.dependency)) {
+      return findings_.doubt(
+          suspect, std::exchange(suspect.effects, {}),
+          fmt::format("Inside {}, builds of one commit differ by as much", place));
+    }
+    if (outcome.stopped_early && !steps.empty()) {  // The rest lies in the line's other commits.
       findings_.note_early_stop();
       suspect.effects.clear();
       return examine_inside(suspect, steps, line);

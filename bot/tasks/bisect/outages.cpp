@@ -30,7 +30,9 @@ bool only_failed_to_build(const FinishedJob* finished) {
 
 }  // namespace
 
-BuildLog::BuildLog(std::span<const FinishedJob> jobs, Recipe recipe) : recipe_(std::move(recipe)) {
+BuildLog::BuildLog(std::span<const FinishedJob> jobs, Recipe recipe,
+                   std::optional<Revision> control)
+    : recipe_(std::move(recipe)), control_(std::move(control)) {
   for (const auto& [label, job, result] : jobs) {
     if (job.builds.empty() || job.builds[0].recipe != recipe_) continue;
     for (const BuildOutcome& outcome : result.builds) {
@@ -56,9 +58,9 @@ void BuildLog::add_success(const Build& build, const BuildOutcome& outcome, bool
 
   const bool built_now = outcome.started > 0 || is_control;
   // One that built a moment ago is the better control. Among kept ones, the last is the newest.
-  const bool none_built = !control_ || made_.at(key_of({recipe_, *control_})).first->started == 0;
-  if (can_vary(build) && (built_now || none_built)) control_ = build.revision;
+  if (can_vary(build) && (built_now || !any_built_)) control_ = build.revision;
   if (!built_now) return;
+  any_built_ = true;
   if (!control_failures_.empty()) {
     for (const std::string& failed : streak_) failures_.erase(failed);
   }

@@ -30,7 +30,8 @@ class BuildLog {
     bool confirmed = false;
   };
 
-  BuildLog(std::span<const FinishedJob> jobs, Recipe recipe);
+  // `control` is a commit that is known to build before any job shows one.
+  BuildLog(std::span<const FinishedJob> jobs, Recipe recipe, std::optional<Revision> control);
 
   const Recipe& recipe() const { return recipe_; }
   // Each is null if there is none. They take a build's key.
@@ -53,6 +54,7 @@ class BuildLog {
   std::vector<std::string> streak_;  // Those that first failed since the last build that worked.
   std::vector<std::string> control_failures_;
   std::optional<Revision> control_;
+  bool any_built_ = false;  // By these jobs, and not only found in the cache.
 };
 
 // The same for runs: an outage is a row of jobs in which everything fails, even builds that ran

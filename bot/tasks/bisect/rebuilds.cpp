@@ -195,7 +195,9 @@ RebuildResult Rebuilds::rebuild_at(Position position, int copies, const Test& te
   RebuildResult later = rebuild(dispute->difference.revision, more, of_the_dispute);
   if (std::holds_alternative<Unproven>(later)) return later;
   dispute->by_chance = !agrees(later);
-  if (!dispute->by_chance && !inputs_differ && position > 0) {
+  const bool has_older = position > 0 && made(query_.line[0])->first->made_at <=
+                                             made(query_.line[position])->first->made_at;
+  if (!dispute->by_chance && !inputs_differ && has_older) {
     const RebuildResult oldest = rebuild(query_.line[0], 1, of_the_dispute);
     const auto* moved = std::get_if<Dispute>(&oldest);
     dispute->by_chance = moved != nullptr
@@ -226,13 +228,12 @@ RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Test
   const Evidence evidence(keys, targets, searcher_.replay(label));
 
   std::vector<Revision> open{original};
-  int rounds = test.rounds;
+  const int rounds = test.rounds + warm_up_;
   for (Position copy = 1; copy < builds.size(); ++copy) {
     const std::vector<double> strays = strays_of(copy, evidence, test.change, warm_up_);
     if (!strays.empty() && std::abs(median_of(strays)) < kAgreement) continue;
     if (std::ssize(strays) < test.most_rounds) {
       open.push_back(builds[copy]);
-      if (strays.empty()) rounds = test.rounds + warm_up_;
     } else if (auto result = compare_closely(original, builds[copy], test); !agrees(result)) {
       return result;
     }

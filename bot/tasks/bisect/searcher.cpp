@@ -140,7 +140,11 @@ std::vector<const FinishedJob*> Searcher::replay(const std::string& label) {
 
 const BuildLog& Searcher::log_of(const Recipe& recipe) {
   const auto known = std::ranges::find(logs_, recipe, &BuildLog::recipe);
-  return known != logs_.end() ? *known : logs_.emplace_back(desk_.jobs(), recipe);
+  if (known != logs_.end()) return *known;
+  // A nightly that raised an alarm has built, even if nothing of that is left.
+  const bool has_built = request_.history && can_vary({recipe, request_.bad});
+  return logs_.emplace_back(desk_.jobs(), recipe,
+                            has_built ? std::optional(request_.bad) : std::nullopt);
 }
 
 Costs Searcher::costs_of(std::span<const Bench> benches, bool published) const {
@@ -197,7 +201,10 @@ Search Searcher::search_for(const Query& query, std::span<const std::string> key
     search.better.push_back(target.series.better);
   }
   if (query.build_per_run) {
-    search.least_noise.assign(metrics.size(), query.build_per_run->noise);
+    for (const Target& target : metrics) {
+      const bool varies = query.build_per_run->varying.contains(target.series.key);
+      search.least_noise.push_back(varies ? query.build_per_run->noise : 0);
+    }
     search.run_cost = search.run_cost * (1 + query.build_per_run->warm_up) + search.build_cost;
     search.build_cost = 0s;
     return search;

@@ -92,8 +92,9 @@ struct Query {
 
   // Each run gets a build of its own, so that whatever sets builds apart by chance is plain noise.
   struct BuildPerRun {
-    double noise = 0;  // As Search::least_noise.
+    double noise = 0;  // As in Search::least_noise.
     int warm_up = 0;
+    std::set<SeriesKey> varying;  // The series that have that noise.
   };
   std::optional<BuildPerRun> build_per_run;
 };

@@ -112,6 +112,12 @@ Bisection bisect(Desk& desk, const BisectRequest& request) {
   Bisection result = is_published(request.good) && is_published(request.bad)
                          ? bisect_versions(searcher, desk.task(), request)
                          : bisect_commits(searcher, desk.task(), request);
+  // The largest step turned out to be nobody's fault, so a lesser one is the largest regression.
+  if (result.stopped_early && result.culprits.empty() && result.version_steps.empty()) {
+    BisectRequest whole = request;
+    whole.first = false;
+    return bisect(desk, whole);
+  }
   result.effort = desk.effort();
   searcher.add_probes(result);
   return result;

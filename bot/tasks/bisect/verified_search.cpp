@@ -21,6 +21,9 @@ constexpr int kRoundsAtARevert = 5;
 // smaller one would take hundreds of builds.
 constexpr double kLeastShareOfVariation = 0.75;
 
+// Another series is taken to vary with the disputed one if its ends differ by about as much.
+constexpr double kLikeSizes = 2;
+
 // A nightly's alarm is owed every change past the threshold. A person is waiting for an answer.
 Search::Goal goal_for_the_rest(const BisectRequest& request) {
   return request.history || request.continues != 0 ? Search::Goal::All : Search::Goal::Clear;
@@ -68,6 +71,10 @@ class VerifiedSearch {
       if (!standing.cuts.empty()) return finish(search_in_parts(standing));
       if (standing.never_warm && !is_published(query_.line[0])) {
         return finish(search_with_a_build_per_run(standing.metrics, {}));
+      }
+      if (restarts == 0 && has_lost_a_kept_build(standing)) {
+        renew_builds(std::nullopt, restarts);
+        continue;
       }
       const std::optional<Dispute> dispute = verify(standing);
       if (dispute && (dispute->by_chance || restarts == kMostRestarts)) {
@@ -173,6 +180,17 @@ class VerifiedSearch {
     return dispute != nullptr ? std::optional(*dispute) : std::nullopt;
   }
 
+  // Its earlier runs are then of a build that no rebuild can be held against.
+  bool has_lost_a_kept_build(const Standing& standing) const {
+    const Recipe& recipe = query_.benches[0].recipe;
+    return builds_can_vary() && !recipe.incremental &&
+           std::ranges::any_of(standing.tried, [&](Position position) {
+             const auto* made =
+                 searcher_.log_of(recipe).made(key_of({recipe, query_.line[position]}));
+             return made != nullptr && made->first->batch != made->last->batch;
+           });
+  }
+
   // Ends that were made on different days may agree only because something else makes up for it.
   bool agree_on_unlike_builds(const Outcome& outcome) const {
     if (outcome.kind != Verdict::Kind::NoChange || is_published(query_.line[0])) return false;
@@ -235,7 +253,7 @@ class VerifiedSearch {
 
   Outcome search_with_a_build_per_run(std::vector<Target> targets, Query::BuildPerRun method) {
     query_.targets = std::move(targets);
-    query_.build_per_run = method;
+    query_.build_per_run = std::move(method);
     query_.may_cut = false;
     query_.confidence = searcher_.request().confidence;
     query_.subject.purpose = "with a new build for each run";
@@ -247,21 +265,38 @@ class VerifiedSearch {
 
   // A smaller real change may hide among them, which is worth seeking only if builds are cheap.
   Outcome search_among_varying_builds(const Standing& standing, const BuildDifference& difference) {
-    const double variation = std::expm1(distance_of(difference.effects[0]));
-    std::vector<Target> targets = standing.metrics;
-    for (Target& target : targets) {
-      target.threshold = std::max(target.threshold, kLeastShareOfVariation * variation);
+    const Comparison& disputed = difference.effects[0];
+    const double distance = distance_of(disputed);
+    Query::BuildPerRun method{std::expm1(distance) / 2, standing.warm_up, {disputed.series.key}};
+    for (const Comparison& row : standing.outcome.ends) {
+      const double ratio = distance_of(row) / distance;
+      if (row.series.key.name == disputed.series.key.name ||
+          (ratio > 1 / kLikeSizes && ratio < kLikeSizes)) {
+        method.varying.insert(row.series.key);
+      }
     }
+    const auto is_explained = [&](const Comparison& row) {
+      return method.varying.contains(row.series.key)
+                 ? kLeastShareOfVariation * distance_of(row) < distance
+                 : !passes(row.change.value_or(0), searcher_.targets_of({&row, 1})[0].threshold);
+    };
     dependency_.reset();
-    const Comparison* overall = largest_of(standing.outcome.ends);
-    const bool explains_all = overall != nullptr && kLeastShareOfVariation * distance_of(*overall) <
-                                                        distance_of(difference.effects[0]);
-    if (explains_all && !Rebuilds(searcher_, query_, 0).are_cheap()) {
+    if (std::ranges::all_of(standing.outcome.ends, is_explained) &&
+        !Rebuilds(searcher_, query_, 0).are_cheap()) {
       return {.unstable_build = difference};
     }
-    Outcome outcome =
-        search_with_a_build_per_run(std::move(targets), {variation / 2, standing.warm_up});
-    outcome.unstable_build = difference;
+
+    std::vector<Target> targets = standing.metrics;
+    for (Target& target : targets) {
+      if (!method.varying.contains(target.series.key)) continue;
+      target.threshold = std::max(target.threshold, kLeastShareOfVariation * std::expm1(distance));
+    }
+    Outcome outcome = search_with_a_build_per_run(std::move(targets), method);
+    // A larger change that the search could not pin down is still news.
+    const bool left_open = outcome.kind != Verdict::Kind::Found &&
+                           outcome.kind != Verdict::Kind::NoChange &&
+                           !std::ranges::all_of(outcome.ends, is_explained);
+    if (!left_open) outcome.unstable_build = difference;
     return outcome;
   }
 
