@@ -54,6 +54,8 @@ class JobRunner {
     const std::vector<RunId> runs = build_all();
     result.kept_builds = builder_.kept_builds();
     if (runs.empty()) return;
+    const Build& first = job_.builds.at(std::ranges::min(runs, {}, &RunId::build).build);
+    result.fingerprint.merge(project_toolchain(job_, first, builder_.folder_of(first).source()));
     const Lease lease(testbed_, locks_, cores_, gpus_);
     Measurer measurer(job_, folder_, testbed_, lease, builder_, setting_);
     const auto canaries = [&] {

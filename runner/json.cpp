@@ -10,7 +10,8 @@ PERFSHERIFF_FIELDS_ELSEWHERE(Run)
 PERFSHERIFF_FIELDS_ELSEWHERE(Machine)
 
 PERFSHERIFF_FIELDS(JournalEntry, build, run)
-PERFSHERIFF_FIELDS(BuildRecord, key, user, commit, family, finished, size, tools, batch, made_at)
+PERFSHERIFF_FIELDS(BuildRecord, key, user, commit, family, finished, size, tools, batch, made_at,
+                   made_in)
 
 PERFSHERIFF_FIELDS(Setting, kind, target, value)
 PERFSHERIFF_FIELDS(TuningNote, before)

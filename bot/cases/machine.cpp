@@ -20,7 +20,9 @@ void add_facts(Facts before, Facts after, MachineDifference& difference,
   if (before.empty() || after.empty()) return;
   for (const auto& [name, value] : before) after.try_emplace(name, "none");
   for (const auto& [name, value] : after) {
-    const std::string& old = before.try_emplace(name, "none").first->second;
+    // A variable that is absent was unset. Any other fact may have been there, unrecorded.
+    const char* absent = name.starts_with('$') ? "none" : "not recorded";
+    const std::string& old = before.try_emplace(name, absent).first->second;
     if (old == value) continue;
     difference.changes.push_back({name, old, value});
     phrases.push_back(fmt::format("{} was {}, and is {}", name, old, value));

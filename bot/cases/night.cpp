@@ -32,7 +32,7 @@ std::optional<Status> status_of_absent(const SeriesKey& key, const Task& task) {
   };
   if (std::ranges::none_of(task.benches, is_its_bench)) return std::nullopt;
   for (const BenchFailure& failure : answer.failures) {
-    if (!holds(key, failure.suite, failure.cell)) continue;
+    if (!holds(key, failure.suite, failure.cell) || failure.status == Status::Skipped) continue;
     return failure.at_build ? std::nullopt : std::optional(failure.status);
   }
   // A benchmark that fails is reported once, and not under each of its metrics.
@@ -69,10 +69,7 @@ std::vector<Reading> absentees_of(const Step& step, const Nightly& nightly, cons
 std::string problem_of(const std::vector<BenchFailure>& failures) {
   std::vector<std::string> lines;
   for (const BenchFailure& failure : failures) {
-    const std::string cell = failure.cell.empty() ? "" : " (" + label_of(failure.cell) + ")";
-    const std::string line = failure.at_build ? "the build failed: " + failure.reason
-                                              : fmt::format("suite {}{} failed: {}", failure.suite,
-                                                            cell, failure.reason);
+    const std::string line = describe(failure);
     if (std::ranges::count(lines, line) == 0) lines.push_back(line);
   }
   return join(lines, "\n");

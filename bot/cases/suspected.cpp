@@ -131,6 +131,19 @@ void raise_if_machine_changed(const Step& step, const Nightly& nightly,
   }
 }
 
+// What was not measured may well have moved, so a night with a failure is never called quiet.
+void log_quiet_night(const Step& step, const Nightly& nightly, const std::string& testbed) {
+  const Night night = nightlies::night(step.store, nightly.id, testbed).value_or(Night());
+  const std::string label = label_of(nightly.revision);
+  if (night.state != Night::State::Measured) {
+    log::warning("nightly {}: nothing was measured. `perfsheriff status` says why", label);
+  } else if (!night.problem.empty()) {
+    log::warning("nightly {}: measured in part, and that part raises no case", label);
+  } else {
+    log::info("nightly {}: nothing has moved", label);
+  }
+}
+
 }  // namespace
 
 void raise_suspicions(const Step& step, const Nightly& nightly, const std::string& testbed) {
@@ -144,8 +157,10 @@ void raise_suspicions(const Step& step, const Nightly& nightly, const std::strin
     }
     raised[{creep, one.base}].signals.push_back(std::move(one.signal));
   }
-  if (raised.empty()) log::info("nightly {}: nothing has moved", label_of(nightly.revision));
-  if (raised.empty()) raise_if_machine_changed(step, nightly, testbed);
+  if (raised.empty()) {
+    log_quiet_night(step, nightly, testbed);
+    raise_if_machine_changed(step, nightly, testbed);
+  }
   for (auto& [group, c] : raised) {
     c.testbed = testbed;
     c.base = nightlies::get(step.store, group.second);

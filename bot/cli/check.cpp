@@ -1,8 +1,11 @@
+#include <algorithm>
 #include <cstdio>
+#include <memory>
 #include <utility>
 
 #include "bot/cli/context.h"
 #include "bot/cli/subcommand.h"
+#include "bot/cli/trial_run.h"
 #include "bot/executors/assets.h"
 #include "bot/executors/probe.h"
 #include "bot/github/access.h"
@@ -10,6 +13,7 @@
 #include "bot/sources/git_source.h"
 #include "bot/store/migrations.h"
 #include "bot/store/state_folder.h"
+#include "bot/tasks/benches.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
@@ -179,38 +183,104 @@ std::vector<Check> examine(const Config& config) {
   return findings;
 }
 
-ExitStatus check(const CommonOptions& options) {
-  const std::vector<Check> findings = examine(require_config(options));
-  Json listed = Json::array();
-  std::vector<std::string> failures;
-  Error::Kind kind = Error::Kind::GiveUp;
-  for (const Check& finding : findings) {
+// A suite that fails in part still has its other benchmarks watched, so that is only a warning.
+std::vector<Check> judge_trial_run(const TrialRun& trial) {
+  const auto count_values = [&](const auto& is_wanted) {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        trial.answer.readings,
+        [&](const Reading& reading) { return reading.value && is_wanted(reading.series.key); }));
+  };
+  std::vector<Check> findings;
+  if (const std::size_t values = count_values([](const SeriesKey&) { return true; }); values > 0) {
+    findings.push_back({"run", Grade::Ok, trial.testbed + ": " + count_of(values, "value")});
+  }
+  for (const BenchFailure& failure : trial.answer.failures) {
+    const bool partial = count_values([&](const SeriesKey& key) {
+                           return key.suite == failure.suite && key.cell == failure.cell;
+                         }) > 0;
+    const std::string text = trial.testbed + ": " + describe(failure);
+    if (std::ranges::count(findings, text, &Check::text) > 0) continue;
+    findings.push_back({"run", partial ? Grade::Warning : Grade::Failed, text});
+  }
+  return findings;
+}
+
+class CheckReport {
+ public:
+  explicit CheckReport(bool json) : json_(json) {}
+
+  void add(const Check& finding) {
     const std::string text = redact(finding.text);
-    listed.push_back(
+    checks_.push_back(
         {{"subject", finding.subject}, {"outcome", name_of(finding.outcome)}, {"text", text}});
+    std::vector<std::string> lines;
+    for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
+    const std::string shown = finding.subject + ": " + join(lines, "\n    | ");
     if (finding.outcome == Grade::Failed) {
-      failures.push_back(fmt::format("{}: {}", finding.subject, printable(text)));
-      if (finding.kind == Error::Kind::BadInput) kind = finding.kind;
-    } else if (!options.json) {
-      fmt::print("{:8} {}: {}\n", name_of(finding.outcome), finding.subject, printable(text));
+      failures_.push_back(shown);
+      if (finding.kind == Error::Kind::BadInput) kind_ = finding.kind;
+    } else if (!json_) {
+      fmt::print("{:8} {}\n", name_of(finding.outcome), shown);
+      std::fflush(stdout);
     }
   }
-  if (options.json)
-    fmt::print("{}\n", dump_json({{"ok", failures.empty()}, {"checks", listed}}, 2));
-  if (failures.empty()) return ExitStatus::Done;
-  std::fflush(stdout);
-  throw Error(kind, fmt::format("{} failed:\n  {}", count_of(failures.size(), "check"),
-                                join(failures, "\n  ")));
+
+  void add(const TrialRun& trial) {
+    runs_.push_back(trial_run_json(trial));
+    if (!json_) fmt::print("{}", trial_run_text(trial));
+    for (const Check& finding : judge_trial_run(trial)) add(finding);
+  }
+
+  // Throws if a check has failed.
+  void finish() const {
+    Json result{{"ok", failures_.empty()}, {"checks", checks_}};
+    if (!runs_.empty()) result["runs"] = runs_;
+    if (json_) fmt::print("{}\n", dump_json(result, 2));
+    std::fflush(stdout);
+    if (failures_.empty()) return;
+    throw Error(kind_, fmt::format("{} failed:\n  {}", count_of(failures_.size(), "check"),
+                                   join(failures_, "\n  ")));
+  }
+
+ private:
+  bool json_;
+  Json checks_ = Json::array();
+  Json runs_ = Json::array();
+  std::vector<std::string> failures_;
+  Error::Kind kind_ = Error::Kind::GiveUp;
+};
+
+ExitStatus check(bool run_suites, const CommonOptions& options) {
+  const Config config = require_config(options);
+  CheckReport report(options.json);
+  for (const Check& finding : examine(config)) {
+    report.add(finding);
+    // Trouble with GitHub does not keep a benchmark from running.
+    if (finding.outcome == Grade::Failed && finding.subject != "github") run_suites = false;
+  }
+  for (const TestbedConfig& testbed : config.testbeds) {
+    if (!run_suites || benches_on(config, testbed.name).empty()) continue;
+    try {
+      report.add(run_suites_once(config, testbed.name));
+    } catch (const Error& error) {
+      report.add(Check{"run", Grade::Failed, testbed.name + ": " + error.what(), error.kind()});
+    }
+  }
+  report.finish();
+  return ExitStatus::Done;
 }
 
 }  // namespace
 
 Subcommand check_subcommand() {
+  const auto run_suites = std::make_shared<bool>();
   return {
       .name = "check",
       .summary = "Validate the configuration, then try the repository, the source and the token",
-      .example = "perfsheriff check --config perfsheriff.yaml",
-      .run = check,
+      .example = "perfsheriff check --run",
+      .options = {{"--run", run_suites.get(),
+                   "Also build the tip, run each suite once, and estimate the machine time"}},
+      .run = [run_suites](const CommonOptions& common) { return check(*run_suites, common); },
   };
 }
 

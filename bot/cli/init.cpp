@@ -46,9 +46,8 @@ ExitStatus init_config(const InitArguments& options, const CommonOptions& common
   if (common.json) {
     fmt::print("{}\n", dump_json({{"file", file}, {"notes", notes}}, 2));
   } else {
-    fmt::print(
-        "{}\nWrote {}. Read it, then try `perfsheriff check` and `perfsheriff serve --once`.\n",
-        join(notes, "\n"), printable(file));
+    fmt::print("{}\nWrote {}. Read it, then try it with `perfsheriff check --run`.\n",
+               join(notes, "\n"), printable(file));
   }
   return ExitStatus::Done;
 }

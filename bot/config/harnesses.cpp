@@ -1,145 +1,61 @@
 #include "bot/config/harnesses.h"
 
 #include <algorithm>
-#include <array>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
 
-#include "bot/config/setting.h"
+#include "bot/config/python_harnesses.h"
+#include "bot/config/source_tree.h"
 #include "core/base/files.h"
-#include "core/base/shell_word.h"
+#include "core/base/names.h"
 #include "core/base/text.h"
-#include "core/git/program.h"
 
 namespace perfsheriff {
 namespace {
 
-using Words = std::vector<std::string>;
+using Words = SourceTree::Words;
 
-std::string plain_word(const std::string& text) {
-  return is_made_of(text, "_-./=") ? text : shell_word(text);
-}
-
-// The files below one folder of the repository, less other people's code. Paths start there.
-class Tree {
- public:
-  Tree(fs::path root, bool tracked_only) : root_(std::move(root)), tracked_only_(tracked_only) {}
-
-  // The files, by globs of their names, in which each pattern is found. The shallowest come first.
-  Words files(const Words& names, const Words& patterns) const {
-    Words found = grep({"--files-with-matches", "--null", "--all-match"}, names, patterns, '\0');
-    std::ranges::stable_sort(found, {},
-                             [](const auto& file) { return std::ranges::count(file, '/'); });
-    return found;
-  }
-
-  bool holds(const std::string& name, const std::string& pattern) const {
-    return !files({name}, {pattern}).empty();
-  }
-
-  // The word that ends each match of `pattern`, once each.
-  std::set<std::string> words(const Words& names, const std::string& pattern) const {
-    std::set<std::string> found;
-    for (const std::string& match : grep({"--only-matching", "-h"}, names, {pattern}, '\n')) {
-      const std::string_view word = trim(std::string_view(match).substr(0, match.find('=')));
-      found.emplace(word.substr(word.find_last_of(" \t(") + 1));
-    }
-    return found;
-  }
-
-  bool has(const fs::path& file) const { return fs::exists(root_ / folder_ / file); }
-
-  // The folders above `file` that have one of the manifests, the outermost first.
-  std::vector<Tree> projects_of(const fs::path& file, const Words& manifests) const {
-    std::vector<Tree> projects;
-    Tree each = *this;
-    for (const fs::path& part : file) {
-      if (std::ranges::any_of(manifests, [&](const auto& name) { return each.has(name); })) {
-        projects.push_back(each);
-      }
-      each.folder_ /= part;
-    }
-    return projects;
-  }
-
-  // Makes the harness's commands run in this folder.
-  Harness place(Harness harness) const {
-    if (folder_.empty()) return harness;
-    for (Words* lines : {&harness.build, &harness.run}) {
-      lines->insert(lines->begin(), "cd ./" + plain_word(folder_.string()));
-    }
-    for (std::string& glob : harness.sources) glob = (folder_ / glob).string();
-    return harness;
-  }
-
- private:
-  Words grep(Words arguments, const Words& names, const Words& patterns, char separator) const {
-    arguments.insert(arguments.begin(), {"grep", "-I", "--extended-regexp", "--no-color",
-                                         "--no-line-number", "--no-column", "--no-full-name"});
-    if (!tracked_only_) arguments.insert(arguments.end(), {"--no-index", "--exclude-standard"});
-    for (const std::string& pattern : patterns) arguments.insert(arguments.end(), {"-e", pattern});
-    arguments.emplace_back("--");
-    for (const std::string& name : names) arguments.push_back(":(glob)**/" + name);
-    for (const char* foreign : {".?*", "_deps", "3rdparty", "extern", "external", "node_modules",
-                                "site-packages", "testdata", "third[-_]party", "vendor"}) {
-      arguments.push_back(fmt::format(":(exclude,glob)**/{}/**", foreign));
-    }
-    const Captured result = run_git(root_ / folder_, arguments);
-    if (result.status > 1) throw give_up("cannot search the repository: {}", complaint_of(result));
-    Words found;
-    for (const std::string_view entry : split(result.out, separator)) {
-      if (!entry.empty() && entry.find_first_of("\r\n") == std::string::npos)
-        found.emplace_back(entry);
-    }
-    return found;
-  }
-
-  fs::path root_;
-  fs::path folder_;
-  bool tracked_only_;
+// How plainly a CMake option's name says that it turns the benchmarks on. The best comes first.
+enum class OptionFit {
+  Plain,      // APP_BUILD_BENCHMARKS, APP_BENCH
+  Qualified,  // BUILD_ALT_BENCH
+  Derived,    // WITH_BENCHMARK_APPS
 };
 
-// The projects that the first file of a kind belongs to, the outermost first.
-std::vector<Tree> projects_with(const Tree& tree, const Words& files, const Words& manifests) {
-  for (const std::string& file : files) {
-    if (auto projects = tree.projects_of(file, manifests); !projects.empty()) return projects;
+std::optional<OptionFit> fit_of_option(const std::string& name) {
+  constexpr auto kNouns = names("bench", "benches", "benchmark", "benchmarking", "benchmarks",
+                                "microbench", "microbenchmarks");
+  constexpr auto kVerbs = names("build", "enable", "with");
+  constexpr auto kOtherUses =
+      names("disable", "download", "install", "no", "skip", "system", "use");
+  const std::string lower = to_lower(name);
+  const std::vector<std::string_view> words = split(lower, '_');
+  const auto noun = std::ranges::find_first_of(words, kNouns);
+  // Google Benchmark's own options start so.
+  if (noun == words.end() || lower.starts_with("benchmark_") ||
+      std::ranges::find_first_of(words, kOtherUses) != words.end()) {
+    return std::nullopt;
   }
-  return {};
+  const auto verb = std::ranges::find_first_of(words, kVerbs);
+  const auto words_after = words.end() - noun - 1;
+  if (words_after > (verb != words.end() && verb - noun == 1 ? 1 : 0)) return OptionFit::Derived;
+  return noun - verb > 1 ? OptionFit::Qualified : OptionFit::Plain;
 }
 
-// A directory that is named for benchmarks holds their data and helpers too. Elsewhere only the
-// files themselves are surely the benchmarks' own.
-Words globs_of(const Words& files) {
-  std::set<std::string> globs;
-  for (const fs::path file : files) {
-    fs::path glob;
-    for (const fs::path& part : file) {
-      glob /= part;
-      if (glob == file || !to_lower(part.string()).starts_with("bench")) continue;
-      glob /= "*";
-      break;
-    }
-    globs.insert(glob.string());
+// The options with which a CMake project turns its benchmarks on. Those that fit less well than
+// the best select variants, which may need further libraries or measure somebody else's code.
+std::string benchmark_options(const SourceTree& project) {
+  std::map<OptionFit, std::set<std::string>> by_fit;
+  for (const std::string& match :
+       project.matches({"CMakeLists.txt", "*.cmake"}, R"((option|OPTION) *\([[:space:]]*\w+)")) {
+    const std::string name = match.substr(match.find_last_of(" \t(") + 1);
+    if (const auto fit = fit_of_option(name)) by_fit[*fit].insert(name);
   }
-  return {globs.begin(), globs.end()};
-}
-
-// The options with which a CMake project turns its benchmarks on.
-std::string benchmark_options(const Tree& project) {
   std::string options;
-  for (const std::string& name :
-       project.words({"CMakeLists.txt", "*.cmake"}, R"((option|OPTION) *\([[:space:]]*\w+)")) {
-    const std::string words = "_" + to_lower(name) + "_";
-    const auto says = [&](std::string_view word) { return words.find(word) != std::string::npos; };
-    const bool switches = says("_bench_") || says("_benches_") || says("_benchmark_") ||
-                          says("_benchmarks_") || says("_benchmarking_");
-    const bool other = std::ranges::any_of(
-        std::array{"_no_", "_disable_", "_skip_", "_system_", "_download_", "_install_", "_use_"},
-        says);
-    if (switches && !other && !words.starts_with("_benchmark_enable_"))
-      options += " -D" + name + "=ON";
-  }
+  if (by_fit.empty()) return options;
+  for (const std::string& name : by_fit.begin()->second) options += " -D" + name + "=ON";
   return options;
 }
 
@@ -151,21 +67,25 @@ find build-release -name _deps -prune -o -type f -executable ! -name '*.so*' \
   sort >build-release/programs
 grep . build-release/programs || { echo "No benchmark was built. Is an option off?"; exit 1; })sh";
 
+// Only the output of a program that fails is shown, so that the error is about that program.
 constexpr const char* kRunPrograms = R"sh(mapfile -t programs <build-release/programs
 status=0
 for program in "${programs[@]}"; do
   name=${program#build-release/}
   out=$PERFSHERIFF_OUTPUT_DIR/${name//\//-}.json
-  "$program" --benchmark_filter="$PERFSHERIFF_FILTER" --benchmark_out="$out" >&2 || status=$?
+  said=$("$program" --benchmark_filter="$PERFSHERIFF_FILTER" --benchmark_out="$out" 2>&1) || {
+    status=$?
+    printf '%s\n%s failed with status %s\n' "$said" "$name" $status >&2
+  }
   [ -s "$out" ] || rm -f "$out"  # The filter matched nothing in it.
 done
 exit $status)sh";
 
-std::optional<Harness> cmake_harness(const Tree& tree) {
+std::optional<Harness> cmake_harness(const SourceTree& tree) {
   const Words names{"*.cc", "*.cpp", "*.cxx", "*.cu", "*.h", "*.hpp"};
   const Words includes{R"(^ *# *include *[<"]benchmark/benchmark\.h)"};
   const Words sources = tree.files(names, includes);
-  const std::vector<Tree> projects = projects_with(tree, sources, {"CMakeLists.txt"});
+  const std::vector<SourceTree> projects = tree.projects_with(sources, {"CMakeLists.txt"});
   const std::string configure = "cmake -B build-release -DCMAKE_BUILD_TYPE=Release";
   const std::string compile = R"sh(cmake --build build-release --parallel "$(nproc)")sh";
   if (projects.empty()) {
@@ -180,20 +100,20 @@ std::optional<Harness> cmake_harness(const Tree& tree) {
                    false,
                    {"test/*", "tests/*"}};
   }
-  const Tree& project = projects.front();
+  const SourceTree& project = projects.front();
   const std::string options = " -DBENCHMARK_ENABLE_TESTING=OFF" + benchmark_options(project);
   return project.place({.name = "cmake",
                         .description = "Google Benchmark programs",
                         .build = {configure + options, compile, kListPrograms},
                         .run = {kRunPrograms},
-                        .sources = globs_of(project.files(names, includes))});
+                        .sources = source_globs(project.files(names, includes))});
 }
 
-std::optional<Harness> cargo_harness(const Tree& tree) {
+std::optional<Harness> cargo_harness(const SourceTree& tree) {
   const Words benches = tree.files({"*.rs"}, {R"(criterion_main!|^ *#\[bench\])"});
-  std::vector<Tree> projects = projects_with(tree, benches, {"Cargo.toml"});
+  std::vector<SourceTree> projects = tree.projects_with(benches, {"Cargo.toml"});
   if (projects.empty() && !tree.has("Cargo.toml")) return std::nullopt;
-  const Tree& project = projects.empty() ? tree : projects.front();
+  const SourceTree& project = projects.empty() ? tree : projects.front();
   const std::string scope = project.holds("Cargo.toml", R"(^\[workspace)") ? " --workspace" : "";
   const bool has_benches = !projects.empty() || !tree.files({"benches/*.rs"}, {"."}).empty() ||
                            tree.holds("Cargo.toml", R"(^\[\[bench\]\])");
@@ -202,20 +122,25 @@ std::optional<Harness> cargo_harness(const Tree& tree) {
     return Harness{"cargo", "Cargo tests", {test + " --no-run"},    {test},
                    true,    false,         {"tests/*", "*/tests/*"}};
   }
-  // `#[bench]` needs an unstable feature, and its filter is no regular expression.
+  // `#[bench]` needs an unstable feature, and its filter takes names, not a regular expression.
   const bool unstable = project.holds("*.rs", R"(^ *#\[bench\])");
-  const bool filters = !unstable && project.holds("*.rs", "criterion_main!");
+  const bool criterion = project.holds("*.rs", "criterion_main!");
   const std::string bench = (unstable ? "RUSTC_BOOTSTRAP=1 cargo bench" : "cargo bench") + scope;
+  Words run{bench + " --no-fail-fast"};
+  if (criterion && !unstable) run[0] += R"( -- "$PERFSHERIFF_FILTER")";
+  if (unstable && !criterion) {
+    run = {R"(mapfile -t tests <"$PERFSHERIFF_TESTS")", run[0] + R"( -- --exact "${tests[@]}")"};
+  }
   return project.place({.name = "cargo",
                         .description = "Cargo benchmarks",
                         .build = {bench + " --no-run"},
-                        .run = {bench + (filters ? R"( -- "$PERFSHERIFF_FILTER")" : "")},
+                        .run = std::move(run),
                         .sources = {"benches/*", "*/benches/*"}});
 }
 
-std::optional<Harness> go_harness(const Tree& tree) {
+std::optional<Harness> go_harness(const SourceTree& tree) {
   const Words benchmarks = tree.files({"*_test.go"}, {R"(^func Benchmark\w*\()"});
-  const std::vector<Tree> modules = projects_with(tree, benchmarks, {"go.mod"});
+  const std::vector<SourceTree> modules = tree.projects_with(benchmarks, {"go.mod"});
   const std::string compile = "go test -vet=off -run '^$' ./...";
   const Words sources{"*_test.go", "*testdata/*"};
   if (modules.empty()) {
@@ -227,70 +152,19 @@ std::optional<Harness> go_harness(const Tree& tree) {
       {.name = "go",
        .description = "Go benchmarks",
        .build = {compile},
-       .run = {R"(go test -vet=off -p 1 -run '^$' -bench "$PERFSHERIFF_FILTER" -benchmem ./...)"},
+       // Verdicts come from many runs, so each may be shorter than Go's default of a second.
+       .run = {R"(go test -vet=off -p 1 -run '^$' -bench "$PERFSHERIFF_FILTER" \)",
+               "  -benchtime 200ms -benchmem ./..."},
        .sources = sources});
-}
-
-std::string pip_install(const Tree& project) {
-  std::string command = "pip install --quiet pytest pytest-benchmark";
-  for (const char* file : {"requirements.txt", "requirements-dev.txt", "requirements-test.txt"}) {
-    if (project.has(file)) command += fmt::format(" -r {}", file);
-  }
-  const bool is_package = project.has("setup.py") ||
-                          (project.has("pyproject.toml") &&
-                           project.holds("pyproject.toml", R"(^\[(project|build-system)\])"));
-  if (!is_package) return command;
-  const std::set<std::string> extras =
-      project.words({"pyproject.toml"}, R"(^(tests?|testing|bench|benchmarks?) *= *\[)");
-  if (extras.empty()) return command + " -e .";
-  return fmt::format("{} -e '.[{}]'", command, join(Words(extras.begin(), extras.end()), ","));
-}
-
-// Folders where pytest finds the files by itself, so that new ones are measured too.
-std::string pytest_paths(const Words& files) {
-  std::set<std::string> paths;
-  for (const fs::path file : files) {
-    const std::string name = file.filename();
-    const bool collected = name.starts_with("test_") || name.ends_with("_test.py");
-    paths.insert(plain_word((fs::path(".") / (collected ? file.parent_path() : file)).string()));
-  }
-  return join(Words(paths.begin(), paths.end()), " ");
-}
-
-std::optional<Harness> pytest_harness(const Tree& tree) {
-  const Words uses{"^ *(async )?def (test|bench)",
-                   R"((^ +|= *|return )benchmark(\.pedantic)?\(|@benchmark *$)"};
-  const Words benchmarks = tree.files({"*.py"}, uses);
-  if (benchmarks.empty()) {
-    if (tree.files({"test_*.py", "*_test.py"}, {uses[0]}).empty()) return std::nullopt;
-    return Harness{"pytest",
-                   "pytest tests",
-                   {pip_install(tree)},
-                   {"python -m pytest --quiet"},
-                   true,
-                   true,
-                   {"test_*.py", "*/test_*.py", "*_test.py"}};
-  }
-  const std::vector<Tree> projects =
-      projects_with(tree, benchmarks, {"pyproject.toml", "setup.py"});
-  const Tree& project = projects.empty() ? tree : projects.front();
-  return project.place(
-      {.name = "pytest",
-       .description = "pytest-benchmark tests",
-       .build = {pip_install(project)},
-       .run =
-           {R"(python -m pytest --benchmark-enable --benchmark-only --benchmark-json="$PERFSHERIFF_OUTPUT" \)",
-            "  " + pytest_paths(project.files({"*.py"}, uses))},
-       .venv = true,
-       .sources = globs_of(project.files({"*.py"}, uses))});
 }
 
 }  // namespace
 
 std::vector<Harness> find_harnesses(const fs::path& root, bool tracked_only) {
-  const Tree tree(root, tracked_only);
+  const SourceTree tree(root, tracked_only);
   std::vector<Harness> found;
-  for (const auto recognise : {cmake_harness, cargo_harness, go_harness, pytest_harness}) {
+  for (const auto recognise :
+       {cmake_harness, cargo_harness, go_harness, pytest_harness, asv_harness}) {
     if (auto harness = recognise(tree)) found.push_back(*std::move(harness));
   }
   if (!std::ranges::all_of(found, &Harness::times_tests)) {

@@ -40,7 +40,7 @@ std::string yaml_command(std::string_view indent, std::string_view key,
   std::string block = fmt::format("{}{}: |\n", indent, key);
   const std::string script = join(lines, "\n");
   for (const std::string_view line : split(script, '\n'))
-    block += fmt::format("{}  {}\n", indent, line);
+    block += line.empty() ? "\n" : fmt::format("{}  {}\n", indent, line);
   return block;
 }
 
@@ -123,16 +123,17 @@ Starter make_starter(const fs::path& folder, const std::optional<fs::path>& stat
   }
   if (harnesses.size() == 1) text += yaml_command("  ", "build", harnesses[0].build);
   if (harnesses.empty()) {
-    text += R"(  # build: make
+    text += fmt::format(R"(  # build: make
 
 suites:
   - name: benchmarks
-    run: ./benchmark.sh  # Replace this with a command that prints benchmark results,
-    # format: wall       # or with any command, to have it timed.
+    run: {}  # Replace this with a command that prints benchmark results,
+    # format: wall               # or with any command, to have it timed.
     # sources: [benchmark.sh]  # A change to these files changes the benchmark, and is no regression.
-)";
+)",
+                        kPlaceholderCommand);
     starter.notes.emplace_back(
-        "Found no CMake, Cargo, Go or pytest benchmarks. Fill in `build` and `run` yourself.");
+        "Found no CMake, Cargo, Go, pytest or asv benchmarks. Fill in `build` and `run` yourself.");
   } else {
     text += suites_of(harnesses);
   }

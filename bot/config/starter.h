@@ -7,6 +7,9 @@
 
 namespace perfsheriff {
 
+// What stands for a suite's `run` where no benchmarks are recognised. Loading refuses it.
+inline constexpr const char* kPlaceholderCommand = "YOUR_BENCHMARK_COMMAND";
+
 // A first configuration for a repository.
 struct Starter {
   std::string text;

@@ -2,6 +2,7 @@
 
 #include "bot/config/matrix.h"
 #include "bot/config/sections.h"
+#include "bot/config/starter.h"
 #include "core/formats/formats.h"
 #include "core/model/gpu_request.h"
 #include "core/process/withheld.h"
@@ -19,7 +20,13 @@ std::string read_format(const Setting& format) {
 Workload read_workload(const Setting& suite) {
   Workload workload;
   workload.suite = suite.require("name", "NAME").line();
-  workload.command = suite.require("run", "COMMAND").text();
+  const Setting run = suite.require("run", "COMMAND");
+  workload.command = run.text();
+  if (workload.command == kPlaceholderCommand) {
+    throw run.fault("this is the placeholder that `init` wrote",
+                    "Put a command that prints benchmark results here, or any command with "
+                    "`format: wall`");
+  }
   if (const auto format = suite.find("format")) workload.format = read_format(*format);
   if (const auto profile = suite.find("profile")) workload.profile = profile->text();
   if (const auto env = suite.find("env")) workload.env = read_environment(*env);

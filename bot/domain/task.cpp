@@ -15,4 +15,13 @@ std::string label_of(const Request& request) {
   return "measure " + label_of(std::get<MeasureRequest>(request).revision);
 }
 
+std::string describe(const BenchFailure& failure) {
+  const std::string cell = failure.cell.empty() ? "" : " (" + label_of(failure.cell) + ")";
+  const std::string what =
+      failure.at_build ? "the build failed"
+                       : "suite " + failure.suite + cell +
+                             (failure.status == Status::Skipped ? " gave no value" : " failed");
+  return what + ": " + failure.reason + (failure.log.empty() ? "" : "\nThe log is " + failure.log);
+}
+
 }  // namespace perfsheriff

@@ -88,13 +88,26 @@ struct Reading {
   std::optional<double> anchor;  // The value of the request's anchor.
 };
 
-// A bench that did not build, or of which no run ended well.
+// A bench that did not build, of which no run ended well, or which gave no value. The last of
+// these has the status Skipped.
 struct BenchFailure {
   std::string suite;
   Cell cell;
   bool at_build = false;
   Status status = Status::Failed;
   std::string reason;
+  std::string log;  // Its path on the machine that ran it.
+};
+
+// "suite ops failed: …", with the lines of output that matter and the log's path.
+std::string describe(const BenchFailure& failure);
+
+// How long a bench's build took when it was made, and how long one of its runs takes.
+struct BenchCost {
+  std::string suite;
+  Cell cell;
+  Duration build{0};
+  Duration run{0};
 };
 
 struct MeasureAnswer {
@@ -103,6 +116,7 @@ struct MeasureAnswer {
   Facts fingerprint;
   std::vector<Measurement> canaries;
   std::string commit;  // As BuildOutcome::commit.
+  std::vector<BenchCost> costs;
 };
 
 struct CompareAnswer {

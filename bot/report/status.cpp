@@ -142,8 +142,9 @@ std::string status_text(const Overview& overview) {
   }
   if (!overview.nights.empty()) text += "Nightlies:\n";
   for (const auto& [revision, night] : overview.nights) {
-    text += fmt::format("  {} on {}: {}, {} ago\n{}", label_of(revision), night.testbed,
-                        replace_all(name_of(night.state), "_", " "),
+    const bool partial = night.state == Night::State::Measured && !night.problem.empty();
+    text += fmt::format("  {} on {}: {}{}, {} ago\n{}", label_of(revision), night.testbed,
+                        replace_all(name_of(night.state), "_", " "), partial ? " in part" : "",
                         span(night.updated_at, overview.now), indented(night.problem));
   }
   return text;

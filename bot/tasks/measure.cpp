@@ -108,6 +108,17 @@ void add_anchor(const Run& run, Tallies& tallies) {
   }
 }
 
+// For a command that ended well. Unset if any benchmark has a value.
+std::optional<std::string> why_no_value(const Tallies& tallies) {
+  if (tallies.empty()) return "the command ran no benchmark";
+  for (const auto& [name, tally] : tallies) {
+    if (!tally.own.empty()) return std::nullopt;
+  }
+  const Measurement& first = *tallies.begin()->second.example;
+  return first.reason.empty() ? fmt::format("{}: {}", first.name, name_of(first.status))
+                              : fmt::format("{}: {}", first.name, first.reason);
+}
+
 void add_workload(const Desk& desk, const FinishedJob& finished, std::size_t index,
                   MeasureAnswer& answer) {
   const Workload& workload = finished.job.workloads[index];
@@ -133,9 +144,18 @@ void add_workload(const Desk& desk, const FinishedJob& finished, std::size_t ind
   const BuildOutcome& build = finished.result.builds.at(kOwn);
   if (answer.commit.empty()) answer.commit = build.commit;
   if (build.status != Status::Ok) {
-    answer.failures.push_back({workload.suite, workload.cell, true, build.status, build.reason});
-  } else if (best != nullptr && best->status != Status::Ok) {
-    answer.failures.push_back({workload.suite, workload.cell, false, best->status, best->reason});
+    answer.failures.push_back(
+        {workload.suite, workload.cell, true, build.status, build.reason, build.log});
+    return;
+  }
+  if (best == nullptr) return;
+  answer.costs.push_back({workload.suite, workload.cell, build.made_in, best->duration});
+  if (best->status != Status::Ok) {
+    answer.failures.push_back(
+        {workload.suite, workload.cell, false, best->status, best->reason, best->log});
+  } else if (const std::optional<std::string> reason = why_no_value(tallies)) {
+    answer.failures.push_back(
+        {workload.suite, workload.cell, false, Status::Skipped, *reason, best->log});
   }
 }
 

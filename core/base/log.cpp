@@ -92,9 +92,13 @@ void set_default_level(Level level) {
 
 void write(Level level, std::string_view message) {
   if (!logger().should_log(to_spdlog(level))) return;
+  // Further lines are often a command's output. The margin keeps them from passing for ours.
+  std::vector<std::string> lines;
+  const std::string safe = redact(message);
+  for (const std::string_view line : split(safe, '\n')) lines.push_back(printable(line));
   // An Actions runner takes "##[" for a command, wherever in a line it stands.
-  const std::string line = replace_all(printable(redact(message)), "##[", "## [");
-  logger().log(to_spdlog(level), spdlog::string_view_t(line));
+  const std::string text = replace_all(join(lines, "\n    | "), "##[", "## [");
+  logger().log(to_spdlog(level), spdlog::string_view_t(text));
 }
 
 }  // namespace log

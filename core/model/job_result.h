@@ -20,10 +20,11 @@ struct BuildOutcome {
   std::string log;     // The whole log's path.
   std::string commit;  // Of a published version, if it says.
   Facts packages;      // What its environment holds, with the versions.
-  // These three are of the day on which it was made, also if it was in the cache.
+  // These four are of the day on which it was made, also if it was in the cache.
   Facts tools;        // The compilers, interpreters and flags.
   std::string batch;  // As Job::batch.
   Time made_at;
+  Duration made_in{0};
 };
 
 // One process of one workload: the independent observation. A build that failed has no runs.

@@ -33,7 +33,7 @@ PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, neve
 PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds)
 PERFSHERIFF_FIELDS(Profile, entries, failure)
 PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log, commit, packages,
-                   tools, batch, made_at)
+                   tools, batch, made_at, made_in)
 PERFSHERIFF_FIELDS(Run, build, workload, round, status, reason, log, started, duration, disturbance,
                    peak_memory, peak_gpu_memory, results, profile, earlier_runs, files_read)
 PERFSHERIFF_FIELDS(JobResult, builds, runs, fingerprint, canaries, kept_builds, fault,

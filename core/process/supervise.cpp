@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/names.h"
 #include "core/base/quantity.h"
 #include "core/base/secrets.h"
 #include "core/base/text.h"
@@ -31,6 +32,33 @@ constexpr Duration kLongestPeriod = 250ms;
 // the command's death is put down to the build.
 constexpr Duration kShutdownSpread = 250ms;
 
+// How compilers, linkers, build tools, pip and test runners start to report an error.
+bool reports_an_error(std::string_view line) {
+  return std::ranges::any_of(
+      names("*: error:*", "*: fatal error:*", "error: *", "error[*", "ERROR: *", "CMake Error*",
+            "*undefined reference to*", "E   *", "panic: *", "*panicked at*", "--- FAIL*"),
+      [&](std::string_view glob) { return glob_match(glob, line); });
+}
+
+std::vector<std::string> last_lines(std::string_view output, std::size_t share) {
+  const auto lines = split(trim(tail_of(output, kShownBytes / share)), '\n');
+  const auto shown = static_cast<std::ptrdiff_t>(std::min(lines.size(), kShownLines / share));
+  return {lines.end() - shown, lines.end()};
+}
+
+// The end of the output. A parallel build or a test runner goes on after its first error, so where
+// that lies further up, the lines from there take half of the room.
+std::string excerpt_of(std::string_view output) {
+  std::string ending = join(last_lines(output, 1), "\n");
+  const std::vector<std::string_view> lines = split(trim(output), '\n');
+  const auto error = std::ranges::find_if(lines, reports_an_error);
+  if (error == lines.end() || ending.find(trim(*error)) != std::string::npos) return ending;
+  const auto count = std::min<std::ptrdiff_t>(lines.end() - error, kShownLines / 2 - 1);
+  const std::string start = join(std::vector<std::string>(error, error + count), "\n");
+  return fmt::format("{}\n[...]\n{}", head_of(start, kShownBytes / 2),
+                     join(last_lines(output, 2), "\n"));
+}
+
 class Log {
  public:
   explicit Log(fs::path path) : path_(std::move(path)) { append_file(path_, ""); }
@@ -51,12 +79,6 @@ class Log {
   }
 
   const std::string& tail() const { return tail_; }
-
-  std::string last_lines() const {
-    const auto lines = split(trim(tail_of(tail_, kShownBytes)), '\n');
-    const auto shown = static_cast<std::ptrdiff_t>(std::min(lines.size(), kShownLines));
-    return join(std::vector<std::string>(lines.end() - shown, lines.end()), "\n");
-  }
 
  private:
   fs::path path_;
@@ -89,7 +111,7 @@ class Supervisor {
     if (report && report->start_error != 0) ending_.cause = Cause::NotStarted;
     if (report && exceeds_memory_limit(report->peak_memory)) ending_.cause = Cause::MemoryLimit;
     if (ending_.cause != Cause::Exited || ending_.report.status != 0) {
-      const std::string lines = log_.last_lines();
+      const std::string lines = excerpt_of(log_.tail());
       const bool may_explain = ending_.cause == Cause::Exited && launch_.explain_failure;
       const std::string hint = may_explain ? launch_.explain_failure(log_.tail()) : "";
       ending_.failure = how_it_ended() + (hint.empty() ? "" : " (perhaps " + hint + ")") +

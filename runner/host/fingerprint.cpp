@@ -31,18 +31,19 @@ struct Tool {
   std::string_view signs;  // Words of a build command, and files of a checkout.
   std::string_view version_argument = "--version";
 };
-constexpr std::array<Tool, 12> kTools{{{"cc", "cc make cmake Makefile CMakeLists.txt"},
-                                       {"gcc", "gcc"},
-                                       {"g++", "g++"},
-                                       {"clang", "clang"},
-                                       {"clang++", "clang++"},
-                                       {"nvcc", "nvcc"},
-                                       {"python", "python"},
-                                       {"python3", "python3 pip pip3 pyproject.toml setup.py"},
-                                       {"rustc", "rustc cargo Cargo.toml"},
-                                       {"go", "go go.mod", "version"},
-                                       {"node", "node npm package.json"},
-                                       {"javac", "javac mvn gradle pom.xml build.gradle"}}};
+constexpr std::array<Tool, 12> kTools{
+    {{"cc", "cc make cmake Makefile CMakeLists.txt"},
+     {"gcc", "gcc"},
+     {"g++", "g++"},
+     {"clang", "clang"},
+     {"clang++", "clang++"},
+     {"nvcc", "nvcc"},
+     {"python", "python"},
+     {"python3", "python3 pip pip3 pytest asv pyproject.toml setup.py"},
+     {"rustc", "rustc cargo Cargo.toml"},
+     {"go", "go go.mod", "version"},
+     {"node", "node npm package.json"},
+     {"javac", "javac mvn gradle pom.xml build.gradle"}}};
 
 // The first line with a dot in it: nvcc starts with its name and a copyright.
 std::string ask_version(const fs::path& program, std::string_view argument = "--version") {
@@ -55,11 +56,12 @@ std::string ask_version(const fs::path& program, std::string_view argument = "--
 }
 
 // Remembered for as long as the program's file is the same.
-std::string version_of(std::string_view name, const std::optional<fs::path>& memory) {
+std::string version_of(std::string_view name, const std::optional<fs::path>& memory,
+                       std::string_view argument = "--version") {
   const auto program = name.starts_with('/') ? fs::path(name) : find_program(name);
   struct stat facts{};
   if (!program || ::stat(program->c_str(), &facts) != 0) return {};
-  if (!memory) return ask_version(*program);
+  if (!memory) return ask_version(*program, argument);
   // And for a day at most: an upgrade does not change a wrapper such as ccache's.
   const auto day = std::chrono::floor<std::chrono::days>(system_clock().now().time_since_epoch());
   const std::string identity =
@@ -67,9 +69,41 @@ std::string version_of(std::string_view name, const std::optional<fs::path>& mem
   const fs::path file = *memory / short_hash(program->string());
   const std::string known = read_kernel_file(file).value_or("");
   if (known.starts_with(identity)) return known.substr(identity.size());
-  std::string version = ask_version(*program);
+  std::string version = ask_version(*program, argument);
   write_file(file, identity + version);
   return version;
+}
+
+// CMake finds nvcc by itself, so no command names it.
+bool cmake_enables_cuda(const fs::path& checkout) {
+  constexpr std::uintmax_t kLargestRead = 1 << 20;
+  const fs::path file = checkout / "CMakeLists.txt";
+  std::error_code unreadable;
+  return fs::is_regular_file(fs::symlink_status(file, unreadable)) &&
+         fs::file_size(file, unreadable) < kLargestRead &&
+         read_kernel_file(file).value_or("").find("CUDA") != std::string::npos;
+}
+
+// The tools that the commands name, or that the files of the checkout call for.
+std::vector<Tool> tools_used(std::string commands, bool venv, const fs::path& checkout) {
+  if (venv) commands += " python3";
+  if (cmake_enables_cuda(checkout)) commands += " nvcc";
+  std::ranges::replace_if(
+      commands, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '+'; },
+      ' ');
+  std::vector<std::string_view> words = split(commands, ' ');
+  // A virtual environment's `python` is the machine's `python3`.
+  if (venv) std::erase(words, "python");
+  const auto is_used = [&](std::string_view sign) {
+    const bool is_file = sign.find('.') != std::string_view::npos || sign == "Makefile";
+    std::error_code unreadable;
+    return is_file ? fs::exists(checkout / sign, unreadable) : std::ranges::count(words, sign) > 0;
+  };
+  std::vector<Tool> used;
+  for (const Tool& tool : kTools) {
+    if (std::ranges::any_of(split(tool.signs, ' '), is_used)) used.push_back(tool);
+  }
+  return used;
 }
 
 void add_gpus(const Testbed& testbed, Facts& facts) {
@@ -116,22 +150,24 @@ Facts toolchain_of(const Facts& fingerprint) {
 
 Facts tools_of(const Build& build, const fs::path& checkout) {
   if (!can_vary(build)) return {};
-  std::string text = build.recipe.command + (build.recipe.venv ? " python3" : "");
-  std::ranges::replace_if(
-      text, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '+'; }, ' ');
-  const std::vector<std::string_view> words = split(text, ' ');
   Facts tools;
-  for (const auto& [program, signs, version_argument] : kTools) {
-    const auto is_used = [&](std::string_view sign) {
-      const bool is_file = sign.find('.') != std::string_view::npos || sign == "Makefile";
-      std::error_code unreadable;
-      return is_file ? fs::exists(checkout / sign, unreadable)
-                     : std::ranges::count(words, sign) > 0;
-    };
-    if (!std::ranges::any_of(split(signs, ' '), is_used)) continue;
-    if (const auto path = find_program(program)) {
-      tools[std::string(program)] = ask_version(*path, version_argument);
-    }
+  for (const Tool& tool : tools_used(build.recipe.command, build.recipe.venv, checkout)) {
+    tools[std::string(tool.program)] = version_of(tool.program, {}, tool.version_argument);
+  }
+  std::erase_if(tools, [](const auto& tool) { return tool.second.empty(); });
+  return tools;
+}
+
+Facts project_toolchain(const Job& job, const Build& build, const fs::path& checkout) {
+  std::string commands = build.recipe.command + " " + build.recipe.install;
+  for (const Workload& workload : job.workloads) commands += " " + workload.command;
+  const bool venv = build.recipe.venv || !build.revision.packages.empty();
+  // A nightly asks afresh, since pyenv and rustup switch versions behind an unchanged file.
+  const auto memory = job.canaries ? std::nullopt : std::optional(job.workspace / "compilers");
+  Facts tools;
+  for (const Tool& tool : tools_used(commands, venv, checkout)) {
+    std::string version = version_of(tool.program, memory, tool.version_argument);
+    if (!version.empty()) tools[std::string(tool.program)] = std::move(version);
   }
   return tools;
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/model/build.h"
+#include "core/model/job.h"
 #include "core/model/measurement.h"
 #include "runner/host/testbed.h"
 
@@ -20,5 +21,9 @@ Facts toolchain_of(const Facts& fingerprint);
 // The versions of the other compilers and interpreters that the build's command names, or that the
 // files of its checkout call for.
 Facts tools_of(const Build& build, const std::filesystem::path& checkout);
+
+// The rest of a job's fingerprint: today's versions of those tools, and of the ones that its
+// benchmark commands name.
+Facts project_toolchain(const Job& job, const Build& build, const std::filesystem::path& checkout);
 
 }  // namespace perfsheriff

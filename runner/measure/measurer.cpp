@@ -231,6 +231,9 @@ void Measurer::read_results_of(ProcessEnding ending, const Workload& workload, R
   } catch (const Error& error) {
     run.status = Status::Failed;
     run.reason = error.what();
+    if (glob_match("standard output*there are no results*", run.reason)) {
+      run.reason += ". To time the command itself, set the suite's `format: wall`";
+    }
   }
   check_commit(run.results, job_, job_.builds.at(run.build).revision, workload);
 }

@@ -137,20 +137,23 @@ Results read_output(const CommandSetting& setting, std::string standard_output, 
 }
 
 void hide_directories(Results& results, const CommandSetting& setting, const BuildFolder& build) {
-  const std::array<std::pair<std::string, std::string_view>, 5> variables{{
+  const std::array<std::pair<std::string, std::string_view>, 6> variables{{
       {build.prefix(), "$PERFSHERIFF_PREFIX"},
       {build.source(), "$PWD"},
       {build.root, "$PERFSHERIFF_PREFIX/.."},
+      {replace_all(build.root.string(), "/", "_"), "_BUILD"},  // As asv names an environment.
       {setting.output_file(), "$PERFSHERIFF_OUTPUT"},
       {setting.output_folder(), "$PERFSHERIFF_OUTPUT_DIR"},
   }};
-  for (Measurement& one : results.measurements) {
-    for (std::string* text : {&one.name, &one.identity, &one.selector}) {
-      for (const auto& [path, variable] : variables) {
-        if (text->find(path) != std::string::npos) *text = replace_all(*text, path, variable);
-      }
+  const auto hide = [&](std::string& text) {
+    for (const auto& [path, variable] : variables) {
+      if (text.find(path) != std::string::npos) text = replace_all(text, path, variable);
     }
+  };
+  for (Measurement& one : results.measurements) {
+    for (std::string* text : {&one.name, &one.identity, &one.selector}) hide(*text);
   }
+  for (auto& [name, value] : results.environment) hide(value);
 }
 
 void check_commit(const Results& results, const Job& job, const Revision& revision,

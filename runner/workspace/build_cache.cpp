@@ -57,11 +57,12 @@ void HeldBuild::empty() {
   taken_over_.reset();
 }
 
-void HeldBuild::finish(const std::string& commit, Facts tools) {
+void HeldBuild::finish(const std::string& commit, Facts tools, Duration made_in) {
   folder_.commit = record_.commit = commit;
   record_.finished = true;
   record_.tools = std::move(tools);
   record_.made_at = system_clock().now();
+  record_.made_in = made_in;
   record_.size = disk_usage(folder_.root);
   write_file(folder_.root / kRecord, encode(record_));
   making_.reset();

@@ -29,6 +29,7 @@ struct BuildRecord {
   Facts tools;
   std::string batch;
   Time made_at;
+  Duration made_in{0};
 };
 
 struct BuildFolder {
@@ -56,7 +57,7 @@ class HeldBuild {
 
   // Removes all that a build has made.
   void empty();
-  void finish(const std::string& commit, Facts tools);
+  void finish(const std::string& commit, Facts tools, Duration made_in);
 
  private:
   BuildFolder folder_;

@@ -112,6 +112,7 @@ BuildOutcome Builder::provide(std::size_t index) {
     outcome.tools = held->record().tools;
     outcome.batch = held->record().batch;
     outcome.made_at = held->record().made_at;
+    outcome.made_in = held->record().made_in;
     held_.emplace(wanted.key, std::move(*held));
     set_up(build);
   } else {
@@ -149,7 +150,8 @@ void Builder::make(const Build& build, HeldBuild& held, BuildOutcome& outcome) c
     if (outcome.duration > kWorthFlushing) flush_disk(held.folder().root);
     Facts tools = tools_of(build, held.folder().source());
     tools.insert(toolchain_.begin(), toolchain_.end());
-    held.finish(outcome.commit.empty() ? build.revision.commit : outcome.commit, std::move(tools));
+    held.finish(outcome.commit.empty() ? build.revision.commit : outcome.commit, std::move(tools),
+                outcome.duration);
   } else if (disk_is_full(held.folder().root, kLeastRoom)) {
     held.empty();
     throw try_again("the disk of {} is full. Make room, or lower `project.cache_size`",

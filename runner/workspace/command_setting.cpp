@@ -67,6 +67,38 @@ bool mentions_variable(std::string_view text, const std::string& name) {
   return false;
 }
 
+// Names a file that the command and its error both mention, and that the checkout lacks.
+std::string missing_file_hint(std::string command, const fs::path& checkout,
+                              const fs::path& config_dir, std::string_view output) {
+  constexpr auto kScripts = names(".js", ".lua", ".pl", ".py", ".rb", ".sh");
+  std::ranges::replace_if(
+      command,
+      [](char c) { return std::string_view("\n\t\"';&|<>()=").find(c) != std::string::npos; }, ' ');
+  for (const std::string_view word : split(command, ' ')) {
+    const fs::path file = fs::path(word).lexically_normal();
+    std::error_code unreadable;
+    if (!file.is_relative() || !file.has_filename() || word.find('$') != std::string::npos ||
+        fs::exists(checkout / file, unreadable)) {
+      continue;
+    }
+    if (std::ranges::count(kScripts, file.extension()) == 0 &&
+        !fs::is_regular_file(config_dir / file, unreadable)) {
+      continue;
+    }
+    for (const std::string_view line : split(output, '\n')) {
+      const bool says_missing = glob_match("*No such file*", line) ||
+                                glob_match("*not found*", line) ||
+                                glob_match("*Cannot find*", line);
+      if (!says_missing || line.find(file.string()) == std::string::npos) continue;
+      return fmt::format(
+          "because {0} is not in the commit. Commit it, or keep it beside the configuration and "
+          "name it as \"$PERFSHERIFF_CONFIG_DIR/{0}\"",
+          file.string());
+    }
+  }
+  return {};
+}
+
 // The state directory and the job's folder are private, and the account's files lie inside them.
 void let_account_in(const SystemAccount& account, const Job& job, const JobFolder& folder) {
   std::vector<fs::path> needed{job.workspace, scratch_of(folder)};
@@ -209,8 +241,12 @@ void CommandSetting::confine(Launch& launch, const BuildFolder& place) const {
   std::vector<std::string> missing = withheld_;
   std::erase_if(missing,
                 [&](const std::string& name) { return launch.environment.contains(name); });
-  launch.explain_failure = [policy = launch.sandbox, missing](std::string_view output) {
+  launch.explain_failure = [policy = launch.sandbox, missing, command = launch.arguments.back(),
+                            checkout = launch.folder,
+                            config_dir =
+                                ours_.at("PERFSHERIFF_CONFIG_DIR")](std::string_view output) {
     std::string hint = policy ? sandbox_hint(*policy, output) : "";
+    if (hint.empty()) hint = missing_file_hint(command, checkout, config_dir, output);
     const auto named = std::ranges::find_if(
         missing, [&](const std::string& name) { return mentions_variable(output, name); });
     if (!hint.empty() || named == missing.end()) return hint;

@@ -1,0 +1,244 @@
+#include "bot/config/python_harnesses.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/base/files.h"
+#include "core/base/names.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+using Words = SourceTree::Words;
+using NameSet = std::set<std::string>;
+
+constexpr auto kBenchmarkNames =
+    names("bench", "benches", "benchmark", "benchmarking", "benchmarks", "codspeed", "perf");
+constexpr auto kTestNames = names("test", "testing", "tests");
+
+// What a project offers to install beyond its own requirements.
+struct OptionalDependencies {
+  NameSet extras;
+  NameSet groups;  // PEP 735's dependency groups, which pip installs by another option.
+};
+
+std::string unquoted(std::string_view text) {
+  std::string word(text);
+  std::erase_if(word, [](char letter) { return letter == '"' || letter == '\''; });
+  return std::string(trim(word));
+}
+
+// The keys of one table of a TOML file, or of one section of an INI file.
+NameSet keys_of_table(const SourceTree& project, const std::string& file, std::string_view table) {
+  NameSet keys;
+  bool inside = false;
+  for (const std::string& match :
+       project.matches_in(file, R"(^ *\[[a-z[][^]]*\]|^["']?[A-Za-z0-9_.-]+["']? *=)")) {
+    if (!match.ends_with('=')) {
+      inside = trim(match) == fmt::format("[{}]", table);
+    } else if (inside) {
+      keys.insert(unquoted(match.substr(0, match.size() - 1)));
+    }
+  }
+  return keys;
+}
+
+OptionalDependencies offered_by(const SourceTree& project) {
+  OptionalDependencies offered{
+      .extras = keys_of_table(project, "pyproject.toml", "project.optional-dependencies"),
+      .groups = keys_of_table(project, "pyproject.toml", "dependency-groups")};
+  offered.extras.merge(keys_of_table(project, "pyproject.toml", "tool.poetry.extras"));
+  offered.extras.merge(keys_of_table(project, "setup.cfg", "options.extras_require"));
+  for (const std::string& match : project.matches_in("setup.py", R"(["'][a-z]+["'] *: *\[)")) {
+    offered.extras.insert(unquoted(match.substr(0, match.find(':'))));
+  }
+  return offered;
+}
+
+// Those that tox installs together with one for benchmarks, as in "extras = benchmark,compare".
+NameSet tox_companions(const SourceTree& project) {
+  NameSet companions;
+  for (const std::string& line :
+       project.matches_in("tox.ini", "^(extras|dependency_groups) *=[A-Za-z0-9_, -]*")) {
+    NameSet listed;
+    for (const std::string_view name :
+         split(std::string_view(line).substr(line.find('=') + 1), ',')) {
+      listed.emplace(trim(name));
+    }
+    const auto is_listed = [&](std::string_view name) {
+      return listed.contains(std::string(name));
+    };
+    if (std::ranges::any_of(kBenchmarkNames, is_listed)) companions.merge(listed);
+  }
+  return companions;
+}
+
+// Benchmarks that run under pytest share the tests' plugins and conftest.py, so they need both.
+OptionalDependencies needed_by_benchmarks(const SourceTree& project, bool with_tests) {
+  OptionalDependencies needed = offered_by(project);
+  const NameSet companions = tox_companions(project);
+  const auto is_unneeded = [&](const std::string& name) {
+    return std::ranges::count(kBenchmarkNames, name) == 0 && !companions.contains(name) &&
+           (!with_tests || std::ranges::count(kTestNames, name) == 0);
+  };
+  std::erase_if(needed.extras, is_unneeded);
+  std::erase_if(needed.groups, is_unneeded);
+  return needed;
+}
+
+Words pip_install(const SourceTree& project, std::string_view harness, bool with_tests) {
+  Words lines;
+  std::string command = fmt::format("pip install --quiet {}", harness);
+  for (const char* file :
+       {"requirements.txt", "requirements-dev.txt", "requirements-test.txt",
+        "requirements-bench.txt", "requirements-benchmark.txt", "requirements/test.txt",
+        "requirements/tests.txt", "bench/requirements.txt", "benchmarks/requirements.txt"}) {
+    if (project.has(file)) command += fmt::format(" -r {}", file);
+  }
+  const OptionalDependencies needed = needed_by_benchmarks(project, with_tests);
+  if (!needed.groups.empty()) lines.emplace_back("pip install --quiet 'pip>=25.1'  # For --group.");
+  for (const std::string& group : needed.groups) command += " --group " + plain_word(group);
+  if (project.has("setup.py") ||
+      !project.matches_in("pyproject.toml", R"(^\[(project|build-system)\])").empty()) {
+    const std::string extras = join(Words(needed.extras.begin(), needed.extras.end()), ",");
+    command += " -e " + plain_word(extras.empty() ? "." : ".[" + extras + "]");
+  }
+  lines.push_back(std::move(command));
+  return lines;
+}
+
+// Directories where pytest finds the files by itself, so that new ones are measured too.
+std::string pytest_paths(const Words& files) {
+  NameSet paths;
+  for (const fs::path file : files) {
+    const std::string name = file.filename();
+    const bool collected = name.starts_with("test_") || name.ends_with("_test.py");
+    paths.insert(plain_word((fs::path(".") / (collected ? file.parent_path() : file)).string()));
+  }
+  return join(Words(paths.begin(), paths.end()), " ");
+}
+
+// Coverage would be measured along with the code, and xdist turns pytest-benchmark off.
+std::string undo_pytest_options(const SourceTree& project) {
+  const auto is_configured = [&](const std::string& pattern) {
+    return std::ranges::any_of(
+        Words{"pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"}, [&](const auto& file) {
+          // On the line of `addopts`, or alone on one of the lines that continue it.
+          return !project.matches_in(file, "^(addopts *=.*[ \"']| +[\"']?)" + pattern).empty();
+        });
+  };
+  return std::string(is_configured("--cov") ? " --no-cov" : "") +
+         (is_configured("(-n[ =]?(auto|logical|[1-9])|--numprocesses)") ? " -n0" : "");
+}
+
+// pytest has no option that selects tests by a regular expression.
+constexpr const char* kFilterPlugin = R"py(cat >perfsheriff_plugin.py <<'END'
+import os, re, pytest
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if re.search(os.environ["PERFSHERIFF_FILTER"], item.nodeid)])py";
+
+// Tests that are written for pytest-codspeed are only marked, and pytest-benchmark would skip them.
+constexpr const char* kMarkerPlugin =
+    R"py(    for item in items:  # A test that is only marked as a benchmark is timed as a whole.
+        if item.get_closest_marker("benchmark") and "benchmark" not in item.fixturenames:
+            time_whole(item, item.obj)
+
+def time_whole(item, test):
+    import inspect
+    if not inspect.iscoroutinefunction(test):
+        item.fixturenames = [*item.fixturenames, "benchmark"]
+        item.obj = lambda **arguments: item.funcargs["benchmark"](test, **arguments) and None)py";
+
+// asv would otherwise clone the project and build environments of its own.
+constexpr const char* kAsvSetup = R"py(python - {} <<'END'
+# Writes a configuration with which asv measures this checkout, and installs what it asks for.
+import json, os, subprocess, sys, asv.util
+config = asv.util.load_json(sys.argv[1], js_comments=True)
+config.update(repo=subprocess.getoutput("git rev-parse --show-toplevel"), dvcs="git",
+              branches=["HEAD"], results_dir=os.path.abspath("perfsheriff-asv/results"))
+json.dump(config, open(sys.argv[1] + ".perfsheriff", "w"))
+matrix = config.get("matrix", dict())
+for name, versions in matrix.get("req", matrix).items():
+    if name not in ("env", "env_nobuild") and versions not in (None, [None]):
+        subprocess.run(["pip", "install", "--quiet", name.replace("pip+", "")])
+END)py";
+
+// asv describes the machine in the home directory, and adds to the results that it finds.
+constexpr const char* kAsvRun = R"sh(export HOME=$PWD/perfsheriff-asv
+rm -rf "$HOME" && mkdir "$HOME"
+asv machine --yes --config {0} >/dev/null
+status=0
+asv run --config {0} --python=same --set-commit-hash "$(git rev-parse HEAD)" \
+  --bench "$PERFSHERIFF_FILTER" --attribute rounds=1 --show-stderr >&2 || status=$?
+find "$HOME/results" -mindepth 2 ! -name machine.json -exec cp {{}} "$PERFSHERIFF_OUTPUT" \;
+exit $status)sh";
+
+SourceTree python_project_of(const SourceTree& tree, const Words& files) {
+  const std::vector<SourceTree> projects =
+      tree.projects_with(files, {"pyproject.toml", "setup.py"});
+  return projects.empty() ? tree : projects.front();
+}
+
+}  // namespace
+
+std::optional<Harness> pytest_harness(const SourceTree& tree) {
+  const std::string test = "^ *(async )?def (test|bench)";
+  const std::string marker = R"(^ *(@|pytestmark\b.*)(pytest\.)?mark\.benchmark\b)";
+  const Words uses{test, R"((^ +|= *|return )benchmark(\.pedantic)?\(|@benchmark *$|)" + marker};
+  const Words benchmarks = tree.files({"*.py"}, uses);
+  if (benchmarks.empty()) {
+    if (tree.files({"test_*.py", "*_test.py"}, {test}).empty()) return std::nullopt;
+    return Harness{.name = "pytest",
+                   .description = "pytest tests",
+                   .build = pip_install(tree, "pytest", true),
+                   .run = {"python -m pytest --quiet"},
+                   .times_tests = true,
+                   .venv = true,
+                   .sources = {"test_*.py", "*/test_*.py", "*_test.py"}};
+  }
+  const SourceTree project = python_project_of(tree, benchmarks);
+  const Words files = project.files({"*.py"}, uses);
+  Words build = pip_install(project, "pytest pytest-benchmark", true);
+  build.emplace_back(kFilterPlugin);
+  if (project.holds("*.py", marker)) build.emplace_back(kMarkerPlugin);
+  build.emplace_back("END");
+  return project.place(
+      {.name = "pytest",
+       .description = "pytest benchmarks",
+       .build = std::move(build),
+       .run = {"# The plugin, which the build writes, applies $PERFSHERIFF_FILTER.",
+               "python -m pytest -p perfsheriff_plugin --continue-on-collection-errors" +
+                   undo_pytest_options(project) + " \\",
+               R"(  --benchmark-enable --benchmark-only --benchmark-quiet \)",
+               R"(  --benchmark-json="$PERFSHERIFF_OUTPUT" )" + pytest_paths(files)},
+       .venv = true,
+       .sources = source_globs(files)});
+}
+
+std::optional<Harness> asv_harness(const SourceTree& tree) {
+  const Words names{"asv.conf.json", "asv.conf.jsonc"};
+  const Words found = tree.files(names, {"."});
+  if (found.empty()) return std::nullopt;
+  const SourceTree project = python_project_of(tree, {found.front()});
+  const std::string config = project.files(names, {"."}).at(0);
+  const Words named = project.matches_in(config, R"(^ *"benchmark_dir" *: *"[^"]+)");
+  const std::string directory =
+      named.empty() ? "benchmarks" : named[0].substr(named[0].rfind('"') + 1);
+
+  Words build = pip_install(project, "asv", false);
+  build.push_back(fmt::format(kAsvSetup, plain_word(config)));
+  return project.place(
+      {.name = "asv",
+       .description = "asv benchmarks",
+       .build = std::move(build),
+       .run = {fmt::format(kAsvRun, plain_word("./" + config + ".perfsheriff"))},
+       .venv = true,
+       .sources = {(fs::path(config).parent_path() / directory / "*").lexically_normal()}});
+}
+
+}  // namespace perfsheriff
