@@ -149,10 +149,15 @@ constexpr const char* kMarkerPlugin =
             time_whole(item, item.obj)
 
 def time_whole(item, test):
-    import inspect
+    import inspect, time
+    def timed(**arguments):
+        benchmark, end = item.funcargs["benchmark"], time.perf_counter() + 0.2
+        benchmark.pedantic(test, kwargs=arguments)  # A slow test is called only this once.
+        while (start := time.perf_counter()) < end:
+            test(**arguments)
+            benchmark.stats.update(time.perf_counter() - start)
     if not inspect.iscoroutinefunction(test):
-        item.fixturenames = [*item.fixturenames, "benchmark"]
-        item.obj = lambda **arguments: item.funcargs["benchmark"](test, **arguments) and None)py";
+        item.fixturenames, item.obj = [*item.fixturenames, "benchmark"], timed)py";
 
 // asv would otherwise clone the project and build environments of its own.
 constexpr const char* kAsvSetup = R"py(python - {} <<'END'

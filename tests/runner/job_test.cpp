@@ -48,6 +48,16 @@ TEST(Job, BuildsFirstAndThenRunsShuffledRoundsOnOneCore) {
   EXPECT_TRUE(result.fingerprint.contains("kernel") && result.fingerprint.contains("cpu"));
 }
 
+TEST(Job, TheFingerprintNamesTheToolsThatTheCommandsUse) {
+  Rig rig;
+  rig.build("");
+  rig.workload("true python3");
+  const JobResult result = rig.run();
+  EXPECT_THAT(result.fingerprint,
+              testing::Contains(testing::Pair("python3", HasSubstr("Python 3"))));
+  EXPECT_FALSE(result.fingerprint.contains("go"));
+}
+
 TEST(Job, AFailedBuildIsAnOutcomeWithTheTailOfItsLog) {
   Rig rig;
   rig.build("seq 1000; echo 'no such header' >&2; false | cat; echo unreached");

@@ -48,6 +48,49 @@ TEST_F(ConfigStarter, TurnsOnACMakeProjectsOwnBenchmarkOptions) {
   EXPECT_THAT(config.project.recipe.command, HasSubstr("=OFF -DAPP_BUILD_BENCHMARKS=ON\n"));
 }
 
+TEST_F(ConfigStarter, LeavesOffTheCMakeOptionsThatSelectVariantsOfTheBenchmarks) {
+  const auto options_among = [&](const std::vector<std::string>& names) {
+    std::string lists;
+    for (const std::string& name : names) lists += "option(" + name + " \"\" OFF)\n";
+    const Config config =
+        start({{"CMakeLists.txt", lists}, {"a.cc", "#include <benchmark/benchmark.h>\n"}});
+    const std::string line(split(config.project.recipe.command, '\n').at(0));
+    return line.substr(line.find("=OFF") + 4);
+  };
+  EXPECT_EQ(options_among({"WITH_BENCHMARKS", "WITH_BENCHMARK_APPS", "BUILD_ALT_BENCH"}),
+            " -DWITH_BENCHMARKS=ON");
+  EXPECT_EQ(options_among({"BUILD_APP_BENCHMARKS", "APP_BENCH_WITH_LTO"}),
+            " -DBUILD_APP_BENCHMARKS=ON");
+  EXPECT_EQ(options_among({"APP_BENCHMARKS_ENABLE", "APP_BENCHMARK_LARGE"}),
+            " -DAPP_BENCHMARKS_ENABLE=ON");
+  EXPECT_EQ(options_among({"APP_BUILD_BENCHMARK_TESTS"}), " -DAPP_BUILD_BENCHMARK_TESTS=ON");
+  EXPECT_EQ(options_among({"BENCHMARK_ENABLE_LTO", "APP_NO_BENCH"}), "");
+}
+
+TEST_F(ConfigStarter, TellsDependencyGroupsFromExtrasAndFromOtherTables) {
+  const Config config = start({{"pyproject.toml",
+                                "[project]\r\n"
+                                "[project.optional-dependencies]  # Installed by name.\r\n"
+                                "\"benchmarking\" = [\r\n  \"psutil\",\r\n]\r\n"
+                                "compare = []\r\ndocs = []\r\n"
+                                "[dependency-groups]\r\ntests = []\r\nlint = []\r\n"
+                                "[tool.other]\r\nbench = []\r\n"},
+                               {"tox.ini",
+                                "[testenv:speed]\nextras = benchmarking, compare\n"
+                                "[testenv:docs]\nextras = docs\n"},
+                               {"test_speed.py", kPytestBenchmark}});
+  EXPECT_THAT(config.project.recipe.command,
+              HasSubstr("pytest-benchmark --group tests -e '.[benchmarking,compare]'\n"));
+}
+
+TEST_F(ConfigStarter, TurnsOffCoverageAndParallelTestsWhereTheProjectTurnsThemOn) {
+  Config config = start({{"tox.ini", "[testenv]\ncommands = pytest --cov -n auto\n"},
+                         {"test_speed.py", kPytestBenchmark}});
+  EXPECT_THAT(workload_of(config).command, Not(HasSubstr("--no-cov")));
+  config = start({{"pytest.ini", "[pytest]\naddopts = --cov=app\n  -n auto\n"}});
+  EXPECT_THAT(workload_of(config).command, HasSubstr(" --no-cov -n0 "));
+}
+
 TEST_F(ConfigStarter, NamesTheBenchmarksOwnFilesAsSources) {
   const std::string benchmark = "#include <benchmark/benchmark.h>\n";
   const Config config = start({{"lib/CMakeLists.txt", "add_executable(a a.cc)\n"},
@@ -61,13 +104,17 @@ TEST_F(ConfigStarter, NamesTheBenchmarksOwnFilesAsSources) {
   EXPECT_THAT(config.suites.at(1).sources, ElementsAre("*_test.go", "*testdata/*"));
 }
 
-TEST_F(ConfigStarter, FiltersCriterionButNotRustsOwnHarness) {
+TEST_F(ConfigStarter, FiltersCriterionAndRustsOwnHarnessButNotBothAtOnce) {
   Config config = start({{"Cargo.toml", "[workspace]\n"},
                          {"a/Cargo.toml", "[package]\n"},
                          {"a/benches/b.rs", "criterion_main!(all);\n"}});
-  EXPECT_EQ(workload_of(config).command, "cargo bench --workspace -- \"$PERFSHERIFF_FILTER\"\n");
+  EXPECT_EQ(workload_of(config).command,
+            "cargo bench --workspace --no-fail-fast -- \"$PERFSHERIFF_FILTER\"\n");
   config = start({{"a/benches/c.rs", "#[bench]\n"}});
-  EXPECT_EQ(workload_of(config).command, "RUSTC_BOOTSTRAP=1 cargo bench --workspace\n");
+  EXPECT_EQ(workload_of(config).command,
+            "RUSTC_BOOTSTRAP=1 cargo bench --workspace --no-fail-fast\n");
+  config = start({{"a/benches/b.rs", std::nullopt}});
+  EXPECT_THAT(workload_of(config).command, EndsWith(" -- --exact \"${tests[@]}\"\n"));
 }
 
 TEST_F(ConfigStarter, InstallsAPythonPackageWithItsTestExtras) {
@@ -78,7 +125,7 @@ TEST_F(ConfigStarter, InstallsAPythonPackageWithItsTestExtras) {
              {"tests/test_speed.py", kPytestBenchmark},
              {"perf/bench_io.py", kPytestBenchmark}});
   EXPECT_TRUE(config.project.recipe.venv);
-  EXPECT_THAT(config.project.recipe.command, EndsWith("-r requirements.txt -e '.[test]'\n"));
+  EXPECT_THAT(config.project.recipe.command, HasSubstr("-r requirements.txt -e '.[test]'\n"));
   EXPECT_THAT(workload_of(config).command, EndsWith("./perf/bench_io.py ./tests\n"));
 }
 
@@ -91,7 +138,7 @@ TEST_F(ConfigStarter, GivesEachLanguageASuiteInItsOwnFolderAndLeavesOthersCodeOu
   ASSERT_EQ(config.suites.size(), 2U);
   EXPECT_THAT(config.suites[0].recipe.command, StartsWith("cd ./'go $(x)'\ngo test"));
   EXPECT_THAT(config.suites[1].recipe.command, StartsWith("pip install"));
-  EXPECT_EQ(notes, "Found Go benchmarks. Found pytest-benchmark tests.");
+  EXPECT_EQ(notes, "Found Go benchmarks. Found pytest benchmarks.");
 }
 
 TEST_F(ConfigStarter, TimesTheTestsOfAProjectWithoutBenchmarks) {
@@ -100,7 +147,8 @@ TEST_F(ConfigStarter, TimesTheTestsOfAProjectWithoutBenchmarks) {
 }
 
 TEST_F(ConfigStarter, SaysWhenItRecognisesNothing) {
-  start({{"README", "Hello\n"}});
+  EXPECT_THAT([&] { start({{"README", "Hello\n"}}); },
+              testing::ThrowsMessage<Error>(HasSubstr("the placeholder that `init` wrote")));
   EXPECT_THAT(notes, HasSubstr("Fill in `build` and `run`"));
 }
 
