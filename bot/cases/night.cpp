@@ -32,7 +32,9 @@ std::optional<Status> status_of_absent(const SeriesKey& key, const Task& task) {
   };
   if (std::ranges::none_of(task.benches, is_its_bench)) return std::nullopt;
   for (const BenchFailure& failure : answer.failures) {
-    if (!holds(key, failure.suite, failure.cell) || failure.status == Status::Skipped) continue;
+    if (!holds(key, failure.suite, failure.cell)) continue;
+    if (failure.discarded) return std::nullopt;
+    if (failure.status == Status::Skipped) continue;  // It ran well, and lacks this series.
     return failure.at_build ? std::nullopt : std::optional(failure.status);
   }
   // A benchmark that fails is reported once, and not under each of its metrics.

@@ -52,7 +52,7 @@ PERFSHERIFF_FIELDS(CompareRequest, before, after, focus, explains, nightly_level
 PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost, seeks_repair,
                    first, continues, history, settings)
 PERFSHERIFF_FIELDS(Reading, series, status, value, spread, reason, anchor)
-PERFSHERIFF_FIELDS(BenchFailure, suite, cell, at_build, status, reason, log)
+PERFSHERIFF_FIELDS(BenchFailure, suite, cell, at_build, status, reason, log, discarded)
 PERFSHERIFF_FIELDS(BenchCost, suite, cell, build, run)
 PERFSHERIFF_FIELDS(MeasureAnswer, readings, failures, fingerprint, canaries, commit, costs)
 PERFSHERIFF_FIELDS(CompareAnswer, rows, failures, fingerprint, effort, versions, warnings,

@@ -97,6 +97,7 @@ struct BenchFailure {
   Status status = Status::Failed;
   std::string reason;
   std::string log;  // Its path on the machine that ran it.
+  bool discarded = false;  // It gave values, but the machine spoilt them in every run.
 };
 
 // "suite ops failed: …", with the lines of output that matter and the log's path.

@@ -137,6 +137,11 @@ void add_workload(const Desk& desk, const FinishedJob& finished, std::size_t ind
   for (const Run& run : finished.result.runs) {
     if (run.workload == index && run.build != kOwn) add_anchor(run, tallies);
   }
+  // The command worked, but the runner trusts the figures of no run. No benchmark has vanished.
+  const bool discarded =
+      best != nullptr && best->status == Status::Ok && !best->reason.empty() &&
+      std::ranges::all_of(tallies, [](const auto& one) { return one.second.own.empty(); });
+  if (discarded) tallies.clear();
   for (const auto& [name, tally] : tallies) {
     answer.readings.push_back(reading_of(desk, workload, tally));
   }
@@ -153,6 +158,9 @@ void add_workload(const Desk& desk, const FinishedJob& finished, std::size_t ind
   if (best->status != Status::Ok) {
     answer.failures.push_back(
         {workload.suite, workload.cell, false, best->status, best->reason, best->log});
+  } else if (discarded) {
+    answer.failures.push_back(
+        {workload.suite, workload.cell, false, Status::Skipped, best->reason, best->log, true});
   } else if (const std::optional<std::string> reason = why_no_value(tallies)) {
     answer.failures.push_back(
         {workload.suite, workload.cell, false, Status::Skipped, *reason, best->log});

@@ -42,8 +42,8 @@ std::map<std::pair<std::string, Cell>, Testimony> testimonies_of(
 
 // Each build has a folder of its own, and figures such as these differ by chance.
 bool says_nothing_of_the_build(const std::string& name, const std::string& value) {
-  return value.starts_with('/') || name == "gpu_utilization" || name == "mhz_per_cpu" ||
-         name == "date";
+  return value.starts_with('/') || name == "gpu_utilization" || name == "gpu_clock" ||
+         name == "mhz_per_cpu" || name == "date";
 }
 
 // The facts on which a build's runs agree. The others belong to a run, as its date does.

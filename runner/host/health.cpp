@@ -211,8 +211,9 @@ void examine_gpu(const Host& host, const Gpu& gpu, std::vector<Finding>& finding
     findings.push_back(std::move(finding));
   };
   const GpuState state = gpu.state();
-  if (!state.throttle.empty()) {
-    add("state", {"", Fault, "throttled: " + state.throttle, "Look at its cooling and its power"});
+  if (!state.brake.empty() || state.limit == ClockLimit::Temperature) {
+    const std::string cause = state.brake.empty() ? "it is too hot" : state.brake;
+    add("state", {"", Fault, "throttled: " + cause, "Look at its cooling and its power"});
   } else if (!state.processes.empty()) {
     add("state", {"", Advice, "in use", "Stop the processes that `nvidia-smi` lists"});
   } else {

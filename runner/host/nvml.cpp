@@ -32,15 +32,15 @@ struct PciInfo {
   std::array<char, 32> id;
 };
 
+// The bits of nvmlClocksEventReasons.
+constexpr unsigned long long kIdle = 0x1;
 constexpr unsigned long long kPowerCap = 0x4;
-constexpr std::array<std::pair<unsigned long long, const char*>, 4> kSlowdowns{{
+constexpr unsigned long long kTemperatureCap = 0x20;
+constexpr std::array<std::pair<unsigned long long, const char*>, 3> kBrakes{{
     {0x40, "it is too hot"},
-    {0x20, "it is too hot"},
     {0x80, "its power supply brakes it"},
     {0x8, "its hardware slows it down"},
 }};
-// A busy GPU is normally at its power cap, a little below its boost clock. That is its real speed.
-constexpr double kCappedTooFar = 0.75;
 
 template <class... Arguments>
 int call(const std::shared_ptr<void>& library, const char* name, Arguments... arguments) {
@@ -122,14 +122,14 @@ GpuState Gpu::state() const {
     reasons =
         query<unsigned long long>(library_, "nvmlDeviceGetCurrentClocksThrottleReasons", device_);
   }
-  for (const auto& [bit, cause] : kSlowdowns) {
-    if (state.throttle.empty() && (reasons.value_or(0) & bit) != 0) state.throttle = cause;
+  const auto has = [&](unsigned long long bit) { return (reasons.value_or(0) & bit) != 0; };
+  for (const auto& [bit, cause] : kBrakes) {
+    if (state.brake.empty() && has(bit)) state.brake = cause;
   }
-  if (state.throttle.empty() && (reasons.value_or(0) & kPowerCap) != 0) {
-    const auto clock = query<unsigned>(library_, "nvmlDeviceGetClockInfo", device_, kGraphicsClock);
-    if (clock && *clock < kCappedTooFar * sustainable_clock().value_or(0)) {
-      state.throttle = fmt::format("its power cap holds it at {} MHz", *clock);
-    }
+  if (has(kPowerCap)) state.limit = ClockLimit::Power;
+  if (has(kTemperatureCap)) state.limit = ClockLimit::Temperature;
+  if (!has(kIdle)) {
+    state.clock_mhz = query<unsigned>(library_, "nvmlDeviceGetClockInfo", device_, kGraphicsClock);
   }
   return state;
 }

@@ -10,10 +10,15 @@
 
 namespace perfsheriff {
 
+// What the driver steers the clock by. A healthy card under load is usually at one of the two.
+enum class ClockLimit { None, Power, Temperature };
+
 struct GpuState {
   std::uint64_t memory = 0;  // In use, by anybody.
   std::optional<unsigned> utilization_pct;
-  std::string throttle;  // Why it runs slower than it should, if it does.
+  std::optional<unsigned> clock_mhz;  // Unset while it is idle.
+  ClockLimit limit = ClockLimit::None;
+  std::string brake;  // Why its hardware cuts the clock by half or more, if it does.
   std::vector<int> processes;
 };
 

@@ -15,6 +15,14 @@ namespace {
 constexpr Duration kLeastWorkToJudge = 20ms;
 // Above what the kernel's own work costs on an idle machine, and below the default threshold.
 constexpr double kToleratedShare = 0.03;
+// A healthy card's clock at its cap wanders by about 15% either way.
+constexpr double kLeastShareOfUsualClock = 0.8;
+
+// The lower of two middle values: a cold card's first start is faster than it can sustain.
+double usual_of(std::vector<double> clocks) {
+  std::ranges::sort(clocks);
+  return clocks[(clocks.size() - 1) / 2];
+}
 
 Duration tick() { return Duration(1.0 / static_cast<double>(::sysconf(_SC_CLK_TCK))); }
 
@@ -64,9 +72,17 @@ std::optional<Disturbance> judge_cores(const CoreCounters& before, const CoreCou
                      share};
 }
 
+std::string GpuClock::text() const {
+  return fmt::format("{:.0f} MHz{}", mean_mhz,
+                     limit == ClockLimit::Power         ? " (power cap)"
+                     : limit == ClockLimit::Temperature ? " (temperature cap)"
+                                                        : "");
+}
+
 GpuWatch::GpuWatch(std::vector<Gpu> gpus) : gpus_(std::move(gpus)) {
   observe({});
   memory_before_ = peak_memory_;
+  clocks_.clear();
 }
 
 void GpuWatch::observe(const std::vector<int>& ours) {
@@ -79,15 +95,21 @@ void GpuWatch::observe(const std::vector<int>& ours) {
       utilization_sum_ += *state.utilization_pct;
       ++utilization_count_;
     }
+    // The reading after the end counts only for a run too short to have had another.
+    if (state.clock_mhz && (!ours.empty() || !clocks_.contains(gpu.index()))) {
+      ClockSamples& samples = clocks_[gpu.index()];
+      samples.sum_mhz += *state.clock_mhz;
+      ++samples.count;
+      samples.limit = std::max(samples.limit, state.limit);
+    }
     // In a container the driver knows our processes by other numbers. Then a stranger shows only
     // by being one too many.
     const auto known = [&](int pid) { return ours_.contains(pid); };
     const bool shared =
         !std::ranges::all_of(state.processes, known) &&
         (std::ranges::any_of(state.processes, known) || state.processes.size() > ours.size());
-    if (!state.throttle.empty()) {
-      disturbance_ = {fmt::format("GPU {} was throttled: {}", gpu.index(), state.throttle), 1,
-                      true};
+    if (!state.brake.empty()) {
+      disturbance_ = {fmt::format("GPU {} was throttled: {}", gpu.index(), state.brake), 1, true};
     } else if (shared && !disturbance_) {
       disturbance_ = {fmt::format("another process used GPU {}", gpu.index()), 1};
     }
@@ -98,6 +120,36 @@ void GpuWatch::observe(const std::vector<int>& ours) {
 std::optional<double> GpuWatch::mean_utilization_pct() const {
   if (utilization_count_ == 0) return std::nullopt;
   return utilization_sum_ / utilization_count_;
+}
+
+std::vector<GpuClock> GpuWatch::clocks() const {
+  std::vector<GpuClock> clocks;
+  clocks.reserve(clocks_.size());
+  for (const auto& [gpu, samples] : clocks_) {
+    clocks.push_back({gpu, samples.sum_mhz / samples.count, samples.limit});
+  }
+  return clocks;
+}
+
+std::optional<Disturbance> ClockHistory::judge_and_add(std::size_t workload, std::size_t build,
+                                                       std::span<const GpuClock> clocks) {
+  std::optional<Disturbance> worst;
+  for (const GpuClock& clock : clocks) {
+    std::vector<double>& own = of_build_[{clock.gpu, workload, build}];
+    std::vector<double>& all = of_workload_[{clock.gpu, workload}];
+    const double usual = all.empty() ? 0 : usual_of(own.empty() ? all : own);
+    own.push_back(clock.mean_mhz);
+    all.push_back(clock.mean_mhz);
+    if (clock.limit == ClockLimit::None || clock.mean_mhz >= kLeastShareOfUsualClock * usual) {
+      continue;
+    }
+    const double share = 1 - clock.mean_mhz / usual;
+    if (worst && worst->share >= share) continue;
+    worst = {fmt::format("GPU {} was throttled to {}, from {:.0f} MHz in the job's other runs",
+                         clock.gpu, clock.text(), usual),
+             share};
+  }
+  return worst;
 }
 
 }  // namespace perfsheriff

@@ -9,9 +9,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/process/supervise.h"
@@ -37,6 +40,16 @@ CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus);
 std::optional<Disturbance> judge_cores(const CoreCounters& before, const CoreCounters& after,
                                        const ProcessEnding& ending, std::size_t cores);
 
+// One GPU's clock during one start of a command.
+struct GpuClock {
+  unsigned gpu = 0;
+  double mean_mhz = 0;                  // While it was not idle.
+  ClockLimit limit = ClockLimit::None;  // One that it met.
+
+  // "945 MHz (power cap)"
+  std::string text() const;
+};
+
 // From just before a run to just after it.
 class GpuWatch {
  public:
@@ -50,14 +63,40 @@ class GpuWatch {
   std::uint64_t peak_memory() const { return peak_memory_ - memory_before_; }
   std::optional<double> mean_utilization_pct() const;
 
+  // Of those GPUs that were seen at work.
+  std::vector<GpuClock> clocks() const;
+
  private:
+  struct ClockSamples {
+    double sum_mhz = 0;
+    int count = 0;
+    ClockLimit limit = ClockLimit::None;
+  };
+
   std::vector<Gpu> gpus_;
+  std::map<unsigned, ClockSamples> clocks_;  // By the GPU's index.
   std::set<int> ours_;
   std::optional<Disturbance> disturbance_;
   std::uint64_t memory_before_ = 0;
   std::uint64_t peak_memory_ = 0;
   double utilization_sum_ = 0;
   int utilization_count_ = 0;
+};
+
+// The clocks that a job's starts have had, against which the next start is judged.
+//
+// No fixed share of the rated clock can tell throttling from health: a healthy L4 under load sits
+// at its power cap, at 810 to 1,081 of 2,040 MHz. The clock at a cap also depends on the code that
+// runs, so a build is judged against its own starts, and against other builds' only at first.
+// A low clock that lasts becomes the usual one, since it is then the card's real speed.
+class ClockHistory {
+ public:
+  std::optional<Disturbance> judge_and_add(std::size_t workload, std::size_t build,
+                                           std::span<const GpuClock> clocks);
+
+ private:
+  std::map<std::tuple<unsigned, std::size_t, std::size_t>, std::vector<double>> of_build_;
+  std::map<std::tuple<unsigned, std::size_t>, std::vector<double>> of_workload_;
 };
 
 }  // namespace perfsheriff

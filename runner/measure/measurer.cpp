@@ -117,7 +117,8 @@ Run Measurer::take_figures(const RunId& id) {
     log::info("repeating a run of {}: {}", workload.suite, best.disturbance->cause);
     // The choice looks at the disturbance alone, never at the figures.
     Start again = start(id, workload);
-    if (!again.disturbance || again.disturbance->share < best.disturbance->share) {
+    if (!again.disturbance || std::pair(again.disturbance->spoils, again.disturbance->share) <
+                                  std::pair(best.disturbance->spoils, best.disturbance->share)) {
       best = std::move(again);
     }
   }
@@ -165,7 +166,7 @@ Launch Measurer::launch_for(const RunId& id, const Workload& workload) const {
   return sampled ? under_perf(std::move(launch), recording_in(setting_)) : launch;
 }
 
-Measurer::Start Measurer::start(const RunId& id, const Workload& workload) const {
+Measurer::Start Measurer::start(const RunId& id, const Workload& workload) {
   const Launch launch = launch_for(id, workload);
   const std::vector<int>& cpus = launch.confinement.cpus;
   const bool traced = job_.profile && writes_trace(workload);
@@ -202,6 +203,11 @@ Measurer::Start Measurer::start(const RunId& id, const Workload& workload) const
                       .peak_gpu_memory = gpus.peak_memory(),
                       .files_read = reads ? reads->hash() : ""},
               .disturbance = gpus.disturbance()};
+  const std::vector<GpuClock> clocks = gpus.clocks();
+  // Only a whole run, alone on its GPUs, shows their usual clock.
+  if (!start.disturbance && ending.failure.empty()) {
+    start.disturbance = clock_history_.judge_and_add(id.workload, id.build, clocks);
+  }
   if (!start.disturbance) start.disturbance = judge_cores(before, after, ending, cpus.size());
   if (!ending.failure.empty()) {
     start.run.status = ending.cause == Cause::TimeLimit ? Status::Timeout : Status::Failed;
@@ -215,6 +221,10 @@ Measurer::Start Measurer::start(const RunId& id, const Workload& workload) const
   if (!traced) read_results_of(std::move(ending), workload, start.run);
   if (const auto busy = gpus.mean_utilization_pct()) {
     start.run.results.environment["gpu_utilization"] = fmt::format("{:.0f}%", *busy);
+  }
+  for (const GpuClock& clock : clocks) {
+    std::string& text = start.run.results.environment["gpu_clock"];
+    text = &clock == clocks.data() ? clock.text() : text + ", " + clock.text();
   }
   return start;
 }

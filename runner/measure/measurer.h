@@ -41,7 +41,7 @@ class Measurer {
 
   Run take_figures(const RunId& id);
   Run take_profile(const RunId& id);
-  Start start(const RunId& id, const Workload& workload) const;
+  Start start(const RunId& id, const Workload& workload);
   Start start_complete(const RunId& id, Workload& workload);
   Launch launch_for(const RunId& id, const Workload& workload) const;
   void read_results_of(ProcessEnding ending, const Workload& workload, Run& run) const;
@@ -54,6 +54,7 @@ class Measurer {
   const CommandSetting& setting_;
   std::set<std::pair<std::size_t, std::size_t>> unfilterable_;  // Workload and build.
   std::set<std::size_t> unprofilable_;                          // Workloads.
+  ClockHistory clock_history_;
   int vain_repeats_ = 0;  // Runs in a row that no repeat could save.
 };
 

@@ -1,6 +1,7 @@
 // A stand-in for libnvidia-ml.so.1. Its state is in the folder that FAKE_NVML names, so that a test
 // and the commands that it has measured can change it: `count`, and for each GPU N the files
-// N.memory, N.utilization, N.reasons, N.clock, N.processes, N.persistence and N.lock.
+// N.memory, N.utilization, N.reasons, N.clock, N.processes, N.persistence and N.lock. Each reading
+// of the clock is also written to N.clock_read.
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -83,7 +84,8 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(Device device, Number* reasons) {
 }
 
 int nvmlDeviceGetClockInfo(Device device, int, unsigned* clock) {
-  return get(file_of(device, "clock"), clock, 1400);
+  get(file_of(device, "clock"), clock, 1400);
+  return put(file_of(device, "clock_read"), *clock);
 }
 
 int nvmlDeviceGetDefaultApplicationsClock(Device device, int, unsigned* clock) {

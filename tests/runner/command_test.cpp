@@ -270,6 +270,35 @@ TEST(Gpus, ThrottledInEveryRunIsNoValidMeasurement) {
             "no valid measurement: GPU 0 was throttled: it is too hot");
 }
 
+TEST(Gpus, APowerCapIsTheRealSpeedAndARunFarBelowTheOthersIsMarked) {
+  Rig rig;
+  rig.add_gpus(1);
+  rig.scratch.write("nvml/0.rated", "2040");
+  rig.scratch.write("nvml/0.reasons", "1");
+  rig.scratch.write("clocks", "900\n1000\n300\n");
+  rig.build("");
+  // Each start holds the card at its cap and at the next clock, until that has been read.
+  const std::string load = R"(cd "$FAKE_NVML"
+    head -1 ../clocks > 0.clock && sed -i 1d ../clocks && rm -f 0.clock_read
+    echo 4 > next && mv next 0.reasons
+    until [ -e 0.clock_read ]; do sleep 0.02; done
+    echo 1 > next && mv next 0.reasons
+  )";
+  rig.workload(load + print({{"a", 1}}), "auto").gpus = 1;
+  rig.job.rounds = 3;
+  rig.job.never_repeats = true;
+  std::vector<std::string> clocks;
+  const JobResult marked = rig.run();
+  for (const auto& run : marked.runs) {
+    EXPECT_EQ(run.results.measurements.at(0).value, 1);
+    clocks.push_back(run.results.environment.at("gpu_clock"));
+  }
+  EXPECT_THAT(clocks,
+              ElementsAre("900 MHz (power cap)", "1000 MHz (power cap)", "300 MHz (power cap)"));
+  EXPECT_THAT(marked.runs.at(1).disturbance, Not(HasSubstr("GPU")));
+  EXPECT_THAT(marked.runs.at(2).disturbance, HasSubstr("GPU 0 was throttled to 300 MHz"));
+}
+
 TEST(Gpus, ARunBesideAnotherProcessIsRepeated) {
   Rig rig;
   rig.add_gpus(1);

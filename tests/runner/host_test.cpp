@@ -298,10 +298,55 @@ TEST_F(Server, AGpuIsSharedOnlyWithAProcessThatIsNotOurs) {
   EXPECT_EQ(cause("7 99", {7, 8}), "another process used GPU 0");
   EXPECT_EQ(cause("5007", {7}), "none") << "ours, as the host numbers it";
   EXPECT_EQ(cause("5007 5099", {7}), "another process used GPU 0");
-  put("nvml/0.reasons", "4");
-  EXPECT_EQ(cause("7", {7}), "none") << "at its power cap, and fast";
-  put("nvml/0.clock", "600");
-  EXPECT_THAT(cause("7", {7}), HasSubstr("its power cap holds it at 600 MHz"));
+}
+
+TEST_F(Server, AGpusClockIsItsMeanAtWorkAndOnlyABrakeSpoilsARun) {
+  add_gpu();
+  put("nvml/0.rated", "2040");
+  GpuWatch watch(gpus_.gpus);
+  // An L4: idle, at its power cap, and idle again.
+  for (const auto& [reasons, clock] :
+       {std::pair("1", "210"), {"4", "810"}, {"4", "1080"}, {"1", "210"}}) {
+    put("nvml/0.reasons", reasons);
+    put("nvml/0.clock", clock);
+    watch.observe({7});
+  }
+  EXPECT_EQ(watch.clocks().at(0).text(), "945 MHz (power cap)");
+  put("nvml/0.reasons", "32");
+  watch.observe({7});
+  EXPECT_FALSE(watch.disturbance());
+  put("nvml/0.reasons", "136");
+  watch.observe({7});
+  EXPECT_TRUE(watch.disturbance().value().spoils);
+}
+
+// "x" for each start that is judged to be throttled. A start is its clock and its build.
+std::string marks_of(const std::vector<std::pair<double, std::size_t>>& starts,
+                     ClockLimit limit = ClockLimit::Power) {
+  ClockHistory history;
+  std::string marks;
+  for (const auto& [clock, build] : starts) {
+    marks += history.judge_and_add(0, build, {{{0, clock, limit}}}) ? 'x' : '.';
+  }
+  return marks;
+}
+
+TEST(GpuClocks, AreJudgedAgainstTheJobsOtherRuns) {
+  EXPECT_EQ(marks_of({{950, 0}, {1081, 0}, {810, 0}, {900, 0}}), "....") << "a healthy L4";
+  EXPECT_EQ(marks_of({{1785, 0}, {1470, 0}, {1600, 0}}), "...") << "a healthy L40S";
+  EXPECT_EQ(marks_of({{950, 0}, {400, 0}, {950, 0}, {400, 0}}), ".x.x");
+  EXPECT_EQ(marks_of({{950, 0}, {400, 0}}, ClockLimit::Temperature), ".x");
+  EXPECT_EQ(marks_of({{950, 0}, {400, 0}}, ClockLimit::None), "..") << "it had little to do";
+  EXPECT_EQ(marks_of({{2040, 0}, {950, 0}, {950, 0}, {950, 0}}), ".x..") << "it began cold";
+  EXPECT_EQ(marks_of({{1500, 0}, {900, 1}, {900, 1}, {1500, 0}, {1500, 0}, {900, 1}}), ".x....")
+      << "one build draws more power";
+
+  ClockHistory history;
+  history.judge_and_add(0, 0, {{{0, 2000, ClockLimit::Power}}});
+  EXPECT_FALSE(history.judge_and_add(1, 0, {{{0, 900, ClockLimit::Power}}})) << "another suite";
+  EXPECT_FALSE(history.judge_and_add(0, 0, {{{1, 900, ClockLimit::Power}}})) << "another card";
+  EXPECT_EQ(history.judge_and_add(0, 0, {{{0, 900, ClockLimit::Power}}}).value().cause,
+            "GPU 0 was throttled to 900 MHz (power cap), from 2000 MHz in the job's other runs");
 }
 
 }  // namespace
