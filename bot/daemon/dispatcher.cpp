@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
@@ -86,6 +87,7 @@ class Dispatcher {
     const std::vector<jobs::Ticket> tickets = own_tickets();
     int free_slots = testbed_.slots;
     bool happened = false;
+    std::erase_if(waits_, [&](const auto& one) { return !in_flight_.contains(one.first); });
     for (const jobs::Ticket& ticket : tickets) {
       if (ticket.state != jobs::State::Running) continue;
       --free_slots;
@@ -198,8 +200,16 @@ class Dispatcher {
     return job;
   }
 
+  void show_wait(const jobs::Ticket& ticket, const std::string& reason) {
+    const auto [shown, is_new] = waits_.try_emplace(ticket.id, reason);
+    if (!is_new && std::exchange(shown->second, reason) == reason) return;
+    if (!reason.empty()) log::info("job {} is waiting: {}", ticket.name, reason);
+    tasks::set_wait(store_, ticket.task, reason);
+  }
+
   bool collect(const jobs::Ticket& ticket) {
     const std::optional<JobResult> result = executor_.poll(ticket.name);
+    show_wait(ticket, result ? "" : executor_.wait_of(ticket.name));
     if (!result) return false;
     if (!result->fault.empty()) {
       const auto kind = result->fault_may_pass ? Error::Kind::TryAgain : Error::Kind::GiveUp;
@@ -259,7 +269,8 @@ class Dispatcher {
   Source& source_;
   Executor& executor_;
   Store store_;
-  std::map<Id, Time> in_flight_;  // Since this process submitted or adopted it.
+  std::map<Id, Time> in_flight_;     // Since this process submitted or adopted it.
+  std::map<Id, std::string> waits_;  // As `status` shows them.
   std::map<Id, Cancelling> cancelling_;
   Turns turns_;
 };

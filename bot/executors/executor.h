@@ -23,6 +23,8 @@ class Executor {
 
   // Takes up a job that an earlier process left with a scheduler. If false, it is to be submitted.
   virtual bool adopt(const std::string& /*job_id*/) { return false; }
+  // Why a scheduler has not started a job that was just polled. Empty if it has, or does not say.
+  virtual std::string wait_of(const std::string& /*job_id*/) const { return {}; }
   // Whether its machines read what the bot has fetched. If not, they fetch for themselves.
   virtual bool shares_our_files() const { return true; }
 };

@@ -4,9 +4,11 @@
 
 #include "bot/executors/actions.h"
 #include "bot/executors/parcel.h"
+#include "bot/executors/slurm_cluster.h"
 #include "bot/executors/slurm_queue.h"
 #include "bot/github/actions.h"
 #include "core/base/error.h"
+#include "core/base/quantity.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -18,23 +20,62 @@ Job largest_job(const Config& config, const TestbedConfig& testbed) {
   for (const SuiteConfig& suite : config.suites) {
     if (!suite.testbeds.empty() && std::ranges::count(suite.testbeds, testbed.name) == 0) continue;
     job.builds.push_back({suite.recipe});
+    job.rounds = std::max(job.rounds, suite.runs);
     job.workloads.insert(job.workloads.end(), suite.workloads.begin(), suite.workloads.end());
   }
   return job;
 }
 
-std::string probe_slurm(const Job& job, const TestbedConfig& testbed) {
+Captured test_submission(const Job& job, const SlurmConfig& config, Duration limit) {
   Command sbatch = slurm::command_of({"sbatch", "--test-only", "--wrap=true"});
-  const Duration limit = testbed.slurm.time_limit.value_or(1min);
-  std::ranges::copy(slurm::resources_for(job, testbed.slurm, limit),
-                    std::back_inserter(sbatch.arguments));
+  std::ranges::copy(slurm::resources_for(job, config, limit), std::back_inserter(sbatch.arguments));
   sbatch.timeout = 1min;
-  const Captured said = capture(sbatch);
-  if (said.status == 0) return fmt::format("Slurm would take a job of {}", testbed.name);
-  const std::string complaint = printable(replace_all(trim(said.err), "\n", "; "));
-  throw Error(slurm::is_lasting_refusal(complaint) ? Error::Kind::BadInput : Error::Kind::TryAgain,
-              fmt::format("Slurm would not take a job of {}: {}", testbed.name,
-                          said.timed_out ? "no answer" : complaint));
+  return capture(sbatch);
+}
+
+// The time limit that a real job would end up with. --test-only passes one that is too long for the
+// partition, or for a QOS without DenyOnLimit, though the job would then wait for ever.
+Duration time_limit_to_test(const Job& job, const TestbedConfig& testbed) {
+  const SlurmConfig& config = testbed.slurm;
+  Duration limit = config.time_limit.value_or(slurm::longest_time_of(job));
+  const auto keep_within = [&](std::string_view whose, std::optional<Duration> most) {
+    if (!most || limit <= *most) return;
+    limit = *most;
+    if (!config.time_limit) return;
+    throw bad_input("Slurm would not run a job of {}: its {} allows {}. Lower `time_limit`",
+                    testbed.name, whose, format_duration(*most));
+  };
+  // A QOS may lift the partition's limit.
+  const auto names_qos = [](const std::string& option) { return option.starts_with("--qos="); };
+  if (!config.time_limit || std::ranges::none_of(config.options, names_qos)) {
+    keep_within("partition", slurm::partition_time_limit(config));
+  }
+  keep_within("QOS", slurm::qos_time_limit(config));
+  return limit;
+}
+
+std::string probe_slurm(const Job& job, const TestbedConfig& testbed) {
+  using slurm::Refusal;
+  for (Duration limit = time_limit_to_test(job, testbed);;) {
+    const Captured said = test_submission(job, testbed.slurm, limit);
+    if (said.status == 0) {
+      return fmt::format("Slurm would take a job of {}, with a time limit of {}", testbed.name,
+                         format_duration(limit));
+    }
+    const std::string complaint = printable(replace_all(trim(said.err), "\n", "; "));
+    const Refusal refusal = slurm::read_refusal(complaint);
+    const std::optional<Duration> shorter =
+        refusal == Refusal::TooLongForPolicy && !testbed.slurm.time_limit
+            ? slurm::shorter_time_limit(testbed.slurm, limit, refusal)
+            : std::nullopt;
+    if (!shorter) {
+      const bool may_pass = refusal == Refusal::Passing || refusal == Refusal::TooManyJobs;
+      throw Error(may_pass ? Error::Kind::TryAgain : Error::Kind::BadInput,
+                  fmt::format("Slurm would not take a job of {}: {}", testbed.name,
+                              said.timed_out ? "no answer" : complaint));
+    }
+    limit = *shorter;
+  }
 }
 
 std::string probe_actions(const Config& config, const Job& job, const TestbedConfig& testbed) {

@@ -5,15 +5,18 @@
 #include "bot/executors/attempts.h"
 #include "bot/executors/local.h"
 #include "bot/executors/remote_result.h"
+#include "bot/executors/slurm_cluster.h"
 #include "bot/executors/slurm_queue.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/log.h"
 #include "core/base/quantity.h"
 
 namespace perfsheriff {
 namespace {
 
+using slurm::Refusal;
 using Standing = slurm::QueueEntry::Standing;
 
 // For a controller that is silent, or a partition with no node up. Slurm rides out a restart.
@@ -21,6 +24,8 @@ constexpr Duration kSlurmPatience = 15min;
 // For a result to cross a network file system, or a killed daemon's sbatch to get through.
 constexpr Duration kGrace = 10s;
 constexpr Duration kSlowestQueueLook = 30s;
+// Each refused submission leaves a folder behind.
+constexpr Duration kBetweenSubmissions = 2min;
 
 // Where Slurm names no GPU, the node's are other jobs'.
 constexpr std::string_view kScript = R"(#!/bin/sh
@@ -35,7 +40,14 @@ struct SlurmFlight {
   std::optional<slurm::Errand> sbatch;
   std::int64_t first_listing = 0;      // Earlier ones may not know it.
   std::optional<Duration> time_limit;  // Unknown if it was adopted.
+  bool turned_away = false;            // sbatch refused it, since we have too many jobs.
+  bool has_room = false;               // Another of our jobs has ended since it was submitted.
+  std::string wait;                    // Why it has not started, in Slurm's words.
 };
+
+Job job_of(const SlurmFlight& flight) {
+  return decode<Job>(read_file(flight.attempt.folder.job()));
+}
 
 // Listing a folder makes NFS forget that a file was not there.
 bool has_result(const JobFolder& folder) {
@@ -62,7 +74,38 @@ class SlurmExecutor final : public Executor {
   }
 
   void submit(const Job& job) override {
-    if (adopt(job.id)) return;
+    if (!adopt(job.id)) start(job);
+  }
+
+  std::optional<JobResult> poll(const std::string& job_id) override {
+    SlurmFlight& flight = flights_.at(job_id);
+    if (flight.turned_away) {
+      if (flight.has_room || clock_.now() - flight.well_at >= kBetweenSubmissions)
+        start_over(flight);
+      return std::nullopt;
+    }
+    std::optional<JobResult> result = flight.sbatch ? hear_sbatch(flight) : hear_squeue(flight);
+    if (!result) return std::nullopt;
+    if (!result->fault.empty()) cancel(job_id);
+    flights_.erase(job_id);
+    for (auto& [id, other] : flights_) other.has_room = true;
+    return result;
+  }
+
+  // If scancel does not get through, a later listing shows the job, and it is sent again.
+  void cancel(const std::string& job_id) override {
+    flights_.erase(job_id);
+    if (const std::optional<Attempt> attempt = attempts_.current(job_id)) {
+      Attempts::abandon(*attempt);
+      queue_.cancel(attempt->name);
+    }
+  }
+
+  std::string wait_of(const std::string& job_id) const override { return flights_.at(job_id).wait; }
+
+ private:
+  // Begins a new attempt, in place of any flight that the job has.
+  void start(const Job& job) {
     Command sbatch = slurm::command_of({"sbatch", "--parsable"});
     SlurmFlight flight = flight_of(attempts_.begin(job.id));
     const JobFolder& folder = flight.attempt.folder;
@@ -84,32 +127,13 @@ class SlurmExecutor final : public Executor {
     flights_.insert_or_assign(job.id, std::move(flight));
   }
 
-  std::optional<JobResult> poll(const std::string& job_id) override {
-    SlurmFlight& flight = flights_.at(job_id);
-    std::optional<JobResult> result = flight.sbatch ? hear_sbatch(flight) : hear_squeue(flight);
-    if (!result) return std::nullopt;
-    if (!result->fault.empty()) cancel(job_id);
-    flights_.erase(job_id);
-    return result;
-  }
-
-  // If scancel does not get through, a later listing shows the job, and it is sent again.
-  void cancel(const std::string& job_id) override {
-    flights_.erase(job_id);
-    if (const std::optional<Attempt> attempt = attempts_.current(job_id)) {
-      Attempts::abandon(*attempt);
-      queue_.cancel(attempt->name);
-    }
-  }
-
- private:
   SlurmFlight flight_of(const Attempt& attempt) const {
     return {attempt, clock_.now(), clock_.now(), std::nullopt, queue_.next_number()};
   }
 
   Duration time_limit_of(const Job& job) const {
     const Duration longest = slurm::longest_time_of(job);
-    return config_.time_limit.value_or(std::min(longest, partition_limit_.value_or(longest)));
+    return config_.time_limit.value_or(std::min(longest, allowed_time_.value_or(longest)));
   }
 
   std::optional<JobResult> hear_sbatch(SlurmFlight& flight) {
@@ -119,9 +143,35 @@ class SlurmExecutor final : public Executor {
     flight.well_at = clock_.now();
     flight.first_listing = queue_.next_number();
     if (said->status == 0) return std::nullopt;
-    if (said->out.find("time limit") != std::string::npos) return too_long(flight, said->out);
-    if (!slurm::is_lasting_refusal(said->out)) return passing_fault("sbatch failed: " + said->out);
+    switch (const Refusal refusal = slurm::read_refusal(said->out)) {
+      case Refusal::Passing:
+        return passing_fault("sbatch failed: " + said->out);
+      case Refusal::TooManyJobs:
+        // Behind our own jobs it waits at no cost in tries. With none, room may never come.
+        flight.turned_away = true;
+        flight.wait = said->out;
+        if (has_job_in_slurm()) return std::nullopt;
+        return passing_fault("sbatch failed: " + said->out);
+      case Refusal::TooLongForPartition:
+      case Refusal::TooLongForPolicy:
+        return too_long(flight, refusal, said->out);
+      case Refusal::Lasting:
+        break;
+    }
     return refused(said->out);
+  }
+
+  bool has_job_in_slurm() const {
+    return std::ranges::any_of(flights_, [](const auto& one) { return !one.second.turned_away; });
+  }
+
+  // It replaces `flight`.
+  void start_over(const SlurmFlight& flight) {
+    const Job job = job_of(flight);
+    std::string wait = flight.turned_away ? flight.wait : "";
+    cancel(job.id);
+    start(job);
+    flights_.at(job.id).wait = std::move(wait);
   }
 
   std::optional<JobResult> hear_squeue(SlurmFlight& flight) {
@@ -148,6 +198,8 @@ class SlurmExecutor final : public Executor {
 
   std::optional<JobResult> judge(SlurmFlight& flight, const slurm::QueueEntry& entry, bool done) {
     const std::string what = "the job is " + entry.text();
+    const bool waits = entry.state == "PENDING" && entry.reason != "None";
+    flight.wait = waits ? entry.text() : "";
     switch (entry.standing()) {
       case Standing::Alive:
         flight.well_at = clock_.now();
@@ -158,8 +210,18 @@ class SlurmExecutor final : public Executor {
         return passing_fault(what + advice_on(entry, flight.attempt.folder));
       case Standing::Starved:
         return unless_recent(flight, kSlurmPatience, what);
-      case Standing::TooLong:
-        return too_long(flight, what);
+      case Standing::NoNode:
+      case Standing::NoNodeAndSomeDown:
+        if (clock_.now() - flight.well_at < kSlurmPatience) break;
+        if (!slurm::any_node_is_up(config_).value_or(entry.standing() == Standing::NoNode)) {
+          return passing_fault(what);
+        }
+        flight.well_at = clock_.now();
+        break;
+      case Standing::TooLongForPartition:
+        return too_long(flight, Refusal::TooLongForPartition, what);
+      case Standing::TooLongForPolicy:
+        return too_long(flight, Refusal::TooLongForPolicy, what);
       case Standing::Refused:
         return refused(what);
     }
@@ -182,7 +244,7 @@ class SlurmExecutor final : public Executor {
   static JobResult result_of(const SlurmFlight& flight) {
     const JobFolder& folder = flight.attempt.folder;
     try {
-      return read_remote_result(folder.result(), decode<Job>(read_file(folder.job())));
+      return read_remote_result(folder.result(), job_of(flight));
     } catch (const Error& error) {
       return passing_fault(error.what());
     }
@@ -194,17 +256,22 @@ class SlurmExecutor final : public Executor {
                                  what)};
   }
 
-  // A limit that we chose ourselves is lowered to the partition's.
-  JobResult too_long(const SlurmFlight& flight, const std::string& what) {
+  // A limit that we chose ourselves is lowered until Slurm allows it.
+  std::optional<JobResult> too_long(const SlurmFlight& flight, Refusal refusal,
+                                    const std::string& what) {
     if (config_.time_limit) return refused(what);
-    Command sinfo = slurm::command_of({"sinfo", "--all", "--noheader", slurm::kPartitionsFormat});
-    sinfo.timeout = kGrace;
-    partition_limit_ = slurm::time_limit_of(config_.partition, capture(sinfo).out);
-    if (!partition_limit_ || (flight.time_limit && *flight.time_limit <= *partition_limit_)) {
-      return refused(what);
-    }
-    return passing_fault(fmt::format("the partition allows a job only {}, so that is its limit",
-                                     format_duration(*partition_limit_)));
+    const Duration asked = flight.time_limit.value_or(slurm::longest_time_of(job_of(flight)));
+    const std::optional<Duration> shorter =
+        allowed_time_ && *allowed_time_ < asked
+            ? allowed_time_
+            : slurm::shorter_time_limit(config_, asked, refusal);
+    // What was learnt is dropped with a refusal, which the operator may mend.
+    allowed_time_ = shorter;
+    if (!shorter) return refused(what);
+    log::info("Slurm allows no job of {}, so the time limit is now {}", format_duration(asked),
+              format_duration(*shorter));
+    start_over(flight);
+    return std::nullopt;
   }
 
   void cancel_strays(const slurm::Listing& listing) {
@@ -223,7 +290,7 @@ class SlurmExecutor final : public Executor {
   Attempts attempts_;
   slurm::Queue queue_;
   std::map<std::string, SlurmFlight> flights_;  // By job.
-  std::optional<Duration> partition_limit_;
+  std::optional<Duration> allowed_time_;        // Once Slurm has refused a longer limit.
   std::int64_t swept_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -15,6 +16,7 @@ namespace {
 
 // For checkouts, canaries, and waiting for another job's build.
 constexpr Duration kSlack = 30min;
+constexpr double kLargestTimeField = 1e6;
 
 // Globs, matched in lower case.
 constexpr auto kLastingRefusals =
@@ -24,11 +26,18 @@ constexpr auto kEndedStates = names("completed", "out_of_memory");
 constexpr auto kLostStates =
     names("boot_fail", "cancelled", "deadline", "failed", "node_fail", "preempted", "requeue*",
           "revoked", "special_exit", "stopped", "suspended", "timeout");
-constexpr auto kStarvedReasons =
-    names("nodedown", "nodes required for job are down*", "partitiondown", "partitioninactive",
-          "reqnodenotavail*", "*held*");
+constexpr auto kStarvedReasons = names("nodedown", "partitiondown", "partitioninactive", "*held*");
+constexpr auto kNoNodeReasons =
+    names("nodes required for job are down*", "reqnodenotavail", "reqnodenotavail, may be*");
+// Limits of a QOS or an association have these names, both in squeue and in sbatch's refusal.
+constexpr auto kPolicyLimits = names("qosm*", "qosgrp*", "assocm*", "assocgrp*", "max*per*");
+constexpr auto kPolicyTimeLimits = names("*maxwalldurationperjob*", "*minutesperjob*");
 constexpr auto kRefusedReasons =
-    names("badconstraints", "invalid*", "partitionnodelimit", "*perjob*", "accountnotallowed");
+    names("badconstraints", "invalid*", "partitionnodelimit", "*perjob*", "*pernode*", "qosmin*",
+          "*notallowed", "*not permitted*", "*not in group permitted*", "maxmemperlimit",
+          "dependencyneversatisfied", "reservationdeleted", "reservationinvalid");
+// Of sinfo's states. One that ends in a star does not respond.
+constexpr auto kUnusableNodes = names("down*", "drain*", "fail*", "future*", "inval*", "unknown*");
 
 bool is_among(std::string_view text, std::span<const std::string_view> globs) {
   const std::string lower = to_lower(text);
@@ -53,10 +62,38 @@ std::optional<Duration> read_time(std::string_view text) {
   Duration time{0};
   for (std::size_t place = 0; place < parts.size(); ++place) {
     const std::optional<double> count = parse_number(parts[parts.size() - 1 - place]);
-    if (!count) return std::nullopt;
+    if (!count || *count < 0 || *count > kLargestTimeField) return std::nullopt;
     time += *count * kUnits.at(place);
   }
   return time;
+}
+
+// The second field of sinfo's lines for these partitions, or else for the default one.
+std::vector<std::string_view> values_for(std::string_view partitions, std::string_view listing) {
+  const std::vector<std::string_view> wanted = split(partitions, ',');
+  std::vector<std::string_view> values;
+  for (const std::string_view line : split(listing, '\n')) {
+    const std::vector<std::string_view> fields = split(line, '|');
+    if (fields.size() != 2) continue;
+    const bool is_default = fields[0].ends_with('*');
+    const std::string_view name = fields[0].substr(0, fields[0].size() - (is_default ? 1 : 0));
+    if (partitions.empty() ? is_default : std::ranges::count(wanted, name) > 0) {
+      values.push_back(trim(fields[1]));
+    }
+  }
+  return values;
+}
+
+// All policies refuse in one sentence, which speaks of both "submit limit" and "time limits". Only
+// the name of the limit, on a line before it, tells them apart.
+Refusal read_policy_refusal(std::string_view complaint) {
+  const std::string words = replace_all(replace_all(complaint, ";", " "), "\n", " ");
+  for (const std::string_view word : split(words, ' ')) {
+    if (!is_among(word, kPolicyLimits)) continue;
+    if (word.find("SubmitJob") != std::string_view::npos) return Refusal::TooManyJobs;
+    return is_among(word, kPolicyTimeLimits) ? Refusal::TooLongForPolicy : Refusal::Lasting;
+  }
+  return Refusal::Passing;
 }
 
 }  // namespace
@@ -92,15 +129,24 @@ std::vector<std::string> resources_for(const Job& job, const SlurmConfig& config
   return options;
 }
 
-bool is_lasting_refusal(std::string_view complaint) {
-  return is_among(complaint, kLastingRefusals);
+Refusal read_refusal(std::string_view complaint) {
+  const auto says = [&](std::string_view words) {
+    return complaint.find(words) != std::string_view::npos;
+  };
+  if (says("violates accounting/QOS policy")) return read_policy_refusal(complaint);
+  if (says("time limit is invalid")) return Refusal::TooLongForPartition;
+  return is_among(complaint, kLastingRefusals) ? Refusal::Lasting : Refusal::Passing;
 }
 
 QueueEntry::Standing QueueEntry::standing() const {
   if (is_among(state, kEndedStates)) return Standing::Ended;
   if (is_among(state, kLostStates)) return Standing::Lost;
   if (state != "PENDING") return Standing::Alive;
-  if (reason == "PartitionTimeLimit" || reason == "PartitionConfig") return Standing::TooLong;
+  if (reason == "PartitionTimeLimit" || reason == "PartitionConfig")
+    return Standing::TooLongForPartition;
+  if (is_among(reason, kPolicyTimeLimits)) return Standing::TooLongForPolicy;
+  if (is_among(reason, kNoNodeReasons)) return Standing::NoNode;
+  if (reason.starts_with("ReqNodeNotAvail, UnavailableNodes")) return Standing::NoNodeAndSomeDown;
   if (is_among(reason, kRefusedReasons)) return Standing::Refused;
   return is_among(reason, kStarvedReasons) ? Standing::Starved : Standing::Alive;
 }
@@ -122,17 +168,41 @@ std::map<std::string, QueueEntry> read_queue(std::string_view listing) {
 }
 
 std::optional<Duration> time_limit_of(std::string_view partitions, std::string_view listing) {
-  const std::vector<std::string_view> wanted = split(partitions, ',');
   std::optional<Duration> least;
-  for (const std::string_view line : split(listing, '\n')) {
-    const std::vector<std::string_view> fields = split(line, '|');
-    if (fields.size() != 2) continue;
-    const bool is_default = fields[0].ends_with('*');
-    const std::string_view name = fields[0].substr(0, fields[0].size() - (is_default ? 1 : 0));
-    if (partitions.empty() ? !is_default : std::ranges::count(wanted, name) == 0) continue;
-    if (const auto limit = read_time(fields[1])) least = std::min(*limit, least.value_or(*limit));
+  for (const std::string_view value : values_for(partitions, listing)) {
+    if (const auto limit = read_time(value)) least = std::min(*limit, least.value_or(*limit));
   }
   return least;
+}
+
+std::optional<bool> has_node_up(std::string_view partitions, std::string_view listing) {
+  const std::vector<std::string_view> states = values_for(partitions, listing);
+  if (states.empty()) return std::nullopt;
+  return std::ranges::any_of(states, [](std::string_view state) {
+    return state != "n/a" && !state.ends_with('*') && !is_among(state, kUnusableNodes);
+  });
+}
+
+std::string default_qos_of(std::string_view listing) {
+  std::set<std::string_view> defaults;
+  for (const std::string_view line : split(listing, '\n')) {
+    const std::vector<std::string_view> fields = split(trim(line), '|');
+    if (fields.size() != 2) continue;
+    const bool has_one = !fields[1].empty() && fields[1].find(',') == std::string_view::npos;
+    defaults.insert(!fields[0].empty() ? fields[0] : has_one ? fields[1] : "normal");
+  }
+  return defaults.size() == 1 ? std::string(*defaults.begin()) : "";
+}
+
+std::optional<Duration> next_time_limit(Duration refused, std::string_view listing) {
+  // Slurm counts in whole minutes.
+  const double minutes = std::ceil(refused / 1min);
+  double next = std::floor(minutes / 2);
+  for (const std::string_view line : split(listing, '\n')) {
+    const double limit = std::floor(read_time(line).value_or(0s) / 1min);
+    if (limit < minutes) next = std::max(next, limit);
+  }
+  return next < 1 ? std::nullopt : std::optional(next * Duration(1min));
 }
 
 }  // namespace perfsheriff::slurm

@@ -100,8 +100,9 @@ Overview overview_of(Store& store, const Config& config, Time now) {
   const std::vector<jobs::Ticket> tickets = jobs::unfinished(store);
   for (const Task& task : tasks::active(store)) {
     const auto ticket = std::ranges::find(tickets, task.id, &jobs::Ticket::task);
-    overview.queue.push_back(
-        {task, ticket != tickets.end() && ticket->state == jobs::State::Running});
+    overview.queue.push_back({task, ticket != tickets.end() &&
+                                        ticket->state == jobs::State::Running &&
+                                        !tasks::waits_for_scheduler(task)});
   }
   add_backlogs(store, config, overview);
   for (const Nightly& nightly : nightlies::latest(store, kNightliesShown)) {

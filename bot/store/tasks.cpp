@@ -117,6 +117,19 @@ void set_progress(Store& store, Id id, std::string_view progress) {
   store.write("UPDATE tasks SET progress = ? WHERE id = ?", {progress, id});
 }
 
+constexpr std::string_view kWaitMark = "; waiting for the scheduler: ";
+
+void set_wait(Store& store, Id id, std::string_view reason) {
+  const std::string before = get(store, id).progress;
+  std::string progress = before.substr(0, before.find(kWaitMark));
+  if (!reason.empty()) progress.append(kWaitMark).append(reason);
+  if (progress != before) set_progress(store, id, progress);
+}
+
+bool waits_for_scheduler(const Task& task) {
+  return task.progress.find(kWaitMark) != std::string::npos;
+}
+
 void set_found(Store& store, Id id, const std::vector<Culprit>& culprits) {
   store.write("UPDATE tasks SET answer = ? WHERE id = ?",
               {encode(Bisection{.culprits = culprits}), id});

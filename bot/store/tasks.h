@@ -21,6 +21,10 @@ std::optional<Id> find_twin(Store& store, const Task& task);
 std::optional<Task> find_answered_twin(Store& store, const Task& task);
 
 void set_progress(Store& store, Id id, std::string_view progress);
+// Adds to the task's progress why a scheduler has not started its job. An empty reason removes
+// that.
+void set_wait(Store& store, Id id, std::string_view reason);
+bool waits_for_scheduler(const Task& task);
 void set_found(Store& store, Id id, const std::vector<Culprit>& culprits);
 // A paused task keeps its evidence and gets no machine.
 void pause(Store& store, Id id);

@@ -39,6 +39,7 @@ GresTypes=gpu
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 {hardware} Gres=gpu:2
 PartitionName=main Nodes=n1 Default=YES State=UP
 PartitionName=short Nodes=n1 MaxTime=5 State=UP
+PartitionName=urgent Nodes=n1 PriorityTier=5 State=UP
 )";
 
 std::optional<fs::path> find_daemon(std::string_view name) {

@@ -184,6 +184,26 @@ TEST_F(OnAFleet, SlurmGivesTheCoresGpusAndTimeAndTheRunnerKeepsToThem) {
   EXPECT_THAT(refused.err, Not(HasSubstr("tried again")));
 }
 
+TEST_F(OnAFleet, StatusSaysWhySlurmHasNotStartedAJob) {
+  SKIP_UNLESS(SlurmCluster::is_installed(), "Slurm and munge");
+  const SlurmCluster cluster(box);
+  for (int job = 0; job < 2; ++job) {
+    cluster.ask(
+        {"sbatch", "--partition=urgent", "--exclusive", "--output=/dev/null", "--wrap=sleep 600"});
+  }
+  configure("executor: slurm");
+  Running night = box.start({"serve", "--once"});
+  std::string status;
+  EXPECT_TRUE(eventually([&] {
+    status = box.run({"status"}).out;
+    return status.find("reserved for jobs in higher priority partitions") != std::string::npos;
+  })) << status;
+  EXPECT_THAT(status, HasSubstr("Queue:\n  waiting "));
+  cluster.ask({"scancel", "--partition=urgent"});
+  EXPECT_EQ(night.wait(), 0);
+  EXPECT_TRUE(is_measured());
+}
+
 TEST_F(OnAFleet, AnActionsRunnerGetsTheConfigurationsFolderFromGitAndKeepsItsBuilds) {
   const std::unique_ptr<Fleet> runner = start_actions_runner(github, box);
   configure("executor: actions, labels: [self-hosted, gpu]", R"yaml(

@@ -3,6 +3,7 @@
 #include "bot/config/load.h"
 #include "bot/executors/actions.h"
 #include "bot/executors/parcel.h"
+#include "bot/executors/probe.h"
 #include "bot/executors/remote_result.h"
 #include "bot/executors/slurm.h"
 #include "bot/executors/slurm_terms.h"
@@ -233,15 +234,37 @@ TEST_F(ActionsExecutor, NamesAMissingWorkflowOrPermission) {
 class SlurmExecutor : public ::testing::Test {
  protected:
   SlurmExecutor() {
-    const std::string squeue = "until [ -e queue ] || [ ! -e bin ]; do sleep 0.01; done; cat queue";
-    for (const std::string name : {"sbatch", "squeue", "scancel"}) {
-      fs::permissions(
-          scratch.write("bin/" + name,
-                        fmt::format("#!/bin/sh\ncd '{}'\necho \"$*\" >> {}.calls\n{}\n",
-                                    scratch.path().string(), name, name == "squeue" ? squeue : "")),
-          fs::perms::owner_all);
-    }
+    play("squeue", "until [ -e queue ] || [ ! -e bin ]; do sleep 0.01; done; cat queue");
+    for (const char* name : {"sbatch", "scancel", "scontrol", "sinfo", "sacctmgr"}) play(name, "");
     variables.set("PATH", (scratch / "bin").string() + ":/usr/bin:/bin");
+  }
+
+  void play(const std::string& program, const std::string& script) const {
+    fs::permissions(scratch.write("bin/" + program,
+                                  fmt::format("#!/bin/sh\ncd '{}'\necho \"$*\" >> {}.calls\n{}\n",
+                                              scratch.path().string(), program, script)),
+                    fs::perms::owner_all);
+  }
+  // Shell commands with which sbatch refuses a job for a limit of a QOS.
+  static std::string refusal_for(const std::string& limit) {
+    return fmt::format(R"sh({{ echo "sbatch: error: {}"; echo "sbatch: error: Batch job submission \
+failed: Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
+exit 1; }} >&2)sh",
+                       limit);
+  }
+  // Shell commands that set $minutes to sbatch's --time.
+  static constexpr const char* kReadTime =
+      "for word; do case $word in --time=*) minutes=${word#*=};; esac; done\n";
+
+  // Polls job "1" until `done`, and expects no result. The clock stands while a script runs.
+  void poll_until(const std::function<bool()>& done, Duration step = 1s) {
+    ASSERT_TRUE(eventually([&] {
+      if (std::ranges::any_of(descendants(), is_running)) return false;
+      clock.sleep(step);
+      const std::optional<JobResult> result = executor->poll("1");
+      EXPECT_FALSE(result) << result->fault;
+      return result || done();
+    }));
   }
 
   std::vector<std::string> calls_of(const std::string& program) const {
@@ -318,6 +341,116 @@ TEST_F(SlurmExecutor, WaitsBehindOtherJobsButNotForADeadPartition) {
   executor->submit(job_named("1"));
   EXPECT_THAT(await("1", 30s).fault, HasSubstr("UnavailableNodes:n1"));
   EXPECT_GE(clock.now() - start, 15min);
+}
+
+TEST_F(SlurmExecutor, WaitsForNodesThatOtherJobsHaveClaimedUntilNoneIsUp) {
+  int tries = 0;
+  for (const std::string reason :
+       {"Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority "
+        "partitions",
+        "ReqNodeNotAvail, May be reserved for other job", "ReqNodeNotAvail, UnavailableNodes:n2"}) {
+    play("sinfo", "echo 'main*|allocated'; echo 'main*|down*'");
+    scratch.write("queue", fmt::format("perfsheriff-1-{}|PENDING||{}\n", ++tries, reason));
+    executor->submit(job_named("1"));
+    const Time start = clock.now();
+    poll_until([&] { return clock.now() - start > 1h; }, 10min);
+    EXPECT_EQ(executor->wait_of("1"), "PENDING (" + reason + ")");
+    play("sinfo", "echo 'main*|drained'; echo 'main*|idle*'; echo 'other|idle'");
+    EXPECT_THAT(await("1", 10min).fault, HasSubstr(reason));
+  }
+}
+
+TEST_F(SlurmExecutor, AReasonThatNeverClearsIsAFinalFault) {
+  using slurm::QueueEntry;
+  for (const char* reason :
+       {"QOSMinCpuNotSatisfied", "QOSMinMemory", "QOSMaxGRESPerNode", "AssocMaxCpuPerNode",
+        "QOSNotAllowed", "DependencyNeverSatisfied", "MaxMemPerLimit"}) {
+    EXPECT_EQ((QueueEntry{"PENDING", "", reason}.standing()), QueueEntry::Standing::Refused)
+        << reason;
+  }
+  for (const char* reason : {"QOSMaxGRESPerUser", "AssocGrpCPUMinutesLimit", "MaxCpuPerAccount",
+                             "ReqNodeNotAvail, Reserved for maintenance"}) {
+    EXPECT_EQ((QueueEntry{"PENDING", "", reason}.standing()), QueueEntry::Standing::Alive)
+        << reason;
+  }
+  scratch.write("queue", "perfsheriff-1-1|PENDING||QOSMinGRES\n");
+  executor->submit(job_named("1"));
+  const JobResult result = await("1");
+  EXPECT_THAT(result.fault, HasSubstr("will not run the job: the job is PENDING (QOSMinGRES)"));
+  EXPECT_FALSE(result.fault_may_pass);
+}
+
+TEST_F(SlurmExecutor, TellsAPolicysRefusalsApartByTheLimitsName) {
+  for (const auto& [limit, may_pass] :
+       std::map<std::string, bool>{{"QOSMaxSubmitJobPerUserLimit", true},
+                                   {"AssocGrpSubmitJobsLimit", true},
+                                   {"MaxSubmitJobsPerAccount", true},
+                                   {"QOSMaxCpuPerJobLimit", false},
+                                   {"QOSMinGRES", false}}) {
+    play("sbatch", refusal_for(limit));
+    executor->submit(job_named("1"));
+    const JobResult result = await("1");
+    EXPECT_THAT(result.fault, HasSubstr(limit));
+    EXPECT_EQ(result.fault_may_pass, may_pass) << limit;
+  }
+}
+
+TEST_F(SlurmExecutor, AJobOverTheLimitOnSubmissionsWaitsForOurOthers) {
+  play("sbatch", "case $* in *name=perfsheriff-1-*) [ -e room ] || " +
+                     refusal_for("QOSMaxSubmitJobPerUserLimit") + ";; esac");
+  executor->submit(job_named("2"));
+  executor->submit(job_named("1"));
+  poll_until([&] { return calls_of("sbatch").size() > 10; }, 1min);
+  EXPECT_THAT(executor->wait_of("1"), HasSubstr("QOSMaxSubmitJobPerUserLimit"));
+  scratch.write("room", "");
+  play("squeue",
+       R"(sed -n 's/.*--job-name=\([^ ]*\).*/\1|RUNNING|n1|None/p' sbatch.calls | tail -1)");
+  poll_until([&] { return executor->wait_of("1").empty(); }, 1min);
+}
+
+TEST_F(SlurmExecutor, OurOwnTimeLimitComesDownToAQossMaxWall) {
+  play("sacctmgr", "echo; echo 00:05:00; echo 00:50:00; echo 2-00:00:00");
+  // With DenyOnLimit, sbatch refuses the job. Without, it waits for ever.
+  for (const bool denies : {true, false}) {
+    executor =
+        make_slurm_executor({.state_dir = scratch / (denies ? "a" : "b")}, {}, "runner", clock);
+    play("sbatch",
+         fmt::format(R"sh({}for word; do case $word in --job-name=*) name=${{word#*=}};; esac; done
+if [ $minutes -le 50 ]; then echo "$name|PENDING||Priority" > queue; else {}; fi)sh",
+                     kReadTime,
+                     denies ? refusal_for("QOSMaxWallDurationPerJobLimit")
+                            : R"(echo "$name|PENDING||QOSMaxWallDurationPerJobLimit" > queue)"));
+    executor->submit(job_named("1"));
+    poll_until([&] { return executor->wait_of("1") == "PENDING (Priority)"; });
+    EXPECT_THAT(calls_of("sbatch").back(), HasSubstr("--time=50 "));
+  }
+  EXPECT_EQ(slurm::next_time_limit(5min, ""), 2min) << "with no accounting to ask, it is halved";
+  EXPECT_EQ(slurm::next_time_limit(1min, ""), std::nullopt);
+}
+
+TEST_F(SlurmExecutor, CheckAsksForTheTimeThatARealJobWould) {
+  play("sacctmgr", "echo 00:50:00");
+  play("sinfo", "echo 'main*|1-00:00:00'");
+  play("sbatch", std::string(kReadTime) + "[ $minutes -le 50 ] || " +
+                     refusal_for("QOSMaxWallDurationPerJobLimit"));
+  const Config config{.suites = {{.workloads = {{}}}}};
+  const auto probe = [&](const std::string& keys) {
+    return probe_testbed(config, testbed_of("executor: slurm" + keys));
+  };
+  EXPECT_THAT(probe(""), HasSubstr("with a time limit of 50 min"));
+  EXPECT_THAT(error_of([&] { probe(", time_limit: 2h"); }), HasSubstr("QOSMaxWallDuration"));
+  EXPECT_THAT(error_of([&] { probe(", time_limit: 30h"); }), HasSubstr("its partition allows"));
+
+  // Without DenyOnLimit, sbatch --test-only passes any time.
+  play("sbatch", "");
+  play("sacctmgr",
+       "case $* in *user=*) echo '|short';; *) echo 'normal|'; echo 'short|00:50:00';; esac");
+  play("scontrol", "echo PartitionName=main AllowQos=ALL Default=YES QoS=N/A");
+  EXPECT_THAT(probe(""), HasSubstr("with a time limit of 50 min"));
+  EXPECT_THAT(error_of([&] { probe(", time_limit: 2h"); }), HasSubstr("its QOS allows 50 min"));
+  EXPECT_THAT(probe(", time_limit: 2h, options: [--qos=normal]"), HasSubstr("of 2 h"));
+  play("scontrol", "echo PartitionName=main AllowQos=ALL Default=YES QoS=long");
+  EXPECT_THAT(probe(", time_limit: 2h"), HasSubstr("of 2 h"));
 }
 
 }  // namespace
