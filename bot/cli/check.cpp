@@ -54,7 +54,7 @@ std::vector<Check> try_repository(const Config& config) {
 
 std::vector<Check> try_source(const Config& config) {
   if (config.nightly.source == SourceKind::Git) return {};
-  const Revision newest = probe_catalog(config);
+  const auto [newest, warnings] = probe_catalog(config);
   std::string text = fmt::format("the newest version from {} is {}", name_of(config.nightly.source),
                                  newest.version);
   for (std::size_t i = 1; i < newest.packages.size(); ++i) {
@@ -62,6 +62,9 @@ std::vector<Check> try_source(const Config& config) {
     text += fmt::format(", with {} {}", name, version.empty() ? "as pip chooses" : version);
   }
   std::vector<Check> findings{{.text = text}};
+  for (const std::string& warning : warnings) {
+    findings.push_back({.outcome = Grade::Warning, .text = warning});
+  }
   if (!config.project.repo.empty() && newest.commit.empty() &&
       config.project.recipe.commit_command.empty()) {
     findings.push_back({.outcome = Grade::Warning,

@@ -19,7 +19,12 @@ PlacedRevision resolve_build(const Config& config, const std::string& name);
 // The source's last builds, oldest first. Fewer if it has fewer.
 std::vector<PlacedRevision> last_builds(const Config& config, std::size_t count);
 
-// The newest published version, with nothing written.
-Revision probe_catalog(const Config& config);
+struct CatalogProbe {
+  Revision newest;                    // That can be installed.
+  std::vector<std::string> warnings;  // Signs that no newer one will come.
+};
+
+// Writes nothing.
+CatalogProbe probe_catalog(const Config& config);
 
 }  // namespace perfsheriff

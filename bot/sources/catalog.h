@@ -24,6 +24,7 @@ struct Listing {
   bool withdrawn = false;    // Yanked: it is installed only for whoever names it.
   std::string tag;           // Of a release.
   std::vector<RemoteFile> files;
+  std::string problem;  // Why it cannot be completed, if the catalog says.
 };
 
 // Calls may block, throw Error, and come from several threads at once.

@@ -20,6 +20,7 @@ struct IndexFile {
   std::string name;  // In lower case.
   bool yanked = false;
   std::string pythons;  // Those that it requires, as ">=3.9".
+  std::string metadata_link;
 };
 
 void skip_to(std::string_view& text, std::size_t at) {
@@ -53,12 +54,17 @@ std::map<std::string_view, std::string_view> take_attributes(std::string_view& h
   }
 }
 
-// As for pip, a file's name is that in its link, whatever the link's text says.
-std::string file_name_of(std::string_view link) {
+std::string unescaped(std::string_view link) {
   std::string plain(link);
-  for (const std::string_view plus : {"&#43;", "&#x2b;", "&plus;"}) {
+  for (const std::string_view plus : {"&#43;", "&#x2b;", "&#x2B;", "&plus;"}) {
     plain = replace_all(plain, plus, "+");
   }
+  return replace_all(plain, "&amp;", "&");
+}
+
+// As for pip, a file's name is that in its link, whatever the link's text says.
+std::string file_name_of(std::string_view link) {
+  std::string plain = unescaped(link);
   plain.resize(std::min(plain.find_first_of("?#"), plain.size()));
   return to_lower(github::percent_decode(trim(plain.substr(plain.rfind('/') + 1))));
 }
@@ -72,6 +78,10 @@ std::string with_signs(std::string_view attribute) {
   return text;
 }
 
+std::string metadata_link_of(std::string_view link) {
+  return std::string(trim(link.substr(0, link.find('#')))) + ".metadata";
+}
+
 std::vector<IndexFile> files_of_html(std::string_view page) {
   const std::string lower = to_lower(page);
   std::vector<IndexFile> files;
@@ -82,6 +92,15 @@ std::vector<IndexFile> files_of_html(std::string_view page) {
       auto attributes = take_attributes(html);
       files.push_back({file_name_of(attributes["href"]), attributes.contains("data-yanked"),
                        with_signs(attributes["data-requires-python"])});
+      // PEP 714 renamed the attribute.
+      const auto serves = [&](std::string_view key) {
+        return attributes.contains(key) && attributes[key] != "false";
+      };
+      const std::string_view link = attributes["href"];
+      if (!link.empty() && (serves("data-core-metadata") || serves("data-dist-info-metadata"))) {
+        const auto start = static_cast<std::size_t>(link.data() - lower.data());
+        files.back().metadata_link = metadata_link_of(unescaped(page.substr(start, link.size())));
+      }
     }
   }
   return files;
@@ -102,26 +121,51 @@ std::vector<IndexFile> files_of_json(std::string_view page, std::string_view ori
     files.push_back({to_lower(github::text_at(file, "/filename")),
                      yanked.is_boolean() ? yanked.get<bool>() : yanked.is_string(),
                      github::text_at(file, "/requires-python")});
+    for (const char* key : {"/core-metadata", "/dist-info-metadata"}) {
+      const Json& served = github::at(file, key);
+      if (served.is_object() || served == true) {
+        files.back().metadata_link = metadata_link_of(github::text_at(file, "/url"));
+      }
+    }
   }
   return files;
+}
+
+// The oldest glibc 2.N that a manylinux tag runs on (PEP 600).
+std::optional<double> glibc_minor_of(std::string_view platform) {
+  if (platform.starts_with("manylinux1_")) return 5;
+  if (platform.starts_with("manylinux2010_")) return 12;
+  if (platform.starts_with("manylinux2014_")) return 17;
+  if (!platform.starts_with("manylinux_2_")) return std::nullopt;
+  return parse_number(split(platform, '_').at(2));
+}
+
+bool fits_platform(std::string_view platform, const std::optional<Interpreter>& python) {
+  if (platform == "any") return true;
+  if (python && !platform.ends_with("_" + python->machine)) return false;
+  if (platform.starts_with("linux_")) return true;
+  const std::optional<int> glibc = python ? python->glibc_minor : kNewestGlibc;
+  if (!glibc) return platform.starts_with("musllinux_");
+  const std::optional<double> needed = glibc_minor_of(platform);
+  return needed && *needed <= *glibc;
 }
 
 // A wheel's tags may each be a set, as in "py2.py3".
 bool fits(std::string_view pythons, std::string_view abi, std::string_view platforms,
           const std::optional<Interpreter>& python) {
-  const auto fits_platform = [&](std::string_view platform) {
-    return platform == "any" || (platform.find("linux") != kNowhere &&
-                                 (!python || platform.ends_with("_" + python->machine)));
-  };
+  const auto fits_machine = [&](std::string_view tag) { return fits_platform(tag, python); };
   const auto fits_python = [&](std::string_view tag) {
     const bool any_python = tag.starts_with("py3");
     if (!any_python && !tag.starts_with("cp3")) return false;
     if (!python) return true;
     const double minor = parse_number(tag.substr(3)).value_or(0);
-    if (any_python || abi == "abi3") return minor <= python->minor;
-    return minor == python->minor && !abi.ends_with('t');
+    if (any_python) return minor <= python->minor;
+    return std::ranges::any_of(split(abi, '.'), [&](std::string_view one) {
+      if (one != "none" && one.ends_with('t') != python->free_threaded) return false;
+      return one.starts_with("abi3") ? minor <= python->minor : minor == python->minor;
+    });
   };
-  return std::ranges::any_of(split(platforms, '.'), fits_platform) &&
+  return std::ranges::any_of(split(platforms, '.'), fits_machine) &&
          std::ranges::any_of(split(pythons, '.'), fits_python);
 }
 
@@ -171,16 +215,19 @@ std::vector<IndexedVersion> read_index_page(std::string_view page, std::string_v
       python ? PythonVersion::parse(fmt::format("3.{}.{}", python->minor, python->micro))
              : std::nullopt;
 
-  std::map<PythonVersion, bool> yanked;
+  std::map<PythonVersion, IndexedVersion> found;
   for (const IndexFile& file : files) {
     if (is_wheel(file) != has_wheels || (release && !meets(*release, file.pythons))) continue;
     const std::optional<PythonVersion> version =
         has_wheels ? version_of_wheel(file.name, name, python) : version_of_source(file.name, name);
-    if (version) yanked.try_emplace(*version, true).first->second &= file.yanked;
+    if (!version) continue;
+    IndexedVersion& one = found.try_emplace(*version, IndexedVersion{*version, true}).first->second;
+    one.yanked &= file.yanked;
+    if (one.metadata_link.empty()) one.metadata_link = file.metadata_link;
   }
   std::vector<IndexedVersion> versions;
-  versions.reserve(yanked.size());
-  for (const auto& [version, is_yanked] : yanked) versions.push_back({version, is_yanked});
+  versions.reserve(found.size());
+  for (auto& [version, one] : found) versions.push_back(std::move(one));
   return versions;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -10,6 +11,11 @@ namespace perfsheriff {
 namespace {
 
 using Day = std::chrono::sys_days;
+
+// Each costs a request. A nightly that pins another day's pins one of the last few.
+constexpr int kNeighboursEachWay = 4;
+// A package whose nightlies are further behind has stopped making them.
+constexpr std::chrono::days kLongestDelay{3};
 
 // The last number, which in a nightly is its date.
 std::uint64_t stamp_of(const PythonVersion& version) {
@@ -64,37 +70,60 @@ void keep_one_flavour(IndexedPackage& package, const std::string& tag, bool lead
                   tags_of(package));
 }
 
+// What two versions' requirements say of installing them together.
+enum class Fit { Conflict, Unknown, Allowed, Pinned };
+
 // A package beside the first.
 class Follower {
  public:
-  Follower(const IndexedPackage& package, const IndexedPackage& leader) : name_(package.name) {
+  struct Match {
+    bool exists = true;
+    const IndexedVersion* version = nullptr;  // Null leaves the choice to pip.
+  };
+
+  Follower(const IndexedPackage& package, const IndexedPackage& leader)
+      : package_(package), leader_(leader) {
+    std::set<PythonVersion> leaders;
+    for (const IndexedVersion& one : leader.versions) leaders.insert(one.version.without_local());
+    std::size_t releases = 0;
+    std::size_t shared = 0;
     for (const IndexedVersion& one : package.versions) {
       const std::optional<Day> day = day_of(one.version);
       const IndexedVersion*& best = day ? by_day_[*day] : by_number_[one.version.without_local()];
+      if (best == nullptr && !day) {
+        ++releases;
+        shared += leaders.count(one.version.without_local());
+      }
       if (best == nullptr || best->yanked || !one.yanked) best = &one;
       if (day && !one.yanked) by_stamp_[stamp_of(one.version)] = &one;
+      if (!one.yanked) newest_ = &one;
     }
-    const auto shared = std::ranges::count_if(leader.versions, [&](const IndexedVersion& one) {
-      return by_number_.contains(one.version.without_local());
-    });
-    in_step_ = 2 * shared > std::ssize(by_number_);
+    in_step_ = 2 * shared > releases;
   }
 
-  // False if it has no match.
-  bool add_to(Listing& listing, const PythonVersion& leading) const {
+  // The version of the same day or, if this package is numbered in step, of the same number.
+  const IndexedVersion* namesake_of(const PythonVersion& leading) const {
     const std::optional<Day> day = day_of(leading);
-    const IndexedVersion* match = nullptr;
-    if (day) {
-      match = find(by_stamp_, stamp_of(leading));
-      if (match == nullptr) match = find(by_day_, *day);
-    } else if (in_step_) {
-      match = find(by_number_, leading.without_local());
+    if (!day) return in_step_ ? find(by_number_, leading.without_local()) : nullptr;
+    const IndexedVersion* same_hour = find(by_stamp_, stamp_of(leading));
+    return same_hour != nullptr ? same_hour : find(by_day_, *day);
+  }
+
+  Match match(const IndexedVersion& leading, const RequirementsOf& ask) const {
+    const std::optional<Day> day = day_of(leading.version);
+    if (day ? by_day_.empty() : !in_step_) return {.exists = !lags_behind(leading, ask)};
+
+    const IndexedVersion* namesake = namesake_of(leading.version);
+    if (namesake != nullptr && fit(leading, *namesake, ask) != Fit::Conflict) {
+      return {.version = namesake};
     }
-    // One that has no nightlies follows no day.
-    if (match == nullptr && (day ? !by_day_.empty() : in_step_)) return false;
-    listing.revision.packages.push_back({name_, match != nullptr ? match->version.text() : ""});
-    listing.withdrawn |= match != nullptr && match->yanked;
-    return true;
+    for (const IndexedVersion* near :
+         day ? neighbours(by_day_, *day)
+             : neighbours(by_number_, leading.version.without_local())) {
+      if (!near->yanked && fit(leading, *near, ask) == Fit::Pinned) return {.version = near};
+    }
+    if (namesake != nullptr) return {.exists = false};
+    return day ? last_nightly_for(leading, *day, ask) : last_release_for(leading, ask);
   }
 
  private:
@@ -107,39 +136,153 @@ class Follower {
     return found == index.end() ? nullptr : found->second;
   }
 
-  std::string name_;
+  // The nearest first, and a later one before an earlier one.
+  template <class Key>
+  static std::vector<const IndexedVersion*> neighbours(const Index<Key>& index, const Key& key) {
+    std::vector<const IndexedVersion*> found;
+    auto later = index.upper_bound(key);
+    auto earlier = index.lower_bound(key);
+    for (int step = 0; step < kNeighboursEachWay; ++step) {
+      if (later != index.end()) found.push_back((later++)->second);
+      if (earlier != index.begin()) found.push_back((--earlier)->second);
+    }
+    return found;
+  }
+
+  // What `requirements` say of one version of `package`.
+  static Fit fit_in(const std::optional<std::vector<Requirement>>& requirements,
+                    const IndexedPackage& package, const PythonVersion& version) {
+    if (!requirements) return Fit::Unknown;
+    Fit fit = Fit::Allowed;
+    for (const auto& [name, specifiers, conditional] : *requirements) {
+      if (name != normal_package_name(package.name)) continue;
+      if (!meets(version, specifiers)) {
+        if (!conditional) return Fit::Conflict;
+        if (fit != Fit::Pinned) fit = Fit::Unknown;
+      } else if (specifiers.starts_with("==") && !specifiers.ends_with('*')) {
+        fit = Fit::Pinned;
+      }
+    }
+    return fit;
+  }
+
+  Fit fit(const IndexedVersion& leading, const IndexedVersion& own,
+          const RequirementsOf& ask) const {
+    const Fit ours = fit_in(ask(package_, own), leader_, leading.version);
+    if (ours == Fit::Conflict) return ours;
+    const Fit theirs = fit_in(ask(leader_, leading), package_, own.version);
+    return theirs == Fit::Conflict || theirs == Fit::Pinned ? theirs : ours;
+  }
+
+  // Whether even the newest version is made for older leaders only. pip would then search back for
+  // one so old that it requires nothing.
+  bool lags_behind(const IndexedVersion& leading, const RequirementsOf& ask) const {
+    if (newest_ == nullptr) return false;
+    const auto requirements = ask(package_, *newest_);
+    const auto last_served =
+        std::find_if(leader_.versions.rbegin(), leader_.versions.rend(), [&](const auto& one) {
+          return fit_in(requirements, leader_, one.version) != Fit::Conflict;
+        });
+    return last_served != leader_.versions.rend() && last_served->version < leading.version;
+  }
+
+  // A day that has no version yet may get one, so the last stands in only once they have stopped.
+  Match last_nightly_for(const IndexedVersion& leading, Day day, const RequirementsOf& ask) const {
+    const auto& [last_day, last] = *by_day_.rbegin();
+    const bool stopped =
+        day > last_day &&
+        std::ranges::any_of(leader_.versions, [since = last_day](const IndexedVersion& one) {
+          return day_of(one.version).value_or(since) - since > kLongestDelay;
+        });
+    return {stopped && !last->yanked && fit(leading, *last, ask) == Fit::Allowed, last};
+  }
+
+  // For a number that this package has left out.
+  Match last_release_for(const IndexedVersion& leading, const RequirementsOf& ask) const {
+    const auto is_usable = [&](const auto& entry) {
+      return entry.first < leading.version && !entry.second->yanked;
+    };
+    const auto last = std::find_if(by_number_.rbegin(), by_number_.rend(), is_usable);
+    if (last == by_number_.rend()) return {.exists = false};
+    const Fit found = fit(leading, *last->second, ask);
+    if (found != Fit::Unknown) return {found != Fit::Conflict, last->second};
+    // With no requirements to read, one missing release may be late, but two mean the last has
+    // come.
+    const PythonVersion& newest = by_number_.rbegin()->first;
+    const auto missed = std::ranges::count_if(leader_.versions, [&](const IndexedVersion& one) {
+      return !day_of(one.version) && one.version.without_local() > newest;
+    });
+    return {.exists = leading.version > newest && missed > 1};
+  }
+
+  const IndexedPackage& package_;
+  const IndexedPackage& leader_;
   Index<std::uint64_t> by_stamp_;
   Index<Day> by_day_;
   Index<PythonVersion> by_number_;  // Those with no day.
+  const IndexedVersion* newest_ = nullptr;
   bool in_step_ = false;
 };
 
+std::vector<Follower> followers_in(const std::vector<IndexedPackage>& packages) {
+  std::vector<Follower> followers;
+  for (std::size_t place = 1; place < packages.size(); ++place) {
+    followers.emplace_back(packages[place], packages.front());
+  }
+  return followers;
+}
+
 }  // namespace
 
-std::vector<Listing> package_sets(std::vector<IndexedPackage> packages,
-                                  const std::string& local_tag) {
-  const IndexedPackage& leader = packages.front();
-  std::vector<Follower> followers;
-  for (IndexedPackage& package : packages) {
-    keep_one_flavour(package, local_tag, &package == &leader);
-    if (&package != &leader) followers.emplace_back(package, leader);
+PackageSets::PackageSets(std::vector<IndexedPackage> packages, const std::string& local_tag)
+    : packages_(std::move(packages)) {
+  for (IndexedPackage& package : packages_) {
+    keep_one_flavour(package, local_tag, &package == packages_.data());
   }
+}
+
+std::vector<Listing> PackageSets::listings() const {
+  const std::vector<Follower> followers = followers_in(packages_);
   std::vector<Listing> listings;
-  for (const IndexedVersion& leading : leader.versions) {
-    const std::string version = leading.version.text();
-    Listing listing{.revision = {.version = version, .packages = {{leader.name, version}}},
-                    .withdrawn = leading.yanked};
+  for (const IndexedVersion& leading : packages_.front().versions) {
+    Listing listing{.revision = {.version = leading.version.text()}, .withdrawn = leading.yanked};
+    if (!is_version_name(listing.revision.version)) continue;
+    for (const IndexedPackage& package : packages_) {
+      listing.revision.packages.push_back({package.name});
+    }
+    listing.revision.packages.front().version = listing.revision.version;
     if (const std::optional<Day> day = day_of(leading.version)) listing.time = *day;
-    const auto matches = [&](const Follower& one) { return one.add_to(listing, leading.version); };
-    if (is_version_name(version) && std::ranges::all_of(followers, matches)) {
-      listings.push_back(std::move(listing));
+    for (const Follower& follower : followers) {
+      const IndexedVersion* namesake = follower.namesake_of(leading.version);
+      listing.withdrawn |= namesake != nullptr && namesake->yanked;
+    }
+    listings.push_back(std::move(listing));
+  }
+  if (listings.empty()) throw bad_input("{} has no usable version", packages_.front().name);
+  return listings;
+}
+
+bool PackageSets::complete(Listing& listing, const RequirementsOf& requirements_of) const {
+  const IndexedPackage& leader = packages_.front();
+  const auto leading = std::ranges::find(
+      leader.versions, PythonVersion::parse(listing.revision.version), &IndexedVersion::version);
+  if (leading == leader.versions.end()) {
+    listing.problem = fmt::format("the index no longer lists {}", listing.revision.version);
+    return false;
+  }
+  std::size_t place = 0;
+  listing.problem.clear();
+  for (const Follower& follower : followers_in(packages_)) {
+    Package& package = listing.revision.packages.at(++place);
+    const auto [exists, version] = follower.match(*leading, requirements_of);
+    if (!exists) {
+      listing.problem = fmt::format("{} has no version that goes with {} {}", package.name,
+                                    leader.name, listing.revision.version);
+    } else if (version != nullptr) {
+      package.version = version->version.text();
     }
   }
-  if (listings.empty()) {
-    throw bad_input("no version of {} has a match in all of nightly.packages. Check that list",
-                    leader.name);
-  }
-  return listings;
+  return listing.problem.empty();
 }
 
 }  // namespace perfsheriff

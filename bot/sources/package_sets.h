@@ -1,23 +1,44 @@
 // Which versions of several packages are installed together.
+//
+// The first package leads: each of its versions is a build. A date or a number only suggests which
+// version of another package goes with it, and the wheels' own requirements decide. torchvision of
+// one day often requires torch of the day before, and torchaudio 2.11 serves every later torch.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "bot/sources/catalog.h"
 #include "bot/sources/index_page.h"
+#include "bot/sources/specifiers.h"
 
 namespace perfsheriff {
 
 struct IndexedPackage {
   std::string name;
   std::vector<IndexedVersion> versions;  // Oldest first.
+  std::string page_url;                  // The base of its links.
 };
 
-// One listing for each version of the first package that all the others have a match for: that of
-// the same day or, for a package that is numbered in step, of the same number. A release of any
-// other gets no version, which leaves the choice to pip. `local_tag` is a glob, and may be empty.
-std::vector<Listing> package_sets(std::vector<IndexedPackage> packages,
-                                  const std::string& local_tag);
+// Unset if the index does not say. It may cost a request.
+using RequirementsOf = std::function<std::optional<std::vector<Requirement>>(
+    const IndexedPackage&, const IndexedVersion&)>;
+
+class PackageSets {
+ public:
+  // `local_tag` is a glob, and may be empty.
+  PackageSets(std::vector<IndexedPackage> packages, const std::string& local_tag);
+
+  // One for each version of the first package. The other packages have no version yet.
+  std::vector<Listing> listings() const;
+  // Gives the other packages their versions. One that keeps none is left to pip. False, with the
+  // listing's `problem`, if a package has no version that goes with the first's.
+  bool complete(Listing& listing, const RequirementsOf& requirements_of) const;
+
+ private:
+  std::vector<IndexedPackage> packages_;
+};
 
 }  // namespace perfsheriff

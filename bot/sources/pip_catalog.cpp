@@ -2,6 +2,8 @@
 // needs credentials the bot downloads the wheels, so that measured code never meets those.
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "bot/config/secrets.h"
 #include "bot/github/download.h"
@@ -20,21 +22,43 @@ namespace {
 
 constexpr std::uint64_t kLargestPage = 64 << 20;
 
+// Prints, for example, "11 7 x86_64 36 False".
+constexpr const char* kDescribePython = R"(import os, sys
+try:
+    glibc_minor = os.confstr("CS_GNU_LIBC_VERSION").split(".")[1]
+except (AttributeError, OSError, ValueError):
+    glibc_minor = "musl"
+print(*sys.version_info[1:3], os.uname().machine, glibc_minor, "t" in sys.abiflags))";
+
 // Unset if the wheels may be for another machine.
 std::optional<Interpreter> local_python(const Config& config) {
   if (std::ranges::count(config.testbeds, ExecutorKind::Local, &TestbedConfig::executor) == 0) {
     return std::nullopt;
   }
-  const Captured said =
-      capture({.arguments = {"python3", "-I", "-S", "-c",
-                             "import os, sys; print(*sys.version_info[1:3], os.uname().machine)"},
-               .folder = config.folder,
-               .timeout = 1min});
+  const Captured said = capture({.arguments = {"python3", "-I", "-S", "-c", kDescribePython},
+                                 .folder = config.folder,
+                                 .timeout = 1min});
   const std::vector<std::string_view> words = split(trim(said.out), ' ');
-  const std::optional<double> minor = words.size() == 3 ? parse_number(words[0]) : std::nullopt;
+  const auto number = [&](std::size_t place) -> std::optional<int> {
+    const std::optional<double> read =
+        words.size() == 5 ? parse_number(words[place]) : std::nullopt;
+    return read ? std::optional(static_cast<int>(*read)) : std::nullopt;
+  };
+  const std::optional<int> minor = number(0);
   if (!minor) throw bad_input("the pip source needs a python3 that works: {}", printable(said.err));
-  return Interpreter{static_cast<int>(*minor), std::string(words[2]),
-                     static_cast<int>(parse_number(words[1]).value_or(0))};
+  return Interpreter{.minor = *minor,
+                     .machine = std::string(words[2]),
+                     .micro = number(1).value_or(0),
+                     .glibc_minor = number(3),
+                     .free_threaded = words[4] == "True"};
+}
+
+std::string describe(const std::optional<Interpreter>& python) {
+  if (!python) return "Linux";
+  return fmt::format(
+      "Python 3.{}{} on {} Linux with {}", python->minor, python->free_threaded ? "t" : "",
+      python->machine,
+      python->glibc_minor ? fmt::format("glibc 2.{}", *python->glibc_minor) : "musl");
 }
 
 class PipCatalog final : public Catalog {
@@ -46,7 +70,21 @@ class PipCatalog final : public Catalog {
     std::vector<IndexedPackage> packages;
     packages.reserve(config_.nightly.packages.size());
     for (const std::string& name : config_.nightly.packages) packages.push_back(read(name, python));
-    return package_sets(std::move(packages), config_.nightly.local_tag);
+    const auto sets =
+        std::make_shared<const PackageSets>(std::move(packages), config_.nightly.local_tag);
+    const std::scoped_lock lock(mutex_);
+    sets_ = sets;
+    requirements_.clear();
+    return sets->listings();
+  }
+
+  bool complete(Listing& listing) override {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<const PackageSets> sets = sets_;
+    lock.unlock();
+    return sets->complete(listing, [this](const auto& package, const auto& version) {
+      return requirements(package, version);
+    });
   }
 
   bool precedes(const std::string& one, const std::string& other) const override {
@@ -111,17 +149,54 @@ class PipCatalog final : public Catalog {
       throw bad_input_at(place, "the index has no such package",
                          "Check nightly.packages, and that nightly.index_url is pip's --index-url");
     }
-    IndexedPackage package{name, read_index_page(page.body, name, python, place.file)};
+    IndexedPackage package{name, read_index_page(page.body, name, python, place.file), page.url};
     if (package.versions.empty()) {
-      const std::string wanted =
-          python ? fmt::format("Python 3.{} on {} Linux", python->minor, python->machine) : "Linux";
-      throw bad_input_at(place, fmt::format("it lists no file of {} for {}", name, wanted),
+      throw bad_input_at(place,
+                         fmt::format("it lists no file of {} for {}", name, describe(python)),
                          "Check nightly.index_url, and which python3 is on PATH");
     }
     return package;
   }
 
+  using Requirements = std::optional<std::vector<Requirement>>;
+
+  Requirements requirements(const IndexedPackage& package, const IndexedVersion& version) {
+    const std::optional<github::Url> page = github::parse_url(package.page_url);
+    if (!page || version.metadata_link.empty()) return std::nullopt;
+    const std::optional<github::Url> file = github::resolve_url(*page, version.metadata_link);
+    if (!file) return std::nullopt;
+    std::unique_lock lock(mutex_);
+    if (const auto known = requirements_.find(file->text()); known != requirements_.end()) {
+      return known->second;
+    }
+    lock.unlock();
+    Requirements read = fetch_requirements(*file);
+    lock.lock();
+    return requirements_[file->text()] = std::move(read);
+  }
+
+  Requirements fetch_requirements(const github::Url& file) const {
+    std::string url = file.text();
+    const std::optional<github::Url> index = github::parse_url(index_url());
+    if (index && index->origin() == file.origin() && has_downloads()) {
+      url.insert(url.find("://") + 3, fmt::format("{}:{}@", github::percent_encode(index->user),
+                                                  github::percent_encode(index->password)));
+    }
+    try {
+      const github::Page metadata = github::get({.url = url, .limit = kLargestPage});
+      if (metadata.found) return read_requirements(metadata.body);
+    } catch (const Error& error) {
+      // A bucket answers 403 for a file that it lacks.
+      if (error.kind() != Error::Kind::BadInput) throw;
+      log::warning("a wheel's requirements are unknown: {}", error.what());
+    }
+    return std::nullopt;
+  }
+
   const Config& config_;
+  std::mutex mutex_;                                  // Guards what follows.
+  std::shared_ptr<const PackageSets> sets_;           // Of the last call of `list`.
+  std::map<std::string, Requirements> requirements_;  // By URL, since then.
 };
 
 }  // namespace

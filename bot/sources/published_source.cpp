@@ -10,9 +10,13 @@
 #include "bot/sources/origin.h"
 #include "bot/sources/shelf.h"
 #include "bot/sources/source.h"
+#include "core/base/quantity.h"
 
 namespace perfsheriff {
 namespace {
+
+// An index keeps serving a flavour long after its nightlies have ended.
+constexpr Duration kOldNightly = 7 * 24h;
 
 bool is_git(const Config& config) { return config.nightly.source == SourceKind::Git; }
 
@@ -123,9 +127,25 @@ std::vector<PlacedRevision> last_builds(const Config& config, std::size_t count)
   return Shelf(config, *make_catalog(config)).last(count);
 }
 
-Revision probe_catalog(const Config& config) {
+CatalogProbe probe_catalog(const Config& config) {
   const std::unique_ptr<Catalog> catalog = make_catalog(config);
-  return installable_tail(*catalog, catalog->list(), 1).back().revision;
+  std::vector<Listing> listings = catalog->list();
+  const Listing newest = installable_tail(*catalog, listings, 1).back();
+  CatalogProbe probe{newest.revision};
+  if (config.nightly.source != SourceKind::Pip) return probe;
+
+  std::erase_if(listings, [](const Listing& one) { return one.withdrawn; });
+  if (!catalog->complete(listings.back())) {
+    probe.warnings.push_back("a newer version is passed over: " + listings.back().problem);
+  } else if (newest.time) {
+    const Duration age = system_clock().now() - *newest.time;
+    if (age > config.nightly.stale_after.value_or(kOldNightly)) {
+      probe.warnings.push_back(fmt::format(
+          "it is {} old. Check that the index still gets builds for this Python and this flavour",
+          format_duration(age)));
+    }
+  }
+  return probe;
 }
 
 }  // namespace perfsheriff

@@ -21,12 +21,17 @@ std::vector<Listing> installable_tail(Catalog& catalog, const std::vector<Listin
                                       std::size_t count) {
   std::vector<Listing> tail;
   int misses = 0;
+  std::string problem;  // The newest version's.
   for (auto next = listings.rbegin(); next != listings.rend(); ++next) {
     if (tail.size() == count || misses == kMostMisses) break;
     if (next->withdrawn) continue;
     Listing listing = *next;
     misses = catalog.complete(listing) ? 0 : misses + 1;
+    if (problem.empty()) problem = listing.problem;
     if (misses == 0) tail.push_back(std::move(listing));
+  }
+  if (tail.empty() && !problem.empty()) {
+    throw bad_input("no recent version can be installed: {}. Check nightly.packages", problem);
   }
   if (tail.empty()) {
     throw bad_input("no recent version can be installed: {}",
@@ -73,11 +78,15 @@ std::optional<PlacedRevision> Shelf::find(const std::string& name) {
     found = std::ranges::find_if(
         listings_, [&](const Listing& one) { return version_of(one).starts_with(name + "+"); });
   }
-  if (found != listings_.end()) {
-    catalog_.complete(*found);  // If its files are gone, a machine may still have the build.
+  const bool listed = found != listings_.end();
+  const std::optional<Nightly> nightly =
+      nightlies::of_version(store_, listed ? version_of(*found) : name);
+  if (listed) {
+    // If its files are gone, a machine may still have the build, with the packages of that night.
+    if (!catalog_.complete(*found) && nightly)
+      found->revision.packages = nightly->revision.packages;
     return placed(*found);
   }
-  const std::optional<Nightly> nightly = nightlies::of_version(store_, name);
   if (!nightly) return std::nullopt;
   return PlacedRevision{nightly->revision, nightly->position};
 }

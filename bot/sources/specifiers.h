@@ -1,13 +1,25 @@
+// What a package requires of Python and of other packages.
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "bot/sources/pep440.h"
 
 namespace perfsheriff {
 
-// Whether a final release meets specifiers such as ">=3.9, !=3.10.*" (PEP 440). As for pip, those
+// Whether a version meets specifiers such as ">=3.9, !=3.10.*" (PEP 440). As for pip, those
 // that cannot be read shut nothing out.
-bool meets(const PythonVersion& release, std::string_view specifiers);
+bool meets(const PythonVersion& version, std::string_view specifiers);
+
+struct Requirement {
+  std::string package;  // Its normal name.
+  std::string specifiers;
+  bool conditional = false;  // It has a marker, such as `platform_machine == "x86_64"`.
+};
+
+// The Requires-Dist fields of a wheel's METADATA, but for those of its extras.
+std::vector<Requirement> read_requirements(std::string_view metadata);
 
 }  // namespace perfsheriff

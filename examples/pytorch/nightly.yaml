@@ -10,9 +10,9 @@ project:
   cache_size: 300GB
 nightly:
   source: pip
-  index_url: https://HOST/whl/nightly/cu128 # As on PyTorch's install page, under "Preview".
+  index_url: https://HOST/whl/nightly/cu132 # As on PyTorch's install page, under "Preview".
   packages: [torch]
-  local_tag: cu128
+  local_tag: cu132
   # -I: in a checkout, the folder `torch` is not the installed package.
   commit: python -I -c 'import torch; print(torch.version.git_version)'
   poll: 1h

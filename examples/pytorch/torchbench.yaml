@@ -16,9 +16,9 @@ project:
   cache_size: 500GB
 nightly:
   source: pip
-  index_url: https://HOST/whl/nightly/cu128 # As on PyTorch's install page, under "Preview".
+  index_url: https://HOST/whl/nightly/cu132 # As on PyTorch's install page, under "Preview".
   packages: [torch, torchvision, torchaudio]
-  local_tag: cu128
+  local_tag: cu132
   install: |
     pip install $PERFSHERIFF_PACKAGES
     "$PERFSHERIFF_CONFIG_DIR/torchbench.sh" install

@@ -114,6 +114,43 @@ TEST_F(Sources, PipInstallsEachWholeDayAndDropsOneThatIsYanked) {
   EXPECT_EQ(index.downloads(), 6);
 }
 
+TEST_F(Sources, PipPairsNightliesByWhatTheirWheelsRequire) {
+  SKIP_UNLESS(can_make_venv() && capture({{"python3", "-c", "import pip"}}).status == 0, "pip");
+  WheelIndex index({.credentials = "me:secret", .metadata = true});
+  box.environment["PERFSHERIFF_INDEX_TOKEN"] = "me:secret";
+  for (const int day : {28, 29}) {
+    index.publish({"torch",
+                   fmt::format("2.8.0.dev202505{}+xpu", day),
+                   {{"torch.py", fmt::format("print('''{}''')", figures({{"sort", day}}))}}});
+    index.publish({"torchvision",
+                   fmt::format("0.22.0.dev202505{}+xpu", day),
+                   {},
+                   {fmt::format("torch==2.8.0.dev202505{}", day - 1)}});
+  }
+  index.publish({.name = "torch",
+                 .version = "2.8.0.dev20250530+xpu",
+                 .tags = "py3-none-musllinux_1_2_x86_64"});
+  configure("source: pip, packages: [torch, torchvision], index_url: " + index.url(),
+            "python -m torch");
+  const std::string checked = box.ok({"check"});
+  EXPECT_THAT(checked,
+              HasSubstr("is 2.8.0.dev20250528+xpu, with torchvision 0.22.0.dev20250529+xpu"));
+  EXPECT_THAT(checked,
+              HasSubstr("torchvision has no version that goes with torch 2.8.0.dev20250529+xpu"));
+  night();
+  EXPECT_THAT(history(), ElementsAre("2.8.0.dev20250528+xpu  28"));
+}
+
+TEST_F(Sources, CheckWarnsOfAFlavourWhoseNightliesHaveEnded) {
+  SKIP_UNLESS(find_program("python3"), "Python");
+  WheelIndex index;
+  index.publish({"torch", "2.7.0.dev20250310+cu124"});
+  configure("source: pip, packages: [torch], index_url: " + index.url(), "true");
+  EXPECT_THAT(box.ok({"check"}), HasSubstr("old. Check that the index still gets builds"));
+  index.publish({"torch", "2.8.0+cu124"});
+  EXPECT_THAT(box.ok({"check"}), Not(HasSubstr("still gets builds")));
+}
+
 TEST_F(Sources, TheCredentialsOfAnIndexStayWithTheBot) {
   SKIP_UNLESS(can_make_venv() && capture({{"python3", "-c", "import pip"}}).status == 0, "pip");
   WheelIndex index({.json = true, .credentials = "me:hunter/2"});

@@ -14,6 +14,7 @@
 #include "bot/actions/console.h"
 #include "bot/commands/syntax.h"
 #include "bot/config/load.h"
+#include "bot/executors/slurm_terms.h"
 #include "bot/github/codeowners.h"
 #include "bot/github/url.h"
 #include "bot/github/webhook.h"
@@ -171,10 +172,40 @@ bool package_index(std::string_view input) {
     for (const IndexedVersion& one : versions) {
       require(PythonVersion::parse(one.version.text()) == one.version, "a version reads back");
     }
-    for (const Listing& listing : package_sets({{"demo", versions}, {"other", versions}}, "")) {
+    const PackageSets sets({{"demo", versions}, {"other", versions}}, "");
+    for (Listing& listing : sets.listings()) {
       require(is_version_name(listing.revision.version), "a version is a plain word");
+      const bool whole =
+          sets.complete(listing, [](const auto&, const auto&) { return std::nullopt; });
+      require(whole == listing.problem.empty(), "a version that is passed over has a reason");
     }
   });
+}
+
+bool wheel_metadata(std::string_view input) {
+  const std::vector<Requirement> requirements = read_requirements(input);
+  for (const Requirement& one : requirements) {
+    require(!one.package.empty() && normal_package_name(one.package) == one.package,
+            "a requirement names a package");
+    meets({.release = {2, 8}, .dev = 1, .local = "cpu"}, one.specifiers);
+  }
+  return !requirements.empty();
+}
+
+// As the output of each of Slurm's programs.
+bool slurm_output(std::string_view input) {
+  slurm::read_refusal(input);
+  slurm::default_qos_of(input);
+  slurm::has_node_up("", input);
+  require(slurm::time_limit_of("", input).value_or(0s) >= 0s, "a time limit is not negative");
+  const Duration next = slurm::next_time_limit(10h, input).value();
+  require(next >= 5h && next < 10h, "the next limit is shorter, by half at most");
+  const auto entries = slurm::read_queue(input);
+  for (const auto& [name, entry] : entries) {
+    entry.standing();
+    require(entry.text().find_first_of("\r\n") == std::string::npos, "a state is one line");
+  }
+  return !entries.empty();
 }
 
 // One on each line. Each line is also tried as specifiers.
@@ -277,13 +308,14 @@ bool archives(std::string_view input) {
 
 const std::map<std::string, bool (*)(std::string_view)>& checks() {
   static const std::map<std::string, bool (*)(std::string_view)> kChecks = {
-      {"archives", archives}, {"codeowners", codeowners},
-      {"commands", commands}, {"configuration", configuration},
-      {"event", event},       {"package_index", package_index},
-      {"prose", prose},       {"quantities", quantities},
-      {"results", results},   {"dates", dates},
-      {"trace", trace},       {"url", url},
-      {"versions", versions}, {"webhook", webhook},
+      {"archives", archives},  {"codeowners", codeowners},
+      {"commands", commands},  {"configuration", configuration},
+      {"event", event},        {"package_index", package_index},
+      {"prose", prose},        {"quantities", quantities},
+      {"results", results},    {"dates", dates},
+      {"trace", trace},        {"url", url},
+      {"versions", versions},  {"webhook", webhook},
+      {"slurm", slurm_output}, {"wheel_metadata", wheel_metadata},
   };
   return kChecks;
 }

@@ -19,13 +19,17 @@ std::string stem_of(const Wheel& wheel) {
   return replace_all(wheel.name, "-", "_") + "-" + wheel.version;
 }
 
+std::string metadata_of(const Wheel& wheel) {
+  std::string metadata =
+      fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", wheel.name, wheel.version);
+  for (const std::string& need : wheel.needs) metadata += "Requires-Dist: " + need + "\n";
+  return metadata;
+}
+
 std::string content_of(const Wheel& wheel) {
   std::map<std::string, std::string> files = wheel.files;
   const std::string info = stem_of(wheel) + ".dist-info/";
-  std::string& metadata = files[info + "METADATA"];
-  metadata =
-      fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", wheel.name, wheel.version);
-  for (const std::string& need : wheel.needs) metadata += "Requires-Dist: " + need + "\n";
+  files[info + "METADATA"] = metadata_of(wheel);
   files[info + "WHEEL"] =
       fmt::format("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {}\n", wheel.tags);
   std::string& record = files[info + "RECORD"];
@@ -55,12 +59,18 @@ struct WheelIndex::Server {
         response.set_content(content_of(wheel), "application/octet-stream");
         return;
       }
+      if (options.metadata && request.path == "/files/" + file + ".metadata") {
+        response.set_content(metadata_of(wheel), "application/octet-stream");
+        return;
+      }
       if (request.path != "/simple/" + wheel.name + "/") continue;
       const std::string link = "../../files/" + replace_all(file, "+", "%2B");
       links.push_back(
-          json ? fmt::format(R"({{"filename": "{}", "url": "{}", "hashes": {{}}, "yanked": {}}})",
-                             file, link, wheel.yanked)
-               : fmt::format(R"(<a href="{}"{}>{}</a>)", link,
+          json ? fmt::format(R"({{"filename": "{}", "url": "{}", "hashes": {{}}, "yanked": {},
+                                "core-metadata": {}}})",
+                             file, link, wheel.yanked, options.metadata)
+               : fmt::format(R"(<a href="{}"{}{}>{}</a>)", link,
+                             options.metadata ? R"( data-core-metadata="true")" : "",
                              wheel.yanked ? R"( data-yanked="")" : "", file));
     }
     if (links.empty()) {

@@ -26,6 +26,7 @@ class WheelIndex {
   struct Options {
     bool json = false;        // PEP 691, for a client that asks for it.
     std::string credentials;  // "USER:PASSWORD", which every request then needs.
+    bool metadata = false;    // Whether each wheel's METADATA is served beside it (PEP 658).
   };
 
   WheelIndex();

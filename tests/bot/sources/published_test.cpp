@@ -43,8 +43,8 @@ TEST(PythonVersions, AreOrderedAsThePepSays) {
 
 Words versions_on(std::string_view page, const std::optional<Interpreter>& python) {
   Words found;
-  for (const auto& [one, yanked] : read_index_page(page, "My.Pkg", python, "page")) {
-    found.push_back(one.text() + (yanked ? " yanked" : ""));
+  for (const IndexedVersion& one : read_index_page(page, "My.Pkg", python, "page")) {
+    found.push_back(one.version.text() + (one.yanked ? " yanked" : ""));
   }
   return found;
 }
@@ -88,9 +88,60 @@ TEST(IndexPages, LeaveOutFilesThatRequireAnotherPython) {
   EXPECT_THAT(versions_on(json, std::nullopt), ElementsAre("1", "2"));
 }
 
-// A version that ends in "!" is yanked.
-Words sets_of(const std::vector<std::pair<std::string, Words>>& index,
-              const std::string& tag = {}) {
+TEST(IndexPages, LeaveOutWheelsForAnotherCLibraryOrAbi) {
+  std::string page;
+  int number = 0;
+  for (const char* tags : {"cp313-musllinux_1_2", "cp313-manylinux_2_39", "cp313-manylinux_2_28",
+                           "cp313-manylinux2014", "cp313-manylinux_2_39_x86_64.manylinux_2_5",
+                           "cp313t-manylinux1", "abi3-linux"}) {
+    page += fmt::format("<a href='my_pkg-{}-cp313-{}_x86_64.whl'>", ++number, tags);
+  }
+  const auto with = [&](std::optional<int> glibc, bool free_threaded = false) {
+    return join(versions_on(page, Interpreter{13, "x86_64", 0, glibc, free_threaded}), " ");
+  };
+  EXPECT_EQ(with(36), "3 4 5 7");
+  EXPECT_EQ(with(39), "2 3 4 5 7");
+  EXPECT_EQ(with(12), "5 7");
+  EXPECT_EQ(with(std::nullopt), "1 7");
+  EXPECT_EQ(with(36, true), "6");
+  EXPECT_EQ(join(versions_on(page, std::nullopt), " "), "2 3 4 5 6 7");
+}
+
+TEST(IndexPages, LinkToAWheelsMetadataWhereTheIndexServesIt) {
+  const auto link_on = [](std::string_view page) {
+    return read_index_page(page, "a", {}, "page").at(0).metadata_link;
+  };
+  EXPECT_EQ(
+      link_on(
+          R"(<a href="/W/a-1%2Bcpu-py3-none-any.whl#sha256=0" data-dist-info-metadata="sha256=1">)"),
+      "/W/a-1%2Bcpu-py3-none-any.whl.metadata");
+  EXPECT_EQ(link_on(R"(<a href="a-1-py3-none-any.whl">)"), "");
+  const std::string json =
+      R"({"files": [{"filename": "a-1-py3-none-any.whl", "url": "U", "core-metadata": )";
+  EXPECT_EQ(link_on(json + R"({"sha256": "1"}}]})"), "U.metadata");
+  EXPECT_EQ(link_on(json + "false}]}"), "");
+}
+
+TEST(Requirements, AreThoseOfTheHeaderWithoutTheExtras) {
+  Words found;
+  for (const auto& [package, specifiers, conditional] : read_requirements(
+           "Name: torchvision\r\nRequires-Dist: numpy\r\nRequires-Dist: torch "
+           "(==2.8.0.dev20250528)\r\n"
+           "requires-dist: My_Pkg[a,b] >=5.3,\r\n !=8.3.* ; os_name == 'posix'\r\n"
+           "Requires-Dist: scipy ; extra == 'scipy'\r\n\r\nRequires-Dist: prose\r\n")) {
+    found.push_back(package + specifiers + (conditional ? "?" : ""));
+  }
+  EXPECT_THAT(found, ElementsAre("numpy", "torch==2.8.0.dev20250528", "my-pkg>=5.3,!=8.3.*?"));
+  EXPECT_TRUE(meets(version("2.8.0+xpu"), "==2.8.0"));
+  EXPECT_FALSE(meets(version("2.8.0+xpu"), "==2.8.0+cpu"));
+  EXPECT_FALSE(meets(version("2.8.0.dev1"), "<2.8"));
+  EXPECT_FALSE(meets(version("2.8.post1"), ">2.8"));
+}
+
+// A version that ends in "!" is yanked. `needs` has what a wheel requires, by "NAME VERSION". The
+// index serves the metadata of all wheels if there is any, and else of none.
+Words sets_of(const std::vector<std::pair<std::string, Words>>& index, const std::string& tag = {},
+              std::map<std::string, std::string> needs = {}) {
   std::vector<IndexedPackage> packages;
   for (const auto& [name, versions] : index) {
     packages.push_back({name});
@@ -99,7 +150,14 @@ Words sets_of(const std::vector<std::pair<std::string, Words>>& index,
     }
   }
   Words sets;
-  for (const Listing& listing : package_sets(packages, tag)) {
+  const RequirementsOf ask = [&](const IndexedPackage& package, const IndexedVersion& one) {
+    if (needs.empty()) return std::optional<std::vector<Requirement>>();
+    const std::string wheel = package.name + " " + one.version.without_local().text();
+    return std::optional(read_requirements("Requires-Dist: " + needs[wheel]));
+  };
+  const PackageSets all(packages, tag);
+  for (Listing& listing : all.listings()) {
+    if (!all.complete(listing, ask)) continue;
     sets.push_back(join(requirements_of(listing.revision), " ") + (listing.withdrawn ? "!" : ""));
   }
   return sets;
@@ -135,6 +193,51 @@ TEST(PackageSets, MatchReleasesByNumberOrLeaveThemToPip) {
       ElementsAre("a===1.0 b===1.0 c", "a===1.1 b===1.1 c"));
   EXPECT_THAT(sets_of({{"a", {"1.dev1+g1111111", "1.dev2+g2222222"}}}),
               ElementsAre("a==1.dev1+g1111111", "a==1.dev2+g2222222"));
+}
+
+TEST(PackageSets, GoOnAfterOnePackagesLastRelease) {
+  const std::vector<std::pair<std::string, Words>> index{
+      {"torch", {"2.10.0", "2.11.0", "2.12.0", "2.13.0"}},
+      {"vision", {"0.1.6", "0.25.0", "0.26.0", "0.27.0"}},
+      {"audio", {"2.10.0", "2.11.0"}}};
+  // torch 2.13.0 has to wait for its torchvision.
+  EXPECT_THAT(
+      sets_of(index, "", {{"audio 2.10.0", "torch==2.10.0"}, {"vision 0.27.0", "torch==2.12.0"}}),
+      ElementsAre("torch===2.10.0 vision audio===2.10.0", "torch===2.11.0 vision audio===2.11.0",
+                  "torch===2.12.0 vision audio===2.11.0"));
+  EXPECT_EQ(sets_of(index, "", {{"audio 2.11.0", "torch==2.11.0"}}).size(), 2U);
+  EXPECT_EQ(sets_of(index).back(), "torch===2.13.0 vision audio")
+      << "with no metadata, pip chooses";
+}
+
+TEST(PackageSets, FollowAWheelsPinToAnotherDayOrNumber) {
+  const Words torch{"2.8.0.dev20250527+xpu", "2.8.0.dev20250528+xpu", "2.8.0.dev20250529+xpu"};
+  const Words vision{"0.22.0.dev20250527+xpu", "0.22.0.dev20250529+xpu"};
+  const std::map<std::string, std::string> needs{
+      {"vision 0.22.0.dev20250527", "torch (==2.8.0.dev20250527+xpu)"},
+      {"vision 0.22.0.dev20250529", "torch==2.8.0.dev20250528"},
+      {"audio 2.0.1", "torch==2.0.0"},
+      {"audio 2.0.2", "torch==2.0.1"}};
+  EXPECT_THAT(sets_of({{"torch", torch}, {"vision", vision}}, "", needs),
+              ElementsAre("torch==2.8.0.dev20250527+xpu vision==0.22.0.dev20250527+xpu",
+                          "torch==2.8.0.dev20250528+xpu vision==0.22.0.dev20250529+xpu"));
+  EXPECT_EQ(sets_of({{"vision", vision}, {"torch", torch}}, "", needs).back(),
+            "vision==0.22.0.dev20250529+xpu torch==2.8.0.dev20250528+xpu");
+  EXPECT_THAT(
+      sets_of({{"torch", {"2.0.0", "2.0.1", "2.1.0"}}, {"audio", {"2.0.1", "2.0.2", "2.1.0"}}}, "",
+              needs),
+      ElementsAre("torch===2.0.0 audio===2.0.1", "torch===2.0.1 audio===2.0.2",
+                  "torch===2.1.0 audio===2.1.0"));
+}
+
+TEST(PackageSets, WaitForALateNightlyButNotForOneThatHasStopped) {
+  const auto newest_with = [](const std::string& torch) {
+    return sets_of({{"torch", {"2.dev20260401", torch}}, {"audio", {"1.dev20260401"}}}, "",
+                   {{"audio 1.dev20260401", "torch"}})
+        .back();
+  };
+  EXPECT_EQ(newest_with("2.dev20260402"), "torch===2.dev20260401 audio===1.dev20260401");
+  EXPECT_EQ(newest_with("2.dev20260409"), "torch===2.dev20260409 audio===1.dev20260401");
 }
 
 TEST(Positions, StayAndKeepTheirOrderAsVersionsComeAndGo) {
