@@ -2,11 +2,15 @@
 #include "core/base/text.h"
 #include "tests/support/expect.h"
 #include "tests/support/sandbox.h"
+#include "tests/support/wheel_index.h"
 
 namespace perfsheriff {
 namespace {
 
 using Arguments = std::vector<std::string>;
+using ::testing::MatchesRegex;
+
+constexpr const char* kDetected = "TORCHBENCH_REGRESSION_DETECTED='[0-9]{4}-[0-9]{2}-[0-9]{2}'\n";
 
 std::string v3_run(std::string_view name, std::string_view commit, std::string_view metrics) {
   return fmt::format(R"({{"name": "{}", "environ": {{"pytorch_git_version": "{}",
@@ -78,7 +82,7 @@ bisection_config_file_path: null
   EXPECT_THAT(file("gh-issue.md"), HasSubstr("\n- a: +25.00000%\n"));
   EXPECT_THAT(file("gh-issue.md"), HasSubstr("\n- `@new`: 1\n"));
   EXPECT_THAT(file("gh-issue.md"), HasSubstr("\ncc @one @two\n"));
-  EXPECT_EQ(file("env"), "TORCHBENCH_REGRESSION_DETECTED='abcdef0'\n");
+  EXPECT_THAT(file("env"), MatchesRegex(kDetected));
 }
 
 TEST_F(TorchBench, EachUserbenchmarkHasItsOwnRule) {
@@ -89,6 +93,13 @@ TEST_F(TorchBench, EachUserbenchmarkHasItsOwnRule) {
             .out;
     return out.find("\"detected\": true") != std::string::npos;
   };
+  EXPECT_FALSE(fires("torch-nightly", "a_latency", 106));
+  EXPECT_TRUE(fires("torch-nightly", "a_latency", 108));
+  EXPECT_TRUE(fires("torch-nightly", "a_gmem", 108));
+  EXPECT_FALSE(fires("torch-nightly", "torchrec_dlrm_latency", 200));
+  // In a checkout of the branch v3.0.
+  box.scratch.write("userbenchmark/torch-nightly/regression_detector.py",
+                    "DEFAULT_REGRESSION_DELTA_THRESHOLD = 0.10\n");
   EXPECT_FALSE(fires("torch-nightly", "a_latency", 109));
   EXPECT_TRUE(fires("torch-nightly", "a_latency", 89));
   EXPECT_FALSE(fires("torch-nightly", "a_gmem", 200));
@@ -97,6 +108,72 @@ TEST_F(TorchBench, EachUserbenchmarkHasItsOwnRule) {
   EXPECT_TRUE(fires("optim", "step", 131));
   EXPECT_FALSE(fires("optim", "compile_time", 299));
   EXPECT_TRUE(fires("other", "a", 108));
+  EXPECT_THAT(detect(v3_run("torch-nightly", "a", R"("a_gmem": 1)"),
+                     v3_run("torch-nightly", "b", R"("a_gmem": 2)"), {"--branch", "main"})
+                  .out,
+              HasSubstr("a_gmem: +100"));
+}
+
+// As v3-nightly.yml calls the detector.
+const Arguments& nightly_call() {
+  static const Arguments kCall{"torchbench",  "detect",        "--platform",
+                               "gcp_a100",    "--treatment",   "out/metrics-20240110180000.json",
+                               "--owner",     "@one",          "--gh-issue-path",
+                               "gh-issue.md", "--errors-path", "errors.txt"};
+  return kCall;
+}
+
+std::string nightly_run(const std::string& commit, int latency) {
+  return v3_run("torch-nightly", commit, fmt::format("\"a_latency\": {}", latency));
+}
+
+TEST_F(TorchBench, WithNoControlItTakesTheLastRunOfTheWeekBefore) {
+  box.scratch.write("out/metrics-20240110180000.json", nightly_run("new", 20));
+  box.scratch.write("out/metrics-20240110060000.json", nightly_run("sameday", 20));
+  box.scratch.write("out/metrics-20240109180000.json", v3_run("optim", "other", ""));
+  box.scratch.write("out/metrics-20240102180000.json", nightly_run("stale", 5));
+  const Captured none = box.run(nightly_call());
+  EXPECT_EQ(none.status, 3);
+  EXPECT_THAT(none.err,
+              HasSubstr("no metrics-*.json of torch-nightly from 2024-01-03 to 2024-01-09"));
+
+  box.scratch.write("out/metrics-20240107180000.json", nightly_run("older", 8));
+  box.scratch.write(".userbenchmark/torch-nightly/metrics-20240108180000.json",
+                    nightly_run("old", 10));
+  EXPECT_THAT(box.ok(nightly_call()), HasSubstr("a_latency: +100.00000%"));
+}
+
+TEST_F(TorchBench, InItsCheckoutTheEarlierRunsComeThroughItsS3Client) {
+  // The folder "s3" is the bucket.
+  box.scratch.write("utils/s3_utils.py", R"(import glob, json, os
+USERBENCHMARK_S3_BUCKET, USERBENCHMARK_S3_OBJECT = "ossci-metrics", "s3"
+class S3Client:
+    def __init__(self, bucket, object): print("connected")
+    def exists(self, prefix, file_name): return os.path.exists("s3/" + file_name)
+    def list_directory(self, directory): return glob.glob(f"s3/{directory}/*")
+    def get_file_as_json(self, key): return json.load(open(key))
+    get_file_as_yaml = get_file_as_json
+)");
+  box.scratch.write("yaml.py", "from json import dump as safe_dump");
+  const std::string days = "s3/torch-nightly/gcp_a100/";
+  box.scratch.write(days + "2024-01-05/metrics-20240105180000.json", nightly_run("older", 8));
+  box.scratch.write(days + "2024-01-08/metrics-20240108180000.json", nightly_run("old", 10));
+  box.scratch.write("out/metrics-20240110180000.json", nightly_run("new", 20));
+  EXPECT_THAT(box.ok(nightly_call()), HasSubstr("a_latency: +100.00000%"));
+
+  const auto by_date = [&](Arguments more) {
+    more.insert(more.begin(),
+                {"torchbench", "detect", "--name", "torch-nightly", "--platform", "gcp_a100"});
+    return box.run(more);
+  };
+  EXPECT_THAT(by_date({"--start-date", "2024-01-05", "--end-date", "2024-01-08"}).out,
+              HasSubstr("a_latency: +25.00000%"));
+  EXPECT_THAT(by_date({"--end-date", "2024-02-30"}).err,
+              HasSubstr("--end-date: '2024-02-30' is no date"));
+  // As v3-bisection.yml calls it.
+  box.scratch.write(days + "2024-01-10/regression-20240110190000.yaml", R"({"name": "found"})");
+  by_date({"--end-date", "'2024-01-10'", "--download-from-s3", "--output", "work/regression.yaml"});
+  EXPECT_EQ(file("work/regression.yaml"), R"({"name": "found"})");
 }
 
 TEST_F(TorchBench, NoSignalWritesNothingUnlessThereIsAnErrorsLog) {
@@ -106,7 +183,7 @@ TEST_F(TorchBench, NoSignalWritesNothingUnlessThereIsAnErrorsLog) {
   box.scratch.write("errors.txt", "");
   EXPECT_THAT(detect(run, run).out, HasSubstr("An errors log was found"));
   EXPECT_EQ(file("regression.yaml"), "absent");
-  EXPECT_EQ(file("env"), "TORCHBENCH_REGRESSION_DETECTED='unknown'\n");
+  EXPECT_THAT(file("env"), MatchesRegex(kDetected));
 }
 
 TEST_F(TorchBench, V2DetectsOnMeansAndScoresOnMedians) {
@@ -140,41 +217,72 @@ cuda: [{model: unet, test: eval, stable: true, median_latency: 100}])");
 }
 
 TEST_F(TorchBench, WhatCannotBeHonouredIsRefusedByName) {
-  const Captured s3 =
-      box.run({"torchbench", "detect", "--platform", "gcp_a100", "--download-from-s3"});
-  EXPECT_EQ(s3.status, 2);
-  EXPECT_THAT(s3.err, HasSubstr("--platform, --download-from-s3: not supported"));
+  EXPECT_THAT(box.run({"torchbench", "detect", "--treatment", "b.json"}).err,
+              HasSubstr("--platform is required without --control"));
   EXPECT_THAT(box.run({"torchbench", "bisect", "--interactive"}).err,
               HasSubstr("--interactive: not supported"));
   EXPECT_THAT(detect(v3_run("cpu", "a", ""), v3_run("optim", "b", "")).err,
               HasSubstr("two runs of one benchmark"));
 }
 
+// A package that pip installs with no other package's help, and whose setup.py only fails, as
+// PyTorch's does from 2.16 on.
+decltype(TestCommit::files) package_of(const std::string& name, const std::string& code) {
+  return {{"setup.py", "raise SystemExit('python setup.py install is no longer supported')"},
+          {"pyproject.toml",
+           "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n"},
+          {"backend.py", fmt::format("NAME = '{}'", name) + R"(
+import zipfile
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    name, info = NAME + "-1-py3-none-any.whl", NAME + "-1.dist-info/"
+    with zipfile.ZipFile(folder + "/" + name, "w") as wheel:
+        wheel.write("code.txt", NAME + ".py")
+        wheel.writestr(info + "METADATA", f"Metadata-Version: 2.1\nName: {NAME}\nVersion: 1\n")
+        wheel.writestr(info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(info + "RECORD", "")
+    return name
+)"},
+          {"code.txt", code}};
+}
+
 // A PyTorch whose fourth commit is 20% slower and whose sixth is as fast again, and a TorchBench
-// that reports the speed of whichever is installed.
+// that reports the speed of whichever is installed. perfsheriff starts in an environment that has
+// a torch and a pytest of its own, as TorchBench's does.
 class TorchBenchBisect : public TorchBench {
  protected:
-  TorchBenchBisect() : pytorch(box.scratch / "src/pytorch") {
-    const std::string setup = R"(import shutil, sysconfig
-shutil.copy("fake_torch.py", sysconfig.get_path("purelib"))
+  void SetUp() override {
+    SKIP_UNLESS(can_make_venv(), "Python's venv module");
+    const fs::path parent = box.scratch / "parent";
+    const Captured made =
+        capture({{"python3", "-m", "venv", "--system-site-packages", "--without-pip", parent}});
+    ASSERT_EQ(made.status, 0) << made.err;
+    write_file(fs::directory_iterator(parent / "lib")->path() / "site-packages/torch.py",
+               "LATENCY = 99\n");
+    const std::string pytest = fmt::format("#!{}/bin/python", parent.string()) + R"(
+import json, torch
+test = {"name": "test_eval[unet-cpu-eager]", "stats": {"median": torch.LATENCY}}
+print(json.dumps({"machine_info": {}, "benchmarks": [test]}))
 )";
+    fs::permissions(box.scratch.write("parent/bin/pytest", pytest), fs::perms::owner_all);
+    box.environment["PATH"] = (parent / "bin").string() + ":" + current_environment()["PATH"];
+    box.environment["PIP_NO_INDEX"] = "1";
+  }
+
+  TorchBenchBisect() : pytorch(box.scratch / "src/pytorch") {
     for (const int latency : {10, 10, 10, 12, 12, 8}) {
       commits.push_back(
-          pytorch.commit({.files = {{"setup.py", setup},
-                                    {"fake_torch.py", fmt::format("LATENCY = {}\n", latency)}}}));
+          pytorch.commit({.files = package_of("torch", fmt::format("LATENCY = {}\n", latency))}));
     }
-    box.scratch.write("src/benchmark/run_benchmark.py", R"(import json, sys, fake_torch
+    box.scratch.write("src/benchmark/run_benchmark.py", R"(import json, sys, torch
 assert sys.argv[2] == "--run-bisect" and "a_latency" in open(sys.argv[3]).read()
-metrics = {"a_latency": fake_torch.LATENCY, "other_latency": fake_torch.LATENCY}
+metrics = {"a_latency": torch.LATENCY, "other_latency": torch.LATENCY}
 json.dump({"name": sys.argv[1], "environ": {}, "metrics": metrics}, open(sys.argv[5], "w"))
 )");
     box.scratch.write("src/benchmark/.github/scripts/run.sh", R"sh(
+set -e
 test "$2" = "(eval and unet and cpu and eager)"
-python - > "$1/results.json" <<END
-import json, fake_torch
-test = {"name": "test_eval[unet-cpu-eager]", "stats": {"median": fake_torch.LATENCY}}
-print(json.dumps({"machine_info": {}, "benchmarks": [test]}))
-END
+sudo nvidia-smi --version
+pytest test_bench.py > "$1/results.json"
 )sh");
   }
 
@@ -204,10 +312,13 @@ END
 
 TEST_F(TorchBenchBisect, V3GoesFromTheDetectorsFileToTheCommit) {
   TestRepo vision(box.scratch / "src/vision");
-  vision.commit({.files = {{"setup.py", R"(import fake_torch, sysconfig
-open(sysconfig.get_path("purelib") + "/fake_vision.py", "w")
+  vision.commit({.files = package_of("torchvision", "import torch")});
+  TestRepo audio(box.scratch / "src/audio");
+  audio.commit({.files = {{"setup.py", R"(import sys, sysconfig
+assert sys.argv[1] == "install"
+open(sysconfig.get_path("purelib") + "/torchaudio.py", "w")
 )"}}});
-  box.scratch.write("src/benchmark/install.py", "import fake_vision\n");
+  box.scratch.write("src/benchmark/install.py", "import torchaudio, torchvision\n");
   pytorch.git({"checkout", "-qb", "nightly", commits[4]});
   const std::string wheel =
       pytorch.commit({.subject = "2024-01-01 nightly release (" + commits[4] + ")"});
@@ -225,6 +336,26 @@ open(sysconfig.get_path("purelib") + "/fake_vision.py", "w")
   EXPECT_THAT(file("found.md"), HasSubstr(blames(3)));
   EXPECT_THAT(file("env"), HasSubstr("TORCHBENCH_BISECTION_COMMIT_FOUND_OR_FAILED='2.2'"));
   EXPECT_EQ(pytorch.git({"status", "--porcelain"}), "");
+}
+
+TEST_F(TorchBenchBisect, ABuildCommandInstallsIntoTheCommitsOwnEnvironment) {
+  box.scratch.write(
+      "regression.yaml",
+      fmt::format("{{start: '{}', end: '{}', threshold: 100, direction: decrease, timeout: 120, "
+                  "tests: ['test_eval[unet-cpu-eager]']}}",
+                  commits[0], commits[4]));
+  const auto build = [&](const std::string& command) {
+    return box.run({"torchbench", "bisect", "--work-dir", "work", "--config", "regression.yaml",
+                    "--output", "result.json", "--torch-repos-path", "src", "--build", command});
+  };
+  EXPECT_THAT(
+      build(
+          R"sh(cp code.txt "$(python -c 'import site; print(site.getsitepackages()[0])')/torch.py")sh")
+          .out,
+      HasSubstr("| 20.0% slower |"));
+  const Captured idle = build("true");
+  EXPECT_EQ(idle.status, 3);
+  EXPECT_THAT(idle.err, HasSubstr("torch.py, and not from this commit"));
 }
 
 TEST_F(TorchBenchBisect, V2KeepsOnlyTheWantedDirection) {

@@ -88,8 +88,7 @@ Config config_of(const BisectArguments& arguments, const BisectConfig& wanted,
   if (!common.state_dir) common.state_dir = (fs::path(arguments.work_dir) / "perfsheriff").string();
   Config config = bare_config(common, checkouts.at(wanted.target).string());
   describe_project(config, wanted, checkouts,
-                   wanted.version == Version::V3 && !arguments.skip_install);
-  if (arguments.build) config.suites.front().recipe.command = *arguments.build;
+                   wanted.version == Version::V3 && !arguments.skip_install, arguments.build);
   config.bisect.budget = 48h;  // The limit of TorchBench's own job.
   return config;
 }
@@ -173,7 +172,7 @@ Subcommand torchbench_bisect_subcommand() {
            {"--skip-update", &arguments->skip_update, "Implied: no checkout is ever updated"},
            {"--debug", &arguments->debug, "Implied: an interrupted bisection always resumes"},
            {"--gh-issue-path", &arguments->issue_path, "An issue's body, if a commit is found"},
-           {"--build", &arguments->build, "The command that builds a commit, in place of ours"},
+           {"--build", &arguments->build, "The command that installs a commit, in place of ours"},
            {"--budget", &arguments->limits.budget, "The machine time to spend at most (48h)"},
            arguments->refused.add(
                "--interactive", Takes::Nothing,

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "bot/cli/subcommand.h"
+#include "bot/cli/torchbench/archive.h"
 #include "bot/cli/torchbench/score.h"
 #include "bot/cli/torchbench/signals.h"
 #include "bot/cli/torchbench/workflow.h"
@@ -19,6 +20,9 @@ namespace perfsheriff {
 namespace torchbench {
 namespace {
 
+// How far back TorchBench looks for a control.
+constexpr std::chrono::days kControlReach{7};
+
 struct DetectArguments {
   std::optional<std::string> control;
   std::optional<std::string> treatment;
@@ -29,7 +33,12 @@ struct DetectArguments {
   std::vector<std::string> more_owners;
   std::optional<std::string> threshold;
   std::optional<std::string> reference;
-  RefusedFlags refused;
+  std::optional<std::string> branch;
+  std::optional<std::string> name;
+  std::optional<std::string> platform;
+  std::optional<std::string> start_date;
+  std::optional<std::string> end_date;
+  bool download = false;
 };
 
 struct Scores {
@@ -45,14 +54,16 @@ struct Detection {
   bool has_errors = false;
 };
 
-std::string default_output(const MetricsFile& file) {
+Day day_of_time(Time time) { return std::chrono::floor<std::chrono::days>(time); }
+
+std::string default_output(const MetricsFile& file, Time now) {
   // The name comes from the file, and must not lead out of the folder.
   std::string folder = file.name.empty() ? "v2" : file.name;
   const auto unsafe = [](unsigned char letter) {
     return std::isalnum(letter) == 0 && letter != '-';
   };
   std::ranges::replace_if(folder, unsafe, '_');
-  std::string time = iso_time(system_clock().now());
+  std::string time = iso_time(now);
   std::erase_if(time, [](unsigned char letter) { return std::isdigit(letter) == 0; });
   return fmt::format(".userbenchmark/{}/regression-{}.yaml", folder, time);
 }
@@ -125,12 +136,69 @@ std::string json_of(const Detection& found, const Json& output, const Json& issu
   return dump_json(json, 2);
 }
 
-ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
-  arguments.refused.check();
-  if (!arguments.control || !arguments.treatment) {
-    throw bad_input("{} is required: results are not fetched from S3",
-                    arguments.control ? "--treatment" : "--control");
+const std::string& required(const std::optional<std::string>& value, std::string_view flag,
+                            std::string_view when) {
+  if (!value) throw bad_input("{} is required {}", flag, when);
+  return *value;
+}
+
+MetricsFile read_latest(const Archive& archive, Day first, Day last) {
+  Archive::File file = archive.latest(Archive::Kind::Metrics, first, last);
+  log::info("reading {}", file.name);
+  return read_metrics(std::move(file.content), file.name);
+}
+
+// A run that is not named is the platform's: the treatment is its last of the end date, and the
+// control its last of the week before.
+Detection read_runs(const DetectArguments& arguments) {
+  if (arguments.control) {
+    return {read_metrics_file(*arguments.control),
+            read_metrics_file(required(arguments.treatment, "--treatment", "with --control"))};
   }
+  const std::string& platform = required(arguments.platform, "--platform", "without --control");
+  Detection found;
+  std::optional<Day> end;
+  std::vector<fs::path> folders;
+  if (arguments.treatment) {
+    found.treatment = read_metrics_file(*arguments.treatment);
+    end = day_of_file(*arguments.treatment);
+    folders.push_back(fs::absolute(*arguments.treatment).parent_path());
+  }
+  if (!end) {
+    end = parse_day(required(arguments.end_date, "--end-date",
+                             "unless --treatment is named as metrics-20240131180000.json"),
+                    "--end-date");
+  }
+  const Archive archive(arguments.treatment
+                            ? found.treatment.name
+                            : required(arguments.name, "--name", "without --treatment"),
+                        platform, std::move(folders));
+  if (!arguments.treatment) found.treatment = read_latest(archive, *end, *end);
+  if (arguments.start_date) {
+    const Day start = parse_day(*arguments.start_date, "--start-date");
+    found.control = read_latest(archive, start, start);
+  } else {
+    found.control = read_latest(archive, *end - kControlReach, *end - std::chrono::days(1));
+  }
+  return found;
+}
+
+ExitStatus download_regression(const DetectArguments& arguments, const CommonOptions& common) {
+  constexpr std::string_view kWhen = "with --download-from-s3";
+  const std::string& output = required(arguments.output, "--output", kWhen);
+  const Day end = parse_day(required(arguments.end_date, "--end-date", kWhen), "--end-date");
+  const std::string& name = required(arguments.name, "--name", kWhen);
+  const Archive archive(name, required(arguments.platform, "--platform", kWhen), {});
+  const Archive::File file =
+      archive.latest(Archive::Kind::Regression, end - std::chrono::days(1), end);
+  write_file(output, file.content);
+  log::info("wrote {} to {}", file.name, output);
+  if (common.json) fmt::print("{}\n", dump_json({{"output", output}}, 2));
+  return ExitStatus::Done;
+}
+
+ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
+  if (arguments.download) return download_regression(arguments, common);
   if (arguments.owners.empty() && !arguments.more_owners.empty()) {
     throw bad_input("'{}' follows no flag", printable(arguments.more_owners.front()));
   }
@@ -138,8 +206,11 @@ ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
   std::optional<double> threshold;
   if (arguments.threshold) threshold = parse_threshold(*arguments.threshold);
 
-  Detection found{read_metrics_file(*arguments.control), read_metrics_file(*arguments.treatment)};
-  found.signals = find_signals(found.control, found.treatment, threshold);
+  const Branch branch =
+      arguments.branch ? parse_name<Branch>(*arguments.branch) : branch_of_checkout();
+
+  Detection found = read_runs(arguments);
+  found.signals = find_signals(found.control, found.treatment, branch, threshold);
   found.has_errors = fs::exists(arguments.errors_path);
   if (arguments.reference) {
     found.scores = {score_of(found.control, *arguments.reference),
@@ -149,11 +220,12 @@ ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
     log::warning("both files name the same commit, {}", found.control.commit);
   }
 
+  const Time now = system_clock().now();
   Json output;
   Json issue;
   std::string report = "No performance signal.\n";
   if (!found.signals.empty()) {
-    const std::string path = arguments.output.value_or(default_output(found.control));
+    const std::string path = arguments.output.value_or(default_output(found.control, now));
     write_file(path, regression_yaml(found.control, found.treatment, found.signals, threshold));
     log::info("wrote {}", path);
     output = path;
@@ -162,7 +234,8 @@ ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
     report = issue_body(found, arguments.owners);
     write_file(arguments.issue_path, report);
     issue = arguments.issue_path;
-    export_variable("TORCHBENCH_REGRESSION_DETECTED", found.treatment.commit);
+    // The bisection's workflow fetches the regression file by this date, which is in its name.
+    export_variable("TORCHBENCH_REGRESSION_DETECTED", text_of_day(day_of_time(now)));
     if (found.control.version == Version::V2) {
       export_variable("TORCHBENCH_PERF_SIGNAL", found.treatment.pytorch_version);
     }
@@ -177,7 +250,6 @@ ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
 }  // namespace torchbench
 
 Subcommand torchbench_detect_subcommand() {
-  using Takes = torchbench::RefusedFlags::Takes;
   const auto arguments = std::make_shared<torchbench::DetectArguments>();
   std::vector<Option> options{
       {"--control", &arguments->control, "The earlier run's metrics file"},
@@ -188,12 +260,14 @@ Subcommand torchbench_detect_subcommand() {
       {"--owner", &arguments->owners, "Whom the issue should cc"},
       {"OWNER", &arguments->more_owners, "More owners, after --owner"},
       {"--threshold", &arguments->threshold, "In place of the userbenchmark's own, such as 7%"},
-      {"--score-reference", &arguments->reference, "TorchBench's reference YAML, for the score"}};
-  const std::string why = "Nothing is fetched from S3: give files with --control and --treatment";
-  for (const char* flag : {"--name", "--platform", "--start-date", "--end-date"}) {
-    options.push_back(arguments->refused.add(flag, Takes::Value, why));
-  }
-  options.push_back(arguments->refused.add("--download-from-s3", Takes::Nothing, why));
+      {"--score-reference", &arguments->reference, "TorchBench's reference YAML, for the score"},
+      {"--branch", &arguments->branch,
+       "Whose rule for torch-nightly: main or v3.0 (the checkout's)"},
+      {"--platform", &arguments->platform, "Without --control: whose earlier run to take"},
+      {"--name", &arguments->name, "Without --treatment: the userbenchmark"},
+      {"--start-date", &arguments->start_date, "The control's day (default: the last before)"},
+      {"--end-date", &arguments->end_date, "The treatment's day, as 2024-01-31"},
+      {"--download-from-s3", &arguments->download, "Only fetch the end date's regression YAML"}};
   return {
       .name = "torchbench detect",
       .summary = "Stand in for TorchBench's tools: compare two runs as regression_detector.py does",

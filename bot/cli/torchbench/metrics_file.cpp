@@ -43,7 +43,11 @@ void read_v2(const JsonView& root, MetricsFile& file) {
 }  // namespace
 
 MetricsFile read_metrics_file(const std::string& path) {
-  const std::string text = plain_text(gunzip_if_packed(read_file(path), path), path);
+  return read_metrics(read_file(path), path);
+}
+
+MetricsFile read_metrics(std::string content, const std::string& path) {
+  const std::string text = plain_text(gunzip_if_packed(std::move(content), path), path);
   const Document document{text, path};
   const auto unknown = [&] {
     return document.error_at({}, "this is no result of TorchBench",

@@ -30,5 +30,7 @@ struct MetricsFile {
 };
 
 MetricsFile read_metrics_file(const std::string& path);
+// `path` names it in errors.
+MetricsFile read_metrics(std::string content, const std::string& path);
 
 }  // namespace perfsheriff::torchbench

@@ -30,20 +30,65 @@ constexpr Duration kBuildTimeout = 12h;  // PyTorch with CUDA, from nothing, on 
 
 // TorchBench installs each commit over the last. Ours must exist side by side, so each gets an
 // environment of its own, which falls back on the packages of the one that we were started in.
+// That one's scripts, such as `pytest`, name its Python and would import its torch. So each gets a
+// launcher that runs it with ours.
 constexpr std::string_view kMakeEnvironment = R"sh(
-inherited=$(python3 -c 'import site; print(*site.getsitepackages(), sep="\n")')
-python3 -m venv --system-site-packages --without-pip "$PERFSHERIFF_PREFIX"
+python3 - "$PERFSHERIFF_PREFIX" <<'END'
+import os, pathlib, re, shlex, site, sys, sysconfig, venv
+
+prefix = pathlib.Path(sys.argv[1])
+venv.create(prefix, system_site_packages=True, symlinks=True)
+own = next(prefix.glob("lib/python*/site-packages"))
+(own / "zz-inherited.pth").write_text("\n".join(site.getsitepackages()) + "\n")
+
+def add_launcher(name, *arguments):
+    launcher = prefix / "bin" / name
+    if not os.path.lexists(launcher):
+        words = " ".join(shlex.quote(str(word)) for word in [prefix / "bin/python", *arguments])
+        launcher.write_text(f'#!/bin/sh\nexec {words} "$@"\n')
+        launcher.chmod(0o755)
+
+for script in pathlib.Path(sysconfig.get_path("scripts")).glob("*"):
+    if script.is_file() and os.access(script, os.R_OK | os.X_OK):
+        with script.open("rb") as file:
+            # With a long path, pip names the interpreter on the second line.
+            if re.match(rb"#!(/bin/sh\n'{3}exec')?.*python", file.read(4096)):
+                add_launcher(script.name, script)
+for name, module in [("pytest", "pytest"), ("pip", "pip"), ("pip3", "pip")]:
+    add_launcher(name, "-m", module)
+END
 hash -r
-own=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-echo "$inherited" > "$own/zz-inherited.pth"
 )sh";
+
+// `setup.py install` is gone from PyTorch 2.16 on. It remains for a commit from before its project
+// had a pyproject.toml, which today's pip may be unable to build.
+constexpr std::string_view kDefineInstall = R"sh(
+python -c 'import pip' 2>/dev/null || python -m ensurepip
+install_here() {
+  python -m pip install --no-build-isolation "$@" . ||
+    { [ ! -e pyproject.toml ] && python setup.py install; }
+}
+)sh";
+
+// If every commit imported the same package, no change could ever show. It takes a module's name.
+constexpr std::string_view kCheckImport = R"sh(cd / && python -c '
+import importlib.util, os, sys
+found = importlib.util.find_spec(sys.argv[1])
+build = os.path.dirname(os.path.realpath(os.environ["PERFSHERIFF_PREFIX"]))
+if found and found.origin and not os.path.realpath(found.origin).startswith(build + "/"):
+    sys.exit(f"{found.name} is imported from {found.origin}, and not from this commit. "
+             "The build must install it with the `python` on PATH")
+' )sh";
 
 constexpr std::string_view kRunV3 = R"sh(cd "$TORCHBENCH_FOLDER"
 python run_benchmark.py "$TORCHBENCH_NAME" --run-bisect "$TORCHBENCH_CONFIG" \
   --output "$PERFSHERIFF_OUTPUT")sh";
 
+// run.sh sets the GPU's clock with sudo, which would fail in the sandbox and end the script.
 constexpr std::string_view kRunV2 = R"sh(cd "$TORCHBENCH_FOLDER"
 if [ -f .github/scripts/run.sh ]; then
+  sudo() { if [ "$1" = nvidia-smi ]; then echo "skipped: sudo $*" >&2; else command sudo "$@"; fi; }
+  export -f sudo
   results=$(mktemp -d)
   trap 'rm -rf "$results"' EXIT
   bash .github/scripts/run.sh "$results" "$TORCHBENCH_FILTER"
@@ -121,8 +166,8 @@ Checkouts checkouts_in(const fs::path& folder) {
 }
 
 void describe_project(Config& config, const BisectConfig& wanted, const Checkouts& checkouts,
-                      bool install_torchbench) {
-  Recipe recipe{.command = std::string(kMakeEnvironment), .timeout = kBuildTimeout};
+                      bool install_torchbench, const std::optional<std::string>& own_build) {
+  std::string build(kDefineInstall);
   const fs::path& torchbench = checkouts.at("torchbench");
   for (const KnownRepository& known : kRepositories) {
     const std::string name(known.name);
@@ -130,14 +175,22 @@ void describe_project(Config& config, const BisectConfig& wanted, const Checkout
     std::string folder = ".";
     if (name == "torchbench") {
       if (name != wanted.target) folder = shell_word(torchbench.string());
-      if (install_torchbench) recipe.command += "(cd " + folder + " && python install.py)\n";
+      if (install_torchbench) build += "(cd " + folder + " && python install.py)\n";
       continue;
     }
     if (name != wanted.target) {
       config.project.companions.push_back({name, checkouts.at(name).string()});
       folder = "\"$PERFSHERIFF_COMPANION_" + variable_form(name) + "\"";
     }
-    recipe.command += "(cd " + folder + " && python setup.py install)\n";
+    // pip must not replace the torch that was just built, to satisfy a companion.
+    build +=
+        fmt::format("(cd {} && install_here{})\n", folder, name == "pytorch" ? "" : " --no-deps");
+  }
+  Recipe recipe{.command = fmt::format("{}(\n{}\n)\n", kMakeEnvironment, own_build.value_or(build)),
+                .timeout = kBuildTimeout};
+  if (wanted.target != "torchbench") {
+    recipe.command.append(kCheckImport)
+        .append(wanted.target == "pytorch" ? "torch" : wanted.target);
   }
   config.project.recipe = recipe;
   // TorchBench keeps its models' data and its results in its own checkout.

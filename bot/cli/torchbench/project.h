@@ -22,8 +22,9 @@ using Checkouts = std::map<std::string, std::filesystem::path>;
 // Those that lie in `folder` under their usual names: pytorch, vision, benchmark and so on.
 Checkouts checkouts_in(const std::filesystem::path& folder);
 
-// Fills in the project, its one suite, and rules that select the affected tests.
+// Fills in the project, its one suite, and rules that select the affected tests. `own_build`
+// replaces the commands that install a commit, and runs in the commit's environment as they do.
 void describe_project(Config& config, const BisectConfig& wanted, const Checkouts& checkouts,
-                      bool install_torchbench);
+                      bool install_torchbench, const std::optional<std::string>& own_build);
 
 }  // namespace perfsheriff::torchbench

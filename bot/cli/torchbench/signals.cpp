@@ -4,21 +4,24 @@
 #include <map>
 
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/formats/document.h"
 
 namespace perfsheriff::torchbench {
 namespace {
 
-constexpr double kNightlyThreshold = 0.10;
+constexpr double kV3NightlyThreshold = 0.10;
 constexpr double kOptimThreshold = 0.30;
 constexpr double kOptimCompileThreshold = 2.0;
 
 // Unset if the key is not watched.
-std::optional<double> nightly_threshold(const MetricsFile& file, std::string_view key) {
+std::optional<double> nightly_threshold(const MetricsFile& file, std::string_view key,
+                                        Branch branch) {
   if (file.name != "torch-nightly") return threshold_of(file.name, key);
-  const bool too_noisy = key.find("torchrec_dlrm") != std::string_view::npos;
-  if (too_noisy || !key.ends_with("_latency")) return std::nullopt;
-  return kNightlyThreshold;
+  if (key.find("torchrec_dlrm") != std::string_view::npos) return std::nullopt;
+  if (branch == Branch::Main) return kUsualThreshold;
+  if (key.find("latency") == std::string_view::npos) return std::nullopt;
+  return kV3NightlyThreshold;
 }
 
 std::optional<Change> change_of(const Entry& control, const Entry& treatment, double threshold,
@@ -42,13 +45,20 @@ std::map<std::string_view, const Entry*> by_key(const Entries& entries) {
 
 }  // namespace
 
+Branch branch_of_checkout() {
+  const fs::path detector = "userbenchmark/torch-nightly/regression_detector.py";
+  const bool is_v3 = fs::is_regular_file(detector) &&
+                     read_file(detector).find("THRESHOLD = 0.1") != std::string::npos;
+  return is_v3 ? Branch::V3 : Branch::Main;
+}
+
 double threshold_of(std::string_view userbenchmark, std::string_view key) {
   if (userbenchmark != "optim") return kUsualThreshold;
   return key.find("compile_time") != std::string_view::npos ? kOptimCompileThreshold
                                                             : kOptimThreshold;
 }
 
-Signals find_signals(const MetricsFile& control, const MetricsFile& treatment,
+Signals find_signals(const MetricsFile& control, const MetricsFile& treatment, Branch branch,
                      std::optional<double> threshold) {
   if (control.version != treatment.version || control.name != treatment.name) {
     const auto kind = [](const MetricsFile& file) {
@@ -66,7 +76,7 @@ Signals find_signals(const MetricsFile& control, const MetricsFile& treatment,
     const auto new_one = new_ones.find(old_one.key);
     if (new_one == new_ones.end()) {
       signals.control_only.push_back(old_one);
-    } else if (const std::optional<double> own = nightly_threshold(control, old_one.key)) {
+    } else if (const std::optional<double> own = nightly_threshold(control, old_one.key, branch)) {
       auto change = change_of(old_one, *new_one->second, threshold.value_or(*own), control.version);
       if (change) signals.changes.push_back(std::move(*change));
     }

@@ -7,10 +7,19 @@
 #include <vector>
 
 #include "bot/cli/torchbench/metrics_file.h"
+#include "core/base/names.h"
 
 namespace perfsheriff::torchbench {
 
 inline constexpr double kUsualThreshold = 0.07;
+
+// TorchBench's branches differ on torch-nightly: `main` watches every key at 7%, and `v3.0` only
+// latencies, at 10%.
+enum class Branch { Main, V3 };
+constexpr auto names_of(Branch) { return names("main", "v3.0"); }
+
+// Whose rule the TorchBench checkout in the current folder has. With no checkout, `main`.
+Branch branch_of_checkout();
 
 struct Change {
   Entry control;
@@ -33,7 +42,7 @@ struct Signals {
 double threshold_of(std::string_view userbenchmark, std::string_view key);
 
 // `threshold` replaces the userbenchmark's own. Throws bad input if the files are not of one kind.
-Signals find_signals(const MetricsFile& control, const MetricsFile& treatment,
+Signals find_signals(const MetricsFile& control, const MetricsFile& treatment, Branch branch,
                      std::optional<double> threshold);
 
 // V3's regression file, or V2's bisection configuration.
