@@ -54,12 +54,13 @@ bool meets(const PythonVersion& version, std::string_view specifiers) {
   return met;
 }
 
-std::vector<Requirement> read_requirements(std::string_view metadata) {
+std::optional<std::vector<Requirement>> read_requirements(std::string_view metadata) {
   constexpr std::string_view kField = "requires-dist:";
   // A header may be folded over several lines.
-  std::string text = replace_all(to_lower(metadata), "\r", "");
+  std::string text = replace_all(replace_all(to_lower(metadata), "\r\n", "\n"), "\r", "\n");
   text.resize(std::min(text.find("\n\n"), text.size()));  // The description follows.
   text = replace_all(replace_all(text, "\n ", " "), "\n\t", " ");
+  if (text.find("metadata-version:") == std::string::npos) return std::nullopt;
   std::vector<Requirement> requirements;
   for (std::string_view line : split(text, '\n')) {
     if (!line.starts_with(kField)) continue;

@@ -1,6 +1,7 @@
 // What a package requires of Python and of other packages.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,8 @@ struct Requirement {
   bool conditional = false;  // It has a marker, such as `platform_machine == "x86_64"`.
 };
 
-// The Requires-Dist fields of a wheel's METADATA, but for those of its extras.
-std::vector<Requirement> read_requirements(std::string_view metadata);
+// The Requires-Dist fields of a wheel's METADATA, but for those of its extras. Unset if the text
+// is something else, such as a proxy's error page.
+std::optional<std::vector<Requirement>> read_requirements(std::string_view metadata);
 
 }  // namespace perfsheriff

@@ -183,7 +183,7 @@ bool package_index(std::string_view input) {
 }
 
 bool wheel_metadata(std::string_view input) {
-  const std::vector<Requirement> requirements = read_requirements(input);
+  const auto requirements = read_requirements(input).value_or(std::vector<Requirement>());
   for (const Requirement& one : requirements) {
     require(!one.package.empty() && normal_package_name(one.package) == one.package,
             "a requirement names a package");

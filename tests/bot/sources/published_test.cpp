@@ -124,11 +124,13 @@ TEST(IndexPages, LinkToAWheelsMetadataWhereTheIndexServesIt) {
 
 TEST(Requirements, AreThoseOfTheHeaderWithoutTheExtras) {
   Words found;
-  for (const auto& [package, specifiers, conditional] : read_requirements(
-           "Name: torchvision\r\nRequires-Dist: numpy\r\nRequires-Dist: torch "
-           "(==2.8.0.dev20250528)\r\n"
-           "requires-dist: My_Pkg[a,b] >=5.3,\r\n !=8.3.* ; os_name == 'posix'\r\n"
-           "Requires-Dist: scipy ; extra == 'scipy'\r\n\r\nRequires-Dist: prose\r\n")) {
+  const auto requirements = read_requirements(
+      "Metadata-Version: 2.1\r\nRequires-Dist: numpy\r\n"
+      "Requires-Dist: torch (==2.8.0.dev20250528)\r\n"
+      "requires-dist: My_Pkg[a,b] >=5.3,\r\n !=8.3.* ; os_name == 'posix'\r\n"
+      "Requires-Dist: scipy ; extra == 'scipy'\r\n\r\nRequires-Dist: prose\r\n");
+  EXPECT_FALSE(read_requirements("<html>Sign in</html>"));
+  for (const auto& [package, specifiers, conditional] : requirements.value()) {
     found.push_back(package + specifiers + (conditional ? "?" : ""));
   }
   EXPECT_THAT(found, ElementsAre("numpy", "torch==2.8.0.dev20250528", "my-pkg>=5.3,!=8.3.*?"));
@@ -153,7 +155,7 @@ Words sets_of(const std::vector<std::pair<std::string, Words>>& index, const std
   const RequirementsOf ask = [&](const IndexedPackage& package, const IndexedVersion& one) {
     if (needs.empty()) return std::optional<std::vector<Requirement>>();
     const std::string wheel = package.name + " " + one.version.without_local().text();
-    return std::optional(read_requirements("Requires-Dist: " + needs[wheel]));
+    return read_requirements("Metadata-Version: 2.1\rRequires-Dist: " + needs[wheel]);
   };
   const PackageSets all(packages, tag);
   for (Listing& listing : all.listings()) {
