@@ -197,6 +197,14 @@ std::vector<Check> judge_trial_run(const TrialRun& trial) {
   if (const std::size_t values = count_values([](const SeriesKey&) { return true; }); values > 0) {
     findings.push_back({"run", Grade::Ok, trial.testbed + ": " + count_of(values, "value")});
   }
+  for (const BenchCost& cost : trial.answer.costs) {
+    if (cost.disturbance.empty()) continue;
+    findings.push_back({"run", Grade::Warning,
+                        fmt::format("{}: suite {} was disturbed: {}. A night repeats such a run up "
+                                    "to three times, which the estimates leave out",
+                                    trial.testbed, cost.suite, cost.disturbance)});
+    break;
+  }
   for (const BenchFailure& failure : trial.answer.failures) {
     const bool partial = count_values([&](const SeriesKey& key) {
                            return key.suite == failure.suite && key.cell == failure.cell;

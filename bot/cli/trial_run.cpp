@@ -81,7 +81,7 @@ std::string cost_text(const CostEstimate& cost) {
                    fmt::format("{} builds and {} runs", kBisectionBuilds, kBisectionRuns)},
                   {fmt::format("backfill --last {}", kBackfilledCommits),
                    format_duration(cost.backfill), ""}}) +
-         "A command that uses $PERFSHERIFF_FILTER confirms and bisects in a part of that.\n";
+         "A command that uses $PERFSHERIFF_FILTER needs less for a confirmation and a bisection.\n";
 }
 
 bool has_values(const TrialRun& trial) {
@@ -98,7 +98,7 @@ TrialRun run_suites_once(const Config& config, const std::string& testbed) {
   Task task{.priority = Priority::Person,
             .testbed = testbed,
             .benches = benches,
-            .request = MeasureRequest{.revision = tip[0].revision}};
+            .request = MeasureRequest{.revision = tip[0].revision, .trial = true}};
   for (Bench& bench : task.benches) bench.runs = 1;
   MeasureAnswer answer = std::get<MeasureAnswer>(run_task(config, task));
   const CostEstimate cost = estimate_cost(benches, answer);

@@ -46,14 +46,14 @@ PERFSHERIFF_FIELDS(Bisection, verdict, reason, culprits, benchmark_changes, unex
 PERFSHERIFF_FIELDS(Bench, recipe, workload, sources, runs)
 PERFSHERIFF_FIELDS(Target, series, threshold)
 PERFSHERIFF_FIELDS(Focus, targets, tests, threshold)
-PERFSHERIFF_FIELDS(MeasureRequest, revision, anchor)
+PERFSHERIFF_FIELDS(MeasureRequest, revision, anchor, trial)
 PERFSHERIFF_FIELDS(ProfileRequest, before, after, focus)
 PERFSHERIFF_FIELDS(CompareRequest, before, after, focus, explains, nightly_levels)
 PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost, seeks_repair,
                    first, continues, history, settings)
 PERFSHERIFF_FIELDS(Reading, series, status, value, spread, reason, anchor)
 PERFSHERIFF_FIELDS(BenchFailure, suite, cell, at_build, status, reason, log, discarded)
-PERFSHERIFF_FIELDS(BenchCost, suite, cell, build, run)
+PERFSHERIFF_FIELDS(BenchCost, suite, cell, build, run, disturbance)
 PERFSHERIFF_FIELDS(MeasureAnswer, readings, failures, fingerprint, canaries, commit, costs)
 PERFSHERIFF_FIELDS(CompareAnswer, rows, failures, fingerprint, effort, versions, warnings,
                    same_code)

@@ -41,6 +41,7 @@ struct MeasureRequest {
   Revision revision;
   // On an ephemeral testbed: the previous build, which runs in the same job.
   std::optional<Revision> anchor;
+  bool trial = false;  // For `check --run`: no canaries, and no repeat of a disturbed run.
 };
 
 struct CompareRequest {
@@ -96,7 +97,7 @@ struct BenchFailure {
   bool at_build = false;
   Status status = Status::Failed;
   std::string reason;
-  std::string log;  // Its path on the machine that ran it.
+  std::string log;         // Its path on the machine that ran it.
   bool discarded = false;  // It gave values, but the machine spoilt them in every run.
 };
 
@@ -109,6 +110,7 @@ struct BenchCost {
   Cell cell;
   Duration build{0};
   Duration run{0};
+  std::string disturbance;  // As Run::disturbance.
 };
 
 struct MeasureAnswer {

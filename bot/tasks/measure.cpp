@@ -154,7 +154,8 @@ void add_workload(const Desk& desk, const FinishedJob& finished, std::size_t ind
     return;
   }
   if (best == nullptr) return;
-  answer.costs.push_back({workload.suite, workload.cell, build.made_in, best->duration});
+  answer.costs.push_back(
+      {workload.suite, workload.cell, build.made_in, best->duration, best->disturbance});
   if (best->status != Status::Ok) {
     answer.failures.push_back(
         {workload.suite, workload.cell, false, best->status, best->reason, best->log});
@@ -176,7 +177,8 @@ std::optional<MeasureAnswer> advance_task(Desk& desk, const MeasureRequest& requ
     std::vector<Revision> revisions{request.revision};
     if (request.anchor) revisions.push_back(*request.anchor);
     Job job = job_for(batch, revisions, batch.front().runs);
-    job.canaries = done == 0;
+    job.canaries = done == 0 && !request.trial;
+    job.never_repeats = request.trial;
     desk.report(fmt::format("building, then {} of {}{}",
                             count_of(static_cast<std::size_t>(job.rounds), "run"),
                             count_of(batch.size(), "suite cell"),
