@@ -53,9 +53,12 @@ class JobRunner {
   void run(JobResult& result) {
     const std::vector<RunId> runs = build_all();
     result.kept_builds = builder_.kept_builds();
+    if (job_.builds.empty()) return;
+    const Build& build =
+        job_.builds.at(runs.empty() ? 0 : std::ranges::min(runs, {}, &RunId::build).build);
+    result.fingerprint.merge(project_toolchain(
+        job_, build, runs.empty() ? fs::path() : builder_.folder_of(build).source()));
     if (runs.empty()) return;
-    const Build& first = job_.builds.at(std::ranges::min(runs, {}, &RunId::build).build);
-    result.fingerprint.merge(project_toolchain(job_, first, builder_.folder_of(first).source()));
     const Lease lease(testbed_, locks_, cores_, gpus_);
     Measurer measurer(job_, folder_, testbed_, lease, builder_, setting_);
     const auto canaries = [&] {

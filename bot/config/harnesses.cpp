@@ -22,22 +22,23 @@ enum class OptionFit {
   Plain,      // APP_BUILD_BENCHMARKS, APP_BENCH
   Qualified,  // BUILD_ALT_BENCH
   Derived,    // WITH_BENCHMARK_APPS
+  Loose,      // APP_BUILD_GBENCH, USE_BENCHMARKS
 };
 
 std::optional<OptionFit> fit_of_option(const std::string& name) {
   constexpr auto kNouns = names("bench", "benches", "benchmark", "benchmarking", "benchmarks",
                                 "microbench", "microbenchmarks");
   constexpr auto kVerbs = names("build", "enable", "with");
-  constexpr auto kOtherUses =
-      names("disable", "download", "install", "no", "skip", "system", "use");
+  constexpr auto kOtherUses = names("disable", "download", "install", "no", "skip", "system");
   const std::string lower = to_lower(name);
   const std::vector<std::string_view> words = split(lower, '_');
   const auto noun = std::ranges::find_first_of(words, kNouns);
   // Google Benchmark's own options start so.
-  if (noun == words.end() || lower.starts_with("benchmark_") ||
+  if (lower.find("bench") == std::string::npos || lower.starts_with("benchmark_") ||
       std::ranges::find_first_of(words, kOtherUses) != words.end()) {
     return std::nullopt;
   }
+  if (noun == words.end() || std::ranges::count(words, "use") > 0) return OptionFit::Loose;
   const auto verb = std::ranges::find_first_of(words, kVerbs);
   const auto words_after = words.end() - noun - 1;
   if (words_after > (verb != words.end() && verb - noun == 1 ? 1 : 0)) return OptionFit::Derived;
@@ -47,11 +48,22 @@ std::optional<OptionFit> fit_of_option(const std::string& name) {
 // The options with which a CMake project turns its benchmarks on. Those that fit less well than
 // the best select variants, which may need further libraries or measure somebody else's code.
 std::string benchmark_options(const SourceTree& project) {
+  const auto last_word = [](const std::string& match) {
+    return match.substr(match.find_last_of(" \t(") + 1);
+  };
+  const Words files{"CMakeLists.txt", "*.cmake"};
+  const Words declared =
+      project.matches_in("CMakeLists.txt", R"(^ *(project|PROJECT) *\( *[A-Za-z0-9_-]+)");
   std::map<OptionFit, std::set<std::string>> by_fit;
-  for (const std::string& match :
-       project.matches({"CMakeLists.txt", "*.cmake"}, R"((option|OPTION) *\([[:space:]]*\w+)")) {
-    const std::string name = match.substr(match.find_last_of(" \t(") + 1);
-    if (const auto fit = fit_of_option(name)) by_fit[*fit].insert(name);
+  // The second pattern is for a name that stands on the line after `option(`.
+  for (const char* pattern : {R"((option|OPTION) *\([[:space:]]*(\$\{PROJECT_NAME\})?\w+)",
+                              R"(^[[:space:]]+\w*(BUILD|ENABLE|WITH)_\w*BENCH\w*)"}) {
+    if (!by_fit.empty()) break;
+    for (const std::string& match : project.matches(files, pattern)) {
+      const std::string name = replace_all(last_word(match), "${PROJECT_NAME}",
+                                           declared.empty() ? "" : last_word(declared[0]));
+      if (const auto fit = fit_of_option(name)) by_fit[*fit].insert(name);
+    }
   }
   std::string options;
   if (by_fit.empty()) return options;

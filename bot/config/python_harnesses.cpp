@@ -80,9 +80,15 @@ NameSet tox_companions(const SourceTree& project) {
 OptionalDependencies needed_by_benchmarks(const SourceTree& project, bool with_tests) {
   OptionalDependencies needed = offered_by(project);
   const NameSet companions = tox_companions(project);
+  const auto is_named_for_it = [&](const std::string& name) {
+    return std::ranges::count(kBenchmarkNames, name) > 0 || companions.contains(name) ||
+           (with_tests && std::ranges::count(kTestNames, name) > 0);
+  };
+  // Many projects keep all their tools under one name, which is uv's default.
+  const bool has_only_dev = with_tests && std::ranges::none_of(needed.extras, is_named_for_it) &&
+                            std::ranges::none_of(needed.groups, is_named_for_it);
   const auto is_unneeded = [&](const std::string& name) {
-    return std::ranges::count(kBenchmarkNames, name) == 0 && !companions.contains(name) &&
-           (!with_tests || std::ranges::count(kTestNames, name) == 0);
+    return has_only_dev ? name != "dev" : !is_named_for_it(name);
   };
   std::erase_if(needed.extras, is_unneeded);
   std::erase_if(needed.groups, is_unneeded);
@@ -121,17 +127,29 @@ std::string pytest_paths(const Words& files) {
   return join(Words(paths.begin(), paths.end()), " ");
 }
 
-// Coverage would be measured along with the code, and xdist turns pytest-benchmark off.
-std::string undo_pytest_options(const SourceTree& project) {
+struct PytestOverrides {
+  std::string options;
+  std::string plugins;  // The packages that define those options.
+};
+
+// Undoes the project's `addopts` where they would spoil a measurement: coverage is timed along with
+// the code, xdist turns pytest-benchmark off, and `-m` is often there to leave benchmarks out.
+PytestOverrides overrides_for(const SourceTree& project) {
   const auto is_configured = [&](const std::string& pattern) {
     return std::ranges::any_of(
         Words{"pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"}, [&](const auto& file) {
-          // On the line of `addopts`, or alone on one of the lines that continue it.
+          // On the line of `addopts`, or first on one of the lines that continue it.
           return !project.matches_in(file, "^(addopts *=.*[ \"']| +[\"']?)" + pattern).empty();
         });
   };
-  return std::string(is_configured("--cov") ? " --no-cov" : "") +
-         (is_configured("(-n[ =]?(auto|logical|[1-9])|--numprocesses)") ? " -n0" : "");
+  PytestOverrides overrides;
+  if (is_configured("--cov")) overrides = {" --no-cov", " pytest-cov"};
+  if (is_configured("(-n[ =]?(auto|logical|[1-9])|--numprocesses)")) {
+    overrides.options += " -n0";
+    overrides.plugins += " pytest-xdist";
+  }
+  if (is_configured("-m.*not (bench|perf|slow)")) overrides.options += " -m ''";
+  return overrides;
 }
 
 // pytest has no option that selects tests by a regular expression.
@@ -165,22 +183,26 @@ constexpr const char* kAsvSetup = R"py(python - {} <<'END'
 import json, os, subprocess, sys, asv.util
 config = asv.util.load_json(sys.argv[1], js_comments=True)
 config.update(repo=subprocess.getoutput("git rev-parse --show-toplevel"), dvcs="git",
-              branches=["HEAD"], results_dir=os.path.abspath("perfsheriff-asv/results"))
-json.dump(config, open(sys.argv[1] + ".perfsheriff", "w"))
+              branches=["HEAD"], results_dir="results")
+suite = os.path.join(os.path.dirname(sys.argv[1]), config.get("benchmark_dir", "benchmarks"))
+json.dump(dict(config, benchmark_dir=os.path.abspath(suite)), open("perfsheriff-asv.json", "w"))
 matrix = config.get("matrix", dict())
 for name, versions in matrix.get("req", matrix).items():
     if name not in ("env", "env_nobuild") and versions not in (None, [None]):
         subprocess.run(["pip", "install", "--quiet", name.replace("pip+", "")])
 END)py";
 
-// asv describes the machine in the home directory, and adds to the results that it finds.
-constexpr const char* kAsvRun = R"sh(export HOME=$PWD/perfsheriff-asv
-rm -rf "$HOME" && mkdir "$HOME"
-asv machine --yes --config {0} >/dev/null
+// asv keeps files in the home directory, and adds to the results that it finds beside its
+// configuration. So each run gives it a new directory for both.
+constexpr const char* kAsvRun = R"sh(export HOME=$PERFSHERIFF_OUTPUT_DIR/asv
+mkdir "$HOME" && cp perfsheriff-asv.json "$HOME/asv.conf.json"
+commit=$(git rev-parse HEAD)
+cd "$HOME"
+asv machine --yes >/dev/null
 status=0
-asv run --config {0} --python=same --set-commit-hash "$(git rev-parse HEAD)" \
-  --bench "$PERFSHERIFF_FILTER" --attribute rounds=1 --show-stderr >&2 || status=$?
-find "$HOME/results" -mindepth 2 ! -name machine.json -exec cp {{}} "$PERFSHERIFF_OUTPUT" \;
+asv run --python=same --set-commit-hash "$commit" --bench "$PERFSHERIFF_FILTER" \
+  --attribute rounds=1 --show-stderr >&2 || status=$?
+find results -mindepth 2 ! -name machine.json -exec cp {} "$PERFSHERIFF_OUTPUT" \;
 exit $status)sh";
 
 SourceTree python_project_of(const SourceTree& tree, const Words& files) {
@@ -194,7 +216,8 @@ SourceTree python_project_of(const SourceTree& tree, const Words& files) {
 std::optional<Harness> pytest_harness(const SourceTree& tree) {
   const std::string test = "^ *(async )?def (test|bench)";
   const std::string marker = R"(^ *(@|pytestmark\b.*)(pytest\.)?mark\.benchmark\b)";
-  const Words uses{test, R"((^ +|= *|return )benchmark(\.pedantic)?\(|@benchmark *$|)" + marker};
+  const Words uses{
+      test, R"((^ +|[=(] *|return |assert )benchmark(\.pedantic)?\(|@benchmark *$|)" + marker};
   const Words benchmarks = tree.files({"*.py"}, uses);
   if (benchmarks.empty()) {
     if (tree.files({"test_*.py", "*_test.py"}, {test}).empty()) return std::nullopt;
@@ -208,7 +231,8 @@ std::optional<Harness> pytest_harness(const SourceTree& tree) {
   }
   const SourceTree project = python_project_of(tree, benchmarks);
   const Words files = project.files({"*.py"}, uses);
-  Words build = pip_install(project, "pytest pytest-benchmark", true);
+  const PytestOverrides overrides = overrides_for(project);
+  Words build = pip_install(project, "pytest pytest-benchmark" + overrides.plugins, true);
   build.emplace_back(kFilterPlugin);
   if (project.holds("*.py", marker)) build.emplace_back(kMarkerPlugin);
   build.emplace_back("END");
@@ -218,7 +242,7 @@ std::optional<Harness> pytest_harness(const SourceTree& tree) {
        .build = std::move(build),
        .run = {"# The plugin, which the build writes, applies $PERFSHERIFF_FILTER.",
                "python -m pytest -p perfsheriff_plugin --continue-on-collection-errors" +
-                   undo_pytest_options(project) + " \\",
+                   overrides.options + " \\",
                R"(  --benchmark-enable --benchmark-only --benchmark-quiet \)",
                R"(  --benchmark-json="$PERFSHERIFF_OUTPUT" )" + pytest_paths(files)},
        .venv = true,
@@ -241,7 +265,7 @@ std::optional<Harness> asv_harness(const SourceTree& tree) {
       {.name = "asv",
        .description = "asv benchmarks",
        .build = std::move(build),
-       .run = {fmt::format(kAsvRun, plain_word("./" + config + ".perfsheriff"))},
+       .run = {kAsvRun},
        .venv = true,
        .sources = {(fs::path(config).parent_path() / directory / "*").lexically_normal()}});
 }

@@ -47,7 +47,9 @@ constexpr std::array<Tool, 12> kTools{
 
 // The first line with a dot in it: nvcc starts with its name and a copyright.
 std::string ask_version(const fs::path& program, std::string_view argument = "--version") {
-  const Captured answer = capture({.arguments = {program, std::string(argument)}, .timeout = 30s});
+  // This runs outside the sandbox, and a directory's rust-toolchain.toml can name any program.
+  const Captured answer = capture(
+      {.arguments = {fs::absolute(program), std::string(argument)}, .folder = "/", .timeout = 30s});
   const std::vector<std::string_view> lines = split(answer.out, '\n');
   if (answer.status != 0 || lines.empty() || trim(lines[0]).empty()) return "unknown";
   const auto numbered =
@@ -87,7 +89,7 @@ bool cmake_enables_cuda(const fs::path& checkout) {
 // The tools that the commands name, or that the files of the checkout call for.
 std::vector<Tool> tools_used(std::string commands, bool venv, const fs::path& checkout) {
   if (venv) commands += " python3";
-  if (cmake_enables_cuda(checkout)) commands += " nvcc";
+  if (!checkout.empty() && cmake_enables_cuda(checkout)) commands += " nvcc";
   std::ranges::replace_if(
       commands, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '+'; },
       ' ');
@@ -97,7 +99,8 @@ std::vector<Tool> tools_used(std::string commands, bool venv, const fs::path& ch
   const auto is_used = [&](std::string_view sign) {
     const bool is_file = sign.find('.') != std::string_view::npos || sign == "Makefile";
     std::error_code unreadable;
-    return is_file ? fs::exists(checkout / sign, unreadable) : std::ranges::count(words, sign) > 0;
+    return is_file ? !checkout.empty() && fs::exists(checkout / sign, unreadable)
+                   : std::ranges::count(words, sign) > 0;
   };
   std::vector<Tool> used;
   for (const Tool& tool : kTools) {

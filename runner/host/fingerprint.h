@@ -23,7 +23,7 @@ Facts toolchain_of(const Facts& fingerprint);
 Facts tools_of(const Build& build, const std::filesystem::path& checkout);
 
 // The rest of a job's fingerprint: today's versions of those tools, and of the ones that its
-// benchmark commands name.
+// benchmark commands name. `checkout` is empty if the build failed.
 Facts project_toolchain(const Job& job, const Build& build, const std::filesystem::path& checkout);
 
 }  // namespace perfsheriff

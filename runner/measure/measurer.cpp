@@ -50,11 +50,19 @@ Results wall_time_of(const Run& run, const Workload& workload) {
   return {.format = std::string(kWall), .measurements = {std::move(time)}};
 }
 
+// A suite of several programs may fail in one of them on every run.
+bool gave_figures(const Run& run) {
+  const auto has_value = [](const Measurement& one) { return one.value.has_value(); };
+  return run.status == Status::Ok ||
+         (run.status == Status::Failed && std::ranges::any_of(run.results.measurements, has_value));
+}
+
 void discard_figures(Run& run) {
-  run.disturbance = run.reason = "no valid measurement: " + run.disturbance;
+  run.disturbance = "no valid measurement: " + run.disturbance;
+  run.reason = run.status == Status::Ok ? run.disturbance : run.reason + "\n" + run.disturbance;
   for (Measurement& measurement : run.results.measurements) {
     measurement.status = Status::Skipped;
-    measurement.reason = run.reason;
+    measurement.reason = run.disturbance;
     measurement.value.reset();
     measurement.samples.clear();
   }
@@ -112,8 +120,7 @@ Run Measurer::take_figures(const RunId& id) {
   const int earlier_runs = runs_so_far(builder_.folder_of(job_.builds.at(id.build)), workload);
   Start best = start_complete(id, workload);
   const int repeats = vain_repeats_ < kMostVainRepeats && !job_.never_repeats ? kMostRepeats : 0;
-  for (int repeat = 0; repeat < repeats && best.disturbance && best.run.status == Status::Ok;
-       ++repeat) {
+  for (int repeat = 0; repeat < repeats && best.disturbance && gave_figures(best.run); ++repeat) {
     log::info("repeating a run of {}: {}", workload.suite, best.disturbance->cause);
     // The choice looks at the disturbance alone, never at the figures.
     Start again = start(id, workload);
@@ -125,7 +132,7 @@ Run Measurer::take_figures(const RunId& id) {
   vain_repeats_ = best.disturbance ? vain_repeats_ + 1 : 0;
   if (best.disturbance) {
     best.run.disturbance = best.disturbance->cause;
-    if (best.disturbance->spoils && best.run.status == Status::Ok) discard_figures(best.run);
+    if (best.disturbance->spoils && gave_figures(best.run)) discard_figures(best.run);
   }
   best.run.earlier_runs = earlier_runs;
   best.run.started = logs_of(folder_, id).count();

@@ -153,6 +153,18 @@ TEST(FirstNight, ASuiteThatAlwaysFailsInPartStillHasItsRegressionsBisected) {
   EXPECT_THAT(box.ok({"show", "1"}), HasSubstr("slower since " + culprit.substr(0, 7)));
 }
 
+TEST(FirstNight, ACaseWithASpeedUpAndASmallerSlowdownIsTitledByTheSlowdown) {
+  Sandbox box;
+  box.repo.commit({.files = {{"figures.json", figures({{"parse", 100}, {"new", 10}})}}});
+  box.configure();
+  box.ok({"serve", "--once"});
+  box.repo.commit({.files = {{"figures.json", figures({{"parse", 37.8}, {"new", 11}})}}});
+  box.ok({"serve", "--once"});
+  const std::string issue = box.ok({"show", "1"});
+  EXPECT_THAT(split(issue, '\n').at(0), HasSubstr("`new` is 10.0% slower"));
+  EXPECT_THAT(issue, HasSubstr("62.2% faster"));
+}
+
 class Init : public ::testing::Test {
  protected:
   // What the daemon measures of a project, with the configuration just as `init` wrote it.
@@ -245,6 +257,7 @@ std::string run_filtered(const Sandbox& box, const std::string& filter) {
                  .folder = prefix.parent_path() / "source",
                  .environment = {{"PATH", (prefix / "bin").string() + ":/usr/bin:/bin"},
                                  {"PERFSHERIFF_FILTER", filter},
+                                 {"PERFSHERIFF_OUTPUT_DIR", box.scratch.path()},
                                  {"PERFSHERIFF_OUTPUT", box.scratch / "filtered.json"}}});
     EXPECT_EQ(run.status, 0) << run.out << run.err;
     return box.ok({"convert", "filtered.json"});

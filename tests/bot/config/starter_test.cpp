@@ -50,7 +50,7 @@ TEST_F(ConfigStarter, TurnsOnACMakeProjectsOwnBenchmarkOptions) {
 
 TEST_F(ConfigStarter, LeavesOffTheCMakeOptionsThatSelectVariantsOfTheBenchmarks) {
   const auto options_among = [&](const std::vector<std::string>& names) {
-    std::string lists;
+    std::string lists = "project(app CXX)\n";
     for (const std::string& name : names) lists += "option(" + name + " \"\" OFF)\n";
     const Config config =
         start({{"CMakeLists.txt", lists}, {"a.cc", "#include <benchmark/benchmark.h>\n"}});
@@ -64,6 +64,9 @@ TEST_F(ConfigStarter, LeavesOffTheCMakeOptionsThatSelectVariantsOfTheBenchmarks)
   EXPECT_EQ(options_among({"APP_BENCHMARKS_ENABLE", "APP_BENCHMARK_LARGE"}),
             " -DAPP_BENCHMARKS_ENABLE=ON");
   EXPECT_EQ(options_among({"APP_BUILD_BENCHMARK_TESTS"}), " -DAPP_BUILD_BENCHMARK_TESTS=ON");
+  EXPECT_EQ(options_among({"${PROJECT_NAME}_BENCH", "APP_WORKBENCH"}), " -Dapp_BENCH=ON");
+  EXPECT_EQ(options_among({"\n  APP_BUILD_BENCHMARKS"}), " -DAPP_BUILD_BENCHMARKS=ON");
+  EXPECT_EQ(options_among({"APP_BUILD_GBENCH"}), " -DAPP_BUILD_GBENCH=ON");
   EXPECT_EQ(options_among({"BENCHMARK_ENABLE_LTO", "APP_NO_BENCH"}), "");
 }
 
@@ -87,8 +90,20 @@ TEST_F(ConfigStarter, TurnsOffCoverageAndParallelTestsWhereTheProjectTurnsThemOn
   Config config = start({{"tox.ini", "[testenv]\ncommands = pytest --cov -n auto\n"},
                          {"test_speed.py", kPytestBenchmark}});
   EXPECT_THAT(workload_of(config).command, Not(HasSubstr("--no-cov")));
-  config = start({{"pytest.ini", "[pytest]\naddopts = --cov=app\n  -n auto\n"}});
-  EXPECT_THAT(workload_of(config).command, HasSubstr(" --no-cov -n0 "));
+  config =
+      start({{"pytest.ini", "[pytest]\naddopts = --cov=app\n  -n auto\n  -m 'not benchmark'\n"}});
+  EXPECT_THAT(workload_of(config).command, HasSubstr(" --no-cov -n0 -m '' "));
+  EXPECT_THAT(config.project.recipe.command, HasSubstr(" pytest-cov pytest-xdist"));
+}
+
+TEST_F(ConfigStarter, InstallsTheDevGroupOnlyWhereNoneIsNamedForTestsOrBenchmarks) {
+  const std::string groups = "[project]\n[dependency-groups]\ndev = []\n";
+  Config config =
+      start({{"pyproject.toml", groups},
+             {"test_a.py", "def test_a(benchmark):\n    assert benchmark(int) == 0\n"}});
+  EXPECT_THAT(config.project.recipe.command, HasSubstr("pytest-benchmark --group dev -e .\n"));
+  config = start({{"pyproject.toml", groups + "test = []\n"}});
+  EXPECT_THAT(config.project.recipe.command, HasSubstr("pytest-benchmark --group test -e .\n"));
 }
 
 TEST_F(ConfigStarter, NamesTheBenchmarksOwnFilesAsSources) {
