@@ -183,10 +183,12 @@ constexpr const char* kAsvSetup = R"py(python - {} <<'END'
 import json, os, subprocess, sys, asv.util
 config = asv.util.load_json(sys.argv[1], js_comments=True)
 config.update(repo=subprocess.getoutput("git rev-parse --show-toplevel"), dvcs="git",
-              branches=["HEAD"], results_dir="results")
+              branches=["HEAD"], results_dir="results", environment_type="existing")
+matrix = config.get("matrix", dict())
+for variables in (matrix.get("env", dict()), matrix.get("env_nobuild", dict())):
+    variables.update((name, all[:1]) for name, all in list(variables.items()) if type(all) is list)
 suite = os.path.join(os.path.dirname(sys.argv[1]), config.get("benchmark_dir", "benchmarks"))
 json.dump(dict(config, benchmark_dir=os.path.abspath(suite)), open("perfsheriff-asv.json", "w"))
-matrix = config.get("matrix", dict())
 for name, versions in matrix.get("req", matrix).items():
     if name not in ("env", "env_nobuild") and versions not in (None, [None]):
         subprocess.run(["pip", "install", "--quiet", name.replace("pip+", "")])

@@ -299,12 +299,12 @@ TEST_F(Init, RunsAnAsvSuiteAndNamesItsBenchmarksAlikeInEveryBuild) {
                                           {"perf/asv.conf.json", R"({
   // The project's own runs clone it, and ours must not.
   "version": 1, "project": "app", "repo": "/nowhere/app.git", "branches": ["trunk"],
-  "benchmark_dir": "suite"
+  "benchmark_dir": "suite", "matrix": {"env": {"SCALE": ["1", "7"]}}
 })"},
                                           {"perf/suite/__init__.py", ""},
                                           {"perf/suite/sizes.py", R"(
-import app
-def track_bytes(copies): return copies * app.SIZE
+import app, os
+def track_bytes(copies): return copies * app.SIZE * int(os.environ["SCALE"])
 track_bytes.params = [1, 2]
 )"}});
   EXPECT_THAT(history, HasSubstr("sizes.track_bytes(1)"));
