@@ -77,7 +77,7 @@ std::vector<Check> try_source(const Config& config) {
 std::vector<Check> try_github(const Config& config) {
   if (!config.github) return {{.text = "not configured, so issues stay in the store"}};
   std::vector<Check> findings;
-  for (const github::Access& access : github::check_access(*config.github, system_clock())) {
+  for (const github::Access& access : github::check_access(config, system_clock())) {
     using enum github::Access::Kind;
     findings.push_back({.outcome = access.kind == Granted    ? Grade::Ok
                                    : access.kind == Doubtful ? Grade::Warning

@@ -7,6 +7,7 @@
 #include "bot/actions/shift.h"
 #include "bot/actions/state.h"
 #include "bot/cli/context.h"
+#include "bot/github/access.h"
 #include "bot/report/markdown.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
@@ -47,6 +48,18 @@ FileLock wait_for_other_jobs(const Config& config) {
   return FileLock::acquire(file);
 }
 
+// Nobody runs `check` with a job's own token, so the job itself has to say this.
+void warn_of_silent_teams(const Config& config, std::vector<actions::Annotation>& remarks) {
+  try {
+    for (const github::Access& access : github::check_team_mentions(config, system_clock())) {
+      if (access.kind == github::Access::Kind::Granted) continue;
+      remarks.push_back({Severity::Warning, "Teams", access.text});
+    }
+  } catch (const Error& error) {
+    log::warning("cannot tell whether teams will be notified: {}", error.what());
+  }
+}
+
 Outcome take_a_shift(const EventArguments& options, const Config& config, const actions::Job& job,
                      const actions::Console& console, Time deadline) {
   if (actions::occasion_of(job.event) == Occasion::Nightly) actions::require_whole_history(config);
@@ -65,6 +78,8 @@ Outcome take_a_shift(const EventArguments& options, const Config& config, const 
   if (options.artifact) console.set_output("artifact", actions::artifact_name(config));
   if (!config.github) {
     remarks.push_back({Severity::Warning, "No token", "Without GITHUB_TOKEN nothing is posted."});
+  } else {
+    warn_of_silent_teams(config, remarks);
   }
   Outcome outcome = actions::work_a_shift(config, job, deadline);
   outcome.troubles.insert(outcome.troubles.end(), remarks.begin(), remarks.end());

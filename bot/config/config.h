@@ -121,6 +121,10 @@ struct ReportConfig {
   bool improvements = false;
 };
 
+struct PullRequestsConfig {
+  bool notes = true;  // Whether a culprit's pull request gets a comment.
+};
+
 struct GitHubAppConfig {
   std::string id;
   std::filesystem::path private_key_file;
@@ -160,6 +164,7 @@ struct Config {
   BisectConfig bisect;
   std::vector<TestbedConfig> testbeds{TestbedConfig{}};
   ReportConfig report;
+  PullRequestsConfig pull_requests;
   std::optional<GitHubConfig> github;
   ServerConfig server;
   KeepConfig keep;

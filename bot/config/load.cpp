@@ -39,10 +39,17 @@ KeepConfig read_keep(const Setting& section) {
   return keep;
 }
 
+PullRequestsConfig read_pull_requests(const Setting& section) {
+  section.allow_keys({"notes"});
+  PullRequestsConfig pull_requests;
+  if (const auto notes = section.find("notes")) pull_requests.notes = notes->flag();
+  return pull_requests;
+}
+
 Config read_config(const ConfigFile& file) {
   const Setting root(file);
   root.allow_keys({"state_dir", "project", "nightly", "suites", "threshold", "rules", "variants",
-                   "bisect", "testbeds", "report", "github", "server", "keep"});
+                   "bisect", "testbeds", "report", "github", "server", "keep", "pull_requests"});
   Config config{.file = file.folder / fs::path(file.name).filename(),
                 .folder = file.folder,
                 .state_dir = file.folder / ".perfsheriff"};
@@ -60,6 +67,9 @@ Config read_config(const ConfigFile& file) {
   }
   if (const auto bisect = root.find("bisect")) config.bisect = read_bisect(*bisect);
   if (const auto report = root.find("report")) config.report = read_report(*report);
+  if (const auto pulls = root.find("pull_requests")) {
+    config.pull_requests = read_pull_requests(*pulls);
+  }
   if (const auto github = root.find("github")) config.github = read_github(*github, config.project);
   if (const auto server = root.find("server")) config.server = read_server(*server);
   if (const auto keep = root.find("keep")) config.keep = read_keep(*keep);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "bot/github/client.h"
 #include "bot/github/fields.h"
@@ -57,6 +58,13 @@ Access try_token(Client& client, const Permission& permission, const std::string
   if (probe.status >= 500) throw refusal_of("GET " + path, probe);
   if (probe.status == 403) return verdict_on(permission, repo, false);
   if (permission.level == "read") return verdict_on(permission, repo, true);
+  // Any account may open issues and comment in public, but we do neither in a stranger's source.
+  if (permission.of_source && at(read_answer(repository.body), "/permissions/push") == false) {
+    return {Access::Kind::Doubtful,
+            fmt::format("{}: write on {} is missing, since the token's account has no push access "
+                        "there. It is needed {}",
+                        permission.name, repo, permission.purpose)};
+  }
   if (const std::optional<bool> allowed = scopes_allow_writing(repository)) {
     Access access = verdict_on(permission, repo, *allowed);
     if (!*allowed) access.text += ": give the token the scope 'repo'";
@@ -86,14 +94,63 @@ void check_settings(const Json& repository, const std::string& repo, bool as_app
   }
 }
 
+std::vector<std::string> teams_on_cc(const Config& config) {
+  std::set<std::string> people(config.report.cc.begin(), config.report.cc.end());
+  for (const Rule& rule : config.rules) {
+    if (rule.cc) people.insert(rule.cc->begin(), rule.cc->end());
+  }
+  std::erase_if(people, [](const std::string& one) { return one.find('/') == std::string::npos; });
+  return {people.begin(), people.end()};
+}
+
+// A team's name notifies its members only if the author may see the organisation's teams.
+// Otherwise it stays plain text, and GitHub reports no error.
+Access verdict_on_teams(Client& client, const std::string& teams) {
+  const auto verdict = [&](bool notified, std::string_view remedy) {
+    if (notified) return Access{Access::Kind::Granted, fmt::format("{} can be mentioned", teams)};
+    return Access{Access::Kind::Doubtful,
+                  fmt::format("{} will not be notified. {}", teams, remedy)};
+  };
+  if (const std::optional<Installation> app = client.installation()) {
+    return verdict(app->permissions.contains("members"),
+                   "Grant the App the organisation's permission Members: read");
+  }
+  const HttpResponse user = client.attempt("GET", "/user");
+  if (user.status == 403) {
+    return verdict(false,
+                   "A job's GITHUB_TOKEN cannot mention a team. Name people, or use the token of "
+                   "an App that has the organisation's permission Members: read");
+  }
+  if (user.headers.contains("x-oauth-scopes")) {
+    const std::string scopes = user.header("x-oauth-scopes");
+    const auto is_of_org = [](std::string_view scope) {
+      return trim(scope) == "read:org" || trim(scope) == "write:org" || trim(scope) == "admin:org";
+    };
+    return verdict(std::ranges::any_of(split(scopes, ','), is_of_org),
+                   "Give the token the scope 'read:org'");
+  }
+  return {Access::Kind::Doubtful,
+          fmt::format("GitHub does not tell whether this token has the organisation's permission "
+                      "Members: read, which it needs to notify {}",
+                      teams)};
+}
+
 }  // namespace
 
-std::vector<Access> check_access(const GitHubConfig& config, Clock& clock) {
-  Client client(config, clock);
+std::vector<Access> check_team_mentions(const Config& config, Clock& clock) {
+  const std::vector<std::string> teams = teams_on_cc(config);
+  if (teams.empty()) return {};
+  Client client(*config.github, clock);
+  return {verdict_on_teams(client, join(teams, ", "))};
+}
+
+std::vector<Access> check_access(const Config& config, Clock& clock) {
+  const GitHubConfig& github = *config.github;
+  Client client(github, clock);
   const std::optional<Installation> app = client.installation();
   std::vector<Access> found;
   std::map<std::string, HttpResponse> repositories;
-  for (const std::string& repo : {config.repo, config.source_repo}) {
+  for (const std::string& repo : {github.repo, github.source_repo}) {
     if (repositories.contains(repo)) continue;
     const HttpResponse& response = repositories[repo] = client.attempt("GET", "/repos/" + repo);
     if (response.status == 403 || response.status == 404) {
@@ -104,16 +161,27 @@ std::vector<Access> check_access(const GitHubConfig& config, Clock& clock) {
                        repo, app ? "App" : "token")});
     } else if (response.status != 200) {
       throw refusal_of("GET /repos/" + repo, response);
-    } else if (repo == config.repo) {
+    } else if (repo == github.repo) {
       check_settings(read_answer(response.body), repo, app.has_value(), found);
     }
   }
   for (const Permission& permission : kPermissions) {
-    const std::string& repo = permission.of_source ? config.source_repo : config.repo;
+    const std::string& repo = permission.of_source ? github.source_repo : github.repo;
     if (repositories[repo].status != 200) continue;
-    found.push_back(app ? verdict_on(permission, repo, app_has(*app, permission))
-                        : try_token(client, permission, repo, repositories[repo]));
+    if (!app) {
+      found.push_back(try_token(client, permission, repo, repositories[repo]));
+    } else if (const std::optional<Installation> there = client.installation_on(repo)) {
+      found.push_back(verdict_on(permission, repo, app_has(*there, permission)));
+    } else if (permission.level == "read") {
+      found.push_back(verdict_on(permission, repo, true));  // It was read, so it is public.
+    } else {
+      found.push_back({Access::Kind::Doubtful,
+                       fmt::format("{}: write on {} is missing, since the App is not installed "
+                                   "there. It is needed {}",
+                                   permission.name, repo, permission.purpose)});
+    }
   }
+  std::ranges::copy(check_team_mentions(config, clock), std::back_inserter(found));
   return found;
 }
 

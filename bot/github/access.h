@@ -20,7 +20,10 @@ struct Access {
 };
 
 // What the token or the App may do. It changes nothing on GitHub. Throws if there is no credential,
-// if that is refused outright, or if GitHub cannot be reached.
-std::vector<Access> check_access(const GitHubConfig& config, Clock& clock);
+// if that is refused outright, or if GitHub cannot be reached. `config.github` must be set.
+std::vector<Access> check_access(const Config& config, Clock& clock);
+
+// Whether the teams that the configuration puts on cc will be notified. Empty if it names none.
+std::vector<Access> check_team_mentions(const Config& config, Clock& clock);
 
 }  // namespace perfsheriff::github

@@ -78,10 +78,27 @@ std::optional<std::string> Api::unless_gone(const std::string& method, const std
 }
 
 bool Api::may_write(const std::string& repo, const std::string& login) {
-  const std::optional<std::string> answer = unless_gone(
-      "GET", fmt::format("/repos/{}/collaborators/{}/permission", repo, percent_encode(login)));
-  const std::string permission = answer ? text_at(read_answer(*answer), "/permission") : "";
+  const std::string path =
+      fmt::format("/repos/{}/collaborators/{}/permission", repo, percent_encode(login));
+  const HttpResponse response = client_.attempt("GET", path);
+  if (response.is_gone()) return false;
+  if (response.status == 403 && response.body.find("push access") != std::string::npos) {
+    throw give_up("GitHub tells who may write to {} only to an account that has push access", repo);
+  }
+  if (response.status != 200) throw refusal_of("GET " + path, response);
+  const std::string permission = text_at(read_answer(response.body), "/permission");
   return permission == "admin" || permission == "write";
+}
+
+bool Api::is_member_of(const std::string& repo) {
+  if (client_.installation()) return client_.installation_on(repo).has_value();
+  // An installation's token has no role to report, and GitHub refuses it what it may not do.
+  if (!knows_own_login() || own_login().ends_with("[bot]")) return true;
+  return at(read_answer(client_.request("GET", "/repos/" + repo)), "/permissions/push") != false;
+}
+
+bool Api::can_read(const std::string& repo) {
+  return client_.attempt("GET", "/repos/" + repo).status == 200;
 }
 
 std::string Api::default_branch(const std::string& repo) {
@@ -181,11 +198,16 @@ void Api::react(const std::string& repo, std::int64_t comment, const std::string
               dump_json({{"content", emoji}}));
 }
 
-PullRequest Api::pull_request(const Thread& thread) {
+std::optional<PullRequest> Api::find_pull_request(const Thread& thread) {
   const std::optional<std::string> answer =
       unless_gone("GET", fmt::format("/repos/{}/pulls/{}", thread.repo, thread.number));
-  if (!answer) throw bad_input("{} has no pull request {}", thread.repo, thread.number);
-  return read_pull_request(read_answer(*answer));
+  return answer ? std::optional(read_pull_request(read_answer(*answer))) : std::nullopt;
+}
+
+PullRequest Api::pull_request(const Thread& thread) {
+  std::optional<PullRequest> found = find_pull_request(thread);
+  if (!found) throw bad_input("{} has no pull request {}", thread.repo, thread.number);
+  return *std::move(found);
 }
 
 void Api::add_status(const std::string& repo, const CommitStatus& status) {
@@ -199,7 +221,8 @@ void Api::add_status(const std::string& repo, const CommitStatus& status) {
 CommitDetails Api::commit(const std::string& repo, const std::string& sha) {
   const std::string path = fmt::format("/repos/{}/commits/{}", repo, percent_encode(sha));
   const Json json = read_answer(client_.request("GET", path));
-  CommitDetails details{.author = read_user(at(json, "/author"))};
+  CommitDetails details{.author = read_user(at(json, "/author")),
+                        .message = text_at(json, "/commit/message")};
   for (const Json& file : at(json, "/files")) details.files.push_back(text_at(file, "/filename"));
   return details;
 }

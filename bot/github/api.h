@@ -44,6 +44,7 @@ struct CommitStatus {
 
 struct CommitDetails {
   User author;
+  std::string message;
   std::vector<std::string> files;  // The first 300.
 };
 
@@ -56,7 +57,11 @@ class Api {
   // If not, any bot counts as that account, and no person does.
   bool knows_own_login() { return !own_login().empty(); }
 
+  // Gives up if GitHub tells that only to those who may push there, and we may not.
   bool may_write(const std::string& repo, const std::string& login);
+  // Whether its owners have let us in: by push access, or by installing the App.
+  bool is_member_of(const std::string& repo);
+  bool can_read(const std::string& repo);
   std::string default_branch(const std::string& repo);
 
   Issue issue(const Thread& thread);
@@ -85,6 +90,8 @@ class Api {
   CommitDetails commit(const std::string& repo, const std::string& sha);
   std::vector<PullRequest> pull_requests_with(const std::string& repo, const std::string& sha);
   PullRequest pull_request(const Thread& thread);
+  // Unset if that number is no pull request's.
+  std::optional<PullRequest> find_pull_request(const Thread& thread);
   void add_status(const std::string& repo, const CommitStatus& status);
   // Those whose last verdict is an approval.
   std::vector<User> approvers(const Thread& pull_request);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bot/config/secrets.h"
+#include "bot/config/setting.h"
 #include "bot/github/crypto.h"
 #include "bot/github/download.h"
 #include "bot/github/fields.h"
@@ -40,6 +41,12 @@ std::string next_link(std::string_view header) {
   return {};
 }
 
+// "OWNER/NAME" of "/repos/OWNER/NAME/…", or nothing.
+std::string repo_in(std::string_view path) {
+  const std::vector<std::string_view> parts = split(path.substr(0, path.find('?')), '/');
+  return parts.size() > 3 && parts[1] == "repos" ? fmt::format("{}/{}", parts[2], parts[3]) : "";
+}
+
 std::string app_token(const GitHubAppConfig& app, Time now) {
   const auto seconds = [](Time time) {
     return static_cast<std::int64_t>(time.time_since_epoch().count());
@@ -55,13 +62,13 @@ Client::Client(const GitHubConfig& config, Clock& clock) : config_(config), cloc
 
 HttpResponse Client::attempt(const std::string& method, const std::string& path,
                              const std::string& body) {
-  return send({.method = method, .url = locate(path), .body = body});
+  return send({.method = method, .url = locate(path), .body = body}, repo_in(path));
 }
 
 std::string Client::request(const std::string& method, const std::string& path,
                             const std::string& body) {
   const HttpRequest request{.method = method, .url = locate(path), .body = body};
-  HttpResponse response = send(request);
+  HttpResponse response = send(request, repo_in(path));
   if (!succeeded(response)) throw refusal_of(action_of(request), response);
   return std::move(response.body);
 }
@@ -70,7 +77,7 @@ std::vector<std::string> Client::pages(const std::string& path, std::size_t most
   HttpRequest request{.url = locate(path)};
   std::vector<std::string> bodies;
   while (bodies.size() < most) {
-    HttpResponse response = send(request);
+    HttpResponse response = send(request, repo_in(path));
     if (!succeeded(response)) throw refusal_of(action_of(request), response);
     bodies.push_back(std::move(response.body));
     const std::string link = next_link(response.header("link"));
@@ -91,17 +98,18 @@ bool Client::download(const std::string& path, const std::filesystem::path& file
                       std::uint64_t limit, const std::string& accept) {
   const HttpRequest request{
       .url = locate(path), .headers = {{"Accept", accept}}, .limit = limit, .file = file};
-  const HttpResponse response = send(request);
+  const HttpResponse response = send(request, repo_in(path));
   if (response.is_gone()) return false;
   if (response.status == 200) return true;
   if (!response.is_redirect()) throw refusal_of(action_of(request), response);
   return github::download({.url = redirected(request.url, response).text(), .limit = limit}, file);
 }
 
-std::optional<Installation> Client::installation() {
+std::optional<Installation> Client::installation() { return installation_on(config_.repo); }
+
+std::optional<Installation> Client::installation_on(const std::string& repo) {
   const std::scoped_lock lock(mutex_);
-  token();
-  return installation_;
+  return grant_on(repo).installation;
 }
 
 Url Client::locate(const std::string& path) const {
@@ -111,29 +119,31 @@ Url Client::locate(const std::string& path) const {
   return *url;
 }
 
-HttpResponse Client::send(const HttpRequest& request) {
-  if (request.method == "GET") return authorized(request);
+HttpResponse Client::send(const HttpRequest& request, const std::string& repo) {
+  if (request.method == "GET") return authorized(request, repo);
   const std::scoped_lock turn(write_mutex_);
   const Duration early = std::min(next_write_ - clock_.now(), kBetweenWrites);
   if (early > 0s) clock_.sleep(early);
   next_write_ = clock_.now() + kBetweenWrites;  // In case no answer comes.
-  HttpResponse response = authorized(request);
+  HttpResponse response = authorized(request, repo);
   next_write_ = clock_.now() + kBetweenWrites;
   return response;
 }
 
-std::string Client::current_token() {
+std::string Client::token_for(const std::string& repo) {
   const std::scoped_lock lock(mutex_);
-  return token();
+  return grant_to_use(repo).token;
 }
 
-HttpResponse Client::authorized(const HttpRequest& request) {
+HttpResponse Client::authorized(const HttpRequest& request, const std::string& repo) {
   const std::scoped_lock lock(mutex_);
-  HttpResponse response = follow(request, token());
+  Grant& grant = grant_to_use(repo);
+  HttpResponse response = follow(request, grant.token);
   if (response.status != 401) return response;
   // The installation token was revoked, or the token's file has been given a new one.
-  const std::string refused = std::exchange(token_, {});
-  return token() == refused ? response : follow(request, token_);
+  const std::string refused = std::exchange(grant, {}).token;
+  const std::string& token = grant_to_use(repo).token;
+  return token == refused ? response : follow(request, token);
 }
 
 HttpResponse Client::follow(HttpRequest request, const std::string& token) {
@@ -197,43 +207,58 @@ HttpResponse Client::conditionally(HttpRequest request) {
   return response;
 }
 
-const std::string& Client::token() {
+Client::Grant& Client::grant_on(const std::string& repo) {
   if (config_.app) {
-    if (token_.empty() || clock_.now() >= renew_at_) renew_installation_token();
-  } else if (token_.empty()) {
-    token_ = read_secret("GITHUB_TOKEN").value_or("");
-    // With no repository to write to, a client can do without: it reads what is public.
-    if (token_.empty() && !config_.repo.empty()) {
-      throw bad_input("there is no token for GitHub. Set GITHUB_TOKEN, or github.app");
-    }
+    const std::vector<std::string_view> parts = split(repo, '/');
+    const bool is_name =
+        parts.size() == 2 && is_made_of(parts[0], "-_.") && is_made_of(parts[1], "-_.");
+    const std::string& named = is_name ? repo : config_.repo;
+    Grant& grant = grants_[to_lower(named)];
+    if (grant.renew_at == Time() || clock_.now() >= grant.renew_at) grant = ask_for_grant(named);
+    return grant;
   }
-  return token_;
+  Grant& grant = grants_[to_lower(config_.repo)];
+  if (grant.token.empty()) grant.token = read_secret("GITHUB_TOKEN").value_or("");
+  // With no repository to write to, a client can do without: it reads what is public.
+  if (grant.token.empty() && !config_.repo.empty()) {
+    throw bad_input("there is no token for GitHub. Set GITHUB_TOKEN, or github.app");
+  }
+  return grant;
 }
 
-void Client::renew_installation_token() {
+Client::Grant& Client::grant_to_use(const std::string& repo) {
+  Grant& own = grant_on(repo);
+  return own.token.empty() ? grant_on(config_.repo) : own;
+}
+
+Client::Grant Client::ask_for_grant(const std::string& repo) {
   const Time now = clock_.now();
   const std::string proof = app_token(*config_.app, now);
   const auto as_app = [&](const std::string& method, const std::string& path) {
     const HttpRequest request{.method = method, .url = locate(path)};
     const HttpResponse response = follow(request, proof);
+    if (response.status == 404 && to_lower(repo) != to_lower(config_.repo)) return Json();
     if (response.status == 404) {
       throw bad_input("the App {} is not installed on {}. Install it there, or check github.app.id",
-                      config_.app->id, config_.repo);
+                      config_.app->id, repo);
     }
     if (!succeeded(response)) throw refusal_of(action_of(request), response);
     return read_answer(response.body);
   };
-  const auto id = number_at(as_app("GET", "/repos/" + config_.repo + "/installation"), "/id");
+  Grant grant{.renew_at = now + kTokenUse};
+  const Json found = as_app("GET", "/repos/" + repo + "/installation");
+  if (found.is_null()) return grant;
   Installation installation{.login = text_at(as_app("GET", "/app"), "/slug") + "[bot]"};
-  const Json grant = as_app("POST", fmt::format("/app/installations/{}/access_tokens", id));
-  for (const auto& entry : at(grant, "/permissions").items()) {
+  const Json answer =
+      as_app("POST", fmt::format("/app/installations/{}/access_tokens", number_at(found, "/id")));
+  for (const auto& entry : at(answer, "/permissions").items()) {
     if (entry.value().is_string()) installation.permissions[entry.key()] = entry.value();
   }
-  token_ = text_at(grant, "/token");
-  if (token_.empty()) throw try_again("GitHub granted the App no token");
-  register_secret(token_);
-  installation_ = std::move(installation);
-  renew_at_ = now + kTokenUse;
+  grant.token = text_at(answer, "/token");
+  if (grant.token.empty()) throw try_again("GitHub granted the App no token");
+  register_secret(grant.token);
+  grant.installation = std::move(installation);
+  return grant;
 }
 
 }  // namespace perfsheriff::github

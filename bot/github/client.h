@@ -20,7 +20,7 @@
 
 namespace perfsheriff::github {
 
-// What GitHub has granted an App on the issues' repository.
+// What GitHub has granted an App on one owner's repositories.
 struct Installation {
   std::string login;                               // "SLUG[bot]"
   std::map<std::string, std::string> permissions;  // Such as "issues": "write".
@@ -45,20 +45,31 @@ class Client {
   bool download(const std::string& path, const std::filesystem::path& file, std::uint64_t limit,
                 const std::string& accept = "application/vnd.github+json");
 
-  // The token that requests carry now, for git.
-  std::string current_token();
-  // Unset if we use a token and no App.
+  // The token that requests about a repository carry now, for git.
+  std::string token_for(const std::string& repo);
+  // That of the issues' repository. Unset if we use a token and no App.
   std::optional<Installation> installation();
+  // Also unset if the App is not installed there. It can then read only what is public.
+  std::optional<Installation> installation_on(const std::string& repo);
 
  private:
+  // An installation's token covers that installation alone, so each repository has a grant.
+  struct Grant {
+    std::string token;  // Empty where that of the issues' repository is to be used.
+    Time renew_at;
+    std::optional<Installation> installation;
+  };
+
   Url locate(const std::string& path) const;
-  HttpResponse send(const HttpRequest& request);
-  HttpResponse authorized(const HttpRequest& request);
+  // `repo` is the one that the request is about, if any.
+  HttpResponse send(const HttpRequest& request, const std::string& repo);
+  HttpResponse authorized(const HttpRequest& request, const std::string& repo);
   HttpResponse follow(HttpRequest request, const std::string& token);
   HttpResponse within_limits(const HttpRequest& request);
   HttpResponse conditionally(HttpRequest request);
-  const std::string& token();
-  void renew_installation_token();
+  Grant& grant_on(const std::string& repo);
+  Grant& grant_to_use(const std::string& repo);
+  Grant ask_for_grant(const std::string& repo);
 
   const GitHubConfig config_;
   Clock& clock_;
@@ -66,10 +77,8 @@ class Client {
   std::mutex write_mutex_;  // Held while a write waits for its turn, so that reads go on.
   Time next_write_;
 
-  std::mutex mutex_;  // Held throughout a request. Guards all below.
-  std::string token_;
-  Time renew_at_;
-  std::optional<Installation> installation_;
+  std::mutex mutex_;                     // Held throughout a request. Guards all below.
+  std::map<std::string, Grant> grants_;  // By their repositories' names, in lower case.
   Time limited_until_;
   int limit_streak_ = 0;
   std::map<std::string, HttpResponse> tagged_;  // By their URL.

@@ -42,7 +42,9 @@ struct PullRequest {
   std::int64_t number = 0;
   std::string url;
   User author;
+  std::string title;
   bool merged = false;
+  bool open = false;
   std::string base_branch;
   std::string base_repo;
   std::string head;

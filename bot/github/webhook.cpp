@@ -26,6 +26,17 @@ Delivery read_delivery(std::string_view body) {
   Delivery delivery{.action = text_at(json, "/action"),
                     .repo = text_at(json, "/repository/full_name"),
                     .ref = text_at(json, "/ref")};
+  if (const Json& run = at(json, "/workflow_run"); run.is_object()) {
+    // A reusable workflow's path is followed by "@" and its ref.
+    std::string path = text_at(run, "/path");
+    if (path.empty()) path = text_at(json, "/workflow/path");
+    path = path.substr(0, path.find('@'));
+    delivery.workflow_run = {.workflow_id = number_at(run, "/workflow_id"),
+                             .file = path.substr(path.rfind('/') + 1),
+                             .branch = text_at(run, "/head_branch"),
+                             .head_repo = text_at(run, "/head_repository/full_name"),
+                             .succeeded = text_at(run, "/conclusion") == "success"};
+  }
   if (at(json, "/issue").is_object()) delivery.issue = read_issue(at(json, "/issue"));
   if (delivery.issue && at(json, "/comment").is_object()) {
     delivery.comment = read_comment(at(json, "/comment"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,11 +9,20 @@
 
 namespace perfsheriff::github {
 
+struct WorkflowEnding {
+  std::int64_t workflow_id = 0;
+  std::string file;  // The workflow's, without its folder.
+  std::string branch;
+  std::string head_repo;
+  bool succeeded = false;
+};
+
 // What we use of a webhook's payload. Any of it may be absent.
 struct Delivery {
   std::string action;
   std::string repo;
   std::string ref;  // Of a push.
+  std::optional<WorkflowEnding> workflow_run;
   std::optional<Issue> issue;
   std::optional<Comment> comment;
 };

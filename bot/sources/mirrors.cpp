@@ -34,7 +34,7 @@ std::optional<std::string> token_of_app(const GitHubConfig& github) {
   const std::string key = fmt::format("{} {} {} {}", github.api_url, github.repo, github.app->id,
                                       github.app->private_key_file.string());
   try {
-    return clients.try_emplace(key, github, system_clock()).first->second.current_token();
+    return clients.try_emplace(key, github, system_clock()).first->second.token_for(github.source_repo);
   } catch (const Error& error) {
     log::warning("git goes without the App's token: {}", error.what());
     return std::nullopt;

@@ -134,9 +134,13 @@ class GitHubTracker final : public Tracker {
       log::info("{} cannot be assigned in {}", author, config_.github->repo);
     });
     courtesies.attempt("leave a note on the pull request", [&] {
+      if (!config_.pull_requests.notes) return;
       // A submodule's or a companion's pull requests are not ours to write on.
       if (!c.people.pull_request || !c.culprit->repository.empty()) return;
-      posts_.put_comment({config_.github->source_repo, *c.people.pull_request}, c.key,
+      const std::string& source = config_.github->source_repo;
+      // Nor are those of an upstream that we only watch, though a classic token could.
+      if (source != config_.github->repo && !api_.is_member_of(source)) return;
+      posts_.put_comment({source, *c.people.pull_request}, c.key,
                          render_pull_request_note(c, issue, config_), attempts > 0);
     });
     courtesies.settle(attempts);

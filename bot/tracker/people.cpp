@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bot/github/codeowners.h"
+#include "bot/github/landing.h"
 #include "bot/report/cc.h"
 #include "bot/report/links.h"
 #include "core/base/error.h"
@@ -76,6 +77,16 @@ std::optional<github::PullRequest> merged_by(std::vector<github::PullRequest> ca
   return ours != candidates.end() ? *ours : candidates.front();
 }
 
+std::optional<github::PullRequest> landed_by_a_bot(github::Api& api, const std::string& repo,
+                                                   std::string_view message) {
+  for (const auto& [number, title] : github::landings_in(message, repo)) {
+    std::optional<github::PullRequest> found = api.find_pull_request({repo, number});
+    // A trailer needs no more proof. Its pull request may be open again, after a revert.
+    if (found && (title.empty() || (!found->open && trim(found->title) == title))) return found;
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string> code_owners(github::Api& api, const std::string& repo,
                                      const std::string& ref,
                                      const std::vector<std::string>& files) {
@@ -118,7 +129,8 @@ People people_from_github(const PeopleQuestion& question, github::Api& api, cons
   }
   const std::string branch = question.repository_url.empty() ? config.project.branch : "";
   ask_or_do_without(clock, "the pull request", [&] {
-    const auto pull_request = merged_by(api.pull_requests_with(*repo, commit.sha), branch);
+    auto pull_request = merged_by(api.pull_requests_with(*repo, commit.sha), branch);
+    if (!pull_request) pull_request = landed_by_a_bot(api, *repo, details.message);
     if (!pull_request) return;
     people.pull_request = pull_request->number;
     people.pull_request_url = pull_request->url;

@@ -118,9 +118,13 @@ Vetting answer(const VettingQuestion& question, github::Api& api, const Config& 
   try {
     return vet(question, api, config);
   } catch (const Error& error) {
+    if (error.kind() != Error::Kind::BadInput) throw;
+    // Nobody is going to mend our rights in somebody else's repository.
+    if (question.remark.repo != config.github->repo && api.can_read(config.github->repo)) {
+      throw give_up("{}", error.what());
+    }
     // The order waits until the token is mended, as it could not be answered anyway.
-    if (error.kind() == Error::Kind::BadInput) throw try_again("{}", error.what());
-    throw;
+    throw try_again("{}", error.what());
   }
 }
 

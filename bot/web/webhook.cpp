@@ -12,17 +12,42 @@
 namespace perfsheriff {
 namespace {
 
+// An App or an organisation's hook also delivers the events of other repositories.
+bool is_from(const github::Delivery& delivery, const Config& config,
+             std::string GitHubConfig::* repo) {
+  return !config.github || delivery.repo.empty() ||
+         to_lower(delivery.repo) == to_lower(*config.github.*repo);
+}
+
+// Every workflow of a repository reports its runs, and only one of them makes builds.
+bool made_a_build(const github::Delivery& delivery, const Config& config) {
+  const std::optional<github::WorkflowEnding>& run = delivery.workflow_run;
+  const std::string& watched = config.nightly.workflow;
+  return config.nightly.source == SourceKind::Workflow && run && run->succeeded &&
+         (run->file == watched || std::to_string(run->workflow_id) == watched) &&
+         run->branch == config.project.branch &&
+         to_lower(run->head_repo) == to_lower(delivery.repo);
+}
+
+bool announces_a_build(const std::string& event, const github::Delivery& delivery,
+                       const Config& config) {
+  if (!is_from(delivery, config, &GitHubConfig::source_repo)) return false;
+  if (event == "workflow_run") return made_a_build(delivery, config);
+  if (event == "release") return delivery.action == "published";
+  // A published build comes long after its push, but a script may list anything.
+  const SourceKind source = config.nightly.source;
+  return event == "push" && delivery.ref == "refs/heads/" + config.project.branch &&
+         (source == SourceKind::Git || source == SourceKind::Command);
+}
+
 // These only say where to look, so a late or a repeated one does no harm.
 std::optional<Event> hint_of(const std::string& event, const github::Delivery& delivery,
                              const Config& config) {
-  if (event == "issues" && delivery.issue &&
+  if (event == "issues" && delivery.issue && is_from(delivery, config, &GitHubConfig::repo) &&
       (delivery.action == "closed" || delivery.action == "reopened")) {
     return Event{.kind = Event::Kind::IssueMoved, .subject = delivery.issue->number};
   }
-  const bool new_build =
-      (event == "push" && delivery.ref == "refs/heads/" + config.project.branch) ||
-      (event == "release" && delivery.action == "published") ||
-      (event == "workflow_run" && delivery.action == "completed");
+  const bool new_build = announces_a_build(event, delivery, config);
   // With `nightly.at` the tip is taken once a day, unless somebody asks.
   if (event == "repository_dispatch" || (new_build && !config.nightly.at)) {
     return Event{.kind = Event::Kind::PollWanted};

@@ -11,6 +11,12 @@
 namespace perfsheriff {
 namespace {
 
+constexpr const char* kFinishedRun = R"({"action": "completed",
+  "repository": {"full_name": "acme/widgets"},
+  "workflow_run": {"workflow_id": 7, "path": ".github/workflows/wheels.yml", "event": "push",
+    "head_branch": "main", "status": "completed", "conclusion": "success",
+    "head_repository": {"full_name": "acme/widgets"}}})";
+
 class Listening : public ControlRoom {
  protected:
   void SetUp() override {
@@ -60,13 +66,31 @@ TEST_F(Listening, NewsOfABuildStartsAPoll) {
   for (const auto& [event, body] :
        std::map<std::string, std::string>{{"push", R"({"ref": "refs/heads/main"})"},
                                           {"release", R"({"action": "published"})"},
-                                          {"workflow_run", R"({"action": "completed"})"},
                                           {"repository_dispatch", R"({"action": "nightly"})"}}) {
     const std::string measured = box.repo.commit().substr(0, 7) + " on local: measured";
     EXPECT_EQ(deliver(event, body), 202);
     EXPECT_TRUE(eventually([&] { return box.ok({"status"}).find(measured) != std::string::npos; }));
   }
   EXPECT_EQ(deliver("push", R"({"ref": "refs/heads/other"})"), 200);
+  EXPECT_EQ(deliver("push", R"({"ref": "refs/heads/main", "repository": {"full_name": "a/b"}})"),
+            200);
+  EXPECT_EQ(deliver("workflow_run", kFinishedRun), 200);
+}
+
+TEST_F(Listening, OnlyASuccessOfTheWatchedWorkflowStartsAPoll) {
+  configure("nightly: {source: workflow, workflow: wheels.yml}");
+  start_daemon(Way::Webhook);
+  for (const auto& [ours, other] :
+       std::map<std::string, std::string>{{"wheels.yml", "lint.yml"},
+                                          {R"("success")", R"("failure")"},
+                                          {R"("main")", R"("topic")"},
+                                          {R"("head_repository": {"full_name": "acme)",
+                                           R"("head_repository": {"full_name": "eve)"},
+                                          {"acme/", "else/"}}) {
+    EXPECT_EQ(deliver("workflow_run", replace_all(kFinishedRun, ours, other)), 200) << other;
+  }
+  EXPECT_EQ(deliver("push", R"({"ref": "refs/heads/main"})"), 200);
+  EXPECT_EQ(deliver("workflow_run", kFinishedRun), 202);
 }
 
 TEST_F(Listening, PollingReplaysNothingOldNorEditedAndMissesNothingLate) {

@@ -67,6 +67,7 @@ class FakeGitHub {
     std::string author;  // Empty if its address belongs to no account.
     std::vector<std::string> files;
     std::vector<std::int64_t> pulls;
+    std::string message;
   };
 
   struct CommitStatus {
@@ -172,7 +173,9 @@ class FakeGitHub {
                                                    {"pull_requests", "write"},
                                                    {"statuses", "write"}};
     std::map<std::string, Time> installation_tokens;  // With their expiry.
-    std::size_t page_size = 100;                      // The most that a page holds.
+    // Other owners' repositories that the App is installed on, with what it may do there.
+    std::map<std::string, std::map<std::string, std::string>> other_installations;
+    std::size_t page_size = 100;  // The most that a page holds.
 
     std::vector<Fault> faults;  // The first that matches and is not used up strikes.
     std::vector<Request> requests;

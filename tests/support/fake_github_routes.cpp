@@ -208,6 +208,7 @@ Reply react(Call& call) {
 Reply get_commit(Call& call) {
   const FakeGitHub::Commit& commit = call.state.commits.at(call.argument);
   Json json{{"sha", call.argument}, {"author", user(commit.author)}, {"files", Json::array()}};
+  json["commit"] = {{"message", commit.message}};
   for (const std::string& file : commit.files) json["files"].push_back({{"filename", file}});
   return reply(json);
 }
@@ -343,6 +344,15 @@ Reply answer_app(State& state, const FakeGitHub::Request& request, const Json& c
   if (request.path == "/app") return reply({{"slug", "sheriff-app"}});
   if (request.path == fmt::format("/repos/{}/installation", FakeGitHub::kRepo)) {
     return reply({{"id", 77}});
+  }
+  std::int64_t id = 100;
+  for (const auto& [repo, permissions] : state.other_installations) {
+    if (request.path == fmt::format("/repos/{}/installation", repo)) return reply({{"id", id}});
+    if (request.path == fmt::format("/app/installations/{}/access_tokens", id++)) {
+      const std::string token = "token-for-" + repo;
+      state.installation_tokens[token] = request.time + 1h;
+      return reply({{"token", token}, {"permissions", permissions}}, 201);
+    }
   }
   if (request.path != "/app/installations/77/access_tokens") return refusal(404, "Not Found");
   const std::string token = fmt::format("installation-token-{}", state.requests.size());

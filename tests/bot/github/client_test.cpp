@@ -12,6 +12,7 @@
 #include "bot/github/access.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
+#include "core/base/text.h"
 #include "tests/support/expect.h"
 #include "tests/support/fake_github.h"
 #include "tests/support/keys.h"
@@ -124,9 +125,23 @@ class GitHubClient : public testing::Test {
     return 0;
   }
 
+  // A public repository of another owner, to which the token's account cannot push.
+  void watch_upstream() {
+    config.source_repo = "up/stream";
+    const auto answer = [](FakeGitHub::State&, const FakeGitHub::Request&,
+                           const std::string& rest) {
+      return FakeGitHub::Reply{
+          .body = rest.empty()
+                      ? R"({"private": false, "permissions": {"push": false, "pull": true}})"
+                      : "[]",
+          .headers = {{"X-OAuth-Scopes", "repo"}}};
+    };
+    server->edit()->routes.push_back({"GET", "/repos/up/stream*", "", answer});
+  }
+
   std::vector<std::string> access(Access::Kind kind) {
     std::vector<std::string> lines;
-    for (const Access& one : check_access(config, clock)) {
+    for (const Access& one : check_access({.report = {.cc = cc}, .github = config}, clock)) {
       if (one.kind == kind) lines.push_back(one.text);
     }
     return lines;
@@ -136,6 +151,7 @@ class GitHubClient : public testing::Test {
   Scratch scratch;
   ManualClock clock;
   GitHubConfig config;
+  std::vector<std::string> cc;
   std::optional<FakeGitHub> server;
   std::optional<Client> client;
 };
@@ -345,6 +361,66 @@ TEST_F(GitHubClient, NamesEachPermissionThatAnAppLacks) {
   EXPECT_THAT(access(Access::Kind::Missing), ElementsAre(HasSubstr("issues: write")));
   EXPECT_THAT(access(Access::Kind::Doubtful),
               ElementsAre(HasSubstr("pull_requests: write"), HasSubstr("statuses: write")));
+}
+
+TEST_F(GitHubClient, ClaimsNoRightsWhereTheAppIsNotInstalled) {
+  start_with_app();
+  watch_upstream();
+  EXPECT_THAT(
+      access(Access::Kind::Doubtful),
+      ElementsAre(HasSubstr("pull_requests: write on up/stream is missing, since the App is not"),
+                  HasSubstr("statuses: write on up/stream is missing")));
+
+  server->edit()->other_installations["up/stream"] = {{"contents", "read"}, {"statuses", "write"}};
+  EXPECT_THAT(access(Access::Kind::Doubtful),
+              ElementsAre(HasSubstr("pull_requests: write on up/stream is missing. Grant it")));
+}
+
+TEST_F(GitHubClient, UsesEachInstallationsOwnToken) {
+  start_with_app();
+  watch_upstream();
+  const auto token_sent_to = [&](const std::string& path) {
+    client->request("GET", path);
+    return server->state().requests.back().headers.at("authorization");
+  };
+  EXPECT_EQ(token_sent_to("/repos/up/stream/pulls"), token_sent_to(kIssues));
+
+  server->edit()->other_installations["up/stream"] = {{"contents", "read"}};
+  clock.sleep(1h);
+  EXPECT_EQ(token_sent_to("/repos/up/stream/pulls"), "Bearer token-for-up/stream");
+  EXPECT_EQ(client->token_for("Up/Stream"), "token-for-up/stream");
+  EXPECT_THAT(token_sent_to(kIssues), HasSubstr("installation-token"));
+  EXPECT_EQ(server->state().count_requests("GET", "/repos/up/stream/installation"), 2U);
+}
+
+TEST_F(GitHubClient, ClaimsNoRightsThatAClassicTokensAccountLacks) {
+  server->edit()->scopes = "repo";
+  watch_upstream();
+  EXPECT_THAT(access(Access::Kind::Doubtful),
+              AllOf(SizeIs(2), testing::Each(HasSubstr("has no push access there"))));
+}
+
+TEST_F(GitHubClient, TellsWhetherATeamWillBeNotified) {
+  const auto doubts = [&] { return join(access(Access::Kind::Doubtful), "\n"); };
+  cc = {"@ann"};
+  EXPECT_THAT(doubts(), Not(HasSubstr("notif")));
+  cc = {"@ann", "@acme/perf"};
+  EXPECT_THAT(doubts(), HasSubstr("Members: read, which it needs to notify @acme/perf"));
+  const auto tell_scopes = [&](const char* scopes) {
+    server->fail(
+        {.path = "/user", .status = 200, .body = "{}", .headers = {{"X-OAuth-Scopes", scopes}}});
+  };
+  tell_scopes("repo");
+  EXPECT_THAT(doubts(), HasSubstr("@acme/perf will not be notified. Give the token the scope"));
+  tell_scopes("read:org, repo");
+  EXPECT_THAT(doubts(), Not(HasSubstr("notif")));
+  server->edit()->login = "github-actions[bot]";
+  EXPECT_THAT(doubts(), HasSubstr("GITHUB_TOKEN cannot mention a team"));
+
+  start_with_app();
+  EXPECT_THAT(doubts(), HasSubstr("Grant the App the organisation's permission Members: read"));
+  server->edit()->permissions["members"] = "read";
+  EXPECT_EQ(doubts(), "");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "bot/tracker/tracker.h"
 
+#include "bot/domain/threads.h"
 #include "bot/github/codeowners.h"
 #include "bot/tracker/marker.h"
 #include "core/base/text.h"
@@ -339,6 +340,79 @@ TEST_F(GitHubTracker, FindsThePeopleOfACommit) {
   people = ask(*tracker, {culprit()});
   EXPECT_EQ(people.author, "");
   EXPECT_THAT(people.others, ElementsAre("@acme/ops"));
+}
+
+TEST_F(GitHubTracker, FindsThePullRequestThatAMergeBotClosed) {
+  const FakeGitHub::Pull unmerged{.reviews = {{"cy", "APPROVED"}}};
+  github.add_issue({.title = "Fuse the loops", .author = "bob", .open = false, .pull = unmerged});
+  github.add_issue({.title = "Reopened", .author = "di", .pull = unmerged});
+  github.add_issue({.title = "An issue", .author = "ed", .open = false});
+  const auto people_of = [&](const std::string& message) {
+    github.edit()->commits[culprit().sha] = {.author = "ann", .message = message};
+    return ask(*tracker, {culprit()});
+  };
+  const std::string trailer = "\n\nPull Request resolved: https://github.com/acme/widgets/pull/";
+
+  const People people =
+      people_of("Fuse loops (#1)\n\nWhy." + trailer + "1\nApproved by: https://github.com/cy\n");
+  EXPECT_EQ(people.pull_request, 1);
+  EXPECT_THAT(people.others, ElementsAre("@bob", "@cy"));
+  EXPECT_EQ(people_of("Fuse the loops (#1)").pull_request, 1);
+  EXPECT_EQ(people_of("x\n\nPR-URL: https://github.com/Acme/Widgets/pull/1\r\n").pull_request, 1);
+  EXPECT_EQ(people_of("Land it again" + trailer + "1" + trailer + "2").pull_request, 2);
+
+  for (const char* bystander :
+       {"From the upstream of this fork (#1)", "Reopened (#2)", "An issue (#3)", "Gone (#9)",
+        "Revert \"Fuse the loops (#1)\"\n\nReverted https://github.com/acme/widgets/pull/1 on",
+        "Sync\n\nX-link: https://github.com/acme/widgets/pull/1",
+        "Sync (#1)\n\nPull Request resolved: https://github.com/acme/gadgets/pull/1"}) {
+    EXPECT_EQ(people_of(bystander).pull_request, std::nullopt) << bystander;
+  }
+}
+
+TEST_F(GitHubTracker, LeavesNoNoteIfNotesAreOff) {
+  config.pull_requests.notes = false;
+  c.people.pull_request = github.add_issue({.pull = FakeGitHub::Pull{}});
+  deliver({.kind = Kind::Notify});
+  EXPECT_THAT(github.state().comments, IsEmpty());
+  EXPECT_EQ(github.state().count_requests("POST", "*/assignees"), 1U);
+}
+
+TEST_F(GitHubTracker, LeavesANoteInAnotherRepositoryOnlyWithPushAccess) {
+  config.github->source_repo = "up/stream";
+  c.people.pull_request = 5;
+  for (const bool push : {false, true}) {
+    github.edit()->faults = {
+        {.path = "/repos/up/stream",
+         .status = 200,
+         .body = fmt::format(R"({{"permissions": {{"push": {}, "pull": true}}}})", push)},
+        {.method = "POST", .path = "/repos/up/*", .status = 201, .body = R"({"id": 1})"},
+        empty_list("/repos/up/*", 10)};
+    deliver({.kind = Kind::Notify});
+    EXPECT_EQ(github.state().count_requests("POST", "/repos/up/*"), push ? 1U : 0U);
+  }
+}
+
+TEST_F(GitHubTracker, DoesNotAskAgainWhoMayWriteWhereItWillNeverBeTold) {
+  config.github->source_repo = "up/stream";
+  Answerers answerers;
+  tracker->add_answerers(answerers);
+  const auto expect_failure = [&](const char* repo, const char* message, Error::Kind kind) {
+    github.fail({.path = "*/permission",
+                 .status = 403,
+                 .body = fmt::format(R"({{"message": "{}", "status": "403"}})", message)});
+    const VettingQuestion question{{.repo = repo, .thread = 1, .author = "eve"}};
+    EXPECT_THAT(error_of([&] { answerers.at(VettingQuestion::kKind)(encode(question)); }, kind),
+                HasSubstr(repo));
+  };
+  for (const char* repo : {"up/stream", FakeGitHub::kRepo}) {
+    expect_failure(repo, "Must have push access to view collaborator permission.",
+                   Error::Kind::GiveUp);
+  }
+  expect_failure("up/stream", "Resource not accessible by integration", Error::Kind::GiveUp);
+  // Here it is the operator's to mend, and no answer could be posted until then.
+  expect_failure(FakeGitHub::kRepo, "Resource not accessible by integration",
+                 Error::Kind::TryAgain);
 }
 
 TEST_F(GitHubTracker, FallsBackOnAnAddressUnlessAStrangerHasTheLogin) {
