@@ -11,6 +11,7 @@
 #include "bot/github/access.h"
 #include "bot/sources/builds.h"
 #include "bot/sources/git_source.h"
+#include "bot/sources/submodules.h"
 #include "bot/store/migrations.h"
 #include "bot/store/state_folder.h"
 #include "bot/tasks/benches.h"
@@ -48,8 +49,12 @@ Check summary_of(const Config& config) {
 std::vector<Check> try_repository(const Config& config) {
   const std::string tip = probe_repositories(config);
   if (tip.empty()) return {{.text = "none is set, so a change is narrowed to two versions"}};
-  return {{.text = fmt::format("{} of {} is at {}", config.project.branch, config.project.repo,
-                               short_sha(tip))}};
+  std::vector<Check> findings{{.text = fmt::format("{} of {} is at {}", config.project.branch,
+                                                   config.project.repo, short_sha(tip))}};
+  for (std::string& text : probe_submodules(config, tip)) {
+    findings.push_back({.outcome = Grade::Warning, .text = std::move(text)});
+  }
+  return findings;
 }
 
 std::vector<Check> try_source(const Config& config) {

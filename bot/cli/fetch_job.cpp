@@ -74,14 +74,7 @@ void lay_out(const Config& config, const FolderInGit& source, const fs::path& fo
     throw bad_input("the configuration's folder is at commit {}, which {} lacks. Push it",
                     short_sha(source.commit), source.repo);
   }
-  const Captured done =
-      capture({.arguments = {"git", "--git-dir", mirror.folder(), "--work-tree", folder,
-                             "read-tree", "--reset", "-u", source.commit + ":" + source.prefix},
-               .folder = folder,
-               .environment = {{"GIT_INDEX_FILE", folder.string() + ".index"}}});
-  if (done.status != 0) {
-    throw try_again("cannot check the configuration's folder out: {}", complaint_of(done));
-  }
+  mirror.write_files(source.commit, source.prefix, folder);
 }
 
 void fetch(const JobFolder& folder, const CommonOptions& options) {

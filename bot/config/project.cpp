@@ -68,6 +68,30 @@ std::vector<std::string> read_pass_env(const Setting& list) {
   return list.lines();
 }
 
+std::vector<std::string> read_submodules(const Setting& setting) {
+  // One plain word is more likely a mistyped flag than a path.
+  if (!setting.is_list() && setting.text().find_first_of("/*?") == std::string::npos) {
+    try {
+      return setting.flag() ? Recipe().submodules : std::vector<std::string>();
+    } catch (const Error&) {
+      throw setting.fault(fmt::format("'{}' is neither true, false nor a list", setting.line()),
+                          R"(List the submodules to fetch, such as [lib, "third_party/*"])");
+    }
+  }
+  std::vector<std::string> globs;
+  for (const Setting& item : setting.items()) {
+    std::string glob = item.line();
+    while (glob.starts_with("./")) glob.erase(0, 2);
+    while (glob.ends_with('/')) glob.pop_back();
+    if (glob.empty() || glob.starts_with('/') || glob.starts_with('!')) {
+      throw item.fault(fmt::format("'{}' is no glob on a path in the project", item.line()),
+                       R"(List the submodules to fetch, such as [lib, "third_party/*"])");
+    }
+    globs.push_back(std::move(glob));
+  }
+  return globs;
+}
+
 Recipe read_recipe(const Setting& project) {
   Recipe recipe;
   if (const auto build = project.find("build")) recipe.command = build->text_or_empty();
@@ -77,6 +101,7 @@ Recipe read_recipe(const Setting& project) {
   if (const auto venv = project.find("venv")) recipe.venv = venv->flag();
   if (const auto incremental = project.find("incremental"))
     recipe.incremental = incremental->flag();
+  if (const auto list = project.find("submodules")) recipe.submodules = read_submodules(*list);
   return recipe;
 }
 
@@ -101,7 +126,7 @@ ProjectConfig read_project(const Setting& root, const NightlyConfig& nightly) {
                            "Write nightly.install for published builds, or project.build");
     }
     section->allow_keys({"repo", "branch", "name", "setup", "build", "build_timeout", "env", "venv",
-                         "incremental", "cache_size", "companions", "pass_env"});
+                         "incremental", "cache_size", "companions", "pass_env", "submodules"});
     if (compiles || section->find("repo")) {
       project.repo = read_repository(section->require("repo", "URL or PATH"));
     }

@@ -49,6 +49,8 @@ struct Difference {
   std::vector<std::string> parents;  // Of the later commit.
   std::vector<std::string> paths;    // Of the files and submodules that differ, within the part.
   std::vector<Move> bumps;           // Of submodules.
+  // The submodules that could not be fetched for one of the two commits, unlike for the other.
+  std::vector<std::string> unfetched;
   // The first commit up to `until` that puts one of those files back as it was. Empty if none does.
   std::string undone_by;
 };

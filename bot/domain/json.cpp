@@ -63,7 +63,7 @@ PERFSHERIFF_FIELDS(Part, kind, name, url)
 PERFSHERIFF_FIELDS(Fork, to_good, to_bad, url, shallow)
 PERFSHERIFF_FIELDS(ForkQuestion, part, good, bad)
 PERFSHERIFF_FIELDS(Move, part, before, after)
-PERFSHERIFF_FIELDS(Difference, parents, paths, bumps, undone_by)
+PERFSHERIFF_FIELDS(Difference, parents, paths, bumps, undone_by, unfetched)
 PERFSHERIFF_FIELDS(DifferenceQuestion, part, before, after, until)
 
 PERFSHERIFF_FIELDS(PlacedRevision, revision, position)

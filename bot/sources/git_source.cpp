@@ -1,6 +1,8 @@
 #include "bot/sources/git_source.h"
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 #include <span>
 
 #include "bot/domain/history.h"
@@ -9,6 +11,8 @@
 #include "bot/sources/named_revision.h"
 #include "bot/sources/reverted.h"
 #include "bot/sources/source.h"
+#include "bot/sources/submodules.h"
+#include "core/base/log.h"
 
 namespace perfsheriff {
 namespace {
@@ -108,13 +112,31 @@ Difference answer(const Config& config, const DifferenceQuestion& question) {
   }
   if (part.kind == Part::Kind::Companion) return difference;  // Its submodules are not built.
 
+  // Actions runners fetch for themselves, so no job has brought those submodules here.
+  if (part.kind == Part::Kind::Project &&
+      std::ranges::count(config.testbeds, ExecutorKind::Actions, &TestbedConfig::executor) > 0) {
+    SubmoduleFetcher fetcher(config);
+    for (const std::string& commit : {question.before, question.after}) {
+      fetcher.fetch_for({config.project.recipe, {.commit = commit}});
+    }
+  }
+  const std::string prefix = part.name.empty() ? "" : part.name + "/";
+  auto had = fetched_submodules(config, mirror, question.before, prefix);
+  auto has = fetched_submodules(config, mirror, question.after, prefix);
+  for (const auto& [path, fetched] : has) {
+    // Nothing is known to be missing from a commit that has no such submodule.
+    if (fetched != (!had.contains(path) || had[path])) difference.unfetched.push_back(path);
+  }
+
   const std::vector<Submodule> earlier = history.submodules(question.before);
   for (const Submodule& submodule : history.submodules(question.after)) {
     const auto old = std::ranges::find(earlier, submodule.path, &Submodule::path);
     if (old == earlier.end() || old->commit == submodule.commit) continue;
+    const std::string path = prefix + submodule.path;
+    if (!had[path] || !has[path]) continue;
     const Part inner{
         .kind = Part::Kind::Submodule,
-        .name = part.name.empty() ? submodule.path : part.name + "/" + submodule.path,
+        .name = path,
         .url = public_url(submodule_url(submodule_base(mirror.remote()), submodule.url))};
     difference.bumps.push_back({inner, old->commit, submodule.commit});
   }
@@ -144,17 +166,18 @@ class GitSource final : public Source {
 
   void supply(Job& job) override {
     job.repositories.clear();
-    job.submodules.clear();
+    SubmoduleFetcher submodules(config_);
     const auto add = [&](const std::string& name, const Mirror& mirror) {
       if (std::ranges::count(job.repositories, name, &Repository::name) > 0) return;
       job.repositories.push_back({name, mirror.folder()});
     };
-    for (const auto& [recipe, revision] : job.builds) {
+    for (const Build& build : job.builds) {
+      const Revision& revision = build.revision;
       if (!is_published(revision)) {
         const Mirror project = project_mirror(config_);
         project.require(revision.commit);
         if (!revision.overlay.commit.empty()) project.require(revision.overlay.commit);
-        fetch_submodules(config_, revision, job.submodules);
+        submodules.fetch_for(build);
         add("", project);
       }
       for (const auto& [name, commit] : revision.companions) {
@@ -163,10 +186,20 @@ class GitSource final : public Source {
         add(name, companion);
       }
     }
+    job.submodules = submodules.found();
+    for (const Repository& submodule : job.submodules) warn_once_of(submodule);
   }
 
  private:
+  void warn_once_of(const Repository& submodule) {
+    const std::scoped_lock lock(mutex_);
+    if (submodule.failure.empty() || !warned_of_.insert(submodule.name).second) return;
+    log::warning("the submodule {} stays empty: {}", submodule.name, submodule.failure);
+  }
+
   const Config& config_;
+  std::mutex mutex_;  // Guards the set.
+  std::set<std::string> warned_of_;
 };
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/git/program.h"
+#include "core/git/salvage.h"
 
 namespace perfsheriff {
 namespace {
@@ -23,7 +24,8 @@ constexpr std::array kSignsOfDamage{"corrupt", "object", "pack", "inflate", "zli
 constexpr double kRest = 100;
 
 std::optional<std::string> damage_in(const fs::path& mirror) {
-  std::vector<std::vector<std::string>> checks{{"fsck", "--connectivity-only", "--no-dangling"}};
+  std::vector<std::vector<std::string>> checks;
+  if (!was_salvaged(mirror)) checks.push_back({"fsck", "--connectivity-only", "--no-dangling"});
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(mirror / "objects/pack", absent)) {
     // Not a full fsck, which finds fault with the old commits of many a sound project.

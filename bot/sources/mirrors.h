@@ -2,13 +2,14 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "bot/config/config.h"
 #include "core/git/mirror.h"
-#include "core/model/job.h"
 
 namespace perfsheriff {
+
+// "https://api.github.com" serves "https://github.com", and "https://HOST/api/v3" "https://HOST".
+std::string git_server_of(const Config& config);
 
 // With the App's token or GITHUB_TOKEN for the configured GitHub server, if there is one.
 Remote remote_at(const Config& config, const std::string& url);
@@ -19,12 +20,5 @@ Mirror project_mirror(const Config& config);
 Mirror companion_mirror(const Config& config, const std::string& name);
 // By its path from the project's root, not by its URL: when that changes, old commits still build.
 Mirror submodule_mirror(const Config& config, const std::string& path, const std::string& url);
-
-// What the relative URLs of a repository's submodules start from.
-std::string submodule_base(const Remote& remote);
-
-// Fetches the submodules of a revision, nested ones too, and adds those that `found` lacks.
-void fetch_submodules(const Config& config, const Revision& revision,
-                      std::vector<Repository>& found);
 
 }  // namespace perfsheriff

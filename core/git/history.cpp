@@ -120,6 +120,10 @@ std::vector<std::string> History::parents(const std::string& sha) const {
   return parents;
 }
 
+bool History::is_cut_off(const std::string& sha) const {
+  return parents(sha).size() < git_commit_parentcount(require_commit(repository_.get(), sha).get());
+}
+
 std::vector<std::string> History::first_parents(const std::string& tip, std::size_t count) const {
   std::vector<std::string> line;
   for (std::vector next{tip}; !next.empty() && line.size() < count; next = parents(line.back())) {

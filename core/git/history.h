@@ -40,6 +40,8 @@ class History {
   bool has(const std::string& sha) const;
   Commit commit(const std::string& sha) const;
   std::vector<std::string> parents(const std::string& sha) const;
+  // Whether one of its parents is not there.
+  bool is_cut_off(const std::string& sha) const;
 
   // `tip` and its first parents, `count` at most, oldest first.
   std::vector<std::string> first_parents(const std::string& tip, std::size_t count) const;

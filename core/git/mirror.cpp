@@ -3,16 +3,22 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/digits.h"
 #include "core/base/files.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/git/salvage.h"
+#include "core/model/build.h"
 
 namespace perfsheriff {
 namespace {
 
 // How servers say that they lack a ref or a commit.
 constexpr std::array kRefusals{"couldn't find remote ref", "not our ref", "unadvertised object"};
+// How a fetch ends when the other side lacks an object in the history that was asked for.
+constexpr std::array kSignsOfAbsentObjects{"corruption on the remote side",
+                                           "did not send all necessary objects"};
 // git holds a ref's lock for milliseconds, so an older one was left by a crash.
 constexpr auto kStaleLockAge = 1min;
 
@@ -36,6 +42,36 @@ void remove_stale_locks(const fs::path& mirror) {
   }
 }
 
+// The .git folder behind a path or a file URL.
+std::optional<fs::path> folder_behind(const Remote& remote) {
+  constexpr std::string_view kScheme = "file://";
+  if (remote.is_local()) return git_folder_of(remote);
+  if (!remote.url.starts_with(kScheme)) return std::nullopt;
+  const std::string path = remote.url.substr(kScheme.size());
+  return fs::is_directory(path) ? std::optional(git_folder_of({path})) : std::nullopt;
+}
+
+std::vector<std::string> refs_that_hold(const fs::path& repository, const std::string& sha) {
+  const std::string listed =
+      ask_git(repository, {"for-each-ref", "--format=%(refname)", "--contains", sha, "refs/heads",
+                           "refs/tags", "refs/remotes/origin"})
+          .value_or("");
+  std::vector<std::string> refs;
+  for (const std::string_view name : split(listed, '\n')) {
+    if (!name.empty()) refs.emplace_back(name);
+  }
+  return refs;
+}
+
+// Also as `git describe` prints one: "v1.2-3-g1a2b3c4".
+bool may_be_short_sha(std::string_view name) {
+  constexpr std::size_t kShortest = 4;  // That git accepts.
+  if (const std::size_t mark = name.rfind("-g"); mark != std::string_view::npos) {
+    name.remove_prefix(mark + 2);
+  }
+  return name.size() >= kShortest && is_hex(to_lower(name));
+}
+
 }  // namespace
 
 void Mirror::create() const {
@@ -44,11 +80,7 @@ void Mirror::create() const {
   if (fs::exists(folder_)) return;
   const fs::path draft = folder_.string() + ".new";
   fs::remove_all(draft);
-  fs::create_directories(draft);
-  // Not `git init`, whose defaults may be SHA-256 or reftable: libgit2 reads neither.
-  for (const char* folder : {"objects/pack", "refs"}) fs::create_directories(draft / folder);
-  write_file(draft / "HEAD", "ref: refs/heads/main\n");
-  write_file(draft / "config", "[core]\n\trepositoryformatversion = 0\n\tbare = true\n");
+  lay_out_bare_repository(draft);
   fs::rename(draft, folder_);
 }
 
@@ -86,45 +118,106 @@ bool Mirror::fetch(const Remote& from, const std::vector<std::string>& refspecs,
   throw try_again("cannot fetch {}: {}", public_url(from.url), complaint_of(result));
 }
 
-// A shallow clone lacks old commits, and a partial one old files. Its origin has them.
-void Mirror::fetch_what_the_clone_lacks() const {
+bool Mirror::fetch_commit(const std::string& sha, Depth depth) const {
+  try {
+    return fetch(remote_, {refspec_of(sha)}, depth);
+  } catch (const Error& error) {
+    const auto said = [&](const char* words) {
+      return std::string_view(error.what()).find(words) != std::string_view::npos;
+    };
+    const std::optional<fs::path> source =
+        std::ranges::any_of(kSignsOfAbsentObjects, said) ? folder_behind(remote_) : std::nullopt;
+    if (!source) throw;
+    if (!was_salvaged(folder_)) {
+      log::warning("{} lacks some objects. Only the commits that need them cannot be built",
+                   remote_.url);
+    }
+    const FileLock held = lock(folder_);
+    salvage(*source, sha, folder_);
+    return true;
+  }
+}
+
+std::optional<Remote> Mirror::origin_of_incomplete_clone() const {
+  if (!remote_.is_local()) return std::nullopt;
   const fs::path clone = git_folder_of(remote_);
   if (ask_git(clone, {"rev-parse", "--is-shallow-repository"}) != "true" &&
       ask_git(clone, {"config", "--get", "remote.origin.promisor"}) != "true") {
-    return;
+    return std::nullopt;
   }
   const std::optional<std::string> origin = origin_of(remote_);
+  return origin ? std::optional(Remote{*origin, remote_.credential}) : std::nullopt;
+}
+
+// A shallow clone lacks old commits, and a partial one old files. Its origin has them.
+void Mirror::fetch_what_the_clone_lacks(const std::string& sha) const {
+  const std::optional<Remote> origin = origin_of_incomplete_clone();
   if (!origin) return;
   try {
-    fetch({*origin, remote_.credential}, branches_and_tags(), Depth::Deepen);
+    if (fetch(*origin, {refspec_of(sha)}, Depth::Deepen)) return;
+    // The commit was never pushed. What it builds on may be on any of the origin's branches.
+    fetch(*origin, branches_and_tags(), Depth::Deepen);
   } catch (const Error& error) {
     log::warning("{} is not a whole clone, and its origin cannot fill it in: {}", remote_.url,
                  error.what());
   }
 }
 
+// A large project has thousands of branches, whose files would take gigabytes.
+fs::path Mirror::fetch_commit_index() const {
+  create();
+  const FileLock held = lock(folder_);
+  const fs::path index = folder_ / "commits.git";
+  // The path is from its own objects to ours, so what the mirror has is not fetched again.
+  lay_out_bare_repository(index, "../../objects");
+  if (is_shallow()) write_file(index / "shallow", read_file(folder_ / "shallow"));
+  // Settings of this call alone: the URL may hold a password, and no later call may fetch.
+  std::vector<std::string> arguments{"-c",
+                                     "remote.index.url=" + remote_.url,
+                                     "-c",
+                                     "remote.index.promisor=true",
+                                     "-c",
+                                     "remote.index.partialCloneFilter=tree:0",
+                                     "fetch",
+                                     "--quiet",
+                                     "--prune",
+                                     "--update-shallow",
+                                     "--no-write-fetch-head",
+                                     "index"};
+  std::ranges::copy(branches_and_tags(), std::back_inserter(arguments));
+  const Captured result = run_git(index, arguments, remote_.credential);
+  if (result.status == 0) return index;
+  fs::remove_all(index);  // It holds nothing that cannot be fetched again.
+  throw try_again("cannot fetch {}: {}", public_url(remote_.url), complaint_of(result));
+}
+
 bool Mirror::obtain(const std::string& sha) const {
   if (!is_full_sha(sha)) return false;
   const auto is_here = [&] { return history().has(sha); };
   if (is_here()) return true;
-  if (remote_.is_local()) {
-    fetch_what_the_clone_lacks();
-    if (is_here()) return true;
-  }
-  // An old server gives out only what its refs reach.
-  if (!fetch(remote_, {refspec_of(sha)}) && !remote_.is_local()) {
-    fetch(remote_, branches_and_tags());
+  fetch_what_the_clone_lacks(sha);
+  if (is_here()) return true;
+  if (!fetch_commit(sha) && !remote_.is_local()) {
+    // An old server gives out only what its refs reach.
+    const std::vector<std::string> refs = refs_that_hold(fetch_commit_index(), sha);
+    if (!refs.empty()) fetch(remote_, {refspec_of(refs.front())});
   }
   return is_here();
 }
 
 void Mirror::require(const std::string& sha) const {
   if (!obtain(sha)) throw missing(sha);
+  if (!lacks_files_of(folder_, sha)) return;
+  // The repository may have been repaired since.
+  if (const std::optional<fs::path> source = folder_behind(remote_)) {
+    const FileLock held = lock(folder_);
+    salvage(*source, sha, folder_);
+  }
 }
 
 void Mirror::deepen(const std::string& sha) const {
-  if (is_shallow() && remote_.is_local()) fetch_what_the_clone_lacks();
-  if (is_shallow()) fetch(remote_, {refspec_of(sha)}, Depth::Deepen);
+  if (is_shallow()) fetch_what_the_clone_lacks(sha);
+  if (is_shallow()) fetch_commit(sha, Depth::Deepen);
 }
 
 std::string Mirror::fetch_branch(const std::string& branch) const {
@@ -133,19 +226,45 @@ std::string Mirror::fetch_branch(const std::string& branch) const {
   return tip;
 }
 
+// Fetches the history of that one commit, and no other branch's.
+std::optional<std::string> Mirror::resolve_on_server(const std::string& name) const {
+  const std::vector<RemoteRef> refs = list_refs(remote_);
+  for (const char* start : {"refs/", "refs/tags/", "refs/heads/"}) {  // In git's own order.
+    const auto ref = std::ranges::find(refs, start + name, &RemoteRef::name);
+    if (ref == refs.end() || !obtain(ref->commit)) continue;
+    if (ref->name.starts_with("refs/tags/")) fetch(remote_, {"+" + ref->name + ":" + ref->name});
+    return ref->commit;
+  }
+  if (!may_be_short_sha(name)) return std::nullopt;
+  create();
+  if (auto sha = commit_named(folder_, name)) return sha;
+  // Most are on the default branch.
+  if (resolve_base("HEAD")) {
+    if (auto sha = commit_named(folder_, name)) return sha;
+  }
+  std::optional<std::string> sha = commit_named(fetch_commit_index(), name);
+  return sha && obtain(*sha) ? sha : std::nullopt;
+}
+
 // A name with no "~" or "^".
 std::optional<std::string> Mirror::resolve_base(const std::string& name) const {
   if (obtain(name)) return name;
   if (remote_.is_local()) {
     if (auto sha = commit_named(git_folder_of(remote_), name)) return sha;
-    // An incomplete clone's origin may know it.
-    create();
-    fetch_what_the_clone_lacks();
-    return commit_named(folder_, name);
+    const std::optional<Remote> origin = origin_of_incomplete_clone();
+    try {
+      return origin ? Mirror(folder_, *origin).resolve_base(name) : std::nullopt;
+    } catch (const Error& error) {
+      log::warning("{} is not a whole clone, and its origin cannot be asked: {}", remote_.url,
+                   error.what());
+      return std::nullopt;
+    }
   }
-  if (name != "HEAD" && !name.starts_with("refs/")) {
-    fetch(remote_, branches_and_tags());
-    return commit_named(folder_, name);
+  if (name != "HEAD" && !name.starts_with("refs/")) return resolve_on_server(name);
+  // Only a fetch by SHA can do without absent objects.
+  if (const std::optional<fs::path> source = folder_behind(remote_)) {
+    std::optional<std::string> sha = commit_named(*source, name);
+    return sha && obtain(*sha) ? sha : std::nullopt;
   }
   const std::string kept = "refs/fetched/" + short_hash(name);
   if (!ask_git({}, {"check-ref-format", "--allow-onelevel", name}) ||
@@ -169,15 +288,31 @@ std::string Mirror::resolve(const std::string& name) const {
 }
 
 bool Mirror::is_on_a_branch_or_tag(const std::string& sha) const {
-  if (!remote_.is_local()) fetch(remote_, branches_and_tags());
-  const std::optional<std::string> ref =
-      ask_git(remote_.is_local() ? git_folder_of(remote_) : folder_,
-              {"for-each-ref", "--format=%(refname)", "--contains", sha, "refs/heads", "refs/tags",
-               "refs/remotes/origin"});
+  const std::optional<fs::path> folder = folder_behind(remote_);
+  const std::vector<std::string> refs =
+      refs_that_hold(folder ? *folder : fetch_commit_index(), sha);
   // A clone may also fetch its origin's pull requests, which are anybody's.
-  return ref && std::ranges::any_of(split(*ref, '\n'), [](std::string_view name) {
-           return !name.empty() && !glob_match("*/pr/*", name) && !glob_match("*/pull/*", name);
-         });
+  return std::ranges::any_of(refs, [](const std::string& name) {
+    return !glob_match("*/pr/*", name) && !glob_match("*/pull/*", name);
+  });
+}
+
+void Mirror::write_files(const std::string& sha, const std::string& path,
+                         const fs::path& folder) const {
+  const std::string tree = sha + ":" + (path == "." ? "" : path);
+  if (ask_git(folder_, {"cat-file", "-t", tree}) != "tree") {
+    throw bad_input("commit {} has no folder '{}'", short_sha(sha), printable(path));
+  }
+  fs::create_directories(folder);
+  const FileLock held = lock(folder_);
+  fs::remove(folder_ / "index");  // Or git would take the files of the last call to be there.
+  const Captured done = run_git(folder_, {"--git-dir=.", "--work-tree", fs::absolute(folder),
+                                          "read-tree", "--reset", "-u", tree});
+  fs::remove(folder_ / "index");
+  if (done.status != 0) {
+    throw try_again("cannot check out {} in {}: {}", short_sha(sha), folder.string(),
+                    complaint_of(done));
+  }
 }
 
 Error Mirror::missing(const std::string& name) const {

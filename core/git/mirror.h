@@ -41,6 +41,9 @@ class Mirror {
   std::string resolve(const std::string& name) const;
   // Whether a branch or a tag of the remote holds the commit, which must have been fetched.
   bool is_on_a_branch_or_tag(const std::string& sha) const;
+  // Writes the files below `path` in a commit that has been fetched to a new or empty folder.
+  void write_files(const std::string& sha, const std::string& path,
+                   const std::filesystem::path& folder) const;
 
  private:
   enum class Depth { AsItIs, Deepen };
@@ -49,7 +52,14 @@ class Mirror {
   // False if the remote lacks what is asked for.
   bool fetch(const Remote& from, const std::vector<std::string>& refspecs,
              Depth depth = Depth::AsItIs) const;
-  void fetch_what_the_clone_lacks() const;
+  // Likewise, but from a damaged repository on this machine it takes what is left.
+  bool fetch_commit(const std::string& sha, Depth depth = Depth::AsItIs) const;
+  // Where the remote is a shallow or partial clone: its origin, which has the rest.
+  std::optional<Remote> origin_of_incomplete_clone() const;
+  void fetch_what_the_clone_lacks(const std::string& sha) const;
+  // A repository with the commits of all branches and tags, as they are now, but not their files.
+  std::filesystem::path fetch_commit_index() const;
+  std::optional<std::string> resolve_on_server(const std::string& name) const;
   std::optional<std::string> resolve_base(const std::string& name) const;
   Error missing(const std::string& name) const;
 

@@ -1,5 +1,6 @@
 #include "core/git/program.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/base/error.h"
@@ -50,7 +51,9 @@ void offer(const GitCredential& credential, Command& command) {
 }  // namespace
 
 Captured run_git(const std::filesystem::path& folder, const std::vector<std::string>& arguments,
-                 const std::optional<GitCredential>& credential) {
+                 const std::optional<GitCredential>& credential, std::string input) {
+  const bool moves_history = std::ranges::any_of(
+      arguments, [](const std::string& word) { return word == "fetch" || word == "pack-objects"; });
   Command command{.arguments = {"git"},
                   .folder = folder,
                   .environment = {{"LC_ALL", "C"},
@@ -58,7 +61,8 @@ Captured run_git(const std::filesystem::path& folder, const std::vector<std::str
                                   {"GIT_ASKPASS", ""},
                                   {"SSH_ASKPASS_REQUIRE", "never"},
                                   {"GCM_INTERACTIVE", "never"}},
-                  .timeout = arguments.at(0) == "fetch" ? kFetchTimeout : kTimeout};
+                  .input = std::move(input),
+                  .timeout = moves_history ? kFetchTimeout : kTimeout};
   for (const char* name : kRepositoryVariables) command.environment[name] = std::nullopt;
   // Else git takes a damaged mirror for a folder of the user's checkout, and fetches into that.
   if (folder.extension() == ".git") {

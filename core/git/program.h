@@ -19,7 +19,8 @@ struct GitCredential {
 
 // Runs in `folder`, whatever repository our own environment names. Throws if time runs out.
 Captured run_git(const std::filesystem::path& folder, const std::vector<std::string>& arguments,
-                 const std::optional<GitCredential>& credential = std::nullopt);
+                 const std::optional<GitCredential>& credential = std::nullopt,
+                 std::string input = {});
 
 // The trimmed output, if it succeeds.
 std::optional<std::string> ask_git(const std::filesystem::path& folder,

@@ -13,13 +13,16 @@ constexpr std::string_view kHeads = "refs/heads/";
 // Past this, a list of branches helps nobody.
 constexpr std::size_t kBranchesListed = 12;
 
-Captured list_branches(const Remote& remote, const std::string& pattern) {
-  Captured listed =
-      run_git({}, {"ls-remote", "--heads", "--", remote.url, pattern}, remote.credential);
+Captured ask_remote(const Remote& remote, const std::vector<std::string>& question) {
+  Captured listed = run_git({}, question, remote.credential);
   if (listed.status != 0) {
     throw try_again("cannot reach {}: {}", public_url(remote.url), complaint_of(listed));
   }
   return listed;
+}
+
+Captured list_branches(const Remote& remote, const std::string& pattern) {
+  return ask_remote(remote, {"ls-remote", "--heads", "--", remote.url, pattern});
 }
 
 Error no_such_branch(const Remote& remote, const std::string& branch) {
@@ -85,6 +88,22 @@ std::string peek_branch(const Remote& remote, const std::string& branch) {
     if (line.ends_with("\t" + ref)) return std::string(line.substr(0, line.find('\t')));
   }
   throw no_such_branch(remote, branch);
+}
+
+std::vector<RemoteRef> list_refs(const Remote& remote) {
+  const Captured listed = ask_remote(remote, {"ls-remote", "--heads", "--tags", "--", remote.url});
+  std::vector<RemoteRef> refs;
+  for (const std::string_view line : split(listed.out, '\n')) {
+    const std::vector<std::string_view> words = split(line, '\t');
+    if (words.size() != 2) continue;
+    // An annotated tag is followed by a line for what it points to.
+    if (!refs.empty() && words[1] == refs.back().name + "^{}") {
+      refs.back().commit = words[0];
+    } else {
+      refs.push_back({std::string(words[1]), std::string(words[0])});
+    }
+  }
+  return refs;
 }
 
 std::string submodule_url(std::string_view parent, std::string_view url) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/git/program.h"
 
@@ -33,6 +34,14 @@ void probe(const Remote& remote);
 
 // The tip of a branch, with nothing fetched or written. Throws bad input if there is none.
 std::string peek_branch(const Remote& remote, const std::string& branch);
+
+struct RemoteRef {
+  std::string name;    // As "refs/tags/v1".
+  std::string commit;  // Of a tag too, not the tag's own SHA.
+};
+
+// All branches and tags, with nothing fetched.
+std::vector<RemoteRef> list_refs(const Remote& remote);
 
 // A submodule's URL, which may be relative to its parent's.
 std::string submodule_url(std::string_view parent, std::string_view url);

@@ -28,6 +28,10 @@ std::string key_of(const Build& build) {
   add("venv", recipe.venv ? "yes" : "");
   add("incremental", recipe.incremental ? "yes" : "");
   for (const auto& [name, value] : recipe.env) add("env", name + "=" + value);
+  if (recipe.submodules != Recipe().submodules) {
+    add("submodules", fmt::format("{}", recipe.submodules.size()));
+    for (const std::string& glob : recipe.submodules) add("submodule glob", glob);
+  }
   add("version", revision.version);
   if (is_published(revision)) {
     // Not its commit, which may be learnt only by installing it.

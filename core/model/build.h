@@ -61,6 +61,7 @@ struct Recipe {
   bool venv = false;
   bool incremental = false;
   Environment env;
+  std::vector<std::string> submodules{"*"};  // Globs on the paths of those that are checked out.
 
   // For a published version.
   std::string install;         // Empty if its packages, or its unpacked files, are enough.

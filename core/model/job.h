@@ -73,6 +73,8 @@ struct BotAssets {
 struct Repository {
   std::string name;  // Empty for the project, else as Pin::name.
   std::filesystem::path path;
+  std::string failure;  // Why a commit of a submodule could not be fetched, if one could not.
+  bool failure_may_pass = false;  // Its server has worked before, and does not answer now.
 };
 
 // The files of a published version, which the bot has fetched.

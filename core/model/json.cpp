@@ -14,7 +14,7 @@ PERFSHERIFF_FIELDS(Package, name, version)
 PERFSHERIFF_FIELDS(Revision, commit, version, companions, submodules, overlay, packages, revert,
                    copy)
 PERFSHERIFF_FIELDS(Recipe, command, setup, timeout, venv, incremental, env, install, commit_command,
-                   index_url, files)
+                   index_url, files, submodules)
 PERFSHERIFF_FIELDS(Build, recipe, revision)
 
 PERFSHERIFF_FIELDS(WantedTest, name, selector)
@@ -23,7 +23,7 @@ PERFSHERIFF_FIELDS(Workload, suite, cell, command, format, env, cores, gpus, tim
 PERFSHERIFF_FIELDS(Machine, core_count, core_list, gpu_count, gpu_list, shield, strict, canaries,
                    user, sandbox, writable, readable)
 PERFSHERIFF_FIELDS(BotAssets, state_dir, secret_files, read_only, holds_secret)
-PERFSHERIFF_FIELDS(Repository, name, path)
+PERFSHERIFF_FIELDS(Repository, name, path, failure, failure_may_pass)
 PERFSHERIFF_FIELDS(Download, version, folder)
 PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, never_repeats,
                    hashes_reads, batch, id, machine, workspace, config_dir, cache_size, keep_builds,

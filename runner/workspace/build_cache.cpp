@@ -159,6 +159,17 @@ bool BuildCache::discard_if_damaged(const BuildRecord& wanted) const {
   return false;
 }
 
+void BuildCache::discard_if(const BuildRecord& wanted,
+                            const std::function<bool(const BuildRecord&)>& is_outdated) const {
+  const FileLock turn = lock();
+  for (const Entry& entry : entries()) {
+    if (entry.record.key == wanted.key && entry.record.user == wanted.user &&
+        entry.record.finished && is_idle(entry.folder) && is_outdated(entry.record)) {
+      fs::remove(entry.folder / kRecord);
+    }
+  }
+}
+
 void BuildCache::evict(std::uint64_t size_limit, Duration age_limit) const {
   std::vector<std::pair<fs::path, FileLock>> evicted;
   {

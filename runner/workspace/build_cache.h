@@ -79,6 +79,9 @@ class BuildCache {
   HeldBuild hold(const BuildRecord& wanted, const Distance& distance) const;
   // Has the wanted build count as half made if its files have changed since its last job.
   bool discard_if_damaged(const BuildRecord& wanted) const;
+  // Likewise if its record shows that it would now come out differently.
+  void discard_if(const BuildRecord& wanted,
+                  const std::function<bool(const BuildRecord&)>& is_outdated) const;
   // Removes half-made builds, those that have lain idle for too long, and then idle ones from the
   // least recently used until the rest fit.
   void evict(std::uint64_t size_limit, Duration age_limit) const;

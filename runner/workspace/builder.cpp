@@ -1,5 +1,6 @@
 #include "runner/workspace/builder.h"
 
+#include <algorithm>
 #include <thread>
 
 #include <fcntl.h>
@@ -52,6 +53,19 @@ void note_ending(const ProcessEnding& ending, std::string_view of_what, BuildOut
   outcome.reason = fmt::format("{} {}", of_what, ending.failure);
 }
 
+// The name under which a build's record says that it was made without a submodule.
+std::string absence_of(const Repository& submodule) { return "submodule " + submodule.name; }
+
+// A failed build may have needed the submodules that could not be fetched.
+void note_unfetched(const std::vector<Repository>& submodules, BuildOutcome& outcome) {
+  for (const Repository& one : submodules) {
+    const std::string note =
+        fmt::format("the submodule {} could not be fetched ({})", one.name, one.failure);
+    if (one.failure_may_pass) throw try_again("the build failed, and {}", note);
+    outcome.reason = fmt::format("{}, and {}", note, outcome.reason);
+  }
+}
+
 void flush_disk(const fs::path& folder) {
   const Descriptor handle(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
   if (!handle || ::syncfs(handle.get()) != 0) throw system_failure("write out " + folder.string());
@@ -90,6 +104,13 @@ BuildOutcome Builder::provide(std::size_t index) {
   }
 
   BuildOutcome outcome{.build = index};
+  if (!job_.submodules.empty()) {
+    cache_.discard_if(wanted, [&](const BuildRecord& kept) {
+      return std::ranges::any_of(job_.submodules, [&](const Repository& one) {
+        return one.failure.empty() && kept.tools.contains(absence_of(one));
+      });
+    });
+  }
   const bool damaged = cache_.discard_if_damaged(wanted);
   std::optional<HeldBuild> held = cache_.hold(wanted, [&](const std::string& commit) {
     return commits_between(job_, commit, wanted.commit);
@@ -146,10 +167,13 @@ void Builder::make(const Build& build, HeldBuild& held, BuildOutcome& outcome) c
   }
   if (!held.taken_over()) attempt(build, held, outcome);
   outcome.duration = stopwatch.elapsed();
+  const std::vector<Repository> unfetched = unfetched_submodules(job_, held.folder().source());
+  if (outcome.status != Status::Ok) note_unfetched(unfetched, outcome);
   if (outcome.status == Status::Ok) {
     if (outcome.duration > kWorthFlushing) flush_disk(held.folder().root);
     Facts tools = tools_of(build, held.folder().source());
     tools.insert(toolchain_.begin(), toolchain_.end());
+    for (const Repository& one : unfetched) tools[absence_of(one)] = "not fetched";
     held.finish(outcome.commit.empty() ? build.revision.commit : outcome.commit, std::move(tools),
                 outcome.duration);
   } else if (disk_is_full(held.folder().root, kLeastRoom)) {

@@ -8,6 +8,7 @@
 #include "core/base/hash.h"
 #include "core/base/text.h"
 #include "core/git/program.h"
+#include "core/git/salvage.h"
 #include "core/process/kernel_files.h"
 #include "core/process/process.h"
 #include "runner/workspace/folders.h"
@@ -202,7 +203,8 @@ std::optional<std::string> check_out_submodules(const Job& job, const Revision& 
   if (job.submodules.empty()) return std::nullopt;
   for (auto& [path, commit] : recorded_submodules(folder)) {
     const std::string name = parent / path;
-    if (std::ranges::count(job.submodules, name, &Repository::name) == 0) continue;
+    const auto supplied = std::ranges::find(job.submodules, name, &Repository::name);
+    if (supplied == job.submodules.end()) continue;
     const auto pin = std::ranges::find(revision.submodules, name, &Pin::name);
     if (pin != revision.submodules.end()) {
       commit = checked_sha(pin->commit);
@@ -215,7 +217,15 @@ std::optional<std::string> check_out_submodules(const Job& job, const Revision& 
       return one.name == name && try_git(one.path, look_up).status == 0;
     });
     if (source == job.submodules.end()) {
-      return fmt::format("the repository of submodule {} lacks commit {}", name, commit);
+      // A build with a pin is made to measure that very commit.
+      if (supplied->failure.empty() || pin != revision.submodules.end()) {
+        return fmt::format("the repository of submodule {} lacks commit {}", name, commit);
+      }
+      // A checkout that moves on still holds the files of an earlier commit.
+      indexes.refuse_links_to(folder / path);
+      remove_tree(folder / path);
+      fs::create_directories(folder / path);
+      continue;
     }
     check_out(source->path, commit, folder / path, indexes);
     if (auto failure = check_out_submodules(job, revision, folder / path, name, indexes)) {
@@ -234,6 +244,10 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
       throw give_up("the job has no repository for submodule {}", pin.name);
     }
   }
+  if (lacks_files_of(source_of(job, ""), checked_sha(revision.commit))) {
+    return fmt::format("the repository lacks some files of {}. `git fsck` in it names them",
+                       short_sha(revision.commit));
+  }
   const SavedIndexes indexes(folder.parent_path() / "indexes");
   check_out(source_of(job, ""), revision.commit, folder, indexes);
   if (!revision.revert.empty()) {
@@ -247,6 +261,16 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
 void check_out_companion(const Job& job, const Pin& companion, const fs::path& folder) {
   const SavedIndexes indexes(folder.parent_path().parent_path() / "indexes");
   check_out(source_of(job, companion.name), companion.commit, folder, indexes);
+}
+
+std::vector<Repository> unfetched_submodules(const Job& job, const fs::path& folder) {
+  std::vector<Repository> unfetched;
+  std::ranges::copy_if(job.submodules, std::back_inserter(unfetched), [&](const Repository& one) {
+    std::error_code unknown;
+    return !one.failure.empty() && fs::is_directory(folder / one.name, unknown) &&
+           !fs::exists(folder / one.name / ".git", unknown);
+  });
+  return unfetched;
 }
 
 std::vector<std::string> submodule_commits(const Job& job, const Revision& revision) {

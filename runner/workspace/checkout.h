@@ -23,6 +23,9 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
                                              const std::filesystem::path& folder);
 void check_out_companion(const Job& job, const Pin& companion, const std::filesystem::path& folder);
 
+// The submodules that are empty in that checkout because they could not be fetched.
+std::vector<Repository> unfetched_submodules(const Job& job, const std::filesystem::path& folder);
+
 // The commits of a revision's submodules, nested ones too. They are read from the job's
 // repositories: measured code may have written the settings of a checkout.
 std::vector<std::string> submodule_commits(const Job& job, const Revision& revision);

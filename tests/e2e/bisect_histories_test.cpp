@@ -140,6 +140,56 @@ TEST_F(BisectSubmodule, RollingBackPastAnImprovementIsTheBumpsDoing) {
   expect_culprit(bisect(), {back});
 }
 
+TEST_F(BisectSubmodule, OneThatCannotBeFetchedAndIsNotNeededStopsNothing) {
+  repo.stage_submodule("docs", "../private", std::string(40, 'a'));
+  good = repo.commit();
+  pad(repo, 2);
+  repo.stage_submodule("docs", "../private", std::string(40, 'b'));
+  const std::string slow = cost(repo, "base.cost", 130);
+  pad(repo, 2);
+  expect_culprit(bisect(), {slow});
+  EXPECT_THAT(box.ok({"check"}), HasSubstr("warning  repository: the submodule docs stays empty"));
+}
+
+TEST_F(BisectSubmodule, NobodyIsBlamedForGettingByWithoutOneThatCouldNotBeFetched) {
+  build = "test -e lib/lib.cost || echo 50 > fallback.cost";
+  pad(repo, 2);
+  roll(std::string(40, 'a'));
+  pad(repo, 2);
+  const Json result = bisect();
+  expect_nobody_blamed(result, "inconclusive");
+  EXPECT_THAT(dump_json(result), HasSubstr("built without the submodule lib"));
+}
+
+TEST_F(BisectSubmodule, OneThatIsNotSelectedStaysEmpty) {
+  roll(cost(library, "lib.cost", 50));
+  for (const char* selection : {"false", "[docs, 'third_party/*']"}) {
+    project = std::string(", submodules: ") + selection;
+    expect_nobody_blamed(bisect(), "no_change");
+  }
+  project = ", submodules: [lib/]";
+  EXPECT_EQ(bisect()["verdict"], "found");
+  project = ", submodules: ture";
+  EXPECT_THAT(refusal(), HasSubstr("project.submodules: 'ture' is neither true, false nor a list"));
+}
+
+TEST_F(Bisect, AnAbsentObjectCostsOnlyTheCommitsThatHoldIt) {
+  const auto commit_a_file_that_gets_lost = [&](const std::string& text) {
+    repo.commit({.files = {{"large", text}}});
+    const std::string blob = repo.git({"rev-parse", "HEAD:large"});
+    repo.commit({.files = {{"large", std::nullopt}}});
+    fs::remove(repo.path() / ".git/objects" / blob.substr(0, 2) / blob.substr(2));
+  };
+  commit_a_file_that_gets_lost("before the range");
+  good = pad(repo, 1);
+  const std::string slow = cost(repo, "base.cost", 130);
+  commit_a_file_that_gets_lost("in the middle of it");
+  pad(repo, 1);
+  expect_culprit(bisect(), {slow});
+  EXPECT_THAT(box.run({"compare", good, "HEAD~2"}).err,
+              HasSubstr("the repository lacks some files"));
+}
+
 // Commits of the two take turns, so each of the project's comes with new ones of the companion.
 class BisectCompanion : public Bisect {
  protected:

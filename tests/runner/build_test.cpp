@@ -70,6 +70,42 @@ TEST(Checkout, FollowsSubmodulesPinsAndCompanions) {
   EXPECT_THAT(make(rig, build).reason, HasSubstr("submodule lib/outer/inner lacks commit aaaa"));
 }
 
+TEST(Checkout, ASubmoduleThatWasNotFetchedStopsOnlyABuildThatNeedsIt) {
+  Rig rig;
+  TestRepo library(rig.scratch / "library");
+  const TestRepo empty(rig.scratch / "empty");
+  rig.repo.stage_submodule("lib", library.url(), library.commit({.files = {{"v", "1"}}}));
+  const Build optional = rig.build("ls lib > $RIG/seen");
+  const Build needy = rig.build("cat lib/v");
+  rig.job.submodules = {{"lib", empty.path(), "Repository not found"}};
+
+  EXPECT_EQ(make(rig, optional).tools.at("submodule lib"), "not fetched");
+  EXPECT_EQ(make(rig, optional).started, 0);
+  EXPECT_THAT(make(rig, needy).reason,
+              HasSubstr("the submodule lib could not be fetched (Repository not found)"));
+  rig.job.submodules[0].failure_may_pass = true;
+  EXPECT_THAT(rig.fault(), HasSubstr("the build failed, and the submodule lib"));
+
+  // The kept build is not what the commit gives once the submodule can be had.
+  rig.job.submodules = {{"lib", library.path()}};
+  EXPECT_EQ(make(rig, optional).started, 1);
+  EXPECT_EQ(rig.text("seen"), "v");
+}
+
+TEST(Checkout, OneThatMovesOnKeepsNoFilesOfASubmoduleThatWasNotFetched) {
+  Rig rig;
+  TestRepo library(rig.scratch / "library");
+  rig.job.submodules = {{"lib", library.path(), "it has no such commit"}};
+  for (int bump = 0; bump < 5; ++bump) {
+    const std::string sha = library.commit({.files = {{"v", std::to_string(bump)}}});
+    rig.repo.stage_submodule("lib", library.url(), bump < 4 ? sha : std::string(40, 'a'));
+    Build build = rig.build("{ ls lib; ls made || true; } > $RIG/seen; touch made");
+    build.recipe.incremental = true;
+    make(rig, build);
+  }
+  EXPECT_EQ(rig.text("seen"), "made");
+}
+
 TEST(Checkout, AnOverlayReplacesAddsAndRemovesOnlyWhatItNames) {
   Rig rig;
   Build& build = rig.build("grep -r . bench code | sort > $RIG/seen",

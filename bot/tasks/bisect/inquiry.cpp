@@ -188,6 +188,14 @@ void Inquiry::examine(Suspect suspect) {
   }
   const Difference difference = searcher_.ask(
       DifferenceQuestion{suspect.part, suspect.parent.sha, suspect.commits.back().sha});
+  if (!difference.unfetched.empty()) {
+    return findings_.doubt(
+        suspect, suspect.effects,
+        fmt::format("The change comes with {}, but one side of it was built without the submodule "
+                    "{}, which could not be fetched. If no build needs it, leave it out of "
+                    "project.submodules",
+                    short_sha(suspect.commits.back().sha), join(difference.unfetched, ", ")));
+  }
   // Several candidates blame nobody as they are, and cannot be built apart.
   const bool is_single = suspect.commits.size() == 1;
   if (is_single) look_inside_merge(suspect, difference);

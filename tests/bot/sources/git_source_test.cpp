@@ -4,10 +4,12 @@
 
 #include "bot/sources/mirrors.h"
 #include "bot/sources/source.h"
+#include "bot/sources/submodules.h"
 #include "core/base/files.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 #include "tests/support/repo.h"
+#include "tests/support/variables.h"
 
 namespace perfsheriff {
 namespace {
@@ -21,7 +23,7 @@ class GitSource : public ::testing::Test {
   }
 
   Job supplied(const Revision& revision) const {
-    Job job{.builds = {{.revision = revision}}};
+    Job job{.builds = {{config.project.recipe, revision}}};
     source->supply(job);
     return job;
   }
@@ -114,6 +116,71 @@ TEST_F(GitSource, ARepositoryFromElsewhereCannotNameALocalOneAsItsSubmodule) {
   const Job job = supplied({.commit = tip});
   ASSERT_EQ(job.submodules.size(), 2U);
   for (const Repository& one : job.submodules) EXPECT_FALSE(History(one.path).has(hidden));
+}
+
+// ssh has no key, and git finds "https://github.com/acme/" in the scratch folder.
+class SshSubmodules : public GitSource {
+ protected:
+  SshSubmodules() {
+    variables.set("GIT_SSH_COMMAND",
+                  "echo 'git@github.com: Permission denied (publickey).' >&2; exit 255; :");
+    variables.set("GIT_ALLOW_PROTOCOL", "ssh:file");
+    variables.set("GIT_CONFIG_COUNT", "1");
+    variables.set("GIT_CONFIG_KEY_0", "url.file://" + scratch.path().string() + "/.insteadOf");
+    variables.set("GIT_CONFIG_VALUE_0", "https://github.com/acme/");
+  }
+
+  Variables variables;
+  TestRepo library{scratch / "library.git"};
+  std::string pinned = library.commit();
+};
+
+TEST_F(SshSubmodules, AreFetchedOverHttps) {
+  repo.stage_submodule("a", "git@github.com:acme/library.git", pinned);
+  repo.stage_submodule("b", "ssh://git@github.com/acme/library", pinned);
+  repo.stage_submodule("c", "git://github.com/acme/library.git", pinned);
+  const std::string tip = repo.commit();
+  EXPECT_THAT(probe_submodules(config, tip), IsEmpty());
+
+  const Job job = supplied({.commit = tip});
+  ASSERT_EQ(job.submodules.size(), 3U);
+  for (const Repository& one : job.submodules) {
+    EXPECT_TRUE(History(one.path).has(pinned)) << one.failure;
+  }
+}
+
+TEST_F(SshSubmodules, OneThatIsPrivateIsNamedAndStopsNoOther) {
+  repo.stage_submodule("docs", "git@github.com:acme/private.git", pinned);
+  repo.stage_submodule("lib", "git@github.com:acme/library.git", pinned);
+  const std::string tip = repo.commit();
+  EXPECT_THAT(probe_submodules(config, tip), ElementsAre(HasSubstr("submodule docs stays empty")));
+  EXPECT_FALSE(fs::exists(config.state_dir));
+
+  const Job job = supplied({.commit = tip});
+  ASSERT_EQ(job.submodules.size(), 2U);
+  EXPECT_THAT(job.submodules[0].failure, HasSubstr("Permission denied (publickey)"));
+  EXPECT_FALSE(job.submodules[0].failure_may_pass);
+  EXPECT_EQ(job.submodules[1].failure, "");
+
+  // A server that has worked before may work again.
+  repo.stage_submodule("lib", "git@github.com:acme/library.git", library.commit());
+  fs::remove_all(library.path());
+  EXPECT_TRUE(supplied({.commit = repo.commit()}).submodules.at(1).failure_may_pass);
+
+  config.project.recipe.submodules = {};
+  EXPECT_THAT(probe_submodules(config, tip), IsEmpty());
+  EXPECT_THAT(supplied({.commit = tip}).submodules, IsEmpty());
+}
+
+TEST(Submodules, AreSelectedByTheirPathByWhatHoldsThemOrByWhatTheyHold) {
+  const std::vector<std::string> globs{"third_party/*lib", "vendor", "outer/inner"};
+  for (const char* path :
+       {"third_party/zlib", "third_party/zlib/nested", "vendor/a", "outer", "outer/inner"}) {
+    EXPECT_TRUE(is_selected(globs, path)) << path;
+  }
+  for (const char* path : {"third_party/docs", "vendored", "outer/other", "out"}) {
+    EXPECT_FALSE(is_selected(globs, path)) << path;
+  }
 }
 
 TEST_F(GitSource, AProbeWritesNothing) {

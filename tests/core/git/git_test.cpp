@@ -2,9 +2,11 @@
 
 #include "core/base/files.h"
 #include "core/git/mirror.h"
+#include "core/git/salvage.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 #include "tests/support/repo.h"
+#include "tests/support/variables.h"
 
 namespace perfsheriff {
 namespace {
@@ -172,6 +174,98 @@ TEST_F(Git, APartialCloneIsFilledInFromItsOrigin) {
   EXPECT_EQ(mirror.resolve("HEAD~2"), shas[0]);
   EXPECT_EQ(ask_git(mirror.folder(), {"show", shas[0] + ":n"}), "1");
 }
+
+// A server, to git: it is reached by a URL that names no folder of this machine.
+class GitServer : public Git {
+ protected:
+  GitServer() {
+    variables.set("GIT_CONFIG_COUNT", "1");
+    variables.set("GIT_CONFIG_KEY_0", "url." + repo.url() + ".insteadOf");
+    variables.set("GIT_CONFIG_VALUE_0", kUrl);
+    repo.git({"config", "uploadpack.allowFilter", "true"});
+    trunk = commits(3);
+    for (const char* name : {"wanted", "unwanted"}) {
+      repo.git({"switch", "-qc", name, trunk[0]});
+      sides[name] = commits(2);
+    }
+    repo.git({"tag", "-am", "Unwanted", "v9"});
+    repo.git({"switch", "-q", "main"});
+  }
+
+  void expect_no_unwanted_files() const {
+    EXPECT_FALSE(mirror.history().has(sides.at("unwanted")[0]));
+    const std::string file = repo.git({"rev-parse", "unwanted:n"});
+    const fs::path index = mirror.folder() / "commits.git";
+    EXPECT_FALSE(ask_git(fs::exists(index) ? index : mirror.folder(), {"cat-file", "-e", file}));
+  }
+
+  static constexpr const char* kUrl = "https://127.0.0.1:1/project.git";
+  Variables variables;
+  Mirror mirror = mirror_of(kUrl);
+  std::vector<std::string> trunk;
+  std::map<std::string, std::vector<std::string>> sides;
+};
+
+TEST_F(GitServer, ANameFetchesOnlyItsOwnHistory) {
+  repo.git({"tag", "-am", "One", "v1", trunk[0]});
+  EXPECT_EQ(mirror.resolve(trunk[1].substr(0, 7)), trunk[1]);
+  EXPECT_EQ(mirror.resolve("v1"), trunk[0]);
+  EXPECT_EQ(mirror.resolve("HEAD~1"), trunk[1]);
+  EXPECT_FALSE(fs::exists(mirror.folder() / "commits.git"));
+
+  EXPECT_EQ(mirror.resolve(sides["wanted"][0].substr(0, 7)), sides["wanted"][0]);
+  EXPECT_EQ(mirror.resolve("wanted"), sides["wanted"][1]);
+  EXPECT_TRUE(ask_git(mirror.folder(), {"show", sides["wanted"][0] + ":n"}));
+  EXPECT_TRUE(mirror.is_on_a_branch_or_tag(sides["wanted"][0]));
+  for (const std::string& name :
+       {std::string("nowhere"), std::string(7, '0'), std::string(40, '1')}) {
+    EXPECT_THAT(error_of([&] { mirror.resolve(name); }), HasSubstr("has no commit"));
+  }
+  expect_no_unwanted_files();
+
+  repo.git({"branch", "-D", "wanted"});
+  EXPECT_FALSE(mirror.is_on_a_branch_or_tag(sides["wanted"][0]));
+}
+
+TEST_F(GitServer, AShallowCloneIsFilledInWithoutTheOtherBranches) {
+  const Mirror through_clone = mirror_of(clone("--depth=1"));
+  EXPECT_EQ(through_clone.resolve(trunk[0].substr(0, 7)), trunk[0]);
+  EXPECT_EQ(through_clone.resolve("HEAD~1"), trunk[1]);
+  expect_no_unwanted_files();
+}
+
+// Each is an object of the second commit.
+class DamagedGit : public Git, public ::testing::WithParamInterface<const char*> {};
+
+TEST_P(DamagedGit, AnAbsentObjectStopsOnlyTheCommitsThatNeedIt) {
+  const std::vector<std::string> shas = commits(5);
+  repo.git({"tag", "-am", "One", "v1", shas[3]});
+  const std::string lost = repo.git({"rev-parse", shas[1] + GetParam()});
+  const fs::path file = repo.path() / ".git/objects" / lost.substr(0, 2) / lost.substr(2);
+  fs::rename(file, scratch / "lost");
+
+  for (const std::string& url : {repo.url(), repo.path().string()}) {
+    fs::remove_all(scratch / "mirror.git");
+    const Mirror mirror = mirror_of(url);
+    const std::string tip = commits(1)[0];
+    EXPECT_EQ(mirror.resolve("HEAD"), tip);
+    EXPECT_EQ(mirror.resolve(shas[2].substr(0, 7)), shas[2]);
+    mirror.deepen(tip);
+    EXPECT_EQ(ask_git(mirror.folder(), {"show", shas[2] + ":n"}), "3");
+    EXPECT_EQ(ask_git(mirror.folder(), {"describe", "--abbrev=0", tip}), "v1");
+    EXPECT_FALSE(lacks_files_of(mirror.folder(), tip));
+    const std::string next = commits(1)[0];
+    EXPECT_EQ(mirror.fetch_branch("main"), next);
+  }
+
+  const Mirror mirror = mirror_of(repo.path());
+  EXPECT_TRUE(lost == shas[1] ? !mirror.obtain(lost) : lacks_files_of(mirror.folder(), shas[1]));
+  fs::rename(scratch / "lost", file);
+  mirror.require(shas[1]);
+  EXPECT_EQ(ask_git(mirror.folder(), {"show", shas[1] + ":n"}), "2");
+}
+
+INSTANTIATE_TEST_SUITE_P(BlobTreeAndCommit, DamagedGit, ::testing::Values(":n", "^{tree}", ""));
 
 TEST_F(Git, ManyUsersShareAMirror) {
   const std::vector<std::string> shas = commits(6);
