@@ -17,10 +17,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: |
             ~/.cache/ccache
@@ -30,13 +30,27 @@ jobs:
       # As root, since one test runs a fork's code under another account.
       - run: sudo env HOME="$HOME" .ci/run
 
-  # The runner above has no CUDA Toolkit. This one has no GPU either: it compiles and links.
+  # A comment's job may read the cache but not write it, so commands.yml finds its programs there
+  # only if another job has built them from the same sources.
+  programs:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/perfsheriff
+        with:
+          install-only: true
+
+  # The runner of `ci` has no CUDA Toolkit. This one has no GPU either: it compiles and links.
   cuda:
     runs-on: ubuntu-24.04
     container: nvidia/cuda:13.0.0-cudnn-devel-ubuntu24.04
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: apt-get update && apt-get install --yes --no-install-recommends cmake libbenchmark-dev

@@ -9,9 +9,11 @@ permissions: {}
 
 jobs:
   commands:
-    if: contains(github.event.comment.body, '/perf')
+    if: >-
+      startsWith(github.event.comment.body, '/perf') || contains(github.event.comment.body, ' /perf') ||
+      contains(github.event.comment.body, fromJSON('"\n/perf"'))
     runs-on: ubuntu-24.04
-    concurrency: perfsheriff # With nightly.yml, whose state it shares.
+    concurrency: {group: perfsheriff, queue: max} # With nightly.yml, whose state it shares.
     permissions:
       actions: read
       contents: read
@@ -19,7 +21,7 @@ jobs:
       pull-requests: write
       statuses: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./.github/actions/perfsheriff

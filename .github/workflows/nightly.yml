@@ -10,7 +10,7 @@ permissions: {}
 jobs:
   nightly:
     runs-on: ubuntu-24.04
-    concurrency: perfsheriff # With commands.yml, whose state it shares.
+    concurrency: {group: perfsheriff, queue: max} # With commands.yml, whose state it shares.
     permissions:
       actions: read
       contents: read
@@ -18,7 +18,7 @@ jobs:
       pull-requests: write
       statuses: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./.github/actions/perfsheriff

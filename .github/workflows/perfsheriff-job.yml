@@ -1,5 +1,5 @@
 # Runs one job of a testbed that has `executor: actions`. Only the daemon starts it.
-# docs/fleets.md says how to adopt it.
+# docs/fleets.md says how to adopt it, also on Enterprise Server.
 name: perfsheriff job
 # The daemon finds the run by this.
 run-name: ${{ inputs.name }}
@@ -28,7 +28,7 @@ jobs:
     timeout-minutes: 1440
     steps:
       # In another repository, drop the checkout, and name the action with its owner and version.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./.github/actions/perfsheriff
@@ -44,7 +44,7 @@ jobs:
         run: exec perfsheriff-runner run "$RUNNER_TEMP/job" >"$RUNNER_TEMP/job/runner.log" 2>&1
       - name: Hand the result back
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: perfsheriff-result
           path: ${{ runner.temp }}/job/result.json
@@ -53,7 +53,7 @@ jobs:
       - name: Keep the logs
         if: ${{ !cancelled() }}
         continue-on-error: true
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: perfsheriff-logs
           path: |

@@ -74,7 +74,7 @@ ExitStatus init_workflow(const InitArguments& options, const CommonOptions& comm
   if (!has_config) notes = write_starter(file, common, Home::Actions);
   write_file(workflow.file, workflow.text);
   notes.push_back(fmt::format(
-      "The workflow uses {}.{}", workflow.uses,
+      "The workflow uses {}.{}{}", workflow.uses, workflow.doubt,
       options.action_repo ? "" : " If perfsheriff's sources lie elsewhere, give --action-repo."));
 
   if (common.json) {

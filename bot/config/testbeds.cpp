@@ -96,7 +96,8 @@ RunnerWorkflowConfig read_runner_workflow(const Setting& item) {
   }
   if (const auto ref = item.find("ref")) actions.ref = ref->line();
   if (const auto labels = item.find("labels")) actions.labels = labels->lines();
-  if (actions.labels.empty()) actions.labels = {"ubuntu-latest"};
+  // Not ubuntu-latest, which moves on to systems that the releases were not built for.
+  if (actions.labels.empty()) actions.labels = {"ubuntu-24.04"};
   return actions;
 }
 

@@ -7,6 +7,7 @@
 #include "bot/executors/slurm_cluster.h"
 #include "bot/executors/slurm_queue.h"
 #include "bot/github/actions.h"
+#include "bot/github/api.h"
 #include "core/base/error.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
@@ -78,11 +79,28 @@ std::string probe_slurm(const Job& job, const TestbedConfig& testbed) {
   }
 }
 
+// On Enterprise Server, upload-artifact 4 and later fail, and only after all has been measured.
+void require_usable_upload(const GitHubConfig& home, const TestbedConfig& testbed) {
+  constexpr std::string_view kUpload = "uses: actions/upload-artifact@v";
+  if (!home.api_url.ends_with("/api/v3")) return;
+  const std::string path = ".github/workflows/" + testbed.actions.workflow;
+  const std::string text =
+      github::Api(home, system_clock()).file(home.repo, path, testbed.actions.ref).value_or("");
+  const std::size_t at = text.find(kUpload);
+  if (at == std::string::npos || text.substr(at + kUpload.size()).starts_with('3')) return;
+  throw bad_input(
+      "{} of {} uses a version of actions/upload-artifact that Enterprise Server cannot run. "
+      "Change "
+      "it to v3.2.2",
+      path, home.repo);
+}
+
 std::string probe_actions(const Config& config, const Job& job, const TestbedConfig& testbed) {
   parcel_for(config, testbed, job);
   const GitHubConfig home = home_of_workflow(config, testbed);
   github::Client client(home, system_clock());
   github::Actions(client, home.repo).require_workflow(testbed.actions.workflow);
+  require_usable_upload(home, testbed);
   return fmt::format("{} has the workflow {} for {}. Starting it takes `actions: write`", home.repo,
                      testbed.actions.workflow, testbed.name);
 }

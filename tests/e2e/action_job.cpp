@@ -19,6 +19,7 @@ namespace perfsheriff {
 namespace {
 
 constexpr const char* kActionRepo = "acme/perfsheriff";
+constexpr const char* kOldUpload = "actions/upload-artifact@v3";
 
 const YamlNode& child(const YamlNode& map, std::string_view key) {
   static const YamlNode absent;
@@ -76,6 +77,12 @@ class Player {
 
   PlayedJob play() {
     write_file(root_ / "summary", "");
+    // github.com resolves the actions of all steps before it looks at any condition.
+    if (read_file(folder_ / "action.yml").find(kOldUpload) != std::string::npos) {
+      throw give_up(
+          "This request has been automatically failed because it uses a deprecated "
+          "version of `actions/upload-artifact: v3`");
+    }
     for (const YamlNode& step : child(child(action_, "runs"), "steps").children) {
       if (!is_due(child(step, "if").text)) continue;
       child(step, "uses").text.empty() ? run(step) : use(step);
@@ -145,9 +152,19 @@ class Player {
   }
 
   void use(const YamlNode& step) {
-    const std::string& action = child(step, "uses").text;
+    std::string action = child(step, "uses").text;
+    if (action.starts_with("./")) {  // It only hands its inputs on.
+      const YamlNode local = parse_yaml(read_file(root_ / "work" / action / "action.yml"), action);
+      action = child(child(child(local, "runs"), "steps").children.at(0), "uses").text;
+    }
     if (!action.starts_with("actions/upload-artifact@")) {
       throw give_up("cannot play {}, after:\n{}", action, played_.log);
+    }
+    if (action.starts_with(kOldUpload) != github_.api_url().ends_with("/api/v3")) {
+      throw give_up(
+          "{}: @actions/artifact v2.0.0+, upload-artifact@v4+ and download-artifact@v4+ "
+          "are not currently supported on GHES, and github.com has only those",
+          action);
     }
     const YamlNode& with = child(step, "with");
     const fs::path file = expand(child(with, "path").text);

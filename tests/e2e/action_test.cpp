@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/files.h"
+#include "core/process/process.h"
 #include "tests/e2e/action_job.h"
 #include "tests/support/expect.h"
 #include "tests/support/fake_github_actions.h"
@@ -168,6 +169,68 @@ TEST_F(TheAction, TurnsToItsCacheIfTheReleaseDoesNotRun) {
   const std::string path = fmt::format("{}:/usr/bin:/bin", (scratch / "bin").string());
   EXPECT_THAT([&] { job(10, {.environment = {{"PATH", path}}}); },
               ::testing::ThrowsMessage<std::exception>(HasSubstr("actions/cache/restore")));
+}
+
+TEST_F(TheAction, KeepsItsStateOnEnterpriseServer) {
+  FakeGitHub server({.prefix = "/api/v3"});
+  publish_release(server, scratch / "server");
+  const ActionJob nightly{.environment = {{"SLOWNESS", "10"}}};
+  const PlayedJob first = play(nightly, server, repo, scratch / "jobs");
+  EXPECT_THAT(play(nightly, server, repo, scratch / "jobs").log,
+              HasSubstr(fmt::format("the state is that of run {}", first.run)));
+}
+
+TEST_F(TheAction, SaysThatItsTokenCannotMentionATeam) {
+  github.edit()->login = "github-actions[bot]";
+  repo.commit(
+      {.files = {{"perfsheriff.yaml", std::string(kConfig) + "report: {cc: [acme/perf]}"}}});
+  EXPECT_THAT(good_job(10).log,
+              HasSubstr("::warning title=Teams::@acme/perf will not be notified"));
+}
+
+TEST_F(TheAction, CachesItsProgramsOnlyOnEventsThatMayWriteTheCache) {
+  // In place of the compiler's minutes, `cmake --install … --prefix FOLDER` links the built
+  // program.
+  scratch.write(
+      "bin/cmake",
+      fmt::format("#!/bin/sh\n[ $1 != --install ] || {{ mkdir -p $4/bin; ln -s {} $4/bin; }}\n",
+                  (program_folder() / "perfsheriff").string()));
+  fs::permissions(scratch / "bin/cmake", fs::perms::owner_all);
+  for (const char* name : {"apt-get", "sudo"})
+    fs::create_symlink("/bin/true", scratch / "bin" / name);
+  for (const std::string event : {"push", "schedule", "issue_comment", "workflow_run"}) {
+    const fs::path output = scratch.write(event + "/output", "");
+    const Captured done =
+        capture({.arguments = {source_path(".github/actions/perfsheriff/install"), "finish"},
+                 .environment = {{"PATH", (scratch / "bin").string() + ":/usr/bin:/bin"},
+                                 {"RUNNER_TEMP", scratch / event},
+                                 {"GITHUB_EVENT_NAME", event},
+                                 {"GITHUB_OUTPUT", output},
+                                 {"GITHUB_PATH", scratch / event / "path"}}});
+    ASSERT_EQ(done.status, 0) << done.err;
+    EXPECT_EQ(outputs_in(output).contains("save"), event == "push" || event == "schedule") << event;
+  }
+}
+
+TEST(OurWorkflows, UseNoActionForNode20AndNoRunnerThatMoves) {
+  // The first major version of each whose action.yml says "using: node24".
+  const std::map<std::string, int> first{
+      {"checkout", 5}, {"cache", 5}, {"upload-artifact", 6}, {"download-artifact", 7}};
+  constexpr std::string_view kUses = "uses: actions/";
+  int found = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(source_path(".github"))) {
+    if (entry.path().extension() != ".yml") continue;
+    const std::string text = read_file(entry);
+    EXPECT_THAT(text, Not(HasSubstr("ubuntu-latest"))) << entry;
+    for (std::size_t at = 0; (at = text.find(kUses, at)) != std::string::npos; ++found) {
+      at += kUses.size();
+      const std::string name = text.substr(at, text.find_first_of("/@", at) - at);
+      const std::string release = text.substr(text.find("@v", at) + 2);
+      if (release.starts_with("3.2.2\n")) continue;  // Enterprise Server's, also for Node 24.
+      EXPECT_GE(std::stoi(release), first.at(name)) << entry;
+    }
+  }
+  EXPECT_GT(found, 0);
 }
 
 TEST_F(TheAction, SavesNoEmptyStateOverAHistoryThatItCannotRead) {

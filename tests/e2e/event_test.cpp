@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <csignal>
+#include <regex>
 
 #include <fmt/core.h>
 
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
+#include "core/base/version.h"
 #include "tests/e2e/action_job.h"
 #include "tests/support/expect.h"
 #include "tests/support/sandbox.h"
@@ -274,16 +276,87 @@ TEST_F(AnEvent, WhatIsWrongWithAJobIsSaid) {
   EXPECT_THAT(shallow.err, HasSubstr("`fetch-depth: 0`"));
 }
 
-TEST(InitForActions, WritesAShortWorkflowAndKeepsAConfigurationThatExists) {
+// git finds the repositories of "acme" in the scratch folder, and can reach no server.
+class InitForActions : public ::testing::Test {
+ protected:
+  InitForActions() {
+    box.repo.commit();
+    box.repo.git({"remote", "add", "origin", "git@github.com:acme/widgets.git"});
+    box.environment = {{"GIT_ALLOW_PROTOCOL", "file"},
+                       {"GIT_CONFIG_COUNT", "1"},
+                       {"GIT_CONFIG_KEY_0", "url." + box.scratch.path().string() + "/.insteadOf"},
+                       {"GIT_CONFIG_VALUE_0", "git@github.com:acme/"}};
+  }
+
+  std::string written() const {
+    box.ok({"init", "--actions", "--force", "--config", "repo/perfsheriff.yaml"});
+    return read_file(file);
+  }
+
   Sandbox box;
-  box.repo.commit();
-  box.repo.git({"remote", "add", "origin", "git@github.com:acme/widgets.git"});
+  fs::path file = box.repo.path() / ".github/workflows/perfsheriff.yml";
+};
+
+TEST_F(InitForActions, NamesARefThatExists) {
+  EXPECT_THAT(box.ok({"init", "--actions", "--config", "repo/perfsheriff.yaml"}),
+              HasSubstr("perfsheriff@main. acme/perfsheriff could not be read"));
+  TestRepo sources(box.scratch / "perfsheriff.git");
+  const std::string tip = sources.commit();
+  EXPECT_THAT(written(), HasSubstr("actions/perfsheriff@" + tip + "\n"));
+  const std::string tag = fmt::format("v{}", version());
+  sources.git({"tag", "-am", "Release", tag});
+  EXPECT_THAT(written(), HasSubstr("actions/perfsheriff@" + tag + "\n"));
+}
+
+// The job's condition, as GitHub evaluates it for a comment. Its functions ignore case.
+bool starts_a_job(const std::string& workflow, const std::string& comment) {
+  const std::string body = to_lower(comment);
+  const std::regex call(
+      R"re((startsWith|contains)\(github\.event\.comment\.body, (fromJSON\()?'([^']*)')re");
+  return std::any_of(std::sregex_iterator(workflow.begin(), workflow.end(), call), {},
+                     [&](const std::smatch& found) {
+                       const std::string sought =
+                           found[2].matched
+                               ? parse_json(found[3].str(), "fromJSON").get<std::string>()
+                               : found[3].str();
+                       return found[1] == "contains" ? body.find(sought) != std::string::npos
+                                                     : body.starts_with(sought);
+                     });
+}
+
+TEST_F(InitForActions, NoCommentDisplacesAWaitingNightly) {
+  for (const std::string& workflow :
+       {written(), read_file(source_path(".github/workflows/commands.yml"))}) {
+    EXPECT_THAT(workflow, HasSubstr("concurrency: {group: perfsheriff, queue: max}"));
+    for (const char* command : {"/perf help", "Why?\r\n/PERF rerun", "Hm.\n  /perf status"}) {
+      EXPECT_TRUE(starts_a_job(workflow, command)) << command;
+    }
+    for (const char* talk :
+         {"https://example.invalid/perf/1", "See tools/perf.", "Say `/perf help`"}) {
+      EXPECT_FALSE(starts_a_job(workflow, talk)) << talk;
+    }
+  }
+}
+
+TEST_F(InitForActions, ThePushThatAddsTheWorkflowFillsTheCache) {
+  box.repo.git({"branch", "-m", "trunk"});
+  EXPECT_THAT(written(),
+              HasSubstr("push: {branches: ['trunk'], paths: [.github/workflows/perfsheriff.yml]}"));
+}
+
+TEST_F(InitForActions, AsksEnterpriseServerForNoHostedRunner) {
+  EXPECT_THAT(written(), HasSubstr("runs-on: ubuntu-24.04\n"));
+  box.repo.git({"remote", "set-url", "origin", "https://git.example.invalid/acme/widgets.git"});
+  EXPECT_THAT(written(), HasSubstr("runs-on: [self-hosted, linux]\n    concurrency: perfsheriff "));
+}
+
+TEST_F(InitForActions, WritesAShortWorkflowAndKeepsAConfigurationThatExists) {
   const std::vector<std::string> init{"init", "--actions", "--config", "repo/ci/perf.yaml"};
   box.ok(init);
-  const fs::path file = box.repo.path() / ".github/workflows/perfsheriff.yml";
   const std::string workflow = read_file(file);
   EXPECT_LT(std::ranges::count(workflow, '\n'), 25);
-  EXPECT_THAT(workflow, HasSubstr("uses: acme/perfsheriff/.github/actions/perfsheriff@v"));
+  EXPECT_THAT(workflow, HasSubstr("uses: acme/perfsheriff/.github/actions/perfsheriff@"));
+  EXPECT_THAT(workflow, HasSubstr("uses: actions/checkout@v7"));
   EXPECT_THAT(workflow, HasSubstr("with: {config: 'ci/perf.yaml'}"));
   EXPECT_THAT(read_file(box.repo.path() / "ci/perf.yaml"), HasSubstr("suites:"));
   EXPECT_THAT(box.run(init).err, HasSubstr("--force"));

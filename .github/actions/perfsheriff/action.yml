@@ -55,7 +55,7 @@ runs:
     - name: Look for an earlier build
       id: cache
       if: steps.release.outputs.found != 'true'
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ steps.release.outputs.prefix }}
         key: ${{ steps.release.outputs.key }}
@@ -67,8 +67,8 @@ runs:
 
     # Now, and not at the job's end: by then measured code has run.
     - name: Keep the build
-      if: steps.install.outputs.built == 'true'
-      uses: actions/cache/save@v4
+      if: steps.install.outputs.save == 'true'
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.release.outputs.prefix }}
         key: ${{ steps.release.outputs.key }}
@@ -93,16 +93,24 @@ runs:
       shell: bash
       env:
         FOLDER: ${{ steps.event.outputs.folder }}
-      run: |
-        mkdir "$FOLDER/artifact"
-        perfsheriff backup "$FOLDER/artifact/store.sqlite" --state-dir "$FOLDER/state"
+      run: '"$GITHUB_ACTION_PATH/copy-state"'
 
     - name: Save the state
-      if: always() && steps.copy.outcome == 'success'
-      uses: actions/upload-artifact@v4
+      if: always() && steps.copy.outputs.uploader == 'current'
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ steps.event.outputs.artifact }}
         path: ${{ steps.event.outputs.folder }}/artifact/store.sqlite
         retention-days: ${{ inputs.retention-days }}
         if-no-files-found: error
         overwrite: true
+
+    # github.com fails any job that names upload-artifact 3, even in a step that is skipped. An action
+    # in the workspace is read only when its step runs, so the step above has put one there.
+    - name: Save the state on Enterprise Server
+      if: always() && steps.copy.outputs.uploader == 'v3'
+      uses: ./.perfsheriff-upload
+      with:
+        name: ${{ steps.event.outputs.artifact }}
+        path: ${{ steps.event.outputs.folder }}/artifact/store.sqlite
+        retention-days: ${{ inputs.retention-days }}

@@ -13,6 +13,7 @@
 #include "core/base/text.h"
 #include "core/process/tree.h"
 #include "tests/support/expect.h"
+#include "tests/support/fake_github.h"
 #include "tests/support/fake_github_actions.h"
 #include "tests/support/manual_clock.h"
 #include "tests/support/sandbox.h"
@@ -40,7 +41,7 @@ TestbedConfig testbed_of(const std::string& keys) {
 }
 
 TEST(FleetKeys, HaveDefaultsAndBelongToTheirExecutor) {
-  EXPECT_THAT(testbed_of("executor: actions").actions.labels, ElementsAre("ubuntu-latest"));
+  EXPECT_THAT(testbed_of("executor: actions").actions.labels, ElementsAre("ubuntu-24.04"));
   EXPECT_TRUE(testbed_of("executor: actions").ephemeral);
   EXPECT_FALSE(testbed_of("executor: actions, labels: [self-hosted, gpu]").ephemeral);
   EXPECT_TRUE(testbed_of("executor: actions, labels: self-hosted, ephemeral: true").ephemeral);
@@ -54,6 +55,23 @@ TEST(FleetKeys, HaveDefaultsAndBelongToTheirExecutor) {
            {"executor: actions, workflow: a/b.yml", "without its folder"}}) {
     EXPECT_THAT(error_of([&] { testbed_of(keys); }), HasSubstr(cause));
   }
+}
+
+TEST(FleetCheck, RefusesAnUploadThatEnterpriseServerCannotRun) {
+  Variables variables;
+  variables.unset_proxies();
+  variables.set("GITHUB_TOKEN", FakeGitHub::kToken);
+  FakeGitHub server({.prefix = "/api/v3"});
+  const Config config{.github =
+                          GitHubConfig{FakeGitHub::kRepo, FakeGitHub::kRepo, server.api_url()}};
+  const TestbedConfig testbed = testbed_of("executor: actions");
+  const std::string path = ".github/workflows/" + testbed.actions.workflow;
+  const std::string ours = read_file(source_path(path));
+  server.edit()->workflows[testbed.actions.workflow] = {};
+  server.edit()->files[path] = ours;
+  EXPECT_THAT(error_of([&] { probe_testbed(config, testbed); }), HasSubstr("Change it to v3.2.2"));
+  server.edit()->files[path] = replace_all(ours, "upload-artifact@v7", "upload-artifact@v3.2.2");
+  EXPECT_THAT(probe_testbed(config, testbed), HasSubstr("has the workflow"));
 }
 
 TEST(RemoteResult, IsRefusedUnlessItAnswersTheJobWhole) {
