@@ -5,9 +5,11 @@
 #include "bot/cli/context.h"
 #include "bot/config/load.h"
 #include "bot/config/secrets.h"
+#include "bot/sources/mirrors.h"
 #include "bot/tasks/benches.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/hash.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
@@ -45,8 +47,45 @@ std::vector<std::string_view> names_in(const std::vector<Named>& list) {
   return names;
 }
 
+// The files of a commit, outside any state folder: the sandbox hides those.
+fs::path checkout_of(const std::string& source, const std::string& path) {
+  const std::size_t at = source.rfind('@');
+  if (at == std::string::npos || at == 0 || source.starts_with('-') ||
+      !is_full_sha(source.substr(at + 1))) {
+    throw bad_input_at({"--config-repo"}, fmt::format("'{}' names no commit", printable(source)),
+                       "Write REPO@SHA, with the full SHA");
+  }
+  const Config bare = bare_config({}, source.substr(0, at));
+  const std::string commit = source.substr(at + 1);
+  const fs::path folder = user_cache() / "perfsheriff/folders" / short_hash(commit + ':' + path);
+  const FileLock turn = FileLock::acquire(folder.string() + ".lock");
+  if (fs::exists(folder)) return folder;
+  const Mirror mirror = project_mirror(bare);
+  mirror.require(commit);
+  const fs::path draft = folder.string() + ".new";
+  fs::remove_all(draft);
+  mirror.write_files(commit, path, draft);
+  fs::rename(draft, folder);
+  return folder;
+}
+
+// By default its state is that of a repository without a configuration, so the clone stays clean.
+Config config_from_text(const BenchOptions& given, const CommonOptions& common) {
+  if (common.config) throw bad_input("give either --config or --config-text");
+  Config config = parse_config(*given.config_text, "--config-text");
+  config.file.clear();
+  const std::string repo = given.repo.value_or(config.project.repo);
+  const Config bare = bare_config(common, repo.empty() ? "." : repo);
+  if (given.repo) config.project.repo = bare.project.repo;
+  if (common.state_dir || config.state_dir == config.folder / ".perfsheriff") {
+    config.state_dir = bare.state_dir;
+  }
+  return config;
+}
+
 // A folder's own configuration is about its own project, so --repo with --run passes it over.
 Config starting_config(const BenchOptions& given, const CommonOptions& common) {
+  if (given.config_text) return config_from_text(given, common);
   if (given.run && !common.config && (given.repo || !find_config())) {
     return bare_config(common, given.repo.value_or("."));
   }
@@ -92,7 +131,10 @@ void add_options(BenchOptions& target, std::vector<Option>& options) {
        {"--budget", &target.budget, "The machine time to spend at most (default: 12h)"},
        {"--pass-env", &target.pass_env, "A variable, or a glob, that commands inherit too"},
        {"--writable", &target.writable, "A path that commands may write, beside their build"},
-       {"--no-sandbox", &target.no_sandbox, "Run commands with all the rights of this account"}});
+       {"--no-sandbox", &target.no_sandbox, "Run commands with all the rights of this account"},
+       {"--config-text", &target.config_text, "A whole configuration, in place of a file"},
+       {"--config-dir", &target.config_dir, "The folder that is $PERFSHERIFF_CONFIG_DIR"},
+       {"--config-repo", &target.config_repo, "Take that folder from a commit: REPO@SHA"}});
 }
 
 Config config_for(const BenchOptions& given, const CommonOptions& common) {
@@ -105,6 +147,15 @@ Config config_for(const BenchOptions& given, const CommonOptions& common) {
     require_one_of("--format", *given.format, formats);
   }
   Config config = starting_config(given, common);
+  if (given.config_repo) {
+    config.folder = checkout_of(*given.config_repo, given.config_dir.value_or(""));
+  } else if (given.config_dir) {
+    if (!fs::is_directory(*given.config_dir)) {
+      throw bad_input_at({"--config-dir"}, fmt::format("{} is no folder", *given.config_dir),
+                         "Give the one with the files that commands take from the configuration's");
+    }
+    config.folder = fs::canonical(*given.config_dir);
+  }
   if (given.run) {
     config.suites = {
         {.name = kOwnSuite,

@@ -1,5 +1,5 @@
 // The options of the subcommands that measure commits or versions: what to build and run, where,
-// how long. With --run they need no configuration.
+// how long. With --run or --config-text they need no configuration file.
 #pragma once
 
 #include <optional>
@@ -27,6 +27,9 @@ struct BenchOptions {
   std::vector<std::string> pass_env;
   std::vector<std::string> writable;
   bool no_sandbox = false;
+  std::optional<std::string> config_text;
+  std::optional<std::string> config_dir;
+  std::optional<std::string> config_repo;  // REPO@COMMIT
 };
 
 void add_options(BenchOptions& target, std::vector<Option>& options);

@@ -15,11 +15,14 @@
 #include "bot/report/controls.h"
 #include "bot/sources/builds.h"
 #include "bot/sources/origin.h"
+#include "bot/sources/submodules.h"
 #include "bot/tasks/benches.h"
 #include "bot/tasks/renames.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/hash.h"
 #include "core/base/log.h"
+#include "core/base/text.h"
 #include "core/formats/formats.h"
 #include "core/formats/metric.h"
 #include "core/model/unfit.h"
@@ -33,6 +36,10 @@ struct CompareArguments {
   BenchOptions benches;
   bool check = false;
   bool markdown = false;
+  std::vector<std::string> old_pins;  // NAME=SHA
+  std::vector<std::string> new_pins;
+  bool rebuild = false;
+  bool same_sources = false;
 };
 
 struct Compared {
@@ -105,8 +112,53 @@ Revision compiled_instead(const Config& config, const Task& task, const Revision
   return source;
 }
 
+// A name that is no companion's is a submodule's path.
+void apply_pins(const Config& config, const std::string& flag, const std::vector<std::string>& pins,
+                Revision& revision) {
+  for (const std::string& text : pins) {
+    const std::size_t sign = text.rfind('=');
+    if (sign == std::string::npos || sign == 0 || !is_full_sha(text.substr(sign + 1))) {
+      throw bad_input_at({flag}, fmt::format("'{}' names no commit", printable(text)),
+                         "Write COMPANION=SHA or SUBMODULE_PATH=SHA, with the full SHA");
+    }
+    const Pin pin{text.substr(0, sign), text.substr(sign + 1)};
+    const bool is_companion =
+        std::ranges::count(config.project.companions, pin.name, &CompanionConfig::name) > 0;
+    if (!is_companion &&
+        (is_published(revision) || !may_hold_submodule(config, revision, pin.name))) {
+      throw bad_input_at({flag}, fmt::format("'{}' is neither a companion nor a submodule of {}",
+                                             printable(pin.name), label_of(revision)));
+    }
+    std::vector<Pin>& list = is_companion ? revision.companions : revision.submodules;
+    const auto earlier = std::ranges::find(list, pin.name, &Pin::name);
+    (earlier != list.end() ? *earlier : list.emplace_back()) = pin;
+  }
+}
+
+void refine(const CompareArguments& arguments, const Config& config, CompareRequest& request) {
+  apply_pins(config, "--old-pin", arguments.old_pins, request.before);
+  apply_pins(config, "--new-pin", arguments.new_pins, request.after);
+  if (arguments.same_sources) {
+    request.before.overlay.commit = request.after.commit;
+    for (const SuiteConfig& suite : config.suites) {
+      std::ranges::copy(suite.sources, std::back_inserter(request.before.overlay.globs));
+    }
+    if (is_published(request.before) || request.before.overlay.globs.empty()) {
+      throw bad_input_at({"--same-sources"}, "it needs two commits, and the benchmarks' own files",
+                         "Name those with --sources, or a suite's `sources`");
+    }
+  }
+  if (arguments.rebuild) {
+    const std::string now =
+        short_hash(fmt::format("{}", system_clock().now().time_since_epoch().count()));
+    request.before.copy = "old-" + now;
+    request.after.copy = "new-" + now;
+  }
+}
+
 Compared compare_builds(const CompareArguments& arguments, const CommonOptions& common) {
-  if (!arguments.benches.run && !common.config && !find_config()) {
+  if (!arguments.benches.run && !arguments.benches.config_text && !common.config &&
+      !find_config()) {
     throw bad_input(
         "neither '{}' nor '{}' is a file. To compare them as commits, give a benchmark command "
         "with --run, or write a configuration with `perfsheriff init`",
@@ -121,6 +173,7 @@ Compared compare_builds(const CompareArguments& arguments, const CommonOptions& 
     Revision& published = is_published(request.before) ? request.before : request.after;
     published = compiled_instead(config, task, published);
   }
+  refine(arguments, config, request);
   task.request = request;
 
   Task ended = run_to_end(config, task);
@@ -154,7 +207,7 @@ bool was_compared(const Comparison& row) {
 ExitStatus compare(const CompareArguments& arguments, const CommonOptions& common) {
   if (arguments.markdown && common.json) throw bad_input("give either --markdown or --json");
   const BenchOptions& given = arguments.benches;
-  const bool files = !given.run && !given.build && !given.repo &&
+  const bool files = !given.run && !given.build && !given.repo && !given.config_text &&
                      (is_file(arguments.before) || is_file(arguments.after));
   auto [report, build_failed, unfit] =
       files ? compare_files(arguments, common) : compare_builds(arguments, common);
@@ -194,7 +247,11 @@ Subcommand compare_subcommand() {
       {"OLD", &arguments->before, "A result file, or a version, a SHA, a tag or a branch", true},
       {"NEW", &arguments->after, "The same, to compare with it", true},
       {"--check", &arguments->check, "Exit with 1 if a benchmark regressed or stopped working"},
-      {"--markdown", &arguments->markdown, "Print a table for GitHub"}};
+      {"--markdown", &arguments->markdown, "Print a table for GitHub"},
+      {"--old-pin", &arguments->old_pins, "Build OLD with this companion or submodule: NAME=SHA"},
+      {"--new-pin", &arguments->new_pins, "The same for NEW"},
+      {"--rebuild", &arguments->rebuild, "Build both anew, even if they are the same commit"},
+      {"--same-sources", &arguments->same_sources, "Give OLD the benchmarks' own files of NEW"}};
   add_options(arguments->benches, options);
   return {
       .name = "compare",

@@ -18,12 +18,6 @@ namespace {
 
 fs::path absolute_path(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
 
-fs::path user_cache() {
-  if (fs::path cache = read_variable("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
-  if (const fs::path home = read_variable("HOME"); home.is_absolute()) return home / ".cache";
-  throw bad_input("HOME is not set, so there is no cache folder. Name a folder with --state-dir");
-}
-
 // git's failure to fetch it would pass for one of the network, which is worth another try.
 void refuse_absent_file_url(const std::string& repo) {
   constexpr std::string_view kScheme = "file://";
@@ -52,6 +46,12 @@ Config with_state_dir(Config config, const CommonOptions& options) {
 
 Config require_config(const CommonOptions& options) {
   return with_state_dir(actions::load_in_any_job(config_file(options)), options);
+}
+
+fs::path user_cache() {
+  if (fs::path cache = read_variable("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
+  if (const fs::path home = read_variable("HOME"); home.is_absolute()) return home / ".cache";
+  throw bad_input("HOME is not set, so there is no cache folder. Name a folder with --state-dir");
 }
 
 Config bare_config(const CommonOptions& options, const std::string& repo) {

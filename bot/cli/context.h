@@ -17,6 +17,8 @@ Config require_config(const CommonOptions& options);
 std::filesystem::path config_file(const CommonOptions& options);
 Config with_state_dir(Config config, const CommonOptions& options);
 
+// ~/.cache, or what the user has in its place.
+std::filesystem::path user_cache();
 // A configuration for a repository that is named on the command line: no suites, and its state
 // in --state-dir, or else in the user's cache folder.
 Config bare_config(const CommonOptions& options, const std::string& repo);

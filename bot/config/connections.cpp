@@ -99,6 +99,11 @@ GitHubConfig read_github(const Setting& section, const ProjectConfig& project) {
   return github;
 }
 
+std::string source_repo_of(const Config& config) {
+  if (config.github) return config.github->source_repo;
+  return hosted_name(config.project.repo, GitHubConfig().api_url).value_or("");
+}
+
 ServerConfig read_server(const Setting& section) {
   section.allow_keys({"listen", "url", "public"});
   ServerConfig server;

@@ -30,6 +30,8 @@ ReportConfig read_report(const Setting& section);
 // connections.cpp: where GitHub is, and where we listen.
 GitHubConfig read_github(const Setting& section, const ProjectConfig& project);
 ServerConfig read_server(const Setting& section);
+// OWNER/NAME of the project on GitHub, also with no `github` section. Empty if it is not there.
+std::string source_repo_of(const Config& config);
 // OWNER/NAME.
 std::string read_repository_name(const Setting& repo);
 

@@ -12,28 +12,10 @@
 #include "bot/report/markdown.h"
 #include "bot/report/summary.h"
 #include "core/base/quantity.h"
-#include "core/base/shell_word.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
 namespace {
-
-// Enough to be unique in the largest repositories.
-constexpr std::size_t kShaInCommand = 12;
-constexpr std::size_t kLongestGlob = 200;
-
-// A glob that matches the name, and that survives a code span and a shell.
-std::string glob_for(std::string_view name) {
-  std::string glob(head_of(name, kLongestGlob));
-  std::ranges::replace_if(
-      glob, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, '?');
-  return glob.size() < name.size() ? glob + '*' : glob;
-}
-
-std::string argument_for(const Revision& revision) {
-  if (revision.version.empty()) return revision.commit.substr(0, kShaInCommand);
-  return shell_word(revision.version);
-}
 
 std::string end_of_range(std::string_view name, const Revision& revision) {
   std::vector<std::string> words;
@@ -95,21 +77,6 @@ std::string candidate_list(const Case& c, const Config& config, std::size_t rows
   }
   if (commits.size() > rows) list += fmt::format("- and {} more\n", commits.size() - rows);
   return list;
-}
-
-std::string how_to_reproduce(const Case& c, const Finding& finding, const Config& config) {
-  // No two commits differ by these.
-  if (has_verdict(c, BisectVerdict::Dependency) || has_verdict(c, BisectVerdict::UnstableBuild))
-    return {};
-  // `compare` takes the project's own commits, which a culprit elsewhere need not tell apart.
-  const bool elsewhere = c.culprit && c.culprit->before.commit == c.culprit->after.commit;
-  const Ends ends = elsewhere ? Ends{c.base.revision, c.affected.revision} : ends_of(c);
-  std::string command =
-      fmt::format("perfsheriff compare {} {} --tests {}", argument_for(ends.before),
-                  argument_for(ends.after), shell_word(glob_for(finding.key().name)));
-  if (config.suites.size() > 1) command += " --suite " + shell_word(finding.key().suite);
-  if (config.testbeds.size() > 1) command += " --testbed " + shell_word(finding.key().testbed);
-  return "Reproduce: " + markdown::code(command);
 }
 
 std::string range_and_bisection(const Case& c, const Config& config, std::size_t rows) {

@@ -12,7 +12,6 @@ namespace perfsheriff {
 
 // The commits that cannot be told apart, without their authors.
 std::string candidate_list(const Case& c, const Config& config, std::size_t rows);
-std::string how_to_reproduce(const Case& c, const Finding& finding, const Config& config);
 std::string range_and_bisection(const Case& c, const Config& config, std::size_t rows);
 std::string machine_and_versions(const Case& c, std::size_t rows);
 

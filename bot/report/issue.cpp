@@ -10,6 +10,7 @@
 #include "bot/report/evidence.h"
 #include "bot/report/history.h"
 #include "bot/report/profile.h"
+#include "bot/report/reproduce.h"
 #include "bot/report/result_json.h"
 #include "bot/report/revert.h"
 #include "bot/report/signal_table.h"
@@ -46,15 +47,15 @@ std::string next_steps(const Case& c, const Config& config) {
 
 // All between the table of signals and the closing lines.
 std::string evidence_of(const Case& c, const Explained& explained, const Config& config,
-                        std::size_t rows) {
+                        const std::string& reproduce, std::size_t rows) {
   const std::optional<Chart>& chart = c.explanation.chart;
   return markdown::paragraphs(
       {chart && rows > 0 ? chart_of(*chart) : "", links_of(c, config),
        matrix_table(c, explained, rows), unmeasured_list(c, explained, config, rows),
        side_by_side(explained, config, rows), revert_table(c, explained, config, rows),
        profile_tables(c.explanation.profiles, std::min(rows, kProfileRows)),
-       explained.findings.empty() ? "" : how_to_reproduce(c, explained.findings.front(), config),
-       range_and_bisection(c, config, rows), machine_and_versions(c, rows),
+       rows > 0 ? reproduce : "", range_and_bisection(c, config, rows),
+       machine_and_versions(c, rows),
        markdown::details("Result JSON",
                          markdown::fenced("json", result_json(c, explained, config, rows)))});
 }
@@ -70,7 +71,9 @@ IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
   const std::string summary = summary_of(c, explained, config);
   const std::string cc = issue.cc.empty() ? "" : "cc " + join(issue.cc, " ");
   std::size_t rows = kMostRows;
-  std::string evidence = evidence_of(c, explained, config, rows);
+  const std::string reproduce =
+      explained.findings.empty() ? "" : how_to_reproduce(c, explained.findings.front(), config);
+  std::string evidence = evidence_of(c, explained, config, reproduce, rows);
   for (std::size_t table_rows = kMostRows;; table_rows = table_rows * 7 / 8) {
     issue.body = markdown::paragraphs(
         {summary, remains_section(c, config, rows), candidate_list(c, config, rows),
@@ -79,7 +82,7 @@ IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
     if (issue.body.size() <= room || table_rows == 0) break;
     if (const std::size_t fewer = std::min(table_rows * 7 / 8, kRowsElsewhere); fewer != rows) {
       rows = fewer;
-      evidence = evidence_of(c, explained, config, rows);
+      evidence = evidence_of(c, explained, config, reproduce, rows);
     }
   }
   // People's own text has left next to no room. Half a code span could ping somebody.

@@ -27,6 +27,13 @@ std::string backticks_around(std::string_view text, std::size_t at_least) {
   return fence;
 }
 
+std::string span_of(const std::string& line) {
+  if (trim(line).empty()) return "` `";
+  // A renderer takes one space off each end.
+  const bool padded = line.front() == '`' || line.back() == '`' || line.front() == ' ';
+  return fmt::format("{0}{1}{2}{1}{0}", backticks_around(line, 1), padded ? " " : "", line);
+}
+
 bool is_word(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
 
 // Whether the punctuation at `at` would be read as Markdown.
@@ -59,12 +66,10 @@ std::string shorten(std::string_view text, std::size_t bytes) {
 }
 
 std::string code(std::string_view text) {
-  const std::string line = shorten(printable(redact(text)), kLongestSpan);
-  if (trim(line).empty()) return "` `";
-  // A renderer takes one space off each end.
-  const bool padded = line.front() == '`' || line.back() == '`' || line.front() == ' ';
-  return fmt::format("{0}{1}{2}{1}{0}", backticks_around(line, 1), padded ? " " : "", line);
+  return span_of(shorten(printable(redact(text)), kLongestSpan));
 }
+
+std::string command(std::string_view text) { return span_of(printable(redact(text))); }
 
 std::string text(std::string_view text) {
   const std::string one_line = printable(replace_all(redact(trim(text)), "\n", " "));

@@ -1,6 +1,6 @@
 // GitHub's Markdown. Benchmark names, commit subjects and log tails are other people's text: they
 // must show as typed, and must not ping anybody, link an issue or change the layout. They enter a
-// document only through `code`, `text` and `fenced`, which also hide secrets.
+// document only through `code`, `command`, `text` and `fenced`, which also hide secrets.
 #pragma once
 
 #include <cstddef>
@@ -18,6 +18,8 @@ std::string shorten(std::string_view text, std::size_t bytes);
 
 // A code span, on one line and of bounded length.
 std::string code(std::string_view text);
+// The same but never shortened, for what is to be copied.
+std::string command(std::string_view text);
 // Running text, on one line and of bounded length.
 std::string text(std::string_view text);
 // A code block.

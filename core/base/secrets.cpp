@@ -105,6 +105,10 @@ bool is_secret_name(std::string_view name) {
          (name_matches(kDoubtfulNames, name) && !name_matches(kPlaceNames, name));
 }
 
+bool is_secret(std::string_view name, std::string_view value) {
+  return name_matches(kSecretNames, name) || (is_secret_name(name) && !is_word_or_number(value));
+}
+
 bool has_url_credentials(std::string_view text) {
   // "git@" names the account of a git server, and proves nothing.
   return std::ranges::any_of(url_credentials_in(text),
@@ -113,9 +117,7 @@ bool has_url_credentials(std::string_view text) {
 
 void register_secret_variables(const std::map<std::string, std::string>& variables) {
   for (const auto& [name, value] : variables) {
-    if (name_matches(kSecretNames, name) || (is_secret_name(name) && !is_word_or_number(value))) {
-      register_encodings(value);
-    }
+    if (is_secret(name, value)) register_encodings(value);
     for (const std::string_view credentials : url_credentials_in(value)) {
       // The password or, if there is none, the token that stands in the user's place.
       const std::string_view secret = credentials.substr(credentials.find(':') + 1);

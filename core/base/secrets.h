@@ -10,6 +10,8 @@ namespace perfsheriff {
 // Whether a variable's name says that it holds a secret: HF_TOKEN and DB_PASS do, but MAX_TOKENS,
 // PASS_COUNT and TOKEN_FILE do not.
 bool is_secret_name(std::string_view name);
+// Whether its value is one, too. Some names also fit settings, such as SORT_KEY=name.
+bool is_secret(std::string_view name, std::string_view value);
 // Whether the text holds a URL with a user or a password.
 bool has_url_credentials(std::string_view text);
 

@@ -330,7 +330,7 @@ suites: [{{name: model, runs: 1, {}, {}, matrix: {{deterministic: ["off", "on"]}
               "\nOnly when `deterministic=on`. Most of the added time is in `aten::fill_`.\n",
               "| `aten::fill_` on `[[4096, 4096]]` | 1 → 21 | 500 µs | 10.5 ms |",
               "| version `2.1.0` |", "The newest nightly, `2.1.1`, still has it.",
-              "`perfsheriff compare '2.0.1' '2.1.0' --tests 'train_step'`"});
+              "`perfsheriff compare '2.0.1' '2.1.0' --tests 'train_step' --config-dir "});
   EXPECT_THAT(issue().body, Not(HasSubstr("aten::addmm")));
 
   release("2.2.0", "fills=1");

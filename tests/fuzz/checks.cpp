@@ -14,8 +14,10 @@
 #include "bot/actions/console.h"
 #include "bot/commands/syntax.h"
 #include "bot/config/load.h"
+#include "bot/config/portable.h"
 #include "bot/executors/slurm_terms.h"
 #include "bot/github/codeowners.h"
+#include "bot/github/landing.h"
 #include "bot/github/url.h"
 #include "bot/github/webhook.h"
 #include "bot/report/markdown.h"
@@ -129,6 +131,32 @@ bool codeowners(std::string_view input) {
             "an owner is a mention from the file");
   }
   return !owners.empty();
+}
+
+bool commit_message(std::string_view input) {
+  const std::vector<github::Landing> landings = github::landings_in(input, "acme/widgets");
+  require(landings.size() <= 2, "a message costs two requests at most");
+  for (const github::Landing& landing : landings) {
+    require(landing.number > 0 && input.find(std::to_string(landing.number)) != input.npos,
+            "a pull request's number is from the message");
+  }
+  return !landings.empty();
+}
+
+// The input is a suite's command, on its way into an issue and back.
+bool reproduce(std::string_view input) {
+  const std::string masked = mask_command(input);
+  require(masked == input || masked.find("***") != masked.npos, "only secrets are changed");
+  const auto is_ascii = [](unsigned char letter) { return letter > 0 && letter < 0x80; };
+  if (trim(input).empty() || !std::ranges::all_of(input, is_ascii)) return false;
+  const Config config{.project = {.repo = "."},
+                      .suites = {{.name = "ops", .workloads = {{.command = std::string(input)}}}}};
+  const std::string text = portable_config(config, {.suite = "ops"}).value().text;
+  require(printable(text) == text, "it is one line");
+  return accepts([&] {
+    require(parse_config(text, "text").suites.at(0).workloads.at(0).command == masked,
+            "a command comes back as it was");
+  });
 }
 
 bool configuration(std::string_view input) {
@@ -308,14 +336,24 @@ bool archives(std::string_view input) {
 
 const std::map<std::string, bool (*)(std::string_view)>& checks() {
   static const std::map<std::string, bool (*)(std::string_view)> kChecks = {
-      {"archives", archives},  {"codeowners", codeowners},
-      {"commands", commands},  {"configuration", configuration},
-      {"event", event},        {"package_index", package_index},
-      {"prose", prose},        {"quantities", quantities},
-      {"results", results},    {"dates", dates},
-      {"trace", trace},        {"url", url},
-      {"versions", versions},  {"webhook", webhook},
-      {"slurm", slurm_output}, {"wheel_metadata", wheel_metadata},
+      {"archives", archives},
+      {"codeowners", codeowners},
+      {"commands", commands},
+      {"configuration", configuration},
+      {"event", event},
+      {"package_index", package_index},
+      {"prose", prose},
+      {"quantities", quantities},
+      {"results", results},
+      {"dates", dates},
+      {"trace", trace},
+      {"url", url},
+      {"versions", versions},
+      {"webhook", webhook},
+      {"slurm", slurm_output},
+      {"wheel_metadata", wheel_metadata},
+      {"commit_message", commit_message},
+      {"reproduce", reproduce},
   };
   return kChecks;
 }

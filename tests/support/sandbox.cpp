@@ -85,6 +85,15 @@ Running Sandbox::start(std::vector<std::string> arguments) {
   return {command(std::move(arguments)), scratch / fmt::format("started-{}.log", ++started_)};
 }
 
+Captured Sandbox::paste(const std::string& line, const fs::path& folder) const {
+  Command shell = command({});
+  shell.arguments = {"sh", "-c", line};
+  shell.folder = folder;
+  shell.environment["PATH"] = program_folder().string() + ":" + current_environment().at("PATH");
+  shell.timeout = 8min;
+  return capture(shell);
+}
+
 Command Sandbox::command(std::vector<std::string> arguments) const {
   arguments.insert(arguments.begin(), program_folder() / "perfsheriff");
   Command made{.arguments = std::move(arguments), .folder = scratch.path()};

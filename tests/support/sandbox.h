@@ -62,6 +62,8 @@ class Sandbox {
   // Expects status 0, and returns the standard output.
   std::string ok(std::vector<std::string> arguments) const;
   Running start(std::vector<std::string> arguments);
+  // Likewise for a line that is typed into a shell in `folder`.
+  Captured paste(const std::string& line, const std::filesystem::path& folder) const;
 
   Scratch scratch;
   TestRepo repo;  // In "repo".

@@ -1,5 +1,6 @@
 #include "bot/config/load.h"
 
+#include "bot/config/portable.h"
 #include "bot/config/rules.h"
 #include "bot/config/secrets.h"
 #include "core/base/log.h"
@@ -232,6 +233,20 @@ TEST(ConfigSecrets, ComeFromAVariableOrAFileAndAreThenHidden) {
   EXPECT_THAT(error_of([] { read_secret("EXAMPLE_SECRET"); }), HasSubstr("line break"));
   unsetenv("EXAMPLE_SECRET");
   unsetenv("EXAMPLE_SECRET_FILE");
+}
+
+TEST(PortableConfig, MasksTheLiteralSecretsOfACommandAndNothingElse) {
+  EXPECT_EQ(mask_command(R"(HF_TOKEN=abc DB_PASSWORD="a b" run --api-key 'c d' --token=e)"),
+            R"(HF_TOKEN=*** DB_PASSWORD="***" run --api-key '***' --token=***)");
+  EXPECT_EQ(
+      mask_command(R"(curl -u me:pw -H "Authorization: token t" -H 'X-Api-Key: k' https://a:b@h/)"),
+      R"(curl -u me:*** -H "Authorization: token ***" -H 'X-Api-Key: ***' https://***@h/)");
+  for (const char* harmless :
+       {R"(HF_TOKEN="$MINE" run --token $(cat file) --max-tokens 128 MAX_TOKENS=5 TOKEN_FILE=/a)",
+        "sort -u names --no-auth --fast; echo ${HF_TOKEN:-none} the token is here",
+        "bench --tokenizer gpt2 --sort-key name --token-count=512 SORT_KEY=name"}) {
+    EXPECT_EQ(mask_command(harmless), harmless);
+  }
 }
 
 }  // namespace

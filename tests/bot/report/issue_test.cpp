@@ -219,8 +219,14 @@ TEST(Issue, QuotesTheCommandThatReproducesIt) {
   Case c = sample_case();
   c.signals = {sample_signal("it's $(x)\n", 0.2)};
   EXPECT_THAT(
-      render_issue(c, {}).body,
-      HasSubstr("`perfsheriff compare 0f9e8d7c6b5a 1a2b3c4d5e6f --tests 'it'\\''s $(x)?'`"));
+      render_issue(c, sample_config()).body,
+      HasSubstr(
+          "`perfsheriff compare 0f9e8d7c6b5a 1a2b3c4d5e6f --tests 'it'\\''s $(x)?' --config"));
+
+  Config config = sample_config();
+  config.suites[0].recipe.command = std::string(20'000, 'x');
+  EXPECT_THAT(render_issue(c, config).body,
+              HasSubstr("--suite 'models' --testbed 'local'` It needs the configuration"));
 }
 
 TEST(Issue, ShowsNoSecret) {

@@ -11,7 +11,9 @@ constexpr Time kNoon(1'713'960'000s);
 
 Config sample_config() {
   return {.project = {.repo = "https://github.com/acme/widgets.git", .name = "widgets-main"},
-          .suites = {{.name = "models", .workloads = {Workload{}}}},
+          .suites = {{.name = "models",
+                      .recipe = {.command = "make"},
+                      .workloads = {{.command = "./bench"}}}},
           .report = {.cc = {"@sheriffs/team"}, .labels = {"performance"}}};
 }
 

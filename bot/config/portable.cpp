@@ -1,0 +1,401 @@
+#include "bot/config/portable.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "bot/config/rules.h"
+#include "bot/config/secrets.h"
+#include "bot/config/sections.h"
+#include "core/base/log.h"
+#include "core/base/secrets.h"
+#include "core/base/text.h"
+#include "core/git/remote.h"
+#include "core/model/gpu_request.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::string_view kFolderVariable = "PERFSHERIFF_CONFIG_DIR";
+constexpr std::string_view kSecretNameLetters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+constexpr std::string_view kShellWordEnds = " \t\n\"';&|()<>`";
+
+// A YAML scalar on one line.
+std::string flow_scalar(std::string_view text) {
+  const std::string lower = to_lower(text);
+  if (is_made_of(text, "_./-") && !text.starts_with('-') && lower != "null") {
+    return std::string(text);
+  }
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (letter == '"' || letter == '\\') {
+      quoted += {'\\', letter};
+    } else if (letter == '\n') {
+      quoted += "\\n";
+    } else if (byte < 0x20 || byte == 0x7F) {
+      quoted += fmt::format("\\x{:02x}", byte);
+    } else {
+      quoted += letter;
+    }
+  }
+  return quoted + '"';
+}
+
+template <class Texts>
+std::string flow_list(const Texts& texts) {
+  std::vector<std::string> items;
+  items.reserve(texts.size());
+  for (const std::string& text : texts) items.push_back(flow_scalar(text));
+  return "[" + join(items, ", ") + "]";
+}
+
+// A YAML map in flow style. What is empty is left out, and so keeps its default.
+class FlowMap {
+ public:
+  void add(std::string_view key, const std::string& yaml) {
+    if (!yaml.empty()) entries_.push_back(fmt::format("{}: {}", flow_scalar(key), yaml));
+  }
+  void add_text(std::string_view key, std::string_view text) {
+    if (!text.empty()) add(key, flow_scalar(text));
+  }
+  void add_list(std::string_view key, const std::vector<std::string>& texts) {
+    if (!texts.empty()) add(key, flow_list(texts));
+  }
+  void add_duration(std::string_view key, Duration duration, Duration usual) {
+    if (duration != usual) add(key, fmt::format("{:.10g}s", duration.count()));
+  }
+
+  std::string yaml() const { return entries_.empty() ? "" : "{" + join(entries_, ", ") + "}"; }
+  std::string list_of_one() const { return entries_.empty() ? "" : "[" + yaml() + "]"; }
+
+ private:
+  std::vector<std::string> entries_;
+};
+
+// The word that starts at `at`, or what its quotes enclose.
+std::string_view shell_word_at(std::string_view command, std::size_t at) {
+  const std::string_view rest = command.substr(at);
+  if (!rest.starts_with('"') && !rest.starts_with('\'')) {
+    return rest.substr(0, rest.find_first_of(kShellWordEnds));
+  }
+  return rest.substr(1, rest.find(rest[0], 1) - 1);
+}
+
+// Where the value starts that a name at [first, end) of a command introduces, if it is a secret.
+std::optional<std::size_t> start_of_secret(std::string_view command, std::size_t first,
+                                           std::size_t end) {
+  const std::string_view name = command.substr(first, end - first);
+  const std::string lower = to_lower(name);
+  if (end == command.size() || (first > 0 && command[first - 1] == '$')) return std::nullopt;
+  const std::size_t value = command.find_first_not_of(" \t", end + 1);
+  if (value == std::string_view::npos) return std::nullopt;
+  const char sign = command[end];
+  if (sign == ' ' && (name == "-u" || name == "--user")) {
+    const std::size_t colon = command.find(':', value);
+    return colon < command.find_first_of(" \n", value) ? std::optional(colon + 1) : std::nullopt;
+  }
+  const bool is_scheme = sign == ' ' &&
+                         (lower == "bearer" || lower == "basic" || lower == "token") &&
+                         to_lower(trim(command.substr(0, first))).ends_with("authorization:");
+  if (is_scheme) return value;
+  const std::string_view bare = name.substr(std::min(name.find_first_not_of('-'), name.size()));
+  if (lower == "authorization" || !is_secret(bare, shell_word_at(command, value)))
+    return std::nullopt;
+  if (sign == '=') return end + 1;
+  const bool is_header = sign == ':' && value > end + 1;
+  const bool is_flag = sign == ' ' && name.starts_with("--") && command[value] != '-';
+  return is_header || is_flag ? std::optional(value) : std::nullopt;
+}
+
+// A path of this machine stands for where it was cloned from.
+std::string cloneable(const std::string& repo) {
+  const Remote remote{repo};
+  std::error_code absent;
+  const bool is_clone = remote.is_local() && std::filesystem::is_directory(repo, absent);
+  std::string url = public_url(is_clone ? origin_of(remote).value_or(repo) : repo);
+  // The same address in the form that `redact` does not take for one with a password.
+  constexpr std::string_view kSsh = "ssh://git@";
+  const std::size_t slash = url.find('/', kSsh.size());
+  if (!url.starts_with(kSsh) || slash == std::string::npos || url.find(':', kSsh.size()) < slash) {
+    return url;
+  }
+  return fmt::format("git@{}:{}", url.substr(kSsh.size(), slash - kSsh.size()), url.substr(slash));
+}
+
+// What follows each mention of the variable, as git's pathspecs. "." stands for a path that only
+// the shell can tell.
+std::vector<std::string> paths_named_in(std::string_view commands) {
+  std::vector<std::string> paths;
+  for (std::size_t at = 0; (at = commands.find(kFolderVariable, at)) != std::string_view::npos;) {
+    at += kFolderVariable.size();
+    const std::size_t slash = commands.find_first_not_of("}\"", at);
+    std::string_view path;
+    if (slash != std::string_view::npos && commands[slash] == '/') {
+      path = commands.substr(slash + 1, commands.find_first_of(kShellWordEnds, slash) - slash - 1);
+    }
+    paths.emplace_back(is_made_of(path, "_./-+*") && !path.starts_with('/') ? path : ".");
+  }
+  return paths;
+}
+
+// The repository from which the reader gets the folder as it is now, if there is one.
+std::optional<ConfigFolder> folder_in_git(const Config& config,
+                                          const std::vector<std::string>& paths) {
+  const auto ask = [&](std::vector<std::string> question,
+                       const std::vector<std::string>& pathspecs = {}) {
+    question.insert(question.end(), pathspecs.begin(), pathspecs.end());
+    return ask_git(config.folder, question);
+  };
+  std::error_code absent;
+  if (!std::filesystem::is_directory(config.folder, absent)) return std::nullopt;
+  const std::string commit = ask({"log", "-1", "--format=%H", "--", "."}).value_or("");
+  if (commit.empty()) return std::nullopt;
+  // Commands read neither the configuration nor the state.
+  std::vector<std::string> ours;
+  for (const std::filesystem::path& path : {config.file, config.state_dir}) {
+    const std::string inside = path.lexically_relative(config.folder);
+    if (!inside.empty() && !inside.starts_with("..")) ours.push_back(":(exclude,literal)" + inside);
+  }
+  if (ask({"--no-optional-locks", "status", "--porcelain", "-uno", "--", "."}, ours) != "") {
+    return std::nullopt;
+  }
+  for (const std::string& path : paths) {
+    if (ask({"ls-files", "--", path}).value_or("").empty() ||
+        ask({"ls-files", "--others", "--exclude-standard", "--", path}, ours) != "") {
+      return std::nullopt;
+    }
+  }
+
+  ConfigFolder folder{".", commit, ask({"rev-parse", "--show-prefix"}).value_or("")};
+  const std::string root = ask({"rev-parse", "--show-toplevel"}).value_or("");
+  if (std::filesystem::equivalent(root, config.project.repo, absent)) return folder;
+  if (ask({"branch", "--remotes", "--list", "origin/*", "--contains", commit})
+          .value_or("")
+          .empty()) {
+    return std::nullopt;  // It was never pushed.
+  }
+  if (const std::string origin = cloneable(root); origin != cloneable(config.project.repo)) {
+    folder.repo = origin;
+  }
+  return folder;
+}
+
+class PortableWriter {
+ public:
+  PortableWriter(const Config& config, const SeriesKey& series, const SuiteConfig& suite,
+                 const Workload& workload)
+      : config_(config), series_(series), suite_(suite), workload_(workload) {
+    const auto found = std::ranges::find(config.testbeds, series.testbed, &TestbedConfig::name);
+    if (found != config.testbeds.end()) testbed_ = *found;
+  }
+
+  PortableConfig write() {
+    // The project comes last, as it names the secrets that the others have left out.
+    const std::string nightly = nightly_section();
+    const std::string suite = suite_section();
+    const std::string testbed = testbed_section();
+    FlowMap root;
+    root.add("project", project_section());
+    root.add("nightly", nightly);
+    root.add("suites", suite);
+    root.add("testbeds", testbed);
+    add_policy(root);
+    add_github(root);
+    made_.text = root.yaml();
+    made_.is_masked |= redact(made_.text) != made_.text;
+    if (const std::vector<std::string> paths = paths_named_in(commands_); !paths.empty()) {
+      made_.folder = folder_in_git(config_, paths).value_or(ConfigFolder{.path = config_.folder});
+    }
+    return made_;
+  }
+
+ private:
+  bool is_published() const { return config_.nightly.source != SourceKind::Git; }
+
+  void add_command(FlowMap& map, std::string_view key, const std::string& command) {
+    const std::string masked = mask_command(command);
+    made_.is_masked |= masked != command;
+    commands_ += command + '\n';
+    map.add_text(key, masked);
+  }
+
+  std::string environment_of(const Environment& variables) {
+    FlowMap map;
+    for (const auto& [name, value] : variables) {
+      if (is_secret(name, value) || has_url_credentials(value) || mask_command(value) != value) {
+        made_.secrets.insert(name);
+      } else {
+        map.add(name, flow_scalar(value));
+      }
+    }
+    return map.yaml();
+  }
+
+  // The suite's own build takes the place of the project's, since there is no other suite.
+  std::string project_section() {
+    const Recipe& recipe = suite_.recipe;
+    FlowMap project;
+    if (!config_.project.repo.empty()) project.add_text("repo", ".");
+    if (is_published() && config_.project.branch != ProjectConfig().branch) {
+      project.add_text("branch", config_.project.branch);
+    }
+    add_command(project, "build", recipe.command);
+    add_command(project, "setup", recipe.setup);
+    project.add_duration("build_timeout", recipe.timeout, Recipe().timeout);
+    if (recipe.venv) project.add("venv", "true");
+    if (recipe.submodules != Recipe().submodules) {
+      project.add("submodules", flow_list(recipe.submodules));
+    }
+    project.add("env", environment_of(recipe.env));
+    std::vector<std::string> companions;
+    for (const CompanionConfig& companion : config_.project.companions) {
+      FlowMap map;
+      map.add_text("name", companion.name);
+      map.add_text("repo", cloneable(companion.repo));
+      map.add_text("ref", companion.ref.value_or(""));
+      companions.push_back(map.yaml());
+    }
+    if (!companions.empty()) project.add("companions", "[" + join(companions, ", ") + "]");
+    project.add_list("pass_env", passed_variables());
+    return project.yaml();
+  }
+
+  std::vector<std::string> passed_variables() {
+    std::set<std::string> names(config_.project.pass_env.begin(), config_.project.pass_env.end());
+    for (const std::string& name : config_.project.pass_env) {
+      if (is_secret_name(name)) made_.secrets.insert(name);
+    }
+    for (const std::string& name : made_.secrets) {
+      if (std::ranges::count(kSecretVariables, name) == 0) names.insert(name);
+    }
+    return {names.begin(), names.end()};
+  }
+
+  std::string nightly_section() {
+    if (!is_published()) return {};
+    const NightlyConfig& source = config_.nightly;
+    FlowMap nightly;
+    nightly.add_text("source", name_of(source.source));
+    nightly.add_list("packages", source.packages);
+    nightly.add_text("index_url", public_url(source.index_url));
+    if (source.source == SourceKind::Pip &&
+        (has_url_credentials(source.index_url) || read_secret("PERFSHERIFF_INDEX_TOKEN"))) {
+      made_.secrets.emplace("PERFSHERIFF_INDEX_TOKEN");
+    }
+    if (source.source == SourceKind::Workflow) made_.secrets.emplace("GITHUB_TOKEN");
+    nightly.add_text("local_tag", source.local_tag);
+    nightly.add_text("asset", source.asset);
+    nightly.add_text("workflow", source.workflow);
+    nightly.add_text("artifact", source.artifact);
+    add_command(nightly, "list", source.list);
+    // Unlike other commands, it starts in the configuration's folder.
+    if (!source.list.empty()) commands_ += fmt::format("{}\n", kFolderVariable);
+    add_command(nightly, "install", suite_.recipe.install);
+    add_command(nightly, "commit", suite_.recipe.commit_command);
+    return nightly.yaml();
+  }
+
+  std::string suite_section() {
+    FlowMap suite;
+    suite.add_text("name", suite_.name);
+    add_command(suite, "run", workload_.command);
+    if (workload_.format != Workload().format) suite.add_text("format", workload_.format);
+    FlowMap matrix;
+    for (const auto& [axis, value] : workload_.cell)
+      matrix.add(axis, flow_list(std::vector{value}));
+    suite.add("matrix", matrix.yaml());
+    suite.add("env", environment_of(workload_.env));
+    suite.add_list("sources", suite_.sources);
+    if (workload_.cores) suite.add("cores", std::to_string(*workload_.cores));
+    if (workload_.gpus != 0) {
+      suite.add("gpus", workload_.gpus == kGpuIfAny ? "auto" : std::to_string(workload_.gpus));
+    }
+    if (workload_.memory) suite.add("memory", fmt::format("{}B", *workload_.memory));
+    suite.add_duration("timeout", workload_.timeout, Workload().timeout);
+    return suite.list_of_one();
+  }
+
+  // Not its executor, cores or account, which are those of another machine.
+  std::string testbed_section() {
+    FlowMap testbed;
+    if (testbed_.name != TestbedConfig().name) testbed.add_text("name", testbed_.name);
+    Environment variables = testbed_.env;
+    for (const auto& own : suite_.build_env) variables.erase(own.first);
+    testbed.add("env", environment_of(variables));
+    if (!testbed_.machine.sandbox) testbed.add("sandbox", "false");
+    testbed.add_list("writable", testbed_.machine.writable);
+    testbed.add_list("readable", testbed_.machine.readable);
+    return testbed.list_of_one();
+  }
+
+  void add_policy(FlowMap& root) const {
+    const Policy policy = policy_for(config_, series_);
+    if (policy.threshold != Config().threshold) {
+      root.add("threshold", fmt::format("{:g}%", policy.threshold * 100));
+    }
+    std::vector<std::string> rules;
+    const auto add_rule = [&](std::string_view selector, const std::string& selected,
+                              std::string_view key, std::string_view value) {
+      rules.push_back(fmt::format("{{{}: {}, {}: {}}}", selector, flow_scalar(selected), key,
+                                  flow_scalar(value)));
+    };
+    if (policy.better) add_rule("metric", series_.metric, "better", name_of(*policy.better));
+    if (policy.renamed_from) add_rule("tests", series_.name, "renamed_from", *policy.renamed_from);
+    if (!rules.empty()) root.add("rules", "[" + join(rules, ", ") + "]");
+  }
+
+  // Only to download builds from. `compare` posts nothing.
+  void add_github(FlowMap& root) const {
+    const SourceKind source = config_.nightly.source;
+    if (source != SourceKind::Releases && source != SourceKind::Workflow) return;
+    FlowMap github;
+    github.add_text("repo", source_repo_of(config_));
+    if (config_.github && config_.github->api_url != GitHubConfig().api_url) {
+      github.add_text("api_url", public_url(config_.github->api_url));
+    }
+    root.add("github", github.yaml());
+  }
+
+  const Config& config_;
+  const SeriesKey& series_;
+  const SuiteConfig& suite_;
+  const Workload& workload_;
+  TestbedConfig testbed_;
+  std::string commands_;  // All that were written, as they are configured.
+  PortableConfig made_;
+};
+
+}  // namespace
+
+std::string mask_command(std::string_view command) {
+  std::string masked;
+  std::size_t copied = 0;
+  for (std::size_t first = 0;
+       (first = command.find_first_of(kSecretNameLetters, first)) != std::string_view::npos;) {
+    const std::size_t end =
+        std::min(command.find_first_not_of(kSecretNameLetters, first), command.size());
+    const std::optional<std::size_t> found = start_of_secret(command, first, end);
+    first = end;
+    const std::string_view secret = found ? shell_word_at(command, *found) : "";
+    // A variable or a substitution shows where the secret comes from, and not what it is.
+    if (secret.empty() || secret.starts_with('$')) continue;
+    const auto start = static_cast<std::size_t>(secret.data() - command.data());
+    masked += fmt::format("{}***", command.substr(copied, start - copied));
+    copied = first = start + secret.size();
+  }
+  return redact(masked.append(command.substr(copied)));
+}
+
+std::optional<PortableConfig> portable_config(const Config& config, const SeriesKey& series) {
+  const auto suite = std::ranges::find(config.suites, series.suite, &SuiteConfig::name);
+  if (suite == config.suites.end() || suite->workloads.empty()) return std::nullopt;
+  // The matrix may have lost that cell since. Cells share their command.
+  const auto found = std::ranges::find(suite->workloads, series.cell, &Workload::cell);
+  Workload workload = found != suite->workloads.end() ? *found : suite->workloads.front();
+  workload.cell = series.cell;
+  return PortableWriter(config, series, *suite, workload).write();
+}
+
+}  // namespace perfsheriff
