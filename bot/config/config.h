@@ -119,6 +119,7 @@ struct ReportConfig {
   Duration wait = 6h;
   std::optional<Duration> budget;  // Of an explanation. Unset: that of a bisection.
   bool improvements = false;
+  bool quote_config = true;  // In the reproduce command.
 };
 
 struct PullRequestsConfig {

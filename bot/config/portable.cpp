@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/config/command_masking.h"
 #include "bot/config/rules.h"
 #include "bot/config/secrets.h"
 #include "bot/config/sections.h"
@@ -17,9 +18,6 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::string_view kFolderVariable = "PERFSHERIFF_CONFIG_DIR";
-constexpr std::string_view kSecretNameLetters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
-constexpr std::string_view kShellWordEnds = " \t\n\"';&|()<>`";
 
 // A YAML scalar on one line.
 std::string flow_scalar(std::string_view text) {
@@ -73,41 +71,6 @@ class FlowMap {
  private:
   std::vector<std::string> entries_;
 };
-
-// The word that starts at `at`, or what its quotes enclose.
-std::string_view shell_word_at(std::string_view command, std::size_t at) {
-  const std::string_view rest = command.substr(at);
-  if (!rest.starts_with('"') && !rest.starts_with('\'')) {
-    return rest.substr(0, rest.find_first_of(kShellWordEnds));
-  }
-  return rest.substr(1, rest.find(rest[0], 1) - 1);
-}
-
-// Where the value starts that a name at [first, end) of a command introduces, if it is a secret.
-std::optional<std::size_t> start_of_secret(std::string_view command, std::size_t first,
-                                           std::size_t end) {
-  const std::string_view name = command.substr(first, end - first);
-  const std::string lower = to_lower(name);
-  if (end == command.size() || (first > 0 && command[first - 1] == '$')) return std::nullopt;
-  const std::size_t value = command.find_first_not_of(" \t", end + 1);
-  if (value == std::string_view::npos) return std::nullopt;
-  const char sign = command[end];
-  if (sign == ' ' && (name == "-u" || name == "--user")) {
-    const std::size_t colon = command.find(':', value);
-    return colon < command.find_first_of(" \n", value) ? std::optional(colon + 1) : std::nullopt;
-  }
-  const bool is_scheme = sign == ' ' &&
-                         (lower == "bearer" || lower == "basic" || lower == "token") &&
-                         to_lower(trim(command.substr(0, first))).ends_with("authorization:");
-  if (is_scheme) return value;
-  const std::string_view bare = name.substr(std::min(name.find_first_not_of('-'), name.size()));
-  if (lower == "authorization" || !is_secret(bare, shell_word_at(command, value)))
-    return std::nullopt;
-  if (sign == '=') return end + 1;
-  const bool is_header = sign == ':' && value > end + 1;
-  const bool is_flag = sign == ' ' && name.starts_with("--") && command[value] != '-';
-  return is_header || is_flag ? std::optional(value) : std::nullopt;
-}
 
 // A path of this machine stands for where it was cloned from.
 std::string cloneable(const std::string& repo) {
@@ -214,11 +177,15 @@ class PortableWriter {
  private:
   bool is_published() const { return config_.nightly.source != SourceKind::Git; }
 
+  std::string mask(const std::string& text) {
+    std::string masked = mask_command(text);
+    made_.is_masked |= masked != text;
+    return masked;
+  }
+
   void add_command(FlowMap& map, std::string_view key, const std::string& command) {
-    const std::string masked = mask_command(command);
-    made_.is_masked |= masked != command;
     commands_ += command + '\n';
-    map.add_text(key, masked);
+    map.add_text(key, mask(command));
   }
 
   std::string environment_of(const Environment& variables) {
@@ -279,7 +246,7 @@ class PortableWriter {
     FlowMap nightly;
     nightly.add_text("source", name_of(source.source));
     nightly.add_list("packages", source.packages);
-    nightly.add_text("index_url", public_url(source.index_url));
+    nightly.add_text("index_url", mask(public_url(source.index_url)));
     if (source.source == SourceKind::Pip &&
         (has_url_credentials(source.index_url) || read_secret("PERFSHERIFF_INDEX_TOKEN"))) {
       made_.secrets.emplace("PERFSHERIFF_INDEX_TOKEN");
@@ -368,25 +335,6 @@ class PortableWriter {
 };
 
 }  // namespace
-
-std::string mask_command(std::string_view command) {
-  std::string masked;
-  std::size_t copied = 0;
-  for (std::size_t first = 0;
-       (first = command.find_first_of(kSecretNameLetters, first)) != std::string_view::npos;) {
-    const std::size_t end =
-        std::min(command.find_first_not_of(kSecretNameLetters, first), command.size());
-    const std::optional<std::size_t> found = start_of_secret(command, first, end);
-    first = end;
-    const std::string_view secret = found ? shell_word_at(command, *found) : "";
-    // A variable or a substitution shows where the secret comes from, and not what it is.
-    if (secret.empty() || secret.starts_with('$')) continue;
-    const auto start = static_cast<std::size_t>(secret.data() - command.data());
-    masked += fmt::format("{}***", command.substr(copied, start - copied));
-    copied = first = start + secret.size();
-  }
-  return redact(masked.append(command.substr(copied)));
-}
 
 std::optional<PortableConfig> portable_config(const Config& config, const SeriesKey& series) {
   const auto suite = std::ranges::find(config.suites, series.suite, &SuiteConfig::name);

@@ -29,8 +29,4 @@ struct PortableConfig {
 // Unset if the configuration has no such suite.
 std::optional<PortableConfig> portable_config(const Config& config, const SeriesKey& series);
 
-// A shell command with "***" for each known secret, and for each literal value that follows a
-// secret's name: "HF_TOKEN=…", "--password …", "Authorization: Bearer …", "-u USER:…".
-std::string mask_command(std::string_view command);
-
 }  // namespace perfsheriff

@@ -67,13 +67,14 @@ std::vector<Rule> read_rules(const Setting& section, const std::vector<SuiteConf
 }
 
 ReportConfig read_report(const Setting& section) {
-  section.allow_keys({"cc", "labels", "wait", "budget", "improvements"});
+  section.allow_keys({"cc", "labels", "wait", "budget", "improvements", "quote_config"});
   ReportConfig report;
   if (const auto cc = section.find("cc")) report.cc = read_people(*cc);
   if (const auto labels = section.find("labels")) report.labels = labels->lines();
   if (const auto wait = section.find("wait")) report.wait = wait->duration_or_zero();
   if (const auto budget = section.find("budget")) report.budget = budget->duration();
   if (const auto wanted = section.find("improvements")) report.improvements = wanted->flag();
+  if (const auto quote = section.find("quote_config")) report.quote_config = quote->flag();
   return report;
 }
 

@@ -102,11 +102,11 @@ std::string how_to_reproduce(const Case& c, const Finding& finding, const Config
     if (!folder->path.empty()) command += " --config-dir " + shell_word(folder->path);
   }
   command += " --config-text " + shell_word(portable->text);
-  if (command.size() > kLongestCommand) {
+  if (!config.report.quote_config || command.size() > kLongestCommand) {
     configured += fmt::format(" --suite {} --testbed {}", shell_word(finding.key().suite),
                               shell_word(finding.key().testbed));
-    return fmt::format("Reproduce: {} It needs the configuration, which is too long to quote.",
-                       markdown::command(configured));
+    return fmt::format("Reproduce: {} It needs the configuration{}.", markdown::command(configured),
+                       config.report.quote_config ? ", which is too long to quote" : "");
   }
   return markdown::paragraphs({"Reproduce: " + markdown::command(command),
                                what_to_expect(c) + ' ' + what_to_supply(*portable)});

@@ -6,6 +6,7 @@
 #include "bot/sources/mirrors.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
+#include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/git/salvage.h"
 
@@ -52,6 +53,15 @@ fs::path users_clone_of(const fs::path& parents_clone, const Submodule& submodul
 
 bool has_served(const Mirror& mirror) {
   return fs::exists(mirror.folder()) && !fs::is_empty(mirror.folder() / "objects/pack");
+}
+
+// As GitHub, GitLab and SSH say that the repository is not ours to read. Waiting will not help.
+bool is_refusal(std::string_view complaint) {
+  const std::string lower = to_lower(complaint);
+  return std::ranges::any_of(
+      names("permission denied", "not found", "could not be found", "authentication failed",
+            "terminal prompts disabled", "host key verification failed"),
+      [&](std::string_view words) { return lower.find(words) != std::string::npos; });
 }
 
 void add_fetched(const Config& config, const Mirror& mirror, const std::string& commit,
@@ -167,7 +177,8 @@ std::string SubmoduleFetcher::obtain(const Parent& parent, const Parent& child,
     complaints.push_back(failures_[address]);
   }
   if (!allowed) return fmt::format("{} is on this machine, and the project is not", remote.url);
-  repository.failure_may_pass = has_served(child.mirror) && !is_on_this_machine(remote);
+  repository.failure_may_pass = has_served(child.mirror) && !is_on_this_machine(remote) &&
+                                !std::ranges::all_of(complaints, is_refusal);
   return join(complaints, "; ");
 }
 

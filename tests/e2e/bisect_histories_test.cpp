@@ -161,6 +161,18 @@ TEST_F(BisectSubmodule, NobodyIsBlamedForGettingByWithoutOneThatCouldNotBeFetche
   EXPECT_THAT(dump_json(result), HasSubstr("built without the submodule lib"));
 }
 
+TEST_F(BisectSubmodule, NobodyIsBlamedForVendoringOneThatCouldNotBeFetched) {
+  repo.stage_submodule("extra", "../private", std::string(40, 'a'));
+  good = repo.commit();
+  pad(repo, 2);
+  repo.git({"rm", "--cached", "--quiet", "extra"});
+  repo.commit({.files = {{"extra/code.c", "vendored"}, {"base.cost", "130"}}});
+  pad(repo, 2);
+  const Json result = bisect();
+  expect_nobody_blamed(result, "inconclusive");
+  EXPECT_THAT(dump_json(result), HasSubstr("built without the submodule extra"));
+}
+
 TEST_F(BisectSubmodule, OneThatIsNotSelectedStaysEmpty) {
   roll(cost(library, "lib.cost", 50));
   for (const char* selection : {"false", "[docs, 'third_party/*']"}) {

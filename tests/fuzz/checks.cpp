@@ -13,6 +13,7 @@
 
 #include "bot/actions/console.h"
 #include "bot/commands/syntax.h"
+#include "bot/config/command_masking.h"
 #include "bot/config/load.h"
 #include "bot/config/portable.h"
 #include "bot/executors/slurm_terms.h"

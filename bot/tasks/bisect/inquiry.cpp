@@ -65,6 +65,26 @@ Revision parent_with_sources(const Suspect& suspect, const Difference& differenc
   return parent;
 }
 
+// Those that one of the suspect's two builds lacked, by their own records. A remote runner fetches
+// with other credentials than ours, so our mirrors cannot tell.
+std::vector<std::string> submodules_on_one_side(Searcher& searcher, const Recipe& recipe,
+                                                const Suspect& suspect) {
+  constexpr std::string_view kPrefix = "submodule ";
+  const BuildLog& log = searcher.log_of(recipe);
+  const BuildLog::Made* before = log.made(key_of({recipe, suspect.before}));
+  const BuildLog::Made* after = log.made(key_of({recipe, suspect.after}));
+  std::vector<std::string> paths;
+  if (before == nullptr || after == nullptr) return paths;
+  for (const auto& [one, other] : {std::pair(before, after), std::pair(after, before)}) {
+    for (const auto& [name, value] : one->last->tools) {
+      if (name.starts_with(kPrefix) && !other->last->tools.contains(name)) {
+        paths.push_back(name.substr(kPrefix.size()));
+      }
+    }
+  }
+  return paths;
+}
+
 bool holds_on(Searcher& searcher, std::span<const Bench> clean,
               const perfsheriff::Culprit& culprit) {
   const Outcome outcome =
@@ -188,13 +208,16 @@ void Inquiry::examine(Suspect suspect) {
   }
   const Difference difference = searcher_.ask(
       DifferenceQuestion{suspect.part, suspect.parent.sha, suspect.commits.back().sha});
-  if (!difference.unfetched.empty()) {
+  const std::vector<std::string> unfetched =
+      difference.unfetched.empty() ? submodules_on_one_side(searcher_, benches_[0].recipe, suspect)
+                                   : difference.unfetched;
+  if (!unfetched.empty()) {
     return findings_.doubt(
         suspect, suspect.effects,
         fmt::format("The change comes with {}, but one side of it was built without the submodule "
                     "{}, which could not be fetched. If no build needs it, leave it out of "
                     "project.submodules",
-                    short_sha(suspect.commits.back().sha), join(difference.unfetched, ", ")));
+                    short_sha(suspect.commits.back().sha), join(unfetched, ", ")));
   }
   // Several candidates blame nobody as they are, and cannot be built apart.
   const bool is_single = suspect.commits.size() == 1;

@@ -1,5 +1,6 @@
 #include "bot/config/load.h"
 
+#include "bot/config/command_masking.h"
 #include "bot/config/portable.h"
 #include "bot/config/rules.h"
 #include "bot/config/secrets.h"
@@ -235,6 +236,23 @@ TEST(ConfigSecrets, ComeFromAVariableOrAFileAndAreThenHidden) {
   unsetenv("EXAMPLE_SECRET_FILE");
 }
 
+TEST(PortableConfig, MasksSecretsInHeadersDefaultsJsonLoginsAndUrls) {
+  for (const auto& [command, masked] : std::vector<std::pair<std::string, std::string>>{
+           {R"(-H "Authorization: abc" x)", R"(-H "Authorization: ***" x)"},
+           {"-H 'Authorization: ApiKey abc'", "-H 'Authorization: ApiKey ***'"},
+           {"${HF_TOKEN:-hf_abc} x", "${HF_TOKEN:-***} x"},
+           {R"(-d '{"password":"x1"}')", R"(-d '{"password":"***"}')"},
+           {R"(TOKEN = "abc")", R"(TOKEN = "***")"},
+           {"docker login -u me -p x; sshpass -p y scp",
+            "docker login -u me -p ***; sshpass -p *** scp"},
+           {"wandb login 0f9e8d7c6b5a1a2b3c4d5e6f0f9e8d7c6b5a1a2b", "wandb login ***"},
+           {"https://h/x?sv=1&sig=abc%3D", "https://h/x?sv=1&sig=***"},
+           {"https://h/aZ3kQ9xTb7LmP2vR/simple/", "https://h/***/simple/"},
+           {"--id 123e4567-e89b-12d3-a456-426614174000", "--id ***"}}) {
+    EXPECT_EQ(mask_command(command), masked);
+  }
+}
+
 TEST(PortableConfig, MasksTheLiteralSecretsOfACommandAndNothingElse) {
   EXPECT_EQ(mask_command(R"(HF_TOKEN=abc DB_PASSWORD="a b" run --api-key 'c d' --token=e)"),
             R"(HF_TOKEN=*** DB_PASSWORD="***" run --api-key '***' --token=***)");
@@ -243,7 +261,10 @@ TEST(PortableConfig, MasksTheLiteralSecretsOfACommandAndNothingElse) {
       R"(curl -u me:*** -H "Authorization: token ***" -H 'X-Api-Key: ***' https://***@h/)");
   for (const char* harmless :
        {R"(HF_TOKEN="$MINE" run --token $(cat file) --max-tokens 128 MAX_TOKENS=5 TOKEN_FILE=/a)",
-        "sort -u names --no-auth --fast; echo ${HF_TOKEN:-none} the token is here",
+        "sort -u names --no-auth --fast; echo ${MODE:-none} the token is here",
+        "mkdir -p out; bench TestHpackEncodingIntegersBenchmarks BenchmarkNewV6WithTime",
+        "bench 1024x1024x1024 10000000000000000 resnet50v2batchsize128",
+        "pip install git+https://h/a@0f9e8d7c6b5a1a2b3c4d5e6f0f9e8d7c6b5a1a2b",
         "bench --tokenizer gpt2 --sort-key name --token-count=512 SORT_KEY=name"}) {
     EXPECT_EQ(mask_command(harmless), harmless);
   }

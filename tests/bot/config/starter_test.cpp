@@ -175,7 +175,7 @@ TEST_F(ConfigStarter, ReadsARepositoryBeforeItsFirstCommit) {
 }
 
 TEST_F(ConfigStarter, WatchesTheDefaultBranchFromAnyFolder) {
-  repo.commit();
+  repo.commit({.files = {{"go.mod", "module a\n"}}});
   repo.git({"switch", "--create", "it's#1"});
   const Config config = start_in(repo.path() / "ci/perf");
   EXPECT_EQ(config.project.repo, repo.path());
