@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
+#include <cstring>
 #include <set>
 
 #include <sys/stat.h>
@@ -31,19 +32,17 @@ struct Tool {
   std::string_view signs;  // Words of a build command, and files of a checkout.
   std::string_view version_argument = "--version";
 };
-constexpr std::array<Tool, 12> kTools{
-    {{"cc", "cc make cmake Makefile CMakeLists.txt"},
-     {"gcc", "gcc"},
-     {"g++", "g++"},
-     {"clang", "clang"},
-     {"clang++", "clang++"},
-     {"nvcc", "nvcc"},
-     {"python", "python"},
-     {"python3", "python3 pip pip3 pytest asv pyproject.toml setup.py"},
-     {"rustc", "rustc cargo Cargo.toml"},
-     {"go", "go go.mod", "version"},
-     {"node", "node npm package.json"},
-     {"javac", "javac mvn gradle pom.xml build.gradle"}}};
+constexpr std::array<Tool, 11> kTools{{{"cc", "cc make cmake Makefile CMakeLists.txt"},
+                                       {"gcc", "gcc"},
+                                       {"g++", "g++"},
+                                       {"clang", "clang"},
+                                       {"clang++", "clang++"},
+                                       {"nvcc", "nvcc"},
+                                       {"python", "pip pip3 pytest asv pyproject.toml setup.py"},
+                                       {"rustc", "rustc cargo Cargo.toml"},
+                                       {"go", "go go.mod", "version"},
+                                       {"node", "node npm package.json"},
+                                       {"javac", "javac mvn gradle pom.xml build.gradle"}}};
 
 // The first line with a dot in it: nvcc starts with its name and a copyright.
 std::string ask_version(const fs::path& program, std::string_view argument = "--version") {
@@ -86,25 +85,46 @@ bool cmake_enables_cuda(const fs::path& checkout) {
          read_kernel_file(file).value_or("").find("CUDA") != std::string::npos;
 }
 
-// The tools that the commands name, or that the files of the checkout call for.
-std::vector<Tool> tools_used(std::string commands, bool venv, const fs::path& checkout) {
-  if (venv) commands += " python3";
+// How a command calls the tool: by its name, with a version as in "python3.10", or by a path.
+std::optional<std::string_view> call_of(const Tool& tool, std::span<const std::string_view> words) {
+  for (const std::string_view word : words) {
+    const std::string_view name = word.substr(word.rfind('/') + 1);
+    // Any other path that ends so is likelier a directory, as in "cd ./go".
+    const bool is_program = name == word || word.ends_with(fmt::format("bin/{}", name));
+    if (is_program && name.starts_with(tool.program) &&
+        name.find_first_not_of("0123456789.-", tool.program.size()) == std::string_view::npos) {
+      return word;
+    }
+  }
+  return std::nullopt;
+}
+
+// The programs that the commands name, or that the files of the checkout call for, each with the
+// argument that asks for its version.
+Facts tools_used(std::string commands, bool venv, const fs::path& checkout) {
   if (!checkout.empty() && cmake_enables_cuda(checkout)) commands += " nvcc";
   std::ranges::replace_if(
-      commands, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '+'; },
+      commands,
+      [](unsigned char c) { return std::isalnum(c) == 0 && std::strchr("+-./_", c) == nullptr; },
       ' ');
-  std::vector<std::string_view> words = split(commands, ' ');
-  // A virtual environment's `python` is the machine's `python3`.
-  if (venv) std::erase(words, "python");
+  const std::vector<std::string_view> words = split(commands, ' ');
   const auto is_used = [&](std::string_view sign) {
     const bool is_file = sign.find('.') != std::string_view::npos || sign == "Makefile";
     std::error_code unreadable;
     return is_file ? !checkout.empty() && fs::exists(checkout / sign, unreadable)
                    : std::ranges::count(words, sign) > 0;
   };
-  std::vector<Tool> used;
+  Facts used;
   for (const Tool& tool : kTools) {
-    if (std::ranges::any_of(split(tool.signs, ' '), is_used)) used.push_back(tool);
+    // A virtual environment's `python` is the machine's `python3`.
+    const bool is_the_venvs = venv && tool.program == "python";
+    const std::optional<std::string_view> call = is_the_venvs ? std::nullopt : call_of(tool, words);
+    // One at a path of its own is not asked, since measured code may be able to replace it.
+    if (call && call->find('/') != std::string_view::npos) continue;
+    if (call || is_the_venvs || std::ranges::any_of(split(tool.signs, ' '), is_used)) {
+      used[std::string(call.value_or(tool.program == "python" ? "python3" : tool.program))] =
+          tool.version_argument;
+    }
   }
   return used;
 }
@@ -154,8 +174,9 @@ Facts toolchain_of(const Facts& fingerprint) {
 Facts tools_of(const Build& build, const fs::path& checkout) {
   if (!can_vary(build)) return {};
   Facts tools;
-  for (const Tool& tool : tools_used(build.recipe.command, build.recipe.venv, checkout)) {
-    tools[std::string(tool.program)] = version_of(tool.program, {}, tool.version_argument);
+  for (const auto& [program, argument] :
+       tools_used(build.recipe.command, build.recipe.venv, checkout)) {
+    tools[program] = version_of(program, {}, argument);
   }
   std::erase_if(tools, [](const auto& tool) { return tool.second.empty(); });
   return tools;
@@ -168,9 +189,9 @@ Facts project_toolchain(const Job& job, const Build& build, const fs::path& chec
   // A nightly asks afresh, since pyenv and rustup switch versions behind an unchanged file.
   const auto memory = job.canaries ? std::nullopt : std::optional(job.workspace / "compilers");
   Facts tools;
-  for (const Tool& tool : tools_used(commands, venv, checkout)) {
-    std::string version = version_of(tool.program, memory, tool.version_argument);
-    if (!version.empty()) tools[std::string(tool.program)] = std::move(version);
+  for (const auto& [program, argument] : tools_used(commands, venv, checkout)) {
+    std::string version = version_of(program, memory, argument);
+    if (!version.empty()) tools[program] = std::move(version);
   }
   return tools;
 }

@@ -58,6 +58,13 @@ TEST(Job, TheFingerprintNamesTheToolsThatTheCommandsUse) {
   EXPECT_FALSE(result.fingerprint.contains("go"));
 }
 
+TEST(Job, TheFingerprintNamesNoDefaultInterpreterWhereACommandPicksAnother) {
+  Rig rig;
+  rig.build("touch pyproject.toml");
+  rig.workload("true /opt/old/bin/python3.8");
+  EXPECT_THAT(rig.run().fingerprint, Not(testing::Contains(testing::Key(HasSubstr("python")))));
+}
+
 TEST(Job, AFailedBuildIsAnOutcomeWithTheTailOfItsLog) {
   Rig rig;
   rig.build("seq 1000; echo 'no such header' >&2; false | cat; echo unreached");
