@@ -22,7 +22,7 @@ namespace {
 // The fewest rounds that prove a change, each with a run of both builds.
 constexpr int kConfirmationRuns = 2 * kLooks[1];
 // A typical search of 30 commits takes five halvings and rebuilds both ends. The runs are the
-// arena's average, which docs/bisection.md gives.
+// arena's average, which docs/figures.md gives.
 constexpr int kSearchedCommits = 30;
 constexpr int kBisectionBuilds = 7;
 constexpr int kBisectionRuns = 70;

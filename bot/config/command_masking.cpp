@@ -72,16 +72,22 @@ std::optional<std::size_t> start_of_secret(std::string_view command, std::size_t
 bool looks_generated(std::string_view word) {
   constexpr std::size_t kShortestKey = 16;
   constexpr std::ptrdiff_t kManyDigits = 5;
+  constexpr std::size_t kLongWord = 7;
   if (word.size() < kShortestKey) return false;
   const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
   const auto is_lower = [](unsigned char c) { return std::islower(c) != 0; };
   const auto digits = std::ranges::count_if(word, is_digit);
   std::size_t changes = 0;
+  std::size_t letters_in_a_row = 0;
+  bool holds_a_word = false;
   for (std::size_t at = 1; at < word.size(); ++at) {
     const auto [last, now] = std::pair<unsigned char, unsigned char>(word[at - 1], word[at]);
     if (is_digit(last) != is_digit(now) || (is_lower(last) && !is_lower(now))) ++changes;
+    letters_in_a_row = is_lower(now) ? letters_in_a_row + 1 : 0;
+    holds_a_word |= letters_in_a_row >= kLongWord && std::isxdigit(now) == 0;
   }
-  return 10 * changes >= 3 * word.size() || (digits >= kManyDigits && changes >= 4);
+  return 10 * changes >= 3 * word.size() ||
+         (digits >= kManyDigits && changes >= 4 && !holds_a_word);
 }
 
 // Keys often stand in a URL or an argument with no name before them.

@@ -16,7 +16,7 @@ std::string size_of_search(const Bisection& bisection);
 // Each of these ends with a newline.
 std::string culprit_text(const Culprit& culprit);
 std::string bisection_text(const Bisection& bisection);
-// docs/histories.md lists the keys.
+// docs/bisection.md lists the keys.
 std::string bisection_json(const Bisection& bisection, const std::vector<IssueText>& issues = {},
                            const std::filesystem::path& state_dir = {});
 

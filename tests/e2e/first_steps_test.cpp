@@ -309,8 +309,8 @@ track_bytes.params = [1, 2]
 )"}});
   EXPECT_THAT(history, HasSubstr("sizes.track_bytes(1)"));
   const std::string filtered = run_filtered(box, R"(^sizes\.track_bytes\(2\)$)");
-  EXPECT_THAT(filtered, testing::ContainsRegex("\"value\": 200"));
-  EXPECT_THAT(filtered, Not(testing::ContainsRegex("\"value\": 100")));
+  EXPECT_THAT(filtered, HasSubstr("\"value\":200"));
+  EXPECT_THAT(filtered, Not(HasSubstr("\"value\":100")));
 
   box.repo.commit({.files = {{"app.py", "SIZE = 101\n"}}});
   EXPECT_THAT(box.run({"serve", "--once", "--config", kFile}).err, HasSubstr("nothing has moved"));

@@ -197,7 +197,7 @@ Bisection Findings::result() const {
     result.verdict = BisectVerdict::Found;
     sentences.push_back(found_reason_);
     if (result.stopped_early)
-      sentences.emplace_back("The search stopped at the largest regression");
+      sentences.emplace_back("The search stopped at the largest regression that it saw");
   } else if (result.dependency || result.unstable_build) {
     result.verdict = result.dependency ? BisectVerdict::Dependency : BisectVerdict::UnstableBuild;
     result.reason = result.dependency ? reason_for_dependency(*result.dependency)

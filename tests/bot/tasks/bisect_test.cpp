@@ -119,7 +119,7 @@ TEST(BisectTask, ABrokenStretchIsNoOutage) {
 
 TEST(BisectTask, FirstStopsAtTheLargestRegressionThatStands) {
   const SimulatedProject project =
-      project_of(64, {{10, 1.1}, {20, 3}, {40, 1 / 3.0}, {50, 1.5}, {60, 0.8}});
+      project_of(64, {{10, 1.1}, {20, 3}, {40, 1 / 3.0}, {50, 1.5}, {60, 0.85}});
   const SearchRecord all = play_task(project, {}, 1);
   const SearchRecord first = play_task(project, {.first = true}, 1);
   EXPECT_THAT(blamed(first), ElementsAre(50));
