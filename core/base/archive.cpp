@@ -20,29 +20,30 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kBlock = 1 << 16;
-constexpr std::size_t kDeepestPath = 100;
+constexpr std::size_t kBlockSize = 1 << 16;
+constexpr std::size_t kMaxPathDepth = 100;
 
 using Reader = std::unique_ptr<archive, decltype(&archive_read_free)>;
 using Parts = std::vector<std::string>;
 
-// libarchive gives names in the thread's locale, and none that the locale cannot spell.
-class Utf8Names {
+// Sets this thread's locale to UTF-8. libarchive converts entry names to the thread's locale, and
+// returns no name if the locale cannot represent it.
+class ScopedUtf8Locale {
  public:
-  Utf8Names() : utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), before_(uselocale(utf8_)) {}
-  Utf8Names(const Utf8Names&) = delete;
-  Utf8Names& operator=(const Utf8Names&) = delete;
-  ~Utf8Names() {
-    uselocale(before_);
+  ScopedUtf8Locale() : utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(utf8_)) {}
+  ScopedUtf8Locale(const ScopedUtf8Locale&) = delete;
+  ScopedUtf8Locale& operator=(const ScopedUtf8Locale&) = delete;
+  ~ScopedUtf8Locale() {
+    uselocale(previous_);
     if (utf8_ != nullptr) freelocale(utf8_);
   }
 
  private:
   locale_t utf8_;
-  locale_t before_;
+  locale_t previous_;
 };
 
-// Null unless the file begins as an archive does.
+// Returns null if the file does not start like an archive.
 Reader open_archive(const fs::path& file) {
   Reader reader(archive_read_new(), archive_read_free);
   archive_read_support_format_zip_seekable(reader.get());
@@ -51,11 +52,11 @@ Reader open_archive(const fs::path& file) {
   archive_read_support_filter_bzip2(reader.get());
   archive_read_support_filter_xz(reader.get());
   archive_read_support_filter_zstd(reader.get());
-  if (archive_read_open_filename(reader.get(), file.c_str(), kBlock) != ARCHIVE_OK) reader.reset();
+  if (archive_read_open_filename(reader.get(), file.c_str(), kBlockSize) != ARCHIVE_OK) reader.reset();
   return reader;
 }
 
-Parts parts_of(std::string_view path) {
+Parts split_path(std::string_view path) {
   Parts parts;
   for (const std::string_view part : split(path, '/')) {
     if (!part.empty() && part != ".") parts.emplace_back(part);
@@ -63,10 +64,11 @@ Parts parts_of(std::string_view path) {
   return parts;
 }
 
-// A link may climb through the real folders above it, and from there only descend. Whatever it
-// passes on the way down is inside too, be that a folder or another such link.
+// Whether a symbolic link's target stays inside the unpacked directory. The target may start with
+// one ".." for each real directory above the link, and must then only descend. Descending is safe
+// even through another link, since that link passed the same check.
 bool stays_inside(std::string_view target, std::size_t folders_above) {
-  const Parts parts = parts_of(target);
+  const Parts parts = split_path(target);
   const auto descent = std::ranges::find_if(parts, [](const auto& part) { return part != ".."; });
   return !target.empty() && !target.starts_with('/') &&
          static_cast<std::size_t>(descent - parts.begin()) <= folders_above &&
@@ -87,32 +89,32 @@ class Unpacker {
     archive_entry* entry = nullptr;
     for (int status = 0;
          (status = archive_read_next_header(reader_.get(), &entry)) != ARCHIVE_EOF;) {
-      if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw damaged();
+      if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw damaged_error();
       count_entry();
       const char* path = archive_entry_pathname(entry);
-      if (path == nullptr) throw damaged();
+      if (path == nullptr) throw damaged_error();
       path_ = path;
       unpack(entry);
     }
   }
 
  private:
-  Error refusal(std::string_view cause) const {
-    return bad_input("{} is refused: '{}' {}", printable(name_), printable(head_of(path_, 200)),
+  Error unsafe_entry_error(std::string_view cause) const {
+    return bad_input("{} is refused: '{}' {}", printable(name_), printable(first_bytes(path_, 200)),
                      cause);
   }
 
-  Error damaged() const {
+  Error damaged_error() const {
     const char* cause = archive_error_string(reader_.get());
     return bad_input("{} is damaged: {}", printable(name_),
                      printable(cause != nullptr ? cause : "it cannot be read"));
   }
 
-  // After a failed system call: the archive's fault, or the machine's.
-  Error failure() const {
-    if (errno == ELOOP || errno == ENOTDIR) return refusal("leads through a link or a file");
-    if (errno == EISDIR) return refusal("is both a folder and a file");
-    if (errno == ENAMETOOLONG) return refusal("is too long a name");
+  // Turns `errno` into an error that blames either the archive or the machine.
+  Error system_call_error() const {
+    if (errno == ELOOP || errno == ENOTDIR) return unsafe_entry_error("leads through a link or a file");
+    if (errno == EISDIR) return unsafe_entry_error("is both a folder and a file");
+    if (errno == ENAMETOOLONG) return unsafe_entry_error("is too long a name");
     return system_failure(fmt::format("unpack {} into {}", printable(name_), folder_.string()));
   }
 
@@ -123,29 +125,30 @@ class Unpacker {
   }
 
   Parts checked_parts(std::string_view path) const {
-    Parts parts = parts_of(path);
+    Parts parts = split_path(path);
     if (path.starts_with('/') || std::ranges::count(parts, "..") > 0) {
-      throw refusal("leads outside its folder");
+      throw unsafe_entry_error("leads outside its folder");
     }
-    if (parts.size() > kDeepestPath) throw refusal("lies too deep");
+    if (parts.size() > kMaxPathDepth) throw unsafe_entry_error("lies too deep");
     return parts;
   }
 
-  // The folder of the first `depth` parts, made where it is missing. No link is followed.
-  Descriptor enter(const Parts& parts, std::size_t depth, bool is_listed = false) {
-    Descriptor folder(open(folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  // Opens the directory named by the first `depth` parts, creating it if needed. Never follows
+  // links. `is_listed` means that the directory is an archive entry, and so was already counted.
+  FileDescriptor open_directory(const Parts& parts, std::size_t depth, bool is_listed = false) {
+    FileDescriptor folder(open(folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     for (std::size_t i = 0; folder && i < depth; ++i) {
       const char* part = parts[i].c_str();
       if (mkdirat(folder.get(), part, 0777) == 0) {
         if (!is_listed || i + 1 < depth) count_entry();
       } else if (errno != EEXIST) {
-        throw failure();
+        throw system_call_error();
       }
-      Descriptor inner(openat(folder.get(), part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-      if (!inner) throw failure();
+      FileDescriptor inner(openat(folder.get(), part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+      if (!inner) throw system_call_error();
       folder = std::move(inner);
     }
-    if (!folder) throw failure();
+    if (!folder) throw system_call_error();
     return folder;
   }
 
@@ -153,48 +156,49 @@ class Unpacker {
     const Parts parts = checked_parts(path_);
     const auto type = archive_entry_filetype(entry);
     if (type == AE_IFDIR) {
-      enter(parts, parts.size(), true);
+      open_directory(parts, parts.size(), true);
       return;
     }
-    if (parts.empty()) throw refusal("is no name for a file");
-    const Descriptor folder = enter(parts, parts.size() - 1);
+    if (parts.empty()) throw unsafe_entry_error("is no name for a file");
+    const FileDescriptor folder = open_directory(parts, parts.size() - 1);
     const char* name = parts.back().c_str();
-    if (unlinkat(folder.get(), name, 0) != 0 && errno != ENOENT) throw failure();
+    if (unlinkat(folder.get(), name, 0) != 0 && errno != ENOENT) throw system_call_error();
 
     if (const char* original = archive_entry_hardlink(entry)) {
-      link_hard(checked_parts(original), folder, name);
+      make_hard_link(checked_parts(original), folder, name);
     } else if (type == AE_IFLNK) {
       const char* target = archive_entry_symlink(entry);
       if (target == nullptr || !stays_inside(target, parts.size() - 1)) {
-        throw refusal("is a link that may lead outside its folder");
+        throw unsafe_entry_error("is a link that may lead outside its folder");
       }
-      if (symlinkat(target, folder.get(), name) != 0) throw failure();
+      if (symlinkat(target, folder.get(), name) != 0) throw system_call_error();
     } else if (type == AE_IFREG) {
       const mode_t mode = (archive_entry_perm(entry) & S_IXUSR) != 0 ? 0777 : 0666;
-      const Descriptor file(
+      const FileDescriptor file(
           openat(folder.get(), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-      if (!file) throw failure();
+      if (!file) throw system_call_error();
       copy_content(file);
     } else {
-      throw refusal("is no file, folder or link");
+      throw unsafe_entry_error("is no file, folder or link");
     }
   }
 
-  // Only to a plain file: a symbolic link would lead elsewhere from its new place.
-  void link_hard(const Parts& original, const Descriptor& folder, const char* name) {
-    if (original.empty()) throw refusal("is a hard link to no file");
-    const Descriptor from = enter(original, original.size() - 1);
-    struct stat facts{};
-    if (fstatat(from.get(), original.back().c_str(), &facts, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !S_ISREG(facts.st_mode)) {
-      throw refusal("is a hard link to no file");
+  // The original must be a regular file. A symbolic link would resolve differently from its new
+  // path.
+  void make_hard_link(const Parts& original, const FileDescriptor& folder, const char* name) {
+    if (original.empty()) throw unsafe_entry_error("is a hard link to no file");
+    const FileDescriptor from = open_directory(original, original.size() - 1);
+    struct stat info{};
+    if (fstatat(from.get(), original.back().c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0 ||
+        !S_ISREG(info.st_mode)) {
+      throw unsafe_entry_error("is a hard link to no file");
     }
-    if (linkat(from.get(), original.back().c_str(), folder.get(), name, 0) != 0) throw failure();
+    if (linkat(from.get(), original.back().c_str(), folder.get(), name, 0) != 0) throw system_call_error();
   }
 
-  void copy_content(const Descriptor& file) {
+  void copy_content(const FileDescriptor& file) {
     while (const auto count = archive_read_data(reader_.get(), block_.data(), block_.size())) {
-      if (count < 0) throw damaged();
+      if (count < 0) throw damaged_error();
       std::string_view rest(block_.data(), static_cast<std::size_t>(count));
       bytes_ += rest.size();
       if (bytes_ > limits_.bytes) {
@@ -203,7 +207,7 @@ class Unpacker {
       }
       while (!rest.empty()) {
         const ssize_t written = write(file.get(), rest.data(), rest.size());
-        if (written < 0 && errno != EINTR) throw failure();
+        if (written < 0 && errno != EINTR) throw system_call_error();
         if (written > 0) rest.remove_prefix(static_cast<std::size_t>(written));
       }
     }
@@ -213,16 +217,16 @@ class Unpacker {
   fs::path folder_;
   UnpackLimits limits_;
   Reader reader_;
-  std::string path_;  // Of the entry at hand.
+  std::string path_;  // The current entry's path.
   std::size_t entries_ = 0;
   std::uint64_t bytes_ = 0;
-  std::string block_ = std::string(kBlock, '\0');
+  std::string block_ = std::string(kBlockSize, '\0');
 };
 
 }  // namespace
 
 bool is_archive(const fs::path& file) {
-  const Utf8Names names;
+  const ScopedUtf8Locale names;
   const Reader reader = open_archive(file);
   archive_entry* entry = nullptr;
   if (!reader) return false;
@@ -231,7 +235,7 @@ bool is_archive(const fs::path& file) {
 }
 
 void unpack_archive(const fs::path& file, const fs::path& folder, const UnpackLimits& limits) {
-  const Utf8Names names;
+  const ScopedUtf8Locale names;
   Unpacker(file, folder, limits).run();
 }
 

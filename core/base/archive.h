@@ -1,8 +1,9 @@
-// Unpacks other people's archives: zip, and tar that is plain or compressed by gzip, bzip2, xz or
-// zstd. Safe to call from any thread.
+// Unpacks untrusted archives (zip, and tar that is plain or compressed with gzip, bzip2, xz or
+// zstd) and gzip data. Safe to call from any thread.
 //
-// Nothing is written outside the folder, and no link that is left in it leads outside. libarchive
-// only reads: its own writer needs the working directory and the umask, which threads share.
+// Nothing is written outside the target directory, and no unpacked link points outside it.
+// libarchive is used only for reading, because its writer depends on the working directory and the
+// umask, which all threads share.
 #pragma once
 
 #include <cstddef>
@@ -12,18 +13,18 @@
 namespace perfsheriff {
 
 struct UnpackLimits {
-  std::uint64_t bytes = 50'000'000'000;  // Of all files, as they are written, not as they claim.
+  std::uint64_t bytes = 50'000'000'000;  // Total bytes written, whatever the headers claim.
   std::size_t entries = 500'000;
 };
 
-// By its content, whatever its name.
+// Decides by the file's content, not by its name.
 bool is_archive(const std::filesystem::path& file);
 
-// Makes `folder` if it is missing. Files keep only their owner's permission to execute. A zip is
-// read by its central directory, since a streamed one has no sizes elsewhere.
+// Creates `folder` if it is missing. Of a file's permissions, only the owner's execute bit is kept.
+// A zip is read through its central directory, because a streamed zip has no sizes elsewhere.
 //
-// Throws bad input for an archive that is damaged or past a limit, or that holds an absolute path,
-// a "..", a link that leads outside, or a device. What was unpacked until then stays.
+// Throws bad input if the archive is damaged, exceeds a limit, or contains an absolute path, a
+// "..", a link that points outside, or a device. Files unpacked before the error are not removed.
 void unpack_archive(const std::filesystem::path& file, const std::filesystem::path& folder,
                     const UnpackLimits& limits = {});
 

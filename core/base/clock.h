@@ -1,3 +1,4 @@
+// Time: the types for durations and points in time, the Clock interface, and date formatting.
 #pragma once
 
 #include <chrono>
@@ -9,7 +10,7 @@ using Duration = std::chrono::duration<double>;
 using Time = std::chrono::time_point<std::chrono::system_clock, Duration>;
 using namespace std::chrono_literals;
 
-// The seam through which tests and simulations move time.
+// The source of time. Tests and simulations replace it with a clock that they control.
 class Clock {
  public:
   virtual ~Clock() = default;
@@ -19,7 +20,7 @@ class Clock {
 
 Clock& system_clock();
 
-// Measures a span, unmoved by changes to the time of day.
+// Measures elapsed time on the monotonic clock, so changes to the time of day do not affect it.
 class Stopwatch {
  public:
   Duration elapsed() const { return std::chrono::steady_clock::now() - start_; }

@@ -1,5 +1,6 @@
-// Structs as JSON text, for the store and for the runner. The definitions are instantiated beside
-// each struct's list of fields (core/base/json_fields.h), so callers never compile a JSON library.
+// Converts structs to and from JSON text, for the store and the runner. PERFSHERIFF_CODEC
+// (core/base/json_fields.h) instantiates these templates next to each struct's field list, so
+// callers do not compile the JSON library.
 #pragma once
 
 #include <string>
@@ -10,8 +11,8 @@ namespace perfsheriff {
 template <class T>
 std::string encode(const T& value);
 
-// A missing field keeps its default and an unknown one is passed over, so that a later version
-// reads what an earlier one stored. `origin` names the text in errors.
+// A missing field keeps its default and an unknown field is ignored, so a newer version can read
+// what an older one stored. `origin` names the text in errors.
 template <class T>
 T decode(std::string_view text, std::string_view origin = "stored JSON");
 

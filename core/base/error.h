@@ -1,5 +1,5 @@
-// The one way to report a failure. It is caught at `main`, at a job, at a step and at a request,
-// and its kind tells each of them what to do next.
+// Error is the project's only exception type. It is caught in `main`, and around each job, event
+// and HTTP request. Its kind tells the handler whether to report it to the user, retry or give up.
 #pragma once
 
 #include <cstddef>
@@ -16,15 +16,15 @@ class Error : public std::runtime_error {
  public:
   enum class Kind {
     BadInput,  // The user must change something. Exit status 2.
-    TryAgain,  // The same call may work later.
-    GiveUp,    // It will not.
+    TryAgain,  // A transient failure: the same call may work later.
+    GiveUp,  // A permanent failure.
   };
 
   Error(Kind kind, const std::string& message, double retry_after_seconds = 0)
       : std::runtime_error(message), kind_(kind), retry_after_seconds_(retry_after_seconds) {}
 
   Kind kind() const { return kind_; }
-  // The wait that the other side asked for, as under a rate limit.
+  // How long the server asked us to wait, for example under a rate limit. 0 if it did not say.
   double retry_after_seconds() const { return retry_after_seconds_; }
 
  private:
@@ -47,20 +47,22 @@ template <class... Args>
   return {Error::Kind::GiveUp, fmt::format(text, std::forward<Args>(args)...)};
 }
 
-// An exception from a library counts as GiveUp.
-Error::Kind kind_of(const std::exception& failure);
+// Classifies any exception. A filesystem_error is classified by its error code, so a full disk is
+// TryAgain. Any other exception from a library is GiveUp.
+Error::Kind error_kind(const std::exception& failure);
 
-// A place in the user's input. Lines count from 1; 0 stands for the whole file.
-struct Place {
+// A file and line in the user's input. Lines count from 1, and 0 means the whole file.
+struct InputLocation {
   std::string file;
   std::size_t line = 0;
 };
 
-// "FILE:LINE: CAUSE. REMEDY"
-[[nodiscard]] Error bad_input_at(const Place& place, std::string_view cause,
+// A BadInput error with the message "FILE:LINE: CAUSE. REMEDY".
+[[nodiscard]] Error bad_input_at(const InputLocation& location, std::string_view cause,
                                  std::string_view remedy = {});
 
-// "cannot ACTION: " and the text of `errno`.
+// An error for a failed system call: "cannot ACTION: " and the text of `errno`. Its kind is
+// TryAgain for transient codes such as ENOSPC, and otherwise GiveUp.
 [[nodiscard]] Error system_failure(std::string_view action);
 
 }  // namespace perfsheriff

@@ -13,19 +13,19 @@
 namespace perfsheriff {
 namespace {
 
-constexpr off_t kLargestFile = off_t{2} << 30U;
-// Smaller, since the size of a pipe is known only when it is already in memory.
-constexpr std::size_t kLargestStream = std::size_t{256} << 20U;
+constexpr off_t kMaxFileSize = off_t{2} << 30U;
+// The limit for pipes is lower, because their size is known only after they were read into memory.
+constexpr std::size_t kMaxStreamSize = std::size_t{256} << 20U;
 
-Descriptor create(const fs::path& path, int flags) {
+FileDescriptor create(const fs::path& path, int flags) {
   std::error_code reported_by_open;
   fs::create_directories(path.parent_path(), reported_by_open);
-  Descriptor file(::open(path.c_str(), flags | O_CREAT | O_CLOEXEC, 0666));
+  FileDescriptor file(::open(path.c_str(), flags | O_CREAT | O_CLOEXEC, 0666));
   if (!file) throw system_failure("create " + path.string());
   return file;
 }
 
-void write_all(const Descriptor& file, std::string_view text, const fs::path& path) {
+void write_all(const FileDescriptor& file, std::string_view text, const fs::path& path) {
   while (!text.empty()) {
     const ssize_t written = ::write(file.get(), text.data(), text.size());
     if (written < 0 && errno != EINTR) throw system_failure("write " + path.string());
@@ -33,15 +33,15 @@ void write_all(const Descriptor& file, std::string_view text, const fs::path& pa
   }
 }
 
-// NFS gives an exclusive lock only on a file that is open for writing. Elsewhere reading will do,
-// which is all that we may with another user's file.
-Descriptor open_to_lock(const fs::path& path) {
+// NFS grants an exclusive lock only on a file that is open for writing. Other file systems also
+// accept a read-only descriptor, which may be all that we can get for another user's file.
+FileDescriptor open_to_lock(const fs::path& path) {
   const bool read_only = ::access(path.c_str(), W_OK) != 0 && errno != ENOENT;
   return create(path, read_only ? O_RDONLY : O_RDWR);
 }
 
-// False if it is held and `flags` say not to wait.
-bool lock(const Descriptor& file, FileLock::Mode mode, int flags, const fs::path& path) {
+// Returns false if the lock is held and `flags` has LOCK_NB.
+bool lock(const FileDescriptor& file, FileLock::Mode mode, int flags, const fs::path& path) {
   while (::flock(file.get(), flags | (mode == FileLock::Mode::Shared ? LOCK_SH : LOCK_EX)) != 0) {
     if (errno == EWOULDBLOCK) return false;
     if (errno != EINTR) throw system_failure("lock " + path.string());
@@ -51,7 +51,7 @@ bool lock(const Descriptor& file, FileLock::Mode mode, int flags, const fs::path
 
 }  // namespace
 
-Descriptor::~Descriptor() {
+FileDescriptor::~FileDescriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
@@ -61,20 +61,20 @@ std::string read_file(const fs::path& path) {
     return bad_input_at({path.string()},
                         "cannot be read: " + std::generic_category().message(code));
   };
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat facts{};
-  if (!file || ::fstat(file.get(), &facts) != 0) throw unreadable();
-  const bool is_stream = !S_ISREG(facts.st_mode);
-  if (facts.st_size > kLargestFile) {
+  const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat info{};
+  if (!file || ::fstat(file.get(), &info) != 0) throw unreadable();
+  const bool is_stream = !S_ISREG(info.st_mode);
+  if (info.st_size > kMaxFileSize) {
     throw bad_input_at({path.string()}, "it is larger than 2 GiB", "Split it");
   }
   std::string text;
-  if (!is_stream) text.reserve(static_cast<std::size_t>(facts.st_size));
+  if (!is_stream) text.reserve(static_cast<std::size_t>(info.st_size));
   std::array<char, 65536> buffer;
   for (ssize_t count = 0; (count = ::read(file.get(), buffer.data(), buffer.size())) != 0;) {
     if (count < 0 && errno != EINTR) throw unreadable();
     if (count < 0) continue;
-    if (is_stream && text.size() + static_cast<std::size_t>(count) > kLargestStream) {
+    if (is_stream && text.size() + static_cast<std::size_t>(count) > kMaxStreamSize) {
       throw bad_input_at({path.string()}, "it gives more than 256 MiB", "Save it to a file first");
     }
     text.append(buffer.data(), static_cast<std::size_t>(count));
@@ -83,12 +83,12 @@ std::string read_file(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view text) {
-  const fs::path draft = fmt::format("{}.{}.tmp", path.string(), ::gettid());
+  const fs::path temporary = fmt::format("{}.{}.tmp", path.string(), ::gettid());
   try {
-    write_all(create(draft, O_WRONLY | O_TRUNC), text, path);
-    if (::rename(draft.c_str(), path.c_str()) != 0) throw system_failure("write " + path.string());
+    write_all(create(temporary, O_WRONLY | O_TRUNC), text, path);
+    if (::rename(temporary.c_str(), path.c_str()) != 0) throw system_failure("write " + path.string());
   } catch (const Error&) {
-    ::unlink(draft.c_str());
+    ::unlink(temporary.c_str());
     throw;
   }
 }
@@ -98,13 +98,13 @@ void append_file(const fs::path& path, std::string_view text) {
 }
 
 std::optional<FileLock> FileLock::try_acquire(const fs::path& path, Mode mode) {
-  Descriptor file = open_to_lock(path);
+  FileDescriptor file = open_to_lock(path);
   if (!lock(file, mode, LOCK_NB, path)) return std::nullopt;
   return FileLock(std::move(file));
 }
 
 FileLock FileLock::acquire(const fs::path& path, Mode mode) {
-  Descriptor file = open_to_lock(path);
+  FileDescriptor file = open_to_lock(path);
   lock(file, mode, 0, path);
   return FileLock(std::move(file));
 }

@@ -1,3 +1,4 @@
+// Reading and writing whole files, file descriptors, file locks, and free disk space.
 #pragma once
 
 #include <filesystem>
@@ -11,16 +12,16 @@ namespace perfsheriff {
 namespace fs = std::filesystem;
 
 // Owns a file descriptor.
-class Descriptor {
+class FileDescriptor {
  public:
-  Descriptor() = default;
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
+  FileDescriptor() = default;
+  explicit FileDescriptor(int number) : number_(number) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
     std::swap(number_, other.number_);
     return *this;
   }
-  ~Descriptor();
+  ~FileDescriptor();
 
   int get() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
@@ -29,13 +30,14 @@ class Descriptor {
   int number_ = -1;
 };
 
-// Throws bad input if it cannot be read.
+// Throws bad input if the file cannot be read, or exceeds 2 GiB (256 MiB for a pipe).
 std::string read_file(const fs::path& path);
-// Readers see the old text or the new, never a part. Makes missing folders.
+// Replaces the file atomically: readers see either the old or the new text. Both functions create
+// missing parent directories.
 void write_file(const fs::path& path, std::string_view text);
 void append_file(const fs::path& path, std::string_view text);
 
-// An advisory lock, which the kernel drops when its holder dies, however that happens.
+// An advisory lock (flock). The kernel releases it when its holder dies, even by SIGKILL.
 class FileLock {
  public:
   enum class Mode { Exclusive, Shared };
@@ -44,12 +46,12 @@ class FileLock {
   static FileLock acquire(const fs::path& path, Mode mode = Mode::Exclusive);
 
  private:
-  explicit FileLock(Descriptor file) : file_(std::move(file)) {}
+  explicit FileLock(FileDescriptor file) : file_(std::move(file)) {}
 
-  Descriptor file_;
+  FileDescriptor file_;
 };
 
-// The folder of the running program, where its sibling programs lie.
+// The directory of the running executable, which also holds the other perfsheriff programs.
 fs::path program_folder();
 
 }  // namespace perfsheriff

@@ -5,7 +5,8 @@
 
 namespace perfsheriff {
 
-// The first 80 bits of the SHA-256, in hex: short enough for a path, too long to collide.
+// The first 80 bits of the SHA-256, in hex: short enough for a path, and long enough that
+// accidental collisions do not occur.
 std::string short_hash(std::string_view text);
 
 }  // namespace perfsheriff

@@ -9,33 +9,35 @@
 namespace perfsheriff {
 namespace {
 
-constexpr int kDeepestNesting = 200;
+constexpr int kMaxDepth = 200;
 
-Place place_of(std::string_view text, std::size_t offset, std::string_view origin) {
+InputLocation location_at(std::string_view text, std::size_t offset, std::string_view origin) {
   const auto line = std::ranges::count(text.substr(0, offset), '\n');
   return {std::string(origin), static_cast<std::size_t>(line) + 1};
 }
 
-// The library's parser callback could do this, but makes long arrays quadratic.
+// The library's parser callback could limit the depth too, but it takes quadratic time on long
+// arrays.
 void check_depth(std::string_view text, std::string_view origin) {
   int depth = 0;
   bool in_string = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
-    if (letter == '\0') throw bad_input_at(place_of(text, at, origin), "a NUL byte is not JSON");
+    if (letter == '\0') throw bad_input_at(location_at(text, at, origin), "a NUL byte is not JSON");
     if (letter == '"') in_string = !in_string;
     if (in_string) {
       if (letter == '\\') ++at;
     } else if (letter == ']' || letter == '}') {
       --depth;
-    } else if ((letter == '[' || letter == '{') && ++depth > kDeepestNesting) {
-      throw bad_input_at(place_of(text, at, origin),
-                         fmt::format("JSON is nested more than {} deep", kDeepestNesting));
+    } else if ((letter == '[' || letter == '{') && ++depth > kMaxDepth) {
+      throw bad_input_at(location_at(text, at, origin),
+                         fmt::format("JSON is nested more than {} deep", kMaxDepth));
     }
   }
 }
 
-// Takes the library's events, and builds the same tree as it would, but through `member_of`.
+// A SAX handler that builds the same tree as the library's own parser, but adds members with
+// `find_or_add_member`, which is faster.
 class TreeBuilder {
  public:
   explicit TreeBuilder(Json& root) : next_(&root) {}
@@ -52,24 +54,24 @@ class TreeBuilder {
   bool end_object() { return close(); }
   bool end_array() { return close(); }
   bool key(std::string& name) {
-    next_ = &member_of(*open_.back(), name);
+    next_ = &find_or_add_member(*open_.back(), name);
     return true;
   }
   template <class Exception>
-  bool parse_error(std::size_t /*read*/, const std::string& /*token*/, const Exception& fault) {
-    throw fault;
+  bool parse_error(std::size_t /*read*/, const std::string& /*token*/, const Exception& error) {
+    throw error;
   }
 
  private:
-  Json& place() {
+  Json& next_slot() {
     return !open_.empty() && open_.back()->is_array() ? open_.back()->emplace_back() : *next_;
   }
   bool put(Json value) {
-    place() = std::move(value);
+    next_slot() = std::move(value);
     return true;
   }
   bool open(Json::value_t type) {
-    open_.push_back(&(place() = Json(type)));
+    open_.push_back(&(next_slot() = Json(type)));
     return true;
   }
   bool close() {
@@ -83,7 +85,7 @@ class TreeBuilder {
 
 }  // namespace
 
-Json& member_of(Json& object, const std::string& key) {
+Json& find_or_add_member(Json& object, const std::string& key) {
   constexpr std::size_t kUsualMembers = 8;
   auto& members = object.get_ref<Json::object_t&>();
   if (members.size() == members.capacity()) {
@@ -104,8 +106,8 @@ Json parse_json(std::string_view text, std::string_view origin) {
     return root;
   } catch (const Json::parse_error& error) {
     const std::string_view message = error.what();
-    throw bad_input_at(place_of(text, error.byte - 1, origin),
-                       printable(head_of(message.substr(message.find(": ") + 2), 200)));
+    throw bad_input_at(location_at(text, error.byte - 1, origin),
+                       printable(first_bytes(message.substr(message.find(": ") + 2), 200)));
   } catch (const Json::out_of_range&) {
     throw bad_input_at({std::string(origin)}, "a number is too large");
   }

@@ -1,4 +1,5 @@
-// JSON documents at the edges. This header is heavy: include it in source files only.
+// Parses and prints JSON documents, with nlohmann_json. This header is slow to compile, so include
+// it only in source files. To store a struct, use core/base/codec.h instead.
 #pragma once
 
 #include <string>
@@ -10,7 +11,8 @@ namespace perfsheriff {
 
 using Json = nlohmann::ordered_json;
 
-// Refuses nesting deep enough to overflow the stack. Errors give `origin` and the line.
+// Throws bad input, with `origin` and the line, for invalid JSON. Also rejects deep nesting, which
+// could overflow the stack.
 Json parse_json(std::string_view text, std::string_view origin);
 
 // Never throws: invalid UTF-8 is replaced, and a number that is not finite becomes null.

@@ -15,7 +15,7 @@ const Json* find_field(const Json& object, const char* key) {
 }
 
 void set_field(Json& object, const char* key, Json value) {
-  if (!value.is_null()) member_of(object, key) = std::move(value);
+  if (!value.is_null()) find_or_add_member(object, key) = std::move(value);
 }
 
 }  // namespace perfsheriff

@@ -1,9 +1,11 @@
-// Gives a struct its JSON form from a list of its fields, inside namespace perfsheriff:
+// Generates a struct's JSON conversion from a list of its fields. Use the macros inside namespace
+// perfsheriff:
 //
 //   PERFSHERIFF_FIELDS(Pin, name, commit)   to_json and from_json
 //   PERFSHERIFF_CODEC(Pin)                  encode and decode (core/base/codec.h), in one .cpp
 //
-// Field names are stored, so renaming one needs a migration. Durations and times are seconds.
+// The field names become the stored JSON keys, so renaming a field needs a migration. Durations and
+// times are stored in seconds.
 #pragma once
 
 #include <filesystem>
@@ -94,7 +96,7 @@ T decode(std::string_view text, std::string_view origin) {
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(PERFSHERIFF_READ_FIELD, __VA_ARGS__))  \
   }
 
-// Lets one file use the fields that another has listed.
+// Declares the conversions of a type whose PERFSHERIFF_FIELDS is in another source file.
 #define PERFSHERIFF_FIELDS_ELSEWHERE(Type)     \
   void to_json(Json& json, const Type& value); \
   void from_json(const Json& json, Type& value);

@@ -9,6 +9,6 @@
 namespace perfsheriff {
 
 // As `object[key]`.
-Json& member_of(Json& object, const std::string& key);
+Json& find_or_add_member(Json& object, const std::string& key);
 
 }  // namespace perfsheriff

@@ -43,7 +43,7 @@ spdlog::level::level_enum to_spdlog(log::Level level) {
   return kLevels.at(static_cast<std::size_t>(level));
 }
 
-// All are found before any is replaced, since one may hold or overlap another.
+// Finds all secrets before replacing any, because one secret may contain or overlap another.
 std::string without_secrets(std::string_view text) {
   std::vector<bool> hidden;
   const std::scoped_lock lock(secrets().mutex);
@@ -92,11 +92,12 @@ void set_default_level(Level level) {
 
 void write(Level level, std::string_view message) {
   if (!logger().should_log(to_spdlog(level))) return;
-  // Further lines are often a command's output. The margin keeps them from passing for ours.
+  // Continuation lines are often a command's output. Indenting them keeps that output from forging
+  // log lines.
   std::vector<std::string> lines;
   const std::string safe = redact(message);
   for (const std::string_view line : split(safe, '\n')) lines.push_back(printable(line));
-  // An Actions runner takes "##[" for a command, wherever in a line it stands.
+  // A GitHub Actions runner treats "##[" anywhere in a line as a workflow command.
   const std::string text = replace_all(join(lines, "\n    | "), "##[", "## [");
   logger().log(to_spdlog(level), spdlog::string_view_t(text));
 }

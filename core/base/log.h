@@ -1,5 +1,6 @@
-// Logs go to standard error, one line each, with secrets and control characters taken out.
-// PERFSHERIFF_LOG=debug|info|warning|error sets the level.
+// Logging, and the masking of secrets in logs and other output. Log messages go to standard error,
+// with secrets masked and control characters escaped. PERFSHERIFF_LOG=debug|info|warning|error sets
+// the level.
 #pragma once
 
 #include <string>
@@ -12,9 +13,9 @@
 
 namespace perfsheriff {
 
-// From now on `redact`, and so every log line, hides this value.
+// Makes `redact`, and therefore every later log message, mask this value.
 void register_secret(std::string secret);
-// Hides registered secrets, and the credentials in any URL.
+// Replaces registered secrets, and the credentials in any URL, with "***".
 std::string redact(std::string_view text);
 
 namespace log {
@@ -22,7 +23,7 @@ namespace log {
 enum class Level { Debug, Info, Warning, Error };
 constexpr auto names_of(Level) { return names("debug", "info", "warning", "error"); }
 
-// Sets the level, unless PERFSHERIFF_LOG does.
+// Sets the log level. PERFSHERIFF_LOG overrides it.
 void set_default_level(Level level);
 void write(Level level, std::string_view message);
 

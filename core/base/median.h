@@ -4,7 +4,7 @@
 
 namespace perfsheriff {
 
-// Of at least one value.
+// `values` must not be empty.
 double median_of(std::span<const double> values);
 
 }  // namespace perfsheriff

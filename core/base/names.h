@@ -1,5 +1,6 @@
-// The names by which enums appear in JSON, the store, the configuration and on the command line.
-// An enum gets them from a function beside it, in the order of its values:
+// Converts enums to and from the names that they have in JSON, the store, the configuration and the
+// command line. To give an enum names, define `names_of` next to it, with the names in the order of
+// the enumerators:
 //
 //   enum class Better { Lower, Higher };
 //   constexpr auto names_of(Better) { return names("lower", "higher"); }
@@ -25,7 +26,7 @@ constexpr std::string_view name_of(E value) {
   return names_of(value)[static_cast<std::size_t>(value)];
 }
 
-// Throws bad input, with the valid names, if `name` is none of them.
+// Throws bad input, with a list of the valid names, if `name` is not among them.
 std::size_t index_of_name(std::string_view name, std::span<const std::string_view> valid);
 
 template <NamedEnum E>

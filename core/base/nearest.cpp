@@ -24,7 +24,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::optional<std::string_view> nearest_to(std::string_view word,
+std::optional<std::string_view> closest_match(std::string_view word,
                                            std::span<const std::string_view> valid) {
   const std::string lower = to_lower(word);
   const auto distance = [&](std::string_view name) { return edit_distance(lower, to_lower(name)); };

@@ -6,8 +6,8 @@
 
 namespace perfsheriff {
 
-// The valid word for which `word` is most likely a slip, if any is near enough.
-std::optional<std::string_view> nearest_to(std::string_view word,
+// The valid word with the smallest edit distance to `word`, if that is small enough for a typo.
+std::optional<std::string_view> closest_match(std::string_view word,
                                            std::span<const std::string_view> valid);
 
 }  // namespace perfsheriff

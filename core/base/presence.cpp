@@ -7,23 +7,23 @@
 namespace perfsheriff {
 namespace {
 
-constexpr Duration kLongestDeath = 300ms;
-// A glance takes an instant, unless its process is kept from running.
-constexpr Duration kLongestGlance = 30s;
+constexpr Duration kOwnerExitTimeout = 300ms;
+// A status check holds the lock only for an instant, unless its process is descheduled.
+constexpr Duration kStatusCheckTimeout = 30s;
 
 }  // namespace
 
-std::optional<FileLock> claim_presence(const fs::path& lock) {
+std::optional<FileLock> try_claim_process_lock(const fs::path& lock) {
   const Stopwatch waited;
   for (;;) {
     if (auto held = FileLock::try_acquire(lock)) return held;
-    if (waited.elapsed() > (is_present(lock) ? kLongestDeath : kLongestGlance)) return std::nullopt;
+    if (waited.elapsed() > (is_process_lock_held(lock) ? kOwnerExitTimeout : kStatusCheckTimeout)) return std::nullopt;
     std::this_thread::sleep_for(1ms);
   }
 }
 
-// Shared, so that a glance is not taken for presence.
-bool is_present(const fs::path& lock) {
+// Tests with a shared lock, so that two concurrent checks do not mistake each other for the owner.
+bool is_process_lock_held(const fs::path& lock) {
   return fs::exists(lock) && !FileLock::try_acquire(lock, FileLock::Mode::Shared);
 }
 

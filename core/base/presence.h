@@ -1,4 +1,5 @@
-// A lock by which one process says that it is at work, and which others glance at.
+// A process lock is an exclusive FileLock that a process, such as the daemon, holds for as long as
+// it runs. Other processes check the lock to see whether it is running.
 #pragma once
 
 #include <optional>
@@ -7,9 +8,10 @@
 
 namespace perfsheriff {
 
-// Unset if another process is present. It outwaits one that only glances, or is just dying.
-std::optional<FileLock> claim_presence(const fs::path& lock);
+// Returns nothing if another process holds the lock. Retries while a status check holds the lock,
+// or while its owner is exiting.
+std::optional<FileLock> try_claim_process_lock(const fs::path& lock);
 
-bool is_present(const fs::path& lock);
+bool is_process_lock_held(const fs::path& lock);
 
 }  // namespace perfsheriff

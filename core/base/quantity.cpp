@@ -12,14 +12,14 @@
 namespace perfsheriff {
 namespace {
 
-struct Unit {
+struct UnitSuffix {
   std::string_view name;
   double factor;
 };
 
-constexpr auto kTimeUnits = std::to_array<Unit>(
+constexpr auto kTimeUnits = std::to_array<UnitSuffix>(
     {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}, {"w", 604800}});
-constexpr auto kSizeUnits = std::to_array<Unit>({{"b", 1},
+constexpr auto kSizeUnits = std::to_array<UnitSuffix>({{"b", 1},
                                                  {"kb", 1e3},
                                                  {"mb", 1e6},
                                                  {"gb", 1e9},
@@ -29,24 +29,24 @@ constexpr auto kSizeUnits = std::to_array<Unit>({{"b", 1},
                                                  {"gib", 0x1p30},
                                                  {"tib", 0x1p40}});
 
-// Both lie far below the point where a count of nanoseconds or bytes overflows.
+// Both limits are below the point where a 64-bit count of nanoseconds or bytes overflows.
 constexpr Duration kLongestDuration = 100 * 365 * 24h;
 constexpr double kLargestSize = 1e18;
 
-// Takes one number and its unit off the front of `text`.
-std::optional<double> take_term(std::string_view& text, std::span<const Unit> units) {
+// Consumes one number and its unit from the front of `text`, and returns the scaled value.
+std::optional<double> take_term(std::string_view& text, std::span<const UnitSuffix> units) {
   constexpr std::string_view kDigits = "0123456789.";
   const std::size_t number_end = std::min(text.find_first_not_of(kDigits), text.size());
   const std::size_t unit_end = std::min(text.find_first_of(kDigits, number_end), text.size());
   const auto number = parse_number(text.substr(0, number_end));
   const std::string name = to_lower(trim(text.substr(number_end, unit_end - number_end)));
-  const auto unit = std::ranges::find(units, name, &Unit::name);
+  const auto unit = std::ranges::find(units, name, &UnitSuffix::name);
   text.remove_prefix(unit_end);
   if (!number || unit == units.end()) return std::nullopt;
   return *number * unit->factor;
 }
 
-std::string two_units(long count, std::string_view large, long ratio, std::string_view small) {
+std::string format_two_units(long count, std::string_view large, long ratio, std::string_view small) {
   if (count % ratio == 0) return fmt::format("{} {}", count / ratio, large);
   return fmt::format("{} {} {} {}", count / ratio, large, count % ratio, small);
 }
@@ -57,8 +57,8 @@ std::optional<double> parse_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
   const char* end = text.data() + text.size();
-  const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (fault != std::errc{} || stop != end || !std::isfinite(value)) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || stop != end || !std::isfinite(value)) return std::nullopt;
   return value;
 }
 
@@ -83,8 +83,8 @@ std::string format_duration(Duration duration) {
   if (seconds < 89.5) return fmt::format("{:.0f} s", seconds);
   const long minutes = std::lround(seconds / 60);
   if (minutes < 60) return fmt::format("{} min", minutes);
-  if (minutes < 48L * 60) return two_units(minutes, "h", 60, "min");
-  return two_units(std::lround(seconds / 3600), "d", 24, "h");
+  if (minutes < 48L * 60) return format_two_units(minutes, "h", 60, "min");
+  return format_two_units(std::lround(seconds / 3600), "d", 24, "h");
 }
 
 std::uint64_t parse_size(std::string_view text) {

@@ -1,5 +1,7 @@
-// Durations, sizes and percentages as people write them. A parser's error gives the cause and the
-// remedy, and its caller adds the place.
+// Parses and formats numbers: integers, durations, sizes and percentages as people write them. Also
+// has the median, which both the bot and the runner need.
+//
+// The parsers that throw give the cause and the remedy. The caller adds the file and line.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +13,7 @@
 
 namespace perfsheriff {
 
-// A finite number that is all of `text`, whatever the locale.
+// Returns nothing unless all of `text` is a finite number. Ignores the locale.
 std::optional<double> parse_number(std::string_view text);
 
 // "500ms", "90s", "20m", "1.5h", "3d", "1h30m", "1 h 43 min".
@@ -22,7 +24,7 @@ std::string format_duration(Duration duration);
 // "100GB", "512 MiB".
 std::uint64_t parse_size(std::string_view text);
 
-// "5%" is 0.05. The sign is required, since "5" and "0.05" could each mean either.
+// "5%" is 0.05. The percent sign is required, because a bare "5" or "0.05" would be ambiguous.
 double parse_threshold(std::string_view text);
 
 }  // namespace perfsheriff

@@ -20,22 +20,22 @@ unsigned byte_at(std::string_view text, std::size_t at) {
   return at < text.size() ? static_cast<unsigned char>(text[at]) : 0U;
 }
 
-// ICU is asked only whether this is UTF-16, which the first characters show. Its choice among
-// the 8-bit encodings is statistical, and would let one row change how another is read.
-std::string charset_of(std::string_view bytes) {
-  constexpr int kSure = 50;
+// Uses ICU only to detect UTF-16, which shows in the first characters. ICU's choice among 8-bit
+// encodings is statistical, so one row of a file could change how another is decoded.
+std::string detect_charset(std::string_view bytes) {
+  constexpr int kMinConfidence = 50;
   const std::string_view start = bytes.substr(0, 32);
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
   ucsdet_setText(detector.getAlias(), start.data(), static_cast<int>(start.size()), &status);
   const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
-  const bool sure = match != nullptr && ucsdet_getConfidence(match, &status) >= kSure;
-  const std::string_view name = sure ? ucsdet_getName(match, &status) : "";
+  const bool confident = match != nullptr && ucsdet_getConfidence(match, &status) >= kMinConfidence;
+  const std::string_view name = confident ? ucsdet_getName(match, &status) : "";
   return std::string(name.starts_with("UTF-16") ? name : "UTF-8");
 }
 
-// ICU calls this for bytes that are not UTF-8. One log can hold the output of programs that
-// disagree on the encoding.
+// ICU's callback for bytes that are not valid UTF-8. The fallback applies to each such sequence
+// separately, because one log can mix the output of programs with different encodings.
 void read_as_windows_1252(const void* /*context*/, UConverterToUnicodeArgs* arguments,
                           const char* bytes, int size, UConverterCallbackReason reason,
                           UErrorCode* status) {
@@ -50,7 +50,7 @@ void decode_to_utf8(std::string& bytes, std::string_view origin) {
     throw bad_input_at({std::string(origin)}, "text that is not ASCII is limited to 512 MiB",
                        "Split the file");
   }
-  const std::string charset = charset_of(bytes);
+  const std::string charset = detect_charset(bytes);
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUConverterPointer converter(ucnv_open(charset.c_str(), &status));
   if (charset == "UTF-8") {
@@ -67,7 +67,7 @@ void decode_to_utf8(std::string& bytes, std::string_view origin) {
   text.toUTF8String(bytes);
 }
 
-// The length of the terminal's escape sequence with which `text` starts. It never spans lines.
+// The length of the terminal escape sequence at the start of `text`. A sequence never spans lines.
 std::size_t escape_length(std::string_view text) {
   std::size_t end = 2;
   if (byte_at(text, 1) == '[') {  // Colours and cursor moves.
@@ -82,7 +82,7 @@ std::size_t escape_length(std::string_view text) {
   return byte_at(text, 1) == '\\' ? 2 : 1;
 }
 
-void drop_terminal_marks(std::string& text) {
+void strip_terminal_codes(std::string& text) {
   std::size_t kept = 0;
   for (std::size_t at = 0; at < text.size();) {
     const std::string_view rest = std::string_view(text).substr(at);
@@ -91,7 +91,7 @@ void drop_terminal_marks(std::string& text) {
     } else if (rest.front() == '\r') {
       while (byte_at(text, at) == '\r') ++at;
       if (byte_at(text, at) != '\n') text[kept++] = '\n';
-    } else if (rest.starts_with(kByteOrderMark)) {  // Joined files hold several.
+    } else if (rest.starts_with(kByteOrderMark)) {  // Concatenated files have several.
       at += kByteOrderMark.size();
     } else {
       text[kept++] = text[at++];
@@ -102,11 +102,11 @@ void drop_terminal_marks(std::string& text) {
 
 }  // namespace
 
-std::string plain_text(std::string bytes, std::string_view origin) {
+std::string normalize_text(std::string bytes, std::string_view origin) {
   const auto is_ascii = [](unsigned char byte) { return byte > 0 && byte < 0x80; };
   if (!std::ranges::all_of(bytes, is_ascii)) decode_to_utf8(bytes, origin);
-  const auto holds = [&](auto mark) { return bytes.find(mark) != std::string::npos; };
-  if (holds('\r') || holds('\x1B') || holds(kByteOrderMark)) drop_terminal_marks(bytes);
+  const auto contains = [&](auto mark) { return bytes.find(mark) != std::string::npos; };
+  if (contains('\r') || contains('\x1B') || contains(kByteOrderMark)) strip_terminal_codes(bytes);
   return bytes;
 }
 

@@ -1,4 +1,3 @@
-// Text as people save it: through PowerShell, Notepad, a spreadsheet or a terminal's log.
 #pragma once
 
 #include <string>
@@ -6,8 +5,9 @@
 
 namespace perfsheriff {
 
-// The same text in valid UTF-8 with \n line ends, and with no byte-order mark or colour codes.
-// Reads UTF-8, UTF-16 and Windows-1252. Throws bad input, naming `origin`, if UTF-16 is cut off.
-std::string plain_text(std::string bytes, std::string_view origin);
+// Cleans up text that was saved by PowerShell, Notepad, a spreadsheet or a terminal. The input may
+// be UTF-8, UTF-16 or Windows-1252. The result is valid UTF-8 with \n line endings, and without
+// byte-order marks or colour codes. Throws bad input, naming `origin`, for truncated UTF-16.
+std::string normalize_text(std::string bytes, std::string_view origin);
 
 }  // namespace perfsheriff

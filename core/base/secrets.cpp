@@ -15,30 +15,31 @@
 namespace perfsheriff {
 namespace {
 
-// Globs on a name in capitals, between two underscores.
+// These globs are matched against "_NAME_": the upper-case name with an underscore at each end.
 constexpr auto kSecretNames =
     names("*TOKEN_", "*SECRET_", "*PASSWORD_", "*PASSWD_", "*PASSPHRASE_", "*_PASS_", "_*_PWD_",
           "*_PAT_", "*APIKEY_", "*_API_KEY_", "*_ACCESS_KEY_", "*_SECRET_KEY_", "*_PRIVATE_KEY_");
-// These may be settings too, as SORT_KEY and TOKEN_COUNT are.
-constexpr auto kDoubtfulNames =
+// Names that may also be ordinary settings, such as SORT_KEY and TOKEN_COUNT.
+constexpr auto kAmbiguousNames =
     names("*TOKEN_*", "*SECRET*", "*PASSWORD*", "*CREDENTIAL*", "*_KEY_", "*_API_KEY*",
           "*_ACCESS_KEY*", "*_PRIVATE_KEY*", "*_AUTH_", "*_AUTHORIZATION_", "*_CREDS_", "*_COOKIE_",
           "*_DSN_", "*_JWT_", "*_WEBHOOK_", "*_WEBHOOK_URL_", "*_CONNECTION_STRING_");
-// These say where a secret is, and are none themselves.
-constexpr auto kPlaceNames = names("*_FILE_", "*_PATH_", "*_DIR_");
+// Names of variables that give a secret's location, not the secret.
+constexpr auto kLocationNames = names("*_FILE_", "*_PATH_", "*_DIR_");
 
-// Hiding "1" or "true" wherever it stands would garble a log, and protect nothing.
+// Masking a short value such as "1" or "true" would garble the log and protect nothing.
 constexpr std::size_t kShortestSecret = 6;
-// A line that never ends must not fill our memory. Its end stays behind, to be seen with the rest.
-constexpr std::size_t kLongestHeldLine = std::size_t{1} << 20;
-constexpr std::size_t kHeldEnd = std::size_t{16} << 10;
+// Bounds the memory for an endless line. When such a line is flushed, its last kOverlap bytes stay
+// in the buffer, so that a secret across the cut is still found.
+constexpr std::size_t kMaxBufferedLine = std::size_t{1} << 20;
+constexpr std::size_t kOverlap = std::size_t{16} << 10;
 
 bool name_matches(std::span<const std::string_view> globs, std::string_view name) {
-  const std::string words = "_" + variable_form(name) + "_";
+  const std::string words = "_" + to_variable_name(name) + "_";
   return std::ranges::any_of(globs, [&](auto glob) { return glob_match(glob, words); });
 }
 
-// Masking such a value would also mask the benchmarks that are named after it.
+// Short words and numbers are left unmasked, since masking them would also mask benchmark names.
 bool is_word_or_number(std::string_view value) {
   constexpr std::size_t kLongestWord = 15;
   const auto is_made_of = [&](std::string_view letters) {
@@ -48,7 +49,7 @@ bool is_word_or_number(std::string_view value) {
          (is_made_of("abcdefghijklmnopqrstuvwxyz_") || is_made_of("0123456789."));
 }
 
-// "user:password" of each URL in the text.
+// Returns the "user:password" part of each URL in the text.
 std::vector<std::string_view> url_credentials_in(std::string_view text) {
   std::vector<std::string_view> found;
   for (std::size_t at = 0; (at = text.find("://", at)) != std::string_view::npos;) {
@@ -71,8 +72,9 @@ std::string percent_encoded(std::string_view text) {
   return encoded;
 }
 
-// Inside longer Base64 text, such as an Authorization header, a secret starts at one of three
-// offsets. For each, this is the encoding of those groups of three bytes that are the secret's.
+// Within longer Base64 text, such as an Authorization header, a secret can have any of three
+// alignments. For each, this registers the encoding of the three-byte groups that lie entirely
+// inside the secret.
 void register_base64(std::string_view secret) {
   for (std::size_t offset = 0; offset < 3 && offset + kShortestSecret <= secret.size(); ++offset) {
     const std::size_t groups = (secret.size() - offset) / 3;
@@ -85,7 +87,7 @@ void register_base64(std::string_view secret) {
   }
 }
 
-// Line by line, since that is how logs are redacted.
+// Registers each line of the value separately, because logs are redacted line by line.
 void register_encodings(std::string_view value) {
   for (const std::string_view line : split(value, '\n')) {
     const std::string_view secret = trim(line);
@@ -102,7 +104,7 @@ void register_encodings(std::string_view value) {
 
 bool is_secret_name(std::string_view name) {
   return name_matches(kSecretNames, name) ||
-         (name_matches(kDoubtfulNames, name) && !name_matches(kPlaceNames, name));
+         (name_matches(kAmbiguousNames, name) && !name_matches(kLocationNames, name));
 }
 
 bool is_secret(std::string_view name, std::string_view value) {
@@ -110,7 +112,7 @@ bool is_secret(std::string_view name, std::string_view value) {
 }
 
 bool has_url_credentials(std::string_view text) {
-  // "git@" names the account of a git server, and proves nothing.
+  // "git@" is the usual account name on a git server, and is not a credential.
   return std::ranges::any_of(url_credentials_in(text),
                              [](std::string_view credentials) { return credentials != "git"; });
 }
@@ -119,9 +121,9 @@ void register_secret_variables(const std::map<std::string, std::string>& variabl
   for (const auto& [name, value] : variables) {
     if (is_secret(name, value)) register_encodings(value);
     for (const std::string_view credentials : url_credentials_in(value)) {
-      // The password or, if there is none, the token that stands in the user's place.
+      // The password or, if there is none, the user name, which may be a token.
       const std::string_view secret = credentials.substr(credentials.find(':') + 1);
-      // `redact` hides any URL's credentials, so "postgres" need not vanish everywhere else.
+      // A plain word such as "postgres" is not masked everywhere. `redact` still masks it in URLs.
       if (!is_word_or_number(secret)) register_encodings(secret);
     }
   }
@@ -134,9 +136,9 @@ std::string StreamRedactor::add(std::string_view text) {
     return redact(std::exchange(pending_, text.substr(end + 1)));
   }
   pending_ += text;
-  if (pending_.size() < kLongestHeldLine) return {};
+  if (pending_.size() < kMaxBufferedLine) return {};
   std::string safe = redact(pending_);
-  const std::size_t released = safe.size() - std::min(safe.size(), kHeldEnd);
+  const std::size_t released = safe.size() - std::min(safe.size(), kOverlap);
   pending_ = safe.substr(released);
   safe.resize(released);
   return safe;

@@ -7,8 +7,8 @@
 
 namespace perfsheriff {
 
-// One word of a shell command, whatever it holds.
-inline std::string shell_word(std::string_view text) {
+// Quotes any text as a single word of a shell command.
+inline std::string shell_quote(std::string_view text) {
   return "'" + replace_all(text, "'", R"('\'')") + "'";
 }
 

@@ -56,7 +56,7 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return replaced.append(text);
 }
 
-std::string count_of(std::size_t count, std::string_view noun) {
+std::string pluralize(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
@@ -67,7 +67,7 @@ bool glob_match(std::string_view glob, std::string_view text) {
   };
   std::size_t g = 0;
   std::size_t t = 0;
-  std::size_t star = std::string_view::npos;  // Only the last star is ever worth going back to.
+  std::size_t star = std::string_view::npos;  // Only the last `*` needs backtracking.
   std::size_t star_end = 0;
   while (t < text.size()) {
     if (g < glob.size() && glob[g] == '*') {
@@ -85,13 +85,13 @@ bool glob_match(std::string_view glob, std::string_view text) {
   return glob.find_first_not_of('*', g) == std::string_view::npos;
 }
 
-std::string_view head_of(std::string_view text, std::size_t bytes) {
+std::string_view first_bytes(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return text;
   while (bytes > 0 && continues_character(text[bytes])) --bytes;
   return text.substr(0, bytes);
 }
 
-std::string_view tail_of(std::string_view text, std::size_t bytes) {
+std::string_view last_bytes(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return text;
   std::size_t start = text.size() - bytes;
   while (start < text.size() && continues_character(text[start])) ++start;
@@ -116,7 +116,7 @@ std::string printable(std::string_view text) {
 std::string suggest(std::string_view word, std::span<const std::string_view> valid) {
   const std::vector<std::string> names(valid.begin(), valid.end());
   std::string listed = "Valid: " + join(names, ", ");
-  const std::optional<std::string_view> nearest = nearest_to(word, valid);
+  const std::optional<std::string_view> nearest = closest_match(word, valid);
   if (!nearest) return listed;
   return fmt::format("Did you mean '{}'? {}", *nearest, listed);
 }

@@ -1,3 +1,4 @@
+// String functions: splitting and joining, globs, truncation, quoting, hashing and encodings.
 #pragma once
 
 #include <cstddef>
@@ -15,20 +16,20 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
 // "1 build", "2 builds".
-std::string count_of(std::size_t count, std::string_view noun);
+std::string pluralize(std::size_t count, std::string_view noun);
 
-// Only `*` and `?` are special, and `*` crosses `/`.
+// Only `*` and `?` are wildcards, and `*` also matches `/`.
 bool glob_match(std::string_view glob, std::string_view text);
 
-// At most `bytes` from the start or the end, cut between UTF-8 characters.
-std::string_view head_of(std::string_view text, std::size_t bytes);
-std::string_view tail_of(std::string_view text, std::size_t bytes);
+// At most `bytes` from the start or the end of the text. Never splits a UTF-8 character.
+std::string_view first_bytes(std::string_view text, std::size_t bytes);
+std::string_view last_bytes(std::string_view text, std::size_t bytes);
 
-// Other people's text on one line, with the control characters that would steer a terminal or
-// forge a log line spelled out.
+// Escapes control characters, including newlines, so that untrusted text cannot control a terminal
+// or forge a log line.
 std::string printable(std::string_view text);
 
-// The remedy for an unknown word: "Did you mean 'x'? Valid: x, y, z".
+// The hint for an unknown word: "Did you mean 'x'? Valid: x, y, z".
 std::string suggest(std::string_view word, std::span<const std::string_view> valid);
 
 }  // namespace perfsheriff

@@ -5,12 +5,12 @@
 
 namespace perfsheriff {
 
-std::string read_variable(const std::string& name, std::string_view otherwise) {
+std::string read_variable(const std::string& name, std::string_view fallback) {
   const char* value = std::getenv(name.c_str());
-  return std::string(value != nullptr && *value != '\0' ? value : otherwise);
+  return std::string(value != nullptr && *value != '\0' ? value : fallback);
 }
 
-std::string variable_form(std::string_view name) {
+std::string to_variable_name(std::string_view name) {
   std::string form;
   for (const unsigned char letter : name) {
     const bool continues_character = (letter & 0xC0) == 0x80;

@@ -1,4 +1,5 @@
-// Environment variables: reading ours, and naming those of a command.
+// Environment variables: reading ours, recognising those that hold secrets, and choosing those that
+// builds and benchmarks inherit. `redact` (core/base/log.h) masks the secrets.
 #pragma once
 
 #include <string>
@@ -6,10 +7,11 @@
 
 namespace perfsheriff {
 
-// An empty variable counts as unset: Actions and systemd pass one for a value that is missing.
-std::string read_variable(const std::string& name, std::string_view otherwise = {});
+// Returns `fallback` if the variable is unset or empty. GitHub Actions and systemd pass an empty
+// variable for a missing value.
+std::string read_variable(const std::string& name, std::string_view fallback = {});
 
-// The form that a name takes in a variable's: "batch-size" is BATCH_SIZE.
-std::string variable_form(std::string_view name);
+// Converts a name for use in a variable's name: "batch-size" becomes BATCH_SIZE.
+std::string to_variable_name(std::string_view name);
 
 }  // namespace perfsheriff

@@ -1,3 +1,4 @@
+// The version of perfsheriff. CMake passes it to version.cpp alone, so changing it rebuilds little.
 #pragma once
 
 #include <string_view>

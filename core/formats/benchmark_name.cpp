@@ -9,7 +9,7 @@ namespace perfsheriff {
 namespace {
 
 template <class Wanted>
-std::string spell(const BenchmarkName& name, Wanted wanted) {
+std::string format_name(const BenchmarkName& name, Wanted wanted) {
   std::string text = name.bare;
   for (const Qualifier& qualifier : name.qualifiers) {
     if (wanted(qualifier)) text.insert(qualifier.in_front ? 0 : text.size(), qualifier.text);
@@ -18,9 +18,9 @@ std::string spell(const BenchmarkName& name, Wanted wanted) {
 }
 
 // The benchmarks that share a bare name.
-struct Namesakes {
+struct SameNameGroup {
   std::size_t count = 0;
-  std::map<std::string_view, std::size_t> uses;  // Of each qualifier.
+  std::map<std::string_view, std::size_t> uses;  // How many of them have each qualifier.
 
   bool differ_in(const Qualifier& qualifier) const { return uses.at(qualifier.text) < count; }
 };
@@ -44,7 +44,7 @@ BenchmarkName& BenchmarkName::add_ordinal(std::size_t ordinal) {
 }
 
 std::string BenchmarkName::in_full() const {
-  return spell(*this, [](const Qualifier&) { return true; });
+  return format_name(*this, [](const Qualifier&) { return true; });
 }
 
 std::string with_place(std::string_view name, std::string_view identity) {
@@ -58,36 +58,36 @@ void shorten_names(std::vector<Measurement>& measurements,
                    const std::unordered_map<std::string, BenchmarkName>& qualified) {
   if (qualified.empty()) return;
   std::unordered_set<std::string> taken;
-  for (const Measurement& one : measurements) taken.insert(one.name);
-  std::unordered_map<std::string_view, Namesakes> groups;
+  for (const Measurement& measurement : measurements) taken.insert(measurement.name);
+  std::unordered_map<std::string_view, SameNameGroup> groups;
   for (const auto& [full, name] : qualified) {
     const auto [group, added] = groups.try_emplace(name.bare);
-    // A benchmark without qualifiers is a namesake too.
+    // A benchmark without qualifiers belongs to the group too.
     if (added && taken.contains(name.bare)) ++group->second.count;
     ++group->second.count;
     for (const Qualifier& qualifier : name.qualifiers) ++group->second.uses[qualifier.text];
   }
 
   std::unordered_map<const BenchmarkName*, std::string> shortest;
-  for (Measurement& one : measurements) {
-    const auto found = qualified.find(one.name);
+  for (Measurement& measurement : measurements) {
+    const auto found = qualified.find(measurement.name);
     if (found == qualified.end()) continue;
     const BenchmarkName& name = found->second;
-    const Namesakes& group = groups.at(name.bare);
+    const SameNameGroup& group = groups.at(name.bare);
     const auto [shown, added] = shortest.try_emplace(&name);
     if (added) {
-      shown->second = spell(name, [&](const Qualifier& qualifier) {
+      shown->second = format_name(name, [&](const Qualifier& qualifier) {
         return qualifier.use == Qualifier::Use::Always || group.differ_in(qualifier);
       });
-      if (!taken.insert(shown->second).second) shown->second = one.name;
+      if (!taken.insert(shown->second).second) shown->second = measurement.name;
     }
-    one.name = shown->second;
-    one.identity = spell(name, [&](const Qualifier& qualifier) {
+    measurement.name = shown->second;
+    measurement.identity = format_name(name, [&](const Qualifier& qualifier) {
       return qualifier.use != Qualifier::Use::TieBreak || group.differ_in(qualifier);
     });
-    if (one.identity == one.name) one.identity.clear();
-    if (one.selector.empty()) one.selector = name.bare;
-    if (one.selector == one.name) one.selector.clear();
+    if (measurement.identity == measurement.name) measurement.identity.clear();
+    if (measurement.selector.empty()) measurement.selector = name.bare;
+    if (measurement.selector == measurement.name) measurement.selector.clear();
   }
 }
 

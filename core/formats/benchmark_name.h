@@ -1,7 +1,9 @@
-// Harnesses let two benchmarks share a name, in different files, packages or settings. Merging
-// them would be a misreading, and showing all of that in each name would make tables hard to read.
-// So a reader gives each name its qualifiers. All of them together are the benchmark's identity,
-// and its name shows only those that tell it from its namesakes.
+// Names for benchmarks whose harness gives several of them the same name.
+//
+// Two benchmarks may share a name across files, packages or settings. Merging them would be wrong,
+// but showing every detail in each name would make tables hard to read. So a reader attaches those
+// details as qualifiers. The name with all qualifiers is the benchmark's identity. The displayed
+// name has only the qualifiers that distinguish it from others with the same bare name.
 #pragma once
 
 #include <string>
@@ -15,12 +17,12 @@ namespace perfsheriff {
 
 struct Qualifier {
   enum class Use {
-    WhereNeeded,  // In the identity, and in the name if a namesake differs in it.
+    WhereNeeded,  // In the identity. In the name only if it distinguishes two benchmarks.
     Always,       // In both.
-    TieBreak      // In neither unless a namesake differs in it, since it changes from run to run.
+    TieBreak  // In both only if it distinguishes two benchmarks, since it varies between runs.
   };
 
-  std::string text;  // With its punctuation: " (cuda)".
+  std::string text;  // Includes its punctuation, as in " (cuda)".
   Use use = Use::WhereNeeded;
   bool in_front = false;
 };
@@ -34,16 +36,17 @@ struct BenchmarkName {
   // Appends " KEY=VALUE". An empty value adds nothing.
   BenchmarkName& add_parameter(std::string_view key, std::string_view value,
                                Qualifier::Use use = Qualifier::Use::WhereNeeded);
-  // Appends " #2", for namesakes that only their order tells apart. The first is 1.
+  // Appends " #2", for benchmarks that differ only in their order. Ordinals start at 1.
   BenchmarkName& add_ordinal(std::size_t ordinal);
 
   std::string in_full() const;
 };
 
-// The name and the place that ends its identity: "BenchmarkSum (example.com/demo)".
+// The name followed by the place that ends its identity: "BenchmarkSum (example.com/demo)".
 std::string with_place(std::string_view name, std::string_view identity);
 
-// Gives each measurement that is named by a key of `qualified` its identity and its shortest name.
+// For each measurement whose name is a key of `qualified`, sets the identity and the shortest
+// unique name.
 void shorten_names(std::vector<Measurement>& measurements,
                    const std::unordered_map<std::string, BenchmarkName>& qualified);
 

@@ -11,20 +11,20 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kLongestNote = 500;
-constexpr std::size_t kLongList = 1 << 14;
-constexpr std::size_t kShortRow = 48;  // Bytes of text.
+constexpr std::size_t kMaxFactLength = 500;
+constexpr std::size_t kReserveThreshold = 1 << 14;
+constexpr std::size_t kMinRowBytes = 48;  // A typical lower bound for one row's text.
 
-std::size_t hash_of(std::string_view name, std::string_view metric) {
+std::size_t hash_series(std::string_view name, std::string_view metric) {
   const std::hash<std::string_view> hash;
   return hash(name) * 31 + hash(metric);
 }
 
-Status status_of_word(std::string_view word) {
+Status parse_status_word(std::string_view word) {
   const std::string lower = to_lower(word);
-  const auto holds = [&](std::string_view part) { return lower.find(part) != kNone; };
+  const auto contains = [&](std::string_view part) { return lower.find(part) != kNpos; };
   if (lower == "pass" || lower == "passed" || lower == "ok") return Status::Ok;
-  if (holds("timeout") || holds("timed out")) return Status::Timeout;
+  if (contains("timeout") || contains("timed out")) return Status::Timeout;
   const bool skipped = lower.starts_with("skip") || lower == "pass_due_to_skip" ||
                        lower == "not_implemented" || lower == "not supported" || lower == "ignored";
   return skipped ? Status::Skipped : Status::Failed;
@@ -32,14 +32,14 @@ Status status_of_word(std::string_view word) {
 
 }  // namespace
 
-bool Collector::Entry::admits(double value) {
+bool Collector::Entry::validate(double value) {
   if (!std::isfinite(value)) {
-    miss(Status::Failed, "the value is not a finite number");
+    add_missing(Status::Failed, "the value is not a finite number");
     return false;
   }
   // Scripts write -1 for "did not run".
-  if (value < 0 && unit_.base == kSeconds && measurement().metric == "time") {
-    miss(Status::Failed, "the time is negative");
+  if (value < 0 && unit_.base == kSeconds && current().metric == "time") {
+    add_missing(Status::Failed, "the time is negative");
     return false;
   }
   return true;
@@ -47,102 +47,103 @@ bool Collector::Entry::admits(double value) {
 
 Collector::Entry& Collector::Entry::add(double figure) {
   const double value = unit_.to_base(figure);
-  if (!admits(value)) return *this;
-  // Most series have one figure, which then needs no list.
-  Measurement& one = measurement();
-  if (!one.value && one.samples.empty()) {
-    one.value = value;
+  if (!validate(value)) return *this;
+  // Most series have a single value, so avoid allocating a list of samples for it.
+  Measurement& measurement = current();
+  if (!measurement.value && measurement.samples.empty()) {
+    measurement.value = value;
     return *this;
   }
-  if (one.samples.empty()) one.samples.push_back(*one.value);
-  one.samples.push_back(value);
-  one.value.reset();
+  if (measurement.samples.empty()) measurement.samples.push_back(*measurement.value);
+  measurement.samples.push_back(value);
+  measurement.value.reset();
   return *this;
 }
 
 Collector::Entry& Collector::Entry::add(std::vector<double> figures) {
-  Measurement& one = measurement();
-  if (one.value || !one.samples.empty()) {
+  Measurement& measurement = current();
+  if (measurement.value || !measurement.samples.empty()) {
     for (const double figure : figures) add(figure);
     return *this;
   }
   for (double& figure : figures) figure = unit_.to_base(figure);
-  std::erase_if(figures, [&](double value) { return !admits(value); });
-  one.samples = std::move(figures);
+  std::erase_if(figures, [&](double value) { return !validate(value); });
+  measurement.samples = std::move(figures);
   return *this;
 }
 
-Collector::Entry& Collector::Entry::summarize(double figure) {
+Collector::Entry& Collector::Entry::set_summary(double figure) {
   const double value = unit_.to_base(figure);
-  if (admits(value)) measurement().value = value;
+  if (validate(value)) current().value = value;
   return *this;
 }
 
-Collector::Entry& Collector::Entry::miss(Status status, std::string_view reason) {
-  Measurement& one = measurement();
-  if (one.status == Status::Ok || one.status == Status::Skipped) {
-    one.status = status;
-    one.reason = head_of(trim(reason), kLongestNote);
+Collector::Entry& Collector::Entry::add_missing(Status status, std::string_view reason) {
+  Measurement& measurement = current();
+  if (measurement.status == Status::Ok || measurement.status == Status::Skipped) {
+    measurement.status = status;
+    measurement.reason = first_bytes(trim(reason), kMaxFactLength);
   }
-  ++owner_.misses_[index_];
+  ++owner_.missing_counts_[index_];
   return *this;
 }
 
 Collector::Entry& Collector::Entry::add_word(std::string_view word) {
-  const Status status = status_of_word(word);
-  if (status != Status::Ok) return miss(status, word);
-  measurement().unit = kPassed;
-  measurement().better = Better::Higher;
-  return summarize(1 / unit_.scale);
+  const Status status = parse_status_word(word);
+  if (status != Status::Ok) return add_missing(status, word);
+  current().unit = kPassed;
+  current().better = Better::Higher;
+  return set_summary(1 / unit_.scale);
 }
 
-Collector::Entry& Collector::Entry::select_by(std::string_view selector) {
-  Measurement& one = measurement();
-  if (selector != one.name || owner_.qualified_.contains(one.name)) one.selector = selector;
+Collector::Entry& Collector::Entry::set_selector(std::string_view selector) {
+  Measurement& measurement = current();
+  if (selector != measurement.name || owner_.qualified_.contains(measurement.name)) measurement.selector = selector;
   return *this;
 }
 
-Collector::Entry& Collector::Entry::identify(std::string_view identity) {
-  Measurement& one = measurement();
-  if (!one.identity.empty() && one.identity != identity) {
-    throw owner_.document_.error_at(owner_.start_, quote(one.name) + " has two identities",
+Collector::Entry& Collector::Entry::set_identity(std::string_view identity) {
+  Measurement& measurement = current();
+  if (!measurement.identity.empty() && measurement.identity != identity) {
+    throw owner_.document_.error_at(owner_.start_, quote(measurement.name) + " has two identities",
                                     "Give each benchmark a name of its own");
   }
-  one.identity = identity;
+  measurement.identity = identity;
   return *this;
 }
 
-void Collector::begin(std::string_view format, std::string_view start) {
+void Collector::begin_document(std::string_view format, std::string_view start) {
   format_ = format;
   start_ = start;
   first_of_document_ = size();
 }
 
-void Collector::note_format() {
+void Collector::record_format() {
   if (results_.format.empty()) results_.format = format_;
 }
 
 std::size_t Collector::find(std::string_view name, std::string_view metric) const {
-  for (auto [at, end] = by_hash_.equal_range(hash_of(name, metric)); at != end; ++at) {
+  for (auto [at, end] = by_hash_.equal_range(hash_series(name, metric)); at != end; ++at) {
     const Measurement& known = results_.measurements[at->second];
     if (known.name == name && known.metric == metric) return at->second;
   }
-  return kNone;
+  return kNpos;
 }
 
 bool Collector::has(std::string_view name, const Metric& metric) const {
-  return find(name, metric.name) != kNone;
+  return find(name, metric.name) != kNpos;
 }
 
 Collector::Entry Collector::entry(std::string_view name, const Metric& metric) {
-  note_format();
+  record_format();
   std::size_t index = find(name, metric.name);
-  if (index == kNone) {
+  if (index == kNpos) {
     if (name.empty()) throw document_.error_at(start_, "a benchmark here has no name");
     index = size();
-    // Growing would hold a long list twice for a moment; untouched room costs no memory.
-    if (index == kLongList) results_.measurements.reserve(document_.text.size() / kShortRow);
-    by_hash_.emplace(hash_of(name, metric.name), index);
+    // Reserve once, since regrowing a long vector briefly doubles its memory. Unused capacity is
+    // never touched, and so costs none.
+    if (index == kReserveThreshold) results_.measurements.reserve(document_.text.size() / kMinRowBytes);
+    by_hash_.emplace(hash_series(name, metric.name), index);
     results_.measurements.push_back({.name = std::string(name),
                                      .metric = metric.name,
                                      .unit = metric.unit.base,
@@ -165,36 +166,36 @@ Collector::Entry Collector::entry(const BenchmarkName& name, const Metric& metri
   return entry(qualified_.try_emplace(name.in_full(), name).first->first, metric);
 }
 
-void Collector::note_commit(std::string_view commit) {
+void Collector::set_commit(std::string_view commit) {
   if (looks_like_sha(commit)) results_.commit = commit;
 }
 
-void Collector::note(std::string_view name, std::string_view value) {
-  if (!value.empty()) results_.environment[std::string(name)] = head_of(value, kLongestNote);
+void Collector::add_fact(std::string_view name, std::string_view value) {
+  if (!value.empty()) results_.environment[std::string(name)] = first_bytes(value, kMaxFactLength);
 }
 
-void Collector::note_all(const JsonView& object) {
+void Collector::add_facts(const JsonView& object) {
   if (!object.is_object()) return;
   for (const JsonView member : object.children()) {
-    if (!member.is_object() && !member.is_array()) note(member.key(), member.text());
+    if (!member.is_object() && !member.is_array()) add_fact(member.key(), member.text());
   }
 }
 
 Results Collector::finish() && {
-  for (const auto& [index, count] : misses_) {
-    Measurement& one = results_.measurements[index];
-    if (one.unit == kPassed && one.status != Status::Skipped) one.value.reset();
-    if (!one.value && one.samples.empty()) continue;
-    const std::size_t total = count + std::max<std::size_t>(one.samples.size(), 1);
-    one.reason = fmt::format("{} of {} samples dropped ({}): {}", count, total, name_of(one.status),
-                             one.reason);
-    one.status = Status::Ok;
+  for (const auto& [index, count] : missing_counts_) {
+    Measurement& measurement = results_.measurements[index];
+    if (measurement.unit == kPassed && measurement.status != Status::Skipped) measurement.value.reset();
+    if (!measurement.value && measurement.samples.empty()) continue;
+    const std::size_t total = count + std::max<std::size_t>(measurement.samples.size(), 1);
+    measurement.reason = fmt::format("{} of {} samples dropped ({}): {}", count, total, name_of(measurement.status),
+                             measurement.reason);
+    measurement.status = Status::Ok;
   }
-  for (Measurement& one : results_.measurements) {
-    if (!one.value && !one.samples.empty()) one.value = median_of(one.samples);
-    if (!one.value && one.status == Status::Ok) {
-      one.status = Status::Failed;
-      one.reason = "there is no value";
+  for (Measurement& measurement : results_.measurements) {
+    if (!measurement.value && !measurement.samples.empty()) measurement.value = median_of(measurement.samples);
+    if (!measurement.value && measurement.status == Status::Ok) {
+      measurement.status = Status::Failed;
+      measurement.reason = "there is no value";
     }
   }
   shorten_names(results_.measurements, qualified_);

@@ -1,5 +1,9 @@
-// Gathers what readers find, under the rules that all formats share: rows of one identity are
-// samples of one series, values are in base units, and a failure or a NaN never becomes a number.
+// A Collector receives what the readers (core/formats/reader.h) find, and applies the rules that
+// all formats share. Rows with the same name and metric become samples of one series, values are
+// converted to base units, and a failure or a NaN never becomes a number. A reader writes:
+//
+//   collector.entry("sort/small", time_metric("ms")).add(1.25);
+//   collector.entry("sort/large", time_metric("ms")).add_missing(Status::Failed, "it crashed");
 #pragma once
 
 #include <cstddef>
@@ -19,28 +23,31 @@ namespace perfsheriff {
 
 class Collector {
  public:
-  // Adds to one series. It stays valid while the collector lives.
+  // A handle for adding to one series. It is valid as long as the collector.
   class Entry {
    public:
-    // Figures are in the unit of the metric that named this entry.
+    // Adds samples, in the unit of the Metric that was passed to `entry`.
     Entry& add(double figure);
     Entry& add(std::vector<double> figures);
-    // The harness's own summary, in place of the median of the samples.
-    Entry& summarize(double figure);
-    // A repetition that gave no figure. The series has this status unless another one did.
-    Entry& miss(Status status, std::string_view reason);
-    // A word in the place of a figure: a verdict, "skipped", or an error's text.
+    // Sets the series' value to the harness's own summary, instead of the median of the samples.
+    Entry& set_summary(double figure);
+    // Records a repetition without a value. The series gets this status only if no repetition has
+    // one.
+    Entry& add_missing(Status status, std::string_view reason);
+    // Records a word that stands in place of a number: "pass", "skipped", or an error message.
     Entry& add_word(std::string_view word);
-    Entry& select_by(std::string_view selector);
-    // For a file that states identities. Throws bad input if the series has another one already.
-    Entry& identify(std::string_view identity);
+    // See Measurement::selector.
+    Entry& set_selector(std::string_view selector);
+    // For a format that states identities. Throws bad input if the series already has a different
+    // one.
+    Entry& set_identity(std::string_view identity);
 
    private:
     friend class Collector;
     Entry(Collector& owner, std::size_t index, Unit unit)
         : owner_(owner), index_(index), unit_(std::move(unit)) {}
-    bool admits(double value);
-    Measurement& measurement() { return owner_.results_.measurements[index_]; }
+    bool validate(double value);
+    Measurement& current() { return owner_.results_.measurements[index_]; }
 
     Collector& owner_;
     std::size_t index_;
@@ -50,26 +57,29 @@ class Collector {
   explicit Collector(const Document& document, bool format_is_given = false)
       : document_(document), format_is_given_(format_is_given) {}
 
-  // Whether the user named the format, so that a reader need not be sure that a text is its own.
+  // Whether the user named the format. A reader may then accept text that it would not auto-detect.
   bool format_is_given() const { return format_is_given_; }
 
-  // What follows comes from another document, which starts at `start`.
-  void begin(std::string_view format, std::string_view start);
-  // What follows is one more record of the same document, as in JSON Lines.
-  void resume(std::string_view start) { start_ = start; }
-  // Makes that the format of the results, if they have none yet. So does its first entry.
-  void note_format();
-  // Throws bad input if an earlier document has this series, or it has another unit.
+  // Starts a new result document. `start` points to it in the text, for error messages.
+  void begin_document(std::string_view format, std::string_view start);
+  // Starts another record of the same document, as in JSON Lines.
+  void continue_document(std::string_view start) { start_ = start; }
+  // Makes the current document's format that of the results, unless they have one. `entry` does
+  // this too.
+  void record_format();
+  // Finds or creates a series. Throws bad input if an earlier document has the same series, or if
+  // the series already has a different unit.
   Entry entry(std::string_view name, const Metric& metric);
   Entry entry(const BenchmarkName& name, const Metric& metric);
   bool has(std::string_view name, const Metric& metric) const;
   std::size_t size() const { return results_.measurements.size(); }
 
-  // A value that is no commit's hash, such as "unknown", is passed over.
-  void note_commit(std::string_view commit);
-  void note(std::string_view name, std::string_view value);
-  // The members of `object` that are neither arrays nor objects.
-  void note_all(const JsonView& object);
+  // Sets Results::commit. Ignores a value that is not a SHA, such as "unknown".
+  void set_commit(std::string_view commit);
+  // Adds to Results::environment. Ignores an empty value.
+  void add_fact(std::string_view name, std::string_view value);
+  // Adds each scalar member of `object` as a fact.
+  void add_facts(const JsonView& object);
 
   Results finish() &&;
 
@@ -78,10 +88,10 @@ class Collector {
 
   Document document_;
   bool format_is_given_;
-  Results results_;  // Until `finish`, a name holds all its qualifiers.
-  std::unordered_map<std::string, BenchmarkName> qualified_;   // By those names.
-  std::unordered_multimap<std::size_t, std::size_t> by_hash_;  // Holds no second copy of names.
-  std::map<std::size_t, std::size_t> misses_;
+  Results results_;  // Until `finish`, names include all their qualifiers.
+  std::unordered_map<std::string, BenchmarkName> qualified_;  // Keyed by those full names.
+  std::unordered_multimap<std::size_t, std::size_t> by_hash_;  // Hashes avoid copying the names.
+  std::map<std::size_t, std::size_t> missing_counts_;
   std::string_view format_;
   std::string_view start_;
   std::size_t first_of_document_ = 0;

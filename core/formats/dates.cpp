@@ -10,12 +10,13 @@
 namespace perfsheriff {
 namespace {
 
-// Each of "/", "." and "-" has become a space. The first is also that of a number.
+// Matched after "/", ".", "-" and "," were replaced by spaces. Unix times count as the first
+// format.
 constexpr auto kDayFormats =
     names("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %b %y",
           "%b %d %Y", "%a %d %b %Y", "%a %b %d %Y");
 
-// " 09:30", "T09:30:00.25+02:00" or " 9:30 PM". No text at all is midnight.
+// Parses " 09:30", "T09:30:00.25+02:00" or " 9:30 PM". Empty text is midnight.
 std::optional<double> seconds_into_day(const char* text) {
   if (*text == '\0') return 0;
   if (*text == 'T' || *text == ',') ++text;
@@ -33,13 +34,13 @@ std::optional<double> seconds_into_day(const char* text) {
     }
     return static_cast<double>(parts.tm_hour * 3600 + parts.tm_min * 60 + parts.tm_sec -
                                parts.tm_gmtoff) +
-           parse_figure(fraction).value_or(0);
+           parse_double(fraction).value_or(0);
   }
   return std::nullopt;
 }
 
 std::optional<double> read_date(const std::string& cell, std::string_view format) {
-  if (const std::optional<double> number = parse_figure(cell)) {
+  if (const std::optional<double> number = parse_double(cell)) {
     return format == kDayFormats[0] && std::isfinite(*number) ? number : std::nullopt;
   }
   std::string spaced = cell;
@@ -48,7 +49,7 @@ std::optional<double> read_date(const std::string& cell, std::string_view format
   }
   std::tm parts{};
   const char* rest = ::strptime(spaced.c_str(), std::string(format).c_str(), &parts);
-  // %Y also takes a year of two digits.
+  // %Y also accepts a two-digit year, which must not match here.
   if (rest == nullptr || parts.tm_year < 0) return std::nullopt;
   const std::optional<double> time = seconds_into_day(cell.c_str() + (rest - spaced.c_str()));
   if (!time) return std::nullopt;

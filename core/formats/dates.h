@@ -7,9 +7,9 @@
 
 namespace perfsheriff {
 
-// The times in a column of dates, in seconds, under each convention that fits all of its cells:
-// ISO 8601, Unix time, day or month first, and with the names of months. So there are none for a
-// column of something else, and two if no day is past the 12th.
+// Parses a column of dates into Unix times. Returns one reading for each convention that fits all
+// cells: ISO 8601, Unix time, day first, month first, or with month names. So there is no reading
+// if the column does not hold dates, and there are two if day and month could be swapped.
 std::vector<std::vector<double>> read_dates(std::span<const std::string> cells);
 
 }  // namespace perfsheriff

@@ -13,7 +13,7 @@ Lines& Lines::operator++() {
   return *this;
 }
 
-Place Document::place_of(std::string_view part) const {
+InputLocation Document::location_of(std::string_view part) const {
   if (part.data() == nullptr) return {std::string(origin)};
   const auto line_ends = std::count(text.begin(), part.begin(), '\n');
   return {std::string(origin), static_cast<std::size_t>(line_ends) + 1};
@@ -29,7 +29,7 @@ std::string_view Document::unfinished_line() const {
 
 Error Document::error_at(std::string_view part, std::string_view cause,
                          std::string_view remedy) const {
-  return bad_input_at(place_of(part), cause, remedy);
+  return bad_input_at(location_of(part), cause, remedy);
 }
 
 Error Document::cut_off_at(std::string_view part) const {
@@ -37,7 +37,7 @@ Error Document::cut_off_at(std::string_view part) const {
                   "Let the benchmark finish, or copy the whole file again");
 }
 
-std::vector<std::string_view> words_of(std::string_view line) {
+std::vector<std::string_view> split_words(std::string_view line) {
   std::vector<std::string_view> words;
   for (line = trim(line); !line.empty(); line = trim(line.substr(words.back().size()))) {
     words.push_back(line.substr(0, line.find_first_of(" \t")));
@@ -47,7 +47,7 @@ std::vector<std::string_view> words_of(std::string_view line) {
 
 std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 120;
-  return fmt::format("'{}{}'", printable(head_of(text, kLongest)),
+  return fmt::format("'{}{}'", printable(first_bytes(text, kLongest)),
                      text.size() > kLongest ? "…" : "");
 }
 

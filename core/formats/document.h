@@ -1,3 +1,4 @@
+// Tools for readers of text: lines, words, numbers, and errors that point to a line of the input.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +11,7 @@
 
 namespace perfsheriff {
 
-// The lines of a text, without their ends and without a copy.
+// Iterates over the lines of a text, without their newlines and without copying.
 class Lines {
  public:
   explicit Lines(std::string_view text) : rest_(text) { ++*this; }
@@ -27,28 +28,29 @@ class Lines {
   bool done_ = false;
 };
 
-// A text that is being read. Readers hold views into it, and a view is enough to find its line, so
-// nothing counts lines until there is an error to report.
+// The text that is being read, and its name for errors. Readers pass around string_views into the
+// text. A view's address gives its line, so lines are counted only when there is an error.
 struct Document {
   std::string_view text;
   std::string_view origin;
 
   Lines lines() const { return Lines(text); }
-  Place place_of(std::string_view part) const;
-  // Whether only blanks, and no line end, follow `part`: where a cut would leave a text.
+  InputLocation location_of(std::string_view part) const;
+  // Whether the text ends after `part` without a newline, which suggests that it was truncated.
   bool stops_at(std::string_view part) const;
-  // What follows the last line end.
+  // The text after the last newline.
   std::string_view unfinished_line() const;
 
   [[nodiscard]] Error error_at(std::string_view part, std::string_view cause,
                                std::string_view remedy = {}) const;
+  // The error for results that are truncated at `part`.
   [[nodiscard]] Error cut_off_at(std::string_view part) const;
 };
 
-// The parts of a line between its blanks.
-std::vector<std::string_view> words_of(std::string_view line);
+// Splits a line at spaces and tabs.
+std::vector<std::string_view> split_words(std::string_view line);
 
-// Other people's text for a message: in quotes, on one line, and short.
+// Prepares untrusted text for an error message: quoted, escaped and shortened.
 std::string quote(std::string_view text);
 
 }  // namespace perfsheriff

@@ -1,3 +1,5 @@
+// Format detection: the lists of readers, in the order in which they are tried, and the parser that
+// runs them. A new reader goes into one of the five lists below.
 #include "core/formats/formats.h"
 
 #include <algorithm>
@@ -17,7 +19,7 @@
 namespace perfsheriff {
 namespace {
 
-// The first that recognises a document reads it, so the loosest shapes come last.
+// JSON formats. The first reader that matches a document reads it, so the least specific come last.
 constexpr std::array kJsonReaders = {&kNativeReader,     &kGoogleBenchmarkReader,
                                      &kNvbenchReader,    &kPytestBenchmarkReader,
                                      &kTorchBenchReader, &kHyperfineReader,
@@ -26,21 +28,25 @@ constexpr std::array kJsonReaders = {&kNativeReader,     &kGoogleBenchmarkReader
                                      &kLlamaBenchReader, &kPyTorchRecordsReader,
                                      &kVllmReader,       &kGitHubActionBenchmarkReader,
                                      &kBencherReader};
-// Their lines are unmistakable, and one `cargo bench` can print two kinds: all of them read.
+// Text formats whose lines are unmistakable, even inside a log. All of these readers run, because
+// one output can hold several formats, as that of `cargo bench` does.
 constexpr std::array kLogReaders = {&kGoBenchReader,   &kGoJsonReader,    &kCargoBenchReader,
                                     &kCriterionReader, &kCatch2XmlReader, &kCatch2ConsoleReader};
-// These take a whole text, and only one in which nothing else was found.
+// CSV formats that take up the whole text. Each runs only if nothing was found before it.
 constexpr std::array kTableReaders = {&kDynamoCsvReader, &kCutlassReader, &kPlainTableReader};
-// All of these read, if nothing else was found. Beside other results they would only repeat those.
+// Console output for people. These all run, but only if nothing was found above, since they would
+// otherwise repeat the same results.
 constexpr std::array kConsoleReaders = {&kGoogleBenchmarkConsoleReader, &kTimeitReader,
                                         &kPerfStatReader};
-// Their shapes are so loose that they never get the output of a tool that is known.
+// Formats so general that they could match by accident. Each runs only if nothing was found before
+// it, and the text is not recognised as a tool's unsupported output.
 constexpr std::array kLooseReaders = {&kTritonBenchReader, &kTritonReader, &kWideTableReader,
                                       &kNumberReader};
 
-enum class Faults { Refuse, Salvage };
+enum class OnError { Throw, KeepPartial };
 
-// A log of GitHub Actions starts each line with a time such as "2024-05-01T09:30:00.1234567Z ".
+// Removes the prefix, such as "2024-05-01T09:30:00.1234567Z ", from each line of a GitHub Actions
+// log.
 void drop_timestamps(std::string& text) {
   constexpr std::size_t kLength = 29;
   const auto is_stamped = [](std::string_view line) {
@@ -55,36 +61,37 @@ void drop_timestamps(std::string& text) {
   text = std::move(bare);
 }
 
-std::string text_of(std::string bytes, std::string_view origin) {
-  std::string text = plain_text(gunzip_if_packed(std::move(bytes), origin), origin);
+std::string prepare_text(std::string bytes, std::string_view origin) {
+  std::string text = normalize_text(gunzip_if_compressed(std::move(bytes), origin), origin);
   drop_timestamps(text);
   return text;
 }
 
-class Search {
+// Runs the readers over one text, and explains the failure if none of them finds anything.
+class ResultParser {
  public:
-  Search(std::string text, std::string_view origin, std::string_view format, Faults faults)
+  ResultParser(std::string text, std::string_view origin, std::string_view format, OnError on_error)
       : text_(std::move(text)),
         document_{text_, origin},
         format_(format),
-        faults_(faults),
-        found_(document_, format != "auto") {}
+        on_error_(on_error),
+        collector_(document_, format != "auto") {}
 
-  Results run(Unknown unknown, TextRole role = TextRole::Results) && {
-    if (faults_ == Faults::Salvage) drop_unfinished_line();
+  Results run(OnUnknownFormat on_unknown, TextRole role = TextRole::Results) && {
+    if (on_error_ == OnError::KeepPartial) drop_unfinished_line();
     try {
-      read_all();
-      if (role == TextRole::Results) read_last_resorts();
+      read_primary_formats();
+      if (role == TextRole::Results) read_fallback_formats();
     } catch (const Error&) {
-      if (faults_ == Faults::Refuse) throw;
+      if (on_error_ == OnError::Throw) throw;
     }
-    if (is_empty() && unknown == Unknown::Refuse) throw nothing_found();
-    return std::move(found_).finish();
+    if (is_empty() && on_unknown == OnUnknownFormat::Throw) throw no_results_error();
+    return std::move(collector_).finish();
   }
 
  private:
   bool wanted(std::string_view format) const { return format_ == "auto" || format_ == format; }
-  bool is_empty() const { return last_json_ == nullptr && found_.size() == 0; }
+  bool is_empty() const { return last_json_ == nullptr && collector_.size() == 0; }
 
   // A process that dies may stop in the middle of a number.
   void drop_unfinished_line() {
@@ -94,7 +101,7 @@ class Search {
     }
   }
 
-  void read_all() {
+  void read_primary_formats() {
     for (std::size_t at = 0; (at = find_json(document_.text, at)) != std::string::npos;) {
       at = read_json(at);
     }
@@ -104,44 +111,44 @@ class Search {
     }
   }
 
-  void read_last_resorts() {
-    if (!is_empty() || doubt_ == trim(text_)) return;
+  void read_fallback_formats() {
+    if (!is_empty() || unknown_json_ == trim(text_)) return;
     for (const TextReader* reader : kConsoleReaders) read_text(*reader);
-    if (!is_empty() || (format_ == "auto" && find_near_miss(text_))) return;
+    if (!is_empty() || (format_ == "auto" && find_unsupported_output(text_))) return;
     for (const TextReader* reader : kLooseReaders) {
       // A number that a crashed command printed could be anything.
-      if (is_empty() && (reader != &kNumberReader || faults_ == Faults::Refuse)) read_text(*reader);
+      if (is_empty() && (reader != &kNumberReader || on_error_ == OnError::Throw)) read_text(*reader);
     }
   }
 
   void read_text(const TextReader& reader) {
     if (!wanted(reader.format)) return;
-    found_.begin(reader.format, {});
-    reader.read(document_, found_);
+    collector_.begin_document(reader.format, {});
+    reader.read(document_, collector_);
   }
 
-  const JsonReader* reader_of(const JsonText& json) const {
-    const auto reader = std::ranges::find_if(kJsonReaders, [&](const JsonReader* one) {
-      return wanted(one->format) && one->recognises(JsonView(json));
+  const JsonReader* find_json_reader(const JsonText& json) const {
+    const auto reader = std::ranges::find_if(kJsonReaders, [&](const JsonReader* candidate) {
+      return wanted(candidate->format) && candidate->matches(JsonView(json));
     });
     return reader == kJsonReaders.end() ? nullptr : *reader;
   }
 
-  // Returns where to look for the next document.
+  // Returns the offset from which to search for the next JSON document.
   std::size_t read_json(std::size_t start) {
     const JsonScan scan = scan_json(document_, start);
     if (!scan.valid) {
       read_broken_json(scan, start);
-    } else if (const JsonReader* reader = reader_of(scan.json)) {
+    } else if (const JsonReader* reader = find_json_reader(scan.json)) {
       if (!is_log_line(*reader, scan.json)) read_with(*reader, scan.json, scan.json.text);
-    } else if (!doubt_ && starts_line(start)) {
-      doubt_ = scan.json.text;
+    } else if (!unknown_json_ && starts_line(start)) {
+      unknown_json_ = scan.json.text;
     }
     return start + scan.json.text.size();
   }
 
-  // A program that prints its configuration may hit one of the loosest shapes by chance. Beside a
-  // table with a header, that must not take the table's place.
+  // Whether a JSON document is only a log line. A program that prints its configuration may match a
+  // loose JSON format by accident. If the text also has a name,value table, the table wins.
   bool is_log_line(const JsonReader& reader, const JsonText& json) {
     const bool is_loose =
         &reader == &kBencherReader || (&reader == &kTorchBenchReader && !JsonView(json)["environ"]);
@@ -150,33 +157,33 @@ class Search {
     return *has_table_;
   }
 
-  // Logs hold scraps of JSON too. Only what looks like results is a fault.
+  // Logs contain fragments of JSON too, so invalid JSON is an error only if it looks like results.
   void read_broken_json(const JsonScan& scan, std::size_t start) {
     if (!scan.complete_part.empty()) {
       const JsonScan part = scan_json({scan.complete_part, document_.origin}, 0);
-      if (const JsonReader* reader = part.valid ? reader_of(part.json) : nullptr) {
-        if (faults_ == Faults::Refuse) throw scan.error();
+      if (const JsonReader* reader = part.valid ? find_json_reader(part.json) : nullptr) {
+        if (on_error_ == OnError::Throw) throw scan.error();
         return read_with(*reader, part.json, scan.json.text);
       }
     }
     const std::string_view text = scan.json.text;
-    const bool is_all = trim(document_.text).data() == text.data() && found_.size() == 0 &&
+    const bool is_all = trim(document_.text).data() == text.data() && collector_.size() == 0 &&
                         trim(document_.text).find('\n') == std::string::npos;
     const bool is_long = scan.cut_off() || trim(text).find('\n') != std::string::npos;
-    if (faults_ == Faults::Refuse && (is_all || (is_long && starts_line(start)))) {
+    if (on_error_ == OnError::Throw && (is_all || (is_long && starts_line(start)))) {
       throw scan.error();
     }
   }
 
   void read_with(const JsonReader& reader, const JsonText& json, std::string_view start) {
     if (reader.appends && last_json_ == &reader) {
-      found_.resume(start);
+      collector_.continue_document(start);
     } else {
-      found_.begin(reader.format, start);
+      collector_.begin_document(reader.format, start);
     }
     last_json_ = &reader;
-    found_.note_format();
-    reader.read(JsonView(json), found_);
+    collector_.record_format();
+    reader.read(JsonView(json), collector_);
   }
 
   bool starts_line(std::size_t at) const {
@@ -184,7 +191,7 @@ class Search {
     return at == 0 || text_[at - 1] == '\n';
   }
 
-  Error nothing_found() const {
+  Error no_results_error() const {
     if (trim(text_).empty()) {
       return document_.error_at({}, "there are no results: it is empty",
                                 "Check that the benchmark ran");
@@ -194,21 +201,21 @@ class Search {
                                 "Give it to `perfsheriff import`");
     }
     if (format_ != "auto") {
-      return document_.error_at(doubt_.value_or(std::string_view()),
+      return document_.error_at(unknown_json_.value_or(std::string_view()),
                                 fmt::format("there are no results in the format '{}'", format_),
                                 "Name another format, or 'auto' to find it by content");
     }
-    if (const std::optional<NearMiss> miss = find_near_miss(text_)) {
+    if (const std::optional<UnsupportedOutput> unsupported = find_unsupported_output(text_)) {
       return document_.error_at(
-          miss->place, fmt::format("there are no results to read in this output of {}", miss->tool),
-          miss->remedy);
+          unsupported->marker, fmt::format("there are no results to read in this output of {}", unsupported->tool),
+          unsupported->remedy);
     }
-    if (doubt_) {
+    if (unknown_json_) {
       return document_.error_at(
-          *doubt_, "there are no results in a known format",
+          *unknown_json_, "there are no results in a known format",
           R"(The nearest is 'perfsheriff': {"measurements": [{"name": "a", "value": 1, "unit": "ms"}]})");
     }
-    if (std::optional<Error> error = unreadable_table()) return *error;
+    if (std::optional<Error> error = unreadable_table_error()) return *error;
     const std::vector<std::string_view> formats = format_names();
     return document_.error_at(
         trim(text_), "there are no results in a known format",
@@ -216,11 +223,11 @@ class Search {
             join(std::vector<std::string>(formats.begin(), formats.end()), ", "));
   }
 
-  std::optional<Error> unreadable_table() const {
+  std::optional<Error> unreadable_table_error() const {
     const std::optional<Table> table = Table::find_if(document_, [](const Table& header) {
       const std::optional<Table> row = header.first_row();
       for (std::size_t column = 0; row && column < row->width(); ++column) {
-        if (read_marked(row->cell(column)).is_number()) return true;
+        if (parse_localized_number(row->cell(column)).is_number()) return true;
       }
       return false;
     });
@@ -233,11 +240,11 @@ class Search {
   std::string text_;
   Document document_;
   std::string_view format_;
-  Faults faults_;
-  Collector found_;
+  OnError on_error_;
+  Collector collector_;
   std::optional<bool> has_table_;
-  const JsonReader* last_json_ = nullptr;  // Of the latest JSON document, which may have no rows.
-  std::optional<std::string_view> doubt_;  // The first one that no reader knew.
+  const JsonReader* last_json_ = nullptr;  // The reader of the latest JSON document.
+  std::optional<std::string_view> unknown_json_;  // The first JSON document that no reader matched.
 };
 
 void check_format(std::string_view format) {
@@ -266,33 +273,33 @@ std::vector<std::string_view> format_names() {
 
 Results read_results(std::string bytes, std::string_view origin, std::string_view format) {
   check_format(format);
-  return Search(text_of(std::move(bytes), origin), origin, format, Faults::Refuse)
-      .run(Unknown::Refuse);
+  return ResultParser(prepare_text(std::move(bytes), origin), origin, format, OnError::Throw)
+      .run(OnUnknownFormat::Throw);
 }
 
 Results read_results_file(const std::filesystem::path& path, std::string_view format) {
   return read_results(read_file(path), path.string(), format);
 }
 
-std::vector<PastResults> read_history_file(const std::filesystem::path& path,
-                                           std::string_view format, Unknown unknown) {
+std::vector<HistoricalResults> read_history_file(const std::filesystem::path& path,
+                                           std::string_view format, OnUnknownFormat on_unknown) {
   check_format(format);
   const std::string origin = path.string();
-  std::string text = text_of(read_file(path), origin);
+  std::string text = prepare_text(read_file(path), origin);
   if (is_data_js(text)) return read_data_js({text, origin});
-  std::vector<PastResults> history(1);
-  history.front().results = Search(std::move(text), origin, format, Faults::Refuse).run(unknown);
+  std::vector<HistoricalResults> history(1);
+  history.front().results = ResultParser(std::move(text), origin, format, OnError::Throw).run(on_unknown);
   if (history.front().results.measurements.empty()) history.clear();
   return history;
 }
 
-Results salvage_results(std::string bytes, std::string_view format, TextRole role) {
+Results read_partial_results(std::string bytes, std::string_view format, TextRole role) {
   try {
     constexpr std::string_view kOrigin = "the output";
-    return Search(text_of(std::move(bytes), kOrigin), kOrigin, format, Faults::Salvage)
-        .run(Unknown::PassOver, role);
+    return ResultParser(prepare_text(std::move(bytes), kOrigin), kOrigin, format, OnError::KeepPartial)
+        .run(OnUnknownFormat::Skip, role);
   } catch (const Error&) {
-    return {};  // Not even its encoding is whole.
+    return {};  // The text could not even be decompressed or decoded.
   }
 }
 

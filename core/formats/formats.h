@@ -1,3 +1,7 @@
+// Reads benchmark results in any supported format, and writes them in our own.
+//
+// Each format has a reader in core/formats/readers/. To add a format, follow the steps at the top
+// of core/formats/reader.h. docs/formats.md describes the formats for users.
 #pragma once
 
 #include <filesystem>
@@ -12,33 +16,36 @@ namespace perfsheriff {
 // The names that `--format` and a suite's `format` accept, besides "auto" and "wall".
 std::vector<std::string_view> format_names();
 
-// Reads every result document in `bytes`; "auto" finds each one's format by its content.
-// Throws bad input, with `origin` and the line, rather than misread or half read.
+// Reads every result document in `bytes`. The format "auto" detects each one's format from its
+// content. Throws bad input, with `origin` and the line, rather than return wrong or partial
+// results.
 Results read_results(std::string bytes, std::string_view origin, std::string_view format = "auto");
 Results read_results_file(const std::filesystem::path& path, std::string_view format = "auto");
 
-struct PastResults {
+struct HistoricalResults {
   std::string suite;  // Empty if the file names none.
   Results results;
 };
 
 // What to do with a file that is in no known format.
-enum class Unknown { Refuse, PassOver };
+enum class OnUnknownFormat { Throw, Skip };
 
-// All the runs in a github-action-benchmark data.js, oldest first; or any other file's one.
-std::vector<PastResults> read_history_file(const std::filesystem::path& path,
-                                           std::string_view format, Unknown unknown);
+// Reads all runs from a github-action-benchmark data.js, oldest first. Any other file has one run.
+std::vector<HistoricalResults> read_history_file(const std::filesystem::path& path,
+                                           std::string_view format, OnUnknownFormat on_unknown);
 
-// `cargo bench` names each target on standard error, and prints its results on standard output.
-// Returns `output` with those names, taken from a `log` of both, if they can be matched up.
+// `cargo bench` prints each target's name on standard error, and its results on standard output.
+// This inserts the names from `log`, which has both streams, into `output`. If they cannot be
+// matched up, `output` is returned unchanged. Defined in readers/cargo.cpp.
 std::string with_cargo_targets(std::string output, std::string_view log);
 
-// A text beside files of results is a log. Its console tables would only repeat those files.
+// A command's output is only a Log if the command also wrote result files. Console tables in a log
+// are ignored, because they would repeat those files.
 enum class TextRole { Results, Log };
 
-// For the output of a process that crashed or was stopped: the benchmarks that it completed,
-// which may be none. Never throws bad input.
-Results salvage_results(std::string bytes, std::string_view format = "auto",
+// Reads the benchmarks that a crashed or killed process had completed, which may be none. Never
+// throws bad input.
+Results read_partial_results(std::string bytes, std::string_view format = "auto",
                         TextRole role = TextRole::Results);
 
 }  // namespace perfsheriff

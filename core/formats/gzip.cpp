@@ -11,7 +11,7 @@
 namespace perfsheriff {
 namespace {
 
-// Measured code could hand over a few megabytes that unpack to fill the machine.
+// Guards against a decompression bomb from measured code.
 constexpr std::size_t kLargestContent = std::size_t{2} << 30U;
 
 void unpack(std::string_view bytes, std::string_view origin,
@@ -38,9 +38,9 @@ void unpack(std::string_view bytes, std::string_view origin,
 
 }  // namespace
 
-std::string gunzip_if_packed(std::string bytes, std::string_view origin) {
+std::string gunzip_if_compressed(std::string bytes, std::string_view origin) {
   if (!bytes.starts_with("\x1F\x8B")) return bytes;
-  // It is measured before it is kept, so that a refusal takes no memory.
+  // The first pass only counts bytes, so that rejecting oversized data takes no memory.
   std::size_t size = 0;
   unpack(bytes, origin, [&](std::string_view piece) {
     size += piece.size();

@@ -5,7 +5,8 @@
 
 namespace perfsheriff {
 
-// The content of gzip data; any other bytes as they are. Throws bad input if it is cut off.
-std::string gunzip_if_packed(std::string bytes, std::string_view origin);
+// Decompresses gzip data, and returns any other bytes unchanged. Throws bad input if the data is
+// truncated, damaged or larger than 2 GiB. `origin` names the data in errors.
+std::string gunzip_if_compressed(std::string bytes, std::string_view origin);
 
 }  // namespace perfsheriff

@@ -1,5 +1,3 @@
-// What a column of a table, or a key of a record, is for. Only its heading decides, never its
-// cells, so that adding a row cannot change how the others are read.
 #pragma once
 
 #include <cstddef>
@@ -11,20 +9,22 @@
 
 namespace perfsheriff {
 
-enum class Heading {
+// The purpose of a table's column or a record's key. It is decided by the heading alone, never by
+// the cells, so that adding a row cannot change how the other rows are read.
+enum class ColumnRole {
   Parameter,  // "threads", "batch size", "dtype".
   Measure,    // "latency", "time (ms)", "accuracy".
-  Spread,     // "stddev", "min": says more of a measure, and is none itself.
-  Remark,     // "date", "run", "commit": differs between samples of one benchmark.
+  Spread,  // "stddev", "min": describes a measure, but is not a result itself.
+  Annotation,  // "date", "run", "commit": varies between samples of one benchmark.
   Other
 };
 
-Heading classify_heading(std::string_view heading);
+ColumnRole classify_heading(std::string_view heading);
 
-// Sorts columns by their names, so that their order in the file is no part of an identity.
+// Sorts columns by name, so that their order in the file does not affect a benchmark's identity.
 void sort_columns(const Table& table, std::vector<std::size_t>& columns);
 
-// Adds the current row's cells in these columns to a name.
+// Adds the current row's cells in these columns to `name`, as parameters.
 void add_parameters(BenchmarkName& name, const Table& table,
                     const std::vector<std::size_t>& columns,
                     Qualifier::Use use = Qualifier::Use::WhereNeeded);

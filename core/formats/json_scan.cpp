@@ -11,8 +11,9 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kDeepest = 100;        // No format nests a fifth as deep.
-constexpr std::size_t kLongValue = 1 << 12;  // Shorter ones are quick to walk again.
+constexpr std::size_t kMaxDepth = 100;  // Over five times the depth of any format.
+// Shorter values are cheap to rescan, so are not cached.
+constexpr std::size_t kLongValue = 1 << 12;
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\n' || letter == '\t'; }
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -26,9 +27,9 @@ std::size_t skip_blanks(std::string_view text, std::size_t at) {
   return at;
 }
 
-// Takes the library's events, and keeps only where it found a fault.
-struct FaultFinder {
-  std::size_t fault = kNone;
+// A SAX handler that records only the position of the first error.
+struct ErrorFinder {
+  std::size_t position = kNpos;
 
   static bool null() { return true; }
   static bool boolean(bool) { return true; }
@@ -43,19 +44,19 @@ struct FaultFinder {
   static bool start_array(std::size_t) { return true; }
   static bool end_array() { return true; }
   bool parse_error(std::size_t read, const std::string&, const Json::exception&) {
-    fault = read - 1;
+    position = read - 1;
     return false;
   }
 };
 
-// Walks the tokens of one value, until it closes or something cannot be JSON, and writes their
-// outline: the same tokens, with "" for each string and 0 for each number.
-class Outliner {
+// Walks the tokens of one value until it closes or cannot be JSON, and builds its outline: the same
+// tokens, with "" for each string and 0 for each number or literal.
+class OutlineBuilder {
  public:
-  Outliner(JsonText& json, std::string_view text) : json_(json), text_(text) {}
+  OutlineBuilder(JsonText& json, std::string_view text) : json_(json), text_(text) {}
 
-  // Stops early, at the token that gives the outline more than `limit` letters.
-  void walk(std::size_t limit = kNone) {
+  // Stops early, at the token that would make the outline longer than `limit`.
+  void walk(std::size_t limit = kNpos) {
     do {
       at_ = skip_blanks(text_, at_);
     } while (at_ < text_.size() && step(limit) && !open_.empty());
@@ -64,11 +65,11 @@ class Outliner {
   const std::string& outline() const { return outline_; }
   std::size_t position() const { return at_; }
   bool is_too_deep() const {
-    return open_.size() == kDeepest && text_.substr(at_, 1).find_first_of("{[") == 0;
+    return open_.size() == kMaxDepth && text_.substr(at_, 1).find_first_of("{[") == 0;
   }
 
-  // A row that lacks its last members could be misread, so the outermost open array loses its
-  // whole last item.
+  // The text so far, closed to form valid JSON. The outermost open array loses its whole last item,
+  // because a row without its last members could be misread.
   std::string complete_part() const {
     if (open_.empty()) return {};
     std::size_t depth = 0;
@@ -89,15 +90,15 @@ class Outliner {
   bool step(std::size_t limit) {
     const char letter = text_[at_];
     const std::size_t before = at_;
-    const bool taken = letter == '"' ? take_string() : take_mark(letter, limit);
+    const bool taken = letter == '"' ? take_string() : take_punctuation(letter, limit);
     if (outline_.size() > limit) at_ = before;
     return taken && outline_.size() <= limit;
   }
 
-  bool take_mark(char letter, std::size_t limit) {
+  bool take_punctuation(char letter, std::size_t limit) {
     if (outline_.size() >= limit) return false;
     if (letter == '{' || letter == '[') {
-      if (open_.size() == kDeepest) return false;
+      if (open_.size() == kMaxDepth) return false;
       open_.push_back({at_, at_ + 1});
     } else if (letter == '}' || letter == ']') {
       const std::size_t start = open_.back().start;
@@ -117,8 +118,8 @@ class Outliner {
   bool take_string() {
     const std::string_view rest = text_.substr(at_);
     const std::size_t length = json_string_length(rest);
-    if (length == kNone) {
-      if (trim(rest).find('\n') == kNone) at_ = text_.size();
+    if (length == kNpos) {
+      if (trim(rest).find('\n') == kNpos) at_ = text_.size();
       return false;
     }
     outline_ += "\"\"";
@@ -130,7 +131,7 @@ class Outliner {
     const std::string_view rest = text_.substr(at_);
     const std::string_view word(rest.begin(), std::ranges::find_if(rest, ends_word));
     const bool cut = word.size() == rest.size();
-    if (!cut && !parse_figure(word) && word != "true" && word != "false" && word != "null") {
+    if (!cut && !parse_double(word) && word != "true" && word != "false" && word != "null") {
       return false;
     }
     if (!cut) outline_ += "0 ";
@@ -145,16 +146,16 @@ class Outliner {
   std::string outline_;
 };
 
-// How much of an outline is free of faults; npos if it is a whole, valid value.
+// The length of the outline's valid prefix, or npos if the whole outline is a valid value.
 std::size_t valid_length(const std::string& outline) {
-  FaultFinder finder;
+  ErrorFinder finder;
   Json::sax_parse(outline, &finder);
-  return finder.fault;
+  return finder.position;
 }
 
-// As in 1,000 or 3,14.
-bool follows_comma_in_number(std::string_view text, std::string_view fault) {
-  const auto at = static_cast<std::size_t>(fault.data() - text.data());
+// Detects a number such as 1,000 or 3,14.
+bool follows_comma_in_number(std::string_view text, std::string_view error_text) {
+  const auto at = static_cast<std::size_t>(error_text.data() - text.data());
   return at >= 2 && is_digit(text[at]) && text[at - 1] == ',' && is_digit(text[at - 2]);
 }
 
@@ -165,11 +166,11 @@ std::size_t json_string_length(std::string_view text) {
     if (text[at] == '"') return at + 1;
     if (text[at] == '\\') ++at;
   }
-  return kNone;
+  return kNpos;
 }
 
 std::string json_string_content(std::string_view quoted) {
-  if (quoted.find('\\') != kNone) {
+  if (quoted.find('\\') != kNpos) {
     const Json parsed = Json::parse(quoted, nullptr, /*allow_exceptions=*/false);
     if (parsed.is_string()) return parsed.get<std::string>();
   }
@@ -177,31 +178,31 @@ std::string json_string_content(std::string_view quoted) {
 }
 
 std::size_t find_json(std::string_view text, std::size_t from) {
-  for (std::size_t brace = from; (brace = text.find('{', brace)) != kNone; ++brace) {
+  for (std::size_t brace = from; (brace = text.find('{', brace)) != kNpos; ++brace) {
     const std::size_t next = skip_blanks(text, brace + 1);
     if (next < text.size() && text[next] != '"') continue;
     std::size_t before = brace;
     while (before > from && is_blank(text[before - 1])) --before;
     return before > from && text[before - 1] == '[' ? before - 1 : brace;
   }
-  return kNone;
+  return kNpos;
 }
 
 JsonScan scan_json(const Document& document, std::size_t start) {
   const std::string_view text = document.text.substr(start);
   JsonScan scan{.json = {.document = document}};
-  Outliner whole(scan.json, text);
+  OutlineBuilder whole(scan.json, text);
   whole.walk();
   scan.json.text = text.substr(0, whole.position());
   const std::size_t length = valid_length(whole.outline());
-  scan.valid = length == kNone;
+  scan.valid = length == kNpos;
   if (scan.valid) return scan;
 
-  Outliner sound(scan.json, text);
-  sound.walk(length);
-  scan.fault = text.substr(length < whole.outline().size() ? sound.position() : whole.position());
-  scan.too_deep = sound.is_too_deep();
-  scan.complete_part = sound.complete_part();
+  OutlineBuilder valid_prefix(scan.json, text);
+  valid_prefix.walk(length);
+  scan.error_text = text.substr(length < whole.outline().size() ? valid_prefix.position() : whole.position());
+  scan.too_deep = valid_prefix.is_too_deep();
+  scan.complete_part = valid_prefix.complete_part();
   return scan;
 }
 
@@ -209,19 +210,19 @@ Error JsonScan::error() const {
   const Document& document = json.document;
   if (cut_off()) return document.cut_off_at(trim(json.text).substr(trim(json.text).size()));
   if (too_deep) {
-    return document.error_at(fault, fmt::format("the JSON is nested more than {} deep", kDeepest));
+    return document.error_at(error_text, fmt::format("the JSON is nested more than {} deep", kMaxDepth));
   }
-  if (follows_comma_in_number(document.text, fault)) {
-    return document.error_at(fault, "a number holds a comma, probably from the program's locale",
+  if (follows_comma_in_number(document.text, error_text)) {
+    return document.error_at(error_text, "a number holds a comma, probably from the program's locale",
                              "Run the benchmark with LC_ALL=C");
   }
-  const std::string_view before = trim({document.text.begin(), fault.begin()});
-  if (before.ends_with(',') && (fault.front() == ']' || fault.front() == '}')) {
+  const std::string_view before = trim({document.text.begin(), error_text.begin()});
+  if (before.ends_with(',') && (error_text.front() == ']' || error_text.front() == '}')) {
     return document.error_at(before.substr(before.size()), "nothing follows this comma",
                              "Remove it");
   }
   return document.error_at(
-      fault, "the JSON is broken, or cut off, at " + quote(*Lines(fault)),
+      error_text, "the JSON is broken, or cut off, at " + quote(*Lines(error_text)),
       "If the benchmark prints other text among its results, have it write them to a file");
 }
 

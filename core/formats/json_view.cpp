@@ -33,7 +33,7 @@ void append_figures(const JsonView& array, std::vector<double>& figures) {
     if (item.is_array()) {
       append_figures(item, figures);
     } else {
-      figures.push_back(item.figure());
+      figures.push_back(item.as_double());
     }
   }
 }
@@ -108,17 +108,17 @@ std::string JsonView::name_at(std::string_view key) const {
 }
 
 std::optional<double> JsonView::number() const {
-  return parse_figure(is_string() ? inside(text_) : text_);
+  return parse_double(is_string() ? inside(text_) : text_);
 }
 
-double JsonView::figure() const {
+double JsonView::as_double() const {
   if (!*this) return std::numeric_limits<double>::quiet_NaN();
   if (const std::optional<double> value = number()) return *value;
   throw error(quote(text()) + " is not a number",
               "Write it with a decimal point, and without a unit or separators");
 }
 
-std::vector<double> JsonView::figures() const {
+std::vector<double> JsonView::as_doubles() const {
   if (*this && !is_array()) throw error(quote(text()) + " is not a list of numbers");
   std::vector<double> figures;
   append_figures(*this, figures);

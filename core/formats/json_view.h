@@ -1,6 +1,8 @@
-// A read-only view of JSON that points into its text. A tree of nodes takes ten times the size of
-// its file and forgets where each value stood; a view takes nothing, and knows its line.
-// A look-up walks its object, so a reader looks up a fixed number of keys in each.
+// JSON access for the readers: a read-only view that points into the input text.
+//
+// A DOM tree takes ten times the memory of its file, and loses each value's position. A view
+// allocates nothing, and can report its line in errors. A lookup scans its object linearly, so a
+// reader should look up only a fixed number of keys in each object.
 #pragma once
 
 #include <cstddef>
@@ -19,19 +21,20 @@ namespace perfsheriff {
 struct JsonText {
   Document document;
   std::string_view text;
-  // The lengths of the long arrays and objects, so that passing over one takes no time.
+  // The lengths of long arrays and objects by their start, so that skipping one takes constant
+  // time.
   std::unordered_map<const char*, std::size_t> lengths;
 };
 
 class JsonChildren;
 
-// A missing value is a view too, so look-ups chain: row["stats"]["median"].number().
+// A missing value is a view too, so lookups can be chained: row["stats"]["median"].number().
 class JsonView {
  public:
   JsonView() = default;
   explicit JsonView(const JsonText& json) : json_(&json), text_(json.text) {}
 
-  // False for null as well.
+  // False for a missing value, and for null.
   explicit operator bool() const { return !text_.empty() && text_ != "null"; }
   bool is_object() const { return text_.starts_with('{'); }
   bool is_array() const { return text_.starts_with('['); }
@@ -39,28 +42,28 @@ class JsonView {
   bool is_true() const { return text_ == "true"; }
 
   JsonView operator[](std::string_view key) const;
-  // Whether it has this member, even as null.
+  // Whether the object has this member, even if it is null.
   bool has(std::string_view key) const { return !(*this)[key].text_.empty(); }
   // Throws bad input if the member is missing.
   JsonView at(std::string_view key) const;
   // The items of an array or the values of an object. Anything else has none.
   JsonChildren children() const;
   JsonView first() const;
-  // Its name in the object that holds it.
+  // This value's key in its parent object.
   std::string key() const;
 
-  // A string's content, any other value as it is written, and nothing for a missing one.
+  // A string's content, or the source text of any other value. Empty for a missing value or null.
   std::string text() const;
-  // The text of a member that names something. Throws bad input if there is none.
+  // The text of a member that must be a name. Throws bad input if it is missing or empty.
   std::string name_at(std::string_view key) const;
-  // "a=1, b=2", of an object, in the order of the keys.
+  // Formats an object as "a=1, b=2", sorted by key.
   std::string as_settings() const;
-  // Also of a string that holds one. It may be NaN or infinite.
+  // The value of a number, or of a string that holds one. It may be NaN or infinite.
   std::optional<double> number() const;
-  // Throws bad input for anything but a number or null, which is NaN as in JavaScript.
-  double figure() const;
-  // The figures of an array, and of any arrays within it.
-  std::vector<double> figures() const;
+  // Like `number`, but throws bad input for other values. Null and a missing value give NaN.
+  double as_double() const;
+  // Applies `as_double` to each item of an array, flattening nested arrays.
+  std::vector<double> as_doubles() const;
 
   [[nodiscard]] Error error(std::string_view cause, std::string_view remedy = {}) const;
 
@@ -71,7 +74,7 @@ class JsonView {
 
   const JsonText* json_ = nullptr;
   std::string_view key_;
-  std::string_view text_;  // Of a missing member: empty, and at the start of its object.
+  std::string_view text_;  // For a missing member, an empty view at the start of its object.
 };
 
 class JsonChildren {

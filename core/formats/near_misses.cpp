@@ -5,8 +5,8 @@
 namespace perfsheriff {
 namespace {
 
-// Here `place` is a text that only this tool prints.
-constexpr auto kNearMisses = std::to_array<NearMiss>({
+// Each marker is text that only its tool prints.
+constexpr auto kUnsupportedOutputs = std::to_array<UnsupportedOutput>({
     {"name,iterations,real_time,cpu_time", "Google Benchmark", "Use --benchmark_format=json"},
     {"Time (mean ± σ)", "hyperfine", "Add --export-json FILE"},
     {"Time (abs ≡)", "hyperfine", "Add --export-json FILE"},
@@ -37,12 +37,12 @@ constexpr auto kNearMisses = std::to_array<NearMiss>({
 
 }  // namespace
 
-std::optional<NearMiss> find_near_miss(std::string_view text) {
-  for (NearMiss miss : kNearMisses) {
-    const std::size_t at = text.find(miss.place);
+std::optional<UnsupportedOutput> find_unsupported_output(std::string_view text) {
+  for (UnsupportedOutput output : kUnsupportedOutputs) {
+    const std::size_t at = text.find(output.marker);
     if (at == std::string_view::npos) continue;
-    miss.place = text.substr(miss.place.starts_with('\n') ? at + 1 : at);
-    return miss;
+    output.marker = text.substr(output.marker.starts_with('\n') ? at + 1 : at);
+    return output;
   }
   return std::nullopt;
 }

@@ -5,13 +5,13 @@
 
 namespace perfsheriff {
 
-// Output that a known tool writes for people, or in a form that is not read.
-struct NearMiss {
-  std::string_view place;  // Within the text.
+// A known tool's output in a form that no reader supports, with advice on what to run instead.
+struct UnsupportedOutput {
+  std::string_view marker;  // Identifies the output. In a match, it points into the searched text.
   std::string_view tool;
   std::string_view remedy;
 };
 
-std::optional<NearMiss> find_near_miss(std::string_view text);
+std::optional<UnsupportedOutput> find_unsupported_output(std::string_view text);
 
 }  // namespace perfsheriff

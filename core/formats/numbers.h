@@ -6,24 +6,25 @@
 
 namespace perfsheriff {
 
-// What a search in text gives when it finds nothing.
-constexpr std::size_t kNone = std::string_view::npos;
+// Short for std::string_view::npos.
+constexpr std::size_t kNpos = std::string_view::npos;
 
 bool is_digits(std::string_view text);
 
-// A number as a program prints it, which may be "NaN", "-nan(ind)", "inf" or "Infinity".
-std::optional<double> parse_figure(std::string_view text);
+// Parses a number as a program prints it, including "NaN", "-nan(ind)", "inf" and "Infinity".
+std::optional<double> parse_double(std::string_view text);
 
-// A number as a person or a locale writes it, read under each convention that it fits.
-struct MarkedNumber {
+// A number that may have thousands separators and a decimal comma. It has a value for each
+// convention that fits, so "1,234" has two.
+struct LocalizedNumber {
   std::optional<double> with_point;  // As in 1,234.5
   std::optional<double> with_comma;  // As in 1.234,5
 
   bool is_number() const { return with_point || with_comma; }
-  bool in_doubt() const {
+  bool is_ambiguous() const {
     return with_point && with_comma && std::islessgreater(*with_point, *with_comma);
   }
 };
-MarkedNumber read_marked(std::string_view text);
+LocalizedNumber parse_localized_number(std::string_view text);
 
 }  // namespace perfsheriff

@@ -1,4 +1,18 @@
-// What a reader is. To add a format, write one in readers/ and list it in formats.cpp.
+// The interface of a reader, which parses one result format.
+//
+// To add a result format:
+//
+// 1. Write core/formats/readers/NAME.cpp, which defines a JsonReader or a TextReader. Start from
+//    hyperfine.cpp for JSON, perf_stat.cpp for lines of text, or cutlass.cpp for CSV. The build
+//    finds the new file by itself. The readers are compiled as one, so private names must be unique.
+// 2. Declare the reader below.
+// 3. Add it to one of the lists at the top of core/formats/formats.cpp, which set the order of
+//    detection. That also makes its name valid for `--format` and for a suite's `format`.
+// 4. Add a test in tests/core/formats/, a seed in tests/fuzz/seeds/results/, and a row in
+//    docs/formats.md.
+//
+// A reader takes its input through json_view.h, document.h or table.h, chooses units and directions
+// with metric.h, and gives its values to a Collector (collector.h).
 #pragma once
 
 #include <optional>
@@ -12,18 +26,22 @@
 
 namespace perfsheriff {
 
+// Reads a format that is a JSON document. The document may be surrounded by log text.
 struct JsonReader {
   std::string_view format;
-  bool (*recognises)(const JsonView& root);
-  void (*read)(const JsonView& root, Collector& found);
-  // Whether the tool appends a document for each run, so that several may hold one series.
+  // Whether the document is in this format. It is called for other formats' documents too.
+  bool (*matches)(const JsonView& root);
+  void (*read)(const JsonView& root, Collector& collector);
+  // Whether the tool appends a document for each run. If so, several documents may add to one
+  // series.
   bool appends = false;
 };
 
-// It reads what it knows in the text, which may be nothing, and passes over the rest.
+// Reads any other format. `read` gets the whole text, which may be in a different format. It must
+// collect what it recognises, possibly nothing, and ignore the rest.
 struct TextReader {
   std::string_view format;
-  void (*read)(const Document& document, Collector& found);
+  void (*read)(const Document& document, Collector& collector);
 };
 
 extern const JsonReader kNativeReader;
@@ -59,15 +77,16 @@ extern const TextReader kTritonReader;
 extern const TextReader kWideTableReader;
 extern const TextReader kNumberReader;
 
-// The unit and direction of a figure that PyTorch's benchmarks/dynamo scripts report under this
-// name for this device. Unset for one that is neither better nor worse.
+// The unit and direction of a value that PyTorch's benchmarks/dynamo scripts report under this name
+// for this device. Returns nothing for a value without a direction. Defined in dynamo_csv.cpp.
 std::optional<Metric> dynamo_metric(std::string_view name, std::string_view device);
 
-// What a key of TorchBench's userbenchmark JSON measures.
+// The metric for a key of TorchBench's userbenchmark JSON. Defined in torchbench.cpp.
 Metric torchbench_metric(std::string_view key);
 
-// The history that github-action-benchmark keeps.
+// Detect and read the data.js in which github-action-benchmark keeps a project's history. Defined
+// in github_action_benchmark.cpp.
 bool is_data_js(std::string_view text);
-std::vector<PastResults> read_data_js(const Document& document);
+std::vector<HistoricalResults> read_data_js(const Document& document);
 
 }  // namespace perfsheriff

@@ -22,7 +22,7 @@ std::string_view trim_cell(std::string_view cell) {
   return cell;
 }
 
-// "Batch Size" and "batch-size" are "batch_size".
+// Normalises "Batch Size" and "batch-size" to "batch_size".
 std::string column_name(std::string_view heading) {
   std::string name;
   for (const char letter : to_lower(heading)) {
@@ -39,16 +39,16 @@ std::string column_name(std::string_view heading) {
 bool mentions(std::string_view line, const Table::Spellings& spellings) {
   const std::string lower = to_lower(line);
   return std::ranges::any_of(spellings, [&](std::string_view spelling) {
-    return lower.find(spelling.substr(0, spelling.find('_'))) != kNone;
+    return lower.find(spelling.substr(0, spelling.find('_'))) != kNpos;
   });
 }
 
 // The line below the header of a Markdown table.
 bool is_markdown_rule(std::string_view row) {
-  return row.find("--") != kNone && row.find_first_not_of("|-: ") == kNone;
+  return row.find("--") != kNpos && row.find_first_not_of("|-: ") == kNpos;
 }
 
-// A header's second cell could be any other word.
+// Only these words mark a first line as a row. Any other word could be a heading.
 bool is_status_word(std::string_view cell) {
   constexpr auto kWords = names("failed", "fail", "timeout", "skipped", "skip", "pass", "passed");
   return std::ranges::count(kWords, to_lower(cell)) > 0;
@@ -80,20 +80,21 @@ std::optional<Table> Table::find(const Document& document, const std::vector<Spe
 
 std::optional<Table> Table::find_if(const Document& document,
                                     const std::function<bool(const Table&)>& is_header) {
-  // Each candidate costs a look at its headings, and a text that is no table has only candidates.
+  // Limits the work on a long text without a table, where every line with a delimiter is a
+  // candidate.
   constexpr int kMostCandidates = 1000;
   int candidates = 0;
   for (const std::string_view line : document.lines()) {
     if (line.size() > kLongestHeader || std::ranges::count(line, '"') % 2 != 0) continue;
     for (const char delimiter : kDelimiters) {
-      if (line.find(delimiter) == kNone) continue;
+      if (line.find(delimiter) == kNpos) continue;
       if (++candidates > kMostCandidates) return std::nullopt;
       Table table(document, {line.begin(), document.text.end()}, delimiter);
       table.split_row();
       table.take_header();
       table.needed_cells_ = 2;
       const bool has_number = std::ranges::any_of(
-          table.header_, [](const std::string& cell) { return read_marked(cell).is_number(); });
+          table.header_, [](const std::string& cell) { return parse_localized_number(cell).is_number(); });
       if (table.width() > 1 && !has_number && is_header(table)) return table;
     }
   }
@@ -111,19 +112,19 @@ Table Table::open(const Document& document, const std::vector<Spellings>& needed
 
 std::optional<Table> Table::without_header(const Document& document, const Spellings& columns) {
   const std::string_view line = *Lines(trim(document.text));
-  if (line == trim(document.text) && read_marked(line).is_number()) return std::nullopt;
+  if (line == trim(document.text) && parse_localized_number(line).is_number()) return std::nullopt;
   if (line.empty() || std::ranges::count(line, '"') % 2 != 0) return std::nullopt;
   for (const char delimiter : kDelimiters) {
     Table table(document, {line.begin(), document.text.end()}, delimiter);
     table.split_row();
     const std::size_t count = table.cells_.size();
     if (count < 2 || count > columns.size()) continue;
-    // A log may start with "Step 1, failed" too, but no row follows that.
+    // A log may also start with "Step 1, failed", so require that another row or nothing follows.
     const std::string_view next = *Lines(trim(table.rest_));
     const bool is_row = is_status_word(table.cells_[1]) &&
                         to_lower(table.cells_[0]) != columns[0] &&
-                        (next.empty() || next.find(delimiter) != kNone);
-    if (!is_row && !read_marked(table.cells_[1]).is_number()) continue;
+                        (next.empty() || next.find(delimiter) != kNpos);
+    if (!is_row && !parse_localized_number(table.cells_[1]).is_number()) continue;
     table.names_.assign(columns.begin(), columns.end());
     table.units_.resize(columns.size());
     table.needed_cells_ = 2;
@@ -138,9 +139,9 @@ void Table::take_header() {
   body_ = rest_;
   for (const std::string_view heading : header_) {
     const bool has_unit = heading.ends_with(')') || heading.ends_with(']');
-    const std::size_t open = has_unit ? heading.find_last_of("([") : kNone;
+    const std::size_t open = has_unit ? heading.find_last_of("([") : kNpos;
     names_.push_back(column_name(heading.substr(0, open)));
-    units_.emplace_back(open == kNone ? "" : heading.substr(open + 1, heading.size() - open - 2));
+    units_.emplace_back(open == kNpos ? "" : heading.substr(open + 1, heading.size() - open - 2));
   }
 }
 
@@ -159,10 +160,10 @@ std::string_view Table::heading(std::size_t column) const {
 std::string Table::take_cell() {
   std::string cell;
   const std::size_t first = rest_.find_first_not_of(' ');
-  if (first != kNone && rest_[first] == '"') {
+  if (first != kNpos && rest_[first] == '"') {
     for (rest_.remove_prefix(first); rest_.starts_with('"');) {
       const std::size_t close = rest_.find('"', 1);
-      if (close == kNone) throw error("a quote is never closed, so the file may be cut off");
+      if (close == kNpos) throw error("a quote is never closed, so the file may be cut off");
       cell += rest_.substr(1, close - 1);
       rest_.remove_prefix(close + 1);
       if (rest_.starts_with('"')) cell += '"';
@@ -213,7 +214,7 @@ bool Table::next() {
                                "Remove it, or separate its cells as the header does");
     }
     if (fits_header()) return true;
-    throw error(fmt::format("this row has {}, and the header {}", count_of(cells_.size(), "cell"),
+    throw error(fmt::format("this row has {}, and the header {}", pluralize(cells_.size(), "cell"),
                             names_.size()),
                 "Give each row a cell for each column, and quote one that holds a comma");
   }
@@ -230,7 +231,7 @@ std::optional<Table> Table::first_row() const {
       return rows;
     }
   } catch (const Error&) {
-    return std::nullopt;  // An open quote: what stands above it is no header.
+    return std::nullopt;  // An unclosed quote: the line above was not a header.
   }
   return std::nullopt;
 }
@@ -239,30 +240,30 @@ std::string_view Table::cell(std::optional<std::size_t> column) const {
   return column && *column < cells_.size() ? std::string_view(cells_[*column]) : "";
 }
 
-Table::Marks Table::marks_of(std::size_t column) {
+Table::DecimalMarks Table::find_decimal_marks(std::size_t column) {
   if (marks_.empty()) {
-    marks_.resize(names_.size() + 1);  // The last is of the whole table.
+    marks_.resize(names_.size() + 1);  // The last element covers the whole table.
     for (Table all(document_, body_, delimiter_); all.split_row();) {
       for (std::size_t i = 0; i < std::min(all.cells_.size(), names_.size()); ++i) {
-        const MarkedNumber number = read_marked(all.cells_[i]);
-        for (Marks* marks : {&marks_[i], &marks_.back()}) {
+        const LocalizedNumber number = parse_localized_number(all.cells_[i]);
+        for (DecimalMarks* marks : {&marks_[i], &marks_.back()}) {
           marks->point |= number.with_point && !number.with_comma;
           marks->comma |= number.with_comma && !number.with_point;
         }
       }
     }
   }
-  const Marks own = marks_[column];
+  const DecimalMarks own = marks_[column];
   return own.point || own.comma || delimiter_ == ',' ? own : marks_.back();
 }
 
 std::optional<double> Table::number(std::size_t column) {
   const std::string_view text = cell(column);
-  const MarkedNumber number = read_marked(text);
-  if (!number.in_doubt()) return number.with_point ? number.with_point : number.with_comma;
-  const Marks marks = marks_of(column);
+  const LocalizedNumber number = parse_localized_number(text);
+  if (!number.is_ambiguous()) return number.with_point ? number.with_point : number.with_comma;
+  const DecimalMarks marks = find_decimal_marks(column);
   if (marks.comma && !marks.point) return number.with_comma;
-  if (!marks.comma && (marks.point || text.find(',') == kNone)) return number.with_point;
+  if (!marks.comma && (marks.point || text.find(',') == kNpos)) return number.with_point;
   throw error(fmt::format("{} is ambiguous: it could be {} or {}", quote(text), *number.with_point,
                           *number.with_comma),
               "Write numbers with a decimal point and no thousands separator");

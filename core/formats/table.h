@@ -1,11 +1,14 @@
-// CSV as people save it: with commas, semicolons or tabs, decimal commas, a title above the header,
-// empty rows, and any letter case or spacing in the header. Rows are read one at a time:
+// Reads CSV tables, interprets their headings and dates, and quotes cells for writing.
+//
+// Table accepts CSV as people save it: with commas, semicolons, tabs or Markdown's bars, decimal
+// commas, a title above the header, empty rows, and any letter case or spacing in the header. Rows
+// are read one at a time:
 //
 //   Table table = Table::open({text, origin}, {{"name", "benchmark"}, {"value"}});
 //   const std::size_t value = *table.column({"value"});
 //   while (table.next()) use(table.number(value));
 //
-// The text has been through `plain_text`, and outlives the table.
+// The text must have been through `normalize_text`, and must outlive the table.
 #pragma once
 
 #include <cstddef>
@@ -21,45 +24,47 @@ namespace perfsheriff {
 
 class Table {
  public:
-  // The names of one column, in lower case and with _ between words. The first is the usual one.
+  // The accepted names of one column, in lower case and with _ between words. Errors show the
+  // first.
   using Spellings = std::vector<std::string_view>;
 
-  // The header is the first line that has all the `needed` columns.
+  // Finds a table whose header is the first line with all the `needed` columns.
   static std::optional<Table> find(const Document& document, const std::vector<Spellings>& needed);
-  // The header is the first line of several cells, none a number, for which `is_header` holds. It
-  // gets a table that stands above its first row.
+  // Finds a table whose header is the first line that has several cells, has no number, and
+  // satisfies `is_header`. The predicate gets a table that is positioned before its first row.
   static std::optional<Table> find_if(const Document& document,
                                       const std::function<bool(const Table&)>& is_header);
-  // As `find`, but throws bad input if there is none.
+  // Like `find`, but throws bad input if there is no such table.
   static Table open(const Document& document, const std::vector<Spellings>& needed);
-  // For a text whose first line is a row of at most these `columns`, with a value second.
+  // Opens a table without a header, and names its columns `columns`. The first line must be a row
+  // with a value in its second cell.
   static std::optional<Table> without_header(const Document& document, const Spellings& columns);
 
   std::optional<std::size_t> column(const Spellings& spellings) const;
   std::size_t width() const { return names_.size(); }
   char delimiter() const { return delimiter_; }
-  // As it is written. A table without a header has none.
+  // The heading as it is written. Empty for a table without a header.
   std::string_view heading(std::size_t column) const;
-  // As in Spellings, and without a unit in brackets.
+  // The heading, normalised as in Spellings, and without a unit in brackets.
   const std::string& name_of(std::size_t column) const { return names_[column]; }
-  // "ms", of a column headed "Value (ms)" or "value [ms]".
+  // The unit in a heading: "ms" for "Value (ms)" or "value [ms]".
   const std::string& unit_of(std::size_t column) const { return units_[column]; }
 
-  // Moves to the next row. Throws bad input at one that does not fit the header, or is cut off.
+  // Moves to the next row. Throws bad input if the row does not fit the header, or is truncated.
   bool next();
-  // A copy that stands at the first row, if there is one and it fits the header.
+  // A copy that is positioned at the first row, if there is one and it fits the header.
   std::optional<Table> first_row() const;
-  // Without quotes and outer blanks. Empty for a column that the table lacks.
+  // The current row's cell, unquoted and trimmed. Empty for a column that the table lacks.
   std::string_view cell(std::optional<std::size_t> column) const;
-  // Nothing if the cell holds no number. It may be NaN or infinite. Throws bad input for one such
-  // as 1,234, unless other cells show whether the comma is a decimal mark.
+  // The cell's number, if any, which may be NaN or infinite. Throws bad input for an ambiguous
+  // number such as 1,234, unless other cells show whether the comma is a decimal mark.
   std::optional<double> number(std::size_t column);
-  // At the current row, or else at the header.
+  // An error at the current row, or at the header before the first `next`.
   [[nodiscard]] Error error(std::string_view cause, std::string_view remedy = {}) const;
 
  private:
-  // Which decimal marks some cells certainly use.
-  struct Marks {
+  // The decimal marks that occur in unambiguous cells.
+  struct DecimalMarks {
     bool point = false;
     bool comma = false;
   };
@@ -69,7 +74,7 @@ class Table {
   std::string take_cell();
   void take_header();
   bool fits_header() const;
-  Marks marks_of(std::size_t column);
+  DecimalMarks find_decimal_marks(std::size_t column);
 
   Document document_;
   char delimiter_;
@@ -81,7 +86,7 @@ class Table {
   std::vector<std::string> units_;
   std::size_t needed_cells_ = 0;
   std::vector<std::string> cells_;
-  std::vector<Marks> marks_;  // By column, once a cell has been in doubt.
+  std::vector<DecimalMarks> marks_;  // By column. Computed at the first ambiguous cell.
 };
 
 }  // namespace perfsheriff

@@ -15,12 +15,13 @@
 namespace perfsheriff {
 namespace {
 
-constexpr double kMicrosecond = 1e-6;  // Whatever displayTimeUnit says.
-// Some 30 years in microseconds is a long event, and sums of such stay finite.
+// Trace times are microseconds, whatever displayTimeUnit says.
+constexpr double kMicrosecond = 1e-6;
+// About 30 years in microseconds. Longer events are dropped, which keeps the sums finite.
 constexpr double kLongestEvent = 1e15;
 constexpr std::string_view kDigits = "0123456789";
 
-// The members of an event, found in one walk.
+// The members of an event, extracted in a single pass.
 struct Event {
   JsonView phase, category, name, process, thread, start, length, arguments;
 
@@ -39,8 +40,9 @@ struct Event {
   }
 };
 
-// What would differ from run to run, or with any edit of a file, goes.
-std::string steady_name(std::string name) {
+// Removes the parts of a name that change between runs or edits: step numbers, addresses and line
+// numbers.
+std::string stable_name(std::string name) {
   if (name.starts_with("ProfilerStep#")) return "ProfilerStep";
   if (const std::size_t at = name.find(" at 0x"); at != std::string::npos) {
     name.erase(at, name.find('>', at) - at);  // "<built-in method mm of type object at 0x7f…>"
@@ -61,7 +63,7 @@ std::string shapes_in(const JsonView& arguments) {
   return replace_all(shapes, ",", ", ");
 }
 
-// These only mark a stretch of time, in which other events do the work.
+// These categories only mark a period of time, in which other events do the work.
 bool is_marker(std::string_view category) {
   return category == "trace" || category == "gpu_user_annotation" || category == "cuda_sync";
 }
@@ -76,7 +78,7 @@ class TraceReader {
     const Event event(json);
     const std::string phase = event.phase.text();
     if (phase != "X" && phase != "B" && phase != "E") return;
-    const double start = event.start.figure();
+    const double start = event.start.as_double();
     if (!std::isfinite(start)) throw json.error("this event has no time, \"ts\"");
     Thread& thread = threads_[{event.process.text(), event.thread.text()}];
     if (phase == "E") {
@@ -89,8 +91,8 @@ class TraceReader {
     if (phase == "X" && is_marker(category)) return;
     if (phase == "B") thread.begun.push_back(thread.spans.size());
     Span span{.start = start,
-              .end = phase == "X" ? start + event.length.figure() : -kLongestEvent,
-              .entry = entry_for(steady_name(event.name.text()), shapes_in(event.arguments))};
+              .end = phase == "X" ? start + event.length.as_double() : -kLongestEvent,
+              .entry = entry_for(stable_name(event.name.text()), shapes_in(event.arguments))};
     const auto id = event.arguments["External id"].number();
     if (runs_on_gpu(category)) {
       has_gpu_ = true;
@@ -103,17 +105,18 @@ class TraceReader {
 
   std::vector<ProfileEntry> finish() && {
     for (auto& [id, thread] : threads_) {
-      // An event that the end of the recording cut short has a negative length, or no end.
+      // An event that was still open when the recording ended has a negative length, or no end.
       std::erase_if(thread.spans, [](const Span& span) {
         return !(span.end >= span.start && span.end - span.start < kLongestEvent);
       });
       for (Span& span : thread.spans) {
-        if (span.launched_by != 0) put_with_its_operator(span);
+        if (span.launched_by != 0) attach_to_operator(span);
         ++*entries_[span.entry].calls;
       }
-      share_out(thread.spans);
+      attribute_self_time(thread.spans);
     }
-    // A wait grows with the kernel that it waits for, and would take that kernel's blame.
+    // Drop synchronisation calls. They grow with the kernel that they wait for, and would be blamed
+    // in its place.
     std::erase_if(entries_, [&](const ProfileEntry& entry) {
       return entry.calls == 0 || entry.name.empty() || (has_gpu_ && waits_for_gpu(entry.name));
     });
@@ -133,13 +136,14 @@ class TraceReader {
   };
 
   std::size_t entry_for(const std::string& name, const std::string& shapes) {
-    const auto [place, is_new] = places_.try_emplace(name + '\0' + shapes, entries_.size());
+    const auto [place, is_new] = entry_indexes_.try_emplace(name + '\0' + shapes, entries_.size());
     if (is_new) entries_.push_back({name, shapes, 0});
     return place->second;
   }
 
-  // A kernel has no shapes of its own.
-  void put_with_its_operator(Span& span) {
+  // A GPU kernel has no input shapes, so label it with the operator that launched it and its
+  // shapes.
+  void attach_to_operator(Span& span) {
     const auto found = operators_.find(span.launched_by);
     if (found == operators_.end()) return;
     const ProfileEntry& launcher = entries_[found->second];
@@ -147,8 +151,9 @@ class TraceReader {
     span.entry = entry_for(std::string(entries_[span.entry].name), shapes);
   }
 
-  // Events that overlap without nesting, as rounded times do, are no special case.
-  void share_out(std::vector<Span>& spans) {
+  // Gives each moment to the open event that started last. This also handles events that overlap
+  // without nesting, which rounded timestamps can cause.
+  void attribute_self_time(std::vector<Span>& spans) {
     std::ranges::stable_sort(spans, {},
                              [](const Span& span) { return std::tuple(span.start, -span.end); });
     std::vector<const Span*> open;
@@ -170,13 +175,14 @@ class TraceReader {
   }
 
   std::vector<ProfileEntry> entries_;
-  std::unordered_map<std::string, std::size_t> places_;
+  std::unordered_map<std::string, std::size_t> entry_indexes_;
   std::unordered_map<double, std::size_t> operators_;  // Entries by "External id".
   std::map<std::pair<std::string, std::string>, Thread> threads_;
   bool has_gpu_ = false;
 };
 
-// The format lets a bare array go without its end, so that a tracer need only append.
+// The format allows a top-level array without its closing bracket, so that a tracer can just
+// append.
 void close_bare_array(std::string& text) {
   std::string_view rest = trim(text);
   if (rest.ends_with(',')) rest = trim(rest.substr(0, rest.size() - 1));
@@ -193,15 +199,15 @@ bool runs_on_gpu(std::string_view category) {
 }
 
 std::vector<ProfileEntry> read_trace(std::string bytes, std::string_view origin) {
-  std::string text = plain_text(gunzip_if_packed(std::move(bytes), origin), origin);
+  std::string text = normalize_text(gunzip_if_compressed(std::move(bytes), origin), origin);
   close_bare_array(text);
-  const auto refusal = [&](std::string_view cause) {
+  const auto invalid_trace = [&](std::string_view cause) {
     return bad_input_at({std::string(origin)}, cause,
                         "Write a trace in Chrome's format, as `export_chrome_trace` does");
   };
   const std::size_t start = text.find_first_not_of(" \t\n");
   if (start == std::string::npos || (text[start] != '{' && text[start] != '[')) {
-    throw refusal("it is not JSON");
+    throw invalid_trace("it is not JSON");
   }
   const Document document{text, origin};
   const JsonScan scan = scan_json(document, start);
@@ -217,7 +223,7 @@ std::vector<ProfileEntry> read_trace(std::string bytes, std::string_view origin)
     if (event.is_object()) reader.add(event);
   }
   std::vector<ProfileEntry> entries = std::move(reader).finish();
-  if (entries.empty()) throw refusal("it holds no event with a name and a duration");
+  if (entries.empty()) throw invalid_trace("it holds no event with a name and a duration");
   return entries;
 }
 

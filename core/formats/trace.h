@@ -1,4 +1,5 @@
-// A trace in Chrome's format, as PyTorch's profiler (Kineto) writes it, read as a profile.
+// Reads a trace in Chrome's trace event format, as PyTorch's profiler (Kineto) writes it, into a
+// profile. readers/kineto.cpp reads the same format as benchmark results.
 #pragma once
 
 #include <string>
@@ -9,11 +10,11 @@
 
 namespace perfsheriff {
 
-// An entry for each name and set of input shapes. At each instant a thread's time goes to its
-// innermost event, so the self times add up. The bytes may be gzipped. Throws bad input.
+// Returns an entry for each name and set of input shapes. A thread's time is attributed to its
+// innermost open event, so the self times add up. The bytes may be gzipped. Throws bad input.
 std::vector<ProfileEntry> read_trace(std::string bytes, std::string_view origin);
 
-// Of an event's category, in lower case.
+// Whether events of this lower-case category run on the GPU.
 bool runs_on_gpu(std::string_view category);
 
 }  // namespace perfsheriff

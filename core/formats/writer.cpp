@@ -8,27 +8,27 @@
 namespace perfsheriff {
 namespace {
 
-Json json_of(const Measurement& one) {
+Json to_json_row(const Measurement& measurement) {
   Json row = Json::object();
-  row["name"] = one.name;
-  row["metric"] = one.metric;
-  row["unit"] = one.unit;
-  row["better"] = name_of(one.better);
-  row["status"] = name_of(one.status);
-  if (one.value) row["value"] = *one.value;
-  if (!one.reason.empty()) row["reason"] = one.reason;
-  if (!one.selector.empty()) row["selector"] = one.selector;
-  if (!one.identity.empty()) row["identity"] = one.identity;
+  row["name"] = measurement.name;
+  row["metric"] = measurement.metric;
+  row["unit"] = measurement.unit;
+  row["better"] = name_of(measurement.better);
+  row["status"] = name_of(measurement.status);
+  if (measurement.value) row["value"] = *measurement.value;
+  if (!measurement.reason.empty()) row["reason"] = measurement.reason;
+  if (!measurement.selector.empty()) row["selector"] = measurement.selector;
+  if (!measurement.identity.empty()) row["identity"] = measurement.identity;
   return row;
 }
 
-// Samples go out one by one, since a single series can hold millions.
-void write_measurement(std::FILE* out, const Measurement& one) {
-  std::string head = dump_json(json_of(one));
+// Samples are printed directly, without a JSON tree, since one series can have millions.
+void write_measurement(std::FILE* out, const Measurement& measurement) {
+  std::string head = dump_json(to_json_row(measurement));
   head.pop_back();
   fmt::print(out, "  {},\"samples\":[", head);
-  for (const double& sample : one.samples) {
-    fmt::print(out, "{}{}", &sample == one.samples.data() ? "" : ",", sample);
+  for (const double& sample : measurement.samples) {
+    fmt::print(out, "{}{}", &sample == measurement.samples.data() ? "" : ",", sample);
   }
   fmt::print(out, "]}}");
 }
@@ -39,9 +39,9 @@ void write_results(std::FILE* out, const Results& results) {
   fmt::print(out, R"({{"schema":1,"format":{},)", dump_json(results.format));
   if (!results.commit.empty()) fmt::print(out, R"("commit":{},)", dump_json(results.commit));
   fmt::print(out, "\n \"environment\":{},\n \"measurements\":[", dump_json(results.environment));
-  for (const Measurement& one : results.measurements) {
-    fmt::print(out, "{}\n", &one == results.measurements.data() ? "" : ",");
-    write_measurement(out, one);
+  for (const Measurement& measurement : results.measurements) {
+    fmt::print(out, "{}\n", &measurement == results.measurements.data() ? "" : ",");
+    write_measurement(out, measurement);
   }
   fmt::print(out, "]}}\n");
 }

@@ -8,10 +8,10 @@
 
 namespace perfsheriff {
 
-// Our result JSON, a measurement a line.
+// Writes results in perfsheriff's own JSON format, with one measurement on each line.
 void write_results(std::FILE* out, const Results& results);
 
-// One cell of a CSV file. Text that a spreadsheet would run as a formula gets a ' in front.
+// Quotes text as a CSV cell. Text that a spreadsheet would run as a formula is prefixed with '.
 std::string csv_cell(std::string_view text);
 
 }  // namespace perfsheriff

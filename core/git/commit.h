@@ -6,13 +6,13 @@
 
 namespace perfsheriff {
 
-// All text here is other people's.
+// A commit's metadata. Its text is untrusted.
 struct Commit {
   std::string sha;
   std::string subject;
   std::string author_name;
   std::string author_email;
-  Time time;  // The committer's. For display only: order comes from ancestry.
+  Time time;  // The committer date. Commits are ordered by ancestry, never by this.
 };
 
 }  // namespace perfsheriff

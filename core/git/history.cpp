@@ -25,7 +25,7 @@ void check(int status, std::string_view action) {
   throw give_up("cannot {}: {}", action, error != nullptr ? error->message : "unknown error");
 }
 
-std::string text_of(const git_oid* id) {
+std::string oid_to_hex(const git_oid* id) {
   std::array<char, kShaLength + 1> text{};
   return git_oid_tostr(text.data(), text.size(), id);
 }
@@ -47,26 +47,27 @@ Handle<git_commit> require_commit(git_repository* repository, const std::string&
   return commit;
 }
 
-Handle<git_tree> tree_of(git_repository* repository, const std::string& sha) {
+Handle<git_tree> require_tree(git_repository* repository, const std::string& sha) {
   git_tree* tree = nullptr;
   check(git_commit_tree(&tree, require_commit(repository, sha).get()), "read the files of " + sha);
   return {tree, git_tree_free};
 }
 
-// The object at `path`, if it is of that type.
+// The id of the object at `path`, if it has the given type.
 std::optional<std::string> entry_at(const git_tree* tree, const std::string& path,
                                     git_object_t type) {
   git_tree_entry* found = nullptr;
   if (git_tree_entry_bypath(&found, tree, path.c_str()) != 0) return std::nullopt;
   const Handle<git_tree_entry> entry(found, git_tree_entry_free);
   if (git_tree_entry_type(found) != type) return std::nullopt;
-  return text_of(git_tree_entry_id(found));
+  return oid_to_hex(git_tree_entry_id(found));
 }
 
-// Each submodule's settings, by its name. libgit2 reads a configuration only from a file.
+// Returns each submodule's settings by its name. This runs git, because libgit2 can read a
+// configuration only from a file, not from a blob.
 auto read_gitmodules(const std::filesystem::path& repository, const std::string& blob) {
   constexpr std::string_view kSection = "submodule.";
-  const Captured listed =
+  const CommandResult listed =
       run_git(repository, {"config", "--no-includes", "--null", "--list", "--blob", blob});
   std::map<std::string, std::map<std::string, std::string>> sections;
   for (std::string_view setting : split(listed.out, '\0')) {
@@ -114,7 +115,7 @@ std::vector<std::string> History::parents(const std::string& sha) const {
   const Handle<git_commit> commit = require_commit(repository_.get(), sha);
   std::vector<std::string> parents;
   for (unsigned index = 0; index < git_commit_parentcount(commit.get()); ++index) {
-    std::string parent = text_of(git_commit_parent_id(commit.get(), index));
+    std::string parent = oid_to_hex(git_commit_parent_id(commit.get(), index));
     if (has(parent)) parents.push_back(std::move(parent));
   }
   return parents;
@@ -152,29 +153,30 @@ void History::add_ancestors(const std::string& tip, CommitSet& set) const {
   }
 }
 
-// Depth first, trying first parents first: when `from` is reached, the trail is the path.
+// A depth-first search that tries first parents first. When it reaches `from`, the stack is the
+// path.
 std::vector<std::string> History::path(const std::string& from, const std::string& to) const {
-  std::vector<std::string> trail{to};
+  std::vector<std::string> stack{to};
   CommitSet tried;
-  while (!trail.empty() && trail.back() != from) {
-    const std::vector<std::string> ways = parents(trail.back());
-    const auto way = std::ranges::find_if(ways, [&](auto& sha) { return !tried.contains(sha); });
-    if (way == ways.end()) {
-      trail.pop_back();
+  while (!stack.empty() && stack.back() != from) {
+    const std::vector<std::string> candidates = parents(stack.back());
+    const auto parent = std::ranges::find_if(candidates, [&](auto& sha) { return !tried.contains(sha); });
+    if (parent == candidates.end()) {
+      stack.pop_back();
     } else {
-      tried.insert(*way);
-      trail.push_back(*way);
+      tried.insert(*parent);
+      stack.push_back(*parent);
     }
   }
-  std::ranges::reverse(trail);
-  return trail;
+  std::ranges::reverse(stack);
+  return stack;
 }
 
 std::optional<std::string> History::merge_base(const std::string& one,
                                                const std::string& other) const {
   CommitSet ancestors;
   add_ancestors(one, ancestors);
-  std::vector<std::string> common;  // Where the walk from `other` first meets them.
+  std::vector<std::string> common;  // The first common ancestors on each path from `other`.
   CommitSet seen;
   for (std::vector open{other}; !open.empty();) {
     const auto [sha, is_new] = seen.insert(std::move(open.back()));
@@ -202,10 +204,10 @@ std::vector<std::string> History::changed_paths(const std::string& before,
   git_diff_options options;
   check(git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION), "start a diff");
   options.flags = GIT_DIFF_INCLUDE_TYPECHANGE;
-  options.ignore_submodules = GIT_SUBMODULE_IGNORE_NONE;  // Whatever the user's settings say.
+  options.ignore_submodules = GIT_SUBMODULE_IGNORE_NONE;  // Overrides the user's settings.
   git_diff* made = nullptr;
-  check(git_diff_tree_to_tree(&made, repository, tree_of(repository, before).get(),
-                              tree_of(repository, after).get(), &options),
+  check(git_diff_tree_to_tree(&made, repository, require_tree(repository, before).get(),
+                              require_tree(repository, after).get(), &options),
         "compare " + before + " with " + after);
   const Handle<git_diff> diff(made, git_diff_free);
   std::vector<std::string> paths(git_diff_num_deltas(made));
@@ -219,7 +221,7 @@ std::optional<std::string> History::first_to_restore(const std::string& before,
                                                      std::span<const std::string> paths,
                                                      std::span<const std::string> later) const {
   const auto contents_at = [&](const std::string& sha) {
-    const Handle<git_tree> tree = tree_of(repository_.get(), sha);
+    const Handle<git_tree> tree = require_tree(repository_.get(), sha);
     std::vector<std::optional<std::string>> contents;
     for (const std::string& path : paths) {
       const auto blob = entry_at(tree.get(), path, GIT_OBJECT_BLOB);
@@ -235,7 +237,7 @@ std::optional<std::string> History::first_to_restore(const std::string& before,
 }
 
 std::vector<Submodule> History::submodules(const std::string& sha) const {
-  const Handle<git_tree> tree = tree_of(repository_.get(), sha);
+  const Handle<git_tree> tree = require_tree(repository_.get(), sha);
   const std::optional<std::string> blob = entry_at(tree.get(), ".gitmodules", GIT_OBJECT_BLOB);
   if (!blob) return {};
   std::vector<Submodule> submodules;

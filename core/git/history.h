@@ -1,8 +1,8 @@
-// Reads a repository through libgit2.
+// Reads a repository's commits and their ancestry, mostly through libgit2.
 //
-// Ancestry is walked here, parent by parent. libgit2's own walks order commits by their dates, so
-// a wrong clock misleads them, and they fail at the edge of a shallow clone. These look at no
-// date, and take a parent that is not there for the start of history.
+// History walks the parents itself. libgit2's revision walks order commits by date, so a wrong
+// clock misleads them, and they fail at the boundary of a shallow clone. The ancestry walks here
+// ignore dates, and treat a missing parent as the start of history.
 #pragma once
 
 #include <cstddef>
@@ -26,13 +26,13 @@ using CommitSet = std::unordered_set<std::string>;
 struct Submodule {
   std::string name;
   std::string path;
-  std::string url;  // As .gitmodules has it: other people's text, and perhaps relative.
+  std::string url;  // As written in .gitmodules: untrusted, and possibly relative.
   std::string commit;
 };
 
 bool is_full_sha(std::string_view text);
 
-// Commits are full SHAs. One object serves one thread.
+// All commits are given as full SHAs. A History must not be shared between threads.
 class History {
  public:
   explicit History(const std::filesystem::path& repository);
@@ -40,29 +40,30 @@ class History {
   bool has(const std::string& sha) const;
   Commit commit(const std::string& sha) const;
   std::vector<std::string> parents(const std::string& sha) const;
-  // Whether one of its parents is not there.
+  // Whether a parent of the commit is missing, as at the boundary of a shallow clone.
   bool is_cut_off(const std::string& sha) const;
 
-  // `tip` and its first parents, `count` at most, oldest first.
+  // Up to `count` commits of the first-parent history that ends at `tip`, oldest first.
   std::vector<std::string> first_parents(const std::string& tip, std::size_t count) const;
-  // The newest of `tip` and its first parents that is no later than `time`; else the oldest.
+  // The newest commit in the first-parent history of `tip` that is no later than `time`. If all are
+  // later, the oldest.
   std::string as_of(const std::string& tip, Time time) const;
 
-  // Adds `tip` and its ancestors. Those of a commit that is in the set are taken to be in it too.
+  // Adds `tip` and its ancestors to `set`. The walk stops at commits that are already in the set.
   void add_ancestors(const std::string& tip, CommitSet& set) const;
-  // Both ends and the commits between, each a parent of the next, along first parents wherever
-  // they lead to `from`. Empty if `to` does not descend from `from`.
+  // The chain of commits from `from` to `to`, both included, in which each is a parent of the next.
+  // Prefers first parents. Empty if `to` does not descend from `from`.
   std::vector<std::string> path(const std::string& from, const std::string& to) const;
-  // A common ancestor from which no other descends.
+  // A common ancestor that is not an ancestor of another common ancestor.
   std::optional<std::string> merge_base(const std::string& one, const std::string& other) const;
 
   // The files and submodules that differ.
   std::vector<std::string> changed_paths(const std::string& before, const std::string& after) const;
-  // The first of `later` at which one of `paths` is again as it was at `before`.
+  // The first commit in `later` in which any of `paths` has the same content as in `before`.
   std::optional<std::string> first_to_restore(const std::string& before,
                                               std::span<const std::string> paths,
                                               std::span<const std::string> later) const;
-  // Those that `git submodule update` would check out.
+  // The submodules that `git submodule update` would check out.
   std::vector<Submodule> submodules(const std::string& sha) const;
 
  private:

@@ -14,10 +14,10 @@
 namespace perfsheriff {
 namespace {
 
-// How servers say that they lack a ref or a commit.
-constexpr std::array kRefusals{"couldn't find remote ref", "not our ref", "unadvertised object"};
-// How a fetch ends when the other side lacks an object in the history that was asked for.
-constexpr std::array kSignsOfAbsentObjects{"corruption on the remote side",
+// The errors of a server that lacks a ref or a commit.
+constexpr std::array kMissingRefErrors{"couldn't find remote ref", "not our ref", "unadvertised object"};
+// The errors of a fetch from a repository that lacks an object in the requested history.
+constexpr std::array kMissingObjectErrors{"corruption on the remote side",
                                            "did not send all necessary objects"};
 // git holds a ref's lock for milliseconds, so an older one was left by a crash.
 constexpr auto kStaleLockAge = 1min;
@@ -26,8 +26,8 @@ std::vector<std::string> branches_and_tags() {
   return {"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"};
 }
 
-// The ref tells the next fetch what we have.
-std::string refspec_of(const std::string& sha) { return "+" + sha + ":refs/fetched/last"; }
+// Fetches into a ref, so that the next fetch can tell the server what we already have.
+std::string fetch_refspec(const std::string& sha) { return "+" + sha + ":refs/fetched/last"; }
 
 FileLock lock(const fs::path& mirror) { return FileLock::acquire(mirror.string() + ".lock"); }
 
@@ -42,18 +42,18 @@ void remove_stale_locks(const fs::path& mirror) {
   }
 }
 
-// The .git folder behind a path or a file URL.
-std::optional<fs::path> folder_behind(const Remote& remote) {
+// The .git directory of a remote that is a path or a file URL.
+std::optional<fs::path> local_git_dir(const Remote& remote) {
   constexpr std::string_view kScheme = "file://";
-  if (remote.is_local()) return git_folder_of(remote);
+  if (remote.is_local()) return find_git_dir(remote);
   if (!remote.url.starts_with(kScheme)) return std::nullopt;
   const std::string path = remote.url.substr(kScheme.size());
-  return fs::is_directory(path) ? std::optional(git_folder_of({path})) : std::nullopt;
+  return fs::is_directory(path) ? std::optional(find_git_dir({path})) : std::nullopt;
 }
 
-std::vector<std::string> refs_that_hold(const fs::path& repository, const std::string& sha) {
+std::vector<std::string> refs_containing(const fs::path& repository, const std::string& sha) {
   const std::string listed =
-      ask_git(repository, {"for-each-ref", "--format=%(refname)", "--contains", sha, "refs/heads",
+      git_output(repository, {"for-each-ref", "--format=%(refname)", "--contains", sha, "refs/heads",
                            "refs/tags", "refs/remotes/origin"})
           .value_or("");
   std::vector<std::string> refs;
@@ -63,9 +63,9 @@ std::vector<std::string> refs_that_hold(const fs::path& repository, const std::s
   return refs;
 }
 
-// Also as `git describe` prints one: "v1.2-3-g1a2b3c4".
+// Also accepts the output of `git describe`, such as "v1.2-3-g1a2b3c4".
 bool may_be_short_sha(std::string_view name) {
-  constexpr std::size_t kShortest = 4;  // That git accepts.
+  constexpr std::size_t kShortest = 4;  // git's minimum.
   if (const std::size_t mark = name.rfind("-g"); mark != std::string_view::npos) {
     name.remove_prefix(mark + 2);
   }
@@ -78,10 +78,10 @@ void Mirror::create() const {
   if (fs::exists(folder_)) return;
   const FileLock held = lock(folder_);
   if (fs::exists(folder_)) return;
-  const fs::path draft = folder_.string() + ".new";
-  fs::remove_all(draft);
-  lay_out_bare_repository(draft);
-  fs::rename(draft, folder_);
+  const fs::path temporary = folder_.string() + ".new";
+  fs::remove_all(temporary);
+  init_bare_repository(temporary);
+  fs::rename(temporary, folder_);
 }
 
 History Mirror::history() const {
@@ -95,7 +95,7 @@ bool Mirror::fetch(const Remote& from, const std::vector<std::string>& refspecs,
                    Depth depth) const {
   create();
   const FileLock held = lock(folder_);
-  // Tags in the fetched history come along, since builds take their version from `git describe`.
+  // No --no-tags: builds take their version from `git describe`, which needs the tags.
   std::vector<std::string> arguments{"fetch",
                                      "--quiet",
                                      "--prune",
@@ -104,29 +104,29 @@ bool Mirror::fetch(const Remote& from, const std::vector<std::string>& refspecs,
                                      "--no-write-fetch-head"};
   if (depth == Depth::Deepen && is_shallow()) arguments.emplace_back("--unshallow");
   arguments.insert(arguments.end(),
-                   {"--", from.is_local() ? git_folder_of(from).string() : from.url});
+                   {"--", from.is_local() ? find_git_dir(from).string() : from.url});
   arguments.insert(arguments.end(), refspecs.begin(), refspecs.end());
 
   if (!from.is_local() && fs::is_empty(folder_ / "objects/pack")) {
     log::info("fetching {} for the first time", public_url(from.url));
   }
-  const Captured result = run_git(folder_, arguments, from.credential);
+  const CommandResult result = run_git(folder_, arguments, from.credential);
   if (result.status == 0) return true;
-  const auto said = [&](const char* words) { return result.err.find(words) != std::string::npos; };
-  if (std::ranges::any_of(kRefusals, said)) return false;
-  if (said(".lock")) remove_stale_locks(folder_);
-  throw try_again("cannot fetch {}: {}", public_url(from.url), complaint_of(result));
+  const auto error_contains = [&](const char* words) { return result.err.find(words) != std::string::npos; };
+  if (std::ranges::any_of(kMissingRefErrors, error_contains)) return false;
+  if (error_contains(".lock")) remove_stale_locks(folder_);
+  throw try_again("cannot fetch {}: {}", public_url(from.url), git_error_message(result));
 }
 
 bool Mirror::fetch_commit(const std::string& sha, Depth depth) const {
   try {
-    return fetch(remote_, {refspec_of(sha)}, depth);
+    return fetch(remote_, {fetch_refspec(sha)}, depth);
   } catch (const Error& error) {
-    const auto said = [&](const char* words) {
+    const auto error_contains = [&](const char* words) {
       return std::string_view(error.what()).find(words) != std::string_view::npos;
     };
     const std::optional<fs::path> source =
-        std::ranges::any_of(kSignsOfAbsentObjects, said) ? folder_behind(remote_) : std::nullopt;
+        std::ranges::any_of(kMissingObjectErrors, error_contains) ? local_git_dir(remote_) : std::nullopt;
     if (!source) throw;
     if (!was_salvaged(folder_)) {
       log::warning("{} lacks some objects. Only the commits that need them cannot be built",
@@ -140,22 +140,22 @@ bool Mirror::fetch_commit(const std::string& sha, Depth depth) const {
 
 std::optional<Remote> Mirror::origin_of_incomplete_clone() const {
   if (!remote_.is_local()) return std::nullopt;
-  const fs::path clone = git_folder_of(remote_);
-  if (ask_git(clone, {"rev-parse", "--is-shallow-repository"}) != "true" &&
-      ask_git(clone, {"config", "--get", "remote.origin.promisor"}) != "true") {
+  const fs::path clone = find_git_dir(remote_);
+  if (git_output(clone, {"rev-parse", "--is-shallow-repository"}) != "true" &&
+      git_output(clone, {"config", "--get", "remote.origin.promisor"}) != "true") {
     return std::nullopt;
   }
-  const std::optional<std::string> origin = origin_of(remote_);
+  const std::optional<std::string> origin = find_origin_url(remote_);
   return origin ? std::optional(Remote{*origin, remote_.credential}) : std::nullopt;
 }
 
 // A shallow clone lacks old commits, and a partial one old files. Its origin has them.
-void Mirror::fetch_what_the_clone_lacks(const std::string& sha) const {
+void Mirror::fetch_from_clone_origin(const std::string& sha) const {
   const std::optional<Remote> origin = origin_of_incomplete_clone();
   if (!origin) return;
   try {
-    if (fetch(*origin, {refspec_of(sha)}, Depth::Deepen)) return;
-    // The commit was never pushed. What it builds on may be on any of the origin's branches.
+    if (fetch(*origin, {fetch_refspec(sha)}, Depth::Deepen)) return;
+    // The commit was never pushed, and its ancestors may be on any of the origin's branches.
     fetch(*origin, branches_and_tags(), Depth::Deepen);
   } catch (const Error& error) {
     log::warning("{} is not a whole clone, and its origin cannot fill it in: {}", remote_.url,
@@ -163,15 +163,17 @@ void Mirror::fetch_what_the_clone_lacks(const std::string& sha) const {
   }
 }
 
-// A large project has thousands of branches, whose files would take gigabytes.
+// The index is treeless because the files of a large project's thousands of branches take
+// gigabytes.
 fs::path Mirror::fetch_commit_index() const {
   create();
   const FileLock held = lock(folder_);
   const fs::path index = folder_ / "commits.git";
-  // The path is from its own objects to ours, so what the mirror has is not fetched again.
-  lay_out_bare_repository(index, "../../objects");
+  // The mirror's objects are the index's alternate, so they are not fetched again.
+  init_bare_repository(index, "../../objects");
   if (is_shallow()) write_file(index / "shallow", read_file(folder_ / "shallow"));
-  // Settings of this call alone: the URL may hold a password, and no later call may fetch.
+  // These settings are not saved, because the URL may contain a password, and because later
+  // commands must not fetch missing objects on demand.
   std::vector<std::string> arguments{"-c",
                                      "remote.index.url=" + remote_.url,
                                      "-c",
@@ -185,43 +187,43 @@ fs::path Mirror::fetch_commit_index() const {
                                      "--no-write-fetch-head",
                                      "index"};
   std::ranges::copy(branches_and_tags(), std::back_inserter(arguments));
-  const Captured result = run_git(index, arguments, remote_.credential);
+  const CommandResult result = run_git(index, arguments, remote_.credential);
   if (result.status == 0) return index;
   fs::remove_all(index);  // It holds nothing that cannot be fetched again.
-  throw try_again("cannot fetch {}: {}", public_url(remote_.url), complaint_of(result));
+  throw try_again("cannot fetch {}: {}", public_url(remote_.url), git_error_message(result));
 }
 
 bool Mirror::obtain(const std::string& sha) const {
   if (!is_full_sha(sha)) return false;
   const auto is_here = [&] { return history().has(sha); };
   if (is_here()) return true;
-  fetch_what_the_clone_lacks(sha);
+  fetch_from_clone_origin(sha);
   if (is_here()) return true;
   if (!fetch_commit(sha) && !remote_.is_local()) {
-    // An old server gives out only what its refs reach.
-    const std::vector<std::string> refs = refs_that_hold(fetch_commit_index(), sha);
-    if (!refs.empty()) fetch(remote_, {refspec_of(refs.front())});
+    // An old server refuses a fetch by SHA, so fetch a ref that contains the commit.
+    const std::vector<std::string> refs = refs_containing(fetch_commit_index(), sha);
+    if (!refs.empty()) fetch(remote_, {fetch_refspec(refs.front())});
   }
   return is_here();
 }
 
 void Mirror::require(const std::string& sha) const {
-  if (!obtain(sha)) throw missing(sha);
+  if (!obtain(sha)) throw missing_commit_error(sha);
   if (!lacks_files_of(folder_, sha)) return;
   // The repository may have been repaired since.
-  if (const std::optional<fs::path> source = folder_behind(remote_)) {
+  if (const std::optional<fs::path> source = local_git_dir(remote_)) {
     const FileLock held = lock(folder_);
     salvage(*source, sha, folder_);
   }
 }
 
 void Mirror::deepen(const std::string& sha) const {
-  if (is_shallow()) fetch_what_the_clone_lacks(sha);
+  if (is_shallow()) fetch_from_clone_origin(sha);
   if (is_shallow()) fetch_commit(sha, Depth::Deepen);
 }
 
 std::string Mirror::fetch_branch(const std::string& branch) const {
-  std::string tip = peek_branch(remote_, branch);
+  std::string tip = read_branch_tip(remote_, branch);
   if (!obtain(tip)) throw try_again("the branch {} moved while it was fetched", branch);
   return tip;
 }
@@ -237,20 +239,20 @@ std::optional<std::string> Mirror::resolve_on_server(const std::string& name) co
   }
   if (!may_be_short_sha(name)) return std::nullopt;
   create();
-  if (auto sha = commit_named(folder_, name)) return sha;
-  // Most are on the default branch.
+  if (auto sha = rev_parse_commit(folder_, name)) return sha;
+  // Most short SHAs are on the default branch, so try that before the index.
   if (resolve_base("HEAD")) {
-    if (auto sha = commit_named(folder_, name)) return sha;
+    if (auto sha = rev_parse_commit(folder_, name)) return sha;
   }
-  std::optional<std::string> sha = commit_named(fetch_commit_index(), name);
+  std::optional<std::string> sha = rev_parse_commit(fetch_commit_index(), name);
   return sha && obtain(*sha) ? sha : std::nullopt;
 }
 
-// A name with no "~" or "^".
+// Resolves a name that has no "~" or "^".
 std::optional<std::string> Mirror::resolve_base(const std::string& name) const {
   if (obtain(name)) return name;
   if (remote_.is_local()) {
-    if (auto sha = commit_named(git_folder_of(remote_), name)) return sha;
+    if (auto sha = rev_parse_commit(find_git_dir(remote_), name)) return sha;
     const std::optional<Remote> origin = origin_of_incomplete_clone();
     try {
       return origin ? Mirror(folder_, *origin).resolve_base(name) : std::nullopt;
@@ -261,37 +263,39 @@ std::optional<std::string> Mirror::resolve_base(const std::string& name) const {
     }
   }
   if (name != "HEAD" && !name.starts_with("refs/")) return resolve_on_server(name);
-  // Only a fetch by SHA can do without absent objects.
-  if (const std::optional<fs::path> source = folder_behind(remote_)) {
-    std::optional<std::string> sha = commit_named(*source, name);
+  // Resolve the name locally, because only a fetch by SHA can salvage a repository that lacks
+  // objects.
+  if (const std::optional<fs::path> source = local_git_dir(remote_)) {
+    std::optional<std::string> sha = rev_parse_commit(*source, name);
     return sha && obtain(*sha) ? sha : std::nullopt;
   }
   const std::string kept = "refs/fetched/" + short_hash(name);
-  if (!ask_git({}, {"check-ref-format", "--allow-onelevel", name}) ||
+  if (!git_output({}, {"check-ref-format", "--allow-onelevel", name}) ||
       !fetch(remote_, {"+" + name + ":" + kept})) {
     return std::nullopt;
   }
-  return commit_named(folder_, kept);
+  return rev_parse_commit(folder_, kept);
 }
 
 std::string Mirror::resolve(const std::string& name) const {
-  // The steps back are taken here, where history is whole even if the user's clone is shallow.
+  // A "~" or "^" suffix is resolved in the mirror, which can have the full history even if the
+  // user's clone is shallow.
   const std::size_t steps = std::min(name.find_first_of("~^"), name.size());
   std::optional<std::string> sha = resolve_base(name.substr(0, steps));
   if (sha) require(*sha);
   if (sha && steps < name.size()) {
     deepen(*sha);
-    sha = commit_named(folder_, *sha + name.substr(steps));
+    sha = rev_parse_commit(folder_, *sha + name.substr(steps));
   }
-  if (!sha) throw missing(name);
+  if (!sha) throw missing_commit_error(name);
   return *sha;
 }
 
 bool Mirror::is_on_a_branch_or_tag(const std::string& sha) const {
-  const std::optional<fs::path> folder = folder_behind(remote_);
+  const std::optional<fs::path> folder = local_git_dir(remote_);
   const std::vector<std::string> refs =
-      refs_that_hold(folder ? *folder : fetch_commit_index(), sha);
-  // A clone may also fetch its origin's pull requests, which are anybody's.
+      refs_containing(folder ? *folder : fetch_commit_index(), sha);
+  // A clone may also have refs for its origin's pull requests. Anybody can create those.
   return std::ranges::any_of(refs, [](const std::string& name) {
     return !glob_match("*/pr/*", name) && !glob_match("*/pull/*", name);
   });
@@ -300,24 +304,25 @@ bool Mirror::is_on_a_branch_or_tag(const std::string& sha) const {
 void Mirror::write_files(const std::string& sha, const std::string& path,
                          const fs::path& folder) const {
   const std::string tree = sha + ":" + (path == "." ? "" : path);
-  if (ask_git(folder_, {"cat-file", "-t", tree}) != "tree") {
+  if (git_output(folder_, {"cat-file", "-t", tree}) != "tree") {
     throw bad_input("commit {} has no folder '{}'", short_sha(sha), printable(path));
   }
   fs::create_directories(folder);
   const FileLock held = lock(folder_);
-  fs::remove(folder_ / "index");  // Or git would take the files of the last call to be there.
-  const Captured done = run_git(folder_, {"--git-dir=.", "--work-tree", fs::absolute(folder),
+  // With an old index, git would assume that the previous call's files exist.
+  fs::remove(folder_ / "index");
+  const CommandResult done = run_git(folder_, {"--git-dir=.", "--work-tree", fs::absolute(folder),
                                           "read-tree", "--reset", "-u", tree});
   fs::remove(folder_ / "index");
   if (done.status != 0) {
     throw try_again("cannot check out {} in {}: {}", short_sha(sha), folder.string(),
-                    complaint_of(done));
+                    git_error_message(done));
   }
 }
 
-Error Mirror::missing(const std::string& name) const {
+Error Mirror::missing_commit_error(const std::string& name) const {
   const bool shallow = remote_.is_local() &&
-                       ask_git(remote_.url, {"rev-parse", "--is-shallow-repository"}) == "true";
+                       git_output(remote_.url, {"rev-parse", "--is-shallow-repository"}) == "true";
   return bad_input("{} has no commit '{}'. {}", public_url(remote_.url), printable(name),
                    shallow ? "It is a shallow clone: deepen it with `git fetch --unshallow`"
                            : "Give a branch, a tag or a SHA that it has");

@@ -1,6 +1,6 @@
-// Our own bare copy of a repository, so that the user's checkout is never touched. It only grows:
-// a commit that was once fetched stays, whatever happens to its branch. Fetches take a lock on
-// the folder, so any number of threads and processes may share a mirror.
+// A Mirror is our own bare copy of a repository, so the user's checkout is never touched. It only
+// grows: a fetched commit stays even if its branch is deleted or force-pushed. Fetches lock the
+// directory, so any number of threads and processes may share a mirror.
 #pragma once
 
 #include <filesystem>
@@ -15,7 +15,7 @@
 
 namespace perfsheriff {
 
-// Calls that fetch throw "try again" if the remote cannot be reached.
+// Methods that fetch throw Error::Kind::TryAgain if the remote cannot be reached.
 class Mirror {
  public:
   // Does no I/O.
@@ -24,44 +24,47 @@ class Mirror {
 
   const std::filesystem::path& folder() const { return folder_; }
   const Remote& remote() const { return remote_; }
-  // Of what has been fetched so far.
+  // The history that has been fetched so far.
   History history() const;
-  // Whether its history is cut off, as it came from a shallow clone that could not be deepened.
+  // Whether the history is truncated, because it came from a shallow clone and could not be
+  // deepened.
   bool is_shallow() const;
 
-  // Fetches the commit unless it is here. False if the remote does not have it either.
+  // Fetches the commit unless the mirror has it. Returns false if the remote lacks it too.
   bool obtain(const std::string& sha) const;
-  // The same, but throws bad input that names the commit.
+  // Like `obtain`, but throws bad input if the commit does not exist.
   void require(const std::string& sha) const;
-  // Fetches as much of the commit's history as can be had by now, if the mirror is shallow.
+  // If the mirror is shallow, fetches as much of the commit's history as is available now.
   void deepen(const std::string& sha) const;
   // Fetches the branch as it is now, and returns its tip.
   std::string fetch_branch(const std::string& branch) const;
-  // Fetches the commit that a person means by a branch, a tag, a SHA or "HEAD~3".
+  // Resolves a branch, a tag, a SHA or an expression such as "HEAD~3", and fetches that commit.
   std::string resolve(const std::string& name) const;
-  // Whether a branch or a tag of the remote holds the commit, which must have been fetched.
+  // Whether a branch or a tag of the remote contains the commit, which must have been fetched.
   bool is_on_a_branch_or_tag(const std::string& sha) const;
-  // Writes the files below `path` in a commit that has been fetched to a new or empty folder.
+  // Checks out the files below `path` of a fetched commit into a new or empty directory.
   void write_files(const std::string& sha, const std::string& path,
                    const std::filesystem::path& folder) const;
 
  private:
-  enum class Depth { AsItIs, Deepen };
+  enum class Depth { Unchanged, Deepen };
 
   void create() const;
-  // False if the remote lacks what is asked for.
+  // Returns false if the remote lacks a requested ref or commit.
   bool fetch(const Remote& from, const std::vector<std::string>& refspecs,
-             Depth depth = Depth::AsItIs) const;
-  // Likewise, but from a damaged repository on this machine it takes what is left.
-  bool fetch_commit(const std::string& sha, Depth depth = Depth::AsItIs) const;
-  // Where the remote is a shallow or partial clone: its origin, which has the rest.
+             Depth depth = Depth::Unchanged) const;
+  // Like `fetch`, but falls back to salvaging if the remote is a local repository that lacks
+  // objects.
+  bool fetch_commit(const std::string& sha, Depth depth = Depth::Unchanged) const;
+  // If the remote is a shallow or partial clone, returns its origin, which has the rest.
   std::optional<Remote> origin_of_incomplete_clone() const;
-  void fetch_what_the_clone_lacks(const std::string& sha) const;
-  // A repository with the commits of all branches and tags, as they are now, but not their files.
+  void fetch_from_clone_origin(const std::string& sha) const;
+  // Updates and returns a treeless clone: the commits of all branches and tags, without their
+  // files.
   std::filesystem::path fetch_commit_index() const;
   std::optional<std::string> resolve_on_server(const std::string& name) const;
   std::optional<std::string> resolve_base(const std::string& name) const;
-  Error missing(const std::string& name) const;
+  Error missing_commit_error(const std::string& name) const;
 
   std::filesystem::path folder_;
   Remote remote_;

@@ -10,23 +10,23 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::string_view kHeads = "refs/heads/";
-// Past this, a list of branches helps nobody.
+// An error message lists the valid branches only if there are at most this many.
 constexpr std::size_t kBranchesListed = 12;
 
-Captured ask_remote(const Remote& remote, const std::vector<std::string>& question) {
-  Captured listed = run_git({}, question, remote.credential);
+CommandResult query_remote(const Remote& remote, const std::vector<std::string>& arguments) {
+  CommandResult listed = run_git({}, arguments, remote.credential);
   if (listed.status != 0) {
-    throw try_again("cannot reach {}: {}", public_url(remote.url), complaint_of(listed));
+    throw try_again("cannot reach {}: {}", public_url(remote.url), git_error_message(listed));
   }
   return listed;
 }
 
-Captured list_branches(const Remote& remote, const std::string& pattern) {
-  return ask_remote(remote, {"ls-remote", "--heads", "--", remote.url, pattern});
+CommandResult list_branches(const Remote& remote, const std::string& pattern) {
+  return query_remote(remote, {"ls-remote", "--heads", "--", remote.url, pattern});
 }
 
 Error no_such_branch(const Remote& remote, const std::string& branch) {
-  const Captured listed = list_branches(remote, "*");
+  const CommandResult listed = list_branches(remote, "*");
   std::vector<std::string_view> branches;
   for (const std::string_view line : split(listed.out, '\n')) {
     const std::size_t at = line.find(kHeads);
@@ -42,14 +42,14 @@ Error no_such_branch(const Remote& remote, const std::string& branch) {
 
 }  // namespace
 
-fs::path git_folder_of(const Remote& local) {
+fs::path find_git_dir(const Remote& local) {
   if (!fs::is_directory(local.url)) {
     throw bad_input("{}: no such folder. Give the path or the URL of a git repository", local.url);
   }
-  const Captured found =
+  const CommandResult found =
       run_git(local.url, {"rev-parse", "--show-object-format", "--absolute-git-dir"});
   if (found.status != 0) {
-    throw bad_input("{} cannot be read as a git repository: {}", local.url, complaint_of(found));
+    throw bad_input("{} cannot be read as a git repository: {}", local.url, git_error_message(found));
   }
   if (!found.out.starts_with("sha1\n")) {
     throw bad_input("{} names its commits by SHA-256, which libgit2 cannot read", local.url);
@@ -57,33 +57,33 @@ fs::path git_folder_of(const Remote& local) {
   return trim(std::string_view(found.out).substr(found.out.find('\n')));
 }
 
-std::optional<std::string> origin_of(const Remote& local) {
-  std::optional<std::string> url = ask_git(local.url, {"config", "--get", "remote.origin.url"});
+std::optional<std::string> find_origin_url(const Remote& local) {
+  std::optional<std::string> url = git_output(local.url, {"config", "--get", "remote.origin.url"});
   if (url && url->starts_with('.')) url = submodule_url(local.url, *url);
   return url;
 }
 
-std::optional<std::string> commit_named(const fs::path& repository, const std::string& name) {
-  // "^main" is no commit but an exclusion.
+std::optional<std::string> rev_parse_commit(const fs::path& repository, const std::string& name) {
+  // git would read "^main" as an exclusion, and "-x" as an option.
   if (name.empty() || name.starts_with('-') || name.starts_with('^')) return std::nullopt;
-  return ask_git(repository, {"rev-parse", "--verify", "--quiet", name + "^{commit}"});
+  return git_output(repository, {"rev-parse", "--verify", "--quiet", name + "^{commit}"});
 }
 
 void probe(const Remote& remote) {
-  list_branches(remote.is_local() ? Remote{git_folder_of(remote)} : remote, "HEAD");
+  list_branches(remote.is_local() ? Remote{find_git_dir(remote)} : remote, "HEAD");
 }
 
-std::string peek_branch(const Remote& remote, const std::string& branch) {
+std::string read_branch_tip(const Remote& remote, const std::string& branch) {
   const std::string ref = std::string(kHeads) + branch;
   if (remote.is_local()) {
-    const fs::path folder = git_folder_of(remote);
-    // A clone made for CI often has no branch of its own.
+    const fs::path folder = find_git_dir(remote);
+    // A CI checkout often has only remote-tracking branches.
     for (const std::string& name : {ref, "refs/remotes/origin/" + branch}) {
-      if (auto tip = commit_named(folder, name)) return *tip;
+      if (auto tip = rev_parse_commit(folder, name)) return *tip;
     }
     throw no_such_branch({folder}, branch);
   }
-  const Captured listed = list_branches(remote, ref);
+  const CommandResult listed = list_branches(remote, ref);
   for (const std::string_view line : split(listed.out, '\n')) {
     if (line.ends_with("\t" + ref)) return std::string(line.substr(0, line.find('\t')));
   }
@@ -91,7 +91,7 @@ std::string peek_branch(const Remote& remote, const std::string& branch) {
 }
 
 std::vector<RemoteRef> list_refs(const Remote& remote) {
-  const Captured listed = ask_remote(remote, {"ls-remote", "--heads", "--tags", "--", remote.url});
+  const CommandResult listed = query_remote(remote, {"ls-remote", "--heads", "--tags", "--", remote.url});
   std::vector<RemoteRef> refs;
   for (const std::string_view line : split(listed.out, '\n')) {
     const std::vector<std::string_view> words = split(line, '\t');
@@ -109,7 +109,7 @@ std::vector<RemoteRef> list_refs(const Remote& remote) {
 std::string submodule_url(std::string_view parent, std::string_view url) {
   if (!url.starts_with("./") && !url.starts_with("../")) return std::string(url);
   while (parent.ends_with('/')) parent.remove_suffix(1);
-  // No number of ".." leaves the server, to which the parent's credentials belong.
+  // ".." must never remove the host, since the parent's credentials belong to that host.
   const std::size_t scheme = parent.find("://");
   const std::size_t root = scheme == std::string_view::npos ? 0 : parent.find('/', scheme + 3);
   char separator = '/';

@@ -1,4 +1,3 @@
-// A repository that is somebody else's, and so is only ever read.
 #pragma once
 
 #include <filesystem>
@@ -11,42 +10,43 @@
 
 namespace perfsheriff {
 
+// A repository that we only read: the project's server, or the user's checkout.
 struct Remote {
-  std::string url;  // Or a path.
+  std::string url;  // A URL or a local path.
   std::optional<GitCredential> credential;
 
-  // As git tells a path from "https://HOST/PATH" and "HOST:PATH".
+  // Uses git's rule to tell a path from "https://HOST/PATH" and "HOST:PATH".
   bool is_local() const { return url.find(':') >= url.find('/'); }
 };
 
-// The .git folder of a local repository. Throws bad input if it is none that we can read.
-std::filesystem::path git_folder_of(const Remote& local);
+// The .git directory of a local repository. Throws bad input if it is not a readable repository.
+std::filesystem::path find_git_dir(const Remote& local);
 
-// Where a local repository was cloned from.
-std::optional<std::string> origin_of(const Remote& local);
+// The URL that a local repository was cloned from.
+std::optional<std::string> find_origin_url(const Remote& local);
 
-// The commit that a name such as "v1.2" or "HEAD~3" has in a repository of this machine.
-std::optional<std::string> commit_named(const std::filesystem::path& repository,
+// Resolves a name such as "v1.2" or "HEAD~3" in a local repository.
+std::optional<std::string> rev_parse_commit(const std::filesystem::path& repository,
                                         const std::string& name);
 
 // Throws unless the repository can be read.
 void probe(const Remote& remote);
 
-// The tip of a branch, with nothing fetched or written. Throws bad input if there is none.
-std::string peek_branch(const Remote& remote, const std::string& branch);
+// Returns a branch's tip without fetching. Throws bad input if there is no such branch.
+std::string read_branch_tip(const Remote& remote, const std::string& branch);
 
 struct RemoteRef {
-  std::string name;    // As "refs/tags/v1".
-  std::string commit;  // Of a tag too, not the tag's own SHA.
+  std::string name;  // For example "refs/tags/v1".
+  std::string commit;  // For an annotated tag, the commit that it points to.
 };
 
-// All branches and tags, with nothing fetched.
+// Lists all branches and tags without fetching.
 std::vector<RemoteRef> list_refs(const Remote& remote);
 
-// A submodule's URL, which may be relative to its parent's.
+// Resolves a submodule's URL, which may be relative to its parent's.
 std::string submodule_url(std::string_view parent, std::string_view url);
 
-// Without its user and password, to be stored or shown.
+// The URL without its user and password, safe to store or show.
 std::string public_url(std::string_view url);
 
 }  // namespace perfsheriff

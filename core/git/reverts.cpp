@@ -15,15 +15,15 @@ namespace {
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 constexpr std::size_t kLongestMessage = std::size_t{64} << 10;
-// A subject or a pull request's number is sought this far back: over a year of PyTorch.
+// How far back to search for a subject or a pull request's number: over a year of PyTorch.
 constexpr int kMostAncestors = 20'000;
 
-// The run of `letters` with which the text starts.
+// The longest prefix of the text that consists of `letters`.
 std::string leading(std::string_view text, std::string_view letters) {
   return std::string(text.substr(0, text.find_first_not_of(letters)));
 }
 
-// What follows `start` in each line that begins with it, as an item of a list or not.
+// The rest of each line that begins with `start`, after an optional "* ".
 std::vector<std::string_view> after_each(std::string_view start, std::string_view message) {
   std::vector<std::string_view> found;
   for (std::string_view line : split(message, '\n')) {
@@ -34,23 +34,24 @@ std::vector<std::string_view> after_each(std::string_view start, std::string_vie
   return found;
 }
 
+// Finds an ancestor of one commit by its SHA, its subject or its pull request.
 class Ancestors {
  public:
   Ancestors(const std::filesystem::path& repository, const std::string& commit)
       : repository_(repository), parent_(commit + "^") {}
 
   std::optional<std::string> with_sha(const std::string& sha) const {
-    auto full = ask_git(repository_, {"rev-parse", "--verify", "--quiet", sha + "^{commit}"});
+    auto full = git_output(repository_, {"rev-parse", "--verify", "--quiet", sha + "^{commit}"});
     const bool is_ancestor =
-        full && ask_git(repository_, {"merge-base", "--is-ancestor", *full, parent_});
+        full && git_output(repository_, {"merge-base", "--is-ancestor", *full, parent_});
     return is_ancestor ? full : std::nullopt;
   }
 
-  // The newest, since a change that was landed twice is reverted as it was last landed.
+  // Returns the newest match, because a revert undoes the latest landing of a change.
   template <class Predicate>
   std::optional<std::string> with_subject(Predicate matches) {
     if (!log_) {
-      log_ = ask_git(repository_, {"log", "--topo-order", "--no-show-signature", "--format=%H %s",
+      log_ = git_output(repository_, {"log", "--topo-order", "--no-show-signature", "--format=%H %s",
                                    fmt::format("--max-count={}", kMostAncestors), parent_, "--"})
                  .value_or("");
     }
@@ -77,8 +78,9 @@ class Ancestors {
   std::optional<std::string> log_;
 };
 
-// "Reverts OWNER/NAME#12", "Reverted https://github.com/OWNER/NAME/pull/12 on behalf of …", or the
-// branch that the Revert button makes: "Merge pull request #13 from OWNER/revert-12-topic".
+// Finds the reverted pull request's number in "Reverts OWNER/NAME#12", in "Reverted
+// https://github.com/OWNER/NAME/pull/12 on behalf of …", or in the name of the Revert button's
+// branch: "Merge pull request #13 from OWNER/revert-12-topic".
 std::string pull_request_in(std::string_view message) {
   for (const auto& [start, mark] : {std::pair<std::string_view, std::string_view>{"Reverts ", "#"},
                                     {"Reverted ", "/pull/"},
@@ -92,7 +94,7 @@ std::string pull_request_in(std::string_view message) {
   return "";
 }
 
-// Of `Revert "SUBJECT" (#13)`, and of `Back out "SUBJECT"` as Meta's tools write it.
+// Extracts SUBJECT from `Revert "SUBJECT" (#13)`, or from `Back out "SUBJECT"` (Meta's tools).
 std::string_view subject_quoted_in(std::string_view subject) {
   if (!subject.starts_with("Revert \"") && !subject.starts_with("Back out \"")) return {};
   const std::size_t first = subject.find('"') + 1;
@@ -106,9 +108,9 @@ std::optional<std::string> commit_reverted_by(const std::filesystem::path& repos
                                               const std::string& commit) {
   if (!is_full_sha(commit)) return std::nullopt;
   const std::string whole =
-      ask_git(repository, {"log", "-1", "--no-show-signature", "--format=%B", commit, "--"})
+      git_output(repository, {"log", "-1", "--no-show-signature", "--format=%B", commit, "--"})
           .value_or("");
-  const std::string_view message = head_of(whole, kLongestMessage);
+  const std::string_view message = first_bytes(whole, kLongestMessage);
   const std::string_view subject = message.substr(0, message.find('\n'));
   Ancestors ancestors(repository, commit);
 
@@ -118,7 +120,7 @@ std::optional<std::string> commit_reverted_by(const std::filesystem::path& repos
     if (looks_like_sha(sha)) shas.insert(sha);
   }
   if (shas.size() > 1) return std::nullopt;
-  // A squashed pull request names a commit of its own branch, which never landed.
+  // The SHA may not be an ancestor: a squashed pull request can name a commit of its own branch.
   if (auto original = shas.empty() ? std::nullopt : ancestors.with_sha(*shas.begin())) {
     return original;
   }
@@ -127,10 +129,11 @@ std::optional<std::string> commit_reverted_by(const std::filesystem::path& repos
   }
   const std::string_view quoted = subject_quoted_in(subject);
   if (quoted.empty()) return std::nullopt;
-  // The Revert button quotes the pull request's title, to which squashing added the number.
-  return ancestors.with_subject([&](std::string_view one) {
-    return one == quoted ||
-           (one.starts_with(quoted) && one.substr(quoted.size()).starts_with(" (#"));
+  // The Revert button quotes the pull request's title, and the squashed commit's subject is that
+  // title followed by the number.
+  return ancestors.with_subject([&](std::string_view candidate) {
+    return candidate == quoted ||
+           (candidate.starts_with(quoted) && candidate.substr(quoted.size()).starts_with(" (#"));
   });
 }
 

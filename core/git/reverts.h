@@ -1,4 +1,3 @@
-// What a commit's message says that it undoes.
 #pragma once
 
 #include <filesystem>
@@ -7,8 +6,9 @@
 
 namespace perfsheriff {
 
-// The ancestor that `commit` reverts, in the words of `git revert`, of PyTorch's revert bots, or of
-// GitHub's Revert button. Unset if it names none, or several: no one change is then the news.
+// The ancestor that `commit` reverts, according to its message. Understands the messages of `git
+// revert`, PyTorch's revert bots and GitHub's Revert button. Returns nothing if the message names
+// no commit, or several.
 std::optional<std::string> commit_reverted_by(const std::filesystem::path& repository,
                                               const std::string& commit);
 

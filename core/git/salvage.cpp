@@ -11,16 +11,16 @@
 namespace perfsheriff {
 namespace {
 
-constexpr const char* kSalvagedMark = "salvaged";
+constexpr const char* kSalvagedMarker = "salvaged";
 
 std::string git_or_throw(const fs::path& folder, const std::vector<std::string>& arguments,
                          std::string input = {}) {
-  Captured result = run_git(folder, arguments, std::nullopt, std::move(input));
+  CommandResult result = run_git(folder, arguments, std::nullopt, std::move(input));
   if (result.status == 0) return std::move(result.out);
-  throw try_again("git {} failed in {}: {}", arguments[0], folder.string(), complaint_of(result));
+  throw try_again("git {} failed in {}: {}", arguments[0], folder.string(), git_error_message(result));
 }
 
-// git stops at the commits in this file, and so never asks for their parents.
+// git treats the commits in the `shallow` file as roots, and never looks for their parents.
 void add_to_shallow_file(const fs::path& repository, std::set<std::string> commits) {
   if (commits.empty()) return;
   const fs::path file = repository / "shallow";
@@ -38,7 +38,7 @@ struct SalvagedTag {
 
 std::vector<SalvagedTag> tags_among(const fs::path& source, const CommitSet& commits) {
   const std::string listed =
-      ask_git(source,
+      git_output(source,
               {"for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", "refs/tags"})
           .value_or("");
   std::vector<SalvagedTag> tags;
@@ -50,30 +50,37 @@ std::vector<SalvagedTag> tags_among(const fs::path& source, const CommitSet& com
   return tags;
 }
 
-// Those that the mirror has whole need not be packed again.
+// Returns a `rev-list` exclusion for the history that the mirror already has, to avoid repacking
+// it.
 std::string exclusions_for(const fs::path& mirror, const History& source,
                            const std::string& commit) {
   const std::optional<std::string> last =
-      ask_git(mirror, {"rev-parse", "--verify", "--quiet", "refs/fetched/last"});
+      git_output(mirror, {"rev-parse", "--verify", "--quiet", "refs/fetched/last"});
   const bool is_new = !History(mirror).has(commit);
   return last && is_new && source.has(*last) ? "^" + *last + '\n' : "";
 }
 
 }  // namespace
 
-// Not `git init`, whose defaults may be SHA-256 or reftable: libgit2 reads neither.
-void lay_out_bare_repository(const fs::path& folder, const fs::path& lender) {
+// Creates an empty bare repository, which may borrow the objects in the directory `alternate`. This
+// avoids `git init`, whose defaults may be SHA-256 or reftable, since libgit2 reads neither.
+void init_bare_repository(const fs::path& folder, const fs::path& alternate) {
   for (const char* part : {"objects/pack", "refs"}) fs::create_directories(folder / part);
   write_file(folder / "HEAD", "ref: refs/heads/main\n");
   write_file(folder / "config", "[core]\n\trepositoryformatversion = 0\n\tbare = true\n");
-  if (!lender.empty()) write_file(folder / "objects/info/alternates", lender.string() + '\n');
+  if (!alternate.empty()) write_file(folder / "objects/info/alternates", alternate.string() + '\n');
 }
 
-void salvage(const fs::path& source, const std::string& commit, const fs::path& mirror) {
-  // Packing writes temporary files, so it happens in a repository of ours that borrows the objects.
+// Copies a commit's history and tags into `mirror` from `source`, a local .git directory that lacks
+// some objects. git refuses to serve any commit with a missing object in its history, although a
+// build needs only the commit's own files.
+//
+// The caller must hold the mirror's lock. Does nothing if `source` lacks the commit itself.
+void salvage_commit(const fs::path& source, const std::string& commit, const fs::path& mirror) {
+  // Packing writes temporary files, so it runs in a scratch repository that borrows the objects.
   const fs::path view = fs::absolute(mirror) / "salvage.git";
   fs::remove_all(view);
-  lay_out_bare_repository(
+  init_bare_repository(
       view, source / trim(git_or_throw(source, {"rev-parse", "--git-path", "objects"})));
   if (const History history(view); history.has(commit)) {
     CommitSet commits;
@@ -83,8 +90,8 @@ void salvage(const fs::path& source, const std::string& commit, const fs::path& 
       if (history.is_cut_off(sha)) cut_off.insert(sha);
     }
     for (const fs::path& repository : {view, mirror}) add_to_shallow_file(repository, cut_off);
-    write_file(mirror / kSalvagedMark, "");
-    git_or_throw(mirror, {"config", "gc.auto", "0"});  // It would fail at the absent objects.
+    write_file(mirror / kSalvagedMarker, "");
+    git_or_throw(mirror, {"config", "gc.auto", "0"});  // gc would fail on the missing objects.
     git_or_throw(mirror, {"config", "maintenance.auto", "false"});
 
     std::string wanted = commit + '\n' + exclusions_for(mirror, history, commit);
@@ -93,7 +100,7 @@ void salvage(const fs::path& source, const std::string& commit, const fs::path& 
       wanted += tag.object + '\n';
       updates += fmt::format("update {} {}\n", tag.ref, tag.object);
     }
-    // Left to walk the history itself, pack-objects would stop at an absent tree.
+    // rev-list lists the objects, because pack-objects' own walk would stop at a missing tree.
     git_or_throw(
         view,
         {"pack-objects", "--quiet", "--non-empty", fs::absolute(mirror) / "objects/pack/pack"},
@@ -103,12 +110,12 @@ void salvage(const fs::path& source, const std::string& commit, const fs::path& 
   fs::remove_all(view);
 }
 
-bool was_salvaged(const fs::path& mirror) { return fs::exists(mirror / kSalvagedMark); }
+bool was_salvaged(const fs::path& mirror) { return fs::exists(mirror / kSalvagedMarker); }
 
 bool lacks_files_of(const fs::path& mirror, const std::string& commit) {
   if (!was_salvaged(mirror)) return false;
   const std::optional<std::string> absent =
-      ask_git(mirror, {"-c", "safe.directory=*", "rev-list", "--quiet", "--objects", "--no-walk",
+      git_output(mirror, {"-c", "safe.directory=*", "rev-list", "--quiet", "--objects", "--no-walk",
                        "--missing=print", commit, "--"});
   return absent.value_or("").starts_with('?');
 }

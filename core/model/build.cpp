@@ -12,8 +12,8 @@ bool can_vary(const Build& build) {
   return !is_published(build.revision) && (!build.recipe.command.empty() || build.recipe.venv);
 }
 
-// Keys name folders that outlive a release. So each part has a label and a length, and an unset
-// part adds nothing: a new field leaves the old keys as they were.
+// Keys name cache directories, so they must stay the same across releases. Each part is hashed with
+// a label and a length, and an unset part adds nothing. Adding a field therefore keeps old keys.
 std::string key_of(const Build& build) {
   std::string text;
   const auto add = [&](std::string_view label, std::string_view value) {
@@ -34,7 +34,7 @@ std::string key_of(const Build& build) {
   }
   add("version", revision.version);
   if (is_published(revision)) {
-    // Not its commit, which may be learnt only by installing it.
+    // The commit is left out, because it may be known only after the installation.
     add("install", recipe.install);
     add("commit_command", recipe.commit_command);
     add("index_url", recipe.index_url);

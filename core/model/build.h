@@ -1,3 +1,6 @@
+// What identifies a build: a Revision says which code, and a Recipe says how to build it. The
+// structs that make up a Build are stored as JSON (core/model/json.cpp), so their field names are
+// fixed.
 #pragma once
 
 #include <map>
@@ -11,7 +14,7 @@ namespace perfsheriff {
 
 using Environment = std::map<std::string, std::string>;
 
-// A companion, by its name, or a submodule, by its path, at one commit.
+// Pins a companion (by its name) or a submodule (by its path) to one commit.
 struct Pin {
   std::string name;
   std::string commit;
@@ -19,16 +22,16 @@ struct Pin {
   bool operator==(const Pin&) const = default;
 };
 
-// Files that are taken from another commit: a suite's `sources`, to tell a change in the
-// benchmark from a change in the code. A file that is absent there is removed.
+// Files to take from another commit, namely a suite's `sources`. This separates a change in the
+// benchmark from a change in the code. A matching file that the other commit lacks is removed.
 struct Overlay {
-  std::string commit;  // Empty for none.
+  std::string commit;  // Empty if there is no overlay.
   std::vector<std::string> globs;
 
   bool operator==(const Overlay&) const = default;
 };
 
-// One of the packages that together are a published version.
+// One of the packages that make up a published version.
 struct Package {
   std::string name;
   std::string version;
@@ -36,16 +39,16 @@ struct Package {
   bool operator==(const Package&) const = default;
 };
 
-// Exactly which code. Commits are full SHAs.
+// Exactly which code to build. Commits are full SHAs.
 struct Revision {
-  std::string commit;   // That of a published version may be learnt late, or never.
+  std::string commit;  // For a published version, this may be known late, or never.
   std::string version;  // Set for a published build, which is installed and not compiled.
   std::vector<Pin> companions;
-  std::vector<Pin> submodules;  // In place of the commits that `commit` records.
+  std::vector<Pin> submodules;  // Overrides the submodule commits that `commit` records.
   Overlay overlay;
-  std::vector<Package> packages;  // Of a version from a package index.
-  std::string revert;             // A commit that is undone on top of `commit`.
-  // Tells independent builds of the same code apart. Empty for the one that all tasks share.
+  std::vector<Package> packages;  // Set for a version from a package index.
+  std::string revert;  // A commit to revert on top of `commit`.
+  // Distinguishes independent rebuilds of the same code. Empty for the build that all tasks share.
   std::string copy;
 
   bool operator==(const Revision&) const = default;
@@ -53,21 +56,21 @@ struct Revision {
 
 inline bool is_published(const Revision& revision) { return !revision.version.empty(); }
 
-// How code becomes something that runs.
+// How to build or install a revision.
 struct Recipe {
   std::string command;  // Empty if a checkout is enough.
-  std::string setup;    // Once for each machine, after its first build.
+  std::string setup;  // Runs once on each machine, after its first build.
   Duration timeout = 2h;
   bool venv = false;
   bool incremental = false;
   Environment env;
-  std::vector<std::string> submodules{"*"};  // Globs on the paths of those that are checked out.
+  std::vector<std::string> submodules{"*"};  // Globs for the submodule paths to check out.
 
-  // For a published version.
-  std::string install;         // Empty if its packages, or its unpacked files, are enough.
+  // The remaining fields apply to published versions.
+  std::string install;  // Empty if installing the packages or unpacking the files is enough.
   std::string commit_command;  // Prints the SHA of what was installed.
-  std::string index_url;       // With no credentials.
-  std::string files;           // The glob of its assets or artifacts.
+  std::string index_url;  // Never contains credentials.
+  std::string files;  // A glob for the release assets or artifacts to download.
 
   bool operator==(const Recipe&) const = default;
 };
@@ -79,15 +82,16 @@ struct Build {
   bool operator==(const Build&) const = default;
 };
 
-// Whether it can come out differently on another day, or by chance. A plain checkout cannot, and a
-// published version is the same files for everybody.
+// Whether building it twice can give different results. A plain checkout cannot, and neither can a
+// published version, which has the same files for everybody.
 bool can_vary(const Build& build);
 
-// A hash of all that shapes the build. Builds are never told apart by their commit alone.
+// The build key: a hash of everything that affects the build. A commit alone never identifies a
+// build.
 std::string key_of(const Build& build);
 
 std::string short_sha(std::string_view commit);
-// The version if there is one, else the short SHA.
+// A name for display: the version if there is one, and otherwise the short SHA.
 std::string label_of(const Revision& revision);
 
 }  // namespace perfsheriff

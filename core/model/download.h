@@ -4,7 +4,7 @@
 
 namespace perfsheriff {
 
-// If a Download's folder holds this file, the version's files cannot be had, and it says why.
+// If a Download's directory has a file of this name, the download failed, and the file says why.
 constexpr std::string_view kDownloadFailure = ".unavailable";
 
 }  // namespace perfsheriff

@@ -2,7 +2,7 @@
 
 namespace perfsheriff {
 
-// For Workload::gpus: one GPU if the testbed has any, and else none.
+// A value for Workload::gpus: one GPU if the testbed has any, and otherwise none.
 constexpr int kGpuIfAny = -1;
 
 }  // namespace perfsheriff

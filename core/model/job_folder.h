@@ -1,22 +1,23 @@
-// A job's folder is all that the bot and a runner share: `perfsheriff-runner run FOLDER`.
 #pragma once
 
 #include <filesystem>
 
 namespace perfsheriff {
 
+// The files in a job's directory, which is the whole interface between the bot and a runner:
+// `perfsheriff-runner run DIRECTORY`.
 struct JobFolder {
   std::filesystem::path root;
 
   // The Job, written by the bot.
   std::filesystem::path job() const { return root / "job.json"; }
-  // Held by the runner for as long as it lives. A second runner finds it held, and leaves.
+  // The runner holds this lock while it runs. A second runner for the same job exits.
   std::filesystem::path lock() const { return root / "lock"; }
-  // The runner's process id, for the SIGTERM that stops it without a result.
+  // The runner's process id. SIGTERM stops the runner without writing a result.
   std::filesystem::path pid() const { return root / "pid"; }
-  // A line for each finished build and run. A runner started again repeats none of them.
+  // One line for each finished build and run, so that a restarted runner can skip them.
   std::filesystem::path journal() const { return root / "journal.jsonl"; }
-  // The JobResult. It appears whole, at the end.
+  // The JobResult, written atomically at the end.
   std::filesystem::path result() const { return root / "result.json"; }
   std::filesystem::path logs() const { return root / "logs"; }
 };

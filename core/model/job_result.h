@@ -1,3 +1,5 @@
+// A JobResult is the runner's output for a Job (core/model/job.h). It is stored as JSON
+// (core/model/json.cpp), so its field names are fixed.
 #pragma once
 
 #include <cstddef>
@@ -17,35 +19,37 @@ struct BuildOutcome {
   int started = 0;  // How often the command was started: 0 if the build was in the cache.
   Duration duration{0};
   std::string reason;  // For a failure: how it ended, and the tail of its log.
-  std::string log;     // The whole log's path.
-  std::string commit;  // Of a published version, if it says.
-  Facts packages;      // What its environment holds, with the versions.
-  // These four are of the day on which it was made, also if it was in the cache.
+  std::string log;  // The path of the full log.
+  std::string commit;  // The commit of a published version, if it reports one.
+  Facts packages;  // The installed packages and their versions.
+  // The next four fields describe the original build, even if this job took it from the cache.
   Facts tools;        // The compilers, interpreters and flags.
-  std::string batch;  // As Job::batch.
+  std::string batch;  // See Job::batch.
   Time made_at;
   Duration made_in{0};
 };
 
-// One process of one workload: the independent observation. A build that failed has no runs.
+// One execution of one workload, and the independent observation in the statistics. A build that
+// failed has no runs.
 struct Run {
   std::size_t build = 0;     // Index into Job::builds.
   std::size_t workload = 0;  // Index into Job::workloads.
   int round = 0;
-  // Of the process. A failed run keeps the results that it completed.
+  // The process's status. A failed run keeps the results that it completed.
   Status status = Status::Ok;
   std::string reason;
   std::string log;
   int started = 1;       // How often the command was started, repeats included.
-  Duration duration{0};  // Of the start that counts.
-  // Why even the last repeat was disturbed. Such a run says less; it is no fault of the build.
+  Duration duration{0};  // The duration of the attempt whose results are kept.
+  // Set if even the last attempt was disturbed, to the cause. Such a run is weaker evidence, but
+  // does not count against the build.
   std::string disturbance;
   std::uint64_t peak_memory = 0;
   std::uint64_t peak_gpu_memory = 0;
   Results results;
   Profile profile;
-  int earlier_runs = 0;  // Of this workload in this checkout, by any job, before its first start.
-  // A hash of the build's files that it read. Empty if that was not asked for, or cannot be told.
+  int earlier_runs = 0;  // How often any job had run this workload in this checkout before.
+  // A hash of the build's files that the run read. Empty if it was not requested or is unknown.
   std::string files_read;
 };
 
@@ -55,9 +59,9 @@ struct JobResult {
   Facts fingerprint;
   std::vector<Measurement> canaries;
   std::vector<std::string> kept_builds;  // The keys of the builds that the machine holds now.
-  // Why the machine could not do the job. It says nothing about any commit.
+  // Why the machine could not do the job. This is never evidence about a commit.
   std::string fault;
-  bool fault_may_pass = false;  // Whether trying again makes sense.
+  bool fault_may_pass = false;  // Whether the fault is transient, so that a retry makes sense.
 };
 
 }  // namespace perfsheriff

@@ -1,3 +1,5 @@
+// The JSON form of jobs and their results, for `encode` and `decode` in core/base/codec.h. A field
+// that is missing from its struct's list here is neither stored nor sent to the runner.
 #include "core/base/json_fields.h"
 #include "core/model/job.h"
 #include "core/model/job_result.h"

@@ -1,3 +1,5 @@
+// What a benchmark run produces: measurements, whatever their original format, and profiles. These
+// structs are stored as JSON (core/model/json.cpp), so their field names are fixed.
 #pragma once
 
 #include <map>
@@ -9,36 +11,37 @@
 
 namespace perfsheriff {
 
-// Unknown is for a unit that is not recognised. A change in such a series gets no verdict.
+// Which direction is an improvement. A series with an unrecognised unit is Unknown, and its changes
+// get no verdict.
 enum class Better { Lower, Higher, Unknown };
 constexpr auto names_of(Better) { return names("lower", "higher", "unknown"); }
 
 enum class Status { Ok, Failed, Timeout, Skipped };
 constexpr auto names_of(Status) { return names("ok", "failed", "timeout", "skipped"); }
 
-// Named facts, such as a machine's fingerprint or a harness's context.
+// Key-value metadata, such as a machine's fingerprint or a harness's context.
 using Facts = std::map<std::string, std::string>;
 
 // One metric of one benchmark, from one process.
 struct Measurement {
-  std::string name;  // The shortest form of the identity that tells it from the others here.
+  std::string name;  // The shortest form of the identity that is unique within these results.
   std::string metric = "time";
-  std::string unit = "s";  // Seconds, bytes and per second, never their multiples.
+  std::string unit = "s";  // A base unit such as "s", "B" or "1/s", never a multiple such as "ms".
   Better better = Better::Lower;
   Status status = Status::Ok;
   std::optional<double> value;  // Finite, and present exactly when the status is Ok.
   std::vector<double> samples;
   std::string reason;    // Why the status is not Ok, or why samples were dropped.
-  std::string selector;  // What the harness's own filter calls it, where that is not `name`.
-  // The name with its file, package, target and parameters, where that is more than `name`. It is
-  // the same whichever other benchmarks ran.
+  std::string selector;  // The name for the harness's own filter, if that differs from `name`.
+  // The name with its file, package, target and parameters. Unlike `name`, it does not depend on
+  // which other benchmarks ran. Empty if it equals `name`.
   std::string identity;
 };
 
-// What one result file or one run's output holds.
+// The contents of one result file, or of one run's output.
 struct Results {
   std::string format;
-  std::string commit;  // The commit that it says it measured, if it does.
+  std::string commit;  // The measured commit, if the file names one.
   Facts environment;
   std::vector<Measurement> measurements;
 };

@@ -11,14 +11,14 @@ namespace perfsheriff {
 struct ProfileEntry {
   std::string name;
   std::string shapes;                 // Empty where the profiler gives none.
-  std::optional<std::int64_t> calls;  // A sampling profiler does not know.
+  std::optional<std::int64_t> calls;  // Unset for a sampling profiler.
   double self_seconds = 0;
 };
 
 // Where one run spent its time.
 struct Profile {
   std::vector<ProfileEntry> entries;
-  std::string failure;  // Why there are none.
+  std::string failure;  // Why there are no entries.
 };
 
 }  // namespace perfsheriff

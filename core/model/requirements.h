@@ -7,8 +7,9 @@
 
 namespace perfsheriff {
 
-// What to ask pip for. "==1.0" would also take 1.0+cu121, and "===1.0" does not.
-inline std::vector<std::string> requirements_of(const Revision& revision) {
+// The pip requirements for a revision's packages. They use "===1.0", because "==1.0" would also
+// match 1.0+cu121.
+inline std::vector<std::string> pip_requirements(const Revision& revision) {
   std::vector<std::string> requirements;
   for (const auto& [name, version] : revision.packages) {
     std::string& requirement = requirements.emplace_back(name);

@@ -41,15 +41,15 @@ std::vector<fs::path> list_directory(const fs::path& directory) {
   return paths;
 }
 
-// Returns whether it was open. One that is another account's cannot be changed, and stays so.
+// Returns whether the mode was changed. A path that another account owns stays as it is.
 bool close_to_others(const fs::path& path) {
   constexpr mode_t kOthersReadOrWrite = S_IRGRP | S_IWGRP | S_IROTH | S_IWOTH;
-  struct stat facts{};
-  return ::stat(path.c_str(), &facts) == 0 && (facts.st_mode & kOthersReadOrWrite) != 0 &&
-         (facts.st_mode & S_ISVTX) == 0 && ::chmod(path.c_str(), facts.st_mode & S_IRWXU) == 0;
+  struct stat info{};
+  return ::stat(path.c_str(), &info) == 0 && (info.st_mode & kOthersReadOrWrite) != 0 &&
+         (info.st_mode & S_ISVTX) == 0 && ::chmod(path.c_str(), info.st_mode & S_IRWXU) == 0;
 }
 
-// The directory's ACL, or the one that its mode stands for.
+// Returns the directory's ACL or, if it has none, the ACL that is equivalent to its mode.
 std::vector<posix_acl_xattr_entry> read_acl(const fs::path& directory, mode_t mode) {
   std::string bytes(kLargestAcl, '\0');
   const ssize_t size = ::getxattr(directory.c_str(), kAclAttribute, bytes.data(), bytes.size());
@@ -67,22 +67,22 @@ std::vector<posix_acl_xattr_entry> read_acl(const fs::path& directory, mode_t mo
   return {entry(ACL_USER_OBJ, 6), entry(ACL_GROUP_OBJ, 3), entry(ACL_MASK, 3), entry(ACL_OTHER, 0)};
 }
 
-void allow_passage(uid_t user, const fs::path& directory) {
-  struct stat facts{};
-  if (::stat(directory.c_str(), &facts) != 0 || !S_ISDIR(facts.st_mode) ||
-      (facts.st_mode & S_IXOTH) != 0 || facts.st_uid == user) {
+void grant_execute(uid_t user, const fs::path& directory) {
+  struct stat info{};
+  if (::stat(directory.c_str(), &info) != 0 || !S_ISDIR(info.st_mode) ||
+      (info.st_mode & S_IXOTH) != 0 || info.st_uid == user) {
     return;
   }
-  std::vector<posix_acl_xattr_entry> entries = read_acl(directory, facts.st_mode);
-  const posix_acl_xattr_entry passage{htole16(ACL_USER), htole16(ACL_EXECUTE), htole32(user)};
+  std::vector<posix_acl_xattr_entry> entries = read_acl(directory, info.st_mode);
+  const posix_acl_xattr_entry execute{htole16(ACL_USER), htole16(ACL_EXECUTE), htole32(user)};
   std::erase_if(entries, [&](const posix_acl_xattr_entry& entry) {
-    return entry.e_tag == passage.e_tag && entry.e_id == passage.e_id;
+    return entry.e_tag == execute.e_tag && entry.e_id == execute.e_id;
   });
-  entries.push_back(passage);
+  entries.push_back(execute);
   for (posix_acl_xattr_entry& entry : entries) {
-    // The mask is about to allow passage. A group that it held back must not gain by that.
-    if (entry.e_tag == htole16(ACL_GROUP_OBJ) && (facts.st_mode & S_IXGRP) == 0) entry.e_perm = 0;
-    if (entry.e_tag == htole16(ACL_MASK)) entry.e_perm |= passage.e_perm;
+    // The mask gains the execute bit below. A group that the old mask blocked must not gain access.
+    if (entry.e_tag == htole16(ACL_GROUP_OBJ) && (info.st_mode & S_IXGRP) == 0) entry.e_perm = 0;
+    if (entry.e_tag == htole16(ACL_MASK)) entry.e_perm |= execute.e_perm;
   }
   std::ranges::sort(entries, {}, [](const posix_acl_xattr_entry& entry) {
     return std::tuple(le16toh(entry.e_tag), le32toh(entry.e_id));
@@ -91,7 +91,7 @@ void allow_passage(uid_t user, const fs::path& directory) {
   std::string bytes(reinterpret_cast<const char*>(&header), sizeof(header));
   bytes.append(reinterpret_cast<const char*>(entries.data()), entries.size() * sizeof(entries[0]));
   if (::setxattr(directory.c_str(), kAclAttribute, bytes.data(), bytes.size(), 0) != 0 &&
-      ::chmod(directory.c_str(), (facts.st_mode & ALLPERMS) | S_IXGRP | S_IXOTH) != 0) {
+      ::chmod(directory.c_str(), (info.st_mode & ALLPERMS) | S_IXGRP | S_IXOTH) != 0) {
     throw system_failure("let the testbed's user through " + directory.string());
   }
 }
@@ -117,7 +117,7 @@ bool is_shared_directory(const fs::path& state_dir) {
 void make_state_private(const fs::path& state_dir) {
   if (!is_shared_directory(state_dir)) close_to_others(state_dir);
   for (const fs::path& entry : state_entries(state_dir)) {
-    // A testbed's user passes through `jobs`, so the jobs of earlier releases are closed too.
+    // A testbed's user can traverse `jobs`, so also close job directories left by earlier releases.
     if (close_to_others(entry) && entry.filename() == "jobs") {
       for (const fs::path& job : list_directory(entry)) close_to_others(job);
     }
@@ -126,12 +126,12 @@ void make_state_private(const fs::path& state_dir) {
 
 void make_private(const fs::path& path) { close_to_others(path); }
 
-void let_through(uid_t user, const fs::path& top, const fs::path& target) {
+void grant_traversal(uid_t user, const fs::path& top, const fs::path& target) {
   const fs::path below = target.lexically_relative(top);
   if (top.empty() || below.empty() || *below.begin() == "..") return;
   fs::path directory = top;
-  allow_passage(user, directory);
-  for (const fs::path& name : below) allow_passage(user, directory /= name);
+  grant_execute(user, directory);
+  for (const fs::path& name : below) grant_execute(user, directory /= name);
 }
 
 }  // namespace perfsheriff

@@ -1,5 +1,6 @@
-// Who may look into a state directory. It holds logs, the configuration's variables and perhaps
-// private code, so it is its account's alone. A testbed's user is let through to its builds.
+// Permissions of the state directory. It holds logs, the configuration's variables and perhaps
+// private code, so only its owner may read it. A testbed's `user` may only traverse it, to reach
+// its builds.
 #pragma once
 
 #include <filesystem>
@@ -9,18 +10,19 @@
 
 namespace perfsheriff {
 
-// The entries of the directory that perfsheriff made.
+// The entries of the directory that perfsheriff created.
 std::vector<std::filesystem::path> state_entries(const std::filesystem::path& state_dir);
-// Whether the directory serves something else too, as /tmp or a project's checkout does.
+// Whether the directory is also used for something else, as /tmp or a project's checkout is.
 bool is_shared_directory(const std::filesystem::path& state_dir);
 
-// Closes our entries to other accounts, and the directory itself unless it is shared.
+// Removes other accounts' access to our entries, and to the directory itself unless it is shared.
 void make_state_private(const std::filesystem::path& state_dir);
-// Leaves a mere right of passage, which `let_through` may have given to a running job.
+// Removes other accounts' access. A path that they can only traverse is left as it is, because
+// `grant_traversal` may have allowed that for a running job.
 void make_private(const std::filesystem::path& path);
 
-// Lets `user` reach `target` through each directory from `top` down, without listing any of them.
-// This takes an ACL. On a file system that has none, every account may pass.
-void let_through(uid_t user, const std::filesystem::path& top, const std::filesystem::path& target);
+// Lets `user` traverse, but not list, each directory from `top` down to `target`. This uses POSIX
+// ACLs. On a file system without ACLs, it lets every account traverse them.
+void grant_traversal(uid_t user, const std::filesystem::path& top, const std::filesystem::path& target);
 
 }  // namespace perfsheriff

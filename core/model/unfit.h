@@ -1,16 +1,16 @@
-// A `strict` testbed's refusal to measure. It ends a task as any fault does, but to whoever asked
-// it is a verdict on the machine, and no failure of ours.
 #pragma once
 
 #include <string_view>
 
 namespace perfsheriff {
 
+// Part of JobResult::fault when a `strict` testbed refuses to measure. It ends the task like any
+// fault, but is shown to the user as a verdict on the machine, not as an internal failure.
 inline constexpr std::string_view kUnfitMachine =
     "the testbed is `strict`, and this machine is unfit";
 
-// Of a job's fault, or of the failure of its task.
-inline bool says_unfit(std::string_view failure) {
+// Takes a job's fault, or the failure message of its task.
+inline bool mentions_unfit_machine(std::string_view failure) {
   return failure.find(kUnfitMachine) != std::string_view::npos;
 }
 

@@ -19,7 +19,7 @@ struct Multiple {
 
 constexpr double kKibi = 1024;
 
-// How a time is spelt, in lower case and less any plural s.
+// Time units, in lower case and singular.
 constexpr auto kTimeWords = std::to_array<Multiple>({
     {"ps", 1e-12},  {"psec", 1e-12},      {"picosecond", 1e-12}, {"ns", 1e-9},
     {"nsec", 1e-9}, {"nanosecond", 1e-9}, {"us", 1e-6},          {"µs", 1e-6},
@@ -50,7 +50,7 @@ constexpr auto kPrefixes = std::to_array<Multiple>({
     {"tebi", 0x1p40},
 });
 
-// Spelt out, as in "million rows/s".
+// Prefixes as words, as in "million rows/s".
 constexpr auto kNumberWords = std::to_array<Multiple>(
     {{"thousand", 1e3}, {"million", 1e6}, {"billion", 1e9}, {"trillion", 1e12}});
 
@@ -58,8 +58,8 @@ constexpr auto kByteWords = std::to_array<Multiple>({{"b", 1}, {"byte", 1}, {"bi
 // Rates in one word.
 constexpr auto kRateWords = names("hz", "flops", "fps", "qps", "rps", "tps", "iops", "pps", "ips");
 constexpr auto kIterationWords = names("op", "operation", "it", "iter", "iteration", "call");
-// What rates count. Only before one of these is a letter surely a prefix: compare "Mrows/s" with
-// "Messages/s".
+// Things that rates count. A leading letter is taken for an SI prefix only before one of these
+// words, so "Mrows/s" has a prefix and "Messages/s" does not.
 constexpr auto kCountWords = names(
     "", "op", "operation", "it", "iter", "iteration", "call", "flop", "elem", "element", "item",
     "req", "request", "row", "record", "tok", "token", "msg", "message", "event", "query",
@@ -67,7 +67,7 @@ constexpr auto kCountWords = names(
     "pix", "px", "packet", "pkt", "key", "line", "word", "char", "hash", "hashes", "h", "node",
     "edge", "cell", "point", "ray", "step", "update", "lookup", "insert", "read", "write", "doc",
     "task", "job", "instruction", "instr", "cycle", "file", "seq", "sequence", "batch", "batches");
-// What is worse at a higher rate.
+// Things for which a higher rate is worse.
 constexpr auto kCostWords = names(
     "error", "err", "failure", "fail", "fault", "miss", "misses", "drop", "dropped", "timeout",
     "retry", "retries", "retransmit", "stall", "exception", "conflict", "collision", "abort",
@@ -78,23 +78,23 @@ bool is_spelling_of(std::string_view word, std::string_view name) {
          (name.size() > 1 && word.ends_with('s') && word.substr(0, word.size() - 1) == name);
 }
 
-std::optional<double> scale_of(std::string_view word, std::span<const Multiple> words) {
+std::optional<double> find_scale(std::string_view word, std::span<const Multiple> words) {
   for (const auto& [name, scale] : words) {
     if (is_spelling_of(word, name)) return scale;
   }
   return std::nullopt;
 }
 
-std::optional<double> scale_of(std::string_view word, std::span<const std::string_view> words) {
+std::optional<double> find_scale(std::string_view word, std::span<const std::string_view> words) {
   const auto is_word = [&](std::string_view name) { return is_spelling_of(word, name); };
   return std::ranges::any_of(words, is_word) ? std::optional(1.0) : std::nullopt;
 }
 
 template <class Words>
-std::optional<double> prefixed_scale_of(std::string_view word, const Words& words) {
+std::optional<double> find_prefixed_scale(std::string_view word, const Words& words) {
   for (const auto& [prefix, factor] : kPrefixes) {
     if (!word.starts_with(prefix)) continue;
-    if (const auto scale = scale_of(word.substr(prefix.size()), words)) return factor * *scale;
+    if (const auto scale = find_scale(word.substr(prefix.size()), words)) return factor * *scale;
   }
   return std::nullopt;
 }
@@ -103,52 +103,53 @@ Unit rate_unit(std::string_view base, double scale) {
   return {std::string(base), scale, Better::Higher};
 }
 
-// Letter case matters only here: "Mb" is megabits and "MB" megabytes. So is "mb", from those who
-// write everything in lower case.
-std::optional<double> bytes_in(std::string_view written) {
+// This is the only place where letter case matters: "Mb" is megabits and "MB" is megabytes. An
+// all-lower-case "mb" is taken for megabytes.
+std::optional<double> parse_byte_unit(std::string_view written) {
   const std::string word = to_lower(written);
-  const std::optional<double> scale = prefixed_scale_of(word, kByteWords);
+  const std::optional<double> scale = find_prefixed_scale(word, kByteWords);
   const bool bits = scale && written.ends_with('b') && written != word;
   return bits ? *scale / 8 : scale;
 }
 
 std::optional<Unit> parse_word(std::string_view written) {
   const std::string word = to_lower(written);
-  if (const auto scale = scale_of(word, kTimeWords)) return Unit{"s", *scale, Better::Lower};
-  if (const auto scale = bytes_in(written)) return Unit{"B", *scale, Better::Lower};
-  if (const auto scale = prefixed_scale_of(word, kRateWords)) return rate_unit(kPerSecond, *scale);
-  if (const auto scale = prefixed_scale_of(word, names("bps"))) {
+  if (const auto scale = find_scale(word, kTimeWords)) return Unit{"s", *scale, Better::Lower};
+  if (const auto scale = parse_byte_unit(written)) return Unit{"B", *scale, Better::Lower};
+  if (const auto scale = find_prefixed_scale(word, kRateWords)) return rate_unit(kPerSecond, *scale);
+  if (const auto scale = find_prefixed_scale(word, names("bps"))) {
     return rate_unit(kBytesPerSecond, written.ends_with("Bps") ? *scale : *scale / 8);
   }
   // "TOPS" is a rate, and a bare "ops" a count.
-  if (const auto scale = prefixed_scale_of(word, names("ops")); scale > 1.0) {
+  if (const auto scale = find_prefixed_scale(word, names("ops")); scale > 1.0) {
     return rate_unit(kPerSecond, *scale);
   }
   if (word == "%" || word == "percent" || word == "pct") return Unit{"%"};
-  if (scale_of(word, names("", "count", "ratio", "x", "#"))) return Unit{};
-  if (scale_of(word, names("j", "mj", "kj", "joule", "w", "mw", "kw", "watt", "wh", "kwh"))) {
+  if (find_scale(word, names("", "count", "ratio", "x", "#"))) return Unit{};
+  if (find_scale(word, names("j", "mj", "kj", "joule", "w", "mw", "kw", "watt", "wh", "kwh"))) {
     return Unit{std::string(written), 1, Better::Lower};
   }
   if (word == kPassed) return Unit{word};
   return std::nullopt;
 }
 
-// Of "Mrows", "M rows" or "errors", in `seconds`.
+// Parses the numerator of a rate, such as "Mrows", "M rows" or "errors". `seconds` is the length of
+// the denominator.
 Unit parse_count_rate(std::string_view written, double seconds) {
   const std::string lower = replace_all(replace_all(to_lower(written), "-", " "), "_", " ");
   const std::vector<std::string_view> words = split(lower, ' ');
   const std::string own_base = fmt::format("{}/s", written);
   const auto is_cost = [](std::string_view word) {
-    return prefixed_scale_of(word, kCostWords).has_value();
+    return find_prefixed_scale(word, kCostWords).has_value();
   };
   if (std::ranges::any_of(words, is_cost)) return {own_base, 1 / seconds, Better::Lower};
-  if (const auto scale = prefixed_scale_of(lower, kCountWords)) {
+  if (const auto scale = find_prefixed_scale(lower, kCountWords)) {
     return rate_unit(kPerSecond, *scale / seconds);
   }
   if (words.size() > 1) {
-    std::optional<double> scale = scale_of(words.front(), kPrefixes);
-    if (!scale) scale = scale_of(words.front(), kNumberWords);
-    if (!scale) scale = prefixed_scale_of(words.back(), kCountWords);
+    std::optional<double> scale = find_scale(words.front(), kPrefixes);
+    if (!scale) scale = find_scale(words.front(), kNumberWords);
+    if (!scale) scale = find_prefixed_scale(words.back(), kCountWords);
     return rate_unit(kPerSecond, scale.value_or(1) / seconds);
   }
   // "kwidgets/s" and "Mwidgets/s" may differ by a prefix, so they must not become one unit.
@@ -156,29 +157,29 @@ Unit parse_count_rate(std::string_view written, double seconds) {
   return rate_unit(may_have_prefix ? own_base : kPerSecond, 1 / seconds);
 }
 
-std::optional<Unit> parse_quotient(std::string_view above, std::string_view below) {
-  // "tokens/s/gpu" is as good or bad as "tokens/s".
-  if (const std::size_t slash = above.find('/'); slash != std::string_view::npos) {
-    const std::string_view rest = above.substr(slash + 1);
-    const auto first = parse_quotient(above.substr(0, slash), rest.substr(0, rest.find('/')));
-    if (first) return Unit{fmt::format("{}/{}", above, below), 1, first->better};
+std::optional<Unit> parse_quotient(std::string_view numerator, std::string_view denominator) {
+  // "tokens/s/gpu" has the same direction as "tokens/s".
+  if (const std::size_t slash = numerator.find('/'); slash != std::string_view::npos) {
+    const std::string_view rest = numerator.substr(slash + 1);
+    const auto first = parse_quotient(numerator.substr(0, slash), rest.substr(0, rest.find('/')));
+    if (first) return Unit{fmt::format("{}/{}", numerator, denominator), 1, first->better};
   }
-  std::optional<Unit> amount = parse_word(above);
+  std::optional<Unit> amount = parse_word(numerator);
   const bool is_time = amount && amount->base == kSeconds;
   const bool is_size = amount && amount->base == kBytes;
-  const std::string divisor = to_lower(below);
+  const std::string divisor = to_lower(denominator);
   // Molecular dynamics reports the time that it simulates in a day.
   if (is_time && divisor == "day")
     return rate_unit("ns/day", std::round(amount->scale * 1e12) / 1e3);
-  if (const auto seconds = scale_of(divisor, kTimeWords); seconds && !is_time) {
+  if (const auto seconds = find_scale(divisor, kTimeWords); seconds && !is_time) {
     if (is_size) return rate_unit(kBytesPerSecond, amount->scale / *seconds);
-    return parse_count_rate(above, *seconds);
+    return parse_count_rate(numerator, *seconds);
   }
-  if (is_time || scale_of(divisor, kIterationWords)) return amount;
+  if (is_time || find_scale(divisor, kIterationWords)) return amount;
   if (!amount || !amount->better) return std::nullopt;
   // "B/row" is a cost, but "B/cycle" a speed.
   const Better better = divisor.starts_with("cyc") ? Better::Higher : *amount->better;
-  return Unit{fmt::format("{}/{}", above, below), 1, better};
+  return Unit{fmt::format("{}/{}", numerator, denominator), 1, better};
 }
 
 constexpr auto kShownTimes =
@@ -190,7 +191,7 @@ constexpr auto kShownRates =
 constexpr auto kShownByteRates = std::to_array<Multiple>(
     {{"B/s", 1}, {"kB/s", 1e3}, {"MB/s", 1e6}, {"GB/s", 1e9}, {"TB/s", 1e12}});
 
-// What rounds up to the next power of ten at three digits.
+// From this factor on, a value rounds up to the next power of ten at three digits.
 constexpr double kRoundsUp = 0.9995;
 
 std::string three_digits(double value) {
@@ -207,8 +208,8 @@ std::string whole_or_three_digits(double value) {
 
 std::string in_multiples(double value, std::span<const Multiple> multiples) {
   Multiple best = multiples.front();
-  for (const Multiple& one : multiples) {
-    if (value == 0 ? one.scale == 1 : std::abs(value) >= one.scale * kRoundsUp) best = one;
+  for (const Multiple& multiple : multiples) {
+    if (value == 0 ? multiple.scale == 1 : std::abs(value) >= multiple.scale * kRoundsUp) best = multiple;
   }
   const double shown = value / best.scale;
   return fmt::format(
@@ -218,7 +219,8 @@ std::string in_multiples(double value, std::span<const Multiple> multiples) {
 }  // namespace
 
 double Unit::to_base(double value) const {
-  // 1e-6 is not exact and 1e6 is, so dividing gives 0.0009 where multiplying leaves a tail.
+  // 1e6 is exact in binary and 1e-6 is not, so dividing gives 0.0009 where multiplying would add a
+  // rounding error.
   const double divisor = std::round(1 / scale);
   return scale < 1 && std::abs(divisor * scale - 1) < 1e-12 ? value / divisor : value * scale;
 }

@@ -33,8 +33,8 @@ int await_end_or_stop(pid_t child) {
   return exit_status(status);
 }
 
-int guard(const std::function<int()>& work, const std::function<void()>& undo) {
-  adopt_orphans();
+int fork_and_watch(const std::function<int()>& work, const std::function<void()>& undo) {
+  become_subreaper();
   const pid_t parent = ::getpid();
   std::fflush(nullptr);
   const pid_t child = ::fork();
@@ -46,7 +46,7 @@ int guard(const std::function<int()>& work, const std::function<void()>& undo) {
     ::_exit(status);
   }
   const int status = await_end_or_stop(child);
-  end_descendants();
+  kill_descendants();
   if (status > kSignalled) undo();
   return status;
 }
@@ -56,19 +56,19 @@ int guard(const std::function<int()>& work, const std::function<void()>& undo) {
 int run_guarded(const std::function<int()>& work, const std::function<void()>& undo) {
   const sigset_t signals = awaited_signals();
   ::sigprocmask(SIG_BLOCK, &signals, nullptr);
-  // Were they ignored by our caller, nothing could be waited for, or stopped.
+  // If our parent left these signals ignored, we could neither wait for children nor be stopped.
   std::signal(SIGCHLD, SIG_DFL);
   std::signal(SIGTERM, SIG_DFL);
   const auto worker = [&] {
     ::sigprocmask(SIG_UNBLOCK, &signals, nullptr);
-    adopt_orphans();
+    become_subreaper();
     return work();
   };
-  const auto keeper = [&] {
+  const auto inner_watchdog = [&] {
     ::setsid();
-    return guard(worker, undo);
+    return fork_and_watch(worker, undo);
   };
-  return guard(keeper, undo);
+  return fork_and_watch(inner_watchdog, undo);
 }
 
 }  // namespace perfsheriff

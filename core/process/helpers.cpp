@@ -7,32 +7,32 @@
 namespace perfsheriff {
 namespace {
 
-struct Helpers {
+struct RunningCommands {
   std::mutex mutex;
   std::set<int> pids;
 };
 
-Helpers& helpers() {
-  static Helpers instance;
+RunningCommands& running_commands() {
+  static RunningCommands instance;
   return instance;
 }
 
 }  // namespace
 
-RunningHelper::RunningHelper(int pid) : pid_(pid) {
-  const std::scoped_lock lock(helpers().mutex);
-  helpers().pids.insert(pid);
+RunningCommand::RunningCommand(int pid) : pid_(pid) {
+  const std::scoped_lock lock(running_commands().mutex);
+  running_commands().pids.insert(pid);
 }
 
-RunningHelper::~RunningHelper() {
-  const std::scoped_lock lock(helpers().mutex);
-  helpers().pids.erase(pid_);
+RunningCommand::~RunningCommand() {
+  const std::scoped_lock lock(running_commands().mutex);
+  running_commands().pids.erase(pid_);
 }
 
-void end_running_helpers() {
-  const std::scoped_lock lock(helpers().mutex);
-  // Not SIGKILL, so that git removes its locks.
-  for (const int pid : helpers().pids) ::kill(-pid, SIGTERM);
+void terminate_running_commands() {
+  const std::scoped_lock lock(running_commands().mutex);
+  // SIGTERM rather than SIGKILL, so that git can remove its lock files.
+  for (const int pid : running_commands().pids) ::kill(-pid, SIGTERM);
 }
 
 }  // namespace perfsheriff

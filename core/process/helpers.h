@@ -1,21 +1,21 @@
-// The helpers, such as git, that our threads are waiting for.
 #pragma once
 
 namespace perfsheriff {
 
-// Lists a child that leads a process group, for as long as this lives.
-class RunningHelper {
+// Registers a process group leader for `terminate_running_commands`, during this object's lifetime.
+class RunningCommand {
  public:
-  explicit RunningHelper(int pid);
-  RunningHelper(const RunningHelper&) = delete;
-  RunningHelper& operator=(const RunningHelper&) = delete;
-  ~RunningHelper();
+  explicit RunningCommand(int pid);
+  RunningCommand(const RunningCommand&) = delete;
+  RunningCommand& operator=(const RunningCommand&) = delete;
+  ~RunningCommand();
 
  private:
   int pid_;
 };
 
-// For an exit that will not wait for those threads.
-void end_running_helpers();
+// Sends SIGTERM to each command with a timeout, such as git, that a thread is waiting for in
+// `capture`. Call it before exiting without joining those threads.
+void terminate_running_commands();
 
 }  // namespace perfsheriff

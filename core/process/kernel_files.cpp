@@ -13,7 +13,7 @@
 namespace perfsheriff {
 
 std::optional<std::string> read_kernel_file(const fs::path& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return std::nullopt;
   std::string text;
   std::array<char, 4096> buffer;
@@ -25,11 +25,11 @@ std::optional<std::string> read_kernel_file(const fs::path& path) {
 }
 
 bool write_kernel_file(const fs::path& path, std::string_view text) {
-  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+  const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
   return file && ::write(file.get(), text.data(), text.size()) == std::ssize(text);
 }
 
-std::vector<std::string> entries_of(const fs::path& folder) {
+std::vector<std::string> list_entry_names(const fs::path& folder) {
   std::vector<std::string> names;
   std::error_code gone;
   for (fs::directory_iterator at(folder, gone), end; !gone && at != end; at.increment(gone)) {
@@ -39,7 +39,7 @@ std::vector<std::string> entries_of(const fs::path& folder) {
   return names;
 }
 
-std::vector<std::uint64_t> numbers_in(std::string_view text) {
+std::vector<std::uint64_t> parse_integers(std::string_view text) {
   std::vector<std::uint64_t> numbers;
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find_first_of(" \t\n"));
@@ -49,7 +49,7 @@ std::vector<std::uint64_t> numbers_in(std::string_view text) {
   return numbers;
 }
 
-std::string field_of(std::string_view text, std::string_view name) {
+std::string find_proc_field(std::string_view text, std::string_view name) {
   for (const std::string_view line : split(text, '\n')) {
     const std::size_t colon = line.find(':');
     if (colon != std::string_view::npos && trim(line.substr(0, colon)) == name) {

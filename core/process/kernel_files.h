@@ -1,4 +1,5 @@
-// Files in /proc and /sys. Any of them may be missing, or vanish while it is read.
+// The remaining functions are for files in /proc and /sys, which may be missing or may vanish while
+// they are read.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +11,17 @@
 
 namespace perfsheriff {
 
-// Without the white space at its ends.
+// Returns the trimmed content, or nothing if the file cannot be read.
 std::optional<std::string> read_kernel_file(const std::filesystem::path& path);
-// In place and in one piece, as the kernel wants it. On failure `errno` says why.
+// Writes in place with a single `write`, as the kernel requires. Sets `errno` on failure.
 [[nodiscard]] bool write_kernel_file(const std::filesystem::path& path, std::string_view text);
 
-// The names in a folder, sorted.
-std::vector<std::string> entries_of(const std::filesystem::path& folder);
+// The sorted names in a directory. Empty if it cannot be read.
+std::vector<std::string> list_entry_names(const std::filesystem::path& folder);
 
-// The words that are whole numbers.
-std::vector<std::uint64_t> numbers_in(std::string_view text);
-// The value on the first line that reads "NAME: value", or nothing.
-std::string field_of(std::string_view text, std::string_view name);
+// Parses the words of the text that are integers, and skips the others.
+std::vector<std::uint64_t> parse_integers(std::string_view text);
+// The value in the first line of the form "NAME: value". Empty if there is none.
+std::string find_proc_field(std::string_view text, std::string_view name);
 
 }  // namespace perfsheriff

@@ -1,3 +1,4 @@
+// Landlock enforcement. Any process may apply a Landlock ruleset to itself.
 #include "core/process/landlock.h"
 
 #include <algorithm>
@@ -15,7 +16,8 @@
 namespace perfsheriff::sandbox {
 namespace {
 
-// The kernel's interface. The header of the machine that compiles may be older than the kernel.
+// Copies of the kernel's definitions, since the build machine's headers may be older than the
+// kernel.
 struct RulesetAttributes {
   std::uint64_t files = 0;
   std::uint64_t network = 0;
@@ -31,26 +33,26 @@ constexpr std::uint64_t kSocketAndSignalScopes = 0b11;
 
 constexpr std::uint64_t kWriteFile = 1U << 1U;
 constexpr std::uint64_t kReadFile = 1U << 2U;
-constexpr std::uint64_t kChangeDirectory = 0x3ff0;  // Make, remove and move its entries.
+constexpr std::uint64_t kChangeDirectory = 0x3ff0;  // Create, remove and move entries.
 constexpr std::uint64_t kTruncate = 1U << 14U;
 constexpr std::uint64_t kConnect = 1U << 16U;
 
-Descriptor create_ruleset(std::uint64_t rights, int version) {
+FileDescriptor create_ruleset(std::uint64_t rights, int version) {
   const RulesetAttributes attributes{
       .files = rights, .scopes = version >= kLandlockScopes ? kSocketAndSignalScopes : 0};
-  Descriptor ruleset(
+  FileDescriptor ruleset(
       static_cast<int>(::syscall(SYS_landlock_create_ruleset, &attributes, sizeof(attributes), 0)));
   if (!ruleset) throw system_failure("make a Landlock ruleset");
   return ruleset;
 }
 
-void add_rule(const Descriptor& ruleset, const fs::path& path, std::uint64_t rights) {
-  const Descriptor place = open_without_links(path);
-  struct stat facts{};
-  if (!place || ::fstat(place.get(), &facts) != 0) return;
-  const PathBeneath rule{S_ISDIR(facts.st_mode) ? rights : rights & ~kChangeDirectory, place.get()};
-  // The kernel takes no rule on its internal files, such as a namespace that is mounted in /run.
-  // A rule that is missing only leaves its path closed.
+void add_rule(const FileDescriptor& ruleset, const fs::path& path, std::uint64_t rights) {
+  const FileDescriptor place = open_without_links(path);
+  struct stat info{};
+  if (!place || ::fstat(place.get(), &info) != 0) return;
+  const PathBeneath rule{S_ISDIR(info.st_mode) ? rights : rights & ~kChangeDirectory, place.get()};
+  // Errors are ignored: the kernel rejects rules on its internal files, such as a namespace mounted
+  // in /run. That is safe, since a missing rule only denies access.
   ::syscall(SYS_landlock_add_rule, ruleset.get(), kPathBeneathRule, &rule, 0);
 }
 
@@ -59,9 +61,10 @@ struct Denial {
   std::uint64_t rights = 0;
 };
 
-// A rule covers all that is below its path. So a right that is denied somewhere below a directory
-// is not granted on the directory, but on each of its other entries.
-void grant(const Descriptor& ruleset, const fs::path& path, std::uint64_t rights,
+// Grants `rights` on `path`, except where `denials` apply. A Landlock rule covers a whole subtree
+// and cannot deny. So if a right is denied somewhere below a directory, this grants it on each of
+// the directory's other entries instead of on the directory.
+void grant(const FileDescriptor& ruleset, const fs::path& path, std::uint64_t rights,
            const std::vector<Denial>& denials) {
   for (const Denial& denial : denials) {
     if (denial.path.native() == path.native()) rights &= ~denial.rights;
@@ -71,12 +74,12 @@ void grant(const Descriptor& ruleset, const fs::path& path, std::uint64_t rights
   for (const Denial& denial : denials) {
     if ((denial.rights & rights) == 0 || !is_within(denial.path, path)) continue;
     denied_below |= denial.rights & rights;
-    // Named here as well, since the directory may be one that cannot be listed.
+    // Added explicitly, because we may not be allowed to list the directory.
     entries.insert(*denial.path.lexically_relative(path).begin());
   }
   if (rights != denied_below) add_rule(ruleset, path, rights & ~denied_below);
   if (denied_below == 0) return;
-  for (std::string& name : entries_of(path)) entries.insert(std::move(name));
+  for (std::string& name : list_entry_names(path)) entries.insert(std::move(name));
   for (const std::string& name : entries) grant(ruleset, path / name, denied_below, denials);
 }
 
@@ -86,15 +89,18 @@ int landlock_version() {
   return std::max(0, static_cast<int>(::syscall(SYS_landlock_create_ruleset, 0, 0, kAskVersion)));
 }
 
-Descriptor make_scope_ruleset(int version) {
-  return version >= kLandlockScopes ? create_ruleset(0, version) : Descriptor();
+// A ruleset that confines only signals, abstract sockets and ptrace, and so does not slow down
+// `open`. Invalid if this Landlock version has no scopes.
+FileDescriptor make_scope_ruleset(int version) {
+  return version >= kLandlockScopes ? create_ruleset(0, version) : FileDescriptor();
 }
 
-Descriptor make_path_ruleset(const Policy& policy) {
+// A ruleset with the same scopes, and with the policy's paths.
+FileDescriptor make_path_ruleset(const Policy& policy) {
   const int version = policy.support.landlock_version;
   const std::uint64_t write = kWriteFile | (version >= kLandlockTruncation ? kTruncate : 0);
   const std::uint64_t connect = version >= kLandlockSockets ? kConnect : 0;
-  Descriptor ruleset = create_ruleset(kReadFile | write | kChangeDirectory | connect, version);
+  FileDescriptor ruleset = create_ruleset(kReadFile | write | kChangeDirectory | connect, version);
 
   const std::uint64_t read = kReadFile | connect;
   std::vector<Denial> denials;
@@ -114,7 +120,8 @@ Descriptor make_path_ruleset(const Policy& policy) {
   return ruleset;
 }
 
-void enforce_ruleset(const Descriptor& ruleset) {
+// The process must have set no_new_privs.
+void enforce_ruleset(const FileDescriptor& ruleset) {
   if (::syscall(SYS_landlock_restrict_self, ruleset.get(), 0) != 0) {
     throw system_failure("enforce a Landlock ruleset");
   }

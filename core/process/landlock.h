@@ -1,4 +1,3 @@
-// Enforces a sandbox's policy with Landlock, which any process may apply to itself.
 #pragma once
 
 #include "core/base/files.h"
@@ -6,21 +5,17 @@
 
 namespace perfsheriff::sandbox {
 
-// The versions of Landlock that brought what we use.
-constexpr int kLandlockRenames = 2;  // Before it, no file could move to another directory.
+// The Landlock ABI versions that introduced the features that we use.
+constexpr int kLandlockRenames = 2;  // Earlier versions forbid moving files between directories.
 constexpr int kLandlockTruncation = 3;
 constexpr int kLandlockScopes = 6;  // Signals and abstract sockets.
 constexpr int kLandlockSockets = 9;
 
-// 0 if there is no Landlock.
+// The kernel's Landlock ABI version, or 0 if it has no Landlock.
 int landlock_version();
 
-// Keeps signals, abstract sockets and ptrace inside the sandbox, and adds nothing to the time of
-// an `open`. Empty if this version cannot.
-Descriptor make_scope_ruleset(int version);
-// The same, and the policy's paths.
-Descriptor make_path_ruleset(const Policy& policy);
-// The process must have no_new_privs.
-void enforce_ruleset(const Descriptor& ruleset);
+FileDescriptor make_scope_ruleset(int version);
+FileDescriptor make_path_ruleset(const Policy& policy);
+void enforce_ruleset(const FileDescriptor& ruleset);
 
 }  // namespace perfsheriff::sandbox

@@ -20,15 +20,15 @@
 #include "core/process/kernel_files.h"
 #include "core/process/posix.h"
 
-// `clone`, by glibc's other name for it. ThreadSanitizer wraps the usual one, and aborts in a child
-// that shares its parent's memory.
+// `clone`, through glibc's alias `__clone`. ThreadSanitizer intercepts the usual symbol, and aborts
+// in a child that shares its parent's memory.
 extern "C" int plain_clone(int (*work)(void*), void* stack, int flags, void* argument,
                            ...) __asm__("__clone");
 
 namespace perfsheriff {
 namespace {
 
-// A set of CPUs or memory nodes as system calls take it. `cpu_set_t` ends at 1024.
+// A bit mask of CPUs or memory nodes for system calls. `cpu_set_t` is limited to 1024 CPUs.
 struct Mask {
   static constexpr std::size_t kBits = 8192;
   static constexpr std::size_t kWordBits = sizeof(unsigned long) * CHAR_BIT;
@@ -43,24 +43,24 @@ struct Mask {
   std::array<unsigned long, kBits / kWordBits> words{};
 };
 
-void become(const SystemAccount& account) {
-  // Or the program could not open /dev/stdout.
-  const auto give = [&](int stream) { return ::fchown(stream, account.user, account.group) == 0; };
-  if (!give(STDOUT_FILENO) || !give(STDERR_FILENO) ||
+void switch_account(const SystemAccount& account) {
+  // The account must own the pipes, or the program could not open /dev/stdout.
+  const auto chown_stream = [&](int stream) { return ::fchown(stream, account.user, account.group) == 0; };
+  if (!chown_stream(STDOUT_FILENO) || !chown_stream(STDERR_FILENO) ||
       ::setgroups(account.groups.size(), account.groups.data()) != 0 ||
       ::setgid(account.group) != 0 || ::setuid(account.user) != 0) {
     throw system_failure("change to the testbed's user");
   }
 }
 
-void prepare(const Launch& launch, int out, int err) {
-  const int nothing = ::open("/dev/null", O_RDONLY);
-  if (nothing < 0 || ::dup2(nothing, STDIN_FILENO) < 0 || ::dup2(out, STDOUT_FILENO) < 0 ||
+void prepare_launcher(const LaunchOptions& launch, int out, int err) {
+  const int dev_null = ::open("/dev/null", O_RDONLY);
+  if (dev_null < 0 || ::dup2(dev_null, STDIN_FILENO) < 0 || ::dup2(out, STDOUT_FILENO) < 0 ||
       ::dup2(err, STDERR_FILENO) < 0) {
     throw system_failure("redirect the command's output");
   }
   ::closefrom(STDERR_FILENO + 1);
-  // The scheduler shares cores out by session, and the program is to have a whole share.
+  // With autogrouping the scheduler divides CPU time by session, so give the program its own.
   ::setsid();
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
   sigset_t none;
@@ -74,11 +74,11 @@ void prepare(const Launch& launch, int out, int err) {
   }
   if (!cpus.empty() && !set_affinity(cpus)) throw system_failure("pin the command to its cores");
   if (!memory_nodes.empty()) {
-    // Containers forbid this. Pages then still come from the nearest node that has room.
+    // Failure is ignored, since containers forbid this. Pages then come from the nearest free node.
     ::syscall(SYS_set_mempolicy, MPOL_BIND, Mask(memory_nodes).words.data(), Mask::kBits);
   }
   const auto change_account = [&] {
-    if (confinement.account) become(*confinement.account);
+    if (confinement.account) switch_account(*confinement.account);
   };
   if (launch.sandbox) {
     sandbox::enter(*launch.sandbox, change_account);
@@ -92,56 +92,58 @@ void prepare(const Launch& launch, int out, int err) {
   }
 }
 
-Duration duration_of(const timeval& time) {
+Duration to_duration(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
 }
 
-// What a child needs for `exec`, and what it notes on its way. It shares our memory until then.
-struct Birth {
+// The child's arguments for `exec`, and what it records just before. The child shares our memory
+// until the `exec`.
+struct ExecContext {
   const char* program;
   const CStrings& arguments;
   const CStrings& variables;
-  Scheduling before;
+  SchedulerStats before;
   Stopwatch stopwatch;
   int error = 0;
 };
 
-// Unlike `posix_spawn`, this lets the clock start at the `exec` itself.
-int be_born(void* memory) {
-  Birth& birth = *static_cast<Birth*>(memory);
-  ::setpgid(0, 0);  // Scripts say `kill 0`.
-  birth.before = scheduling_of(::getpid()).value_or(Scheduling{});
-  birth.stopwatch = Stopwatch();
-  ::execve(birth.program, birth.arguments.get(), birth.variables.get());
-  birth.error = errno;
+// Runs in the cloned child. Unlike with `posix_spawn`, the clock can start right at the `exec`.
+int exec_child(void* memory) {
+  ExecContext& context = *static_cast<ExecContext*>(memory);
+  ::setpgid(0, 0);  // A script's `kill 0` must not reach the launcher.
+  context.before = read_scheduler_stats(::getpid()).value_or(SchedulerStats{});
+  context.stopwatch = Stopwatch();
+  ::execve(context.program, context.arguments.get(), context.variables.get());
+  context.error = errno;
   return 1;
 }
 
-LaunchReport time_program(Birth birth) {
+LaunchReport time_program(ExecContext context) {
   alignas(64) std::array<char, 65536> stack;
   const int pid =
-      plain_clone(be_born, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
+      plain_clone(exec_child, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &context);
   if (pid < 0) return {.start_error = errno};
   siginfo_t ended{};
   ::waitid(P_PID, static_cast<id_t>(pid), &ended, WEXITED | WNOWAIT);
-  const Duration elapsed = birth.stopwatch.elapsed();
+  const Duration elapsed = context.stopwatch.elapsed();
 
-  const Scheduling after = scheduling_of(pid).value_or(birth.before);
+  const SchedulerStats after = read_scheduler_stats(pid).value_or(context.before);
   int status = 0;
   rusage usage{};
   ::wait4(pid, &status, 0, &usage);
-  return {.start_error = birth.error,
+  return {.start_error = context.error,
           .status = exit_status(status),
           .elapsed = elapsed,
-          .cpu = duration_of(usage.ru_utime) + duration_of(usage.ru_stime),
+          .cpu = to_duration(usage.ru_utime) + to_duration(usage.ru_stime),
           .peak_memory = static_cast<std::uint64_t>(usage.ru_maxrss) * 1024,
-          .first_thread = {after.ran, after.waited - birth.before.waited}};
+          .first_thread = {after.ran, after.waited - context.before.waited}};
 }
 
-LaunchReport run_program(const Launch& launch) {
+LaunchReport run_program(const LaunchOptions& launch) {
   const CStrings arguments(launch.arguments);
   const CStrings variables(launch.environment);
-  // A rehearsal that cannot start takes the page faults which this process owes since its fork.
+  // A warm-up with an `exec` that fails. It takes the copy-on-write page faults left by our fork,
+  // which would otherwise count towards the program's time.
   time_program({"", arguments, variables});
   return time_program({launch.arguments.at(0).c_str(), arguments, variables});
 }
@@ -154,7 +156,7 @@ struct Launcher::Shared {
   LaunchReport report;
 };
 
-Launcher::Launcher(const Launch& launch, int out, int err) {
+Launcher::Launcher(const LaunchOptions& launch, int out, int err) {
   void* page =
       ::mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (page == MAP_FAILED) throw system_failure("start a process");
@@ -163,11 +165,11 @@ Launcher::Launcher(const Launch& launch, int out, int err) {
   if (pid_ < 0) throw system_failure("start a process");
   if (pid_ > 0) return;
   try {
-    prepare(launch, out, err);
+    prepare_launcher(launch, out, err);
     shared_->report = run_program(launch);
-  } catch (const std::exception& failure) {  // It must not unwind into a copy of our caller.
+  } catch (const std::exception& failure) {  // The forked child must not unwind into our caller.
     std::string_view(failure.what()).copy(shared_->failure.data(), shared_->failure.size() - 1);
-    shared_->failure_kind = kind_of(failure);
+    shared_->failure_kind = error_kind(failure);
   }
   ::_exit(0);
 }

@@ -1,9 +1,10 @@
-// Starts a program whose time and memory are to be measured.
+// Runs untrusted code, measures its time and memory, and enforces limits on both. For trusted tools
+// such as git, use core/process/process.h instead.
 //
-// A small process stands between us and the program. It takes on the cores, the cgroup, the
-// sandbox and the account before the clock starts, and then does nothing but wait, so the time
-// holds none of our own work. It also keeps our size out of the program's peak memory, which Linux
-// starts at that of the process that called `exec`.
+// The program is started by a small intermediate process, the launcher. The launcher applies the
+// CPU affinity, cgroup, sandbox and account before the clock starts, and then only waits, so the
+// measured time includes none of our setup. It also keeps our memory out of the program's peak RSS,
+// which Linux carries over from the process that called `exec`.
 #pragma once
 
 #include <cstdint>
@@ -31,10 +32,10 @@ struct SystemAccount {
   std::vector<gid_t> groups;
 };
 
-// Throws if there is none of that name, or if we may not become it.
+// Throws if the account does not exist, or if we may not switch to it.
 SystemAccount find_system_account(const std::string& name);
 
-// What is empty or unset stays as it is for us.
+// Where and as whom a program runs. An empty or unset field is inherited from this process.
 struct Confinement {
   std::vector<int> cpus;
   std::vector<int> memory_nodes;
@@ -42,13 +43,14 @@ struct Confinement {
   std::optional<SystemAccount> account;
 };
 
-struct Launch {
+struct LaunchOptions {
   std::vector<std::string> arguments;  // The first is the program's path.
   std::filesystem::path folder;
-  std::map<std::string, std::string> environment;  // All of it.
+  std::map<std::string, std::string> environment;  // Complete: nothing is inherited.
   Confinement confinement;
   std::optional<sandbox::Policy> sandbox;
-  // Given the end of a failed command's output: how its confinement may be the cause, or nothing.
+  // Takes the end of a failed command's output. Returns a hint if the confinement may have caused
+  // the failure, and otherwise an empty string.
   std::function<std::string(std::string_view output)> explain_failure;
 };
 
@@ -56,17 +58,17 @@ struct LaunchReport {
   int start_error = 0;  // The `errno` of a program that could not be executed.
   int status = 0;
   Duration elapsed{0};
-  Duration cpu{0};                // Its own, and that of the children that it waited for.
-  std::uint64_t peak_memory = 0;  // Of the largest of these processes.
-  Scheduling first_thread;
+  Duration cpu{0};  // Includes the children that the program waited for.
+  std::uint64_t peak_memory = 0;  // The peak RSS of the largest of those processes.
+  SchedulerStats first_thread;
 };
 
 class Launcher {
  public:
-  Launcher(const Launch& launch, int out, int err);
+  Launcher(const LaunchOptions& launch, int out, int err);
 
   int pid() const { return pid_; }
-  // Set once the program has ended. Never blocks. Throws if it could not be confined.
+  // Returns the report once the program has exited. Never blocks. Throws if confining it failed.
   std::optional<LaunchReport> poll();
 
  private:
@@ -76,7 +78,7 @@ class Launcher {
   int pid_ = 0;
 };
 
-// Moves this thread. False if none of the CPUs may be used.
+// Sets this thread's CPU affinity. Returns false if none of the CPUs may be used.
 bool set_affinity(const std::vector<int>& cpus);
 std::vector<int> affinity();
 

@@ -1,3 +1,4 @@
+// Mount namespace enforcement. Processes outside the namespace see none of these mounts.
 #include "core/process/mounts.h"
 
 #include <cerrno>
@@ -21,9 +22,9 @@ namespace {
 struct PlannedMount {
   fs::path path;
   Access access = Access::Read;
-  Access around = Access::Read;  // The access to its parent directory.
+  Access parent_access = Access::Read;  // The access to its parent directory.
   bool is_directory = false;
-  Descriptor source;  // A detached copy of the mounts that are to appear there.
+  FileDescriptor source;  // A detached copy of the mount tree to attach at `path`.
 };
 
 void set_attributes(const fs::path& path, unsigned flags, mount_attr attributes) {
@@ -33,19 +34,19 @@ void set_attributes(const fs::path& path, unsigned flags, mount_attr attributes)
   }
 }
 
-// Empty if the path has vanished, or has become a link, since the policy was made.
-Descriptor copy_mounts(const fs::path& path) {
-  const Descriptor place = open_without_links(path);
+// The result is invalid if the path has vanished, or has become a link, since the policy was made.
+FileDescriptor copy_mounts(const fs::path& path) {
+  const FileDescriptor place = open_without_links(path);
   if (!place) return {};
   constexpr unsigned kFlags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE;
-  Descriptor copy(static_cast<int>(::syscall(SYS_open_tree, place.get(), "", kFlags)));
+  FileDescriptor copy(static_cast<int>(::syscall(SYS_open_tree, place.get(), "", kFlags)));
   if (!copy) throw system_failure("copy the mount of " + path.string());
   return copy;
 }
 
-// What covers a hidden file: a device on a mount that allows none, so not even root can open it.
-Descriptor make_file_cover() {
-  Descriptor cover = copy_mounts("/dev/null");
+// Returns a mount that hides a file: /dev/null with `nodev` set, which not even root can open.
+FileDescriptor make_file_cover() {
+  FileDescriptor cover = copy_mounts("/dev/null");
   mount_attr attributes{.attr_set = MOUNT_ATTR_NODEV};
   if (::syscall(SYS_mount_setattr, cover.get(), "", AT_EMPTY_PATH, &attributes,
                 sizeof(attributes)) != 0) {
@@ -54,7 +55,7 @@ Descriptor make_file_cover() {
   return cover;
 }
 
-void attach(const Descriptor& source, const fs::path& path) {
+void attach(const FileDescriptor& source, const fs::path& path) {
   if (!source) return;
   if (::syscall(SYS_move_mount, source.get(), "", AT_FDCWD, path.c_str(),
                 MOVE_MOUNT_F_EMPTY_PATH) != 0 &&
@@ -63,7 +64,7 @@ void attach(const Descriptor& source, const fs::path& path) {
   }
 }
 
-// Leaves out the paths that change nothing, or that are gone.
+// Skips the paths that do not exist, or that have the same access as their parent.
 std::vector<PlannedMount> plan_mounts(const Policy& policy) {
   // A read-only mount does not stop writes to a device.
   const auto as_mount = [](Access access) {
@@ -72,16 +73,17 @@ std::vector<PlannedMount> plan_mounts(const Policy& policy) {
   std::vector<PlannedMount> mounts;
   for (const auto& [path, rule] : policy.paths) {
     const Access access = as_mount(rule);
-    const Access around = as_mount(policy.access_to(path.parent_path()));
-    struct stat facts{};
-    if (access == around || ::lstat(path.c_str(), &facts) != 0) continue;
-    mounts.push_back({path, access, around, S_ISDIR(facts.st_mode)});
+    const Access parent_access = as_mount(policy.access_to(path.parent_path()));
+    struct stat info{};
+    if (access == parent_access || ::lstat(path.c_str(), &info) != 0) continue;
+    mounts.push_back({path, access, parent_access, S_ISDIR(info.st_mode)});
   }
   return mounts;
 }
 
-// A command could rename a directory above a protected path, and put its own in that place. The
-// kernel refuses to rename a mount point, even one that a later mount covers.
+// Makes each renamable directory above a protected path a mount point. Otherwise a command could
+// rename that directory and put its own in its place. The kernel refuses to rename a mount point,
+// even one that a later mount covers.
 void pin_parents(const Policy& policy, const std::vector<PlannedMount>& mounts) {
   std::set<fs::path> parents;
   for (const PlannedMount& mount : mounts) {
@@ -108,6 +110,7 @@ void make_mount_point(const PlannedMount& mount) {
 
 }  // namespace
 
+// Moves this process into a new mount namespace. Returns whether that needed a user namespace.
 bool enter_mount_namespace() {
   if (::unshare(CLONE_NEWNS) == 0) return false;
   const std::string user = fmt::format("{0} {0} 1", ::geteuid());
@@ -121,10 +124,13 @@ bool enter_mount_namespace() {
   return true;
 }
 
-// A copy keeps the flags that its mounts had when it was taken. So writable paths are copied
-// before all becomes read-only, and what was read-only on the machine is never made writable.
+// Makes all mounts read-only, and then applies each of the policy's paths: a hidden path is
+// covered, and any other is bind-mounted on itself with its own access.
+//
+// A copied mount keeps the flags that it had when it was copied. Writable paths are therefore
+// copied before the remount, and a path that is read-only on the host never becomes writable.
 void mount_paths(const Policy& policy) {
-  // Not private: what the automounter mounts later must still arrive.
+  // MS_SLAVE rather than MS_PRIVATE, so that later mounts by the automounter still appear.
   set_attributes("/", AT_RECURSIVE, {.propagation = MS_SLAVE});
   std::vector<PlannedMount> mounts = plan_mounts(policy);
   for (PlannedMount& mount : mounts) {
@@ -137,10 +143,10 @@ void mount_paths(const Policy& policy) {
   }
   pin_parents(policy, mounts);
 
-  const mode_t mask = ::umask(022);  // A testbed's user must get through the directories.
+  const mode_t mask = ::umask(022);  // A testbed's user must be able to traverse the mount points.
   std::vector<fs::path> covers;
   for (const PlannedMount& mount : mounts) {
-    if (mount.around == Access::Hidden) make_mount_point(mount);
+    if (mount.parent_access == Access::Hidden) make_mount_point(mount);
     if (mount.access == Access::Hidden && mount.is_directory) {
       cover_directory(mount.path);
       covers.push_back(mount.path);

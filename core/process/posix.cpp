@@ -36,30 +36,31 @@ CStrings::CStrings(const std::map<std::string, std::string>& environment)
 Pipe::Pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("make a pipe");
-  read_end_ = Descriptor(ends[0]);
-  write_end_ = Descriptor(ends[1]);
+  read_end_ = FileDescriptor(ends[0]);
+  write_end_ = FileDescriptor(ends[1]);
   ::fcntl(read_end(), F_SETFL, O_NONBLOCK);
 }
 
 void Pipe::drain(std::string& text) {
-  // As much as the largest pipe holds, and no more: an endless writer must not keep us here.
+  // Reads at most 1 MiB, the size of the largest pipe, so that an endless writer cannot keep us
+  // here.
   constexpr int kMostReads = 16;
   std::array<char, 65536> buffer;
   for (int reads = 0; read_end_ && reads < kMostReads; ++reads) {
     const ssize_t count = ::read(read_end(), buffer.data(), buffer.size());
     if (count < 0) return;
-    if (count == 0) read_end_ = Descriptor();
+    if (count == 0) read_end_ = FileDescriptor();
     text.append(buffer.data(), static_cast<std::size_t>(count));
   }
 }
 
-Descriptor watch_exit(int pid) {
-  return Descriptor(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+FileDescriptor watch_exit(int pid) {
+  return FileDescriptor(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
 }
 
-Descriptor open_without_links(const fs::path& path) {
+FileDescriptor open_without_links(const fs::path& path) {
   open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  return Descriptor(
+  return FileDescriptor(
       static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof(how))));
 }
 

@@ -1,4 +1,4 @@
-// The pieces from which a child process is started and watched.
+// Thin wrappers around Linux interfaces: pipes, pidfds, and the files in /proc and /sys.
 #pragma once
 
 #include <initializer_list>
@@ -11,7 +11,7 @@
 
 namespace perfsheriff {
 
-// An `argv` or an `envp`.
+// A null-terminated array of C strings, for use as `argv` or `envp`.
 class CStrings {
  public:
   explicit CStrings(std::vector<std::string> texts);
@@ -26,7 +26,7 @@ class CStrings {
   std::vector<char*> pointers_;
 };
 
-// From a child to us.
+// A pipe from a child process to us.
 class Pipe {
  public:
   Pipe();
@@ -34,27 +34,28 @@ class Pipe {
   // -1 once every writer has closed it.
   int read_end() const { return read_end_.get(); }
   int write_end() const { return write_end_.get(); }
-  void close_write_end() { write_end_ = Descriptor(); }
-  // Appends all that the pipe holds now. Never blocks.
+  void close_write_end() { write_end_ = FileDescriptor(); }
+  // Appends the data that is available now to `text`. Never blocks.
   void drain(std::string& text);
 
  private:
-  Descriptor read_end_;
-  Descriptor write_end_;
+  FileDescriptor read_end_;
+  FileDescriptor write_end_;
 };
 
-// Becomes readable when the process ends. Before Linux 5.3 and in some sandboxes there is none,
-// and the caller looks every kExitPollPeriod.
-Descriptor watch_exit(int pid);
+// Returns a pidfd, which becomes readable when the process exits. It is invalid before Linux 5.3
+// and in some sandboxes, and the caller must then poll every kExitPollPeriod.
+FileDescriptor watch_exit(int pid);
 constexpr Duration kExitPollPeriod = 1ms;
 
-// A handle that names a file without reading it. Empty if the path leads through a symbolic link.
-Descriptor open_without_links(const fs::path& path);
+// Opens a path with O_PATH. The result is invalid if the path contains a symbolic link.
+FileDescriptor open_without_links(const fs::path& path);
 
-// Returns when one of them is readable, at the limit, or on a signal. Passes over negative ones.
+// Waits until a descriptor is readable, `limit` passes or a signal arrives. Ignores negative
+// descriptors.
 void wait_readable(std::initializer_list<int> descriptors, Duration limit);
 
-// What `wait` gave, as a shell reports it: the exit status, or 128 plus the signal.
+// Converts a status from `wait` as a shell does: the exit status, or 128 plus the signal.
 int exit_status(int wait_status);
 
 }  // namespace perfsheriff

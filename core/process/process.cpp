@@ -26,9 +26,9 @@ constexpr std::string_view kDefaultPath = "/usr/local/bin:/usr/bin:/bin";
 
 enum class Session { Ours, Own };
 
-class SpawnPlan {
+class SpawnAttributes {
  public:
-  SpawnPlan(const fs::path& folder, const std::array<int, 3>& streams, Session session) {
+  SpawnAttributes(const fs::path& folder, const std::array<int, 3>& streams, Session session) {
     ::posix_spawn_file_actions_init(&actions_);
     for (int target = 0; const int stream : streams) {
       ::posix_spawn_file_actions_adddup2(&actions_, stream, target++);
@@ -47,9 +47,9 @@ class SpawnPlan {
     ::posix_spawnattr_setflags(
         &attributes_, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | detach));
   }
-  SpawnPlan(const SpawnPlan&) = delete;
-  SpawnPlan& operator=(const SpawnPlan&) = delete;
-  ~SpawnPlan() {
+  SpawnAttributes(const SpawnAttributes&) = delete;
+  SpawnAttributes& operator=(const SpawnAttributes&) = delete;
+  ~SpawnAttributes() {
     ::posix_spawnattr_destroy(&attributes_);
     ::posix_spawn_file_actions_destroy(&actions_);
   }
@@ -67,9 +67,10 @@ class SpawnPlan {
   posix_spawnattr_t attributes_{};
 };
 
-// A file, not a pipe: a child that reads none of it can neither block us nor raise SIGPIPE.
-Descriptor input_file(std::string_view text) {
-  Descriptor file(::memfd_create("input", MFD_CLOEXEC));
+// Input goes through a memfd, not a pipe, so a child that ignores it cannot block us or raise
+// SIGPIPE.
+FileDescriptor input_file(std::string_view text) {
+  FileDescriptor file(::memfd_create("input", MFD_CLOEXEC));
   if (!file || ::pwrite(file.get(), text.data(), text.size(), 0) != std::ssize(text)) {
     throw system_failure("prepare a command's input");
   }
@@ -92,8 +93,8 @@ int spawn(const Command& command, int out, int err, Session session) {
   if (!command.folder.empty() && ::access(command.folder.c_str(), X_OK) != 0) {
     throw system_failure(fmt::format("start {} in {}", name, command.folder.string()));
   }
-  const Descriptor input = input_file(command.input);
-  return SpawnPlan(command.folder, {input.get(), out, err}, session)
+  const FileDescriptor input = input_file(command.input);
+  return SpawnAttributes(command.folder, {input.get(), out, err}, session)
       .start(*program, CStrings(command.arguments), CStrings(environment));
 }
 
@@ -108,20 +109,21 @@ std::optional<int> reap(int pid, int flags) {
 
 }  // namespace
 
-// It ends with the child, not with the pipes: ssh and `git gc` leave daemons that hold them open.
-Captured capture(const Command& command) {
+// Waits for the child's exit, not for the pipes to close: ssh and `git gc` leave daemons behind
+// that keep them open.
+CommandResult capture(const Command& command) {
   Pipe out;
   Pipe err;
   const Stopwatch stopwatch;
   const int pid = spawn(command, out.write_end(), err.write_end(),
                         command.timeout ? Session::Own : Session::Ours);
-  std::optional<RunningHelper> helper;
-  if (command.timeout) helper.emplace(pid);
+  std::optional<RunningCommand> running;
+  if (command.timeout) running.emplace(pid);
   out.close_write_end();
   err.close_write_end();
-  const Descriptor exit = watch_exit(pid);
+  const FileDescriptor exit = watch_exit(pid);
 
-  Captured captured;
+  CommandResult captured;
   std::optional<int> status;
   while (!status) {
     const Duration left = command.timeout ? *command.timeout - stopwatch.elapsed() : Duration(1h);
@@ -168,19 +170,19 @@ std::map<std::string, std::string> current_environment() {
   return environment;
 }
 
-Background::Background(const Command& command, const fs::path& log) {
+BackgroundProcess::BackgroundProcess(const Command& command, const fs::path& log) {
   append_file(log, "");
-  const Descriptor file(::open(log.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  const FileDescriptor file(::open(log.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   if (!file) throw system_failure("open " + log.string());
   pid_ = spawn(command, file.get(), file.get(), Session::Own);
 }
 
-std::optional<int> Background::poll() {
+std::optional<int> BackgroundProcess::poll() {
   if (!status_) status_ = reap(pid_, WNOHANG);
   return status_;
 }
 
-void Background::signal(int number) const {
+void BackgroundProcess::signal(int number) const {
   if (!status_) ::kill(pid_, number);
 }
 

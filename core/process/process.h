@@ -1,5 +1,7 @@
-// Child processes. Safe to call from any thread. A child starts with no signal blocked or
-// ignored, and with no descriptor of ours.
+// Runs trusted programs such as git. Measured code goes through core/process/supervise.h instead.
+//
+// Safe to call from any thread. A child starts with no blocked or ignored signals, and inherits no
+// descriptors except its standard streams.
 #pragma once
 
 #include <filesystem>
@@ -14,42 +16,43 @@
 namespace perfsheriff {
 
 struct Command {
-  std::vector<std::string> arguments;  // The first is sought on PATH. No shell is involved.
-  std::filesystem::path folder;        // Empty: ours.
+  std::vector<std::string> arguments;  // The first is looked up on PATH. No shell is involved.
+  std::filesystem::path folder;  // The working directory. If empty, ours.
   // Changes to our own environment. An unset value removes the variable.
   std::map<std::string, std::optional<std::string>> environment;
   std::string input;
-  // With one, the child has no terminal to ask on, and at the limit its process group is killed.
+  // With a timeout, the child runs in a new session, so it has no terminal to prompt on. Its whole
+  // process group is killed when the time is up.
   std::optional<Duration> timeout;
 };
 
-struct Captured {
+struct CommandResult {
   int status = 0;  // The exit status, or 128 plus the signal.
   bool timed_out = false;
   std::string out;
   std::string err;
 };
 
-// Runs a helper such as git to its end. Throws only if it cannot be started.
-Captured capture(const Command& command);
+// Runs a command until it exits, and captures its output. Throws only if it cannot be started.
+CommandResult capture(const Command& command);
 
-// Where a shell would find `name`, on our PATH or on the given one.
+// Looks up a program as a shell would, on our PATH or on `search`.
 std::optional<std::filesystem::path> find_program(std::string_view name);
 std::optional<std::filesystem::path> find_program(std::string_view name, std::string_view search);
 
 // Our own environment.
 std::map<std::string, std::string> current_environment();
 
-// A process in a session of its own, which may outlive this object and this program.
-class Background {
+// A process in its own session, which may outlive this object and this program.
+class BackgroundProcess {
  public:
-  // Both its outputs are appended to `log`.
-  Background(const Command& command, const std::filesystem::path& log);
+  // Appends the process's standard output and error to `log`.
+  BackgroundProcess(const Command& command, const std::filesystem::path& log);
 
   int pid() const { return pid_; }
-  // Its status, as Captured::status, once it has ended. Never blocks.
+  // Returns the status (see CommandResult::status) once the process has exited. Never blocks.
   std::optional<int> poll();
-  // Does nothing once `poll` has seen it end, since its id may be another's by then.
+  // Does nothing after `poll` has seen the exit, because the process id may have been reused.
   void signal(int number) const;
 
  private:

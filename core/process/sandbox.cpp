@@ -18,20 +18,23 @@
 namespace perfsheriff::sandbox {
 namespace {
 
+// Capabilities, and the detection of a mechanism.
+
 constexpr int kPerfmon = 38;  // CAP_PERFMON, which older headers lack.
 
 constexpr std::uint64_t capability(int number) { return std::uint64_t{1} << number; }
 
-// What builds and benchmarks expect of root, and what leads out of no sandbox.
+// Capabilities that builds and benchmarks expect of root, and that do not allow an escape.
 constexpr std::uint64_t kHarmlessCapabilities =
     capability(CAP_CHOWN) | capability(CAP_DAC_OVERRIDE) | capability(CAP_FOWNER) |
     capability(CAP_FSETID) | capability(CAP_IPC_LOCK) | capability(CAP_NET_BIND_SERVICE) |
     capability(CAP_SYS_NICE) | capability(CAP_SYSLOG);
-// CAP_PERFMON can read any process's environment. Debian's kernels ask perf for CAP_SYS_ADMIN.
+// Only the profiler gets these, since CAP_PERFMON can read any process's environment. Debian's
+// kernels require CAP_SYS_ADMIN for perf.
 constexpr std::uint64_t kProfilerCapabilities =
     capability(kPerfmon) | capability(CAP_SYS_ADMIN) | capability(CAP_SETPCAP);
 
-// With no_new_privs, not even root gets them back from `exec`.
+// Also sets no_new_privs, so that not even root regains capabilities through `exec`.
 void drop_privileges(bool for_profiler) {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, 2> halves{};
@@ -44,17 +47,18 @@ void drop_privileges(bool for_profiler) {
   if (::geteuid() != 0) kept = 0;
   for (__user_cap_data_struct& half : halves) {
     half.effective = half.permitted &= static_cast<std::uint32_t>(kept);
-    half.inheritable = 0;
+    half.inherited_variables = 0;
     kept >>= 32U;
   }
-  // This process stays as the command's parent, and its memory is a copy of the runner's.
+  // The process is made non-dumpable because it remains the command's parent, and its memory is a
+  // copy of the runner's.
   if (::syscall(SYS_capset, &header, halves.data()) != 0 ||
       ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || ::prctl(PR_SET_DUMPABLE, 0) != 0) {
     throw system_failure("drop privileges");
   }
 }
 
-// Ubuntu lets a user namespace be made and then refuses each mount in it, so this mounts too.
+// Ubuntu allows creating a user namespace but then refuses mounts in it, so the test mounts too.
 bool can_mount(bool for_another_account) {
   const pid_t child = ::fork();
   if (child < 0) throw system_failure("start a process");
@@ -62,7 +66,7 @@ bool can_mount(bool for_another_account) {
     try {
       const bool in_user_namespace = enter_mount_namespace();
       mount_paths({.paths = {{"/proc", Access::Write}, {"/dev", Access::Hidden}}});
-      // A user namespace of ours knows no account but ours.
+      // Our user namespace maps only our own account.
       ::_exit(in_user_namespace && for_another_account ? 1 : 0);
     } catch (const std::exception&) {
       ::_exit(1);
@@ -107,7 +111,7 @@ std::string remedies() {
 
 Access Policy::access_to(const fs::path& path) const {
   Access access = Access::Read;
-  // A directory sorts before all that it holds, so the last match is the longest.
+  // A directory sorts before its contents, so the last match is the longest.
   for (const auto& [directory, rule] : paths) {
     if (is_within(path, directory)) access = rule;
   }
@@ -123,7 +127,7 @@ bool Policy::can_create_in(const fs::path& directory) const {
 }
 
 void enter(const Policy& policy, const std::function<void()>& change_account) {
-  Descriptor ruleset;
+  FileDescriptor ruleset;
   if (policy.support.mechanism == Mechanism::Mounts) {
     enter_mount_namespace();
     mount_paths(policy);

@@ -1,20 +1,27 @@
-// The sandbox of measured code. It needs no root, no set-up and no other program.
+// The sandbox that confines measured code. Builds and benchmarks are untrusted, since they may come
+// from anybody's pull request, and they often run on the machine that holds the bot's token and
+// store. The sandbox needs no root, no setup and no other program.
 //
-// The model: a policy maps paths to what a command may do below them. The longest path that matches
-// decides, and whatever no path covers is read-only. A command can neither inspect nor signal a
-// process outside, and it never gains a privilege. The network, the process ids and the devices
-// stay the machine's own, so NVML, perf and package managers see what they saw before.
+// The model is path-based access control. A Policy maps paths to access levels, the longest
+// matching prefix wins, and everything else is read-only. A command also gains no privileges
+// (no_new_privs), keeps at most a few harmless capabilities, and cannot trace or signal processes
+// outside. Old kernels enforce less, and `describe` lists the gaps.
 //
-// Two of the kernel's means can enforce a policy, because neither serves everywhere:
+// This is not a container. The network, the process ids and the devices are the host's, so that
+// NVML, perf and package managers work as they do outside.
 //
-// - A mount namespace comes first. It costs nothing once the command runs, and it can protect one
-//   file inside a writable directory. An ordinary account needs a user namespace for it, which
-//   Ubuntu 24.04 and most containers refuse.
-// - Landlock works there too. It checks each `open` against every directory above the file, which
-//   made a loop that opens and reads a small file 22% slower. It can only grant, so a directory
-//   that holds a protected path takes no new files.
+// There are two enforcement mechanisms, because neither is available everywhere:
 //
-// bubblewrap needs the same user namespace, and would put its own start into each reported time.
+// - A mount namespace with read-only bind mounts is preferred. It costs nothing while the command
+//   runs, and it can protect a single file inside a writable directory. An unprivileged account
+//   needs a user namespace for it, which Ubuntu 24.04 and most containers refuse.
+// - Landlock, the kernel's unprivileged security module, is the fallback. It checks each `open`
+//   against every directory above the file, which made a loop that opens and reads a small file 22%
+//   slower. Its rules can only allow, so no file can be created in a directory that contains a
+//   protected path.
+//
+// bubblewrap is not used because it needs the same user namespace, and because its startup would be
+// part of each measured time. The runner (runner/workspace/) decides what goes into a policy.
 #pragma once
 
 #include <filesystem>
@@ -27,36 +34,38 @@ namespace perfsheriff::sandbox {
 
 enum class Mechanism { None, Landlock, Mounts };
 
-// What this machine offers to this process.
+// The sandbox mechanisms that this process can use on this machine.
 struct Support {
   Mechanism mechanism = Mechanism::None;
   int landlock_version = 0;  // 0 if there is no Landlock.
-  std::string obstacle;      // Why a better mechanism is not to be had.
+  std::string obstacle;  // Why a better mechanism is not available.
 };
 
-// Tries the mechanisms in a child process. Only root can sandbox the commands of another account.
+// Finds the best available mechanism, by trying to mount in a child process. Only root can use a
+// mount namespace for the commands of another account.
 Support detect(bool for_another_account);
-// "a mount namespace", or the like, with what an old kernel leaves open.
+// Describes the mechanism for the user, with any gaps that an old kernel leaves.
 std::string describe(const Support& support);
-// What an operator can do about a machine that has no sandbox.
+// Advice for the operator of a machine that has no sandbox.
 std::string remedies();
 
 enum class Access {
   Hidden,
   Read,
-  Devices,  // Its device files can be written too, but nothing in it can be made or removed.
+  Devices,  // Like Read, but device files are also writable.
   Write,
 };
 
-// Its paths are absolute, and lead through no symbolic link.
+// All paths must be absolute, and must not pass through symbolic links.
 struct Policy {
   Support support;
   std::map<std::filesystem::path, Access> paths;
-  // Symbolic links and their targets, which stay in place even if their directory is hidden.
+  // Symbolic links and their targets. The links stay visible even if their directory is hidden.
   std::map<std::filesystem::path, std::filesystem::path> links;
   // Sockets, or directories of them, through which a command could act outside the sandbox.
   std::set<std::filesystem::path> sockets;
-  // Root keeps what perf needs, and the program must drop it before it starts measured code.
+  // Lets root keep the capabilities that perf needs. The launched program must drop them before it
+  // starts measured code.
   bool for_profiler = false;
 
   Access access_to(const std::filesystem::path& path) const;
@@ -64,11 +73,11 @@ struct Policy {
   bool can_create_in(const std::filesystem::path& directory) const;
 };
 
-// Confines this process, which must have one thread, and all that it starts. `change_account` is
-// called at the last moment at which the process has its privileges.
+// Confines this process and its future children. The process must be single-threaded.
+// `change_account` is called just before the process drops its privileges.
 void enter(const Policy& policy, const std::function<void()>& change_account);
 
-// Whether `path` is `directory` or lies below it. Only the names are compared.
+// Whether `path` is `directory` or lies below it. The comparison is purely lexical.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& directory);
 
 }  // namespace perfsheriff::sandbox

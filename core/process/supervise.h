@@ -1,4 +1,3 @@
-// Runs untrusted code within limits. When it returns, none of its processes is left.
 #pragma once
 
 #include <cstddef>
@@ -13,30 +12,31 @@
 
 namespace perfsheriff {
 
-struct Supervision {
+struct SupervisorOptions {
   Duration timeout = 1h;
-  std::optional<std::uint64_t> memory_limit;  // For all its processes together.
-  // Set to keep the standard output, which then may not be longer.
+  std::optional<std::uint64_t> memory_limit;  // For the sum over all its processes.
+  // If set, standard output is captured, and the program is killed if it prints more than this.
   std::optional<std::size_t> output_limit;
-  // Takes both outputs, with secrets masked. The middle of a long one is left out.
+  // Receives standard output and error, with secrets masked. The middle of a long log is dropped.
   std::filesystem::path log;
-  // Called now and then with the processes that are alive.
+  // Called periodically with the ids of the live processes.
   std::function<void(const std::vector<int>&)> observe;
 };
 
-struct ProcessEnding {
+struct SupervisedResult {
   enum class Cause { Exited, NotStarted, TimeLimit, MemoryLimit, OutputLimit };
 
   Cause cause = Cause::Exited;
   LaunchReport report;
-  Duration waited{0};  // For a core, summed over the threads that lived long enough to be seen.
+  Duration waited{0};  // Time spent waiting for a CPU, summed over the sampled threads.
   std::string out;
-  // Empty if it exited with 0. Else how it ended, such as "exited with status 2", and the last
-  // lines that it printed.
+  // Empty on exit status 0. Otherwise how it ended, such as "exited with status 2", followed by the
+  // last lines of its output.
   std::string failure;
 };
 
-// Ends every descendant of the caller, so the caller may have no other child.
-ProcessEnding supervise(const Launch& launch, const Supervision& supervision);
+// Runs the program until it exits or passes a limit. Then kills every descendant of the calling
+// process, so the caller must have no other children.
+SupervisedResult supervise(const LaunchOptions& launch, const SupervisorOptions& options);
 
 }  // namespace perfsheriff

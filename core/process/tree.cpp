@@ -18,8 +18,8 @@
 namespace perfsheriff {
 namespace {
 
-// Giving back hundreds of gigabytes, or a GPU's memory, takes a killed process many seconds.
-constexpr Duration kLongestDeath = 60s;
+// A killed process can take many seconds to release hundreds of gigabytes, or a GPU's memory.
+constexpr Duration kKillTimeout = 60s;
 
 std::string proc_file(int pid, std::string_view name) {
   return read_kernel_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
@@ -27,25 +27,25 @@ std::string proc_file(int pid, std::string_view name) {
 
 std::vector<int> numbered_entries(const fs::path& folder) {
   std::vector<int> numbers;
-  for (const std::string& name : entries_of(folder)) {
-    for (const std::uint64_t number : numbers_in(name)) numbers.push_back(static_cast<int>(number));
+  for (const std::string& name : list_entry_names(folder)) {
+    for (const std::uint64_t number : parse_integers(name)) numbers.push_back(static_cast<int>(number));
   }
   return numbers;
 }
 
 void add_listed_children(int pid, std::vector<int>& found) {
   for (const int thread : threads_of(pid)) {
-    for (const auto child : numbers_in(proc_file(pid, fmt::format("task/{}/children", thread)))) {
+    for (const auto child : parse_integers(proc_file(pid, fmt::format("task/{}/children", thread)))) {
       found.push_back(static_cast<int>(child));
     }
   }
 }
 
-// For kernels that keep no lists of children.
+// The fallback for kernels without /proc/PID/task/TID/children.
 std::multimap<int, int> children_by_parent() {
   std::multimap<int, int> children;
   for (const int pid : numbered_entries("/proc")) {
-    const auto parent = numbers_in(field_of(proc_file(pid, "status"), "PPid"));
+    const auto parent = parse_integers(find_proc_field(proc_file(pid, "status"), "PPid"));
     if (!parent.empty()) children.emplace(static_cast<int>(parent[0]), pid);
   }
   return children;
@@ -59,7 +59,7 @@ bool has_children_after_reaping() {
 
 }  // namespace
 
-void adopt_orphans() {
+void become_subreaper() {
   if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw system_failure("adopt orphaned processes");
 }
 
@@ -77,43 +77,43 @@ std::vector<int> descendants() {
   return found;
 }
 
-void end_descendants() {
+void kill_descendants() {
   const Stopwatch stopwatch;
   while (has_children_after_reaping()) {
     const std::vector<int> left = descendants();
-    if (!left.empty() && stopwatch.elapsed() > kLongestDeath) {
+    if (!left.empty() && stopwatch.elapsed() > kKillTimeout) {
       throw try_again("process {} cannot be ended: it is another user's, or stuck in a driver",
                       left.front());
     }
-    // Parents come first, so none lives to act on its child's death.
+    // Parents are killed first, so that none can react to its child's death.
     for (const int pid : left) ::kill(pid, SIGKILL);
     std::this_thread::sleep_for(std::clamp<Duration>(stopwatch.elapsed() / 4, 200us, 100ms));
   }
 }
 
-void end_processes_with(std::string_view variable) {
+void kill_processes_with_variable(std::string_view variable) {
   for (const int pid : numbered_entries("/proc")) {
     const std::string environment = proc_file(pid, "environ");
     if (std::ranges::count(split(environment, '\0'), variable) > 0) ::kill(pid, SIGKILL);
   }
 }
 
-std::optional<Scheduling> scheduling_of(int thread) {
-  const auto numbers = numbers_in(proc_file(thread, "schedstat"));
+std::optional<SchedulerStats> read_scheduler_stats(int thread) {
+  const auto numbers = parse_integers(proc_file(thread, "schedstat"));
   if (numbers.size() < 2) return std::nullopt;
-  return Scheduling{std::chrono::nanoseconds(numbers[0]), std::chrono::nanoseconds(numbers[1])};
+  return SchedulerStats{std::chrono::nanoseconds(numbers[0]), std::chrono::nanoseconds(numbers[1])};
 }
 
 std::vector<int> threads_of(int pid) { return numbered_entries(fmt::format("/proc/{}/task", pid)); }
 
 std::uint64_t anonymous_memory(int pid) {
-  const auto pages = numbers_in(proc_file(pid, "statm"));  // Mapped, resident, backed by a file.
+  const auto pages = parse_integers(proc_file(pid, "statm"));  // Mapped, resident, backed by a file.
   if (pages.size() < 3 || pages[1] < pages[2]) return 0;
   return (pages[1] - pages[2]) * static_cast<std::uint64_t>(::getpagesize());
 }
 
 std::uint64_t proportional_memory(int pid) {
-  const auto kibibytes = numbers_in(field_of(proc_file(pid, "smaps_rollup"), "Pss"));
+  const auto kibibytes = parse_integers(find_proc_field(proc_file(pid, "smaps_rollup"), "Pss"));
   return kibibytes.empty() ? anonymous_memory(pid) : kibibytes[0] * 1024;
 }
 

@@ -1,7 +1,8 @@
-// The processes below this one.
+// Finds, measures and kills the descendants of this process.
 //
-// A process group is not a tree: a child leaves it with `setsid`. A cgroup is, but most users may
-// not make one. A process that adopts orphans needs no privilege and loses none of them.
+// Descendants are tracked by making this process a child subreaper, which needs no privilege and
+// loses no orphans. A process group would not do, because a child can leave it with `setsid`. A
+// cgroup would, but most users may not create one.
 #pragma once
 
 #include <cstdint>
@@ -13,27 +14,28 @@
 
 namespace perfsheriff {
 
-// From now on, a descendant whose parent ends becomes our child.
-void adopt_orphans();
+// Makes orphaned descendants children of this process instead of init.
+void become_subreaper();
 
 std::vector<int> descendants();
-// Kills and reaps them all. Only for a program that runs one child at a time.
-void end_descendants();
-// Kills the processes that were started with this "NAME=value", whoever their parent is now.
-void end_processes_with(std::string_view variable);
+// Kills and reaps all descendants. Only for a program that runs one child at a time.
+void kill_descendants();
+// Kills every process whose initial environment has this "NAME=value", whoever its parent is.
+void kill_processes_with_variable(std::string_view variable);
 
-struct Scheduling {
+struct SchedulerStats {
   Duration ran{0};
-  Duration waited{0};  // Ready to run, while its core ran something else.
+  Duration waited{0};  // Time spent runnable, waiting for a CPU.
 };
 
-// Of one thread. A process's id stands for its first thread.
-std::optional<Scheduling> scheduling_of(int thread);
+// Reads one thread's /proc/ID/schedstat. A process id means its main thread.
+std::optional<SchedulerStats> read_scheduler_stats(int thread);
 std::vector<int> threads_of(int pid);
 
-// Resident bytes that no file backs. Quick, but pages shared since a `fork` count in each process.
+// Resident bytes not backed by a file. Fast, but pages shared by `fork` count in each process.
 std::uint64_t anonymous_memory(int pid);
-// Resident bytes, with each shared page divided among its users. Slow for a large process.
+// The proportional set size (PSS), which divides each shared page among its users. Slow for a large
+// process.
 std::uint64_t proportional_memory(int pid);
 
 }  // namespace perfsheriff

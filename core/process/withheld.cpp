@@ -9,7 +9,7 @@
 namespace perfsheriff {
 namespace {
 
-// All of these are globs, matched in lower case.
+// The allowlist. This and the following lists hold globs, matched against the lower-case name.
 
 constexpr auto kSafeVariables = names(
     // The account, the locale and the network.
@@ -45,18 +45,18 @@ constexpr auto kSafeVariables = names(
     "yarn_*", "pnpm_*", "dotnet_*", "nuget_packages", "gem_home", "ruby*", "perl5*", "julia_*",
     "r_home", "r_libs*", "zig_*");
 
-// Passed on only if `pass_env` has the very name.
+// These are inherited only if `pass_env` has their exact name. A glob is not enough.
 constexpr auto kHarmfulVariables = names(
     "github_*", "actions_*",
-    // These would put all builds' products in one place.
+    // These would send the output of all builds to one directory.
     "cargo_target_dir", "cargo_build_target_dir", "cargo_build_build_dir", "cargo_install_root",
     "cmake_install_prefix", "destdir", "gobin", "kbuild_output", "makeobjdir", "makeobjdirprefix",
     "npm_config_prefix", "pip_prefix", "pip_root", "pip_target", "pip_user", "torch_extensions_dir",
     "torchinductor_cache_dir", "uv_project_environment",
-    // These would lead git to another repository, or hand it a credential.
+    // These would point git at another repository, or give it a credential.
     "git_dir", "git_work_tree", "git_common_dir", "git_index_file", "git_object_directory",
     "git_config_count", "git_config_key_*", "git_config_value_*", "git_config_parameters",
-    // Those of a job that we run in.
+    // These belong to an outer job, if perfsheriff itself runs as a benchmark.
     "perfsheriff_axis_*", "perfsheriff_companion_*");
 
 constexpr auto kSecretWords = names("*token*", "*secret*", "*password*");
@@ -72,7 +72,7 @@ bool is_inherited(const std::string& name, std::string_view value,
   if (matches_any(kHarmfulVariables, name)) return false;
   if (std::ranges::any_of(pass_env, [&](auto& glob) { return glob_match(glob, name); }))
     return true;
-  // Behind a proxy that wants a password, nothing could be downloaded without it.
+  // Proxy URLs keep their passwords, or builds could not download anything.
   const bool has_credentials = has_url_credentials(value) && !to_lower(name).ends_with("_proxy");
   return matches_any(kSafeVariables, name) && !matches_any(kSecretWords, name) &&
          !is_secret_name(name) && !has_credentials;
@@ -80,7 +80,7 @@ bool is_inherited(const std::string& name, std::string_view value,
 
 }  // namespace
 
-std::map<std::string, std::string> inheritable(std::map<std::string, std::string> environment,
+std::map<std::string, std::string> inherited_variables(std::map<std::string, std::string> environment,
                                                std::span<const std::string> pass_env) {
   std::erase_if(environment, [&](const auto& variable) {
     return !is_inherited(variable.first, variable.second, pass_env);

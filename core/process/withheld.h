@@ -1,5 +1,3 @@
-// Which of perfsheriff's own variables builds and benchmarks inherit. A list of what is safe, since
-// no list of what is secret could be complete.
 #pragma once
 
 #include <map>
@@ -9,13 +7,14 @@
 
 namespace perfsheriff {
 
-// The variables that toolchains need, less any that holds a secret, and those that one of the
-// globs in `pass_env` names.
-std::map<std::string, std::string> inheritable(std::map<std::string, std::string> environment,
+// Filters our environment for builds and benchmarks. It uses an allowlist, because no list of
+// secret names could be complete. The result has the variables that toolchains need, except those
+// that hold secrets, and the variables that match a glob in `pass_env`.
+std::map<std::string, std::string> inherited_variables(std::map<std::string, std::string> environment,
                                                std::span<const std::string> pass_env = {});
 
-// Whether a build that needs this variable must be given it on purpose: it is a secret by its
-// name, or it would lead several builds to one directory.
+// Whether a variable is deliberately kept from builds, and must be passed explicitly: its name
+// suggests a secret, or it would send several builds to one directory.
 bool is_withheld(std::string_view variable);
 
 }  // namespace perfsheriff

@@ -1,5 +1,5 @@
-// A results file of airspeed velocity. A benchmark has a result for each combination of its
-// parameters, the last one varying fastest. Null is a failure and NaN a skip.
+// Reads a results file of airspeed velocity (asv). A benchmark has a result for each combination of
+// its parameters, with the last one varying fastest. Null is a failure, and NaN is a skip.
 #include <algorithm>
 #include <cmath>
 
@@ -9,7 +9,8 @@
 namespace perfsheriff {
 namespace {
 
-// Of a benchmark that failed as a whole, whose combinations the file does not list one by one.
+// Caps the failures recorded for a benchmark that failed as a whole. The file does not list its
+// combinations, so their number is not bounded by the file's size.
 constexpr std::size_t kMostFailures = 10'000;
 
 using Parameters = std::vector<std::vector<std::string>>;
@@ -21,8 +22,9 @@ struct Row {
   JsonView version;  // A hash of the benchmark's own code.
 };
 
-// Version 2 has positional columns, which may stop short. Version 1 has an object or a bare result.
-Row row_of(const JsonView& value, const JsonView& columns) {
+// Version 2 has positional columns, and may omit the last ones. Version 1 has an object or a bare
+// result.
+Row parse_row(const JsonView& value, const JsonView& columns) {
   if (value.is_object())
     return {value["result"], value["params"], value["samples"], value["version"]};
   if (!columns || !value.is_array()) return {value};
@@ -39,15 +41,15 @@ Row row_of(const JsonView& value, const JsonView& columns) {
   return row;
 }
 
-// Units are in another file, but the prefix of a benchmark's function gives its kind.
-Metric metric_of_name(std::string_view benchmark) {
+// asv keeps units in another file, so infer the metric from the prefix of the function's name.
+Metric metric_for_benchmark(std::string_view benchmark) {
   const std::string function = to_lower(benchmark.substr(benchmark.rfind('.') + 1));
   if (function.starts_with("time")) return time_metric("s");
   if (function.starts_with("mem") || function.starts_with("peakmem")) return guess_metric("B", "");
   return guess_metric("", "", function);
 }
 
-Parameters parameters_of(const JsonView& params) {
+Parameters parse_parameters(const JsonView& params) {
   Parameters parameters;
   for (const JsonView axis : params.children()) {
     std::vector<std::string> values;
@@ -70,25 +72,25 @@ std::string name_of_combination(const std::string& benchmark, const Parameters& 
 
 void read_result(const JsonView& result, const JsonView& samples, Collector::Entry entry) {
   if (!result) {
-    entry.miss(Status::Failed, "the benchmark failed");
-  } else if (std::isnan(result.figure())) {
-    entry.miss(Status::Skipped, "the benchmark was skipped");
+    entry.add_missing(Status::Failed, "the benchmark failed");
+  } else if (std::isnan(result.as_double())) {
+    entry.add_missing(Status::Skipped, "the benchmark was skipped");
   } else if (samples.is_array() && samples.first()) {
-    entry.add(samples.figures());
+    entry.add(samples.as_doubles());
   } else {
-    entry.add(result.figure());
+    entry.add(result.as_double());
   }
 }
 
 void read_row(const std::string& benchmark, const Row& row, std::string_view environment,
-              Collector& found) {
-  const Parameters parameters = parameters_of(row.params);
-  const Metric metric = metric_of_name(benchmark);
+              Collector& collector) {
+  const Parameters parameters = parse_parameters(row.params);
+  const Metric metric = metric_for_benchmark(benchmark);
   const auto entry = [&](std::size_t index) {
     constexpr std::size_t kShownDigits = 8;
     BenchmarkName name{name_of_combination(benchmark, parameters, index)};
-    name.add_parameter("version", head_of(row.version.text(), kShownDigits)).add_place(environment);
-    return found.entry(name, metric);
+    name.add_parameter("version", first_bytes(row.version.text(), kShownDigits)).add_place(environment);
+    return collector.entry(name, metric);
   };
   if (row.result.is_array()) {
     JsonChildren samples = row.samples.children();
@@ -108,14 +110,14 @@ bool is_asv(const JsonView& root) {
   return root["results"].is_object() && (root["commit_hash"] || root["result_columns"]);
 }
 
-void read_asv(const JsonView& root, Collector& found) {
-  found.note_commit(root["commit_hash"].text());
-  found.note_all(root["params"]);
+void read_asv(const JsonView& root, Collector& collector) {
+  collector.set_commit(root["commit_hash"].text());
+  collector.add_facts(root["params"]);
   const std::string environment = root["env_name"].text();
-  found.note("env_name", environment);
+  collector.add_fact("env_name", environment);
   const JsonView columns = root["result_columns"];
   for (const JsonView value : root["results"].children()) {
-    read_row(value.key(), row_of(value, columns), environment, found);
+    read_row(value.key(), parse_row(value, columns), environment, collector);
   }
 }
 

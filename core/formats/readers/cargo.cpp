@@ -11,21 +11,21 @@
 namespace perfsheriff {
 namespace {
 
-// "Running benches/sort.rs (target/release/deps/sort-f36c88332bd25d23)"
+// Matches "Running benches/sort.rs (target/release/deps/sort-f36c88332bd25d23)".
 bool names_target(std::string_view line) {
-  return line.starts_with("Running ") && line.find("deps") != kNone && line.find('-') != kNone;
+  return line.starts_with("Running ") && line.find("deps") != kNpos && line.find('-') != kNpos;
 }
 
-// "/deps/sort-f36c88332bd25d23", if that ends the line. In a log of both outputs, the line that
-// names a target may start with a piece of the other output.
+// Returns the "/deps/sort-f36c88332bd25d23" that ends the line, if any. Only the end is matched,
+// because in a log of both streams the line may start with a piece of the other stream.
 std::string_view executable_ending(std::string_view line) {
   if (line.ends_with(')')) line.remove_suffix(1);
   const std::string_view path = line.substr(std::min(line.rfind("/deps/"), line.size()));
   const std::size_t dash = path.find_last_not_of("0123456789abcdef");
-  return dash != kNone && path[dash] == '-' && path.find(' ') == kNone ? path : "";
+  return dash != kNpos && path[dash] == '-' && path.find(' ') == kNpos ? path : "";
 }
 
-// "running 3 tests"
+// Matches "running 3 tests".
 bool starts_libtest(std::string_view line) {
   return line.starts_with("running ") && (line.ends_with(" test") || line.ends_with(" tests"));
 }
@@ -37,7 +37,7 @@ void CargoTargets::read_line(std::string_view line) {
   if (!names_target(line)) return;
   const std::string_view file = line.substr(line.find_last_of("/\\") + 1);
   program_ = file.substr(0, file.rfind('-'));
-  // Two crates may each have a target of one name. Their hashes differ.
+  // Two crates may have targets of the same name, but the hashes in their lines differ.
   current_ = numbers_.try_emplace(line, numbers_.size()).first->second;
 }
 
@@ -52,7 +52,7 @@ BenchmarkName CargoTargets::name_for(std::string_view benchmark) {
 }
 
 std::string with_cargo_targets(std::string output, std::string_view log) {
-  const std::string plain_log = plain_text(std::string(log), "the log");
+  const std::string plain_log = normalize_text(std::string(log), "the log");
   std::vector<std::string_view> targets;
   for (const std::string_view line : Lines(plain_log)) {
     const std::string_view path = executable_ending(trim(line));

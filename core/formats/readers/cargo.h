@@ -1,4 +1,3 @@
-// What the readers of `cargo bench` share: each of its targets may have a benchmark of one name.
 #pragma once
 
 #include <cstddef>
@@ -10,18 +9,20 @@
 
 namespace perfsheriff {
 
+// Tracks which target is running, since several targets may have a benchmark of the same name.
 class CargoTargets {
  public:
-  // Takes every line, trimmed. The lines must outlive this.
+  // Call this for every line, trimmed. The lines must outlive this object.
   void read_line(std::string_view line);
-  // For a harness that marks no start: what follows may be from another target.
+  // Notes that later lines may come from another target, for a harness that does not mark its
+  // start.
   void allow_new_target();
-  // With the current target, or else with a number where the output names no targets.
+  // Qualifies a name with the current target, or with an ordinal if the output names no targets.
   BenchmarkName name_for(std::string_view benchmark);
 
  private:
   std::string_view program_;
-  std::map<std::string_view, std::size_t> numbers_;  // Of the targets, by their "Running" lines.
+  std::map<std::string_view, std::size_t> numbers_;  // Target numbers, by their "Running" lines.
   std::size_t current_ = 0;
   // For each program and benchmark, the targets that have it, with their ordinals.
   std::map<std::pair<std::string_view, std::string_view>, std::map<std::size_t, std::size_t>> seen_;

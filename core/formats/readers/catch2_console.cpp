@@ -1,4 +1,4 @@
-// Catch2's console reporter. The first time of a row is only an estimate of how long it will run:
+// The console reporter. A row's first time is only the estimated run time, and the mean is below:
 //
 //   benchmark name       samples       iterations    est run time
 //                        mean          low mean      high mean
@@ -24,13 +24,13 @@ constexpr std::string_view kFailure = "Benchmark failed (";
 
 bool is_rule(std::string_view line, char letter) {
   constexpr std::size_t kShortestRule = 20;
-  return line.size() >= kShortestRule && line.find_first_not_of(letter) == kNone;
+  return line.size() >= kShortestRule && line.find_first_not_of(letter) == kNpos;
 }
 
-// The time that starts `back` words from the end.
+// Parses the time whose number is the `back`th word from the end.
 std::optional<double> seconds_at(const Words& words, std::size_t back) {
   if (words.size() < back) return std::nullopt;
-  const std::optional<double> figure = parse_figure(words[words.size() - back]);
+  const std::optional<double> figure = parse_double(words[words.size() - back]);
   const std::string_view word = words[words.size() - back + 1];
   const Unit unit = parse_unit(word == "m" ? "min" : word);
   if (!figure || unit.base != kSeconds) return std::nullopt;
@@ -41,24 +41,25 @@ std::string_view text_before(std::string_view line, const Words& words, std::siz
   return trim({line.begin(), words[words.size() - back].begin()});
 }
 
-// Catch2 wraps a name at a space or after punctuation, and hyphenates one that has neither.
+// Appends the next line of a wrapped name. Catch2 wraps at a space or after punctuation, and
+// hyphenates a name that has neither.
 void extend_name(std::string& name, std::string_view piece) {
   if (piece.empty()) return;
   const bool hyphenated = name.ends_with('-') && name.find_first_of(" /:.-") == name.size() - 1;
   if (hyphenated) name.pop_back();
   const bool tight = name.empty() || hyphenated || name.ends_with("::") ||
-                     std::string_view("/.-=").find(name.back()) != kNone;
+                     std::string_view("/.-=").find(name.back()) != kNpos;
   name.append(tight ? "" : " ").append(piece);
 }
 
-class ConsoleReader {
+class Catch2ConsoleParser {
  public:
-  void read(const Document& document, Collector& found) {
+  void read(const Document& document, Collector& collector) {
     for (const std::string_view line : document.lines()) read_line(line);
     const std::string_view last = document.unfinished_line();
     const bool cut =
         state_ == State::Mean || (state_ == State::Name && !next_.name.empty() && !last.empty());
-    add_benchmarks(benchmarks_, found);
+    add_benchmarks(benchmarks_, collector);
     if (cut) throw document.cut_off_at(document.text.substr(document.text.find_last_not_of(" \n")));
   }
 
@@ -87,11 +88,11 @@ class ConsoleReader {
   }
 
   void read_row_line(std::string_view line) {
-    const Words words = words_of(line);
+    const Words words = split_words(line);
     const bool three_times = seconds_at(words, 2) && seconds_at(words, 4) && seconds_at(words, 6);
     const bool counts_and_time = words.size() >= 4 && seconds_at(words, 2) &&
                                  is_digits(words.end()[-3]) && is_digits(words.end()[-4]);
-    if (const std::size_t failure = line.find(kFailure); failure != kNone) {
+    if (const std::size_t failure = line.find(kFailure); failure != kNpos) {
       if (state_ == State::Name)
         extend_name(next_.name, trim(line.substr(0, std::min(failure, line.find("  ")))));
       finish_row(std::nullopt, line.substr(failure));
@@ -108,7 +109,7 @@ class ConsoleReader {
       extend_name(benchmarks_.back().name, text_before(line, words, 6));
       state_ = State::Name;
     } else if (state_ == State::Name) {
-      // What a benchmark prints comes after the padding of its name.
+      // A benchmark's own output follows the padding after its name.
       line.empty() ? next_.name.clear() : extend_name(next_.name, line.substr(0, line.find("  ")));
     }
   }
@@ -126,8 +127,8 @@ class ConsoleReader {
   std::vector<Catch2Benchmark> benchmarks_;
 };
 
-void read_catch2_console(const Document& document, Collector& found) {
-  if (document.text.find(kHeader) != kNone) ConsoleReader().read(document, found);
+void read_catch2_console(const Document& document, Collector& collector) {
+  if (document.text.find(kHeader) != kNpos) Catch2ConsoleParser().read(document, collector);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The CSV of the CUTLASS profiler. A row is one kernel on one problem. Its Runtime is in
-// milliseconds, and the rates after it restate that.
+// Reads the CSV of the CUTLASS profiler. A row is one kernel on one problem. Its Runtime is in
+// milliseconds. The rates after it are skipped, since they only restate that time.
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -19,17 +19,17 @@ void read_cutlass_outcome(Table& table, std::size_t runtime, Collector::Entry en
   const bool unsupported = disposition == "not_supported" || disposition == "invalid_problem" ||
                            status.ends_with("supported");
   if (disposition == "failed" || disposition == "incorrect" || disposition == "invalid") {
-    entry.miss(Status::Failed, "its disposition is " + disposition);
+    entry.add_missing(Status::Failed, "its disposition is " + disposition);
   } else if (status == "success" && milliseconds.value_or(0) != 0) {
     entry.add(*milliseconds);
   } else if (status == "success" || unsupported) {
-    entry.miss(Status::Skipped, "it was not profiled");
+    entry.add_missing(Status::Skipped, "it was not profiled");
   } else {
-    entry.miss(Status::Failed, status);
+    entry.add_missing(Status::Failed, status);
   }
 }
 
-void read_cutlass(const Document& document, Collector& found) {
+void read_cutlass(const Document& document, Collector& collector) {
   std::optional<Table> table = Table::find(
       document, {{"provider"}, {"operation"}, {"status"}, {"runtime"}, {"disposition"}});
   if (!table) return;
@@ -43,7 +43,7 @@ void read_cutlass(const Document& document, Collector& found) {
   for (std::size_t column = 0; column < table->width(); ++column) {
     const std::string& heading = table->name_of(column);
     if (std::ranges::count(kResults, heading) > 0 || heading.starts_with("runtime")) continue;
-    // For a GEMM, "C" is an operand.
+    // Compare the exact heading, because an upper-case "C" is a GEMM operand and not an extent.
     const bool is_extent = std::ranges::count(kExtents, table->heading(column)) > 0;
     (is_extent ? extents : arguments).push_back(column);
   }
@@ -58,7 +58,7 @@ void read_cutlass(const Document& document, Collector& found) {
     if (to_lower(provider) != "cutlass") problem.add_place(provider);
     BenchmarkName name{problem.in_full()};
     add_parameters(name, *table, arguments);
-    read_cutlass_outcome(*table, runtime, found.entry(name, time).select_by(operation));
+    read_cutlass_outcome(*table, runtime, collector.entry(name, time).set_selector(operation));
   }
 }
 

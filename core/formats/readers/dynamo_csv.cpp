@@ -1,5 +1,5 @@
-// The CSV of PyTorch's benchmarks/dynamo scripts. Each run appends a row, and a model that failed
-// is a row of zeros.
+// Reads the CSV of PyTorch's benchmarks/dynamo scripts. Each run appends a row, and a model that
+// failed has a row of zeros.
 #include <algorithm>
 #include <array>
 
@@ -16,7 +16,7 @@ struct Column {
   Better better = Better::Lower;
 };
 
-// The other counts describe a model's graph, and are neither better nor worse.
+// The columns to read. The others describe a model's graph, and have no better direction.
 constexpr auto kColumns = std::to_array<Column>({
     {"speedup", "", Better::Higher},
     {"abs_latency", "ms"},
@@ -34,7 +34,7 @@ bool is_word(std::string_view cell) {
 
 class DynamoReader {
  public:
-  DynamoReader(Table table, Collector& found) : table_(std::move(table)), found_(found) {}
+  DynamoReader(Table table, Collector& collector) : table_(std::move(table)), collector_(collector) {}
 
   void read() {
     while (table_.next()) read_row();
@@ -49,11 +49,11 @@ class DynamoReader {
       entry(verdict_metric("accuracy")).add_word(table_.cell(accuracy_));
     }
     const std::optional<double> speed = speed_ ? table_.number(*speed_) : std::nullopt;
-    // A word stands for a failure, but "about 1.2" is a mistake.
+    // A plain word means that the model failed, but "about 1.2" is a malformed number.
     if (speed_ && !speed && !is_word(table_.cell(speed_))) throw no_number(*speed_);
     for (const Column& column : kColumns) {
       const std::optional<std::size_t> index = table_.column({column.name});
-      // A count from a run that checks accuracy would be a zero if that run failed.
+      // Skip the counts of an accuracy run, where a failure would look like a count of zero.
       if (!index || !speed_) continue;
       const Metric metric = *dynamo_metric(column.name, table_.cell(device_));
       if (!speed || *speed == 0) {
@@ -78,11 +78,11 @@ class DynamoReader {
     if (const std::string_view batch = table_.cell(batch_); !batch.empty() && batch != "0") {
       name.add_place(fmt::format("batch {}", batch));
     }
-    return found_.entry(name, metric);
+    return collector_.entry(name, metric);
   }
 
   Table table_;
-  Collector& found_;
+  Collector& collector_;
   std::optional<std::size_t> device_ = table_.column({"dev"});
   std::optional<std::size_t> name_ = table_.column({"name"});
   std::optional<std::size_t> batch_ = table_.column({"batch_size"});
@@ -90,14 +90,14 @@ class DynamoReader {
   std::optional<std::size_t> accuracy_ = table_.column({"accuracy"});
 };
 
-void read_dynamo_csv(const Document& document, Collector& found) {
+void read_dynamo_csv(const Document& document, Collector& collector) {
   std::optional<Table> table =
       Table::find(document, {{"name"}, {"speedup", "abs_latency", "accuracy"}});
   if (!table || table->column({"value"})) return;
-  // Any table may have a speed-up or an accuracy.
+  // Other tables may have "speedup" or "accuracy" columns too, so require more evidence.
   const bool sure =
       table->column({"abs_latency"}) || (table->column({"dev"}) && table->column({"batch_size"}));
-  if (sure || found.format_is_given()) DynamoReader(std::move(*table), found).read();
+  if (sure || collector.format_is_given()) DynamoReader(std::move(*table), collector).read();
 }
 
 }  // namespace

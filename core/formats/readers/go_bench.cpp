@@ -1,5 +1,5 @@
-// The output of `go test -bench`: a name, a count of iterations, then pairs of a value and a unit.
-// With -json, the same text comes in pieces, in the Output fields of events.
+// Reads the output of `go test -bench`. A result is a name, an iteration count, and then pairs of a
+// value and a unit. With -json, the same text is split over the Output fields of events.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -25,34 +25,36 @@ bool is_name(std::string_view word) {
 bool are_figures(std::span<const std::string_view> words) {
   if (words.size() < 3 || words.size() % 2 == 0 || !is_digits(words[0])) return false;
   for (std::size_t i = 1; i < words.size(); i += 2) {
-    if (!parse_figure(words[i]) || parse_figure(words[i + 1])) return false;
+    if (!parse_double(words[i]) || parse_double(words[i + 1])) return false;
   }
   return true;
 }
 
-// The "-8" that gives GOMAXPROCS, unless that is 1. It may also end a sub-benchmark's own name.
-std::string_view suffix_of(std::string_view name) {
+// The suffix, such as "-8", that Go appends unless GOMAXPROCS is 1. A sub-benchmark's own name may
+// end the same way.
+std::string_view procs_suffix(std::string_view name) {
   const std::size_t dash = name.rfind('-');
   return dash != std::string_view::npos && is_digits(name.substr(dash + 1)) ? name.substr(dash)
                                                                             : "";
 }
 
-// The count and the pairs at the end of a line. What a benchmark prints may come before them, and
-// may hold numbers too, so a tab or a unit such as ns/op must show that they are Go's.
+// Finds the iteration count and the value-unit pairs at the end of a line. A benchmark's own output
+// may precede them and contain numbers too, so they must have a tab, follow a name, or include
+// ns/op.
 std::span<const std::string_view> figures_in(const Words& words) {
   std::size_t start = words.size();
-  while (start >= 3 && parse_figure(words[start - 2]) && !parse_figure(words[start - 1]))
+  while (start >= 3 && parse_double(words[start - 2]) && !parse_double(words[start - 1]))
     start -= 2;
   if (start == 0 || start == words.size()) return {};
   const auto figures = std::span(words).subspan(start - 1);
   const bool has_tab = std::find(figures[0].end(), figures[1].begin(), '\t') != figures[1].begin();
   const bool follows_name = start == 2 && is_name(words[0]) && words[0] != kPrefix;
-  const bool sure = has_tab || follows_name || std::ranges::count(figures, "ns/op") > 0;
-  return sure && are_figures(figures) ? figures : std::span<const std::string_view>();
+  const bool is_from_go = has_tab || follows_name || std::ranges::count(figures, "ns/op") > 0;
+  return is_from_go && are_figures(figures) ? figures : std::span<const std::string_view>();
 }
 
-// The name that stands right before the figures of a line. With -v, Go prints it only then, and
-// perhaps after log text that lacks a line end.
+// The name directly before a line's results. With -v, Go prints the name only there, possibly after
+// log text without a newline.
 std::string_view name_before_figures(const Words& words) {
   const std::size_t count = figures_in(words).size();
   if (count == 0 || count == words.size()) return {};
@@ -60,76 +62,79 @@ std::string_view name_before_figures(const Words& words) {
   const std::string_view name = word.substr(std::min(word.find(kPrefix), word.size()));
   const std::string_view gap(word.end(), words[words.size() - count].begin());
   const bool starts_line = name.data() == words[0].data();
-  return is_name(name) && (starts_line || gap.find('\t') != kNone) ? name : "";
+  return is_name(name) && (starts_line || gap.find('\t') != kNpos) ? name : "";
 }
 
-// Without -v, Go prints a name and a tab, and then runs the benchmark. A log line may start with
-// "Benchmark" too.
+// Without -v, Go prints a name and a tab before it runs the benchmark. This tells such a line from
+// a log line that happens to start with "Benchmark".
 bool starts_benchmark(std::string_view line, const Words& words) {
   if (!is_name(words[0]) || words[0] == kPrefix) return false;
   const std::string_view rest(words[0].end(), line.end());
   const std::size_t gap = std::min(rest.find_first_not_of(' '), rest.size());
-  return rest.substr(gap).starts_with('\t') || gap > 1 || !suffix_of(words[0]).empty();
+  return rest.substr(gap).starts_with('\t') || gap > 1 || !procs_suffix(words[0]).empty();
 }
 
 // The line that ends a package's output.
 bool ends_package(std::string_view line) {
-  return (line.starts_with("ok  ") || line.starts_with("FAIL\t")) && words_of(line).size() > 1;
+  return (line.starts_with("ok  ") || line.starts_with("FAIL\t")) && split_words(line).size() > 1;
 }
 
 class GoReader {
  public:
-  GoReader(const Document& document, Collector& found) : document_(document), found_(found) {}
+  GoReader(const Document& document, Collector& collector) : document_(document), collector_(collector) {}
 
   void read() {
-    for (const std::string_view line : document_.lines()) survey(line);
+    for (const std::string_view line : document_.lines()) prescan_line(line);
     if (suffixes_.empty() && !failures_) return;
     next_package();
     for (const std::string_view line : document_.lines()) read_line(line);
   }
 
  private:
-  void survey(std::string_view line) {
-    if (ends_package(line)) packages_.push_back(words_of(line)[1]);
+  // The first pass collects what the second needs in advance: packages, suffixes and directions.
+  void prescan_line(std::string_view line) {
+    if (ends_package(line)) packages_.push_back(split_words(line)[1]);
     const std::string_view text = trim(line);
     if (text.starts_with("Unit ")) {
-      const Words words = words_of(text);
+      const Words words = split_words(text);
       if (std::ranges::count(words, "better=higher") > 0) better_[words[1]] = Better::Higher;
       if (std::ranges::count(words, "better=lower") > 0) better_[words[1]] = Better::Lower;
     }
-    const bool fails = text.find("--- FAIL: Benchmark") != kNone;
+    const bool fails = text.find("--- FAIL: Benchmark") != kNpos;
     failures_ |= fails;
-    if (text.find(kPrefix) == kNone && (running_.empty() || text.find("/op") == kNone)) return;
-    const Words words = words_of(line);
+    if (text.find(kPrefix) == kNpos && (running_.empty() || text.find("/op") == kNpos)) return;
+    const Words words = split_words(line);
     note_start(line, words);
     if (running_.empty() || (figures_in(words).empty() && !fails)) return;
-    suffixes_.insert(suffix_of(running_));
+    suffixes_.insert(procs_suffix(running_));
     running_ = {};
   }
 
-  // While a name with a suffix waits for its figures, one without is from that benchmark's log.
+  // Tracks the running benchmark. While a name with a suffix awaits its results, a name without one
+  // is only that benchmark's log output.
   void note_start(std::string_view line, const Words& words) {
     if (const std::string_view name = name_before_figures(words); !name.empty()) {
       running_ = name;
     } else if (starts_benchmark(line, words) &&
-               (suffix_of(running_).empty() || !suffix_of(words[0]).empty())) {
+               (procs_suffix(running_).empty() || !procs_suffix(words[0]).empty())) {
       running_ = words[0];
     }
   }
 
-  // "pkg:" is printed only once a benchmark has worked, so until then the closing line counts.
+  // Go prints "pkg:" only after a benchmark succeeds. Until then, use the name from the package's
+  // closing line, which the first pass found.
   void next_package() {
     package_ = packages_read_ < packages_.size() ? packages_[packages_read_++] : "";
     running_ = {};
   }
 
   void read_line(std::string_view line) {
-    const Words words = words_of(line);
+    const Words words = split_words(line);
     if (words.empty()) return;
     if (ends_package(line)) next_package();
     if (words[0] == "pkg:" && words.size() == 2) package_ = words[1];
     if (words[0] == "goos:" || words[0] == "goarch:" || words[0] == "cpu:") {
-      found_.note(words[0].substr(0, words[0].size() - 1), trim({words[0].end(), line.end()}));
+      collector_.add_fact(words[0].substr(0, words[0].size() - 1), trim({words[0].end(), line.end()}));
     }
     note_start(line, words);
     if (is_name(words[0]) && document_.stops_at(line) && !ends_whole(std::span(words).subspan(1))) {
@@ -137,7 +142,7 @@ class GoReader {
     }
     if (const auto figures = figures_in(words); !running_.empty() && !figures.empty()) {
       for (std::size_t i = 1; i < figures.size(); i += 2) {
-        entry(running_, metric_of(figures[i + 1])).add(*parse_figure(figures[i]));
+        entry(running_, metric_for_unit(figures[i + 1])).add(*parse_double(figures[i]));
       }
       running_ = {};
     } else if (is_name(words[0]) && words.size() > 3 && words[3] == "ns/op") {
@@ -150,8 +155,8 @@ class GoReader {
   void read_verdict(const Words& words) {
     const auto mark = std::ranges::find(words, "---");
     if (words.end() - mark < 3 || !is_name(mark[2])) return;
-    if (mark[1] == "FAIL:") entry(mark[2], time_metric("ns")).miss(Status::Failed, "it failed");
-    if (mark[1] == "SKIP:") entry(mark[2], time_metric("ns")).miss(Status::Skipped, "skipped");
+    if (mark[1] == "FAIL:") entry(mark[2], time_metric("ns")).add_missing(Status::Failed, "it failed");
+    if (mark[1] == "SKIP:") entry(mark[2], time_metric("ns")).add_missing(Status::Skipped, "skipped");
     running_ = {};
   }
 
@@ -161,7 +166,7 @@ class GoReader {
            });
   }
 
-  const Metric& metric_of(std::string_view unit) {
+  const Metric& metric_for_unit(std::string_view unit) {
     const auto [known, added] = metrics_.try_emplace(unit);
     Metric& metric = known->second;
     if (!added) return metric;
@@ -171,10 +176,10 @@ class GoReader {
   }
 
   Collector::Entry entry(std::string_view printed, const Metric& metric) {
-    // A suffix that all names share is the machine's, and is not shown. A benchmark that fails at
-    // once is printed without it.
+    // A suffix that all names share is the machine's GOMAXPROCS, and is not shown. A benchmark that
+    // fails immediately is printed without it.
     const bool shared = suffixes_.size() == 1;
-    const std::string_view suffix = shared ? *suffixes_.begin() : suffix_of(printed);
+    const std::string_view suffix = shared ? *suffixes_.begin() : procs_suffix(printed);
     const std::string_view bare =
         printed.substr(0, printed.size() - (printed.ends_with(suffix) ? suffix.size() : 0));
     BenchmarkName name{std::string(bare)};
@@ -182,14 +187,14 @@ class GoReader {
       name.qualifiers.push_back(
           {std::string(suffix), shared ? Qualifier::Use::WhereNeeded : Qualifier::Use::Always});
     }
-    Collector::Entry entry = found_.entry(name.add_place(package_), metric);
+    Collector::Entry entry = collector_.entry(name.add_place(package_), metric);
     const std::string_view shown = shared ? bare : printed;
-    entry.select_by(suffix_of(shown).empty() ? shown : shown.substr(0, shown.find_first_of("/-")));
+    entry.set_selector(procs_suffix(shown).empty() ? shown : shown.substr(0, shown.find_first_of("/-")));
     return entry;
   }
 
   const Document& document_;
-  Collector& found_;
+  Collector& collector_;
   std::vector<std::string_view> packages_;
   std::size_t packages_read_ = 0;
   std::set<std::string_view> suffixes_;
@@ -200,14 +205,14 @@ class GoReader {
   std::string_view running_;
 };
 
-void read_go_bench(const Document& document, Collector& found) { GoReader(document, found).read(); }
+void read_go_bench(const Document& document, Collector& collector) { GoReader(document, collector).read(); }
 
-void read_go_json(const Document& document, Collector& found) {
-  if (document.text.find("\"Action\"") == kNone) return;
-  // The events of packages that run side by side are interleaved.
+void read_go_json(const Document& document, Collector& collector) {
+  if (document.text.find("\"Action\"") == kNpos) return;
+  // Events of packages that run in parallel are interleaved, so group them by package.
   std::map<std::string, std::string> outputs;
   for (const std::string_view line : document.lines()) {
-    if (!line.starts_with('{') || line.find("\"Output\"") == kNone) continue;
+    if (!line.starts_with('{') || line.find("\"Output\"") == kNpos) continue;
     const JsonScan scan = scan_json({line, document.origin}, 0);
     const JsonView event = scan.valid ? JsonView(scan.json) : JsonView();
     if (event["Action"].text() == "output")
@@ -216,7 +221,7 @@ void read_go_json(const Document& document, Collector& found) {
   std::string text;
   for (const auto& [package, output] : outputs) text += fmt::format("pkg: {}\n{}", package, output);
   const std::string origin = fmt::format("{} (its Output fields)", document.origin);
-  read_go_bench({text, origin}, found);
+  read_go_bench({text, origin}, collector);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
-// Google Benchmark's JSON. A benchmark gives its real time, and those counters that are quantities
-// of their own. CPU time and rates restate the time, and would report one slowdown four times.
+// Reads Google Benchmark's JSON and its console output.
+//
+// From the JSON, each benchmark gives its real time and its independent counters. CPU time and
+// rates are skipped: they restate the time, so one slowdown would be reported four times.
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -11,13 +13,13 @@ namespace perfsheriff {
 namespace {
 
 constexpr auto kAggregates = names("mean", "median", "stddev", "cv", "BigO", "RMS");
-// The keys of every row whose names would pass for a counter's.
+// Built-in keys of a row that could be mistaken for counters.
 constexpr auto kOwnKeys = names("real_time", "cpu_time", "time_unit", "error_occurred",
                                 "error_message", "total_allocated_bytes", "net_heap_growth");
 constexpr auto kRateMarks =
     names("per_sec", "/s", "throughput", "bandwidth", "flops", "qps", "fps");
-// A counter that adds up over the iterations grows when the code gets faster, since more of them
-// then fit into the run.
+// Words that mark a total over all iterations. A total grows when the code gets faster, because
+// more iterations then fit into the run, so such counters are skipped.
 constexpr auto kTotalWords =
     names("total", "sum", "cumulative", "processed", "read", "written", "sent", "received",
           "copied", "transferred", "scanned", "parsed");
@@ -28,8 +30,9 @@ struct RowName {
   std::string aggregate;  // Empty for a repetition.
 };
 
-// Before 1.4.1 only a suffix marks an aggregate, and a benchmark may be called "BM_mean" too.
-RowName name_of_row(const JsonView& row, const JsonView& next, const Collector& found) {
+// Splits a row's name into the benchmark and the aggregate. Before version 1.4.1 only a suffix
+// marks an aggregate, although a benchmark may itself be called "BM_mean".
+RowName name_of_row(const JsonView& row, const JsonView& next, const Collector& collector) {
   std::string name = row.name_at("name");
   const JsonView run_type = row["run_type"];
   const std::size_t mark = name.rfind('_');
@@ -40,7 +43,7 @@ RowName name_of_row(const JsonView& row, const JsonView& next, const Collector& 
     return run_name ? RowName{run_name.text(), row.at("aggregate_name").text()} : parts;
   }
   const std::string next_name = next["name"].text();
-  const bool repeated = found.has(parts.benchmark, time_metric("s")) || !row["real_time"] ||
+  const bool repeated = collector.has(parts.benchmark, time_metric("s")) || !row["real_time"] ||
                         next_name == parts.benchmark + "_median" ||
                         next_name == parts.benchmark + "_stddev";
   const bool aggregate = repeated && std::ranges::count(kAggregates, parts.aggregate) > 0;
@@ -52,39 +55,41 @@ struct Counter {
   bool may_be_total = false;
 };
 
-// A counter whose name shows no direction could only raise false alarms.
-std::optional<Counter> counter_of(const std::string& key) {
+// Returns nothing for a counter to skip. That includes a counter whose name shows no direction,
+// which could only raise false alarms.
+std::optional<Counter> classify_counter(const std::string& key) {
   const std::string lower = to_lower(key);
-  const auto holds = [&](std::string_view part) { return lower.find(part) != std::string::npos; };
-  if (std::ranges::count(kOwnKeys, key) > 0 || std::ranges::any_of(kRateMarks, holds)) return {};
-  const Metric metric = guess_metric(holds("bytes") ? "B" : "", key);
-  if (metric.unit.is_rate() || !(direction_of(key) || metric.unit.better)) return {};
-  const bool is_time = holds("time") || metric.unit.base == kSeconds;
-  const bool is_speed = holds("rate") && !holds("miss") && !holds("error");
+  const auto contains = [&](std::string_view part) { return lower.find(part) != std::string::npos; };
+  if (std::ranges::count(kOwnKeys, key) > 0 || std::ranges::any_of(kRateMarks, contains)) return {};
+  const Metric metric = guess_metric(contains("bytes") ? "B" : "", key);
+  if (metric.unit.is_rate() || !(infer_direction(key) || metric.unit.better)) return {};
+  const bool is_time = contains("time") || metric.unit.base == kSeconds;
+  const bool is_speed = contains("rate") && !contains("miss") && !contains("error");
   const std::vector<std::string> words = words_in_name(key);
   const auto has = [&](const auto& list) {
     return std::ranges::find_first_of(words, list) != words.end();
   };
   const bool has_statistic = std::ranges::any_of(words, is_statistic);
   const bool is_level = has_statistic || has(kLevelWords);
-  const bool restates_time = is_speed || (is_time && !has_statistic && !holds("latency"));
+  const bool restates_time = is_speed || (is_time && !has_statistic && !contains("latency"));
   if (restates_time || (has(kTotalWords) && !is_level)) return {};
   return Counter{metric, !is_level && metric.better == Better::Lower};
 }
 
-// With fewer iterations, chance too often makes a figure their multiple.
+// Detects a total by its value. With few iterations, too many values are multiples by chance.
 bool is_multiple_of_iterations(double figure, const JsonView& row) {
   constexpr double kEnough = 20;
   const double iterations = row["iterations"].number().value_or(0);
   return iterations >= kEnough && figure > 0 && std::fmod(figure, iterations) == 0;
 }
 
-// Two namespaces may each register a benchmark of one name. Only their numbers tell them apart.
+// Numbers the benchmarks that were registered under the same name, for example from two namespaces.
+// Only their family indexes distinguish them.
 class Registrations {
  public:
   explicit Registrations(const JsonView& rows) {
     for (const JsonView row : rows.children()) {
-      if (row["family_index"]) ordinals_[row["run_name"].text()].try_emplace(number_of(row));
+      if (row["family_index"]) ordinals_[row["run_name"].text()].try_emplace(registration_number(row));
     }
     std::erase_if(ordinals_, [](const auto& named) { return named.second.size() == 1; });
     for (auto& [name, namesakes] : ordinals_) {
@@ -96,14 +101,14 @@ class Registrations {
   std::string unique_name(const JsonView& row, const std::string& name) const {
     const auto shared = ordinals_.find(name);
     if (shared == ordinals_.end()) return name;
-    const auto own = shared->second.find(number_of(row));
+    const auto own = shared->second.find(registration_number(row));
     return own == shared->second.end() ? name : fmt::format("{} #{}", name, own->second);
   }
 
  private:
   using Number = std::pair<double, double>;
 
-  static Number number_of(const JsonView& row) {
+  static Number registration_number(const JsonView& row) {
     return {row["family_index"].number().value_or(0),
             row["per_family_instance_index"].number().value_or(0)};
   }
@@ -113,10 +118,10 @@ class Registrations {
 
 class RowReader {
  public:
-  RowReader(const JsonView& rows, Collector& found) : registrations_(rows), found_(found) {}
+  RowReader(const JsonView& rows, Collector& collector) : registrations_(rows), collector_(collector) {}
 
   void read(const JsonView& row, const JsonView& next) {
-    const auto [benchmark, aggregate] = name_of_row(row, next, found_);
+    const auto [benchmark, aggregate] = name_of_row(row, next, collector_);
     const std::string name = registrations_.unique_name(row, benchmark);
     selector_ = benchmark;
     if (aggregate.empty()) {
@@ -124,39 +129,39 @@ class RowReader {
       read_figures(row, name, false);
     } else if (name != repeated_ &&
                (aggregate == "median" ||
-                (aggregate == "mean" && !found_.has(name, time_metric("s"))))) {
+                (aggregate == "mean" && !collector_.has(name, time_metric("s"))))) {
       read_figures(row, name, true);
     }
   }
 
  private:
-  // With --benchmark_report_aggregates_only, the mean stands in until the median comes.
+  // With --benchmark_report_aggregates_only, the mean is the value until the median replaces it.
   void read_figures(const JsonView& row, const std::string& name, bool summary) {
     const auto add = [&](Collector::Entry entry, double figure) {
-      entry.select_by(selector_);
-      summary ? entry.summarize(figure) : entry.add(figure);
+      entry.set_selector(selector_);
+      summary ? entry.set_summary(figure) : entry.add(figure);
     };
-    Collector::Entry time = found_.entry(name, time_of(row));
-    time.select_by(selector_);
+    Collector::Entry time = collector_.entry(name, row_time_metric(row));
+    time.set_selector(selector_);
     if (row["error_occurred"].is_true()) {
-      // Before 1.8 an error is the only way to skip.
+      // Before version 1.8, a benchmark could skip only by reporting an error.
       const std::string message = row["error_message"].text();
-      time.miss(to_lower(message).starts_with("skipped:") ? Status::Skipped : Status::Failed,
+      time.add_missing(to_lower(message).starts_with("skipped:") ? Status::Skipped : Status::Failed,
                 message);
     } else if (row["skipped"].is_true()) {
-      time.miss(Status::Skipped, row["skip_message"].text());
+      time.add_missing(Status::Skipped, row["skip_message"].text());
     } else {
-      add(time, row.at("real_time").figure());
+      add(time, row.at("real_time").as_double());
       for (const JsonView member : row.children()) {
         const std::optional<Counter>& known = counter(member.key());
         if (!known || !member.number()) continue;
-        if (known->may_be_total && is_multiple_of_iterations(member.figure(), row)) continue;
-        add(found_.entry(name, known->metric), member.figure());
+        if (known->may_be_total && is_multiple_of_iterations(member.as_double(), row)) continue;
+        add(collector_.entry(name, known->metric), member.as_double());
       }
     }
   }
 
-  static Metric time_of(const JsonView& row) {
+  static Metric row_time_metric(const JsonView& row) {
     const JsonView unit = row["time_unit"];
     Metric metric = time_metric(unit ? unit.text() : "ns");
     if (metric.unit.base != kSeconds) throw unit.error(quote(unit.text()) + " is no unit of time");
@@ -165,14 +170,14 @@ class RowReader {
 
   const std::optional<Counter>& counter(const std::string& key) {
     const auto [known, added] = counters_.try_emplace(key);
-    if (added) known->second = counter_of(key);
+    if (added) known->second = classify_counter(key);
     return known->second;
   }
 
   Registrations registrations_;
-  Collector& found_;
+  Collector& collector_;
   std::map<std::string, std::optional<Counter>> counters_;
-  std::string selector_;  // Of the current row.
+  std::string selector_;  // The current row's selector.
   std::string repeated_;
 };
 
@@ -181,9 +186,9 @@ bool is_google_benchmark(const JsonView& root) {
   return rows.first()["real_time"] || (root["context"].is_object() && rows.is_array());
 }
 
-void read_google_benchmark(const JsonView& root, Collector& found) {
-  found.note_all(root["context"]);
-  RowReader reader(root.at("benchmarks"), found);
+void read_google_benchmark(const JsonView& root, Collector& collector) {
+  collector.add_facts(root["context"]);
+  RowReader reader(root.at("benchmarks"), collector);
   for (JsonChildren rows = root.at("benchmarks").children(); rows != JsonChildren::end();) {
     const JsonView row = *rows;
     reader.read(row, *++rows);

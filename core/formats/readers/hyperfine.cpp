@@ -1,4 +1,4 @@
-// hyperfine's --export-json. Times are in seconds, and only an exit code shows a failure.
+// Reads hyperfine's --export-json. Times are in seconds, and only the exit codes show failures.
 #include "core/formats/reader.h"
 
 namespace perfsheriff {
@@ -6,16 +6,16 @@ namespace {
 
 void read_runs(const JsonView& row, Collector::Entry entry) {
   if (!row["times"].first()) {
-    entry.add((row["median"] ? row["median"] : row.at("mean")).figure());
+    entry.add((row["median"] ? row["median"] : row.at("mean")).as_double());
     return;
   }
   JsonChildren codes = row["exit_codes"].children();
   for (const JsonView time : row["times"].children()) {
     const JsonView code = *codes;
     if (codes == JsonChildren::end() || code.number() == 0) {
-      entry.add(time.figure());
+      entry.add(time.as_double());
     } else {
-      entry.miss(Status::Failed, code ? "exit status " + code.text() : "killed by a signal");
+      entry.add_missing(Status::Failed, code ? "exit status " + code.text() : "killed by a signal");
     }
     ++codes;
   }
@@ -26,16 +26,16 @@ bool is_hyperfine(const JsonView& root) {
   return rows.is_array() && (rows.first().has("times") || rows.first().has("command"));
 }
 
-void read_hyperfine(const JsonView& root, Collector& found) {
+void read_hyperfine(const JsonView& root, Collector& collector) {
   const Metric time = time_metric("s");
   std::map<std::string, std::size_t> uses;
   for (const JsonView row : root["results"].children()) {
-    // A parameter that only --prepare uses is not in the command. Nor is --prepare itself, by
-    // which one command can be timed both cold and warm.
+    // The command alone may not be unique. It omits parameters that only --prepare uses, and one
+    // command can be timed both cold and warm with different --prepare options.
     BenchmarkName name{row.name_at("command")};
     name.add_place(row["parameters"].as_settings());
     name.add_ordinal(++uses[name.in_full()]);
-    read_runs(row, found.entry(name, time));
+    read_runs(row, collector.entry(name, time));
   }
 }
 

@@ -1,54 +1,54 @@
-// Our own JSON, as `convert` prints it.
+// Reads perfsheriff's own JSON, which `write_results` and `perfsheriff convert` print.
 #include "core/formats/reader.h"
 
 namespace perfsheriff {
 namespace {
 
 template <NamedEnum E>
-E name_in(const JsonView& value, E otherwise) {
+E parse_enum(const JsonView& value, E fallback) {
   try {
-    return value ? parse_name<E>(value.text()) : otherwise;
+    return value ? parse_name<E>(value.text()) : fallback;
   } catch (const Error& error) {
     throw value.error(error.what());
   }
 }
 
-// "decode_throughput" and "latency_ms", but not "score_candidates".
+// True for "decode_throughput" and "latency_ms", but not for "score_candidates".
 bool ends_with_quantity(std::string_view benchmark) {
   const std::vector<std::string> words = words_in_name(benchmark);
-  return unit_in_name(benchmark, NameOf::Benchmark) ||
-         (!words.empty() && direction_of(words.back()) == Better::Higher);
+  return unit_in_name(benchmark, NameKind::Benchmark) ||
+         (!words.empty() && infer_direction(words.back()) == Better::Higher);
 }
 
-Metric metric_of(const JsonView& row) {
+Metric row_metric(const JsonView& row) {
   const std::string benchmark = row["name"].text();
   const std::string name = row["metric"].text();
   Metric metric = time_metric("s");
   if (const JsonView unit = row["unit"]) {
     metric = guess_metric(unit.text(), name, benchmark);
-  } else if (unit_in_name(name, NameOf::Metric) || direction_of(name) == Better::Higher) {
+  } else if (unit_in_name(name, NameKind::Metric) || infer_direction(name) == Better::Higher) {
     metric = guess_metric("", name);
   } else if (name.empty() && !row["better"] && ends_with_quantity(benchmark)) {
-    metric = metric_of_bare_value(benchmark);
+    metric = metric_for_bare_value(benchmark);
   }
   metric.name = row["metric"] ? name : "time";
-  metric.better = name_in(row["better"], metric.better);
+  metric.better = parse_enum(row["better"], metric.better);
   return metric;
 }
 
-void read_row(const JsonView& row, Collector& found) {
-  const std::size_t known = found.size();
-  Collector::Entry entry = found.entry(row.name_at("name"), metric_of(row));
-  if (const JsonView selector = row["selector"]) entry.select_by(selector.text());
-  if (const JsonView identity = row["identity"]) entry.identify(identity.text());
-  if (const Status status = name_in(row["status"], Status::Ok); status != Status::Ok) {
-    entry.miss(status, row["reason"].text());
-  } else if (std::vector<double> samples = row["samples"].figures(); !samples.empty()) {
+void read_row(const JsonView& row, Collector& collector) {
+  const std::size_t known = collector.size();
+  Collector::Entry entry = collector.entry(row.name_at("name"), row_metric(row));
+  if (const JsonView selector = row["selector"]) entry.set_selector(selector.text());
+  if (const JsonView identity = row["identity"]) entry.set_identity(identity.text());
+  if (const Status status = parse_enum(row["status"], Status::Ok); status != Status::Ok) {
+    entry.add_missing(status, row["reason"].text());
+  } else if (std::vector<double> samples = row["samples"].as_doubles(); !samples.empty()) {
     entry.add(std::move(samples));
-    const bool repeats_a_row = found.size() == known;
-    if (row["value"] && !repeats_a_row) entry.summarize(row["value"].figure());
+    const bool repeats_a_row = collector.size() == known;
+    if (row["value"] && !repeats_a_row) entry.set_summary(row["value"].as_double());
   } else {
-    entry.add(row.at("value").figure());
+    entry.add(row.at("value").as_double());
   }
 }
 
@@ -56,16 +56,16 @@ bool is_native(const JsonView& root) {
   return root["measurements"].is_array() || (root["schema"] && root["measurements"]);
 }
 
-void read_native(const JsonView& root, Collector& found) {
+void read_native(const JsonView& root, Collector& collector) {
   if (const JsonView schema = root["schema"]; schema && schema.number() != 1) {
     throw schema.error(fmt::format("schema {} is unknown", quote(schema.text())),
                        "This version of perfsheriff reads schema 1");
   }
   const JsonView rows = root.at("measurements");
   if (!rows.is_array()) throw rows.error("\"measurements\" is not a list");
-  found.note_commit(root["commit"].text());
-  found.note_all(root["environment"]);
-  for (const JsonView row : rows.children()) read_row(row, found);
+  collector.set_commit(root["commit"].text());
+  collector.add_facts(root["environment"]);
+  for (const JsonView row : rows.children()) read_row(row, collector);
 }
 
 }  // namespace

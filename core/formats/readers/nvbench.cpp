@@ -1,5 +1,5 @@
-// nvbench's JSON. From schema 1.0 on, states and summaries are arrays and summaries have tags; in
-// 2021 they were objects, keyed by what the terminal showed.
+// Reads nvbench's JSON. From schema 1.0 on, states and summaries are arrays, and summaries have
+// tags. In files from 2021 they are objects, keyed by their display names.
 #include <algorithm>
 
 #include "core/formats/reader.h"
@@ -7,18 +7,19 @@
 namespace perfsheriff {
 namespace {
 
-// Best first. A benchmark may turn off cold runs, or the GPU.
+// The summaries that give a time, in order of preference. A benchmark may disable cold runs or the
+// GPU.
 constexpr auto kTimes =
     names("nv/cold/time/gpu/median", "nv/cold/time/gpu/mean", "Average GPU Time (Cold)",
           "nv/batch/time/gpu/mean", "Average GPU Time (Batch)", "nv/cpu_only/time/cpu/median",
           "nv/cpu_only/time/cpu/mean");
 
-// The name of an item of an array, or else the key of a member.
-std::string label_of(const JsonView& item, std::string_view name_key) {
+// The name of an array's item (schema 1.0), or the key of an object's member (2021).
+std::string item_name(const JsonView& item, std::string_view name_key) {
   return item[name_key] ? item[name_key].text() : item.key();
 }
 
-JsonView value_of(const JsonView& summary) {
+JsonView summary_value(const JsonView& summary) {
   for (const JsonView datum : summary["data"].children()) {
     if (datum["name"].text() == "value") return datum.at("value");
   }
@@ -29,7 +30,7 @@ JsonView best_time(const JsonView& state) {
   JsonView best;
   const auto* best_rank = kTimes.end();
   for (const JsonView summary : state["summaries"].children()) {
-    const auto* rank = std::ranges::find(kTimes, label_of(summary, "tag"));
+    const auto* rank = std::ranges::find(kTimes, item_name(summary, "tag"));
     if (rank >= best_rank) continue;
     best = summary;
     best_rank = rank;
@@ -37,18 +38,18 @@ JsonView best_time(const JsonView& state) {
   return best;
 }
 
-void read_state(const std::string& benchmark, const JsonView& state, Collector& found) {
-  const std::string axes = label_of(state, "name");
+void read_state(const std::string& benchmark, const JsonView& state, Collector& collector) {
+  const std::string axes = item_name(state, "name");
   Collector::Entry entry =
-      found.entry(axes.empty() ? benchmark : benchmark + " " + axes, time_metric("s"));
-  entry.select_by(benchmark);
+      collector.entry(axes.empty() ? benchmark : benchmark + " " + axes, time_metric("s"));
+  entry.set_selector(benchmark);
   if (state["is_skipped"].is_true()) {
     // nvbench records an exception as a skip.
     const std::string reason = state["skip_reason"].text();
-    entry.miss(reason.starts_with("Unexpected error") ? Status::Failed : Status::Skipped, reason);
+    entry.add_missing(reason.starts_with("Unexpected error") ? Status::Failed : Status::Skipped, reason);
   } else if (const JsonView time = best_time(state)) {
-    entry.add(value_of(time).figure());
-    if (label_of(time, "tag").ends_with("/median")) found.note("statistic", "median");
+    entry.add(summary_value(time).as_double());
+    if (item_name(time, "tag").ends_with("/median")) collector.add_fact("statistic", "median");
   }
 }
 
@@ -56,14 +57,14 @@ bool is_nvbench(const JsonView& root) {
   return root["benchmarks"].first()["states"] || (root["devices"] && root["benchmarks"]);
 }
 
-void read_nvbench(const JsonView& root, Collector& found) {
-  found.note("statistic", "mean");
+void read_nvbench(const JsonView& root, Collector& collector) {
+  collector.add_fact("statistic", "mean");
   for (const JsonView device : root["devices"].children()) {
-    found.note("device" + device["id"].text(), device["name"].text());
+    collector.add_fact("device" + device["id"].text(), device["name"].text());
   }
   for (const JsonView benchmark : root.at("benchmarks").children()) {
     const std::string name = benchmark.name_at("name");
-    for (const JsonView state : benchmark["states"].children()) read_state(name, state, found);
+    for (const JsonView state : benchmark["states"].children()) read_state(name, state, collector);
   }
 }
 

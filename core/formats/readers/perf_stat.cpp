@@ -1,5 +1,6 @@
-// The output of `perf stat -x`: a count, its unit, the event, with -r its variation, and then how
-// long the counter ran, in nanoseconds and in percent. Derived figures follow, and are left out:
+// Reads the output of `perf stat -x`. The fields are the count, its unit, the event, the variation
+// (only with -r), and how long the counter ran in nanoseconds and in percent. The derived values
+// after those are skipped:
 //
 //   1.35,msec,task-clock,1350137,100.00,0.533,CPUs utilized
 #include <algorithm>
@@ -17,7 +18,7 @@ struct EventCount {
   std::string_view event;
 };
 
-// Always with two decimals.
+// perf always prints a percentage with two decimals.
 bool is_percentage(std::string_view field) {
   return field.size() > 3 && is_digits(field.substr(0, field.size() - 3)) &&
          !is_digits(field.substr(field.size() - 3)) && is_digits(field.substr(field.size() - 2));
@@ -27,45 +28,46 @@ std::optional<EventCount> event_count_in(std::string_view line, char separator) 
   if (std::ranges::count(line, separator) < 4) return std::nullopt;
   std::vector<std::string_view> fields = split(line, separator);
   for (std::string_view& field : fields) field = trim(field);
-  const bool has_value = read_marked(fields[0]).is_number() || fields[0].starts_with("<not ");
-  if (!has_value || read_marked(fields[1]).is_number() || fields[2].empty() ||
-      read_marked(fields[2]).is_number()) {
+  const bool has_value = parse_localized_number(fields[0]).is_number() || fields[0].starts_with("<not ");
+  if (!has_value || parse_localized_number(fields[1]).is_number() || fields[2].empty() ||
+      parse_localized_number(fields[2]).is_number()) {
     return std::nullopt;
   }
-  // An event such as cpu/event=0x3c,umask=0/ is not quoted.
+  // An event such as cpu/event=0x3c,umask=0/ is not quoted, so search for the fields that follow
+  // it.
   for (std::size_t time = 3; time + 1 < fields.size(); ++time) {
-    if (!read_marked(fields[time]).is_number() || !is_percentage(fields[time + 1])) continue;
+    if (!parse_localized_number(fields[time]).is_number() || !is_percentage(fields[time + 1])) continue;
     const std::size_t last = time > 3 && fields[time - 1].ends_with('%') ? time - 2 : time - 1;
     return EventCount{fields[0], fields[1], {fields[2].begin(), fields[last].end()}};
   }
   return std::nullopt;
 }
 
-void read_event_count(const EventCount& count, Collector& found) {
+void read_event_count(const EventCount& count, Collector& collector) {
   Metric metric = guess_metric(count.unit, "");
   if (metric.name == "value") metric.name = "count";
-  metric.better = Better::Lower;  // Each event is work that was done, or a stall.
-  Collector::Entry entry = found.entry(count.event, metric);
-  const MarkedNumber number = read_marked(count.value);
+  metric.better = Better::Lower;  // Every event counts work or a stall.
+  Collector::Entry entry = collector.entry(count.event, metric);
+  const LocalizedNumber number = parse_localized_number(count.value);
   if (number.is_number()) {
     entry.add(number.with_point ? *number.with_point : *number.with_comma);
   } else {
-    entry.miss(Status::Skipped, count.value);
+    entry.add_missing(Status::Skipped, count.value);
   }
 }
 
-void read_perf_stat(const Document& document, Collector& found) {
-  const std::size_t before = found.size();
+void read_perf_stat(const Document& document, Collector& collector) {
+  const std::size_t before = collector.size();
   bool last_was_read = false;
   for (const std::string_view line : document.lines()) {
     std::optional<EventCount> count;
     for (const char separator : std::string_view(",;\t|")) {
       if (!count) count = event_count_in(trim(line), separator);
     }
-    if (count) read_event_count(*count, found);
+    if (count) read_event_count(*count, collector);
     last_was_read = count.has_value();
   }
-  if (found.size() > before && !last_was_read && !document.unfinished_line().empty()) {
+  if (collector.size() > before && !last_was_read && !document.unfinished_line().empty()) {
     throw document.cut_off_at(document.unfinished_line());
   }
 }

@@ -1,6 +1,6 @@
-// Tables that any script can print. A plain one has a row for each figure: name,value[,unit], and
-// optionally `metric` and `better`. A wide one has a column for each metric. In both, the other
-// columns are the benchmark's parameters.
+// Reads generic CSV, which any script can print. A plain table has a row for each value:
+// name,value[,unit], and optionally `metric` and `better`. A wide table has a column for each
+// metric. In both, the other columns are the benchmark's parameters.
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -12,7 +12,8 @@
 namespace perfsheriff {
 namespace {
 
-// Any other word may be a mistyped number, and is refused.
+// The words that may stand in place of a number. Any other may be a mistyped number, and is an
+// error.
 constexpr auto kOutcomes = names("pass", "ok", "fail", "err", "crash", "oom", "timeout",
                                  "timed out", "skip", "n/a", "#n/a");
 
@@ -36,7 +37,7 @@ void read_cell(Table& table, std::size_t column, Collector::Entry entry) {
 
 class TableReader {
  public:
-  TableReader(Table table, Collector& found) : table_(std::move(table)), found_(found) {
+  TableReader(Table table, Collector& collector) : table_(std::move(table)), collector_(collector) {
     for (std::size_t column = 0; column < table_.width(); ++column) {
       const bool has_role = column == name_ || column == value_ || column == unit_ ||
                             column == metric_ || column == better_;
@@ -50,26 +51,26 @@ class TableReader {
       BenchmarkName name{std::string(table_.cell(name_))};
       if (name.bare.empty()) throw table_.error("this row has no name");
       add_parameters(name, table_, parameters_);
-      read_cell(table_, value_, found_.entry(name, metric_of(name.bare)));
+      read_cell(table_, value_, collector_.entry(name, row_metric(name.bare)));
     }
   }
 
  private:
-  // Beside `value`, a unit alone does not make a column a result: "cache_mb".
+  // In a table with a `value` column, a size such as "cache_mb" is a parameter, not a result.
   static bool is_parameter(std::string_view heading) {
-    const Heading kind = classify_heading(heading);
-    if (kind != Heading::Measure) return kind == Heading::Parameter || kind == Heading::Other;
-    const std::optional<Unit> unit = unit_in_name(heading, NameOf::Metric);
-    return !direction_of(heading) && std::ranges::none_of(words_in_name(heading), is_statistic) &&
+    const ColumnRole kind = classify_heading(heading);
+    if (kind != ColumnRole::Measure) return kind == ColumnRole::Parameter || kind == ColumnRole::Other;
+    const std::optional<Unit> unit = unit_in_name(heading, NameKind::Metric);
+    return !infer_direction(heading) && std::ranges::none_of(words_in_name(heading), is_statistic) &&
            unit && unit->base == kBytes;
   }
 
-  Metric metric_of(std::string_view name) const {
+  Metric row_metric(std::string_view name) const {
     std::string_view unit = table_.cell(unit_);
-    if (read_marked(unit).is_number()) throw number_as_unit(unit);
+    if (parse_localized_number(unit).is_number()) throw number_as_unit(unit);
     if (unit.empty()) unit = table_.unit_of(value_);
     const std::string_view metric_name = table_.cell(metric_);
-    Metric metric = unit.empty() && metric_name.empty() ? metric_of_bare_value(name)
+    Metric metric = unit.empty() && metric_name.empty() ? metric_for_bare_value(name)
                                                         : guess_metric(unit, metric_name, name);
     const std::string better = to_lower(table_.cell(better_));
     if (std::ranges::count(names_of(Better{}), better) > 0) {
@@ -92,7 +93,7 @@ class TableReader {
   }
 
   Table table_;
-  Collector& found_;
+  Collector& collector_;
   std::optional<std::size_t> name_ = table_.column({"name", "benchmark", "test"});
   std::size_t value_ = *table_.column({"value"});
   std::optional<std::size_t> unit_ = table_.column({"unit", "units"});
@@ -101,12 +102,12 @@ class TableReader {
   std::vector<std::size_t> parameters_;
 };
 
-void read_plain_table(const Document& document, Collector& found) {
+void read_plain_table(const Document& document, Collector& collector) {
   std::optional<Table> table = Table::find(document, {{"name", "benchmark", "test"}, {"value"}});
   if (!table) table = Table::without_header(document, {"name", "value", "unit"});
   if (!table) return;
-  TableReader(*table, found).read();
-  if (found.size() == 0)
+  TableReader(*table, collector).read();
+  if (collector.size() == 0)
     throw table->error("there are no rows below this header", "Check that the benchmark ran");
 }
 
@@ -122,7 +123,7 @@ bool is_value_column(const Table& table, std::size_t column) {
   return table.name_of(column) == "value" || table.name_of(column) == "result";
 }
 
-WideColumns wide_columns_of(const Table& table) {
+WideColumns classify_wide_columns(const Table& table) {
   WideColumns columns{
       .name = table.column({"name",    "benchmark", "test",      "benchmark_name", "test_name",
                             "bench",   "case",      "test_case", "model",          "model_name",
@@ -132,15 +133,16 @@ WideColumns wide_columns_of(const Table& table) {
       .unit = table.column({"unit", "units", "time_unit"})};
   for (std::size_t column = 0; column < table.width(); ++column) {
     if (column == columns.name || column == columns.unit) continue;
-    const Heading kind =
-        is_value_column(table, column) ? Heading::Measure : classify_heading(table.heading(column));
-    if (kind == Heading::Measure) columns.measures.push_back(column);
-    if (kind == Heading::Parameter || kind == Heading::Other) columns.parameters.push_back(column);
-    columns.has_known_parameter |= kind == Heading::Parameter;
+    const ColumnRole kind =
+        is_value_column(table, column) ? ColumnRole::Measure : classify_heading(table.heading(column));
+    if (kind == ColumnRole::Measure) columns.measures.push_back(column);
+    if (kind == ColumnRole::Parameter || kind == ColumnRole::Other) columns.parameters.push_back(column);
+    columns.has_known_parameter |= kind == ColumnRole::Parameter;
   }
-  // As in "library,time_ms", where a unit leaves no doubt that this is a table of results.
+  // If no column is a known name or parameter, the first other column is the name, as in
+  // "library,time_ms". That needs a measure with a unit, to be sure that these are results.
   const auto has_unit = [&](std::size_t column) {
-    return unit_in_name(table.heading(column), NameOf::Metric).has_value();
+    return unit_in_name(table.heading(column), NameKind::Metric).has_value();
   };
   if (!columns.name && !columns.has_known_parameter && !columns.parameters.empty() &&
       std::ranges::any_of(columns.measures, has_unit)) {
@@ -151,13 +153,13 @@ WideColumns wide_columns_of(const Table& table) {
   return columns;
 }
 
-// A line of a log may hold commas and the word "time" too, but has no figures below it.
+// A log line may also contain commas and the word "time", so require values in the first row.
 bool is_wide_header(const Table& table) {
-  const WideColumns columns = wide_columns_of(table);
+  const WideColumns columns = classify_wide_columns(table);
   if (columns.measures.empty() || !(columns.name || columns.has_known_parameter)) return false;
   const std::optional<Table> row = table.first_row();
   return row && std::ranges::any_of(columns.measures, [&](std::size_t column) {
-           return read_marked(row->cell(column)).is_number() || is_outcome(row->cell(column));
+           return parse_localized_number(row->cell(column)).is_number() || is_outcome(row->cell(column));
          });
 }
 
@@ -165,10 +167,10 @@ bool is_wide_header(const Table& table) {
 std::string wide_metric_name(const Table& table, std::size_t column) {
   const std::string& name = table.name_of(column);
   const std::size_t last = name.rfind('_');
-  const std::string base = unit_in_name(name, NameOf::Metric).value_or(Unit{}).base;
-  const bool ends_with_unit = last != kNone && (base == kSeconds || base == kBytes) &&
+  const std::string base = unit_in_name(name, NameKind::Metric).value_or(Unit{}).base;
+  const bool ends_with_unit = last != kNpos && (base == kSeconds || base == kBytes) &&
                               parse_unit(name.substr(last + 1)).base == base &&
-                              name.find("_per_") == kNone;
+                              name.find("_per_") == kNpos;
   return ends_with_unit ? name.substr(0, last) : name;
 }
 
@@ -178,15 +180,15 @@ Metric wide_metric(const Table& table, std::size_t column, std::string_view unit
   const std::string name = wide_metric_name(table, column);
   if (is_value_column(table, column)) {
     const std::string_view unit = unit_of_row.empty() ? table.unit_of(column) : unit_of_row;
-    return unit.empty() ? metric_of_bare_value(benchmark) : guess_metric(unit, "", benchmark);
+    return unit.empty() ? metric_for_bare_value(benchmark) : guess_metric(unit, "", benchmark);
   }
   const std::vector<std::string> words = words_in_name(heading);
   constexpr auto kTimeNames =
       names("time", "latency", "duration", "runtime", "elapsed", "walltime");
   const bool is_time = std::ranges::find_first_of(words, kTimeNames) != words.end() ||
-                       (!direction_of(heading) && is_statistic(words.front()));
+                       (!infer_direction(heading) && is_statistic(words.front()));
   std::string_view unit = table.unit_of(column);
-  if (unit_in_name(heading, NameOf::Metric)) {
+  if (unit_in_name(heading, NameKind::Metric)) {
     unit = {};
   } else if (!unit_of_row.empty() && (is_time || name == "score")) {
     unit = unit_of_row;
@@ -198,11 +200,12 @@ Metric wide_metric(const Table& table, std::size_t column, std::string_view unit
   return metric;
 }
 
-void read_wide_table(const Document& document, Collector& found) {
+void read_wide_table(const Document& document, Collector& collector) {
   std::optional<Table> table = Table::find_if(document, is_wide_header);
   if (!table) return;
-  const WideColumns columns = wide_columns_of(*table);
-  // "cpu (ms)" and "cpu (%)" need their whole headings.
+  const WideColumns columns = classify_wide_columns(*table);
+  // Columns such as "cpu (ms)" and "cpu (%)" would share a metric name, so they keep their
+  // headings.
   std::map<std::string, int> uses;
   for (const std::size_t column : columns.measures) ++uses[wide_metric_name(*table, column)];
   std::map<std::pair<std::size_t, std::string>, Metric> metrics;  // By column and unit.
@@ -213,7 +216,7 @@ void read_wide_table(const Document& document, Collector& found) {
     if (name.bare.empty()) throw table->error("this row has no name");
     for (const std::size_t column : columns.measures) {
       if (table->cell(column).empty()) continue;
-      // Only in a column `value` does a row's name say anything of its metric.
+      // A row's name hints at the metric only for a generic `value` column.
       const std::string_view subject =
           is_value_column(*table, column) ? std::string_view(name.bare) : "";
       const std::string_view unit = table->cell(columns.unit);
@@ -222,7 +225,7 @@ void read_wide_table(const Document& document, Collector& found) {
         metric->second = wide_metric(*table, column, unit, subject);
         if (uses[metric->second.name] > 1) metric->second.name = table->heading(column);
       }
-      read_cell(*table, column, found.entry(name, metric->second));
+      read_cell(*table, column, collector.entry(name, metric->second));
     }
   }
 }

@@ -1,5 +1,5 @@
-// The records of PyTorch's benchmark database, schema v3, in an array or one on each line. A record
-// has a benchmark, a model and one metric, each as an object or as a tuple of its fields.
+// Reads the records of PyTorch's benchmark database (schema v3), as an array or as JSON Lines. A
+// record has a benchmark, a model and one metric, each as an object or as a tuple of its fields.
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -9,14 +9,15 @@
 namespace perfsheriff {
 namespace {
 
-JsonView field_of(const JsonView& part, std::string_view key, std::size_t position) {
+JsonView record_field(const JsonView& part, std::string_view key, std::size_t position) {
   if (!part.is_array()) return part[key];
   JsonChildren fields = part.children();
   for (std::size_t i = 0; i < position; ++i) ++fields;
   return *fields;
 }
 
-// The dynamo scripts put all their options here, and vLLM puts its own one level down.
+// Collects the options in an `extra_info`. The dynamo scripts put theirs at its top level, and vLLM
+// nests its own one level down.
 void gather_settings(const JsonView& object, Facts& settings, bool nested) {
   if (!object.is_object()) return;
   for (const JsonView member : object.children()) {
@@ -28,20 +29,20 @@ void gather_settings(const JsonView& object, Facts& settings, bool nested) {
 BenchmarkName name_of_record(const JsonView& record, const Facts& settings) {
   const JsonView benchmark = record["benchmark"];
   const JsonView model = record["model"];
-  const std::string suite = field_of(benchmark, "name", 0).text();
-  BenchmarkName name{field_of(model, "name", 0).text()};
+  const std::string suite = record_field(benchmark, "name", 0).text();
+  BenchmarkName name{record_field(model, "name", 0).text()};
   if (name.bare.empty()) {
     name.bare = suite;
   } else {
     name.add_parameter("benchmark", suite);
   }
   if (name.bare.empty()) throw record.error("this record names no model and no benchmark");
-  name.add_parameter("mode", field_of(benchmark, "mode", 1).text())
-      .add_parameter("dtype", field_of(benchmark, "dtype", 2).text())
-      .add_parameter("backend", field_of(model, "backend", 2).text());
+  name.add_parameter("mode", record_field(benchmark, "mode", 1).text())
+      .add_parameter("dtype", record_field(benchmark, "dtype", 2).text())
+      .add_parameter("backend", record_field(model, "backend", 2).text());
   for (const auto& [key, value] : settings) {
-    const bool is_remark = classify_heading(key) == Heading::Remark || value.starts_with('/');
-    if (!is_remark) name.add_parameter(key, value);
+    const bool is_annotation = classify_heading(key) == ColumnRole::Annotation || value.starts_with('/');
+    if (!is_annotation) name.add_parameter(key, value);
   }
   return name;
 }
@@ -50,35 +51,35 @@ Metric metric_of_record(const JsonView& metric, const std::string& name, std::st
   const std::string unit = (metric["unit"] ? metric["unit"] : metric["extra_info"]["unit"]).text();
   if (const auto known = unit.empty() ? dynamo_metric(name, device) : std::nullopt) return *known;
   Metric guessed = guess_metric(unit, name);
-  // Records hold all kinds of counts, such as the graphs of a model.
-  if (!guessed.unit.better && !direction_of(name)) guessed.better = Better::Unknown;
+  // Records include counts without a better direction, such as a model's number of graphs.
+  if (!guessed.unit.better && !infer_direction(name)) guessed.better = Better::Unknown;
   return guessed;
 }
 
-void read_record(const JsonView& record, Collector& found) {
+void read_record(const JsonView& record, Collector& collector) {
   Facts settings;
-  gather_settings(field_of(record["benchmark"], "extra_info", 3), settings, false);
+  gather_settings(record_field(record["benchmark"], "extra_info", 3), settings, false);
   gather_settings(record["model"]["extra_info"], settings, false);
   const BenchmarkName name = name_of_record(record, settings);
   const JsonView part = record.at("metric");
-  const std::string metric_name = field_of(part, "name", 0).text();
+  const std::string metric_name = record_field(part, "name", 0).text();
   if (metric_name.empty()) throw record.error("this record's metric has no name");
-  // The database takes only numbers, so a verdict such as "pass" is kept beside them.
+  // The database stores only numbers, so a verdict such as "pass" is in `extra_info`.
   if (const JsonView words = part["extra_info"]["benchmark_values"]; words.first().is_string()) {
-    found.entry(name, verdict_metric(metric_name)).add_word(words.first().text());
+    collector.entry(name, verdict_metric(metric_name)).add_word(words.first().text());
     return;
   }
   const Metric metric = metric_of_record(part, metric_name, settings["device"]);
-  const JsonView values = field_of(part, "benchmark_values", 1);
-  // With a list of shapes, each value is of another input.
+  const JsonView values = record_field(part, "benchmark_values", 1);
+  // If there is a list of shapes, each value belongs to a different input.
   JsonChildren shapes = record["shape"].children();
-  for (const double value : values.figures()) {
+  for (const double value : values.as_doubles()) {
     BenchmarkName shaped = name;
     shaped.add_parameter("shape", (*shapes).text(), Qualifier::Use::Always);
     ++shapes;
-    Collector::Entry entry = found.entry(shaped, metric);
+    Collector::Entry entry = collector.entry(shaped, metric);
     const bool failed = value == 0 && (metric_name == "speedup" || metric_name == "abs_latency");
-    failed ? entry.miss(Status::Failed, "the model failed") : entry.add(value);
+    failed ? entry.add_missing(Status::Failed, "the model failed") : entry.add(value);
   }
 }
 
@@ -86,13 +87,13 @@ bool is_pytorch_records(const JsonView& root) {
   const JsonView record = root.is_array() ? root.first() : root;
   const JsonView metric = record["metric"];
   return (record["benchmark"] || record["model"]) &&
-         (field_of(metric, "benchmark_values", 1).is_array() ||
+         (record_field(metric, "benchmark_values", 1).is_array() ||
           metric["extra_info"]["benchmark_values"]);
 }
 
-void read_pytorch_records(const JsonView& root, Collector& found) {
-  if (!root.is_array()) return read_record(root, found);
-  for (const JsonView record : root.children()) read_record(record, found);
+void read_pytorch_records(const JsonView& root, Collector& collector) {
+  if (!root.is_array()) return read_record(root, collector);
+  for (const JsonView record : root.children()) read_record(record, collector);
 }
 
 }  // namespace

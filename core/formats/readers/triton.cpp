@@ -1,4 +1,4 @@
-// Two tables with a row for each input and a column for each implementation:
+// Reads two kinds of table, each with a row for each input and a column for each implementation:
 //
 //   M,N,cuBLAS (TFLOPS),Triton (TFLOPS)              saved by triton.testing.perf_report
 //   (M, N);aten-latency;triton-latency;triton-tflops  printed by TritonBench with --csv
@@ -22,48 +22,49 @@ bool has_unit(const Table& table, std::size_t column) {
   return !table.unit_of(column).empty() && parse_unit(table.unit_of(column)).recognised;
 }
 
-// The inputs come first. Nothing marks where they end, unless the other columns have units.
-TritonColumns triton_columns_of(const Table& table) {
+// Splits the columns into inputs and results ("lines" in Triton's plots). The inputs come first,
+// but only units on the result columns mark where they end. Without units, the headings decide.
+TritonColumns classify_triton_columns(const Table& table) {
   bool labelled = false;
   for (std::size_t column = 0; column < table.width(); ++column)
     labelled |= has_unit(table, column);
   TritonColumns columns;
   for (std::size_t column = 0; column < table.width(); ++column) {
     const std::string_view heading = table.heading(column);
-    const Heading kind = classify_heading(heading);
-    if (kind == Heading::Remark) continue;
+    const ColumnRole kind = classify_heading(heading);
+    if (kind == ColumnRole::Annotation) continue;
     const bool may_be_input = columns.lines.empty() && column + 1 < table.width();
     const bool looks_like_input =
-        columns.inputs.empty() || heading.size() == 1 || kind == Heading::Parameter;
+        columns.inputs.empty() || heading.size() == 1 || kind == ColumnRole::Parameter;
     const bool is_input = labelled ? !has_unit(table, column) : may_be_input && looks_like_input;
     (is_input ? columns.inputs : columns.lines).push_back(column);
   }
   return columns;
 }
 
-bool is_triton_header(const Table& table, bool insisted) {
+bool is_triton_header(const Table& table, bool format_is_given) {
   const std::optional<Table> row = table.first_row();
-  const auto [inputs, lines] = triton_columns_of(table);
+  const auto [inputs, lines] = classify_triton_columns(table);
   if (!row || inputs.empty() || lines.empty()) return false;
-  if (insisted) return read_marked(row->cell(lines.front())).is_number();
-  if (!read_marked(row->cell(inputs.front())).is_number()) return false;
-  // pandas gives even the inputs six decimals, which no other table does.
+  if (format_is_given) return parse_localized_number(row->cell(lines.front())).is_number();
+  if (!parse_localized_number(row->cell(inputs.front())).is_number()) return false;
+  // Triton's tables are recognisable because pandas gives even the inputs six decimals.
   bool sure = row->cell(inputs.front()).ends_with(".000000");
   for (const std::size_t column : lines) {
     const std::string& name = table.name_of(column);
-    sure |= name.find("triton") != kNone;
-    // "triton_ms" is a column of a wide table.
-    if (classify_heading(name) == Heading::Measure) return false;
+    sure |= name.find("triton") != kNpos;
+    // A heading such as "triton_ms" belongs to a generic wide table.
+    if (classify_heading(name) == ColumnRole::Measure) return false;
   }
   return sure;
 }
 
-void read_triton(const Document& document, Collector& found) {
+void read_triton(const Document& document, Collector& collector) {
   std::optional<Table> table = Table::find_if(document, [&](const Table& header) {
-    return is_triton_header(header, found.format_is_given());
+    return is_triton_header(header, collector.format_is_given());
   });
   if (!table) return;
-  const auto [inputs, lines] = triton_columns_of(*table);
+  const auto [inputs, lines] = classify_triton_columns(*table);
   std::set<std::string> seen;
   while (table->next()) {
     BenchmarkName input;
@@ -84,12 +85,12 @@ void read_triton(const Document& document, Collector& found) {
       if (line.empty() || table->cell(column).empty()) continue;
       const std::optional<double> figure = table->number(column);
       if (!figure) throw table->error(quote(table->cell(column)) + " is not a number");
-      found.entry(std::string(line) + input.in_full(), metric).add(*figure);
+      collector.entry(std::string(line) + input.in_full(), metric).add(*figure);
     }
   }
 }
 
-// Unset for what is no result, such as a path, a configuration or the hardware's limit.
+// Returns nothing for a column that is not a result, such as a path, a configuration or a roofline.
 std::optional<Metric> tritonbench_metric(std::string_view heading) {
   const std::string name = to_lower(heading);
   if (name == "latency") return Metric{"latency", parse_unit("ms")};
@@ -99,7 +100,7 @@ std::optional<Metric> tritonbench_metric(std::string_view heading) {
   if (name == "tflops") return guess_metric("TFLOPS", name);
   if (name == "gbps") return guess_metric("GB/s", name);
   if (name == "gpu_peak_mem") return guess_metric("GB", name);
-  // It multiplies the machine's memory by a percentage, and does not divide by 100.
+  // TritonBench multiplies the machine's memory by a percentage, and does not divide by 100.
   if (name == "cpu_peak_mem") return Metric{"cpu_peak_mem", {std::string(kBytes), 1e7}};
   if (name == "accuracy") return verdict_metric("accuracy");
   if (name.ends_with("speedup") || name.ends_with("compression_ratio")) {
@@ -108,10 +109,10 @@ std::optional<Metric> tritonbench_metric(std::string_view heading) {
   return std::nullopt;
 }
 
-// Of "triton_matmul-latency".
+// Splits a heading such as "triton_matmul-latency".
 std::pair<std::string_view, std::string_view> backend_and_metric(std::string_view heading) {
   const std::size_t dash = heading.rfind('-');
-  if (dash == kNone) return {};
+  if (dash == kNpos) return {};
   return {heading.substr(0, dash), heading.substr(dash + 1)};
 }
 
@@ -121,14 +122,14 @@ bool is_tritonbench_header(const Table& table) {
     const std::string_view heading = table.heading(column);
     const auto [backend, metric] = backend_and_metric(heading);
     const bool is_other =
-        table.name_of(column) == "hw_roofline" || classify_heading(heading) == Heading::Remark;
+        table.name_of(column) == "hw_roofline" || classify_heading(heading) == ColumnRole::Annotation;
     if (backend.empty() && !is_other) return false;
     has_metric |= tritonbench_metric(metric).has_value();
   }
   return has_metric && table.name_of(0) != "name";
 }
 
-void read_tritonbench_row(Table& table, Collector& found) {
+void read_tritonbench_row(Table& table, Collector& collector) {
   if (table.cell(0).empty()) throw table.error("this row has no input");
   // A backend that fails has its error in its first cell, and nothing in the others.
   std::map<std::string_view, std::string_view> errors;
@@ -144,8 +145,8 @@ void read_tritonbench_row(Table& table, Collector& found) {
     const std::optional<double> figure = table.number(column);
     if (!figure && !cell.empty()) errors[backend] = cell;
     if (!figure && !errors.contains(backend)) continue;
-    Collector::Entry entry = found.entry(fmt::format("{} {}", backend, table.cell(0)), *metric);
-    entry.select_by(backend);
+    Collector::Entry entry = collector.entry(fmt::format("{} {}", backend, table.cell(0)), *metric);
+    entry.set_selector(backend);
     if (!figure) {
       entry.add_word(errors[backend]);
     } else if (metric->unit.base == kPassed) {
@@ -156,11 +157,11 @@ void read_tritonbench_row(Table& table, Collector& found) {
   }
 }
 
-void read_tritonbench(const Document& document, Collector& found) {
+void read_tritonbench(const Document& document, Collector& collector) {
   std::optional<Table> table = Table::find_if(document, is_tritonbench_header);
   while (table && table->next()) {
     if (table->cell(0) != "average" && table->cell(0) != "hashes") {
-      read_tritonbench_row(*table, found);
+      read_tritonbench_row(*table, collector);
     }
   }
 }

@@ -1,5 +1,6 @@
-// What `vllm bench serve --save-result` writes: the settings of one load test, its throughputs, and
-// statistics of its latencies. With --append-result there is one such object on each line.
+// Reads the JSON of `vllm bench serve --save-result`: the settings of one load test, its
+// throughputs, and statistics of its latencies. With --append-result, each line holds one such
+// object.
 #include <algorithm>
 
 #include "core/formats/headings.h"
@@ -8,11 +9,11 @@
 namespace perfsheriff {
 namespace {
 
-// Any other text is a setting too: it comes from --metadata.
+// The numeric settings. Members with string values are settings too, which come from --metadata.
 constexpr auto kLoadSettings = names("num_prompts", "request_rate", "burstiness", "max_concurrency",
                                      "ramp_up_start_rps", "ramp_up_end_rps");
 
-// "output_throughput" and "p99_ttft_ms", but not "std_ttft_ms".
+// Accepts keys such as "output_throughput" and "p99_ttft_ms", but not "std_ttft_ms".
 std::optional<Metric> vllm_metric(const std::string& key) {
   if (key.ends_with("_throughput") || key == "request_goodput") return guess_metric("1/s", key);
   if (!key.ends_with("_ms") || !is_statistic(key.substr(0, key.find_first_of("_.")))) return {};
@@ -24,7 +25,7 @@ BenchmarkName name_of_load_test(const JsonView& root) {
   Facts settings;
   for (const JsonView member : root.children()) {
     const std::string key = member.key();
-    const bool is_text = member.is_string() && classify_heading(key) != Heading::Remark &&
+    const bool is_text = member.is_string() && classify_heading(key) != ColumnRole::Annotation &&
                          key != "model_id" && key != "tokenizer_id" && key != "endpoint_type";
     if (is_text || std::ranges::count(kLoadSettings, key) > 0) settings[key] = member.text();
   }
@@ -38,24 +39,24 @@ bool is_vllm(const JsonView& root) {
   return root["request_throughput"] && (root["completed"] || root["model_id"]);
 }
 
-void read_vllm(const JsonView& root, Collector& found) {
+void read_vllm(const JsonView& root, Collector& collector) {
   const BenchmarkName name = name_of_load_test(root);
   const std::optional<double> completed = root["completed"].number();
   for (const JsonView member : root.children()) {
     const std::optional<Metric> metric = vllm_metric(member.key());
     if (!metric || !member) continue;
-    // It then reports latencies of zero.
+    // If no request completed, vLLM reports latencies of zero.
     if (completed == 0.0) {
-      found.entry(name, *metric).miss(Status::Failed, "no request was completed");
+      collector.entry(name, *metric).add_missing(Status::Failed, "no request was completed");
     } else {
-      found.entry(name, *metric).add(member.figure());
+      collector.entry(name, *metric).add(member.as_double());
     }
   }
-  // A server that drops requests answers the others sooner.
+  // Track failures too, because a server that drops requests answers the others faster.
   std::optional<double> failed = root["failed"].number();
   const std::optional<double> sent = root["num_prompts"].number();
   if (!failed && sent && completed) failed = std::max(0.0, *sent - *completed);
-  if (failed) found.entry(name, {"failed_requests"}).add(*failed);
+  if (failed) collector.entry(name, {"failed_requests"}).add(*failed);
 }
 
 }  // namespace
