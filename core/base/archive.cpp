@@ -1,8 +1,10 @@
 #include "core/base/archive.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <clocale>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -30,7 +32,8 @@ using Parts = std::vector<std::string>;
 // returns no name if the locale cannot represent it.
 class ScopedUtf8Locale {
  public:
-  ScopedUtf8Locale() : utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(utf8_)) {}
+  ScopedUtf8Locale()
+      : utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(utf8_)) {}
   ScopedUtf8Locale(const ScopedUtf8Locale&) = delete;
   ScopedUtf8Locale& operator=(const ScopedUtf8Locale&) = delete;
   ~ScopedUtf8Locale() {
@@ -52,7 +55,8 @@ Reader open_archive(const fs::path& file) {
   archive_read_support_filter_bzip2(reader.get());
   archive_read_support_filter_xz(reader.get());
   archive_read_support_filter_zstd(reader.get());
-  if (archive_read_open_filename(reader.get(), file.c_str(), kBlockSize) != ARCHIVE_OK) reader.reset();
+  if (archive_read_open_filename(reader.get(), file.c_str(), kBlockSize) != ARCHIVE_OK)
+    reader.reset();
   return reader;
 }
 
@@ -112,7 +116,8 @@ class Unpacker {
 
   // Turns `errno` into an error that blames either the archive or the machine.
   Error system_call_error() const {
-    if (errno == ELOOP || errno == ENOTDIR) return unsafe_entry_error("leads through a link or a file");
+    if (errno == ELOOP || errno == ENOTDIR)
+      return unsafe_entry_error("leads through a link or a file");
     if (errno == EISDIR) return unsafe_entry_error("is both a folder and a file");
     if (errno == ENAMETOOLONG) return unsafe_entry_error("is too long a name");
     return system_failure(fmt::format("unpack {} into {}", printable(name_), folder_.string()));
@@ -144,7 +149,8 @@ class Unpacker {
       } else if (errno != EEXIST) {
         throw system_call_error();
       }
-      FileDescriptor inner(openat(folder.get(), part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+      FileDescriptor inner(
+          openat(folder.get(), part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
       if (!inner) throw system_call_error();
       folder = std::move(inner);
     }
@@ -193,7 +199,8 @@ class Unpacker {
         !S_ISREG(info.st_mode)) {
       throw unsafe_entry_error("is a hard link to no file");
     }
-    if (linkat(from.get(), original.back().c_str(), folder.get(), name, 0) != 0) throw system_call_error();
+    if (linkat(from.get(), original.back().c_str(), folder.get(), name, 0) != 0)
+      throw system_call_error();
   }
 
   void copy_content(const FileDescriptor& file) {
@@ -223,6 +230,31 @@ class Unpacker {
   std::string block_ = std::string(kBlockSize, '\0');
 };
 
+// Guards against a decompression bomb from measured code.
+constexpr std::size_t kLargestContent = std::size_t{2} << 30U;
+
+void unpack(std::string_view bytes, std::string_view origin,
+            const std::function<void(std::string_view)>& take) {
+  const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
+  const auto damaged = [&] {
+    return bad_input_at({std::string(origin)}, "the gzip data is cut off or damaged",
+                        "Copy the whole file again");
+  };
+  archive_read_support_filter_gzip(reader.get());
+  archive_read_support_format_raw(reader.get());
+  archive_entry* entry = nullptr;
+  if (archive_read_open_memory(reader.get(), bytes.data(), bytes.size()) != ARCHIVE_OK ||
+      archive_read_next_header(reader.get(), &entry) != ARCHIVE_OK ||
+      archive_filter_code(reader.get(), 0) != ARCHIVE_FILTER_GZIP) {
+    throw damaged();
+  }
+  std::array<char, 65536> buffer;
+  while (const la_ssize_t count = archive_read_data(reader.get(), buffer.data(), buffer.size())) {
+    if (count < 0) throw damaged();
+    take({buffer.data(), static_cast<std::size_t>(count)});
+  }
+}
+
 }  // namespace
 
 bool is_archive(const fs::path& file) {
@@ -237,6 +269,22 @@ bool is_archive(const fs::path& file) {
 void unpack_archive(const fs::path& file, const fs::path& folder, const UnpackLimits& limits) {
   const ScopedUtf8Locale names;
   Unpacker(file, folder, limits).run();
+}
+
+std::string gunzip_if_compressed(std::string bytes, std::string_view origin) {
+  if (!bytes.starts_with("\x1F\x8B")) return bytes;
+  // The first pass only counts bytes, so that rejecting oversized data takes no memory.
+  std::size_t size = 0;
+  unpack(bytes, origin, [&](std::string_view piece) {
+    size += piece.size();
+    if (size > kLargestContent) {
+      throw bad_input_at({std::string(origin)}, "it unpacks to more than 2 GiB", "Split it");
+    }
+  });
+  std::string content;
+  content.reserve(size);
+  unpack(bytes, origin, [&](std::string_view piece) { content += piece; });
+  return content;
 }
 
 }  // namespace perfsheriff

@@ -9,6 +9,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <string>
+#include <string_view>
 
 namespace perfsheriff {
 
@@ -27,5 +29,9 @@ bool is_archive(const std::filesystem::path& file);
 // "..", a link that points outside, or a device. Files unpacked before the error are not removed.
 void unpack_archive(const std::filesystem::path& file, const std::filesystem::path& folder,
                     const UnpackLimits& limits = {});
+
+// Decompresses gzip data, and returns any other bytes unchanged. Throws bad input if the data is
+// truncated, damaged or larger than 2 GiB. `origin` names the data in errors.
+std::string gunzip_if_compressed(std::string bytes, std::string_view origin);
 
 }  // namespace perfsheriff

@@ -10,7 +10,8 @@ namespace perfsheriff {
 namespace {
 
 Error::Kind kind_for_errno(int code) {
-  constexpr std::array kTransient{ENOSPC, EDQUOT, EFBIG, EAGAIN, ENOMEM, EMFILE, ENFILE, EIO, ESTALE};
+  constexpr std::array kTransient{ENOSPC, EDQUOT, EFBIG, EAGAIN, ENOMEM,
+                                  EMFILE, ENFILE, EIO,   ESTALE};
   return std::ranges::count(kTransient, code) > 0 ? Error::Kind::TryAgain : Error::Kind::GiveUp;
 }
 

@@ -17,7 +17,7 @@ class Error : public std::runtime_error {
   enum class Kind {
     BadInput,  // The user must change something. Exit status 2.
     TryAgain,  // A transient failure: the same call may work later.
-    GiveUp,  // A permanent failure.
+    GiveUp,    // A permanent failure.
   };
 
   Error(Kind kind, const std::string& message, double retry_after_seconds = 0)

@@ -2,12 +2,16 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdint>
+#include <thread>
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "core/base/clock.h"
 #include "core/base/error.h"
 
 namespace perfsheriff {
@@ -49,6 +53,10 @@ bool lock(const FileDescriptor& file, FileLock::Mode mode, int flags, const fs::
   return true;
 }
 
+constexpr Duration kOwnerExitTimeout = 300ms;
+// A status check holds the lock only for an instant, unless its process is descheduled.
+constexpr Duration kStatusCheckTimeout = 30s;
+
 }  // namespace
 
 FileDescriptor::~FileDescriptor() {
@@ -86,7 +94,8 @@ void write_file(const fs::path& path, std::string_view text) {
   const fs::path temporary = fmt::format("{}.{}.tmp", path.string(), ::gettid());
   try {
     write_all(create(temporary, O_WRONLY | O_TRUNC), text, path);
-    if (::rename(temporary.c_str(), path.c_str()) != 0) throw system_failure("write " + path.string());
+    if (::rename(temporary.c_str(), path.c_str()) != 0)
+      throw system_failure("write " + path.string());
   } catch (const Error&) {
     ::unlink(temporary.c_str());
     throw;
@@ -110,5 +119,28 @@ FileLock FileLock::acquire(const fs::path& path, Mode mode) {
 }
 
 fs::path program_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+
+std::optional<FileLock> try_claim_process_lock(const fs::path& lock) {
+  const Stopwatch waited;
+  for (;;) {
+    if (auto held = FileLock::try_acquire(lock)) return held;
+    if (waited.elapsed() > (is_process_lock_held(lock) ? kOwnerExitTimeout : kStatusCheckTimeout))
+      return std::nullopt;
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+// Tests with a shared lock, so that two concurrent checks do not mistake each other for the owner.
+bool is_process_lock_held(const fs::path& lock) {
+  return fs::exists(lock) && !FileLock::try_acquire(lock, FileLock::Mode::Shared);
+}
+
+bool disk_is_full(const std::filesystem::path& path, std::uint64_t min_free_bytes) {
+  struct statvfs disk{};
+  if (::statvfs(path.c_str(), &disk) != 0) return false;
+  // File systems that do not count blocks or inodes report a total of zero.
+  return (disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < min_free_bytes) ||
+         (disk.f_files > 0 && disk.f_favail == 0);
+}
 
 }  // namespace perfsheriff

@@ -1,6 +1,7 @@
 // Reading and writing whole files, file descriptors, file locks, and free disk space.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -53,5 +54,19 @@ class FileLock {
 
 // The directory of the running executable, which also holds the other perfsheriff programs.
 fs::path program_folder();
+
+// A process lock is an exclusive FileLock that a process, such as the daemon, holds for as long as
+// it runs. Other processes check the lock to see whether it is running.
+
+// Returns nothing if another process holds the lock. Retries while a status check holds the lock,
+// or while its owner is exiting.
+std::optional<FileLock> try_claim_process_lock(const fs::path& lock);
+
+bool is_process_lock_held(const fs::path& lock);
+
+// Whether the disk that holds `path` has no free inode, or less than `min_free_bytes` free. The
+// margin is needed because a failed write often releases a little space. Returns false if the disk
+// cannot be queried.
+bool disk_is_full(const std::filesystem::path& path, std::uint64_t min_free_bytes = 1U << 20U);
 
 }  // namespace perfsheriff

@@ -1,9 +1,9 @@
 #include "core/base/json.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/error.h"
-#include "core/base/json_members.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -34,6 +34,20 @@ void check_depth(std::string_view text, std::string_view origin) {
                          fmt::format("JSON is nested more than {} deep", kMaxDepth));
     }
   }
+}
+
+// Like `object[key]`, but faster. An ordered_json object is a vector of pairs with const keys,
+// which cannot be moved, so growing it deep-copies every value. This grows it by moving the values.
+Json& find_or_add_member(Json& object, const std::string& key) {
+  constexpr std::size_t kUsualMembers = 8;
+  auto& members = object.get_ref<Json::object_t&>();
+  if (members.size() == members.capacity()) {
+    Json::object_t larger;
+    larger.reserve(std::max(kUsualMembers, 2 * members.size()));
+    for (auto& [name, value] : members) larger.emplace_back(name, std::move(value));
+    members.swap(larger);
+  }
+  return members[key];
 }
 
 // A SAX handler that builds the same tree as the library's own parser, but adds members with
@@ -85,18 +99,6 @@ class TreeBuilder {
 
 }  // namespace
 
-Json& find_or_add_member(Json& object, const std::string& key) {
-  constexpr std::size_t kUsualMembers = 8;
-  auto& members = object.get_ref<Json::object_t&>();
-  if (members.size() == members.capacity()) {
-    Json::object_t larger;
-    larger.reserve(std::max(kUsualMembers, 2 * members.size()));
-    for (auto& [name, value] : members) larger.emplace_back(name, std::move(value));
-    members.swap(larger);
-  }
-  return members[key];
-}
-
 Json parse_json(std::string_view text, std::string_view origin) {
   check_depth(text, origin);
   try {
@@ -115,6 +117,18 @@ Json parse_json(std::string_view text, std::string_view origin) {
 
 std::string dump_json(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+const Json* find_field(const Json& object, const char* key) {
+  if (!object.is_object()) {
+    throw bad_input("found {} where an object with '{}' belongs", object.type_name(), key);
+  }
+  const auto field = object.find(key);
+  return field == object.end() || field->is_null() ? nullptr : &*field;
+}
+
+void set_field(Json& object, const char* key, Json value) {
+  if (!value.is_null()) find_or_add_member(object, key) = std::move(value);
 }
 
 }  // namespace perfsheriff

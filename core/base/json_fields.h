@@ -57,10 +57,6 @@ struct nlohmann::adl_serializer<E> {
 
 namespace perfsheriff {
 
-// The member `key` of an object, unless it is missing or null.
-const Json* find_field(const Json& object, const char* key);
-void set_field(Json& object, const char* key, Json value);
-
 template <class T>
 void read_field(const Json& object, const char* key, T& value) {
   if (const Json* field = find_field(object, key)) field->get_to(value);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include <spdlog/logger.h>
@@ -17,6 +18,11 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::string_view kHidden = "***";
+
+// Bounds the memory for an endless line. When such a line is flushed, its last kOverlap bytes stay
+// in the buffer, so that a secret across the cut is still found.
+constexpr std::size_t kMaxBufferedLine = std::size_t{1} << 20;
+constexpr std::size_t kOverlap = std::size_t{16} << 10;
 
 struct Secrets {
   std::mutex mutex;
@@ -82,6 +88,23 @@ std::string redact(std::string_view text) {
   }
   return safe;
 }
+
+std::string StreamRedactor::add(std::string_view text) {
+  const std::size_t end = text.find_last_of("\r\n");
+  if (end != std::string_view::npos) {
+    pending_ += text.substr(0, end + 1);
+    return redact(std::exchange(pending_, text.substr(end + 1)));
+  }
+  pending_ += text;
+  if (pending_.size() < kMaxBufferedLine) return {};
+  std::string safe = redact(pending_);
+  const std::size_t released = safe.size() - std::min(safe.size(), kOverlap);
+  pending_ = safe.substr(released);
+  safe.resize(released);
+  return safe;
+}
+
+std::string StreamRedactor::finish() { return redact(std::exchange(pending_, {})); }
 
 namespace log {
 

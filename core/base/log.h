@@ -18,6 +18,18 @@ void register_secret(std::string secret);
 // Replaces registered secrets, and the credentials in any URL, with "***".
 std::string redact(std::string_view text);
 
+// Redacts text that arrives in chunks, where a secret may be split between two chunks.
+class StreamRedactor {
+ public:
+  // Returns the redacted complete lines, and buffers the rest.
+  std::string add(std::string_view text);
+  // Returns the redacted remainder.
+  std::string finish();
+
+ private:
+  std::string pending_;
+};
+
 namespace log {
 
 enum class Level { Debug, Info, Warning, Error };

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -33,5 +34,9 @@ template <NamedEnum E>
 E parse_name(std::string_view name) {
   return static_cast<E>(index_of_name(name, names_of(E{})));
 }
+
+// The valid word with the smallest edit distance to `word`, if that is small enough for a typo.
+std::optional<std::string_view> closest_match(std::string_view word,
+                                              std::span<const std::string_view> valid);
 
 }  // namespace perfsheriff

@@ -32,4 +32,16 @@ std::string printable(std::string_view text);
 // The hint for an unknown word: "Did you mean 'x'? Valid: x, y, z".
 std::string suggest(std::string_view word, std::span<const std::string_view> valid);
 
+// Quotes any text as a single word of a shell command.
+std::string shell_quote(std::string_view text);
+
+// The first 80 bits of the SHA-256, in hex: short enough for a path, and long enough that
+// accidental collisions do not occur.
+std::string short_hash(std::string_view text);
+
+// Cleans up text that was saved by PowerShell, Notepad, a spreadsheet or a terminal. The input may
+// be UTF-8, UTF-16 or Windows-1252. The result is valid UTF-8 with \n line endings, and without
+// byte-order marks or colour codes. Throws bad input, naming `origin`, for truncated UTF-16.
+std::string normalize_text(std::string bytes, std::string_view origin);
+
 }  // namespace perfsheriff

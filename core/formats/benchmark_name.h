@@ -19,7 +19,7 @@ struct Qualifier {
   enum class Use {
     WhereNeeded,  // In the identity. In the name only if it distinguishes two benchmarks.
     Always,       // In both.
-    TieBreak  // In both only if it distinguishes two benchmarks, since it varies between runs.
+    TieBreak      // In both only if it distinguishes two benchmarks, since it varies between runs.
   };
 
   std::string text;  // Includes its punctuation, as in " (cuda)".

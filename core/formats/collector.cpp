@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/digits.h"
-#include "core/base/median.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/numbers.h"
+#include "core/formats/document.h"
 
 namespace perfsheriff {
 namespace {
@@ -98,7 +97,8 @@ Collector::Entry& Collector::Entry::add_word(std::string_view word) {
 
 Collector::Entry& Collector::Entry::set_selector(std::string_view selector) {
   Measurement& measurement = current();
-  if (selector != measurement.name || owner_.qualified_.contains(measurement.name)) measurement.selector = selector;
+  if (selector != measurement.name || owner_.qualified_.contains(measurement.name))
+    measurement.selector = selector;
   return *this;
 }
 
@@ -142,7 +142,8 @@ Collector::Entry Collector::entry(std::string_view name, const Metric& metric) {
     index = size();
     // Reserve once, since regrowing a long vector briefly doubles its memory. Unused capacity is
     // never touched, and so costs none.
-    if (index == kReserveThreshold) results_.measurements.reserve(document_.text.size() / kMinRowBytes);
+    if (index == kReserveThreshold)
+      results_.measurements.reserve(document_.text.size() / kMinRowBytes);
     by_hash_.emplace(hash_series(name, metric.name), index);
     results_.measurements.push_back({.name = std::string(name),
                                      .metric = metric.name,
@@ -184,15 +185,17 @@ void Collector::add_facts(const JsonView& object) {
 Results Collector::finish() && {
   for (const auto& [index, count] : missing_counts_) {
     Measurement& measurement = results_.measurements[index];
-    if (measurement.unit == kPassed && measurement.status != Status::Skipped) measurement.value.reset();
+    if (measurement.unit == kPassed && measurement.status != Status::Skipped)
+      measurement.value.reset();
     if (!measurement.value && measurement.samples.empty()) continue;
     const std::size_t total = count + std::max<std::size_t>(measurement.samples.size(), 1);
-    measurement.reason = fmt::format("{} of {} samples dropped ({}): {}", count, total, name_of(measurement.status),
-                             measurement.reason);
+    measurement.reason = fmt::format("{} of {} samples dropped ({}): {}", count, total,
+                                     name_of(measurement.status), measurement.reason);
     measurement.status = Status::Ok;
   }
   for (Measurement& measurement : results_.measurements) {
-    if (!measurement.value && !measurement.samples.empty()) measurement.value = median_of(measurement.samples);
+    if (!measurement.value && !measurement.samples.empty())
+      measurement.value = median_of(measurement.samples);
     if (!measurement.value && measurement.status == Status::Ok) {
       measurement.status = Status::Failed;
       measurement.reason = "there is no value";

@@ -89,7 +89,7 @@ class Collector {
   Document document_;
   bool format_is_given_;
   Results results_;  // Until `finish`, names include all their qualifiers.
-  std::unordered_map<std::string, BenchmarkName> qualified_;  // Keyed by those full names.
+  std::unordered_map<std::string, BenchmarkName> qualified_;   // Keyed by those full names.
   std::unordered_multimap<std::size_t, std::size_t> by_hash_;  // Hashes avoid copying the names.
   std::map<std::size_t, std::size_t> missing_counts_;
   std::string_view format_;

@@ -6,13 +6,14 @@
 #include <array>
 #include <optional>
 
+#include <fmt/core.h>
+
+#include "core/base/archive.h"
 #include "core/base/files.h"
-#include "core/base/saved_text.h"
+#include "core/base/json.h"
 #include "core/base/text.h"
-#include "core/formats/gzip.h"
-#include "core/formats/json_scan.h"
-#include "core/formats/near_misses.h"
-#include "core/formats/numbers.h"
+#include "core/formats/document.h"
+#include "core/formats/json_view.h"
 #include "core/formats/reader.h"
 #include "core/formats/table.h"
 
@@ -42,6 +43,53 @@ constexpr std::array kConsoleReaders = {&kGoogleBenchmarkConsoleReader, &kTimeit
 // it, and the text is not recognised as a tool's unsupported output.
 constexpr std::array kLooseReaders = {&kTritonBenchReader, &kTritonReader, &kWideTableReader,
                                       &kNumberReader};
+
+// A known tool's output in a form that no reader supports, with advice on what to run instead.
+struct UnsupportedOutput {
+  std::string_view marker;  // Identifies the output. In a match, it points into the searched text.
+  std::string_view tool;
+  std::string_view remedy;
+};
+
+// Each marker is text that only its tool prints.
+constexpr auto kUnsupportedOutputs = std::to_array<UnsupportedOutput>({
+    {"name,iterations,real_time,cpu_time", "Google Benchmark", "Use --benchmark_format=json"},
+    {"Time (mean ± σ)", "hyperfine", "Add --export-json FILE"},
+    {"Time (abs ≡)", "hyperfine", "Add --export-json FILE"},
+    {"| Command | Mean [", "hyperfine", "Use --export-json FILE"},
+    {"Name (time in ", "pytest-benchmark", "Add --benchmark-json FILE"},
+    {"# JMH version", "JMH", "Add -rf json -rff FILE"},
+    {" Mode  Cnt ", "JMH", "Add -rf json -rff FILE"},
+    {"Mean +- std dev:", "pyperf", "Add -o FILE"},
+    {"| Samples |", "nvbench", "Add --json FILE"},
+    {" t/s |", "llama-bench", "Add -o json"},
+    {",avg_ts,stddev_ts", "llama-bench", "Use -o json"},
+    {"Serving Benchmark Result", "vLLM", "Add --save-result, and read the file that it writes"},
+    {"OperationKind: ", "the CUTLASS profiler", "Add --output=FILE, and read that CSV"},
+    {"Performance counter stats for", "perf stat", "Add -x, -o FILE"},
+    {"\"counter-value\"", "perf stat", "Use -x, in place of -j"},
+    {",task-clock,", "perf stat", "Leave out -I, -A and the --per-... options"},
+    {";task-clock;", "perf stat", "Leave out -I, -A and the --per-... options"},
+    {"· Discovering benchmarks", "asv", "Read a file below its results directory"},
+    {"-performance:\n", "Triton", "Pass save_path to run(), and read the CSV that it writes"},
+    {"-performance-fp16:\n", "Triton", "Pass save_path to run(), and read the CSV that it writes"},
+    {"-latency    ", "TritonBench", "Add --csv"},
+    {"{\"Action\":", "go test -json", "It ran no benchmark. Add -bench ."},
+    {",\"Action\":", "go test -json", "It ran no benchmark. Add -bench ."},
+    {"ok  \t", "go test", "It ran no benchmark. Add -bench ."},
+    {" 0 measured;", "cargo", "It ran no benchmark. Use cargo bench, and check its filter"},
+    {"\nreal\t", "the shell's time", "Use the format 'wall' to time a whole command"},
+});
+
+std::optional<UnsupportedOutput> find_unsupported_output(std::string_view text) {
+  for (UnsupportedOutput output : kUnsupportedOutputs) {
+    const std::size_t at = text.find(output.marker);
+    if (at == std::string_view::npos) continue;
+    output.marker = text.substr(output.marker.starts_with('\n') ? at + 1 : at);
+    return output;
+  }
+  return std::nullopt;
+}
 
 enum class OnError { Throw, KeepPartial };
 
@@ -117,7 +165,8 @@ class ResultParser {
     if (!is_empty() || (format_ == "auto" && find_unsupported_output(text_))) return;
     for (const TextReader* reader : kLooseReaders) {
       // A number that a crashed command printed could be anything.
-      if (is_empty() && (reader != &kNumberReader || on_error_ == OnError::Throw)) read_text(*reader);
+      if (is_empty() && (reader != &kNumberReader || on_error_ == OnError::Throw))
+        read_text(*reader);
     }
   }
 
@@ -207,7 +256,8 @@ class ResultParser {
     }
     if (const std::optional<UnsupportedOutput> unsupported = find_unsupported_output(text_)) {
       return document_.error_at(
-          unsupported->marker, fmt::format("there are no results to read in this output of {}", unsupported->tool),
+          unsupported->marker,
+          fmt::format("there are no results to read in this output of {}", unsupported->tool),
           unsupported->remedy);
     }
     if (unknown_json_) {
@@ -243,7 +293,7 @@ class ResultParser {
   OnError on_error_;
   Collector collector_;
   std::optional<bool> has_table_;
-  const JsonReader* last_json_ = nullptr;  // The reader of the latest JSON document.
+  const JsonReader* last_json_ = nullptr;         // The reader of the latest JSON document.
   std::optional<std::string_view> unknown_json_;  // The first JSON document that no reader matched.
 };
 
@@ -282,13 +332,15 @@ Results read_results_file(const std::filesystem::path& path, std::string_view fo
 }
 
 std::vector<HistoricalResults> read_history_file(const std::filesystem::path& path,
-                                           std::string_view format, OnUnknownFormat on_unknown) {
+                                                 std::string_view format,
+                                                 OnUnknownFormat on_unknown) {
   check_format(format);
   const std::string origin = path.string();
   std::string text = prepare_text(read_file(path), origin);
   if (is_data_js(text)) return read_data_js({text, origin});
   std::vector<HistoricalResults> history(1);
-  history.front().results = ResultParser(std::move(text), origin, format, OnError::Throw).run(on_unknown);
+  history.front().results =
+      ResultParser(std::move(text), origin, format, OnError::Throw).run(on_unknown);
   if (history.front().results.measurements.empty()) history.clear();
   return history;
 }
@@ -296,11 +348,52 @@ std::vector<HistoricalResults> read_history_file(const std::filesystem::path& pa
 Results read_partial_results(std::string bytes, std::string_view format, TextRole role) {
   try {
     constexpr std::string_view kOrigin = "the output";
-    return ResultParser(prepare_text(std::move(bytes), kOrigin), kOrigin, format, OnError::KeepPartial)
+    return ResultParser(prepare_text(std::move(bytes), kOrigin), kOrigin, format,
+                        OnError::KeepPartial)
         .run(OnUnknownFormat::Skip, role);
   } catch (const Error&) {
     return {};  // The text could not even be decompressed or decoded.
   }
+}
+
+namespace {
+
+Json to_json_row(const Measurement& measurement) {
+  Json row = Json::object();
+  row["name"] = measurement.name;
+  row["metric"] = measurement.metric;
+  row["unit"] = measurement.unit;
+  row["better"] = name_of(measurement.better);
+  row["status"] = name_of(measurement.status);
+  if (measurement.value) row["value"] = *measurement.value;
+  if (!measurement.reason.empty()) row["reason"] = measurement.reason;
+  if (!measurement.selector.empty()) row["selector"] = measurement.selector;
+  if (!measurement.identity.empty()) row["identity"] = measurement.identity;
+  return row;
+}
+
+// Samples are printed directly, without a JSON tree, since one series can have millions.
+void write_measurement(std::FILE* out, const Measurement& measurement) {
+  std::string head = dump_json(to_json_row(measurement));
+  head.pop_back();
+  fmt::print(out, "  {},\"samples\":[", head);
+  for (const double& sample : measurement.samples) {
+    fmt::print(out, "{}{}", &sample == measurement.samples.data() ? "" : ",", sample);
+  }
+  fmt::print(out, "]}}");
+}
+
+}  // namespace
+
+void write_results(std::FILE* out, const Results& results) {
+  fmt::print(out, R"({{"schema":1,"format":{},)", dump_json(results.format));
+  if (!results.commit.empty()) fmt::print(out, R"("commit":{},)", dump_json(results.commit));
+  fmt::print(out, "\n \"environment\":{},\n \"measurements\":[", dump_json(results.environment));
+  for (const Measurement& measurement : results.measurements) {
+    fmt::print(out, "{}\n", &measurement == results.measurements.data() ? "" : ",");
+    write_measurement(out, measurement);
+  }
+  fmt::print(out, "]}}\n");
 }
 
 }  // namespace perfsheriff

@@ -4,6 +4,7 @@
 // of core/formats/reader.h. docs/formats.md describes the formats for users.
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -32,7 +33,8 @@ enum class OnUnknownFormat { Throw, Skip };
 
 // Reads all runs from a github-action-benchmark data.js, oldest first. Any other file has one run.
 std::vector<HistoricalResults> read_history_file(const std::filesystem::path& path,
-                                           std::string_view format, OnUnknownFormat on_unknown);
+                                                 std::string_view format,
+                                                 OnUnknownFormat on_unknown);
 
 // `cargo bench` prints each target's name on standard error, and its results on standard output.
 // This inserts the names from `log`, which has both streams, into `output`. If they cannot be
@@ -46,6 +48,9 @@ enum class TextRole { Results, Log };
 // Reads the benchmarks that a crashed or killed process had completed, which may be none. Never
 // throws bad input.
 Results read_partial_results(std::string bytes, std::string_view format = "auto",
-                        TextRole role = TextRole::Results);
+                             TextRole role = TextRole::Results);
+
+// Writes results in perfsheriff's own JSON format, with one measurement on each line.
+void write_results(std::FILE* out, const Results& results);
 
 }  // namespace perfsheriff

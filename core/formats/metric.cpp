@@ -7,7 +7,6 @@
 
 #include "core/base/text.h"
 #include "core/formats/document.h"
-#include "core/formats/numbers.h"
 
 namespace perfsheriff {
 namespace {
@@ -53,7 +52,7 @@ std::vector<std::string> split_name(std::string_view name) {
   for (const char letter : name) {
     const bool separates = std::string_view(" _-.:").find(letter) != kNpos;
     const bool camel_case = previous >= 'a' && previous <= 'z' && letter >= 'A' && letter <= 'Z' &&
-                      !(letter == 'B' && (previous == 'i' || previous == 'k'));
+                            !(letter == 'B' && (previous == 'i' || previous == 'k'));
     if ((separates || camel_case) && !parts.back().empty()) parts.emplace_back();
     if (!separates) parts.back() += letter;
     previous = letter;
@@ -70,7 +69,8 @@ std::optional<Unit> unambiguous_unit(std::string_view word) {
 // "orders_per_day" may name a query, but "ns_per_day" and "orders_per_second" are units.
 std::optional<Unit> quotient_in_name(std::string_view numerator, std::string_view denominator) {
   constexpr auto kUsualDivisors = names("s", "sec", "secs", "second", "min", "minute", "op");
-  if (!is_one_of(to_lower(denominator), kUsualDivisors) && !unambiguous_unit(numerator)) return std::nullopt;
+  if (!is_one_of(to_lower(denominator), kUsualDivisors) && !unambiguous_unit(numerator))
+    return std::nullopt;
   return unambiguous_unit(fmt::format("{}/{}", numerator, denominator));
 }
 
@@ -111,8 +111,9 @@ Metric guess_metric(std::string_view unit, std::string_view name, std::string_vi
     metric.unit = unit_in_name(unit, NameKind::Metric).value_or(metric.unit);
   } else if (trim(unit).empty()) {
     const bool named = !name.empty();
-    metric.unit = unit_in_name(named ? name : benchmark, named ? NameKind::Metric : NameKind::Benchmark)
-                      .value_or(metric.unit);
+    metric.unit =
+        unit_in_name(named ? name : benchmark, named ? NameKind::Metric : NameKind::Benchmark)
+            .value_or(metric.unit);
   }
   if (!metric.unit.better) {
     metric.better = infer_direction(fmt::format("{} {} {}", benchmark, name, unit))

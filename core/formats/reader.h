@@ -4,7 +4,8 @@
 //
 // 1. Write core/formats/readers/NAME.cpp, which defines a JsonReader or a TextReader. Start from
 //    hyperfine.cpp for JSON, perf_stat.cpp for lines of text, or cutlass.cpp for CSV. The build
-//    finds the new file by itself. The readers are compiled as one, so private names must be unique.
+//    finds the new file by itself. The readers are compiled as one, so private names must be
+//    unique.
 // 2. Declare the reader below.
 // 3. Add it to one of the lists at the top of core/formats/formats.cpp, which set the order of
 //    detection. That also makes its name valid for `--format` and for a suite's `format`.

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
+#include <ctime>
 #include <functional>
 
 #include "core/base/names.h"
 #include "core/base/text.h"
-#include "core/formats/numbers.h"
+#include "core/formats/document.h"
+#include "core/formats/metric.h"
 
 namespace perfsheriff {
 namespace {
@@ -93,8 +96,9 @@ std::optional<Table> Table::find_if(const Document& document,
       table.split_row();
       table.take_header();
       table.needed_cells_ = 2;
-      const bool has_number = std::ranges::any_of(
-          table.header_, [](const std::string& cell) { return parse_localized_number(cell).is_number(); });
+      const bool has_number = std::ranges::any_of(table.header_, [](const std::string& cell) {
+        return parse_localized_number(cell).is_number();
+      });
       if (table.width() > 1 && !has_number && is_header(table)) return table;
     }
   }
@@ -271,6 +275,163 @@ std::optional<double> Table::number(std::size_t column) {
 
 Error Table::error(std::string_view cause, std::string_view remedy) const {
   return document_.error_at(row_, cause, remedy);
+}
+
+std::string csv_cell(std::string_view text) {
+  const bool formula = trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0;
+  std::string cell = (formula ? "'" : "") + std::string(text);
+  if (cell.find_first_of(",;\"\t\r\n") == std::string::npos) return cell;
+  return '"' + replace_all(cell, "\"", "\"\"") + '"';
+}
+
+namespace {
+
+constexpr auto kParameterWords =
+    names("size", "n", "m", "k", "batch", "bs", "threads", "thread", "workers", "procs", "cores",
+          "gpus", "concurrency", "clients", "len", "length", "seqlen", "dim", "dims", "shape",
+          "heads", "ctx", "block", "chunk", "buffer", "payload", "width", "height", "depth", "rows",
+          "cols", "elements", "dtype", "precision", "device", "backend", "mode", "level", "timeout",
+          "limit", "delay", "interval", "input", "param", "scale", "variant", "impl");
+// With one of these words, "size" is a result and not a parameter, as in "binary_size".
+constexpr auto kOutputWords =
+    names("binary", "code", "bundle", "output", "compressed", "heap", "peak", "rss");
+constexpr auto kSpreadWords =
+    names("std", "stddev", "stdev", "sd", "stderr", "sem", "deviation", "variance", "cv", "ci",
+          "iqr", "mad", "margin", "noise", "range", "spread", "lower", "upper", "low", "high");
+constexpr auto kAnnotationWords = names(
+    "run", "runs", "rep", "reps", "repeat", "repeats", "repetition", "repetitions", "iter", "iters",
+    "iteration", "iterations", "sample", "samples", "trial", "trials", "round", "rounds", "attempt",
+    "loops", "index", "id", "seed", "unnamed", "user", "system", "status", "reason", "extra");
+// Any heading that ends with one of these is an annotation, such as "git_sha" or "start date".
+constexpr auto kAnnotationEndings =
+    names("date", "datetime", "timestamp", "at", "commit", "sha", "hash", "revision", "branch",
+          "url", "dir", "directory", "pid", "note", "notes", "comment", "comments", "description",
+          "remark", "remarks", "message");
+
+template <class List>
+bool has_any(std::span<const std::string> words, const List& list) {
+  return std::ranges::find_first_of(words, list) != words.end();
+}
+
+bool is_annotation(std::span<const std::string> words) {
+  if (words.empty() || has_any(words.last(1), kAnnotationEndings)) return true;
+  if (words.size() == 1 && words[0] == "id") return false;  // It may identify a test case.
+  // Matches headings such as "run", "run id", "workflow_run_id", "num_iterations" and "Unnamed: 0".
+  const auto is_filler = [](const std::string& word) {
+    constexpr auto kFillers =
+        names("num", "number", "no", "n", "count", "workflow", "job", "build");
+    return is_digits(word) || std::ranges::count(kFillers, word) > 0;
+  };
+  return has_any(words, kAnnotationWords) &&
+         std::ranges::all_of(words, [&](const std::string& word) {
+           return is_filler(word) || std::ranges::count(kAnnotationWords, word) > 0;
+         });
+}
+
+}  // namespace
+
+ColumnRole classify_heading(std::string_view heading) {
+  const std::vector<std::string> words = words_in_name(heading);
+  const std::optional<Unit> unit = unit_in_name(heading, NameKind::Metric);
+  if (unit && unit->is_rate() && !has_any(words, kSpreadWords)) return ColumnRole::Measure;
+  if (is_annotation(words)) return ColumnRole::Annotation;
+  const bool is_extreme = words.size() == 1 && (words[0] == "min" || words[0] == "max");
+  const bool is_score_error = has_any(words, names("score")) && has_any(words, names("error"));
+  if (is_extreme || is_score_error || has_any(words, kSpreadWords)) return ColumnRole::Spread;
+
+  std::string others;
+  for (const std::string& word : words) {
+    if (word != "size" && word != "bytes") others += word + ' ';
+  }
+  const bool names_a_result = infer_direction(others) || has_any(words, kOutputWords);
+  const bool names_an_input = has_any(words, kParameterWords) || words.back() == "bytes";
+  // "batch_time" is a result, and "cache_size" and "timeout_ms" are not.
+  if (names_an_input && !(names_a_result && infer_direction(heading))) return ColumnRole::Parameter;
+  if (unit || infer_direction(heading) || is_statistic(words.front())) return ColumnRole::Measure;
+  return ColumnRole::Other;
+}
+
+void sort_columns(const Table& table, std::vector<std::size_t>& columns) {
+  std::ranges::stable_sort(columns, {}, [&](std::size_t column) { return table.name_of(column); });
+}
+
+void add_parameters(BenchmarkName& name, const Table& table,
+                    const std::vector<std::size_t>& columns, Qualifier::Use use) {
+  for (const std::size_t column : columns) {
+    std::string value(table.cell(column));
+    // pandas writes 256 as 256.000000, and a spreadsheet as 256,00.
+    const LocalizedNumber marked = parse_localized_number(value);
+    const std::optional<double> number = marked.with_point ? marked.with_point : marked.with_comma;
+    if (number && !marked.is_ambiguous() && std::abs(*number) < 1e15 &&
+        *number == std::round(*number)) {
+      value = fmt::format("{:.0f}", *number);
+    }
+    name.add_parameter(table.name_of(column), value, use);
+  }
+}
+
+namespace {
+
+// Matched after "/", ".", "-" and "," were replaced by spaces. Unix times count as the first
+// format.
+constexpr auto kDayFormats =
+    names("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %b %y",
+          "%b %d %Y", "%a %d %b %Y", "%a %b %d %Y");
+
+// Parses " 09:30", "T09:30:00.25+02:00" or " 9:30 PM". Empty text is midnight.
+std::optional<double> seconds_into_day(const char* text) {
+  if (*text == '\0') return 0;
+  if (*text == 'T' || *text == ',') ++text;
+  for (const char* format : {" %I:%M:%S %p", " %I:%M %p", " %H:%M:%S", " %H:%M"}) {
+    std::tm parts{};
+    const char* rest = ::strptime(text, format, &parts);
+    if (rest == nullptr) continue;
+    std::string_view zone = rest;
+    const std::string_view fraction = zone.substr(0, zone.find_first_not_of(".0123456789"));
+    zone = trim(zone.substr(fraction.size()));
+    const std::string offset(zone);
+    if (!offset.empty() && offset != "UTC" && offset != "GMT" &&
+        ::strptime(offset.c_str(), "%z", &parts) == nullptr) {
+      return std::nullopt;
+    }
+    return static_cast<double>(parts.tm_hour * 3600 + parts.tm_min * 60 + parts.tm_sec -
+                               parts.tm_gmtoff) +
+           parse_double(fraction).value_or(0);
+  }
+  return std::nullopt;
+}
+
+std::optional<double> read_date(const std::string& cell, std::string_view format) {
+  if (const std::optional<double> number = parse_double(cell)) {
+    return format == kDayFormats[0] && std::isfinite(*number) ? number : std::nullopt;
+  }
+  std::string spaced = cell;
+  for (char& letter : spaced) {
+    if (letter == '/' || letter == '.' || letter == '-' || letter == ',') letter = ' ';
+  }
+  std::tm parts{};
+  const char* rest = ::strptime(spaced.c_str(), std::string(format).c_str(), &parts);
+  // %Y also accepts a two-digit year, which must not match here.
+  if (rest == nullptr || parts.tm_year < 0) return std::nullopt;
+  const std::optional<double> time = seconds_into_day(cell.c_str() + (rest - spaced.c_str()));
+  if (!time) return std::nullopt;
+  return static_cast<double>(::timegm(&parts)) + *time;
+}
+
+}  // namespace
+
+std::vector<std::vector<double>> read_dates(std::span<const std::string> cells) {
+  std::vector<std::vector<double>> readings;
+  for (const std::string_view format : kDayFormats) {
+    std::vector<double> times;
+    for (const std::string& cell : cells) {
+      const std::optional<double> time = read_date(cell, format);
+      if (!time) break;
+      times.push_back(*time);
+    }
+    if (times.size() == cells.size()) readings.push_back(std::move(times));
+  }
+  return readings;
 }
 
 }  // namespace perfsheriff

@@ -14,10 +14,12 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/formats/benchmark_name.h"
 #include "core/formats/document.h"
 
 namespace perfsheriff {
@@ -88,5 +90,33 @@ class Table {
   std::vector<std::string> cells_;
   std::vector<DecimalMarks> marks_;  // By column. Computed at the first ambiguous cell.
 };
+
+// Quotes text as a CSV cell. Text that a spreadsheet would run as a formula is prefixed with '.
+std::string csv_cell(std::string_view text);
+
+// The purpose of a table's column or a record's key. It is decided by the heading alone, never by
+// the cells, so that adding a row cannot change how the other rows are read.
+enum class ColumnRole {
+  Parameter,   // "threads", "batch size", "dtype".
+  Measure,     // "latency", "time (ms)", "accuracy".
+  Spread,      // "stddev", "min": describes a measure, but is not a result itself.
+  Annotation,  // "date", "run", "commit": varies between samples of one benchmark.
+  Other
+};
+
+ColumnRole classify_heading(std::string_view heading);
+
+// Sorts columns by name, so that their order in the file does not affect a benchmark's identity.
+void sort_columns(const Table& table, std::vector<std::size_t>& columns);
+
+// Adds the current row's cells in these columns to `name`, as parameters.
+void add_parameters(BenchmarkName& name, const Table& table,
+                    const std::vector<std::size_t>& columns,
+                    Qualifier::Use use = Qualifier::Use::WhereNeeded);
+
+// Parses a column of dates into Unix times. Returns one reading for each convention that fits all
+// cells: ISO 8601, Unix time, day first, month first, or with month names. So there is no reading
+// if the column does not hold dates, and there are two if day and month could be swapped.
+std::vector<std::vector<double>> read_dates(std::span<const std::string> cells);
 
 }  // namespace perfsheriff

@@ -7,10 +7,9 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "core/base/saved_text.h"
+#include "core/base/archive.h"
 #include "core/base/text.h"
-#include "core/formats/gzip.h"
-#include "core/formats/json_scan.h"
+#include "core/formats/json_view.h"
 
 namespace perfsheriff {
 namespace {

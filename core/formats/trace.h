@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/model/profile.h"
+#include "core/model/measurement.h"
 
 namespace perfsheriff {
 

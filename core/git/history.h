@@ -15,7 +15,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "core/git/commit.h"
+#include "core/model/build.h"
 
 struct git_repository;
 
@@ -70,5 +70,11 @@ class History {
   std::filesystem::path folder_;
   std::shared_ptr<git_repository> repository_;
 };
+
+// The ancestor that `commit` reverts, according to its message. Understands the messages of `git
+// revert`, PyTorch's revert bots and GitHub's Revert button. Returns nothing if the message names
+// no commit, or several.
+std::optional<std::string> commit_reverted_by(const std::filesystem::path& repository,
+                                              const std::string& commit);
 
 }  // namespace perfsheriff

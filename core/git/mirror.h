@@ -11,7 +11,7 @@
 
 #include "core/base/error.h"
 #include "core/git/history.h"
-#include "core/git/remote.h"
+#include "core/git/program.h"
 
 namespace perfsheriff {
 
@@ -69,5 +69,12 @@ class Mirror {
   std::filesystem::path folder_;
   Remote remote_;
 };
+
+// Whether the mirror was filled from a local repository that lacks some objects, such as a partial
+// clone without its origin. Missing objects are then expected, and do not mean that it is corrupt.
+bool was_salvaged(const std::filesystem::path& mirror);
+
+// Whether the mirror was salvaged and lacks some of this commit's own files.
+bool lacks_files_of(const std::filesystem::path& mirror, const std::string& commit);
 
 }  // namespace perfsheriff

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "core/base/hash.h"
+#include "core/base/text.h"
 
 namespace perfsheriff {
 
@@ -59,6 +59,17 @@ std::string label_of(const Revision& revision) {
   if (is_published(revision)) return revision.version;
   const std::string commit = short_sha(revision.commit);
   return revision.revert.empty() ? commit : commit + " without " + short_sha(revision.revert);
+}
+
+std::vector<std::string> pip_requirements(const Revision& revision) {
+  std::vector<std::string> requirements;
+  for (const auto& [name, version] : revision.packages) {
+    std::string& requirement = requirements.emplace_back(name);
+    if (version.empty()) continue;
+    requirement += version.find('+') == std::string::npos ? "===" : "==";
+    requirement += version;
+  }
+  return requirements;
 }
 
 }  // namespace perfsheriff

@@ -14,6 +14,15 @@ namespace perfsheriff {
 
 using Environment = std::map<std::string, std::string>;
 
+// A commit's metadata. Its text is untrusted.
+struct Commit {
+  std::string sha;
+  std::string subject;
+  std::string author_name;
+  std::string author_email;
+  Time time;  // The committer date. Commits are ordered by ancestry, never by this.
+};
+
 // Pins a companion (by its name) or a submodule (by its path) to one commit.
 struct Pin {
   std::string name;
@@ -41,13 +50,13 @@ struct Package {
 
 // Exactly which code to build. Commits are full SHAs.
 struct Revision {
-  std::string commit;  // For a published version, this may be known late, or never.
+  std::string commit;   // For a published version, this may be known late, or never.
   std::string version;  // Set for a published build, which is installed and not compiled.
   std::vector<Pin> companions;
   std::vector<Pin> submodules;  // Overrides the submodule commits that `commit` records.
   Overlay overlay;
   std::vector<Package> packages;  // Set for a version from a package index.
-  std::string revert;  // A commit to revert on top of `commit`.
+  std::string revert;             // A commit to revert on top of `commit`.
   // Distinguishes independent rebuilds of the same code. Empty for the build that all tasks share.
   std::string copy;
 
@@ -59,7 +68,7 @@ inline bool is_published(const Revision& revision) { return !revision.version.em
 // How to build or install a revision.
 struct Recipe {
   std::string command;  // Empty if a checkout is enough.
-  std::string setup;  // Runs once on each machine, after its first build.
+  std::string setup;    // Runs once on each machine, after its first build.
   Duration timeout = 2h;
   bool venv = false;
   bool incremental = false;
@@ -67,10 +76,10 @@ struct Recipe {
   std::vector<std::string> submodules{"*"};  // Globs for the submodule paths to check out.
 
   // The remaining fields apply to published versions.
-  std::string install;  // Empty if installing the packages or unpacking the files is enough.
+  std::string install;         // Empty if installing the packages or unpacking the files is enough.
   std::string commit_command;  // Prints the SHA of what was installed.
-  std::string index_url;  // Never contains credentials.
-  std::string files;  // A glob for the release assets or artifacts to download.
+  std::string index_url;       // Never contains credentials.
+  std::string files;           // A glob for the release assets or artifacts to download.
 
   bool operator==(const Recipe&) const = default;
 };
@@ -93,5 +102,9 @@ std::string key_of(const Build& build);
 std::string short_sha(std::string_view commit);
 // A name for display: the version if there is one, and otherwise the short SHA.
 std::string label_of(const Revision& revision);
+
+// The pip requirements for a revision's packages. They use "===1.0", because "==1.0" would also
+// match 1.0+cu121.
+std::vector<std::string> pip_requirements(const Revision& revision);
 
 }  // namespace perfsheriff

@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/base/clock.h"
@@ -19,7 +20,11 @@ namespace perfsheriff {
 using Cell = std::map<std::string, std::string>;
 
 // Formats a cell as "deterministic=on, mode=eval".
-std::string label_of(const Cell& cell);
+inline std::string label_of(const Cell& cell) {
+  std::string label;
+  for (const auto& [axis, value] : cell) label += (label.empty() ? "" : ", ") + axis + "=" + value;
+  return label;
+}
 
 // A benchmark that a filtered run must report.
 struct WantedTest {
@@ -28,6 +33,9 @@ struct WantedTest {
 
   bool operator==(const WantedTest&) const = default;
 };
+
+// A value for Workload::gpus: one GPU if the testbed has any, and otherwise none.
+constexpr int kGpuIfAny = -1;
 
 // One cell of one suite.
 struct Workload {
@@ -40,15 +48,15 @@ struct Workload {
   int gpus = 0;
   Duration timeout = 20min;
   std::optional<std::uint64_t> memory;  // A limit, in bytes.
-  std::vector<WantedTest> tests;  // If empty, all tests run.
+  std::vector<WantedTest> tests;        // If empty, all tests run.
   std::string profile;                  // "perf", or a command that writes a trace. May be empty.
-  bool explain_only = false;  // Runs only to explain a case, not for nightlies.
+  bool explain_only = false;            // Runs only to explain a case, not for nightlies.
 };
 
 // A testbed's settings for its machine.
 struct Machine {
   std::optional<int> core_count;      // With neither a count nor a list: all but one.
-  std::vector<int> core_list;  // CPU numbers as the kernel has them.
+  std::vector<int> core_list;         // CPU numbers as the kernel has them.
   std::optional<int> gpu_count;       // With neither a count nor a list: all.
   std::vector<std::string> gpu_list;  // UUIDs or indexes.
   bool shield = false;
@@ -86,16 +94,19 @@ struct Download {
   std::filesystem::path folder;
 };
 
+// If a Download's directory has a file of this name, the download failed, and the file says why.
+constexpr std::string_view kDownloadFailure = ".unavailable";
+
 struct Job {
   // The task sets these fields, which say what to measure.
   std::vector<Build> builds;
   std::vector<Workload> workloads;
   int rounds = 1;
-  std::uint64_t seed = 0;  // Seeds the shuffling of the rounds.
-  bool canaries = false;  // Whether to run canaries, if the machine allows them.
-  bool profile = false;  // Profile each run. The times of such runs are not used as evidence.
+  std::uint64_t seed = 0;      // Seeds the shuffling of the rounds.
+  bool canaries = false;       // Whether to run canaries, if the machine allows them.
+  bool profile = false;        // Profile each run. The times of such runs are not used as evidence.
   bool never_repeats = false;  // Do not repeat disturbed runs: the number of runs must be exact.
-  bool hashes_reads = false;  // Fill in Run::files_read.
+  bool hashes_reads = false;   // Fill in Run::files_read.
   std::string batch;  // Identifies the task. Each build records the batch that it was made for.
 
   // The bot fills in the remaining fields when it submits the job.
@@ -111,9 +122,27 @@ struct Job {
   Duration keep_builds = 30 * 24h;  // Counted from a build's last use.
   // Keys of builds that unfinished tasks use. Never evicted.
   std::vector<std::string> needed_builds;
-  std::vector<Repository> repositories;    // The project and its companions.
-  std::vector<Repository> submodules;  // Named by their path from the project's root.
+  std::vector<Repository> repositories;  // The project and its companions.
+  std::vector<Repository> submodules;    // Named by their path from the project's root.
   std::vector<Download> downloads;
+};
+
+// The files in a job's directory, which is the whole interface between the bot and a runner:
+// `perfsheriff-runner run DIRECTORY`.
+struct JobFolder {
+  std::filesystem::path root;
+
+  // The Job, written by the bot.
+  std::filesystem::path job() const { return root / "job.json"; }
+  // The runner holds this lock while it runs. A second runner for the same job exits.
+  std::filesystem::path lock() const { return root / "lock"; }
+  // The runner's process id. SIGTERM stops the runner without writing a result.
+  std::filesystem::path pid() const { return root / "pid"; }
+  // One line for each finished build and run, so that a restarted runner can skip them.
+  std::filesystem::path journal() const { return root / "journal.jsonl"; }
+  // The JobResult, written atomically at the end.
+  std::filesystem::path result() const { return root / "result.json"; }
+  std::filesystem::path logs() const { return root / "logs"; }
 };
 
 }  // namespace perfsheriff

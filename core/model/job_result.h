@@ -5,11 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/base/clock.h"
 #include "core/model/measurement.h"
-#include "core/model/profile.h"
 
 namespace perfsheriff {
 
@@ -19,9 +19,9 @@ struct BuildOutcome {
   int started = 0;  // How often the command was started: 0 if the build was in the cache.
   Duration duration{0};
   std::string reason;  // For a failure: how it ended, and the tail of its log.
-  std::string log;  // The path of the full log.
+  std::string log;     // The path of the full log.
   std::string commit;  // The commit of a published version, if it reports one.
-  Facts packages;  // The installed packages and their versions.
+  Facts packages;      // The installed packages and their versions.
   // The next four fields describe the original build, even if this job took it from the cache.
   Facts tools;        // The compilers, interpreters and flags.
   std::string batch;  // See Job::batch.
@@ -63,5 +63,15 @@ struct JobResult {
   std::string fault;
   bool fault_may_pass = false;  // Whether the fault is transient, so that a retry makes sense.
 };
+
+// Part of JobResult::fault when a `strict` testbed refuses to measure. It ends the task like any
+// fault, but is shown to the user as a verdict on the machine, not as an internal failure.
+inline constexpr std::string_view kUnfitMachine =
+    "the testbed is `strict`, and this machine is unfit";
+
+// Takes a job's fault, or the failure message of its task.
+inline bool mentions_unfit_machine(std::string_view failure) {
+  return failure.find(kUnfitMachine) != std::string_view::npos;
+}
 
 }  // namespace perfsheriff

@@ -2,6 +2,7 @@
 // structs are stored as JSON (core/model/json.cpp), so their field names are fixed.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -44,6 +45,20 @@ struct Results {
   std::string commit;  // The measured commit, if the file names one.
   Facts environment;
   std::vector<Measurement> measurements;
+};
+
+// One function, or one operator on one set of input shapes.
+struct ProfileEntry {
+  std::string name;
+  std::string shapes;                 // Empty where the profiler gives none.
+  std::optional<std::int64_t> calls;  // Unset for a sampling profiler.
+  double self_seconds = 0;
+};
+
+// Where one run spent its time.
+struct Profile {
+  std::vector<ProfileEntry> entries;
+  std::string failure;  // Why there are no entries.
 };
 
 }  // namespace perfsheriff

@@ -23,6 +23,7 @@ void make_private(const std::filesystem::path& path);
 
 // Lets `user` traverse, but not list, each directory from `top` down to `target`. This uses POSIX
 // ACLs. On a file system without ACLs, it lets every account traverse them.
-void grant_traversal(uid_t user, const std::filesystem::path& top, const std::filesystem::path& target);
+void grant_traversal(uid_t user, const std::filesystem::path& top,
+                     const std::filesystem::path& target);
 
 }  // namespace perfsheriff

@@ -116,7 +116,8 @@ std::optional<Unit> parse_word(std::string_view written) {
   const std::string word = to_lower(written);
   if (const auto scale = find_scale(word, kTimeWords)) return Unit{"s", *scale, Better::Lower};
   if (const auto scale = parse_byte_unit(written)) return Unit{"B", *scale, Better::Lower};
-  if (const auto scale = find_prefixed_scale(word, kRateWords)) return rate_unit(kPerSecond, *scale);
+  if (const auto scale = find_prefixed_scale(word, kRateWords))
+    return rate_unit(kPerSecond, *scale);
   if (const auto scale = find_prefixed_scale(word, names("bps"))) {
     return rate_unit(kBytesPerSecond, written.ends_with("Bps") ? *scale : *scale / 8);
   }
@@ -209,7 +210,8 @@ std::string whole_or_three_digits(double value) {
 std::string in_multiples(double value, std::span<const Multiple> multiples) {
   Multiple best = multiples.front();
   for (const Multiple& multiple : multiples) {
-    if (value == 0 ? multiple.scale == 1 : std::abs(value) >= multiple.scale * kRoundsUp) best = multiple;
+    if (value == 0 ? multiple.scale == 1 : std::abs(value) >= multiple.scale * kRoundsUp)
+      best = multiple;
   }
   const double shown = value / best.scale;
   return fmt::format(

@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <mutex>
+#include <set>
 #include <system_error>
 
 #include <fcntl.h>
@@ -16,8 +18,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/process/helpers.h"
-#include "core/process/posix.h"
+#include "core/process/linux.h"
 
 namespace perfsheriff {
 namespace {
@@ -107,6 +108,38 @@ std::optional<int> reap(int pid, int flags) {
   return found == 0 ? std::nullopt : std::optional(exit_status(status));
 }
 
+struct RunningCommands {
+  std::mutex mutex;
+  std::set<int> pids;
+};
+
+RunningCommands& running_commands() {
+  static RunningCommands instance;
+  return instance;
+}
+
+// Registers a process group leader for `terminate_running_commands`, during this object's lifetime.
+class RunningCommand {
+ public:
+  explicit RunningCommand(int pid);
+  RunningCommand(const RunningCommand&) = delete;
+  RunningCommand& operator=(const RunningCommand&) = delete;
+  ~RunningCommand();
+
+ private:
+  int pid_;
+};
+
+RunningCommand::RunningCommand(int pid) : pid_(pid) {
+  const std::scoped_lock lock(running_commands().mutex);
+  running_commands().pids.insert(pid);
+}
+
+RunningCommand::~RunningCommand() {
+  const std::scoped_lock lock(running_commands().mutex);
+  running_commands().pids.erase(pid_);
+}
+
 }  // namespace
 
 // Waits for the child's exit, not for the pipes to close: ssh and `git gc` leave daemons behind
@@ -184,6 +217,12 @@ std::optional<int> BackgroundProcess::poll() {
 
 void BackgroundProcess::signal(int number) const {
   if (!status_) ::kill(pid_, number);
+}
+
+void terminate_running_commands() {
+  const std::scoped_lock lock(running_commands().mutex);
+  // SIGTERM rather than SIGKILL, so that git can remove its lock files.
+  for (const int pid : running_commands().pids) ::kill(-pid, SIGTERM);
 }
 
 }  // namespace perfsheriff

@@ -17,7 +17,7 @@ namespace perfsheriff {
 
 struct Command {
   std::vector<std::string> arguments;  // The first is looked up on PATH. No shell is involved.
-  std::filesystem::path folder;  // The working directory. If empty, ours.
+  std::filesystem::path folder;        // The working directory. If empty, ours.
   // Changes to our own environment. An unset value removes the variable.
   std::map<std::string, std::optional<std::string>> environment;
   std::string input;
@@ -59,5 +59,9 @@ class BackgroundProcess {
   int pid_ = 0;
   std::optional<int> status_;
 };
+
+// Sends SIGTERM to each command with a timeout, such as git, that a thread is waiting for in
+// `capture`. Call it before exiting without joining those threads.
+void terminate_running_commands();
 
 }  // namespace perfsheriff

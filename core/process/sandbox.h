@@ -38,7 +38,7 @@ enum class Mechanism { None, Landlock, Mounts };
 struct Support {
   Mechanism mechanism = Mechanism::None;
   int landlock_version = 0;  // 0 if there is no Landlock.
-  std::string obstacle;  // Why a better mechanism is not available.
+  std::string obstacle;      // Why a better mechanism is not available.
 };
 
 // Finds the best available mechanism, by trying to mount in a child process. Only root can use a
@@ -79,5 +79,14 @@ void enter(const Policy& policy, const std::function<void()>& change_account);
 
 // Whether `path` is `directory` or lies below it. The comparison is purely lexical.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& directory);
+
+// The Landlock ABI versions that introduced the features that we use.
+constexpr int kLandlockRenames = 2;  // Earlier versions forbid moving files between directories.
+constexpr int kLandlockTruncation = 3;
+constexpr int kLandlockScopes = 6;  // Signals and abstract sockets.
+constexpr int kLandlockSockets = 9;
+
+// The kernel's Landlock ABI version, or 0 if it has no Landlock.
+int landlock_version();
 
 }  // namespace perfsheriff::sandbox

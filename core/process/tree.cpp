@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <map>
 #include <thread>
 
@@ -13,7 +14,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 
 namespace perfsheriff {
 namespace {
@@ -28,14 +29,16 @@ std::string proc_file(int pid, std::string_view name) {
 std::vector<int> numbered_entries(const fs::path& folder) {
   std::vector<int> numbers;
   for (const std::string& name : list_entry_names(folder)) {
-    for (const std::uint64_t number : parse_integers(name)) numbers.push_back(static_cast<int>(number));
+    for (const std::uint64_t number : parse_integers(name))
+      numbers.push_back(static_cast<int>(number));
   }
   return numbers;
 }
 
 void add_listed_children(int pid, std::vector<int>& found) {
   for (const int thread : threads_of(pid)) {
-    for (const auto child : parse_integers(proc_file(pid, fmt::format("task/{}/children", thread)))) {
+    for (const auto child :
+         parse_integers(proc_file(pid, fmt::format("task/{}/children", thread)))) {
       found.push_back(static_cast<int>(child));
     }
   }
@@ -107,7 +110,8 @@ std::optional<SchedulerStats> read_scheduler_stats(int thread) {
 std::vector<int> threads_of(int pid) { return numbered_entries(fmt::format("/proc/{}/task", pid)); }
 
 std::uint64_t anonymous_memory(int pid) {
-  const auto pages = parse_integers(proc_file(pid, "statm"));  // Mapped, resident, backed by a file.
+  const auto pages =
+      parse_integers(proc_file(pid, "statm"));  // Mapped, resident, backed by a file.
   if (pages.size() < 3 || pages[1] < pages[2]) return 0;
   return (pages[1] - pages[2]) * static_cast<std::uint64_t>(::getpagesize());
 }
@@ -115,6 +119,65 @@ std::uint64_t anonymous_memory(int pid) {
 std::uint64_t proportional_memory(int pid) {
   const auto kibibytes = parse_integers(find_proc_field(proc_file(pid, "smaps_rollup"), "Pss"));
   return kibibytes.empty() ? anonymous_memory(pid) : kibibytes[0] * 1024;
+}
+
+namespace {
+
+constexpr int kSignalled = 128;
+
+sigset_t awaited_signals() {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&signals, number);
+  return signals;
+}
+
+int await_end_or_stop(pid_t child) {
+  const sigset_t signals = awaited_signals();
+  int status = 0;
+  while (::waitpid(child, &status, WNOHANG) != child) {
+    const int number = ::sigwaitinfo(&signals, nullptr);
+    if (number > 0 && number != SIGCHLD) return kSignalled + number;
+  }
+  return exit_status(status);
+}
+
+int fork_and_watch(const std::function<int()>& work, const std::function<void()>& undo) {
+  become_subreaper();
+  const pid_t parent = ::getpid();
+  std::fflush(nullptr);
+  const pid_t child = ::fork();
+  if (child < 0) throw system_failure("start a process");
+  if (child == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+    const int status = ::getppid() == parent ? work() : kSignalled + SIGTERM;
+    std::fflush(nullptr);
+    ::_exit(status);
+  }
+  const int status = await_end_or_stop(child);
+  kill_descendants();
+  if (status > kSignalled) undo();
+  return status;
+}
+
+}  // namespace
+
+int run_guarded(const std::function<int()>& work, const std::function<void()>& undo) {
+  const sigset_t signals = awaited_signals();
+  ::sigprocmask(SIG_BLOCK, &signals, nullptr);
+  // If our parent left these signals ignored, we could neither wait for children nor be stopped.
+  std::signal(SIGCHLD, SIG_DFL);
+  std::signal(SIGTERM, SIG_DFL);
+  const auto worker = [&] {
+    ::sigprocmask(SIG_UNBLOCK, &signals, nullptr);
+    become_subreaper();
+    return work();
+  };
+  const auto inner_watchdog = [&] {
+    ::setsid();
+    return fork_and_watch(worker, undo);
+  };
+  return fork_and_watch(inner_watchdog, undo);
 }
 
 }  // namespace perfsheriff

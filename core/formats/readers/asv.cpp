@@ -89,7 +89,8 @@ void read_row(const std::string& benchmark, const Row& row, std::string_view env
   const auto entry = [&](std::size_t index) {
     constexpr std::size_t kShownDigits = 8;
     BenchmarkName name{name_of_combination(benchmark, parameters, index)};
-    name.add_parameter("version", first_bytes(row.version.text(), kShownDigits)).add_place(environment);
+    name.add_parameter("version", first_bytes(row.version.text(), kShownDigits))
+        .add_place(environment);
     return collector.entry(name, metric);
   };
   if (row.result.is_array()) {

@@ -25,7 +25,8 @@ void read_bencher(const JsonView& root, Collector& collector) {
     if (!benchmark.is_object()) throw benchmark.error(quote(name) + " has no measures");
     for (const JsonView measure : benchmark.children()) {
       const std::string metric = measure.key();
-      collector.entry(name, guess_metric(conventional_unit(metric), metric)).add(measure.at("value").as_double());
+      collector.entry(name, guess_metric(conventional_unit(metric), metric))
+          .add(measure.at("value").as_double());
     }
   }
 }

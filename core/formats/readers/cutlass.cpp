@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/formats/headings.h"
 #include "core/formats/reader.h"
+#include "core/formats/table.h"
 
 namespace perfsheriff {
 namespace {

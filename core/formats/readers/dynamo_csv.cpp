@@ -34,7 +34,8 @@ bool is_word(std::string_view cell) {
 
 class DynamoReader {
  public:
-  DynamoReader(Table table, Collector& collector) : table_(std::move(table)), collector_(collector) {}
+  DynamoReader(Table table, Collector& collector)
+      : table_(std::move(table)), collector_(collector) {}
 
   void read() {
     while (table_.next()) read_row();

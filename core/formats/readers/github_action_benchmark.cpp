@@ -2,7 +2,7 @@
 // history.
 #include <algorithm>
 
-#include "core/formats/json_scan.h"
+#include "core/formats/json_view.h"
 #include "core/formats/reader.h"
 
 namespace perfsheriff {

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "core/base/text.h"
-#include "core/formats/json_scan.h"
-#include "core/formats/numbers.h"
+#include "core/formats/document.h"
+#include "core/formats/json_view.h"
 #include "core/formats/reader.h"
 
 namespace perfsheriff {
@@ -81,7 +81,8 @@ bool ends_package(std::string_view line) {
 
 class GoReader {
  public:
-  GoReader(const Document& document, Collector& collector) : document_(document), collector_(collector) {}
+  GoReader(const Document& document, Collector& collector)
+      : document_(document), collector_(collector) {}
 
   void read() {
     for (const std::string_view line : document_.lines()) prescan_line(line);
@@ -134,7 +135,8 @@ class GoReader {
     if (ends_package(line)) next_package();
     if (words[0] == "pkg:" && words.size() == 2) package_ = words[1];
     if (words[0] == "goos:" || words[0] == "goarch:" || words[0] == "cpu:") {
-      collector_.add_fact(words[0].substr(0, words[0].size() - 1), trim({words[0].end(), line.end()}));
+      collector_.add_fact(words[0].substr(0, words[0].size() - 1),
+                          trim({words[0].end(), line.end()}));
     }
     note_start(line, words);
     if (is_name(words[0]) && document_.stops_at(line) && !ends_whole(std::span(words).subspan(1))) {
@@ -155,8 +157,10 @@ class GoReader {
   void read_verdict(const Words& words) {
     const auto mark = std::ranges::find(words, "---");
     if (words.end() - mark < 3 || !is_name(mark[2])) return;
-    if (mark[1] == "FAIL:") entry(mark[2], time_metric("ns")).add_missing(Status::Failed, "it failed");
-    if (mark[1] == "SKIP:") entry(mark[2], time_metric("ns")).add_missing(Status::Skipped, "skipped");
+    if (mark[1] == "FAIL:")
+      entry(mark[2], time_metric("ns")).add_missing(Status::Failed, "it failed");
+    if (mark[1] == "SKIP:")
+      entry(mark[2], time_metric("ns")).add_missing(Status::Skipped, "skipped");
     running_ = {};
   }
 
@@ -189,7 +193,8 @@ class GoReader {
     }
     Collector::Entry entry = collector_.entry(name.add_place(package_), metric);
     const std::string_view shown = shared ? bare : printed;
-    entry.set_selector(procs_suffix(shown).empty() ? shown : shown.substr(0, shown.find_first_of("/-")));
+    entry.set_selector(procs_suffix(shown).empty() ? shown
+                                                   : shown.substr(0, shown.find_first_of("/-")));
     return entry;
   }
 
@@ -205,7 +210,9 @@ class GoReader {
   std::string_view running_;
 };
 
-void read_go_bench(const Document& document, Collector& collector) { GoReader(document, collector).read(); }
+void read_go_bench(const Document& document, Collector& collector) {
+  GoReader(document, collector).read();
+}
 
 void read_go_json(const Document& document, Collector& collector) {
   if (document.text.find("\"Action\"") == kNpos) return;

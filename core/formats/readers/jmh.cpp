@@ -19,7 +19,8 @@ std::string_view metric_of_mode(const std::string& mode) {
 
 void read_score(const JsonView& score, std::string_view metric, const BenchmarkName& name,
                 const JsonView& row, Collector& collector) {
-  Collector::Entry entry = collector.entry(name, guess_metric(score.at("scoreUnit").text(), metric));
+  Collector::Entry entry =
+      collector.entry(name, guess_metric(score.at("scoreUnit").text(), metric));
   entry.set_selector(row["benchmark"].text());
   if (std::vector<double> samples = score["rawData"].as_doubles(); !samples.empty()) {
     entry.add(std::move(samples));

@@ -46,7 +46,8 @@ void read_state(const std::string& benchmark, const JsonView& state, Collector& 
   if (state["is_skipped"].is_true()) {
     // nvbench records an exception as a skip.
     const std::string reason = state["skip_reason"].text();
-    entry.add_missing(reason.starts_with("Unexpected error") ? Status::Failed : Status::Skipped, reason);
+    entry.add_missing(reason.starts_with("Unexpected error") ? Status::Failed : Status::Skipped,
+                      reason);
   } else if (const JsonView time = best_time(state)) {
     entry.add(summary_value(time).as_double());
     if (item_name(time, "tag").ends_with("/median")) collector.add_fact("statistic", "median");

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/formats/numbers.h"
+#include "core/formats/document.h"
 #include "core/formats/reader.h"
 
 namespace perfsheriff {
@@ -28,7 +28,8 @@ std::optional<EventCount> event_count_in(std::string_view line, char separator) 
   if (std::ranges::count(line, separator) < 4) return std::nullopt;
   std::vector<std::string_view> fields = split(line, separator);
   for (std::string_view& field : fields) field = trim(field);
-  const bool has_value = parse_localized_number(fields[0]).is_number() || fields[0].starts_with("<not ");
+  const bool has_value =
+      parse_localized_number(fields[0]).is_number() || fields[0].starts_with("<not ");
   if (!has_value || parse_localized_number(fields[1]).is_number() || fields[2].empty() ||
       parse_localized_number(fields[2]).is_number()) {
     return std::nullopt;
@@ -36,7 +37,8 @@ std::optional<EventCount> event_count_in(std::string_view line, char separator) 
   // An event such as cpu/event=0x3c,umask=0/ is not quoted, so search for the fields that follow
   // it.
   for (std::size_t time = 3; time + 1 < fields.size(); ++time) {
-    if (!parse_localized_number(fields[time]).is_number() || !is_percentage(fields[time + 1])) continue;
+    if (!parse_localized_number(fields[time]).is_number() || !is_percentage(fields[time + 1]))
+      continue;
     const std::size_t last = time > 3 && fields[time - 1].ends_with('%') ? time - 2 : time - 1;
     return EventCount{fields[0], fields[1], {fields[2].begin(), fields[last].end()}};
   }

@@ -4,8 +4,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/formats/headings.h"
-#include "core/formats/numbers.h"
+#include "core/formats/document.h"
 #include "core/formats/reader.h"
 #include "core/formats/table.h"
 
@@ -59,10 +58,12 @@ class TableReader {
   // In a table with a `value` column, a size such as "cache_mb" is a parameter, not a result.
   static bool is_parameter(std::string_view heading) {
     const ColumnRole kind = classify_heading(heading);
-    if (kind != ColumnRole::Measure) return kind == ColumnRole::Parameter || kind == ColumnRole::Other;
+    if (kind != ColumnRole::Measure)
+      return kind == ColumnRole::Parameter || kind == ColumnRole::Other;
     const std::optional<Unit> unit = unit_in_name(heading, NameKind::Metric);
-    return !infer_direction(heading) && std::ranges::none_of(words_in_name(heading), is_statistic) &&
-           unit && unit->base == kBytes;
+    return !infer_direction(heading) &&
+           std::ranges::none_of(words_in_name(heading), is_statistic) && unit &&
+           unit->base == kBytes;
   }
 
   Metric row_metric(std::string_view name) const {
@@ -133,10 +134,12 @@ WideColumns classify_wide_columns(const Table& table) {
       .unit = table.column({"unit", "units", "time_unit"})};
   for (std::size_t column = 0; column < table.width(); ++column) {
     if (column == columns.name || column == columns.unit) continue;
-    const ColumnRole kind =
-        is_value_column(table, column) ? ColumnRole::Measure : classify_heading(table.heading(column));
+    const ColumnRole kind = is_value_column(table, column)
+                                ? ColumnRole::Measure
+                                : classify_heading(table.heading(column));
     if (kind == ColumnRole::Measure) columns.measures.push_back(column);
-    if (kind == ColumnRole::Parameter || kind == ColumnRole::Other) columns.parameters.push_back(column);
+    if (kind == ColumnRole::Parameter || kind == ColumnRole::Other)
+      columns.parameters.push_back(column);
     columns.has_known_parameter |= kind == ColumnRole::Parameter;
   }
   // If no column is a known name or parameter, the first other column is the name, as in
@@ -159,7 +162,8 @@ bool is_wide_header(const Table& table) {
   if (columns.measures.empty() || !(columns.name || columns.has_known_parameter)) return false;
   const std::optional<Table> row = table.first_row();
   return row && std::ranges::any_of(columns.measures, [&](std::size_t column) {
-           return parse_localized_number(row->cell(column)).is_number() || is_outcome(row->cell(column));
+           return parse_localized_number(row->cell(column)).is_number() ||
+                  is_outcome(row->cell(column));
          });
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/formats/headings.h"
 #include "core/formats/reader.h"
+#include "core/formats/table.h"
 
 namespace perfsheriff {
 namespace {
@@ -41,7 +41,8 @@ BenchmarkName name_of_record(const JsonView& record, const Facts& settings) {
       .add_parameter("dtype", record_field(benchmark, "dtype", 2).text())
       .add_parameter("backend", record_field(model, "backend", 2).text());
   for (const auto& [key, value] : settings) {
-    const bool is_annotation = classify_heading(key) == ColumnRole::Annotation || value.starts_with('/');
+    const bool is_annotation =
+        classify_heading(key) == ColumnRole::Annotation || value.starts_with('/');
     if (!is_annotation) name.add_parameter(key, value);
   }
   return name;

@@ -1,6 +1,6 @@
 // Reads outputs with one value and no name: that of `python -m timeit`, and a bare number.
 #include "core/base/text.h"
-#include "core/formats/numbers.h"
+#include "core/formats/document.h"
 #include "core/formats/reader.h"
 
 namespace perfsheriff {

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "core/base/text.h"
-#include "core/formats/headings.h"
-#include "core/formats/numbers.h"
+#include "core/formats/document.h"
 #include "core/formats/reader.h"
+#include "core/formats/table.h"
 
 namespace perfsheriff {
 namespace {
@@ -121,8 +121,8 @@ bool is_tritonbench_header(const Table& table) {
   for (std::size_t column = 1; column < table.width(); ++column) {
     const std::string_view heading = table.heading(column);
     const auto [backend, metric] = backend_and_metric(heading);
-    const bool is_other =
-        table.name_of(column) == "hw_roofline" || classify_heading(heading) == ColumnRole::Annotation;
+    const bool is_other = table.name_of(column) == "hw_roofline" ||
+                          classify_heading(heading) == ColumnRole::Annotation;
     if (backend.empty() && !is_other) return false;
     has_metric |= tritonbench_metric(metric).has_value();
   }

@@ -3,8 +3,8 @@
 // object.
 #include <algorithm>
 
-#include "core/formats/headings.h"
 #include "core/formats/reader.h"
+#include "core/formats/table.h"
 
 namespace perfsheriff {
 namespace {

@@ -1,10 +1,12 @@
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <numeric>
 #include <span>
+#include <vector>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -20,14 +22,14 @@ struct UnitSuffix {
 constexpr auto kTimeUnits = std::to_array<UnitSuffix>(
     {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}, {"w", 604800}});
 constexpr auto kSizeUnits = std::to_array<UnitSuffix>({{"b", 1},
-                                                 {"kb", 1e3},
-                                                 {"mb", 1e6},
-                                                 {"gb", 1e9},
-                                                 {"tb", 1e12},
-                                                 {"kib", 0x1p10},
-                                                 {"mib", 0x1p20},
-                                                 {"gib", 0x1p30},
-                                                 {"tib", 0x1p40}});
+                                                       {"kb", 1e3},
+                                                       {"mb", 1e6},
+                                                       {"gb", 1e9},
+                                                       {"tb", 1e12},
+                                                       {"kib", 0x1p10},
+                                                       {"mib", 0x1p20},
+                                                       {"gib", 0x1p30},
+                                                       {"tib", 0x1p40}});
 
 // Both limits are below the point where a 64-bit count of nanoseconds or bytes overflows.
 constexpr Duration kLongestDuration = 100 * 365 * 24h;
@@ -46,7 +48,8 @@ std::optional<double> take_term(std::string_view& text, std::span<const UnitSuff
   return *number * unit->factor;
 }
 
-std::string format_two_units(long count, std::string_view large, long ratio, std::string_view small) {
+std::string format_two_units(long count, std::string_view large, long ratio,
+                             std::string_view small) {
   if (count % ratio == 0) return fmt::format("{} {}", count / ratio, large);
   return fmt::format("{} {} {} {}", count / ratio, large, count % ratio, small);
 }
@@ -108,6 +111,14 @@ double parse_threshold(std::string_view text) {
         text);
   }
   return *percent / 100;
+}
+
+double median_of(std::span<const double> values) {
+  std::vector<double> copy(values.begin(), values.end());
+  const auto middle = copy.begin() + std::ssize(copy) / 2;
+  std::ranges::nth_element(copy, middle);
+  if (copy.size() % 2 == 1) return *middle;
+  return std::midpoint(*std::max_element(copy.begin(), middle), *middle);
 }
 
 }  // namespace perfsheriff
