@@ -41,8 +41,8 @@ std::vector<HistoricalResults> read_history_file(const std::filesystem::path& pa
 // matched up, `output` is returned unchanged. Defined in readers/cargo.cpp.
 std::string with_cargo_targets(std::string output, std::string_view log);
 
-// A command's output is only a Log if the command also wrote result files. Console tables in a log
-// are ignored, because they would repeat those files.
+// If a command wrote result files, its output is a Log. Console tables in a log are ignored,
+// because they would repeat those files.
 enum class TextRole { Results, Log };
 
 // Reads the benchmarks that a crashed or killed process had completed, which may be none. Never

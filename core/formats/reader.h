@@ -29,7 +29,7 @@ namespace perfsheriff {
 
 // Reads a format that is a JSON document. The document may be surrounded by log text.
 struct JsonReader {
-  std::string_view format;
+  std::string_view format;  // The name that users give to `--format`.
   // Whether the document is in this format. It is called for other formats' documents too.
   bool (*matches)(const JsonView& root);
   void (*read)(const JsonView& root, Collector& collector);

@@ -247,7 +247,7 @@ bool Mirror::fetch_commit(const std::string& sha, Depth depth) const {
                    remote_.url);
     }
     const FileLock held = lock(folder_);
-    salvage(*source, sha, folder_);
+    salvage_commit(*source, sha, folder_);
     return true;
   }
 }
@@ -327,7 +327,7 @@ void Mirror::require(const std::string& sha) const {
   // The repository may have been repaired since.
   if (const std::optional<fs::path> source = local_git_dir(remote_)) {
     const FileLock held = lock(folder_);
-    salvage(*source, sha, folder_);
+    salvage_commit(*source, sha, folder_);
   }
 }
 

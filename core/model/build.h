@@ -70,8 +70,8 @@ struct Recipe {
   std::string command;  // Empty if a checkout is enough.
   std::string setup;    // Runs once on each machine, after its first build.
   Duration timeout = 2h;
-  bool venv = false;
-  bool incremental = false;
+  bool venv = false;         // Give the build its own Python virtual environment.
+  bool incremental = false;  // Reuse an earlier build's checkout.
   Environment env;
   std::vector<std::string> submodules{"*"};  // Globs for the submodule paths to check out.
 

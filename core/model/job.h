@@ -59,8 +59,8 @@ struct Machine {
   std::vector<int> core_list;         // CPU numbers as the kernel has them.
   std::optional<int> gpu_count;       // With neither a count nor a list: all.
   std::vector<std::string> gpu_list;  // UUIDs or indexes.
-  bool shield = false;
-  bool strict = false;
+  bool shield = false;                // Keep other processes off the cores of a run.
+  bool strict = false;                // Refuse to measure on a machine that is unfit for it.
   bool canaries = true;
   std::string user;  // The account that runs measured code. If empty, the runner's own.
   bool sandbox = true;

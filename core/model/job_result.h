@@ -41,7 +41,7 @@ struct Run {
   std::string log;
   int started = 1;       // How often the command was started, repeats included.
   Duration duration{0};  // The duration of the attempt whose results are kept.
-  // Set if even the last attempt was disturbed, to the cause. Such a run is weaker evidence, but
+  // The cause, if even the last attempt was disturbed. Such a run is weaker evidence, but
   // does not count against the build.
   std::string disturbance;
   std::uint64_t peak_memory = 0;

@@ -308,7 +308,7 @@ void drop_privileges(bool for_profiler) {
   if (::geteuid() != 0) kept = 0;
   for (__user_cap_data_struct& half : halves) {
     half.effective = half.permitted &= static_cast<std::uint32_t>(kept);
-    half.inherited_variables = 0;
+    half.inheritable = 0;
     kept >>= 32U;
   }
   // The process is made non-dumpable because it remains the command's parent, and its memory is a

@@ -39,7 +39,7 @@ std::uint64_t anonymous_memory(int pid);
 // process.
 std::uint64_t proportional_memory(int pid);
 
-// Runs `work` in a child process, and kills all of its descendants however it ends.
+// Runs `work` in a separate process, and kills everything that it started, however it ends.
 //
 // `work` runs in a grandchild, in a new session. This process and the intermediate one are
 // watchdogs: each waits for a stop signal or for its neighbour's death, and then kills everything
