@@ -396,4 +396,11 @@ void write_results(std::FILE* out, const Results& results) {
   fmt::print(out, "]}}\n");
 }
 
+std::string csv_cell(std::string_view text) {
+  const bool formula = trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0;
+  std::string cell = (formula ? "'" : "") + std::string(text);
+  if (cell.find_first_of(",;\"\t\r\n") == std::string::npos) return cell;
+  return '"' + replace_all(cell, "\"", "\"\"") + '"';
+}
+
 }  // namespace perfsheriff

@@ -1,4 +1,4 @@
-// Reads benchmark results in any supported format, and writes them in our own.
+// Reads benchmark results in any supported format, and writes them as JSON or CSV.
 //
 // Each format has a reader in core/formats/readers/. To add a format, follow the steps at the top
 // of core/formats/reader.h. docs/formats.md describes the formats for users.
@@ -52,5 +52,8 @@ Results read_partial_results(std::string bytes, std::string_view format = "auto"
 
 // Writes results in perfsheriff's own JSON format, with one measurement on each line.
 void write_results(std::FILE* out, const Results& results);
+
+// Quotes text as a CSV cell. Text that a spreadsheet would run as a formula is prefixed with '.
+std::string csv_cell(std::string_view text);
 
 }  // namespace perfsheriff

@@ -277,13 +277,6 @@ Error Table::error(std::string_view cause, std::string_view remedy) const {
   return document_.error_at(row_, cause, remedy);
 }
 
-std::string csv_cell(std::string_view text) {
-  const bool formula = trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0;
-  std::string cell = (formula ? "'" : "") + std::string(text);
-  if (cell.find_first_of(",;\"\t\r\n") == std::string::npos) return cell;
-  return '"' + replace_all(cell, "\"", "\"\"") + '"';
-}
-
 namespace {
 
 constexpr auto kParameterWords =

@@ -1,4 +1,4 @@
-// Reads CSV tables, interprets their headings and dates, and quotes cells for writing.
+// Reads CSV tables, and interprets their headings and dates.
 //
 // Table accepts CSV as people save it: with commas, semicolons, tabs or Markdown's bars, decimal
 // commas, a title above the header, empty rows, and any letter case or spacing in the header. Rows
@@ -90,9 +90,6 @@ class Table {
   std::vector<std::string> cells_;
   std::vector<DecimalMarks> marks_;  // By column. Computed at the first ambiguous cell.
 };
-
-// Quotes text as a CSV cell. Text that a spreadsheet would run as a formula is prefixed with '.
-std::string csv_cell(std::string_view text);
 
 // The purpose of a table's column or a record's key. It is decided by the heading alone, never by
 // the cells, so that adding a row cannot change how the other rows are read.

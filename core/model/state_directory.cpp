@@ -126,7 +126,7 @@ void make_state_private(const fs::path& state_dir) {
 
 void make_private(const fs::path& path) { close_to_others(path); }
 
-void grant_traversal(uid_t user, const fs::path& top, const fs::path& target) {
+void allow_traversal(uid_t user, const fs::path& top, const fs::path& target) {
   const fs::path below = target.lexically_relative(top);
   if (top.empty() || below.empty() || *below.begin() == "..") return;
   fs::path directory = top;

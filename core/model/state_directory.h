@@ -18,12 +18,12 @@ bool is_shared_directory(const std::filesystem::path& state_dir);
 // Removes other accounts' access to our entries, and to the directory itself unless it is shared.
 void make_state_private(const std::filesystem::path& state_dir);
 // Removes other accounts' access. A path that they can only traverse is left as it is, because
-// `grant_traversal` may have allowed that for a running job.
+// `allow_traversal` may have allowed that for a running job.
 void make_private(const std::filesystem::path& path);
 
 // Lets `user` traverse, but not list, each directory from `top` down to `target`. This uses POSIX
 // ACLs. On a file system without ACLs, it lets every account traverse them.
-void grant_traversal(uid_t user, const std::filesystem::path& top,
+void allow_traversal(uid_t user, const std::filesystem::path& top,
                      const std::filesystem::path& target);
 
 }  // namespace perfsheriff
