@@ -32,7 +32,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set_source_files_properties(cpu/simd/avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f)
 endif()
 
-# Notes that an optional library was found, so that absent.cpp does not stand in for it.
+# Records that an optional library was found, so that absent.cpp leaves out its stubs.
 function(kernels_use library)
   message(STATUS "perfsheriff-kernels: using ${library}")
   string(TOUPPER ${library} name)

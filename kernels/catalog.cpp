@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kFloatsInMiB = 1 << 18;
 
-// A GPU gets larger problems, which fill it.
+// The GPU's problems are larger, so that they keep the whole GPU busy.
 constexpr UpsampleShape kCpuUpsample{{1, 80, 120, 64}, 160, 240};
 constexpr UpsampleShape kGpuUpsample{{16, 80, 120, 64}, 160, 240};
 constexpr ScatterShape kCpuScatter{32768, 4096, 64};
@@ -36,8 +36,7 @@ std::string dimensions(const Images& images) {
 
 double bytes_of(Precision precision) { return precision == Precision::f16 ? 2 : 4; }
 
-// Names an operator's variants, and keeps those that the options ask for. An axis that the options
-// fix is left out of the name, so that a benchmark has one name in every cell of a matrix.
+// Collects the benchmarks that the options select, and names each variant of an operator.
 class Listing {
  public:
   explicit Listing(const Options& options) : options_(options) {}
@@ -116,9 +115,9 @@ class Listing {
 };
 
 void list_canaries(Listing& list, const cpu::Simd& simd) {
-  constexpr int kSteps = 1 << 16;  // A tenth of a millisecond: most runs meet no interrupt.
-  constexpr int kBlocks = 128;     // 128 MiB: beyond the caches, yet quick to set up.
-  constexpr int kLines = 1 << 21;  // The same.
+  constexpr int kSteps = 1 << 16;  // A tenth of a millisecond, so that most runs see no interrupt.
+  constexpr int kBlocks = 128;     // 128 MiB: larger than the caches, but quick to set up.
+  constexpr int kLines = 1 << 21;  // Also 128 MiB.
   constexpr int kLoads = 1 << 12;
   constexpr int kLaunches = 256;
   constexpr double kFloats = 1.0 * kBlocks * cpu::kFloatsInBlock;

@@ -11,20 +11,22 @@
 
 namespace perfsheriff::kernels {
 
-// Of one iteration.
+// The work of one iteration, from which `bytes_per_second` and `operations_per_second` are
+// computed.
 struct Work {
-  double bytes = 0;       // The least that must move: each input read and each output written once.
-  double operations = 0;  // A multiply-add is two. With no arithmetic: stores, loads or launches.
+  double bytes = 0;  // Each input read once, and each output written once.
+  // A multiply-add counts as two. Kernels without arithmetic count their stores, loads or launches.
+  double operations = 0;
 };
 
 struct Benchmark {
   std::string name;
   Work work;
   std::function<Kernel()> make;
-  int iterations_per_run = 1;  // More where one would be too short to time.
+  int iterations_per_run = 1;  // More than 1 if a single iteration is too short to time.
 };
 
-// OpenMP's thread count must be set first.
+// Returns the benchmarks that `options` select. Set OpenMP's thread count first.
 std::vector<Benchmark> catalog(const Options& options);
 
 }  // namespace perfsheriff::kernels

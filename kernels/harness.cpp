@@ -9,8 +9,8 @@
 namespace perfsheriff::kernels {
 namespace {
 
-// Version 1.8 learnt to skip a benchmark without calling that an error, and began to want a unit
-// on --benchmark_min_time.
+// Google Benchmark 1.8 can skip a benchmark without reporting an error, and requires a unit on
+// --benchmark_min_time.
 template <class State>
 constexpr bool kSince18 = requires(State state) { state.SkipWithMessage(""); };
 
@@ -19,7 +19,7 @@ void skip(State& state, const std::string& reason) {
   if constexpr (kSince18<State>) {
     state.SkipWithMessage(reason);
   } else {
-    state.SkipWithError(("skipped: " + reason).c_str());  // perfsheriff knows this prefix.
+    state.SkipWithError(("skipped: " + reason).c_str());  // The bot recognizes this prefix.
   }
 }
 
@@ -49,14 +49,14 @@ class Harness {
   bool failed() const { return failed_; }
 
  private:
-  // Google Benchmark calls a benchmark again and again while it seeks an iteration count, so the
-  // kernel is kept until the next one is wanted.
+  // Google Benchmark calls a benchmark repeatedly while it searches for an iteration count, so the
+  // kernel is kept until a different one is needed.
   void prepare(const Benchmark& wanted) {
     if (prepared_ == &wanted) return;
     prepared_ = nullptr;
     kernel_ = {};
     kernel_ = wanted.make();
-    kernel_.run();  // Warms up: threads start, code is loaded or compiled.
+    kernel_.run();  // Warm up: this starts threads, and loads or compiles code.
     prepared_ = &wanted;
   }
 
@@ -78,8 +78,8 @@ class Harness {
 }  // namespace
 
 std::vector<std::string_view> initialize_harness(int argc, char** argv) {
-  // A tenth of the usual: more processes say more than longer ones, and canaries must be brief.
-  // It goes first, so that the user's own flag wins.
+  // A tenth of the default, since more processes tell us more than longer ones, and canaries must
+  // be brief. This flag goes first, so that the user's own overrides it.
   std::string min_time = "--benchmark_min_time=0.05";
   if (kSince18<benchmark::State>) min_time += 's';
   // Google Benchmark keeps the program's name, and moves the final null pointer too.

@@ -10,16 +10,16 @@
 
 namespace perfsheriff::kernels {
 
-// Lets Google Benchmark take its flags, and returns the other arguments.
+// Passes the command line to Google Benchmark, and returns the arguments that it did not consume.
 std::vector<std::string_view> initialize_harness(int argc, char** argv);
 
-// Adds a fact to the output's context.
+// Adds an entry to the `context` of the output.
 void describe_run(const std::string& key, const std::string& value);
 
-// `times` is not empty.
+// Reduces the times to one by `statistic`. `times` must not be empty.
 Seconds summarize(std::vector<Seconds> times, Statistic statistic);
 
-// Runs those that --benchmark_filter selects. Returns whether none failed.
+// Runs the benchmarks that --benchmark_filter selects. Returns false if any failed.
 bool run_benchmarks(const std::vector<Benchmark>& benchmarks, Statistic statistic);
 
 }  // namespace perfsheriff::kernels

@@ -7,7 +7,7 @@ namespace perfsheriff::kernels {
 namespace {
 
 // Knuth's MMIX constants. The largest operand has 34 million elements, for which the Mersenne
-// Twister would take longer than the measurement. Only the high bits are good.
+// Twister would take longer than the measurement. Only the high bits are random enough to use.
 using Generator =
     std::linear_congruential_engine<std::uint64_t, 6364136223846793005U, 1442695040888963407U, 0>;
 

@@ -17,11 +17,12 @@ std::vector<float> second_operand(int size);
 // An output row for each input row.
 std::vector<int> scatter_index(const ScatterShape& shape);
 
-// One byte repeated, so that memset can write it too.
+// The fill value is one byte repeated, so that memset can write it too.
 inline constexpr std::uint8_t kFillByte = 0x3f;
 inline constexpr float kFillValue = std::bit_cast<float>(kFillByte * 0x01010101U);
 
-// New arrays hold this byte. It makes a NaN in either precision, so an unwritten element shows.
+// New arrays are filled with this byte. It gives NaN in both precisions, so tests notice an element
+// that was never written.
 inline constexpr std::uint8_t kPoisonByte = 0xff;
 
 }  // namespace perfsheriff::kernels

@@ -14,14 +14,14 @@ using Seconds = std::chrono::duration<double>;
 
 // One implementation of one problem, which owns its inputs and its output.
 struct Kernel {
-  std::function<Seconds()> run;                // Runs it once, and says how long that took.
-  std::function<std::vector<float>()> output;  // Of the last run.
+  std::function<Seconds()> run;                // Runs the kernel once, and returns its time.
+  std::function<std::vector<float>()> output;  // The output of the last run.
 };
 
-// Of the arrays in memory. Sums are always made in float.
+// The type in which arrays are stored. Sums are always accumulated in float.
 enum class Precision { f32, f16 };
 
-// How terms that meet in one element are summed.
+// How several terms are added into the same element.
 enum class Summation { atomic, deterministic };
 
 // Calls `make` with a value of the type that stores `precision`.

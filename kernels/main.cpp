@@ -9,7 +9,7 @@
 namespace perfsheriff::kernels {
 namespace {
 
-// As the bot's.
+// The same exit statuses as the bot's.
 constexpr int kBadInput = 2;
 constexpr int kFailure = 3;
 
@@ -18,7 +18,7 @@ int run(int argc, char** argv) {
     std::fwrite(kUsage.data(), 1, kUsage.size(), stdout);  // Google Benchmark adds its own.
   }
   const Options options = parse_options(initialize_harness(argc, argv));
-  // One thread by default: its figures do not depend on how many cores the caller was given.
+  // Default to one thread, so that results do not depend on how many cores the caller has.
   if (options.threads || std::getenv("OMP_NUM_THREADS") == nullptr) {
     omp_set_num_threads(options.threads.value_or(1));
   }

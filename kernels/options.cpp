@@ -8,7 +8,7 @@
 namespace perfsheriff::kernels {
 namespace {
 
-// Beyond any machine, and below where OpenMP would abort for want of threads.
+// More than any machine has, and fewer than would make OpenMP abort for lack of threads.
 constexpr int kMostThreads = 4096;
 
 [[noreturn]] void refuse(std::string_view argument, const std::string& remedy) {

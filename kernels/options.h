@@ -11,15 +11,15 @@ namespace perfsheriff::kernels {
 
 enum class Suite { canary, cpu, gpu };
 
-// Of a benchmark's runs in one process.
+// How the times of a benchmark's runs in one process are reduced to one figure.
 enum class Statistic {
-  // The time that a tenth of them beat. Every run does the same work, so a slower one has only
-  // been disturbed. On a shared host this is far steadier than the mean or the median.
+  // The 10th percentile. Every run does the same work, so a slower run was only disturbed. On a
+  // shared host this is far steadier than the mean or the median.
   decile,
-  mean,  // To compare with a tool that reports one.
+  mean,  // For comparison with a tool that reports the mean.
 };
 
-// Our own flags. A selection that is left out selects everything.
+// An unset suite, precision or summation selects all of them.
 struct Options {
   std::optional<Suite> suite;
   std::optional<Precision> precision;
@@ -31,7 +31,7 @@ struct Options {
 
 extern const std::string_view kUsage;
 
-// `arguments` are those that Google Benchmark has left.
+// `arguments` are those that Google Benchmark did not consume.
 Options parse_options(std::span<const std::string_view> arguments);
 
 }  // namespace perfsheriff::kernels

@@ -17,7 +17,7 @@ using Action = DoctorRequest::Action;
 constexpr Duration kNoiseSpan = 1s;
 constexpr std::size_t kLeastSamples = 10;
 
-// Some milliseconds of arithmetic and of loads from the caches, in one chain.
+// Times a few milliseconds of arithmetic and cache loads, which form one dependency chain.
 Duration time_fixed_work(const std::vector<std::uint64_t>& table) {
   constexpr int kSteps = 2'000'000;
   const Stopwatch stopwatch;
@@ -29,7 +29,8 @@ Duration time_fixed_work(const std::vector<std::uint64_t>& table) {
   return stopwatch.elapsed();
 }
 
-// It takes no lock and raises no shield: it must answer while a job runs, and change nothing.
+// Takes no lock and creates no shield, because `doctor` must work while a job is running, and must
+// not change the machine.
 MeasuredNoise measure_noise(int cpu) {
   const std::vector<int> before = affinity();
   set_affinity({cpu});
@@ -83,7 +84,7 @@ std::string describe_changes(const DoctorReport& report, Action action) {
 DoctorReport consult_doctor(const DoctorRequest& request) {
   const Host host;
   const GpuInventory inventory = find_gpus();
-  // Anybody may ask, whoever the measured code will run as.
+  // Ignore the testbed's `user`, so that an account which cannot switch to it may run the checks.
   Machine machine = request.machine;
   machine.user.clear();
 

@@ -15,27 +15,29 @@ struct DoctorRequest {
 
   Action action = Action::Look;
   Machine machine;
-  std::vector<Finding> findings;  // What the caller knows and we cannot see.
+  std::vector<Finding> findings;  // Results of checks that only the bot can make.
 };
 
-// Of one fixed piece of work, timed again and again on a measured core.
+// The variation in time of a fixed workload, repeated on one of the measured cores.
 struct MeasuredNoise {
   int samples = 0;
-  double typical_pct = 0;  // The median distance from the median time.
-  double worst_pct = 0;    // How much longer than that the slowest took.
+  double typical_pct = 0;  // The median deviation from the median time.
+  double worst_pct = 0;    // How far the slowest time exceeds the median.
 };
 
 struct DoctorReport {
-  std::string machine;
-  bool fit = false;
-  std::string cpus;
+  std::string machine;  // As classify_machine() describes it.
+  bool fit = false;     // No host check found a fault.
+  std::string cpus;     // The CPUs that a job would measure on.
   Facts fingerprint;
-  std::vector<TuningStep> changes;
+  std::vector<TuningStep> changes;  // The settings that --tune or --restore changed.
   std::vector<Finding> checks;
   MeasuredNoise noise;
 };
 
 DoctorReport consult_doctor(const DoctorRequest& request);
+
+// Formats the report for a terminal.
 std::string describe(const DoctorReport& report, DoctorRequest::Action action);
 
 }  // namespace perfsheriff

@@ -25,7 +25,7 @@ namespace {
 
 constexpr int kFailure = 3;
 
-// A command's log is masked as it is written. This is for what was read from its result files.
+// Masks secrets in what was read from a command's result files. Its log is masked as it is written.
 Run without_secrets(Run run) {
   run.reason = redact(run.reason);
   run.profile.failure = redact(run.profile.failure);
@@ -34,7 +34,8 @@ Run without_secrets(Run run) {
   return run;
 }
 
-// Results stay in the journal until the end, so that the process which forks each run stays small.
+// Makes a job's builds and takes its runs. Results are kept in the journal and not in memory, so
+// that the process which forks each run stays small.
 class JobRunner {
  public:
   JobRunner(const Job& job, const JobFolder& folder, const Testbed& testbed,
@@ -75,14 +76,14 @@ class JobRunner {
   }
 
  private:
-  // It is then why a run failed, whatever the commit holds.
+  // If the disk is full, a failed run says nothing about its commit.
   void refuse_full_disk() const {
     for (const fs::path& folder : {job_.workspace, folder_.root}) {
       if (disk_is_full(folder)) throw try_again("the disk of {} is full", folder.string());
     }
   }
 
-  // Returns the runs that are left to take.
+  // Makes or finds every build, and returns the runs that the journal does not have yet.
   std::vector<RunId> build_all() {
     const JobResult done = recover_journal(folder_.journal());
     std::set<std::size_t> built;
@@ -113,20 +114,21 @@ class JobRunner {
   std::size_t gpus_ = 0;
 };
 
-// That of a job which names none, such as a stranger's pull request. Nothing of it is kept.
+// The workspace of a job that names none, such as a pull request from a fork. It is deleted when
+// the job ends.
 fs::path own_workspace(const JobFolder& folder) { return scratch_of(folder) / "workspace"; }
 
 void tidy_up(const JobFolder& folder) noexcept {
   try {
     remove_stale_shields(Host());
     remove_tree(scratch_of(folder));
-    fs::permissions(folder.root, fs::perms::owner_all);  // The testbed's user is done here.
+    fs::permissions(folder.root, fs::perms::owner_all);  // Revoke the testbed user's access.
   } catch (const std::exception& failure) {
     log::write(log::Level::Warning, failure.what());
   }
 }
 
-// Its paths may start at its folder.
+// Relative paths in a job start at the job's directory.
 Job read_job(const JobFolder& folder) {
   Job job = decode<Job>(read_file(folder.job()), folder.job().string());
   job.workspace = job.workspace.empty() ? own_workspace(folder) : folder.root / job.workspace;
@@ -163,11 +165,12 @@ int run_job(const JobFolder& folder) {
   const std::optional<FileLock> lock = claim_presence(folder.lock());
   if (!lock) log::info("another runner has the job in {}", folder.root.string());
   if (!lock || fs::exists(folder.result())) return 0;
-  // Only if all the processes of an earlier runner were killed at once is anything left.
+  // Processes are left over only if all of an earlier runner's own were killed at once.
   if (fs::exists(folder.logs())) end_processes_with(mark_of(folder));
   make_private(folder.root);
   std::error_code reported_later;
-  fs::create_directories(job.workspace, reported_later);  // So that it is closed from the start.
+  // Create it now, so that it is made private below.
+  fs::create_directories(job.workspace, reported_later);
   if (!job.assets.state_dir.empty()) make_state_private(job.assets.state_dir);
   write_file(folder.pid(), std::to_string(::getpid()) + "\n");
 

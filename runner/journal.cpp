@@ -13,7 +13,8 @@ namespace {
 void add(JournalEntry entry, JobResult& result) {
   if (entry.run) result.runs.push_back(std::move(*entry.run));
   if (!entry.build) return;
-  // A build is made again if it left the cache between two starts of the runner.
+  // A build appears twice if it was evicted between two starts of the runner. The last entry
+  // counts.
   const std::size_t index = entry.build->build;
   std::erase_if(result.builds, [&](const BuildOutcome& one) { return one.build == index; });
   if (entry.build->status != Status::Ok) {

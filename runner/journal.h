@@ -8,13 +8,13 @@
 
 namespace perfsheriff {
 
-// One line: a build or a run.
+// One line of the journal: either a finished build or a finished run.
 struct JournalEntry {
   std::optional<BuildOutcome> build;
   std::optional<Run> run;
 };
 
-// Cuts off a line that a crash left unfinished, so that the next one starts afresh.
+// Reads the journal, and truncates a line that a crash left unfinished.
 JobResult recover_journal(const std::filesystem::path& path);
 void append_to_journal(const std::filesystem::path& path, const JournalEntry& entry);
 

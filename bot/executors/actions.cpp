@@ -21,20 +21,21 @@ namespace {
 
 constexpr const char* kArtifact = "perfsheriff-result";
 constexpr std::size_t kMostEntries = 10;
-// For GitHub to answer again.
+// How long GitHub may fail to answer before a poll throws.
 constexpr Duration kGitHubPatience = 15min;
-// Lists lag, at times by minutes.
+// GitHub's lists lag behind, sometimes by minutes.
 constexpr Duration kRunLag = 3min;
 constexpr Duration kArtifactLag = 20s;
 constexpr Duration kSlowestRunLook = 1min;
 
+// A job that has been dispatched, and has no result yet.
 struct ActionsFlight {
   Attempt attempt;
   Time since;
-  Time well_at;   // When it was last known to be on its way.
-  Time heard_at;  // When GitHub last answered about it.
+  Time well_at;   // When its run was last seen queued or running.
+  Time heard_at;  // When GitHub last answered a query about it.
   std::int64_t edition = 0;
-  std::optional<Time> ended_at;  // When we first saw that.
+  std::optional<Time> ended_at;  // When we first saw that its run had ended.
 };
 
 fs::path run_file_of(const Attempt& attempt) { return attempt.folder.root / "run"; }
@@ -108,7 +109,7 @@ class ActionsExecutor final : public Executor {
       if (error.kind() == Error::Kind::TryAgain && now - flight.heard_at < kGitHubPatience) {
         return std::nullopt;
       }
-      flights_.erase(job_id);  // The run may be well, so the next try is this one again.
+      flights_.erase(job_id);  // Keep the attempt: its run may be fine, so the retry adopts it.
       throw;
     }
     if (result && !result->fault.empty()) Attempts::abandon(flight.attempt);
@@ -120,7 +121,8 @@ class ActionsExecutor final : public Executor {
     flights_.erase(job_id);
     const std::optional<Attempt> attempt = attempts_.last(job_id);
     if (!attempt) return;
-    // A try that failed by itself has no run that is known to go on.
+    // The marker file lasts until GitHub accepts the cancellation. An attempt that failed by itself
+    // gets none, since it has no run that is known to be active.
     const fs::path mark = attempt->folder.root / "cancelling";
     if (attempts_.current(job_id)) write_file(mark, "");
     if (!fs::exists(mark)) return;
@@ -156,13 +158,14 @@ class ActionsExecutor final : public Executor {
     const bool succeeded = run->conclusion == "success";
     std::optional<JobResult> result = fetch_result(*run, flight.attempt.folder);
     if (!result && succeeded && now - *flight.ended_at < kArtifactLag) return std::nullopt;
-    // A run that was cut short may have taken its own end for a benchmark's crash.
+    // Distrust the result of an interrupted run, which may report its own end as a benchmark's
+    // crash.
     if (!result || (!succeeded && result->fault.empty())) {
       result = passing_fault(fmt::format("its run ended as '{}' and left no whole result",
                                          printable(run->conclusion)));
     }
     if (!result->fault.empty()) result->fault += fmt::format(" ({})", printable(run->url));
-    // Its logs lie there. A path from that machine must not pass for one of ours.
+    // Link to the run for the logs. A path on that machine must not be mistaken for a local one.
     for (BuildOutcome& build : result->builds) build.log = run->url;
     for (Run& one : result->runs) one.log = run->url;
     return result;
@@ -187,7 +190,8 @@ class ActionsExecutor final : public Executor {
     }
   }
 
-  // Such as the run of a dispatch that was given up for lost. Each is tried once.
+  // Cancels the runs of abandoned attempts, such as a dispatch that was presumed lost. It tries
+  // each run once.
   void cancel_strays() {
     if (std::exchange(swept_, watch_.edition()) == watch_.edition()) return;
     for (const github::WorkflowRun& run : watch_.runs()) {

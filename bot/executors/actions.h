@@ -7,11 +7,11 @@
 
 namespace perfsheriff {
 
-// How to reach the repository that holds the testbed's workflow. Throws bad input if none is named.
+// Returns the GitHub settings for the repository that holds the testbed's workflow. Throws bad
+// input if the configuration names no repository.
 GitHubConfig home_of_workflow(const Config& config, const TestbedConfig& testbed);
 
-// Runs each job as one run of .github/workflows/perfsheriff-job.yml. Its jobs outlive it. The
-// configuration and the testbed must outlive it too.
+// Jobs keep running after the executor is destroyed. `config` and `testbed` must outlive it.
 std::unique_ptr<Executor> make_actions_executor(const Config& config, const TestbedConfig& testbed,
                                                 Clock& clock);
 

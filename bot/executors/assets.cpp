@@ -12,7 +12,8 @@
 namespace perfsheriff {
 namespace {
 
-// git reads a local repository's settings when the bot fetches from it, and they can name programs.
+// Makes a local repository's git directory read-only. git reads its configuration when the bot
+// fetches from it, and that configuration can name programs to run.
 void add_repository(const std::string& repo, BotAssets& assets) {
   assets.holds_secret |= has_url_credentials(repo) && !repo.starts_with("ssh://");
   if (repo.empty() || !Remote{repo}.is_local()) return;
@@ -41,7 +42,7 @@ BotAssets find_assets(const Config& config) {
     const std::string text = read_kernel_file(config.file).value_or("");
     (redact(text) == text ? assets.read_only : assets.secret_files).push_back(config.file);
   }
-  // The bot runs that command itself, with its secrets, and its scripts lie in this directory.
+  // The bot runs `nightly.list` itself, with its secrets, and its scripts are in this directory.
   if (!config.nightly.list.empty()) assets.read_only.push_back(config.folder);
   add_repository(config.project.repo, assets);
   for (const CompanionConfig& companion : config.project.companions) {

@@ -6,9 +6,11 @@
 
 namespace perfsheriff {
 
+// Lists the bot's secrets and files that the runner's sandbox must protect from measured code.
 BotAssets find_assets(const Config& config);
 
-// A runner is started with none of the bot's secrets, in case its commands have no sandbox.
+// Removes the bot's secrets from a runner's environment, in case its commands run without a
+// sandbox.
 Command without_secrets(Command command);
 
 }  // namespace perfsheriff

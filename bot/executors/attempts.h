@@ -15,26 +15,32 @@
 
 namespace perfsheriff {
 
-// A scheduler is asked about its jobs at a twentieth of the youngest one's age.
+// A scheduler is polled at intervals of a twentieth of the youngest job's age.
 constexpr double kLookShare = 0.05;
 constexpr Duration kQuickestLook = 250ms;
 
 struct Attempt {
-  std::string name;  // "perfsheriff-JOB-TRY"
+  std::string name;  // "perfsheriff-JOB-NUMBER"
   JobFolder folder;
 };
 
+// The attempts of each job, kept as directories.
+//
+// A scheduler may run each attempt on a different machine, and a machine that was presumed lost may
+// still be writing. So each attempt has its own directory and name, and no result mixes two of
+// them. The directory is created before the attempt is submitted, and the scheduler is queried by
+// name. So a daemon that is killed at any point finds its attempts again.
 class Attempts {
  public:
   explicit Attempts(std::filesystem::path jobs_folder) : jobs_folder_(std::move(jobs_folder)) {}
 
   std::optional<Attempt> last(const std::string& job_id) const;
-  // The last, unless it was abandoned.
+  // The last attempt, unless it was abandoned.
   std::optional<Attempt> current(const std::string& job_id) const;
   Attempt begin(const std::string& job_id) const;
-  // Nothing that it does from now on counts. If it has yet to start, it finds no job.
+  // Ignores anything that the attempt does from now on. If it has not started yet, it finds no job.
   static void abandon(const Attempt& attempt);
-  // Takes any name that a scheduler lists, which may be anybody's.
+  // `name` comes from a scheduler's list, so it may be somebody else's and is not trusted.
   bool was_abandoned(std::string_view name) const;
 
  private:

@@ -8,24 +8,27 @@
 
 namespace perfsheriff {
 
-// How jobs reach a testbed's machine. No call waits for a job. One thread makes all calls.
+// No call waits for a job to finish. All calls come from one thread.
 class Executor {
  public:
   virtual ~Executor() = default;
 
-  // Idempotent by the job's id: a job that is running or done is left alone, and one that was
-  // interrupted or met a fault is started again.
+  // Idempotent for a job's id. A job that is running or done is left alone, and one that was
+  // interrupted or ended in a fault is started again.
   virtual void submit(const Job& job) = 0;
-  // The result, once there is one. A runner that was lost gives a result with a fault.
+  // Returns the result once there is one. If the runner was lost, the result has a fault.
   virtual std::optional<JobResult> poll(const std::string& job_id) = 0;
-  // Also takes a job that an earlier process submitted, or one that has ended.
+  // Also accepts a job that an earlier process submitted, or one that has ended.
   virtual void cancel(const std::string& job_id) = 0;
 
-  // Takes up a job that an earlier process left with a scheduler. If false, it is to be submitted.
+  // Resumes tracking a job that an earlier process submitted to a scheduler. If this returns false,
+  // the caller must submit the job.
   virtual bool adopt(const std::string& /*job_id*/) { return false; }
-  // Why a scheduler has not started a job that was just polled. Empty if it has, or does not say.
+  // Why the scheduler has not started a job, as of the last poll(). Empty if it has started, or if
+  // the scheduler gives no reason.
   virtual std::string wait_of(const std::string& /*job_id*/) const { return {}; }
-  // Whether its machines read what the bot has fetched. If not, they fetch for themselves.
+  // Whether the testbed's machines can read what the bot has fetched. If not, they fetch it
+  // themselves.
   virtual bool shares_our_files() const { return true; }
 };
 

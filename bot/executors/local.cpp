@@ -15,7 +15,7 @@
 namespace perfsheriff {
 namespace {
 
-// A runner that is told to stop has only to kill a process tree and undo a shield.
+// Ample time for a runner to stop, since it only has to kill a process tree and remove its shield.
 constexpr Duration kStopLimit = 10s;
 constexpr std::size_t kLogTail = 1000;
 
@@ -82,14 +82,14 @@ void LocalExecutor::cancel(const std::string& job_id) {
     known->second->signal(SIGTERM);
     return;
   }
-  // The lock is held, so the process of this id is still the runner.
+  // The job's lock is held, so the PID has not been reused.
   const fs::path pid_file = folder_of(job_id).pid();
   const auto pid = fs::exists(pid_file) ? parse_number(trim(read_file(pid_file))) : std::nullopt;
   if (pid && *pid > 1) ::kill(static_cast<pid_t>(*pid), SIGTERM);
 }
 
 bool LocalExecutor::is_running(const std::string& job_id) {
-  // Our own child may not have taken its lock yet.
+  // A runner that we just started may not have taken its lock yet.
   const auto known = runners_.find(job_id);
   if (known != runners_.end() && known->second && !known->second->poll()) return true;
   return is_present(folder_of(job_id).lock());

@@ -11,18 +11,20 @@
 
 namespace perfsheriff {
 
-// Where a runner's own output goes, and ": " with the end of that if there is any.
+// The file that holds a runner's own output.
 std::filesystem::path log_of(const JobFolder& folder);
+
+// Returns ": " and the end of that log, to append to a message. Empty if there is no log.
 std::string last_words_of(const JobFolder& folder);
 
-// Starts a runner on this machine for each job. All that it knows of a job is in the job's folder,
-// so it adopts a runner that outlived a killed daemon.
+// All of a job's state is in the job's directory, so this executor can adopt a runner that outlived
+// a killed daemon.
 class LocalExecutor final : public Executor {
  public:
   LocalExecutor(std::filesystem::path runner, std::filesystem::path jobs_folder);
   LocalExecutor(const LocalExecutor&) = delete;
   LocalExecutor& operator=(const LocalExecutor&) = delete;
-  // Stops its runners. Their jobs go on when they are submitted again.
+  // Stops its runners. Their jobs resume when they are submitted again.
   ~LocalExecutor() override;
 
   void submit(const Job& job) override;
@@ -35,7 +37,8 @@ class LocalExecutor final : public Executor {
 
   std::filesystem::path runner_;
   std::filesystem::path jobs_folder_;
-  // The runners that may be alive. An adopted one is no child of ours.
+  // The runners that may be alive, by job. An adopted runner is not our child, and has no value
+  // here.
   std::map<std::string, std::optional<Background>> runners_;
 };
 

@@ -25,7 +25,7 @@ namespace {
 
 // GitHub allows 65,535 characters for all inputs together.
 constexpr std::size_t kLongestInput = 60'000;
-// Deflate packs by at most 1,032 to 1, so no input that fits is refused.
+// Deflate compresses by at most 1,032 to 1, so a buffer this many times larger always suffices.
 constexpr std::size_t kMostPacking = 1100;
 constexpr std::string_view kConfigVariable = "PERFSHERIFF_CONFIG_DIR";
 
@@ -41,7 +41,7 @@ std::string packed(const std::string& text) {
   return github::encode_base64(bytes);
 }
 
-// A path of ours stands for where it was cloned from.
+// Returns a URL that another machine can fetch. A local path is replaced by its origin.
 std::string reachable(const std::string& repo) {
   if (repo.empty()) return repo;
   const Remote remote{repo};

@@ -12,7 +12,7 @@
 
 namespace perfsheriff {
 
-// The configuration's folder, as a part of one commit.
+// Locates the configuration's directory in git: the path `prefix` in one commit.
 struct FolderInGit {
   std::string repo;
   std::string commit;
@@ -20,26 +20,28 @@ struct FolderInGit {
 };
 
 struct Parcel {
-  std::string version;  // Another would pass over fields that it does not know.
-  Job job;              // With no paths.
-  bool keeps_builds = false;
+  // Of perfsheriff. It must match, since another version would ignore unknown fields.
+  std::string version;
+  Job job;                    // Without local paths.
+  bool keeps_builds = false;  // Whether the runner's machine caches builds between jobs.
 
   std::string repo;
   std::string branch;
   std::vector<CompanionConfig> companions;
-  NightlyConfig nightly;  // Without credentials.
-  bool private_index = false;
+  NightlyConfig nightly;       // Without credentials.
+  bool private_index = false;  // Whether the package index needs credentials.
   std::string source_repo;
-  std::optional<FolderInGit> config_folder;  // If a command names PERFSHERIFF_CONFIG_DIR.
+  std::optional<FolderInGit> config_folder;  // Set if a command uses PERFSHERIFF_CONFIG_DIR.
 };
 
-// Throws bad input if the job needs something that a runner cannot get.
+// Throws bad input if the job needs something that an Actions runner cannot fetch.
 Parcel parcel_for(const Config& config, const TestbedConfig& testbed, Job job);
 
-// Compressed, in Base64. If it would not fit an input, it goes without what only saves time: first
-// the builds to keep, then the benchmarks to select. Throws bad input if that is not enough.
+// Compresses the payload and encodes it in Base64. If it is too long for a workflow input, it drops
+// the hints that only save time: first the builds to keep, then the benchmark filters. Throws bad
+// input if it is still too long.
 std::string wrap(Parcel parcel);
-// On the runner. Throws bad input if the job cannot be done there.
+// Called on the Actions runner. Throws bad input if the job cannot run there.
 Parcel unwrap(std::string_view text);
 
 }  // namespace perfsheriff

@@ -15,7 +15,7 @@
 namespace perfsheriff {
 namespace {
 
-// It asks for all that any job there may.
+// A job that asks for the most resources that any real job on the testbed may need.
 Job largest_job(const Config& config, const TestbedConfig& testbed) {
   Job job{.machine = testbed.machine};
   for (const SuiteConfig& suite : config.suites) {
@@ -34,8 +34,9 @@ Captured test_submission(const Job& job, const SlurmConfig& config, Duration lim
   return capture(sbatch);
 }
 
-// The time limit that a real job would end up with. --test-only passes one that is too long for the
-// partition, or for a QOS without DenyOnLimit, though the job would then wait for ever.
+// Returns the time limit that a real job would end up with. --test-only cannot tell us: it accepts
+// a limit that is too long for the partition, or for a QOS without DenyOnLimit, although the job
+// would then wait forever.
 Duration time_limit_to_test(const Job& job, const TestbedConfig& testbed) {
   const SlurmConfig& config = testbed.slurm;
   Duration limit = config.time_limit.value_or(slurm::longest_time_of(job));
@@ -46,7 +47,7 @@ Duration time_limit_to_test(const Job& job, const TestbedConfig& testbed) {
     throw bad_input("Slurm would not run a job of {}: its {} allows {}. Lower `time_limit`",
                     testbed.name, whose, format_duration(*most));
   };
-  // A QOS may lift the partition's limit.
+  // A QOS may override the partition's limit.
   const auto names_qos = [](const std::string& option) { return option.starts_with("--qos="); };
   if (!config.time_limit || std::ranges::none_of(config.options, names_qos)) {
     keep_within("partition", slurm::partition_time_limit(config));
@@ -79,7 +80,7 @@ std::string probe_slurm(const Job& job, const TestbedConfig& testbed) {
   }
 }
 
-// On Enterprise Server, upload-artifact 4 and later fail, and only after all has been measured.
+// On Enterprise Server, upload-artifact 4 and later fail, but only after the whole job has run.
 void require_usable_upload(const GitHubConfig& home, const TestbedConfig& testbed) {
   constexpr std::string_view kUpload = "uses: actions/upload-artifact@v";
   if (!home.api_url.ends_with("/api/v3")) return;

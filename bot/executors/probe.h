@@ -6,8 +6,8 @@
 
 namespace perfsheriff {
 
-// One line on whether the testbed's scheduler would take a job, with none started. Throws if it
-// would not. Empty for a local testbed.
+// Checks that the testbed's scheduler would accept a job, without starting one. Returns a line for
+// the user, which is empty for a local testbed. Throws if the job would be rejected.
 std::string probe_testbed(const Config& config, const TestbedConfig& testbed);
 
 }  // namespace perfsheriff

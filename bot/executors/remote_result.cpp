@@ -13,7 +13,7 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::size_t kLongestFault = 2000;
-// Tasks add these up. No runner comes near them.
+// Tasks sum these values, so bound them. No real runner comes near the bounds.
 constexpr int kMostStarts = 10'000;
 constexpr Duration kLongestStep = 365 * 24h;
 
@@ -33,7 +33,7 @@ void check_measurements(const std::vector<Measurement>& measurements) {
   }
 }
 
-// Returns the builds that were made.
+// Returns the indexes of the builds that succeeded.
 std::set<std::size_t> check_builds(const JobResult& result, const Job& job) {
   require(result.builds.size() == job.builds.size(), "it has other builds than the job");
   std::set<std::size_t> built;

@@ -13,10 +13,14 @@ namespace perfsheriff {
 
 constexpr std::uint64_t kLargestResult = 256 << 20;
 
-// The result in `file` if it answers `job` whole. Anything else gives a fault that may pass.
+// Returns the result in `file` if it is a complete answer to `job`, and otherwise a transient
+// fault.
+//
+// A result from another machine is untrusted input, since measured code may have written it. Tasks
+// use its numbers as indexes, and would mistake a missing run for a missing benchmark.
 JobResult read_remote_result(const std::filesystem::path& file, const Job& job);
 
-// A fault of the machine, after which the job is tried again.
+// A result that reports a fault of the machine, after which the job is retried.
 JobResult passing_fault(std::string why);
 
 }  // namespace perfsheriff

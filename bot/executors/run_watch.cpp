@@ -9,13 +9,14 @@
 namespace perfsheriff {
 namespace {
 
-// 1,200 requests an hour, of which 200 may come at once.
+// The rate limit, a token bucket: 1,200 requests an hour, in bursts of up to 200.
 constexpr Duration kPerRequest = 3s;
 constexpr Duration kCredit = 200 * kPerRequest;
 constexpr std::size_t kPage = 100;
 constexpr std::size_t kMostPages = 10;
 
-// Runs outlive the file of their workflow, which may be renamed while they are in flight.
+// Lists the workflow's runs, or all runs if GitHub no longer knows the workflow. Its file may be
+// renamed while runs are in progress.
 std::vector<github::WorkflowRun> runs_of(github::Actions& actions, github::RunQuery query) {
   try {
     return actions.runs(query);
@@ -34,9 +35,9 @@ RunWatch::RunWatch(github::Actions& actions, std::string repo, std::string workf
 
 void RunWatch::refresh(Duration age, std::size_t sought) {
   const Time now = clock_.now();
-  if (now < listed_at_) listed_at_ = paid_until_ = {};  // The clock was put back.
+  if (now < listed_at_) listed_at_ = paid_until_ = {};  // The clock was set back.
   if (now - listed_at_ < age || paid_until_ > now) return;
-  // Among those in flight lie others that have ended.
+  // Allow for as many finished runs as active ones.
   const std::size_t pages = std::min(1 + 2 * sought / kPage, kMostPages);
   spend(pages);
   ++edition_;
@@ -55,7 +56,7 @@ void RunWatch::refresh(Duration age, std::size_t sought) {
 
 std::optional<github::WorkflowRun> RunWatch::find(const std::string& title,
                                                   std::optional<std::int64_t> id) {
-  // The oldest: anybody who may dispatch can copy a title that they have seen.
+  // Take the oldest match, since anybody who may dispatch can copy a title that they have seen.
   for (const github::WorkflowRun& run : runs_ | std::views::reverse) {
     if (id ? run.id == *id : run.title == title) return run;
   }

@@ -12,19 +12,23 @@
 
 namespace perfsheriff {
 
+// A cached list of the runs of a testbed's workflow. One list serves all jobs. Requests are
+// rate-limited, so most of GitHub's hourly quota is left for the rest of the bot, however many
+// slots the testbed has.
 class RunWatch {
  public:
   RunWatch(github::Actions& actions, std::string repo, std::string workflow, const Clock& clock);
 
-  // Lists the runs again, if the list is older than `age` and the pace allows. `sought` is how many
-  // runs are in flight. A failure is kept, not thrown.
+  // Fetches the list again if it is older than `age` and the rate limit allows. `sought` is the
+  // number of active runs. An error is stored in failure(), and not thrown.
   void refresh(Duration age, std::size_t sought);
-  // Counts the lists, and the failures to get one.
+  // Increases with each attempt to fetch the list, whether or not it succeeds.
   std::int64_t edition() const { return edition_; }
   const std::string& failure() const { return failure_; }
   const std::vector<github::WorkflowRun>& runs() const { return runs_; }
 
-  // A run whose id is known is also found if the list lags, or has moved on. May throw.
+  // Finds a run by its id if that is known, and otherwise by its title. With an id, it asks GitHub
+  // directly if the list lacks the run, and so may throw.
   std::optional<github::WorkflowRun> find(const std::string& title, std::optional<std::int64_t> id);
 
  private:

@@ -19,37 +19,39 @@ namespace {
 using slurm::Refusal;
 using Standing = slurm::QueueEntry::Standing;
 
-// For a controller that is silent, or a partition with no node up. Slurm rides out a restart.
+// How long to wait for a silent controller, or for a partition with no node up. Slurm's jobs
+// survive a restart of the controller.
 constexpr Duration kSlurmPatience = 15min;
-// For a result to cross a network file system, or a killed daemon's sbatch to get through.
+// Time for a result to cross a network file system, or for a killed daemon's sbatch to complete.
 constexpr Duration kGrace = 10s;
 constexpr Duration kSlowestQueueLook = 30s;
-// Each refused submission leaves a folder behind.
+// Resubmit rarely, since each rejected submission leaves a directory behind.
 constexpr Duration kBetweenSubmissions = 2min;
 
-// Where Slurm names no GPU, the node's are other jobs'.
+// If Slurm assigns no GPU, hide the node's GPUs, which belong to other jobs.
 constexpr std::string_view kScript = R"(#!/bin/sh
 export CUDA_VISIBLE_DEVICES="${CUDA_VISIBLE_DEVICES-}"
 exec "$1" run "$2"
 )";
 
+// A job that has been submitted, and has no result yet.
 struct SlurmFlight {
   Attempt attempt;
   Time since;
-  Time well_at;  // When it was last known to be on its way.
+  Time well_at;  // When it was last seen queued or running normally.
   std::optional<slurm::Errand> sbatch;
-  std::int64_t first_listing = 0;      // Earlier ones may not know it.
-  std::optional<Duration> time_limit;  // Unknown if it was adopted.
-  bool turned_away = false;            // sbatch refused it, since we have too many jobs.
+  std::int64_t first_listing = 0;      // Earlier squeue snapshots may not list it.
+  std::optional<Duration> time_limit;  // Unset for an adopted job.
+  bool turned_away = false;            // sbatch rejected it because we have too many jobs.
   bool has_room = false;               // Another of our jobs has ended since it was submitted.
-  std::string wait;                    // Why it has not started, in Slurm's words.
+  std::string wait;                    // Slurm's reason for not starting it.
 };
 
 Job job_of(const SlurmFlight& flight) {
   return decode<Job>(read_file(flight.attempt.folder.job()));
 }
 
-// Listing a folder makes NFS forget that a file was not there.
+// Lists the directory first, which clears NFS's cached "no such file" for the result.
 bool has_result(const JobFolder& folder) {
   std::error_code gone;
   const fs::directory_iterator listing(folder.root, gone);
@@ -92,7 +94,7 @@ class SlurmExecutor final : public Executor {
     return result;
   }
 
-  // If scancel does not get through, a later listing shows the job, and it is sent again.
+  // If scancel fails, the job shows up in a later snapshot, and is cancelled again.
   void cancel(const std::string& job_id) override {
     flights_.erase(job_id);
     if (const std::optional<Attempt> attempt = attempts_.current(job_id)) {
@@ -104,13 +106,14 @@ class SlurmExecutor final : public Executor {
   std::string wait_of(const std::string& job_id) const override { return flights_.at(job_id).wait; }
 
  private:
-  // Begins a new attempt, in place of any flight that the job has.
+  // Submits a new attempt, which replaces any that the job has.
   void start(const Job& job) {
     Command sbatch = slurm::command_of({"sbatch", "--parsable"});
     SlurmFlight flight = flight_of(attempts_.begin(job.id));
     const JobFolder& folder = flight.attempt.folder;
     Job placed = job;
-    // What was built for another kind of machine may not suit these.
+    // Use a workspace for this testbed alone, since builds for other machines may not suit its
+    // nodes.
     if (!placed.workspace.empty()) placed.workspace = home_ / "workspace";
     write_file(folder.job(), encode(placed));
     write_file(folder.root / "job.sh", kScript);
@@ -119,7 +122,8 @@ class SlurmExecutor final : public Executor {
     flight.time_limit = time_limit_of(job);
     std::ranges::copy(slurm::resources_for(job, config_, *flight.time_limit),
                       std::back_inserter(words));
-    // Last, so that no option overrides them. A requeued job would go on on another node.
+    // These come last, so that the testbed's options cannot override them. Requeueing is off, since
+    // the job would continue on a different node.
     words.insert(words.end(), {"--job-name=" + flight.attempt.name, "--no-requeue",
                                "--chdir=" + folder.root.string(), "--output=runner.log",
                                folder.root / "job.sh", runner_, folder.root});
@@ -147,7 +151,8 @@ class SlurmExecutor final : public Executor {
       case Refusal::Passing:
         return passing_fault("sbatch failed: " + said->out);
       case Refusal::TooManyJobs:
-        // Behind our own jobs it waits at no cost in tries. With none, room may never come.
+        // If we have other jobs in Slurm, wait for one to end, without using up a retry. Otherwise
+        // there may never be room.
         flight.turned_away = true;
         flight.wait = said->out;
         if (has_job_in_slurm()) return std::nullopt;
@@ -165,7 +170,7 @@ class SlurmExecutor final : public Executor {
     return std::ranges::any_of(flights_, [](const auto& one) { return !one.second.turned_away; });
   }
 
-  // It replaces `flight`.
+  // Invalidates `pending`.
   void start_over(const SlurmFlight& flight) {
     const Job job = job_of(flight);
     std::string wait = flight.turned_away ? flight.wait : "";
@@ -186,11 +191,11 @@ class SlurmExecutor final : public Executor {
     const auto found = listing.entries.find(flight.attempt.name);
     if (found != listing.entries.end()) return judge(flight, found->second, done);
 
-    // Slurm forgets a job some minutes after its end.
+    // Slurm forgets a job a few minutes after it ends.
     if (done) return result_of(flight);
     if (listing.failure.empty()) return unless_recent(flight, kGrace, "Slurm knows no such job");
     if (now - flight.well_at < kSlurmPatience) return std::nullopt;
-    // The job may well be running, so the next try is this one again.
+    // Keep the attempt: the job may well be running, so the retry adopts it.
     flight.well_at = now;
     throw try_again("squeue has failed for {}: {}", format_duration(kSlurmPatience),
                     listing.failure);
@@ -228,6 +233,7 @@ class SlurmExecutor final : public Executor {
     return std::nullopt;
   }
 
+  // Returns a transient fault, unless the job was seen to be healthy within the last `wait`.
   std::optional<JobResult> unless_recent(const SlurmFlight& flight, Duration wait,
                                          const std::string& why) const {
     if (clock_.now() - flight.well_at < wait) return std::nullopt;
@@ -256,7 +262,7 @@ class SlurmExecutor final : public Executor {
                                  what)};
   }
 
-  // A limit that we chose ourselves is lowered until Slurm allows it.
+  // Resubmits with a shorter time limit. A limit that the operator has set is never lowered.
   std::optional<JobResult> too_long(const SlurmFlight& flight, Refusal refusal,
                                     const std::string& what) {
     if (config_.time_limit) return refused(what);
@@ -265,7 +271,8 @@ class SlurmExecutor final : public Executor {
         allowed_time_ && *allowed_time_ < asked
             ? allowed_time_
             : slurm::shorter_time_limit(config_, asked, refusal);
-    // What was learnt is dropped with a refusal, which the operator may mend.
+    // If no shorter limit helps, this forgets the learned limit, since the operator may fix the
+    // cause.
     allowed_time_ = shorter;
     if (!shorter) return refused(what);
     log::info("Slurm allows no job of {}, so the time limit is now {}", format_duration(asked),
@@ -290,7 +297,7 @@ class SlurmExecutor final : public Executor {
   Attempts attempts_;
   slurm::Queue queue_;
   std::map<std::string, SlurmFlight> flights_;  // By job.
-  std::optional<Duration> allowed_time_;        // Once Slurm has refused a longer limit.
+  std::optional<Duration> allowed_time_;        // Set once Slurm has rejected a longer limit.
   std::int64_t swept_ = 0;
 };
 

@@ -8,8 +8,7 @@
 
 namespace perfsheriff {
 
-// Runs each job as a batch job on one node. The nodes must see the state folder, the
-// configuration's folder and the runner at the paths that we do. Its jobs outlive it.
+// Jobs keep running after the executor is destroyed.
 std::unique_ptr<Executor> make_slurm_executor(const Config& config, const TestbedConfig& testbed,
                                               std::filesystem::path runner, const Clock& clock);
 

@@ -25,7 +25,7 @@ std::string accounting_of(std::vector<std::string> question) {
   return answer_of(std::move(question));
 }
 
-// As for sbatch, the last one counts.
+// The value of an option in the testbed's `options`. As in sbatch, the last occurrence wins.
 std::string option_of(const SlurmConfig& config, std::string_view prefix, std::string otherwise) {
   for (const std::string& option : config.options) {
     if (option.starts_with(prefix)) otherwise = option.substr(prefix.size());
@@ -57,7 +57,7 @@ std::optional<Duration> qos_time_limit(const SlurmConfig& config) {
       replace_all(answer_of(scontrol), " QoS=N/A", "").find(" QoS=") != std::string::npos) {
     return std::nullopt;
   }
-  // Its lines have the same form as sinfo's.
+  // sacctmgr's lines have the same form as sinfo's.
   return time_limit_of(qos, accounting_of({"qos", "format=Name,MaxWall"}));
 }
 

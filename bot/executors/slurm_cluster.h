@@ -8,17 +8,19 @@
 
 namespace perfsheriff::slurm {
 
+// The remaining functions query sinfo, scontrol and sacctmgr, and may block for some seconds. If a
+// program is missing or does not answer, the result is unset.
 std::optional<Duration> partition_time_limit(const SlurmConfig& config);
-// The MaxWall of the QOS that a job would get. Unset also if the partition has a QOS of its own,
-// whose limits may come first.
+// The MaxWall of the QOS that a job would get. Also unset if the partition has its own QOS, whose
+// limits may take precedence.
 std::optional<Duration> qos_time_limit(const SlurmConfig& config);
 
-// The time limit to ask for next, after one of the two refusals for length. Unset if a shorter one
-// would not help.
+// The time limit to try after a TooLongForPartition or TooLongForPolicy rejection. Unset if a
+// shorter limit would not help.
 std::optional<Duration> shorter_time_limit(const SlurmConfig& config, Duration refused,
                                            Refusal refusal);
 
-// Whether any node that the testbed may use is up, be it busy or not.
+// Whether any node that the testbed may use is up, whether busy or idle.
 std::optional<bool> any_node_is_up(const SlurmConfig& config);
 
 }  // namespace perfsheriff::slurm

@@ -15,7 +15,7 @@ constexpr std::uintmax_t kLargestOutput = 64 << 20;
 constexpr std::size_t kLongestComplaint = 500;
 
 fs::path emptied(fs::path log) {
-  // A command that an earlier daemon left behind keeps the old file.
+  // Use a new file, since a command that an earlier daemon started may still write to the old one.
   fs::remove(log);
   append_file(log, "");
   return log;
@@ -30,7 +30,7 @@ Command command_of(std::vector<std::string> arguments) {
   }
   Command command = without_secrets({.arguments = std::move(arguments)});
   for (const auto& [name, value] : current_environment()) {
-    // These would hide jobs, ask questions, or pass for the GPUs that a job was given.
+    // These variables could hide jobs, make a program prompt, or be mistaken for a job's own GPUs.
     if (name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") || name.starts_with("SINFO_") ||
         name == "CUDA_VISIBLE_DEVICES") {
       command.environment[name] = std::nullopt;

@@ -14,16 +14,17 @@
 
 namespace perfsheriff::slurm {
 
-// One of Slurm's programs, with no secret of ours, since sbatch hands its environment on. Throws
-// if it is not installed.
+// Prepares a call of one of Slurm's programs. It removes our secrets, since sbatch passes its
+// environment on to the job. Throws if the program is not installed.
 Command command_of(std::vector<std::string> arguments);
 
-// A command that is killed if it takes over two minutes, and goes on if we end before it.
+// A command that runs in the background. It is killed after two minutes, but keeps running if the
+// bot exits first.
 class Errand {
  public:
   Errand(const Command& command, std::filesystem::path log, Time now);
 
-  // Once it has ended. Both its outputs are in `out`.
+  // Returns the result once the command has ended. `out` holds both stdout and stderr.
   std::optional<Captured> poll(Time now);
 
  private:
@@ -32,20 +33,22 @@ class Errand {
   Time deadline_;
 };
 
+// The result of one squeue call.
 struct Listing {
   std::int64_t number = 0;  // Counts from 1.
   std::map<std::string, QueueEntry> entries;
   std::string failure;
 };
 
+// Polls squeue and runs scancel in the background. One squeue call serves all of a testbed's jobs.
 class Queue {
  public:
-  // The folder is for the commands' output.
+  // `folder` receives the commands' output.
   Queue(std::filesystem::path folder, const Clock& clock);
 
-  // The newest listing. Sends for another if that was asked for longer ago than `age`.
+  // Returns the newest snapshot. Starts another squeue if the last one started more than `age` ago.
   const Listing& look(Duration age);
-  // The number of the first listing that will be asked for after now.
+  // The number that the next snapshot to be requested will have.
   std::int64_t next_number() const { return asked_ + 1; }
   void cancel(const std::string& name);
 

@@ -14,11 +14,11 @@
 namespace perfsheriff::slurm {
 namespace {
 
-// For checkouts, canaries, and waiting for another job's build.
+// Extra time for checkouts, canaries, and waiting for another job's build.
 constexpr Duration kSlack = 30min;
 constexpr double kLargestTimeField = 1e6;
 
-// Globs, matched in lower case.
+// The following lists are globs, which are matched against lower-case text.
 constexpr auto kLastingRefusals =
     names("*invalid *", "*unrecognized option*", "*mutually exclusive*", "*can not be satisfied*",
           "*node configuration is not available*", "*permission denied*", "*not permitted*");
@@ -29,14 +29,14 @@ constexpr auto kLostStates =
 constexpr auto kStarvedReasons = names("nodedown", "partitiondown", "partitioninactive", "*held*");
 constexpr auto kNoNodeReasons =
     names("nodes required for job are down*", "reqnodenotavail", "reqnodenotavail, may be*");
-// Limits of a QOS or an association have these names, both in squeue and in sbatch's refusal.
+// The names of QOS and association limits, both in squeue and in sbatch's errors.
 constexpr auto kPolicyLimits = names("qosm*", "qosgrp*", "assocm*", "assocgrp*", "max*per*");
 constexpr auto kPolicyTimeLimits = names("*maxwalldurationperjob*", "*minutesperjob*");
 constexpr auto kRefusedReasons =
     names("badconstraints", "invalid*", "partitionnodelimit", "*perjob*", "*pernode*", "qosmin*",
           "*notallowed", "*not permitted*", "*not in group permitted*", "maxmemperlimit",
           "dependencyneversatisfied", "reservationdeleted", "reservationinvalid");
-// Of sinfo's states. One that ends in a star does not respond.
+// Node states in sinfo. A state that ends in a literal "*" means that the node does not respond.
 constexpr auto kUnusableNodes = names("down*", "drain*", "fail*", "future*", "inval*", "unknown*");
 
 bool is_among(std::string_view text, std::span<const std::string_view> globs) {
@@ -44,7 +44,8 @@ bool is_among(std::string_view text, std::span<const std::string_view> globs) {
   return std::ranges::any_of(globs, [&](std::string_view glob) { return glob_match(glob, lower); });
 }
 
-// The testbed's count even for a job that uses none: it keeps all jobs on one kind of node.
+// Asks for the testbed's GPU count even if the job uses none, which keeps all jobs on one kind of
+// node.
 int gpus_for(const Job& job) {
   int most = 0;
   for (const Workload& workload : job.workloads) {
@@ -68,7 +69,8 @@ std::optional<Duration> read_time(std::string_view text) {
   return time;
 }
 
-// The second field of sinfo's lines for these partitions, or else for the default one.
+// Returns the second field of sinfo's lines for `partitions`. If that is empty, it uses the default
+// partition.
 std::vector<std::string_view> values_for(std::string_view partitions, std::string_view listing) {
   const std::vector<std::string_view> wanted = split(partitions, ',');
   std::vector<std::string_view> values;
@@ -84,8 +86,8 @@ std::vector<std::string_view> values_for(std::string_view partitions, std::strin
   return values;
 }
 
-// All policies refuse in one sentence, which speaks of both "submit limit" and "time limits". Only
-// the name of the limit, on a line before it, tells them apart.
+// sbatch prints the same sentence for every policy, which mentions both "submit limit" and "time
+// limits". Only the name of the limit, on an earlier line, tells them apart.
 Refusal read_policy_refusal(std::string_view complaint) {
   const std::string words = replace_all(replace_all(complaint, ";", " "), "\n", " ");
   for (const std::string_view word : split(words, ' ')) {
@@ -116,7 +118,7 @@ std::vector<std::string> resources_for(const Job& job, const SlurmConfig& config
     options.emplace_back("--threads-per-core=1");
   } else {
     options.emplace_back("--exclusive");
-    // A whole node does not come with all its memory.
+    // --exclusive does not include all of the node's memory.
     const auto is_memory = [](const std::string& option) {
       return option.starts_with("--mem=") || option.starts_with("--mem-per-");
     };
@@ -195,7 +197,7 @@ std::string default_qos_of(std::string_view listing) {
 }
 
 std::optional<Duration> next_time_limit(Duration refused, std::string_view listing) {
-  // Slurm counts in whole minutes.
+  // Slurm's time limits are whole minutes.
   const double minutes = std::ceil(refused / 1min);
   double next = std::floor(minutes / 2);
   for (const std::string_view line : split(listing, '\n')) {

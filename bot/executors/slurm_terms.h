@@ -12,36 +12,39 @@
 
 namespace perfsheriff::slurm {
 
-// The longest that the job's own timeouts let it take.
+// The longest that the job can take, given its own timeouts.
 Duration longest_time_of(const Job& job);
 
-// sbatch's options for the job's cores, GPUs, partition and time, and then the testbed's own.
+// sbatch's options for the job's cores, GPUs, partition and time, followed by the testbed's own.
 std::vector<std::string> resources_for(const Job& job, const SlurmConfig& config,
                                        Duration time_limit);
 
-// Why sbatch did not take a job.
+// Why sbatch did not accept a job.
 enum class Refusal {
   Passing,
-  TooManyJobs,  // It will take this one once another has ended.
+  TooManyJobs,  // It will be accepted once another of our jobs has ended.
   TooLongForPartition,
-  TooLongForPolicy,  // That of a QOS or of an association.
+  TooLongForPolicy,  // For the limit of a QOS or of an association.
   Lasting,
 };
 
 Refusal read_refusal(std::string_view complaint);
 
+// One job, as squeue lists it.
 struct QueueEntry {
+  // What the job's state and reason mean for us.
   enum class Standing {
-    Alive,
-    Ended,    // Its script came to its end.
-    Lost,     // Killed or frozen, so even a result may hold runs that the commit did not spoil.
-    Starved,  // It waits, and not behind other jobs.
-    // Slurm has the same words for nodes that are down and for those that other jobs have claimed.
+    Alive,    // Running, or queued normally.
+    Ended,    // Its script has finished.
+    Lost,     // Killed or suspended. Even a complete result may hold runs that this spoiled.
+    Starved,  // Pending, but not because of other jobs.
+    // No node is available. Slurm uses the same words for nodes that are down, and for nodes that
+    // other jobs have claimed.
     NoNode,
-    NoNodeAndSomeDown,    // It also names nodes that are down, though perhaps not the only ones.
-    TooLongForPartition,  // Or it does not fit in some other way.
+    NoNodeAndSomeDown,    // The same, but Slurm names some nodes that are down. Others may be up.
+    TooLongForPartition,  // Or it breaks another of the partition's limits.
     TooLongForPolicy,
-    Refused,  // It would wait for ever.
+    Refused,  // It would stay pending forever.
   };
 
   std::string state;
@@ -49,29 +52,30 @@ struct QueueEntry {
   std::string reason;
 
   Standing standing() const;
-  // "NODE_FAIL on n1", "PENDING (PartitionDown)"
+  // For example, "NODE_FAIL on n1" or "PENDING (PartitionDown)".
   std::string text() const;
 };
 
 constexpr const char* kQueueFormat = "--format=%j|%T|%N|%r";
-// By the jobs' names. Other lines, such as warnings, are passed over.
+// Parses squeue's output into entries by job name. Other lines, such as warnings, are ignored.
 std::map<std::string, QueueEntry> read_queue(std::string_view listing);
 
 constexpr const char* kPartitionsFormat = "--format=%P|%l";
-// From sinfo: the least time limit of these partitions, or else of the default one.
+// Parses sinfo's output: the shortest time limit of `partitions`, or of the default partition if
+// that is empty.
 std::optional<Duration> time_limit_of(std::string_view partitions, std::string_view listing);
 
 constexpr const char* kNodesFormat = "--format=%P|%T";
-// From sinfo: whether those partitions have a node that runs jobs. Unset if it lists none of them.
+// Parses sinfo's output: whether `partitions` have a usable node. Unset if it lists none of them.
 std::optional<bool> has_node_up(std::string_view partitions, std::string_view listing);
 
-// From sacctmgr's "DefaultQOS|QOS" of a user's associations: the QOS of a job that names none.
-// Empty if that depends on the association.
+// Parses sacctmgr's "DefaultQOS|QOS" lines for a user's associations: the QOS of a job that names
+// none. Empty if that depends on the association.
 std::string default_qos_of(std::string_view listing);
 
-// The limit to try after a policy has refused `refused`: the longest of the MaxWall values in
-// sacctmgr's `listing` that is shorter, and at least half. So repeated refusals end at the policy's
-// own limit, with no need to know which QOS applies. Unset once a minute was too long.
+// The time limit to try after a policy has rejected `refused`. It is the longest shorter MaxWall in
+// sacctmgr's `listing`, but at least half of `refused`. Repeated rejections thus converge on the
+// policy's own limit, without our knowing which QOS applies. Unset if even a minute was too long.
 std::optional<Duration> next_time_limit(Duration refused, std::string_view listing);
 
 }  // namespace perfsheriff::slurm

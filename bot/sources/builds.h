@@ -12,19 +12,23 @@
 
 namespace perfsheriff {
 
-// The build that a person means: a version of the source, else a commit. "v1.2^0" is a commit even
-// where "v1.2" is a version. Throws bad input if it is neither.
+// The remaining functions serve subcommands before they start a task. They block while they fetch,
+// and are safe beside a running daemon. The main loop must not block, so it asks a
+// RevisionQuestion, which resolves names in the same way.
+//
+// Resolves a name to a published version or, failing that, to a commit. "v1.2^0" is a commit even
+// if "v1.2" is a version. Throws bad input if the name is neither.
 PlacedRevision resolve_build(const Config& config, const std::string& name);
 
-// The source's last builds, oldest first. Fewer if it has fewer.
+// The source's last `count` builds, oldest first, or all of them if it has fewer.
 std::vector<PlacedRevision> last_builds(const Config& config, std::size_t count);
 
 struct CatalogProbe {
-  Revision newest;                    // That can be installed.
-  std::vector<std::string> warnings;  // Signs that no newer one will come.
+  Revision newest;                    // The newest version that can be installed.
+  std::vector<std::string> warnings;  // Signs that no newer version will come.
 };
 
-// Writes nothing.
+// Checks that the published source has a version to install. It writes nothing to disk.
 CatalogProbe probe_catalog(const Config& config);
 
 }  // namespace perfsheriff

@@ -14,56 +14,62 @@ namespace perfsheriff {
 
 struct RemoteFile {
   std::string name;
-  std::string address;  // In the catalog's own terms.
+  std::string address;  // A path or an id that only its catalog interprets.
   std::string sha256;   // In hex, if it is known.
 };
 
+// One version, as a catalog lists it.
 struct Listing {
-  Revision revision;         // Without companions.
-  std::optional<Time> time;  // For companions that go by date.
-  bool withdrawn = false;    // Yanked: it is installed only for whoever names it.
-  std::string tag;           // Of a release.
+  Revision revision;  // Without companions.
+  // Used to choose the commits of companions that follow the build's date.
+  std::optional<Time> time;
+  bool withdrawn = false;  // Yanked. It is installed only if somebody names it.
+  std::string tag;         // The git tag, for a release.
   std::vector<RemoteFile> files;
-  std::string problem;  // Why it cannot be completed, if the catalog says.
+  std::string problem;  // Why Catalog::complete() failed, if the catalog knows.
 };
 
-// Calls may block, throw Error, and come from several threads at once.
+// Calls may block or throw Error, and may come from several threads at once.
 class Catalog {
  public:
   static constexpr std::uint64_t kLargestFile = 20'000'000'000;
 
   virtual ~Catalog() = default;
 
-  // Oldest first. Throws bad input, with the likely cause, rather than give none.
+  // Returns the versions, oldest first. If there are none, throws bad input with the likely cause.
   virtual std::vector<Listing> list() = 0;
-  // Adds what costs a request for each version. False if it has nothing to install after all.
+  // Fills in the details that cost a request for each version. Returns false if the version turns
+  // out to have nothing to install.
   virtual bool complete(Listing& /*listing*/) { return true; }
-  // Whether the names alone say that `one` is the older. It places versions that are listed no
-  // more, which otherwise count as older than a new one.
+  // Whether the names alone show that `one` is older than `other`. This orders a new version
+  // against those that are no longer listed, which otherwise count as older.
   virtual bool precedes(const std::string& /*one*/, const std::string& /*other*/) const {
     return false;
   }
 
-  // Whether the bot fetches a version's files. If not, the runner needs no credentials for that.
+  // Whether the bot downloads a version's files. If not, the runner fetches them without
+  // credentials.
   virtual bool has_downloads() const { return false; }
-  // Into an empty folder. False if they are gone.
+  // Downloads the version's files into an empty directory. Returns false if they no longer exist.
   virtual bool download(const Listing& /*listing*/, const std::filesystem::path& /*folder*/) {
     return false;
   }
 };
 
-// They do no I/O. The configuration must outlive them.
+// make_catalog() chooses by `nightly.source`. These functions do no I/O, and the configuration must
+// outlive the catalog.
 std::unique_ptr<Catalog> make_catalog(const Config& config);
 std::unique_ptr<Catalog> make_pip_catalog(const Config& config);
 std::unique_ptr<Catalog> make_release_catalog(const Config& config);
 std::unique_ptr<Catalog> make_workflow_catalog(const Config& config);
 std::unique_ptr<Catalog> make_command_catalog(const Config& config);
 
-// A version becomes a variable, a label and a word of a command that people copy. So it is at most
-// 200 letters, digits and `._+-!=:@/~`, and starts with a letter or a digit.
+// Whether `text` is safe as a version, which ends up in variables, labels and commands that people
+// copy. It must be at most 200 letters, digits and `._+-!=:@/~`, and start with a letter or a
+// digit.
 bool is_version_name(std::string_view text);
 
-// The end of what a program that failed wrote to standard error, fit for a message.
+// The end of a failed program's standard error, with secrets masked, for use in a message.
 std::string complaint_in(std::string_view errors);
 
 }  // namespace perfsheriff

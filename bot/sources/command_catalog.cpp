@@ -22,7 +22,8 @@ constexpr const char* kOutput = "the output of nightly.list";
 
 bool is_sha(std::string_view text) { return looks_like_sha(text) && text.size() <= 40; }
 
-// Many tools print the newest first, and `ls` puts 1.10 before 1.9. Any other order is meant.
+// Sorts by number if the script printed the versions newest first, as many tools do, or
+// alphabetically, as `ls` does (1.10 before 1.9). Any other order is taken to be deliberate.
 void mend_order(std::vector<Listing>& listings) {
   const auto name = [](const Listing& one) -> std::string_view { return one.revision.version; };
   std::vector<Listing> sorted = listings;
@@ -64,7 +65,7 @@ class CommandCatalog final : public Catalog {
  public:
   explicit CommandCatalog(const Config& config) : config_(config) {}
 
-  // The script is the operator's own, so it keeps the secrets that it may need.
+  // The script is the operator's own, so it keeps the bot's secrets, which it may need.
   std::vector<Listing> list() override {
     const std::string limited = fmt::format(
         R"(bash --noprofile --norc -eo pipefail -c "$1" | head -c {})", kLargestOutput + 1);
@@ -79,7 +80,7 @@ class CommandCatalog final : public Catalog {
     if (ended.timed_out)
       throw try_again("nightly.list ran for over {}", format_duration(kTimeLimit));
     if (ended.status != 0) {
-      // The shell's own: the script is not executable, or not there.
+      // The shell exits with these if the script is not executable, or is missing.
       const bool mistake = ended.status == 126 || ended.status == 127;
       throw Error(mistake ? Error::Kind::BadInput : Error::Kind::TryAgain,
                   fmt::format("nightly.list exited with status {}: {}", ended.status,

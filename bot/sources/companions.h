@@ -9,18 +9,18 @@
 
 namespace perfsheriff {
 
-// Chooses the companions' commits for builds, from one fetch of each.
+// Chooses the companions' commits for builds. It fetches each companion once.
 class CompanionPins {
  public:
   explicit CompanionPins(const Config& config);
 
-  // With no date, those that go by date are at their tips.
+  // A companion without a `ref` gets its last commit as of `date`, or its tip if there is no date.
   std::vector<Pin> at(std::optional<Time> date) const;
 
  private:
   struct Companion {
     Pin tip;
-    std::optional<History> history;  // If it goes by date.
+    std::optional<History> history;  // Set if the companion has no `ref`.
   };
 
   std::vector<Companion> companions_;

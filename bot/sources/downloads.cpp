@@ -15,7 +15,7 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::uint64_t kShareOfCache = 5;
-// A job may wait for its machine over a weekend.
+// Recently used downloads are never evicted, since a job may wait for its machine over a weekend.
 constexpr auto kInUseFor = 72h;
 
 std::string key_of_download(const NightlyConfig& nightly, const Revision& revision) {
@@ -26,7 +26,8 @@ std::string key_of_download(const NightlyConfig& nightly, const Revision& revisi
   return short_hash(text);
 }
 
-// A folder's name ends in this, so one that has since lost a file or a part of one is fetched anew.
+// Hashes the files' names and sizes. A download's directory name ends in this digest, so one that
+// has lost a file, or part of one, is fetched again.
 std::string digest_of(const fs::path& folder) {
   std::string files;
   for (const std::string& name : entries_of(folder)) {
@@ -46,7 +47,7 @@ void evict(const fs::path& root, std::uint64_t limit) {
   for (const auto& [used, folder] : folders) {
     for (const fs::directory_entry& file : fs::directory_iterator(folder)) size += file.file_size();
     if (size > limit && fs::file_time_type::clock::now() - used > kInUseFor) {
-      // Half a folder must not pass for a whole one.
+      // Rename it first, so that a half-deleted directory is never mistaken for a complete one.
       fs::remove_all(root / "leaving");
       fs::rename(folder, root / "leaving");
       fs::remove_all(root / "leaving");
@@ -76,7 +77,7 @@ fs::path obtain_download(const Config& config, Catalog& catalog, const Revision&
     fs::last_write_time(root / name, fs::file_time_type::clock::now());
     return root / name;
   }
-  // The pip of a daemon that was killed may still be writing to its own.
+  // Use a name of our own, since a killed daemon's pip may still be writing to its draft.
   const fs::path draft = root / fmt::format("draft-{}", ::getpid());
   evict(root, config.project.cache_size / kShareOfCache);
   fs::create_directories(draft);

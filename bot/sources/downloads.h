@@ -8,10 +8,12 @@
 
 namespace perfsheriff {
 
-// The folder of a version's files, which are fetched unless they are here. If they are gone for
-// good, it holds only the reason (core/model/download.h): a machine may still have the build.
+// Returns the directory with a version's files, and downloads them if needed. If the source no
+// longer has them, the directory holds only the reason (see kDownloadFailure). That is not an error
+// yet, since a machine may still have the build.
 //
-// Beyond a fifth of `project.cache_size`, those that no job has asked for in three days go.
+// Once the downloads exceed a fifth of `project.cache_size`, those unused for three days are
+// deleted.
 std::filesystem::path obtain_download(const Config& config, Catalog& catalog,
                                       const Revision& revision);
 

@@ -17,10 +17,11 @@
 namespace perfsheriff {
 namespace {
 
-// A revert puts all of a commit's files back, so a few of them are enough to find it.
+// A revert restores all of a commit's files, so following a few of them is enough to find it.
 constexpr std::size_t kMostFilesFollowed = 16;
 
-// Each commit must descend from the one before. `ancestors` ends up with those of the last.
+// Gives each commit its position (its number of ancestors) and its companions. Each commit must
+// descend from the one before. On return, `ancestors` holds those of the last.
 std::vector<PlacedRevision> place(const Config& config, const History& history,
                                   std::span<const std::string> commits, CommitSet& ancestors) {
   std::vector<PlacedRevision> placed;
@@ -63,7 +64,7 @@ Poll answer(const Config& config, const PollQuestion& question) {
 
 Mirror mirror_with(const Config& config, const Part& part, const std::string& one,
                    const std::string& other) {
-  // A submodule's commits came with the builds that showed it to matter.
+  // A submodule's commits were already fetched, for the builds that showed it to matter.
   if (part.kind == Part::Kind::Submodule) return submodule_mirror(config, part.name, part.url);
   Mirror mirror = part.kind == Part::Kind::Project ? project_mirror(config)
                                                    : companion_mirror(config, part.name);
@@ -112,7 +113,7 @@ Difference answer(const Config& config, const DifferenceQuestion& question) {
   }
   if (part.kind == Part::Kind::Companion) return difference;  // Its submodules are not built.
 
-  // Actions runners fetch for themselves, so no job has brought those submodules here.
+  // Actions runners fetch for themselves, so no job has fetched these submodules into our mirrors.
   if (part.kind == Part::Kind::Project &&
       std::ranges::count(config.testbeds, ExecutorKind::Actions, &TestbedConfig::executor) > 0) {
     SubmoduleFetcher fetcher(config);
@@ -124,7 +125,7 @@ Difference answer(const Config& config, const DifferenceQuestion& question) {
   auto had = fetched_submodules(config, mirror, question.before, prefix);
   auto has = fetched_submodules(config, mirror, question.after, prefix);
   for (const auto& [path, fetched] : has) {
-    // Nothing is known to be missing from a commit that has no such submodule.
+    // A submodule that the earlier commit lacks counts as fetched there.
     if (fetched != (!had.contains(path) || had[path])) difference.unfetched.push_back(path);
   }
 
@@ -198,7 +199,7 @@ class GitSource final : public Source {
   }
 
   const Config& config_;
-  std::mutex mutex_;  // Guards the set.
+  std::mutex mutex_;  // Guards warned_of_.
   std::set<std::string> warned_of_;
 };
 

@@ -11,14 +11,14 @@
 
 namespace perfsheriff {
 
-// The commit that a person means by a branch, a tag, a SHA or "HEAD~3", with its companions.
+// Resolves a branch, a tag, a SHA or an expression such as "HEAD~3" to a commit and its companions.
 PlacedRevision resolve_revision(const Config& config, const std::string& name);
 
-// The branch's last first-parent commits, oldest first. Fewer if it has fewer.
+// The branch's last `count` first-parent commits, oldest first, or all of them if it has fewer.
 std::vector<PlacedRevision> last_revisions(const Config& config, std::size_t count);
 
-// The tip of the branch, once the project and each companion have answered. Writes nothing.
-// Empty if there is no project.repo.
+// Checks that the project and each companion can be reached, and returns the branch's tip. It
+// writes nothing to disk. The result is empty if there is no project.repo.
 std::string probe_repositories(const Config& config);
 
 }  // namespace perfsheriff

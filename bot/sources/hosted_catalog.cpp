@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kLongestName = 240;
 
-// Without a `github` section, issues stay in the store and builds still come from GitHub.
+// Without a `github` section, issues stay in the store, but builds can still come from GitHub.
 GitHubConfig host_of(const Config& config) {
   if (config.github) return *config.github;
   const std::optional<HostedRepository> hosted = hosted_repository(config.project.repo);
@@ -24,7 +24,7 @@ GitHubConfig host_of(const Config& config) {
   return {.repo = hosted->name, .source_repo = hosted->name};
 }
 
-// Anyone may download a public repository's releases, but not its artifacts.
+// Anyone may download a public repository's releases, so they need no token. Artifacts do.
 GitHubConfig access_of(const Config& config) {
   GitHubConfig host = host_of(config);
   if (config.nightly.source == SourceKind::Releases && !host.app) host.repo.clear();

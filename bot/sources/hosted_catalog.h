@@ -10,9 +10,10 @@
 
 namespace perfsheriff {
 
+// What the release and workflow catalogs have in common.
 class HostedCatalog : public Catalog {
  public:
-  // Of a hundred. GitHub lists no more runs or releases than that.
+  // Pages of 100. GitHub lists no more runs or releases than that.
   static constexpr std::size_t kPages = 10;
 
   // Throws bad input if the configuration names no repository on GitHub.
@@ -21,7 +22,7 @@ class HostedCatalog : public Catalog {
   bool has_downloads() const override { return true; }
 
  protected:
-  // A safe place for a file whose name others chose.
+  // Returns a safe path in `folder` for a file whose name is not trusted.
   static std::filesystem::path file_in(const std::filesystem::path& folder, std::string name);
 
   const Config& config() const { return config_; }

@@ -19,7 +19,7 @@ constexpr std::string_view kBlanks = " \t\r\n\f";
 struct IndexFile {
   std::string name;  // In lower case.
   bool yanked = false;
-  std::string pythons;  // Those that it requires, as ">=3.9".
+  std::string pythons;  // The Python versions that it requires, such as ">=3.9".
   std::string metadata_link;
 };
 
@@ -33,7 +33,8 @@ std::string_view take_until(std::string_view& text, std::string_view stops) {
   return taken;
 }
 
-// Reads up to the tag's ">", which may also stand in a value, as in data-requires-python.
+// Reads attributes up to the ">" that closes the tag. A quoted value may contain ">" too, as
+// data-requires-python does.
 std::map<std::string_view, std::string_view> take_attributes(std::string_view& html) {
   std::map<std::string_view, std::string_view> attributes;
   while (true) {
@@ -62,7 +63,7 @@ std::string unescaped(std::string_view link) {
   return replace_all(plain, "&amp;", "&");
 }
 
-// As for pip, a file's name is that in its link, whatever the link's text says.
+// Like pip, this takes a file's name from its URL, and ignores the link's text.
 std::string file_name_of(std::string_view link) {
   std::string plain = unescaped(link);
   plain.resize(std::min(plain.find_first_of("?#"), plain.size()));
@@ -131,7 +132,7 @@ std::vector<IndexFile> files_of_json(std::string_view page, std::string_view ori
   return files;
 }
 
-// The oldest glibc 2.N that a manylinux tag runs on (PEP 600).
+// Returns N for the oldest glibc 2.N that a manylinux tag runs on (PEP 600).
 std::optional<double> glibc_minor_of(std::string_view platform) {
   if (platform.starts_with("manylinux1_")) return 5;
   if (platform.starts_with("manylinux2010_")) return 12;
@@ -150,7 +151,7 @@ bool fits_platform(std::string_view platform, const std::optional<Interpreter>& 
   return needed && *needed <= *glibc;
 }
 
-// A wheel's tags may each be a set, as in "py2.py3".
+// Whether a wheel's tags suit the interpreter. Each tag may be a set, such as "py2.py3".
 bool fits(std::string_view pythons, std::string_view abi, std::string_view platforms,
           const std::optional<Interpreter>& python) {
   const auto fits_machine = [&](std::string_view tag) { return fits_platform(tag, python); };
@@ -181,7 +182,7 @@ std::optional<PythonVersion> version_of_wheel(std::string_view name, const std::
   return PythonVersion::parse(parts[1]);
 }
 
-// NAME-VERSION.tar.gz, where an old NAME has dashes too.
+// NAME-VERSION.tar.gz or .zip. In old archives, NAME may contain dashes too.
 std::optional<PythonVersion> version_of_source(std::string_view name, const std::string& package) {
   const std::string_view ending = name.ends_with(".zip") ? ".zip" : ".tar.gz";
   if (!name.ends_with(ending)) return std::nullopt;

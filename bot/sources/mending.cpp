@@ -18,9 +18,9 @@
 namespace perfsheriff {
 namespace {
 
-// In the words of git and of libgit2.
+// Words in the error messages of git and libgit2 that suggest a damaged repository.
 constexpr std::array kSignsOfDamage{"corrupt", "object", "pack", "inflate", "zlib", "cannot read"};
-// Mirrors that were found sound are left alone for this many times as long as the check took.
+// After a check finds no damage, the next one waits this many times as long as the check took.
 constexpr double kRest = 100;
 
 std::optional<std::string> damage_in(const fs::path& mirror) {
@@ -28,7 +28,7 @@ std::optional<std::string> damage_in(const fs::path& mirror) {
   if (!was_salvaged(mirror)) checks.push_back({"fsck", "--connectivity-only", "--no-dangling"});
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(mirror / "objects/pack", absent)) {
-    // Not a full fsck, which finds fault with the old commits of many a sound project.
+    // A full fsck would also reject the old commits of many healthy projects.
     if (entry.path().extension() == ".idx") checks.push_back({"verify-pack", entry.path()});
   }
   for (std::vector<std::string>& check : checks) {
@@ -55,7 +55,7 @@ class MendingSource final : public Source {
   }
 
   void supply(Job& job) override {
-    // Only a checkout reads a commit's files, so the runner is the first to meet their damage.
+    // Only a checkout reads a commit's files, so damage to them shows first as a job's failure.
     Store store(config_.state_dir);
     mend_after(backlog::failure_of_job(store, job.id));
     again_if_mended([&] { source_->supply(job); });
@@ -94,7 +94,7 @@ class MendingSource final : public Source {
     const FileLock no_fetch = FileLock::acquire(mirror.string() + ".lock");
     const std::optional<std::string> damage = damage_in(mirror);
     if (!damage) return false;
-    // It may hold the only copy of a commit that was force-pushed away.
+    // Keep the damaged mirror. It may hold the only copy of a commit that was force-pushed away.
     const fs::path aside = mirror.string() + ".damaged";
     fs::remove_all(aside);
     fs::rename(mirror, aside);
@@ -110,7 +110,7 @@ class MendingSource final : public Source {
   fs::path folder_;
   std::unique_ptr<Source> source_;
 
-  std::mutex mutex_;  // Guards this group.
+  std::mutex mutex_;  // Guards the two members below.
   Stopwatch since_check_;
   Duration rest_{0};
 };

@@ -9,7 +9,9 @@
 
 namespace perfsheriff {
 
-// The configuration must outlive it.
+// Wraps a source so that damaged mirrors are replaced. When an error message suggests damage, the
+// mirrors are checked, and a damaged one is moved aside and fetched again. A check reads every
+// pack, so other errors do not trigger one. The configuration must outlive the result.
 std::unique_ptr<Source> with_mended_mirrors(const Config& config, std::unique_ptr<Source> source);
 
 }  // namespace perfsheriff

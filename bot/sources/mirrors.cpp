@@ -13,7 +13,8 @@
 namespace perfsheriff {
 namespace {
 
-// A token lasts an hour, and its client renews it. Without one, a public repository still works.
+// The clients are kept, since each caches its token and renews it hourly. An error is only a
+// warning, since a public repository needs no token.
 std::optional<std::string> token_of_app(const GitHubConfig& github, const std::string& repo) {
   static std::mutex mutex;
   static std::map<std::string, github::Client> clients;

@@ -8,7 +8,7 @@ namespace perfsheriff {
 NamedRevision find_named_revision(const Config& config, const RevisionQuestion& question) {
   const Mirror mirror = project_mirror(config);
   const std::string tip = mirror.fetch_branch(question.branch);
-  // Not every server gives out a commit by its SHA.
+  // Not every server lets us fetch a commit by its SHA, so fall back to the pull request's ref.
   if (question.pull_request != 0 && !mirror.obtain(question.name)) {
     mirror.resolve(fmt::format("refs/pull/{}/head", question.pull_request));
   }

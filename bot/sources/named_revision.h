@@ -5,7 +5,7 @@
 
 namespace perfsheriff {
 
-// Blocks while it fetches. Throws bad input if the project has no such commit.
+// Answers a RevisionQuestion. Throws bad input if the project has no such commit.
 NamedRevision find_named_revision(const Config& config, const RevisionQuestion& question);
 
 }  // namespace perfsheriff

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 
-// What is no number, and the version that follows it.
+// Splits a name into the prefix before its first digit, and the PEP 440 version that follows.
 auto as_python_version(const Listing& listing) {
   const std::string_view name = listing.revision.version;
   const std::size_t start = std::min(name.find_first_of(kDigits), name.size());
@@ -17,7 +17,8 @@ auto as_python_version(const Listing& listing) {
   return std::pair(prefix == "v" ? "" : prefix, PythonVersion::parse(name.substr(start)));
 }
 
-// The name with a blank for each number, and the numbers. Longer ones are larger.
+// Splits a name into a pattern, with a space for each number, and its numbers. Each number is
+// paired with its length, so that numbers of any size compare correctly.
 auto as_pattern(const Listing& listing) {
   std::pair<std::string, std::vector<std::pair<std::size_t, std::string_view>>> parts;
   for (std::string_view rest = listing.revision.version; !rest.empty();) {

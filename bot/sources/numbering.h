@@ -7,8 +7,8 @@
 
 namespace perfsheriff {
 
-// Sorts them by number, if all are numbered alike, as "v1.2", "b4077" or "nightly-2024-04-25".
-// False if they are not, and stay as they are.
+// Sorts versions by the numbers in their names, if all names follow one scheme, such as "v1.2",
+// "b4077" or "nightly-2024-04-25". Otherwise it leaves the order unchanged, and returns false.
 bool sort_by_number(std::vector<Listing>& listings);
 
 }  // namespace perfsheriff

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kShortestSha = 7;
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 
-// Empty unless `text` goes on with a SHA after `mark`.
+// Returns the SHA that follows `mark` in `text`, or an empty string.
 std::string sha_after(std::string_view text, std::string_view mark) {
   const std::size_t at = text.find(mark);
   if (at == std::string_view::npos) return {};
@@ -20,18 +20,19 @@ std::string sha_after(std::string_view text, std::string_view mark) {
   return std::string(text.size() < kShortestSha ? "" : text);
 }
 
-// What may name a version's commit, the most certain first.
+// Returns the git names that may identify a version's commit, the most reliable first.
 std::vector<std::string> clues_of(const Revision& published) {
   if (!published.commit.empty()) return {published.commit};
   const std::string& version = published.version;
   std::vector<std::string> clues;
-  // As PyTorch, setuptools-scm, versioneer and `git describe` write it.
+  // The forms that PyTorch, setuptools-scm, versioneer and `git describe` use.
   for (const std::string_view mark : {"+git", "+g", ".g", "-g"}) {
     clues.push_back(sha_after(version, mark));
   }
   std::erase(clues, "");
   if (!clues.empty()) return clues;
-  // "3.0.0+45fff310c8" and "3.0.0+20240425" are not what the tag v3.0.0 holds.
+  // Try the tags, except for versions such as "3.0.0+45fff310c8" and "3.0.0+20240425", which are
+  // not builds of the tag v3.0.0.
   if (sha_after(version, "+").empty()) {
     const std::string tag = version.substr(0, version.find('+'));
     clues = {"refs/tags/v" + tag, "refs/tags/" + tag};
@@ -51,8 +52,8 @@ std::string find_commit(const Mirror& mirror, const std::string& name) {
   }
 }
 
-// PyTorch builds its wheels on a branch of their own, whose commits each name the commit of the
-// main branch that they copy. Another commit may quote those words, but not in its subject.
+// Maps a commit of PyTorch's nightly branch to the main-branch commit that its message names. On
+// the main branch only the subject counts, since a commit there may quote those words in its body.
 std::string behind_nightly_branch(const Mirror& mirror, const std::string& tip,
                                   const std::string& commit) {
   const bool on_branch = mirror.history().merge_base(tip, commit) == commit;

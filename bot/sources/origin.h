@@ -5,7 +5,8 @@
 
 namespace perfsheriff {
 
-// Answers an OriginQuestion. Blocks while it fetches.
+// Finds the commit that a published version was built from, and so answers an OriginQuestion.
+// Returns an empty revision if the commit is unknown.
 Revision origin_of_version(const Config& config, const Revision& published);
 
 }  // namespace perfsheriff

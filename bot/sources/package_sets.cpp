@@ -12,18 +12,18 @@ namespace {
 
 using Day = std::chrono::sys_days;
 
-// Each costs a request. A nightly that pins another day's pins one of the last few.
+// Checking a neighbour costs a request. A nightly that pins another day's build pins a nearby one.
 constexpr int kNeighboursEachWay = 4;
-// A package whose nightlies are further behind has stopped making them.
+// A package whose nightlies lag by more than this has stopped publishing them.
 constexpr std::chrono::days kLongestDelay{3};
 
-// The last number, which in a nightly is its date.
+// The version's last number, which for a nightly is its date.
 std::uint64_t stamp_of(const PythonVersion& version) {
   if (version.dev.value_or(0) > 0) return *version.dev;
   return version.post.value_or(version.pre ? version.pre->second : version.release.back());
 }
 
-// Of 2.4.0.dev20240425 or 1.3.20240425, also with the hour after it.
+// The date in a version such as 2.4.0.dev20240425 or 1.3.20240425. An hour may follow the date.
 std::optional<Day> day_of(const PythonVersion& version) {
   constexpr std::uint64_t kFirstDay = 2000'01'01;
   constexpr std::uint64_t kLastDay = 2099'12'31;
@@ -44,7 +44,8 @@ std::string tags_of(const IndexedPackage& package) {
   return join(tags, ", ");
 }
 
-// A series must never go from the build for one GPU to that for another.
+// Keeps the versions with one local tag, such as "cu121". A series must never switch from the build
+// for one kind of GPU to that for another.
 void keep_one_flavour(IndexedPackage& package, const std::string& tag, bool leads) {
   const auto keep = [&](std::string_view glob) {
     const auto differs = [&](const IndexedVersion& one) {
@@ -70,10 +71,10 @@ void keep_one_flavour(IndexedPackage& package, const std::string& tag, bool lead
                   tags_of(package));
 }
 
-// What two versions' requirements say of installing them together.
+// What two versions' requirements say about installing them together.
 enum class Fit { Conflict, Unknown, Allowed, Pinned };
 
-// A package beside the first.
+// A package other than the first. It finds its version that goes with each of the leader's.
 class Follower {
  public:
   struct Match {
@@ -101,7 +102,8 @@ class Follower {
     in_step_ = 2 * shared > releases;
   }
 
-  // The version of the same day or, if this package is numbered in step, of the same number.
+  // The version with the same date or, if this package shares the leader's numbering, the same
+  // number.
   const IndexedVersion* namesake_of(const PythonVersion& leading) const {
     const std::optional<Day> day = day_of(leading);
     if (!day) return in_step_ ? find(by_number_, leading.without_local()) : nullptr;
@@ -136,7 +138,7 @@ class Follower {
     return found == index.end() ? nullptr : found->second;
   }
 
-  // The nearest first, and a later one before an earlier one.
+  // The versions around `key`, nearest first. At equal distance, the later one comes first.
   template <class Key>
   static std::vector<const IndexedVersion*> neighbours(const Index<Key>& index, const Key& key) {
     std::vector<const IndexedVersion*> found;
@@ -149,7 +151,7 @@ class Follower {
     return found;
   }
 
-  // What `requirements` say of one version of `package`.
+  // Checks one version of `package` against `requirements`.
   static Fit fit_in(const std::optional<std::vector<Requirement>>& requirements,
                     const IndexedPackage& package, const PythonVersion& version) {
     if (!requirements) return Fit::Unknown;
@@ -174,8 +176,8 @@ class Follower {
     return theirs == Fit::Conflict || theirs == Fit::Pinned ? theirs : ours;
   }
 
-  // Whether even the newest version is made for older leaders only. pip would then search back for
-  // one so old that it requires nothing.
+  // Whether even this package's newest version supports only older leaders. pip would then
+  // backtrack to a version so old that it requires nothing.
   bool lags_behind(const IndexedVersion& leading, const RequirementsOf& ask) const {
     if (newest_ == nullptr) return false;
     const auto requirements = ask(package_, *newest_);
@@ -186,7 +188,8 @@ class Follower {
     return last_served != leader_.versions.rend() && last_served->version < leading.version;
   }
 
-  // A day that has no version yet may get one, so the last stands in only once they have stopped.
+  // For a day without a nightly. One may still be published, so the last nightly is used in its
+  // place only once the package has stopped publishing them.
   Match last_nightly_for(const IndexedVersion& leading, Day day, const RequirementsOf& ask) const {
     const auto& [last_day, last] = *by_day_.rbegin();
     const bool stopped =
@@ -197,7 +200,7 @@ class Follower {
     return {stopped && !last->yanked && fit(leading, *last, ask) == Fit::Allowed, last};
   }
 
-  // For a number that this package has left out.
+  // For a release number of the leader that this package lacks.
   Match last_release_for(const IndexedVersion& leading, const RequirementsOf& ask) const {
     const auto is_usable = [&](const auto& entry) {
       return entry.first < leading.version && !entry.second->yanked;
@@ -206,8 +209,8 @@ class Follower {
     if (last == by_number_.rend()) return {.exists = false};
     const Fit found = fit(leading, *last->second, ask);
     if (found != Fit::Unknown) return {found != Fit::Conflict, last->second};
-    // With no requirements to read, one missing release may be late, but two mean the last has
-    // come.
+    // The requirements are unknown. One missing release may just be late, but two mean that the
+    // package has stopped following the leader's numbers.
     const PythonVersion& newest = by_number_.rbegin()->first;
     const auto missed = std::ranges::count_if(leader_.versions, [&](const IndexedVersion& one) {
       return !day_of(one.version) && one.version.without_local() > newest;
@@ -219,9 +222,9 @@ class Follower {
   const IndexedPackage& leader_;
   Index<std::uint64_t> by_stamp_;
   Index<Day> by_day_;
-  Index<PythonVersion> by_number_;  // Those with no day.
+  Index<PythonVersion> by_number_;  // The versions without a date.
   const IndexedVersion* newest_ = nullptr;
-  bool in_step_ = false;
+  bool in_step_ = false;  // Most of its releases share a number with one of the leader's.
 };
 
 std::vector<Follower> followers_in(const std::vector<IndexedPackage>& packages) {

@@ -19,10 +19,11 @@ namespace perfsheriff {
 struct IndexedPackage {
   std::string name;
   std::vector<IndexedVersion> versions;  // Oldest first.
-  std::string page_url;                  // The base of its links.
+  std::string page_url;                  // The base for the page's relative links.
 };
 
-// Unset if the index does not say. It may cost a request.
+// Returns a version's requirements, or nothing if the index does not serve them. It may cost a
+// request.
 using RequirementsOf = std::function<std::optional<std::vector<Requirement>>(
     const IndexedPackage&, const IndexedVersion&)>;
 
@@ -31,10 +32,10 @@ class PackageSets {
   // `local_tag` is a glob, and may be empty.
   PackageSets(std::vector<IndexedPackage> packages, const std::string& local_tag);
 
-  // One for each version of the first package. The other packages have no version yet.
+  // Returns an entry for each version of the first package. The other packages have no version yet.
   std::vector<Listing> listings() const;
-  // Gives the other packages their versions. One that keeps none is left to pip. False, with the
-  // listing's `problem`, if a package has no version that goes with the first's.
+  // Chooses the other packages' versions, or leaves one empty for pip to choose. If a package has
+  // no compatible version, sets the entry's `problem` and returns false.
   bool complete(Listing& listing, const RequirementsOf& requirements_of) const;
 
  private:

@@ -12,7 +12,7 @@
 namespace perfsheriff {
 namespace {
 
-// Each call takes its part from the front of the text, or leaves the text as it was.
+// Each method consumes a token from the front of the text, or leaves the text unchanged.
 struct Scanner {
   std::string_view rest;
 
@@ -35,7 +35,7 @@ struct Scanner {
     return number;
   }
 
-  // As ".dev3", "-DEV.3" or "dev". Longer spellings come first.
+  // Reads a segment such as ".dev3", "-DEV.3" or "dev". List longer spellings first.
   std::optional<std::uint64_t> segment(std::initializer_list<std::string_view> spellings) {
     Scanner ahead = *this;
     ahead.separator();
@@ -70,7 +70,7 @@ auto order_of(const PythonVersion& version) {
   while (!release.empty() && release.back() == 0) release.pop_back();
   // 1.0.dev1 comes before 1.0a1, and that before 1.0.
   const int stage = version.pre ? 1 : version.dev && !version.post ? 0 : 2;
-  // Numbers come after words, and longer ones are larger.
+  // In a local version, numbers sort after words. A longer number is larger.
   std::vector<std::pair<std::size_t, std::string_view>> local;
   if (!version.local.empty()) {
     for (const std::string_view part : split(version.local, '.')) {

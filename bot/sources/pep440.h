@@ -19,13 +19,13 @@ struct PythonVersion {
   std::optional<std::uint64_t> dev;
   std::string local;  // Without its "+".
 
-  // Takes every spelling that the PEP allows, with numbers that fit 64 bits.
+  // Accepts every spelling that PEP 440 allows, as long as the numbers fit in 64 bits.
   static std::optional<PythonVersion> parse(std::string_view text);
-  // The normal form.
+  // The normalized form.
   std::string text() const;
   PythonVersion without_local() const;
 
-  // 1.0 and 1.0.0 are the same.
+  // 1.0 and 1.0.0 compare equal.
   std::weak_ordering operator<=>(const PythonVersion& other) const;
   bool operator==(const PythonVersion& other) const { return std::is_eq(*this <=> other); }
 };

@@ -30,7 +30,8 @@ except (AttributeError, OSError, ValueError):
     glibc_minor = "musl"
 print(*sys.version_info[1:3], os.uname().machine, glibc_minor, "t" in sys.abiflags))";
 
-// Unset if the wheels may be for another machine.
+// Describes this machine's Python. Unset if no testbed is local, since the wheels may then be for
+// another kind of machine.
 std::optional<Interpreter> local_python(const Config& config) {
   if (std::ranges::count(config.testbeds, ExecutorKind::Local, &TestbedConfig::executor) == 0) {
     return std::nullopt;
@@ -95,7 +96,8 @@ class PipCatalog final : public Catalog {
 
   bool has_downloads() const override { return index_url() != public_url(index_url()); }
 
-  // Only wheels: to read a source archive, pip would run it beside the credentials.
+  // Downloads only wheels. To read a source archive, pip would run its code with access to the
+  // credentials.
   bool download(const Listing& listing, const std::filesystem::path& folder) override {
     Command pip{.arguments = {"python3", "-I", "-m", "pip", "download", "--quiet", "--no-input",
                               "--disable-pip-version-check", "--no-cache-dir",
@@ -116,7 +118,8 @@ class PipCatalog final : public Catalog {
   }
 
  private:
-  // With its credentials, which from now on no message shows, and a last slash.
+  // The index's URL, with its credentials and a trailing slash. The credentials are registered as
+  // secrets, so that messages mask them.
   std::string index_url() const {
     std::string url = config_.nightly.index_url;
     if (const std::optional<std::string> token = read_secret("PERFSHERIFF_INDEX_TOKEN")) {
@@ -186,7 +189,7 @@ class PipCatalog final : public Catalog {
       const github::Page metadata = github::get({.url = url, .limit = kLargestPage});
       if (metadata.found) return read_requirements(metadata.body);
     } catch (const Error& error) {
-      // A bucket answers 403 for a file that it lacks.
+      // Not fatal, since a storage bucket answers 403 for a missing file.
       if (error.kind() != Error::Kind::BadInput) throw;
       log::warning("a wheel's requirements are unknown: {}", error.what());
     }
@@ -194,9 +197,9 @@ class PipCatalog final : public Catalog {
   }
 
   const Config& config_;
-  std::mutex mutex_;                                  // Guards what follows.
-  std::shared_ptr<const PackageSets> sets_;           // Of the last call of `list`.
-  std::map<std::string, Requirements> requirements_;  // By URL, since then.
+  std::mutex mutex_;                                  // Guards the members below.
+  std::shared_ptr<const PackageSets> sets_;           // From the last call of list().
+  std::map<std::string, Requirements> requirements_;  // By URL. list() clears it.
 };
 
 }  // namespace

@@ -9,11 +9,12 @@
 namespace perfsheriff {
 namespace {
 
-// Room for sixteen million versions on either side, below the 2^53 that JSON's readers can hold.
+// These leave room for sixteen million versions on either side of the first, and stay below 2^53,
+// the largest integer that JSON readers hold exactly.
 constexpr std::int64_t kGap = std::int64_t{1} << 26;
 constexpr std::int64_t kFirst = std::int64_t{1} << 50;
 
-// For each known version, and for the end: the new ones that lie just before it.
+// Groups the new versions by the known version that they precede. The last group follows them all.
 std::vector<std::vector<std::string>> newcomers(const std::vector<PlacedVersion>& known,
                                                 const std::vector<std::string>& listed,
                                                 const Precedes& precedes) {

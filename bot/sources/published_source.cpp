@@ -15,22 +15,24 @@
 namespace perfsheriff {
 namespace {
 
-// An index keeps serving a flavour long after its nightlies have ended.
+// An index keeps serving a flavour long after its nightlies have stopped, so warn at this age.
 constexpr Duration kOldNightly = 7 * 24h;
 
 bool is_git(const Config& config) { return config.nightly.source == SourceKind::Git; }
 
-// Unset if `name` is left for git to find.
+// Returns nothing if `name` is not a version, and should be resolved by git.
 std::optional<PlacedRevision> find_version(const Config& config, Catalog& catalog,
                                            const std::string& name) {
   const bool has_repo = !config.project.repo.empty();
   if (has_repo && !is_version_name(name)) return std::nullopt;
   Shelf shelf(config, catalog);
   if (has_repo) return shelf.find(name);
-  // With no repository, the branch's tip can only be its newest build.
+  // Without a repository, the branch's name stands for the newest version.
   return name == config.project.branch ? shelf.last(1).back() : shelf.require(name);
 }
 
+// The source for builds that are installed and not compiled. It passes lookups about commits on to
+// the git source.
 class PublishedSource final : public Source {
  public:
   explicit PublishedSource(const Config& config)
@@ -84,7 +86,7 @@ class PublishedSource final : public Source {
             .descends = !question.ancestor.empty() && descends(*version, question.ancestor)};
   }
 
-  // A version whose commit is not known gets the benefit of the doubt.
+  // Whether `version` comes after `ancestor`. If its commit is unknown, this assumes that it does.
   bool descends(const PlacedRevision& version, const std::string& ancestor) {
     if (const auto earlier = Shelf(config_, *catalog_).find(ancestor)) {
       return earlier->position <= version.position;

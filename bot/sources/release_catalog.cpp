@@ -22,7 +22,8 @@ using github::text_at;
 
 constexpr std::string_view kDigest = "sha256:";
 
-// Tags have no dates to order them by, so beside "v1.2" one such as "ci/1234" is left out.
+// If any tag is a version such as "v1.2", drops the others, such as "ci/1234". Tags have no dates
+// by which both kinds could be ordered.
 void keep_versions_if_any(std::vector<Listing>& tags) {
   const auto is_other = [](const Listing& tag) {
     return !PythonVersion::parse(tag.revision.version);
@@ -30,12 +31,15 @@ void keep_versions_if_any(std::vector<Listing>& tags) {
   if (!std::ranges::all_of(tags, is_other)) std::erase_if(tags, is_other);
 }
 
-// A tag with no number, as "nightly", is given new assets again and again. Each set is a version.
+// A tag without a number, such as "nightly", gets new assets again and again. Each upload is a
+// version of its own.
 std::string version_of_tag(const std::string& tag, Time uploaded) {
   if (tag.find_first_of("0123456789") != std::string::npos) return tag;
   return tag + "@" + replace_all(replace_all(iso_time(uploaded), "-", ""), ":", "");
 }
 
+// Lists a repository's releases with their assets. If `nightly.asset` is not set, it lists the tags
+// with their source archives.
 class ReleaseCatalog final : public HostedCatalog {
  public:
   using HostedCatalog::HostedCatalog;
@@ -43,7 +47,8 @@ class ReleaseCatalog final : public HostedCatalog {
   std::vector<Listing> list() override {
     const std::string& glob = config().nightly.asset;
     std::vector<Listing> listings;
-    std::set<std::string> seen;  // One that is added between two pages pushes another onto both.
+    // A release added between two requests pushes another onto both pages.
+    std::set<std::string> seen;
     for (const std::string& page : client().pages(
              root() + (glob.empty() ? "/tags" : "/releases") + "?per_page=100", kPages)) {
       const Json items = github::read_answer(page);
@@ -65,11 +70,12 @@ class ReleaseCatalog final : public HostedCatalog {
     std::ranges::reverse(listings);
     std::ranges::stable_sort(listings, {}, &Listing::time);
     if (glob.empty()) keep_versions_if_any(listings);
-    sort_by_number(listings);  // 1.2.9 may come out after 2.0.
+    sort_by_number(listings);  // 1.2.9 may be released after 2.0.
     return listings;
   }
 
-  // A release's own `target_commitish` is mostly a branch, which has moved since.
+  // Looks up the tag's commit. A release's `target_commitish` is usually a branch, which has moved
+  // since.
   bool complete(Listing& listing) override {
     if (!listing.revision.commit.empty()) return true;
     const std::string path = root() + "/commits/tags/" + path_of(listing.tag);
@@ -100,7 +106,7 @@ class ReleaseCatalog final : public HostedCatalog {
 
   std::string root() const { return "/repos/" + repo(); }
 
-  // One that has no number may move, and so names no version.
+  // Skips a tag without a number, which may move and so identifies no version.
   Listing read_tag(const Json& tag) const {
     const std::string name = text_at(tag, "/name");
     const std::string commit = text_at(tag, "/commit/sha");
@@ -117,7 +123,7 @@ class ReleaseCatalog final : public HostedCatalog {
     for (const Json& asset : at(release, "/assets")) {
       const std::string name = text_at(asset, "/name");
       if (!glob_match(config().nightly.asset, name)) continue;
-      // The upload of one is under way, so the set is not whole.
+      // An asset is still being uploaded, so the release is incomplete.
       if (const std::string state = text_at(asset, "/state");
           !state.empty() && state != "uploaded") {
         return {};

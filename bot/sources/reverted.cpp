@@ -19,10 +19,11 @@ Mirror mirror_of(const Config& config, const RevertedQuestion& question) {
              : submodule_mirror(config, question.repository, question.repository_url);
 }
 
-// A commit that touches more is no evidence of what it fixes.
+// A commit that touches more paths than this says nothing about what it fixes.
 constexpr std::size_t kMostPaths = 1'000;
 
-// Empty if the two commits hold the same files.
+// Hashes a diff without its line numbers, like `git patch-id`. Empty if the two commits have the
+// same files.
 std::string patch_id(const Mirror& mirror, const std::string& before, const std::string& after) {
   const std::string diff = ask_git(mirror.folder(), {"diff-tree", "-r", "--patch", "--unified=0",
                                                      "--full-index", before, after, "--"})

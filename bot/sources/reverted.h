@@ -5,10 +5,12 @@
 
 namespace perfsheriff {
 
-// Reads what the commit's message says that it reverts, and believes it only of an ancestor.
+// Finds the commit that a commit's message claims to revert. The claim counts only if that commit
+// is an ancestor.
 RevertedQuestion::Answer find_reverted(const Config& config, const RevertedQuestion& question);
 
-// Likewise. What the mirrors cannot tell is left empty.
+// Answers a ChangeQuestion: what a commit reverts, its paths and its patch. Facts that the mirrors
+// lack are left empty.
 ChangeFacts describe_commit(const Config& config, const ChangeQuestion& question);
 
 }  // namespace perfsheriff

@@ -9,7 +9,8 @@
 namespace perfsheriff {
 namespace {
 
-// Each costs a request. So many in a row with nothing to install, and the older ones have expired.
+// Each check costs a request. After this many versions in a row with nothing to install, assume
+// that the older ones have expired.
 constexpr int kMostMisses = 30;
 constexpr std::size_t kVersionsSuggested = 5;
 
@@ -21,7 +22,7 @@ std::vector<Listing> installable_tail(Catalog& catalog, const std::vector<Listin
                                       std::size_t count) {
   std::vector<Listing> tail;
   int misses = 0;
-  std::string problem;  // The newest version's.
+  std::string problem;  // That of the newest version which has one.
   for (auto next = listings.rbegin(); next != listings.rend(); ++next) {
     if (tail.size() == count || misses == kMostMisses) break;
     if (next->withdrawn) continue;
@@ -82,7 +83,7 @@ std::optional<PlacedRevision> Shelf::find(const std::string& name) {
   const std::optional<Nightly> nightly =
       nightlies::of_version(store_, listed ? version_of(*found) : name);
   if (listed) {
-    // If its files are gone, a machine may still have the build, with the packages of that night.
+    // If its files are gone, a machine may still have the build, so use its nightly's packages.
     if (!catalog_.complete(*found) && nightly)
       found->revision.packages = nightly->revision.packages;
     return placed(*found);

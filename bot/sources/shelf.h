@@ -13,19 +13,19 @@
 
 namespace perfsheriff {
 
-// One object serves one thread. Each call may block.
+// Use each object from one thread only. Any call may block.
 class Shelf {
  public:
   Shelf(const Config& config, Catalog& catalog);
 
-  // The last that can be installed, oldest first. Throws bad input rather than give none.
+  // The last `count` installable versions, oldest first. Throws bad input if there are none.
   std::vector<PlacedRevision> last(std::size_t count);
-  // The version that a person means, who may leave out its "+local" part. It may be withdrawn or,
-  // if it was a nightly, listed no more.
+  // Finds a version by its name, which may omit the "+local" part. It also finds a withdrawn
+  // version, and one that is no longer listed but was measured as a nightly.
   std::optional<PlacedRevision> find(const std::string& name);
-  // Throws bad input, with the newest versions, if there is none.
+  // Like find(), but throws bad input that lists the newest versions.
   PlacedRevision require(const std::string& name);
-  // As VersionsQuestion.
+  // Answers a VersionsQuestion: `first`, the installable versions after it, and `last`.
   std::vector<PlacedRevision> range(const std::string& first, const std::string& last);
 
   bool is_withdrawn(const std::string& version) const;
@@ -41,7 +41,7 @@ class Shelf {
   std::optional<CompanionPins> companions_;
 };
 
-// The last of `listings` that can be installed, oldest first, or bad input.
+// The last `count` installable entries, oldest first. Throws bad input if there are none.
 std::vector<Listing> installable_tail(Catalog& catalog, const std::vector<Listing>& listings,
                                       std::size_t count);
 

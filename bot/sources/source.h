@@ -8,18 +8,19 @@
 
 namespace perfsheriff {
 
-// Where builds come from. Calls may block, throw Error, and come from several threads at once.
+// Calls may block or throw Error, and may come from several threads at once.
 class Source {
  public:
   virtual ~Source() = default;
 
-  // Adds the answerers of PollQuestion and of the questions that tasks ask about history.
+  // Registers the handlers for PollQuestion, and for the lookups that tasks make about history.
   virtual void add_answerers(Answerers& answerers) = 0;
   // Fetches what the job's builds need, and fills in its repositories, submodules and downloads.
   virtual void supply(Job& job) = 0;
 };
 
-// They do no I/O until they are asked something. The configuration must outlive them.
+// make_source() chooses by `nightly.source`. A source does no I/O until it is used, and the
+// configuration must outlive it.
 std::unique_ptr<Source> make_source(const Config& config);
 std::unique_ptr<Source> make_git_source(const Config& config);
 

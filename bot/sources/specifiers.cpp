@@ -14,7 +14,7 @@ bool starts_alike(PythonVersion one, PythonVersion other, std::size_t numbers) {
   return one.release == other.release;
 }
 
-// Unset if it cannot be read.
+// Returns nothing if the specifier is invalid.
 std::optional<bool> meets_one(const PythonVersion& whole, std::string_view specifier) {
   const std::string_view sign = specifier.substr(0, specifier.find_first_not_of("<>=!~"));
   specifier.remove_prefix(sign.size());
@@ -23,7 +23,7 @@ std::optional<bool> meets_one(const PythonVersion& whole, std::string_view speci
   const std::optional<PythonVersion> bound = PythonVersion::parse(specifier);
   if (!bound) return std::nullopt;
   if (sign == "===") return whole == *bound;
-  // "==2.1.0" is met by 2.1.0+cu121.
+  // 2.1.0+cu121 satisfies "==2.1.0".
   const PythonVersion version = bound->local.empty() ? whole.without_local() : whole;
   const std::size_t numbers = bound->release.size();
   const bool same = is_prefix ? starts_alike(version, *bound, numbers) : version == *bound;
@@ -32,7 +32,7 @@ std::optional<bool> meets_one(const PythonVersion& whole, std::string_view speci
   if (sign == "~=") return version >= *bound && starts_alike(version, *bound, numbers - 1);
   if (sign == ">=") return version >= *bound;
   if (sign == "<=") return version <= *bound;
-  // "<2.1" is not met by 2.1's own pre-releases, nor ">2.1" by its post-releases.
+  // Pre-releases of 2.1 do not satisfy "<2.1", and its post-releases do not satisfy ">2.1".
   const bool same_release =
       starts_alike(version, *bound, std::max(numbers, version.release.size()));
   if (sign == ">") return version > *bound && !(same_release && version.post && !bound->post);

@@ -13,10 +13,10 @@
 namespace perfsheriff {
 namespace {
 
-// Pins can make a submodule hold itself.
+// Bounds the recursion, since pins can make a submodule contain itself.
 constexpr int kDeepestNesting = 16;
 
-// A path, a file URL, or "HELPER::ADDRESS", which starts a program.
+// True for a path, a file URL, or "HELPER::ADDRESS", which runs a local program.
 bool is_on_this_machine(const Remote& remote) {
   const std::string& url = remote.url;
   return remote.is_local() || url.starts_with("file:") ||
@@ -41,7 +41,7 @@ std::vector<std::string> addresses_of(const Config& config, const std::string& u
   return web_first ? std::vector{web, url} : std::vector{url, web};
 }
 
-// The .git folder of the user's own checkout of a submodule, if there is one.
+// The git directory of the user's own checkout of a submodule, if there is one.
 fs::path users_clone_of(const fs::path& parents_clone, const Submodule& submodule) {
   if (parents_clone.empty() || submodule.name.starts_with('/') ||
       submodule.name.find("..") != std::string::npos) {
@@ -51,11 +51,12 @@ fs::path users_clone_of(const fs::path& parents_clone, const Submodule& submodul
   return fs::exists(clone / "HEAD") ? clone : fs::path();
 }
 
+// Whether a fetch into this mirror has ever succeeded.
 bool has_served(const Mirror& mirror) {
   return fs::exists(mirror.folder()) && !fs::is_empty(mirror.folder() / "objects/pack");
 }
 
-// As GitHub, GitLab and SSH say that the repository is not ours to read. Waiting will not help.
+// Matches the messages with which GitHub, GitLab and SSH deny access. Retrying will not help.
 bool is_refusal(std::string_view complaint) {
   const std::string lower = to_lower(complaint);
   return std::ranges::any_of(
@@ -77,7 +78,7 @@ void add_fetched(const Config& config, const Mirror& mirror, const std::string& 
   }
 }
 
-// Empty if one of them answers.
+// Returns the first error if no address answers, or else an empty string.
 std::string complaint_of_all(const Config& config, const std::vector<std::string>& addresses) {
   std::string complaint;
   for (const std::string& address : addresses) {
@@ -108,8 +109,8 @@ std::string submodule_base(const Remote& remote) {
 struct SubmoduleFetcher::Parent {
   Mirror mirror;
   std::string commit;
-  std::string prefix;    // Its path from the project's root, with a last slash.
-  fs::path users_clone;  // The .git folder of the user's own checkout of it, if there is one.
+  std::string prefix;    // Its path from the project's root, with a trailing slash.
+  fs::path users_clone;  // The git directory of the user's own checkout of it, if there is one.
   int depth = 0;
 };
 
@@ -152,9 +153,9 @@ std::string SubmoduleFetcher::obtain(const Parent& parent, const Parent& child,
   if (child.mirror.history().has(child.commit)) return {};
   const Remote& remote = child.mirror.remote();
   std::vector<std::string> addresses;
-  // The user's clone needs no network, and has the commits that were never pushed.
+  // Try the user's clone first. It needs no network, and has commits that were never pushed.
   if (!child.users_clone.empty()) addresses.push_back(child.users_clone);
-  // As in git itself, a repository from elsewhere may not reach into this machine.
+  // As in git itself, a remote repository may not have a submodule that points into this machine.
   const bool allowed = !is_on_this_machine(remote) || is_on_this_machine(parent.mirror.remote());
   if (allowed) {
     std::ranges::copy(addresses_of(config_, remote.url, submodule_base(parent.mirror.remote())),

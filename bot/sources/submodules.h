@@ -17,27 +17,27 @@
 
 namespace perfsheriff {
 
-// Whether `project.submodules` asks for the one at `path`: by its own path, by a directory or a
-// submodule that holds it, or because it holds one that is asked for.
+// Whether `project.submodules` selects the submodule at `path`. A glob selects it by matching its
+// path or a parent's, or by naming a submodule nested inside it.
 bool is_selected(std::span<const std::string> globs, const std::string& path);
 
-// What the relative URLs of a repository's submodules start from.
+// The URL against which a repository's relative submodule URLs are resolved.
 std::string submodule_base(const Remote& remote);
 
-// Fetches for the builds of one job, and tries no server twice that has failed.
+// Fetches the submodules for the builds of one job. It does not retry an address that has failed.
 class SubmoduleFetcher {
  public:
   explicit SubmoduleFetcher(const Config& config) : config_(config) {}
 
   void fetch_for(const Build& build);
-  // As Job::submodules.
+  // The value for Job::submodules.
   const std::vector<Repository>& found() const { return found_; }
 
  private:
   struct Parent;
 
   void fetch_below(const Parent& parent, const Build& build);
-  // Returns why the commit cannot be had, if it cannot.
+  // Fetches the child's commit. Returns the reason if that fails, or else an empty string.
   std::string obtain(const Parent& parent, const Parent& child, Repository& repository);
 
   const Config& config_;
@@ -45,17 +45,18 @@ class SubmoduleFetcher {
   std::map<std::string, std::string> failures_;  // By URL.
 };
 
-// Whether each selected submodule at and below a commit has been fetched, by its path from the
-// project's root. `prefix` is the path of `mirror`'s repository, with a last slash.
+// Maps each selected submodule of a commit, including nested ones, to whether it has been fetched.
+// Paths start at the project's root. `prefix` is the path of `mirror`'s repository, with a trailing
+// slash.
 std::map<std::string, bool> fetched_submodules(const Config& config, const Mirror& mirror,
                                                const std::string& commit,
                                                const std::string& prefix);
 
-// Whether `path` is one of the revision's own submodules, or lies within one.
+// Whether `path` is one of the revision's direct submodules, or lies within one.
 bool may_hold_submodule(const Config& config, const Revision& revision, const std::string& path);
 
-// A sentence on each of the commit's own submodules whose server does not answer. Writes nothing,
-// so it knows of none before a project that is given by its URL has first been fetched.
+// Returns a warning for each of the commit's direct submodules whose server does not answer. It
+// writes nothing to disk, so it finds none in a remote project that has not been fetched yet.
 std::vector<std::string> probe_submodules(const Config& config, const std::string& commit);
 
 }  // namespace perfsheriff

@@ -14,9 +14,10 @@
 namespace perfsheriff {
 namespace {
 
-// The others may run a stranger's code, even under the branch's name.
+// Runs for other events may build a stranger's code, even under the branch's name.
 constexpr std::array kOwnEvents{"push", "schedule", "workflow_dispatch", "repository_dispatch"};
-// The run's id follows. Its number would start again if the workflow's file were renamed.
+// A version is this prefix and the run's id. Run numbers would restart if the workflow's file were
+// renamed.
 constexpr std::string_view kPrefix = "run-";
 
 bool is_zip(const fs::path& file) {
@@ -25,6 +26,7 @@ bool is_zip(const fs::path& file) {
   return start == std::array{'P', 'K', '\3', '\4'};
 }
 
+// Lists the artifacts of one workflow's successful runs on the project's own branch.
 class WorkflowCatalog final : public HostedCatalog {
  public:
   using HostedCatalog::HostedCatalog;
@@ -59,7 +61,7 @@ class WorkflowCatalog final : public HostedCatalog {
     listing.files.clear();
     for (const github::Artifact& artifact : actions_.artifacts_of(run)) {
       if (!glob_match(config().nightly.artifact, artifact.name)) continue;
-      // A run that was started again has one from each attempt, the newest first.
+      // A rerun has an artifact from each attempt. Keep the newest, which is listed first.
       if (std::ranges::count(listing.files, artifact.name, &RemoteFile::name) > 0) continue;
       if (artifact.expired) return false;
       listing.files.push_back({artifact.name, std::to_string(artifact.id), artifact.sha256});
@@ -75,7 +77,8 @@ class WorkflowCatalog final : public HostedCatalog {
               file, kLargestFile)) {
         return false;
       }
-      // A single file may have been uploaded as it is, and a wheel is a zip too.
+      // Mark zips for unpacking. A single file may have been uploaded as it is, and a wheel must
+      // stay packed.
       if (is_zip(file) && file.extension() != ".whl") fs::rename(file, file.string() + ".zip");
       return true;
     });

@@ -51,9 +51,9 @@ PERFSHERIFF_HOST_DEVICE inline Half narrow<Half>(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
   const std::uint32_t magnitude = bits & 0x7fffffffU;
   const auto size = std::bit_cast<float>(magnitude);
-  std::uint32_t result = 0x7e00;  // NaN, which fails each comparison.
+  std::uint32_t result = 0x7e00;  // NaN, for which all comparisons below are false.
   if (size < 0x1p-14F) {
-    // Floats next to 0.5 lie as far apart as subnormal halves, so the addition does the rounding.
+    // Floats near 0.5 have the same spacing as subnormal halves, so the addition does the rounding.
     result = std::bit_cast<std::uint32_t>(size + 0.5F) - std::bit_cast<std::uint32_t>(0.5F);
   } else if (size < 0x1p16F) {
     const std::uint32_t odd = (magnitude >> 13) & 1;

@@ -42,7 +42,7 @@ struct BilinearAxis {
   }
 };
 
-// An output pixel from the input.
+// The input pixels that make up an output pixel.
 struct UpsampleTerms {
   UpsampleShape shape;
 
@@ -58,7 +58,7 @@ struct UpsampleTerms {
   }
 };
 
-// An input pixel's gradient from the output's: the transpose of UpsampleTerms.
+// The output gradients that make up an input pixel's gradient: the transpose of UpsampleTerms.
 struct UpsampleGradientTerms {
   UpsampleShape shape;
 
@@ -79,7 +79,7 @@ struct UpsampleGradientTerms {
   }
 };
 
-// An input pixel's gradient from the patches that cover it (col2im).
+// The patch elements that make up an input pixel's gradient (col2im).
 struct ConvPatchTerms {
   ConvShape shape;
 

@@ -13,13 +13,13 @@
 namespace perfsheriff::kernels::cpu {
 
 enum class Pages {
-  // Where the system grants them. Which lines collide in a cache then no longer depends on the
-  // pages that a process happened to get, which is a main source of noise between runs.
+  // Huge pages, if the system grants them. Cache conflicts then no longer depend on which pages a
+  // process happened to get, which is a main source of noise between runs.
   huge,
-  ordinary,  // As malloc would get them.
+  ordinary,  // The pages that malloc would get.
 };
 
-// Memory that nothing has touched yet.
+// Maps memory that has not been touched yet.
 std::shared_ptr<void> map_pages(std::size_t bytes, Pages pages);
 
 // Copies share the elements, so a kernel's lambdas can hold their arrays by value.
@@ -61,7 +61,7 @@ Seconds time_of(const Work& work) {
   return std::chrono::steady_clock::now() - start;
 }
 
-// The kernel that writes `out` by calling `work`.
+// Makes a kernel that times `work`, and whose output is `out`.
 template <class T, class Work>
 Kernel timed(const Array<T>& out, const Work& work) {
   return {[work] { return time_of(work); }, [out] { return out.widened(); }};

@@ -41,8 +41,8 @@ Kernel latency_canary(int lines, int loads) {
   const auto count = static_cast<std::uint32_t>(lines);
   const auto memory = map_pages(count * sizeof(Line), Pages::huge);
   const auto line = [memory](std::uint32_t i) { return static_cast<Line*>(memory.get()) + i; };
-  // A congruential generator of full period visits every line, in strides that no prefetcher
-  // follows. Unlike a shuffle, it can be written in address order, in a few milliseconds.
+  // A linear congruential generator of full period visits every line, in strides that no prefetcher
+  // follows. Unlike a shuffle, it can be written in address order, which takes a few milliseconds.
   for (std::uint32_t i = 0; i < count; ++i) {
     line(i)->next = line((i * 1664525 + 1013904223) & (count - 1));
   }

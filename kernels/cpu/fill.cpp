@@ -12,7 +12,7 @@ namespace {
 constexpr int kStreamingSize = 8 << 20;
 constexpr int kFloatsInLine = 16;
 
-// Gives each thread one stretch of whole cache lines.
+// Gives each thread one range of whole cache lines.
 template <class Write>
 void write_in_parallel(float* values, int size, const Write& write) {
 #pragma omp parallel

@@ -10,7 +10,8 @@
 namespace perfsheriff::kernels::cpu {
 namespace {
 
-// Threads take whole blocks of `c` and pack their own part of `b`, so none waits for another.
+// Each thread computes whole blocks of `c` and packs its own part of `b`, so none waits for
+// another.
 class Multiplier {
  public:
   Multiplier(const Simd& simd, GemmShape shape)

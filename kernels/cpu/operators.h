@@ -16,8 +16,8 @@ Kernel conv_backward_data(const Simd& simd, ConvShape shape);
 Kernel gemm(const Simd& simd, GemmShape shape);
 
 enum class Memory {
-  fresh,   // Straight from the system, so each page faults.
-  reused,  // As a caching allocator hands it back.
+  fresh,   // Newly mapped for each run, so each page faults.
+  reused,  // Already touched, as memory from a caching allocator is.
 };
 
 Kernel fill(const Simd& simd, int size, Memory memory);

@@ -10,7 +10,8 @@
 
 namespace perfsheriff::kernels::cpu {
 
-// Each row of `out` sums its terms of `in`. One thread owns it, so the order is fixed.
+// Computes each row of `out` as the sum of its terms of `in`. One thread computes a whole row, so
+// the order of the sum is deterministic.
 template <class T, class Terms>
 void gather_rows(const Simd& simd, Terms terms, int width, const Array<T>& in,
                  const Array<T>& out) {
@@ -22,7 +23,7 @@ void gather_rows(const Simd& simd, Terms terms, int width, const Array<T>& in,
     for (int row = 0; row < rows; ++row) {
       found.clear();
       terms(row, [&](int source, float weight) {
-        // Field by field: a whole struct would pass through the stack and stall on the way.
+        // Assign field by field. Copying a whole struct would go through the stack, and stall.
         WeightedRow<T>& term = found.emplace_back();
         term.values = in.data() + source * width;
         term.weight = weight;
@@ -37,7 +38,7 @@ void gather_rows(const Simd& simd, Terms terms, int width, const Array<T>& in,
   }
 }
 
-// The transpose: each row of `in` adds itself to its terms' rows of `sums`, in any order.
+// The transpose of gather_rows: adds each row of `in` to its terms' rows of `sums`, in any order.
 template <class T, class Terms>
 void scatter_rows(Terms terms, int width, const Array<T>& in, const Array<float>& sums) {
   const int rows = in.size() / width;
@@ -52,7 +53,7 @@ void scatter_rows(Terms terms, int width, const Array<T>& in, const Array<float>
   }
 }
 
-// The kernel whose result is the float array that `add_up` is given, rounded to T.
+// Makes a kernel in which `add_up` fills a float array, which is then rounded to T.
 template <class T, class AddUp>
 Kernel summed_in_float(const Simd& simd, int size, const AddUp& add_up) {
   const Array<float> sums(size);

@@ -18,8 +18,8 @@ void fill_by_string_store(float* values, int count, float value) {
 std::vector<const Simd*> usable_simd() {
   std::vector<const Simd*> usable{&kScalar, &kPortable};
 #ifdef __x86_64__
-  // __builtin_cpu_supports also asks whether the system saves the registers, but before Clang 19
-  // it does not know F16C.
+  // __builtin_cpu_supports also checks that the system saves the registers. Before Clang 19 it does
+  // not know F16C, so read that from CPUID.
   unsigned unused = 0;
   unsigned features = 0;
   __get_cpuid(1, &unused, &unused, &features, &unused);

@@ -8,7 +8,7 @@
 
 namespace perfsheriff::kernels::cpu {
 
-// The most of `b` that multiply_block takes at once. Packed, it fills half of a 1 MiB L2.
+// The largest block of `b` that multiply_block takes. Packed, it fills half of a 1 MiB L2.
 inline constexpr int kBlockDepth = 512;
 inline constexpr int kBlockColumns = 256;
 // A block whose width is a multiple of this wastes no lanes.
@@ -34,15 +34,16 @@ struct WeightedRow {
   float weight;
 };
 
+// The loops for one instruction set.
 struct Simd {
   const char* name;
   int chains;  // How many independent floats multiply_add works on.
 
-  // Does x = x × factor + 1 `steps` times in each chain. Returns the sum of what they gained.
+  // Computes x = x × factor + 1 `steps` times in each chain. Returns the chains' total increase.
   float (*multiply_add)(int steps, float factor);
   float (*sum)(const float* values, int count);
   void (*fill)(float* values, int count, float value);
-  // The same, past the caches. `values` is aligned to a cache line.
+  // Like `fill`, but with non-temporal stores. `values` must be aligned to a cache line.
   void (*fill_streaming)(float* values, int count, float value);
   void (*multiply_block)(const GemmBlock& block);
   void (*sum_float_rows)(const WeightedRow<float>* rows, int count, int width, float* out);
@@ -55,11 +56,11 @@ extern const Simd kPortable;  // Four lanes of whatever the compiler's target ha
 extern const Simd kAvx2;
 extern const Simd kAvx512;
 
-// x86 only. It claims whole cache lines without reading them first, which vector stores cannot:
-// on Zen 5 it fills 4 MiB a fifth faster than they do.
+// Fills with `rep stos` (x86 only). Unlike vector stores, that claims whole cache lines without
+// reading them first. On Zen 5 it fills 4 MiB a fifth faster.
 void fill_by_string_store(float* values, int count, float value);
 
-// What this processor can run, fastest last.
+// The instruction sets that this processor supports, fastest last.
 std::vector<const Simd*> usable_simd();
 
 }  // namespace perfsheriff::kernels::cpu

@@ -13,7 +13,7 @@
 namespace perfsheriff::kernels::cuda {
 namespace {
 
-// From the toolkit that this was built with, or else wherever the system keeps it.
+// Tries the toolkit that this program was built with, and then the system's search path.
 void* open_library() {
   const std::string name = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
   for (const std::string& path : {PERFSHERIFF_CUBLAS_FOLDER "/" + name, name}) {
@@ -49,7 +49,8 @@ class Cublas {
 }  // namespace
 
 Kernel gemm_by_cublas(GemmShape shape) {
-  const Cublas cublas;  // First, so that a machine with no GPU still proves the names.
+  // Load it first, so that a machine with no GPU still checks the symbol names.
+  const Cublas cublas;
   require_gpu();
   const Array<float> a(first_operand(shape.m * shape.k));
   const Array<float> b(second_operand(shape.k * shape.n));

@@ -9,7 +9,7 @@
 namespace perfsheriff::kernels::cuda {
 namespace {
 
-// The general algorithm that is deterministic. It is named, not found by trial, so that every run
+// The general-purpose deterministic algorithm. It is fixed, and not autotuned, so that every run
 // measures the same code.
 constexpr cudnnConvolutionBwdDataAlgo_t kAlgorithm = CUDNN_CONVOLUTION_BWD_DATA_ALGO_1;
 

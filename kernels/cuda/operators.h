@@ -14,7 +14,7 @@ Kernel conv_backward_data(ConvShape shape);
 Kernel gemm(GemmShape shape);
 Kernel fill(int size);
 
-// In true float, not TF32, and by deterministic algorithms.
+// These two compute in full float precision, not TF32, and use deterministic algorithms.
 Kernel conv_backward_data_by_cudnn(ConvShape shape);
 Kernel gemm_by_cublas(GemmShape shape);
 

@@ -7,7 +7,7 @@
 namespace perfsheriff::kernels::cuda {
 namespace {
 
-// 0.2 to 0.4 ms, in which the host can queue some dozens of launches.
+// 0.2 to 0.4 ms, in which the host can queue dozens of launches.
 constexpr long long kHoldCycles = 400'000;
 
 __global__ void hold() {
@@ -18,7 +18,7 @@ __global__ void hold() {
 
 __global__ void count_launch(float* launches) { atomicAdd(launches, 1.0F); }
 
-// A destructor has nobody to tell. The next checked call meets any error that lasts.
+// A deleter cannot report an error. If the error persists, the next checked call reports it.
 void release_event(cudaEvent_t event) { cudaEventDestroy(event); }
 void release_memory(void* memory) { cudaFree(memory); }
 
@@ -58,7 +58,7 @@ std::size_t l2_bytes() {
 
 void check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
-  // The runtime remembers the error, and would lay it to the next benchmark's first launch.
+  // Clear the error, or the runtime would report it again at the next benchmark's first launch.
   cudaGetLastError();
   throw Error(Error::Kind::failed, std::string(call) + ": " + cudaGetErrorString(status));
 }
@@ -70,7 +70,7 @@ void require_gpu() {
       status != cudaErrorStubLibrary) {
     return check(status, "cudaGetDeviceCount");
   }
-  // The runtime calls a missing driver an old one, but gives its version as 0.
+  // The runtime reports a missing driver as an old one, but gives its version as 0.
   int version = 0;
   const bool has_driver = cudaDriverGetVersion(&version) == cudaSuccess && version > 0;
   const std::string cause = has_driver ? cudaGetErrorString(status) : "there is no NVIDIA driver";
@@ -79,7 +79,7 @@ void require_gpu() {
 
 std::shared_ptr<void> allocate(std::size_t bytes) {
   void* memory = nullptr;
-  // A library may ask for a workspace of no bytes, and CUB gives a null pointer another meaning.
+  // A library may ask for an empty workspace, but CUB treats a null pointer as a size query.
   check(cudaMalloc(&memory, std::max<std::size_t>(bytes, 1)), "cudaMalloc");
   std::shared_ptr<void> owner(memory, release_memory);
   check(cudaMemset(memory, kPoisonByte, bytes), "cudaMemset");

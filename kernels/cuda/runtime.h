@@ -15,15 +15,15 @@
 
 namespace perfsheriff::kernels::cuda {
 
-// Throws Error::Kind::unavailable if there is no GPU to use. A broken one is a failure.
+// Throws Error::Kind::unavailable if there is no GPU, and Error::Kind::failed if it is broken.
 void require_gpu();
 
 void check(cudaError_t status, const char* call);
 
-// Filled with kPoisonByte.
+// Allocates GPU memory, filled with kPoisonByte.
 std::shared_ptr<void> allocate(std::size_t bytes);
 
-// As cpu::Array, in the GPU's memory.
+// Like cpu::Array, but in the GPU's memory.
 template <class T>
 class Array {
  public:
@@ -59,9 +59,7 @@ class Array {
   std::shared_ptr<void> memory_;
 };
 
-// A function that runs `work` between two events, and waits for the second. Before the first it
-// empties L2, and holds the GPU back for a moment so that all of `work` is queued by the time that
-// it starts: the time is then the GPU's alone, with none of the host's launching in it.
+// Returns a function that times one run of `work` with a cold L2, as described above.
 std::function<Seconds()> cold_timer(std::function<void()> work);
 
 template <class T>

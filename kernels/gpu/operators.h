@@ -103,7 +103,7 @@ class Operators {
     Device::for_each(in.size(), Scatter<T, Terms>{terms, width, in.data(), sums.data()});
   }
 
-  // Atomics in half precision would round after each term, so the sums are made in float.
+  // Half-precision atomics would round after each term, so the sums are accumulated in float.
   template <class AddUp>
   static Kernel atomically(const Array<float>& out, const AddUp& add_up) {
     return Device::timed(out, [=] { add_up(out); });

@@ -6,7 +6,7 @@
 
 namespace perfsheriff::kernels::gpu {
 
-// For each element of `out`: sums its terms (common/terms.h) of `in`.
+// One thread for each element of `out`, which sums its terms (common/terms.h) of `in`.
 template <class T, class Terms>
 struct Gather {
   Terms terms;
@@ -23,7 +23,7 @@ struct Gather {
   }
 };
 
-// For each element of `in`: adds it to its terms' elements of `sums`.
+// One thread for each element of `in`, which adds it to its terms' elements of `sums`.
 template <class T, class Terms>
 struct Scatter {
   Terms terms;
@@ -46,7 +46,7 @@ struct NarrowToHalf {
   PERFSHERIFF_HOST_DEVICE void operator()(int i) const { out[i] = narrow<Half>(in[i]); }
 };
 
-// For each group of four floats, which it writes with one 16-byte store.
+// One thread for each group of four floats, which it writes with one 16-byte store.
 struct Fill {
   static constexpr int kGroup = 4;
 

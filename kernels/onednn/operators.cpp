@@ -58,7 +58,8 @@ void execute(const dnnl::primitive& primitive, dnnl::stream stream,
   stream.wait();
 }
 
-// An array in one of oneDNN's layouts. The memory is ours, so it has the pages that our kernels do.
+// An array in one of oneDNN's layouts. We allocate it, so it gets the same huge pages as our own
+// kernels' arrays.
 class Tensor {
  public:
   Tensor(const dnnl::stream& stream, const dnnl::memory::desc& layout)

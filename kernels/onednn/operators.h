@@ -8,7 +8,7 @@ namespace perfsheriff::kernels::onednn {
 
 Kernel gemm(GemmShape shape);
 
-// In the layouts that oneDNN prefers. The conversions to and from them are not timed.
+// Uses the layouts that oneDNN prefers. The conversions to and from them are not timed.
 Kernel conv_backward_data(ConvShape shape);
 
 }  // namespace perfsheriff::kernels::onednn

@@ -40,7 +40,8 @@ std::vector<Group> group(const std::vector<Core>& cores) {
   return groups;
 }
 
-// As many as any of the best groups can give, passing over those that are far smaller.
+// The default number of cores for a run: the size of the smallest top-ranked group. Groups with
+// less than half the cores of the largest are ignored.
 std::size_t usual_size(const std::vector<Group>& groups) {
   std::set<std::size_t> sizes;
   for (const Group& one : groups) {
@@ -62,7 +63,7 @@ CorePool::CorePool(const Topology& topology, const Machine& machine) {
   std::erase_if(cores, [](const Core& core) { return !core.offered; });
   if (cores.empty()) throw give_up("none of this machine's cores may be used");
   most_ = cores.size();
-  // The first core gets most of the kernel's own work.
+  // Leave the first core to the system, since it gets most of the kernel's own work.
   const auto first = std::ranges::find(cores, false, &Core::isolated);
   if (cores.size() > 1 && first != cores.end()) {
     spare_ = *first;
@@ -107,7 +108,8 @@ std::vector<Core> CorePool::choose(std::size_t count, std::optional<int> near,
     return taken.size() == count ? taken : Group();
   };
 
-  // Rather than take worse cores or farther ones than it would on an idle machine, a job waits.
+  // If the cores that a job would get on an idle machine are busy, it waits. It does not fall back
+  // to slower cores, or to cores farther from its GPU.
   const auto fits = [&](const Group& one) { return one.size() >= count; };
   if (const auto ideal = std::ranges::find_if(groups, fits); ideal != groups.end()) {
     if ((*ideal)[0].node == near) return take(*ideal);

@@ -15,29 +15,39 @@
 
 namespace perfsheriff {
 
+// Chooses the cores for each run.
+//
+// Runs are comparable only on equivalent cores. So cores are grouped by NUMA node, core type and
+// isolation, and a run stays within one group if that is large enough. size() depends only on the
+// machine and the testbed's settings, because a confirmation must get as many cores as the nightly
+// did.
 class CorePool {
  public:
   // Throws if the testbed asks for cores that the machine lacks.
   CorePool(const Topology& topology, const Machine& machine);
 
-  // What `cores: all` means.
+  // The number of cores that `cores: all` stands for.
   std::size_t size() const { return size_; }
-  // The cores that a run of that size gets on an idle machine.
+  // The cores that a run of size() cores gets on an idle machine.
   std::vector<Core> best() const;
-  // Throws unless a run may have that many.
+  // The number of cores that the workload runs on. Throws if the testbed has too few.
   std::size_t count_for(const Workload& workload) const;
-  // Empty if it has to wait for cores that are not free. `near` is the node of the run's GPU.
+  // Returns `count` cores, or none if the run must wait for busy ones. `near` is the NUMA node of
+  // the run's GPU.
   std::vector<Core> choose(std::size_t count, std::optional<int> near,
                            const std::function<bool(const Core&)>& is_free) const;
 
  private:
   std::vector<std::vector<Core>> groups_;  // Best first.
-  std::optional<Core> spare_;              // The system's, used only when the others are too few.
+  std::optional<Core> spare_;              // Used only if the other cores are too few.
   std::size_t size_ = 0;
   std::size_t most_ = 0;
 };
 
+// One hardware thread of each core: the CPUs that measured code runs on.
 std::vector<int> cpus_of(const std::vector<Core>& cores);
+
+// Every hardware thread of the cores, including the idle SMT siblings.
 std::vector<int> threads_of(const std::vector<Core>& cores);
 std::vector<int> nodes_of(const std::vector<Core>& cores);
 

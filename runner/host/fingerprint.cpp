@@ -29,7 +29,7 @@ constexpr auto kToolchainFacts = names("compiler", "$CC", "$CFLAGS", "$CPPFLAGS"
 
 struct Tool {
   std::string_view program;
-  std::string_view signs;  // Words of a build command, and files of a checkout.
+  std::string_view signs;  // Command words and checkout files that imply this tool.
   std::string_view version_argument = "--version";
 };
 constexpr std::array<Tool, 11> kTools{{{"cc", "cc make cmake Makefile CMakeLists.txt"},
@@ -44,9 +44,11 @@ constexpr std::array<Tool, 11> kTools{{{"cc", "cc make cmake Makefile CMakeLists
                                        {"node", "node npm package.json"},
                                        {"javac", "javac mvn gradle pom.xml build.gradle"}}};
 
-// The first line with a dot in it: nvcc starts with its name and a copyright.
+// Returns the first line of output that contains a dot, because nvcc starts with its name and a
+// copyright notice.
 std::string ask_version(const fs::path& program, std::string_view argument = "--version") {
-  // This runs outside the sandbox, and a directory's rust-toolchain.toml can name any program.
+  // Run in "/": this is outside the sandbox, and a checkout's rust-toolchain.toml could name any
+  // program.
   const Captured answer = capture(
       {.arguments = {fs::absolute(program), std::string(argument)}, .folder = "/", .timeout = 30s});
   const std::vector<std::string_view> lines = split(answer.out, '\n');
@@ -56,14 +58,14 @@ std::string ask_version(const fs::path& program, std::string_view argument = "--
   return std::string(numbered == lines.end() ? lines[0] : *numbered);
 }
 
-// Remembered for as long as the program's file is the same.
+// Caches the version in `version_cache`, if given, until the program's file changes.
 std::string version_of(std::string_view name, const std::optional<fs::path>& memory,
                        std::string_view argument = "--version") {
   const auto program = name.starts_with('/') ? fs::path(name) : find_program(name);
   struct stat facts{};
   if (!program || ::stat(program->c_str(), &facts) != 0) return {};
   if (!memory) return ask_version(*program, argument);
-  // And for a day at most: an upgrade does not change a wrapper such as ccache's.
+  // An entry also expires daily, because an upgrade does not change a wrapper such as ccache's.
   const auto day = std::chrono::floor<std::chrono::days>(system_clock().now().time_since_epoch());
   const std::string identity =
       fmt::format("{} {} {} {}\n", facts.st_ino, facts.st_size, facts.st_mtime, day.count());
@@ -75,7 +77,7 @@ std::string version_of(std::string_view name, const std::optional<fs::path>& mem
   return version;
 }
 
-// CMake finds nvcc by itself, so no command names it.
+// CMake finds nvcc by itself, so the build command does not mention it.
 bool cmake_enables_cuda(const fs::path& checkout) {
   constexpr std::uintmax_t kLargestRead = 1 << 20;
   const fs::path file = checkout / "CMakeLists.txt";
@@ -85,11 +87,11 @@ bool cmake_enables_cuda(const fs::path& checkout) {
          read_kernel_file(file).value_or("").find("CUDA") != std::string::npos;
 }
 
-// How a command calls the tool: by its name, with a version as in "python3.10", or by a path.
+// Finds the word that invokes the tool: its name, a versioned name such as "python3.10", or a path.
 std::optional<std::string_view> call_of(const Tool& tool, std::span<const std::string_view> words) {
   for (const std::string_view word : words) {
     const std::string_view name = word.substr(word.rfind('/') + 1);
-    // Any other path that ends so is likelier a directory, as in "cd ./go".
+    // A path counts only if it ends in bin/NAME. Others are probably directories, as in "cd ./go".
     const bool is_program = name == word || word.ends_with(fmt::format("bin/{}", name));
     if (is_program && name.starts_with(tool.program) &&
         name.find_first_not_of("0123456789.-", tool.program.size()) == std::string_view::npos) {
@@ -99,8 +101,8 @@ std::optional<std::string_view> call_of(const Tool& tool, std::span<const std::s
   return std::nullopt;
 }
 
-// The programs that the commands name, or that the files of the checkout call for, each with the
-// argument that asks for its version.
+// Returns the programs that the commands invoke or that the checkout's files imply. Each maps to
+// the argument that prints its version.
 Facts tools_used(std::string commands, bool venv, const fs::path& checkout) {
   if (!checkout.empty() && cmake_enables_cuda(checkout)) commands += " nvcc";
   std::ranges::replace_if(
@@ -119,7 +121,7 @@ Facts tools_used(std::string commands, bool venv, const fs::path& checkout) {
     // A virtual environment's `python` is the machine's `python3`.
     const bool is_the_venvs = venv && tool.program == "python";
     const std::optional<std::string_view> call = is_the_venvs ? std::nullopt : call_of(tool, words);
-    // One at a path of its own is not asked, since measured code may be able to replace it.
+    // Never run a tool that is invoked by path, since measured code may be able to replace it.
     if (call && call->find('/') != std::string_view::npos) continue;
     if (call || is_the_venvs || std::ranges::any_of(split(tool.signs, ' '), is_used)) {
       used[std::string(call.value_or(tool.program == "python" ? "python3" : tool.program))] =
@@ -186,7 +188,8 @@ Facts project_toolchain(const Job& job, const Build& build, const fs::path& chec
   std::string commands = build.recipe.command + " " + build.recipe.install;
   for (const Workload& workload : job.workloads) commands += " " + workload.command;
   const bool venv = build.recipe.venv || !build.revision.packages.empty();
-  // A nightly asks afresh, since pyenv and rustup switch versions behind an unchanged file.
+  // Nightlies (the jobs with canaries) bypass the cache, since pyenv and rustup switch versions
+  // without changing the program's file.
   const auto memory = job.canaries ? std::nullopt : std::optional(job.workspace / "compilers");
   Facts tools;
   for (const auto& [program, argument] : tools_used(commands, venv, checkout)) {

@@ -11,19 +11,20 @@
 
 namespace perfsheriff {
 
-// What moves timings when it changes. It is the same for every job of a testbed on an unchanged
-// machine, so any difference is news. The folder `memory` saves asking the compiler each time.
+// Reads the facts that affect timings. They are the same for every job of a testbed, so any
+// difference means that the machine has changed. `version_cache` is a directory that saves querying
+// the compiler's version for each job.
 Facts fingerprint_of(const Testbed& testbed, const std::optional<std::filesystem::path>& memory);
 
-// Those facts that decide what a build makes of its sources.
+// The part of a fingerprint that affects what a build produces: the compiler and its flags.
 Facts toolchain_of(const Facts& fingerprint);
 
-// The versions of the other compilers and interpreters that the build's command names, or that the
-// files of its checkout call for.
+// The versions of the other compilers and interpreters that the build command invokes, or that the
+// files in its checkout imply.
 Facts tools_of(const Build& build, const std::filesystem::path& checkout);
 
-// The rest of a job's fingerprint: today's versions of those tools, and of the ones that its
-// benchmark commands name. `checkout` is empty if the build failed.
+// The rest of a job's fingerprint: the current versions of the build's tools, and of those that the
+// benchmark commands invoke. `checkout` is empty if the build failed.
 Facts project_toolchain(const Job& job, const Build& build, const std::filesystem::path& checkout);
 
 }  // namespace perfsheriff

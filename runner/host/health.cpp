@@ -19,11 +19,12 @@ using enum Fitness;
 constexpr const char* kTune = "Run `perfsheriff doctor --tune` as root";
 constexpr const char* kVirtualization = "virtualization";
 constexpr const char* kPower = "power";
-// C1 and C1E wake within this. Deeper states also flush the caches.
+// The idle states C1 and C1E wake within this time. Deeper states also flush the caches.
 constexpr double kShallowWakeMicroseconds = 10;
-// Less than this share of one core, over the last minute, is the system's own murmur.
+// A one-minute load average below this is the system's normal background activity.
 constexpr double kQuietLoad = 0.5;
 
+// What each check looks at: the host, and the cores that a job would use.
 struct Patient {
   const Host& host;
   const Testbed& testbed;
@@ -50,7 +51,7 @@ Finding power(const Patient& patient) {
     const auto beside = [&](const char* name) {
       return patient.host.read(type.parent_path() / name);
     };
-    // A mouse has a battery too.
+    // Skip the batteries of peripherals, such as a mouse.
     if (beside("type") != "Battery" || beside("scope") == "Device") continue;
     if (beside("status") == "Discharging") return {kPower, Fault, "on battery", "Plug it in"};
     return {kPower, Advice, "a laptop, which slows down as it warms up",
@@ -176,7 +177,8 @@ Finding swap(const Patient& patient) {
           {file(kSwappiness, "0")}};
 }
 
-// Never a fault: it may be our own last build, and each run is watched for neighbours anyway.
+// Load is never a fault. It may come from our own last build, and each run is checked for
+// interference anyway.
 Finding load(const Patient& patient) {
   const auto average = parse_number(split(patient.text("proc/loadavg"), ' ').front());
   if (!average) return {"load", Unknown, "the kernel does not say"};
@@ -186,7 +188,8 @@ Finding load(const Patient& patient) {
 }
 
 Finding quota(const Patient& patient) {
-  const auto unified = numbers_in(patient.text("sys/fs/cgroup/cpu.max"));  // "max 100000" if none.
+  // "max 100000" if no quota.
+  const auto unified = numbers_in(patient.text("sys/fs/cgroup/cpu.max"));
   if (unified.size() < 2 &&
       numbers_in(patient.text("sys/fs/cgroup/cpu/cpu.cfs_quota_us")).empty()) {
     return {"cpu quota", Ok, "none"};
@@ -230,7 +233,7 @@ void examine_gpu(const Host& host, const Gpu& gpu, std::vector<Finding>& finding
                         {{Setting::Kind::GpuPersistence, gpu.uuid(), "on"}}});
   }
 
-  // The driver does not say whether a clock is locked, so only our own lock is known.
+  // The driver does not report whether a clock is locked, so we know only of locks that we set.
   const auto clock = gpu.sustainable_clock();
   if (!clock) {
     add("clock", {"", Unknown, "the driver names no clock that it can sustain"});
@@ -248,7 +251,7 @@ void examine_gpu(const Host& host, const Gpu& gpu, std::vector<Finding>& finding
 }  // namespace
 
 std::vector<Finding> examine(const Testbed& testbed) {
-  // Any of the testbed's cores may be leased, but these are the ones that a job gets first.
+  // A job may lease any of the testbed's cores. Check those that it gets on an idle machine.
   const Patient patient{testbed.host, testbed, testbed.cores.best()};
   std::vector<Finding> findings;
   for (const auto check : {virtualization, power, governor, turbo, idle_states, isolation,

@@ -10,35 +10,37 @@
 namespace perfsheriff {
 
 enum class Fitness {
-  Ok,
-  Unknown,  // The machine does not say.
-  Advice,   // It adds noise, or may.
+  Ok,       // The machine does not report it.
+  Unknown,  // It may add noise.
+  Advice,   // It shifts timings by itself. A `strict` testbed refuses to measure.
   Fault,    // It moves timings by itself. A strict testbed refuses to measure.
 };
 constexpr auto names_of(Fitness) { return names("ok", "unknown", "advice", "fault"); }
 
-// A value for a file below the host's root, or for one of a GPU's switches.
+// A value to write to a file below the host's root, or to a GPU setting.
 struct Setting {
   enum class Kind { File, GpuPersistence, GpuClock };
 
   Kind kind = Kind::File;
-  std::string target;  // The path, or the UUID.
+  std::string target;  // The file's path, or the GPU's UUID.
   std::string value;
 };
 constexpr auto names_of(Setting::Kind) { return names("file", "gpu_persistence", "gpu_clock"); }
 
+// The result of one check.
 struct Finding {
   std::string check;
   Fitness status = Fitness::Ok;
   std::string detail;
   std::string remedy;
-  std::vector<Setting> tuning;  // What mends it, where that takes no reboot.
+  std::vector<Setting> tuning;  // The settings that fix it, if no reboot is needed.
 };
 
+// Runs all checks. It changes nothing.
 std::vector<Finding> examine(const Testbed& testbed);
-// "tuned server", "untuned server", "laptop" or "virtual machine".
+// Returns "tuned server", "untuned server", "laptop" or "virtual machine".
 std::string kind_of_machine(const std::vector<Finding>& findings);
-// Throws, with each fault and its remedy.
+// Throws if any finding is a fault. The message lists each fault and its remedy.
 void refuse_if_unfit(const std::vector<Finding>& findings);
 
 }  // namespace perfsheriff

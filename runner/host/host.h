@@ -8,16 +8,16 @@
 
 namespace perfsheriff {
 
-// A machine, as its /proc and /sys show it. Paths are given without their first slash.
+// Reads /proc and /sys below `root`, which tests point at a fake tree. Paths have no leading slash.
 struct Host {
   std::filesystem::path root = "/";
 
   std::optional<std::string> read(const std::filesystem::path& path) const;
-  // The paths that exist, of those that match a pattern with `*` in some of its parts.
+  // Returns the existing paths that match `pattern`, whose components may contain `*`.
   std::vector<std::string> find(std::string_view pattern) const;
 };
 
-// "0-3,8", as the kernel writes sets of CPUs. What it cannot read is passed over.
+// Converts from and to the kernel's CPU list format, such as "0-3,8". Invalid parts are ignored.
 std::vector<int> parse_cpu_list(std::string_view text);
 std::string format_cpu_list(std::vector<int> cpus);
 

@@ -20,8 +20,8 @@ namespace {
 constexpr mode_t kSharedFolder = 01777;
 constexpr mode_t kSharedFile = 0666;
 
-// /run/lock comes first, because a service may have a /tmp of its own. It is chosen by its mode
-// and not by our rights, so that root and other users agree.
+// Prefer /run/lock, because a service may have a private /tmp. It must be world-writable, and not
+// just writable by us, so that root and other users choose the same directory.
 fs::path default_folder() {
   const std::string chosen = read_variable("PERFSHERIFF_LOCK_DIR");
   if (!chosen.empty()) return fs::absolute(chosen);
@@ -43,7 +43,7 @@ MachineLocks::MachineLocks(fs::path folder) : folder_(std::move(folder)) {
 Descriptor MachineLocks::open(std::string_view name) const {
   const fs::path path = folder_ / name;
   constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-  // In a sticky folder, a plain O_CREAT is refused on another user's file.
+  // In a sticky directory, O_CREAT without O_EXCL fails on another user's file.
   Descriptor file(::open(path.c_str(), kFlags | O_CREAT | O_EXCL, kSharedFile));
   if (file) {
     ::fchmod(file.get(), kSharedFile);

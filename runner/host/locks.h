@@ -18,14 +18,14 @@ enum class Activity { Building, Measuring };
 
 class MachineLocks {
  public:
-  // In PERFSHERIFF_LOCK_DIR, else in a folder that every user may write.
+  // Keeps the lock files in PERFSHERIFF_LOCK_DIR, or else in a world-writable directory.
   MachineLocks();
   explicit MachineLocks(fs::path folder);
 
-  // Waits for the other activity to end, and then until `claim` succeeds. `claim` takes cores and
-  // GPUs with `try_lock`, all that it needs or none.
+  // Waits until no job is doing the other activity, and then until `claim` succeeds. `claim` must
+  // take all the cores and GPUs that it needs with try_lock(), or none of them.
   [[nodiscard]] Descriptor enter(Activity activity, const std::function<bool()>& claim = {}) const;
-  // False if it is held.
+  // Returns an empty descriptor if the lock is already held.
   [[nodiscard]] Descriptor try_lock(std::string_view name) const;
 
  private:

@@ -118,7 +118,7 @@ GpuState Gpu::state() const {
   }
   auto reasons =
       query<unsigned long long>(library_, "nvmlDeviceGetCurrentClocksEventReasons", device_);
-  if (!reasons) {  // Its name before driver 535.
+  if (!reasons) {  // The function's name before driver 535.
     reasons =
         query<unsigned long long>(library_, "nvmlDeviceGetCurrentClocksThrottleReasons", device_);
   }
@@ -144,7 +144,7 @@ std::optional<unsigned> Gpu::sustainable_clock() const {
     return query<unsigned>(library_, name, device_, kGraphicsClock);
   };
   if (const auto rated = clock("nvmlDeviceGetDefaultApplicationsClock")) return rated;
-  // Consumer cards name none, and NVIDIA is withdrawing the call.
+  // Consumer cards have no default clock, and NVIDIA is withdrawing that call.
   const auto highest = clock("nvmlDeviceGetMaxClockInfo");
   return highest ? std::optional(*highest * 3 / 4) : std::nullopt;
 }
@@ -164,7 +164,7 @@ void Gpu::lock_clock(std::optional<unsigned> megahertz) const {
 }
 
 GpuInventory find_gpus(const std::string& library) {
-  // It is never unloaded: the driver's threads may outlive nvmlShutdown.
+  // Never unload the library: the driver's threads may outlive nvmlShutdown.
   void* handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_NODELETE);
   if (handle == nullptr)
     return {.absence = "NVIDIA's driver is not installed (no " + library + ")"};
@@ -176,7 +176,7 @@ GpuInventory find_gpus(const std::string& library) {
   GpuInventory inventory;
   const unsigned count = query<unsigned>(started, "nvmlDeviceGetCount_v2").value_or(0);
   for (unsigned index = 0; index < count; ++index) {
-    // A scheduler may have denied us some of them.
+    // A scheduler may have denied us access to some of the GPUs.
     if (Gpu gpu(started, index); !gpu.uuid().empty()) inventory.gpus.push_back(std::move(gpu));
   }
   if (inventory.gpus.empty()) inventory.absence = "NVIDIA's driver lists no GPU that we may use";

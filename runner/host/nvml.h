@@ -10,15 +10,16 @@
 
 namespace perfsheriff {
 
-// What the driver steers the clock by. A healthy card under load is usually at one of the two.
+// The cap that limits the GPU's clock. A healthy card under load is usually at its power or
+// temperature cap.
 enum class ClockLimit { None, Power, Temperature };
 
 struct GpuState {
-  std::uint64_t memory = 0;  // In use, by anybody.
+  std::uint64_t memory = 0;  // Bytes in use by all processes.
   std::optional<unsigned> utilization_pct;
-  std::optional<unsigned> clock_mhz;  // Unset while it is idle.
+  std::optional<unsigned> clock_mhz;  // Unset while the GPU is idle.
   ClockLimit limit = ClockLimit::None;
-  std::string brake;  // Why its hardware cuts the clock by half or more, if it does.
+  std::string brake;  // Why the hardware has cut the clock by half or more. Empty if it has not.
   std::vector<int> processes;
 };
 
@@ -30,14 +31,14 @@ class Gpu {
   const std::string& uuid() const { return uuid_; }
   std::string name() const;
   std::string driver() const;
-  // As /sys/bus/pci/devices names it.
+  // The GPU's name in /sys/bus/pci/devices.
   std::string pci_address() const;
   GpuState state() const;
 
   std::optional<bool> persistent() const;
-  // A clock that it can hold under a lasting load, in MHz.
+  // A clock rate, in MHz, that the GPU can hold under sustained load.
   std::optional<unsigned> sustainable_clock() const;
-  // These throw without root.
+  // These two need root, and throw without it. An unset rate unlocks the clock.
   void set_persistent(bool on) const;
   void lock_clock(std::optional<unsigned> megahertz) const;
 
@@ -50,7 +51,7 @@ class Gpu {
 
 struct GpuInventory {
   std::vector<Gpu> gpus;
-  std::string absence;  // Why there are none.
+  std::string absence;  // Why `gpus` is empty, if it is.
 };
 
 GpuInventory find_gpus(const std::string& library = "libnvidia-ml.so.1");

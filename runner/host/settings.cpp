@@ -12,7 +12,7 @@
 namespace perfsheriff {
 namespace {
 
-// The first CPU's entry. Reading them all wakes each core to ask for its frequency.
+// Reads only the first CPU's entry. Reading the whole file wakes each core to ask its frequency.
 std::string head_of_cpuinfo(const Host& host) {
   const Descriptor file(::open((host.root / "proc/cpuinfo").c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 4096> buffer;
@@ -35,11 +35,11 @@ std::string chosen_word(std::string_view choices) {
 Processor read_processor(const Host& host) {
   const std::string info = head_of_cpuinfo(host);
   const auto field = [&](std::string_view name) { return field_of(info, name); };
-  if (!field("CPU implementer").empty()) {  // Arm gives numbers, and no name.
+  if (!field("CPU implementer").empty()) {  // Arm reports numbers, and no model name.
     return {fmt::format("Arm implementer {} part {}", field("CPU implementer"), field("CPU part")),
             fmt::format("variant {} revision {}", field("CPU variant"), field("CPU revision"))};
   }
-  // A hypervisor may give several generations one name.
+  // Add the family and model, since a hypervisor may give several generations the same name.
   std::string model = field("model name");
   if (!field("cpu family").empty()) {
     model += fmt::format(" (family {}, model {})", field("cpu family"), field("model"));
@@ -51,7 +51,7 @@ Processor read_processor(const Host& host) {
 std::string hypervisor_of(const Host& host, const Processor& processor) {
   const std::string vendor = host.read("sys/class/dmi/id/sys_vendor").value_or("");
   const std::string product = host.read("sys/class/dmi/id/product_name").value_or("");
-  // Arm has no flag for it. There, the firmware's names tell.
+  // Arm has no hypervisor flag, so also look at the names that the firmware reports.
   const bool named = vendor == "QEMU" || product.find("Virtual") != std::string::npos ||
                      product == "Google Compute Engine" ||
                      (vendor == "Amazon EC2" && product.find(".metal") == std::string::npos);
@@ -60,7 +60,7 @@ std::string hypervisor_of(const Host& host, const Processor& processor) {
 }
 
 std::optional<TurboSwitch> find_turbo(const Host& host) {
-  // Intel's own driver has the first. AMD's, Arm's and the ACPI one have the second.
+  // The first file is intel_pstate's. The AMD, Arm and ACPI drivers use the second.
   for (TurboSwitch turbo : {TurboSwitch{"sys/devices/system/cpu/intel_pstate/no_turbo", "1"},
                             TurboSwitch{"sys/devices/system/cpu/cpufreq/boost", "0"}}) {
     if (const auto value = host.read(turbo.file)) {

@@ -9,13 +9,14 @@
 
 namespace perfsheriff {
 
+// The files in which Linux keeps the settings that affect timings.
 constexpr std::string_view kHugePagesFile = "sys/kernel/mm/transparent_hugepage/enabled";
 constexpr std::string_view kSmtActiveFile = "sys/devices/system/cpu/smt/active";
 constexpr std::string_view kSmtControlFile = "sys/devices/system/cpu/smt/control";
 
 std::string governor_file(int cpu);
 
-// "madvise", of "always [madvise] never". Other text is returned whole.
+// Returns "madvise" for "always [madvise] never". Text without brackets is returned unchanged.
 std::string chosen_word(std::string_view choices);
 
 struct Processor {
@@ -25,12 +26,13 @@ struct Processor {
 };
 
 Processor read_processor(const Host& host);
-// Empty on bare metal.
+// Returns the hypervisor's name, or an empty string on bare metal.
 std::string hypervisor_of(const Host& host, const Processor& processor);
 
+// The file that switches turbo boost, and its current state.
 struct TurboSwitch {
   std::string file;
-  std::string off;  // What to write there.
+  std::string off;  // The value that switches it off.
   bool on = false;
 };
 

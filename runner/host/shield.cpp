@@ -20,23 +20,23 @@ namespace {
 
 constexpr std::string_view kShieldPrefix = "perfsheriff-shield-";
 constexpr std::string_view kOthers = "perfsheriff-others";
-// Tasks are born, and die, while a cpuset is emptied.
+// Emptying a cpuset may take several passes, since processes start and exit meanwhile.
 constexpr int kMostPasses = 200;
 
 struct Cpusets {
-  fs::path base;  // The parent of ours.
-  bool unified = false;
+  fs::path base;         // The parent of the cpusets that we create.
+  bool unified = false;  // cgroup v2.
 };
 
 std::optional<Cpusets> find_cpusets(const Host& host) {
   const fs::path mount = host.root / "sys/fs/cgroup";
   const std::string controllers = read_kernel_file(mount / "cgroup.controllers").value_or("");
-  // A partition's parent must be one itself, and only the root is sure to be.
+  // A partition's parent must be a partition too, and only the root is sure to be one.
   if (controllers.find("cpuset") != std::string::npos) return Cpusets{mount, true};
 
   fs::path ours = fs::path(host.read("proc/self/cpuset").value_or("/")).relative_path();
   if (ours.filename() == kOthers) ours = ours.parent_path();
-  // A container may see its own cpuset at the top, whatever its name.
+  // A container may see its own cpuset at the root of the mount, whatever its real name.
   for (const fs::path& base : {mount / "cpuset" / ours, mount / "cpuset"}) {
     if (read_kernel_file(base / "cpuset.cpus")) return Cpusets{base, false};
   }
@@ -70,11 +70,11 @@ std::vector<int> cpus_in(const fs::path& cpuset) {
 
 std::vector<std::uint64_t> processes_in(const fs::path& cpuset) {
   auto pids = numbers_in(read_kernel_file(cpuset / "cgroup.procs").value_or(""));
-  std::erase(pids, 0);  // Stands for a process of another namespace.
+  std::erase(pids, 0);  // 0 stands for a process in another PID namespace.
   return pids;
 }
 
-// Returns how many moved. The kernel's per-CPU threads refuse.
+// Returns the number of processes moved. The kernel's per-CPU threads cannot be moved.
 std::size_t move_processes(const fs::path& from, const fs::path& to) {
   std::size_t moved = 0;
   for (const auto pid : processes_in(from)) {
@@ -102,14 +102,16 @@ std::vector<fs::path> shields_in(const Cpusets& cpusets) {
 }
 
 void remove_shield(const Cpusets& cpusets, const fs::path& shield) {
-  // The kernel gives a removed partition's cores back late, and a demoted one's at once.
+  // Demote the partition first. The kernel then returns its cores at once, which it does not when a
+  // partition is removed.
   if (cpusets.unified) set(shield / "cpuset.cpus.partition", "member");
   remove_cpuset(shield, [&] {
     for (const auto pid : processes_in(shield)) ::kill(static_cast<pid_t>(pid), SIGKILL);
   });
 }
 
-// Leaves only the shields that are held, and other tasks only the cores outside them.
+// Removes the shields that no runner holds. Under cgroup v1, it also confines other processes to
+// the cores outside the remaining shields.
 void reconcile(const Cpusets& cpusets) {
   std::vector<int> left = cpus_in(cpusets.base);
   bool shielded = false;
@@ -163,7 +165,7 @@ void Shield::raise(const std::vector<int>& cpus) {
   held_ = lock_folder(cgroup_, LOCK_NB);
   if (!held_) throw give_up("another runner shields them");
   if (cpusets->unified) {
-    // A partition that cannot be had is accepted, and then reads as invalid.
+    // The kernel accepts the write even if it cannot make the partition, so read the state back.
     set(cgroup_ / "cpuset.cpus.partition", "root");
     const std::string state = read_kernel_file(cgroup_ / "cpuset.cpus.partition").value_or("");
     if (state != "root") throw give_up("the kernel calls the partition '{}'", state);

@@ -18,7 +18,7 @@ namespace perfsheriff {
 
 class Shield {
  public:
-  // Throws, with the remedy, where no cpuset can be made.
+  // Throws, with a remedy, if the cpuset cannot be created.
   Shield(Host host, const std::vector<int>& cpus);
   Shield(const Shield&) = delete;
   Shield& operator=(const Shield&) = delete;
@@ -34,9 +34,9 @@ class Shield {
   Descriptor held_;
 };
 
-// The CPUs that shields hold now.
+// The CPUs that are now inside any runner's shield.
 std::vector<int> shielded_cpus(const Host& host);
-// Removes the shields of runners that are gone, as far as we may.
+// Removes the shields of runners that have exited, if we have permission.
 void remove_stale_shields(const Host& host) noexcept;
 
 }  // namespace perfsheriff

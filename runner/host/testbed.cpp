@@ -14,7 +14,7 @@
 namespace perfsheriff {
 namespace {
 
-// As CUDA_VISIBLE_DEVICES names one: by its index, or by the start of its UUID.
+// CUDA_VISIBLE_DEVICES names a GPU by its index, or by a prefix of its UUID.
 bool is_named(const Gpu& gpu, std::string_view name) {
   return name == std::to_string(gpu.index()) ||
          (name.starts_with("GPU-") && gpu.uuid().starts_with(name));
@@ -34,7 +34,7 @@ std::vector<Gpu> listed_gpus(const GpuInventory& inventory, const std::vector<st
   return gpus;
 }
 
-// A scheduler such as Slurm says in the environment which GPUs are ours.
+// A scheduler such as Slurm assigns GPUs to us through CUDA_VISIBLE_DEVICES.
 std::vector<Gpu> visible_gpus(std::vector<Gpu> gpus) {
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
     std::erase_if(gpus, [&](const Gpu& gpu) {
@@ -53,7 +53,7 @@ std::optional<SystemAccount> other_account(const std::string& name) {
 
 std::optional<int> node_of(const Host& host, const Gpu& gpu) {
   const auto text = host.read(fmt::format("sys/bus/pci/devices/{}/numa_node", gpu.pci_address()));
-  const auto node = numbers_in(text.value_or(""));  // -1 where it is not known.
+  const auto node = numbers_in(text.value_or(""));  // The kernel writes -1 if unknown.
   return node.empty() ? std::nullopt : std::optional(static_cast<int>(node[0]));
 }
 
@@ -94,7 +94,8 @@ Lease::Lease(const Testbed& testbed, const MachineLocks& locks, std::size_t core
   remove_stale_shields(testbed.host);
   const std::vector<int> taken = threads_of(cores_);
   if (testbed.machine.shield) shield_.emplace(testbed.host, taken);
-  // We read the command's output and watch it from elsewhere, if there is an elsewhere.
+  // Move the runner to the other cores, if there are any, so that reading the command's output and
+  // monitoring it do not disturb the run.
   std::vector<int> rest = affinity_before_;
   std::erase_if(rest, [&](int cpu) { return std::ranges::count(taken, cpu) > 0; });
   if (!rest.empty()) set_affinity(rest);
@@ -113,7 +114,8 @@ bool Lease::claim(const MachineLocks& locks, std::size_t cores, std::size_t gpus
   }
   if (gpus_.size() < gpus) return false;
 
-  // Only the holder of the gate takes locks, so a core that was free a moment ago still is.
+  // choose() only tests the locks, and they are taken afterwards. That is safe because we hold the
+  // gate lock, without which no runner takes a core.
   const auto lock_core = [&](const Core& core) {
     return locks.try_lock(fmt::format("core-{}", core.threads.front()));
   };

@@ -15,10 +15,10 @@
 namespace perfsheriff {
 
 struct Testbed {
-  // Throws if the settings name cores, GPUs or an account that are not here.
+  // Throws if the settings name cores, GPUs or an account that the machine lacks.
   Testbed(Host its_host, Machine settings, const GpuInventory& inventory);
 
-  // Throws unless the workload may have the GPUs that it asks for.
+  // The number of GPUs that the workload gets. Throws if the testbed has too few.
   std::size_t gpu_count_for(const Workload& workload) const;
 
   Host host;
@@ -27,19 +27,19 @@ struct Testbed {
   CorePool cores;
   std::vector<Gpu> gpus;
   std::string gpu_absence;
-  std::optional<SystemAccount> account;
+  std::optional<SystemAccount> account;  // Set if measured code runs as another user.
 };
 
-// Cores and GPUs that no other job uses, on a machine on which nothing is being built.
+// Exclusive use of some cores and GPUs. While a lease exists, no job builds on this machine.
 class Lease {
  public:
-  // Waits until they are free.
+  // Blocks until that many cores and GPUs are free.
   Lease(const Testbed& testbed, const MachineLocks& locks, std::size_t cores, std::size_t gpus);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  // A run that needs less than the whole lease takes the first of each.
+  // The first `count` of the leased cores or GPUs, for a run that needs fewer than all.
   std::vector<Core> cores(std::size_t count) const;
   std::vector<Gpu> gpus(std::size_t count) const;
   Confinement confinement(const std::vector<Core>& cores) const;
@@ -53,7 +53,8 @@ class Lease {
   std::vector<int> affinity_before_;
   Descriptor measuring_;
   std::vector<Descriptor> held_;
-  std::optional<Shield> shield_;  // Last, so that it is gone before the locks are.
+  // Declared last, so that it is removed before the locks are released.
+  std::optional<Shield> shield_;
 };
 
 }  // namespace perfsheriff

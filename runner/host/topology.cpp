@@ -15,7 +15,8 @@ namespace {
 
 using Hwloc = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 
-// hwloc takes these settings only from the environment, which measured code must get unchanged.
+// Sets a variable for the current scope. hwloc takes some settings only from the environment, and
+// measured code must not inherit them.
 class ScopedVariable {
  public:
   ScopedVariable(const char* name, const char* value) : name_(name) {
@@ -31,7 +32,8 @@ class ScopedVariable {
   std::optional<std::string> before_;
 };
 
-// Without plugins, caches and the x86 probe, which visits every core, it loads in a millisecond.
+// Disables plugins, cache discovery and the x86 probe, which visits every core. hwloc then loads in
+// a millisecond.
 Hwloc load(const Host& host) {
   const ScopedVariable plugins("HWLOC_PLUGINS_PATH", "");
   const ScopedVariable components("HWLOC_COMPONENTS", "linux,no_os,stop");
@@ -54,11 +56,11 @@ std::vector<int> members_of(hwloc_const_bitmap_t set) {
   return members;
 }
 
-// hwloc also makes a kind of each top frequency, and those vary among the like cores of one chip.
-// So kinds are told apart only by what the kernel says of their design.
+// Returns 1 for a performance core, and 0 for an efficiency core. hwloc's CPU kinds are not used:
+// they also differ by maximum frequency, which varies among the identical cores of one chip.
 int kind_of(const Host& host, int cpu, const std::vector<int>& atoms) {
   if (!atoms.empty()) return std::ranges::count(atoms, cpu) == 0 ? 1 : 0;
-  constexpr int kBigCapacity = 700;  // Of 1024. Arm's little cores have under half.
+  constexpr int kBigCapacity = 700;  // Out of 1024. Arm's little cores have under half.
   const auto capacity = host.read(fmt::format("sys/devices/system/cpu/cpu{}/cpu_capacity", cpu));
   return !capacity || parse_number(trim(*capacity)).value_or(kBigCapacity) >= kBigCapacity ? 1 : 0;
 }
@@ -72,7 +74,7 @@ Topology read_topology(const Host& host, const std::vector<int>& borrowed) {
   const std::vector<int> atoms = list("sys/devices/cpu_atom/cpus");
   const std::vector<int> allowed = members_of(hwloc_topology_get_allowed_cpuset(hwloc.get()));
   const std::vector<int> ours = host.root == "/" ? affinity() : allowed;
-  // Without a cpuset, Slurm says by our affinity alone which CPUs are not other jobs'.
+  // Slurm may use no cpuset. Our affinity mask is then the only sign of which CPUs are ours.
   const bool allotted = std::getenv("SLURM_JOB_ID") != nullptr;
   const auto in = [](const std::vector<int>& set, int cpu) {
     return std::ranges::count(set, cpu) > 0;
@@ -80,7 +82,7 @@ Topology read_topology(const Host& host, const std::vector<int>& borrowed) {
   const auto usable = [&](int cpu) {
     return allotted ? in(ours, cpu) : in(allowed, cpu) || in(borrowed, cpu);
   };
-  // No process has an isolated CPU in its affinity unless it asks.
+  // Isolated CPUs are never in a default affinity mask, so they count without being in ours.
   const auto offered = [&](int cpu) {
     return usable(cpu) && (in(ours, cpu) || in(isolated, cpu) || in(borrowed, cpu));
   };

@@ -82,7 +82,7 @@ std::vector<TuningStep> tune(const Host& host, const std::vector<Gpu>& gpus,
   std::vector<TuningStep> steps;
   for (const Finding& finding : findings) {
     for (const Setting& setting : finding.tuning) {
-      // A second tuning keeps what was there before the first.
+      // When tuning a second time, keep the value from before the first.
       const bool is_new = !holds(note, setting.kind, setting.target);
       if (is_new) note.before.push_back(as_it_is(host, setting));
       write_note(host, note);
@@ -96,7 +96,7 @@ std::vector<TuningStep> tune(const Host& host, const std::vector<Gpu>& gpus,
   return steps;
 }
 
-// Backwards, so that CPUs are online again before interrupts are sent to them.
+// Restores in reverse order, so that CPUs are online again before interrupts are routed to them.
 std::vector<TuningStep> restore(const Host& host, const std::vector<Gpu>& gpus) {
   const TuningNote note = read_note(host);
   if (note.before.empty()) return {};

@@ -9,21 +9,25 @@
 
 namespace perfsheriff {
 
-// What a change came to, in words.
+// One attempt to change a setting, described for the user.
 struct TuningStep {
   std::string change;
-  std::string failure;  // Empty if it was made.
+  std::string failure;  // Empty if it succeeded.
 };
 
+// The settings' values from before tuning.
 struct TuningNote {
   std::vector<Setting> before;  // In the order in which they were changed.
 };
 
-// Both throw if they may not write the note.
+// tune_host() applies the findings' settings, and restore_host() undoes them. The old values are
+// first saved under /run, so a reboot clears both the settings and the saved values. Both throw if
+// they cannot write that file.
 std::vector<TuningStep> tune(const Host& host, const std::vector<Gpu>& gpus,
                              const std::vector<Finding>& findings);
 std::vector<TuningStep> restore(const Host& host, const std::vector<Gpu>& gpus);
 
+// Whether tune_host() has changed this setting, and it has not been restored.
 bool is_tuned(const Host& host, Setting::Kind kind, const std::string& target);
 
 }  // namespace perfsheriff

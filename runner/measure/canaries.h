@@ -9,8 +9,9 @@
 
 namespace perfsheriff {
 
-// Adds a sample to each canary, whose value is the mean of its samples. Does nothing where
-// perfsheriff-kernels is not beside us: canaries explain a change, and no job fails over them.
+// Times the canaries, and adds a sample to each. A canary's value is the mean of its samples. Does
+// nothing if perfsheriff-kernels is not installed beside the runner: canaries only help to explain
+// a change, so a job never fails because of them.
 void sample_canaries(const Lease& lease, const std::filesystem::path& log,
                      std::vector<Measurement>& canaries);
 

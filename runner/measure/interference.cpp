@@ -11,14 +11,16 @@
 namespace perfsheriff {
 namespace {
 
-// A few time slices. A shorter run is mostly its own start, and often only prints a figure.
+// A few scheduler time slices. A shorter run is mostly process startup, and often only prints a
+// figure.
 constexpr Duration kLeastWorkToJudge = 20ms;
-// Above what the kernel's own work costs on an idle machine, and below the default threshold.
+// More than the kernel's own work costs on an idle machine, and less than the default threshold.
 constexpr double kToleratedShare = 0.03;
-// A healthy card's clock at its cap wanders by about 15% either way.
+// A healthy card's clock varies by about 15% either way while it is at its cap.
 constexpr double kLeastShareOfUsualClock = 0.8;
 
-// The lower of two middle values: a cold card's first start is faster than it can sustain.
+// The median. Of two middle values it takes the lower, since a cold card's first run is faster than
+// the card can sustain.
 double usual_of(std::vector<double> clocks) {
   std::ranges::sort(clocks);
   return clocks[(clocks.size() - 1) / 2];
@@ -56,7 +58,7 @@ std::optional<Disturbance> judge_cores(const CoreCounters& before, const CoreCou
   if (after.throttles > before.throttles)
     return Disturbance{"the CPU overheated and slowed down", 1};
 
-  // Each core's counters are rounded by themselves, so their errors add like noise.
+  // Each core's counters are rounded independently, so the error grows as √cores.
   const Duration rounding = tick() * std::sqrt(static_cast<double>(cores));
   const Duration others = after.busy - before.busy - report.cpu - 2 * rounding;
   const Duration rest_of_ours = std::max<Duration>(report.cpu - report.first_thread.ran, 0s);
@@ -95,15 +97,15 @@ void GpuWatch::observe(const std::vector<int>& ours) {
       utilization_sum_ += *state.utilization_pct;
       ++utilization_count_;
     }
-    // The reading after the end counts only for a run too short to have had another.
+    // Use the reading after the run's end only if the run was too short to have another.
     if (state.clock_mhz && (!ours.empty() || !clocks_.contains(gpu.index()))) {
       ClockSamples& samples = clocks_[gpu.index()];
       samples.sum_mhz += *state.clock_mhz;
       ++samples.count;
       samples.limit = std::max(samples.limit, state.limit);
     }
-    // In a container the driver knows our processes by other numbers. Then a stranger shows only
-    // by being one too many.
+    // In a container, the driver reports our processes under other PIDs. Another user of the GPU
+    // then shows only in the number of processes.
     const auto known = [&](int pid) { return ours_.contains(pid); };
     const bool shared =
         !std::ranges::all_of(state.processes, known) &&

@@ -25,45 +25,47 @@ namespace perfsheriff {
 
 struct Disturbance {
   std::string cause;
-  double share = 0;     // Of the run's time that it may have cost.
-  bool spoils = false;  // Whether the figures say nothing at all about the build.
+  double share = 0;     // The fraction of the run's time that it may have cost.
+  bool spoils = false;  // The run's results say nothing about the build.
 };
 
-// Summed over a run's cores, since the machine started.
+// Totals since boot, summed over a run's cores.
 struct CoreCounters {
   Duration busy{0};
-  Duration stolen{0};  // By the hypervisor.
+  Duration stolen{0};  // Taken by the hypervisor.
   std::uint64_t throttles = 0;
 };
 
 CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus);
+
+// Compares the counters from before and after a run. Returns nothing if the run was undisturbed.
 std::optional<Disturbance> judge_cores(const CoreCounters& before, const CoreCounters& after,
                                        const ProcessEnding& ending, std::size_t cores);
 
-// One GPU's clock during one start of a command.
+// One GPU's clock during one execution of a command.
 struct GpuClock {
   unsigned gpu = 0;
-  double mean_mhz = 0;                  // While it was not idle.
-  ClockLimit limit = ClockLimit::None;  // One that it met.
+  double mean_mhz = 0;                  // While the GPU was not idle.
+  ClockLimit limit = ClockLimit::None;  // A cap that the GPU reached.
 
-  // "945 MHz (power cap)"
+  // For example, "945 MHz (power cap)".
   std::string text() const;
 };
 
-// From just before a run to just after it.
+// Samples a run's GPUs, from just before the run to just after it.
 class GpuWatch {
  public:
   explicit GpuWatch(std::vector<Gpu> gpus);
 
-  // `ours` are the run's processes: none, once it has ended.
+  // Takes one sample. `ours` lists the run's processes, and is empty once the run has ended.
   void observe(const std::vector<int>& ours);
 
   const std::optional<Disturbance>& disturbance() const { return disturbance_; }
-  // Over all its GPUs, beyond what was in use before.
+  // The peak over all of the run's GPUs, less what was in use before the run.
   std::uint64_t peak_memory() const { return peak_memory_ - memory_before_; }
   std::optional<double> mean_utilization_pct() const;
 
-  // Of those GPUs that were seen at work.
+  // The clocks of the GPUs that were seen to be busy.
   std::vector<GpuClock> clocks() const;
 
  private:
@@ -83,12 +85,12 @@ class GpuWatch {
   int utilization_count_ = 0;
 };
 
-// The clocks that a job's starts have had, against which the next start is judged.
+// Detects GPU throttling by comparing a run's clock with those of the job's earlier runs.
 //
-// No fixed share of the rated clock can tell throttling from health: a healthy L4 under load sits
-// at its power cap, at 810 to 1,081 of 2,040 MHz. The clock at a cap also depends on the code that
-// runs, so a build is judged against its own starts, and against other builds' only at first.
-// A low clock that lasts becomes the usual one, since it is then the card's real speed.
+// A fixed fraction of the rated clock would not work: a healthy L4 under load sits at its power
+// cap, at 810 to 1,081 of 2,040 MHz. The clock at a cap also depends on the code. So a build's run
+// is compared with that build's earlier runs, and only its first run with those of other builds. A
+// low clock that lasts becomes the usual one, since it is then the card's real speed.
 class ClockHistory {
  public:
   std::optional<Disturbance> judge_and_add(std::size_t workload, std::size_t build,

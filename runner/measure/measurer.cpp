@@ -20,8 +20,8 @@ using Cause = ProcessEnding::Cause;
 
 constexpr std::string_view kWall = "wall";
 constexpr int kMostRepeats = 3;
-// On a machine that is never quiet, repeats only multiply the cost. They begin again with the
-// first run that is left alone.
+// On a machine that is never quiet, repeats only multiply the cost. So they stop after this many
+// runs in a row stay disturbed, and resume after the next undisturbed run.
 constexpr int kMostVainRepeats = 3;
 
 StartLogs logs_of(const JobFolder& folder, const RunId& id) {
@@ -50,7 +50,7 @@ Results wall_time_of(const Run& run, const Workload& workload) {
   return {.format = std::string(kWall), .measurements = {std::move(time)}};
 }
 
-// A suite of several programs may fail in one of them on every run.
+// A failed run counts if it has values, since a suite of several programs may always fail in one.
 bool gave_figures(const Run& run) {
   const auto has_value = [](const Measurement& one) { return one.value.has_value(); };
   return run.status == Status::Ok ||
@@ -94,10 +94,11 @@ Measurer::Measurer(const Job& job, JobFolder folder, const Testbed& testbed, con
 
 Run Measurer::take(const RunId& id) { return job_.profile ? take_profile(id) : take_figures(id); }
 
-// A profiler disturbs its own run, so none is repeated for that: the rounds outvote a burst.
+// A profiler disturbs its own run, so disturbed runs are not repeated. The other rounds outweigh a
+// short burst of interference.
 Run Measurer::take_profile(const RunId& id) {
   Run run{.build = id.build, .workload = id.workload, .round = id.round, .status = Status::Skipped};
-  // A command that fails or times out would do so in every round, and its issue is waiting.
+  // A command that failed or timed out would do so in every round, and would delay the issue.
   if (unprofilable_.contains(id.workload)) {
     run.started = 0;
     return run;
@@ -122,7 +123,7 @@ Run Measurer::take_figures(const RunId& id) {
   const int repeats = vain_repeats_ < kMostVainRepeats && !job_.never_repeats ? kMostRepeats : 0;
   for (int repeat = 0; repeat < repeats && best.disturbance && gave_figures(best.run); ++repeat) {
     log::info("repeating a run of {}: {}", workload.suite, best.disturbance->cause);
-    // The choice looks at the disturbance alone, never at the figures.
+    // Keep the least disturbed execution. Choosing by the results would bias them.
     Start again = start(id, workload);
     if (!again.disturbance || std::pair(again.disturbance->spoils, again.disturbance->share) <
                                   std::pair(best.disturbance->spoils, best.disturbance->share)) {
@@ -139,7 +140,8 @@ Run Measurer::take_figures(const RunId& id) {
   return std::move(best.run);
 }
 
-// Drops the workload's filter if that is what it takes.
+// Executes the workload. If a wanted benchmark is missing from the results, removes the workload's
+// filter and executes it again.
 Measurer::Start Measurer::start_complete(const RunId& id, Workload& workload) {
   if (unfilterable_.contains({id.workload, id.build})) workload.tests.clear();
   Start first = start(id, workload);
@@ -148,7 +150,7 @@ Measurer::Start Measurer::start_complete(const RunId& id, Workload& workload) {
     return first;
   }
   log::info("repeating a run of {} unfiltered, as it lacks a wanted benchmark", workload.suite);
-  // After a failure, the filter may not be the cause.
+  // If the command failed, the filter may not be the cause, so it is tried again in the next round.
   if (first.run.status == Status::Ok) unfilterable_.insert({id.workload, id.build});
   workload.tests.clear();
   return start(id, workload);
@@ -165,7 +167,7 @@ Launch Measurer::launch_for(const RunId& id, const Workload& workload) const {
   for (const Gpu& gpu : lease_.gpus(testbed_.gpu_count_for(workload))) uuids.push_back(gpu.uuid());
   if (!uuids.empty()) launch.environment.erase("CUDA_VISIBLE_DEVICES");
   if (!testbed_.gpus.empty()) launch.environment.emplace("CUDA_VISIBLE_DEVICES", join(uuids, ","));
-  // The scheduler never spreads threads over isolated cores.
+  // The kernel's scheduler does not spread threads over isolated cores, so OpenMP must pin them.
   if (cores.size() > 1 && std::ranges::any_of(cores, &Core::isolated)) {
     launch.environment.emplace("GOMP_CPU_AFFINITY", format_cpu_list(cpus_of(cores)));
   }
@@ -194,7 +196,7 @@ Measurer::Start Measurer::start(const RunId& id, const Workload& workload) {
 
   const CoreCounters before = read_core_counters(testbed_.host, cpus);
   ProcessEnding ending = supervise(direct.value_or(launch), supervision);
-  // bash runs a script that has no #! line, and says what is wrong with the rest.
+  // Fall back to bash, which can run a script without a #! line, and otherwise explains the error.
   if (direct && ending.cause == Cause::NotStarted) ending = supervise(launch, supervision);
   if (!ending.failure.empty()) throw_if_deleted(place);
   if (ending.cause == Cause::NotStarted) throw give_up("bash {}", ending.failure);
@@ -211,7 +213,7 @@ Measurer::Start Measurer::start(const RunId& id, const Workload& workload) {
                       .files_read = reads ? reads->hash() : ""},
               .disturbance = gpus.disturbance()};
   const std::vector<GpuClock> clocks = gpus.clocks();
-  // Only a whole run, alone on its GPUs, shows their usual clock.
+  // Only a complete run that had its GPUs to itself shows their usual clock.
   if (!start.disturbance && ending.failure.empty()) {
     start.disturbance = clock_history_.judge_and_add(id.workload, id.build, clocks);
   }

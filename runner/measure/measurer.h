@@ -21,8 +21,9 @@ struct RunId {
   auto operator<=>(const RunId&) const = default;
 };
 
-// Within a round, the builds of one workload run back to back, so that they share the machine's
-// mood, and in random order, so that none always comes first.
+// Returns the job's runs in the order to take them. Within a round, the builds of one workload run
+// back to back, so that they meet the same machine conditions. Their order is random, so that no
+// build always comes first.
 std::vector<RunId> shuffled_rounds(const Job& job);
 
 class Measurer {
@@ -30,10 +31,12 @@ class Measurer {
   Measurer(const Job& job, JobFolder folder, const Testbed& testbed, const Lease& lease,
            const Builder& builder, const CommandSetting& setting);
 
-  // Starts the command again if its filter lost a wanted benchmark, or if it was disturbed.
+  // Takes one run. The command is executed again if its filter dropped a wanted benchmark, or if it
+  // was disturbed.
   Run take(const RunId& id);
 
  private:
+  // One execution of a run's command.
   struct Start {
     Run run;
     std::optional<Disturbance> disturbance;
@@ -52,10 +55,11 @@ class Measurer {
   const Lease& lease_;
   const Builder& builder_;
   const CommandSetting& setting_;
-  std::set<std::pair<std::size_t, std::size_t>> unfilterable_;  // Workload and build.
-  std::set<std::size_t> unprofilable_;                          // Workloads.
+  // Pairs of workload and build whose filter drops a wanted benchmark.
+  std::set<std::pair<std::size_t, std::size_t>> unfilterable_;
+  std::set<std::size_t> unprofilable_;  // Workloads whose profile has failed.
   ClockHistory clock_history_;
-  int vain_repeats_ = 0;  // Runs in a row that no repeat could save.
+  int vain_repeats_ = 0;  // Consecutive runs that stayed disturbed.
 };
 
 }  // namespace perfsheriff

@@ -67,12 +67,12 @@ class OutputReader {
   std::set<std::pair<std::string, std::string>> seen_;
 };
 
-// Triton saves its charts beside its tables.
+// Triton saves charts beside its result tables.
 bool is_chart(const LeftFile& file) {
   return std::ranges::count(names(".png", ".svg", ".pdf", ".html"), file.path.extension()) > 0;
 }
 
-// Enough for what cargo prints around the results of a large workspace.
+// Reads the first 4 MiB, which hold all that cargo prints around the results of a large workspace.
 std::string start_of_log(const fs::path& log) {
   std::string text(std::size_t{4} << 20, '\0');
   std::ifstream file(log, std::ios::binary);
@@ -103,9 +103,10 @@ std::vector<LeftFile> files_left(const CommandSetting& setting) {
   return files;
 }
 
-// A pipe would block us for ever. A link could show measured code what only we may read, so it is
-// followed only to a file of the same owner that the sandbox does not hide. The file is held open
-// meanwhile, since a command of another job could change the path.
+// Measured code controls the path. A FIFO there would block us forever, and a symlink could expose
+// a file that only we may read. So a symlink is followed only to a regular file that has the same
+// owner and that the sandbox does not hide. The file is held open during these checks, since
+// another job's command could change the path meanwhile.
 std::string read_left_file(const LeftFile& left, std::size_t limit) {
   const Descriptor held(::open(left.target.c_str(), O_PATH | O_CLOEXEC));
   const fs::path name = fmt::format("/proc/self/fd/{}", held.get());
@@ -141,7 +142,8 @@ void hide_directories(Results& results, const CommandSetting& setting, const Bui
       {build.prefix(), "$PERFSHERIFF_PREFIX"},
       {build.source(), "$PWD"},
       {build.root, "$PERFSHERIFF_PREFIX/.."},
-      {replace_all(build.root.string(), "/", "_"), "_BUILD"},  // As asv names an environment.
+      // The form in asv's environment names.
+      {replace_all(build.root.string(), "/", "_"), "_BUILD"},
       {setting.output_file(), "$PERFSHERIFF_OUTPUT"},
       {setting.output_folder(), "$PERFSHERIFF_OUTPUT_DIR"},
   }};
@@ -159,7 +161,8 @@ void hide_directories(Results& results, const CommandSetting& setting, const Bui
 void check_commit(const Results& results, const Job& job, const Revision& revision,
                   const Workload& workload) {
   const std::string said = to_lower(results.commit);
-  // A published build has no checkout, and may be made on a branch that is not its commit's.
+  // A published build has no checkout, and may have been built from a branch other than its
+  // commit's.
   if (!looks_like_sha(said) || is_published(revision)) return;
   const auto is_said = [&](const std::string& commit) { return commit.starts_with(said); };
   // A harness reports the checkout that it runs in, which may be a companion or a submodule.

@@ -14,32 +14,35 @@ namespace perfsheriff {
 // Far more than any suite's results, and little enough to hold in memory.
 constexpr std::size_t kOutputLimit = std::size_t{256} << 20;
 
-// $PERFSHERIFF_OUTPUT, or a file in $PERFSHERIFF_OUTPUT_DIR.
+// A file that a command wrote: $PERFSHERIFF_OUTPUT, or a file in $PERFSHERIFF_OUTPUT_DIR.
 struct LeftFile {
   fs::path path;
-  std::string origin;  // What a message calls it.
-  std::string stem;    // Of one in the folder.
-  fs::path target;     // Where its links lead. Empty if that is nowhere, or hidden by the sandbox.
+  std::string origin;  // Its name in messages.
+  std::string stem;    // Set only for a file in the directory.
+  // With symlinks resolved. Empty if that file is missing, or hidden by the sandbox.
+  fs::path target;
 };
 
 std::vector<LeftFile> files_left(const CommandSetting& setting);
-// Throws bad input unless it is a plain file of at most `limit` bytes.
+// Throws bad input unless the file is a regular file of at most `limit` bytes.
 std::string read_left_file(const LeftFile& left, std::size_t limit);
 
 enum class Completeness {
-  Whole,   // The command succeeded: what cannot be read is bad input.
-  Partial  // It did not: what it completed is kept.
+  Whole,   // The command succeeded, so unreadable output is bad input.
+  Partial  // The command failed, so keep whatever results can be read.
 };
 
-// `log` holds both outputs of the command.
+// Reads the command's output files and its standard output. `log` holds both its standard output
+// and its standard error.
 Results read_output(const CommandSetting& setting, std::string standard_output, const fs::path& log,
                     const std::string& format, Completeness completeness);
 
-// Each build and job has directories of its own, and some harnesses name a benchmark by its command
-// line. Puts variables such as $PERFSHERIFF_PREFIX in their place.
+// Replaces build and job directories in the results with variables such as $PERFSHERIFF_PREFIX.
+// Some harnesses name a benchmark by its command line, and the name must be the same in every
+// build.
 void hide_directories(Results& results, const CommandSetting& setting, const BuildFolder& build);
 
-// Throws if the results say that they are of a commit which the build does not hold.
+// Throws if the results report a commit that is not part of the build.
 void check_commit(const Results& results, const Job& job, const Revision& revision,
                   const Workload& workload);
 

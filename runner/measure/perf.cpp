@@ -18,22 +18,23 @@
 namespace perfsheriff {
 namespace {
 
-// Not a round number, or it could keep step with a timer in the program.
+// Not a round number, which could run in lockstep with a timer in the program.
 constexpr const char* kFrequency = "--freq=2999";
 constexpr const char* kLargestRecording = "--max-size=2G";
 constexpr Duration kReportTimeout = 10min;
 constexpr double kNanosecond = 1e-9;
 
-// perf sets these for its child, or we do for perf. With its own folder first on PATH, a suite
-// would run the system's python in place of its build's. perf itself must load nothing of the
-// build.
+// The variables that perf changes for its child, or that we change for perf. They are restored for
+// the command: with perf's directory first on PATH, a suite would run the system's python and not
+// its build's. perf itself gets our values, since it must load nothing from the build.
 constexpr auto kChangedVariables =
     names("PATH", "PREFIX", "PERF_BUILDID_DIR", "PERF_CONFIG", "DEBUGINFOD_URLS", "LD_AUDIT",
           "LD_LIBRARY_PATH", "LD_PRELOAD");
 // CAP_SYS_ADMIN, CAP_SETPCAP and CAP_PERFMON, which older versions of setpriv know by number only.
 constexpr const char* kDropProfilerRights = "--bounding-set=-sys_admin,-setpcap,-cap_38";
 
-// Less what a compiler adds to tell copies apart: "f.isra.0", "f() [clone .cold]", "f::h0123…".
+// Removes the suffix that a compiler adds to distinguish copies of a function, as in "f.isra.0",
+// "f() [clone .cold]" and "f::h0123…".
 std::string_view without_suffix(std::string_view symbol) {
   constexpr std::size_t kRustHash = 19;
   for (const char* suffix :
@@ -46,11 +47,12 @@ std::string_view without_suffix(std::string_view symbol) {
   return hashed ? symbol.substr(0, hash) : symbol;
 }
 
-// `symbol` is "[.] name", with a "k" for the kernel.
+// `symbol` is "[.] name", or "[k] name" in the kernel.
 std::string name_for(std::string_view library, std::string_view symbol) {
   const bool in_kernel = symbol.starts_with("[k]");
   symbol = trim(symbol.substr(std::min<std::size_t>(3, symbol.size())));
-  // An address alone differs between builds, and code made at run time is named by its process.
+  // Group unnamed code by library: addresses differ between builds, and JIT code is named by its
+  // PID.
   if (symbol.starts_with("0x") || symbol.find_first_not_of('0') == std::string_view::npos) {
     if (library.starts_with("[JIT]") || library.starts_with("perf-")) library = "[JIT]";
     return fmt::format("{} (no symbols)", in_kernel ? "[kernel]" : library);
@@ -77,7 +79,7 @@ Launch under_perf(Launch launch, const fs::path& data) {
                                      "--no-bpf-event",
                                      "--output=" + data.string(),
                                      "--"};
-  // Root's perf needs rights that would lead out of the sandbox, so its child gives them up.
+  // As root, perf needs capabilities that would allow a sandbox escape, so its child drops them.
   const std::optional<fs::path> setpriv = find_program("setpriv");
   if (launch.sandbox && setpriv && ::geteuid() == 0 && !launch.confinement.account) {
     launch.sandbox->for_profiler = true;

@@ -14,14 +14,16 @@
 
 namespace perfsheriff {
 
-// The same command in the same environment, recorded to `data`. Throws if there is no `perf`.
+// Wraps the command in `perf record`, which writes to `data`. The command's environment stays the
+// same. Throws if perf is not installed.
 Launch under_perf(Launch launch, const std::filesystem::path& data);
 
-// Reads the recording of that launch, under its account, since measured code could write the file.
+// Runs `perf report` under the recorded command's account, since measured code could have written
+// the file.
 std::vector<ProfileEntry> read_recording(Launch recorded, const std::filesystem::path& data,
                                          const std::filesystem::path& log);
 
-// An entry for each line of our `perf report`, with names that stay the same from build to build.
+// Returns an entry for each line of `perf report`. The names are stable from build to build.
 std::vector<ProfileEntry> read_perf_report(std::string_view report);
 
 }  // namespace perfsheriff

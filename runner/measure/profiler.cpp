@@ -12,9 +12,9 @@
 namespace perfsheriff {
 namespace {
 
-// A trace is read in memory, at about twice its size.
+// A trace is parsed in memory, which takes about twice its size.
 constexpr std::size_t kLargestTrace = std::size_t{2} << 30;
-// Each run's profile is stored. The entries past these are too small to explain anything.
+// Each run's profile is stored, so limit it. Further entries are too small to explain anything.
 constexpr std::size_t kMostEntries = 1'000;
 constexpr std::size_t kLongestName = 500;
 
@@ -29,7 +29,8 @@ std::vector<ProfileEntry> read_traces(const CommandSetting& setting) {
   return entries;
 }
 
-// One entry for each name and shapes, largest first. The smallest share one that has no name.
+// Merges entries with the same name and shapes, and sorts them, largest first. Those beyond the
+// limit are summed into one unnamed entry.
 std::vector<ProfileEntry> condense(const std::vector<ProfileEntry>& entries) {
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> places;
   std::vector<ProfileEntry> merged;

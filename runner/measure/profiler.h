@@ -10,12 +10,14 @@
 
 namespace perfsheriff {
 
-// Whether its profile comes from a command of its own, which prints no results.
+// Whether the workload is profiled by its own `profile` command, which prints no results.
 bool writes_trace(const Workload& workload);
 
 std::filesystem::path recording_in(const CommandSetting& setting);
 
 // Of a run that ended well.
+
+// Reads the profile of a run that succeeded. Errors are returned in Profile::failure.
 Profile read_profile(const Workload& workload, const CommandSetting& setting, const Launch& launch,
                      const std::filesystem::path& log);
 

@@ -16,8 +16,9 @@ namespace {
 constexpr std::string_view kRecord = "build.json";
 constexpr std::string_view kInUse = "in-use.lock";
 constexpr std::string_view kMaking = "making.lock";
-// A bisection may come back to any of its builds, so if those never moved, each of its steps would
-// be a clean build. It keeps this many, for a range's ends and its middle, and moves among them.
+// A bisection may return to any of its builds. If those were never reused for other commits, each
+// step would need a clean build. So once a family has this many (for a range's ends and its
+// middle), they are reused even though a task may need them.
 constexpr std::size_t kWorkingSet = 3;
 
 bool is_idle(const fs::path& folder) { return FileLock::try_acquire(folder / kInUse).has_value(); }
@@ -90,12 +91,14 @@ std::vector<BuildCache::Entry> BuildCache::entries() const {
   return entries;
 }
 
+// Whether the build may be evicted or reused: no runner is using it, and no task needs it.
 bool BuildCache::is_spare(const Entry& entry) const {
   const std::string& key = entry.record.key;
   const bool needed = std::ranges::count(ours_, key) + std::ranges::count(needed_, key) > 0;
   return !(needed && entry.record.finished) && is_idle(entry.folder);
 }
 
+// Returns the builds whose directory an incremental build of `family` may reuse.
 std::vector<BuildCache::Entry> BuildCache::movable(std::vector<Entry> entries,
                                                    const std::string& family) const {
   std::erase_if(entries, [&](const Entry& one) {
@@ -142,7 +145,8 @@ HeldBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry>&
   }
   if (nearest != nullptr) return {{nearest->folder}, wanted, nearest->used};
 
-  // All names are as long: the length of the environment shifts the stack, and so the time.
+  // All names have the same length. The path is in the environment, whose size shifts the stack and
+  // so affects timings.
   std::string name = wanted.key;
   while (fs::exists(folder_ / name)) name = short_hash(name);
   return {{folder_ / name}, wanted, std::nullopt};
@@ -188,7 +192,7 @@ void BuildCache::evict(std::uint64_t size_limit, Duration age_limit) const {
     }
   }
   for (const auto& [folder, held] : evicted) {
-    empty_folder({folder});  // This may take minutes, so other runners are not kept waiting.
+    empty_folder({folder});  // This may take minutes, so do it without the cache's lock.
     const FileLock turn = lock();
     remove_tree(folder);
   }

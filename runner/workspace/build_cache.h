@@ -18,14 +18,17 @@
 
 namespace perfsheriff {
 
+// What the cache stores about a build, in its build.json.
 struct BuildRecord {
   std::string key;
-  std::string user;    // Whose files they are. Another account could not write to them.
-  std::string commit;  // That of a published version is learnt by installing it.
-  std::string family;  // Builds of one family may take over each other's folder. Empty: none may.
+  std::string user;    // The account that owns the files. Another could not write to them.
+  std::string commit;  // For a published version, it is found by installing it.
+  // Builds of one family may reuse each other's directory for an incremental build. Empty if this
+  // build's may not be reused.
+  std::string family;
   bool finished = false;
   std::uint64_t size = 0;
-  // As in BuildOutcome.
+  // The remaining fields are as in BuildOutcome.
   Facts tools;
   std::string batch;
   Time made_at;
@@ -34,7 +37,7 @@ struct BuildRecord {
 
 struct BuildFolder {
   fs::path root;
-  std::string commit;  // As BuildRecord::commit, once the build is finished.
+  std::string commit;  // BuildRecord::commit, set once the build is finished.
 
   fs::path source() const { return root / "source"; }
   fs::path prefix() const { return root / "prefix"; }
@@ -43,19 +46,20 @@ struct BuildFolder {
   fs::path companion(const std::string& name) const;
 };
 
-// A build that cannot be evicted while this lives.
+// A build that cannot be evicted while this object exists.
 class HeldBuild {
  public:
   HeldBuild(BuildFolder folder, BuildRecord record, std::optional<fs::file_time_type> taken_over);
 
   const BuildFolder& folder() const { return folder_; }
   const BuildRecord& record() const { return record_; }
-  // If not, it is ours to make.
+  // If false, the caller must make the build and then call finish().
   bool finished() const { return record_.finished; }
-  // If the folder holds another commit's checkout and build: when that was last used.
+  // Set if the directory still holds another commit's checkout and build: the time of their last
+  // use.
   std::optional<fs::file_time_type> taken_over() const { return taken_over_; }
 
-  // Removes all that a build has made.
+  // Removes the checkout and everything that was built.
   void empty();
   void finish(const std::string& commit, Facts tools, Duration made_in);
 
@@ -69,21 +73,24 @@ class HeldBuild {
 
 class BuildCache {
  public:
+  // The number of commits between `commit` and the wanted one, if known.
   using Distance = std::function<std::optional<std::uint64_t>(const std::string& commit)>;
 
-  // The keys of this job's builds, and of those that live tasks may come back to.
+  // `ours` has the keys of this job's builds, and `needed` those that running tasks may use again.
   BuildCache(fs::path folder, std::vector<std::string> ours, std::vector<std::string> needed);
 
-  // The finished build; else the nearest idle one of its family; else an empty folder. Waits if
-  // another runner is making it.
+  // Returns the wanted build if it is cached. Otherwise returns a directory to build it in: that of
+  // the nearest idle build of its family, or else an empty one. Waits if another runner is making
+  // it.
   HeldBuild hold(const BuildRecord& wanted, const Distance& distance) const;
-  // Has the wanted build count as half made if its files have changed since its last job.
+  // Marks the cached build as unfinished if its files have changed since its last job. Returns
+  // whether it did.
   bool discard_if_damaged(const BuildRecord& wanted) const;
-  // Likewise if its record shows that it would now come out differently.
+  // Marks the cached build as unfinished if `is_outdated` accepts its record.
   void discard_if(const BuildRecord& wanted,
                   const std::function<bool(const BuildRecord&)>& is_outdated) const;
-  // Removes half-made builds, those that have lain idle for too long, and then idle ones from the
-  // least recently used until the rest fit.
+  // Removes idle builds: those that are unfinished or unused for longer than `age_limit`, and then
+  // the least recently used until the rest fit in `size_limit`.
   void evict(std::uint64_t size_limit, Duration age_limit) const;
   std::vector<std::string> keys(const std::string& user) const;
 

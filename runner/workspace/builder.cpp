@@ -22,16 +22,18 @@
 namespace perfsheriff {
 namespace {
 
-// A build this long is worth the wait for the disk, which also keeps its writing out of the runs.
+// A build that took this long is worth syncing to disk. That also keeps its writeback from
+// disturbing the runs.
 constexpr Duration kWorthFlushing = 30s;
-// Python's bytecode cache and some build tools compare times in whole seconds. A file that was
-// replaced within one would pass for the old, and two commits would be the same code.
+// Python's bytecode cache and some build tools compare file times in whole seconds. A file replaced
+// within the same second would look unchanged, and two commits would run the same code.
 constexpr auto kCoarsestTimestamp = 1100ms;
-// A disk with less room than this is why a build failed, whatever the commit holds.
+// With less free space than this, a failed build is blamed on the disk and not on the commit.
 constexpr std::uint64_t kLeastRoom = 16U << 20U;
 constexpr Duration kCommitTimeout = 5min;
 constexpr std::size_t kLongestCommitOutput = 1 << 20;
-// pip's cache would grow by every nightly, outside `project.cache_size`.
+// Disable pip's cache, which would grow with every nightly and is not limited by
+// `project.cache_size`.
 constexpr const char* kPipInstall = R"([ -n "${PIP_CACHE_DIR-}" ] || export PIP_NO_CACHE_DIR=1
 python -I -m pip install --no-input --progress-bar off $PERFSHERIFF_PACKAGES)";
 
@@ -53,10 +55,11 @@ void note_ending(const ProcessEnding& ending, std::string_view of_what, BuildOut
   outcome.reason = fmt::format("{} {}", of_what, ending.failure);
 }
 
-// The name under which a build's record says that it was made without a submodule.
+// The key in BuildRecord::tools that marks a build as made without this submodule.
 std::string absence_of(const Repository& submodule) { return "submodule " + submodule.name; }
 
-// A failed build may have needed the submodules that could not be fetched.
+// Adds the submodules that could not be fetched to a failed build's reason, since it may have
+// needed them. Throws if a later fetch may succeed.
 void note_unfetched(const std::vector<Repository>& submodules, BuildOutcome& outcome) {
   for (const Repository& one : submodules) {
     const std::string note =
@@ -96,8 +99,9 @@ BuildOutcome Builder::provide(std::size_t index) {
     const BuildOutcome& first = twin->second;
     return {.build = index, .status = first.status, .reason = first.reason, .log = first.log};
   }
-  // Not under another account: we would run git in a repository whose settings it has written.
-  // Nor for a further copy, which is made to be independent.
+  // Incremental builds are off under another account, since we would run git in a repository whose
+  // configuration that account could write. They are also off for an extra copy of a build, which
+  // must be independent of the first.
   if (build.recipe.incremental && !is_published(build.revision) && !account_ &&
       build.revision.copy.empty()) {
     wanted.family = short_hash(key_of({.recipe = build.recipe}) + encode(toolchain_));
@@ -210,7 +214,7 @@ void Builder::install(const Build& build, const BuildFolder& place, BuildOutcome
   const std::string& own = build.recipe.install;
   const StartLogs logs = logs_of(folder_, outcome.build);
   if (!own.empty() && !succeeds(own, "`install`", logs.next())) return;
-  // Also if `install` has replaced a package: what is measured must be the version that is named.
+  // Run pip also if `install` has replaced a package, so that the named version is what we measure.
   if (!has_packages_of(build.revision, place.prefix()) &&
       !succeeds(kPipInstall, "pip", own.empty() ? logs.next() : StartLogs(folder_, "pip").next())) {
     return;
@@ -218,7 +222,7 @@ void Builder::install(const Build& build, const BuildFolder& place, BuildOutcome
   if (!build.recipe.commit_command.empty()) outcome.commit = ask_for_commit(build, place);
 }
 
-// A version that will not say is still worth measuring.
+// Returns an empty string on failure. A version with an unknown commit is still worth measuring.
 std::string Builder::ask_for_commit(const Build& build, const BuildFolder& place) const {
   const ProcessEnding ending =
       supervise(setting_.prepare(build.recipe.commit_command, build, place, {}, affinity().size()),
@@ -233,6 +237,7 @@ std::string Builder::ask_for_commit(const Build& build, const BuildFolder& place
   return commit;
 }
 
+// Checks out or unpacks the build's files. Returns the reason if that can never succeed.
 std::optional<std::string> Builder::lay_out(const Build& build, const HeldBuild& held) const {
   const BuildFolder& place = held.folder();
   const Revision& revision = build.revision;
@@ -251,7 +256,7 @@ std::optional<std::string> Builder::lay_out(const Build& build, const HeldBuild&
     give_tree(place.companions(), *account_);
   }
   if (has_venv(build)) {
-    // With -I, a folder named venv in the checkout is not taken for the module.
+    // -I keeps a directory named venv in the checkout from shadowing the module.
     const ProcessEnding ending = run(R"(python3 -I -m venv "$PERFSHERIFF_PREFIX")", build, place,
                                      StartLogs(folder_, "venv").next());
     if (!ending.failure.empty()) {
@@ -262,6 +267,7 @@ std::optional<std::string> Builder::lay_out(const Build& build, const HeldBuild&
   return std::nullopt;
 }
 
+// Runs `project.setup`, once for each workspace, account and command.
 void Builder::set_up(const Build& build) const {
   const std::string& command = build.recipe.setup;
   const fs::path done = job_.workspace / "setup" / short_hash(user_ + "\n" + command);

@@ -22,10 +22,12 @@ class Builder {
   Builder& operator=(const Builder&) = delete;
   ~Builder();
 
-  // A build that fails is an outcome. A checkout or a setup that fails is the machine's fault, and
-  // throws. A build that succeeds stays in place for as long as this object lives.
+  // Makes or finds the job's build number `index`. A failed build is reported in the outcome. A
+  // failed checkout or setup is the machine's fault, and throws. A successful build stays in the
+  // cache for as long as this object exists.
   BuildOutcome provide(std::size_t index);
   const BuildFolder& folder_of(const Build& build) const;
+  // The keys of the finished builds in the cache.
   std::vector<std::string> kept_builds() const;
 
  private:
@@ -47,7 +49,7 @@ class Builder {
   Facts toolchain_;
   BuildCache cache_;
   std::map<std::string, HeldBuild> held_;       // By key.
-  std::map<std::string, BuildOutcome> failed_;  // By key: a job may hold one build twice.
+  std::map<std::string, BuildOutcome> failed_;  // By key, since a job may list one build twice.
 };
 
 }  // namespace perfsheriff

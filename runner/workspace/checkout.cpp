@@ -19,7 +19,7 @@ namespace {
 using Arguments = std::vector<std::string>;
 
 Captured try_git(const fs::path& folder, const Arguments& arguments, std::string input = {}) {
-  // The source may be another user's, as in a container. We only read it.
+  // The source may belong to another user, as in a container. That is safe, since we only read it.
   Command command{{"git", "-c", "safe.directory=*"}, folder, {}, std::move(input)};
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   for (const auto& [name, value] : current_environment()) {
@@ -40,7 +40,7 @@ std::string git(const fs::path& folder, const Arguments& arguments, std::string 
                   complaint_of(result));
 }
 
-// It goes into a file and onto command lines.
+// Validates a SHA before it is written to a file or passed on a command line.
 std::string checked_sha(const std::string& commit) {
   if (commit.size() >= 40 && is_hex(commit)) return commit;
   throw give_up("'{}' is not the full SHA of a commit", printable(commit));
@@ -52,10 +52,12 @@ const fs::path& source_of(const Job& job, const std::string& name) {
   throw give_up("the job has no repository for {}", name.empty() ? "the project" : name);
 }
 
-// An incremental build moves on a checkout in which measured code has run. git runs outside the
-// sandbox, and that code could have left it settings that name programs, or links that lead its
-// writes elsewhere. So `.git` is made anew each time. Only its index is needed, to know which files
-// to touch, and that comes from a copy which the build could not reach.
+// Keeps a copy of each checkout's git index where the build cannot reach it.
+//
+// An incremental build updates a checkout in which measured code has run. git runs outside the
+// sandbox, and that code could have planted configuration that names programs, or symlinks that
+// redirect git's writes. So `.git` is recreated each time. git needs only the old index, to know
+// which files to update.
 class SavedIndexes {
  public:
   explicit SavedIndexes(fs::path directory) : directory_(std::move(directory)) {}
@@ -77,7 +79,7 @@ class SavedIndexes {
   }
 
  private:
-  // git doubts a file that is no older than the index, so the time matters too.
+  // Copies the time too, since git rechecks every file that is not older than the index.
   static void copy(const fs::path& from, const fs::path& to) {
     write_file(to, read_file(from));
     fs::last_write_time(to, fs::last_write_time(from));
@@ -106,7 +108,7 @@ void check_out(const fs::path& source, const std::string& commit, const fs::path
   if (fs::exists(theirs / "shallow")) write_file(ours / "shallow", read_file(theirs / "shallow"));
   write_file(ours / "packed-refs", try_git(source, {"show-ref", "--tags"}).out);
   write_file(ours / "HEAD", checked_sha(commit) + "\n");
-  // Unlike `git checkout`, it fails when it cannot write a file.
+  // Unlike `git checkout`, read-tree fails when it cannot write a file.
   const Captured result = try_git(folder, {"read-tree", "--reset", "-u", commit});
   if (result.status != 0) {
     throw try_again("cannot check out {} from {}: {}", short_sha(commit), source.string(),
@@ -115,6 +117,7 @@ void check_out(const fs::path& source, const std::string& commit, const fs::path
   indexes.save(folder);
 }
 
+// Replaces the files that match the overlay's globs with those of the overlay's commit.
 void apply_overlay(const Revision& revision, const fs::path& folder) {
   const auto& [commit, globs] = revision.overlay;
   const std::string changed =
@@ -131,7 +134,8 @@ void apply_overlay(const Revision& revision, const fs::path& folder) {
       paths);
 }
 
-// In the files and the index alone. A merge is undone as its branch's whole change.
+// Reverts a commit in the working tree and the index, without committing. Reverting a merge undoes
+// its whole branch. Returns the reason if the commit cannot be reverted.
 std::optional<std::string> apply_revert(const Revision& revision, const fs::path& folder) {
   constexpr std::size_t kPathsShown = 5;
   const std::string commit = checked_sha(revision.revert);
@@ -159,7 +163,7 @@ std::optional<std::string> apply_revert(const Revision& revision, const fs::path
   return fmt::format("reverting {} conflicts with later changes to {}", name, join(paths, ", "));
 }
 
-// In entries of "MODE WORD WORD\tPATH", where the word of that number is the SHA.
+// Parses entries of the form "MODE WORD WORD\tPATH". `sha_word` is the index of the SHA's word.
 std::vector<Pin> submodules_in(std::string_view listing, std::size_t sha_word) {
   constexpr std::string_view kGitlink = "160000 ";
   std::vector<Pin> pins;
@@ -176,7 +180,7 @@ std::vector<Pin> recorded_submodules(const fs::path& folder) {
   return submodules_in(git(folder, {"ls-files", "--stage", "-z"}), 1);
 }
 
-// None, if the source lacks the commit.
+// Returns none if the source lacks the commit.
 std::vector<Pin> recorded_submodules(const fs::path& source, const std::string& commit) {
   const Arguments list{"ls-tree", "-r", "-z", "--full-tree", checked_sha(commit)};
   return submodules_in(try_git(source, list).out, 2);
@@ -196,7 +200,7 @@ void add_submodule_commits(const Job& job, const Revision& revision, const fs::p
   }
 }
 
-// `parent` is the path of `folder` from the project's root.
+// `parent` is the path of `folder` relative to the project's root.
 std::optional<std::string> check_out_submodules(const Job& job, const Revision& revision,
                                                 const fs::path& folder, const fs::path& parent,
                                                 const SavedIndexes& indexes) {
@@ -208,20 +212,20 @@ std::optional<std::string> check_out_submodules(const Job& job, const Revision& 
     const auto pin = std::ranges::find(revision.submodules, name, &Pin::name);
     if (pin != revision.submodules.end()) {
       commit = checked_sha(pin->commit);
-      // Or a build that says `git submodule update` would move it back.
+      // Record the pin, or `git submodule update` in the build would undo it.
       git(folder, {"update-index", "--cacheinfo", "160000", commit, path});
     }
-    // One path may have had several repositories.
+    // A path may have had several repositories over time, so find the one that has the commit.
     const Arguments look_up{"cat-file", "-e", commit};
     const auto source = std::ranges::find_if(job.submodules, [&](const Repository& one) {
       return one.name == name && try_git(one.path, look_up).status == 0;
     });
     if (source == job.submodules.end()) {
-      // A build with a pin is made to measure that very commit.
+      // A pinned commit is the very thing being measured, so the build cannot do without it.
       if (supplied->failure.empty() || pin != revision.submodules.end()) {
         return fmt::format("the repository of submodule {} lacks commit {}", name, commit);
       }
-      // A checkout that moves on still holds the files of an earlier commit.
+      // Leave the submodule empty. A reused checkout still holds the files of an earlier commit.
       indexes.refuse_links_to(folder / path);
       remove_tree(folder / path);
       fs::create_directories(folder / path);
@@ -275,11 +279,11 @@ std::vector<Repository> unfetched_submodules(const Job& job, const fs::path& fol
 
 std::vector<std::string> submodule_commits(const Job& job, const Revision& revision) {
   std::vector<std::string> commits;
-  if (is_published(revision)) return commits;  // It is installed, not checked out.
+  if (is_published(revision)) return commits;  // A published build has no checkout.
   const fs::path& source = source_of(job, "");
   add_submodule_commits(job, revision, source, {"", revision.commit}, commits);
   if (revision.revert.empty()) return commits;
-  // Reverting a bump brings back the submodule of its parent.
+  // Reverting a submodule update brings back the submodule commits of its parent.
   const std::string parent = git(source, {"rev-parse", checked_sha(revision.revert) + "^"});
   add_submodule_commits(job, revision, source, {"", std::string(trim(parent))}, commits);
   return commits;

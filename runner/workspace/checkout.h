@@ -15,9 +15,10 @@
 
 namespace perfsheriff {
 
-// Brings `folder` to the project's revision, with its revert, overlay and submodules. Where it is
-// a checkout already, only the files that differ are written, and untracked ones stay. `folder`
-// is a part of a build, as BuildFolder names it, and git's index is saved in the build's root.
+// Checks out the project's revision into `folder`, with its revert, overlay and submodules. In an
+// existing checkout, only the files that differ are written, and untracked files stay. `folder`
+// must be a BuildFolder's source(), since git's index is saved in the build's root.
+//
 // Returns the reason if the revision can never be checked out. Throws if the machine is at fault.
 std::optional<std::string> check_out_project(const Job& job, const Revision& revision,
                                              const std::filesystem::path& folder);
@@ -26,11 +27,11 @@ void check_out_companion(const Job& job, const Pin& companion, const std::filesy
 // The submodules that are empty in that checkout because they could not be fetched.
 std::vector<Repository> unfetched_submodules(const Job& job, const std::filesystem::path& folder);
 
-// The commits of a revision's submodules, nested ones too. They are read from the job's
-// repositories: measured code may have written the settings of a checkout.
+// The commits of a revision's submodules, including nested ones. They are read from the job's
+// repositories, because measured code may have changed a checkout's git configuration.
 std::vector<std::string> submodule_commits(const Job& job, const Revision& revision);
 
-// How many commits lie between two of the project's, where that can be told.
+// The number of commits between two of the project's commits, if git can tell.
 std::optional<std::uint64_t> commits_between(const Job& job, const std::string& one,
                                              const std::string& other);
 

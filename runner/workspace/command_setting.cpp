@@ -33,7 +33,8 @@ std::vector<std::string> selectors_of(const std::vector<WantedTest>& tests) {
   return selectors;
 }
 
-// Nothing, where the shell would do more than split words and drop quotes.
+// Splits a command into words. Returns nothing if the shell would do more than split words and
+// remove quotes.
 std::optional<std::vector<std::string>> plain_words(std::string_view command) {
   std::vector<std::string> words;
   bool in_word = false;
@@ -67,7 +68,7 @@ bool mentions_variable(std::string_view text, const std::string& name) {
   return false;
 }
 
-// Names a file that the command and its error both mention, and that the checkout lacks.
+// Returns a hint if the command and its error output both mention a file that the checkout lacks.
 std::string missing_file_hint(std::string command, const fs::path& checkout,
                               const fs::path& config_dir, std::string_view output) {
   constexpr auto kScripts = names(".js", ".lua", ".pl", ".py", ".rb", ".sh");
@@ -99,7 +100,8 @@ std::string missing_file_hint(std::string command, const fs::path& checkout,
   return {};
 }
 
-// The state directory and the job's folder are private, and the account's files lie inside them.
+// Lets the account traverse the state directory and the job's directory. They are private, but hold
+// files that its commands need.
 void let_account_in(const SystemAccount& account, const Job& job, const JobFolder& folder) {
   std::vector<fs::path> needed{job.workspace, scratch_of(folder)};
   for (const Repository& repository : job.repositories) needed.push_back(repository.path);
@@ -120,7 +122,8 @@ std::string filter_for(const std::vector<WantedTest>& tests) {
   for (const std::string& selector : selectors_of(tests)) {
     filter += filter.empty() ? "^" : "|^";
     for (const char letter : selector) {
-      // Not `]` and `}`: they are plain by themselves, and POSIX refuses them escaped.
+      // `]` and `}` are not escaped: they are literal by themselves, and POSIX rejects them
+      // escaped.
       if (std::string_view(R"(\.^$|?*+()[{)").find(letter) != std::string::npos) filter += '\\';
       filter += letter;
     }
@@ -150,7 +153,7 @@ CommandSetting::CommandSetting(const Job& job, const JobFolder& folder,
   for (const Build& build : job.builds) register_secret_variables(build.recipe.env);
   for (const Workload& workload : job.workloads) register_secret_variables(workload.env);
   make_folder_for(cache_, account_);
-  // A command that starts perfsheriff itself must not wait for the locks that we hold for it.
+  // Use another lock directory, or a command that runs perfsheriff would wait for our own locks.
   make_folder_for(scratch_ / "locks", account_);
   inherited_["PERFSHERIFF_LOCK_DIR"] = scratch_ / "locks";
   inherited_.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
@@ -182,7 +185,7 @@ void CommandSetting::reset_scratch(const std::vector<WantedTest>& tests) const {
   }
   std::string lines;
   for (const std::string& selector : selectors_of(tests)) lines += selector + "\n";
-  fs::remove(scratch_ / "tests");  // Replacing a file makes ext4 write it out at once.
+  fs::remove(scratch_ / "tests");  // Remove it first, since ext4 flushes a replaced file at once.
   append_file(scratch_ / "tests", lines);
 }
 
@@ -200,7 +203,7 @@ Launch CommandSetting::prepare(const std::string& command, const Build& build,
     variables.erase("PYTHONHOME");
   }
   if (!revision.packages.empty()) {
-    // The operator's own settings may hold the index's credentials.
+    // Drop the operator's pip and uv settings that hold credentials for the index.
     std::erase_if(variables, [](const auto& variable) {
       const auto& [name, value] = variable;
       return (name.starts_with("PIP_") || name.starts_with("UV_")) && redact(value) != value;
@@ -229,7 +232,8 @@ Launch CommandSetting::prepare(const std::string& command, const Build& build,
   return launch;
 }
 
-// Not the build's root, whose record says which commit the build is of.
+// Adds the sandbox policy and the failure hints. The build's root stays read-only, since its record
+// says which commit the build is of.
 void CommandSetting::confine(Launch& launch, const BuildFolder& place) const {
   if (sandbox_) {
     launch.sandbox = sandbox_->policy_for(
@@ -255,7 +259,7 @@ void CommandSetting::confine(Launch& launch, const BuildFolder& place) const {
 }
 
 std::optional<Launch> without_shell(Launch launch) {
-  // Programs that bash has its own, different version of.
+  // Programs for which bash has a builtin that behaves differently.
   constexpr auto kBuiltIn = names("cd", "command", "echo", "kill", "printf", "pwd", "test", "time");
   auto words = plain_words(trim(launch.arguments.back()));
   if (!words || words->empty()) return std::nullopt;

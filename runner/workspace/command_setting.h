@@ -16,26 +16,26 @@ namespace perfsheriff {
 
 // Whether the build's prefix is a Python virtual environment.
 bool has_venv(const Build& build);
-// "^a$|^b$", in the part of the syntax that POSIX, Python, Go and Rust agree on.
+// Returns a regular expression such as "^a$|^b$", in syntax common to POSIX, Python, Go and Rust.
 std::string filter_for(const std::vector<WantedTest>& tests);
 
-// Holds what is of no use once the runner has ended.
+// The directory for temporary files, which is deleted when the runner exits.
 fs::path scratch_of(const JobFolder& folder);
-// The "NAME=value" that every process of this job has in its environment.
+// The "NAME=value" in the environment of every process of this job, by which leftovers are found.
 std::string mark_of(const JobFolder& folder);
 
 class CommandSetting {
  public:
   CommandSetting(const Job& job, const JobFolder& folder, std::optional<SystemAccount> account);
 
-  // Also empties the places where the last command left its results.
-  // A build has no workload, and takes an empty one.
+  // Returns the launch for one command, and clears the previous command's output files. For a build
+  // command, pass an empty workload.
   Launch prepare(const std::string& command, const Build& build, const BuildFolder& place,
                  const Workload& workload, std::size_t cores) const;
 
   fs::path output_file() const { return scratch_ / "output/result.json"; }
   fs::path output_folder() const { return scratch_ / "outputs"; }
-  // Whether the sandbox keeps commands from reading this file. The path leads through no link.
+  // Whether the sandbox keeps commands from reading this file. The path must contain no symlink.
   bool hides(const fs::path& file) const { return sandbox_ && sandbox_->hides(file); }
 
  private:
@@ -45,15 +45,15 @@ class CommandSetting {
   fs::path scratch_;
   fs::path cache_;
   std::optional<SystemAccount> account_;
-  mutable std::optional<JobSandbox> sandbox_;  // It remembers what its policies have in common.
-  std::vector<std::string> withheld_;          // The variables of ours that commands do not get.
+  mutable std::optional<JobSandbox> sandbox_;  // Mutable because it caches the common policy.
+  std::vector<std::string> withheld_;  // The names of our variables that commands do not get.
   Environment inherited_;
   Environment ours_;
   std::string shell_;
 };
 
-// The same without the shell, if the command is one program with plain arguments. Starting bash
-// takes a millisecond or two, which `format: wall` would put down to the command.
+// Returns a launch that bypasses the shell, if the command is one program with plain arguments.
+// Starting bash takes a millisecond or two, which `format: wall` would count as the command's time.
 std::optional<Launch> without_shell(Launch launch);
 
 }  // namespace perfsheriff

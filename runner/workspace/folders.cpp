@@ -9,7 +9,7 @@
 namespace perfsheriff {
 namespace {
 
-// A folder is visited before what it holds.
+// Visits each directory before its contents.
 template <class Visit>
 void walk(const fs::path& path, const Visit& visit) {
   struct stat facts{};

@@ -9,13 +9,16 @@
 
 namespace perfsheriff {
 
-// Also what was made read-only, as Go and Bazel do.
+// The next four functions work on trees that measured code has written, so they never follow
+// symlinks.
+//
+// Removes a tree, including read-only directories such as Go and Bazel make.
 void remove_tree(const fs::path& folder);
 std::uint64_t disk_usage(const fs::path& folder);
 
-// Makes the folder if need be, and gives it to the account, if there is one.
+// Creates the directory if needed. If there is an account, makes it the owner.
 void make_folder_for(const fs::path& folder, const std::optional<SystemAccount>& account);
-// Gives the account a folder of ours and all that it holds.
+// Makes the account the owner of a directory and everything in it.
 void give_tree(const fs::path& folder, const SystemAccount& account);
 
 }  // namespace perfsheriff

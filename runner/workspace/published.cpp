@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t kMostPackages = 5000;
 
-// By name, since a wheel or a jar is a zip that must stay one.
+// Decides by the file's name, since a wheel or a jar is a zip that must stay packed.
 bool is_to_be_unpacked(const fs::path& file) {
   constexpr auto kEndings = names(".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.zst",
                                   ".tzst", ".tar.bz2", ".tbz2");
@@ -33,8 +33,8 @@ fs::path only_entry_of(const fs::path& folder) {
   return entries.size() == 1 ? folder / entries.front() : fs::path();
 }
 
-// app-1.2/bin/app becomes bin/app, so that a command need not know the version. A link keeps the
-// old paths good.
+// Moves app-1.2/bin/app to bin/app, so that a command need not know the version. A symlink keeps
+// the old paths working.
 void lift_top_folder(const fs::path& prefix) {
   constexpr auto kOfAPrefix = names("bin", "include", "lib", "lib64", "share");
   const fs::path top = only_entry_of(prefix);
@@ -48,7 +48,7 @@ void lift_top_folder(const fs::path& prefix) {
   fs::create_directory_symlink(".", top);
 }
 
-// Assets and artifacts lose their permissions on the way.
+// Release assets and workflow artifacts lose their permissions when they are uploaded.
 void make_programs_executable(const fs::path& prefix) {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(prefix)) {
     if (!fs::is_regular_file(entry.symlink_status())) continue;
@@ -79,7 +79,7 @@ std::optional<std::string> lay_out_downloads(const Job& job, const Revision& rev
   const fs::path& folder = download->folder;
   if (!fs::is_directory(folder)) throw try_again("the folder {} is missing", folder.string());
   if (fs::exists(folder / kDownloadFailure)) return read_file(folder / kDownloadFailure);
-  if (!revision.packages.empty()) return std::nullopt;  // Those are for pip.
+  if (!revision.packages.empty()) return std::nullopt;  // pip installs these downloads.
 
   try {
     for (const std::string& name : entries_of(folder)) {
@@ -90,7 +90,7 @@ std::optional<std::string> lay_out_downloads(const Job& job, const Revision& rev
         fs::copy_file(folder / name, prefix / name);
       }
     }
-    // An artifact is often a tar inside GitHub's zip, to keep its links and permissions.
+    // An artifact is often a tar inside GitHub's zip, which preserves its symlinks and permissions.
     if (const fs::path inner = only_entry_of(prefix); is_to_be_unpacked(inner)) {
       unpack_archive(inner, prefix);
       const fs::path aside = prefix.parent_path() / "archive";
@@ -120,7 +120,7 @@ Environment install_variables(const Job& job, const Build& build) {
   if (download == nullptr) {
     variables["PIP_INDEX_URL"] = build.recipe.index_url;
   } else {
-    // pip splits this variable at blanks.
+    // pip splits this variable at spaces, so pass the path as a URL.
     const std::string path = replace_all(download->folder.string(), "%", "%25");
     variables["PIP_FIND_LINKS"] = "file://" + replace_all(path, " ", "%20");
   }
@@ -129,7 +129,7 @@ Environment install_variables(const Job& job, const Build& build) {
 
 Facts packages_in(const fs::path& prefix) {
   Facts packages;
-  // NAME-VERSION
+  // `stem` is NAME-VERSION.
   const auto add = [&](std::string_view stem) {
     const std::size_t dash = stem.rfind('-');
     if (dash == std::string_view::npos || packages.size() >= kMostPackages) return;

@@ -14,6 +14,7 @@ namespace perfsheriff::sandbox {
 constexpr auto kTemporaryDirectories =
     names("/tmp", "/var/tmp", "/dev/shm", "/dev/mqueue", "/dev/hugepages");
 
+// Hidden from commands.
 constexpr auto kCredentials = names(
     "~/.ssh", "~/.gnupg", "~/.netrc", "~/.git-credentials", "~/.git-credential-cache", "~/.aws",
     "~/.azure", "~/.kube", "~/.docker", "~/.oci", "~/.gsutil", "~/.boto", "~/.s3cfg", "~/.pgpass",
@@ -28,11 +29,11 @@ constexpr auto kCredentials = names(
     "$GNUPGHOME", "$KUBECONFIG", "$NETRC", "$CREDENTIALS_DIRECTORY",
     "$RUNNER_TEMP/git-credentials-*", "/etc/perfsheriff/secrets", "/run/secrets",
     "/run/credentials", "/tmp/krb5cc_*");
-// Below ~/.config, and below $XDG_CONFIG_HOME.
+// Hidden below ~/.config and $XDG_CONFIG_HOME.
 constexpr auto kConfigCredentials =
     names("gh", "hub", "glab-cli", "git/credentials", "gcloud", "rclone", "op", "sops", "doctl",
           "containers/auth.json", "pypoetry/auth.toml", "google-chrome", "chromium");
-// Below ~/.cache, and below $XDG_CACHE_HOME.
+// Hidden below ~/.cache and $XDG_CACHE_HOME.
 constexpr auto kCacheCredentials =
     names("perfsheriff", "git/credential", "huggingface/token", "huggingface/stored_tokens");
 // Tools need these settings, so they are hidden only if they hold a credential.
@@ -42,7 +43,8 @@ constexpr auto kSettingsFiles =
           "~/.config/pip/pip.conf", "~/.config/uv/uv.toml", "~/.bashrc", "~/.bash_profile",
           "~/.profile", "~/.zshrc", "~/.zshenv");
 
-// These tools give up on a file that exists and cannot be read, so a variable names an empty one.
+// These tools fail on a file that exists but cannot be read. If the file is hidden, the variable
+// points them to /dev/null.
 constexpr auto kFileOverrides = std::to_array<std::pair<const char*, const char*>>({
     {"~/.gitconfig", "GIT_CONFIG_GLOBAL"},
     {"~/.config/git/config", "GIT_CONFIG_GLOBAL"},
@@ -51,17 +53,19 @@ constexpr auto kFileOverrides = std::to_array<std::pair<const char*, const char*
     {"~/.netrc", "NETRC"},
 });
 
-// Each of these would start a program outside the sandbox, or sign for the account.
+// Through these sockets, a command could start a program outside the sandbox, or sign with the
+// account's keys.
 constexpr auto kServiceSockets =
     names("$SSH_AUTH_SOCK", "/tmp/ssh-*", "/tmp/tmux-*", "/tmp/.X11-unix", "/run/screen",
           "/run/docker.sock", "/run/containerd", "/run/podman", "/run/libvirt", "/run/munge",
           "/run/incus", "/var/snap/lxd/common/lxd/unix.socket", "/var/lib/incus/unix.socket");
 constexpr auto kRootSockets = names("/run/dbus", "/run/systemd/private", "/run/snapd.socket");
-// Root needs no capability to write these, and some name a program that the kernel starts.
+// Root needs no capability to write these, and some of them name a program that the kernel runs.
 constexpr auto kKernelSettings =
     names("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus");
 
-// What the account's shell or git runs, in case its home is writable or one of these is a cache.
+// Files that the account's shell or git executes. They stay read-only even if the home directory is
+// writable, or if they lie in a writable cache.
 constexpr auto kStartupFiles =
     names("~/.bashrc", "~/.bash_profile", "~/.profile", "~/.zshrc", "~/.zshenv", "~/.gitconfig",
           "~/.config", "~/.local/bin", "~/.cache/p10k-*", "~/.cache/zsh", "~/.cache/oh-my-zsh",
@@ -69,10 +73,11 @@ constexpr auto kStartupFiles =
 
 struct PackageCache {
   std::string_view path;
-  std::string_view program;  // If this is on PATH, a missing directory is made.
+  std::string_view program;  // If this program is on PATH, a missing cache is created.
 };
 
-// Never a directory of programs or settings, such as ~/.cargo/bin or ~/.gradle/init.d.
+// Writable by commands. Never list a directory of programs or settings here, such as ~/.cargo/bin
+// or ~/.gradle/init.d.
 constexpr auto kPackageCaches = std::to_array<PackageCache>({
     {"~/.cache", "sh"},
     {"$CARGO_HOME/registry", "cargo"},
@@ -92,12 +97,14 @@ constexpr auto kPackageCaches = std::to_array<PackageCache>({
     {"~/.julia/compiled", ""},
     {"~/.local/share/pnpm/store", ""},
 });
-// Variables that move a cache. A missing directory is made.
+// Variables that relocate a cache. A missing directory is created.
 constexpr auto kCacheVariables =
     names("XDG_CACHE_HOME", "CCACHE_DIR", "CCACHE_TEMPDIR", "SCCACHE_DIR", "PIP_CACHE_DIR",
           "UV_CACHE_DIR", "GOCACHE", "GOMODCACHE", "GOTMPDIR", "npm_config_cache",
           "NPM_CONFIG_CACHE", "YARN_CACHE_FOLDER", "CONDA_PKGS_DIRS", "HF_HOME", "HF_HUB_CACHE",
           "TORCH_HOME", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH");
+
+// The other variables that the common policy depends on.
 constexpr auto kOtherPathVariables = names("HOME", "TMPDIR", "CARGO_HOME", "GOPATH");
 
 }  // namespace perfsheriff::sandbox

@@ -27,11 +27,12 @@ namespace {
 
 using namespace sandbox;
 
-// So a credential that appears in the course of a job is hidden from its next command.
+// The common policy is rebuilt this often, so that a credential which appears during a job is
+// hidden from later commands.
 constexpr Duration kCommonPolicyLife = 1s;
-constexpr int kMostLinks = 40;  // As in the kernel.
+constexpr int kMostLinks = 40;  // The kernel's own limit on symlinks in a path.
 constexpr std::uintmax_t kLargestSettingsFile = 1 << 20;
-// Each costs a mount at the start of each command.
+// Each sibling costs a mount at the start of every command.
 constexpr std::size_t kMostSiblings = 200;
 
 std::string value_in(const Environment& variables, std::string_view name) {
@@ -39,7 +40,8 @@ std::string value_in(const Environment& variables, std::string_view name) {
   return found == variables.end() ? "" : found->second;
 }
 
-// The paths that an entry of sandbox_paths.h stands for. With no glob, the path need not exist.
+// Expands a pattern of sandbox_paths.h. A pattern without a glob gives its path even if that does
+// not exist.
 std::vector<fs::path> expand(std::string_view pattern, const Environment& variables) {
   std::string text(pattern);
   if (text.starts_with('~')) text.replace(0, 1, "$HOME");
@@ -61,17 +63,17 @@ std::vector<fs::path> expand(std::string_view pattern, const Environment& variab
 
 struct ResolvedPath {
   fs::path path;
-  std::map<fs::path, fs::path> links;  // Those that led to it, with their targets.
+  std::map<fs::path, fs::path> links;  // The symlinks that were followed, with their targets.
 };
 
-// Nothing if there is no such file.
+// Returns nothing if the file does not exist.
 std::optional<ResolvedPath> resolve_links(const fs::path& path) {
   if (!path.is_absolute() || ::access(path.c_str(), F_OK) != 0) return std::nullopt;
   const std::string& text = path.native();
   const bool is_plain =
       text.find("/./") == std::string::npos && text.find("..") == std::string::npos &&
       text.find("//") == std::string::npos && !text.ends_with('/') && !text.ends_with('.');
-  if (is_plain && open_without_links(path)) return ResolvedPath{path};  // Most, and quickly.
+  if (is_plain && open_without_links(path)) return ResolvedPath{path};  // The usual case.
   ResolvedPath resolved;
   std::deque<fs::path> rest(path.begin(), path.end());
   for (int followed = 0; !rest.empty() && followed < kMostLinks;) {
@@ -103,7 +105,8 @@ void set_access(sandbox::Policy& policy, const fs::path& path, Access access) {
   }
 }
 
-// A URL with credentials, git's Authorization header, or a secret name with a literal value.
+// Looks for a URL with credentials, git's Authorization header, or a secret's name with a literal
+// value.
 bool holds_credential(const fs::path& file) {
   std::error_code unreadable;
   if (fs::file_size(file, unreadable) > kLargestSettingsFile) return false;
@@ -124,7 +127,8 @@ bool holds_credential(const fs::path& file) {
   });
 }
 
-// As the account, so that no link of its making leads root elsewhere.
+// Creates a directory with the account's permissions, so that a symlink which the account has
+// planted cannot make root write elsewhere.
 void make_directory_as(const fs::path& path, const std::optional<SystemAccount>& account) {
   if (account) {
     ::setfsgid(account->group);
@@ -138,7 +142,8 @@ void make_directory_as(const fs::path& path, const std::optional<SystemAccount>&
   }
 }
 
-// Each step may overrule those before it.
+// Builds the policy that all of a job's commands share. Each step of build() may override the
+// earlier ones.
 class PolicyBuilder {
  public:
   PolicyBuilder(const Job& job, const JobFolder& folder,
@@ -153,7 +158,7 @@ class PolicyBuilder {
     variables_.try_emplace("CARGO_HOME", home / ".cargo");
     variables_.try_emplace("GOPATH", home / "go");
     variables_["GOPATH"] = std::string(split(variables_["GOPATH"], ':').front());
-    // Credentials may lie in the home of the runner, and in that of the commands.
+    // Credentials may be in the runner's home directory, or in that of the commands' account.
     const Environment own = current_environment();
     accounts_ = {own};
     const passwd* entry = ::getpwuid(::geteuid());
@@ -180,20 +185,21 @@ class PolicyBuilder {
 
   void set(const fs::path& path, Access access) { set_access(policy_, path, access); }
 
-  // Changes the access to a path only if it is `from` so far.
+  // Changes the access to a path, but only if it is currently `from`.
   void change(const fs::path& path, Access from, Access to) {
     const fs::path real = real_path(path);
     if (!real.empty() && policy_.access_to(real) == from) set(path, to);
   }
 
-  // For a directory that holds more than what is to be protected, and so may be /tmp itself.
+  // Makes a writable directory read-only, unless it has a rule of its own. A directory on PATH, for
+  // example, may be /tmp itself, which must stay writable.
   void protect_directory(const fs::path& path) {
     if (!policy_.paths.contains(real_path(path))) change(path, Access::Write, Access::Read);
   }
 
   void hide(const fs::path& path) {
     const fs::path real = real_path(path);
-    // A variable that names a whole home or /tmp must not take that away.
+    // Never hide a whole home directory or /tmp, even if a variable points there.
     const auto holds_home = [&](const Environment& account) {
       return is_within(value_in(account, "HOME"), real);
     };
@@ -213,7 +219,8 @@ class PolicyBuilder {
     return paths;
   }
 
-  // Leaves out a path that leads through a link which an earlier command could have made.
+  // Resolves the paths. Drops any that passes through a symlink which an earlier command could have
+  // planted.
   std::vector<fs::path> trusted(const std::vector<fs::path>& paths) const {
     std::vector<ResolvedPath> all;
     for (const fs::path& path : paths) {
@@ -235,14 +242,14 @@ class PolicyBuilder {
 
   void open_machine() {
     set("/dev", Access::Devices);
-    set("/proc", Access::Write);  // CUDA fails to start unless it can name its threads there.
+    set("/proc", Access::Write);  // CUDA fails unless it can name its threads there.
     for (const std::string_view directory : kTemporaryDirectories) {
       set(directory, Access::Write);
       temporary_.insert(real_path(directory));
     }
     for (const fs::path& home : in_any_account("~")) protect_directory(home);
     if (!runs_as_root()) return;
-    // Landlock cannot leave these out and still cover the processes that start later.
+    // Landlock cannot exclude these paths and still allow /proc for processes that start later.
     if (uses_mounts()) {
       for (const std::string_view path : kKernelSettings) set(path, Access::Read);
     }
@@ -285,7 +292,8 @@ class PolicyBuilder {
       }
     }
     for (const fs::path& path : trusted(paths)) policy_.paths[path] = Access::Write;
-    // `bisect` keeps its mirrors there, so no command may be the first to make it.
+    // Create the directory in which `bisect` keeps its mirrors, so that no command can create it
+    // first.
     for (const char* pattern : {"~/.cache/perfsheriff", "$XDG_CACHE_HOME/perfsheriff"}) {
       for (const fs::path& path : expand(pattern, variables_)) {
         if (!account_ && policy_.access_to(real_path(path.parent_path())) == Access::Write) {
@@ -322,7 +330,7 @@ class PolicyBuilder {
         each(fmt::format("{}/{}", base, name));
       }
     }
-    // A checkout in GitHub Actions leaves the job's token in its repository's settings.
+    // A checkout in GitHub Actions leaves the job's token in the repository's git configuration.
     std::vector<fs::path> settings{job_.config_dir / ".env", job_.config_dir / ".git/config"};
     for (const fs::path& path : job_.assets.read_only) settings.push_back(path / "config");
     for (const std::string_view pattern : kSettingsFiles) {
@@ -348,7 +356,8 @@ class PolicyBuilder {
     if (runs_as_root()) sockets.insert(sockets.end(), kRootSockets.begin(), kRootSockets.end());
     for (const fs::path& socket : sockets) {
       if (is_named_writable(socket)) continue;
-      // Landlock can refuse connections alone, which leaves /tmp open for new files.
+      // With Landlock, refuse connections and do not hide the socket. That keeps /tmp open for new
+      // files.
       if (uses_mounts()) {
         hide(socket);
       } else if (const fs::path real = real_path(socket); !real.empty()) {
@@ -368,7 +377,7 @@ class PolicyBuilder {
     }
   }
 
-  // Also takes back whatever an earlier step has opened below it.
+  // Hides a path, and removes any access that an earlier step granted below it.
   void hide_entirely(const fs::path& path) {
     const fs::path real = real_path(path);
     std::erase_if(policy_.paths, [&](const auto& rule) { return is_within(rule.first, real); });
@@ -385,15 +394,15 @@ class PolicyBuilder {
     } else {
       hide_entirely(state_dir);
     }
-    // One by one as well, since an entry may be a link to another disk.
+    // Also hide each entry, since it may be a symlink to another disk.
     for (const fs::path& entry : state_entries(state_dir)) hide_entirely(entry);
   }
 
-  // A mount on a file is lost when the file is replaced, as when a token is renewed. So the file's
-  // directory is hidden, and each of its other entries is shown again.
+  // A mount that hides a file is lost when the file is replaced, as when a token is renewed. So
+  // this hides the file's directory, and exposes each of its other entries again.
   void hide_even_if_replaced(const fs::path& file) {
     const fs::path directory = file.parent_path();
-    // Another account would gain by it, if the directory's mode keeps that account out.
+    // Skip this for another account, which would gain access if the directory's mode excludes it.
     if (!uses_mounts() || account_ || !directory.has_relative_path() ||
         policy_.access_to(file) != Access::Hidden || policy_.access_to(directory) != Access::Read) {
       return;
@@ -416,7 +425,7 @@ class PolicyBuilder {
     hide_state(job_.assets.state_dir);
     hide_entirely(folder_.root);
     hide_entirely(job_.workspace);
-    // A checkout borrows its objects from these. One rule serves for all of the bot's mirrors.
+    // Checkouts borrow their git objects from the mirrors. One rule covers all of them.
     const fs::path& state_dir = job_.assets.state_dir;
     const fs::path mirrors = state_dir.empty() ? fs::path() : state_dir / "mirrors";
     set(mirrors, Access::Read);
@@ -430,7 +439,7 @@ class PolicyBuilder {
 
     std::vector<fs::path> renewed = in_any_account("~/.git-credentials");
     for (const fs::path& file : job_.assets.secret_files) {
-      // Kubernetes renews a secret by making a new directory behind this link.
+      // Kubernetes renews a secret by putting a new directory behind the `..data` symlink.
       const bool is_volume = ::access((file.parent_path() / "..data").c_str(), F_OK) == 0;
       hide_entirely(is_volume ? file.parent_path() : file);
       renewed.push_back(file);
@@ -441,8 +450,8 @@ class PolicyBuilder {
   const Job& job_;
   const JobFolder& folder_;
   const std::optional<SystemAccount>& account_;
-  Environment variables_;              // The command's.
-  std::vector<Environment> accounts_;  // The variables that say where an account's files are.
+  Environment variables_;              // The command's environment.
+  std::vector<Environment> accounts_;  // For each account, the variables that locate its files.
   std::set<fs::path> temporary_;
   sandbox::Policy policy_;
 };
@@ -472,7 +481,8 @@ JobSandbox::JobSandbox(const Job& job, JobFolder folder, std::optional<SystemAcc
       folder_(std::move(folder)),
       account_(std::move(account)),
       common_{.support = std::move(support)} {
-  // The driver would run this set-user-id program at CUDA's first start, which no command may.
+  // The driver runs this setuid program when CUDA first starts. The sandbox forbids that, so run it
+  // now.
   if (fs::exists("/dev/nvidiactl") && !fs::exists("/dev/nvidia-uvm") &&
       find_program("nvidia-modprobe")) {
     capture({.arguments = {"nvidia-modprobe", "-u", "-c=0"}, .timeout = 1min});
@@ -481,8 +491,8 @@ JobSandbox::JobSandbox(const Job& job, JobFolder folder, std::optional<SystemAcc
 
 sandbox::Policy JobSandbox::policy_for(const CommandPaths& paths, Environment& variables) {
   const fs::path cache = value_in(variables, "PERFSHERIFF_CACHE");
-  // conda links its cache's files into the account's own environments, and Gradle runs scripts
-  // from its home. So commands get others.
+  // Give commands their own conda and Gradle directories. conda hard-links cached files into the
+  // account's own environments, and Gradle runs scripts from its home.
   variables.try_emplace("CONDA_PKGS_DIRS", cache / "conda");
   variables.try_emplace("GRADLE_USER_HOME", cache / "gradle");
   if (job_.foreign) {
@@ -528,7 +538,7 @@ void JobSandbox::redirect_caches(sandbox::Policy& policy, Environment& variables
   const fs::path own_cache = job_.workspace / "xdg-cache";
   const fs::path usual_cache =
       redirect("XDG_CACHE_HOME", fs::path(value_in(variables, "HOME")) / ".cache", own_cache);
-  // What is cached already stays in use. A fork could not write to it.
+  // Link the existing cache entries, so that they stay in use. A fork's job may not write to them.
   if (job_.foreign || usual_cache.empty()) return;
   for (const std::string& name : entries_of(usual_cache)) {
     std::error_code exists;
@@ -538,7 +548,7 @@ void JobSandbox::redirect_caches(sandbox::Policy& policy, Environment& variables
 }
 
 bool JobSandbox::hides(const fs::path& file) const {
-  // Another build is hidden only to keep builds apart.
+  // Other builds are hidden only to keep builds apart, and are no secret.
   if (is_within(file, real_path(job_.workspace)) || is_within(file, scratch_of(folder_))) {
     return false;
   }
@@ -552,7 +562,7 @@ std::string sandbox_hint(const sandbox::Policy& policy, std::string_view output)
   const std::string lower = to_lower(output);
   const auto is_said = [&](std::string_view sign) { return lower.find(sign) != std::string::npos; };
   for (const auto& [path, access] : policy.paths) {
-    // A directory that holds the command's own paths is named by any compiler's error.
+    // Skip a directory that holds the command's own paths, since any compiler error mentions it.
     const auto is_open_below = [&](const auto& rule) {
       return rule.second != Access::Hidden && is_within(rule.first, path);
     };

@@ -15,7 +15,7 @@
 
 namespace perfsheriff {
 
-// The directories of one command.
+// The paths that one command needs, beyond the common policy.
 struct CommandPaths {
   std::vector<std::filesystem::path> readable;
   std::vector<std::filesystem::path> writable;
@@ -23,16 +23,16 @@ struct CommandPaths {
 
 class JobSandbox {
  public:
-  // Nothing if the testbed has turned it off. Also nothing, with a warning, if the machine has no
-  // sandbox and the bot has no secret. Throws if it has one.
+  // Returns nothing if the testbed disables the sandbox. If the machine has no sandbox, it throws
+  // if the bot holds a secret, and otherwise warns and returns nothing.
   static std::optional<JobSandbox> create(const Job& job, const JobFolder& folder,
                                           const std::optional<SystemAccount>& account);
 
-  // Where the usual place for temporary files or caches cannot be written, this also points the
-  // command's variables to one that can.
+  // Returns the policy for one command. If the usual temporary or cache directory is not writable,
+  // it also points `variables` to one that is.
   sandbox::Policy policy_for(const CommandPaths& paths, Environment& variables);
 
-  // Whether a command must not learn what this file holds. The path leads through no link.
+  // Whether commands must not learn this file's contents. The path must contain no symlink.
   bool hides(const std::filesystem::path& file) const;
 
  private:
@@ -44,13 +44,15 @@ class JobSandbox {
   const Job& job_;
   JobFolder folder_;
   std::optional<SystemAccount> account_;
-  // What all commands have in common. It takes some hundred look-ups, so short runs share it.
+  // The policy that all commands share. Building it takes some hundred path lookups, so it is
+  // cached between short runs.
   sandbox::Policy common_;
-  std::string common_variables_;  // Those that it was made for.
+  std::string common_variables_;  // The values of the variables that it was built for.
   Stopwatch common_age_;
 };
 
-// What to add to a command's failure if its output suggests that the sandbox is why, or nothing.
+// Returns a hint for a failed command whose output suggests that the sandbox is the cause, or else
+// an empty string.
 std::string sandbox_hint(const sandbox::Policy& policy, std::string_view output);
 
 }  // namespace perfsheriff

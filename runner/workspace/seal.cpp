@@ -13,7 +13,7 @@ namespace {
 
 fs::path seal_of(const BuildFolder& build) { return build.root / "seal"; }
 
-// A sum, since a folder lists its files in any order.
+// Hashes each file's name and size. The hashes are summed, since directory order is arbitrary.
 std::string digest_of(const BuildFolder& build) {
   std::uint64_t sum = 0;
   const std::size_t root = build.root.native().size();

@@ -8,7 +8,12 @@
 
 namespace perfsheriff {
 
-// Does nothing if the seal cannot be written.
+// A cached build may lose a file to a power cut, a cleanup job or a person. It would then fail or
+// run slowly, and its commit would be blamed. So a job that has finished with a build saves a
+// checksum of its file names and sizes, and the next job rebuilds it if they differ. A build in use
+// has no checksum, since benchmarks may write to it.
+//
+// save_checksum() only logs a warning if it cannot write the checksum.
 void seal(const BuildFolder& build) noexcept;
 void remove_seal(const BuildFolder& build);
 bool seal_is_broken(const BuildFolder& build);

@@ -30,7 +30,7 @@ std::vector<fs::path> files_of(const BuildFolder& build) {
   return files;
 }
 
-// Under `relatime` too, the next read then sets it.
+// Sets the access time to zero. The next read then updates it, even under `relatime`.
 bool clear_access_time(const fs::path& file) {
   const std::array<timespec, 2> times{{{0, 0}, {0, UTIME_OMIT}}};
   return ::utimensat(AT_FDCWD, file.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0;
@@ -41,14 +41,15 @@ bool was_read(const fs::path& file) {
   return ::lstat(file.c_str(), &facts) == 0 && facts.st_atime != 0;
 }
 
-// Python's bytecode holds the time of its checkout, so its source stands for it.
+// Python's bytecode records the time of its checkout, so its source file is hashed in its place.
 fs::path source_of(const fs::path& file) {
   if (file.parent_path().filename() != "__pycache__") return file;
   const fs::path source = file.parent_path().parent_path() / file.stem().stem().concat(".py");
   return fs::is_regular_file(fs::symlink_status(source)) ? source : file;
 }
 
-// Scripts and settings name their own build's folder, which is no difference in the code.
+// Ignores the build's own path, which scripts and settings contain but which is not a difference in
+// the code.
 std::string hash_of_file(const fs::path& file, const fs::path& root) {
   std::ifstream stream(file, std::ios::binary);
   std::string chunk(kHashedAtOnce, '\0');
@@ -60,7 +61,8 @@ std::string hash_of_file(const fs::path& file, const fs::path& root) {
   return hash;
 }
 
-// One byte for each run, so that several runners can count at once, and a kill loses nothing.
+// The counter file grows by one byte for each run. So several runners can count at once, and a kill
+// loses nothing.
 fs::path counter_of(const BuildFolder& build, const Workload& workload) {
   return build.run_counts() / short_hash(workload.suite + label_of(workload.cell));
 }

@@ -9,7 +9,7 @@
 
 namespace perfsheriff {
 
-// Visits all that the build holds, without following links. `visit` may disable the recursion.
+// Visits every file of the build, without following symlinks. `visit` may disable the recursion.
 void walk_build(const BuildFolder& build,
                 const std::function<void(fs::recursive_directory_iterator&)>& visit);
 
@@ -17,15 +17,17 @@ void walk_build(const BuildFolder& build,
 void count_run(const BuildFolder& build, const Workload& workload);
 int runs_so_far(const BuildFolder& build, const Workload& workload);
 
-// A command that fails because its folder was deleted says nothing about its commit.
+// Throws try_again if the build's directory is gone. A command that fails for that reason says
+// nothing about its commit.
 void throw_if_deleted(const BuildFolder& build);
 
-// Finds the files that were read by their access times, which needs no privilege and slows no run.
+// Finds which of a build's files a run reads. It uses access times, which need no privilege and do
+// not slow the run.
 class ReadTracker {
  public:
   explicit ReadTracker(BuildFolder build);
 
-  // A hash of the names and contents of the files that were read since. It is the same for two
+  // A hash of the names and contents of the files read since construction. It is the same for two
   // builds that ran the same code. Empty if the file system keeps no access times.
   std::string hash() const;
 

@@ -8,7 +8,7 @@ namespace {
 struct Avx512 {
   using Vector = __m512;
   static constexpr int kTileVectors = 4;
-  // The unmasked conversions draw a false warning from g++ 12, and compile to the same.
+  // The unmasked conversions trigger a false warning in g++ 12. The masked ones give the same code.
   static constexpr __mmask16 kAllLanes = 0xffff;
 
   static Vector multiply_add(Vector a, Vector b, Vector c) { return _mm512_fmadd_ps(a, b, c); }

@@ -32,7 +32,8 @@ class Loops {
  private:
   using Vector = typename Isa::Vector;
   static constexpr int kLanes = sizeof(Vector) / 4;
-  // Two FMA units with a latency of up to five cycles need ten; AVX2 has registers for fourteen.
+  // Two FMA units with a latency of up to five cycles need ten independent chains. AVX2 has
+  // registers for fourteen.
   static constexpr int kChains = 12;
   // Vectors in one step of a loop over memory.
   static constexpr int kUnroll = 4;
@@ -58,7 +59,7 @@ class Loops {
   static void store(Half* to, Vector value) { Isa::narrow(to, value); }
   static void store(float* to, Vector value) { std::memcpy(to, &value, sizeof value); }
 
-  // The first `lanes` lanes only.
+  // These overloads load or store only the first `lanes` lanes.
   template <class T>
   static Vector load(const T* from, int lanes) {
     if (lanes == kLanes) return load(from);
@@ -87,7 +88,7 @@ class Loops {
   }
 
   static float multiply_add(int steps, float factor) {
-    // Each chain starts elsewhere, or the compiler would compute one and copy it.
+    // Each chain starts from a different value, or the compiler would compute one and copy it.
     Vector chains[kChains];
 #pragma GCC unroll 16
     for (int c = 0; c < kChains; ++c) chains[c] = splat(static_cast<float>(c));
