@@ -37,9 +37,9 @@ std::string dimensions(const Images& images) {
 double bytes_of(Precision precision) { return precision == Precision::f16 ? 2 : 4; }
 
 // Collects the benchmarks that the options select, and names each variant of an operator.
-class Listing {
+class BenchmarkList {
  public:
-  explicit Listing(const Options& options) : options_(options) {}
+  explicit BenchmarkList(const Options& options) : options_(options) {}
 
   bool wants(Suite suite) const { return options_.suite.value_or(suite) == suite; }
   void add(Benchmark benchmark) { benchmarks_.push_back(std::move(benchmark)); }
@@ -114,7 +114,7 @@ class Listing {
   std::vector<Benchmark> benchmarks_;
 };
 
-void list_canaries(Listing& list, const cpu::Simd& simd) {
+void list_canaries(BenchmarkList& list, const cpu::Simd& simd) {
   constexpr int kSteps = 1 << 16;  // A tenth of a millisecond, so that most runs see no interrupt.
   constexpr int kBlocks = 128;     // 128 MiB: larger than the caches, but quick to set up.
   constexpr int kLines = 1 << 21;  // Also 128 MiB.
@@ -137,7 +137,7 @@ void list_canaries(Listing& list, const cpu::Simd& simd) {
             kLaunches});
 }
 
-void list_cpu(Listing& list, const cpu::Simd& simd) {
+void list_cpu(BenchmarkList& list, const cpu::Simd& simd) {
   const auto ours = [&](auto make) { return std::bind_front(make, std::cref(simd)); };
   list.upsample("cpu", kCpuUpsample, ours(cpu::upsample_forward), ours(cpu::upsample_backward));
   list.scatter("cpu", kCpuScatter, ours(cpu::scatter_add));
@@ -157,7 +157,7 @@ void list_cpu(Listing& list, const cpu::Simd& simd) {
   fills("fill_reused", 256, cpu::Memory::reused);
 }
 
-void list_gpu(Listing& list) {
+void list_gpu(BenchmarkList& list) {
   list.upsample("cuda", kGpuUpsample, cuda::upsample_forward, cuda::upsample_backward);
   list.scatter("cuda", kGpuScatter, cuda::scatter_add);
   list.conv("cuda", cuda::conv_backward_data);
@@ -170,7 +170,7 @@ void list_gpu(Listing& list) {
 }  // namespace
 
 std::vector<Benchmark> catalog(const Options& options) {
-  Listing list(options);
+  BenchmarkList list(options);
   if (list.wants(Suite::canary)) list_canaries(list, *options.simd);
   if (list.wants(Suite::cpu)) list_cpu(list, *options.simd);
   if (list.wants(Suite::gpu)) list_gpu(list);

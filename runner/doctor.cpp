@@ -15,7 +15,7 @@ namespace {
 using Action = DoctorRequest::Action;
 
 constexpr Duration kNoiseSpan = 1s;
-constexpr std::size_t kLeastSamples = 10;
+constexpr std::size_t kMinSamples = 10;
 
 // Times a few milliseconds of arithmetic and cache loads, which form one dependency chain.
 Duration time_fixed_work(const std::vector<std::uint64_t>& table) {
@@ -37,18 +37,19 @@ MeasuredNoise measure_noise(int cpu) {
   const std::vector<std::uint64_t> table(std::size_t{1} << 15, 1442695040888963407U);
   time_fixed_work(table);
   std::vector<double> times;
-  for (const Stopwatch span; span.elapsed() < kNoiseSpan || times.size() < kLeastSamples;) {
+  for (const Stopwatch span; span.elapsed() < kNoiseSpan || times.size() < kMinSamples;) {
     times.push_back(time_fixed_work(table).count());
   }
   set_affinity(before);
 
-  const double usual = median_of(times);
+  const double median_time = median_of(times);
   const double slowest = std::ranges::max(times);
-  for (double& time : times) time = std::abs(time / usual - 1);
-  return {static_cast<int>(times.size()), 100 * median_of(times), 100 * (slowest / usual - 1)};
+  for (double& time : times) time = std::abs(time / median_time - 1);
+  return {static_cast<int>(times.size()), 100 * median_of(times),
+          100 * (slowest / median_time - 1)};
 }
 
-Finding examine_sandbox(const Machine& machine) {
+HostFinding check_sandbox(const Machine& machine) {
   if (!machine.sandbox) {
     return {"sandbox", Fitness::Advice, "off, so measured code can do all that its account can",
             "Remove the testbed's `sandbox: false`"};
@@ -66,7 +67,7 @@ Finding examine_sandbox(const Machine& machine) {
 }
 
 std::string describe_changes(const DoctorReport& report, Action action) {
-  if (action == Action::Look) return {};
+  if (action == Action::Check) return {};
   if (report.changes.empty()) {
     return action == Action::Tune ? "Nothing here can be tuned.\n\n" : "Nothing was tuned.\n\n";
   }
@@ -81,7 +82,7 @@ std::string describe_changes(const DoctorReport& report, Action action) {
 
 }  // namespace
 
-DoctorReport consult_doctor(const DoctorRequest& request) {
+DoctorReport run_doctor(const DoctorRequest& request) {
   const Host host;
   const GpuInventory inventory = find_gpus();
   // Ignore the testbed's `user`, so that an account which cannot switch to it may run the checks.
@@ -89,21 +90,21 @@ DoctorReport consult_doctor(const DoctorRequest& request) {
   machine.user.clear();
 
   DoctorReport report;
-  if (request.action == Action::Restore) report.changes = restore(host, inventory.gpus);
+  if (request.action == Action::Restore) report.changes = restore_host(host, inventory.gpus);
   if (request.action == Action::Tune) {
-    report.changes = tune(host, inventory.gpus, examine(Testbed(host, machine, inventory)));
+    report.changes = tune_host(host, inventory.gpus, check_host(Testbed(host, machine, inventory)));
   }
   const Testbed testbed(host, machine, inventory);
-  report.checks = examine(testbed);
-  if (testbed.gpus.empty() && !inventory.absence.empty()) {
-    report.checks.push_back({"gpu", Fitness::Ok, "none: " + inventory.absence});
+  report.checks = check_host(testbed);
+  if (testbed.gpus.empty() && !inventory.unavailable_reason.empty()) {
+    report.checks.push_back({"gpu", Fitness::Ok, "none: " + inventory.unavailable_reason});
   }
-  report.machine = kind_of_machine(report.checks);
-  report.fit = std::ranges::count(report.checks, Fitness::Fault, &Finding::status) == 0;
-  report.checks.push_back(examine_sandbox(machine));
+  report.machine = classify_machine(report.checks);
+  report.fit = std::ranges::count(report.checks, Fitness::Fault, &HostFinding::status) == 0;
+  report.checks.push_back(check_sandbox(machine));
   report.checks.insert(report.checks.end(), request.findings.begin(), request.findings.end());
-  report.fingerprint = fingerprint_of(testbed, std::nullopt);
-  const std::vector<int> cpus = cpus_of(testbed.cores.best());
+  report.fingerprint = read_fingerprint(testbed, std::nullopt);
+  const std::vector<int> cpus = measured_cpus(testbed.cores.best());
   report.cpus = format_cpu_list(cpus);
   report.noise = measure_noise(cpus.at(0));
   return report;
@@ -115,13 +116,13 @@ std::string describe(const DoctorReport& report, Action action) {
   text += fmt::format("Machine: {}{}\nMeasures on: CPU {}\n\n", report.machine,
                       cpu == report.fingerprint.end() ? "" : ", " + cpu->second, report.cpus);
   std::size_t width = 0;
-  for (const Finding& one : report.checks) width = std::max(width, one.check.size());
-  for (const Finding& one : report.checks) {
+  for (const HostFinding& one : report.checks) width = std::max(width, one.check.size());
+  for (const HostFinding& one : report.checks) {
     text += fmt::format("  {:<7}  {:<{}}  {}\n", name_of(one.status), one.check, width, one.detail);
     if (!one.remedy.empty())
       text += fmt::format("  {:<7}  {:<{}}  {}.\n", "", "", width, one.remedy);
   }
-  const auto faults = std::ranges::count(report.checks, Fitness::Fault, &Finding::status);
+  const auto faults = std::ranges::count(report.checks, Fitness::Fault, &HostFinding::status);
   text += report.fit
               ? "\nNo faults: a `strict` testbed will measure here.\n"
               : fmt::format("\n{}: perfsheriff measures here unless the testbed is `strict`.\n",

@@ -11,11 +11,11 @@
 namespace perfsheriff {
 
 struct DoctorRequest {
-  enum class Action { Look, Tune, Restore };
+  enum class Action { Check, Tune, Restore };
 
-  Action action = Action::Look;
+  Action action = Action::Check;
   Machine machine;
-  std::vector<Finding> findings;  // Results of checks that only the bot can make.
+  std::vector<HostFinding> findings;  // Results of checks that only the bot can make.
 };
 
 // The variation in time of a fixed workload, repeated on one of the measured cores.
@@ -31,11 +31,11 @@ struct DoctorReport {
   std::string cpus;     // The CPUs that a job would measure on.
   Facts fingerprint;
   std::vector<TuningStep> changes;  // The settings that --tune or --restore changed.
-  std::vector<Finding> checks;
+  std::vector<HostFinding> checks;
   MeasuredNoise noise;
 };
 
-DoctorReport consult_doctor(const DoctorRequest& request);
+DoctorReport run_doctor(const DoctorRequest& request);
 
 // Formats the report for a terminal.
 std::string describe(const DoctorReport& report, DoctorRequest::Action action);

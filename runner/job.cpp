@@ -43,8 +43,8 @@ class JobRunner {
       : job_(job),
         folder_(folder),
         testbed_(testbed),
-        setting_(job, folder, testbed.account),
-        builder_(job, folder, setting_, locks_, testbed.account, toolchain_of(fingerprint)) {
+        command_env_(job, folder, testbed.account),
+        builder_(job, folder, command_env_, locks_, testbed.account, toolchain_facts(fingerprint)) {
     for (const Workload& workload : job.workloads) {
       cores_ = std::max(cores_, testbed.cores.count_for(workload));
       gpus_ = std::max(gpus_, testbed.gpu_count_for(workload));
@@ -57,19 +57,19 @@ class JobRunner {
     if (job_.builds.empty()) return;
     const Build& build =
         job_.builds.at(runs.empty() ? 0 : std::ranges::min(runs, {}, &RunId::build).build);
-    result.fingerprint.merge(project_toolchain(
+    result.fingerprint.merge(job_tool_versions(
         job_, build, runs.empty() ? fs::path() : builder_.folder_of(build).source()));
     if (runs.empty()) return;
     const Lease lease(testbed_, locks_, cores_, gpus_);
-    Measurer measurer(job_, folder_, testbed_, lease, builder_, setting_);
+    Measurer measurer(job_, folder_, testbed_, lease, builder_, command_env_);
     const auto canaries = [&] {
       if (!job_.canaries || !job_.machine.canaries) return;
-      sample_canaries(lease, StartLogs(folder_, "canaries").next(), result.canaries);
+      sample_canaries(lease, CommandLogs(folder_, "canaries").next(), result.canaries);
     };
     canaries();
     for (const RunId& id : runs) {
       const Run run = without_secrets(measurer.take(id));
-      if (run.status != Status::Ok) refuse_full_disk();
+      if (run.status != Status::Ok) throw_if_disk_full();
       append_to_journal(folder_.journal(), {.run = run});
     }
     canaries();
@@ -77,7 +77,7 @@ class JobRunner {
 
  private:
   // If the disk is full, a failed run says nothing about its commit.
-  void refuse_full_disk() const {
+  void throw_if_disk_full() const {
     for (const fs::path& folder : {job_.workspace, folder_.root}) {
       if (disk_is_full(folder)) throw try_again("the disk of {} is full", folder.string());
     }
@@ -108,7 +108,7 @@ class JobRunner {
   const JobFolder& folder_;
   const Testbed& testbed_;
   MachineLocks locks_;
-  CommandSetting setting_;
+  CommandEnvironment command_env_;
   Builder builder_;
   std::size_t cores_ = 1;
   std::size_t gpus_ = 0;
@@ -116,12 +116,14 @@ class JobRunner {
 
 // The workspace of a job that names none, such as a pull request from a fork. It is deleted when
 // the job ends.
-fs::path own_workspace(const JobFolder& folder) { return scratch_of(folder) / "workspace"; }
+fs::path temporary_workspace(const JobFolder& folder) {
+  return scratch_directory(folder) / "workspace";
+}
 
-void tidy_up(const JobFolder& folder) noexcept {
+void clean_up(const JobFolder& folder) noexcept {
   try {
     remove_stale_shields(Host());
-    remove_tree(scratch_of(folder));
+    remove_tree(scratch_directory(folder));
     fs::permissions(folder.root, fs::perms::owner_all);  // Revoke the testbed user's access.
   } catch (const std::exception& failure) {
     log::write(log::Level::Warning, failure.what());
@@ -131,18 +133,18 @@ void tidy_up(const JobFolder& folder) noexcept {
 // Relative paths in a job start at the job's directory.
 Job read_job(const JobFolder& folder) {
   Job job = decode<Job>(read_file(folder.job()), folder.job().string());
-  job.workspace = job.workspace.empty() ? own_workspace(folder) : folder.root / job.workspace;
+  job.workspace = job.workspace.empty() ? temporary_workspace(folder) : folder.root / job.workspace;
   for (Repository& repository : job.repositories) repository.path = folder.root / repository.path;
   for (Repository& repository : job.submodules) repository.path = folder.root / repository.path;
   return job;
 }
 
-JobResult result_of(const Job& job, const JobFolder& folder) {
+JobResult compute_result(const Job& job, const JobFolder& folder) {
   JobResult result;
   try {
     const Testbed testbed(Host(), job.machine, find_gpus());
-    result.fingerprint = fingerprint_of(testbed, job.workspace / "compilers");
-    if (job.machine.strict) refuse_if_unfit(examine(testbed));
+    result.fingerprint = read_fingerprint(testbed, job.workspace / "compilers");
+    if (job.machine.strict) throw_if_unfit(check_host(testbed));
     JobRunner(job, folder, testbed, result.fingerprint).run(result);
   } catch (const std::exception& failure) {
     const auto* error = dynamic_cast<const Error*>(&failure);
@@ -150,8 +152,8 @@ JobResult result_of(const Job& job, const JobFolder& folder) {
     result.fault_may_pass = error == nullptr || error->kind() == Error::Kind::TryAgain;
     log::error("{}", result.fault);
   }
-  tidy_up(folder);
-  if (job.workspace == own_workspace(folder)) result.kept_builds.clear();
+  clean_up(folder);
+  if (job.workspace == temporary_workspace(folder)) result.kept_builds.clear();
   JobResult done = recover_journal(folder.journal());
   result.builds = std::move(done.builds);
   result.runs = std::move(done.runs);
@@ -166,7 +168,7 @@ int run_job(const JobFolder& folder) {
   if (!lock) log::info("another runner has the job in {}", folder.root.string());
   if (!lock || fs::exists(folder.result())) return 0;
   // Processes are left over only if all of an earlier runner's own were killed at once.
-  if (fs::exists(folder.logs())) end_processes_with(mark_of(folder));
+  if (fs::exists(folder.logs())) end_processes_with(job_marker(folder));
   make_private(folder.root);
   std::error_code reported_later;
   // Create it now, so that it is made private below.
@@ -176,14 +178,14 @@ int run_job(const JobFolder& folder) {
 
   const auto work = [&] {
     try {
-      write_file(folder.result(), encode(result_of(job, folder)));
+      write_file(folder.result(), encode(compute_result(job, folder)));
       return 0;
     } catch (const std::exception& failure) {
       log::error("{}", failure.what());
       return kFailure;
     }
   };
-  return run_guarded(work, [&] { tidy_up(folder); });
+  return run_guarded(work, [&] { clean_up(folder); });
 }
 
 }  // namespace perfsheriff

@@ -10,7 +10,7 @@
 namespace perfsheriff {
 namespace {
 
-void add(JournalEntry entry, JobResult& result) {
+void apply_entry(JournalEntry entry, JobResult& result) {
   if (entry.run) result.runs.push_back(std::move(*entry.run));
   if (!entry.build) return;
   // A build appears twice if it was evicted between two starts of the runner. The last entry
@@ -29,16 +29,18 @@ JobResult recover_journal(const fs::path& path) {
   JobResult result;
   if (!fs::exists(path)) return result;
   const std::string text = read_file(path);
-  std::size_t whole = 0;
+  std::size_t valid_length = 0;
   try {
-    for (std::size_t end = 0; (end = text.find('\n', whole)) != std::string::npos;
-         whole = end + 1) {
-      add(decode<JournalEntry>(text.substr(whole, end - whole), path.string()), result);
+    for (std::size_t end = 0; (end = text.find('\n', valid_length)) != std::string::npos;
+         valid_length = end + 1) {
+      apply_entry(
+          decode<JournalEntry>(text.substr(valid_length, end - valid_length), path.string()),
+          result);
     }
   } catch (const Error& error) {
     log::warning("the rest of the journal is done again: {}", error.what());
   }
-  if (whole < text.size()) fs::resize_file(path, whole);
+  if (valid_length < text.size()) fs::resize_file(path, valid_length);
   std::ranges::sort(result.builds, {}, &BuildOutcome::build);
   return result;
 }

@@ -13,17 +13,17 @@ PERFSHERIFF_FIELDS(JournalEntry, build, run)
 PERFSHERIFF_FIELDS(BuildRecord, key, user, commit, family, finished, size, tools, batch, made_at,
                    made_in)
 
-PERFSHERIFF_FIELDS(Setting, kind, target, value)
-PERFSHERIFF_FIELDS(TuningNote, before)
+PERFSHERIFF_FIELDS(HostSetting, kind, target, value)
+PERFSHERIFF_FIELDS(SavedSettings, before)
 PERFSHERIFF_FIELDS(TuningStep, change, failure)
-PERFSHERIFF_FIELDS(Finding, check, status, detail, remedy)
+PERFSHERIFF_FIELDS(HostFinding, check, status, detail, remedy)
 PERFSHERIFF_FIELDS(MeasuredNoise, samples, typical_pct, worst_pct)
 PERFSHERIFF_FIELDS(DoctorRequest, machine, findings)
 PERFSHERIFF_FIELDS(DoctorReport, machine, fit, cpus, fingerprint, changes, checks, noise)
 
 PERFSHERIFF_CODEC(JournalEntry)
 PERFSHERIFF_CODEC(BuildRecord)
-PERFSHERIFF_CODEC(TuningNote)
+PERFSHERIFF_CODEC(SavedSettings)
 PERFSHERIFF_CODEC(DoctorRequest)
 PERFSHERIFF_CODEC(DoctorReport)
 

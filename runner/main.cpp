@@ -24,13 +24,13 @@ Usage:
 
 int doctor(std::span<const std::string_view> flags) {
   DoctorRequest request;
-  auto action = DoctorRequest::Action::Look;
+  auto action = DoctorRequest::Action::Check;
   bool json = false;
   for (auto flag = flags.begin(); flag != flags.end(); ++flag) {
     if (*flag == "--json") {
       json = true;
     } else if (*flag == "--tune" || *flag == "--restore") {
-      if (action != DoctorRequest::Action::Look) throw bad_input("give --tune or --restore, once");
+      if (action != DoctorRequest::Action::Check) throw bad_input("give --tune or --restore, once");
       action = *flag == "--tune" ? DoctorRequest::Action::Tune : DoctorRequest::Action::Restore;
     } else if (*flag == "--request" && flag + 1 != flags.end()) {
       request = decode<DoctorRequest>(*++flag, "--request");
@@ -39,7 +39,7 @@ int doctor(std::span<const std::string_view> flags) {
     }
   }
   request.action = action;
-  const DoctorReport report = consult_doctor(request);
+  const DoctorReport report = run_doctor(request);
   fmt::print("{}", json ? encode(report) + "\n" : describe(report, action));
   return 0;
 }

@@ -20,29 +20,29 @@ namespace perfsheriff {
 namespace {
 
 constexpr const char* kArtifact = "perfsheriff-result";
-constexpr std::size_t kMostEntries = 10;
+constexpr std::size_t kMaxArtifactEntries = 10;
 // How long GitHub may fail to answer before a poll throws.
-constexpr Duration kGitHubPatience = 15min;
+constexpr Duration kGitHubOutageLimit = 15min;
 // GitHub's lists lag behind, sometimes by minutes.
 constexpr Duration kRunLag = 3min;
 constexpr Duration kArtifactLag = 20s;
-constexpr Duration kSlowestRunLook = 1min;
+constexpr Duration kMaxRunPollInterval = 1min;
 
 // A job that has been dispatched, and has no result yet.
-struct ActionsFlight {
-  Attempt attempt;
+struct PendingActionsJob {
+  JobAttempt attempt;
   Time since;
-  Time well_at;   // When its run was last seen queued or running.
-  Time heard_at;  // When GitHub last answered a query about it.
-  std::int64_t edition = 0;
+  Time last_healthy_at;  // When its run was last seen queued or running.
+  Time last_answer_at;   // When GitHub last answered a query about it.
+  std::int64_t generation = 0;
   std::optional<Time> ended_at;  // When we first saw that its run had ended.
 };
 
-fs::path run_file_of(const Attempt& attempt) { return attempt.folder.root / "run"; }
+fs::path run_id_file(const JobAttempt& attempt) { return attempt.folder.root / "run"; }
 
-std::optional<std::int64_t> run_of(const Attempt& attempt) {
-  if (!fs::exists(run_file_of(attempt))) return std::nullopt;
-  const std::optional<double> id = parse_number(trim(read_file(run_file_of(attempt))));
+std::optional<std::int64_t> stored_run_id(const JobAttempt& attempt) {
+  if (!fs::exists(run_id_file(attempt))) return std::nullopt;
+  const std::optional<double> id = parse_number(trim(read_file(run_id_file(attempt))));
   return id ? std::optional(static_cast<std::int64_t>(*id)) : std::nullopt;
 }
 
@@ -58,34 +58,35 @@ class ActionsExecutor final : public Executor {
         attempts_(config.state_dir / "jobs"),
         client_(github, clock),
         actions_(client_, repo_),
-        watch_(actions_, repo_, testbed.actions.workflow, clock) {}
+        run_cache_(actions_, repo_, testbed.actions.workflow, clock) {}
 
-  bool shares_our_files() const override { return false; }
+  bool shares_file_system() const override { return false; }
 
   bool adopt(const std::string& job_id) override {
-    const std::optional<Attempt> attempt = attempts_.current(job_id);
+    const std::optional<JobAttempt> attempt = attempts_.current(job_id);
     if (!attempt) return false;
     const Time now = clock_.now();
-    flights_.insert_or_assign(job_id, ActionsFlight{*attempt, now, now, now, watch_.edition()});
+    pending_.insert_or_assign(job_id,
+                              PendingActionsJob{*attempt, now, now, now, run_cache_.generation()});
     return true;
   }
 
   void submit(const Job& job) override {
     if (adopt(job.id)) return;
-    const std::string parcel = wrap(parcel_for(config_, testbed_, job));
+    const std::string payload = encode_payload(make_payload(config_, testbed_, job));
     if (ref_.empty()) ref_ = actions_.default_branch();
-    const Attempt attempt = attempts_.begin(job.id);
+    const JobAttempt attempt = attempts_.begin(job.id);
     write_file(attempt.folder.job(), encode(job));
     try {
       const std::optional<std::int64_t> run =
           actions_.dispatch(testbed_.actions.workflow, ref_,
                             {{"name", attempt.name},
                              {"labels", dump_json(testbed_.actions.labels)},
-                             {"job", parcel}});
-      if (run) write_file(run_file_of(attempt), std::to_string(*run));
+                             {"job", payload}});
+      if (run) write_file(run_id_file(attempt), std::to_string(*run));
     } catch (const Error& error) {
       if (error.kind() != Error::Kind::TryAgain || error.retry_after_seconds() > 0) {
-        Attempts::abandon(attempt);
+        JobAttempts::abandon(attempt);
         throw;
       }
       log::warning("job {} may or may not have a run, which is sought: {}", job.id, error.what());
@@ -94,43 +95,46 @@ class ActionsExecutor final : public Executor {
   }
 
   std::optional<JobResult> poll(const std::string& job_id) override {
-    ActionsFlight& flight = flights_.at(job_id);
+    PendingActionsJob& pending = pending_.at(job_id);
     const Time now = clock_.now();
-    watch_.refresh(std::clamp((now - flight.since) * kLookShare, kQuickestLook, kSlowestRunLook),
-                   flights_.size());
-    if (std::exchange(flight.edition, watch_.edition()) == watch_.edition()) return std::nullopt;
+    run_cache_.refresh(std::clamp((now - pending.since) * kPollIntervalShare, kMinPollInterval,
+                                  kMaxRunPollInterval),
+                       pending_.size());
+    if (std::exchange(pending.generation, run_cache_.generation()) == run_cache_.generation())
+      return std::nullopt;
     std::optional<JobResult> result;
     try {
-      if (!watch_.failure().empty()) throw try_again("{}", watch_.failure());
-      cancel_strays();
-      result = judge(flight);
-      flight.heard_at = now;
+      if (!run_cache_.failure().empty()) throw try_again("{}", run_cache_.failure());
+      cancel_abandoned();
+      result = check_progress(pending);
+      pending.last_answer_at = now;
     } catch (const Error& error) {
-      if (error.kind() == Error::Kind::TryAgain && now - flight.heard_at < kGitHubPatience) {
+      if (error.kind() == Error::Kind::TryAgain &&
+          now - pending.last_answer_at < kGitHubOutageLimit) {
         return std::nullopt;
       }
-      flights_.erase(job_id);  // Keep the attempt: its run may be fine, so the retry adopts it.
+      pending_.erase(job_id);  // Keep the attempt: its run may be fine, so the retry adopts it.
       throw;
     }
-    if (result && !result->fault.empty()) Attempts::abandon(flight.attempt);
-    if (result) flights_.erase(job_id);
+    if (result && !result->fault.empty()) JobAttempts::abandon(pending.attempt);
+    if (result) pending_.erase(job_id);
     return result;
   }
 
   void cancel(const std::string& job_id) override {
-    flights_.erase(job_id);
-    const std::optional<Attempt> attempt = attempts_.last(job_id);
+    pending_.erase(job_id);
+    const std::optional<JobAttempt> attempt = attempts_.last(job_id);
     if (!attempt) return;
     // The marker file lasts until GitHub accepts the cancellation. An attempt that failed by itself
     // gets none, since it has no run that is known to be active.
     const fs::path mark = attempt->folder.root / "cancelling";
     if (attempts_.current(job_id)) write_file(mark, "");
     if (!fs::exists(mark)) return;
-    Attempts::abandon(*attempt);
-    std::optional<std::int64_t> id = run_of(*attempt);
+    JobAttempts::abandon(*attempt);
+    std::optional<std::int64_t> id = stored_run_id(*attempt);
     if (!id) {
-      watch_.refresh(0s, flights_.size());
-      const auto run = watch_.find(attempt->name, std::nullopt);
+      run_cache_.refresh(0s, pending_.size());
+      const auto run = run_cache_.find(attempt->name, std::nullopt);
       if (!run) throw try_again("GitHub does not list its run yet");
       id = run->id;
     }
@@ -139,30 +143,30 @@ class ActionsExecutor final : public Executor {
   }
 
  private:
-  std::optional<JobResult> judge(ActionsFlight& flight) {
+  std::optional<JobResult> check_progress(PendingActionsJob& pending) {
     const Time now = clock_.now();
-    const std::optional<std::int64_t> known = run_of(flight.attempt);
-    const std::optional<github::WorkflowRun> run = watch_.find(flight.attempt.name, known);
+    const std::optional<std::int64_t> known = stored_run_id(pending.attempt);
+    const std::optional<github::WorkflowRun> run = run_cache_.find(pending.attempt.name, known);
     if (!run) {
-      if (now - flight.well_at < kRunLag) return std::nullopt;
-      return passing_fault(known ? "its run was deleted"
-                                 : "GitHub lists no run with its name, which the workflow's "
-                                   "`run-name` must be");
+      if (now - pending.last_healthy_at < kRunLag) return std::nullopt;
+      return transient_fault(known ? "its run was deleted"
+                                   : "GitHub lists no run with its name, which the workflow's "
+                                     "`run-name` must be");
     }
-    if (!known) write_file(run_file_of(flight.attempt), std::to_string(run->id));
+    if (!known) write_file(run_id_file(pending.attempt), std::to_string(run->id));
     if (!run->completed) {
-      flight.well_at = now;
+      pending.last_healthy_at = now;
       return std::nullopt;
     }
-    if (!flight.ended_at) flight.ended_at = now;
+    if (!pending.ended_at) pending.ended_at = now;
     const bool succeeded = run->conclusion == "success";
-    std::optional<JobResult> result = fetch_result(*run, flight.attempt.folder);
-    if (!result && succeeded && now - *flight.ended_at < kArtifactLag) return std::nullopt;
+    std::optional<JobResult> result = fetch_result(*run, pending.attempt.folder);
+    if (!result && succeeded && now - *pending.ended_at < kArtifactLag) return std::nullopt;
     // Distrust the result of an interrupted run, which may report its own end as a benchmark's
     // crash.
     if (!result || (!succeeded && result->fault.empty())) {
-      result = passing_fault(fmt::format("its run ended as '{}' and left no whole result",
-                                         printable(run->conclusion)));
+      result = transient_fault(fmt::format("its run ended as '{}' and left no whole result",
+                                           printable(run->conclusion)));
     }
     if (!result->fault.empty()) result->fault += fmt::format(" ({})", printable(run->url));
     // Link to the run for the logs. A path on that machine must not be mistaken for a local one.
@@ -175,29 +179,29 @@ class ActionsExecutor final : public Executor {
     const std::vector<github::Artifact> artifacts = actions_.artifacts_of(run.id);
     const auto artifact = std::ranges::find(artifacts, kArtifact, &github::Artifact::name);
     if (artifact == artifacts.end()) return std::nullopt;
-    if (artifact->size > kLargestResult) return passing_fault("its result is over 256 MiB");
+    if (artifact->size > kLargestResult) return transient_fault("its result is over 256 MiB");
     const fs::path file = folder.root / "artifact";
     if (!actions_.download(*artifact, file, kLargestResult)) return std::nullopt;
     const JobFolder unpacked{folder.root / "unpacked"};
     try {
       fs::remove_all(unpacked.root);
       const bool zipped = is_archive(file);
-      if (zipped) unpack_archive(file, unpacked.root, {kLargestResult, kMostEntries});
+      if (zipped) unpack_archive(file, unpacked.root, {kLargestResult, kMaxArtifactEntries});
       return read_remote_result(zipped ? unpacked.result() : file,
                                 decode<Job>(read_file(folder.job())));
     } catch (const Error& error) {
-      return passing_fault(fmt::format("its artifact is refused: {}", error.what()));
+      return transient_fault(fmt::format("its artifact is refused: {}", error.what()));
     }
   }
 
   // Cancels the runs of abandoned attempts, such as a dispatch that was presumed lost. It tries
   // each run once.
-  void cancel_strays() {
-    if (std::exchange(swept_, watch_.edition()) == watch_.edition()) return;
-    for (const github::WorkflowRun& run : watch_.runs()) {
+  void cancel_abandoned() {
+    if (std::exchange(last_swept_, run_cache_.generation()) == run_cache_.generation()) return;
+    for (const github::WorkflowRun& run : run_cache_.runs()) {
       if (run.completed || !attempts_.was_abandoned(run.title)) continue;
       try {
-        if (strays_.insert(run.id).second) actions_.cancel(run.id);
+        if (cancelled_runs_.insert(run.id).second) actions_.cancel(run.id);
       } catch (const Error& error) {
         log::warning("the run {} is no longer wanted, but goes on: {}", run.url, error.what());
       }
@@ -209,18 +213,18 @@ class ActionsExecutor final : public Executor {
   const std::string repo_;
   std::string ref_;
   Clock& clock_;
-  Attempts attempts_;
+  JobAttempts attempts_;
   github::Client client_;
   github::Actions actions_;
-  RunWatch watch_;
-  std::map<std::string, ActionsFlight> flights_;  // By job.
-  std::set<std::int64_t> strays_;
-  std::int64_t swept_ = 0;
+  WorkflowRunCache run_cache_;
+  std::map<std::string, PendingActionsJob> pending_;  // By job.
+  std::set<std::int64_t> cancelled_runs_;
+  std::int64_t last_swept_ = 0;
 };
 
 }  // namespace
 
-GitHubConfig home_of_workflow(const Config& config, const TestbedConfig& testbed) {
+GitHubConfig workflow_repository(const Config& config, const TestbedConfig& testbed) {
   GitHubConfig github = config.github.value_or(GitHubConfig{});
   if (!testbed.actions.repo.empty()) github.repo = testbed.actions.repo;
   if (github.repo.empty()) {
@@ -234,7 +238,7 @@ GitHubConfig home_of_workflow(const Config& config, const TestbedConfig& testbed
 
 std::unique_ptr<Executor> make_actions_executor(const Config& config, const TestbedConfig& testbed,
                                                 Clock& clock) {
-  return std::make_unique<ActionsExecutor>(config, testbed, home_of_workflow(config, testbed),
+  return std::make_unique<ActionsExecutor>(config, testbed, workflow_repository(config, testbed),
                                            clock);
 }
 

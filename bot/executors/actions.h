@@ -9,7 +9,7 @@ namespace perfsheriff {
 
 // Returns the GitHub settings for the repository that holds the testbed's workflow. Throws bad
 // input if the configuration names no repository.
-GitHubConfig home_of_workflow(const Config& config, const TestbedConfig& testbed);
+GitHubConfig workflow_repository(const Config& config, const TestbedConfig& testbed);
 
 // Jobs keep running after the executor is destroyed. `config` and `testbed` must outlive it.
 std::unique_ptr<Executor> make_actions_executor(const Config& config, const TestbedConfig& testbed,

@@ -15,29 +15,29 @@ fs::path tombstone_in(const fs::path& folder) { return folder / "abandoned"; }
 
 }  // namespace
 
-std::optional<Attempt> Attempts::last(const std::string& job_id) const {
+std::optional<JobAttempt> JobAttempts::last(const std::string& job_id) const {
   const int number = count(job_id);
   return number == 0 ? std::nullopt : std::optional(numbered(job_id, number));
 }
 
-std::optional<Attempt> Attempts::current(const std::string& job_id) const {
-  const std::optional<Attempt> attempt = last(job_id);
+std::optional<JobAttempt> JobAttempts::current(const std::string& job_id) const {
+  const std::optional<JobAttempt> attempt = last(job_id);
   return attempt && !fs::exists(tombstone_in(attempt->folder.root)) ? attempt : std::nullopt;
 }
 
-Attempt Attempts::begin(const std::string& job_id) const {
-  Attempt next = numbered(job_id, count(job_id) + 1);
+JobAttempt JobAttempts::begin(const std::string& job_id) const {
+  JobAttempt next = numbered(job_id, count(job_id) + 1);
   fs::create_directories(next.folder.root);
   make_private(next.folder.root.parent_path());
   return next;
 }
 
-void Attempts::abandon(const Attempt& attempt) {
+void JobAttempts::abandon(const JobAttempt& attempt) {
   write_file(tombstone_in(attempt.folder.root), "");
   fs::remove(attempt.folder.job());
 }
 
-bool Attempts::was_abandoned(std::string_view name) const {
+bool JobAttempts::was_abandoned(std::string_view name) const {
   if (!name.starts_with(kPrefix) || name.size() > kLongestName) return false;
   name.remove_prefix(kPrefix.size());
   const std::size_t dash = name.rfind('-');
@@ -48,12 +48,12 @@ bool Attempts::was_abandoned(std::string_view name) const {
       tombstone_in(jobs_folder_ / name.substr(0, dash) / fmt::format("try{}", name.substr(dash))));
 }
 
-Attempt Attempts::numbered(const std::string& job_id, int number) const {
+JobAttempt JobAttempts::numbered(const std::string& job_id, int number) const {
   return {fmt::format("{}{}-{}", kPrefix, job_id, number),
           {jobs_folder_ / job_id / fmt::format("try-{}", number)}};
 }
 
-int Attempts::count(const std::string& job_id) const {
+int JobAttempts::count(const std::string& job_id) const {
   int number = 0;
   while (fs::exists(numbered(job_id, number + 1).folder.root)) ++number;
   return number;

@@ -16,10 +16,10 @@
 namespace perfsheriff {
 
 // A scheduler is polled at intervals of a twentieth of the youngest job's age.
-constexpr double kLookShare = 0.05;
-constexpr Duration kQuickestLook = 250ms;
+constexpr double kPollIntervalShare = 0.05;
+constexpr Duration kMinPollInterval = 250ms;
 
-struct Attempt {
+struct JobAttempt {
   std::string name;  // "perfsheriff-JOB-NUMBER"
   JobFolder folder;
 };
@@ -30,21 +30,21 @@ struct Attempt {
 // still be writing. So each attempt has its own directory and name, and no result mixes two of
 // them. The directory is created before the attempt is submitted, and the scheduler is queried by
 // name. So a daemon that is killed at any point finds its attempts again.
-class Attempts {
+class JobAttempts {
  public:
-  explicit Attempts(std::filesystem::path jobs_folder) : jobs_folder_(std::move(jobs_folder)) {}
+  explicit JobAttempts(std::filesystem::path jobs_folder) : jobs_folder_(std::move(jobs_folder)) {}
 
-  std::optional<Attempt> last(const std::string& job_id) const;
+  std::optional<JobAttempt> last(const std::string& job_id) const;
   // The last attempt, unless it was abandoned.
-  std::optional<Attempt> current(const std::string& job_id) const;
-  Attempt begin(const std::string& job_id) const;
+  std::optional<JobAttempt> current(const std::string& job_id) const;
+  JobAttempt begin(const std::string& job_id) const;
   // Ignores anything that the attempt does from now on. If it has not started yet, it finds no job.
-  static void abandon(const Attempt& attempt);
+  static void abandon(const JobAttempt& attempt);
   // `name` comes from a scheduler's list, so it may be somebody else's and is not trusted.
   bool was_abandoned(std::string_view name) const;
 
  private:
-  Attempt numbered(const std::string& job_id, int number) const;
+  JobAttempt numbered(const std::string& job_id, int number) const;
   int count(const std::string& job_id) const;
 
   std::filesystem::path jobs_folder_;

@@ -26,10 +26,10 @@ class Executor {
   virtual bool adopt(const std::string& /*job_id*/) { return false; }
   // Why the scheduler has not started a job, as of the last poll(). Empty if it has started, or if
   // the scheduler gives no reason.
-  virtual std::string wait_of(const std::string& /*job_id*/) const { return {}; }
+  virtual std::string wait_reason(const std::string& /*job_id*/) const { return {}; }
   // Whether the testbed's machines can read what the bot has fetched. If not, they fetch it
   // themselves.
-  virtual bool shares_our_files() const { return true; }
+  virtual bool shares_file_system() const { return true; }
 };
 
 }  // namespace perfsheriff

@@ -30,11 +30,11 @@ std::optional<JobResult> result_in(const JobFolder& folder) {
 
 }  // namespace
 
-fs::path log_of(const JobFolder& folder) { return folder.root / "runner.log"; }
+fs::path runner_log(const JobFolder& folder) { return folder.root / "runner.log"; }
 
-std::string last_words_of(const JobFolder& folder) {
-  const std::string said = fs::exists(log_of(folder)) ? read_file(log_of(folder)) : "";
-  return said.empty() ? "" : fmt::format(": {}", trim(tail_of(said, kLogTail)));
+std::string runner_log_tail(const JobFolder& folder) {
+  const std::string output = fs::exists(runner_log(folder)) ? read_file(runner_log(folder)) : "";
+  return output.empty() ? "" : fmt::format(": {}", trim(tail_of(output, kLogTail)));
 }
 
 LocalExecutor::LocalExecutor(fs::path runner, fs::path jobs_folder)
@@ -63,7 +63,7 @@ void LocalExecutor::submit(const Job& job) {
   }
   fs::remove(folder.result());
   write_file(folder.job(), encode(job));
-  runner.emplace(without_secrets({.arguments = {runner_, "run", folder.root}}), log_of(folder));
+  runner.emplace(without_secrets({.arguments = {runner_, "run", folder.root}}), runner_log(folder));
 }
 
 std::optional<JobResult> LocalExecutor::poll(const std::string& job_id) {
@@ -71,7 +71,7 @@ std::optional<JobResult> LocalExecutor::poll(const std::string& job_id) {
   runners_.erase(job_id);
   const JobFolder folder = folder_of(job_id);
   if (auto result = result_in(folder)) return result;
-  return JobResult{.fault = "the runner ended without a result" + last_words_of(folder),
+  return JobResult{.fault = "the runner ended without a result" + runner_log_tail(folder),
                    .fault_may_pass = true};
 }
 

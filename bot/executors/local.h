@@ -12,10 +12,10 @@
 namespace perfsheriff {
 
 // The file that holds a runner's own output.
-std::filesystem::path log_of(const JobFolder& folder);
+std::filesystem::path runner_log(const JobFolder& folder);
 
 // Returns ": " and the end of that log, to append to a message. Empty if there is no log.
-std::string last_words_of(const JobFolder& folder);
+std::string runner_log_tail(const JobFolder& folder);
 
 // All of a job's state is in the job's directory, so this executor can adopt a runner that outlived
 // a killed daemon.

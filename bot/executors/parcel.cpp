@@ -18,7 +18,7 @@ PERFSHERIFF_FIELDS_ELSEWHERE(Job)
 PERFSHERIFF_FIELDS(CompanionConfig, name, repo, ref)
 PERFSHERIFF_FIELDS(NightlyConfig, source, packages, index_url, local_tag, asset, workflow, artifact)
 PERFSHERIFF_FIELDS(FolderInGit, repo, commit, prefix)
-PERFSHERIFF_FIELDS(Parcel, version, job, keeps_builds, repo, branch, companions, nightly,
+PERFSHERIFF_FIELDS(DispatchPayload, version, job, keeps_builds, repo, branch, companions, nightly,
                    private_index, source_repo, config_folder)
 
 namespace {
@@ -26,10 +26,10 @@ namespace {
 // GitHub allows 65,535 characters for all inputs together.
 constexpr std::size_t kLongestInput = 60'000;
 // Deflate compresses by at most 1,032 to 1, so a buffer this many times larger always suffices.
-constexpr std::size_t kMostPacking = 1100;
+constexpr std::size_t kMaxCompressionRatio = 1100;
 constexpr std::string_view kConfigVariable = "PERFSHERIFF_CONFIG_DIR";
 
-std::string packed(const std::string& text) {
+std::string compress_to_base64(const std::string& text) {
   uLongf size = compressBound(text.size());
   std::string bytes(size, '\0');
   if (compress2(reinterpret_cast<Bytef*>(bytes.data()), &size,
@@ -42,7 +42,7 @@ std::string packed(const std::string& text) {
 }
 
 // Returns a URL that another machine can fetch. A local path is replaced by its origin.
-std::string reachable(const std::string& repo) {
+std::string fetchable_url(const std::string& repo) {
   if (repo.empty()) return repo;
   const Remote remote{repo};
   return public_url(remote.is_local() ? origin_of(remote).value_or(repo) : repo);
@@ -76,36 +76,37 @@ FolderInGit find_in_git(const Config& config, const TestbedConfig& testbed) {
 
 }  // namespace
 
-Parcel parcel_for(const Config& config, const TestbedConfig& testbed, Job job) {
-  Parcel parcel{.version = std::string(version()),
-                .keeps_builds = !job.workspace.empty() && !testbed.ephemeral,
-                .repo = reachable(config.project.repo),
-                .branch = config.project.branch,
-                .companions = config.project.companions,
-                .nightly = config.nightly,
-                .source_repo = config.github ? config.github->source_repo : ""};
-  parcel.nightly.index_url = public_url(config.nightly.index_url);
-  parcel.private_index = config.nightly.source == SourceKind::Pip &&
-                         (parcel.nightly.index_url != config.nightly.index_url ||
-                          read_secret("PERFSHERIFF_INDEX_TOKEN"));
-  for (CompanionConfig& companion : parcel.companions) companion.repo = reachable(companion.repo);
-  if (names_config_folder(job)) parcel.config_folder = find_in_git(config, testbed);
+DispatchPayload make_payload(const Config& config, const TestbedConfig& testbed, Job job) {
+  DispatchPayload payload{.version = std::string(version()),
+                          .keeps_builds = !job.workspace.empty() && !testbed.ephemeral,
+                          .repo = fetchable_url(config.project.repo),
+                          .branch = config.project.branch,
+                          .companions = config.project.companions,
+                          .nightly = config.nightly,
+                          .source_repo = config.github ? config.github->source_repo : ""};
+  payload.nightly.index_url = public_url(config.nightly.index_url);
+  payload.private_index = config.nightly.source == SourceKind::Pip &&
+                          (payload.nightly.index_url != config.nightly.index_url ||
+                           read_secret("PERFSHERIFF_INDEX_TOKEN"));
+  for (CompanionConfig& companion : payload.companions)
+    companion.repo = fetchable_url(companion.repo);
+  if (names_config_folder(job)) payload.config_folder = find_in_git(config, testbed);
   job.workspace.clear();
   job.config_dir.clear();
   job.assets = {};  // None of them is on the runner's machine.
-  parcel.job = std::move(job);
-  return parcel;
+  payload.job = std::move(job);
+  return payload;
 }
 
-std::string wrap(Parcel parcel) {
-  std::string text = packed(encode(parcel));
+std::string encode_payload(DispatchPayload payload) {
+  std::string text = compress_to_base64(encode(payload));
   if (text.size() > kLongestInput) {
-    parcel.job.needed_builds.clear();
-    text = packed(encode(parcel));
+    payload.job.needed_builds.clear();
+    text = compress_to_base64(encode(payload));
   }
   if (text.size() > kLongestInput) {
-    for (Workload& workload : parcel.job.workloads) workload.tests.clear();
-    text = packed(encode(parcel));
+    for (Workload& workload : payload.job.workloads) workload.tests.clear();
+    text = compress_to_base64(encode(payload));
   }
   if (text.size() <= kLongestInput) return text;
   throw bad_input(
@@ -114,7 +115,7 @@ std::string wrap(Parcel parcel) {
       text.size(), kLongestInput);
 }
 
-Parcel unwrap(std::string_view text) {
+DispatchPayload decode_payload(std::string_view text) {
   const auto no_job = [] {
     return bad_input("the input `job` is none that perfsheriff made. Only it starts this workflow");
   };
@@ -125,24 +126,24 @@ Parcel unwrap(std::string_view text) {
   } catch (const Error&) {
     throw no_job();
   }
-  uLongf size = bytes.size() * kMostPacking;
+  uLongf size = bytes.size() * kMaxCompressionRatio;
   std::string json(size, '\0');
   if (uncompress(reinterpret_cast<Bytef*>(json.data()), &size,
                  reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) != Z_OK) {
     throw no_job();
   }
   json.resize(size);
-  Parcel parcel = decode<Parcel>(json, "the input `job`");
-  if (parcel.version != version()) {
+  DispatchPayload payload = decode<DispatchPayload>(json, "the input `job`");
+  if (payload.version != version()) {
     throw bad_input("the job is from perfsheriff {}, but the workflow installs {}. Make them alike",
-                    printable(parcel.version), version());
+                    printable(payload.version), version());
   }
-  if (parcel.private_index && !read_secret("PERFSHERIFF_INDEX_TOKEN")) {
+  if (payload.private_index && !read_secret("PERFSHERIFF_INDEX_TOKEN")) {
     throw bad_input(
         "the package index needs credentials, which a dispatch does not carry. Give the workflow's "
         "repository the secret PERFSHERIFF_INDEX_TOKEN");
   }
-  return parcel;
+  return payload;
 }
 
 }  // namespace perfsheriff

@@ -19,7 +19,7 @@ struct FolderInGit {
   std::string prefix;
 };
 
-struct Parcel {
+struct DispatchPayload {
   // Of perfsheriff. It must match, since another version would ignore unknown fields.
   std::string version;
   Job job;                    // Without local paths.
@@ -35,13 +35,13 @@ struct Parcel {
 };
 
 // Throws bad input if the job needs something that an Actions runner cannot fetch.
-Parcel parcel_for(const Config& config, const TestbedConfig& testbed, Job job);
+DispatchPayload make_payload(const Config& config, const TestbedConfig& testbed, Job job);
 
 // Compresses the payload and encodes it in Base64. If it is too long for a workflow input, it drops
 // the hints that only save time: first the builds to keep, then the benchmark filters. Throws bad
 // input if it is still too long.
-std::string wrap(Parcel parcel);
+std::string encode_payload(DispatchPayload payload);
 // Called on the Actions runner. Throws bad input if the job cannot run there.
-Parcel unwrap(std::string_view text);
+DispatchPayload decode_payload(std::string_view text);
 
 }  // namespace perfsheriff

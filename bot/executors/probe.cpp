@@ -28,8 +28,9 @@ Job largest_job(const Config& config, const TestbedConfig& testbed) {
 }
 
 Captured test_submission(const Job& job, const SlurmConfig& config, Duration limit) {
-  Command sbatch = slurm::command_of({"sbatch", "--test-only", "--wrap=true"});
-  std::ranges::copy(slurm::resources_for(job, config, limit), std::back_inserter(sbatch.arguments));
+  Command sbatch = slurm::make_command({"sbatch", "--test-only", "--wrap=true"});
+  std::ranges::copy(slurm::resource_options(job, config, limit),
+                    std::back_inserter(sbatch.arguments));
   sbatch.timeout = 1min;
   return capture(sbatch);
 }
@@ -39,7 +40,7 @@ Captured test_submission(const Job& job, const SlurmConfig& config, Duration lim
 // would then wait forever.
 Duration time_limit_to_test(const Job& job, const TestbedConfig& testbed) {
   const SlurmConfig& config = testbed.slurm;
-  Duration limit = config.time_limit.value_or(slurm::longest_time_of(job));
+  Duration limit = config.time_limit.value_or(slurm::max_job_duration(job));
   const auto keep_within = [&](std::string_view whose, std::optional<Duration> most) {
     if (!most || limit <= *most) return;
     limit = *most;
@@ -57,24 +58,25 @@ Duration time_limit_to_test(const Job& job, const TestbedConfig& testbed) {
 }
 
 std::string probe_slurm(const Job& job, const TestbedConfig& testbed) {
-  using slurm::Refusal;
+  using slurm::Rejection;
   for (Duration limit = time_limit_to_test(job, testbed);;) {
-    const Captured said = test_submission(job, testbed.slurm, limit);
-    if (said.status == 0) {
+    const Captured captured = test_submission(job, testbed.slurm, limit);
+    if (captured.status == 0) {
       return fmt::format("Slurm would take a job of {}, with a time limit of {}", testbed.name,
                          format_duration(limit));
     }
-    const std::string complaint = printable(replace_all(trim(said.err), "\n", "; "));
-    const Refusal refusal = slurm::read_refusal(complaint);
+    const std::string error_text = printable(replace_all(trim(captured.err), "\n", "; "));
+    const Rejection rejection = slurm::parse_rejection(error_text);
     const std::optional<Duration> shorter =
-        refusal == Refusal::TooLongForPolicy && !testbed.slurm.time_limit
-            ? slurm::shorter_time_limit(testbed.slurm, limit, refusal)
+        rejection == Rejection::TooLongForPolicy && !testbed.slurm.time_limit
+            ? slurm::shorter_time_limit(testbed.slurm, limit, rejection)
             : std::nullopt;
     if (!shorter) {
-      const bool may_pass = refusal == Refusal::Passing || refusal == Refusal::TooManyJobs;
+      const bool may_pass =
+          rejection == Rejection::Transient || rejection == Rejection::TooManyJobs;
       throw Error(may_pass ? Error::Kind::TryAgain : Error::Kind::BadInput,
                   fmt::format("Slurm would not take a job of {}: {}", testbed.name,
-                              said.timed_out ? "no answer" : complaint));
+                              captured.timed_out ? "no answer" : error_text));
     }
     limit = *shorter;
   }
@@ -97,8 +99,8 @@ void require_usable_upload(const GitHubConfig& home, const TestbedConfig& testbe
 }
 
 std::string probe_actions(const Config& config, const Job& job, const TestbedConfig& testbed) {
-  parcel_for(config, testbed, job);
-  const GitHubConfig home = home_of_workflow(config, testbed);
+  make_payload(config, testbed, job);
+  const GitHubConfig home = workflow_repository(config, testbed);
   github::Client client(home, system_clock());
   github::Actions(client, home.repo).require_workflow(testbed.actions.workflow);
   require_usable_upload(home, testbed);

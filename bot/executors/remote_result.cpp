@@ -14,15 +14,15 @@ namespace {
 
 constexpr std::size_t kLongestFault = 2000;
 // Tasks sum these values, so bound them. No real runner comes near the bounds.
-constexpr int kMostStarts = 10'000;
+constexpr int kMaxStarts = 10'000;
 constexpr Duration kLongestStep = 365 * 24h;
 
-void require(bool sound, std::string_view flaw) {
-  if (!sound) throw give_up("{}", flaw);
+void require(bool condition, std::string_view flaw) {
+  if (!condition) throw give_up("{}", flaw);
 }
 
-void check_effort(int started, Duration duration) {
-  require(started >= 0 && started <= kMostStarts && duration >= 0s && duration <= kLongestStep,
+void check_bounds(int started, Duration duration) {
+  require(started >= 0 && started <= kMaxStarts && duration >= 0s && duration <= kLongestStep,
           "a count of starts or a duration is impossible");
 }
 
@@ -42,13 +42,13 @@ std::set<std::size_t> check_builds(const JobResult& result, const Job& job) {
     require(outcome.build == index, "it has other builds than the job");
     require(outcome.commit.find_first_not_of("0123456789abcdef") == std::string::npos,
             "a build's commit is no SHA");
-    check_effort(outcome.started, outcome.duration);
+    check_bounds(outcome.started, outcome.duration);
     if (outcome.status == Status::Ok) built.insert(index);
   }
   return built;
 }
 
-void check(const JobResult& result, const Job& job) {
+void check_result(const JobResult& result, const Job& job) {
   const std::set<std::size_t> built = check_builds(result, job);
   std::set<std::tuple<std::size_t, std::size_t, int>> seen;
   for (const Run& run : result.runs) {
@@ -56,7 +56,7 @@ void check(const JobResult& result, const Job& job) {
                 run.round < job.rounds,
             "it has a run that the job did not ask for");
     require(seen.emplace(run.build, run.workload, run.round).second, "it has a run twice");
-    check_effort(run.started, run.duration);
+    check_bounds(run.started, run.duration);
     check_measurements(run.results.measurements);
   }
   require(seen.size() == built.size() * job.workloads.size() * static_cast<std::size_t>(job.rounds),
@@ -75,15 +75,15 @@ JobResult read_remote_result(const fs::path& file, const Job& job) {
       return {.fault = std::string(head_of(result.fault, kLongestFault)),
               .fault_may_pass = result.fault_may_pass};
     }
-    check(result, job);
+    check_result(result, job);
     return result;
   } catch (const std::exception& flaw) {
-    return passing_fault(
+    return transient_fault(
         fmt::format("the runner's result is refused: {}", head_of(flaw.what(), kLongestFault)));
   }
 }
 
-JobResult passing_fault(std::string why) {
+JobResult transient_fault(std::string why) {
   return {.fault = std::move(why), .fault_may_pass = true};
 }
 

@@ -21,6 +21,6 @@ constexpr std::uint64_t kLargestResult = 256 << 20;
 JobResult read_remote_result(const std::filesystem::path& file, const Job& job);
 
 // A result that reports a fault of the machine, after which the job is retried.
-JobResult passing_fault(std::string why);
+JobResult transient_fault(std::string why);
 
 }  // namespace perfsheriff

@@ -16,17 +16,17 @@
 namespace perfsheriff {
 namespace {
 
-using slurm::Refusal;
-using Standing = slurm::QueueEntry::Standing;
+using slurm::Rejection;
+using Condition = slurm::QueueEntry::Condition;
 
 // How long to wait for a silent controller, or for a partition with no node up. Slurm's jobs
 // survive a restart of the controller.
-constexpr Duration kSlurmPatience = 15min;
+constexpr Duration kSlurmOutageLimit = 15min;
 // Time for a result to cross a network file system, or for a killed daemon's sbatch to complete.
 constexpr Duration kGrace = 10s;
-constexpr Duration kSlowestQueueLook = 30s;
+constexpr Duration kMaxQueuePollInterval = 30s;
 // Resubmit rarely, since each rejected submission leaves a directory behind.
-constexpr Duration kBetweenSubmissions = 2min;
+constexpr Duration kResubmitInterval = 2min;
 
 // If Slurm assigns no GPU, hide the node's GPUs, which belong to other jobs.
 constexpr std::string_view kScript = R"(#!/bin/sh
@@ -35,26 +35,26 @@ exec "$1" run "$2"
 )";
 
 // A job that has been submitted, and has no result yet.
-struct SlurmFlight {
-  Attempt attempt;
+struct PendingSlurmJob {
+  JobAttempt attempt;
   Time since;
-  Time well_at;  // When it was last seen queued or running normally.
-  std::optional<slurm::Errand> sbatch;
-  std::int64_t first_listing = 0;      // Earlier squeue snapshots may not list it.
+  Time last_healthy_at;  // When it was last seen queued or running normally.
+  std::optional<slurm::AsyncProcess> sbatch;
+  std::int64_t first_snapshot = 0;     // Earlier squeue snapshots may not list it.
   std::optional<Duration> time_limit;  // Unset for an adopted job.
-  bool turned_away = false;            // sbatch rejected it because we have too many jobs.
+  bool over_submit_limit = false;      // sbatch rejected it because we have too many jobs.
   bool has_room = false;               // Another of our jobs has ended since it was submitted.
   std::string wait;                    // Slurm's reason for not starting it.
 };
 
-Job job_of(const SlurmFlight& flight) {
-  return decode<Job>(read_file(flight.attempt.folder.job()));
+Job load_job(const PendingSlurmJob& pending) {
+  return decode<Job>(read_file(pending.attempt.folder.job()));
 }
 
 // Lists the directory first, which clears NFS's cached "no such file" for the result.
 bool has_result(const JobFolder& folder) {
   std::error_code gone;
-  const fs::directory_iterator listing(folder.root, gone);
+  const fs::directory_iterator snapshot(folder.root, gone);
   return fs::exists(folder.result(), gone);
 }
 
@@ -63,15 +63,15 @@ class SlurmExecutor final : public Executor {
   SlurmExecutor(const Config& config, const TestbedConfig& testbed, fs::path runner,
                 const Clock& clock)
       : config_(testbed.slurm),
-        home_(config.state_dir / "slurm" / testbed.name),
+        directory_(config.state_dir / "slurm" / testbed.name),
         runner_(std::move(runner)),
         clock_(clock),
         attempts_(config.state_dir / "jobs"),
-        queue_(home_, clock) {}
+        queue_(directory_, clock) {}
 
   bool adopt(const std::string& job_id) override {
-    const std::optional<Attempt> attempt = attempts_.current(job_id);
-    if (attempt) flights_.try_emplace(job_id, flight_of(*attempt));
+    const std::optional<JobAttempt> attempt = attempts_.current(job_id);
+    if (attempt) pending_.try_emplace(job_id, make_pending(*attempt));
     return attempt.has_value();
   }
 
@@ -80,179 +80,184 @@ class SlurmExecutor final : public Executor {
   }
 
   std::optional<JobResult> poll(const std::string& job_id) override {
-    SlurmFlight& flight = flights_.at(job_id);
-    if (flight.turned_away) {
-      if (flight.has_room || clock_.now() - flight.well_at >= kBetweenSubmissions)
-        start_over(flight);
+    PendingSlurmJob& pending = pending_.at(job_id);
+    if (pending.over_submit_limit) {
+      if (pending.has_room || clock_.now() - pending.last_healthy_at >= kResubmitInterval)
+        resubmit(pending);
       return std::nullopt;
     }
-    std::optional<JobResult> result = flight.sbatch ? hear_sbatch(flight) : hear_squeue(flight);
+    std::optional<JobResult> result = pending.sbatch ? poll_sbatch(pending) : poll_squeue(pending);
     if (!result) return std::nullopt;
     if (!result->fault.empty()) cancel(job_id);
-    flights_.erase(job_id);
-    for (auto& [id, other] : flights_) other.has_room = true;
+    pending_.erase(job_id);
+    for (auto& [id, other] : pending_) other.has_room = true;
     return result;
   }
 
   // If scancel fails, the job shows up in a later snapshot, and is cancelled again.
   void cancel(const std::string& job_id) override {
-    flights_.erase(job_id);
-    if (const std::optional<Attempt> attempt = attempts_.current(job_id)) {
-      Attempts::abandon(*attempt);
+    pending_.erase(job_id);
+    if (const std::optional<JobAttempt> attempt = attempts_.current(job_id)) {
+      JobAttempts::abandon(*attempt);
       queue_.cancel(attempt->name);
     }
   }
 
-  std::string wait_of(const std::string& job_id) const override { return flights_.at(job_id).wait; }
+  std::string wait_reason(const std::string& job_id) const override {
+    return pending_.at(job_id).wait;
+  }
 
  private:
   // Submits a new attempt, which replaces any that the job has.
   void start(const Job& job) {
-    Command sbatch = slurm::command_of({"sbatch", "--parsable"});
-    SlurmFlight flight = flight_of(attempts_.begin(job.id));
-    const JobFolder& folder = flight.attempt.folder;
+    Command sbatch = slurm::make_command({"sbatch", "--parsable"});
+    PendingSlurmJob pending = make_pending(attempts_.begin(job.id));
+    const JobFolder& folder = pending.attempt.folder;
     Job placed = job;
     // Use a workspace for this testbed alone, since builds for other machines may not suit its
     // nodes.
-    if (!placed.workspace.empty()) placed.workspace = home_ / "workspace";
+    if (!placed.workspace.empty()) placed.workspace = directory_ / "workspace";
     write_file(folder.job(), encode(placed));
     write_file(folder.root / "job.sh", kScript);
 
     std::vector<std::string>& words = sbatch.arguments;
-    flight.time_limit = time_limit_of(job);
-    std::ranges::copy(slurm::resources_for(job, config_, *flight.time_limit),
+    pending.time_limit = choose_time_limit(job);
+    std::ranges::copy(slurm::resource_options(job, config_, *pending.time_limit),
                       std::back_inserter(words));
     // These come last, so that the testbed's options cannot override them. Requeueing is off, since
     // the job would continue on a different node.
-    words.insert(words.end(), {"--job-name=" + flight.attempt.name, "--no-requeue",
+    words.insert(words.end(), {"--job-name=" + pending.attempt.name, "--no-requeue",
                                "--chdir=" + folder.root.string(), "--output=runner.log",
                                folder.root / "job.sh", runner_, folder.root});
-    flight.sbatch.emplace(sbatch, folder.root / "sbatch.log", clock_.now());
-    flights_.insert_or_assign(job.id, std::move(flight));
+    pending.sbatch.emplace(sbatch, folder.root / "sbatch.log", clock_.now());
+    pending_.insert_or_assign(job.id, std::move(pending));
   }
 
-  SlurmFlight flight_of(const Attempt& attempt) const {
+  PendingSlurmJob make_pending(const JobAttempt& attempt) const {
     return {attempt, clock_.now(), clock_.now(), std::nullopt, queue_.next_number()};
   }
 
-  Duration time_limit_of(const Job& job) const {
-    const Duration longest = slurm::longest_time_of(job);
+  Duration choose_time_limit(const Job& job) const {
+    const Duration longest = slurm::max_job_duration(job);
     return config_.time_limit.value_or(std::min(longest, allowed_time_.value_or(longest)));
   }
 
-  std::optional<JobResult> hear_sbatch(SlurmFlight& flight) {
-    const std::optional<Captured> said = flight.sbatch->poll(clock_.now());
-    if (!said) return std::nullopt;
-    flight.sbatch.reset();
-    flight.well_at = clock_.now();
-    flight.first_listing = queue_.next_number();
-    if (said->status == 0) return std::nullopt;
-    switch (const Refusal refusal = slurm::read_refusal(said->out)) {
-      case Refusal::Passing:
-        return passing_fault("sbatch failed: " + said->out);
-      case Refusal::TooManyJobs:
+  std::optional<JobResult> poll_sbatch(PendingSlurmJob& pending) {
+    const std::optional<Captured> captured = pending.sbatch->poll(clock_.now());
+    if (!captured) return std::nullopt;
+    pending.sbatch.reset();
+    pending.last_healthy_at = clock_.now();
+    pending.first_snapshot = queue_.next_number();
+    if (captured->status == 0) return std::nullopt;
+    switch (const Rejection rejection = slurm::parse_rejection(captured->out)) {
+      case Rejection::Transient:
+        return transient_fault("sbatch failed: " + captured->out);
+      case Rejection::TooManyJobs:
         // If we have other jobs in Slurm, wait for one to end, without using up a retry. Otherwise
         // there may never be room.
-        flight.turned_away = true;
-        flight.wait = said->out;
+        pending.over_submit_limit = true;
+        pending.wait = captured->out;
         if (has_job_in_slurm()) return std::nullopt;
-        return passing_fault("sbatch failed: " + said->out);
-      case Refusal::TooLongForPartition:
-      case Refusal::TooLongForPolicy:
-        return too_long(flight, refusal, said->out);
-      case Refusal::Lasting:
+        return transient_fault("sbatch failed: " + captured->out);
+      case Rejection::TooLongForPartition:
+      case Rejection::TooLongForPolicy:
+        return retry_with_shorter_limit(pending, rejection, captured->out);
+      case Rejection::Permanent:
         break;
     }
-    return refused(said->out);
+    return refused(captured->out);
   }
 
   bool has_job_in_slurm() const {
-    return std::ranges::any_of(flights_, [](const auto& one) { return !one.second.turned_away; });
+    return std::ranges::any_of(pending_,
+                               [](const auto& one) { return !one.second.over_submit_limit; });
   }
 
   // Invalidates `pending`.
-  void start_over(const SlurmFlight& flight) {
-    const Job job = job_of(flight);
-    std::string wait = flight.turned_away ? flight.wait : "";
+  void resubmit(const PendingSlurmJob& pending) {
+    const Job job = load_job(pending);
+    std::string wait = pending.over_submit_limit ? pending.wait : "";
     cancel(job.id);
     start(job);
-    flights_.at(job.id).wait = std::move(wait);
+    pending_.at(job.id).wait = std::move(wait);
   }
 
-  std::optional<JobResult> hear_squeue(SlurmFlight& flight) {
+  std::optional<JobResult> poll_squeue(PendingSlurmJob& pending) {
     const Time now = clock_.now();
-    const JobFolder& folder = flight.attempt.folder;
+    const JobFolder& folder = pending.attempt.folder;
     const bool done = has_result(folder);
-    const slurm::Listing& listing = queue_.look(
-        done ? kQuickestLook
-             : std::clamp((now - flight.since) * kLookShare, 4 * kQuickestLook, kSlowestQueueLook));
-    cancel_strays(listing);
-    if (listing.number < flight.first_listing) return std::nullopt;
-    const auto found = listing.entries.find(flight.attempt.name);
-    if (found != listing.entries.end()) return judge(flight, found->second, done);
+    const slurm::QueueSnapshot& snapshot =
+        queue_.poll(done ? kMinPollInterval
+                         : std::clamp((now - pending.since) * kPollIntervalShare,
+                                      4 * kMinPollInterval, kMaxQueuePollInterval));
+    cancel_abandoned(snapshot);
+    if (snapshot.number < pending.first_snapshot) return std::nullopt;
+    const auto found = snapshot.entries.find(pending.attempt.name);
+    if (found != snapshot.entries.end()) return check_progress(pending, found->second, done);
 
     // Slurm forgets a job a few minutes after it ends.
-    if (done) return result_of(flight);
-    if (listing.failure.empty()) return unless_recent(flight, kGrace, "Slurm knows no such job");
-    if (now - flight.well_at < kSlurmPatience) return std::nullopt;
+    if (done) return load_result(pending);
+    if (snapshot.failure.empty()) return fault_after(pending, kGrace, "Slurm knows no such job");
+    if (now - pending.last_healthy_at < kSlurmOutageLimit) return std::nullopt;
     // Keep the attempt: the job may well be running, so the retry adopts it.
-    flight.well_at = now;
-    throw try_again("squeue has failed for {}: {}", format_duration(kSlurmPatience),
-                    listing.failure);
+    pending.last_healthy_at = now;
+    throw try_again("squeue has failed for {}: {}", format_duration(kSlurmOutageLimit),
+                    snapshot.failure);
   }
 
-  std::optional<JobResult> judge(SlurmFlight& flight, const slurm::QueueEntry& entry, bool done) {
+  std::optional<JobResult> check_progress(PendingSlurmJob& pending, const slurm::QueueEntry& entry,
+                                          bool done) {
     const std::string what = "the job is " + entry.text();
     const bool waits = entry.state == "PENDING" && entry.reason != "None";
-    flight.wait = waits ? entry.text() : "";
-    switch (entry.standing()) {
-      case Standing::Alive:
-        flight.well_at = clock_.now();
+    pending.wait = waits ? entry.text() : "";
+    switch (entry.condition()) {
+      case Condition::Alive:
+        pending.last_healthy_at = clock_.now();
         break;
-      case Standing::Ended:
-        return done ? result_of(flight) : unless_recent(flight, kGrace, what + " with no result");
-      case Standing::Lost:
-        return passing_fault(what + advice_on(entry, flight.attempt.folder));
-      case Standing::Starved:
-        return unless_recent(flight, kSlurmPatience, what);
-      case Standing::NoNode:
-      case Standing::NoNodeAndSomeDown:
-        if (clock_.now() - flight.well_at < kSlurmPatience) break;
-        if (!slurm::any_node_is_up(config_).value_or(entry.standing() == Standing::NoNode)) {
-          return passing_fault(what);
+      case Condition::Ended:
+        return done ? load_result(pending) : fault_after(pending, kGrace, what + " with no result");
+      case Condition::Lost:
+        return transient_fault(what + advice_on(entry, pending.attempt.folder));
+      case Condition::Blocked:
+        return fault_after(pending, kSlurmOutageLimit, what);
+      case Condition::NoNode:
+      case Condition::NoNodeAndSomeDown:
+        if (clock_.now() - pending.last_healthy_at < kSlurmOutageLimit) break;
+        if (!slurm::any_node_is_up(config_).value_or(entry.condition() == Condition::NoNode)) {
+          return transient_fault(what);
         }
-        flight.well_at = clock_.now();
+        pending.last_healthy_at = clock_.now();
         break;
-      case Standing::TooLongForPartition:
-        return too_long(flight, Refusal::TooLongForPartition, what);
-      case Standing::TooLongForPolicy:
-        return too_long(flight, Refusal::TooLongForPolicy, what);
-      case Standing::Refused:
+      case Condition::TooLongForPartition:
+        return retry_with_shorter_limit(pending, Rejection::TooLongForPartition, what);
+      case Condition::TooLongForPolicy:
+        return retry_with_shorter_limit(pending, Rejection::TooLongForPolicy, what);
+      case Condition::Refused:
         return refused(what);
     }
     return std::nullopt;
   }
 
   // Returns a transient fault, unless the job was seen to be healthy within the last `wait`.
-  std::optional<JobResult> unless_recent(const SlurmFlight& flight, Duration wait,
-                                         const std::string& why) const {
-    if (clock_.now() - flight.well_at < wait) return std::nullopt;
-    return passing_fault(why);
+  std::optional<JobResult> fault_after(const PendingSlurmJob& pending, Duration wait,
+                                       const std::string& why) const {
+    if (clock_.now() - pending.last_healthy_at < wait) return std::nullopt;
+    return transient_fault(why);
   }
 
   static std::string advice_on(const slurm::QueueEntry& entry, const JobFolder& folder) {
     if (entry.state == "TIMEOUT") return ". Raise the testbed's `time_limit`";
     if (entry.state != "FAILED") return {};
-    if (fs::exists(log_of(folder))) return last_words_of(folder);
+    if (fs::exists(runner_log(folder))) return runner_log_tail(folder);
     return ". It left no log: the nodes must see the state folder at the same path";
   }
 
-  static JobResult result_of(const SlurmFlight& flight) {
-    const JobFolder& folder = flight.attempt.folder;
+  static JobResult load_result(const PendingSlurmJob& pending) {
+    const JobFolder& folder = pending.attempt.folder;
     try {
-      return read_remote_result(folder.result(), job_of(flight));
+      return read_remote_result(folder.result(), load_job(pending));
     } catch (const Error& error) {
-      return passing_fault(error.what());
+      return transient_fault(error.what());
     }
   }
 
@@ -263,42 +268,42 @@ class SlurmExecutor final : public Executor {
   }
 
   // Resubmits with a shorter time limit. A limit that the operator has set is never lowered.
-  std::optional<JobResult> too_long(const SlurmFlight& flight, Refusal refusal,
-                                    const std::string& what) {
+  std::optional<JobResult> retry_with_shorter_limit(const PendingSlurmJob& pending,
+                                                    Rejection rejection, const std::string& what) {
     if (config_.time_limit) return refused(what);
-    const Duration asked = flight.time_limit.value_or(slurm::longest_time_of(job_of(flight)));
+    const Duration asked = pending.time_limit.value_or(slurm::max_job_duration(load_job(pending)));
     const std::optional<Duration> shorter =
         allowed_time_ && *allowed_time_ < asked
             ? allowed_time_
-            : slurm::shorter_time_limit(config_, asked, refusal);
+            : slurm::shorter_time_limit(config_, asked, rejection);
     // If no shorter limit helps, this forgets the learned limit, since the operator may fix the
     // cause.
     allowed_time_ = shorter;
     if (!shorter) return refused(what);
     log::info("Slurm allows no job of {}, so the time limit is now {}", format_duration(asked),
               format_duration(*shorter));
-    start_over(flight);
+    resubmit(pending);
     return std::nullopt;
   }
 
-  void cancel_strays(const slurm::Listing& listing) {
-    if (std::exchange(swept_, listing.number) == listing.number) return;
-    for (const auto& [name, entry] : listing.entries) {
-      const bool holds_on =
+  void cancel_abandoned(const slurm::QueueSnapshot& snapshot) {
+    if (std::exchange(last_swept_, snapshot.number) == snapshot.number) return;
+    for (const auto& [name, entry] : snapshot.entries) {
+      const bool is_active =
           entry.state == "PENDING" || entry.state == "RUNNING" || entry.state == "SUSPENDED";
-      if (holds_on && attempts_.was_abandoned(name)) queue_.cancel(name);
+      if (is_active && attempts_.was_abandoned(name)) queue_.cancel(name);
     }
   }
 
   const SlurmConfig config_;
-  const fs::path home_;
+  const fs::path directory_;
   const fs::path runner_;
   const Clock& clock_;
-  Attempts attempts_;
+  JobAttempts attempts_;
   slurm::Queue queue_;
-  std::map<std::string, SlurmFlight> flights_;  // By job.
-  std::optional<Duration> allowed_time_;        // Set once Slurm has rejected a longer limit.
-  std::int64_t swept_ = 0;
+  std::map<std::string, PendingSlurmJob> pending_;  // By job.
+  std::optional<Duration> allowed_time_;            // Set once Slurm has rejected a longer limit.
+  std::int64_t last_swept_ = 0;
 };
 
 }  // namespace

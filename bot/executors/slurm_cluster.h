@@ -18,7 +18,7 @@ std::optional<Duration> qos_time_limit(const SlurmConfig& config);
 // The time limit to try after a TooLongForPartition or TooLongForPolicy rejection. Unset if a
 // shorter limit would not help.
 std::optional<Duration> shorter_time_limit(const SlurmConfig& config, Duration refused,
-                                           Refusal refusal);
+                                           Rejection rejection);
 
 // Whether any node that the testbed may use is up, whether busy or idle.
 std::optional<bool> any_node_is_up(const SlurmConfig& config);

@@ -10,11 +10,11 @@
 namespace perfsheriff::slurm {
 namespace {
 
-constexpr Duration kLongestErrand = 2min;
+constexpr Duration kAsyncProcessTimeout = 2min;
 constexpr std::uintmax_t kLargestOutput = 64 << 20;
-constexpr std::size_t kLongestComplaint = 500;
+constexpr std::size_t kLongestErrorText = 500;
 
-fs::path emptied(fs::path log) {
+fs::path recreate_empty(fs::path log) {
   // Use a new file, since a command that an earlier daemon started may still write to the old one.
   fs::remove(log);
   append_file(log, "");
@@ -23,7 +23,7 @@ fs::path emptied(fs::path log) {
 
 }  // namespace
 
-Command command_of(std::vector<std::string> arguments) {
+Command make_command(std::vector<std::string> arguments) {
   if (!find_program(arguments.at(0))) {
     throw bad_input("{} is not on PATH. Run perfsheriff on a machine that can submit to Slurm",
                     arguments[0]);
@@ -39,10 +39,12 @@ Command command_of(std::vector<std::string> arguments) {
   return command;
 }
 
-Errand::Errand(const Command& command, fs::path log, Time now)
-    : log_(std::move(log)), process_(command, emptied(log_)), deadline_(now + kLongestErrand) {}
+AsyncProcess::AsyncProcess(const Command& command, fs::path log, Time now)
+    : log_(std::move(log)),
+      process_(command, recreate_empty(log_)),
+      deadline_(now + kAsyncProcessTimeout) {}
 
-std::optional<Captured> Errand::poll(Time now) {
+std::optional<Captured> AsyncProcess::poll(Time now) {
   const std::optional<int> status = process_.poll();
   if (!status) {
     if (now > deadline_) process_.signal(SIGKILL);
@@ -54,27 +56,29 @@ std::optional<Captured> Errand::poll(Time now) {
   }
   const std::string output = read_file(log_);
   if (*status == 0) return Captured{.out = output};
-  const std::string complaint = replace_all(trim(tail_of(output, kLongestComplaint)), "\n", "; ");
-  return Captured{.status = *status, .out = complaint.empty() ? "no answer" : printable(complaint)};
+  const std::string error_text = replace_all(trim(tail_of(output, kLongestErrorText)), "\n", "; ");
+  return Captured{.status = *status,
+                  .out = error_text.empty() ? "no answer" : printable(error_text)};
 }
 
 Queue::Queue(fs::path folder, const Clock& clock) : folder_(std::move(folder)), clock_(clock) {}
 
-const Listing& Queue::look(Duration age) {
+const QueueSnapshot& Queue::poll(Duration age) {
   const Time now = clock_.now();
   for (auto one = scancels_.begin(); one != scancels_.end();) {
     one = one->second.poll(now) ? scancels_.erase(one) : std::next(one);
   }
   if (squeue_) {
-    if (const std::optional<Captured> said = squeue_->poll(now)) {
+    if (const std::optional<Captured> captured = squeue_->poll(now)) {
       squeue_.reset();
-      newest_ = said->status == 0 ? Listing{.number = asked_, .entries = read_queue(said->out)}
-                                  : Listing{.number = asked_, .failure = said->out};
+      newest_ = captured->status == 0
+                    ? QueueSnapshot{.number = asked_, .entries = read_queue(captured->out)}
+                    : QueueSnapshot{.number = asked_, .failure = captured->out};
     }
   } else if (std::chrono::abs(now - asked_at_) >= age) {
     fs::create_directories(folder_);
     squeue_.emplace(
-        command_of({"squeue", "--me", "--all", "--states=all", "--noheader", kQueueFormat}),
+        make_command({"squeue", "--me", "--all", "--states=all", "--noheader", kQueueFormat}),
         folder_ / "squeue.log", now);
     ++asked_;
     asked_at_ = now;
@@ -84,7 +88,7 @@ const Listing& Queue::look(Duration age) {
 
 void Queue::cancel(const std::string& name) {
   fs::create_directories(folder_);
-  scancels_.try_emplace(name, command_of({"scancel", "--name=" + name}), folder_ / "scancel.log",
+  scancels_.try_emplace(name, make_command({"scancel", "--name=" + name}), folder_ / "scancel.log",
                         clock_.now());
 }
 

@@ -16,13 +16,13 @@ namespace perfsheriff::slurm {
 
 // Prepares a call of one of Slurm's programs. It removes our secrets, since sbatch passes its
 // environment on to the job. Throws if the program is not installed.
-Command command_of(std::vector<std::string> arguments);
+Command make_command(std::vector<std::string> arguments);
 
 // A command that runs in the background. It is killed after two minutes, but keeps running if the
 // bot exits first.
-class Errand {
+class AsyncProcess {
  public:
-  Errand(const Command& command, std::filesystem::path log, Time now);
+  AsyncProcess(const Command& command, std::filesystem::path log, Time now);
 
   // Returns the result once the command has ended. `out` holds both stdout and stderr.
   std::optional<Captured> poll(Time now);
@@ -34,7 +34,7 @@ class Errand {
 };
 
 // The result of one squeue call.
-struct Listing {
+struct QueueSnapshot {
   std::int64_t number = 0;  // Counts from 1.
   std::map<std::string, QueueEntry> entries;
   std::string failure;
@@ -47,7 +47,7 @@ class Queue {
   Queue(std::filesystem::path folder, const Clock& clock);
 
   // Returns the newest snapshot. Starts another squeue if the last one started more than `age` ago.
-  const Listing& look(Duration age);
+  const QueueSnapshot& poll(Duration age);
   // The number that the next snapshot to be requested will have.
   std::int64_t next_number() const { return asked_ + 1; }
   void cancel(const std::string& name);
@@ -55,11 +55,11 @@ class Queue {
  private:
   std::filesystem::path folder_;
   const Clock& clock_;
-  Listing newest_;
+  QueueSnapshot newest_;
   std::int64_t asked_ = 0;
   Time asked_at_;
-  std::optional<Errand> squeue_;
-  std::map<std::string, Errand> scancels_;
+  std::optional<AsyncProcess> squeue_;
+  std::map<std::string, AsyncProcess> scancels_;
 };
 
 }  // namespace perfsheriff::slurm

@@ -19,14 +19,14 @@ constexpr Duration kSlack = 30min;
 constexpr double kLargestTimeField = 1e6;
 
 // The following lists are globs, which are matched against lower-case text.
-constexpr auto kLastingRefusals =
+constexpr auto kPermanentRejections =
     names("*invalid *", "*unrecognized option*", "*mutually exclusive*", "*can not be satisfied*",
           "*node configuration is not available*", "*permission denied*", "*not permitted*");
 constexpr auto kEndedStates = names("completed", "out_of_memory");
 constexpr auto kLostStates =
     names("boot_fail", "cancelled", "deadline", "failed", "node_fail", "preempted", "requeue*",
           "revoked", "special_exit", "stopped", "suspended", "timeout");
-constexpr auto kStarvedReasons = names("nodedown", "partitiondown", "partitioninactive", "*held*");
+constexpr auto kBlockedReasons = names("nodedown", "partitiondown", "partitioninactive", "*held*");
 constexpr auto kNoNodeReasons =
     names("nodes required for job are down*", "reqnodenotavail", "reqnodenotavail, may be*");
 // The names of QOS and association limits, both in squeue and in sbatch's errors.
@@ -39,7 +39,7 @@ constexpr auto kRefusedReasons =
 // Node states in sinfo. A state that ends in a literal "*" means that the node does not respond.
 constexpr auto kUnusableNodes = names("down*", "drain*", "fail*", "future*", "inval*", "unknown*");
 
-bool is_among(std::string_view text, std::span<const std::string_view> globs) {
+bool matches_any(std::string_view text, std::span<const std::string_view> globs) {
   const std::string lower = to_lower(text);
   return std::ranges::any_of(globs, [&](std::string_view glob) { return glob_match(glob, lower); });
 }
@@ -88,19 +88,20 @@ std::vector<std::string_view> values_for(std::string_view partitions, std::strin
 
 // sbatch prints the same sentence for every policy, which mentions both "submit limit" and "time
 // limits". Only the name of the limit, on an earlier line, tells them apart.
-Refusal read_policy_refusal(std::string_view complaint) {
-  const std::string words = replace_all(replace_all(complaint, ";", " "), "\n", " ");
+Rejection parse_policy_rejection(std::string_view error_text) {
+  const std::string words = replace_all(replace_all(error_text, ";", " "), "\n", " ");
   for (const std::string_view word : split(words, ' ')) {
-    if (!is_among(word, kPolicyLimits)) continue;
-    if (word.find("SubmitJob") != std::string_view::npos) return Refusal::TooManyJobs;
-    return is_among(word, kPolicyTimeLimits) ? Refusal::TooLongForPolicy : Refusal::Lasting;
+    if (!matches_any(word, kPolicyLimits)) continue;
+    if (word.find("SubmitJob") != std::string_view::npos) return Rejection::TooManyJobs;
+    return matches_any(word, kPolicyTimeLimits) ? Rejection::TooLongForPolicy
+                                                : Rejection::Permanent;
   }
-  return Refusal::Passing;
+  return Rejection::Transient;
 }
 
 }  // namespace
 
-Duration longest_time_of(const Job& job) {
+Duration max_job_duration(const Job& job) {
   Duration time = kSlack;
   for (const Build& build : job.builds) {
     time += build.recipe.timeout * (build.recipe.setup.empty() ? 1 : 2);
@@ -109,8 +110,8 @@ Duration longest_time_of(const Job& job) {
   return time;
 }
 
-std::vector<std::string> resources_for(const Job& job, const SlurmConfig& config,
-                                       Duration time_limit) {
+std::vector<std::string> resource_options(const Job& job, const SlurmConfig& config,
+                                          Duration time_limit) {
   std::vector<std::string> options{"--nodes=1", "--ntasks=1",
                                    fmt::format("--time={:.0f}", std::ceil(time_limit / 1min))};
   if (job.machine.core_count) {
@@ -131,26 +132,27 @@ std::vector<std::string> resources_for(const Job& job, const SlurmConfig& config
   return options;
 }
 
-Refusal read_refusal(std::string_view complaint) {
+Rejection parse_rejection(std::string_view error_text) {
   const auto says = [&](std::string_view words) {
-    return complaint.find(words) != std::string_view::npos;
+    return error_text.find(words) != std::string_view::npos;
   };
-  if (says("violates accounting/QOS policy")) return read_policy_refusal(complaint);
-  if (says("time limit is invalid")) return Refusal::TooLongForPartition;
-  return is_among(complaint, kLastingRefusals) ? Refusal::Lasting : Refusal::Passing;
+  if (says("violates accounting/QOS policy")) return parse_policy_rejection(error_text);
+  if (says("time limit is invalid")) return Rejection::TooLongForPartition;
+  return matches_any(error_text, kPermanentRejections) ? Rejection::Permanent
+                                                       : Rejection::Transient;
 }
 
-QueueEntry::Standing QueueEntry::standing() const {
-  if (is_among(state, kEndedStates)) return Standing::Ended;
-  if (is_among(state, kLostStates)) return Standing::Lost;
-  if (state != "PENDING") return Standing::Alive;
+QueueEntry::Condition QueueEntry::condition() const {
+  if (matches_any(state, kEndedStates)) return Condition::Ended;
+  if (matches_any(state, kLostStates)) return Condition::Lost;
+  if (state != "PENDING") return Condition::Alive;
   if (reason == "PartitionTimeLimit" || reason == "PartitionConfig")
-    return Standing::TooLongForPartition;
-  if (is_among(reason, kPolicyTimeLimits)) return Standing::TooLongForPolicy;
-  if (is_among(reason, kNoNodeReasons)) return Standing::NoNode;
-  if (reason.starts_with("ReqNodeNotAvail, UnavailableNodes")) return Standing::NoNodeAndSomeDown;
-  if (is_among(reason, kRefusedReasons)) return Standing::Refused;
-  return is_among(reason, kStarvedReasons) ? Standing::Starved : Standing::Alive;
+    return Condition::TooLongForPartition;
+  if (matches_any(reason, kPolicyTimeLimits)) return Condition::TooLongForPolicy;
+  if (matches_any(reason, kNoNodeReasons)) return Condition::NoNode;
+  if (reason.starts_with("ReqNodeNotAvail, UnavailableNodes")) return Condition::NoNodeAndSomeDown;
+  if (matches_any(reason, kRefusedReasons)) return Condition::Refused;
+  return matches_any(reason, kBlockedReasons) ? Condition::Blocked : Condition::Alive;
 }
 
 std::string QueueEntry::text() const {
@@ -169,7 +171,7 @@ std::map<std::string, QueueEntry> read_queue(std::string_view listing) {
   return entries;
 }
 
-std::optional<Duration> time_limit_of(std::string_view partitions, std::string_view listing) {
+std::optional<Duration> parse_time_limit(std::string_view partitions, std::string_view listing) {
   std::optional<Duration> least;
   for (const std::string_view value : values_for(partitions, listing)) {
     if (const auto limit = read_time(value)) least = std::min(*limit, least.value_or(*limit));
@@ -181,11 +183,11 @@ std::optional<bool> has_node_up(std::string_view partitions, std::string_view li
   const std::vector<std::string_view> states = values_for(partitions, listing);
   if (states.empty()) return std::nullopt;
   return std::ranges::any_of(states, [](std::string_view state) {
-    return state != "n/a" && !state.ends_with('*') && !is_among(state, kUnusableNodes);
+    return state != "n/a" && !state.ends_with('*') && !matches_any(state, kUnusableNodes);
   });
 }
 
-std::string default_qos_of(std::string_view listing) {
+std::string parse_default_qos(std::string_view listing) {
   std::set<std::string_view> defaults;
   for (const std::string_view line : split(listing, '\n')) {
     const std::vector<std::string_view> fields = split(trim(line), '|');

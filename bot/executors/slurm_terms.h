@@ -13,31 +13,31 @@
 namespace perfsheriff::slurm {
 
 // The longest that the job can take, given its own timeouts.
-Duration longest_time_of(const Job& job);
+Duration max_job_duration(const Job& job);
 
 // sbatch's options for the job's cores, GPUs, partition and time, followed by the testbed's own.
-std::vector<std::string> resources_for(const Job& job, const SlurmConfig& config,
-                                       Duration time_limit);
+std::vector<std::string> resource_options(const Job& job, const SlurmConfig& config,
+                                          Duration time_limit);
 
 // Why sbatch did not accept a job.
-enum class Refusal {
-  Passing,
+enum class Rejection {
+  Transient,
   TooManyJobs,  // It will be accepted once another of our jobs has ended.
   TooLongForPartition,
   TooLongForPolicy,  // For the limit of a QOS or of an association.
-  Lasting,
+  Permanent,
 };
 
-Refusal read_refusal(std::string_view complaint);
+Rejection parse_rejection(std::string_view error_text);
 
 // One job, as squeue lists it.
 struct QueueEntry {
   // What the job's state and reason mean for us.
-  enum class Standing {
+  enum class Condition {
     Alive,    // Running, or queued normally.
     Ended,    // Its script has finished.
     Lost,     // Killed or suspended. Even a complete result may hold runs that this spoiled.
-    Starved,  // Pending, but not because of other jobs.
+    Blocked,  // Pending, but not because of other jobs.
     // No node is available. Slurm uses the same words for nodes that are down, and for nodes that
     // other jobs have claimed.
     NoNode,
@@ -51,7 +51,7 @@ struct QueueEntry {
   std::string node;
   std::string reason;
 
-  Standing standing() const;
+  Condition condition() const;
   // For example, "NODE_FAIL on n1" or "PENDING (PartitionDown)".
   std::string text() const;
 };
@@ -63,7 +63,7 @@ std::map<std::string, QueueEntry> read_queue(std::string_view listing);
 constexpr const char* kPartitionsFormat = "--format=%P|%l";
 // Parses sinfo's output: the shortest time limit of `partitions`, or of the default partition if
 // that is empty.
-std::optional<Duration> time_limit_of(std::string_view partitions, std::string_view listing);
+std::optional<Duration> parse_time_limit(std::string_view partitions, std::string_view listing);
 
 constexpr const char* kNodesFormat = "--format=%P|%T";
 // Parses sinfo's output: whether `partitions` have a usable node. Unset if it lists none of them.
@@ -71,7 +71,7 @@ std::optional<bool> has_node_up(std::string_view partitions, std::string_view li
 
 // Parses sacctmgr's "DefaultQOS|QOS" lines for a user's associations: the QOS of a job that names
 // none. Empty if that depends on the association.
-std::string default_qos_of(std::string_view listing);
+std::string parse_default_qos(std::string_view listing);
 
 // The time limit to try after a policy has rejected `refused`. It is the longest shorter MaxWall in
 // sacctmgr's `listing`, but at least half of `refused`. Repeated rejections thus converge on the

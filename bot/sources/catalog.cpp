@@ -29,7 +29,7 @@ bool is_version_name(std::string_view text) {
          is_made_of(text.substr(0, 1), "");
 }
 
-std::string complaint_in(std::string_view errors) {
+std::string stderr_tail(std::string_view errors) {
   constexpr std::size_t kLongest = 1000;
   return printable(tail_of(trim(redact(errors)), kLongest));
 }

@@ -19,7 +19,7 @@ struct RemoteFile {
 };
 
 // One version, as a catalog lists it.
-struct Listing {
+struct CatalogEntry {
   Revision revision;  // Without companions.
   // Used to choose the commits of companions that follow the build's date.
   std::optional<Time> time;
@@ -37,10 +37,10 @@ class Catalog {
   virtual ~Catalog() = default;
 
   // Returns the versions, oldest first. If there are none, throws bad input with the likely cause.
-  virtual std::vector<Listing> list() = 0;
+  virtual std::vector<CatalogEntry> list() = 0;
   // Fills in the details that cost a request for each version. Returns false if the version turns
   // out to have nothing to install.
-  virtual bool complete(Listing& /*listing*/) { return true; }
+  virtual bool complete(CatalogEntry& /*listing*/) { return true; }
   // Whether the names alone show that `one` is older than `other`. This orders a new version
   // against those that are no longer listed, which otherwise count as older.
   virtual bool precedes(const std::string& /*one*/, const std::string& /*other*/) const {
@@ -51,7 +51,7 @@ class Catalog {
   // credentials.
   virtual bool has_downloads() const { return false; }
   // Downloads the version's files into an empty directory. Returns false if they no longer exist.
-  virtual bool download(const Listing& /*listing*/, const std::filesystem::path& /*folder*/) {
+  virtual bool download(const CatalogEntry& /*listing*/, const std::filesystem::path& /*folder*/) {
     return false;
   }
 };
@@ -70,6 +70,6 @@ std::unique_ptr<Catalog> make_command_catalog(const Config& config);
 bool is_version_name(std::string_view text);
 
 // The end of a failed program's standard error, with secrets masked, for use in a message.
-std::string complaint_in(std::string_view errors);
+std::string stderr_tail(std::string_view errors);
 
 }  // namespace perfsheriff

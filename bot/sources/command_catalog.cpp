@@ -24,20 +24,22 @@ bool is_sha(std::string_view text) { return looks_like_sha(text) && text.size() 
 
 // Sorts by number if the script printed the versions newest first, as many tools do, or
 // alphabetically, as `ls` does (1.10 before 1.9). Any other order is taken to be deliberate.
-void mend_order(std::vector<Listing>& listings) {
-  const auto name = [](const Listing& one) -> std::string_view { return one.revision.version; };
-  std::vector<Listing> sorted = listings;
+void fix_order(std::vector<CatalogEntry>& entries) {
+  const auto name = [](const CatalogEntry& one) -> std::string_view {
+    return one.revision.version;
+  };
+  std::vector<CatalogEntry> sorted = entries;
   if (!sort_by_number(sorted)) return;
-  if (std::ranges::is_sorted(listings, {}, name) ||
-      std::ranges::is_sorted(listings, std::greater(), name) ||
-      std::ranges::equal(listings.rbegin(), listings.rend(), sorted.begin(), sorted.end(), {}, name,
+  if (std::ranges::is_sorted(entries, {}, name) ||
+      std::ranges::is_sorted(entries, std::greater(), name) ||
+      std::ranges::equal(entries.rbegin(), entries.rend(), sorted.begin(), sorted.end(), {}, name,
                          name)) {
-    listings = std::move(sorted);
+    entries = std::move(sorted);
   }
 }
 
-std::vector<Listing> read_versions(const std::string& text) {
-  std::vector<Listing> listings;
+std::vector<CatalogEntry> read_versions(const std::string& text) {
+  std::vector<CatalogEntry> entries;
   std::set<std::string_view> seen;
   Place place{kOutput};
   for (std::string_view line : split(text, '\n')) {
@@ -52,13 +54,13 @@ std::vector<Listing> read_versions(const std::string& text) {
           "Print VERSION or VERSION SHA on each line, and all else to standard error");
     }
     if (!seen.insert(version).second) continue;
-    listings.push_back({.revision = {.commit = commit, .version = std::string(version)}});
+    entries.push_back({.revision = {.commit = commit, .version = std::string(version)}});
   }
-  if (listings.empty()) {
+  if (entries.empty()) {
     throw bad_input_at({kOutput}, "there is no version", "Print one on each line, oldest first");
   }
-  mend_order(listings);
-  return listings;
+  fix_order(entries);
+  return entries;
 }
 
 class CommandCatalog final : public Catalog {
@@ -66,7 +68,7 @@ class CommandCatalog final : public Catalog {
   explicit CommandCatalog(const Config& config) : config_(config) {}
 
   // The script is the operator's own, so it keeps the bot's secrets, which it may need.
-  std::vector<Listing> list() override {
+  std::vector<CatalogEntry> list() override {
     const std::string limited = fmt::format(
         R"(bash --noprofile --norc -eo pipefail -c "$1" | head -c {})", kLargestOutput + 1);
     Captured ended = capture({.arguments = {"bash", "--noprofile", "--norc", "-o", "pipefail", "-c",
@@ -84,7 +86,7 @@ class CommandCatalog final : public Catalog {
       const bool mistake = ended.status == 126 || ended.status == 127;
       throw Error(mistake ? Error::Kind::BadInput : Error::Kind::TryAgain,
                   fmt::format("nightly.list exited with status {}: {}", ended.status,
-                              complaint_in(ended.err)));
+                              stderr_tail(ended.err)));
     }
     return read_versions(plain_text(std::move(ended.out), kOutput));
   }

@@ -14,11 +14,11 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::uint64_t kShareOfCache = 5;
+constexpr std::uint64_t kDownloadCacheDivisor = 5;
 // Recently used downloads are never evicted, since a job may wait for its machine over a weekend.
 constexpr auto kInUseFor = 72h;
 
-std::string key_of_download(const NightlyConfig& nightly, const Revision& revision) {
+std::string download_key(const NightlyConfig& nightly, const Revision& revision) {
   std::string text = fmt::format("{}\n{}\n{}\n{}", name_of(nightly.source), nightly.asset,
                                  nightly.artifact, revision.version);
   for (const auto& [name, version] : revision.packages)
@@ -28,7 +28,7 @@ std::string key_of_download(const NightlyConfig& nightly, const Revision& revisi
 
 // Hashes the files' names and sizes. A download's directory name ends in this digest, so one that
 // has lost a file, or part of one, is fetched again.
-std::string digest_of(const fs::path& folder) {
+std::string directory_digest(const fs::path& folder) {
   std::string files;
   for (const std::string& name : entries_of(folder)) {
     std::error_code unreadable;
@@ -37,7 +37,7 @@ std::string digest_of(const fs::path& folder) {
   return short_hash(files);
 }
 
-void evict(const fs::path& root, std::uint64_t limit) {
+void evict_downloads(const fs::path& root, std::uint64_t limit) {
   std::vector<std::pair<fs::file_time_type, fs::path>> folders;
   for (const fs::directory_entry& entry : fs::directory_iterator(root)) {
     if (entry.is_directory()) folders.emplace_back(entry.last_write_time(), entry.path());
@@ -55,11 +55,11 @@ void evict(const fs::path& root, std::uint64_t limit) {
   }
 }
 
-bool fetch(Catalog& catalog, const Revision& revision, const fs::path& folder) {
-  std::vector<Listing> listings = catalog.list();
+bool fetch_version(Catalog& catalog, const Revision& revision, const fs::path& folder) {
+  std::vector<CatalogEntry> entries = catalog.list();
   const auto found = std::ranges::find_if(
-      listings, [&](const Listing& one) { return one.revision.version == revision.version; });
-  if (found == listings.end() || !catalog.complete(*found)) return false;
+      entries, [&](const CatalogEntry& one) { return one.revision.version == revision.version; });
+  if (found == entries.end() || !catalog.complete(*found)) return false;
   found->revision = revision;
   log::info("downloading {}", revision.version);
   return catalog.download(*found, folder);
@@ -69,21 +69,21 @@ bool fetch(Catalog& catalog, const Revision& revision, const fs::path& folder) {
 
 fs::path obtain_download(const Config& config, Catalog& catalog, const Revision& revision) {
   const fs::path root = config.state_dir / "downloads";
-  const std::string key = key_of_download(config.nightly, revision) + '-';
-  const FileLock turn = FileLock::acquire(root / ".lock");
+  const std::string key = download_key(config.nightly, revision) + '-';
+  const FileLock guard = FileLock::acquire(root / ".lock");
   for (const std::string& name : entries_of(root)) {
     if (name.starts_with("draft")) fs::remove_all(root / name);
-    if (!name.starts_with(key) || name != key + digest_of(root / name)) continue;
+    if (!name.starts_with(key) || name != key + directory_digest(root / name)) continue;
     fs::last_write_time(root / name, fs::file_time_type::clock::now());
     return root / name;
   }
   // Use a name of our own, since a killed daemon's pip may still be writing to its draft.
   const fs::path draft = root / fmt::format("draft-{}", ::getpid());
-  evict(root, config.project.cache_size / kShareOfCache);
+  evict_downloads(root, config.project.cache_size / kDownloadCacheDivisor);
   fs::create_directories(draft);
   fs::path folder = root / key;
-  if (fetch(catalog, revision, draft)) {
-    folder += digest_of(draft);
+  if (fetch_version(catalog, revision, draft)) {
+    folder += directory_digest(draft);
     fs::remove_all(folder);
     fs::rename(draft, folder);
   } else {

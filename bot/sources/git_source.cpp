@@ -18,7 +18,7 @@ namespace perfsheriff {
 namespace {
 
 // A revert restores all of a commit's files, so following a few of them is enough to find it.
-constexpr std::size_t kMostFilesFollowed = 16;
+constexpr std::size_t kMaxFilesFollowed = 16;
 
 // Gives each commit its position (its number of ancestors) and its companions. Each commit must
 // descend from the one before. On return, `ancestors` holds those of the last.
@@ -62,8 +62,8 @@ Poll answer(const Config& config, const PollQuestion& question) {
   return poll;
 }
 
-Mirror mirror_with(const Config& config, const Part& part, const std::string& one,
-                   const std::string& other) {
+Mirror mirror_with_commits(const Config& config, const Part& part, const std::string& one,
+                           const std::string& other) {
   // A submodule's commits were already fetched, for the builds that showed it to matter.
   if (part.kind == Part::Kind::Submodule) return submodule_mirror(config, part.name, part.url);
   Mirror mirror = part.kind == Part::Kind::Project ? project_mirror(config)
@@ -74,7 +74,7 @@ Mirror mirror_with(const Config& config, const Part& part, const std::string& on
 }
 
 Fork answer(const Config& config, const ForkQuestion& question) {
-  const Mirror mirror = mirror_with(config, question.part, question.good, question.bad);
+  const Mirror mirror = mirror_with_commits(config, question.part, question.good, question.bad);
   if (question.part.kind != Part::Kind::Submodule) {
     mirror.deepen(question.bad);
     mirror.deepen(question.good);
@@ -99,13 +99,13 @@ Fork answer(const Config& config, const ForkQuestion& question) {
 
 Difference answer(const Config& config, const DifferenceQuestion& question) {
   const Part& part = question.part;
-  const Mirror mirror = mirror_with(config, part, question.before, question.after);
+  const Mirror mirror = mirror_with_commits(config, part, question.before, question.after);
   const History history = mirror.history();
   Difference difference{.parents = history.parents(question.after),
                         .paths = history.changed_paths(question.before, question.after)};
   if (!question.until.empty()) {
     const auto paths =
-        std::span(difference.paths).first(std::min(difference.paths.size(), kMostFilesFollowed));
+        std::span(difference.paths).first(std::min(difference.paths.size(), kMaxFilesFollowed));
     difference.undone_by =
         history
             .first_to_restore(question.before, paths, history.path(question.after, question.until))

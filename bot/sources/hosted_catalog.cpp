@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kLongestName = 240;
 
 // Without a `github` section, issues stay in the store, but builds can still come from GitHub.
-GitHubConfig host_of(const Config& config) {
+GitHubConfig source_host(const Config& config) {
   if (config.github) return *config.github;
   const std::optional<HostedRepository> hosted = hosted_repository(config.project.repo);
   if (!hosted || hosted->host != "github.com") {
@@ -25,18 +25,18 @@ GitHubConfig host_of(const Config& config) {
 }
 
 // Anyone may download a public repository's releases, so they need no token. Artifacts do.
-GitHubConfig access_of(const Config& config) {
-  GitHubConfig host = host_of(config);
+GitHubConfig client_config(const Config& config) {
+  GitHubConfig host = source_host(config);
   if (config.nightly.source == SourceKind::Releases && !host.app) host.repo.clear();
   return host;
 }
 
 }  // namespace
 
-HostedCatalog::HostedCatalog(const Config& config)
-    : config_(config), host_(access_of(config)), client_(host_, system_clock()) {}
+GitHubCatalog::GitHubCatalog(const Config& config)
+    : config_(config), host_(client_config(config)), client_(host_, system_clock()) {}
 
-fs::path HostedCatalog::file_in(const fs::path& folder, std::string name) {
+fs::path GitHubCatalog::file_in(const fs::path& folder, std::string name) {
   name = std::string(tail_of(name, kLongestName));
   std::ranges::replace_if(
       name, [](unsigned char letter) { return letter == '/' || letter < ' '; }, '_');

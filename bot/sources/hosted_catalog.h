@@ -11,13 +11,13 @@
 namespace perfsheriff {
 
 // What the release and workflow catalogs have in common.
-class HostedCatalog : public Catalog {
+class GitHubCatalog : public Catalog {
  public:
   // Pages of 100. GitHub lists no more runs or releases than that.
   static constexpr std::size_t kPages = 10;
 
   // Throws bad input if the configuration names no repository on GitHub.
-  explicit HostedCatalog(const Config& config);
+  explicit GitHubCatalog(const Config& config);
 
   bool has_downloads() const override { return true; }
 

@@ -13,7 +13,7 @@
 namespace perfsheriff {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
+constexpr auto kNotFound = std::string_view::npos;
 constexpr std::string_view kBlanks = " \t\r\n\f";
 
 struct IndexFile {
@@ -64,13 +64,13 @@ std::string unescaped(std::string_view link) {
 }
 
 // Like pip, this takes a file's name from its URL, and ignores the link's text.
-std::string file_name_of(std::string_view link) {
+std::string link_file_name(std::string_view link) {
   std::string plain = unescaped(link);
   plain.resize(std::min(plain.find_first_of("?#"), plain.size()));
   return to_lower(github::percent_decode(trim(plain.substr(plain.rfind('/') + 1))));
 }
 
-std::string with_signs(std::string_view attribute) {
+std::string unescape_comparisons(std::string_view attribute) {
   std::string text(attribute);
   for (const std::string_view less : {"&lt;", "&#60;", "&#x3c;"})
     text = replace_all(text, less, "<");
@@ -79,11 +79,11 @@ std::string with_signs(std::string_view attribute) {
   return text;
 }
 
-std::string metadata_link_of(std::string_view link) {
+std::string metadata_url(std::string_view link) {
   return std::string(trim(link.substr(0, link.find('#')))) + ".metadata";
 }
 
-std::vector<IndexFile> files_of_html(std::string_view page) {
+std::vector<IndexFile> parse_html_page(std::string_view page) {
   const std::string lower = to_lower(page);
   std::vector<IndexFile> files;
   for (std::string_view html = lower; skip_to(html, html.find('<')), !html.empty();) {
@@ -91,8 +91,8 @@ std::vector<IndexFile> files_of_html(std::string_view page) {
       skip_to(html, html.find("-->"));
     } else if (take_until(html, " \t\r\n\f>") == "<a") {
       auto attributes = take_attributes(html);
-      files.push_back({file_name_of(attributes["href"]), attributes.contains("data-yanked"),
-                       with_signs(attributes["data-requires-python"])});
+      files.push_back({link_file_name(attributes["href"]), attributes.contains("data-yanked"),
+                       unescape_comparisons(attributes["data-requires-python"])});
       // PEP 714 renamed the attribute.
       const auto serves = [&](std::string_view key) {
         return attributes.contains(key) && attributes[key] != "false";
@@ -100,14 +100,14 @@ std::vector<IndexFile> files_of_html(std::string_view page) {
       const std::string_view link = attributes["href"];
       if (!link.empty() && (serves("data-core-metadata") || serves("data-dist-info-metadata"))) {
         const auto start = static_cast<std::size_t>(link.data() - lower.data());
-        files.back().metadata_link = metadata_link_of(unescaped(page.substr(start, link.size())));
+        files.back().metadata_link = metadata_url(unescaped(page.substr(start, link.size())));
       }
     }
   }
   return files;
 }
 
-std::vector<IndexFile> files_of_json(std::string_view page, std::string_view origin) {
+std::vector<IndexFile> parse_json_page(std::string_view page, std::string_view origin) {
   const Json json = parse_json(page, origin);
   const std::string version = github::text_at(json, "/meta/api-version");
   const Json& listed = github::at(json, "/files");
@@ -125,7 +125,7 @@ std::vector<IndexFile> files_of_json(std::string_view page, std::string_view ori
     for (const char* key : {"/core-metadata", "/dist-info-metadata"}) {
       const Json& served = github::at(file, key);
       if (served.is_object() || served == true) {
-        files.back().metadata_link = metadata_link_of(github::text_at(file, "/url"));
+        files.back().metadata_link = metadata_url(github::text_at(file, "/url"));
       }
     }
   }
@@ -133,7 +133,7 @@ std::vector<IndexFile> files_of_json(std::string_view page, std::string_view ori
 }
 
 // Returns N for the oldest glibc 2.N that a manylinux tag runs on (PEP 600).
-std::optional<double> glibc_minor_of(std::string_view platform) {
+std::optional<double> required_glibc_minor(std::string_view platform) {
   if (platform.starts_with("manylinux1_")) return 5;
   if (platform.starts_with("manylinux2010_")) return 12;
   if (platform.starts_with("manylinux2014_")) return 17;
@@ -147,7 +147,7 @@ bool fits_platform(std::string_view platform, const std::optional<Interpreter>& 
   if (platform.starts_with("linux_")) return true;
   const std::optional<int> glibc = python ? python->glibc_minor : kNewestGlibc;
   if (!glibc) return platform.starts_with("musllinux_");
-  const std::optional<double> needed = glibc_minor_of(platform);
+  const std::optional<double> needed = required_glibc_minor(platform);
   return needed && *needed <= *glibc;
 }
 
@@ -188,7 +188,8 @@ std::optional<PythonVersion> version_of_source(std::string_view name, const std:
   if (!name.ends_with(ending)) return std::nullopt;
   name.remove_suffix(ending.size());
   const std::size_t dash = name.rfind('-');
-  if (dash == kNowhere || normal_package_name(name.substr(0, dash)) != package) return std::nullopt;
+  if (dash == kNotFound || normal_package_name(name.substr(0, dash)) != package)
+    return std::nullopt;
   return PythonVersion::parse(name.substr(dash + 1));
 }
 
@@ -208,7 +209,7 @@ std::vector<IndexedVersion> read_index_page(std::string_view page, std::string_v
                                             std::string_view origin) {
   if (page.starts_with("\xEF\xBB\xBF")) page.remove_prefix(3);
   const std::vector<IndexFile> files =
-      trim(page).starts_with('{') ? files_of_json(page, origin) : files_of_html(page);
+      trim(page).starts_with('{') ? parse_json_page(page, origin) : parse_html_page(page);
   const auto is_wheel = [](const IndexFile& file) { return file.name.ends_with(".whl"); };
   const bool has_wheels = std::ranges::any_of(files, is_wheel);
   const std::string name = normal_package_name(package);
@@ -218,7 +219,7 @@ std::vector<IndexedVersion> read_index_page(std::string_view page, std::string_v
 
   std::map<PythonVersion, IndexedVersion> found;
   for (const IndexFile& file : files) {
-    if (is_wheel(file) != has_wheels || (release && !meets(*release, file.pythons))) continue;
+    if (is_wheel(file) != has_wheels || (release && !satisfies(*release, file.pythons))) continue;
     const std::optional<PythonVersion> version =
         has_wheels ? version_of_wheel(file.name, name, python) : version_of_source(file.name, name);
     if (!version) continue;

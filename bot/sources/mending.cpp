@@ -21,7 +21,7 @@ namespace {
 // Words in the error messages of git and libgit2 that suggest a damaged repository.
 constexpr std::array kSignsOfDamage{"corrupt", "object", "pack", "inflate", "zlib", "cannot read"};
 // After a check finds no damage, the next one waits this many times as long as the check took.
-constexpr double kRest = 100;
+constexpr double kCooldownFactor = 100;
 
 std::optional<std::string> damage_in(const fs::path& mirror) {
   std::vector<std::vector<std::string>> checks;
@@ -39,9 +39,9 @@ std::optional<std::string> damage_in(const fs::path& mirror) {
   return std::nullopt;
 }
 
-class MendingSource final : public Source {
+class MirrorRepairingSource final : public Source {
  public:
-  MendingSource(const Config& config, std::unique_ptr<Source> source)
+  MirrorRepairingSource(const Config& config, std::unique_ptr<Source> source)
       : config_(config), folder_(config.state_dir / "mirrors"), source_(std::move(source)) {}
 
   void add_answerers(Answerers& answerers) override {
@@ -49,7 +49,7 @@ class MendingSource final : public Source {
     source_->add_answerers(plain);
     for (auto& entry : plain) {
       answerers[entry.first] = [this, answer = std::move(entry.second)](const std::string& asked) {
-        return again_if_mended([&] { return answer(asked); });
+        return retry_after_repair([&] { return answer(asked); });
       };
     }
   }
@@ -57,37 +57,37 @@ class MendingSource final : public Source {
   void supply(Job& job) override {
     // Only a checkout reads a commit's files, so damage to them shows first as a job's failure.
     Store store(config_.state_dir);
-    mend_after(backlog::failure_of_job(store, job.id));
-    again_if_mended([&] { source_->supply(job); });
+    repair_after(backlog::failure_of_job(store, job.id));
+    retry_after_repair([&] { source_->supply(job); });
   }
 
  private:
   template <class Call>
-  auto again_if_mended(const Call& call) -> decltype(call()) {
+  auto retry_after_repair(const Call& call) -> decltype(call()) {
     try {
       return call();
     } catch (const std::exception& failure) {
-      if (!mend_after(failure.what())) throw;
+      if (!repair_after(failure.what())) throw;
     }
     return call();
   }
 
-  bool mend_after(std::string_view failure) {
+  bool repair_after(std::string_view failure) {
     const auto says = [&](std::string_view words) { return failure.find(words) != failure.npos; };
     if (!says(folder_.string()) && std::ranges::none_of(kSignsOfDamage, says)) return false;
-    const std::scoped_lock turn(mutex_);
-    if (since_check_.elapsed() < rest_ || disk_is_full(folder_)) return false;
+    const std::scoped_lock guard(mutex_);
+    if (since_check_.elapsed() < cooldown_ || disk_is_full(folder_)) return false;
     const Stopwatch checking;
     std::vector<fs::path> mirrors;
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(folder_, absent)) {
       if (entry.path().extension() == ".git") mirrors.push_back(entry.path());
     }
-    const auto mend = [this](const fs::path& mirror) { return set_aside_if_damaged(mirror); };
-    const bool mended = std::ranges::count_if(mirrors, mend) > 0;
-    rest_ = mended ? 0s : checking.elapsed() * kRest;
+    const auto repair = [this](const fs::path& mirror) { return set_aside_if_damaged(mirror); };
+    const bool repaired = std::ranges::count_if(mirrors, repair) > 0;
+    cooldown_ = repaired ? 0s : checking.elapsed() * kCooldownFactor;
     since_check_ = {};
-    return mended;
+    return repaired;
   }
 
   bool set_aside_if_damaged(const fs::path& mirror) const {
@@ -112,13 +112,13 @@ class MendingSource final : public Source {
 
   std::mutex mutex_;  // Guards the two members below.
   Stopwatch since_check_;
-  Duration rest_{0};
+  Duration cooldown_{0};
 };
 
 }  // namespace
 
-std::unique_ptr<Source> with_mended_mirrors(const Config& config, std::unique_ptr<Source> source) {
-  return std::make_unique<MendingSource>(config, std::move(source));
+std::unique_ptr<Source> with_mirror_repair(const Config& config, std::unique_ptr<Source> source) {
+  return std::make_unique<MirrorRepairingSource>(config, std::move(source));
 }
 
 }  // namespace perfsheriff

@@ -12,6 +12,6 @@ namespace perfsheriff {
 // Wraps a source so that damaged mirrors are replaced. When an error message suggests damage, the
 // mirrors are checked, and a damaged one is moved aside and fetched again. A check reads every
 // pack, so other errors do not trigger one. The configuration must outlive the result.
-std::unique_ptr<Source> with_mended_mirrors(const Config& config, std::unique_ptr<Source> source);
+std::unique_ptr<Source> with_mirror_repair(const Config& config, std::unique_ptr<Source> source);
 
 }  // namespace perfsheriff

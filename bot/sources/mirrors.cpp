@@ -15,7 +15,7 @@ namespace {
 
 // The clients are kept, since each caches its token and renews it hourly. An error is only a
 // warning, since a public repository needs no token.
-std::optional<std::string> token_of_app(const GitHubConfig& github, const std::string& repo) {
+std::optional<std::string> app_token(const GitHubConfig& github, const std::string& repo) {
   static std::mutex mutex;
   static std::map<std::string, github::Client> clients;
   const std::scoped_lock lock(mutex);
@@ -35,7 +35,7 @@ fs::path mirror_folder(const Config& config, const std::string& identity) {
 
 }  // namespace
 
-std::string git_server_of(const Config& config) {
+std::string git_server_url(const Config& config) {
   std::string url = config.github.value_or(GitHubConfig{}).api_url;
   const std::size_t host = url.find("://") + 3;
   const std::size_t end = std::min(url.find('/', host), url.size());
@@ -48,14 +48,14 @@ std::string git_server_of(const Config& config) {
 Remote remote_at(const Config& config, const std::string& url) {
   Remote remote{.url = url};
   const GitHubConfig github = config.github.value_or(GitHubConfig{});
-  const std::string server = git_server_of(config);
+  const std::string server = git_server_url(config);
   std::optional<std::string> token;
   if (const std::string shown = public_url(url); github.app && shown.starts_with(server + "/")) {
     std::string_view repo = std::string_view(shown).substr(server.size() + 1);
     for (const std::string_view ending : {"/", ".git"}) {
       if (repo.ends_with(ending)) repo.remove_suffix(ending.size());
     }
-    token = token_of_app(github, std::string(repo));
+    token = app_token(github, std::string(repo));
   }
   if (!token) token = read_secret("GITHUB_TOKEN");
   if (token) remote.credential = {server, *token};

@@ -10,7 +10,7 @@ namespace perfsheriff {
 
 // The git server that belongs to the configured API: "https://github.com" for
 // "https://api.github.com", and "https://HOST" for "https://HOST/api/v3".
-std::string git_server_of(const Config& config);
+std::string git_server_url(const Config& config);
 
 // A remote with the App's token or GITHUB_TOKEN, if there is one. The token is only for the
 // configured GitHub server.

@@ -21,25 +21,25 @@ std::string sha_after(std::string_view text, std::string_view mark) {
 }
 
 // Returns the git names that may identify a version's commit, the most reliable first.
-std::vector<std::string> clues_of(const Revision& published) {
+std::vector<std::string> commit_candidates(const Revision& published) {
   if (!published.commit.empty()) return {published.commit};
   const std::string& version = published.version;
-  std::vector<std::string> clues;
+  std::vector<std::string> candidates;
   // The forms that PyTorch, setuptools-scm, versioneer and `git describe` use.
   for (const std::string_view mark : {"+git", "+g", ".g", "-g"}) {
-    clues.push_back(sha_after(version, mark));
+    candidates.push_back(sha_after(version, mark));
   }
-  std::erase(clues, "");
-  if (!clues.empty()) return clues;
+  std::erase(candidates, "");
+  if (!candidates.empty()) return candidates;
   // Try the tags, except for versions such as "3.0.0+45fff310c8" and "3.0.0+20240425", which are
   // not builds of the tag v3.0.0.
   if (sha_after(version, "+").empty()) {
     const std::string tag = version.substr(0, version.find('+'));
-    clues = {"refs/tags/v" + tag, "refs/tags/" + tag};
+    candidates = {"refs/tags/v" + tag, "refs/tags/" + tag};
   }
   const std::string last_word = version.substr(version.find_last_of("+-._/:@") + 1);
-  if (sha_after(last_word, "") == last_word && !last_word.empty()) clues.push_back(last_word);
-  return clues;
+  if (sha_after(last_word, "") == last_word && !last_word.empty()) candidates.push_back(last_word);
+  return candidates;
 }
 
 std::string find_commit(const Mirror& mirror, const std::string& name) {
@@ -54,8 +54,8 @@ std::string find_commit(const Mirror& mirror, const std::string& name) {
 
 // Maps a commit of PyTorch's nightly branch to the main-branch commit that its message names. On
 // the main branch only the subject counts, since a commit there may quote those words in its body.
-std::string behind_nightly_branch(const Mirror& mirror, const std::string& tip,
-                                  const std::string& commit) {
+std::string resolve_nightly_commit(const Mirror& mirror, const std::string& tip,
+                                   const std::string& commit) {
   const bool on_branch = mirror.history().merge_base(tip, commit) == commit;
   const std::optional<std::string> message =
       ask_git(mirror.folder(), {"log", "-1", on_branch ? "--format=%s" : "--format=%B", commit});
@@ -65,13 +65,13 @@ std::string behind_nightly_branch(const Mirror& mirror, const std::string& tip,
 
 }  // namespace
 
-Revision origin_of_version(const Config& config, const Revision& published) {
+Revision find_version_commit(const Config& config, const Revision& published) {
   if (config.project.repo.empty()) return {};
   const Mirror mirror = project_mirror(config);
   const std::string tip = mirror.fetch_branch(config.project.branch);
-  for (const std::string& clue : clues_of(published)) {
-    std::string commit = find_commit(mirror, clue);
-    if (!commit.empty()) commit = behind_nightly_branch(mirror, tip, commit);
+  for (const std::string& candidate : commit_candidates(published)) {
+    std::string commit = find_commit(mirror, candidate);
+    if (!commit.empty()) commit = resolve_nightly_commit(mirror, tip, commit);
     if (!commit.empty()) return resolve_revision(config, commit).revision;
   }
   log::info("the commit of {} is not known, or not in the repository", published.version);

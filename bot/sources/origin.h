@@ -7,6 +7,6 @@ namespace perfsheriff {
 
 // Finds the commit that a published version was built from, and so answers an OriginQuestion.
 // Returns an empty revision if the commit is unknown.
-Revision origin_of_version(const Config& config, const Revision& published);
+Revision find_version_commit(const Config& config, const Revision& published);
 
 }  // namespace perfsheriff

@@ -24,7 +24,7 @@ struct IndexedPackage {
 
 // Returns a version's requirements, or nothing if the index does not serve them. It may cost a
 // request.
-using RequirementsOf = std::function<std::optional<std::vector<Requirement>>(
+using RequirementsLookup = std::function<std::optional<std::vector<Requirement>>(
     const IndexedPackage&, const IndexedVersion&)>;
 
 class PackageSets {
@@ -33,10 +33,10 @@ class PackageSets {
   PackageSets(std::vector<IndexedPackage> packages, const std::string& local_tag);
 
   // Returns an entry for each version of the first package. The other packages have no version yet.
-  std::vector<Listing> listings() const;
+  std::vector<CatalogEntry> entries() const;
   // Chooses the other packages' versions, or leaves one empty for pip to choose. If a package has
   // no compatible version, sets the entry's `problem` and returns false.
-  bool complete(Listing& listing, const RequirementsOf& requirements_of) const;
+  bool complete(CatalogEntry& entry, const RequirementsLookup& requirements_of) const;
 
  private:
   std::vector<IndexedPackage> packages_;

@@ -65,7 +65,7 @@ std::optional<std::string> normal_local(std::string text) {
   return join(parts, ".");
 }
 
-auto order_of(const PythonVersion& version) {
+auto sort_key(const PythonVersion& version) {
   std::vector<std::uint64_t> release = version.release;
   while (!release.empty() && release.back() == 0) release.pop_back();
   // 1.0.dev1 comes before 1.0a1, and that before 1.0.
@@ -132,7 +132,7 @@ PythonVersion PythonVersion::without_local() const {
 }
 
 std::weak_ordering PythonVersion::operator<=>(const PythonVersion& other) const {
-  return order_of(*this) <=> order_of(other);
+  return sort_key(*this) <=> sort_key(other);
 }
 
 }  // namespace perfsheriff

@@ -36,17 +36,18 @@ std::optional<Interpreter> local_python(const Config& config) {
   if (std::ranges::count(config.testbeds, ExecutorKind::Local, &TestbedConfig::executor) == 0) {
     return std::nullopt;
   }
-  const Captured said = capture({.arguments = {"python3", "-I", "-S", "-c", kDescribePython},
-                                 .folder = config.folder,
-                                 .timeout = 1min});
-  const std::vector<std::string_view> words = split(trim(said.out), ' ');
+  const Captured captured = capture({.arguments = {"python3", "-I", "-S", "-c", kDescribePython},
+                                     .folder = config.folder,
+                                     .timeout = 1min});
+  const std::vector<std::string_view> words = split(trim(captured.out), ' ');
   const auto number = [&](std::size_t place) -> std::optional<int> {
     const std::optional<double> read =
         words.size() == 5 ? parse_number(words[place]) : std::nullopt;
     return read ? std::optional(static_cast<int>(*read)) : std::nullopt;
   };
   const std::optional<int> minor = number(0);
-  if (!minor) throw bad_input("the pip source needs a python3 that works: {}", printable(said.err));
+  if (!minor)
+    throw bad_input("the pip source needs a python3 that works: {}", printable(captured.err));
   return Interpreter{.minor = *minor,
                      .machine = std::string(words[2]),
                      .micro = number(1).value_or(0),
@@ -66,7 +67,7 @@ class PipCatalog final : public Catalog {
  public:
   explicit PipCatalog(const Config& config) : config_(config) {}
 
-  std::vector<Listing> list() override {
+  std::vector<CatalogEntry> list() override {
     const std::optional<Interpreter> python = local_python(config_);
     std::vector<IndexedPackage> packages;
     packages.reserve(config_.nightly.packages.size());
@@ -76,14 +77,14 @@ class PipCatalog final : public Catalog {
     const std::scoped_lock lock(mutex_);
     sets_ = sets;
     requirements_.clear();
-    return sets->listings();
+    return sets->entries();
   }
 
-  bool complete(Listing& listing) override {
+  bool complete(CatalogEntry& entry) override {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<const PackageSets> sets = sets_;
     lock.unlock();
-    return sets->complete(listing, [this](const auto& package, const auto& version) {
+    return sets->complete(entry, [this](const auto& package, const auto& version) {
       return requirements(package, version);
     });
   }
@@ -98,23 +99,23 @@ class PipCatalog final : public Catalog {
 
   // Downloads only wheels. To read a source archive, pip would run its code with access to the
   // credentials.
-  bool download(const Listing& listing, const std::filesystem::path& folder) override {
+  bool download(const CatalogEntry& entry, const std::filesystem::path& folder) override {
     Command pip{.arguments = {"python3", "-I", "-m", "pip", "download", "--quiet", "--no-input",
                               "--disable-pip-version-check", "--no-cache-dir",
                               "--only-binary=:all:", "--dest", folder},
                 .folder = config_.folder,
                 .environment = {{"PIP_INDEX_URL", index_url()}, {"PIP_NO_INDEX", std::nullopt}},
                 .timeout = config_.project.recipe.timeout};
-    std::ranges::copy(requirements_of(listing.revision), std::back_inserter(pip.arguments));
+    std::ranges::copy(requirements_of(entry.revision), std::back_inserter(pip.arguments));
     const Captured ended = capture(pip);
     if (ended.status == 0) return true;
     if (ended.err.find("No module named pip") != std::string::npos) {
       throw bad_input(
           "an index with credentials needs pip for python3. On Debian, install python3-pip");
     }
-    throw try_again("`python3 -m pip download` of {} {}: {}", listing.revision.version,
+    throw try_again("`python3 -m pip download` of {} {}: {}", entry.revision.version,
                     ended.timed_out ? "passed project.build_timeout" : "failed",
-                    complaint_in(ended.err));
+                    stderr_tail(ended.err));
   }
 
  private:

@@ -15,9 +15,9 @@ constexpr std::int64_t kGap = std::int64_t{1} << 26;
 constexpr std::int64_t kFirst = std::int64_t{1} << 50;
 
 // Groups the new versions by the known version that they precede. The last group follows them all.
-std::vector<std::vector<std::string>> newcomers(const std::vector<PlacedVersion>& known,
-                                                const std::vector<std::string>& listed,
-                                                const Precedes& precedes) {
+std::vector<std::vector<std::string>> group_new_versions(const std::vector<PlacedVersion>& known,
+                                                         const std::vector<std::string>& listed,
+                                                         const Precedes& precedes) {
   std::map<std::string_view, std::size_t> index_of;
   for (std::size_t index = 0; index < known.size(); ++index) index_of[known[index].version] = index;
   const std::set<std::string_view> is_listed(listed.begin(), listed.end());
@@ -50,24 +50,24 @@ void add_before(Store& store, const std::vector<PlacedVersion>& known, std::size
   for (const std::string& version : fresh) versions::add(store, {version, position += step});
 }
 
-Positions stored_positions(Store& store) {
-  Positions positions;
+VersionPositions stored_positions(Store& store) {
+  VersionPositions positions;
   for (const auto& [version, position] : versions::all(store)) positions[version] = position;
   return positions;
 }
 
 }  // namespace
 
-Positions place_versions(Store& store, const std::vector<std::string>& listed,
-                         const Precedes& precedes) {
-  Positions positions = stored_positions(store);
+VersionPositions place_versions(Store& store, const std::vector<std::string>& listed,
+                                const Precedes& precedes) {
+  VersionPositions positions = stored_positions(store);
   if (std::ranges::all_of(listed, [&](const auto& one) { return positions.contains(one); })) {
     return positions;
   }
   Transaction transaction(store);
   transaction.lock();
   const std::vector<PlacedVersion> known = versions::all(store);
-  const auto before = newcomers(known, listed, precedes);
+  const auto before = group_new_versions(known, listed, precedes);
   for (std::size_t next = 0; next < before.size(); ++next) {
     add_before(store, known, next, before[next]);
   }

@@ -15,14 +15,14 @@ namespace perfsheriff {
 using Precedes = std::function<bool(const std::string& one, const std::string& other)>;
 
 // Each version's position, by its name.
-using Positions = std::map<std::string, std::int64_t, std::less<>>;
+using VersionPositions = std::map<std::string, std::int64_t, std::less<>>;
 
 // Gives a position to each new version in `listed` (oldest first, without duplicates), and stores
 // it. Returns the positions of all versions that were ever listed. `precedes` is Catalog::precedes.
 //
 // A position never changes. Positions are far apart, so that a version which appears late fits
 // between its neighbours.
-Positions place_versions(Store& store, const std::vector<std::string>& listed,
-                         const Precedes& precedes);
+VersionPositions place_versions(Store& store, const std::vector<std::string>& listed,
+                                const Precedes& precedes);
 
 }  // namespace perfsheriff

@@ -25,10 +25,10 @@ std::optional<PlacedRevision> find_version(const Config& config, Catalog& catalo
                                            const std::string& name) {
   const bool has_repo = !config.project.repo.empty();
   if (has_repo && !is_version_name(name)) return std::nullopt;
-  Shelf shelf(config, catalog);
-  if (has_repo) return shelf.find(name);
+  VersionIndex index(config, catalog);
+  if (has_repo) return index.find(name);
   // Without a repository, the branch's name stands for the newest version.
-  return name == config.project.branch ? shelf.last(1).back() : shelf.require(name);
+  return name == config.project.branch ? index.last(1).back() : index.require(name);
 }
 
 // The source for builds that are installed and not compiled. It passes lookups about commits on to
@@ -61,19 +61,19 @@ class PublishedSource final : public Source {
 
  private:
   Poll answer(const PollQuestion& question) {
-    Shelf shelf(config_, *catalog_);
-    Poll poll{.tip = shelf.last(1).back()};
+    VersionIndex index(config_, *catalog_);
+    Poll poll{.tip = index.last(1).back()};
     std::ranges::copy_if(question.known, std::back_inserter(poll.orphaned),
-                         [&](const std::string& known) { return shelf.is_withdrawn(known); });
+                         [&](const std::string& known) { return index.is_withdrawn(known); });
     return poll;
   }
 
   std::vector<PlacedRevision> answer(const VersionsQuestion& question) {
-    return Shelf(config_, *catalog_).range(question.first, question.last);
+    return VersionIndex(config_, *catalog_).range(question.first, question.last);
   }
 
   Revision answer(const OriginQuestion& question) {
-    return origin_of_version(config_, question.published);
+    return find_version_commit(config_, question.published);
   }
 
   NamedRevision answer(const RevisionQuestion& question) {
@@ -88,10 +88,10 @@ class PublishedSource final : public Source {
 
   // Whether `version` comes after `ancestor`. If its commit is unknown, this assumes that it does.
   bool descends(const PlacedRevision& version, const std::string& ancestor) {
-    if (const auto earlier = Shelf(config_, *catalog_).find(ancestor)) {
+    if (const auto earlier = VersionIndex(config_, *catalog_).find(ancestor)) {
       return earlier->position <= version.position;
     }
-    const std::string commit = origin_of_version(config_, version.revision).commit;
+    const std::string commit = find_version_commit(config_, version.revision).commit;
     if (commit.empty()) return true;
     const History history = project_mirror(config_).history();
     return history.has(ancestor) && history.merge_base(ancestor, commit) == ancestor;
@@ -117,7 +117,7 @@ PlacedRevision resolve_build(const Config& config, const std::string& name) {
   } catch (const Error& no_commit) {
     if (no_commit.kind() != Error::Kind::BadInput || !is_version_name(name)) throw;
     try {
-      return Shelf(config, *catalog).require(name);
+      return VersionIndex(config, *catalog).require(name);
     } catch (const Error& no_version) {
       throw bad_input("{}. Also, {}", no_version.what(), no_commit.what());
     }
@@ -126,19 +126,19 @@ PlacedRevision resolve_build(const Config& config, const std::string& name) {
 
 std::vector<PlacedRevision> last_builds(const Config& config, std::size_t count) {
   if (is_git(config)) return last_revisions(config, count);
-  return Shelf(config, *make_catalog(config)).last(count);
+  return VersionIndex(config, *make_catalog(config)).last(count);
 }
 
 CatalogProbe probe_catalog(const Config& config) {
   const std::unique_ptr<Catalog> catalog = make_catalog(config);
-  std::vector<Listing> listings = catalog->list();
-  const Listing newest = installable_tail(*catalog, listings, 1).back();
+  std::vector<CatalogEntry> entries = catalog->list();
+  const CatalogEntry newest = last_installable(*catalog, entries, 1).back();
   CatalogProbe probe{newest.revision};
   if (config.nightly.source != SourceKind::Pip) return probe;
 
-  std::erase_if(listings, [](const Listing& one) { return one.withdrawn; });
-  if (!catalog->complete(listings.back())) {
-    probe.warnings.push_back("a newer version is passed over: " + listings.back().problem);
+  std::erase_if(entries, [](const CatalogEntry& one) { return one.withdrawn; });
+  if (!catalog->complete(entries.back())) {
+    probe.warnings.push_back("a newer version is passed over: " + entries.back().problem);
   } else if (newest.time) {
     const Duration age = system_clock().now() - *newest.time;
     if (age > config.nightly.stale_after.value_or(kOldNightly)) {

@@ -11,7 +11,7 @@
 namespace perfsheriff {
 namespace {
 
-Mirror mirror_of(const Config& config, const RevertedQuestion& question) {
+Mirror find_mirror(const Config& config, const RevertedQuestion& question) {
   if (question.repository.empty()) return project_mirror(config);
   const auto& companions = config.project.companions;
   return std::ranges::count(companions, question.repository, &CompanionConfig::name) > 0
@@ -20,7 +20,7 @@ Mirror mirror_of(const Config& config, const RevertedQuestion& question) {
 }
 
 // A commit that touches more paths than this says nothing about what it fixes.
-constexpr std::size_t kMostPaths = 1'000;
+constexpr std::size_t kMaxPaths = 1'000;
 
 // Hashes a diff without its line numbers, like `git patch-id`. Empty if the two commits have the
 // same files.
@@ -44,7 +44,7 @@ std::string patch_id(const Mirror& mirror, const std::string& before, const std:
 }  // namespace
 
 RevertedQuestion::Answer find_reverted(const Config& config, const RevertedQuestion& question) {
-  const Mirror mirror = mirror_of(config, question);
+  const Mirror mirror = find_mirror(config, question);
   if (!mirror.obtain(question.commit)) return {};
   const std::optional<std::string> original = commit_reverted_by(mirror.folder(), question.commit);
   if (!original) return {};
@@ -57,12 +57,12 @@ ChangeFacts describe_commit(const Config& config, const ChangeQuestion& question
   const RevertedQuestion asked{question.commit, question.repository, question.repository_url};
   const auto [original, parent] = find_reverted(config, asked);
   ChangeFacts facts{.original = original, .parent = parent};
-  const Mirror mirror = mirror_of(config, asked);
+  const Mirror mirror = find_mirror(config, asked);
   if (!mirror.obtain(question.commit)) return facts;
   const History history = mirror.history();
   if (const auto parents = history.parents(question.commit); !parents.empty()) {
     facts.paths = history.changed_paths(parents.front(), question.commit);
-    if (facts.paths.size() > kMostPaths) facts.paths.clear();
+    if (facts.paths.size() > kMaxPaths) facts.paths.clear();
     std::ranges::sort(facts.paths);
     facts.patch = patch_id(mirror, parents.front(), question.commit);
     facts.inverse_patch = patch_id(mirror, question.commit, parents.front());

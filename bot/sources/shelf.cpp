@@ -11,25 +11,26 @@ namespace {
 
 // Each check costs a request. After this many versions in a row with nothing to install, assume
 // that the older ones have expired.
-constexpr int kMostMisses = 30;
+constexpr int kMaxMisses = 30;
 constexpr std::size_t kVersionsSuggested = 5;
 
-const std::string& version_of(const Listing& listing) { return listing.revision.version; }
+const std::string& entry_version(const CatalogEntry& entry) { return entry.revision.version; }
 
 }  // namespace
 
-std::vector<Listing> installable_tail(Catalog& catalog, const std::vector<Listing>& listings,
-                                      std::size_t count) {
-  std::vector<Listing> tail;
+std::vector<CatalogEntry> last_installable(Catalog& catalog,
+                                           const std::vector<CatalogEntry>& entries,
+                                           std::size_t count) {
+  std::vector<CatalogEntry> tail;
   int misses = 0;
   std::string problem;  // That of the newest version which has one.
-  for (auto next = listings.rbegin(); next != listings.rend(); ++next) {
-    if (tail.size() == count || misses == kMostMisses) break;
+  for (auto next = entries.rbegin(); next != entries.rend(); ++next) {
+    if (tail.size() == count || misses == kMaxMisses) break;
     if (next->withdrawn) continue;
-    Listing listing = *next;
-    misses = catalog.complete(listing) ? 0 : misses + 1;
-    if (problem.empty()) problem = listing.problem;
-    if (misses == 0) tail.push_back(std::move(listing));
+    CatalogEntry entry = *next;
+    misses = catalog.complete(entry) ? 0 : misses + 1;
+    if (problem.empty()) problem = entry.problem;
+    if (misses == 0) tail.push_back(std::move(entry));
   }
   if (tail.empty() && !problem.empty()) {
     throw bad_input("no recent version can be installed: {}. Check nightly.packages", problem);
@@ -43,45 +44,46 @@ std::vector<Listing> installable_tail(Catalog& catalog, const std::vector<Listin
   return tail;
 }
 
-Shelf::Shelf(const Config& config, Catalog& catalog)
-    : config_(config), catalog_(catalog), store_(config.state_dir), listings_(catalog.list()) {
-  std::vector<std::string> listed(listings_.size());
-  std::ranges::transform(listings_, listed.begin(), version_of);
+VersionIndex::VersionIndex(const Config& config, Catalog& catalog)
+    : config_(config), catalog_(catalog), store_(config.state_dir), entries_(catalog.list()) {
+  std::vector<std::string> listed(entries_.size());
+  std::ranges::transform(entries_, listed.begin(), entry_version);
   positions_ = place_versions(store_, listed, [&](const auto& one, const auto& other) {
     return catalog.precedes(one, other);
   });
-  std::ranges::stable_sort(listings_, {},
-                           [&](const Listing& one) { return positions_.at(version_of(one)); });
+  std::ranges::stable_sort(
+      entries_, {}, [&](const CatalogEntry& one) { return positions_.at(entry_version(one)); });
 }
 
-PlacedRevision Shelf::placed(const Listing& listing) {
+PlacedRevision VersionIndex::placed(const CatalogEntry& entry) {
   if (!companions_) companions_.emplace(config_);
-  PlacedRevision placed{listing.revision, positions_.at(version_of(listing))};
-  placed.revision.companions = companions_->at(listing.time);
-  const std::optional<Nightly> nightly = nightlies::of_version(store_, version_of(listing));
+  PlacedRevision placed{entry.revision, positions_.at(entry_version(entry))};
+  placed.revision.companions = companions_->at(entry.time);
+  const std::optional<Nightly> nightly = nightlies::of_version(store_, entry_version(entry));
   if (nightly && !nightly->revision.commit.empty()) {
     placed.revision.commit = nightly->revision.commit;
   }
   return placed;
 }
 
-std::vector<PlacedRevision> Shelf::last(std::size_t count) {
+std::vector<PlacedRevision> VersionIndex::last(std::size_t count) {
   std::vector<PlacedRevision> found;
-  for (const Listing& listing : installable_tail(catalog_, listings_, count)) {
-    found.push_back(placed(listing));
+  for (const CatalogEntry& entry : last_installable(catalog_, entries_, count)) {
+    found.push_back(placed(entry));
   }
   return found;
 }
 
-std::optional<PlacedRevision> Shelf::find(const std::string& name) {
-  auto found = std::ranges::find(listings_, name, version_of);
-  if (found == listings_.end()) {
-    found = std::ranges::find_if(
-        listings_, [&](const Listing& one) { return version_of(one).starts_with(name + "+"); });
+std::optional<PlacedRevision> VersionIndex::find(const std::string& name) {
+  auto found = std::ranges::find(entries_, name, entry_version);
+  if (found == entries_.end()) {
+    found = std::ranges::find_if(entries_, [&](const CatalogEntry& one) {
+      return entry_version(one).starts_with(name + "+");
+    });
   }
-  const bool listed = found != listings_.end();
+  const bool listed = found != entries_.end();
   const std::optional<Nightly> nightly =
-      nightlies::of_version(store_, listed ? version_of(*found) : name);
+      nightlies::of_version(store_, listed ? entry_version(*found) : name);
   if (listed) {
     // If its files are gone, a machine may still have the build, so use its nightly's packages.
     if (!catalog_.complete(*found) && nightly)
@@ -92,36 +94,37 @@ std::optional<PlacedRevision> Shelf::find(const std::string& name) {
   return PlacedRevision{nightly->revision, nightly->position};
 }
 
-PlacedRevision Shelf::require(const std::string& name) {
+PlacedRevision VersionIndex::require(const std::string& name) {
   if (std::optional<PlacedRevision> found = find(name)) return *std::move(found);
   std::vector<std::string> newest;
-  for (auto one = listings_.rbegin(); one != listings_.rend(); ++one) {
-    if (!one->withdrawn && newest.size() < kVersionsSuggested) newest.push_back(version_of(*one));
+  for (auto one = entries_.rbegin(); one != entries_.rend(); ++one) {
+    if (!one->withdrawn && newest.size() < kVersionsSuggested)
+      newest.push_back(entry_version(*one));
   }
   throw bad_input("the source has no version '{}'. Its newest are {}", printable(name),
                   join(newest, ", "));
 }
 
-std::vector<PlacedRevision> Shelf::range(const std::string& first, const std::string& last) {
+std::vector<PlacedRevision> VersionIndex::range(const std::string& first, const std::string& last) {
   std::vector<PlacedRevision> found{require(first)};
   const std::int64_t start = found.front().position;
   PlacedRevision end = require(last);
   if (end.revision.version == found.front().revision.version) return found;
   if (end.position < start) return {};
-  for (Listing& listing : listings_) {
-    const std::int64_t position = positions_.at(version_of(listing));
-    if (start < position && position < end.position && !listing.withdrawn &&
-        catalog_.complete(listing)) {
-      found.push_back(placed(listing));
+  for (CatalogEntry& entry : entries_) {
+    const std::int64_t position = positions_.at(entry_version(entry));
+    if (start < position && position < end.position && !entry.withdrawn &&
+        catalog_.complete(entry)) {
+      found.push_back(placed(entry));
     }
   }
   found.push_back(std::move(end));
   return found;
 }
 
-bool Shelf::is_withdrawn(const std::string& version) const {
-  const auto found = std::ranges::find(listings_, version, version_of);
-  return found != listings_.end() && found->withdrawn;
+bool VersionIndex::is_withdrawn(const std::string& version) const {
+  const auto found = std::ranges::find(entries_, version, entry_version);
+  return found != entries_.end() && found->withdrawn;
 }
 
 }  // namespace perfsheriff

@@ -14,9 +14,9 @@
 namespace perfsheriff {
 
 // Use each object from one thread only. Any call may block.
-class Shelf {
+class VersionIndex {
  public:
-  Shelf(const Config& config, Catalog& catalog);
+  VersionIndex(const Config& config, Catalog& catalog);
 
   // The last `count` installable versions, oldest first. Throws bad input if there are none.
   std::vector<PlacedRevision> last(std::size_t count);
@@ -31,18 +31,19 @@ class Shelf {
   bool is_withdrawn(const std::string& version) const;
 
  private:
-  PlacedRevision placed(const Listing& listing);
+  PlacedRevision placed(const CatalogEntry& entry);
 
   const Config& config_;
   Catalog& catalog_;
   Store store_;
-  std::vector<Listing> listings_;
-  Positions positions_;
+  std::vector<CatalogEntry> entries_;
+  VersionPositions positions_;
   std::optional<CompanionPins> companions_;
 };
 
 // The last `count` installable entries, oldest first. Throws bad input if there are none.
-std::vector<Listing> installable_tail(Catalog& catalog, const std::vector<Listing>& listings,
-                                      std::size_t count);
+std::vector<CatalogEntry> last_installable(Catalog& catalog,
+                                           const std::vector<CatalogEntry>& entries,
+                                           std::size_t count);
 
 }  // namespace perfsheriff

@@ -15,7 +15,7 @@ bool starts_alike(PythonVersion one, PythonVersion other, std::size_t numbers) {
 }
 
 // Returns nothing if the specifier is invalid.
-std::optional<bool> meets_one(const PythonVersion& whole, std::string_view specifier) {
+std::optional<bool> satisfies_one(const PythonVersion& whole, std::string_view specifier) {
   const std::string_view sign = specifier.substr(0, specifier.find_first_not_of("<>=!~"));
   specifier.remove_prefix(sign.size());
   const bool is_prefix = specifier.ends_with(".*");
@@ -43,11 +43,11 @@ std::optional<bool> meets_one(const PythonVersion& whole, std::string_view speci
 
 }  // namespace
 
-bool meets(const PythonVersion& version, std::string_view specifiers) {
+bool satisfies(const PythonVersion& version, std::string_view specifiers) {
   bool met = true;
   for (const std::string_view specifier : split(specifiers, ',')) {
     if (trim(specifier).empty()) continue;
-    const std::optional<bool> answer = meets_one(version, trim(specifier));
+    const std::optional<bool> answer = satisfies_one(version, trim(specifier));
     if (!answer) return true;
     met = met && *answer;
   }

@@ -12,7 +12,7 @@ namespace perfsheriff {
 
 // Whether a version satisfies specifiers such as ">=3.9, !=3.10.*". As in pip, invalid specifiers
 // exclude nothing.
-bool meets(const PythonVersion& version, std::string_view specifiers);
+bool satisfies(const PythonVersion& version, std::string_view specifiers);
 
 struct Requirement {
   std::string package;  // The normalized name.

@@ -25,13 +25,13 @@ bool is_on_this_machine(const Remote& remote) {
 
 // The URLs to try, in order. An SSH address needs a key even for a public repository, and GitHub no
 // longer speaks git://, so both are also tried over HTTPS, as actions/checkout does.
-std::vector<std::string> addresses_of(const Config& config, const std::string& url,
-                                      const std::string& parent_url) {
+std::vector<std::string> candidate_urls(const Config& config, const std::string& url,
+                                        const std::string& parent_url) {
   const std::optional<HostedRepository> hosted = hosted_repository(url);
   if (!hosted || url.starts_with("https://") || is_on_this_machine({url})) return {url};
   std::string server = "https://" + hosted->host;
   // The configured server may have a port of its own.
-  if (const std::string ours = git_server_of(config);
+  if (const std::string ours = git_server_url(config);
       ours.find("://" + hosted->host + ":") != std::string::npos) {
     server = ours;
   }
@@ -42,7 +42,7 @@ std::vector<std::string> addresses_of(const Config& config, const std::string& u
 }
 
 // The git directory of the user's own checkout of a submodule, if there is one.
-fs::path users_clone_of(const fs::path& parents_clone, const Submodule& submodule) {
+fs::path find_users_clone(const fs::path& parents_clone, const Submodule& submodule) {
   if (parents_clone.empty() || submodule.name.starts_with('/') ||
       submodule.name.find("..") != std::string::npos) {
     return {};
@@ -52,12 +52,12 @@ fs::path users_clone_of(const fs::path& parents_clone, const Submodule& submodul
 }
 
 // Whether a fetch into this mirror has ever succeeded.
-bool has_served(const Mirror& mirror) {
+bool has_ever_fetched(const Mirror& mirror) {
   return fs::exists(mirror.folder()) && !fs::is_empty(mirror.folder() / "objects/pack");
 }
 
 // Matches the messages with which GitHub, GitLab and SSH deny access. Retrying will not help.
-bool is_refusal(std::string_view complaint) {
+bool is_access_denied(std::string_view complaint) {
   const std::string lower = to_lower(complaint);
   return std::ranges::any_of(
       names("permission denied", "not found", "could not be found", "authentication failed",
@@ -79,7 +79,7 @@ void add_fetched(const Config& config, const Mirror& mirror, const std::string& 
 }
 
 // Returns the first error if no address answers, or else an empty string.
-std::string complaint_of_all(const Config& config, const std::vector<std::string>& addresses) {
+std::string probe_addresses(const Config& config, const std::vector<std::string>& addresses) {
   std::string complaint;
   for (const std::string& address : addresses) {
     try {
@@ -136,7 +136,7 @@ void SubmoduleFetcher::fetch_below(const Parent& parent, const Build& build) {
     const Parent child{.mirror = submodule_mirror(config_, path, url),
                        .commit = pin != pins.end() ? pin->commit : submodule.commit,
                        .prefix = path + "/",
-                       .users_clone = users_clone_of(parent.users_clone, submodule),
+                       .users_clone = find_users_clone(parent.users_clone, submodule),
                        .depth = parent.depth + 1};
     auto known = std::ranges::find(found_, path, &Repository::name);
     if (known == found_.end()) known = found_.insert(known, {path, child.mirror.folder()});
@@ -158,7 +158,7 @@ std::string SubmoduleFetcher::obtain(const Parent& parent, const Parent& child,
   // As in git itself, a remote repository may not have a submodule that points into this machine.
   const bool allowed = !is_on_this_machine(remote) || is_on_this_machine(parent.mirror.remote());
   if (allowed) {
-    std::ranges::copy(addresses_of(config_, remote.url, submodule_base(parent.mirror.remote())),
+    std::ranges::copy(candidate_urls(config_, remote.url, submodule_base(parent.mirror.remote())),
                       std::back_inserter(addresses));
   }
 
@@ -178,8 +178,8 @@ std::string SubmoduleFetcher::obtain(const Parent& parent, const Parent& child,
     complaints.push_back(failures_[address]);
   }
   if (!allowed) return fmt::format("{} is on this machine, and the project is not", remote.url);
-  repository.failure_may_pass = has_served(child.mirror) && !is_on_this_machine(remote) &&
-                                !std::ranges::all_of(complaints, is_refusal);
+  repository.failure_may_pass = has_ever_fetched(child.mirror) && !is_on_this_machine(remote) &&
+                                !std::ranges::all_of(complaints, is_access_denied);
   return join(complaints, "; ");
 }
 
@@ -216,11 +216,11 @@ std::vector<std::string> probe_submodules(const Config& config, const std::strin
   for (const Submodule& submodule : submodules) {
     const std::string url = submodule_url(base, submodule.url);
     if (!is_selected(config.project.recipe.submodules, submodule.path) ||
-        !users_clone_of(users_clone, submodule).empty() ||
+        !find_users_clone(users_clone, submodule).empty() ||
         (is_on_this_machine({url}) && !is_on_this_machine(project))) {
       continue;
     }
-    const std::string complaint = complaint_of_all(config, addresses_of(config, url, base));
+    const std::string complaint = probe_addresses(config, candidate_urls(config, url, base));
     if (complaint.empty()) continue;
     sentences.push_back(fmt::format(
         "the submodule {} stays empty, which stops a build that needs it. If none does, leave it "

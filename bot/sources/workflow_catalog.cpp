@@ -15,10 +15,10 @@ namespace perfsheriff {
 namespace {
 
 // Runs for other events may build a stranger's code, even under the branch's name.
-constexpr std::array kOwnEvents{"push", "schedule", "workflow_dispatch", "repository_dispatch"};
+constexpr std::array kTrustedEvents{"push", "schedule", "workflow_dispatch", "repository_dispatch"};
 // A version is this prefix and the run's id. Run numbers would restart if the workflow's file were
 // renamed.
-constexpr std::string_view kPrefix = "run-";
+constexpr std::string_view kRunPrefix = "run-";
 
 bool is_zip(const fs::path& file) {
   std::array<char, 4> start{};
@@ -27,50 +27,50 @@ bool is_zip(const fs::path& file) {
 }
 
 // Lists the artifacts of one workflow's successful runs on the project's own branch.
-class WorkflowCatalog final : public HostedCatalog {
+class WorkflowCatalog final : public GitHubCatalog {
  public:
-  using HostedCatalog::HostedCatalog;
+  using GitHubCatalog::GitHubCatalog;
 
-  std::vector<Listing> list() override {
+  std::vector<CatalogEntry> list() override {
     const std::string& workflow = config().nightly.workflow;
     const std::string& branch = config().project.branch;
-    std::vector<Listing> listings;
+    std::vector<CatalogEntry> entries;
     for (const github::WorkflowRun& run : actions_.runs(
              {.workflow = workflow, .branch = branch, .status = "success", .pages = kPages})) {
       if (run.conclusion != "success" || run.branch != branch || !is_full_sha(run.head) ||
           to_lower(run.head_repo) != to_lower(repo()) ||
-          std::ranges::count(kOwnEvents, run.event) == 0) {
+          std::ranges::count(kTrustedEvents, run.event) == 0) {
         continue;
       }
-      listings.push_back(
-          {.revision = {.commit = run.head, .version = fmt::format("{}{}", kPrefix, run.id)},
+      entries.push_back(
+          {.revision = {.commit = run.head, .version = fmt::format("{}{}", kRunPrefix, run.id)},
            .time = run.created_at});
     }
-    if (listings.empty()) {
+    if (entries.empty()) {
       throw bad_input(
           "{} has no successful run of {} on its own branch {}, by a push, a schedule or a "
           "dispatch. Check nightly.workflow and project.branch",
           repo(), workflow, branch);
     }
-    std::ranges::reverse(listings);
-    return listings;
+    std::ranges::reverse(entries);
+    return entries;
   }
 
-  bool complete(Listing& listing) override {
-    const std::int64_t run = std::stoll(listing.revision.version.substr(kPrefix.size()));
-    listing.files.clear();
+  bool complete(CatalogEntry& entry) override {
+    const std::int64_t run = std::stoll(entry.revision.version.substr(kRunPrefix.size()));
+    entry.files.clear();
     for (const github::Artifact& artifact : actions_.artifacts_of(run)) {
       if (!glob_match(config().nightly.artifact, artifact.name)) continue;
       // A rerun has an artifact from each attempt. Keep the newest, which is listed first.
-      if (std::ranges::count(listing.files, artifact.name, &RemoteFile::name) > 0) continue;
+      if (std::ranges::count(entry.files, artifact.name, &RemoteFile::name) > 0) continue;
       if (artifact.expired) return false;
-      listing.files.push_back({artifact.name, std::to_string(artifact.id), artifact.sha256});
+      entry.files.push_back({artifact.name, std::to_string(artifact.id), artifact.sha256});
     }
-    return !listing.files.empty();
+    return !entry.files.empty();
   }
 
-  bool download(const Listing& listing, const fs::path& folder) override {
-    return std::ranges::all_of(listing.files, [&](const RemoteFile& remote) {
+  bool download(const CatalogEntry& entry, const fs::path& folder) override {
+    return std::ranges::all_of(entry.files, [&](const RemoteFile& remote) {
       const fs::path file = file_in(folder, remote.name);
       if (!actions_.download(
               {.id = std::stoll(remote.address), .name = remote.name, .sha256 = remote.sha256},

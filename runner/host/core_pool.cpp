@@ -11,9 +11,11 @@
 namespace perfsheriff {
 namespace {
 
-using Group = std::vector<Core>;
+using CoreGroup = std::vector<Core>;
 
-std::pair<bool, int> rank_of(const Group& group) { return {group[0].isolated, group[0].kind}; }
+std::pair<bool, int> group_rank(const CoreGroup& group_cores) {
+  return {group_cores[0].isolated, group_cores[0].kind};
+}
 
 std::vector<Core> listed_cores(const Topology& topology, const std::vector<int>& list) {
   std::vector<Core> cores;
@@ -22,7 +24,7 @@ std::vector<Core> listed_cores(const Topology& topology, const std::vector<int>&
     const auto found = std::ranges::find_if(topology.cores, holds);
     if (found == topology.cores.end()) {
       throw give_up("the testbed's `cores` names CPU {}, but only {} may be used here", cpu,
-                    format_cpu_list(threads_of(topology.cores)));
+                    format_cpu_list(hardware_threads(topology.cores)));
     }
     if (std::ranges::any_of(cores, holds)) continue;
     cores.push_back(*found);
@@ -31,10 +33,10 @@ std::vector<Core> listed_cores(const Topology& topology, const std::vector<int>&
   return cores;
 }
 
-std::vector<Group> group(const std::vector<Core>& cores) {
-  std::map<std::tuple<bool, int, int>, Group, std::greater<>> by_rank;
+std::vector<CoreGroup> group_cores(const std::vector<Core>& cores) {
+  std::map<std::tuple<bool, int, int>, CoreGroup, std::greater<>> by_rank;
   for (const Core& core : cores) by_rank[{core.isolated, core.kind, core.node}].push_back(core);
-  std::vector<Group> groups;
+  std::vector<CoreGroup> groups;
   groups.reserve(by_rank.size());
   for (auto& [rank, members] : by_rank) groups.push_back(std::move(members));
   return groups;
@@ -42,10 +44,10 @@ std::vector<Group> group(const std::vector<Core>& cores) {
 
 // The default number of cores for a run: the size of the smallest top-ranked group. Groups with
 // less than half the cores of the largest are ignored.
-std::size_t usual_size(const std::vector<Group>& groups) {
+std::size_t default_pool_size(const std::vector<CoreGroup>& groups) {
   std::set<std::size_t> sizes;
-  for (const Group& one : groups) {
-    if (rank_of(one) == rank_of(groups[0])) sizes.insert(one.size());
+  for (const CoreGroup& one : groups) {
+    if (group_rank(one) == group_rank(groups[0])) sizes.insert(one.size());
   }
   return *sizes.lower_bound((*sizes.rbegin() + 1) / 2);
 }
@@ -54,30 +56,30 @@ std::size_t usual_size(const std::vector<Group>& groups) {
 
 CorePool::CorePool(const Topology& topology, const Machine& machine) {
   if (!machine.core_list.empty()) {
-    groups_ = group(listed_cores(topology, machine.core_list));
-    for (const Group& one : groups_) size_ += one.size();
-    most_ = size_;
+    groups_ = group_cores(listed_cores(topology, machine.core_list));
+    for (const CoreGroup& one : groups_) size_ += one.size();
+    max_size_ = size_;
     return;
   }
   std::vector<Core> cores = topology.cores;
-  std::erase_if(cores, [](const Core& core) { return !core.offered; });
+  std::erase_if(cores, [](const Core& core) { return !core.auto_selectable; });
   if (cores.empty()) throw give_up("none of this machine's cores may be used");
-  most_ = cores.size();
+  max_size_ = cores.size();
   // Leave the first core to the system, since it gets most of the kernel's own work.
   const auto first = std::ranges::find(cores, false, &Core::isolated);
   if (cores.size() > 1 && first != cores.end()) {
-    spare_ = *first;
+    system_core_ = *first;
     cores.erase(first);
   }
-  groups_ = group(cores);
-  size_ = usual_size(groups_);
+  groups_ = group_cores(cores);
+  size_ = default_pool_size(groups_);
   if (!machine.core_count) return;
   size_ = static_cast<std::size_t>(std::max(*machine.core_count, 1));
-  if (size_ > most_) {
+  if (size_ > max_size_) {
     throw give_up("the testbed's `cores` is {}, but this machine offers {}. Lower it, or say auto",
-                  size_, count_of(most_, "physical core"));
+                  size_, count_of(max_size_, "physical core"));
   }
-  most_ = size_;
+  max_size_ = size_;
 }
 
 std::vector<Core> CorePool::best() const {
@@ -87,57 +89,57 @@ std::vector<Core> CorePool::best() const {
 std::size_t CorePool::count_for(const Workload& workload) const {
   if (!workload.cores) return size_;
   const auto count = static_cast<std::size_t>(std::max(*workload.cores, 1));
-  if (count > most_) {
+  if (count > max_size_) {
     throw give_up("suite {} asks for {} cores, but the testbed has {}. Lower the suite's `cores`",
-                  workload.suite, count, count_of(most_, "physical core"));
+                  workload.suite, count, count_of(max_size_, "physical core"));
   }
   return count;
 }
 
 std::vector<Core> CorePool::choose(std::size_t count, std::optional<int> near,
                                    const std::function<bool(const Core&)>& is_free) const {
-  std::vector<Group> groups = groups_;
-  std::ranges::stable_sort(groups, std::greater<>(), [&](const Group& one) {
-    return std::pair(rank_of(one), one[0].node == near);
+  std::vector<CoreGroup> groups = groups_;
+  std::ranges::stable_sort(groups, std::greater<>(), [&](const CoreGroup& one) {
+    return std::pair(group_rank(one), one[0].node == near);
   });
-  const auto take = [&](const Group& from) {
-    Group taken;
+  const auto take = [&](const CoreGroup& from) {
+    CoreGroup taken;
     for (const Core& core : from) {
       if (taken.size() < count && is_free(core)) taken.push_back(core);
     }
-    return taken.size() == count ? taken : Group();
+    return taken.size() == count ? taken : CoreGroup();
   };
 
   // If the cores that a job would get on an idle machine are busy, it waits. It does not fall back
   // to slower cores, or to cores farther from its GPU.
-  const auto fits = [&](const Group& one) { return one.size() >= count; };
+  const auto fits = [&](const CoreGroup& one) { return one.size() >= count; };
   if (const auto ideal = std::ranges::find_if(groups, fits); ideal != groups.end()) {
     if ((*ideal)[0].node == near) return take(*ideal);
-    for (const Group& one : groups) {
-      if (rank_of(one) != rank_of(*ideal)) continue;
-      if (Group taken = take(one); !taken.empty()) return taken;
+    for (const CoreGroup& one : groups) {
+      if (group_rank(one) != group_rank(*ideal)) continue;
+      if (CoreGroup taken = take(one); !taken.empty()) return taken;
     }
     return {};
   }
-  Group all;
-  for (const Group& one : groups) all.insert(all.end(), one.begin(), one.end());
-  if (spare_ && all.size() < count) all.push_back(*spare_);
+  CoreGroup all;
+  for (const CoreGroup& one : groups) all.insert(all.end(), one.begin(), one.end());
+  if (system_core_ && all.size() < count) all.push_back(*system_core_);
   return take(all);
 }
 
-std::vector<int> cpus_of(const std::vector<Core>& cores) {
+std::vector<int> measured_cpus(const std::vector<Core>& cores) {
   std::vector<int> cpus(cores.size());
   std::ranges::transform(cores, cpus.begin(), &Core::cpu);
   return cpus;
 }
 
-std::vector<int> threads_of(const std::vector<Core>& cores) {
+std::vector<int> hardware_threads(const std::vector<Core>& cores) {
   std::vector<int> cpus;
   for (const Core& core : cores) cpus.insert(cpus.end(), core.threads.begin(), core.threads.end());
   return cpus;
 }
 
-std::vector<int> nodes_of(const std::vector<Core>& cores) {
+std::vector<int> numa_nodes(const std::vector<Core>& cores) {
   std::set<int> nodes;
   for (const Core& core : cores) nodes.insert(core.node);
   return {nodes.begin(), nodes.end()};

@@ -39,16 +39,16 @@ class CorePool {
 
  private:
   std::vector<std::vector<Core>> groups_;  // Best first.
-  std::optional<Core> spare_;              // Used only if the other cores are too few.
+  std::optional<Core> system_core_;        // Used only if the other cores are too few.
   std::size_t size_ = 0;
-  std::size_t most_ = 0;
+  std::size_t max_size_ = 0;
 };
 
 // One hardware thread of each core: the CPUs that measured code runs on.
-std::vector<int> cpus_of(const std::vector<Core>& cores);
+std::vector<int> measured_cpus(const std::vector<Core>& cores);
 
 // Every hardware thread of the cores, including the idle SMT siblings.
-std::vector<int> threads_of(const std::vector<Core>& cores);
-std::vector<int> nodes_of(const std::vector<Core>& cores);
+std::vector<int> hardware_threads(const std::vector<Core>& cores);
+std::vector<int> numa_nodes(const std::vector<Core>& cores);
 
 }  // namespace perfsheriff

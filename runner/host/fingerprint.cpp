@@ -29,7 +29,7 @@ constexpr auto kToolchainFacts = names("compiler", "$CC", "$CFLAGS", "$CPPFLAGS"
 
 struct Tool {
   std::string_view program;
-  std::string_view signs;  // Command words and checkout files that imply this tool.
+  std::string_view triggers;  // Command words and checkout files that imply this tool.
   std::string_view version_argument = "--version";
 };
 constexpr std::array<Tool, 11> kTools{{{"cc", "cc make cmake Makefile CMakeLists.txt"},
@@ -46,7 +46,7 @@ constexpr std::array<Tool, 11> kTools{{{"cc", "cc make cmake Makefile CMakeLists
 
 // Returns the first line of output that contains a dot, because nvcc starts with its name and a
 // copyright notice.
-std::string ask_version(const fs::path& program, std::string_view argument = "--version") {
+std::string query_version(const fs::path& program, std::string_view argument = "--version") {
   // Run in "/": this is outside the sandbox, and a checkout's rust-toolchain.toml could name any
   // program.
   const Captured answer = capture(
@@ -59,20 +59,20 @@ std::string ask_version(const fs::path& program, std::string_view argument = "--
 }
 
 // Caches the version in `version_cache`, if given, until the program's file changes.
-std::string version_of(std::string_view name, const std::optional<fs::path>& memory,
-                       std::string_view argument = "--version") {
+std::string tool_version(std::string_view name, const std::optional<fs::path>& version_cache,
+                         std::string_view argument = "--version") {
   const auto program = name.starts_with('/') ? fs::path(name) : find_program(name);
   struct stat facts{};
   if (!program || ::stat(program->c_str(), &facts) != 0) return {};
-  if (!memory) return ask_version(*program, argument);
+  if (!version_cache) return query_version(*program, argument);
   // An entry also expires daily, because an upgrade does not change a wrapper such as ccache's.
   const auto day = std::chrono::floor<std::chrono::days>(system_clock().now().time_since_epoch());
   const std::string identity =
       fmt::format("{} {} {} {}\n", facts.st_ino, facts.st_size, facts.st_mtime, day.count());
-  const fs::path file = *memory / short_hash(program->string());
+  const fs::path file = *version_cache / short_hash(program->string());
   const std::string known = read_kernel_file(file).value_or("");
   if (known.starts_with(identity)) return known.substr(identity.size());
-  std::string version = ask_version(*program, argument);
+  std::string version = query_version(*program, argument);
   write_file(file, identity + version);
   return version;
 }
@@ -88,7 +88,8 @@ bool cmake_enables_cuda(const fs::path& checkout) {
 }
 
 // Finds the word that invokes the tool: its name, a versioned name such as "python3.10", or a path.
-std::optional<std::string_view> call_of(const Tool& tool, std::span<const std::string_view> words) {
+std::optional<std::string_view> find_invocation(const Tool& tool,
+                                                std::span<const std::string_view> words) {
   for (const std::string_view word : words) {
     const std::string_view name = word.substr(word.rfind('/') + 1);
     // A path counts only if it ends in bin/NAME. Others are probably directories, as in "cd ./go".
@@ -110,20 +111,21 @@ Facts tools_used(std::string commands, bool venv, const fs::path& checkout) {
       [](unsigned char c) { return std::isalnum(c) == 0 && std::strchr("+-./_", c) == nullptr; },
       ' ');
   const std::vector<std::string_view> words = split(commands, ' ');
-  const auto is_used = [&](std::string_view sign) {
-    const bool is_file = sign.find('.') != std::string_view::npos || sign == "Makefile";
+  const auto is_used = [&](std::string_view trigger) {
+    const bool is_file = trigger.find('.') != std::string_view::npos || trigger == "Makefile";
     std::error_code unreadable;
-    return is_file ? !checkout.empty() && fs::exists(checkout / sign, unreadable)
-                   : std::ranges::count(words, sign) > 0;
+    return is_file ? !checkout.empty() && fs::exists(checkout / trigger, unreadable)
+                   : std::ranges::count(words, trigger) > 0;
   };
   Facts used;
   for (const Tool& tool : kTools) {
     // A virtual environment's `python` is the machine's `python3`.
-    const bool is_the_venvs = venv && tool.program == "python";
-    const std::optional<std::string_view> call = is_the_venvs ? std::nullopt : call_of(tool, words);
+    const bool is_venv_python = venv && tool.program == "python";
+    const std::optional<std::string_view> call =
+        is_venv_python ? std::nullopt : find_invocation(tool, words);
     // Never run a tool that is invoked by path, since measured code may be able to replace it.
     if (call && call->find('/') != std::string_view::npos) continue;
-    if (call || is_the_venvs || std::ranges::any_of(split(tool.signs, ' '), is_used)) {
+    if (call || is_venv_python || std::ranges::any_of(split(tool.triggers, ' '), is_used)) {
       used[std::string(call.value_or(tool.program == "python" ? "python3" : tool.program))] =
           tool.version_argument;
     }
@@ -140,19 +142,19 @@ void add_gpus(const Testbed& testbed, Facts& facts) {
 
 }  // namespace
 
-Facts fingerprint_of(const Testbed& testbed, const std::optional<fs::path>& memory) {
+Facts read_fingerprint(const Testbed& testbed, const std::optional<fs::path>& version_cache) {
   const Host& host = testbed.host;
   const Processor processor = read_processor(host);
   const char* compiler = std::getenv("CXX");
-  Facts facts{
-      {"cpu", processor.model},
-      {"microcode", processor.microcode},
-      {"cores", std::to_string(testbed.cores.size())},
-      {"kernel", host.read("proc/sys/kernel/osrelease").value_or("")},
-      {"governor", host.read(governor_file(testbed.cores.best().at(0).cpu)).value_or("")},
-      {"huge_pages", chosen_word(host.read(kHugePagesFile).value_or(""))},
-      {"hypervisor", hypervisor_of(host, processor)},
-      {"compiler", version_of(compiler != nullptr ? split(compiler, ' ').front() : "c++", memory)}};
+  Facts facts{{"cpu", processor.model},
+              {"microcode", processor.microcode},
+              {"cores", std::to_string(testbed.cores.size())},
+              {"kernel", host.read("proc/sys/kernel/osrelease").value_or("")},
+              {"governor", host.read(governor_file(testbed.cores.best().at(0).cpu)).value_or("")},
+              {"huge_pages", selected_option(host.read(kHugePagesFile).value_or(""))},
+              {"hypervisor", detect_hypervisor(host, processor)},
+              {"compiler", tool_version(compiler != nullptr ? split(compiler, ' ').front() : "c++",
+                                        version_cache)}};
   if (const auto turbo = find_turbo(host)) facts["turbo"] = turbo->on ? "on" : "off";
   if (const auto smt = host.read(kSmtActiveFile)) facts["smt"] = *smt == "1" ? "on" : "off";
   add_gpus(testbed, facts);
@@ -165,7 +167,7 @@ Facts fingerprint_of(const Testbed& testbed, const std::optional<fs::path>& memo
   return facts;
 }
 
-Facts toolchain_of(const Facts& fingerprint) {
+Facts toolchain_facts(const Facts& fingerprint) {
   Facts toolchain = fingerprint;
   std::erase_if(toolchain, [](const auto& fact) {
     return std::ranges::count(kToolchainFacts, fact.first) == 0;
@@ -173,27 +175,28 @@ Facts toolchain_of(const Facts& fingerprint) {
   return toolchain;
 }
 
-Facts tools_of(const Build& build, const fs::path& checkout) {
+Facts build_tool_versions(const Build& build, const fs::path& checkout) {
   if (!can_vary(build)) return {};
   Facts tools;
   for (const auto& [program, argument] :
        tools_used(build.recipe.command, build.recipe.venv, checkout)) {
-    tools[program] = version_of(program, {}, argument);
+    tools[program] = tool_version(program, {}, argument);
   }
   std::erase_if(tools, [](const auto& tool) { return tool.second.empty(); });
   return tools;
 }
 
-Facts project_toolchain(const Job& job, const Build& build, const fs::path& checkout) {
+Facts job_tool_versions(const Job& job, const Build& build, const fs::path& checkout) {
   std::string commands = build.recipe.command + " " + build.recipe.install;
   for (const Workload& workload : job.workloads) commands += " " + workload.command;
   const bool venv = build.recipe.venv || !build.revision.packages.empty();
   // Nightlies (the jobs with canaries) bypass the cache, since pyenv and rustup switch versions
   // without changing the program's file.
-  const auto memory = job.canaries ? std::nullopt : std::optional(job.workspace / "compilers");
+  const auto version_cache =
+      job.canaries ? std::nullopt : std::optional(job.workspace / "compilers");
   Facts tools;
   for (const auto& [program, argument] : tools_used(commands, venv, checkout)) {
-    std::string version = version_of(program, memory, argument);
+    std::string version = tool_version(program, version_cache, argument);
     if (!version.empty()) tools[program] = std::move(version);
   }
   return tools;

@@ -14,17 +14,18 @@ namespace perfsheriff {
 // Reads the facts that affect timings. They are the same for every job of a testbed, so any
 // difference means that the machine has changed. `version_cache` is a directory that saves querying
 // the compiler's version for each job.
-Facts fingerprint_of(const Testbed& testbed, const std::optional<std::filesystem::path>& memory);
+Facts read_fingerprint(const Testbed& testbed,
+                       const std::optional<std::filesystem::path>& version_cache);
 
 // The part of a fingerprint that affects what a build produces: the compiler and its flags.
-Facts toolchain_of(const Facts& fingerprint);
+Facts toolchain_facts(const Facts& fingerprint);
 
 // The versions of the other compilers and interpreters that the build command invokes, or that the
 // files in its checkout imply.
-Facts tools_of(const Build& build, const std::filesystem::path& checkout);
+Facts build_tool_versions(const Build& build, const std::filesystem::path& checkout);
 
 // The rest of a job's fingerprint: the current versions of the build's tools, and of those that the
 // benchmark commands invoke. `checkout` is empty if the build failed.
-Facts project_toolchain(const Job& job, const Build& build, const std::filesystem::path& checkout);
+Facts job_tool_versions(const Job& job, const Build& build, const std::filesystem::path& checkout);
 
 }  // namespace perfsheriff

@@ -16,40 +16,40 @@ namespace {
 
 using enum Fitness;
 
-constexpr const char* kTune = "Run `perfsheriff doctor --tune` as root";
+constexpr const char* kTuneRemedy = "Run `perfsheriff doctor --tune` as root";
 constexpr const char* kVirtualization = "virtualization";
 constexpr const char* kPower = "power";
 // The idle states C1 and C1E wake within this time. Deeper states also flush the caches.
 constexpr double kShallowWakeMicroseconds = 10;
 // A one-minute load average below this is the system's normal background activity.
-constexpr double kQuietLoad = 0.5;
+constexpr double kIdleLoad = 0.5;
 
 // What each check looks at: the host, and the cores that a job would use.
-struct Patient {
+struct CheckInput {
   const Host& host;
   const Testbed& testbed;
   std::vector<Core> cores;
 
   std::string text(std::string_view path) const { return host.read(path).value_or(""); }
-  std::string cpus() const { return format_cpu_list(threads_of(cores)); }
+  std::string cpus() const { return format_cpu_list(hardware_threads(cores)); }
 };
 
-Setting file(std::string_view path, std::string value) {
-  return {Setting::Kind::File, std::string(path), std::move(value)};
+HostSetting file_setting(std::string_view path, std::string value) {
+  return {HostSetting::Kind::File, std::string(path), std::move(value)};
 }
 
-Finding virtualization(const Patient& patient) {
-  const std::string name = hypervisor_of(patient.host, read_processor(patient.host));
+HostFinding virtualization(const CheckInput& input) {
+  const std::string name = detect_hypervisor(input.host, read_processor(input.host));
   if (name.empty()) return {kVirtualization, Ok, "bare metal"};
   return {kVirtualization, Fault,
           fmt::format("a virtual machine (hypervisor: {}), whose host we cannot see or tune", name),
           "Interleaved runs cope, but take longer to decide. For small thresholds, use bare metal"};
 }
 
-Finding power(const Patient& patient) {
-  for (const fs::path type : patient.host.find("sys/class/power_supply/*/type")) {
+HostFinding power(const CheckInput& input) {
+  for (const fs::path type : input.host.find("sys/class/power_supply/*/type")) {
     const auto beside = [&](const char* name) {
-      return patient.host.read(type.parent_path() / name);
+      return input.host.read(type.parent_path() / name);
     };
     // Skip the batteries of peripherals, such as a mouse.
     if (beside("type") != "Battery" || beside("scope") == "Device") continue;
@@ -60,14 +60,14 @@ Finding power(const Patient& patient) {
   return {kPower, Ok, "no battery"};
 }
 
-Finding governor(const Patient& patient) {
-  Finding finding{"governor", Unknown, "no frequency driver is loaded"};
-  for (const Core& core : patient.cores) {
-    const auto name = patient.host.read(governor_file(core.cpu));
+HostFinding governor(const CheckInput& input) {
+  HostFinding finding{"governor", Unknown, "no frequency driver is loaded"};
+  for (const Core& core : input.cores) {
+    const auto name = input.host.read(governor_file(core.cpu));
     if (name && *name != "performance") {
       finding = {finding.check, Fault, fmt::format("'{}' changes the clock with the load", *name),
-                 kTune, std::move(finding.tuning)};
-      finding.tuning.push_back(file(governor_file(core.cpu), "performance"));
+                 kTuneRemedy, std::move(finding.tuning)};
+      finding.tuning.push_back(file_setting(governor_file(core.cpu), "performance"));
     } else if (name && finding.status == Unknown) {
       finding = {finding.check, Ok, *name};
     }
@@ -75,130 +75,130 @@ Finding governor(const Patient& patient) {
   return finding;
 }
 
-Finding turbo(const Patient& patient) {
-  const auto turbo = find_turbo(patient.host);
+HostFinding turbo(const CheckInput& input) {
+  const auto turbo = find_turbo(input.host);
   if (!turbo) return {"turbo", Unknown, "the kernel has no switch for it"};
   if (!turbo->on) return {"turbo", Ok, "off"};
   return {"turbo",
           Fault,
           "on, so the clock follows the temperature and the other cores",
-          kTune,
-          {file(turbo->file, turbo->off)}};
+          kTuneRemedy,
+          {file_setting(turbo->file_setting, turbo->off)}};
 }
 
-Finding smt(const Patient& patient) {
-  if (threads_of(patient.cores).size() == patient.cores.size()) {
+HostFinding smt(const CheckInput& input) {
+  if (hardware_threads(input.cores).size() == input.cores.size()) {
     return {"smt", Ok, "one thread on each core"};
   }
-  const auto isolated = parse_cpu_list(patient.text("sys/devices/system/cpu/isolated"));
+  const auto isolated = parse_cpu_list(input.text("sys/devices/system/cpu/isolated"));
   const auto idle = [&](int cpu) { return std::ranges::count(isolated, cpu) > 0; };
-  if (patient.testbed.machine.shield || std::ranges::all_of(threads_of(patient.cores), idle)) {
+  if (input.testbed.machine.shield || std::ranges::all_of(hardware_threads(input.cores), idle)) {
     return {"smt", Ok, "on, and the cores' other threads are kept idle"};
   }
-  Finding finding{"smt", Fault, "on, so other tasks can share a measured core unseen",
-                  "Set `shield: true`, or switch SMT off in the firmware"};
-  if (patient.text(kSmtControlFile) == "on") {
-    finding.remedy = std::string(kTune) + ", or set `shield: true`";
-    finding.tuning = {file(kSmtControlFile, "off")};
+  HostFinding finding{"smt", Fault, "on, so other tasks can share a measured core unseen",
+                      "Set `shield: true`, or switch SMT off in the firmware"};
+  if (input.text(kSmtControlFile) == "on") {
+    finding.remedy = std::string(kTuneRemedy) + ", or set `shield: true`";
+    finding.tuning = {file_setting(kSmtControlFile, "off")};
   }
   return finding;
 }
 
-Finding idle_states(const Patient& patient) {
-  Finding finding{"c-states", Unknown, "no idle driver is loaded"};
+HostFinding idle_states(const CheckInput& input) {
+  HostFinding finding{"c-states", Unknown, "no idle driver is loaded"};
   double slowest = 0;
-  for (const Core& core : patient.cores) {
+  for (const Core& core : input.cores) {
     const auto pattern = fmt::format("sys/devices/system/cpu/cpu{}/cpuidle/state*", core.cpu);
-    for (const std::string& state : patient.host.find(pattern)) {
+    for (const std::string& state : input.host.find(pattern)) {
       finding.status = Ok;
-      const double wake = parse_number(patient.text(state + "/latency")).value_or(0);
-      if (wake <= kShallowWakeMicroseconds || patient.text(state + "/disable") == "1") continue;
+      const double wake = parse_number(input.text(state + "/latency")).value_or(0);
+      if (wake <= kShallowWakeMicroseconds || input.text(state + "/disable") == "1") continue;
       slowest = std::max(slowest, wake);
-      finding.tuning.push_back(file(state + "/disable", "1"));
+      finding.tuning.push_back(file_setting(state + "/disable", "1"));
     }
   }
   if (finding.status == Ok) finding.detail = "only shallow sleep";
   if (finding.tuning.empty()) return finding;
   return {finding.check, Advice, fmt::format("an idle core takes up to {} µs to wake", slowest),
-          kTune, finding.tuning};
+          kTuneRemedy, finding.tuning};
 }
 
-Finding isolation(const Patient& patient) {
-  if (std::ranges::all_of(patient.cores, &Core::isolated)) {
-    return {"isolation", Ok, "CPUs " + patient.cpus() + " are isolated"};
+HostFinding isolation(const CheckInput& input) {
+  if (std::ranges::all_of(input.cores, &Core::isolated)) {
+    return {"isolation", Ok, "CPUs " + input.cpus() + " are isolated"};
   }
-  if (patient.testbed.machine.shield) return {"isolation", Ok, "the cores are shielded for a job"};
+  if (input.testbed.machine.shield) return {"isolation", Ok, "the cores are shielded for a job"};
   return {
       "isolation", Fault, "other tasks may run on the measured cores",
-      fmt::format("Set `shield: true` and run as root, or boot with isolcpus={}", patient.cpus())};
+      fmt::format("Set `shield: true` and run as root, or boot with isolcpus={}", input.cpus())};
 }
 
-Finding interrupts(const Patient& patient) {
-  const std::vector<int> measured = threads_of(patient.cores);
+HostFinding interrupts(const CheckInput& input) {
+  const std::vector<int> measured = hardware_threads(input.cores);
   const auto is_measured = [&](int cpu) { return std::ranges::count(measured, cpu) > 0; };
-  std::vector<int> rest = parse_cpu_list(patient.text("sys/devices/system/cpu/online"));
+  std::vector<int> rest = parse_cpu_list(input.text("sys/devices/system/cpu/online"));
   std::erase_if(rest, is_measured);
-  const std::vector<std::string> files = patient.host.find("proc/irq/*/smp_affinity_list");
+  const std::vector<std::string> files = input.host.find("proc/irq/*/smp_affinity_list");
   if (files.empty()) return {"irqs", Unknown, "the kernel does not list them"};
   std::size_t count = 0;
-  std::vector<Setting> tuning;
+  std::vector<HostSetting> tuning;
   for (const std::string& path : files) {
-    if (std::ranges::none_of(parse_cpu_list(patient.text(path)), is_measured)) continue;
+    if (std::ranges::none_of(parse_cpu_list(input.text(path)), is_measured)) continue;
     ++count;
-    if (!rest.empty()) tuning.push_back(file(path, format_cpu_list(rest)));
+    if (!rest.empty()) tuning.push_back(file_setting(path, format_cpu_list(rest)));
   }
   if (count == 0) return {"irqs", Ok, "none goes to a measured core"};
   return {"irqs", Advice, count_of(count, "interrupt") + " may go to the measured cores",
-          rest.empty() ? "Leave a core to the system"
-                       : std::string(kTune) + " and stop irqbalance. Some devices keep theirs",
+          rest.empty()
+              ? "Leave a core to the system"
+              : std::string(kTuneRemedy) + " and stop irqbalance. Some devices keep theirs",
           tuning};
 }
 
-Finding huge_pages(const Patient& patient) {
-  const std::string mode = chosen_word(patient.text(kHugePagesFile));
+HostFinding huge_pages(const CheckInput& input) {
+  const std::string mode = selected_option(input.text(kHugePagesFile));
   if (mode != "always") return {"huge pages", Ok, mode.empty() ? "not in this kernel" : mode};
   return {"huge pages",
           Advice,
           "always: a run gets them or not, as memory happens to lie",
-          kTune,
-          {file(kHugePagesFile, "madvise")}};
+          kTuneRemedy,
+          {file_setting(kHugePagesFile, "madvise")}};
 }
 
-Finding swap(const Patient& patient) {
+HostFinding swap(const CheckInput& input) {
   constexpr std::string_view kSwappiness = "proc/sys/vm/swappiness";
-  const auto size = numbers_in(field_of(patient.text("proc/meminfo"), "SwapTotal"));
+  const auto size = numbers_in(field_of(input.text("proc/meminfo"), "SwapTotal"));
   if (size.empty()) return {"swap", Unknown, "the kernel does not say"};
   if (size[0] == 0) return {"swap", Ok, "none"};
-  if (patient.text(kSwappiness) == "0") return {"swap", Ok, "only as a last resort"};
+  if (input.text(kSwappiness) == "0") return {"swap", Ok, "only as a last resort"};
   return {"swap",
           Advice,
           "a benchmark's memory may be moved to disk",
-          std::string(kTune) + ", or `swapoff -a`",
-          {file(kSwappiness, "0")}};
+          std::string(kTuneRemedy) + ", or `swapoff -a`",
+          {file_setting(kSwappiness, "0")}};
 }
 
 // Load is never a fault. It may come from our own last build, and each run is checked for
 // interference anyway.
-Finding load(const Patient& patient) {
-  const auto average = parse_number(split(patient.text("proc/loadavg"), ' ').front());
+HostFinding load(const CheckInput& input) {
+  const auto average = parse_number(split(input.text("proc/loadavg"), ' ').front());
   if (!average) return {"load", Unknown, "the kernel does not say"};
   const std::string detail = fmt::format("{:.2f} over the last minute", *average);
-  if (*average < kQuietLoad) return {"load", Ok, detail};
+  if (*average < kIdleLoad) return {"load", Ok, detail};
   return {"load", Advice, detail, "Stop what else runs here; `top` shows it"};
 }
 
-Finding quota(const Patient& patient) {
+HostFinding quota(const CheckInput& input) {
   // "max 100000" if no quota.
-  const auto unified = numbers_in(patient.text("sys/fs/cgroup/cpu.max"));
-  if (unified.size() < 2 &&
-      numbers_in(patient.text("sys/fs/cgroup/cpu/cpu.cfs_quota_us")).empty()) {
+  const auto unified = numbers_in(input.text("sys/fs/cgroup/cpu.max"));
+  if (unified.size() < 2 && numbers_in(input.text("sys/fs/cgroup/cpu/cpu.cfs_quota_us")).empty()) {
     return {"cpu quota", Ok, "none"};
   }
   return {"cpu quota", Fault, "this container is paused whenever it has used its share",
           "Give it cores (--cpuset-cpus) in place of a quota (--cpus)"};
 }
 
-Finding variables(const Patient&) {
+HostFinding variables(const CheckInput&) {
   std::vector<std::string> set;
   for (const char* name : {"DEBUG", "MKLDNN_VERBOSE", "ONEDNN_VERBOSE", "PYTORCH_JIT_LOG_LEVEL",
                            "CUDA_LAUNCH_BLOCKING"}) {
@@ -208,14 +208,15 @@ Finding variables(const Patient&) {
   return {"environment", Fault, "debugging is switched on by " + join(set, ", "), "Unset them"};
 }
 
-void examine_gpu(const Host& host, const Gpu& gpu, std::vector<Finding>& findings) {
-  const auto add = [&](std::string_view check, Finding finding) {
+void check_gpu(const Host& host, const Gpu& gpu, std::vector<HostFinding>& findings) {
+  const auto add = [&](std::string_view check, HostFinding finding) {
     finding.check = fmt::format("gpu {} {}", gpu.index(), check);
     findings.push_back(std::move(finding));
   };
   const GpuState state = gpu.state();
-  if (!state.brake.empty() || state.limit == ClockLimit::Temperature) {
-    const std::string cause = state.brake.empty() ? "it is too hot" : state.brake;
+  if (!state.hardware_slowdown.empty() || state.limit == ClockLimit::Temperature) {
+    const std::string cause =
+        state.hardware_slowdown.empty() ? "it is too hot" : state.hardware_slowdown;
     add("state", {"", Fault, "throttled: " + cause, "Look at its cooling and its power"});
   } else if (!state.processes.empty()) {
     add("state", {"", Advice, "in use", "Stop the processes that `nvidia-smi` lists"});
@@ -229,52 +230,52 @@ void examine_gpu(const Host& host, const Gpu& gpu, std::vector<Finding>& finding
     add("persistence", {"",
                         Advice,
                         "off, so each run starts the driver afresh",
-                        kTune,
-                        {{Setting::Kind::GpuPersistence, gpu.uuid(), "on"}}});
+                        kTuneRemedy,
+                        {{HostSetting::Kind::GpuPersistence, gpu.uuid(), "on"}}});
   }
 
   // The driver does not report whether a clock is locked, so we know only of locks that we set.
   const auto clock = gpu.sustainable_clock();
   if (!clock) {
     add("clock", {"", Unknown, "the driver names no clock that it can sustain"});
-  } else if (is_tuned(host, Setting::Kind::GpuClock, gpu.uuid())) {
+  } else if (is_tuned(host, HostSetting::Kind::GpuClock, gpu.uuid())) {
     add("clock", {"", Ok, fmt::format("locked at {} MHz", *clock)});
   } else {
     add("clock", {"",
                   Advice,
                   "it follows the temperature, unless you have locked it",
-                  kTune,
-                  {{Setting::Kind::GpuClock, gpu.uuid(), std::to_string(*clock)}}});
+                  kTuneRemedy,
+                  {{HostSetting::Kind::GpuClock, gpu.uuid(), std::to_string(*clock)}}});
   }
 }
 
 }  // namespace
 
-std::vector<Finding> examine(const Testbed& testbed) {
+std::vector<HostFinding> check_host(const Testbed& testbed) {
   // A job may lease any of the testbed's cores. Check those that it gets on an idle machine.
-  const Patient patient{testbed.host, testbed, testbed.cores.best()};
-  std::vector<Finding> findings;
+  const CheckInput input{testbed.host, testbed, testbed.cores.best()};
+  std::vector<HostFinding> findings;
   for (const auto check : {virtualization, power, governor, turbo, idle_states, isolation,
                            interrupts, smt, huge_pages, swap, load, quota, variables}) {
-    findings.push_back(check(patient));
+    findings.push_back(check(input));
   }
-  for (const Gpu& gpu : testbed.gpus) examine_gpu(testbed.host, gpu, findings);
+  for (const Gpu& gpu : testbed.gpus) check_gpu(testbed.host, gpu, findings);
   return findings;
 }
 
-std::string kind_of_machine(const std::vector<Finding>& findings) {
+std::string classify_machine(const std::vector<HostFinding>& findings) {
   const auto is_ok = [&](const char* check) {
-    return std::ranges::find(findings, check, &Finding::check)->status == Ok;
+    return std::ranges::find(findings, check, &HostFinding::check)->status == Ok;
   };
   if (!is_ok(kVirtualization)) return "virtual machine";
   if (!is_ok(kPower)) return "laptop";
-  return std::ranges::count(findings, Fault, &Finding::status) == 0 ? "tuned server"
-                                                                    : "untuned server";
+  return std::ranges::count(findings, Fault, &HostFinding::status) == 0 ? "tuned server"
+                                                                        : "untuned server";
 }
 
-void refuse_if_unfit(const std::vector<Finding>& findings) {
+void throw_if_unfit(const std::vector<HostFinding>& findings) {
   std::string faults;
-  for (const Finding& one : findings) {
+  for (const HostFinding& one : findings) {
     if (one.status == Fault)
       faults += fmt::format("\n{}: {}. {}", one.check, one.detail, one.remedy);
   }

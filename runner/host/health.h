@@ -18,29 +18,29 @@ enum class Fitness {
 constexpr auto names_of(Fitness) { return names("ok", "unknown", "advice", "fault"); }
 
 // A value to write to a file below the host's root, or to a GPU setting.
-struct Setting {
+struct HostSetting {
   enum class Kind { File, GpuPersistence, GpuClock };
 
   Kind kind = Kind::File;
   std::string target;  // The file's path, or the GPU's UUID.
   std::string value;
 };
-constexpr auto names_of(Setting::Kind) { return names("file", "gpu_persistence", "gpu_clock"); }
+constexpr auto names_of(HostSetting::Kind) { return names("file", "gpu_persistence", "gpu_clock"); }
 
 // The result of one check.
-struct Finding {
+struct HostFinding {
   std::string check;
   Fitness status = Fitness::Ok;
   std::string detail;
   std::string remedy;
-  std::vector<Setting> tuning;  // The settings that fix it, if no reboot is needed.
+  std::vector<HostSetting> tuning;  // The settings that fix it, if no reboot is needed.
 };
 
 // Runs all checks. It changes nothing.
-std::vector<Finding> examine(const Testbed& testbed);
+std::vector<HostFinding> check_host(const Testbed& testbed);
 // Returns "tuned server", "untuned server", "laptop" or "virtual machine".
-std::string kind_of_machine(const std::vector<Finding>& findings);
+std::string classify_machine(const std::vector<HostFinding>& findings);
 // Throws if any finding is a fault. The message lists each fault and its remedy.
-void refuse_if_unfit(const std::vector<Finding>& findings);
+void throw_if_unfit(const std::vector<HostFinding>& findings);
 
 }  // namespace perfsheriff

@@ -36,7 +36,7 @@ struct PciInfo {
 constexpr unsigned long long kIdle = 0x1;
 constexpr unsigned long long kPowerCap = 0x4;
 constexpr unsigned long long kTemperatureCap = 0x20;
-constexpr std::array<std::pair<unsigned long long, const char*>, 3> kBrakes{{
+constexpr std::array<std::pair<unsigned long long, const char*>, 3> kHardwareSlowdowns{{
     {0x40, "it is too hot"},
     {0x80, "its power supply brakes it"},
     {0x8, "its hardware slows it down"},
@@ -123,8 +123,8 @@ GpuState Gpu::state() const {
         query<unsigned long long>(library_, "nvmlDeviceGetCurrentClocksThrottleReasons", device_);
   }
   const auto has = [&](unsigned long long bit) { return (reasons.value_or(0) & bit) != 0; };
-  for (const auto& [bit, cause] : kBrakes) {
-    if (state.brake.empty() && has(bit)) state.brake = cause;
+  for (const auto& [bit, cause] : kHardwareSlowdowns) {
+    if (state.hardware_slowdown.empty() && has(bit)) state.hardware_slowdown = cause;
   }
   if (has(kPowerCap)) state.limit = ClockLimit::Power;
   if (has(kTemperatureCap)) state.limit = ClockLimit::Temperature;
@@ -167,10 +167,10 @@ GpuInventory find_gpus(const std::string& library) {
   // Never unload the library: the driver's threads may outlive nvmlShutdown.
   void* handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_NODELETE);
   if (handle == nullptr)
-    return {.absence = "NVIDIA's driver is not installed (no " + library + ")"};
+    return {.unavailable_reason = "NVIDIA's driver is not installed (no " + library + ")"};
   const std::shared_ptr<void> loaded(handle, ::dlclose);
   if (const int code = call(loaded, "nvmlInit_v2"); code != kSuccess) {
-    return {.absence = "NVIDIA's driver does not answer: " + describe(loaded, code)};
+    return {.unavailable_reason = "NVIDIA's driver does not answer: " + describe(loaded, code)};
   }
   const std::shared_ptr<void> started(handle, [loaded](void*) { call(loaded, "nvmlShutdown"); });
   GpuInventory inventory;
@@ -179,7 +179,8 @@ GpuInventory find_gpus(const std::string& library) {
     // A scheduler may have denied us access to some of the GPUs.
     if (Gpu gpu(started, index); !gpu.uuid().empty()) inventory.gpus.push_back(std::move(gpu));
   }
-  if (inventory.gpus.empty()) inventory.absence = "NVIDIA's driver lists no GPU that we may use";
+  if (inventory.gpus.empty())
+    inventory.unavailable_reason = "NVIDIA's driver lists no GPU that we may use";
   return inventory;
 }
 

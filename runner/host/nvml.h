@@ -19,7 +19,8 @@ struct GpuState {
   std::optional<unsigned> utilization_pct;
   std::optional<unsigned> clock_mhz;  // Unset while the GPU is idle.
   ClockLimit limit = ClockLimit::None;
-  std::string brake;  // Why the hardware has cut the clock by half or more. Empty if it has not.
+  std::string hardware_slowdown;  // Why the hardware has cut the clock by half or more. Empty if it
+                                  // has not.
   std::vector<int> processes;
 };
 
@@ -51,7 +52,7 @@ class Gpu {
 
 struct GpuInventory {
   std::vector<Gpu> gpus;
-  std::string absence;  // Why `gpus` is empty, if it is.
+  std::string unavailable_reason;  // Why `gpus` is empty, if it is.
 };
 
 GpuInventory find_gpus(const std::string& library = "libnvidia-ml.so.1");

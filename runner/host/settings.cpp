@@ -26,7 +26,7 @@ std::string governor_file(int cpu) {
   return fmt::format("sys/devices/system/cpu/cpu{}/cpufreq/scaling_governor", cpu);
 }
 
-std::string chosen_word(std::string_view choices) {
+std::string selected_option(std::string_view choices) {
   const std::size_t open = choices.find('[');
   if (open == std::string_view::npos) return std::string(choices);
   return std::string(choices.substr(open + 1, choices.find(']', open) - open - 1));
@@ -48,7 +48,7 @@ Processor read_processor(const Host& host) {
           (field("flags") + " ").find(" hypervisor ") != std::string::npos};
 }
 
-std::string hypervisor_of(const Host& host, const Processor& processor) {
+std::string detect_hypervisor(const Host& host, const Processor& processor) {
   const std::string vendor = host.read("sys/class/dmi/id/sys_vendor").value_or("");
   const std::string product = host.read("sys/class/dmi/id/product_name").value_or("");
   // Arm has no hypervisor flag, so also look at the names that the firmware reports.

@@ -17,7 +17,7 @@ constexpr std::string_view kSmtControlFile = "sys/devices/system/cpu/smt/control
 std::string governor_file(int cpu);
 
 // Returns "madvise" for "always [madvise] never". Text without brackets is returned unchanged.
-std::string chosen_word(std::string_view choices);
+std::string selected_option(std::string_view choices);
 
 struct Processor {
   std::string model;
@@ -27,7 +27,7 @@ struct Processor {
 
 Processor read_processor(const Host& host);
 // Returns the hypervisor's name, or an empty string on bare metal.
-std::string hypervisor_of(const Host& host, const Processor& processor);
+std::string detect_hypervisor(const Host& host, const Processor& processor);
 
 // The file that switches turbo boost, and its current state.
 struct TurboSwitch {

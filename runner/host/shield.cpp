@@ -19,9 +19,9 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::string_view kShieldPrefix = "perfsheriff-shield-";
-constexpr std::string_view kOthers = "perfsheriff-others";
+constexpr std::string_view kOthersCpuset = "perfsheriff-others";
 // Emptying a cpuset may take several passes, since processes start and exit meanwhile.
-constexpr int kMostPasses = 200;
+constexpr int kMaxPasses = 200;
 
 struct Cpusets {
   fs::path base;         // The parent of the cpusets that we create.
@@ -35,7 +35,7 @@ std::optional<Cpusets> find_cpusets(const Host& host) {
   if (controllers.find("cpuset") != std::string::npos) return Cpusets{mount, true};
 
   fs::path ours = fs::path(host.read("proc/self/cpuset").value_or("/")).relative_path();
-  if (ours.filename() == kOthers) ours = ours.parent_path();
+  if (ours.filename() == kOthersCpuset) ours = ours.parent_path();
   // A container may see its own cpuset at the root of the mount, whatever its real name.
   for (const fs::path& base : {mount / "cpuset" / ours, mount / "cpuset"}) {
     if (read_kernel_file(base / "cpuset.cpus")) return Cpusets{base, false};
@@ -48,7 +48,7 @@ Descriptor lock_folder(const fs::path& folder, int flags = 0) {
   return held && ::flock(held.get(), LOCK_EX | flags) == 0 ? std::move(held) : Descriptor();
 }
 
-void set(const fs::path& file, std::string_view value) {
+void write_setting(const fs::path& file, std::string_view value) {
   if (!write_kernel_file(file, value)) {
     throw system_failure(fmt::format("write '{}' to {}", value, file.string()));
   }
@@ -58,9 +58,10 @@ void make_cpuset(const Cpusets& cpusets, const fs::path& folder, const std::vect
   if (::mkdir(folder.c_str(), 0755) != 0 && errno != EEXIST) {
     throw system_failure("make " + folder.string());
   }
-  set(folder / "cpuset.cpus", format_cpu_list(cpus));
+  write_setting(folder / "cpuset.cpus", format_cpu_list(cpus));
   if (!cpusets.unified) {
-    set(folder / "cpuset.mems", read_kernel_file(cpusets.base / "cpuset.mems").value_or("0"));
+    write_setting(folder / "cpuset.mems",
+                  read_kernel_file(cpusets.base / "cpuset.mems").value_or("0"));
   }
 }
 
@@ -85,7 +86,7 @@ std::size_t move_processes(const fs::path& from, const fs::path& to) {
 
 template <class Empty>
 void remove_cpuset(const fs::path& folder, Empty empty) {
-  for (int pass = 0; pass < kMostPasses; ++pass) {
+  for (int pass = 0; pass < kMaxPasses; ++pass) {
     empty();
     if (::rmdir(folder.c_str()) == 0 || errno != EBUSY) return;
     std::this_thread::sleep_for(5ms);
@@ -104,7 +105,7 @@ std::vector<fs::path> shields_in(const Cpusets& cpusets) {
 void remove_shield(const Cpusets& cpusets, const fs::path& shield) {
   // Demote the partition first. The kernel then returns its cores at once, which it does not when a
   // partition is removed.
-  if (cpusets.unified) set(shield / "cpuset.cpus.partition", "member");
+  if (cpusets.unified) write_setting(shield / "cpuset.cpus.partition", "member");
   remove_cpuset(shield, [&] {
     for (const auto pid : processes_in(shield)) ::kill(static_cast<pid_t>(pid), SIGKILL);
   });
@@ -124,7 +125,7 @@ void reconcile(const Cpusets& cpusets) {
     for (const int cpu : cpus_in(shield)) std::erase(left, cpu);
   }
   if (cpusets.unified) return;
-  const fs::path others = cpusets.base / kOthers;
+  const fs::path others = cpusets.base / kOthersCpuset;
   if (!shielded) {
     remove_cpuset(others, [&] { move_processes(others, cpusets.base); });
     return;
@@ -139,9 +140,9 @@ void reconcile(const Cpusets& cpusets) {
 
 Shield::Shield(Host host, const std::vector<int>& cpus) : host_(std::move(host)) {
   try {
-    raise(cpus);
+    create(cpus);
   } catch (const Error& error) {
-    held_ = Descriptor();
+    lock_ = Descriptor();
     remove_stale_shields(host_);
     throw give_up(
         "cannot shield CPUs {}: {}. A shield needs root, the cpuset controller and a spare core; "
@@ -151,22 +152,22 @@ Shield::Shield(Host host, const std::vector<int>& cpus) : host_(std::move(host))
 }
 
 Shield::~Shield() {
-  held_ = Descriptor();
+  lock_ = Descriptor();
   remove_stale_shields(host_);
 }
 
-void Shield::raise(const std::vector<int>& cpus) {
+void Shield::create(const std::vector<int>& cpus) {
   const auto cpusets = find_cpusets(host_);
   if (!cpusets) throw give_up("/sys/fs/cgroup has no cpusets");
-  const Descriptor turn = lock_folder(cpusets->base);
-  if (cpusets->unified) set(cpusets->base / "cgroup.subtree_control", "+cpuset");
+  const Descriptor guard = lock_folder(cpusets->base);
+  if (cpusets->unified) write_setting(cpusets->base / "cgroup.subtree_control", "+cpuset");
   cgroup_ = cpusets->base / fmt::format("{}{}", kShieldPrefix, cpus.at(0));
   make_cpuset(*cpusets, cgroup_, cpus);
-  held_ = lock_folder(cgroup_, LOCK_NB);
-  if (!held_) throw give_up("another runner shields them");
+  lock_ = lock_folder(cgroup_, LOCK_NB);
+  if (!lock_) throw give_up("another runner shields them");
   if (cpusets->unified) {
     // The kernel accepts the write even if it cannot make the partition, so read the state back.
-    set(cgroup_ / "cpuset.cpus.partition", "root");
+    write_setting(cgroup_ / "cpuset.cpus.partition", "root");
     const std::string state = read_kernel_file(cgroup_ / "cpuset.cpus.partition").value_or("");
     if (state != "root") throw give_up("the kernel calls the partition '{}'", state);
   }
@@ -187,8 +188,8 @@ void remove_stale_shields(const Host& host) noexcept {
   try {
     const auto cpusets = find_cpusets(host);
     if (!cpusets || ::access(cpusets->base.c_str(), W_OK) != 0) return;
-    if (shields_in(*cpusets).empty() && !fs::exists(cpusets->base / kOthers)) return;
-    const Descriptor turn = lock_folder(cpusets->base);
+    if (shields_in(*cpusets).empty() && !fs::exists(cpusets->base / kOthersCpuset)) return;
+    const Descriptor guard = lock_folder(cpusets->base);
     reconcile(*cpusets);
   } catch (const std::exception& error) {
     log::warning("a shield was left in place: {}", error.what());

@@ -27,11 +27,11 @@ class Shield {
   const fs::path& cgroup() const { return cgroup_; }
 
  private:
-  void raise(const std::vector<int>& cpus);
+  void create(const std::vector<int>& cpus);
 
   Host host_;
   fs::path cgroup_;
-  Descriptor held_;
+  Descriptor lock_;
 };
 
 // The CPUs that are now inside any runner's shield.

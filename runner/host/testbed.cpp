@@ -26,8 +26,9 @@ std::vector<Gpu> listed_gpus(const GpuInventory& inventory, const std::vector<st
     const auto named = [&](const Gpu& gpu) { return is_named(gpu, name); };
     const auto found = std::ranges::find_if(inventory.gpus, named);
     if (found == inventory.gpus.end()) {
-      throw give_up("the testbed's `gpus` names {}, but {}", name,
-                    inventory.gpus.empty() ? inventory.absence : "`nvidia-smi -L` lists no such");
+      throw give_up(
+          "the testbed's `gpus` names {}, but {}", name,
+          inventory.gpus.empty() ? inventory.unavailable_reason : "`nvidia-smi -L` lists no such");
     }
     if (std::ranges::none_of(gpus, named)) gpus.push_back(*found);
   }
@@ -51,29 +52,29 @@ std::optional<SystemAccount> other_account(const std::string& name) {
   return find_system_account(name);
 }
 
-std::optional<int> node_of(const Host& host, const Gpu& gpu) {
+std::optional<int> gpu_numa_node(const Host& host, const Gpu& gpu) {
   const auto text = host.read(fmt::format("sys/bus/pci/devices/{}/numa_node", gpu.pci_address()));
   const auto node = numbers_in(text.value_or(""));  // The kernel writes -1 if unknown.
   return node.empty() ? std::nullopt : std::optional(static_cast<int>(node[0]));
 }
 
 template <class T>
-std::vector<T> first_of(const std::vector<T>& all, std::size_t count) {
+std::vector<T> take_first(const std::vector<T>& all, std::size_t count) {
   return {all.begin(), all.begin() + static_cast<std::ptrdiff_t>(std::min(count, all.size()))};
 }
 
 }  // namespace
 
-Testbed::Testbed(Host its_host, Machine settings, const GpuInventory& inventory)
-    : host(std::move(its_host)),
+Testbed::Testbed(Host this_host, Machine settings, const GpuInventory& inventory)
+    : host(std::move(this_host)),
       machine(std::move(settings)),
       topology(read_topology(host, shielded_cpus(host))),
       cores(topology, machine),
       gpus(machine.gpu_list.empty() ? visible_gpus(inventory.gpus)
                                     : listed_gpus(inventory, machine.gpu_list)),
-      gpu_absence(inventory.absence),
+      gpu_unavailable_reason(inventory.unavailable_reason),
       account(other_account(machine.user)) {
-  if (machine.gpu_count) gpus = first_of(gpus, static_cast<std::size_t>(*machine.gpu_count));
+  if (machine.gpu_count) gpus = take_first(gpus, static_cast<std::size_t>(*machine.gpu_count));
 }
 
 std::size_t Testbed::gpu_count_for(const Workload& workload) const {
@@ -81,9 +82,9 @@ std::size_t Testbed::gpu_count_for(const Workload& workload) const {
   const auto count = static_cast<std::size_t>(std::max(workload.gpus, 0));
   if (count <= gpus.size()) return count;
   const std::string cause =
-      gpu_absence.empty()
+      gpu_unavailable_reason.empty()
           ? fmt::format("the testbed's `gpus` and CUDA_VISIBLE_DEVICES leave {}", gpus.size())
-          : gpu_absence;
+          : gpu_unavailable_reason;
   throw give_up("suite {} asks for {}, but {}. Use `testbeds` to send it to a machine with enough",
                 workload.suite, count_of(count, "GPU"), cause);
 }
@@ -92,7 +93,7 @@ Lease::Lease(const Testbed& testbed, const MachineLocks& locks, std::size_t core
     : testbed_(testbed), affinity_before_(affinity()) {
   measuring_ = locks.enter(Activity::Measuring, [&] { return claim(locks, cores, gpus); });
   remove_stale_shields(testbed.host);
-  const std::vector<int> taken = threads_of(cores_);
+  const std::vector<int> taken = hardware_threads(cores_);
   if (testbed.machine.shield) shield_.emplace(testbed.host, taken);
   // Move the runner to the other cores, if there are any, so that reading the command's output and
   // monitoring it do not disturb the run.
@@ -119,7 +120,7 @@ bool Lease::claim(const MachineLocks& locks, std::size_t cores, std::size_t gpus
   const auto lock_core = [&](const Core& core) {
     return locks.try_lock(fmt::format("core-{}", core.threads.front()));
   };
-  const auto near = gpus_.empty() ? std::nullopt : node_of(testbed_.host, gpus_[0]);
+  const auto near = gpus_.empty() ? std::nullopt : gpu_numa_node(testbed_.host, gpus_[0]);
   cores_ = testbed_.cores.choose(
       cores, near, [&](const Core& core) { return static_cast<bool>(lock_core(core)); });
   if (cores_.empty()) return false;
@@ -128,13 +129,13 @@ bool Lease::claim(const MachineLocks& locks, std::size_t cores, std::size_t gpus
   return true;
 }
 
-std::vector<Core> Lease::cores(std::size_t count) const { return first_of(cores_, count); }
+std::vector<Core> Lease::cores(std::size_t count) const { return take_first(cores_, count); }
 
-std::vector<Gpu> Lease::gpus(std::size_t count) const { return first_of(gpus_, count); }
+std::vector<Gpu> Lease::gpus(std::size_t count) const { return take_first(gpus_, count); }
 
 Confinement Lease::confinement(const std::vector<Core>& cores) const {
-  return {.cpus = cpus_of(cores),
-          .memory_nodes = testbed_.topology.nodes > 1 ? nodes_of(cores) : std::vector<int>(),
+  return {.cpus = measured_cpus(cores),
+          .memory_nodes = testbed_.topology.nodes > 1 ? numa_nodes(cores) : std::vector<int>(),
           .cgroup = shield_ ? shield_->cgroup() : fs::path(),
           .account = testbed_.account};
 }

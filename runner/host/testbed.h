@@ -16,7 +16,7 @@ namespace perfsheriff {
 
 struct Testbed {
   // Throws if the settings name cores, GPUs or an account that the machine lacks.
-  Testbed(Host its_host, Machine settings, const GpuInventory& inventory);
+  Testbed(Host this_host, Machine settings, const GpuInventory& inventory);
 
   // The number of GPUs that the workload gets. Throws if the testbed has too few.
   std::size_t gpu_count_for(const Workload& workload) const;
@@ -26,7 +26,7 @@ struct Testbed {
   Topology topology;
   CorePool cores;
   std::vector<Gpu> gpus;
-  std::string gpu_absence;
+  std::string gpu_unavailable_reason;
   std::optional<SystemAccount> account;  // Set if measured code runs as another user.
 };
 

@@ -34,7 +34,7 @@ class ScopedVariable {
 
 // Disables plugins, cache discovery and the x86 probe, which visits every core. hwloc then loads in
 // a millisecond.
-Hwloc load(const Host& host) {
+Hwloc load_hwloc(const Host& host) {
   const ScopedVariable plugins("HWLOC_PLUGINS_PATH", "");
   const ScopedVariable components("HWLOC_COMPONENTS", "linux,no_os,stop");
   const ScopedVariable root("HWLOC_FSROOT", host.root.c_str());
@@ -48,7 +48,7 @@ Hwloc load(const Host& host) {
   return topology;
 }
 
-std::vector<int> members_of(hwloc_const_bitmap_t set) {
+std::vector<int> bitmap_members(hwloc_const_bitmap_t set) {
   std::vector<int> members;
   for (int at = hwloc_bitmap_first(set); at >= 0; at = hwloc_bitmap_next(set, at)) {
     members.push_back(at);
@@ -58,7 +58,7 @@ std::vector<int> members_of(hwloc_const_bitmap_t set) {
 
 // Returns 1 for a performance core, and 0 for an efficiency core. hwloc's CPU kinds are not used:
 // they also differ by maximum frequency, which varies among the identical cores of one chip.
-int kind_of(const Host& host, int cpu, const std::vector<int>& atoms) {
+int core_kind(const Host& host, int cpu, const std::vector<int>& atoms) {
   if (!atoms.empty()) return std::ranges::count(atoms, cpu) == 0 ? 1 : 0;
   constexpr int kBigCapacity = 700;  // Out of 1024. Arm's little cores have under half.
   const auto capacity = host.read(fmt::format("sys/devices/system/cpu/cpu{}/cpu_capacity", cpu));
@@ -67,39 +67,39 @@ int kind_of(const Host& host, int cpu, const std::vector<int>& atoms) {
 
 }  // namespace
 
-Topology read_topology(const Host& host, const std::vector<int>& borrowed) {
-  const Hwloc hwloc = load(host);
+Topology read_topology(const Host& host, const std::vector<int>& shielded) {
+  const Hwloc hwloc = load_hwloc(host);
   const auto list = [&](const char* path) { return parse_cpu_list(host.read(path).value_or("")); };
   const std::vector<int> isolated = list("sys/devices/system/cpu/isolated");
   const std::vector<int> atoms = list("sys/devices/cpu_atom/cpus");
-  const std::vector<int> allowed = members_of(hwloc_topology_get_allowed_cpuset(hwloc.get()));
+  const std::vector<int> allowed = bitmap_members(hwloc_topology_get_allowed_cpuset(hwloc.get()));
   const std::vector<int> ours = host.root == "/" ? affinity() : allowed;
   // Slurm may use no cpuset. Our affinity mask is then the only sign of which CPUs are ours.
-  const bool allotted = std::getenv("SLURM_JOB_ID") != nullptr;
+  const bool under_slurm = std::getenv("SLURM_JOB_ID") != nullptr;
   const auto in = [](const std::vector<int>& set, int cpu) {
     return std::ranges::count(set, cpu) > 0;
   };
   const auto usable = [&](int cpu) {
-    return allotted ? in(ours, cpu) : in(allowed, cpu) || in(borrowed, cpu);
+    return under_slurm ? in(ours, cpu) : in(allowed, cpu) || in(shielded, cpu);
   };
   // Isolated CPUs are never in a default affinity mask, so they count without being in ours.
-  const auto offered = [&](int cpu) {
-    return usable(cpu) && (in(ours, cpu) || in(isolated, cpu) || in(borrowed, cpu));
+  const auto auto_selectable = [&](int cpu) {
+    return usable(cpu) && (in(ours, cpu) || in(isolated, cpu) || in(shielded, cpu));
   };
 
   Topology topology{.nodes = hwloc_get_nbobjs_by_type(hwloc.get(), HWLOC_OBJ_NUMANODE)};
   const int depth = hwloc_get_type_or_below_depth(hwloc.get(), HWLOC_OBJ_CORE);
   for (hwloc_obj_t at = nullptr; (at = hwloc_get_next_obj_by_depth(hwloc.get(), depth, at));) {
-    const std::vector<int> threads = members_of(at->cpuset);
-    auto cpu = std::ranges::find_if(threads, offered);
+    const std::vector<int> threads = bitmap_members(at->cpuset);
+    auto cpu = std::ranges::find_if(threads, auto_selectable);
     if (cpu == threads.end()) cpu = std::ranges::find_if(threads, usable);
     if (cpu == threads.end()) continue;
     topology.cores.push_back({.cpu = *cpu,
                               .threads = threads,
                               .node = std::max(hwloc_bitmap_first(at->nodeset), 0),
-                              .kind = kind_of(host, *cpu, atoms),
+                              .kind = core_kind(host, *cpu, atoms),
                               .isolated = in(isolated, *cpu),
-                              .offered = offered(*cpu)});
+                              .auto_selectable = auto_selectable(*cpu)});
   }
   return topology;
 }

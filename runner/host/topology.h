@@ -14,7 +14,7 @@ struct Core {
   int kind = 0;              // Higher on the faster cores of a hybrid processor.
   bool isolated = false;
   // False outside our affinity mask: such a core is used only if `cores` lists it.
-  bool offered = true;
+  bool auto_selectable = true;
 };
 
 struct Topology {
@@ -23,6 +23,6 @@ struct Topology {
 };
 
 // The `shielded` CPUs count as available, although another job's shield holds them for now.
-Topology read_topology(const Host& host, const std::vector<int>& borrowed = {});
+Topology read_topology(const Host& host, const std::vector<int>& shielded = {});
 
 }  // namespace perfsheriff

@@ -10,34 +10,35 @@
 namespace perfsheriff {
 namespace {
 
-using Kind = Setting::Kind;
+using Kind = HostSetting::Kind;
 
 constexpr const char* kUnlocked = "unlocked";
 
-fs::path note_path(const Host& host) { return host.root / "run/perfsheriff-tuning.json"; }
+fs::path saved_settings_file(const Host& host) { return host.root / "run/perfsheriff-tuning.json"; }
 
-TuningNote read_note(const Host& host) {
-  const fs::path path = note_path(host);
-  return fs::exists(path) ? decode<TuningNote>(read_file(path), path.string()) : TuningNote();
+SavedSettings read_saved_settings(const Host& host) {
+  const fs::path path = saved_settings_file(host);
+  return fs::exists(path) ? decode<SavedSettings>(read_file(path), path.string()) : SavedSettings();
 }
 
-void write_note(const Host& host, const TuningNote& note) {
+void write_saved_settings(const Host& host, const SavedSettings& saved) {
   try {
-    write_file(note_path(host), encode(note));
+    write_file(saved_settings_file(host), encode(saved));
   } catch (const Error& error) {
     throw give_up("{}. Changing the machine's settings needs root", error.what());
   }
 }
 
-bool holds(const TuningNote& note, Kind kind, const std::string& target) {
-  return std::ranges::any_of(
-      note.before, [&](const Setting& one) { return one.kind == kind && one.target == target; });
+bool is_saved(const SavedSettings& saved, Kind kind, const std::string& target) {
+  return std::ranges::any_of(saved.before, [&](const HostSetting& one) {
+    return one.kind == kind && one.target == target;
+  });
 }
 
-Setting as_it_is(const Host& host, Setting setting) {
+HostSetting with_current_value(const Host& host, HostSetting setting) {
   switch (setting.kind) {
     case Kind::File:
-      setting.value = chosen_word(host.read(setting.target).value_or(""));
+      setting.value = selected_option(host.read(setting.target).value_or(""));
       break;
     case Kind::GpuPersistence:
       setting.value = "off";
@@ -49,7 +50,7 @@ Setting as_it_is(const Host& host, Setting setting) {
   return setting;
 }
 
-void set_gpu(const std::vector<Gpu>& gpus, const Setting& setting) {
+void set_gpu(const std::vector<Gpu>& gpus, const HostSetting& setting) {
   const auto gpu = std::ranges::find(gpus, setting.target, &Gpu::uuid);
   if (gpu == gpus.end()) throw give_up("the driver no longer lists that GPU");
   if (setting.kind == Kind::GpuPersistence) return gpu->set_persistent(setting.value == "on");
@@ -58,7 +59,7 @@ void set_gpu(const std::vector<Gpu>& gpus, const Setting& setting) {
                                     : std::optional(static_cast<unsigned>(megahertz[0])));
 }
 
-TuningStep apply(const Host& host, const std::vector<Gpu>& gpus, const Setting& setting) {
+TuningStep apply(const Host& host, const std::vector<Gpu>& gpus, const HostSetting& setting) {
   const auto& [kind, target, value] = setting;
   TuningStep step{kind == Kind::File ? fmt::format("/{} = {}", target, value)
                                      : fmt::format("{} of {} = {}", name_of(kind), target, value)};
@@ -76,20 +77,20 @@ TuningStep apply(const Host& host, const std::vector<Gpu>& gpus, const Setting& 
 
 }  // namespace
 
-std::vector<TuningStep> tune(const Host& host, const std::vector<Gpu>& gpus,
-                             const std::vector<Finding>& findings) {
-  TuningNote note = read_note(host);
+std::vector<TuningStep> tune_host(const Host& host, const std::vector<Gpu>& gpus,
+                                  const std::vector<HostFinding>& findings) {
+  SavedSettings saved = read_saved_settings(host);
   std::vector<TuningStep> steps;
-  for (const Finding& finding : findings) {
-    for (const Setting& setting : finding.tuning) {
+  for (const HostFinding& finding : findings) {
+    for (const HostSetting& setting : finding.tuning) {
       // When tuning a second time, keep the value from before the first.
-      const bool is_new = !holds(note, setting.kind, setting.target);
-      if (is_new) note.before.push_back(as_it_is(host, setting));
-      write_note(host, note);
+      const bool is_new = !is_saved(saved, setting.kind, setting.target);
+      if (is_new) saved.before.push_back(with_current_value(host, setting));
+      write_saved_settings(host, saved);
       steps.push_back(apply(host, gpus, setting));
       if (is_new && !steps.back().failure.empty()) {
-        note.before.pop_back();
-        write_note(host, note);
+        saved.before.pop_back();
+        write_saved_settings(host, saved);
       }
     }
   }
@@ -97,22 +98,22 @@ std::vector<TuningStep> tune(const Host& host, const std::vector<Gpu>& gpus,
 }
 
 // Restores in reverse order, so that CPUs are online again before interrupts are routed to them.
-std::vector<TuningStep> restore(const Host& host, const std::vector<Gpu>& gpus) {
-  const TuningNote note = read_note(host);
-  if (note.before.empty()) return {};
-  write_note(host, note);
+std::vector<TuningStep> restore_host(const Host& host, const std::vector<Gpu>& gpus) {
+  const SavedSettings saved = read_saved_settings(host);
+  if (saved.before.empty()) return {};
+  write_saved_settings(host, saved);
   std::vector<TuningStep> steps;
-  TuningNote left;
-  for (auto setting = note.before.rbegin(); setting != note.before.rend(); ++setting) {
+  SavedSettings remaining;
+  for (auto setting = saved.before.rbegin(); setting != saved.before.rend(); ++setting) {
     steps.push_back(apply(host, gpus, *setting));
-    if (!steps.back().failure.empty()) left.before.insert(left.before.begin(), *setting);
+    if (!steps.back().failure.empty()) remaining.before.insert(remaining.before.begin(), *setting);
   }
-  write_note(host, left);
+  write_saved_settings(host, remaining);
   return steps;
 }
 
 bool is_tuned(const Host& host, Kind kind, const std::string& target) {
-  return holds(read_note(host), kind, target);
+  return is_saved(read_saved_settings(host), kind, target);
 }
 
 }  // namespace perfsheriff

@@ -16,18 +16,18 @@ struct TuningStep {
 };
 
 // The settings' values from before tuning.
-struct TuningNote {
-  std::vector<Setting> before;  // In the order in which they were changed.
+struct SavedSettings {
+  std::vector<HostSetting> before;  // In the order in which they were changed.
 };
 
 // tune_host() applies the findings' settings, and restore_host() undoes them. The old values are
 // first saved under /run, so a reboot clears both the settings and the saved values. Both throw if
 // they cannot write that file.
-std::vector<TuningStep> tune(const Host& host, const std::vector<Gpu>& gpus,
-                             const std::vector<Finding>& findings);
-std::vector<TuningStep> restore(const Host& host, const std::vector<Gpu>& gpus);
+std::vector<TuningStep> tune_host(const Host& host, const std::vector<Gpu>& gpus,
+                                  const std::vector<HostFinding>& findings);
+std::vector<TuningStep> restore_host(const Host& host, const std::vector<Gpu>& gpus);
 
 // Whether tune_host() has changed this setting, and it has not been restored.
-bool is_tuned(const Host& host, Setting::Kind kind, const std::string& target);
+bool is_tuned(const Host& host, HostSetting::Kind kind, const std::string& target);
 
 }  // namespace perfsheriff

@@ -13,8 +13,8 @@
 namespace perfsheriff {
 namespace {
 
-constexpr Duration kTimeout = 1s;
-constexpr Duration kTimeoutWithGpu = 10s;  // CUDA takes seconds to start.
+constexpr Duration kCanaryTimeout = 1s;
+constexpr Duration kCanaryTimeoutWithGpu = 10s;  // CUDA takes seconds to start.
 
 }  // namespace
 
@@ -29,9 +29,10 @@ void sample_canaries(const Lease& lease, const fs::path& log, std::vector<Measur
   launch.confinement.account.reset();
   launch.environment.erase("OMP_NUM_THREADS");
   launch.environment["CUDA_VISIBLE_DEVICES"] = gpus.empty() ? "" : gpus[0].uuid();
-  ProcessEnding ending = supervise(launch, {.timeout = gpus.empty() ? kTimeout : kTimeoutWithGpu,
-                                            .output_limit = kOutputLimit,
-                                            .log = log});
+  ProcessEnding ending =
+      supervise(launch, {.timeout = gpus.empty() ? kCanaryTimeout : kCanaryTimeoutWithGpu,
+                         .output_limit = kOutputLimit,
+                         .log = log});
   if (!ending.failure.empty()) log::warning("the canaries' program {}", ending.failure);
 
   for (const Measurement& taken : salvage_results(std::move(ending.out)).measurements) {

@@ -13,15 +13,15 @@ namespace {
 
 // A few scheduler time slices. A shorter run is mostly process startup, and often only prints a
 // figure.
-constexpr Duration kLeastWorkToJudge = 20ms;
+constexpr Duration kMinCpuTimeToCheck = 20ms;
 // More than the kernel's own work costs on an idle machine, and less than the default threshold.
 constexpr double kToleratedShare = 0.03;
 // A healthy card's clock varies by about 15% either way while it is at its cap.
-constexpr double kLeastShareOfUsualClock = 0.8;
+constexpr double kMinShareOfUsualClock = 0.8;
 
 // The median. Of two middle values it takes the lower, since a cold card's first run is faster than
 // the card can sustain.
-double usual_of(std::vector<double> clocks) {
+double usual_clock(std::vector<double> clocks) {
   std::ranges::sort(clocks);
   return clocks[(clocks.size() - 1) / 2];
 }
@@ -51,19 +51,20 @@ CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus) 
   return counters;
 }
 
-std::optional<Disturbance> judge_cores(const CoreCounters& before, const CoreCounters& after,
-                                       const ProcessEnding& ending, std::size_t cores) {
+std::optional<Disturbance> detect_cpu_interference(const CoreCounters& before,
+                                                   const CoreCounters& after,
+                                                   const ProcessEnding& ending, std::size_t cores) {
   const LaunchReport& report = ending.report;
-  if (report.cpu < kLeastWorkToJudge) return std::nullopt;
+  if (report.cpu < kMinCpuTimeToCheck) return std::nullopt;
   if (after.throttles > before.throttles)
     return Disturbance{"the CPU overheated and slowed down", 1};
 
   // Each core's counters are rounded independently, so the error grows as √cores.
   const Duration rounding = tick() * std::sqrt(static_cast<double>(cores));
   const Duration others = after.busy - before.busy - report.cpu - 2 * rounding;
-  const Duration rest_of_ours = std::max<Duration>(report.cpu - report.first_thread.ran, 0s);
+  const Duration our_other_threads = std::max<Duration>(report.cpu - report.first_thread.ran, 0s);
   const Duration waited =
-      std::max(report.first_thread.waited - rest_of_ours, std::min(ending.waited, others));
+      std::max(report.first_thread.waited - our_other_threads, std::min(ending.waited, others));
   const Duration stolen = (after.stolen - before.stolen - rounding) / cores;
 
   const double share = std::max(waited, stolen) / report.elapsed;
@@ -81,13 +82,13 @@ std::string GpuClock::text() const {
                                                         : "");
 }
 
-GpuWatch::GpuWatch(std::vector<Gpu> gpus) : gpus_(std::move(gpus)) {
+GpuMonitor::GpuMonitor(std::vector<Gpu> gpus) : gpus_(std::move(gpus)) {
   observe({});
   memory_before_ = peak_memory_;
   clocks_.clear();
 }
 
-void GpuWatch::observe(const std::vector<int>& ours) {
+void GpuMonitor::observe(const std::vector<int>& ours) {
   ours_.insert(ours.begin(), ours.end());
   std::uint64_t memory = 0;
   for (const Gpu& gpu : gpus_) {
@@ -110,8 +111,9 @@ void GpuWatch::observe(const std::vector<int>& ours) {
     const bool shared =
         !std::ranges::all_of(state.processes, known) &&
         (std::ranges::any_of(state.processes, known) || state.processes.size() > ours.size());
-    if (!state.brake.empty()) {
-      disturbance_ = {fmt::format("GPU {} was throttled: {}", gpu.index(), state.brake), 1, true};
+    if (!state.hardware_slowdown.empty()) {
+      disturbance_ = {fmt::format("GPU {} was throttled: {}", gpu.index(), state.hardware_slowdown),
+                      1, true};
     } else if (shared && !disturbance_) {
       disturbance_ = {fmt::format("another process used GPU {}", gpu.index()), 1};
     }
@@ -119,12 +121,12 @@ void GpuWatch::observe(const std::vector<int>& ours) {
   peak_memory_ = std::max(peak_memory_, memory);
 }
 
-std::optional<double> GpuWatch::mean_utilization_pct() const {
+std::optional<double> GpuMonitor::mean_utilization_pct() const {
   if (utilization_count_ == 0) return std::nullopt;
   return utilization_sum_ / utilization_count_;
 }
 
-std::vector<GpuClock> GpuWatch::clocks() const {
+std::vector<GpuClock> GpuMonitor::clocks() const {
   std::vector<GpuClock> clocks;
   clocks.reserve(clocks_.size());
   for (const auto& [gpu, samples] : clocks_) {
@@ -133,16 +135,16 @@ std::vector<GpuClock> GpuWatch::clocks() const {
   return clocks;
 }
 
-std::optional<Disturbance> ClockHistory::judge_and_add(std::size_t workload, std::size_t build,
-                                                       std::span<const GpuClock> clocks) {
+std::optional<Disturbance> ClockHistory::check_and_record(std::size_t workload, std::size_t build,
+                                                          std::span<const GpuClock> clocks) {
   std::optional<Disturbance> worst;
   for (const GpuClock& clock : clocks) {
-    std::vector<double>& own = of_build_[{clock.gpu, workload, build}];
-    std::vector<double>& all = of_workload_[{clock.gpu, workload}];
-    const double usual = all.empty() ? 0 : usual_of(own.empty() ? all : own);
+    std::vector<double>& own = by_build_[{clock.gpu, workload, build}];
+    std::vector<double>& all = by_workload_[{clock.gpu, workload}];
+    const double usual = all.empty() ? 0 : usual_clock(own.empty() ? all : own);
     own.push_back(clock.mean_mhz);
     all.push_back(clock.mean_mhz);
-    if (clock.limit == ClockLimit::None || clock.mean_mhz >= kLeastShareOfUsualClock * usual) {
+    if (clock.limit == ClockLimit::None || clock.mean_mhz >= kMinShareOfUsualClock * usual) {
       continue;
     }
     const double share = 1 - clock.mean_mhz / usual;

@@ -25,8 +25,8 @@ namespace perfsheriff {
 
 struct Disturbance {
   std::string cause;
-  double share = 0;     // The fraction of the run's time that it may have cost.
-  bool spoils = false;  // The run's results say nothing about the build.
+  double share = 0;                  // The fraction of the run's time that it may have cost.
+  bool invalidates_results = false;  // The run's results say nothing about the build.
 };
 
 // Totals since boot, summed over a run's cores.
@@ -39,8 +39,9 @@ struct CoreCounters {
 CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus);
 
 // Compares the counters from before and after a run. Returns nothing if the run was undisturbed.
-std::optional<Disturbance> judge_cores(const CoreCounters& before, const CoreCounters& after,
-                                       const ProcessEnding& ending, std::size_t cores);
+std::optional<Disturbance> detect_cpu_interference(const CoreCounters& before,
+                                                   const CoreCounters& after,
+                                                   const ProcessEnding& ending, std::size_t cores);
 
 // One GPU's clock during one execution of a command.
 struct GpuClock {
@@ -53,9 +54,9 @@ struct GpuClock {
 };
 
 // Samples a run's GPUs, from just before the run to just after it.
-class GpuWatch {
+class GpuMonitor {
  public:
-  explicit GpuWatch(std::vector<Gpu> gpus);
+  explicit GpuMonitor(std::vector<Gpu> gpus);
 
   // Takes one sample. `ours` lists the run's processes, and is empty once the run has ended.
   void observe(const std::vector<int>& ours);
@@ -93,12 +94,12 @@ class GpuWatch {
 // low clock that lasts becomes the usual one, since it is then the card's real speed.
 class ClockHistory {
  public:
-  std::optional<Disturbance> judge_and_add(std::size_t workload, std::size_t build,
-                                           std::span<const GpuClock> clocks);
+  std::optional<Disturbance> check_and_record(std::size_t workload, std::size_t build,
+                                              std::span<const GpuClock> clocks);
 
  private:
-  std::map<std::tuple<unsigned, std::size_t, std::size_t>, std::vector<double>> of_build_;
-  std::map<std::tuple<unsigned, std::size_t>, std::vector<double>> of_workload_;
+  std::map<std::tuple<unsigned, std::size_t, std::size_t>, std::vector<double>> by_build_;
+  std::map<std::tuple<unsigned, std::size_t>, std::vector<double>> by_workload_;
 };
 
 }  // namespace perfsheriff

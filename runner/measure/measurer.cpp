@@ -19,12 +19,12 @@ namespace {
 using Cause = ProcessEnding::Cause;
 
 constexpr std::string_view kWall = "wall";
-constexpr int kMostRepeats = 3;
+constexpr int kMaxRepeats = 3;
 // On a machine that is never quiet, repeats only multiply the cost. So they stop after this many
 // runs in a row stay disturbed, and resume after the next undisturbed run.
-constexpr int kMostVainRepeats = 3;
+constexpr int kMaxDisturbedRunsInARow = 3;
 
-StartLogs logs_of(const JobFolder& folder, const RunId& id) {
+CommandLogs run_logs(const JobFolder& folder, const RunId& id) {
   return {folder, fmt::format("round-{}-workload-{}-build-{}", id.round, id.workload, id.build)};
 }
 
@@ -35,7 +35,7 @@ std::vector<std::size_t> shuffled(std::size_t count, std::mt19937_64& random) {
   return order;
 }
 
-bool lacks_a_test(const Run& run, const Workload& workload) {
+bool lacks_wanted_benchmark(const Run& run, const Workload& workload) {
   std::set<std::string_view> reported;
   for (const Measurement& measurement : run.results.measurements) {
     reported.insert({measurement.name, measurement.identity});
@@ -44,20 +44,20 @@ bool lacks_a_test(const Run& run, const Workload& workload) {
                              [&](const WantedTest& test) { return !reported.contains(test.name); });
 }
 
-Results wall_time_of(const Run& run, const Workload& workload) {
+Results wall_time_results(const Run& run, const Workload& workload) {
   Measurement time{.name = workload.suite, .status = run.status, .reason = run.reason};
   if (run.status == Status::Ok) time.samples = {*(time.value = run.duration.count())};
   return {.format = std::string(kWall), .measurements = {std::move(time)}};
 }
 
 // A failed run counts if it has values, since a suite of several programs may always fail in one.
-bool gave_figures(const Run& run) {
+bool has_results(const Run& run) {
   const auto has_value = [](const Measurement& one) { return one.value.has_value(); };
   return run.status == Status::Ok ||
          (run.status == Status::Failed && std::ranges::any_of(run.results.measurements, has_value));
 }
 
-void discard_figures(Run& run) {
+void discard_results(Run& run) {
   run.disturbance = "no valid measurement: " + run.disturbance;
   run.reason = run.status == Status::Ok ? run.disturbance : run.reason + "\n" + run.disturbance;
   for (Measurement& measurement : run.results.measurements) {
@@ -84,15 +84,17 @@ std::vector<RunId> shuffled_rounds(const Job& job) {
 }
 
 Measurer::Measurer(const Job& job, JobFolder folder, const Testbed& testbed, const Lease& lease,
-                   const Builder& builder, const CommandSetting& setting)
+                   const Builder& builder, const CommandEnvironment& command_env)
     : job_(job),
       folder_(std::move(folder)),
       testbed_(testbed),
       lease_(lease),
       builder_(builder),
-      setting_(setting) {}
+      command_env_(command_env) {}
 
-Run Measurer::take(const RunId& id) { return job_.profile ? take_profile(id) : take_figures(id); }
+Run Measurer::take(const RunId& id) {
+  return job_.profile ? take_profile(id) : take_measurement(id);
+}
 
 // A profiler disturbs its own run, so disturbed runs are not repeated. The other rounds outweigh a
 // short burst of interference.
@@ -106,61 +108,65 @@ Run Measurer::take_profile(const RunId& id) {
   Workload workload = job_.workloads.at(id.workload);
   try {
     if (writes_trace(workload)) workload.command = workload.profile;
-    run = (writes_trace(workload) ? start(id, workload) : start_complete(id, workload)).run;
+    run = (writes_trace(workload) ? execute(id, workload)
+                                  : execute_with_filter_fallback(id, workload))
+              .run;
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::TryAgain) throw;
     run.profile.failure = error.what();
   }
-  run.started = logs_of(folder_, id).count();
+  run.started = run_logs(folder_, id).count();
   if (!run.profile.failure.empty()) unprofilable_.insert(id.workload);
   return run;
 }
 
-Run Measurer::take_figures(const RunId& id) {
+Run Measurer::take_measurement(const RunId& id) {
   Workload workload = job_.workloads.at(id.workload);
-  const int earlier_runs = runs_so_far(builder_.folder_of(job_.builds.at(id.build)), workload);
-  Start best = start_complete(id, workload);
-  const int repeats = vain_repeats_ < kMostVainRepeats && !job_.never_repeats ? kMostRepeats : 0;
-  for (int repeat = 0; repeat < repeats && best.disturbance && gave_figures(best.run); ++repeat) {
+  const int earlier_runs = run_count(builder_.folder_of(job_.builds.at(id.build)), workload);
+  Execution best = execute_with_filter_fallback(id, workload);
+  const int repeats =
+      disturbed_runs_in_a_row_ < kMaxDisturbedRunsInARow && !job_.never_repeats ? kMaxRepeats : 0;
+  for (int repeat = 0; repeat < repeats && best.disturbance && has_results(best.run); ++repeat) {
     log::info("repeating a run of {}: {}", workload.suite, best.disturbance->cause);
     // Keep the least disturbed execution. Choosing by the results would bias them.
-    Start again = start(id, workload);
-    if (!again.disturbance || std::pair(again.disturbance->spoils, again.disturbance->share) <
-                                  std::pair(best.disturbance->spoils, best.disturbance->share)) {
+    Execution again = execute(id, workload);
+    if (!again.disturbance ||
+        std::pair(again.disturbance->invalidates_results, again.disturbance->share) <
+            std::pair(best.disturbance->invalidates_results, best.disturbance->share)) {
       best = std::move(again);
     }
   }
-  vain_repeats_ = best.disturbance ? vain_repeats_ + 1 : 0;
+  disturbed_runs_in_a_row_ = best.disturbance ? disturbed_runs_in_a_row_ + 1 : 0;
   if (best.disturbance) {
     best.run.disturbance = best.disturbance->cause;
-    if (best.disturbance->spoils && gave_figures(best.run)) discard_figures(best.run);
+    if (best.disturbance->invalidates_results && has_results(best.run)) discard_results(best.run);
   }
   best.run.earlier_runs = earlier_runs;
-  best.run.started = logs_of(folder_, id).count();
+  best.run.started = run_logs(folder_, id).count();
   return std::move(best.run);
 }
 
 // Executes the workload. If a wanted benchmark is missing from the results, removes the workload's
 // filter and executes it again.
-Measurer::Start Measurer::start_complete(const RunId& id, Workload& workload) {
+Measurer::Execution Measurer::execute_with_filter_fallback(const RunId& id, Workload& workload) {
   if (unfilterable_.contains({id.workload, id.build})) workload.tests.clear();
-  Start first = start(id, workload);
+  Execution first = execute(id, workload);
   if (workload.format == kWall || first.run.status == Status::Timeout ||
-      !lacks_a_test(first.run, workload)) {
+      !lacks_wanted_benchmark(first.run, workload)) {
     return first;
   }
   log::info("repeating a run of {} unfiltered, as it lacks a wanted benchmark", workload.suite);
   // If the command failed, the filter may not be the cause, so it is tried again in the next round.
   if (first.run.status == Status::Ok) unfilterable_.insert({id.workload, id.build});
   workload.tests.clear();
-  return start(id, workload);
+  return execute(id, workload);
 }
 
 Launch Measurer::launch_for(const RunId& id, const Workload& workload) const {
   const Build& build = job_.builds.at(id.build);
   const std::vector<Core> cores = lease_.cores(testbed_.cores.count_for(workload));
-  Launch launch =
-      setting_.prepare(workload.command, build, builder_.folder_of(build), workload, cores.size());
+  Launch launch = command_env_.prepare(workload.command, build, builder_.folder_of(build), workload,
+                                       cores.size());
   launch.confinement = lease_.confinement(cores);
 
   std::vector<std::string> uuids;
@@ -169,84 +175,86 @@ Launch Measurer::launch_for(const RunId& id, const Workload& workload) const {
   if (!testbed_.gpus.empty()) launch.environment.emplace("CUDA_VISIBLE_DEVICES", join(uuids, ","));
   // The kernel's scheduler does not spread threads over isolated cores, so OpenMP must pin them.
   if (cores.size() > 1 && std::ranges::any_of(cores, &Core::isolated)) {
-    launch.environment.emplace("GOMP_CPU_AFFINITY", format_cpu_list(cpus_of(cores)));
+    launch.environment.emplace("GOMP_CPU_AFFINITY", format_cpu_list(measured_cpus(cores)));
   }
   const bool sampled = job_.profile && !writes_trace(workload);
-  return sampled ? under_perf(std::move(launch), recording_in(setting_)) : launch;
+  return sampled ? wrap_in_perf(std::move(launch), perf_data_file(command_env_)) : launch;
 }
 
-Measurer::Start Measurer::start(const RunId& id, const Workload& workload) {
+Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload) {
   const Launch launch = launch_for(id, workload);
   const std::vector<int>& cpus = launch.confinement.cpus;
   const bool traced = job_.profile && writes_trace(workload);
   const bool wall = workload.format == kWall;
-  GpuWatch gpus(lease_.gpus(testbed_.gpu_count_for(workload)));
+  GpuMonitor gpus(lease_.gpus(testbed_.gpu_count_for(workload)));
   const Supervision supervision{
       .timeout = workload.timeout,
       .memory_limit = workload.memory,
       .output_limit = wall || traced ? std::nullopt : std::optional(kOutputLimit),
-      .log = logs_of(folder_, id).next(),
+      .log = run_logs(folder_, id).next(),
       .observe = [&](const std::vector<int>& pids) { gpus.observe(pids); }};
   const std::optional<Launch> direct = wall && !job_.profile ? without_shell(launch) : std::nullopt;
 
-  const BuildFolder& place = builder_.folder_of(job_.builds.at(id.build));
-  count_run(place, workload);
+  const BuildFolder& build_dir = builder_.folder_of(job_.builds.at(id.build));
+  count_run(build_dir, workload);
   std::optional<ReadTracker> reads;
-  if (job_.hashes_reads) reads.emplace(place);
+  if (job_.hashes_reads) reads.emplace(build_dir);
 
   const CoreCounters before = read_core_counters(testbed_.host, cpus);
   ProcessEnding ending = supervise(direct.value_or(launch), supervision);
   // Fall back to bash, which can run a script without a #! line, and otherwise explains the error.
   if (direct && ending.cause == Cause::NotStarted) ending = supervise(launch, supervision);
-  if (!ending.failure.empty()) throw_if_deleted(place);
+  if (!ending.failure.empty()) throw_if_deleted(build_dir);
   if (ending.cause == Cause::NotStarted) throw give_up("bash {}", ending.failure);
   const CoreCounters after = read_core_counters(testbed_.host, cpus);
   gpus.observe({});
 
-  Start start{.run = {.build = id.build,
-                      .workload = id.workload,
-                      .round = id.round,
-                      .log = supervision.log,
-                      .duration = ending.report.elapsed,
-                      .peak_memory = ending.report.peak_memory,
-                      .peak_gpu_memory = gpus.peak_memory(),
-                      .files_read = reads ? reads->hash() : ""},
-              .disturbance = gpus.disturbance()};
+  Execution execution{.run = {.build = id.build,
+                              .workload = id.workload,
+                              .round = id.round,
+                              .log = supervision.log,
+                              .duration = ending.report.elapsed,
+                              .peak_memory = ending.report.peak_memory,
+                              .peak_gpu_memory = gpus.peak_memory(),
+                              .files_read = reads ? reads->hash() : ""},
+                      .disturbance = gpus.disturbance()};
   const std::vector<GpuClock> clocks = gpus.clocks();
   // Only a complete run that had its GPUs to itself shows their usual clock.
-  if (!start.disturbance && ending.failure.empty()) {
-    start.disturbance = clock_history_.judge_and_add(id.workload, id.build, clocks);
+  if (!execution.disturbance && ending.failure.empty()) {
+    execution.disturbance = clock_history_.check_and_record(id.workload, id.build, clocks);
   }
-  if (!start.disturbance) start.disturbance = judge_cores(before, after, ending, cpus.size());
+  if (!execution.disturbance)
+    execution.disturbance = detect_cpu_interference(before, after, ending, cpus.size());
   if (!ending.failure.empty()) {
-    start.run.status = ending.cause == Cause::TimeLimit ? Status::Timeout : Status::Failed;
-    start.run.reason = "the command " + ending.failure;
+    execution.run.status = ending.cause == Cause::TimeLimit ? Status::Timeout : Status::Failed;
+    execution.run.reason = "the command " + ending.failure;
   }
   if (job_.profile) {
-    start.run.profile = ending.failure.empty() ? read_profile(workload, setting_, launch,
-                                                              StartLogs(folder_, "report").next())
-                                               : Profile{.failure = start.run.reason};
+    execution.run.profile =
+        ending.failure.empty()
+            ? read_profile(workload, command_env_, launch, CommandLogs(folder_, "report").next())
+            : Profile{.failure = execution.run.reason};
   }
-  if (!traced) read_results_of(std::move(ending), workload, start.run);
+  if (!traced) collect_results(std::move(ending), workload, execution.run);
   if (const auto busy = gpus.mean_utilization_pct()) {
-    start.run.results.environment["gpu_utilization"] = fmt::format("{:.0f}%", *busy);
+    execution.run.results.environment["gpu_utilization"] = fmt::format("{:.0f}%", *busy);
   }
   for (const GpuClock& clock : clocks) {
-    std::string& text = start.run.results.environment["gpu_clock"];
+    std::string& text = execution.run.results.environment["gpu_clock"];
     text = &clock == clocks.data() ? clock.text() : text + ", " + clock.text();
   }
-  return start;
+  return execution;
 }
 
-void Measurer::read_results_of(ProcessEnding ending, const Workload& workload, Run& run) const {
+void Measurer::collect_results(ProcessEnding ending, const Workload& workload, Run& run) const {
   if (workload.format == kWall) {
-    run.results = wall_time_of(run, workload);
+    run.results = wall_time_results(run, workload);
     return;
   }
   try {
-    run.results = read_output(setting_, std::move(ending.out), run.log, workload.format,
+    run.results = read_output(command_env_, std::move(ending.out), run.log, workload.format,
                               ending.failure.empty() ? Completeness::Whole : Completeness::Partial);
-    hide_directories(run.results, setting_, builder_.folder_of(job_.builds.at(run.build)));
+    normalize_paths(run.results, command_env_, builder_.folder_of(job_.builds.at(run.build)));
   } catch (const Error& error) {
     run.status = Status::Failed;
     run.reason = error.what();

@@ -29,7 +29,7 @@ std::vector<RunId> shuffled_rounds(const Job& job);
 class Measurer {
  public:
   Measurer(const Job& job, JobFolder folder, const Testbed& testbed, const Lease& lease,
-           const Builder& builder, const CommandSetting& setting);
+           const Builder& builder, const CommandEnvironment& command_env);
 
   // Takes one run. The command is executed again if its filter dropped a wanted benchmark, or if it
   // was disturbed.
@@ -37,29 +37,29 @@ class Measurer {
 
  private:
   // One execution of a run's command.
-  struct Start {
+  struct Execution {
     Run run;
     std::optional<Disturbance> disturbance;
   };
 
-  Run take_figures(const RunId& id);
+  Run take_measurement(const RunId& id);
   Run take_profile(const RunId& id);
-  Start start(const RunId& id, const Workload& workload);
-  Start start_complete(const RunId& id, Workload& workload);
+  Execution execute(const RunId& id, const Workload& workload);
+  Execution execute_with_filter_fallback(const RunId& id, Workload& workload);
   Launch launch_for(const RunId& id, const Workload& workload) const;
-  void read_results_of(ProcessEnding ending, const Workload& workload, Run& run) const;
+  void collect_results(ProcessEnding ending, const Workload& workload, Run& run) const;
 
   const Job& job_;
   JobFolder folder_;
   const Testbed& testbed_;
   const Lease& lease_;
   const Builder& builder_;
-  const CommandSetting& setting_;
+  const CommandEnvironment& command_env_;
   // Pairs of workload and build whose filter drops a wanted benchmark.
   std::set<std::pair<std::size_t, std::size_t>> unfilterable_;
   std::set<std::size_t> unprofilable_;  // Workloads whose profile has failed.
   ClockHistory clock_history_;
-  int vain_repeats_ = 0;  // Consecutive runs that stayed disturbed.
+  int disturbed_runs_in_a_row_ = 0;  // Consecutive runs that stayed disturbed.
 };
 
 }  // namespace perfsheriff

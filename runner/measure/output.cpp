@@ -27,9 +27,9 @@ class OutputReader {
     add(read(std::move(text), origin, required), origin, "");
   }
 
-  void add_file(const LeftFile& file) {
+  void add_file(const OutputFile& file) {
     try {
-      add(read(read_left_file(file, kOutputLimit), file.origin, true), file.origin, file.stem);
+      add(read(read_output_file(file, kOutputLimit), file.origin, true), file.origin, file.stem);
     } catch (const Error&) {
       if (whole_) throw;
     }
@@ -68,7 +68,7 @@ class OutputReader {
 };
 
 // Triton saves charts beside its result tables.
-bool is_chart(const LeftFile& file) {
+bool is_chart(const OutputFile& file) {
   return std::ranges::count(names(".png", ".svg", ".pdf", ".html"), file.path.extension()) > 0;
 }
 
@@ -83,22 +83,22 @@ std::string start_of_log(const fs::path& log) {
 
 }  // namespace
 
-std::vector<LeftFile> files_left(const CommandSetting& setting) {
-  std::vector<LeftFile> files;
-  if (fs::exists(fs::symlink_status(setting.output_file()))) {
-    files.push_back({setting.output_file(), "$PERFSHERIFF_OUTPUT", ""});
+std::vector<OutputFile> list_output_files(const CommandEnvironment& command_env) {
+  std::vector<OutputFile> files;
+  if (fs::exists(fs::symlink_status(command_env.output_file()))) {
+    files.push_back({command_env.output_file(), "$PERFSHERIFF_OUTPUT", ""});
   }
-  const fs::path folder = setting.output_folder();
+  const fs::path folder = command_env.output_folder();
   for (const std::string& name : entries_of(folder)) {
     if (fs::is_directory(folder / name)) continue;
     fs::path bare = name;
     if (bare.extension() == ".gz") bare = bare.stem();
     files.push_back({folder / name, "$PERFSHERIFF_OUTPUT_DIR/" + name, bare.stem()});
   }
-  for (LeftFile& file : files) {
+  for (OutputFile& file : files) {
     std::error_code dangling;
     file.target = fs::canonical(file.path, dangling);
-    if (setting.hides(file.target)) file.target.clear();
+    if (command_env.hides(file.target)) file.target.clear();
   }
   return files;
 }
@@ -107,45 +107,47 @@ std::vector<LeftFile> files_left(const CommandSetting& setting) {
 // a file that only we may read. So a symlink is followed only to a regular file that has the same
 // owner and that the sandbox does not hide. The file is held open during these checks, since
 // another job's command could change the path meanwhile.
-std::string read_left_file(const LeftFile& left, std::size_t limit) {
-  const Descriptor held(::open(left.target.c_str(), O_PATH | O_CLOEXEC));
+std::string read_output_file(const OutputFile& output, std::size_t limit) {
+  const Descriptor held(::open(output.target.c_str(), O_PATH | O_CLOEXEC));
   const fs::path name = fmt::format("/proc/self/fd/{}", held.get());
   struct stat link{};
   struct stat file{};
-  if (!held || fs::read_symlink(name) != left.target || ::lstat(left.path.c_str(), &link) != 0 ||
-      ::fstat(held.get(), &file) != 0 || !S_ISREG(file.st_mode) || file.st_uid != link.st_uid) {
-    throw bad_input_at({left.origin}, "it is not a plain file");
+  if (!held || fs::read_symlink(name) != output.target ||
+      ::lstat(output.path.c_str(), &link) != 0 || ::fstat(held.get(), &file) != 0 ||
+      !S_ISREG(file.st_mode) || file.st_uid != link.st_uid) {
+    throw bad_input_at({output.origin}, "it is not a plain file");
   }
   if (static_cast<std::size_t>(file.st_size) > limit) {
-    throw bad_input_at({left.origin}, fmt::format("it is larger than {} MiB", limit >> 20));
+    throw bad_input_at({output.origin}, fmt::format("it is larger than {} MiB", limit >> 20));
   }
   return read_file(name);
 }
 
-Results read_output(const CommandSetting& setting, std::string standard_output, const fs::path& log,
-                    const std::string& format, Completeness completeness) {
-  std::vector<LeftFile> files = files_left(setting);
+Results read_output(const CommandEnvironment& command_env, std::string standard_output,
+                    const fs::path& log, const std::string& format, Completeness completeness) {
+  std::vector<OutputFile> files = list_output_files(command_env);
   std::erase_if(files, is_chart);
   if (standard_output.find("\ntest result: ") != std::string::npos) {
     standard_output = with_cargo_targets(std::move(standard_output), start_of_log(log));
   }
   OutputReader reader(format, completeness);
-  if (files.empty() || files.front().path != setting.output_file()) {
+  if (files.empty() || files.front().path != command_env.output_file()) {
     reader.add_text(std::move(standard_output), "standard output", files.empty());
   }
-  for (const LeftFile& file : files) reader.add_file(file);
+  for (const OutputFile& file : files) reader.add_file(file);
   return std::move(reader).finish();
 }
 
-void hide_directories(Results& results, const CommandSetting& setting, const BuildFolder& build) {
+void normalize_paths(Results& results, const CommandEnvironment& command_env,
+                     const BuildFolder& build) {
   const std::array<std::pair<std::string, std::string_view>, 6> variables{{
       {build.prefix(), "$PERFSHERIFF_PREFIX"},
       {build.source(), "$PWD"},
       {build.root, "$PERFSHERIFF_PREFIX/.."},
       // The form in asv's environment names.
       {replace_all(build.root.string(), "/", "_"), "_BUILD"},
-      {setting.output_file(), "$PERFSHERIFF_OUTPUT"},
-      {setting.output_folder(), "$PERFSHERIFF_OUTPUT_DIR"},
+      {command_env.output_file(), "$PERFSHERIFF_OUTPUT"},
+      {command_env.output_folder(), "$PERFSHERIFF_OUTPUT_DIR"},
   }};
   const auto hide = [&](std::string& text) {
     for (const auto& [path, variable] : variables) {
@@ -160,21 +162,22 @@ void hide_directories(Results& results, const CommandSetting& setting, const Bui
 
 void check_commit(const Results& results, const Job& job, const Revision& revision,
                   const Workload& workload) {
-  const std::string said = to_lower(results.commit);
+  const std::string reported = to_lower(results.commit);
   // A published build has no checkout, and may have been built from a branch other than its
   // commit's.
-  if (!looks_like_sha(said) || is_published(revision)) return;
-  const auto is_said = [&](const std::string& commit) { return commit.starts_with(said); };
+  if (!looks_like_sha(reported) || is_published(revision)) return;
+  const auto is_reported = [&](const std::string& commit) { return commit.starts_with(reported); };
   // A harness reports the checkout that it runs in, which may be a companion or a submodule.
-  if (is_said(revision.commit) || std::ranges::any_of(revision.companions, is_said, &Pin::commit) ||
-      std::ranges::any_of(submodule_commits(job, revision), is_said)) {
+  if (is_reported(revision.commit) ||
+      std::ranges::any_of(revision.companions, is_reported, &Pin::commit) ||
+      std::ranges::any_of(submodule_commits(job, revision), is_reported)) {
     return;
   }
   throw give_up(
       "the results of suite {} are refused: they report commit {}, but the build is of {}. The "
       "suite runs other code than the build's, such as a copy that is installed on the machine. "
       "Build in the checkout or install into $PERFSHERIFF_PREFIX, and run that",
-      workload.suite, said, revision.commit);
+      workload.suite, reported, revision.commit);
 }
 
 }  // namespace perfsheriff

@@ -15,7 +15,7 @@ namespace perfsheriff {
 constexpr std::size_t kOutputLimit = std::size_t{256} << 20;
 
 // A file that a command wrote: $PERFSHERIFF_OUTPUT, or a file in $PERFSHERIFF_OUTPUT_DIR.
-struct LeftFile {
+struct OutputFile {
   fs::path path;
   std::string origin;  // Its name in messages.
   std::string stem;    // Set only for a file in the directory.
@@ -23,9 +23,9 @@ struct LeftFile {
   fs::path target;
 };
 
-std::vector<LeftFile> files_left(const CommandSetting& setting);
+std::vector<OutputFile> list_output_files(const CommandEnvironment& command_env);
 // Throws bad input unless the file is a regular file of at most `limit` bytes.
-std::string read_left_file(const LeftFile& left, std::size_t limit);
+std::string read_output_file(const OutputFile& output, std::size_t limit);
 
 enum class Completeness {
   Whole,   // The command succeeded, so unreadable output is bad input.
@@ -34,13 +34,14 @@ enum class Completeness {
 
 // Reads the command's output files and its standard output. `log` holds both its standard output
 // and its standard error.
-Results read_output(const CommandSetting& setting, std::string standard_output, const fs::path& log,
-                    const std::string& format, Completeness completeness);
+Results read_output(const CommandEnvironment& command_env, std::string standard_output,
+                    const fs::path& log, const std::string& format, Completeness completeness);
 
 // Replaces build and job directories in the results with variables such as $PERFSHERIFF_PREFIX.
 // Some harnesses name a benchmark by its command line, and the name must be the same in every
 // build.
-void hide_directories(Results& results, const CommandSetting& setting, const BuildFolder& build);
+void normalize_paths(Results& results, const CommandEnvironment& command_env,
+                     const BuildFolder& build);
 
 // Throws if the results report a commit that is not part of the build.
 void check_commit(const Results& results, const Job& job, const Revision& revision,

@@ -48,7 +48,7 @@ std::string_view without_suffix(std::string_view symbol) {
 }
 
 // `symbol` is "[.] name", or "[k] name" in the kernel.
-std::string name_for(std::string_view library, std::string_view symbol) {
+std::string entry_name(std::string_view library, std::string_view symbol) {
   const bool in_kernel = symbol.starts_with("[k]");
   symbol = trim(symbol.substr(std::min<std::size_t>(3, symbol.size())));
   // Group unnamed code by library: addresses differ between builds, and JIT code is named by its
@@ -62,7 +62,7 @@ std::string name_for(std::string_view library, std::string_view symbol) {
 
 }  // namespace
 
-Launch under_perf(Launch launch, const fs::path& data) {
+Launch wrap_in_perf(Launch launch, const fs::path& data) {
   const std::optional<fs::path> perf = find_program("perf");
   if (!perf) {
     throw give_up(
@@ -129,7 +129,7 @@ std::vector<ProfileEntry> read_perf_report(std::string_view report) {
     const std::vector<std::string_view> fields = split(line, '\t');
     const auto period = fields.size() < 3 ? std::nullopt : parse_number(trim(fields[0]));
     if (!period || *period <= 0) continue;
-    entries.push_back({.name = name_for(trim(fields[1]), trim(fields[2])),
+    entries.push_back({.name = entry_name(trim(fields[1]), trim(fields[2])),
                        .self_seconds = *period * kNanosecond});
   }
   return entries;

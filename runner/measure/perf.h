@@ -16,7 +16,7 @@ namespace perfsheriff {
 
 // Wraps the command in `perf record`, which writes to `data`. The command's environment stays the
 // same. Throws if perf is not installed.
-Launch under_perf(Launch launch, const std::filesystem::path& data);
+Launch wrap_in_perf(Launch launch, const std::filesystem::path& data);
 
 // Runs `perf report` under the recorded command's account, since measured code could have written
 // the file.

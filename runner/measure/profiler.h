@@ -13,12 +13,12 @@ namespace perfsheriff {
 // Whether the workload is profiled by its own `profile` command, which prints no results.
 bool writes_trace(const Workload& workload);
 
-std::filesystem::path recording_in(const CommandSetting& setting);
+std::filesystem::path perf_data_file(const CommandEnvironment& command_env);
 
 // Of a run that ended well.
 
 // Reads the profile of a run that succeeded. Errors are returned in Profile::failure.
-Profile read_profile(const Workload& workload, const CommandSetting& setting, const Launch& launch,
-                     const std::filesystem::path& log);
+Profile read_profile(const Workload& workload, const CommandEnvironment& command_env,
+                     const Launch& launch, const std::filesystem::path& log);
 
 }  // namespace perfsheriff

@@ -14,14 +14,16 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::string_view kRecord = "build.json";
-constexpr std::string_view kInUse = "in-use.lock";
-constexpr std::string_view kMaking = "making.lock";
+constexpr std::string_view kInUseLock = "in-use.lock";
+constexpr std::string_view kBuildingLock = "making.lock";
 // A bisection may return to any of its builds. If those were never reused for other commits, each
 // step would need a clean build. So once a family has this many (for a range's ends and its
 // middle), they are reused even though a task may need them.
 constexpr std::size_t kWorkingSet = 3;
 
-bool is_idle(const fs::path& folder) { return FileLock::try_acquire(folder / kInUse).has_value(); }
+bool is_idle(const fs::path& folder) {
+  return FileLock::try_acquire(folder / kInUseLock).has_value();
+}
 
 void empty_folder(const BuildFolder& folder) {
   for (const fs::path& part : {folder.source(), folder.prefix(), folder.companions()}) {
@@ -36,29 +38,29 @@ fs::path BuildFolder::companion(const std::string& name) const {
   return companions() / (plain ? name : short_hash(name));
 }
 
-HeldBuild::HeldBuild(BuildFolder folder, BuildRecord record,
-                     std::optional<fs::file_time_type> taken_over)
+LockedBuild::LockedBuild(BuildFolder folder, BuildRecord record,
+                         std::optional<fs::file_time_type> previous_use)
     : folder_(std::move(folder)),
       record_(std::move(record)),
-      taken_over_(taken_over),
-      in_use_(FileLock::acquire(folder_.root / kInUse, FileLock::Mode::Shared)) {
-  remove_seal(folder_);
+      previous_use_(previous_use),
+      in_use_(FileLock::acquire(folder_.root / kInUseLock, FileLock::Mode::Shared)) {
+  remove_checksum(folder_);
   if (record_.finished) {
     folder_.commit = record_.commit;
     fs::last_write_time(folder_.root / kRecord, fs::file_time_type::clock::now());
   } else {
-    making_ = FileLock::acquire(folder_.root / kMaking);
+    building_ = FileLock::acquire(folder_.root / kBuildingLock);
     remove_tree(folder_.run_counts());
     write_file(folder_.root / kRecord, encode(record_));
   }
 }
 
-void HeldBuild::empty() {
+void LockedBuild::empty() {
   empty_folder(folder_);
-  taken_over_.reset();
+  previous_use_.reset();
 }
 
-void HeldBuild::finish(const std::string& commit, Facts tools, Duration made_in) {
+void LockedBuild::finish(const std::string& commit, Facts tools, Duration made_in) {
   folder_.commit = record_.commit = commit;
   record_.finished = true;
   record_.tools = std::move(tools);
@@ -66,7 +68,7 @@ void HeldBuild::finish(const std::string& commit, Facts tools, Duration made_in)
   record_.made_in = made_in;
   record_.size = disk_usage(folder_.root);
   write_file(folder_.root / kRecord, encode(record_));
-  making_.reset();
+  building_.reset();
 }
 
 BuildCache::BuildCache(fs::path folder, std::vector<std::string> ours,
@@ -92,50 +94,51 @@ std::vector<BuildCache::Entry> BuildCache::entries() const {
 }
 
 // Whether the build may be evicted or reused: no runner is using it, and no task needs it.
-bool BuildCache::is_spare(const Entry& entry) const {
+bool BuildCache::is_unneeded(const Entry& entry) const {
   const std::string& key = entry.record.key;
   const bool needed = std::ranges::count(ours_, key) + std::ranges::count(needed_, key) > 0;
   return !(needed && entry.record.finished) && is_idle(entry.folder);
 }
 
 // Returns the builds whose directory an incremental build of `family` may reuse.
-std::vector<BuildCache::Entry> BuildCache::movable(std::vector<Entry> entries,
-                                                   const std::string& family) const {
+std::vector<BuildCache::Entry> BuildCache::reusable(std::vector<Entry> entries,
+                                                    const std::string& family) const {
   std::erase_if(entries, [&](const Entry& one) {
     return family.empty() || one.record.family != family || !one.record.finished;
   });
-  const bool has_spare = std::ranges::any_of(entries, [&](auto& one) { return is_spare(one); });
-  const bool spare_only = has_spare || entries.size() < kWorkingSet;
+  const bool has_unneeded =
+      std::ranges::any_of(entries, [&](auto& one) { return is_unneeded(one); });
+  const bool unneeded_only = has_unneeded || entries.size() < kWorkingSet;
   std::erase_if(entries, [&](const Entry& one) {
-    return spare_only ? !is_spare(one)
-                      : std::ranges::count(ours_, one.record.key) > 0 || !is_idle(one.folder);
+    return unneeded_only ? !is_unneeded(one)
+                         : std::ranges::count(ours_, one.record.key) > 0 || !is_idle(one.folder);
   });
   return entries;
 }
 
-HeldBuild BuildCache::hold(const BuildRecord& wanted, const Distance& distance) const {
+LockedBuild BuildCache::acquire(const BuildRecord& wanted, const Distance& distance) const {
   while (true) {
     fs::path busy;
     {
-      const FileLock turn = lock();
+      const FileLock guard = lock();
       const std::vector<Entry> all = entries();
       for (const Entry& entry : all) {
         if (entry.record.key != wanted.key || entry.record.user != wanted.user) continue;
         if (entry.record.finished) return {{entry.folder}, entry.record, std::nullopt};
-        if (!FileLock::try_acquire(entry.folder / kMaking)) busy = entry.folder;
+        if (!FileLock::try_acquire(entry.folder / kBuildingLock)) busy = entry.folder;
       }
       if (busy.empty()) return begin(wanted, all, distance);
     }
     log::info("waiting for another runner, which is making the same build");
-    FileLock::acquire(busy / kMaking);
+    FileLock::acquire(busy / kBuildingLock);
   }
 }
 
-HeldBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
-                            const Distance& distance) const {
+LockedBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
+                              const Distance& distance) const {
   const Entry* nearest = nullptr;
   std::uint64_t least = 0;
-  const std::vector<Entry> candidates = movable(entries, wanted.family);
+  const std::vector<Entry> candidates = reusable(entries, wanted.family);
   for (const Entry& entry : candidates) {
     const auto commits = distance(entry.record.commit);
     if (commits && (nearest == nullptr || *commits < least)) {
@@ -153,10 +156,10 @@ HeldBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry>&
 }
 
 bool BuildCache::discard_if_damaged(const BuildRecord& wanted) const {
-  const FileLock turn = lock();
+  const FileLock guard = lock();
   for (const Entry& entry : entries()) {
     if (entry.record.key == wanted.key && entry.record.user == wanted.user &&
-        entry.record.finished && is_idle(entry.folder) && seal_is_broken({entry.folder})) {
+        entry.record.finished && is_idle(entry.folder) && checksum_differs({entry.folder})) {
       return fs::remove(entry.folder / kRecord);
     }
   }
@@ -165,7 +168,7 @@ bool BuildCache::discard_if_damaged(const BuildRecord& wanted) const {
 
 void BuildCache::discard_if(const BuildRecord& wanted,
                             const std::function<bool(const BuildRecord&)>& is_outdated) const {
-  const FileLock turn = lock();
+  const FileLock guard = lock();
   for (const Entry& entry : entries()) {
     if (entry.record.key == wanted.key && entry.record.user == wanted.user &&
         entry.record.finished && is_idle(entry.folder) && is_outdated(entry.record)) {
@@ -177,7 +180,7 @@ void BuildCache::discard_if(const BuildRecord& wanted,
 void BuildCache::evict(std::uint64_t size_limit, Duration age_limit) const {
   std::vector<std::pair<fs::path, FileLock>> evicted;
   {
-    const FileLock turn = lock();
+    const FileLock guard = lock();
     std::vector<Entry> all = entries();
     std::ranges::sort(all, {}, &Entry::used);
     std::uint64_t size = 0;
@@ -185,21 +188,21 @@ void BuildCache::evict(std::uint64_t size_limit, Duration age_limit) const {
     for (const Entry& entry : all) {
       const bool recent =
           entry.record.finished && fs::file_time_type::clock::now() - entry.used <= age_limit;
-      if ((recent && size <= size_limit) || !is_spare(entry)) continue;
+      if ((recent && size <= size_limit) || !is_unneeded(entry)) continue;
       size -= entry.record.size;
       fs::remove(entry.folder / kRecord);
-      evicted.emplace_back(entry.folder, FileLock::acquire(entry.folder / kInUse));
+      evicted.emplace_back(entry.folder, FileLock::acquire(entry.folder / kInUseLock));
     }
   }
   for (const auto& [folder, held] : evicted) {
     empty_folder({folder});  // This may take minutes, so do it without the cache's lock.
-    const FileLock turn = lock();
+    const FileLock guard = lock();
     remove_tree(folder);
   }
 }
 
 std::vector<std::string> BuildCache::keys(const std::string& user) const {
-  const FileLock turn = lock();
+  const FileLock guard = lock();
   std::vector<std::string> keys;
   for (const Entry& entry : entries()) {
     if (entry.record.finished && entry.record.user == user) keys.push_back(entry.record.key);

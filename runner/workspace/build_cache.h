@@ -47,9 +47,10 @@ struct BuildFolder {
 };
 
 // A build that cannot be evicted while this object exists.
-class HeldBuild {
+class LockedBuild {
  public:
-  HeldBuild(BuildFolder folder, BuildRecord record, std::optional<fs::file_time_type> taken_over);
+  LockedBuild(BuildFolder folder, BuildRecord record,
+              std::optional<fs::file_time_type> previous_use);
 
   const BuildFolder& folder() const { return folder_; }
   const BuildRecord& record() const { return record_; }
@@ -57,7 +58,7 @@ class HeldBuild {
   bool finished() const { return record_.finished; }
   // Set if the directory still holds another commit's checkout and build: the time of their last
   // use.
-  std::optional<fs::file_time_type> taken_over() const { return taken_over_; }
+  std::optional<fs::file_time_type> previous_use() const { return previous_use_; }
 
   // Removes the checkout and everything that was built.
   void empty();
@@ -66,9 +67,9 @@ class HeldBuild {
  private:
   BuildFolder folder_;
   BuildRecord record_;
-  std::optional<fs::file_time_type> taken_over_;
+  std::optional<fs::file_time_type> previous_use_;
   FileLock in_use_;
-  std::optional<FileLock> making_;
+  std::optional<FileLock> building_;
 };
 
 class BuildCache {
@@ -82,7 +83,7 @@ class BuildCache {
   // Returns the wanted build if it is cached. Otherwise returns a directory to build it in: that of
   // the nearest idle build of its family, or else an empty one. Waits if another runner is making
   // it.
-  HeldBuild hold(const BuildRecord& wanted, const Distance& distance) const;
+  LockedBuild acquire(const BuildRecord& wanted, const Distance& distance) const;
   // Marks the cached build as unfinished if its files have changed since its last job. Returns
   // whether it did.
   bool discard_if_damaged(const BuildRecord& wanted) const;
@@ -103,10 +104,10 @@ class BuildCache {
 
   FileLock lock() const;
   std::vector<Entry> entries() const;
-  bool is_spare(const Entry& entry) const;
-  std::vector<Entry> movable(std::vector<Entry> entries, const std::string& family) const;
-  HeldBuild begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
-                  const Distance& distance) const;
+  bool is_unneeded(const Entry& entry) const;
+  std::vector<Entry> reusable(std::vector<Entry> entries, const std::string& family) const;
+  LockedBuild begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
+                    const Distance& distance) const;
 
   fs::path folder_;
   std::vector<std::string> ours_;

@@ -16,7 +16,7 @@ namespace perfsheriff {
 
 class Builder {
  public:
-  Builder(const Job& job, JobFolder folder, const CommandSetting& setting,
+  Builder(const Job& job, JobFolder folder, const CommandEnvironment& command_env,
           const MachineLocks& locks, std::optional<SystemAccount> account, Facts toolchain);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
@@ -31,24 +31,24 @@ class Builder {
   std::vector<std::string> kept_builds() const;
 
  private:
-  void make(const Build& build, HeldBuild& held, BuildOutcome& outcome) const;
-  void attempt(const Build& build, const HeldBuild& held, BuildOutcome& outcome) const;
-  std::optional<std::string> lay_out(const Build& build, const HeldBuild& held) const;
-  void install(const Build& build, const BuildFolder& place, BuildOutcome& outcome) const;
-  std::string ask_for_commit(const Build& build, const BuildFolder& place) const;
-  void set_up(const Build& build) const;
-  ProcessEnding run(const std::string& command, const Build& build, const BuildFolder& place,
+  void make(const Build& build, LockedBuild& locked, BuildOutcome& outcome) const;
+  void attempt(const Build& build, const LockedBuild& locked, BuildOutcome& outcome) const;
+  std::optional<std::string> prepare_files(const Build& build, const LockedBuild& locked) const;
+  void install(const Build& build, const BuildFolder& build_dir, BuildOutcome& outcome) const;
+  std::string query_commit(const Build& build, const BuildFolder& build_dir) const;
+  void run_setup(const Build& build) const;
+  ProcessEnding run(const std::string& command, const Build& build, const BuildFolder& build_dir,
                     const fs::path& log, const Environment& more = {}) const;
 
   const Job& job_;
   JobFolder folder_;
-  const CommandSetting& setting_;
+  const CommandEnvironment& command_env_;
   const MachineLocks& locks_;
   std::optional<SystemAccount> account_;
   std::string user_;
   Facts toolchain_;
   BuildCache cache_;
-  std::map<std::string, HeldBuild> held_;       // By key.
+  std::map<std::string, LockedBuild> locked_;   // By key.
   std::map<std::string, BuildOutcome> failed_;  // By key, since a job may list one build twice.
 };
 

@@ -46,7 +46,7 @@ std::string checked_sha(const std::string& commit) {
   throw give_up("'{}' is not the full SHA of a commit", printable(commit));
 }
 
-const fs::path& source_of(const Job& job, const std::string& name) {
+const fs::path& repository_path(const Job& job, const std::string& name) {
   const auto found = std::ranges::find(job.repositories, name, &Repository::name);
   if (found != job.repositories.end()) return found->path;
   throw give_up("the job has no repository for {}", name.empty() ? "the project" : name);
@@ -99,11 +99,11 @@ void check_out(const fs::path& source, const std::string& commit, const fs::path
   const fs::path theirs = fs::canonical(source / lines.at(1));
   const fs::path ours = folder / ".git";
   indexes.refuse_links_to(folder);
-  const bool moves_on = !entries_of(folder).empty();
+  const bool is_reused = !entries_of(folder).empty();
   remove_tree(ours);
   fs::create_directories(folder);
   git(folder, {"init", "--quiet", "--template=", fmt::format("--object-format={}", lines[0])});
-  if (moves_on) indexes.restore(folder);
+  if (is_reused) indexes.restore(folder);
   write_file(ours / "objects/info/alternates", (theirs / "objects").string() + "\n");
   if (fs::exists(theirs / "shallow")) write_file(ours / "shallow", read_file(theirs / "shallow"));
   write_file(ours / "packed-refs", try_git(source, {"show-ref", "--tags"}).out);
@@ -248,12 +248,12 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
       throw give_up("the job has no repository for submodule {}", pin.name);
     }
   }
-  if (lacks_files_of(source_of(job, ""), checked_sha(revision.commit))) {
+  if (lacks_files_of(repository_path(job, ""), checked_sha(revision.commit))) {
     return fmt::format("the repository lacks some files of {}. `git fsck` in it names them",
                        short_sha(revision.commit));
   }
   const SavedIndexes indexes(folder.parent_path() / "indexes");
-  check_out(source_of(job, ""), revision.commit, folder, indexes);
+  check_out(repository_path(job, ""), revision.commit, folder, indexes);
   if (!revision.revert.empty()) {
     if (auto failure = apply_revert(revision, folder)) return failure;
   }
@@ -264,7 +264,7 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
 
 void check_out_companion(const Job& job, const Pin& companion, const fs::path& folder) {
   const SavedIndexes indexes(folder.parent_path().parent_path() / "indexes");
-  check_out(source_of(job, companion.name), companion.commit, folder, indexes);
+  check_out(repository_path(job, companion.name), companion.commit, folder, indexes);
 }
 
 std::vector<Repository> unfetched_submodules(const Job& job, const fs::path& folder) {
@@ -280,7 +280,7 @@ std::vector<Repository> unfetched_submodules(const Job& job, const fs::path& fol
 std::vector<std::string> submodule_commits(const Job& job, const Revision& revision) {
   std::vector<std::string> commits;
   if (is_published(revision)) return commits;  // A published build has no checkout.
-  const fs::path& source = source_of(job, "");
+  const fs::path& source = repository_path(job, "");
   add_submodule_commits(job, revision, source, {"", revision.commit}, commits);
   if (revision.revert.empty()) return commits;
   // Reverting a submodule update brings back the submodule commits of its parent.
@@ -292,7 +292,8 @@ std::vector<std::string> submodule_commits(const Job& job, const Revision& revis
 std::optional<std::uint64_t> commits_between(const Job& job, const std::string& one,
                                              const std::string& other) {
   const std::string range = checked_sha(one) + "..." + checked_sha(other);
-  const auto count = numbers_in(try_git(source_of(job, ""), {"rev-list", "--count", range}).out);
+  const auto count =
+      numbers_in(try_git(repository_path(job, ""), {"rev-list", "--count", range}).out);
   return count.empty() ? std::nullopt : std::optional(count[0]);
 }
 

@@ -21,9 +21,9 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::size_t kLongestFilter = 16'384;
-constexpr const char* kMark = "PERFSHERIFF_JOB";
+constexpr const char* kJobMarkerVariable = "PERFSHERIFF_JOB";
 
-std::vector<std::string> selectors_of(const std::vector<WantedTest>& tests) {
+std::vector<std::string> unique_selectors(const std::vector<WantedTest>& tests) {
   std::vector<std::string> selectors;
   std::set<std::string> seen;
   for (const WantedTest& test : tests) {
@@ -102,8 +102,8 @@ std::string missing_file_hint(std::string command, const fs::path& checkout,
 
 // Lets the account traverse the state directory and the job's directory. They are private, but hold
 // files that its commands need.
-void let_account_in(const SystemAccount& account, const Job& job, const JobFolder& folder) {
-  std::vector<fs::path> needed{job.workspace, scratch_of(folder)};
+void grant_traversal(const SystemAccount& account, const Job& job, const JobFolder& folder) {
+  std::vector<fs::path> needed{job.workspace, scratch_directory(folder)};
   for (const Repository& repository : job.repositories) needed.push_back(repository.path);
   for (const Repository& repository : job.submodules) needed.push_back(repository.path);
   for (const Download& download : job.downloads) needed.push_back(download.folder);
@@ -117,9 +117,9 @@ void let_account_in(const SystemAccount& account, const Job& job, const JobFolde
 
 bool has_venv(const Build& build) { return build.recipe.venv || !build.revision.packages.empty(); }
 
-std::string filter_for(const std::vector<WantedTest>& tests) {
+std::string benchmark_filter(const std::vector<WantedTest>& tests) {
   std::string filter;
-  for (const std::string& selector : selectors_of(tests)) {
+  for (const std::string& selector : unique_selectors(tests)) {
     filter += filter.empty() ? "^" : "|^";
     for (const char letter : selector) {
       // `]` and `}` are not escaped: they are literal by themselves, and POSIX rejects them
@@ -132,15 +132,15 @@ std::string filter_for(const std::vector<WantedTest>& tests) {
   return filter.empty() || filter.size() > kLongestFilter ? ".*" : filter;
 }
 
-fs::path scratch_of(const JobFolder& folder) { return folder.root / "scratch"; }
+fs::path scratch_directory(const JobFolder& folder) { return folder.root / "scratch"; }
 
-std::string mark_of(const JobFolder& folder) {
-  return fmt::format("{}={}", kMark, short_hash(folder.root.string()));
+std::string job_marker(const JobFolder& folder) {
+  return fmt::format("{}={}", kJobMarkerVariable, short_hash(folder.root.string()));
 }
 
-CommandSetting::CommandSetting(const Job& job, const JobFolder& folder,
-                               std::optional<SystemAccount> account)
-    : scratch_(scratch_of(folder)),
+CommandEnvironment::CommandEnvironment(const Job& job, const JobFolder& folder,
+                                       std::optional<SystemAccount> account)
+    : scratch_(scratch_directory(folder)),
       cache_(job.workspace / "cache"),
       account_(std::move(account)),
       sandbox_(JobSandbox::create(job, folder, account_)),
@@ -159,7 +159,7 @@ CommandSetting::CommandSetting(const Job& job, const JobFolder& folder,
   inherited_.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   inherited_["CCACHE_NOHASHDIR"] = "1";
   if (account_) {
-    let_account_in(*account_, job, folder);
+    grant_traversal(*account_, job, folder);
     std::erase_if(inherited_, [](const auto& variable) {
       return variable.first.starts_with("XDG_") || variable.first == "CCACHE_DIR";
     });
@@ -167,7 +167,7 @@ CommandSetting::CommandSetting(const Job& job, const JobFolder& folder,
     inherited_["USER"] = inherited_["LOGNAME"] = account_->name;
   }
   inherited_.try_emplace("CCACHE_DIR", cache_ / "ccache");
-  ours_ = {{kMark, std::string(split(mark_of(folder), '=').back())},
+  ours_ = {{kJobMarkerVariable, std::string(split(job_marker(folder), '=').back())},
            {"PERFSHERIFF_CONFIG_DIR", job.config_dir},
            {"PERFSHERIFF_TESTBED", job.testbed},
            {"PERFSHERIFF_CACHE", cache_},
@@ -176,7 +176,7 @@ CommandSetting::CommandSetting(const Job& job, const JobFolder& folder,
            {"PERFSHERIFF_TESTS", scratch_ / "tests"}};
 }
 
-void CommandSetting::reset_scratch(const std::vector<WantedTest>& tests) const {
+void CommandEnvironment::reset_scratch(const std::vector<WantedTest>& tests) const {
   for (const fs::path& folder : {output_file().parent_path(), output_folder()}) {
     std::error_code absent;
     if (fs::is_directory(fs::symlink_status(folder)) && fs::is_empty(folder, absent)) continue;
@@ -184,22 +184,22 @@ void CommandSetting::reset_scratch(const std::vector<WantedTest>& tests) const {
     make_folder_for(folder, account_);
   }
   std::string lines;
-  for (const std::string& selector : selectors_of(tests)) lines += selector + "\n";
+  for (const std::string& selector : unique_selectors(tests)) lines += selector + "\n";
   fs::remove(scratch_ / "tests");  // Remove it first, since ext4 flushes a replaced file at once.
   append_file(scratch_ / "tests", lines);
 }
 
-Launch CommandSetting::prepare(const std::string& command, const Build& build,
-                               const BuildFolder& place, const Workload& workload,
-                               std::size_t cores) const {
+Launch CommandEnvironment::prepare(const std::string& command, const Build& build,
+                                   const BuildFolder& build_dir, const Workload& workload,
+                                   std::size_t cores) const {
   reset_scratch(workload.tests);
   const Revision& revision = build.revision;
-  const fs::path folder = is_published(revision) ? place.prefix() : place.source();
+  const fs::path folder = is_published(revision) ? build_dir.prefix() : build_dir.source();
   Environment variables = inherited_;
   variables["PWD"] = folder;
-  variables["CCACHE_BASEDIR"] = place.root;
+  variables["CCACHE_BASEDIR"] = build_dir.root;
   if (has_venv(build)) {
-    variables["VIRTUAL_ENV"] = place.prefix();
+    variables["VIRTUAL_ENV"] = build_dir.prefix();
     variables.erase("PYTHONHOME");
   }
   if (!revision.packages.empty()) {
@@ -212,14 +212,14 @@ Launch CommandSetting::prepare(const std::string& command, const Build& build,
   for (const auto& [name, value] : build.recipe.env) variables[name] = value;
   for (const auto& [name, value] : workload.env) variables[name] = value;
   for (const auto& [name, value] : ours_) variables[name] = value;
-  variables["PATH"] = (place.prefix() / "bin").string() + ":" + variables["PATH"];
-  variables["PERFSHERIFF_COMMIT"] = place.commit.empty() ? revision.commit : place.commit;
+  variables["PATH"] = (build_dir.prefix() / "bin").string() + ":" + variables["PATH"];
+  variables["PERFSHERIFF_COMMIT"] = build_dir.commit.empty() ? revision.commit : build_dir.commit;
   variables["PERFSHERIFF_VERSION"] = revision.version;
-  variables["PERFSHERIFF_PREFIX"] = place.prefix();
-  variables["PERFSHERIFF_FILTER"] = filter_for(workload.tests);
+  variables["PERFSHERIFF_PREFIX"] = build_dir.prefix();
+  variables["PERFSHERIFF_FILTER"] = benchmark_filter(workload.tests);
   variables["PERFSHERIFF_CORES"] = std::to_string(cores);
   for (const Pin& pin : revision.companions) {
-    variables["PERFSHERIFF_COMPANION_" + variable_form(pin.name)] = place.companion(pin.name);
+    variables["PERFSHERIFF_COMPANION_" + variable_form(pin.name)] = build_dir.companion(pin.name);
   }
   for (const auto& [axis, value] : workload.cell) {
     variables["PERFSHERIFF_AXIS_" + variable_form(axis)] = value;
@@ -228,17 +228,17 @@ Launch CommandSetting::prepare(const std::string& command, const Build& build,
                 .folder = folder,
                 .environment = std::move(variables),
                 .confinement = {.account = account_}};
-  confine(launch, place);
+  confine(launch, build_dir);
   return launch;
 }
 
 // Adds the sandbox policy and the failure hints. The build's root stays read-only, since its record
 // says which commit the build is of.
-void CommandSetting::confine(Launch& launch, const BuildFolder& place) const {
+void CommandEnvironment::confine(Launch& launch, const BuildFolder& build_dir) const {
   if (sandbox_) {
     launch.sandbox = sandbox_->policy_for(
         {.readable = {scratch_ / "tests"},
-         .writable = {place.source(), place.prefix(), place.companions(), cache_,
+         .writable = {build_dir.source(), build_dir.prefix(), build_dir.companions(), cache_,
                       output_file().parent_path(), output_folder(), scratch_ / "locks"}},
         launch.environment);
   }

@@ -17,20 +17,20 @@ namespace perfsheriff {
 // Whether the build's prefix is a Python virtual environment.
 bool has_venv(const Build& build);
 // Returns a regular expression such as "^a$|^b$", in syntax common to POSIX, Python, Go and Rust.
-std::string filter_for(const std::vector<WantedTest>& tests);
+std::string benchmark_filter(const std::vector<WantedTest>& tests);
 
 // The directory for temporary files, which is deleted when the runner exits.
-fs::path scratch_of(const JobFolder& folder);
+fs::path scratch_directory(const JobFolder& folder);
 // The "NAME=value" in the environment of every process of this job, by which leftovers are found.
-std::string mark_of(const JobFolder& folder);
+std::string job_marker(const JobFolder& folder);
 
-class CommandSetting {
+class CommandEnvironment {
  public:
-  CommandSetting(const Job& job, const JobFolder& folder, std::optional<SystemAccount> account);
+  CommandEnvironment(const Job& job, const JobFolder& folder, std::optional<SystemAccount> account);
 
   // Returns the launch for one command, and clears the previous command's output files. For a build
   // command, pass an empty workload.
-  Launch prepare(const std::string& command, const Build& build, const BuildFolder& place,
+  Launch prepare(const std::string& command, const Build& build, const BuildFolder& build_dir,
                  const Workload& workload, std::size_t cores) const;
 
   fs::path output_file() const { return scratch_ / "output/result.json"; }
@@ -40,7 +40,7 @@ class CommandSetting {
 
  private:
   void reset_scratch(const std::vector<WantedTest>& tests) const;
-  void confine(Launch& launch, const BuildFolder& place) const;
+  void confine(Launch& launch, const BuildFolder& build_dir) const;
 
   fs::path scratch_;
   fs::path cache_;

@@ -19,7 +19,7 @@ void walk(const fs::path& path, const Visit& visit) {
   for (const std::string& name : entries_of(path)) walk(path / name, visit);
 }
 
-void give(const fs::path& path, const SystemAccount& account) {
+void chown_path(const fs::path& path, const SystemAccount& account) {
   if (::lchown(path.c_str(), account.user, account.group) != 0) {
     throw system_failure(fmt::format("give {} to {}", path.string(), account.name));
   }
@@ -48,11 +48,11 @@ std::uint64_t disk_usage(const fs::path& folder) {
 
 void make_folder_for(const fs::path& folder, const std::optional<SystemAccount>& account) {
   fs::create_directories(folder);
-  if (account) give(folder, *account);
+  if (account) chown_path(folder, *account);
 }
 
-void give_tree(const fs::path& folder, const SystemAccount& account) {
-  walk(folder, [&](const fs::path& path, const struct stat&) { give(path, account); });
+void chown_tree(const fs::path& folder, const SystemAccount& account) {
+  walk(folder, [&](const fs::path& path, const struct stat&) { chown_path(path, account); });
 }
 
 }  // namespace perfsheriff

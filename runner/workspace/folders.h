@@ -19,6 +19,6 @@ std::uint64_t disk_usage(const fs::path& folder);
 // Creates the directory if needed. If there is an account, makes it the owner.
 void make_folder_for(const fs::path& folder, const std::optional<SystemAccount>& account);
 // Makes the account the owner of a directory and everything in it.
-void give_tree(const fs::path& folder, const SystemAccount& account);
+void chown_tree(const fs::path& folder, const SystemAccount& account);
 
 }  // namespace perfsheriff

@@ -11,10 +11,10 @@ namespace perfsheriff {
 
 // Names the log files of one command. Each execution gets a new log, created just before it starts.
 // So the logs also count the executions, including those of a runner that was killed.
-class StartLogs {
+class CommandLogs {
  public:
   // `name` is the logs' common prefix, such as "build-0".
-  StartLogs(const JobFolder& folder, const std::string& name) : stem_(folder.logs() / name) {}
+  CommandLogs(const JobFolder& folder, const std::string& name) : stem_(folder.logs() / name) {}
 
   int count() const {
     int starts = 0;

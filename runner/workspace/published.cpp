@@ -16,7 +16,7 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kMostPackages = 5000;
+constexpr std::size_t kMaxPackages = 5000;
 
 // Decides by the file's name, since a wheel or a jar is a zip that must stay packed.
 bool is_to_be_unpacked(const fs::path& file) {
@@ -28,18 +28,18 @@ bool is_to_be_unpacked(const fs::path& file) {
 }
 
 // Empty unless the folder holds exactly one entry.
-fs::path only_entry_of(const fs::path& folder) {
+fs::path only_entry(const fs::path& folder) {
   const std::vector<std::string> entries = entries_of(folder);
   return entries.size() == 1 ? folder / entries.front() : fs::path();
 }
 
 // Moves app-1.2/bin/app to bin/app, so that a command need not know the version. A symlink keeps
 // the old paths working.
-void lift_top_folder(const fs::path& prefix) {
-  constexpr auto kOfAPrefix = names("bin", "include", "lib", "lib64", "share");
-  const fs::path top = only_entry_of(prefix);
+void strip_top_directory(const fs::path& prefix) {
+  constexpr auto kPrefixDirectories = names("bin", "include", "lib", "lib64", "share");
+  const fs::path top = only_entry(prefix);
   if (top.empty() || !fs::is_directory(fs::symlink_status(top)) ||
-      std::ranges::count(kOfAPrefix, top.filename().string()) > 0 ||
+      std::ranges::count(kPrefixDirectories, top.filename().string()) > 0 ||
       fs::exists(fs::symlink_status(top / top.filename()))) {
     return;
   }
@@ -61,7 +61,7 @@ void make_programs_executable(const fs::path& prefix) {
   }
 }
 
-const Download* download_of(const Job& job, const Revision& revision) {
+const Download* find_download(const Job& job, const Revision& revision) {
   const auto found = std::ranges::find(job.downloads, revision.version, &Download::version);
   return found == job.downloads.end() ? nullptr : &*found;
 }
@@ -72,9 +72,9 @@ std::string normal_name(std::string_view package) {
 
 }  // namespace
 
-std::optional<std::string> lay_out_downloads(const Job& job, const Revision& revision,
-                                             const fs::path& prefix) {
-  const Download* download = download_of(job, revision);
+std::optional<std::string> unpack_downloads(const Job& job, const Revision& revision,
+                                            const fs::path& prefix) {
+  const Download* download = find_download(job, revision);
   if (download == nullptr) return std::nullopt;
   const fs::path& folder = download->folder;
   if (!fs::is_directory(folder)) throw try_again("the folder {} is missing", folder.string());
@@ -91,14 +91,14 @@ std::optional<std::string> lay_out_downloads(const Job& job, const Revision& rev
       }
     }
     // An artifact is often a tar inside GitHub's zip, which preserves its symlinks and permissions.
-    if (const fs::path inner = only_entry_of(prefix); is_to_be_unpacked(inner)) {
+    if (const fs::path inner = only_entry(prefix); is_to_be_unpacked(inner)) {
       unpack_archive(inner, prefix);
       const fs::path aside = prefix.parent_path() / "archive";
       fs::rename(inner, aside);
-      lift_top_folder(prefix);
+      strip_top_directory(prefix);
       fs::rename(aside, inner);
     } else {
-      lift_top_folder(prefix);
+      strip_top_directory(prefix);
     }
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::BadInput) throw;
@@ -110,7 +110,7 @@ std::optional<std::string> lay_out_downloads(const Job& job, const Revision& rev
 
 Environment install_variables(const Job& job, const Build& build) {
   Environment variables;
-  const Download* download = download_of(job, build.revision);
+  const Download* download = find_download(job, build.revision);
   if (download != nullptr) variables["PERFSHERIFF_DOWNLOADS"] = download->folder;
   if (build.revision.packages.empty()) return variables;
 
@@ -127,12 +127,12 @@ Environment install_variables(const Job& job, const Build& build) {
   return variables;
 }
 
-Facts packages_in(const fs::path& prefix) {
+Facts installed_packages(const fs::path& prefix) {
   Facts packages;
   // `stem` is NAME-VERSION.
   const auto add = [&](std::string_view stem) {
     const std::size_t dash = stem.rfind('-');
-    if (dash == std::string_view::npos || packages.size() >= kMostPackages) return;
+    if (dash == std::string_view::npos || packages.size() >= kMaxPackages) return;
     packages[printable(normal_name(stem.substr(0, dash)))] = printable(stem.substr(dash + 1));
   };
   for (const std::string& name : entries_of(prefix / "conda-meta")) {
@@ -147,8 +147,8 @@ Facts packages_in(const fs::path& prefix) {
   return packages;
 }
 
-bool has_packages_of(const Revision& revision, const fs::path& prefix) {
-  const Facts installed = packages_in(prefix);
+bool has_packages(const Revision& revision, const fs::path& prefix) {
+  const Facts installed = installed_packages(prefix);
   return std::ranges::all_of(revision.packages, [&](const Package& package) {
     const auto found = installed.find(normal_name(package.name));
     return found != installed.end() &&
@@ -156,7 +156,7 @@ bool has_packages_of(const Revision& revision, const fs::path& prefix) {
   });
 }
 
-bool blames_the_network(std::string_view failure) {
+bool is_network_failure(std::string_view failure) {
   constexpr auto kSigns =
       names("Retrying (Retry(", "Max retries exceeded", "ReadTimeoutError", "IncompleteRead",
             "Connection broken", "HTTP error 5", "HTTP error 429");
@@ -164,7 +164,7 @@ bool blames_the_network(std::string_view failure) {
       kSigns, [&](std::string_view sign) { return failure.find(sign) != std::string_view::npos; });
 }
 
-std::string commit_printed_in(std::string_view output) {
+std::string parse_printed_commit(std::string_view output) {
   output = trim(output);
   const std::string line = to_lower(trim(output.substr(output.rfind('\n') + 1)));
   return looks_like_sha(line) && line.size() <= 40 ? line : "";

@@ -13,21 +13,21 @@ namespace perfsheriff {
 
 // Puts the version's downloads, if it has any, into the empty prefix. Archives are unpacked, and
 // other files are copied. Returns the reason if that can never succeed.
-std::optional<std::string> lay_out_downloads(const Job& job, const Revision& revision,
-                                             const fs::path& prefix);
+std::optional<std::string> unpack_downloads(const Job& job, const Revision& revision,
+                                            const fs::path& prefix);
 
 // The extra variables for the `install` command and for pip.
 Environment install_variables(const Job& job, const Build& build);
 
 // The Python and conda packages in a prefix, with their versions. It only reads directories.
-Facts packages_in(const fs::path& prefix);
+Facts installed_packages(const fs::path& prefix);
 // Whether the prefix holds each of the revision's packages, at the listed version.
-bool has_packages_of(const Revision& revision, const fs::path& prefix);
+bool has_packages(const Revision& revision, const fs::path& prefix);
 
 // Whether pip's error output shows a network failure, which is not the version's fault.
-bool blames_the_network(std::string_view failure);
+bool is_network_failure(std::string_view failure);
 
 // Returns the last line of `output` if it is a full or abbreviated SHA, or else an empty string.
-std::string commit_printed_in(std::string_view output);
+std::string parse_printed_commit(std::string_view output);
 
 }  // namespace perfsheriff

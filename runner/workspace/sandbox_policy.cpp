@@ -29,11 +29,11 @@ using namespace sandbox;
 
 // The common policy is rebuilt this often, so that a credential which appears during a job is
 // hidden from later commands.
-constexpr Duration kCommonPolicyLife = 1s;
-constexpr int kMostLinks = 40;  // The kernel's own limit on symlinks in a path.
+constexpr Duration kCommonPolicyLifetime = 1s;
+constexpr int kMaxSymlinks = 40;  // The kernel's own limit on symlinks in a path.
 constexpr std::uintmax_t kLargestSettingsFile = 1 << 20;
 // Each sibling costs a mount at the start of every command.
-constexpr std::size_t kMostSiblings = 200;
+constexpr std::size_t kMaxSiblings = 200;
 
 std::string value_in(const Environment& variables, std::string_view name) {
   const auto found = variables.find(std::string(name));
@@ -76,7 +76,7 @@ std::optional<ResolvedPath> resolve_links(const fs::path& path) {
   if (is_plain && open_without_links(path)) return ResolvedPath{path};  // The usual case.
   ResolvedPath resolved;
   std::deque<fs::path> rest(path.begin(), path.end());
-  for (int followed = 0; !rest.empty() && followed < kMostLinks;) {
+  for (int followed = 0; !rest.empty() && followed < kMaxSymlinks;) {
     const fs::path name = std::move(rest.front());
     rest.pop_front();
     if (name.empty() || name == ".") continue;
@@ -169,12 +169,12 @@ class PolicyBuilder {
   }
 
   sandbox::Policy build() && {
-    open_machine();
-    open_caches_and_writable_paths();
+    allow_system_paths();
+    allow_caches_and_writable_paths();
     protect_programs();
     hide_credentials();
     hide_services();
-    open_readable_paths();
+    allow_readable_paths();
     protect_bot();
     return std::move(policy_);
   }
@@ -240,7 +240,7 @@ class PolicyBuilder {
     return kept;
   }
 
-  void open_machine() {
+  void allow_system_paths() {
     set("/dev", Access::Devices);
     set("/proc", Access::Write);  // CUDA fails unless it can name its threads there.
     for (const std::string_view directory : kTemporaryDirectories) {
@@ -280,7 +280,7 @@ class PolicyBuilder {
     return caches;
   }
 
-  void open_caches_and_writable_paths() {
+  void allow_caches_and_writable_paths() {
     std::vector<fs::path> paths = job_.foreign ? std::vector<fs::path>() : package_caches();
     paths.emplace_back(value_in(variables_, "TMPDIR"));
     const fs::path home = real_path(value_in(variables_, "HOME"));
@@ -366,7 +366,7 @@ class PolicyBuilder {
     }
   }
 
-  void open_readable_paths() {
+  void allow_readable_paths() {
     std::vector<fs::path> paths;
     for (const std::string& pattern : job_.machine.readable) {
       std::ranges::move(expand(pattern, variables_), std::back_inserter(paths));
@@ -408,7 +408,7 @@ class PolicyBuilder {
       return;
     }
     const std::vector<std::string> siblings = entries_of(directory);
-    if (siblings.empty() || siblings.size() > kMostSiblings) return;
+    if (siblings.empty() || siblings.size() > kMaxSiblings) return;
     policy_.paths[directory] = Access::Hidden;
     for (const std::string& name : siblings) {
       std::error_code no_link;
@@ -505,7 +505,7 @@ sandbox::Policy JobSandbox::policy_for(const CommandPaths& paths, Environment& v
   std::string relevant;
   for (const std::string_view name : kCacheVariables) relevant += value_in(variables, name) + '\0';
   for (const auto name : kOtherPathVariables) relevant += value_in(variables, name) + '\0';
-  if (relevant != common_variables_ || common_age_.elapsed() > kCommonPolicyLife) {
+  if (relevant != common_variables_ || common_age_.elapsed() > kCommonPolicyLifetime) {
     common_ = PolicyBuilder(job_, folder_, account_, common_.support, variables).build();
     common_variables_ = relevant;
     common_age_ = Stopwatch();
@@ -534,7 +534,7 @@ void JobSandbox::redirect_caches(sandbox::Policy& policy, Environment& variables
     variables[name] = own;
     return directory;
   };
-  redirect("TMPDIR", "/tmp", scratch_of(folder_) / "tmp");
+  redirect("TMPDIR", "/tmp", scratch_directory(folder_) / "tmp");
   const fs::path own_cache = job_.workspace / "xdg-cache";
   const fs::path usual_cache =
       redirect("XDG_CACHE_HOME", fs::path(value_in(variables, "HOME")) / ".cache", own_cache);
@@ -549,7 +549,7 @@ void JobSandbox::redirect_caches(sandbox::Policy& policy, Environment& variables
 
 bool JobSandbox::hides(const fs::path& file) const {
   // Other builds are hidden only to keep builds apart, and are no secret.
-  if (is_within(file, real_path(job_.workspace)) || is_within(file, scratch_of(folder_))) {
+  if (is_within(file, real_path(job_.workspace)) || is_within(file, scratch_directory(folder_))) {
     return false;
   }
   return common_.access_to(file) == Access::Hidden || is_within(file, "/proc");
@@ -560,7 +560,9 @@ std::string sandbox_hint(const sandbox::Policy& policy, std::string_view output)
       names("read-only file system", "erofs", "not writable", "cross-device link", "resource busy");
   constexpr auto kPrivileges = names("no new privileges", "operation not permitted", "sudo:");
   const std::string lower = to_lower(output);
-  const auto is_said = [&](std::string_view sign) { return lower.find(sign) != std::string::npos; };
+  const auto mentions = [&](std::string_view sign) {
+    return lower.find(sign) != std::string::npos;
+  };
   for (const auto& [path, access] : policy.paths) {
     // Skip a directory that holds the command's own paths, since any compiler error mentions it.
     const auto is_open_below = [&](const auto& rule) {
@@ -574,25 +576,25 @@ std::string sandbox_hint(const sandbox::Policy& policy, std::string_view output)
           path.string());
     }
   }
-  if (is_said("(publickey") || is_said("host key verification") || is_said("munge") ||
-      is_said("docker daemon") || is_said("could not read username")) {
+  if (mentions("(publickey") || mentions("host key verification") || mentions("munge") ||
+      mentions("docker daemon") || mentions("could not read username")) {
     return "because the sandbox hides the account's credentials and services. The testbed's "
            "`readable` "
            "shows a path";
   }
   const bool denied = policy.support.mechanism == sandbox::Mechanism::Landlock &&
-                      (is_said("permission denied") || is_said("eacces"));
+                      (mentions("permission denied") || mentions("eacces"));
   if (denied) {
     return "because the sandbox refused a path. Install into $PERFSHERIFF_PREFIX, or add the path "
            "to the "
            "testbed's `writable` or `readable`";
   }
-  if (std::ranges::any_of(kRefusals, is_said)) {
+  if (std::ranges::any_of(kRefusals, mentions)) {
     return "because the sandbox refused a path. Install into $PERFSHERIFF_PREFIX, or add the path "
            "to the "
            "testbed's `writable`";
   }
-  if (std::ranges::any_of(kPrivileges, is_said)) {
+  if (std::ranges::any_of(kPrivileges, mentions)) {
     return "because the sandbox allows no privileges. The testbed's `sandbox: false` turns it off";
   }
   return {};

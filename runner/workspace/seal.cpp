@@ -11,10 +11,10 @@
 namespace perfsheriff {
 namespace {
 
-fs::path seal_of(const BuildFolder& build) { return build.root / "seal"; }
+fs::path checksum_file(const BuildFolder& build) { return build.root / "seal"; }
 
 // Hashes each file's name and size. The hashes are summed, since directory order is arbitrary.
-std::string digest_of(const BuildFolder& build) {
+std::string compute_checksum(const BuildFolder& build) {
   std::uint64_t sum = 0;
   const std::size_t root = build.root.native().size();
   walk_build(build, [&](const fs::recursive_directory_iterator& entry) {
@@ -29,18 +29,19 @@ std::string digest_of(const BuildFolder& build) {
 
 }  // namespace
 
-void seal(const BuildFolder& build) noexcept {
+void save_checksum(const BuildFolder& build) noexcept {
   try {
-    write_file(seal_of(build), digest_of(build));
+    write_file(checksum_file(build), compute_checksum(build));
   } catch (const std::exception& failure) {
     log::write(log::Level::Warning, failure.what());
   }
 }
 
-void remove_seal(const BuildFolder& build) { fs::remove(seal_of(build)); }
+void remove_checksum(const BuildFolder& build) { fs::remove(checksum_file(build)); }
 
-bool seal_is_broken(const BuildFolder& build) {
-  return fs::exists(seal_of(build)) && read_file(seal_of(build)) != digest_of(build);
+bool checksum_differs(const BuildFolder& build) {
+  return fs::exists(checksum_file(build)) &&
+         read_file(checksum_file(build)) != compute_checksum(build);
 }
 
 }  // namespace perfsheriff

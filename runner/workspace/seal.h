@@ -14,8 +14,8 @@ namespace perfsheriff {
 // has no checksum, since benchmarks may write to it.
 //
 // save_checksum() only logs a warning if it cannot write the checksum.
-void seal(const BuildFolder& build) noexcept;
-void remove_seal(const BuildFolder& build);
-bool seal_is_broken(const BuildFolder& build);
+void save_checksum(const BuildFolder& build) noexcept;
+void remove_checksum(const BuildFolder& build);
+bool checksum_differs(const BuildFolder& build);
 
 }  // namespace perfsheriff

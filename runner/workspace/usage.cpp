@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t kHashedAtOnce = 1 << 20;
 
-std::vector<fs::path> files_of(const BuildFolder& build) {
+std::vector<fs::path> build_files(const BuildFolder& build) {
   std::vector<fs::path> files;
   walk_build(build, [&](fs::recursive_directory_iterator& entry) {
     std::error_code unreadable;
@@ -42,7 +42,7 @@ bool was_read(const fs::path& file) {
 }
 
 // Python's bytecode records the time of its checkout, so its source file is hashed in its place.
-fs::path source_of(const fs::path& file) {
+fs::path python_source_or_self(const fs::path& file) {
   if (file.parent_path().filename() != "__pycache__") return file;
   const fs::path source = file.parent_path().parent_path() / file.stem().stem().concat(".py");
   return fs::is_regular_file(fs::symlink_status(source)) ? source : file;
@@ -63,7 +63,7 @@ std::string hash_of_file(const fs::path& file, const fs::path& root) {
 
 // The counter file grows by one byte for each run. So several runners can count at once, and a kill
 // loses nothing.
-fs::path counter_of(const BuildFolder& build, const Workload& workload) {
+fs::path run_counter_file(const BuildFolder& build, const Workload& workload) {
   return build.run_counts() / short_hash(workload.suite + label_of(workload.cell));
 }
 
@@ -85,11 +85,11 @@ void walk_build(const BuildFolder& build,
 void count_run(const BuildFolder& build, const Workload& workload) {
   throw_if_deleted(build);
   fs::create_directories(build.run_counts());
-  append_file(counter_of(build, workload), ".");
+  append_file(run_counter_file(build, workload), ".");
 }
 
-int runs_so_far(const BuildFolder& build, const Workload& workload) {
-  const fs::path counter = counter_of(build, workload);
+int run_count(const BuildFolder& build, const Workload& workload) {
+  const fs::path counter = run_counter_file(build, workload);
   return fs::exists(counter) ? static_cast<int>(fs::file_size(counter)) : 0;
 }
 
@@ -102,14 +102,14 @@ ReadTracker::ReadTracker(BuildFolder build) : build_(std::move(build)) {
   const fs::path probe = build_.run_counts() / "probe";
   write_file(probe, ".");
   works_ = clear_access_time(probe) && !read_file(probe).empty() && was_read(probe);
-  for (const fs::path& file : files_of(build_)) works_ = works_ && clear_access_time(file);
+  for (const fs::path& file : build_files(build_)) works_ = works_ && clear_access_time(file);
 }
 
 std::string ReadTracker::hash() const {
   if (!works_) return {};
   std::set<fs::path> read;
-  for (const fs::path& file : files_of(build_)) {
-    if (was_read(file)) read.insert(source_of(file));
+  for (const fs::path& file : build_files(build_)) {
+    if (was_read(file)) read.insert(python_source_or_self(file));
   }
   std::string listing;
   for (const fs::path& file : read) {

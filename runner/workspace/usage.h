@@ -15,7 +15,7 @@ void walk_build(const BuildFolder& build,
 
 // Counts a run that is about to start.
 void count_run(const BuildFolder& build, const Workload& workload);
-int runs_so_far(const BuildFolder& build, const Workload& workload);
+int run_count(const BuildFolder& build, const Workload& workload);
 
 // Throws try_again if the build's directory is gone. A command that fails for that reason says
 // nothing about its commit.
