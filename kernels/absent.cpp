@@ -1,4 +1,4 @@
-// Stands in for the optional libraries that this build lacks.
+// Stubs for the optional libraries that this build lacks. Each makes its benchmark skip.
 
 #include <string>
 

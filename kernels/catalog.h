@@ -1,5 +1,13 @@
-// Every benchmark, with its name and its problem. The list is the same in every build: one that
-// lacks CUDA or oneDNN skips those benchmarks and says why, so that none seems to have vanished.
+// The list of all benchmarks, with their names and problem sizes. The list is the same in every
+// build. One that lacks CUDA or oneDNN skips those benchmarks and says why, so that none seems to
+// have vanished.
+//
+// A name is OPERATOR/IMPLEMENTATION/SIZE/PRECISION/VARIANT, to which Google Benchmark appends
+// "/manual_time". A part that `--precision` or `--deterministic` fixes is left out, so a benchmark
+// has the same name in every cell of a matrix. f16 is only a storage type: sums are made in f32.
+//
+// The memory canaries use 128 MiB, so they partly measure the cache on a machine where one core can
+// use more than about 32 MiB of it.
 #pragma once
 
 #include <functional>

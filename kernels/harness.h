@@ -1,5 +1,5 @@
-// Runs kernels under Google Benchmark. Each kernel times itself, so that a GPU's events can be the
-// clock and preparation stays outside.
+// Runs kernels under Google Benchmark. Each kernel times itself, so that a GPU kernel can use CUDA
+// events, and so that preparation is not timed.
 #pragma once
 
 #include <string>

@@ -1,5 +1,6 @@
-// Every implementation of an operator draws the same inputs, and so does its reference. They are
-// random because zeros hide wrong indices, and run faster than real data on some hardware.
+// The kernels' inputs. Every implementation of an operator, and its reference in the tests, gets
+// the same ones. They are random because zeros hide indexing errors, and run faster than real data
+// on some hardware.
 #pragma once
 
 #include <bit>

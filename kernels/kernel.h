@@ -1,3 +1,4 @@
+// The Kernel type, which every benchmark implements, and this program's error type.
 #pragma once
 
 #include <chrono>

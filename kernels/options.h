@@ -1,3 +1,4 @@
+// The command-line flags that perfsheriff-kernels adds to Google Benchmark's.
 #pragma once
 
 #include <optional>

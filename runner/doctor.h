@@ -1,4 +1,4 @@
-// Says how fit this machine is for measuring, and how to mend each fault.
+// `perfsheriff doctor`: reports how fit this machine is for measuring, and how to fix each fault.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 
 #include "core/model/job.h"
 #include "core/model/measurement.h"
-#include "runner/host/tuning.h"
+#include "runner/host/health.h"
 
 namespace perfsheriff {
 

@@ -8,20 +8,32 @@
 #include "core/base/codec.h"
 #include "core/base/disk.h"
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/presence.h"
 #include "core/model/state_directory.h"
 #include "core/process/guard.h"
 #include "runner/host/fingerprint.h"
 #include "runner/host/health.h"
-#include "runner/journal.h"
-#include "runner/measure/canaries.h"
 #include "runner/measure/measurer.h"
-#include "runner/workspace/folders.h"
-#include "runner/workspace/logs.h"
+#include "runner/workspace/build_directory.h"
+#include "runner/workspace/command_environment.h"
 
 namespace perfsheriff {
 namespace {
+
+void apply_entry(JournalEntry entry, JobResult& result) {
+  if (entry.run) result.runs.push_back(std::move(*entry.run));
+  if (!entry.build) return;
+  // A build appears twice if it was evicted between two starts of the runner. The last entry
+  // counts.
+  const std::size_t index = entry.build->build;
+  std::erase_if(result.builds, [&](const BuildOutcome& one) { return one.build == index; });
+  if (entry.build->status != Status::Ok) {
+    std::erase_if(result.runs, [&](const Run& run) { return run.build == index; });
+  }
+  result.builds.push_back(std::move(*entry.build));
+}
 
 constexpr int kFailure = 3;
 
@@ -161,6 +173,30 @@ JobResult compute_result(const Job& job, const JobFolder& folder) {
 }
 
 }  // namespace
+
+JobResult recover_journal(const fs::path& path) {
+  JobResult result;
+  if (!fs::exists(path)) return result;
+  const std::string text = read_file(path);
+  std::size_t valid_length = 0;
+  try {
+    for (std::size_t end = 0; (end = text.find('\n', valid_length)) != std::string::npos;
+         valid_length = end + 1) {
+      apply_entry(
+          decode<JournalEntry>(text.substr(valid_length, end - valid_length), path.string()),
+          result);
+    }
+  } catch (const Error& error) {
+    log::warning("the rest of the journal is done again: {}", error.what());
+  }
+  if (valid_length < text.size()) fs::resize_file(path, valid_length);
+  std::ranges::sort(result.builds, {}, &BuildOutcome::build);
+  return result;
+}
+
+void append_to_journal(const fs::path& path, const JournalEntry& entry) {
+  append_file(path, encode(entry) + "\n");
+}
 
 int run_job(const JobFolder& folder) {
   const Job job = read_job(folder);

@@ -1,6 +1,7 @@
+// The JSON fields of the runner's structs. The names are stored on disk or read by the bot.
 #include "core/base/json_fields.h"
 #include "runner/doctor.h"
-#include "runner/journal.h"
+#include "runner/job.h"
 #include "runner/workspace/build_cache.h"
 
 namespace perfsheriff {

@@ -1,3 +1,4 @@
+// The command line of perfsheriff-runner. The bot starts this program for each job.
 #include <cstdio>
 #include <exception>
 #include <span>

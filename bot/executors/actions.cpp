@@ -1,12 +1,18 @@
-#include "bot/executors/actions.h"
+#include "bot/github/actions.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <ranges>
 #include <set>
+#include <string>
+#include <vector>
 
-#include "bot/executors/attempts.h"
-#include "bot/executors/parcel.h"
-#include "bot/executors/remote_result.h"
-#include "bot/executors/run_watch.h"
+#include "bot/executors/actions.h"
+#include "bot/executors/dispatch_payload.h"
+#include "bot/executors/remote.h"
+#include "bot/github/api.h"
 #include "core/base/archive.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
@@ -18,6 +24,99 @@
 
 namespace perfsheriff {
 namespace {
+
+// A cached list of the runs of a testbed's workflow. One list serves all jobs. Requests are
+// rate-limited, so most of GitHub's hourly quota is left for the rest of the bot, however many
+// slots the testbed has.
+class WorkflowRunCache {
+ public:
+  WorkflowRunCache(github::Actions& actions, std::string repo, std::string workflow,
+                   const Clock& clock);
+
+  // Fetches the list again if it is older than `age` and the rate limit allows. `sought` is the
+  // number of active runs. An error is stored in failure(), and not thrown.
+  void refresh(Duration age, std::size_t sought);
+  // Increases with each attempt to fetch the list, whether or not it succeeds.
+  std::int64_t generation() const { return generation_; }
+  const std::string& failure() const { return failure_; }
+  const std::vector<github::WorkflowRun>& runs() const { return runs_; }
+
+  // Finds a run by its id if that is known, and otherwise by its title. With an id, it asks GitHub
+  // directly if the list lacks the run, and so may throw.
+  std::optional<github::WorkflowRun> find(const std::string& title, std::optional<std::int64_t> id);
+
+ private:
+  void count_requests(std::size_t requests);
+
+  github::Actions& actions_;
+  std::string repo_;
+  std::string workflow_;
+  const Clock& clock_;
+  std::vector<github::WorkflowRun> runs_;  // Newest first.
+  std::string failure_;
+  std::int64_t generation_ = 0;
+  Time listed_at_;
+  Time next_request_at_;
+};
+
+// The rate limit, a token bucket: 1,200 requests an hour, in bursts of up to 200.
+constexpr Duration kRequestInterval = 3s;
+constexpr Duration kBurstCredit = 200 * kRequestInterval;
+constexpr std::size_t kPage = 100;
+constexpr std::size_t kMaxPages = 10;
+
+// Lists the workflow's runs, or all runs if GitHub no longer knows the workflow. Its file may be
+// renamed while runs are in progress.
+std::vector<github::WorkflowRun> list_runs(github::Actions& actions, github::RunQuery query) {
+  try {
+    return actions.runs(query);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::BadInput) throw;
+    query.workflow.clear();
+    return actions.runs(query);
+  }
+}
+
+WorkflowRunCache::WorkflowRunCache(github::Actions& actions, std::string repo, std::string workflow,
+                                   const Clock& clock)
+    : actions_(actions), repo_(std::move(repo)), workflow_(std::move(workflow)), clock_(clock) {}
+
+void WorkflowRunCache::refresh(Duration age, std::size_t sought) {
+  const Time now = clock_.now();
+  if (now < listed_at_) listed_at_ = next_request_at_ = {};  // The clock was set back.
+  if (now - listed_at_ < age || next_request_at_ > now) return;
+  // Allow for as many finished runs as active ones.
+  const std::size_t pages = std::min(1 + 2 * sought / kPage, kMaxPages);
+  count_requests(pages);
+  ++generation_;
+  try {
+    runs_ =
+        list_runs(actions_, {.workflow = workflow_, .event = "workflow_dispatch", .pages = pages});
+    std::erase_if(runs_, [&](const github::WorkflowRun& run) {
+      return to_lower(run.head_repo) != to_lower(repo_);
+    });
+    failure_.clear();
+  } catch (const Error& error) {
+    failure_ = error.what();
+  }
+  listed_at_ = clock_.now();
+}
+
+std::optional<github::WorkflowRun> WorkflowRunCache::find(const std::string& title,
+                                                          std::optional<std::int64_t> id) {
+  // Take the oldest match, since anybody who may dispatch can copy a title that they have seen.
+  for (const github::WorkflowRun& run : runs_ | std::views::reverse) {
+    if (id ? run.id == *id : run.title == title) return run;
+  }
+  if (!id) return std::nullopt;
+  count_requests(1);
+  return actions_.run(*id);
+}
+
+void WorkflowRunCache::count_requests(std::size_t requests) {
+  next_request_at_ =
+      std::max(next_request_at_, clock_.now() - kBurstCredit) + kRequestInterval * requests;
+}
 
 constexpr const char* kArtifact = "perfsheriff-result";
 constexpr std::size_t kMaxArtifactEntries = 10;
@@ -222,6 +321,22 @@ class ActionsExecutor final : public Executor {
   std::int64_t last_swept_ = 0;
 };
 
+// On Enterprise Server, upload-artifact 4 and later fail, but only after the whole job has run.
+void require_usable_upload(const GitHubConfig& home, const TestbedConfig& testbed) {
+  constexpr std::string_view kUpload = "uses: actions/upload-artifact@v";
+  if (!home.api_url.ends_with("/api/v3")) return;
+  const std::string path = ".github/workflows/" + testbed.actions.workflow;
+  const std::string text =
+      github::Api(home, system_clock()).file(home.repo, path, testbed.actions.ref).value_or("");
+  const std::size_t at = text.find(kUpload);
+  if (at == std::string::npos || text.substr(at + kUpload.size()).starts_with('3')) return;
+  throw bad_input(
+      "{} of {} uses a version of actions/upload-artifact that Enterprise Server cannot run. "
+      "Change "
+      "it to v3.2.2",
+      path, home.repo);
+}
+
 }  // namespace
 
 GitHubConfig workflow_repository(const Config& config, const TestbedConfig& testbed) {
@@ -240,6 +355,16 @@ std::unique_ptr<Executor> make_actions_executor(const Config& config, const Test
                                                 Clock& clock) {
   return std::make_unique<ActionsExecutor>(config, testbed, workflow_repository(config, testbed),
                                            clock);
+}
+
+std::string probe_actions(const Config& config, const Job& job, const TestbedConfig& testbed) {
+  make_payload(config, testbed, job);
+  const GitHubConfig home = workflow_repository(config, testbed);
+  github::Client client(home, system_clock());
+  github::Actions(client, home.repo).require_workflow(testbed.actions.workflow);
+  require_usable_upload(home, testbed);
+  return fmt::format("{} has the workflow {} for {}. Starting it takes `actions: write`", home.repo,
+                     testbed.actions.workflow, testbed.name);
 }
 
 }  // namespace perfsheriff

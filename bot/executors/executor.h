@@ -1,10 +1,15 @@
+// The Executor interface: how jobs reach a testbed's machine. It is implemented in local.h, slurm/
+// and actions.h. This header also has what the bot withholds from every runner.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "bot/config/config.h"
 #include "core/model/job.h"
 #include "core/model/job_result.h"
+#include "core/process/process.h"
 
 namespace perfsheriff {
 
@@ -31,5 +36,20 @@ class Executor {
   // themselves.
   virtual bool shares_file_system() const { return true; }
 };
+
+// Makes the executor that the testbed's `executor` key names. It contacts neither Slurm nor GitHub
+// until it is used, so a testbed that is down does not keep the others from starting.
+std::unique_ptr<Executor> make_executor(const Config& config, const TestbedConfig& testbed);
+
+// Checks that the testbed's scheduler would accept a job, without starting one. Returns a line for
+// the user, which is empty for a local testbed. Throws if the job would be rejected.
+std::string probe_testbed(const Config& config, const TestbedConfig& testbed);
+
+// Lists the bot's secrets and files that the runner's sandbox must protect from measured code.
+BotAssets find_assets(const Config& config);
+
+// Removes the bot's secrets from a runner's environment, in case its commands run without a
+// sandbox.
+Command without_secrets(Command command);
 
 }  // namespace perfsheriff

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <vector>
 
-#include "bot/executors/assets.h"
+#include "bot/executors/executor.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
 #include "core/base/files.h"

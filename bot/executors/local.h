@@ -1,3 +1,4 @@
+// The local executor, which starts a runner on this machine for each job.
 #pragma once
 
 #include <filesystem>

@@ -1,10 +1,9 @@
-#include "bot/executors/parcel.h"
-
 #include <algorithm>
 
 #include <zlib.h>
 
 #include "bot/config/secrets.h"
+#include "bot/executors/dispatch_payload.h"
 #include "bot/github/crypto.h"
 #include "core/base/files.h"
 #include "core/base/json_fields.h"

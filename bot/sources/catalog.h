@@ -1,4 +1,7 @@
-// What differs between the published sources: which versions there are, and where their files lie.
+// The Catalog interface: which published versions exist, and where their files are. There is one
+// kind for each `nightly.source` other than git, in pip/pip_catalog.cpp, github_catalogs.cpp and
+// command_catalog.cpp. catalog.cpp has what they share: version names, ordering and the download
+// cache.
 #pragma once
 
 #include <cstdint>
@@ -71,5 +74,18 @@ bool is_version_name(std::string_view text);
 
 // The end of a failed program's standard error, with secrets masked, for use in a message.
 std::string stderr_tail(std::string_view errors);
+
+// Sorts versions by the numbers in their names, if all names follow one scheme, such as "v1.2",
+// "b4077" or "nightly-2024-04-25". Otherwise it leaves the order unchanged, and returns false.
+bool sort_by_number(std::vector<CatalogEntry>& entries);
+
+// Returns the directory with a version's files, and downloads them if needed. If the source no
+// longer has them, the directory holds only the reason (see kDownloadFailure). That is not an error
+// yet, since a machine may still have the build.
+//
+// Once the downloads exceed a fifth of `project.cache_size`, those unused for three days are
+// deleted.
+std::filesystem::path obtain_download(const Config& config, Catalog& catalog,
+                                      const Revision& revision);
 
 }  // namespace perfsheriff

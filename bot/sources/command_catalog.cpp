@@ -1,10 +1,10 @@
-// The versions that a script prints: one on each line, oldest first, perhaps with its commit.
+// The catalog of versions that the `nightly.list` script prints: one on each line, oldest first,
+// optionally followed by its commit.
 
 #include <algorithm>
 #include <set>
 
 #include "bot/sources/catalog.h"
-#include "bot/sources/numbering.h"
 #include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/log.h"

@@ -1,5 +1,5 @@
-// Everything in this folder compiles for the host and for a GPU, so the index arithmetic that a
-// GPU runs is the arithmetic that the host's tests have run.
+// Support for code that compiles for both the host and a GPU, as everything in this directory does.
+// The GPU thus runs the same index arithmetic that the tests check on the host.
 #pragma once
 
 #include <atomic>

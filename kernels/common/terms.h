@@ -1,7 +1,7 @@
-// Most of our operators make each row of their result (the channels of a pixel) as a weighted sum
-// of rows of their operand. These functions say which: each calls `term(row, weight)` for the
-// terms of one result row, always in the same order. A CPU sums them a vector at a time, and a GPU
-// gives each channel a thread.
+// Most of our operators compute each row of their result (the channels of a pixel) as a weighted
+// sum of rows of their input. The function objects here define those sums. Each calls `term(row,
+// weight)` for every term of one result row, always in the same order. The CPU adds the terms a
+// vector at a time, and the GPU gives each channel a thread.
 #pragma once
 
 #include "kernels/common/shapes.h"

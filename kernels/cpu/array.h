@@ -1,3 +1,4 @@
+// The arrays and the timer of the CPU kernels.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,5 @@
-// Kernels that sit on one limit of the hardware and depend on nothing else. When their time moves,
-// the machine has moved.
+// The CPU canaries. Each is bound by one hardware limit (arithmetic, memory bandwidth or memory
+// latency) and depends on nothing else. So if its time changes, the machine has changed.
 #pragma once
 
 #include "kernels/cpu/simd.h"

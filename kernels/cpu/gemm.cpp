@@ -1,4 +1,4 @@
-// Matrix multiplication, and the convolution that is made of one.
+// Matrix multiplication, and the convolution that is built on it.
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
-// The functions of the OpenMP standard that we call. <omp.h> belongs to one compiler: clang-tidy
-// cannot read g++'s, and Debian installs Clang's only by removing every other version of it.
+// Declares the OpenMP functions that we call. <omp.h> is specific to one compiler: clang-tidy
+// cannot read g++'s, and Debian can install Clang's only by removing every other version of it.
 #pragma once
 
 extern "C" {

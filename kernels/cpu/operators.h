@@ -1,5 +1,6 @@
-// Our own kernels for the CPU. Each uses as many threads as OpenMP is set to when it is made, and
-// all but the atomic ones give the same bits on any number of them.
+// Our own operator kernels for the CPU. Each uses the number of threads that OpenMP is set to when
+// the kernel is made. Except for the atomic ones, their results are bit-identical on any number of
+// threads.
 #pragma once
 
 #include "kernels/common/shapes.h"

@@ -1,4 +1,4 @@
-// Runs the functions of common/terms.h on the CPU.
+// Computes the row sums of common/terms.h on the CPU.
 #pragma once
 
 #include <algorithm>

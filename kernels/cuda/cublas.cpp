@@ -1,5 +1,5 @@
-// cuBLAS is loaded when it is first wanted. Linked, it would touch 200 MB at every start, which
-// from a cold disk takes longer than all the canaries together.
+// The gemm kernel that uses cuBLAS. The library is loaded on first use. If it were linked, every
+// start would read 200 MB, which from a cold disk takes longer than all the canaries together.
 
 #include <string>
 

@@ -1,4 +1,4 @@
-// The Device that gpu/operators.h runs on when there is a GPU.
+// The CUDA implementation of the Device that gpu/operators.h is written for.
 
 #include <bit>
 

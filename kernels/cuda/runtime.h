@@ -1,5 +1,10 @@
-// Memory and time on the first visible GPU. All work goes to the default stream, which cuBLAS and
+// Memory and timing on the first visible GPU. All work goes to the default stream, which cuBLAS and
 // cuDNN use too, so it runs in the order in which it is issued.
+//
+// A timed run first overwrites a buffer twice the size of L2, so that no input is cached. A
+// spinning kernel then holds the GPU while the host queues the work between two events. The time
+// between the events is thus the GPU's alone, without the host's launch overhead. The launch canary
+// skips both preparations.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,5 @@
-// What one GPU thread does, for the kernels whose threads are independent. Each is called with
-// every index below some count, in no particular order.
+// The bodies of the GPU kernels whose threads are independent. Each is called once for every index
+// below some count, in no particular order.
 #pragma once
 
 #include "kernels/common/half.h"

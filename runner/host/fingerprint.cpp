@@ -14,7 +14,7 @@
 #include "core/base/text.h"
 #include "core/process/kernel_files.h"
 #include "core/process/process.h"
-#include "runner/host/settings.h"
+#include "runner/host/host.h"
 
 namespace perfsheriff {
 namespace {

@@ -1,3 +1,4 @@
+// The machine's fingerprint: its hardware, kernel, settings and toolchain, recorded with each job.
 #pragma once
 
 #include <filesystem>

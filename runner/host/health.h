@@ -1,4 +1,5 @@
-// How fit a machine is for measuring. Looking changes nothing.
+// Checks a machine for causes of timing noise, and fixes those that a setting can fix. Settings
+// change only when a person runs `perfsheriff doctor --tune` or `--restore`.
 #pragma once
 
 #include <string>
@@ -42,5 +43,26 @@ std::vector<HostFinding> check_host(const Testbed& testbed);
 std::string classify_machine(const std::vector<HostFinding>& findings);
 // Throws if any finding is a fault. The message lists each fault and its remedy.
 void throw_if_unfit(const std::vector<HostFinding>& findings);
+
+// One attempt to change a setting, described for the user.
+struct TuningStep {
+  std::string change;
+  std::string failure;  // Empty if it succeeded.
+};
+
+// The settings' values from before tuning.
+struct SavedSettings {
+  std::vector<HostSetting> before;  // In the order in which they were changed.
+};
+
+// tune_host() applies the findings' settings, and restore_host() undoes them. The old values are
+// first saved under /run, so a reboot clears both the settings and the saved values. Both throw if
+// they cannot write that file.
+std::vector<TuningStep> tune_host(const Host& host, const std::vector<Gpu>& gpus,
+                                  const std::vector<HostFinding>& findings);
+std::vector<TuningStep> restore_host(const Host& host, const std::vector<Gpu>& gpus);
+
+// Whether tune_host() has changed this setting, and it has not been restored.
+bool is_tuned(const Host& host, HostSetting::Kind kind, const std::string& target);
 
 }  // namespace perfsheriff

@@ -1,9 +1,10 @@
-// Locks that all runners on a machine share, whoever started them. The kernel drops them when
-// their holder dies.
+// File locks shared by all runners on a machine, whichever user started them. The kernel releases a
+// lock when its holder dies.
 //
-// Builds may run beside builds, and measurements beside measurements on other cores, but never the
-// one kind beside the other. Whoever waits holds a gate that stops later arrivals, so neither kind
-// starves, and two jobs never each hold half of what they need.
+// Builds may run alongside builds, and measurements alongside measurements on other cores, but a
+// build never runs alongside a measurement. A waiting job holds a gate lock that blocks later
+// arrivals. So neither activity starves, and two jobs cannot deadlock by each holding half of the
+// cores that they need.
 #pragma once
 
 #include <filesystem>

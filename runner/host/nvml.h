@@ -1,5 +1,6 @@
-// NVIDIA's management library. It is loaded at run time, because a program linked to it does not
-// start without the driver, and declared here, because its header is not in every toolkit.
+// Access to GPUs through NVIDIA's management library (NVML). The library is loaded at run time,
+// because a program linked to it would not start without the driver. We declare its types
+// ourselves, because not every toolkit has its header.
 #pragma once
 
 #include <cstdint>

@@ -1,12 +1,13 @@
-// A cpuset that holds measured code, and keeps other tasks off its cores.
+// CPU shielding: a cpuset that confines measured code to its cores, and keeps other processes off
+// them. CPU affinity does neither, since a child can widen its own mask, and other processes are
+// not bound by it.
 //
-// Affinity alone does neither: a child can widen its own, and it says nothing to other tasks.
-// Under cgroup v2 the cpuset is a partition, and the kernel clears its cores. Version 1 has no
-// such thing (`cpu_exclusive` binds only sibling cpusets), so the tasks of the runner's own cpuset
-// are moved to one that lacks the shielded cores, and back.
+// Under cgroup v2 the cpuset is a partition, and the kernel clears its cores. cgroup v1 has no
+// partitions (`cpu_exclusive` binds only sibling cpusets). There, the processes in the runner's own
+// cpuset are moved to one without the shielded cores, and moved back afterwards.
 //
-// The cgroup tree is the only state. A runner holds a lock on its cpuset's folder, so a folder
-// that nobody holds is left from a crash, and whoever comes next removes it.
+// The cgroup tree is the only state. A runner locks its cpuset's directory, so an unlocked one was
+// left by a crash, and the next runner removes it.
 #pragma once
 
 #include <vector>

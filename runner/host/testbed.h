@@ -1,4 +1,5 @@
-// This machine as a testbed's settings let us use it.
+// The cores, GPUs and account that a testbed's settings select on this machine, and the lease that
+// reserves them for one job.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +8,7 @@
 
 #include "core/model/job.h"
 #include "core/process/launch.h"
-#include "runner/host/core_pool.h"
+#include "runner/host/cores.h"
 #include "runner/host/locks.h"
 #include "runner/host/nvml.h"
 #include "runner/host/shield.h"

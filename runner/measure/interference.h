@@ -1,11 +1,12 @@
-// Whether something else took a share of a run's cores or GPUs.
+// Detects whether something else used a run's cores or GPUs.
 //
-// The sign is time spent ready to run but waiting for a core. A program's own threads cause that
-// too, so a wait counts only as far as others can be shown to have had the core:
-// - The first thread cannot have waited for its own program longer than the rest of it ran. That
-//   is exact to the microsecond, and settles most runs.
-// - All threads together cannot have waited for others longer than the cores were busy with them.
-//   The kernel counts that in ticks of 10 ms, so it tells only on longer runs.
+// For cores, the evidence is run-queue delay: time that a thread spent ready to run, but waiting
+// for a core. A program's own threads cause such delay too, so we count only the part that other
+// processes must have caused. There are two estimates of it, and the larger is used:
+// - The main thread's delay, less the CPU time of the program's other threads. This is exact to the
+//   microsecond, and decides most runs.
+// - The delay of all threads, capped by the time that the cores spent on other processes. The
+//   kernel counts that time in ticks of 10 ms, so this helps only on longer runs.
 #pragma once
 
 #include <cstdint>

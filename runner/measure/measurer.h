@@ -1,12 +1,16 @@
-// Takes runs on the cores and GPUs that a job has leased.
+// Takes a job's runs on the cores and GPUs that it has leased. Also times the canaries: fixed
+// workloads, run before and after the job's runs, whose times change only if the machine does.
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "core/model/job_result.h"
+#include "core/model/measurement.h"
 #include "runner/host/testbed.h"
 #include "runner/measure/interference.h"
 #include "runner/workspace/builder.h"
@@ -61,5 +65,11 @@ class Measurer {
   ClockHistory clock_history_;
   int disturbed_runs_in_a_row_ = 0;  // Consecutive runs that stayed disturbed.
 };
+
+// Times the canaries, and adds a sample to each. A canary's value is the mean of its samples. Does
+// nothing if perfsheriff-kernels is not installed beside the runner: canaries only help to explain
+// a change, so a job never fails because of them.
+void sample_canaries(const Lease& lease, const std::filesystem::path& log,
+                     std::vector<Measurement>& canaries);
 
 }  // namespace perfsheriff

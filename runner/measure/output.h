@@ -1,4 +1,5 @@
-// Turns what a benchmark command left behind into measurements.
+// Collects a benchmark command's output, and turns it into measurements. The parsers for each
+// result format are in core/formats/.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +8,7 @@
 
 #include "core/model/job.h"
 #include "core/model/measurement.h"
-#include "runner/workspace/command_setting.h"
+#include "runner/workspace/command_environment.h"
 
 namespace perfsheriff {
 

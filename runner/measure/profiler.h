@@ -1,14 +1,33 @@
-// A run of a profile job: the suite under `perf`, or else its `profile` command, which leaves a
-// trace. Whatever goes wrong is the profile's stated failure, and never the job's fault.
+// Profiles one run: either under Linux's `perf`, or with the suite's `profile` command, which
+// writes a trace. An error is recorded in the profile, and never fails the job.
+//
+// perf always samples `cpu-clock`. That event needs no hardware counters, which virtual machines
+// lack, and each sample stands for a known time. Profiles hold times and not percentages, which
+// would make an unchanged function look faster when another has slowed down.
 #pragma once
 
 #include <filesystem>
+#include <string_view>
+#include <vector>
 
 #include "core/model/job.h"
 #include "core/model/profile.h"
-#include "runner/workspace/command_setting.h"
+#include "core/process/launch.h"
+#include "runner/workspace/command_environment.h"
 
 namespace perfsheriff {
+
+// Wraps the command in `perf record`, which writes to `data`. The command's environment stays the
+// same. Throws if perf is not installed.
+Launch wrap_in_perf(Launch launch, const std::filesystem::path& data);
+
+// Runs `perf report` under the recorded command's account, since measured code could have written
+// the file.
+std::vector<ProfileEntry> read_recording(Launch recorded, const std::filesystem::path& data,
+                                         const std::filesystem::path& log);
+
+// Returns an entry for each line of `perf report`. The names are stable from build to build.
+std::vector<ProfileEntry> read_perf_report(std::string_view report);
 
 // Whether the workload is profiled by its own `profile` command, which prints no results.
 bool writes_trace(const Workload& workload);

@@ -7,8 +7,7 @@
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/process/kernel_files.h"
-#include "runner/workspace/folders.h"
-#include "runner/workspace/seal.h"
+#include "runner/workspace/build_directory.h"
 
 namespace perfsheriff {
 namespace {
@@ -32,11 +31,6 @@ void empty_folder(const BuildFolder& folder) {
 }
 
 }  // namespace
-
-fs::path BuildFolder::companion(const std::string& name) const {
-  const bool plain = !name.starts_with('.') && name.find('/') == std::string::npos;
-  return companions() / (plain ? name : short_hash(name));
-}
 
 LockedBuild::LockedBuild(BuildFolder folder, BuildRecord record,
                          std::optional<fs::file_time_type> previous_use)

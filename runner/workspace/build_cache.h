@@ -1,9 +1,9 @@
-// The builds that a machine keeps. Several runners may use it at once.
+// The cache of builds on one machine. Several runners may use it at once.
 //
-// A build is made where it will stay, since paths end up inside binaries and scripts. Its record
-// says that it is finished only after it is. A runner holds a shared lock on each build that it
-// uses, so a build that can be locked exclusively is idle. Every choice among builds is made under
-// one short lock on the whole cache.
+// A build is made in its final directory, since paths end up inside binaries and scripts. Its
+// record is marked as finished last, so an interrupted build is never used. A runner holds a shared
+// lock on each build that it uses, so a build that can be locked exclusively is idle. Choosing,
+// reusing and evicting builds happens under one briefly held lock on the whole cache.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,7 @@
 #include "core/base/clock.h"
 #include "core/base/files.h"
 #include "core/model/measurement.h"
+#include "runner/workspace/build_directory.h"
 
 namespace perfsheriff {
 
@@ -33,17 +34,6 @@ struct BuildRecord {
   std::string batch;
   Time made_at;
   Duration made_in{0};
-};
-
-struct BuildFolder {
-  fs::path root;
-  std::string commit;  // BuildRecord::commit, set once the build is finished.
-
-  fs::path source() const { return root / "source"; }
-  fs::path prefix() const { return root / "prefix"; }
-  fs::path companions() const { return root / "companions"; }
-  fs::path run_counts() const { return root / "runs"; }
-  fs::path companion(const std::string& name) const;
 };
 
 // A build that cannot be evicted while this object exists.

@@ -12,12 +12,10 @@
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "runner/host/fingerprint.h"
+#include "runner/workspace/build_directory.h"
 #include "runner/workspace/checkout.h"
-#include "runner/workspace/folders.h"
-#include "runner/workspace/logs.h"
+#include "runner/workspace/command_environment.h"
 #include "runner/workspace/published.h"
-#include "runner/workspace/seal.h"
-#include "runner/workspace/usage.h"
 
 namespace perfsheriff {
 namespace {

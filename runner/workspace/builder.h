@@ -1,4 +1,5 @@
-// Makes a job's builds, or finds them in the cache.
+// Makes a job's builds, or finds them in the cache. A commit is checked out and built, and a
+// published version is installed.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +11,7 @@
 #include "core/process/supervise.h"
 #include "runner/host/locks.h"
 #include "runner/workspace/build_cache.h"
-#include "runner/workspace/command_setting.h"
+#include "runner/workspace/command_environment.h"
 
 namespace perfsheriff {
 

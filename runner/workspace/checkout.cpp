@@ -11,7 +11,7 @@
 #include "core/git/salvage.h"
 #include "core/process/kernel_files.h"
 #include "core/process/process.h"
-#include "runner/workspace/folders.h"
+#include "runner/workspace/build_directory.h"
 
 namespace perfsheriff {
 namespace {

@@ -1,9 +1,9 @@
-// Working trees made from repositories on this machine.
+// Makes git working trees from the repositories that the bot has fetched.
 //
-// Each is a repository of its own that borrows the source's objects, so `git describe` works in
-// it. `git worktree` would write to the source, and `git clone` drops commits that no branch holds
-// when the source is shallow. The user's git settings are not read: no filter, hook or line-end
-// rule changes the files, and nothing is fetched.
+// Each checkout is a repository of its own that borrows the source's objects (git alternates), so
+// `git describe` works in it. `git worktree` would write to the source, and `git clone` of a
+// shallow source drops commits that are on no branch. The user's git configuration is ignored, so
+// no filter, hook or line-ending rule changes the files, and nothing is fetched.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-// A published version is installed in its prefix, and never compiled.
+// Helps to install a published version (wheels, release assets or artifacts) into a build's prefix.
 #pragma once
 
 #include <optional>

@@ -1,6 +1,7 @@
-// The well-known paths that the sandbox hides, protects or opens by default.
+// The well-known paths that the sandbox hides, makes read-only or makes writable by default.
 //
-// "~" is a home directory, "$NAME" is a variable, and a last name that ends in "*" is a glob.
+// In these patterns, "~" is a home directory, "$NAME" is a variable, and a last component that ends
+// in "*" is a glob.
 #pragma once
 
 #include <array>

@@ -18,8 +18,8 @@
 #include "core/process/kernel_files.h"
 #include "core/process/posix.h"
 #include "core/process/process.h"
-#include "runner/workspace/command_setting.h"
-#include "runner/workspace/folders.h"
+#include "runner/workspace/build_directory.h"
+#include "runner/workspace/command_environment.h"
 #include "runner/workspace/sandbox_paths.h"
 
 namespace perfsheriff {
@@ -553,51 +553,6 @@ bool JobSandbox::hides(const fs::path& file) const {
     return false;
   }
   return common_.access_to(file) == Access::Hidden || is_within(file, "/proc");
-}
-
-std::string sandbox_hint(const sandbox::Policy& policy, std::string_view output) {
-  constexpr auto kRefusals =
-      names("read-only file system", "erofs", "not writable", "cross-device link", "resource busy");
-  constexpr auto kPrivileges = names("no new privileges", "operation not permitted", "sudo:");
-  const std::string lower = to_lower(output);
-  const auto mentions = [&](std::string_view sign) {
-    return lower.find(sign) != std::string::npos;
-  };
-  for (const auto& [path, access] : policy.paths) {
-    // Skip a directory that holds the command's own paths, since any compiler error mentions it.
-    const auto is_open_below = [&](const auto& rule) {
-      return rule.second != Access::Hidden && is_within(rule.first, path);
-    };
-    if (access == Access::Hidden && output.find(path.native()) != std::string_view::npos &&
-        std::ranges::none_of(policy.paths, is_open_below)) {
-      return fmt::format(
-          "because the sandbox hides {}. The testbed's `readable` shows a path, unless it "
-          "is perfsheriff's own",
-          path.string());
-    }
-  }
-  if (mentions("(publickey") || mentions("host key verification") || mentions("munge") ||
-      mentions("docker daemon") || mentions("could not read username")) {
-    return "because the sandbox hides the account's credentials and services. The testbed's "
-           "`readable` "
-           "shows a path";
-  }
-  const bool denied = policy.support.mechanism == sandbox::Mechanism::Landlock &&
-                      (mentions("permission denied") || mentions("eacces"));
-  if (denied) {
-    return "because the sandbox refused a path. Install into $PERFSHERIFF_PREFIX, or add the path "
-           "to the "
-           "testbed's `writable` or `readable`";
-  }
-  if (std::ranges::any_of(kRefusals, mentions)) {
-    return "because the sandbox refused a path. Install into $PERFSHERIFF_PREFIX, or add the path "
-           "to the "
-           "testbed's `writable`";
-  }
-  if (std::ranges::any_of(kPrivileges, mentions)) {
-    return "because the sandbox allows no privileges. The testbed's `sandbox: false` turns it off";
-  }
-  return {};
 }
 
 }  // namespace perfsheriff

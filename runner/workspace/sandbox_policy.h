@@ -1,5 +1,10 @@
-// Decides which paths a job's commands may read and write. docs/security.md is the contract, and
-// core/process/sandbox.h enforces it.
+// Decides which paths a job's commands may read and write. docs/security.md specifies the policy,
+// and core/process/sandbox.h enforces it.
+//
+// Measured code is not trusted. By default it may read the machine, and write only to its own
+// build, temporary directories and package caches. Credentials, service sockets and the bot's state
+// are hidden. The policy lists what to hide, and not what to allow, because a build may need any
+// tool that is installed.
 #pragma once
 
 #include <filesystem>
@@ -50,9 +55,5 @@ class JobSandbox {
   std::string common_variables_;  // The values of the variables that it was built for.
   Stopwatch common_age_;
 };
-
-// Returns a hint for a failed command whose output suggests that the sandbox is the cause, or else
-// an empty string.
-std::string sandbox_hint(const sandbox::Policy& policy, std::string_view output);
 
 }  // namespace perfsheriff

@@ -1,9 +1,9 @@
-// The loops of `Simd`, written once over an instruction set, which gives:
-//   Vector, kTileVectors (the width of gemm's tile), multiply_add, stream, fence, widen, narrow.
+// The loops of `Simd`, written once as templates over an instruction set. An `Isa` provides Vector,
+// kTileVectors (the width of gemm's tile), multiply_add, stream, fence, widen and narrow.
 //
-// Call no inline function from another header here. The linker keeps one copy of each, and might
-// keep the one compiled for AVX-512. These templates are safe because each `Isa` is declared in an
-// unnamed namespace.
+// Do not call an inline function from another header here. The linker keeps one copy of each, and
+// might keep the one compiled for AVX-512. These templates are safe because each `Isa` is declared
+// in an unnamed namespace.
 #pragma once
 
 #include <cstddef>

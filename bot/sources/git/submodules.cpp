@@ -1,0 +1,233 @@
+#include "bot/sources/git/submodules.h"
+
+#include <algorithm>
+
+#include "bot/report/links.h"
+#include "bot/sources/git/mirrors.h"
+#include "core/base/files.h"
+#include "core/base/log.h"
+#include "core/base/names.h"
+#include "core/base/text.h"
+#include "core/git/salvage.h"
+
+namespace perfsheriff {
+namespace {
+
+// Bounds the recursion, since pins can make a submodule contain itself.
+constexpr int kDeepestNesting = 16;
+
+// True for a path, a file URL, or "HELPER::ADDRESS", which runs a local program.
+bool is_on_this_machine(const Remote& remote) {
+  const std::string& url = remote.url;
+  return remote.is_local() || url.starts_with("file:") ||
+         (url.find(':') == url.find("::") && url.find(':') < url.find('['));
+}
+
+// The URLs to try, in order. An SSH address needs a key even for a public repository, and GitHub no
+// longer speaks git://, so both are also tried over HTTPS, as actions/checkout does.
+std::vector<std::string> candidate_urls(const Config& config, const std::string& url,
+                                        const std::string& parent_url) {
+  const std::optional<HostedRepository> hosted = hosted_repository(url);
+  if (!hosted || url.starts_with("https://") || is_on_this_machine({url})) return {url};
+  std::string server = "https://" + hosted->host;
+  // The configured server may have a port of its own.
+  if (const std::string ours = git_server_url(config);
+      ours.find("://" + hosted->host + ":") != std::string::npos) {
+    server = ours;
+  }
+  const std::string web = fmt::format("{}/{}.git", server, hosted->name);
+  const bool web_first =
+      url.starts_with("git://") || public_url(parent_url).starts_with(server + "/");
+  return web_first ? std::vector{web, url} : std::vector{url, web};
+}
+
+// The git directory of the user's own checkout of a submodule, if there is one.
+fs::path find_users_clone(const fs::path& parents_clone, const Submodule& submodule) {
+  if (parents_clone.empty() || submodule.name.starts_with('/') ||
+      submodule.name.find("..") != std::string::npos) {
+    return {};
+  }
+  fs::path clone = parents_clone / "modules" / submodule.name;
+  return fs::exists(clone / "HEAD") ? clone : fs::path();
+}
+
+// Whether a fetch into this mirror has ever succeeded.
+bool has_ever_fetched(const Mirror& mirror) {
+  return fs::exists(mirror.folder()) && !fs::is_empty(mirror.folder() / "objects/pack");
+}
+
+// Matches the messages with which GitHub, GitLab and SSH deny access. Retrying will not help.
+bool is_access_denied(std::string_view complaint) {
+  const std::string lower = to_lower(complaint);
+  return std::ranges::any_of(
+      names("permission denied", "not found", "could not be found", "authentication failed",
+            "terminal prompts disabled", "host key verification failed"),
+      [&](std::string_view words) { return lower.find(words) != std::string::npos; });
+}
+
+void add_fetched(const Config& config, const Mirror& mirror, const std::string& commit,
+                 const std::string& prefix, int depth, std::map<std::string, bool>& fetched) {
+  for (const Submodule& submodule : mirror.history().submodules(commit)) {
+    const std::string path = prefix + submodule.path;
+    if (!is_selected(config.project.recipe.submodules, path)) continue;
+    const Mirror inner = submodule_mirror(config, path, "");
+    fetched[path] = inner.history().has(submodule.commit);
+    if (fetched[path] && depth + 1 < kDeepestNesting) {
+      add_fetched(config, inner, submodule.commit, path + "/", depth + 1, fetched);
+    }
+  }
+}
+
+// Returns the first error if no address answers, or else an empty string.
+std::string probe_addresses(const Config& config, const std::vector<std::string>& addresses) {
+  std::string complaint;
+  for (const std::string& address : addresses) {
+    try {
+      probe(remote_at(config, address));
+      return {};
+    } catch (const Error& error) {
+      if (complaint.empty()) complaint = error.what();
+    }
+  }
+  return complaint;
+}
+
+}  // namespace
+
+bool is_selected(std::span<const std::string> globs, const std::string& path) {
+  return std::ranges::any_of(globs, [&](const std::string& glob) {
+    return glob_match(glob, path) || glob_match(glob + "/*", path) || glob.starts_with(path + "/");
+  });
+}
+
+std::string submodule_base(const Remote& remote) {
+  if (!remote.is_local() || !fs::exists(remote.url)) return remote.url;
+  return origin_of(remote).value_or(remote.url);
+}
+
+// A repository whose submodules are to be fetched.
+struct SubmoduleFetcher::Parent {
+  Mirror mirror;
+  std::string commit;
+  std::string prefix;    // Its path from the project's root, with a trailing slash.
+  fs::path users_clone;  // The git directory of the user's own checkout of it, if there is one.
+  int depth = 0;
+};
+
+void SubmoduleFetcher::fetch_for(const Build& build) {
+  if (build.recipe.submodules.empty()) return;
+  Parent project{.mirror = project_mirror(config_), .commit = build.revision.commit};
+  if (lacks_files_of(project.mirror.folder(), project.commit) ||
+      project.mirror.history().submodules(project.commit).empty()) {
+    return;
+  }
+  const Remote& remote = project.mirror.remote();
+  if (remote.is_local()) project.users_clone = git_folder_of(remote);
+  fetch_below(project, build);
+}
+
+void SubmoduleFetcher::fetch_below(const Parent& parent, const Build& build) {
+  const std::vector<Pin>& pins = build.revision.submodules;
+  for (const Submodule& submodule : parent.mirror.history().submodules(parent.commit)) {
+    const std::string path = parent.prefix + submodule.path;
+    const auto pin = std::ranges::find(pins, path, &Pin::name);
+    if (pin == pins.end() && !is_selected(build.recipe.submodules, path)) continue;
+    const std::string url = submodule_url(submodule_base(parent.mirror.remote()), submodule.url);
+    const Parent child{.mirror = submodule_mirror(config_, path, url),
+                       .commit = pin != pins.end() ? pin->commit : submodule.commit,
+                       .prefix = path + "/",
+                       .users_clone = find_users_clone(parent.users_clone, submodule),
+                       .depth = parent.depth + 1};
+    auto known = std::ranges::find(found_, path, &Repository::name);
+    if (known == found_.end()) known = found_.insert(known, {path, child.mirror.folder()});
+    if (const std::string failure = obtain(parent, child, *known); !failure.empty()) {
+      known->failure = redact(failure);
+    } else if (child.depth < kDeepestNesting) {
+      fetch_below(child, build);
+    }
+  }
+}
+
+std::string SubmoduleFetcher::obtain(const Parent& parent, const Parent& child,
+                                     Repository& repository) {
+  if (child.mirror.history().has(child.commit)) return {};
+  const Remote& remote = child.mirror.remote();
+  std::vector<std::string> addresses;
+  // Try the user's clone first. It needs no network, and has commits that were never pushed.
+  if (!child.users_clone.empty()) addresses.push_back(child.users_clone);
+  // As in git itself, a remote repository may not have a submodule that points into this machine.
+  const bool allowed = !is_on_this_machine(remote) || is_on_this_machine(parent.mirror.remote());
+  if (allowed) {
+    std::ranges::copy(candidate_urls(config_, remote.url, submodule_base(parent.mirror.remote())),
+                      std::back_inserter(addresses));
+  }
+
+  std::vector<std::string> complaints;
+  for (const std::string& address : addresses) {
+    if (!failures_.contains(address)) {
+      try {
+        if (Mirror(child.mirror.folder(), remote_at(config_, address)).obtain(child.commit)) {
+          return {};
+        }
+        if (address == child.users_clone) continue;
+        return fmt::format("{} has no commit {}", public_url(address), short_sha(child.commit));
+      } catch (const Error& error) {
+        failures_[address] = error.what();
+      }
+    }
+    complaints.push_back(failures_[address]);
+  }
+  if (!allowed) return fmt::format("{} is on this machine, and the project is not", remote.url);
+  repository.failure_may_pass = has_ever_fetched(child.mirror) && !is_on_this_machine(remote) &&
+                                !std::ranges::all_of(complaints, is_access_denied);
+  return join(complaints, "; ");
+}
+
+std::map<std::string, bool> fetched_submodules(const Config& config, const Mirror& mirror,
+                                               const std::string& commit,
+                                               const std::string& prefix) {
+  std::map<std::string, bool> fetched;
+  add_fetched(config, mirror, commit, prefix, 0, fetched);
+  return fetched;
+}
+
+bool may_hold_submodule(const Config& config, const Revision& revision, const std::string& path) {
+  return std::ranges::any_of(
+      project_mirror(config).history().submodules(revision.commit),
+      [&](const Submodule& one) { return path == one.path || path.starts_with(one.path + "/"); });
+}
+
+std::vector<std::string> probe_submodules(const Config& config, const std::string& commit) {
+  const Mirror mirror = project_mirror(config);
+  const Remote& project = mirror.remote();
+  const fs::path users_clone = project.is_local() ? git_folder_of(project) : fs::path();
+  const fs::path folder = project.is_local() ? users_clone : mirror.folder();
+  std::vector<Submodule> submodules;
+  try {
+    const History history(folder);
+    submodules = history.submodules(
+        history.has(commit) ? commit : commit_named(folder, "refs/fetched/last").value_or(""));
+  } catch (const Error& error) {
+    log::debug("the submodules are not known yet: {}", error.what());
+  }
+
+  std::vector<std::string> sentences;
+  const std::string base = submodule_base(project);
+  for (const Submodule& submodule : submodules) {
+    const std::string url = submodule_url(base, submodule.url);
+    if (!is_selected(config.project.recipe.submodules, submodule.path) ||
+        !find_users_clone(users_clone, submodule).empty() ||
+        (is_on_this_machine({url}) && !is_on_this_machine(project))) {
+      continue;
+    }
+    const std::string complaint = probe_addresses(config, candidate_urls(config, url, base));
+    if (complaint.empty()) continue;
+    sentences.push_back(fmt::format(
+        "the submodule {} stays empty, which stops a build that needs it. If none does, leave it "
+        "out of project.submodules: {}",
+        submodule.path, complaint));
+  }
+  return sentences;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,206 @@
+#include "runner/workspace/build_directory.h"
+
+#include <array>
+#include <cstdint>
+#include <fstream>
+#include <set>
+#include <vector>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/process/kernel_files.h"
+
+namespace perfsheriff {
+namespace {
+
+// Visits each directory before its contents.
+template <class Visit>
+void walk(const fs::path& path, const Visit& visit) {
+  struct stat facts{};
+  if (::lstat(path.c_str(), &facts) != 0) return;
+  visit(path, facts);
+  if (!S_ISDIR(facts.st_mode)) return;
+  for (const std::string& name : entries_of(path)) walk(path / name, visit);
+}
+
+void chown_path(const fs::path& path, const SystemAccount& account) {
+  if (::lchown(path.c_str(), account.user, account.group) != 0) {
+    throw system_failure(fmt::format("give {} to {}", path.string(), account.name));
+  }
+}
+
+constexpr std::size_t kHashedAtOnce = 1 << 20;
+
+std::vector<fs::path> build_files(const BuildFolder& build) {
+  std::vector<fs::path> files;
+  walk_build(build, [&](fs::recursive_directory_iterator& entry) {
+    std::error_code unreadable;
+    if (entry->path().filename() == ".git") {
+      entry.disable_recursion_pending();
+    } else if (fs::is_regular_file(entry->symlink_status(unreadable))) {
+      files.push_back(entry->path());
+    }
+  });
+  return files;
+}
+
+// Sets the access time to zero. The next read then updates it, even under `relatime`.
+bool clear_access_time(const fs::path& file) {
+  const std::array<timespec, 2> times{{{0, 0}, {0, UTIME_OMIT}}};
+  return ::utimensat(AT_FDCWD, file.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool was_read(const fs::path& file) {
+  struct stat facts{};
+  return ::lstat(file.c_str(), &facts) == 0 && facts.st_atime != 0;
+}
+
+// Python's bytecode records the time of its checkout, so its source file is hashed in its place.
+fs::path python_source_or_self(const fs::path& file) {
+  if (file.parent_path().filename() != "__pycache__") return file;
+  const fs::path source = file.parent_path().parent_path() / file.stem().stem().concat(".py");
+  return fs::is_regular_file(fs::symlink_status(source)) ? source : file;
+}
+
+// Ignores the build's own path, which scripts and settings contain but which is not a difference in
+// the code.
+std::string hash_of_file(const fs::path& file, const fs::path& root) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string chunk(kHashedAtOnce, '\0');
+  std::string hash;
+  while (stream.read(chunk.data(), std::ssize(chunk)).gcount() > 0) {
+    const std::string_view read(chunk.data(), static_cast<std::size_t>(stream.gcount()));
+    hash = short_hash(hash + replace_all(read, root.native(), ""));
+  }
+  return hash;
+}
+
+// The counter file grows by one byte for each run. So several runners can count at once, and a kill
+// loses nothing.
+fs::path run_counter_file(const BuildFolder& build, const Workload& workload) {
+  return build.run_counts() / short_hash(workload.suite + label_of(workload.cell));
+}
+
+fs::path checksum_file(const BuildFolder& build) { return build.root / "seal"; }
+
+// Hashes each file's name and size. The hashes are summed, since directory order is arbitrary.
+std::string compute_checksum(const BuildFolder& build) {
+  std::uint64_t sum = 0;
+  const std::size_t root = build.root.native().size();
+  walk_build(build, [&](const fs::recursive_directory_iterator& entry) {
+    std::error_code unreadable;
+    const bool plain = !entry->is_symlink(unreadable) && entry->is_regular_file(unreadable);
+    const std::string line = fmt::format("{} {}", plain ? entry->file_size(unreadable) : 0,
+                                         entry->path().native().substr(root));
+    sum += std::stoull(short_hash(line).substr(0, 16), nullptr, 16);
+  });
+  return fmt::format("{:016x}\n", sum);
+}
+
+}  // namespace
+
+fs::path BuildFolder::companion(const std::string& name) const {
+  const bool plain = !name.starts_with('.') && name.find('/') == std::string::npos;
+  return companions() / (plain ? name : short_hash(name));
+}
+
+void remove_tree(const fs::path& folder) {
+  std::error_code error;
+  fs::remove_all(folder, error);
+  if (!error) return;
+  walk(folder, [](const fs::path& path, const struct stat& facts) {
+    if (S_ISDIR(facts.st_mode)) ::chmod(path.c_str(), S_IRWXU);
+  });
+  fs::remove_all(folder, error);
+  if (error) throw give_up("cannot remove {}: {}", folder.string(), error.message());
+}
+
+std::uint64_t disk_usage(const fs::path& folder) {
+  std::uint64_t bytes = 0;
+  walk(folder, [&](const fs::path&, const struct stat& facts) {
+    bytes += static_cast<std::uint64_t>(facts.st_blocks) * S_BLKSIZE;
+  });
+  return bytes;
+}
+
+void make_folder_for(const fs::path& folder, const std::optional<SystemAccount>& account) {
+  fs::create_directories(folder);
+  if (account) chown_path(folder, *account);
+}
+
+void chown_tree(const fs::path& folder, const SystemAccount& account) {
+  walk(folder, [&](const fs::path& path, const struct stat&) { chown_path(path, account); });
+}
+
+void walk_build(const BuildFolder& build,
+                const std::function<void(fs::recursive_directory_iterator&)>& visit) {
+  for (const fs::path& part : {build.source(), build.prefix(), build.companions()}) {
+    std::error_code unreadable;
+    for (fs::recursive_directory_iterator
+             entry(part, fs::directory_options::skip_permission_denied, unreadable),
+         end;
+         entry != end; entry.increment(unreadable)) {
+      visit(entry);
+    }
+  }
+}
+
+void count_run(const BuildFolder& build, const Workload& workload) {
+  throw_if_deleted(build);
+  fs::create_directories(build.run_counts());
+  append_file(run_counter_file(build, workload), ".");
+}
+
+int run_count(const BuildFolder& build, const Workload& workload) {
+  const fs::path counter = run_counter_file(build, workload);
+  return fs::exists(counter) ? static_cast<int>(fs::file_size(counter)) : 0;
+}
+
+void throw_if_deleted(const BuildFolder& build) {
+  if (fs::exists(build.root)) return;
+  throw try_again("the build in {} was deleted while it was in use", build.root.string());
+}
+
+ReadTracker::ReadTracker(BuildFolder build) : build_(std::move(build)) {
+  const fs::path probe = build_.run_counts() / "probe";
+  write_file(probe, ".");
+  works_ = clear_access_time(probe) && !read_file(probe).empty() && was_read(probe);
+  for (const fs::path& file : build_files(build_)) works_ = works_ && clear_access_time(file);
+}
+
+std::string ReadTracker::hash() const {
+  if (!works_) return {};
+  std::set<fs::path> read;
+  for (const fs::path& file : build_files(build_)) {
+    if (was_read(file)) read.insert(python_source_or_self(file));
+  }
+  std::string listing;
+  for (const fs::path& file : read) {
+    listing += file.lexically_relative(build_.root).string() + hash_of_file(file, build_.root);
+  }
+  return short_hash(listing);
+}
+
+void save_checksum(const BuildFolder& build) noexcept {
+  try {
+    write_file(checksum_file(build), compute_checksum(build));
+  } catch (const std::exception& failure) {
+    log::write(log::Level::Warning, failure.what());
+  }
+}
+
+void remove_checksum(const BuildFolder& build) { fs::remove(checksum_file(build)); }
+
+bool checksum_differs(const BuildFolder& build) {
+  return fs::exists(checksum_file(build)) &&
+         read_file(checksum_file(build)) != compute_checksum(build);
+}
+
+}  // namespace perfsheriff

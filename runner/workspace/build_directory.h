@@ -1,0 +1,75 @@
+// The directory of one build: its layout, its files' ownership and checksum, and how runs use it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "core/base/files.h"
+#include "core/model/job.h"
+#include "core/process/launch.h"
+
+namespace perfsheriff {
+
+struct BuildFolder {
+  fs::path root;
+  std::string commit;  // BuildRecord::commit, set once the build is finished.
+
+  fs::path source() const { return root / "source"; }
+  fs::path prefix() const { return root / "prefix"; }
+  fs::path companions() const { return root / "companions"; }
+  fs::path run_counts() const { return root / "runs"; }
+  fs::path companion(const std::string& name) const;
+};
+
+// The next four functions work on trees that measured code has written, so they never follow
+// symlinks.
+//
+// Removes a tree, including read-only directories such as Go and Bazel make.
+void remove_tree(const fs::path& folder);
+std::uint64_t disk_usage(const fs::path& folder);
+
+// Creates the directory if needed. If there is an account, makes it the owner.
+void make_folder_for(const fs::path& folder, const std::optional<SystemAccount>& account);
+// Makes the account the owner of a directory and everything in it.
+void chown_tree(const fs::path& folder, const SystemAccount& account);
+
+// Visits every file of the build, without following symlinks. `visit` may disable the recursion.
+void walk_build(const BuildFolder& build,
+                const std::function<void(fs::recursive_directory_iterator&)>& visit);
+
+// Counts a run that is about to start.
+void count_run(const BuildFolder& build, const Workload& workload);
+int run_count(const BuildFolder& build, const Workload& workload);
+
+// Throws try_again if the build's directory is gone. A command that fails for that reason says
+// nothing about its commit.
+void throw_if_deleted(const BuildFolder& build);
+
+// Finds which of a build's files a run reads. It uses access times, which need no privilege and do
+// not slow the run.
+class ReadTracker {
+ public:
+  explicit ReadTracker(BuildFolder build);
+
+  // A hash of the names and contents of the files read since construction. It is the same for two
+  // builds that ran the same code. Empty if the file system keeps no access times.
+  std::string hash() const;
+
+ private:
+  BuildFolder build_;
+  bool works_ = true;
+};
+
+// A cached build may lose a file to a power cut, a cleanup job or a person. It would then fail or
+// run slowly, and its commit would be blamed. So a job that has finished with a build saves a
+// checksum of its file names and sizes, and the next job rebuilds it if they differ. A build in use
+// has no checksum, since benchmarks may write to it.
+//
+// save_checksum() only logs a warning if it cannot write the checksum.
+void save_checksum(const BuildFolder& build) noexcept;
+void remove_checksum(const BuildFolder& build);
+bool checksum_differs(const BuildFolder& build);
+
+}  // namespace perfsheriff
