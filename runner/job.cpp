@@ -70,7 +70,7 @@ class JobRunner {
     const Build& build =
         job_.builds.at(runs.empty() ? 0 : std::ranges::min(runs, {}, &RunId::build).build);
     result.fingerprint.merge(job_tool_versions(
-        job_, build, runs.empty() ? fs::path() : builder_.folder_of(build).source()));
+        job_, build, runs.empty() ? fs::path() : builder_.directory_for(build).source()));
     if (runs.empty()) return;
     const Lease lease(testbed_, locks_, cores_, gpus_);
     Measurer measurer(job_, folder_, testbed_, lease, builder_, command_env_);

@@ -54,7 +54,7 @@ LocalExecutor::~LocalExecutor() {
 
 void LocalExecutor::submit(const Job& job) {
   std::erase_if(runners_, [&](const auto& entry) { return !is_running(entry.first); });
-  const JobFolder folder = folder_of(job.id);
+  const JobFolder folder = job_directory(job.id);
   std::optional<Background>& runner = runners_[job.id];
   if (is_running(job.id)) return;
   if (const auto result = result_in(folder); result && result->fault.empty()) return;
@@ -69,7 +69,7 @@ void LocalExecutor::submit(const Job& job) {
 std::optional<JobResult> LocalExecutor::poll(const std::string& job_id) {
   if (is_running(job_id)) return std::nullopt;
   runners_.erase(job_id);
-  const JobFolder folder = folder_of(job_id);
+  const JobFolder folder = job_directory(job_id);
   if (auto result = result_in(folder)) return result;
   return JobResult{.fault = "the runner ended without a result" + runner_log_tail(folder),
                    .fault_may_pass = true};
@@ -83,7 +83,7 @@ void LocalExecutor::cancel(const std::string& job_id) {
     return;
   }
   // The job's lock is held, so the PID has not been reused.
-  const fs::path pid_file = folder_of(job_id).pid();
+  const fs::path pid_file = job_directory(job_id).pid();
   const auto pid = fs::exists(pid_file) ? parse_number(trim(read_file(pid_file))) : std::nullopt;
   if (pid && *pid > 1) ::kill(static_cast<pid_t>(*pid), SIGTERM);
 }
@@ -92,7 +92,7 @@ bool LocalExecutor::is_running(const std::string& job_id) {
   // A runner that we just started may not have taken its lock yet.
   const auto known = runners_.find(job_id);
   if (known != runners_.end() && known->second && !known->second->poll()) return true;
-  return is_present(folder_of(job_id).lock());
+  return is_present(job_directory(job_id).lock());
 }
 
 }  // namespace perfsheriff

@@ -33,7 +33,7 @@ class LocalExecutor final : public Executor {
   void cancel(const std::string& job_id) override;
 
  private:
-  JobFolder folder_of(const std::string& job_id) const { return {jobs_folder_ / job_id}; }
+  JobFolder job_directory(const std::string& job_id) const { return {jobs_folder_ / job_id}; }
   bool is_running(const std::string& job_id);
 
   std::filesystem::path runner_;

@@ -35,7 +35,7 @@ class GitHubCatalog : public Catalog {
   bool has_downloads() const override { return true; }
 
  protected:
-  // Returns a safe path in `folder` for a file whose name is not trusted.
+  // Returns a safe path in the directory for a file whose name is not trusted.
   static std::filesystem::path file_in(const std::filesystem::path& folder, std::string name);
 
   const Config& config() const { return config_; }
@@ -141,7 +141,7 @@ class ReleaseCatalog final : public GitHubCatalog {
   // since.
   bool complete(CatalogEntry& entry) override {
     if (!entry.revision.commit.empty()) return true;
-    const std::string path = root() + "/commits/tags/" + path_of(entry.tag);
+    const std::string path = root() + "/commits/tags/" + tag_url_path(entry.tag);
     const github::HttpResponse response = client().attempt("GET", path);
     if (response.is_gone() || response.status == 422) return true;
     if (response.status != 200) throw github::refusal_of("GET " + path, response);
@@ -163,7 +163,7 @@ class ReleaseCatalog final : public GitHubCatalog {
   }
 
  private:
-  static std::string path_of(const std::string& tag) {
+  static std::string tag_url_path(const std::string& tag) {
     return replace_all(github::percent_encode(tag), "%2F", "/");
   }
 

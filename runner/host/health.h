@@ -11,10 +11,10 @@
 namespace perfsheriff {
 
 enum class Fitness {
-  Ok,       // The machine does not report it.
-  Unknown,  // It may add noise.
-  Advice,   // It shifts timings by itself. A `strict` testbed refuses to measure.
-  Fault,    // It moves timings by itself. A strict testbed refuses to measure.
+  Ok,
+  Unknown,  // The machine does not report it.
+  Advice,   // It may add noise.
+  Fault,    // It shifts timings by itself. A `strict` testbed refuses to measure.
 };
 constexpr auto names_of(Fitness) { return names("ok", "unknown", "advice", "fault"); }
 

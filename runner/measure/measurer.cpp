@@ -128,7 +128,7 @@ Run Measurer::take_profile(const RunId& id) {
 
 Run Measurer::take_measurement(const RunId& id) {
   Workload workload = job_.workloads.at(id.workload);
-  const int earlier_runs = run_count(builder_.folder_of(job_.builds.at(id.build)), workload);
+  const int earlier_runs = run_count(builder_.directory_for(job_.builds.at(id.build)), workload);
   Execution best = execute_with_filter_fallback(id, workload);
   const int repeats =
       disturbed_runs_in_a_row_ < kMaxDisturbedRunsInARow && !job_.never_repeats ? kMaxRepeats : 0;
@@ -171,8 +171,8 @@ Measurer::Execution Measurer::execute_with_filter_fallback(const RunId& id, Work
 Launch Measurer::launch_for(const RunId& id, const Workload& workload) const {
   const Build& build = job_.builds.at(id.build);
   const std::vector<Core> cores = lease_.cores(testbed_.cores.count_for(workload));
-  Launch launch = command_env_.prepare(workload.command, build, builder_.folder_of(build), workload,
-                                       cores.size());
+  Launch launch = command_env_.prepare(workload.command, build, builder_.directory_for(build),
+                                       workload, cores.size());
   launch.confinement = lease_.confinement(cores);
 
   std::vector<std::string> uuids;
@@ -201,7 +201,7 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
       .observe = [&](const std::vector<int>& pids) { gpus.observe(pids); }};
   const std::optional<Launch> direct = wall && !job_.profile ? without_shell(launch) : std::nullopt;
 
-  const BuildFolder& build_dir = builder_.folder_of(job_.builds.at(id.build));
+  const BuildFolder& build_dir = builder_.directory_for(job_.builds.at(id.build));
   count_run(build_dir, workload);
   std::optional<ReadTracker> reads;
   if (job_.hashes_reads) reads.emplace(build_dir);
@@ -260,7 +260,7 @@ void Measurer::collect_results(ProcessEnding ending, const Workload& workload, R
   try {
     run.results = read_output(command_env_, std::move(ending.out), run.log, workload.format,
                               ending.failure.empty() ? Completeness::Whole : Completeness::Partial);
-    normalize_paths(run.results, command_env_, builder_.folder_of(job_.builds.at(run.build)));
+    normalize_paths(run.results, command_env_, builder_.directory_for(job_.builds.at(run.build)));
   } catch (const Error& error) {
     run.status = Status::Failed;
     run.reason = error.what();

@@ -34,8 +34,6 @@ bool writes_trace(const Workload& workload);
 
 std::filesystem::path perf_data_file(const CommandEnvironment& command_env);
 
-// Of a run that ended well.
-
 // Reads the profile of a run that succeeded. Errors are returned in Profile::failure.
 Profile read_profile(const Workload& workload, const CommandEnvironment& command_env,
                      const Launch& launch, const std::filesystem::path& log);

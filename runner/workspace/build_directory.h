@@ -23,10 +23,8 @@ struct BuildFolder {
   fs::path companion(const std::string& name) const;
 };
 
-// The next four functions work on trees that measured code has written, so they never follow
-// symlinks.
-//
-// Removes a tree, including read-only directories such as Go and Bazel make.
+// Measured code has written these trees, so remove_tree(), disk_usage() and chown_tree() never
+// follow symlinks. remove_tree() also removes read-only directories, such as Go and Bazel make.
 void remove_tree(const fs::path& folder);
 std::uint64_t disk_usage(const fs::path& folder);
 

@@ -147,7 +147,7 @@ BuildOutcome Builder::provide(std::size_t index) {
   return outcome;
 }
 
-const BuildFolder& Builder::folder_of(const Build& build) const {
+const BuildFolder& Builder::directory_for(const Build& build) const {
   return locked_.at(key_of(build)).folder();
 }
 
@@ -283,7 +283,7 @@ void Builder::run_setup(const Build& build) const {
   const Descriptor building = locks_.enter(Activity::Building);
   log::info("setting the machine up");
   const fs::path log = CommandLogs(folder_, "setup").next();
-  const ProcessEnding ending = run(command, build, folder_of(build), log);
+  const ProcessEnding ending = run(command, build, directory_for(build), log);
   if (!ending.failure.empty()) throw try_again("`project.setup` {}", ending.failure);
   write_file(done, command);
 }

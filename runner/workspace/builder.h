@@ -27,7 +27,7 @@ class Builder {
   // failed checkout or setup is the machine's fault, and throws. A successful build stays in the
   // cache for as long as this object exists.
   BuildOutcome provide(std::size_t index);
-  const BuildFolder& folder_of(const Build& build) const;
+  const BuildFolder& directory_for(const Build& build) const;
   // The keys of the finished builds in the cache.
   std::vector<std::string> kept_builds() const;
 

@@ -200,7 +200,7 @@ void add_submodule_commits(const Job& job, const Revision& revision, const fs::p
   }
 }
 
-// `parent` is the path of `folder` relative to the project's root.
+// `parent` is the checkout's path relative to the project's root.
 std::optional<std::string> check_out_submodules(const Job& job, const Revision& revision,
                                                 const fs::path& folder, const fs::path& parent,
                                                 const SavedIndexes& indexes) {

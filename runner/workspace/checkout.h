@@ -15,9 +15,9 @@
 
 namespace perfsheriff {
 
-// Checks out the project's revision into `folder`, with its revert, overlay and submodules. In an
-// existing checkout, only the files that differ are written, and untracked files stay. `folder`
-// must be a BuildFolder's source(), since git's index is saved in the build's root.
+// Checks out the project's revision into a directory, with its revert, overlay and submodules. In
+// an existing checkout, only the files that differ are written, and untracked files stay. The
+// directory must be a BuildFolder's source(), since git's index is saved in the build's root.
 //
 // Returns the reason if the revision can never be checked out. Throws if the machine is at fault.
 std::optional<std::string> check_out_project(const Job& job, const Revision& revision,

@@ -27,7 +27,7 @@ bool is_to_be_unpacked(const fs::path& file) {
          std::ranges::any_of(kEndings, [&](auto ending) { return name.ends_with(ending); });
 }
 
-// Empty unless the folder holds exactly one entry.
+// Returns the directory's only entry, or an empty path if it has none or several.
 fs::path only_entry(const fs::path& folder) {
   const std::vector<std::string> entries = entries_of(folder);
   return entries.size() == 1 ? folder / entries.front() : fs::path();

@@ -43,7 +43,7 @@ struct QueueSnapshot {
 // Polls squeue and runs scancel in the background. One squeue call serves all of a testbed's jobs.
 class Queue {
  public:
-  // `folder` receives the commands' output.
+  // The directory receives the commands' output.
   Queue(std::filesystem::path folder, const Clock& clock);
 
   // Returns the newest snapshot. Starts another squeue if the last one started more than `age` ago.

@@ -189,11 +189,11 @@ class GitSource final : public Source {
       }
     }
     job.submodules = submodules.found();
-    for (const Repository& submodule : job.submodules) warn_once_of(submodule);
+    for (const Repository& submodule : job.submodules) warn_once(submodule);
   }
 
  private:
-  void warn_once_of(const Repository& submodule) {
+  void warn_once(const Repository& submodule) {
     const std::scoped_lock lock(mutex_);
     if (submodule.failure.empty() || !warned_of_.insert(submodule.name).second) return;
     log::warning("the submodule {} stays empty: {}", submodule.name, submodule.failure);
