@@ -159,9 +159,9 @@ JobResult compute_result(const Job& job, const JobFolder& folder) {
     if (job.machine.strict) throw_if_unfit(check_host(testbed));
     JobRunner(job, folder, testbed, result.fingerprint).run(result);
   } catch (const std::exception& failure) {
-    const auto* error = dynamic_cast<const Error*>(&failure);
     result.fault = redact(failure.what());
-    result.fault_may_pass = error == nullptr || error->kind() == Error::Kind::TryAgain;
+    // A library's exception is final, unless it is a transient file error such as a full disk.
+    result.fault_may_pass = kind_of(failure) == Error::Kind::TryAgain;
     log::error("{}", result.fault);
   }
   clean_up(folder);
