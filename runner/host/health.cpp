@@ -83,7 +83,7 @@ HostFinding turbo(const CheckInput& input) {
           Fault,
           "on, so the clock follows the temperature and the other cores",
           kTuneRemedy,
-          {file_setting(turbo->file_setting, turbo->off)}};
+          {file_setting(turbo->file, turbo->off)}};
 }
 
 HostFinding smt(const CheckInput& input) {

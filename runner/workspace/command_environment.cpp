@@ -81,7 +81,7 @@ std::string sandbox_hint(const sandbox::Policy& policy, std::string_view output)
   for (const auto& [path, access] : policy.paths) {
     // Skip a directory that holds the command's own paths, since any compiler error mentions it.
     const auto is_open_below = [&](const auto& rule) {
-      return rule.second != sandbox::Access::Hidden && is_within(rule.first, path);
+      return rule.second != sandbox::Access::Hidden && sandbox::is_within(rule.first, path);
     };
     if (access == sandbox::Access::Hidden && output.find(path.native()) != std::string_view::npos &&
         std::ranges::none_of(policy.paths, is_open_below)) {
