@@ -1,4 +1,4 @@
-#include "bot/github/actions.h"
+#include "bot/executors/actions.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "bot/executors/actions.h"
 #include "bot/executors/dispatch_payload.h"
 #include "bot/executors/remote.h"
+#include "bot/github/actions.h"
 #include "bot/github/api.h"
 #include "core/base/archive.h"
 #include "core/base/codec.h"
