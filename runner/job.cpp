@@ -8,24 +8,36 @@
 #include "core/base/codec.h"
 #include "core/base/disk.h"
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/presence.h"
 #include "core/model/state_directory.h"
 #include "core/process/guard.h"
 #include "runner/host/fingerprint.h"
 #include "runner/host/health.h"
-#include "runner/journal.h"
-#include "runner/measure/canaries.h"
 #include "runner/measure/measurer.h"
-#include "runner/workspace/folders.h"
-#include "runner/workspace/logs.h"
+#include "runner/workspace/build_directory.h"
+#include "runner/workspace/command_environment.h"
 
 namespace perfsheriff {
 namespace {
 
+void apply_entry(JournalEntry entry, JobResult& result) {
+  if (entry.run) result.runs.push_back(std::move(*entry.run));
+  if (!entry.build) return;
+  // A build appears twice if it was evicted between two starts of the runner. The last entry
+  // counts.
+  const std::size_t index = entry.build->build;
+  std::erase_if(result.builds, [&](const BuildOutcome& one) { return one.build == index; });
+  if (entry.build->status != Status::Ok) {
+    std::erase_if(result.runs, [&](const Run& run) { return run.build == index; });
+  }
+  result.builds.push_back(std::move(*entry.build));
+}
+
 constexpr int kFailure = 3;
 
-// A command's log is masked as it is written. This is for what was read from its result files.
+// Masks secrets in what was read from a command's result files. Its log is masked as it is written.
 Run without_secrets(Run run) {
   run.reason = redact(run.reason);
   run.profile.failure = redact(run.profile.failure);
@@ -34,7 +46,8 @@ Run without_secrets(Run run) {
   return run;
 }
 
-// Results stay in the journal until the end, so that the process which forks each run stays small.
+// Makes a job's builds and takes its runs. Results are kept in the journal and not in memory, so
+// that the process which forks each run stays small.
 class JobRunner {
  public:
   JobRunner(const Job& job, const JobFolder& folder, const Testbed& testbed,
@@ -42,8 +55,8 @@ class JobRunner {
       : job_(job),
         folder_(folder),
         testbed_(testbed),
-        setting_(job, folder, testbed.account),
-        builder_(job, folder, setting_, locks_, testbed.account, toolchain_of(fingerprint)) {
+        command_env_(job, folder, testbed.account),
+        builder_(job, folder, command_env_, locks_, testbed.account, toolchain_facts(fingerprint)) {
     for (const Workload& workload : job.workloads) {
       cores_ = std::max(cores_, testbed.cores.count_for(workload));
       gpus_ = std::max(gpus_, testbed.gpu_count_for(workload));
@@ -56,33 +69,33 @@ class JobRunner {
     if (job_.builds.empty()) return;
     const Build& build =
         job_.builds.at(runs.empty() ? 0 : std::ranges::min(runs, {}, &RunId::build).build);
-    result.fingerprint.merge(project_toolchain(
-        job_, build, runs.empty() ? fs::path() : builder_.folder_of(build).source()));
+    result.fingerprint.merge(job_tool_versions(
+        job_, build, runs.empty() ? fs::path() : builder_.directory_for(build).source()));
     if (runs.empty()) return;
     const Lease lease(testbed_, locks_, cores_, gpus_);
-    Measurer measurer(job_, folder_, testbed_, lease, builder_, setting_);
+    Measurer measurer(job_, folder_, testbed_, lease, builder_, command_env_);
     const auto canaries = [&] {
       if (!job_.canaries || !job_.machine.canaries) return;
-      sample_canaries(lease, StartLogs(folder_, "canaries").next(), result.canaries);
+      sample_canaries(lease, CommandLogs(folder_, "canaries").next(), result.canaries);
     };
     canaries();
     for (const RunId& id : runs) {
       const Run run = without_secrets(measurer.take(id));
-      if (run.status != Status::Ok) refuse_full_disk();
+      if (run.status != Status::Ok) throw_if_disk_full();
       append_to_journal(folder_.journal(), {.run = run});
     }
     canaries();
   }
 
  private:
-  // It is then why a run failed, whatever the commit holds.
-  void refuse_full_disk() const {
+  // If the disk is full, a failed run says nothing about its commit.
+  void throw_if_disk_full() const {
     for (const fs::path& folder : {job_.workspace, folder_.root}) {
       if (disk_is_full(folder)) throw try_again("the disk of {} is full", folder.string());
     }
   }
 
-  // Returns the runs that are left to take.
+  // Makes or finds every build, and returns the runs that the journal does not have yet.
   std::vector<RunId> build_all() {
     const JobResult done = recover_journal(folder_.journal());
     std::set<std::size_t> built;
@@ -107,49 +120,52 @@ class JobRunner {
   const JobFolder& folder_;
   const Testbed& testbed_;
   MachineLocks locks_;
-  CommandSetting setting_;
+  CommandEnvironment command_env_;
   Builder builder_;
   std::size_t cores_ = 1;
   std::size_t gpus_ = 0;
 };
 
-// That of a job which names none, such as a stranger's pull request. Nothing of it is kept.
-fs::path own_workspace(const JobFolder& folder) { return scratch_of(folder) / "workspace"; }
+// The workspace of a job that names none, such as a pull request from a fork. It is deleted when
+// the job ends.
+fs::path temporary_workspace(const JobFolder& folder) {
+  return scratch_directory(folder) / "workspace";
+}
 
-void tidy_up(const JobFolder& folder) noexcept {
+void clean_up(const JobFolder& folder) noexcept {
   try {
     remove_stale_shields(Host());
-    remove_tree(scratch_of(folder));
-    fs::permissions(folder.root, fs::perms::owner_all);  // The testbed's user is done here.
+    remove_tree(scratch_directory(folder));
+    fs::permissions(folder.root, fs::perms::owner_all);  // Revoke the testbed user's access.
   } catch (const std::exception& failure) {
     log::write(log::Level::Warning, failure.what());
   }
 }
 
-// Its paths may start at its folder.
+// Relative paths in a job start at the job's directory.
 Job read_job(const JobFolder& folder) {
   Job job = decode<Job>(read_file(folder.job()), folder.job().string());
-  job.workspace = job.workspace.empty() ? own_workspace(folder) : folder.root / job.workspace;
+  job.workspace = job.workspace.empty() ? temporary_workspace(folder) : folder.root / job.workspace;
   for (Repository& repository : job.repositories) repository.path = folder.root / repository.path;
   for (Repository& repository : job.submodules) repository.path = folder.root / repository.path;
   return job;
 }
 
-JobResult result_of(const Job& job, const JobFolder& folder) {
+JobResult compute_result(const Job& job, const JobFolder& folder) {
   JobResult result;
   try {
     const Testbed testbed(Host(), job.machine, find_gpus());
-    result.fingerprint = fingerprint_of(testbed, job.workspace / "compilers");
-    if (job.machine.strict) refuse_if_unfit(examine(testbed));
+    result.fingerprint = read_fingerprint(testbed, job.workspace / "compilers");
+    if (job.machine.strict) throw_if_unfit(check_host(testbed));
     JobRunner(job, folder, testbed, result.fingerprint).run(result);
   } catch (const std::exception& failure) {
-    const auto* error = dynamic_cast<const Error*>(&failure);
     result.fault = redact(failure.what());
-    result.fault_may_pass = error == nullptr || error->kind() == Error::Kind::TryAgain;
+    // A library's exception is final, unless it is a transient file error such as a full disk.
+    result.fault_may_pass = kind_of(failure) == Error::Kind::TryAgain;
     log::error("{}", result.fault);
   }
-  tidy_up(folder);
-  if (job.workspace == own_workspace(folder)) result.kept_builds.clear();
+  clean_up(folder);
+  if (job.workspace == temporary_workspace(folder)) result.kept_builds.clear();
   JobResult done = recover_journal(folder.journal());
   result.builds = std::move(done.builds);
   result.runs = std::move(done.runs);
@@ -158,29 +174,54 @@ JobResult result_of(const Job& job, const JobFolder& folder) {
 
 }  // namespace
 
+JobResult recover_journal(const fs::path& path) {
+  JobResult result;
+  if (!fs::exists(path)) return result;
+  const std::string text = read_file(path);
+  std::size_t valid_length = 0;
+  try {
+    for (std::size_t end = 0; (end = text.find('\n', valid_length)) != std::string::npos;
+         valid_length = end + 1) {
+      apply_entry(
+          decode<JournalEntry>(text.substr(valid_length, end - valid_length), path.string()),
+          result);
+    }
+  } catch (const Error& error) {
+    log::warning("the rest of the journal is done again: {}", error.what());
+  }
+  if (valid_length < text.size()) fs::resize_file(path, valid_length);
+  std::ranges::sort(result.builds, {}, &BuildOutcome::build);
+  return result;
+}
+
+void append_to_journal(const fs::path& path, const JournalEntry& entry) {
+  append_file(path, encode(entry) + "\n");
+}
+
 int run_job(const JobFolder& folder) {
   const Job job = read_job(folder);
   const std::optional<FileLock> lock = claim_presence(folder.lock());
   if (!lock) log::info("another runner has the job in {}", folder.root.string());
   if (!lock || fs::exists(folder.result())) return 0;
-  // Only if all the processes of an earlier runner were killed at once is anything left.
-  if (fs::exists(folder.logs())) end_processes_with(mark_of(folder));
+  // Processes are left over only if all of an earlier runner's own were killed at once.
+  if (fs::exists(folder.logs())) end_processes_with(job_marker(folder));
   make_private(folder.root);
   std::error_code reported_later;
-  fs::create_directories(job.workspace, reported_later);  // So that it is closed from the start.
+  // Create it now, so that it is made private below.
+  fs::create_directories(job.workspace, reported_later);
   if (!job.assets.state_dir.empty()) make_state_private(job.assets.state_dir);
   write_file(folder.pid(), std::to_string(::getpid()) + "\n");
 
   const auto work = [&] {
     try {
-      write_file(folder.result(), encode(result_of(job, folder)));
+      write_file(folder.result(), encode(compute_result(job, folder)));
       return 0;
     } catch (const std::exception& failure) {
       log::error("{}", failure.what());
       return kFailure;
     }
   };
-  return run_guarded(work, [&] { tidy_up(folder); });
+  return run_guarded(work, [&] { clean_up(folder); });
 }
 
 }  // namespace perfsheriff

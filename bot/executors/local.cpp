@@ -3,7 +3,7 @@
 #include <csignal>
 #include <vector>
 
-#include "bot/executors/assets.h"
+#include "bot/executors/executor.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
@@ -15,7 +15,7 @@
 namespace perfsheriff {
 namespace {
 
-// A runner that is told to stop has only to kill a process tree and undo a shield.
+// Ample time for a runner to stop, since it only has to kill a process tree and remove its shield.
 constexpr Duration kStopLimit = 10s;
 constexpr std::size_t kLogTail = 1000;
 
@@ -30,11 +30,11 @@ std::optional<JobResult> result_in(const JobFolder& folder) {
 
 }  // namespace
 
-fs::path log_of(const JobFolder& folder) { return folder.root / "runner.log"; }
+fs::path runner_log(const JobFolder& folder) { return folder.root / "runner.log"; }
 
-std::string last_words_of(const JobFolder& folder) {
-  const std::string said = fs::exists(log_of(folder)) ? read_file(log_of(folder)) : "";
-  return said.empty() ? "" : fmt::format(": {}", trim(tail_of(said, kLogTail)));
+std::string runner_log_tail(const JobFolder& folder) {
+  const std::string output = fs::exists(runner_log(folder)) ? read_file(runner_log(folder)) : "";
+  return output.empty() ? "" : fmt::format(": {}", trim(tail_of(output, kLogTail)));
 }
 
 LocalExecutor::LocalExecutor(fs::path runner, fs::path jobs_folder)
@@ -54,7 +54,7 @@ LocalExecutor::~LocalExecutor() {
 
 void LocalExecutor::submit(const Job& job) {
   std::erase_if(runners_, [&](const auto& entry) { return !is_running(entry.first); });
-  const JobFolder folder = folder_of(job.id);
+  const JobFolder folder = job_directory(job.id);
   std::optional<Background>& runner = runners_[job.id];
   if (is_running(job.id)) return;
   if (const auto result = result_in(folder); result && result->fault.empty()) return;
@@ -63,15 +63,15 @@ void LocalExecutor::submit(const Job& job) {
   }
   fs::remove(folder.result());
   write_file(folder.job(), encode(job));
-  runner.emplace(without_secrets({.arguments = {runner_, "run", folder.root}}), log_of(folder));
+  runner.emplace(without_secrets({.arguments = {runner_, "run", folder.root}}), runner_log(folder));
 }
 
 std::optional<JobResult> LocalExecutor::poll(const std::string& job_id) {
   if (is_running(job_id)) return std::nullopt;
   runners_.erase(job_id);
-  const JobFolder folder = folder_of(job_id);
+  const JobFolder folder = job_directory(job_id);
   if (auto result = result_in(folder)) return result;
-  return JobResult{.fault = "the runner ended without a result" + last_words_of(folder),
+  return JobResult{.fault = "the runner ended without a result" + runner_log_tail(folder),
                    .fault_may_pass = true};
 }
 
@@ -82,17 +82,17 @@ void LocalExecutor::cancel(const std::string& job_id) {
     known->second->signal(SIGTERM);
     return;
   }
-  // The lock is held, so the process of this id is still the runner.
-  const fs::path pid_file = folder_of(job_id).pid();
+  // The job's lock is held, so the PID has not been reused.
+  const fs::path pid_file = job_directory(job_id).pid();
   const auto pid = fs::exists(pid_file) ? parse_number(trim(read_file(pid_file))) : std::nullopt;
   if (pid && *pid > 1) ::kill(static_cast<pid_t>(*pid), SIGTERM);
 }
 
 bool LocalExecutor::is_running(const std::string& job_id) {
-  // Our own child may not have taken its lock yet.
+  // A runner that we just started may not have taken its lock yet.
   const auto known = runners_.find(job_id);
   if (known != runners_.end() && known->second && !known->second->poll()) return true;
-  return is_present(folder_of(job_id).lock());
+  return is_present(job_directory(job_id).lock());
 }
 
 }  // namespace perfsheriff

@@ -1,3 +1,4 @@
+// The local executor, which starts a runner on this machine for each job.
 #pragma once
 
 #include <filesystem>
@@ -11,18 +12,20 @@
 
 namespace perfsheriff {
 
-// Where a runner's own output goes, and ": " with the end of that if there is any.
-std::filesystem::path log_of(const JobFolder& folder);
-std::string last_words_of(const JobFolder& folder);
+// The file that holds a runner's own output.
+std::filesystem::path runner_log(const JobFolder& folder);
 
-// Starts a runner on this machine for each job. All that it knows of a job is in the job's folder,
-// so it adopts a runner that outlived a killed daemon.
+// Returns ": " and the end of that log, to append to a message. Empty if there is no log.
+std::string runner_log_tail(const JobFolder& folder);
+
+// All of a job's state is in the job's directory, so this executor can adopt a runner that outlived
+// a killed daemon.
 class LocalExecutor final : public Executor {
  public:
   LocalExecutor(std::filesystem::path runner, std::filesystem::path jobs_folder);
   LocalExecutor(const LocalExecutor&) = delete;
   LocalExecutor& operator=(const LocalExecutor&) = delete;
-  // Stops its runners. Their jobs go on when they are submitted again.
+  // Stops its runners. Their jobs resume when they are submitted again.
   ~LocalExecutor() override;
 
   void submit(const Job& job) override;
@@ -30,12 +33,13 @@ class LocalExecutor final : public Executor {
   void cancel(const std::string& job_id) override;
 
  private:
-  JobFolder folder_of(const std::string& job_id) const { return {jobs_folder_ / job_id}; }
+  JobFolder job_directory(const std::string& job_id) const { return {jobs_folder_ / job_id}; }
   bool is_running(const std::string& job_id);
 
   std::filesystem::path runner_;
   std::filesystem::path jobs_folder_;
-  // The runners that may be alive. An adopted one is no child of ours.
+  // The runners that may be alive, by job. An adopted runner is not our child, and has no value
+  // here.
   std::map<std::string, std::optional<Background>> runners_;
 };
 

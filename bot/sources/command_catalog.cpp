@@ -1,10 +1,10 @@
-// The versions that a script prints: one on each line, oldest first, perhaps with its commit.
+// The catalog of versions that the `nightly.list` script prints: one on each line, oldest first,
+// optionally followed by its commit.
 
 #include <algorithm>
 #include <set>
 
 #include "bot/sources/catalog.h"
-#include "bot/sources/numbering.h"
 #include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -22,21 +22,24 @@ constexpr const char* kOutput = "the output of nightly.list";
 
 bool is_sha(std::string_view text) { return looks_like_sha(text) && text.size() <= 40; }
 
-// Many tools print the newest first, and `ls` puts 1.10 before 1.9. Any other order is meant.
-void mend_order(std::vector<Listing>& listings) {
-  const auto name = [](const Listing& one) -> std::string_view { return one.revision.version; };
-  std::vector<Listing> sorted = listings;
+// Sorts by number if the script printed the versions newest first, as many tools do, or
+// alphabetically, as `ls` does (1.10 before 1.9). Any other order is taken to be deliberate.
+void fix_order(std::vector<CatalogEntry>& entries) {
+  const auto name = [](const CatalogEntry& one) -> std::string_view {
+    return one.revision.version;
+  };
+  std::vector<CatalogEntry> sorted = entries;
   if (!sort_by_number(sorted)) return;
-  if (std::ranges::is_sorted(listings, {}, name) ||
-      std::ranges::is_sorted(listings, std::greater(), name) ||
-      std::ranges::equal(listings.rbegin(), listings.rend(), sorted.begin(), sorted.end(), {}, name,
+  if (std::ranges::is_sorted(entries, {}, name) ||
+      std::ranges::is_sorted(entries, std::greater(), name) ||
+      std::ranges::equal(entries.rbegin(), entries.rend(), sorted.begin(), sorted.end(), {}, name,
                          name)) {
-    listings = std::move(sorted);
+    entries = std::move(sorted);
   }
 }
 
-std::vector<Listing> read_versions(const std::string& text) {
-  std::vector<Listing> listings;
+std::vector<CatalogEntry> read_versions(const std::string& text) {
+  std::vector<CatalogEntry> entries;
   std::set<std::string_view> seen;
   Place place{kOutput};
   for (std::string_view line : split(text, '\n')) {
@@ -51,21 +54,21 @@ std::vector<Listing> read_versions(const std::string& text) {
           "Print VERSION or VERSION SHA on each line, and all else to standard error");
     }
     if (!seen.insert(version).second) continue;
-    listings.push_back({.revision = {.commit = commit, .version = std::string(version)}});
+    entries.push_back({.revision = {.commit = commit, .version = std::string(version)}});
   }
-  if (listings.empty()) {
+  if (entries.empty()) {
     throw bad_input_at({kOutput}, "there is no version", "Print one on each line, oldest first");
   }
-  mend_order(listings);
-  return listings;
+  fix_order(entries);
+  return entries;
 }
 
 class CommandCatalog final : public Catalog {
  public:
   explicit CommandCatalog(const Config& config) : config_(config) {}
 
-  // The script is the operator's own, so it keeps the secrets that it may need.
-  std::vector<Listing> list() override {
+  // The script is the operator's own, so it keeps the bot's secrets, which it may need.
+  std::vector<CatalogEntry> list() override {
     const std::string limited = fmt::format(
         R"(bash --noprofile --norc -eo pipefail -c "$1" | head -c {})", kLargestOutput + 1);
     Captured ended = capture({.arguments = {"bash", "--noprofile", "--norc", "-o", "pipefail", "-c",
@@ -79,11 +82,11 @@ class CommandCatalog final : public Catalog {
     if (ended.timed_out)
       throw try_again("nightly.list ran for over {}", format_duration(kTimeLimit));
     if (ended.status != 0) {
-      // The shell's own: the script is not executable, or not there.
+      // The shell exits with these if the script is not executable, or is missing.
       const bool mistake = ended.status == 126 || ended.status == 127;
       throw Error(mistake ? Error::Kind::BadInput : Error::Kind::TryAgain,
                   fmt::format("nightly.list exited with status {}: {}", ended.status,
-                              complaint_in(ended.err)));
+                              stderr_tail(ended.err)));
     }
     return read_versions(plain_text(std::move(ended.out), kOutput));
   }

@@ -1,7 +1,7 @@
-// Most of our operators make each row of their result (the channels of a pixel) as a weighted sum
-// of rows of their operand. These functions say which: each calls `term(row, weight)` for the
-// terms of one result row, always in the same order. A CPU sums them a vector at a time, and a GPU
-// gives each channel a thread.
+// Most of our operators compute each row of their result (the channels of a pixel) as a weighted
+// sum of rows of their input. The function objects here define those sums. Each calls `term(row,
+// weight)` for every term of one result row, always in the same order. The CPU adds the terms a
+// vector at a time, and the GPU gives each channel a thread.
 #pragma once
 
 #include "kernels/common/shapes.h"
@@ -42,7 +42,7 @@ struct BilinearAxis {
   }
 };
 
-// An output pixel from the input.
+// The input pixels that make up an output pixel.
 struct UpsampleTerms {
   UpsampleShape shape;
 
@@ -58,7 +58,7 @@ struct UpsampleTerms {
   }
 };
 
-// An input pixel's gradient from the output's: the transpose of UpsampleTerms.
+// The output gradients that make up an input pixel's gradient: the transpose of UpsampleTerms.
 struct UpsampleGradientTerms {
   UpsampleShape shape;
 
@@ -79,7 +79,7 @@ struct UpsampleGradientTerms {
   }
 };
 
-// An input pixel's gradient from the patches that cover it (col2im).
+// The patch elements that make up an input pixel's gradient (col2im).
 struct ConvPatchTerms {
   ConvShape shape;
 

@@ -1,5 +1,6 @@
-// Our own kernels for the CPU. Each uses as many threads as OpenMP is set to when it is made, and
-// all but the atomic ones give the same bits on any number of them.
+// Our own operator kernels for the CPU. Each uses the number of threads that OpenMP is set to when
+// the kernel is made. Except for the atomic ones, their results are bit-identical on any number of
+// threads.
 #pragma once
 
 #include "kernels/common/shapes.h"
@@ -16,8 +17,8 @@ Kernel conv_backward_data(const Simd& simd, ConvShape shape);
 Kernel gemm(const Simd& simd, GemmShape shape);
 
 enum class Memory {
-  fresh,   // Straight from the system, so each page faults.
-  reused,  // As a caching allocator hands it back.
+  fresh,   // Newly mapped for each run, so each page faults.
+  reused,  // Already touched, as memory from a caching allocator is.
 };
 
 Kernel fill(const Simd& simd, int size, Memory memory);

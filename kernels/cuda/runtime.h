@@ -1,5 +1,10 @@
-// Memory and time on the first visible GPU. All work goes to the default stream, which cuBLAS and
+// Memory and timing on the first visible GPU. All work goes to the default stream, which cuBLAS and
 // cuDNN use too, so it runs in the order in which it is issued.
+//
+// A timed run first overwrites a buffer twice the size of L2, so that no input is cached. A
+// spinning kernel then holds the GPU while the host queues the work between two events. The time
+// between the events is thus the GPU's alone, without the host's launch overhead. The launch canary
+// skips both preparations.
 #pragma once
 
 #include <algorithm>
@@ -15,15 +20,15 @@
 
 namespace perfsheriff::kernels::cuda {
 
-// Throws Error::Kind::unavailable if there is no GPU to use. A broken one is a failure.
+// Throws Error::Kind::unavailable if there is no GPU, and Error::Kind::failed if it is broken.
 void require_gpu();
 
 void check(cudaError_t status, const char* call);
 
-// Filled with kPoisonByte.
+// Allocates GPU memory, filled with kPoisonByte.
 std::shared_ptr<void> allocate(std::size_t bytes);
 
-// As cpu::Array, in the GPU's memory.
+// Like cpu::Array, but in the GPU's memory.
 template <class T>
 class Array {
  public:
@@ -59,9 +64,7 @@ class Array {
   std::shared_ptr<void> memory_;
 };
 
-// A function that runs `work` between two events, and waits for the second. Before the first it
-// empties L2, and holds the GPU back for a moment so that all of `work` is queued by the time that
-// it starts: the time is then the GPU's alone, with none of the host's launching in it.
+// Returns a function that times one run of `work` with a cold L2, as described above.
 std::function<Seconds()> cold_timer(std::function<void()> work);
 
 template <class T>

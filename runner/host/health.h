@@ -1,4 +1,5 @@
-// How fit a machine is for measuring. Looking changes nothing.
+// Checks a machine for causes of timing noise, and fixes those that a setting can fix. Settings
+// change only when a person runs `perfsheriff doctor --tune` or `--restore`.
 #pragma once
 
 #include <string>
@@ -11,34 +12,57 @@ namespace perfsheriff {
 
 enum class Fitness {
   Ok,
-  Unknown,  // The machine does not say.
-  Advice,   // It adds noise, or may.
-  Fault,    // It moves timings by itself. A strict testbed refuses to measure.
+  Unknown,  // The machine does not report it.
+  Advice,   // It may add noise.
+  Fault,    // It shifts timings by itself. A `strict` testbed refuses to measure.
 };
 constexpr auto names_of(Fitness) { return names("ok", "unknown", "advice", "fault"); }
 
-// A value for a file below the host's root, or for one of a GPU's switches.
-struct Setting {
+// A value to write to a file below the host's root, or to a GPU setting.
+struct HostSetting {
   enum class Kind { File, GpuPersistence, GpuClock };
 
   Kind kind = Kind::File;
-  std::string target;  // The path, or the UUID.
+  std::string target;  // The file's path, or the GPU's UUID.
   std::string value;
 };
-constexpr auto names_of(Setting::Kind) { return names("file", "gpu_persistence", "gpu_clock"); }
+constexpr auto names_of(HostSetting::Kind) { return names("file", "gpu_persistence", "gpu_clock"); }
 
-struct Finding {
+// The result of one check.
+struct HostFinding {
   std::string check;
   Fitness status = Fitness::Ok;
   std::string detail;
   std::string remedy;
-  std::vector<Setting> tuning;  // What mends it, where that takes no reboot.
+  std::vector<HostSetting> tuning;  // The settings that fix it, if no reboot is needed.
 };
 
-std::vector<Finding> examine(const Testbed& testbed);
-// "tuned server", "untuned server", "laptop" or "virtual machine".
-std::string kind_of_machine(const std::vector<Finding>& findings);
-// Throws, with each fault and its remedy.
-void refuse_if_unfit(const std::vector<Finding>& findings);
+// Runs all checks. It changes nothing.
+std::vector<HostFinding> check_host(const Testbed& testbed);
+// Returns "tuned server", "untuned server", "laptop" or "virtual machine".
+std::string classify_machine(const std::vector<HostFinding>& findings);
+// Throws if any finding is a fault. The message lists each fault and its remedy.
+void throw_if_unfit(const std::vector<HostFinding>& findings);
+
+// One attempt to change a setting, described for the user.
+struct TuningStep {
+  std::string change;
+  std::string failure;  // Empty if it succeeded.
+};
+
+// The settings' values from before tuning.
+struct SavedSettings {
+  std::vector<HostSetting> before;  // In the order in which they were changed.
+};
+
+// tune_host() applies the findings' settings, and restore_host() undoes them. The old values are
+// first saved under /run, so a reboot clears both the settings and the saved values. Both throw if
+// they cannot write that file.
+std::vector<TuningStep> tune_host(const Host& host, const std::vector<Gpu>& gpus,
+                                  const std::vector<HostFinding>& findings);
+std::vector<TuningStep> restore_host(const Host& host, const std::vector<Gpu>& gpus);
+
+// Whether tune_host() has changed this setting, and it has not been restored.
+bool is_tuned(const Host& host, HostSetting::Kind kind, const std::string& target);
 
 }  // namespace perfsheriff

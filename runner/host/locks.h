@@ -1,9 +1,10 @@
-// Locks that all runners on a machine share, whoever started them. The kernel drops them when
-// their holder dies.
+// File locks shared by all runners on a machine, whichever user started them. The kernel releases a
+// lock when its holder dies.
 //
-// Builds may run beside builds, and measurements beside measurements on other cores, but never the
-// one kind beside the other. Whoever waits holds a gate that stops later arrivals, so neither kind
-// starves, and two jobs never each hold half of what they need.
+// Builds may run alongside builds, and measurements alongside measurements on other cores, but a
+// build never runs alongside a measurement. A waiting job holds a gate lock that blocks later
+// arrivals. So neither activity starves, and two jobs cannot deadlock by each holding half of the
+// cores that they need.
 #pragma once
 
 #include <filesystem>
@@ -18,14 +19,14 @@ enum class Activity { Building, Measuring };
 
 class MachineLocks {
  public:
-  // In PERFSHERIFF_LOCK_DIR, else in a folder that every user may write.
+  // Keeps the lock files in PERFSHERIFF_LOCK_DIR, or else in a world-writable directory.
   MachineLocks();
   explicit MachineLocks(fs::path folder);
 
-  // Waits for the other activity to end, and then until `claim` succeeds. `claim` takes cores and
-  // GPUs with `try_lock`, all that it needs or none.
+  // Waits until no job is doing the other activity, and then until `claim` succeeds. `claim` must
+  // take all the cores and GPUs that it needs with try_lock(), or none of them.
   [[nodiscard]] Descriptor enter(Activity activity, const std::function<bool()>& claim = {}) const;
-  // False if it is held.
+  // Returns an empty descriptor if the lock is already held.
   [[nodiscard]] Descriptor try_lock(std::string_view name) const;
 
  private:

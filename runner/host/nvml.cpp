@@ -36,7 +36,7 @@ struct PciInfo {
 constexpr unsigned long long kIdle = 0x1;
 constexpr unsigned long long kPowerCap = 0x4;
 constexpr unsigned long long kTemperatureCap = 0x20;
-constexpr std::array<std::pair<unsigned long long, const char*>, 3> kBrakes{{
+constexpr std::array<std::pair<unsigned long long, const char*>, 3> kHardwareSlowdowns{{
     {0x40, "it is too hot"},
     {0x80, "its power supply brakes it"},
     {0x8, "its hardware slows it down"},
@@ -118,13 +118,13 @@ GpuState Gpu::state() const {
   }
   auto reasons =
       query<unsigned long long>(library_, "nvmlDeviceGetCurrentClocksEventReasons", device_);
-  if (!reasons) {  // Its name before driver 535.
+  if (!reasons) {  // The function's name before driver 535.
     reasons =
         query<unsigned long long>(library_, "nvmlDeviceGetCurrentClocksThrottleReasons", device_);
   }
   const auto has = [&](unsigned long long bit) { return (reasons.value_or(0) & bit) != 0; };
-  for (const auto& [bit, cause] : kBrakes) {
-    if (state.brake.empty() && has(bit)) state.brake = cause;
+  for (const auto& [bit, cause] : kHardwareSlowdowns) {
+    if (state.hardware_slowdown.empty() && has(bit)) state.hardware_slowdown = cause;
   }
   if (has(kPowerCap)) state.limit = ClockLimit::Power;
   if (has(kTemperatureCap)) state.limit = ClockLimit::Temperature;
@@ -144,7 +144,7 @@ std::optional<unsigned> Gpu::sustainable_clock() const {
     return query<unsigned>(library_, name, device_, kGraphicsClock);
   };
   if (const auto rated = clock("nvmlDeviceGetDefaultApplicationsClock")) return rated;
-  // Consumer cards name none, and NVIDIA is withdrawing the call.
+  // Consumer cards have no default clock, and NVIDIA is withdrawing that call.
   const auto highest = clock("nvmlDeviceGetMaxClockInfo");
   return highest ? std::optional(*highest * 3 / 4) : std::nullopt;
 }
@@ -164,22 +164,23 @@ void Gpu::lock_clock(std::optional<unsigned> megahertz) const {
 }
 
 GpuInventory find_gpus(const std::string& library) {
-  // It is never unloaded: the driver's threads may outlive nvmlShutdown.
+  // Never unload the library: the driver's threads may outlive nvmlShutdown.
   void* handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_NODELETE);
   if (handle == nullptr)
-    return {.absence = "NVIDIA's driver is not installed (no " + library + ")"};
+    return {.unavailable_reason = "NVIDIA's driver is not installed (no " + library + ")"};
   const std::shared_ptr<void> loaded(handle, ::dlclose);
   if (const int code = call(loaded, "nvmlInit_v2"); code != kSuccess) {
-    return {.absence = "NVIDIA's driver does not answer: " + describe(loaded, code)};
+    return {.unavailable_reason = "NVIDIA's driver does not answer: " + describe(loaded, code)};
   }
   const std::shared_ptr<void> started(handle, [loaded](void*) { call(loaded, "nvmlShutdown"); });
   GpuInventory inventory;
   const unsigned count = query<unsigned>(started, "nvmlDeviceGetCount_v2").value_or(0);
   for (unsigned index = 0; index < count; ++index) {
-    // A scheduler may have denied us some of them.
+    // A scheduler may have denied us access to some of the GPUs.
     if (Gpu gpu(started, index); !gpu.uuid().empty()) inventory.gpus.push_back(std::move(gpu));
   }
-  if (inventory.gpus.empty()) inventory.absence = "NVIDIA's driver lists no GPU that we may use";
+  if (inventory.gpus.empty())
+    inventory.unavailable_reason = "NVIDIA's driver lists no GPU that we may use";
   return inventory;
 }
 

@@ -1,4 +1,5 @@
-// This machine as a testbed's settings let us use it.
+// The cores, GPUs and account that a testbed's settings select on this machine, and the lease that
+// reserves them for one job.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +8,7 @@
 
 #include "core/model/job.h"
 #include "core/process/launch.h"
-#include "runner/host/core_pool.h"
+#include "runner/host/cores.h"
 #include "runner/host/locks.h"
 #include "runner/host/nvml.h"
 #include "runner/host/shield.h"
@@ -15,10 +16,10 @@
 namespace perfsheriff {
 
 struct Testbed {
-  // Throws if the settings name cores, GPUs or an account that are not here.
-  Testbed(Host its_host, Machine settings, const GpuInventory& inventory);
+  // Throws if the settings name cores, GPUs or an account that the machine lacks.
+  Testbed(Host this_host, Machine settings, const GpuInventory& inventory);
 
-  // Throws unless the workload may have the GPUs that it asks for.
+  // The number of GPUs that the workload gets. Throws if the testbed has too few.
   std::size_t gpu_count_for(const Workload& workload) const;
 
   Host host;
@@ -26,20 +27,20 @@ struct Testbed {
   Topology topology;
   CorePool cores;
   std::vector<Gpu> gpus;
-  std::string gpu_absence;
-  std::optional<SystemAccount> account;
+  std::string gpu_unavailable_reason;
+  std::optional<SystemAccount> account;  // Set if measured code runs as another user.
 };
 
-// Cores and GPUs that no other job uses, on a machine on which nothing is being built.
+// Exclusive use of some cores and GPUs. While a lease exists, no job builds on this machine.
 class Lease {
  public:
-  // Waits until they are free.
+  // Blocks until that many cores and GPUs are free.
   Lease(const Testbed& testbed, const MachineLocks& locks, std::size_t cores, std::size_t gpus);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  // A run that needs less than the whole lease takes the first of each.
+  // The first `count` of the leased cores or GPUs, for a run that needs fewer than all.
   std::vector<Core> cores(std::size_t count) const;
   std::vector<Gpu> gpus(std::size_t count) const;
   Confinement confinement(const std::vector<Core>& cores) const;
@@ -53,7 +54,8 @@ class Lease {
   std::vector<int> affinity_before_;
   Descriptor measuring_;
   std::vector<Descriptor> held_;
-  std::optional<Shield> shield_;  // Last, so that it is gone before the locks are.
+  // Declared last, so that it is removed before the locks are released.
+  std::optional<Shield> shield_;
 };
 
 }  // namespace perfsheriff

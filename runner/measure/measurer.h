@@ -1,12 +1,16 @@
-// Takes runs on the cores and GPUs that a job has leased.
+// Takes a job's runs on the cores and GPUs that it has leased. Also times the canaries: fixed
+// workloads, run before and after the job's runs, whose times change only if the machine does.
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "core/model/job_result.h"
+#include "core/model/measurement.h"
 #include "runner/host/testbed.h"
 #include "runner/measure/interference.h"
 #include "runner/workspace/builder.h"
@@ -21,41 +25,51 @@ struct RunId {
   auto operator<=>(const RunId&) const = default;
 };
 
-// Within a round, the builds of one workload run back to back, so that they share the machine's
-// mood, and in random order, so that none always comes first.
+// Returns the job's runs in the order to take them. Within a round, the builds of one workload run
+// back to back, so that they meet the same machine conditions. Their order is random, so that no
+// build always comes first.
 std::vector<RunId> shuffled_rounds(const Job& job);
 
 class Measurer {
  public:
   Measurer(const Job& job, JobFolder folder, const Testbed& testbed, const Lease& lease,
-           const Builder& builder, const CommandSetting& setting);
+           const Builder& builder, const CommandEnvironment& command_env);
 
-  // Starts the command again if its filter lost a wanted benchmark, or if it was disturbed.
+  // Takes one run. The command is executed again if its filter dropped a wanted benchmark, or if it
+  // was disturbed.
   Run take(const RunId& id);
 
  private:
-  struct Start {
+  // One execution of a run's command.
+  struct Execution {
     Run run;
     std::optional<Disturbance> disturbance;
   };
 
-  Run take_figures(const RunId& id);
+  Run take_measurement(const RunId& id);
   Run take_profile(const RunId& id);
-  Start start(const RunId& id, const Workload& workload);
-  Start start_complete(const RunId& id, Workload& workload);
+  Execution execute(const RunId& id, const Workload& workload);
+  Execution execute_with_filter_fallback(const RunId& id, Workload& workload);
   Launch launch_for(const RunId& id, const Workload& workload) const;
-  void read_results_of(ProcessEnding ending, const Workload& workload, Run& run) const;
+  void collect_results(ProcessEnding ending, const Workload& workload, Run& run) const;
 
   const Job& job_;
   JobFolder folder_;
   const Testbed& testbed_;
   const Lease& lease_;
   const Builder& builder_;
-  const CommandSetting& setting_;
-  std::set<std::pair<std::size_t, std::size_t>> unfilterable_;  // Workload and build.
-  std::set<std::size_t> unprofilable_;                          // Workloads.
+  const CommandEnvironment& command_env_;
+  // Pairs of workload and build whose filter drops a wanted benchmark.
+  std::set<std::pair<std::size_t, std::size_t>> unfilterable_;
+  std::set<std::size_t> unprofilable_;  // Workloads whose profile has failed.
   ClockHistory clock_history_;
-  int vain_repeats_ = 0;  // Runs in a row that no repeat could save.
+  int disturbed_runs_in_a_row_ = 0;  // Consecutive runs that stayed disturbed.
 };
+
+// Times the canaries, and adds a sample to each. A canary's value is the mean of its samples. Does
+// nothing if perfsheriff-kernels is not installed beside the runner: canaries only help to explain
+// a change, so a job never fails because of them.
+void sample_canaries(const Lease& lease, const std::filesystem::path& log,
+                     std::vector<Measurement>& canaries);
 
 }  // namespace perfsheriff

@@ -1,9 +1,9 @@
-// Working trees made from repositories on this machine.
+// Makes git working trees from the repositories that the bot has fetched.
 //
-// Each is a repository of its own that borrows the source's objects, so `git describe` works in
-// it. `git worktree` would write to the source, and `git clone` drops commits that no branch holds
-// when the source is shallow. The user's git settings are not read: no filter, hook or line-end
-// rule changes the files, and nothing is fetched.
+// Each checkout is a repository of its own that borrows the source's objects (git alternates), so
+// `git describe` works in it. `git worktree` would write to the source, and `git clone` of a
+// shallow source drops commits that are on no branch. The user's git configuration is ignored, so
+// no filter, hook or line-ending rule changes the files, and nothing is fetched.
 #pragma once
 
 #include <filesystem>
@@ -15,9 +15,10 @@
 
 namespace perfsheriff {
 
-// Brings `folder` to the project's revision, with its revert, overlay and submodules. Where it is
-// a checkout already, only the files that differ are written, and untracked ones stay. `folder`
-// is a part of a build, as BuildFolder names it, and git's index is saved in the build's root.
+// Checks out the project's revision into a directory, with its revert, overlay and submodules. In
+// an existing checkout, only the files that differ are written, and untracked files stay. The
+// directory must be a BuildFolder's source(), since git's index is saved in the build's root.
+//
 // Returns the reason if the revision can never be checked out. Throws if the machine is at fault.
 std::optional<std::string> check_out_project(const Job& job, const Revision& revision,
                                              const std::filesystem::path& folder);
@@ -26,11 +27,11 @@ void check_out_companion(const Job& job, const Pin& companion, const std::filesy
 // The submodules that are empty in that checkout because they could not be fetched.
 std::vector<Repository> unfetched_submodules(const Job& job, const std::filesystem::path& folder);
 
-// The commits of a revision's submodules, nested ones too. They are read from the job's
-// repositories: measured code may have written the settings of a checkout.
+// The commits of a revision's submodules, including nested ones. They are read from the job's
+// repositories, because measured code may have changed a checkout's git configuration.
 std::vector<std::string> submodule_commits(const Job& job, const Revision& revision);
 
-// How many commits lie between two of the project's, where that can be told.
+// The number of commits between two of the project's commits, if git can tell.
 std::optional<std::uint64_t> commits_between(const Job& job, const std::string& one,
                                              const std::string& other);
 
