@@ -1,12 +1,19 @@
-// Verdicts on two builds: from interleaved rounds, which convict, or from two result files.
+// Compares two builds: either from interleaved rounds, which can prove a change, or from two result
+// files. A change is real if its estimate passes the threshold and its confidence interval excludes
+// half the threshold.
 //
-// Rounds are judged by a paired t-test on the logarithms of their ratios, so drift cancels. Bursts
-// of interference would swamp that test, and a rank test needs dozens of rounds to reach our error
-// rate. But a burst only ever slows a run, so each build's calm level can be told from its better
-// runs alone. Rounds with a run far from that level are set aside, by a rule that cannot see which
-// build is the faster.
+// Rounds are compared by a group sequential paired t-test on their log ratios, so drift cancels.
+// The error rate is divided among the interim analyses and the series (Bonferroni). The interval is
+// widened by 1% for memory layout, or by half the threshold if that is less.
 //
-// A change is real when its estimate passes the threshold and its interval excludes half of it.
+// Bursts of interference would swamp a plain t-test, and a rank test needs dozens of rounds to
+// reach our error rate. But a burst only ever slows a run, so each build's undisturbed level can be
+// estimated from its better runs alone. Rounds with a run far from that level are excluded, by a
+// rule that does not depend on which build is faster. As a safeguard, a real change also needs six
+// more rounds that agree than disagree, counting the excluded ones.
+//
+// A series is unchanged if its 95% interval lies within the threshold. At the last analysis, it is
+// enough that its estimate does, and that its interval lies within 1.5 times the threshold.
 #pragma once
 
 #include <array>
@@ -22,37 +29,62 @@
 
 namespace perfsheriff {
 
-// The chance that a comparison calls any change real that is at most half its threshold. It is
-// shared out among the looks and the series.
-inline constexpr double kFalseConvictionRate = 0.001;
+// The family-wise error rate: the probability that a comparison calls any change real that is at
+// most half its threshold.
+inline constexpr double kFalsePositiveRate = 0.001;
 
-// The numbers of rounds at which to judge. Three can clear a build; it takes six to convict one.
-inline constexpr std::array kLooks = {3, 6, 10, 15, 22, 32, 48};
+// The numbers of rounds after which the test is evaluated. Three rounds can show that a series is
+// unchanged. Proving a change takes six.
+inline constexpr std::array kInterimAnalyses = {3, 6, 10, 15, 22, 32, 48};
 
-// One series in one round. Null where a run that ended well did not report it.
-struct Round {
+// One series' measurements in one round. Null where a successful run did not report it.
+struct MeasurementPair {
   const Measurement* before = nullptr;
   const Measurement* after = nullptr;
 };
 
-// More rounds can change the verdict `Inconclusive`, and need not be run for any other.
-Comparison compare_rounds(const Target& target, std::span<const Round> rounds,
+// Tests one series. Further rounds are needed only if the verdict is `Inconclusive`.
+Comparison compare_rounds(const Target& target, std::span<const MeasurementPair> rounds,
                           std::size_t series_under_test);
 
-// The series and threshold of a measurement. Unset leaves it out.
+// Gives a measurement's series and threshold, or nothing to leave the measurement out.
 using TargetOf = std::function<std::optional<Target>(const Measurement&)>;
 
-// A row for each name and metric, in the files' order. With one value on either side the threshold
-// alone decides. Samples give each row a 95% interval of its own; as they come from one process a
-// side, it does not cover a change in the machine.
+// Compares two result files. Returns a row for each name and metric, in the files' order. With a
+// single value on either side, the threshold alone decides. Samples give each row a 95% Welch
+// interval. They come from one process on each side, so the interval does not cover a change in the
+// machine.
 std::vector<Comparison> compare_results(const Results& before, const Results& after,
                                         const TargetOf& target_of);
 std::vector<Comparison> compare_results(const Results& before, const Results& after,
                                         double threshold);
 
-// The geometric mean of after / before, less one, over the rows with two positive values. Where
-// rows disagree on what is better, those for which higher is better are inverted, so that a rise
-// is then always a loss.
+// The geometric mean of after / before, minus one, over the rows with two positive values. If the
+// rows disagree on which direction is better, those for which higher is better are inverted, so
+// that a rise is always a regression.
 std::optional<double> geomean_change(std::span<const Comparison> rows);
+
+// A measurement's status. Unset if there is no measurement, or it was skipped. A negative time is a
+// failure: some harnesses report one that way, and it must never count as a speed-up.
+std::optional<Status> status_of(const Measurement* measurement);
+
+// The row for a series that lacks a value on either side, or whose units differ. Unset if the two
+// values can be compared.
+std::optional<Comparison> compare_without_values(const Series& series, const Measurement* before,
+                                                 const Measurement* after);
+
+// The row for two values, judged by the threshold alone.
+Comparison compare_values(const Target& target, double before, double after);
+
+// The margin that memory layout adds to an interval. Two builds of the same code differ by about
+// half a percent each, and no number of rounds averages that out. A threshold too small for this
+// margin is taken to mean that the user controls the layout.
+double layout_allowance(double threshold);
+
+// Whether the interval lies wholly beyond half the threshold, on one side.
+bool excludes_half(Interval interval, double threshold);
+
+// Regressed or Improved, or Incomparable if it is unknown which direction is better.
+Verdict verdict_for_move(Better better, double move);
 
 }  // namespace perfsheriff

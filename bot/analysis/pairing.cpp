@@ -14,11 +14,11 @@
 namespace perfsheriff {
 namespace {
 
-// How many times larger one value of a renamed benchmark may be than the other: where its name is
-// all but the same, and where the name alone leaves doubt.
+// The largest ratio between the two values of a renamed benchmark: if its name is almost the same,
+// and if the name alone leaves doubt.
 constexpr double kFarValues = 4;
 constexpr double kNearValues = 1.5;
-constexpr std::size_t kMostRenames = 1000;
+constexpr std::size_t kMaxRenames = 1000;
 
 const std::string& identity_or_name(const Measurement& one) {
   return one.identity.empty() ? one.name : one.identity;
@@ -26,9 +26,9 @@ const std::string& identity_or_name(const Measurement& one) {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-// "BM_parseJSON/v2" has the words "json" and "parse". They are sorted.
-std::vector<std::string> telling_words(std::string_view name) {
-  // Where a command's program was built says nothing of the benchmark.
+// The distinctive words of a name, sorted. "BM_parseJSON/v2" has "json" and "parse".
+std::vector<std::string> distinctive_words(std::string_view name) {
+  // The directory of a command's program says nothing about the benchmark.
   const std::string_view program = name.substr(0, name.find(' '));
   if (program.find_first_of("/.~$") == 0) name.remove_prefix(program.rfind('/') + 1);
   std::string spaced;
@@ -58,7 +58,7 @@ struct Unpaired {
 };
 
 Unpaired describe_unpaired(const Measurement& one) {
-  Unpaired unpaired{&one, telling_words(one.name), telling_words(identity_or_name(one))};
+  Unpaired unpaired{&one, distinctive_words(one.name), distinctive_words(identity_or_name(one))};
   std::erase_if(unpaired.numbers,
                 [](const std::string& word) { return std::ranges::none_of(word, is_digit); });
   // In "sort/1024" the last part is a parameter.
@@ -87,7 +87,7 @@ std::vector<Unpaired> only_in(std::span<const Measurement> own,
     if (example == nullptr || rank(one) < rank(*example)) example = &one;
   }
   std::vector<Unpaired> unpaired;
-  if (examples.size() > kMostRenames) return unpaired;
+  if (examples.size() > kMaxRenames) return unpaired;
   for (const auto& [name, example] : examples) unpaired.push_back(describe_unpaired(*example));
   return unpaired;
 }
@@ -96,8 +96,8 @@ bool one_includes_other(const std::vector<std::string>& a, const std::vector<std
   return std::ranges::includes(a, b) || std::ranges::includes(b, a);
 }
 
-// Another ending, as in "parse" and "parsing", or two letters swapped. "encode" and "decode" differ
-// as little, but at the start.
+// Whether two words differ only in their ending, as "parse" and "parsing" do, or by swapped
+// letters. "encode" and "decode" are as close, but differ at the start, so they do not count.
 bool is_respelling(std::string_view a, std::string_view b) {
   constexpr std::ptrdiff_t kStem = 4;
   const auto [rest_a, rest_b] = std::ranges::mismatch(a, b);
@@ -114,8 +114,8 @@ bool differ_in_one_spelling(const std::vector<std::string>& a, const std::vector
   return changed.size() == 2 && is_respelling(changed[0], changed[1]);
 }
 
-// Unset unless both have a value.
-std::optional<double> times_apart(const Measurement& a, const Measurement& b) {
+// The ratio of the larger value to the smaller. Unset unless both have a value.
+std::optional<double> value_ratio(const Measurement& a, const Measurement& b) {
   if (!a.value || !b.value) return std::nullopt;
   if (a.metric != b.metric || a.unit != b.unit) return HUGE_VAL;
   if (*a.value == *b.value) return 1;
@@ -123,10 +123,11 @@ std::optional<double> times_apart(const Measurement& a, const Measurement& b) {
   return std::max(*a.value / *b.value, *b.value / *a.value);
 }
 
-// Zero if they are not similar. Of equally similar names, one with a near value wins.
-int likeness(const Unpaired& old_one, const Unpaired& new_one) {
+// A similarity score, which is zero for unrelated benchmarks. Among equally similar names, one with
+// a close value scores higher.
+int similarity(const Unpaired& old_one, const Unpaired& new_one) {
   if (!one_includes_other(old_one.numbers, new_one.numbers)) return 0;
-  const std::optional<double> apart = times_apart(*old_one.example, *new_one.example);
+  const std::optional<double> apart = value_ratio(*old_one.example, *new_one.example);
   if (apart == HUGE_VAL || old_one.words.empty() || new_one.words.empty()) return 0;
   const int near = apart && *apart <= kNearValues ? 1 : 0;
   if (old_one.words == new_one.words) return 4 + near;
@@ -140,19 +141,19 @@ int likeness(const Unpaired& old_one, const Unpaired& new_one) {
 }
 
 struct BestPartner {
-  int likeness = 0;
+  int similarity = 0;
   std::optional<std::size_t> index;  // Unset on a tie.
 
   void offer(int score, std::size_t partner) {
-    if (score == likeness) index.reset();
-    if (score > likeness) *this = {score, partner};
+    if (score == similarity) index.reset();
+    if (score > similarity) *this = {score, partner};
   }
 };
 
 }  // namespace
 
 struct KnownNames::Matching {
-  std::vector<const Measurement*> open;  // One of each benchmark that has no name yet.
+  std::vector<const Measurement*> open;  // One measurement of each benchmark that has no name yet.
   std::map<std::pair<std::string_view, std::string_view>, std::string> names;
   std::set<std::string_view> taken;
 
@@ -230,8 +231,9 @@ void KnownNames::apply(std::vector<Measurement>& reported) {
   // The keys point into the measurements, so all are looked up before any is changed.
   std::vector<const std::string*> given;
   given.reserve(reported.size());
-  for (const Measurement& one : reported)
+  for (const Measurement& one : reported) {
     given.push_back(&matching.names.at(Matching::key_of(one)));
+  }
   for (std::size_t i = 0; i < reported.size(); ++i) {
     Measurement& one = reported[i];
     if (one.name == *given[i]) continue;
@@ -250,7 +252,7 @@ std::vector<Rename> likely_renames(std::span<const Measurement> before,
   std::vector<BestPartner> for_appeared(appeared.size());
   for (std::size_t i = 0; i < vanished.size(); ++i) {
     for (std::size_t j = 0; j < appeared.size(); ++j) {
-      const int score = likeness(vanished[i], appeared[j]);
+      const int score = similarity(vanished[i], appeared[j]);
       for_vanished[i].offer(score, j);
       for_appeared[j].offer(score, i);
     }

@@ -1,5 +1,6 @@
-// Which benchmark of one set of results is which of another. A name cannot say, since it depends on
-// what else was reported beside it, and since people rename benchmarks.
+// Matches the benchmarks of one set of results with those of another. Names are not enough, because
+// a benchmark's name depends on what else was reported with it, and because people rename
+// benchmarks.
 #pragma once
 
 #include <cstddef>
@@ -15,15 +16,15 @@
 
 namespace perfsheriff {
 
-// Remembers benchmarks, so that each keeps its first name whatever joins or leaves it later.
+// Remembers benchmarks, so that each keeps its first name when others are added or removed.
 class KnownNames {
  public:
   // Does nothing for a name that is known already.
   void add(const std::string& name, const std::string& identity, const std::string& selector);
 
-  // Gives each measurement the name of the known benchmark that has its identity. One that matches
-  // none takes the place of an absent benchmark of its name, whose settings or file must have
-  // changed. Any other becomes known, under a name that is free.
+  // Gives each measurement the name of the known benchmark that has its identity. A measurement
+  // without such a match replaces an absent benchmark of the same name, whose settings or file must
+  // have changed. Any other is added under an unused name.
   void apply(std::vector<Measurement>& reported);
 
  private:
@@ -44,9 +45,9 @@ struct Rename {
 };
 
 // Pairs benchmarks that only `before` has with similar ones that only `after` has. A wrong pair
-// would blame a commit for a change that is none, so names with different numbers are never
-// similar, nor are those whose values are far apart, and a benchmark with two equally good partners
-// gets none. Nothing is paired where over a thousand vanish or appear at once.
+// would blame a commit for a change that does not exist. So names with different numbers are never
+// paired, nor are merely similar names whose values are far apart, nor a benchmark with two equally
+// good partners. Nothing is paired if over a thousand benchmarks vanish or appear at once.
 std::vector<Rename> likely_renames(std::span<const Measurement> before,
                                    std::span<const Measurement> after);
 

@@ -1,13 +1,13 @@
-// What differs between the profiles of two builds.
+// Finds the functions that differ between the profiles of two builds.
 //
-// Of hundreds of functions some always differ by chance, so a change is named only if it matters
-// to the whole and passes a t-test over the rounds, at an error rate shared among those that
-// matter. It is Yuen's, trimmed at one end: a burst only ever slows a run, so each side's slowest
-// quarter is set aside.
+// Among hundreds of functions, some always differ by chance. So a change is reported only if it is
+// a relevant part of the run and passes a t-test over the rounds, with a Bonferroni correction over
+// the relevant functions. The test is Yuen's, trimmed at one end: a burst only ever slows a run, so
+// each side's slowest quarter is trimmed.
 //
-// Most harnesses run a benchmark for a fixed time, so a slower build does fewer iterations: its
-// profile is no longer, and what did not change looks faster. Their profiles are first scaled to
-// equal work, by the time that they report for an iteration.
+// Most harnesses run a benchmark for a fixed time, so a slower build does fewer iterations. Its
+// profile is then no longer than before, and unchanged functions look faster. Such profiles are
+// first scaled to equal work, using the time per iteration that the harness reports.
 #pragma once
 
 #include <span>
@@ -17,7 +17,7 @@
 
 namespace perfsheriff {
 
-// Fewer runs of a build than this name nothing.
+// With fewer runs of a build than this, no change is reported.
 inline constexpr int kFewestProfiles = 4;
 
 // Each run has a profile, and each side at least one run. The suite and cell are left empty.

@@ -11,28 +11,32 @@
 namespace perfsheriff::bisection {
 namespace {
 
-// Far more than a dozen culprits among 10,000 commits need.
-constexpr std::size_t kMostJobs = 600;
-constexpr std::size_t kMostBuildsRun = 160;
-// Jobs in which nothing ran although no build failed.
-constexpr std::size_t kMostIdleJobs = 3;
-// A decision's cost grows with the cube of the builds, so a line with this many changes is cut.
+// Limits on a whole search. They are far above what a dozen culprits among 10,000 commits need.
+constexpr std::size_t kMaxJobs = 600;
+constexpr std::size_t kMaxBuildsRun = 160;
+// The limit on jobs in which nothing ran although no build failed.
+constexpr std::size_t kMaxIdleJobs = 3;
+// The cost of a decision is cubic in the number of builds, so a range with this many changes is
+// split.
 constexpr std::size_t kManyChanges = 6;
-// A gap counts if its ends are surely this many thresholds apart, or one if a step there is likely.
-// Many steps in a row look like a creep, and a noisy machine makes steps seem likely.
-constexpr double kWideSpan = 3;
-// Each part would yield its own largest regression, so that goal cuts only a line this crowded.
+// An interval counts as one of those changes if its ends differ by at least this many thresholds,
+// or by one threshold if a step there is likely. Both tests are needed: many steps in a row look
+// like a creep, and a noisy machine makes steps seem likely.
+constexpr double kLargeDistance = 3;
+// Each part would yield its own largest regression, so under Goal::Largest a range is split only
+// after this many builds.
 constexpr std::size_t kManyBuilds = 50;
 
-void validate(const Run& run, const Search& search) {
-  if (run.position > search.last || run.readings.size() > search.thresholds.size()) {
+void validate(const ObservedRun& run, const Search& search) {
+  if (run.position > search.last || run.observations.size() > search.thresholds.size()) {
     throw bad_input(
         "a run at position {} with {} readings is outside a bisection of {} commits "
         "and {} metrics",
-        run.position, run.readings.size(), search.last, search.thresholds.size());
+        run.position, run.observations.size(), search.last, search.thresholds.size());
   }
-  for (const Reading& reading : run.readings) {
-    if (reading.value ? !std::isfinite(*reading.value) : reading.kind == Reading::Kind::Value) {
+  for (const Observation& observation : run.observations) {
+    if (observation.value ? !std::isfinite(*observation.value)
+                          : observation.kind == Observation::Kind::Value) {
       throw bad_input("a run at position {} has a value that is no finite number", run.position);
     }
   }
@@ -49,8 +53,8 @@ void validate(const Search& search) {
     }
   }
   for (const JobEvidence& job : search.jobs) {
-    for (const Round& round : job.rounds) {
-      for (const Run& run : round) validate(run, search);
+    for (const ObservedRound& round : job.rounds) {
+      for (const ObservedRun& run : round) validate(run, search);
     }
   }
 }
@@ -58,45 +62,49 @@ void validate(const Search& search) {
 std::set<Position> positions_run(const Search& search) {
   std::set<Position> positions;
   for (const JobEvidence& job : search.jobs) {
-    for (const Round& round : job.rounds) {
-      for (const Run& run : round) positions.insert(run.position);
+    for (const ObservedRound& round : job.rounds) {
+      for (const ObservedRun& run : round) positions.insert(run.position);
     }
   }
   return positions;
 }
 
-bool is_getting_nowhere(const Search& search, std::size_t builds_run) {
+bool exceeds_limits(const Search& search, std::size_t builds_run) {
   const auto idle = std::ranges::count_if(search.jobs, [](const JobEvidence& job) {
-    return std::ranges::all_of(job.rounds, &Round::empty);
+    return std::ranges::all_of(job.rounds, &ObservedRound::empty);
   });
-  return search.jobs.size() >= kMostJobs || builds_run >= kMostBuildsRun ||
-         static_cast<std::size_t>(idle) >= search.unbuildable.size() + kMostIdleJobs;
+  return search.jobs.size() >= kMaxJobs || builds_run >= kMaxBuildsRun ||
+         static_cast<std::size_t>(idle) >= search.unbuildable.size() + kMaxIdleJobs;
 }
 
-Verdict unbuildable_end(const Search& search) {
+SearchVerdict unbuildable_end(const Search& search) {
   return {.reason = fmt::format("The {} end does not build, so there is nothing to compare.",
                                 search.unbuildable.contains(0) ? "good" : "bad"),
           .narrowed = {{0, search.last}}};
 }
 
-// Empty unless there are many likely changes, and some are yet to be narrowed down.
-std::vector<Position> cuts_between_changes(const std::vector<Track>& tracks) {
+// The positions at which to split the range. Empty unless there are many likely changes, and some
+// of them are not narrowed down yet.
+std::vector<Position> cuts_between_changes(const std::vector<MetricPosterior>& posteriors) {
   std::set<Position> cuts;
   bool any_open = false;
-  for (const Track& track : tracks) {
-    for (const Gap& gap : track.gaps) {
-      if (gap.role == Gap::Role::Follower || gap.span <= (gap.change ? 1 : kWideSpan)) continue;
-      cuts.insert(gap.range.bad);
-      any_open |= !gap.closed;
+  for (const MetricPosterior& posterior : posteriors) {
+    for (const CommitInterval& interval : posterior.intervals) {
+      if (interval.role == CommitInterval::Role::Follower ||
+          interval.min_distance <= (interval.change ? 1 : kLargeDistance)) {
+        continue;
+      }
+      cuts.insert(interval.range.bad);
+      any_open |= !interval.closed;
     }
   }
   if (cuts.size() < kManyChanges || !any_open) return {};
   return {cuts.begin(), std::prev(cuts.end())};
 }
 
-Ending ending_of(const Plan& plan) {
-  if (plan.stopped_early) return Ending::StoppedEarly;
-  return plan.out_of_budget ? Ending::OutOfBudget : Ending::NothingToLearn;
+StopReason reason_to_stop(const JobPlan& plan) {
+  if (plan.stopped_early) return StopReason::StoppedEarly;
+  return plan.out_of_budget ? StopReason::OutOfBudget : StopReason::NothingToLearn;
 }
 
 // `warm` is the search without its checkouts' cold runs.
@@ -106,22 +114,25 @@ Decision decide_on_warm_runs(const Search& search, const Search& warm) {
   if (!ends_ran && (search.unbuildable.contains(0) || search.unbuildable.contains(search.last))) {
     return unbuildable_end(search);
   }
-  const std::vector<Track> tracks = ends_ran ? assess(warm) : std::vector<Track>{};
-  const bool needs_ends = !ends_ran || needs_more_of_the_ends(warm, tracks);
-  Plan plan = needs_ends ? plan_ends(warm) : plan_next(warm, tracks);
-  if (!plan.job) return verdict_of(warm, tracks, ending_of(plan));
-  if (is_getting_nowhere(search, run.size())) return verdict_of(warm, tracks, Ending::TooLong);
+  const std::vector<MetricPosterior> posteriors =
+      ends_ran ? compute_posteriors(warm) : std::vector<MetricPosterior>{};
+  const bool needs_ends = !ends_ran || needs_more_of_the_ends(warm, posteriors);
+  JobPlan plan = needs_ends ? plan_ends(warm) : plan_next(warm, posteriors);
+  if (!plan.job) return make_verdict(warm, posteriors, reason_to_stop(plan));
+  if (exceeds_limits(search, run.size())) {
+    return make_verdict(warm, posteriors, StopReason::TooLong);
+  }
   const bool may_cut =
       search.may_cut && (search.goal != Search::Goal::Largest || run.size() > kManyBuilds);
-  if (std::vector<Position> cuts = cuts_between_changes(tracks); may_cut && !cuts.empty()) {
-    return Verdict{.cuts = std::move(cuts)};
+  if (std::vector<Position> cuts = cuts_between_changes(posteriors); may_cut && !cuts.empty()) {
+    return SearchVerdict{.cuts = std::move(cuts)};
   }
 
   NextJob job = std::move(*plan.job);
-  job.narrowed = narrowed_ranges(tracks);
+  job.narrowed = narrowed_ranges(posteriors);
   if (job.narrowed.empty()) job.narrowed = {{0, search.last}};
-  job.proven = proven_culprits(warm, tracks);
-  if (!needs_ends) job.cost_left = cost_left(warm, tracks, job);
+  job.proven = proven_culprits(warm, posteriors);
+  if (!needs_ends) job.cost_left = cost_left(warm, posteriors, job);
   return job;
 }
 
@@ -131,9 +142,9 @@ Decision decide(const Search& search) {
   validate(search);
   const int warm_up = runs_to_warm_up(search);
   if (warm_up == kNeverWarm) {
-    return Verdict{.reason = "Each run of a checkout changes the figures of its next run.",
-                   .narrowed = {{0, search.last}},
-                   .never_warm = true};
+    return SearchVerdict{.reason = "Each run of a checkout changes the figures of its next run.",
+                         .narrowed = {{0, search.last}},
+                         .never_warm = true};
   }
   Decision decision = warm_up == 0
                           ? decide_on_warm_runs(search, search)

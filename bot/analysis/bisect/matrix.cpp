@@ -8,7 +8,7 @@ namespace perfsheriff::bisection {
 namespace {
 
 // Rounding can take a pivot of a nearly singular matrix to zero or below.
-constexpr double kLeastPivot = 1e-12;
+constexpr double kMinPivot = 1e-12;
 
 }  // namespace
 
@@ -22,7 +22,7 @@ double Matrix::invert() {
   LogProduct determinant;
   for (std::size_t step = 0; step < rows_; ++step) {
     const std::span<double> lead = row(step);
-    const double pivot = std::max(lead[step], kLeastPivot);
+    const double pivot = std::max(lead[step], kMinPivot);
     determinant.multiply(pivot);
     lead[step] = 1;
     for (double& cell : lead) cell *= 1 / pivot;

@@ -1,4 +1,5 @@
-// Dense matrices with a row for each build, so some ten rows and never many more than a hundred.
+// Small dense matrices. They have a row for each build: usually about ten, and never many more than
+// a hundred.
 #pragma once
 
 #include <cmath>
@@ -27,10 +28,10 @@ class Matrix {
     return {&cells_[index * columns_], columns_};
   }
 
-  // Makes it a square of zeros, in the memory that it already has.
+  // Makes this a square matrix of zeros, reusing its memory.
   void reset(std::size_t size);
-  // Inverts a symmetric, positive definite matrix in place. Returns the logarithm of the
-  // determinant that it had.
+  // Inverts a symmetric, positive definite matrix in place. Returns the logarithm of the original
+  // determinant.
   double invert();
   std::vector<double> times(std::span<const double> vector) const;
 
@@ -40,7 +41,7 @@ class Matrix {
   std::vector<double> cells_;
 };
 
-// The logarithm of a product of positive numbers, for less than a logarithm of each.
+// The logarithm of a product of positive numbers. It is cheaper than summing their logarithms.
 class LogProduct {
  public:
   void multiply(double factor) {
@@ -57,8 +58,8 @@ class LogProduct {
   double log_ = 0;
 };
 
-// target = kept * target + taken * source. Written two at a time, each pair read before it is
-// stored, since that is what compilers turn into vector instructions at -O2.
+// target = kept * target + taken * source. The loop handles two items at a time, and reads both
+// before it stores either, because compilers vectorise that form at -O2.
 inline void blend(std::span<double> target, double kept, const double* source, double taken) {
   double* cell = target.data();
   for (std::size_t pairs = target.size() / 2; pairs > 0; --pairs, cell += 2, source += 2) {

@@ -7,75 +7,178 @@
 #include <numbers>
 #include <numeric>
 #include <utility>
+#include <vector>
 
-#include "bot/analysis/bisect/disturbance.h"
+#include "bot/analysis/bisect/matrix.h"
+#include "bot/analysis/bisect/mixture.h"
+#include "bot/analysis/bisect/samples.h"
 
 namespace perfsheriff::bisection {
 namespace {
 
+// The builds' levels, separated from the machine's drift. Variances are in units of the noise
+// variance.
+struct DriftFit {
+  std::vector<double> levels;  // For each build.
+  Matrix covariance;
+  std::vector<double> speed;  // For each run.
+  // The penalty in the marginal likelihood for integrating out the levels and the random walk.
+  double log_determinant = 0;
+};
+
+// Another machine may have any speed: a thousand standard deviations either way.
+constexpr double kVarianceBetweenMachines = 1e6;
+
+double step_variance(const Samples& samples, std::size_t run, double drift) {
+  const Moment& before = samples.runs[run - 1].moment;
+  const Moment& now = samples.runs[run].moment;
+  return now.machine == before.machine ? drift * (now.time - before.time)
+                                       : kVarianceBetweenMachines;
+}
+
+DriftFit steady_means(const Samples& samples, const std::vector<WeightedLevel>& runs) {
+  const std::size_t builds = samples.builds.size();
+  DriftFit result{std::vector<double>(builds), Matrix(builds, builds),
+                  std::vector<double>(runs.size())};
+  std::vector<double> weights(builds);
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    weights[samples.runs[run].index] += runs[run].weight;
+    result.levels[samples.runs[run].index] += runs[run].weight * runs[run].level;
+  }
+  for (std::size_t build = 0; build < builds; ++build) {
+    result.levels[build] /= weights[build];
+    result.covariance(build, build) = 1 / weights[build];
+    result.log_determinant += std::log(weights[build]);
+  }
+  return result;
+}
+
+// Runs the Kalman smoother on several inputs at once, and returns the machine's estimated speed
+// with a row for each run. There is a column for each build, whose input is 1 at that build's runs
+// and 0 elsewhere. The input of the last column is the runs' levels.
+Matrix smooth(const Samples& samples, const std::vector<WeightedLevel>& runs, double drift,
+              double& log_determinant) {
+  const std::size_t builds = samples.builds.size();
+  Matrix speeds(runs.size(), builds + 1);
+  std::vector<double> variances(runs.size());  // The walk starts at zero.
+  LogProduct all_kept;
+  for (std::size_t run = 1; run < runs.size(); ++run) {
+    const double predicted = variances[run - 1] + step_variance(samples, run, drift);
+    const double kept = 1 / (1 + predicted * runs[run].weight);
+    variances[run] = predicted * kept;
+    all_kept.multiply(kept);
+    blend(speeds.row(run), 1, speeds.row(run - 1).data(), kept);
+    speeds(run, samples.runs[run].index) += 1 - kept;
+    speeds(run, builds) += (1 - kept) * runs[run].level;
+  }
+  log_determinant -= all_kept.log();
+  for (std::size_t run = runs.size() - 1; run-- > 0;) {
+    if (variances[run] == 0) continue;
+    const double pull = variances[run] / (variances[run] + step_variance(samples, run + 1, drift));
+    blend(speeds.row(run), 1 - pull, speeds.row(run + 1).data(), pull);
+  }
+  return speeds;
+}
+
+// Separates the builds' levels from the machine's changes of speed, by generalised least squares:
+//
+//   run = level of its build + speed of the machine + noise
+//
+// The speed is a random walk, whose variance grows by `drift` during one run. With no drift, the
+// result is each build's mean. With much drift, only runs that are adjacent in time are compared,
+// as in a paired test. The smoother integrates the walk out in O(runs x builds) time.
+DriftFit fit_drift(const Samples& samples, const std::vector<WeightedLevel>& runs, double drift) {
+  if (drift == 0 && samples.runs.front().moment.machine == samples.runs.back().moment.machine) {
+    return steady_means(samples, runs);
+  }
+  const std::size_t builds = samples.builds.size();
+  DriftFit result;
+  const Matrix speeds = smooth(samples, runs, drift, result.log_determinant);
+
+  Matrix information(builds, builds);
+  std::vector<double> weighted_sums(builds);
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    const std::size_t build = samples.runs[run].index;
+    const double weight = runs[run].weight;
+    const std::span<double> row = information.row(build);
+    blend(row, 1, speeds.row(run).data(), -weight);
+    row[build] += weight;
+    weighted_sums[build] += weight * (runs[run].level - speeds(run, builds));
+  }
+  result.log_determinant += information.invert();
+  result.covariance = std::move(information);
+  result.levels = result.covariance.times(weighted_sums);
+  result.speed.reserve(runs.size());
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    result.speed.push_back(speeds(run, builds) - dot(result.levels, speeds.row(run)));
+  }
+  return result;
+}
+
 struct DriftRate {
-  double variance;  // Gained in one run's length, against the noise's.
+  double variance;  // Gained during one run, relative to the noise variance.
   double prior;
 };
-// From a quiet laboratory to a machine that changes as much between two runs as within one.
+// The rates range from no drift to a machine whose drift between two runs exceeds the noise.
 constexpr std::array<DriftRate, 5> kDriftRates{
     {{0, 0.55}, {0.008, 0.15}, {0.05, 0.12}, {0.3, 0.12}, {2, 0.06}}};
 
-// Accounts this far behind the best (in nats), or past this many, are not worth their time.
-constexpr double kHopeless = 5;
-constexpr std::size_t kMostFits = 4;
-// A mixture has three more parameters, which need this many spare runs and cost evidence.
+// Fits that are this far behind the best (in nats), or beyond this many, are dropped to save time.
+constexpr double kMaxEvidenceDeficit = 5;
+constexpr std::size_t kMaxFits = 4;
+// A mixture has three more parameters. They take degrees of freedom, and incur a complexity penalty
+// like that of BIC.
 constexpr double kMixtureParameters = 3;
 constexpr double kMixturePenalty = 1.5;
 constexpr double kMixturePenaltyPerLogRun = 0.7;
-// Steps of expectation-maximisation: from a plain fit, from another mixture, and of either, how
-// many follow the one in which builds may change mode.
+// The number of EM steps when starting from a Gaussian fit, and from another mixture. Builds may
+// switch modes once, when `kStepsAfterModeSwitch` steps are left.
 constexpr int kMixtureSteps = 7;
 constexpr int kFurtherSteps = 4;
-constexpr int kStepsAfterFlukes = 3;
-// With disturbances that persist like this, a whole job can fall into one.
+constexpr int kStepsAfterModeSwitch = 3;
+// With this much persistence, one disturbance can cover a whole job.
 constexpr double kLastingDisturbance = 0.3;
-// A variance estimated on f degrees of freedom is widened by 1 + this / f, which gives a normal
+// A variance with f degrees of freedom is inflated by 1 + this / f. A normal distribution then has
 // about the 99% point of Student's t.
 constexpr double kWidening = 3.5;
-// Doubt about which runs were disturbed is taken to cost no more than this share of their worth.
-constexpr double kMostLost = 0.7;
-// A build's own scatter is believed over the pooled one as if that came from this many runs.
+// Uncertainty about which runs were disturbed costs at most this fraction of their weight.
+constexpr double kMaxLost = 0.7;
+// A build's own variance is shrunk towards the pooled one, which counts as this many runs.
 constexpr double kPooledRuns = 16;
-// Shifts of fewer deviations blur into the noise, where a level has only one likely reading.
+// A shift of fewer standard deviations merges with the noise, so a level has only one likely value.
 constexpr double kDistinctShift = 2.5;
 constexpr double kShiftUncertainty = 0.15;
-// Where no disturbance was seen yet, the next run may still be the first; and one that follows
-// it, with this chance, the second. Their size is a guess: a tenth, or many deviations.
+// Even if no disturbance was seen so far, the next run may be the first, and each following run is
+// then disturbed with this probability. The size is a guess: 10%, or five standard deviations.
 constexpr double kUnseenRepeats = 0.2;
 constexpr double kUnseenShift = 0.1;
 constexpr double kUnseenDeviations = 5;
-constexpr double kLeastFlukeLogOdds = -8;
+constexpr double kMinOutlierLogOdds = -8;
 
 double count(const auto& items) { return static_cast<double>(items.size()); }
 
-// One account in the making: the runs as weighed, and the least-squares answer to them.
-class Fitting {
+// Fits one noise model. It holds the weighted runs and their least-squares solution.
+class NoiseFitter {
  public:
-  Fitting(const Samples& samples, const DriftRate& drift) : samples_(&samples), drift_(drift) {
+  NoiseFitter(const Samples& samples, const DriftRate& drift) : samples_(&samples), drift_(drift) {
     runs_.reserve(samples.runs.size());
-    for (const Sample& run : samples.runs) runs_.push_back({run.level, 1});
+    for (const LevelSample& run : samples.runs) runs_.push_back({run.level, 1});
     solve();
   }
 
-  double freedom() const { return count(samples_->runs) - count(samples_->builds); }
+  double degrees_of_freedom() const { return count(samples_->runs) - count(samples_->builds); }
 
-  NoiseFit plain() const {
-    const double variance = plain_variance();
+  NoiseFit gaussian() const {
+    const double variance = gaussian_variance();
     const double misfit = dot(residuals_, residuals_) / variance +
                           count(runs_) * std::log(2 * std::numbers::pi * variance);
-    NoiseFit fit = finish(-misfit / 2, variance, freedom(), 1);
+    NoiseFit fit = finish(-misfit / 2, variance, degrees_of_freedom(), 1);
     if (samples_->exact) return fit;
     for (std::size_t build = 0; build < samples_->builds.size(); ++build) {
-      const double log_odds =
-          (samples_->builds[build].runs - 1) * std::log(kUnseenRepeats) - std::log(freedom() + 2);
-      if (log_odds < kLeastFlukeLogOdds) continue;
-      fit.flukes.push_back(
+      const double log_odds = (samples_->builds[build].runs - 1) * std::log(kUnseenRepeats) -
+                              std::log(degrees_of_freedom() + 2);
+      if (log_odds < kMinOutlierLogOdds) continue;
+      fit.outliers.push_back(
           {build, log_odds, 0, square(kUnseenShift) + square(kUnseenDeviations) * variance});
     }
     return fit;
@@ -87,17 +190,17 @@ class Fitting {
     return sum;
   }
 
-  // Begins a mixture from the plain fit.
-  NoiseFit disturbed(double side) {
-    noise_.emplace(*samples_, std::sqrt(plain_variance()), side);
-    for (double& residual : residuals_) residual += noise_->rate() * noise_->shift();
-    return refined(kMixtureSteps);
+  // Fits a mixture, starting from the Gaussian fit.
+  NoiseFit fit_mixture(double side) {
+    mixture_.emplace(*samples_, std::sqrt(gaussian_variance()), side);
+    for (double& residual : residuals_) residual += mixture_->rate() * mixture_->shift();
+    return run_em(kMixtureSteps);
   }
 
-  // The same, but taking each build's calmest run for its level, however many lie beyond it.
-  NoiseFit disturbed_from_edge(double side) {
-    noise_.emplace(*samples_, std::sqrt(plain_variance()), side);
-    noise_->narrow();
+  // The same, but starts each build's level at its most extreme run on the calm side.
+  NoiseFit fit_mixture_from_edge(double side) {
+    mixture_.emplace(*samples_, std::sqrt(gaussian_variance()), side);
+    mixture_->narrow();
     std::vector<double> edges(samples_->builds.size());
     for (std::size_t run = 0; run < runs_.size(); ++run) {
       double& edge = edges[samples_->runs[run].index];
@@ -106,123 +209,129 @@ class Fitting {
     for (std::size_t run = 0; run < runs_.size(); ++run) {
       residuals_[run] -= edges[samples_->runs[run].index];
     }
-    return refined(kMixtureSteps);
+    return run_em(kMixtureSteps);
   }
 
-  // Goes on with the mixture that has been fitted, at another rate of drift.
-  NoiseFit drifting(const DriftRate& drift) {
+  // Continues from the fitted mixture, with another rate of drift.
+  NoiseFit refit_with_drift(const DriftRate& drift) {
     drift_ = drift;
-    return refined(kFurtherSteps);
+    return run_em(kFurtherSteps);
   }
 
  private:
-  NoiseFit refined(int steps) {
+  NoiseFit run_em(int steps) {
     for (int left = steps; left > 0; --left) {
-      judge();
-      if (left == kStepsAfterFlukes && take_likelier_readings()) judge();
+      expectation_step();
+      if (left == kStepsAfterModeSwitch && switch_to_likelier_modes()) expectation_step();
       solve();
-      noise_->refit(residuals_, judgements_, drift_cost_);
+      mixture_->maximization_step(residuals_, responsibilities_, drift_cost_);
     }
-    judge();
+    expectation_step();
     double weight = 0;
     double lost = 0;
-    for (const Judgement& judgement : judgements_) {
-      weight += judgement.weight;
-      lost += judgement.lost;
+    for (const Responsibility& responsibility : responsibilities_) {
+      weight += responsibility.weight;
+      lost += responsibility.lost;
     }
     const double penalty = kMixturePenalty + kMixturePenaltyPerLogRun * std::log(count(runs_));
-    NoiseFit fit = finish(noise_->log_chance(likelihoods_) - penalty, square(noise_->deviation()),
-                          freedom() - kMixtureParameters, 1 - std::min(lost / weight, kMostLost));
-    fit.flukes = other_readings();
-    fit.disturbed_upwards = noise_->shift() > 0;
-    fit.steady = fit.steady && noise_->persistence() < kLastingDisturbance;
+    NoiseFit fit =
+        finish(mixture_->log_likelihood(likelihoods_) - penalty, square(mixture_->deviation()),
+               degrees_of_freedom() - kMixtureParameters, 1 - std::min(lost / weight, kMaxLost));
+    fit.outliers = possible_outliers();
+    fit.disturbed_upwards = mixture_->shift() > 0;
+    fit.steady = fit.steady && mixture_->persistence() < kLastingDisturbance;
     return fit;
   }
 
   void solve() {
-    separation_ = separate(*samples_, runs_, drift_.variance);
+    drift_fit_ = fit_drift(*samples_, runs_, drift_.variance);
     residuals_.resize(runs_.size());
     drift_cost_ = 0;
     for (std::size_t run = 0; run < runs_.size(); ++run) {
-      const double expected =
-          separation_.levels[samples_->runs[run].index] + separation_.speed[run];
+      const double expected = drift_fit_.levels[samples_->runs[run].index] + drift_fit_.speed[run];
       residuals_[run] = samples_->runs[run].level - expected;
-      drift_cost_ += runs_[run].weight * (runs_[run].level - expected) * separation_.speed[run];
+      drift_cost_ += runs_[run].weight * (runs_[run].level - expected) * drift_fit_.speed[run];
     }
     drift_cost_ = std::max(drift_cost_, 0.0);
   }
 
-  void judge() {
-    likelihoods_ = noise_->likelihoods(residuals_);
-    judgements_ = noise_->judge(residuals_, likelihoods_);
+  void expectation_step() {
+    likelihoods_ = mixture_->likelihoods(residuals_);
+    responsibilities_ = mixture_->expectation_step(residuals_, likelihoods_);
     for (std::size_t run = 0; run < runs_.size(); ++run) {
-      runs_[run] = {samples_->runs[run].level - judgements_[run].correction,
-                    judgements_[run].weight};
+      runs_[run] = {samples_->runs[run].level - responsibilities_[run].correction,
+                    responsibilities_[run].weight};
     }
   }
 
-  double plain_variance() const {
-    if (freedom() < 1) return square(kUnseenShift);
+  double gaussian_variance() const {
+    if (degrees_of_freedom() < 1) return square(kUnseenShift);
     const double squares = dot(residuals_, residuals_) + drift_cost_;
-    return std::max(squares / freedom(), square(samples_->least_noise));
+    return std::max(squares / degrees_of_freedom(), square(samples_->least_noise));
   }
 
-  // Disturbances that go either way have no second mode, but may still have hit all of a few runs.
-  std::vector<Fluke> scattered_readings() const {
-    std::vector<Fluke> flukes;
-    if (noise_->spread() < kDistinctShift * noise_->deviation()) return flukes;
+  // Disturbances in both directions form no second mode, but may still have hit every run of a
+  // build that has few.
+  std::vector<OutlierBuild> scattered_outliers() const {
+    std::vector<OutlierBuild> outliers;
+    if (mixture_->spread() < kDistinctShift * mixture_->deviation()) return outliers;
     for (std::size_t build = 0; build < samples_->builds.size(); ++build) {
-      const double log_odds = samples_->builds[build].runs * std::log(noise_->rate());
-      if (log_odds >= kLeastFlukeLogOdds)
-        flukes.push_back({build, log_odds, 0, square(noise_->spread())});
+      const double log_odds = samples_->builds[build].runs * std::log(mixture_->rate());
+      if (log_odds >= kMinOutlierLogOdds) {
+        outliers.push_back({build, log_odds, 0, square(mixture_->spread())});
+      }
     }
-    return flukes;
+    return outliers;
   }
 
-  // For each build, the odds that its level is one shift away from where it was just judged.
-  std::vector<Fluke> other_readings() const {
-    std::vector<Fluke> flukes;
-    if (std::abs(noise_->shift()) < kDistinctShift * noise_->deviation())
-      return scattered_readings();
-    const double fitted_chance = noise_->log_chance(likelihoods_);
-    for (const double shift : {noise_->shift(), -noise_->shift()}) {
-      const std::vector<Likelihood> shifted = noise_->likelihoods(residuals_, shift);
-      const std::vector<double> chances = noise_->log_chances(likelihoods_, shifted);
-      std::vector<double> weights(chances.size());
-      std::vector<double> other_weights(chances.size());
+  // For each build, the odds that its true level is one shift away from the fitted one.
+  std::vector<OutlierBuild> possible_outliers() const {
+    std::vector<OutlierBuild> outliers;
+    if (std::abs(mixture_->shift()) < kDistinctShift * mixture_->deviation()) {
+      return scattered_outliers();
+    }
+    const double fitted_log_likelihood = mixture_->log_likelihood(likelihoods_);
+    for (const double shift : {mixture_->shift(), -mixture_->shift()}) {
+      const std::vector<ComponentDensities> shifted = mixture_->likelihoods(residuals_, shift);
+      const std::vector<double> shifted_log_likelihoods =
+          mixture_->log_likelihoods(likelihoods_, shifted);
+      std::vector<double> weights(shifted_log_likelihoods.size());
+      std::vector<double> other_weights(shifted_log_likelihoods.size());
       for (std::size_t run = 0; run < runs_.size(); ++run) {
         weights[samples_->runs[run].index] += runs_[run].weight;
-        other_weights[samples_->runs[run].index] += noise_->weight_of(shifted[run]);
+        other_weights[samples_->runs[run].index] += mixture_->weight_of(shifted[run]);
       }
-      for (std::size_t build = 0; build < chances.size(); ++build) {
+      for (std::size_t build = 0; build < shifted_log_likelihoods.size(); ++build) {
         const double weight = weights[build];
-        // Runs taken for disturbed ones fix the level more loosely, so more levels fit them.
+        // Disturbed runs constrain the level less, so a wider range of levels fits them.
         const double widening =
-            std::min(weight / other_weights[build], square(shift / noise_->deviation()) * weight);
-        const double log_odds = chances[build] - fitted_chance + std::log(widening) / 2;
-        if (log_odds < kLeastFlukeLogOdds) continue;
-        const double variance = square(noise_->deviation()) * (widening - 1) / weight;
-        flukes.push_back(
+            std::min(weight / other_weights[build], square(shift / mixture_->deviation()) * weight);
+        const double log_odds =
+            shifted_log_likelihoods[build] - fitted_log_likelihood + std::log(widening) / 2;
+        if (log_odds < kMinOutlierLogOdds) continue;
+        const double variance = square(mixture_->deviation()) * (widening - 1) / weight;
+        outliers.push_back(
             {build, log_odds, shift, std::max(variance, square(kShiftUncertainty * shift))});
       }
     }
-    return flukes;
+    return outliers;
   }
 
-  // Expectation-maximisation never crosses from one mode to the other by itself.
-  bool take_likelier_readings() {
+  // Moves builds to their likelier mode, since EM never leaves a local optimum by itself.
+  bool switch_to_likelier_modes() {
     bool moved = false;
-    for (const Fluke& fluke : other_readings()) {
-      if (fluke.log_odds <= 0) continue;
+    for (const OutlierBuild& outlier : possible_outliers()) {
+      if (outlier.log_odds <= 0) continue;
       moved = true;
       for (std::size_t run = 0; run < runs_.size(); ++run) {
-        if (samples_->runs[run].index == fluke.build) residuals_[run] += fluke.shift;
+        if (samples_->runs[run].index == outlier.build) residuals_[run] += outlier.shift;
       }
     }
     return moved;
   }
 
-  // A commit can make a benchmark noisier, and the pooled variance would then flatter its builds.
+  // A commit can make a benchmark noisier. The pooled variance would then be too small for its
+  // builds.
   void widen_noisy_builds(NoiseFit& fit) const {
     std::vector<double> squares(samples_->builds.size());
     std::vector<double> weights(samples_->builds.size());
@@ -238,18 +347,20 @@ class Fitting {
     }
   }
 
-  NoiseFit finish(double log_likelihood, double variance, double freedom, double efficiency) const {
-    NoiseFit fit{.steady = drift_.variance == 0,
-                 .variance = variance * (1 + kWidening / std::max(freedom, 1.0)) / efficiency,
-                 .levels = separation_.levels,
-                 .covariance = separation_.covariance,
-                 .runs = runs_};
+  NoiseFit finish(double log_likelihood, double variance, double degrees_of_freedom,
+                  double efficiency) const {
+    NoiseFit fit{
+        .steady = drift_.variance == 0,
+        .variance = variance * (1 + kWidening / std::max(degrees_of_freedom, 1.0)) / efficiency,
+        .levels = drift_fit_.levels,
+        .covariance = drift_fit_.covariance,
+        .runs = runs_};
     const double volume =
-        count(fit.levels) * std::log(2 * std::numbers::pi * variance) - separation_.log_determinant;
+        count(fit.levels) * std::log(2 * std::numbers::pi * variance) - drift_fit_.log_determinant;
     fit.log_evidence =
         std::log(drift_.prior) + log_likelihood + (volume - drift_cost_ / variance) / 2;
     const double usual_speed =
-        std::reduce(separation_.speed.begin(), separation_.speed.end()) / count(runs_);
+        std::reduce(drift_fit_.speed.begin(), drift_fit_.speed.end()) / count(runs_);
     for (std::size_t build = 0; build < fit.levels.size(); ++build) {
       fit.levels[build] += usual_speed;
       for (double& cell : fit.covariance.row(build)) cell *= fit.variance;
@@ -260,28 +371,31 @@ class Fitting {
 
   const Samples* samples_;
   DriftRate drift_;
-  std::vector<Weighted> runs_;
-  std::optional<Disturbance> noise_;
-  std::vector<Likelihood> likelihoods_;  // When the runs were last judged.
-  std::vector<Judgement> judgements_;
-  Separation separation_;
-  std::vector<double> residuals_;  // Of the runs as they were measured.
+  std::vector<WeightedLevel> runs_;
+  std::optional<NoiseMixture> mixture_;
+  std::vector<ComponentDensities> likelihoods_;  // From the last E step.
+  std::vector<Responsibility> responsibilities_;
+  DriftFit drift_fit_;
+  std::vector<double> residuals_;  // Of the raw runs, before any correction.
   double drift_cost_ = 0;
 };
 
-// Adds to `fits`, whose last is the plain one at this rate of drift, and returns the best evidence.
-// A mixture has many local optima, so where one looks promising it is sought from more starts: from
-// either edge, as the skew does not tell which of two like modes is the calm one, and from
-// `mixture`, as a plain fit with much drift takes a burst for a change of speed.
-double add_mixtures(const Fitting& plain, const DriftRate& drift, std::optional<Fitting>& mixture,
-                    std::vector<NoiseFit>& fits) {
-  std::optional<Fitting> previous = std::exchange(mixture, std::nullopt);
+// Adds mixture fits to `fits`, whose last item is the Gaussian fit at this rate of drift. Returns
+// the best log evidence.
+//
+// A mixture has many local optima, so a promising one is restarted from other points. It starts
+// from both edges, because the skew does not tell which of two similar modes is the calm one. It
+// also starts from `mixture`, because a Gaussian fit with much drift mistakes a burst for a change
+// of speed.
+double add_mixtures(const NoiseFitter& gaussian, const DriftRate& drift,
+                    std::optional<NoiseFitter>& mixture, std::vector<NoiseFit>& fits) {
+  std::optional<NoiseFitter> previous = std::exchange(mixture, std::nullopt);
   double best = fits.back().log_evidence;
   const auto first = std::ssize(fits);
-  const auto add = [&](NoiseFit fit, Fitting& fitting) {
+  const auto add = [&](NoiseFit fit, NoiseFitter& fitter) {
     if (fit.log_evidence > best) {
       best = fit.log_evidence;
-      mixture = std::move(fitting);
+      mixture = std::move(fitter);
     }
     // Starts that end at the same optimum must not count twice.
     const auto twin = std::find_if(fits.begin() + first, fits.end(), [&](const NoiseFit& other) {
@@ -293,13 +407,13 @@ double add_mixtures(const Fitting& plain, const DriftRate& drift, std::optional<
       *twin = std::move(fit);
     }
   };
-  Fitting fresh = plain;
-  add(fresh.disturbed(plain.skew()), fresh);
-  if (previous) add(previous->drifting(drift), *previous);
+  NoiseFitter fresh = gaussian;
+  add(fresh.fit_mixture(gaussian.skew()), fresh);
+  if (previous) add(previous->refit_with_drift(drift), *previous);
   if (mixture && !previous) {
     for (const double side : {1.0, -1.0}) {
-      Fitting edged = plain;
-      add(edged.disturbed_from_edge(side), edged);
+      NoiseFitter edged = gaussian;
+      add(edged.fit_mixture_from_edge(side), edged);
     }
   }
   return best;
@@ -308,22 +422,23 @@ double add_mixtures(const Fitting& plain, const DriftRate& drift, std::optional<
 }  // namespace
 
 std::vector<NoiseFit> fit_noise(const Samples& samples) {
-  if (samples.exact) return {Fitting(samples, kDriftRates.front()).plain()};
+  if (samples.exact) return {NoiseFitter(samples, kDriftRates.front()).gaussian()};
   std::vector<NoiseFit> fits;
-  std::optional<Fitting> mixture;  // The best at the previous rate, if it beat plain noise.
+  // The best at the previous rate, if it beat the Gaussian fit.
+  std::optional<NoiseFitter> mixture;
   double best = -std::numeric_limits<double>::infinity();
   for (const DriftRate& drift : kDriftRates) {
-    const Fitting plain(samples, drift);
-    double evidence = fits.emplace_back(plain.plain()).log_evidence;
-    if (plain.freedom() > kMixtureParameters + 1) {
-      evidence = add_mixtures(plain, drift, mixture, fits);
+    const NoiseFitter gaussian(samples, drift);
+    double evidence = fits.emplace_back(gaussian.gaussian()).log_evidence;
+    if (gaussian.degrees_of_freedom() > kMixtureParameters + 1) {
+      evidence = add_mixtures(gaussian, drift, mixture, fits);
     }
-    if (evidence < best - kHopeless) break;  // More drift would fit worse still.
+    if (evidence < best - kMaxEvidenceDeficit) break;  // More drift would fit worse still.
     best = std::max(best, evidence);
   }
   std::ranges::stable_sort(fits, std::greater{}, &NoiseFit::log_evidence);
-  fits.resize(std::min(fits.size(), kMostFits));
-  while (fits.back().log_evidence < best - kHopeless) fits.pop_back();
+  fits.resize(std::min(fits.size(), kMaxFits));
+  while (fits.back().log_evidence < best - kMaxEvidenceDeficit) fits.pop_back();
   return fits;
 }
 

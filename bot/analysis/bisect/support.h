@@ -2,10 +2,15 @@
 //
 // More runs of two builds prove that the builds differ, but not that their commits do. Builds can
 // come out at one of two levels by chance (link order, profile-guided optimisation, autotuning),
-// and a bisection of such builds ends at some commit just as neatly as a true one. So the step is
-// weighed against that rival: each build takes the new level with an unknown chance, which is
-// integrated out (a beta-binomial model). Every further build that falls on its own side of the
-// step lowers the rival's odds.
+// and a bisection of such builds ends at some commit just as cleanly as a true one. So the step is
+// tested against that alternative: each build takes the new level with an unknown probability,
+// which is integrated out (a beta-binomial model). Every further build that falls on its own side
+// of the step lowers the odds of the alternative.
+//
+// A step needs at least two builds on each side. It needs more if a nightly raised the alarm on a
+// series with little steady history, for 90 days after an `unstable_build`, and when builds are
+// cheap. A wrong blame is priced at 40 hours of machine time at a terminal, and at 4,000 hours if
+// it would be posted. The builds that this price adds take at most a quarter of the budget.
 #pragma once
 
 #include <cstddef>
@@ -23,24 +28,25 @@ struct BuildCounts {
 
 struct StepSupport {
   BuildCounts builds;
-  double share = 1;  // The step's part of the commits that were searched.
-  double size = 0;   // As a distance between logarithms. Infinite for a failure.
+  double share = 1;  // The step's fraction of the commits that were searched.
+  double size = 0;   // As a log ratio. Infinite for a failure.
   std::optional<BuildHistory> history;
 };
 
-// The chance that the builds fell this way with no commit behind it.
-double chance_of_coincidence(const StepSupport& support);
+// The probability that the builds fell on these two levels by chance, and not because of a commit.
+double coincidence_probability(const StepSupport& support);
 
-// The chance that an outside input changed between the making of a step's two builds, by just the
-// size of a true step elsewhere. `later_builds` were made after the first of the two.
-double chance_of_matching_outside_change(int later_builds);
+// The probability that an outside input changed between a step's two builds, by exactly the size of
+// a true step elsewhere. `later_builds` is the number of builds made after the first of the two.
+double matching_outside_change_probability(int later_builds);
 
-// Cheap builds are worth more certainty than `most_doubt`, and a blame that is `posted` for all to
-// read is worth more than one at a terminal. `cost` is that of one more build.
-double doubt_worth_a_build(double most_doubt, Duration cost, bool posted);
+// The error probability above which one more build, at `cost`, is worthwhile. It is at most
+// `max_error`. It is lower if builds are cheap, and if the blame would be `posted` in public.
+double error_worth_a_build(double max_error, Duration cost, bool posted);
 
-// The rebuilds that bring the chance of coincidence below `doubt` if they all agree: at least
-// `least`, and at most `most_more` beyond those.
-BuildCounts plan_rebuilds(StepSupport support, BuildCounts least, double doubt, int most_more);
+// The rebuilds that would bring the probability of coincidence below `target_error` if they all
+// agree. They are at least `least`, and at most `max_extra` beyond those.
+BuildCounts plan_rebuilds(StepSupport support, BuildCounts least, double target_error,
+                          int max_extra);
 
 }  // namespace perfsheriff::bisection

@@ -10,65 +10,70 @@
 namespace perfsheriff::bisection {
 namespace {
 
-// A narrowed range leaves out only gaps with less guilt than this.
-constexpr double kClearedGuilt = 0.005;
-// The model is no better than this, whatever it computes.
+// A narrowed range leaves out only intervals with a lower change probability than this.
+constexpr double kNegligibleProbability = 0.005;
+// Caps the reported confidence, since the model is not more accurate than this.
 constexpr double kHighestConfidence = 0.9999;
 
-void add_narrowed(const Track& track, std::vector<Range>& ranges) {
+void add_narrowed(const MetricPosterior& posterior, std::vector<Range>& ranges) {
   Range stretch;
-  double guilt = 0;
+  double expected_changes = 0;
   const auto finish = [&] {
-    if (guilt > kLikely) ranges.push_back(stretch);
-    guilt = 0;
+    if (expected_changes > kLikely) ranges.push_back(stretch);
+    expected_changes = 0;
   };
-  for (const Gap& gap : track.gaps) {
-    const bool too_small = gap.closed && gap.certainty > kLikely && !gap.change;
-    if (gap.role != Gap::Role::Suspect || gap.guilt < kClearedGuilt || too_small) {
+  for (const CommitInterval& interval : posterior.intervals) {
+    const bool too_small = interval.closed && interval.confidence > kLikely && !interval.change;
+    if (interval.role != CommitInterval::Role::Suspect ||
+        interval.change_probability < kNegligibleProbability || too_small) {
       finish();
       continue;
     }
-    stretch = {guilt > 0 ? stretch.good : gap.range.good, gap.range.bad};
-    guilt += gap.change ? 1 : gap.guilt;
+    stretch = {expected_changes > 0 ? stretch.good : interval.range.good, interval.range.bad};
+    expected_changes += interval.change ? 1 : interval.change_probability;
   }
   finish();
 }
 
-void put_gravest_first(std::vector<Change>& changes) {
-  std::ranges::stable_sort(changes, std::greater{}, [](const Change& change) {
-    return std::pair(change.kind != Change::Kind::Level,
+void sort_by_severity(std::vector<MetricChange>& changes) {
+  std::ranges::stable_sort(changes, std::greater{}, [](const MetricChange& change) {
+    return std::pair(change.kind != MetricChange::Kind::Level,
                      change.fraction ? std::abs(*change.fraction) : HUGE_VAL);
   });
 }
 
-Culprit culprit_at(const Search& search, const Track& track, std::size_t index) {
-  const std::vector<Gap>& gaps = track.gaps;
-  const Gap& gap = gaps[index];
-  Culprit culprit{
-      .range = gap.range,
-      .confidence = std::min(gap.certainty, std::max(kHighestConfidence, search.confidence)),
-      .clearest = *gap.change,
-      .runs_to_tell = gap.runs_to_tell,
-      .at_old_level = {gap.range.good},
-      .at_new_level = {gap.range.bad}};
-  for (std::size_t other = index; other > 0 && gaps[other - 1].certainty < kLikely; --other) {
-    culprit.at_old_level.push_back(gaps[other - 1].range.good);
+ProvenCulprit culprit_at(const Search& search, const MetricPosterior& posterior,
+                         std::size_t index) {
+  const std::vector<CommitInterval>& intervals = posterior.intervals;
+  const CommitInterval& interval = intervals[index];
+  ProvenCulprit culprit{
+      .range = interval.range,
+      .confidence = std::min(interval.confidence, std::max(kHighestConfidence, search.confidence)),
+      .clearest = *interval.change,
+      .runs_to_classify = interval.runs_to_classify,
+      .at_old_level = {interval.range.good},
+      .at_new_level = {interval.range.bad}};
+  for (std::size_t other = index; other > 0 && intervals[other - 1].confidence < kLikely; --other) {
+    culprit.at_old_level.push_back(intervals[other - 1].range.good);
   }
-  for (std::size_t other = index + 1; other < gaps.size() && gaps[other].certainty < kLikely;
-       ++other) {
-    culprit.at_new_level.push_back(gaps[other].range.bad);
+  for (std::size_t other = index + 1;
+       other < intervals.size() && intervals[other].confidence < kLikely; ++other) {
+    culprit.at_new_level.push_back(intervals[other].range.bad);
   }
-  const auto may_be_undone_here = [&](const Gap& earlier) { return earlier.harm > gap.size / 2; };
-  culprit.stands = gap.harm > 0
-                       ? track.standing_harm(index) > gap.harm / 2
-                       : std::ranges::none_of(std::span(gaps).first(index), may_be_undone_here);
+  const auto may_be_undone_here = [&](const CommitInterval& earlier) {
+    return earlier.harm > interval.size / 2;
+  };
+  culprit.stands = interval.harm > 0 ? posterior.standing_harm(index) > interval.harm / 2
+                                     : std::ranges::none_of(std::span(intervals).first(index),
+                                                            may_be_undone_here);
   return culprit;
 }
 
-std::string found_reason(const Verdict& verdict) {
+std::string found_reason(const SearchVerdict& verdict) {
   const std::size_t count = verdict.culprits.size();
-  const bool vague = std::ranges::any_of(
-      verdict.culprits, [](const Culprit& culprit) { return culprit.range.candidates() > 1; });
+  const bool vague = std::ranges::any_of(verdict.culprits, [](const ProvenCulprit& culprit) {
+    return culprit.range.candidates() > 1;
+  });
   std::string reason = count == 1 ? "One change was found, and held up in fresh runs."
                                   : fmt::format(
                                         "{} changes were found, and each held up in fresh "
@@ -80,44 +85,52 @@ std::string found_reason(const Verdict& verdict) {
                                          : " There seems to be another that could not be proven.");
 }
 
-std::string unfinished_reason(const Search& search, const Verdict& verdict, Ending ending) {
-  if (ending == Ending::OutOfBudget) {
+std::string unfinished_reason(const Search& search, const SearchVerdict& verdict,
+                              StopReason stop_reason) {
+  if (stop_reason == StopReason::OutOfBudget) {
     return verdict.narrowed.empty()
                ? "The budget ended before a change was shown or ruled out."
                : fmt::format("The budget ended before the change was pinned on a {}.",
                              search.candidate);
   }
-  if (ending == Ending::TooLong) return "The search was stopped, since it was getting nowhere.";
+  if (stop_reason == StopReason::TooLong) {
+    return "The search was stopped, since it was getting nowhere.";
+  }
   return fmt::format(
       "There seems to be a change, but no {} stands out clearly enough from the noise and "
       "from the chance differences between builds.",
       search.candidate);
 }
 
-// A metric's failures, if it has any, must agree too.
-std::vector<std::size_t> agreeing_metrics(const std::vector<Track>& tracks) {
+// The metrics that are shown not to differ between the ends, neither in level nor in failures.
+std::vector<std::size_t> agreeing_metrics(const std::vector<MetricPosterior>& posteriors) {
   std::set<std::size_t> compared;
   std::set<std::size_t> moving;
-  for (const Track& track : tracks) {
-    if (track.compares_ends && !track.too_noisy) compared.insert(track.metric);
-    const auto moves = [](const Gap& gap) { return gap.change.has_value(); };
-    if (track.remainder || std::ranges::any_of(track.gaps, moves)) moving.insert(track.metric);
+  for (const MetricPosterior& posterior : posteriors) {
+    if (posterior.compares_ends && !posterior.too_noisy) compared.insert(posterior.metric);
+    const auto moves = [](const CommitInterval& interval) { return interval.change.has_value(); };
+    if (posterior.remainder || std::ranges::any_of(posterior.intervals, moves)) {
+      moving.insert(posterior.metric);
+    }
   }
   std::vector<std::size_t> agreeing;
   std::ranges::set_difference(compared, moving, std::back_inserter(agreeing));
   return agreeing;
 }
 
-// With no culprit and no suspect left, the two ends decide.
-void judge_ends(const Search& search, const std::vector<Track>& tracks, Verdict& verdict) {
-  const auto agreeing = static_cast<std::size_t>(std::ranges::count_if(
-      tracks, [](const Track& track) { return track.compares_ends && !track.too_noisy; }));
+// With no culprit and no suspect interval left, the verdict follows from the two ends.
+void judge_ends(const Search& search, const std::vector<MetricPosterior>& posteriors,
+                SearchVerdict& verdict) {
+  const auto agreeing = static_cast<std::size_t>(
+      std::ranges::count_if(posteriors, [](const MetricPosterior& posterior) {
+        return posterior.compares_ends && !posterior.too_noisy;
+      }));
   if (!verdict.unexplained.empty()) {
-    verdict.kind = Verdict::Kind::Gradual;
+    verdict.kind = SearchVerdict::Kind::Gradual;
     verdict.reason = fmt::format(
         "The ends differ, but by many small steps: no {} passes the threshold.", search.candidate);
   } else if (agreeing > 0) {
-    verdict.kind = Verdict::Kind::NoChange;
+    verdict.kind = SearchVerdict::Kind::NoChange;
     verdict.reason = "Run side by side, the two ends differ by less than the threshold.";
     if (agreeing < search.thresholds.size()) {
       verdict.reason += fmt::format(
@@ -125,7 +138,7 @@ void judge_ends(const Search& search, const std::vector<Track>& tracks, Verdict&
           "of a value.",
           search.thresholds.size() - agreeing, search.thresholds.size());
     }
-  } else if (std::ranges::any_of(tracks, &Track::compares_ends)) {
+  } else if (std::ranges::any_of(posteriors, &MetricPosterior::compares_ends)) {
     verdict.reason = "The runs are too noisy to show or rule out a change of the threshold's size.";
   } else {
     verdict.reason = "No benchmark gave a value at both ends, so there is nothing to compare.";
@@ -134,9 +147,9 @@ void judge_ends(const Search& search, const std::vector<Track>& tracks, Verdict&
 
 }  // namespace
 
-std::vector<Range> narrowed_ranges(const std::vector<Track>& tracks) {
+std::vector<Range> narrowed_ranges(const std::vector<MetricPosterior>& posteriors) {
   std::vector<Range> all;
-  for (const Track& track : tracks) add_narrowed(track, all);
+  for (const MetricPosterior& posterior : posteriors) add_narrowed(posterior, all);
   std::ranges::sort(all, {}, &Range::good);
   std::vector<Range> merged;
   for (const Range& range : all) {
@@ -146,47 +159,49 @@ std::vector<Range> narrowed_ranges(const std::vector<Track>& tracks) {
   return merged;
 }
 
-std::vector<Culprit> proven_culprits(const Search& search, const std::vector<Track>& tracks) {
-  std::vector<Culprit> culprits;
-  for (const Track& track : tracks) {
-    for (std::size_t index = 0; index < track.gaps.size(); ++index) {
-      if (track.gaps[index].role != Gap::Role::Convicted) continue;
-      culprits.push_back(culprit_at(search, track, index));
+std::vector<ProvenCulprit> proven_culprits(const Search& search,
+                                           const std::vector<MetricPosterior>& posteriors) {
+  std::vector<ProvenCulprit> culprits;
+  for (const MetricPosterior& posterior : posteriors) {
+    for (std::size_t index = 0; index < posterior.intervals.size(); ++index) {
+      if (posterior.intervals[index].role != CommitInterval::Role::Proven) continue;
+      culprits.push_back(culprit_at(search, posterior, index));
     }
   }
-  for (const Track& track : tracks) {
-    for (std::size_t index = 0; index < track.gaps.size(); ++index) {
-      const Gap& gap = track.gaps[index];
-      if (!gap.attributed) continue;
-      Culprit& culprit = *std::ranges::find(culprits, gap.range, &Culprit::range);
-      culprit.changes.push_back(*gap.change);
-      culprit.stands |= gap.harm > 0 && track.standing_harm(index) > gap.harm / 2;
+  for (const MetricPosterior& posterior : posteriors) {
+    for (std::size_t index = 0; index < posterior.intervals.size(); ++index) {
+      const CommitInterval& interval = posterior.intervals[index];
+      if (!interval.attributed) continue;
+      ProvenCulprit& culprit = *std::ranges::find(culprits, interval.range, &ProvenCulprit::range);
+      culprit.changes.push_back(*interval.change);
+      culprit.stands |= interval.harm > 0 && posterior.standing_harm(index) > interval.harm / 2;
     }
   }
-  for (Culprit& culprit : culprits) put_gravest_first(culprit.changes);
-  std::ranges::stable_sort(culprits, {}, [](const Culprit& one) { return one.range.bad; });
+  for (ProvenCulprit& culprit : culprits) sort_by_severity(culprit.changes);
+  std::ranges::stable_sort(culprits, {}, [](const ProvenCulprit& one) { return one.range.bad; });
   return culprits;
 }
 
-Verdict verdict_of(const Search& search, const std::vector<Track>& tracks, Ending ending) {
-  Verdict verdict{.culprits = proven_culprits(search, tracks),
-                  .narrowed = narrowed_ranges(tracks),
-                  .out_of_budget = ending == Ending::OutOfBudget,
-                  .stopped_early = ending == Ending::StoppedEarly};
-  for (const Track& track : tracks) {
-    if (track.remainder) verdict.unexplained.push_back(*track.remainder);
+SearchVerdict make_verdict(const Search& search, const std::vector<MetricPosterior>& posteriors,
+                           StopReason stop_reason) {
+  SearchVerdict verdict{.culprits = proven_culprits(search, posteriors),
+                        .narrowed = narrowed_ranges(posteriors),
+                        .out_of_budget = stop_reason == StopReason::OutOfBudget,
+                        .stopped_early = stop_reason == StopReason::StoppedEarly};
+  for (const MetricPosterior& posterior : posteriors) {
+    if (posterior.remainder) verdict.unexplained.push_back(*posterior.remainder);
   }
-  put_gravest_first(verdict.unexplained);
-  if (ending == Ending::NothingToLearn) verdict.agreeing = agreeing_metrics(tracks);
+  sort_by_severity(verdict.unexplained);
+  if (stop_reason == StopReason::NothingToLearn) verdict.agreeing = agreeing_metrics(posteriors);
   if (!verdict.culprits.empty()) {
-    verdict.kind = Verdict::Kind::Found;
+    verdict.kind = SearchVerdict::Kind::Found;
     verdict.reason = found_reason(verdict);
-  } else if (ending != Ending::NothingToLearn || !verdict.narrowed.empty()) {
-    verdict.reason = unfinished_reason(search, verdict, ending);
+  } else if (stop_reason != StopReason::NothingToLearn || !verdict.narrowed.empty()) {
+    verdict.reason = unfinished_reason(search, verdict, stop_reason);
   } else {
-    judge_ends(search, tracks, verdict);
+    judge_ends(search, posteriors, verdict);
   }
-  if (verdict.kind == Verdict::Kind::Inconclusive && verdict.narrowed.empty()) {
+  if (verdict.kind == SearchVerdict::Kind::Inconclusive && verdict.narrowed.empty()) {
     verdict.narrowed = {{0, search.last}};
   }
   return verdict;

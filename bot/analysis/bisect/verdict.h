@@ -1,21 +1,23 @@
-// Puts what the tracks hold into a verdict and its words.
+// Turns the metrics' posteriors into a verdict, with its culprits and its reason in words.
 #pragma once
 
 #include <vector>
 
-#include "bot/analysis/bisect/track.h"
+#include "bot/analysis/bisect/attribution.h"
 
 namespace perfsheriff::bisection {
 
-// The stretches that probably hold a change which has no culprit yet, in order and apart.
-std::vector<Range> narrowed_ranges(const std::vector<Track>& tracks);
+// The ranges that probably hold a change without a culprit yet. They are sorted and do not overlap.
+std::vector<Range> narrowed_ranges(const std::vector<MetricPosterior>& posteriors);
 
-// In order of position.
-std::vector<Culprit> proven_culprits(const Search& search, const std::vector<Track>& tracks);
+// The culprits that are proven so far, in order of position.
+std::vector<ProvenCulprit> proven_culprits(const Search& search,
+                                           const std::vector<MetricPosterior>& posteriors);
 
-// Why no further job is asked for.
-enum class Ending { NothingToLearn, StoppedEarly, OutOfBudget, TooLong };
+// Why no further job is requested.
+enum class StopReason { NothingToLearn, StoppedEarly, OutOfBudget, TooLong };
 
-Verdict verdict_of(const Search& search, const std::vector<Track>& tracks, Ending ending);
+SearchVerdict make_verdict(const Search& search, const std::vector<MetricPosterior>& posteriors,
+                           StopReason stop_reason);
 
 }  // namespace perfsheriff::bisection

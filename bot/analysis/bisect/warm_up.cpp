@@ -13,31 +13,31 @@ namespace {
 
 // Older checkouts may differ in age by a run or two, which saves many short jobs to catch up.
 constexpr double kAgeTolerance = 0.1;
-constexpr double kMostAgeDifference = 2;
-constexpr int kMostCatchUpRuns = 40;
+constexpr double kMaxAgeDifference = 2;
+constexpr int kMaxCatchUpRuns = 40;
 
-// The longest warm-up, and how far past a known one a further change is sought.
+// The longest warm-up, and how far beyond a known one a further effect is searched for.
 constexpr int kAgesTried = 12;
-// The chance of seeing an effect of age where there is none. That only costs runs.
+// The false-positive rate for an effect of age. A false positive only costs runs.
 constexpr double kFalseAlarmRate = 0.002;
-constexpr double kLeastFreedom = 3;
-constexpr double kLeastStatistic = 4;
-// A shift in the machine's speed looks the same to the builds that pass an age together. So the
-// effect must show in several jobs, and in nearly all in which it could. A large and early one
-// needs fewer.
-constexpr std::size_t kLeastJobs = 4;
-constexpr std::size_t kLeastJobsIfLarge = 2;
+constexpr double kMinDegreesOfFreedom = 3;
+constexpr double kMinStatistic = 4;
+// A shift in the machine's speed looks like an effect of age to builds that reach that age
+// together. So the effect must show in several jobs, and in nearly all in which it could. A large
+// and early effect needs fewer jobs.
+constexpr std::size_t kMinJobs = 4;
+constexpr std::size_t kMinJobsIfLarge = 2;
 constexpr double kLargeEffect = 0.15;
 constexpr int kEarlyAge = 8;
-constexpr double kLeastAgreeingShare = 0.8;
+constexpr double kMinAgreeingShare = 0.8;
 
-// Runs never settle if this many builds, with so many runs each, all drift at a like rate, which
-// passes the threshold within `kRunsToMatter`.
+// Checkouts never warm up if this many builds, with this many runs each, all drift at a similar
+// rate that passes the threshold within `kRunsToMatter` runs.
 constexpr std::size_t kDriftingBuilds = 3;
 constexpr std::size_t kRunsForARate = 4;
 constexpr double kLikeRates = 2;
 constexpr double kRunsToMatter = 10;
-constexpr double kLeastStatisticOfADrift = 10;
+constexpr double kMinStatisticOfADrift = 10;
 
 struct AgedRun {
   int age = 0;
@@ -49,11 +49,11 @@ using RunsByBuild = std::map<Position, std::vector<AgedRun>>;
 RunsByBuild levels_of(const Search& search, std::size_t metric) {
   RunsByBuild builds;
   for (std::size_t job = 0; job < search.jobs.size(); ++job) {
-    for (const Run& run : search.jobs[job].rounds | std::views::join) {
-      if (metric >= run.readings.size()) continue;
-      const Reading& reading = run.readings[metric];
-      if (reading.kind != Reading::Kind::Value || *reading.value <= 0) continue;
-      builds[run.position].push_back({run.age, std::log(*reading.value), job});
+    for (const ObservedRun& run : search.jobs[job].rounds | std::views::join) {
+      if (metric >= run.observations.size()) continue;
+      const Observation& observation = run.observations[metric];
+      if (observation.kind != Observation::Kind::Value || *observation.value <= 0) continue;
+      builds[run.position].push_back({run.age, std::log(*observation.value), job});
     }
   }
   return builds;
@@ -62,14 +62,14 @@ RunsByBuild levels_of(const Search& search, std::size_t metric) {
 // A least-squares fit of: level = the build's own level + shift, if the age is below the split.
 struct AgeEffect {
   double shift = 0;
-  double statistic = 0;  // Student's t, without its sign.
-  double freedom = 0;
+  double statistic = 0;  // The absolute t statistic.
+  double degrees_of_freedom = 0;
   int split = 0;
   std::map<std::size_t, double> shifts;  // For each job in which a build passed the split.
 };
 
 AgeEffect fit_age_effect(const RunsByBuild& builds, int from, int split) {
-  AgeEffect effect{.freedom = -1, .split = split};
+  AgeEffect effect{.degrees_of_freedom = -1, .split = split};
   double squares = 0;
   double weight = 0;
   for (const auto& [position, runs] : builds) {
@@ -88,7 +88,7 @@ AgeEffect fit_age_effect(const RunsByBuild& builds, int from, int split) {
     }
     if (count == 0) continue;
     squares -= square(sum) / count;
-    effect.freedom += count - 1;
+    effect.degrees_of_freedom += count - 1;
     if (early == 0 || early == count) continue;
     const auto is_late = [&](const AgedRun& run) { return run.age >= split; };
     effect.shifts[std::ranges::find_if(runs, is_late)->job] =
@@ -96,12 +96,12 @@ AgeEffect fit_age_effect(const RunsByBuild& builds, int from, int split) {
     weight += early * (count - early) / count;
     effect.shift += early_sum - early * sum / count;
   }
-  if (weight == 0 || effect.freedom < kLeastFreedom) return {};
+  if (weight == 0 || effect.degrees_of_freedom < kMinDegreesOfFreedom) return {};
   effect.shift /= weight;
   constexpr double kRoundingError = 1e-18;
   const double explained = square(effect.shift) * weight;
-  effect.statistic =
-      std::sqrt(explained * effect.freedom / std::max(squares - explained, kRoundingError));
+  effect.statistic = std::sqrt(explained * effect.degrees_of_freedom /
+                               std::max(squares - explained, kRoundingError));
   return effect;
 }
 
@@ -110,22 +110,23 @@ bool is_real(const AgeEffect& effect, double threshold, std::size_t metrics) {
   const bool large = std::abs(effect.shift) > kLargeEffect && effect.split <= kEarlyAge;
   const auto agreeing = static_cast<std::size_t>(std::ranges::count_if(
       effect.shifts, [&](const auto& one) { return one.second / effect.shift > 0.5; }));
-  if (agreeing < (large ? kLeastJobsIfLarge : kLeastJobs) ||
+  if (agreeing < (large ? kMinJobsIfLarge : kMinJobs) ||
       static_cast<double>(agreeing) <
-          kLeastAgreeingShare * static_cast<double>(effect.shifts.size())) {
+          kMinAgreeingShare * static_cast<double>(effect.shifts.size())) {
     return false;
   }
   const double tail = kFalseAlarmRate / (kAgesTried * static_cast<double>(metrics));
-  return effect.statistic > kLeastStatistic && effect.statistic > critical_t(effect.freedom, tail);
+  return effect.statistic > kMinStatistic &&
+         effect.statistic > critical_t(effect.degrees_of_freedom, tail);
 }
 
-// A line is fitted to each build's runs from that age on. The machine's own drift goes by the clock
-// and not by the run, so it gives builds unlike rates.
+// Fits a line to each build's runs from age `from` on. The machine's own drift depends on the time
+// and not on the age, so it would give the builds different slopes.
 bool keeps_drifting(const RunsByBuild& builds, int from, double threshold) {
   std::vector<double> rates;
   double explained = 0;
   double unexplained = 0;
-  double freedom = 0;
+  double degrees_of_freedom = 0;
   for (const auto& [position, runs] : builds) {
     std::vector<double> ages;
     std::vector<double> levels;
@@ -142,7 +143,7 @@ bool keeps_drifting(const RunsByBuild& builds, int from, double threshold) {
         square(rates.emplace_back(dot(ages, levels) / dot(ages, ages))) * dot(ages, ages);
     explained += fitted;
     unexplained += variance_of(levels) * (count - 1) - fitted;
-    freedom += count - 2;
+    degrees_of_freedom += count - 2;
   }
   if (rates.size() < kDriftingBuilds) return false;
   const double usual = median_of(rates);
@@ -150,7 +151,7 @@ bool keeps_drifting(const RunsByBuild& builds, int from, double threshold) {
     return rate / usual > 1 / kLikeRates && rate / usual < kLikeRates;
   };
   return std::abs(usual) * kRunsToMatter > threshold && std::ranges::all_of(rates, is_like) &&
-         explained * freedom > square(kLeastStatisticOfADrift) * unexplained;
+         explained * degrees_of_freedom > square(kMinStatisticOfADrift) * unexplained;
 }
 
 // A warm-up may fade over several runs, so the runs after each split are searched again.
@@ -173,11 +174,11 @@ int warm_up_of(const Search& search, std::size_t metric) {
   }
 }
 
-// The age at which it would run next. That of a kept checkout is not known until it has run.
+// The age of the position's next run. A cached checkout counts as new until it has run.
 int age_of(const Search& search, Position position) {
   for (const JobEvidence& job : search.jobs | std::views::reverse) {
-    for (const Round& round : job.rounds | std::views::reverse) {
-      const auto run = std::ranges::find(round, position, &Run::position);
+    for (const ObservedRound& round : job.rounds | std::views::reverse) {
+      const auto run = std::ranges::find(round, position, &ObservedRun::position);
       if (run != round.end()) return run->age + run->starts;
     }
   }
@@ -186,10 +187,10 @@ int age_of(const Search& search, Position position) {
 
 }  // namespace
 
-bool are_alike_in_age(int one, int other) {
+bool have_similar_ages(int one, int other) {
   const int younger = std::min(one, other);
   const double tolerance =
-      younger < 2 ? 0 : std::clamp(kAgeTolerance * younger, 1.0, kMostAgeDifference);
+      younger < 2 ? 0 : std::clamp(kAgeTolerance * younger, 1.0, kMaxAgeDifference);
   return std::abs(one - other) <= tolerance;
 }
 
@@ -203,7 +204,9 @@ int runs_to_warm_up(const Search& search) {
 
 Search without_runs_below(Search search, int age) {
   for (JobEvidence& job : search.jobs) {
-    for (Round& round : job.rounds) std::erase_if(round, [&](Run& run) { return run.age < age; });
+    for (ObservedRound& round : job.rounds) {
+      std::erase_if(round, [&](ObservedRun& run) { return run.age < age; });
+    }
   }
   return search;
 }
@@ -219,12 +222,12 @@ void prepare_checkouts(const Search& search, NextJob& job) {
     const bool all_cold = age(oldest) < job.warm_up;
     job.rounds = job.warm_up - age(youngest) + (all_cold ? job.rounds : 1);
     std::erase_if(job.positions, [&](Position position) { return age(position) >= job.warm_up; });
-  } else if (job.is_check && !are_alike_in_age(age(youngest), age(oldest))) {
+  } else if (job.is_check && !have_similar_ages(age(youngest), age(oldest))) {
     job.positions = {youngest};
     job.only_ages = true;
     job.rounds = 1;
-    while (job.rounds < kMostCatchUpRuns &&
-           !are_alike_in_age(age(youngest) + job.rounds, age(oldest))) {
+    while (job.rounds < kMaxCatchUpRuns &&
+           !have_similar_ages(age(youngest) + job.rounds, age(oldest))) {
       ++job.rounds;
     }
   }

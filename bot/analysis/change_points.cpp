@@ -1,11 +1,12 @@
-#include "bot/analysis/changes.h"
+#include "bot/analysis/change_points.h"
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <utility>
 
-#include "bot/analysis/level_model.h"
+#include "bot/analysis/level_hmm.h"
 #include "bot/analysis/statistics.h"
 
 namespace perfsheriff {
@@ -15,11 +16,11 @@ using Values = std::span<const double>;
 
 // Enough points to learn the noise from, and to place a step that is no larger than the noise.
 constexpr std::size_t kWindow = 128;
-// The points on either side of a change whose medians are its two levels.
+// A change's two levels are the medians of this many points on either side.
 constexpr std::size_t kLevelPoints = 30;
 // Fewer points than this at either end of a series cannot be told from a spike.
 constexpr std::size_t kShortestLevel = 3;
-// Noise blurs the place of a jump, so its chance is summed this far on either side.
+// Noise blurs the location of a jump, so its probability is summed this far on either side.
 constexpr std::size_t kBlur = 2;
 
 struct Jump {
@@ -40,7 +41,7 @@ Values at_most_last(Values values, std::size_t count) {
 
 double sum_of(Values values) { return std::reduce(values.begin(), values.end()); }
 
-// Logarithms, or where there are zeros or negative values, multiples of the usual size.
+// Takes logarithms. If there are zeros or negative values, divides by the median magnitude instead.
 std::vector<double> on_relative_scale(Values values) {
   std::vector<double> scaled;
   if (std::ranges::min(values) > 0) {
@@ -57,23 +58,23 @@ std::vector<double> on_relative_scale(Values values) {
   return scaled;
 }
 
-// The jumps that have at least this chance, in order, less the pairs that make a spike.
-std::vector<Jump> likely_jumps(JumpChances chances, double least_chance) {
+// The jumps that have at least this probability, in order, without the pairs that form a spike.
+std::vector<Jump> likely_jumps(JumpProbabilities probabilities, double min_probability) {
   std::vector<Jump> found;
   for (const bool up : {true, false}) {
-    const std::span<double> chance = up ? chances.up : chances.down;
+    const std::span<double> probability = up ? probabilities.up : probabilities.down;
     std::vector<std::size_t> candidates;
-    for (std::size_t i = 0; i < chance.size(); ++i) {
-      if (sum_of(around(chance, i, kBlur)) >= least_chance) candidates.push_back(i);
+    for (std::size_t i = 0; i < probability.size(); ++i) {
+      if (sum_of(around(probability, i, kBlur)) >= min_probability) candidates.push_back(i);
     }
-    // First the place that is most often near the truth; of those that tie, the likeliest.
+    // Sorts by the probability of being near the jump. The index's own probability breaks ties.
     std::ranges::stable_sort(candidates, std::greater(), [&](std::size_t i) {
-      return sum_of(around(chance, i, kBlur)) + chance[i] / 10;
+      return sum_of(around(probability, i, kBlur)) + probability[i] / 10;
     });
     for (const std::size_t i : candidates) {
-      if (sum_of(around(chance, i, kBlur)) < least_chance) continue;
+      if (sum_of(around(probability, i, kBlur)) < min_probability) continue;
       found.push_back({i, up});
-      std::ranges::fill(around(chance, i, kBlur), 0.0);
+      std::ranges::fill(around(probability, i, kBlur), 0.0);
     }
   }
   std::ranges::stable_sort(found, {}, &Jump::index);
@@ -92,11 +93,11 @@ std::vector<Jump> likely_jumps(JumpChances chances, double least_chance) {
 }
 
 // The change at `index` of a stretch that holds no other.
-Change change_at(Values stretch, std::size_t index) {
+DetectedChange change_at(Values stretch, std::size_t index) {
   const Values later = stretch.subspan(index);
-  Change change{.index = index,
-                .before = median_of(at_most_last(stretch.first(index), kLevelPoints)),
-                .after = median_of(later.first(std::min(later.size(), kLevelPoints)))};
+  DetectedChange change{.index = index,
+                        .before = median_of(at_most_last(stretch.first(index), kLevelPoints)),
+                        .after = median_of(later.first(std::min(later.size(), kLevelPoints)))};
   const auto carries_half = [&](double from, double to) {
     return (to - from) / (change.after - change.before) >= 0.5;
   };
@@ -106,16 +107,16 @@ Change change_at(Values stretch, std::size_t index) {
 }
 
 // Whether the change reaches the threshold, give or take the error of its two levels.
-bool is_large(const Change& change, bool up, double scale, double threshold) {
+bool is_large(const DetectedChange& change, bool up, double scale, double threshold) {
   const double move = relative_move(change.before, change.after);
   return (move > 0) == up && move != 0 && passes(std::abs(move) + scale / 2, threshold);
 }
 
-// Whether the two levels are two modes that the series has on both sides of the change, with
-// nothing between them. Its median then flips by chance.
-bool is_change_of_mode(Values stretch, const Change& change) {
-  constexpr double kMode = 0.2;  // The least share of points that makes one.
-  // So many points in a row in one mode are no chance, even at even odds.
+// Whether the series is bimodal, with both modes present on both sides of the change and nothing
+// between them. Its median then flips by chance.
+bool is_change_of_mode(Values stretch, const DetectedChange& change) {
+  constexpr double kMode = 0.2;  // The smallest fraction of points that counts as a mode.
+  // More consecutive points in one mode than this are not chance, even at even odds.
   constexpr std::size_t kLongestStay = 15;
   const auto share_near = [&](Values values, double level) {
     const auto is_near = [&](double value) {
@@ -131,9 +132,9 @@ bool is_change_of_mode(Values stretch, const Change& change) {
          (later.size() <= kLongestStay || share_near(later, change.before) >= kMode);
 }
 
-// A slope is found as a flight of steps. They are one change.
-void add_change(std::vector<Change>& changes, const Change& change) {
-  const auto rises = [](const Change& one) { return one.after > one.before; };
+// A slope is detected as several steps in a row, which are merged into one change.
+void add_change(std::vector<DetectedChange>& changes, const DetectedChange& change) {
+  const auto rises = [](const DetectedChange& one) { return one.after > one.before; };
   if (!changes.empty() && changes.back().gradual && change.gradual &&
       rises(changes.back()) == rises(change)) {
     changes.back().after = change.after;
@@ -142,20 +143,21 @@ void add_change(std::vector<Change>& changes, const Change& change) {
   }
 }
 
-// Sizes and counts: the value seldom changes, and hardly ever back.
+// Whether the series is free of noise, as sizes and counts are: the value seldom changes, and
+// hardly ever changes back.
 bool is_exact(Values values) {
   constexpr std::size_t kPointsPerChange = 4;
-  constexpr std::size_t kMostReturns = 2;  // One spike and one revert.
+  constexpr std::size_t kMaxReturns = 2;  // One spike and one revert.
   std::vector<double> levels;
   std::ranges::unique_copy(values, std::back_inserter(levels));
   std::size_t returns = 0;
   for (std::size_t i = 2; i < levels.size(); ++i) returns += levels[i] == levels[i - 2] ? 1 : 0;
-  return (levels.size() - 1) * kPointsPerChange <= values.size() && returns <= kMostReturns;
+  return (levels.size() - 1) * kPointsPerChange <= values.size() && returns <= kMaxReturns;
 }
 
 // With no noise, each move past the threshold is a change, unless the next point takes it back.
-std::vector<Change> exact_changes(Values values, double threshold) {
-  std::vector<Change> changes;
+std::vector<DetectedChange> exact_changes(Values values, double threshold) {
+  std::vector<DetectedChange> changes;
   double level = values[0];
   double previous = level;
   for (std::size_t i = 1; i < values.size(); ++i) {
@@ -173,69 +175,71 @@ std::vector<Change> exact_changes(Values values, double threshold) {
   return changes;
 }
 
-struct Survey {
-  JumpChances chances;
+struct SeriesScan {
+  JumpProbabilities probabilities;
   std::vector<double> scales;  // Of the noise, at each point.
 };
 
-// Each stretch is judged in a window that reaches past it on both sides.
-Survey survey(Values values, double threshold) {
+// Runs the model on one stretch after another, each in a window that extends past it on both sides.
+SeriesScan scan_series(Values values, double threshold) {
   constexpr std::size_t kMargin = kWindow / 4;
   constexpr std::size_t kStretch = 2 * kWindow;
-  Survey all;
+  SeriesScan all;
   for (std::size_t start = 0; start < values.size(); start += kStretch) {
     const std::size_t end = std::min(values.size(), start + kStretch);
     const std::size_t last = std::min(values.size(), end + kMargin);
     const std::size_t first = last - std::min(last, kStretch + 2 * kMargin);
     const std::vector<double> window = on_relative_scale(values.subspan(first, last - first));
-    const Scatter scatter = learn_scatter(window, threshold);
-    const JumpChances chances = jump_chances(window, scatter, threshold);
+    const Scatter scatter = estimate_scatter(window, threshold);
+    const JumpProbabilities probabilities = jump_probabilities(window, scatter, threshold);
     for (std::size_t i = start; i < end; ++i) {
-      all.chances.up.push_back(chances.up[i - first]);
-      all.chances.down.push_back(chances.down[i - first]);
+      all.probabilities.up.push_back(probabilities.up[i - first]);
+      all.probabilities.down.push_back(probabilities.down[i - first]);
       all.scales.push_back(scatter.scale);
     }
   }
   return all;
 }
 
-std::vector<Change> noisy_changes(Values values, double threshold) {
-  const Survey all = survey(values, threshold);
-  std::vector<Jump> jumps = likely_jumps(all.chances, 0.5);
+std::vector<DetectedChange> noisy_changes(Values values, double threshold) {
+  const SeriesScan all = scan_series(values, threshold);
+  std::vector<Jump> jumps = likely_jumps(all.probabilities, 0.5);
   std::erase_if(jumps, [&](const Jump& jump) {
     return jump.index < kShortestLevel || values.size() - jump.index < kShortestLevel;
   });
-  std::vector<Change> changes;
+  std::vector<DetectedChange> changes;
   for (std::size_t i = 0; i < jumps.size(); ++i) {
     const std::size_t first = i == 0 ? 0 : jumps[i - 1].index;
     const std::size_t end = i + 1 == jumps.size() ? values.size() : jumps[i + 1].index;
     const Values stretch = values.subspan(first, end - first);
-    Change change = change_at(stretch, jumps[i].index - first);
+    DetectedChange change = change_at(stretch, jumps[i].index - first);
     if (is_change_of_mode(stretch, change)) continue;
     change.index += first;
     if (change.gradual || is_large(change, jumps[i].up, all.scales[change.index], threshold)) {
       add_change(changes, change);
     }
   }
-  std::erase_if(changes, [&](const Change& change) {
+  std::erase_if(changes, [&](const DetectedChange& change) {
     return change.gradual && !passes(relative_move(change.before, change.after), threshold);
   });
   return changes;
 }
 
 // An alert cannot be withdrawn, so it waits until the jump is nearly certain, and its place likely.
-std::optional<Change> noisy_alert(Values history, std::size_t open_points, double threshold) {
+std::optional<DetectedChange> noisy_alert(Values history, std::size_t open_points,
+                                          double threshold) {
   constexpr double kSureOfJump = 0.97;
   constexpr double kSureOfPlace = 0.75;
   const Values open = history.last(open_points);
   const std::vector<double> scaled = on_relative_scale(history);
-  const Scatter scatter = learn_scatter(scaled, threshold);
-  const JumpChances chances = jump_chances(Values(scaled).last(open_points), scatter, threshold);
-  for (const auto& [index, up] : likely_jumps(chances, kSureOfPlace)) {
+  const Scatter scatter = estimate_scatter(scaled, threshold);
+  const JumpProbabilities probabilities =
+      jump_probabilities(Values(scaled).last(open_points), scatter, threshold);
+  for (const auto& [index, up] : likely_jumps(probabilities, kSureOfPlace)) {
     if (index < kShortestLevel || open.size() - index < kShortestLevel) continue;
-    const Values chance = up ? chances.up : chances.down;
-    if (sum_of(around(chance, index, 4 * kBlur)) < kSureOfJump) continue;
-    const Change change = change_at(open, index);
+    const Values probability = up ? probabilities.up : probabilities.down;
+    if (sum_of(around(probability, index, 4 * kBlur)) < kSureOfJump) continue;
+    const DetectedChange change = change_at(open, index);
     if (is_change_of_mode(open, change)) continue;
     if (is_large(change, up, scatter.scale, threshold)) return change;
   }
@@ -243,36 +247,36 @@ std::optional<Change> noisy_alert(Values history, std::size_t open_points, doubl
 }
 
 // The first change among the last points of the history, those since the previous one.
-std::optional<Change> alert_for(Values history, std::size_t open_points, double threshold) {
+std::optional<DetectedChange> alert_for(Values history, std::size_t open_points, double threshold) {
   const Values open = history.last(open_points);
-  // On most nights nothing is afoot, and the model need not run.
+  // On most nights nothing has moved, and the model need not run.
   const double level = median_of(open.first((open.size() + 1) / 2));
   const double latest = median_of(at_most_last(open, kShortestLevel));
   if (!passes(relative_move(level, latest), threshold / 2)) return std::nullopt;
   if (!is_exact(history)) return noisy_alert(history, open_points, threshold);
-  const std::vector<Change> changes = exact_changes(open, threshold);
+  const std::vector<DetectedChange> changes = exact_changes(open, threshold);
   if (changes.empty() || changes.front().index + 1 == open.size()) return std::nullopt;
   return changes.front();
 }
 
 }  // namespace
 
-std::vector<Change> find_changes(Values values, double threshold) {
+std::vector<DetectedChange> find_changes(Values values, double threshold) {
   if (values.empty()) return {};
   return is_exact(values) ? exact_changes(values, threshold) : noisy_changes(values, threshold);
 }
 
-std::vector<Change> replay_changes(Values values, double threshold) {
-  std::vector<Change> alerts;
+std::vector<DetectedChange> replay_changes(Values values, double threshold) {
+  std::vector<DetectedChange> alerts;
   std::size_t level_start = 0;
   for (std::size_t seen = 1; seen <= values.size(); ++seen) {
     const Values history = at_most_last(values.first(seen), kWindow);
     const std::size_t open_points = std::min(history.size(), seen - level_start);
-    std::optional<Change> change = alert_for(history, open_points, threshold);
+    std::optional<DetectedChange> change = alert_for(history, open_points, threshold);
     if (!change) continue;
     change->index += seen - open_points;
     change->detected_at = seen - 1;
-    // If the last alert turns out to have been a spike, its end is no second change.
+    // If the last alert turns out to have been a spike, its end is not a second change.
     const bool ends_spike = !alerts.empty() &&
                             change->index - alerts.back().index <= kLongestSpike &&
                             !passes(relative_move(alerts.back().before, change->after), threshold);
@@ -280,6 +284,30 @@ std::vector<Change> replay_changes(Values values, double threshold) {
     if (!ends_spike) alerts.push_back(*change);
   }
   return alerts;
+}
+
+HistoryAnalysis analyze_history(SeriesHistory history, DetectionMode mode) {
+  std::vector<double> values;
+  std::vector<Point> points;
+  for (std::size_t i = 0; i < history.values.size(); ++i) {
+    if (!history.values[i]) continue;
+    values.push_back(*history.values[i]);
+    points.push_back({.position = static_cast<std::int64_t>(i), .value = values.back()});
+  }
+  std::vector<DetectedChange> changes = mode == DetectionMode::Replay
+                                            ? replay_changes(values, history.threshold)
+                                            : find_changes(values, history.threshold);
+  const auto in_history = [&](std::size_t index) {
+    return static_cast<std::size_t>(points[index].position);
+  };
+  Watch state;
+  for (DetectedChange& change : changes) {
+    state.explained.push_back(points[change.index].position);
+    change.index = in_history(change.index);
+    if (change.detected_at) change.detected_at = in_history(*change.detected_at);
+  }
+  const SeriesNoise noise = estimate_noise(points, state, history.threshold);
+  return {std::move(history), std::move(changes), noise};
 }
 
 }  // namespace perfsheriff

@@ -1,0 +1,271 @@
+#include "bot/analysis/detector.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <numbers>
+
+#include "bot/analysis/statistics.h"
+
+namespace perfsheriff {
+namespace {
+
+// Four jumps in a window can be two spikes or four commits. Five show that the series is noisy.
+constexpr std::size_t kNoiseRank = 5;
+// For normal noise, the fifth largest jump in a window is two standard deviations. This factor
+// makes it three.
+constexpr double kNoiseMargin = 1.5;
+// The level before a step is the median of this many points, so two of them may be spikes.
+constexpr std::size_t kPointsBeforeStep = 5;
+// A step that was too small to show on its first night is searched for this many nights back.
+constexpr std::size_t kLongestStep = 10;
+// A move is a step, and not a creep, if one night carries this fraction of it.
+constexpr double kStepShare = 0.6;
+
+bool has_value(const Point& point) { return point.status == Status::Ok && point.value; }
+
+double median_level(std::span<const Point> points) {
+  std::vector<double> values;
+  for (const Point& point : points) values.push_back(*point.value);
+  return median_of(values);
+}
+
+// The sizes of the recent jumps between consecutive points that no commit explains, largest first.
+// Tonight's jump is left out, since it is the one being tested.
+std::vector<double> unexplained_jumps(std::span<const Point> window, const Watch& state) {
+  std::vector<double> jumps;
+  if (window.empty()) return jumps;
+  window = window.last(std::min(window.size(), kRecentPoints));
+  const Point* previous = nullptr;
+  for (const Point& point : window.first(window.size() - 1)) {
+    if (!has_value(point)) continue;
+    const auto lies_between = [&](std::int64_t position) {
+      return previous->position < position && position <= point.position;
+    };
+    if (previous != nullptr && std::ranges::none_of(state.explained, lies_between)) {
+      jumps.push_back(std::abs(relative_move(*previous->value, *point.value)));
+    }
+    previous = &point;
+  }
+  std::ranges::sort(jumps, std::greater());
+  return jumps;
+}
+
+SeriesNoise noise_from(std::span<const double> jumps, double threshold) {
+  SeriesNoise noise{.smallest_change = threshold};
+  if (jumps.size() < kNoiseRank) return noise;
+  // The median distance between two normal values, in standard deviations.
+  constexpr double kMedianJump = 0.954;
+  noise.usual = median_of(jumps) / kMedianJump;
+  const double ranked_jump = jumps[kNoiseRank - 1];
+  noise.smallest_change = std::max(threshold, kNoiseMargin * ranked_jump);
+  noise.too_noisy = passes(ranked_jump, threshold);
+  return noise;
+}
+
+// A lost value is raised on the first night. Until it is confirmed, it is raised again each time
+// that the number of such nights doubles.
+std::optional<SuspectedChange> detect_lost_value(std::span<const Point> points,
+                                                 const Watch& state) {
+  const auto last_value = std::ranges::find_if(points.rbegin(), points.rend(), has_value);
+  const auto nights = static_cast<std::size_t>(last_value - points.rbegin());
+  // After many such nights, the window may no longer include the last value.
+  if (last_value == points.rend() || nights >= kRecentPoints) return std::nullopt;
+  const auto is_later = [&](std::int64_t position) { return position > last_value->position; };
+  if (!std::has_single_bit(nights) || std::ranges::any_of(state.explained, is_later)) {
+    return std::nullopt;
+  }
+  return SuspectedChange{.kind = signal_kind_for(points.back().status),
+                         .against = *last_value,
+                         .before = *last_value->value,
+                         .clarity = std::numeric_limits<double>::infinity()};
+}
+
+// Whether the last `nights` points are a step away from those before them.
+std::optional<SuspectedChange> step_at(std::span<const Point> points, std::size_t nights,
+                                       double limit) {
+  const std::span<const Point> earlier = points.first(points.size() - nights);
+  const std::span<const Point> since = points.last(nights);
+  const double before = median_level(earlier.last(std::min(earlier.size(), kPointsBeforeStep)));
+  const double after = median_level(since);
+  if (!passes(relative_move(before, after), limit)) return std::nullopt;
+
+  const auto share = [&](double from, double to) { return (to - from) / (after - before); };
+  const auto has_moved = [&](const Point& point) { return share(before, *point.value) > 0.5; };
+  if (share(*earlier.back().value, *since.front().value) < kStepShare ||
+      !std::ranges::all_of(since, has_moved)) {
+    return std::nullopt;
+  }
+  return SuspectedChange{SignalKind::Step, earlier.back(), before, after};
+}
+
+// The size of move that is enough on a single night.
+double first_night_limit(const SeriesNoise& noise, double largest_jump, double threshold) {
+  // A series whose usual jumps exceed twice its threshold must move twice as far as it ever did.
+  if (noise.smallest_change > 2 * kNoiseMargin * threshold) {
+    return std::max(noise.smallest_change, 2 * largest_jump);
+  }
+  // In any other series, a change of twice the threshold must be caught even if noise hides part of
+  // it.
+  return std::min(noise.smallest_change, kNoiseMargin * threshold);
+}
+
+std::optional<SuspectedChange> detect_step(std::span<const Point> points, std::size_t reach,
+                                           double first_limit, double later_limit) {
+  for (std::size_t nights = 1; nights < points.size() && nights <= reach; ++nights) {
+    if (auto step = step_at(points, nights, nights == 1 ? first_limit : later_limit)) return step;
+  }
+  return std::nullopt;
+}
+
+std::optional<SuspectedChange> detect_creep(std::span<const Point> points,
+                                            const SeriesNoise& noise) {
+  if (points.size() <= kAnchorPoints) return std::nullopt;
+  const std::span<const Point> anchor =
+      points.first(std::min(kAnchorPoints, points.size() - kAnchorPoints));
+  const double before = median_level(anchor);
+  const double after = median_level(points.last(kAnchorPoints));
+  const double move = relative_move(before, after);
+  // Tonight's build is the one that will be measured, so it must show the move itself.
+  const double tonight = relative_move(before, *points.back().value);
+  if (!passes(move, noise.smallest_change) || tonight / move < 0.5) return std::nullopt;
+  return SuspectedChange{SignalKind::Creep, anchor.front(), before, after};
+}
+
+// Whether a move that was dismissed is being seen again, and has not grown.
+bool repeats(const Doubt& dismissed, double after, double threshold) {
+  const double share = (after - dismissed.before) / (dismissed.after - dismissed.before);
+  return share > 0 && (share <= 1 || !passes(relative_move(dismissed.after, after), threshold));
+}
+
+bool lacks_new_evidence(const Doubt& dismissed, std::span<const Point> points, double after,
+                        double threshold) {
+  if (!repeats(dismissed, after, threshold)) return false;
+  const auto first = std::ranges::upper_bound(points, dismissed.position, {}, &Point::position);
+  const std::span<const Point> since(first, points.end());
+  if (std::ssize(since) > dismissed.patience) return false;
+  if (since.size() < 2) return true;
+  // A series that went back to its old level in between has moved anew.
+  const double between = median_level(since.first(since.size() - 1));
+  return (between - dismissed.before) / (dismissed.after - dismissed.before) > 0.5;
+}
+
+void record_dismissal(Watch& state, const Signal& signal, std::int64_t position) {
+  // The wait grows fourfold, which halves the standard error of a level. The longest wait must fit
+  // in the window.
+  constexpr int kFirstWait = 3;
+  constexpr int kGrowth = 4;
+  constexpr int kLongestWait = kRecentPoints - 2;
+  if (!signal.before || !signal.after || signal.before == signal.after) return;
+  // Most false alerts are spikes, so a second night at the same level is already new evidence.
+  int patience = signal.cause == Cause::Noise ? 0 : kFirstWait;
+  if (state.doubt && repeats(*state.doubt, *signal.after, signal.threshold)) {
+    patience = std::clamp(kGrowth * state.doubt->patience, kFirstWait, kLongestWait);
+  }
+  state.doubt = Doubt{position, *signal.before, *signal.after, patience};
+}
+
+void start_baseline(Watch& state, std::int64_t position) {
+  state.baseline = std::max(state.baseline, position);
+  state.doubt.reset();
+}
+
+void mark_explained(Watch& state, std::int64_t position) {
+  state.explained.insert(std::ranges::upper_bound(state.explained, position), position);
+  if (state.explained.size() > kRecentPoints) state.explained.erase(state.explained.begin());
+}
+
+// In a chained series the noise is a random walk, which grows as sqrt(n) over n links. So a creep
+// must exceed 2 sigma sqrt(n).
+constexpr double kRandomWalkSigmas = 2;
+// In thresholds. A creep of this size is always raised, however noisy the links are.
+constexpr double kAlwaysRaisedCreep = 2;
+
+bool may_be_random_walk(const SuspectedChange& creep, std::span<const Point> window,
+                        const SeriesNoise& noise, double threshold) {
+  const auto links = static_cast<double>(std::ranges::count_if(
+      window, [&](const Point& point) { return point.position > creep.against.position; }));
+  // `usual` is the standard deviation of a point, and a link is the difference of two.
+  const double link = noise.usual.value_or(0) * std::numbers::sqrt2;
+  return !passes(
+      relative_move(creep.before, creep.after.value()),
+      std::min(kRandomWalkSigmas * link * std::sqrt(links), kAlwaysRaisedCreep * threshold));
+}
+
+}  // namespace
+
+SeriesNoise estimate_noise(std::span<const Point> window, const Watch& state, double threshold) {
+  return noise_from(unexplained_jumps(window, state), threshold);
+}
+
+std::optional<SuspectedChange> detect_change(std::span<const Point> window, const Watch& state,
+                                             double threshold) {
+  std::vector<Point> points(std::ranges::lower_bound(window, state.baseline, {}, &Point::position),
+                            window.end());
+  if (points.empty()) return std::nullopt;
+  if (!has_value(points.back())) return detect_lost_value(points, state);
+  // Leave out a dismissed point, or the return to normal would look like a change.
+  const std::int64_t tonight = points.back().position;
+  std::erase_if(points, [&](const Point& point) {
+    return !has_value(point) ||
+           (state.doubt && state.doubt->position == point.position && point.position != tonight);
+  });
+
+  const std::vector<double> jumps = unexplained_jumps(window, state);
+  const SeriesNoise noise = noise_from(jumps, threshold);
+  const std::optional<SuspectedChange> creep = detect_creep(points, noise);
+  // Before reporting a creep, look for a step that explains it, as far back as the window is
+  // contiguous.
+  const auto unbroken = static_cast<std::size_t>(
+      std::ranges::count_if(window.last(std::min(window.size(), kRecentPoints)), has_value));
+  const std::size_t reach = creep ? std::max<std::size_t>(unbroken, 3) - 2 : kLongestStep;
+  const double first_limit = first_night_limit(noise, jumps.empty() ? 0 : jumps.front(), threshold);
+  std::optional<SuspectedChange> found =
+      detect_step(points, reach, first_limit, noise.smallest_change);
+  if (!found) found = creep;
+  if (!found) return std::nullopt;
+  if (state.doubt && lacks_new_evidence(*state.doubt, points, *found->after, threshold)) {
+    return std::nullopt;
+  }
+  found->clarity = std::abs(relative_move(found->before, *found->after)) / noise.smallest_change;
+  return found;
+}
+
+SignalKind signal_kind_for(Status status) {
+  if (status == Status::Timeout) return SignalKind::Timeout;
+  return status == Status::Skipped ? SignalKind::Vanished : SignalKind::Failure;
+}
+
+void accept_change(Watch& state, std::int64_t position) {
+  start_baseline(state, position);
+  mark_explained(state, position);
+}
+
+void record_signal_outcome(Watch& state, const Signal& signal, std::int64_t position) {
+  if (signal.cause == Cause::Noise || signal.cause == Cause::Inconclusive) {
+    record_dismissal(state, signal, position);
+  } else if (!signal.after) {
+    // The baseline stays, so that a benchmark that comes back slower is compared with it.
+    mark_explained(state, position);
+  } else if (signal.cause == Cause::Environment) {
+    // The jump stays unexplained, so that a machine that keeps changing counts as noise.
+    start_baseline(state, position);
+  } else {
+    accept_change(state, position);
+  }
+}
+
+std::optional<SuspectedChange> detect_chained_change(std::span<const Point> window,
+                                                     const Watch& state, double threshold) {
+  const SeriesNoise noise = estimate_noise(window, state, threshold);
+  if (window.size() > 2 && window.back().value) {
+    if (auto link = detect_change(window.last(2), state, noise.smallest_change)) return link;
+  }
+  const std::optional<SuspectedChange> found = detect_change(window, state, threshold);
+  const bool is_creep = found && found->kind == SignalKind::Creep;
+  return is_creep && may_be_random_walk(*found, window, noise, threshold) ? std::nullopt : found;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,74 @@
+// The nightly detector: online change detection for one series.
+//
+// The model is a piecewise-constant level with spiky noise. Levels are estimated by medians, and
+// the noise by an order statistic of the series' recent unexplained jumps, so that a few outliers
+// affect neither. The detector looks for three things:
+// - a step: the latest points differ from the median of the five before them;
+// - a creep: the median of the last three points differs from the baseline;
+// - a lost value: the benchmark fails, times out or vanishes.
+//
+// This is a screening test. A few interleaved rounds confirm or dismiss each alert (compare.h), so
+// the detector favours recall, and alerts on the first night. A change-point model
+// (change_points.h) would need several more nights. What must be bounded is the machine time that
+// false alerts cost:
+// - A move must pass the threshold, and 1.5 times the fifth largest unexplained jump in the window.
+//   A series with five such jumps past its threshold is reported as too noisy.
+// - A noisy series still alerts after one night that moves by 1.5 times the threshold, until its
+//   jumps pass twice the threshold. After that, a move must last two nights or be twice its largest
+//   jump.
+// - A dismissed move is raised again after 3, 12 and 30 more nights. If it was dismissed as noise,
+//   it is first raised again on the next night.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include "bot/domain/series.h"
+#include "bot/domain/signal.h"
+#include "bot/domain/watch.h"
+
+namespace perfsheriff {
+
+// The detector reads only a window of a series. The window has the first points from the baseline
+// on, which give the accepted level, and the latest points, even if they precede the baseline.
+inline constexpr std::size_t kAnchorPoints = 3;
+inline constexpr std::size_t kRecentPoints = 32;
+
+struct SeriesNoise {
+  // The standard deviation between nights, as a fraction. Unset with little history.
+  std::optional<double> usual;
+  // The smallest change that the series can show. At least its threshold.
+  double smallest_change = 0;
+  bool too_noisy = false;  // Whether its usual jumps pass its threshold.
+};
+
+struct SuspectedChange {
+  SignalKind kind = SignalKind::Step;
+  Point against;  // The point whose build is to be compared with tonight's.
+  double before = 0;
+  std::optional<double> after;  // Unset if there is no value any more.
+  double clarity = 0;           // The size of the move, in units of `smallest_change`.
+};
+
+// In these functions, `window` holds the points described above, oldest first. A benchmark that has
+// vanished has points with the status `Skipped`.
+SeriesNoise estimate_noise(std::span<const Point> window, const Watch& state, double threshold);
+std::optional<SuspectedChange> detect_change(std::span<const Point> window, const Watch& state,
+                                             double threshold);
+
+// The kind of signal for a point that has this status instead of a value.
+SignalKind signal_kind_for(Status status);
+
+// Starts a new baseline at a real change.
+void accept_change(Watch& state, std::int64_t position);
+// Updates the state once interleaved runs have confirmed or dismissed the signal at `position`.
+void record_signal_outcome(Watch& state, const Signal& signal, std::int64_t position);
+
+// The same for a series whose points are a chain of ratios, as on an ephemeral testbed. An error in
+// one ratio stays in every later point, so the noise is a random walk. The last ratio is then
+// better evidence than the level before it, and a slow rise is weaker evidence than usual.
+std::optional<SuspectedChange> detect_chained_change(std::span<const Point> window,
+                                                     const Watch& state, double threshold);
+
+}  // namespace perfsheriff
