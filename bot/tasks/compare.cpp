@@ -1,93 +1,304 @@
-// The compare task: interleaved rounds of two builds, until each verdict is clear or the budget is
-// spent. Each job runs only the benchmarks that are still open.
+// The compare task (see bot/tasks/tasks.h). It runs interleaved rounds of two builds, until each
+// series has a verdict or the budget is spent. Each job runs only the benchmarks that are still
+// undecided. The test itself is in bot/analysis/compare.h.
 
 #include "bot/analysis/compare.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <set>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include <fmt/core.h>
 
 #include "bot/analysis/statistics.h"
-#include "bot/tasks/benches.h"
+#include "bot/config/control.h"
+#include "bot/config/rules.h"
+#include "bot/domain/task.h"
+#include "bot/tasks/build_checks.h"
 #include "bot/tasks/like_for_like.h"
-#include "bot/tasks/same_code.h"
+#include "bot/tasks/suite_cells.h"
+#include "bot/tasks/task_context.h"
 #include "bot/tasks/tasks.h"
-#include "bot/tasks/testimony.h"
-#include "bot/tasks/trials.h"
 #include "core/base/error.h"
 #include "core/base/quantity.h"
 
 namespace perfsheriff {
 namespace {
 
-// Of many targets, this many are settled first, before the others are run at all.
-constexpr std::size_t kClearestFew = 5;
-// Once one of those is real, the others only need checking: the question has its answer.
-constexpr int kRoundsToCheck = kLooks[3];
-constexpr int kRoundsToConvict = kLooks[1];
-constexpr int kRoundsWithNoSuspicion = kLooks[2];
-
-struct Plan {
-  std::vector<Bench> benches;  // Of one recipe.
-  int rounds_so_far = 0;
-  int last_round = kLooks.back();
+// The sequential test of one series.
+struct SequentialTest {
+  Target target;
+  std::vector<MeasurementPair> rounds;
+  Comparison row;
+  // A settled test takes no more rounds, since testing again would raise the error rate.
+  bool settled = false;
 };
 
-bool is_real(const Trial& trial) {
-  return trial.row.verdict == Verdict::Regressed || trial.row.verdict == Verdict::Improved;
+// The tests of all series, given the task's jobs so far. It points into those jobs, and must not
+// outlive them.
+class SequentialTests {
+ public:
+  SequentialTests(const TaskContext& context, const CompareRequest& request);
+  SequentialTests(const SequentialTests&) = delete;
+  SequentialTests& operator=(const SequentialTests&) = delete;
+
+  // In the order of the request's targets, or else of the benchmarks' output.
+  const std::vector<SequentialTest>& all() const { return tests_; }
+  const std::vector<BenchFailure>& failures() const { return failures_; }
+
+ private:
+  void add_target(Target target);
+  void discover_targets(const FinishedJob& finished);
+  void discover_ignored_controls();
+  bool take_build_failures(const FinishedJob& finished);
+  void take_run_failures(const FinishedJob& finished, std::size_t workload);
+  void take_rounds(const FinishedJob& finished, std::size_t workload);
+  const Measurement* stand_in_for(const Run& run);
+
+  const TaskContext& context_;
+  const CompareRequest& request_;
+  std::vector<SequentialTest> tests_;
+  std::map<SeriesKey, std::size_t> places_;
+  std::vector<BenchFailure> failures_;
+  // Placeholders for the benchmarks that a failed run did not reach.
+  std::deque<Measurement> stand_ins_;
+};
+
+// One run's measurements, by name and metric.
+class RunIndex {
+ public:
+  RunIndex(const Run& run, const Measurement* for_the_missing) : for_the_missing_(for_the_missing) {
+    for (const Measurement& one : run.results.measurements) found_[{one.name, one.metric}] = &one;
+  }
+
+  bool mentions(const SeriesKey& key) const { return found_.contains({key.name, key.metric}); }
+  const Measurement* on(const SeriesKey& key) const {
+    const auto place = found_.find({key.name, key.metric});
+    if (place != found_.end()) return place->second;
+    // A benchmark that fails is reported once, and not under each of its metrics.
+    const auto other = found_.lower_bound({key.name, {}});
+    const bool failed = other != found_.end() && other->first.first == key.name &&
+                        other->second->status != Status::Ok;
+    return failed ? other->second : for_the_missing_;
+  }
+
+ private:
+  std::map<std::pair<std::string_view, std::string_view>, const Measurement*> found_;
+  const Measurement* for_the_missing_;
+};
+
+SequentialTests::SequentialTests(const TaskContext& context, const CompareRequest& request)
+    : context_(context), request_(request) {
+  for (const Target& target : request.focus.targets) add_target(target);
+  if (request.focus.targets.empty()) {
+    for (const FinishedJob& finished : context.jobs()) discover_targets(finished);
+    if (request.explains) discover_ignored_controls();
+  }
+  for (const FinishedJob& finished : context.jobs()) {
+    if (take_build_failures(finished)) continue;
+    for (std::size_t workload = 0; workload < finished.job.workloads.size(); ++workload) {
+      take_run_failures(finished, workload);
+      take_rounds(finished, workload);
+    }
+  }
 }
 
-bool is_same_bench(const Workload& one, const Workload& other) {
+void SequentialTests::add_target(Target target) {
+  if (!places_.try_emplace(target.series.key, tests_.size()).second) return;
+  Comparison row = compare_rounds(target, {}, 1);
+  tests_.push_back({.target = std::move(target), .row = std::move(row)});
+}
+
+void SequentialTests::discover_targets(const FinishedJob& finished) {
+  const std::string& testbed = context_.task().testbed;
+  // Measurements with a value come first, because a failure's unit and direction are only defaults.
+  for (const bool with_value : {true, false}) {
+    for (const Run& run : finished.result.runs) {
+      const Workload& workload = finished.job.workloads[run.workload];
+      for (const Measurement& one : run.results.measurements) {
+        const SeriesKey key{testbed,  workload.suite, workload.cell,
+                            one.name, one.metric,     {one.identity}};
+        if (one.value.has_value() != with_value || places_.contains(key)) continue;
+        if (const auto threshold = threshold_in(request_.focus, context_.config(), key)) {
+          add_target({series_of(context_.config(), testbed, workload, one), *threshold});
+        }
+      }
+    }
+  }
+}
+
+void SequentialTests::discover_ignored_controls() {
+  const Config& config = context_.config();
+  std::set<SeriesKey> wanted;
+  for (const SequentialTest& test : tests_) {
+    const SeriesKey& key = test.target.series.key;
+    const std::optional<std::string> control = policy_for(config, key).control;
+    if (!control) continue;
+    for (SeriesKey& one : control_candidates(*control, key)) wanted.insert(std::move(one));
+  }
+  if (wanted.empty()) return;
+  const std::string& testbed = context_.task().testbed;
+  for (const FinishedJob& finished : context_.jobs()) {
+    for (const Run& run : finished.result.runs) {
+      const Workload& workload = finished.job.workloads[run.workload];
+      for (const Measurement& one : run.results.measurements) {
+        const SeriesKey key{testbed, workload.suite, workload.cell, one.name, one.metric};
+        if (!one.value || wanted.erase(key) == 0) continue;
+        add_target({series_of(config, testbed, workload, one), policy_for(config, key).threshold});
+      }
+    }
+  }
+}
+
+bool SequentialTests::take_build_failures(const FinishedJob& finished) {
+  const std::vector<BuildOutcome>& builds = finished.result.builds;
+  const auto broken = std::ranges::find_if(
+      builds, [](const BuildOutcome& build) { return build.status != Status::Ok; });
+  if (broken == builds.end()) return false;
+  const std::string what =
+      fmt::format("{} does not build", label_of(finished.job.builds[broken->build].revision));
+  for (const Workload& workload : finished.job.workloads) {
+    failures_.push_back(
+        {workload.suite, workload.cell, true, broken->status, what + ": " + broken->reason});
+    for (SequentialTest& test : tests_) {
+      if (test.settled || !belongs_to(test.target.series.key, workload)) continue;
+      test.row.reason = what;
+      test.settled = true;
+    }
+  }
+  return true;
+}
+
+void SequentialTests::take_run_failures(const FinishedJob& finished, std::size_t workload) {
+  const Workload& cell = finished.job.workloads[workload];
+  const auto is_known = [&](const BenchFailure& failure) {
+    return failure.suite == cell.suite && failure.cell == cell.cell;
+  };
+  if (std::ranges::any_of(failures_, is_known)) return;
+  for (std::size_t build = 0; build < finished.job.builds.size(); ++build) {
+    const Run* last = nullptr;
+    bool gave_results = false;
+    for (const Run& run : finished.result.runs) {
+      if (run.workload != workload || run.build != build) continue;
+      last = &run;
+      gave_results |= run.status == Status::Ok || !run.results.measurements.empty();
+    }
+    if (last == nullptr || gave_results) continue;
+    failures_.push_back(
+        {cell.suite, cell.cell, false, last->status,
+         fmt::format("at {}: {}", label_of(finished.job.builds[build].revision), last->reason)});
+  }
+}
+
+const Measurement* SequentialTests::stand_in_for(const Run& run) {
+  if (run.status == Status::Ok) return nullptr;
+  return &stand_ins_.emplace_back(Measurement{.status = run.status, .reason = run.reason});
+}
+
+void SequentialTests::take_rounds(const FinishedJob& finished, std::size_t workload) {
+  std::map<int, std::array<std::optional<RunIndex>, 2>> rounds;
+  for (const Run& run : finished.result.runs) {
+    if (run.workload == workload) rounds[run.round].at(run.build).emplace(run, stand_in_for(run));
+  }
+  std::erase_if(rounds, [](const auto& round) { return !round.second[0] || !round.second[1]; });
+
+  const Workload& cell = finished.job.workloads[workload];
+  for (SequentialTest& test : tests_) {
+    const SeriesKey& key = test.target.series.key;
+    if (test.settled || !belongs_to(key, cell)) continue;
+    const bool wanted =
+        cell.tests.empty() || std::ranges::count(cell.tests, key.name, &WantedTest::name) > 0;
+    const std::size_t known = test.rounds.size();
+    for (const auto& [number, reports] : rounds) {
+      // A suite that cannot filter reports more than it was asked for, and that is evidence too.
+      if (!wanted && !(reports[0]->mentions(key) && reports[1]->mentions(key))) continue;
+      test.rounds.push_back({reports[0]->on(key), reports[1]->on(key)});
+    }
+    if (test.rounds.size() > known) {
+      test.row = compare_rounds(test.target, test.rounds, tests_.size());
+    }
+    // A series that a job did not deliver is settled too, or it would be requested for ever.
+    test.settled = test.row.verdict != Verdict::Inconclusive ||
+                   test.row.rounds >= kInterimAnalyses.back() || (wanted && rounds.empty());
+  }
+}
+
+// With many targets, this many are decided first, before the others are run at all.
+constexpr std::size_t kClearestFew = 5;
+// Once one of those has really changed, the question is answered, and the others get at most this
+// many rounds.
+constexpr int kRoundsToCheck = kInterimAnalyses[3];
+constexpr int kRoundsToProve = kInterimAnalyses[1];
+constexpr int kRoundsWithNoSuspicion = kInterimAnalyses[2];
+
+struct RoundPlan {
+  std::vector<Bench> cells;  // Of one recipe.
+  int rounds_so_far = 0;
+  int last_round = kInterimAnalyses.back();
+};
+
+bool is_real(const SequentialTest& test) {
+  return test.row.verdict == Verdict::Regressed || test.row.verdict == Verdict::Improved;
+}
+
+bool is_same_cell(const Workload& one, const Workload& other) {
   return one.suite == other.suite && one.cell == other.cell;
 }
 
-// A focus without targets learns its series from a first job on each bench.
-std::vector<Bench> unseen_benches(const Desk& desk) {
-  std::vector<Bench> unseen = desk.task().benches;
-  for (const FinishedJob& finished : desk.jobs()) {
+// The cells that have not run yet. A filter without targets learns its series from a first job on
+// each cell.
+std::vector<Bench> unseen_cells(const TaskContext& context) {
+  std::vector<Bench> unseen = context.task().benches;
+  for (const FinishedJob& finished : context.jobs()) {
     for (const Workload& workload : finished.job.workloads) {
-      std::erase_if(unseen,
-                    [&](const Bench& one) { return is_same_bench(one.workload, workload); });
+      std::erase_if(unseen, [&](const Bench& one) { return is_same_cell(one.workload, workload); });
     }
   }
   return unseen;
 }
 
-std::optional<Plan> plan_discovery(const Desk& desk, std::size_t most) {
-  const std::vector<Bench> unseen = unseen_benches(desk);
+std::optional<RoundPlan> plan_discovery(const TaskContext& context, std::size_t most) {
+  const std::vector<Bench> unseen = unseen_cells(context);
   if (unseen.empty() || most == 0) return std::nullopt;
-  Plan plan{by_recipe(unseen).front()};
-  plan.benches.resize(std::min(most, plan.benches.size()));
+  RoundPlan plan{group_by_recipe(unseen).front()};
+  plan.cells.resize(std::min(most, plan.cells.size()));
   return plan;
 }
 
-// The open trials that have had the fewest rounds, so that all of them reach each look together.
-std::optional<Plan> plan_rounds(const Desk& desk, std::span<const Trial> trials, int last_round) {
+// Plans the undecided tests that have had the fewest rounds, so that all of them reach each interim
+// analysis together.
+std::optional<RoundPlan> plan_rounds(const TaskContext& context,
+                                     std::span<const SequentialTest> tests, int last_round) {
   std::map<int, std::vector<Target>> open_by_rounds;
-  for (const Trial& trial : trials) {
-    if (trial.settled || trial.row.rounds >= last_round) continue;
-    open_by_rounds[trial.row.rounds].push_back(trial.target);
+  for (const SequentialTest& test : tests) {
+    if (test.settled || test.row.rounds >= last_round) continue;
+    open_by_rounds[test.row.rounds].push_back(test.target);
   }
   for (const auto& [rounds, targets] : open_by_rounds) {
-    const std::vector<Bench> benches = narrow_to(desk.task().benches, targets);
-    if (!benches.empty()) return Plan{by_recipe(benches).front(), rounds, last_round};
+    const std::vector<Bench> cells = narrow_to(context.task().benches, targets);
+    if (!cells.empty()) return RoundPlan{group_by_recipe(cells).front(), rounds, last_round};
   }
   return std::nullopt;
 }
 
-bool machine_keeps_builds(const Desk& desk) {
-  return desk.jobs().empty() || !desk.jobs().back().result.kept_builds.empty();
+bool machine_keeps_builds(const TaskContext& context) {
+  return context.jobs().empty() || !context.jobs().back().result.kept_builds.empty();
 }
 
-// How many more rounds of one bench the budget pays for, at the price of the latest ones.
-double affordable_rounds(const Desk& desk) {
+// How many more rounds of one cell the budget pays for, at the cost of the latest ones.
+double affordable_rounds(const TaskContext& context) {
   constexpr double kPlenty = 1e6;
-  if (desk.jobs().empty()) return kPlenty;
-  const Duration left = desk.task().budget - desk.effort().time;
+  if (context.jobs().empty()) return kPlenty;
+  const Duration left = context.task().budget - context.effort().time;
   if (left <= 0s) return 0;
-  const FinishedJob& latest = desk.jobs().back();
+  const FinishedJob& latest = context.jobs().back();
   Duration spent{0};
   for (const Run& run : latest.result.runs) spent += run.duration * run.started;
   if (spent <= 0s) return kPlenty;
@@ -95,96 +306,103 @@ double affordable_rounds(const Desk& desk) {
   return std::min(kPlenty, left / spent * bought);
 }
 
-// An explanation learns its prices from the first bench. It then takes on as many others as it can
-// bring to a verdict, since a few cells with an answer say more than many without.
-std::optional<Plan> plan_explanation(const Desk& desk, std::span<const Trial> trials) {
-  if (desk.jobs().empty()) return plan_discovery(desk, 1);
-  if (auto plan = plan_rounds(desk, trials, kRoundsToConvict)) return plan;
-  const auto benches = static_cast<std::size_t>(affordable_rounds(desk) / kRoundsToConvict);
-  if (auto plan = plan_discovery(desk, benches)) return plan;
-  return plan_rounds(desk, trials, kLooks.back());
+// An explanation learns its costs from the first cell. It then adds as many others as it can bring
+// to a verdict, since a few cells with an answer say more than many without.
+std::optional<RoundPlan> plan_explanation(const TaskContext& context,
+                                          std::span<const SequentialTest> tests) {
+  if (context.jobs().empty()) return plan_discovery(context, 1);
+  if (auto plan = plan_rounds(context, tests, kRoundsToProve)) return plan;
+  const auto cells = static_cast<std::size_t>(affordable_rounds(context) / kRoundsToProve);
+  if (auto plan = plan_discovery(context, cells)) return plan;
+  return plan_rounds(context, tests, kInterimAnalyses.back());
 }
 
-std::optional<Plan> plan_next(const Desk& desk, const CompareRequest& request,
-                              std::span<const Trial> trials) {
+std::optional<RoundPlan> plan_next(const TaskContext& context, const CompareRequest& request,
+                                   std::span<const SequentialTest> tests) {
   if (request.focus.targets.empty()) {
-    if (request.explains) return plan_explanation(desk, trials);
-    if (auto plan = plan_discovery(desk, desk.task().benches.size())) return plan;
-    return plan_rounds(desk, trials, kLooks.back());
+    if (request.explains) return plan_explanation(context, tests);
+    if (auto plan = plan_discovery(context, context.task().benches.size())) return plan;
+    return plan_rounds(context, tests, kInterimAnalyses.back());
   }
-  // Nothing speaks against these series, so one that stays unclear is not worth many rounds.
+  // No nightly has flagged these series, so one that stays undecided is not worth many rounds.
   const auto& levels = request.nightly_levels;
   if (!levels.empty() &&
       std::ranges::count(levels, std::optional<double>()) == std::ssize(levels)) {
-    return plan_rounds(desk, trials, kRoundsWithNoSuspicion);
+    return plan_rounds(context, tests, kRoundsWithNoSuspicion);
   }
-  const std::span<const Trial> clearest = trials.first(std::min(trials.size(), kClearestFew));
-  if (machine_keeps_builds(desk)) {
-    if (auto plan = plan_rounds(desk, clearest, kLooks.back())) return plan;
+  const std::span<const SequentialTest> clearest =
+      tests.first(std::min(tests.size(), kClearestFew));
+  if (machine_keeps_builds(context)) {
+    if (auto plan = plan_rounds(context, clearest, kInterimAnalyses.back())) return plan;
   }
   const bool answered = std::ranges::any_of(clearest, is_real);
-  return plan_rounds(desk, trials, answered ? kRoundsToCheck : kLooks.back());
+  return plan_rounds(context, tests, answered ? kRoundsToCheck : kInterimAnalyses.back());
 }
 
-int rounds_for(const Desk& desk, const Plan& plan) {
-  int look = *std::ranges::upper_bound(kLooks, plan.rounds_so_far);
+int rounds_for(const TaskContext& context, const RoundPlan& plan) {
+  int next_analysis = *std::ranges::upper_bound(kInterimAnalyses, plan.rounds_so_far);
   // Where each job builds again, jobs are few and large.
-  if (!machine_keeps_builds(desk)) look = look <= kRoundsToCheck ? kRoundsToCheck : plan.last_round;
-  const double affordable = affordable_rounds(desk) / static_cast<double>(plan.benches.size());
-  return std::min(look - plan.rounds_so_far, static_cast<int>(affordable));
+  if (!machine_keeps_builds(context)) {
+    next_analysis = next_analysis <= kRoundsToCheck ? kRoundsToCheck : plan.last_round;
+  }
+  const double affordable = affordable_rounds(context) / static_cast<double>(plan.cells.size());
+  return std::min(next_analysis - plan.rounds_so_far, static_cast<int>(affordable));
 }
 
-CompareAnswer answer_from(const Desk& desk, const CompareRequest& request, const Trials& trials,
-                          bool out_of_budget) {
-  auto [versions, warnings] = identities_of(desk.jobs(), request.before, request.after);
-  CompareAnswer answer{.failures = trials.failures(),
-                       .effort = desk.effort(),
+CompareAnswer answer_from(const TaskContext& context, const CompareRequest& request,
+                          const SequentialTests& tests, bool out_of_budget) {
+  auto [versions, warnings] = compare_build_metadata(context.jobs(), request.before, request.after);
+  CompareAnswer answer{.failures = tests.failures(),
+                       .effort = context.effort(),
                        .versions = std::move(versions),
                        .warnings = std::move(warnings)};
   const std::string spent =
-      fmt::format("the budget of {} is spent", format_duration(desk.task().budget));
-  for (const Trial& trial : trials.all()) {
-    Comparison& row = answer.rows.emplace_back(trial.row);
-    if (out_of_budget && !trial.settled) row.reason += "; " + spent;
+      fmt::format("the budget of {} is spent", format_duration(context.task().budget));
+  for (const SequentialTest& test : tests.all()) {
+    Comparison& row = answer.rows.emplace_back(test.row);
+    if (out_of_budget && !test.settled) row.reason += "; " + spent;
   }
   if (request.focus.targets.empty()) {
-    for (const Bench& bench : unseen_benches(desk)) {
+    for (const Bench& cell : unseen_cells(context)) {
       answer.failures.push_back(
-          {bench.workload.suite, bench.workload.cell, false, Status::Skipped, spent});
+          {cell.workload.suite, cell.workload.cell, false, Status::Skipped, spent});
     }
   }
-  if (!desk.jobs().empty()) answer.fingerprint = desk.jobs().front().result.fingerprint;
+  if (!context.jobs().empty()) answer.fingerprint = context.jobs().front().result.fingerprint;
   return answer;
 }
 
-std::optional<CompareAnswer> compare_builds(Desk& whole_desk, const CompareRequest& request,
+std::optional<CompareAnswer> compare_builds(TaskContext& full_context,
+                                            const CompareRequest& request,
                                             const LikeForLike& builds) {
-  if (builds.catch_up(whole_desk)) return std::nullopt;
-  const Desk desk = whole_desk.showing(builds.counted_jobs());
-  const Trials trials(desk, request);
-  const std::optional<Plan> plan = plan_next(desk, request, trials.all());
-  int rounds = plan ? rounds_for(desk, *plan) : 0;
-  // Whoever asks for all benches gets a figure for each.
-  if (request.focus.targets.empty() && !request.explains && !unseen_benches(desk).empty()) {
+  if (builds.catch_up(full_context)) return std::nullopt;
+  const TaskContext context = full_context.with_jobs(builds.counted_jobs());
+  const SequentialTests tests(context, request);
+  const std::optional<RoundPlan> plan = plan_next(context, request, tests.all());
+  int rounds = plan ? rounds_for(context, *plan) : 0;
+  // A request for all cells gets a figure for each, even over budget.
+  if (request.focus.targets.empty() && !request.explains && !unseen_cells(context).empty()) {
     rounds = std::max(rounds, 1);
   }
   if (rounds == 0) {
-    CompareAnswer answer = answer_from(desk, request, trials, plan.has_value());
+    CompareAnswer answer = answer_from(context, request, tests, plan.has_value());
     std::ranges::copy(builds.warnings(), std::back_inserter(answer.warnings));
     return answer;
   }
 
-  const auto settled = std::ranges::count(trials.all(), true, &Trial::settled);
+  const auto settled = std::ranges::count(tests.all(), true, &SequentialTest::settled);
   std::string progress =
       fmt::format("rounds {} to {}", plan->rounds_so_far + 1, plan->rounds_so_far + rounds);
-  if (settled > 0)
-    progress += fmt::format("; {} of {} series settled", settled, trials.all().size());
-  whole_desk.report(std::move(progress));
-  builds.run(whole_desk, plan->benches, rounds);
+  if (settled > 0) {
+    progress += fmt::format("; {} of {} series settled", settled, tests.all().size());
+  }
+  full_context.report(std::move(progress));
+  builds.run(full_context, plan->cells, rounds);
   return std::nullopt;
 }
 
-// The first row in which the builds agree, but not at the level that the old one once had.
+// The first row in which the builds agree with each other, but not with the old build's nightly
+// level.
 std::optional<std::size_t> first_that_both_moved(const CompareRequest& request,
                                                  const CompareAnswer& answer) {
   for (std::size_t index = 0; index < answer.rows.size(); ++index) {
@@ -198,34 +416,35 @@ std::optional<std::size_t> first_that_both_moved(const CompareRequest& request,
   return std::nullopt;
 }
 
-// Two builds that have both moved look like a change in the machine. Before that is believed, the
-// two other causes are ruled out: a shared installation, and the old checkout's longer history.
-std::optional<CompareAnswer> test_an_alarm(Desk& desk, const CompareRequest& request) {
-  const LikeForLike kept(desk, request, "compare", LikeForLike::Rule::OnlyNotice);
-  std::optional<CompareAnswer> answer = compare_builds(desk, request, kept);
+// Confirms a nightly's alarm. If both builds have moved, the machine seems to have changed. Two
+// other causes are ruled out first: a shared installation, and the old checkout having been run
+// more often.
+std::optional<CompareAnswer> confirm_alarm(TaskContext& context, const CompareRequest& request) {
+  const LikeForLike kept(context, request, "compare", LikeForLike::Rule::OnlyNotice);
+  std::optional<CompareAnswer> answer = compare_builds(context, request, kept);
   const auto moved = answer ? first_that_both_moved(request, *answer) : std::nullopt;
-  if (!moved || is_ephemeral(desk.config(), desk.task().testbed)) return answer;
-  const std::optional<bool> shared =
-      share_an_installation(desk, request, answer->rows[*moved], *request.nightly_levels[*moved]);
+  if (!moved || is_ephemeral(context.config(), context.task().testbed)) return answer;
+  const std::optional<bool> shared = share_an_installation(context, request, answer->rows[*moved],
+                                                           *request.nightly_levels[*moved]);
   if (!shared) return std::nullopt;
   answer->same_code = *shared;
   if (*shared || !kept.ages_differ()) return answer;
-  return compare_builds(desk, request,
-                        LikeForLike(desk, request, "like for like", LikeForLike::Rule::Enforce));
+  return compare_builds(context, request,
+                        LikeForLike(context, request, "like for like", LikeForLike::Rule::Enforce));
 }
 
 }  // namespace
 
-std::optional<CompareAnswer> advance_task(Desk& desk, const CompareRequest& request) {
+std::optional<CompareAnswer> advance_task(TaskContext& context, const CompareRequest& request) {
   if (is_published(request.before) != is_published(request.after)) {
     throw bad_input(
         "a published build is never compared with a compiled one, as {} would be with {}. Give two "
         "versions, or two commits",
         label_of(request.before), label_of(request.after));
   }
-  if (!request.nightly_levels.empty()) return test_an_alarm(desk, request);
-  return compare_builds(desk, request,
-                        LikeForLike(desk, request, "compare", LikeForLike::Rule::Enforce));
+  if (!request.nightly_levels.empty()) return confirm_alarm(context, request);
+  return compare_builds(context, request,
+                        LikeForLike(context, request, "compare", LikeForLike::Rule::Enforce));
 }
 
 }  // namespace perfsheriff

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/bisect/warm_up.h"
-#include "bot/tasks/benches.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -15,12 +15,12 @@ namespace {
 constexpr const char* kCatchUp = ", catching up";
 // Past this many runs, two new checkouts cost less than catching up, if there is nothing to build.
 constexpr int kLongCatchUp = 10;
-constexpr std::size_t kMostInputsNamed = 5;
+constexpr std::size_t kMaxInputsNamed = 5;
 
-// Of the two builds, in one workload.
+// The ages of the two builds' checkouts, in one workload.
 struct Ages {
   std::array<int, 2> first{};  // At their first run in the job.
-  std::array<int, 2> next{};   // After it.
+  std::array<int, 2> next{};   // After the job.
 };
 
 Ages ages_in(const FinishedJob& finished, std::size_t workload) {
@@ -35,10 +35,10 @@ Ages ages_in(const FinishedJob& finished, std::size_t workload) {
 
 }  // namespace
 
-LikeForLike::LikeForLike(const Desk& desk, const CompareRequest& request, std::string label,
-                         Rule rule)
-    : request_(request), batch_(desk.batch()), label_(std::move(label)), rule_(rule) {
-  for (const FinishedJob& finished : desk.jobs()) {
+LikeForLike::LikeForLike(const TaskContext& context, const CompareRequest& request,
+                         std::string label, Rule rule)
+    : request_(request), batch_(context.batch()), label_(std::move(label)), rule_(rule) {
+  for (const FinishedJob& finished : context.jobs()) {
     if (finished.label == label_ && counts(finished)) counted_.push_back(finished);
     if (finished.label == label_ + kCatchUp && !catch_ups_.empty()) catch_ups_.pop_front();
   }
@@ -54,7 +54,7 @@ bool LikeForLike::counts(const FinishedJob& finished) {
   const auto& [label, job, result] = finished;
   Pair& pair = pair_of(job.builds.at(0).recipe);
   if (std::ranges::count(result.builds, Status::Ok, &BuildOutcome::status) < 2) {
-    return std::exchange(pair.retried, true);  // A build that fails once is not yet evidence.
+    return std::exchange(pair.retried, true);  // A failed build counts only on its second try.
   }
   warn_of_changed_inputs(pair, finished);
 
@@ -64,8 +64,9 @@ bool LikeForLike::counts(const FinishedJob& finished) {
     const Workload& workload = job.workloads[index];
     if (!seen_.insert({workload.suite, workload.cell}).second) continue;
     const auto [one, other] = unseen.emplace_back(&workload, ages_in(finished, index)).second.first;
-    if (!bisection::are_alike_in_age(one, other))
+    if (!bisection::have_similar_ages(one, other)) {
       age_gap = std::max(age_gap, std::abs(one - other));
+    }
   }
   ages_differ_ |= age_gap > 0;
   if (rule_ == Rule::OnlyNotice) return true;
@@ -104,7 +105,7 @@ void LikeForLike::warn_of_changed_inputs(Pair& pair, const FinishedJob& finished
     if (kept == nullptr) continue;
     std::vector<std::string> changes;
     for (const auto& [name, before, after] : inputs_that_differ(*kept, fresh)) {
-      if (changes.size() == kMostInputsNamed) break;
+      if (changes.size() == kMaxInputsNamed) break;
       changes.push_back(fmt::format("{} was {}, and is {}", name, before, after));
     }
     if (changes.empty()) continue;
@@ -116,24 +117,25 @@ void LikeForLike::warn_of_changed_inputs(Pair& pair, const FinishedJob& finished
 void LikeForLike::plan_catch_up(const Build& build, const Workload& workload, int runs) {
   auto same = std::ranges::find_if(
       catch_ups_, [&](const Job& job) { return job.builds[0] == build && job.rounds == runs; });
-  if (same == catch_ups_.end())
+  if (same == catch_ups_.end()) {
     same = catch_ups_.insert(same, {.builds = {build}, .rounds = runs, .never_repeats = true});
+  }
   same->workloads.push_back(workload);
 }
 
-bool LikeForLike::catch_up(Desk& desk) const {
+bool LikeForLike::catch_up(TaskContext& context) const {
   if (catch_ups_.empty()) return false;
   const Job& job = catch_ups_.front();
-  desk.report(fmt::format("running {} as often as the other build has run",
-                          label_of(job.builds[0].revision)));
-  desk.run(label_ + kCatchUp, job);
+  context.report(fmt::format("running {} as often as the other build has run",
+                             label_of(job.builds[0].revision)));
+  context.run(label_ + kCatchUp, job);
   return true;
 }
 
-void LikeForLike::run(Desk& desk, std::span<const Bench> benches, int rounds) const {
-  const auto pair = std::ranges::find(pairs_, benches[0].recipe, &Pair::recipe);
+void LikeForLike::run(TaskContext& context, std::span<const Bench> cells, int rounds) const {
+  const auto pair = std::ranges::find(pairs_, cells[0].recipe, &Pair::recipe);
   const std::array asked{request_.before, request_.after};
-  desk.run(label_, job_for(benches, pair == pairs_.end() ? asked : pair->revisions, rounds));
+  context.run(label_, job_for(cells, pair == pairs_.end() ? asked : pair->revisions, rounds));
 }
 
 }  // namespace perfsheriff

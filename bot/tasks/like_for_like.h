@@ -1,7 +1,9 @@
-// A comparison is about two commits only if nothing else sets its builds apart. A kept build is
-// evidence about the day on which it was made, and a checkout remembers its runs. So a job counts
-// only if one task made both its builds, and both had been run about equally often. Where the first
-// job shows otherwise, the kept build is made again, or the younger checkout catches up.
+// Makes sure that two compared builds differ only in their commits.
+//
+// A cached build reflects the packages and tools of the day on which it was made, and runs leave
+// state in a checkout. So a job counts only if one task made both its builds, and both had been run
+// about equally often. If the first job shows otherwise, the cached build is made again, or the
+// checkout with fewer runs catches up.
 #pragma once
 
 #include <array>
@@ -12,7 +14,7 @@
 #include <string>
 #include <vector>
 
-#include "bot/tasks/desk.h"
+#include "bot/tasks/task_context.h"
 
 namespace perfsheriff {
 
@@ -20,18 +22,19 @@ class LikeForLike {
  public:
   enum class Rule { Enforce, OnlyNotice };
 
-  // Reads the desk's jobs that have this label.
-  LikeForLike(const Desk& desk, const CompareRequest& request, std::string label, Rule rule);
+  // Reads the context's jobs that have this label.
+  LikeForLike(const TaskContext& context, const CompareRequest& request, std::string label,
+              Rule rule);
 
   std::span<const FinishedJob> counted_jobs() const { return counted_; }
   bool ages_differ() const { return ages_differ_; }
-  // Sentences on kept builds whose packages or tools are no longer what a build gets.
+  // Warnings about cached builds whose packages or tools differ from those of a new build.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
-  // Asks for the runs with which a checkout catches up. False if none are due.
-  bool catch_up(Desk& desk) const;
-  // Asks for more rounds of these benches, on the builds that count.
-  void run(Desk& desk, std::span<const Bench> benches, int rounds) const;
+  // Requests the runs with which a checkout catches up. Returns false if none are needed.
+  bool catch_up(TaskContext& context) const;
+  // Requests more rounds of these cells, on the builds that count.
+  void run(TaskContext& context, std::span<const Bench> cells, int rounds) const;
 
  private:
   struct Pair {
@@ -53,7 +56,8 @@ class LikeForLike {
   std::string label_;
   Rule rule_;
   std::vector<Pair> pairs_;
-  std::set<std::pair<std::string, Cell>> seen_;  // Each suite's cell is evened out once.
+  // The ages in each suite cell are evened out only once.
+  std::set<std::pair<std::string, Cell>> seen_;
   std::deque<Job> catch_ups_;
   std::vector<FinishedJob> counted_;
   bool ages_differ_ = false;

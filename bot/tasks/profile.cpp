@@ -1,12 +1,12 @@
-// The profile task: interleaved rounds of two builds under a profiler, for a few cells, until
-// something stands out. A first round alone shows whether profiling works, and what it costs.
+// The profile task (see bot/tasks/tasks.h). It runs interleaved rounds of two builds under a
+// profiler, for a few cells, until a function differs significantly (bot/analysis/profiles.h). A
+// single first round shows whether profiling works, and what it costs.
 
-#include "bot/tasks/profile.h"
-
+#include <algorithm>
 #include <array>
 
 #include "bot/analysis/profiles.h"
-#include "bot/tasks/benches.h"
+#include "bot/tasks/suite_cells.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/error.h"
 #include "core/base/quantity.h"
@@ -15,35 +15,38 @@
 namespace perfsheriff {
 namespace {
 
-constexpr std::size_t kMostCells = 3;
+constexpr std::size_t kMaxCells = 3;
 constexpr std::array kRounds{1, 8, 16};
 
 bool is_cell_of(const Workload& workload, const std::string& suite, const Cell& cell) {
   return workload.suite == suite && workload.cell == cell;
 }
 
-// Those with a `profile`, the clearest target's first. Under perf each runs that one benchmark
-// alone, as far as its filter allows: samples do not say which benchmark they belong to.
-std::vector<Bench> benches_to_profile(const Task& task, const Focus& focus) {
-  std::vector<Bench> all = narrow_to(task.benches, focus.targets);
-  std::erase_if(all, [](const Bench& bench) { return bench.workload.profile.empty(); });
-  std::vector<Bench> chosen = focus.targets.empty() ? std::exchange(all, {}) : std::vector<Bench>();
-  for (const auto& [series, threshold] : focus.targets) {
-    const auto bench = std::ranges::find_if(all, [&key = series.key](const Bench& one) {
+// The cells that have a `profile`, in the order of the targets. Under perf, each runs only its
+// first target, as far as its filter allows, because samples do not say which benchmark they belong
+// to.
+std::vector<Bench> cells_to_profile(const Task& task, const Focus& filter) {
+  std::vector<Bench> all = narrow_to(task.benches, filter.targets);
+  std::erase_if(all, [](const Bench& cell) { return cell.workload.profile.empty(); });
+  std::vector<Bench> chosen =
+      filter.targets.empty() ? std::exchange(all, {}) : std::vector<Bench>();
+  for (const auto& [series, threshold] : filter.targets) {
+    const auto cell = std::ranges::find_if(all, [&key = series.key](const Bench& one) {
       return is_cell_of(one.workload, key.suite, key.cell);
     });
-    if (bench == all.end()) continue;
-    if (bench->workload.profile == "perf")
-      bench->workload.tests = {{series.key.name, series.selector}};
-    chosen.push_back(std::move(*bench));
-    all.erase(bench);
+    if (cell == all.end()) continue;
+    if (cell->workload.profile == "perf") {
+      cell->workload.tests = {{series.key.name, series.selector}};
+    }
+    chosen.push_back(std::move(*cell));
+    all.erase(cell);
   }
-  chosen.resize(std::min(chosen.size(), kMostCells));
+  chosen.resize(std::min(chosen.size(), kMaxCells));
   return chosen;
 }
 
-// What the jobs have shown of one bench.
-struct Evidence {
+// The profiles of one cell so far.
+struct CellProfiles {
   int rounds = 0;
   Duration spent{0};
   std::array<std::vector<const Run*>, 2> runs;
@@ -78,29 +81,31 @@ struct Evidence {
 };
 
 // Where each job builds again, a round on its own would cost more than it could save.
-bool builds_are_kept(const Desk& desk) { return !is_ephemeral(desk.config(), desk.task().testbed); }
-
-// How many more rounds the next look takes, as far as the budget pays for them.
-int rounds_wanted(const Desk& desk, const Evidence& evidence) {
-  if (!evidence.failure.empty() || evidence.rounds >= kRounds.back()) return 0;
-  const Duration left = desk.task().budget - desk.effort().time;
-  if (evidence.rounds == 0) return left <= 0s ? 0 : kRounds.at(builds_are_kept(desk) ? 0 : 1);
-  const int wanted = *std::ranges::upper_bound(kRounds, evidence.rounds) - evidence.rounds;
-  const double affordable = left / std::max<Duration>(evidence.spent, 1ms) * evidence.rounds;
-  const int rounds = static_cast<int>(std::clamp<double>(affordable, 0, wanted));
-  return evidence.rounds + rounds < kFewestProfiles ? 0 : rounds;
+bool builds_are_kept(const TaskContext& context) {
+  return !is_ephemeral(context.config(), context.task().testbed);
 }
 
-ProfileDifference difference_of(const Desk& desk, const Workload& workload,
-                                const Evidence& evidence) {
+// The rounds until the next interim analysis, as far as the budget pays for them.
+int rounds_wanted(const TaskContext& context, const CellProfiles& profiles) {
+  if (!profiles.failure.empty() || profiles.rounds >= kRounds.back()) return 0;
+  const Duration left = context.task().budget - context.effort().time;
+  if (profiles.rounds == 0) return left <= 0s ? 0 : kRounds.at(builds_are_kept(context) ? 0 : 1);
+  const int wanted = *std::ranges::upper_bound(kRounds, profiles.rounds) - profiles.rounds;
+  const double affordable = left / std::max<Duration>(profiles.spent, 1ms) * profiles.rounds;
+  const int rounds = static_cast<int>(std::clamp<double>(affordable, 0, wanted));
+  return profiles.rounds + rounds < kFewestProfiles ? 0 : rounds;
+}
+
+ProfileDifference difference_of(const TaskContext& context, const Workload& workload,
+                                const CellProfiles& profiles) {
   ProfileDifference difference;
-  if (evidence.suffices()) {
-    difference = compare_profiles(evidence.runs[0], evidence.runs[1]);
-  } else if (!evidence.failure.empty()) {
-    difference.failure = evidence.failure;
+  if (profiles.suffices()) {
+    difference = compare_profiles(profiles.runs[0], profiles.runs[1]);
+  } else if (!profiles.failure.empty()) {
+    difference.failure = profiles.failure;
   } else {
     difference.failure =
-        fmt::format("the budget of {} does not pay for {}", format_duration(desk.task().budget),
+        fmt::format("the budget of {} does not pay for {}", format_duration(context.task().budget),
                     count_of(kFewestProfiles, "round"));
   }
   difference.suite = workload.suite;
@@ -110,34 +115,35 @@ ProfileDifference difference_of(const Desk& desk, const Workload& workload,
 
 }  // namespace
 
-std::optional<ProfileAnswer> advance_task(Desk& desk, const ProfileRequest& request) {
-  const std::vector<Bench> benches = benches_to_profile(desk.task(), request.focus);
-  if (benches.empty()) {
+std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileRequest& request) {
+  const std::vector<Bench> cells = cells_to_profile(context.task(), request.focus);
+  if (cells.empty()) {
     throw bad_input(
         "no suite of these benchmarks has a `profile`. Give one `profile: perf`, or a command "
         "that writes a trace");
   }
   ProfileAnswer answer;
-  std::vector<Bench> next;  // Of one recipe, and at one look.
+  std::vector<Bench> next;  // They share a recipe and a number of rounds.
   int next_rounds = 0;
-  for (const Bench& bench : benches) {
-    Evidence evidence;
-    for (const FinishedJob& finished : desk.jobs()) evidence.add(finished, bench.workload);
-    answer.differences.push_back(difference_of(desk, bench.workload, evidence));
+  for (const Bench& cell : cells) {
+    CellProfiles profiles;
+    for (const FinishedJob& finished : context.jobs()) profiles.add(finished, cell.workload);
+    answer.differences.push_back(difference_of(context, cell.workload, profiles));
     const int rounds =
-        answer.differences.back().changes.empty() ? rounds_wanted(desk, evidence) : 0;
+        answer.differences.back().changes.empty() ? rounds_wanted(context, profiles) : 0;
     if (rounds == 0) continue;
     if (next.empty()) next_rounds = rounds;
-    // The clearest cell has the first claim on the budget, unless a job of its own costs a build.
-    const bool shares_job = !builds_are_kept(desk) && rounds == next_rounds;
-    if (next.empty() || (shares_job && bench.recipe == next.front().recipe)) next.push_back(bench);
+    // The first cell gets the budget first. Others share its job only if a job of their own would
+    // cost a build.
+    const bool shares_job = !builds_are_kept(context) && rounds == next_rounds;
+    if (next.empty() || (shares_job && cell.recipe == next.front().recipe)) next.push_back(cell);
   }
   if (next.empty()) return answer;
   Job job = job_for(next, std::array{request.before, request.after}, next_rounds);
   job.profile = true;
-  desk.report(fmt::format("profiling {}, {}", next.front().workload.suite,
-                          count_of(static_cast<std::size_t>(next_rounds), "round")));
-  desk.run("profile", std::move(job));
+  context.report(fmt::format("profiling {}, {}", next.front().workload.suite,
+                             count_of(static_cast<std::size_t>(next_rounds), "round")));
+  context.run("profile", std::move(job));
   return std::nullopt;
 }
 

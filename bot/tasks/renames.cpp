@@ -53,7 +53,7 @@ NewNames new_names_for(const Config& config, const std::set<SeriesKey>& current,
       new_names.try_emplace({former->name, former->metric}, key.name);
     }
   }
-  // Of A to B and B to C, only the way to the end counts.
+  // If A became B and B became C, map A to C.
   for (auto& [old_name, name] : new_names) {
     const auto later = new_names.find({name, old_name.second});
     if (later != new_names.end() && later->second != old_name.first) name = later->second;
@@ -75,7 +75,7 @@ void give_new_names(std::vector<Measurement>& reported, const NewNames& new_name
   }
 }
 
-// Less those of which a rule already says what they were called.
+// The likely renames, except for benchmarks that have a `renamed_from` rule.
 std::vector<Rename> unruled_renames(const Config& config, const SeriesKey& cell,
                                     std::span<const Measurement> before,
                                     std::span<const Measurement> after) {
@@ -105,11 +105,12 @@ NewNames new_names_of(const std::vector<Rename>& renames, std::span<const Measur
   return new_names;
 }
 
-// What a task's jobs hold of one suite's cell.
+// A task's runs of one suite cell.
 struct CellRuns {
   std::vector<Run*> runs;
   std::set<std::string> wanted;
-  // Whole runs of the first and the last build of the first job that ran all benchmarks.
+  // Successful runs of the first and the last build, if the cell's first job ran all its
+  // benchmarks.
   const Run* oldest = nullptr;
   const Run* newest = nullptr;
 };
@@ -173,7 +174,7 @@ std::string words_beyond(std::string_view identity, std::string_view other) {
   return join(own, " ");
 }
 
-// One for each way in which benchmarks of the same name differ in their settings.
+// A warning for each way in which benchmarks of the same name differ in their settings.
 std::vector<std::string> setting_warnings(const Results& before, const Results& after) {
   std::map<std::string_view, std::string_view> identities;
   for (const Measurement& one : before.measurements) {
@@ -227,7 +228,8 @@ void add_first_few(std::vector<std::string>& warnings, std::vector<std::string> 
   warnings.insert(warnings.end(), more.begin(), more.end());
 }
 
-// Where a metric is named after its unit, 5 MB and then 5 ms would pass for two series.
+// Pairs a benchmark's only metric across a change of unit. If metrics are named after their units,
+// 5 MB and then 5 ms would otherwise look like two series.
 void pair_lone_metrics(Results& before, const Results& after) {
   std::map<std::string_view, std::pair<std::vector<Measurement*>, std::vector<const Measurement*>>>
       sides;
@@ -253,7 +255,8 @@ void record_cell_renames(Store& store, const Config& config, const Nightly& nigh
   for (const StoredSeries& one : stored) by_name.emplace(one.series.key.name, &one);
   std::set<std::string_view> reported;
   for (const Measurement& one : tonight) reported.insert(one.name);
-  // A benchmark that is back was not renamed after all, unless this is an earlier build.
+  // If an old name is reported again, the benchmark was not renamed after all, unless this is an
+  // earlier build.
   for (const StoredSeries& one : stored) {
     if (reported.contains(one.series.key.aliases.renamed_from) &&
         !is_measured_after(store, one, nightly.position)) {
@@ -293,8 +296,9 @@ void unify_names(Store& store, const Config& config, const Task& task,
     follow_known_renames(config, place, stored, cell);
 
     // A nightly's renames are found against the store, and kept there.
-    if (cell.oldest == cell.newest || std::holds_alternative<MeasureRequest>(task.request))
+    if (cell.oldest == cell.newest || std::holds_alternative<MeasureRequest>(task.request)) {
       continue;
+    }
     const std::vector<Measurement>& before = cell.oldest->results.measurements;
     const NewNames likely = new_names_of(
         unruled_renames(config, place, before, cell.newest->results.measurements), before);

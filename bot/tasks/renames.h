@@ -1,5 +1,6 @@
-// Gives a benchmark one name in all the results that are compared or stored together: across a
-// change in its neighbours, a rule's `renamed_from`, and a likely rename (bot/analysis/pairing.h).
+// Gives a benchmark the same name in all results that are compared or stored together. Its reported
+// name can change because other benchmarks were added or removed, because a rule says
+// `renamed_from`, or by a likely rename (bot/analysis/pairing.h).
 #pragma once
 
 #include <map>
@@ -10,19 +11,20 @@
 #include "bot/analysis/pairing.h"
 #include "bot/config/config.h"
 #include "bot/store/store.h"
-#include "bot/tasks/desk.h"
+#include "bot/tasks/task_context.h"
 
 namespace perfsheriff {
 
-// For a task's jobs. A benchmark that has a series gets the name of that series.
+// Unifies the names in a task's jobs. A benchmark that has a series gets the name of that series.
 void unify_names(Store& store, const Config& config, const Task& task,
                  std::vector<FinishedJob>& evidence);
 
-// For two files. Returns warnings: of renames, and of devices and settings that differ.
+// Unifies the names in two result files. Returns warnings about renames, and about devices and
+// settings that differ.
 std::vector<std::string> pair_results(const Config& config, const std::string& suite,
                                       Results& before, Results& after);
 
-// For imported results, which no task has named.
+// Gives imported results the names of their stored series.
 class StoredNames {
  public:
   explicit StoredNames(Store& store) : store_(store) {}
@@ -35,8 +37,9 @@ class StoredNames {
   std::map<SeriesKey, KnownNames> cells_;
 };
 
-// Once a nightly's readings are stored: links the series that appeared to similar ones that
-// vanished, so that their history goes on. In a suite that failed, nothing counts as vanished.
+// Links the series that appeared in a nightly to similar ones that vanished, so that their history
+// continues. Call it once the nightly's readings are stored. In a suite that failed, nothing counts
+// as vanished.
 void record_renames(Store& store, const Config& config, const Nightly& nightly,
                     std::span<const Reading> readings, std::span<const BenchFailure> failures);
 

@@ -1,17 +1,32 @@
-// One function for each kind of task (see bot/tasks/desk.h). An Error that it throws fails the
-// task.
+// The four kinds of task. Each is one function, which is replayed with all evidence so far
+// (bot/tasks/task_context.h). It returns its answer, or nothing if it has requested a job or a
+// lookup. An Error that it throws fails the task.
+//
+// Each function has a source file of its own, named below.
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <span>
 
 #include "bot/domain/task.h"
-#include "bot/tasks/desk.h"
+#include "bot/tasks/task_context.h"
 
 namespace perfsheriff {
 
-std::optional<MeasureAnswer> advance_task(Desk& desk, const MeasureRequest& request);
-std::optional<CompareAnswer> advance_task(Desk& desk, const CompareRequest& request);
-std::optional<Bisection> advance_task(Desk& desk, const BisectRequest& request);
-std::optional<ProfileAnswer> advance_task(Desk& desk, const ProfileRequest& request);
+// Measures one build, as for a nightly (measure.cpp).
+std::optional<MeasureAnswer> advance_task(TaskContext& context, const MeasureRequest& request);
+// Compares two builds in interleaved rounds (compare.cpp).
+std::optional<CompareAnswer> advance_task(TaskContext& context, const CompareRequest& request);
+// Finds the commits or versions that changed a series (bisect/task.cpp).
+std::optional<Bisection> advance_task(TaskContext& context, const BisectRequest& request);
+// Finds the functions that differ between two builds (profile.cpp).
+std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileRequest& request);
+
+// Whether a profile task on these cells has anything to run.
+inline bool can_profile(std::span<const Bench> cells) {
+  return std::ranges::any_of(cells,
+                             [](const Bench& cell) { return !cell.workload.profile.empty(); });
+}
 
 }  // namespace perfsheriff

@@ -1,52 +1,70 @@
 #include "bot/tasks/bisect/evidence.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
+#include <string>
 
+#include "bot/analysis/compare.h"
 #include "bot/analysis/statistics.h"
-#include "bot/analysis/verdict.h"
-#include "bot/tasks/benches.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/model/units.h"
 
 namespace perfsheriff::bisection {
 namespace {
 
-Reading::Kind kind_of(Status status) {
+Observation::Kind kind_of(Status status) {
   switch (status) {
     case Status::Ok:
-      return Reading::Kind::Value;
+      return Observation::Kind::Value;
     case Status::Failed:
-      return Reading::Kind::Failed;
+      return Observation::Kind::Failed;
     case Status::Timeout:
-      return Reading::Kind::Timeout;
+      return Observation::Kind::Timeout;
     case Status::Skipped:
       break;
   }
-  return Reading::Kind::Absent;
+  return Observation::Kind::Absent;
 }
 
-bool is_constant(std::span<const Reading> readings) {
-  return readings.size() > 1 && std::ranges::all_of(readings, [&](const Reading& reading) {
-           return reading.kind == Reading::Kind::Value && reading.value == readings[0].value;
+bool is_constant(std::span<const Observation> observations) {
+  return observations.size() > 1 &&
+         std::ranges::all_of(observations, [&](const Observation& observation) {
+           return observation.kind == Observation::Kind::Value &&
+                  observation.value == observations[0].value;
          });
+}
+
+// A version is the same build whether or not its commit is known yet, and all copies count as one.
+std::string probe_key(Revision revision) {
+  revision.copy.clear();
+  return key_of({{}, std::move(revision)});
+}
+
+std::optional<double> value_in(const Results& results, const Series& series) {
+  const auto found = std::ranges::find_if(results.measurements, [&](const Measurement& one) {
+    return one.name == series.key.name && one.metric == series.key.metric &&
+           one.unit == series.unit;
+  });
+  return found == results.measurements.end() ? std::nullopt : found->value;
 }
 
 }  // namespace
 
-std::vector<Target> targets_seen(const Desk& desk, const Focus& focus,
+std::vector<Target> targets_seen(const TaskContext& context, const Focus& filter,
                                  std::span<const FinishedJob* const> jobs) {
   std::vector<Target> targets;
   std::set<SeriesKey> seen;
   for (const FinishedJob* finished : jobs) {
-    for (const perfsheriff::Run& run : finished->result.runs) {
+    for (const Run& run : finished->result.runs) {
       const Workload& workload = finished->job.workloads.at(run.workload);
       for (const Measurement& measurement : run.results.measurements) {
-        const SeriesKey key{desk.task().testbed, workload.suite, workload.cell, measurement.name,
+        const SeriesKey key{context.task().testbed, workload.suite, workload.cell, measurement.name,
                             measurement.metric};
         if (!measurement.value || !seen.insert(key).second) continue;
-        if (const auto threshold = threshold_in(focus, desk.config(), key)) {
+        if (const auto threshold = threshold_in(filter, context.config(), key)) {
           targets.push_back(
-              {series_of(desk.config(), key.testbed, workload, measurement), *threshold});
+              {series_of(context.config(), key.testbed, workload, measurement), *threshold});
         }
       }
     }
@@ -66,35 +84,35 @@ Evidence::Evidence(std::span<const std::string> keys, std::span<const Target> ta
     }
     add(*finished, positions, copies);
   }
-  excuse_absent_benchmarks();
+  ignore_absent_benchmarks();
 }
 
-// The engine's run is one round of one build: a process for each workload.
+// One run for the engine is one round of one build, which has a process for each workload.
 void Evidence::add(const FinishedJob& finished, std::span<const Position> positions,
                    Copies copies) {
-  std::map<int, Round> rounds;
-  for (const perfsheriff::Run& run : finished.result.runs) {
+  std::map<int, ObservedRound> rounds;
+  for (const Run& run : finished.result.runs) {
     if (copies == Copies::Any && run.round + 1 < finished.job.rounds) continue;
     const Position position = positions[run.build];
     const int age = copies == Copies::Any ? 0 : run.earlier_runs;
     const Process process{&run, &finished.job.workloads.at(run.workload)};
     processes_[position].push_back(process);
-    Round& round = rounds[run.round];
-    auto merged = std::ranges::find(round, position, &Run::position);
+    ObservedRound& round = rounds[run.round];
+    auto merged = std::ranges::find(round, position, &ObservedRun::position);
     if (merged == round.end()) {
-      merged = round.insert(merged, {position, std::vector<Reading>(targets_.size()), age});
+      merged = round.insert(merged, {position, std::vector<Observation>(targets_.size()), age});
     }
-    if (copies == Copies::Exact && age <= merged->age) {  // The youngest workload speaks for all.
+    if (copies == Copies::Exact && age <= merged->age) {  // Use the youngest workload's age.
       merged->age = age;
       merged->starts = run.started;
     }
-    read(process, merged->readings);
+    read(process, merged->observations);
   }
   JobEvidence& job = jobs_.emplace_back();
   for (auto& [number, round] : rounds) job.rounds.push_back(std::move(round));
 }
 
-void Evidence::read(const Process& process, std::vector<Reading>& readings) const {
+void Evidence::read(const Process& process, std::vector<Observation>& observations) const {
   const auto& [run, workload] = process;
   std::map<std::pair<std::string_view, std::string_view>, const Measurement*> by_name;
   for (const Measurement& measurement : run->results.measurements) {
@@ -103,50 +121,51 @@ void Evidence::read(const Process& process, std::vector<Reading>& readings) cons
   for (std::size_t metric = 0; metric < targets_.size(); ++metric) {
     const Series& series = targets_[metric].series;
     if (!belongs_to(series.key, *workload)) continue;
-    Reading& reading = readings[metric];
+    Observation& observation = observations[metric];
     const auto found = by_name.find({series.key.name, series.key.metric});
     if (found == by_name.end()) {
-      if (run->status != Status::Ok) reading.kind = kind_of(run->status);
+      if (run->status != Status::Ok) observation.kind = kind_of(run->status);
     } else if (const Measurement& said = *found->second; !said.value || said.unit == series.unit) {
-      reading = {kind_of(said.status), said.value};
+      observation = {kind_of(said.status), said.value};
       // Some harnesses print -1 for an error.
-      if (series.unit == kSeconds && said.value && *said.value < 0)
-        reading = {Reading::Kind::Failed};
+      if (series.unit == kSeconds && said.value && *said.value < 0) {
+        observation = {Observation::Kind::Failed};
+      }
     }
-    if (reading.kind == Reading::Kind::Timeout && workload->format == "wall") {
-      reading.value = workload->timeout.count();
+    if (observation.kind == Observation::Kind::Timeout && workload->format == "wall") {
+      observation.value = workload->timeout.count();
     }
   }
 }
 
-// A crash says nothing of a benchmark that the build's other runs show not to exist there.
-void Evidence::excuse_absent_benchmarks() {
+// A crash does not count against a benchmark that the build's other runs show to be absent there.
+void Evidence::ignore_absent_benchmarks() {
   std::set<std::pair<Position, std::size_t>> absent;
-  const auto for_each_reading = [&](const auto& visit) {
+  const auto for_each_observation = [&](const auto& visit) {
     for (JobEvidence& job : jobs_) {
-      for (Run& run : job.rounds | std::views::join) {
-        for (std::size_t metric = 0; metric < run.readings.size(); ++metric) {
-          visit(std::pair(run.position, metric), run.readings[metric]);
+      for (ObservedRun& run : job.rounds | std::views::join) {
+        for (std::size_t metric = 0; metric < run.observations.size(); ++metric) {
+          visit(std::pair(run.position, metric), run.observations[metric]);
         }
       }
     }
   };
-  for_each_reading([&](const auto& place, const Reading& reading) {
-    if (reading.kind == Reading::Kind::Absent) absent.insert(place);
+  for_each_observation([&](const auto& place, const Observation& observation) {
+    if (observation.kind == Observation::Kind::Absent) absent.insert(place);
   });
-  for_each_reading([&](const auto& place, Reading& reading) {
-    if (reading.kind != Reading::Kind::Value && absent.contains(place)) reading = {};
+  for_each_observation([&](const auto& place, Observation& observation) {
+    if (observation.kind != Observation::Kind::Value && absent.contains(place)) observation = {};
   });
 }
 
-std::vector<Reading> Evidence::readings_at(Position position, std::size_t metric) const {
-  std::vector<Reading> readings;
+std::vector<Observation> Evidence::observations_at(Position position, std::size_t metric) const {
+  std::vector<Observation> observations;
   for (const JobEvidence& job : jobs_) {
-    for (const Run& run : job.rounds | std::views::join) {
-      if (run.position == position) readings.push_back(run.readings[metric]);
+    for (const ObservedRun& run : job.rounds | std::views::join) {
+      if (run.position == position) observations.push_back(run.observations[metric]);
     }
   }
-  return readings;
+  return observations;
 }
 
 std::set<Position> Evidence::tried() const {
@@ -158,7 +177,8 @@ std::set<Position> Evidence::tried() const {
 std::set<SeriesKey> Evidence::measured_at(Position position) const {
   std::set<SeriesKey> keys;
   for (std::size_t metric = 0; metric < targets_.size(); ++metric) {
-    if (std::ranges::count(readings_at(position, metric), Reading::Kind::Value, &Reading::kind)) {
+    if (std::ranges::count(observations_at(position, metric), Observation::Kind::Value,
+                           &Observation::kind)) {
       keys.insert(targets_[metric].series.key);
     }
   }
@@ -174,9 +194,9 @@ std::optional<std::string> Evidence::failure_at(Position position) const {
   return found->second.back().run->reason;
 }
 
-// A process that ran past its limit grew by at least the limit over its earlier time. So did the
-// benchmark that made it so, which is no larger a part of it than the whole. Of a size or
-// a count, that says nothing.
+// A lower bound on the change of a benchmark that timed out. Its process slowed down by at least
+// the time limit over its earlier duration. The benchmark that caused this is only a part of the
+// process, so it slowed down at least as much. This says nothing about a size or a count.
 std::optional<double> Evidence::least_slowdown(const Series& series, Position before) const {
   if (series.unit != kSeconds && !parse_unit(series.unit).is_rate()) return std::nullopt;
   const auto found = processes_.find(before);
@@ -197,8 +217,8 @@ std::vector<Comparison> Evidence::medians_across(Range range) const {
   for (std::size_t metric = 0; metric < targets_.size(); ++metric) {
     const auto values_at = [&](Position position) {
       std::vector<double> values;
-      for (const Reading& reading : readings_at(position, metric)) {
-        if (reading.kind == Reading::Kind::Value) values.push_back(*reading.value);
+      for (const Observation& observation : observations_at(position, metric)) {
+        if (observation.kind == Observation::Kind::Value) values.push_back(*observation.value);
       }
       return values;
     };
@@ -215,9 +235,9 @@ std::vector<Comparison> Evidence::medians_across(Range range) const {
   return rows;
 }
 
-Comparison Evidence::comparison_of(const Change& change, Range range) const {
-  const std::vector<Reading> before = readings_at(range.good, change.metric);
-  const std::vector<Reading> after = readings_at(range.bad, change.metric);
+Comparison Evidence::comparison_of(const MetricChange& change, Range range) const {
+  const std::vector<Observation> before = observations_at(range.good, change.metric);
+  const std::vector<Observation> after = observations_at(range.bad, change.metric);
   Comparison row{.series = targets_[change.metric].series,
                  .before = change.before,
                  .after = change.after,
@@ -226,27 +246,74 @@ Comparison Evidence::comparison_of(const Change& change, Range range) const {
                  .rounds = static_cast<int>(std::min(before.size(), after.size()))};
   if (change.low && change.high) row.interval = {*change.low, *change.high};
   switch (change.kind) {
-    case Change::Kind::Level: {
+    case MetricChange::Kind::Level: {
       const bool rose = change.fraction ? *change.fraction > 0 : change.after > change.before;
-      row.verdict = direction_of(row.series.better, rose ? 1 : -1);
+      row.verdict = verdict_for_move(row.series.better, rose ? 1 : -1);
       break;
     }
-    case Change::Kind::StartsFailing:
-      row.verdict = perfsheriff::Verdict::Failed;
+    case MetricChange::Kind::StartsFailing:
+      row.verdict = Verdict::Failed;
       row.status_after = Status::Failed;
       row.reason = failure_at(range.bad).value_or("");
       break;
-    case Change::Kind::StartsTimingOut:
-      row.verdict = perfsheriff::Verdict::Failed;
+    case MetricChange::Kind::StartsTimingOut:
+      row.verdict = Verdict::Failed;
       row.status_after = Status::Timeout;
       if (!row.change) row.change = least_slowdown(row.series, range.good);
       break;
-    case Change::Kind::StopsFailing:
-      row.verdict = perfsheriff::Verdict::Improved;
+    case MetricChange::Kind::StopsFailing:
+      row.verdict = Verdict::Improved;
       row.status_before = Status::Failed;
       break;
   }
   return row;
+}
+
+void ProbeLog::add(std::span<const Probe> sequence, const std::optional<Revision>& leads_to) {
+  const auto find = [&](const Revision& revision) {
+    return std::ranges::find(builds_, probe_key(revision), &Entry::name);
+  };
+  auto next = leads_to ? find(*leads_to) : builds_.end();
+  for (const Probe& build : sequence | std::views::reverse) {
+    const auto known = find(build.revision);
+    next =
+        known != builds_.end() ? known : builds_.insert(next, {probe_key(build.revision), build});
+    if (next->probe.subject.empty()) next->probe.subject = build.subject;
+  }
+}
+
+std::vector<Probe> ProbeLog::probes_of(const Series& series, std::span<const FinishedJob> jobs,
+                                       int warm_up) const {
+  const auto measures_it = [&](const Workload& workload) {
+    return belongs_to(series.key, workload);
+  };
+  std::map<std::string, Probe> tried;
+  for (const auto& [label, job, result] : jobs) {
+    if (std::ranges::none_of(job.workloads, measures_it)) continue;
+    for (const BuildOutcome& outcome : result.builds) {
+      const auto [entry, is_new] =
+          tried.try_emplace(probe_key(job.builds.at(outcome.build).revision));
+      Probe& probe = entry->second;
+      if (is_new || probe.status != Status::Ok) probe.status = outcome.status;
+      if (outcome.status != Status::Ok) probe.failure = outcome.reason;
+    }
+    for (const Run& run : result.runs) {
+      const std::optional<double> value = value_in(run.results, series);
+      if (!value || run.earlier_runs < warm_up || !measures_it(job.workloads.at(run.workload))) {
+        continue;
+      }
+      tried[probe_key(job.builds.at(run.build).revision)].values.push_back(*value);
+    }
+  }
+  std::vector<Probe> probes;
+  for (const auto& [name, build] : builds_) {
+    const auto found = tried.find(name);
+    if (found == tried.end()) continue;
+    Probe& probe = probes.emplace_back(std::move(found->second));
+    probe.revision = build.revision;
+    probe.subject = build.subject;
+  }
+  return probes;
 }
 
 }  // namespace perfsheriff::bisection

@@ -7,31 +7,33 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/compare.h"
+#include "bot/analysis/statistics.h"
 #include "bot/domain/build_difference.h"
 #include "bot/domain/version_steps.h"
-#include "bot/tasks/same_code.h"
+#include "bot/tasks/build_checks.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::bisection {
 namespace {
 
-// Where searches disagree, the one that leaves the most open speaks for all.
-constexpr std::array kByOpenness{BisectVerdict::NoChange, BisectVerdict::Gradual,
-                                 BisectVerdict::Inconclusive};
+// If searches disagree, the verdict that comes latest in this list wins.
+constexpr std::array kVerdictPrecedence{BisectVerdict::NoChange, BisectVerdict::Gradual,
+                                        BisectVerdict::Inconclusive};
 
-// Harm comes first. A failure, or a change from zero, outranks any percentage.
+// Regressions rank first. A failure, or a change from zero, outranks any percentage.
 std::pair<bool, double> rank_of(const Comparison& effect) {
   const bool measurable = effect.change && effect.status_after == Status::Ok;
-  return {effect.verdict != perfsheriff::Verdict::Improved,
+  return {effect.verdict != Verdict::Improved,
           measurable ? std::abs(*effect.change) : std::numeric_limits<double>::infinity()};
 }
 
-bool are_the_same(const perfsheriff::Culprit& one, const perfsheriff::Culprit& other) {
+bool are_the_same(const Culprit& one, const Culprit& other) {
   return one.repository == other.repository &&
          std::ranges::equal(one.commits, other.commits, {}, &Commit::sha, &Commit::sha);
 }
 
-// For culprits and for steps, after the effects of one have changed.
+// Sorts culprits or version steps again, after the effects of one have changed.
 template <class Item>
 void put_largest_first(std::vector<Item>& all, Item& changed) {
   std::ranges::stable_sort(changed.effects, std::greater{}, rank_of);
@@ -39,7 +41,7 @@ void put_largest_first(std::vector<Item>& all, Item& changed) {
 }
 
 // Suites with different recipes may find the same commit.
-void merge_into(std::vector<perfsheriff::Culprit>& all, const perfsheriff::Culprit& culprit) {
+void merge_into(std::vector<Culprit>& all, const Culprit& culprit) {
   auto same = std::ranges::find_if(all, [&](auto& one) { return are_the_same(one, culprit); });
   if (same == all.end()) {
     same = all.insert(same, culprit);
@@ -56,27 +58,38 @@ std::string sentence_of(std::string_view text) {
   return is_prose && !sentence.ends_with('.') ? sentence + "." : sentence;
 }
 
+// The product of (1 + change) over the steps, for the effect's series.
+double ratio_over(std::span<const ChangePoint> steps, const Comparison& effect) {
+  double ratio = 1;
+  for (const ChangePoint& step : steps) {
+    for (const Comparison& part : step.effects) {
+      if (part.series.key == effect.series.key) ratio *= 1 + part.change.value_or(0);
+    }
+  }
+  return ratio;
+}
+
 }  // namespace
 
-void Findings::blame(const perfsheriff::Culprit& culprit) {
+void Findings::blame(const Culprit& culprit) {
   if (!culprit.effects.empty()) merge_into(all_.culprits, culprit);
 }
 
-void Findings::excuse(perfsheriff::Culprit culprit, std::vector<Comparison> effects) {
+void Findings::add_benchmark_change(Culprit culprit, std::vector<Comparison> effects) {
   culprit.effects = std::move(effects);
   if (!culprit.effects.empty()) merge_into(all_.benchmark_changes, culprit);
 }
 
-void Findings::doubt(const perfsheriff::Culprit& suspect, std::span<const Comparison> effects,
-                     std::string reason) {
+void Findings::add_unproven(const Culprit& suspect, std::span<const Comparison> effects,
+                            std::string reason) {
   if (effects.empty()) return;
   for (const Comparison& effect : effects) leave_unexplained(effect);
   narrow(suspect.before.commit, suspect.after.commit, suspect.commits.size());
-  settle_for(BisectVerdict::Inconclusive, reason);
+  set_fallback_verdict(BisectVerdict::Inconclusive, reason);
   note(std::move(reason));
 }
 
-void Findings::add_undone(const perfsheriff::Culprit& culprit) { merge_into(all_.undone, culprit); }
+void Findings::add_undone(const Culprit& culprit) { merge_into(all_.undone, culprit); }
 
 void Findings::note_same_code() {
   all_.same_code = true;
@@ -96,42 +109,42 @@ void Findings::narrow(const std::string& good, const std::string& bad, std::size
   all_.narrowed_commits = commits;
 }
 
-void Findings::settle_for(BisectVerdict verdict, const std::string& reason) {
-  const auto rank = [](BisectVerdict one) { return std::ranges::find(kByOpenness, one); };
+void Findings::set_fallback_verdict(BisectVerdict verdict, const std::string& reason) {
+  const auto rank = [](BisectVerdict one) { return std::ranges::find(kVerdictPrecedence, one); };
   if (!all_.reason.empty() && rank(verdict) <= rank(all_.verdict)) return;
   all_.verdict = verdict;
   all_.reason = reason;
 }
 
-void Findings::conclude(const Outcome& outcome, const Line& line) {
-  add_evidence(
-      {.dependency = outcome.dependency,
-       .unstable_build = outcome.unstable_build,
-       .ends = outcome.kind == Verdict::Kind::NoChange ? outcome.ends : std::vector<Comparison>(),
-       .stopped_early = outcome.stopped_early});
+void Findings::conclude(const SearchOutcome& outcome, const BuildSequence& sequence) {
+  add_evidence({.dependency = outcome.dependency,
+                .unstable_build = outcome.unstable_build,
+                .ends = outcome.kind == SearchVerdict::Kind::NoChange ? outcome.ends
+                                                                      : std::vector<Comparison>(),
+                .stopped_early = outcome.stopped_early});
   for (const Comparison& rest : outcome.unexplained) leave_unexplained(rest);
   if (!outcome.narrowed.empty()) {
     const Position good = std::ranges::min(outcome.narrowed, {}, &Range::good).good;
     const Position bad = std::ranges::max(outcome.narrowed, {}, &Range::bad).bad;
-    if (!line.commits.empty()) {
-      narrow(line.commits[good].sha, line.commits[bad].sha, bad - good);
-    } else if (bad - good + 1 < line.revisions.size() || !outcome.steps.empty()) {
+    if (!sequence.commits.empty()) {
+      narrow(sequence.commits[good].sha, sequence.commits[bad].sha, bad - good);
+    } else if (bad - good + 1 < sequence.revisions.size() || !outcome.steps.empty()) {
       note(fmt::format("A change that was not pinned down seems to lie between {} and {}",
-                       line.revisions[good].version, line.revisions[bad].version));
+                       sequence.revisions[good].version, sequence.revisions[bad].version));
     }
   }
   switch (outcome.kind) {
-    case Verdict::Kind::Found:
-      if (!line.commits.empty()) found_reason_ = outcome.reason;
+    case SearchVerdict::Kind::Found:
+      if (!sequence.commits.empty()) found_reason_ = outcome.reason;
       break;
-    case Verdict::Kind::NoChange:
-      settle_for(BisectVerdict::NoChange, outcome.reason);
+    case SearchVerdict::Kind::NoChange:
+      set_fallback_verdict(BisectVerdict::NoChange, outcome.reason);
       break;
-    case Verdict::Kind::Gradual:
-      settle_for(BisectVerdict::Gradual, outcome.reason);
+    case SearchVerdict::Kind::Gradual:
+      set_fallback_verdict(BisectVerdict::Gradual, outcome.reason);
       break;
-    case Verdict::Kind::Inconclusive:
-      settle_for(BisectVerdict::Inconclusive, outcome.reason);
+    case SearchVerdict::Kind::Inconclusive:
+      set_fallback_verdict(BisectVerdict::Inconclusive, outcome.reason);
   }
 }
 
@@ -154,7 +167,7 @@ void Findings::add_step(VersionStep step) {
 void Findings::add_step(VersionStep step, const Findings& commits) {
   const Bisection found = commits.result();
   for (const auto& culprit : found.culprits) step.culprits.push_back(culprit.commits.back().sha);
-  // The change has shown twice, so it is no noise.
+  // The change has been measured twice, so it is not noise.
   step.verdict =
       found.verdict == BisectVerdict::NoChange ? BisectVerdict::Inconclusive : found.verdict;
   if (is_traced(step)) {
@@ -170,7 +183,7 @@ void Findings::add_step(VersionStep step, const Findings& commits) {
 
 void Findings::add_evidence(const Bisection& more) {
   for (const auto& culprit : more.culprits) blame(culprit);
-  for (const auto& change : more.benchmark_changes) excuse(change, change.effects);
+  for (const auto& change : more.benchmark_changes) add_benchmark_change(change, change.effects);
   for (const Comparison& rest : more.unexplained) leave_unexplained(rest);
   for (const VersionStep& step : more.version_steps) add_step(step);
   for (const auto& undone : more.undone) add_undone(undone);
@@ -185,7 +198,7 @@ void Findings::add_evidence(const Bisection& more) {
 void Findings::add(const Findings& other) {
   add_evidence(other.all_);
   for (const std::string& sentence : other.notes_) note(sentence);
-  settle_for(other.all_.verdict, other.all_.reason);
+  set_fallback_verdict(other.all_.verdict, other.all_.reason);
   if (found_reason_.empty()) found_reason_ = other.found_reason_;
 }
 
@@ -196,8 +209,9 @@ Bisection Findings::result() const {
   if (!result.culprits.empty()) {
     result.verdict = BisectVerdict::Found;
     sentences.push_back(found_reason_);
-    if (result.stopped_early)
+    if (result.stopped_early) {
       sentences.emplace_back("The search stopped at the largest regression that it saw");
+    }
   } else if (result.dependency || result.unstable_build) {
     result.verdict = result.dependency ? BisectVerdict::Dependency : BisectVerdict::UnstableBuild;
     result.reason = result.dependency ? reason_for_dependency(*result.dependency)
@@ -216,7 +230,8 @@ Bisection Findings::result() const {
   std::ranges::copy_if(notes_, std::back_inserter(sentences),
                        [&](const std::string& sentence) { return sentence != all_.reason; });
   for (const VersionStep& step : result.version_steps) sentences.push_back(step.reason);
-  // Last, as it may end in a log. Beside a culprit, it says what another search left open.
+  // This comes last, because it may end in a build log. Beside a culprit, it says what another
+  // search left open.
   if (result.verdict == all_.verdict || all_.verdict != BisectVerdict::NoChange) {
     sentences.push_back(all_.reason);
   }
@@ -224,6 +239,41 @@ Bisection Findings::result() const {
   std::ranges::transform(sentences, sentences.begin(), sentence_of);
   result.reason = trim(join(sentences, " "));
   return result;
+}
+
+const Comparison* find_matching_effect(const Comparison& effect,
+                                       std::span<const ChangePoint> steps) {
+  for (const ChangePoint& step : steps) {
+    for (const Comparison& other : step.effects) {
+      if (other.series.key == effect.series.key && other.verdict == effect.verdict) return &other;
+    }
+  }
+  return nullptr;
+}
+
+bool is_a_percentage(const Comparison& effect) {
+  return effect.change && effect.status_after == Status::Ok;
+}
+
+bool account_for(std::span<const ChangePoint> steps, const Comparison& effect) {
+  if (find_matching_effect(effect, steps) == nullptr) return false;
+  return !is_a_percentage(effect) || (ratio_over(steps, effect) - 1) / *effect.change >= kMinShare;
+}
+
+std::optional<Comparison> residual_effect(const Comparison& effect,
+                                          std::span<const ChangePoint> steps, double threshold) {
+  const double ratio = ratio_over(steps, effect);
+  if (!is_a_percentage(effect) || !effect.interval || ratio <= 0) return std::nullopt;
+  const auto less_steps = [&](double change) { return (1 + change) / ratio - 1; };
+  Comparison rest{
+      .series = effect.series,
+      .change = less_steps(*effect.change),
+      .interval = {{less_steps(effect.interval->low), less_steps(effect.interval->high)}}};
+  if (!passes(*rest.change, threshold) || rest.interval->low * rest.interval->high <= 0) {
+    return std::nullopt;
+  }
+  rest.verdict = verdict_for_move(effect.series.better, *rest.change);
+  return rest;
 }
 
 }  // namespace perfsheriff::bisection

@@ -1,49 +1,69 @@
-// What a bisection has found so far, over all its searches and recipes.
+// Collects what a bisection has found over all its searches and recipes, and turns that into its
+// result. An effect is a Comparison that shows one series' change at a step.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "bot/domain/bisection.h"
-#include "bot/tasks/bisect/line.h"
+#include "bot/tasks/bisect/build_sequence.h"
+#include "bot/tasks/bisect/range_search.h"
 
 namespace perfsheriff::bisection {
 
 class Findings {
  public:
-  void blame(const perfsheriff::Culprit& culprit);
-  // These effects come from a change in the benchmark.
-  void excuse(perfsheriff::Culprit culprit, std::vector<Comparison> effects);
-  // These effects lie at the suspect, but it is not shown to be their cause.
-  void doubt(const perfsheriff::Culprit& suspect, std::span<const Comparison> effects,
-             std::string reason);
-  // These effects are undone within the range, or undo others.
-  void add_undone(const perfsheriff::Culprit& culprit);
+  void blame(const Culprit& culprit);
+  // Records effects that come from a change in the benchmark itself.
+  void add_benchmark_change(Culprit culprit, std::vector<Comparison> effects);
+  // Records effects that appear at the suspect, although it is not proven to be their cause.
+  void add_unproven(const Culprit& suspect, std::span<const Comparison> effects,
+                    std::string reason);
+  // Records effects that are undone within the range, or that undo others.
+  void add_undone(const Culprit& culprit);
   void note_same_code();
   void note_early_stop() { all_.stopped_early = true; }
   void leave_unexplained(const Comparison& rest);
-  // Something that a reader of the verdict should know. A sentence.
+  // Adds a sentence to the verdict's reason.
   void note(std::string sentence);
-  // All but the steps of a search along the project's commits or versions.
-  void conclude(const Outcome& outcome, const Line& line);
-  // A step between versions, with its verdict and reason.
+  // Records the outcome of a search along the project's commits or versions, except for its steps.
+  void conclude(const SearchOutcome& outcome, const BuildSequence& sequence);
+  // Records a step between versions that has its verdict and reason.
   void add_step(VersionStep step);
-  // One that takes those from what the search of its commits found.
+  // Records a step between versions, with the verdict and reason from the search of its commits.
   void add_step(VersionStep step, const Findings& commits);
   void add(const Findings& other);
 
-  const std::vector<perfsheriff::Culprit>& culprits() const { return all_.culprits; }
+  const std::vector<Culprit>& culprits() const { return all_.culprits; }
   Bisection result() const;
 
  private:
   void add_evidence(const Bisection& more);
   void narrow(const std::string& good, const std::string& bad, std::size_t commits);
-  void settle_for(BisectVerdict verdict, const std::string& reason);
+  void set_fallback_verdict(BisectVerdict verdict, const std::string& reason);
 
-  Bisection all_{.verdict = BisectVerdict::NoChange};  // With the verdict if nothing is named.
+  Bisection all_{.verdict = BisectVerdict::NoChange};  // Its verdict applies if no cause is found.
   std::string found_reason_;
   std::vector<std::string> notes_;
 };
+
+// The functions below compare an effect with the steps that a closer search found. Steps that add
+// up to less than this fraction of an effect do not explain it.
+constexpr double kMinShare = 0.5;
+
+// False for a failure, or a change from zero.
+bool is_a_percentage(const Comparison& effect);
+
+// The steps' effect on the same series and in the same direction, or null.
+const Comparison* find_matching_effect(const Comparison& effect,
+                                       std::span<const ChangePoint> steps);
+// Whether the steps have such an effect, and add up to at least `kMinShare` of this one.
+bool account_for(std::span<const ChangePoint> steps, const Comparison& effect);
+// The part of an effect that the steps do not explain, if it is significant and passes the
+// threshold.
+std::optional<Comparison> residual_effect(const Comparison& effect,
+                                          std::span<const ChangePoint> steps, double threshold);
 
 }  // namespace perfsheriff::bisection

@@ -9,16 +9,17 @@
 namespace perfsheriff::bisection {
 namespace {
 
-// Broken commits come in stretches, so fewer failures in a row than this are no surprise.
+// Broken commits come in stretches, so fewer consecutive failures than this do not suggest an
+// outage.
 constexpr std::size_t kSuspectStreak = 4;
 // A flaky benchmark seldom fails this many times in a row.
-constexpr int kFailuresOfSoundBuilds = 6;
+constexpr int kFailuresOfWorkingBuilds = 6;
 
 constexpr std::array<Duration, 3> kShortWaits{0s, 1s, 3s};
 constexpr Duration kLongWait = 1h;
-constexpr std::size_t kMostTries = 60;
+constexpr std::size_t kMaxTries = 60;
 
-bool gave_nothing(const perfsheriff::Run& run) {
+bool gave_nothing(const Run& run) {
   return run.status != Status::Ok &&
          std::ranges::none_of(run.results.measurements, [](auto& one) { return !!one.value; });
 }
@@ -51,13 +52,13 @@ BuildLog::BuildLog(std::span<const FinishedJob> jobs, Recipe recipe,
 void BuildLog::add_success(const Build& build, const BuildOutcome& outcome, bool is_control) {
   const std::string key = key_of(build);
   failures_.erase(key);
-  Made& made = made_[key];
+  Success& made = made_[key];
   if (made.last == nullptr) made.first = &outcome;
   if (made.last == nullptr || made.last->made_at != outcome.made_at) ++made.times;
   made.last = &outcome;
 
   const bool built_now = outcome.started > 0 || is_control;
-  // One that built a moment ago is the better control. Among kept ones, the last is the newest.
+  // Prefer a control that was just built. Among cached builds, the last is the newest.
   if (can_vary(build) && (built_now || !any_built_)) control_ = build.revision;
   if (!built_now) return;
   any_built_ = true;
@@ -77,7 +78,7 @@ void BuildLog::add_failure(const Build& build, const BuildOutcome& outcome) {
   failure.confirmed = !is_first && (failure.another_built_since || !control_ || !can_vary(build));
 }
 
-const BuildLog::Made* BuildLog::made(const std::string& key) const {
+const BuildLog::Success* BuildLog::made(const std::string& key) const {
   const auto found = made_.find(key);
   return found == made_.end() ? nullptr : &found->second;
 }
@@ -100,25 +101,27 @@ std::optional<RunOutage> drop_outages(std::vector<const FinishedJob*>& jobs) {
 
   std::vector<const FinishedJob*> kept;
   std::size_t streak_start = 0;
-  int sound_failures = 0;
-  std::set<std::string> sound;
+  int working_failures = 0;
+  std::set<std::string> working;
   std::optional<RunOutage> outage;
   for (const FinishedJob* finished : jobs) {
-    const std::vector<perfsheriff::Run>& runs = finished->result.runs;
+    const std::vector<Run>& runs = finished->result.runs;
     kept.push_back(finished);
     if (!std::ranges::all_of(runs, gave_nothing) || runs.empty()) {
-      for (const perfsheriff::Run& run : runs) {
-        if (!gave_nothing(run)) sound.insert(key_of(finished->job.builds.at(run.build)));
+      for (const Run& run : runs) {
+        if (!gave_nothing(run)) working.insert(key_of(finished->job.builds.at(run.build)));
       }
       streak_start = kept.size();
-      sound_failures = 0;
+      working_failures = 0;
       outage.reset();
       continue;
     }
     if (outage) ++outage->tries;
-    for (const perfsheriff::Run& run : runs) {
+    for (const Run& run : runs) {
       const Build& build = finished->job.builds.at(run.build);
-      if (!sound.contains(key_of(build)) || ++sound_failures != kFailuresOfSoundBuilds) continue;
+      if (!working.contains(key_of(build)) || ++working_failures != kFailuresOfWorkingBuilds) {
+        continue;
+      }
       outage = {.control = build.revision, .reason = run.reason};
     }
     if (outage) kept.resize(streak_start);
@@ -127,8 +130,8 @@ std::optional<RunOutage> drop_outages(std::vector<const FinishedJob*>& jobs) {
   return outage;
 }
 
-Desk::Delay delay_after(std::size_t tries, const std::string& reason) {
-  if (tries >= kMostTries) throw give_up("after {} tries, {}", tries, reason);
+TaskContext::Delay delay_after(std::size_t tries, const std::string& reason) {
+  if (tries >= kMaxTries) throw give_up("after {} tries, {}", tries, reason);
   return {tries < kShortWaits.size() ? kShortWaits.at(tries) : kLongWait, reason};
 }
 

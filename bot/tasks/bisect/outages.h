@@ -1,7 +1,8 @@
-// Tells a broken commit from an outage. One failure is not yet evidence, since a registry may have
-// been down. A commit is broken once it has failed twice with a working build in between. After
-// several failures in a row, a commit that is known to build is built again as a control. If that
-// fails too, the failures are forgotten, and the search waits until a control works.
+// Tells a broken commit from an outage. One failed build proves nothing, since a package registry
+// may have been down. A commit counts as broken once it has failed twice, with a successful build
+// in between. After several failures in a row, a commit that is known to build is built again as a
+// control. If that fails too, the failures are discarded, and the search waits until a control
+// succeeds.
 #pragma once
 
 #include <map>
@@ -10,19 +11,19 @@
 #include <string>
 #include <vector>
 
-#include "bot/tasks/desk.h"
+#include "bot/tasks/task_context.h"
 
 namespace perfsheriff::bisection {
 
 inline constexpr const char* kControlLabel = "control";
 
-// What has come of all the builds of one recipe in a task. It points into the jobs.
+// The results of all builds of one recipe in a task. It points into the jobs.
 class BuildLog {
  public:
-  struct Made {
+  struct Success {
     const BuildOutcome* first = nullptr;
     const BuildOutcome* last = nullptr;
-    int times = 0;  // More than once if the machine did not keep it.
+    int times = 0;  // More than one if the machine did not keep the build.
   };
   struct Failure {
     std::string reason;
@@ -30,18 +31,18 @@ class BuildLog {
     bool confirmed = false;
   };
 
-  // `control` is a commit that is known to build before any job shows one.
+  // `control` is a revision that is known to build even before any job has run.
   BuildLog(std::span<const FinishedJob> jobs, Recipe recipe, std::optional<Revision> control);
 
   const Recipe& recipe() const { return recipe_; }
-  // Each is null if there is none. They take a build's key.
-  const Made* made(const std::string& key) const;
+  // These look a build up by its key, and return null if there is no such record.
+  const Success* made(const std::string& key) const;
   const Failure* failure(const std::string& key) const;
 
-  // A commit that is known to build.
+  // A revision that is known to build, for use as a control.
   const std::optional<Revision>& control() const { return control_; }
   bool suspects_an_outage() const;
-  // Of the controls since the last build that worked.
+  // Why each control failed, since the last successful build.
   const std::vector<std::string>& control_failures() const { return control_failures_; }
 
  private:
@@ -49,28 +50,27 @@ class BuildLog {
   void add_failure(const Build& build, const BuildOutcome& outcome);
 
   Recipe recipe_;
-  std::map<std::string, Made> made_;
+  std::map<std::string, Success> made_;
   std::map<std::string, Failure> failures_;
-  std::vector<std::string> streak_;  // Those that first failed since the last build that worked.
+  std::vector<std::string> streak_;  // The builds that first failed since the last successful one.
   std::vector<std::string> control_failures_;
   std::optional<Revision> control_;
-  bool any_built_ = false;  // By these jobs, and not only found in the cache.
+  bool any_built_ = false;  // Whether these jobs built anything, as opposed to finding it cached.
 };
 
-// The same for runs: an outage is a row of jobs in which everything fails, even builds that ran
-// well before.
+// An outage of runs: consecutive jobs in which everything fails, even builds that ran well before.
 struct RunOutage {
   Revision control;
   int tries = 0;  // The jobs that have failed since it was recognised.
   std::string reason;
 };
 
-// Removes the jobs of outages, and those in which only a failed build was to run. Returns the
-// outage that is still going on, if any.
+// Removes the jobs that ran during outages, and those that ran nothing because a build failed.
+// Returns the outage that is still going on, if any.
 std::optional<RunOutage> drop_outages(std::vector<const FinishedJob*>& jobs);
 
-// How long to wait after so many failed tries: seconds at first, and then until something else has
-// been built, or for an hour. Throws once that has gone on for days.
-Desk::Delay delay_after(std::size_t tries, const std::string& reason);
+// How long to wait after this many failed tries: seconds at first, and then an hour, or until
+// something else has been built. Throws once that has gone on for days.
+TaskContext::Delay delay_after(std::size_t tries, const std::string& reason);
 
 }  // namespace perfsheriff::bisection

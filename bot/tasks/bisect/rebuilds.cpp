@@ -7,27 +7,27 @@
 
 #include <fmt/core.h>
 
-#include "bot/tasks/benches.h"
 #include "bot/tasks/bisect/evidence.h"
-#include "bot/tasks/bisect/shares.h"
+#include "bot/tasks/bisect/findings.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/median.h"
 
 namespace perfsheriff::bisection {
 namespace {
 
-// A rebuild agrees if it lies within this share of the step from the first build.
+// A rebuild agrees if it differs from the first build by less than this fraction of the step.
 constexpr double kAgreement = 0.4;
-constexpr int kMostRoundsOfALook = 6;
-// One that still does not after this many times the runs that should tell is handed to the engine,
-// which costs more runs.
-constexpr int kPatience = 4;
+constexpr int kMaxRoundsPerJob = 6;
+// A rebuild that still differs after this many times the runs that should classify it is handed to
+// the engine, which costs more runs.
+constexpr int kRebuildRunsFactor = 4;
 constexpr int kRoundsOfUnknownNoise = 2;
 
-constexpr int kMostRebuilds = 24;
+constexpr int kMaxRebuilds = 24;
 // Rebuilds beyond those that the confidence needs may take this share of the budget.
 constexpr double kShareOfBudget = 0.25;
 
-// So many further builds must agree with a rebuild before an outside change is believed.
+// This many further builds must agree with a rebuild before an outside change is accepted.
 constexpr int kConfirmingCopies = 1;
 constexpr int kConfirmingCopiesIfCheap = 5;
 constexpr Duration kCheapBuild = 1min;
@@ -44,71 +44,72 @@ double size_of_step(const Comparison& change) {
   return std::abs(std::log1p(*change.change));
 }
 
-// For each round of both, how far the copy lies from the original at position 0, as a share of the
-// step. If the step is a failure, the copy must fail or work as the original does.
-std::vector<double> strays_of(Position copy, const Evidence& evidence, const Comparison& change,
-                              int warm_up) {
-  std::vector<double> strays;
+// For each round that ran both, the difference between the copy and the original (position 0), as a
+// fraction of the step. If the step is a failure, the copy must fail or work as the original does.
+std::vector<double> relative_offsets(Position copy, const Evidence& evidence,
+                                     const Comparison& change, int warm_up) {
+  std::vector<double> offsets;
   for (const JobEvidence& job : evidence.jobs()) {
-    for (const Round& round : job.rounds) {
-      const auto first = std::ranges::find(round, Position{0}, &Run::position);
-      const auto again = std::ranges::find(round, copy, &Run::position);
+    for (const ObservedRound& round : job.rounds) {
+      const auto first = std::ranges::find(round, Position{0}, &ObservedRun::position);
+      const auto again = std::ranges::find(round, copy, &ObservedRun::position);
       if (first == round.end() || again == round.end() || again->age < warm_up) continue;
-      const Reading& one = first->readings[0];
-      const Reading& other = again->readings[0];
+      const Observation& one = first->observations[0];
+      const Observation& other = again->observations[0];
       if (!change.before || !change.after) {
-        strays.push_back(one.kind == other.kind ? 0 : 1);
-      } else if (one.kind == Reading::Kind::Value && other.kind == Reading::Kind::Value) {
-        strays.push_back((*other.value - *one.value) / (*change.after - *change.before));
+        offsets.push_back(one.kind == other.kind ? 0 : 1);
+      } else if (one.kind == Observation::Kind::Value && other.kind == Observation::Kind::Value) {
+        offsets.push_back((*other.value - *one.value) / (*change.after - *change.before));
       } else {
-        strays.push_back(1);  // A crash does not show that two builds are equally fast.
+        offsets.push_back(1);  // A crash does not show that two builds are equally fast.
       }
     }
   }
-  return strays;
+  return offsets;
 }
 
 bool agrees(const RebuildResult& result) { return std::holds_alternative<std::monostate>(result); }
 
 }  // namespace
 
-const BuildLog::Made* Rebuilds::made(const Revision& revision) const {
-  const Recipe& recipe = query_.benches[0].recipe;
+const BuildLog::Success* Rebuilds::made(const Revision& revision) const {
+  const Recipe& recipe = query_.cells[0].recipe;
   return searcher_.log_of(recipe).made(key_of({recipe, revision}));
 }
 
 bool Rebuilds::is_kept(Position position) const {
-  const BuildLog::Made* build = made(query_.line[position]);
-  return build != nullptr && build->first->batch != searcher_.desk().batch();
+  const BuildLog::Success* build = made(query_.sequence[position]);
+  return build != nullptr && build->first->batch != searcher_.context().batch();
 }
 
 bool Rebuilds::are_cheap() const {
-  return searcher_.costs_of(query_.benches).build.value_or(0s) < kCheapBuild;
+  return searcher_.estimate_costs(query_.cells).build.value_or(0s) < kCheapBuild;
 }
 
 Revision Rebuilds::copy_of(const Revision& original, int number) const {
   Revision copy = original;
-  copy.copy = fmt::format("{} {} rebuild {}", original.copy, searcher_.desk().batch(), number);
+  copy.copy = fmt::format("{} {} rebuild {}", original.copy, searcher_.context().batch(), number);
   return copy;
 }
 
-std::vector<Bench> Rebuilds::benches_of(const Test& test) const {
-  return narrow_to(query_.benches, std::array{Target{test.change.series}});
+std::vector<Bench> Rebuilds::cells_for(const RebuildTest& test) const {
+  return narrow_to(query_.cells, std::array{Target{test.change.series}});
 }
 
-// The side whose end was made first needs a build that was made after the other side's end.
-BuildCounts Rebuilds::needed_to_alternate(const Step& step) const {
+// The rebuilds that make the two sides alternate in time. The side that was built first needs a
+// build that is later than the other side's.
+BuildCounts Rebuilds::needed_to_alternate(const ChangePoint& step) const {
   const auto made_at = [&](Position position) {
-    return made(query_.line[position])->first->made_at;
+    return made(query_.sequence[position])->first->made_at;
   };
   const auto copies_for = [&](std::span<const Position> side, Position own, Position other) {
     const auto is_later = [&](Position position) {
-      return made(query_.line[position])->last->made_at > made_at(other);
+      return made(query_.sequence[position])->last->made_at > made_at(other);
     };
     if (made_at(own) > made_at(other) || std::ranges::any_of(side, is_later)) return 0;
     // An earlier search may have made its first copies too early to count.
     for (int copies = 1;; ++copies) {
-      const BuildLog::Made* copy = made(copy_of(query_.line[own], copies));
+      const BuildLog::Success* copy = made(copy_of(query_.sequence[own], copies));
       if (copy == nullptr || copy->last->made_at >= made_at(other)) return copies;
     }
   };
@@ -116,103 +117,112 @@ BuildCounts Rebuilds::needed_to_alternate(const Step& step) const {
           copies_for(step.at_new_level, step.range.bad, step.range.good)};
 }
 
-// While the sides do not alternate. It is small only if the later side has a build from before the
-// change could have come, since that build is then at the same level for another reason.
-double Rebuilds::chance_of_outside_change(const Step& step) const {
-  const BuildOutcome& good = *made(query_.line[step.range.good])->first;
-  const BuildOutcome& bad = *made(query_.line[step.range.bad])->first;
+// The probability of an outside change, while the sides do not alternate. It is small only if the
+// later side has a build from before the change could have happened, since that build is at the
+// same level for another reason.
+double Rebuilds::outside_change_probability(const ChangePoint& step) const {
+  const BuildOutcome& good = *made(query_.sequence[step.range.good])->first;
+  const BuildOutcome& bad = *made(query_.sequence[step.range.bad])->first;
   const std::vector<Position>& later_side =
       good.made_at < bad.made_at ? step.at_new_level : step.at_old_level;
   const auto later = std::ranges::count_if(later_side, [&](Position position) {
-    return made(query_.line[position])->first->made_at >= std::min(good.made_at, bad.made_at);
+    return made(query_.sequence[position])->first->made_at >= std::min(good.made_at, bad.made_at);
   });
   const bool suspect = is_kept(step.range.good) || is_kept(step.range.bad) ||
                        !inputs_that_differ(good, bad).empty() || later == std::ssize(later_side);
-  return suspect ? 1 : chance_of_matching_outside_change(static_cast<int>(later));
+  return suspect ? 1 : matching_outside_change_probability(static_cast<int>(later));
 }
 
-RebuildResult Rebuilds::verify(Step& step) {
+RebuildResult Rebuilds::verify(ChangePoint& step) {
   const auto [good, bad] = step.range;
-  const Recipe& recipe = query_.benches[0].recipe;
-  const int to_tell = std::max(1, static_cast<int>(std::ceil(step.runs_to_tell)));
-  const Test test{step.clearest, std::min(to_tell, kMostRoundsOfALook), kPatience * to_tell};
-  // The culprit of incremental builds is verified on clean ones, which know of no kept build.
+  const Recipe& recipe = query_.cells[0].recipe;
+  const int to_classify = std::max(1, static_cast<int>(std::ceil(step.runs_to_classify)));
+  const RebuildTest test{step.clearest, std::min(to_classify, kMaxRoundsPerJob),
+                         kRebuildRunsFactor * to_classify};
+  // A culprit of incremental builds is verified later on clean builds. Those cannot check a cached
+  // build, so that is done here.
   if (recipe.incremental) return rebuild_at(good, is_kept(good) ? 1 : 0, test);
 
   StepSupport support{.share = static_cast<double>(step.range.candidates()) /
-                               static_cast<double>(query_.line.size() - 1),
+                               static_cast<double>(query_.sequence.size() - 1),
                       .size = size_of_step(step.clearest),
                       .history = searcher_.request().history};
-  for (const Position at : step.at_old_level) support.builds.before += made(query_.line[at])->times;
-  for (const Position at : step.at_new_level) support.builds.after += made(query_.line[at])->times;
-  for (const Position end : {good, bad}) {
-    searcher_.replay(label_of_rebuilds({recipe, query_.line[end]}, step.clearest.series.key));
+  for (const Position at : step.at_old_level) {
+    support.builds.before += made(query_.sequence[at])->times;
   }
-  const Costs costs = searcher_.costs_of(benches_of(test));
-  const Task& task = searcher_.desk().task();
+  for (const Position at : step.at_new_level) {
+    support.builds.after += made(query_.sequence[at])->times;
+  }
+  for (const Position end : {good, bad}) {
+    searcher_.replay(label_of_rebuilds({recipe, query_.sequence[end]}, step.clearest.series.key));
+  }
+  const Costs costs = searcher_.estimate_costs(cells_for(test));
+  const Task& task = searcher_.context().task();
   const bool posted = task.owner.kind != Owner::Kind::Terminal;
   const Duration cost = costs.build.value_or(task.budget) + 2 * test.rounds * costs.run;
-  const double most_doubt = kBuildsShareOfDoubt * (1 - searcher_.request().confidence);
-  const double doubt = doubt_worth_a_build(most_doubt, cost, posted);
-  // A person at a terminal is spared a slow build that would remove next to no doubt.
-  const double outside = chance_of_outside_change(step);
-  const bool spared = !posted && !are_cheap() && outside < doubt;
+  const double max_error = kBuildsShareOfError * (1 - searcher_.request().confidence);
+  const double target_error = error_worth_a_build(max_error, cost, posted);
+  // At a terminal, skip a slow rebuild that would hardly lower the error probability.
+  const double outside = outside_change_probability(step);
+  const bool spared = !posted && !are_cheap() && outside < target_error;
   const BuildCounts needed = plan_rebuilds(
-      support, spared ? BuildCounts{} : needed_to_alternate(step), most_doubt, kMostRebuilds);
+      support, spared ? BuildCounts{} : needed_to_alternate(step), max_error, kMaxRebuilds);
   const double affordable = std::min(kShareOfBudget * task.budget, costs.budget_left / 2) / cost;
   const BuildCounts copies = plan_rebuilds(
-      support, needed, doubt, static_cast<int>(std::min<double>(affordable, kMostRebuilds)));
+      support, needed, target_error, static_cast<int>(std::min<double>(affordable, kMaxRebuilds)));
   if (RebuildResult result = rebuild_at(good, copies.before, test); !agrees(result)) return result;
   if (RebuildResult result = rebuild_at(bad, copies.after, test); !agrees(result)) return result;
 
   support.builds.before += copies.before;
   support.builds.after += copies.after;
-  step.confidence *= (1 - chance_of_coincidence(support)) * (spared ? 1 - outside : 1);
-  if (is_kept(good) && copies.before > 0) step.copy_before = copy_of(query_.line[good], 1).copy;
-  if (is_kept(bad) && copies.after > 0) step.copy_after = copy_of(query_.line[bad], 1).copy;
+  step.confidence *= (1 - coincidence_probability(support)) * (spared ? 1 - outside : 1);
+  if (is_kept(good) && copies.before > 0) step.copy_before = copy_of(query_.sequence[good], 1).copy;
+  if (is_kept(bad) && copies.after > 0) step.copy_after = copy_of(query_.sequence[bad], 1).copy;
   return {};
 }
 
 RebuildResult Rebuilds::verify_ends(const Comparison& row) {
-  const Test test{row, kRoundsOfUnknownNoise, kPatience * kRoundsOfUnknownNoise};
-  const RebuildResult result = rebuild_at(query_.line.size() - 1, 1, test);
+  const RebuildTest test{row, kRoundsOfUnknownNoise, kRebuildRunsFactor * kRoundsOfUnknownNoise};
+  const RebuildResult result = rebuild_at(query_.sequence.size() - 1, 1, test);
   return agrees(result) ? rebuild_at(0, 1, test) : result;
 }
 
-// An outside input that changed once leaves all later builds alike, and moves older ones too.
-RebuildResult Rebuilds::rebuild_at(Position position, int copies, const Test& test) {
-  RebuildResult result = rebuild(query_.line[position], copies, test);
-  auto* dispute = std::get_if<Dispute>(&result);
-  if (dispute == nullptr) return result;
-  dispute->position = position;
-  const bool inputs_differ = !dispute->difference.inputs.empty();
+// Rebuilds one position. On a mismatch, tells an outside change from chance: an input that changed
+// once makes all later builds alike, and also moves rebuilds of older commits.
+RebuildResult Rebuilds::rebuild_at(Position position, int copies, const RebuildTest& test) {
+  RebuildResult result = rebuild(query_.sequence[position], copies, test);
+  auto* mismatch = std::get_if<BuildMismatch>(&result);
+  if (mismatch == nullptr) return result;
+  mismatch->position = position;
+  const bool inputs_differ = !mismatch->difference.inputs.empty();
   const std::optional<BuildHistory>& history = searcher_.request().history;
-  dispute->by_chance = !inputs_differ && history && history->varies;
-  if (dispute->by_chance) return result;
+  mismatch->by_chance = !inputs_differ && history && history->varies;
+  if (mismatch->by_chance) return result;
 
   const int more = are_cheap() && !inputs_differ ? kConfirmingCopiesIfCheap : kConfirmingCopies;
-  const Test of_the_dispute{dispute->difference.effects[0], test.rounds, test.most_rounds};
-  RebuildResult later = rebuild(dispute->difference.revision, more, of_the_dispute);
+  const RebuildTest mismatch_test{mismatch->difference.effects[0], test.rounds, test.most_rounds};
+  RebuildResult later = rebuild(mismatch->difference.revision, more, mismatch_test);
   if (std::holds_alternative<Unproven>(later)) return later;
-  dispute->by_chance = !agrees(later);
-  const bool has_older = position > 0 && made(query_.line[0])->first->made_at <=
-                                             made(query_.line[position])->first->made_at;
-  if (!dispute->by_chance && !inputs_differ && has_older) {
-    const RebuildResult oldest = rebuild(query_.line[0], 1, of_the_dispute);
-    const auto* moved = std::get_if<Dispute>(&oldest);
-    dispute->by_chance = moved != nullptr
-                             ? moved->difference.effects[0].verdict != of_the_dispute.change.verdict
-                             : agrees(oldest);
+  mismatch->by_chance = !agrees(later);
+  const bool has_older = position > 0 && made(query_.sequence[0])->first->made_at <=
+                                             made(query_.sequence[position])->first->made_at;
+  if (!mismatch->by_chance && !inputs_differ && has_older) {
+    const RebuildResult oldest = rebuild(query_.sequence[0], 1, mismatch_test);
+    const auto* moved = std::get_if<BuildMismatch>(&oldest);
+    mismatch->by_chance = moved != nullptr
+                              ? moved->difference.effects[0].verdict != mismatch_test.change.verdict
+                              : agrees(oldest);
   }
   return result;
 }
 
-RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Test& test) {
-  // One that was made counts, even if fewer would do by now: it may be the one that disagrees.
+RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const RebuildTest& test) {
+  // Every existing copy counts, even if fewer would now be enough, since it may be the one that
+  // disagrees.
   while (made(copy_of(original, copies + 1)) != nullptr) ++copies;
   if (copies == 0) return {};
-  const Recipe& recipe = query_.benches[0].recipe;
-  const std::vector<Bench> benches = benches_of(test);
+  const Recipe& recipe = query_.cells[0].recipe;
+  const std::vector<Bench> cells = cells_for(test);
   std::vector<Revision> builds{original};
   for (int number = 1; number <= copies; ++number) builds.push_back(copy_of(original, number));
   std::vector<std::string> keys;
@@ -220,7 +230,7 @@ RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Test
     keys.push_back(key_of({recipe, build}));
     const BuildLog::Failure* failure = searcher_.log_of(recipe).failure(keys.back());
     if (failure == nullptr) continue;
-    searcher_.retry(benches, {build});
+    searcher_.retry(cells, {build});
     return Unproven{fmt::format("{} no longer builds: {}", label_of(build), failure->reason)};
   }
   const std::string label = label_of_rebuilds({recipe, original}, test.change.series.key);
@@ -230,9 +240,9 @@ RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Test
   std::vector<Revision> open{original};
   const int rounds = test.rounds + warm_up_;
   for (Position copy = 1; copy < builds.size(); ++copy) {
-    const std::vector<double> strays = strays_of(copy, evidence, test.change, warm_up_);
-    if (!strays.empty() && std::abs(median_of(strays)) < kAgreement) continue;
-    if (std::ssize(strays) < test.most_rounds) {
+    const std::vector<double> offsets = relative_offsets(copy, evidence, test.change, warm_up_);
+    if (!offsets.empty() && std::abs(median_of(offsets)) < kAgreement) continue;
+    if (std::ssize(offsets) < test.most_rounds) {
       open.push_back(builds[copy]);
     } else if (auto result = compare_closely(original, builds[copy], test); !agrees(result)) {
       return result;
@@ -240,32 +250,32 @@ RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Test
   }
   if (open.size() == 1) return {};
 
-  const Costs costs = searcher_.costs_of(benches);
+  const Costs costs = searcher_.estimate_costs(cells);
   if (!costs.build) open.resize(2);  // The first one shows what the others will cost.
   const auto unbuilt = std::ranges::count_if(open, [&](auto& one) { return made(one) == nullptr; });
   if (costs.build.value_or(0s) * unbuilt + costs.run * rounds * open.size() > costs.budget_left) {
     return Unproven{"the budget ended before it could be built again", true};
   }
   searcher_.submit(
-      {label, job_for(benches, open, rounds),
+      {label, job_for(cells, open, rounds),
        fmt::format("building {} again, to see whether its builds agree", label_of(original))});
 }
 
 RebuildResult Rebuilds::compare_closely(const Revision& original, const Revision& copy,
-                                        const Test& test) {
-  Query pair{.benches = query_.benches,
-             .line = {original, copy},
-             .targets = searcher_.targets_of({&test.change, 1}),
-             .subject = {"comparing two builds of " + label_of(original)},
-             .confidence = query_.confidence};
+                                        const RebuildTest& test) {
+  SearchQuery pair{.cells = query_.cells,
+                   .sequence = {original, copy},
+                   .targets = searcher_.targets_of({&test.change, 1}),
+                   .subject = {"comparing two builds of " + label_of(original)},
+                   .confidence = query_.confidence};
   if (const double size = size_of_step(test.change); std::isfinite(size)) {
     pair.targets[0].threshold = -std::expm1(-kAgreement * size);
   }
-  const Standing standing = searcher_.locate(pair);
-  if (standing.next) searcher_.submit(*standing.next);
-  const Outcome& outcome = standing.outcome;
-  if (outcome.kind == Verdict::Kind::NoChange) return {};
-  // Two builds that both fail have no values to agree in.
+  const SearchState state = searcher_.locate(pair);
+  if (state.next) searcher_.submit(*state.next);
+  const SearchOutcome& outcome = state.outcome;
+  if (outcome.kind == SearchVerdict::Kind::NoChange) return {};
+  // Two builds that both fail have no values to compare, and count as agreeing.
   if (outcome.steps.empty() && !outcome.out_of_budget && !test.change.change &&
       outcome.ends.empty()) {
     return {};
@@ -274,8 +284,8 @@ RebuildResult Rebuilds::compare_closely(const Revision& original, const Revision
     return Unproven{fmt::format("two builds of {} could not be shown to agree", label_of(original)),
                     outcome.out_of_budget};
   }
-  return Dispute{{copy, outcome.steps[0].effects,
-                  inputs_that_differ(*made(original)->first, *made(copy)->last)}};
+  return BuildMismatch{{copy, outcome.steps[0].effects,
+                        inputs_that_differ(*made(original)->first, *made(copy)->last)}};
 }
 
 }  // namespace perfsheriff::bisection

@@ -1,10 +1,13 @@
-// Runs prove that two builds differ. Rebuilds prove that their commits are why.
+// Verifies a step by building its commits again. Runs prove that two builds differ. Rebuilds prove
+// that their commits are the reason.
 //
-// Two other causes look the same to the engine. Something outside the repository, such as an
-// unpinned package, may have changed between the making of one build and of the other. That is
-// ruled out once the builds of the two sides alternate in time. Or builds may differ by chance,
-// which bot/analysis/bisect/support.h weighs. Each rebuild runs beside the first build of its
-// commit, and must agree with it.
+// Two other causes look the same to the engine:
+// - An input outside the repository, such as an unpinned package, may have changed between the two
+//   builds. That is ruled out once the builds of the two sides alternate in time.
+// - Builds may differ by chance. bot/analysis/bisect/support.h says how many rebuilds rule that
+//   out.
+//
+// Each rebuild runs beside the first build of its commit, and must agree with it.
 #pragma once
 
 #include <optional>
@@ -12,18 +15,20 @@
 #include <variant>
 
 #include "bot/analysis/bisect/support.h"
-#include "bot/tasks/bisect/searcher.h"
+#include "bot/tasks/bisect/range_search.h"
 
 namespace perfsheriff::bisection {
 
-// The part of the doubt that `bisect.confidence` allows which is set aside for the builds.
-constexpr double kBuildsShareOfDoubt = 0.3;
+// The fraction of the error probability (1 - `bisect.confidence`) that is reserved for differences
+// between builds.
+constexpr double kBuildsShareOfError = 0.3;
 
 // Two builds of one commit differ.
-struct Dispute {
+struct BuildMismatch {
   BuildDifference difference;  // Its revision is the later build's.
   Position position = 0;
-  bool by_chance = false;  // Else all builds since some moment agree: an outside input has changed.
+  // If false, all builds since some moment agree, so an outside input has changed.
+  bool by_chance = false;
 };
 
 // The rebuilds could not be made, or gave no clear answer.
@@ -32,44 +37,46 @@ struct Unproven {
   bool out_of_budget = false;
 };
 
-// The first alternative says that all rebuilds agree.
-using RebuildResult = std::variant<std::monostate, Dispute, Unproven>;
+// std::monostate means that all rebuilds agree.
+using RebuildResult = std::variant<std::monostate, BuildMismatch, Unproven>;
 
-// All of its functions throw Waiting.
+// The `verify` functions throw Waiting until they have a result.
 class Rebuilds {
  public:
-  // For the steps of that search, whose checkouts need `warm_up` runs.
-  Rebuilds(Searcher& searcher, const Query& query, int warm_up)
+  // Verifies the steps that `query` found. Its checkouts need `warm_up` runs.
+  Rebuilds(RangeSearch& searcher, const SearchQuery& query, int warm_up)
       : searcher_(searcher), query_(query), warm_up_(warm_up) {}
 
-  // If they agree, it also takes the builds' doubt off the step's confidence, and sets its copies.
-  RebuildResult verify(Step& step);
-  // For ends that differ as `row` says, with no commit to show for it.
+  // If the rebuilds agree, this also lowers the step's confidence by the remaining error
+  // probability, and sets its `copy_before` and `copy_after`.
+  RebuildResult verify(ChangePoint& step);
+  // For ends that differ as `row` says, although no step was found.
   RebuildResult verify_ends(const Comparison& row);
 
-  // Whether it was made for another task.
+  // Whether the build at this position was cached from another task.
   bool is_kept(Position position) const;
-  // Whether a few more would hardly be noticed.
+  // Whether a build takes under a minute.
   bool are_cheap() const;
 
  private:
-  struct Test {
-    Comparison change;    // The step's, which a rebuild must not stray by.
+  struct RebuildTest {
+    Comparison change;    // The step's change. A rebuild must differ by much less.
     int rounds = 1;       // Of one job.
-    int most_rounds = 1;  // After which a rebuild that still strays is compared closely.
+    int most_rounds = 1;  // After these, a rebuild that still differs goes to `compare_closely`.
   };
 
-  const BuildLog::Made* made(const Revision& revision) const;
-  BuildCounts needed_to_alternate(const Step& step) const;
-  double chance_of_outside_change(const Step& step) const;
+  const BuildLog::Success* made(const Revision& revision) const;
+  BuildCounts needed_to_alternate(const ChangePoint& step) const;
+  double outside_change_probability(const ChangePoint& step) const;
   Revision copy_of(const Revision& original, int number) const;
-  RebuildResult rebuild(const Revision& original, int copies, const Test& test);
-  RebuildResult compare_closely(const Revision& original, const Revision& copy, const Test& test);
-  RebuildResult rebuild_at(Position position, int copies, const Test& test);
-  std::vector<Bench> benches_of(const Test& test) const;
+  RebuildResult rebuild(const Revision& original, int copies, const RebuildTest& test);
+  RebuildResult compare_closely(const Revision& original, const Revision& copy,
+                                const RebuildTest& test);
+  RebuildResult rebuild_at(Position position, int copies, const RebuildTest& test);
+  std::vector<Bench> cells_for(const RebuildTest& test) const;
 
-  Searcher& searcher_;
-  const Query& query_;
+  RangeSearch& searcher_;
+  const SearchQuery& query_;
   int warm_up_;
 };
 

@@ -1,12 +1,17 @@
-// The bisect task: an inquiry for each recipe, whose findings make one answer.
+// The bisect task (see bot/tasks/tasks.h). It searches once for each recipe, and merges the
+// findings. Its layers, from the top:
+// - versions.h searches published versions, and follows a step into the commits.
+// - culprit_refiner.h traces a step into merges, submodules and companions.
+// - verified_search.h confirms each step by rebuilding its commits.
+// - range_search.h turns the decisions of the engine (bot/analysis/bisect/bisect.h) into jobs.
 
 #include <algorithm>
 #include <array>
 #include <set>
 
-#include "bot/tasks/benches.h"
-#include "bot/tasks/bisect/inquiry.h"
+#include "bot/tasks/bisect/culprit_refiner.h"
 #include "bot/tasks/bisect/versions.h"
+#include "bot/tasks/suite_cells.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -16,7 +21,7 @@ namespace {
 
 using bisection::CommitRange;
 using bisection::Findings;
-using bisection::Searcher;
+using bisection::RangeSearch;
 
 void require_a_range(const CommitRange& range) {
   const Fork& fork = range.fork;
@@ -39,67 +44,70 @@ void require_a_range(const CommitRange& range) {
   }
 }
 
-// Empty for all that turn up. Unset if these benches have nothing that is asked for.
-std::optional<std::vector<Target>> targets_for(Searcher& searcher, const Focus& focus,
-                                               std::span<const Bench> benches,
+// The series to search in these cells. Empty means all that turn up. Unset means that the cells
+// have none of those requested.
+std::optional<std::vector<Target>> targets_for(RangeSearch& searcher, const Focus& filter,
+                                               std::span<const Bench> cells,
                                                std::span<const Revision> ends) {
   std::vector<Target> targets;
-  if (!focus.targets.empty()) {
-    std::ranges::copy_if(focus.targets, std::back_inserter(targets), [&](const Target& target) {
-      return !narrow_to(benches, {&target, 1}).empty();
+  if (!filter.targets.empty()) {
+    std::ranges::copy_if(filter.targets, std::back_inserter(targets), [&](const Target& target) {
+      return !narrow_to(cells, {&target, 1}).empty();
     });
   } else {
-    // A round to learn their names saves running all other benchmarks in every job.
-    const auto discovered = focus.tests == "*" ? std::nullopt : searcher.discover(benches, ends);
+    // One round to learn the matching names saves running all other benchmarks in every job.
+    const auto discovered = filter.tests == "*" ? std::nullopt : searcher.discover(cells, ends);
     if (!discovered) return targets;
     targets = *discovered;
   }
   return targets.empty() ? std::nullopt : std::optional(targets);
 }
 
-// One search for each recipe that has something in focus.
+// Runs one search for each recipe that has a matching series.
 template <class Search>
-Bisection search_each_recipe(Searcher& searcher, const Task& task, const Focus& focus,
+Bisection search_each_recipe(RangeSearch& searcher, const Task& task, const Focus& filter,
                              std::span<const Revision> ends, Search search) {
   Findings findings;
   bool searched = false;
-  for (const std::vector<Bench>& benches : by_recipe(task.benches)) {
-    if (const auto targets = targets_for(searcher, focus, benches, ends)) {
-      findings.add(search(benches, *targets));
+  for (const std::vector<Bench>& cells : group_by_recipe(task.benches)) {
+    if (const auto targets = targets_for(searcher, filter, cells, ends)) {
+      findings.add(search(cells, *targets));
       searched = true;
     }
   }
   if (!searched) {
     throw bad_input("no benchmark matches '{}' at either end. `*` also stands for `/`",
-                    printable(focus.tests));
+                    printable(filter.tests));
   }
   return findings.result();
 }
 
-Bisection bisect_commits(Searcher& searcher, const Task& task, const BisectRequest& request) {
+Bisection bisect_commits(RangeSearch& searcher, const Task& task, const BisectRequest& request) {
   CommitRange range{request.good, request.bad};
   for (Revision* end : {&range.good, &range.bad}) {
-    if (is_published(*end)) *end = compiled_instead(searcher, by_recipe(task.benches).at(0), *end);
+    if (is_published(*end)) {
+      *end = compiled_instead(searcher, group_by_recipe(task.benches).at(0), *end);
+    }
   }
   range.fork = searcher.ask(ForkQuestion{{}, range.good.commit, range.bad.commit});
   require_a_range(range);
   Bisection result =
       search_each_recipe(searcher, task, request.focus, std::array{range.good, range.bad},
-                         [&](const auto& benches, const auto& targets) {
-                           return search_commits(searcher, benches, targets, range);
+                         [&](const auto& cells, const auto& targets) {
+                           return search_commits(searcher, cells, targets, range);
                          });
   result.commits = range.fork.to_good.size() + range.fork.to_bad.size() - 2;
   return result;
 }
 
-Bisection bisect_versions(Searcher& searcher, const Task& task, const BisectRequest& request) {
-  const bisection::Line line = version_line(searcher, request.good, request.bad);
+Bisection bisect_versions(RangeSearch& searcher, const Task& task, const BisectRequest& request) {
+  const bisection::BuildSequence sequence = version_sequence(searcher, request.good, request.bad);
   Bisection result =
       search_each_recipe(searcher, task, request.focus, std::array{request.good, request.bad},
-                         [&](const auto& benches, const auto& targets) {
-                           return search_versions(searcher, benches, targets, line);
+                         [&](const auto& cells, const auto& targets) {
+                           return search_versions(searcher, cells, targets, sequence);
                          });
-  result.versions = line.revisions.size() - 1;
+  result.versions = sequence.revisions.size() - 1;
   std::set<std::string> counted;
   for (const VersionStep& step : result.version_steps) {
     if (counted.insert(step.after.version).second) result.commits += step.commits.size();
@@ -107,27 +115,27 @@ Bisection bisect_versions(Searcher& searcher, const Task& task, const BisectRequ
   return result;
 }
 
-Bisection bisect(Desk& desk, const BisectRequest& request) {
-  Searcher searcher(desk, request);
+Bisection bisect(TaskContext& context, const BisectRequest& request) {
+  RangeSearch searcher(context, request);
   Bisection result = is_published(request.good) && is_published(request.bad)
-                         ? bisect_versions(searcher, desk.task(), request)
-                         : bisect_commits(searcher, desk.task(), request);
-  // The largest step turned out to be nobody's fault, so a lesser one is the largest regression.
+                         ? bisect_versions(searcher, context.task(), request)
+                         : bisect_commits(searcher, context.task(), request);
+  // The largest step had no culprit, so search again for a smaller regression.
   if (result.stopped_early && result.culprits.empty() && result.version_steps.empty()) {
     BisectRequest whole = request;
     whole.first = false;
-    return bisect(desk, whole);
+    return bisect(context, whole);
   }
-  result.effort = desk.effort();
+  result.effort = context.effort();
   searcher.add_probes(result);
   return result;
 }
 
 }  // namespace
 
-std::optional<Bisection> advance_task(Desk& desk, const BisectRequest& request) {
+std::optional<Bisection> advance_task(TaskContext& context, const BisectRequest& request) {
   try {
-    return bisect(desk, request);
+    return bisect(context, request);
   } catch (const bisection::Waiting&) {
     return std::nullopt;
   }

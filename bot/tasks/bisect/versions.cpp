@@ -9,16 +9,15 @@
 
 #include "bot/domain/ends.h"
 #include "bot/domain/questions.h"
-#include "bot/tasks/bisect/inquiry.h"
-#include "bot/tasks/bisect/main_line.h"
-#include "bot/tasks/bisect/shares.h"
+#include "bot/tasks/bisect/culprit_refiner.h"
+#include "bot/tasks/bisect/findings.h"
 #include "bot/tasks/bisect/verified_search.h"
 #include "core/base/error.h"
 
 namespace perfsheriff::bisection {
 namespace {
 
-// Empty if there is no obstacle.
+// Why commits cannot be compiled, or empty if they can.
 std::string why_not_compiled(const Config& config, const Recipe& recipe) {
   if (config.project.repo.empty()) return "no project.repo is configured";
   return recipe.command.empty() ? "no build command is configured" : "";
@@ -27,17 +26,18 @@ std::string why_not_compiled(const Config& config, const Recipe& recipe) {
 // What installing a version has shown.
 struct Installed {
   Revision published;  // With the project's commit, or else the one that it reported.
-  Revision source;     // To compile. Its commit is empty if that is not known.
+  Revision source;     // The revision to compile. Its commit is empty if that is not known.
   Facts packages;
 };
 
-Installed look_at(Searcher& searcher, const Recipe& recipe, Revision published) {
+Installed inspect_installed(RangeSearch& searcher, const Recipe& recipe, Revision published) {
   const BuildOutcome outcome = searcher.outcome_of_build({recipe, published});
   if (!outcome.commit.empty()) published.commit = outcome.commit;
   Installed installed{.published = published, .packages = outcome.packages};
   for (const auto& [name, version] : published.packages) installed.packages.emplace(name, version);
-  for (const auto& [name, commit] : published.companions)
+  for (const auto& [name, commit] : published.companions) {
     installed.packages.emplace(name, short_sha(commit));
+  }
   if (!searcher.config().project.repo.empty()) {
     installed.source = searcher.try_asking(OriginQuestion{published}).value_or(Revision{});
   }
@@ -46,22 +46,22 @@ Installed look_at(Searcher& searcher, const Recipe& recipe, Revision published) 
 }
 
 // Follows one step between versions into the commits.
-class Tracer {
+class VersionTracer {
  public:
-  Tracer(Searcher& searcher, const std::vector<Bench>& benches, const Line& line, const Step& found,
-         Findings& findings)
+  VersionTracer(RangeSearch& searcher, const std::vector<Bench>& cells,
+                const BuildSequence& sequence, const ChangePoint& found, Findings& findings)
       : searcher_(searcher),
-        benches_(benches),
+        cells_(cells),
         findings_(findings),
-        before_(look_at(searcher, benches[0].recipe, line.revisions[found.range.good])),
-        after_(look_at(searcher, benches[0].recipe, line.revisions[found.range.bad])),
+        before_(inspect_installed(searcher, cells[0].recipe, sequence.revisions[found.range.good])),
+        after_(inspect_installed(searcher, cells[0].recipe, sequence.revisions[found.range.bad])),
         step_{.before = before_.published,
               .after = after_.published,
               .effects = found.effects,
               .packages = facts_that_differ(before_.packages, after_.packages),
               .confidence = found.confidence} {
     for (Position position = found.range.good + 1; position < found.range.bad; ++position) {
-      step_.skipped.push_back(line.revisions[position].version);
+      step_.skipped.push_back(sequence.revisions[position].version);
     }
   }
 
@@ -72,13 +72,13 @@ class Tracer {
     }
     CommitRange range{before_.source, after_.source};
     const std::string no_commits = find_commits(range);
-    const std::string no_build = why_not_compiled(searcher_.config(), benches_[0].recipe);
+    const std::string no_build = why_not_compiled(searcher_.config(), cells_[0].recipe);
     if (no_commits.empty() && no_build.empty()) return compile(range);
     end_as(BisectVerdict::BetweenVersions, step_.effects, no_build.empty() ? no_commits : no_build);
   }
 
  private:
-  // Returns why there are none, if so.
+  // Fills in the commits between the two versions. Returns the reason if there are none.
   std::string find_commits(CommitRange& range) {
     for (const Installed* end : {&before_, &after_}) {
       if (!end->source.commit.empty()) continue;
@@ -98,26 +98,27 @@ class Tracer {
     return {};
   }
 
-  // At half of each effect's size, ends that agree rule that effect out.
-  std::vector<Target> sharp_targets() const {
+  // Lowers each threshold to at most half of the effect's size, so that ends that agree rule the
+  // effect out.
+  std::vector<Target> tightened_targets() const {
     std::vector<Target> targets = searcher_.targets_of(step_.effects);
     for (std::size_t index = 0; index < targets.size(); ++index) {
       const Comparison& effect = step_.effects[index];
       if (!is_a_percentage(effect)) continue;
       double& threshold = targets[index].threshold;
-      threshold = std::min(threshold, kLeastShare * std::abs(*effect.change));
+      threshold = std::min(threshold, kMinShare * std::abs(*effect.change));
     }
     return targets;
   }
 
   void compile(const CommitRange& range) {
-    const Outcome compiled =
-        verified_search(searcher_, benches_, std::array{range.good, range.bad}, sharp_targets(),
+    const SearchOutcome compiled =
+        verified_search(searcher_, cells_, std::array{range.good, range.bad}, tightened_targets(),
                         {.purpose = fmt::format("confirming {}..{} on their commits, compiled",
                                                 step_.before.version, step_.after.version),
                          .leads_to = step_.after});
     std::set<SeriesKey> settled = compiled.agreeing;
-    for (const Step& step : compiled.steps) {
+    for (const ChangePoint& step : compiled.steps) {
       for (const Comparison& effect : step.effects) {
         if (effect.before && effect.after) settled.insert(effect.series.key);
       }
@@ -126,7 +127,7 @@ class Tracer {
     std::vector<Comparison> absent;
     std::vector<Comparison> unclear;
     for (const Comparison& effect : step_.effects) {
-      const bool shows = echo_of(effect, compiled.steps) != nullptr;
+      const bool shows = find_matching_effect(effect, compiled.steps) != nullptr;
       (shows ? present : settled.contains(effect.series.key) ? absent : unclear).push_back(effect);
     }
     if (!present.empty()) search(range, present, compiled.steps);
@@ -137,18 +138,18 @@ class Tracer {
       for (const Comparison& effect : unclear) findings_.leave_unexplained(effect);
       return;
     }
-    const bool says_why = compiled.kind == Verdict::Kind::Inconclusive;
+    const bool says_why = compiled.kind == SearchVerdict::Kind::Inconclusive;
     end_as(BisectVerdict::BetweenVersions, unclear,
            "their commits, compiled, gave no clear answer" +
                (says_why ? ". " + compiled.reason : std::string()));
   }
 
   void search(const CommitRange& range, const std::vector<Comparison>& effects,
-              std::span<const Step> compiled) {
+              std::span<const ChangePoint> compiled) {
     const std::vector<Target> targets = searcher_.targets_of(effects);
-    Findings commits = search_commits(searcher_, benches_, targets, range);
+    Findings commits = search_commits(searcher_, cells_, targets, range);
     for (std::size_t index = 0; index < effects.size(); ++index) {
-      const auto rest = rest_of(effects[index], compiled, targets[index].threshold);
+      const auto rest = residual_effect(effects[index], compiled, targets[index].threshold);
       if (!rest || account_for(compiled, effects[index])) continue;
       commits.leave_unexplained(*rest);
       commits.note(fmt::format("Most of the change from {} to {} is only in the published builds",
@@ -173,8 +174,8 @@ class Tracer {
     findings_.add_step(std::move(step));
   }
 
-  Searcher& searcher_;
-  const std::vector<Bench>& benches_;
+  RangeSearch& searcher_;
+  const std::vector<Bench>& cells_;
   Findings& findings_;
   Installed before_;
   Installed after_;
@@ -183,12 +184,13 @@ class Tracer {
 
 }  // namespace
 
-Line version_line(Searcher& searcher, const Revision& good, const Revision& bad) {
+BuildSequence version_sequence(RangeSearch& searcher, const Revision& good, const Revision& bad) {
   if (good.version == bad.version) {
     throw bad_input("both ends are the same version, {}. Give an older one as the good end",
                     good.version);
   }
-  // An index drops old builds. The two ends may still be installed here.
+  // A package index drops old versions, so the lookup may fail. The two ends may still be installed
+  // here.
   const auto listed = searcher.try_asking(VersionsQuestion{good.version, bad.version});
   if (listed && listed->empty()) {
     throw bad_input(
@@ -196,30 +198,32 @@ Line version_line(Searcher& searcher, const Revision& good, const Revision& bad)
         "Swap them: the good one is the older, also when an improvement is sought",
         bad.version, good.version);
   }
-  Line line{.revisions = {good}};
+  BuildSequence sequence{.revisions = {good}};
   for (const auto& [revision, position] : listed.value_or(VersionsQuestion::Answer{})) {
     const bool is_an_end = revision.version == good.version || revision.version == bad.version;
-    if (!is_an_end) line.revisions.push_back(revision);
+    if (!is_an_end) sequence.revisions.push_back(revision);
   }
-  line.revisions.push_back(bad);
-  return line;
+  sequence.revisions.push_back(bad);
+  return sequence;
 }
 
-Findings search_versions(Searcher& searcher, const std::vector<Bench>& benches,
-                         const std::vector<Target>& targets, Line line) {
+Findings search_versions(RangeSearch& searcher, const std::vector<Bench>& cells,
+                         const std::vector<Target>& targets, BuildSequence sequence) {
   Findings findings;
-  const Outcome outcome = search_main_line(searcher, benches, targets, line, findings);
-  findings.conclude(outcome, line);
-  for (const Step& step : outcome.steps) Tracer(searcher, benches, line, step, findings).trace();
+  const SearchOutcome outcome = search_main_range(searcher, cells, targets, sequence, findings);
+  findings.conclude(outcome, sequence);
+  for (const ChangePoint& step : outcome.steps) {
+    VersionTracer(searcher, cells, sequence, step, findings).trace();
+  }
   return findings;
 }
 
-Revision compiled_instead(Searcher& searcher, const std::vector<Bench>& benches,
+Revision compiled_instead(RangeSearch& searcher, const std::vector<Bench>& cells,
                           const Revision& published) {
-  std::string obstacle = why_not_compiled(searcher.config(), benches[0].recipe);
+  std::string obstacle = why_not_compiled(searcher.config(), cells[0].recipe);
   if (obstacle.empty()) {
-    if (published.commit.empty()) searcher.install(benches, published);
-    Revision source = look_at(searcher, benches[0].recipe, published).source;
+    if (published.commit.empty()) searcher.install(cells, published);
+    Revision source = inspect_installed(searcher, cells[0].recipe, published).source;
     if (!source.commit.empty()) return source;
     obstacle = "its commit is not known";
   }

@@ -1,27 +1,28 @@
-// Bisecting published versions. They cost no compile, so they are searched first. A step between
-// two of them leads on to commits only once it has shown again between those two versions' commits,
-// compiled here: a published build is never compared with a compiled one.
+// Bisects published versions. They need no compiling, so they are searched first. A step between
+// two versions is followed into the commits only if it also shows between those versions' commits,
+// compiled here. A published build is never compared with a compiled one.
 #pragma once
 
 #include <vector>
 
+#include "bot/tasks/bisect/build_sequence.h"
 #include "bot/tasks/bisect/findings.h"
-#include "bot/tasks/bisect/line.h"
-#include "bot/tasks/bisect/searcher.h"
+#include "bot/tasks/bisect/range_search.h"
 
 namespace perfsheriff::bisection {
 
 // All of these throw Waiting.
 
-// The versions from one to the other. Throws bad input if they are the same, or in the wrong order.
-Line version_line(Searcher& searcher, const Revision& good, const Revision& bad);
+// The versions from `good` to `bad`. Throws bad input if those are the same, or in the wrong order.
+BuildSequence version_sequence(RangeSearch& searcher, const Revision& good, const Revision& bad);
 
-// The benches share a recipe. With no targets, it takes the series in focus as they turn up.
-Findings search_versions(Searcher& searcher, const std::vector<Bench>& benches,
-                         const std::vector<Target>& targets, Line line);
+// The cells must share a recipe. With no targets, it searches every series that turns up and
+// matches the request's filter.
+Findings search_versions(RangeSearch& searcher, const std::vector<Bench>& cells,
+                         const std::vector<Target>& targets, BuildSequence sequence);
 
 // The commit of a version, to compile in its place. Throws bad input if that cannot be done.
-Revision compiled_instead(Searcher& searcher, const std::vector<Bench>& benches,
+Revision compiled_instead(RangeSearch& searcher, const std::vector<Bench>& cells,
                           const Revision& published);
 
 }  // namespace perfsheriff::bisection

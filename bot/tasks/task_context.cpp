@@ -1,4 +1,4 @@
-#include "bot/tasks/desk.h"
+#include "bot/tasks/task_context.h"
 
 #include <algorithm>
 
@@ -10,13 +10,13 @@ namespace perfsheriff {
 
 std::vector<FactChange> inputs_that_differ(const BuildOutcome& before, const BuildOutcome& after) {
   std::vector<FactChange> changes = facts_that_differ(before.packages, after.packages);
-  // A build of an older release has no record of its tools.
+  // A build made by an older release of perfsheriff has no record of its tools.
   if (!before.batch.empty()) add_changes(changes, facts_that_differ(before.tools, after.tools));
   return changes;
 }
 
-Desk::Desk(const Task& task, const Config& config, std::span<const FinishedJob> jobs,
-           std::vector<Lookup> lookups, Memo* memo)
+TaskContext::TaskContext(const Task& task, const Config& config, std::span<const FinishedJob> jobs,
+                         std::vector<Lookup> lookups, Memo* memo)
     : task_(task),
       config_(config),
       jobs_(jobs),
@@ -25,17 +25,17 @@ Desk::Desk(const Task& task, const Config& config, std::span<const FinishedJob> 
       memo_(memo) {
   const auto* bisect = std::get_if<BisectRequest>(&task.request);
   const Id origin = bisect != nullptr && bisect->continues != 0 ? bisect->continues : task.id;
-  // With the question in it, since a restored store gives out its numbers again.
+  // The hash includes the request, since a restored store reuses task ids.
   batch_ = short_hash(fmt::format("{} {}", origin, label_of(task.request)));
 }
 
-Desk Desk::showing(std::span<const FinishedJob> jobs) const {
-  Desk shown(task_, config_, all_jobs_);
+TaskContext TaskContext::with_jobs(std::span<const FinishedJob> jobs) const {
+  TaskContext shown(task_, config_, all_jobs_);
   shown.jobs_ = jobs;
   return shown;
 }
 
-Effort Desk::effort() const {
+Effort TaskContext::effort() const {
   Effort total;
   for (const FinishedJob& finished : all_jobs_) {
     for (const BuildOutcome& build : finished.result.builds) {
@@ -51,14 +51,14 @@ Effort Desk::effort() const {
   return total;
 }
 
-void Desk::run(std::string label, Job job) {
+void TaskContext::run(std::string label, Job job) {
   job.seed = (static_cast<std::uint64_t>(task_.id) << 20U) + jobs_.size();
   job.batch = batch_;
   needs_.job = std::move(job);
   needs_.job_label = std::move(label);
 }
 
-std::optional<std::string> Desk::answer_to(Lookup wanted) {
+std::optional<std::string> TaskContext::answer_to(Lookup wanted) {
   const auto known = std::ranges::find_if(lookups_, [&](const Lookup& lookup) {
     return lookup.kind == wanted.kind && lookup.question == wanted.question;
   });

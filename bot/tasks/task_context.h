@@ -1,6 +1,8 @@
-// A task keeps no state of its own. Each time that one of its jobs or lookups ends, its function
-// is called again from the top with all that has come in, and either answers or asks for one more
-// thing. So it resumes after a crash just as it goes on after a job.
+// The interface between a task and the main loop.
+//
+// A task keeps no state of its own. Each time that one of its jobs or lookups ends, its function is
+// replayed from the start with all results so far. It then either returns its answer or requests
+// one more job or lookup. Resuming after a crash is therefore the same as continuing after a job.
 #pragma once
 
 #include <any>
@@ -19,28 +21,30 @@
 
 namespace perfsheriff {
 
-// A job that the machine carried out. One with a fault never reaches a task.
+// A job that the machine carried out. A job that ended with a fault never reaches its task.
 struct FinishedJob {
-  std::string label;  // The task's own name for the part of its work that asked for it.
+  std::string label;  // The task's name for the part of its work that requested the job.
   Job job;
   JobResult result;
 };
 
-// What a task has worked out from evidence that cannot change any more, by a key that names all of
-// that evidence. It only saves time, and may be lost at any step.
+// Results that a task has computed from evidence that can no longer change. A key must identify all
+// of that evidence. The memo only saves time, and may be lost between any two replays.
 using Memo = std::map<std::string, std::any>;
 
 // The packages and tools with which two builds were made, where they differ.
 std::vector<FactChange> inputs_that_differ(const BuildOutcome& before, const BuildOutcome& after);
 
-class Desk {
+// Gives a task its evidence, and collects its requests, during one replay.
+class TaskContext {
  public:
-  // A job that is not to start at once, because of an outage.
+  // Postpones a job during an outage.
   struct Delay {
     Duration wait{0};
     std::string reason;
   };
 
+  // What the task has requested and reported during this replay.
   struct Needs {
     std::optional<Job> job;
     std::string job_label;
@@ -50,11 +54,11 @@ class Desk {
     std::vector<Culprit> found;
   };
 
-  // The jobs must outlive it.
-  Desk(const Task& task, const Config& config, std::span<const FinishedJob> jobs,
-       std::vector<Lookup> lookups = {}, Memo* memo = nullptr);
-  // One that shows only these jobs, to read from. Its effort is still that of all.
-  Desk showing(std::span<const FinishedJob> jobs) const;
+  // The jobs must outlive the context.
+  TaskContext(const Task& task, const Config& config, std::span<const FinishedJob> jobs,
+              std::vector<Lookup> lookups = {}, Memo* memo = nullptr);
+  // A context for reading, which has only these jobs. Its `effort` still counts all jobs.
+  TaskContext with_jobs(std::span<const FinishedJob> jobs) const;
 
   const Task& task() const { return task_; }
   const Config& config() const { return config_; }
@@ -63,11 +67,11 @@ class Desk {
   Effort effort() const;
   // As Job::batch.
   const std::string& batch() const { return batch_; }
-  // Null if nothing is remembered between steps.
+  // Null if nothing is remembered between replays.
   Memo* memo() const { return memo_; }
 
-  // The answer if it is in. Else the question is put, and the task should return no answer.
-  // Throws the Error with which the lookup failed for good.
+  // Returns the answer if it has arrived. Otherwise it requests the lookup, and the task should
+  // return no answer. Throws the lookup's Error if it has failed permanently.
   template <class Question>
   std::optional<typename Question::Answer> ask(const Question& question) {
     const std::optional<std::string> answer =
@@ -76,13 +80,12 @@ class Desk {
     return decode<typename Question::Answer>(*answer);
   }
 
-  // Asks for the next job; the task should then return no answer. The seed and the batch are filled
-  // in.
+  // Requests the next job, and fills in its seed and batch. The task should then return no answer.
   void run(std::string label, Job job);
   void delay(Delay delay) { needs_.job_delay = std::move(delay); }
-  // Tells of a culprit that is confirmed while the search goes on.
+  // Reports a culprit that is confirmed while the search continues.
   void announce(Culprit culprit) { needs_.found.push_back(std::move(culprit)); }
-  // One line that says where the task stands, for the log, `status` and a terminal.
+  // Sets the task's progress line, for the log, `status` and a terminal.
   void report(std::string progress) { needs_.progress = std::move(progress); }
 
   const Needs& needs() const { return needs_; }

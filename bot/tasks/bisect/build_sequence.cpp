@@ -1,4 +1,4 @@
-#include "bot/tasks/bisect/line.h"
+#include "bot/tasks/bisect/build_sequence.h"
 
 #include <algorithm>
 
@@ -27,18 +27,20 @@ std::vector<Move> companion_moves(const Revision& before, const Revision& after)
   return moves;
 }
 
-Line Line::through(const Part& part, std::span<const Commit> commits, const Revision& rest) {
-  Line line{.part = part, .commits = {commits.begin(), commits.end()}};
-  for (const Commit& commit : commits)
-    line.revisions.push_back(with_commit(rest, part, commit.sha));
-  return line;
+BuildSequence BuildSequence::through(const Part& part, std::span<const Commit> commits,
+                                     const Revision& rest) {
+  BuildSequence sequence{.part = part, .commits = {commits.begin(), commits.end()}};
+  for (const Commit& commit : commits) {
+    sequence.revisions.push_back(with_commit(rest, part, commit.sha));
+  }
+  return sequence;
 }
 
-Subject Line::subject(std::string purpose) const {
+SearchSubject BuildSequence::subject(std::string purpose) const {
   return {std::move(purpose), commits, leads_to, part};
 }
 
-Suspect Line::suspect_at(const Step& step) const {
+Suspect BuildSequence::suspect_at(const ChangePoint& step) const {
   const auto [good, bad] = step.range;
   const auto candidates = std::span(commits).subspan(good + 1, bad - good);
   Suspect suspect{{.commits = {candidates.begin(), candidates.end()},
@@ -56,26 +58,27 @@ Suspect Line::suspect_at(const Step& step) const {
   return suspect;
 }
 
-Line project_line(Searcher& searcher, std::span<const Commit> commits, const Revision& first,
-                  const Revision& last) {
-  Line line = Line::through({}, commits, last);
+BuildSequence project_sequence(RangeSearch& searcher, std::span<const Commit> commits,
+                               const Revision& first, const Revision& last) {
+  BuildSequence sequence = BuildSequence::through({}, commits, last);
   if (commits.size() == 1) {  // Only companions differ.
-    line.commits.push_back(commits.front());
-    line.revisions.push_back(last);
+    sequence.commits.push_back(commits.front());
+    sequence.revisions.push_back(last);
   }
   for (const auto& [part, before, after] : companion_moves(first, last)) {
     Fork fork = searcher.ask(ForkQuestion{part, before, after});
-    // One that went back or sideways makes its whole move with the last commit.
+    // A companion that moved backwards or to another branch makes its whole move at the last
+    // commit.
     if (fork.to_good.size() != 1) fork.to_bad = {{.sha = before}};
     auto current = fork.to_bad.begin();
     for (std::size_t index = 0; index < commits.size(); ++index) {
       while (current + 1 != fork.to_bad.end() && current[1].time <= commits[index].time) ++current;
-      line.revisions[index] = with_commit(line.revisions[index], part, current->sha);
+      sequence.revisions[index] = with_commit(sequence.revisions[index], part, current->sha);
     }
   }
-  line.revisions.front() = first;
-  line.revisions.back() = last;
-  return line;
+  sequence.revisions.front() = first;
+  sequence.revisions.back() = last;
+  return sequence;
 }
 
 }  // namespace perfsheriff::bisection

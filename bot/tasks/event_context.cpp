@@ -1,4 +1,4 @@
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 #include <algorithm>
 
@@ -6,8 +6,8 @@
 #include "bot/store/lookups.h"
 #include "bot/store/tasks.h"
 #include "bot/store/troubles.h"
+#include "bot/tasks/build_checks.h"
 #include "bot/tasks/renames.h"
-#include "bot/tasks/same_code.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -20,9 +20,9 @@ constexpr Duration kLongestWaitAtATerminal = 1min;
 
 bool is_long(const Task& task) { return std::holds_alternative<BisectRequest>(task.request); }
 
-void read_evidence(const Step& step, const Task& task, ReplayCache& cache) {
+void read_evidence(const EventContext& context, const Task& task, ReplayCache& cache) {
   const auto add_jobs = [&](Id of_task, std::size_t known) {
-    for (auto& [label, job, result] : jobs::finished_for(step.store, of_task, known)) {
+    for (auto& [label, job, result] : jobs::finished_for(context.store, of_task, known)) {
       cache.jobs.push_back({std::move(label), std::move(job), std::move(result)});
       if (!is_long(task)) continue;
       for (const Run& run : cache.jobs.back().result.runs) {
@@ -42,85 +42,87 @@ void read_evidence(const Step& step, const Task& task, ReplayCache& cache) {
     for (Run& run : finished.result.runs) run.results.measurements = *reported++;
   }
   add_jobs(task.id, cache.jobs.size() - cache.inherited);
-  unify_names(step.store, step.config, task, cache.jobs);
+  unify_names(context.store, context.config, task, cache.jobs);
 }
 
-void note_same_code(const Step& step, const Task& task) {
+void note_same_code(const EventContext& context, const Task& task) {
   const auto* bisection = std::get_if<Bisection>(&*task.answer);
   const auto* comparison = std::get_if<CompareAnswer>(&*task.answer);
   if (bisection != nullptr ? !bisection->same_code
                            : comparison == nullptr || !comparison->same_code) {
     return;
   }
-  troubles::record(step.store,
-                   {Trouble::Kind::Configuration, step.now,
+  troubles::record(context.store,
+                   {Trouble::Kind::Configuration, context.now,
                     fmt::format("{}: {}", label_of(task.request),
                                 bisection != nullptr ? kSameFilesRead : kSharedInstallation)});
 }
 
-std::optional<Answer> advance(Desk& desk) {
+std::optional<Answer> advance(TaskContext& task_context) {
   return std::visit(
-      [&](const auto& request) -> std::optional<Answer> { return advance_task(desk, request); },
-      desk.task().request);
+      [&](const auto& request) -> std::optional<Answer> {
+        return advance_task(task_context, request);
+      },
+      task_context.task().request);
 }
 
-void store_needs(const Step& step, const Task& task, const Desk::Needs& needs) {
+void store_needs(const EventContext& context, const Task& task, const TaskContext::Needs& needs) {
   // Nobody at a terminal wants to wait for hours until a remote is back.
-  const auto patience =
+  const auto retry_policy =
       task.owner.kind == Owner::Kind::Terminal ? lookups::Patience::Brief : lookups::Patience::Long;
-  for (const Lookup& lookup : needs.lookups) lookups::add(step.store, lookup, patience);
+  for (const Lookup& lookup : needs.lookups) lookups::add(context.store, lookup, retry_policy);
   const auto& [wait, reason] = needs.job_delay;
   if (needs.job) {
-    jobs::add(step.store, task.id, needs.job_label, *needs.job,
-              {.not_before = wait > 0s ? step.now + wait : Time(), .failure = reason});
+    jobs::add(context.store, task.id, needs.job_label, *needs.job,
+              {.not_before = wait > 0s ? context.now + wait : Time(), .failure = reason});
   }
   if (task.owner.kind == Owner::Kind::Terminal && wait > kLongestWaitAtATerminal) {
-    tasks::pause(step.store, task.id);
+    tasks::pause(context.store, task.id);
   }
-  if (needs.found.size() > task.found.size()) tasks::set_found(step.store, task.id, needs.found);
+  if (needs.found.size() > task.found.size()) tasks::set_found(context.store, task.id, needs.found);
   if (needs.progress.empty() || needs.progress == task.progress) return;
-  tasks::set_progress(step.store, task.id, needs.progress);
+  tasks::set_progress(context.store, task.id, needs.progress);
   if (task.owner.kind != Owner::Kind::Terminal) {
     log::info("{}: {}", label_of(task.request), needs.progress);
   }
 }
 
-void take_step(const Step& step, Task task, ReplayCache& cache) {
-  if (task.state != TaskState::Active || jobs::any_unfinished(step.store, task.id)) return;
-  std::vector<Lookup> asked = lookups::owned_by(step.store, {Owner::Kind::Task, task.id});
+void replay_and_store(const EventContext& context, Task task, ReplayCache& cache) {
+  if (task.state != TaskState::Active || jobs::any_unfinished(context.store, task.id)) return;
+  std::vector<Lookup> asked = lookups::owned_by(context.store, {Owner::Kind::Task, task.id});
   if (!std::ranges::all_of(asked, &Lookup::settled)) return;
 
-  read_evidence(step, task, cache);
-  Desk desk(task, step.config, cache.jobs, std::move(asked), &cache.memo);
+  read_evidence(context, task, cache);
+  TaskContext task_context(task, context.config, cache.jobs, std::move(asked), &cache.memo);
   try {
-    task.answer = advance(desk);
+    task.answer = advance(task_context);
     if (task.answer) {
       task.state = TaskState::Done;
-    } else if (!desk.needs().job && desk.needs().lookups.empty()) {
+    } else if (!task_context.needs().job && task_context.needs().lookups.empty()) {
       throw give_up("the task neither answered nor asked for anything");
     }
   } catch (const std::exception& failure) {
-    // It is a pure function of its evidence, so it would fail again.
+    // A task is a pure function of its evidence, so a retry would fail again.
     task.state = TaskState::Failed;
     task.failure = redact(failure.what());
     task.bad_input = kind_of(failure) == Error::Kind::BadInput;
   }
   if (task.state == TaskState::Active) {
-    store_needs(step, task, desk.needs());
+    store_needs(context, task, task_context.needs());
   } else {
-    if (task.answer) note_same_code(step, task);
-    tasks::end(step.store, task);
+    if (task.answer) note_same_code(context, task);
+    tasks::end(context.store, task);
     cache = {};
   }
 }
 
 }  // namespace
 
-void step_task(const Step& step, Id id, ReplayCache& cache) {
-  Task task = tasks::get(step.store, id);
-  ReplayCache for_one_step;
-  ReplayCache& own = is_long(task) ? cache : for_one_step;
-  take_step(step, std::move(task), own);
+void replay_task(const EventContext& context, Id id, ReplayCache& cache) {
+  Task task = tasks::get(context.store, id);
+  ReplayCache for_one_replay;
+  ReplayCache& own = is_long(task) ? cache : for_one_replay;
+  replay_and_store(context, std::move(task), own);
 }
 
 }  // namespace perfsheriff

@@ -1,4 +1,4 @@
-#include "bot/tasks/benches.h"
+#include "bot/tasks/suite_cells.h"
 
 #include <algorithm>
 #include <set>
@@ -24,22 +24,22 @@ Recipe recipe_on(const Config& config, const SuiteConfig& suite, std::string_vie
 
 }  // namespace
 
-std::vector<Bench> every_bench_on(const Config& config, std::string_view testbed) {
-  std::vector<Bench> benches;
+std::vector<Bench> all_cells_on(const Config& config, std::string_view testbed) {
+  std::vector<Bench> cells;
   for (const SuiteConfig& suite : config.suites) {
     if (!suite.testbeds.empty() && std::ranges::count(suite.testbeds, testbed) == 0) continue;
     const Recipe recipe = recipe_on(config, suite, testbed);
     for (const Workload& workload : suite.workloads) {
-      benches.push_back({recipe, workload, suite.sources, suite.runs});
+      cells.push_back({recipe, workload, suite.sources, suite.runs});
     }
   }
-  return benches;
+  return cells;
 }
 
-std::vector<Bench> benches_on(const Config& config, std::string_view testbed) {
-  std::vector<Bench> benches = every_bench_on(config, testbed);
-  std::erase_if(benches, [](const Bench& bench) { return bench.workload.explain_only; });
-  return benches;
+std::vector<Bench> nightly_cells_on(const Config& config, std::string_view testbed) {
+  std::vector<Bench> cells = all_cells_on(config, testbed);
+  std::erase_if(cells, [](const Bench& cell) { return cell.workload.explain_only; });
+  return cells;
 }
 
 bool is_ephemeral(const Config& config, std::string_view testbed) {
@@ -51,11 +51,11 @@ bool belongs_to(const SeriesKey& key, const Workload& workload) {
   return key.suite == workload.suite && key.cell == workload.cell;
 }
 
-std::vector<Bench> narrow_to(std::span<const Bench> benches, std::span<const Target> targets) {
-  if (targets.empty()) return {benches.begin(), benches.end()};
+std::vector<Bench> narrow_to(std::span<const Bench> cells, std::span<const Target> targets) {
+  if (targets.empty()) return {cells.begin(), cells.end()};
   std::vector<Bench> narrowed;
-  for (Bench bench : benches) {
-    Workload& workload = bench.workload;
+  for (Bench cell : cells) {
+    Workload& workload = cell.workload;
     workload.tests.clear();
     std::set<std::string_view> named;
     for (const auto& [series, threshold] : targets) {
@@ -63,25 +63,25 @@ std::vector<Bench> narrow_to(std::span<const Bench> benches, std::span<const Tar
         workload.tests.push_back({series.key.name, series.selector});
       }
     }
-    if (!workload.tests.empty()) narrowed.push_back(std::move(bench));
+    if (!workload.tests.empty()) narrowed.push_back(std::move(cell));
   }
   return narrowed;
 }
 
-std::vector<std::vector<Bench>> by_recipe(std::span<const Bench> benches) {
+std::vector<std::vector<Bench>> group_by_recipe(std::span<const Bench> cells) {
   std::vector<std::vector<Bench>> groups;
-  for (const Bench& bench : benches) {
+  for (const Bench& cell : cells) {
     const auto group = std::ranges::find_if(
-        groups, [&](const std::vector<Bench>& one) { return one.front().recipe == bench.recipe; });
-    (group == groups.end() ? groups.emplace_back() : *group).push_back(bench);
+        groups, [&](const std::vector<Bench>& one) { return one.front().recipe == cell.recipe; });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(cell);
   }
   return groups;
 }
 
-Job job_for(std::span<const Bench> benches, std::span<const Revision> revisions, int rounds) {
+Job job_for(std::span<const Bench> cells, std::span<const Revision> revisions, int rounds) {
   Job job{.rounds = rounds};
-  for (const Revision& revision : revisions) job.builds.push_back({benches[0].recipe, revision});
-  for (const Bench& bench : benches) job.workloads.push_back(bench.workload);
+  for (const Revision& revision : revisions) job.builds.push_back({cells[0].recipe, revision});
+  for (const Bench& cell : cells) job.workloads.push_back(cell.workload);
   return job;
 }
 
@@ -99,10 +99,11 @@ Series series_of(const Config& config, std::string_view testbed, const Workload&
   return series;
 }
 
-std::optional<double> threshold_in(const Focus& focus, const Config& config, const SeriesKey& key) {
+std::optional<double> threshold_in(const Focus& filter, const Config& config,
+                                   const SeriesKey& key) {
   const Policy policy = policy_for(config, key);
-  if (policy.ignore || !matches_name(focus.tests, key)) return std::nullopt;
-  return focus.threshold.value_or(policy.threshold);
+  if (policy.ignore || !matches_name(filter.tests, key)) return std::nullopt;
+  return filter.threshold.value_or(policy.threshold);
 }
 
 }  // namespace perfsheriff
