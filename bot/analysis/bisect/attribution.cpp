@@ -12,7 +12,7 @@ namespace {
 constexpr double kObviousSize = 0.25;
 constexpr double kObviousRunsToClassify = 0.4;
 
-std::optional<MetricChange> unattributed(const MetricPosterior& posterior) {
+std::optional<EstimatedChange> unattributed(const MetricPosterior& posterior) {
   const auto interval = std::ranges::find_if(
       posterior.intervals, [](const CommitInterval& one) { return one.change && !one.attributed; });
   return interval == posterior.intervals.end() ? std::nullopt : interval->change;

@@ -34,10 +34,10 @@ struct CommitInterval {
   // The lower 95% bound, in thresholds, of the difference between its ends, whether by a step or by
   // a creep.
   double min_distance = 0;
-  std::optional<MetricChange> change;  // Set if a change that passes the threshold is likely.
-  bool attributed = false;             // Whether `change` belongs to a culprit.
-  bool uses_shared_odds = false;       // Whether another metric contributed to the prior.
-  double size = 0;                     // The absolute log ratio of its change, if it holds one.
+  std::optional<EstimatedChange> change;  // Set if a change that passes the threshold is likely.
+  bool attributed = false;                // Whether `change` belongs to a culprit.
+  bool uses_shared_odds = false;          // Whether another metric contributed to the prior.
+  double size = 0;                        // The absolute log ratio of its change, if it holds one.
   // The same, but zero unless the change is likely, and negative for an improvement.
   double harm = 0;
   bool would_harm = false;  // Whether its change, if it holds one, is a regression.
@@ -70,7 +70,7 @@ struct MetricPosterior {
   bool needs_ends = false;  // An end has only failed so far, perhaps by chance.
   bool too_noisy = false;   // Too noisy to rule out a change of the threshold's size.
   // The end-to-end change that the culprits do not explain, if significant.
-  std::optional<MetricChange> remainder;
+  std::optional<EstimatedChange> remainder;
 
   // What remains of that interval's `harm` after the later improvements.
   double standing_harm(std::size_t interval) const;

@@ -117,7 +117,7 @@ struct Range {
 };
 
 // How one metric moved. Fractions are (after - before) / |before|.
-struct MetricChange {
+struct EstimatedChange {
   enum class Kind { Level, StartsFailing, StartsTimingOut, StopsFailing };
 
   std::size_t metric = 0;
@@ -129,7 +129,7 @@ struct MetricChange {
   std::optional<double> low;  // The 99% interval of `fraction`. A timeout has no `high`.
   std::optional<double> high;
 };
-constexpr auto names_of(MetricChange::Kind) {
+constexpr auto names_of(EstimatedChange::Kind) {
   return names("level", "starts_failing", "starts_timing_out", "stops_failing");
 }
 
@@ -137,10 +137,10 @@ struct ProvenCulprit {
   // Usually one candidate. It has several only if those in between cannot be built or lack the
   // benchmark.
   Range range;
-  std::vector<MetricChange> changes;  // Never empty. Failures first, then the largest.
+  std::vector<EstimatedChange> changes;  // Never empty. Failures first, then the largest.
   double confidence = 0;
 
-  MetricChange clearest;        // The change that proved the culprit.
+  EstimatedChange clearest;     // The change that proved the culprit.
   double runs_to_classify = 0;  // The runs needed to tell on which side of `clearest` a build lies.
   // The measured builds at the old level and at the new one, including the ends of `range`.
   std::vector<Position> at_old_level;
@@ -173,7 +173,7 @@ struct SearchVerdict {
   std::vector<ProvenCulprit> culprits;  // In order of position. Non-empty exactly when `Found`.
   // The change between the ends that the culprits do not explain, for each metric where that passes
   // the threshold. For `Gradual`, this is the creep.
-  std::vector<MetricChange> unexplained;
+  std::vector<EstimatedChange> unexplained;
   std::vector<Range> narrowed;        // The ranges that hold changes without a proven culprit.
   std::vector<std::size_t> agreeing;  // The metrics in which the ends were shown to agree.
   bool out_of_budget = false;

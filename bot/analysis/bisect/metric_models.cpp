@@ -93,7 +93,7 @@ bool LevelModel::passes(double size) const {
   return perfsheriff::passes(size, samples_.threshold_for(size));
 }
 
-MetricChange LevelModel::change_from(std::size_t build, Estimate size) const {
+EstimatedChange LevelModel::change_from(std::size_t build, Estimate size) const {
   const double level = fits_.front().levels[build];
   const double before =
       samples_.exact ? samples_.builds[build].median : samples_.scale.to_value(level);
@@ -166,7 +166,7 @@ CommitInterval LevelModel::interval_at(std::size_t index, const StepPosterior& i
   return interval;
 }
 
-std::optional<MetricChange> LevelModel::remainder(const MetricPosterior& posterior) const {
+std::optional<EstimatedChange> LevelModel::remainder(const MetricPosterior& posterior) const {
   Estimate rest = steps_.overall;
   for (std::size_t index = 0; index < posterior.intervals.size(); ++index) {
     if (!posterior.intervals[index].attributed) continue;
@@ -332,18 +332,18 @@ std::optional<double> FailureModel::median_value(std::size_t index, Observation:
   return values.empty() ? std::nullopt : std::optional(median_of(values));
 }
 
-MetricChange FailureModel::change_between(std::size_t before, std::size_t after) const {
+EstimatedChange FailureModel::change_between(std::size_t before, std::size_t after) const {
   const FailureCounts& old = counts_[before];
   const FailureCounts& now = counts_[after];
-  MetricChange change{.metric = metric_, .kind = MetricChange::Kind::StartsFailing};
+  EstimatedChange change{.metric = metric_, .kind = EstimatedChange::Kind::StartsFailing};
   if (old.failures * now.runs() > now.failures * old.runs()) {
-    change.kind = MetricChange::Kind::StopsFailing;
+    change.kind = EstimatedChange::Kind::StopsFailing;
     change.after = median_value(after, Observation::Kind::Value);
     return change;
   }
   change.before = median_value(before, Observation::Kind::Value);
   if (2 * now.timeouts <= now.failures) return change;
-  change.kind = MetricChange::Kind::StartsTimingOut;
+  change.kind = EstimatedChange::Kind::StartsTimingOut;
   const std::optional<double> least = median_value(after, Observation::Kind::Timeout);
   if (least && change.before && *change.before > 0 && *least > *change.before) {
     change.fraction = change.low = *least / *change.before - 1;
@@ -377,7 +377,7 @@ MetricPosterior FailureModel::posterior(const Attribution& attribution) const {
         .runs_to_classify = kRunsToClassify};
     if (interval.change_probability > kLikely) {
       interval.change = change_between(observed[at], observed[at + 1]);
-      const bool recovered = interval.change->kind == MetricChange::Kind::StopsFailing;
+      const bool recovered = interval.change->kind == EstimatedChange::Kind::StopsFailing;
       interval.harm = recovered ? -interval.size : interval.size;
       check(interval, observed[recovered ? at + 1 : at], observed[recovered ? at : at + 1]);
     }

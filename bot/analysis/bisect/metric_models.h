@@ -26,14 +26,14 @@ class LevelModel {
   MetricPosterior posterior(const Attribution& attribution);
   // The end-to-end change that the culprits do not explain. Takes the result of the last
   // `posterior` call, after Attribution::resolve.
-  std::optional<MetricChange> remainder(const MetricPosterior& posterior) const;
+  std::optional<EstimatedChange> remainder(const MetricPosterior& posterior) const;
 
  private:
   std::vector<CommitInterval> infer_intervals(double prior_odds,
                                               const std::vector<double>& shared_odds);
   CommitInterval interval_at(std::size_t index, const StepPosterior& inferred) const;
   void check(CommitInterval& interval, std::size_t index, double size) const;
-  MetricChange change_from(std::size_t build, Estimate size) const;
+  EstimatedChange change_from(std::size_t build, Estimate size) const;
   bool passes(double size) const;
 
   Position last_;
@@ -74,7 +74,7 @@ class FailureModel {
   std::vector<double> change_probabilities(const std::vector<std::size_t>& observed,
                                            double prior_odds) const;
   void check(CommitInterval& interval, std::size_t working, std::size_t broken) const;
-  MetricChange change_between(std::size_t before, std::size_t after) const;
+  EstimatedChange change_between(std::size_t before, std::size_t after) const;
   std::optional<double> median_value(std::size_t index, Observation::Kind kind) const;
 
   const Timeline& timeline_;

@@ -35,9 +35,9 @@ void add_narrowed(const MetricPosterior& posterior, std::vector<Range>& ranges) 
   finish();
 }
 
-void sort_by_severity(std::vector<MetricChange>& changes) {
-  std::ranges::stable_sort(changes, std::greater{}, [](const MetricChange& change) {
-    return std::pair(change.kind != MetricChange::Kind::Level,
+void sort_by_severity(std::vector<EstimatedChange>& changes) {
+  std::ranges::stable_sort(changes, std::greater{}, [](const EstimatedChange& change) {
+    return std::pair(change.kind != EstimatedChange::Kind::Level,
                      change.fraction ? std::abs(*change.fraction) : HUGE_VAL);
   });
 }

@@ -235,7 +235,7 @@ std::vector<Comparison> Evidence::medians_across(Range range) const {
   return rows;
 }
 
-Comparison Evidence::comparison_of(const MetricChange& change, Range range) const {
+Comparison Evidence::comparison_of(const EstimatedChange& change, Range range) const {
   const std::vector<Observation> before = observations_at(range.good, change.metric);
   const std::vector<Observation> after = observations_at(range.bad, change.metric);
   Comparison row{.series = targets_[change.metric].series,
@@ -246,22 +246,22 @@ Comparison Evidence::comparison_of(const MetricChange& change, Range range) cons
                  .rounds = static_cast<int>(std::min(before.size(), after.size()))};
   if (change.low && change.high) row.interval = {*change.low, *change.high};
   switch (change.kind) {
-    case MetricChange::Kind::Level: {
+    case EstimatedChange::Kind::Level: {
       const bool rose = change.fraction ? *change.fraction > 0 : change.after > change.before;
       row.verdict = verdict_for_move(row.series.better, rose ? 1 : -1);
       break;
     }
-    case MetricChange::Kind::StartsFailing:
+    case EstimatedChange::Kind::StartsFailing:
       row.verdict = Verdict::Failed;
       row.status_after = Status::Failed;
       row.reason = failure_at(range.bad).value_or("");
       break;
-    case MetricChange::Kind::StartsTimingOut:
+    case EstimatedChange::Kind::StartsTimingOut:
       row.verdict = Verdict::Failed;
       row.status_after = Status::Timeout;
       if (!row.change) row.change = least_slowdown(row.series, range.good);
       break;
-    case MetricChange::Kind::StopsFailing:
+    case EstimatedChange::Kind::StopsFailing:
       row.verdict = Verdict::Improved;
       row.status_before = Status::Failed;
       break;

@@ -37,7 +37,7 @@ class Evidence {
   std::set<SeriesKey> measured_at(Position position) const;
   // Why the position's runs failed, if all of them did.
   std::optional<std::string> failure_at(Position position) const;
-  Comparison comparison_of(const MetricChange& change, Range range) const;
+  Comparison comparison_of(const EstimatedChange& change, Range range) const;
   // The medians of each series that has values at both ends of the range. They have no verdict.
   std::vector<Comparison> medians_across(Range range) const;
 

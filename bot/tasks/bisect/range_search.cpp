@@ -60,10 +60,12 @@ std::optional<std::string> problem_at_ends(const Evidence& evidence,
   return std::nullopt;
 }
 
-std::vector<Comparison> rows_of(std::span<const MetricChange> changes, Range range,
+std::vector<Comparison> rows_of(std::span<const EstimatedChange> changes, Range range,
                                 const Evidence& evidence) {
   std::vector<Comparison> rows;
-  for (const MetricChange& change : changes) rows.push_back(evidence.comparison_of(change, range));
+  for (const EstimatedChange& change : changes) {
+    rows.push_back(evidence.comparison_of(change, range));
+  }
   return rows;
 }
 
