@@ -1,0 +1,109 @@
+#include "bot/tasks/suite_cells.h"
+
+#include <algorithm>
+#include <set>
+
+#include "bot/config/rules.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+// A testbed's variables go into the recipe, and so into the key of each build. A build script may
+// read the testbed's name too, so several testbeds never share a build.
+Recipe recipe_on(const Config& config, const SuiteConfig& suite, std::string_view testbed) {
+  Recipe recipe = suite.recipe;
+  const auto found = std::ranges::find(config.testbeds, testbed, &TestbedConfig::name);
+  if (found == config.testbeds.end()) return recipe;
+  for (const auto& [name, value] : found->env) {
+    if (!suite.build_env.contains(name)) recipe.env[name] = value;
+  }
+  if (config.testbeds.size() > 1) recipe.env["PERFSHERIFF_TESTBED"] = testbed;
+  return recipe;
+}
+
+}  // namespace
+
+std::vector<Bench> all_cells_on(const Config& config, std::string_view testbed) {
+  std::vector<Bench> cells;
+  for (const SuiteConfig& suite : config.suites) {
+    if (!suite.testbeds.empty() && std::ranges::count(suite.testbeds, testbed) == 0) continue;
+    const Recipe recipe = recipe_on(config, suite, testbed);
+    for (const Workload& workload : suite.workloads) {
+      cells.push_back({recipe, workload, suite.sources, suite.runs});
+    }
+  }
+  return cells;
+}
+
+std::vector<Bench> nightly_cells_on(const Config& config, std::string_view testbed) {
+  std::vector<Bench> cells = all_cells_on(config, testbed);
+  std::erase_if(cells, [](const Bench& cell) { return cell.workload.explain_only; });
+  return cells;
+}
+
+bool is_ephemeral(const Config& config, std::string_view testbed) {
+  const auto found = std::ranges::find(config.testbeds, testbed, &TestbedConfig::name);
+  return found != config.testbeds.end() && found->ephemeral;
+}
+
+bool belongs_to(const SeriesKey& key, const Workload& workload) {
+  return key.suite == workload.suite && key.cell == workload.cell;
+}
+
+std::vector<Bench> narrow_to(std::span<const Bench> cells, std::span<const Target> targets) {
+  if (targets.empty()) return {cells.begin(), cells.end()};
+  std::vector<Bench> narrowed;
+  for (Bench cell : cells) {
+    Workload& workload = cell.workload;
+    workload.tests.clear();
+    std::set<std::string_view> named;
+    for (const auto& [series, threshold] : targets) {
+      if (belongs_to(series.key, workload) && named.insert(series.key.name).second) {
+        workload.tests.push_back({series.key.name, series.selector});
+      }
+    }
+    if (!workload.tests.empty()) narrowed.push_back(std::move(cell));
+  }
+  return narrowed;
+}
+
+std::vector<std::vector<Bench>> group_by_recipe(std::span<const Bench> cells) {
+  std::vector<std::vector<Bench>> groups;
+  for (const Bench& cell : cells) {
+    const auto group = std::ranges::find_if(
+        groups, [&](const std::vector<Bench>& one) { return one.front().recipe == cell.recipe; });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(cell);
+  }
+  return groups;
+}
+
+Job job_for(std::span<const Bench> cells, std::span<const Revision> revisions, int rounds) {
+  Job job{.rounds = rounds};
+  for (const Revision& revision : revisions) job.builds.push_back({cells[0].recipe, revision});
+  for (const Bench& cell : cells) job.workloads.push_back(cell.workload);
+  return job;
+}
+
+Series series_of(const Config& config, std::string_view testbed, const Workload& workload,
+                 const Measurement& measurement) {
+  Series series{.key = {std::string(testbed),
+                        workload.suite,
+                        workload.cell,
+                        measurement.name,
+                        measurement.metric,
+                        {measurement.identity}},
+                .unit = measurement.unit,
+                .selector = measurement.selector};
+  series.better = policy_for(config, series.key).better.value_or(measurement.better);
+  return series;
+}
+
+std::optional<double> threshold_in(const Focus& filter, const Config& config,
+                                   const SeriesKey& key) {
+  const Policy policy = policy_for(config, key);
+  if (policy.ignore || !matches_name(filter.tests, key)) return std::nullopt;
+  return filter.threshold.value_or(policy.threshold);
+}
+
+}  // namespace perfsheriff
