@@ -9,35 +9,36 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-# The top folders that each program may include from.
+# The top directories that each program may include from.
 PROGRAMS = {
     "core": {"core"},
     "runner": {"runner", "core"},
     "kernels": {"kernels"},
     "bot": {"bot", "core"},
 }
-# A folder of bot/ includes from itself and from lower lines, not from others on its own line.
+# A directory of bot/ includes from itself and from lower lines, not from others on its own line.
 BOT_LAYERS = [
     ["cli"],
     ["actions"],
     ["daemon"],
     ["web"],
     ["commands"],
+    ["nightly"],
     ["cases"],
     ["tasks"],
     ["sources", "executors", "tracker"],
     ["report"],
     ["github", "store"],
     ["config", "analysis"],
-    ["domain"],
+    ["model"],
 ]
-DEPTH = {folder: depth for depth, line in enumerate(BOT_LAYERS) for folder in line}
+DEPTH = {directory: depth for depth, line in enumerate(BOT_LAYERS) for directory in line}
 OURS = {*PROGRAMS, "tests", "benchmarks"}
 SUFFIXES = {".cpp", ".h", ".cu", ".cuh"}
 INCLUDE = re.compile(r'\s*#\s*include\s*(?P<mark>["<])(?P<path>[^">]+)')
 
 
-def fault_of(source: PurePosixPath, header: PurePosixPath) -> str | None:
+def violation(source: PurePosixPath, header: PurePosixPath) -> str | None:
     """Why `source` may not include `header`, if it may not."""
     program, top = source.parts[0], header.parts[0]
     if top not in OURS or ".." in header.parts:
@@ -47,15 +48,15 @@ def fault_of(source: PurePosixPath, header: PurePosixPath) -> str | None:
     if top != "bot":
         return None
     own, other = source.parts[1], header.parts[1]
-    for folder in (own, other):
-        if folder not in DEPTH:
-            return f"bot/{folder} is in no layer; add it to scripts/layers.py"
+    for directory in (own, other):
+        if directory not in DEPTH:
+            return f"bot/{directory} is in no layer; add it to scripts/layers.py"
     if own != other and DEPTH[other] <= DEPTH[own]:
         return f"bot/{other} is not below bot/{own}"
     return None
 
 
-def faults_in(root: Path, file: Path) -> Iterator[str]:
+def violations_in(root: Path, file: Path) -> Iterator[str]:
     source = PurePosixPath(file.relative_to(root))
     for number, line in enumerate(file.read_text("utf-8").splitlines(), start=1):
         if not (found := INCLUDE.match(line)):
@@ -63,7 +64,7 @@ def faults_in(root: Path, file: Path) -> Iterator[str]:
         header = PurePosixPath(found["path"])
         if found["mark"] == "<" and header.parts[0] not in OURS:
             continue
-        if fault := fault_of(source, header):
+        if fault := violation(source, header):
             yield f"{source}:{number}: {header}: {fault}"
 
 
@@ -80,7 +81,7 @@ def main() -> int:
     ]
     if not files:
         parser.error(f"{root} holds no sources")
-    faults = [fault for file in files for fault in faults_in(root, file)]
+    faults = [fault for file in files for fault in violations_in(root, file)]
     print("\n".join(faults) or f"{len(files)} files keep to the layers")
     return 1 if faults else 0
 

@@ -2,106 +2,115 @@
 
 #include <algorithm>
 
-#include "bot/domain/ledger.h"
+#include "bot/model/ledger.h"
 
 namespace perfsheriff {
 namespace {
 
-using Link = Debt::Link;
-using Debts = std::vector<Debt>;
+using Link = OpenRegression::Link;
+using OpenRegressions = std::vector<OpenRegression>;
 
 // Each test costs a build.
 constexpr std::size_t kMostRevertTests = 4;
 
 template <class Predicate>
-Debts debts_where(std::span<const Debt> debts, Predicate holds) {
-  Debts found;
-  std::ranges::copy_if(debts, std::back_inserter(found), holds);
+OpenRegressions regressions_where(std::span<const OpenRegression> regressions, Predicate holds) {
+  OpenRegressions found;
+  std::ranges::copy_if(regressions, std::back_inserter(found), holds);
   return found;
 }
 
-bool fits(const Gain& gain, const Debt& debt) {
-  return is_same_size(debt.remains, gain.size, gain.threshold);
+bool matches_size(const Gain& gain, const OpenRegression& regression) {
+  return is_same_size(regression.remains, gain.size, gain.threshold);
 }
 
-Debts fitting(const Gain& gain, std::span<const Debt> debts) {
-  return debts_where(debts, [&](const Debt& debt) { return fits(gain, debt); });
+OpenRegressions matching_size(const Gain& gain, std::span<const OpenRegression> regressions) {
+  return regressions_where(regressions, [&](const OpenRegression& regression) {
+    return matches_size(gain, regression);
+  });
 }
 
-Debts sharing_files(std::span<const Debt> debts) {
-  return debts_where(debts, [](const Debt& debt) { return debt.link == Link::SharedFiles; });
+OpenRegressions sharing_files(std::span<const OpenRegression> regressions) {
+  return regressions_where(regressions, [](const OpenRegression& regression) {
+    return regression.link == Link::SharedFiles;
+  });
 }
 
-Credit paying(const Gain& gain, const Debt& debt) {
-  return {.remains = {{debt.case_id, std::max(1.0, debt.remains / gain.size)}}};
+Credit credit_to(const Gain& gain, const OpenRegression& regression) {
+  return {.remains = {{regression.case_id, std::max(1.0, regression.remains / gain.size)}}};
 }
 
-std::optional<Credit> by_revert(const Gain& gain, std::span<const Debt> debts) {
+std::optional<Credit> by_revert(const Gain& gain, std::span<const OpenRegression> regressions) {
   Credit credit;
-  for (const Debt& debt : debts) {
+  for (const OpenRegression& regression : regressions) {
     // Costs often add up and do not multiply, so an exact revert need not have the exact size.
-    if (debt.link == Link::InverseDiff) credit.remains[debt.case_id] = 1;
+    if (regression.link == Link::InverseDiff) credit.remains[regression.case_id] = 1;
   }
   if (!credit.remains.empty()) return credit;
-  const auto named = std::ranges::find(debts, Link::NamedInRevert, &Debt::link);
-  return named == debts.end() ? std::nullopt : std::optional(paying(gain, *named));
+  const auto named = std::ranges::find(regressions, Link::NamedInRevert, &OpenRegression::link);
+  return named == regressions.end() ? std::nullopt : std::optional(credit_to(gain, *named));
 }
 
-std::optional<Credit> by_files_and_size(const Gain& gain, std::span<const Debt> debts) {
-  const Debts near = sharing_files(debts);
-  if (const Debts both = fitting(gain, near); both.size() == 1) return paying(gain, both.front());
-  const bool partial =
-      near.size() == 1 && gain.size < near.front().remains && fitting(gain, debts).empty();
-  return partial ? std::optional(paying(gain, near.front())) : std::nullopt;
+std::optional<Credit> by_files_and_size(const Gain& gain,
+                                        std::span<const OpenRegression> regressions) {
+  const OpenRegressions near = sharing_files(regressions);
+  if (const OpenRegressions both = matching_size(gain, near); both.size() == 1)
+    return credit_to(gain, both.front());
+  const bool partial = near.size() == 1 && gain.size < near.front().remains &&
+                       matching_size(gain, regressions).empty();
+  return partial ? std::optional(credit_to(gain, near.front())) : std::nullopt;
 }
 
-Credit by_size(const Gain& gain, std::span<const Debt> debts) {
-  Debts pool = sharing_files(debts);
-  if (pool.empty()) pool.assign(debts.begin(), debts.end());
+Credit by_size(const Gain& gain, std::span<const OpenRegression> regressions) {
+  OpenRegressions pool = sharing_files(regressions);
+  if (pool.empty()) pool.assign(regressions.begin(), regressions.end());
   double total = 1;
-  for (const Debt& debt : pool) total *= debt.remains;
+  for (const OpenRegression& regression : pool) total *= regression.remains;
   const double gained = gain.size * gain.undecided;
   if (pool.size() > 1 && (gained > total || is_same_size(total, gained, gain.threshold))) {
     Credit all;
-    for (const Debt& debt : pool) all.remains[debt.case_id] = 1;
+    for (const OpenRegression& regression : pool) all.remains[regression.case_id] = 1;
     return all;
   }
-  const Debts same = fitting(gain, pool);
-  if (same.size() == 1) return paying(gain, same.front());
+  const OpenRegressions same = matching_size(gain, pool);
+  if (same.size() == 1) return credit_to(gain, same.front());
   // A smaller gain in other files is more likely an optimisation of its own.
   if (same.empty()) {
-    std::erase_if(pool, [&](const Debt& debt) {
-      return debt.link == Link::OtherFiles && gain.size < debt.remains;
+    std::erase_if(pool, [&](const OpenRegression& regression) {
+      return regression.link == Link::OtherFiles && gain.size < regression.remains;
     });
   }
-  return pool.size() == 1 ? paying(gain, pool.front()) : Credit{.undecided = !pool.empty()};
+  return pool.size() == 1 ? credit_to(gain, pool.front()) : Credit{.undecided = !pool.empty()};
 }
 
 }  // namespace
 
-Credit credit_gain(const Gain& gain, std::span<const Debt> debts) {
-  if (std::optional<Credit> credit = by_revert(gain, debts)) return *credit;
-  if (std::optional<Credit> credit = by_files_and_size(gain, debts)) return *credit;
+Credit credit_gain(const Gain& gain, std::span<const OpenRegression> regressions) {
+  if (std::optional<Credit> credit = by_revert(gain, regressions)) return *credit;
+  if (std::optional<Credit> credit = by_files_and_size(gain, regressions)) return *credit;
 
-  Debts untested = debts_where(debts, [&](const Debt& debt) {
-    return !debt.tested && (!debt.waived || debt.link == Link::SharedFiles || fits(gain, debt));
+  OpenRegressions untested = regressions_where(regressions, [&](const OpenRegression& regression) {
+    return !regression.tested && (!regression.waived || regression.link == Link::SharedFiles ||
+                                  matches_size(gain, regression));
   });
   Credit credit;
   Gain rest = gain;
-  for (const Debt& debt : debts) {
-    if (!debt.tested || *debt.tested >= debt.remains) continue;
-    if (*debt.tested > 1 && is_same_size(debt.remains, *debt.tested, gain.threshold)) continue;
-    credit.remains[debt.case_id] = *debt.tested;
-    rest.size /= debt.remains / *debt.tested;
+  for (const OpenRegression& regression : regressions) {
+    if (!regression.tested || *regression.tested >= regression.remains) continue;
+    if (*regression.tested > 1 &&
+        is_same_size(regression.remains, *regression.tested, gain.threshold))
+      continue;
+    credit.remains[regression.case_id] = *regression.tested;
+    rest.size /= regression.remains / *regression.tested;
   }
   if (rest.size < 1 + gain.threshold && !credit.remains.empty()) return credit;
 
-  std::ranges::stable_sort(untested, std::greater(), [&](const Debt& debt) {
-    return std::pair(debt.link, fits(rest, debt));
+  std::ranges::stable_sort(untested, std::greater(), [&](const OpenRegression& regression) {
+    return std::pair(regression.link, matches_size(rest, regression));
   });
-  for (const Debt& debt : untested) {
-    if (debt.testable && credit.to_test.size() < kMostRevertTests) {
-      credit.to_test.push_back(debt.case_id);
+  for (const OpenRegression& regression : untested) {
+    if (regression.testable && credit.to_test.size() < kMostRevertTests) {
+      credit.to_test.push_back(regression.case_id);
     }
   }
   if (!credit.to_test.empty()) return credit;

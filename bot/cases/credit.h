@@ -1,8 +1,3 @@
-// Which of the regressions that stand in a series does a gain fix? A pure function.
-//
-// The evidence, strongest first: the gain's diff is a culprit's turned round; its message says that
-// it reverts one; it touches one culprit's files and has a size that fits. Where those leave doubt,
-// a revert test is asked for. Size alone decides only where that test is impossible.
 #pragma once
 
 #include <map>
@@ -10,12 +5,12 @@
 #include <span>
 #include <vector>
 
-#include "bot/domain/series.h"
+#include "bot/model/series.h"
 
 namespace perfsheriff {
 
 // A regression that stands, and what links the gain to it. Sizes are factors above 1.
-struct Debt {
+struct OpenRegression {
   enum class Link { OtherFiles, Unknown, SharedFiles, NamedInRevert, InverseDiff };
 
   Id case_id = 0;
@@ -38,6 +33,6 @@ struct Credit {
   bool undecided = false;        // It fixes something, but nothing tells which.
 };
 
-Credit credit_gain(const Gain& gain, std::span<const Debt> debts);
+Credit credit_gain(const Gain& gain, std::span<const OpenRegression> regressions);
 
 }  // namespace perfsheriff

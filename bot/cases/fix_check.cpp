@@ -6,14 +6,19 @@
 
 #include <fmt/core.h>
 
-#include "bot/cases/attribution.h"
-#include "bot/cases/booking.h"
-#include "bot/cases/life.h"
-#include "bot/domain/version_steps.h"
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
+#include "bot/cases/reconcile.h"
+#include "bot/cases/waivers.h"
+#include "bot/model/case.h"
+#include "bot/report/closing.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
+#include "bot/store/outbox.h"
+#include "bot/store/queues.h"
 #include "bot/store/series.h"
+#include "bot/store/status.h"
 #include "bot/tasks/benches.h"
 #include "core/base/error.h"
 
@@ -38,7 +43,7 @@ bool looks_fixed(Store& store, const LedgerEntry& balance, const Nightly& nightl
   const std::vector<Point> anchor =
       series::points(store, balance.series, {.to = balance.anchor, .count = 1});
   if (anchor.empty() || !anchor[0].value) return true;
-  const Better better = series::numbered(store, balance.series).value().series.better;
+  const Better better = series::find_by_id(store, balance.series).value().series.better;
   const double observed = harm_factor(better, *anchor[0].value, *tonight.back().value);
   // A harness may say "broken" with a zero or a negative value.
   if (*anchor[0].value > 0 && *tonight.back().value <= 0) return false;
@@ -51,7 +56,7 @@ bool looks_fixed(Store& store, const LedgerEntry& balance, const Nightly& nightl
 }
 
 // The factor of the code changes that came after the case's last unaffected build, less its own.
-double others_since(Store& store, const Case& c, Id series, const EntryFilter& is_included) {
+double other_changes_since(Store& store, const Case& c, Id series, const EntryFilter& is_included) {
   const std::vector<LedgerEntry> entries = ledger::of_series(store, series);
   std::int64_t since = c.base.position;
   for (const LedgerEntry& entry : entries) {
@@ -64,9 +69,10 @@ double others_since(Store& store, const Case& c, Id series, const EntryFilter& i
   });
 }
 
-double others_up_to(Store& store, const Case& c, Id series, const Nightly& nightly) {
-  return others_since(store, c, series,
-                      [&](const LedgerEntry& entry) { return entry.position <= nightly.position; });
+double other_changes_up_to(Store& store, const Case& c, Id series, const Nightly& nightly) {
+  return other_changes_since(store, c, series, [&](const LedgerEntry& entry) {
+    return entry.position <= nightly.position;
+  });
 }
 
 bool can_be_verified(const Case& c, const Revision& revision) {
@@ -80,40 +86,42 @@ bool is_from_a_dependency(Store& store, const LedgerEntry& balance) {
   });
 }
 
-void end_wait(Store& store, LedgerEntry balance, const Nightly& nightly, bool move_anchor) {
+void mark_examined(Store& store, LedgerEntry balance, const Nightly& nightly, bool move_anchor) {
   if (balance.due_from <= nightly.position) balance.due_from = 0;
   balance.examined = std::max(balance.examined, nightly.position);
   if (move_anchor && is_ratio(balance.remains)) balance.anchor = nightly.position;
   ledger::save(store, balance);
 }
 
-void start_check_task(const Step& step, Case& c, FixCheck::Stage stage, const Request& request,
-                      std::span<const Target> targets) {
+void start_check_task(const Step& context, Case& c, FixCheck::Stage stage, const Request& request,
+                      std::span<const SeriesThreshold> targets) {
   const std::string& testbed = c.check->testbed;
   c.check->stage = stage;
-  c.check->task = start_task(step, c,
+  c.check->task = start_task(context, c,
                              {.testbed = testbed,
-                              .budget = step.config.bisect.budget,
-                              .benches = narrow_to(every_bench_on(step.config, testbed), targets),
+                              .budget = context.config.bisect.budget,
+                              .cells = narrow_to(every_bench_on(context.config, testbed), targets),
                               .request = request});
-  cases::save(step.store, c);
+  cases::save(context.store, c);
 }
 
-void begin_check(const Step& step, Case c, const std::string& testbed, const Nightly& nightly,
+void begin_check(const Step& context, Case c, const std::string& testbed, const Nightly& nightly,
                  std::span<const LedgerEntry> due) {
   if (c.check || c.state < CaseState::Open) return;
   const bool pointless = c.state == CaseState::Noise || c.state == CaseState::Dismissed ||
                          !can_be_verified(c, nightly.revision);
-  const std::vector<Bench> benches = every_bench_on(step.config, testbed);
+  const std::vector<SuiteCell> cells = every_bench_on(context.config, testbed);
   FixCheck check{.testbed = testbed, .nightly = nightly};
-  std::vector<Target> targets;
+  std::vector<SeriesThreshold> targets;
   for (const LedgerEntry& balance : due) {
-    const SeriesKey key = series::numbered(step.store, balance.series).value().series.key;
+    const SeriesKey key = series::find_by_id(context.store, balance.series).value().series.key;
     const Signal* signal = own_signal(c, key);
-    const auto runs_it = [&](const Bench& bench) { return belongs_to(key, bench.workload); };
-    if (pointless || signal == nullptr || is_from_a_dependency(step.store, balance)) {
-      end_wait(step.store, balance, nightly, true);
-    } else if (std::ranges::any_of(benches, runs_it)) {
+    const auto runs_it = [&](const SuiteCell& suite_cell) {
+      return belongs_to(key, suite_cell.workload);
+    };
+    if (pointless || signal == nullptr || is_from_a_dependency(context.store, balance)) {
+      mark_examined(context.store, balance, nightly, true);
+    } else if (std::ranges::any_of(cells, runs_it)) {
       targets.push_back({signal->series, signal->threshold});
       check.levels.push_back({.series = signal->series});
     }
@@ -121,12 +129,12 @@ void begin_check(const Step& step, Case c, const std::string& testbed, const Nig
   if (targets.empty()) return;
   c.check = std::move(check);
   start_check_task(
-      step, c, FixCheck::Stage::Level,
+      context, c, FixCheck::Stage::Level,
       CompareRequest{last_unaffected(c, nightly.revision), nightly.revision, {targets}}, targets);
 }
 
 // What a check has found for one series.
-struct Audit {
+struct SeriesCheck {
   const Signal* signal = nullptr;
   LedgerEntry balance;
   double others = 1;
@@ -138,108 +146,151 @@ struct Audit {
   }
 };
 
-std::vector<Audit> audits_of(Store& store, Case& c) {
+std::vector<SeriesCheck> evaluate_check(Store& store, Case& c) {
   const FixCheck& check = *c.check;
-  std::vector<Audit> audits;
+  std::vector<SeriesCheck> results;
   for (const Comparison& level : check.levels) {
     const SeriesKey& key = level.series.key;
     const Id series = series::find(store, key).value().id;
     const std::optional<LedgerEntry> balance = ledger::balance(store, c.id, series);
     const Signal* signal = own_signal(c, key);
     if (!balance || signal == nullptr) continue;
-    Audit& audit = audits.emplace_back(Audit{signal, *balance});
+    SeriesCheck& result = results.emplace_back(SeriesCheck{signal, *balance});
     // The ledger may know of a later step by now.
     if (balance->on_branch && balance->position > check.nightly.position) continue;
-    audit.others = others_up_to(store, c, series, check.nightly);
-    audit.remains = measured_remains(*signal, row_for(check.reverted, key));
-    if (!audit.remains) audit.remains = measured_remains(*signal, &level, audit.others);
+    result.others = other_changes_up_to(store, c, series, check.nightly);
+    result.remains = measured_remains(*signal, row_for(check.reverted, key));
+    if (!result.remains) result.remains = measured_remains(*signal, &level, result.others);
   }
-  return audits;
+  return results;
 }
 
 template <class Predicate>
-std::vector<Target> targets_where(std::span<const Audit> audits, Predicate holds) {
-  std::vector<Target> targets;
-  for (const Audit& audit : audits) {
-    if (holds(audit)) targets.push_back({audit.signal->series, audit.signal->threshold});
+std::vector<SeriesThreshold> targets_where(std::span<const SeriesCheck> results, Predicate holds) {
+  std::vector<SeriesThreshold> targets;
+  for (const SeriesCheck& result : results) {
+    if (holds(result)) targets.push_back({result.signal->series, result.signal->threshold});
   }
   return targets;
 }
 
-bool begin_revert_stage(const Step& step, Case& c, std::span<const Audit> audits) {
-  const std::vector<Target> targets = targets_where(audits, [](const Audit& audit) {
-    return is_ratio(audit.balance.remains) && audit.others != 1;
-  });
+bool begin_revert_stage(const Step& context, Case& c, std::span<const SeriesCheck> results) {
+  const std::vector<SeriesThreshold> targets =
+      targets_where(results, [](const SeriesCheck& result) {
+        return is_ratio(result.balance.remains) && result.others != 1;
+      });
   const Revision& nightly = c.check->nightly.revision;
   const std::optional<Revision> reverted = without_culprit(c, nightly);
   if (targets.empty() || !reverted) return false;
-  start_check_task(step, c, FixCheck::Stage::Revert, CompareRequest{*reverted, nightly, {targets}},
-                   targets);
+  start_check_task(context, c, FixCheck::Stage::Revert,
+                   CompareRequest{*reverted, nightly, {targets}}, targets);
   return true;
 }
 
 // Between the nightly and the one before it, if that still had the regression.
-bool begin_search_stage(const Step& step, Case& c, std::span<const Audit> audits) {
-  const auto first = std::ranges::find_if(audits, &Audit::is_better);
-  if (first == audits.end() || !first->balance.on_branch) return false;
+bool begin_search_stage(const Step& context, Case& c, std::span<const SeriesCheck> results) {
+  const auto first = std::ranges::find_if(results, &SeriesCheck::is_better);
+  if (first == results.end() || !first->balance.on_branch) return false;
   const Nightly& nightly = c.check->nightly;
   const std::vector<Point> earlier =
-      series::points(step.store, first->balance.series,
+      series::points(context.store, first->balance.series,
                      {.from = first->balance.position, .to = nightly.position - 1, .count = 1});
   if (earlier.empty()) return false;
-  const std::vector<Target> targets = targets_where(audits, std::mem_fn(&Audit::is_better));
-  start_check_task(step, c, FixCheck::Stage::Search,
-                   BisectRequest{.good = nightlies::get(step.store, earlier[0].nightly).revision,
+  const std::vector<SeriesThreshold> targets =
+      targets_where(results, std::mem_fn(&SeriesCheck::is_better));
+  start_check_task(context, c, FixCheck::Stage::Search,
+                   BisectRequest{.good = nightlies::get(context.store, earlier[0].nightly).revision,
                                  .bad = nightly.revision,
                                  .focus = {targets},
-                                 .confidence = step.config.bisect.confidence,
+                                 .confidence = context.config.bisect.confidence,
                                  .seeks_repair = true},
                    targets);
   return true;
 }
 
-std::optional<Commit> fixing_commit(const Task& task, std::span<const Audit> audits) {
+std::optional<Commit> fixing_commit(const Task& task, std::span<const SeriesCheck> results) {
   const auto* bisection = task.answer ? std::get_if<Bisection>(&*task.answer) : nullptr;
   if (bisection == nullptr) return std::nullopt;
   std::vector<Culprit> found = bisection->culprits;
   std::erase_if(found, [&](const Culprit& culprit) {
-    return std::ranges::none_of(audits, [&](const Audit& audit) {
-      const Comparison* effect = row_for(culprit.effects, audit.signal->series.key);
-      return audit.is_better() && effect != nullptr && harm_factor(*effect) < 1 &&
-             is_ratio(harm_factor(*effect)) == is_ratio(audit.balance.remains);
+    return std::ranges::none_of(results, [&](const SeriesCheck& result) {
+      const Comparison* effect = row_for(culprit.effects, result.signal->series.key);
+      return result.is_better() && effect != nullptr && harm_factor(*effect) < 1 &&
+             is_ratio(harm_factor(*effect)) == is_ratio(result.balance.remains);
     });
   });
   if (found.size() != 1 || found[0].commits.size() != 1 || !found[0].repository.empty()) return {};
   return found[0].commits[0];
 }
 
-void end_check(const Step& step, Case& c, std::span<const Audit> audits, const Task& task) {
+void end_check(const Step& context, Case& c, std::span<const SeriesCheck> results,
+               const Task& task) {
   const Nightly nightly = std::exchange(c.check, std::nullopt)->nightly;
-  const Fix fix{nightly.revision, fixing_commit(task, audits)};
+  const Fix fix{nightly.revision, fixing_commit(task, results)};
   const LedgerEntry found{.cause = fix.commit ? fix.commit->sha : "",
                           .nightly = nightly.id,
                           .position = nightly.position};
   bool progress = false;
-  for (Audit audit : audits) {
+  for (SeriesCheck result : results) {
     // What the issue said last. It is less than the balance if a force-push put a fix in doubt.
     const double shown =
-        c.state == CaseState::Fixed ? 1 : audit.signal->remains.value_or(audit.balance.remains);
-    const bool measured = audit.remains.has_value();
-    if (!measured) audit.remains = shown;
-    if (audit.is_better()) {
-      ledger::add(step.store, fix_of(audit.balance, found, *audit.remains));
-      audit.balance = ledger::balance(step.store, c.id, audit.balance.series).value();
-      if (*audit.remains < shown) own_signal(c, audit.signal->series.key)->fix.reset();
-      progress |= *audit.remains < shown;
+        c.state == CaseState::Fixed ? 1 : result.signal->remains.value_or(result.balance.remains);
+    const bool measured = result.remains.has_value();
+    if (!measured) result.remains = shown;
+    if (result.is_better()) {
+      ledger::add(context.store, make_fix_entry(result.balance, found, *result.remains));
+      result.balance = ledger::balance(context.store, c.id, result.balance.series).value();
+      if (*result.remains < shown) own_signal(c, result.signal->series.key)->fix.reset();
+      progress |= *result.remains < shown;
     }
-    end_wait(step.store, audit.balance, nightly, measured || task.answer.has_value());
+    mark_examined(context.store, result.balance, nightly, measured || task.answer.has_value());
   }
-  if (progress) return settle_fix(step, c, fix);
+  if (progress) return apply_fix(context, c, fix);
   const std::string news = fmt::format("measured again at {}", label_of(nightly.revision));
   // A person may have reopened a case of which nothing stands.
-  if (is_closed(c)) return settle(step, c, news);
-  read_ledger(step.store, c);
-  note(step, c, news + ": no more of it is fixed");
+  if (is_closed(c)) return apply_ledger_state(context, c, news);
+  read_ledger(context.store, c);
+  add_to_timeline(context, c, news + ": no more of it is fixed");
+}
+
+// Whether the newest nightly can hold a fix that was merged when the issue was closed.
+bool has_build_since(const Step& context, const FixClaim& claim) {
+  const bool git = context.config.nightly.source == SourceKind::Git;
+  const std::optional<StatusEntry> entry = status_entries::find(
+      context.store, git ? StatusEntry::Name::GoodPoll : StatusEntry::Name::NewBuild);
+  // GitHub's times are whole seconds.
+  return entry && entry->time >= std::min<Time>(claim.closed_at + 1s, claim.heard_at);
+}
+
+void schedule_claim(const Step& context, Case c) {
+  if (c.claim->stage != FixClaim::Stage::AwaitingBuild || !has_build_since(context, *c.claim))
+    return;
+  ledger::require_check(context.store, c.id, nightlies::latest(context.store, 1).at(0).position);
+  c.claim->stage = FixClaim::Stage::Checking;
+  cases::save(context.store, c);
+}
+
+void resolve_claim(const Step& context, Case c) {
+  const auto is_due = [](const LedgerEntry& balance) {
+    return balance.stands() && balance.due_from != 0;
+  };
+  if (c.claim->stage != FixClaim::Stage::Checking || c.check ||
+      std::ranges::any_of(ledger::balances(context.store, c.id), is_due)) {
+    return;
+  }
+  if (ledger::balances(context.store, c.id).empty()) {  // As for builds that differ by chance.
+    return accept_case(context, c, std::string(c.claim->who),
+                       "closed as completed, which cannot be measured");
+  }
+  if (read_ledger(context.store, c) != CaseState::Open) {
+    return apply_ledger_state(context, c,
+                              fmt::format("{} closed it, and nothing of it stands", c.claim->who));
+  }
+  c.claim->stage = FixClaim::Stage::Refuted;
+  outbox::add(context.store, {.kind = Message::Kind::Comment,
+                              .case_id = c.id,
+                              .text = render_refutation(c, context.config)});
+  add_to_timeline(context, c, "the regression still stands, so its issue is reopened");
 }
 
 }  // namespace
@@ -267,54 +318,73 @@ std::optional<double> measured_remains(const Signal& regression, const Compariso
   return verdict == Verdict::Regressed ? std::nullopt : std::optional(1.0);
 }
 
-void settle_fix(const Step& step, Case& c, const Fix& fix) {
+void apply_fix(const Step& context, Case& c, const Fix& fix) {
   c.fix = fix;
-  const bool whole = read_ledger(step.store, c) == CaseState::Fixed;
-  settle(step, c,
-         fmt::format("{} {}{}", label_of(fix.revision),
-                     whole ? "no longer has the regression" : "has a part of it fixed",
-                     fix.commit ? ", since " + short_sha(fix.commit->sha) : ""));
+  const bool whole = read_ledger(context.store, c) == CaseState::Fixed;
+  apply_ledger_state(context, c,
+                     fmt::format("{} {}{}", label_of(fix.revision),
+                                 whole ? "no longer has the regression" : "has a part of it fixed",
+                                 fix.commit ? ", since " + short_sha(fix.commit->sha) : ""));
 }
 
-void look_for_fixes(const Step& step, const std::string& testbed, const std::set<Id>& busy) {
-  const std::optional<Nightly> nightly = nightlies::last_measured(step.store, testbed);
+void look_for_fixes(const Step& context, const std::string& testbed, const std::set<Id>& busy) {
+  const std::optional<Nightly> nightly = nightlies::last_measured(context.store, testbed);
   if (!nightly) return;
   std::map<Id, std::vector<LedgerEntry>> due;
-  for (LedgerEntry& balance : ledger::unexamined(step.store, testbed, nightly->position)) {
+  for (LedgerEntry& balance : ledger::unexamined(context.store, testbed, nightly->position)) {
     if (busy.contains(balance.series)) continue;
     if (balance.on_branch && balance.position > nightly->position) continue;
     if (balance.examined < nightly->position) {
-      if (balance.due_from == 0 && looks_fixed(step.store, balance, *nightly)) {
+      if (balance.due_from == 0 && looks_fixed(context.store, balance, *nightly)) {
         balance.due_from = nightly->position;
       }
       balance.examined = nightly->position;
-      ledger::save(step.store, balance);
+      ledger::save(context.store, balance);
     }
     if (balance.due_from != 0 && balance.due_from <= nightly->position) {
       due[balance.case_id].push_back(balance);
     }
   }
   for (const auto& [id, balances] : due) {
-    begin_check(step, cases::get(step.store, id), testbed, *nightly, balances);
+    begin_check(context, cases::get(context.store, id), testbed, *nightly, balances);
   }
 }
 
-void go_on_checking(const Step& step, Case& c, const Task& task) {
+void continue_fix_check(const Step& context, Case& c, const Task& task) {
   FixCheck& check = *c.check;
   const FixCheck::Stage stage = check.stage;
-  if (!nightlies::get(step.store, check.nightly.id).on_branch) {
+  if (!nightlies::get(context.store, check.nightly.id).on_branch) {
     c.check.reset();  // It stays due, for the new history.
-    return cases::save(step.store, c);
+    return cases::save(context.store, c);
   }
   if (const auto* answer = task.answer ? std::get_if<CompareAnswer>(&*task.answer) : nullptr) {
     (stage == FixCheck::Stage::Level ? check.levels : check.reverted) = answer->rows;
   }
-  const std::vector<Audit> audits = audits_of(step.store, c);
+  const std::vector<SeriesCheck> results = evaluate_check(context.store, c);
   if (task.state != TaskState::Cancelled) {
-    if (stage < FixCheck::Stage::Revert && begin_revert_stage(step, c, audits)) return;
-    if (stage < FixCheck::Stage::Search && begin_search_stage(step, c, audits)) return;
+    if (stage < FixCheck::Stage::Revert && begin_revert_stage(context, c, results)) return;
+    if (stage < FixCheck::Stage::Search && begin_search_stage(context, c, results)) return;
   }
-  end_check(step, c, audits, task);
+  end_check(context, c, results, task);
+}
+
+void record_claim(const Step& context, Case& c, const std::string& who, Time closed_at) {
+  if (c.claim && c.claim->closed_at == closed_at) return;
+  c.claim = FixClaim{.who = who, .closed_at = closed_at, .heard_at = context.now};
+  add_to_timeline(context, c,
+                  who + " closed its issue as completed; that is checked on the next build");
+  if (!context.config.nightly.at) inbox::add_once(context.store, {.kind = Event::Kind::PollWanted});
+  request_review(context.store);
+}
+
+void schedule_claim_checks(const Step& context) {
+  for (const Id id : cases::claimed(context.store))
+    schedule_claim(context, cases::get(context.store, id));
+}
+
+void resolve_claims(const Step& context) {
+  for (const Id id : cases::claimed(context.store))
+    resolve_claim(context, cases::get(context.store, id));
 }
 
 std::string testbed_to_verify(const Case& c) {
@@ -341,16 +411,16 @@ CompareRequest verify_request(const Case& c, const Revision& revision, const std
   return request;
 }
 
-bool shows_fix(const Step& step, Case& c, std::span<const Comparison> rows,
+bool shows_fix(const Step& context, Case& c, std::span<const Comparison> rows,
                const std::function<bool(const Nightly&)>& holds) {
   const auto is_held = [&](const LedgerEntry& entry) {
-    return holds(nightlies::get(step.store, entry.nightly));
+    return holds(nightlies::get(context.store, entry.nightly));
   };
   return !rows.empty() && std::ranges::all_of(rows, [&](const Comparison& row) {
     const Signal* signal = own_signal(c, row.series.key);
-    const std::optional<StoredSeries> stored = series::find(step.store, row.series.key);
+    const std::optional<StoredSeries> stored = series::find(context.store, row.series.key);
     if (signal == nullptr || !signal->worse || !stored) return false;
-    double others = others_since(step.store, c, stored->id, is_held);
+    double others = other_changes_since(context.store, c, stored->id, is_held);
     // The old commit is built with today's dependency too, so a fix must be faster by that much.
     if (has_verdict(c, BisectVerdict::Dependency) && is_ratio(harm_factor(*signal->rerun))) {
       others /= harm_factor(*signal->rerun);
@@ -359,22 +429,22 @@ bool shows_fix(const Step& step, Case& c, std::span<const Comparison> rows,
   });
 }
 
-void book_verified_fix(const Step& step, Case& c, const Revision& revision,
+void book_verified_fix(const Step& context, Case& c, const Revision& revision,
                        std::span<const Comparison> rows) {
-  stop_work_on(step, c);
-  book_own_steps(step.store, c);
-  const Nightly newest = nightlies::latest(step.store, 1).at(0);
+  stop_work_on(context, c);
+  book_own_steps(context.store, c);
+  const Nightly newest = nightlies::latest(context.store, 1).at(0);
   for (const Comparison& row : rows) {
-    const Id series = series::find(step.store, row.series.key).value().id;
-    const std::optional<LedgerEntry> balance = ledger::balance(step.store, c.id, series);
+    const Id series = series::find(context.store, row.series.key).value().id;
+    const std::optional<LedgerEntry> balance = ledger::balance(context.store, c.id, series);
     if (!balance || !balance->stands()) continue;
-    ledger::add(step.store,
-                fix_of(*balance, {.nightly = newest.id, .position = newest.position}, 1));
+    ledger::add(context.store,
+                make_fix_entry(*balance, {.nightly = newest.id, .position = newest.position}, 1));
   }
   c.fix = Fix{revision};
-  const CaseState state = read_ledger(step.store, c);
+  const CaseState state = read_ledger(context.store, c);
   if (state != CaseState::Open) c.claim.reset();
-  move_to(step, c, state,
+  move_to(context, c, state,
           fmt::format("{} no longer has the regression{}", label_of(revision),
                       state == CaseState::Fixed ? "" : " on " + rows.front().series.key.testbed));
 }

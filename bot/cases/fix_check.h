@@ -1,10 +1,3 @@
-// Most fixes are steps of their own, which are found, bisected and credited like any change
-// (bot/cases/attribution.h). A check catches the rest: a fix that is too small or too gradual to be
-// raised, a benchmark that works again, a force-push, and a person's claim.
-//
-// It runs a nightly beside the case's last unaffected build, and divides out the steps that the
-// ledger books to others. If there are any, it also runs the nightly beside itself with the culprit
-// reverted, which needs no such arithmetic, and believes that where the revert applies.
 #pragma once
 
 #include <functional>
@@ -13,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "bot/domain/case.h"
-#include "bot/domain/task.h"
+#include "bot/model/case.h"
+#include "bot/model/task.h"
 #include "bot/tasks/step.h"
 
 namespace perfsheriff {
@@ -27,12 +20,18 @@ std::optional<double> measured_remains(const Signal& regression, const Compariso
                                        double others = 1);
 
 // Notes the fix, whose steps are booked, and closes the case if nothing else stands.
-void settle_fix(const Step& step, Case& c, const Fix& fix);
+void apply_fix(const Step& context, Case& c, const Fix& fix);
 
 // Starts a check for each case that is due for one on the testbed, or whose series look better
 // than the ledger says. The series in `busy` have a change that is not booked yet, and wait.
-void look_for_fixes(const Step& step, const std::string& testbed, const std::set<Id>& busy);
-void go_on_checking(const Step& step, Case& c, const Task& task);
+void look_for_fixes(const Step& context, const std::string& testbed, const std::set<Id>& busy);
+void continue_fix_check(const Step& context, Case& c, const Task& task);
+
+// Takes a closing as completed for a claim, which is verified on the next build. The issue is
+// reopened with the figures if the claim is untrue.
+void record_claim(const Step& context, Case& c, const std::string& who, Time closed_at);
+void schedule_claim_checks(const Step& context);
+void resolve_claims(const Step& context);
 
 // For `/perf verify`: the first testbed on which any of it stands.
 std::string testbed_to_verify(const Case& c);
@@ -41,10 +40,10 @@ std::string testbed_to_verify(const Case& c);
 CompareRequest verify_request(const Case& c, const Revision& revision, const std::string& testbed);
 // Whether nothing remains of any of them. `holds` says whether the measured build has a nightly's
 // changes in it.
-bool shows_fix(const Step& step, Case& c, std::span<const Comparison> rows,
+bool shows_fix(const Step& context, Case& c, std::span<const Comparison> rows,
                const std::function<bool(const Nightly&)>& holds);
 // Books the fix that those rows have shown, and posts no comment of its own.
-void book_verified_fix(const Step& step, Case& c, const Revision& revision,
+void book_verified_fix(const Step& context, Case& c, const Revision& revision,
                        std::span<const Comparison> rows);
 
 }  // namespace perfsheriff

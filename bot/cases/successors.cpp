@@ -6,11 +6,10 @@
 
 #include <fmt/core.h>
 
-#include "bot/cases/booking.h"
-#include "bot/cases/history.h"
-#include "bot/cases/life.h"
-#include "bot/cases/night.h"
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
 #include "bot/store/cases.h"
+#include "bot/store/history.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 #include "bot/tasks/benches.h"
@@ -24,25 +23,25 @@ bool agree_on_shared_axes(const Cell& one, const Cell& other) {
   });
 }
 
-class Succession {
+class SeriesMover {
  public:
-  explicit Succession(const Step& step) : step_(step), store_(step.store) {
-    for (const TestbedConfig& testbed : step.config.testbeds) {
-      const std::vector<Bench> benches = benches_on(step.config, testbed.name);
-      if (benches.empty()) continue;
-      for (const Bench& bench : benches) {
-        cells_.insert({testbed.name, bench.workload.suite, bench.workload.cell});
+  explicit SeriesMover(const Step& context) : context_(context), store_(context.store) {
+    for (const TestbedConfig& testbed : context.config.testbeds) {
+      const std::vector<SuiteCell> cells = benches_on(context.config, testbed.name);
+      if (cells.empty()) continue;
+      for (const SuiteCell& suite_cell : cells) {
+        cells_.insert({testbed.name, suite_cell.workload.suite, suite_cell.workload.cell});
       }
       const std::optional<Nightly> last = nightlies::last_measured(store_, testbed.name);
       const auto night = last ? nightlies::night(store_, last->id, testbed.name) : std::nullopt;
-      all_measured_ &= night && night->plan == plan_of(benches) && night->problem.empty();
+      all_measured_ &= night && night->plan == plan_hash(cells) && night->problem.empty();
     }
   }
 
   void run() {
-    for (const Id id : ledger::series_in_debt(store_)) {
+    for (const Id id : ledger::regressed_series(store_)) {
       const std::vector<Point> last = series::points(store_, id, {.count = 1});
-      const Series series = series::numbered(store_, id).value().series;
+      const Series series = series::find_by_id(store_, id).value().series;
       if (!is_configured(series.key) || last.empty() || !last[0].value) follow({id, series});
     }
     for (auto& [id, c] : changed_) save(c);
@@ -54,7 +53,7 @@ class Succession {
   }
 
   const std::vector<WatchedSeries>& watched() {
-    if (!watched_) watched_ = watched_series(step_.config, series::all(store_));
+    if (!watched_) watched_ = watched_series(context_.config, series::all(store_));
     return *watched_;
   }
 
@@ -114,7 +113,7 @@ class Succession {
 
   static void move_signal(Case& c, const Signal old, std::span<const StoredSeries> successors) {
     if (successors.empty()) {
-      own_signal(c, old.series.key)->cause = Cause::Benchmark;
+      own_signal(c, old.series.key)->cause = SignalCause::Benchmark;
       return;
     }
     const auto is_old = [&](const auto& row) { return row.series.key == old.series.key; };
@@ -154,19 +153,20 @@ class Succession {
   }
 
   void save(Case& c) {
-    if (c.check) stop_work_on(step_, c);
+    if (c.check) stop_work_on(context_, c);
     if (!own_regressions(c).empty()) {
-      settle(step_, c, "some of its series are no longer measured, or have other names now");
+      apply_ledger_state(context_, c,
+                         "some of its series are no longer measured, or have other names now");
     } else if (is_closed(c)) {
-      note(step_, c, "its series are no longer measured");
+      add_to_timeline(context_, c, "its series are no longer measured");
     } else {
-      stop_work_on(step_, c);
-      dismiss(step_, c, Dismissal::BenchmarkChanged,
+      stop_work_on(context_, c);
+      dismiss(context_, c, Dismissal::BenchmarkChanged,
               "the configuration no longer measures its series, or renames or ignores them");
     }
   }
 
-  const Step& step_;
+  const Step& context_;
   Store& store_;
   std::set<std::tuple<std::string, std::string, Cell>> cells_;  // With their testbed and suite.
   bool all_measured_ = true;  // Whether each testbed has had a good night as it is configured now.
@@ -176,6 +176,6 @@ class Succession {
 
 }  // namespace
 
-void follow_successors(const Step& step) { Succession(step).run(); }
+void move_cases_to_successors(const Step& context) { SeriesMover(context).run(); }
 
 }  // namespace perfsheriff

@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "bot/store/database.h"
-#include "bot/store/marks.h"
-#include "bot/store/migrations.h"
-#include "bot/store/state_folder.h"
+#include "bot/store/status.h"
+#include "bot/store/store.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 
@@ -57,15 +56,15 @@ void flush(const fs::path& path) {
 }
 
 // A file beside its place, which is removed unless it is moved there.
-class Draft {
+class TemporaryFile {
  public:
-  explicit Draft(const fs::path& place)
+  explicit TemporaryFile(const fs::path& place)
       : place_(fs::absolute(place)), path_(fmt::format("{}.draft-{}", place_.string(), getpid())) {
     remove();
   }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { remove(); }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() { remove(); }
 
   const fs::path& path() const { return path_; }
 
@@ -155,19 +154,19 @@ void back_up_store(const fs::path& state_dir, const fs::path& file) {
                        "Name the state folder with state_dir or --state-dir");
   }
   check_destination(file, store);
-  const Draft draft(file);
+  const TemporaryFile temporary(file);
   // No more people may read it than could read what it replaces, or else the store.
-  write_file(draft.path(), "");
-  fs::permissions(draft.path(), fs::status(fs::exists(file) ? file : store).permissions() |
-                                    fs::perms::owner_write);
+  write_file(temporary.path(), "");
+  fs::permissions(temporary.path(), fs::status(fs::exists(file) ? file : store).permissions() |
+                                        fs::perms::owner_write);
   {
     Database source(store);
     check_format(source, store);
-    source.write("VACUUM INTO ?", {draft.path().string()});
-    Database copy(draft.path());
+    source.write("VACUUM INTO ?", {temporary.path().string()});
+    Database copy(temporary.path());
     make_ready(copy);
   }
-  draft.move_into_place();
+  temporary.move_into_place();
 }
 
 std::optional<fs::path> restore_store(const fs::path& file, const fs::path& state_dir, Time now) {
@@ -181,15 +180,15 @@ std::optional<fs::path> restore_store(const fs::path& file, const fs::path& stat
                        "Make a backup of it with `perfsheriff backup`, and restore that");
   }
   const fs::path store = store_file_in(state_dir);
-  const Draft draft(store);
-  fs::copy_file(file, draft.path());
-  fs::permissions(draft.path(), fs::perms::owner_write, fs::perm_options::add);
-  check_backup(draft.path(), file);
+  const TemporaryFile temporary(store);
+  fs::copy_file(file, temporary.path());
+  fs::permissions(temporary.path(), fs::perms::owner_write, fs::perm_options::add);
+  check_backup(temporary.path(), file);
   // Each format has this table, and the copy is not migrated here.
-  Database(draft.path())
-      .write("INSERT OR REPLACE INTO marks VALUES (?, ?, '')", {Mark::Name::Restored, now});
+  Database(temporary.path())
+      .write("INSERT OR REPLACE INTO marks VALUES (?, ?, '')", {StatusEntry::Name::Restored, now});
   std::optional<fs::path> replaced = set_aside(store);
-  draft.move_into_place();
+  temporary.move_into_place();
   return replaced;
 }
 

@@ -1,4 +1,3 @@
-// A backup is one plain SQLite file, and a store as it is.
 #pragma once
 
 #include <filesystem>

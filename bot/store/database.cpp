@@ -52,20 +52,20 @@ bool Row::skip_null() {
 }
 
 struct Database::Connection {
-  enum class Writing { Alone, Due, Begun };
+  enum class Writing { Autocommit, Deferred, Begun };
 
   std::filesystem::path file;
   SQLite::Database sqlite;
   // A statement is taken out while it runs, so one that is nested in itself gets a second copy.
   std::multimap<std::string, SQLite::Statement, std::less<>> idle;
-  Writing writing = Writing::Alone;
+  Writing writing = Writing::Autocommit;
   // SQLite may have rolled the transaction back. Were a caller to catch that and go on, the rest of
   // its writes would be committed without the first.
-  std::optional<Error> doom;
+  std::optional<Error> fatal_error;
 
   Error fail(const SQLite::Exception& exception) {
     Error error = translate(exception, file);
-    if (writing != Writing::Alone) doom = error;
+    if (writing != Writing::Autocommit) fatal_error = error;
     return error;
   }
 };
@@ -107,7 +107,7 @@ void Database::each(std::string_view sql, Parameters parameters,
 }
 
 int Database::write(std::string_view sql, Parameters parameters) {
-  begin_if_due();
+  begin_if_deferred();
   each(sql, parameters, [](Row&) {});
   return sqlite3_changes(connection_->sqlite.getHandle());
 }
@@ -125,17 +125,18 @@ void Database::run_script(const std::string& sql) {
   }
 }
 
-void Database::begin_if_due() {
-  if (connection_->doom) throw Error(*connection_->doom);
-  if (connection_->writing != Connection::Writing::Due) return;
+void Database::begin_if_deferred() {
+  if (connection_->fatal_error) throw Error(*connection_->fatal_error);
+  if (connection_->writing != Connection::Writing::Deferred) return;
   run_script("BEGIN IMMEDIATE");
   connection_->writing = Connection::Writing::Begun;
 }
 
 Transaction::Transaction(Database& database) : database_(database) {
   auto& writing = database_.connection_->writing;
-  if (writing != Database::Connection::Writing::Alone) throw give_up("transactions cannot nest");
-  writing = Database::Connection::Writing::Due;
+  if (writing != Database::Connection::Writing::Autocommit)
+    throw give_up("transactions cannot nest");
+  writing = Database::Connection::Writing::Deferred;
 }
 
 Transaction::~Transaction() {
@@ -144,15 +145,15 @@ Transaction::~Transaction() {
     // This fails only where SQLite has rolled back already.
     sqlite3_exec(connection.sqlite.getHandle(), "ROLLBACK", nullptr, nullptr, nullptr);
   }
-  connection.writing = Database::Connection::Writing::Alone;
-  connection.doom.reset();
+  connection.writing = Database::Connection::Writing::Autocommit;
+  connection.fatal_error.reset();
 }
 
 void Transaction::commit() {
-  if (const auto& doom = database_.connection_->doom) throw Error(*doom);
+  if (const auto& fatal_error = database_.connection_->fatal_error) throw Error(*fatal_error);
   auto& writing = database_.connection_->writing;
   if (writing == Database::Connection::Writing::Begun) database_.run_script("COMMIT");
-  writing = Database::Connection::Writing::Alone;
+  writing = Database::Connection::Writing::Autocommit;
 }
 
 }  // namespace perfsheriff

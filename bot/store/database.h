@@ -1,4 +1,3 @@
-// One connection to the store's SQLite file. Each thread has its own.
 #pragma once
 
 #include <cstdint>
@@ -100,7 +99,7 @@ class Database {
   friend class Transaction;
   struct Connection;
 
-  void begin_if_due();
+  void begin_if_deferred();
 
   std::unique_ptr<Connection> connection_;
 };
@@ -115,7 +114,7 @@ class Transaction {
   ~Transaction();
 
   // Takes the write lock now, for reads that must still hold when the writes happen.
-  void lock() { database_.begin_if_due(); }
+  void lock() { database_.begin_if_deferred(); }
   void commit();
 
  private:

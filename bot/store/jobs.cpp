@@ -1,11 +1,25 @@
 #include "bot/store/jobs.h"
 
-#include "bot/domain/task.h"
-#include "bot/store/inbox.h"
+#include <fmt/core.h>
+
+#include "bot/model/task.h"
+#include "bot/store/queues.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
 
 namespace perfsheriff::jobs {
+namespace {
+
+// A test for NULL in the SQL would keep it from using an index. Each clause names its parameter
+// either way, since all are bound.
+std::string from_clause(const Filter& filter) {
+  return fmt::format(
+      "FROM jobs JOIN tasks ON tasks.id = task WHERE {} AND {} AND {}",
+      filter.id ? "jobs.id = ?1" : "?1 IS NULL", filter.state ? "jobs.state = ?2" : "?2 IS NULL",
+      filter.owner ? "owner_kind = ?3 AND owner_id = ?4" : "?3 NOTNULL AND ?4 NOTNULL");
+}
+
+}  // namespace
 
 void add(Store& store, Id task, std::string_view label, const Job& job, const Retry& delay) {
   // The random part keeps a new store from taking an old job's folder for its own.
@@ -29,22 +43,22 @@ Job content(Store& store, Id id) {
   return *std::move(found);
 }
 
-std::vector<Ticket> unfinished(Store& store) {
+std::vector<QueueEntry> unfinished(Store& store) {
   return store.all(
       "SELECT jobs.id, name, task, testbed, jobs.state, tasks.state = 'active' AND NOT paused,"
       " attempts, not_before, started_at, priority = ? FROM jobs JOIN tasks ON tasks.id = task"
       " WHERE jobs.state IN ('queued', 'running') ORDER BY priority, task",
       {static_cast<int>(Priority::Nightly)}, [](Row& row) {
-        return Ticket{.id = row.integer(),
-                      .name = row.text(),
-                      .task = row.integer(),
-                      .testbed = row.text(),
-                      .state = row.named<State>(),
-                      .wanted = row.flag(),
-                      .attempts = row.count(),
-                      .not_before = row.time(),
-                      .started_at = row.maybe(&Row::time),
-                      .of_nightly = row.flag()};
+        return QueueEntry{.id = row.integer(),
+                          .name = row.text(),
+                          .task = row.integer(),
+                          .testbed = row.text(),
+                          .state = row.named<State>(),
+                          .wanted = row.flag(),
+                          .attempts = row.count(),
+                          .not_before = row.time(),
+                          .started_at = row.maybe(&Row::time),
+                          .of_nightly = row.flag()};
       });
 }
 
@@ -55,14 +69,14 @@ bool any_unfinished(Store& store, Id task) {
       .has_value();
 }
 
-int steps_ahead_of(Store& store, const Ticket& ticket) {
+int tasks_ahead_of(Store& store, const QueueEntry& entry) {
   return store
       .one(
           "SELECT count(DISTINCT subject) FROM inbox JOIN tasks other ON other.id = subject"
           " JOIN tasks own ON own.id = ?"
           " WHERE inbox.kind = 'task_ready' AND inbox.attempts = 0 AND other.testbed = own.testbed"
           " AND (other.priority, other.id) < (own.priority, own.id)",
-          {ticket.task}, &Row::count)
+          {entry.task}, &Row::count)
       .value();
 }
 
@@ -102,10 +116,10 @@ void mark_running(Store& store, Id id, Time now) {
   store.write("UPDATE jobs SET state = 'running', started_at = ? WHERE id = ?", {now, id});
 }
 
-void finish(Store& store, const Ticket& ticket, const JobResult& result) {
+void finish(Store& store, const QueueEntry& entry, const JobResult& result) {
   store.write("UPDATE jobs SET state = 'done', failure = '', result = ? WHERE id = ?",
-              {encode(result), ticket.id});
-  inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = ticket.task});
+              {encode(result), entry.id});
+  inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = entry.task});
 }
 
 void count_failure(Store& store, Id id, const Retry& retry) {
@@ -134,6 +148,33 @@ void end_delays(Store& store, std::string_view testbed) {
 
 void drop_queued(Store& store, Id task) {
   store.write("UPDATE jobs SET state = 'dropped' WHERE task = ? AND state = 'queued'", {task});
+}
+
+std::vector<Summary> list(Store& store, const Filter& filter, std::size_t count, std::size_t skip) {
+  const Owner owner = filter.owner.value_or(Owner());
+  return store.all(
+      fmt::format("SELECT jobs.id, name, task, kind, owner_kind, owner_id, testbed, jobs.state,"
+                  " attempts, started_at, jobs.failure {} ORDER BY jobs.id DESC LIMIT ?5 OFFSET ?6",
+                  from_clause(filter)),
+      {filter.id, filter.state, owner.kind, owner.id, count, skip}, [](Row& row) {
+        return Summary{.id = row.integer(),
+                       .name = row.text(),
+                       .task = row.integer(),
+                       .task_kind = row.text(),
+                       .owner = {row.named<Owner::Kind>(), row.integer()},
+                       .testbed = row.text(),
+                       .state = row.named<State>(),
+                       .attempts = row.count(),
+                       .started_at = row.maybe(&Row::time),
+                       .failure = row.text()};
+      });
+}
+
+std::size_t count(Store& store, const Filter& filter) {
+  const Owner owner = filter.owner.value_or(Owner());
+  const auto found = store.one("SELECT count(*) " + from_clause(filter),
+                               {filter.id, filter.state, owner.kind, owner.id}, &Row::count);
+  return static_cast<std::size_t>(found.value());
 }
 
 }  // namespace perfsheriff::jobs

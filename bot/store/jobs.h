@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "bot/domain/series.h"
+#include "bot/model/series.h"
+#include "bot/model/task.h"
 #include "bot/store/store.h"
 #include "core/model/job.h"
 #include "core/model/job_result.h"
@@ -16,7 +18,7 @@ enum class State { Queued, Running, Done, Dropped };
 constexpr auto names_of(State) { return names("queued", "running", "done", "dropped"); }
 
 // A job that is queued or running, without its content.
-struct Ticket {
+struct QueueEntry {
   Id id = 0;
   std::string name;  // Job::id.
   Id task = 0;
@@ -39,10 +41,10 @@ struct Finished {
 void add(Store& store, Id task, std::string_view label, const Job& job, const Retry& delay = {});
 Job content(Store& store, Id id);
 // In the order in which they get a machine.
-std::vector<Ticket> unfinished(Store& store);
+std::vector<QueueEntry> unfinished(Store& store);
 bool any_unfinished(Store& store, Id task);
 // How many more urgent tasks on its testbed are between two jobs, and about to ask for the next.
-int steps_ahead_of(Store& store, const Ticket& ticket);
+int tasks_ahead_of(Store& store, const QueueEntry& entry);
 // Whether a task on the testbed that is less urgent than a nightly is between two jobs.
 bool case_is_between_jobs(Store& store, std::string_view testbed);
 bool any_started(Store& store, Id task);
@@ -53,7 +55,7 @@ std::vector<std::string> needed_builds(Store& store);
 
 void mark_running(Store& store, Id id, Time now);
 // Stores the result, and has the next step look at the task.
-void finish(Store& store, const Ticket& ticket, const JobResult& result);
+void finish(Store& store, const QueueEntry& entry, const JobResult& result);
 void count_failure(Store& store, Id id, const Retry& retry);
 // Counts the failure, and withdraws it.
 void postpone(Store& store, Id id, const Retry& retry);
@@ -62,5 +64,30 @@ void withdraw(Store& store, Id id);
 // Makes the testbed's queued jobs due.
 void end_delays(Store& store, std::string_view testbed);
 void drop_queued(Store& store, Id task);
+
+struct Summary {
+  Id id = 0;
+  std::string name;  // Job::id, which names its folder.
+  Id task = 0;
+  std::string task_kind;
+  Owner owner;
+  std::string testbed;
+  State state = State::Queued;
+  int attempts = 0;
+  std::optional<Time> started_at;
+  std::string failure;  // Of its last try.
+};
+
+// All that are set must hold.
+struct Filter {
+  std::optional<Id> id;
+  std::optional<State> state;
+  std::optional<Owner> owner;
+};
+
+// Newest first.
+std::vector<Summary> list(Store& store, const Filter& filter, std::size_t count,
+                          std::size_t skip = 0);
+std::size_t count(Store& store, const Filter& filter);
 
 }  // namespace perfsheriff::jobs

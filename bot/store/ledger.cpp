@@ -71,7 +71,7 @@ std::vector<LedgerEntry> unexamined(Store& store, std::string_view testbed, std:
                 {testbed, position});
 }
 
-std::vector<Id> series_in_debt(Store& store) {
+std::vector<Id> regressed_series(Store& store) {
   return store.all(
       std::string("SELECT DISTINCT series FROM ledger WHERE remains > 1 AND ") + kIsBalance, {},
       &Row::integer);

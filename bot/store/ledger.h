@@ -1,4 +1,3 @@
-// The ledger's table (bot/domain/ledger.h). All lists are in the order in which they were booked.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bot/domain/ledger.h"
+#include "bot/model/ledger.h"
 #include "bot/store/store.h"
 
 namespace perfsheriff::ledger {
@@ -24,7 +23,7 @@ std::vector<LedgerEntry> balances(Store& store, Id case_id);
 // All on the testbed that stand, and that are due or have not been held against that position.
 std::vector<LedgerEntry> unexamined(Store& store, std::string_view testbed, std::int64_t position);
 // The series in which any regression stands.
-std::vector<Id> series_in_debt(Store& store);
+std::vector<Id> regressed_series(Store& store);
 
 // Has what stands of a case measured at the first nightly from `position` on.
 void require_check(Store& store, Id case_id, std::int64_t position);

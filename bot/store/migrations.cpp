@@ -1,7 +1,6 @@
-#include "bot/store/migrations.h"
-
 #include <array>
 
+#include "bot/store/store.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 

@@ -2,8 +2,13 @@
 
 #include "core/base/codec.h"
 #include "core/base/error.h"
+#include "core/base/hash.h"
 
-namespace perfsheriff::nightlies {
+namespace perfsheriff {
+
+std::string plan_hash(const std::vector<SuiteCell>& cells) { return short_hash(encode(cells)); }
+
+namespace nightlies {
 namespace {
 
 const char* const kSelect = "SELECT id, revision, position, seen_at, on_branch FROM nightlies ";
@@ -69,11 +74,11 @@ std::vector<Nightly> between(Store& store, std::int64_t after, std::int64_t befo
       {after, before}, read);
 }
 
-std::optional<Watched> watched(Store& store) {
+std::optional<WatchedRange> watched(Store& store) {
   return store.one(
       "SELECT min(position), max(position) FROM tasks JOIN nightlies ON nightlies.id = owner_id"
       " WHERE owner_kind = 'nightly' AND on_branch GROUP BY owner_kind",
-      {}, [](Row& row) { return Watched{row.integer(), row.integer()}; });
+      {}, [](Row& row) { return WatchedRange{row.integer(), row.integer()}; });
 }
 
 std::string commit_of(Store& store, Id id) {
@@ -134,4 +139,20 @@ std::size_t count_skipped(Store& store, std::string_view testbed, Time since) {
   return static_cast<std::size_t>(count.value());
 }
 
-}  // namespace perfsheriff::nightlies
+}  // namespace nightlies
+
+namespace versions {
+
+std::vector<PlacedVersion> all(Store& store) {
+  return store.all("SELECT version, position FROM versions ORDER BY position, rowid", {},
+                   [](Row& row) { return PlacedVersion{row.text(), row.integer()}; });
+}
+
+void add(Store& store, const PlacedVersion& placed) {
+  store.write("INSERT INTO versions (version, position) VALUES (?, ?)",
+              {placed.version, placed.position});
+}
+
+}  // namespace versions
+
+}  // namespace perfsheriff

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "bot/domain/questions.h"
-#include "bot/domain/series.h"
+#include "bot/model/lookup.h"
+#include "bot/model/series.h"
+#include "bot/model/task.h"
 #include "bot/store/store.h"
 
 namespace perfsheriff {
@@ -37,8 +39,10 @@ constexpr auto names_of(Night::State) {
   return names("measuring", "measured", "build_failed", "run_failed", "fault", "skipped");
 }
 
+std::string plan_hash(const std::vector<SuiteCell>& cells);
+
 // The positions of the first and the last nightly that the daemon itself has taken up.
-struct Watched {
+struct WatchedRange {
   std::int64_t first = 0;
   std::int64_t last = 0;
 };
@@ -54,7 +58,7 @@ std::optional<Nightly> of_version(Store& store, std::string_view version);
 std::vector<Nightly> latest(Store& store, std::size_t count);
 // Those on the branch that lie strictly between two positions, oldest first.
 std::vector<Nightly> between(Store& store, std::int64_t after, std::int64_t before);
-std::optional<Watched> watched(Store& store);
+std::optional<WatchedRange> watched(Store& store);
 // Its commit or, if it is published, its version.
 std::string commit_of(Store& store, Id id);
 // By its commit or, if it is published, its version.
@@ -73,4 +77,18 @@ std::optional<Nightly> last_measured(Store& store, std::string_view testbed);
 std::size_t count_skipped(Store& store, std::string_view testbed, Time since);
 
 }  // namespace nightlies
+
+struct PlacedVersion {
+  std::string version;
+  std::int64_t position = 0;  // As Nightly::position.
+};
+
+namespace versions {
+
+// Oldest first.
+std::vector<PlacedVersion> all(Store& store);
+void add(Store& store, const PlacedVersion& placed);
+
+}  // namespace versions
+
 }  // namespace perfsheriff

@@ -18,7 +18,7 @@ void add(Store& store, const Message& message) {
       "INSERT INTO outbox (kind, case_id, order_id, text) SELECT ?1, ?2, ?3, ?4"
       " WHERE ?1 NOT IN ('sync', 'reply') OR NOT EXISTS (SELECT 1 FROM outbox"
       " WHERE kind = ?1 AND case_id = ?2 AND order_id = ?3 AND attempts = 0)",
-      {message.kind, message.case_id, message.order_id, message.text});
+      {message.kind, message.case_id, message.request_id, message.text});
 }
 
 std::optional<Message> next(Store& store, Time now) {

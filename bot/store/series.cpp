@@ -1,12 +1,19 @@
 #include "bot/store/series.h"
 
 #include <algorithm>
+#include <limits>
+#include <map>
 
 #include <fmt/core.h>
 
+#include "bot/store/nightlies.h"
 #include "core/base/codec.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 
-namespace perfsheriff::series {
+namespace perfsheriff {
+
+namespace series {
 namespace {
 
 const char* const kSelect =
@@ -24,8 +31,8 @@ StoredSeries read(Row& row) {
                                  .unit = row.text(),
                                  .better = row.named<Better>(),
                                  .selector = row.text()},
-                      .watch = decode<Watch>(row.text())};
-  stored.watch.baseline = row.integer();
+                      .detector_state = decode<DetectorState>(row.text())};
+  stored.detector_state.baseline = row.integer();
   return stored;
 }
 
@@ -63,7 +70,7 @@ std::optional<StoredSeries> find(Store& store, const SeriesKey& key) {
                    {key.testbed, key.suite, encode(key.cell), key.name, key.metric}, read);
 }
 
-std::optional<StoredSeries> numbered(Store& store, Id id) {
+std::optional<StoredSeries> find_by_id(Store& store, Id id) {
   return store.one(std::string(kSelect) + "WHERE id = ?", {id}, read);
 }
 
@@ -106,18 +113,19 @@ void raise_baseline(Store& store, Id id, std::int64_t position) {
   store.write("UPDATE series SET baseline = max(baseline, ?) WHERE id = ?", {position, id});
 }
 
-void set_watch(Store& store, Id id, const Watch& watch) {
+void set_detector_state(Store& store, Id id, const DetectorState& detector_state) {
   store.write("UPDATE series SET baseline = ?, watch = ? WHERE id = ?",
-              {watch.baseline, encode(watch), id});
+              {detector_state.baseline, encode(detector_state), id});
 }
 
 void rewind(Store& store, std::int64_t position) {
   for (StoredSeries& stored : all(store)) {
-    Watch& watch = stored.watch;
-    watch.baseline = std::min(watch.baseline, position);
-    std::erase_if(watch.explained, [&](std::int64_t change) { return change > position; });
-    if (watch.doubt && watch.doubt->position > position) watch.doubt.reset();
-    set_watch(store, stored.id, watch);
+    DetectorState& detector_state = stored.detector_state;
+    detector_state.baseline = std::min(detector_state.baseline, position);
+    std::erase_if(detector_state.explained, [&](std::int64_t change) { return change > position; });
+    if (detector_state.doubt && detector_state.doubt->position > position)
+      detector_state.doubt.reset();
+    set_detector_state(store, stored.id, detector_state);
   }
 }
 
@@ -129,7 +137,7 @@ void record(Store& store, const Nightly& nightly, std::span<const Reading> readi
   }
 }
 
-std::vector<Point> points(Store& store, Id id, const Window& window) {
+std::vector<Point> points(Store& store, Id id, const PointWindow& window) {
   std::vector<Point> found =
       store.all(fmt::format("SELECT nightly, points.position, status, value, spread FROM points"
                             " CROSS JOIN nightlies ON nightlies.id = nightly"
@@ -144,4 +152,94 @@ std::vector<Point> points(Store& store, Id id, const Window& window) {
   return found;
 }
 
-}  // namespace perfsheriff::series
+}  // namespace series
+
+namespace browse {
+
+std::vector<ListedSeries> all_series(Store& store) {
+  std::map<std::string, Cell> cells;  // Thousands of series share each.
+  const auto cell_of = [&](const std::string& text) {
+    const auto [known, added] = cells.try_emplace(text);
+    if (added) known->second = decode<Cell>(text);
+    return known->second;
+  };
+  std::vector<ListedSeries> all;
+  all.reserve(count_series(store));
+  store.each("SELECT id, testbed, suite, cell, name, metric, unit, better FROM series ORDER BY id",
+             {}, [&](Row& row) {
+               all.push_back(
+                   {row.integer(),
+                    {.key = {row.text(), row.text(), cell_of(row.text()), row.text(), row.text()},
+                     .unit = row.text(),
+                     .better = row.named<Better>()}});
+             });
+  return all;
+}
+
+std::vector<SeriesValue> values_at(Store& store, Id nightly) {
+  return store.all("SELECT series, value, status FROM points WHERE nightly = ? ORDER BY series",
+                   {nightly}, [](Row& row) {
+                     SeriesValue one{.series = row.integer(), .value = row.maybe(&Row::real)};
+                     if (!one.value) one.status = row.named<Status>();
+                     return one;
+                   });
+}
+
+std::vector<Id> same_benchmark(Store& store, const SeriesKey& key, std::size_t count) {
+  return store.all("SELECT id FROM series WHERE suite = ? AND name = ? ORDER BY id LIMIT ?",
+                   {key.suite, key.name, count}, &Row::integer);
+}
+
+std::size_t count_series(Store& store) {
+  // None is ever removed.
+  return static_cast<std::size_t>(store.one("SELECT max(id) FROM series", {}, &Row::count).value());
+}
+
+std::vector<Nightly> measured_builds(Store& store, std::size_t count, const Nightly* before) {
+  const std::int64_t end = before ? before->position : std::numeric_limits<std::int64_t>::max();
+  return store.all(
+      "SELECT id FROM nightlies WHERE on_branch AND position < ?"
+      " AND EXISTS (SELECT 1 FROM points WHERE nightly = nightlies.id)"
+      " ORDER BY position DESC, id DESC LIMIT ?",
+      {end, count}, [&](Row& row) { return nightlies::get(store, row.integer()); });
+}
+
+Nightly build_named(Store& store, std::string_view name) {
+  constexpr std::size_t kShortestHash = 4;
+  std::vector<Id> found =
+      store.all("SELECT id FROM nightlies WHERE version = ? LIMIT 1", {name}, &Row::integer);
+  if (found.empty() && name.size() >= kShortestHash) {
+    found = store.all("SELECT id FROM nightlies WHERE instr(commit_sha, ?) = 1 LIMIT 2",
+                      {to_lower(name)}, &Row::integer);
+  }
+  if (found.size() == 1) return nightlies::get(store, found.front());
+  if (!found.empty()) throw bad_input("'{}' fits several builds. Give more of it", printable(name));
+  throw bad_input("no build '{}' has been measured. Give the commit or the version of a nightly",
+                  printable(name));
+}
+
+std::vector<Id> nightlies_on(Store& store, std::string_view testbed, std::size_t count) {
+  return store.all(
+      "SELECT id FROM nightlies CROSS JOIN nights ON nightly = id WHERE testbed = ? AND on_branch"
+      " ORDER BY position DESC LIMIT ?",
+      {testbed, count}, &Row::integer);
+}
+
+std::vector<MachineShift> machine_shifts(Store& store, std::string_view testbed,
+                                         std::size_t count) {
+  return store.all(
+      "SELECT earlier, id FROM (SELECT id, position, lag(id) OVER history AS earlier,"
+      " fingerprint != lag(fingerprint) OVER history AS differs"
+      " FROM nightlies JOIN nights ON nightly = id"
+      " WHERE testbed = ? AND on_branch AND fingerprint != '{}'"
+      " WINDOW history AS (ORDER BY position)) WHERE differs ORDER BY position DESC LIMIT ?",
+      {testbed, count}, [](Row& row) { return MachineShift{row.integer(), row.integer()}; });
+}
+
+std::vector<std::string> testbeds(Store& store) {
+  return store.all("SELECT DISTINCT testbed FROM series", {}, &Row::text);
+}
+
+}  // namespace browse
+
+}  // namespace perfsheriff

@@ -1,12 +1,16 @@
 #include "bot/store/tasks.h"
 
-#include "bot/store/inbox.h"
+#include <algorithm>
+
+#include "bot/model/task.h"
 #include "bot/store/jobs.h"
-#include "bot/store/lookups.h"
+#include "bot/store/queues.h"
 #include "core/base/codec.h"
 #include "core/base/error.h"
 
-namespace perfsheriff::tasks {
+namespace perfsheriff {
+
+namespace tasks {
 namespace {
 
 // In the order of the alternatives of Request and of Answer.
@@ -31,7 +35,7 @@ const char* const kSelect =
     " bad_input, is_foreign, benches, kind, request, answer FROM tasks ";
 
 void decode_parts(Row& row, Task& task) {
-  task.benches = decode<std::vector<Bench>>(row.text());
+  task.cells = decode<std::vector<SuiteCell>>(row.text());
   const std::size_t kind = index_of_name(row.text(), kKinds);
   task.request = decode_alternative<Request>(kind, row.text());
   if (const auto answer = row.maybe(&Row::text)) {
@@ -43,11 +47,11 @@ void decode_parts(Row& row, Task& task) {
   }
 }
 
-std::optional<Id> latest_twin(Store& store, const Task& task, TaskState state) {
+std::optional<Id> latest_duplicate(Store& store, const Task& task, TaskState state) {
   return store.one(
       "SELECT id FROM tasks WHERE state = ? AND owner_kind = ? AND owner_id = ?"
       " AND testbed = ? AND benches = ? AND request = ? ORDER BY id DESC LIMIT 1",
-      {state, task.owner.kind, task.owner.id, task.testbed, encode(task.benches),
+      {state, task.owner.kind, task.owner.id, task.testbed, encode(task.cells),
        encode_alternative(task.request)},
       &Row::integer);
 }
@@ -80,7 +84,7 @@ Id start(Store& store, const Task& task) {
       "INSERT INTO tasks (owner_kind, owner_id, priority, testbed, budget, benches, kind, request,"
       " is_foreign, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'active')",
       {task.owner.kind, task.owner.id, static_cast<int>(task.priority), task.testbed, task.budget,
-       encode(task.benches), kKinds.at(task.request.index()), encode_alternative(task.request),
+       encode(task.cells), kKinds.at(task.request.index()), encode_alternative(task.request),
        task.foreign});
   inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = id});
   return id;
@@ -104,13 +108,13 @@ std::vector<Task> active_of(Store& store, Owner owner) {
                    {owner.kind, owner.id}, read);
 }
 
-std::optional<Id> find_twin(Store& store, const Task& task) {
-  return latest_twin(store, task, TaskState::Active);
+std::optional<Id> find_duplicate(Store& store, const Task& task) {
+  return latest_duplicate(store, task, TaskState::Active);
 }
 
-std::optional<Task> find_answered_twin(Store& store, const Task& task) {
-  const std::optional<Id> twin = latest_twin(store, task, TaskState::Done);
-  return twin ? std::optional(get(store, *twin)) : std::nullopt;
+std::optional<Task> find_answered_duplicate(Store& store, const Task& task) {
+  const std::optional<Id> duplicate = latest_duplicate(store, task, TaskState::Done);
+  return duplicate ? std::optional(get(store, *duplicate)) : std::nullopt;
 }
 
 void set_progress(Store& store, Id id, std::string_view progress) {
@@ -161,4 +165,47 @@ void end(Store& store, const Task& task) {
   }
 }
 
-}  // namespace perfsheriff::tasks
+}  // namespace tasks
+
+void pause_nightlies(Store& store, bool held) {
+  store.write("UPDATE tasks SET paused = ? WHERE owner_kind = ? AND state = 'active'",
+              {held, Owner::Kind::Nightly});
+}
+
+namespace pruning {
+
+bool prune_one_task(Store& store, Time time) {
+  // Its owner must have read its answer, and its machine must have let go of its last job.
+  const std::optional<std::int64_t> task = store.one(R"sql(
+      SELECT task FROM jobs JOIN tasks ON tasks.id = task
+      WHERE tasks.state != 'active'
+        AND task NOT IN (SELECT subject FROM inbox WHERE kind = 'task_ended')
+      GROUP BY task HAVING max(started_at) < ? AND NOT max(jobs.state = 'running') LIMIT 1)sql",
+                                                     {time}, &Row::integer);
+  if (!task) return false;
+  Transaction transaction(store);
+  store.write("DELETE FROM job_builds WHERE job IN (SELECT id FROM jobs WHERE task = ?)", {*task});
+  store.write("DELETE FROM jobs WHERE task = ?", {*task});
+  // A command's answer stays: `/perf accept` on a pull request may come months later.
+  store.write("UPDATE tasks SET answer = NULL WHERE id = ? AND owner_kind = 'nightly'", {*task});
+  transaction.commit();
+  return true;
+}
+
+InUse in_use(Store& store) {
+  InUse found;
+  store.each(
+      "SELECT name, started_at FROM jobs JOIN tasks ON tasks.id = task"
+      " WHERE tasks.state = 'active' OR jobs.state = 'running'",
+      {}, [&](Row& row) {
+        found.jobs.insert(row.text());
+        if (const std::optional<Time> started = row.maybe(&Row::time)) {
+          found.since = std::min(*started, found.since.value_or(*started));
+        }
+      });
+  return found;
+}
+
+}  // namespace pruning
+
+}  // namespace perfsheriff

@@ -19,7 +19,7 @@ def check(source: str, header: str) -> subprocess.CompletedProcess[str]:
 
 
 class Layers(unittest.TestCase):
-    def test_allows_the_same_folder_lower_layers_and_core(self) -> None:
+    def test_allows_the_same_directory_lower_layers_and_core(self) -> None:
         for header in ('"bot/store/a.h"', '"bot/config/a.h"', '"core/git/a.h"', "<fmt/core.h>"):
             with self.subTest(header):
                 self.assertEqual(check("bot/store/b.cpp", header).returncode, 0)
@@ -27,10 +27,11 @@ class Layers(unittest.TestCase):
     def test_names_the_line_and_the_breach(self) -> None:
         for source, header, cause in (
             ("bot/store/b.cpp", '"bot/cases/a.h"', "bot/cases is not below bot/store"),
+            ("bot/cases/b.cpp", '"bot/nightly/a.h"', "bot/nightly is not below bot/cases"),
             ("bot/store/b.h", "<bot/github/a.h>", "bot/github is not below bot/store"),
-            ("bot/extra/b.cpp", '"bot/domain/a.h"', "bot/extra is in no layer"),
+            ("bot/extra/b.cpp", '"bot/model/a.h"', "bot/extra is in no layer"),
             ("bot/cli/b.cpp", '"runner/host/a.h"', "bot/ may not include from runner/"),
-            ("core/git/b.cpp", '"bot/domain/a.h"', "core/ may not include from bot/"),
+            ("core/git/b.cpp", '"bot/model/a.h"', "core/ may not include from bot/"),
             ("kernels/b.cu", '"core/base/a.h"', "kernels/ may not include from core/"),
             ("runner/b.cpp", '"core/../bot/store/a.h"', "from the root"),
             ("runner/b.cpp", '"a.h"', "from the root"),

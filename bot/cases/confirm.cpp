@@ -1,0 +1,453 @@
+#include "bot/cases/confirm.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "bot/analysis/statistics.h"
+#include "bot/analysis/suspect.h"
+#include "bot/cases/bisect.h"
+#include "bot/cases/lifecycle.h"
+#include "bot/store/cases.h"
+#include "bot/store/history.h"
+#include "bot/store/ledger.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/series.h"
+#include "bot/tasks/benches.h"
+#include "bot/tasks/same_code.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kRecentCases = 20;
+
+// Whether the old build now measures past the threshold too, and nearer to the new level than to
+// the one that it had.
+bool old_build_has_moved(const Signal& signal, const Comparison& rerun) {
+  if (!signal.before || !signal.after || !rerun.before) return false;
+  return passes(relative_move(*signal.before, *rerun.before), signal.threshold) &&
+         (*rerun.before - *signal.before) / (*signal.after - *signal.before) > 0.5;
+}
+
+void set_confirmed(Signal& signal, SignalKind kind, bool worse) {
+  signal.kind = kind;
+  signal.worse = worse;
+}
+
+// The runs have the last word on what changed and which way: a machine that got faster on the
+// night of a regression makes history show an improvement.
+void apply_rerun(Signal& signal, const Comparison& rerun, bool ephemeral) {
+  signal.rerun = rerun;
+  const bool old_build_works = rerun.status_before == Status::Ok;
+  switch (rerun.verdict) {
+    case Verdict::Regressed:
+    case Verdict::Improved:
+      return set_confirmed(signal,
+                           signal.kind == SignalKind::Creep ? signal.kind : SignalKind::Step,
+                           rerun.verdict == Verdict::Regressed);
+    case Verdict::Failed:
+    case Verdict::Removed:
+      if (!old_build_works) break;
+      return set_confirmed(signal, loss_of(rerun.status_after), true);
+    case Verdict::Unchanged:
+      signal.cause = !ephemeral && old_build_has_moved(signal, rerun) ? SignalCause::Environment
+                                                                      : SignalCause::Noise;
+      return;
+    case Verdict::Inconclusive:
+    case Verdict::Added:
+    case Verdict::Incomparable:
+      break;
+  }
+  // What the old build once measured, neither can now.
+  const bool both_lost = !old_build_works && rerun.status_after != Status::Ok && !signal.after &&
+                         rerun.verdict != Verdict::Inconclusive;
+  signal.cause = both_lost ? SignalCause::Environment : SignalCause::Inconclusive;
+}
+
+void apply_reruns(Case& c, const CompareAnswer& answer, bool ephemeral) {
+  std::map<SeriesKey, const Comparison*> rows;
+  for (const Comparison& row : answer.rows) rows[row.series.key] = &row;
+  for (Signal& signal : c.signals) apply_rerun(signal, *rows.at(signal.series.key), ephemeral);
+}
+
+// Bends the chain between the case's two nightlies to the ratio that the signal's rerun has
+// measured, so that the links' errors do not raise it again. Returns the later point's new value.
+std::optional<double> correct_chain(Store& store, const Case& c, const Signal& signal) {
+  const std::optional<StoredSeries> stored = series::find(store, signal.series.key);
+  if (!stored || !signal.rerun || !signal.rerun->change) return std::nullopt;
+  std::vector<Point> points = series::points(store, stored->id, {.from = c.base.position});
+  std::erase_if(points, [](const Point& point) { return !point.value; });
+  const auto affected = std::ranges::find(points, c.affected.id, &Point::nightly);
+  if (affected == points.end() || points.front().nightly != c.base.id) return std::nullopt;
+  const double measured = *points.front().value * (1 + *signal.rerun->change);
+  if (measured <= 0 || *affected->value <= 0) return std::nullopt;
+
+  // Nothing tells which link erred, so each takes an equal share. Later points hang on the last.
+  const double error = measured / *affected->value;
+  constexpr double kRounding = 1e-9;
+  if (std::abs(error - 1) < kRounding) return affected->value;
+  const auto links = static_cast<double>(affected - points.begin());
+  for (std::size_t index = 1; index < points.size(); ++index) {
+    const Point& point = points[index];
+    const double share = std::min(static_cast<double>(index) / links, 1.0);
+    const Reading corrected{.series = stored->series,
+                            .value = *point.value * std::pow(error, share),
+                            .spread = point.spread};
+    series::record(store, {.id = point.nightly, .position = point.position}, {&corrected, 1});
+  }
+  return measured;
+}
+
+// Whether it was an error in the chain, of which nothing is left to remember once that is mended.
+bool corrects_chain_error(Store& store, const Case& c, const Signal& signal) {
+  const std::optional<double> level = correct_chain(store, c, signal);
+  return signal.cause == SignalCause::Noise && level && signal.before &&
+         !passes(relative_move(*signal.before, *level), signal.threshold);
+}
+
+// How many times worse the machine has made the old build. Unset if it has not moved.
+std::optional<double> machine_factor(const Signal& signal) {
+  if (signal.kind != SignalKind::Step || !signal.before || !signal.rerun->before) return {};
+  const bool settled =
+      signal.cause == SignalCause::Environment || signal.cause == SignalCause::Pending;
+  if (!settled || !passes(relative_move(*signal.before, *signal.rerun->before), signal.threshold)) {
+    return {};
+  }
+  return harm_factor(signal.series.better, *signal.before, *signal.rerun->before);
+}
+
+std::size_t count_machine_moves(std::span<const Signal> signals) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      signals, [](const Signal& signal) { return machine_factor(signal).has_value(); }));
+}
+
+// A move of most series at once, after a night without one, is an event and not their noise.
+bool is_lone_machine_step(Store& store, const Case& c, Id series) {
+  return std::ranges::none_of(ledger::of_series(store, series), [&](const LedgerEntry& entry) {
+    return entry.kind == StepKind::Machine && entry.position == c.base.position;
+  });
+}
+
+void update_detector_states(const Step& context, const Case& c, std::span<const Signal> signals,
+                            bool ephemeral) {
+  // Positions on a line that was force-pushed away mean nothing on the new one.
+  if (!nightlies::get(context.store, c.affected.id).on_branch) return;
+  const std::size_t moved = ephemeral ? 0 : count_machine_moves(signals);
+  const bool broad = moved > 1 && 2 * moved > series::on_testbed(context.store, c.testbed).size();
+  for (const Signal& signal : signals) {
+    if (ephemeral && corrects_chain_error(context.store, c, signal)) continue;
+    std::optional<StoredSeries> stored = series::find(context.store, signal.series.key);
+    if (!stored) continue;
+    remember(stored->detector_state, signal, c.affected.position);
+    if (const std::optional<double> factor = ephemeral ? std::nullopt : machine_factor(signal)) {
+      if (broad && signal.cause == SignalCause::Environment &&
+          is_lone_machine_step(context.store, c, stored->id)) {
+        accept_change(stored->detector_state, c.affected.position);
+      }
+      ledger::add(context.store, {.series = stored->id,
+                                  .kind = StepKind::Machine,
+                                  .nightly = c.affected.id,
+                                  .position = c.affected.position,
+                                  .factor = *factor});
+    }
+    series::set_detector_state(context.store, stored->id, stored->detector_state);
+  }
+}
+
+bool has_only_vanished(const Case& c) {
+  return std::ranges::all_of(c.signals, [](const Signal& signal) {
+    return signal.cause != SignalCause::Pending || signal.kind == SignalKind::Vanished;
+  });
+}
+
+void leave_unexplained(Case& c) {
+  for (Signal& signal : c.signals) {
+    if (signal.cause == SignalCause::Pending) signal.cause = SignalCause::Unexplained;
+  }
+}
+
+// As what most of its signals turned out to be.
+void dismiss_unconfirmed(const Step& context, Case& c, const std::string& machine) {
+  if (c.signals.empty()) {
+    return dismiss(context, c, Dismissal::Environment,
+                   "the machine has changed, and hides no change in the code: " + machine);
+  }
+  const SignalCause cause = std::ranges::max(
+      {SignalCause::Inconclusive, SignalCause::Environment, SignalCause::Noise}, {},
+      [&](SignalCause one) { return std::ranges::count(c.signals, one, &Signal::cause); });
+  const Comparison& example = *std::ranges::find(c.signals, cause, &Signal::cause)->rerun;
+  const std::string evidence = fmt::format("{}: {}", example.series.key.name, example.reason);
+  if (cause == SignalCause::Inconclusive) {
+    dismiss(context, c, Dismissal::Inconclusive,
+            fmt::format("the runs gave no clear answer ({})", evidence));
+  } else if (cause == SignalCause::Environment) {
+    dismiss(context, c, Dismissal::Environment,
+            fmt::format("the two builds agree ({}), and both have moved, so the environment has "
+                        "changed, and a new baseline starts here: {}",
+                        evidence, machine));
+  } else {
+    dismiss(
+        context, c, Dismissal::Noise,
+        fmt::format("the change is not there when both builds run side by side ({})", evidence));
+  }
+}
+
+// The nightlies did measure each commit's own code, so their figures are all that there is.
+void report_same_code(const Step& context, Case& c) {
+  for (Signal& signal : c.signals) {
+    if (signal.cause != SignalCause::Environment) continue;
+    signal.cause = SignalCause::Unexplained;
+    signal.rerun.reset();
+  }
+  open_case(context, c, std::string(kSharedInstallation));
+}
+
+std::optional<double> point_value(Store& store, Id series, const Nightly& nightly) {
+  const std::vector<Point> points =
+      series::points(store, series, {nightly.position, nightly.position});
+  return points.empty() ? std::nullopt : points.back().value;
+}
+
+// The watched series that have a value at both of the case's nightlies, and no signal between.
+std::vector<Signal> quiet_series(const Step& context, const Case& c) {
+  std::set<SeriesKey> raised;
+  for (const Case& other : cases::in_states(context.store, {CaseState::Confirming})) {
+    for (const Signal& signal : other.signals) raised.insert(signal.series.key);
+  }
+  std::vector<Signal> quiet;
+  for (const WatchedSeries& one :
+       watched_series(context.config, series::on_testbed(context.store, c.testbed))) {
+    const auto& [id, series, detector_state] = one.stored;
+    if (raised.contains(series.key) || detector_state.baseline > c.base.position) continue;
+    const Signal signal{.series = series,
+                        .threshold = one.threshold,
+                        .before = point_value(context.store, id, c.base),
+                        .after = point_value(context.store, id, c.affected)};
+    if (signal.before && signal.after) quiet.push_back(signal);
+  }
+  return quiet;
+}
+
+// One series among many that has moved in both builds is more likely noisy than the machine new.
+bool machine_has_moved(const Step& context, const Case& c) {
+  constexpr std::size_t kOneSeriesIn = 8;
+  const std::size_t moved = count_machine_moves(c.signals);
+  if (moved > 0 && kOneSeriesIn * moved >= series::on_testbed(context.store, c.testbed).size())
+    return true;
+  const auto facts_at = [&](const Nightly& nightly) {
+    return nightlies::night(context.store, nightly.id, c.testbed).value_or(Night()).fingerprint;
+  };
+  const Facts before = facts_at(c.base);
+  const Facts after = facts_at(c.affected);
+  return !is_creep(c) && !before.empty() && !after.empty() && before != after;
+}
+
+// False if there is nothing more to compare.
+bool begin_sweep(const Step& context, Case& c) {
+  // A night's signals may be in several cases, and one comparison does for all.
+  for (const CaseSummary& other : case_summaries::latest(context.store, {}, kRecentCases)) {
+    if (other.c.swept && other.c.testbed == c.testbed && other.c.affected.id == c.affected.id)
+      return false;
+  }
+  std::vector<SeriesThreshold> targets;
+  for (const Signal& signal : quiet_series(context, c)) {
+    targets.push_back({signal.series, signal.threshold});
+  }
+  if (targets.empty()) return false;
+  c.swept = true;
+  CompareRequest request{c.base.revision, c.affected.revision, {targets}};
+  request.nightly_levels.resize(targets.size());
+  start_task(context, c, request, targets);
+  move_to(
+      context, c, CaseState::Confirming,
+      "the machine has changed, which can hide a change in the code; comparing the whole suite");
+  return true;
+}
+
+void end_sweep(const Step& context, Case& c, const Task& task) {
+  if (!task.answer) return;
+  std::map<SeriesKey, const Comparison*> moved;
+  for (const Comparison& row : std::get<CompareAnswer>(*task.answer).rows) {
+    if (row.verdict == Verdict::Regressed || row.verdict == Verdict::Improved) {
+      moved[row.series.key] = &row;
+    }
+  }
+  if (moved.empty()) return;
+  std::vector<Signal> hidden = quiet_series(context, c);
+  std::erase_if(hidden, [&](const Signal& signal) { return !moved.contains(signal.series.key); });
+  for (Signal& signal : hidden) apply_rerun(signal, *moved.at(signal.series.key), false);
+  update_detector_states(context, c, hidden, false);
+  c.signals.insert(c.signals.end(), hidden.begin(), hidden.end());
+}
+
+void conclude(const Step& context, Case& c) {
+  const MachineDifference machine =
+      is_ephemeral(context.config, c.testbed)
+          ? MachineDifference{.summary = "the testbed's machine differs from job to job"}
+          : machine_difference(context.store, c);
+  c.machine_changes = machine.changes;
+  if (pending_targets(c).empty()) {
+    dismiss_unconfirmed(context, c, machine.summary);
+  } else if (is_creep(c)) {
+    leave_unexplained(c);
+    report_creep(context, c);
+  } else if (has_only_vanished(c)) {
+    // Most benchmarks vanish on purpose, so nobody is sought to take the blame.
+    leave_unexplained(c);
+    open_case(context, c,
+              "the new build does not report what the old one does. If that is meant, a "
+              "rule with renamed_from joins an old name to a new one");
+  } else {
+    cases::save(context.store, c);  // Its series decide how urgent its search is.
+    begin_bisecting(context, c);
+  }
+}
+
+// A canary is one short run, and wanders by a few percent on a machine that is as it was.
+constexpr double kCanaryThreshold = 0.05;
+
+void add_facts(Facts before, Facts after, MachineDifference& difference,
+               std::vector<std::string>& phrases) {
+  if (before.empty() || after.empty()) return;
+  for (const auto& [name, value] : before) after.try_emplace(name, "none");
+  for (const auto& [name, value] : after) {
+    // A variable that is absent was unset. Any other fact may have been there, unrecorded.
+    const char* absent = name.starts_with('$') ? "none" : "not recorded";
+    const std::string& old = before.try_emplace(name, absent).first->second;
+    if (old == value) continue;
+    difference.changes.push_back({name, old, value});
+    phrases.push_back(fmt::format("{} was {}, and is {}", name, old, value));
+  }
+}
+
+void add_canaries(const Night& before, const Night& after, MachineDifference& difference,
+                  std::vector<std::string>& phrases) {
+  for (const Measurement& now : after.canaries) {
+    const auto old = std::ranges::find_if(before.canaries, [&](const Measurement& one) {
+      return one.name == now.name && one.metric == now.metric;
+    });
+    if (now.metric != "time" || old == before.canaries.end() || !old->value || !now.value) continue;
+    if (!passes(relative_move(*old->value, *now.value), kCanaryThreshold)) {
+      phrases.push_back(now.name + " is steady");
+      continue;
+    }
+    difference.changes.push_back(
+        {now.name, format_value(*old->value, now.unit), format_value(*now.value, now.unit)});
+    phrases.push_back(now.name + " is " + describe_change(*old->value, *now.value, now.unit));
+  }
+}
+
+std::vector<Case> open_creeps(Store& store) {
+  std::vector<Case> open = cases::in_states(store, {CaseState::Open});
+  std::erase_if(open, [&](const Case& c) {
+    return !is_creep(c) || !nightlies::get(store, c.base.id).on_branch;
+  });
+  return open;
+}
+
+std::optional<Case> known_creep(Store& store, const Case& c) {
+  for (Case& known : open_creeps(store)) {
+    if (known.testbed == c.testbed && known.base.id == c.base.id) return std::move(known);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void begin_confirming(const Step& context, Case& c) {
+  if (c.signals.empty()) {
+    if (!begin_sweep(context, c)) conclude(context, c);
+    return;
+  }
+  const std::vector<SeriesThreshold> targets = pending_targets(c);
+  CompareRequest request{c.base.revision, c.affected.revision, {targets}};
+  for (const Signal& signal : c.signals) {
+    if (signal.cause == SignalCause::Pending) request.nightly_levels.push_back(signal.before);
+  }
+  start_task(context, c, request, targets);
+  move_to(context, c, CaseState::Confirming, "running both builds in shuffled rounds");
+}
+
+void end_confirming(const Step& context, Case& c, const Task& task) {
+  if (c.swept) {
+    end_sweep(context, c, task);
+    return conclude(context, c);
+  }
+  if (!task.answer) {
+    // The machine's fault is no evidence. The series remember nothing, and the next night asks
+    // again.
+    for (Signal& signal : c.signals) signal.cause = SignalCause::Inconclusive;
+    dismiss(context, c, Dismissal::Inconclusive,
+            "the builds could not be compared: " + task.failure);
+    return;
+  }
+  const auto& answer = std::get<CompareAnswer>(*task.answer);
+  const bool ephemeral = is_ephemeral(context.config, c.testbed);
+  c.fingerprint = answer.fingerprint;
+  apply_reruns(c, answer, ephemeral);
+  update_detector_states(context, c, c.signals, ephemeral);
+  if (answer.same_code && pending_targets(c).empty()) return report_same_code(context, c);
+  if (ephemeral || !machine_has_moved(context, c) || !begin_sweep(context, c)) conclude(context, c);
+}
+
+MachineDifference machine_difference(Store& store, const Case& c) {
+  const Night before = nightlies::night(store, c.base.id, c.testbed).value_or(Night());
+  const Night after = nightlies::night(store, c.affected.id, c.testbed).value_or(Night());
+  MachineDifference difference;
+  std::vector<std::string> phrases;
+  add_facts(before.fingerprint, after.fingerprint, difference, phrases);
+  if (phrases.empty()) phrases.emplace_back("no recorded fact about the machine differs");
+  add_canaries(before, after, difference, phrases);
+  difference.summary = join(phrases, "; ");
+  return difference;
+}
+
+bool is_creep(const Case& c) {
+  return !c.signals.empty() &&
+         std::ranges::count(c.signals, SignalKind::Creep, &Signal::kind) == std::ssize(c.signals);
+}
+
+std::map<SeriesKey, Id> bases_of_open_creeps(Store& store) {
+  std::map<SeriesKey, Id> bases;
+  for (const Case& c : open_creeps(store)) {
+    for (const Signal& signal : c.signals) {
+      if (signal.worse && signal.cause == SignalCause::Unexplained)
+        bases[signal.series.key] = c.base.id;
+    }
+  }
+  return bases;
+}
+
+void include_known_creep(Store& store, Case& c) {
+  const std::optional<Case> known = known_creep(store, c);
+  if (!known) return;
+  std::set<SeriesKey> present;
+  for (const Signal& signal : c.signals) present.insert(signal.series.key);
+  for (Signal signal : known->signals) {
+    if (signal.cause != SignalCause::Unexplained || present.contains(signal.series.key)) continue;
+    signal.cause = SignalCause::Pending;
+    signal.rerun.reset();
+    c.signals.push_back(std::move(signal));
+  }
+}
+
+void report_creep(const Step& context, Case& c) {
+  std::optional<Case> known = known_creep(context.store, c);
+  if (!known) {
+    open_case(context, c, "the change is real, and came gradually: no single night carries it");
+    return;
+  }
+  known->affected = c.affected;
+  known->signals = c.signals;
+  ledger::remove_case(context.store, known->id);  // The new figures count from the same base.
+  open_case(context, *known,
+            fmt::format("the creep has gone on, up to {}", label_of(c.affected.revision)));
+  dismiss(context, c, Dismissal::Joined, fmt::format("it is the creep of case {}", known->id));
+}
+
+}  // namespace perfsheriff

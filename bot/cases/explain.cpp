@@ -1,0 +1,443 @@
+#include "bot/cases/explain.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "bot/cases/bisect.h"
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
+#include "bot/config/rules.h"
+#include "bot/model/case.h"
+#include "bot/report/explained.h"
+#include "bot/store/cases.h"
+#include "bot/store/ledger.h"
+#include "bot/store/outbox.h"
+#include "bot/store/queues.h"
+#include "bot/store/series.h"
+#include "bot/tasks/benches.h"
+#include "bot/tasks/profile.h"
+#include "core/base/codec.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+template <class Question>
+void ask(const Step& context, const Case& c, const Question& question,
+         lookups::RetryPolicy policy = lookups::RetryPolicy::Short) {
+  lookups::add(context.store, make_lookup({Owner::Kind::Case, c.id}, question), policy);
+}
+
+std::string describe_finding(const Case& c) {
+  if (!c.culprit) return c.bisection ? c.bisection->reason : c.reason;
+  const std::vector<Commit>& commits = c.culprit->commits;
+  if (blames_a_commit(c)) {
+    return fmt::format("the culprit is {} \"{}\"", short_sha(commits[0].sha), commits[0].subject);
+  }
+  return fmt::format(
+      "the culprit is one of the {} commits from {} to {}, which cannot be told apart",
+      commits.size(), short_sha(commits.front().sha), short_sha(commits.back().sha));
+}
+
+// Returns what it has started, or nothing if there is no more to measure.
+std::string measure_next(const Step& context, Case& c) {
+  std::optional<Task> task = next_explaining_task(context.config, c);
+  if (!task) return {};
+  start_task(context, c, *task);
+  return label_of(task->request);
+}
+
+// If the original had a case of its own, all that it does was measured then.
+std::vector<Comparison> known_effects_of(const Step& context, const Case& c,
+                                         const Commit& original) {
+  for (const LedgerEntry& entry : ledger::of_cause(context.store, original.sha)) {
+    if (entry.case_id == 0 || entry.kind == StepKind::Fix) continue;
+    Case other = cases::get(context.store, entry.case_id);
+    if (other.testbed == c.testbed) return std::move(other.whole_suite);
+  }
+  return {};
+}
+
+void store_change_facts(const Step& context, Case& c, const Lookup& lookup) {
+  if (c.state != CaseState::Explaining) return;
+  c.change = lookup.answer ? decode<ChangeFacts>(*lookup.answer) : ChangeFacts();
+  request_review(context.store);
+  if (lookup.answer) return cases::save(context.store, c);
+  add_to_timeline(context, c, "could not look up what the culprit changes: " + lookup.failure);
+}
+
+// The issue must not be closed before another testbed's nightlies have caught up with the culprit.
+void adopt_other_testbeds(const Step& context, Case& c) {
+  if (!c.culprit) return;
+  const std::string& sha = c.culprit->commits.back().sha;
+  std::set<Id> booked;
+  for (const LedgerEntry& entry : ledger::of_cause(context.store, sha)) booked.insert(entry.series);
+  std::vector<Signal> more;
+  for (const Comparison& row : c.whole_suite) {
+    if (row.series.key.testbed == c.testbed || row.verdict != Verdict::Regressed) continue;
+    const std::optional<StoredSeries> stored = series::find(context.store, row.series.key);
+    const Policy policy = policy_for(context.config, row.series.key);
+    if (!stored || policy.ignore || booked.contains(stored->id)) continue;
+    more.push_back({.series = row.series,
+                    .threshold = policy.threshold,
+                    .before = row.before,
+                    .after = row.after,
+                    .rerun = row,
+                    .cause = SignalCause::Commit,
+                    .commit = sha});
+  }
+  add_missing(c.signals, more);
+}
+
+void store_people(const Step& context, Case& c, const Lookup& lookup) {
+  const auto question = decode<PeopleQuestion>(lookup.question);
+  std::optional<Reverted>& reverted = c.explanation.reverted;
+  const bool of_original = reverted && reverted->commit.sha == question.commit.sha;
+  if (lookup.answer) (of_original ? reverted->people : c.people) = decode<People>(*lookup.answer);
+
+  ExplainStage& stage = c.explanation.stage;
+  const bool awaited = c.state == CaseState::Explaining &&
+                       stage == (of_original ? ExplainStage::RevertedPeople : ExplainStage::People);
+  if (awaited && reverted && !of_original) {
+    stage = ExplainStage::RevertedPeople;
+    ask(context, c, PeopleQuestion{reverted->commit, question.repository_url});
+  } else if (awaited) {
+    measure_next(context, c);
+  }
+  // Those who are found late are still assigned, and their pull request told.
+  if (lookup.answer && !of_original && c.state == CaseState::Open && c.filed) {
+    outbox::add(context.store, {.kind = Message::Kind::Notify, .case_id = c.id});
+  }
+  const std::string whose = of_original ? "the reverted change's" : "the culprit's";
+  if (lookup.answer) return add_to_timeline(context, c, fmt::format("looked up {} people", whose));
+  // This never holds back the issue: they are added to it if a later try works.
+  if (awaited && !lookup.bad_input) ask(context, c, question, lookups::RetryPolicy::Long);
+  add_to_timeline(context, c,
+                  fmt::format("could not look up {} people: {}", whose, lookup.failure));
+}
+
+// Of the budget, kept back from the matrix. A revert's original gets half of the rest.
+constexpr double kShareOfProfile = 0.2;
+constexpr std::size_t kMostProfiled = 20;
+constexpr std::size_t kLongestReason = 200;
+
+Duration explanation_budget(const Config& config) {
+  return config.report.budget.value_or(config.bisect.budget);
+}
+
+std::size_t axes_apart(const Cell& one, const Cell& other) {
+  return static_cast<std::size_t>(std::ranges::count_if(one, [&](const auto& pair) {
+    return !other.contains(pair.first) || other.at(pair.first) != pair.second;
+  }));
+}
+
+// The cells next to the worst one come first, since each settles whether one axis matters.
+std::vector<SuiteCell> cells_by_relevance(const Config& config, const Case& c) {
+  std::vector<SuiteCell> cells = every_bench_on(config, c.testbed);
+  const std::vector<Finding> findings = findings_of(c);
+  std::map<std::string, const Finding*> worst;
+  for (const Finding& finding : findings) worst.try_emplace(finding.key().suite, &finding);
+  std::ranges::stable_sort(cells, {}, [&](const SuiteCell& suite_cell) {
+    const auto first = worst.find(suite_cell.workload.suite);
+    if (first == worst.end()) return std::pair(std::ssize(findings), std::size_t{0});
+    return std::pair(first->second - findings.data(),
+                     axes_apart(suite_cell.workload.cell, first->second->key().cell));
+  });
+  return cells;
+}
+
+Task comparison_task(const Config& config, const Case& c, Revision before, Revision after,
+                     Duration budget) {
+  return {.testbed = c.testbed,
+          .budget = budget,
+          .cells = cells_by_relevance(config, c),
+          .request = CompareRequest{
+              .before = std::move(before), .after = std::move(after), .explains = true}};
+}
+
+std::optional<Task> profile_task(const Config& config, const Case& c) {
+  if (c.id != 0 && !c.filed && !deserves_an_issue(config, c)) return std::nullopt;
+  SeriesFilter focus;
+  const std::vector<Finding> findings = explain(c, config).findings;
+  for (const Finding& finding : findings) {
+    // What gained beside what lost would cancel out in one profile.
+    const bool alike = finding.own && finding.signal->worse == findings.front().signal->worse &&
+                       finding.key().testbed == c.testbed;
+    if (alike && is_speed(finding.signal->series) && has_moved(finding.figures) &&
+        focus.targets.size() < kMostProfiled) {
+      focus.targets.push_back({finding.signal->series, finding.signal->threshold});
+    }
+  }
+  std::vector<SuiteCell> cells = narrow_to(every_bench_on(config, c.testbed), focus.targets);
+  if (focus.targets.empty() || !can_profile(cells)) return std::nullopt;
+  return Task{.testbed = c.testbed,
+              .budget = kShareOfProfile * explanation_budget(config),
+              .cells = std::move(cells),
+              .request = ProfileRequest{bracketing_revisions(c).before,
+                                        bracketing_revisions(c).after, std::move(focus)}};
+}
+
+Duration budget_left(const Config& config, const Case& c) {
+  const double share = can_profile(every_bench_on(config, c.testbed)) ? 1 - kShareOfProfile : 1;
+  return share * explanation_budget(config) - c.explanation.spent;
+}
+
+// The case's benchmarks, on a testbed that runs them and has not been asked yet.
+std::optional<Task> other_testbed_task(const Config& config, const Case& c) {
+  if (c.id == 0 || !deserves_an_issue(config, c)) return std::nullopt;
+  for (const TestbedConfig& testbed : config.testbeds) {
+    if (std::ranges::count(c.explanation.testbeds, testbed.name) > 0) continue;
+    const std::vector<SuiteCell> cells = benches_on(config, testbed.name);
+    SeriesFilter focus;
+    for (const Signal& signal : c.signals) {
+      if (!is_own(c, signal) || signal.series.key.testbed != c.testbed) continue;
+      Series series = signal.series;
+      series.key.testbed = testbed.name;
+      const Policy policy = policy_for(config, series.key);
+      const auto runs_it = [&](const SuiteCell& suite_cell) {
+        return belongs_to(series.key, suite_cell.workload);
+      };
+      if (!policy.ignore && std::ranges::any_of(cells, runs_it)) {
+        focus.targets.push_back({series, policy.threshold});
+      }
+    }
+    if (focus.targets.empty()) continue;
+    return Task{.testbed = testbed.name,
+                .budget = explanation_budget(config),
+                .cells = narrow_to(cells, focus.targets),
+                .request = CompareRequest{bracketing_revisions(c).before,
+                                          bracketing_revisions(c).after, focus}};
+  }
+  return std::nullopt;
+}
+
+// The culprit's build, with the culprit's repository at another commit.
+Revision moved_to(const Culprit& culprit, const std::string& commit) {
+  Revision revision = culprit.after;
+  if (culprit.repository.empty()) {
+    revision.commit = commit;
+    revision.submodules.clear();
+  }
+  for (std::vector<Pin>* pins : {&revision.companions, &revision.submodules}) {
+    for (Pin& pin : *pins) {
+      if (pin.name == culprit.repository) pin.commit = commit;
+    }
+  }
+  return revision;
+}
+
+std::optional<Task> original_task(const Config& config, const Case& c) {
+  const std::optional<Reverted>& reverted = c.explanation.reverted;
+  const Duration budget = budget_left(config, c);
+  if (!reverted || !c.culprit || reverted->parent.empty() || !reverted->effects.empty() ||
+      budget <= 0s) {
+    return std::nullopt;
+  }
+  Revision before = moved_to(*c.culprit, reverted->parent);
+  Revision after = moved_to(*c.culprit, reverted->commit.sha);
+  if (before == after) return std::nullopt;
+  return comparison_task(config, c, std::move(before), std::move(after), budget);
+}
+
+// The words before the colon stand alone in a table.
+std::string short_reason(std::string_view what, std::string_view detail) {
+  // How it ended, and the last line of its log.
+  const std::vector<std::string_view> lines = split(trim(detail), '\n');
+  if (trim(detail).empty()) return std::string(what);
+  const std::string_view last = lines.size() > 1 ? head_of(lines.back(), kLongestReason) : "";
+  return fmt::format("{}: {}{}{}", what, head_of(lines.front(), kLongestReason),
+                     last.empty() ? "" : " ", last);
+}
+
+std::string why_unmeasured(const Workload& workload, const Task& task) {
+  if (!task.answer) return short_reason("the runs did not finish", task.failure);
+  for (const CellFailure& failure : std::get<CompareAnswer>(*task.answer).failures) {
+    if (failure.suite != workload.suite || failure.cell != workload.cell) continue;
+    return short_reason(failure.at_build                    ? "the build failed"
+                        : failure.status == Status::Skipped ? "out of budget"
+                        : failure.status == Status::Timeout ? "the run timed out"
+                                                            : "the run failed",
+                        failure.reason);
+  }
+  return "no benchmark gave a value";
+}
+
+std::vector<UnmeasuredCell> unmeasured_cells(const Case& c, const Task& task) {
+  std::set<std::pair<std::string, Cell>> measured;
+  for (const Comparison& row : c.whole_suite) {
+    if (row.before || row.after) measured.insert({row.series.key.suite, row.series.key.cell});
+  }
+  for (const Signal& signal : c.signals) {
+    if (is_own(c, signal)) measured.insert({signal.series.key.suite, signal.series.key.cell});
+  }
+  std::vector<UnmeasuredCell> unmeasured;
+  for (const SuiteCell& suite_cell : task.cells) {
+    const Workload& workload = suite_cell.workload;
+    if (measured.contains({workload.suite, workload.cell})) continue;
+    unmeasured.push_back({workload.suite, workload.cell, why_unmeasured(workload, task)});
+  }
+  return unmeasured;
+}
+
+// A signal that the search left open is the culprit's if the culprit alone makes all of it.
+void attribute_open_signals(Case& c) {
+  if (!c.culprit) return;
+  std::map<SeriesKey, const Comparison*> moved;
+  for (const Comparison& row : c.whole_suite) {
+    if (has_moved(row) && row.change) moved[row.series.key] = &row;
+  }
+  for (Signal& signal : c.signals) {
+    const auto row = moved.find(signal.series.key);
+    const bool open =
+        signal.cause == SignalCause::Unexplained || signal.cause == SignalCause::Inconclusive;
+    if (!open || row == moved.end() || !signal.rerun || !signal.rerun->change ||
+        std::abs(*signal.rerun->change - *row->second->change) >= signal.threshold) {
+      continue;
+    }
+    signal.rerun = *row->second;
+    signal.worse = row->second->verdict == Verdict::Regressed;
+    signal.cause = SignalCause::Commit;
+    signal.commit = c.culprit->commits.back().sha;
+  }
+}
+
+void store_matrix(Case& c, const Task& task) {
+  if (task.answer) {
+    const auto& answer = std::get<CompareAnswer>(*task.answer);
+    c.whole_suite = answer.rows;
+    c.explanation.versions = answer.versions;
+    c.explanation.warnings = answer.warnings;
+    c.explanation.spent += answer.effort.time;
+    if (c.fingerprint.empty()) c.fingerprint = answer.fingerprint;
+    attribute_open_signals(c);
+  }
+  c.explanation.unmeasured = unmeasured_cells(c, task);
+}
+
+void store_original(Explanation& explanation, const Task& task) {
+  if (!task.answer || !explanation.reverted) return;
+  const auto& answer = std::get<CompareAnswer>(*task.answer);
+  explanation.spent += answer.effort.time;
+  const auto is_clear = [](const Comparison& row) {
+    return has_moved(row) || row.verdict == Verdict::Unchanged;
+  };
+  if (std::ranges::any_of(answer.rows, is_clear)) explanation.reverted->effects = answer.rows;
+}
+
+}  // namespace
+
+void begin_explaining(const Step& context, Case& c) {
+  c.explanation = {};
+  c.change.reset();
+  if (blames_a_commit(c)) {
+    const Culprit& culprit = *c.culprit;
+    ask(context, c,
+        ChangeQuestion{culprit.commits.front().sha, culprit.repository, culprit.repository_url,
+                       culprit.via.empty() ? culprit.after.commit : culprit.via});
+  } else {
+    c.change.emplace();
+    request_review(context.store);
+  }
+  move_to(context, c, CaseState::Explaining, describe_finding(c));
+}
+
+void continue_explaining(const Step& context, Case& c) {
+  if (const std::optional<Commit>& original = c.change->original) {
+    c.explanation.reverted = Reverted{.commit = *original,
+                                      .parent = c.change->parent,
+                                      .effects = known_effects_of(context, c, *original)};
+    add_to_timeline(context, c, "the culprit reverts " + short_sha(original->sha));
+  }
+  if (blames_a_commit(c)) {
+    c.explanation.stage = ExplainStage::People;
+    ask(context, c, PeopleQuestion{c.culprit->commits.front(), c.culprit->repository_url});
+  } else {
+    measure_next(context, c);
+  }
+  inbox::remove_all(context.store, Event::Kind::CaseOverdue, c.id);
+  inbox::add(context.store, {.kind = Event::Kind::CaseOverdue, .subject = c.id},
+             c.raised_at + context.config.report.wait);
+  move_to(context, c, CaseState::Explaining, describe_finding(c) + "; measuring all suites there");
+}
+
+void on_explanation_lookup(const Step& context, Case& c, const Lookup& lookup) {
+  if (lookup.kind == ChangeQuestion::kKind) {
+    store_change_facts(context, c, lookup);
+  } else {
+    store_people(context, c, lookup);
+  }
+}
+
+void end_explaining(const Step& context, Case& c, const Task& task) {
+  take_explaining_answer(c, task);
+  if (const std::string next = measure_next(context, c); !next.empty()) {
+    return add_to_timeline(context, c, "going on to " + next);
+  }
+  adopt_other_testbeds(context, c);
+  open_case(context, c, describe_finding(c));
+}
+
+std::optional<Task> next_explaining_task(const Config& config, Case& c) {
+  ExplainStage& stage = c.explanation.stage;
+  if (stage <= ExplainStage::Matrix) {
+    stage = ExplainStage::Matrix;
+    return comparison_task(config, c, bracketing_revisions(c).before, bracketing_revisions(c).after,
+                           budget_left(config, c) / (c.explanation.reverted ? 2 : 1));
+  }
+  if (stage == ExplainStage::Testbeds) {
+    if (std::optional<Task> task = other_testbed_task(config, c)) return task;
+    stage = ExplainStage::Profile;
+  }
+  if (stage == ExplainStage::Profile) {
+    if (std::optional<Task> task = profile_task(config, c)) return task;
+    stage = ExplainStage::Original;
+  }
+  if (stage == ExplainStage::Original) {
+    if (std::optional<Task> task = original_task(config, c)) return task;
+  }
+  stage = ExplainStage::Done;
+  return std::nullopt;
+}
+
+void take_explaining_answer(Case& c, const Task& task) {
+  Explanation& explanation = c.explanation;
+  if (const auto* profile = std::get_if<ProfileRequest>(&task.request)) {
+    const SeriesKey& first = profile->focus.targets.front().series.key;
+    explanation.profiles =
+        task.answer ? std::get<ProfileAnswer>(*task.answer).differences
+                    : std::vector<ProfileDifference>{
+                          {.suite = first.suite, .cell = first.cell, .failure = task.failure}};
+    explanation.stage = ExplainStage::Original;
+  } else if (explanation.stage == ExplainStage::Original) {
+    store_original(explanation, task);
+    explanation.stage = ExplainStage::Done;
+  } else if (explanation.stage == ExplainStage::Testbeds) {
+    explanation.testbeds.push_back(task.testbed);
+    if (task.answer) {
+      std::ranges::copy(std::get<CompareAnswer>(*task.answer).rows,
+                        std::back_inserter(c.whole_suite));
+    }
+  } else {
+    store_matrix(c, task);
+    explanation.testbeds = {task.testbed};
+    explanation.stage = ExplainStage::Testbeds;
+  }
+  if (task.state == TaskState::Cancelled) explanation.stage = ExplainStage::Done;
+}
+
+bool deserves_an_issue(const Config& config, const Case& c) {
+  // A revert that speeds things up shows what the reverted change cost.
+  const bool is_revert =
+      c.explanation.reverted ||
+      (blames_a_commit(c) && c.culprit->commits[0].subject.starts_with("Revert "));
+  const auto is_harm = [&](const Signal& signal) {
+    return signal.worse && (is_own(c, signal) || signal.cause == SignalCause::Unexplained);
+  };
+  return config.report.improvements || is_revert || std::ranges::any_of(c.signals, is_harm);
+}
+
+}  // namespace perfsheriff

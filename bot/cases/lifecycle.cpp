@@ -1,0 +1,168 @@
+#include "bot/cases/lifecycle.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "bot/cases/bisect.h"
+#include "bot/cases/confirm.h"
+#include "bot/cases/explain.h"
+#include "bot/cases/fix_check.h"
+#include "bot/cases/follow_up.h"
+#include "bot/cases/ledger.h"
+#include "bot/cases/reconcile.h"
+#include "bot/cases/waivers.h"
+#include "bot/model/series.h"
+#include "bot/store/cases.h"
+#include "bot/store/ledger.h"
+#include "bot/store/outbox.h"
+#include "bot/store/queues.h"
+#include "bot/store/tasks.h"
+#include "bot/tasks/benches.h"
+#include "core/base/hash.h"
+#include "core/base/log.h"
+
+namespace perfsheriff {
+namespace {
+
+void assign_stable_key(Store& store, Case& c) {
+  if (c.filed || c.signals.empty()) return;
+  const std::string key =
+      short_hash(c.culprit ? "culprit " + c.culprit->commits.back().sha
+                           : fmt::format("{} {} since {}", c.testbed, name_of(c.signals[0].kind),
+                                         build_id(c.base.revision)));
+  // An earlier case of that name keeps its issue to itself.
+  if (!cases::key_is_taken(store, key)) c.key = key;
+}
+
+}  // namespace
+
+void on_case_task_ended(const Step& context, const Task& task) {
+  Case c = cases::get(context.store, task.owner.id);
+  request_review(context.store);
+  if (take_revert_test(context, c, task)) return;
+  if (c.check && c.check->task == task.id) {
+    continue_fix_check(context, c, task);
+  } else if (c.state == CaseState::Confirming) {
+    end_confirming(context, c, task);
+  } else if (c.state == CaseState::Bisecting) {
+    end_bisecting(context, c, task);
+  } else if (c.state == CaseState::Explaining) {
+    end_explaining(context, c, task);
+  }
+}
+
+void on_case_lookup_answered(const Step& context, const Lookup& lookup) {
+  Case c = cases::get(context.store, lookup.owner.id);
+  on_explanation_lookup(context, c, lookup);
+}
+
+void on_case_overdue(const Step& context, Id id) {
+  Case c = cases::get(context.store, id);
+  if (c.filed || !deserves_an_issue(context.config, c)) return;
+  // Until it is booked, a gain or a revert may yet turn out to be another case's fix.
+  const bool may_be_a_fix =
+      std::ranges::none_of(c.signals, &Signal::worse) || (c.change && c.change->original);
+  if (c.booked ? read_ledger(context.store, c) == CaseState::Fixed : may_be_a_fix) return;
+  if (c.booked) assign_stable_key(context.store, c);
+  c.filed = true;
+  update_from_nightlies(context, c);
+  add_to_timeline(context, c, "filing what is known so far, since report.wait has passed");
+}
+
+void open_case(const Step& context, Case& c, const std::string& reason) {
+  if (!c.booked && reconcile_with_ledger(context, c) != Reconciliation::Own) return;
+  book_own_steps(context.store, c);
+  request_review(context.store);
+  update_from_nightlies(context, c);
+  if (const std::optional<Waiver> waiver = find_advance_waiver(context, c)) {
+    accept_case(context, c, waiver->who, waiver->reason);
+    return;
+  }
+  assign_stable_key(context.store, c);
+  inbox::remove_all(context.store, Event::Kind::CaseOverdue, c.id);
+  const CaseState state = read_ledger(context.store, c);
+  if (state == CaseState::Fixed && !c.filed) {
+    return move_to(context, c, state, reason + ", and it was fixed before it could be filed");
+  }
+  c.filed = c.filed || deserves_an_issue(context.config, c);
+  move_to(context, c, CaseState::Open, reason);
+  if (state != CaseState::Open) {
+    apply_ledger_state(context, c, "it was fixed or waived while it was being explained");
+  } else if (c.filed && blames_a_commit(c)) {
+    outbox::add(context.store, {.kind = Message::Kind::Notify, .case_id = c.id});
+  }
+}
+
+void dismiss(const Step& context, Case& c, Dismissal dismissal, const std::string& reason) {
+  c.dismissal = dismissal;
+  inbox::remove_all(context.store, Event::Kind::CaseOverdue, c.id);
+  move_to(context, c, CaseState::Dismissed, reason);
+}
+
+void add_case(const Step& context, Case& c, const std::string& cause) {
+  c.key = short_hash(fmt::format("{} {} {} {}", c.testbed, build_id(c.base.revision),
+                                 build_id(c.affected.revision), cause));
+  c.run_url = context.config.run_url;
+  c.raised_at = context.now;
+  cases::add(context.store, c);
+}
+
+void move_to(const Step& context, Case& c, CaseState state, const std::string& reason) {
+  c.state = state;
+  c.reason = reason;
+  add_to_timeline(context, c, reason);
+}
+
+void add_to_timeline(const Step& context, Case& c, const std::string& text) {
+  log::info("case {}, {}: {}", c.id, name_of(c.state), text);
+  c.timeline.push_back({context.now, text});
+  cases::save(context.store, c);
+  if (c.filed) outbox::add(context.store, {.kind = Message::Kind::Sync, .case_id = c.id});
+}
+
+void stop_work_on(const Step& context, Case& c) {
+  const Owner owner{Owner::Kind::Case, c.id};
+  for (Task& task : tasks::active_of(context.store, owner)) {
+    task.state = TaskState::Cancelled;
+    task.failure = "its case was closed";
+    tasks::end(context.store, task);
+    // The case may be taken up again, and must not take this for the answer that it waits for then.
+    inbox::remove_all(context.store, Event::Kind::TaskEnded, task.id);
+  }
+  c.check.reset();
+  c.revert_tests.clear();
+  lookups::remove_owned_by(context.store, owner);
+  inbox::remove_all(context.store, Event::Kind::CaseOverdue, c.id);
+}
+
+std::vector<SeriesThreshold> pending_targets(const Case& c) {
+  std::vector<SeriesThreshold> targets;
+  for (const Signal& signal : c.signals) {
+    if (signal.cause == SignalCause::Pending) targets.push_back({signal.series, signal.threshold});
+  }
+  return targets;
+}
+
+Id start_task(const Step& context, const Case& c, Task task) {
+  const auto may_fix_something = [&] {
+    const std::set<Id> series = cases::suspected_series(context.store, c.id);
+    return std::ranges::any_of(ledger::regressed_series(context.store),
+                               [&](Id id) { return series.contains(id); });
+  };
+  const bool urgent = std::ranges::any_of(c.signals, &Signal::worse) || may_fix_something();
+  task.owner = {Owner::Kind::Case, c.id};
+  task.priority = urgent ? Priority::Case : Priority::Background;
+  return tasks::start(context.store, task);
+}
+
+Id start_task(const Step& context, const Case& c, const Request& request,
+              std::span<const SeriesThreshold> targets) {
+  return start_task(context, c,
+                    {.testbed = c.testbed,
+                     .budget = context.config.bisect.budget,
+                     .cells = narrow_to(every_bench_on(context.config, c.testbed), targets),
+                     .request = request});
+}
+
+}  // namespace perfsheriff

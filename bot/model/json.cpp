@@ -1,0 +1,166 @@
+#include "bot/model/case.h"
+#include "bot/model/command.h"
+#include "bot/model/lookup.h"
+#include "bot/model/signal.h"
+#include "bot/model/task.h"
+#include "core/base/json_fields.h"
+
+namespace perfsheriff {
+
+PERFSHERIFF_FIELDS_ELSEWHERE(Measurement)
+PERFSHERIFF_FIELDS_ELSEWHERE(Recipe)
+PERFSHERIFF_FIELDS_ELSEWHERE(Revision)
+PERFSHERIFF_FIELDS_ELSEWHERE(Workload)
+
+PERFSHERIFF_FIELDS(Commit, sha, subject, author_name, author_email, time)
+PERFSHERIFF_FIELDS(Aliases, identity, renamed_from)
+PERFSHERIFF_FIELDS(SeriesKey, testbed, suite, cell, name, metric, aliases)
+PERFSHERIFF_FIELDS(Series, key, unit, better, selector)
+PERFSHERIFF_FIELDS(Nightly, id, revision, position, seen_at, on_branch)
+PERFSHERIFF_FIELDS(DismissedAlert, position, before, after, patience)
+// Its baseline is a column of its own.
+PERFSHERIFF_FIELDS(DetectorState, explained, doubt)
+PERFSHERIFF_FIELDS(Interval, low, high)
+PERFSHERIFF_FIELDS(Comparison, series, verdict, reason, status_before, status_after, before, after,
+                   change, interval, exact, rounds)
+PERFSHERIFF_FIELDS(FactChange, name, before, after)
+PERFSHERIFF_FIELDS(ProfileChange, name, shapes, calls_before, calls_after, before, after)
+PERFSHERIFF_FIELDS(ProfileDifference, suite, cell, changes, total_before, total_after, rounds,
+                   scaled, failure)
+PERFSHERIFF_FIELDS(Signal, series, kind, threshold, worse, before, after, noise, rerun, cause,
+                   commit, remains, fix)
+
+PERFSHERIFF_FIELDS(Culprit, commits, parent, repository, repository_url, via, before, after,
+                   effects, confidence, benchmark_files)
+PERFSHERIFF_FIELDS(BuildDifference, revision, effects, inputs)
+PERFSHERIFF_FIELDS(BuildHistory, steady_builds, varies)
+PERFSHERIFF_FIELDS(Effort, builds, runs, time, failed_builds)
+PERFSHERIFF_FIELDS(VersionStep, before, after, effects, commits, packages, skipped, confidence,
+                   verdict, reason, culprits)
+PERFSHERIFF_FIELDS(Probe, revision, subject, status, values, failure)
+PERFSHERIFF_FIELDS(Bisection, verdict, reason, culprits, benchmark_changes, unexplained, commits,
+                   narrowed_good, narrowed_bad, narrowed_commits, versions, version_steps, effort,
+                   probed, probes, undone, dependency, unstable_build, ends, same_code,
+                   stopped_early)
+
+PERFSHERIFF_FIELDS(SuiteCell, recipe, workload, sources, runs)
+PERFSHERIFF_FIELDS(SeriesThreshold, series, threshold)
+PERFSHERIFF_FIELDS(SeriesFilter, targets, tests, threshold)
+PERFSHERIFF_FIELDS(MeasureRequest, revision, anchor, trial)
+PERFSHERIFF_FIELDS(ProfileRequest, before, after, focus)
+PERFSHERIFF_FIELDS(CompareRequest, before, after, focus, explains, nightly_levels)
+PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost, seeks_repair,
+                   first, continues, history, settings)
+PERFSHERIFF_FIELDS(Reading, series, status, value, spread, reason, anchor)
+PERFSHERIFF_FIELDS(CellFailure, suite, cell, at_build, status, reason, log, discarded)
+PERFSHERIFF_FIELDS(CellCost, suite, cell, build, run, disturbance)
+PERFSHERIFF_FIELDS(MeasureAnswer, readings, failures, fingerprint, canaries, commit, costs)
+PERFSHERIFF_FIELDS(CompareAnswer, rows, failures, fingerprint, effort, versions, warnings,
+                   same_code)
+PERFSHERIFF_FIELDS(ProfileAnswer, differences)
+
+PERFSHERIFF_FIELDS(BuildPart, kind, name, url)
+PERFSHERIFF_FIELDS(MergeBasePaths, to_good, to_bad, url, shallow)
+PERFSHERIFF_FIELDS(MergeBaseQuestion, part, good, bad)
+PERFSHERIFF_FIELDS(PinChange, part, before, after)
+PERFSHERIFF_FIELDS(CommitDiff, parents, paths, bumps, undone_by, unfetched)
+PERFSHERIFF_FIELDS(CommitDiffQuestion, part, before, after, until)
+
+PERFSHERIFF_FIELDS(PlacedRevision, revision, position)
+PERFSHERIFF_FIELDS(Poll, tip, orphaned, merge_base, wanted)
+PERFSHERIFF_FIELDS(PollQuestion, known, wanted)
+PERFSHERIFF_FIELDS(VersionsQuestion, first, last)
+PERFSHERIFF_FIELDS(OriginQuestion, published)
+PERFSHERIFF_FIELDS(RevertedQuestion, commit, repository, repository_url)
+PERFSHERIFF_FIELDS(RevertedQuestion::Answer, original, parent)
+PERFSHERIFF_FIELDS(ChangeFacts, original, parent, paths, patch, inverse_patch, position)
+PERFSHERIFF_FIELDS(ChangeQuestion, commit, repository, repository_url, landed)
+PERFSHERIFF_FIELDS(People, author, others, pull_request, pull_request_url)
+PERFSHERIFF_FIELDS(PeopleQuestion, commit, repository_url)
+
+PERFSHERIFF_FIELDS(UnmeasuredCell, suite, cell, reason)
+PERFSHERIFF_FIELDS(Reverted, commit, parent, people, effects)
+PERFSHERIFF_FIELDS(LatestCheck, revision, rows, affected)
+PERFSHERIFF_FIELDS(ChartPoint, label, value)
+PERFSHERIFF_FIELDS(Chart, series_id, series, points)
+PERFSHERIFF_FIELDS(Explanation, stage, spent, warnings, unmeasured, versions, profiles, reverted,
+                   latest, chart, testbeds)
+PERFSHERIFF_FIELDS(TimelineEntry, time, text)
+PERFSHERIFF_FIELDS(Fix, revision, commit)
+PERFSHERIFF_FIELDS(RevertTest, case_id, task, rows)
+PERFSHERIFF_FIELDS(FixCheck, stage, task, testbed, nightly, levels, reverted)
+PERFSHERIFF_FIELDS(FixClaim, stage, who, closed_at, heard_at)
+PERFSHERIFF_FIELDS(Waiver, who, reason, time, sizes, partial, by_closing)
+PERFSHERIFF_FIELDS(Stall, no_builds, since, problem)
+// Its id and its issue are columns of their own, and its whole suite is a table.
+PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
+                   bisection, culprit, people, explanation, fingerprint, machine_changes, run_url,
+                   timeline, cc, swept, change, revert_tests, booked, fix, check, claim, waiver,
+                   stall, filed)
+
+PERFSHERIFF_CODEC(std::vector<Measurement>)
+PERFSHERIFF_CODEC(std::vector<SuiteCell>)
+PERFSHERIFF_CODEC(DetectorState)
+PERFSHERIFF_CODEC(MeasureRequest)
+PERFSHERIFF_CODEC(CompareRequest)
+PERFSHERIFF_CODEC(BisectRequest)
+PERFSHERIFF_CODEC(ProfileRequest)
+PERFSHERIFF_CODEC(ProfileAnswer)
+PERFSHERIFF_CODEC(MeasureAnswer)
+PERFSHERIFF_CODEC(CompareAnswer)
+PERFSHERIFF_CODEC(Bisection)
+PERFSHERIFF_CODEC(MergeBasePaths)
+PERFSHERIFF_CODEC(MergeBaseQuestion)
+PERFSHERIFF_CODEC(CommitDiff)
+PERFSHERIFF_CODEC(CommitDiffQuestion)
+PERFSHERIFF_CODEC(Poll)
+PERFSHERIFF_CODEC(PollQuestion)
+PERFSHERIFF_CODEC(VersionsQuestion)
+PERFSHERIFF_CODEC(VersionsQuestion::Answer)
+PERFSHERIFF_CODEC(OriginQuestion)
+PERFSHERIFF_CODEC(RevertedQuestion)
+PERFSHERIFF_CODEC(RevertedQuestion::Answer)
+PERFSHERIFF_CODEC(ChangeFacts)
+PERFSHERIFF_CODEC(ChangeQuestion)
+PERFSHERIFF_CODEC(People)
+PERFSHERIFF_CODEC(PeopleQuestion)
+PERFSHERIFF_CODEC(Waiver)
+PERFSHERIFF_CODEC(Case)
+
+PERFSHERIFF_FIELDS(Comment, repo, thread, id, author, written_at, text)
+PERFSHERIFF_FIELDS(CommitCheck, sha, state, description, partial)
+// Its id and its reply's are columns of their own.
+PERFSHERIFF_FIELDS(CommandRequest, state, remark, lines, case_id, on_pull_request, answers, fault,
+                   task, progress, progress_shown_at, check, compared)
+
+PERFSHERIFF_FIELDS(PollCursor, newest, seen)
+PERFSHERIFF_FIELDS(PollCursors, first_start, by_repo)
+PERFSHERIFF_FIELDS(OwnIssue, number, key, range)
+PERFSHERIFF_FIELDS(CommentPoll, bookmarks, remarks, moved_by_hand, open_issues)
+PERFSHERIFF_FIELDS(CommentPollQuestion, bookmarks)
+PERFSHERIFF_FIELDS(ManualStateChange, open, who, completed, closed_at)
+PERFSHERIFF_FIELDS(ManualStateChangeQuestion, issue)
+PERFSHERIFF_FIELDS(ReopenedQuestion, issue)
+PERFSHERIFF_FIELDS(PermissionCheck, may_write, ours, on_pull_request)
+PERFSHERIFF_FIELDS(PermissionQuestion, remark, on_a_case)
+PERFSHERIFF_FIELDS(PullFacts, head, base_branch, merge_commit, from_fork, pushed_since)
+PERFSHERIFF_FIELDS(PullQuestion, number, since)
+PERFSHERIFF_FIELDS(NamedRevision, revision, committed_at, foreign, on_branch, merge_base, descends)
+PERFSHERIFF_FIELDS(RevisionQuestion, name, branch, ancestor, pull_request)
+
+PERFSHERIFF_CODEC(CommandRequest)
+PERFSHERIFF_CODEC(PollCursors)
+PERFSHERIFF_CODEC(CommentPoll)
+PERFSHERIFF_CODEC(CommentPollQuestion)
+PERFSHERIFF_CODEC(std::optional<ManualStateChange>)
+PERFSHERIFF_CODEC(ManualStateChangeQuestion)
+PERFSHERIFF_CODEC(ReopenedQuestion)
+PERFSHERIFF_CODEC(ReopenedQuestion::Answer)
+PERFSHERIFF_CODEC(PermissionCheck)
+PERFSHERIFF_CODEC(PermissionQuestion)
+PERFSHERIFF_CODEC(PullFacts)
+PERFSHERIFF_CODEC(PullQuestion)
+PERFSHERIFF_CODEC(NamedRevision)
+PERFSHERIFF_CODEC(RevisionQuestion)
+
+}  // namespace perfsheriff

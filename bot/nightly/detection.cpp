@@ -1,0 +1,176 @@
+#include "bot/nightly/detection.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "bot/analysis/chained.h"
+#include "bot/analysis/suspect.h"
+#include "bot/analysis/verdict.h"
+#include "bot/cases/confirm.h"
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
+#include "bot/cases/successors.h"
+#include "bot/store/cases.h"
+#include "bot/store/history.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/series.h"
+#include "bot/tasks/benches.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+struct Detection {
+  Signal signal;
+  Id base = 0;
+  double clarity = 0;
+};
+
+// A move that is being confirmed is taken as real for now: it is not raised twice, but a further
+// one is.
+void assume_pending_confirmed(Store& store, std::vector<WatchedSeries>& watched) {
+  const std::vector<Case> pending = cases::in_states(store, {CaseState::Confirming});
+  if (pending.empty()) return;
+  std::map<SeriesKey, DetectorState*> states;
+  for (WatchedSeries& one : watched) states[one.stored.series.key] = &one.stored.detector_state;
+  for (const Case& c : pending) {
+    if (!nightlies::get(store, c.affected.id).on_branch) continue;
+    for (const Signal& signal : c.signals) {
+      const auto found = states.find(signal.series.key);
+      if (found != states.end()) remember(*found->second, signal, c.affected.position);
+    }
+  }
+}
+
+std::optional<Detection> examine(const Step& context, const WatchedSeries& watched,
+                                 const Nightly& nightly) {
+  const auto& [id, series, detector_state] = watched.stored;
+  const std::vector<Point> window = detection_window(context.store, watched, nightly.position);
+  if (window.empty() || window.back().nightly != nightly.id) return std::nullopt;
+  const std::optional<Suspicion> found =
+      is_ephemeral(context.config, series.key.testbed)
+          ? suspect_chained(window, detector_state, watched.threshold)
+          : suspect(window, detector_state, watched.threshold);
+  if (!found || (found->after && series.better == Better::Unknown)) return std::nullopt;
+  const bool worse = !found->after || direction_of(series.better, *found->after - found->before) ==
+                                          Verdict::Regressed;
+  return Detection{{.series = series,
+                    .kind = found->kind,
+                    .threshold = watched.threshold,
+                    .worse = worse,
+                    .before = found->before,
+                    .after = found->after,
+                    .noise = noise_of(window, detector_state, watched.threshold).usual},
+                   found->against.nightly,
+                   found->clarity};
+}
+
+// Regressions first, and then the clearest.
+std::vector<Detection> detect_in_series(const Step& context, const Nightly& nightly,
+                                        const std::string& testbed) {
+  std::vector<WatchedSeries> all =
+      watched_series(context.config, series::on_testbed(context.store, testbed));
+  assume_pending_confirmed(context.store, all);
+  std::vector<Detection> detections;
+  for (const WatchedSeries& watched : all) {
+    if (auto found = examine(context, watched, nightly)) detections.push_back(*std::move(found));
+  }
+  std::ranges::stable_sort(detections, std::greater(), [](const Detection& one) {
+    return std::tuple(one.signal.worse, one.clarity);
+  });
+  return detections;
+}
+
+// Nightlies that are missing between the two make a range wider than people expect.
+std::string describe_gap(const Step& context, const Case& c) {
+  std::vector<std::string> unmeasured;
+  Time previous = c.base.seen_at;
+  for (const Nightly& between :
+       nightlies::between(context.store, c.base.position, c.affected.position)) {
+    previous = between.seen_at;
+    const std::optional<Night> night = nightlies::night(context.store, between.id, c.testbed);
+    if (night && night->state != Night::State::Measured && night->state != Night::State::Skipped) {
+      unmeasured.push_back(label_of(between.revision));
+    }
+  }
+  if (!unmeasured.empty()) return "the range has a gap: no results for " + join(unmeasured, ", ");
+  const Duration silence = c.affected.seen_at - previous;
+  constexpr Duration kMissedNight = 36h;
+  if (silence < kMissedNight) return {};
+  return "the range has a gap: no nightly for " + format_duration(silence);
+}
+
+void raise_case(const Step& context, Case c) {
+  const bool creep = is_creep(c);
+  if (creep) include_known_creep(context.store, c);
+  add_case(context, c, creep ? "creep" : "");
+  move_to(context, c, CaseState::Suspected,
+          fmt::format("{} {} between {} and {}", count_of(c.signals.size(), "benchmark"),
+                      creep ? "crept past the threshold" : "changed", label_of(c.base.revision),
+                      label_of(c.affected.revision)));
+  if (const std::string gap = creep ? "" : describe_gap(context, c); !gap.empty())
+    add_to_timeline(context, c, gap);
+  begin_confirming(context, c);
+}
+
+// With few series, a new machine and a new commit can cancel out in all of them.
+void raise_if_machine_changed(const Step& context, const Nightly& nightly,
+                              const std::string& testbed) {
+  constexpr std::size_t kNightsSought = 10;
+  const Facts facts =
+      nightlies::night(context.store, nightly.id, testbed).value_or(Night()).fingerprint;
+  if (facts.empty() || is_ephemeral(context.config, testbed)) return;
+  for (const Nightly& base : browse::measured_builds(context.store, kNightsSought, &nightly)) {
+    const std::optional<Night> night = nightlies::night(context.store, base.id, testbed);
+    if (!night || night->state != Night::State::Measured) continue;
+    if (night->fingerprint.empty() || night->fingerprint == facts) return;
+    Case c{.testbed = testbed, .base = base, .affected = nightly};
+    add_case(context, c, "machine");
+    return begin_confirming(context, c);
+  }
+}
+
+// What was not measured may well have moved, so a night with a failure is never called quiet.
+void log_quiet_night(const Step& context, const Nightly& nightly, const std::string& testbed) {
+  const Night night = nightlies::night(context.store, nightly.id, testbed).value_or(Night());
+  const std::string label = label_of(nightly.revision);
+  if (night.state != Night::State::Measured) {
+    log::warning("nightly {}: nothing was measured. `perfsheriff status` says why", label);
+  } else if (!night.problem.empty()) {
+    log::warning("nightly {}: measured in part, and that part raises no case", label);
+  } else {
+    log::info("nightly {}: nothing has moved", label);
+  }
+}
+
+}  // namespace
+
+void detect_changes(const Step& context, const Nightly& nightly, const std::string& testbed) {
+  std::optional<std::map<SeriesKey, Id>> creep_bases;  // Most nights need not read the open cases.
+  std::map<std::pair<bool, Id>, Case> raised;          // By whether it is a creep, and by its base.
+  for (Detection& one : detect_in_series(context, nightly, testbed)) {
+    const bool creep = one.signal.kind == SignalKind::Creep;
+    if (creep && one.signal.worse) {
+      if (!creep_bases) creep_bases = bases_of_open_creeps(context.store);
+      one.base = creep_bases->try_emplace(one.signal.series.key, one.base).first->second;
+    }
+    raised[{creep, one.base}].signals.push_back(std::move(one.signal));
+  }
+  if (raised.empty()) {
+    log_quiet_night(context, nightly, testbed);
+    raise_if_machine_changed(context, nightly, testbed);
+  }
+  for (auto& [group, c] : raised) {
+    c.testbed = testbed;
+    c.base = nightlies::get(context.store, group.second);
+    c.affected = nightly;
+    raise_case(context, std::move(c));
+  }
+  move_cases_to_successors(context);
+  request_review(context.store);
+}
+
+}  // namespace perfsheriff

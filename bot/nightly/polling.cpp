@@ -1,0 +1,256 @@
+#include "bot/nightly/polling.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
+#include "bot/model/series.h"
+#include "bot/nightly/recording.h"
+#include "bot/store/cases.h"
+#include "bot/store/jobs.h"
+#include "bot/store/ledger.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/queues.h"
+#include "bot/store/series.h"
+#include "bot/store/status.h"
+#include "bot/store/store.h"
+#include "bot/store/tasks.h"
+#include "bot/tasks/benches.h"
+#include "core/base/codec.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+#include "core/git/history.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr Owner kSource{Owner::Kind::Source};
+// A force-push that takes away more nightlies than this is cleared up by the polls that follow.
+constexpr std::size_t kNightliesChecked = 50;
+
+// False if the branch has lost no nightly.
+bool retire_orphaned_nightlies(const Step& context, const Poll& poll) {
+  const bool published = is_published(poll.tip.revision);
+  for (const std::string& identity : poll.orphaned) {
+    log::warning("nightly {} was {}; its data is kept",
+                 is_full_sha(identity) ? short_sha(identity) : identity,
+                 published ? "yanked" : "force-pushed away");
+    nightlies::set_on_branch(context.store, identity, false);
+  }
+  // A published build is never compared with a compiled one.
+  const bool switched = nightlies::retire(context.store, !published);
+  if (switched) log::warning("nightly.source has changed, so each series starts anew");
+  if (!switched && !poll.orphaned.empty()) ledger::rewind(context.store, poll.tip.position);
+  return switched || !poll.orphaned.empty();
+}
+
+// On a busy branch tips come faster than they can be measured. The newer one has all the changes
+// of one that is still waiting, and a bisection will tell them apart.
+void skip_waiting_nightly(const Step& context, const std::string& identity) {
+  std::optional<Nightly> nightly = nightlies::of_commit(context.store, identity);
+  if (!nightly) nightly = nightlies::of_version(context.store, identity);
+  if (!nightly) return;
+  for (Task& task : tasks::active_of(context.store, {Owner::Kind::Nightly, nightly->id})) {
+    // The first nightly is the base of all that follows.
+    if (jobs::any_started(context.store, task.id) ||
+        !nightlies::last_measured(context.store, task.testbed)) {
+      continue;
+    }
+    task.state = TaskState::Cancelled;
+    task.failure = "a newer nightly came while it waited";
+    tasks::end(context.store, task);
+    nightlies::save_night(context.store, {.nightly = nightly->id,
+                                          .testbed = task.testbed,
+                                          .state = Night::State::Skipped,
+                                          .updated_at = context.now});
+  }
+}
+
+void fail_poll(const Step& context, const std::string& failure, bool bad_input) {
+  log::error("the poll failed: {}", failure);
+  status_entries::set(context.store, StatusEntry::Name::Poll, {context.now, failure});
+  if (bad_input)
+    status_entries::set(context.store, StatusEntry::Name::BadPoll, {context.now, failure});
+  check_for_stall(context);
+}
+
+std::vector<std::string> lost_commits(Store& store) {
+  const std::string listed =
+      status_entries::find(store, StatusEntry::Name::LostRanges).value_or(StatusEntry()).text;
+  std::vector<std::string> commits;
+  for (const std::string_view commit : split(listed, ' ')) {
+    if (!commit.empty()) commits.emplace_back(commit);
+  }
+  return commits;
+}
+
+constexpr Duration kStaleAfter = 72h;
+
+bool may_stay_quiet(const Config& config) {
+  return config.nightly.source == SourceKind::Git && !config.nightly.stale_after;
+}
+
+// What has never happened counts from the first time that it was looked for.
+Time last_time_of(const Step& context, StatusEntry::Name name) {
+  if (const std::optional<StatusEntry> entry = status_entries::find(context.store, name))
+    return entry->time;
+  status_entries::set(context.store, name, {context.now});
+  return context.now;
+}
+
+std::string latest_problem(Store& store) {
+  const std::optional<StatusEntry> poll = status_entries::find(store, StatusEntry::Name::Poll);
+  if (poll && !poll->text.empty()) return poll->text;
+  for (const Nightly& nightly : nightlies::latest(store, 1)) {
+    for (const Night& night : nightlies::nights_of(store, nightly.id)) {
+      if (!night.problem.empty()) return night.problem;
+    }
+  }
+  return {};
+}
+
+std::optional<Stall> detect_stall(const Step& context) {
+  const Time seen = last_time_of(context, StatusEntry::Name::NewBuild);
+  const Time measured = last_time_of(context, StatusEntry::Name::GoodNight);
+  const Duration limit = context.config.nightly.stale_after.value_or(kStaleAfter);
+  const Time quiet =
+      status_entries::find(context.store, StatusEntry::Name::Quiet).value_or(StatusEntry()).time;
+  const Time healthy = may_stay_quiet(context.config) ? std::max(measured, quiet) : measured;
+  if (context.now - healthy <= limit) return std::nullopt;
+  const bool no_builds = context.now - seen > limit && measured >= seen;
+  return Stall{no_builds, no_builds ? seen : measured, latest_problem(context.store)};
+}
+
+}  // namespace
+
+void measure_nightly(const Step& context, const PlacedRevision& placed, std::string_view why) {
+  const Nightly nightly = nightlies::ensure(context.store, placed, context.now);
+  if (!nightly.on_branch) nightlies::set_on_branch(context.store, build_id(nightly.revision), true);
+  for (const TestbedConfig& testbed : context.config.testbeds) {
+    const std::vector<SuiteCell> cells = benches_on(context.config, testbed.name);
+    if (cells.empty()) continue;
+    const std::string plan = plan_hash(cells);
+    if (!needs_measuring(nightlies::night(context.store, nightly.id, testbed.name), plan)) continue;
+    log::info("nightly {}: measuring it on {}, since {}", label_of(nightly.revision), testbed.name,
+              why);
+    nightlies::save_night(
+        context.store,
+        {.nightly = nightly.id, .testbed = testbed.name, .plan = plan, .updated_at = context.now});
+    tasks::start(context.store, {.owner = {Owner::Kind::Nightly, nightly.id},
+                                 .priority = Priority::Nightly,
+                                 .testbed = testbed.name,
+                                 .cells = cells,
+                                 .request = measure_request(context, nightly, testbed.name)});
+  }
+}
+
+bool poll_is_due(const Step& context) {
+  const NightlyConfig& nightly = context.config.nightly;
+  const std::optional<StatusEntry> last =
+      status_entries::find(context.store, StatusEntry::Name::Poll);
+  // A poll that lies in the future means that the clock was put back.
+  if (!last || last->time > context.now) return true;
+  const bool waited = context.now - last->time >= nightly.poll;
+  if (!nightly.at) return waited;
+  const Time latest_hour =
+      std::chrono::floor<std::chrono::days>(context.now - *nightly.at) + *nightly.at;
+  const bool failed = !last->text.empty();
+  return last->time < latest_hour || (failed && waited);
+}
+
+bool start_poll(const Step& context) {
+  if (!lookups::owned_by(context.store, kSource).empty()) return false;
+  PollQuestion question;
+  for (const Nightly& nightly : nightlies::latest(context.store, kNightliesChecked)) {
+    question.known.push_back(build_id(nightly.revision));
+  }
+  for (const std::string& commit : lost_commits(context.store)) {
+    if (!nightlies::of_commit(context.store, commit)) question.wanted.push_back(commit);
+  }
+  lookups::add(context.store, make_lookup(kSource, question), lookups::RetryPolicy::Short);
+  return true;
+}
+
+void measure_lost_range(const Step& context, std::span<const std::string> commits) {
+  std::vector<std::string> lost = lost_commits(context.store);
+  const std::size_t known = lost.size();
+  for (const std::string& commit : commits) {
+    if (std::ranges::count(lost, commit) == 0 && !nightlies::of_commit(context.store, commit)) {
+      lost.push_back(commit);
+    }
+  }
+  if (lost.size() == known) return;
+  status_entries::set(context.store, StatusEntry::Name::LostRanges, {context.now, join(lost, " ")});
+  if (!context.config.nightly.at) inbox::add_once(context.store, {.kind = Event::Kind::PollWanted});
+}
+
+void on_poll_answered(const Step& context, const Lookup& lookup) {
+  if (!lookup.answer) return fail_poll(context, lookup.failure, lookup.bad_input);
+  const auto poll = decode<Poll>(*lookup.answer);
+  if (is_renamed(context.store, context.config)) {
+    if (!poll.orphaned.empty()) {
+      return fail_poll(context, renaming_refusal(context.store, context.config), true);
+    }
+    accept_renaming(context.store, context.config);
+  }
+  status_entries::set(context.store, StatusEntry::Name::Poll, {context.now});
+  note_quiet_branch(context);
+  const Revision& tip = poll.tip.revision;
+  const std::string last_tip =
+      status_entries::find(context.store, StatusEntry::Name::GoodPoll).value_or(StatusEntry()).text;
+  if (last_tip != build_id(tip)) {
+    status_entries::set(context.store, StatusEntry::Name::NewBuild, {context.now});
+    skip_waiting_nightly(context, last_tip);
+  }
+  status_entries::set(context.store, StatusEntry::Name::GoodPoll, {context.now, build_id(tip)});
+  const std::string newest =
+      is_published(tip) ? "the newest version" : "the tip of " + context.config.project.branch;
+  log::debug("polled: {} is {}", newest, label_of(tip));
+  const bool lost_any = retire_orphaned_nightlies(context, poll);
+  if (lost_any) {
+    const std::vector<Nightly> kept = nightlies::latest(context.store, 1);
+    const std::int64_t last_kept = kept.empty() ? 0 : kept[0].position;
+    series::rewind(context.store, poll.merge_base ? poll.merge_base->position : last_kept);
+  }
+  if (poll.merge_base)
+    measure_nightly(context, *poll.merge_base, "the new history parts from the old there");
+  for (const PlacedRevision& lost : poll.wanted) {
+    measure_nightly(context, lost, "an open issue that the store has lost names it");
+  }
+  measure_nightly(context, poll.tip, "it is " + newest);
+  // The branch may have been reset to a nightly that is measured already.
+  if (lost_any || !cases::claimed(context.store).empty()) request_review(context.store);
+  check_for_stall(context);
+}
+
+void note_quiet_branch(const Step& context) {
+  if (!may_stay_quiet(context.config)) return;
+  for (const Nightly& tip : nightlies::latest(context.store, 1)) {
+    const std::vector<Night> nights = nightlies::nights_of(context.store, tip.id);
+    if (std::ranges::count(nights, Night::State::Measured, &Night::state) > 0) {
+      status_entries::set(context.store, StatusEntry::Name::Quiet, {context.now});
+    }
+  }
+}
+
+void check_for_stall(const Step& context) {
+  const auto is_nightly = [](const Task& task) { return task.owner.kind == Owner::Kind::Nightly; };
+  if (std::ranges::any_of(tasks::active(context.store), is_nightly)) return;
+
+  const std::optional<Stall> stall = detect_stall(context);
+  std::vector<Case> known = cases::lasting_stalls(context.store);
+  if (!stall) {
+    for (Case& c : known) move_to(context, c, CaseState::Fixed, "a new nightly has been measured");
+  } else if (known.empty()) {
+    Case c{.stall = stall, .filed = true};
+    add_case(context, c, "stalled since " + iso_time(stall->since));
+    move_to(context, c, CaseState::Open,
+            fmt::format("no nightly has been {} for {}", stall->no_builds ? "seen" : "measured",
+                        format_duration(context.now - stall->since)));
+  }
+}
+
+}  // namespace perfsheriff

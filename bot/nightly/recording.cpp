@@ -1,0 +1,230 @@
+#include "bot/nightly/recording.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <set>
+
+#include "bot/cases/follow_up.h"
+#include "bot/config/rules.h"
+#include "bot/nightly/polling.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/queues.h"
+#include "bot/store/series.h"
+#include "bot/store/status.h"
+#include "bot/tasks/benches.h"
+#include "bot/tasks/renames.h"
+#include "core/base/log.h"
+#include "core/base/median.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+
+namespace perfsheriff {
+namespace {
+
+bool holds(const SeriesKey& key, const std::string& suite, const Cell& cell) {
+  return key.suite == suite && key.cell == cell;
+}
+
+// The status of a series that tonight's readings lack. Unset if its bench did not run at all.
+std::optional<Status> status_of_missing(const SeriesKey& key, const Task& task) {
+  const auto& answer = std::get<MeasureAnswer>(*task.answer);
+  const auto is_its_cell = [&](const SuiteCell& suite_cell) {
+    return holds(key, suite_cell.workload.suite, suite_cell.workload.cell);
+  };
+  if (std::ranges::none_of(task.cells, is_its_cell)) return std::nullopt;
+  for (const CellFailure& failure : answer.failures) {
+    if (!holds(key, failure.suite, failure.cell)) continue;
+    if (failure.discarded) return std::nullopt;
+    if (failure.status == Status::Skipped) continue;  // It ran well, and lacks this series.
+    return failure.at_build ? std::nullopt : std::optional(failure.status);
+  }
+  // A benchmark that fails is reported once, and not under each of its metrics.
+  for (const Reading& reading : answer.readings) {
+    const SeriesKey& other = reading.series.key;
+    if (!reading.value && other.name == key.name && holds(key, other.suite, other.cell)) {
+      return reading.status;
+    }
+  }
+  return Status::Skipped;
+}
+
+// Points for the series that were there before and are not tonight: they went down with their
+// suite, or have vanished.
+std::vector<Reading> missing_readings(const Step& context, const Nightly& nightly,
+                                      const Task& task) {
+  std::set<SeriesKey> reported;
+  for (const Reading& reading : std::get<MeasureAnswer>(*task.answer).readings) {
+    reported.insert(reading.series.key);
+  }
+  std::vector<Reading> missing;
+  for (const StoredSeries& stored : series::on_testbed(context.store, task.testbed)) {
+    if (reported.contains(stored.series.key)) continue;
+    // One that has been gone for two nights is gone, and gets no more points.
+    const std::vector<Point> last =
+        series::points(context.store, stored.id, {.to = nightly.position - 1, .count = 2});
+    if (std::ranges::count(last, Status::Skipped, &Point::status) == std::ssize(last)) continue;
+    if (const std::optional<Status> status = status_of_missing(stored.series.key, task)) {
+      missing.push_back({.series = stored.series, .status = *status});
+    }
+  }
+  return missing;
+}
+
+std::string describe_failures(const std::vector<CellFailure>& failures) {
+  std::vector<std::string> lines;
+  for (const CellFailure& failure : failures) {
+    const std::string line = describe(failure);
+    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
+  }
+  return join(lines, "\n");
+}
+
+Night::State night_state(const MeasureAnswer& answer) {
+  // Some harnesses report a failure as a negative time.
+  const auto is_valid = [](const Reading& reading) {
+    return reading.value && (*reading.value >= 0 || reading.series.unit != kSeconds);
+  };
+  if (std::ranges::any_of(answer.readings, is_valid)) return Night::State::Measured;
+  const bool unbuilt =
+      !answer.failures.empty() && std::ranges::all_of(answer.failures, &CellFailure::at_build);
+  return unbuilt ? Night::State::BuildFailed : Night::State::RunFailed;
+}
+
+std::vector<Nightly> all_on_branch(Store& store) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  return nightlies::between(store, Limits::min(), Limits::max());
+}
+
+// A version's commit may have been learnt since.
+bool is_same_nightly(const Revision& one, const Revision& other) {
+  return is_published(one) ? one.version == other.version : one.commit == other.commit;
+}
+
+std::optional<double> value_at(Store& store, const SeriesKey& key, const std::string& unit,
+                               std::int64_t position) {
+  const std::optional<StoredSeries> stored = series::find(store, key);
+  if (!stored || stored->series.unit != unit) return std::nullopt;
+  const std::vector<Point> points = series::points(store, stored->id, {position, position});
+  return points.empty() ? std::nullopt : points.back().value;
+}
+
+// Unset if the reading has no ratio, or the chain nothing to hang it on.
+std::optional<double> linked_value(const Step& context, const Reading& reading,
+                                   const Nightly& anchor) {
+  if (!reading.anchor) return std::nullopt;
+  SeriesKey key = reading.series.key;
+  std::optional<double> level = value_at(context.store, key, reading.series.unit, anchor.position);
+  if (!level) {
+    key.name = policy_for(context.config, key).renamed_from.value_or(key.name);
+    level = value_at(context.store, key, reading.series.unit, anchor.position);
+  }
+  if (!level) return std::nullopt;
+  // Zero, or a change of sign, has no ratio.
+  if (*level * *reading.anchor <= 0) return *level + (*reading.value - *reading.anchor);
+  return *reading.value * (*level / *reading.anchor);
+}
+
+}  // namespace
+
+// A machine's fault may have passed, and a failed command may have been mended since.
+bool needs_measuring(const std::optional<Night>& night, const std::string& plan) {
+  if (!night || night->state == Night::State::Fault || night->state == Night::State::Skipped)
+    return true;
+  return !night->problem.empty() && night->plan != plan;
+}
+
+void record_night(const Step& context, const Nightly& nightly, const Task& task) {
+  Night night{.nightly = nightly.id,
+              .testbed = task.testbed,
+              .plan = plan_hash(task.cells),
+              .state = Night::State::Fault,
+              .problem = task.failure,
+              .updated_at = context.now};
+  const std::string label = label_of(nightly.revision);
+  if (task.answer) {
+    const auto& answer = std::get<MeasureAnswer>(*task.answer);
+    series::record(context.store, nightly, missing_readings(context, nightly, task));
+    series::record(context.store, nightly, chained_readings(context, task));
+    record_renames(context.store, context.config, nightly, answer.readings, answer.failures);
+    nightlies::learn_commit(context.store, nightly.id, answer.commit);
+    night.state = night_state(answer);
+    night.problem = describe_failures(answer.failures);
+    if (night.state != Night::State::Measured && night.problem.empty()) {
+      night.problem = "no benchmark gave a valid value";
+    }
+    night.fingerprint = answer.fingerprint;
+    night.canaries = answer.canaries;
+    if (!answer.readings.empty()) {
+      log::info("nightly {}: stored {}", label, count_of(answer.readings.size(), "result"));
+    }
+  }
+  if (!night.problem.empty()) log::warning("nightly {}: {}", label, night.problem);
+  nightlies::save_night(context.store, night);
+}
+
+void on_nightly_measured(const Step& context, const Task& task) {
+  if (task.state == TaskState::Cancelled) return;  // A newer nightly has taken its place.
+  const Nightly nightly = nightlies::get(context.store, task.owner.id);
+  record_night(context, nightly, task);
+  // The analysis is a step of its own, so that it runs without the store's write lock.
+  const Night::State state = nightlies::night(context.store, nightly.id, task.testbed)->state;
+  if (state == Night::State::Measured)
+    status_entries::set(context.store, StatusEntry::Name::GoodNight, {context.now});
+  check_for_stall(context);
+  if (state == Night::State::Measured || state == Night::State::RunFailed) {
+    inbox::add(context.store,
+               {.kind = Event::Kind::NightStored, .subject = nightly.id, .payload = task.testbed});
+  }
+  if (state == Night::State::Measured) schedule_case_updates(context);
+}
+
+MeasureRequest measure_request(const Step& context, const Nightly& nightly,
+                               const std::string& testbed) {
+  MeasureRequest request{nightly.revision};
+  if (!is_ephemeral(context.config, testbed)) return request;
+  // The nearest earlier one. A backfill may find only later ones, and hangs its start on those.
+  std::vector<Nightly> others = all_on_branch(context.store);
+  std::reverse(others.begin(),
+               std::ranges::lower_bound(others, nightly.position, {}, &Nightly::position));
+  const auto anchor = std::ranges::find_if(others, [&](const Nightly& other) {
+    const std::optional<Night> night = nightlies::night(context.store, other.id, testbed);
+    return other.id != nightly.id && night && night->state == Night::State::Measured;
+  });
+  if (anchor != others.end()) request.anchor = anchor->revision;
+  return request;
+}
+
+std::vector<Reading> chained_readings(const Step& context, const Task& task) {
+  std::vector<Reading> readings = std::get<MeasureAnswer>(*task.answer).readings;
+  const std::optional<Revision>& revision = std::get<MeasureRequest>(task.request).anchor;
+  if (!revision) return readings;
+  const std::vector<Nightly> all = all_on_branch(context.store);
+  const auto anchor = std::ranges::find_if(
+      all, [&](const Nightly& one) { return is_same_nightly(one.revision, *revision); });
+  if (anchor == all.end()) return readings;
+
+  std::map<std::string, std::vector<double>> scales;  // From tonight's machine, by unit.
+  std::vector<Reading*> unlinked;
+  for (Reading& reading : readings) {
+    if (!reading.value) continue;
+    const std::optional<double> linked = linked_value(context, reading, *anchor);
+    if (!linked) {
+      unlinked.push_back(&reading);
+      continue;
+    }
+    if (*linked * *reading.value > 0)
+      scales[reading.series.unit].push_back(*linked / *reading.value);
+    reading.value = linked;
+  }
+  // One that is new, or back after a failure, is scaled like its neighbours. Where that is wrong it
+  // raises a suspicion, and the rerun mends it.
+  std::map<std::string, double> typical;
+  for (const auto& [unit, all_scales] : scales) typical[unit] = median_of(all_scales);
+  for (Reading* reading : unlinked) {
+    *reading->value *= typical.try_emplace(reading->series.unit, 1).first->second;
+  }
+  return readings;
+}
+
+}  // namespace perfsheriff
