@@ -21,8 +21,8 @@
 namespace perfsheriff {
 namespace {
 
-// Every signal is accounted for: by the case's own lead, by another culprit, or not at all. One
-// that only another step between versions moves has gone to that step's case.
+// Gives every signal a cause: the case's own, another culprit, a change of the benchmark, or none.
+// A signal that only another version step affects is removed, since it is in that step's case.
 void account_for_signals(const Step& context, Case& c, const std::vector<Cause>& causes = {},
                          const Cause* own = nullptr) {
   std::vector<Signal> accounted;
@@ -57,6 +57,7 @@ void account_for_signals(const Step& context, Case& c, const std::vector<Cause>&
   }
 }
 
+// Gives a further cause in the range its own case.
 void split_off(const Step& context, const Case& from, const Cause& cause) {
   Case c = case_on_same_range(from);
   c.state = CaseState::Bisecting;
@@ -70,7 +71,8 @@ void split_off(const Step& context, const Case& from, const Cause& cause) {
   begin_explaining(context, c);
 }
 
-// It will find the same culprit again, and is dismissed if that is all.
+// Continues a search that stopped early, in a new case. That case finds the same culprit again, and
+// is dismissed if it finds nothing else.
 void continue_in_new_case(const Step& context, Case& from, Task task) {
   Case c = case_on_same_range(from);
   c.signals = from.signals;
@@ -97,7 +99,7 @@ Bisection earlier_bisection(const Step& context, const Task& task) {
   return std::get<Bisection>(tasks::get(context.store, earlier).answer.value());
 }
 
-// A search that went on from an earlier one, and failed, still has that one's culprits.
+// The task's result. If it continued an earlier search and failed, the earlier culprits still hold.
 Bisection bisection_of(const Step& context, const Task& task) {
   if (task.answer) return std::get<Bisection>(*task.answer);
   Bisection bisection = earlier_bisection(context, task);
@@ -106,8 +108,9 @@ Bisection bisection_of(const Step& context, const Task& task) {
   return bisection;
 }
 
-// `filed` are the leads of the search that this one continues. One of those needs a case only to
-// hand its further series to the case that has it.
+// Keeps the first new cause in `c`, and splits off the other new ones. `filed` are the causes of
+// the search that this one continues. Such a cause counts as new only if it now affects more
+// series, and then needs a case only to pass those series to the existing one.
 void distribute_causes(const Step& context, Case& c, std::vector<Cause> causes,
                        const std::vector<Cause>& filed) {
   const auto is_new = [&](const Cause& cause) {
@@ -138,7 +141,7 @@ bool holds(const VersionStep& step, const Cause& cause) {
   return is_same_version_step(step, other) && step.verdict == other.verdict;
 }
 
-// Builds count as varying for this long after they were last seen to.
+// Builds count as unstable for this long after they were last seen to differ.
 constexpr Duration kMemoryOfUnstableBuilds = 90 * 24h;
 // Older nightlies say little about today's build.
 constexpr std::size_t kNightliesRead = 30;
@@ -151,8 +154,8 @@ std::optional<StatusEntry> recent_instability(const Step& context) {
   return entry;
 }
 
-// The nightlies that agree with the one before, since the last that stood apart from both its
-// neighbours. A lasting step has a cause of its own, and does not count against the builds.
+// Counts the nightlies that agree with their predecessor, since the last outlier that differed from
+// both its neighbours. A lasting step has its own cause, and does not reset the count.
 int steady_nightlies(std::vector<Point> points, double threshold) {
   std::erase_if(points, [](const Point& point) { return !point.value; });
   const auto differ = [&](std::size_t one, std::size_t other) {
@@ -169,12 +172,14 @@ int steady_nightlies(std::vector<Point> points, double threshold) {
   return steady;
 }
 
+// Records when a bisection last saw builds of one commit differ by chance.
 void remember_unstable_builds(const Step& context, const Case& c) {
   if (!c.bisection->unstable_build) return;
   status_entries::set(context.store, StatusEntry::Name::UnstableBuild,
                       {context.now, recent_instability(context).value_or(StatusEntry()).text});
 }
 
+// Handles the verdict `unstable_build`. Only the first such case gets an issue.
 void report_unstable_builds(const Step& context, Case& c) {
   const std::string reported_by = recent_instability(context).value_or(StatusEntry()).text;
   const std::string reason = c.bisection->reason;
@@ -186,10 +191,12 @@ void report_unstable_builds(const Step& context, Case& c) {
   }
   status_entries::set(context.store, StatusEntry::Name::UnstableBuild,
                       {context.now, std::to_string(c.id)});
-  c.booked = true;  // With no step, since the next lucky build would pass for its fix.
+  c.booked = true;  // It gets no ledger entry, or the next fast build would count as its fix.
   open_case(context, c, reason);
 }
 
+// For a bisection that found a changed dependency as well as culprits. Opens a separate case with
+// the dependency's effects and with the signals that no culprit affects.
 void split_off_dependency(const Step& context, Case& from) {
   const BuildDifference& dependency = *from.bisection->dependency;
   Case c = case_on_same_range(from);
@@ -220,7 +227,7 @@ void begin_bisecting(const Step& context, Case& c) {
                            .first = true,
                            .history = build_history(context, c, targets)},
              targets);
-  // The timer starts only here: an issue is never filed on a suspicion.
+  // The `report.wait` timer is set only now, so that an unconfirmed change is never filed.
   inbox::add(context.store, {.kind = Event::Kind::CaseOverdue, .subject = c.id},
              c.raised_at + context.config.report.wait);
   move_to(context, c, CaseState::Bisecting,
@@ -257,7 +264,8 @@ void end_bisecting(const Step& context, Case& c, const Task& task) {
 std::vector<Cause> causes_of(const Bisection& bisection) {
   std::vector<Cause> causes(bisection.culprits.begin(), bisection.culprits.end());
   std::ranges::remove_copy_if(bisection.version_steps, std::back_inserter(causes), is_traced);
-  // An improvement may never be filed, so it must not keep a case that accounts for regressions.
+  // An improvement may never be filed, so it must not keep the case that also holds the
+  // regressions.
   std::ranges::stable_partition(
       causes, [](const Cause& cause) { return std::ranges::any_of(effects_of(cause), is_harm); });
   return causes;
@@ -331,13 +339,6 @@ void assign_cause(Case& c, const Cause& cause) {
   bisection.narrowed_good.clear();
   bisection.narrowed_bad.clear();
   bisection.narrowed_commits = 0;
-}
-
-bool is_about(const Case& c, const Cause& cause) {
-  if (const auto* culprit = std::get_if<Culprit>(&cause)) {
-    return c.culprit && sha_of(*c.culprit) == sha_of(*culprit);
-  }
-  return !c.culprit && own_version_step(c) != nullptr && holds(*own_version_step(c), cause);
 }
 
 BuildHistory build_history(const Step& context, const Case& c,

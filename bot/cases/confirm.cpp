@@ -26,8 +26,8 @@ namespace {
 
 constexpr std::size_t kRecentCases = 20;
 
-// Whether the old build now measures past the threshold too, and nearer to the new level than to
-// the one that it had.
+// Whether the old build has itself moved past the threshold, and is now nearer to the new level
+// than to its earlier one.
 bool old_build_has_moved(const Signal& signal, const Comparison& rerun) {
   if (!signal.before || !signal.after || !rerun.before) return false;
   return passes(relative_move(*signal.before, *rerun.before), signal.threshold) &&
@@ -39,8 +39,9 @@ void set_confirmed(Signal& signal, SignalKind kind, bool worse) {
   signal.worse = worse;
 }
 
-// The runs have the last word on what changed and which way: a machine that got faster on the
-// night of a regression makes history show an improvement.
+// Updates a signal from its interleaved rerun. The rerun decides what changed and in which
+// direction: if the machine got faster on the night of a regression, the history shows an
+// improvement.
 void apply_rerun(Signal& signal, const Comparison& rerun, bool ephemeral) {
   signal.rerun = rerun;
   const bool old_build_works = rerun.status_before == Status::Ok;
@@ -63,7 +64,7 @@ void apply_rerun(Signal& signal, const Comparison& rerun, bool ephemeral) {
     case Verdict::Incomparable:
       break;
   }
-  // What the old build once measured, neither can now.
+  // If the old build now fails too, the environment has broken the benchmark.
   const bool both_lost = !old_build_works && rerun.status_after != Status::Ok && !signal.after &&
                          rerun.verdict != Verdict::Inconclusive;
   signal.cause = both_lost ? SignalCause::Environment : SignalCause::Inconclusive;
@@ -75,8 +76,9 @@ void apply_reruns(Case& c, const CompareAnswer& answer, bool ephemeral) {
   for (Signal& signal : c.signals) apply_rerun(signal, *rows.at(signal.series.key), ephemeral);
 }
 
-// Bends the chain between the case's two nightlies to the ratio that the signal's rerun has
-// measured, so that the links' errors do not raise it again. Returns the later point's new value.
+// On an ephemeral testbed, each link of the chain (bot/nightly/recording.h) adds an error. This
+// rescales the points between the case's two nightlies to the ratio that the rerun measured, so
+// that those errors do not raise the signal again. Returns the later point's new value.
 std::optional<double> correct_chain(Store& store, const Case& c, const Signal& signal) {
   const std::optional<StoredSeries> stored = series::find(store, signal.series.key);
   if (!stored || !signal.rerun || !signal.rerun->change) return std::nullopt;
@@ -87,7 +89,8 @@ std::optional<double> correct_chain(Store& store, const Case& c, const Signal& s
   const double measured = *points.front().value * (1 + *signal.rerun->change);
   if (measured <= 0 || *affected->value <= 0) return std::nullopt;
 
-  // Nothing tells which link erred, so each takes an equal share. Later points hang on the last.
+  // It is unknown which link was wrong, so each takes an equal share of the correction. Later
+  // points are linked to the last one, and get all of it.
   const double error = measured / *affected->value;
   constexpr double kRounding = 1e-9;
   if (std::abs(error - 1) < kRounding) return affected->value;
@@ -103,14 +106,15 @@ std::optional<double> correct_chain(Store& store, const Case& c, const Signal& s
   return measured;
 }
 
-// Whether it was an error in the chain, of which nothing is left to remember once that is mended.
+// Corrects the chain. Returns true if that removes the signal, so the detector need not remember
+// it.
 bool corrects_chain_error(Store& store, const Case& c, const Signal& signal) {
   const std::optional<double> level = correct_chain(store, c, signal);
   return signal.cause == SignalCause::Noise && level && signal.before &&
          !passes(relative_move(*signal.before, *level), signal.threshold);
 }
 
-// How many times worse the machine has made the old build. Unset if it has not moved.
+// The harm factor by which the machine has changed the old build. Unset if it has not changed.
 std::optional<double> machine_factor(const Signal& signal) {
   if (signal.kind != SignalKind::Step || !signal.before || !signal.rerun->before) return {};
   const bool settled =
@@ -126,7 +130,8 @@ std::size_t count_machine_moves(std::span<const Signal> signals) {
       signals, [](const Signal& signal) { return machine_factor(signal).has_value(); }));
 }
 
-// A move of most series at once, after a night without one, is an event and not their noise.
+// Whether the previous night had no machine step in this series. If most series then move at once,
+// that is a single event, and is not counted as their noise.
 bool is_lone_machine_step(Store& store, const Case& c, Id series) {
   return std::ranges::none_of(ledger::of_series(store, series), [&](const LedgerEntry& entry) {
     return entry.kind == StepKind::Machine && entry.position == c.base.position;
@@ -135,7 +140,7 @@ bool is_lone_machine_step(Store& store, const Case& c, Id series) {
 
 void update_detector_states(const Step& context, const Case& c, std::span<const Signal> signals,
                             bool ephemeral) {
-  // Positions on a line that was force-pushed away mean nothing on the new one.
+  // Positions in a history that was force-pushed away mean nothing in the new one.
   if (!nightlies::get(context.store, c.affected.id).on_branch) return;
   const std::size_t moved = ephemeral ? 0 : count_machine_moves(signals);
   const bool broad = moved > 1 && 2 * moved > series::on_testbed(context.store, c.testbed).size();
@@ -171,7 +176,7 @@ void leave_unexplained(Case& c) {
   }
 }
 
-// As what most of its signals turned out to be.
+// Dismisses the case, for the reason that most of its signals have.
 void dismiss_unconfirmed(const Step& context, Case& c, const std::string& machine) {
   if (c.signals.empty()) {
     return dismiss(context, c, Dismissal::Environment,
@@ -197,7 +202,8 @@ void dismiss_unconfirmed(const Step& context, Case& c, const std::string& machin
   }
 }
 
-// The nightlies did measure each commit's own code, so their figures are all that there is.
+// Both builds ran the same code in the rerun, because they share an install location. Each nightly
+// did measure its own commit, so the case is filed with the history's figures.
 void report_same_code(const Step& context, Case& c) {
   for (Signal& signal : c.signals) {
     if (signal.cause != SignalCause::Environment) continue;
@@ -213,7 +219,7 @@ std::optional<double> point_value(Store& store, Id series, const Nightly& nightl
   return points.empty() ? std::nullopt : points.back().value;
 }
 
-// The watched series that have a value at both of the case's nightlies, and no signal between.
+// The watched series that have a value at both of the case's nightlies, and no signal between them.
 std::vector<Signal> quiet_series(const Step& context, const Case& c) {
   std::set<SeriesKey> raised;
   for (const Case& other : cases::in_states(context.store, {CaseState::Confirming})) {
@@ -233,7 +239,8 @@ std::vector<Signal> quiet_series(const Step& context, const Case& c) {
   return quiet;
 }
 
-// One series among many that has moved in both builds is more likely noisy than the machine new.
+// Whether the fingerprint differs, or the old build has moved in at least an eighth of the series.
+// A few moved series among many are more likely to be noisy than to show a new machine.
 bool machine_has_moved(const Step& context, const Case& c) {
   constexpr std::size_t kOneSeriesIn = 8;
   const std::size_t moved = count_machine_moves(c.signals);
@@ -247,9 +254,9 @@ bool machine_has_moved(const Step& context, const Case& c) {
   return !is_creep(c) && !before.empty() && !after.empty() && before != after;
 }
 
-// False if there is nothing more to compare.
+// Starts comparing the series that have no signal. Returns false if there is nothing to compare.
 bool begin_sweep(const Step& context, Case& c) {
-  // A night's signals may be in several cases, and one comparison does for all.
+  // A night's signals may be spread over several cases, and one sweep serves them all.
   for (const CaseSummary& other : case_summaries::latest(context.store, {}, kRecentCases)) {
     if (other.c.swept && other.c.testbed == c.testbed && other.c.affected.id == c.affected.id)
       return false;
@@ -297,18 +304,19 @@ void conclude(const Step& context, Case& c) {
     leave_unexplained(c);
     report_creep(context, c);
   } else if (has_only_vanished(c)) {
-    // Most benchmarks vanish on purpose, so nobody is sought to take the blame.
+    // Most benchmarks are removed on purpose, so there is no bisection and nobody is blamed.
     leave_unexplained(c);
     open_case(context, c,
               "the new build does not report what the old one does. If that is meant, a "
               "rule with renamed_from joins an old name to a new one");
   } else {
-    cases::save(context.store, c);  // Its series decide how urgent its search is.
+    // Saved first, since its stored series decide the task's priority.
+    cases::save(context.store, c);
     begin_bisecting(context, c);
   }
 }
 
-// A canary is one short run, and wanders by a few percent on a machine that is as it was.
+// A canary is one short run, and varies by a few percent even on an unchanged machine.
 constexpr double kCanaryThreshold = 0.05;
 
 void add_facts(Facts before, Facts after, MachineDifference& difference,
@@ -316,7 +324,8 @@ void add_facts(Facts before, Facts after, MachineDifference& difference,
   if (before.empty() || after.empty()) return;
   for (const auto& [name, value] : before) after.try_emplace(name, "none");
   for (const auto& [name, value] : after) {
-    // A variable that is absent was unset. Any other fact may have been there, unrecorded.
+    // A missing environment variable was unset. Any other missing fact may just not have been
+    // recorded.
     const char* absent = name.starts_with('$') ? "none" : "not recorded";
     const std::string& old = before.try_emplace(name, absent).first->second;
     if (old == value) continue;
@@ -379,8 +388,8 @@ void end_confirming(const Step& context, Case& c, const Task& task) {
     return conclude(context, c);
   }
   if (!task.answer) {
-    // The machine's fault is no evidence. The series remember nothing, and the next night asks
-    // again.
+    // A machine's failure is no evidence. The detector states stay unchanged, so the next night
+    // raises the change again.
     for (Signal& signal : c.signals) signal.cause = SignalCause::Inconclusive;
     dismiss(context, c, Dismissal::Inconclusive,
             "the builds could not be compared: " + task.failure);
@@ -444,7 +453,8 @@ void report_creep(const Step& context, Case& c) {
   }
   known->affected = c.affected;
   known->signals = c.signals;
-  ledger::remove_case(context.store, known->id);  // The new figures count from the same base.
+  // The new figures replace the old: they have the same base.
+  ledger::remove_case(context.store, known->id);
   open_case(context, *known,
             fmt::format("the creep has gone on, up to {}", label_of(c.affected.revision)));
   dismiss(context, c, Dismissal::Joined, fmt::format("it is the creep of case {}", known->id));

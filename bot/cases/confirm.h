@@ -1,3 +1,12 @@
+// The state "confirming": interleaved runs of the old and the new build test whether a change in
+// the history is real.
+//
+// If the builds differ, the case goes on to bisection. If they agree, the level at which they agree
+// gives the reason: the old level means noise, and the new level means that the machine has
+// changed. An ephemeral testbed has no lasting level, so there agreement always means noise.
+//
+// A change of the machine can hide a change in the code of the same size. So when the machine has
+// changed, a sweep also compares the series that have no signal.
 #pragma once
 
 #include <map>
@@ -14,23 +23,27 @@ namespace perfsheriff {
 void begin_confirming(const Step& context, Case& c);
 void end_confirming(const Step& context, Case& c, const Task& task);
 
+// How a testbed differs between a case's two nights.
 struct MachineDifference {
   std::vector<FactChange> changes;  // Facts first, then the canaries that moved.
-  std::string summary;              // In words. It says so too if nothing is known to differ.
+  std::string summary;              // Plain text. If nothing is known to differ, it says so.
 };
 
 MachineDifference machine_difference(Store& store, const Case& c);
 
+// Whether all signals are gradual changes. A creep has no single culprit, so it is not bisected and
+// blames nobody. It is reported against the last accepted level, and stays one case while it lasts.
 bool is_creep(const Case& c);
 
-// For each series that is worse in an open creep, that case's base: nobody has accepted a later
-// one.
+// Maps each series that is worse in an open creep case to that case's base nightly, which is still
+// the last accepted level.
 std::map<SeriesKey, Id> bases_of_open_creeps(Store& store);
 
-// If a new case goes on with an open creep, all that creep's series are measured again with it.
+// If a new case continues an open creep, adds that creep's other series so that they are measured
+// again too.
 void include_known_creep(Store& store, Case& c);
 
-// Opens a confirmed creep, or brings the open one with its base up to date.
+// Opens a confirmed creep, or updates the open creep case that has the same base.
 void report_creep(const Step& context, Case& c);
 
 }  // namespace perfsheriff

@@ -43,7 +43,7 @@ Credit credit_to(const Gain& gain, const OpenRegression& regression) {
 std::optional<Credit> by_revert(const Gain& gain, std::span<const OpenRegression> regressions) {
   Credit credit;
   for (const OpenRegression& regression : regressions) {
-    // Costs often add up and do not multiply, so an exact revert need not have the exact size.
+    // Costs often add instead of multiplying, so an exact revert need not have the same size.
     if (regression.link == Link::InverseDiff) credit.remains[regression.case_id] = 1;
   }
   if (!credit.remains.empty()) return credit;
@@ -74,7 +74,7 @@ Credit by_size(const Gain& gain, std::span<const OpenRegression> regressions) {
   }
   const OpenRegressions same = matching_size(gain, pool);
   if (same.size() == 1) return credit_to(gain, same.front());
-  // A smaller gain in other files is more likely an optimisation of its own.
+  // A smaller improvement in other files is more likely to be an unrelated optimisation.
   if (same.empty()) {
     std::erase_if(pool, [&](const OpenRegression& regression) {
       return regression.link == Link::OtherFiles && gain.size < regression.remains;

@@ -43,7 +43,7 @@ std::string describe_finding(const Case& c) {
       commits.size(), short_sha(commits.front().sha), short_sha(commits.back().sha));
 }
 
-// Returns what it has started, or nothing if there is no more to measure.
+// Starts the next measurement and returns its label, or an empty string if there is none.
 std::string measure_next(const Step& context, Case& c) {
   std::optional<Task> task = next_explaining_task(context.config, c);
   if (!task) return {};
@@ -51,7 +51,7 @@ std::string measure_next(const Step& context, Case& c) {
   return label_of(task->request);
 }
 
-// If the original had a case of its own, all that it does was measured then.
+// If the reverted commit had its own case, returns the effects that were measured then.
 std::vector<Comparison> known_effects_of(const Step& context, const Case& c,
                                          const Commit& original) {
   for (const LedgerEntry& entry : ledger::of_cause(context.store, original.sha)) {
@@ -70,7 +70,8 @@ void store_change_facts(const Step& context, Case& c, const Lookup& lookup) {
   add_to_timeline(context, c, "could not look up what the culprit changes: " + lookup.failure);
 }
 
-// The issue must not be closed before another testbed's nightlies have caught up with the culprit.
+// Adds signals for the regressions that the explanation measured on other testbeds. Otherwise the
+// issue could be closed before those testbeds' nightlies have reached the culprit.
 void adopt_other_testbeds(const Step& context, Case& c) {
   if (!c.culprit) return;
   const std::string& sha = c.culprit->commits.back().sha;
@@ -108,19 +109,20 @@ void store_people(const Step& context, Case& c, const Lookup& lookup) {
   } else if (awaited) {
     measure_next(context, c);
   }
-  // Those who are found late are still assigned, and their pull request told.
+  // If the people are found after the issue was filed, they are still notified.
   if (lookup.answer && !of_original && c.state == CaseState::Open && c.filed) {
     outbox::add(context.store, {.kind = Message::Kind::Notify, .case_id = c.id});
   }
   const std::string whose = of_original ? "the reverted change's" : "the culprit's";
   if (lookup.answer) return add_to_timeline(context, c, fmt::format("looked up {} people", whose));
-  // This never holds back the issue: they are added to it if a later try works.
+  // A failed lookup never delays the issue. The people are added if a later attempt works.
   if (awaited && !lookup.bad_input) ask(context, c, question, lookups::RetryPolicy::Long);
   add_to_timeline(context, c,
                   fmt::format("could not look up {} people: {}", whose, lookup.failure));
 }
 
-// Of the budget, kept back from the matrix. A revert's original gets half of the rest.
+// The share of the budget that is reserved for the profile. If the culprit is a revert, half of the
+// rest is reserved for the original change.
 constexpr double kShareOfProfile = 0.2;
 constexpr std::size_t kMostProfiled = 20;
 constexpr std::size_t kLongestReason = 200;
@@ -135,7 +137,8 @@ std::size_t axes_apart(const Cell& one, const Cell& other) {
   }));
 }
 
-// The cells next to the worst one come first, since each settles whether one axis matters.
+// Orders the cells by distance from their suite's worst cell. Its direct neighbours come early,
+// because each shows whether one axis matters.
 std::vector<SuiteCell> cells_by_relevance(const Config& config, const Case& c) {
   std::vector<SuiteCell> cells = every_bench_on(config, c.testbed);
   const std::vector<Finding> findings = findings_of(c);
@@ -164,7 +167,8 @@ std::optional<Task> profile_task(const Config& config, const Case& c) {
   SeriesFilter focus;
   const std::vector<Finding> findings = explain(c, config).findings;
   for (const Finding& finding : findings) {
-    // What gained beside what lost would cancel out in one profile.
+    // Profile only changes in one direction, since gains and losses would cancel out in one
+    // profile.
     const bool alike = finding.own && finding.signal->worse == findings.front().signal->worse &&
                        finding.key().testbed == c.testbed;
     if (alike && is_speed(finding.signal->series) && has_moved(finding.figures) &&
@@ -186,7 +190,7 @@ Duration budget_left(const Config& config, const Case& c) {
   return share * explanation_budget(config) - c.explanation.spent;
 }
 
-// The case's benchmarks, on a testbed that runs them and has not been asked yet.
+// Compares the case's benchmarks on the next testbed that runs them and has not been used yet.
 std::optional<Task> other_testbed_task(const Config& config, const Case& c) {
   if (c.id == 0 || !deserves_an_issue(config, c)) return std::nullopt;
   for (const TestbedConfig& testbed : config.testbeds) {
@@ -243,9 +247,9 @@ std::optional<Task> original_task(const Config& config, const Case& c) {
   return comparison_task(config, c, std::move(before), std::move(after), budget);
 }
 
-// The words before the colon stand alone in a table.
+// "what: detail". A table shows only the words before the colon, so they must make sense alone.
 std::string short_reason(std::string_view what, std::string_view detail) {
-  // How it ended, and the last line of its log.
+  // Keep the first line, which says how the command ended, and the last line of its log.
   const std::vector<std::string_view> lines = split(trim(detail), '\n');
   if (trim(detail).empty()) return std::string(what);
   const std::string_view last = lines.size() > 1 ? head_of(lines.back(), kLongestReason) : "";
@@ -283,7 +287,7 @@ std::vector<UnmeasuredCell> unmeasured_cells(const Case& c, const Task& task) {
   return unmeasured;
 }
 
-// A signal that the search left open is the culprit's if the culprit alone makes all of it.
+// Assigns an unexplained signal to the culprit if the culprit alone causes all of its change.
 void attribute_open_signals(Case& c) {
   if (!c.culprit) return;
   std::map<SeriesKey, const Comparison*> moved;
@@ -430,7 +434,7 @@ void take_explaining_answer(Case& c, const Task& task) {
 }
 
 bool deserves_an_issue(const Config& config, const Case& c) {
-  // A revert that speeds things up shows what the reverted change cost.
+  // A revert is reported even if it is an improvement, since it shows what the original cost.
   const bool is_revert =
       c.explanation.reverted ||
       (blames_a_commit(c) && c.culprit->commits[0].subject.starts_with("Revert "));

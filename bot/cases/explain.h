@@ -1,3 +1,15 @@
+// The state "explaining": once the change is narrowed down, the case gathers what its issue shows.
+//
+// It first looks up what the culprit changes, enters the ledger (ledger.h), and looks up who to
+// notify. Then it measures, most informative first and within a shared budget: the matrix of the
+// affected suites, the other suites, the other testbeds, a profile, and, if the culprit is a
+// revert, the original change.
+//
+// The functions that plan those measurements do not use the store, so subcommands call them too:
+//
+//   while (const std::optional<Task> task = next_explaining_task(config, c)) {
+//     take_explaining_answer(c, /* the task, once it has ended */);
+//   }
 #pragma once
 
 #include <optional>
@@ -10,19 +22,21 @@
 
 namespace perfsheriff {
 
-// At ends_of() the case, which needs no culprit.
+// Explains the change between the case's bracketing_revisions(), so it needs no culprit.
 void begin_explaining(const Step& context, Case& c);
-// Once it is booked.
+// Called once the case has entered the ledger.
 void continue_explaining(const Step& context, Case& c);
+// Stores one task's result, and starts the next task or opens the case.
 void end_explaining(const Step& context, Case& c, const Task& task);
+// Stores the answer to a ChangeQuestion or a PeopleQuestion.
 void on_explanation_lookup(const Step& context, Case& c, const Lookup& lookup);
 
-// With no owner and no priority yet. Unset once there is nothing more to measure.
+// The next measurement, without an owner or a priority. Unset when there is no more to measure.
 std::optional<Task> next_explaining_task(const Config& config, Case& c);
-// However it ended. One that was cancelled is the last.
+// Stores the task's result in the case, even a failure. A cancelled task ends the explanation.
 void take_explaining_answer(Case& c, const Task& task);
 
-// Whether it is a change for the worse, a revert, or an improvement that people asked to hear of.
+// Whether the case is a regression, a revert, or an improvement with `report.improvements` set.
 bool deserves_an_issue(const Config& config, const Case& c);
 
 }  // namespace perfsheriff

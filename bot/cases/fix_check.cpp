@@ -35,7 +35,7 @@ double product_of(std::span<const LedgerEntry> entries, const EntryFilter& count
   return product;
 }
 
-// Whether the nightly is better than the ledger accounts for, by half of what remains.
+// Whether the nightly is better than the ledger predicts by half of what remains, on a log scale.
 bool looks_fixed(Store& store, const LedgerEntry& balance, const Nightly& nightly) {
   const std::vector<Point> tonight =
       series::points(store, balance.series, {nightly.position, nightly.position});
@@ -45,7 +45,7 @@ bool looks_fixed(Store& store, const LedgerEntry& balance, const Nightly& nightl
   if (anchor.empty() || !anchor[0].value) return true;
   const Better better = series::find_by_id(store, balance.series).value().series.better;
   const double observed = harm_factor(better, *anchor[0].value, *tonight.back().value);
-  // A harness may say "broken" with a zero or a negative value.
+  // A harness may report a failure as a zero or negative value.
   if (*anchor[0].value > 0 && *tonight.back().value <= 0) return false;
   if (!is_ratio(balance.remains)) return std::isfinite(observed);
   const double expected =
@@ -55,7 +55,7 @@ bool looks_fixed(Store& store, const LedgerEntry& balance, const Nightly& nightl
   return observed / expected < 1 / std::sqrt(balance.remains);
 }
 
-// The factor of the code changes that came after the case's last unaffected build, less its own.
+// The combined factor of other code changes since the case's last unaffected build.
 double other_changes_since(Store& store, const Case& c, Id series, const EntryFilter& is_included) {
   const std::vector<LedgerEntry> entries = ledger::of_series(store, series);
   std::int64_t since = c.base.position;
@@ -79,13 +79,15 @@ bool can_be_verified(const Case& c, const Revision& revision) {
   return is_published(last_unaffected(c, revision)) == is_published(revision);
 }
 
-// Both builds would get today's dependency, and agree whether or not it is still slow.
+// A fix check cannot measure a dependency's regression. Both builds would get today's dependency,
+// and would agree whether or not it is still slow.
 bool is_from_a_dependency(Store& store, const LedgerEntry& balance) {
   return std::ranges::any_of(ledger::of_series(store, balance.series), [&](const auto& entry) {
     return entry.case_id == balance.case_id && entry.kind == StepKind::Dependency;
   });
 }
 
+// Records that the balance has been checked at this nightly, so that it is no longer due.
 void mark_examined(Store& store, LedgerEntry balance, const Nightly& nightly, bool move_anchor) {
   if (balance.due_from <= nightly.position) balance.due_from = 0;
   balance.examined = std::max(balance.examined, nightly.position);
@@ -133,7 +135,7 @@ void begin_check(const Step& context, Case c, const std::string& testbed, const 
       CompareRequest{last_unaffected(c, nightly.revision), nightly.revision, {targets}}, targets);
 }
 
-// What a check has found for one series.
+// What a fix check has found for one series.
 struct SeriesCheck {
   const Signal* signal = nullptr;
   LedgerEntry balance;
@@ -156,7 +158,7 @@ std::vector<SeriesCheck> evaluate_check(Store& store, Case& c) {
     const Signal* signal = own_signal(c, key);
     if (!balance || signal == nullptr) continue;
     SeriesCheck& result = results.emplace_back(SeriesCheck{signal, *balance});
-    // The ledger may know of a later step by now.
+    // Skip the series if the ledger has gained a later step while the check ran.
     if (balance->on_branch && balance->position > check.nightly.position) continue;
     result.others = other_changes_up_to(store, c, series, check.nightly);
     result.remains = measured_remains(*signal, row_for(check.reverted, key));
@@ -187,7 +189,8 @@ bool begin_revert_stage(const Step& context, Case& c, std::span<const SeriesChec
   return true;
 }
 
-// Between the nightly and the one before it, if that still had the regression.
+// Bisects for the fixing commit between the nightly and the one before it, if that earlier one
+// still had the regression.
 bool begin_search_stage(const Step& context, Case& c, std::span<const SeriesCheck> results) {
   const auto first = std::ranges::find_if(results, &SeriesCheck::is_better);
   if (first == results.end() || !first->balance.on_branch) return false;
@@ -232,7 +235,7 @@ void end_check(const Step& context, Case& c, std::span<const SeriesCheck> result
                           .position = nightly.position};
   bool progress = false;
   for (SeriesCheck result : results) {
-    // What the issue said last. It is less than the balance if a force-push put a fix in doubt.
+    // What the issue last said was left. It is below the balance if a fix was force-pushed away.
     const double shown =
         c.state == CaseState::Fixed ? 1 : result.signal->remains.value_or(result.balance.remains);
     const bool measured = result.remains.has_value();
@@ -247,13 +250,13 @@ void end_check(const Step& context, Case& c, std::span<const SeriesCheck> result
   }
   if (progress) return apply_fix(context, c, fix);
   const std::string news = fmt::format("measured again at {}", label_of(nightly.revision));
-  // A person may have reopened a case of which nothing stands.
+  // An open case is not closed here, because a person may have reopened it although it is fixed.
   if (is_closed(c)) return apply_ledger_state(context, c, news);
   read_ledger(context.store, c);
   add_to_timeline(context, c, news + ": no more of it is fixed");
 }
 
-// Whether the newest nightly can hold a fix that was merged when the issue was closed.
+// Whether the newest nightly can contain a fix that was merged before the issue was closed.
 bool has_build_since(const Step& context, const FixClaim& claim) {
   const bool git = context.config.nightly.source == SourceKind::Git;
   const std::optional<StatusEntry> entry = status_entries::find(
@@ -278,7 +281,7 @@ void resolve_claim(const Step& context, Case c) {
       std::ranges::any_of(ledger::balances(context.store, c.id), is_due)) {
     return;
   }
-  if (ledger::balances(context.store, c.id).empty()) {  // As for builds that differ by chance.
+  if (ledger::balances(context.store, c.id).empty()) {  // For example, `unstable_build`.
     return accept_case(context, c, std::string(c.claim->who),
                        "closed as completed, which cannot be measured");
   }
@@ -304,8 +307,8 @@ const Comparison* row_for(std::span<const Comparison> rows, const SeriesKey& key
 std::optional<double> measured_remains(const Signal& regression, const Comparison* row,
                                        double others) {
   if (row == nullptr || row->status_after != Status::Ok || !row->before || !row->after) return {};
-  if (*row->before > 0 && *row->after <= 0) return {};  // A harness's way to say "broken".
-  // One that failed or vanished works again. If it is slower now, that is another case.
+  if (*row->before > 0 && *row->after <= 0) return {};  // A harness's way to report a failure.
+  // A benchmark that failed or vanished works again. If it is slower now, that is another case.
   const std::optional<Comparison>& was = regression.rerun;
   if (was && !was->after && was->status_after != Status::Timeout) return 1;
   const Verdict verdict = row->verdict;
@@ -354,7 +357,7 @@ void continue_fix_check(const Step& context, Case& c, const Task& task) {
   FixCheck& check = *c.check;
   const FixCheck::Stage stage = check.stage;
   if (!nightlies::get(context.store, check.nightly.id).on_branch) {
-    c.check.reset();  // It stays due, for the new history.
+    c.check.reset();  // The check stays due, and will run on the new history.
     return cases::save(context.store, c);
   }
   if (const auto* answer = task.answer ? std::get_if<CompareAnswer>(&*task.answer) : nullptr) {
@@ -421,7 +424,7 @@ bool shows_fix(const Step& context, Case& c, std::span<const Comparison> rows,
     const std::optional<StoredSeries> stored = series::find(context.store, row.series.key);
     if (signal == nullptr || !signal->worse || !stored) return false;
     double others = other_changes_since(context.store, c, stored->id, is_held);
-    // The old commit is built with today's dependency too, so a fix must be faster by that much.
+    // The old commit is built with today's dependency too, so a fix must beat it by that factor.
     if (has_verdict(c, BisectVerdict::Dependency) && is_ratio(harm_factor(*signal->rerun))) {
       others /= harm_factor(*signal->rerun);
     }

@@ -1,3 +1,24 @@
+// How a fix is verified. A regression is "fixed" only when interleaved runs have brought its
+// balance in the ledger (bot/model/ledger.h) back to 1 in every series. A failed, missing, zero or
+// negative result never counts as a fix. There are three routes:
+//
+// 1. Most fixes are detected, confirmed and bisected like any other change. reconcile.h then
+// credits
+//    the improvement to the earlier case, and calls apply_fix().
+//
+// 2. A fix check catches the rest: a fix that is too small or too gradual to be detected, or a
+//    benchmark that works again. It starts when a nightly is better than the ledger predicts by
+//    half of what remains, after a force-push, and after a person closes the issue as completed. It
+//    has up to three stages:
+//
+//    Level   Compares the nightly with the case's last unaffected build, and divides out the steps
+//            that the ledger books to other cases.
+//    Revert  If there are such steps, compares the nightly with and without the culprit. This needs
+//            no division, so its result is preferred whenever the revert applies.
+//    Search  If something is fixed, bisects from the previous nightly to name the fixing commit.
+//
+// 3. `/perf verify` compares a build that a person names with the last unaffected build
+//    (bot/commands), using the last four functions here.
 #pragma once
 
 #include <functional>
@@ -12,37 +33,45 @@
 
 namespace perfsheriff {
 
+// The row of that series, or null.
 const Comparison* row_for(std::span<const Comparison> rows, const SeriesKey& key);
 
-// The factor that remains of a regression, from a build without it to a later one, and less the
-// factor of `others`. Unset if the row does not tell, as when the benchmark fails or is missing.
+// The harm factor that is left of a regression. `row` compares a build without the regression with
+// a later build, and `others` is the factor of other changes between them, which is divided out.
+// Unset if the row gives no answer, as when the benchmark fails or is missing.
 std::optional<double> measured_remains(const Signal& regression, const Comparison* row,
                                        double others = 1);
 
-// Notes the fix, whose steps are booked, and closes the case if nothing else stands.
+// Records a fix whose steps are already booked, and closes the case if no regression is left.
 void apply_fix(const Step& context, Case& c, const Fix& fix);
 
-// Starts a check for each case that is due for one on the testbed, or whose series look better
-// than the ledger says. The series in `busy` have a change that is not booked yet, and wait.
+// Starts a fix check for each case that is due for one on the testbed, or whose series look better
+// than the ledger predicts. It skips the series in `busy`, which have a change that is not booked
+// yet.
 void look_for_fixes(const Step& context, const std::string& testbed, const std::set<Id>& busy);
+// Handles the end of a stage's task: starts the next stage, or books the result.
 void continue_fix_check(const Step& context, Case& c, const Task& task);
 
-// Takes a closing as completed for a claim, which is verified on the next build. The issue is
-// reopened with the figures if the claim is untrue.
+// Records that a person has closed the issue as completed. That is a claim of a fix, and is checked
+// on the next build.
 void record_claim(const Step& context, Case& c, const std::string& who, Time closed_at);
+// Schedules the fix check of each claim for which a new enough build has arrived.
 void schedule_claim_checks(const Step& context);
+// Concludes each claim whose check has ended. If it is untrue, the issue is reopened with the
+// figures.
 void resolve_claims(const Step& context);
 
-// For `/perf verify`: the first testbed on which any of it stands.
+// For `/perf verify`: the first testbed on which a regression of the case is unfixed and not
+// waived.
 std::string testbed_to_verify(const Case& c);
-// The last unaffected build against `revision`, on the case's regressions there. Throws bad input
-// if only one of the two is a published build.
+// Compares the last unaffected build with `revision`, on the case's regressions on that testbed.
+// Throws bad input if only one of the two is a published build.
 CompareRequest verify_request(const Case& c, const Revision& revision, const std::string& testbed);
-// Whether nothing remains of any of them. `holds` says whether the measured build has a nightly's
-// changes in it.
+// Whether `rows` show that all those regressions are gone. `holds` says whether the measured build
+// contains a given nightly.
 bool shows_fix(const Step& context, Case& c, std::span<const Comparison> rows,
                const std::function<bool(const Nightly&)>& holds);
-// Books the fix that those rows have shown, and posts no comment of its own.
+// Books the fix that those rows have shown. It posts no comment, since the command has a reply.
 void book_verified_fix(const Step& context, Case& c, const Revision& revision,
                        std::span<const Comparison> rows);
 

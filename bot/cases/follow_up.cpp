@@ -15,7 +15,7 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::size_t kChartPoints = 30;
-// So that the change itself never leaves the chart.
+// The most points from the change on, so that the change never scrolls out of the chart.
 constexpr std::size_t kChartPointsSince = 15;
 constexpr std::size_t kMostSeriesFollowed = 50;
 
@@ -37,7 +37,7 @@ bool still_shows(const Signal& signal, const Point& point) {
   return std::abs(*point.value - *signal.after) < std::abs(*point.value - *signal.before);
 }
 
-// At the newest nightly that has a say on the worst series.
+// Reads the newest nightly that has a usable point for the worst series.
 std::optional<LatestCheck> check_latest_nightly(Store& store, const Case& c,
                                                 const std::vector<Finding>& findings) {
   std::optional<LatestCheck> latest;
@@ -48,7 +48,7 @@ std::optional<LatestCheck> check_latest_nightly(Store& store, const Case& c,
     if (!stored) continue;
     const std::vector<Point> last =
         series::points(store, stored->id, {.from = c.affected.position, .count = 1});
-    // A failed run says nothing of a change in value.
+    // A failed run says nothing about a change in value.
     if (last.empty() || (signal.after && !last[0].value)) continue;
     if (!latest) {
       nightly = last[0].nightly;
@@ -68,7 +68,7 @@ std::optional<LatestCheck> check_latest_nightly(Store& store, const Case& c,
 }  // namespace
 
 void update_from_nightlies(const Step& context, Case& c) {
-  // Positions on a line that was force-pushed away mean nothing on the new one.
+  // Positions in a history that was force-pushed away mean nothing in the new one.
   if (c.stall || !nightlies::get(context.store, c.affected.id).on_branch) {
     c.explanation.latest.reset();
     return;

@@ -24,7 +24,8 @@
 namespace perfsheriff {
 namespace {
 
-// As exactly as it is known, so that two steps of one night's range keep their order.
+// The position of the case's cause, as exactly as it is known, so that two steps in one night's
+// range keep their order.
 std::int64_t position_of_cause(Store& store, const Case& c) {
   std::int64_t position = c.change ? c.change->position : 0;
   if (const VersionStep* step = own_version_step(c)) {
@@ -51,7 +52,7 @@ struct Unbooked {
   CaseState state = CaseState::Suspected;
   std::string testbed;
   bool ready = false;         // Its cause is known.
-  std::int64_t position = 0;  // Of its cause, or the earliest that its cause can have.
+  std::int64_t position = 0;  // Of its cause, or the earliest that the cause can have.
   std::set<Id> series;
 };
 
@@ -62,7 +63,7 @@ std::vector<Unbooked> unbooked_cases(Store& store) {
            store, {CaseState::Confirming, CaseState::Bisecting, CaseState::Explaining}, kAll)) {
     if (c.booked) continue;
     const bool ready = c.state == CaseState::Explaining && c.change;
-    // A brief has no steps between versions, which only the whole case can place.
+    // A summary lacks the version steps, so the position needs the whole case.
     const std::int64_t position =
         ready ? entry_for_case(store, cases::get(store, c.id)).position : c.base.position;
     all.push_back(
@@ -72,7 +73,8 @@ std::vector<Unbooked> unbooked_cases(Store& store) {
   return all;
 }
 
-// Whether earlier steps can change what it is: a gain may be a fix, and a loss may be a return.
+// Whether the case must wait for earlier steps: an improvement may be the fix of one, and a
+// regression may be one that has landed again.
 bool depends_on_earlier_steps(Store& store, const Case& c, const std::set<Id>& series) {
   const auto is_gain = [&](const Signal& signal) { return is_own(c, signal) && !signal.worse; };
   const auto has_cases = [&](Id id) {
@@ -143,7 +145,7 @@ void book_signal(Store& store, LedgerEntry step, Id owner, const Signal& signal)
     return;
   }
   if (owner != 0) {
-    // A step that a force-push took away is replaced, and one that stands is added to.
+    // An earlier balance that was force-pushed away is replaced. One on the branch is multiplied.
     const std::optional<LedgerEntry> earlier = ledger::balance(store, owner, step.series);
     step.remains = step.factor * (earlier && earlier->on_branch ? earlier->remains : 1);
   }
@@ -154,7 +156,7 @@ void book_own_steps(Store& store, Case& c) {
   if (has_verdict(c, BisectVerdict::UnstableBuild)) return;
   const LedgerEntry step = entry_for_case(store, c);
   for (const Signal& signal : c.signals) {
-    // One that names no commit is left from an earlier landing, and is booked under that.
+    // A signal without a commit is left from an earlier landing, and is already booked under that.
     if (is_own(c, signal) && !(c.culprit && signal.commit.empty())) {
       book_signal(store, step, c.id, signal);
     }
@@ -175,7 +177,8 @@ LedgerEntry make_fix_entry(const LedgerEntry& balance, LedgerEntry step, double 
 }
 
 double rounded_remains(const Signal& signal, double remains) {
-  // A regression just past its threshold is not fixed by falling just short of it.
+  // A regression that barely passed its threshold is not fixed by falling barely below it, so it
+  // must also have shrunk by half.
   const double whole = signal.rerun ? harm_factor(*signal.rerun) : remains;
   const bool gone = !passes(remains - 1, signal.threshold) && remains - 1 < (whole - 1) / 2;
   return gone || remains < 1 ? 1 : remains;
@@ -195,7 +198,7 @@ CaseState read_ledger(Store& store, Case& c) {
     any = true;
     if (const auto found = balances.find(signal.series.key); found != balances.end()) {
       const LedgerEntry& balance = found->second;
-      // A fix that a force-push has put in doubt counts until it has been measured again.
+      // A fix that was force-pushed away still counts until the next fix check has measured it.
       const double known =
           c.state == CaseState::Fixed ? 1 : signal.remains.value_or(balance.remains);
       const double remains =
@@ -219,7 +222,7 @@ void apply_ledger_state(const Step& context, Case& c, const std::string& news) {
   if (state == CaseState::Open && !c.filed) return open_case(context, c, news);
 
   const bool reopens = state == CaseState::Open;
-  // A regression that comes back under its waiver is no news.
+  // A regression that comes back under its waiver gets no comment.
   const bool worth_a_comment = reopens || (c.fix && c.state != CaseState::Fixed);
   if (!reopens) {
     stop_work_on(context, c);
@@ -238,13 +241,14 @@ void apply_ledger_state(const Step& context, Case& c, const std::string& news) {
 void request_review(Store& store) { inbox::add_once(store, {.kind = Event::Kind::LedgerDue}); }
 
 void review_ledger(const Step& context) {
-  // A night that is yet to be analysed may hold more steps. Its analysis asks for a review again.
+  // A night that has not been analysed may hold more steps. Its detection requests another review.
   if (inbox::has_fresh(context.store, Event::Kind::NightStored)) return;
   const std::vector<Unbooked> unbooked = unbooked_cases(context.store);
   const std::set<Id> busy = book_ready_cases(context, unbooked);
   schedule_claim_checks(context);
   for (const TestbedConfig& testbed : context.config.testbeds) {
-    // Until a change is confirmed, it may turn out to be the machine's, and to hide others.
+    // An unconfirmed change may turn out to be the machine's, and to hide others, so fix checks
+    // wait.
     const auto is_confirming = [&](const Unbooked& one) {
       return one.state == CaseState::Confirming && one.testbed == testbed.name;
     };

@@ -1,3 +1,9 @@
+// Connects cases to the ledger, whose model is in bot/model/ledger.h. A case's steps are booked
+// (entered in the ledger), and its state is then derived from its balances.
+//
+// Steps are booked in the order of history, although cases finish in any order. An improvement can
+// be credited only after the regressions before it are booked, and a fix check can be evaluated
+// only after all steps up to its nightly are. review_ledger() does both when their turn has come.
 #pragma once
 
 #include <cstdint>
@@ -16,24 +22,28 @@ std::vector<Signal> own_regressions(const Case& c);
 // Null if the case has no signal of its own in that series.
 Signal* own_signal(Case& c, const SeriesKey& key);
 
-// An entry with the cause, the nightly and the position of the change that the case has found.
+// A template for the case's entries, with the cause, nightly and position of its change.
 LedgerEntry entry_for_case(Store& store, const Case& c);
-// Books a signal to the case `owner`, unless the series has that step already.
+// Books the signal's step to the case `owner`, unless its series already has that step.
 void book_signal(Store& store, LedgerEntry step, Id owner, const Signal& signal);
+// Books all of the case's own signals, and sets `c.booked`.
 void book_own_steps(Store& store, Case& c);
-// Books a fix that leaves `remains` of a balance, and returns it.
+// Returns `step` as a fix that reduces `balance` to `remains`. The caller adds it to the ledger.
 LedgerEntry make_fix_entry(const LedgerEntry& balance, LedgerEntry step, double remains);
 
-// 1 if what remains of the signal's regression is too little to count, else `remains` itself.
+// Returns 1 if too little of the signal's regression is left to count, and otherwise `remains`.
 double rounded_remains(const Signal& signal, double remains);
 
-// Brings each signal's `remains` up to date, and returns the state that follows for a case that is
-// past its investigation: open, accepted or fixed.
+// Updates each signal's `remains` from the ledger. Returns the state that the balances imply for a
+// case whose investigation is over: open, accepted or fixed.
 CaseState read_ledger(Store& store, Case& c);
-// Saves the case in that state. Closing and reopening post a comment with the figures.
+// Moves the case to that state, and adds `news` to its timeline. Closing or reopening its issue
+// posts a comment with the figures.
 void apply_ledger_state(const Step& context, Case& c, const std::string& news);
 
+// Queues a call of review_ledger(). Call it after anything that may have unblocked a waiting case.
 void request_review(Store& store);
+// Books the cases that are ready, starts the fix checks that are due, and resolves claims of a fix.
 void review_ledger(const Step& context);
 
 }  // namespace perfsheriff

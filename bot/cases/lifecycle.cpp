@@ -25,13 +25,16 @@
 namespace perfsheriff {
 namespace {
 
+// Gives a case that is about to be filed a key that depends only on its culprit or, without one, on
+// its base. A store that has lost its latest nights raises the same change over a wider range, and
+// must still find the existing issue.
 void assign_stable_key(Store& store, Case& c) {
   if (c.filed || c.signals.empty()) return;
   const std::string key =
       short_hash(c.culprit ? "culprit " + c.culprit->commits.back().sha
                            : fmt::format("{} {} since {}", c.testbed, name_of(c.signals[0].kind),
                                          build_id(c.base.revision)));
-  // An earlier case of that name keeps its issue to itself.
+  // If an earlier case has this key, the two must not share an issue.
   if (!cases::key_is_taken(store, key)) c.key = key;
 }
 
@@ -60,7 +63,7 @@ void on_case_lookup_answered(const Step& context, const Lookup& lookup) {
 void on_case_overdue(const Step& context, Id id) {
   Case c = cases::get(context.store, id);
   if (c.filed || !deserves_an_issue(context.config, c)) return;
-  // Until it is booked, a gain or a revert may yet turn out to be another case's fix.
+  // Until it is in the ledger, an improvement or a revert may turn out to be another case's fix.
   const bool may_be_a_fix =
       std::ranges::none_of(c.signals, &Signal::worse) || (c.change && c.change->original);
   if (c.booked ? read_ledger(context.store, c) == CaseState::Fixed : may_be_a_fix) return;
@@ -127,7 +130,7 @@ void stop_work_on(const Step& context, Case& c) {
     task.state = TaskState::Cancelled;
     task.failure = "its case was closed";
     tasks::end(context.store, task);
-    // The case may be taken up again, and must not take this for the answer that it waits for then.
+    // If the case is resumed, it must not mistake this cancellation for the result of its new task.
     inbox::remove_all(context.store, Event::Kind::TaskEnded, task.id);
   }
   c.check.reset();

@@ -27,7 +27,7 @@
 namespace perfsheriff {
 namespace {
 
-// Without the " (#12)" that squashing a pull request adds.
+// The subject without the " (#12)" that squashing a pull request adds.
 std::string_view bare_subject(const Commit& commit) {
   const std::string_view subject = commit.subject;
   return subject.ends_with(')') ? subject.substr(0, subject.rfind(" (#")) : subject;
@@ -41,7 +41,8 @@ bool says_it_lands_again(const Commit& commit, const Commit& first) {
   return rest.find("reland") != std::string::npos || rest.find("reapply") != std::string::npos;
 }
 
-// A brief is enough for `earlier`.
+// Whether `c` is the change of `earlier` landing again: it has the same diff, reverts the revert,
+// or says "reland" or "reapply". A summary is enough for `earlier`.
 bool is_same_change(const Case& earlier, const Case& c) {
   if (!blames_a_commit(earlier) || !blames_a_commit(c) || !c.change) return false;
   if (earlier.change && !c.change->patch.empty() && earlier.change->patch == c.change->patch) {
@@ -61,7 +62,8 @@ bool was_force_pushed_away(Store& store, Id case_id) {
   });
 }
 
-// A rebase may have changed the diff, and a published version has none.
+// Whether `c` may be the change of `earlier` after a force-push. This goes by subject and size,
+// because a rebase can alter the diff, and a published version has none.
 bool may_be_rebased(Case& earlier, const Case& c, std::span<const Signal> signals) {
   const auto has_diff = [](const Case& one) { return one.change && !one.change->patch.empty(); };
   if (has_diff(earlier) && has_diff(c) &&
@@ -76,6 +78,8 @@ bool may_be_rebased(Case& earlier, const Case& c, std::span<const Signal> signal
   });
 }
 
+// The case whose change has landed again, after a revert or a rebase. Only the same change reopens
+// an issue. A similar slowdown from another commit is another person's work, and gets its own.
 std::optional<Case> earlier_landing(const Step& context, const Case& c,
                                     std::span<const Signal> signals) {
   if (std::ranges::none_of(signals, &Signal::worse)) return std::nullopt;
@@ -84,7 +88,7 @@ std::optional<Case> earlier_landing(const Step& context, const Case& c,
            context.store, {CaseState::Open, CaseState::Accepted, CaseState::Fixed}, kAll)) {
     if (summary.id == c.id || summary.stall) continue;
     const bool same = is_same_change(summary, c);
-    // While all of it stands, the same diff is one more change of that kind.
+    // If none of the earlier regression was fixed, the same diff is a second, separate change.
     if (same && summary.fix) return cases::get(context.store, summary.id);
     if (nightlies::get(context.store, summary.affected.id).on_branch) continue;
     if (!was_force_pushed_away(context.store, summary.id)) continue;
@@ -94,6 +98,7 @@ std::optional<Case> earlier_landing(const Step& context, const Case& c,
   return std::nullopt;
 }
 
+// Replaces the earlier case's evidence with that of `c`, so that its issue shows the new landing.
 void take_new_landing(const Step& context, Case& earlier, const Case& c,
                       std::vector<Signal> signals) {
   stop_work_on(context, earlier);
@@ -105,7 +110,7 @@ void take_new_landing(const Step& context, Case& earlier, const Case& c,
   }
   std::set<SeriesKey> renewed;
   for (const Signal& signal : signals) renewed.insert(signal.series.key);
-  // Other testbeds may have yet to see the fix, or the new history.
+  // Keep the unfixed signals: other testbeds may not have seen the fix or the new history yet.
   for (Signal& signal : own_regressions(earlier)) {
     if (earlier.state == CaseState::Fixed || signal.remains == 1.0) continue;
     signal.commit.clear();
@@ -122,7 +127,7 @@ void take_new_landing(const Step& context, Case& earlier, const Case& c,
   landed.waiver = earlier.waiver;
   landed.filed = earlier.filed;
   landed.explanation = {};
-  // The revert that it reverts is no news.
+  // Do not report it as a revert, since it only reverts the earlier revert.
   if (landed.change) landed.change->original.reset();
   book_own_steps(context.store, landed);
 
@@ -145,14 +150,14 @@ struct SeriesChange {
   Signal signal;
   Id series = 0;
   std::vector<LedgerEntry> entries;
-  std::optional<LedgerEntry> known;    // The same step, if it is booked already.
-  std::map<Id, LedgerEntry> balances;  // By case: the regressions that stood before it.
+  std::optional<LedgerEntry> known;    // The same step, if it is already booked.
+  std::map<Id, LedgerEntry> balances;  // By case: the unfixed regressions that precede it.
   Credit credit;
 
   double factor() const { return harm_factor(*signal.rerun); }
 };
 
-// What is left after a fix may be no more than the error of two measurements.
+// A small remainder after a fix may be just the error of two measurements, so it is measured again.
 bool needs_fix_check(const Signal& signal, double before, double after) {
   return after > 1 && std::log(after) < std::max(2 * signal.threshold, std::log(before) / 4);
 }
@@ -180,7 +185,7 @@ OpenRegression::Link link_between(const Case& gain, const Case& earlier) {
                                            : OpenRegression::Link::OtherFiles;
 }
 
-// Whether a loss that comes with undoing the case only gives back what its culprit had gained.
+// Whether a regression that comes with undoing a case only gives back what its culprit had gained.
 bool gives_back_a_gain(const Case& undone, const Signal& loss, bool is_revert) {
   const Comparison* gain = row_for(undone.whole_suite, loss.series.key);
   for (const Signal& signal : undone.signals) {
@@ -226,7 +231,8 @@ class Reconciler {
     return known != others_.end() ? known->second : others_[id] = cases::get(store_, id);
   }
 
-  // A check may have measured a fix before any search named its commit.
+  // A fix check may have measured a fix before any bisection named its commit, so an entry without
+  // a cause is matched by position and size.
   bool is_same_entry(const LedgerEntry& entry, const SeriesChange& change) const {
     if (!entry.cause.empty()) return entry.cause == own_.cause;
     return entry.kind == StepKind::Fix && entry.position >= c_.base.position &&
@@ -236,7 +242,7 @@ class Reconciler {
 
   bool comes_before(const LedgerEntry& entry) const {
     if (!entry.on_branch) return true;
-    // What a check found at a nightly includes all steps up to there.
+    // A fix check's entry includes all steps up to its nightly.
     const bool checked = entry.kind == StepKind::Fix && entry.cause.empty();
     return checked ? entry.position < own_.position : entry.position <= own_.position;
   }
@@ -254,7 +260,7 @@ class Reconciler {
     std::erase_if(change.balances, [&](const auto& pair) {
       const LedgerEntry& balance = pair.second;
       if (!balance.stands() || !is_ratio(balance.remains) || !comes_before(balance)) return true;
-      // A dependency that gets faster has fixed no commit's regression.
+      // A dependency that gets faster does not fix a regression that a commit caused.
       return own_.kind == StepKind::Dependency &&
              !has_verdict(other(balance.case_id), BisectVerdict::Dependency);
     });
@@ -330,7 +336,7 @@ class Reconciler {
                   : fmt::format("its culprit is that of case {}", entry.case_id);
   }
 
-  // Returns whether the gain has fixed anything.
+  // Books the fixes that an improvement is credited with. Returns whether it fixed anything.
   bool book_fixes(const SeriesChange& change) {
     LedgerEntry rest = own_;
     rest.series = change.series;
@@ -350,7 +356,7 @@ class Reconciler {
       fixed_.insert(id);
     }
     if (fixes.empty() && !change.credit.undecided) return false;
-    // The factors of the entries must add up to the step that was measured.
+    // The factors of the entries must multiply to the step that was measured.
     if (fixes.empty() || 1 / rest.factor > 1 + change.signal.threshold) {
       rest.kind = change.credit.undecided ? StepKind::Fix : StepKind::Improvement;
       ledger::add(store_, rest);
@@ -363,7 +369,7 @@ class Reconciler {
   }
 
   void update_fixed_cases() {
-    // What was seen in published builds is fixed once a published build is.
+    // A regression in published builds is fixed by a published build, so name the version.
     Fix fix{own_version_step(c_) != nullptr ? own_version_step(c_)->after
                                             : bracketing_revisions(c_).after};
     if (blames_a_commit(c_) && c_.culprit->repository.empty()) fix.commit = c_.culprit->commits[0];
@@ -388,7 +394,7 @@ class Reconciler {
     return undone;
   }
 
-  // Whoever undoes a regression gets no issue for what goes with it.
+  // Someone who undoes a regression gets no issue for the side effects of undoing it.
   void drop_side_effects_of_revert(std::vector<Signal>& new_signals) {
     const std::map<Id, bool> undone = undone_cases();
     if (undone.empty()) return;
@@ -408,7 +414,8 @@ class Reconciler {
                   [&](const Signal& signal) { return given_back.contains(signal.series.key); });
   }
 
-  // Empties `news` if a case has this cause already, or had it at an earlier landing.
+  // Moves `new_signals` to an earlier case that has the same cause, or had it at an earlier
+  // landing.
   void merge_into_earlier_case(std::vector<Signal>& new_signals) {
     for (const LedgerEntry& entry : ledger::of_cause(store_, own_.cause)) {
       if (entry.kind == StepKind::Fix || entry.case_id == 0 || entry.case_id == c_.id) continue;
@@ -428,7 +435,7 @@ class Reconciler {
     for (Signal& signal : signals) {
       book_signal(store_, own_, known.id, signal);
       added.insert(signal.series.key);
-      if (!is_own(known, signal)) signal.commit.clear();  // It is from an earlier landing.
+      if (!is_own(known, signal)) signal.commit.clear();  // `known` is about an earlier landing.
     }
     std::erase_if(known.signals,
                   [&](const Signal& signal) { return added.contains(signal.series.key); });

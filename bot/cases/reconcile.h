@@ -1,3 +1,11 @@
+// Reconciles a confirmed change with the ledger (bot/model/ledger.h), before it gets an issue. In
+// each series, the change is one of these:
+//
+//  - a step that the ledger already has, for example from another testbed;
+//  - the fix of an earlier regression (credit.h decides which), which may close that case;
+//  - a side effect of reverting or fixing a regression, which gets no issue;
+//  - an earlier case's change that has landed again, which reopens that case;
+//  - new, and booked to this case.
 #pragma once
 
 #include <optional>
@@ -9,16 +17,17 @@
 namespace perfsheriff {
 
 enum class Reconciliation {
-  Waiting,   // For revert tests. Only a case that is being explained waits.
-  Absorbed,  // Other cases have taken all its steps, and it is dismissed.
-  Own,       // It is booked, and goes on.
+  Waiting,   // Revert tests are running. Only a case in the state "explaining" waits.
+  Absorbed,  // Other cases have taken the steps of its cause, so it does not go on.
+  Own,       // The case has new steps, which are booked, and it goes on.
 };
 
 Reconciliation reconcile_with_ledger(const Step& context, Case& c);
-// False if the task is no revert test of the case's.
+// Stores the result of a revert test. Returns false if the task is not one of the case's tests.
 bool take_revert_test(const Step& context, Case& c, const Task& task);
 
-// The build with the case's culprit reverted. Unset if there is no one commit to revert.
+// `revision` with the case's culprit reverted. Unset unless the culprit is a single commit of the
+// project and the revision is compiled.
 std::optional<Revision> without_culprit(const Case& c, const Revision& revision);
 
 }  // namespace perfsheriff

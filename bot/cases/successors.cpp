@@ -57,7 +57,8 @@ class SeriesMover {
     return *watched_;
   }
 
-  // The series of the same benchmark that began after the regression, and differ from it least.
+  // The series of the same benchmark that began after the regression, and whose testbed and suite
+  // differ least from the old one's.
   std::vector<StoredSeries> reconfigured(const StoredSeries& old, std::int64_t since) {
     const SeriesKey& key = old.series.key;
     std::map<int, std::vector<StoredSeries>> by_distance;
@@ -75,7 +76,7 @@ class SeriesMover {
       by_distance[distance].push_back(one.stored);
     }
     if (by_distance.empty()) return {};
-    // Its own testbed may have yet to run the new configuration.
+    // Before moving to another testbed, wait until all have run the new configuration.
     const bool elsewhere = by_distance.begin()->first >= 2;
     return elsewhere && !all_measured_ ? std::vector<StoredSeries>() : by_distance.begin()->second;
   }
@@ -102,7 +103,8 @@ class SeriesMover {
     for (const auto& [id, balance] : balances) {
       Case& c = changed_.contains(id) ? changed_[id] : changed_[id] = cases::get(store_, id);
       const Signal* signal = own_signal(c, old.series.key);
-      // A rule that renames what had vanished says that nothing was lost.
+      // If a rule renames a benchmark that had vanished, nothing was lost, and the signal is
+      // dropped.
       const bool settled =
           signal == nullptr || (configured && signal->kind == SignalKind::Vanished);
       if (settled) successors.clear();
@@ -129,7 +131,8 @@ class SeriesMover {
     if (c.testbed == old.series.key.testbed) c.testbed = successors.front().series.key.testbed;
   }
 
-  // Each regression is then measured in its new series, since it need not show in all of them.
+  // Copies the entries to the successors. Each regression gets a fix check there, because it need
+  // not show in all of them.
   void move_entries(std::span<const LedgerEntry> entries,
                     std::span<const StoredSeries> successors) {
     const std::int64_t newest = nightlies::latest(store_, 1).at(0).position;
@@ -168,8 +171,8 @@ class SeriesMover {
 
   const Step& context_;
   Store& store_;
-  std::set<std::tuple<std::string, std::string, Cell>> cells_;  // With their testbed and suite.
-  bool all_measured_ = true;  // Whether each testbed has had a good night as it is configured now.
+  std::set<std::tuple<std::string, std::string, Cell>> cells_;  // (testbed, suite, cell)
+  bool all_measured_ = true;  // Every testbed has had a good night with its current configuration.
   std::optional<std::vector<WatchedSeries>> watched_;
   std::map<Id, Case> changed_;
 };

@@ -1,12 +1,13 @@
+// Keeps cases attached to series that are still measured, when the configuration changes.
 #pragma once
 
 #include "bot/tasks/step.h"
 
 namespace perfsheriff {
 
-// A case must not wait for ever on a series that is no longer measured. When its suite, its testbed
-// or its benchmark is renamed, or its matrix gains an axis, the case moves to the series that took
-// its place, with its ledger and its waiver. With no such series, it lets go of the signal.
+// A case cannot be fixed in a series that is no longer measured. So when a suite, testbed or
+// benchmark is renamed, or a matrix gains an axis, this moves the case's signal, ledger entries and
+// waiver to the series that replace the old one. If there are none, the case drops the signal.
 void move_cases_to_successors(const Step& context);
 
 }  // namespace perfsheriff

@@ -14,7 +14,7 @@
 namespace perfsheriff {
 namespace {
 
-// Whether `now` goes no further than `known` did, give or take what a threshold lets pass.
+// Whether the change `now` exceeds the change `known` by less than the threshold.
 bool is_within(const Comparison& known, const Comparison& now, double threshold) {
   SeriesKey key = known.series.key;
   key.testbed = now.series.key.testbed;
@@ -32,7 +32,7 @@ void close_by_hand(const Step& context, Case& c, CaseState state, const std::str
   move_to(context, c, state, reason);
 }
 
-// Growth is counted from the waived level, and gets a case of its own.
+// The waived level becomes the baseline, so any further regression gets a case of its own.
 void add_to_waiver(const Step& context, Case& c, std::span<const Signal> signals) {
   for (const Signal& signal : signals) {
     if (signal.rerun) c.waiver->sizes.push_back(*signal.rerun);

@@ -1,3 +1,5 @@
+// People's decisions about a case: accepting its regression, marking it as noise, and reopening it.
+// `who` is a login without its "@". None of these functions posts a comment.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +12,19 @@
 
 namespace perfsheriff {
 
+// Waives all of the case's regressions at their measured sizes, and closes it.
 void accept_case(const Step& context, Case& c, const std::string& who, const std::string& reason);
-// Waives only these of its regressions. The case stays open while any other stands.
+// Waives only these regressions. The case stays open while any other is unfixed.
 void accept_in_part(const Step& context, Case& c, const std::string& who, const std::string& reason,
                     std::span<const Signal> signals);
 void mark_as_noise(const Step& context, Case& c, const std::string& who);
 void reopen_case(const Step& context, Case& c, const std::string& reason);
-// Waives the regressions among `rows`, for the day that this pull request is merged.
+// Waives the regressions in `rows` ahead of time, for the case that the pull request will cause
+// once it is merged.
 void waive_in_advance(const Step& context, std::int64_t pull_request, const std::string& who,
                       const std::string& reason, std::span<const Comparison> rows);
 
-// The waiver of the culprit's pull request, if it covers all that the case has measured.
+// The waiver of the culprit's pull request, if it covers all of the case's regressions.
 std::optional<Waiver> find_advance_waiver(const Step& context, const Case& c);
 // Whether the signal is no larger than what was waived for its benchmark, on any testbed.
 bool covers(const Waiver& waiver, const Signal& signal);

@@ -1,3 +1,4 @@
+// The result of a bisection: the culprits that it found, or the reason why it found none.
 #pragma once
 
 #include <cstddef>
@@ -11,22 +12,24 @@
 
 namespace perfsheriff {
 
+// The commit that caused a change.
 struct Culprit {
-  // Oldest first. There are several only where those between them do not build, and then
-  // nobody is blamed.
+  // Oldest first. There are several only if the commits between them do not build, and then nobody
+  // is blamed.
   std::vector<Commit> commits;
   Commit parent;  // The last commit that is known to be unaffected.
-  // Where the commits live, if not in the project: a companion's name or a submodule's path.
+  // The companion's name or the submodule's path that holds the commits. Empty for the project.
   std::string repository;
   std::string repository_url;
-  std::string via;  // The merge or the submodule bump that brought them to the branch, if any.
+  std::string via;  // The merge or submodule update that brought them to the branch, if any.
   // The two builds that differ by the culprit alone.
   Revision before;
   Revision after;
-  // The series that it moves: those that it harms first, and then the largest.
+  // The series that it changes: regressions first, and then by size.
   std::vector<Comparison> effects;
   double confidence = 0;
-  // The files that it changes and that look like the benchmark's own, where no `sources` are set.
+  // The changed files that look like the benchmark's own code. Only set if the suite has no
+  // `sources`.
   std::vector<std::string> benchmark_files;
 };
 
@@ -37,10 +40,10 @@ struct BuildDifference {
   std::vector<FactChange> inputs;   // The packages and tools that are known to differ.
 };
 
-// What a series' nightlies say about how well its builds repeat.
+// What the nightly history says about how reproducible builds are.
 struct BuildHistory {
-  int steady_builds = 0;  // The latest nightlies that all measured the same.
-  bool varies = false;    // Some stood apart from the nightlies on both sides of them.
+  int steady_builds = 0;  // How many of the latest nightlies measured the same.
+  bool varies = false;    // Builds of one commit were recently seen to differ by chance.
 };
 
 enum class BisectVerdict {
@@ -49,7 +52,7 @@ enum class BisectVerdict {
   Gradual,
   Inconclusive,
   BenchmarkChanged,
-  BetweenVersions,  // Two neighbouring published versions, and no way to build what lies between.
+  BetweenVersions,  // Narrowed to two adjacent versions, whose commits cannot be built.
   OnlyPublished,    // The change is absent when both versions' commits are compiled.
   Dependency,       // Something that the build fetches or uses has changed.
   UnstableBuild,    // Builds of one commit differ by chance, by about the change's size.
@@ -61,34 +64,34 @@ constexpr auto names_of(BisectVerdict) {
 
 // What a task has cost.
 struct Effort {
-  int builds = 0;  // Commands really started, failed ones included.
+  int builds = 0;  // Build commands that were started, including failed ones.
   int runs = 0;
   Duration time{0};
   int failed_builds = 0;
 };
 
-// Two neighbouring published versions that differ by the change.
+// Two adjacent published versions between which a series changes.
 struct VersionStep {
   Revision before;
   Revision after;
   std::vector<Comparison> effects;   // Largest first.
-  std::vector<Commit> commits;       // Between them, oldest first. Empty if that is not known.
-  std::vector<FactChange> packages;  // Whose versions differ.
+  std::vector<Commit> commits;       // Between the two, oldest first. Empty if unknown.
+  std::vector<FactChange> packages;  // The packages whose versions differ.
   std::vector<std::string> skipped;  // Versions between them that cannot be installed or measured.
   double confidence = 0;
-  // What came of following it into the commits.
+  // The outcome of bisecting the commits between the two versions.
   BisectVerdict verdict = BisectVerdict::BetweenVersions;
   std::string reason;
-  std::vector<std::string> culprits;  // The last commit of each.
+  std::vector<std::string> culprits;  // The SHA of each culprit's last commit.
 };
 
-// One build that a search measured, with its runs of `Bisection::probed`.
+// One build that the search measured, with its values in the series `Bisection::probed`.
 struct Probe {
   Revision revision;
   std::string subject;
   Status status = Status::Ok;  // Of the build.
   std::vector<double> values;
-  std::string failure;  // Why a try to build it failed, even if a later one worked.
+  std::string failure;  // Why an attempt to build it failed, even if a later attempt worked.
 };
 
 struct Bisection {
@@ -96,34 +99,37 @@ struct Bisection {
   std::string reason;
   std::vector<Culprit> culprits;           // Largest first.
   std::vector<Culprit> benchmark_changes;  // Commits that changed the benchmark, not the code.
-  std::vector<Comparison> unexplained;     // What the culprits do not add up to.
+  std::vector<Comparison> unexplained;     // The changes that the culprits do not explain.
   std::size_t commits = 0;                 // In the whole range.
-  // With no culprit: the narrowest range that is known to hold the change.
+  // If there is no culprit: the narrowest range that is known to contain the change.
   std::string narrowed_good;
   std::string narrowed_bad;
   std::size_t narrowed_commits = 0;
-  // If the ends are published: how many versions follow the good one, and the steps among them.
+  // For a range of published builds: the number of versions after the good one, and the steps found
+  // between them.
   std::size_t versions = 0;
-  std::vector<VersionStep> version_steps;  // Largest first; in a case, its own first.
+  std::vector<VersionStep> version_steps;  // Largest first, but a case puts its own step first.
   Effort effort;
-  // To draw the search: its leading series, and the builds in the order of their history.
+  // For the chart of the search: its main series, and the measured builds from oldest to newest.
   Series probed;
   std::vector<Probe> probes;
 
   // Changes that are undone within the range, and the commits that undo them. Nobody is blamed.
   std::vector<Culprit> undone;
-  // Either can stand beside culprits, and is then not the verdict.
+  // Differences between builds of one commit. Either may be found in addition to culprits, and is
+  // then not the verdict.
   std::optional<BuildDifference> dependency;
   std::optional<BuildDifference> unstable_build;
-  std::vector<Comparison> ends;  // If nothing changed: each series at the good end and the bad.
-  bool same_code = false;        // The ends' runs read identical files from their builds.
-  bool stopped_early = false;    // At the largest regression, with more left to search.
+  std::vector<Comparison> ends;  // For `NoChange`: each series at the good and the bad end.
+  bool same_code = false;        // The runs at both ends read identical files from their builds.
+  bool stopped_early = false;    // Stopped at the largest regression, with more to search.
 };
 
+// The plain-text `reason` for the verdicts `Dependency` and `UnstableBuild`, in whole sentences.
 std::string reason_for_dependency(const BuildDifference& difference);
 std::string reason_for_unstable_build(const BuildDifference& difference);
 
-// Whether commits account for it. If not, the two versions are all that is known of its cause.
+// Whether the step was traced to commits. If not, only the two versions are known.
 inline bool is_traced(const VersionStep& step) {
   return step.verdict == BisectVerdict::Found || step.verdict == BisectVerdict::BenchmarkChanged;
 }

@@ -52,7 +52,8 @@ std::vector<FactChange> pins_that_differ(const Revision& before, const Revision&
   const Facts old_pins = pins_of(before);
   std::vector<FactChange> changes;
   for (const auto& [name, pin] : pins_of(after)) {
-    // What is not pinned is not absent: a submodule is then where its project has it.
+    // A missing pin is no difference: an unpinned submodule is at the commit that the project
+    // names.
     const auto old = old_pins.find(name);
     if (old != old_pins.end() && old->second != pin) changes.push_back({name, old->second, pin});
   }

@@ -1,3 +1,8 @@
+// A case is a group of signals with one cause, and everything that is known about them. It has at
+// most one issue, which bot/report renders from this struct. bot/cases/lifecycle.h describes the
+// states that a case goes through.
+//
+// Cases are stored as JSON, so a new member must also be listed in bot/model/json.cpp.
 #pragma once
 
 #include <algorithm>
@@ -16,41 +21,41 @@
 
 namespace perfsheriff {
 
-// A cell of which the explanation says nothing.
+// A suite's cell that the explanation could not measure, and why.
 struct UnmeasuredCell {
   std::string suite;
   Cell cell;
   std::string reason;
 };
 
-// The change that a culprit reverts.
+// The original commit, if the culprit is a revert.
 struct Reverted {
   Commit commit;
   std::string parent;
   People people;
-  std::vector<Comparison> effects;  // From its parent to it, if those were measured.
+  std::vector<Comparison> effects;  // Against its parent. Empty if not measured.
 };
 
 // Whether a later nightly still has the change.
 struct LatestCheck {
   Revision revision;
   std::vector<Comparison> rows;  // From the nightly before the change to `revision`.
-  std::size_t affected = 0;      // How many of them are nearer to the new level than to the old.
+  std::size_t affected = 0;      // How many rows are nearer to the new level than to the old.
 };
 
 struct ChartPoint {
-  std::string label;  // Of the build.
+  std::string label;  // Names the build.
   double value = 0;
 };
 
-// The worst series over the latest builds.
+// The chart in the issue: the worst series over the latest builds.
 struct Chart {
   Id series_id = 0;
   Series series;
   std::vector<ChartPoint> points;
 };
 
-// What an explanation asks and measures, in this order.
+// The lookups and measurements of an explanation, in order (bot/cases/explain.h).
 enum class ExplainStage {
   Revert,
   People,
@@ -66,19 +71,21 @@ constexpr auto names_of(ExplainStage) {
                "done");
 }
 
+// What a case knows besides its culprit: the answers to the questions that people would ask next.
 struct Explanation {
   ExplainStage stage = ExplainStage::Revert;
-  Duration spent{0};                  // Of machine time.
+  Duration spent{0};                  // Machine time.
   std::vector<std::string> warnings;  // Plain text.
   std::vector<UnmeasuredCell> unmeasured;
-  std::vector<FactChange> versions;  // What the two builds say of themselves, where it differs.
+  std::vector<FactChange> versions;  // The reported versions that differ between the two builds.
   std::vector<ProfileDifference> profiles;
   std::optional<Reverted> reverted;
   std::optional<LatestCheck> latest;
   std::optional<Chart> chart;
-  std::vector<std::string> testbeds;  // Those on which the two builds have been compared.
+  std::vector<std::string> testbeds;  // Where the two builds have been compared so far.
 };
 
+// The order matters: every state after `Open` is closed.
 enum class CaseState {
   Suspected,
   Confirming,
@@ -95,6 +102,7 @@ constexpr auto names_of(CaseState) {
                "noise", "dismissed");
 }
 
+// Why a case was dismissed. `Joined` means that another case has taken over its signals.
 enum class Dismissal {
   Noise,
   Inconclusive,
@@ -109,26 +117,27 @@ constexpr auto names_of(Dismissal) {
                "unstable_build");
 }
 
+// One line of a case's history.
 struct TimelineEntry {
   Time time;
   std::string text;  // Plain text.
 };
 
-// The latest build that took back some of a regression. The case's signals say how much.
+// The latest build that fixed all or part of a regression. Signal::remains says how much is left.
 struct Fix {
   Revision revision;
   std::optional<Commit> commit;
 };
 
-// Whether an earlier case's regression still stands after a gain: the build with the gain, against
-// itself with that case's culprit reverted.
+// Tests whether an improvement fixed the regression of the earlier case `case_id`. It compares the
+// improved build with the same build in which that case's culprit is reverted.
 struct RevertTest {
   Id case_id = 0;
-  Id task = 0;                   // While it runs.
+  Id task = 0;                   // 0 once the task has ended.
   std::vector<Comparison> rows;  // Empty if the revert conflicts or does not build.
 };
 
-// A measurement of what remains of a case at a nightly (bot/cases/fix_check.cpp).
+// A running measurement of how much of a regression is left at a nightly (bot/cases/fix_check.h).
 struct FixCheck {
   enum class Stage { Level, Revert, Search };
 
@@ -141,29 +150,31 @@ struct FixCheck {
 };
 constexpr auto names_of(FixCheck::Stage) { return names("level", "revert", "search"); }
 
-// A person has closed the issue as completed, and so says that it is fixed.
+// A person's claim that a regression is fixed, made by closing its issue as completed.
 struct FixClaim {
   enum class Stage { AwaitingBuild, Checking, Refuted };
 
   Stage stage = Stage::AwaitingBuild;
   std::string who;
-  Time closed_at;  // By GitHub's clock. It tells this closing from a later one.
+  Time closed_at;  // By GitHub's clock. It distinguishes this closing from a later one.
+  // When the bot learnt of the closing, by its own clock.
   Time heard_at;
 };
 constexpr auto names_of(FixClaim::Stage) { return names("awaiting_build", "checking", "refuted"); }
 
+// A maintainer's acceptance of a regression at its measured size.
 struct Waiver {
   std::string who;
   std::string reason;
   Time time;
-  std::vector<Comparison> sizes;  // Which series, and how much.
-  bool partial = false;           // It covers only those series.
-  bool by_closing = false;        // No command gave it: the issue was closed as not planned.
+  std::vector<Comparison> sizes;  // The accepted series and their sizes.
+  bool partial = false;           // Only the series in `sizes` are waived.
+  bool by_closing = false;        // Given by closing the issue as not planned, not by a command.
 };
 
-// The pipeline has gone silent.
+// No nightly has been measured for too long (bot/nightly/polling.h).
 struct Stall {
-  bool no_builds = false;  // Else builds arrive, but none is measured.
+  bool no_builds = false;  // If false, builds arrive but none is measured.
   Time since;
   std::string problem;
 };
@@ -171,60 +182,64 @@ struct Stall {
 struct IssueRef {
   std::int64_t number = 0;
   std::string url;
-  std::string repo;     // The `github.repo` in which the number counts.
-  bool closed = false;  // As we last wrote it.
+  std::string repo;     // The `github.repo` that the number refers to.
+  bool closed = false;  // The state that the bot last set.
 };
 
 struct Case {
   Id id = 0;
-  // Names it in markers. Unlike its number, it comes out the same if the store is lost.
+  // Identifies the case in the hidden markers of its posts. Unlike `id`, it comes out the same if
+  // the store is lost and the case is raised again.
   std::string key;
   CaseState state = CaseState::Suspected;
   std::optional<Dismissal> dismissal;
-  std::string reason;  // Why it is in its state, in plain text.
+  std::string reason;  // Why the case is in its state, in plain text.
   Time raised_at;
 
-  std::string testbed;  // Where it was raised. Its signals may come from others too.
+  std::string testbed;  // Where it was raised. Signals from other testbeds may join later.
+  // The nightlies before and after the change.
   Nightly base;
   Nightly affected;
   std::vector<Signal> signals;  // Clearest first.
 
-  std::optional<Bisection> bisection;   // Of the whole range: it may hold other cases' culprits.
-  std::optional<Culprit> culprit;       // This case's own.
-  People people;                        // The culprit's, if it is a single commit.
-  std::vector<Comparison> whole_suite;  // Every series, at the culprit and its parent.
+  std::optional<Bisection> bisection;   // Of the whole range, so it may list other cases' culprits.
+  std::optional<Culprit> culprit;       // The one that this case is about.
+  People people;                        // Who to notify, if the culprit is a single commit.
+  std::vector<Comparison> whole_suite;  // Every series, compared at the culprit and its parent.
   Explanation explanation;
   Facts fingerprint;
-  std::vector<FactChange> machine_changes;  // Since the base's night.
-  std::string run_url;                      // Of the Actions run that raised it, if one did.
+  std::vector<FactChange> machine_changes;  // Since the night of `base`.
+  std::string run_url;                      // The GitHub Actions run that raised the case, if any.
   std::vector<TimelineEntry> timeline;
-  std::vector<std::string> cc;  // Whom maintainers have added.
+  std::vector<std::string> cc;  // People whom maintainers have added to the issue.
 
-  bool swept = false;  // The machine moved, so the series that did not move were compared too.
-  std::optional<ChangeFacts> change;  // Of its cause. Set once it waits to be booked.
+  bool swept = false;  // The machine changed, so the series without a signal were compared too.
+  // What the culprit changes. Set, even if empty, once the case is ready to enter the ledger.
+  std::optional<ChangeFacts> change;
   std::vector<RevertTest> revert_tests;
-  bool booked = false;  // Whether its steps are in the ledger.
+  bool booked = false;  // Whether its steps have been entered in the ledger.
 
   std::optional<Fix> fix;
-  std::optional<FixCheck> check;  // While one runs.
+  std::optional<FixCheck> check;  // Set while a fix check runs.
   std::optional<FixClaim> claim;
   std::optional<Waiver> waiver;
-  std::optional<Stall> stall;  // Such a case has no builds and no signals.
+  std::optional<Stall> stall;  // A case about a stall has no builds and no signals.
 
   bool filed = false;             // Whether it has, or is about to have, an issue.
-  std::optional<IssueRef> issue;  // GitHub's, once the outbox has made it.
+  std::optional<IssueRef> issue;  // Set once the outbox has created the issue.
 };
 
 inline bool is_closed(const Case& c) { return c.state > CaseState::Open; }
 
-// Whether one commit, and so its author, is blamed.
+// Whether the case blames exactly one commit, and so its author.
 inline bool blames_a_commit(const Case& c) { return c.culprit && c.culprit->commits.size() == 1; }
 
+// Whether the case has no culprit, and its bisection ended with this verdict.
 inline bool has_verdict(const Case& c, BisectVerdict verdict) {
   return !c.culprit && c.bisection && c.bisection->verdict == verdict;
 }
 
-// Whether a signal is what the case is about: not noise, nor another culprit's.
+// Whether the signal belongs to the case's own cause, and is not noise or another culprit's effect.
 inline bool is_own(const Case& c, const Signal& signal) {
   if (!c.culprit)
     return signal.cause == SignalCause::Pending || signal.cause == SignalCause::Unexplained;
@@ -244,15 +259,15 @@ inline const VersionStep* own_version_step(const Case& c) {
   return &c.bisection->version_steps.front();
 }
 
-// The case's last unaffected build of the same kind as `later`, since a published build is never
-// compared with a compiled one. It is of the other kind only if the case has no such build.
+// The last unaffected build to compare `later` with. A published build is never compared with a
+// compiled one, so the result is of the same kind as `later` if the case has such a build.
 inline const Revision& last_unaffected(const Case& c, const Revision& later) {
   if (c.culprit && !(is_published(later) && is_published(c.base.revision)))
     return c.culprit->before;
   return own_version_step(c) != nullptr ? own_version_step(c)->before : c.base.revision;
 }
 
-// The name of the FactChange between the commits that two builds' own results name.
+// The FactChange::name for the commit that a build's own results report.
 inline constexpr const char* kReportedCommit = "commit named by the results";
 
 struct RevisionPair {
@@ -260,23 +275,25 @@ struct RevisionPair {
   const Revision& after;
 };
 
-// The two published versions to which a case without a culprit is narrowed, if any.
+// The two published versions that a case without a culprit is narrowed to, or null.
 const VersionStep* narrowed_version_step(const Case& c);
 
-// The two nearest builds that are known to differ by the case's change. They point into the case.
+// The two closest builds that are known to differ by the case's change. The result refers into `c`.
 RevisionPair bracketing_revisions(const Case& c);
 
-// The versions and the facts about the machine that differ: between those two builds, and else
-// between the case's two nightlies.
+// The package versions and machine facts that differ between those two builds, followed by any
+// others that differ between the case's two nightlies.
 std::vector<FactChange> known_differences(const Case& c);
 
 // The packages, companions and submodules that two revisions pin differently.
 std::vector<FactChange> pins_that_differ(const Revision& before, const Revision& after);
 // The facts that differ, with "none" on the side that lacks one.
 std::vector<FactChange> facts_that_differ(Facts before, Facts after);
-// Adds those of `more` whose names are new.
+// Appends the entries of `more` whose names are not in `changes` yet.
 void add_changes(std::vector<FactChange>& changes, const std::vector<FactChange>& more);
 
+// A new, unsaved case with the testbed, nightlies and machine facts of `from`, for splitting a
+// case.
 Case case_on_same_range(const Case& from);
 
 }  // namespace perfsheriff

@@ -1,3 +1,5 @@
+// A `/perf` command request and its reply, and the lookups (bot/model/lookup.h) about the comments,
+// issues, pull requests and revisions that commands involve. bot/commands carries requests out.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +13,7 @@
 
 namespace perfsheriff {
 
-// A comment, as it was first written.
+// A comment, as it was before any edit.
 struct Comment {
   std::string repo;         // Empty if it comes from a terminal.
   std::int64_t thread = 0;  // The number of its issue or pull request.
@@ -21,26 +23,29 @@ struct Comment {
   std::string text;
 };
 
-// The mark that a comparison leaves on a pull request's head.
+// The commit status that a comparison sets on a pull request's head.
 struct CommitCheck {
   enum class State { Pending, Success, Failure, Error };
 
   std::string sha;
   State state = State::Pending;
   std::string description;  // Plain text.
-  bool partial = false;  // Of some benchmarks or of a variant, so it does not replace the whole's.
+  // It covers only some benchmarks or a variant, so it does not replace the full comparison's
+  // status.
+  bool partial = false;
 };
 
 constexpr auto names_of(CommitCheck::State) {
   return names("pending", "success", "failure", "error");
 }
 
+// The `/perf` lines of one comment. They are carried out in order, and answered in one reply.
 struct CommandRequest {
   enum class State {
-    Received,  // It is not yet known whether its author may ask, nor whether it is ours to answer.
-    Working,   // On the first of its lines that has no answer.
+    Received,  // The permission check has not answered yet.
+    Working,   // Carrying out the first line that has no answer.
     Done,
-    Refused,  // And its author was told so.
+    Refused,  // The author was told why.
     Ignored,
   };
 
@@ -48,20 +53,20 @@ struct CommandRequest {
 
   Id id = 0;
   State state = State::Received;
-  Comment remark;  // Without its text, of which only `lines` are kept.
+  Comment remark;  // The comment, without its text. Only `lines` is kept.
   std::vector<std::string> lines;
-  Id case_id = 0;  // If its thread is a case's issue.
+  Id case_id = 0;  // Set if the comment is on a case's issue.
   bool on_pull_request = false;
 
   std::vector<std::string> answers;  // Markdown, one for each line that is done.
-  std::optional<Fault> fault;        // If a line could not be carried out.
-  Id task = 0;                       // The current line's, once it has one.
-  std::string progress;              // Likewise, in Markdown.
+  std::optional<Fault> fault;        // Set if a line could not be carried out.
+  Id task = 0;                       // The current line's task, once it has one.
+  std::string progress;              // The current line's progress, in Markdown.
   std::optional<Time> progress_shown_at;
   std::optional<CommitCheck> check;
   Id compared = 0;  // The task that compared the pull request as it would be merged.
 
-  std::int64_t reply_id = 0;  // GitHub's, once the outbox has posted it.
+  std::int64_t reply_id = 0;  // GitHub's id of the reply, once the outbox has posted it.
 
   bool from_terminal() const { return remark.repo.empty(); }
 };
@@ -79,21 +84,24 @@ struct PollCursor {
 };
 
 struct PollCursors {
-  Time first_start;  // What was written earlier is never carried out.
+  Time first_start;  // Commands that were written before this are never carried out.
   std::map<std::string, PollCursor> by_repo;
 };
 
-// An open issue that bears this project's marker.
+// An open issue that has this project's hidden marker.
 struct OwnIssue {
   std::int64_t number = 0;
   std::string key;                 // As Case::key.
   std::vector<std::string> range;  // The commits of its case's two nightlies, if it names them.
 };
 
+// What has happened on issues and pull requests since the last poll.
 struct CommentPoll {
+  // Where the next poll starts.
   PollCursors bookmarks;
-  std::vector<Comment> remarks;             // Oldest first. No bot's, and none that was edited.
-  std::vector<std::int64_t> moved_by_hand;  // Issues that seem closed or reopened by a person.
+  std::vector<Comment> remarks;  // Oldest first, without edited comments and those of bots.
+  // Issues that a person seems to have closed or reopened.
+  std::vector<std::int64_t> moved_by_hand;
   std::vector<OwnIssue> open_issues;
 };
 
@@ -105,14 +113,15 @@ struct CommentPollQuestion {
   PollCursors bookmarks;
 };
 
+// A person has closed or reopened one of the bot's issues.
 struct ManualStateChange {
   bool open = false;
-  std::string who;         // Who closed it, if GitHub tells.
-  bool completed = false;  // Else it was closed as not planned, or for no stated reason.
+  std::string who;         // Who closed it, if GitHub says.
+  bool completed = false;  // If false, it was closed as not planned or without a reason.
   Time closed_at;
 };
 
-// Has a person closed or reopened our issue since we last wrote it?
+// Has a person closed or reopened this issue since the bot last updated it?
 struct ManualStateChangeQuestion {
   static constexpr const char* kKind = "hand_move";
   using Answer = std::optional<ManualStateChange>;
@@ -129,12 +138,13 @@ struct ReopenedQuestion {
 };
 
 struct PermissionCheck {
+  // The author has write access.
   bool may_write = false;
-  bool ours = false;  // Whether this instance answers there without being named.
+  bool ours = false;  // This instance of the bot answers on the thread without being named.
   bool on_pull_request = false;
 };
 
-// May the author give orders, and on what thread were they given?
+// May the comment's author give commands, and what kind of thread is the comment on?
 struct PermissionQuestion {
   static constexpr const char* kKind = "vetting";
   using Answer = PermissionCheck;
@@ -151,7 +161,7 @@ struct PullFacts {
   bool pushed_since = false;
 };
 
-// What is this pull request's head, and may it have moved since then?
+// What is this pull request's head, and may it have been pushed to after `since`?
 struct PullQuestion {
   static constexpr const char* kKind = "pull";
   using Answer = PullFacts;
@@ -163,14 +173,14 @@ struct PullQuestion {
 struct NamedRevision {
   Revision revision;
   Time committed_at;
-  // Whether no branch or tag of the project holds it. GitHub serves any fork's commits by SHA.
+  // No branch or tag of the project contains it. GitHub serves any fork's commits by SHA.
   bool foreign = true;
   bool on_branch = false;
-  std::optional<Revision> merge_base;  // With the branch.
-  bool descends = false;               // From the question's ancestor.
+  std::optional<Revision> merge_base;  // With RevisionQuestion::branch.
+  bool descends = false;               // From RevisionQuestion::ancestor.
 };
 
-// Which commit does a person mean, and where does it stand?
+// Which commit does this name mean, and how does it relate to the branch?
 struct RevisionQuestion {
   static constexpr const char* kKind = "revision";
   using Answer = NamedRevision;
@@ -178,7 +188,7 @@ struct RevisionQuestion {
   std::string name;
   std::string branch;
   std::string ancestor;
-  std::int64_t pull_request = 0;  // Whose ref leads to it, if any.
+  std::int64_t pull_request = 0;  // The pull request whose ref reaches the commit, if any.
 };
 
 }  // namespace perfsheriff

@@ -1,3 +1,4 @@
+// The results of comparing two builds: one row for each series, and the difference of two profiles.
 #pragma once
 
 #include <cstdint>
@@ -25,12 +26,14 @@ constexpr auto names_of(Verdict) {
                "incomparable");
 }
 
+// A confidence interval.
 struct Interval {
   double low = 0;
   double high = 0;
 };
 
-// One series on two builds. A change is always (after - before) / before, whatever is better.
+// One series on two builds. This struct is also stored as the columns of `case_rows`, so a new
+// member needs a migration.
 struct Comparison {
   Series series;
   Verdict verdict = Verdict::Inconclusive;
@@ -39,13 +42,14 @@ struct Comparison {
   Status status_after = Status::Ok;
   std::optional<double> before;
   std::optional<double> after;
-  std::optional<double> change;      // Unset where it has no meaning, as from zero.
-  std::optional<Interval> interval;  // Of the change. Unset where there is one value a side.
-  bool exact = false;                // No run differed from another: a size or a count.
+  // (after - before) / before, whichever direction is better. Unset if undefined, as from zero.
+  std::optional<double> change;
+  std::optional<Interval> interval;  // Of `change`. Unset if each build has only one value.
+  bool exact = false;                // All runs of a build agreed, as with a size or a count.
   int rounds = 0;
 };
 
-// A version, a fact about the machine, or a canary, that differs between two builds or nights.
+// A package version, a machine fact or a canary that differs between two builds or two nights.
 struct FactChange {
   std::string name;
   std::string before;
@@ -58,19 +62,20 @@ struct ProfileChange {
   std::string shapes;
   std::optional<std::int64_t> calls_before;
   std::optional<std::int64_t> calls_after;
-  std::optional<double> before;  // Unset if that build never got there.
+  std::optional<double> before;  // Unset if that build never called it.
   std::optional<double> after;
 };
 
-// Where the time went, in one cell of one suite.
+// How the profiles of two builds differ, in one cell of one suite.
 struct ProfileDifference {
   std::string suite;
   Cell cell;
-  std::vector<ProfileChange> changes;  // Those that stand out from the noise, largest first.
+  std::vector<ProfileChange> changes;  // Only those that exceed the noise, largest first.
   double total_before = 0;
   double total_after = 0;
   int rounds = 0;
-  // The harness ran for a fixed time, so the times after are scaled to the work done before.
+  // The harness ran for a fixed time, so the `after` times are scaled to the amount of work that
+  // the `before` build did.
   bool scaled = false;
   std::string failure;  // Why there is no profile.
 };

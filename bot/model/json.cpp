@@ -1,3 +1,6 @@
+// The JSON form of the model's structs, which implements core/base/codec.h for them. The member
+// names listed here are stored, so renaming one needs a migration.
+
 #include "bot/model/case.h"
 #include "bot/model/command.h"
 #include "bot/model/lookup.h"
@@ -18,7 +21,7 @@ PERFSHERIFF_FIELDS(SeriesKey, testbed, suite, cell, name, metric, aliases)
 PERFSHERIFF_FIELDS(Series, key, unit, better, selector)
 PERFSHERIFF_FIELDS(Nightly, id, revision, position, seen_at, on_branch)
 PERFSHERIFF_FIELDS(DismissedAlert, position, before, after, patience)
-// Its baseline is a column of its own.
+// `baseline` is a column of its own.
 PERFSHERIFF_FIELDS(DetectorState, explained, doubt)
 PERFSHERIFF_FIELDS(Interval, low, high)
 PERFSHERIFF_FIELDS(Comparison, series, verdict, reason, status_before, status_after, before, after,
@@ -92,7 +95,7 @@ PERFSHERIFF_FIELDS(FixCheck, stage, task, testbed, nightly, levels, reverted)
 PERFSHERIFF_FIELDS(FixClaim, stage, who, closed_at, heard_at)
 PERFSHERIFF_FIELDS(Waiver, who, reason, time, sizes, partial, by_closing)
 PERFSHERIFF_FIELDS(Stall, no_builds, since, problem)
-// Its id and its issue are columns of their own, and its whole suite is a table.
+// `id` and `issue` are columns of their own, and `whole_suite` is the table `case_rows`.
 PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
                    bisection, culprit, people, explanation, fingerprint, machine_changes, run_url,
                    timeline, cc, swept, change, revert_tests, booked, fix, check, claim, waiver,
@@ -129,7 +132,7 @@ PERFSHERIFF_CODEC(Case)
 
 PERFSHERIFF_FIELDS(Comment, repo, thread, id, author, written_at, text)
 PERFSHERIFF_FIELDS(CommitCheck, sha, state, description, partial)
-// Its id and its reply's are columns of their own.
+// `id` and `reply_id` are columns of their own.
 PERFSHERIFF_FIELDS(CommandRequest, state, remark, lines, case_id, on_pull_request, answers, fault,
                    task, progress, progress_shown_at, check, compared)
 

@@ -8,7 +8,8 @@ namespace perfsheriff {
 namespace {
 
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
-// Two measurements of one change agree to within this share of it, or else to within a threshold.
+// Two measurements of one change may differ by this share of it, or by the threshold if that is
+// more.
 constexpr double kSizeTolerance = 0.12;
 
 }  // namespace
@@ -23,7 +24,7 @@ double harm_factor(Better better, double before, double after) {
 double harm_factor(const Comparison& row) {
   if (row.status_after != Status::Ok || !row.after) return kUnbounded;
   if (row.status_before != Status::Ok || !row.before) return 0;
-  // The change comes from paired rounds, so it is more exact than the two levels.
+  // `change` comes from paired rounds, so it is more precise than the ratio of the two levels.
   if (row.change) return harm_factor(row.series.better, 1, 1 + *row.change);
   return harm_factor(row.series.better, *row.before, *row.after);
 }

@@ -1,3 +1,9 @@
+// A lookup is a query to git or GitHub. Event handlers do no I/O, so they store the query, a worker
+// thread answers it, and the answer arrives as a later event.
+//
+// Each kind of query is a "question" struct with a `kKind`, an `Answer` type and a JSON codec in
+// bot/model/json.cpp. This file has the questions of nightlies, cases and bisections. Those of
+// `/perf` commands are in bot/model/command.h.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +22,7 @@
 
 namespace perfsheriff {
 
+// A stored question, and later its answer. Both are JSON.
 struct Lookup {
   Id id = 0;
   Owner owner;
@@ -23,8 +30,9 @@ struct Lookup {
   std::string question;
   int attempts = 0;
 
+  // Whether the lookup has been answered or has failed for good.
   bool settled = false;
-  std::optional<std::string> answer;  // Unset, once it is settled, if it failed for good.
+  std::optional<std::string> answer;  // Unset if it failed.
   std::string failure;
   bool bad_input = false;
 };
@@ -34,7 +42,7 @@ Lookup make_lookup(Owner owner, const Question& question) {
   return {.owner = owner, .kind = Question::kKind, .question = encode(question)};
 }
 
-// Who answers which kind of question. An answerer may block, and throws Error.
+// The function that answers each kind of question. It may block, and throws Error on failure.
 using Answerers = std::map<std::string, std::function<std::string(const std::string& question)>>;
 
 template <class Question, class Function>
@@ -44,18 +52,20 @@ void add_answerer(Answerers& answerers, Function function) {
   };
 }
 
+// A revision with its position on the branch.
 struct PlacedRevision {
   Revision revision;          // With its companions' commits.
   std::int64_t position = 0;  // As Nightly::position.
 };
 
+// The state of the watched branch, or of the list of published versions.
 struct Poll {
   PlacedRevision tip;
-  std::vector<std::string> orphaned;  // The known commits that the tip does not descend from, or
-                                      // the known versions that are withdrawn.
-  // If the newest known commit is orphaned: where its history and the tip's part, if anywhere.
+  // The known commits that are no ancestors of the tip, or the known versions that were withdrawn.
+  std::vector<std::string> orphaned;
+  // If the newest known commit is orphaned: its merge base with the tip, if there is one.
   std::optional<PlacedRevision> merge_base;
-  std::vector<PlacedRevision> wanted;  // Those of the question's that are on the branch.
+  std::vector<PlacedRevision> wanted;  // Those of PollQuestion::wanted that are on the branch.
 };
 
 // What is the newest build?
@@ -67,8 +77,8 @@ struct PollQuestion {
   std::vector<std::string> wanted;  // Earlier commits that are to be measured too.
 };
 
-// Which published versions lie from one to the other, both included, oldest first? The answer is
-// empty if they are in the wrong order.
+// Which published versions lie from `first` to `last`, both included? The answer is oldest first,
+// and is empty if the two are in the wrong order.
 struct VersionsQuestion {
   static constexpr const char* kKind = "versions";
   using Answer = std::vector<PlacedRevision>;
@@ -77,13 +87,13 @@ struct VersionsQuestion {
   std::string last;
 };
 
-// Which commit of the project was this published version made from? The answer is that commit as a
-// build to compile, with its companions; its `commit` is empty if that cannot be known.
+// Which commit was this published version made from? The answer is that commit and its companions,
+// as a build to compile. Its `commit` is empty if that cannot be determined.
 struct OriginQuestion {
   static constexpr const char* kKind = "origin";
   using Answer = Revision;
 
-  Revision published;  // With the commit that it reported, if it did.
+  Revision published;  // Includes the commit that the version reported, if any.
 };
 
 // Which commit does this one revert, if any?
@@ -91,7 +101,7 @@ struct RevertedQuestion {
   static constexpr const char* kKind = "reverted";
   struct Answer {
     std::optional<Commit> original;
-    std::string parent;  // The original's first.
+    std::string parent;  // The original's first parent.
   };
 
   std::string commit;
@@ -99,16 +109,16 @@ struct RevertedQuestion {
   std::string repository_url;
 };
 
-// What tells whether one commit fixes, undoes or repeats another.
+// The facts that show whether one commit fixes, reverts or repeats another.
 struct ChangeFacts {
-  std::optional<Commit> original;  // The commit that its message says it reverts,
-  std::string parent;              // and that one's first parent.
-  std::vector<std::string> paths;  // Sorted.
-  // Hashes of its diff and of that diff turned round. They leave out line numbers and context, so
-  // they outlast a rebase.
+  std::optional<Commit> original;  // The commit that it reverts, according to its message.
+  std::string parent;              // The first parent of `original`.
+  std::vector<std::string> paths;  // The changed files, sorted.
+  // Hashes of the diff and of its inverse, like `git patch-id`. They leave out line numbers and
+  // context, so a rebase does not change them.
   std::string patch;
   std::string inverse_patch;
-  std::int64_t position = 0;  // Of the question's `landed`, as Nightly::position.
+  std::int64_t position = 0;  // The Nightly::position of ChangeQuestion::landed.
 };
 
 // What does this commit change?
@@ -123,13 +133,13 @@ struct ChangeQuestion {
 };
 
 struct People {
-  std::string author;               // A login with its "@". Empty if none is known, or a bot's.
+  std::string author;               // A login with its "@". Empty if it is unknown or a bot.
   std::vector<std::string> others;  // The pull request's author and approvers; code owners.
   std::optional<std::int64_t> pull_request;
   std::string pull_request_url;
 };
 
-// Who should hear of this commit?
+// Who should be notified about this commit?
 struct PeopleQuestion {
   static constexpr const char* kKind = "people";
   using Answer = People;
@@ -148,13 +158,13 @@ struct BuildPart {
 };
 constexpr auto names_of(BuildPart::Kind) { return names("project", "companion", "submodule"); }
 
-// The ways from the merge base to both ends. Each starts with the base, and keeps to first parents
-// where it can. Both are empty if the ends have no common ancestor.
+// The paths from the merge base to both ends of a range. Each starts with the merge base, and
+// follows first parents where it can. Both are empty if the ends have no common ancestor.
 struct MergeBasePaths {
-  std::vector<Commit> to_good;  // The base alone, if `bad` descends from `good`.
+  std::vector<Commit> to_good;  // Only the merge base, if `bad` descends from `good`.
   std::vector<Commit> to_bad;
   std::string url;       // The repository's, with no credentials.
-  bool shallow = false;  // Whether history is cut off, so that a common ancestor may be missing.
+  bool shallow = false;  // The history is cut off, so a common ancestor may be missing.
 };
 
 // What lies between these commits?
@@ -167,20 +177,21 @@ struct MergeBaseQuestion {
   std::string bad;
 };
 
-// A part that goes from one commit to another.
+// A repository that moves from one commit to another.
 struct PinChange {
   BuildPart part;
   std::string before;
   std::string after;
 };
 
+// How two commits of one repository differ.
 struct CommitDiff {
   std::vector<std::string> parents;  // Of the later commit.
-  std::vector<std::string> paths;    // Of the files and submodules that differ, within the part.
-  std::vector<PinChange> bumps;      // Of submodules.
-  // The submodules that could not be fetched for one of the two commits, unlike for the other.
+  std::vector<std::string> paths;    // The files and submodules that differ.
+  std::vector<PinChange> bumps;      // The submodules that were updated.
+  // The submodules that could be fetched for only one of the two commits.
   std::vector<std::string> unfetched;
-  // The first commit up to `until` that puts one of those files back as it was. Empty if none does.
+  // The first commit up to `until` that restores one of `paths`. Empty if there is none.
   std::string undone_by;
 };
 
@@ -192,7 +203,7 @@ struct CommitDiffQuestion {
   BuildPart part;
   std::string before;
   std::string after;
-  std::string until;  // A later commit, to have Difference::undone_by looked for.
+  std::string until;  // If set, CommitDiff::undone_by is searched for up to this commit.
 };
 
 }  // namespace perfsheriff

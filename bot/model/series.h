@@ -1,3 +1,5 @@
+// The measured history: a series is one metric of one benchmark, a nightly is one build on the
+// watched branch, and a point is the value of a series at a nightly.
 #pragma once
 
 #include <compare>
@@ -11,12 +13,12 @@
 
 namespace perfsheriff {
 
-// A row's number in the store, from 1.
+// The id of a row in the store. Ids start at 1, so 0 means "none".
 using Id = std::int64_t;
 
-// The other names of a series' benchmark. They play no part in telling one series from another.
+// Other names of a series' benchmark. Comparisons of SeriesKey ignore them.
 struct Aliases {
-  std::string identity;      // As Measurement::identity, when it was last measured.
+  std::string identity;      // Measurement::identity at the latest measurement.
   std::string renamed_from;  // The similar benchmark that vanished when this one appeared.
 
   bool operator==(const Aliases&) const { return true; }
@@ -28,7 +30,7 @@ struct SeriesKey {
   std::string testbed;
   std::string suite;
   Cell cell;
-  std::string name;  // The one that it had at its first point, whatever has joined it since.
+  std::string name;  // The benchmark's name at the series' first point. It never changes.
   std::string metric;
   Aliases aliases;
 
@@ -44,15 +46,16 @@ struct Series {
   bool operator==(const Series&) const = default;
 };
 
-// A revision on the watched branch at which series have points: a nightly, backfilled or imported.
+// A revision on the watched branch that is measured for the history. It may have been polled,
+// backfilled or imported.
 struct Nightly {
   Id id = 0;
   Revision revision;
-  // How many commits are reachable from it. This grows along any line of ancestry, so it orders
-  // a series whatever the dates say, and whenever the point arrived.
+  // The number of commits that are reachable from the revision. It grows along any line of
+  // ancestry, so it orders a series regardless of commit dates and of when each point arrived.
   std::int64_t position = 0;
   Time seen_at;
-  bool on_branch = true;  // False once it is force-pushed away. Its points are kept.
+  bool on_branch = true;  // False after a force-push has removed it. Its points are kept.
 };
 
 // One series at one nightly.
@@ -60,18 +63,19 @@ struct Point {
   Id nightly = 0;
   std::int64_t position = 0;
   Status status = Status::Ok;
-  std::optional<double> value;  // The median of its runs.
-  // The deviation of the logarithms of its runs, if it has several.
+  std::optional<double> value;  // The median of the runs.
+  // The deviation of the runs' logarithms. Unset unless there were several runs.
   std::optional<double> spread;
 };
 
-// What tells one nightly from another: its version if it is published, else its full SHA. Two
-// versions may share a commit, and a version's commit may be learnt late.
+// Identifies a nightly: by its version if it is published, and otherwise by its full SHA. The SHA
+// cannot identify a version, because two versions may share a commit and a version's commit may be
+// learnt late.
 inline const std::string& build_id(const Revision& revision) {
   return is_published(revision) ? revision.version : revision.commit;
 }
 
-// A version is the same build whether or not its commit is known yet.
+// Published builds are compared by version alone, because their commit may not be known yet.
 inline bool is_same_build(const Revision& one, const Revision& other) {
   return is_published(one) ? one.version == other.version : one == other;
 }

@@ -1,3 +1,4 @@
+// What the detector (bot/analysis) reports about a series, and what it remembers between nights.
 #pragma once
 
 #include <cstdint>
@@ -10,12 +11,15 @@
 
 namespace perfsheriff {
 
+// A step is a sudden change of level. A creep is a gradual one, which no single night explains.
 enum class SignalKind { Step, Creep, Failure, Timeout, Vanished };
 constexpr auto names_of(SignalKind) {
   return names("step", "creep", "failure", "timeout", "vanished");
 }
 
-// A case accounts for each of its signals.
+// What a case has found to be the cause of a signal. `Pending` means that the investigation is not
+// over, `Benchmark` that the benchmark itself changed, and `Unexplained` that the change is real
+// but no commit was found.
 enum class SignalCause {
   Pending,
   Commit,
@@ -37,34 +41,38 @@ struct Signal {
   double threshold = 0;
   bool worse = true;
 
-  // What the history shows. It raises a suspicion, and never convicts.
+  // The levels in the nightly history. They only raise a suspicion, and never decide a verdict.
   std::optional<double> before;
   std::optional<double> after;
-  std::optional<double> noise;  // From night to night, as a fraction.
+  std::optional<double> noise;  // The usual change from night to night, as a fraction.
 
-  // What interleaved runs show: of the case's two builds, then of the culprit and its parent.
+  // The result of interleaved runs: first of the case's two nightlies, and after the bisection of
+  // the culprit and its parent.
   std::optional<Comparison> rerun;
   SignalCause cause = SignalCause::Pending;
-  std::string commit;  // The cause, if it is a commit. It may be another case's culprit.
+  std::string commit;  // Set if the cause is a commit. It may be another case's culprit.
 
-  // Once some of the regression is fixed: the factor that remains (bot/domain/ledger.h).
+  // The harm factor (bot/model/ledger.h) that is left of the regression. Unset until some of it is
+  // fixed, and 1 when all of it is.
   std::optional<double> remains;
-  std::optional<Comparison> fix;  // The latest fix's own step, if that was measured.
+  std::optional<Comparison> fix;  // The effect of the latest fix, if that was measured.
 };
 
-// A move that interleaved runs did not bear out.
+// A change in the history that interleaved runs did not confirm. The detector remembers it so that
+// it does not raise the same change every night.
 struct DismissedAlert {
   std::int64_t position = 0;
   double before = 0;
   double after = 0;
-  int patience = 0;  // How many further points at that level are no new evidence.
+  int patience = 0;  // How many more points at the new level to ignore before raising it again.
 };
 
-// What is remembered of a series from one night to the next. Positions are Nightly::position.
+// What the detector remembers about a series between nights. Positions are Nightly::position.
 struct DetectorState {
-  std::int64_t baseline = 0;  // Where its last accepted level starts.
-  // Its latest real changes. They say nothing about its noise.
+  std::int64_t baseline = 0;  // The position at which the last accepted level starts.
+  // The positions of the latest confirmed changes. The noise estimate leaves them out.
   std::vector<std::int64_t> explained;
+  // The latest change that was raised and not confirmed.
   std::optional<DismissedAlert> doubt;
 };
 

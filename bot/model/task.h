@@ -1,3 +1,6 @@
+// A task is a request to measure, compare, bisect or profile, which bot/tasks answers by running a
+// sequence of jobs. It carries a copy of the commands that it runs, so that a change to the
+// configuration cannot mix two kinds of evidence in one answer.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +16,8 @@
 
 namespace perfsheriff {
 
-// Who waits for the answer to a task or a lookup.
+// Who receives the answer to a task or a lookup. `Source` is the poll for new builds, and `Threads`
+// is the poll for comments.
 struct Owner {
   enum class Kind { Source, Nightly, Case, Task, Terminal, CommandRequest, Threads };
 
@@ -27,29 +31,31 @@ constexpr auto names_of(Owner::Kind) {
   return names("source", "nightly", "case", "task", "terminal", "order", "threads");
 }
 
-// One cell of one suite, and how to build for it. A job's benches all have one recipe.
+// One cell of one suite, and the recipe that builds for it. All cells of a job share one recipe.
 struct SuiteCell {
   Recipe recipe;
   Workload workload;
+  // The suite's `sources`: the files that hold the benchmarks' own code.
   std::vector<std::string> sources;
-  int runs = 3;  // Of a nightly.
+  int runs = 3;  // How many runs a nightly gets.
 };
 
+// A series, and the smallest change in it that matters.
 struct SeriesThreshold {
   Series series;
   double threshold = 0;
 };
 
-// Which series a task is about.
+// Selects the series that a task is about: `targets`, or if that is empty all that match `tests`.
 struct SeriesFilter {
-  std::vector<SeriesThreshold> targets;  // Clearest first. If empty, all series that match:
-  std::string tests = "*";               // a glob on their names,
-  std::optional<double> threshold;       // with this threshold, or else the configuration's.
+  std::vector<SeriesThreshold> targets;  // Clearest change first.
+  std::string tests = "*";               // A glob on benchmark names.
+  std::optional<double> threshold;       // For `tests`. If unset, the configuration decides.
 };
 
 struct MeasureRequest {
   Revision revision;
-  // On an ephemeral testbed: the previous build, which runs in the same job.
+  // On an ephemeral testbed: another nightly to run in the same job (bot/nightly/recording.h).
   std::optional<Revision> anchor;
   bool trial = false;  // For `check --run`: no canaries, and no repeat of a disturbed run.
 };
@@ -58,11 +64,12 @@ struct CompareRequest {
   Revision before;
   Revision after;
   SeriesFilter focus;
-  // For an explanation. The benches are taken in their order for as long as the budget lasts, and
-  // controls are measured even where a rule ignores them.
+  // Set when explaining a case. The cells are then measured in order until the budget runs out, and
+  // controls are measured even if a rule ignores them.
   bool explains = false;
-  // Set to test a nightly's alarm: for each target, the value that the old build once had. Kept
-  // builds then serve as they are, since the bisection that follows finds out why they differ.
+  // Set when confirming a nightly's signals: the old build's value in the history, for each target.
+  // Cached builds are then used as they are, because the bisection that follows finds out why they
+  // differ.
   std::vector<std::optional<double>> nightly_levels;
 };
 
@@ -71,15 +78,15 @@ struct BisectRequest {
   Revision bad;
   SeriesFilter focus;
   double confidence = 0.99;
-  // In place of the measured costs.
+  // These override the measured costs.
   std::optional<Duration> build_cost;
   std::optional<Duration> run_cost;
-  // The targets are known to have worked once, so a commit with which they start to work is a fix,
-  // and not the one that adds them.
+  // The targets are known to have worked earlier. A commit at which they start to work is then a
+  // fix, and not the commit that adds them.
   bool seeks_repair = false;
-  bool first = false;                   // Stop at the largest regression that still stands.
-  Id continues = 0;                     // A task that stopped so, and whose runs this one takes on.
-  std::optional<BuildHistory> history;  // Set if a nightly raised the alarm.
+  bool first = false;                   // Stop at the largest regression that is not undone.
+  Id continues = 0;                     // A task that stopped at `first`. This one reuses its runs.
+  std::optional<BuildHistory> history;  // Set if the change was detected in a nightly.
   std::string settings;                 // A hash of the thresholds and rules in force.
 };
 
@@ -96,25 +103,25 @@ struct Reading {
   std::optional<double> value;   // As Point::value.
   std::optional<double> spread;  // As Point::spread.
   std::string reason;
-  std::optional<double> anchor;  // The value of the request's anchor.
+  std::optional<double> anchor;  // The value at MeasureRequest::anchor.
 };
 
-// A bench that did not build, of which no run ended well, or which gave no value. The last of
-// these has the status Skipped.
+// A cell that did not build, had no successful run, or gave no value. In the last case the status
+// is Skipped.
 struct CellFailure {
   std::string suite;
   Cell cell;
   bool at_build = false;
   Status status = Status::Failed;
   std::string reason;
-  std::string log;         // Its path on the machine that ran it.
-  bool discarded = false;  // It gave values, but the machine spoilt them in every run.
+  std::string log;         // The log's path on the machine that ran the job.
+  bool discarded = false;  // It gave values, but interference spoilt every run.
 };
 
 // "suite ops failed: …", with the lines of output that matter and the log's path.
 std::string describe(const CellFailure& failure);
 
-// How long a bench's build took when it was made, and how long one of its runs takes.
+// How long a cell's build took when it was made, and how long one run takes.
 struct CellCost {
   std::string suite;
   Cell cell;
@@ -137,9 +144,9 @@ struct CompareAnswer {
   std::vector<CellFailure> failures;  // Of either build.
   Facts fingerprint;
   Effort effort;
-  std::vector<FactChange> versions;   // What the two builds say of themselves, where it differs.
+  std::vector<FactChange> versions;   // The reported versions that differ between the two builds.
   std::vector<std::string> warnings;  // Plain text.
-  bool same_code = false;             // Both builds run whichever code was built last.
+  bool same_code = false;  // The builds share an install location, so both ran the last one built.
 };
 
 struct ProfileAnswer {
@@ -149,7 +156,7 @@ struct ProfileAnswer {
 using Request = std::variant<MeasureRequest, CompareRequest, BisectRequest, ProfileRequest>;
 using Answer = std::variant<MeasureAnswer, CompareAnswer, Bisection, ProfileAnswer>;
 
-// Between jobs, the first of these goes ahead.
+// Highest first. A task yields to one of higher priority between two jobs.
 enum class Priority { Person, Nightly, Case, Background };
 constexpr auto names_of(Priority) { return names("person", "nightly", "case", "background"); }
 
@@ -161,16 +168,18 @@ struct Task {
   Owner owner;
   Priority priority = Priority::Case;
   std::string testbed;
-  Duration budget = 12h;  // Of machine time.
+  Duration budget = 12h;  // Machine time.
   std::vector<SuiteCell> cells;
   Request request;
-  bool foreign = false;  // Its code is a fork's: nothing that its jobs make is kept or shared.
+  // The code is from a fork, so nothing that its jobs make is cached or shared.
+  bool foreign = false;
 
   TaskState state = TaskState::Active;
   std::string progress;          // One line for people.
-  std::optional<Answer> answer;  // If it is done.
-  std::vector<Culprit> found;    // While a bisection is active: those confirmed so far.
-  std::string failure;           // If it failed: the fault of a machine, or of its input.
+  std::optional<Answer> answer;  // Set in the state Done.
+  std::vector<Culprit> found;    // The culprits that an active bisection has confirmed so far.
+  // Why it failed. `bad_input` says whether the input or a machine is at fault.
+  std::string failure;
   bool bad_input = false;
 };
 

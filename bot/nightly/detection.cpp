@@ -29,8 +29,8 @@ struct Detection {
   double clarity = 0;
 };
 
-// A move that is being confirmed is taken as real for now: it is not raised twice, but a further
-// one is.
+// Treats the changes that are still being confirmed as real. They are then not raised twice, but a
+// further change in the same series is raised.
 void assume_pending_confirmed(Store& store, std::vector<WatchedSeries>& watched) {
   const std::vector<Case> pending = cases::in_states(store, {CaseState::Confirming});
   if (pending.empty()) return;
@@ -84,7 +84,8 @@ std::vector<Detection> detect_in_series(const Step& context, const Nightly& nigh
   return detections;
 }
 
-// Nightlies that are missing between the two make a range wider than people expect.
+// Describes any nightlies that are missing in the case's range, since they make it wider than
+// people expect. Empty if there are none.
 std::string describe_gap(const Step& context, const Case& c) {
   std::vector<std::string> unmeasured;
   Time previous = c.base.seen_at;
@@ -116,7 +117,8 @@ void raise_case(const Step& context, Case c) {
   begin_confirming(context, c);
 }
 
-// With few series, a new machine and a new commit can cancel out in all of them.
+// Raises a case without signals if the fingerprint has changed. With few series, a new machine and
+// a new commit can cancel out in all of them.
 void raise_if_machine_changed(const Step& context, const Nightly& nightly,
                               const std::string& testbed) {
   constexpr std::size_t kNightsSought = 10;
@@ -133,7 +135,7 @@ void raise_if_machine_changed(const Step& context, const Nightly& nightly,
   }
 }
 
-// What was not measured may well have moved, so a night with a failure is never called quiet.
+// A night with a failure is never logged as quiet, because the unmeasured series may have changed.
 void log_quiet_night(const Step& context, const Nightly& nightly, const std::string& testbed) {
   const Night night = nightlies::night(context.store, nightly.id, testbed).value_or(Night());
   const std::string label = label_of(nightly.revision);
@@ -149,8 +151,8 @@ void log_quiet_night(const Step& context, const Nightly& nightly, const std::str
 }  // namespace
 
 void detect_changes(const Step& context, const Nightly& nightly, const std::string& testbed) {
-  std::optional<std::map<SeriesKey, Id>> creep_bases;  // Most nights need not read the open cases.
-  std::map<std::pair<bool, Id>, Case> raised;          // By whether it is a creep, and by its base.
+  std::optional<std::map<SeriesKey, Id>> creep_bases;  // Loaded only if needed.
+  std::map<std::pair<bool, Id>, Case> raised;          // Keyed by (is a creep, base nightly).
   for (Detection& one : detect_in_series(context, nightly, testbed)) {
     const bool creep = one.signal.kind == SignalKind::Creep;
     if (creep && one.signal.worse) {

@@ -1,3 +1,6 @@
+// The last stage of a nightly: running the detector (bot/analysis/suspect.h) on each series, and
+// raising cases. All series that changed since the same nightly form one case, however many there
+// are. bot/cases/lifecycle.h takes over from there.
 #pragma once
 
 #include <string>
@@ -7,7 +10,7 @@
 
 namespace perfsheriff {
 
-// Looks at the history of each series up to this nightly, whose points are stored.
+// Examines each series of the testbed up to this nightly, whose points must be stored already.
 void detect_changes(const Step& context, const Nightly& nightly, const std::string& testbed);
 
 }  // namespace perfsheriff

@@ -39,9 +39,10 @@ struct Gathered {
 struct CommitResults {
   PlacedRevision placed;
   bool on_branch = true;
-  // By identity in the place of the name, since a name depends on what else its file holds.
+  // The keys hold the benchmark's identity instead of its name, because a name depends on what else
+  // is in the same file.
   std::map<SeriesKey, Gathered> series;
-  std::map<std::string, Facts> environments;  // Of each suite's first file.
+  std::map<std::string, Facts> environments;  // By suite, from the suite's first file.
 };
 
 Cell cell_of(const std::vector<std::string>& axes) {
@@ -66,7 +67,7 @@ std::vector<fs::path> files_below(const fs::path& folder) {
   return files;
 }
 
-// The words of a path that could be a commit's hash, the last first. A date is such a word too.
+// The words in a path that could be a commit's hash, last word first. This may include dates.
 std::vector<std::string> hashes_in(const fs::path& path) {
   std::string text = path.string();
   std::ranges::replace_if(
@@ -82,7 +83,7 @@ std::vector<std::string> hashes_in(const fs::path& path) {
 struct KnownNames {
   std::set<std::string> suites;
   std::set<std::string> testbeds;
-  std::map<std::string, std::set<std::string>> axes;  // Of the suite that is imported to.
+  std::map<std::string, std::set<std::string>> axes;  // Of the suite being imported into.
 
   void add(const std::string& suite, const Cell& cell, const ImportOptions& options) {
     suites.insert(suite);
@@ -91,7 +92,8 @@ struct KnownNames {
   }
 };
 
-// "fp16" beside "fp32" is another name, and "opps" beside "ops" is a slip.
+// Throws if `word` looks like a typo for a known name. "opps" beside "ops" is a typo, but names
+// that differ only in digits, like "fp16" and "fp32", are not.
 void refuse_typo(std::string_view flag, const std::string& word,
                  const std::set<std::string>& known) {
   const auto letters = [](std::string_view text) {
@@ -103,7 +105,7 @@ void refuse_typo(std::string_view flag, const std::string& word,
   const std::vector<std::string_view> names(known.begin(), known.end());
   const std::optional<std::string_view> nearest = nearest_to(word, names);
   if (!nearest || letters(*nearest) == letters(word)) return;
-  // Short names are all near each other, so these must have most of their letters in common.
+  // All short names are near each other, so also require that most letters are shared.
   std::string left = to_lower(*nearest);
   for (const char letter : to_lower(word)) {
     if (const std::size_t at = left.find(letter); at != std::string::npos) left.erase(at, 1);
@@ -253,7 +255,7 @@ class Importer {
   }
 
  private:
-  // Its environments become series of their own, but its machines are testbeds.
+  // asv's environments become separate series, but each of its machines needs its own testbed.
   void note_asv_environment(const fs::path& file, Facts environment) {
     asv_environments_.insert(environment["env_name"]);
     const std::string& machine = environment["machine"];
@@ -265,7 +267,8 @@ class Importer {
                        "Import each machine's directory to a --testbed of its own");
   }
 
-  // Files of one commit are taken as runs of one benchmark. Runs on a fleet differ in their host.
+  // Several files of one commit count as repeated runs, so their environments must match. Only the
+  // host may differ, as it does on a fleet.
   static void require_alike(const fs::path& file, const std::vector<FactChange>& differences) {
     for (const auto& [name, first, own] : differences) {
       if (name.starts_with("host") || name == "node") continue;
@@ -291,7 +294,8 @@ class Importer {
     into.values.push_back(*one.value);
   }
 
-  // A history outlives force-pushes, so one of its commits may be gone.
+  // The commit that the results or the file's path name. Unset if the repository has no such
+  // commit, as after a force-push.
   std::optional<std::string> commit_of(const fs::path& file, const Results& results) {
     std::vector<std::string> candidates = hashes_in(file);
     if (!results.commit.empty()) candidates.insert(candidates.begin(), results.commit);
@@ -312,7 +316,8 @@ class Importer {
 
   CommitResults& place(const std::string& sha) {
     if (const auto known = commits_.find(sha); known != commits_.end()) return known->second;
-    // Placing one commit walks all its history, and so does placing all of the branch's.
+    // Finding one commit's position walks its whole history, which costs as much as finding every
+    // position on the branch. So from the second commit on, find them all at once.
     if (commits_.size() == 1) {
       for (PlacedRevision& one : last_revisions(config_, std::numeric_limits<std::size_t>::max())) {
         branch_[one.revision.commit] = std::move(one);
@@ -340,7 +345,7 @@ class Importer {
   const ImportOptions& options_;
   const Config& config_;
   Cell cell_;
-  std::string version_;  // If --commit names a published one.
+  std::string version_;  // Set if --commit names a published version.
   CommitSet ancestors_;
   std::map<std::string, PlacedRevision> branch_;
   std::map<std::string, CommitResults> commits_;

@@ -1,3 +1,4 @@
+// Adds results that were measured elsewhere to the history, for `perfsheriff import` and the API.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +12,7 @@
 
 namespace perfsheriff {
 
-// Where the results belong. What is unset is taken from the results themselves.
+// Where the results belong. Anything that is unset is taken from the results themselves.
 struct ImportOptions {
   std::optional<std::string> commit;
   std::optional<std::string> suite;
@@ -25,8 +26,8 @@ struct ImportSummary {
   std::size_t skipped = 0;  // Results that name no commit of the repository.
 };
 
-// Both block while they fetch, and read everything before anything is stored, so that bad input
-// leaves the store as it was. `path` is a result file, a folder of them, or a data.js.
+// Both functions block while they fetch. They read everything before they store anything, so bad
+// input leaves the store unchanged. `path` is a result file, a directory of them, or a data.js.
 ImportSummary import_files(const Config& config, const ImportOptions& options,
                            const std::filesystem::path& path, const std::string& format);
 ImportSummary import_results(const Config& config, const ImportOptions& options, Results results,

@@ -28,10 +28,11 @@ namespace perfsheriff {
 namespace {
 
 constexpr Owner kSource{Owner::Kind::Source};
-// A force-push that takes away more nightlies than this is cleared up by the polls that follow.
+// How many nightlies a poll checks. If a force-push removes more, later polls find the rest.
 constexpr std::size_t kNightliesChecked = 50;
 
-// False if the branch has lost no nightly.
+// Takes the nightlies that were force-pushed away or yanked off the branch. Returns whether there
+// were any.
 bool retire_orphaned_nightlies(const Step& context, const Poll& poll) {
   const bool published = is_published(poll.tip.revision);
   for (const std::string& identity : poll.orphaned) {
@@ -47,14 +48,14 @@ bool retire_orphaned_nightlies(const Step& context, const Poll& poll) {
   return switched || !poll.orphaned.empty();
 }
 
-// On a busy branch tips come faster than they can be measured. The newer one has all the changes
-// of one that is still waiting, and a bisection will tell them apart.
+// On a busy branch, tips arrive faster than they can be measured. A nightly that is still waiting
+// can be skipped: the newer one contains its changes, and a bisection will separate them.
 void skip_waiting_nightly(const Step& context, const std::string& identity) {
   std::optional<Nightly> nightly = nightlies::of_commit(context.store, identity);
   if (!nightly) nightly = nightlies::of_version(context.store, identity);
   if (!nightly) return;
   for (Task& task : tasks::active_of(context.store, {Owner::Kind::Nightly, nightly->id})) {
-    // The first nightly is the base of all that follows.
+    // A testbed's first nightly is never skipped, because it is the baseline for all later ones.
     if (jobs::any_started(context.store, task.id) ||
         !nightlies::last_measured(context.store, task.testbed)) {
       continue;
@@ -93,7 +94,7 @@ bool may_stay_quiet(const Config& config) {
   return config.nightly.source == SourceKind::Git && !config.nightly.stale_after;
 }
 
-// What has never happened counts from the first time that it was looked for.
+// Something that has never happened counts as having happened when it was first looked up.
 Time last_time_of(const Step& context, StatusEntry::Name name) {
   if (const std::optional<StatusEntry> entry = status_entries::find(context.store, name))
     return entry->time;
@@ -151,7 +152,7 @@ bool poll_is_due(const Step& context) {
   const NightlyConfig& nightly = context.config.nightly;
   const std::optional<StatusEntry> last =
       status_entries::find(context.store, StatusEntry::Name::Poll);
-  // A poll that lies in the future means that the clock was put back.
+  // A last poll in the future means that the clock was set back.
   if (!last || last->time > context.now) return true;
   const bool waited = context.now - last->time >= nightly.poll;
   if (!nightly.at) return waited;
@@ -221,7 +222,7 @@ void on_poll_answered(const Step& context, const Lookup& lookup) {
     measure_nightly(context, lost, "an open issue that the store has lost names it");
   }
   measure_nightly(context, poll.tip, "it is " + newest);
-  // The branch may have been reset to a nightly that is measured already.
+  // Review now, since the branch may have been reset to a nightly that is already measured.
   if (lost_any || !cases::claimed(context.store).empty()) request_review(context.store);
   check_for_stall(context);
 }

@@ -1,3 +1,7 @@
+// The first stage of a nightly: polling the source for the newest build, and starting the tasks
+// that measure it. recording.h stores their results, and detection.h looks for changes in them.
+//
+// This file also reports a stall, which is when nightlies stop arriving or being measured.
 #pragma once
 
 #include <span>
@@ -9,25 +13,27 @@
 
 namespace perfsheriff {
 
-// Whether `nightly.poll` has passed or, with `nightly.at`, today's tip has yet to be taken.
+// Whether `nightly.poll` has passed since the last poll or, if `nightly.at` is set, whether today's
+// poll is still to be made.
 bool poll_is_due(const Step& context);
-// False, with nothing done, while an earlier poll is unanswered.
+// Queues the poll's lookup. Returns false and does nothing while an earlier poll is unanswered.
 bool start_poll(const Step& context);
+// Handles any force-push, and starts measuring the tip if it is new.
 void on_poll_answered(const Step& context, const Lookup& lookup);
 
-// Has the next poll measure the range of an open issue for which the store has no case, as after a
-// backup is restored. The case is then found again, and with it the issue.
+// Makes the next poll measure the commits of an open issue that has no case in the store, as after
+// a backup is restored. The case is then raised again, and finds its issue by its key.
 void measure_lost_range(const Step& context, std::span<const std::string> commits);
 
-// Starts a task on each testbed that has yet to measure it. `why` ends the line in the log.
+// Starts a task on each testbed that has not measured the revision yet. `why` ends the log line.
 void measure_nightly(const Step& context, const PlacedRevision& placed, std::string_view why);
 
-// Silence is a fault too. No new nightly, or none measured, for `nightly.stale_after` opens one
-// issue, which closes itself. Time counts from what the bot saw, never from a commit's date.
+// Opens one issue if no nightly has been seen, or none measured, for `nightly.stale_after`, and
+// closes it when one is. Time counts from when the bot saw a build, never from a commit's date.
 void check_for_stall(const Step& context);
 
-// For a poll that worked. A git branch that nobody commits to is healthy, unless `stale_after` is
-// set: as long as its tip has been measured, no silence is counted.
+// Call after a successful poll. A git branch without new commits is not a stall as long as its tip
+// has been measured, unless `nightly.stale_after` is set.
 void note_quiet_branch(const Step& context);
 
 }  // namespace perfsheriff

@@ -26,7 +26,7 @@ bool holds(const SeriesKey& key, const std::string& suite, const Cell& cell) {
   return key.suite == suite && key.cell == cell;
 }
 
-// The status of a series that tonight's readings lack. Unset if its bench did not run at all.
+// The status of a series that has no reading tonight. Unset if its cell did not run at all.
 std::optional<Status> status_of_missing(const SeriesKey& key, const Task& task) {
   const auto& answer = std::get<MeasureAnswer>(*task.answer);
   const auto is_its_cell = [&](const SuiteCell& suite_cell) {
@@ -36,10 +36,10 @@ std::optional<Status> status_of_missing(const SeriesKey& key, const Task& task) 
   for (const CellFailure& failure : answer.failures) {
     if (!holds(key, failure.suite, failure.cell)) continue;
     if (failure.discarded) return std::nullopt;
-    if (failure.status == Status::Skipped) continue;  // It ran well, and lacks this series.
+    if (failure.status == Status::Skipped) continue;  // The cell ran, but without this series.
     return failure.at_build ? std::nullopt : std::optional(failure.status);
   }
-  // A benchmark that fails is reported once, and not under each of its metrics.
+  // A failed benchmark has one reading, and not one for each of its metrics.
   for (const Reading& reading : answer.readings) {
     const SeriesKey& other = reading.series.key;
     if (!reading.value && other.name == key.name && holds(key, other.suite, other.cell)) {
@@ -49,8 +49,8 @@ std::optional<Status> status_of_missing(const SeriesKey& key, const Task& task) 
   return Status::Skipped;
 }
 
-// Points for the series that were there before and are not tonight: they went down with their
-// suite, or have vanished.
+// Readings for the series that were there before and are missing tonight, because their suite
+// failed or because they have vanished.
 std::vector<Reading> missing_readings(const Step& context, const Nightly& nightly,
                                       const Task& task) {
   std::set<SeriesKey> reported;
@@ -60,7 +60,7 @@ std::vector<Reading> missing_readings(const Step& context, const Nightly& nightl
   std::vector<Reading> missing;
   for (const StoredSeries& stored : series::on_testbed(context.store, task.testbed)) {
     if (reported.contains(stored.series.key)) continue;
-    // One that has been gone for two nights is gone, and gets no more points.
+    // A series that has been missing for two nights is gone, and gets no more points.
     const std::vector<Point> last =
         series::points(context.store, stored.id, {.to = nightly.position - 1, .count = 2});
     if (std::ranges::count(last, Status::Skipped, &Point::status) == std::ssize(last)) continue;
@@ -96,7 +96,7 @@ std::vector<Nightly> all_on_branch(Store& store) {
   return nightlies::between(store, Limits::min(), Limits::max());
 }
 
-// A version's commit may have been learnt since.
+// Versions are compared without their commits, which may have been learnt in the meantime.
 bool is_same_nightly(const Revision& one, const Revision& other) {
   return is_published(one) ? one.version == other.version : one.commit == other.commit;
 }
@@ -109,7 +109,7 @@ std::optional<double> value_at(Store& store, const SeriesKey& key, const std::st
   return points.empty() ? std::nullopt : points.back().value;
 }
 
-// Unset if the reading has no ratio, or the chain nothing to hang it on.
+// The reading's chain-linked value. Unset if the anchor has no value in this job or in the history.
 std::optional<double> linked_value(const Step& context, const Reading& reading,
                                    const Nightly& anchor) {
   if (!reading.anchor) return std::nullopt;
@@ -120,14 +120,14 @@ std::optional<double> linked_value(const Step& context, const Reading& reading,
     level = value_at(context.store, key, reading.series.unit, anchor.position);
   }
   if (!level) return std::nullopt;
-  // Zero, or a change of sign, has no ratio.
+  // A ratio is meaningless with zero or a change of sign, so use the difference.
   if (*level * *reading.anchor <= 0) return *level + (*reading.value - *reading.anchor);
   return *reading.value * (*level / *reading.anchor);
 }
 
 }  // namespace
 
-// A machine's fault may have passed, and a failed command may have been mended since.
+// A machine's fault may have passed, and a failed command may have been fixed in the configuration.
 bool needs_measuring(const std::optional<Night>& night, const std::string& plan) {
   if (!night || night->state == Night::State::Fault || night->state == Night::State::Skipped)
     return true;
@@ -164,10 +164,10 @@ void record_night(const Step& context, const Nightly& nightly, const Task& task)
 }
 
 void on_nightly_measured(const Step& context, const Task& task) {
-  if (task.state == TaskState::Cancelled) return;  // A newer nightly has taken its place.
+  if (task.state == TaskState::Cancelled) return;  // A newer nightly has replaced it.
   const Nightly nightly = nightlies::get(context.store, task.owner.id);
   record_night(context, nightly, task);
-  // The analysis is a step of its own, so that it runs without the store's write lock.
+  // Detection is a separate event, so that it runs without holding the store's write lock.
   const Night::State state = nightlies::night(context.store, nightly.id, task.testbed)->state;
   if (state == Night::State::Measured)
     status_entries::set(context.store, StatusEntry::Name::GoodNight, {context.now});
@@ -183,7 +183,8 @@ MeasureRequest measure_request(const Step& context, const Nightly& nightly,
                                const std::string& testbed) {
   MeasureRequest request{nightly.revision};
   if (!is_ephemeral(context.config, testbed)) return request;
-  // The nearest earlier one. A backfill may find only later ones, and hangs its start on those.
+  // The anchor is the nearest earlier nightly that was measured. A backfill may have only later
+  // ones, and then takes the nearest of those.
   std::vector<Nightly> others = all_on_branch(context.store);
   std::reverse(others.begin(),
                std::ranges::lower_bound(others, nightly.position, {}, &Nightly::position));
@@ -204,7 +205,7 @@ std::vector<Reading> chained_readings(const Step& context, const Task& task) {
       all, [&](const Nightly& one) { return is_same_nightly(one.revision, *revision); });
   if (anchor == all.end()) return readings;
 
-  std::map<std::string, std::vector<double>> scales;  // From tonight's machine, by unit.
+  std::map<std::string, std::vector<double>> scales;  // Linked value / raw value, by unit.
   std::vector<Reading*> unlinked;
   for (Reading& reading : readings) {
     if (!reading.value) continue;
@@ -217,8 +218,8 @@ std::vector<Reading> chained_readings(const Step& context, const Task& task) {
       scales[reading.series.unit].push_back(*linked / *reading.value);
     reading.value = linked;
   }
-  // One that is new, or back after a failure, is scaled like its neighbours. Where that is wrong it
-  // raises a suspicion, and the rerun mends it.
+  // A series that is new, or back after a failure, is scaled by the median factor of the series
+  // with the same unit. If that is wrong, it raises a signal, and the rerun corrects the chain.
   std::map<std::string, double> typical;
   for (const auto& [unit, all_scales] : scales) typical[unit] = median_of(all_scales);
   for (Reading* reading : unlinked) {

@@ -1,3 +1,9 @@
+// The second stage of a nightly: storing a finished measurement as points of the series.
+//
+// An ephemeral testbed has a different machine for each job, so values from two nights cannot be
+// compared. Its series are chain-linked instead, like a price index. Each nightly runs in one job
+// with an earlier nightly, its anchor, and its point is the anchor's point times the ratio of the
+// two. The series then reads as if every night had run on the first night's machine.
 #pragma once
 
 #include <optional>
@@ -11,17 +17,20 @@
 
 namespace perfsheriff {
 
+// Whether a nightly must be measured on a testbed, given its night there so far and the current
+// plan_hash().
 bool needs_measuring(const std::optional<Night>& night, const std::string& plan);
 
-// Stores the night and its points, and raises no suspicion.
+// Stores the night and its points, without running the detector.
 void record_night(const Step& context, const Nightly& nightly, const Task& task);
+// Records the night, and queues the event that runs the detector on it.
 void on_nightly_measured(const Step& context, const Task& task);
 
-// What to ask of a testbed for a nightly: on an ephemeral one, with an anchor.
+// The request that measures a nightly on a testbed. On an ephemeral testbed it has an anchor.
 MeasureRequest measure_request(const Step& context, const Nightly& nightly,
                                const std::string& testbed);
 
-// The readings of a task that has measured a nightly, as the points of their series.
+// The readings of a finished task, chain-linked if its request has an anchor.
 std::vector<Reading> chained_readings(const Step& context, const Task& task);
 
 }  // namespace perfsheriff

@@ -26,7 +26,7 @@ bool is_sqlite(const fs::path& file) {
   return start == kMagic;
 }
 
-// Other programs number their formats too, so the version alone does not tell.
+// Other programs set `user_version` too, so that alone does not identify a store.
 bool is_store(Database& database) {
   return database.one(
              "SELECT count(*) FROM sqlite_master WHERE name IN ('nightlies', 'points', 'cases')",
@@ -44,7 +44,7 @@ bool holds_store(const fs::path& file) {
   }
 }
 
-// Whether it has changes that are not in the file itself.
+// Whether the database has a write-ahead log with changes that are not in the main file.
 bool has_log(const fs::path& file) {
   const fs::path log = part_of(file, "-wal");
   return fs::exists(log) && fs::file_size(log) > 0;
@@ -55,7 +55,7 @@ void flush(const fs::path& path) {
   if (!handle || ::fsync(handle.get()) != 0) throw system_failure("write out " + path.string());
 }
 
-// A file beside its place, which is removed unless it is moved there.
+// A temporary file next to its destination. It is removed unless it is moved into place.
 class TemporaryFile {
  public:
   explicit TemporaryFile(const fs::path& place)
@@ -112,7 +112,8 @@ void check_format(Database& database, const fs::path& file) {
                      "Upgrade perfsheriff");
 }
 
-// A copy is out of WAL mode, and a store of today's format is taken to be in it.
+// VACUUM INTO makes a copy that is not in WAL mode, and `migrate` assumes that a store of the
+// current format is.
 void make_ready(Database& copy) { copy.run_script("PRAGMA journal_mode = WAL"); }
 
 void check_backup(const fs::path& copy, const fs::path& file) {
@@ -130,7 +131,8 @@ void check_backup(const fs::path& copy, const fs::path& file) {
   throw bad_input_at({file.string()}, "it is cut off or damaged: " + fault, "Take another backup");
 }
 
-// With its log, which SQLite would otherwise apply to the file that takes its place.
+// Moves the store into a new directory. Its log moves too, or SQLite would apply that to the
+// restored file.
 std::optional<fs::path> set_aside(const fs::path& store) {
   std::optional<fs::path> folder;
   for (const char* suffix : kParts) {
@@ -155,7 +157,7 @@ void back_up_store(const fs::path& state_dir, const fs::path& file) {
   }
   check_destination(file, store);
   const TemporaryFile temporary(file);
-  // No more people may read it than could read what it replaces, or else the store.
+  // The backup gets the permissions of the file that it replaces, or otherwise those of the store.
   write_file(temporary.path(), "");
   fs::permissions(temporary.path(), fs::status(fs::exists(file) ? file : store).permissions() |
                                         fs::perms::owner_write);
@@ -184,7 +186,7 @@ std::optional<fs::path> restore_store(const fs::path& file, const fs::path& stat
   fs::copy_file(file, temporary.path());
   fs::permissions(temporary.path(), fs::perms::owner_write, fs::perm_options::add);
   check_backup(temporary.path(), file);
-  // Each format has this table, and the copy is not migrated here.
+  // The copy is not migrated here, which is safe because every format version has this table.
   Database(temporary.path())
       .write("INSERT OR REPLACE INTO marks VALUES (?, ?, '')", {StatusEntry::Name::Restored, now});
   std::optional<fs::path> replaced = set_aside(store);

@@ -1,3 +1,4 @@
+// Backup and restore. A backup is a single SQLite file, and is itself a valid store.
 #pragma once
 
 #include <filesystem>
@@ -7,13 +8,13 @@
 
 namespace perfsheriff {
 
-// Copies the store as it is at one instant, and holds up no writer. It is not migrated, so a newer
-// program can save it before an upgrade. `file` appears whole or not at all, and replaces nothing
-// but an earlier backup.
+// Copies a snapshot of the store without blocking writers. The store is not migrated, so a newer
+// program can back it up before an upgrade. `file` is written atomically, and may replace only an
+// earlier backup.
 void back_up_store(const std::filesystem::path& state_dir, const std::filesystem::path& file);
 
-// Checks the backup, and puts a copy in the store's place. Nothing else may have the store open.
-// Returns the folder to which the old store was moved, if there was one.
+// Checks the backup, and replaces the store with a copy of it. Nothing else may have the store
+// open. Returns the directory that the old store was moved to, if there was an old store.
 std::optional<std::filesystem::path> restore_store(const std::filesystem::path& file,
                                                    const std::filesystem::path& state_dir,
                                                    Time now);

@@ -74,7 +74,7 @@ Case get_by_name(Store& store, std::string_view name) {
   if (!number) {
     throw bad_input("'{}' is not a case. Give its number, or # and its issue's number", name);
   }
-  // If `github.repo` has changed, the number may have been given twice. The newer case is meant.
+  // If `github.repo` has changed, two cases may have the same issue number. Take the newer.
   auto found =
       by_issue ? store.one(std::string(kSelect) + "WHERE issue_number = ? ORDER BY id DESC LIMIT 1",
                            {*number}, reader(store))
@@ -247,7 +247,7 @@ std::vector<std::pair<CaseSummary, SignalCause>> of_series(Store& store, Id seri
 
 CaseCounts counts_on(Store& store, std::string_view testbed) {
   CaseCounts counts;
-  // A case that joined another is counted there, and one with no signals is about a stall.
+  // A case that joined another is counted as that one. A case without signals is about a stall.
   store.each(
       "SELECT state, to_culprit FROM case_briefs JOIN cases USING (id) WHERE testbed = ?"
       " AND signals > 0 AND json_extract(case_briefs.content, '$.dismissal') IS NOT 'joined'",
@@ -268,7 +268,7 @@ CaseCounts counts_on(Store& store, std::string_view testbed) {
 namespace case_rows {
 namespace {
 
-// The binding fails to compile when a field is added, which then needs a column.
+// The binding stops compiling when Comparison gains a member, which then needs a column.
 auto fields_of(const Comparison& row) {
   const auto& [series, verdict, reason, status_before, status_after, before, after, change,
                interval, exact, rounds] = row;
@@ -299,7 +299,7 @@ void add(Store& store, Id case_id, std::size_t place, const Comparison& row) {
 }  // namespace
 
 std::vector<Comparison> of(Store& store, Id case_id) {
-  std::map<std::string, Cell> cells;  // Few, and slow to decode.
+  std::map<std::string, Cell> cells;  // A cache: cells are few, and slow to decode.
   const auto cell_of = [&](const std::string& text) {
     const auto [found, is_new] = cells.try_emplace(text);
     if (is_new) found->second = decode<Cell>(text);

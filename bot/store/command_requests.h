@@ -1,3 +1,5 @@
+// The `orders` table, which holds `/perf` command requests. They are never deleted, so a comment is
+// carried out only once, however often it is delivered.
 #pragma once
 
 #include <cstdint>
@@ -9,17 +11,18 @@
 
 namespace perfsheriff::command_requests {
 
-// Gives it its id, and has the next step look at it. False if its comment has an order already.
+// Stores the request, sets its id, and queues the event that starts it. Returns false if its
+// comment already has a request.
 bool add(Store& store, CommandRequest& request);
-// All but its reply's id, which is the outbox's to set.
+// Saves everything except `reply_id`, which only the outbox sets.
 void save(Store& store, const CommandRequest& request);
 void set_reply(Store& store, Id id, std::int64_t reply);
 
-// Starts over the orders that failed on an issue while the store had no case for it.
+// Restarts the requests that failed on an issue while the store had no case for that issue.
 void retry_failed(Store& store, std::string_view repo, std::int64_t issue);
 
 CommandRequest get(Store& store, Id id);
-// The others in that state on the same thread or the same case, oldest first.
+// The other requests in `state` on the same thread or the same case, oldest first.
 std::vector<CommandRequest> related(Store& store, const CommandRequest& request,
                                     CommandRequest::State state);
 

@@ -56,11 +56,11 @@ struct Database::Connection {
 
   std::filesystem::path file;
   SQLite::Database sqlite;
-  // A statement is taken out while it runs, so one that is nested in itself gets a second copy.
+  // Cached statements. One is removed while it runs, so a nested use of the same SQL gets a copy.
   std::multimap<std::string, SQLite::Statement, std::less<>> idle;
   Writing writing = Writing::Autocommit;
-  // SQLite may have rolled the transaction back. Were a caller to catch that and go on, the rest of
-  // its writes would be committed without the first.
+  // Set by an error inside a transaction, after which SQLite may have rolled it back. All later
+  // writes rethrow it. Otherwise a caller that caught the error would commit only its later writes.
   std::optional<Error> fatal_error;
 
   Error fail(const SQLite::Exception& exception) {

@@ -1,3 +1,5 @@
+// A thin wrapper around one SQLite connection, with cached statements and transactions. Each thread
+// has its own connection.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +23,7 @@ class Statement;
 
 namespace perfsheriff {
 
-// What a `?` stands for. Values never become part of the SQL's text.
+// The value for one `?` in a statement. Values are always bound, and never put into the SQL text.
 struct Parameter {
   Parameter() = default;
   Parameter(std::integral auto number) : value(static_cast<std::int64_t>(number)) {}
@@ -39,7 +41,7 @@ struct Parameter {
 
 using Parameters = std::initializer_list<Parameter>;
 
-// A result row. Each call takes the next column.
+// A result row. Each call reads the next column.
 class Row {
  public:
   explicit Row(SQLite::Statement& statement) : statement_(statement) {}
@@ -72,8 +74,10 @@ class Database {
   explicit Database(const std::filesystem::path& file);
   ~Database();
 
+  // Runs a query, and calls `visit` for each row.
   void each(std::string_view sql, Parameters parameters, const std::function<void(Row&)>& visit);
 
+  // Runs a query, and returns `read(row)` for each row.
   template <class Read>
   auto all(std::string_view sql, Parameters parameters, Read read) {
     std::vector<std::invoke_result_t<Read, Row&>> rows;
@@ -105,7 +109,7 @@ class Database {
 };
 
 // All writes until `commit` happen together, or not at all. The write lock is taken at the first
-// of them, so that reading and analysis before it hold up nobody.
+// write, so reading and analysis before that block no other thread.
 class Transaction {
  public:
   explicit Transaction(Database& database);
@@ -113,7 +117,7 @@ class Transaction {
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();
 
-  // Takes the write lock now, for reads that must still hold when the writes happen.
+  // Takes the write lock now, for when the data that is read must not change before the writes.
   void lock() { database_.begin_if_deferred(); }
   void commit();
 

@@ -12,7 +12,7 @@
 namespace perfsheriff {
 namespace {
 
-// Follows renames back from a series, and stops where rules go round in a circle.
+// Follows renames back from a series. Stops if the rules form a cycle.
 std::vector<const StoredSeries*> earlier_names_of(
     const Config& config, const StoredSeries& stored, const std::set<SeriesKey>& keys,
     const std::map<SeriesKey, const StoredSeries*>& by_key) {
@@ -40,7 +40,7 @@ std::vector<std::int64_t> changes_up_to(Store& store, const WatchedSeries& watch
   for (const Point& point : points) values.push_back(*point.value);
   std::vector<std::int64_t> positions;
   for (const Change& change : find_changes(values, watched.threshold)) {
-    // A creep has no end that could be named, so all of it is past.
+    // A creep has no definite end, so it is accepted up to the last point.
     positions.push_back((change.gradual ? points.back() : points[change.index]).position);
   }
   return positions;
@@ -84,7 +84,7 @@ std::vector<Point> joined_points(Store& store, const WatchedSeries& watched,
     std::ranges::copy_if(series::points(store, id, window), std::back_inserter(points),
                          [](const Point& point) { return point.status != Status::Skipped; });
   }
-  // Where both names have a point, the later name's counts.
+  // If two names have a point at one position, the later name's point is kept.
   std::ranges::stable_sort(points, {}, &Point::position);
   points.erase(std::ranges::unique(points, {}, &Point::position).begin(), points.end());
   if (points.size() <= window.count) return points;
@@ -146,7 +146,7 @@ void accept_imported(Store& store, const Config& config,
     for (const std::int64_t change : changes_up_to(store, watched, end)) {
       if (change > stored.detector_state.baseline) accept_change(stored.detector_state, change);
     }
-    // A step in the last points is too new for the detector to place, and is history all the same.
+    // The detector cannot yet locate a step in the last few points, but it must be accepted too.
     stored.detector_state.baseline = end;
     series::set_detector_state(store, stored.id, stored.detector_state);
   }

@@ -10,8 +10,8 @@
 namespace perfsheriff::jobs {
 namespace {
 
-// A test for NULL in the SQL would keep it from using an index. Each clause names its parameter
-// either way, since all are bound.
+// Testing a parameter for NULL together with its column would stop SQLite from using an index. An
+// unused clause still names its parameters, because all of them are bound.
 std::string from_clause(const Filter& filter) {
   return fmt::format(
       "FROM jobs JOIN tasks ON tasks.id = task WHERE {} AND {} AND {}",
@@ -22,7 +22,7 @@ std::string from_clause(const Filter& filter) {
 }  // namespace
 
 void add(Store& store, Id task, std::string_view label, const Job& job, const Retry& delay) {
-  // The random part keeps a new store from taking an old job's folder for its own.
+  // The name's random part keeps a new store from reusing the directory of an old store's job.
   const Id id = store.insert(
       "INSERT INTO jobs (name, task, label, state, job, not_before, failure) VALUES ("
       " (SELECT ifnull(max(id), 0) + 1 FROM jobs) || '-' || lower(hex(randomblob(4))),"

@@ -1,3 +1,4 @@
+// The `jobs` table: the queue of work for the testbeds, and the results that come back.
 #pragma once
 
 #include <cstddef>
@@ -37,37 +38,38 @@ struct Finished {
   JobResult result;
 };
 
-// `delay` says when it may start, and why not at once.
+// Queues a job. `delay` says when it may start, and why it has to wait.
 void add(Store& store, Id task, std::string_view label, const Job& job, const Retry& delay = {});
 Job content(Store& store, Id id);
 // In the order in which they get a machine.
 std::vector<QueueEntry> unfinished(Store& store);
 bool any_unfinished(Store& store, Id task);
-// How many more urgent tasks on its testbed are between two jobs, and about to ask for the next.
+// The number of more urgent tasks on the job's testbed that are about to queue their next job.
 int tasks_ahead_of(Store& store, const QueueEntry& entry);
 // Whether a task on the testbed that is less urgent than a nightly is between two jobs.
 bool case_is_between_jobs(Store& store, std::string_view testbed);
 bool any_started(Store& store, Id task);
-// Oldest first, less the first `skipped`.
+// The task's finished jobs, oldest first, without the first `skipped`.
 std::vector<Finished> finished_for(Store& store, Id task, std::size_t skipped = 0);
 // The keys of all builds that active tasks have used.
 std::vector<std::string> needed_builds(Store& store);
 
 void mark_running(Store& store, Id id, Time now);
-// Stores the result, and has the next step look at the task.
+// Stores the result, and queues the event that advances the job's task.
 void finish(Store& store, const QueueEntry& entry, const JobResult& result);
 void count_failure(Store& store, Id id, const Retry& retry);
-// Counts the failure, and withdraws it.
+// Counts the failure, and withdraws the job.
 void postpone(Store& store, Id id, const Retry& retry);
-// Takes it off its machine: back to the queue if its task is active, else for good.
+// Takes the job off its machine. It is queued again if its task is active, and dropped otherwise.
 void withdraw(Store& store, Id id);
 // Makes the testbed's queued jobs due.
 void end_delays(Store& store, std::string_view testbed);
 void drop_queued(Store& store, Id task);
 
+// A job as it is listed for people, without its content.
 struct Summary {
   Id id = 0;
-  std::string name;  // Job::id, which names its folder.
+  std::string name;  // Job::id, which is also the name of its directory.
   Id task = 0;
   std::string task_kind;
   Owner owner;
@@ -75,10 +77,10 @@ struct Summary {
   State state = State::Queued;
   int attempts = 0;
   std::optional<Time> started_at;
-  std::string failure;  // Of its last try.
+  std::string failure;  // Why the last attempt failed.
 };
 
-// All that are set must hold.
+// A job must match every member that is set.
 struct Filter {
   std::optional<Id> id;
   std::optional<State> state;

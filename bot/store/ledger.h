@@ -1,3 +1,4 @@
+// The `ledger` table. bot/model/ledger.h explains the model. Lists are in the order of insertion.
 #pragma once
 
 #include <cstdint>
@@ -20,15 +21,16 @@ std::vector<LedgerEntry> of_cause(Store& store, std::string_view cause);
 // A balance is a case's latest entry in one series.
 std::optional<LedgerEntry> balance(Store& store, Id case_id, Id series);
 std::vector<LedgerEntry> balances(Store& store, Id case_id);
-// All on the testbed that stand, and that are due or have not been held against that position.
+// The testbed's unfixed balances that are due for a fix check, or have not been compared with the
+// nightly at `position` yet.
 std::vector<LedgerEntry> unexamined(Store& store, std::string_view testbed, std::int64_t position);
-// The series in which any regression stands.
+// The series that have an unfixed regression.
 std::vector<Id> regressed_series(Store& store);
 
-// Has what stands of a case measured at the first nightly from `position` on.
+// Schedules a fix check of the case's unfixed balances, at the first nightly from `position` on.
 void require_check(Store& store, Id case_id, std::int64_t position);
-// After a force-push. Forgets the steps of nightlies that left the branch, except for cases' own
-// regressions, and has each case that had such a step measured at the new tip.
+// Call after a force-push. Deletes the entries of nightlies that left the branch, except the
+// regressions of cases. Each case that had such an entry gets a fix check at the new tip.
 void rewind(Store& store, std::int64_t tip_position);
 
 }  // namespace perfsheriff::ledger

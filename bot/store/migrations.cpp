@@ -1,3 +1,5 @@
+// The schema, as the list of its migrations. Declared in bot/store/store.h.
+
 #include <array>
 
 #include "bot/store/store.h"
@@ -7,8 +9,8 @@
 namespace perfsheriff {
 namespace {
 
-// Script N turns format version N - 1 into N. A released one is never edited: add the next.
-// Times are seconds since 1970; enums are their names; structs are their JSON.
+// Script N turns format version N - 1 into N. Never edit a released script: add the next one. Times
+// are seconds since 1970, enums are stored by name, and structs as JSON.
 constexpr std::array kMigrations{R"sql(
 CREATE TABLE nightlies (
   id INTEGER PRIMARY KEY,
@@ -365,7 +367,8 @@ int store_format_version() { return static_cast<int>(kMigrations.size()); }
 
 void migrate(Database& database, const fs::path& file) {
   if (stored_version(database, file) == store_format_version()) return;
-  // SQLite does not wait for its turn to change the journal mode.
+  // Changing the journal mode ignores SQLite's busy timeout, so processes take turns by a file
+  // lock.
   std::optional<FileLock> alone;
   if (!file.empty()) alone = FileLock::acquire(file.string() + "-upgrade");
   database.run_script("PRAGMA journal_mode = WAL");

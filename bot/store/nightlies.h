@@ -1,3 +1,5 @@
+// The tables `nightlies` (the builds in the history), `nights` (the outcome of each on each
+// testbed) and `versions` (the order of published versions).
 #pragma once
 
 #include <cstddef>
@@ -14,20 +16,20 @@
 
 namespace perfsheriff {
 
-// One nightly on one testbed.
+// The outcome of measuring one nightly on one testbed.
 struct Night {
   enum class State {
     Measuring,
     Measured,     // At least in part.
     BuildFailed,  // No suite was built.
     RunFailed,    // No suite gave a result.
-    Fault,        // The machine could not do it, which says nothing about the commit.
+    Fault,        // The machine failed, which says nothing about the commit.
     Skipped,      // A newer nightly came while it waited for the machine.
   };
 
   Id nightly = 0;
   std::string testbed;
-  std::string plan;  // A hash of the benches, which tells whether a failed night is worth a retry.
+  std::string plan;  // The plan_hash() of the cells that were to be measured.
   State state = State::Measuring;
   std::string problem;
   Facts fingerprint;
@@ -39,9 +41,10 @@ constexpr auto names_of(Night::State) {
   return names("measuring", "measured", "build_failed", "run_failed", "fault", "skipped");
 }
 
+// A hash of the cells and their commands. A failed night is worth retrying if this has changed.
 std::string plan_hash(const std::vector<SuiteCell>& cells);
 
-// The positions of the first and the last nightly that the daemon itself has taken up.
+// The positions of the first and last nightly that the daemon itself has scheduled.
 struct WatchedRange {
   std::int64_t first = 0;
   std::int64_t last = 0;
@@ -49,24 +52,25 @@ struct WatchedRange {
 
 namespace nightlies {
 
-// The stored nightly of this revision, which is added if it is new.
+// Returns the revision's nightly, and adds it if it is new.
 Nightly ensure(Store& store, const PlacedRevision& placed, Time now);
 Nightly get(Store& store, Id id);
 std::optional<Nightly> of_commit(Store& store, std::string_view commit);
 std::optional<Nightly> of_version(Store& store, std::string_view version);
-// Those on the branch, newest by ancestry first.
+// The latest nightlies on the branch, newest first by ancestry.
 std::vector<Nightly> latest(Store& store, std::size_t count);
-// Those on the branch that lie strictly between two positions, oldest first.
+// The nightlies on the branch strictly between two positions, oldest first.
 std::vector<Nightly> between(Store& store, std::int64_t after, std::int64_t before);
 std::optional<WatchedRange> watched(Store& store);
-// Its commit or, if it is published, its version.
+// The nightly's build_id(): its commit, or its version if it is published.
 std::string commit_of(Store& store, Id id);
-// By its commit or, if it is published, its version.
+// `identity` is the nightly's build_id().
 void set_on_branch(Store& store, std::string_view identity, bool on_branch);
-// Takes the measured nightlies that are published, or that are not, off the branch. False if there
-// are none.
+// Takes all measured nightlies of one kind, published or compiled, off the branch. Returns false if
+// there were none.
 bool retire(Store& store, bool published);
-// What a published version said of itself when it was installed. An empty commit changes nothing.
+// Records the commit that a published version reported when it was installed. Does nothing if
+// `commit` is empty.
 void learn_commit(Store& store, Id id, const std::string& commit);
 
 void save_night(Store& store, const Night& night);
@@ -78,6 +82,8 @@ std::size_t count_skipped(Store& store, std::string_view testbed, Time since);
 
 }  // namespace nightlies
 
+// The position of a published version. Every version that was ever listed is kept: a source drops
+// its old versions, so counting the listed ones would not give a stable position.
 struct PlacedVersion {
   std::string version;
   std::int64_t position = 0;  // As Nightly::position.

@@ -13,7 +13,7 @@ Message read(Row& row) {
 }  // namespace
 
 void add(Store& store, const Message& message) {
-  // A sync or a reply that has not begun will show the newest state anyway.
+  // A sync or reply that has not been attempted yet will show the newest state, so one is enough.
   store.write(
       "INSERT INTO outbox (kind, case_id, order_id, text) SELECT ?1, ?2, ?3, ?4"
       " WHERE ?1 NOT IN ('sync', 'reply') OR NOT EXISTS (SELECT 1 FROM outbox"

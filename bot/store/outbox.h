@@ -1,3 +1,13 @@
+// The queue of what is to be posted to the tracker. This is the transactional outbox pattern.
+//
+// A post to GitHub cannot be part of a SQLite transaction, so posting directly could lose or repeat
+// it after a crash. Instead, a message is added in the same transaction as the change that calls
+// for it. A worker thread sends it, and removes it only after the tracker has accepted it. That
+// gives at-least-once delivery. Each post carries a hidden marker, and a retry first looks for that
+// marker, so sending is idempotent and nothing is posted twice.
+//
+// The messages of one case, or of one command request, are sent in order. A message that is stuck
+// delays no other case or request.
 #pragma once
 
 #include <optional>
@@ -8,24 +18,23 @@
 
 namespace perfsheriff {
 
-// Something in the outbox.
 struct Message {
   enum class Kind {
-    Sync,     // Bring the case's issue up to date. It is rendered when it is sent.
+    Sync,     // Create or update the case's issue. The text is rendered at sending.
     Comment,  // Add `text` to the case's issue.
     Notify,   // Assign the issue to the culprit's author, and leave a note on the pull request.
-    React,    // Show the order's author that it was heard.
-    Reply,    // Bring the order's reply up to date. It too is rendered when it is sent.
-    Check,    // Likewise for the order's mark on a commit.
+    React,    // Add a reaction to the request's comment, to show that it was received.
+    Reply,    // Create or update the request's reply. The text is rendered at sending.
+    Check,    // Set the request's commit status, which is also read at sending.
   };
 
   Id id = 0;
   Kind kind = Kind::Sync;
   Id case_id = 0;
   std::string text;  // Markdown.
-  // Earlier tries. Each is counted before it starts, and may have worked even though it failed.
+  // Earlier attempts. Each is counted before it starts, because it may take effect and still fail.
   int attempts = 0;
-  Id request_id = 0;  // In place of a case.
+  Id request_id = 0;  // Set instead of `case_id` for a message about a command request.
 };
 
 constexpr auto names_of(Message::Kind) {
@@ -35,8 +44,9 @@ constexpr auto names_of(Message::Kind) {
 namespace outbox {
 
 void add(Store& store, const Message& message);
+// The oldest message that is due and is the first of its case or request.
 std::optional<Message> next(Store& store, Time now);
-// The first after `id`, due or not.
+// The first message after `id`, whether or not it is due.
 std::optional<Message> after(Store& store, Id id);
 void count_attempt(Store& store, Id message);
 void remove(Store& store, Id message);

@@ -173,7 +173,7 @@ void apply_ledger_state(Store& store, const Lookup& lookup) {
   const int changed = store.write(
       "UPDATE lookups SET settled = 1, answer = ?, failure = ?, bad_input = ? WHERE id = ?",
       {lookup.answer, lookup.answer ? "" : lookup.failure, lookup.bad_input, lookup.id});
-  if (changed == 0) return;  // Its owner has stopped waiting.
+  if (changed == 0) return;  // The owner has cancelled the lookup.
   if (lookup.owner.kind == Owner::Kind::Task) {
     inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = lookup.owner.id});
   } else {

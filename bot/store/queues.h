@@ -1,3 +1,6 @@
+// The queues that feed the main loop: the inbox of events, the spool that brings webhooks into the
+// inbox, and the lookups. The jobs and the outbox are queues too, and have their own headers.
+// `backlog` looks at all four stored queues together.
 #pragma once
 
 #include <cstddef>
@@ -14,24 +17,25 @@
 
 namespace perfsheriff {
 
-// Something that calls for a step.
+// Something for the main loop to handle. Each event is handled in one transaction.
 struct Event {
   enum class Kind {
     TaskReady,      // The task is new, or has new evidence.
-    TaskEnded,      // Its owner can read its answer.
-    LookupSettled,  // Likewise.
+    TaskEnded,      // The task's owner can read its answer.
+    LookupSettled,  // The lookup's owner can read its answer.
     NightStored,    // The nightly has new points on the testbed that the payload names.
     CaseOverdue,    // `report.wait` has passed since the case was raised.
-    CaseOutdated,   // Its issue has yet to tell of the newest nightly.
+    CaseOutdated,   // The case's issue does not show the newest nightly yet.
     CommandReceived,
-    IssueMoved,  // GitHub says that the issue of that number was closed or reopened.
-    PollWanted,  // GitHub says that there may be a new build.
-    LedgerDue,   // Cases may be ready to be booked, or to be checked for a fix.
+    IssueMoved,  // GitHub reports that the issue with this number was closed or reopened.
+    PollWanted,  // There may be a new build, so poll now.
+    LedgerDue,   // Cases may be ready to enter the ledger, or for a fix check.
   };
 
   Id id = 0;
   Kind kind = Kind::TaskReady;
-  Id subject = 0;  // The task, the lookup, the nightly, the case or the order.
+  // Depending on the kind: a task, lookup, nightly, case, command request or issue.
+  Id subject = 0;
   std::string payload;
   int attempts = 0;
 };
@@ -43,36 +47,41 @@ constexpr auto names_of(Event::Kind) {
 
 namespace inbox {
 
-// An event with a time is a timer.
+// With `not_before`, the event is a timer.
 void add(Store& store, const Event& event, std::optional<Time> not_before = {});
-// Unless one of its kind and subject is waiting.
+// Adds the event unless one with the same kind and subject is waiting.
 void add_once(Store& store, const Event& event);
-// The oldest that is due; if `task` is set, only one that moves that task on.
+// The oldest event that is due. If `task` is set, only that task's TaskReady events count.
 std::optional<Event> next(Store& store, Time now, std::optional<Id> task = {});
-// Whether one of that kind is waiting that has not failed yet.
+// Whether an event of this kind is waiting and has not failed yet.
 bool has_fresh(Store& store, Event::Kind kind);
 void remove(Store& store, Id event);
 void postpone(Store& store, Id event, const Retry& retry);
+// Removes all waiting events and timers with this kind and subject.
 void remove_all(Store& store, Event::Kind kind, Id subject);
 
 }  // namespace inbox
 
+// Webhooks must be answered quickly, but SQLite has one writer at a time, and storing a night is
+// one long write. So each delivery is first saved as a file, which needs no lock and survives a
+// crash. The main loop then moves it into the store.
 namespace spool {
 
 // Safe to call from any thread.
 void add(const std::filesystem::path& state_dir, const CommandRequest& request);
-// Only its kind and its subject are kept.
+// Only the event's kind and subject are kept.
 void add(const std::filesystem::path& state_dir, const Event& event);
 
-// Moves all that is waiting, oldest first. After a crash some may be moved twice, which is
-// harmless.
+// Moves all waiting deliveries into the store, oldest first. After a crash some may be moved twice,
+// which is harmless.
 void drain(const std::filesystem::path& state_dir, Store& store);
 
 }  // namespace spool
 
 namespace lookups {
 
-// How long a lookup is retried: for some seconds, or for some hours.
+// How long a failing lookup is retried: `Short` is three attempts within seconds, and `Long` is
+// about four days. The limits are in bot/daemon.
 enum class RetryPolicy { Short, Long };
 
 struct Pending {
@@ -84,10 +93,10 @@ struct Pending {
 void add(Store& store, const Lookup& lookup, RetryPolicy policy);
 std::optional<Lookup> find(Store& store, Id id);
 std::vector<Lookup> owned_by(Store& store, Owner owner);
-// Oldest first; if `task` is set, only that task's.
+// The lookups that are due, oldest first. If `task` is set, only that task's.
 std::vector<Pending> due(Store& store, Time now, std::optional<Id> task = {});
 void postpone(Store& store, Id id, const Retry& retry);
-// Stores its answer or its failure, and tells its owner through the inbox.
+// Stores the lookup's answer or failure, and notifies its owner through the inbox.
 void apply_ledger_state(Store& store, const Lookup& lookup);
 void remove(Store& store, Id id);
 void remove_owned_by(Store& store, Owner owner);
@@ -96,7 +105,7 @@ void remove_owned_by(Store& store, Owner owner);
 
 namespace backlog {
 
-// Something that has failed, and waits for its next try.
+// A queue entry that has failed, and waits for its next attempt.
 struct PendingRetry {
   std::string queue;
   std::string what;
@@ -105,16 +114,17 @@ struct PendingRetry {
   std::string failure;
 };
 
-// Whether anything is running, or due by then. Work passes from queue to queue inside a
-// transaction, and this reads them all at one instant, so it misses nothing.
+// Whether anything is running, or is due by `time`. Work moves between queues inside a transaction,
+// and this reads all queues in one statement, so it misses nothing.
 bool any_due_by(Store& store, Time time, bool with_outbox);
 std::vector<PendingRetry> pending_retries(Store& store);
 std::size_t unsent_messages(Store& store);
-// Makes every retry due that nobody asked us to wait for. A restart often follows a repair.
+// Makes every retry due now, except those for which a server asked us to wait. Called at a restart,
+// which often follows a repair.
 void reset_backoff(Store& store);
-// The same, and moves all other times along with a clock that has jumped.
+// Call when the clock has jumped. Resets the backoff, and shifts all other times by the jump.
 void adjust_for_clock_jump(Store& store, Duration jump);
-// Why the job's last try failed, if it did.
+// Why the job's last attempt failed, or an empty string.
 std::string failure_of_job(Store& store, std::string_view name);
 
 }  // namespace backlog

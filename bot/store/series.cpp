@@ -46,7 +46,8 @@ Id ensure(Store& store, const Reading& reading, std::int64_t position) {
         {key.testbed, key.suite, encode(key.cell), key.name, key.metric, unit, better, selector,
          key.aliases.identity});
   }
-  // A failure's unit is a guess, and an old point does not describe the series as it is today.
+  // Only a successful and newest reading may update the series. A failure's unit is a guess, and an
+  // old point does not describe the series as it is today.
   const bool same =
       known->series == reading.series && known->series.key.aliases.identity == key.aliases.identity;
   if (reading.status != Status::Ok || same) return known->id;
@@ -157,7 +158,7 @@ std::vector<Point> points(Store& store, Id id, const PointWindow& window) {
 namespace browse {
 
 std::vector<ListedSeries> all_series(Store& store) {
-  std::map<std::string, Cell> cells;  // Thousands of series share each.
+  std::map<std::string, Cell> cells;  // A cache, since thousands of series share each cell.
   const auto cell_of = [&](const std::string& text) {
     const auto [known, added] = cells.try_emplace(text);
     if (added) known->second = decode<Cell>(text);
@@ -191,7 +192,7 @@ std::vector<Id> same_benchmark(Store& store, const SeriesKey& key, std::size_t c
 }
 
 std::size_t count_series(Store& store) {
-  // None is ever removed.
+  // Series are never removed, so the highest id is their number.
   return static_cast<std::size_t>(store.one("SELECT max(id) FROM series", {}, &Row::count).value());
 }
 

@@ -1,3 +1,4 @@
+// The tables `series` and `points`: the history of every benchmark.
 #pragma once
 
 #include <cstddef>
@@ -22,12 +23,12 @@ struct StoredSeries {
   DetectorState detector_state;
 };
 
-// Which of a series' points on the branch: the last `count` between two positions, both included.
+// Selects a series' points on the branch: the last `count` between two positions, both included.
 struct PointWindow {
   std::int64_t from = 0;
   std::int64_t to = std::numeric_limits<std::int64_t>::max();
   std::size_t count = std::numeric_limits<std::int32_t>::max();
-  bool earliest = false;  // The first `count` instead.
+  bool earliest = false;  // Take the first `count` instead.
 };
 
 namespace series {
@@ -36,21 +37,21 @@ std::optional<StoredSeries> find(Store& store, const SeriesKey& key);
 std::optional<StoredSeries> find_by_id(Store& store, Id id);
 std::vector<StoredSeries> all(Store& store);
 std::vector<StoredSeries> on_testbed(Store& store, std::string_view testbed);
-// All that share the testbed, the suite and the cell of `key`.
+// The series that have the testbed, suite and cell of `key`.
 std::vector<StoredSeries> in_cell(Store& store, const SeriesKey& key);
-// What those measured at the last nightly before `position`, less the ones that it skipped.
+// The readings of those series at the last nightly before `position`, without skipped ones.
 std::vector<Reading> readings_before(Store& store, const SeriesKey& key, std::int64_t position);
 // Sets Aliases::renamed_from.
 void set_renamed_from(Store& store, Id id, std::string_view name);
-// Never moves it back.
+// Moves the series' baseline forward to `position`. It never moves backwards.
 void raise_baseline(Store& store, Id id, std::int64_t position);
 void set_detector_state(Store& store, Id id, const DetectorState& detector_state);
-// Forgets what all series remember of later positions, since those were force-pushed away.
+// Call after a force-push. Clears what each detector state says about later positions.
 void rewind(Store& store, std::int64_t position);
 
-// Adds a point for each reading, and the series that are new. A point that is there is replaced.
+// Stores a point for each reading, replacing any existing one, and adds the series that are new.
 void record(Store& store, const Nightly& nightly, std::span<const Reading> readings);
-// Oldest by ancestry first.
+// Oldest first by ancestry.
 std::vector<Point> points(Store& store, Id id, const PointWindow& window = {});
 
 }  // namespace series
@@ -66,31 +67,35 @@ struct SeriesValue {
   std::optional<double> value;
 };
 
-// A night whose machine was not as on the night before.
+// Two successive nightlies between which a testbed's fingerprint changed.
 struct MachineShift {
   Id before = 0;
   Id after = 0;
 };
 
+// Queries across all series, for the dashboard. Points are stored series by series, so these use
+// the index by nightly, and read only the columns that describe a series.
 namespace browse {
 
-// Both in the order of the series' numbers.
+// Both are ordered by series id.
 std::vector<ListedSeries> all_series(Store& store);
 std::vector<SeriesValue> values_at(Store& store, Id nightly);
-// Those of the same benchmark and suite: its other metrics, cells and testbeds.
+// The series of the same suite and benchmark, over all metrics, cells and testbeds.
 std::vector<Id> same_benchmark(Store& store, const SeriesKey& key, std::size_t count);
 std::size_t count_series(Store& store);
 
-// Those on the branch that have points, newest by ancestry first.
+// The nightlies on the branch that have points, newest first by ancestry.
 std::vector<Nightly> measured_builds(Store& store, std::size_t count,
                                      const Nightly* before = nullptr);
-// By its version, or by the start of its commit. Throws bad input unless that names just one.
+// Finds a nightly by its version or a prefix of its SHA. Throws bad input unless exactly one
+// matches.
 Nightly build_named(Store& store, std::string_view name);
 
-// Newest first, like the next. The nightlies that the testbed has taken up.
+// The nightlies that were scheduled on the testbed, newest first.
 std::vector<Id> nightlies_on(Store& store, std::string_view testbed, std::size_t count);
+// Newest first.
 std::vector<MachineShift> machine_shifts(Store& store, std::string_view testbed, std::size_t count);
-// All that have series, whether or not they are configured.
+// The testbeds that have series, whether or not they are still configured.
 std::vector<std::string> testbeds(Store& store);
 
 }  // namespace browse

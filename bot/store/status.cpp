@@ -30,7 +30,7 @@ std::optional<StatusEntry> find(Store& store, StatusEntry::Name name) {
 
 namespace alerts {
 
-// They are marks named "trouble KIND SUBJECT".
+// An alert is stored as a status entry named "trouble KIND SUBJECT".
 void record(Store& store, const Alert& alert, Id subject) {
   log::warning("{}", alert.text);
   store.write(

@@ -1,3 +1,5 @@
+// What the bot records about its own health, mostly for `perfsheriff status`: status entries and
+// alerts, which are in the `marks` table, and the daemon's lock and status file.
 #pragma once
 
 #include <optional>
@@ -10,22 +12,23 @@
 
 namespace perfsheriff {
 
+// When something last happened, with a text whose meaning depends on the name.
 struct StatusEntry {
   enum class Name {
-    Poll,           // The text is why it failed, if it did.
-    GoodPoll,       // The text is the tip.
-    BadPoll,        // One that failed for a mistake in the configuration, which is the text.
-    NewBuild,       // A poll found another tip.
+    Poll,           // A poll for builds. The text is why it failed, if it did.
+    GoodPoll,       // A successful poll. The text is the tip.
+    BadPoll,        // A poll failed on a configuration error, which is the text.
+    NewBuild,       // A poll found a new tip.
     GoodNight,      // A nightly gave results.
-    CommentPoll,    // The text is why it failed, if it did.
+    CommentPoll,    // A poll for comments. The text is why it failed, if it did.
     PollCursors,    // The text is how far comments have been read.
-    LastEvent,      // The text names the last try at an event.
+    LastEvent,      // The text describes the last attempt to handle an event.
     Quiet,          // A poll found a git branch whose tip had been measured.
     ConfigFile,     // The text is the name of the file that the store belongs to.
-    Project,        // The text names the project and the branch that it belongs to.
-    LostRanges,     // The text lists the commits named by open issues that the store had lost.
-    Restored,       // The store was put back from a backup.
-    UnstableBuild,  // Builds of one commit differed by chance. The text is the case that says so.
+    Project,        // The text is the project and branch that the store belongs to.
+    LostRanges,     // The text lists the commits of open issues that have no case.
+    Restored,       // The store was restored from a backup.
+    UnstableBuild,  // Builds of one commit differed. The text is the case that reports it.
   };
 
   Time time;
@@ -45,11 +48,12 @@ std::optional<StatusEntry> find(Store& store, StatusEntry::Name name);
 
 }  // namespace status_entries
 
+// A problem that may need the operator. `status` shows these first.
 struct Alert {
   enum class Kind { Configuration, Daemon, Disk, GitHub, Issue, Clock, Repair };
 
   Kind kind = Kind::Daemon;
-  Time time;         // When it was met.
+  Time time;         // When it occurred.
   std::string text;  // Plain text.
 
   bool operator==(const Alert&) const = default;
@@ -59,30 +63,34 @@ constexpr auto names_of(Alert::Kind) {
   return names("configuration", "daemon", "disk", "github", "issue", "clock", "repair");
 }
 
-// Those that happen once and leave no other trace.
+// Stores the alerts that happen once and leave no other trace.
 namespace alerts {
 
-// Logs it too. It replaces the last one of its kind and subject.
+// Stores and logs the alert. It replaces the last one with the same kind and subject.
 void record(Store& store, const Alert& alert, Id subject = 0);
 // Newest first.
 std::vector<Alert> since(Store& store, Time time);
 
 }  // namespace alerts
 
+// What a running daemon tells `status` without the store, since the store or the configuration may
+// be the problem. It is kept in a file next to the lock. The file is one block that is overwritten
+// in place, so writing it needs no free space on a full disk.
 struct DaemonStatus {
   std::string project;
   std::vector<Alert> alerts;
-  int pid = 0;  // Filled in when it is posted.
+  int pid = 0;  // Filled in when the status is written.
 
   bool operator==(const DaemonStatus&) const = default;
 };
 
+// Ensures that a state directory has only one daemon.
 class DaemonLock {
  public:
-  // Throws if the folder has a daemon already.
+  // Throws if the directory already has a daemon.
   explicit DaemonLock(const fs::path& state_dir);
 
-  // Does nothing if it cannot be written.
+  // Writes the status file. A failure to write is ignored.
   void post(const DaemonStatus& status);
   bool folder_is_gone() const;
 

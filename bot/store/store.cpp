@@ -17,7 +17,7 @@ fs::path prepare(const fs::path& state_dir) {
   return store_file_in(state_dir);
 }
 
-// A subcommand may have fetched before it opens the store.
+// Mirrors and downloads do not count, because a subcommand may fetch before it opens the store.
 bool is_new(const fs::path& state_dir) {
   std::error_code unreadable;
   for (const fs::directory_entry& entry : fs::directory_iterator(state_dir, unreadable)) {
@@ -39,8 +39,8 @@ std::string stored_owner(Store& store, StatusEntry::Name name) {
 
 Store::Store(const fs::path& state_dir) : Database(prepare(state_dir)) {
   migrate(*this, store_file_in(state_dir));
-  // A power cut may then lose the last commits, but never damages the file. What they had
-  // posted is found again by its marker.
+  // With NORMAL, a power cut may lose the last transactions, but never damages the file. Anything
+  // that they posted is found again by its marker.
   run_script("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON");
 }
 
@@ -69,7 +69,7 @@ void require_own_store(Store& store, const Config& config) {
   const std::string file = config.file.filename();
   const std::string owner = stored_owner(store, StatusEntry::Name::ConfigFile);
   std::error_code unknown;
-  // If the owner is gone, this is the same configuration under a new name.
+  // If the owner's file no longer exists, this is the same configuration under a new name.
   if (!owner.empty() && !file.empty() && owner != file && fs::exists(config.folder / owner) &&
       !fs::equivalent(config.folder / owner, config.file, unknown)) {
     throw bad_input_at(

@@ -56,7 +56,7 @@ std::optional<Id> latest_duplicate(Store& store, const Task& task, TaskState sta
       &Row::integer);
 }
 
-// One that cannot be decoded counts as failed. To throw would stop all who list the tasks.
+// A task that cannot be decoded counts as failed. Throwing would break every listing of tasks.
 Task read(Row& row) {
   Task task{.id = row.integer(),
             .owner = {row.named<Owner::Kind>(), row.integer()},
@@ -159,7 +159,7 @@ void end(Store& store, const Task& task) {
   if (changed == 0) return;
   jobs::drop_queued(store, task.id);
   lookups::remove_owned_by(store, {Owner::Kind::Task, task.id});
-  // A terminal watches the task itself.
+  // A subcommand at a terminal polls the task itself, and needs no event.
   if (task.owner.kind != Owner::Kind::Terminal) {
     inbox::add(store, {.kind = Event::Kind::TaskEnded, .subject = task.id});
   }
@@ -175,7 +175,7 @@ void pause_nightlies(Store& store, bool held) {
 namespace pruning {
 
 bool prune_one_task(Store& store, Time time) {
-  // Its owner must have read its answer, and its machine must have let go of its last job.
+  // The owner must have read the task's answer, and none of its jobs may still be running.
   const std::optional<std::int64_t> task = store.one(R"sql(
       SELECT task FROM jobs JOIN tasks ON tasks.id = task
       WHERE tasks.state != 'active'
@@ -186,7 +186,7 @@ bool prune_one_task(Store& store, Time time) {
   Transaction transaction(store);
   store.write("DELETE FROM job_builds WHERE job IN (SELECT id FROM jobs WHERE task = ?)", {*task});
   store.write("DELETE FROM jobs WHERE task = ?", {*task});
-  // A command's answer stays: `/perf accept` on a pull request may come months later.
+  // Only a nightly's answer is deleted. `/perf accept` may need a command's answer months later.
   store.write("UPDATE tasks SET answer = NULL WHERE id = ? AND owner_kind = 'nightly'", {*task});
   transaction.commit();
   return true;

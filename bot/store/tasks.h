@@ -1,3 +1,4 @@
+// The `tasks` table, and the pruning of old tasks' jobs.
 #pragma once
 
 #include <optional>
@@ -13,20 +14,20 @@ namespace perfsheriff {
 
 namespace tasks {
 
-// Stores it, and has the next step look at it.
+// Stores the task, and queues the event that starts it.
 Id start(Store& store, const Task& task);
 Task get(Store& store, Id id);
-// In the order in which they get a machine. Paused ones are left out.
+// In the order in which they get a machine, without paused tasks.
 std::vector<Task> active(Store& store);
 std::vector<Task> active_of(Store& store, Owner owner);
-// An active task of the same owner that asks the same question of the same benches.
+// An active task with the same owner, testbed, cells and request.
 std::optional<Id> find_duplicate(Store& store, const Task& task);
-// The latest such task that has its answer.
+// The latest such task that is done.
 std::optional<Task> find_answered_duplicate(Store& store, const Task& task);
 
 void set_progress(Store& store, Id id, std::string_view progress);
-// Adds to the task's progress why a scheduler has not started its job. An empty reason removes
-// that.
+// Appends to the task's progress why a scheduler has not started its job. An empty reason removes
+// that text again.
 void set_wait(Store& store, Id id, std::string_view reason);
 bool waits_for_scheduler(const Task& task);
 void set_found(Store& store, Id id, const std::vector<Culprit>& culprits);
@@ -34,8 +35,8 @@ void set_found(Store& store, Id id, const std::vector<Culprit>& culprits);
 void pause(Store& store, Id id);
 bool is_paused(Store& store, Id id);
 void resume(Store& store, Id id, Duration budget);
-// Stores its state with its answer or its failure, drops what it has queued, and tells its owner
-// through the inbox. Does nothing if it has ended already.
+// Stores the task's final state with its answer or failure, drops its queued jobs and lookups, and
+// notifies its owner through the inbox. Does nothing if the task has already ended.
 void end(Store& store, const Task& task);
 
 }  // namespace tasks
@@ -43,15 +44,18 @@ void end(Store& store, const Task& task);
 // Pauses, or resumes, every unfinished task that measures a nightly.
 void pause_nightlies(Store& store, bool held);
 
+// The jobs of tasks that ended long ago can be deleted. Their conclusions are kept in points and
+// cases, which are never pruned. SQLite reuses the freed pages, so the file stops growing.
 namespace pruning {
 
-// Forgets the jobs of one ended task whose last job started before then. False if there is none.
+// Deletes the jobs of one ended task whose last job started before `time`. Returns false if there
+// is no such task.
 bool prune_one_task(Store& store, Time time);
 
-// What tasks that have not ended, paused ones too, may come back to.
+// The jobs that are running or belong to an unfinished task, even a paused one.
 struct InUse {
   std::set<std::string> jobs;  // By name.
-  std::optional<Time> since;   // When the first of those started.
+  std::optional<Time> since;   // When the earliest of them started.
 };
 
 InUse in_use(Store& store);
