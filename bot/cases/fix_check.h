@@ -3,8 +3,7 @@
 // negative result never counts as a fix. There are three routes:
 //
 // 1. Most fixes are detected, confirmed and bisected like any other change. reconcile.h then
-// credits
-//    the improvement to the earlier case, and calls apply_fix().
+//    credits the improvement to the earlier case, and calls apply_fix().
 //
 // 2. A fix check catches the rest: a fix that is too small or too gradual to be detected, or a
 //    benchmark that works again. It starts when a nightly is better than the ledger predicts by

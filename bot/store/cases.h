@@ -33,13 +33,13 @@ Case get(Store& store, Id id);
 // Finds a case by its id, or by "#" and its issue's number. Throws bad input if there is none.
 Case get_by_name(Store& store, std::string_view name);
 
-// Both are oldest first, and decode whole cases. Prefer case_summaries::latest for lists.
+// `all` and `in_states` decode whole cases, oldest first. Prefer case_summaries::latest for lists.
 std::vector<Case> all(Store& store);
 std::vector<Case> in_states(Store& store, std::initializer_list<CaseState> states);
 std::size_t count_in(Store& store, CaseState state);
 
-// The searches from here on read only summaries, and decode no case that they do not return.
-//
+// The searches below read only summaries, and decode no case that they do not return.
+
 // The cases about a stall that has not ended, oldest first.
 std::vector<Case> lasting_stalls(Store& store);
 

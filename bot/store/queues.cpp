@@ -169,7 +169,7 @@ void postpone(Store& store, Id id, const Retry& retry) {
       {retry.not_before, retry.held, retry.failure, id});
 }
 
-void apply_ledger_state(Store& store, const Lookup& lookup) {
+void settle(Store& store, const Lookup& lookup) {
   const int changed = store.write(
       "UPDATE lookups SET settled = 1, answer = ?, failure = ?, bad_input = ? WHERE id = ?",
       {lookup.answer, lookup.answer ? "" : lookup.failure, lookup.bad_input, lookup.id});

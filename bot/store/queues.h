@@ -97,7 +97,7 @@ std::vector<Lookup> owned_by(Store& store, Owner owner);
 std::vector<Pending> due(Store& store, Time now, std::optional<Id> task = {});
 void postpone(Store& store, Id id, const Retry& retry);
 // Stores the lookup's answer or failure, and notifies its owner through the inbox.
-void apply_ledger_state(Store& store, const Lookup& lookup);
+void settle(Store& store, const Lookup& lookup);
 void remove(Store& store, Id id);
 void remove_owned_by(Store& store, Owner owner);
 
@@ -119,8 +119,8 @@ struct PendingRetry {
 bool any_due_by(Store& store, Time time, bool with_outbox);
 std::vector<PendingRetry> pending_retries(Store& store);
 std::size_t unsent_messages(Store& store);
-// Makes every retry due now, except those for which a server asked us to wait. Called at a restart,
-// which often follows a repair.
+// Makes every retry due now, except those for which a server asked us to wait. Called when the
+// cause of the failures may be gone: at a restart, and when a poll works again.
 void reset_backoff(Store& store);
 // Call when the clock has jumped. Resets the backoff, and shifts all other times by the jump.
 void adjust_for_clock_jump(Store& store, Duration jump);
