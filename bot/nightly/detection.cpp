@@ -150,7 +150,7 @@ void log_quiet_night(const Step& context, const Nightly& nightly, const std::str
 
 }  // namespace
 
-void detect_changes(const Step& context, const Nightly& nightly, const std::string& testbed) {
+void raise_cases(const Step& context, const Nightly& nightly, const std::string& testbed) {
   std::optional<std::map<SeriesKey, Id>> creep_bases;  // Loaded only if needed.
   std::map<std::pair<bool, Id>, Case> raised;          // Keyed by (is a creep, base nightly).
   for (Detection& one : detect_in_series(context, nightly, testbed)) {

@@ -11,6 +11,6 @@
 namespace perfsheriff {
 
 // Examines each series of the testbed up to this nightly, whose points must be stored already.
-void detect_changes(const Step& context, const Nightly& nightly, const std::string& testbed);
+void raise_cases(const Step& context, const Nightly& nightly, const std::string& testbed);
 
 }  // namespace perfsheriff

@@ -39,7 +39,7 @@ std::vector<std::int64_t> changes_up_to(Store& store, const WatchedSeries& watch
   values.reserve(points.size());
   for (const Point& point : points) values.push_back(*point.value);
   std::vector<std::int64_t> positions;
-  for (const Change& change : find_changes(values, watched.threshold)) {
+  for (const auto& change : find_changes(values, watched.threshold)) {
     // A creep has no definite end, so it is accepted up to the last point.
     positions.push_back((change.gradual ? points.back() : points[change.index]).position);
   }
