@@ -6,11 +6,10 @@
 
 #include <fmt/core.h>
 
-#include "bot/cases/booking.h"
-#include "bot/cases/history.h"
-#include "bot/cases/life.h"
-#include "bot/cases/night.h"
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
 #include "bot/store/cases.h"
+#include "bot/store/history.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 #include "bot/tasks/benches.h"
@@ -24,25 +23,25 @@ bool agree_on_shared_axes(const Cell& one, const Cell& other) {
   });
 }
 
-class Succession {
+class SeriesMover {
  public:
-  explicit Succession(const Step& step) : step_(step), store_(step.store) {
-    for (const TestbedConfig& testbed : step.config.testbeds) {
-      const std::vector<Bench> benches = benches_on(step.config, testbed.name);
-      if (benches.empty()) continue;
-      for (const Bench& bench : benches) {
-        cells_.insert({testbed.name, bench.workload.suite, bench.workload.cell});
+  explicit SeriesMover(const Step& context) : context_(context), store_(context.store) {
+    for (const TestbedConfig& testbed : context.config.testbeds) {
+      const std::vector<SuiteCell> cells = benches_on(context.config, testbed.name);
+      if (cells.empty()) continue;
+      for (const SuiteCell& suite_cell : cells) {
+        cells_.insert({testbed.name, suite_cell.workload.suite, suite_cell.workload.cell});
       }
       const std::optional<Nightly> last = nightlies::last_measured(store_, testbed.name);
       const auto night = last ? nightlies::night(store_, last->id, testbed.name) : std::nullopt;
-      all_measured_ &= night && night->plan == plan_of(benches) && night->problem.empty();
+      all_measured_ &= night && night->plan == plan_hash(cells) && night->problem.empty();
     }
   }
 
   void run() {
-    for (const Id id : ledger::series_in_debt(store_)) {
+    for (const Id id : ledger::regressed_series(store_)) {
       const std::vector<Point> last = series::points(store_, id, {.count = 1});
-      const Series series = series::numbered(store_, id).value().series;
+      const Series series = series::find_by_id(store_, id).value().series;
       if (!is_configured(series.key) || last.empty() || !last[0].value) follow({id, series});
     }
     for (auto& [id, c] : changed_) save(c);
@@ -54,11 +53,12 @@ class Succession {
   }
 
   const std::vector<WatchedSeries>& watched() {
-    if (!watched_) watched_ = watched_series(step_.config, series::all(store_));
+    if (!watched_) watched_ = watched_series(context_.config, series::all(store_));
     return *watched_;
   }
 
-  // The series of the same benchmark that began after the regression, and differ from it least.
+  // The series of the same benchmark that began after the regression, and whose testbed and suite
+  // differ least from the old one's.
   std::vector<StoredSeries> reconfigured(const StoredSeries& old, std::int64_t since) {
     const SeriesKey& key = old.series.key;
     std::map<int, std::vector<StoredSeries>> by_distance;
@@ -76,7 +76,7 @@ class Succession {
       by_distance[distance].push_back(one.stored);
     }
     if (by_distance.empty()) return {};
-    // Its own testbed may have yet to run the new configuration.
+    // Before moving to another testbed, wait until all have run the new configuration.
     const bool elsewhere = by_distance.begin()->first >= 2;
     return elsewhere && !all_measured_ ? std::vector<StoredSeries>() : by_distance.begin()->second;
   }
@@ -103,7 +103,8 @@ class Succession {
     for (const auto& [id, balance] : balances) {
       Case& c = changed_.contains(id) ? changed_[id] : changed_[id] = cases::get(store_, id);
       const Signal* signal = own_signal(c, old.series.key);
-      // A rule that renames what had vanished says that nothing was lost.
+      // If a rule renames a benchmark that had vanished, nothing was lost, and the signal is
+      // dropped.
       const bool settled =
           signal == nullptr || (configured && signal->kind == SignalKind::Vanished);
       if (settled) successors.clear();
@@ -114,7 +115,7 @@ class Succession {
 
   static void move_signal(Case& c, const Signal old, std::span<const StoredSeries> successors) {
     if (successors.empty()) {
-      own_signal(c, old.series.key)->cause = Cause::Benchmark;
+      own_signal(c, old.series.key)->cause = SignalCause::Benchmark;
       return;
     }
     const auto is_old = [&](const auto& row) { return row.series.key == old.series.key; };
@@ -130,7 +131,8 @@ class Succession {
     if (c.testbed == old.series.key.testbed) c.testbed = successors.front().series.key.testbed;
   }
 
-  // Each regression is then measured in its new series, since it need not show in all of them.
+  // Copies the entries to the successors. Each regression gets a fix check there, because it need
+  // not show in all of them.
   void move_entries(std::span<const LedgerEntry> entries,
                     std::span<const StoredSeries> successors) {
     const std::int64_t newest = nightlies::latest(store_, 1).at(0).position;
@@ -154,28 +156,29 @@ class Succession {
   }
 
   void save(Case& c) {
-    if (c.check) stop_work_on(step_, c);
+    if (c.check) stop_work_on(context_, c);
     if (!own_regressions(c).empty()) {
-      settle(step_, c, "some of its series are no longer measured, or have other names now");
+      apply_ledger_state(context_, c,
+                         "some of its series are no longer measured, or have other names now");
     } else if (is_closed(c)) {
-      note(step_, c, "its series are no longer measured");
+      add_to_timeline(context_, c, "its series are no longer measured");
     } else {
-      stop_work_on(step_, c);
-      dismiss(step_, c, Dismissal::BenchmarkChanged,
+      stop_work_on(context_, c);
+      dismiss(context_, c, Dismissal::BenchmarkChanged,
               "the configuration no longer measures its series, or renames or ignores them");
     }
   }
 
-  const Step& step_;
+  const Step& context_;
   Store& store_;
-  std::set<std::tuple<std::string, std::string, Cell>> cells_;  // With their testbed and suite.
-  bool all_measured_ = true;  // Whether each testbed has had a good night as it is configured now.
+  std::set<std::tuple<std::string, std::string, Cell>> cells_;  // (testbed, suite, cell)
+  bool all_measured_ = true;  // Every testbed has had a good night with its current configuration.
   std::optional<std::vector<WatchedSeries>> watched_;
   std::map<Id, Case> changed_;
 };
 
 }  // namespace
 
-void follow_successors(const Step& step) { Succession(step).run(); }
+void move_cases_to_successors(const Step& context) { SeriesMover(context).run(); }
 
 }  // namespace perfsheriff

@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "bot/store/database.h"
-#include "bot/store/marks.h"
-#include "bot/store/migrations.h"
-#include "bot/store/state_folder.h"
+#include "bot/store/status.h"
+#include "bot/store/store.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 
@@ -27,7 +26,7 @@ bool is_sqlite(const fs::path& file) {
   return start == kMagic;
 }
 
-// Other programs number their formats too, so the version alone does not tell.
+// Other programs set `user_version` too, so that alone does not identify a store.
 bool is_store(Database& database) {
   return database.one(
              "SELECT count(*) FROM sqlite_master WHERE name IN ('nightlies', 'points', 'cases')",
@@ -45,7 +44,7 @@ bool holds_store(const fs::path& file) {
   }
 }
 
-// Whether it has changes that are not in the file itself.
+// Whether the database has a write-ahead log with changes that are not in the main file.
 bool has_log(const fs::path& file) {
   const fs::path log = part_of(file, "-wal");
   return fs::exists(log) && fs::file_size(log) > 0;
@@ -56,16 +55,16 @@ void flush(const fs::path& path) {
   if (!handle || ::fsync(handle.get()) != 0) throw system_failure("write out " + path.string());
 }
 
-// A file beside its place, which is removed unless it is moved there.
-class Draft {
+// A temporary file next to its destination. It is removed unless it is moved into place.
+class TemporaryFile {
  public:
-  explicit Draft(const fs::path& place)
+  explicit TemporaryFile(const fs::path& place)
       : place_(fs::absolute(place)), path_(fmt::format("{}.draft-{}", place_.string(), getpid())) {
     remove();
   }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { remove(); }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() { remove(); }
 
   const fs::path& path() const { return path_; }
 
@@ -113,7 +112,8 @@ void check_format(Database& database, const fs::path& file) {
                      "Upgrade perfsheriff");
 }
 
-// A copy is out of WAL mode, and a store of today's format is taken to be in it.
+// VACUUM INTO makes a copy that is not in WAL mode, and `migrate` assumes that a store of the
+// current format is.
 void make_ready(Database& copy) { copy.run_script("PRAGMA journal_mode = WAL"); }
 
 void check_backup(const fs::path& copy, const fs::path& file) {
@@ -131,7 +131,8 @@ void check_backup(const fs::path& copy, const fs::path& file) {
   throw bad_input_at({file.string()}, "it is cut off or damaged: " + fault, "Take another backup");
 }
 
-// With its log, which SQLite would otherwise apply to the file that takes its place.
+// Moves the store into a new directory. Its log moves too, or SQLite would apply that to the
+// restored file.
 std::optional<fs::path> set_aside(const fs::path& store) {
   std::optional<fs::path> folder;
   for (const char* suffix : kParts) {
@@ -155,19 +156,19 @@ void back_up_store(const fs::path& state_dir, const fs::path& file) {
                        "Name the state folder with state_dir or --state-dir");
   }
   check_destination(file, store);
-  const Draft draft(file);
-  // No more people may read it than could read what it replaces, or else the store.
-  write_file(draft.path(), "");
-  fs::permissions(draft.path(), fs::status(fs::exists(file) ? file : store).permissions() |
-                                    fs::perms::owner_write);
+  const TemporaryFile temporary(file);
+  // The backup gets the permissions of the file that it replaces, or otherwise those of the store.
+  write_file(temporary.path(), "");
+  fs::permissions(temporary.path(), fs::status(fs::exists(file) ? file : store).permissions() |
+                                        fs::perms::owner_write);
   {
     Database source(store);
     check_format(source, store);
-    source.write("VACUUM INTO ?", {draft.path().string()});
-    Database copy(draft.path());
+    source.write("VACUUM INTO ?", {temporary.path().string()});
+    Database copy(temporary.path());
     make_ready(copy);
   }
-  draft.move_into_place();
+  temporary.move_into_place();
 }
 
 std::optional<fs::path> restore_store(const fs::path& file, const fs::path& state_dir, Time now) {
@@ -181,15 +182,15 @@ std::optional<fs::path> restore_store(const fs::path& file, const fs::path& stat
                        "Make a backup of it with `perfsheriff backup`, and restore that");
   }
   const fs::path store = store_file_in(state_dir);
-  const Draft draft(store);
-  fs::copy_file(file, draft.path());
-  fs::permissions(draft.path(), fs::perms::owner_write, fs::perm_options::add);
-  check_backup(draft.path(), file);
-  // Each format has this table, and the copy is not migrated here.
-  Database(draft.path())
-      .write("INSERT OR REPLACE INTO marks VALUES (?, ?, '')", {Mark::Name::Restored, now});
+  const TemporaryFile temporary(store);
+  fs::copy_file(file, temporary.path());
+  fs::permissions(temporary.path(), fs::perms::owner_write, fs::perm_options::add);
+  check_backup(temporary.path(), file);
+  // The copy is not migrated here, which is safe because every format version has this table.
+  Database(temporary.path())
+      .write("INSERT OR REPLACE INTO marks VALUES (?, ?, '')", {StatusEntry::Name::Restored, now});
   std::optional<fs::path> replaced = set_aside(store);
-  draft.move_into_place();
+  temporary.move_into_place();
   return replaced;
 }
 

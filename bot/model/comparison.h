@@ -1,0 +1,83 @@
+// The results of comparing two builds: one row for each series, and the difference of two profiles.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bot/model/series.h"
+#include "core/model/job.h"
+
+namespace perfsheriff {
+
+enum class Verdict {
+  Regressed,
+  Improved,
+  Unchanged,
+  Inconclusive,
+  Failed,
+  Added,
+  Removed,
+  Incomparable
+};
+constexpr auto names_of(Verdict) {
+  return names("regressed", "improved", "unchanged", "inconclusive", "failed", "added", "removed",
+               "incomparable");
+}
+
+// A confidence interval.
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+// One series on two builds. This struct is also stored as the columns of `case_rows`, so a new
+// member needs a migration.
+struct Comparison {
+  Series series;
+  Verdict verdict = Verdict::Inconclusive;
+  std::string reason;
+  Status status_before = Status::Ok;
+  Status status_after = Status::Ok;
+  std::optional<double> before;
+  std::optional<double> after;
+  // (after - before) / before, whichever direction is better. Unset if undefined, as from zero.
+  std::optional<double> change;
+  std::optional<Interval> interval;  // Of `change`. Unset if each build has only one value.
+  bool exact = false;                // All runs of a build agreed, as with a size or a count.
+  int rounds = 0;
+};
+
+// A package version, a machine fact or a canary that differs between two builds or two nights.
+struct FactChange {
+  std::string name;
+  std::string before;
+  std::string after;
+};
+
+// One function or operator on two builds. Times are self times, in seconds.
+struct ProfileChange {
+  std::string name;
+  std::string shapes;
+  std::optional<std::int64_t> calls_before;
+  std::optional<std::int64_t> calls_after;
+  std::optional<double> before;  // Unset if that build never called it.
+  std::optional<double> after;
+};
+
+// How the profiles of two builds differ, in one cell of one suite.
+struct ProfileDifference {
+  std::string suite;
+  Cell cell;
+  std::vector<ProfileChange> changes;  // Only those that exceed the noise, largest first.
+  double total_before = 0;
+  double total_after = 0;
+  int rounds = 0;
+  // The harness ran for a fixed time, so the `after` times are scaled to the amount of work that
+  // the `before` build did.
+  bool scaled = false;
+  std::string failure;  // Why there is no profile.
+};
+
+}  // namespace perfsheriff

@@ -1,0 +1,16 @@
+// The last stage of a nightly: running the detector (bot/analysis/suspect.h) on each series, and
+// raising cases. All series that changed since the same nightly form one case, however many there
+// are. bot/cases/lifecycle.h takes over from there.
+#pragma once
+
+#include <string>
+
+#include "bot/model/series.h"
+#include "bot/tasks/step.h"
+
+namespace perfsheriff {
+
+// Examines each series of the testbed up to this nightly, whose points must be stored already.
+void raise_cases(const Step& context, const Nightly& nightly, const std::string& testbed);
+
+}  // namespace perfsheriff

@@ -1,0 +1,132 @@
+// The queues that feed the main loop: the inbox of events, the spool that brings webhooks into the
+// inbox, and the lookups. The jobs and the outbox are queues too, and have their own headers.
+// `backlog` looks at all four stored queues together.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bot/model/command.h"
+#include "bot/model/lookup.h"
+#include "bot/model/series.h"
+#include "bot/store/store.h"
+
+namespace perfsheriff {
+
+// Something for the main loop to handle. Each event is handled in one transaction.
+struct Event {
+  enum class Kind {
+    TaskReady,      // The task is new, or has new evidence.
+    TaskEnded,      // The task's owner can read its answer.
+    LookupSettled,  // The lookup's owner can read its answer.
+    NightStored,    // The nightly has new points on the testbed that the payload names.
+    CaseOverdue,    // `report.wait` has passed since the case was raised.
+    CaseOutdated,   // The case's issue does not show the newest nightly yet.
+    CommandReceived,
+    IssueMoved,  // GitHub reports that the issue with this number was closed or reopened.
+    PollWanted,  // There may be a new build, so poll now.
+    LedgerDue,   // Cases may be ready to enter the ledger, or for a fix check.
+  };
+
+  Id id = 0;
+  Kind kind = Kind::TaskReady;
+  // Depending on the kind: a task, lookup, nightly, case, command request or issue.
+  Id subject = 0;
+  std::string payload;
+  int attempts = 0;
+};
+
+constexpr auto names_of(Event::Kind) {
+  return names("task_ready", "task_ended", "lookup_settled", "night_stored", "case_overdue",
+               "case_outdated", "order_heard", "issue_moved", "poll_wanted", "ledger_due");
+}
+
+namespace inbox {
+
+// With `not_before`, the event is a timer.
+void add(Store& store, const Event& event, std::optional<Time> not_before = {});
+// Adds the event unless one with the same kind and subject is waiting.
+void add_once(Store& store, const Event& event);
+// The oldest event that is due. If `task` is set, only that task's TaskReady events count.
+std::optional<Event> next(Store& store, Time now, std::optional<Id> task = {});
+// Whether an event of this kind is waiting and has not failed yet.
+bool has_fresh(Store& store, Event::Kind kind);
+void remove(Store& store, Id event);
+void postpone(Store& store, Id event, const Retry& retry);
+// Removes all waiting events and timers with this kind and subject.
+void remove_all(Store& store, Event::Kind kind, Id subject);
+
+}  // namespace inbox
+
+// Webhooks must be answered quickly, but SQLite has one writer at a time, and storing a night is
+// one long write. So each delivery is first saved as a file, which needs no lock and survives a
+// crash. The main loop then moves it into the store.
+namespace spool {
+
+// Safe to call from any thread.
+void add(const std::filesystem::path& state_dir, const CommandRequest& request);
+// Only the event's kind and subject are kept.
+void add(const std::filesystem::path& state_dir, const Event& event);
+
+// Moves all waiting deliveries into the store, oldest first. After a crash some may be moved twice,
+// which is harmless.
+void drain(const std::filesystem::path& state_dir, Store& store);
+
+}  // namespace spool
+
+namespace lookups {
+
+// How long a failing lookup is retried: `Short` is three attempts within seconds, and `Long` is
+// about four days. The limits are in bot/daemon.
+enum class RetryPolicy { Short, Long };
+
+struct Pending {
+  Id id = 0;
+  std::string kind;
+  RetryPolicy policy = RetryPolicy::Short;
+};
+
+void add(Store& store, const Lookup& lookup, RetryPolicy policy);
+std::optional<Lookup> find(Store& store, Id id);
+std::vector<Lookup> owned_by(Store& store, Owner owner);
+// The lookups that are due, oldest first. If `task` is set, only that task's.
+std::vector<Pending> due(Store& store, Time now, std::optional<Id> task = {});
+void postpone(Store& store, Id id, const Retry& retry);
+// Stores the lookup's answer or failure, and notifies its owner through the inbox.
+void settle(Store& store, const Lookup& lookup);
+void remove(Store& store, Id id);
+void remove_owned_by(Store& store, Owner owner);
+
+}  // namespace lookups
+
+namespace backlog {
+
+// A queue entry that has failed, and waits for its next attempt.
+struct PendingRetry {
+  std::string queue;
+  std::string what;
+  int attempts = 0;
+  Time not_before;
+  std::string failure;
+};
+
+// Whether anything is running, or is due by `time`. Work moves between queues inside a transaction,
+// and this reads all queues in one statement, so it misses nothing.
+bool any_due_by(Store& store, Time time, bool with_outbox);
+std::vector<PendingRetry> pending_retries(Store& store);
+std::size_t unsent_messages(Store& store);
+// Makes every retry due now, except those for which a server asked us to wait. Called when the
+// cause of the failures may be gone: at a restart, and when a poll works again.
+void reset_backoff(Store& store);
+// Call when the clock has jumped. Resets the backoff, and shifts all other times by the jump.
+void adjust_for_clock_jump(Store& store, Duration jump);
+// Why the job's last attempt failed, or an empty string.
+std::string failure_of_job(Store& store, std::string_view name);
+
+}  // namespace backlog
+
+}  // namespace perfsheriff
