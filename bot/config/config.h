@@ -1,8 +1,19 @@
-// The configuration as plain structs. The defaults here are the documented ones.
+// The configuration as plain structs, and the functions that load it. Each section of the file has
+// a struct here, and the members' initial values are the documented defaults.
+//
+// To add a key:
+//  1. Add a member, with its default, to the section's struct below. Some keys of `project`,
+//     `suites` and `testbeds` go to the runner, in `Recipe`, `Workload` and `Machine` (core/model).
+//  2. In the section's reader, add the key to `allow_keys` and read its value. sections.h says
+//     which file has each reader.
+//  3. If the key changes how a benchmark is built or run, write it in portable.cpp too, so that
+//     the reproduce command in an issue carries it.
+//  4. Describe it in docs/configuration.md, and test it in tests/bot/config.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -16,20 +27,21 @@
 
 namespace perfsheriff {
 
+// Another repository that a build needs.
 struct CompanionConfig {
   std::string name;
   std::string repo;
-  std::optional<std::string> ref;  // Unset: by date.
+  std::optional<std::string> ref;  // If unset, the commit is chosen by the date of the project's.
 };
 
 struct ProjectConfig {
-  std::string repo;  // A URL, or an absolute path. With a published source it may be empty.
+  std::string repo;  // A URL or an absolute path. It may be empty if builds are published.
   std::string branch = "main";
   std::string name;
   Recipe recipe;
   std::uint64_t cache_size = 100'000'000'000;
   std::vector<CompanionConfig> companions;
-  std::vector<std::string> pass_env;  // Globs.
+  std::vector<std::string> pass_env;  // Globs of the variables that commands inherit.
 };
 
 enum class SourceKind { Git, Pip, Releases, Workflow, Command };
@@ -37,15 +49,18 @@ constexpr auto names_of(SourceKind) {
   return names("git", "pip", "releases", "workflow", "command");
 }
 
-// Its `install`, `commit` and `index_url` are part of each recipe.
+// Where nightlies come from. The keys `install` and `commit` are kept in the project's `Recipe`,
+// with a copy of `index_url` that has no credentials.
 struct NightlyConfig {
   SourceKind source = SourceKind::Git;
   Duration poll = 10min;
-  std::optional<Duration> at;           // Since midnight, UTC.
-  std::optional<Duration> stale_after;  // Unset: three days, and a git branch may stay quiet.
+  std::optional<Duration> at;  // The time of day, in UTC.
+  // How long without a nightly counts as a stall. If unset, it is three days, and a git branch may
+  // go without new commits for any length of time.
+  std::optional<Duration> stale_after;
 
-  std::vector<std::string> packages;  // The first gives a build its version.
-  std::string index_url;              // As it was written, perhaps with credentials.
+  std::vector<std::string> packages;  // A build takes its version from the first.
+  std::string index_url;              // As written, so it may hold credentials.
   std::string local_tag;
   std::string asset;  // A glob.
   std::string workflow;
@@ -59,18 +74,19 @@ struct SuiteConfig {
   std::vector<Workload> workloads;  // One for each cell of the matrix; never empty.
   std::vector<std::string> sources;
   int runs = 3;
-  std::vector<std::string> testbeds;  // Empty: all.
+  std::vector<std::string> testbeds;  // If empty, the suite runs on every testbed.
   Environment build_env;              // The part of `recipe.env` that the suite itself sets.
 };
 
 struct Rule {
-  // Globs that select series. All that are set must match.
+  // These globs select series. Every one that is set must match.
   std::optional<std::string> tests;
   std::optional<std::string> suite;
   std::optional<std::string> metric;
   std::optional<std::string> testbed;
   Cell axes;
 
+  // These apply to the selected series. rules.h combines them.
   std::optional<double> threshold;
   std::optional<bool> ignore;
   std::optional<Better> better;
@@ -90,11 +106,11 @@ constexpr auto names_of(ExecutorKind) { return names("local", "slurm", "actions"
 
 struct SlurmConfig {
   std::string partition;
-  std::optional<Duration> time_limit;  // Unset: from the job's own timeouts.
+  std::optional<Duration> time_limit;  // If unset, it follows from the job's timeouts.
   std::vector<std::string> options;    // More arguments for sbatch.
 };
 
-// The workflow that runs a testbed's jobs.
+// The GitHub Actions workflow that runs a testbed's jobs.
 struct RunnerWorkflowConfig {
   std::string repo;
   std::string workflow = "perfsheriff-job.yml";
@@ -106,20 +122,20 @@ struct TestbedConfig {
   std::string name = "local";
   Machine machine;
   int slots = 1;
-  bool ephemeral = false;  // Its machine differs from job to job.
+  bool ephemeral = false;  // Whether each job may get a different machine.
   ExecutorKind executor = ExecutorKind::Local;
   SlurmConfig slurm;
   RunnerWorkflowConfig actions;
-  Environment env;  // For its builds and runs. It overrides the project's, but not a suite's.
+  Environment env;  // For builds and runs. It overrides the project's, but not a suite's.
 };
 
 struct ReportConfig {
   std::vector<std::string> cc;  // Each with its "@".
   std::vector<std::string> labels;
   Duration wait = 6h;
-  std::optional<Duration> budget;  // Of an explanation. Unset: that of a bisection.
+  std::optional<Duration> budget;  // For explaining a case. If unset, a bisection's budget.
   bool improvements = false;
-  bool quote_config = true;  // In the reproduce command.
+  bool quote_config = true;  // Whether the reproduce command includes the configuration.
 };
 
 struct PullRequestsConfig {
@@ -145,16 +161,16 @@ struct ServerConfig {
   bool is_public = false;
 };
 
-// How long what can be made again is kept. History and cases are kept for good.
+// How long to keep data that can be made again. History and cases are kept for ever.
 struct KeepConfig {
-  Duration logs = 30 * 24h;     // A job's folder.
-  Duration builds = 30 * 24h;   // Since a build or a download was last used.
+  Duration logs = 30 * 24h;     // A job's directory.
+  Duration builds = 30 * 24h;   // Counted from the last use of a build or a download.
   Duration samples = 90 * 24h;  // A job's runs, in the store.
 };
 
 struct Config {
   std::filesystem::path file;    // Empty if there is none.
-  std::filesystem::path folder;  // The file's own. It and all paths below are absolute.
+  std::filesystem::path folder;  // The file's directory. This and all paths below are absolute.
   std::filesystem::path state_dir;
   ProjectConfig project;
   NightlyConfig nightly;
@@ -169,7 +185,21 @@ struct Config {
   std::optional<GitHubConfig> github;
   ServerConfig server;
   KeepConfig keep;
-  std::string run_url;  // Of the Actions run that this process is part of, if it is.
+  std::string run_url;  // The GitHub Actions run that this process is part of, if any.
 };
+
+// ./perfsheriff.yaml, or else ./config.yaml. Unset if neither exists.
+std::optional<std::filesystem::path> find_config();
+
+struct YamlNode;
+// Changes the parsed YAML before it is read, for example to fill in keys that the file leaves out.
+using ConfigEdit = std::function<void(YamlNode& root)>;
+
+// Reads a file, and registers its secrets for masking. A mistake in it is thrown as bad input, with
+// the file, the line, the cause and the remedy.
+Config load_config(const std::filesystem::path& file, const ConfigEdit& edit = {});
+// Reads a text as if it were the content of `file`. It throws likewise, but registers no secrets.
+Config parse_config(std::string text, const std::filesystem::path& file,
+                    const ConfigEdit& edit = {});
 
 }  // namespace perfsheriff

@@ -6,18 +6,123 @@
 #include <set>
 #include <utility>
 
-#include "bot/config/python_harnesses.h"
-#include "bot/config/source_tree.h"
+#include "bot/config/value.h"
 #include "core/base/files.h"
 #include "core/base/names.h"
+#include "core/base/shell_word.h"
 #include "core/base/text.h"
+#include "core/git/program.h"
 
 namespace perfsheriff {
 namespace {
 
-using Words = SourceTree::Words;
+SourceTree::Strings at_any_depth(SourceTree::Strings names) {
+  for (std::string& name : names) name.insert(0, ":(glob)**/");
+  return names;
+}
 
-// How plainly a CMake option's name says that it turns the benchmarks on. The best comes first.
+}  // namespace
+
+SourceTree::SourceTree(fs::path root, bool tracked_only)
+    : root_(std::move(root)), tracked_only_(tracked_only) {}
+
+SourceTree::Strings SourceTree::files(const Strings& names, const Strings& patterns) const {
+  Strings found =
+      grep({"--files-with-matches", "--null", "--all-match"}, at_any_depth(names), patterns, '\0');
+  std::ranges::stable_sort(found, {},
+                           [](const auto& file) { return std::ranges::count(file, '/'); });
+  return found;
+}
+
+bool SourceTree::contains(const std::string& name, const std::string& pattern) const {
+  return !files({name}, {pattern}).empty();
+}
+
+SourceTree::Strings SourceTree::matches(const Strings& names, const std::string& pattern) const {
+  return grep({"--only-matching", "-h"}, at_any_depth(names), {pattern}, '\n');
+}
+
+SourceTree::Strings SourceTree::matches_in(const std::string& file,
+                                           const std::string& pattern) const {
+  return grep({"--only-matching", "-h"}, {":(literal)" + file}, {pattern}, '\n');
+}
+
+bool SourceTree::has(const fs::path& file) const { return fs::exists(root_ / directory_ / file); }
+
+std::vector<SourceTree> SourceTree::projects_with(const Strings& files,
+                                                  const Strings& manifests) const {
+  std::vector<SourceTree> projects;
+  for (const fs::path file : files) {
+    SourceTree each = *this;
+    for (const fs::path& part : file) {
+      if (std::ranges::any_of(manifests, [&](const auto& name) { return each.has(name); })) {
+        projects.push_back(each);
+      }
+      each.directory_ /= part;
+    }
+    if (!projects.empty()) break;
+  }
+  return projects;
+}
+
+Harness SourceTree::run_here(Harness harness) const {
+  if (directory_.empty()) return harness;
+  for (Strings* lines : {&harness.build, &harness.run}) {
+    lines->insert(lines->begin(), "cd ./" + quote_if_needed(directory_.string()));
+  }
+  for (std::string& glob : harness.sources) glob = (directory_ / glob).string();
+  return harness;
+}
+
+SourceTree::Strings SourceTree::grep(Strings arguments, const Strings& pathspecs,
+                                     const Strings& patterns, char separator) const {
+  arguments.insert(arguments.begin(), {"grep", "-I", "--extended-regexp", "--no-color",
+                                       "--no-line-number", "--no-column", "--no-full-name"});
+  if (!tracked_only_) arguments.insert(arguments.end(), {"--no-index", "--exclude-standard"});
+  for (const std::string& pattern : patterns) arguments.insert(arguments.end(), {"-e", pattern});
+  arguments.emplace_back("--");
+  arguments.insert(arguments.end(), pathspecs.begin(), pathspecs.end());
+  for (const char* vendored : {".?*", "_deps", "3rdparty", "extern", "external", "node_modules",
+                               "site-packages", "testdata", "third[-_]party", "vendor"}) {
+    arguments.push_back(fmt::format(":(exclude,glob)**/{}/**", vendored));
+  }
+  const Captured result = run_git(root_ / directory_, arguments);
+  if (result.status > 1) throw give_up("cannot search the repository: {}", complaint_of(result));
+  Strings found;
+  for (const std::string_view entry : split(result.out, separator)) {
+    if (!entry.empty() && entry.find_first_of("\r\n") == std::string::npos) {
+      found.emplace_back(entry);
+    }
+  }
+  return found;
+}
+
+// A directory whose name starts with "bench" is taken whole, since it also holds the benchmarks'
+// data and helpers. Elsewhere only the files themselves are taken.
+std::vector<std::string> source_globs(const std::vector<std::string>& files) {
+  std::set<std::string> globs;
+  for (const fs::path file : files) {
+    fs::path glob;
+    for (const fs::path& part : file) {
+      glob /= part;
+      if (glob == file || !to_lower(part.string()).starts_with("bench")) continue;
+      glob /= "*";
+      break;
+    }
+    globs.insert(glob.string());
+  }
+  return {globs.begin(), globs.end()};
+}
+
+std::string quote_if_needed(const std::string& text) {
+  return is_made_of(text, "_-./=") ? text : shell_word(text);
+}
+
+namespace {
+
+using Strings = SourceTree::Strings;
+
+// How clearly a CMake option's name says that it turns the benchmarks on. The best comes first.
 enum class OptionFit {
   Plain,      // APP_BUILD_BENCHMARKS, APP_BENCH
   Qualified,  // BUILD_ALT_BENCH
@@ -25,7 +130,7 @@ enum class OptionFit {
   Loose,      // APP_BUILD_GBENCH, USE_BENCHMARKS
 };
 
-std::optional<OptionFit> fit_of_option(const std::string& name) {
+std::optional<OptionFit> rate_option(const std::string& name) {
   constexpr auto kNouns = names("bench", "benches", "benchmark", "benchmarking", "benchmarks",
                                 "microbench", "microbenchmarks");
   constexpr auto kVerbs = names("build", "enable", "with");
@@ -33,7 +138,7 @@ std::optional<OptionFit> fit_of_option(const std::string& name) {
   const std::string lower = to_lower(name);
   const std::vector<std::string_view> words = split(lower, '_');
   const auto noun = std::ranges::find_first_of(words, kNouns);
-  // Google Benchmark's own options start so.
+  // Options that start with "benchmark_" are Google Benchmark's own.
   if (lower.find("bench") == std::string::npos || lower.starts_with("benchmark_") ||
       std::ranges::find_first_of(words, kOtherUses) != words.end()) {
     return std::nullopt;
@@ -45,24 +150,25 @@ std::optional<OptionFit> fit_of_option(const std::string& name) {
   return noun - verb > 1 ? OptionFit::Qualified : OptionFit::Plain;
 }
 
-// The options with which a CMake project turns its benchmarks on. Those that fit less well than
-// the best select variants, which may need further libraries or measure somebody else's code.
+// The options with which a CMake project turns its benchmarks on. Only the best-fitting ones are
+// used: the others tend to select variants, which may need more libraries or measure another
+// project's code.
 std::string benchmark_options(const SourceTree& project) {
   const auto last_word = [](const std::string& match) {
     return match.substr(match.find_last_of(" \t(") + 1);
   };
-  const Words files{"CMakeLists.txt", "*.cmake"};
-  const Words declared =
+  const Strings files{"CMakeLists.txt", "*.cmake"};
+  const Strings declared =
       project.matches_in("CMakeLists.txt", R"(^ *(project|PROJECT) *\( *[A-Za-z0-9_-]+)");
   std::map<OptionFit, std::set<std::string>> by_fit;
-  // The second pattern is for a name that stands on the line after `option(`.
+  // The second pattern finds a name on the line after `option(`.
   for (const char* pattern : {R"((option|OPTION) *\([[:space:]]*(\$\{PROJECT_NAME\})?\w+)",
                               R"(^[[:space:]]+\w*(BUILD|ENABLE|WITH)_\w*BENCH\w*)"}) {
     if (!by_fit.empty()) break;
     for (const std::string& match : project.matches(files, pattern)) {
       const std::string name = replace_all(last_word(match), "${PROJECT_NAME}",
                                            declared.empty() ? "" : last_word(declared[0]));
-      if (const auto fit = fit_of_option(name)) by_fit[*fit].insert(name);
+      if (const auto fit = rate_option(name)) by_fit[*fit].insert(name);
     }
   }
   std::string options;
@@ -71,7 +177,8 @@ std::string benchmark_options(const SourceTree& project) {
   return options;
 }
 
-// Which targets are benchmarks is known only to CMake, so the built programs are looked at.
+// The source files do not tell which targets are benchmarks, so the build script inspects the
+// programs that were built.
 constexpr const char* kListPrograms =
     R"sh(# List the programs that are linked with Google Benchmark.
 find build-release -name _deps -prune -o -type f -executable ! -name '*.so*' \
@@ -79,7 +186,7 @@ find build-release -name _deps -prune -o -type f -executable ! -name '*.so*' \
   sort >build-release/programs
 grep . build-release/programs || { echo "No benchmark was built. Is an option off?"; exit 1; })sh";
 
-// Only the output of a program that fails is shown, so that the error is about that program.
+// A program's output is shown only if it fails, so that an error message is about that program.
 constexpr const char* kRunPrograms = R"sh(mapfile -t programs <build-release/programs
 status=0
 for program in "${programs[@]}"; do
@@ -94,14 +201,15 @@ done
 exit $status)sh";
 
 std::optional<Harness> cmake_harness(const SourceTree& tree) {
-  const Words names{"*.cc", "*.cpp", "*.cxx", "*.cu", "*.h", "*.hpp"};
-  const Words includes{R"(^ *# *include *[<"]benchmark/benchmark\.h)"};
-  const Words sources = tree.files(names, includes);
+  const Strings names{"*.cc", "*.cpp", "*.cxx", "*.cu", "*.h", "*.hpp"};
+  const Strings includes{R"(^ *# *include *[<"]benchmark/benchmark\.h)"};
+  const Strings sources = tree.files(names, includes);
   const std::vector<SourceTree> projects = tree.projects_with(sources, {"CMakeLists.txt"});
   const std::string configure = "cmake -B build-release -DCMAKE_BUILD_TYPE=Release";
   const std::string compile = R"sh(cmake --build build-release --parallel "$(nproc)")sh";
   if (projects.empty()) {
-    if (!tree.has("CMakeLists.txt") || !tree.holds("CMakeLists.txt", "add_test|_discover_tests")) {
+    if (!tree.has("CMakeLists.txt") ||
+        !tree.contains("CMakeLists.txt", "add_test|_discover_tests")) {
       return std::nullopt;
     }
     return Harness{"cmake",
@@ -114,53 +222,53 @@ std::optional<Harness> cmake_harness(const SourceTree& tree) {
   }
   const SourceTree& project = projects.front();
   const std::string options = " -DBENCHMARK_ENABLE_TESTING=OFF" + benchmark_options(project);
-  return project.place({.name = "cmake",
-                        .description = "Google Benchmark programs",
-                        .build = {configure + options, compile, kListPrograms},
-                        .run = {kRunPrograms},
-                        .sources = source_globs(project.files(names, includes))});
+  return project.run_here({.name = "cmake",
+                           .description = "Google Benchmark programs",
+                           .build = {configure + options, compile, kListPrograms},
+                           .run = {kRunPrograms},
+                           .sources = source_globs(project.files(names, includes))});
 }
 
 std::optional<Harness> cargo_harness(const SourceTree& tree) {
-  const Words benches = tree.files({"*.rs"}, {R"(criterion_main!|^ *#\[bench\])"});
+  const Strings benches = tree.files({"*.rs"}, {R"(criterion_main!|^ *#\[bench\])"});
   std::vector<SourceTree> projects = tree.projects_with(benches, {"Cargo.toml"});
   if (projects.empty() && !tree.has("Cargo.toml")) return std::nullopt;
   const SourceTree& project = projects.empty() ? tree : projects.front();
-  const std::string scope = project.holds("Cargo.toml", R"(^\[workspace)") ? " --workspace" : "";
+  const std::string scope = project.contains("Cargo.toml", R"(^\[workspace)") ? " --workspace" : "";
   const bool has_benches = !projects.empty() || !tree.files({"benches/*.rs"}, {"."}).empty() ||
-                           tree.holds("Cargo.toml", R"(^\[\[bench\]\])");
+                           tree.contains("Cargo.toml", R"(^\[\[bench\]\])");
   if (!has_benches) {
     const std::string test = "cargo test --release" + scope;
     return Harness{"cargo", "Cargo tests", {test + " --no-run"},    {test},
                    true,    false,         {"tests/*", "*/tests/*"}};
   }
   // `#[bench]` needs an unstable feature, and its filter takes names, not a regular expression.
-  const bool unstable = project.holds("*.rs", R"(^ *#\[bench\])");
-  const bool criterion = project.holds("*.rs", "criterion_main!");
+  const bool unstable = project.contains("*.rs", R"(^ *#\[bench\])");
+  const bool criterion = project.contains("*.rs", "criterion_main!");
   const std::string bench = (unstable ? "RUSTC_BOOTSTRAP=1 cargo bench" : "cargo bench") + scope;
-  Words run{bench + " --no-fail-fast"};
+  Strings run{bench + " --no-fail-fast"};
   if (criterion && !unstable) run[0] += R"( -- "$PERFSHERIFF_FILTER")";
   if (unstable && !criterion) {
     run = {R"(mapfile -t tests <"$PERFSHERIFF_TESTS")", run[0] + R"( -- --exact "${tests[@]}")"};
   }
-  return project.place({.name = "cargo",
-                        .description = "Cargo benchmarks",
-                        .build = {bench + " --no-run"},
-                        .run = std::move(run),
-                        .sources = {"benches/*", "*/benches/*"}});
+  return project.run_here({.name = "cargo",
+                           .description = "Cargo benchmarks",
+                           .build = {bench + " --no-run"},
+                           .run = std::move(run),
+                           .sources = {"benches/*", "*/benches/*"}});
 }
 
 std::optional<Harness> go_harness(const SourceTree& tree) {
-  const Words benchmarks = tree.files({"*_test.go"}, {R"(^func Benchmark\w*\()"});
+  const Strings benchmarks = tree.files({"*_test.go"}, {R"(^func Benchmark\w*\()"});
   const std::vector<SourceTree> modules = tree.projects_with(benchmarks, {"go.mod"});
   const std::string compile = "go test -vet=off -run '^$' ./...";
-  const Words sources{"*_test.go", "*testdata/*"};
+  const Strings sources{"*_test.go", "*testdata/*"};
   if (modules.empty()) {
     if (!tree.has("go.mod")) return std::nullopt;
     return Harness{"go", "Go tests", {compile}, {"go test -vet=off -count=1 ./..."},
                    true, false,      sources};
   }
-  return modules.back().place(
+  return modules.back().run_here(
       {.name = "go",
        .description = "Go benchmarks",
        .build = {compile},

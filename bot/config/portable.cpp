@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "bot/config/command_masking.h"
 #include "bot/config/rules.h"
 #include "bot/config/secrets.h"
 #include "bot/config/sections.h"
@@ -49,7 +48,7 @@ std::string flow_list(const Texts& texts) {
   return "[" + join(items, ", ") + "]";
 }
 
-// A YAML map in flow style. What is empty is left out, and so keeps its default.
+// A YAML map in flow style. An empty value is left out, so its key keeps the default.
 class FlowMap {
  public:
   void add(std::string_view key, const std::string& yaml) {
@@ -61,8 +60,8 @@ class FlowMap {
   void add_list(std::string_view key, const std::vector<std::string>& texts) {
     if (!texts.empty()) add(key, flow_list(texts));
   }
-  void add_duration(std::string_view key, Duration duration, Duration usual) {
-    if (duration != usual) add(key, fmt::format("{:.10g}s", duration.count()));
+  void add_duration(std::string_view key, Duration duration, Duration default_value) {
+    if (duration != default_value) add(key, fmt::format("{:.10g}s", duration.count()));
   }
 
   std::string yaml() const { return entries_.empty() ? "" : "{" + join(entries_, ", ") + "}"; }
@@ -72,13 +71,14 @@ class FlowMap {
   std::vector<std::string> entries_;
 };
 
-// A path of this machine stands for where it was cloned from.
-std::string cloneable(const std::string& repo) {
+// The URL from which a reader can clone `repo`. For a local clone, that is its origin.
+std::string clone_url(const std::string& repo) {
   const Remote remote{repo};
   std::error_code absent;
   const bool is_clone = remote.is_local() && std::filesystem::is_directory(repo, absent);
   std::string url = public_url(is_clone ? origin_of(remote).value_or(repo) : repo);
-  // The same address in the form that `redact` does not take for one with a password.
+  // Rewrite "ssh://git@HOST/PATH" as "git@HOST:/PATH", because `redact` would mistake the first
+  // form for a URL with a password.
   constexpr std::string_view kSsh = "ssh://git@";
   const std::size_t slash = url.find('/', kSsh.size());
   if (!url.starts_with(kSsh) || slash == std::string::npos || url.find(':', kSsh.size()) < slash) {
@@ -87,8 +87,8 @@ std::string cloneable(const std::string& repo) {
   return fmt::format("git@{}:{}", url.substr(kSsh.size(), slash - kSsh.size()), url.substr(slash));
 }
 
-// What follows each mention of the variable, as git's pathspecs. "." stands for a path that only
-// the shell can tell.
+// The path after each use of $PERFSHERIFF_CONFIG_DIR, as a git pathspec. A path that only the shell
+// can work out becomes ".".
 std::vector<std::string> paths_named_in(std::string_view commands) {
   std::vector<std::string> paths;
   for (std::size_t at = 0; (at = commands.find(kFolderVariable, at)) != std::string_view::npos;) {
@@ -103,43 +103,45 @@ std::vector<std::string> paths_named_in(std::string_view commands) {
   return paths;
 }
 
-// The repository from which the reader gets the folder as it is now, if there is one.
+// The repository and commit from which a reader can get the configuration's directory as it is now.
+// Unset if the directory has uncommitted changes, or its commit is not available to others.
 std::optional<ConfigFolder> folder_in_git(const Config& config,
                                           const std::vector<std::string>& paths) {
-  const auto ask = [&](std::vector<std::string> question,
+  const auto git = [&](std::vector<std::string> arguments,
                        const std::vector<std::string>& pathspecs = {}) {
-    question.insert(question.end(), pathspecs.begin(), pathspecs.end());
-    return ask_git(config.folder, question);
+    arguments.insert(arguments.end(), pathspecs.begin(), pathspecs.end());
+    return ask_git(config.folder, arguments);
   };
   std::error_code absent;
   if (!std::filesystem::is_directory(config.folder, absent)) return std::nullopt;
-  const std::string commit = ask({"log", "-1", "--format=%H", "--", "."}).value_or("");
+  const std::string commit = git({"log", "-1", "--format=%H", "--", "."}).value_or("");
   if (commit.empty()) return std::nullopt;
-  // Commands read neither the configuration nor the state.
-  std::vector<std::string> ours;
+  // Commands read neither the configuration file nor the state directory, so those may differ.
+  std::vector<std::string> excluded;
   for (const std::filesystem::path& path : {config.file, config.state_dir}) {
     const std::string inside = path.lexically_relative(config.folder);
-    if (!inside.empty() && !inside.starts_with("..")) ours.push_back(":(exclude,literal)" + inside);
+    if (!inside.empty() && !inside.starts_with(".."))
+      excluded.push_back(":(exclude,literal)" + inside);
   }
-  if (ask({"--no-optional-locks", "status", "--porcelain", "-uno", "--", "."}, ours) != "") {
+  if (git({"--no-optional-locks", "status", "--porcelain", "-uno", "--", "."}, excluded) != "") {
     return std::nullopt;
   }
   for (const std::string& path : paths) {
-    if (ask({"ls-files", "--", path}).value_or("").empty() ||
-        ask({"ls-files", "--others", "--exclude-standard", "--", path}, ours) != "") {
+    if (git({"ls-files", "--", path}).value_or("").empty() ||
+        git({"ls-files", "--others", "--exclude-standard", "--", path}, excluded) != "") {
       return std::nullopt;
     }
   }
 
-  ConfigFolder folder{".", commit, ask({"rev-parse", "--show-prefix"}).value_or("")};
-  const std::string root = ask({"rev-parse", "--show-toplevel"}).value_or("");
+  ConfigFolder folder{".", commit, git({"rev-parse", "--show-prefix"}).value_or("")};
+  const std::string root = git({"rev-parse", "--show-toplevel"}).value_or("");
   if (std::filesystem::equivalent(root, config.project.repo, absent)) return folder;
-  if (ask({"branch", "--remotes", "--list", "origin/*", "--contains", commit})
+  if (git({"branch", "--remotes", "--list", "origin/*", "--contains", commit})
           .value_or("")
           .empty()) {
     return std::nullopt;  // It was never pushed.
   }
-  if (const std::string origin = cloneable(root); origin != cloneable(config.project.repo)) {
+  if (const std::string origin = clone_url(root); origin != clone_url(config.project.repo)) {
     folder.repo = origin;
   }
   return folder;
@@ -155,7 +157,8 @@ class PortableWriter {
   }
 
   PortableConfig write() {
-    // The project comes last, as it names the secrets that the others have left out.
+    // The project's section is made last, because its `pass_env` lists the secrets that the other
+    // sections left out.
     const std::string nightly = nightly_section();
     const std::string suite = suite_section();
     const std::string testbed = testbed_section();
@@ -166,12 +169,12 @@ class PortableWriter {
     root.add("testbeds", testbed);
     add_policy(root);
     add_github(root);
-    made_.text = root.yaml();
-    made_.is_masked |= redact(made_.text) != made_.text;
+    result_.text = root.yaml();
+    result_.is_masked |= redact(result_.text) != result_.text;
     if (const std::vector<std::string> paths = paths_named_in(commands_); !paths.empty()) {
-      made_.folder = folder_in_git(config_, paths).value_or(ConfigFolder{.path = config_.folder});
+      result_.folder = folder_in_git(config_, paths).value_or(ConfigFolder{.path = config_.folder});
     }
-    return made_;
+    return result_;
   }
 
  private:
@@ -179,7 +182,7 @@ class PortableWriter {
 
   std::string mask(const std::string& text) {
     std::string masked = mask_command(text);
-    made_.is_masked |= masked != text;
+    result_.is_masked |= masked != text;
     return masked;
   }
 
@@ -188,11 +191,11 @@ class PortableWriter {
     map.add_text(key, mask(command));
   }
 
-  std::string environment_of(const Environment& variables) {
+  std::string environment_yaml(const Environment& variables) {
     FlowMap map;
     for (const auto& [name, value] : variables) {
       if (is_secret(name, value) || has_url_credentials(value) || mask_command(value) != value) {
-        made_.secrets.insert(name);
+        result_.secrets.insert(name);
       } else {
         map.add(name, flow_scalar(value));
       }
@@ -200,7 +203,7 @@ class PortableWriter {
     return map.yaml();
   }
 
-  // The suite's own build takes the place of the project's, since there is no other suite.
+  // A suite's own `build` is written as the project's, since there is no other suite.
   std::string project_section() {
     const Recipe& recipe = suite_.recipe;
     FlowMap project;
@@ -215,12 +218,12 @@ class PortableWriter {
     if (recipe.submodules != Recipe().submodules) {
       project.add("submodules", flow_list(recipe.submodules));
     }
-    project.add("env", environment_of(recipe.env));
+    project.add("env", environment_yaml(recipe.env));
     std::vector<std::string> companions;
     for (const CompanionConfig& companion : config_.project.companions) {
       FlowMap map;
       map.add_text("name", companion.name);
-      map.add_text("repo", cloneable(companion.repo));
+      map.add_text("repo", clone_url(companion.repo));
       map.add_text("ref", companion.ref.value_or(""));
       companions.push_back(map.yaml());
     }
@@ -232,9 +235,9 @@ class PortableWriter {
   std::vector<std::string> passed_variables() {
     std::set<std::string> names(config_.project.pass_env.begin(), config_.project.pass_env.end());
     for (const std::string& name : config_.project.pass_env) {
-      if (is_secret_name(name)) made_.secrets.insert(name);
+      if (is_secret_name(name)) result_.secrets.insert(name);
     }
-    for (const std::string& name : made_.secrets) {
+    for (const std::string& name : result_.secrets) {
       if (std::ranges::count(kSecretVariables, name) == 0) names.insert(name);
     }
     return {names.begin(), names.end()};
@@ -249,15 +252,15 @@ class PortableWriter {
     nightly.add_text("index_url", mask(public_url(source.index_url)));
     if (source.source == SourceKind::Pip &&
         (has_url_credentials(source.index_url) || read_secret("PERFSHERIFF_INDEX_TOKEN"))) {
-      made_.secrets.emplace("PERFSHERIFF_INDEX_TOKEN");
+      result_.secrets.emplace("PERFSHERIFF_INDEX_TOKEN");
     }
-    if (source.source == SourceKind::Workflow) made_.secrets.emplace("GITHUB_TOKEN");
+    if (source.source == SourceKind::Workflow) result_.secrets.emplace("GITHUB_TOKEN");
     nightly.add_text("local_tag", source.local_tag);
     nightly.add_text("asset", source.asset);
     nightly.add_text("workflow", source.workflow);
     nightly.add_text("artifact", source.artifact);
     add_command(nightly, "list", source.list);
-    // Unlike other commands, it starts in the configuration's folder.
+    // Unlike other commands, `list` starts in the configuration's directory, and so depends on it.
     if (!source.list.empty()) commands_ += fmt::format("{}\n", kFolderVariable);
     add_command(nightly, "install", suite_.recipe.install);
     add_command(nightly, "commit", suite_.recipe.commit_command);
@@ -273,7 +276,7 @@ class PortableWriter {
     for (const auto& [axis, value] : workload_.cell)
       matrix.add(axis, flow_list(std::vector{value}));
     suite.add("matrix", matrix.yaml());
-    suite.add("env", environment_of(workload_.env));
+    suite.add("env", environment_yaml(workload_.env));
     suite.add_list("sources", suite_.sources);
     if (workload_.cores) suite.add("cores", std::to_string(*workload_.cores));
     if (workload_.gpus != 0) {
@@ -284,13 +287,13 @@ class PortableWriter {
     return suite.list_of_one();
   }
 
-  // Not its executor, cores or account, which are those of another machine.
+  // Leaves out the executor, cores and account, which do not apply to the reader's machine.
   std::string testbed_section() {
     FlowMap testbed;
     if (testbed_.name != TestbedConfig().name) testbed.add_text("name", testbed_.name);
     Environment variables = testbed_.env;
     for (const auto& own : suite_.build_env) variables.erase(own.first);
-    testbed.add("env", environment_of(variables));
+    testbed.add("env", environment_yaml(variables));
     if (!testbed_.machine.sandbox) testbed.add("sandbox", "false");
     testbed.add_list("writable", testbed_.machine.writable);
     testbed.add_list("readable", testbed_.machine.readable);
@@ -298,7 +301,7 @@ class PortableWriter {
   }
 
   void add_policy(FlowMap& root) const {
-    const Policy policy = policy_for(config_, series_);
+    const SeriesPolicy policy = policy_for(config_, series_);
     if (policy.threshold != Config().threshold) {
       root.add("threshold", fmt::format("{:g}%", policy.threshold * 100));
     }
@@ -313,12 +316,12 @@ class PortableWriter {
     if (!rules.empty()) root.add("rules", "[" + join(rules, ", ") + "]");
   }
 
-  // Only to download builds from. `compare` posts nothing.
+  // The `github` section is needed only to download builds. `compare` posts nothing.
   void add_github(FlowMap& root) const {
     const SourceKind source = config_.nightly.source;
     if (source != SourceKind::Releases && source != SourceKind::Workflow) return;
     FlowMap github;
-    github.add_text("repo", source_repo_of(config_));
+    github.add_text("repo", github_source_repo(config_));
     if (config_.github && config_.github->api_url != GitHubConfig().api_url) {
       github.add_text("api_url", public_url(config_.github->api_url));
     }
@@ -330,8 +333,8 @@ class PortableWriter {
   const SuiteConfig& suite_;
   const Workload& workload_;
   TestbedConfig testbed_;
-  std::string commands_;  // All that were written, as they are configured.
-  PortableConfig made_;
+  std::string commands_;  // Every command written so far, before masking.
+  PortableConfig result_;
 };
 
 }  // namespace
@@ -339,7 +342,8 @@ class PortableWriter {
 std::optional<PortableConfig> portable_config(const Config& config, const SeriesKey& series) {
   const auto suite = std::ranges::find(config.suites, series.suite, &SuiteConfig::name);
   if (suite == config.suites.end() || suite->workloads.empty()) return std::nullopt;
-  // The matrix may have lost that cell since. Cells share their command.
+  // The cell may have been removed from the matrix since. Any other will do, because all cells
+  // share their command.
   const auto found = std::ranges::find(suite->workloads, series.cell, &Workload::cell);
   Workload workload = found != suite->workloads.end() ? *found : suite->workloads.front();
   workload.cell = series.cell;

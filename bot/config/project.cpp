@@ -1,25 +1,31 @@
+// Reads the sections `project` and `nightly`. See sections.h.
+#include <array>
 #include <set>
 
 #include <fmt/core.h>
 
 #include "bot/config/secrets.h"
 #include "bot/config/sections.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+#include "core/git/remote.h"
 
 namespace perfsheriff {
 namespace {
 
-// A URL as it is, or a path made absolute. As for git, a colon before any slash marks a URL.
-std::string read_repository(const Setting& repo) {
+// Returns a URL unchanged, and makes a path absolute. As in git, a colon before the first slash
+// marks a URL.
+std::string read_repository(const ConfigValue& repo) {
   const std::string& text = repo.line();
-  if (text.starts_with('-')) throw repo.fault("it starts with '-'", "Give a URL or a path");
+  if (text.starts_with('-')) throw repo.error("it starts with '-'", "Give a URL or a path");
   return text.find(':') < text.find('/') ? text : repo.path().string();
 }
 
-std::string read_ref(const Setting& ref) {
+std::string read_ref(const ConfigValue& ref) {
   const std::string& text = ref.line();
   if (text.starts_with('-') || text.find_first_of(" ~^:?*[\\") != std::string::npos ||
       text.find("..") != std::string::npos) {
-    throw ref.fault(fmt::format("git allows no branch or tag named '{}'", text), "Give one name");
+    throw ref.error(fmt::format("git allows no branch or tag named '{}'", text), "Give one name");
   }
   return text;
 }
@@ -32,14 +38,14 @@ std::string_view repository_name(std::string_view repo) {
   return repo.substr(repo.find_last_of("/:@") + 1);
 }
 
-std::vector<CompanionConfig> read_companions(const Setting& list) {
+std::vector<CompanionConfig> read_companions(const ConfigValue& list) {
   std::vector<CompanionConfig> companions;
   std::set<std::string> variables;
-  for (const Setting& item : list.items()) {
+  for (const ConfigValue& item : list.items()) {
     item.allow_keys({"name", "repo", "ref"});
-    const Setting name = item.require("name", "NAME");
+    const ConfigValue name = item.require("name", "NAME");
     if (!variables.insert(variable_form(name.word())).second) {
-      throw name.fault(
+      throw name.error(
           "another companion is already PERFSHERIFF_COMPANION_" + variable_form(name.word()),
           "Rename one");
     }
@@ -53,38 +59,38 @@ std::vector<CompanionConfig> read_companions(const Setting& list) {
   return companions;
 }
 
-std::vector<std::string> read_pass_env(const Setting& list) {
-  for (const Setting& item : list.items()) {
+std::vector<std::string> read_pass_env(const ConfigValue& list) {
+  for (const ConfigValue& item : list.items()) {
     if (!is_made_of(item.line(), "_.-%*?")) {
-      throw item.fault(fmt::format("'{}' is neither a variable's name nor a glob", item.line()),
+      throw item.error(fmt::format("'{}' is neither a variable's name nor a glob", item.line()),
                        R"(Write [HF_HOME, "MY_*"]. To give a value, use `env`)");
     }
     for (const std::string_view secret : kSecretVariables) {
       if (item.line() != secret && item.line() != fmt::format("{}_FILE", secret)) continue;
-      throw item.fault(fmt::format("{} is perfsheriff's own secret", item.line()),
+      throw item.error(fmt::format("{} is perfsheriff's own secret", item.line()),
                        "Give commands a token of their own, under another name");
     }
   }
   return list.lines();
 }
 
-std::vector<std::string> read_submodules(const Setting& setting) {
-  // One plain word is more likely a mistyped flag than a path.
-  if (!setting.is_list() && setting.text().find_first_of("/*?") == std::string::npos) {
+std::vector<std::string> read_submodules(const ConfigValue& value) {
+  // A single plain word is more likely a mistyped `true` or `false` than a path.
+  if (!value.is_list() && value.text().find_first_of("/*?") == std::string::npos) {
     try {
-      return setting.flag() ? Recipe().submodules : std::vector<std::string>();
+      return value.flag() ? Recipe().submodules : std::vector<std::string>();
     } catch (const Error&) {
-      throw setting.fault(fmt::format("'{}' is neither true, false nor a list", setting.line()),
-                          R"(List the submodules to fetch, such as [lib, "third_party/*"])");
+      throw value.error(fmt::format("'{}' is neither true, false nor a list", value.line()),
+                        R"(List the submodules to fetch, such as [lib, "third_party/*"])");
     }
   }
   std::vector<std::string> globs;
-  for (const Setting& item : setting.items()) {
+  for (const ConfigValue& item : value.items()) {
     std::string glob = item.line();
     while (glob.starts_with("./")) glob.erase(0, 2);
     while (glob.ends_with('/')) glob.pop_back();
     if (glob.empty() || glob.starts_with('/') || glob.starts_with('!')) {
-      throw item.fault(fmt::format("'{}' is no glob on a path in the project", item.line()),
+      throw item.error(fmt::format("'{}' is no glob on a path in the project", item.line()),
                        R"(List the submodules to fetch, such as [lib, "third_party/*"])");
     }
     globs.push_back(std::move(glob));
@@ -92,7 +98,7 @@ std::vector<std::string> read_submodules(const Setting& setting) {
   return globs;
 }
 
-Recipe read_recipe(const Setting& project) {
+Recipe read_recipe(const ConfigValue& project) {
   Recipe recipe;
   if (const auto build = project.find("build")) recipe.command = build->text_or_empty();
   if (const auto setup = project.find("setup")) recipe.setup = setup->text_or_empty();
@@ -105,7 +111,8 @@ Recipe read_recipe(const Setting& project) {
   return recipe;
 }
 
-// It is in every marker, so it depends on nothing that differs between machines.
+// The name is part of every issue's marker, so it must not depend on anything that differs between
+// machines.
 std::string default_name(const ProjectConfig& project, const NightlyConfig& nightly) {
   const std::string_view what = !project.repo.empty()       ? repository_name(project.repo)
                                 : !nightly.packages.empty() ? nightly.packages.front()
@@ -113,16 +120,114 @@ std::string default_name(const ProjectConfig& project, const NightlyConfig& nigh
   return fmt::format("{}-{}", what, project.branch);
 }
 
+constexpr std::array<std::pair<std::string_view, SourceKind>, 8> kSourceSpecificKeys{{
+    {"at", SourceKind::Git},
+    {"packages", SourceKind::Pip},
+    {"index_url", SourceKind::Pip},
+    {"local_tag", SourceKind::Pip},
+    {"asset", SourceKind::Releases},
+    {"workflow", SourceKind::Workflow},
+    {"artifact", SourceKind::Workflow},
+    {"list", SourceKind::Command},
+}};
+
+Duration read_time_of_day(const ConfigValue& at) {
+  const std::vector<std::string_view> parts = split(at.line(), ':');
+  const auto digits = [](std::string_view part) {
+    return part.find_first_not_of("0123456789") == std::string::npos ? parse_number(part)
+                                                                     : std::nullopt;
+  };
+  if (parts.size() == 2 && parts[1].size() == 2) {
+    const auto hour = digits(parts[0]);
+    const auto minute = digits(parts[1]);
+    if (hour && minute && *hour < 24 && *minute < 60) return *hour * 1h + *minute * 1min;
+  }
+  throw at.error(fmt::format("'{}' is not a time of day", at.line()),
+                 "Write hours and minutes in UTC, from 00:00 to 23:59");
+}
+
+void read_pip(const ConfigValue& section, NightlyConfig& nightly) {
+  const ConfigValue packages = section.require("packages", "[NAME]");
+  for (const ConfigValue& package : packages.items()) nightly.packages.push_back(package.word());
+  if (nightly.packages.empty()) throw packages.error("the list is empty", "Name a package");
+
+  // The URL may hold a password, so no error message quotes it.
+  const ConfigValue index = section.require("index_url", "https://HOST/simple");
+  nightly.index_url = trim(index.text());
+  const std::string& url = nightly.index_url;
+  if ((!url.starts_with("https://") && !url.starts_with("http://")) || printable(url) != url ||
+      url.find_first_of(" ?#") != std::string::npos) {
+    throw index.error("this is not the URL of an index",
+                      "Write https://HOST/PATH, as for pip's --index-url");
+  }
+  if (const auto tag = section.find("local_tag")) {
+    nightly.local_tag = to_lower(tag->line().substr(tag->line().starts_with('+') ? 1 : 0));
+    if (!is_made_of(nightly.local_tag, "._-*?")) {
+      throw tag->error(fmt::format("'{}' is not a local tag", tag->line()),
+                       "Write what follows the '+' in a version, such as cu121");
+    }
+  }
+}
+
+// Copies into the recipe what the `nightly` section says about installing a published version.
+void read_installation(const ConfigValue& section, const NightlyConfig& nightly, Recipe& recipe) {
+  if (const auto install = section.find("install")) {
+    recipe.install = read_published_command(*install, nightly);
+  }
+  if (const auto commit = section.find("commit")) {
+    recipe.commit_command = read_published_command(*commit, nightly);
+  }
+  recipe.index_url = public_url(nightly.index_url);
+  recipe.files = nightly.source == SourceKind::Workflow ? nightly.artifact : nightly.asset;
+}
+
 }  // namespace
 
-ProjectConfig read_project(const Setting& root, const NightlyConfig& nightly) {
+NightlyConfig read_nightly(const ConfigValue& section) {
+  section.allow_keys({"source", "poll", "at", "stale_after", "packages", "index_url", "local_tag",
+                      "asset", "workflow", "artifact", "list", "install", "commit"});
+  NightlyConfig nightly;
+  if (const auto source = section.find("source")) nightly.source = source->named<SourceKind>();
+  for (const auto& [key, source] : kSourceSpecificKeys) {
+    if (const auto found = section.find(key); found && source != nightly.source) {
+      throw found->error(fmt::format("the source '{}' has no use for it", name_of(nightly.source)),
+                         fmt::format("Remove it, or write `source: {}`", name_of(source)));
+    }
+  }
+  if (const auto poll = section.find("poll")) nightly.poll = poll->duration();
+  if (const auto at = section.find("at")) nightly.at = read_time_of_day(*at);
+  if (const auto stale = section.find("stale_after")) nightly.stale_after = stale->duration();
+
+  if (nightly.source == SourceKind::Pip) read_pip(section, nightly);
+  if (const auto asset = section.find("asset")) nightly.asset = asset->line();
+  if (nightly.source == SourceKind::Workflow) {
+    const std::string path = section.require("workflow", "nightly.yml").line();
+    nightly.workflow = path.substr(path.rfind('/') + 1);
+    const auto artifact = section.find("artifact");
+    nightly.artifact = artifact ? artifact->line() : "*";
+  }
+  if (nightly.source == SourceKind::Command) {
+    nightly.list = section.require("list", "COMMAND").text();
+  }
+  return nightly;
+}
+
+std::string read_published_command(const ConfigValue& command, const NightlyConfig& nightly) {
+  if (nightly.source == SourceKind::Git) {
+    throw command.error("it is for published builds, and nightly.source is git",
+                        "Name another source, or compile with `build`");
+  }
+  return command.text_or_empty();
+}
+
+ProjectConfig read_project(const ConfigValue& root, const NightlyConfig& nightly) {
   const bool compiles = nightly.source == SourceKind::Git;
   ProjectConfig project;
-  const std::optional<Setting> section =
+  const std::optional<ConfigValue> section =
       compiles ? root.require("project", "{repo: URL or PATH}") : root.find("project");
   if (section) {
     if (const auto install = section->find("install")) {
-      throw install->fault("this key belongs elsewhere",
+      throw install->error("this key belongs elsewhere",
                            "Write nightly.install for published builds, or project.build");
     }
     section->allow_keys({"repo", "branch", "name", "setup", "build", "build_timeout", "env", "venv",

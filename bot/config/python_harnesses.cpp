@@ -1,10 +1,10 @@
-#include "bot/config/python_harnesses.h"
-
+// Recognises how to install a Python project, and how to run its pytest or asv benchmarks.
 #include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
 
+#include "bot/config/harnesses.h"
 #include "core/base/files.h"
 #include "core/base/names.h"
 #include "core/base/text.h"
@@ -12,17 +12,17 @@
 namespace perfsheriff {
 namespace {
 
-using Words = SourceTree::Words;
+using Strings = SourceTree::Strings;
 using NameSet = std::set<std::string>;
 
 constexpr auto kBenchmarkNames =
     names("bench", "benches", "benchmark", "benchmarking", "benchmarks", "codspeed", "perf");
 constexpr auto kTestNames = names("test", "testing", "tests");
 
-// What a project offers to install beyond its own requirements.
+// The optional dependencies that a project declares.
 struct OptionalDependencies {
   NameSet extras;
-  NameSet groups;  // PEP 735's dependency groups, which pip installs by another option.
+  NameSet groups;  // PEP 735's dependency groups, which pip installs with `--group`.
 };
 
 std::string unquoted(std::string_view text) {
@@ -46,7 +46,7 @@ NameSet keys_of_table(const SourceTree& project, const std::string& file, std::s
   return keys;
 }
 
-OptionalDependencies offered_by(const SourceTree& project) {
+OptionalDependencies optional_dependencies(const SourceTree& project) {
   OptionalDependencies offered{
       .extras = keys_of_table(project, "pyproject.toml", "project.optional-dependencies"),
       .groups = keys_of_table(project, "pyproject.toml", "dependency-groups")};
@@ -58,9 +58,10 @@ OptionalDependencies offered_by(const SourceTree& project) {
   return offered;
 }
 
-// Those that tox installs together with one for benchmarks, as in "extras = benchmark,compare".
-NameSet tox_companions(const SourceTree& project) {
-  NameSet companions;
+// The extras and groups that tox installs together with a benchmark one, as in "extras =
+// benchmark,compare".
+NameSet tox_benchmark_extras(const SourceTree& project) {
+  NameSet extras;
   for (const std::string& line :
        project.matches_in("tox.ini", "^(extras|dependency_groups) *=[A-Za-z0-9_, -]*")) {
     NameSet listed;
@@ -71,32 +72,33 @@ NameSet tox_companions(const SourceTree& project) {
     const auto is_listed = [&](std::string_view name) {
       return listed.contains(std::string(name));
     };
-    if (std::ranges::any_of(kBenchmarkNames, is_listed)) companions.merge(listed);
+    if (std::ranges::any_of(kBenchmarkNames, is_listed)) extras.merge(listed);
   }
-  return companions;
+  return extras;
 }
 
-// Benchmarks that run under pytest share the tests' plugins and conftest.py, so they need both.
+// Benchmarks that run under pytest share the tests' plugins and conftest.py, so they need the
+// tests' dependencies too.
 OptionalDependencies needed_by_benchmarks(const SourceTree& project, bool with_tests) {
-  OptionalDependencies needed = offered_by(project);
-  const NameSet companions = tox_companions(project);
-  const auto is_named_for_it = [&](const std::string& name) {
-    return std::ranges::count(kBenchmarkNames, name) > 0 || companions.contains(name) ||
+  OptionalDependencies needed = optional_dependencies(project);
+  const NameSet extras = tox_benchmark_extras(project);
+  const auto is_relevant = [&](const std::string& name) {
+    return std::ranges::count(kBenchmarkNames, name) > 0 || extras.contains(name) ||
            (with_tests && std::ranges::count(kTestNames, name) > 0);
   };
-  // Many projects keep all their tools under one name, which is uv's default.
-  const bool has_only_dev = with_tests && std::ranges::none_of(needed.extras, is_named_for_it) &&
-                            std::ranges::none_of(needed.groups, is_named_for_it);
+  // Many projects keep all their tools under "dev", which is uv's default.
+  const bool has_only_dev = with_tests && std::ranges::none_of(needed.extras, is_relevant) &&
+                            std::ranges::none_of(needed.groups, is_relevant);
   const auto is_unneeded = [&](const std::string& name) {
-    return has_only_dev ? name != "dev" : !is_named_for_it(name);
+    return has_only_dev ? name != "dev" : !is_relevant(name);
   };
   std::erase_if(needed.extras, is_unneeded);
   std::erase_if(needed.groups, is_unneeded);
   return needed;
 }
 
-Words pip_install(const SourceTree& project, std::string_view harness, bool with_tests) {
-  Words lines;
+Strings pip_install(const SourceTree& project, std::string_view harness, bool with_tests) {
+  Strings lines;
   std::string command = fmt::format("pip install --quiet {}", harness);
   for (const char* file :
        {"requirements.txt", "requirements-dev.txt", "requirements-test.txt",
@@ -106,25 +108,27 @@ Words pip_install(const SourceTree& project, std::string_view harness, bool with
   }
   const OptionalDependencies needed = needed_by_benchmarks(project, with_tests);
   if (!needed.groups.empty()) lines.emplace_back("pip install --quiet 'pip>=25.1'  # For --group.");
-  for (const std::string& group : needed.groups) command += " --group " + plain_word(group);
+  for (const std::string& group : needed.groups) command += " --group " + quote_if_needed(group);
   if (project.has("setup.py") ||
       !project.matches_in("pyproject.toml", R"(^\[(project|build-system)\])").empty()) {
-    const std::string extras = join(Words(needed.extras.begin(), needed.extras.end()), ",");
-    command += " -e " + plain_word(extras.empty() ? "." : ".[" + extras + "]");
+    const std::string extras = join(Strings(needed.extras.begin(), needed.extras.end()), ",");
+    command += " -e " + quote_if_needed(extras.empty() ? "." : ".[" + extras + "]");
   }
   lines.push_back(std::move(command));
   return lines;
 }
 
-// Directories where pytest finds the files by itself, so that new ones are measured too.
-std::string pytest_paths(const Words& files) {
+// The paths to give to pytest. Where pytest would collect a file by itself, its directory is given
+// instead, so that new files are measured too.
+std::string pytest_paths(const Strings& files) {
   NameSet paths;
   for (const fs::path file : files) {
     const std::string name = file.filename();
     const bool collected = name.starts_with("test_") || name.ends_with("_test.py");
-    paths.insert(plain_word((fs::path(".") / (collected ? file.parent_path() : file)).string()));
+    paths.insert(
+        quote_if_needed((fs::path(".") / (collected ? file.parent_path() : file)).string()));
   }
-  return join(Words(paths.begin(), paths.end()), " ");
+  return join(Strings(paths.begin(), paths.end()), " ");
 }
 
 struct PytestOverrides {
@@ -132,13 +136,13 @@ struct PytestOverrides {
   std::string plugins;  // The packages that define those options.
 };
 
-// Undoes the project's `addopts` where they would spoil a measurement: coverage is timed along with
-// the code, xdist turns pytest-benchmark off, and `-m` is often there to leave benchmarks out.
-PytestOverrides overrides_for(const SourceTree& project) {
+// Overrides the project's `addopts` where they would spoil a measurement: coverage is timed along
+// with the code, xdist turns pytest-benchmark off, and `-m` often leaves the benchmarks out.
+PytestOverrides pytest_overrides(const SourceTree& project) {
   const auto is_configured = [&](const std::string& pattern) {
     return std::ranges::any_of(
-        Words{"pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"}, [&](const auto& file) {
-          // On the line of `addopts`, or first on one of the lines that continue it.
+        Strings{"pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"}, [&](const auto& file) {
+          // The option is on the `addopts` line, or starts one of its continuation lines.
           return !project.matches_in(file, "^(addopts *=.*[ \"']| +[\"']?)" + pattern).empty();
         });
   };
@@ -160,7 +164,8 @@ import os, re, pytest
 def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if re.search(os.environ["PERFSHERIFF_FILTER"], item.nodeid)])py";
 
-// Tests that are written for pytest-codspeed are only marked, and pytest-benchmark would skip them.
+// Tests for pytest-codspeed have a marker but no `benchmark` fixture, so pytest-benchmark would
+// skip them.
 constexpr const char* kMarkerPlugin =
     R"py(    for item in items:  # A test that is only marked as a benchmark is timed as a whole.
         if item.get_closest_marker("benchmark") and "benchmark" not in item.fixturenames:
@@ -177,7 +182,7 @@ def time_whole(item, test):
     if not inspect.iscoroutinefunction(test):
         item.fixturenames, item.obj = [*item.fixturenames, "benchmark"], timed)py";
 
-// asv would otherwise clone the project and build environments of its own.
+// Without this setup, asv would clone the project and build environments of its own.
 constexpr const char* kAsvSetup = R"py(python - {} <<'END'
 # Writes a configuration with which asv measures this checkout, and installs what it asks for.
 import json, os, subprocess, sys, asv.util
@@ -207,7 +212,7 @@ asv run --python=same --set-commit-hash "$commit" --bench "$PERFSHERIFF_FILTER" 
 find results -mindepth 2 ! -name machine.json -exec cp {} "$PERFSHERIFF_OUTPUT" \;
 exit $status)sh";
 
-SourceTree python_project_of(const SourceTree& tree, const Words& files) {
+SourceTree python_project(const SourceTree& tree, const Strings& files) {
   const std::vector<SourceTree> projects =
       tree.projects_with(files, {"pyproject.toml", "setup.py"});
   return projects.empty() ? tree : projects.front();
@@ -218,9 +223,9 @@ SourceTree python_project_of(const SourceTree& tree, const Words& files) {
 std::optional<Harness> pytest_harness(const SourceTree& tree) {
   const std::string test = "^ *(async )?def (test|bench)";
   const std::string marker = R"(^ *(@|pytestmark\b.*)(pytest\.)?mark\.benchmark\b)";
-  const Words uses{
+  const Strings uses{
       test, R"((^ +|[=(] *|return |assert )benchmark(\.pedantic)?\(|@benchmark *$|)" + marker};
-  const Words benchmarks = tree.files({"*.py"}, uses);
+  const Strings benchmarks = tree.files({"*.py"}, uses);
   if (benchmarks.empty()) {
     if (tree.files({"test_*.py", "*_test.py"}, {test}).empty()) return std::nullopt;
     return Harness{.name = "pytest",
@@ -231,14 +236,14 @@ std::optional<Harness> pytest_harness(const SourceTree& tree) {
                    .venv = true,
                    .sources = {"test_*.py", "*/test_*.py", "*_test.py"}};
   }
-  const SourceTree project = python_project_of(tree, benchmarks);
-  const Words files = project.files({"*.py"}, uses);
-  const PytestOverrides overrides = overrides_for(project);
-  Words build = pip_install(project, "pytest pytest-benchmark" + overrides.plugins, true);
+  const SourceTree project = python_project(tree, benchmarks);
+  const Strings files = project.files({"*.py"}, uses);
+  const PytestOverrides overrides = pytest_overrides(project);
+  Strings build = pip_install(project, "pytest pytest-benchmark" + overrides.plugins, true);
   build.emplace_back(kFilterPlugin);
-  if (project.holds("*.py", marker)) build.emplace_back(kMarkerPlugin);
+  if (project.contains("*.py", marker)) build.emplace_back(kMarkerPlugin);
   build.emplace_back("END");
-  return project.place(
+  return project.run_here(
       {.name = "pytest",
        .description = "pytest benchmarks",
        .build = std::move(build),
@@ -252,18 +257,18 @@ std::optional<Harness> pytest_harness(const SourceTree& tree) {
 }
 
 std::optional<Harness> asv_harness(const SourceTree& tree) {
-  const Words names{"asv.conf.json", "asv.conf.jsonc"};
-  const Words found = tree.files(names, {"."});
+  const Strings names{"asv.conf.json", "asv.conf.jsonc"};
+  const Strings found = tree.files(names, {"."});
   if (found.empty()) return std::nullopt;
-  const SourceTree project = python_project_of(tree, {found.front()});
+  const SourceTree project = python_project(tree, {found.front()});
   const std::string config = project.files(names, {"."}).at(0);
-  const Words named = project.matches_in(config, R"(^ *"benchmark_dir" *: *"[^"]+)");
+  const Strings named = project.matches_in(config, R"(^ *"benchmark_dir" *: *"[^"]+)");
   const std::string directory =
       named.empty() ? "benchmarks" : named[0].substr(named[0].rfind('"') + 1);
 
-  Words build = pip_install(project, "asv", false);
-  build.push_back(fmt::format(kAsvSetup, plain_word(config)));
-  return project.place(
+  Strings build = pip_install(project, "asv", false);
+  build.push_back(fmt::format(kAsvSetup, quote_if_needed(config)));
+  return project.run_here(
       {.name = "asv",
        .description = "asv benchmarks",
        .build = std::move(build),

@@ -1,9 +1,9 @@
 #include "bot/config/rules.h"
 
 #include <algorithm>
+#include <optional>
 #include <tuple>
 
-#include "bot/config/control.h"
 #include "core/base/text.h"
 #include "core/formats/benchmark_name.h"
 
@@ -22,10 +22,38 @@ bool selects(const Rule& rule, const SeriesKey& series) {
          });
 }
 
+std::string* key_part(SeriesKey& key, std::string_view name) {
+  if (name == "tests") return &key.name;
+  if (name == "metric") return &key.metric;
+  if (name == "suite") return &key.suite;
+  const auto axis = key.cell.find(std::string(name));
+  return axis == key.cell.end() ? nullptr : &axis->second;
+}
+
+// Applies a control of the form "key=value, key=value" to a series' key. Unset if the control does
+// not have that form.
+std::optional<SeriesKey> apply_pairs(std::string_view control, SeriesKey key) {
+  std::string* part = nullptr;
+  for (const std::string_view piece : split(control, ',')) {
+    const std::size_t equals = piece.find('=');
+    std::string* named =
+        equals == std::string_view::npos ? nullptr : key_part(key, trim(piece.substr(0, equals)));
+    if (named != nullptr) {
+      part = named;
+      *part = trim(piece.substr(equals + 1));
+    } else if (part != nullptr) {
+      (*part += ',') += piece;  // A comma within a value.
+    } else {
+      return std::nullopt;
+    }
+  }
+  return key;
+}
+
 }  // namespace
 
-Policy policy_for(const Config& config, const SeriesKey& series) {
-  Policy policy{.threshold = config.threshold};
+SeriesPolicy policy_for(const Config& config, const SeriesKey& series) {
+  SeriesPolicy policy{.threshold = config.threshold};
   if (!series.aliases.renamed_from.empty()) policy.renamed_from = series.aliases.renamed_from;
   for (const Rule& rule : config.rules) {
     if (!selects(rule, series)) continue;
@@ -33,10 +61,10 @@ Policy policy_for(const Config& config, const SeriesKey& series) {
     if (rule.ignore) policy.ignore = *rule.ignore;
     if (rule.better) policy.better = rule.better;
     if (rule.renamed_from) {
-      policy.renamed_from = fill_stars(*rule.renamed_from, rule.tests.value_or("*"), series.name);
+      policy.renamed_from = expand_stars(*rule.renamed_from, rule.tests.value_or("*"), series.name);
     }
     if (rule.control) {
-      policy.control = fill_stars(*rule.control, rule.tests.value_or("*"), series.name);
+      policy.control = expand_stars(*rule.control, rule.tests.value_or("*"), series.name);
     }
     if (rule.cc) policy.cc = *rule.cc;
     if (rule.labels) policy.labels = *rule.labels;
@@ -55,8 +83,8 @@ bool matches_name(std::string_view glob, const SeriesKey& series) {
 
 const SeriesKey* former_series(const Config& config, const SeriesKey& series,
                                const std::set<SeriesKey>& candidates) {
-  // A name that a rule leads through may never have been measured. Rules can also lead on for
-  // ever, as from "*" to "old/*".
+  // A chain of renames may pass through names that were never measured. It may also never end, as
+  // with a rule from "*" to "old/*".
   constexpr int kMostSteps = 4;
   SeriesKey key = series;
   for (int step = 0; step < kMostSteps; ++step) {
@@ -77,6 +105,37 @@ const SeriesKey* former_series(const Config& config, const SeriesKey& series,
     return matches.size() == 1 ? matches.front() : nullptr;
   }
   return nullptr;
+}
+
+std::string expand_stars(std::string_view pattern, std::string_view glob, std::string_view name) {
+  std::string filled;
+  for (const char letter : pattern) {
+    const std::size_t star = glob.find('*');
+    if (letter != '*' || star == std::string_view::npos) {
+      filled += letter;
+      continue;
+    }
+    // The glob before the star matches the name letter for letter. The star itself is greedy.
+    while (!glob.starts_with('*') && !name.empty()) {
+      glob.remove_prefix(1);
+      name.remove_prefix(1);
+    }
+    glob.remove_prefix(glob.find('*') + 1);
+    std::size_t taken = name.size();
+    while (taken > 0 && !glob_match(glob, name.substr(taken))) --taken;
+    filled += name.substr(0, taken);
+    name.remove_prefix(taken);
+  }
+  return filled;
+}
+
+std::vector<SeriesKey> control_candidates(std::string_view control, const SeriesKey& series) {
+  std::vector<SeriesKey> candidates;
+  if (auto key = apply_pairs(control, series)) candidates.push_back(*std::move(key));
+  candidates.emplace_back(series).metric = control;
+  candidates.emplace_back(series).name = control;
+  for (const auto& axis : series.cell) candidates.emplace_back(series).cell[axis.first] = control;
+  return candidates;
 }
 
 }  // namespace perfsheriff

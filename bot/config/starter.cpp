@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "bot/config/harnesses.h"
-#include "bot/config/setting.h"
+#include "bot/config/value.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/git/program.h"
@@ -44,20 +44,20 @@ std::string yaml_command(std::string_view indent, std::string_view key,
   return block;
 }
 
-std::optional<fs::path> repository_around(fs::path folder) {
+std::optional<fs::path> enclosing_repository(fs::path folder) {
   while (!fs::is_directory(folder)) folder = folder.parent_path();
   return ask_git(folder, {"rev-parse", "--show-toplevel"});
 }
 
-// Relative to `folder`. Unset unless that lies in a checkout.
+// A state directory inside .git, relative to `folder`. Unset if `folder` is not in a checkout.
 std::optional<fs::path> state_dir_in_git(const fs::path& folder) {
-  const std::optional<fs::path> root = repository_around(folder);
+  const std::optional<fs::path> root = enclosing_repository(folder);
   const auto git_dir = root ? ask_git(*root, {"rev-parse", "--git-common-dir"}) : std::nullopt;
   if (!git_dir) return std::nullopt;
   return fs::weakly_canonical(*root / *git_dir / "perfsheriff").lexically_relative(folder);
 }
 
-// The default branch, since the one that is checked out may be a short-lived one.
+// Prefers the default branch, since the one that is checked out may be short-lived.
 std::string branch_to_watch(const fs::path& root) {
   const auto exists = [&](const std::string& branch) {
     return ask_git(root, {"rev-parse", "--verify", "--quiet", "refs/heads/" + branch}).has_value();
@@ -73,7 +73,7 @@ std::string branch_to_watch(const fs::path& root) {
   return !exists("main") && exists("master") ? "master" : "main";
 }
 
-std::string suites_of(const std::vector<Harness>& harnesses) {
+std::string suites_yaml(const std::vector<Harness>& harnesses) {
   std::string text = "\nsuites:\n";
   for (const Harness& harness : harnesses) {
     text += fmt::format("  - name: {}  # {}\n", harness.name, harness.description);
@@ -88,26 +88,27 @@ std::string suites_of(const std::vector<Harness>& harnesses) {
   return text;
 }
 
-std::string note_on(const Harness& harness) {
+std::string harness_note(const Harness& harness) {
   if (!harness.times_tests) return fmt::format("Found {}.", harness.description);
   return fmt::format("Found no benchmarks, so the {} are timed as a whole.", harness.description);
 }
 
 }  // namespace
 
-Starter make_starter(const fs::path& folder, const std::optional<fs::path>& state_dir, Home home) {
-  auto repository = repository_around(folder);
-  if (!repository) repository = repository_around(fs::current_path());
+StarterConfig make_starter_config(const fs::path& folder, const std::optional<fs::path>& state_dir,
+                                  Deployment deployment) {
+  auto repository = enclosing_repository(folder);
+  if (!repository) repository = enclosing_repository(fs::current_path());
   const fs::path root = repository.value_or(fs::current_path());
   const bool committed = repository && ask_git(root, {"rev-parse", "--verify", "--quiet", "HEAD"});
   const std::vector<Harness> harnesses = find_harnesses(root, committed);
 
-  Starter starter;
+  StarterConfig starter;
   std::string& text = starter.text;
   text = "# Every key is described in perfsheriff's docs/configuration.md.\n";
   if (state_dir) {
     text += fmt::format("state_dir: {}\n", yaml_text(state_dir->string()));
-  } else if (const auto safe = state_dir_in_git(folder); safe && home == Home::Daemon) {
+  } else if (const auto safe = state_dir_in_git(folder); safe && deployment == Deployment::Daemon) {
     text +=
         fmt::format("# The history and the builds. `git clean` spares them here.\nstate_dir: {}\n",
                     yaml_text(safe->string()));
@@ -135,12 +136,12 @@ suites:
     starter.notes.emplace_back(
         "Found no CMake, Cargo, Go, pytest or asv benchmarks. Fill in `build` and `run` yourself.");
   } else {
-    text += suites_of(harnesses);
+    text += suites_yaml(harnesses);
   }
   text += kThreshold;
-  text += home == Home::Actions ? kForActions : kForDaemon;
+  text += deployment == Deployment::Actions ? kForActions : kForDaemon;
 
-  for (const Harness& harness : harnesses) starter.notes.push_back(note_on(harness));
+  for (const Harness& harness : harnesses) starter.notes.push_back(harness_note(harness));
   if (!committed) {
     starter.notes.emplace_back(
         "Only commits are measured, and there is none here: commit to git first.");

@@ -1,3 +1,5 @@
+// Writes the first configuration for a repository, for `perfsheriff init`. harnesses.h finds the
+// benchmarks.
 #pragma once
 
 #include <filesystem>
@@ -7,21 +9,21 @@
 
 namespace perfsheriff {
 
-// What stands for a suite's `run` where no benchmarks are recognised. Loading refuses it.
+// Written as a suite's `run` when no benchmarks are recognised. Loading refuses it.
 inline constexpr const char* kPlaceholderCommand = "YOUR_BENCHMARK_COMMAND";
 
-// A first configuration for a repository.
-struct Starter {
+struct StarterConfig {
   std::string text;
   std::vector<std::string> notes;  // What was found, and what is left for the user to do.
 };
 
-// Where perfsheriff is to run.
-enum class Home { Daemon, Actions };
+// Where perfsheriff will run.
+enum class Deployment { Daemon, Actions };
 
-// For a file in `folder`, which is absolute, and the repository around it or else around us.
-Starter make_starter(const std::filesystem::path& folder,
-                     const std::optional<std::filesystem::path>& state_dir = {},
-                     Home home = Home::Daemon);
+// `folder` is the absolute directory of the new file. The project is the repository that contains
+// it, or else the one that contains the current directory.
+StarterConfig make_starter_config(const std::filesystem::path& folder,
+                                  const std::optional<std::filesystem::path>& state_dir = {},
+                                  Deployment deployment = Deployment::Daemon);
 
 }  // namespace perfsheriff

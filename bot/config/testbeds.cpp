@@ -1,3 +1,4 @@
+// Reads the section `testbeds`. See sections.h.
 #include <algorithm>
 #include <set>
 
@@ -8,33 +9,33 @@
 namespace perfsheriff {
 namespace {
 
-constexpr int kHighestCore = 8191;  // Linux can be built for at most 8192.
+constexpr int kHighestCore = 8191;  // Linux supports at most 8192 CPUs.
 
 std::optional<int> core_number(std::string_view text) {
   const auto number = parse_integer<int>(trim(text));
   return number && *number <= kHighestCore ? number : std::nullopt;
 }
 
-// [2, 3, 8], or with ranges as Linux prints them: "2-3,8".
-std::vector<int> read_core_list(const Setting& list) {
+// Reads [2, 3, 8], or ranges as Linux prints them: "2-3,8".
+std::vector<int> read_core_list(const ConfigValue& list) {
   std::set<int> cores;
-  for (const Setting& item : list.items()) {
+  for (const ConfigValue& item : list.items()) {
     for (const std::string_view range : split(item.line(), ',')) {
       const std::vector<std::string_view> ends = split(range, '-');
       const auto first = core_number(ends.front());
       const auto last = core_number(ends.back());
       if (ends.size() > 2 || !first || !last || *first > *last) {
-        throw item.fault(fmt::format("'{}' is neither a core's number nor a range", range),
+        throw item.error(fmt::format("'{}' is neither a core's number nor a range", range),
                          "Write a list such as [2, 3] or [2-7]");
       }
       for (int core = *first; core <= *last; ++core) cores.insert(core);
     }
   }
-  if (cores.empty()) throw list.fault("the list is empty", "Name some cores, or write auto");
+  if (cores.empty()) throw list.error("the list is empty", "Name some cores, or write auto");
   return {cores.begin(), cores.end()};
 }
 
-void read_cores(const Setting& cores, Machine& machine) {
+void read_cores(const ConfigValue& cores, Machine& machine) {
   if (cores.is_list() || cores.text().find_first_of("-,", 1) != std::string::npos) {
     machine.core_list = read_core_list(cores);
   } else if (cores.text() != "auto") {
@@ -42,7 +43,7 @@ void read_cores(const Setting& cores, Machine& machine) {
   }
 }
 
-void read_gpus(const Setting& gpus, Machine& machine) {
+void read_gpus(const ConfigValue& gpus, Machine& machine) {
   if (gpus.is_list()) {
     machine.gpu_list = gpus.lines();
     if (machine.gpu_list.empty()) machine.gpu_count = 0;
@@ -51,31 +52,32 @@ void read_gpus(const Setting& gpus, Machine& machine) {
   }
 }
 
-// "~/" stays as it is: it is the home of whichever account runs the commands, on their machine.
-std::vector<std::string> read_sandbox_paths(const Setting& list) {
+// "~/" is not expanded here. It means the home of the account that runs the commands, on the
+// machine that runs them.
+std::vector<std::string> read_sandbox_paths(const ConfigValue& list) {
   std::vector<std::string> paths;
-  for (const Setting& item : list.items()) {
+  for (const ConfigValue& item : list.items()) {
     const std::string& text = item.line();
     if (text.find_first_of("*$") != std::string::npos ||
         (text.starts_with('~') && !text.starts_with("~/"))) {
-      throw item.fault(fmt::format("'{}' is not a plain path", text),
+      throw item.error(fmt::format("'{}' is not a plain path", text),
                        "Write one such as /data/cache or ~/.rustup, with no glob or variable");
     }
     const std::string path = text.starts_with("~/") ? text : item.path().string();
-    if (path == "/") throw item.fault("this is the whole machine", "Write `sandbox: false`");
+    if (path == "/") throw item.error("this is the whole machine", "Write `sandbox: false`");
     paths.push_back(path.substr(0, path.find_last_not_of('/') + 1));
   }
   return paths;
 }
 
-SlurmConfig read_slurm(const Setting& item) {
+SlurmConfig read_slurm(const ConfigValue& item) {
   SlurmConfig slurm;
   if (const auto partition = item.find("partition")) slurm.partition = partition->line();
   if (const auto limit = item.find("time_limit")) slurm.time_limit = limit->duration();
   if (const auto options = item.find("options")) {
-    for (const Setting& option : options->items()) {
+    for (const ConfigValue& option : options->items()) {
       if (!option.line().starts_with("--")) {
-        throw option.fault(fmt::format("'{}' is no long option of sbatch", option.line()),
+        throw option.error(fmt::format("'{}' is no long option of sbatch", option.line()),
                            "Write each as one word, such as --account=perf");
       }
       slurm.options.push_back(option.line());
@@ -84,24 +86,25 @@ SlurmConfig read_slurm(const Setting& item) {
   return slurm;
 }
 
-RunnerWorkflowConfig read_runner_workflow(const Setting& item) {
+RunnerWorkflowConfig read_runner_workflow(const ConfigValue& item) {
   RunnerWorkflowConfig actions;
   if (const auto repo = item.find("repo")) actions.repo = read_repository_name(*repo);
   if (const auto workflow = item.find("workflow")) {
     actions.workflow = workflow->line();
     if (!is_made_of(actions.workflow, "-_.")) {
-      throw workflow->fault(fmt::format("'{}' is not a file's name", actions.workflow),
+      throw workflow->error(fmt::format("'{}' is not a file's name", actions.workflow),
                             "Write it without its folder, such as perfsheriff-job.yml");
     }
   }
   if (const auto ref = item.find("ref")) actions.ref = ref->line();
   if (const auto labels = item.find("labels")) actions.labels = labels->lines();
-  // Not ubuntu-latest, which moves on to systems that the releases were not built for.
+  // The default is not ubuntu-latest, which moves on to systems that our releases were not built
+  // for.
   if (actions.labels.empty()) actions.labels = {"ubuntu-24.04"};
   return actions;
 }
 
-void allow_keys_of(ExecutorKind executor, const Setting& item) {
+void allow_testbed_keys(ExecutorKind executor, const ConfigValue& item) {
   std::vector<std::string_view> keys{"name",     "executor", "cores",    "gpus",    "shield",
                                      "canaries", "strict",   "user",     "slots",   "ephemeral",
                                      "env",      "sandbox",  "writable", "readable"};
@@ -109,9 +112,9 @@ void allow_keys_of(ExecutorKind executor, const Setting& item) {
     for (const std::string_view key : own) {
       if (executor == owner) {
         keys.push_back(key);
-      } else if (const auto stray = item.find(key)) {
-        throw stray->fault(fmt::format("the executor '{}' has no such key", name_of(executor)),
-                           fmt::format("Remove it, or write `executor: {}`", name_of(owner)));
+      } else if (const auto misplaced = item.find(key)) {
+        throw misplaced->error(fmt::format("the executor '{}' has no such key", name_of(executor)),
+                               fmt::format("Remove it, or write `executor: {}`", name_of(owner)));
       }
     }
   };
@@ -120,12 +123,12 @@ void allow_keys_of(ExecutorKind executor, const Setting& item) {
   item.allow_keys(keys);
 }
 
-TestbedConfig read_testbed(const Setting& item) {
+TestbedConfig read_testbed(const ConfigValue& item) {
   TestbedConfig testbed;
   if (const auto executor = item.find("executor")) {
     testbed.executor = executor->named<ExecutorKind>();
   }
-  allow_keys_of(testbed.executor, item);
+  allow_testbed_keys(testbed.executor, item);
   if (testbed.executor == ExecutorKind::Slurm) testbed.slurm = read_slurm(item);
   if (testbed.executor == ExecutorKind::Actions) {
     testbed.actions = read_runner_workflow(item);
@@ -140,7 +143,7 @@ TestbedConfig read_testbed(const Setting& item) {
   if (const auto gpus = item.find("gpus")) {
     read_gpus(*gpus, machine);
     if (testbed.executor == ExecutorKind::Slurm && !machine.gpu_list.empty()) {
-      throw gpus->fault("Slurm chooses a job's GPUs", "Write how many, or auto");
+      throw gpus->error("Slurm chooses a job's GPUs", "Write how many, or auto");
     }
   }
   if (const auto shield = item.find("shield")) machine.shield = shield->flag();
@@ -155,17 +158,17 @@ TestbedConfig read_testbed(const Setting& item) {
 
 }  // namespace
 
-std::vector<TestbedConfig> read_testbeds(const Setting& section) {
+std::vector<TestbedConfig> read_testbeds(const ConfigValue& section) {
   std::vector<TestbedConfig> testbeds;
-  for (const Setting& item : section.items()) {
+  for (const ConfigValue& item : section.items()) {
     TestbedConfig testbed = read_testbed(item);
     if (std::ranges::count(testbeds, testbed.name, &TestbedConfig::name) > 0) {
-      throw item.fault(fmt::format("two testbeds are named '{}'", testbed.name), "Rename one");
+      throw item.error(fmt::format("two testbeds are named '{}'", testbed.name), "Rename one");
     }
     testbeds.push_back(std::move(testbed));
   }
   if (testbeds.empty()) {
-    throw section.fault("the list is empty", "Remove the key to measure on this machine");
+    throw section.error("the list is empty", "Remove the key to measure on this machine");
   }
   return testbeds;
 }

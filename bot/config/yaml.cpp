@@ -17,9 +17,10 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
-// Each is far above what a configuration needs, and small enough to be refused at once.
+// Both limits are far above what a configuration needs, and low enough that a hostile file is
+// refused quickly.
 constexpr std::size_t kMostLevels = 32;
-constexpr std::size_t kMostUnfoldedBytes = 32'000'000;
+constexpr std::size_t kMostExpandedBytes = 32'000'000;
 
 std::size_t line_of(const YAML::Mark& mark) { return static_cast<std::size_t>(mark.line) + 1; }
 
@@ -32,8 +33,8 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     line_ = line_of(mark);
-    // A `---` at the end leaves one empty document. After a stray comma yaml-cpp finds no end of
-    // them.
+    // A `---` at the end of the file adds one empty document, which is allowed. After a stray
+    // comma, yaml-cpp would report new documents for ever.
     if (++documents_ > 2) throw second_document();
   }
   void OnDocumentEnd() override {}
@@ -49,9 +50,9 @@ class TreeBuilder final : public YAML::EventHandler {
     line_ = line_of(mark);
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) {
-      throw fault("this alias is inside the value that it stands for", "Move it out of there");
+      throw error("this alias is inside the value that it stands for", "Move it out of there");
     }
-    charge(found->second, open_.size());
+    count_against_limits(found->second, open_.size());
     add(found->second, YAML::NullAnchor);
   }
 
@@ -67,21 +68,21 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnMapEnd() override { close(); }
 
  private:
-  // A list or a map whose end has not come yet.
-  struct Open {
+  // A list or a map that is still being parsed.
+  struct OpenNode {
     YamlNode node;
     YAML::anchor_t anchor;
-    std::optional<YamlNode> key;  // Waits for its value.
+    std::optional<YamlNode> key;  // A key whose value has not been read yet.
     std::map<std::string, std::size_t> key_lines;
     std::vector<YamlNode> merged;
   };
 
-  Error fault(std::string_view cause, std::string_view remedy) const {
+  Error error(std::string_view cause, std::string_view remedy) const {
     return bad_input_at({file_, line_}, cause, remedy);
   }
 
   Error second_document() const {
-    return fault("more follows the end of the configuration",
+    return error("more follows the end of the configuration",
                  "Keep one YAML document in the file, and check the indentation here");
   }
 
@@ -89,38 +90,38 @@ class TreeBuilder final : public YAML::EventHandler {
     line_ = line_of(mark);
     if (documents_ > 1) throw second_document();
     if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) {
-      throw fault(fmt::format("YAML reads '{}' as a tag", printable(tag)),
+      throw error(fmt::format("YAML reads '{}' as a tag", printable(tag)),
                   "Put quotes around a value that starts with '!'");
     }
-    if (text.find('\0') != std::string::npos) throw fault("a value holds a NUL", "Remove it");
+    if (text.find('\0') != std::string::npos) throw error("a value holds a NUL", "Remove it");
     YamlNode node{.kind = kind, .line = line_, .text = std::move(text)};
-    charge(node, open_.size());
+    count_against_limits(node, open_.size());
     return node;
   }
 
-  // Counts one copy of `node` against the limits.
-  void charge(const YamlNode& node, std::size_t level) {
+  // Counts one copy of `node`, with all its children.
+  void count_against_limits(const YamlNode& node, std::size_t level) {
     if (level > kMostLevels) {
-      throw fault(fmt::format("values are nested more than {} deep", kMostLevels),
+      throw error(fmt::format("values are nested more than {} deep", kMostLevels),
                   "Check the brackets and the indentation");
     }
     bytes_ += sizeof node + node.key.size() + node.text.size();
-    if (bytes_ > kMostUnfoldedBytes) {
-      throw fault(fmt::format("with its aliases written out, the file is larger than {} MB",
-                              kMostUnfoldedBytes / 1'000'000),
+    if (bytes_ > kMostExpandedBytes) {
+      throw error(fmt::format("with its aliases written out, the file is larger than {} MB",
+                              kMostExpandedBytes / 1'000'000),
                   "Do not nest aliases within aliases");
     }
-    for (const YamlNode& child : node.children) charge(child, level + 1);
+    for (const YamlNode& child : node.children) count_against_limits(child, level + 1);
   }
 
   void add(YamlNode node, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) {
-      charge(node, open_.size());
+      count_against_limits(node, open_.size());
       anchors_[anchor] = node;
     }
     if (open_.empty()) {
       if (documents_ == 1) root_ = std::move(node);
-    } else if (Open& parent = open_.back(); parent.node.kind == Kind::List) {
+    } else if (OpenNode& parent = open_.back(); parent.node.kind == Kind::List) {
       parent.node.children.push_back(std::move(node));
     } else if (!parent.key) {
       add_key(parent, std::move(node));
@@ -129,21 +130,21 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  void add_key(Open& map, YamlNode key) const {
+  void add_key(OpenNode& map, YamlNode key) const {
     if (key.kind != Kind::Scalar) {
       throw bad_input_at({file_, key.line}, "a key is missing, or is not a plain word",
                          "Put quotes around a value that holds braces or commas");
     }
     const auto [first, is_new] = map.key_lines.emplace(key.text, key.line);
     if (!is_new) {
-      throw fault(
+      throw error(
           fmt::format("'{}' is given twice, first on line {}", printable(key.text), first->second),
           "Keep one of them");
     }
     map.key = std::move(key);
   }
 
-  void add_value(Open& map, YamlNode value) const {
+  void add_value(OpenNode& map, YamlNode value) const {
     value.key = std::move(map.key->text);
     value.line = map.key->line;
     map.key.reset();
@@ -166,7 +167,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   // A map's own keys win over merged ones, and earlier merged maps over later ones.
   void close() {
-    Open closed = std::move(open_.back());
+    OpenNode closed = std::move(open_.back());
     open_.pop_back();
     for (YamlNode& source : closed.merged) {
       for (YamlNode& entry : source.children) {
@@ -182,12 +183,12 @@ class TreeBuilder final : public YAML::EventHandler {
   std::size_t line_ = 0;
   std::size_t bytes_ = 0;
   int documents_ = 0;
-  std::vector<Open> open_;
+  std::vector<OpenNode> open_;
   std::map<YAML::anchor_t, YamlNode> anchors_;
   YamlNode root_;
 };
 
-void feed(const std::string& text, TreeBuilder& builder) {
+void parse_into(const std::string& text, TreeBuilder& builder) {
   std::istringstream stream(text);
   YAML::Parser parser(stream);
   while (parser.HandleNextDocument(builder)) {
@@ -212,11 +213,12 @@ std::string_view remedy_for(const std::string& cause) {
          "quotes";
 }
 
-// What editors and web pages slip in, and yaml-cpp stumbles over only some lines later.
-void refuse_stray_characters(std::string_view text, const Place& stumbled) {
-  Place place{stumbled.file};
+// Reports characters that editors and web pages insert. yaml-cpp fails on them only some lines
+// later, with a misleading message.
+void refuse_stray_characters(std::string_view text, const Place& failure) {
+  Place place{failure.file};
   for (const std::string_view line : split(text, '\n')) {
-    if (++place.line > stumbled.line) break;
+    if (++place.line > failure.line) break;
     if (line.starts_with('\t') && !trim(line).empty()) {
       throw bad_input_at(place, "this line is indented with a tab", "YAML needs spaces");
     }
@@ -236,16 +238,17 @@ YamlNode parse_yaml(std::string text, const std::string& file) {
   if (!text.ends_with('\n')) text += '\n';
   TreeBuilder builder(file);
   try {
-    feed(text, builder);
+    parse_into(text, builder);
   } catch (const YAML::Exception& failure) {
     const Place place{file, line_of(failure.mark)};
     refuse_stray_characters(text, place);
     throw bad_input_at(place, "not valid YAML: " + printable(failure.msg), remedy_for(failure.msg));
   }
   try {
-    // yaml-cpp lets an open quote swallow the rest of a file, unless that ends in mid-line.
+    // yaml-cpp accepts an unclosed quote that runs to the end of the file, unless the file ends in
+    // the middle of a line. So parse again with such an ending.
     TreeBuilder again(file);
-    feed(text + "#", again);
+    parse_into(text + "#", again);
   } catch (const YAML::Exception&) {
     throw bad_input_at({file, builder.last_line()}, "a quote opens here and never closes",
                        "Close it");

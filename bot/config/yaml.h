@@ -1,8 +1,9 @@
-// YAML as a plain tree in which every value knows its line.
+// Parses YAML into a plain tree in which every value knows its line.
 //
-// The tree is built from yaml-cpp's events, not its nodes. Those keep duplicate keys, do not merge
-// `<<`, read 010 as 8 and an empty value as "null", and let aliases form cycles or unfold into
-// millions of values. Here a scalar stays as it was typed, and the rest is merged or refused.
+// The tree is built from yaml-cpp's parser events rather than from its nodes. Its nodes keep
+// duplicate keys, do not merge `<<`, read 010 as 8 and an empty value as "null", and let aliases
+// form cycles or expand into millions of values. Here a scalar stays as it was typed, `<<` is
+// merged, and duplicate keys, cycles and huge expansions are refused.
 #pragma once
 
 #include <cstddef>
@@ -13,10 +14,9 @@ namespace perfsheriff {
 
 struct YamlNode {
   enum class Kind { Empty, Scalar, List, Map };
-
   Kind kind = Kind::Empty;
-  std::size_t line = 0;  // In a map, its key's.
-  std::string key;       // In a map.
+  std::size_t line = 0;  // For a value in a map, the line of its key.
+  std::string key;       // Set for a value in a map.
   std::string text;
   std::vector<YamlNode> children;
 };

@@ -1,4 +1,5 @@
-// A bisection for a terminal and for programs.
+// Renders the result of `perfsheriff bisect`, for a terminal or as JSON. Each rendering ends with a
+// newline.
 #pragma once
 
 #include <filesystem>
@@ -10,10 +11,10 @@
 
 namespace perfsheriff {
 
-// "41 commits", "3 versions and 41 commits"
-std::string size_of_search(const Bisection& bisection);
+// "41 commits", or "3 versions and 41 commits".
+std::string search_size_in_words(const Bisection& bisection);
 
-// Each of these ends with a newline.
+// One culprit with its effects, as `bisection_text` shows it.
 std::string culprit_text(const Culprit& culprit);
 std::string bisection_text(const Bisection& bisection);
 // docs/bisection.md lists the keys.

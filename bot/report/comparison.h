@@ -1,4 +1,5 @@
-// Two builds or two result files, side by side, worst first. Each rendering ends with a newline.
+// Renders a comparison of two builds or two result files, worst row first, for a terminal, as
+// Markdown or as JSON. Each rendering ends with a newline.
 #pragma once
 
 #include <string>
@@ -8,6 +9,7 @@
 #include "bot/config/config.h"
 #include "bot/domain/comparison.h"
 #include "bot/domain/task.h"
+#include "bot/report/rows.h"
 
 namespace perfsheriff {
 
@@ -16,22 +18,19 @@ struct ComparisonReport {
   std::string after;
   std::vector<Comparison> rows;
   std::vector<std::string> warnings;
-  std::vector<FactChange> versions;
-  Controls controls;  // As controls_of() finds them.
+  std::vector<FactChange> versions;  // Those that differ between the two sides.
+  Controls controls;                 // From `find_controls`.
   std::vector<ProfileDifference> profiles;
 };
 
-// Its warnings are the answer's own, and then the benches that gave nothing.
-ComparisonReport report_of(const CompareRequest& request, const CompareAnswer& answer,
-                           const Config& config);
-
-// Whether it is worse, or has stopped working. What was broken already is no regression.
-bool is_regression(const Comparison& row);
+// The report's warnings are those of the answer, followed by one for each suite cell that gave no
+// result.
+ComparisonReport make_comparison_report(const CompareRequest& request, const CompareAnswer& answer,
+                                        const Config& config);
 
 enum class Colour { Off, On };
-
 std::string comparison_text(const ComparisonReport& report, Colour colour);
-// Short enough for a comment on GitHub: the rows that do not fit are counted.
+// Fits in a GitHub comment. The rows that do not fit are counted.
 std::string comparison_markdown(const ComparisonReport& report);
 // docs/comparing.md lists the keys.
 std::string comparison_json(const ComparisonReport& report);

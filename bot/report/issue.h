@@ -1,3 +1,15 @@
+// Renders a case as its issue. The issue is always rendered whole from the stored `Case`, and the
+// same text goes to GitHub, to `perfsheriff show` and to the dashboard.
+//
+// To add a field to the issue:
+//  1. If the case does not hold the data yet, add a member to `Case` and to its PERFSHERIFF_FIELDS
+//     list. A value that follows from the measurements belongs in case_report.h instead.
+//  2. Write it in the section where it belongs. issue_sections.h lists the sections and their
+//     files. Pass untrusted text through markdown.h. A new section also needs a place in the order,
+//     which `render_issue` and `evidence_sections` in issue.cpp set.
+//  3. If programs need it too, add a key in `result_json` (json.h).
+//  4. Run the tests with PERFSHERIFF_UPDATE_GOLDEN=1 to rewrite tests/bot/report/golden, and
+//     describe the field in docs/issues.md.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +18,6 @@
 
 #include "bot/config/config.h"
 #include "bot/domain/case.h"
-#include "bot/domain/order.h"
 #include "bot/report/markdown.h"
 
 namespace perfsheriff {
@@ -15,18 +26,15 @@ struct IssueText {
   std::string title;
   std::string body;  // Markdown, within GitHub's limit.
   std::vector<std::string> labels;
-  std::vector<std::string> cc;
+  std::vector<std::string> cc;  // Everybody whom the body's last line mentions, each once.
 };
 
-// A case in any state, as its issue. Lists are cut short, worst first, until the body has at most
+// Renders a case in any state. Lists are cut, keeping their worst rows, until the body has at most
 // `room` bytes.
 IssueText render_issue(const Case& c, const Config& config,
                        std::size_t room = markdown::kBodyLimit);
 
-// The one comment that answers an order, as things stand.
-std::string render_reply(const Order& order);
-
-// The comment for the culprit's pull request. It mentions nobody: they all follow that thread.
-std::string render_pull_request_note(const Case& c, const IssueRef& issue, const Config& config);
+// Only the issue's title, in Markdown. It also works on a case that was loaded in summary form.
+std::string case_title(const Case& c, const Config& config);
 
 }  // namespace perfsheriff

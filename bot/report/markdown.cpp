@@ -13,10 +13,11 @@ namespace {
 
 constexpr std::size_t kLongestSpan = 400;
 constexpr std::size_t kLongestText = 1'000;
-// A zero-width space. GitHub seeks mentions and references after it has undone escapes, so a
-// backslash does not stop them.
-constexpr std::string_view kBreak = "&#8203;";
+// GitHub looks for mentions and issue references after it has removed escapes, so a backslash does
+// not prevent them. A zero-width space does.
+constexpr std::string_view kZeroWidthSpace = "&#8203;";
 
+// A run of backticks that is longer than any in `text`.
 std::string backticks_around(std::string_view text, std::size_t at_least) {
   std::size_t run = 0;
   for (const char letter : text) {
@@ -27,28 +28,32 @@ std::string backticks_around(std::string_view text, std::size_t at_least) {
   return fence;
 }
 
-std::string span_of(const std::string& line) {
+std::string code_span(const std::string& line) {
   if (trim(line).empty()) return "` `";
-  // A renderer takes one space off each end.
+  // A Markdown renderer removes one space from each end of a code span.
   const bool padded = line.front() == '`' || line.back() == '`' || line.front() == ' ';
   return fmt::format("{0}{1}{2}{1}{0}", backticks_around(line, 1), padded ? " " : "", line);
 }
 
-bool is_word(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
+bool is_letter_or_digit(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0;
+}
 
 // Whether the punctuation at `at` would be read as Markdown.
 bool is_markup(std::string_view line, std::size_t at) {
   const char letter = line[at];
   const char next = at + 1 < line.size() ? line[at + 1] : ' ';
-  if (letter == '_') return at == 0 || !is_word(line[at - 1]) || !is_word(next);
-  if (letter == '-' || letter == '+' || letter == '=') return at == 0 && !is_word(next);
+  if (letter == '_')
+    return at == 0 || !is_letter_or_digit(line[at - 1]) || !is_letter_or_digit(next);
+  if (letter == '-' || letter == '+' || letter == '=') return at == 0 && !is_letter_or_digit(next);
   if (letter == '.' || letter == ')') {
     return at > 0 && next == ' ' && line.find_first_not_of("0123456789") == at;
   }
   return std::string_view("\\`*[]<>&~$").find(letter) != std::string_view::npos;
 }
 
-// Whether what follows `before` could become a mention, a reference or a link.
+// Whether the text on the two sides of this position would join into a mention, an issue reference
+// or a link.
 bool needs_break(std::string_view before, std::string_view after) {
   const std::string end = to_lower(tail_of(before, 3));
   return end.ends_with('@') || end.ends_with('#') || end == "gh-" ||
@@ -66,10 +71,10 @@ std::string shorten(std::string_view text, std::size_t bytes) {
 }
 
 std::string code(std::string_view text) {
-  return span_of(shorten(printable(redact(text)), kLongestSpan));
+  return code_span(shorten(printable(redact(text)), kLongestSpan));
 }
 
-std::string command(std::string_view text) { return span_of(printable(redact(text))); }
+std::string command(std::string_view text) { return code_span(printable(redact(text))); }
 
 std::string text(std::string_view text) {
   const std::string one_line = printable(replace_all(redact(trim(text)), "\n", " "));
@@ -79,7 +84,7 @@ std::string text(std::string_view text) {
   for (std::size_t at = 0; at < line.size(); ++at) {
     if (is_markup(line, at)) escaped += '\\';
     escaped += line[at];
-    if (needs_break(line.substr(0, at + 1), line.substr(at + 1))) escaped += kBreak;
+    if (needs_break(line.substr(0, at + 1), line.substr(at + 1))) escaped += kZeroWidthSpace;
   }
   return escaped;
 }
@@ -95,7 +100,8 @@ std::string link(std::string_view label, std::string_view url) {
   if (!url.starts_with("https://") && !url.starts_with("http://")) return std::string(label);
   std::string target;
   for (const char letter : url) {
-    if (is_word(letter) || std::string_view(":/.-_~%?=&#+").find(letter) != std::string::npos) {
+    if (is_letter_or_digit(letter) ||
+        std::string_view(":/.-_~%?=&#+").find(letter) != std::string::npos) {
       target += letter;
     } else {
       target += fmt::format("%{:02X}", static_cast<unsigned char>(letter));

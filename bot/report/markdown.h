@@ -1,6 +1,8 @@
-// GitHub's Markdown. Benchmark names, commit subjects and log tails are other people's text: they
-// must show as typed, and must not ping anybody, link an issue or change the layout. They enter a
-// document only through `code`, `command`, `text` and `fenced`, which also hide secrets.
+// Building blocks for GitHub's Markdown.
+//
+// Benchmark names, commit subjects and log tails are untrusted text. They must show as typed, and
+// must not mention anybody, link to an issue or change the layout. So they enter a document only
+// through `code`, `command`, `text` and `fenced`, which escape them and also mask secrets.
 #pragma once
 
 #include <cstddef>
@@ -10,30 +12,35 @@
 
 namespace perfsheriff::markdown {
 
-// GitHub takes 65,536 characters in a body or a comment. We count bytes, which is on the safe side.
+// GitHub allows 65,536 characters in an issue's body or a comment. We count bytes, which errs on
+// the safe side.
 constexpr std::size_t kBodyLimit = 65'536;
 
-// At most `bytes` of a text. The middle goes, since long names tend to differ at the end.
+// Cuts a text to at most `bytes`. It removes the middle, since long names tend to differ at the
+// end.
 std::string shorten(std::string_view text, std::size_t bytes);
 
 // A code span, on one line and of bounded length.
 std::string code(std::string_view text);
-// The same but never shortened, for what is to be copied.
+// A code span that is never shortened, for text that readers will copy.
 std::string command(std::string_view text);
-// Running text, on one line and of bounded length.
+// Ordinary text, on one line and of bounded length.
 std::string text(std::string_view text);
-// A code block.
+// A fenced code block.
 std::string fenced(std::string_view language, std::string_view text);
 
-// The arguments below are Markdown already, but for the URL.
+// The functions below take arguments that are already Markdown, except for `url`.
+
+// A link, or only the label if `url` is not HTTP or HTTPS.
 std::string link(std::string_view label, std::string_view url);
-// A line of a table. It escapes the pipes in its cells.
+// One row of a table. Pipes in the cells are escaped.
 std::string row(const std::vector<std::string>& cells);
 // The first two lines of a table. A heading that ends in ':' aligns its column to the right.
 std::string heading(std::vector<std::string> cells);
-// A folded section. Markdown is off in `summary`, so it is for our own words alone.
+// A collapsed section. GitHub does not read `summary` as Markdown, so escaping does not work there:
+// pass only our own words.
 std::string details(std::string_view summary, std::string_view body);
-// The parts that are not empty, with a blank line between them.
+// Joins the parts that are not empty with blank lines.
 std::string paragraphs(const std::vector<std::string>& parts);
 
 }  // namespace perfsheriff::markdown

@@ -1,8 +1,8 @@
-// "Where the time went". All of it is Markdown, and empty where there is nothing to say.
+// Renders the difference between the profiles of two builds ("Where the time went"), as Markdown,
+// for a terminal or as JSON.
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <string>
 
@@ -10,14 +10,16 @@
 
 namespace perfsheriff {
 
-// The cells that a terminal's table has too: "4.10 ms" and "12 → 48".
-std::string time_cell(std::optional<double> seconds);
-std::string calls_cell(const ProfileChange& change);
-
-// "Most of the added time is in `aten::fill_`.", of the first profile that names something.
+// "Most of the added time is in `aten::fill_`.", in Markdown, from the first profile that has a
+// change. Empty if none has.
 std::string profile_summary(std::span<const ProfileDifference> differences);
-
-// For each profile a table of at most `rows` changes, or else a sentence that says why it has none.
+// Markdown. Each profile gets a table of at most `rows` changes, or a sentence that says why it has
+// none.
 std::string profile_tables(std::span<const ProfileDifference> differences, std::size_t rows);
+
+// For a terminal. Each profile starts with a blank line.
+std::string profile_text(std::span<const ProfileDifference> differences);
+// A JSON array. docs/comparing.md lists the keys.
+std::string profile_json(std::span<const ProfileDifference> differences);
 
 }  // namespace perfsheriff

@@ -1,4 +1,5 @@
-// How things stand, for `status`, the API and the dashboard alike.
+// The current state of the daemon and its queues, read from the store. `perfsheriff status`, the
+// API and the dashboard all show this one report. Its JSON form is in json.h.
 #pragma once
 
 #include <cstddef>
@@ -17,36 +18,36 @@
 
 namespace perfsheriff {
 
-struct Overview {
+struct StatusReport {
   struct QueuedTask {
     Task task;
-    bool running = false;  // A job of its is on a machine.
+    bool running = false;  // Whether one of its jobs is running on a machine.
   };
 
-  // What waits for a testbed that cannot keep up.
+  // The work that has piled up on a testbed that cannot keep up.
   struct Backlog {
     std::string testbed;
-    std::size_t waiting = 0;  // Tasks.
-    std::size_t skipped = 0;  // Nightlies, in the last day.
+    std::size_t waiting = 0;  // Tasks beyond the testbed's slots.
+    std::size_t skipped = 0;  // Nightlies that were skipped in the last day.
   };
 
   std::string project;
   Time now;
-  bool daemon_runs = false;
+  bool daemon_running = false;
   int daemon_pid = 0;
-  std::vector<Trouble> troubles;  // Those that last, and then those of the past week.
-  std::optional<Mark> poll;
-  std::optional<Mark> good_poll;
-  std::vector<std::pair<CaseState, std::size_t>> cases;  // States that have none are left out.
+  std::vector<Trouble> alerts;    // The ongoing ones, and then those of the past week.
+  std::optional<Mark> poll;       // The last poll for a nightly. Its text is the error, if any.
+  std::optional<Mark> good_poll;  // The last poll that succeeded. Its text is the tip.
+  std::vector<std::pair<CaseState, std::size_t>> cases;  // Counts. Empty states are left out.
   std::vector<QueuedTask> queue;
   std::vector<Backlog> backlogs;
-  std::size_t unsent = 0;
-  std::vector<backlog::Setback> setbacks;
+  std::size_t unsent = 0;  // Messages in the outbox.
+  std::vector<backlog::Setback> retries;
   std::vector<std::pair<Revision, Night>> nights;  // Newest first.
 };
 
-Overview overview_of(Store& store, const Config& config, Time now);
+StatusReport read_status_report(Store& store, const Config& config, Time now);
 
-std::string status_text(const Overview& overview);
+std::string status_text(const StatusReport& status);
 
 }  // namespace perfsheriff

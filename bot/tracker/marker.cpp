@@ -13,36 +13,37 @@ namespace {
 constexpr std::string_view kStart = "<!-- perfsheriff ";
 constexpr std::string_view kEnd = " -->";
 
-std::string start_of(std::string_view project, std::string_view kind) {
+std::string marker_prefix(std::string_view project, std::string_view kind) {
   return fmt::format("{}{} {} ", kStart, github::percent_encode(project), kind);
 }
 
 // GitHub's editor ends lines with CR LF.
-std::string_view without_return(std::string_view line) {
+std::string_view without_line_end(std::string_view line) {
   return line.substr(0, line.find_last_not_of("\r ") + 1);
 }
 
-// "STANDING TITLE LABEL…"
-std::optional<Stamp> read_stamp(std::string_view line, std::string_view start) {
+// Parses "<!-- perfsheriff PROJECT end STANDING TITLE LABEL… -->". `start` is the part before
+// STANDING.
+std::optional<IssueStamp> read_stamp(std::string_view line, std::string_view start) {
   if (!line.starts_with(start) || !line.substr(start.size()).ends_with(kEnd)) return std::nullopt;
   const auto words =
       split(line.substr(start.size(), line.size() - start.size() - kEnd.size()), ' ');
   const auto standings = names_of(github::Standing{});
   if (words.size() < 2 || std::ranges::count(standings, words[0]) == 0) return std::nullopt;
-  return Stamp{.standing = parse_name<github::Standing>(words[0]),
-               .title = std::string(words[1]),
-               .labels = {words.begin() + 2, words.end()}};
+  return IssueStamp{.standing = parse_name<github::Standing>(words[0]),
+                    .title = std::string(words[1]),
+                    .labels = {words.begin() + 2, words.end()}};
 }
 
 }  // namespace
 
 std::string make_marker(std::string_view project, std::string_view kind, std::string_view key) {
-  return fmt::format("{}{}{}", start_of(project, kind), github::percent_encode(key), kEnd);
+  return fmt::format("{}{}{}", marker_prefix(project, kind), github::percent_encode(key), kEnd);
 }
 
 bool has_marker(std::string_view body, std::string_view marker) {
-  return std::ranges::any_of(split(body, '\n'),
-                             [&](std::string_view line) { return without_return(line) == marker; });
+  return std::ranges::any_of(
+      split(body, '\n'), [&](std::string_view line) { return without_line_end(line) == marker; });
 }
 
 std::optional<std::string> project_marked_in(std::string_view body) {
@@ -56,42 +57,44 @@ std::optional<std::string> project_marked_in(std::string_view body) {
 std::optional<std::string> case_marked_in(std::string_view body) {
   for (const std::string_view line : split(body, '\n')) {
     if (!line.starts_with(kStart)) continue;
-    const auto words = split(without_return(line).substr(kStart.size() - 1), ' ');
+    const auto words = split(without_line_end(line).substr(kStart.size() - 1), ' ');
     if (words.size() == 5 && words[2] == "case") return github::percent_decode(words[3]);
   }
   return std::nullopt;
 }
 
-std::string digest_of(std::string_view text) { return short_hash(trim(text)).substr(0, 8); }
+std::string short_digest(std::string_view text) { return short_hash(trim(text)).substr(0, 8); }
 
-Frame read_frame(std::string_view body, std::string_view project, std::string_view marker) {
-  const std::string start = start_of(project, "end");
-  Frame frame{.before = std::string(body)};
+IssueBody parse_issue_body(std::string_view body, std::string_view project,
+                           std::string_view marker) {
+  const std::string start = marker_prefix(project, "end");
+  IssueBody parts{.before = std::string(body)};
   std::size_t opened_at = std::string::npos;
   std::size_t at = 0;
   for (const std::string_view line : split(body, '\n')) {
-    if (without_return(line) == marker) opened_at = at;
-    if (std::optional<Stamp> stamp = read_stamp(without_return(line), start)) {
-      frame.stamp = std::move(stamp);
+    if (without_line_end(line) == marker) opened_at = at;
+    if (std::optional<IssueStamp> stamp = read_stamp(without_line_end(line), start)) {
+      parts.stamp = std::move(stamp);
       if (opened_at != std::string::npos) {
-        frame.before = body.substr(0, opened_at);
-        frame.after = body.substr(at + without_return(line).size());
+        parts.before = body.substr(0, opened_at);
+        parts.after = body.substr(at + without_line_end(line).size());
       }
       opened_at = std::string::npos;
     }
     at += line.size() + 1;
   }
-  return frame;
+  return parts;
 }
 
-std::string fill_frame(const Frame& frame, std::string_view project, std::string_view marker,
-                       std::string_view text) {
-  const Stamp stamp = frame.stamp.value_or(Stamp{});
+std::string format_issue_body(const IssueBody& parts, std::string_view project,
+                              std::string_view marker, std::string_view text) {
+  const IssueStamp stamp = parts.stamp.value_or(IssueStamp{});
   std::vector<std::string> words{std::string(name_of(stamp.standing)), stamp.title};
   words.insert(words.end(), stamp.labels.begin(), stamp.labels.end());
-  const bool on_a_new_line = frame.before.empty() || frame.before.ends_with('\n');
-  return fmt::format("{}{}{}\n\n{}\n\n{}{}{}{}", frame.before, on_a_new_line ? "" : "\n\n", marker,
-                     trim(text), start_of(project, "end"), join(words, " "), kEnd, frame.after);
+  const bool on_a_new_line = parts.before.empty() || parts.before.ends_with('\n');
+  return fmt::format("{}{}{}\n\n{}\n\n{}{}{}{}", parts.before, on_a_new_line ? "" : "\n\n", marker,
+                     trim(text), marker_prefix(project, "end"), join(words, " "), kEnd,
+                     parts.after);
 }
 
 }  // namespace perfsheriff

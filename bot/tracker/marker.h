@@ -1,6 +1,11 @@
-// GitHub has no idempotency keys, so all that we write carries a hidden marker by which we find it
-// again. A marker is a whole line: other people's text, which we put only inside lines of our own,
-// cannot forge one.
+// The hidden HTML comments in what the bot posts.
+//
+// GitHub has no idempotency keys, so every issue and comment carries a marker by which we can find
+// it again. A marker is always a whole line. Untrusted text only ever appears inside a line of
+// ours, so it cannot forge one.
+//
+// An issue's text also ends with a stamp, which records the title, labels and state that we last
+// wrote.
 #pragma once
 
 #include <optional>
@@ -15,32 +20,35 @@ namespace perfsheriff {
 // "<!-- perfsheriff PROJECT KIND KEY -->"
 std::string make_marker(std::string_view project, std::string_view kind, std::string_view key);
 bool has_marker(std::string_view body, std::string_view marker);
-// The project of the first marker of any kind.
+// The project in the first marker of any kind.
 std::optional<std::string> project_marked_in(std::string_view body);
-// The key of the first marker of a case, whatever its project.
+// The key in the first marker of the kind "case", whatever its project.
 std::optional<std::string> case_marked_in(std::string_view body);
 
-// What we last made of an issue. Wherever the issue now differs a person has changed it, and it
-// stays so until the case changes in that very respect. It lives in the issue, so that one write
-// changes both.
-struct Stamp {
+// What we last wrote to an issue. Where the issue differs from its stamp, a person has changed it,
+// and we keep that change until the case itself changes in the same respect. The stamp is stored in
+// the issue's body, so that one write updates both.
+struct IssueStamp {
   github::Standing standing = github::Standing::Open;
-  std::string title;                // As `digest_of` it.
-  std::vector<std::string> labels;  // Likewise.
+  std::string title;                // Its `short_digest`.
+  std::vector<std::string> labels;  // The `short_digest` of each.
 };
 
-std::string digest_of(std::string_view text);
+std::string short_digest(std::string_view text);
 
-// An issue's body: our text between a marker and a stamp, and what people have put around them.
-struct Frame {
+// An issue's body without our text, which lies between the marker and the stamp. People may add
+// their own text before and after it, and updates keep that.
+struct IssueBody {
   std::string before;
   std::string after;
-  std::optional<Stamp> stamp;
+  std::optional<IssueStamp> stamp;
 };
 
-// If people have removed the marker or the stamp, all of the body counts as theirs.
-Frame read_frame(std::string_view body, std::string_view project, std::string_view marker);
-std::string fill_frame(const Frame& frame, std::string_view project, std::string_view marker,
-                       std::string_view text);
+// If people have removed the marker or the stamp, the whole body counts as their text.
+IssueBody parse_issue_body(std::string_view body, std::string_view project,
+                           std::string_view marker);
+// The whole body, with `text` between the marker and the stamp.
+std::string format_issue_body(const IssueBody& parts, std::string_view project,
+                              std::string_view marker, std::string_view text);
 
 }  // namespace perfsheriff

@@ -1,12 +1,18 @@
 #include "bot/tracker/tracker.h"
 
-#include "bot/tracker/github_tracker.h"
-#include "bot/tracker/people.h"
+#include "bot/report/comments.h"
+#include "bot/report/issue.h"
+#include "bot/tracker/lookups.h"
+#include "bot/tracker/marker.h"
+#include "bot/tracker/poster.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
 
 namespace perfsheriff {
 namespace {
 
-// The case in the store is the issue, and is rendered whenever somebody looks.
+// Without GitHub there is nothing to send. An issue is rendered from its stored case whenever
+// somebody asks for it.
 class LocalTracker final : public Tracker {
  public:
   std::optional<IssueRef> send(const Message&, const Case&) override { return std::nullopt; }
@@ -18,10 +24,166 @@ class LocalTracker final : public Tracker {
   }
 };
 
+// Called after a request has failed. If a basic request fails too, the cause is an outage or a
+// revoked token and not that one request, so this throws an error that is retried.
+void throw_if_github_is_down(github::Api& api, const std::string& repo) {
+  try {
+    api.own_issues(repo, 1);
+  } catch (const Error& error) {
+    throw Error(Error::Kind::TryAgain, error.what(), error.retry_after_seconds());
+  }
+}
+
+// Writes that are useful but not essential: an assignment, a note, a reaction or a commit status.
+// If one fails, the next is still attempted. They are retried only a few times, because later
+// messages wait behind them. During an outage those could not be sent either, so the retries go on.
+class BestEffortWrites {
+ public:
+  BestEffortWrites(github::Api& api, const Config& config)
+      : api_(api), repo_(config.github->repo) {}
+
+  template <class Action>
+  void attempt(std::string_view what, const Action& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      log::warning("cannot {}: {}", what, error.what());
+      failed_ = true;
+      if (error.kind() == Error::Kind::TryAgain) transient_error_ = error;
+    }
+  }
+
+  // Throws if the message should be tried again.
+  void finish(int earlier_tries) const {
+    constexpr int kTries = 4;
+    if (transient_error_ && earlier_tries + 1 < kTries) throw Error(*transient_error_);
+    if (failed_) throw_if_github_is_down(api_, repo_);
+  }
+
+ private:
+  github::Api& api_;
+  const std::string& repo_;
+  bool failed_ = false;
+  std::optional<Error> transient_error_;
+};
+
+github::Standing issue_standing(CaseState state) {
+  if (state == CaseState::Fixed) return github::Standing::Completed;
+  const bool dropped =
+      state == CaseState::Accepted || state == CaseState::Noise || state == CaseState::Dismissed;
+  return dropped ? github::Standing::NotPlanned : github::Standing::Open;
+}
+
+class GitHubTracker final : public Tracker {
+ public:
+  GitHubTracker(const Config& config, Clock& clock)
+      : config_(config), clock_(clock), api_(*config.github, clock), poster_(api_, config, clock) {}
+
+  std::optional<IssueRef> send(const Message& message, const Case& about) override {
+    const bool retry = message.attempts > 0;
+    if (message.kind == Message::Kind::Sync) return sync(about, retry);
+    const bool issue_exists = about.issue && poster_.find_known(about.key, *about.issue);
+    IssueRef issue = issue_exists ? *about.issue : sync(about, retry);
+    // When `github.repo` changes, a closed case's issue stays in the old repository.
+    if (!issue_exists && about.issue && is_closed(about)) return issue;
+    if (message.kind == Message::Kind::Notify) {
+      notify(about, issue, message.attempts);
+    } else {
+      // The key needs both parts: the same text may be posted twice, and a new store numbers its
+      // messages from 1 again.
+      const std::string key = fmt::format("{}-{}", message.id, short_digest(message.text));
+      try {
+        poster_.put_comment({config_.github->repo, issue.number}, key, message.text, retry);
+      } catch (const Error& error) {
+        // A locked or full issue refuses comments. Drop this one, so that the issue can still be
+        // edited and closed.
+        if (error.kind() != Error::Kind::GiveUp) throw;
+        log::warning("cannot comment on #{}: {}", issue.number, error.what());
+      }
+    }
+    return issue;
+  }
+
+  std::int64_t answer(const Message& message, const Order& request) override {
+    const Remark& comment = request.remark;
+    if (message.kind == Message::Kind::Reply) {
+      return poster_.put_comment({comment.repo, comment.thread},
+                                 fmt::format("reply-{}", comment.id), render_reply(request),
+                                 message.attempts > 0, request.reply_id);
+    }
+    BestEffortWrites writes(api_, config_);
+    if (message.kind == Message::Kind::React) {
+      writes.attempt("react to a command", [&] { api_.react(comment.repo, comment.id, "eyes"); });
+    } else {
+      writes.attempt("mark a commit", [&] { set_commit_status(*request.check); });
+    }
+    writes.finish(message.attempts);
+    return request.reply_id;
+  }
+
+  void add_answerers(Answerers& answerers) override {
+    add_thread_answerers(answerers, api_, config_);
+    add_answerer<PeopleQuestion>(answerers, [this](const PeopleQuestion& question) {
+      People people = people_from_github(question, api_, config_, clock_);
+      if (people.author.empty() || !people.pull_request)
+        throw_if_github_is_down(api_, config_.github->repo);
+      return people;
+    });
+  }
+
+ private:
+  IssueRef sync(const Case& c, bool retry) {
+    DesiredIssue desired{
+        .key = c.key, .standing = issue_standing(c.state), .render = [&](std::size_t room) {
+          return render_issue(c, config_, room);
+        }};
+    desired.known = c.issue;
+    if (c.claim && c.claim->stage == Claim::Stage::Refuted) desired.refuted = c.claim->closed_at;
+    return poster_.put_issue(desired, retry);
+  }
+
+  void notify(const Case& c, const IssueRef& issue, int attempts) {
+    if (!blames_a_commit(c)) return;
+    BestEffortWrites writes(api_, config_);
+    writes.attempt("assign the author", [&] {
+      const std::string& author = c.people.author;
+      if (author.empty() || api_.assign({config_.github->repo, issue.number}, author.substr(1))) {
+        return;
+      }
+      log::info("{} cannot be assigned in {}", author, config_.github->repo);
+    });
+    writes.attempt("leave a note on the pull request", [&] {
+      if (!config_.pull_requests.notes) return;
+      // We do not comment on the pull requests of a submodule or a companion.
+      if (!c.people.pull_request || !c.culprit->repository.empty()) return;
+      const std::string& source = config_.github->source_repo;
+      // Nor on those of an upstream project that we only watch, although a classic token could.
+      if (source != config_.github->repo && !api_.is_member_of(source)) return;
+      poster_.put_comment({source, *c.people.pull_request}, c.key,
+                          render_pull_request_note(c, issue, config_), attempts > 0);
+    });
+    writes.finish(attempts);
+  }
+
+  void set_commit_status(const CommitCheck& check) {
+    api_.add_status(config_.github->source_repo,
+                    {.sha = check.sha,
+                     .context = fmt::format("perfsheriff/{}{}", config_.project.name,
+                                            check.partial ? " (in part)" : ""),
+                     .state = std::string(name_of(check.state)),
+                     .description = check.description});
+  }
+
+  const Config& config_;
+  Clock& clock_;
+  github::Api api_;
+  Poster poster_;
+};
+
 }  // namespace
 
 std::unique_ptr<Tracker> make_tracker(const Config& config, Clock& clock) {
-  if (config.github) return make_github_tracker(config, clock);
+  if (config.github) return std::make_unique<GitHubTracker>(config, clock);
   return std::make_unique<LocalTracker>();
 }
 

@@ -1,3 +1,6 @@
+// The interface to the issue tracker. The outbox gives it messages to deliver, and the lookup
+// worker gives it questions to answer. There are two implementations: GitHub, and a local one that
+// posts nothing. The text comes from bot/report, and poster.h makes sure that it is posted once.
 #pragma once
 
 #include <memory>
@@ -12,21 +15,25 @@
 
 namespace perfsheriff {
 
-// Where issues live. Calls may block, throw Error, and come from several threads at once.
+// Calls may block, may throw Error, and may come from several threads at once.
 class Tracker {
  public:
   virtual ~Tracker() = default;
 
-  // Carries out a message about a case, exactly once however often it is tried. Returns the
-  // case's issue if it has one outside the store.
+  // Delivers a message about a case. It is idempotent: a retry posts nothing twice. Returns the
+  // case's issue, if it has one outside the store.
   virtual std::optional<IssueRef> send(const Message& message, const Case& about) = 0;
-  // The same for a message about an order. Returns the id of the order's reply, if it has one.
-  virtual std::int64_t answer(const Message& message, const Order& order) = 0;
-  // Adds the answerers of PeopleQuestion and of the questions about threads.
+
+  // Delivers a message about a `/perf` command, and is idempotent too. Returns the id of the reply
+  // to the command, or 0 if there is none.
+  virtual std::int64_t answer(const Message& message, const Order& request) = 0;
+
+  // Registers the handlers for lookups about people, issues and pull requests.
   virtual void add_answerers(Answerers& answerers) = 0;
 };
 
-// GitHub if it is configured, else the store alone. The arguments must outlive it.
+// The GitHub tracker if `github` is configured, or else the local one. The arguments must outlive
+// it.
 std::unique_ptr<Tracker> make_tracker(const Config& config, Clock& clock);
 
 }  // namespace perfsheriff

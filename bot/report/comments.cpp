@@ -1,0 +1,167 @@
+#include "bot/report/comments.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "bot/domain/ledger.h"
+#include "bot/domain/version_steps.h"
+#include "bot/report/case_report.h"
+#include "bot/report/issue.h"
+#include "bot/report/links.h"
+#include "bot/report/markdown.h"
+#include "bot/report/rows.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kMostClosingRows = 30;
+
+// The case's own regressions. Those that a fix has not removed completely come first.
+std::vector<CaseFinding> own_regressions(const Case& c) {
+  std::vector<CaseFinding> findings = case_findings(c);
+  std::erase_if(findings, [](const CaseFinding& one) { return !one.own || !one.signal->worse; });
+  std::ranges::stable_partition(findings,
+                                [](const CaseFinding& one) { return one.signal->remains != 1.0; });
+  return findings;
+}
+
+std::string remains_in_words(const Case& c, const CaseFinding& finding) {
+  const Signal& signal = *finding.signal;
+  if (signal.remains == 1.0) return "nothing";
+  const std::string words =
+      signal.remains ? describe_change(100 * change_for(signal.series.better, *signal.remains),
+                                       signal.series.unit)
+                     : change_in_words(finding.figures);
+  return is_waived(c, signal) ? words + ", accepted" : "**" + words + "**";
+}
+
+std::string remains_table(const Case& c, const Config& config, std::size_t rows) {
+  const std::vector<CaseFinding> findings = own_regressions(c);
+  std::string table =
+      markdown::heading({"Benchmark", "The regression", "The latest fix", "Remains"});
+  for (const CaseFinding& finding : first_of(findings, rows)) {
+    const std::optional<Comparison>& fix = finding.signal->fix;
+    table +=
+        markdown::row({full_series_name(finding.key(), config), change_in_words(finding.figures),
+                       fix ? fmt::format("{} → {}", value_in_words(fix->before, fix->series),
+                                         value_in_words(fix->after, fix->series))
+                           : "",
+                       remains_in_words(c, finding)});
+  }
+  return findings.size() > rows ? fmt::format("{}\n{} more.", table, findings.size() - rows)
+                                : table;
+}
+
+// " by 1a2b3c4, `Sort in place`", or " as of `2.1.0`" if the fixing commit is unknown.
+std::string fixed_by(const Fix& fix, const Config& config) {
+  const std::string& repo = config.project.repo;
+  if (!fix.commit) return " as of " + revision_link(repo, fix.revision);
+  return fmt::format(" by {}, {}", commit_link(repo, fix.commit->sha),
+                     markdown::code(fix.commit->subject));
+}
+
+// Whether a fix has removed part of the regression, but not all of it.
+bool is_partly_fixed(const Case& c) {
+  return c.fix && c.state != CaseState::Fixed &&
+         std::ranges::any_of(c.signals, [&](const Signal& signal) {
+           return signal.worse && is_own(c, signal) && signal.remains != 1.0;
+         });
+}
+
+}  // namespace
+
+std::string remains_section(const Case& c, const Config& config, std::size_t rows) {
+  if (c.state == CaseState::Fixed) return {};
+  const bool partly_waived = c.waiver && c.waiver->partial;
+  const bool partly_fixed = is_partly_fixed(c);
+  if (!partly_fixed && !partly_waived) return {};
+  return markdown::paragraphs(
+      {partly_fixed ? fmt::format("**Partly fixed**{}.", fixed_by(*c.fix, config)) : "",
+       partly_waived ? fmt::format("**Partly accepted** by {}: {}", markdown::text(c.waiver->who),
+                                   markdown::text(c.waiver->reason))
+                     : "",
+       remains_table(c, config, std::min(rows, kMostClosingRows))});
+}
+
+std::string render_fix(const Case& c, const Config& config) {
+  const Fix& fix = *c.fix;
+  const std::string& repo = config.project.repo;
+  const Revision& reference = last_unaffected(c, fix.revision);
+  if (is_same_build(fix.revision, reference)) {
+    return is_published(reference)
+               ? fmt::format("**Fixed**: every version after {} was withdrawn.",
+                             revision_link(repo, reference))
+               : fmt::format("**Fixed**: the branch was reset to {}, the last unaffected commit.",
+                             commit_link(repo, reference.commit));
+  }
+  return markdown::paragraphs(
+      {fmt::format("**Fixed**{}. In interleaved runs, nothing of this regression remains{}.",
+                   fixed_by(fix, config),
+                   c.state == CaseState::Fixed ? "" : " but what was accepted"),
+       remains_table(c, config, kMostClosingRows)});
+}
+
+std::string render_returned(const Case& now, const Case& earlier, const Config& config) {
+  const std::vector<CaseFinding> findings = own_regressions(now);
+  const bool named = blames_a_commit(now) && blames_a_commit(earlier);
+  return fmt::format(
+      "**It has returned.** {}{}.", change_headline(findings.at(0).figures),
+      named ? fmt::format(" since {}, {}, which lands {} again", culprit_link(now, config),
+                          markdown::code(now.culprit->commits[0].subject),
+                          culprit_link(earlier, config))
+            : "");
+}
+
+std::string render_reopened(const Case& c, const Config& config) {
+  return markdown::paragraphs({"**Reopened.** In interleaved runs, some of this regression stands.",
+                               remains_table(c, config, kMostClosingRows)});
+}
+
+std::string render_not_fixed(const Case& c, const Config& config) {
+  return markdown::paragraphs(
+      {fmt::format("**Not fixed yet.** {} closed this as completed, but interleaved runs of the "
+                   "newest build do not show that the regression is gone.",
+                   markdown::text(c.claim->who)),
+       remains_table(c, config, kMostClosingRows),
+       "If what remains is acceptable, reply `/perf accept REASON`, or close this as not "
+       "planned."});
+}
+
+std::string render_case_list(std::span<const Case> cases, const Config& config) {
+  std::string list;
+  for (const Case& c : cases) {
+    const CaseReport report = make_case_report(c, config);
+    list += "- " + case_title(c, config);
+    if (c.issue)
+      list +=
+          fmt::format(" ({})", markdown::link(fmt::format("#{}", c.issue->number), c.issue->url));
+    const std::string when =
+        conditions_in_words({.only_when = report.conditions.only_when}, markdown::code);
+    if (!when.empty() || c.waiver) list += '.';
+    if (!when.empty()) list += ' ' + when;
+    if (c.waiver) {
+      list += fmt::format(" Accepted by {}: {}", markdown::text(c.waiver->who),
+                          markdown::text(c.waiver->reason));
+    }
+    list += '\n';
+  }
+  return list;
+}
+
+std::string render_reply(const Order& request) {
+  return markdown::paragraphs({markdown::paragraphs(request.answers), request.progress});
+}
+
+std::string render_pull_request_note(const Case& c, const IssueRef& issue, const Config& config) {
+  const std::vector<CaseFinding> findings = make_case_report(c, config).findings;
+  const std::string commit = culprit_link(c, config);
+  return fmt::format(
+      "{} since {}, from this pull request. {} has the figures.",
+      findings.empty() ? "Performance changed" : change_headline(findings[0].figures), commit,
+      markdown::link(fmt::format("Issue {}", issue.number), issue.url));
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,67 @@
+// The sections of an issue. issue.cpp puts them in order, and three sources implement this header:
+// issue_summary.cpp, issue_tables.cpp and issue_details.cpp.
+//
+// Each function returns Markdown, or an empty string if it has nothing to say. One that takes
+// `rows` lists at most that many items.
+//
+// Four more sections live with the code that they share: `remains_section` (comments.h),
+// `mermaid_chart` (history.h), `profile_tables` (profile.h) and `result_json` (json.h).
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "bot/config/config.h"
+#include "bot/report/case_report.h"
+
+namespace perfsheriff {
+
+// issue_summary.cpp
+
+std::string issue_title(const Case& c, const std::vector<CaseFinding>& findings);
+// The opening lines, which are enough for a reader on a phone: what changed, since which commit, in
+// which cells, and whether the newest nightly still has it. They include the case's state, its
+// branch and any warnings.
+std::string issue_summary(const Case& c, const CaseReport& report, const Config& config);
+
+// issue_tables.cpp
+
+// The main table, with a cause for each row: the case's own signals, then other series that its
+// change moved, then its signals with another cause.
+std::string signal_table(const Case& c, const CaseReport& report, const Config& config,
+                         std::size_t rows);
+// The first finding's benchmark in each cell of the suite's matrix.
+std::string matrix_table(const Case& c, const CaseReport& report, std::size_t rows);
+// The cells that gave no result, with the reasons.
+std::string unmeasured_list(const Case& c, const CaseReport& report, const Config& config,
+                            std::size_t rows);
+// "Side by side": a row for each benchmark that moved and a column for each metric, with the whole
+// suite's totals at the bottom.
+std::string metrics_table(const CaseReport& report, const Config& config, std::size_t rows);
+// If the culprit is a revert, what the reverted commit had cost and gained.
+std::string revert_table(const Case& c, const CaseReport& report, const Config& config,
+                         std::size_t rows);
+// That table in one line, for the summary: "It reverts 1a2b3c4, `Upgrade oneDNN`, by @ann. That
+// change cost: `dcgan` 7.4% slower. It gained: ...".
+std::string revert_summary(const Case& c, const CaseReport& report, const Config& config);
+
+// issue_details.cpp
+
+// The commits that the bisection could not tell apart. Their authors are not named.
+std::string candidate_list(const Case& c, const Config& config, std::size_t rows);
+// For a case that was narrowed to two published versions but has no culprit: the versions that were
+// skipped, and the commits or packages that may be the cause.
+std::string version_step_section(const Case& c, const Config& config, std::size_t rows);
+// Links to the dashboard, if `server.url` is set, and to the Actions run that raised the case.
+std::string dashboard_links(const Case& c, const Config& config);
+// The command that reproduces the finding, and what else the reader must supply. The command is
+// meant for a fresh clone, so it carries its own configuration (bot/config/portable.h), and making
+// that may run git. Empty if the configuration no longer has the finding's suite.
+std::string reproduce_section(const Case& c, const CaseFinding& finding, const Config& config);
+// A collapsed section with the two nightlies, the bisection's cost and the case's timeline.
+std::string range_and_bisection(const Case& c, const Config& config, std::size_t rows);
+// A collapsed section with the machine's fingerprint and the versions. Differences come first.
+std::string machine_and_versions(const Case& c, std::size_t rows);
+
+}  // namespace perfsheriff

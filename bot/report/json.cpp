@@ -1,0 +1,293 @@
+#include "bot/report/json.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <span>
+
+#include "bot/domain/ends.h"
+#include "bot/domain/ledger.h"
+#include "bot/report/issue.h"
+#include "bot/report/markdown.h"
+#include "bot/report/rows.h"
+#include "core/base/log.h"
+#include "core/base/quantity.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kLongestString = 1'000;
+
+std::string shortened(std::string_view text) { return markdown::shorten(text, kLongestString); }
+
+// Rounds to six significant digits, which is more than any measurement has.
+Json rounded(std::optional<double> value, double scale = 1) {
+  return value ? or_null(parse_number(fmt::format("{:.6g}", *value * scale))) : Json();
+}
+
+// TorchBench's "digest" maps each test's name to its value. Where one name has several series, the
+// rest of the series' key is added to the name.
+Json torchbench_digest(std::span<const CaseFinding> findings, bool after) {
+  std::map<std::string, int> uses;
+  std::set<std::string> testbeds;
+  for (const CaseFinding& finding : findings) {
+    if (!finding.own) continue;
+    ++uses[finding.key().name];
+    testbeds.insert(finding.key().testbed);
+  }
+  Json values = Json::object();
+  for (const CaseFinding& finding : findings) {
+    if (!finding.own) continue;
+    const SeriesKey& key = finding.key();
+    std::vector<std::string> words{key.suite, label_of(key.cell), key.metric,
+                                   testbeds.size() > 1 ? key.testbed : ""};
+    std::erase(words, "");
+    const std::string name =
+        uses[key.name] == 1 ? key.name : key.name + " [" + join(words, ", ") + ']';
+    const Comparison& figures = finding.figures;
+    const Status status = after ? figures.status_after : figures.status_before;
+    values[shortened(name)] = status == Status::Ok ? rounded(after ? figures.after : figures.before)
+                                                   : Json(name_of(status));
+  }
+  return values;
+}
+
+Json torchbench_culprit(const Culprit& culprit, std::span<const CaseFinding> findings) {
+  const Commit& commit = culprit.commits.front();
+  Json pair{{"commit1", culprit.parent.sha},
+            {"commit1_time", git_time(culprit.parent.time)},
+            {"commit1_digest", torchbench_digest(findings, false)},
+            {"commit2", commit.sha},
+            {"commit2_time", git_time(commit.time)},
+            {"commit2_digest", torchbench_digest(findings, true)},
+            {"confidence", rounded(culprit.confidence)}};
+  if (!culprit.repository.empty()) pair["repository"] = shortened(culprit.repository);
+  return pair;
+}
+
+Json issue_row_json(const Comparison& figures) {
+  const SeriesKey& key = figures.series.key;
+  const auto& interval = figures.interval;
+  return {{"name", shortened(key.name)},
+          {"metric", shortened(key.metric)},
+          {"suite", key.suite},
+          {"cell", key.cell},
+          {"testbed", key.testbed},
+          {"unit", shortened(figures.series.unit)},
+          {"old", rounded(figures.before)},
+          {"new", rounded(figures.after)},
+          {"change_pct", rounded(figures.change, 100)},
+          {"interval_pct",
+           interval ? Json::array({rounded(interval->low, 100), rounded(interval->high, 100)})
+                    : Json()},
+          {"verdict", name_of(figures.verdict)}};
+}
+
+Json finding_json(const CaseFinding& finding) {
+  const Signal& signal = *finding.signal;
+  Json json = issue_row_json(finding.figures);
+  if (!signal.rerun) json["verdict"] = name_of(Verdict::Inconclusive);
+  json["cause"] = name_of(signal.cause);
+  json["commit"] = or_null(signal.commit);
+  if (signal.remains) {
+    json["remains_pct"] = rounded(change_for(signal.series.better, *signal.remains), 100);
+  }
+  if (finding.discounted) json["discounted"] = true;
+  return json;
+}
+
+// Adds the keys that explain the case. A key with no content is left out.
+void add_explanation(Json& json, const Case& c, const CaseReport& report, std::size_t rows) {
+  const auto add = [&](const char* key, Json entry) {
+    if (json[key].size() < rows) json[key].push_back(std::move(entry));
+  };
+  if (!report.conditions.only_when.empty()) json["only_when"] = report.conditions.only_when;
+  if (const Tally& speed = report.trade_off.speed; speed.change) {
+    json["geomean_pct"] = rounded(speed.change, 100);
+  }
+  for (const Comparison& row : first_of(report.also_moved, rows)) {
+    add("also_moved", issue_row_json(row));
+  }
+  for (const UnmeasuredCell& one : c.explanation.unmeasured) {
+    add("unmeasured",
+        {{"suite", one.suite}, {"cell", one.cell}, {"reason", shortened(one.reason)}});
+  }
+  for (const FactChange& change : differences_of(c)) {
+    add("differences", {{"name", shortened(change.name)},
+                        {"old", shortened(change.before)},
+                        {"new", shortened(change.after)}});
+  }
+  if (c.explanation.reverted) json["reverts"] = c.explanation.reverted->commit.sha;
+  if (c.waiver) json["waiver"] = {{"who", c.waiver->who}, {"reason", shortened(c.waiver->reason)}};
+}
+
+double run_timeout_minutes(const std::vector<CaseFinding>& findings, const Config& config) {
+  Duration timeout = Workload{}.timeout;
+  for (const SuiteConfig& suite : config.suites) {
+    if (!findings.empty() && suite.name == findings.front().key().suite) {
+      timeout = suite.workloads.front().timeout;
+    }
+  }
+  return timeout / 1min;
+}
+
+// TorchBench writes `threshold` and `timeout` as integers.
+Json integer_if_whole(double value) {
+  const double whole = std::round(value);
+  return std::abs(value - whole) < 1e-9 ? Json(static_cast<std::int64_t>(whole)) : rounded(value);
+}
+
+std::string_view case_verdict(const Case& c) {
+  if (c.culprit) return name_of(BisectVerdict::Found);
+  if (c.bisection && c.bisection->verdict != BisectVerdict::Found)
+    return name_of(c.bisection->verdict);
+  if (c.dismissal) return name_of(*c.dismissal);
+  return c.state < CaseState::Open ? "pending" : name_of(BisectVerdict::Inconclusive);
+}
+
+}  // namespace
+
+Json fact_changes_json(const std::vector<FactChange>& changes) {
+  Json list = Json::array();
+  for (const auto& [name, before, after] : changes) {
+    list.push_back({{"name", name}, {"old", before}, {"new", after}});
+  }
+  return list;
+}
+
+std::string result_json(const Case& c, const CaseReport& report, const Config& config,
+                        std::size_t rows) {
+  const std::vector<CaseFinding>& findings = report.findings;
+  const auto shown = first_of(findings, rows);
+  const double threshold = findings.empty() ? config.threshold : findings.front().signal->threshold;
+  Json json{{"schema", 1},
+            {"verdict", case_verdict(c)},
+            {"state", name_of(c.state)},
+            {"start", c.base.revision.commit},
+            {"end", c.affected.revision.commit}};
+  if (!c.base.revision.version.empty()) json["start_version"] = c.base.revision.version;
+  if (!c.affected.revision.version.empty()) json["end_version"] = c.affected.revision.version;
+  if (c.id != 0 && !config.project.repo.empty()) json["branch"] = config.project.branch;
+  json["threshold"] = integer_if_whole(100 * threshold);
+  json["timeout"] = integer_if_whole(run_timeout_minutes(findings, config));
+  json["result"] = Json::array();
+  if (blames_a_commit(c)) {
+    json["result"].push_back(torchbench_culprit(*c.culprit, shown));
+  } else if (c.culprit) {
+    for (const Commit& commit : c.culprit->commits) {
+      if (json["candidates"].size() < rows) json["candidates"].push_back(commit.sha);
+    }
+  }
+  json["signals"] = Json::array();
+  for (const CaseFinding& finding : shown) json["signals"].push_back(finding_json(finding));
+  if (shown.size() < findings.size()) json["signals_left_out"] = findings.size() - shown.size();
+  add_explanation(json, c, report, rows);
+  json["environment"] = Json{{"testbed", c.testbed}};
+  for (const auto& [name, value] : c.fingerprint) {
+    if (json["environment"].size() < rows) json["environment"][shortened(name)] = shortened(value);
+  }
+  // Backticks are escaped for programs that take the block to end at the next three. DEL is escaped
+  // because it is the one control character that JSON leaves as it is. "@" is escaped so that the
+  // text mentions nobody when it is pasted outside a code block.
+  const std::string text = replace_all(redact(dump_json(json, 2)), "`", "\\u0060");
+  return replace_all(replace_all(text, "\x7f", "\\u007f"), "@", "\\u0040");
+}
+
+Json case_summary_json(const Case& c, const Config& config) {
+  Json culprits = Json::array();
+  if (c.culprit) {
+    for (const Commit& commit : c.culprit->commits) culprits.push_back(commit.sha);
+  }
+  return {{"number", c.id},
+          {"state", name_of(c.state)},
+          {"dismissed_as", c.dismissal ? Json(name_of(*c.dismissal)) : Json()},
+          {"title", case_title(c, config)},
+          {"reason", c.reason},
+          {"raised_at", iso_time(c.raised_at)},
+          {"testbed", c.testbed},
+          {"base", c.base.revision.commit},
+          {"affected", c.affected.revision.commit},
+          {"culprit_commits", culprits},
+          {"waiver", c.waiver ? Json{{"who", c.waiver->who},
+                                     {"reason", c.waiver->reason},
+                                     {"time", iso_time(c.waiver->time)}}
+                              : Json()},
+          {"filed", c.filed},
+          {"issue", c.issue ? Json{{"number", c.issue->number}, {"url", c.issue->url}} : Json()}};
+}
+
+Json case_json(const Case& c, const Config& config) {
+  const IssueText text = render_issue(c, config);
+  Json json = case_summary_json(c, config);
+  json["body"] = text.body;
+  json["labels"] = text.labels;
+  json["cc"] = text.cc;
+  const CaseReport report = make_case_report(c, config);
+  json["signals"] = Json::array();
+  for (const CaseFinding& finding : report.findings)
+    json["signals"].push_back(finding_json(finding));
+  json["also_moved"] = Json::array();
+  for (const Comparison& row : report.also_moved) json["also_moved"].push_back(issue_row_json(row));
+  json["timeline"] = Json::array();
+  for (const auto& [time, what] : c.timeline) {
+    json["timeline"].push_back({{"time", iso_time(time)}, {"text", what}});
+  }
+  return json;
+}
+
+Json status_json(const StatusReport& status) {
+  Json json{{"project", status.project},
+            {"daemon_running", status.daemon_running},
+            {"daemon_pid", status.daemon_running ? Json(status.daemon_pid) : Json()},
+            {"troubles", Json::array()},
+            {"last_poll", nullptr},
+            {"cases", Json::object()},
+            {"queue", Json::array()},
+            {"backlog", Json::array()},
+            {"unsent_messages", status.unsent},
+            {"retries", Json::array()},
+            {"nightlies", Json::array()}};
+  for (const auto& [kind, time, text] : status.alerts) {
+    json["troubles"].push_back(
+        {{"kind", name_of(kind)}, {"time", iso_time(time)}, {"problem", text}});
+  }
+  if (status.poll) {
+    json["last_poll"] = {{"time", iso_time(status.poll->time)},
+                         {"tip", or_null(status.good_poll.value_or(Mark()).text)},
+                         {"problem", or_null(status.poll->text)}};
+  }
+  for (const auto& [state, count] : status.cases) {
+    json["cases"][std::string(name_of(state))] = count;
+  }
+  for (const auto& [task, running] : status.queue) {
+    json["queue"].push_back({{"task", task.id},
+                             {"what", label_of(task.request)},
+                             {"testbed", task.testbed},
+                             {"running", running},
+                             {"progress", task.progress}});
+  }
+  for (const auto& [testbed, waiting, skipped] : status.backlogs) {
+    json["backlog"].push_back(
+        {{"testbed", testbed}, {"waiting_tasks", waiting}, {"skipped_nightlies", skipped}});
+  }
+  for (const backlog::Setback& retry : status.retries) {
+    json["retries"].push_back({{"queue", retry.queue},
+                               {"what", retry.what},
+                               {"attempts", retry.attempts},
+                               {"next_try", iso_time(retry.not_before)},
+                               {"problem", retry.failure}});
+  }
+  for (const auto& [revision, night] : status.nights) {
+    json["nightlies"].push_back({{"commit", or_null(revision.commit)},
+                                 {"version", or_null(revision.version)},
+                                 {"testbed", night.testbed},
+                                 {"state", name_of(night.state)},
+                                 {"time", iso_time(night.updated_at)},
+                                 {"problem", or_null(night.problem)}});
+  }
+  return json;
+}
+
+}  // namespace perfsheriff

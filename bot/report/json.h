@@ -1,0 +1,41 @@
+// Cases and the status as JSON, for `--json`, the API and the "Result JSON" block, and the
+// helpers that all of our JSON output shares. Other programs read these keys, so add keys but never
+// rename them. This header is heavy: include it in source files only.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bot/config/config.h"
+#include "bot/report/case_report.h"
+#include "bot/report/status.h"
+#include "core/base/json.h"
+
+namespace perfsheriff {
+
+// In the JSON that we print, a missing value is null, and never 0 or "".
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+// An array of objects with the keys "name", "old" and "new".
+Json fact_changes_json(const std::vector<FactChange>& changes);
+
+// The text of an issue's "Result JSON" block: the format of TorchBench's bisector, with our own
+// keys added. Each list holds at most `rows` items, so a shortened result is still valid JSON.
+std::string result_json(const Case& c, const CaseReport& report, const Config& config,
+                        std::size_t rows);
+
+// A case as an item of a list, as in `cases --json`. It also works on a case that was loaded in
+// summary form.
+Json case_summary_json(const Case& c, const Config& config);
+// A whole case, as in `show --json`: the summary, the text, every signal and the timeline.
+Json case_json(const Case& c, const Config& config);
+
+Json status_json(const StatusReport& status);
+
+}  // namespace perfsheriff

@@ -1,0 +1,416 @@
+#include "bot/report/rows.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "bot/analysis/compare.h"
+#include "bot/analysis/statistics.h"
+#include "bot/analysis/verdict.h"
+#include "bot/config/rules.h"
+#include "bot/report/markdown.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::array kWorstFirst = {Verdict::Failed,   Verdict::Regressed, Verdict::Inconclusive,
+                                    Verdict::Improved, Verdict::Unchanged, Verdict::Incomparable,
+                                    Verdict::Removed,  Verdict::Added};
+
+// A benchmark that fails in both builds is not a change, so it ranks last.
+std::ptrdiff_t verdict_rank(const Comparison& row) {
+  if (row.verdict == Verdict::Failed && !is_regression(row)) return std::ssize(kWorstFirst);
+  return std::ranges::find(kWorstFirst, row.verdict) - kWorstFirst.begin();
+}
+
+// How much worse the row became, as a log ratio, so that a doubled time and a halved rate are
+// equal. A change from or to zero ranks above any ratio.
+double log_loss(const Comparison& row) {
+  if (!row.before || !row.after || row.before == row.after) return 0;
+  const double rise =
+      row.change && *row.change > -1
+          ? std::log1p(*row.change)
+          : std::copysign(std::numeric_limits<double>::max(), *row.after - *row.before);
+  return row.series.better == Better::Lower ? rise : -rise;
+}
+
+std::string value_cell(const Comparison& row, std::optional<double> value, Status status) {
+  if (!value)
+    return std::string(status == Status::Failed || status == Status::Timeout ? name_of(status)
+                                                                             : "-");
+  // The two builds reported different units, and the series holds only one of them.
+  return format_value(*value,
+                      row.verdict == Verdict::Incomparable && !row.change ? "" : row.series.unit);
+}
+
+std::string name_cell(const SeriesKey& key, bool with_suite) {
+  std::vector<std::string> details{with_suite ? key.suite : "", label_of(key.cell),
+                                   key.metric == "time" ? "" : key.metric};
+  std::erase(details, "");
+  return details.empty() ? key.name : fmt::format("{} [{}]", key.name, join(details, ", "));
+}
+
+ComparisonCells row_cells(const Comparison& row, bool with_suite) {
+  ComparisonCells cells{.row = &row,
+                        .name = name_cell(row.series.key, with_suite),
+                        .before = value_cell(row, row.before, row.status_before),
+                        .after = value_cell(row, row.after, row.status_after)};
+  if (row.change) {
+    cells.change = describe_change(100 * *row.change, row.series.unit);
+  } else if (row.before && row.after && row.verdict != Verdict::Incomparable) {
+    cells.change = describe_change(*row.before, *row.after, row.series.unit);
+  }
+  cells.interval = interval_in_words(row);
+  const bool explains_itself = row.verdict == Verdict::Added || row.verdict == Verdict::Removed;
+  if (cells.change.empty() && !explains_itself) cells.note = row.reason;
+  if (row.change && row.verdict == Verdict::Incomparable) cells.note = "unknown what is better";
+  return cells;
+}
+
+std::string geomean_in_words(const std::vector<Comparison>& rows, double change) {
+  std::optional<Series> first;
+  bool alike = true;
+  bool all_higher = true;
+  for (const Comparison& row : rows) {
+    if (!row.change || *row.change <= -1 || row.series.better == Better::Unknown) continue;
+    if (!first) first = row.series;
+    alike &= row.series.unit == first->unit && row.series.better == first->better;
+    all_higher &= row.series.better == Better::Higher;
+  }
+  std::string words = describe_change(100 * change, first->unit);
+  if (alike || words == describe_change(0, first->unit)) return words;
+  return fmt::format("{:.1f}% {}", 100 * std::abs(change),
+                     (change > 0) == all_higher ? "better" : "worse");
+}
+
+// Whether the control measures the same kind of thing as the series. A rule without a `metric` also
+// selects a benchmark's memory, for which a time is no control. A series without a unit may be a
+// speed-up ratio, so a time or a rate can control it.
+bool can_control(const Series& control, const Series& series) {
+  return is_speed(control) ? is_speed(series) || series.unit.empty() : control.unit == series.unit;
+}
+
+// The row's change with the control's change divided out. Unset if what is left does not pass the
+// threshold in the same direction.
+std::optional<double> change_beyond_control(const Comparison& row, const Comparison& control,
+                                            double threshold) {
+  if (!row.change || !control.change || *control.change <= -1) return std::nullopt;
+  const double shared = 1 + *control.change;
+  const bool same_sense = row.series.better == control.series.better;
+  const double remainder = (1 + *row.change) * (same_sense ? 1 / shared : shared) - 1;
+  const bool remains =
+      passes(remainder, threshold) && direction_of(row.series.better, remainder) == row.verdict;
+  return remains ? std::optional(remainder) : std::nullopt;
+}
+
+// Names the control by the parts of its key that differ from the series' key.
+std::string control_name(const SeriesKey& control, const SeriesKey& series) {
+  Cell other = control.cell;
+  std::erase_if(other, [&](const auto& pair) { return series.cell.at(pair.first) == pair.second; });
+  std::vector<std::string> words{control.suite == series.suite ? "" : control.suite,
+                                 control.name == series.name ? "" : control.name, label_of(other),
+                                 control.metric == series.metric ? "" : control.metric};
+  std::erase(words, "");
+  return join(words, " ");
+}
+
+// Names are shortened to leave room for the rest of an issue's title.
+constexpr std::size_t kLongestNameInHeadline = 100;
+constexpr std::size_t kLongestMetricInHeadline = 40;
+
+// "fails", "is new" and the like. Empty if the row is an ordinary change of value.
+std::string status_change_in_words(const Comparison& figures) {
+  if (figures.status_after == Status::Timeout) return "times out";
+  if (figures.status_after == Status::Failed) return "fails";
+  if (figures.verdict == Verdict::Removed) return "is gone";
+  if (figures.verdict == Verdict::Added) return "is new";
+  if (figures.status_before != Status::Ok && figures.after) return "works again";
+  if (!figures.change && !(figures.before && figures.after)) return "has no figures";
+  return {};
+}
+
+std::string amount_in_words(const Comparison& figures) {
+  const std::string& unit = figures.series.unit;
+  if (figures.change) return describe_change(100 * *figures.change, unit);
+  return markdown::text(describe_change(*figures.before, *figures.after, unit));
+}
+
+constexpr std::size_t kCellsInSentence = 3;
+constexpr std::size_t kValuesInSentence = 12;
+
+// An axis with one value reads "`axis=value`". One with several reads "`axis` is `a` or `b`".
+std::string condition_in_words(const Condition& condition, const Quote& quote) {
+  std::vector<std::string> clauses;
+  for (const auto& [axis, values] : condition) {
+    if (values.size() == 1) clauses.push_back(quote(axis + '=' + *values.begin()));
+  }
+  for (const auto& [axis, values] : condition) {
+    if (values.size() == 1) continue;
+    std::vector<std::string> quoted(values.size());
+    std::ranges::transform(values, quoted.begin(), quote);
+    clauses.push_back(quote(axis) + " is " + list_in_words(quoted, "or", kValuesInSentence));
+  }
+  return join(clauses, " and ");
+}
+
+std::size_t count_characters(std::string_view text) {
+  const auto starts_character = [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; };
+  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
+}
+
+}  // namespace
+
+bool is_regression(const Comparison& row) {
+  return row.verdict == Verdict::Regressed ||
+         (row.verdict == Verdict::Failed && row.status_before == Status::Ok);
+}
+
+std::vector<const Comparison*> worst_first(const std::vector<Comparison>& rows) {
+  // Sorting by address as the last key keeps equal rows in their original order.
+  std::vector<std::tuple<std::ptrdiff_t, double, const Comparison*>> ranked;
+  ranked.reserve(rows.size());
+  for (const Comparison& row : rows) ranked.emplace_back(verdict_rank(row), -log_loss(row), &row);
+  std::ranges::sort(ranked);
+  std::vector<const Comparison*> sorted;
+  sorted.reserve(rows.size());
+  for (const auto& [rank, gain, row] : ranked) sorted.push_back(row);
+  return sorted;
+}
+
+std::vector<ComparisonCells> comparison_cells(const std::vector<Comparison>& rows) {
+  const bool several_suites = std::ranges::any_of(rows, [&](const Comparison& row) {
+    return row.series.key.suite != rows.front().series.key.suite;
+  });
+  std::vector<ComparisonCells> cells;
+  cells.reserve(rows.size());
+  for (const Comparison* row : worst_first(rows)) cells.push_back(row_cells(*row, several_suites));
+  return cells;
+}
+
+std::vector<const Comparison*> changed_rows(const std::vector<Comparison>& rows) {
+  std::vector<const Comparison*> changed = worst_first(rows);
+  std::erase_if(changed, [](const auto* row) { return !has_moved(*row) && !is_regression(*row); });
+  return changed;
+}
+
+Conditions worst_change_conditions(const std::vector<Comparison>& rows) {
+  const std::vector<const Comparison*> changed = changed_rows(rows);
+  if (changed.empty()) return {};
+  return conditions_of(rows, *std::ranges::min(changed, {}, [](const Comparison* row) {
+                         return std::tuple(!is_regression(*row), !has_moved(*row),
+                                           !is_speed(row->series));
+                       }));
+}
+
+std::string interval_in_words(const Comparison& row) {
+  if (!row.interval) return {};
+  return fmt::format("{:+.1f}% to {:+.1f}%", 100 * row.interval->low, 100 * row.interval->high);
+}
+
+std::string comparison_summary(const std::vector<Comparison>& rows) {
+  std::vector<std::string> counts;
+  for (const Verdict verdict : kWorstFirst) {
+    const auto count = std::ranges::count(rows, verdict, &Comparison::verdict);
+    if (count > 0) counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  }
+  std::string summary = counts.empty() ? "Nothing was compared." : join(counts, ", ") + ".";
+  if (const std::optional<double> mean = geomean_change(rows)) {
+    summary += fmt::format(" Geometric mean: {}.", geomean_in_words(rows, *mean));
+  }
+  return summary;
+}
+
+std::string geomean_in_words(const std::vector<Comparison>& rows) {
+  const std::optional<double> mean = geomean_change(rows);
+  return mean ? geomean_in_words(rows, *mean) : "";
+}
+
+Controls find_controls(std::span<const Comparison> rows, const Config& config) {
+  Controls controls;
+  const auto has_control = [](const Rule& rule) { return rule.control.has_value(); };
+  if (std::ranges::none_of(config.rules, has_control)) return controls;
+  std::map<SeriesKey, const Comparison*> by_key;
+  for (const Comparison& row : rows) by_key[row.series.key] = &row;
+
+  std::set<std::string> found;
+  for (const Comparison& row : rows) {
+    const SeriesPolicy policy = policy_for(config, row.series.key);
+    if (!policy.control) continue;
+    const std::vector<SeriesKey> candidates = control_candidates(*policy.control, row.series.key);
+    const auto key = std::ranges::find_if(
+        candidates, [&](const SeriesKey& candidate) { return by_key.contains(candidate); });
+    (key == candidates.end() ? controls.unknown : found).insert(*policy.control);
+    if (key == candidates.end() || *key == row.series.key) continue;
+    const Comparison& control = *by_key.at(*key);
+    if (!can_control(control.series, row.series)) continue;
+    controls.series.insert(*key);
+    if (has_moved(row) && control.verdict == row.verdict) {
+      controls.discounts[row.series.key] = {control,
+                                            change_beyond_control(row, control, policy.threshold)};
+    }
+  }
+  for (const std::string& name : found) controls.unknown.erase(name);
+  return controls;
+}
+
+std::string discount_in_words(const Series& series, const Discount& discount) {
+  const Comparison& control = discount.control;
+  const std::string amount =
+      describe_change(control.before.value_or(0), control.after.value_or(0), control.series.unit);
+  const std::string remainder =
+      discount.beyond ? ", which leaves " + describe_change(100 * *discount.beyond, series.unit)
+                      : "";
+  return fmt::format("its control, {}, is {} too{}", control_name(control.series.key, series.key),
+                     amount, remainder);
+}
+
+std::string unknown_controls_warning(const Controls& controls) {
+  if (controls.unknown.empty()) return {};
+  const std::size_t more = controls.unknown.size() - 1;
+  return fmt::format("a rule names the control '{}'{}, but no such metric, benchmark or cell ran",
+                     *controls.unknown.begin(), more == 0 ? "" : fmt::format(" and {} more", more));
+}
+
+std::string short_series_name(const SeriesKey& key) {
+  std::string name = markdown::code(markdown::shorten(key.name, kLongestNameInHeadline));
+  if (key.metric == "time") return name;
+  return name + ' ' + markdown::code(markdown::shorten(key.metric, kLongestMetricInHeadline));
+}
+
+std::string full_series_name(const SeriesKey& key, const Config& config) {
+  std::vector<std::string> words{config.suites.size() > 1 ? key.suite : "", label_of(key.cell),
+                                 key.metric, config.testbeds.size() > 1 ? "on " + key.testbed : ""};
+  std::erase(words, "");
+  return markdown::code(key.name) + (words.empty() ? "" : ' ' + markdown::text(join(words, ", ")));
+}
+
+std::string value_in_words(std::optional<double> value, const Series& series) {
+  return value ? markdown::text(format_value(*value, series.unit)) : "";
+}
+
+std::string change_in_words(const Comparison& figures) {
+  if (figures.verdict == Verdict::Unchanged) return "unchanged";
+  std::string event = status_change_in_words(figures);
+  return event.empty() ? amount_in_words(figures) : event;
+}
+
+std::string verdict_in_words(const Comparison& row, const Controls& controls) {
+  if (row.status_before != Status::Ok && row.status_after != Status::Ok) {
+    return row.status_after == Status::Skipped   ? "not measured: skipped"
+           : row.series.unit == kPassed          ? "fails in both builds"
+           : row.status_after == Status::Timeout ? "not measured: the run timed out"
+                                                 : "not measured: the run failed";
+  }
+  if (row.verdict == Verdict::Inconclusive) return "unclear";
+  if (row.verdict == Verdict::Unchanged && row.series.unit == kPassed) return "passes";
+  std::string words = change_in_words(row);
+  if (controls.discounts.contains(row.series.key)) return words + ", discounted";
+  return has_moved(row) || row.verdict == Verdict::Failed ? "**" + words + "**" : words;
+}
+
+std::string change_headline(const Comparison& figures) {
+  const SeriesKey& key = figures.series.key;
+  const std::string name = markdown::code(markdown::shorten(key.name, kLongestNameInHeadline));
+  const std::string metric =
+      markdown::code(markdown::shorten(key.metric, kLongestMetricInHeadline));
+  const std::string subject = short_series_name(key);
+  if (figures.verdict == Verdict::Unchanged) return subject + " is unchanged";
+  if (const std::string event = status_change_in_words(figures); !event.empty())
+    return subject + ' ' + event;
+  if (!figures.change) return fmt::format("{} changed by {}", subject, amount_in_words(figures));
+  if (is_speed(figures.series)) return fmt::format("{} is {}", subject, amount_in_words(figures));
+  return fmt::format("{} has {} {}", name, amount_in_words(figures), metric);
+}
+
+std::string tally_in_words(const Tally& tally) {
+  const bool speed = is_speed({.unit = tally.unit});
+  std::vector<std::string> counts{
+      fmt::format("{} {}", tally.count(Verdict::Regressed), speed ? "slower" : "worse"),
+      fmt::format("{} {}", tally.count(Verdict::Improved), speed ? "faster" : "better"),
+      fmt::format("{} unchanged", tally.count(Verdict::Unchanged))};
+  for (const auto& [verdict, count] : tally.counts) {
+    if (verdict < Verdict::Inconclusive) continue;
+    counts.push_back(fmt::format(
+        "{} {}", count, verdict == Verdict::Incomparable ? "not measured" : name_of(verdict)));
+  }
+  if (tally.discounted > 0) counts.push_back(fmt::format("{} discounted", tally.discounted));
+  if (!tally.change || tally.unit == kPassed) return join(counts, ", ");
+  const bool flat = describe_change(100 * *tally.change, "") == describe_change(0, "");
+  return fmt::format("geometric mean {}; {}",
+                     flat ? "unchanged" : describe_change(100 * *tally.change, tally.unit),
+                     join(counts, ", "));
+}
+
+std::string list_in_words(std::vector<std::string> words, std::string_view conjunction,
+                          std::size_t most) {
+  if (words.size() > most + 1) {
+    const std::size_t more = words.size() - most;
+    words.resize(most);
+    words.push_back(fmt::format("{} more", more));
+  }
+  if (words.size() < 2) return join(words, "");
+  const std::string last = std::move(words.back());
+  words.pop_back();
+  return fmt::format("{} {} {}", join(words, ", "), conjunction, last);
+}
+
+std::string cells_in_words(const std::vector<Cell>& cells, const Quote& quote, std::size_t most) {
+  std::vector<std::string> labels(cells.size());
+  std::ranges::transform(cells, labels.begin(),
+                         [&](const Cell& cell) { return quote(label_of(cell)); });
+  return list_in_words(labels, "and", most);
+}
+
+std::string conditions_in_words(const Conditions& conditions, const Quote& quote) {
+  std::vector<std::string> lines;
+  if (!conditions.only_when.empty()) {
+    lines.push_back("Only when " + condition_in_words(conditions.only_when, quote) + '.');
+  }
+  if (!conditions.rival.empty()) {
+    lines.push_back("The measured cells cannot tell that from " +
+                    condition_in_words(conditions.rival, quote) + '.');
+  }
+  if (!conditions.exceptions.empty()) {
+    lines.push_back(
+        fmt::format("{} absent in {}.",
+                    lines.empty() ? "No one condition sums it up: it is" : "Even then it is",
+                    cells_in_words(conditions.exceptions, quote, kCellsInSentence)));
+  }
+  return join(lines, "\n");
+}
+
+std::string format_table(TextTable rows, std::size_t widest) {
+  std::vector<bool> right_aligned;
+  for (std::string& heading : rows.front()) {
+    right_aligned.push_back(heading.ends_with(':'));
+    if (right_aligned.back()) heading.pop_back();
+  }
+  std::vector<std::size_t> widths(right_aligned.size());
+  for (std::vector<std::string>& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i]);
+      widths[i] = std::max(widths[i], std::min(count_characters(row[i]), widest));
+    }
+  }
+  std::string text;
+  for (const std::vector<std::string>& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - std::min(widths[i], count_characters(row[i])), ' ');
+      line += (right_aligned[i] ? padding + row[i] : row[i] + padding) + "  ";
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    text += line + '\n';
+  }
+  return text;
+}
+
+}  // namespace perfsheriff
