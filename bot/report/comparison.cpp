@@ -136,13 +136,13 @@ std::string comparison_text(const ComparisonReport& report, Colour colour) {
     const std::string_view code = colour == Colour::On ? colour_code(*rows[i].row) : "";
     text += fmt::format("{}{}{}\n", code, lines[i + 1], code.empty() ? "" : "\x1B[0m");
   }
-  return text + "\n" + summary_of(report.rows) + "\n" + conditions_and_versions(report, printable) +
-         profile_text(report.profiles);
+  return text + "\n" + comparison_summary(report.rows) + "\n" +
+         conditions_and_versions(report, printable) + profile_text(report.profiles);
 }
 
 std::string comparison_markdown(const ComparisonReport& report) {
   std::string text = fmt::format("From {} to {}: {}\n{}\n", markdown::code(report.before),
-                                 markdown::code(report.after), summary_of(report.rows),
+                                 markdown::code(report.after), comparison_summary(report.rows),
                                  conditions_and_versions(report, markdown::code));
   const std::size_t shown_warnings = std::min(report.warnings.size(), kMostWarningsInComment);
   for (const std::string& warning : std::span(report.warnings).first(shown_warnings)) {

@@ -9,6 +9,7 @@
 
 #include "bot/analysis/statistics.h"
 #include "bot/analysis/verdict.h"
+#include "bot/report/json.h"
 #include "bot/report/markdown.h"
 #include "bot/report/rows.h"
 #include "core/base/json.h"

@@ -25,6 +25,14 @@ constexpr std::size_t kMostRows = 1'200;
 constexpr std::size_t kRowsElsewhere = 25;
 constexpr std::size_t kProfileRows = 10;
 constexpr std::size_t kVariantsNamed = 5;
+constexpr std::size_t kLongestProblem = 4000;
+
+// Limits the people who come from the culprit: its author, approvers and code owners. Otherwise a
+// commit that touches the whole tree would mention every code owner.
+constexpr std::size_t kMostPeopleFromCommit = 10;
+// GitHub notifies about fifty people for one issue or comment.
+constexpr std::size_t kMostMentions = 50;
+constexpr std::size_t kMostLabels = 50;
 
 std::string next_steps(const Case& c, const Config& config) {
   // A case that was made at a terminal has id 0. It is not stored, so it takes no commands.
@@ -56,15 +64,6 @@ std::string evidence_sections(const Case& c, const CaseReport& report, const Con
        markdown::details("Result JSON",
                          markdown::fenced("json", result_json(c, report, config, rows)))});
 }
-
-constexpr std::size_t kLongestProblem = 4000;
-
-// Limits the people who come from the culprit: its author, approvers and code owners. Otherwise a
-// commit that touches the whole tree would mention every code owner.
-constexpr std::size_t kMostPeopleFromCommit = 10;
-// GitHub notifies about fifty people for one issue or comment.
-constexpr std::size_t kMostMentions = 50;
-constexpr std::size_t kMostLabels = 50;
 
 // Ignores letter case, as GitHub does for logins and labels.
 void add_once(std::vector<std::string>& list, const std::string& entry, std::size_t most) {
@@ -147,7 +146,7 @@ IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
   IssueText issue{.title = issue_title(c, report.findings),
                   .labels = issue_labels(c, config),
                   .cc = issue_mentions(c, config)};
-  const std::string summary = summary_of(c, report, config);
+  const std::string summary = issue_summary(c, report, config);
   const std::string cc = cc_line(issue);
   std::size_t rows = kMostRows;
   const std::string reproduce =

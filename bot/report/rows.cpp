@@ -25,6 +25,12 @@ constexpr std::array kWorstFirst = {Verdict::Failed,   Verdict::Regressed, Verdi
                                     Verdict::Improved, Verdict::Unchanged, Verdict::Incomparable,
                                     Verdict::Removed,  Verdict::Added};
 
+// Names are shortened to leave room for the rest of an issue's title.
+constexpr std::size_t kLongestNameInHeadline = 100;
+constexpr std::size_t kLongestMetricInHeadline = 40;
+constexpr std::size_t kCellsInSentence = 3;
+constexpr std::size_t kValuesInSentence = 12;
+
 // A benchmark that fails in both builds is not a change, so it ranks last.
 std::ptrdiff_t verdict_rank(const Comparison& row) {
   if (row.verdict == Verdict::Failed && !is_regression(row)) return std::ssize(kWorstFirst);
@@ -105,10 +111,10 @@ std::optional<double> change_beyond_control(const Comparison& row, const Compari
   if (!row.change || !control.change || *control.change <= -1) return std::nullopt;
   const double shared = 1 + *control.change;
   const bool same_sense = row.series.better == control.series.better;
-  const double remainder = (1 + *row.change) * (same_sense ? 1 / shared : shared) - 1;
+  const double excess = (1 + *row.change) * (same_sense ? 1 / shared : shared) - 1;
   const bool remains =
-      passes(remainder, threshold) && direction_of(row.series.better, remainder) == row.verdict;
-  return remains ? std::optional(remainder) : std::nullopt;
+      passes(excess, threshold) && direction_of(row.series.better, excess) == row.verdict;
+  return remains ? std::optional(excess) : std::nullopt;
 }
 
 // Names the control by the parts of its key that differ from the series' key.
@@ -121,10 +127,6 @@ std::string control_name(const SeriesKey& control, const SeriesKey& series) {
   std::erase(words, "");
   return join(words, " ");
 }
-
-// Names are shortened to leave room for the rest of an issue's title.
-constexpr std::size_t kLongestNameInHeadline = 100;
-constexpr std::size_t kLongestMetricInHeadline = 40;
 
 // "fails", "is new" and the like. Empty if the row is an ordinary change of value.
 std::string status_change_in_words(const Comparison& figures) {
@@ -142,9 +144,6 @@ std::string amount_in_words(const Comparison& figures) {
   if (figures.change) return describe_change(100 * *figures.change, unit);
   return markdown::text(describe_change(*figures.before, *figures.after, unit));
 }
-
-constexpr std::size_t kCellsInSentence = 3;
-constexpr std::size_t kValuesInSentence = 12;
 
 // An axis with one value reads "`axis=value`". One with several reads "`axis` is `a` or `b`".
 std::string condition_in_words(const Condition& condition, const Quote& quote) {
@@ -265,11 +264,11 @@ std::string discount_in_words(const Series& series, const Discount& discount) {
   const Comparison& control = discount.control;
   const std::string amount =
       describe_change(control.before.value_or(0), control.after.value_or(0), control.series.unit);
-  const std::string remainder =
+  const std::string excess =
       discount.beyond ? ", which leaves " + describe_change(100 * *discount.beyond, series.unit)
                       : "";
   return fmt::format("its control, {}, is {} too{}", control_name(control.series.key, series.key),
-                     amount, remainder);
+                     amount, excess);
 }
 
 std::string unknown_controls_warning(const Controls& controls) {
