@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "bot/github/client.h"
 #include "bot/github/crypto.h"
-#include "bot/github/fields.h"
-#include "bot/github/refusal.h"
+#include "bot/github/objects.h"
+#include "core/base/json.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::github {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "bot/github/client.h"
-#include "bot/github/types.h"
+#include "bot/github/objects.h"
 #include "core/base/names.h"
 
 namespace perfsheriff::github {

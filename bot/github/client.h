@@ -12,11 +12,13 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "bot/config/config.h"
 #include "bot/github/http.h"
 #include "core/base/clock.h"
+#include "core/base/error.h"
 
 namespace perfsheriff::github {
 
@@ -84,5 +86,12 @@ class Client {
   std::map<std::string, HttpResponse> tagged_;  // By their URL.
   std::size_t tagged_bytes_ = 0;
 };
+
+// How long to wait, if this is a rate limit. `streak` counts the limits just before it.
+std::optional<Duration> rate_limit_wait(const HttpResponse& response, Time now, int streak);
+
+// Any other failure of `action`: try again if the fault is GitHub's, bad input if the operator can
+// mend it, and give up if the request can never work.
+Error refusal_of(std::string_view action, const HttpResponse& response);
 
 }  // namespace perfsheriff::github

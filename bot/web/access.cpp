@@ -1,5 +1,7 @@
 #include "bot/web/access.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "bot/github/crypto.h"
@@ -95,6 +97,44 @@ std::string Access::sign_in(Time now) const {
 std::string Access::cookie(std::string_view value, Duration life) const {
   return fmt::format("{}={}; Path=/; Max-Age={:.0f}; HttpOnly; SameSite=Lax{}", cookie_name_, value,
                      life.count(), server_.url.starts_with("https:") ? "; Secure" : "");
+}
+
+bool RateLimit::allows(const std::string& client, Duration now) {
+  constexpr Duration kCost(1 / kPerSecond);
+  constexpr std::size_t kMostClients = 10'000;
+  const std::scoped_lock lock(mutex_);
+  if (paid_off_.size() >= kMostClients) {
+    std::erase_if(paid_off_, [&](const auto& entry) { return entry.second <= now; });
+    if (paid_off_.size() >= kMostClients / 2) paid_off_.clear();
+  }
+  Duration& paid_off = paid_off_[client];
+  const Duration debt = std::max<Duration>(paid_off - now, 0s);
+  if (debt > (kBurst - 0.5) * kCost) return false;
+  paid_off = now + debt + kCost;
+  return true;
+}
+
+bool Turnstile::pass(const std::function<void()>& work) {
+  std::unique_lock lock(mutex_);
+  if (inside_ == kAtWork + kWaiting) return false;
+  ++inside_;
+  turn_.wait(lock, [&] { return at_work_ < kAtWork; });
+  ++at_work_;
+  lock.unlock();
+  const auto leave = [&] {
+    lock.lock();
+    --inside_;
+    --at_work_;
+    turn_.notify_one();
+  };
+  try {
+    work();
+  } catch (...) {
+    leave();
+    throw;
+  }
+  leave();
+  return true;
 }
 
 }  // namespace perfsheriff::web

@@ -5,12 +5,18 @@
 // holder read, so another site gains nothing by making a browser send it.
 #pragma once
 
+#include <condition_variable>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "bot/config/config.h"
 #include "bot/web/http.h"
+#include "core/base/clock.h"
 
 namespace perfsheriff::web {
 
@@ -39,6 +45,36 @@ class Access {
   ServerConfig server_;
   std::string token_;
   std::string cookie_name_;
+};
+
+// Each address may send `kBurst` requests at once, and `kPerSecond` from then on.
+class RateLimit {
+ public:
+  static constexpr double kBurst = 600;
+  static constexpr double kPerSecond = 20;
+
+  // `now` is from any steady clock.
+  bool allows(const std::string& client, Duration now);
+
+ private:
+  std::mutex mutex_;                          // Guards the map.
+  std::map<std::string, Duration> paid_off_;  // When each client's past requests no longer count.
+};
+
+// Lets a few requests work at a time, and a few more wait for their turn.
+class Turnstile {
+ public:
+  static constexpr std::size_t kAtWork = 4;
+  static constexpr std::size_t kWaiting = 100;
+
+  // False, at once and with nothing done, if too many are waiting.
+  bool pass(const std::function<void()>& work);
+
+ private:
+  std::mutex mutex_;  // Guards this group.
+  std::condition_variable turn_;
+  std::size_t inside_ = 0;  // At work or waiting.
+  std::size_t at_work_ = 0;
 };
 
 }  // namespace perfsheriff::web

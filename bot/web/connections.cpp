@@ -10,7 +10,7 @@
 
 #include "core/base/log.h"
 
-namespace perfsheriff {
+namespace perfsheriff::web {
 namespace {
 
 constexpr std::size_t kBufferSize = 16U << 10U;
@@ -151,4 +151,4 @@ void Connections::attend(Seat& seat) {
   seat_left_.notify_all();
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::web

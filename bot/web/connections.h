@@ -18,7 +18,7 @@
 #include "core/base/clock.h"
 #include "core/base/files.h"
 
-namespace perfsheriff {
+namespace perfsheriff::web {
 
 // One request and its answer. A client may keep us waiting for `kPatience`, and for as long again
 // as its bytes take at `kSlowestRate`.
@@ -91,4 +91,4 @@ class Connections {
   std::list<Seat> seats_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::web

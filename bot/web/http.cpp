@@ -3,7 +3,7 @@
 #include "bot/github/url.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::web {
 
 std::string HttpRequest::header(const std::string& name) const {
   const auto found = headers.find(name);
@@ -62,4 +62,4 @@ bool is_loopback(std::string_view host) {
   return (numeric && host.starts_with("127.")) || host == "::1" || host == "localhost";
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::web

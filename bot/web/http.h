@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace perfsheriff {
+namespace perfsheriff::web {
 
 enum class HttpMethod { Get, Post };
 
@@ -58,4 +58,4 @@ std::string root_of(std::string_view server_url);
 
 bool is_loopback(std::string_view host);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::web

@@ -11,7 +11,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::web {
 namespace {
 
 // Anybody may send a webhook's body, since its signature can be checked only afterwards. So large
@@ -276,4 +276,4 @@ Server::~Server() = default;
 
 void Server::set_routes(std::vector<Route> routes) { listener_->set_routes(std::move(routes)); }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::web

@@ -7,7 +7,7 @@
 #include "bot/config/config.h"
 #include "bot/web/http.h"
 
-namespace perfsheriff {
+namespace perfsheriff::web {
 
 // Listens from its construction to its destruction.
 class Server {
@@ -26,4 +26,4 @@ class Server {
   int port_ = 0;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::web

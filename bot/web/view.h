@@ -58,4 +58,11 @@ struct View::Field {
 // Fills bot/web/templates/NAME.html. "{{> OTHER}}" includes another of them.
 Html render_template(std::string_view name, const View& view);
 
+// Paragraphs, headings, quotes, lists, tables, code blocks and folded sections. A Mermaid chart is
+// left out, since the page draws its own.
+Html html_of_markdown(std::string_view markdown);
+// Code spans, bold text and links.
+Html html_of_line(std::string_view markdown);
+std::string text_of_line(std::string_view markdown);
+
 }  // namespace perfsheriff::web

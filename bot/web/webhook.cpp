@@ -1,15 +1,14 @@
-#include "bot/web/webhook.h"
-
-#include "bot/commands/orders.h"
+#include "bot/commands/requests.h"
 #include "bot/config/secrets.h"
 #include "bot/github/crypto.h"
-#include "bot/github/webhook.h"
+#include "bot/github/objects.h"
 #include "bot/store/spool.h"
+#include "bot/web/routes.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::web {
 namespace {
 
 // An App or an organisation's hook also delivers the events of other repositories.
@@ -97,4 +96,4 @@ Route webhook_route(const Config& config, std::function<void()> wake) {
               const HttpRequest& request) { return receiver->receive(request); }};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::web

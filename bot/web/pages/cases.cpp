@@ -1,18 +1,23 @@
 #include "bot/store/cases.h"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include <fmt/core.h>
 
 #include "bot/report/findings.h"
+#include "bot/report/history.h"
 #include "bot/report/issue.h"
 #include "bot/store/job_list.h"
-#include "bot/web/pages/charts.h"
+#include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
-#include "bot/web/pages/parts.h"
-#include "bot/web/prose.h"
+#include "bot/web/view.h"
+#include "core/base/json.h"
+#include "core/base/median.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
+#include "core/model/units.h"
 
 namespace perfsheriff::web {
 namespace {
@@ -54,6 +59,74 @@ void add_series(const Visit& visit, const Case& c, View& view) {
                     {"change", html_of_line(change_in_words(finding.figures))}});
   }
   if (!rows.empty()) view.set("signals", {{"rows", std::move(rows)}});
+}
+
+// What a search has found of one of its probes.
+enum class Role { None, Culprit, Candidate, OtherCulprit };
+constexpr auto names_of(Role) { return names("", "culprit", "candidate", "another_culprit"); }
+
+bool has_pin(const Revision& revision, const std::string& commit) {
+  return std::ranges::count(revision.companions, commit, &Pin::commit) > 0 ||
+         std::ranges::count(revision.submodules, commit, &Pin::commit) > 0;
+}
+
+// The case must have a bisection.
+Role role_of(const Probe& probe, const Case& c) {
+  const Revision& revision = probe.revision;
+  if (is_published(revision) || !revision.overlay.commit.empty()) return Role::None;
+  if (blames_a_commit(c) && revision == c.culprit->after) return Role::Culprit;
+  const auto is_probe = [&](const Commit& commit) {
+    return commit.sha == revision.commit || has_pin(revision, commit.sha);
+  };
+  if (c.culprit && !blames_a_commit(c) && std::ranges::any_of(c.culprit->commits, is_probe)) {
+    return Role::Candidate;
+  }
+  const auto is_after = [&](const Culprit& other) {
+    return other.commits.size() == 1 && other.after == revision;
+  };
+  return std::ranges::any_of(c.bisection->culprits, is_after) ? Role::OtherCulprit : Role::None;
+}
+
+// Its commit, or that of the part in which it differs from the probe before it.
+std::string probe_label(const Case& c, std::size_t index) {
+  const std::vector<Probe>& probes = c.bisection->probes;
+  const Revision& revision = probes[index].revision;
+  if (index == 0 || is_published(revision) ||
+      probes[index - 1].revision.commit != revision.commit) {
+    return label_of(revision);
+  }
+  for (const auto pins : {&Revision::submodules, &Revision::companions}) {
+    for (const Pin& pin : revision.*pins) {
+      if (!has_pin(probes[index - 1].revision, pin.commit)) return short_sha(pin.commit);
+    }
+  }
+  return label_of(revision);
+}
+
+// The median of its runs, or why it has none.
+std::string probe_result(const Probe& probe, const Series& series) {
+  if (!probe.values.empty()) return format_value(median_of(probe.values), series.unit);
+  return probe.status == Status::Ok ? "no result" : "does not build";
+}
+
+std::string bisection_chart(const Case& c) {
+  const Bisection& bisection = *c.bisection;
+  double largest = 0;
+  Json points = Json::array();
+  for (const Probe& probe : bisection.probes) {
+    for (const double value : probe.values) largest = std::max(largest, std::abs(value));
+    const std::string label = probe_label(c, points.size());
+    points.push_back({{"label", label},
+                      {"subject", probe.subject},
+                      {"published", is_published(probe.revision)},
+                      {"runs", probe.values},
+                      {"value", probe.values.empty() ? Json() : Json(median_of(probe.values))},
+                      {"text", probe_result(probe, bisection.probed)},
+                      {"role", name_of(role_of(probe, c))}});
+  }
+  Json chart = chart_for("bisection", bisection.probed, largest);
+  chart["points"] = std::move(points);
+  return dump_json(chart);
 }
 
 View bisection_of(const Case& c) {

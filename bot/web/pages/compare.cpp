@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "bot/report/comparison_rows.h"
-#include "bot/web/digests/builds.h"
+#include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
-#include "bot/web/pages/parts.h"
+#include "bot/web/views/comparison.h"
 #include "core/base/error.h"
 
 namespace perfsheriff::web {

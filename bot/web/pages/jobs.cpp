@@ -9,8 +9,8 @@
 
 #include "bot/github/url.h"
 #include "bot/store/job_list.h"
+#include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
-#include "bot/web/pages/parts.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/text.h"

@@ -4,14 +4,14 @@
 
 #include <fmt/core.h>
 
-#include "bot/commands/queue.h"
+#include "bot/commands/requests.h"
 #include "bot/report/comparison_rows.h"
 #include "bot/report/status.h"
 #include "bot/store/cases.h"
-#include "bot/web/digests/builds.h"
+#include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
-#include "bot/web/pages/parts.h"
-#include "bot/web/prose.h"
+#include "bot/web/view.h"
+#include "bot/web/views/comparison.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 

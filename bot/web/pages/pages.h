@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "bot/web/request_context.h"
 #include "bot/web/view.h"
-#include "bot/web/visit.h"
 
 namespace perfsheriff::web {
 

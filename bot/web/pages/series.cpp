@@ -2,10 +2,9 @@
 
 #include "bot/config/rules.h"
 #include "bot/report/history_rows.h"
-#include "bot/web/digests/filter.h"
-#include "bot/web/pages/charts.h"
+#include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
-#include "bot/web/pages/parts.h"
+#include "bot/web/request_context.h"
 #include "core/model/units.h"
 
 namespace perfsheriff::web {

@@ -4,10 +4,9 @@
 #include <fmt/core.h>
 
 #include "bot/store/jobs.h"
-#include "bot/web/digests/noisiest.h"
-#include "bot/web/digests/story.h"
+#include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
-#include "bot/web/pages/parts.h"
+#include "bot/web/views/series.h"
 #include "core/base/median.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"

@@ -1,0 +1,326 @@
+// The commands that measure. Their figures go into a reply, and never into a series.
+
+#include <algorithm>
+#include <cmath>
+
+#include "bot/cases/build_causes.h"
+#include "bot/cases/fix_check.h"
+#include "bot/cases/life.h"
+#include "bot/commands/context.h"
+#include "bot/commands/handlers.h"
+#include "bot/config/rules.h"
+#include "bot/domain/ends.h"
+#include "bot/domain/identity.h"
+#include "bot/report/bisection.h"
+#include "bot/report/comparison.h"
+#include "bot/report/comparison_rows.h"
+#include "bot/report/findings.h"
+#include "bot/report/links.h"
+#include "bot/report/markdown.h"
+#include "bot/report/profile.h"
+#include "bot/report/summary.h"
+#include "bot/store/ledger.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/tasks.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+// Starts the comparison, as the command narrows it. Throws Waiting until it has ended.
+CompareAnswer compare(const Errand& errand, CompareRequest request, bool foreign,
+                      const std::string& usual_testbed = {}) {
+  Task task = plan_task(errand, request.focus, foreign, usual_testbed);
+  task.request = request;
+  auto answer = std::get<CompareAnswer>(errand.await(task));
+  if (answer.rows.empty() && answer.failures.empty()) {
+    throw bad_input("no benchmark matches `{}`", request.focus.tests);
+  }
+  return answer;
+}
+
+std::string table_of(const Errand& errand, const CompareRequest& request,
+                     const CompareAnswer& answer) {
+  return comparison_markdown(report_of(request, answer, errand.step.config));
+}
+
+// Nothing passes for want of figures.
+CommitCheck::State check_state_of(const CompareAnswer& answer) {
+  if (std::ranges::any_of(answer.rows, is_regression)) return CommitCheck::State::Failure;
+  const bool measured =
+      std::ranges::any_of(answer.rows, [](const auto& row) { return row.before && row.after; });
+  return measured && answer.failures.empty() ? CommitCheck::State::Success
+                                             : CommitCheck::State::Error;
+}
+
+std::string compare_pull_request(const Errand& errand) {
+  NamedRevision head = head_of(errand, errand.order.remark.thread);
+  if (!head.merge_base) throw bad_input("the pull request shares no history with its base");
+  if (head.merge_base->commit == head.revision.commit) {
+    throw bad_input("its base holds all of the pull request already. Name two commits, as `A..B`");
+  }
+  // Companions go by date, and must not be what differs.
+  head.revision.companions = head.merge_base->companions;
+  const CompareRequest request{*head.merge_base, head.revision};
+  // A part of the benchmarks, or another environment, says nothing of the whole.
+  const bool whole = !errand.instruction.narrowing.any();
+  const bool starting = errand.order.task == 0;
+  CompareAnswer answer;
+  try {
+    answer = compare(errand, request, head.foreign);
+  } catch (const Waiting&) {
+    if (starting)
+      errand.mark_head(
+          {.sha = head.revision.commit, .description = "Measuring", .partial = !whole});
+    throw;
+  }
+  errand.mark_head({head.revision.commit, check_state_of(answer), summary_of(answer.rows), !whole});
+  if (!errand.instruction.narrowing.variant) errand.order.compared = errand.order.task;
+  return table_of(errand, request, answer);
+}
+
+std::string culprits_of(const Bisection& bisection, const Config& config) {
+  std::vector<std::string> lines;
+  for (const Culprit& culprit : bisection.culprits) {
+    if (culprit.commits.size() != 1 || culprit.effects.empty()) continue;
+    const Commit& commit = culprit.commits.front();
+    lines.push_back(fmt::format("**{}** since {}, {}, by {}.", headline_of(culprit.effects.front()),
+                                commit_link(remote_of(culprit, config), commit.sha),
+                                markdown::code(commit.subject),
+                                markdown::text(commit.author_name)));
+  }
+  constexpr std::size_t kRoom = markdown::kBodyLimit / 2;
+  const std::string all = markdown::fenced("", markdown::shorten(bisection_text(bisection), kRoom));
+  if (lines.empty()) return markdown::paragraphs({"No single commit is to blame.", all});
+  return markdown::paragraphs({join(lines, "\n"), markdown::details("The bisection", all)});
+}
+
+// An open case that names nobody takes the culprits, as if it had found them itself.
+void hand_over(const Errand& errand, const Bisection& bisection) {
+  Case c = errand.the_case();
+  if (c.state != CaseState::Open || c.culprit || bisection.culprits.empty()) return;
+  stop_work_on(errand.step, c);
+  ledger::remove_case(errand.step.store, c.id);
+  c.booked = false;
+  for (Signal& signal : c.signals) {
+    if (signal.cause == Cause::Unexplained) signal.cause = Cause::Pending;
+  }
+  c.state = CaseState::Bisecting;
+  end_bisecting(errand.step, c, tasks::get(errand.step.store, errand.order.task));
+}
+
+// The branch's tip, unless the change is known only in published builds.
+std::string newest_build_for(const Errand& errand, const Case& c) {
+  if (!is_published(ends_of(c).after)) return errand.step.config.project.branch;
+  const std::vector<Nightly> newest = nightlies::latest(errand.step.store, 1);
+  return identity_of(newest.empty() ? c.affected.revision : newest.front().revision);
+}
+
+std::string usual_testbed(const Errand& errand) {
+  return errand.order.case_id == 0 ? "" : errand.the_case().testbed;
+}
+
+constexpr std::size_t kProfileRows = 15;
+
+// A profile has no rows to choose among afterwards, so its filter needs the benchmarks' names.
+Focus focus_matching(const Case& c, const std::string& glob) {
+  Focus focus = focus_on(c);
+  for (const Comparison& row : c.whole_suite) focus.targets.push_back({row.series});
+  std::erase_if(focus.targets,
+                [&](const Target& target) { return !matches_name(glob, target.series.key); });
+  if (focus.targets.empty()) throw bad_input("no benchmark of this case matches `{}`", glob);
+  return focus;
+}
+
+// The project's own commit, which for a culprit in a submodule is the bump.
+std::string commit_to_revert(const Case& c) {
+  if (!c.culprit || c.culprit->commits.size() != 1) {
+    throw bad_input("this case blames no single commit. `/perf bisect` may find one");
+  }
+  const Culprit& culprit = *c.culprit;
+  if (culprit.repository.empty()) return culprit.commits.front().sha;
+  if (culprit.before.companions != culprit.after.companions || culprit.via.empty()) {
+    throw bad_input("the culprit is in `{}`, and no commit of the project brought it in",
+                    culprit.repository);
+  }
+  return culprit.via;
+}
+
+enum class Undone { Not, InPart, Wholly, Unknown };
+
+Undone undone_in(const Comparison& row, const Signal& signal) {
+  if (signal.kind != SignalKind::Step && signal.kind != SignalKind::Creep) {
+    if (row.before) return Undone::Unknown;  // It works at the tip as it is.
+    return row.after ? Undone::Wholly : Undone::Not;
+  }
+  if (row.verdict == (signal.worse ? Verdict::Improved : Verdict::Regressed)) {
+    const double caused = signal.rerun ? signal.rerun->change.value_or(0) : 0;
+    const double left = (1 + caused) * (1 + row.change.value_or(0)) - 1;
+    const bool remains = left * caused > 0 && std::abs(left) > signal.threshold;
+    return remains && row.change ? Undone::InPart : Undone::Wholly;
+  }
+  const bool judged = row.verdict == Verdict::Unchanged || row.verdict == Verdict::Regressed ||
+                      row.verdict == Verdict::Improved;
+  return judged ? Undone::Not : Undone::Unknown;
+}
+
+// What the revert does to the case's own changes. Empty if it measured none of them.
+std::string_view effect_on(const Case& c, const std::vector<Comparison>& rows) {
+  std::vector<Undone> all;
+  for (const Target& target : focus_on(c).targets) {
+    const auto row = std::ranges::find(rows, target.series.key,
+                                       [](const Comparison& one) { return one.series.key; });
+    const auto signal = std::ranges::find(c.signals, target.series, &Signal::series);
+    if (row != rows.end()) all.push_back(undone_in(*row, *signal));
+  }
+  const auto count = [&](Undone kind) { return std::ranges::count(all, kind); };
+  if (all.empty()) return "";
+  if (count(Undone::Wholly) == std::ssize(all)) return "undoes the change";
+  if (count(Undone::Not) == std::ssize(all)) return "does not undo the change";
+  return count(Undone::Wholly) + count(Undone::InPart) > 0 ? "undoes a part of the change"
+                                                           : "has no clear effect";
+}
+
+}  // namespace
+
+std::string do_rerun(const Errand& errand) {
+  const Case c = errand.the_case();
+  CompareRequest request{ends_of(c).before, ends_of(c).after, focus_on(c)};
+  const CompareAnswer answer = compare(errand, request, false, c.testbed);
+  // The case may have moved on to a culprit meanwhile.
+  request = std::get<CompareRequest>(tasks::get(errand.step.store, errand.order.task).request);
+  return table_of(errand, request, answer);
+}
+
+std::string do_compare(const Errand& errand) {
+  const std::vector<std::string>& range = errand.instruction.arguments;
+  if (range.empty() && errand.order.on_pull_request) return compare_pull_request(errand);
+  if (range.empty()) throw bad_input("outside a pull request, write it as `/perf compare A..B`");
+  const NamedRevision before = revision_named(errand, range[0]);
+  const NamedRevision after = revision_named(errand, range[1]);
+  const CompareRequest request{before.revision, after.revision};
+  return table_of(errand, request,
+                  compare(errand, request, before.foreign || after.foreign, usual_testbed(errand)));
+}
+
+std::string do_bisect(const Errand& errand) {
+  const std::vector<std::string>& range = errand.instruction.arguments;
+  BisectRequest request{.confidence = errand.step.config.bisect.confidence};
+  if (errand.order.case_id != 0) {
+    const Case c = errand.the_case();
+    const VersionStep* step = version_step_of(c);
+    request.good = step != nullptr ? step->before : c.base.revision;
+    request.bad = step != nullptr ? step->after : c.affected.revision;
+    request.focus = focus_on(c);
+    request.history = build_history(errand.step, c, request.focus.targets);
+  } else if (range.empty()) {
+    throw bad_input("this thread has no range of its own, so write it as `/perf bisect GOOD..BAD`");
+  }
+  bool foreign = false;
+  if (!range.empty()) {
+    const NamedRevision good = revision_named(errand, range[0]);
+    const NamedRevision bad = revision_named(errand, range[1]);
+    request.good = good.revision;
+    request.bad = bad.revision;
+    foreign = good.foreign || bad.foreign;
+  }
+  Task task = plan_task(errand, request.focus, foreign, usual_testbed(errand));
+  task.request = request;
+  const auto bisection = std::get<Bisection>(errand.await(task));
+  if (range.empty() && !errand.instruction.narrowing.any()) hand_over(errand, bisection);
+  return culprits_of(bisection, errand.step.config);
+}
+
+std::string do_verify(const Errand& errand) {
+  Case c = errand.the_case();
+  const Config& config = errand.step.config;
+  const std::vector<std::string>& arguments = errand.instruction.arguments;
+  const std::string cause = identity_of(ends_of(c).after);
+  const std::string name = arguments.empty() ? newest_build_for(errand, c) : arguments.front();
+  const NamedRevision fix = name.starts_with('#')
+                                ? head_of(errand, std::stoll(name.substr(1)), cause)
+                                : revision_named(errand, name, cause);
+  // The case may move on while this is measured, and the answer must fit the task.
+  const std::string testbed = errand.order.task != 0
+                                  ? tasks::get(errand.step.store, errand.order.task).testbed
+                                  : testbed_to_verify(c);
+  const bool narrowed = errand.instruction.narrowing.any();
+  const CompareRequest request =
+      verify_request(c, fix.revision, narrowed ? testbed_to_verify(c) : testbed);
+  if (!fix.descends) {
+    const bool published = is_published(fix.revision);
+    throw bad_input("{} {} before {}, so it never had the regression. {}", label_of(fix.revision),
+                    published ? "comes" : "branched off", label_of(ends_of(c).after),
+                    published ? "Name a later version" : "Rebase it first");
+  }
+  const CompareAnswer answer = compare(errand, request, fix.foreign, testbed);
+  const auto holds = [&](const Nightly& nightly) {
+    return revision_named(errand, identity_of(fix.revision), identity_of(nightly.revision))
+        .descends;
+  };
+  const std::string commit = revision_link(config.project.repo, fix.revision);
+  std::string verdict;
+  if (narrowed || request.focus.targets.empty()) {
+    verdict = "These are not the case's own conditions, so it stays as it is.";
+  } else if (!shows_fix(errand.step, c, answer.rows, holds)) {
+    verdict = fmt::format("**{} does not fix it.**", commit);
+  } else if (!fix.on_branch) {
+    verdict = fmt::format("**{} fixes it.** The issue stays open until that is on {}.", commit,
+                          markdown::code(config.project.branch));
+  } else {
+    if (c.state != CaseState::Fixed) book_verified_fix(errand.step, c, fix.revision, answer.rows);
+    verdict = is_closed(c)
+                  ? fmt::format("**{} fixes it**, so the case is closed.", commit)
+                  : fmt::format(
+                        "**{} fixes it on {}.** The issue stays open until it is "
+                        "fixed on {} too.",
+                        commit, markdown::code(testbed), markdown::code(testbed_to_verify(c)));
+  }
+  return markdown::paragraphs({verdict, table_of(errand, request, answer)});
+}
+
+std::string do_profile(const Errand& errand) {
+  const Case c = errand.the_case();
+  Errand unfiltered = errand;
+  const auto glob = std::exchange(unfiltered.instruction.narrowing.tests, std::nullopt);
+  ProfileRequest request{ends_of(c).before, ends_of(c).after,
+                         glob ? focus_matching(c, *glob) : focus_on(c)};
+  Task task = plan_task(unfiltered, request.focus, false, c.testbed);
+  task.request = request;
+  const auto answer = std::get<ProfileAnswer>(errand.await(task));
+  // The case may have moved on to a culprit meanwhile.
+  request = std::get<ProfileRequest>(tasks::get(errand.step.store, errand.order.task).request);
+  return markdown::paragraphs(
+      {fmt::format("From {} to {}. {}", markdown::code(label_of(request.before)),
+                   markdown::code(label_of(request.after)), profile_summary(answer.differences)),
+       profile_tables(answer.differences, kProfileRows)});
+}
+
+std::string do_revert(const Errand& errand) {
+  const Case c = errand.the_case();
+  const ProjectConfig& project = errand.step.config.project;
+  const std::string commit = commit_to_revert(c);
+  const NamedRevision tip = revision_named(errand, project.branch, commit);
+  if (!tip.descends) {
+    throw bad_input("`{}` no longer holds {}", project.branch, short_sha(commit));
+  }
+  CompareRequest request{tip.revision, tip.revision, focus_on(c)};
+  request.after.revert = commit;
+  const CompareAnswer answer = compare(errand, request, false, c.testbed);
+
+  const std::string what = fmt::format("Reverting {} at {}", commit_link(project.repo, commit),
+                                       commit_link(project.repo, tip.revision.commit));
+  const auto unbuilt = std::ranges::find_if(answer.failures, &BenchFailure::at_build);
+  if (unbuilt != answer.failures.end() && std::ranges::none_of(answer.rows, &Comparison::rounds)) {
+    return markdown::paragraphs(
+        {fmt::format("**{} cannot be measured.**", what), markdown::fenced("", unbuilt->reason),
+         "Make the revert in a pull request, and try that with `/perf verify #PR`."});
+  }
+  const std::string_view effect = effect_on(c, answer.rows);
+  return markdown::paragraphs({effect.empty()
+                                   ? what + ". Nothing was pushed."
+                                   : fmt::format("**{} {}.** Nothing was pushed.", what, effect),
+                               table_of(errand, request, answer)});
+}
+
+}  // namespace perfsheriff

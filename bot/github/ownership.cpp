@@ -1,0 +1,148 @@
+#include "bot/github/ownership.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "core/base/digits.h"
+#include "core/base/text.h"
+
+namespace perfsheriff::github {
+namespace {
+
+struct Entry {
+  std::vector<std::string> segments;  // Globs, of which "**" stands for any number of folders.
+  std::vector<std::string> owners;
+};
+
+// Blanks part the words, unless a backslash escapes them.
+std::vector<std::string> words_of(std::string_view line) {
+  std::vector<std::string> words(1);
+  for (std::size_t at = 0; at < line.size() && line[at] != '#'; ++at) {
+    if (line.substr(at).starts_with("\\ ")) {
+      words.back() += line[++at];
+    } else if (line[at] == ' ' || line[at] == '\t' || line[at] == '\r') {
+      words.emplace_back();
+    } else {
+      words.back() += line[at];
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
+// The globs that match a whole path where the pattern matches the file or a folder above it.
+std::vector<std::string> segments_of(std::string_view pattern) {
+  const bool folder = pattern.ends_with('/');
+  if (folder) pattern.remove_suffix(1);
+  std::vector<std::string> segments;
+  if (pattern.find('/') == std::string_view::npos) segments.emplace_back("**");
+  for (const std::string_view part : split(pattern, '/')) {
+    if (!part.empty()) segments.emplace_back(part);
+  }
+  if (folder) segments.emplace_back("*");
+  // Unlike in gitignore, "docs/*" does not reach into subfolders.
+  if (folder || !pattern.ends_with("/*")) segments.emplace_back("**");
+  return segments;
+}
+
+bool matches(const std::vector<std::string>& segments, const std::vector<std::string_view>& path) {
+  std::vector<char> reached(path.size() + 1);  // By the segments so far, for each length of path.
+  reached[0] = 1;
+  for (const std::string& segment : segments) {
+    if (segment == "**") {
+      std::fill(std::ranges::find(reached, 1), reached.end(), 1);
+      continue;
+    }
+    for (std::size_t length = path.size(); length > 0; --length) {
+      reached[length] = reached[length - 1] != 0 && glob_match(segment, path[length - 1]) ? 1 : 0;
+    }
+    reached[0] = 0;
+  }
+  return reached.back() != 0;
+}
+
+std::vector<Entry> entries_of(std::string_view text) {
+  std::vector<Entry> entries;
+  for (const std::string_view line : split(text, '\n')) {
+    std::vector<std::string> words = words_of(line);
+    if (words.empty() || words[0].starts_with('!') || words[0].find('[') != std::string::npos) {
+      continue;
+    }
+    Entry entry{.segments = segments_of(words[0]), .owners = {words.begin() + 1, words.end()}};
+    const auto has_at = [](const std::string& word) { return word.find('@') != std::string::npos; };
+    if (!std::ranges::all_of(entry.owners, has_at)) continue;  // GitHub skips a bad line.
+    // An e-mail address cannot be mentioned.
+    std::erase_if(entry.owners, [](const std::string& owner) { return !owner.starts_with('@'); });
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+// In lower case, as PyTorch's bot, Meta's export, ghstack and Node.js's tools write them.
+constexpr std::array kTrailers{
+    "pull request resolved:", "pull-request-resolved:", "pull-request:", "pr-url:"};
+
+// 0 unless the line is a trailer with the URL of one of that repository's pull requests.
+std::int64_t number_in_trailer(std::string_view line, std::string_view repo) {
+  const std::string lower = to_lower(trim(line));
+  const auto starts = [&](const char* trailer) { return lower.starts_with(trailer); };
+  const std::string path = fmt::format("/{}/pull/", to_lower(repo));
+  const std::size_t at = lower.find(path);
+  if (std::ranges::none_of(kTrailers, starts) || at == std::string::npos) return 0;
+  const std::string_view rest = std::string_view(lower).substr(at + path.size());
+  return parse_integer<std::int64_t>(rest.substr(0, rest.find_first_not_of("0123456789")))
+      .value_or(0);
+}
+
+Landing landing_in_subject(std::string_view subject) {
+  constexpr std::string_view kOpening = " (#";
+  const std::size_t at = subject.rfind(kOpening);
+  if (at == std::string_view::npos || at == 0 || !subject.ends_with(')')) return {};
+  const std::size_t first = at + kOpening.size();
+  const std::string_view digits = subject.substr(first, subject.size() - 1 - first);
+  return {parse_integer<std::int64_t>(digits).value_or(0),
+          std::string(trim(subject.substr(0, at)))};
+}
+
+}  // namespace
+
+std::vector<std::string> owners_of(std::string_view codeowners,
+                                   const std::vector<std::string>& paths) {
+  const std::vector<Entry> entries = entries_of(codeowners);
+  std::vector<std::string> owners;
+  std::map<std::string, int> files_owned;
+  for (const std::string& path : paths) {
+    const std::vector<std::string_view> parts = split(path, '/');
+    const auto last = std::find_if(entries.rbegin(), entries.rend(), [&](const Entry& entry) {
+      return matches(entry.segments, parts);
+    });
+    if (last == entries.rend()) continue;
+    for (const std::string& owner : last->owners) {
+      if (files_owned[owner]++ == 0) owners.push_back(owner);
+    }
+  }
+  std::ranges::stable_sort(owners, std::ranges::greater(),
+                           [&](const std::string& owner) { return files_owned[owner]; });
+  return owners;
+}
+
+std::vector<Landing> landings_in(std::string_view message, std::string_view repo) {
+  Landing in_subject = landing_in_subject(trim(message.substr(0, message.find('\n'))));
+  // A change that lands again may quote the earlier trailer. The bot's own comes last.
+  std::int64_t in_trailer = 0;
+  for (const std::string_view line : split(message, '\n')) {
+    const std::int64_t number = number_in_trailer(line, repo);
+    if (number <= 0) continue;
+    if (number == in_subject.number) return {{number}};
+    in_trailer = number;
+  }
+  std::vector<Landing> landings;
+  if (in_subject.number > 0) landings.push_back(std::move(in_subject));
+  if (in_trailer > 0) landings.push_back({in_trailer});
+  return landings;
+}
+
+}  // namespace perfsheriff::github

@@ -1,0 +1,354 @@
+#include "bot/web/api.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "bot/analysis/compare.h"
+#include "bot/cases/importer.h"
+#include "bot/cases/polling.h"
+#include "bot/github/url.h"
+#include "bot/report/case_json.h"
+#include "bot/report/comparison_rows.h"
+#include "bot/report/or_null.h"
+#include "bot/report/status.h"
+#include "bot/report/status_json.h"
+#include "bot/sources/builds.h"
+#include "bot/sources/named_revision.h"
+#include "bot/store/briefs.h"
+#include "bot/store/cases.h"
+#include "bot/store/job_list.h"
+#include "bot/store/jobs.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/spool.h"
+#include "bot/store/survey.h"
+#include "bot/web/views/comparison.h"
+#include "bot/web/views/series.h"
+#include "core/base/error.h"
+#include "core/base/json.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/base/version.h"
+#include "core/formats/formats.h"
+
+namespace perfsheriff::web::api {
+namespace {
+
+constexpr std::size_t kUsualPage = 100;
+
+void redact_strings(Json& json) {
+  if (json.is_string()) json = redact(json.get_ref<const std::string&>());
+  if (!json.is_structured()) return;
+  for (Json& part : json) redact_strings(part);
+}
+
+HttpResponse answer(Json json) { return json_response(200, std::move(json)); }
+
+HttpResponse page_of(const Visit& visit, const Paging& paging, std::size_t total, Json json) {
+  const std::string next =
+      paging.has_next(total) ? visit.link_with("page", std::to_string(paging.page + 1)) : "";
+  json["total"] = total;
+  json["next"] = or_null(next);
+  HttpResponse response = answer(std::move(json));
+  if (!next.empty()) response.headers["Link"] = '<' + next + ">; rel=\"next\"";
+  return response;
+}
+
+Json json_of(Id id, const Series& series) {
+  const SeriesKey& key = series.key;
+  return {{"number", id},         {"name", key.name},
+          {"metric", key.metric}, {"suite", key.suite},
+          {"cell", key.cell},     {"testbed", key.testbed},
+          {"unit", series.unit},  {"better", name_of(series.better)}};
+}
+
+constexpr const char* kBody = "the body";
+constexpr auto kPlace = names("commit", "suite", "testbed", "axis", "format");
+
+// A mistyped name would otherwise send results, or a machine, to the wrong place.
+void check_name(std::string_view name, std::span<const std::string_view> valid) {
+  if (std::ranges::count(valid, name) == 0) {
+    throw bad_input("'{}' is not known here. {}", printable(name), suggest(name, valid));
+  }
+}
+
+using Parameters = std::multimap<std::string, std::string>;
+
+// A map gives NAME=VALUE for each entry, and a list each of its items. A null is left out.
+void add_parameter(Parameters& given, const std::string& key, const Json& value) {
+  if (!value.is_structured() && !value.is_string() && !value.is_null()) {
+    throw bad_input("'{}' must be a string", printable(key));
+  }
+  for (const auto& [name, item] : value.items()) {
+    const std::string text = item.is_string() ? item.get<std::string>() : dump_json(item);
+    given.emplace(key, value.is_object() ? name + '=' + text : text);
+  }
+}
+
+// Empty for the newest.
+std::string build_in(const HttpRequest& request) {
+  Parameters given = request.query;
+  const std::string_view body = trim(request.body);
+  if (body.starts_with('{')) {
+    const Json json = parse_json(body, kBody);
+    for (const auto& [key, value] : json.items()) add_parameter(given, key, value);
+  } else if (const std::size_t mark = body.find('='); mark != std::string_view::npos) {
+    given.emplace(body.substr(0, mark), github::percent_decode(body.substr(mark + 1)));
+  } else if (!body.empty()) {
+    throw bad_input(R"(the body must be an object: {{"commit": "SHA"}})");
+  }
+  for (const auto& [key, name] : given) check_name(key, names("commit", "version", "sha", "ref"));
+  if (given.empty()) return {};
+  if (given.size() > 1) throw bad_input("name one build, by 'commit' or by 'version'");
+  const auto& [key, name] = *given.begin();
+  if (name.empty()) throw bad_input("'{}' is empty. For the newest build, leave it out", key);
+  return name;
+}
+
+// Where the query names no suite, a JSON body may hold the parameters: beside the results' own
+// keys, or beside the results as "results".
+HttpRequest unwrapped(HttpRequest request) {
+  if (request.query.contains("suite") || !trim(request.body).starts_with('{')) return request;
+  Json json = parse_json(request.body, kBody);
+  const bool is_wrapped = json.contains("results") && json.contains("suite");
+  if (is_wrapped) {
+    const Json& results = json["results"];
+    request.body = results.is_string() ? results.get<std::string>() : dump_json(results);
+    json.erase("results");
+  }
+  for (const auto& [key, value] : json.items()) {
+    // Beside the results' own keys, "format" is where they first came from.
+    const bool is_parameter =
+        is_wrapped || (key != "format" && std::ranges::count(kPlace, key) > 0);
+    if (is_parameter && !request.query.contains(key)) add_parameter(request.query, key, value);
+  }
+  return request;
+}
+
+// Only what the source could itself have given belongs in the history.
+PlacedRevision nightly_named(const Config& config, const std::string& name) {
+  PlacedRevision placed = resolve_build(config, name);
+  if (config.nightly.source != SourceKind::Git) {
+    if (is_published(placed.revision)) return placed;
+    throw bad_input("'{}' is no published version, and this project's nightlies are",
+                    printable(name));
+  }
+  const RevisionQuestion question{.name = placed.revision.commit, .branch = config.project.branch};
+  if (find_named_revision(config, question).on_branch) return placed;
+  throw bad_input("'{}' is not on the branch '{}'. `perfsheriff compare` measures any commit",
+                  printable(name), config.project.branch);
+}
+
+std::string label(std::string_view name, std::string_view value) {
+  const std::string escaped = replace_all(replace_all(value, "\\", "\\\\"), "\"", "\\\"");
+  return fmt::format("{}=\"{}\"", name, replace_all(escaped, "\n", "\\n"));
+}
+
+class Gauges {
+ public:
+  Gauges& start(std::string_view name, std::string_view help) {
+    name_ = fmt::format("perfsheriff_{}", name);
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} gauge\n", name_, help);
+    return *this;
+  }
+
+  void add(std::integral auto value, const std::string& labels = {}) {
+    text_ += fmt::format("{}{} {:d}\n", name_, labels.empty() ? "" : '{' + labels + '}', value);
+  }
+  // What has never happened has no sample.
+  void add(const std::optional<Mark>& mark) {
+    if (mark) add(static_cast<std::int64_t>(mark->time.time_since_epoch().count()));
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string name_;
+  std::string text_;
+};
+
+}  // namespace
+
+HttpResponse json_response(int status, Json json) {
+  redact_strings(json);
+  return {status, dump_json(json) + '\n', kJsonType};
+}
+
+HttpResponse error(int status, std::string_view text) {
+  return json_response(status, {{"error", text}});
+}
+
+HttpResponse get_status(const Visit& visit) {
+  return answer(status_json(overview_of(visit.store, visit.config, visit.now)));
+}
+
+HttpResponse list_cases(const Visit& visit) {
+  std::vector<CaseState> chosen;
+  for (const std::string& name : visit.request.parameters("state")) {
+    chosen.push_back(parse_name<CaseState>(name));
+  }
+  const Paging paging(visit.request, kUsualPage);
+  Json listed = Json::array();
+  for (const Brief& brief : briefs::latest(visit.store, chosen, paging.size, paging.skip())) {
+    listed.push_back(case_summary_json(brief.c, visit.config));
+  }
+  return page_of(visit, paging, briefs::count(visit.store, chosen), {{"cases", listed}});
+}
+
+HttpResponse get_case(const Visit& visit) {
+  const std::optional<Case> c = cases::find(visit.store, visit.number());
+  return c ? answer(case_json(*c, visit.config)) : error(404, "There is no such case.");
+}
+
+HttpResponse list_series(const Visit& visit) {
+  const SeriesFilter filter(visit.request);
+  const Paging paging(visit.request, kUsualPage);
+  std::vector<ListedSeries> found = survey::all_series(visit.store);
+  std::erase_if(found, [&](const ListedSeries& one) { return !filter.matches(one.series.key); });
+  Json listed = Json::array();
+  for (const auto& [id, series] : paging.of(found)) listed.push_back(json_of(id, series));
+  return page_of(visit, paging, found.size(), {{"series", listed}});
+}
+
+HttpResponse get_series(const Visit& visit) {
+  const std::optional<StoredSeries> stored = series::numbered(visit.store, visit.number());
+  if (!stored) return error(404, "There is no such series.");
+  const Paging paging(visit.request, Paging::kMostPerPage);
+  const WatchedSeries watched = watched_as(visit, *stored);
+  const std::vector<Point> points = points_of(visit.store, watched, {});
+  Json json = json_of(stored->id, watched.stored.series);
+  Json& listed = json["points"] = Json::array();
+  for (const Point& point : paging.of(points)) {
+    const Nightly build = nightlies::get(visit.store, point.nightly);
+    listed.push_back({{"commit", or_null(build.revision.commit)},
+                      {"version", or_null(build.revision.version)},
+                      {"seen_at", iso_time(build.seen_at)},
+                      {"status", name_of(point.status)},
+                      {"value", or_null(point.value)}});
+  }
+  return page_of(visit, paging, points.size(), std::move(json));
+}
+
+HttpResponse list_jobs(const Visit& visit) {
+  const jobs::Selection selection{.state = named_parameter<jobs::State>(visit.request, "state")};
+  const Paging paging(visit.request, kUsualPage);
+  Json listed = Json::array();
+  for (const jobs::Listed& job : jobs::list(visit.store, selection, paging.size, paging.skip())) {
+    listed.push_back({{"number", job.id},
+                      {"state", name_of(job.state)},
+                      {"task", job.task},
+                      {"kind", job.task_kind},
+                      {"case", job.owner.kind == Owner::Kind::Case ? Json(job.owner.id) : Json()},
+                      {"testbed", job.testbed},
+                      {"started_at", job.started_at ? Json(iso_time(*job.started_at)) : Json()},
+                      {"failed_tries", job.attempts},
+                      {"problem", or_null(job.failure)}});
+  }
+  return page_of(visit, paging, jobs::count(visit.store, selection), {{"jobs", listed}});
+}
+
+HttpResponse get_comparison(const Visit& visit) {
+  const SeriesFilter filter(visit.request);
+  const Paging paging(visit.request, kUsualPage);
+  const std::optional<BuildPair> builds = builds_to_compare(visit);
+  if (!builds) return error(404, "Two builds must have been measured first.");
+  const BuildComparison all =
+      compare_builds(visit, *builds, survey::all_series(visit.store), filter);
+  const std::vector<const Comparison*> sorted = worst_first(all.rows);
+  ComparisonReport report{.warnings = all.warnings};
+  for (const Comparison* row : paging.of(sorted)) report.rows.push_back(*row);
+
+  Json json = parse_json(comparison_json(report), "the comparison");
+  for (std::size_t at = 0; const Comparison* row : paging.of(sorted)) {
+    json["rows"][at++]["series"] = all.series_of(*row);
+  }
+  const std::optional<double> mean = geomean_change(all.rows);
+  json["geomean_pct"] = mean ? Json(100 * *mean) : Json();
+  json["a"] = label_of(builds->before.revision);
+  json["b"] = label_of(builds->after.revision);
+  return page_of(visit, paging, sorted.size(), std::move(json));
+}
+
+HttpResponse post_build(const Visit& visit) {
+  const std::string name = build_in(visit.request);
+  Json json{{"commit", nullptr}, {"version", nullptr}, {"testbeds", Json::object()}};
+  if (name.empty()) {
+    spool::add(visit.config.state_dir, Event{.kind = Event::Kind::PollWanted});
+  } else {
+    const PlacedRevision placed = nightly_named(visit.config, name);
+    Transaction transaction(visit.store);
+    transaction.lock();
+    measure_nightly({visit.store, visit.config, visit.now}, placed, "the API asked for it");
+    const Nightly nightly = nightlies::ensure(visit.store, placed, visit.now);
+    transaction.commit();
+    if (!placed.revision.commit.empty()) json["commit"] = placed.revision.commit;
+    if (is_published(placed.revision)) json["version"] = placed.revision.version;
+    for (const Night& night : nightlies::nights_of(visit.store, nightly.id)) {
+      json["testbeds"][night.testbed] = name_of(night.state);
+    }
+  }
+  visit.loop.wake();
+  return json_response(202, json);
+}
+
+HttpResponse post_results(const Visit& visit) {
+  HttpRequest request = unwrapped(visit.request);
+  for (const auto& [name, value] : request.query) {
+    check_name(name, kPlace);
+    if (value.empty()) throw bad_input("the parameter '{}' is empty", name);
+  }
+  const auto given = [&](const char* name) {
+    return request.query.contains(name) ? std::optional(request.parameter(name)) : std::nullopt;
+  };
+  ImportPlace place{
+      .commit = given("commit"), .suite = given("suite"), .axes = request.parameters("axis")};
+  place.testbed = given("testbed").value_or(place.testbed);
+  if (!place.suite) throw bad_input("name the suite of the results, as in ?suite=ops&commit=SHA");
+  Results results = read_results(std::move(request.body), kBody, given("format").value_or("auto"));
+  if (!place.commit && results.commit.empty()) {
+    throw bad_input("the results name no commit. Name it, as in ?suite=ops&commit=SHA");
+  }
+  const Imported done = import_results(visit.config, place, std::move(results), kBody);
+  const Json json{{"commits", done.commits}, {"points", done.points}, {"skipped", done.skipped}};
+  return json_response(200, json);
+}
+
+HttpResponse get_metrics(const Visit& visit) {
+  Store& store = visit.store;
+  const Overview overview = overview_of(store, visit.config, visit.now);
+  Gauges gauges;
+  gauges.start("build_info", "The version, and the project that is watched.")
+      .add(1, label("version", version()) + ',' + label("project", overview.project));
+  gauges.start("healthy", "Whether the loop is taking its turns.").add(visit.loop.is_healthy());
+  gauges.start("last_good_poll_timestamp_seconds", "When a poll last succeeded.")
+      .add(overview.good_poll);
+  gauges.start("last_new_build_timestamp_seconds", "When a new build was last seen.")
+      .add(marks::find(store, Mark::Name::NewBuild));
+  gauges.start("last_good_night_timestamp_seconds", "When a nightly last gave results.")
+      .add(marks::find(store, Mark::Name::GoodNight));
+
+  gauges.start("cases", "Cases, by state.");
+  for (const std::string_view state : names_of(CaseState{})) {
+    gauges.add(cases::count_in(store, parse_name<CaseState>(state)), label("state", state));
+  }
+  gauges.start("jobs", "Unfinished jobs, by testbed and state.");
+  const std::vector<jobs::Ticket> tickets = jobs::unfinished(store);
+  for (const TestbedConfig& testbed : visit.config.testbeds) {
+    for (const jobs::State state : {jobs::State::Queued, jobs::State::Running}) {
+      const auto counts = [&](const jobs::Ticket& one) {
+        return one.testbed == testbed.name && one.state == state;
+      };
+      gauges.add(std::ranges::count_if(tickets, counts),
+                 label("testbed", testbed.name) + ',' + label("state", name_of(state)));
+    }
+  }
+  gauges.start("tasks", "Tasks that are running or waiting.").add(overview.queue.size());
+  gauges.start("unsent_messages", "Posts in the outbox.").add(overview.unsent);
+  gauges.start("retries", "Things that have failed, and wait for their next try.")
+      .add(overview.setbacks.size());
+  gauges.start("troubles", "Troubles that `status` shows.").add(overview.troubles.size());
+  gauges.start("series", "Series in the history.").add(survey::count_series(store));
+  return {200, gauges.text(), "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+}  // namespace perfsheriff::web::api

@@ -1,0 +1,278 @@
+#include "bot/web/pages/components.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "bot/analysis/suspect.h"
+#include "bot/config/rules.h"
+#include "bot/report/case_json.h"
+#include "bot/report/comparison.h"
+#include "bot/report/comparison_rows.h"
+#include "bot/report/history.h"
+#include "bot/report/links.h"
+#include "bot/report/or_null.h"
+#include "bot/store/series.h"
+#include "bot/web/view.h"
+#include "core/base/json.h"
+#include "core/base/median.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+
+namespace perfsheriff::web {
+namespace {
+
+constexpr std::size_t kMostAxes = 8;
+constexpr std::size_t kMostOptions = 300;
+
+using Values = std::set<std::string_view>;
+
+// Adds nothing where there is no choice.
+void add_select(View::List& selects, const Visit& visit, const std::string& parameter,
+                std::string_view label, const std::string& prefix, const Values& values) {
+  const std::vector<std::string> chosen = visit.request.parameters(parameter);
+  View::List options;
+  bool any_chosen = false;
+  for (const std::string_view text : values) {
+    const std::string value = prefix + std::string(text);
+    const bool selected = std::ranges::count(chosen, value) > 0;
+    any_chosen |= selected;
+    if (!selected && options.size() >= kMostOptions) continue;
+    options.push_back({{"value", value}, {"text", text}, {"selected", selected}});
+  }
+  if (values.size() < 2 && !any_chosen) return;
+  selects.push_back({{"parameter", parameter}, {"label", label}, {"options", std::move(options)}});
+}
+
+}  // namespace
+
+View badge(Tone tone, std::string_view text) {
+  return {{"tone", name_of(tone)}, {"text", replace_all(text, "_", " ")}};
+}
+
+View case_badge(const Case& c) {
+  if (c.dismissal) return badge(Tone::Calm, fmt::format("dismissed: {}", name_of(*c.dismissal)));
+  const bool improvement = !c.stall && std::ranges::none_of(c.signals, [&](const Signal& signal) {
+    return signal.worse && is_own(c, signal);
+  });
+  const Tone tone = c.state < CaseState::Open     ? Tone::Busy
+                    : c.state == CaseState::Open  ? (improvement ? Tone::Warn : Tone::Bad)
+                    : c.state == CaseState::Fixed ? Tone::Good
+                                                  : Tone::Calm;
+  return badge(tone, name_of(c.state));
+}
+
+View night_badge(const Night& night) {
+  if (night.state == Night::State::Measuring) return badge(Tone::Busy, "measuring");
+  if (night.state == Night::State::Skipped) return badge(Tone::Calm, "skipped");
+  if (night.state != Night::State::Measured) return badge(Tone::Bad, name_of(night.state));
+  return night.problem.empty() ? badge(Tone::Good, "measured")
+                               : badge(Tone::Warn, "measured in part");
+}
+
+View verdict_badge(const Comparison& row) {
+  const Tone tone = is_regression(row)                 ? Tone::Bad
+                    : row.verdict == Verdict::Improved ? Tone::Good
+                    : row.verdict == Verdict::Removed  ? Tone::Warn
+                                                       : Tone::Calm;
+  return badge(tone, name_of(row.verdict));
+}
+
+View time_view(Time time, Time now) {
+  const Duration age = now - time;
+  const std::string text = age < 1min       ? "just now"
+                           : age < 1h       ? fmt::format("{:.0f} min ago", std::floor(age / 1min))
+                           : age < 48h      ? fmt::format("{:.0f} h ago", std::floor(age / 1h))
+                           : age < 30 * 24h ? fmt::format("{:.0f} days ago", std::floor(age / 24h))
+                                            : date_of(time);
+  return {{"iso", iso_time(time)}, {"text", text}};
+}
+
+std::string date_of(Time time) { return iso_time(time).substr(0, 10); }
+
+std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
+
+std::string with_commas(std::size_t count) {
+  if (count < 1000) return std::to_string(count);
+  return fmt::format("{},{:03}", with_commas(count / 1000), count % 1000);
+}
+
+View build_view(const Config& config, const Revision& revision) {
+  return {{"label", label_of(revision)},
+          {"url", revision.commit.empty() ? "" : commit_url(config.project.repo, revision.commit)}};
+}
+
+std::string build_name(const Revision& revision) {
+  constexpr std::size_t kUniqueHash = 12;
+  return is_published(revision) ? revision.version : revision.commit.substr(0, kUniqueHash);
+}
+
+std::string web_url(const std::string& url) {
+  return url.starts_with("https://") || url.starts_with("http://") ? url : "";
+}
+
+View sparkline(std::span<const std::optional<double>> values) {
+  // As the template's viewBox.
+  constexpr double kWidth = 120;
+  constexpr double kHeight = 28;
+  constexpr double kMargin = 3;
+  // The least that the height stands for, so that a quiet series looks quiet.
+  constexpr double kLeastSpan = 0.1;
+  std::vector<double> known;
+  for (const std::optional<double>& value : values) {
+    if (value) known.push_back(*value);
+  }
+  if (known.empty()) return {};
+  const auto [low, high] = std::ranges::minmax(known);
+  const double middle = low / 2 + high / 2;
+  const double span = std::max(high - low, kLeastSpan * std::abs(middle));
+  const double step =
+      (kWidth - 2 * kMargin) / std::max(static_cast<double>(values.size() - 1), 1.0);
+
+  std::string line;
+  std::string last;
+  std::string losses;
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const double x = kWidth - kMargin - step * static_cast<double>(values.size() - 1 - at);
+    if (!values[at]) {
+      losses += fmt::format("M{:.0f} {}l4 4m0 -4l-4 4", x - 2, kHeight - 5);
+      continue;
+    }
+    const double rise = span > 0 ? (*values[at] - middle) / span : 0;
+    last = fmt::format("{:.1f} {:.1f}", x, kHeight / 2 - rise * (kHeight - 2 * kMargin));
+    line += (at > 0 && values[at - 1] ? 'L' : 'M') + last;
+  }
+  return {{"line", Html{line}}, {"last", Html{last}}, {"losses", Html{losses}}};
+}
+
+View sparkline(std::span<const Point> points) {
+  std::vector<std::optional<double>> values;
+  values.reserve(points.size());
+  for (const Point& point : points) values.push_back(point.value);
+  return sparkline(values);
+}
+
+View series_view(Id id, const SeriesKey& key) {
+  std::vector<std::string> details{key.metric, label_of(key.cell), key.suite, key.testbed};
+  std::erase(details, "");
+  return {{"id", id}, {"name", key.name}, {"details", join(details, " · ")}};
+}
+
+std::string value_text(const Point& point, const Series& series) {
+  if (point.value) return format_value(*point.value, series.unit);
+  return point.status == Status::Skipped ? "missing" : std::string(name_of(point.status));
+}
+
+View::List case_rows(const Visit& visit, const std::vector<Brief>& briefs) {
+  View::List rows;
+  for (const auto& [c, signals] : briefs) {
+    const Commit* culprit = blames_a_commit(c) ? &c.culprit->commits.front() : nullptr;
+    const bool blames = culprit != nullptr && c.state == CaseState::Open;
+    const std::string& author = c.people.author;
+    rows.push_back(
+        {{"id", c.id},
+         {"heading", html_of_line(case_title(c, visit.config))},
+         {"badge", case_badge(c)},
+         {"note", blames ? fmt::format("“{}”, by {}", culprit->subject,
+                                       author.empty() ? culprit->author_name : author)
+                         : c.reason},
+         {"series_count", signals > 1 ? with_commas(signals) : ""},
+         {"testbed", c.testbed},
+         {"raised", time_view(c.raised_at, visit.now)},
+         {"issue",
+          c.issue ? View{{"number", c.issue->number}, {"url", web_url(c.issue->url)}} : View()}});
+  }
+  return rows;
+}
+
+View pager(const Visit& visit, const Paging& paging, std::size_t total) {
+  if (paging.page == 1 && !paging.has_next(total)) return {};
+  const auto link = [&](std::size_t page) { return visit.link_with("page", std::to_string(page)); };
+  const std::size_t pages = std::max<std::size_t>((total + paging.size - 1) / paging.size, 1);
+  return {{"previous", paging.page > 1 ? link(std::min(paging.page - 1, pages)) : ""},
+          {"next", paging.has_next(total) ? link(paging.page + 1) : ""},
+          {"place", fmt::format("Page {} of {}", with_commas(paging.page), with_commas(pages))}};
+}
+
+View filter_form(const Visit& visit, std::span<const ListedSeries> all) {
+  Values suites;
+  Values testbeds;
+  Values metrics;
+  std::map<std::string_view, Values> axes;
+  for (const auto& [id, series] : all) {
+    suites.insert(series.key.suite);
+    testbeds.insert(series.key.testbed);
+    metrics.insert(series.key.metric);
+    for (const auto& [axis, value] : series.key.cell) axes[axis].insert(value);
+  }
+  View::List selects;
+  add_select(selects, visit, "suite", "Suite", "", suites);
+  add_select(selects, visit, "testbed", "Testbed", "", testbeds);
+  add_select(selects, visit, "metric", "Metric", "", metrics);
+  for (const std::size_t end = selects.size() + kMostAxes; const auto& [axis, values] : axes) {
+    if (selects.size() < end)
+      add_select(selects, visit, "cell", axis, std::string(axis) + '=', values);
+  }
+  return {{"q", visit.request.parameter("q")}, {"selects", std::move(selects)}};
+}
+
+View::List comparison_rows(const Visit& visit, const std::vector<Comparison>& rows,
+                           std::span<const Id> series, const Nightly& until) {
+  View::List views;
+  for (const ComparisonCells& cells : cells_of(rows)) {
+    const Comparison& row = *cells.row;
+    const Id id = series[static_cast<std::size_t>(&row - rows.data())];
+    const std::vector<Point> points =
+        series::points(visit.store, id, {.to = until.position, .count = kRecentPoints});
+    const Noise noise = noise_of(points, series::numbered(visit.store, id).value().watch,
+                                 policy_for(visit.config, row.series.key).threshold);
+    views.push_back({{"series", series_view(id, row.series.key)},
+                     {"sparkline", sparkline(points)},
+                     {"before", cells.before},
+                     {"after", cells.after},
+                     {"change", cells.change},
+                     {"moved", row.verdict != Verdict::Unchanged},
+                     {"noise", noise.usual ? percent(*noise.usual) : ""},
+                     {"noisy", noise.too_noisy},
+                     {"badge", verdict_badge(row)}});
+  }
+  return views;
+}
+
+Json chart_for(const char* kind, const Series& series, double largest) {
+  const auto [name, scale] = multiple_for(largest, series.unit);
+  return {{"kind", kind}, {"unit", name}, {"scale", scale}};
+}
+
+std::string history_chart(const Story& story, const Config& config) {
+  double largest = 0;
+  Json points = Json::array();
+  for (std::size_t at = 0; at < story.points.size(); ++at) {
+    const Point& point = story.points[at];
+    const Revision& revision = story.builds[at].revision;
+    largest = std::max(largest, std::abs(point.value.value_or(0)));
+    Json& json = points.emplace_back();
+    json["label"] = label_of(revision);
+    json["name"] = build_name(revision);
+    json["url"] = revision.commit.empty() ? "" : commit_url(config.project.repo, revision.commit);
+    json["date"] = date_of(story.builds[at].seen_at);
+    json["value"] = or_null(point.value);
+    json["text"] = value_text(point, story.series);
+    json["level"] = or_null(story.levels[at]);
+  }
+  Json chart = chart_for("history", story.series, largest);
+  chart["threshold"] = story.threshold;
+  chart["noise"] = or_null(story.noise.usual);
+  chart["points"] = std::move(points);
+  chart["incidents"] = Json::array();
+  for (const auto& [kind, index, text, case_id] : story.incidents) {
+    chart["incidents"].push_back(
+        {{"kind", name_of(kind)}, {"index", index}, {"text", text}, {"case", case_id}});
+  }
+  return dump_json(chart);
+}
+
+}  // namespace perfsheriff::web

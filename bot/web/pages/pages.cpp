@@ -1,0 +1,65 @@
+#include "bot/web/pages/pages.h"
+
+#include <array>
+
+#include "bot/web/assets.h"
+#include "core/base/hash.h"
+#include "core/base/version.h"
+
+namespace perfsheriff::web {
+namespace {
+
+struct Section {
+  const char* name;
+  std::string_view path;
+};
+
+constexpr auto kSections = std::to_array<Section>({{"Overview", "/"},
+                                                   {"Cases", "/cases"},
+                                                   {"Series", "/series"},
+                                                   {"Compare", "/compare"},
+                                                   {"Testbeds", "/testbeds"}});
+
+// It ends each link to a static file, which a browser may therefore keep.
+const std::string& assets_stamp() {
+  static const std::string stamp = [] {
+    std::string hashes;
+    for (const auto& [name, bytes] : assets()) hashes += short_hash(bytes);
+    return short_hash(hashes);
+  }();
+  return stamp;
+}
+
+}  // namespace
+
+Page problem_page(int status, const std::string& text) {
+  return {
+      "problem", status == 404 ? "Not found" : "That cannot be shown", {{"text", text}}, status};
+}
+
+HttpResponse respond_with(const Page& page, const Config& config, const HttpRequest& request,
+                          bool signed_in) {
+  const std::string root = root_of(config.server.url);
+  const bool let_in = page.template_name != "sign_in";
+  View::List sections;
+  for (const auto& [name, path] : kSections) {
+    const bool current = path == "/" ? request.path == path : request.path.starts_with(path);
+    if (let_in) sections.push_back({{"name", name}, {"path", path}, {"current", current}});
+  }
+  View view = page.view;
+  view.set("root", root).set("title", page.title);
+  Html content = render_template(page.template_name, view);
+  const bool draws = content.markup.find("<canvas") != std::string::npos;
+  const View layout{{"root", root},
+                    {"title", page.title},
+                    {"project", let_in ? config.project.name : ""},
+                    {"version", let_in ? version() : ""},
+                    {"sections", std::move(sections)},
+                    {"signed_in", signed_in},
+                    {"stamp", assets_stamp()},
+                    {"draws", draws},
+                    {"content", std::move(content)}};
+  return {page.status, render_template("layout", layout).markup, "text/html; charset=utf-8"};
+}
+
+}  // namespace perfsheriff::web

@@ -1,0 +1,96 @@
+#include "bot/web/views/comparison.h"
+
+#include <array>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "bot/analysis/verdict.h"
+#include "bot/config/rules.h"
+
+namespace perfsheriff::web {
+namespace {
+
+// Walks a build's values in step with the series, which are in the same order.
+class Cursor {
+ public:
+  explicit Cursor(const std::vector<SeriesValue>& values) : rest_(values) {}
+
+  const SeriesValue* at(Id series) {
+    while (!rest_.empty() && rest_.front().series < series) rest_ = rest_.subspan(1);
+    const bool found = !rest_.empty() && rest_.front().series == series;
+    return found && rest_.front().status != Status::Skipped ? &rest_.front() : nullptr;
+  }
+
+ private:
+  std::span<const SeriesValue> rest_;
+};
+
+Comparison compare(Target target, const SeriesValue* before, const SeriesValue* after) {
+  if (before != nullptr && after != nullptr && before->value >= 0 && after->value >= 0) {
+    Comparison row = compare_values({{.better = target.series.better}, target.threshold},
+                                    *before->value, *after->value);
+    row.series = std::move(target.series);
+    return row;
+  }
+  const auto measurement_of = [&](const SeriesValue* one) {
+    return Measurement{.unit = target.series.unit,
+                       .status = one != nullptr ? one->status : Status::Skipped,
+                       .value = one != nullptr ? one->value : std::nullopt};
+  };
+  const Measurement old = measurement_of(before);
+  const Measurement now = measurement_of(after);
+  std::optional<Comparison> row = compare_without_values(target.series, &old, &now);
+  return row ? *std::move(row) : compare_values(target, *old.value, *now.value);
+}
+
+}  // namespace
+
+std::optional<BuildPair> builds_to_compare(const Visit& visit) {
+  const auto build = [&](const char* parameter, const Nightly* before) -> std::optional<Nightly> {
+    const std::string name = visit.request.parameter(parameter);
+    if (!name.empty()) return survey::build_named(visit.store, name);
+    const std::vector<Nightly> found = survey::measured_builds(visit.store, 1, before);
+    return found.empty() ? std::nullopt : std::optional(found.front());
+  };
+  const std::optional<Nightly> after = build("b", nullptr);
+  const std::optional<Nightly> before = after ? build("a", &*after) : std::nullopt;
+  return before ? std::optional(BuildPair{*before, *after}) : std::nullopt;
+}
+
+BuildComparison compare_builds(const Visit& visit, const BuildPair& builds,
+                               std::vector<ListedSeries> all, const SeriesFilter& filter) {
+  const std::array values{survey::values_at(visit.store, builds.before.id),
+                          survey::values_at(visit.store, builds.after.id)};
+  // A testbed that has not measured one of the builds has not thereby lost its benchmarks.
+  std::map<std::string, std::array<bool, 2>> measured;
+  for (const std::size_t side : {0U, 1U}) {
+    Cursor cursor(values.at(side));
+    for (const auto& [id, series] : all) {
+      if (cursor.at(id) != nullptr) measured[series.key.testbed].at(side) = true;
+    }
+  }
+  BuildComparison comparison;
+  comparison.rows.reserve(all.size());
+  Cursor old_values(values[0]);
+  Cursor new_values(values[1]);
+  for (auto& [id, series] : all) {
+    const SeriesValue* before = old_values.at(id);
+    const SeriesValue* after = new_values.at(id);
+    if ((before == nullptr && after == nullptr) || !filter.matches(series.key)) continue;
+    const Policy policy = policy_for(visit.config, series.key);
+    if (policy.ignore || measured[series.key.testbed] != std::array{true, true}) continue;
+    series.better = policy.better.value_or(series.better);
+    comparison.rows.push_back(compare({std::move(series), policy.threshold}, before, after));
+    comparison.series.push_back(id);
+  }
+  for (const auto& [testbed, sides] : measured) {
+    if ((sides[0] && sides[1]) || (!filter.testbed.empty() && filter.testbed != testbed)) continue;
+    comparison.warnings.push_back(
+        fmt::format("The testbed {} is left out: it has no results for {}.", testbed,
+                    label_of((sides[0] ? builds.after : builds.before).revision)));
+  }
+  return comparison;
+}
+
+}  // namespace perfsheriff::web
