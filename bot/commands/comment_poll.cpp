@@ -20,82 +20,86 @@ namespace perfsheriff {
 namespace {
 
 // With an id, the lookup is about that case's issue.
-constexpr Owner kThreads{Owner::Kind::Threads};
+constexpr Owner kPollOwner{Owner::Kind::Threads};
 // An unchanged list is answered with 304, which costs no quota.
-constexpr Duration kBetweenPolls = 30s;
+constexpr Duration kCommentPollInterval = 30s;
 
 // An open issue of ours that the store does not know: it was filed after the backup that the store
 // is restored from.
-void recover(const Step& step, const OwnIssue& issue) {
-  if (cases::has_issue(step.store, step.config.github->repo, issue.number)) return;
-  const std::optional<Id> id = cases::with_key(step.store, issue.key);
-  if (!id) return measure_lost_range(step, issue.range);
-  Case c = cases::get(step.store, *id);
+void recover_lost_issue(const Step& context, const OwnIssue& issue) {
+  if (cases::has_issue(context.store, context.config.github->repo, issue.number)) return;
+  const std::optional<Id> id = cases::with_key(context.store, issue.key);
+  if (!id) return measure_lost_range(context, issue.range);
+  Case c = cases::get(context.store, *id);
   if (c.filed || !is_closed(c)) return;
   c.filed = true;
-  note(step, c, "it has an issue that the store had lost");
+  note(context, c, "it has an issue that the store had lost");
 }
 
-void take_news(const Step& step, const Lookup& lookup) {
-  const std::optional<Mark> last = marks::find(step.store, Mark::Name::CommentPoll);
+void apply_comment_poll(const Step& context, const Lookup& lookup) {
+  const std::optional<Mark> last = marks::find(context.store, Mark::Name::CommentPoll);
   if (!lookup.answer && (!last || last->text != lookup.failure)) {
     log::error("cannot read GitHub's comments: {}", lookup.failure);
   }
-  marks::set(step.store, Mark::Name::CommentPoll, {step.now, lookup.failure});
+  marks::set(context.store, Mark::Name::CommentPoll, {context.now, lookup.failure});
   if (!lookup.answer) return;
-  const auto news = decode<ThreadNews>(*lookup.answer);
-  marks::set(step.store, Mark::Name::Bookmarks, {step.now, encode(news.bookmarks)});
-  for (const std::int64_t issue : news.moved_by_hand) ask_for_hand_move(step, issue);
-  for (const OwnIssue& issue : news.open_issues) recover(step, issue);
-  for (const Remark& remark : news.remarks) {
-    if (std::optional<Order> order = order_in(remark, step.config)) orders::add(step.store, *order);
+  const auto poll = decode<ThreadNews>(*lookup.answer);
+  marks::set(context.store, Mark::Name::Bookmarks, {context.now, encode(poll.bookmarks)});
+  for (const std::int64_t issue : poll.moved_by_hand) check_manual_state_change(context, issue);
+  for (const OwnIssue& issue : poll.open_issues) recover_lost_issue(context, issue);
+  for (const Remark& comment : poll.remarks) {
+    if (std::optional<Order> request = parse_command_request(comment, context.config))
+      orders::add(context.store, *request);
   }
 }
 
-void take_hand_move(const Step& step, const Lookup& lookup) {
-  const auto move = lookup.answer ? decode<HandMoveQuestion::Answer>(*lookup.answer) : std::nullopt;
-  Case c = cases::get(step.store, lookup.owner.id);
-  if (!move || move->open != is_closed(c)) return;
-  if (move->open) return reopen_case(step, c, "its issue was reopened by hand");
-  const std::string who = move->who.empty() ? "a maintainer" : move->who;
-  if (move->completed && !own_regressions(c).empty()) {
-    return hear_claim(step, c, who, move->closed_at);
+void apply_manual_state_change(const Step& context, const Lookup& lookup) {
+  const auto change =
+      lookup.answer ? decode<HandMoveQuestion::Answer>(*lookup.answer) : std::nullopt;
+  Case c = cases::get(context.store, lookup.owner.id);
+  if (!change || change->open != is_closed(c)) return;
+  if (change->open) return reopen_case(context, c, "its issue was reopened by hand");
+  const std::string who = change->who.empty() ? "a maintainer" : change->who;
+  if (change->completed && !own_regressions(c).empty()) {
+    return hear_claim(context, c, who, change->closed_at);
   }
-  accept_case(step, c, who, "closed by hand");
+  accept_case(context, c, who, "closed by hand");
   c.waiver->by_closing = true;
-  cases::save(step.store, c);
+  cases::save(context.store, c);
 }
 
 }  // namespace
 
-bool news_is_due(const Step& step) {
-  const std::optional<Mark> last = marks::find(step.store, Mark::Name::CommentPoll);
-  return !last || last->time > step.now ||
-         step.now - last->time >= std::min(step.config.nightly.poll, kBetweenPolls);
+bool comment_poll_is_due(const Step& context) {
+  const std::optional<Mark> last = marks::find(context.store, Mark::Name::CommentPoll);
+  return !last || last->time > context.now ||
+         context.now - last->time >= std::min(context.config.nightly.poll, kCommentPollInterval);
 }
 
-bool ask_for_news(const Step& step) {
-  if (!step.config.github || !lookups::owned_by(step.store, kThreads).empty()) return false;
-  std::optional<Mark> read = marks::find(step.store, Mark::Name::Bookmarks);
-  if (!read) {
-    read = {step.now, encode(Bookmarks{.first_start = step.now})};
-    marks::set(step.store, Mark::Name::Bookmarks, *read);
+bool start_comment_poll(const Step& context) {
+  if (!context.config.github || !lookups::owned_by(context.store, kPollOwner).empty()) return false;
+  std::optional<Mark> cursors = marks::find(context.store, Mark::Name::Bookmarks);
+  if (!cursors) {
+    cursors = {context.now, encode(Bookmarks{.first_start = context.now})};
+    marks::set(context.store, Mark::Name::Bookmarks, *cursors);
   }
-  lookups::add(step.store, lookup_of(kThreads, NewsQuestion{decode<Bookmarks>(read->text)}),
+  lookups::add(context.store, lookup_of(kPollOwner, NewsQuestion{decode<Bookmarks>(cursors->text)}),
                lookups::Patience::Brief);
   return true;
 }
 
-void ask_for_hand_move(const Step& step, std::int64_t issue) {
-  if (!step.config.github) return;
-  const std::optional<Case> c = cases::find_by_issue(step.store, step.config.github->repo, issue);
+void check_manual_state_change(const Step& context, std::int64_t issue) {
+  if (!context.config.github) return;
+  const std::optional<Case> c =
+      cases::find_by_issue(context.store, context.config.github->repo, issue);
   if (!c) return;
-  lookups::add(step.store, lookup_of({kThreads.kind, c->id}, HandMoveQuestion{issue}),
+  lookups::add(context.store, lookup_of({kPollOwner.kind, c->id}, HandMoveQuestion{issue}),
                lookups::Patience::Brief);
 }
 
-void on_threads_lookup_settled(const Step& step, const Lookup& lookup) {
-  lookup.owner == kThreads ? take_news(step, lookup) : take_hand_move(step, lookup);
+void on_threads_lookup_settled(const Step& context, const Lookup& lookup) {
+  lookup.owner == kPollOwner ? apply_comment_poll(context, lookup)
+                             : apply_manual_state_change(context, lookup);
 }
 
 }  // namespace perfsheriff

@@ -8,12 +8,12 @@
 
 namespace perfsheriff {
 
-bool news_is_due(const Step& step);
+bool comment_poll_is_due(const Step& context);
 // False, with nothing done, without GitHub or while an earlier poll is unanswered.
-bool ask_for_news(const Step& step);
+bool start_comment_poll(const Step& context);
 // Finds out whether a person has closed or reopened that issue, if it is a case's.
-void ask_for_hand_move(const Step& step, std::int64_t issue);
+void check_manual_state_change(const Step& context, std::int64_t issue);
 // For the lookups of the two above.
-void on_threads_lookup_settled(const Step& step, const Lookup& lookup);
+void on_threads_lookup_settled(const Step& context, const Lookup& lookup);
 
 }  // namespace perfsheriff

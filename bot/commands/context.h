@@ -18,43 +18,43 @@
 namespace perfsheriff {
 
 // Thrown where a command cannot go on until a lookup or a task has ended.
-struct Waiting {};
+struct CommandPending {};
 
-struct Errand {
-  const Step& step;
-  Order& order;
-  Instruction instruction;
+struct CommandContext {
+  const Step& context;
+  Order& request;
+  ParsedCommand parsed;
 
   // These two throw Waiting until the answer is in, and Error if there will be none.
   template <class Question>
   typename Question::Answer ask(const Question& question) const {
     return decode<typename Question::Answer>(
-        answer_to(lookup_of({Owner::Kind::Order, order.id}, question)));
+        await_lookup(lookup_of({Owner::Kind::Order, request.id}, question)));
   }
   Answer await(Task task) const;
 
   // Throws bad input if the thread is no case's, or one with nothing to measure or to waive.
-  Case the_case() const;
-  void mark_head(const CommitCheck& check) const;
+  Case thread_case() const;
+  void set_commit_status(const CommitCheck& check) const;
 
-  std::string answer_to(const Lookup& wanted) const;
+  std::string await_lookup(const Lookup& wanted) const;
 };
 
 // A branch, a tag or a commit. `ancestor` is as RevisionQuestion's.
-NamedRevision revision_named(const Errand& errand, const std::string& name,
-                             const std::string& ancestor = {});
+NamedRevision resolve_revision(const CommandContext& command, const std::string& name,
+                               const std::string& ancestor = {});
 // A pull request's head as it was when the order was written, with its merge base. Throws bad input
 // if it may have moved since: what the maintainer has read is all that may run.
-NamedRevision head_of(const Errand& errand, std::int64_t pull_request,
-                      const std::string& ancestor = {});
+NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull_request,
+                                const std::string& ancestor = {});
 
 // A task on the testbed, the suite and the variant that the command names, else on `usual_testbed`
-// or the first that will do. Narrows `focus` likewise. The request is the caller's to fill in.
+// or the first that will do. Narrows `filter` likewise. The request is the caller's to fill in.
 // Foreign code gets only a testbed with an account of its own.
-Task plan_task(const Errand& errand, Focus& focus, bool foreign,
-               const std::string& usual_testbed = {});
+Task plan_task(const CommandContext& command, Focus& filter, bool foreign,
+               const std::string& preferred_testbed = {});
 
 // What the case is about.
-Focus focus_on(const Case& c);
+Focus case_filter(const Case& c);
 
 }  // namespace perfsheriff

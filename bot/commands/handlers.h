@@ -7,16 +7,16 @@
 namespace perfsheriff {
 
 // Each returns its answer in Markdown, or throws an Error, whose words may hold code in backticks.
-std::string do_status(const Errand& errand);
-std::string do_rerun(const Errand& errand);
-std::string do_bisect(const Errand& errand);
-std::string do_compare(const Errand& errand);
-std::string do_profile(const Errand& errand);
-std::string do_revert(const Errand& errand);
-std::string do_verify(const Errand& errand);
-std::string do_accept(const Errand& errand);
-std::string do_noise(const Errand& errand);
-std::string do_cc(const Errand& errand);
-std::string do_cancel(const Errand& errand);
+std::string handle_status(const CommandContext& command);
+std::string handle_rerun(const CommandContext& command);
+std::string handle_bisect(const CommandContext& command);
+std::string handle_compare(const CommandContext& command);
+std::string handle_profile(const CommandContext& command);
+std::string handle_revert(const CommandContext& command);
+std::string handle_verify(const CommandContext& command);
+std::string handle_accept(const CommandContext& command);
+std::string handle_noise(const CommandContext& command);
+std::string handle_cc(const CommandContext& command);
+std::string handle_cancel(const CommandContext& command);
 
 }  // namespace perfsheriff

@@ -28,24 +28,24 @@ namespace perfsheriff {
 namespace {
 
 // Starts the comparison, as the command narrows it. Throws Waiting until it has ended.
-CompareAnswer compare(const Errand& errand, CompareRequest request, bool foreign,
-                      const std::string& usual_testbed = {}) {
-  Task task = plan_task(errand, request.focus, foreign, usual_testbed);
+CompareAnswer run_comparison(const CommandContext& command, CompareRequest request, bool foreign,
+                             const std::string& preferred_testbed = {}) {
+  Task task = plan_task(command, request.focus, foreign, preferred_testbed);
   task.request = request;
-  auto answer = std::get<CompareAnswer>(errand.await(task));
+  auto answer = std::get<CompareAnswer>(command.await(task));
   if (answer.rows.empty() && answer.failures.empty()) {
     throw bad_input("no benchmark matches `{}`", request.focus.tests);
   }
   return answer;
 }
 
-std::string table_of(const Errand& errand, const CompareRequest& request,
-                     const CompareAnswer& answer) {
-  return comparison_markdown(report_of(request, answer, errand.step.config));
+std::string comparison_table(const CommandContext& command, const CompareRequest& request,
+                             const CompareAnswer& answer) {
+  return comparison_markdown(report_of(request, answer, command.context.config));
 }
 
 // Nothing passes for want of figures.
-CommitCheck::State check_state_of(const CompareAnswer& answer) {
+CommitCheck::State commit_status_for(const CompareAnswer& answer) {
   if (std::ranges::any_of(answer.rows, is_regression)) return CommitCheck::State::Failure;
   const bool measured =
       std::ranges::any_of(answer.rows, [](const auto& row) { return row.before && row.after; });
@@ -53,8 +53,8 @@ CommitCheck::State check_state_of(const CompareAnswer& answer) {
                                              : CommitCheck::State::Error;
 }
 
-std::string compare_pull_request(const Errand& errand) {
-  NamedRevision head = head_of(errand, errand.order.remark.thread);
+std::string compare_pull_request(const CommandContext& command) {
+  NamedRevision head = pull_request_head(command, command.request.remark.thread);
   if (!head.merge_base) throw bad_input("the pull request shares no history with its base");
   if (head.merge_base->commit == head.revision.commit) {
     throw bad_input("its base holds all of the pull request already. Name two commits, as `A..B`");
@@ -63,23 +63,24 @@ std::string compare_pull_request(const Errand& errand) {
   head.revision.companions = head.merge_base->companions;
   const CompareRequest request{*head.merge_base, head.revision};
   // A part of the benchmarks, or another environment, says nothing of the whole.
-  const bool whole = !errand.instruction.narrowing.any();
-  const bool starting = errand.order.task == 0;
+  const bool whole = !command.parsed.options.any();
+  const bool starting = command.request.task == 0;
   CompareAnswer answer;
   try {
-    answer = compare(errand, request, head.foreign);
-  } catch (const Waiting&) {
+    answer = run_comparison(command, request, head.foreign);
+  } catch (const CommandPending&) {
     if (starting)
-      errand.mark_head(
+      command.set_commit_status(
           {.sha = head.revision.commit, .description = "Measuring", .partial = !whole});
     throw;
   }
-  errand.mark_head({head.revision.commit, check_state_of(answer), summary_of(answer.rows), !whole});
-  if (!errand.instruction.narrowing.variant) errand.order.compared = errand.order.task;
-  return table_of(errand, request, answer);
+  command.set_commit_status(
+      {head.revision.commit, commit_status_for(answer), summary_of(answer.rows), !whole});
+  if (!command.parsed.options.variant) command.request.compared = command.request.task;
+  return comparison_table(command, request, answer);
 }
 
-std::string culprits_of(const Bisection& bisection, const Config& config) {
+std::string describe_culprits(const Bisection& bisection, const Config& config) {
   std::vector<std::string> lines;
   for (const Culprit& culprit : bisection.culprits) {
     if (culprit.commits.size() != 1 || culprit.effects.empty()) continue;
@@ -89,47 +90,48 @@ std::string culprits_of(const Bisection& bisection, const Config& config) {
                                 markdown::code(commit.subject),
                                 markdown::text(commit.author_name)));
   }
-  constexpr std::size_t kRoom = markdown::kBodyLimit / 2;
-  const std::string all = markdown::fenced("", markdown::shorten(bisection_text(bisection), kRoom));
+  constexpr std::size_t kMaxBytes = markdown::kBodyLimit / 2;
+  const std::string all =
+      markdown::fenced("", markdown::shorten(bisection_text(bisection), kMaxBytes));
   if (lines.empty()) return markdown::paragraphs({"No single commit is to blame.", all});
   return markdown::paragraphs({join(lines, "\n"), markdown::details("The bisection", all)});
 }
 
 // An open case that names nobody takes the culprits, as if it had found them itself.
-void hand_over(const Errand& errand, const Bisection& bisection) {
-  Case c = errand.the_case();
+void adopt_culprits(const CommandContext& command, const Bisection& bisection) {
+  Case c = command.thread_case();
   if (c.state != CaseState::Open || c.culprit || bisection.culprits.empty()) return;
-  stop_work_on(errand.step, c);
-  ledger::remove_case(errand.step.store, c.id);
+  stop_work_on(command.context, c);
+  ledger::remove_case(command.context.store, c.id);
   c.booked = false;
   for (Signal& signal : c.signals) {
     if (signal.cause == Cause::Unexplained) signal.cause = Cause::Pending;
   }
   c.state = CaseState::Bisecting;
-  end_bisecting(errand.step, c, tasks::get(errand.step.store, errand.order.task));
+  end_bisecting(command.context, c, tasks::get(command.context.store, command.request.task));
 }
 
 // The branch's tip, unless the change is known only in published builds.
-std::string newest_build_for(const Errand& errand, const Case& c) {
-  if (!is_published(ends_of(c).after)) return errand.step.config.project.branch;
-  const std::vector<Nightly> newest = nightlies::latest(errand.step.store, 1);
+std::string newest_build_for(const CommandContext& command, const Case& c) {
+  if (!is_published(ends_of(c).after)) return command.context.config.project.branch;
+  const std::vector<Nightly> newest = nightlies::latest(command.context.store, 1);
   return identity_of(newest.empty() ? c.affected.revision : newest.front().revision);
 }
 
-std::string usual_testbed(const Errand& errand) {
-  return errand.order.case_id == 0 ? "" : errand.the_case().testbed;
+std::string case_testbed(const CommandContext& command) {
+  return command.request.case_id == 0 ? "" : command.thread_case().testbed;
 }
 
 constexpr std::size_t kProfileRows = 15;
 
 // A profile has no rows to choose among afterwards, so its filter needs the benchmarks' names.
-Focus focus_matching(const Case& c, const std::string& glob) {
-  Focus focus = focus_on(c);
-  for (const Comparison& row : c.whole_suite) focus.targets.push_back({row.series});
-  std::erase_if(focus.targets,
+Focus filter_matching(const Case& c, const std::string& glob) {
+  Focus filter = case_filter(c);
+  for (const Comparison& row : c.whole_suite) filter.targets.push_back({row.series});
+  std::erase_if(filter.targets,
                 [&](const Target& target) { return !matches_name(glob, target.series.key); });
-  if (focus.targets.empty()) throw bad_input("no benchmark of this case matches `{}`", glob);
-  return focus;
+  if (filter.targets.empty()) throw bad_input("no benchmark of this case matches `{}`", glob);
+  return filter;
 }
 
 // The project's own commit, which for a culprit in a submodule is the bump.
@@ -146,105 +148,108 @@ std::string commit_to_revert(const Case& c) {
   return culprit.via;
 }
 
-enum class Undone { Not, InPart, Wholly, Unknown };
+enum class RevertEffect { None, Partial, Full, Unknown };
 
-Undone undone_in(const Comparison& row, const Signal& signal) {
+RevertEffect revert_effect(const Comparison& row, const Signal& signal) {
   if (signal.kind != SignalKind::Step && signal.kind != SignalKind::Creep) {
-    if (row.before) return Undone::Unknown;  // It works at the tip as it is.
-    return row.after ? Undone::Wholly : Undone::Not;
+    if (row.before) return RevertEffect::Unknown;  // It works at the tip as it is.
+    return row.after ? RevertEffect::Full : RevertEffect::None;
   }
   if (row.verdict == (signal.worse ? Verdict::Improved : Verdict::Regressed)) {
     const double caused = signal.rerun ? signal.rerun->change.value_or(0) : 0;
     const double left = (1 + caused) * (1 + row.change.value_or(0)) - 1;
     const bool remains = left * caused > 0 && std::abs(left) > signal.threshold;
-    return remains && row.change ? Undone::InPart : Undone::Wholly;
+    return remains && row.change ? RevertEffect::Partial : RevertEffect::Full;
   }
   const bool judged = row.verdict == Verdict::Unchanged || row.verdict == Verdict::Regressed ||
                       row.verdict == Verdict::Improved;
-  return judged ? Undone::Not : Undone::Unknown;
+  return judged ? RevertEffect::None : RevertEffect::Unknown;
 }
 
 // What the revert does to the case's own changes. Empty if it measured none of them.
-std::string_view effect_on(const Case& c, const std::vector<Comparison>& rows) {
-  std::vector<Undone> all;
-  for (const Target& target : focus_on(c).targets) {
+std::string_view describe_revert_effect(const Case& c, const std::vector<Comparison>& rows) {
+  std::vector<RevertEffect> all;
+  for (const Target& target : case_filter(c).targets) {
     const auto row = std::ranges::find(rows, target.series.key,
                                        [](const Comparison& one) { return one.series.key; });
     const auto signal = std::ranges::find(c.signals, target.series, &Signal::series);
-    if (row != rows.end()) all.push_back(undone_in(*row, *signal));
+    if (row != rows.end()) all.push_back(revert_effect(*row, *signal));
   }
-  const auto count = [&](Undone kind) { return std::ranges::count(all, kind); };
+  const auto count = [&](RevertEffect kind) { return std::ranges::count(all, kind); };
   if (all.empty()) return "";
-  if (count(Undone::Wholly) == std::ssize(all)) return "undoes the change";
-  if (count(Undone::Not) == std::ssize(all)) return "does not undo the change";
-  return count(Undone::Wholly) + count(Undone::InPart) > 0 ? "undoes a part of the change"
-                                                           : "has no clear effect";
+  if (count(RevertEffect::Full) == std::ssize(all)) return "undoes the change";
+  if (count(RevertEffect::None) == std::ssize(all)) return "does not undo the change";
+  return count(RevertEffect::Full) + count(RevertEffect::Partial) > 0
+             ? "undoes a part of the change"
+             : "has no clear effect";
 }
 
 }  // namespace
 
-std::string do_rerun(const Errand& errand) {
-  const Case c = errand.the_case();
-  CompareRequest request{ends_of(c).before, ends_of(c).after, focus_on(c)};
-  const CompareAnswer answer = compare(errand, request, false, c.testbed);
+std::string handle_rerun(const CommandContext& command) {
+  const Case c = command.thread_case();
+  CompareRequest request{ends_of(c).before, ends_of(c).after, case_filter(c)};
+  const CompareAnswer answer = run_comparison(command, request, false, c.testbed);
   // The case may have moved on to a culprit meanwhile.
-  request = std::get<CompareRequest>(tasks::get(errand.step.store, errand.order.task).request);
-  return table_of(errand, request, answer);
+  request =
+      std::get<CompareRequest>(tasks::get(command.context.store, command.request.task).request);
+  return comparison_table(command, request, answer);
 }
 
-std::string do_compare(const Errand& errand) {
-  const std::vector<std::string>& range = errand.instruction.arguments;
-  if (range.empty() && errand.order.on_pull_request) return compare_pull_request(errand);
+std::string handle_compare(const CommandContext& command) {
+  const std::vector<std::string>& range = command.parsed.arguments;
+  if (range.empty() && command.request.on_pull_request) return compare_pull_request(command);
   if (range.empty()) throw bad_input("outside a pull request, write it as `/perf compare A..B`");
-  const NamedRevision before = revision_named(errand, range[0]);
-  const NamedRevision after = revision_named(errand, range[1]);
+  const NamedRevision before = resolve_revision(command, range[0]);
+  const NamedRevision after = resolve_revision(command, range[1]);
   const CompareRequest request{before.revision, after.revision};
-  return table_of(errand, request,
-                  compare(errand, request, before.foreign || after.foreign, usual_testbed(errand)));
+  return comparison_table(
+      command, request,
+      run_comparison(command, request, before.foreign || after.foreign, case_testbed(command)));
 }
 
-std::string do_bisect(const Errand& errand) {
-  const std::vector<std::string>& range = errand.instruction.arguments;
-  BisectRequest request{.confidence = errand.step.config.bisect.confidence};
-  if (errand.order.case_id != 0) {
-    const Case c = errand.the_case();
-    const VersionStep* step = version_step_of(c);
-    request.good = step != nullptr ? step->before : c.base.revision;
-    request.bad = step != nullptr ? step->after : c.affected.revision;
-    request.focus = focus_on(c);
-    request.history = build_history(errand.step, c, request.focus.targets);
+std::string handle_bisect(const CommandContext& command) {
+  const std::vector<std::string>& range = command.parsed.arguments;
+  BisectRequest request{.confidence = command.context.config.bisect.confidence};
+  if (command.request.case_id != 0) {
+    const Case c = command.thread_case();
+    const VersionStep* versions = version_step_of(c);
+    request.good = versions != nullptr ? versions->before : c.base.revision;
+    request.bad = versions != nullptr ? versions->after : c.affected.revision;
+    request.focus = case_filter(c);
+    request.history = build_history(command.context, c, request.focus.targets);
   } else if (range.empty()) {
     throw bad_input("this thread has no range of its own, so write it as `/perf bisect GOOD..BAD`");
   }
   bool foreign = false;
   if (!range.empty()) {
-    const NamedRevision good = revision_named(errand, range[0]);
-    const NamedRevision bad = revision_named(errand, range[1]);
+    const NamedRevision good = resolve_revision(command, range[0]);
+    const NamedRevision bad = resolve_revision(command, range[1]);
     request.good = good.revision;
     request.bad = bad.revision;
     foreign = good.foreign || bad.foreign;
   }
-  Task task = plan_task(errand, request.focus, foreign, usual_testbed(errand));
+  Task task = plan_task(command, request.focus, foreign, case_testbed(command));
   task.request = request;
-  const auto bisection = std::get<Bisection>(errand.await(task));
-  if (range.empty() && !errand.instruction.narrowing.any()) hand_over(errand, bisection);
-  return culprits_of(bisection, errand.step.config);
+  const auto bisection = std::get<Bisection>(command.await(task));
+  if (range.empty() && !command.parsed.options.any()) adopt_culprits(command, bisection);
+  return describe_culprits(bisection, command.context.config);
 }
 
-std::string do_verify(const Errand& errand) {
-  Case c = errand.the_case();
-  const Config& config = errand.step.config;
-  const std::vector<std::string>& arguments = errand.instruction.arguments;
+std::string handle_verify(const CommandContext& command) {
+  Case c = command.thread_case();
+  const Config& config = command.context.config;
+  const std::vector<std::string>& arguments = command.parsed.arguments;
   const std::string cause = identity_of(ends_of(c).after);
-  const std::string name = arguments.empty() ? newest_build_for(errand, c) : arguments.front();
+  const std::string name = arguments.empty() ? newest_build_for(command, c) : arguments.front();
   const NamedRevision fix = name.starts_with('#')
-                                ? head_of(errand, std::stoll(name.substr(1)), cause)
-                                : revision_named(errand, name, cause);
+                                ? pull_request_head(command, std::stoll(name.substr(1)), cause)
+                                : resolve_revision(command, name, cause);
   // The case may move on while this is measured, and the answer must fit the task.
-  const std::string testbed = errand.order.task != 0
-                                  ? tasks::get(errand.step.store, errand.order.task).testbed
+  const std::string testbed = command.request.task != 0
+                                  ? tasks::get(command.context.store, command.request.task).testbed
                                   : testbed_to_verify(c);
-  const bool narrowed = errand.instruction.narrowing.any();
+  const bool narrowed = command.parsed.options.any();
   const CompareRequest request =
       verify_request(c, fix.revision, narrowed ? testbed_to_verify(c) : testbed);
   if (!fix.descends) {
@@ -253,22 +258,23 @@ std::string do_verify(const Errand& errand) {
                     published ? "comes" : "branched off", label_of(ends_of(c).after),
                     published ? "Name a later version" : "Rebase it first");
   }
-  const CompareAnswer answer = compare(errand, request, fix.foreign, testbed);
-  const auto holds = [&](const Nightly& nightly) {
-    return revision_named(errand, identity_of(fix.revision), identity_of(nightly.revision))
+  const CompareAnswer answer = run_comparison(command, request, fix.foreign, testbed);
+  const auto contains_fix = [&](const Nightly& nightly) {
+    return resolve_revision(command, identity_of(fix.revision), identity_of(nightly.revision))
         .descends;
   };
   const std::string commit = revision_link(config.project.repo, fix.revision);
   std::string verdict;
   if (narrowed || request.focus.targets.empty()) {
     verdict = "These are not the case's own conditions, so it stays as it is.";
-  } else if (!shows_fix(errand.step, c, answer.rows, holds)) {
+  } else if (!shows_fix(command.context, c, answer.rows, contains_fix)) {
     verdict = fmt::format("**{} does not fix it.**", commit);
   } else if (!fix.on_branch) {
     verdict = fmt::format("**{} fixes it.** The issue stays open until that is on {}.", commit,
                           markdown::code(config.project.branch));
   } else {
-    if (c.state != CaseState::Fixed) book_verified_fix(errand.step, c, fix.revision, answer.rows);
+    if (c.state != CaseState::Fixed)
+      book_verified_fix(command.context, c, fix.revision, answer.rows);
     verdict = is_closed(c)
                   ? fmt::format("**{} fixes it**, so the case is closed.", commit)
                   : fmt::format(
@@ -276,37 +282,38 @@ std::string do_verify(const Errand& errand) {
                         "fixed on {} too.",
                         commit, markdown::code(testbed), markdown::code(testbed_to_verify(c)));
   }
-  return markdown::paragraphs({verdict, table_of(errand, request, answer)});
+  return markdown::paragraphs({verdict, comparison_table(command, request, answer)});
 }
 
-std::string do_profile(const Errand& errand) {
-  const Case c = errand.the_case();
-  Errand unfiltered = errand;
-  const auto glob = std::exchange(unfiltered.instruction.narrowing.tests, std::nullopt);
+std::string handle_profile(const CommandContext& command) {
+  const Case c = command.thread_case();
+  CommandContext unfiltered = command;
+  const auto glob = std::exchange(unfiltered.parsed.options.tests, std::nullopt);
   ProfileRequest request{ends_of(c).before, ends_of(c).after,
-                         glob ? focus_matching(c, *glob) : focus_on(c)};
+                         glob ? filter_matching(c, *glob) : case_filter(c)};
   Task task = plan_task(unfiltered, request.focus, false, c.testbed);
   task.request = request;
-  const auto answer = std::get<ProfileAnswer>(errand.await(task));
+  const auto answer = std::get<ProfileAnswer>(command.await(task));
   // The case may have moved on to a culprit meanwhile.
-  request = std::get<ProfileRequest>(tasks::get(errand.step.store, errand.order.task).request);
+  request =
+      std::get<ProfileRequest>(tasks::get(command.context.store, command.request.task).request);
   return markdown::paragraphs(
       {fmt::format("From {} to {}. {}", markdown::code(label_of(request.before)),
                    markdown::code(label_of(request.after)), profile_summary(answer.differences)),
        profile_tables(answer.differences, kProfileRows)});
 }
 
-std::string do_revert(const Errand& errand) {
-  const Case c = errand.the_case();
-  const ProjectConfig& project = errand.step.config.project;
+std::string handle_revert(const CommandContext& command) {
+  const Case c = command.thread_case();
+  const ProjectConfig& project = command.context.config.project;
   const std::string commit = commit_to_revert(c);
-  const NamedRevision tip = revision_named(errand, project.branch, commit);
+  const NamedRevision tip = resolve_revision(command, project.branch, commit);
   if (!tip.descends) {
     throw bad_input("`{}` no longer holds {}", project.branch, short_sha(commit));
   }
-  CompareRequest request{tip.revision, tip.revision, focus_on(c)};
+  CompareRequest request{tip.revision, tip.revision, case_filter(c)};
   request.after.revert = commit;
-  const CompareAnswer answer = compare(errand, request, false, c.testbed);
+  const CompareAnswer answer = run_comparison(command, request, false, c.testbed);
 
   const std::string what = fmt::format("Reverting {} at {}", commit_link(project.repo, commit),
                                        commit_link(project.repo, tip.revision.commit));
@@ -316,11 +323,11 @@ std::string do_revert(const Errand& errand) {
         {fmt::format("**{} cannot be measured.**", what), markdown::fenced("", unbuilt->reason),
          "Make the revert in a pull request, and try that with `/perf verify #PR`."});
   }
-  const std::string_view effect = effect_on(c, answer.rows);
+  const std::string_view effect = describe_revert_effect(c, answer.rows);
   return markdown::paragraphs({effect.empty()
                                    ? what + ". Nothing was pushed."
                                    : fmt::format("**{} {}.** Nothing was pushed.", what, effect),
-                               table_of(errand, request, answer)});
+                               comparison_table(command, request, answer)});
 }
 
 }  // namespace perfsheriff

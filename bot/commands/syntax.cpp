@@ -42,14 +42,14 @@ static_assert(kUsages.size() == names_of(Verb{}).size());
 constexpr std::string_view kProject = "project=";
 constexpr auto kOptions = names("tests", "suite", "testbed", "variant");
 
-const Usage& usage_of(Verb verb) { return kUsages.at(static_cast<std::size_t>(verb)); }
+const Usage& usage_for(Verb verb) { return kUsages.at(static_cast<std::size_t>(verb)); }
 
-std::string as_typed(Verb verb) {
-  return fmt::format("/perf {}{}", name_of(verb), usage_of(verb).arguments);
+std::string usage_line(Verb verb) {
+  return fmt::format("/perf {}{}", name_of(verb), usage_for(verb).arguments);
 }
 
 // Blanks part them. Quotes or backticks at the start of a word or of a value hold it together.
-std::vector<std::string> words_of(std::string_view line) {
+std::vector<std::string> split_words(std::string_view line) {
   std::vector<std::string> words(1);
   for (std::size_t at = 0; at < line.size(); ++at) {
     const char letter = line[at];
@@ -69,12 +69,12 @@ std::vector<std::string> words_of(std::string_view line) {
   return words;
 }
 
-Verb verb_of(const std::string& word) {
+Verb parse_verb(const std::string& word) {
   const auto verbs = names_of(Verb{});
   if (std::ranges::count(verbs, to_lower(word)) > 0) return parse_name<Verb>(to_lower(word));
   if (const std::optional<std::string_view> nearest = nearest_to(word, verbs)) {
     throw bad_input("`{}` is no command. Did you mean `{}`?", word,
-                    as_typed(parse_name<Verb>(*nearest)));
+                    usage_line(parse_name<Verb>(*nearest)));
   }
   throw bad_input("`{}` is no command. `/perf help` lists them", word);
 }
@@ -97,11 +97,10 @@ bool is_pull_number(std::string_view word) {
          word.find_first_not_of("0123456789", 1) == std::string_view::npos;
 }
 
-bool take_option(const std::string& word, Narrowing& narrowing) {
+bool parse_option(const std::string& word, CommandOptions& options) {
   const std::size_t equals = word.find('=');
   if (equals == std::string::npos) return false;
-  const std::array targets{&narrowing.tests, &narrowing.suite, &narrowing.testbed,
-                           &narrowing.variant};
+  const std::array targets{&options.tests, &options.suite, &options.testbed, &options.variant};
   auto& target = *targets.at(index_of_name(word.substr(0, equals), kOptions));
   if (target || equals + 1 == word.size()) {
     throw bad_input("`{}` takes one value, and is given once", word.substr(0, equals + 1));
@@ -111,7 +110,7 @@ bool take_option(const std::string& word, Narrowing& narrowing) {
 }
 
 // What follows "/perf accept": the options that select, and then the reason as it was typed.
-std::string reason_in(std::string_view line, Narrowing& narrowing) {
+std::string parse_accept_reason(std::string_view line, CommandOptions& options) {
   const std::string spaced = replace_all(line, "\t", " ");
   std::vector<std::string> words;
   for (const std::string_view word : split(spaced, ' ')) {
@@ -124,8 +123,8 @@ std::string reason_in(std::string_view line, Narrowing& narrowing) {
   };
   while (!rest.empty() && selects(rest.front())) {
     // A quoted value may hold blanks.
-    const std::string option = words_of(join(rest, " ")).front();
-    take_option(option, narrowing);
+    const std::string option = split_words(join(rest, " ")).front();
+    parse_option(option, options);
     const auto blanks = static_cast<std::size_t>(std::ranges::count(option, ' '));
     rest = rest.subspan(std::min(rest.size(), blanks + 1));
   }
@@ -133,7 +132,7 @@ std::string reason_in(std::string_view line, Narrowing& narrowing) {
 }
 
 // Whether the arguments suit the verb. A range becomes its two ends.
-bool settle_arguments(Verb verb, std::vector<std::string>& arguments) {
+bool normalize_arguments(Verb verb, std::vector<std::string>& arguments) {
   if (verb == Verb::Cc) return !arguments.empty() && std::ranges::all_of(arguments, is_mentionable);
   if (verb == Verb::Accept) return !arguments.front().empty();
   if (arguments.empty() || verb == Verb::Noise) return true;  // People tend to say why.
@@ -152,31 +151,31 @@ bool settle_arguments(Verb verb, std::vector<std::string>& arguments) {
   return true;
 }
 
-constexpr auto kNowhere = std::string_view::npos;
-constexpr std::size_t kLongestLine = 1'000;
+constexpr auto kNpos = std::string_view::npos;
+constexpr std::size_t kMaxLineBytes = 1'000;
 
-struct Enclosure {
+struct HtmlQuote {
   std::string_view open;
   std::string_view close;
 };
 
-constexpr auto kEnclosures = std::to_array<Enclosure>(
+constexpr auto kHtmlQuotes = std::to_array<HtmlQuote>(
     {{"<!--", "-->"}, {"<pre", "</pre>"}, {"<code", "</code>"}, {"<blockquote", "</blockquote>"}});
 
 // "<precision_t>" is no "<pre>".
-bool opens(const Enclosure& enclosure, std::string_view text) {
-  if (!text.starts_with(enclosure.open)) return false;
-  const std::string_view next = text.substr(enclosure.open.size(), 1);
-  return enclosure.open == "<!--" || trim(next).empty() || next == ">";
+bool opens(const HtmlQuote& element, std::string_view text) {
+  if (!text.starts_with(element.open)) return false;
+  const std::string_view next = text.substr(element.open.size(), 1);
+  return element.open == "<!--" || trim(next).empty() || next == ">";
 }
 
-std::size_t run_of(char letter, std::string_view text) {
+std::size_t leading_count(char letter, std::string_view text) {
   return std::min(text.find_first_not_of(letter), text.size());
 }
 
 // Four spaces or a tab make a line code.
-std::size_t indent_of(std::string_view line) {
-  const std::size_t spaces = run_of(' ', line);
+std::size_t indentation(std::string_view line) {
+  const std::size_t spaces = leading_count(' ', line);
   return line.substr(spaces).starts_with('\t') ? spaces + 4 : spaces;
 }
 
@@ -185,7 +184,7 @@ std::string_view without_bullets(std::string_view line) {
     line = trim(line);
     const std::size_t digits = std::min(line.find_first_not_of("0123456789"), line.size());
     const std::string_view bullets = digits > 0 ? ".)" : "-+*";
-    if (line.size() < digits + 2 || bullets.find(line[digits]) == kNowhere ||
+    if (line.size() < digits + 2 || bullets.find(line[digits]) == kNpos ||
         line[digits + 1] != ' ') {
       return line;
     }
@@ -194,39 +193,39 @@ std::string_view without_bullets(std::string_view line) {
 }
 
 // The backticks or tildes with which a line opens a code block, if it does.
-std::string_view fence_of(std::string_view words) {
-  if (words.starts_with("~~~")) return words.substr(0, run_of('~', words));
-  const std::size_t ticks = run_of('`', words);
-  return ticks >= 3 && words.find('`', ticks) == kNowhere ? words.substr(0, ticks) : "";
+std::string_view opening_fence(std::string_view words) {
+  if (words.starts_with("~~~")) return words.substr(0, leading_count('~', words));
+  const std::size_t ticks = leading_count('`', words);
+  return ticks >= 3 && words.find('`', ticks) == kNpos ? words.substr(0, ticks) : "";
 }
 
 // The end of the next run of just so many backticks, within the paragraph.
 std::size_t end_of_span(std::string_view text, std::size_t at, std::size_t ticks) {
-  while ((at = text.find_first_of("`\n", at)) != kNowhere) {
-    const std::size_t run = run_of('`', text.substr(at));
+  while ((at = text.find_first_of("`\n", at)) != kNpos) {
+    const std::size_t run = leading_count('`', text.substr(at));
     if (run == ticks) return at + run;
     if (run == 0) {
       const std::string_view next = trim(text.substr(at + 1, text.find('\n', at + 1) - at - 1));
-      if (next.empty() || !fence_of(next).empty()) break;
+      if (next.empty() || !opening_fence(next).empty()) break;
     }
     at += std::max<std::size_t>(run, 1);
   }
-  return kNowhere;
+  return kNpos;
 }
 
 // The end of the line that `at` is in, or of the one in which a code span or an HTML element that
 // it opens is closed.
 std::size_t end_of_line(std::string_view text, std::size_t at) {
-  while ((at = text.find_first_of("\n`<", at)) != kNowhere && text[at] != '\n') {
+  while ((at = text.find_first_of("\n`<", at)) != kNpos && text[at] != '\n') {
     const std::string_view rest = text.substr(at);
-    const std::size_t ticks = run_of('`', rest);
-    const auto* enclosure =
-        std::ranges::find_if(kEnclosures, [&](const Enclosure& one) { return opens(one, rest); });
-    if (enclosure != kEnclosures.end()) {
-      at = text.find(enclosure->close, at + 1);
+    const std::size_t ticks = leading_count('`', rest);
+    const auto* element =
+        std::ranges::find_if(kHtmlQuotes, [&](const HtmlQuote& one) { return opens(one, rest); });
+    if (element != kHtmlQuotes.end()) {
+      at = text.find(element->close, at + 1);
     } else if (ticks > 0) {
       const std::size_t end = end_of_span(text, at + ticks, ticks);
-      at = end == kNowhere ? at + ticks : end;
+      at = end == kNpos ? at + ticks : end;
     } else {
       ++at;
     }
@@ -240,37 +239,37 @@ bool is_command(std::string_view words) {
 
 }  // namespace
 
-std::optional<std::string> project_named_in(std::string_view line) {
-  for (const std::string& word : words_of(line)) {
+std::optional<std::string> project_option(std::string_view line) {
+  for (const std::string& word : split_words(line)) {
     if (word.starts_with(kProject)) return word.substr(kProject.size());
   }
   return std::nullopt;
 }
 
-Instruction parse_instruction(std::string_view line) {
-  std::vector<std::string> words = words_of(line);
+ParsedCommand parse_command(std::string_view line) {
+  std::vector<std::string> words = split_words(line);
   std::erase_if(words, [](const std::string& word) { return word.starts_with(kProject); });
   if (words.size() < 2) return {};
-  Instruction instruction{.verb = verb_of(words[1])};
+  ParsedCommand parsed{.verb = parse_verb(words[1])};
   for (const std::string& word : std::span(words).subspan(2)) {
-    if (usage_of(instruction.verb).measures && take_option(word, instruction.narrowing)) continue;
-    for (const std::string_view part : split(word, instruction.verb == Verb::Cc ? ',' : '\n')) {
-      if (!part.empty()) instruction.arguments.emplace_back(part);
+    if (usage_for(parsed.verb).measures && parse_option(word, parsed.options)) continue;
+    for (const std::string_view part : split(word, parsed.verb == Verb::Cc ? ',' : '\n')) {
+      if (!part.empty()) parsed.arguments.emplace_back(part);
     }
   }
-  if (instruction.verb == Verb::Accept)
-    instruction.arguments = {reason_in(line, instruction.narrowing)};
-  if (!settle_arguments(instruction.verb, instruction.arguments)) {
-    throw bad_input("Write it as `{}`", as_typed(instruction.verb));
+  if (parsed.verb == Verb::Accept) parsed.arguments = {parse_accept_reason(line, parsed.options)};
+  if (!normalize_arguments(parsed.verb, parsed.arguments)) {
+    throw bad_input("Write it as `{}`", usage_line(parsed.verb));
   }
-  return instruction;
+  return parsed;
 }
 
 std::string help_text() {
   std::string table = markdown::heading({"Command", "Does"});
   for (const std::string_view name : names_of(Verb{})) {
     const Verb verb = parse_name<Verb>(name);
-    table += markdown::row({markdown::code(as_typed(verb)), std::string(usage_of(verb).summary)});
+    table +=
+        markdown::row({markdown::code(usage_line(verb)), std::string(usage_for(verb).summary)});
   }
   return table +
          "\nThose that measure take `tests=GLOB`, `suite=NAME`, `testbed=NAME` and `variant=NAME`.";
@@ -283,22 +282,23 @@ std::vector<std::string> command_lines(std::string_view comment) {
   std::string_view fence;
   std::size_t fence_indent = 0;
   bool quoted = false;  // A quote runs on to the next blank line, with or without its ">".
-  for (std::size_t at = 0, end = 0; at < text.size() && lines.size() <= kMostCommands;
+  for (std::size_t at = 0, end = 0; at < text.size() && lines.size() <= kMaxCommandsPerComment;
        at = end + 1) {
     end = std::min(text.find('\n', at), text.size());
     const std::string_view line = text.substr(at, end - at);
     const std::string_view words = trim(line);
     if (!fence.empty()) {
-      const bool closes = words.starts_with(fence) && run_of(fence[0], words) == words.size();
-      if (closes && indent_of(line) < fence_indent + 4) fence = {};
+      const bool closes =
+          words.starts_with(fence) && leading_count(fence[0], words) == words.size();
+      if (closes && indentation(line) < fence_indent + 4) fence = {};
       continue;
     }
-    fence = fence_of(without_bullets(words));
-    fence_indent = fence.empty() || indent_of(line) < 4 ? 0 : line.find(fence);
+    fence = opening_fence(without_bullets(words));
+    fence_indent = fence.empty() || indentation(line) < 4 ? 0 : line.find(fence);
     quoted = without_bullets(words).starts_with('>') || (quoted && !words.empty() && fence.empty());
     if (quoted || !fence.empty()) continue;
-    if (indent_of(line) < 4 && is_command(words)) {
-      lines.emplace_back(head_of(trim(comment.substr(at, end - at)), kLongestLine));
+    if (indentation(line) < 4 && is_command(words)) {
+      lines.emplace_back(head_of(trim(comment.substr(at, end - at)), kMaxLineBytes));
     }
     end = end_of_line(text, at);
   }

@@ -30,7 +30,7 @@ constexpr auto names_of(Verb) {
 }
 
 // What a command that measures may be narrowed to.
-struct Narrowing {
+struct CommandOptions {
   std::optional<std::string> tests;
   std::optional<std::string> suite;
   std::optional<std::string> testbed;
@@ -39,24 +39,24 @@ struct Narrowing {
   bool any() const { return tests || suite || testbed || variant; }
 };
 
-struct Instruction {
+struct ParsedCommand {
   Verb verb = Verb::Help;
   // A range's two ends, a ref, "#PR", a reason, or mentions. All of it is other people's text.
   std::vector<std::string> arguments;
-  Narrowing narrowing;
+  CommandOptions options;
 };
 
-constexpr std::size_t kMostCommands = 5;
+constexpr std::size_t kMaxCommandsPerComment = 5;
 
 // The lines of a comment that start with "/perf" where GitHub shows them as the writer's own words:
 // not in a quote, in code or in an HTML comment. It stops at the first one too many.
 std::vector<std::string> command_lines(std::string_view comment);
 
 // The NAME of its `project=NAME`. It is read apart, so that only that instance complains of a slip.
-std::optional<std::string> project_named_in(std::string_view line);
+std::optional<std::string> project_option(std::string_view line);
 
 // Throws bad input, with the nearest right command.
-Instruction parse_instruction(std::string_view line);
+ParsedCommand parse_command(std::string_view line);
 
 // Markdown.
 std::string help_text();

@@ -12,7 +12,7 @@ namespace perfsheriff::github {
 namespace {
 
 // A job makes at most 500 artifacts.
-constexpr std::size_t kPagesOfARun = 10;
+constexpr std::size_t kMaxArtifactPages = 10;
 
 WorkflowRun read_run(const Json& json) {
   return {.id = number_at(json, "/id"),
@@ -52,7 +52,7 @@ std::vector<Item> newest_first(const std::vector<std::string>& pages, std::strin
                                Item (*read)(const Json&)) {
   std::vector<Item> items;
   for (const std::string& page : pages) {
-    const Json answer = read_answer(page);
+    const Json answer = parse_response(page);
     const Json& list = at(answer, member);
     if (!list.is_array()) throw try_again("GitHub answered with no list where one was due");
     for (const Json& item : list) items.push_back(read(item));
@@ -75,15 +75,15 @@ Error no_workflow(const std::string& repo, const std::string& workflow) {
 }  // namespace
 
 std::string Actions::default_branch() {
-  return text_at(read_answer(client_.request("GET", "/repos/" + repo_)), "/default_branch");
+  return text_at(parse_response(client_.request("GET", "/repos/" + repo_)), "/default_branch");
 }
 
 void Actions::require_workflow(const std::string& workflow) {
   const std::string path = fmt::format("{}/workflows/{}", root_, percent_encode(workflow));
   const HttpResponse response = client_.attempt("GET", path);
   if (response.status == 404) throw no_workflow(repo_, workflow);
-  if (response.status != 200) throw refusal_of("GET " + path, response);
-  const std::string state = text_at(read_answer(response.body), "/state");
+  if (response.status != 200) throw response_error("GET " + path, response);
+  const std::string state = text_at(parse_response(response.body), "/state");
   if (state == "active") return;
   throw bad_input("the workflow {} is {}. Enable it on the Actions page of {}", workflow,
                   printable(state), repo_);
@@ -100,9 +100,9 @@ std::optional<std::int64_t> Actions::dispatch(const std::string& workflow, const
     response = client_.attempt("POST", path, dump_json(body));
   }
   if (response.status == 404) throw no_workflow(repo_, workflow);
-  if (response.status / 100 != 2) throw refusal_of("POST " + path, response);
+  if (response.status / 100 != 2) throw response_error("POST " + path, response);
   if (response.body.empty()) return std::nullopt;
-  const std::int64_t id = number_at(read_answer(response.body), "/workflow_run_id");
+  const std::int64_t id = number_at(parse_response(response.body), "/workflow_run_id");
   return id > 0 ? std::optional(id) : std::nullopt;
 }
 
@@ -110,8 +110,8 @@ std::optional<WorkflowRun> Actions::run(std::int64_t id) {
   const std::string path = fmt::format("{}/runs/{}", root_, id);
   const HttpResponse response = client_.attempt("GET", path);
   if (response.is_gone()) return std::nullopt;
-  if (response.status != 200) throw refusal_of("GET " + path, response);
-  WorkflowRun run = read_run(read_answer(response.body));
+  if (response.status != 200) throw response_error("GET " + path, response);
+  WorkflowRun run = read_run(parse_response(response.body));
   if (run.id != id) throw try_again("GitHub answered with no run where one was due");
   return run;
 }
@@ -138,18 +138,18 @@ void Actions::cancel(std::int64_t run) {
   if (response.status == 409) {
     if (const auto found = this->run(run); !found || found->completed) return;
   }
-  throw refusal_of("POST " + path, response);
+  throw response_error("POST " + path, response);
 }
 
-std::vector<Artifact> Actions::artifacts_of(std::int64_t run) {
-  return artifacts_at(fmt::format("/runs/{}/artifacts?per_page=100", run), kPagesOfARun);
+std::vector<Artifact> Actions::run_artifacts(std::int64_t run) {
+  return list_artifacts(fmt::format("/runs/{}/artifacts?per_page=100", run), kMaxArtifactPages);
 }
 
 std::vector<Artifact> Actions::artifacts_named(const std::string& name, std::size_t pages) {
-  return artifacts_at("/artifacts?per_page=100&name=" + percent_encode(name), pages);
+  return list_artifacts("/artifacts?per_page=100&name=" + percent_encode(name), pages);
 }
 
-std::vector<Artifact> Actions::artifacts_at(const std::string& path, std::size_t pages) {
+std::vector<Artifact> Actions::list_artifacts(const std::string& path, std::size_t pages) {
   return newest_first(client_.pages(root_ + path, pages), "/artifacts", read_artifact);
 }
 

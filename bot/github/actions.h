@@ -72,14 +72,14 @@ class Actions {
   // A run that has ended, or is gone, is left alone.
   void cancel(std::int64_t run);
 
-  std::vector<Artifact> artifacts_of(std::int64_t run);
+  std::vector<Artifact> run_artifacts(std::int64_t run);
   // Those of all runs, forks' too. Newest first.
   std::vector<Artifact> artifacts_named(const std::string& name, std::size_t pages = 1);
   // Mostly a zip, but a single file may come as it is. Its digest is checked. False if it is gone.
   bool download(const Artifact& artifact, const std::filesystem::path& file, std::uint64_t limit);
 
  private:
-  std::vector<Artifact> artifacts_at(const std::string& path, std::size_t pages);
+  std::vector<Artifact> list_artifacts(const std::string& path, std::size_t pages);
 
   Client& client_;
   std::string repo_;

@@ -12,31 +12,31 @@ namespace perfsheriff::github {
 namespace {
 
 // A thread takes 2,500 comments.
-constexpr std::size_t kPagesOfAThread = 25;
+constexpr std::size_t kMaxThreadPages = 25;
 // After a long absence, only the newest ten thousand comments are caught up on.
-constexpr std::size_t kPagesOfNews = 100;
-constexpr std::size_t kLongestDescription = 140;
+constexpr std::size_t kMaxPollPages = 100;
+constexpr std::size_t kMaxDescriptionBytes = 140;
 
-std::string path_of(const Thread& thread) {
+std::string issue_path(const Thread& thread) {
   return fmt::format("/repos/{}/issues/{}", thread.repo, thread.number);
 }
 
-std::string path_of_comment(const std::string& repo, std::int64_t id) {
+std::string comment_path(const std::string& repo, std::int64_t id) {
   return fmt::format("/repos/{}/issues/comments/{}", repo, id);
 }
 
-std::vector<Json> items_of(const std::vector<std::string>& pages) {
+std::vector<Json> parse_pages(const std::vector<std::string>& pages) {
   std::vector<Json> items;
   for (const std::string& page : pages) {
-    Json list = read_answer(page);
+    Json list = parse_response(page);
     if (!list.is_array()) throw try_again("GitHub answered with no list where one was due");
     for (Json& item : list) items.push_back(std::move(item));
   }
   return items;
 }
 
-Issue issue_in(std::string_view answer) {
-  Issue issue = read_issue(read_answer(answer));
+Issue parse_issue(std::string_view answer) {
+  Issue issue = read_issue(parse_response(answer));
   if (issue.number <= 0) throw try_again("GitHub answered with no issue where one was due");
   return issue;
 }
@@ -50,9 +50,9 @@ std::string Api::own_login() {
   const std::scoped_lock lock(mutex_);
   if (!login_) {
     const HttpResponse response = client_.attempt("GET", "/user");
-    const bool untold = response.status == 403 || response.status == 404;
-    if (!untold && response.status != 200) throw refusal_of("GET /user", response);
-    login_ = untold ? "" : read_user(read_answer(response.body)).login;
+    const bool hidden = response.status == 403 || response.status == 404;
+    if (!hidden && response.status != 200) throw response_error("GET /user", response);
+    login_ = hidden ? "" : read_user(parse_response(response.body)).login;
   }
   return *login_;
 }
@@ -70,11 +70,12 @@ void Api::learn_login(const User& author) {
   if (login_.value_or("").empty()) login_ = author.login;
 }
 
-std::optional<std::string> Api::unless_gone(const std::string& method, const std::string& path,
-                                            const std::string& body) {
+std::optional<std::string> Api::request_unless_gone(const std::string& method,
+                                                    const std::string& path,
+                                                    const std::string& body) {
   HttpResponse response = client_.attempt(method, path, body);
   if (response.is_gone()) return std::nullopt;
-  if (response.status / 100 != 2) throw refusal_of(method + ' ' + path, response);
+  if (response.status / 100 != 2) throw response_error(method + ' ' + path, response);
   return std::move(response.body);
 }
 
@@ -86,8 +87,8 @@ bool Api::may_write(const std::string& repo, const std::string& login) {
   if (response.status == 403 && response.body.find("push access") != std::string::npos) {
     throw give_up("GitHub tells who may write to {} only to an account that has push access", repo);
   }
-  if (response.status != 200) throw refusal_of("GET " + path, response);
-  const std::string permission = text_at(read_answer(response.body), "/permission");
+  if (response.status != 200) throw response_error("GET " + path, response);
+  const std::string permission = text_at(parse_response(response.body), "/permission");
   return permission == "admin" || permission == "write";
 }
 
@@ -95,7 +96,7 @@ bool Api::is_member_of(const std::string& repo) {
   if (client_.installation()) return client_.installation_on(repo).has_value();
   // An installation's token has no role to report, and GitHub refuses it what it may not do.
   if (!knows_own_login() || own_login().ends_with("[bot]")) return true;
-  return at(read_answer(client_.request("GET", "/repos/" + repo)), "/permissions/push") != false;
+  return at(parse_response(client_.request("GET", "/repos/" + repo)), "/permissions/push") != false;
 }
 
 bool Api::can_read(const std::string& repo) {
@@ -103,23 +104,25 @@ bool Api::can_read(const std::string& repo) {
 }
 
 std::string Api::default_branch(const std::string& repo) {
-  return text_at(read_answer(client_.request("GET", "/repos/" + repo)), "/default_branch");
+  return text_at(parse_response(client_.request("GET", "/repos/" + repo)), "/default_branch");
 }
 
 std::optional<Issue> Api::find_issue(const Thread& thread) {
-  const std::optional<std::string> answer = unless_gone("GET", path_of(thread));
-  return answer ? std::optional(issue_in(*answer)) : std::nullopt;
+  const std::optional<std::string> answer = request_unless_gone("GET", issue_path(thread));
+  return answer ? std::optional(parse_issue(*answer)) : std::nullopt;
 }
 
-Issue Api::issue(const Thread& thread) { return issue_in(client_.request("GET", path_of(thread))); }
+Issue Api::issue(const Thread& thread) {
+  return parse_issue(client_.request("GET", issue_path(thread)));
+}
 
-std::vector<Issue> Api::own_issues(const std::string& repo, std::size_t pages, Newest newest) {
+std::vector<Issue> Api::own_issues(const std::string& repo, std::size_t pages, IssueSort sort) {
   const std::string login = own_login();
   const std::string path =
       fmt::format("/repos/{}/issues?state=all&sort={}&direction=desc&per_page=100{}", repo,
-                  name_of(newest), login.empty() ? "" : "&creator=" + percent_encode(login));
+                  name_of(sort), login.empty() ? "" : "&creator=" + percent_encode(login));
   std::vector<Issue> issues;
-  for (const Json& item : items_of(client_.pages(path, pages))) {
+  for (const Json& item : parse_pages(client_.pages(path, pages))) {
     Issue issue = read_issue(item);
     if (!issue.is_pull_request && may_be_self(issue.author)) issues.push_back(std::move(issue));
   }
@@ -128,40 +131,41 @@ std::vector<Issue> Api::own_issues(const std::string& repo, std::size_t pages, N
 
 Issue Api::create_issue(const std::string& repo, const Issue& issue) {
   const Json fields{{"title", issue.title}, {"body", issue.body}, {"labels", issue.labels}};
-  Issue made = issue_in(client_.request("POST", "/repos/" + repo + "/issues", dump_json(fields)));
-  learn_login(made.author);
-  return made;
+  Issue created =
+      parse_issue(client_.request("POST", "/repos/" + repo + "/issues", dump_json(fields)));
+  learn_login(created.author);
+  return created;
 }
 
 void Api::change_issue(const Thread& thread, const IssueChange& change) {
   Json fields = Json::object();
   if (change.title) fields["title"] = *change.title;
   if (change.body) fields["body"] = *change.body;
-  if (change.standing) {
-    const bool open = change.standing == Standing::Open;
+  if (change.state) {
+    const bool open = change.state == IssueState::Open;
     fields["state"] = open ? "open" : "closed";
-    fields["state_reason"] = open ? "reopened" : name_of(*change.standing);
+    fields["state_reason"] = open ? "reopened" : name_of(*change.state);
   }
-  if (!fields.empty()) client_.request("PATCH", path_of(thread), dump_json(fields));
+  if (!fields.empty()) client_.request("PATCH", issue_path(thread), dump_json(fields));
 }
 
 void Api::add_labels(const Thread& thread, const std::vector<std::string>& labels) {
-  client_.request("POST", path_of(thread) + "/labels", dump_json({{"labels", labels}}));
+  client_.request("POST", issue_path(thread) + "/labels", dump_json({{"labels", labels}}));
 }
 
 bool Api::assign(const Thread& thread, const std::string& login) {
   const Json fields{{"assignees", Json::array({login})}};
   const Json issue =
-      read_answer(client_.request("POST", path_of(thread) + "/assignees", dump_json(fields)));
+      parse_response(client_.request("POST", issue_path(thread) + "/assignees", dump_json(fields)));
   return std::ranges::any_of(at(issue, "/assignees"), [&](const Json& assignee) {
     return to_lower(read_user(assignee).login) == to_lower(login);
   });
 }
 
 std::vector<Comment> Api::own_comments(const Thread& thread) {
-  const std::string path = path_of(thread) + "/comments?per_page=100";
+  const std::string path = issue_path(thread) + "/comments?per_page=100";
   std::vector<Comment> comments;
-  for (const Json& item : items_of(client_.pages(path, kPagesOfAThread))) {
+  for (const Json& item : parse_pages(client_.pages(path, kMaxThreadPages))) {
     Comment comment = read_comment(item);
     if (may_be_self(comment.author)) comments.push_back(std::move(comment));
   }
@@ -170,10 +174,10 @@ std::vector<Comment> Api::own_comments(const Thread& thread) {
 
 Comment Api::add_comment(const Thread& thread, const std::string& body) {
   const std::string fields = dump_json({{"body", body}});
-  Comment made =
-      read_comment(read_answer(client_.request("POST", path_of(thread) + "/comments", fields)));
-  learn_login(made.author);
-  return made;
+  Comment created = read_comment(
+      parse_response(client_.request("POST", issue_path(thread) + "/comments", fields)));
+  learn_login(created.author);
+  return created;
 }
 
 std::vector<Comment> Api::comments_since(const std::string& repo, Time since) {
@@ -181,28 +185,29 @@ std::vector<Comment> Api::comments_since(const std::string& repo, Time since) {
       fmt::format("/repos/{}/issues/comments?sort=created&direction=desc&per_page=100&since={}",
                   repo, percent_encode(iso_time(since)));
   std::vector<Comment> comments;
-  for (const Json& item : items_of(client_.pages(path, kPagesOfNews)))
+  for (const Json& item : parse_pages(client_.pages(path, kMaxPollPages)))
     comments.push_back(read_comment(item));
   return comments;
 }
 
 bool Api::change_comment(const std::string& repo, std::int64_t id, const std::string& body) {
-  return unless_gone("PATCH", path_of_comment(repo, id), dump_json({{"body", body}})).has_value();
+  return request_unless_gone("PATCH", comment_path(repo, id), dump_json({{"body", body}}))
+      .has_value();
 }
 
 void Api::delete_comment(const std::string& repo, std::int64_t id) {
-  unless_gone("DELETE", path_of_comment(repo, id));
+  request_unless_gone("DELETE", comment_path(repo, id));
 }
 
 void Api::react(const std::string& repo, std::int64_t comment, const std::string& emoji) {
-  unless_gone("POST", path_of_comment(repo, comment) + "/reactions",
-              dump_json({{"content", emoji}}));
+  request_unless_gone("POST", comment_path(repo, comment) + "/reactions",
+                      dump_json({{"content", emoji}}));
 }
 
 std::optional<PullRequest> Api::find_pull_request(const Thread& thread) {
   const std::optional<std::string> answer =
-      unless_gone("GET", fmt::format("/repos/{}/pulls/{}", thread.repo, thread.number));
-  return answer ? std::optional(read_pull_request(read_answer(*answer))) : std::nullopt;
+      request_unless_gone("GET", fmt::format("/repos/{}/pulls/{}", thread.repo, thread.number));
+  return answer ? std::optional(read_pull_request(parse_response(*answer))) : std::nullopt;
 }
 
 PullRequest Api::pull_request(const Thread& thread) {
@@ -214,14 +219,14 @@ PullRequest Api::pull_request(const Thread& thread) {
 void Api::add_status(const std::string& repo, const CommitStatus& status) {
   const Json fields{{"state", status.state},
                     {"context", status.context},
-                    {"description", head_of(status.description, kLongestDescription)}};
+                    {"description", head_of(status.description, kMaxDescriptionBytes)}};
   client_.request("POST", fmt::format("/repos/{}/statuses/{}", repo, percent_encode(status.sha)),
                   dump_json(fields));
 }
 
 CommitDetails Api::commit(const std::string& repo, const std::string& sha) {
   const std::string path = fmt::format("/repos/{}/commits/{}", repo, percent_encode(sha));
-  const Json json = read_answer(client_.request("GET", path));
+  const Json json = parse_response(client_.request("GET", path));
   CommitDetails details{.author = read_user(at(json, "/author")),
                         .message = text_at(json, "/commit/message")};
   for (const Json& file : at(json, "/files")) details.files.push_back(text_at(file, "/filename"));
@@ -232,7 +237,7 @@ std::vector<PullRequest> Api::pull_requests_with(const std::string& repo, const 
   const std::string path =
       fmt::format("/repos/{}/commits/{}/pulls?per_page=100", repo, percent_encode(sha));
   std::vector<PullRequest> found;
-  for (const Json& item : items_of(client_.pages(path, 1)))
+  for (const Json& item : parse_pages(client_.pages(path, 1)))
     found.push_back(read_pull_request(item));
   return found;
 }
@@ -241,7 +246,7 @@ std::vector<User> Api::approvers(const Thread& pull_request) {
   const std::string path = fmt::format("/repos/{}/pulls/{}/reviews?per_page=100", pull_request.repo,
                                        pull_request.number);
   std::vector<User> users;
-  for (const Json& review : items_of(client_.pages(path, kPagesOfAThread))) {
+  for (const Json& review : parse_pages(client_.pages(path, kMaxThreadPages))) {
     const User user = read_user(at(review, "/user"));
     const std::string state = text_at(review, "/state");
     if (state == "COMMENTED" || state == "PENDING") continue;
@@ -254,17 +259,18 @@ std::vector<User> Api::approvers(const Thread& pull_request) {
 std::optional<std::string> Api::file(const std::string& repo, const std::string& path,
                                      const std::string& ref) {
   const std::optional<std::string> answer =
-      unless_gone("GET", fmt::format("/repos/{}/contents/{}{}", repo,
-                                     replace_all(percent_encode(path), "%2F", "/"),
-                                     ref.empty() ? "" : "?ref=" + percent_encode(ref)));
+      request_unless_gone("GET", fmt::format("/repos/{}/contents/{}{}", repo,
+                                             replace_all(percent_encode(path), "%2F", "/"),
+                                             ref.empty() ? "" : "?ref=" + percent_encode(ref)));
   if (!answer) return std::nullopt;
-  return decode_base64(text_at(read_answer(*answer), "/content"));
+  return decode_base64(text_at(parse_response(*answer), "/content"));
 }
 
 std::optional<std::int64_t> Api::account_id(const std::string& login) {
-  const std::optional<std::string> answer = unless_gone("GET", "/users/" + percent_encode(login));
+  const std::optional<std::string> answer =
+      request_unless_gone("GET", "/users/" + percent_encode(login));
   if (!answer) return std::nullopt;
-  return number_at(read_answer(*answer), "/id");
+  return number_at(parse_response(*answer), "/id");
 }
 
 }  // namespace perfsheriff::github

@@ -22,18 +22,18 @@ struct Thread {
 };
 
 // Open, or why an issue is closed.
-enum class Standing { Open, Completed, NotPlanned };
-constexpr auto names_of(Standing) { return names("open", "completed", "not_planned"); }
+enum class IssueState { Open, Completed, NotPlanned };
+constexpr auto names_of(IssueState) { return names("open", "completed", "not_planned"); }
 
 // What is unset stays as it is.
 struct IssueChange {
   std::optional<std::string> title;
   std::optional<std::string> body;
-  std::optional<Standing> standing;
+  std::optional<IssueState> state;
 };
 
-enum class Newest { Created, Updated };
-constexpr auto names_of(Newest) { return names("created", "updated"); }
+enum class IssueSort { Created, Updated };
+constexpr auto names_of(IssueSort) { return names("created", "updated"); }
 
 struct CommitStatus {
   std::string sha;
@@ -70,7 +70,7 @@ class Api {
   // Those that we may have opened, newest first, a hundred a page: until we know our own login,
   // that is anybody's. The list lags behind writes.
   std::vector<Issue> own_issues(const std::string& repo, std::size_t pages,
-                                Newest newest = Newest::Created);
+                                IssueSort sort = IssueSort::Created);
   Issue create_issue(const std::string& repo, const Issue& issue);
   void change_issue(const Thread& thread, const IssueChange& change);
   void add_labels(const Thread& thread, const std::vector<std::string>& labels);
@@ -104,8 +104,8 @@ class Api {
   std::string own_login();
   bool may_be_self(const User& user);
   void learn_login(const User& author);
-  std::optional<std::string> unless_gone(const std::string& method, const std::string& path,
-                                         const std::string& body = {});
+  std::optional<std::string> request_unless_gone(const std::string& method, const std::string& path,
+                                                 const std::string& body = {});
 
   Client client_;
   std::mutex mutex_;  // Guards the login.

@@ -41,7 +41,7 @@ class Client {
   std::string request(const std::string& method, const std::string& path,
                       const std::string& body = {});
   // The bodies of a list's first pages.
-  std::vector<std::string> pages(const std::string& path, std::size_t most);
+  std::vector<std::string> pages(const std::string& path, std::size_t max_pages);
   // Writes the body to `file`, whole or not at all. It follows a redirect to another origin, but
   // the token does not. False if it is gone. A release's asset needs "application/octet-stream".
   bool download(const std::string& path, const std::filesystem::path& file, std::uint64_t limit,
@@ -56,22 +56,22 @@ class Client {
 
  private:
   // An installation's token covers that installation alone, so each repository has a grant.
-  struct Grant {
+  struct Credential {
     std::string token;  // Empty where that of the issues' repository is to be used.
     Time renew_at;
     std::optional<Installation> installation;
   };
 
-  Url locate(const std::string& path) const;
+  Url api_url(const std::string& path) const;
   // `repo` is the one that the request is about, if any.
   HttpResponse send(const HttpRequest& request, const std::string& repo);
-  HttpResponse authorized(const HttpRequest& request, const std::string& repo);
-  HttpResponse follow(HttpRequest request, const std::string& token);
-  HttpResponse within_limits(const HttpRequest& request);
-  HttpResponse conditionally(HttpRequest request);
-  Grant& grant_on(const std::string& repo);
-  Grant& grant_to_use(const std::string& repo);
-  Grant ask_for_grant(const std::string& repo);
+  HttpResponse send_authorized(const HttpRequest& request, const std::string& repo);
+  HttpResponse send_following_redirects(HttpRequest request, const std::string& token);
+  HttpResponse send_within_rate_limit(const HttpRequest& request);
+  HttpResponse send_conditional(HttpRequest request);
+  Credential& credential_for(const std::string& repo);
+  Credential& effective_credential(const std::string& repo);
+  Credential fetch_installation_token(const std::string& repo);
 
   const GitHubConfig config_;
   Clock& clock_;
@@ -79,19 +79,20 @@ class Client {
   std::mutex write_mutex_;  // Held while a write waits for its turn, so that reads go on.
   Time next_write_;
 
-  std::mutex mutex_;                     // Held throughout a request. Guards all below.
-  std::map<std::string, Grant> grants_;  // By their repositories' names, in lower case.
+  std::mutex mutex_;                               // Held throughout a request. Guards all below.
+  std::map<std::string, Credential> credentials_;  // By their repositories' names, in lower case.
   Time limited_until_;
-  int limit_streak_ = 0;
-  std::map<std::string, HttpResponse> tagged_;  // By their URL.
-  std::size_t tagged_bytes_ = 0;
+  int consecutive_limits_ = 0;
+  std::map<std::string, HttpResponse> etag_cache_;  // By their URL.
+  std::size_t etag_cache_bytes_ = 0;
 };
 
 // How long to wait, if this is a rate limit. `streak` counts the limits just before it.
-std::optional<Duration> rate_limit_wait(const HttpResponse& response, Time now, int streak);
+std::optional<Duration> rate_limit_wait(const HttpResponse& response, Time now,
+                                        int consecutive_limits);
 
 // Any other failure of `action`: try again if the fault is GitHub's, bad input if the operator can
 // mend it, and give up if the request can never work.
-Error refusal_of(std::string_view action, const HttpResponse& response);
+Error response_error(std::string_view action, const HttpResponse& response);
 
 }  // namespace perfsheriff::github

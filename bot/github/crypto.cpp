@@ -19,17 +19,19 @@ namespace {
 
 using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 
-const unsigned char* bytes_of(std::string_view text) {
+const unsigned char* as_bytes(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-unsigned char* room_in(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+unsigned char* as_buffer(std::string& text) {
+  return reinterpret_cast<unsigned char*>(text.data());
+}
 
 std::string base64_url(std::string_view bytes) {
   return replace_all(replace_all(replace_all(encode_base64(bytes), "+", "-"), "/", "_"), "=", "");
 }
 
-std::string in_hex(std::span<const unsigned char> bytes) {
+std::string to_hex(std::span<const unsigned char> bytes) {
   std::string text;
   for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
   return text;
@@ -50,7 +52,7 @@ Key read_key(const fs::path& file) {
 
 }  // namespace
 
-std::string signed_token(std::string_view claims, const fs::path& private_key_file) {
+std::string sign_jwt(std::string_view claims, const fs::path& private_key_file) {
   const Key key = read_key(private_key_file);
   const std::string text = base64_url(R"({"alg":"RS256","typ":"JWT"})") + '.' + base64_url(claims);
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> digest(EVP_MD_CTX_new(),
@@ -58,7 +60,7 @@ std::string signed_token(std::string_view claims, const fs::path& private_key_fi
   auto size = static_cast<std::size_t>(EVP_PKEY_get_size(key.get()));
   std::string signature(size, '\0');
   if (EVP_DigestSignInit(digest.get(), nullptr, EVP_sha256(), nullptr, key.get()) != 1 ||
-      EVP_DigestSign(digest.get(), room_in(signature), &size, bytes_of(text), text.size()) != 1) {
+      EVP_DigestSign(digest.get(), as_buffer(signature), &size, as_bytes(text), text.size()) != 1) {
     throw bad_input_at({private_key_file.string()}, "OpenSSL cannot sign with this key");
   }
   signature.resize(size);
@@ -68,14 +70,14 @@ std::string signed_token(std::string_view claims, const fs::path& private_key_fi
 std::string webhook_signature(std::string_view secret, std::string_view body) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   unsigned size = 0;
-  if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), bytes_of(body),
+  if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), as_bytes(body),
            body.size(), digest.data(), &size) == nullptr) {
     throw give_up("OpenSSL cannot compute an HMAC");
   }
-  return "sha256=" + in_hex(std::span(digest).first(size));
+  return "sha256=" + to_hex(std::span(digest).first(size));
 }
 
-bool is_signed(std::string_view secret, std::string_view body, std::string_view signature) {
+bool verify_signature(std::string_view secret, std::string_view body, std::string_view signature) {
   if (secret.empty()) return false;
   const std::string expected = webhook_signature(secret, body);
   return signature.size() == expected.size() &&
@@ -96,12 +98,13 @@ std::string sha256_of_file(const fs::path& file) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   unsigned size = 0;
   EVP_DigestFinal(state.get(), digest.data(), &size);
-  return in_hex(std::span(digest).first(size));
+  return to_hex(std::span(digest).first(size));
 }
 
 std::string encode_base64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  const int size = EVP_EncodeBlock(room_in(text), bytes_of(bytes), static_cast<int>(bytes.size()));
+  const int size =
+      EVP_EncodeBlock(as_buffer(text), as_bytes(bytes), static_cast<int>(bytes.size()));
   text.resize(static_cast<std::size_t>(size));
   return text;
 }
@@ -113,9 +116,9 @@ std::string decode_base64(std::string_view text) {
   int size = 0;
   int rest = 0;
   EVP_DecodeInit(state.get());
-  if (EVP_DecodeUpdate(state.get(), room_in(bytes), &size, bytes_of(text),
+  if (EVP_DecodeUpdate(state.get(), as_buffer(bytes), &size, as_bytes(text),
                        static_cast<int>(text.size())) < 0 ||
-      EVP_DecodeFinal(state.get(), room_in(bytes) + size, &rest) < 0) {
+      EVP_DecodeFinal(state.get(), as_buffer(bytes) + size, &rest) < 0) {
     throw give_up("GitHub sent a file that is not in Base64");
   }
   bytes.resize(static_cast<std::size_t>(size) + static_cast<std::size_t>(rest));

@@ -7,12 +7,12 @@
 namespace perfsheriff::github {
 
 // A JSON web token with these claims, signed with RS256.
-std::string signed_token(std::string_view claims, const std::filesystem::path& private_key_file);
+std::string sign_jwt(std::string_view claims, const std::filesystem::path& private_key_file);
 
 // The X-Hub-Signature-256 of a webhook's raw body.
 std::string webhook_signature(std::string_view secret, std::string_view body);
 // Compares in constant time. With no secret, nothing is signed.
-bool is_signed(std::string_view secret, std::string_view body, std::string_view signature);
+bool verify_signature(std::string_view secret, std::string_view body, std::string_view signature);
 
 // In hex.
 std::string sha256_of_file(const std::filesystem::path& file);

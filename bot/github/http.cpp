@@ -20,8 +20,8 @@ namespace {
 
 // GitHub itself cuts a request off after 10 s.
 constexpr std::chrono::seconds kConnectTimeout{10};
-constexpr std::chrono::seconds kSilenceTimeout{30};
-constexpr std::uint64_t kLargestRefusal = 4 << 20;
+constexpr std::chrono::seconds kIdleTimeout{30};
+constexpr std::uint64_t kMaxErrorBodyBytes = 4 << 20;
 
 // cpp-httplib compiles a regex in each thread, and libstdc++ then fills a cache of its own without
 // a lock (GCC bug 77704). So it is filled before there are threads.
@@ -33,8 +33,8 @@ constexpr std::uint64_t kLargestRefusal = 4 << 20;
 
 void configure(httplib::Client& client, const std::optional<Url>& proxy) {
   client.set_connection_timeout(kConnectTimeout);
-  client.set_read_timeout(kSilenceTimeout);
-  client.set_write_timeout(kSilenceTimeout);
+  client.set_read_timeout(kIdleTimeout);
+  client.set_write_timeout(kIdleTimeout);
   client.set_tcp_nodelay(true);
   client.enable_server_certificate_verification(true);
 #ifdef PERFSHERIFF_OLD_HTTPLIB
@@ -48,7 +48,7 @@ void configure(httplib::Client& client, const std::optional<Url>& proxy) {
   }
 }
 
-Error failure(const Url& url, const std::optional<Url>& proxy, httplib::Error error) {
+Error transport_error(const Url& url, const std::optional<Url>& proxy, httplib::Error error) {
   const std::string cause = httplib::to_string(error);
   if (cause.ends_with("Verification") ||  // As old versions of cpp-httplib name it.
       cause.find("verification") != std::string::npos) {
@@ -62,12 +62,12 @@ Error failure(const Url& url, const std::optional<Url>& proxy, httplib::Error er
 }
 
 // Takes an answer's body as it comes: to the request's file if it is a 200, else to memory.
-class Receiver {
+class BodySink {
  public:
-  explicit Receiver(const HttpRequest& request) : request_(request) {}
-  Receiver(const Receiver&) = delete;
-  Receiver& operator=(const Receiver&) = delete;
-  ~Receiver() {
+  explicit BodySink(const HttpRequest& request) : request_(request) {}
+  BodySink(const BodySink&) = delete;
+  BodySink& operator=(const BodySink&) = delete;
+  ~BodySink() {
     std::error_code ignored;
     if (!part_.empty()) std::filesystem::remove(part_, ignored);
   }
@@ -93,7 +93,8 @@ class Receiver {
   // Throws if it is we who could not take the body.
   void close() {
     if (size_ > limit()) {
-      throw bad_input("{} is larger than the limit of {} bytes", request_.url.shown(), limit());
+      throw bad_input("{} is larger than the limit of {} bytes", request_.url.for_display(),
+                      limit());
     }
     if (part_.empty()) return;
     file_.close();
@@ -106,7 +107,7 @@ class Receiver {
   }
 
  private:
-  std::uint64_t limit() const { return succeeded_ ? request_.limit : kLargestRefusal; }
+  std::uint64_t limit() const { return succeeded_ ? request_.limit : kMaxErrorBodyBytes; }
 
   const HttpRequest& request_;
   bool succeeded_ = false;
@@ -116,11 +117,11 @@ class Receiver {
   std::ofstream file_;
 };
 
-constexpr int kMostDownloadRedirects = 10;
+constexpr int kMaxDownloadRedirects = 10;
 
-Error refusal(const Url& url, const HttpResponse& response) {
+Error download_error(const Url& url, const HttpResponse& response) {
   const int status = response.status;
-  const std::string cause = fmt::format("{} answered with {}", url.shown(), status);
+  const std::string cause = fmt::format("{} answered with {}", url.for_display(), status);
   if (status >= 500 || status == 408 || status == 429) {
     return {Error::Kind::TryAgain, cause, parse_number(response.header("retry-after")).value_or(0)};
   }
@@ -128,12 +129,14 @@ Error refusal(const Url& url, const HttpResponse& response) {
   return bad_input("{}. Check the address{}", cause, denied ? " and its credentials" : "");
 }
 
-Page follow(const Fetch& fetch, const std::filesystem::path& file) {
-  const std::optional<Url> first = parse_url(fetch.url);
-  if (!first) throw bad_input("'{}' is no http or https URL", printable(redact(fetch.url)));
-  HttpRequest request{.url = *first, .limit = fetch.limit, .file = file};
-  for (int hops = 0; hops <= kMostDownloadRedirects; ++hops) {
-    request.headers = fetch.headers;
+Document get_following_redirects(const DownloadRequest& download_request,
+                                 const std::filesystem::path& file) {
+  const std::optional<Url> first = parse_url(download_request.url);
+  if (!first)
+    throw bad_input("'{}' is no http or https URL", printable(redact(download_request.url)));
+  HttpRequest request{.url = *first, .limit = download_request.limit, .file = file};
+  for (int hops = 0; hops <= kMaxDownloadRedirects; ++hops) {
+    request.headers = download_request.headers;
     request.headers.emplace("User-Agent", fmt::format("perfsheriff/{}", version()));
     if (request.url.origin() == first->origin() && !(first->user + first->password).empty()) {
       request.headers["Authorization"] =
@@ -146,10 +149,11 @@ Page follow(const Fetch& fetch, const std::filesystem::path& file) {
               .content_type = response.header("content-type"),
               .body = std::move(response.body)};
     }
-    if (!response.is_redirect()) throw refusal(request.url, response);
-    request.url = redirected(request.url, response);
+    if (!response.is_redirect()) throw download_error(request.url, response);
+    request.url = redirect_target(request.url, response);
   }
-  throw try_again("{} is redirected more than {} times", first->shown(), kMostDownloadRedirects);
+  throw try_again("{} is redirected more than {} times", first->for_display(),
+                  kMaxDownloadRedirects);
 }
 
 }  // namespace
@@ -163,7 +167,7 @@ bool HttpResponse::is_redirect() const {
   return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
 }
 
-Url redirected(const Url& from, const HttpResponse& response) {
+Url redirect_target(const Url& from, const HttpResponse& response) {
   std::string location = response.header("location");
 #ifdef PERFSHERIFF_OLD_HTTPLIB
   // It has percent-decoded the header. In a signed address, these were encoded.
@@ -175,9 +179,10 @@ Url redirected(const Url& from, const HttpResponse& response) {
   }
 #endif
   const std::optional<Url> next = resolve_url(from, location);
-  if (!next || location.empty()) throw try_again("{} is redirected to no URL", from.shown());
+  if (!next || location.empty()) throw try_again("{} is redirected to no URL", from.for_display());
   if (from.scheme == "https" && next->scheme != "https") {
-    throw bad_input("{} is redirected to {}, which is not encrypted", from.shown(), next->shown());
+    throw bad_input("{} is redirected to {}, which is not encrypted", from.for_display(),
+                    next->for_display());
   }
   return *next;
 }
@@ -198,26 +203,26 @@ HttpResponse exchange(const HttpRequest& request) {
     sent.headers.emplace("Proxy-Authorization", "none");
   }
   sent.body = request.body;
-  Receiver receiver(request);
-  sent.response_handler = [&](const httplib::Response& head) {
-    return receiver.begin(head.status);
-  };
+  BodySink sink(request);
+  sent.response_handler = [&](const httplib::Response& head) { return sink.begin(head.status); };
   sent.content_receiver = [&](const char* bytes, std::size_t size, auto, auto) {
-    return receiver.take(bytes, size);
+    return sink.take(bytes, size);
   };
   const httplib::Result result = client.send(sent);
-  receiver.close();
-  if (!result) throw failure(request.url, proxy, result.error());
+  sink.close();
+  if (!result) throw transport_error(request.url, proxy, result.error());
 
-  HttpResponse response{.status = result->status, .body = receiver.finish()};
+  HttpResponse response{.status = result->status, .body = sink.finish()};
   for (const auto& [name, value] : result->headers) response.headers[to_lower(name)] = value;
   return response;
 }
 
-Page get(const Fetch& fetch) { return follow(fetch, {}); }
+Document get(const DownloadRequest& download_request) {
+  return get_following_redirects(download_request, {});
+}
 
-bool download(const Fetch& fetch, const std::filesystem::path& file) {
-  return follow(fetch, file).found;
+bool download(const DownloadRequest& download_request, const std::filesystem::path& file) {
+  return get_following_redirects(download_request, file).found;
 }
 
 }  // namespace perfsheriff::github

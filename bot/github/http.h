@@ -31,19 +31,19 @@ struct HttpResponse {
 };
 
 // Where a redirect from `from` leads. Throws if that is nowhere, or from https to http.
-Url redirected(const Url& from, const HttpResponse& response);
+Url redirect_target(const Url& from, const HttpResponse& response);
 
 // Verifies the server against the system's certificates, or those in SSL_CERT_FILE, and goes
 // through the environment's proxy. Follows no redirect. Throws if no answer comes.
 HttpResponse exchange(const HttpRequest& request);
 
-struct Fetch {
+struct DownloadRequest {
   std::string url;          // Its "USER:PASSWORD@" is sent to its own origin, and to no other.
   std::uint64_t limit = 0;  // In bytes. More is bad input.
   std::map<std::string, std::string> headers;  // Such as Accept. Every origin gets them.
 };
 
-struct Page {
+struct Document {
   bool found = true;  // False after a 404 or a 410.
   std::string url;    // Where the redirects ended, without credentials: the base of its links.
   std::string content_type;
@@ -51,8 +51,8 @@ struct Page {
 };
 
 // Both throw "try again" if the fault may be the server's, and bad input if it refuses.
-Page get(const Fetch& fetch);
+Document get(const DownloadRequest& download_request);
 // The file appears whole or not at all. False after a 404 or a 410.
-bool download(const Fetch& fetch, const std::filesystem::path& file);
+bool download(const DownloadRequest& download_request, const std::filesystem::path& file);
 
 }  // namespace perfsheriff::github

@@ -58,7 +58,7 @@ struct PullRequest {
   Time head_repo_pushed_at;  // To any of its branches.
 };
 
-struct WorkflowEnding {
+struct WorkflowRunEvent {
   std::int64_t workflow_id = 0;
   std::string file;  // The workflow's, without its folder.
   std::string branch;
@@ -67,20 +67,20 @@ struct WorkflowEnding {
 };
 
 // What we use of a webhook's payload. Any of it may be absent.
-struct Delivery {
+struct WebhookPayload {
   std::string action;
   std::string repo;
   std::string ref;  // Of a push.
-  std::optional<WorkflowEnding> workflow_run;
+  std::optional<WorkflowRunEvent> workflow_run;
   std::optional<Issue> issue;
   std::optional<Comment> comment;
 };
 
 // From JSON, or from a form whose `payload` is JSON. Throws bad input if it is neither.
-Delivery read_delivery(std::string_view body);
+WebhookPayload parse_webhook(std::string_view body);
 
 // A success's body. One that is no JSON was cut short, or is a gateway's page: try again.
-nlohmann::ordered_json read_answer(std::string_view body);
+nlohmann::ordered_json parse_response(std::string_view body);
 
 // The member at a path such as "/user/login". It is null, empty or 0 if there is none of the type.
 const nlohmann::ordered_json& at(const nlohmann::ordered_json& json, std::string_view path);

@@ -12,13 +12,13 @@
 namespace perfsheriff::github {
 namespace {
 
-struct Entry {
+struct OwnerRule {
   std::vector<std::string> segments;  // Globs, of which "**" stands for any number of folders.
   std::vector<std::string> owners;
 };
 
 // Blanks part the words, unless a backslash escapes them.
-std::vector<std::string> words_of(std::string_view line) {
+std::vector<std::string> split_rule(std::string_view line) {
   std::vector<std::string> words(1);
   for (std::size_t at = 0; at < line.size() && line[at] != '#'; ++at) {
     if (line.substr(at).starts_with("\\ ")) {
@@ -34,7 +34,7 @@ std::vector<std::string> words_of(std::string_view line) {
 }
 
 // The globs that match a whole path where the pattern matches the file or a folder above it.
-std::vector<std::string> segments_of(std::string_view pattern) {
+std::vector<std::string> pattern_segments(std::string_view pattern) {
   const bool folder = pattern.ends_with('/');
   if (folder) pattern.remove_suffix(1);
   std::vector<std::string> segments;
@@ -64,14 +64,15 @@ bool matches(const std::vector<std::string>& segments, const std::vector<std::st
   return reached.back() != 0;
 }
 
-std::vector<Entry> entries_of(std::string_view text) {
-  std::vector<Entry> entries;
+std::vector<OwnerRule> parse_codeowners(std::string_view text) {
+  std::vector<OwnerRule> entries;
   for (const std::string_view line : split(text, '\n')) {
-    std::vector<std::string> words = words_of(line);
+    std::vector<std::string> words = split_rule(line);
     if (words.empty() || words[0].starts_with('!') || words[0].find('[') != std::string::npos) {
       continue;
     }
-    Entry entry{.segments = segments_of(words[0]), .owners = {words.begin() + 1, words.end()}};
+    OwnerRule entry{.segments = pattern_segments(words[0]),
+                    .owners = {words.begin() + 1, words.end()}};
     const auto has_at = [](const std::string& word) { return word.find('@') != std::string::npos; };
     if (!std::ranges::all_of(entry.owners, has_at)) continue;  // GitHub skips a bad line.
     // An e-mail address cannot be mentioned.
@@ -97,7 +98,7 @@ std::int64_t number_in_trailer(std::string_view line, std::string_view repo) {
       .value_or(0);
 }
 
-Landing landing_in_subject(std::string_view subject) {
+PullRequestReference reference_in_subject(std::string_view subject) {
   constexpr std::string_view kOpening = " (#";
   const std::size_t at = subject.rfind(kOpening);
   if (at == std::string_view::npos || at == 0 || !subject.ends_with(')')) return {};
@@ -109,14 +110,14 @@ Landing landing_in_subject(std::string_view subject) {
 
 }  // namespace
 
-std::vector<std::string> owners_of(std::string_view codeowners,
-                                   const std::vector<std::string>& paths) {
-  const std::vector<Entry> entries = entries_of(codeowners);
+std::vector<std::string> code_owners(std::string_view codeowners,
+                                     const std::vector<std::string>& paths) {
+  const std::vector<OwnerRule> entries = parse_codeowners(codeowners);
   std::vector<std::string> owners;
   std::map<std::string, int> files_owned;
   for (const std::string& path : paths) {
     const std::vector<std::string_view> parts = split(path, '/');
-    const auto last = std::find_if(entries.rbegin(), entries.rend(), [&](const Entry& entry) {
+    const auto last = std::find_if(entries.rbegin(), entries.rend(), [&](const OwnerRule& entry) {
       return matches(entry.segments, parts);
     });
     if (last == entries.rend()) continue;
@@ -129,8 +130,10 @@ std::vector<std::string> owners_of(std::string_view codeowners,
   return owners;
 }
 
-std::vector<Landing> landings_in(std::string_view message, std::string_view repo) {
-  Landing in_subject = landing_in_subject(trim(message.substr(0, message.find('\n'))));
+std::vector<PullRequestReference> referenced_pull_requests(std::string_view message,
+                                                           std::string_view repo) {
+  PullRequestReference in_subject =
+      reference_in_subject(trim(message.substr(0, message.find('\n'))));
   // A change that lands again may quote the earlier trailer. The bot's own comes last.
   std::int64_t in_trailer = 0;
   for (const std::string_view line : split(message, '\n')) {
@@ -139,10 +142,10 @@ std::vector<Landing> landings_in(std::string_view message, std::string_view repo
     if (number == in_subject.number) return {{number}};
     in_trailer = number;
   }
-  std::vector<Landing> landings;
-  if (in_subject.number > 0) landings.push_back(std::move(in_subject));
-  if (in_trailer > 0) landings.push_back({in_trailer});
-  return landings;
+  std::vector<PullRequestReference> references;
+  if (in_subject.number > 0) references.push_back(std::move(in_subject));
+  if (in_trailer > 0) references.push_back({in_trailer});
+  return references;
 }
 
 }  // namespace perfsheriff::github

@@ -16,9 +16,9 @@ struct Permission {
   std::string_view name;
   std::string_view level;
   std::string_view purpose;
-  std::string_view probe;  // A read that needs it, below a repository's path.
-  bool of_source = true;   // Else of the issues' repository.
-  bool vital = false;
+  std::string_view probe;      // A read that needs it, below a repository's path.
+  bool on_source_repo = true;  // Else of the issues' repository.
+  bool required = false;
 };
 
 constexpr auto kPermissions = std::to_array<Permission>({
@@ -29,9 +29,11 @@ constexpr auto kPermissions = std::to_array<Permission>({
     {"statuses", "write", "to mark compared pull requests", "/commits/HEAD/status"},
 });
 
-Access verdict_on(const Permission& permission, const std::string& repo, bool granted) {
-  const Access::Kind lacking = permission.vital ? Access::Kind::Missing : Access::Kind::Doubtful;
-  return {granted ? Access::Kind::Granted : lacking,
+PermissionReport report_permission(const Permission& permission, const std::string& repo,
+                                   bool granted) {
+  const PermissionReport::Kind if_missing =
+      permission.required ? PermissionReport::Kind::Missing : PermissionReport::Kind::Warning;
+  return {granted ? PermissionReport::Kind::Granted : if_missing,
           fmt::format("{}: {} on {} is {} {}", permission.name, permission.level, repo,
                       granted ? "granted," : "missing. Grant it", permission.purpose)};
 }
@@ -44,53 +46,55 @@ bool app_has(const Installation& app, const Permission& permission) {
 // Only a classic token tells its scopes.
 std::optional<bool> scopes_allow_writing(const HttpResponse& repository) {
   if (!repository.headers.contains("x-oauth-scopes")) return std::nullopt;
-  const bool is_public = at(read_answer(repository.body), "/private") == false;
+  const bool is_public = at(parse_response(repository.body), "/private") == false;
   const std::string scopes = repository.header("x-oauth-scopes");
   return std::ranges::any_of(split(scopes, ','), [&](std::string_view scope) {
     return trim(scope) == "repo" || (is_public && trim(scope) == "public_repo");
   });
 }
 
-Access try_token(Client& client, const Permission& permission, const std::string& repo,
-                 const HttpResponse& repository) {
+PermissionReport probe_token(Client& client, const Permission& permission, const std::string& repo,
+                             const HttpResponse& repository) {
   const std::string path = fmt::format("/repos/{}{}", repo, permission.probe);
   const HttpResponse probe = client.attempt("GET", path);
-  if (probe.status >= 500) throw refusal_of("GET " + path, probe);
-  if (probe.status == 403) return verdict_on(permission, repo, false);
-  if (permission.level == "read") return verdict_on(permission, repo, true);
+  if (probe.status >= 500) throw response_error("GET " + path, probe);
+  if (probe.status == 403) return report_permission(permission, repo, false);
+  if (permission.level == "read") return report_permission(permission, repo, true);
   // Any account may open issues and comment in public, but we do neither in a stranger's source.
-  if (permission.of_source && at(read_answer(repository.body), "/permissions/push") == false) {
-    return {Access::Kind::Doubtful,
+  if (permission.on_source_repo &&
+      at(parse_response(repository.body), "/permissions/push") == false) {
+    return {PermissionReport::Kind::Warning,
             fmt::format("{}: write on {} is missing, since the token's account has no push access "
                         "there. It is needed {}",
                         permission.name, repo, permission.purpose)};
   }
   if (const std::optional<bool> allowed = scopes_allow_writing(repository)) {
-    Access access = verdict_on(permission, repo, *allowed);
-    if (!*allowed) access.text += ": give the token the scope 'repo'";
-    return access;
+    PermissionReport report = report_permission(permission, repo, *allowed);
+    if (!*allowed) report.text += ": give the token the scope 'repo'";
+    return report;
   }
   return {
-      Access::Kind::Doubtful,
+      PermissionReport::Kind::Warning,
       fmt::format("{} on {} can be read. GitHub does not tell whether this token may also write, "
                   "which it needs {}",
                   permission.name, repo, permission.purpose)};
 }
 
 void check_settings(const Json& repository, const std::string& repo, bool as_app,
-                    std::vector<Access>& found) {
+                    std::vector<PermissionReport>& reports) {
   if (at(repository, "/has_issues") == false) {
-    found.push_back(
-        {Access::Kind::Missing, "issues are switched off in " + repo + ". Switch them on"});
+    reports.push_back({PermissionReport::Kind::Missing,
+                       "issues are switched off in " + repo + ". Switch them on"});
   }
   if (at(repository, "/archived") == true) {
-    found.push_back({Access::Kind::Missing, repo + " is archived, and takes no issues"});
+    reports.push_back(
+        {PermissionReport::Kind::Missing, repo + " is archived, and takes no issues"});
   }
   if (!as_app && at(repository, "/permissions/push") == false) {
-    found.push_back({Access::Kind::Doubtful,
-                     "push access to " + repo +
-                         " is missing. Give the token's account the write "
-                         "role to label and assign issues and to tell who may give commands"});
+    reports.push_back({PermissionReport::Kind::Warning,
+                       "push access to " + repo +
+                           " is missing. Give the token's account the write "
+                           "role to label and assign issues and to tell who may give commands"});
   }
 }
 
@@ -105,11 +109,13 @@ std::vector<std::string> teams_on_cc(const Config& config) {
 
 // A team's name notifies its members only if the author may see the organisation's teams.
 // Otherwise it stays plain text, and GitHub reports no error.
-Access verdict_on_teams(Client& client, const std::string& teams) {
+PermissionReport report_team_mentions(Client& client, const std::string& teams) {
   const auto verdict = [&](bool notified, std::string_view remedy) {
-    if (notified) return Access{Access::Kind::Granted, fmt::format("{} can be mentioned", teams)};
-    return Access{Access::Kind::Doubtful,
-                  fmt::format("{} will not be notified. {}", teams, remedy)};
+    if (notified)
+      return PermissionReport{PermissionReport::Kind::Granted,
+                              fmt::format("{} can be mentioned", teams)};
+    return PermissionReport{PermissionReport::Kind::Warning,
+                            fmt::format("{} will not be notified. {}", teams, remedy)};
   };
   if (const std::optional<Installation> app = client.installation()) {
     return verdict(app->permissions.contains("members"),
@@ -129,7 +135,7 @@ Access verdict_on_teams(Client& client, const std::string& teams) {
     return verdict(std::ranges::any_of(split(scopes, ','), is_of_org),
                    "Give the token the scope 'read:org'");
   }
-  return {Access::Kind::Doubtful,
+  return {PermissionReport::Kind::Warning,
           fmt::format("GitHub does not tell whether this token has the organisation's permission "
                       "Members: read, which it needs to notify {}",
                       teams)};
@@ -137,52 +143,53 @@ Access verdict_on_teams(Client& client, const std::string& teams) {
 
 }  // namespace
 
-std::vector<Access> check_team_mentions(const Config& config, Clock& clock) {
+std::vector<PermissionReport> check_team_mentions(const Config& config, Clock& clock) {
   const std::vector<std::string> teams = teams_on_cc(config);
   if (teams.empty()) return {};
   Client client(*config.github, clock);
-  return {verdict_on_teams(client, join(teams, ", "))};
+  return {report_team_mentions(client, join(teams, ", "))};
 }
 
-std::vector<Access> check_access(const Config& config, Clock& clock) {
+std::vector<PermissionReport> check_permissions(const Config& config, Clock& clock) {
   const GitHubConfig& github = *config.github;
   Client client(github, clock);
   const std::optional<Installation> app = client.installation();
-  std::vector<Access> found;
+  std::vector<PermissionReport> reports;
   std::map<std::string, HttpResponse> repositories;
   for (const std::string& repo : {github.repo, github.source_repo}) {
     if (repositories.contains(repo)) continue;
     const HttpResponse& response = repositories[repo] = client.attempt("GET", "/repos/" + repo);
     if (response.status == 403 || response.status == 404) {
-      found.push_back(
-          {Access::Kind::Missing,
+      reports.push_back(
+          {PermissionReport::Kind::Missing,
            fmt::format("metadata: read on {} is missing, or there is no such repository. "
                        "Check its name, and give the {} access to it",
                        repo, app ? "App" : "token")});
     } else if (response.status != 200) {
-      throw refusal_of("GET /repos/" + repo, response);
+      throw response_error("GET /repos/" + repo, response);
     } else if (repo == github.repo) {
-      check_settings(read_answer(response.body), repo, app.has_value(), found);
+      check_settings(parse_response(response.body), repo, app.has_value(), reports);
     }
   }
   for (const Permission& permission : kPermissions) {
-    const std::string& repo = permission.of_source ? github.source_repo : github.repo;
+    const std::string& repo = permission.on_source_repo ? github.source_repo : github.repo;
     if (repositories[repo].status != 200) continue;
     if (!app) {
-      found.push_back(try_token(client, permission, repo, repositories[repo]));
+      reports.push_back(probe_token(client, permission, repo, repositories[repo]));
     } else if (const std::optional<Installation> there = client.installation_on(repo)) {
-      found.push_back(verdict_on(permission, repo, app_has(*there, permission)));
+      reports.push_back(report_permission(permission, repo, app_has(*there, permission)));
     } else if (permission.level == "read") {
-      found.push_back(verdict_on(permission, repo, true));  // It was read, so it is public.
+      reports.push_back(
+          report_permission(permission, repo, true));  // It was read, so it is public.
     } else {
-      found.push_back({Access::Kind::Doubtful,
-                       fmt::format("{}: write on {} is missing, since the App is not installed "
-                                   "there. It is needed {}",
-                                   permission.name, repo, permission.purpose)});
+      reports.push_back({PermissionReport::Kind::Warning,
+                         fmt::format("{}: write on {} is missing, since the App is not installed "
+                                     "there. It is needed {}",
+                                     permission.name, repo, permission.purpose)});
     }
   }
-  std::ranges::copy(check_team_mentions(config, clock), std::back_inserter(found));
-  return found;
+  std::ranges::copy(check_team_mentions(config, clock), std::back_inserter(reports));
+  return reports;
 }
 
 }  // namespace perfsheriff::github

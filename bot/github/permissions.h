@@ -8,10 +8,10 @@
 
 namespace perfsheriff::github {
 
-struct Access {
+struct PermissionReport {
   enum class Kind {
     Granted,
-    Doubtful,  // Only a write would tell; or it is missing, and issues can be filed without it.
+    Warning,  // Only a write would tell; or it is missing, and issues can be filed without it.
     Missing,
   };
 
@@ -21,9 +21,9 @@ struct Access {
 
 // What the token or the App may do. It changes nothing on GitHub. Throws if there is no credential,
 // if that is refused outright, or if GitHub cannot be reached. `config.github` must be set.
-std::vector<Access> check_access(const Config& config, Clock& clock);
+std::vector<PermissionReport> check_permissions(const Config& config, Clock& clock);
 
 // Whether the teams that the configuration puts on cc will be notified. Empty if it names none.
-std::vector<Access> check_team_mentions(const Config& config, Clock& clock);
+std::vector<PermissionReport> check_team_mentions(const Config& config, Clock& clock);
 
 }  // namespace perfsheriff::github

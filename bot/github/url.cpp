@@ -11,7 +11,7 @@
 namespace perfsheriff::github {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
+constexpr auto kNpos = std::string_view::npos;
 
 std::string variable(const char* name, const char* in_capitals) {
   return std::string(trim(read_variable(name, read_variable(in_capitals))));
@@ -28,7 +28,7 @@ bool exempts(std::string_view entry, const Url& url) {
 }
 
 // Takes "." and ".." out of a path that starts with "/".
-std::string without_dots(std::string_view path) {
+std::string remove_dot_segments(std::string_view path) {
   std::string plain;
   const std::vector<std::string_view> segments = split(path.substr(1), '/');
   for (const std::string_view& segment : segments) {
@@ -45,17 +45,17 @@ std::string without_dots(std::string_view path) {
 }  // namespace
 
 std::string Url::origin() const {
-  const bool ipv6 = host.find(':') != kNowhere;
+  const bool ipv6 = host.find(':') != kNpos;
   return fmt::format("{}://{}:{}", scheme, ipv6 ? '[' + host + ']' : host, port);
 }
 
 std::string Url::text() const {
   const std::string root = origin();
   const bool usual_port = port == (scheme == "https" ? 443 : 80);
-  return root.substr(0, usual_port ? root.rfind(':') : kNowhere) + target;
+  return root.substr(0, usual_port ? root.rfind(':') : kNpos) + target;
 }
 
-std::string Url::shown() const {
+std::string Url::for_display() const {
   const std::string whole = text();
   return printable(whole.substr(0, whole.find('?')));
 }
@@ -63,14 +63,14 @@ std::string Url::shown() const {
 std::optional<Url> parse_url(std::string_view text) {
   const std::size_t colon = text.find("://");
   Url url{.scheme = to_lower(text.substr(0, colon))};
-  if (colon == kNowhere || (url.scheme != "http" && url.scheme != "https")) return std::nullopt;
+  if (colon == kNpos || (url.scheme != "http" && url.scheme != "https")) return std::nullopt;
   if (printable(text) != text) return std::nullopt;  // A line break would start a header.
   text = text.substr(colon + 3);
   text = text.substr(0, text.find('#'));
   std::string_view authority = text.substr(0, text.find_first_of("/?"));
   url.target = text.substr(authority.size());
 
-  if (const std::size_t at = authority.rfind('@'); at != kNowhere) {
+  if (const std::size_t at = authority.rfind('@'); at != kNpos) {
     const std::size_t end_of_user = std::min(authority.find(':'), at);
     url.user = percent_decode(authority.substr(0, end_of_user));
     if (end_of_user < at) {
@@ -79,16 +79,16 @@ std::optional<Url> parse_url(std::string_view text) {
     authority.remove_prefix(at + 1);
   }
   std::uint16_t port = url.scheme == "https" ? 443 : 80;
-  if (const std::size_t at = authority.rfind(':'); at != kNowhere && !authority.ends_with(']')) {
+  if (const std::size_t at = authority.rfind(':'); at != kNpos && !authority.ends_with(']')) {
     port = parse_integer<std::uint16_t>(authority.substr(at + 1)).value_or(0);
     authority = authority.substr(0, at);
   }
   if (authority.starts_with('[') && authority.ends_with(']')) {
     authority = authority.substr(1, authority.size() - 2);
-  } else if (authority.find(':') != kNowhere) {
+  } else if (authority.find(':') != kNpos) {
     return std::nullopt;
   }
-  if (port == 0 || authority.find_first_of("[] ") != kNowhere) return std::nullopt;
+  if (port == 0 || authority.find_first_of("[] ") != kNpos) return std::nullopt;
   url.port = port;
   url.host = to_lower(authority);
   if (url.host.empty()) return std::nullopt;
@@ -104,15 +104,15 @@ std::optional<Url> resolve_url(const Url& base, std::string_view reference) {
   if (path.empty()) path = "/";
   const std::string_view own = reference.substr(0, reference.find('?'));
   if (!own.empty()) path.erase(own.starts_with('/') ? 0 : path.rfind('/') + 1).append(own);
-  return parse_url(
-      fmt::format("{}{}{}", base.origin(), without_dots(path), reference.substr(own.size())));
+  return parse_url(fmt::format("{}{}{}", base.origin(), remove_dot_segments(path),
+                               reference.substr(own.size())));
 }
 
 std::string percent_encode(std::string_view text) {
   std::string encoded;
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
-    if (std::isalnum(byte) != 0 || std::string_view("-._~").find(letter) != kNowhere) {
+    if (std::isalnum(byte) != 0 || std::string_view("-._~").find(letter) != kNpos) {
       encoded += letter;
     } else {
       encoded += fmt::format("%{:02X}", byte);
@@ -145,8 +145,7 @@ std::optional<Url> proxy_for(const Url& url) {
   for (const std::string_view entry : split(exempt, ',')) {
     if (exempts(entry, url)) return std::nullopt;
   }
-  auto parsed =
-      parse_url(fmt::format("{}{}", proxy.find("://") == kNowhere ? "http://" : "", proxy));
+  auto parsed = parse_url(fmt::format("{}{}", proxy.find("://") == kNpos ? "http://" : "", proxy));
   if (!parsed || parsed->scheme != "http") {
     throw bad_input("{}_proxy names no HTTP proxy. Set it to http://HOST:PORT", url.scheme);
   }

@@ -19,7 +19,7 @@ struct Url {
   // All of it but the credentials.
   std::string text() const;
   // For a message: without the query too, which may hold a signature.
-  std::string shown() const;
+  std::string for_display() const;
 };
 
 // Unset unless it is an absolute http or https URL.

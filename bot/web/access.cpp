@@ -13,13 +13,13 @@
 namespace perfsheriff::web {
 namespace {
 
-constexpr Duration kSessionLife = 30 * 24h;
+constexpr Duration kSessionLifetime = 30 * 24h;
 
 std::string session_text(std::string_view end) { return fmt::format("signed in until {}", end); }
 
 // A web page can have its own name resolve to 127.0.0.1, and so read what listens there. Its
 // requests still bear that name. One with no Host at all comes from no browser.
-bool is_addressed_to_loopback(const HttpRequest& request) {
+bool is_addressed_to_loopback(const ServerRequest& request) {
   const std::string host = request.header("host");
   if (host.empty()) return true;
   const std::optional<github::Url> url = github::parse_url("http://" + host);
@@ -28,34 +28,34 @@ bool is_addressed_to_loopback(const HttpRequest& request) {
 
 }  // namespace
 
-Access::Access(const Config& config, std::string token)
+AccessControl::AccessControl(const Config& config, std::string token)
     : server_(config.server),
       token_(std::move(token)),
       // A browser shares cookies among the ports of a host.
       cookie_name_("perfsheriff-" + short_hash(config.project.name).substr(0, 8)) {}
 
-std::optional<Refusal> Access::refuse_reading(const HttpRequest& request, Time now) const {
+std::optional<Denial> AccessControl::check_read(const ServerRequest& request, Time now) const {
   const bool only_local = is_loopback(server_.host) && server_.url.empty();
   if (server_.is_public || (only_local && is_addressed_to_loopback(request)) ||
       is_signed_in(request, now)) {
     return std::nullopt;
   }
-  std::optional<Refusal> refusal = refuse_writing(request);
-  if (refusal && only_local) {
-    refusal = {403,
-               "This daemon answers only under the names of loopback, such as localhost. To reach "
-               "it by another, set server.url."};
-  } else if (refusal && token_.empty()) {
-    refusal->reason += " Or set server.public, to let anyone read.";
+  std::optional<Denial> denial = check_write(request);
+  if (denial && only_local) {
+    denial = {403,
+              "This daemon answers only under the names of loopback, such as localhost. To reach "
+              "it by another, set server.url."};
+  } else if (denial && token_.empty()) {
+    denial->reason += " Or set server.public, to let anyone read.";
   }
-  return refusal;
+  return denial;
 }
 
-std::optional<Refusal> Access::refuse_writing(const HttpRequest& request) const {
+std::optional<Denial> AccessControl::check_write(const ServerRequest& request) const {
   if (token_.empty()) {
-    return Refusal{403,
-                   "This needs the API token, and the daemon has none. Start it with "
-                   "PERFSHERIFF_API_TOKEN set."};
+    return Denial{403,
+                  "This needs the API token, and the daemon has none. Start it with "
+                  "PERFSHERIFF_API_TOKEN set."};
   }
   const std::string header = request.header("authorization");
   const std::size_t space = header.find(' ');
@@ -64,23 +64,23 @@ std::optional<Refusal> Access::refuse_writing(const HttpRequest& request) const 
       is_token(trim(std::string_view(header).substr(space)))) {
     return std::nullopt;
   }
-  return Refusal{401, header.empty() ? "This needs the API token, as 'Authorization: Bearer TOKEN'."
-                                     : "That is not the API token."};
+  return Denial{401, header.empty() ? "This needs the API token, as 'Authorization: Bearer TOKEN'."
+                                    : "That is not the API token."};
 }
 
 // Through signatures, so that the time taken says nothing of the token, nor of its length.
-bool Access::is_token(std::string_view text) const {
+bool AccessControl::is_token(std::string_view text) const {
   return !token_.empty() &&
-         github::is_signed(token_, text, github::webhook_signature(token_, token_));
+         github::verify_signature(token_, text, github::webhook_signature(token_, token_));
 }
 
-bool Access::is_signed_in(const HttpRequest& request, Time now) const {
+bool AccessControl::is_signed_in(const ServerRequest& request, Time now) const {
   const std::string cookies = request.header("cookie");
   for (const std::string_view padded : split(cookies, ';')) {
     const std::string_view pair = trim(padded);
     if (!pair.starts_with(cookie_name_ + '=')) continue;
     const std::vector<std::string_view> parts = split(pair.substr(cookie_name_.size() + 1), '.');
-    if (parts.size() == 2 && github::is_signed(token_, session_text(parts[0]), parts[1]) &&
+    if (parts.size() == 2 && github::verify_signature(token_, session_text(parts[0]), parts[1]) &&
         parse_number(parts[0]) > now.time_since_epoch().count()) {
       return true;
     }
@@ -88,44 +88,45 @@ bool Access::is_signed_in(const HttpRequest& request, Time now) const {
   return false;
 }
 
-std::string Access::sign_in(Time now) const {
-  const std::string end = fmt::format("{:.0f}", (now + kSessionLife).time_since_epoch().count());
-  return cookie(end + '.' + github::webhook_signature(token_, session_text(end)), kSessionLife);
+std::string AccessControl::sign_in(Time now) const {
+  const std::string end =
+      fmt::format("{:.0f}", (now + kSessionLifetime).time_since_epoch().count());
+  return cookie(end + '.' + github::webhook_signature(token_, session_text(end)), kSessionLifetime);
 }
 
 // Lax, so that a link in an issue finds the reader signed in.
-std::string Access::cookie(std::string_view value, Duration life) const {
+std::string AccessControl::cookie(std::string_view value, Duration lifetime) const {
   return fmt::format("{}={}; Path=/; Max-Age={:.0f}; HttpOnly; SameSite=Lax{}", cookie_name_, value,
-                     life.count(), server_.url.starts_with("https:") ? "; Secure" : "");
+                     lifetime.count(), server_.url.starts_with("https:") ? "; Secure" : "");
 }
 
-bool RateLimit::allows(const std::string& client, Duration now) {
+bool RateLimiter::allows(const std::string& client, Duration now) {
   constexpr Duration kCost(1 / kPerSecond);
-  constexpr std::size_t kMostClients = 10'000;
+  constexpr std::size_t kMaxClients = 10'000;
   const std::scoped_lock lock(mutex_);
-  if (paid_off_.size() >= kMostClients) {
-    std::erase_if(paid_off_, [&](const auto& entry) { return entry.second <= now; });
-    if (paid_off_.size() >= kMostClients / 2) paid_off_.clear();
+  if (drained_at_.size() >= kMaxClients) {
+    std::erase_if(drained_at_, [&](const auto& entry) { return entry.second <= now; });
+    if (drained_at_.size() >= kMaxClients / 2) drained_at_.clear();
   }
-  Duration& paid_off = paid_off_[client];
-  const Duration debt = std::max<Duration>(paid_off - now, 0s);
-  if (debt > (kBurst - 0.5) * kCost) return false;
-  paid_off = now + debt + kCost;
+  Duration& drained_at = drained_at_[client];
+  const Duration backlog_time = std::max<Duration>(drained_at - now, 0s);
+  if (backlog_time > (kBurst - 0.5) * kCost) return false;
+  drained_at = now + backlog_time + kCost;
   return true;
 }
 
-bool Turnstile::pass(const std::function<void()>& work) {
+bool ConcurrencyLimiter::try_run(const std::function<void()>& work) {
   std::unique_lock lock(mutex_);
-  if (inside_ == kAtWork + kWaiting) return false;
-  ++inside_;
-  turn_.wait(lock, [&] { return at_work_ < kAtWork; });
-  ++at_work_;
+  if (admitted_ == kMaxRunning + kMaxWaiting) return false;
+  ++admitted_;
+  slot_freed_.wait(lock, [&] { return running_ < kMaxRunning; });
+  ++running_;
   lock.unlock();
   const auto leave = [&] {
     lock.lock();
-    --inside_;
-    --at_work_;
-    turn_.notify_one();
+    --admitted_;
+    --running_;
+    slot_freed_.notify_one();
   };
   try {
     work();

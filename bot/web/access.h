@@ -20,27 +20,27 @@
 
 namespace perfsheriff::web {
 
-struct Refusal {
+struct Denial {
   int status = 0;  // 401 if the token would help, else 403.
   std::string reason;
 };
 
-class Access {
+class AccessControl {
  public:
   // The token is empty if none is set.
-  Access(const Config& config, std::string token);
+  AccessControl(const Config& config, std::string token);
 
-  std::optional<Refusal> refuse_reading(const HttpRequest& request, Time now) const;
-  std::optional<Refusal> refuse_writing(const HttpRequest& request) const;
+  std::optional<Denial> check_read(const ServerRequest& request, Time now) const;
+  std::optional<Denial> check_write(const ServerRequest& request) const;
 
   bool is_token(std::string_view text) const;
-  bool is_signed_in(const HttpRequest& request, Time now) const;
+  bool is_signed_in(const ServerRequest& request, Time now) const;
   // Values for Set-Cookie.
   std::string sign_in(Time now) const;
   std::string sign_out() const { return cookie("", 0s); }
 
  private:
-  std::string cookie(std::string_view value, Duration life) const;
+  std::string cookie(std::string_view value, Duration lifetime) const;
 
   ServerConfig server_;
   std::string token_;
@@ -48,7 +48,7 @@ class Access {
 };
 
 // Each address may send `kBurst` requests at once, and `kPerSecond` from then on.
-class RateLimit {
+class RateLimiter {
  public:
   static constexpr double kBurst = 600;
   static constexpr double kPerSecond = 20;
@@ -57,24 +57,24 @@ class RateLimit {
   bool allows(const std::string& client, Duration now);
 
  private:
-  std::mutex mutex_;                          // Guards the map.
-  std::map<std::string, Duration> paid_off_;  // When each client's past requests no longer count.
+  std::mutex mutex_;                            // Guards the map.
+  std::map<std::string, Duration> drained_at_;  // When each client's past requests no longer count.
 };
 
 // Lets a few requests work at a time, and a few more wait for their turn.
-class Turnstile {
+class ConcurrencyLimiter {
  public:
-  static constexpr std::size_t kAtWork = 4;
-  static constexpr std::size_t kWaiting = 100;
+  static constexpr std::size_t kMaxRunning = 4;
+  static constexpr std::size_t kMaxWaiting = 100;
 
   // False, at once and with nothing done, if too many are waiting.
-  bool pass(const std::function<void()>& work);
+  bool try_run(const std::function<void()>& work);
 
  private:
   std::mutex mutex_;  // Guards this group.
-  std::condition_variable turn_;
-  std::size_t inside_ = 0;  // At work or waiting.
-  std::size_t at_work_ = 0;
+  std::condition_variable slot_freed_;
+  std::size_t admitted_ = 0;  // At work or waiting.
+  std::size_t running_ = 0;
 };
 
 }  // namespace perfsheriff::web

@@ -34,7 +34,7 @@
 namespace perfsheriff::web::api {
 namespace {
 
-constexpr std::size_t kUsualPage = 100;
+constexpr std::size_t kDefaultPageSize = 100;
 
 void redact_strings(Json& json) {
   if (json.is_string()) json = redact(json.get_ref<const std::string&>());
@@ -42,19 +42,21 @@ void redact_strings(Json& json) {
   for (Json& part : json) redact_strings(part);
 }
 
-HttpResponse answer(Json json) { return json_response(200, std::move(json)); }
+ServerResponse ok(Json json) { return json_response(200, std::move(json)); }
 
-HttpResponse page_of(const Visit& visit, const Paging& paging, std::size_t total, Json json) {
-  const std::string next =
-      paging.has_next(total) ? visit.link_with("page", std::to_string(paging.page + 1)) : "";
+ServerResponse paginated(const RequestContext& context, const Pagination& pagination,
+                         std::size_t total, Json json) {
+  const std::string next = pagination.has_next(total)
+                               ? context.link_with("page", std::to_string(pagination.page + 1))
+                               : "";
   json["total"] = total;
   json["next"] = or_null(next);
-  HttpResponse response = answer(std::move(json));
+  ServerResponse response = ok(std::move(json));
   if (!next.empty()) response.headers["Link"] = '<' + next + ">; rel=\"next\"";
   return response;
 }
 
-Json json_of(Id id, const Series& series) {
+Json series_json(Id id, const Series& series) {
   const SeriesKey& key = series.key;
   return {{"number", id},         {"name", key.name},
           {"metric", key.metric}, {"suite", key.suite},
@@ -63,7 +65,7 @@ Json json_of(Id id, const Series& series) {
 }
 
 constexpr const char* kBody = "the body";
-constexpr auto kPlace = names("commit", "suite", "testbed", "axis", "format");
+constexpr auto kImportParameters = names("commit", "suite", "testbed", "axis", "format");
 
 // A mistyped name would otherwise send results, or a machine, to the wrong place.
 void check_name(std::string_view name, std::span<const std::string_view> valid) {
@@ -86,7 +88,7 @@ void add_parameter(Parameters& given, const std::string& key, const Json& value)
 }
 
 // Empty for the newest.
-std::string build_in(const HttpRequest& request) {
+std::string requested_build(const ServerRequest& request) {
   Parameters given = request.query;
   const std::string_view body = trim(request.body);
   if (body.starts_with('{')) {
@@ -107,7 +109,7 @@ std::string build_in(const HttpRequest& request) {
 
 // Where the query names no suite, a JSON body may hold the parameters: beside the results' own
 // keys, or beside the results as "results".
-HttpRequest unwrapped(HttpRequest request) {
+ServerRequest unwrap_results(ServerRequest request) {
   if (request.query.contains("suite") || !trim(request.body).starts_with('{')) return request;
   Json json = parse_json(request.body, kBody);
   const bool is_wrapped = json.contains("results") && json.contains("suite");
@@ -119,14 +121,14 @@ HttpRequest unwrapped(HttpRequest request) {
   for (const auto& [key, value] : json.items()) {
     // Beside the results' own keys, "format" is where they first came from.
     const bool is_parameter =
-        is_wrapped || (key != "format" && std::ranges::count(kPlace, key) > 0);
+        is_wrapped || (key != "format" && std::ranges::count(kImportParameters, key) > 0);
     if (is_parameter && !request.query.contains(key)) add_parameter(request.query, key, value);
   }
   return request;
 }
 
 // Only what the source could itself have given belongs in the history.
-PlacedRevision nightly_named(const Config& config, const std::string& name) {
+PlacedRevision resolve_nightly(const Config& config, const std::string& name) {
   PlacedRevision placed = resolve_build(config, name);
   if (config.nightly.source != SourceKind::Git) {
     if (is_published(placed.revision)) return placed;
@@ -169,71 +171,74 @@ class Gauges {
 
 }  // namespace
 
-HttpResponse json_response(int status, Json json) {
+ServerResponse json_response(int status, Json json) {
   redact_strings(json);
   return {status, dump_json(json) + '\n', kJsonType};
 }
 
-HttpResponse error(int status, std::string_view text) {
+ServerResponse error(int status, std::string_view text) {
   return json_response(status, {{"error", text}});
 }
 
-HttpResponse get_status(const Visit& visit) {
-  return answer(status_json(overview_of(visit.store, visit.config, visit.now)));
+ServerResponse get_status(const RequestContext& context) {
+  return ok(status_json(overview_of(context.store, context.config, context.now)));
 }
 
-HttpResponse list_cases(const Visit& visit) {
+ServerResponse list_cases(const RequestContext& context) {
   std::vector<CaseState> chosen;
-  for (const std::string& name : visit.request.parameters("state")) {
+  for (const std::string& name : context.request.parameters("state")) {
     chosen.push_back(parse_name<CaseState>(name));
   }
-  const Paging paging(visit.request, kUsualPage);
+  const Pagination pagination(context.request, kDefaultPageSize);
   Json listed = Json::array();
-  for (const Brief& brief : briefs::latest(visit.store, chosen, paging.size, paging.skip())) {
-    listed.push_back(case_summary_json(brief.c, visit.config));
+  for (const Brief& summary :
+       briefs::latest(context.store, chosen, pagination.size, pagination.skip())) {
+    listed.push_back(case_summary_json(summary.c, context.config));
   }
-  return page_of(visit, paging, briefs::count(visit.store, chosen), {{"cases", listed}});
+  return paginated(context, pagination, briefs::count(context.store, chosen), {{"cases", listed}});
 }
 
-HttpResponse get_case(const Visit& visit) {
-  const std::optional<Case> c = cases::find(visit.store, visit.number());
-  return c ? answer(case_json(*c, visit.config)) : error(404, "There is no such case.");
+ServerResponse get_case(const RequestContext& context) {
+  const std::optional<Case> c = cases::find(context.store, context.number());
+  return c ? ok(case_json(*c, context.config)) : error(404, "There is no such case.");
 }
 
-HttpResponse list_series(const Visit& visit) {
-  const SeriesFilter filter(visit.request);
-  const Paging paging(visit.request, kUsualPage);
-  std::vector<ListedSeries> found = survey::all_series(visit.store);
+ServerResponse list_series(const RequestContext& context) {
+  const SeriesFilter filter(context.request);
+  const Pagination pagination(context.request, kDefaultPageSize);
+  std::vector<ListedSeries> found = survey::all_series(context.store);
   std::erase_if(found, [&](const ListedSeries& one) { return !filter.matches(one.series.key); });
   Json listed = Json::array();
-  for (const auto& [id, series] : paging.of(found)) listed.push_back(json_of(id, series));
-  return page_of(visit, paging, found.size(), {{"series", listed}});
+  for (const auto& [id, series] : pagination.slice(found))
+    listed.push_back(series_json(id, series));
+  return paginated(context, pagination, found.size(), {{"series", listed}});
 }
 
-HttpResponse get_series(const Visit& visit) {
-  const std::optional<StoredSeries> stored = series::numbered(visit.store, visit.number());
+ServerResponse get_series(const RequestContext& context) {
+  const std::optional<StoredSeries> stored = series::numbered(context.store, context.number());
   if (!stored) return error(404, "There is no such series.");
-  const Paging paging(visit.request, Paging::kMostPerPage);
-  const WatchedSeries watched = watched_as(visit, *stored);
-  const std::vector<Point> points = points_of(visit.store, watched, {});
-  Json json = json_of(stored->id, watched.stored.series);
+  const Pagination pagination(context.request, Pagination::kMaxPerPage);
+  const WatchedSeries watched = apply_rules(context, *stored);
+  const std::vector<Point> points = points_of(context.store, watched, {});
+  Json json = series_json(stored->id, watched.stored.series);
   Json& listed = json["points"] = Json::array();
-  for (const Point& point : paging.of(points)) {
-    const Nightly build = nightlies::get(visit.store, point.nightly);
+  for (const Point& point : pagination.slice(points)) {
+    const Nightly build = nightlies::get(context.store, point.nightly);
     listed.push_back({{"commit", or_null(build.revision.commit)},
                       {"version", or_null(build.revision.version)},
                       {"seen_at", iso_time(build.seen_at)},
                       {"status", name_of(point.status)},
                       {"value", or_null(point.value)}});
   }
-  return page_of(visit, paging, points.size(), std::move(json));
+  return paginated(context, pagination, points.size(), std::move(json));
 }
 
-HttpResponse list_jobs(const Visit& visit) {
-  const jobs::Selection selection{.state = named_parameter<jobs::State>(visit.request, "state")};
-  const Paging paging(visit.request, kUsualPage);
+ServerResponse list_jobs(const RequestContext& context) {
+  const jobs::Selection selection{.state = enum_parameter<jobs::State>(context.request, "state")};
+  const Pagination pagination(context.request, kDefaultPageSize);
   Json listed = Json::array();
-  for (const jobs::Listed& job : jobs::list(visit.store, selection, paging.size, paging.skip())) {
+  for (const jobs::Listed& job :
+       jobs::list(context.store, selection, pagination.size, pagination.skip())) {
     listed.push_back({{"number", job.id},
                       {"state", name_of(job.state)},
                       {"task", job.task},
@@ -244,57 +249,57 @@ HttpResponse list_jobs(const Visit& visit) {
                       {"failed_tries", job.attempts},
                       {"problem", or_null(job.failure)}});
   }
-  return page_of(visit, paging, jobs::count(visit.store, selection), {{"jobs", listed}});
+  return paginated(context, pagination, jobs::count(context.store, selection), {{"jobs", listed}});
 }
 
-HttpResponse get_comparison(const Visit& visit) {
-  const SeriesFilter filter(visit.request);
-  const Paging paging(visit.request, kUsualPage);
-  const std::optional<BuildPair> builds = builds_to_compare(visit);
+ServerResponse get_comparison(const RequestContext& context) {
+  const SeriesFilter filter(context.request);
+  const Pagination pagination(context.request, kDefaultPageSize);
+  const std::optional<BuildPair> builds = builds_to_compare(context);
   if (!builds) return error(404, "Two builds must have been measured first.");
   const BuildComparison all =
-      compare_builds(visit, *builds, survey::all_series(visit.store), filter);
+      compare_builds(context, *builds, survey::all_series(context.store), filter);
   const std::vector<const Comparison*> sorted = worst_first(all.rows);
   ComparisonReport report{.warnings = all.warnings};
-  for (const Comparison* row : paging.of(sorted)) report.rows.push_back(*row);
+  for (const Comparison* row : pagination.slice(sorted)) report.rows.push_back(*row);
 
   Json json = parse_json(comparison_json(report), "the comparison");
-  for (std::size_t at = 0; const Comparison* row : paging.of(sorted)) {
-    json["rows"][at++]["series"] = all.series_of(*row);
+  for (std::size_t at = 0; const Comparison* row : pagination.slice(sorted)) {
+    json["rows"][at++]["series"] = all.series_id(*row);
   }
   const std::optional<double> mean = geomean_change(all.rows);
   json["geomean_pct"] = mean ? Json(100 * *mean) : Json();
   json["a"] = label_of(builds->before.revision);
   json["b"] = label_of(builds->after.revision);
-  return page_of(visit, paging, sorted.size(), std::move(json));
+  return paginated(context, pagination, sorted.size(), std::move(json));
 }
 
-HttpResponse post_build(const Visit& visit) {
-  const std::string name = build_in(visit.request);
+ServerResponse post_build(const RequestContext& context) {
+  const std::string name = requested_build(context.request);
   Json json{{"commit", nullptr}, {"version", nullptr}, {"testbeds", Json::object()}};
   if (name.empty()) {
-    spool::add(visit.config.state_dir, Event{.kind = Event::Kind::PollWanted});
+    spool::add(context.config.state_dir, Event{.kind = Event::Kind::PollWanted});
   } else {
-    const PlacedRevision placed = nightly_named(visit.config, name);
-    Transaction transaction(visit.store);
+    const PlacedRevision placed = resolve_nightly(context.config, name);
+    Transaction transaction(context.store);
     transaction.lock();
-    measure_nightly({visit.store, visit.config, visit.now}, placed, "the API asked for it");
-    const Nightly nightly = nightlies::ensure(visit.store, placed, visit.now);
+    measure_nightly({context.store, context.config, context.now}, placed, "the API asked for it");
+    const Nightly nightly = nightlies::ensure(context.store, placed, context.now);
     transaction.commit();
     if (!placed.revision.commit.empty()) json["commit"] = placed.revision.commit;
     if (is_published(placed.revision)) json["version"] = placed.revision.version;
-    for (const Night& night : nightlies::nights_of(visit.store, nightly.id)) {
+    for (const Night& night : nightlies::nights_of(context.store, nightly.id)) {
       json["testbeds"][night.testbed] = name_of(night.state);
     }
   }
-  visit.loop.wake();
+  context.loop.wake();
   return json_response(202, json);
 }
 
-HttpResponse post_results(const Visit& visit) {
-  HttpRequest request = unwrapped(visit.request);
+ServerResponse post_results(const RequestContext& context) {
+  ServerRequest request = unwrap_results(context.request);
   for (const auto& [name, value] : request.query) {
-    check_name(name, kPlace);
+    check_name(name, kImportParameters);
     if (value.empty()) throw bad_input("the parameter '{}' is empty", name);
   }
   const auto given = [&](const char* name) {
@@ -308,18 +313,18 @@ HttpResponse post_results(const Visit& visit) {
   if (!place.commit && results.commit.empty()) {
     throw bad_input("the results name no commit. Name it, as in ?suite=ops&commit=SHA");
   }
-  const Imported done = import_results(visit.config, place, std::move(results), kBody);
+  const Imported done = import_results(context.config, place, std::move(results), kBody);
   const Json json{{"commits", done.commits}, {"points", done.points}, {"skipped", done.skipped}};
   return json_response(200, json);
 }
 
-HttpResponse get_metrics(const Visit& visit) {
-  Store& store = visit.store;
-  const Overview overview = overview_of(store, visit.config, visit.now);
+ServerResponse get_metrics(const RequestContext& context) {
+  Store& store = context.store;
+  const Overview overview = overview_of(store, context.config, context.now);
   Gauges gauges;
   gauges.start("build_info", "The version, and the project that is watched.")
       .add(1, label("version", version()) + ',' + label("project", overview.project));
-  gauges.start("healthy", "Whether the loop is taking its turns.").add(visit.loop.is_healthy());
+  gauges.start("healthy", "Whether the loop is taking its turns.").add(context.loop.is_healthy());
   gauges.start("last_good_poll_timestamp_seconds", "When a poll last succeeded.")
       .add(overview.good_poll);
   gauges.start("last_new_build_timestamp_seconds", "When a new build was last seen.")
@@ -333,7 +338,7 @@ HttpResponse get_metrics(const Visit& visit) {
   }
   gauges.start("jobs", "Unfinished jobs, by testbed and state.");
   const std::vector<jobs::Ticket> tickets = jobs::unfinished(store);
-  for (const TestbedConfig& testbed : visit.config.testbeds) {
+  for (const TestbedConfig& testbed : context.config.testbeds) {
     for (const jobs::State state : {jobs::State::Queued, jobs::State::Running}) {
       const auto counts = [&](const jobs::Ticket& one) {
         return one.testbed == testbed.name && one.state == state;

@@ -9,25 +9,25 @@
 
 namespace perfsheriff::web::api {
 
-HttpResponse get_status(const Visit& visit);
-HttpResponse list_cases(const Visit& visit);
-HttpResponse get_case(const Visit& visit);
-HttpResponse list_series(const Visit& visit);
-HttpResponse get_series(const Visit& visit);
-HttpResponse list_jobs(const Visit& visit);
-HttpResponse get_comparison(const Visit& visit);
+ServerResponse get_status(const RequestContext& context);
+ServerResponse list_cases(const RequestContext& context);
+ServerResponse get_case(const RequestContext& context);
+ServerResponse list_series(const RequestContext& context);
+ServerResponse get_series(const RequestContext& context);
+ServerResponse list_jobs(const RequestContext& context);
+ServerResponse get_comparison(const RequestContext& context);
 
 // Both may block while they fetch.
-HttpResponse post_build(const Visit& visit);
-HttpResponse post_results(const Visit& visit);
+ServerResponse post_build(const RequestContext& context);
+ServerResponse post_results(const RequestContext& context);
 
-HttpResponse get_metrics(const Visit& visit);
+ServerResponse get_metrics(const RequestContext& context);
 
 inline constexpr const char* kJsonType = "application/json";
 
 // Secrets are masked in each of its strings.
-HttpResponse json_response(int status, nlohmann::ordered_json json);
+ServerResponse json_response(int status, nlohmann::ordered_json json);
 // {"error": TEXT}
-HttpResponse error(int status, std::string_view text);
+ServerResponse error(int status, std::string_view text);
 
 }  // namespace perfsheriff::web::api

@@ -14,7 +14,7 @@ namespace perfsheriff::web {
 namespace {
 
 constexpr std::size_t kBufferSize = 16U << 10U;
-constexpr Duration kLongestLinger = 2s;
+constexpr Duration kMaxLinger = 2s;
 // A round trip across the world takes less, so a crowd of prompt clients evicts nobody.
 constexpr Duration kDelayToEvict = 300ms;
 
@@ -23,38 +23,38 @@ bool would_block() { return errno == EAGAIN || errno == EINTR; }
 }  // namespace
 
 std::ptrdiff_t Connection::read(std::span<char> into) {
-  if (refused_ || answering_) return -1;
-  while (taken_ == buffer_.size()) {
-    if (in_head_ && moved_ >= kLargestHead) {
-      refuse("431 Request Header Fields Too Large", "The headers may have 64 KiB in all.\n");
+  if (rejected_ || responding_) return -1;
+  while (buffer_offset_ == buffer_.size()) {
+    if (reading_headers_ && bytes_transferred_ >= kMaxHeaderBytes) {
+      reject("431 Request Header Fields Too Large", "The headers may have 64 KiB in all.\n");
       return -1;
     }
-    if (!await_in_time(POLLIN)) {
+    if (!await_before_deadline(POLLIN)) {
       // A browser opens spare connections, on which it expects nothing.
-      if (moved_ > 0) refuse("408 Request Timeout", "The request came too slowly.\n");
+      if (bytes_transferred_ > 0) reject("408 Request Timeout", "The request came too slowly.\n");
       return -1;
     }
     buffer_.resize(kBufferSize);
     const ssize_t count = ::recv(socket(), buffer_.data(), buffer_.size(), MSG_DONTWAIT);
     buffer_.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    taken_ = 0;
-    moved_ += buffer_.size();
+    buffer_offset_ = 0;
+    bytes_transferred_ += buffer_.size();
     if (count == 0 || (count < 0 && !would_block())) return count;
   }
-  const std::size_t count = buffer_.copy(into.data(), into.size(), taken_);
-  taken_ += count;
+  const std::size_t count = buffer_.copy(into.data(), into.size(), buffer_offset_);
+  buffer_offset_ += count;
   return static_cast<std::ptrdiff_t>(count);
 }
 
 std::ptrdiff_t Connection::write(std::string_view bytes) {
-  if (refused_) return -1;
-  answering_ |= bytes.starts_with("HTTP/") && !bytes.starts_with("HTTP/1.1 100 ");
+  if (rejected_) return -1;
+  responding_ |= bytes.starts_with("HTTP/") && !bytes.starts_with("HTTP/1.1 100 ");
   for (std::string_view rest = bytes; !rest.empty();) {
     const ssize_t count = ::send(socket(), rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count >= 0) {
       rest.remove_prefix(static_cast<std::size_t>(count));
-      moved_ += static_cast<std::size_t>(count);
-    } else if (!would_block() || !await_in_time(POLLOUT)) {
+      bytes_transferred_ += static_cast<std::size_t>(count);
+    } else if (!would_block() || !await_before_deadline(POLLOUT)) {
       return -1;
     }
   }
@@ -64,7 +64,7 @@ std::ptrdiff_t Connection::write(std::string_view bytes) {
 void Connection::linger() {
   ::shutdown(socket(), SHUT_WR);
   std::array<char, kBufferSize> ignored{};
-  for (const Stopwatch spent; await(POLLIN, kLongestLinger - spent.elapsed());) {
+  for (const Stopwatch spent; await(POLLIN, kMaxLinger - spent.elapsed());) {
     if (::recv(socket(), ignored.data(), ignored.size(), MSG_DONTWAIT) <= 0) break;
   }
 }
@@ -80,8 +80,8 @@ void Connection::evict() {
   ::shutdown(socket(), SHUT_RD);
 }
 
-bool Connection::await(short event, Duration longest) {
-  if (evicted_ || longest <= 0s) return false;
+bool Connection::await(short event, Duration timeout) {
+  if (evicted_ || timeout <= 0s) return false;
   const Instant start = std::chrono::steady_clock::now();
   waiting_since_ = start;
   // An eviction shows as the end of the input, which a wait to write would not notice by itself.
@@ -89,8 +89,8 @@ bool Connection::await(short event, Duration longest) {
   pollfd watched{.fd = socket(), .events = event};
   int ready = 0;
   Duration spent = 0s;
-  while (ready <= 0 && spent < longest && !evicted_) {
-    const Duration slice = std::min(longest - spent, event == POLLOUT ? kWriteSlice : longest);
+  while (ready <= 0 && spent < timeout && !evicted_) {
+    const Duration slice = std::min(timeout - spent, event == POLLOUT ? kWriteSlice : timeout);
     ready = ::poll(&watched, 1, 1 + static_cast<int>(slice / 1ms));
     spent = std::chrono::steady_clock::now() - start;
   }
@@ -99,56 +99,56 @@ bool Connection::await(short event, Duration longest) {
   return ready > 0 && !evicted_;
 }
 
-bool Connection::await_in_time(short event) {
-  const Duration earned(static_cast<double>(moved_) / kSlowestRate);
-  return await(event, std::min(kPatience + earned - waited_.load(), 2 * kPatience));
+bool Connection::await_before_deadline(short event) {
+  const Duration earned(static_cast<double>(bytes_transferred_) / kMinBytesPerSecond);
+  return await(event, std::min(kGracePeriod + earned - waited_.load(), 2 * kGracePeriod));
 }
 
-void Connection::refuse(std::string_view status, std::string_view text) {
+void Connection::reject(std::string_view status, std::string_view text) {
   write(
       fmt::format("HTTP/1.1 {}\r\nContent-Type: text/plain\r\nContent-Length: {}\r\n"
                   "Connection: close\r\n\r\n{}",
                   status, text.size(), text));
-  refused_ = true;
+  rejected_ = true;
 }
 
-Connections::~Connections() {
+ConnectionPool::~ConnectionPool() {
   std::unique_lock lock(mutex_);
-  for (Seat& seat : seats_) seat.connection.evict();
-  seat_left_.wait(lock, [&] { return std::ranges::all_of(seats_, &Seat::left); });
-  seats_.clear();
+  for (Slot& slot : slots_) slot.connection.evict();
+  slot_freed_.wait(lock, [&] { return std::ranges::all_of(slots_, &Slot::finished); });
+  slots_.clear();
 }
 
-void Connections::admit(Descriptor socket) {
+void ConnectionPool::admit(Descriptor socket) {
   std::unique_lock lock(mutex_);
   while (true) {
-    seats_.remove_if([](const Seat& seat) { return seat.left; });
-    if (seats_.size() < kSeats) break;
-    const auto delay_of = [](const Seat& seat) { return seat.connection.delay(); };
-    Seat& slowest = *std::ranges::max_element(seats_, {}, delay_of);
+    slots_.remove_if([](const Slot& slot) { return slot.finished; });
+    if (slots_.size() < kMaxConnections) break;
+    const auto delay_of = [](const Slot& slot) { return slot.connection.delay(); };
+    Slot& slowest = *std::ranges::max_element(slots_, {}, delay_of);
     if (delay_of(slowest) > kDelayToEvict) slowest.connection.evict();
-    seat_left_.wait_for(lock, 20ms);
+    slot_freed_.wait_for(lock, 20ms);
   }
-  Seat& seat = seats_.emplace_back(std::move(socket));
+  Slot& slot = slots_.emplace_back(std::move(socket));
   try {
-    seat.thread = std::jthread([this, &seat] { attend(seat); });
+    slot.thread = std::jthread([this, &slot] { run_slot(slot); });
   } catch (const std::system_error& failure) {
     log::error("a connection is dropped, for want of a thread: {}", failure.what());
-    seats_.pop_back();
+    slots_.pop_back();
   }
 }
 
-void Connections::attend(Seat& seat) {
+void ConnectionPool::run_slot(Slot& slot) {
   try {
-    serve_(seat.connection);
-    seat.connection.linger();
+    serve_(slot.connection);
+    slot.connection.linger();
   } catch (const std::exception& failure) {
     log::error("a connection is dropped: {}", failure.what());
   }
-  ::shutdown(seat.connection.socket(), SHUT_RDWR);
+  ::shutdown(slot.connection.socket(), SHUT_RDWR);
   const std::scoped_lock lock(mutex_);
-  seat.left = true;
-  seat_left_.notify_all();
+  slot.finished = true;
+  slot_freed_.notify_all();
 }
 
 }  // namespace perfsheriff::web

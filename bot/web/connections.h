@@ -24,9 +24,9 @@ namespace perfsheriff::web {
 // as its bytes take at `kSlowestRate`.
 class Connection {
  public:
-  static constexpr Duration kPatience = 5s;
-  static constexpr double kSlowestRate = 32 << 10;
-  static constexpr std::size_t kLargestHead = 64U << 10U;
+  static constexpr Duration kGracePeriod = 5s;
+  static constexpr double kMinBytesPerSecond = 32 << 10;
+  static constexpr std::size_t kMaxHeaderBytes = 64U << 10U;
 
   explicit Connection(Descriptor socket) : socket_(std::move(socket)) {}
 
@@ -34,7 +34,7 @@ class Connection {
   // Both fail once the client is refused. Reading also fails once the answer has begun.
   std::ptrdiff_t read(std::span<char> into);
   std::ptrdiff_t write(std::string_view bytes);
-  void head_is_read() { in_head_ = false; }
+  void finish_headers() { reading_headers_ = false; }
   // Closing a socket with unread bytes would reset it, and the client might lose the answer.
   void linger();
 
@@ -46,49 +46,49 @@ class Connection {
  private:
   using Instant = std::chrono::steady_clock::time_point;
 
-  bool await(short event, Duration longest);
-  bool await_in_time(short event);
-  void refuse(std::string_view status, std::string_view text);
+  bool await(short event, Duration timeout);
+  bool await_before_deadline(short event);
+  void reject(std::string_view status, std::string_view text);
 
   Descriptor socket_;
   std::string buffer_;
-  std::size_t taken_ = 0;  // From the buffer.
-  std::size_t moved_ = 0;  // Bytes, either way.
-  bool in_head_ = true;
-  bool answering_ = false;
-  bool refused_ = false;
+  std::size_t buffer_offset_ = 0;      // From the buffer.
+  std::size_t bytes_transferred_ = 0;  // Bytes, either way.
+  bool reading_headers_ = true;
+  bool responding_ = false;
+  bool rejected_ = false;
 
   std::atomic<bool> evicted_ = false;
   std::atomic<Duration> waited_{};
   std::atomic<Instant> waiting_since_{};  // Zero while it is not.
 };
 
-class Connections {
+class ConnectionPool {
  public:
-  static constexpr std::size_t kSeats = 256;
+  static constexpr std::size_t kMaxConnections = 256;
 
-  explicit Connections(std::function<void(Connection&)> serve) : serve_(std::move(serve)) {}
-  ~Connections();
+  explicit ConnectionPool(std::function<void(Connection&)> serve) : serve_(std::move(serve)) {}
+  ~ConnectionPool();
 
   // Blocks until there is a seat. Meanwhile further clients wait in the kernel's queue.
   void admit(Descriptor socket);
 
  private:
-  struct Seat {
-    explicit Seat(Descriptor socket) : connection(std::move(socket)) {}
+  struct Slot {
+    explicit Slot(Descriptor socket) : connection(std::move(socket)) {}
 
     Connection connection;
-    bool left = false;
+    bool finished = false;
     std::jthread thread;
   };
 
-  void attend(Seat& seat);
+  void run_slot(Slot& slot);
 
   std::function<void(Connection&)> serve_;
 
   std::mutex mutex_;  // Guards this group.
-  std::condition_variable seat_left_;
-  std::list<Seat> seats_;
+  std::condition_variable slot_freed_;
+  std::list<Slot> slots_;
 };
 
 }  // namespace perfsheriff::web

@@ -5,17 +5,17 @@
 
 namespace perfsheriff::web {
 
-std::string HttpRequest::header(const std::string& name) const {
+std::string ServerRequest::header(const std::string& name) const {
   const auto found = headers.find(name);
   return found == headers.end() ? "" : found->second;
 }
 
-std::string HttpRequest::parameter(const std::string& name) const {
+std::string ServerRequest::parameter(const std::string& name) const {
   const std::vector<std::string> all = parameters(name);
   return all.empty() ? "" : all.back();
 }
 
-std::vector<std::string> HttpRequest::parameters(const std::string& name) const {
+std::vector<std::string> ServerRequest::parameters(const std::string& name) const {
   std::vector<std::string> values;
   for (auto [at, end] = query.equal_range(name); at != end; ++at) {
     if (!at->second.empty()) values.push_back(at->second);
@@ -39,7 +39,8 @@ std::optional<std::map<std::string, std::string>> match_path(std::string_view pa
   return captures;
 }
 
-std::string url_of(std::string_view path, const std::multimap<std::string, std::string>& query) {
+std::string url_with_query(std::string_view path,
+                           const std::multimap<std::string, std::string>& query) {
   std::string url(path);
   char mark = '?';
   for (const auto& [name, value] : query) {
@@ -50,7 +51,7 @@ std::string url_of(std::string_view path, const std::multimap<std::string, std::
   return url;
 }
 
-std::string root_of(std::string_view server_url) {
+std::string base_path(std::string_view server_url) {
   const std::optional<github::Url> url = github::parse_url(server_url);
   std::string root = url ? url->target.substr(0, url->target.find('?')) : "";
   while (root.ends_with('/')) root.pop_back();

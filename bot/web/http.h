@@ -13,7 +13,7 @@ namespace perfsheriff::web {
 
 enum class HttpMethod { Get, Post };
 
-struct HttpRequest {
+struct ServerRequest {
   std::string client;  // The peer's address.
   std::string path;    // Decoded, and without the path of `server.url`.
   std::multimap<std::string, std::string> query;
@@ -27,23 +27,23 @@ struct HttpRequest {
   std::vector<std::string> parameters(const std::string& name) const;
 };
 
-struct HttpResponse {
+struct ServerResponse {
   int status = 200;
   std::string body;
   std::string content_type = "text/plain; charset=utf-8";
   std::map<std::string, std::string> headers;
 };
 
-inline constexpr std::size_t kLargestBody = 25U << 20U;  // GitHub sends no larger webhook.
+inline constexpr std::size_t kMaxBodyBytes = 25U << 20U;  // GitHub sends no larger webhook.
 
 // Its functions are called from several threads at once. An exception becomes a 500.
 struct Route {
   HttpMethod method = HttpMethod::Get;
   std::string path;  // In that of a GET, "{NAME}" stands for any one segment.
-  std::function<HttpResponse(const HttpRequest&)> handle;
+  std::function<ServerResponse(const ServerRequest&)> handle;
   // If set, it is asked before the body is read.
-  std::function<std::optional<HttpResponse>(const HttpRequest&)> refuse;
-  std::size_t largest_body = kLargestBody;
+  std::function<std::optional<ServerResponse>(const ServerRequest&)> reject;
+  std::size_t max_body_bytes = kMaxBodyBytes;
 };
 
 // The captures, if the path is one of the pattern's.
@@ -51,10 +51,11 @@ std::optional<std::map<std::string, std::string>> match_path(std::string_view pa
                                                              std::string_view path);
 
 // The path with its query, encoded. Empty values are left out.
-std::string url_of(std::string_view path, const std::multimap<std::string, std::string>& query);
+std::string url_with_query(std::string_view path,
+                           const std::multimap<std::string, std::string>& query);
 
 // What leads every link: "/perf" for the `server.url` "https://HOST/perf/", and mostly nothing.
-std::string root_of(std::string_view server_url);
+std::string base_path(std::string_view server_url);
 
 bool is_loopback(std::string_view host);
 

@@ -11,7 +11,7 @@
 namespace perfsheriff::web {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
+constexpr auto kNpos = std::string_view::npos;
 using Lines = std::span<const std::string_view>;
 
 std::size_t backticks_at(std::string_view text, std::size_t at) {
@@ -26,7 +26,7 @@ std::size_t end_of_atom(std::string_view line, std::size_t at) {
   }
   const std::size_t ticks = backticks_at(line, at);
   if (ticks == 0) return at + 1;
-  for (std::size_t next = at + ticks; (next = line.find('`', next)) != kNowhere;) {
+  for (std::size_t next = at + ticks; (next = line.find('`', next)) != kNpos;) {
     const std::size_t run = backticks_at(line, next);
     next += run;
     if (run == ticks) return next;
@@ -38,7 +38,7 @@ std::size_t find_markup(std::string_view line, std::string_view wanted, std::siz
   for (; at < line.size(); at = end_of_atom(line, at)) {
     if (line.substr(at).starts_with(wanted)) return at;
   }
-  return kNowhere;
+  return kNpos;
 }
 
 enum class Form { Html, Text };
@@ -69,7 +69,7 @@ class LineWriter {
   // Each returns how much it has used: nothing, if the line starts with no such thing.
   std::size_t bold(std::string_view line) {
     const std::size_t end = find_markup(line, "**", 2);
-    if (end == kNowhere) return 0;
+    if (end == kNpos) return 0;
     tag("<strong>");
     add(line.substr(2, end - 2));
     tag("</strong>");
@@ -78,10 +78,10 @@ class LineWriter {
 
   std::size_t link(std::string_view line) {
     const std::size_t middle = find_markup(line, "]", 1);
-    if (middle == kNowhere) return 0;
+    if (middle == kNpos) return 0;
     const std::string_view rest = line.substr(middle);
     const std::size_t end = rest.find(')');
-    if (end == kNowhere || !(rest.starts_with("](https://") || rest.starts_with("](http://"))) {
+    if (end == kNpos || !(rest.starts_with("](https://") || rest.starts_with("](http://"))) {
       return 0;
     }
     tag(fmt::format("<a href=\"{}\">", escape_html(rest.substr(2, end - 2)).markup));
@@ -141,7 +141,7 @@ class BlockWriter {
 
   std::string block() {
     const std::string_view first = lines_.front();
-    if (backticks_at(first, 0) >= 3 && first.find('`', backticks_at(first, 0)) == kNowhere) {
+    if (backticks_at(first, 0) >= 3 && first.find('`', backticks_at(first, 0)) == kNpos) {
       return code_block();
     }
     if (first.starts_with('|')) return table(take_all("|"));
@@ -206,7 +206,7 @@ class BlockWriter {
   static std::string wrap(std::string_view tag, std::string_view html) {
     return fmt::format("<{0}>{1}</{0}>\n", tag, html);
   }
-  static std::string line(std::string_view text) { return html_of_line(text).markup; }
+  static std::string line(std::string_view text) { return inline_markdown_to_html(text).markup; }
 
   Lines lines_;
   std::string html_;
@@ -214,14 +214,16 @@ class BlockWriter {
 
 }  // namespace
 
-Html html_of_markdown(std::string_view markdown) {
+Html markdown_to_html(std::string_view markdown) {
   const std::vector<std::string_view> lines = split(markdown, '\n');
   return {BlockWriter(lines).write()};
 }
 
-Html html_of_line(std::string_view markdown) { return {LineWriter(Form::Html).write(markdown)}; }
+Html inline_markdown_to_html(std::string_view markdown) {
+  return {LineWriter(Form::Html).write(markdown)};
+}
 
-std::string text_of_line(std::string_view markdown) {
+std::string inline_markdown_to_text(std::string_view markdown) {
   return LineWriter(Form::Text).write(markdown);
 }
 

@@ -9,43 +9,43 @@
 namespace perfsheriff::web {
 namespace {
 
-Id whole_number(std::string_view text) { return parse_integer<Id>(text).value_or(0); }
+Id parse_id(std::string_view text) { return parse_integer<Id>(text).value_or(0); }
 
-std::size_t count_in(const HttpRequest& request, const std::string& name, std::size_t usual,
-                     std::size_t most) {
+std::size_t count_parameter(const ServerRequest& request, const std::string& name,
+                            std::size_t fallback, std::size_t max) {
   const std::string text = request.parameter(name);
-  if (text.empty()) return usual;
-  const Id number = whole_number(text);
-  if (number < 1 || static_cast<std::size_t>(number) > most) {
-    throw bad_input("{}={}: give a whole number from 1 to {}", name, printable(text), most);
+  if (text.empty()) return fallback;
+  const Id number = parse_id(text);
+  if (number < 1 || static_cast<std::size_t>(number) > max) {
+    throw bad_input("{}={}: give a whole number from 1 to {}", name, printable(text), max);
   }
   return static_cast<std::size_t>(number);
 }
 
 }  // namespace
 
-Id Visit::number() const { return whole_number(request.captures.at("number")); }
+Id RequestContext::number() const { return parse_id(request.captures.at("number")); }
 
-std::string Visit::link_with(const std::string& name, const std::string& value) const {
+std::string RequestContext::link_with(const std::string& name, const std::string& value) const {
   std::multimap<std::string, std::string> query = request.query;
   query.erase("page");
   query.erase(name);
   query.emplace(name, value);
-  return url_of(root_of(config.server.url) + request.path, query);
+  return url_with_query(base_path(config.server.url) + request.path, query);
 }
 
-Paging::Paging(const HttpRequest& request, std::size_t usual_size)
-    : page(count_in(request, "page", 1, 1'000'000'000)),
-      size(count_in(request, "per_page", usual_size, kMostPerPage)) {}
+Pagination::Pagination(const ServerRequest& request, std::size_t default_size)
+    : page(count_parameter(request, "page", 1, 1'000'000'000)),
+      size(count_parameter(request, "per_page", default_size, kMaxPerPage)) {}
 
-SeriesFilter::SeriesFilter(const HttpRequest& request)
+SeriesFilter::SeriesFilter(const ServerRequest& request)
     : suite(request.parameter("suite")),
       testbed(request.parameter("testbed")),
       metric(request.parameter("metric")) {
-  constexpr std::size_t kLongestSearch = 500;
+  constexpr std::size_t kMaxSearchBytes = 500;
   const std::string search = to_lower(request.parameter("q"));
-  if (search.size() > kLongestSearch) {
-    throw bad_input("q: a search may have at most {} bytes", kLongestSearch);
+  if (search.size() > kMaxSearchBytes) {
+    throw bad_input("q: a search may have at most {} bytes", kMaxSearchBytes);
   }
   for (const std::string_view word : split(search, ' ')) {
     if (!word.empty()) words.emplace_back(word);

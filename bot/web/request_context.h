@@ -17,10 +17,10 @@ namespace perfsheriff::web {
 
 // The handling of one request that has been let in. A GET sees the store at one instant.
 // Bad input that is thrown becomes a 400.
-struct Visit {
+struct RequestContext {
   Store& store;
   const Config& config;
-  const HttpRequest& request;
+  const ServerRequest& request;
   const LoopHooks& loop;
   Time now;
 
@@ -31,15 +31,15 @@ struct Visit {
 };
 
 // The parameters `page`, from 1, and `per_page`.
-struct Paging {
-  static constexpr std::size_t kMostPerPage = 1000;
+struct Pagination {
+  static constexpr std::size_t kMaxPerPage = 1000;
 
-  Paging(const HttpRequest& request, std::size_t usual_size);
+  Pagination(const ServerRequest& request, std::size_t default_size);
 
   std::size_t skip() const { return (page - 1) * size; }
   bool has_next(std::size_t total) const { return skip() + size < total; }
   template <class T>
-  std::span<const T> of(const std::vector<T>& all) const {
+  std::span<const T> slice(const std::vector<T>& all) const {
     const auto rest = std::span(all).subspan(std::min(skip(), all.size()));
     return rest.first(std::min(size, rest.size()));
   }
@@ -50,14 +50,14 @@ struct Paging {
 
 // The enum that a parameter names, if it is given.
 template <NamedEnum E>
-std::optional<E> named_parameter(const HttpRequest& request, const std::string& name) {
+std::optional<E> enum_parameter(const ServerRequest& request, const std::string& name) {
   const std::string value = request.parameter(name);
   return value.empty() ? std::nullopt : std::optional(parse_name<E>(value));
 }
 
 // Which series a request is about: `q`, `suite`, `testbed`, `metric` and any number of `cell`.
 struct SeriesFilter {
-  explicit SeriesFilter(const HttpRequest& request);
+  explicit SeriesFilter(const ServerRequest& request);
 
   bool matches(const SeriesKey& key) const;
 

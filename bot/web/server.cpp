@@ -17,9 +17,9 @@ namespace {
 // Anybody may send a webhook's body, since its signature can be checked only afterwards. So large
 // bodies share a fixed amount of memory. A comment's is small, and always finds room.
 constexpr std::size_t kSmallBody = 128U << 10U;
-constexpr std::size_t kRoomForLargeBodies = 4 * kLargestBody;
+constexpr std::size_t kLargeBodyBudget = 4 * kMaxBodyBytes;
 
-constexpr const char* kPolicy =
+constexpr const char* kContentSecurityPolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; "
     "base-uri 'none'; frame-ancestors 'none'";
 
@@ -64,7 +64,7 @@ class Stream final : public httplib::Stream {
 // NOLINTEND(modernize-use-override)
 
 // In place of the library's pool: the accepting thread hands each socket on by itself.
-class NoQueue final : public httplib::TaskQueue {
+class InlineTaskQueue final : public httplib::TaskQueue {
   using Enqueued = decltype(std::declval<TaskQueue>().enqueue({}));
 
   Enqueued enqueue(std::function<void()> task) override {
@@ -75,16 +75,16 @@ class NoQueue final : public httplib::TaskQueue {
 };
 
 // One body's part of kRoomForLargeBodies.
-class Room {
+class MemoryBudget {
  public:
-  explicit Room(std::atomic<std::size_t>& used) : used_(used) {}
-  Room(const Room&) = delete;
-  Room& operator=(const Room&) = delete;
-  ~Room() { used_ -= own_; }
+  explicit MemoryBudget(std::atomic<std::size_t>& used) : used_(used) {}
+  MemoryBudget(const MemoryBudget&) = delete;
+  MemoryBudget& operator=(const MemoryBudget&) = delete;
+  ~MemoryBudget() { used_ -= own_; }
 
   bool grow_to(std::size_t size) {
     if (size <= kSmallBody) return true;
-    return (used_ += size - std::exchange(own_, size)) <= kRoomForLargeBodies;
+    return (used_ += size - std::exchange(own_, size)) <= kLargeBodyBudget;
   }
 
  private:
@@ -92,11 +92,11 @@ class Room {
   std::size_t own_ = 0;
 };
 
-HttpResponse too_large(const Route& route) {
-  return {413, fmt::format("The body may have at most {} bytes.\n", route.largest_body)};
+ServerResponse too_large(const Route& route) {
+  return {413, fmt::format("The body may have at most {} bytes.\n", route.max_body_bytes)};
 }
 
-void send(const HttpResponse& answer, httplib::Response& response) {
+void send(const ServerResponse& answer, httplib::Response& response) {
   response.status = answer.status;
   for (const auto& [name, value] : answer.headers) response.set_header(name, value);
   if (!answer.headers.contains("Cache-Control")) response.set_header("Cache-Control", "no-store");
@@ -108,9 +108,9 @@ void send(const HttpResponse& answer, httplib::Response& response) {
 class Server::Listener final : public httplib::Server {
  public:
   Listener(const ServerConfig& config, const std::vector<Route>& routes)
-      : root_(root_of(config.url)) {
+      : root_(base_path(config.url)) {
     set_routes(routes);
-    new_task_queue = [] { return new NoQueue; };
+    new_task_queue = [] { return new InlineTaskQueue; };
     // Not the library's SO_REUSEPORT, with which two daemons would share a port unawares.
     set_socket_options([](int socket) {
       const int yes = 1;
@@ -118,18 +118,18 @@ class Server::Listener final : public httplib::Server {
     });
     set_tcp_nodelay(true);
     set_default_headers({{"X-Content-Type-Options", "nosniff"},
-                         {"Content-Security-Policy", kPolicy},
+                         {"Content-Security-Policy", kContentSecurityPolicy},
                          {"Referrer-Policy", "same-origin"}});
     // We route by ourselves, since a long path can overflow the stack of a regular expression.
     set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
-      const std::optional<HttpResponse> answer = answer_to(request, nullptr);
+      const std::optional<ServerResponse> answer = respond(request, nullptr);
       if (answer) send(*answer, response);
       return answer ? HandlerResponse::Handled : HandlerResponse::Unhandled;
     });
     // Through a reader, since the library would refuse a form-encoded body of over 8 KB.
     const auto post = [this](const httplib::Request& request, httplib::Response& response,
                              const httplib::ContentReader& read) {
-      send(answer_to(request, &read).value(), response);
+      send(respond(request, &read).value(), response);
     };
     for (const Route& route : routes) {
       if (route.method == HttpMethod::Post) Post(route.path, post).Post(root_ + route.path, post);
@@ -165,7 +165,7 @@ class Server::Listener final : public httplib::Server {
     bool closed = false;
     const auto setup = [&](httplib::Request& request) {
       stream.get_remote_ip_and_port(request.remote_addr, request.remote_port);
-      connection.head_is_read();
+      connection.finish_headers();
     };
     if constexpr (requires { self.process_request(stream, true, closed, setup); }) {
       self.process_request(stream, true, closed, setup);
@@ -179,10 +179,10 @@ class Server::Listener final : public httplib::Server {
     return routes_;
   }
 
-  HttpRequest request_of(const httplib::Request& request) const {
-    HttpRequest ours{.client = request.remote_addr,
-                     .path = request.path,
-                     .query = {request.params.begin(), request.params.end()}};
+  ServerRequest convert_request(const httplib::Request& request) const {
+    ServerRequest ours{.client = request.remote_addr,
+                       .path = request.path,
+                       .query = {request.params.begin(), request.params.end()}};
     // A proxy may pass the path of `server.url` on, or take it off.
     if (!root_.empty() && (ours.path + '/').starts_with(root_ + '/')) {
       ours.path = ours.path == root_ ? "/" : ours.path.substr(root_.size());
@@ -192,9 +192,9 @@ class Server::Listener final : public httplib::Server {
   }
 
   // Unset if the body is needed first. The library then asks again, with its reader.
-  std::optional<HttpResponse> answer_to(const httplib::Request& request,
+  std::optional<ServerResponse> respond(const httplib::Request& request,
                                         const httplib::ContentReader* read) {
-    HttpRequest ours = request_of(request);
+    ServerRequest ours = convert_request(request);
     const std::string method = request.method == "HEAD" ? "GET" : request.method;
     std::vector<std::string> allowed;
     const auto routes = current_routes();
@@ -205,56 +205,56 @@ class Server::Listener final : public httplib::Server {
       if (allowed.back() != method) continue;
       ours.captures = *std::move(captures);
       try {
-        return read ? answer_with_body(route, ours, *read) : answer_from_head(route, ours);
+        return read ? respond_with_body(route, ours, *read) : respond_from_headers(route, ours);
       } catch (const std::exception& failure) {
         log::error("{} failed: {}", route.path, failure.what());
-        return HttpResponse{500, "Something failed. The daemon's log says what.\n"};
+        return ServerResponse{500, "Something failed. The daemon's log says what.\n"};
       }
     }
-    if (allowed.empty()) return HttpResponse{404, "There is no such page.\n"};
-    return HttpResponse{.status = 405,
-                        .body = fmt::format("Use {}.\n", join(allowed, " or ")),
-                        .headers = {{"Allow", join(allowed, ", ")}}};
+    if (allowed.empty()) return ServerResponse{404, "There is no such page.\n"};
+    return ServerResponse{.status = 405,
+                          .body = fmt::format("Use {}.\n", join(allowed, " or ")),
+                          .headers = {{"Allow", join(allowed, ", ")}}};
   }
 
-  static std::optional<HttpResponse> answer_from_head(const Route& route,
-                                                      const HttpRequest& request) {
-    if (auto refusal = route.refuse ? route.refuse(request) : std::nullopt) return refusal;
+  static std::optional<ServerResponse> respond_from_headers(const Route& route,
+                                                            const ServerRequest& request) {
+    if (auto denial = route.reject ? route.reject(request) : std::nullopt) return denial;
     const auto length = std::strtoull(request.header("content-length").c_str(), nullptr, 10);
-    if (length > route.largest_body) return too_large(route);
+    if (length > route.max_body_bytes) return too_large(route);
     const bool has_body = length > 0 || request.headers.contains("transfer-encoding");
     if (route.method == HttpMethod::Get || !has_body) return route.handle(request);
     if (to_lower(request.header("content-type")).starts_with("multipart/")) {
-      return HttpResponse{415, "Send the body as it is, and not as a multipart form.\n"};
+      return ServerResponse{415, "Send the body as it is, and not as a multipart form.\n"};
     }
     return std::nullopt;
   }
 
-  HttpResponse answer_with_body(const Route& route, HttpRequest& request,
-                                const httplib::ContentReader& read) {
-    Room room(held_);
-    HttpResponse refusal{400, "The body is cut short, or its encoding is wrong.\n"};
+  ServerResponse respond_with_body(const Route& route, ServerRequest& request,
+                                   const httplib::ContentReader& read) {
+    MemoryBudget budget(large_body_bytes_);
+    ServerResponse denial{400, "The body is cut short, or its encoding is wrong.\n"};
     const bool whole = read([&](const char* data, std::size_t size) {
-      if (request.body.size() + size > route.largest_body) {
-        refusal = too_large(route);
-      } else if (!room.grow_to(request.body.size() + size)) {
-        refusal = {.status = 503,
-                   .body = "Too many large bodies are arriving at once. Try again.\n",
-                   .headers = {{"Retry-After", "5"}}};
+      if (request.body.size() + size > route.max_body_bytes) {
+        denial = too_large(route);
+      } else if (!budget.grow_to(request.body.size() + size)) {
+        denial = {.status = 503,
+                  .body = "Too many large bodies are arriving at once. Try again.\n",
+                  .headers = {{"Retry-After", "5"}}};
       } else {
         request.body.append(data, size);
         return true;
       }
       return false;
     });
-    return whole ? route.handle(request) : refusal;
+    return whole ? route.handle(request) : denial;
   }
 
   std::string root_;
   std::mutex mutex_;  // Guards the routes.
   std::shared_ptr<const std::vector<Route>> routes_;
-  std::atomic<std::size_t> held_ = 0;  // By large bodies.
-  Connections connections_{[this](Connection& connection) { serve(*this, connection); }};
+  std::atomic<std::size_t> large_body_bytes_ = 0;  // By large bodies.
+  ConnectionPool connections_{[this](Connection& connection) { serve(*this, connection); }};
   std::jthread thread_;
 };
 

@@ -37,7 +37,7 @@ struct ViewData {
 namespace {
 
 // With its partials in place: the library would parse one again for each row.
-std::string source_of(std::string_view name) {
+std::string template_source(std::string_view name) {
   const auto found = assets().find(fmt::format("templates/{}.html", name));
   if (found == assets().end()) throw give_up("there is no template {}", name);
   constexpr std::string_view kOpening = "{{> ";
@@ -45,7 +45,7 @@ std::string source_of(std::string_view name) {
   for (std::size_t at = 0; (at = source.find(kOpening, at)) != std::string::npos;) {
     const std::size_t start = at + kOpening.size();
     const std::size_t end = source.find("}}", start);
-    source.replace(at, end + 2 - at, trim(source_of(source.substr(start, end - start))));
+    source.replace(at, end + 2 - at, trim(template_source(source.substr(start, end - start))));
   }
   return source;
 }
@@ -80,7 +80,7 @@ View& View::set(const char* name, View value) {
 }
 
 Html render_template(std::string_view name, const View& view) {
-  mustache::mustache page(source_of(name));
+  mustache::mustache page(template_source(name));
   page.set_custom_escape([](const std::string& escaped) { return escaped; });
   mustache::data data;
   ViewData::fill(data, view);

@@ -60,9 +60,9 @@ Html render_template(std::string_view name, const View& view);
 
 // Paragraphs, headings, quotes, lists, tables, code blocks and folded sections. A Mermaid chart is
 // left out, since the page draws its own.
-Html html_of_markdown(std::string_view markdown);
+Html markdown_to_html(std::string_view markdown);
 // Code spans, bold text and links.
-Html html_of_line(std::string_view markdown);
-std::string text_of_line(std::string_view markdown);
+Html inline_markdown_to_html(std::string_view markdown);
+std::string inline_markdown_to_text(std::string_view markdown);
 
 }  // namespace perfsheriff::web

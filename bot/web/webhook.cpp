@@ -12,41 +12,40 @@ namespace perfsheriff::web {
 namespace {
 
 // An App or an organisation's hook also delivers the events of other repositories.
-bool is_from(const github::Delivery& delivery, const Config& config,
+bool is_from(const github::WebhookPayload& payload, const Config& config,
              std::string GitHubConfig::* repo) {
-  return !config.github || delivery.repo.empty() ||
-         to_lower(delivery.repo) == to_lower(*config.github.*repo);
+  return !config.github || payload.repo.empty() ||
+         to_lower(payload.repo) == to_lower(*config.github.*repo);
 }
 
 // Every workflow of a repository reports its runs, and only one of them makes builds.
-bool made_a_build(const github::Delivery& delivery, const Config& config) {
-  const std::optional<github::WorkflowEnding>& run = delivery.workflow_run;
+bool made_a_build(const github::WebhookPayload& payload, const Config& config) {
+  const std::optional<github::WorkflowRunEvent>& run = payload.workflow_run;
   const std::string& watched = config.nightly.workflow;
   return config.nightly.source == SourceKind::Workflow && run && run->succeeded &&
          (run->file == watched || std::to_string(run->workflow_id) == watched) &&
-         run->branch == config.project.branch &&
-         to_lower(run->head_repo) == to_lower(delivery.repo);
+         run->branch == config.project.branch && to_lower(run->head_repo) == to_lower(payload.repo);
 }
 
-bool announces_a_build(const std::string& event, const github::Delivery& delivery,
+bool announces_a_build(const std::string& event, const github::WebhookPayload& payload,
                        const Config& config) {
-  if (!is_from(delivery, config, &GitHubConfig::source_repo)) return false;
-  if (event == "workflow_run") return made_a_build(delivery, config);
-  if (event == "release") return delivery.action == "published";
+  if (!is_from(payload, config, &GitHubConfig::source_repo)) return false;
+  if (event == "workflow_run") return made_a_build(payload, config);
+  if (event == "release") return payload.action == "published";
   // A published build comes long after its push, but a script may list anything.
   const SourceKind source = config.nightly.source;
-  return event == "push" && delivery.ref == "refs/heads/" + config.project.branch &&
+  return event == "push" && payload.ref == "refs/heads/" + config.project.branch &&
          (source == SourceKind::Git || source == SourceKind::Command);
 }
 
 // These only say where to look, so a late or a repeated one does no harm.
-std::optional<Event> hint_of(const std::string& event, const github::Delivery& delivery,
-                             const Config& config) {
-  if (event == "issues" && delivery.issue && is_from(delivery, config, &GitHubConfig::repo) &&
-      (delivery.action == "closed" || delivery.action == "reopened")) {
-    return Event{.kind = Event::Kind::IssueMoved, .subject = delivery.issue->number};
+std::optional<Event> hint_event(const std::string& event, const github::WebhookPayload& payload,
+                                const Config& config) {
+  if (event == "issues" && payload.issue && is_from(payload, config, &GitHubConfig::repo) &&
+      (payload.action == "closed" || payload.action == "reopened")) {
+    return Event{.kind = Event::Kind::IssueMoved, .subject = payload.issue->number};
   }
-  const bool new_build = announces_a_build(event, delivery, config);
+  const bool new_build = announces_a_build(event, payload, config);
   // With `nightly.at` the tip is taken once a day, unless somebody asks.
   if (event == "repository_dispatch" || (new_build && !config.nightly.at)) {
     return Event{.kind = Event::Kind::PollWanted};
@@ -54,27 +53,27 @@ std::optional<Event> hint_of(const std::string& event, const github::Delivery& d
   return std::nullopt;
 }
 
-class Receiver {
+class WebhookReceiver {
  public:
-  Receiver(const Config& config, std::function<void()> wake)
+  WebhookReceiver(const Config& config, std::function<void()> wake)
       : config_(config),
         wake_(std::move(wake)),
         secret_(read_secret("PERFSHERIFF_WEBHOOK_SECRET").value_or("")) {}
 
-  HttpResponse receive(const HttpRequest& request) const {
+  ServerResponse receive(const ServerRequest& request) const {
     if (secret_.empty()) return {403, "no PERFSHERIFF_WEBHOOK_SECRET is set here\n"};
-    if (!github::is_signed(secret_, request.body, request.header("x-hub-signature-256"))) {
+    if (!github::verify_signature(secret_, request.body, request.header("x-hub-signature-256"))) {
       return {401, "X-Hub-Signature-256 is missing or wrong\n"};
     }
-    github::Delivery delivery;
+    github::WebhookPayload payload;
     try {
-      delivery = github::read_delivery(request.body);
+      payload = github::parse_webhook(request.body);
     } catch (const Error& error) {
       return {400, fmt::format("{}\n", error.what())};
     }
     const std::string event = request.header("x-github-event");
-    const std::optional<Order> order = order_in(event, delivery, config_);
-    const std::optional<Event> hint = hint_of(event, delivery, config_);
+    const std::optional<Order> order = parse_command_request(event, payload, config_);
+    const std::optional<Event> hint = hint_event(event, payload, config_);
     if (!order && !hint) return {200, "nothing to do\n"};
     if (order) spool::add(config_.state_dir, *order);
     if (hint) spool::add(config_.state_dir, *hint);
@@ -92,8 +91,8 @@ class Receiver {
 
 Route webhook_route(const Config& config, std::function<void()> wake) {
   return {HttpMethod::Post, "/webhook",
-          [receiver = std::make_shared<Receiver>(config, std::move(wake))](
-              const HttpRequest& request) { return receiver->receive(request); }};
+          [receiver = std::make_shared<WebhookReceiver>(config, std::move(wake))](
+              const ServerRequest& request) { return receiver->receive(request); }};
 }
 
 }  // namespace perfsheriff::web

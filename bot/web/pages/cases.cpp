@@ -30,40 +30,41 @@ constexpr std::size_t kPointsAfter = 20;
 constexpr std::size_t kPointsInAll = 60;
 
 // The issue, less its links to this very page.
-IssueText issue_of(const Case& c, Config config) {
+IssueText issue_text(const Case& c, Config config) {
   config.server.url.clear();
   return render_issue(c, config, std::numeric_limits<std::size_t>::max());
 }
 
-void add_series(const Visit& visit, const Case& c, View& view) {
+void add_series(const RequestContext& context, const Case& c, View& view) {
   View::List rows;
   const std::vector<Finding> findings = findings_of(c);
   for (const Finding& finding :
        std::span(findings).first(std::min(findings.size(), kSeriesShown))) {
-    const std::optional<StoredSeries> stored = series::find(visit.store, finding.key());
+    const std::optional<StoredSeries> stored = series::find(context.store, finding.key());
     if (!stored) continue;
     const std::vector<Point> later =
-        series::points(visit.store, stored->id,
+        series::points(context.store, stored->id,
                        {.from = c.affected.position, .count = kPointsAfter, .earliest = true});
     const Window around{.to = later.empty() ? c.affected.position : later.back().position,
                         .count = kPointsInAll};
-    const View series = series_view(stored->id, finding.key());
+    const View series = series_name_view(stored->id, finding.key());
     if (rows.empty()) {
-      const Story story = story_of(visit, *stored, around);
-      if (!story.points.empty()) {
-        view.set("history", {{"series", series}, {"chart", history_chart(story, visit.config)}});
+      const SeriesView series_view = load_series_view(context, *stored, around);
+      if (!series_view.points.empty()) {
+        view.set("history",
+                 {{"series", series}, {"chart", history_chart(series_view, context.config)}});
       }
     }
     rows.push_back({{"series", series},
-                    {"sparkline", sparkline(series::points(visit.store, stored->id, around))},
-                    {"change", html_of_line(change_in_words(finding.figures))}});
+                    {"sparkline", sparkline(series::points(context.store, stored->id, around))},
+                    {"change", inline_markdown_to_html(change_in_words(finding.figures))}});
   }
   if (!rows.empty()) view.set("signals", {{"rows", std::move(rows)}});
 }
 
 // What a search has found of one of its probes.
-enum class Role { None, Culprit, Candidate, OtherCulprit };
-constexpr auto names_of(Role) { return names("", "culprit", "candidate", "another_culprit"); }
+enum class ProbeRole { None, Culprit, Candidate, OtherCulprit };
+constexpr auto names_of(ProbeRole) { return names("", "culprit", "candidate", "another_culprit"); }
 
 bool has_pin(const Revision& revision, const std::string& commit) {
   return std::ranges::count(revision.companions, commit, &Pin::commit) > 0 ||
@@ -71,20 +72,21 @@ bool has_pin(const Revision& revision, const std::string& commit) {
 }
 
 // The case must have a bisection.
-Role role_of(const Probe& probe, const Case& c) {
+ProbeRole probe_role(const Probe& probe, const Case& c) {
   const Revision& revision = probe.revision;
-  if (is_published(revision) || !revision.overlay.commit.empty()) return Role::None;
-  if (blames_a_commit(c) && revision == c.culprit->after) return Role::Culprit;
+  if (is_published(revision) || !revision.overlay.commit.empty()) return ProbeRole::None;
+  if (blames_a_commit(c) && revision == c.culprit->after) return ProbeRole::Culprit;
   const auto is_probe = [&](const Commit& commit) {
     return commit.sha == revision.commit || has_pin(revision, commit.sha);
   };
   if (c.culprit && !blames_a_commit(c) && std::ranges::any_of(c.culprit->commits, is_probe)) {
-    return Role::Candidate;
+    return ProbeRole::Candidate;
   }
   const auto is_after = [&](const Culprit& other) {
     return other.commits.size() == 1 && other.after == revision;
   };
-  return std::ranges::any_of(c.bisection->culprits, is_after) ? Role::OtherCulprit : Role::None;
+  return std::ranges::any_of(c.bisection->culprits, is_after) ? ProbeRole::OtherCulprit
+                                                              : ProbeRole::None;
 }
 
 // Its commit, or that of the part in which it differs from the probe before it.
@@ -122,28 +124,29 @@ std::string bisection_chart(const Case& c) {
                       {"runs", probe.values},
                       {"value", probe.values.empty() ? Json() : Json(median_of(probe.values))},
                       {"text", probe_result(probe, bisection.probed)},
-                      {"role", name_of(role_of(probe, c))}});
+                      {"role", name_of(probe_role(probe, c))}});
   }
-  Json chart = chart_for("bisection", bisection.probed, largest);
+  Json chart = new_chart("bisection", bisection.probed, largest);
   chart["points"] = std::move(points);
   return dump_json(chart);
 }
 
-View bisection_of(const Case& c) {
+View bisection_view(const Case& c) {
   if (!c.bisection || c.bisection->probes.empty()) return {};
   const Bisection& bisection = *c.bisection;
   View::List probes;
   for (const Probe& probe : bisection.probes) {
-    const Role role = role_of(probe, c);
+    const ProbeRole role = probe_role(probe, c);
     const std::string label = probe_label(c, probes.size());
     probes.push_back(
         {{"label", label},
          {"subject", probe.subject},
          {"runs", probe.values.size()},
          {"result", probe_result(probe, bisection.probed)},
-         {"badge", role == Role::None
+         {"badge", role == ProbeRole::None
                        ? View()
-                       : badge(role == Role::Culprit ? Tone::Bad : Tone::Warn, name_of(role))}});
+                       : badge(role == ProbeRole::Culprit ? BadgeTone::Bad : BadgeTone::Warn,
+                               name_of(role))}});
   }
   return {{"name", bisection.probed.key.name},
           {"chart", bisection_chart(c)},
@@ -153,7 +156,7 @@ View bisection_of(const Case& c) {
           {"probes", std::move(probes)}};
 }
 
-View::List timeline_of(const Case& c) {
+View::List timeline_rows(const Case& c) {
   View::List rows;
   for (const auto& [time, text] : c.timeline) {
     rows.push_back(
@@ -163,10 +166,10 @@ View::List timeline_of(const Case& c) {
 }
 
 // By task, oldest first.
-View::List logs_of(const Visit& visit, const Case& c) {
+View::List log_rows(const RequestContext& context, const Case& c) {
   std::map<Id, std::pair<std::string, View::List>> tasks;
   const std::vector<jobs::Listed> found =
-      jobs::list(visit.store, {.owner = Owner{Owner::Kind::Case, c.id}}, kJobsShown);
+      jobs::list(context.store, {.owner = Owner{Owner::Kind::Case, c.id}}, kJobsShown);
   for (auto job = found.rbegin(); job != found.rend(); ++job) {
     tasks[job->task].first = job->task_kind;
     tasks[job->task].second.push_back({{"job", job->id}});
@@ -179,56 +182,59 @@ View::List logs_of(const Visit& visit, const Case& c) {
 
 }  // namespace
 
-Page case_list_page(const Visit& visit) {
-  const std::optional<CaseState> chosen = named_parameter<CaseState>(visit.request, "state");
-  const Paging paging(visit.request, kCasesOnPage);
+Page case_list_page(const RequestContext& context) {
+  const std::optional<CaseState> chosen = enum_parameter<CaseState>(context.request, "state");
+  const Pagination pagination(context.request, kCasesOnPage);
   View::List tabs;
   std::size_t all = 0;
   for (const std::string_view name : names_of(CaseState{})) {
     const auto state = parse_name<CaseState>(name);
-    const std::size_t count = cases::count_in(visit.store, state);
+    const std::size_t count = cases::count_in(context.store, state);
     all += count;
     if (count == 0 && state != chosen) continue;
     tabs.push_back({{"state", name}, {"count", with_commas(count)}, {"current", state == chosen}});
   }
   const std::vector<Brief> found =
-      briefs::latest(visit.store, chosen ? std::vector{*chosen} : std::vector<CaseState>(),
-                     paging.size, paging.skip());
+      briefs::latest(context.store, chosen ? std::vector{*chosen} : std::vector<CaseState>(),
+                     pagination.size, pagination.skip());
   return {"cases",
           "Cases",
           {{"tabs", std::move(tabs)},
            {"all", with_commas(all)},
            {"filtered", chosen.has_value()},
            {"any", !found.empty()},
-           {"cases", case_rows(visit, found)},
-           {"pager", pager(visit, paging, chosen ? cases::count_in(visit.store, *chosen) : all)}}};
+           {"cases", case_rows(context, found)},
+           {"pager",
+            pager(context, pagination, chosen ? cases::count_in(context.store, *chosen) : all)}}};
 }
 
-Page case_page(const Visit& visit) {
-  const std::optional<Case> found = cases::find(visit.store, visit.number());
+Page case_page(const RequestContext& context) {
+  const std::optional<Case> found = cases::find(context.store, context.number());
   if (!found) return problem_page(404, "There is no such case.");
   const Case& c = *found;
-  const IssueText issue = issue_of(c, visit.config);
+  const IssueText issue = issue_text(c, context.config);
   // The charts go between the summary and the first table.
   const std::string_view body = issue.body;
   const std::size_t cut = c.stall ? body.size() : std::min(body.find("\n\n|"), body.size());
-  View view{{"id", c.id},
-            {"heading", html_of_line(issue.title)},
-            {"badge", case_badge(c)},
-            {"testbed", c.testbed},
-            {"raised", time_view(c.raised_at, visit.now)},
-            {"issue",
-             c.issue ? View{{"number", c.issue->number}, {"url", web_url(c.issue->url)}} : View()},
-            {"compare", c.stall ? ""
-                                : url_of("/compare", {{"a", build_name(c.base.revision)},
-                                                      {"b", build_name(c.affected.revision)}})},
-            {"summary", html_of_markdown(body.substr(0, cut))},
-            {"evidence", html_of_markdown(body.substr(cut))},
-            {"bisection", bisection_of(c)},
-            {"timeline", timeline_of(c)},
-            {"logs", logs_of(visit, c)}};
-  add_series(visit, c, view);
-  return {"case", fmt::format("Case {}: {}", c.id, text_of_line(issue.title)), std::move(view)};
+  View view{
+      {"id", c.id},
+      {"heading", inline_markdown_to_html(issue.title)},
+      {"badge", case_badge(c)},
+      {"testbed", c.testbed},
+      {"raised", time_view(c.raised_at, context.now)},
+      {"issue",
+       c.issue ? View{{"number", c.issue->number}, {"url", web_url(c.issue->url)}} : View()},
+      {"compare", c.stall ? ""
+                          : url_with_query("/compare", {{"a", build_name(c.base.revision)},
+                                                        {"b", build_name(c.affected.revision)}})},
+      {"summary", markdown_to_html(body.substr(0, cut))},
+      {"evidence", markdown_to_html(body.substr(cut))},
+      {"bisection", bisection_view(c)},
+      {"timeline", timeline_rows(c)},
+      {"logs", log_rows(context, c)}};
+  add_series(context, c, view);
+  return {"case", fmt::format("Case {}: {}", c.id, inline_markdown_to_text(issue.title)),
+          std::move(view)};
 }
 
 }  // namespace perfsheriff::web

@@ -25,22 +25,22 @@
 namespace perfsheriff::web {
 namespace {
 
-constexpr std::size_t kMostAxes = 8;
-constexpr std::size_t kMostOptions = 300;
+constexpr std::size_t kMaxAxes = 8;
+constexpr std::size_t kMaxOptions = 300;
 
 using Values = std::set<std::string_view>;
 
 // Adds nothing where there is no choice.
-void add_select(View::List& selects, const Visit& visit, const std::string& parameter,
+void add_select(View::List& selects, const RequestContext& context, const std::string& parameter,
                 std::string_view label, const std::string& prefix, const Values& values) {
-  const std::vector<std::string> chosen = visit.request.parameters(parameter);
+  const std::vector<std::string> chosen = context.request.parameters(parameter);
   View::List options;
   bool any_chosen = false;
   for (const std::string_view text : values) {
     const std::string value = prefix + std::string(text);
     const bool selected = std::ranges::count(chosen, value) > 0;
     any_chosen |= selected;
-    if (!selected && options.size() >= kMostOptions) continue;
+    if (!selected && options.size() >= kMaxOptions) continue;
     options.push_back({{"value", value}, {"text", text}, {"selected", selected}});
   }
   if (values.size() < 2 && !any_chosen) return;
@@ -49,35 +49,37 @@ void add_select(View::List& selects, const Visit& visit, const std::string& para
 
 }  // namespace
 
-View badge(Tone tone, std::string_view text) {
+View badge(BadgeTone tone, std::string_view text) {
   return {{"tone", name_of(tone)}, {"text", replace_all(text, "_", " ")}};
 }
 
 View case_badge(const Case& c) {
-  if (c.dismissal) return badge(Tone::Calm, fmt::format("dismissed: {}", name_of(*c.dismissal)));
+  if (c.dismissal)
+    return badge(BadgeTone::Calm, fmt::format("dismissed: {}", name_of(*c.dismissal)));
   const bool improvement = !c.stall && std::ranges::none_of(c.signals, [&](const Signal& signal) {
     return signal.worse && is_own(c, signal);
   });
-  const Tone tone = c.state < CaseState::Open     ? Tone::Busy
-                    : c.state == CaseState::Open  ? (improvement ? Tone::Warn : Tone::Bad)
-                    : c.state == CaseState::Fixed ? Tone::Good
-                                                  : Tone::Calm;
+  const BadgeTone tone = c.state < CaseState::Open ? BadgeTone::Busy
+                         : c.state == CaseState::Open
+                             ? (improvement ? BadgeTone::Warn : BadgeTone::Bad)
+                         : c.state == CaseState::Fixed ? BadgeTone::Good
+                                                       : BadgeTone::Calm;
   return badge(tone, name_of(c.state));
 }
 
 View night_badge(const Night& night) {
-  if (night.state == Night::State::Measuring) return badge(Tone::Busy, "measuring");
-  if (night.state == Night::State::Skipped) return badge(Tone::Calm, "skipped");
-  if (night.state != Night::State::Measured) return badge(Tone::Bad, name_of(night.state));
-  return night.problem.empty() ? badge(Tone::Good, "measured")
-                               : badge(Tone::Warn, "measured in part");
+  if (night.state == Night::State::Measuring) return badge(BadgeTone::Busy, "measuring");
+  if (night.state == Night::State::Skipped) return badge(BadgeTone::Calm, "skipped");
+  if (night.state != Night::State::Measured) return badge(BadgeTone::Bad, name_of(night.state));
+  return night.problem.empty() ? badge(BadgeTone::Good, "measured")
+                               : badge(BadgeTone::Warn, "measured in part");
 }
 
 View verdict_badge(const Comparison& row) {
-  const Tone tone = is_regression(row)                 ? Tone::Bad
-                    : row.verdict == Verdict::Improved ? Tone::Good
-                    : row.verdict == Verdict::Removed  ? Tone::Warn
-                                                       : Tone::Calm;
+  const BadgeTone tone = is_regression(row)                 ? BadgeTone::Bad
+                         : row.verdict == Verdict::Improved ? BadgeTone::Good
+                         : row.verdict == Verdict::Removed  ? BadgeTone::Warn
+                                                            : BadgeTone::Calm;
   return badge(tone, name_of(row.verdict));
 }
 
@@ -87,11 +89,11 @@ View time_view(Time time, Time now) {
                            : age < 1h       ? fmt::format("{:.0f} min ago", std::floor(age / 1min))
                            : age < 48h      ? fmt::format("{:.0f} h ago", std::floor(age / 1h))
                            : age < 30 * 24h ? fmt::format("{:.0f} days ago", std::floor(age / 24h))
-                                            : date_of(time);
+                                            : iso_date(time);
   return {{"iso", iso_time(time)}, {"text", text}};
 }
 
-std::string date_of(Time time) { return iso_time(time).substr(0, 10); }
+std::string iso_date(Time time) { return iso_time(time).substr(0, 10); }
 
 std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
 
@@ -120,7 +122,7 @@ View sparkline(std::span<const std::optional<double>> values) {
   constexpr double kHeight = 28;
   constexpr double kMargin = 3;
   // The least that the height stands for, so that a quiet series looks quiet.
-  constexpr double kLeastSpan = 0.1;
+  constexpr double kMinSpan = 0.1;
   std::vector<double> known;
   for (const std::optional<double>& value : values) {
     if (value) known.push_back(*value);
@@ -128,7 +130,7 @@ View sparkline(std::span<const std::optional<double>> values) {
   if (known.empty()) return {};
   const auto [low, high] = std::ranges::minmax(known);
   const double middle = low / 2 + high / 2;
-  const double span = std::max(high - low, kLeastSpan * std::abs(middle));
+  const double span = std::max(high - low, kMinSpan * std::abs(middle));
   const double step =
       (kWidth - 2 * kMargin) / std::max(static_cast<double>(values.size() - 1), 1.0);
 
@@ -155,7 +157,7 @@ View sparkline(std::span<const Point> points) {
   return sparkline(values);
 }
 
-View series_view(Id id, const SeriesKey& key) {
+View series_name_view(Id id, const SeriesKey& key) {
   std::vector<std::string> details{key.metric, label_of(key.cell), key.suite, key.testbed};
   std::erase(details, "");
   return {{"id", id}, {"name", key.name}, {"details", join(details, " · ")}};
@@ -166,38 +168,42 @@ std::string value_text(const Point& point, const Series& series) {
   return point.status == Status::Skipped ? "missing" : std::string(name_of(point.status));
 }
 
-View::List case_rows(const Visit& visit, const std::vector<Brief>& briefs) {
+View::List case_rows(const RequestContext& context, const std::vector<Brief>& summaries) {
   View::List rows;
-  for (const auto& [c, signals] : briefs) {
+  for (const auto& [c, signals] : summaries) {
     const Commit* culprit = blames_a_commit(c) ? &c.culprit->commits.front() : nullptr;
     const bool blames = culprit != nullptr && c.state == CaseState::Open;
     const std::string& author = c.people.author;
     rows.push_back(
         {{"id", c.id},
-         {"heading", html_of_line(case_title(c, visit.config))},
+         {"heading", inline_markdown_to_html(case_title(c, context.config))},
          {"badge", case_badge(c)},
          {"note", blames ? fmt::format("“{}”, by {}", culprit->subject,
                                        author.empty() ? culprit->author_name : author)
                          : c.reason},
          {"series_count", signals > 1 ? with_commas(signals) : ""},
          {"testbed", c.testbed},
-         {"raised", time_view(c.raised_at, visit.now)},
+         {"raised", time_view(c.raised_at, context.now)},
          {"issue",
           c.issue ? View{{"number", c.issue->number}, {"url", web_url(c.issue->url)}} : View()}});
   }
   return rows;
 }
 
-View pager(const Visit& visit, const Paging& paging, std::size_t total) {
-  if (paging.page == 1 && !paging.has_next(total)) return {};
-  const auto link = [&](std::size_t page) { return visit.link_with("page", std::to_string(page)); };
-  const std::size_t pages = std::max<std::size_t>((total + paging.size - 1) / paging.size, 1);
-  return {{"previous", paging.page > 1 ? link(std::min(paging.page - 1, pages)) : ""},
-          {"next", paging.has_next(total) ? link(paging.page + 1) : ""},
-          {"place", fmt::format("Page {} of {}", with_commas(paging.page), with_commas(pages))}};
+View pager(const RequestContext& context, const Pagination& pagination, std::size_t total) {
+  if (pagination.page == 1 && !pagination.has_next(total)) return {};
+  const auto link = [&](std::size_t page) {
+    return context.link_with("page", std::to_string(page));
+  };
+  const std::size_t pages =
+      std::max<std::size_t>((total + pagination.size - 1) / pagination.size, 1);
+  return {
+      {"previous", pagination.page > 1 ? link(std::min(pagination.page - 1, pages)) : ""},
+      {"next", pagination.has_next(total) ? link(pagination.page + 1) : ""},
+      {"place", fmt::format("Page {} of {}", with_commas(pagination.page), with_commas(pages))}};
 }
 
-View filter_form(const Visit& visit, std::span<const ListedSeries> all) {
+View filter_form(const RequestContext& context, std::span<const ListedSeries> all) {
   Values suites;
   Values testbeds;
   Values metrics;
@@ -209,27 +215,27 @@ View filter_form(const Visit& visit, std::span<const ListedSeries> all) {
     for (const auto& [axis, value] : series.key.cell) axes[axis].insert(value);
   }
   View::List selects;
-  add_select(selects, visit, "suite", "Suite", "", suites);
-  add_select(selects, visit, "testbed", "Testbed", "", testbeds);
-  add_select(selects, visit, "metric", "Metric", "", metrics);
-  for (const std::size_t end = selects.size() + kMostAxes; const auto& [axis, values] : axes) {
+  add_select(selects, context, "suite", "Suite", "", suites);
+  add_select(selects, context, "testbed", "Testbed", "", testbeds);
+  add_select(selects, context, "metric", "Metric", "", metrics);
+  for (const std::size_t end = selects.size() + kMaxAxes; const auto& [axis, values] : axes) {
     if (selects.size() < end)
-      add_select(selects, visit, "cell", axis, std::string(axis) + '=', values);
+      add_select(selects, context, "cell", axis, std::string(axis) + '=', values);
   }
-  return {{"q", visit.request.parameter("q")}, {"selects", std::move(selects)}};
+  return {{"q", context.request.parameter("q")}, {"selects", std::move(selects)}};
 }
 
-View::List comparison_rows(const Visit& visit, const std::vector<Comparison>& rows,
+View::List comparison_rows(const RequestContext& context, const std::vector<Comparison>& rows,
                            std::span<const Id> series, const Nightly& until) {
   View::List views;
   for (const ComparisonCells& cells : cells_of(rows)) {
     const Comparison& row = *cells.row;
     const Id id = series[static_cast<std::size_t>(&row - rows.data())];
     const std::vector<Point> points =
-        series::points(visit.store, id, {.to = until.position, .count = kRecentPoints});
-    const Noise noise = noise_of(points, series::numbered(visit.store, id).value().watch,
-                                 policy_for(visit.config, row.series.key).threshold);
-    views.push_back({{"series", series_view(id, row.series.key)},
+        series::points(context.store, id, {.to = until.position, .count = kRecentPoints});
+    const Noise noise = noise_of(points, series::numbered(context.store, id).value().watch,
+                                 policy_for(context.config, row.series.key).threshold);
+    views.push_back({{"series", series_name_view(id, row.series.key)},
                      {"sparkline", sparkline(points)},
                      {"before", cells.before},
                      {"after", cells.after},
@@ -242,33 +248,33 @@ View::List comparison_rows(const Visit& visit, const std::vector<Comparison>& ro
   return views;
 }
 
-Json chart_for(const char* kind, const Series& series, double largest) {
+Json new_chart(const char* kind, const Series& series, double largest) {
   const auto [name, scale] = multiple_for(largest, series.unit);
   return {{"kind", kind}, {"unit", name}, {"scale", scale}};
 }
 
-std::string history_chart(const Story& story, const Config& config) {
+std::string history_chart(const SeriesView& view, const Config& config) {
   double largest = 0;
   Json points = Json::array();
-  for (std::size_t at = 0; at < story.points.size(); ++at) {
-    const Point& point = story.points[at];
-    const Revision& revision = story.builds[at].revision;
+  for (std::size_t at = 0; at < view.points.size(); ++at) {
+    const Point& point = view.points[at];
+    const Revision& revision = view.builds[at].revision;
     largest = std::max(largest, std::abs(point.value.value_or(0)));
     Json& json = points.emplace_back();
     json["label"] = label_of(revision);
     json["name"] = build_name(revision);
     json["url"] = revision.commit.empty() ? "" : commit_url(config.project.repo, revision.commit);
-    json["date"] = date_of(story.builds[at].seen_at);
+    json["date"] = iso_date(view.builds[at].seen_at);
     json["value"] = or_null(point.value);
-    json["text"] = value_text(point, story.series);
-    json["level"] = or_null(story.levels[at]);
+    json["text"] = value_text(point, view.series);
+    json["level"] = or_null(view.levels[at]);
   }
-  Json chart = chart_for("history", story.series, largest);
-  chart["threshold"] = story.threshold;
-  chart["noise"] = or_null(story.noise.usual);
+  Json chart = new_chart("history", view.series, largest);
+  chart["threshold"] = view.threshold;
+  chart["noise"] = or_null(view.noise.usual);
   chart["points"] = std::move(points);
   chart["incidents"] = Json::array();
-  for (const auto& [kind, index, text, case_id] : story.incidents) {
+  for (const auto& [kind, index, text, case_id] : view.annotations) {
     chart["incidents"].push_back(
         {{"kind", name_of(kind)}, {"index", index}, {"text", text}, {"case", case_id}});
   }

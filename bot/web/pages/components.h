@@ -21,18 +21,18 @@
 namespace perfsheriff::web {
 
 // Each has a sign of its own, besides its colour.
-enum class Tone { Bad, Good, Warn, Busy, Calm };
-constexpr auto names_of(Tone) { return names("bad", "good", "warn", "busy", "calm"); }
+enum class BadgeTone { Bad, Good, Warn, Busy, Calm };
+constexpr auto names_of(BadgeTone) { return names("bad", "good", "warn", "busy", "calm"); }
 
 // For "badge".
-View badge(Tone tone, std::string_view text);
+View badge(BadgeTone tone, std::string_view text);
 View case_badge(const Case& c);
 View night_badge(const Night& night);
 View verdict_badge(const Comparison& row);
 
 // For "time": how long ago it was.
 View time_view(Time time, Time now);
-std::string date_of(Time time);
+std::string iso_date(Time time);
 std::string percent(double fraction);
 // "1,234".
 std::string with_commas(std::size_t count);
@@ -48,22 +48,22 @@ std::string web_url(const std::string& url);
 View sparkline(std::span<const std::optional<double>> values);
 View sparkline(std::span<const Point> points);
 // For "series_name".
-View series_view(Id id, const SeriesKey& key);
+View series_name_view(Id id, const SeriesKey& key);
 // The value, or why there is none.
 std::string value_text(const Point& point, const Series& series);
 
 // For "case_rows".
-View::List case_rows(const Visit& visit, const std::vector<Brief>& briefs);
+View::List case_rows(const RequestContext& context, const std::vector<Brief>& summaries);
 // For "pager".
-View pager(const Visit& visit, const Paging& paging, std::size_t total);
+View pager(const RequestContext& context, const Pagination& pagination, std::size_t total);
 // For "filters": the choices that these series offer, with the request's own selected.
-View filter_form(const Visit& visit, std::span<const ListedSeries> all);
+View filter_form(const RequestContext& context, std::span<const ListedSeries> all);
 // For "comparison_table". `series` has the number of each row's, and `until` ends its sparkline.
-View::List comparison_rows(const Visit& visit, const std::vector<Comparison>& rows,
+View::List comparison_rows(const RequestContext& context, const std::vector<Comparison>& rows,
                            std::span<const Id> series, const Nightly& until);
 
 // The axis is in the multiple that suits the largest value.
-nlohmann::ordered_json chart_for(const char* kind, const Series& series, double largest);
-std::string history_chart(const Story& story, const Config& config);
+nlohmann::ordered_json new_chart(const char* kind, const Series& series, double largest);
+std::string history_chart(const SeriesView& view, const Config& config);
 
 }  // namespace perfsheriff::web

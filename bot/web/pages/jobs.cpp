@@ -21,18 +21,18 @@ namespace perfsheriff::web {
 namespace {
 
 constexpr std::size_t kLogsOnPage = 200;
-constexpr std::size_t kLongestLog = 1U << 20U;
+constexpr std::size_t kMaxLogBytes = 1U << 20U;
 
-std::optional<jobs::Listed> job_of(const Visit& visit) {
-  const std::vector<jobs::Listed> found = jobs::list(visit.store, {.id = visit.number()}, 1);
+std::optional<jobs::Listed> requested_job(const RequestContext& context) {
+  const std::vector<jobs::Listed> found = jobs::list(context.store, {.id = context.number()}, 1);
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
-JobFolder folder_of(const Visit& visit, const jobs::Listed& job) {
-  return {visit.config.state_dir / "jobs" / job.name};
+JobFolder job_directory(const RequestContext& context, const jobs::Listed& job) {
+  return {context.config.state_dir / "jobs" / job.name};
 }
 
-std::vector<std::pair<std::string, std::uintmax_t>> logs_in(const JobFolder& folder) {
+std::vector<std::pair<std::string, std::uintmax_t>> list_logs(const JobFolder& folder) {
   std::vector<std::pair<std::string, std::uintmax_t>> logs;
   std::error_code pruned;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder.logs(), pruned)) {
@@ -56,14 +56,14 @@ Descriptor open_log(const JobFolder& folder, const std::string& name) {
 
 }  // namespace
 
-Page job_page(const Visit& visit) {
-  const std::optional<jobs::Listed> job = job_of(visit);
+Page job_page(const RequestContext& context) {
+  const std::optional<jobs::Listed> job = requested_job(context);
   if (!job) return problem_page(404, "There is no such job.");
-  const Job content = jobs::content(visit.store, job->id);
+  const Job content = jobs::content(context.store, job->id);
   View::List builds;
   for (const Build& build : content.builds) {
     const std::size_t index = builds.size();
-    builds.push_back({{"index", index}, {"build", build_view(visit.config, build.revision)}});
+    builds.push_back({{"index", index}, {"build", build_view(context.config, build.revision)}});
   }
   View::List workloads;
   for (const Workload& workload : content.workloads) {
@@ -71,17 +71,17 @@ Page job_page(const Visit& visit) {
     workloads.push_back(
         {{"index", index}, {"suite", workload.suite}, {"cell", label_of(workload.cell)}});
   }
-  const Paging paging(visit.request, kLogsOnPage);
-  const auto files = logs_in(folder_of(visit, *job));
+  const Pagination pagination(context.request, kLogsOnPage);
+  const auto files = list_logs(job_directory(context, *job));
   View::List logs;
-  for (const auto& [name, size] : paging.of(files)) {
+  for (const auto& [name, size] : pagination.slice(files)) {
     logs.push_back({{"name", name},
                     {"segment", github::percent_encode(name)},
                     {"size", format_value(static_cast<double>(size), kBytes)}});
   }
-  const Tone tone = job->state == jobs::State::Running ? Tone::Busy
-                    : job->state == jobs::State::Done  ? Tone::Good
-                                                       : Tone::Calm;
+  const BadgeTone tone = job->state == jobs::State::Running ? BadgeTone::Busy
+                         : job->state == jobs::State::Done  ? BadgeTone::Good
+                                                            : BadgeTone::Calm;
   return {"job",
           fmt::format("Job {}", job->id),
           {{"id", job->id},
@@ -90,26 +90,26 @@ Page job_page(const Visit& visit) {
            {"testbed", job->testbed},
            {"rounds", count_of(static_cast<std::size_t>(content.rounds), "round")},
            {"case", job->owner.kind == Owner::Kind::Case ? View(job->owner.id) : View()},
-           {"started", job->started_at ? time_view(*job->started_at, visit.now) : View()},
+           {"started", job->started_at ? time_view(*job->started_at, context.now) : View()},
            {"failure", job->failure},
            {"builds", std::move(builds)},
            {"workloads", std::move(workloads)},
            {"any", !logs.empty()},
            {"logs", std::move(logs)},
-           {"pager", pager(visit, paging, files.size())}}};
+           {"pager", pager(context, pagination, files.size())}}};
 }
 
-HttpResponse job_log(const Visit& visit) {
-  const std::optional<jobs::Listed> job = job_of(visit);
-  const std::string& name = visit.request.captures.at("name");
+ServerResponse job_log(const RequestContext& context) {
+  const std::optional<jobs::Listed> job = requested_job(context);
+  const std::string& name = context.request.captures.at("name");
   const bool is_log = job && name.ends_with(".log") && name.find('\0') == std::string::npos;
-  const Descriptor file = is_log ? open_log(folder_of(visit, *job), name) : Descriptor();
+  const Descriptor file = is_log ? open_log(job_directory(context, *job), name) : Descriptor();
   struct stat about{};
   if (!file || ::fstat(file.get(), &about) != 0 || !S_ISREG(about.st_mode)) {
     return {404, "There is no such log. Old ones are pruned.\n"};
   }
   const auto size = static_cast<std::size_t>(about.st_size);
-  std::string text(std::min(size, kLongestLog), '\0');
+  std::string text(std::min(size, kMaxLogBytes), '\0');
   const std::size_t skipped = size - text.size();
   const ssize_t count = ::pread(file.get(), text.data(), text.size(), static_cast<off_t>(skipped));
   text.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));

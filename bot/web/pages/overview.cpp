@@ -21,18 +21,18 @@ namespace {
 constexpr std::size_t kOpenShown = 20;
 constexpr std::size_t kOthersShown = 6;
 constexpr std::size_t kMovesShown = 10;
-constexpr std::size_t kLongestProblem = 1500;
+constexpr std::size_t kMaxProblemBytes = 1500;
 // One failed try is often mended by the next, a second later.
-constexpr int kTriesWorthTelling = 3;
+constexpr int kMinAttemptsShown = 3;
 
-View::List problems_of(const Visit& visit, const Overview& overview) {
+View::List problem_rows(const RequestContext& context, const Overview& overview) {
   View::List problems;
   const auto add = [&](const std::string& what, std::optional<Time> time, std::string_view text) {
     problems.push_back({{"what", what},
-                        {"when", time ? time_view(*time, visit.now) : View()},
-                        {"text", trim(head_of(text, kLongestProblem))}});
+                        {"when", time ? time_view(*time, context.now) : View()},
+                        {"text", trim(head_of(text, kMaxProblemBytes))}});
   };
-  if (!visit.loop.is_healthy()) {
+  if (!context.loop.is_healthy()) {
     add("The loop is stuck", {}, "Nothing is being measured. The daemon's log may say why.");
   }
   for (const auto& [kind, time, text] : overview.troubles) {
@@ -41,9 +41,9 @@ View::List problems_of(const Visit& visit, const Overview& overview) {
   if (overview.poll && !overview.poll->text.empty()) {
     add("The last poll failed", overview.poll->time, overview.poll->text);
   }
-  for (const Brief& brief : briefs::latest(visit.store, {CaseState::Open}, kOpenShown)) {
-    if (brief.c.stall)
-      add("The pipeline has stalled", brief.c.stall->since, brief.c.stall->problem);
+  for (const Brief& summary : briefs::latest(context.store, {CaseState::Open}, kOpenShown)) {
+    if (summary.c.stall)
+      add("The pipeline has stalled", summary.c.stall->since, summary.c.stall->problem);
   }
   std::set<std::string> seen;
   for (const auto& [revision, night] : overview.nights) {
@@ -55,7 +55,7 @@ View::List problems_of(const Visit& visit, const Overview& overview) {
         night.problem);
   }
   for (const backlog::Setback& setback : overview.setbacks) {
-    if (setback.attempts < kTriesWorthTelling || problems.size() >= kOpenShown) continue;
+    if (setback.attempts < kMinAttemptsShown || problems.size() >= kOpenShown) continue;
     add(fmt::format("Retrying {} ({}), after {} tries", setback.what, setback.queue,
                     setback.attempts),
         {}, setback.failure);
@@ -63,44 +63,45 @@ View::List problems_of(const Visit& visit, const Overview& overview) {
   return problems;
 }
 
-View latest_night(const Visit& visit, const Overview& overview) {
+View latest_night(const RequestContext& context, const Overview& overview) {
   if (overview.nights.empty()) return {};
   const auto& [revision, night] = overview.nights.front();
-  return {{"build", build_view(visit.config, revision)},
+  return {{"build", build_view(context.config, revision)},
           {"badge", night_badge(night)},
-          {"when", time_view(night.updated_at, visit.now)}};
+          {"when", time_view(night.updated_at, context.now)}};
 }
 
 // A nightly has no earlier job to go by, but takes about as long as the last one did.
-std::string usual_length(const Visit& visit, const Task& task) {
+std::string typical_duration(const RequestContext& context, const Task& task) {
   if (task.owner.kind != Owner::Kind::Nightly) return {};
-  for (const Id id : survey::nightlies_on(visit.store, task.testbed, kOthersShown)) {
-    const Night night = nightlies::night(visit.store, id, task.testbed).value();
-    const Duration took = night.updated_at - nightlies::get(visit.store, id).seen_at;
+  for (const Id id : survey::nightlies_on(context.store, task.testbed, kOthersShown)) {
+    const Night night = nightlies::night(context.store, id, task.testbed).value();
+    const Duration took = night.updated_at - nightlies::get(context.store, id).seen_at;
     if (night.state == Night::State::Measured && took > 0s) return format_duration(took);
   }
   return {};
 }
 
-View::List queue_of(const Visit& visit, const Overview& overview) {
+View::List queue_rows(const RequestContext& context, const Overview& overview) {
   View::List rows;
   for (const auto& [task, running] : overview.queue) {
     if (rows.size() == kOthersShown) break;
     rows.push_back(
         {{"what", label_of(task.request)},
-         {"badge", running ? badge(Tone::Busy, "running") : badge(Tone::Calm, "waiting")},
+         {"badge", running ? badge(BadgeTone::Busy, "running") : badge(BadgeTone::Calm, "waiting")},
          {"case", task.owner.kind == Owner::Kind::Case ? View(task.owner.id) : View()},
-         {"stand", html_of_line(where_it_stands({visit.store, visit.config, visit.now}, task))},
-         {"usual", usual_length(visit, task)}});
+         {"stand", inline_markdown_to_html(
+                       queue_status({context.store, context.config, context.now}, task))},
+         {"usual", typical_duration(context, task)}});
   }
   return rows;
 }
 
-View last_moves(const Visit& visit) {
-  const std::vector<Nightly> latest = survey::measured_builds(visit.store, 2);
+View latest_changes(const RequestContext& context) {
+  const std::vector<Nightly> latest = survey::measured_builds(context.store, 2);
   if (latest.size() < 2) return {};
-  const BuildComparison all = compare_builds(visit, {latest[1], latest[0]},
-                                             survey::all_series(visit.store), SeriesFilter({}));
+  const BuildComparison all = compare_builds(context, {latest[1], latest[0]},
+                                             survey::all_series(context.store), SeriesFilter({}));
   std::vector<Comparison> moves;
   std::vector<Id> series;
   std::size_t moved = 0;
@@ -109,28 +110,28 @@ View last_moves(const Visit& visit) {
                       row->verdict == Verdict::Removed;
     if (!news || ++moved > kMovesShown) continue;
     moves.push_back(*row);
-    series.push_back(all.series_of(*row));
+    series.push_back(all.series_id(*row));
   }
-  return {{"from", build_view(visit.config, latest[1].revision)},
-          {"to", build_view(visit.config, latest[0].revision)},
-          {"link", url_of("/compare", {{"a", build_name(latest[1].revision)},
-                                       {"b", build_name(latest[0].revision)}})},
+  return {{"from", build_view(context.config, latest[1].revision)},
+          {"to", build_view(context.config, latest[0].revision)},
+          {"link", url_with_query("/compare", {{"a", build_name(latest[1].revision)},
+                                               {"b", build_name(latest[0].revision)}})},
           {"summary", summary_of(all.rows)},
           {"warnings", View::List(all.warnings.begin(), all.warnings.end())},
           {"any", !moves.empty()},
-          {"rows", comparison_rows(visit, moves, series, latest[0])},
+          {"rows", comparison_rows(context, moves, series, latest[0])},
           {"more", moved > kMovesShown ? with_commas(moved - kMovesShown) : ""}};
 }
 
 }  // namespace
 
-Page overview_page(const Visit& visit) {
+Page overview_page(const RequestContext& context) {
   using enum CaseState;
-  const Overview overview = overview_of(visit.store, visit.config, visit.now);
-  View::List problems = problems_of(visit, overview);
-  const std::size_t open = cases::count_in(visit.store, Open);
+  const Overview overview = overview_of(context.store, context.config, context.now);
+  View::List problems = problem_rows(context, overview);
+  const std::size_t open = cases::count_in(context.store, Open);
   const auto latest = [&](const std::vector<CaseState>& states, std::size_t count) {
-    return case_rows(visit, briefs::latest(visit.store, states, count));
+    return case_rows(context, briefs::latest(context.store, states, count));
   };
   const auto list = [](View::List rows) {
     return rows.empty() ? View() : View{{"cases", std::move(rows)}};
@@ -139,24 +140,24 @@ Page overview_page(const Visit& visit) {
       !problems.empty() ? "The pipeline needs attention"
       : open > 0 ? fmt::format("{} need{} a person", count_of(open, "case"), open == 1 ? "s" : "")
                  : "Nothing needs you";
-  const bool alive = visit.loop.is_healthy();
+  const bool alive = context.loop.is_healthy();
   const std::size_t queued = overview.queue.size();
   return {"overview",
           "Overview",
           {{"headline", headline},
-           {"loop", alive ? badge(Tone::Good, "running") : badge(Tone::Bad, "stuck")},
-           {"poll", overview.poll ? time_view(overview.poll->time, visit.now) : View()},
+           {"loop", alive ? badge(BadgeTone::Good, "running") : badge(BadgeTone::Bad, "stuck")},
+           {"poll", overview.poll ? time_view(overview.poll->time, context.now) : View()},
            {"poll_failed", overview.poll && !overview.poll->text.empty()},
-           {"night", latest_night(visit, overview)},
-           {"series_total", with_commas(survey::count_series(visit.store))},
+           {"night", latest_night(context, overview)},
+           {"series_total", with_commas(survey::count_series(context.store))},
            {"unsent", overview.unsent > 0 ? count_of(overview.unsent, "message") : ""},
            {"problems", std::move(problems)},
            {"open", list(latest({Open}, kOpenShown))},
            {"more_open", open > kOpenShown ? with_commas(open) : ""},
            {"working", list(latest({Suspected, Confirming, Bisecting, Explaining}, kOthersShown))},
            {"closed", list(latest({Fixed, Accepted, Noise, Dismissed}, kOthersShown / 2))},
-           {"moves", last_moves(visit)},
-           {"queue", queue_of(visit, overview)},
+           {"moves", latest_changes(context)},
+           {"queue", queue_rows(context, overview)},
            {"more_queued", queued > kOthersShown ? with_commas(queued - kOthersShown) : ""}}};
 }
 

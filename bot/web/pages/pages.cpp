@@ -21,7 +21,7 @@ constexpr auto kSections = std::to_array<Section>({{"Overview", "/"},
                                                    {"Testbeds", "/testbeds"}});
 
 // It ends each link to a static file, which a browser may therefore keep.
-const std::string& assets_stamp() {
+const std::string& assets_hash() {
   static const std::string stamp = [] {
     std::string hashes;
     for (const auto& [name, bytes] : assets()) hashes += short_hash(bytes);
@@ -37,14 +37,14 @@ Page problem_page(int status, const std::string& text) {
       "problem", status == 404 ? "Not found" : "That cannot be shown", {{"text", text}}, status};
 }
 
-HttpResponse respond_with(const Page& page, const Config& config, const HttpRequest& request,
-                          bool signed_in) {
-  const std::string root = root_of(config.server.url);
-  const bool let_in = page.template_name != "sign_in";
+ServerResponse render_page(const Page& page, const Config& config, const ServerRequest& request,
+                           bool signed_in) {
+  const std::string root = base_path(config.server.url);
+  const bool authorized = page.template_name != "sign_in";
   View::List sections;
   for (const auto& [name, path] : kSections) {
     const bool current = path == "/" ? request.path == path : request.path.starts_with(path);
-    if (let_in) sections.push_back({{"name", name}, {"path", path}, {"current", current}});
+    if (authorized) sections.push_back({{"name", name}, {"path", path}, {"current", current}});
   }
   View view = page.view;
   view.set("root", root).set("title", page.title);
@@ -52,11 +52,11 @@ HttpResponse respond_with(const Page& page, const Config& config, const HttpRequ
   const bool draws = content.markup.find("<canvas") != std::string::npos;
   const View layout{{"root", root},
                     {"title", page.title},
-                    {"project", let_in ? config.project.name : ""},
-                    {"version", let_in ? version() : ""},
+                    {"project", authorized ? config.project.name : ""},
+                    {"version", authorized ? version() : ""},
                     {"sections", std::move(sections)},
                     {"signed_in", signed_in},
-                    {"stamp", assets_stamp()},
+                    {"stamp", assets_hash()},
                     {"draws", draws},
                     {"content", std::move(content)}};
   return {page.status, render_template("layout", layout).markup, "text/html; charset=utf-8"};

@@ -14,22 +14,22 @@ struct Page {
   int status = 200;
 };
 
-Page overview_page(const Visit& visit);
-Page case_list_page(const Visit& visit);
-Page case_page(const Visit& visit);
-Page series_list_page(const Visit& visit);
-Page series_page(const Visit& visit);
-Page compare_page(const Visit& visit);
-Page testbeds_page(const Visit& visit);
-Page job_page(const Visit& visit);
+Page overview_page(const RequestContext& context);
+Page case_list_page(const RequestContext& context);
+Page case_page(const RequestContext& context);
+Page series_list_page(const RequestContext& context);
+Page series_page(const RequestContext& context);
+Page compare_page(const RequestContext& context);
+Page testbeds_page(const RequestContext& context);
+Page job_page(const RequestContext& context);
 
-HttpResponse series_csv(const Visit& visit);
-HttpResponse job_log(const Visit& visit);
+ServerResponse series_csv(const RequestContext& context);
+ServerResponse job_log(const RequestContext& context);
 
 // A page that says only what is wrong.
 Page problem_page(int status, const std::string& text);
 // The page within the layout that all share.
-HttpResponse respond_with(const Page& page, const Config& config, const HttpRequest& request,
-                          bool signed_in);
+ServerResponse render_page(const Page& page, const Config& config, const ServerRequest& request,
+                           bool signed_in);
 
 }  // namespace perfsheriff::web

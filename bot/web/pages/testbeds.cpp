@@ -18,9 +18,9 @@ namespace {
 constexpr std::size_t kNightsShown = 30;
 constexpr std::size_t kChangesShown = 3;
 constexpr std::size_t kNoisyShown = 10;
-constexpr std::size_t kLongestNightProblem = 1500;
+constexpr std::size_t kMaxNightProblemBytes = 1500;
 
-View canaries_of(const std::vector<Night>& nights) {
+View canaries_view(const std::vector<Night>& nights) {
   std::map<std::string, std::vector<std::optional<double>>> histories;
   for (const Night& night : nights) {
     for (const Measurement& canary : night.canaries) {
@@ -44,8 +44,8 @@ View canaries_of(const std::vector<Night>& nights) {
   return rows.empty() ? View() : View{{"rows", std::move(rows)}};
 }
 
-View record_of(const Visit& visit, const std::string& testbed) {
-  const Record record = briefs::record_of(visit.store, testbed);
+View track_record_view(const RequestContext& context, const std::string& testbed) {
+  const Record record = briefs::record_of(context.store, testbed);
   std::vector<double> seconds;
   seconds.reserve(record.to_culprit.size());
   for (const Duration took : record.to_culprit) seconds.push_back(took.count());
@@ -57,7 +57,7 @@ View record_of(const Visit& visit, const std::string& testbed) {
           {"to_culprit", seconds.empty() ? "" : format_duration(Duration(median_of(seconds)))}};
 }
 
-View facts_of(const std::vector<Night>& nights) {
+View fingerprint_view(const std::vector<Night>& nights) {
   View::List rows;
   for (auto night = nights.rbegin(); night != nights.rend() && rows.empty(); ++night) {
     for (const auto& [name, value] : night->fingerprint) {
@@ -67,55 +67,55 @@ View facts_of(const std::vector<Night>& nights) {
   return rows.empty() ? View() : View{{"rows", std::move(rows)}};
 }
 
-View testbed_view(const Visit& visit, const std::string& name, const std::string& kind) {
-  std::vector<Id> ids = survey::nightlies_on(visit.store, name, kNightsShown);
+View testbed_view(const RequestContext& context, const std::string& name, const std::string& kind) {
+  std::vector<Id> ids = survey::nightlies_on(context.store, name, kNightsShown);
   std::ranges::reverse(ids);
   std::vector<Night> nights;
   View::List strip;
   for (const Id id : ids) {
-    const Night& night = nights.emplace_back(nightlies::night(visit.store, id, name).value());
+    const Night& night = nights.emplace_back(nightlies::night(context.store, id, name).value());
     strip.push_back(night_badge(night)
-                        .set("label", label_of(nightlies::get(visit.store, id).revision))
-                        .set("date", date_of(night.updated_at)));
+                        .set("label", label_of(nightlies::get(context.store, id).revision))
+                        .set("date", iso_date(night.updated_at)));
   }
   View::List changes;
-  for (const auto& [nightly, text] : machine_changes(visit, name, kChangesShown)) {
-    changes.push_back({{"date", date_of(nightly.seen_at)}, {"text", text}});
+  for (const auto& [nightly, text] : machine_changes(context, name, kChangesShown)) {
+    changes.push_back({{"date", iso_date(nightly.seen_at)}, {"text", text}});
   }
   const auto queued =
-      std::ranges::count(jobs::unfinished(visit.store), name, &jobs::Ticket::testbed);
+      std::ranges::count(jobs::unfinished(context.store), name, &jobs::Ticket::testbed);
   View view{{"name", name},
-            {"link", url_of("/series", {{"testbed", name}})},
+            {"link", url_with_query("/series", {{"testbed", name}})},
             {"kind", kind},
             {"queue", queued > 0 ? count_of(static_cast<std::size_t>(queued), "job") : ""},
-            {"record", record_of(visit, name)},
-            {"canaries", canaries_of(nights)},
-            {"facts", facts_of(nights)},
+            {"record", track_record_view(context, name)},
+            {"canaries", canaries_view(nights)},
+            {"facts", fingerprint_view(nights)},
             {"changes", std::move(changes)}};
   if (nights.empty()) return view;
   return view.set("health", {{"badge", night_badge(nights.back())},
-                             {"when", time_view(nights.back().updated_at, visit.now)},
-                             {"problem", head_of(nights.back().problem, kLongestNightProblem)},
+                             {"when", time_view(nights.back().updated_at, context.now)},
+                             {"problem", head_of(nights.back().problem, kMaxNightProblemBytes)},
                              {"nights", std::move(strip)}});
 }
 
 }  // namespace
 
-Page testbeds_page(const Visit& visit) {
+Page testbeds_page(const RequestContext& context) {
   View::List testbeds;
-  for (const TestbedConfig& testbed : visit.config.testbeds) {
+  for (const TestbedConfig& testbed : context.config.testbeds) {
     const char* ephemeral = testbed.ephemeral ? ", ephemeral" : "";
     testbeds.push_back(testbed_view(
-        visit, testbed.name, fmt::format("{} executor{}", name_of(testbed.executor), ephemeral)));
+        context, testbed.name, fmt::format("{} executor{}", name_of(testbed.executor), ephemeral)));
   }
-  for (const std::string& name : survey::testbeds(visit.store)) {
-    if (std::ranges::count(visit.config.testbeds, name, &TestbedConfig::name) > 0) continue;
-    testbeds.push_back(testbed_view(visit, name, "not in the configuration"));
+  for (const std::string& name : survey::testbeds(context.store)) {
+    if (std::ranges::count(context.config.testbeds, name, &TestbedConfig::name) > 0) continue;
+    testbeds.push_back(testbed_view(context, name, "not in the configuration"));
   }
   View::List noisy;
-  for (const auto& [watched, points, noise] : noisiest_series(visit, kNoisyShown)) {
+  for (const auto& [watched, points, noise] : noisiest_series(context, kNoisyShown)) {
     const Series& series = watched.stored.series;
-    noisy.push_back({{"series", series_view(watched.stored.id, series.key)},
+    noisy.push_back({{"series", series_name_view(watched.stored.id, series.key)},
                      {"sparkline", sparkline(points)},
                      {"latest", value_text(points.back(), series)},
                      {"noise", percent(noise.usual.value())},

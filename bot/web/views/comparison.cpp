@@ -12,9 +12,9 @@ namespace perfsheriff::web {
 namespace {
 
 // Walks a build's values in step with the series, which are in the same order.
-class Cursor {
+class ValueCursor {
  public:
-  explicit Cursor(const std::vector<SeriesValue>& values) : rest_(values) {}
+  explicit ValueCursor(const std::vector<SeriesValue>& values) : rest_(values) {}
 
   const SeriesValue* at(Id series) {
     while (!rest_.empty() && rest_.front().series < series) rest_ = rest_.subspan(1);
@@ -46,11 +46,11 @@ Comparison compare(Target target, const SeriesValue* before, const SeriesValue* 
 
 }  // namespace
 
-std::optional<BuildPair> builds_to_compare(const Visit& visit) {
+std::optional<BuildPair> builds_to_compare(const RequestContext& context) {
   const auto build = [&](const char* parameter, const Nightly* before) -> std::optional<Nightly> {
-    const std::string name = visit.request.parameter(parameter);
-    if (!name.empty()) return survey::build_named(visit.store, name);
-    const std::vector<Nightly> found = survey::measured_builds(visit.store, 1, before);
+    const std::string name = context.request.parameter(parameter);
+    if (!name.empty()) return survey::build_named(context.store, name);
+    const std::vector<Nightly> found = survey::measured_builds(context.store, 1, before);
     return found.empty() ? std::nullopt : std::optional(found.front());
   };
   const std::optional<Nightly> after = build("b", nullptr);
@@ -58,27 +58,27 @@ std::optional<BuildPair> builds_to_compare(const Visit& visit) {
   return before ? std::optional(BuildPair{*before, *after}) : std::nullopt;
 }
 
-BuildComparison compare_builds(const Visit& visit, const BuildPair& builds,
+BuildComparison compare_builds(const RequestContext& context, const BuildPair& builds,
                                std::vector<ListedSeries> all, const SeriesFilter& filter) {
-  const std::array values{survey::values_at(visit.store, builds.before.id),
-                          survey::values_at(visit.store, builds.after.id)};
+  const std::array values{survey::values_at(context.store, builds.before.id),
+                          survey::values_at(context.store, builds.after.id)};
   // A testbed that has not measured one of the builds has not thereby lost its benchmarks.
   std::map<std::string, std::array<bool, 2>> measured;
   for (const std::size_t side : {0U, 1U}) {
-    Cursor cursor(values.at(side));
+    ValueCursor cursor(values.at(side));
     for (const auto& [id, series] : all) {
       if (cursor.at(id) != nullptr) measured[series.key.testbed].at(side) = true;
     }
   }
   BuildComparison comparison;
   comparison.rows.reserve(all.size());
-  Cursor old_values(values[0]);
-  Cursor new_values(values[1]);
+  ValueCursor old_values(values[0]);
+  ValueCursor new_values(values[1]);
   for (auto& [id, series] : all) {
     const SeriesValue* before = old_values.at(id);
     const SeriesValue* after = new_values.at(id);
     if ((before == nullptr && after == nullptr) || !filter.matches(series.key)) continue;
-    const Policy policy = policy_for(visit.config, series.key);
+    const Policy policy = policy_for(context.config, series.key);
     if (policy.ignore || measured[series.key.testbed] != std::array{true, true}) continue;
     series.better = policy.better.value_or(series.better);
     comparison.rows.push_back(compare({std::move(series), policy.threshold}, before, after));

@@ -19,19 +19,19 @@ struct BuildPair {
 
 // The parameters `a` and `b`. Left out, `b` is the latest build and `a` the one before `b`.
 // Unset if the history is too short for that.
-std::optional<BuildPair> builds_to_compare(const Visit& visit);
+std::optional<BuildPair> builds_to_compare(const RequestContext& context);
 
 struct BuildComparison {
   std::vector<Comparison> rows;  // None for a series that the rules ignore.
   std::vector<Id> series;        // One for each row.
   std::vector<std::string> warnings;
 
-  Id series_of(const Comparison& row) const {
+  Id series_id(const Comparison& row) const {
     return series.at(static_cast<std::size_t>(&row - rows.data()));
   }
 };
 
-BuildComparison compare_builds(const Visit& visit, const BuildPair& builds,
+BuildComparison compare_builds(const RequestContext& context, const BuildPair& builds,
                                std::vector<ListedSeries> all, const SeriesFilter& filter);
 
 }  // namespace perfsheriff::web

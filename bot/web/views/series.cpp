@@ -23,12 +23,12 @@
 namespace perfsheriff::web {
 namespace {
 
-constexpr std::size_t kMostCases = 100;
-constexpr std::size_t kMostShifts = 30;
+constexpr std::size_t kMaxCases = 100;
+constexpr std::size_t kMaxMachineChanges = 30;
 // In a series that creeps, the points on either side that give a level.
-constexpr std::size_t kLevelReach = 10;
+constexpr std::size_t kLevelRadius = 10;
 
-std::vector<std::optional<double>> levels_of(const Review& found) {
+std::vector<std::optional<double>> series_levels(const Review& found) {
   const std::vector<std::optional<double>>& values = found.history.values;
   std::set<std::size_t> edges{0, values.size()};
   for (const Change& change : found.changes) {
@@ -36,16 +36,16 @@ std::vector<std::optional<double>> levels_of(const Review& found) {
   }
   std::vector<std::optional<double>> levels;
   const bool creeps = std::ranges::any_of(found.changes, &Change::gradual);
-  const std::size_t reach = creeps ? kLevelReach : values.size();
+  const std::size_t radius = creeps ? kLevelRadius : values.size();
   for (std::size_t at = 0; at < values.size(); ++at) {
     if (!creeps && !edges.contains(at)) {
       levels.push_back(levels.back());
       continue;
     }
     const auto next = edges.upper_bound(at);
-    const std::size_t end = std::min(*next, at + reach + 1);
+    const std::size_t end = std::min(*next, at + radius + 1);
     std::vector<double> near;
-    for (auto i = std::max(*std::prev(next), at - std::min(at, reach)); i < end; ++i) {
+    for (auto i = std::max(*std::prev(next), at - std::min(at, radius)); i < end; ++i) {
       if (values[i]) near.push_back(*values[i]);
     }
     levels.push_back(near.empty() ? std::nullopt : std::optional(median_of(near)));
@@ -54,90 +54,91 @@ std::vector<std::optional<double>> levels_of(const Review& found) {
 }
 
 // At the first point from `position` on. What lies outside the points is left out.
-void add_at(Story& story, std::int64_t position, Incident incident) {
-  const auto found = std::ranges::lower_bound(story.points, position, {}, &Point::position);
-  if (found == story.points.end() || position < story.points.front().position) return;
-  incident.index = static_cast<std::size_t>(found - story.points.begin());
-  story.incidents.push_back(std::move(incident));
+void annotate(SeriesView& view, std::int64_t position, Annotation annotation) {
+  const auto found = std::ranges::lower_bound(view.points, position, {}, &Point::position);
+  if (found == view.points.end() || position < view.points.front().position) return;
+  annotation.index = static_cast<std::size_t>(found - view.points.begin());
+  view.annotations.push_back(std::move(annotation));
 }
 
-void add_case(const Visit& visit, Story& story, const Case& c, Cause cause) {
+void add_case(const RequestContext& context, SeriesView& view, const Case& c, Cause cause) {
   if (c.dismissal == Dismissal::Joined) return;  // The case that it joined tells of it.
   const bool real = c.state != CaseState::Dismissed && cause != Cause::Noise;
-  add_at(story, c.affected.position,
-         {.kind = real ? Incident::Kind::Case : Incident::Kind::Doubt,
-          .text = real                              ? text_of_line(case_title(c, visit.config))
-                  : c.state == CaseState::Dismissed ? c.reason
-                                                    : "it did not show in interleaved runs",
-          .case_id = c.id});
+  annotate(view, c.affected.position,
+           {.kind = real ? Annotation::Kind::Case : Annotation::Kind::Dismissed,
+            .text = real ? inline_markdown_to_text(case_title(c, context.config))
+                    : c.state == CaseState::Dismissed ? c.reason
+                                                      : "it did not show in interleaved runs",
+            .case_id = c.id});
   if (!real) return;
   if (c.waiver) {
-    add_at(story, c.affected.position,
-           {.kind = Incident::Kind::Waiver,
-            .text = fmt::format("Accepted by {}: {}", c.waiver->who, c.waiver->reason),
-            .case_id = c.id});
+    annotate(view, c.affected.position,
+             {.kind = Annotation::Kind::Waiver,
+              .text = fmt::format("Accepted by {}: {}", c.waiver->who, c.waiver->reason),
+              .case_id = c.id});
   }
   if (c.state != CaseState::Fixed || !c.fix) return;
-  const auto fixed = std::ranges::find(story.builds, label_of(c.fix->revision),
+  const auto fixed = std::ranges::find(view.builds, label_of(c.fix->revision),
                                        [](const Nightly& one) { return label_of(one.revision); });
-  if (fixed == story.builds.end()) return;
-  add_at(story, fixed->position,
-         {.kind = Incident::Kind::Fix, .text = "Back at the old level", .case_id = c.id});
+  if (fixed == view.builds.end()) return;
+  annotate(view, fixed->position,
+           {.kind = Annotation::Kind::Fix, .text = "Back at the old level", .case_id = c.id});
 }
 
-void add_machine_shifts(const Visit& visit, Story& story) {
-  const std::string& testbed = story.series.key.testbed;
-  for (const MachineChange& change : machine_changes(visit, testbed, kMostShifts)) {
-    add_at(story, change.nightly.position, {.kind = Incident::Kind::Machine, .text = change.text});
+void add_machine_changes(const RequestContext& context, SeriesView& view) {
+  const std::string& testbed = view.series.key.testbed;
+  for (const MachineChange& change : machine_changes(context, testbed, kMaxMachineChanges)) {
+    annotate(view, change.nightly.position,
+             {.kind = Annotation::Kind::Machine, .text = change.text});
   }
 }
 
-constexpr std::size_t kPointsRead = 100'000;
-constexpr std::size_t kFewestNights = 5;
+constexpr std::size_t kPointBudget = 100'000;
+constexpr std::size_t kMinNights = 5;
 constexpr std::size_t kCandidates = 200;
 
-struct Unrest {
+struct Volatility {
   Id series = 0;
   std::optional<double> later;  // Its value on the night that was read last.
   double sum = 0;               // Of its jumps.
   double largest = 0;           // That one may well be a real change.
 };
 
-std::vector<Unrest> most_restless(Store& store) {
-  std::vector<Unrest> all(survey::count_series(store) + 1);
+std::vector<Volatility> most_volatile(Store& store) {
+  std::vector<Volatility> all(survey::count_series(store) + 1);
   std::size_t points = 0;
   std::size_t nights = 0;
   for (const Nightly& nightly : survey::measured_builds(store, kRecentPoints)) {
-    if (++nights > kFewestNights && points >= kPointsRead) break;
+    if (++nights > kMinNights && points >= kPointBudget) break;
     for (const auto& [series, status, value] : survey::values_at(store, nightly.id)) {
       ++points;
       if (!value) continue;
-      Unrest& one = all.at(static_cast<std::size_t>(series));
+      Volatility& one = all.at(static_cast<std::size_t>(series));
       const double jump =
           one.later ? std::min(std::abs(relative_move(*value, *one.later)), 1.0) : 0;
       one = {series, value, one.sum + jump, std::max(one.largest, jump)};
     }
   }
-  const auto unrest_of = [](const Unrest& one) { return one.sum - one.largest; };
-  std::erase_if(all, [&](const Unrest& one) { return unrest_of(one) <= 0; });
+  const auto score = [](const Volatility& one) { return one.sum - one.largest; };
+  std::erase_if(all, [&](const Volatility& one) { return score(one) <= 0; });
   const auto kept = std::min(all.size(), kCandidates);
   std::ranges::partial_sort(all, all.begin() + static_cast<std::ptrdiff_t>(kept), std::greater(),
-                            unrest_of);
+                            score);
   all.resize(kept);
   return all;
 }
 
 }  // namespace
 
-WatchedSeries watched_as(const Visit& visit, const StoredSeries& stored) {
+WatchedSeries apply_rules(const RequestContext& context, const StoredSeries& stored) {
   const SeriesKey& key = stored.series.key;
-  const std::vector<StoredSeries> family = policy_for(visit.config, key).renamed_from
-                                               ? series::in_cell(visit.store, key)
+  const std::vector<StoredSeries> family = policy_for(context.config, key).renamed_from
+                                               ? series::in_cell(context.store, key)
                                                : std::vector{stored};
-  for (WatchedSeries& watched : watched_series(visit.config, family)) {
+  for (WatchedSeries& watched : watched_series(context.config, family)) {
     if (watched.stored.id == stored.id) return std::move(watched);
   }
-  return {stored, policy_for(visit.config, stored.series.key).threshold};
+  return {stored, policy_for(context.config, stored.series.key).threshold};
 }
 
 SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched, const Window& window) {
@@ -149,16 +150,16 @@ SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched, cons
   return found;
 }
 
-std::vector<MachineChange> machine_changes(const Visit& visit, const std::string& testbed,
-                                           std::size_t count) {
-  if (is_ephemeral(visit.config, testbed)) return {};
+std::vector<MachineChange> machine_changes(const RequestContext& context,
+                                           const std::string& testbed, std::size_t count) {
+  if (is_ephemeral(context.config, testbed)) return {};
   std::vector<MachineChange> changes;
-  for (const auto& [before, after] : survey::machine_shifts(visit.store, testbed, count)) {
+  for (const auto& [before, after] : survey::machine_shifts(context.store, testbed, count)) {
     const Case ends{.testbed = testbed,
-                    .base = nightlies::get(visit.store, before),
-                    .affected = nightlies::get(visit.store, after)};
+                    .base = nightlies::get(context.store, before),
+                    .affected = nightlies::get(context.store, after)};
     std::vector<std::string> phrases;
-    for (const auto& [name, old, now] : machine_difference(visit.store, ends).changes) {
+    for (const auto& [name, old, now] : machine_difference(context.store, ends).changes) {
       phrases.push_back(fmt::format("{}: {} → {}", name, old, now));
     }
     if (!phrases.empty()) changes.push_back({ends.affected, join(phrases, "; ")});
@@ -166,20 +167,21 @@ std::vector<MachineChange> machine_changes(const Visit& visit, const std::string
   return changes;
 }
 
-Story story_of(const Visit& visit, const StoredSeries& stored, const Window& window) {
-  const WatchedSeries watched = watched_as(visit, stored);
-  Story story{points_with_builds(visit.store, watched, window), watched.stored.series,
-              watched.threshold};
-  if (story.points.empty()) return story;
+SeriesView load_series_view(const RequestContext& context, const StoredSeries& stored,
+                            const Window& window) {
+  const WatchedSeries watched = apply_rules(context, stored);
+  SeriesView view{points_with_builds(context.store, watched, window), watched.stored.series,
+                  watched.threshold};
+  if (view.points.empty()) return view;
 
-  SeriesHistory history{.better = story.series.better, .threshold = story.threshold};
-  for (const Point& point : story.points) history.values.push_back(point.value);
+  SeriesHistory history{.better = view.series.better, .threshold = view.threshold};
+  for (const Point& point : view.points) history.values.push_back(point.value);
   const Review found = review(std::move(history), Hindsight::Whole);
-  story.noise = found.noise;
-  story.levels = levels_of(found);
-  const std::string& unit = story.series.unit;
+  view.noise = found.noise;
+  view.levels = series_levels(found);
+  const std::string& unit = view.series.unit;
   for (const auto& [index, detected_at, before, after, gradual] : found.changes) {
-    story.incidents.push_back(
+    view.annotations.push_back(
         {.index = index,
          .text = fmt::format("{}{}, from {} to {}", describe_change(before, after, unit),
                              gradual ? ", gradually" : "", format_value(before, unit),
@@ -188,22 +190,22 @@ Story story_of(const Visit& visit, const StoredSeries& stored, const Window& win
   std::vector<Id> ids = watched.earlier_names;
   ids.push_back(stored.id);
   for (const Id id : ids) {
-    for (const auto& [brief, cause] : briefs::of_series(visit.store, id, kMostCases)) {
-      add_case(visit, story, brief.c, cause);
+    for (const auto& [summary, cause] : briefs::of_series(context.store, id, kMaxCases)) {
+      add_case(context, view, summary.c, cause);
     }
   }
-  add_machine_shifts(visit, story);
-  std::ranges::stable_sort(story.incidents, {}, &Incident::index);
-  return story;
+  add_machine_changes(context, view);
+  std::ranges::stable_sort(view.annotations, {}, &Annotation::index);
+  return view;
 }
 
-std::vector<NoisySeries> noisiest_series(const Visit& visit, std::size_t count) {
+std::vector<NoisySeries> noisiest_series(const RequestContext& context, std::size_t count) {
   std::vector<NoisySeries> found;
-  for (const Unrest& candidate : most_restless(visit.store)) {
-    const StoredSeries stored = series::numbered(visit.store, candidate.series).value();
-    if (policy_for(visit.config, stored.series.key).ignore) continue;
-    NoisySeries one{watched_as(visit, stored)};
-    one.points = points_of(visit.store, one.watched, {.count = kRecentPoints});
+  for (const Volatility& candidate : most_volatile(context.store)) {
+    const StoredSeries stored = series::numbered(context.store, candidate.series).value();
+    if (policy_for(context.config, stored.series.key).ignore) continue;
+    NoisySeries one{apply_rules(context, stored)};
+    one.points = points_of(context.store, one.watched, {.count = kRecentPoints});
     one.noise = noise_of(one.points, one.watched.stored.watch, one.watched.threshold);
     if (one.noise.usual > 0 || one.noise.too_noisy) found.push_back(std::move(one));
   }

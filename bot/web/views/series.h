@@ -14,7 +14,7 @@
 namespace perfsheriff::web {
 
 // With its rules applied, and its earlier names. One that the rules ignore is given as it is.
-WatchedSeries watched_as(const Visit& visit, const StoredSeries& stored);
+WatchedSeries apply_rules(const RequestContext& context, const StoredSeries& stored);
 
 // Oldest first.
 struct SeriesPoints {
@@ -28,31 +28,32 @@ struct MachineChange {
   std::string text;
 };
 // Newest first. None on an ephemeral testbed, whose machine is never the same.
-std::vector<MachineChange> machine_changes(const Visit& visit, const std::string& testbed,
-                                           std::size_t count);
+std::vector<MachineChange> machine_changes(const RequestContext& context,
+                                           const std::string& testbed, std::size_t count);
 
-struct Incident {
-  enum class Kind { Change, Case, Doubt, Waiver, Fix, Machine };
+struct Annotation {
+  enum class Kind { Change, Case, Dismissed, Waiver, Fix, Machine };
 
   Kind kind = Kind::Change;
   std::size_t index = 0;  // Of the first point after it.
   std::string text;
   Id case_id = 0;
 };
-constexpr auto names_of(Incident::Kind) {
+constexpr auto names_of(Annotation::Kind) {
   return names("change", "case", "dismissed", "waiver", "fix", "machine");
 }
 
-struct Story : SeriesPoints {
+struct SeriesView : SeriesPoints {
   Series series;
   double threshold = 0;
   Noise noise;
   // One for each point: the median of its neighbours, as far as no change lies between.
   std::vector<std::optional<double>> levels;
-  std::vector<Incident> incidents;  // Oldest first.
+  std::vector<Annotation> annotations;  // Oldest first.
 };
 
-Story story_of(const Visit& visit, const StoredSeries& stored, const Window& window);
+SeriesView load_series_view(const RequestContext& context, const StoredSeries& stored,
+                            const Window& window);
 
 struct NoisySeries {
   WatchedSeries watched;
@@ -61,6 +62,6 @@ struct NoisySeries {
 };
 
 // Those that are too noisy for their thresholds first. None that the rules ignore.
-std::vector<NoisySeries> noisiest_series(const Visit& visit, std::size_t count);
+std::vector<NoisySeries> noisiest_series(const RequestContext& context, std::size_t count);
 
 }  // namespace perfsheriff::web
