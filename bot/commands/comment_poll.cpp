@@ -19,13 +19,13 @@
 namespace perfsheriff {
 namespace {
 
-// With an id, the lookup is about that case's issue.
+// The owner of the poll. A lookup about one case's issue has the same kind, with the case's id.
 constexpr Owner kPollOwner{Owner::Kind::Threads};
-// An unchanged list is answered with 304, which costs no quota.
+// Polling is cheap, because GitHub answers an unchanged list with 304, which costs no quota.
 constexpr Duration kCommentPollInterval = 30s;
 
-// An open issue of ours that the store does not know: it was filed after the backup that the store
-// is restored from.
+// Handles an open issue of the bot's that is missing from the store. This happens when the store is
+// restored from a backup that is older than the issue.
 void recover_lost_issue(const Step& context, const OwnIssue& issue) {
   if (cases::has_issue(context.store, context.config.github->repo, issue.number)) return;
   const std::optional<Id> id = cases::with_key(context.store, issue.key);

@@ -1,4 +1,5 @@
-// What people say and do on GitHub. Webhooks only make it known sooner: the poll finds all of it.
+// Polls GitHub for new comments, and for issues that a person has closed or reopened. The poll
+// finds all of these by itself, so webhooks only reduce the delay.
 #pragma once
 
 #include <cstdint>
@@ -9,11 +10,12 @@
 namespace perfsheriff {
 
 bool comment_poll_is_due(const Step& context);
-// False, with nothing done, without GitHub or while an earlier poll is unanswered.
+// Queues a lookup for new comments. Returns false, and does nothing, if GitHub is not configured or
+// an earlier poll is still unanswered.
 bool start_comment_poll(const Step& context);
-// Finds out whether a person has closed or reopened that issue, if it is a case's.
+// If `issue` belongs to a case, queues a lookup that asks whether a person closed or reopened it.
 void check_manual_state_change(const Step& context, std::int64_t issue);
-// For the lookups of the two above.
+// Applies the result of a lookup that either of the two functions above queued.
 void on_threads_lookup_settled(const Step& context, const Lookup& lookup);
 
 }  // namespace perfsheriff

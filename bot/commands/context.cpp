@@ -56,7 +56,8 @@ std::vector<Bench> cells_for(const CommandOptions& options, const Config& config
   return cells;
 }
 
-// Root, like our own account, could read our secrets. An unknown name fails the job.
+// Root and the daemon's own account could read the secrets. An unknown account is accepted here,
+// because the job will fail on it.
 bool has_own_account(const TestbedConfig& testbed) {
   if (testbed.machine.user.empty()) return false;
   const passwd* account = getpwnam(testbed.machine.user.c_str());
@@ -133,12 +134,14 @@ NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull
   if (pull.pushed_since) throw moved();
   NamedRevision head =
       command.ask(RevisionQuestion{pull.head, pull.base_branch, ancestor, pull_request});
-  // A date that is still to come says only that the committer's clock is wrong.
+  // A commit dated after the command was pushed after it. A date in the future shows only that the
+  // committer's clock is wrong.
   if (command.request.task == 0 && head.committed_at > written_at &&
       head.committed_at <= command.context.now) {
     throw moved();
   }
-  // A working clone may hold a fork's head on a branch of its own.
+  // Do not rely on the lookup's `foreign`: a working clone may have a fork's head on a local
+  // branch.
   head.foreign = pull.from_fork && !head.on_branch;
   head.on_branch = head.on_branch && pull.base_branch == command.context.config.project.branch;
   return head;
@@ -170,7 +173,8 @@ Task plan_task(const CommandContext& command, Focus& filter, bool foreign,
       unsafe = true;
       continue;
     }
-    // A case may have the same signal on several testbeds, and suites that run only on others.
+    // A case may have the same signal on several testbeds, and signals from suites that do not run
+    // on this one. Keep each series once, and only if this testbed runs it.
     for (Target& target : filter.targets) target.series.key.testbed = testbed.name;
     std::set<SeriesKey> seen;
     std::erase_if(filter.targets, [&](const Target& target) {
@@ -193,7 +197,7 @@ Focus case_filter(const Case& c) {
   const std::vector<Finding> findings = findings_of(c);
   Focus filter;
   for (const Finding& finding : findings) {
-    // A case that was put down to noise has none of its own.
+    // Take the case's own findings, which come first. A case closed as noise has none, so take all.
     if (finding.own != findings.front().own) break;
     filter.targets.push_back({finding.signal->series, finding.signal->threshold});
   }

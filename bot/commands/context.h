@@ -1,5 +1,9 @@
-// One line of an order, being carried out. Like a task, a command keeps no state of its own: each
-// time that something which it waits for comes in, its function is called again from the top.
+// What a command's handler works with: the parsed command, the store, and functions that start
+// lookups and tasks.
+//
+// Like a task, a handler keeps no state of its own. If it needs a result that has not arrived, it
+// throws CommandPending. When the result arrives, the handler runs again from the start and finds
+// it in the store. So a command survives a restart without any special code.
 #pragma once
 
 #include <cstdint>
@@ -17,15 +21,17 @@
 
 namespace perfsheriff {
 
-// Thrown where a command cannot go on until a lookup or a task has ended.
+// Thrown when a handler must wait for a lookup or a task.
 struct CommandPending {};
 
+// One "/perf" line that is being carried out.
 struct CommandContext {
   const Step& context;
   Order& request;
   ParsedCommand parsed;
 
-  // These two throw Waiting until the answer is in, and Error if there will be none.
+  // ask() starts a lookup and await() starts a task, unless an earlier call already did. Both throw
+  // CommandPending until the answer has arrived, and Error if the lookup or task failed.
   template <class Question>
   typename Question::Answer ask(const Question& question) const {
     return decode<typename Question::Answer>(
@@ -33,28 +39,33 @@ struct CommandContext {
   }
   Answer await(Task task) const;
 
-  // Throws bad input if the thread is no case's, or one with nothing to measure or to waive.
+  // Returns the case whose issue the command was written on. Throws bad input if there is none. A
+  // case about a stalled pipeline has no builds, so it also throws for any verb but status and cc.
   Case thread_case() const;
+  // Queues a commit status for the pull request's head.
   void set_commit_status(const CommitCheck& check) const;
 
+  // The untyped part of ask().
   std::string await_lookup(const Lookup& wanted) const;
 };
 
-// A branch, a tag or a commit. `ancestor` is as RevisionQuestion's.
+// Resolves a branch, tag or commit. If `ancestor` is given, the result says whether it descends
+// from that revision.
 NamedRevision resolve_revision(const CommandContext& command, const std::string& name,
                                const std::string& ancestor = {});
-// A pull request's head as it was when the order was written, with its merge base. Throws bad input
-// if it may have moved since: what the maintainer has read is all that may run.
+// Resolves a pull request's head and its merge base. Throws bad input if the head may have moved
+// since the command was written, because only code that the maintainer has seen may run.
 NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull_request,
                                 const std::string& ancestor = {});
 
-// A task on the testbed, the suite and the variant that the command names, else on `usual_testbed`
-// or the first that will do. Narrows `filter` likewise. The request is the caller's to fill in.
-// Foreign code gets only a testbed with an account of its own.
+// Creates a task for the testbed, suite and variant in the command's options, and narrows `filter`
+// to match. Without `testbed=` it tries `preferred_testbed` first, and then the others. The caller
+// fills in the task's request. `foreign` code, from a fork, runs only on a testbed that has its own
+// user account.
 Task plan_task(const CommandContext& command, Focus& filter, bool foreign,
                const std::string& preferred_testbed = {});
 
-// What the case is about.
+// Selects the series that the case is about.
 Focus case_filter(const Case& c);
 
 }  // namespace perfsheriff

@@ -1,4 +1,5 @@
-// The commands that measure. Their figures go into a reply, and never into a series.
+// The commands that measure: rerun, compare, bisect, verify, profile and revert. Their results go
+// into the reply, and never into a series' history.
 
 #include <algorithm>
 #include <cmath>
@@ -27,7 +28,7 @@
 namespace perfsheriff {
 namespace {
 
-// Starts the comparison, as the command narrows it. Throws Waiting until it has ended.
+// Starts a comparison with the command's options. Throws CommandPending until it has finished.
 CompareAnswer run_comparison(const CommandContext& command, CompareRequest request, bool foreign,
                              const std::string& preferred_testbed = {}) {
   Task task = plan_task(command, request.focus, foreign, preferred_testbed);
@@ -44,7 +45,7 @@ std::string comparison_table(const CommandContext& command, const CompareRequest
   return comparison_markdown(report_of(request, answer, command.context.config));
 }
 
-// Nothing passes for want of figures.
+// A comparison that measured nothing, or in which something failed to run, is not a success.
 CommitCheck::State commit_status_for(const CompareAnswer& answer) {
   if (std::ranges::any_of(answer.rows, is_regression)) return CommitCheck::State::Failure;
   const bool measured =
@@ -59,10 +60,11 @@ std::string compare_pull_request(const CommandContext& command) {
   if (head.merge_base->commit == head.revision.commit) {
     throw bad_input("its base holds all of the pull request already. Name two commits, as `A..B`");
   }
-  // Companions go by date, and must not be what differs.
+  // Companions are chosen by date. Use the same ones on both sides, so that only the project
+  // differs.
   head.revision.companions = head.merge_base->companions;
   const CompareRequest request{*head.merge_base, head.revision};
-  // A part of the benchmarks, or another environment, says nothing of the whole.
+  // A subset of the benchmarks, or a variant, must not replace the status of a full comparison.
   const bool whole = !command.parsed.options.any();
   const bool starting = command.request.task == 0;
   CompareAnswer answer;
@@ -97,7 +99,7 @@ std::string describe_culprits(const Bisection& bisection, const Config& config) 
   return markdown::paragraphs({join(lines, "\n"), markdown::details("The bisection", all)});
 }
 
-// An open case that names nobody takes the culprits, as if it had found them itself.
+// If the case is open and has no culprit, it takes the bisection's result as if it were its own.
 void adopt_culprits(const CommandContext& command, const Bisection& bisection) {
   Case c = command.thread_case();
   if (c.state != CaseState::Open || c.culprit || bisection.culprits.empty()) return;
@@ -111,7 +113,8 @@ void adopt_culprits(const CommandContext& command, const Bisection& bisection) {
   end_bisecting(command.context, c, tasks::get(command.context.store, command.request.task));
 }
 
-// The branch's tip, unless the change is known only in published builds.
+// The default build to verify: the branch's tip, or the newest nightly if the regression is known
+// only in published builds.
 std::string newest_build_for(const CommandContext& command, const Case& c) {
   if (!is_published(ends_of(c).after)) return command.context.config.project.branch;
   const std::vector<Nightly> newest = nightlies::latest(command.context.store, 1);
@@ -124,7 +127,8 @@ std::string case_testbed(const CommandContext& command) {
 
 constexpr std::size_t kProfileRows = 15;
 
-// A profile has no rows to choose among afterwards, so its filter needs the benchmarks' names.
+// A profile cannot be filtered afterwards, so expand the glob to the names of the case's
+// benchmarks.
 Focus filter_matching(const Case& c, const std::string& glob) {
   Focus filter = case_filter(c);
   for (const Comparison& row : c.whole_suite) filter.targets.push_back({row.series});
@@ -134,7 +138,8 @@ Focus filter_matching(const Case& c, const std::string& glob) {
   return filter;
 }
 
-// The project's own commit, which for a culprit in a submodule is the bump.
+// Returns the commit to revert in the project. For a culprit in a submodule, this is the commit
+// that updated the submodule.
 std::string commit_to_revert(const Case& c) {
   if (!c.culprit || c.culprit->commits.size() != 1) {
     throw bad_input("this case blames no single commit. `/perf bisect` may find one");
@@ -152,7 +157,8 @@ enum class RevertEffect { None, Partial, Full, Unknown };
 
 RevertEffect revert_effect(const Comparison& row, const Signal& signal) {
   if (signal.kind != SignalKind::Step && signal.kind != SignalKind::Creep) {
-    if (row.before) return RevertEffect::Unknown;  // It works at the tip as it is.
+    // The benchmark already works without the revert.
+    if (row.before) return RevertEffect::Unknown;
     return row.after ? RevertEffect::Full : RevertEffect::None;
   }
   if (row.verdict == (signal.worse ? Verdict::Improved : Verdict::Regressed)) {
@@ -166,7 +172,7 @@ RevertEffect revert_effect(const Comparison& row, const Signal& signal) {
   return judged ? RevertEffect::None : RevertEffect::Unknown;
 }
 
-// What the revert does to the case's own changes. Empty if it measured none of them.
+// Says whether the revert undoes the case's changes. Empty if it measured none of those series.
 std::string_view describe_revert_effect(const Case& c, const std::vector<Comparison>& rows) {
   std::vector<RevertEffect> all;
   for (const Target& target : case_filter(c).targets) {
@@ -190,7 +196,7 @@ std::string handle_rerun(const CommandContext& command) {
   const Case c = command.thread_case();
   CompareRequest request{ends_of(c).before, ends_of(c).after, case_filter(c)};
   const CompareAnswer answer = run_comparison(command, request, false, c.testbed);
-  // The case may have moved on to a culprit meanwhile.
+  // Report the builds that were measured. The case's builds may have changed since the task began.
   request =
       std::get<CompareRequest>(tasks::get(command.context.store, command.request.task).request);
   return comparison_table(command, request, answer);
@@ -245,7 +251,7 @@ std::string handle_verify(const CommandContext& command) {
   const NamedRevision fix = name.starts_with('#')
                                 ? pull_request_head(command, std::stoll(name.substr(1)), cause)
                                 : resolve_revision(command, name, cause);
-  // The case may move on while this is measured, and the answer must fit the task.
+  // Once the task exists, keep its testbed, since the case may change while it is measured.
   const std::string testbed = command.request.task != 0
                                   ? tasks::get(command.context.store, command.request.task).testbed
                                   : testbed_to_verify(c);
@@ -294,7 +300,7 @@ std::string handle_profile(const CommandContext& command) {
   Task task = plan_task(unfiltered, request.focus, false, c.testbed);
   task.request = request;
   const auto answer = std::get<ProfileAnswer>(command.await(task));
-  // The case may have moved on to a culprit meanwhile.
+  // Report the builds that were measured. The case's builds may have changed since the task began.
   request =
       std::get<ProfileRequest>(tasks::get(command.context.store, command.request.task).request);
   return markdown::paragraphs(

@@ -23,14 +23,15 @@
 namespace perfsheriff {
 namespace {
 
-// GitHub allows 500 writes an hour.
+// GitHub allows 500 writes an hour, and each update of a reply is one.
 constexpr Duration kProgressInterval = 2min;
 
 void enqueue_message(const Step& context, const Order& request, Message::Kind kind) {
   if (!request.from_terminal()) outbox::add(context.store, {.kind = kind, .order_id = request.id});
 }
 
-// An error's words may be anybody's. Either way of reading a backtick leaves them harmless.
+// Escapes an error message for Markdown, and keeps its `code` spans. The message may quote
+// untrusted text, which is harmless whether it lands inside or outside a span.
 std::string error_as_markdown(std::string_view words) {
   std::string text;
   bool is_code = false;
@@ -44,6 +45,7 @@ std::string error_as_markdown(std::string_view words) {
   return text.ends_with('?') || text.ends_with('.') ? text : text + '.';
 }
 
+// Tells an author without write permission so, but only once on each thread.
 void refuse_request(const Step& context, Order& request) {
   const std::string& author = request.remark.author;
   log::info("command request {}: {} has no write permission", request.id, author);
@@ -55,6 +57,7 @@ void refuse_request(const Step& context, Order& request) {
   enqueue_message(context, request, Message::Kind::Reply);
 }
 
+// Decides whether a new request is carried out, refused or ignored.
 void check_permission(const Step& context, Order& request) {
   const std::optional<Case> c =
       cases::find_by_issue(context.store, request.remark.repo, request.remark.thread);
@@ -69,7 +72,7 @@ void check_permission(const Step& context, Order& request) {
     request.lines.clear();
   }
   for (const Order& later : orders::beside(context.store, request, Order::State::Working)) {
-    // It may be a `cancel` that waits for this one.
+    // Wake later requests, since one may be a `cancel` that is waiting for this check.
     if (later.id > request.id)
       inbox::add(context.store, {.kind = Event::Kind::OrderHeard, .subject = later.id});
   }
@@ -92,7 +95,7 @@ std::string run_handler(const CommandContext& command) {
       handle_help,   handle_status, handle_rerun,  handle_bisect, handle_compare, handle_profile,
       handle_revert, handle_verify, handle_accept, handle_noise,  handle_cc,      handle_cancel};
   std::string answer = kHandlers.at(static_cast<std::size_t>(command.parsed.verb))(command);
-  // A reply is quoted and linked without its question.
+  // Name the variant, since a reply may be quoted or linked without its command.
   const std::optional<std::string>& variant = command.parsed.options.variant;
   if (!variant) return answer;
   return markdown::paragraphs(
@@ -100,7 +103,7 @@ std::string run_handler(const CommandContext& command) {
 }
 
 void finish_line(const Step& context, Order& request, const std::string& answer) {
-  // An edit notifies only those whom it newly mentions, and a measurement takes a while.
+  // A measurement takes a while, and GitHub notifies of an edit only if it adds a mention.
   const bool mention_author = request.task != 0 && !request.from_terminal();
   request.answers.push_back(
       markdown::paragraphs({answer, mention_author ? "cc @" + request.remark.author : ""}));
@@ -143,7 +146,7 @@ void update_progress(const Step& context, Order& request) {
                   queue_status(context, task));
   if (std::exchange(request.progress, progress) != progress)
     enqueue_message(context, request, Message::Kind::Reply);
-  // A build may take hours, in which no other event comes.
+  // Set a timer for the next update, since a build may run for hours without any other event.
   inbox::remove_timers(context.store, Event::Kind::OrderHeard, request.id);
   inbox::add(context.store, {.kind = Event::Kind::OrderHeard, .subject = request.id},
              context.now + kProgressInterval);
@@ -153,7 +156,8 @@ double run_count(const Job& job) {
   return static_cast<double>(job.builds.size() * job.workloads.size()) * job.rounds;
 }
 
-// How many jobs a task will need is not known, since it stops as soon as its answer is clear.
+// Estimates the current job's time, and bounds the total by the budget. The number of jobs is not
+// known in advance, because a task stops as soon as its answer is clear.
 std::string time_left(const Step& context, const Task& task, const jobs::Ticket& ticket) {
   Duration spent{0};
   Duration running{0};
@@ -234,7 +238,8 @@ std::string queue_status(const Step& context, const Task& task) {
   std::vector<jobs::Ticket> tickets = jobs::unfinished(context.store);
   std::erase_if(tickets, [&](const jobs::Ticket& one) { return one.testbed != task.testbed; });
   const auto own = std::ranges::find(tickets, task.id, &jobs::Ticket::task);
-  // A task that has yet to ask for a job waits for the job in flight, and for more urgent tasks.
+  // A task waits for the running job and for more urgent tasks, even before it has a job of its
+  // own.
   std::size_t ahead = 0;
   for (const Task& other : tasks::active(context.store)) {
     const auto ticket = std::ranges::find(tickets, other.id, &jobs::Ticket::task);

@@ -1,8 +1,8 @@
-// The life of an order, whether it comes by webhook, by polling or from a terminal:
+// The life of a command request: the "/perf" lines of one comment, and the one reply that answers
+// them. It is the same whether the request comes from a webhook, a poll or a terminal.
 //
-//   heard → working, line by line → done
-//     ↓
-//   refused, or ignored
+// First the author's permission is checked. The request is then refused, ignored, or carried out
+// one line at a time by the handlers in handlers.h. The reply is edited as each line progresses.
 #pragma once
 
 #include <optional>
@@ -18,21 +18,21 @@ namespace github {
 struct WebhookPayload;
 }
 
-// The order that a comment holds for this instance, if any.
+// Returns a request if the comment has commands for this instance.
 std::optional<Order> parse_command_request(const Remark& comment, const Config& config);
-// The same of a webhook's or an Actions job's event. Only a new comment can hold one.
+// Does the same for the event of a webhook or an Actions job. Only a new comment counts.
 std::optional<Order> parse_command_request(const std::string& event,
                                            const github::WebhookPayload& payload,
                                            const Config& config);
 
-// Takes it as far as it can go now. It does no harm to call this once too often.
+// Runs the request until it finishes or has to wait. Extra calls are harmless.
 void advance_command_request(const Step& context, Id id);
-// Brings the reply up to date with the order's task, but not so often that GitHub minds.
+// Updates the reply with the progress of the request's task, at most once every two minutes.
 void show_progress(const Step& context, Id id);
-// Ends it and its task, with that as its last answer.
+// Cancels the request and its task. `answer` becomes the reply to its current line.
 void cancel_command_request(const Step& context, Order& request, const std::string& answer);
 
-// An active task's place in the queue, its progress and the time that it has left, in Markdown.
+// Describes an active task's place in the queue, its progress and its time left, in Markdown.
 std::string queue_status(const Step& context, const Task& task);
 
 void cancel_task(const Step& context, Task task, const std::string& why);

@@ -48,7 +48,7 @@ std::string usage_line(Verb verb) {
   return fmt::format("/perf {}{}", name_of(verb), usage_for(verb).arguments);
 }
 
-// Blanks part them. Quotes or backticks at the start of a word or of a value hold it together.
+// Splits at spaces and tabs, except inside quotes or backticks that start a word or a value.
 std::vector<std::string> split_words(std::string_view line) {
   std::vector<std::string> words(1);
   for (std::size_t at = 0; at < line.size(); ++at) {
@@ -79,7 +79,7 @@ Verb parse_verb(const std::string& word) {
   throw bad_input("`{}` is no command. `/perf help` lists them", word);
 }
 
-// It goes to git as one argument, never through a shell. Even so it must not pass for an option.
+// A ref goes to git as one argument, never through a shell. It still must not look like an option.
 std::string checked_ref(std::string_view ref) {
   const auto allowed = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||
@@ -97,6 +97,7 @@ bool is_pull_number(std::string_view word) {
          word.find_first_not_of("0123456789", 1) == std::string_view::npos;
 }
 
+// Stores `word` in `options` if it has the form NAME=VALUE, and returns whether it does.
 bool parse_option(const std::string& word, CommandOptions& options) {
   const std::size_t equals = word.find('=');
   if (equals == std::string::npos) return false;
@@ -109,7 +110,7 @@ bool parse_option(const std::string& word, CommandOptions& options) {
   return true;
 }
 
-// What follows "/perf accept": the options that select, and then the reason as it was typed.
+// Parses what follows "/perf accept": first any options, and then the reason, which it returns.
 std::string parse_accept_reason(std::string_view line, CommandOptions& options) {
   const std::string spaced = replace_all(line, "\t", " ");
   std::vector<std::string> words;
@@ -122,7 +123,7 @@ std::string parse_accept_reason(std::string_view line, CommandOptions& options) 
     return word.starts_with("tests=") || word.starts_with("suite=") || word.starts_with("testbed=");
   };
   while (!rest.empty() && selects(rest.front())) {
-    // A quoted value may hold blanks.
+    // A quoted value may contain spaces.
     const std::string option = split_words(join(rest, " ")).front();
     parse_option(option, options);
     const auto blanks = static_cast<std::size_t>(std::ranges::count(option, ' '));
@@ -131,11 +132,11 @@ std::string parse_accept_reason(std::string_view line, CommandOptions& options) 
   return join(rest, " ");
 }
 
-// Whether the arguments suit the verb. A range becomes its two ends.
+// Returns whether the arguments are valid for the verb, and splits a range into its two ends.
 bool normalize_arguments(Verb verb, std::vector<std::string>& arguments) {
   if (verb == Verb::Cc) return !arguments.empty() && std::ranges::all_of(arguments, is_mentionable);
   if (verb == Verb::Accept) return !arguments.front().empty();
-  if (arguments.empty() || verb == Verb::Noise) return true;  // People tend to say why.
+  if (arguments.empty() || verb == Verb::Noise) return true;  // `noise` ignores any reason given.
   if (arguments.size() > 1) return false;
   const std::string word = arguments.front();
   const std::size_t dots = word.find("..");
@@ -154,6 +155,8 @@ bool normalize_arguments(Verb verb, std::vector<std::string>& arguments) {
 constexpr auto kNpos = std::string_view::npos;
 constexpr std::size_t kMaxLineBytes = 1'000;
 
+// The rest parses just enough Markdown to tell an author's own words from quoted ones. A doubtful
+// line counts as quoted, since it is cheap to type a command again.
 struct HtmlQuote {
   std::string_view open;
   std::string_view close;
@@ -162,7 +165,7 @@ struct HtmlQuote {
 constexpr auto kHtmlQuotes = std::to_array<HtmlQuote>(
     {{"<!--", "-->"}, {"<pre", "</pre>"}, {"<code", "</code>"}, {"<blockquote", "</blockquote>"}});
 
-// "<precision_t>" is no "<pre>".
+// Matches a whole tag name, so that "<precision_t>" does not open "<pre>".
 bool opens(const HtmlQuote& element, std::string_view text) {
   if (!text.starts_with(element.open)) return false;
   const std::string_view next = text.substr(element.open.size(), 1);
@@ -173,7 +176,7 @@ std::size_t leading_count(char letter, std::string_view text) {
   return std::min(text.find_first_not_of(letter), text.size());
 }
 
-// Four spaces or a tab make a line code.
+// A tab counts as four spaces, which is the indentation of a code block.
 std::size_t indentation(std::string_view line) {
   const std::size_t spaces = leading_count(' ', line);
   return line.substr(spaces).starts_with('\t') ? spaces + 4 : spaces;
@@ -192,14 +195,14 @@ std::string_view without_bullets(std::string_view line) {
   }
 }
 
-// The backticks or tildes with which a line opens a code block, if it does.
+// Returns the backticks or tildes with which a line opens a code block, or an empty string.
 std::string_view opening_fence(std::string_view words) {
   if (words.starts_with("~~~")) return words.substr(0, leading_count('~', words));
   const std::size_t ticks = leading_count('`', words);
   return ticks >= 3 && words.find('`', ticks) == kNpos ? words.substr(0, ticks) : "";
 }
 
-// The end of the next run of just so many backticks, within the paragraph.
+// Returns the end of the next run of exactly `ticks` backticks in this paragraph, or kNpos.
 std::size_t end_of_span(std::string_view text, std::size_t at, std::size_t ticks) {
   while ((at = text.find_first_of("`\n", at)) != kNpos) {
     const std::size_t run = leading_count('`', text.substr(at));
@@ -213,8 +216,8 @@ std::size_t end_of_span(std::string_view text, std::size_t at, std::size_t ticks
   return kNpos;
 }
 
-// The end of the line that `at` is in, or of the one in which a code span or an HTML element that
-// it opens is closed.
+// Returns the end of the line that holds `at`. If the line opens a code span or an HTML element,
+// this is the end of the line that closes it.
 std::size_t end_of_line(std::string_view text, std::size_t at) {
   while ((at = text.find_first_of("\n`<", at)) != kNpos && text[at] != '\n') {
     const std::string_view rest = text.substr(at);
@@ -281,7 +284,7 @@ std::vector<std::string> command_lines(std::string_view comment) {
   std::vector<std::string> lines;
   std::string_view fence;
   std::size_t fence_indent = 0;
-  bool quoted = false;  // A quote runs on to the next blank line, with or without its ">".
+  bool quoted = false;  // A quote continues to the next blank line, even without ">".
   for (std::size_t at = 0, end = 0; at < text.size() && lines.size() <= kMaxCommandsPerComment;
        at = end + 1) {
     end = std::min(text.find('\n', at), text.size());

@@ -1,4 +1,5 @@
-// What "/perf" lines say. Pure: nothing here asks who wrote them, or whether they can be done.
+// The parser for "/perf" commands. It checks only their syntax, and not who wrote them or whether
+// they can be carried out.
 #pragma once
 
 #include <optional>
@@ -29,7 +30,7 @@ constexpr auto names_of(Verb) {
                "accept", "noise", "cc", "cancel");
 }
 
-// What a command that measures may be narrowed to.
+// The NAME=VALUE options, which select what a command measures or accepts.
 struct CommandOptions {
   std::optional<std::string> tests;
   std::optional<std::string> suite;
@@ -41,24 +42,25 @@ struct CommandOptions {
 
 struct ParsedCommand {
   Verb verb = Verb::Help;
-  // A range's two ends, a ref, "#PR", a reason, or mentions. All of it is other people's text.
+  // Depending on the verb: a range's two ends, a ref, "#PR", a reason or mentions. Untrusted text.
   std::vector<std::string> arguments;
   CommandOptions options;
 };
 
 constexpr std::size_t kMaxCommandsPerComment = 5;
 
-// The lines of a comment that start with "/perf" where GitHub shows them as the writer's own words:
-// not in a quote, in code or in an HTML comment. It stops at the first one too many.
+// Returns the lines of a comment that start with "/perf", except those in a quote, in code or in an
+// HTML comment. It returns at most kMaxCommandsPerComment + 1, so the caller can detect too many.
 std::vector<std::string> command_lines(std::string_view comment);
 
-// The NAME of its `project=NAME`. It is read apart, so that only that instance complains of a slip.
+// Returns NAME if the line has `project=NAME`. This is parsed separately, so that when several
+// instances share a repository, only the named one reports a syntax error.
 std::optional<std::string> project_option(std::string_view line);
 
-// Throws bad input, with the nearest right command.
+// Throws bad input with a message that suggests the closest valid command.
 ParsedCommand parse_command(std::string_view line);
 
-// Markdown.
+// The reply to `/perf help`, in Markdown.
 std::string help_text();
 
 }  // namespace perfsheriff

@@ -1,4 +1,4 @@
-// The commands by which a maintainer settles a case.
+// The commands that measure nothing: accept, noise, cc, status and cancel.
 
 #include <algorithm>
 
@@ -20,11 +20,12 @@
 namespace perfsheriff {
 namespace {
 
-// With the others on its list, an issue stays under the mentions that GitHub acts on.
+// Together with the issue's other mentions, this stays under GitHub's limit on notifications.
 constexpr std::size_t kMaxAddedCc = 25;
 constexpr std::size_t kTasksShown = 20;
 
-// A restored store reads old comments again, but not what people did to the issue afterwards.
+// After a backup is restored, old comments are read again. Refuse to repeat an old decision if
+// somebody has reopened the issue since.
 void refuse_if_superseded(const CommandContext& command) {
   const Remark& comment = command.request.remark;
   const std::optional<Mark> restored = marks::find(command.context.store, Mark::Name::Restored);
@@ -40,7 +41,7 @@ void refuse_if_superseded(const CommandContext& command) {
 Case case_to_decide(const CommandContext& command) {
   Case c = command.thread_case();
   refuse_if_superseded(command);
-  // With "Close with comment", the closing may be heard of before the command.
+  // With GitHub's "Close with comment", the closing may arrive before the command in the comment.
   if (c.state == CaseState::Accepted && c.waiver && c.waiver->by_closing) {
     reopen_case(command.context, c, "a command says why it was closed");
   }
@@ -56,6 +57,7 @@ bool is_selected(const CommandOptions& options, const SeriesKey& key) {
          options.testbed.value_or(key.testbed) == key.testbed;
 }
 
+// `/perf accept` with options, which waives only the selected regressions.
 std::string accept_selected(const CommandContext& command, Case& c) {
   std::vector<Signal> selected = own_regressions(c);
   std::erase_if(selected, [&](const Signal& signal) {
@@ -70,6 +72,7 @@ std::string accept_selected(const CommandContext& command, Case& c) {
                                   : "The issue stays open until the rest is fixed or accepted.");
 }
 
+// `/perf accept` on a pull request, which waives what its latest comparison found.
 std::string accept_in_advance(const CommandContext& command) {
   const Step& context = command.context;
   Order latest = command.request;
@@ -100,7 +103,7 @@ std::string accept_in_advance(const CommandContext& command) {
       count_of(count, "regression"), short_sha(head));
 }
 
-// This thread's: its orders' and its case's.
+// The active tasks of this thread's case and of the other commands on this thread.
 std::vector<Task> thread_tasks(const CommandContext& command) {
   Store& store = command.context.store;
   std::vector<Task> found = tasks::active_of(store, {Owner::Kind::Case, command.request.case_id});
@@ -179,7 +182,7 @@ std::string handle_cancel(const CommandContext& command) {
     cancel_task(context, task, "it was cancelled by " + who);
     ++stopped;
   }
-  // An earlier command whose author is still being checked is cancelled once that is done.
+  // An earlier command may still be waiting for its permission check. Wait, and then cancel it too.
   const std::vector<Order> heard =
       orders::beside(context.store, command.request, Order::State::Heard);
   if (!heard.empty() && heard.front().id < command.request.id) {

@@ -11,7 +11,7 @@
 namespace perfsheriff::github {
 namespace {
 
-// A job makes at most 500 artifacts.
+// Enough for one run, since a job uploads at most 500 artifacts.
 constexpr std::size_t kMaxArtifactPages = 10;
 
 WorkflowRun read_run(const Json& json) {
@@ -46,7 +46,7 @@ Artifact read_artifact(const Json& json) {
           .from_fork = number_at(run, "/head_repository_id") != number_at(run, "/repository_id")};
 }
 
-// These lists come inside an object, beside their count.
+// Parses and sorts a paginated list. Each page is an object that holds its items in `member`.
 template <class Item>
 std::vector<Item> newest_first(const std::vector<std::string>& pages, std::string_view member,
                                Item (*read)(const Json&)) {
@@ -60,7 +60,7 @@ std::vector<Item> newest_first(const std::vector<std::string>& pages, std::strin
   std::ranges::sort(items, [](const Item& one, const Item& other) {
     return std::pair(one.created_at, one.id) > std::pair(other.created_at, other.id);
   });
-  // An item that is added between two pages pushes another onto both.
+  // If an item is added between two page requests, another item appears on both pages.
   items.erase(std::ranges::unique(items, {}, &Item::id).begin(), items.end());
   return items;
 }
@@ -134,7 +134,7 @@ void Actions::cancel(std::int64_t run) {
   const std::string path = fmt::format("{}/runs/{}/cancel", root_, run);
   const HttpResponse response = client_.attempt("POST", path);
   if (response.status / 100 == 2 || response.is_gone()) return;
-  // 409 is for a run that has ended, but also for one that is not ready to be cancelled.
+  // GitHub answers 409 for a run that has ended, but also for one that cannot be cancelled yet.
   if (response.status == 409) {
     if (const auto found = this->run(run); !found || found->completed) return;
   }

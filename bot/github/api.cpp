@@ -11,9 +11,9 @@
 namespace perfsheriff::github {
 namespace {
 
-// A thread takes 2,500 comments.
+// GitHub allows 2,500 comments on a thread.
 constexpr std::size_t kMaxThreadPages = 25;
-// After a long absence, only the newest ten thousand comments are caught up on.
+// After a long outage, only the newest 10,000 comments are read.
 constexpr std::size_t kMaxPollPages = 100;
 constexpr std::size_t kMaxDescriptionBytes = 140;
 
@@ -43,8 +43,8 @@ Issue parse_issue(std::string_view answer) {
 
 }  // namespace
 
-// Empty for an installation's token that we did not make, such as an Actions job's: GitHub will
-// not say whose that is until we have written something.
+// Returns an empty string for an installation token that came from elsewhere, such as an Actions
+// job's. GitHub reveals that token's account only as the author of something that it has written.
 std::string Api::own_login() {
   if (const std::optional<Installation> app = client_.installation()) return app->login;
   const std::scoped_lock lock(mutex_);
@@ -59,7 +59,7 @@ std::string Api::own_login() {
 
 bool Api::is_self(const User& user) {
   const std::string login = own_login();
-  // Only those who administer a repository can bring a bot into it.
+  // Trusting any bot is safe enough, because only a repository's administrators can install one.
   return login.empty() ? user.is_bot : to_lower(user.login) == to_lower(login);
 }
 
@@ -94,7 +94,7 @@ bool Api::may_write(const std::string& repo, const std::string& login) {
 
 bool Api::is_member_of(const std::string& repo) {
   if (client_.installation()) return client_.installation_on(repo).has_value();
-  // An installation's token has no role to report, and GitHub refuses it what it may not do.
+  // An installation token has no role to look up. GitHub itself refuses what it may not do.
   if (!knows_own_login() || own_login().ends_with("[bot]")) return true;
   return at(parse_response(client_.request("GET", "/repos/" + repo)), "/permissions/push") != false;
 }

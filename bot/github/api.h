@@ -1,5 +1,5 @@
-// The operations of GitHub's API that we use, with typed arguments and answers. Each may block and
-// throw Error, and is safe to call from any thread.
+// Typed wrappers for GitHub's API on issues, comments, commits and pull requests. Every method may
+// block and throw Error, and is safe to call from any thread.
 #pragma once
 
 #include <cstddef>
@@ -21,17 +21,18 @@ struct Thread {
   std::int64_t number = 0;
 };
 
-// Open, or why an issue is closed.
+// Whether an issue is open, and otherwise why it was closed.
 enum class IssueState { Open, Completed, NotPlanned };
 constexpr auto names_of(IssueState) { return names("open", "completed", "not_planned"); }
 
-// What is unset stays as it is.
+// An edit to an issue. Fields that are unset keep their values.
 struct IssueChange {
   std::optional<std::string> title;
   std::optional<std::string> body;
   std::optional<IssueState> state;
 };
 
+// Which time a list of issues is sorted by.
 enum class IssueSort { Created, Updated };
 constexpr auto names_of(IssueSort) { return names("created", "updated"); }
 
@@ -45,44 +46,46 @@ struct CommitStatus {
 struct CommitDetails {
   User author;
   std::string message;
-  std::vector<std::string> files;  // The first 300.
+  std::vector<std::string> files;  // GitHub lists only the first 300.
 };
 
 class Api {
  public:
   Api(const GitHubConfig& config, Clock& clock) : client_(config, clock) {}
 
-  // Whether that is the account that we write as. Only there is a marker to be trusted.
+  // Whether `user` is the bot's own account. A marker is trusted only in that account's posts.
   bool is_self(const User& user);
-  // If not, any bot counts as that account, and no person does.
+  // While the login is unknown, is_self() accepts every bot account and no person.
   bool knows_own_login() { return !own_login().empty(); }
 
-  // Gives up if GitHub tells that only to those who may push there, and we may not.
+  // Whether `login` has write permission. Throws "give up" if GitHub refuses to say, which it does
+  // when the bot's account has no push access.
   bool may_write(const std::string& repo, const std::string& login);
-  // Whether its owners have let us in: by push access, or by installing the App.
+  // Whether the repository's owners gave the bot push access or installed its App.
   bool is_member_of(const std::string& repo);
   bool can_read(const std::string& repo);
   std::string default_branch(const std::string& repo);
 
   Issue issue(const Thread& thread);
-  // Unset if it is gone.
+  // Returns nullopt if the issue was deleted or never existed.
   std::optional<Issue> find_issue(const Thread& thread);
-  // Those that we may have opened, newest first, a hundred a page: until we know our own login,
-  // that is anybody's. The list lags behind writes.
+  // The issues that the bot opened, newest first, at 100 a page. While its login is unknown, this
+  // returns everybody's issues. Recent writes may not be listed yet.
   std::vector<Issue> own_issues(const std::string& repo, std::size_t pages,
                                 IssueSort sort = IssueSort::Created);
   Issue create_issue(const std::string& repo, const Issue& issue);
   void change_issue(const Thread& thread, const IssueChange& change);
   void add_labels(const Thread& thread, const std::vector<std::string>& labels);
-  // False if GitHub passed over that person.
+  // Returns false if GitHub ignored the assignee, which it does without an error.
   bool assign(const Thread& thread, const std::string& login);
 
-  // Likewise, but oldest first.
+  // The bot's comments on a thread, oldest first. While its login is unknown, this returns
+  // everybody's comments.
   std::vector<Comment> own_comments(const Thread& thread);
   Comment add_comment(const Thread& thread, const std::string& body);
-  // Everybody's on all threads that were written or edited since then, newest first.
+  // All comments in the repository that were written or edited since `since`, newest first.
   std::vector<Comment> comments_since(const std::string& repo, Time since);
-  // False if it is gone.
+  // Returns false if the comment was deleted.
   bool change_comment(const std::string& repo, std::int64_t id, const std::string& body);
   void delete_comment(const std::string& repo, std::int64_t id);
   void react(const std::string& repo, std::int64_t comment, const std::string& emoji);
@@ -90,12 +93,13 @@ class Api {
   CommitDetails commit(const std::string& repo, const std::string& sha);
   std::vector<PullRequest> pull_requests_with(const std::string& repo, const std::string& sha);
   PullRequest pull_request(const Thread& thread);
-  // Unset if that number is no pull request's.
+  // Returns nullopt if no pull request has that number.
   std::optional<PullRequest> find_pull_request(const Thread& thread);
   void add_status(const std::string& repo, const CommitStatus& status);
-  // Those whose last verdict is an approval.
+  // The reviewers whose latest review, apart from plain comments, is an approval.
   std::vector<User> approvers(const Thread& pull_request);
-  // Unset if there is no such file. An empty `ref` is the default branch.
+  // Returns the file's content, or nullopt if it does not exist. An empty `ref` means the default
+  // branch.
   std::optional<std::string> file(const std::string& repo, const std::string& path,
                                   const std::string& ref);
   std::optional<std::int64_t> account_id(const std::string& login);
@@ -108,7 +112,7 @@ class Api {
                                                  const std::string& body = {});
 
   Client client_;
-  std::mutex mutex_;  // Guards the login.
+  std::mutex mutex_;  // Guards login_.
   std::optional<std::string> login_;
 };
 

@@ -18,12 +18,12 @@ namespace perfsheriff::github {
 namespace {
 
 constexpr Duration kWriteInterval = 1s;
-// A longer wait is left to the caller, who has other work and can be stopped.
+// A longer wait throws "try again", since the caller may have other work or be asked to stop.
 constexpr Duration kMaxSleep = 5s;
 constexpr int kMaxRateLimitTries = 3;
 constexpr int kMaxApiRedirects = 5;
 constexpr std::size_t kMaxEtagCacheBytes = 16 << 20;
-// An installation token lasts an hour. Counting from our own clock makes GitHub's irrelevant.
+// An installation token lasts an hour. It is timed by the local clock, so clock skew is harmless.
 constexpr Duration kTokenRenewalInterval = 50min;
 
 bool succeeded(const HttpResponse& response) { return response.status / 100 == 2; }
@@ -32,7 +32,7 @@ std::string describe_request(const HttpRequest& request) {
   return request.method + ' ' + request.url.target.substr(0, request.url.target.find('?'));
 }
 
-// The target of `<URL>; rel="next"`, or nothing.
+// Returns the URL of the `<URL>; rel="next"` entry in a Link header, or an empty string.
 std::string next_link(std::string_view header) {
   for (const std::string_view link : split(header, '<')) {
     const std::size_t end = link.find('>');
@@ -43,7 +43,7 @@ std::string next_link(std::string_view header) {
   return {};
 }
 
-// "OWNER/NAME" of "/repos/OWNER/NAME/…", or nothing.
+// Returns "OWNER/NAME" for "/repos/OWNER/NAME/…", and an empty string for any other path.
 std::string repo_in_path(std::string_view path) {
   const std::vector<std::string_view> parts = split(path.substr(0, path.find('?')), '/');
   return parts.size() > 3 && parts[1] == "repos" ? fmt::format("{}/{}", parts[2], parts[3]) : "";
@@ -53,16 +53,16 @@ std::string app_jwt(const GitHubAppConfig& app, Time now) {
   const auto seconds = [](Time time) {
     return static_cast<std::int64_t>(time.time_since_epoch().count());
   };
-  // GitHub allows ten minutes. A minute on each side is for clocks that differ.
+  // GitHub accepts a lifetime of ten minutes. A minute on each side allows for clock skew.
   const Json claims{{"iat", seconds(now - 1min)}, {"exp", seconds(now + 9min)}, {"iss", app.id}};
   return sign_jwt(dump_json(claims), app.private_key_file);
 }
 
-// The primary limit is counted by the hour, so a longer wait is a wrong clock.
+// The primary rate limit resets every hour, so a longer wait means that a clock is wrong.
 constexpr Duration kMaxRateLimitWait = 1h;
 constexpr std::size_t kMaxMessageBytes = 300;
 
-// GitHub's own words. A gateway answers in HTML, which says no more than its status does.
+// Returns the message in GitHub's JSON error. A gateway's HTML page adds nothing to its status.
 std::string error_message(const HttpResponse& response) {
   try {
     const Json json = parse_json(response.body, "GitHub");
@@ -161,7 +161,7 @@ HttpResponse Client::send(const HttpRequest& request, const std::string& repo) {
   const std::scoped_lock write_lock(write_mutex_);
   const Duration early = std::min(next_write_ - clock_.now(), kWriteInterval);
   if (early > 0s) clock_.sleep(early);
-  next_write_ = clock_.now() + kWriteInterval;  // In case no answer comes.
+  next_write_ = clock_.now() + kWriteInterval;  // Set now too, in case the request throws.
   HttpResponse response = send_authorized(request, repo);
   next_write_ = clock_.now() + kWriteInterval;
   return response;
@@ -177,7 +177,7 @@ HttpResponse Client::send_authorized(const HttpRequest& request, const std::stri
   Credential& credential = effective_credential(repo);
   HttpResponse response = send_following_redirects(request, credential.token);
   if (response.status != 401) return response;
-  // The installation token was revoked, or the token's file has been given a new one.
+  // Retry with a fresh token: an installation token may be revoked, or a token's file rewritten.
   const std::string refused = std::exchange(credential, {}).token;
   const std::string& token = effective_credential(repo).token;
   return token == refused ? response : send_following_redirects(request, token);
@@ -195,7 +195,7 @@ HttpResponse Client::send_following_redirects(HttpRequest request, const std::st
     if (!response.is_redirect()) return response;
     const Url next = redirect_target(request.url, response);
     if (next.origin() != origin) {
-      if (!request.file.empty()) return response;  // A download goes on without the token.
+      if (!request.file.empty()) return response;  // download() continues without the token.
       throw bad_input("{} is redirected to {}, where the token is not sent. Check github.api_url",
                       describe_request(request), printable(next.origin()));
     }
@@ -207,7 +207,7 @@ HttpResponse Client::send_following_redirects(HttpRequest request, const std::st
 
 HttpResponse Client::send_within_rate_limit(const HttpRequest& request) {
   for (int tries = 0;; ++tries) {
-    if (limited_until_ > clock_.now() + 1h) limited_until_ = {};  // The clock was put back.
+    if (limited_until_ > clock_.now() + 1h) limited_until_ = {};  // The clock was set back.
     const Duration left = limited_until_ - clock_.now();
     if (left > kMaxSleep || tries == kMaxRateLimitTries) {
       throw Error(Error::Kind::TryAgain,
@@ -258,7 +258,7 @@ Client::Credential& Client::credential_for(const std::string& repo) {
   }
   Credential& credential = credentials_[to_lower(config_.repo)];
   if (credential.token.empty()) credential.token = read_secret("GITHUB_TOKEN").value_or("");
-  // With no repository to write to, a client can do without: it reads what is public.
+  // A client with no issue repository only reads public data, so it needs no token.
   if (credential.token.empty() && !config_.repo.empty()) {
     throw bad_input("there is no token for GitHub. Set GITHUB_TOKEN, or github.app");
   }
@@ -311,7 +311,7 @@ std::optional<Duration> rate_limit_wait(const HttpResponse& response, Time now,
   }
   const auto reset = parse_number(response.header("x-ratelimit-reset"));
   if (reset && response.header("x-ratelimit-remaining") == "0") {
-    return bounded(Time(Duration(*reset)) - now + 1s);  // The time is rounded down.
+    return bounded(Time(Duration(*reset)) - now + 1s);  // The reset time is rounded down.
   }
   if (response.status == 429 || body_mentions(response, "rate limit") ||
       body_mentions(response, "abuse")) {
@@ -328,7 +328,7 @@ Error response_error(std::string_view action, const HttpResponse& response) {
   if (status >= 500 || status == 408 || status == 409) {
     return {Error::Kind::TryAgain, cause, parse_number(response.header("retry-after")).value_or(0)};
   }
-  // Locked, or full at 2,500 comments.
+  // The thread is locked, or has reached GitHub's limit of 2,500 comments.
   const bool thread_closed =
       body_mentions(response, "is locked") || body_mentions(response, "commenting is disabled");
   if (status == 401 || status == 404 || status == 407 || (status == 403 && !thread_closed) ||

@@ -18,13 +18,13 @@
 namespace perfsheriff::github {
 namespace {
 
-// GitHub itself cuts a request off after 10 s.
+// GitHub itself ends a request after 10 s, so these timeouts are generous.
 constexpr std::chrono::seconds kConnectTimeout{10};
 constexpr std::chrono::seconds kIdleTimeout{30};
 constexpr std::uint64_t kMaxErrorBodyBytes = 4 << 20;
 
-// cpp-httplib compiles a regex in each thread, and libstdc++ then fills a cache of its own without
-// a lock (GCC bug 77704). So it is filled before there are threads.
+// cpp-httplib compiles a regex in each thread, which makes libstdc++ fill a locale cache without a
+// lock (GCC bug 77704). Fill that cache before any thread starts.
 [[maybe_unused]] const bool kNarrowedAll = []() noexcept {
   const auto& letters = std::use_facet<std::ctype<char>>(std::locale::classic());
   for (int letter = 0; letter <= UCHAR_MAX; ++letter) letters.narrow(static_cast<char>(letter), 0);
@@ -61,7 +61,8 @@ Error transport_error(const Url& url, const std::optional<Url>& proxy, httplib::
                    proxy ? " through the proxy " + proxy->origin() : "", cause);
 }
 
-// Takes an answer's body as it comes: to the request's file if it is a 200, else to memory.
+// Receives a response body and enforces its size limit. A download is written to a ".part" file,
+// which is renamed once it is complete. Any other body is kept in memory.
 class BodySink {
  public:
   explicit BodySink(const HttpRequest& request) : request_(request) {}
@@ -90,7 +91,7 @@ class BodySink {
     return true;
   }
 
-  // Throws if it is we who could not take the body.
+  // Throws if the body was too large or could not be written.
   void close() {
     if (size_ > limit()) {
       throw bad_input("{} is larger than the limit of {} bytes", request_.url.for_display(),
@@ -188,7 +189,7 @@ Url redirect_target(const Url& from, const HttpResponse& response) {
 }
 
 HttpResponse exchange(const HttpRequest& request) {
-  // OpenSSL writes to its socket in the plain way, so a server that hangs up would kill us.
+  // OpenSSL writes without MSG_NOSIGNAL, so a server that hangs up would raise SIGPIPE.
   std::signal(SIGPIPE, SIG_IGN);
   httplib::Client client(request.url.origin());
   const std::optional<Url> proxy = proxy_for(request.url);

@@ -1,4 +1,8 @@
-// One HTTP exchange. cpp-httplib takes over ten seconds to compile, so it stays behind this header.
+// The HTTP client. exchange() sends one request. get() and download() fetch any URL, such as a
+// package index or GitHub's artifact storage. They follow redirects themselves, so that credentials
+// are sent only to the origin that they belong to.
+//
+// cpp-httplib takes over ten seconds to compile, so only http.cpp includes it.
 #pragma once
 
 #include <cstdint>
@@ -15,44 +19,45 @@ struct HttpRequest {
   Url url;
   std::map<std::string, std::string> headers;
   std::string body;
-  std::uint64_t limit = 100 << 20;  // Of the answer's body, in bytes.
-  // If set, the body of a 200 goes there, whole or not at all.
+  std::uint64_t limit = 100 << 20;  // The largest response body accepted, in bytes.
+  // If set, the body of a 200 response is saved atomically to this file.
   std::filesystem::path file;
 };
 
 struct HttpResponse {
   int status = 0;
-  std::map<std::string, std::string> headers;  // By their names in lower case.
+  std::map<std::string, std::string> headers;  // The names are in lower case.
   std::string body;
 
-  std::string header(const std::string& name) const;  // Empty if it is absent.
+  std::string header(const std::string& name) const;  // Empty if the header is absent.
   bool is_redirect() const;
   bool is_gone() const { return status == 404 || status == 410; }
 };
 
-// Where a redirect from `from` leads. Throws if that is nowhere, or from https to http.
+// Resolves a redirect's Location header. Throws if it is invalid, or leads from https to http.
 Url redirect_target(const Url& from, const HttpResponse& response);
 
-// Verifies the server against the system's certificates, or those in SSL_CERT_FILE, and goes
-// through the environment's proxy. Follows no redirect. Throws if no answer comes.
+// Sends one request, through the environment's proxy, and follows no redirect. The server's
+// certificate is verified against the system's authorities or those in SSL_CERT_FILE. Throws bad
+// input if it is not trusted, and "try again" if no response arrives.
 HttpResponse exchange(const HttpRequest& request);
 
 struct DownloadRequest {
-  std::string url;          // Its "USER:PASSWORD@" is sent to its own origin, and to no other.
-  std::uint64_t limit = 0;  // In bytes. More is bad input.
-  std::map<std::string, std::string> headers;  // Such as Accept. Every origin gets them.
+  std::string url;          // Any "USER:PASSWORD@" in it is sent only to its own origin.
+  std::uint64_t limit = 0;  // In bytes. A larger body throws bad input.
+  std::map<std::string, std::string> headers;  // Sent to every origin, so they must hold no secret.
 };
 
 struct Document {
   bool found = true;  // False after a 404 or a 410.
-  std::string url;    // Where the redirects ended, without credentials: the base of its links.
+  std::string url;    // The URL after redirects, without credentials. Links are relative to it.
   std::string content_type;
   std::string body;
 };
 
-// Both throw "try again" if the fault may be the server's, and bad input if it refuses.
+// Both functions throw "try again" if the server may be at fault, and bad input if it refuses.
 Document get(const DownloadRequest& download_request);
-// The file appears whole or not at all. False after a 404 or a 410.
+// Saves the body to `file` atomically. Returns false after a 404 or a 410.
 bool download(const DownloadRequest& download_request, const std::filesystem::path& file);
 
 }  // namespace perfsheriff::github

@@ -11,7 +11,7 @@
 namespace perfsheriff::github {
 namespace {
 
-// The body tells its own kind. The signature does not cover Content-Type.
+// Detects the encoding from the body itself, because the signature does not cover Content-Type.
 std::string extract_json(std::string_view body) {
   constexpr std::string_view kField = "payload=";
   if (trim(body).starts_with('{')) return std::string(body);

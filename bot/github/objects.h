@@ -1,4 +1,5 @@
-// What we use of GitHub's objects. All text in them is other people's.
+// GitHub's users, issues, comments, pull requests and webhook payloads as plain structs, and the
+// functions that parse them from JSON. All their text is written by other people, and is untrusted.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@
 namespace perfsheriff::github {
 
 struct User {
-  std::string login;  // Empty for a deleted account, or an address that belongs to none.
+  std::string login;  // Empty for a deleted account, or for an e-mail address that has no account.
   bool is_bot = false;
 };
 
@@ -27,7 +28,7 @@ struct Issue {
   bool open = true;
   bool is_pull_request = false;
   std::vector<std::string> labels;
-  User closed_by;          // Lists leave it out.
+  User closed_by;          // Empty if the issue came from a list.
   bool completed = false;  // Whether it was closed as completed.
   bool reopened = false;
   Time closed_at;
@@ -55,34 +56,37 @@ struct PullRequest {
   std::string head_repo;  // Empty if the fork was deleted.
   std::string merge_commit;
   Time updated_at;
-  Time head_repo_pushed_at;  // To any of its branches.
+  Time head_repo_pushed_at;  // The last push to any branch of that repository.
 };
 
+// The run that a `workflow_run` webhook reports.
 struct WorkflowRunEvent {
   std::int64_t workflow_id = 0;
-  std::string file;  // The workflow's, without its folder.
+  std::string file;  // The workflow's file name, without its directory.
   std::string branch;
   std::string head_repo;
   bool succeeded = false;
 };
 
-// What we use of a webhook's payload. Any of it may be absent.
+// The parts of a webhook's payload that perfsheriff uses. Any of them may be absent.
 struct WebhookPayload {
   std::string action;
   std::string repo;
-  std::string ref;  // Of a push.
+  std::string ref;  // The ref that was pushed.
   std::optional<WorkflowRunEvent> workflow_run;
   std::optional<Issue> issue;
   std::optional<Comment> comment;
 };
 
-// From JSON, or from a form whose `payload` is JSON. Throws bad input if it is neither.
+// Parses JSON, or a form whose `payload` field is JSON. Throws bad input if the body is neither.
 WebhookPayload parse_webhook(std::string_view body);
 
-// A success's body. One that is no JSON was cut short, or is a gateway's page: try again.
+// Parses the body of a successful response. A body that is not JSON was truncated or came from a
+// gateway, so this throws "try again".
 nlohmann::ordered_json parse_response(std::string_view body);
 
-// The member at a path such as "/user/login". It is null, empty or 0 if there is none of the type.
+// These return the member at a path such as "/user/login". In GitHub's JSON nearly any member may
+// be missing, null or `{}`, so they return null, "" or 0 if there is no member of the right type.
 const nlohmann::ordered_json& at(const nlohmann::ordered_json& json, std::string_view path);
 std::string text_at(const nlohmann::ordered_json& json, std::string_view path);
 std::int64_t number_at(const nlohmann::ordered_json& json, std::string_view path);

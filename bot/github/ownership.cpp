@@ -13,11 +13,11 @@ namespace perfsheriff::github {
 namespace {
 
 struct OwnerRule {
-  std::vector<std::string> segments;  // Globs, of which "**" stands for any number of folders.
+  std::vector<std::string> segments;  // Globs. "**" matches any number of directories.
   std::vector<std::string> owners;
 };
 
-// Blanks part the words, unless a backslash escapes them.
+// Splits a line at whitespace, except at a space that a backslash escapes. Drops a # comment.
 std::vector<std::string> split_rule(std::string_view line) {
   std::vector<std::string> words(1);
   for (std::size_t at = 0; at < line.size() && line[at] != '#'; ++at) {
@@ -33,7 +33,8 @@ std::vector<std::string> split_rule(std::string_view line) {
   return words;
 }
 
-// The globs that match a whole path where the pattern matches the file or a folder above it.
+// Converts a pattern into globs for the segments of a whole path. They match if the pattern names
+// the file or a directory above it.
 std::vector<std::string> pattern_segments(std::string_view pattern) {
   const bool folder = pattern.ends_with('/');
   if (folder) pattern.remove_suffix(1);
@@ -43,13 +44,14 @@ std::vector<std::string> pattern_segments(std::string_view pattern) {
     if (!part.empty()) segments.emplace_back(part);
   }
   if (folder) segments.emplace_back("*");
-  // Unlike in gitignore, "docs/*" does not reach into subfolders.
+  // Unlike in gitignore, "docs/*" does not match files in subdirectories.
   if (folder || !pattern.ends_with("/*")) segments.emplace_back("**");
   return segments;
 }
 
 bool matches(const std::vector<std::string>& segments, const std::vector<std::string_view>& path) {
-  std::vector<char> reached(path.size() + 1);  // By the segments so far, for each length of path.
+  // reached[n] says whether the globs so far match the first n parts of the path.
+  std::vector<char> reached(path.size() + 1);
   reached[0] = 1;
   for (const std::string& segment : segments) {
     if (segment == "**") {
@@ -74,7 +76,7 @@ std::vector<OwnerRule> parse_codeowners(std::string_view text) {
     OwnerRule entry{.segments = pattern_segments(words[0]),
                     .owners = {words.begin() + 1, words.end()}};
     const auto has_at = [](const std::string& word) { return word.find('@') != std::string::npos; };
-    if (!std::ranges::all_of(entry.owners, has_at)) continue;  // GitHub skips a bad line.
+    if (!std::ranges::all_of(entry.owners, has_at)) continue;  // GitHub skips invalid lines.
     // An e-mail address cannot be mentioned.
     std::erase_if(entry.owners, [](const std::string& owner) { return !owner.starts_with('@'); });
     entries.push_back(std::move(entry));
@@ -82,11 +84,11 @@ std::vector<OwnerRule> parse_codeowners(std::string_view text) {
   return entries;
 }
 
-// In lower case, as PyTorch's bot, Meta's export, ghstack and Node.js's tools write them.
+// The trailers that PyTorch's bot, Meta's export, ghstack and Node.js's tools write, in lower case.
 constexpr std::array kTrailers{
     "pull request resolved:", "pull-request-resolved:", "pull-request:", "pr-url:"};
 
-// 0 unless the line is a trailer with the URL of one of that repository's pull requests.
+// Returns the number if the line is a trailer with the URL of a pull request in `repo`, else 0.
 std::int64_t number_in_trailer(std::string_view line, std::string_view repo) {
   const std::string lower = to_lower(trim(line));
   const auto starts = [&](const char* trailer) { return lower.starts_with(trailer); };
@@ -134,7 +136,8 @@ std::vector<PullRequestReference> referenced_pull_requests(std::string_view mess
                                                            std::string_view repo) {
   PullRequestReference in_subject =
       reference_in_subject(trim(message.substr(0, message.find('\n'))));
-  // A change that lands again may quote the earlier trailer. The bot's own comes last.
+  // A relanded change may quote its earlier trailer, so use the last one, which the merge bot
+  // added.
   std::int64_t in_trailer = 0;
   for (const std::string_view line : split(message, '\n')) {
     const std::int64_t number = number_in_trailer(line, repo);

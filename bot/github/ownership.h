@@ -1,3 +1,5 @@
+// Parsers that help to find the people behind a commit: the code owners of its files, and the pull
+// request that it came from.
 #pragma once
 
 #include <cstdint>
@@ -7,22 +9,23 @@
 
 namespace perfsheriff::github {
 
-// The "@user" and "@org/team" owners that a CODEOWNERS file gives these paths, each once: first
-// those who own the most.
+// Returns the "@user" and "@org/team" owners that a CODEOWNERS file assigns to `paths`, without
+// duplicates. Those who own the most paths come first.
 std::vector<std::string> code_owners(std::string_view codeowners,
                                      const std::vector<std::string>& paths);
 
-// A pull request that a commit's message names as its source.
+// A pull request that a commit message names as its source. A merge bot pushes a new commit and
+// closes the pull request, so GitHub never counts it as merged and only the message links the two.
 struct PullRequestReference {
   std::int64_t number = 0;
-  // Set where only the subject gives the number, as "TITLE (#12)". In a fork or an imported commit
-  // that is another repository's number, so the pull request must have this title.
+  // Set if the number comes only from a subject like "TITLE (#12)". In a fork or an imported commit
+  // that number belongs to another repository, so the caller must check that the title matches.
   std::string title;
 
   bool operator==(const PullRequestReference&) const = default;
 };
 
-// Those in `repo`, which is OWNER/NAME, the likeliest first.
+// Returns the pull requests of `repo` (OWNER/NAME) that `message` names, most likely first.
 std::vector<PullRequestReference> referenced_pull_requests(std::string_view message,
                                                            std::string_view repo);
 

@@ -16,8 +16,9 @@ struct Permission {
   std::string_view name;
   std::string_view level;
   std::string_view purpose;
-  std::string_view probe;      // A read that needs it, below a repository's path.
-  bool on_source_repo = true;  // Else of the issues' repository.
+  // A GET that needs this permission, relative to the repository's API path.
+  std::string_view probe;
+  bool on_source_repo = true;  // If false, it is needed on the issue repository.
   bool required = false;
 };
 
@@ -43,7 +44,7 @@ bool app_has(const Installation& app, const Permission& permission) {
   return found != app.permissions.end() && (found->second != "read" || permission.level == "read");
 }
 
-// Only a classic token tells its scopes.
+// Returns nullopt unless the token is a classic one, since only those report their scopes.
 std::optional<bool> scopes_allow_writing(const HttpResponse& repository) {
   if (!repository.headers.contains("x-oauth-scopes")) return std::nullopt;
   const bool is_public = at(parse_response(repository.body), "/private") == false;
@@ -60,7 +61,8 @@ PermissionReport probe_token(Client& client, const Permission& permission, const
   if (probe.status >= 500) throw response_error("GET " + path, probe);
   if (probe.status == 403) return report_permission(permission, repo, false);
   if (permission.level == "read") return report_permission(permission, repo, true);
-  // Any account may open issues and comment in public, but we do neither in a stranger's source.
+  // Any account can comment on a public repository, but the bot writes to the source repository
+  // only if it has push access there.
   if (permission.on_source_repo &&
       at(parse_response(repository.body), "/permissions/push") == false) {
     return {PermissionReport::Kind::Warning,
@@ -107,8 +109,8 @@ std::vector<std::string> teams_on_cc(const Config& config) {
   return {people.begin(), people.end()};
 }
 
-// A team's name notifies its members only if the author may see the organisation's teams.
-// Otherwise it stays plain text, and GitHub reports no error.
+// Mentioning a team notifies its members only if the author can see the organisation's teams.
+// Otherwise the mention stays plain text, and GitHub reports no error.
 PermissionReport report_team_mentions(Client& client, const std::string& teams) {
   const auto verdict = [&](bool notified, std::string_view remedy) {
     if (notified)
@@ -180,7 +182,8 @@ std::vector<PermissionReport> check_permissions(const Config& config, Clock& clo
       reports.push_back(report_permission(permission, repo, app_has(*there, permission)));
     } else if (permission.level == "read") {
       reports.push_back(
-          report_permission(permission, repo, true));  // It was read, so it is public.
+          // The repository was readable without an installation, so it is public.
+          report_permission(permission, repo, true));
     } else {
       reports.push_back({PermissionReport::Kind::Warning,
                          fmt::format("{}: write on {} is missing, since the App is not installed "

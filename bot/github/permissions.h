@@ -1,3 +1,5 @@
+// Checks that the configured token or GitHub App has the permissions that perfsheriff needs.
+// `perfsheriff check` prints the results. The checks only read, so they change nothing on GitHub.
 #pragma once
 
 #include <string>
@@ -8,22 +10,25 @@
 
 namespace perfsheriff::github {
 
+// The result of checking one permission or repository setting.
 struct PermissionReport {
   enum class Kind {
     Granted,
-    Warning,  // Only a write would tell; or it is missing, and issues can be filed without it.
+    Warning,  // Only a write could prove it, or it is missing but issues can still be filed.
+    // Issues cannot be filed without it.
     Missing,
   };
 
   Kind kind = Kind::Granted;
-  std::string text;  // One line that names the permission, and what it is for.
+  std::string text;  // One line that names the permission and its purpose.
 };
 
-// What the token or the App may do. It changes nothing on GitHub. Throws if there is no credential,
-// if that is refused outright, or if GitHub cannot be reached. `config.github` must be set.
+// Reports on each permission. Throws if there is no credential, if GitHub rejects it, or if GitHub
+// cannot be reached. `config.github` must be set.
 std::vector<PermissionReport> check_permissions(const Config& config, Clock& clock);
 
-// Whether the teams that the configuration puts on cc will be notified. Empty if it names none.
+// Reports whether mentions will notify the teams on the configuration's cc lists. Returns nothing
+// if those lists name no team.
 std::vector<PermissionReport> check_team_mentions(const Config& config, Clock& clock);
 
 }  // namespace perfsheriff::github

@@ -17,7 +17,8 @@ std::string variable(const char* name, const char* in_capitals) {
   return std::string(trim(read_variable(name, read_variable(in_capitals))));
 }
 
-// An entry of no_proxy is "*", or a host or a domain with or without a port.
+// Whether one entry of no_proxy matches `url`. An entry is "*", or a host or domain with an
+// optional port.
 bool exempts(std::string_view entry, const Url& url) {
   if (entry == "*") return true;
   entry.remove_prefix(std::min(entry.find_first_not_of("*."), entry.size()));
@@ -64,7 +65,7 @@ std::optional<Url> parse_url(std::string_view text) {
   const std::size_t colon = text.find("://");
   Url url{.scheme = to_lower(text.substr(0, colon))};
   if (colon == kNpos || (url.scheme != "http" && url.scheme != "https")) return std::nullopt;
-  if (printable(text) != text) return std::nullopt;  // A line break would start a header.
+  if (printable(text) != text) return std::nullopt;  // A line break could inject a header.
   text = text.substr(colon + 3);
   text = text.substr(0, text.find('#'));
   std::string_view authority = text.substr(0, text.find_first_of("/?"));

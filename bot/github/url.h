@@ -1,3 +1,4 @@
+// Parsing, resolving and encoding of http and https URLs, and the choice of a proxy.
 #pragma once
 
 #include <optional>
@@ -8,31 +9,32 @@ namespace perfsheriff::github {
 
 struct Url {
   std::string scheme;  // "http" or "https".
-  std::string user;    // Decoded, like the password.
+  std::string user;    // Percent-decoded, as is the password.
   std::string password;
-  std::string host;  // In lower case; an IPv6 address without its brackets.
+  std::string host;  // In lower case. An IPv6 address has no brackets.
   int port = 0;
   std::string target;  // The path and the query, still encoded.
 
-  // "https://api.github.com:443". Credentials go only to the origin that they are for.
+  // Such as "https://api.github.com:443". Compare origins before sending credentials.
   std::string origin() const;
-  // All of it but the credentials.
+  // The whole URL without its credentials.
   std::string text() const;
-  // For a message: without the query too, which may hold a signature.
+  // For messages. It also omits the query, which may hold a signature.
   std::string for_display() const;
 };
 
-// Unset unless it is an absolute http or https URL.
+// Returns nullopt unless `text` is an absolute http or https URL.
 std::optional<Url> parse_url(std::string_view text);
 
-// Where a link or a redirect on the page at `base` leads. It takes no credentials from `base`.
+// Resolves a link or a redirect against `base`. The result does not inherit its credentials.
 std::optional<Url> resolve_url(const Url& base, std::string_view reference);
 
-// For one segment of a path, or one value of a query.
+// These convert one path segment or one query value.
 std::string percent_encode(std::string_view text);
 std::string percent_decode(std::string_view text);
 
-// The proxy that https_proxy, http_proxy and no_proxy (or the same in capitals) choose for `url`.
+// Returns the proxy for `url`, from https_proxy, http_proxy and no_proxy, or their upper-case
+// forms.
 std::optional<Url> proxy_for(const Url& url);
 
 }  // namespace perfsheriff::github

@@ -1,4 +1,4 @@
-# The dashboard's files become part of the program, so that it loads nothing from elsewhere.
+# Embeds the dashboard's files in the program, so that its pages load nothing from other sites.
 
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 # Version 3 has the first name, and version 4 one of the others. Our script works with both.
@@ -18,4 +18,4 @@ add_custom_command(OUTPUT assets.cpp
   DEPENDS ${names} ${CHART_JS} ${script} VERBATIM)
 add_library(web_assets STATIC assets.cpp)
 target_include_directories(web_assets SYSTEM INTERFACE ${MUSTACHE_INCLUDE_DIR})
-set_target_properties(web_assets PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # It is not for linters.
+set_target_properties(web_assets PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # Hides it from linters.

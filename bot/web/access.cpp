@@ -17,8 +17,8 @@ constexpr Duration kSessionLifetime = 30 * 24h;
 
 std::string session_text(std::string_view end) { return fmt::format("signed in until {}", end); }
 
-// A web page can have its own name resolve to 127.0.0.1, and so read what listens there. Its
-// requests still bear that name. One with no Host at all comes from no browser.
+// Defends against DNS rebinding. A web page can make its own name resolve to 127.0.0.1, but its
+// requests still carry that name in Host. A request without Host does not come from a browser.
 bool is_addressed_to_loopback(const ServerRequest& request) {
   const std::string host = request.header("host");
   if (host.empty()) return true;
@@ -31,7 +31,7 @@ bool is_addressed_to_loopback(const ServerRequest& request) {
 AccessControl::AccessControl(const Config& config, std::string token)
     : server_(config.server),
       token_(std::move(token)),
-      // A browser shares cookies among the ports of a host.
+      // Browsers share cookies among a host's ports, so each project needs its own cookie name.
       cookie_name_("perfsheriff-" + short_hash(config.project.name).substr(0, 8)) {}
 
 std::optional<Denial> AccessControl::check_read(const ServerRequest& request, Time now) const {
@@ -68,7 +68,7 @@ std::optional<Denial> AccessControl::check_write(const ServerRequest& request) c
                                     : "That is not the API token."};
 }
 
-// Through signatures, so that the time taken says nothing of the token, nor of its length.
+// Compares HMACs, so that timing reveals neither the token nor its length.
 bool AccessControl::is_token(std::string_view text) const {
   return !token_.empty() &&
          github::verify_signature(token_, text, github::webhook_signature(token_, token_));
@@ -94,7 +94,7 @@ std::string AccessControl::sign_in(Time now) const {
   return cookie(end + '.' + github::webhook_signature(token_, session_text(end)), kSessionLifetime);
 }
 
-// Lax, so that a link in an issue finds the reader signed in.
+// SameSite is Lax, so that a reader who follows a link from an issue is still signed in.
 std::string AccessControl::cookie(std::string_view value, Duration lifetime) const {
   return fmt::format("{}={}; Path=/; Max-Age={:.0f}; HttpOnly; SameSite=Lax{}", cookie_name_, value,
                      lifetime.count(), server_.url.starts_with("https:") ? "; Secure" : "");

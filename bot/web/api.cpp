@@ -67,7 +67,7 @@ Json series_json(Id id, const Series& series) {
 constexpr const char* kBody = "the body";
 constexpr auto kImportParameters = names("commit", "suite", "testbed", "axis", "format");
 
-// A mistyped name would otherwise send results, or a machine, to the wrong place.
+// Rejects an unknown parameter, since a typo would misfile results or measure the wrong build.
 void check_name(std::string_view name, std::span<const std::string_view> valid) {
   if (std::ranges::count(valid, name) == 0) {
     throw bad_input("'{}' is not known here. {}", printable(name), suggest(name, valid));
@@ -76,7 +76,8 @@ void check_name(std::string_view name, std::span<const std::string_view> valid) 
 
 using Parameters = std::multimap<std::string, std::string>;
 
-// A map gives NAME=VALUE for each entry, and a list each of its items. A null is left out.
+// Converts a JSON member into query parameters. An object gives NAME=VALUE for each entry, a list
+// gives one parameter for each item, and null gives none.
 void add_parameter(Parameters& given, const std::string& key, const Json& value) {
   if (!value.is_structured() && !value.is_string() && !value.is_null()) {
     throw bad_input("'{}' must be a string", printable(key));
@@ -87,7 +88,7 @@ void add_parameter(Parameters& given, const std::string& key, const Json& value)
   }
 }
 
-// Empty for the newest.
+// Returns the build that the query or the body names. An empty string means the newest build.
 std::string requested_build(const ServerRequest& request) {
   Parameters given = request.query;
   const std::string_view body = trim(request.body);
@@ -107,8 +108,8 @@ std::string requested_build(const ServerRequest& request) {
   return name;
 }
 
-// Where the query names no suite, a JSON body may hold the parameters: beside the results' own
-// keys, or beside the results as "results".
+// If the query names no suite, the import's parameters may be in a JSON body. They stand either
+// beside the results' own keys, or beside a "results" member. This moves them into the query.
 ServerRequest unwrap_results(ServerRequest request) {
   if (request.query.contains("suite") || !trim(request.body).starts_with('{')) return request;
   Json json = parse_json(request.body, kBody);
@@ -119,7 +120,7 @@ ServerRequest unwrap_results(ServerRequest request) {
     json.erase("results");
   }
   for (const auto& [key, value] : json.items()) {
-    // Beside the results' own keys, "format" is where they first came from.
+    // Among the results' own keys, "format" records their original format, and is no parameter.
     const bool is_parameter =
         is_wrapped || (key != "format" && std::ranges::count(kImportParameters, key) > 0);
     if (is_parameter && !request.query.contains(key)) add_parameter(request.query, key, value);
@@ -127,7 +128,8 @@ ServerRequest unwrap_results(ServerRequest request) {
   return request;
 }
 
-// Only what the source could itself have given belongs in the history.
+// Resolves a build's name. Only a build that the nightly source could have listed may enter the
+// history.
 PlacedRevision resolve_nightly(const Config& config, const std::string& name) {
   PlacedRevision placed = resolve_build(config, name);
   if (config.nightly.source != SourceKind::Git) {
@@ -146,6 +148,7 @@ std::string label(std::string_view name, std::string_view value) {
   return fmt::format("{}=\"{}\"", name, replace_all(escaped, "\n", "\\n"));
 }
 
+// Writes gauges in Prometheus's text format.
 class Gauges {
  public:
   Gauges& start(std::string_view name, std::string_view help) {
@@ -157,7 +160,7 @@ class Gauges {
   void add(std::integral auto value, const std::string& labels = {}) {
     text_ += fmt::format("{}{} {:d}\n", name_, labels.empty() ? "" : '{' + labels + '}', value);
   }
-  // What has never happened has no sample.
+  // Adds the entry's timestamp. An event that has never happened gets no sample.
   void add(const std::optional<Mark>& mark) {
     if (mark) add(static_cast<std::int64_t>(mark->time.time_since_epoch().count()));
   }

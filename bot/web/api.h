@@ -1,4 +1,4 @@
-// The JSON routes, which static/openapi.json describes, and the figures for Prometheus.
+// The handlers of the JSON API, which static/openapi.json describes, and of Prometheus's /metrics.
 #pragma once
 
 #include <string_view>
@@ -17,7 +17,7 @@ ServerResponse get_series(const RequestContext& context);
 ServerResponse list_jobs(const RequestContext& context);
 ServerResponse get_comparison(const RequestContext& context);
 
-// Both may block while they fetch.
+// Both may block while they fetch from the repository or the build source.
 ServerResponse post_build(const RequestContext& context);
 ServerResponse post_results(const RequestContext& context);
 
@@ -25,9 +25,9 @@ ServerResponse get_metrics(const RequestContext& context);
 
 inline constexpr const char* kJsonType = "application/json";
 
-// Secrets are masked in each of its strings.
+// Serializes `json`, with secrets masked in all its strings.
 ServerResponse json_response(int status, nlohmann::ordered_json json);
-// {"error": TEXT}
+// Returns a response with the body {"error": TEXT}.
 ServerResponse error(int status, std::string_view text);
 
 }  // namespace perfsheriff::web::api

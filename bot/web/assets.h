@@ -7,7 +7,7 @@
 
 namespace perfsheriff {
 
-// By their paths below bot/web/, such as "static/base.css".
+// Maps a path below bot/web/, such as "static/base.css", to the file's content.
 const std::map<std::string_view, std::string_view, std::less<>>& assets();
 
 }  // namespace perfsheriff

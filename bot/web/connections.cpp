@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kBufferSize = 16U << 10U;
 constexpr Duration kMaxLinger = 2s;
-// A round trip across the world takes less, so a crowd of prompt clients evicts nobody.
+// This exceeds a round trip across the world, so a client that responds promptly is never evicted.
 constexpr Duration kDelayToEvict = 300ms;
 
 bool would_block() { return errno == EAGAIN || errno == EINTR; }
@@ -30,7 +30,7 @@ std::ptrdiff_t Connection::read(std::span<char> into) {
       return -1;
     }
     if (!await_before_deadline(POLLIN)) {
-      // A browser opens spare connections, on which it expects nothing.
+      // A browser opens spare connections that it never uses. Close those without a response.
       if (bytes_transferred_ > 0) reject("408 Request Timeout", "The request came too slowly.\n");
       return -1;
     }
@@ -84,7 +84,7 @@ bool Connection::await(short event, Duration timeout) {
   if (evicted_ || timeout <= 0s) return false;
   const Instant start = std::chrono::steady_clock::now();
   waiting_since_ = start;
-  // An eviction shows as the end of the input, which a wait to write would not notice by itself.
+  // Eviction shuts down the input, which does not end a wait for POLLOUT. So poll in short slices.
   constexpr Duration kWriteSlice = 100ms;
   pollfd watched{.fd = socket(), .events = event};
   int ready = 0;

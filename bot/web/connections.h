@@ -1,7 +1,9 @@
-// The library gives each connection one of a few threads, and waits on it for as long as a byte
-// comes now and then: eight slow clients would silence the webhook. So the sockets are ours. Each
-// has a thread and a deadline, and when all seats are taken, the client that has kept us waiting
-// longest gives up its own.
+// The server's client connections, with deadlines that protect it from slow clients.
+//
+// cpp-httplib serves connections from a small thread pool, and waits on each for as long as bytes
+// keep trickling in. Eight slow clients could block all webhooks. So perfsheriff handles the
+// sockets itself. Each connection has its own thread and a deadline. When the pool is full, the
+// client that has kept the server waiting longest is evicted.
 #pragma once
 
 #include <atomic>
@@ -20,8 +22,8 @@
 
 namespace perfsheriff::web {
 
-// One request and its answer. A client may keep us waiting for `kPatience`, and for as long again
-// as its bytes take at `kSlowestRate`.
+// A connection that carries one request and its response. The server waits on a client for
+// `kGracePeriod` in total, plus the time that its bytes would take at `kMinBytesPerSecond`.
 class Connection {
  public:
   static constexpr Duration kGracePeriod = 5s;
@@ -31,16 +33,18 @@ class Connection {
   explicit Connection(Descriptor socket) : socket_(std::move(socket)) {}
 
   int socket() const { return socket_.get(); }
-  // Both fail once the client is refused. Reading also fails once the answer has begun.
+  // Both return -1 once the client has been rejected. So does read() once the response has begun.
   std::ptrdiff_t read(std::span<char> into);
   std::ptrdiff_t write(std::string_view bytes);
   void finish_headers() { reading_headers_ = false; }
-  // Closing a socket with unread bytes would reset it, and the client might lose the answer.
+  // Drains the input before the socket is closed. Closing it with unread bytes would reset the
+  // connection, and the client might lose the response.
   void linger();
 
-  // For other threads. How long it has kept us waiting; zero while we are not waiting for it.
+  // Other threads may call these two. delay() is the total time spent waiting for this client, or
+  // zero if the server is not waiting for it now.
   Duration delay() const;
-  // It ends at its next wait.
+  // Makes the connection's current or next wait fail.
   void evict();
 
  private:
@@ -52,17 +56,18 @@ class Connection {
 
   Descriptor socket_;
   std::string buffer_;
-  std::size_t buffer_offset_ = 0;      // From the buffer.
-  std::size_t bytes_transferred_ = 0;  // Bytes, either way.
+  std::size_t buffer_offset_ = 0;      // How much of the buffer has been consumed.
+  std::size_t bytes_transferred_ = 0;  // In both directions.
   bool reading_headers_ = true;
   bool responding_ = false;
   bool rejected_ = false;
 
   std::atomic<bool> evicted_ = false;
   std::atomic<Duration> waited_{};
-  std::atomic<Instant> waiting_since_{};  // Zero while it is not.
+  std::atomic<Instant> waiting_since_{};  // Zero while not waiting.
 };
 
+// Serves each connection on a thread of its own, up to `kMaxConnections` at once.
 class ConnectionPool {
  public:
   static constexpr std::size_t kMaxConnections = 256;
@@ -70,7 +75,7 @@ class ConnectionPool {
   explicit ConnectionPool(std::function<void(Connection&)> serve) : serve_(std::move(serve)) {}
   ~ConnectionPool();
 
-  // Blocks until there is a seat. Meanwhile further clients wait in the kernel's queue.
+  // Blocks until a slot is free. Meanwhile, further clients wait in the kernel's listen queue.
   void admit(Descriptor socket);
 
  private:
@@ -86,7 +91,7 @@ class ConnectionPool {
 
   std::function<void(Connection&)> serve_;
 
-  std::mutex mutex_;  // Guards this group.
+  std::mutex mutex_;  // Guards all members below.
   std::condition_variable slot_freed_;
   std::list<Slot> slots_;
 };

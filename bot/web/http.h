@@ -1,4 +1,4 @@
-// Requests, answers and routes, free of the HTTP library.
+// The server's requests, responses and routes, independent of the HTTP library.
 #pragma once
 
 #include <cstddef>
@@ -17,11 +17,11 @@ struct ServerRequest {
   std::string client;  // The peer's address.
   std::string path;    // Decoded, and without the path of `server.url`.
   std::multimap<std::string, std::string> query;
-  std::map<std::string, std::string> captures;  // What stood for each "{NAME}" of the route.
+  std::map<std::string, std::string> captures;  // The value of each "{NAME}" in the route's path.
   std::map<std::string, std::string> headers;   // Their names are in lower case.
-  std::string body;                             // As it was sent.
+  std::string body;                             // Exactly as it was sent.
 
-  // Each is empty if there is none.
+  // Each returns an empty value if nothing has that name. parameter() returns the last of several.
   std::string header(const std::string& name) const;
   std::string parameter(const std::string& name) const;
   std::vector<std::string> parameters(const std::string& name) const;
@@ -34,27 +34,27 @@ struct ServerResponse {
   std::map<std::string, std::string> headers;
 };
 
-inline constexpr std::size_t kMaxBodyBytes = 25U << 20U;  // GitHub sends no larger webhook.
+inline constexpr std::size_t kMaxBodyBytes = 25U << 20U;  // GitHub's limit for a webhook.
 
-// Its functions are called from several threads at once. An exception becomes a 500.
+// A route's functions are called from several threads at once. An exception becomes a 500.
 struct Route {
   HttpMethod method = HttpMethod::Get;
-  std::string path;  // In that of a GET, "{NAME}" stands for any one segment.
+  std::string path;  // In a GET route, "{NAME}" matches any one segment.
   std::function<ServerResponse(const ServerRequest&)> handle;
-  // If set, it is asked before the body is read.
+  // Optional. Runs before the body is read, and rejects the request by returning a response.
   std::function<std::optional<ServerResponse>(const ServerRequest&)> reject;
   std::size_t max_body_bytes = kMaxBodyBytes;
 };
 
-// The captures, if the path is one of the pattern's.
+// Returns the captures if `path` matches `pattern`.
 std::optional<std::map<std::string, std::string>> match_path(std::string_view pattern,
                                                              std::string_view path);
 
-// The path with its query, encoded. Empty values are left out.
+// Appends the encoded query to `path`. Parameters with empty values are omitted.
 std::string url_with_query(std::string_view path,
                            const std::multimap<std::string, std::string>& query);
 
-// What leads every link: "/perf" for the `server.url` "https://HOST/perf/", and mostly nothing.
+// The prefix of every link: "/perf" if `server.url` is "https://HOST/perf/". It is usually empty.
 std::string base_path(std::string_view server_url);
 
 bool is_loopback(std::string_view host);

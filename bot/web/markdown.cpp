@@ -1,3 +1,5 @@
+// Converts Markdown to HTML. view.h declares the functions.
+
 #include <algorithm>
 #include <cctype>
 #include <span>
@@ -18,7 +20,7 @@ std::size_t backticks_at(std::string_view text, std::size_t at) {
   return std::min(text.find_first_not_of('`', at), text.size()) - at;
 }
 
-// The end of the code span or the escape that starts here, else of this one character.
+// Returns the end of the code span or backslash escape that starts at `at`, or else at + 1.
 std::size_t end_of_atom(std::string_view line, std::size_t at) {
   if (line[at] == '\\' && at + 1 < line.size() &&
       std::ispunct(static_cast<unsigned char>(line[at + 1])) != 0) {
@@ -66,7 +68,8 @@ class LineWriter {
     }
   }
 
-  // Each returns how much it has used: nothing, if the line starts with no such thing.
+  // Each returns the number of bytes it consumed, or 0 if the line does not start with its
+  // construct.
   std::size_t bold(std::string_view line) {
     const std::size_t end = find_markup(line, "**", 2);
     if (end == kNpos) return 0;
@@ -113,7 +116,7 @@ class LineWriter {
 
   Form form_;
   std::string done_;
-  std::string text_;  // Since the last tag.
+  std::string text_;  // Unescaped text since the last tag.
 };
 
 std::vector<std::string> cells_in(std::string_view row) {
@@ -126,7 +129,7 @@ std::vector<std::string> cells_in(std::string_view row) {
   return cells;
 }
 
-// Each of its blocks takes its lines from the front.
+// Converts blocks one at a time. Each block consumes its lines from the front of lines_.
 class BlockWriter {
  public:
   explicit BlockWriter(Lines lines) : lines_(lines) {}

@@ -1,3 +1,4 @@
+// What a page or API handler receives, and the parsers for the query parameters that several share.
 #pragma once
 
 #include <algorithm>
@@ -15,8 +16,8 @@
 
 namespace perfsheriff::web {
 
-// The handling of one request that has been let in. A GET sees the store at one instant.
-// Bad input that is thrown becomes a 400.
+// One request that has passed the access check. A GET sees a consistent snapshot of the store. If a
+// handler throws bad input, the response is a 400.
 struct RequestContext {
   Store& store;
   const Config& config;
@@ -24,13 +25,13 @@ struct RequestContext {
   const LoopHooks& loop;
   Time now;
 
-  // The route's "{number}". Zero, which no row has, if it is no number.
+  // The route's "{number}". If that is not a number, this is 0, which is no row's id.
   Id number() const;
-  // A link to this page with one parameter changed, and back at the first page unless that is it.
+  // Returns this page's URL with one parameter changed. Any change but to `page` resets the page.
   std::string link_with(const std::string& name, const std::string& value) const;
 };
 
-// The parameters `page`, from 1, and `per_page`.
+// The query parameters `page`, which counts from 1, and `per_page`.
 struct Pagination {
   static constexpr std::size_t kMaxPerPage = 1000;
 
@@ -48,20 +49,21 @@ struct Pagination {
   std::size_t size;
 };
 
-// The enum that a parameter names, if it is given.
+// Parses a query parameter as an enum. Returns nullopt if it is absent.
 template <NamedEnum E>
 std::optional<E> enum_parameter(const ServerRequest& request, const std::string& name) {
   const std::string value = request.parameter(name);
   return value.empty() ? std::nullopt : std::optional(parse_name<E>(value));
 }
 
-// Which series a request is about: `q`, `suite`, `testbed`, `metric` and any number of `cell`.
+// Selects series by the query parameters `q`, `suite`, `testbed`, `metric` and any number of
+// `cell`.
 struct SeriesFilter {
   explicit SeriesFilter(const ServerRequest& request);
 
   bool matches(const SeriesKey& key) const;
 
-  // In lower case. Each must be in the name, unless it has a wildcard: then it is a glob.
+  // The words of `q`, in lower case. Each must occur in the series' name, or match it as a glob.
   std::vector<std::string> words;
   std::string suite;
   std::string testbed;

@@ -33,7 +33,8 @@ std::string form_field(const ServerRequest& request, std::string_view name) {
   return {};
 }
 
-// A browser takes "//HOST" and "/\HOST" for another site, and drops tabs and line breaks first.
+// Prevents an open redirect. A browser treats "//HOST" and "/\HOST" as another site, even if tabs
+// or line breaks are mixed in.
 bool is_own_path(std::string_view path) {
   const auto is_plain = [](char letter) { return letter > ' ' && letter < 0x7F && letter != '\\'; };
   return path.starts_with('/') && !path.starts_with("//") && std::ranges::all_of(path, is_plain);
@@ -43,9 +44,9 @@ ServerResponse redirect(const std::string& to, const std::string& cookie) {
   return {.status = 303, .headers = {{"Location", to}, {"Set-Cookie", cookie}}};
 }
 
-// Makes routes of pages and API calls: each gets its check of access, its limits, its own
-// connection to the store, and its errors in the form that its reader expects.
-// Its routes keep it alive.
+// Wraps page and API handlers as routes. It checks access, applies the limits, opens a connection
+// to the store for each request, and reports errors as HTML or JSON. Its routes share ownership of
+// it.
 class Site : public std::enable_shared_from_this<Site> {
  public:
   using Handler = ServerResponse (*)(const RequestContext&);
@@ -53,7 +54,7 @@ class Site : public std::enable_shared_from_this<Site> {
   Site(const Config& config, LoopHooks loop);
 
   Route page(std::string path, Page (*make)(const RequestContext&));
-  // For programs. A POST needs the token itself.
+  // A route for programs, whose errors are JSON. A POST needs the token: a cookie is not enough.
   Route call(HttpMethod method, std::string path, Handler handle,
              std::size_t max_body_bytes = kMaxBodyBytes);
   Route sign_in();
@@ -80,7 +81,8 @@ class Site : public std::enable_shared_from_this<Site> {
   Stopwatch uptime_;
   RateLimiter rate_limiter_;
   ConcurrencyLimiter readers_;
-  ConcurrencyLimiter writers_;  // They may wait for a remote, and must not hold up the pages.
+  // POSTs have their own limiter, since they may wait for a remote and must not block the pages.
+  ConcurrencyLimiter writers_;
 };
 
 Site::Site(const Config& config, LoopHooks loop)
@@ -161,7 +163,8 @@ ServerResponse Site::dispatch(
     const std::function<ServerResponse(const RequestContext&)>& handle) const {
   try {
     Store store(config_.state_dir);
-    if (method == HttpMethod::Get) store.run_script("BEGIN");  // It ends with the connection.
+    // A GET reads one snapshot of the store. Closing the connection ends the transaction.
+    if (method == HttpMethod::Get) store.run_script("BEGIN");
     return handle({store, config_, request, loop_, system_clock().now()});
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::GiveUp) throw;
@@ -196,7 +199,7 @@ ServerResponse Site::show(const Page& page, const ServerRequest& request) const 
 
 constexpr std::size_t kMaxBuildRequestBytes = 4U << 10U;
 
-// These are the same in every copy of the program, so anyone may have them.
+// Static files are the same in every installation, so they need no access check.
 ServerResponse static_file(const std::string& name) {
   static const std::map<std::filesystem::path, const char*> types{
       {".css", "text/css; charset=utf-8"},

@@ -1,3 +1,5 @@
+// The routes that the daemon serves. routes.cpp has the table of all routes, and webhook.cpp
+// implements the webhook's.
 #pragma once
 
 #include <functional>
@@ -8,16 +10,17 @@
 
 namespace perfsheriff::web {
 
-// All that the routes know of the loop, besides the store. Both are called from any thread.
+// The routes' only link to the main loop, apart from the store. Any thread may call these.
 struct LoopHooks {
   std::function<bool()> is_healthy;
-  std::function<void()> wake;  // Something has been stored for it.
+  std::function<void()> wake;  // Tells the loop that there is new work for it.
 };
 
-// All that the daemon serves. Reads the secrets. The configuration must outlive the routes.
+// Returns all routes, and reads the secrets that they need. `config` must outlive the routes.
 std::vector<Route> web_routes(const Config& config, const LoopHooks& loop);
 
-// `wake` is called when something has been stored. The configuration must outlive the route.
+// Returns the route for POST /webhook. It calls `wake` after it has stored an event. `config` must
+// outlive the route.
 Route webhook_route(const Config& config, std::function<void()> wake);
 
 }  // namespace perfsheriff::web

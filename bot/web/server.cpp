@@ -14,8 +14,8 @@
 namespace perfsheriff::web {
 namespace {
 
-// Anybody may send a webhook's body, since its signature can be checked only afterwards. So large
-// bodies share a fixed amount of memory. A comment's is small, and always finds room.
+// Anybody can send a webhook body, because its signature can be checked only after it is read. So
+// large bodies share a fixed memory budget. Small ones, such as a comment's, are always accepted.
 constexpr std::size_t kSmallBody = 128U << 10U;
 constexpr std::size_t kLargeBodyBudget = 4 * kMaxBodyBytes;
 
@@ -33,7 +33,8 @@ void check_address([[maybe_unused]] const ServerConfig& config) {
 #endif
 }
 
-// The library's versions differ in which of these are virtual, so none says `override`.
+// Adapts a Connection to cpp-httplib. Its versions differ in which methods are virtual, so none is
+// marked `override`.
 // NOLINTBEGIN(modernize-use-override)
 class Stream final : public httplib::Stream {
  public:
@@ -63,7 +64,7 @@ class Stream final : public httplib::Stream {
 };
 // NOLINTEND(modernize-use-override)
 
-// In place of the library's pool: the accepting thread hands each socket on by itself.
+// Replaces cpp-httplib's thread pool. The accepting thread passes each socket to ConnectionPool.
 class InlineTaskQueue final : public httplib::TaskQueue {
   using Enqueued = decltype(std::declval<TaskQueue>().enqueue({}));
 
@@ -74,7 +75,7 @@ class InlineTaskQueue final : public httplib::TaskQueue {
   void shutdown() override {}
 };
 
-// One body's part of kRoomForLargeBodies.
+// One request body's share of kLargeBodyBudget, which it holds until it is destroyed.
 class MemoryBudget {
  public:
   explicit MemoryBudget(std::atomic<std::size_t>& used) : used_(used) {}
@@ -111,7 +112,7 @@ class Server::Listener final : public httplib::Server {
       : root_(base_path(config.url)) {
     set_routes(routes);
     new_task_queue = [] { return new InlineTaskQueue; };
-    // Not the library's SO_REUSEPORT, with which two daemons would share a port unawares.
+    // cpp-httplib's default is SO_REUSEPORT, which would silently let two daemons share a port.
     set_socket_options([](int socket) {
       const int yes = 1;
       ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
@@ -120,13 +121,13 @@ class Server::Listener final : public httplib::Server {
     set_default_headers({{"X-Content-Type-Options", "nosniff"},
                          {"Content-Security-Policy", kContentSecurityPolicy},
                          {"Referrer-Policy", "same-origin"}});
-    // We route by ourselves, since a long path can overflow the stack of a regular expression.
+    // cpp-httplib routes with std::regex, which a long path can make overflow the stack. Bypass it.
     set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
       const std::optional<ServerResponse> answer = respond(request, nullptr);
       if (answer) send(*answer, response);
       return answer ? HandlerResponse::Handled : HandlerResponse::Unhandled;
     });
-    // Through a reader, since the library would refuse a form-encoded body of over 8 KB.
+    // Use a ContentReader, since cpp-httplib otherwise rejects a form-encoded body over 8 KB.
     const auto post = [this](const httplib::Request& request, httplib::Response& response,
                              const httplib::ContentReader& read) {
       send(respond(request, &read).value(), response);
@@ -146,10 +147,10 @@ class Server::Listener final : public httplib::Server {
   }
 
   void start() {
-    // The library's queue holds five connections, and one that finds it full waits for a second.
+    // Enlarge cpp-httplib's listen backlog of five. A client that finds it full waits for a second.
     ::listen(svr_sock_, SOMAXCONN);
     thread_ = std::jthread([this] { listen_after_bind(); });
-    while (!is_running()) std::this_thread::sleep_for(1ms);  // Until then, `stop` does nothing.
+    while (!is_running()) std::this_thread::sleep_for(1ms);  // `stop` works only after this.
   }
 
  private:
@@ -158,7 +159,7 @@ class Server::Listener final : public httplib::Server {
     return true;
   }
 
-  // A template, since the library's versions differ in the arguments.
+  // This is a template because process_request's signature differs among cpp-httplib's versions.
   template <class Self>
   static void serve(Self& self, Connection& connection) {
     Stream stream(connection);
@@ -183,7 +184,7 @@ class Server::Listener final : public httplib::Server {
     ServerRequest ours{.client = request.remote_addr,
                        .path = request.path,
                        .query = {request.params.begin(), request.params.end()}};
-    // A proxy may pass the path of `server.url` on, or take it off.
+    // A reverse proxy may either keep or strip the path of `server.url`. Accept both.
     if (!root_.empty() && (ours.path + '/').starts_with(root_ + '/')) {
       ours.path = ours.path == root_ ? "/" : ours.path.substr(root_.size());
     }
@@ -191,7 +192,7 @@ class Server::Listener final : public httplib::Server {
     return ours;
   }
 
-  // Unset if the body is needed first. The library then asks again, with its reader.
+  // Returns nullopt if the body must be read first. cpp-httplib then calls again with a reader.
   std::optional<ServerResponse> respond(const httplib::Request& request,
                                         const httplib::ContentReader* read) {
     ServerRequest ours = convert_request(request);
@@ -251,9 +252,9 @@ class Server::Listener final : public httplib::Server {
   }
 
   std::string root_;
-  std::mutex mutex_;  // Guards the routes.
+  std::mutex mutex_;  // Guards routes_.
   std::shared_ptr<const std::vector<Route>> routes_;
-  std::atomic<std::size_t> large_body_bytes_ = 0;  // By large bodies.
+  std::atomic<std::size_t> large_body_bytes_ = 0;
   ConnectionPool connections_{[this](Connection& connection) { serve(*this, connection); }};
   std::jthread thread_;
 };

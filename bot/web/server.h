@@ -1,4 +1,4 @@
-// The HTTP server. Only server.cpp sees cpp-httplib, which takes ten seconds to compile.
+// The HTTP server. cpp-httplib takes ten seconds to compile, so only server.cpp includes it.
 #pragma once
 
 #include <memory>
@@ -15,8 +15,8 @@ class Server {
   Server(const ServerConfig& config, const std::vector<Route>& routes);
   ~Server();
 
-  // For a new configuration. Requests that have begun end on the old routes. The paths that take
-  // a POST must be the same.
+  // Replaces the routes after the configuration is reloaded. Requests in progress finish on the old
+  // routes. The set of POST paths must not change.
   void set_routes(std::vector<Route> routes);
   int port() const { return port_; }
 

@@ -12,7 +12,7 @@ namespace perfsheriff::web {
 namespace mustache = kainjow::mustache;
 
 struct ViewData {
-  // In place, since the library copies whatever it is handed.
+  // Fills `data` in place, since the Mustache library copies whatever it is given.
   static void fill(mustache::data& data, const View& view) {
     using Kind = View::Kind;
     if (view.kind_ == Kind::Text) {
@@ -36,7 +36,8 @@ struct ViewData {
 
 namespace {
 
-// With its partials in place: the library would parse one again for each row.
+// Returns a template with its partials inlined. The library would parse a partial again for each
+// row.
 std::string template_source(std::string_view name) {
   const auto found = assets().find(fmt::format("templates/{}.html", name));
   if (found == assets().end()) throw give_up("there is no template {}", name);

@@ -1,5 +1,8 @@
-// What a template shows. Text is escaped as it enters a View, and only Html is not, so no template
-// can turn other people's text into markup.
+// Produces the dashboard's HTML: view.cpp renders Mustache templates, and markdown.cpp converts
+// Markdown.
+//
+// A template gets its data as a View. Text is escaped when it enters a View, and only a value of
+// type Html is not. So no template can turn untrusted text into markup.
 #pragma once
 
 #include <concepts>
@@ -11,15 +14,17 @@
 
 namespace perfsheriff::web {
 
+// Markup that is already safe to put in a page.
 struct Html {
   std::string markup;
 };
 
-// Also hides secrets, and spells out control characters other than line breaks and tabs.
+// Also masks secrets, and spells out control characters other than line breaks and tabs.
 Html escape_html(std::string_view text);
 
-// Text, a flag, a list, or fields. A section is skipped for empty text and for an empty list.
-// Mustache seeks a missing field in the enclosing ones, so give each row of a list all its fields.
+// A template's data: text, a flag, a list or named fields. Mustache skips a section for empty text
+// or an empty list. It looks a missing field up in the enclosing views, so give every row of a list
+// all its fields.
 class View {
  public:
   struct Field;
@@ -47,7 +52,7 @@ class View {
   Kind kind_ = Kind::No;
   std::string text_;
   List items_;
-  std::vector<const char*> names_;  // One for each item, if they are fields.
+  std::vector<const char*> names_;  // If the items are fields, their names.
 };
 
 struct View::Field {
@@ -55,13 +60,15 @@ struct View::Field {
   View value;
 };
 
-// Fills bot/web/templates/NAME.html. "{{> OTHER}}" includes another of them.
+// Renders bot/web/templates/NAME.html, in which "{{> OTHER}}" includes another template.
 Html render_template(std::string_view name, const View& view);
 
-// Paragraphs, headings, quotes, lists, tables, code blocks and folded sections. A Mermaid chart is
-// left out, since the page draws its own.
+// Converts the Markdown that bot/report/markdown.h writes: paragraphs, headings, quotes, lists,
+// tables, code blocks and <details>. Anything else stays text. Mermaid charts are dropped, since
+// the page draws its own. A case's page is made from its issue in this way, so the two cannot
+// disagree.
 Html markdown_to_html(std::string_view markdown);
-// Code spans, bold text and links.
+// These convert one line, which may have code spans, bold text and links.
 Html inline_markdown_to_html(std::string_view markdown);
 std::string inline_markdown_to_text(std::string_view markdown);
 

@@ -1,3 +1,6 @@
+// POST /webhook. GitHub waits only ten seconds for a response, and never retries by itself. So this
+// route only verifies the signature and spools the work for the main loop.
+
 #include "bot/commands/requests.h"
 #include "bot/config/secrets.h"
 #include "bot/github/crypto.h"
@@ -11,14 +14,15 @@
 namespace perfsheriff::web {
 namespace {
 
-// An App or an organisation's hook also delivers the events of other repositories.
+// Whether the event is from the configured repository. An App's or an organisation's webhook also
+// delivers events from others.
 bool is_from(const github::WebhookPayload& payload, const Config& config,
              std::string GitHubConfig::* repo) {
   return !config.github || payload.repo.empty() ||
          to_lower(payload.repo) == to_lower(*config.github.*repo);
 }
 
-// Every workflow of a repository reports its runs, and only one of them makes builds.
+// Every workflow in a repository reports its runs, but only the configured one produces builds.
 bool made_a_build(const github::WebhookPayload& payload, const Config& config) {
   const std::optional<github::WorkflowRunEvent>& run = payload.workflow_run;
   const std::string& watched = config.nightly.workflow;
@@ -32,13 +36,15 @@ bool announces_a_build(const std::string& event, const github::WebhookPayload& p
   if (!is_from(payload, config, &GitHubConfig::source_repo)) return false;
   if (event == "workflow_run") return made_a_build(payload, config);
   if (event == "release") return payload.action == "published";
-  // A published build comes long after its push, but a script may list anything.
+  // A push matters only for git and for a script, which may list anything. A published build
+  // appears long after its push.
   const SourceKind source = config.nightly.source;
   return event == "push" && payload.ref == "refs/heads/" + config.project.branch &&
          (source == SourceKind::Git || source == SourceKind::Command);
 }
 
-// These only say where to look, so a late or a repeated one does no harm.
+// Returns an event that tells the loop what to check on GitHub. It carries no facts, so a late or
+// repeated delivery is harmless.
 std::optional<Event> hint_event(const std::string& event, const github::WebhookPayload& payload,
                                 const Config& config) {
   if (event == "issues" && payload.issue && is_from(payload, config, &GitHubConfig::repo) &&
@@ -46,7 +52,7 @@ std::optional<Event> hint_event(const std::string& event, const github::WebhookP
     return Event{.kind = Event::Kind::IssueMoved, .subject = payload.issue->number};
   }
   const bool new_build = announces_a_build(event, payload, config);
-  // With `nightly.at` the tip is taken once a day, unless somebody asks.
+  // With `nightly.at`, the tip is measured once a day, and earlier only on an explicit request.
   if (event == "repository_dispatch" || (new_build && !config.nightly.at)) {
     return Event{.kind = Event::Kind::PollWanted};
   }

@@ -1,3 +1,5 @@
+// The list of cases, and the page of one case.
+
 #include "bot/store/cases.h"
 
 #include <algorithm>
@@ -25,16 +27,17 @@ namespace {
 constexpr std::size_t kCasesOnPage = 50;
 constexpr std::size_t kSeriesShown = 8;
 constexpr std::size_t kJobsShown = 200;
-// Around the change, in the chart of its leading series.
+// How many points around the change are drawn for each series.
 constexpr std::size_t kPointsAfter = 20;
 constexpr std::size_t kPointsInAll = 60;
 
-// The issue, less its links to this very page.
+// Renders the case's issue without its links to the dashboard, which would lead to this page.
 IssueText issue_text(const Case& c, Config config) {
   config.server.url.clear();
   return render_issue(c, config, std::numeric_limits<std::size_t>::max());
 }
 
+// Adds a row for each of the leading series, and a chart for the first.
 void add_series(const RequestContext& context, const Case& c, View& view) {
   View::List rows;
   const std::vector<Finding> findings = findings_of(c);
@@ -62,7 +65,7 @@ void add_series(const RequestContext& context, const Case& c, View& view) {
   if (!rows.empty()) view.set("signals", {{"rows", std::move(rows)}});
 }
 
-// What a search has found of one of its probes.
+// What the bisection concluded about one of the builds that it measured.
 enum class ProbeRole { None, Culprit, Candidate, OtherCulprit };
 constexpr auto names_of(ProbeRole) { return names("", "culprit", "candidate", "another_culprit"); }
 
@@ -71,7 +74,7 @@ bool has_pin(const Revision& revision, const std::string& commit) {
          std::ranges::count(revision.submodules, commit, &Pin::commit) > 0;
 }
 
-// The case must have a bisection.
+// This and the next functions require the case to have a bisection.
 ProbeRole probe_role(const Probe& probe, const Case& c) {
   const Revision& revision = probe.revision;
   if (is_published(revision) || !revision.overlay.commit.empty()) return ProbeRole::None;
@@ -89,7 +92,8 @@ ProbeRole probe_role(const Probe& probe, const Case& c) {
                                                               : ProbeRole::None;
 }
 
-// Its commit, or that of the part in which it differs from the probe before it.
+// Labels a probe with its commit. If the previous probe has the same one, the label is the commit
+// of the submodule or companion that differs.
 std::string probe_label(const Case& c, std::size_t index) {
   const std::vector<Probe>& probes = c.bisection->probes;
   const Revision& revision = probes[index].revision;
@@ -105,12 +109,13 @@ std::string probe_label(const Case& c, std::size_t index) {
   return label_of(revision);
 }
 
-// The median of its runs, or why it has none.
+// The median of the probe's runs, or the reason why it has none.
 std::string probe_result(const Probe& probe, const Series& series) {
   if (!probe.values.empty()) return format_value(median_of(probe.values), series.unit);
   return probe.status == Status::Ok ? "no result" : "does not build";
 }
 
+// The JSON that static/bisection.js draws.
 std::string bisection_chart(const Case& c) {
   const Bisection& bisection = *c.bisection;
   double largest = 0;
@@ -165,7 +170,7 @@ View::List timeline_rows(const Case& c) {
   return rows;
 }
 
-// By task, oldest first.
+// The case's jobs, grouped by task, oldest first.
 View::List log_rows(const RequestContext& context, const Case& c) {
   std::map<Id, std::pair<std::string, View::List>> tasks;
   const std::vector<jobs::Listed> found =

@@ -1,3 +1,5 @@
+// The page that compares two builds from the history.
+
 #include <map>
 
 #include <fmt/core.h>

@@ -30,7 +30,7 @@ constexpr std::size_t kMaxOptions = 300;
 
 using Values = std::set<std::string_view>;
 
-// Adds nothing where there is no choice.
+// Adds a drop-down list, unless it has only one value and that is not selected.
 void add_select(View::List& selects, const RequestContext& context, const std::string& parameter,
                 std::string_view label, const std::string& prefix, const Values& values) {
   const std::vector<std::string> chosen = context.request.parameters(parameter);
@@ -117,11 +117,11 @@ std::string web_url(const std::string& url) {
 }
 
 View sparkline(std::span<const std::optional<double>> values) {
-  // As the template's viewBox.
+  // These must match the viewBox in sparkline.html.
   constexpr double kWidth = 120;
   constexpr double kHeight = 28;
   constexpr double kMargin = 3;
-  // The least that the height stands for, so that a quiet series looks quiet.
+  // The height spans at least 10% of the value, so that a quiet series looks flat.
   constexpr double kMinSpan = 0.1;
   std::vector<double> known;
   for (const std::optional<double>& value : values) {

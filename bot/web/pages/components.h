@@ -1,4 +1,5 @@
-// The pieces that several pages show. Most have a template of their own, which is named here.
+// Components that several pages share. Most return the data for a partial template in
+// bot/web/templates, which their comment names.
 #pragma once
 
 #include <cstddef>
@@ -20,50 +21,51 @@
 
 namespace perfsheriff::web {
 
-// Each has a sign of its own, besides its colour.
+// Each tone has its own symbol, so that a badge does not rely on colour.
 enum class BadgeTone { Bad, Good, Warn, Busy, Calm };
 constexpr auto names_of(BadgeTone) { return names("bad", "good", "warn", "busy", "calm"); }
 
-// For "badge".
+// For badge.html.
 View badge(BadgeTone tone, std::string_view text);
 View case_badge(const Case& c);
 View night_badge(const Night& night);
 View verdict_badge(const Comparison& row);
 
-// For "time": how long ago it was.
+// For time.html, which shows how long ago `time` was.
 View time_view(Time time, Time now);
 std::string iso_date(Time time);
 std::string percent(double fraction);
-// "1,234".
+// Formats a count like "1,234".
 std::string with_commas(std::size_t count);
 
-// For "build": its label, as a link if the repository has pages on the web.
+// For build.html: the build's label, as a link if the repository has a web interface.
 View build_view(const Config& config, const Revision& revision);
-// What the parameters of the compare page call it.
+// The build's name in the query parameters of the compare page.
 std::string build_name(const Revision& revision);
-// Empty unless it is on the web.
+// Returns `url` if it is http or https, and otherwise an empty string.
 std::string web_url(const std::string& url);
 
-// For "sparkline".
+// For sparkline.html.
 View sparkline(std::span<const std::optional<double>> values);
 View sparkline(std::span<const Point> points);
-// For "series_name".
+// For series_name.html.
 View series_name_view(Id id, const SeriesKey& key);
-// The value, or why there is none.
+// The point's formatted value, or the reason why it has none.
 std::string value_text(const Point& point, const Series& series);
 
-// For "case_rows".
+// For case_rows.html.
 View::List case_rows(const RequestContext& context, const std::vector<Brief>& summaries);
-// For "pager".
+// For pager.html.
 View pager(const RequestContext& context, const Pagination& pagination, std::size_t total);
-// For "filters": the choices that these series offer, with the request's own selected.
+// For filters.html: the values that occur in `all`, with the request's choices selected.
 View filter_form(const RequestContext& context, std::span<const ListedSeries> all);
-// For "comparison_table". `series` has the number of each row's, and `until` ends its sparkline.
+// For comparison_table.html. `series` has the id of each row's series. Sparklines end at `until`.
 View::List comparison_rows(const RequestContext& context, const std::vector<Comparison>& rows,
                            std::span<const Id> series, const Nightly& until);
 
-// The axis is in the multiple that suits the largest value.
+// Starts a chart's JSON. Its axis uses the multiple of the unit that suits `largest`.
 nlohmann::ordered_json new_chart(const char* kind, const Series& series, double largest);
+// The JSON that static/history.js draws.
 std::string history_chart(const SeriesView& view, const Config& config);
 
 }  // namespace perfsheriff::web

@@ -44,7 +44,7 @@ std::vector<std::pair<std::string, std::uintmax_t>> list_logs(const JobFolder& f
   return logs;
 }
 
-// Measured code may have put a link where its log was, so none is followed.
+// Follows no symlink, since measured code may have replaced its log with one.
 Descriptor open_log(const JobFolder& folder, const std::string& name) {
   constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
   const Descriptor root(::open(folder.root.c_str(), kFlags));
@@ -114,7 +114,7 @@ ServerResponse job_log(const RequestContext& context) {
   const ssize_t count = ::pread(file.get(), text.data(), text.size(), static_cast<off_t>(skipped));
   text.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
   if (skipped > 0) {
-    // The first line may hold the end of a secret, which could not be recognised.
+    // Drop the partial first line. It may hold the end of a secret, which redact() would not find.
     text.replace(0, std::min<std::size_t>(text.find('\n'), 4096), "[Only the last MiB is shown.]");
   }
   return {200, redact(text)};

@@ -1,4 +1,5 @@
-// What a sheriff asks each morning: is it alive, what needs me, what moved, what is running.
+// The front page: whether the daemon is healthy, what needs attention, what changed, and what is
+// running.
 
 #include <set>
 
@@ -22,7 +23,7 @@ constexpr std::size_t kOpenShown = 20;
 constexpr std::size_t kOthersShown = 6;
 constexpr std::size_t kMovesShown = 10;
 constexpr std::size_t kMaxProblemBytes = 1500;
-// One failed try is often mended by the next, a second later.
+// A single failure is not worth showing, since a retry a second later often succeeds.
 constexpr int kMinAttemptsShown = 3;
 
 View::List problem_rows(const RequestContext& context, const Overview& overview) {
@@ -71,7 +72,7 @@ View latest_night(const RequestContext& context, const Overview& overview) {
           {"when", time_view(night.updated_at, context.now)}};
 }
 
-// A nightly has no earlier job to go by, but takes about as long as the last one did.
+// Estimates a nightly's duration from the last one, since its task has no earlier job to go by.
 std::string typical_duration(const RequestContext& context, const Task& task) {
   if (task.owner.kind != Owner::Kind::Nightly) return {};
   for (const Id id : survey::nightlies_on(context.store, task.testbed, kOthersShown)) {

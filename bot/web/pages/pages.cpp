@@ -20,7 +20,7 @@ constexpr auto kSections = std::to_array<Section>({{"Overview", "/"},
                                                    {"Compare", "/compare"},
                                                    {"Testbeds", "/testbeds"}});
 
-// It ends each link to a static file, which a browser may therefore keep.
+// A hash of all static files. It is appended to their URLs, so that browsers can cache them.
 const std::string& assets_hash() {
   static const std::string stamp = [] {
     std::string hashes;

@@ -1,3 +1,5 @@
+// The dashboard's pages. Each is built in the source file of its name, and is rendered by a
+// template in bot/web/templates. pages.cpp has the layout that they share.
 #pragma once
 
 #include <string>
@@ -26,9 +28,9 @@ Page job_page(const RequestContext& context);
 ServerResponse series_csv(const RequestContext& context);
 ServerResponse job_log(const RequestContext& context);
 
-// A page that says only what is wrong.
+// An error page.
 Page problem_page(int status, const std::string& text);
-// The page within the layout that all share.
+// Renders the page inside the shared layout.
 ServerResponse render_page(const Page& page, const Config& config, const ServerRequest& request,
                            bool signed_in);
 

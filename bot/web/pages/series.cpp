@@ -1,3 +1,5 @@
+// The list of series, the page of one series, and its CSV export.
+
 #include <fmt/core.h>
 
 #include "bot/config/rules.h"
@@ -11,7 +13,7 @@ namespace perfsheriff::web {
 namespace {
 
 constexpr std::size_t kSeriesOnPage = 50;
-// Five years of nightlies. `?until=` reaches further back, and the CSV has all.
+// About five years of nightlies. `?until=` shows older points, and the CSV has all of them.
 constexpr std::size_t kMaxPointsDrawn = 2000;
 constexpr std::size_t kPointsListed = 30;
 constexpr std::size_t kMaxSiblings = 24;
@@ -56,6 +58,7 @@ View::List latest_points(const RequestContext& context, const SeriesView& series
   return rows;
 }
 
+// The other series of the same benchmark.
 View siblings_view(const RequestContext& context, const StoredSeries& stored) {
   View::List rows;
   for (const Id id : survey::namesakes(context.store, stored.series.key, kMaxSiblings)) {

@@ -1,3 +1,5 @@
+// The page that shows each testbed's health, canaries and fingerprint, and the noisiest series.
+
 #include <algorithm>
 #include <map>
 

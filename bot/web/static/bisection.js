@@ -1,4 +1,4 @@
-// A bisection: each build that was measured, its runs, their median, and the culprit.
+// Draws a bisection: each measured build with its runs and their median, and the culprit.
 'use strict';
 
 function drawBisection(canvas) {
@@ -7,7 +7,7 @@ function drawBisection(canvas) {
   const tone = (point) => ({ '': 'accent', culprit: 'bad' })[point?.role] ?? 'warn';
   const colourOf = (opacity) => (dot) => drawing.colour(tone(points[dot.raw?.build]), opacity);
 
-  // Runs lie side by side in their order, so that none hides another.
+  // Runs are drawn side by side, in order, so that none hides another.
   const runs = points.flatMap((point, build) =>
     point.runs.map((value, run) => ({
       x: build + 0.5 * ((run + 0.5) / point.runs.length - 0.5),

@@ -1,10 +1,10 @@
-// What the charts share. They work with Chart.js 3 and 4, and set other people's text only as text.
+// Code that the charts share. It works with Chart.js 3 and 4, and never sets untrusted text as HTML.
 'use strict';
 
 const drawing = {
   style: () => getComputedStyle(document.body),
 
-  // A variable of base.css, as it is under the current colour scheme.
+  // Reads a CSS variable from base.css, for the current colour scheme.
   colour(name, opacity = 1) {
     let hex = drawing.style().getPropertyValue(`--${name}`).trim();
     if (hex.length === 4) hex = hex.replace(/[^#]/g, '$&$&');
@@ -42,7 +42,7 @@ const drawing = {
     };
   },
 
-  // Calls `draw` with a fresh pen whenever the chart is drawn.
+  // Calls `draw` with a clean canvas state whenever the chart is drawn.
   overlay: (id, draw) => ({
     id,
     afterDatasetsDraw(chart) {

@@ -1,8 +1,8 @@
-// A series' history, with its noise band and what happened to it. In a figure with `data-linked`,
-// the address holds the view: `from` and `to`, `at` for the kept point, and `zero`.
+// Draws a series' history with its noise band and annotations. In a figure with `data-linked`,
+// the URL holds the view: `from` and `to`, `at` for the selected point, and `zero`.
 'use strict';
 
-// As in parts.css.
+// These must match parts.css.
 const MARKS = {
   change: ['◆', 'muted'],
   case: ['▲', 'bad'],
@@ -61,7 +61,7 @@ class HistoryChart {
     return options;
   }
 
-  // Only what is in view, so that the y axis fits it.
+  // Only the visible points, so that the y axis fits it.
   datasets() {
     const { scale, noise } = this.data;
     const line = (valueOf) =>
@@ -92,7 +92,7 @@ class HistoryChart {
   }
 
   drawMarks(pen, area, { x }) {
-    let free = 0; // Where the next sign may start.
+    let free = 0; // Where the next symbol may start.
     for (const { kind, index } of this.data.incidents) {
       if (index < this.from || index > this.to) continue;
       const [sign, tone] = MARKS[kind];
@@ -124,7 +124,7 @@ class HistoryChart {
     const { x, y } = this.chart.options.scales;
     x.min = this.from - 0.5;
     x.max = this.to + 0.5;
-    // The axis spans at least the threshold, so that noise does not look like news.
+    // The axis spans at least the threshold, so that noise does not look like a change.
     const level = this.points[this.to].level / this.data.scale;
     const reach = (Math.abs(level) * this.data.threshold) / 2;
     y.suggestedMin = level ? level - reach : undefined;
@@ -136,7 +136,7 @@ class HistoryChart {
     if (this.linked) this.writeAddress();
   }
 
-  // Below the chart: the kept point with its links, or else what the signs mean.
+  // Below the chart: the selected point with its links, or else the legend.
   describe() {
     const root = document.documentElement.dataset.root;
     const mark = (kind, text = kind) => element('span', text, { className: `mark ${kind}` });

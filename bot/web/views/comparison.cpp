@@ -11,7 +11,7 @@
 namespace perfsheriff::web {
 namespace {
 
-// Walks a build's values in step with the series, which are in the same order.
+// Looks up a build's values in one pass. The values and the calls must both be in order of id.
 class ValueCursor {
  public:
   explicit ValueCursor(const std::vector<SeriesValue>& values) : rest_(values) {}
@@ -62,7 +62,8 @@ BuildComparison compare_builds(const RequestContext& context, const BuildPair& b
                                std::vector<ListedSeries> all, const SeriesFilter& filter) {
   const std::array values{survey::values_at(context.store, builds.before.id),
                           survey::values_at(context.store, builds.after.id)};
-  // A testbed that has not measured one of the builds has not thereby lost its benchmarks.
+  // Skip a testbed that measured only one of the builds, or all its benchmarks would show as added
+  // or removed.
   std::map<std::string, std::array<bool, 2>> measured;
   for (const std::size_t side : {0U, 1U}) {
     ValueCursor cursor(values.at(side));

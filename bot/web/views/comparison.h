@@ -1,5 +1,6 @@
-// Two builds, by the values that they have in the history. Those were measured on different nights,
-// so the threshold alone decides, and a verdict here is a suspicion at most.
+// Compares two builds by their values in the history, for the compare page and the API. The values
+// were measured on different nights, not in interleaved runs. So the threshold alone decides each
+// verdict, which is a suspicion at most.
 #pragma once
 
 #include <optional>
@@ -17,13 +18,13 @@ struct BuildPair {
   Nightly after;
 };
 
-// The parameters `a` and `b`. Left out, `b` is the latest build and `a` the one before `b`.
-// Unset if the history is too short for that.
+// Returns the builds that the query parameters `a` and `b` name. By default `b` is the latest build
+// and `a` is the one before `b`. Returns nullopt if the history is too short.
 std::optional<BuildPair> builds_to_compare(const RequestContext& context);
 
 struct BuildComparison {
-  std::vector<Comparison> rows;  // None for a series that the rules ignore.
-  std::vector<Id> series;        // One for each row.
+  std::vector<Comparison> rows;  // Series that the rules ignore are omitted.
+  std::vector<Id> series;        // The id of each row's series.
   std::vector<std::string> warnings;
 
   Id series_id(const Comparison& row) const {

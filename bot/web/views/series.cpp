@@ -25,7 +25,7 @@ namespace {
 
 constexpr std::size_t kMaxCases = 100;
 constexpr std::size_t kMaxMachineChanges = 30;
-// In a series that creeps, the points on either side that give a level.
+// In a series that creeps, a point's level is the median of this many points on either side.
 constexpr std::size_t kLevelRadius = 10;
 
 std::vector<std::optional<double>> series_levels(const Review& found) {
@@ -53,7 +53,7 @@ std::vector<std::optional<double>> series_levels(const Review& found) {
   return levels;
 }
 
-// At the first point from `position` on. What lies outside the points is left out.
+// Annotates the first point at or after `position`, unless that is outside the loaded points.
 void annotate(SeriesView& view, std::int64_t position, Annotation annotation) {
   const auto found = std::ranges::lower_bound(view.points, position, {}, &Point::position);
   if (found == view.points.end() || position < view.points.front().position) return;
@@ -62,7 +62,7 @@ void annotate(SeriesView& view, std::int64_t position, Annotation annotation) {
 }
 
 void add_case(const RequestContext& context, SeriesView& view, const Case& c, Cause cause) {
-  if (c.dismissal == Dismissal::Joined) return;  // The case that it joined tells of it.
+  if (c.dismissal == Dismissal::Joined) return;  // The case that it joined is shown instead.
   const bool real = c.state != CaseState::Dismissed && cause != Cause::Noise;
   annotate(view, c.affected.position,
            {.kind = real ? Annotation::Kind::Case : Annotation::Kind::Dismissed,
@@ -99,9 +99,9 @@ constexpr std::size_t kCandidates = 200;
 
 struct Volatility {
   Id series = 0;
-  std::optional<double> later;  // Its value on the night that was read last.
-  double sum = 0;               // Of its jumps.
-  double largest = 0;           // That one may well be a real change.
+  std::optional<double> later;  // Its value on the next newer night. Nights are read newest first.
+  double sum = 0;               // The sum of its relative jumps between nights.
+  double largest = 0;  // The largest jump, which is not counted since it may be a real change.
 };
 
 std::vector<Volatility> most_volatile(Store& store) {

@@ -1,4 +1,5 @@
-// One series as the detector sees it, with what has happened to it.
+// Loads what the dashboard and the API show about series: their points, levels and noise, and the
+// changes and cases that affected them.
 #pragma once
 
 #include <cstddef>
@@ -13,29 +14,31 @@
 
 namespace perfsheriff::web {
 
-// With its rules applied, and its earlier names. One that the rules ignore is given as it is.
+// Applies the configuration's rules to a series, and adds its earlier names. A series that the
+// rules ignore is returned with only its threshold.
 WatchedSeries apply_rules(const RequestContext& context, const StoredSeries& stored);
 
 // Oldest first.
 struct SeriesPoints {
   std::vector<Point> points;
-  std::vector<Nightly> builds;  // One for each point.
+  std::vector<Nightly> builds;  // The build of each point.
 };
 SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched, const Window& window);
 
 struct MachineChange {
-  Nightly nightly;  // The first on the changed machine.
+  Nightly nightly;  // The first nightly on the changed machine.
   std::string text;
 };
-// Newest first. None on an ephemeral testbed, whose machine is never the same.
+// Newest first. Empty for an ephemeral testbed, whose machine differs every time.
 std::vector<MachineChange> machine_changes(const RequestContext& context,
                                            const std::string& testbed, std::size_t count);
 
+// An event that is marked on a series' chart.
 struct Annotation {
   enum class Kind { Change, Case, Dismissed, Waiver, Fix, Machine };
 
   Kind kind = Kind::Change;
-  std::size_t index = 0;  // Of the first point after it.
+  std::size_t index = 0;  // The index of the first point after the event.
   std::string text;
   Id case_id = 0;
 };
@@ -43,11 +46,12 @@ constexpr auto names_of(Annotation::Kind) {
   return names("change", "case", "dismissed", "waiver", "fix", "machine");
 }
 
+// One series as the detector sees it, with its annotations.
 struct SeriesView : SeriesPoints {
   Series series;
   double threshold = 0;
   Noise noise;
-  // One for each point: the median of its neighbours, as far as no change lies between.
+  // For each point, the median of the points around it, up to the nearest step on either side.
   std::vector<std::optional<double>> levels;
   std::vector<Annotation> annotations;  // Oldest first.
 };
@@ -57,11 +61,16 @@ SeriesView load_series_view(const RequestContext& context, const StoredSeries& s
 
 struct NoisySeries {
   WatchedSeries watched;
-  std::vector<Point> points;  // Its latest.
+  std::vector<Point> points;  // Its latest points.
   Noise noise;
 };
 
-// Those that are too noisy for their thresholds first. None that the rules ignore.
+// Returns the noisiest series, starting with those that are too noisy for their thresholds. Series
+// that the rules ignore are omitted.
+//
+// A series' noise is computed from its last 32 points, which is too slow to do for all of a large
+// store. So a fixed number of recent points is scanned for volatile series, and only those are
+// examined. That scan covers all 32 nights for up to about 3,000 series.
 std::vector<NoisySeries> noisiest_series(const RequestContext& context, std::size_t count);
 
 }  // namespace perfsheriff::web
