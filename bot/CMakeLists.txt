@@ -2,11 +2,11 @@ find_package(ZLIB REQUIRED)
 add_subdirectory(web)
 
 perfsheriff_library(bot FAST analysis/*.cpp
-  APART cli/command_line.cpp cli/doctor.cpp executors/parcel.cpp github/http.cpp web/server.cpp)
+  APART cli/command_line.cpp cli/doctor.cpp executors/parcel.cpp web/server.cpp)
 target_link_libraries(bot
   PUBLIC core
   PRIVATE web_assets httplib yaml-cpp::yaml-cpp CLI11::CLI11 ${SQLITECPP_LIBRARY}
-          PkgConfig::sqlite3 ZLIB::ZLIB)
+          PkgConfig::libcurl PkgConfig::sqlite3 ZLIB::ZLIB)
 target_include_directories(bot SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
 
 add_executable(perfsheriff cli/main.cpp)

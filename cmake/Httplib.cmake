@@ -1,9 +1,9 @@
-# Defines the target `httplib`.
+# Defines the target `httplib`, for the daemon's HTTP server and the tests' fake servers.
 #
-# Before 0.43.2, cpp-httplib lets chunked bodies pass its payload limit and forwards credentials on
-# redirects, so Debian 12's must not face a network. In order of preference we take: an installed
-# version that is new enough; the pinned header from conda-forge; the same header from upstream;
-# the old installed version, with which the daemon listens on loopback only.
+# Before 0.43.2, cpp-httplib lets chunked bodies exceed its payload limit, so Debian 12's version
+# must not face a network. In order of preference, this uses: an installed version that is new
+# enough; the pinned header from conda-forge; the same header from upstream; or the old installed
+# version, with which the daemon listens on loopback only.
 
 set(httplib_version 0.43.2)
 set(httplib_sha256 659313d571e952d63ad57a406868df7321fe0668593c43fc601427391a82bd78)

@@ -9,7 +9,7 @@ build_packages=(
   libarchive-dev libbenchmark-dev libboost-math-dev libcli11-dev libcpp-httplib-dev libfmt-dev
   libgit2-dev libhwloc-dev libicu-dev libjs-chart.js libkainjow-mustache-dev libpugixml-dev
   libspdlog-dev libsqlite3-dev libsqlitecpp-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
-  zlib1g-dev
+  libcurl4-openssl-dev zlib1g-dev
 )
 
 test_packages=(

@@ -37,8 +37,7 @@ std::string next_link(std::string_view header) {
   for (const std::string_view link : split(header, '<')) {
     const std::size_t end = link.find('>');
     if (end == std::string::npos || link.find("rel=\"next\"", end) == std::string::npos) continue;
-    // cpp-httplib has percent-decoded the header. Our queries hold no spaces, so this was "%2B".
-    return replace_all(link.substr(0, end), "+", "%2B");
+    return std::string(link.substr(0, end));
   }
   return {};
 }

@@ -1,18 +1,20 @@
 #include "bot/github/http.h"
 
-#include <climits>
+#include <array>
 #include <csignal>
 #include <fstream>
-#include <locale>
+#include <memory>
 #include <utility>
 
-#include <httplib.h>
+#include <curl/curl.h>
+#include <sys/socket.h>
 
 #include "bot/github/crypto.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
+#include "core/base/variables.h"
 #include "core/base/version.h"
 
 namespace perfsheriff::github {
@@ -23,35 +25,81 @@ constexpr std::chrono::seconds kConnectTimeout{10};
 constexpr std::chrono::seconds kIdleTimeout{30};
 constexpr std::uint64_t kMaxErrorBodyBytes = 4 << 20;
 
-// cpp-httplib compiles a regex in each thread, which makes libstdc++ fill a locale cache without a
-// lock (GCC bug 77704). Fill that cache before any thread starts.
-[[maybe_unused]] const bool kNarrowedAll = []() noexcept {
-  const auto& letters = std::use_facet<std::ctype<char>>(std::locale::classic());
-  for (int letter = 0; letter <= UCHAR_MAX; ++letter) letters.narrow(static_cast<char>(letter), 0);
-  return true;
-}();
+using CurlHandle = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
+using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
-void configure(httplib::Client& client, const std::optional<Url>& proxy) {
-  client.set_connection_timeout(kConnectTimeout);
-  client.set_read_timeout(kIdleTimeout);
-  client.set_write_timeout(kIdleTimeout);
-  client.set_tcp_nodelay(true);
-  client.enable_server_certificate_verification(true);
-#ifdef PERFSHERIFF_OLD_HTTPLIB
-  client.set_url_encode(false);
-#else
-  client.set_path_encode(false);
-#endif
-  if (proxy) {
-    client.set_proxy(proxy->host, proxy->port);
-    if (!proxy->user.empty()) client.set_proxy_basic_auth(proxy->user, proxy->password);
-  }
+template <class Value>
+void set_option(const CurlHandle& curl, CURLoption option, Value value) {
+  const CURLcode code = curl_easy_setopt(curl.get(), option, value);
+  if (code != CURLE_OK) throw give_up("libcurl refuses an option: {}", curl_easy_strerror(code));
 }
 
-Error transport_error(const Url& url, const std::optional<Url>& proxy, httplib::Error error) {
-  const std::string cause = httplib::to_string(error);
-  if (cause.ends_with("Verification") ||  // As old versions of cpp-httplib name it.
-      cause.find("verification") != std::string::npos) {
+// libcurl's own sockets lack SOCK_CLOEXEC, so a child process could inherit a connection.
+curl_socket_t open_socket(void* /*unused*/, curlsocktype /*purpose*/, curl_sockaddr* address) {
+  return ::socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
+// Returns a handle with the timeouts, the proxy and the certificate authorities set.
+CurlHandle new_handle(const std::optional<Url>& proxy) {
+  static const CURLcode initialized = curl_global_init(CURL_GLOBAL_DEFAULT);
+  CurlHandle curl(initialized == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
+  if (!curl) throw give_up("libcurl cannot be initialized");
+  // OpenSSL writes without MSG_NOSIGNAL, so a server that hangs up would raise SIGPIPE.
+  std::signal(SIGPIPE, SIG_IGN);
+  set_option(curl, CURLOPT_NOSIGNAL, 1L);
+  set_option(curl, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+  set_option(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  set_option(curl, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+  set_option(curl, CURLOPT_CONNECTTIMEOUT, long{kConnectTimeout.count()});
+  set_option(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);  // In bytes a second.
+  set_option(curl, CURLOPT_LOW_SPEED_TIME, long{kIdleTimeout.count()});
+
+  // Setting both, even to "", keeps libcurl from reading the proxy variables by its own rules.
+  set_option(curl, CURLOPT_PROXY, proxy ? proxy->origin().c_str() : "");
+  set_option(curl, CURLOPT_NOPROXY, "");
+  if (proxy && !proxy->user.empty()) {
+    // libcurl percent-decodes these two.
+    set_option(curl, CURLOPT_PROXYUSERNAME, percent_encode(proxy->user).c_str());
+    set_option(curl, CURLOPT_PROXYPASSWORD, percent_encode(proxy->password).c_str());
+  }
+
+  // libcurl does not read OpenSSL's variables. Like OpenSSL, ignore a path that does not exist.
+  for (const auto& [name, option] :
+       {std::pair("SSL_CERT_FILE", CURLOPT_CAINFO), std::pair("SSL_CERT_DIR", CURLOPT_CAPATH)}) {
+    const std::string path = read_variable(name);
+    std::error_code ignored;
+    if (std::filesystem::exists(path, ignored)) set_option(curl, option, path.c_str());
+  }
+  return curl;
+}
+
+HeaderList header_list(const HttpRequest& request) {
+  // A header without a value removes one that libcurl would add.
+  std::map<std::string, std::string> lines{{"content-type", "Content-Type:"},
+                                           {"expect", "Expect:"}};
+  for (const auto& [name, value] : request.headers) {
+    if (value.find_first_of("\r\n") != std::string::npos) {
+      throw bad_input("the header {} for {} holds a line break", name, request.url.host);
+    }
+    lines[to_lower(name)] = fmt::format("{}: {}", name, value);
+  }
+  HeaderList list(nullptr, curl_slist_free_all);
+  for (const auto& [name, line] : lines)
+    list.reset(curl_slist_append(list.release(), line.c_str()));
+  return list;
+}
+
+int response_status(CURL* curl) {
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  return static_cast<int>(status);
+}
+
+// An untrusted certificate needs the operator. Any other failure may be an outage.
+Error transport_error(const Url& url, const std::optional<Url>& proxy, CURLcode code,
+                      std::string_view detail) {
+  const std::string cause = printable(detail.empty() ? curl_easy_strerror(code) : detail);
+  if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
     return bad_input(
         "the certificate of {} is not trusted ({}). If a private authority signed it, put that "
         "authority's certificate in a file and name it in SSL_CERT_FILE",
@@ -65,7 +113,7 @@ Error transport_error(const Url& url, const std::optional<Url>& proxy, httplib::
 // which is renamed once it is complete. Any other body is kept in memory.
 class BodySink {
  public:
-  explicit BodySink(const HttpRequest& request) : request_(request) {}
+  BodySink(const HttpRequest& request, CURL* curl) : request_(request), curl_(curl) {}
   BodySink(const BodySink&) = delete;
   BodySink& operator=(const BodySink&) = delete;
   ~BodySink() {
@@ -73,22 +121,9 @@ class BodySink {
     if (!part_.empty()) std::filesystem::remove(part_, ignored);
   }
 
-  bool begin(int status) {
-    succeeded_ = status / 100 == 2;
-    if (status != 200 || request_.file.empty()) return true;
-    part_ = request_.file.string() + ".part";
-    std::error_code seen_on_opening;
-    std::filesystem::create_directories(part_.parent_path(), seen_on_opening);
-    file_.open(part_, std::ios::binary);
-    return file_.good();
-  }
-
-  bool take(const char* bytes, std::size_t size) {
-    size_ += size;
-    if (size_ > limit()) return false;
-    if (!part_.empty()) return file_.write(bytes, static_cast<std::streamsize>(size)).good();
-    body_.append(bytes, size);
-    return true;
+  // libcurl's write callback. Returning less than `size` ends the transfer.
+  static std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* sink) {
+    return static_cast<BodySink*>(sink)->append(bytes, size) ? size : 0;
   }
 
   // Throws if the body was too large or could not be written.
@@ -107,11 +142,31 @@ class BodySink {
     return std::move(body_);
   }
 
+  // Returns false if the body is too large or cannot be written.
+  bool append(const char* bytes, std::size_t size) {
+    if (status_ == 0) begin();
+    size_ += size;
+    if (size_ > limit()) return false;
+    if (!part_.empty()) return file_.write(bytes, static_cast<std::streamsize>(size)).good();
+    body_.append(bytes, size);
+    return true;
+  }
+
  private:
-  std::uint64_t limit() const { return succeeded_ ? request_.limit : kMaxErrorBodyBytes; }
+  void begin() {
+    status_ = response_status(curl_);
+    if (status_ != 200 || request_.file.empty()) return;
+    part_ = request_.file.string() + ".part";
+    std::error_code seen_on_opening;
+    std::filesystem::create_directories(part_.parent_path(), seen_on_opening);
+    file_.open(part_, std::ios::binary);
+  }
+
+  std::uint64_t limit() const { return status_ / 100 == 2 ? request_.limit : kMaxErrorBodyBytes; }
 
   const HttpRequest& request_;
-  bool succeeded_ = false;
+  CURL* curl_;
+  int status_ = 0;  // Zero until the body begins.
   std::uint64_t size_ = 0;
   std::string body_;
   std::filesystem::path part_;
@@ -169,16 +224,7 @@ bool HttpResponse::is_redirect() const {
 }
 
 Url redirect_target(const Url& from, const HttpResponse& response) {
-  std::string location = response.header("location");
-#ifdef PERFSHERIFF_OLD_HTTPLIB
-  // It has percent-decoded the header. In a signed address, these were encoded.
-  location = replace_all(replace_all(location, "+", "%2B"), " ", "%20");
-  bool in_value = false;
-  for (std::size_t at = location.find('?'); at < location.size(); ++at) {
-    if (location[at] == '&') in_value = false;
-    if (location[at] == '=' && std::exchange(in_value, true)) location.replace(at, 1, "%3D");
-  }
-#endif
+  const std::string location = response.header("location");
   const std::optional<Url> next = resolve_url(from, location);
   if (!next || location.empty()) throw try_again("{} is redirected to no URL", from.for_display());
   if (from.scheme == "https" && next->scheme != "https") {
@@ -189,32 +235,35 @@ Url redirect_target(const Url& from, const HttpResponse& response) {
 }
 
 HttpResponse exchange(const HttpRequest& request) {
-  // OpenSSL writes without MSG_NOSIGNAL, so a server that hangs up would raise SIGPIPE.
-  std::signal(SIGPIPE, SIG_IGN);
-  httplib::Client client(request.url.origin());
   const std::optional<Url> proxy = proxy_for(request.url);
-  configure(client, proxy);
-
-  httplib::Request sent;
-  sent.method = request.method;
-  sent.path = request.url.target.starts_with('/') ? request.url.target : '/' + request.url.target;
-  sent.headers.insert(request.headers.begin(), request.headers.end());
-  // Else cpp-httplib repeats the proxy's password inside the tunnel, for the server to read.
-  if (proxy && !proxy->user.empty() && request.url.scheme == "https") {
-    sent.headers.emplace("Proxy-Authorization", "none");
+  const HeaderList headers = header_list(request);
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  const CurlHandle curl = new_handle(proxy);
+  BodySink sink(request, curl.get());
+  set_option(curl, CURLOPT_URL, request.url.text().c_str());
+  set_option(curl, CURLOPT_PATH_AS_IS, 1L);
+  set_option(curl, CURLOPT_HTTPHEADER, headers.get());
+  set_option(curl, CURLOPT_ERRORBUFFER, detail.data());
+  set_option(curl, CURLOPT_WRITEFUNCTION, BodySink::receive);
+  set_option(curl, CURLOPT_WRITEDATA, &sink);
+  if (request.method == "HEAD") {
+    set_option(curl, CURLOPT_NOBODY, 1L);
+  } else if (request.method != "GET") {
+    set_option(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    set_option(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+    set_option(curl, CURLOPT_POSTFIELDS, request.body.data());
   }
-  sent.body = request.body;
-  BodySink sink(request);
-  sent.response_handler = [&](const httplib::Response& head) { return sink.begin(head.status); };
-  sent.content_receiver = [&](const char* bytes, std::size_t size, auto, auto) {
-    return sink.take(bytes, size);
-  };
-  const httplib::Result result = client.send(sent);
-  sink.close();
-  if (!result) throw transport_error(request.url, proxy, result.error());
 
-  HttpResponse response{.status = result->status, .body = sink.finish()};
-  for (const auto& [name, value] : result->headers) response.headers[to_lower(name)] = value;
+  const CURLcode code = curl_easy_perform(curl.get());
+  if (code == CURLE_OK) sink.append("", 0);  // An empty download still creates its file.
+  sink.close();
+  if (code != CURLE_OK) throw transport_error(request.url, proxy, code, detail.data());
+
+  HttpResponse response{.status = response_status(curl.get()), .body = sink.finish()};
+  curl_header* header = nullptr;
+  while ((header = curl_easy_nextheader(curl.get(), CURLH_HEADER, -1, header)) != nullptr) {
+    response.headers[to_lower(header->name)] = trim(header->value);
+  }
   return response;
 }
 

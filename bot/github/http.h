@@ -1,8 +1,6 @@
-// The HTTP client. exchange() sends one request. get() and download() fetch any URL, such as a
-// package index or GitHub's artifact storage. They follow redirects themselves, so that credentials
-// are sent only to the origin that they belong to.
-//
-// cpp-httplib takes over ten seconds to compile, so only http.cpp includes it.
+// The HTTP client, built on libcurl. exchange() sends one request. get() and download() fetch any
+// URL, such as a package index or GitHub's artifact storage. They follow redirects themselves, so
+// that each hop gets its own proxy and credentials, and none leads from https to http.
 #pragma once
 
 #include <cstdint>

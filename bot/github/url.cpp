@@ -1,7 +1,9 @@
 #include "bot/github/url.h"
 
 #include <algorithm>
-#include <cctype>
+#include <memory>
+
+#include <curl/curl.h>
 
 #include "core/base/digits.h"
 #include "core/base/error.h"
@@ -28,19 +30,35 @@ bool exempts(std::string_view entry, const Url& url) {
   return !entry.empty() && (url.host == entry || url.host.ends_with(fmt::format(".{}", entry)));
 }
 
-// Takes "." and ".." out of a path that starts with "/".
-std::string remove_dot_segments(std::string_view path) {
-  std::string plain;
-  const std::vector<std::string_view> segments = split(path.substr(1), '/');
-  for (const std::string_view& segment : segments) {
-    if (segment == ".." && !plain.empty()) plain.erase(plain.rfind('/'));
-    if (segment != "." && segment != "..") {
-      plain += fmt::format("/{}", segment);
-    } else if (&segment == &segments.back()) {
-      plain += '/';
-    }
-  }
-  return plain.empty() ? "/" : plain;
+using UrlHandle = std::unique_ptr<CURLU, decltype(&curl_url_cleanup)>;
+using CurlString = std::unique_ptr<char, decltype(&curl_free)>;
+
+// Replaces the handle's URL, or resolves a relative `text` against it. Spaces are encoded.
+bool set_url(const UrlHandle& handle, const std::string& text) {
+  if (printable(text) != text) return false;  // A line break could inject a header.
+  return curl_url_set(handle.get(), CURLUPART_URL, text.c_str(),
+                      CURLU_ALLOW_SPACE | CURLU_URLENCODE) == CURLUE_OK;
+}
+
+// Returns an empty string if the URL lacks that part.
+std::string url_part(const UrlHandle& handle, CURLUPart part) {
+  char* text = nullptr;
+  if (curl_url_get(handle.get(), part, &text, CURLU_DEFAULT_PORT) != CURLUE_OK) return {};
+  return CurlString(text, curl_free).get();
+}
+
+std::optional<Url> to_url(const UrlHandle& handle) {
+  Url url{.scheme = to_lower(url_part(handle, CURLUPART_SCHEME)),
+          .user = percent_decode(url_part(handle, CURLUPART_USER)),
+          .password = percent_decode(url_part(handle, CURLUPART_PASSWORD)),
+          .host = to_lower(url_part(handle, CURLUPART_HOST)),
+          .port = parse_integer<int>(url_part(handle, CURLUPART_PORT)).value_or(0),
+          .target = url_part(handle, CURLUPART_PATH)};
+  if ((url.scheme != "http" && url.scheme != "https") || url.port == 0) return std::nullopt;
+  if (url.host.starts_with('[')) url.host = url.host.substr(1, url.host.size() - 2);
+  const std::string query = url_part(handle, CURLUPART_QUERY);
+  if (!query.empty()) url.target += '?' + query;
+  return url;
 }
 
 }  // namespace
@@ -62,80 +80,39 @@ std::string Url::for_display() const {
 }
 
 std::optional<Url> parse_url(std::string_view text) {
-  const std::size_t colon = text.find("://");
-  Url url{.scheme = to_lower(text.substr(0, colon))};
-  if (colon == kNpos || (url.scheme != "http" && url.scheme != "https")) return std::nullopt;
-  if (printable(text) != text) return std::nullopt;  // A line break could inject a header.
-  text = text.substr(colon + 3);
-  text = text.substr(0, text.find('#'));
-  std::string_view authority = text.substr(0, text.find_first_of("/?"));
-  url.target = text.substr(authority.size());
-
-  if (const std::size_t at = authority.rfind('@'); at != kNpos) {
-    const std::size_t end_of_user = std::min(authority.find(':'), at);
-    url.user = percent_decode(authority.substr(0, end_of_user));
-    if (end_of_user < at) {
-      url.password = percent_decode(authority.substr(end_of_user + 1, at - end_of_user - 1));
-    }
-    authority.remove_prefix(at + 1);
+  // pip and git accept an unescaped "@" in credentials, as in an e-mail address. libcurl does not.
+  std::string escaped(text);
+  const std::size_t authority_end = text.find_first_of("/?#", text.find("//") + 2);
+  if (const std::size_t at = text.rfind('@', authority_end); at != kNpos) {
+    escaped.replace(0, at, replace_all(text.substr(0, at), "@", "%40"));
   }
-  std::uint16_t port = url.scheme == "https" ? 443 : 80;
-  if (const std::size_t at = authority.rfind(':'); at != kNpos && !authority.ends_with(']')) {
-    port = parse_integer<std::uint16_t>(authority.substr(at + 1)).value_or(0);
-    authority = authority.substr(0, at);
-  }
-  if (authority.starts_with('[') && authority.ends_with(']')) {
-    authority = authority.substr(1, authority.size() - 2);
-  } else if (authority.find(':') != kNpos) {
-    return std::nullopt;
-  }
-  if (port == 0 || authority.find_first_of("[] ") != kNpos) return std::nullopt;
-  url.port = port;
-  url.host = to_lower(authority);
-  if (url.host.empty()) return std::nullopt;
-  return url;
+  const UrlHandle handle(curl_url(), curl_url_cleanup);
+  return set_url(handle, escaped) ? to_url(handle) : std::nullopt;
 }
 
 std::optional<Url> resolve_url(const Url& base, std::string_view reference) {
-  reference = reference.substr(0, reference.find('#'));
-  if (reference.find(':') < reference.find_first_of("/?")) return parse_url(reference);
-  if (reference.starts_with("//")) return parse_url(fmt::format("{}:{}", base.scheme, reference));
-  if (reference.empty()) return parse_url(base.text());
-  std::string path = base.target.substr(0, base.target.find('?'));
-  if (path.empty()) path = "/";
-  const std::string_view own = reference.substr(0, reference.find('?'));
-  if (!own.empty()) path.erase(own.starts_with('/') ? 0 : path.rfind('/') + 1).append(own);
-  return parse_url(fmt::format("{}{}{}", base.origin(), remove_dot_segments(path),
-                               reference.substr(own.size())));
+  // libcurl 7.88 drops the base's last segment if the reference is empty or only a fragment.
+  const std::string link(reference.substr(0, reference.find('#')));
+  const UrlHandle handle(curl_url(), curl_url_cleanup);
+  const bool valid = set_url(handle, base.text()) && (link.empty() || set_url(handle, link));
+  return valid ? to_url(handle) : std::nullopt;
 }
 
 std::string percent_encode(std::string_view text) {
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (std::isalnum(byte) != 0 || std::string_view("-._~").find(letter) != kNpos) {
-      encoded += letter;
-    } else {
-      encoded += fmt::format("%{:02X}", byte);
-    }
-  }
-  return encoded;
+  if (text.empty()) return {};  // To libcurl, a length of 0 means a C string.
+  const CurlString encoded(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())),
+                           curl_free);
+  if (!encoded) throw give_up("libcurl cannot encode {} bytes for a URL", text.size());
+  return encoded.get();
 }
 
 std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool escaped = text[at] == '%' && at + 2 < text.size();
-    const auto byte =
-        escaped ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16) : std::nullopt;
-    if (byte) {
-      decoded += static_cast<char>(*byte);
-      at += 2;
-    } else {
-      decoded += text[at];
-    }
-  }
-  return decoded;
+  if (text.empty()) return {};
+  int size = 0;
+  const CurlString decoded(
+      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
+  if (!decoded) throw give_up("libcurl cannot decode {} bytes of a URL", text.size());
+  return {decoded.get(), static_cast<std::size_t>(size)};
 }
 
 std::optional<Url> proxy_for(const Url& url) {

@@ -1,4 +1,4 @@
-// Parsing, resolving and encoding of http and https URLs, and the choice of a proxy.
+// Parsing, resolving and encoding of http and https URLs with libcurl, and the choice of a proxy.
 #pragma once
 
 #include <optional>
@@ -34,7 +34,8 @@ std::string percent_encode(std::string_view text);
 std::string percent_decode(std::string_view text);
 
 // Returns the proxy for `url`, from https_proxy, http_proxy and no_proxy, or their upper-case
-// forms.
+// forms. libcurl's own rules would ignore HTTP_PROXY, and entries of no_proxy with a port or a
+// "*.".
 std::optional<Url> proxy_for(const Url& url);
 
 }  // namespace perfsheriff::github
