@@ -8,6 +8,7 @@ target_link_libraries(bot
   PRIVATE web_assets httplib yaml-cpp::yaml-cpp CLI11::CLI11 ${SQLITECPP_LIBRARY}
           PkgConfig::libcurl PkgConfig::sqlite3 ZLIB::ZLIB)
 target_include_directories(bot SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
+target_link_libraries(bot PRIVATE PkgConfig::cmark_gfm)
 
 add_executable(perfsheriff cli/main.cpp)
 target_link_libraries(perfsheriff PRIVATE bot)

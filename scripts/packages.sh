@@ -6,6 +6,7 @@
 build_packages=(
   ca-certificates ccache:ccache cmake:cmake g++:g++ git:git make:make ninja-build:ninja
   pkg-config:pkg-config
+  libcmark-gfm-dev libcmark-gfm-extensions-dev
   libarchive-dev libbenchmark-dev libboost-math-dev libcli11-dev libcpp-httplib-dev libfmt-dev
   libgit2-dev libhwloc-dev libicu-dev libjs-chart.js libkainjow-mustache-dev libpugixml-dev
   libspdlog-dev libsqlite3-dev libsqlitecpp-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev

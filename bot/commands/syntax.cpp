@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <memory>
+
+#include <cmark-gfm.h>
 
 #include "bot/report/cc.h"
 #include "bot/report/markdown.h"
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/nearest.h"
 #include "core/base/text.h"
@@ -152,11 +156,14 @@ bool normalize_arguments(Verb verb, std::vector<std::string>& arguments) {
   return true;
 }
 
-constexpr auto kNpos = std::string_view::npos;
 constexpr std::size_t kMaxLineBytes = 1'000;
 
-// The rest parses just enough Markdown to tell an author's own words from quoted ones. A doubtful
-// line counts as quoted, since it is cheap to type a command again.
+// command_lines() puts "\1NUMBER\1" before each line that looks like a command, parses the comment,
+// and sees which labels are left in plain text. The parser's own line numbers are unreliable within
+// a paragraph.
+constexpr char kLabelDelimiter = '\1';
+
+// An HTML element whose content is not the author's own words.
 struct HtmlQuote {
   std::string_view open;
   std::string_view close;
@@ -172,72 +179,47 @@ bool opens(const HtmlQuote& element, std::string_view text) {
   return element.open == "<!--" || trim(next).empty() || next == ">";
 }
 
-std::size_t leading_count(char letter, std::string_view text) {
-  return std::min(text.find_first_not_of(letter), text.size());
+// Four spaces or a tab before it could make it code.
+bool looks_like_command(std::string_view line) {
+  const std::string_view words = trim(line);
+  return line.find_first_not_of(' ') < 4 && line[line.find_first_not_of(' ')] == '/' &&
+         (words == "/perf" || words.starts_with("/perf ") || words.starts_with("/perf\t"));
 }
 
-// A tab counts as four spaces, which is the indentation of a code block.
-std::size_t indentation(std::string_view line) {
-  const std::size_t spaces = leading_count(' ', line);
-  return line.substr(spaces).starts_with('\t') ? spaces + 4 : spaces;
-}
-
-std::string_view without_bullets(std::string_view line) {
-  while (true) {
-    line = trim(line);
-    const std::size_t digits = std::min(line.find_first_not_of("0123456789"), line.size());
-    const std::string_view bullets = digits > 0 ? ".)" : "-+*";
-    if (line.size() < digits + 2 || bullets.find(line[digits]) == kNpos ||
-        line[digits + 1] != ' ') {
-      return line;
+// Returns the comment's text and raw HTML, without its Markdown quotes and code.
+std::string without_markdown_quotes(std::string_view comment) {
+  const std::unique_ptr<cmark_node, decltype(&cmark_node_free)> tree(
+      cmark_parse_document(comment.data(), comment.size(), CMARK_OPT_DEFAULT), cmark_node_free);
+  const std::unique_ptr<cmark_iter, decltype(&cmark_iter_free)> walk(cmark_iter_new(tree.get()),
+                                                                     cmark_iter_free);
+  std::string kept;
+  while (cmark_iter_next(walk.get()) != CMARK_EVENT_DONE) {
+    cmark_node* node = cmark_iter_get_node(walk.get());
+    const cmark_node_type type = cmark_node_get_type(node);
+    if (type == CMARK_NODE_BLOCK_QUOTE) {
+      cmark_iter_reset(walk.get(), node, CMARK_EVENT_EXIT);  // Skips its content.
+    } else if (type == CMARK_NODE_TEXT) {
+      kept += replace_all(cmark_node_get_literal(node), "<", " ");
+    } else if (type == CMARK_NODE_HTML_BLOCK || type == CMARK_NODE_HTML_INLINE) {
+      kept += cmark_node_get_literal(node);
     }
-    line.remove_prefix(digits + 2);
   }
+  return kept;
 }
 
-// Returns the backticks or tildes with which a line opens a code block, or an empty string.
-std::string_view opening_fence(std::string_view words) {
-  if (words.starts_with("~~~")) return words.substr(0, leading_count('~', words));
-  const std::size_t ticks = leading_count('`', words);
-  return ticks >= 3 && words.find('`', ticks) == kNpos ? words.substr(0, ticks) : "";
-}
-
-// Returns the end of the next run of exactly `ticks` backticks in this paragraph, or kNpos.
-std::size_t end_of_span(std::string_view text, std::size_t at, std::size_t ticks) {
-  while ((at = text.find_first_of("`\n", at)) != kNpos) {
-    const std::size_t run = leading_count('`', text.substr(at));
-    if (run == ticks) return at + run;
-    if (run == 0) {
-      const std::string_view next = trim(text.substr(at + 1, text.find('\n', at + 1) - at - 1));
-      if (next.empty() || !opening_fence(next).empty()) break;
-    }
-    at += std::max<std::size_t>(run, 1);
-  }
-  return kNpos;
-}
-
-// Returns the end of the line that holds `at`. If the line opens a code span or an HTML element,
-// this is the end of the line that closes it.
-std::size_t end_of_line(std::string_view text, std::size_t at) {
-  while ((at = text.find_first_of("\n`<", at)) != kNpos && text[at] != '\n') {
-    const std::string_view rest = text.substr(at);
-    const std::size_t ticks = leading_count('`', rest);
-    const auto* element =
-        std::ranges::find_if(kHtmlQuotes, [&](const HtmlQuote& one) { return opens(one, rest); });
-    if (element != kHtmlQuotes.end()) {
-      at = text.find(element->close, at + 1);
-    } else if (ticks > 0) {
-      const std::size_t end = end_of_span(text, at + ticks, ticks);
-      at = end == kNpos ? at + ticks : end;
+// Markdown passes HTML through without matching its tags. An unclosed element runs to the end.
+std::string without_html_quotes(std::string_view html) {
+  std::string kept;
+  for (std::size_t at = 0; at < html.size();) {
+    const auto* element = std::ranges::find_if(
+        kHtmlQuotes, [&](const HtmlQuote& one) { return opens(one, html.substr(at)); });
+    if (element == kHtmlQuotes.end()) {
+      kept += html[at++];
     } else {
-      ++at;
+      at = html.find(element->close, at + 1);
     }
   }
-  return std::min(at, text.size());
-}
-
-bool is_command(std::string_view words) {
-  return words == "/perf" || words.starts_with("/perf ") || words.starts_with("/perf\t");
+  return kept;
 }
 
 }  // namespace
@@ -279,31 +261,27 @@ std::string help_text() {
 }
 
 std::vector<std::string> command_lines(std::string_view comment) {
-  const std::string lower = to_lower(comment);
-  const std::string_view text = lower;
+  std::vector<std::string_view> candidates;
+  std::string labelled;
+  for (const std::string_view line : split(comment, '\n')) {
+    std::string copy = to_lower(line);
+    // The comment must not forge a label, either directly or with an entity such as "&#1;".
+    std::ranges::replace(copy, kLabelDelimiter, '?');
+    std::ranges::replace(copy, '&', '?');
+    if (looks_like_command(copy)) {
+      copy.insert(copy.find('/'), fmt::format("{0}{1}{0}", kLabelDelimiter, candidates.size()));
+      candidates.push_back(trim(line));
+    }
+    labelled += copy + '\n';
+  }
+  if (candidates.empty()) return {};
+
+  const std::string own_words = without_html_quotes(without_markdown_quotes(labelled));
+  const std::vector<std::string_view> parts = split(own_words, kLabelDelimiter);
   std::vector<std::string> lines;
-  std::string_view fence;
-  std::size_t fence_indent = 0;
-  bool quoted = false;  // A quote continues to the next blank line, even without ">".
-  for (std::size_t at = 0, end = 0; at < text.size() && lines.size() <= kMaxCommandsPerComment;
-       at = end + 1) {
-    end = std::min(text.find('\n', at), text.size());
-    const std::string_view line = text.substr(at, end - at);
-    const std::string_view words = trim(line);
-    if (!fence.empty()) {
-      const bool closes =
-          words.starts_with(fence) && leading_count(fence[0], words) == words.size();
-      if (closes && indentation(line) < fence_indent + 4) fence = {};
-      continue;
-    }
-    fence = opening_fence(without_bullets(words));
-    fence_indent = fence.empty() || indentation(line) < 4 ? 0 : line.find(fence);
-    quoted = without_bullets(words).starts_with('>') || (quoted && !words.empty() && fence.empty());
-    if (quoted || !fence.empty()) continue;
-    if (indentation(line) < 4 && is_command(words)) {
-      lines.emplace_back(head_of(trim(comment.substr(at, end - at)), kMaxLineBytes));
-    }
-    end = end_of_line(text, at);
+  for (std::size_t at = 1; at < parts.size() && lines.size() <= kMaxCommandsPerComment; at += 2) {
+    const std::size_t number = parse_integer<std::size_t>(parts[at]).value();
+    lines.emplace_back(head_of(candidates.at(number), kMaxLineBytes));
   }
   return lines;
 }

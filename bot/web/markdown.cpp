@@ -1,10 +1,14 @@
 // Converts Markdown to HTML. view.h declares the functions.
+//
+// libcmark-gfm, GitHub's own parser, builds the syntax tree. Its HTML renderer is not used, because
+// a page must mask secrets, show raw HTML as text, link only to the web, and have its own classes.
 
-#include <algorithm>
-#include <cctype>
+#include <memory>
 #include <span>
-#include <vector>
+#include <utility>
 
+#include <cmark-gfm-core-extensions.h>
+#include <cmark-gfm.h>
 #include <fmt/core.h>
 
 #include "bot/web/view.h"
@@ -13,221 +17,173 @@
 namespace perfsheriff::web {
 namespace {
 
-constexpr auto kNpos = std::string_view::npos;
-using Lines = std::span<const std::string_view>;
+// markdown::text() inserts this character to keep GitHub from seeing mentions. A page drops it.
+constexpr std::string_view kZeroWidthSpace = "\u200B";
 
-std::size_t backticks_at(std::string_view text, std::size_t at) {
-  return std::min(text.find_first_not_of('`', at), text.size()) - at;
+using SyntaxTree = std::unique_ptr<cmark_node, decltype(&cmark_node_free)>;
+
+SyntaxTree parse_markdown(std::string_view markdown) {
+  static cmark_syntax_extension* const tables = [] {
+    cmark_gfm_core_extensions_ensure_registered();
+    return cmark_find_syntax_extension("table");
+  }();
+  const std::unique_ptr<cmark_parser, decltype(&cmark_parser_free)> parser(
+      cmark_parser_new(CMARK_OPT_DEFAULT), cmark_parser_free);
+  cmark_parser_attach_syntax_extension(parser.get(), tables);
+  cmark_parser_feed(parser.get(), markdown.data(), markdown.size());
+  return {cmark_parser_finish(parser.get()), cmark_node_free};
 }
 
-// Returns the end of the code span or backslash escape that starts at `at`, or else at + 1.
-std::size_t end_of_atom(std::string_view line, std::size_t at) {
-  if (line[at] == '\\' && at + 1 < line.size() &&
-      std::ispunct(static_cast<unsigned char>(line[at + 1])) != 0) {
-    return at + 2;
-  }
-  const std::size_t ticks = backticks_at(line, at);
-  if (ticks == 0) return at + 1;
-  for (std::size_t next = at + ticks; (next = line.find('`', next)) != kNpos;) {
-    const std::size_t run = backticks_at(line, next);
-    next += run;
-    if (run == ticks) return next;
-  }
-  return at + ticks;
+// The leading entity keeps the line from starting a list, a heading or any other block.
+SyntaxTree parse_inline(std::string_view markdown) {
+  return parse_markdown("&#8203;" + replace_all(replace_all(markdown, "\n", " "), "\r", " "));
 }
 
-std::size_t find_markup(std::string_view line, std::string_view wanted, std::size_t at) {
-  for (; at < line.size(); at = end_of_atom(line, at)) {
-    if (line.substr(at).starts_with(wanted)) return at;
-  }
-  return kNpos;
+bool is_right_aligned(cmark_node* cell) {
+  cmark_node* table = cmark_node_parent(cmark_node_parent(cell));
+  const std::span alignments(cmark_gfm_extensions_get_table_alignments(table),
+                             cmark_gfm_extensions_get_table_columns(table));
+  std::size_t column = 0;
+  while ((cell = cmark_node_previous(cell)) != nullptr) ++column;
+  return column < alignments.size() && alignments[column] == 'r';
 }
 
-enum class Form { Html, Text };
-
-class LineWriter {
+class MarkdownRenderer {
  public:
-  explicit LineWriter(Form form) : form_(form) {}
+  enum class Output { Blocks, Inline, PlainText };
 
-  std::string write(std::string_view line) && {
-    add(line);
-    tag("");
-    return std::move(done_);
+  explicit MarkdownRenderer(Output output) : output_(output) {}
+
+  std::string render(const SyntaxTree& tree) && {
+    const std::unique_ptr<cmark_iter, decltype(&cmark_iter_free)> walk(cmark_iter_new(tree.get()),
+                                                                       cmark_iter_free);
+    while (cmark_iter_next(walk.get()) != CMARK_EVENT_DONE) {
+      entering_ = cmark_iter_get_event_type(walk.get()) == CMARK_EVENT_ENTER;
+      add_node(cmark_iter_get_node(walk.get()));
+    }
+    add_markup("");
+    return std::move(result_);
   }
 
  private:
-  void add(std::string_view line) {
-    constexpr std::string_view kBreak = "&#8203;";
-    while (!line.empty()) {
-      std::size_t used = line.starts_with("**")     ? bold(line)
-                         : line.starts_with('[')    ? link(line)
-                         : line.starts_with(kBreak) ? kBreak.size()
-                                                    : 0;
-      if (used == 0) used = atom(line.substr(0, end_of_atom(line, 0)));
-      line.remove_prefix(used);
+  // Called twice for a node that can have children: on entering it, and on leaving it.
+  void add_node(cmark_node* node) {
+    switch (cmark_node_get_type(node)) {
+      case CMARK_NODE_TEXT:
+      case CMARK_NODE_HTML_INLINE:
+        text_ += replace_all(cmark_node_get_literal(node), kZeroWidthSpace, "");
+        return;
+      case CMARK_NODE_CODE:
+        return add_element("<code>", cmark_node_get_literal(node), "</code>");
+      case CMARK_NODE_CODE_BLOCK:
+        if (std::string_view(cmark_node_get_fence_info(node)) == "mermaid") return;
+        return add_element("<pre tabindex=\"0\">", cmark_node_get_literal(node), "</pre>\n");
+      case CMARK_NODE_HTML_BLOCK:
+        return add_raw_html(trim(cmark_node_get_literal(node)));
+      case CMARK_NODE_LINK:
+      case CMARK_NODE_IMAGE:
+        return add_link(cmark_node_get_url(node));
+      case CMARK_NODE_STRONG:
+        return add_tag("<strong>", "</strong>");
+      case CMARK_NODE_SOFTBREAK:
+      case CMARK_NODE_LINEBREAK:
+        // In an issue, GitHub shows every line break.
+        return add_markup(has_paragraph_tag(cmark_node_parent(node)) ? "</p>\n<p>" : " ");
+      case CMARK_NODE_PARAGRAPH:
+        if (has_paragraph_tag(node)) add_tag("<p>", "</p>\n");
+        return;
+      case CMARK_NODE_HEADING:
+        return add_tag("<h3>", "</h3>\n");
+      case CMARK_NODE_BLOCK_QUOTE:
+        return add_tag("<blockquote>", "</blockquote>\n");
+      case CMARK_NODE_LIST:
+        return add_tag("<ul>", "</ul>\n");
+      case CMARK_NODE_ITEM:
+        return add_tag("<li>", "</li>\n");
+      default:
+        return add_table_node(node);
     }
   }
 
-  // Each returns the number of bytes it consumed, or 0 if the line does not start with its
-  // construct.
-  std::size_t bold(std::string_view line) {
-    const std::size_t end = find_markup(line, "**", 2);
-    if (end == kNpos) return 0;
-    tag("<strong>");
-    add(line.substr(2, end - 2));
-    tag("</strong>");
-    return end + 2;
-  }
-
-  std::size_t link(std::string_view line) {
-    const std::size_t middle = find_markup(line, "]", 1);
-    if (middle == kNpos) return 0;
-    const std::string_view rest = line.substr(middle);
-    const std::size_t end = rest.find(')');
-    if (end == kNpos || !(rest.starts_with("](https://") || rest.starts_with("](http://"))) {
-      return 0;
+  // Tables come from an extension, whose node types are known only by name.
+  void add_table_node(cmark_node* node) {
+    const std::string_view type = cmark_node_get_type_string(node);
+    if (type == "table") {
+      add_tag(R"(<div class="scroll" tabindex="0"><table>)", "</tbody>\n</table></div>\n");
+    } else if (type == "table_header") {
+      add_tag("<thead><tr>", "</tr>\n</thead>\n<tbody>");
+    } else if (type == "table_row") {
+      add_tag("<tr>", "</tr>\n");
+    } else if (type == "table_cell") {
+      const bool header =
+          cmark_gfm_extensions_get_table_row_is_header(cmark_node_parent(node)) != 0;
+      const char* tag = header ? "th" : "td";
+      add_tag(fmt::format("<{}{}>", tag, is_right_aligned(node) ? " class=\"number\"" : ""),
+              fmt::format("</{}>", tag));
     }
-    tag(fmt::format("<a href=\"{}\">", escape_html(rest.substr(2, end - 2)).markup));
-    add(line.substr(1, middle - 1));
-    tag("</a>");
-    return middle + end + 1;
   }
 
-  std::size_t atom(std::string_view whole) {
-    const std::size_t ticks = backticks_at(whole, 0);
-    if (ticks == 0 || ticks == whole.size()) {
-      text_ += ticks == 0 ? whole.substr(whole.size() - 1) : whole;
-      return whole.size();
+  void add_link(std::string_view url) {
+    if (url.starts_with("https://") || url.starts_with("http://")) {
+      add_tag(fmt::format("<a href=\"{}\">", escape_html(url).markup), "</a>");
+    } else {
+      text_ += entering_ ? "[" : fmt::format("]({})", url);
     }
-    std::string_view code = whole.substr(ticks, whole.size() - 2 * ticks);
-    if (code.starts_with(' ') && code.ends_with(' ') && !trim(code).empty()) {
-      code = code.substr(1, code.size() - 2);
+  }
+
+  // Only the two lines that markdown::details() writes become markup.
+  void add_raw_html(std::string_view html) {
+    constexpr std::string_view kOpen = "<details><summary>";
+    constexpr std::string_view kClose = "</summary>";
+    if (html == "</details>") {
+      add_markup("</details>\n");
+    } else if (html.starts_with(kOpen) && html.ends_with(kClose)) {
+      const auto summary = html.substr(kOpen.size(), html.size() - kOpen.size() - kClose.size());
+      add_markup(fmt::format("{}{}{}\n", kOpen, inline_markdown_to_html(summary).markup, kClose));
+    } else {
+      add_element("<p>", html, "</p>\n");
     }
-    tag("<code>");
-    text_ += code;
-    tag("</code>");
-    return whole.size();
   }
 
-  void tag(std::string_view markup) {
-    done_ += form_ == Form::Html ? escape_html(text_).markup + std::string(markup) : text_;
-    text_.clear();
+  bool has_paragraph_tag(cmark_node* node) const {
+    return output_ == Output::Blocks && cmark_node_get_type(node) == CMARK_NODE_PARAGRAPH &&
+           cmark_node_get_type(cmark_node_parent(node)) != CMARK_NODE_ITEM;
   }
 
-  Form form_;
-  std::string done_;
-  std::string text_;  // Unescaped text since the last tag.
-};
-
-std::vector<std::string> cells_in(std::string_view row) {
-  std::vector<std::string> cells;
-  for (std::size_t start = 1, at = 1; at < row.size(); ++at) {
-    if (row[at] != '|' || row[at - 1] == '\\') continue;
-    cells.push_back(replace_all(trim(row.substr(start, at - start)), "\\|", "|"));
-    start = at + 1;
-  }
-  return cells;
-}
-
-// Converts blocks one at a time. Each block consumes its lines from the front of lines_.
-class BlockWriter {
- public:
-  explicit BlockWriter(Lines lines) : lines_(lines) {}
-
-  std::string write() && {
-    while (!lines_.empty()) html_ += block();
-    return std::move(html_);
+  void add_tag(std::string_view open, std::string_view close) {
+    add_markup(entering_ ? open : close);
   }
 
- private:
-  static constexpr std::string_view kFold = "<details><summary>";
-
-  std::string block() {
-    const std::string_view first = lines_.front();
-    if (backticks_at(first, 0) >= 3 && first.find('`', backticks_at(first, 0)) == kNpos) {
-      return code_block();
-    }
-    if (first.starts_with('|')) return table(take_all("|"));
-    if (first.starts_with("- ")) return wrap("ul", each(take_all("- "), 2, "li"));
-    if (first.starts_with("> ")) return wrap("blockquote", each(take_all("> "), 2, "p"));
-    lines_ = lines_.subspan(1);
-    if (first.starts_with(kFold) && first.ends_with("</summary>")) {
-      const std::string_view summary = first.substr(kFold.size(), first.rfind('<') - kFold.size());
-      return fmt::format("{}{}</summary>\n", kFold, line(summary));
-    }
-    if (first == "</details>") return "</details>\n";
-    if (first.starts_with('#') && first.find("# ") == first.find_first_not_of('#') - 1) {
-      return wrap("h3", line(first.substr(first.find(' ') + 1)));
-    }
-    return trim(first).empty() ? "" : wrap("p", line(first));
+  void add_element(std::string_view open, std::string_view text, std::string_view close) {
+    add_markup(open);
+    text_ += text;
+    add_markup(close);
   }
 
-  std::string code_block() {
-    const std::string_view opening = lines_.front();
-    const std::string_view fence = opening.substr(0, backticks_at(opening, 0));
-    std::string code;
-    for (lines_ = lines_.subspan(1); !lines_.empty();) {
-      const std::string_view next = std::exchange(lines_, lines_.subspan(1)).front();
-      if (next == fence) break;
-      code.append(next) += '\n';
-    }
-    if (opening.ends_with("mermaid")) return {};
-    return fmt::format("<pre tabindex=\"0\">{}</pre>\n", escape_html(code).markup);
+  void add_markup(std::string_view markup) {
+    const std::string text = std::exchange(text_, {});
+    result_ += output_ == Output::PlainText ? text : escape_html(text).markup.append(markup);
   }
 
-  static std::string table(Lines rows) {
-    if (rows.size() < 2) return each(rows, 0, "p");
-    const std::vector<std::string> rule = cells_in(rows[1]);
-    const auto row = [&](std::string_view text, std::string_view tag) {
-      const std::vector<std::string> cells = cells_in(text);
-      std::string html;
-      for (std::size_t at = 0; at < cells.size(); ++at) {
-        const bool right = at < rule.size() && rule[at].ends_with(':');
-        html += fmt::format("<{0}{1}>{2}</{0}>", tag, right ? " class=\"number\"" : "",
-                            line(cells[at]));
-      }
-      return wrap("tr", html);
-    };
-    std::string body;
-    for (const std::string_view text : rows.subspan(2)) body += row(text, "td");
-    return fmt::format("<div class=\"scroll\" tabindex=\"0\"><table>{}{}</table></div>\n",
-                       wrap("thead", row(rows[0], "th")), wrap("tbody", body));
-  }
-
-  Lines take_all(std::string_view start) {
-    std::size_t count = 0;
-    while (count < lines_.size() && lines_[count].starts_with(start)) ++count;
-    return std::exchange(lines_, lines_.subspan(count)).first(count);
-  }
-
-  static std::string each(Lines lines, std::size_t skipped, std::string_view tag) {
-    std::string html;
-    for (const std::string_view one : lines) html += wrap(tag, line(one.substr(skipped)));
-    return html;
-  }
-
-  static std::string wrap(std::string_view tag, std::string_view html) {
-    return fmt::format("<{0}>{1}</{0}>\n", tag, html);
-  }
-  static std::string line(std::string_view text) { return inline_markdown_to_html(text).markup; }
-
-  Lines lines_;
-  std::string html_;
+  Output output_;
+  bool entering_ = true;
+  // The text since the last tag. It is escaped in one piece, so that no secret is split in two.
+  std::string text_;
+  std::string result_;
 };
 
 }  // namespace
 
 Html markdown_to_html(std::string_view markdown) {
-  const std::vector<std::string_view> lines = split(markdown, '\n');
-  return {BlockWriter(lines).write()};
+  return {MarkdownRenderer(MarkdownRenderer::Output::Blocks).render(parse_markdown(markdown))};
 }
 
 Html inline_markdown_to_html(std::string_view markdown) {
-  return {LineWriter(Form::Html).write(markdown)};
+  return {MarkdownRenderer(MarkdownRenderer::Output::Inline).render(parse_inline(markdown))};
 }
 
 std::string inline_markdown_to_text(std::string_view markdown) {
-  return LineWriter(Form::Text).write(markdown);
+  return MarkdownRenderer(MarkdownRenderer::Output::PlainText).render(parse_inline(markdown));
 }
 
 }  // namespace perfsheriff::web

@@ -64,7 +64,7 @@ struct View::Field {
 Html render_template(std::string_view name, const View& view);
 
 // Converts the Markdown that bot/report/markdown.h writes: paragraphs, headings, quotes, lists,
-// tables, code blocks and <details>. Anything else stays text. Mermaid charts are dropped, since
+// tables, code blocks and <details>. Other HTML stays text. Mermaid charts are dropped, since
 // the page draws its own. A case's page is made from its issue in this way, so the two cannot
 // disagree.
 Html markdown_to_html(std::string_view markdown);
