@@ -207,7 +207,7 @@ ServerResponse get_case(const RequestContext& context) {
 }
 
 ServerResponse list_series(const RequestContext& context) {
-  const SeriesFilter filter(context.request);
+  const SeriesQuery filter(context.request);
   const Pagination pagination(context.request, kDefaultPageSize);
   std::vector<ListedSeries> found = survey::all_series(context.store);
   std::erase_if(found, [&](const ListedSeries& one) { return !filter.matches(one.series.key); });
@@ -256,7 +256,7 @@ ServerResponse list_jobs(const RequestContext& context) {
 }
 
 ServerResponse get_comparison(const RequestContext& context) {
-  const SeriesFilter filter(context.request);
+  const SeriesQuery filter(context.request);
   const Pagination pagination(context.request, kDefaultPageSize);
   const std::optional<BuildPair> builds = builds_to_compare(context);
   if (!builds) return error(404, "Two builds must have been measured first.");

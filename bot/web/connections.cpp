@@ -22,7 +22,7 @@ bool would_block() { return errno == EAGAIN || errno == EINTR; }
 
 }  // namespace
 
-std::ptrdiff_t Connection::read(std::span<char> into) {
+std::ptrdiff_t ClientConnection::read(std::span<char> into) {
   if (rejected_ || responding_) return -1;
   while (buffer_offset_ == buffer_.size()) {
     if (reading_headers_ && bytes_transferred_ >= kMaxHeaderBytes) {
@@ -46,7 +46,7 @@ std::ptrdiff_t Connection::read(std::span<char> into) {
   return static_cast<std::ptrdiff_t>(count);
 }
 
-std::ptrdiff_t Connection::write(std::string_view bytes) {
+std::ptrdiff_t ClientConnection::write(std::string_view bytes) {
   if (rejected_) return -1;
   responding_ |= bytes.starts_with("HTTP/") && !bytes.starts_with("HTTP/1.1 100 ");
   for (std::string_view rest = bytes; !rest.empty();) {
@@ -61,7 +61,7 @@ std::ptrdiff_t Connection::write(std::string_view bytes) {
   return std::ssize(bytes);
 }
 
-void Connection::linger() {
+void ClientConnection::linger() {
   ::shutdown(socket(), SHUT_WR);
   std::array<char, kBufferSize> ignored{};
   for (const Stopwatch spent; await(POLLIN, kMaxLinger - spent.elapsed());) {
@@ -69,18 +69,18 @@ void Connection::linger() {
   }
 }
 
-Duration Connection::delay() const {
+Duration ClientConnection::delay() const {
   const Instant since = waiting_since_;
   if (since == Instant() || evicted_) return 0s;
   return waited_.load() + (std::chrono::steady_clock::now() - since);
 }
 
-void Connection::evict() {
+void ClientConnection::evict() {
   evicted_ = true;
   ::shutdown(socket(), SHUT_RD);
 }
 
-bool Connection::await(short event, Duration timeout) {
+bool ClientConnection::await(short event, Duration timeout) {
   if (evicted_ || timeout <= 0s) return false;
   const Instant start = std::chrono::steady_clock::now();
   waiting_since_ = start;
@@ -99,12 +99,12 @@ bool Connection::await(short event, Duration timeout) {
   return ready > 0 && !evicted_;
 }
 
-bool Connection::await_before_deadline(short event) {
+bool ClientConnection::await_before_deadline(short event) {
   const Duration earned(static_cast<double>(bytes_transferred_) / kMinBytesPerSecond);
   return await(event, std::min(kGracePeriod + earned - waited_.load(), 2 * kGracePeriod));
 }
 
-void Connection::reject(std::string_view status, std::string_view text) {
+void ClientConnection::reject(std::string_view status, std::string_view text) {
   write(
       fmt::format("HTTP/1.1 {}\r\nContent-Type: text/plain\r\nContent-Length: {}\r\n"
                   "Connection: close\r\n\r\n{}",

@@ -24,13 +24,13 @@ namespace perfsheriff::web {
 
 // A connection that carries one request and its response. The server waits on a client for
 // `kGracePeriod` in total, plus the time that its bytes would take at `kMinBytesPerSecond`.
-class Connection {
+class ClientConnection {
  public:
   static constexpr Duration kGracePeriod = 5s;
   static constexpr double kMinBytesPerSecond = 32 << 10;
   static constexpr std::size_t kMaxHeaderBytes = 64U << 10U;
 
-  explicit Connection(Descriptor socket) : socket_(std::move(socket)) {}
+  explicit ClientConnection(Descriptor socket) : socket_(std::move(socket)) {}
 
   int socket() const { return socket_.get(); }
   // Both return -1 once the client has been rejected. So does read() once the response has begun.
@@ -72,7 +72,8 @@ class ConnectionPool {
  public:
   static constexpr std::size_t kMaxConnections = 256;
 
-  explicit ConnectionPool(std::function<void(Connection&)> serve) : serve_(std::move(serve)) {}
+  explicit ConnectionPool(std::function<void(ClientConnection&)> serve)
+      : serve_(std::move(serve)) {}
   ~ConnectionPool();
 
   // Blocks until a slot is free. Meanwhile, further clients wait in the kernel's listen queue.
@@ -82,14 +83,14 @@ class ConnectionPool {
   struct Slot {
     explicit Slot(Descriptor socket) : connection(std::move(socket)) {}
 
-    Connection connection;
+    ClientConnection connection;
     bool finished = false;
     std::jthread thread;
   };
 
   void run_slot(Slot& slot);
 
-  std::function<void(Connection&)> serve_;
+  std::function<void(ClientConnection&)> serve_;
 
   std::mutex mutex_;  // Guards all members below.
   std::condition_variable slot_freed_;

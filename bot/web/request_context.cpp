@@ -38,7 +38,7 @@ Pagination::Pagination(const ServerRequest& request, std::size_t default_size)
     : page(count_parameter(request, "page", 1, 1'000'000'000)),
       size(count_parameter(request, "per_page", default_size, kMaxPerPage)) {}
 
-SeriesFilter::SeriesFilter(const ServerRequest& request)
+SeriesQuery::SeriesQuery(const ServerRequest& request)
     : suite(request.parameter("suite")),
       testbed(request.parameter("testbed")),
       metric(request.parameter("metric")) {
@@ -59,7 +59,7 @@ SeriesFilter::SeriesFilter(const ServerRequest& request)
   }
 }
 
-bool SeriesFilter::matches(const SeriesKey& key) const {
+bool SeriesQuery::matches(const SeriesKey& key) const {
   if ((!suite.empty() && suite != key.suite) || (!testbed.empty() && testbed != key.testbed) ||
       (!metric.empty() && metric != key.metric) || !std::ranges::includes(key.cell, cell)) {
     return false;

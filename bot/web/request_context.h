@@ -58,8 +58,8 @@ std::optional<E> enum_parameter(const ServerRequest& request, const std::string&
 
 // Selects series by the query parameters `q`, `suite`, `testbed`, `metric` and any number of
 // `cell`.
-struct SeriesFilter {
-  explicit SeriesFilter(const ServerRequest& request);
+struct SeriesQuery {
+  explicit SeriesQuery(const ServerRequest& request);
 
   bool matches(const SeriesKey& key) const;
 

@@ -33,12 +33,11 @@ void check_address([[maybe_unused]] const ServerConfig& config) {
 #endif
 }
 
-// Adapts a Connection to cpp-httplib. Its versions differ in which methods are virtual, so none is
-// marked `override`.
-// NOLINTBEGIN(modernize-use-override)
+// Adapts a ClientConnection to cpp-httplib. Its versions differ in which methods are virtual, so
+// none is marked `override`. NOLINTBEGIN(modernize-use-override)
 class Stream final : public httplib::Stream {
  public:
-  explicit Stream(Connection& connection) : connection_(connection) {}
+  explicit Stream(ClientConnection& connection) : connection_(connection) {}
 
   bool is_readable() const { return true; }
   bool is_writable() const { return true; }
@@ -60,7 +59,7 @@ class Stream final : public httplib::Stream {
   time_t duration() const { return 0; }
 
  private:
-  Connection& connection_;
+  ClientConnection& connection_;
 };
 // NOLINTEND(modernize-use-override)
 
@@ -161,7 +160,7 @@ class Server::Listener final : public httplib::Server {
 
   // This is a template because process_request's signature differs among cpp-httplib's versions.
   template <class Self>
-  static void serve(Self& self, Connection& connection) {
+  static void serve(Self& self, ClientConnection& connection) {
     Stream stream(connection);
     bool closed = false;
     const auto setup = [&](httplib::Request& request) {
@@ -255,7 +254,7 @@ class Server::Listener final : public httplib::Server {
   std::mutex mutex_;  // Guards routes_.
   std::shared_ptr<const std::vector<Route>> routes_;
   std::atomic<std::size_t> large_body_bytes_ = 0;
-  ConnectionPool connections_{[this](Connection& connection) { serve(*this, connection); }};
+  ConnectionPool connections_{[this](ClientConnection& connection) { serve(*this, connection); }};
   std::jthread thread_;
 };
 

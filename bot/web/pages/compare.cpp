@@ -67,7 +67,7 @@ View comparison_view(const RequestContext& context, const BuildPair& builds,
 }  // namespace
 
 Page compare_page(const RequestContext& context) {
-  const SeriesFilter filter(context.request);
+  const SeriesQuery filter(context.request);
   std::vector<ListedSeries> all = survey::all_series(context.store);
   Page page{"compare",
             "Compare",

@@ -102,7 +102,7 @@ View latest_changes(const RequestContext& context) {
   const std::vector<Nightly> latest = survey::measured_builds(context.store, 2);
   if (latest.size() < 2) return {};
   const BuildComparison all = compare_builds(context, {latest[1], latest[0]},
-                                             survey::all_series(context.store), SeriesFilter({}));
+                                             survey::all_series(context.store), SeriesQuery({}));
   std::vector<Comparison> moves;
   std::vector<Id> series;
   std::size_t moved = 0;

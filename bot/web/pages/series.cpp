@@ -58,7 +58,7 @@ View::List latest_points(const RequestContext& context, const SeriesView& series
   return rows;
 }
 
-// The other series of the same benchmark.
+// The same benchmark's other metrics, cells and testbeds.
 View siblings_view(const RequestContext& context, const StoredSeries& stored) {
   View::List rows;
   for (const Id id : survey::namesakes(context.store, stored.series.key, kMaxSiblings)) {
@@ -70,7 +70,7 @@ View siblings_view(const RequestContext& context, const StoredSeries& stored) {
 }  // namespace
 
 Page series_list_page(const RequestContext& context) {
-  const SeriesFilter filter(context.request);
+  const SeriesQuery filter(context.request);
   const Pagination pagination(context.request, kSeriesOnPage);
   const std::vector<ListedSeries> all = survey::all_series(context.store);
   std::vector<Id> found;

@@ -59,7 +59,7 @@ std::optional<BuildPair> builds_to_compare(const RequestContext& context) {
 }
 
 BuildComparison compare_builds(const RequestContext& context, const BuildPair& builds,
-                               std::vector<ListedSeries> all, const SeriesFilter& filter) {
+                               std::vector<ListedSeries> all, const SeriesQuery& filter) {
   const std::array values{survey::values_at(context.store, builds.before.id),
                           survey::values_at(context.store, builds.after.id)};
   // Skip a testbed that measured only one of the builds, or all its benchmarks would show as added

@@ -33,6 +33,6 @@ struct BuildComparison {
 };
 
 BuildComparison compare_builds(const RequestContext& context, const BuildPair& builds,
-                               std::vector<ListedSeries> all, const SeriesFilter& filter);
+                               std::vector<ListedSeries> all, const SeriesQuery& filter);
 
 }  // namespace perfsheriff::web
