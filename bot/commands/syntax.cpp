@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <memory>
+
+#include <cmark-gfm.h>
 
 #include "bot/report/cc.h"
 #include "bot/report/markdown.h"
+#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/nearest.h"
 #include "core/base/text.h"
@@ -42,14 +46,14 @@ static_assert(kUsages.size() == names_of(Verb{}).size());
 constexpr std::string_view kProject = "project=";
 constexpr auto kOptions = names("tests", "suite", "testbed", "variant");
 
-const Usage& usage_of(Verb verb) { return kUsages.at(static_cast<std::size_t>(verb)); }
+const Usage& usage_for(Verb verb) { return kUsages.at(static_cast<std::size_t>(verb)); }
 
-std::string as_typed(Verb verb) {
-  return fmt::format("/perf {}{}", name_of(verb), usage_of(verb).arguments);
+std::string usage_line(Verb verb) {
+  return fmt::format("/perf {}{}", name_of(verb), usage_for(verb).arguments);
 }
 
-// Blanks part them. Quotes or backticks at the start of a word or of a value hold it together.
-std::vector<std::string> words_of(std::string_view line) {
+// Splits at spaces and tabs, except inside quotes or backticks that start a word or a value.
+std::vector<std::string> split_words(std::string_view line) {
   std::vector<std::string> words(1);
   for (std::size_t at = 0; at < line.size(); ++at) {
     const char letter = line[at];
@@ -69,17 +73,17 @@ std::vector<std::string> words_of(std::string_view line) {
   return words;
 }
 
-Verb verb_of(const std::string& word) {
+Verb parse_verb(const std::string& word) {
   const auto verbs = names_of(Verb{});
   if (std::ranges::count(verbs, to_lower(word)) > 0) return parse_name<Verb>(to_lower(word));
   if (const std::optional<std::string_view> nearest = nearest_to(word, verbs)) {
     throw bad_input("`{}` is no command. Did you mean `{}`?", word,
-                    as_typed(parse_name<Verb>(*nearest)));
+                    usage_line(parse_name<Verb>(*nearest)));
   }
   throw bad_input("`{}` is no command. `/perf help` lists them", word);
 }
 
-// It goes to git as one argument, never through a shell. Even so it must not pass for an option.
+// A ref goes to git as one argument, never through a shell. It still must not look like an option.
 std::string checked_ref(std::string_view ref) {
   const auto allowed = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||
@@ -97,11 +101,11 @@ bool is_pull_number(std::string_view word) {
          word.find_first_not_of("0123456789", 1) == std::string_view::npos;
 }
 
-bool take_option(const std::string& word, Narrowing& narrowing) {
+// Stores `word` in `options` if it has the form NAME=VALUE, and returns whether it does.
+bool parse_option(const std::string& word, CommandOptions& options) {
   const std::size_t equals = word.find('=');
   if (equals == std::string::npos) return false;
-  const std::array targets{&narrowing.tests, &narrowing.suite, &narrowing.testbed,
-                           &narrowing.variant};
+  const std::array targets{&options.tests, &options.suite, &options.testbed, &options.variant};
   auto& target = *targets.at(index_of_name(word.substr(0, equals), kOptions));
   if (target || equals + 1 == word.size()) {
     throw bad_input("`{}` takes one value, and is given once", word.substr(0, equals + 1));
@@ -110,8 +114,8 @@ bool take_option(const std::string& word, Narrowing& narrowing) {
   return true;
 }
 
-// What follows "/perf accept": the options that select, and then the reason as it was typed.
-std::string reason_in(std::string_view line, Narrowing& narrowing) {
+// Parses what follows "/perf accept": first any options, and then the reason, which it returns.
+std::string parse_accept_reason(std::string_view line, CommandOptions& options) {
   const std::string spaced = replace_all(line, "\t", " ");
   std::vector<std::string> words;
   for (const std::string_view word : split(spaced, ' ')) {
@@ -123,20 +127,20 @@ std::string reason_in(std::string_view line, Narrowing& narrowing) {
     return word.starts_with("tests=") || word.starts_with("suite=") || word.starts_with("testbed=");
   };
   while (!rest.empty() && selects(rest.front())) {
-    // A quoted value may hold blanks.
-    const std::string option = words_of(join(rest, " ")).front();
-    take_option(option, narrowing);
+    // A quoted value may contain spaces.
+    const std::string option = split_words(join(rest, " ")).front();
+    parse_option(option, options);
     const auto blanks = static_cast<std::size_t>(std::ranges::count(option, ' '));
     rest = rest.subspan(std::min(rest.size(), blanks + 1));
   }
   return join(rest, " ");
 }
 
-// Whether the arguments suit the verb. A range becomes its two ends.
-bool settle_arguments(Verb verb, std::vector<std::string>& arguments) {
+// Returns whether the arguments are valid for the verb, and splits a range into its two ends.
+bool normalize_arguments(Verb verb, std::vector<std::string>& arguments) {
   if (verb == Verb::Cc) return !arguments.empty() && std::ranges::all_of(arguments, is_mentionable);
   if (verb == Verb::Accept) return !arguments.front().empty();
-  if (arguments.empty() || verb == Verb::Noise) return true;  // People tend to say why.
+  if (arguments.empty() || verb == Verb::Noise) return true;  // `noise` ignores any reason given.
   if (arguments.size() > 1) return false;
   const std::string word = arguments.front();
   const std::size_t dots = word.find("..");
@@ -152,42 +156,134 @@ bool settle_arguments(Verb verb, std::vector<std::string>& arguments) {
   return true;
 }
 
+constexpr std::size_t kMaxLineBytes = 1'000;
+
+// command_lines() puts "\1NUMBER\1" before each line that looks like a command, parses the comment,
+// and sees which labels are left in plain text. The parser's own line numbers are unreliable within
+// a paragraph.
+constexpr char kLabelDelimiter = '\1';
+
+// An HTML element whose content is not the author's own words.
+struct HtmlQuote {
+  std::string_view open;
+  std::string_view close;
+};
+
+constexpr auto kHtmlQuotes = std::to_array<HtmlQuote>(
+    {{"<!--", "-->"}, {"<pre", "</pre>"}, {"<code", "</code>"}, {"<blockquote", "</blockquote>"}});
+
+// Matches a whole tag name, so that "<precision_t>" does not open "<pre>".
+bool opens(const HtmlQuote& element, std::string_view text) {
+  if (!text.starts_with(element.open)) return false;
+  const std::string_view next = text.substr(element.open.size(), 1);
+  return element.open == "<!--" || trim(next).empty() || next == ">";
+}
+
+// Four spaces or a tab before it could make it code.
+bool looks_like_command(std::string_view line) {
+  const std::string_view words = trim(line);
+  return line.find_first_not_of(' ') < 4 && line[line.find_first_not_of(' ')] == '/' &&
+         (words == "/perf" || words.starts_with("/perf ") || words.starts_with("/perf\t"));
+}
+
+// Returns the comment's text and raw HTML, without its Markdown quotes and code.
+std::string without_markdown_quotes(std::string_view comment) {
+  const std::unique_ptr<cmark_node, decltype(&cmark_node_free)> tree(
+      cmark_parse_document(comment.data(), comment.size(), CMARK_OPT_DEFAULT), cmark_node_free);
+  const std::unique_ptr<cmark_iter, decltype(&cmark_iter_free)> walk(cmark_iter_new(tree.get()),
+                                                                     cmark_iter_free);
+  std::string kept;
+  while (cmark_iter_next(walk.get()) != CMARK_EVENT_DONE) {
+    cmark_node* node = cmark_iter_get_node(walk.get());
+    const cmark_node_type type = cmark_node_get_type(node);
+    if (type == CMARK_NODE_BLOCK_QUOTE) {
+      cmark_iter_reset(walk.get(), node, CMARK_EVENT_EXIT);  // Skips its content.
+    } else if (type == CMARK_NODE_TEXT) {
+      kept += replace_all(cmark_node_get_literal(node), "<", " ");
+    } else if (type == CMARK_NODE_HTML_BLOCK || type == CMARK_NODE_HTML_INLINE) {
+      kept += cmark_node_get_literal(node);
+    }
+  }
+  return kept;
+}
+
+// Markdown passes HTML through without matching its tags. An unclosed element runs to the end.
+std::string without_html_quotes(std::string_view html) {
+  std::string kept;
+  for (std::size_t at = 0; at < html.size();) {
+    const auto* element = std::ranges::find_if(
+        kHtmlQuotes, [&](const HtmlQuote& one) { return opens(one, html.substr(at)); });
+    if (element == kHtmlQuotes.end()) {
+      kept += html[at++];
+    } else {
+      at = html.find(element->close, at + 1);
+    }
+  }
+  return kept;
+}
+
 }  // namespace
 
-std::optional<std::string> project_named_in(std::string_view line) {
-  for (const std::string& word : words_of(line)) {
+std::optional<std::string> project_option(std::string_view line) {
+  for (const std::string& word : split_words(line)) {
     if (word.starts_with(kProject)) return word.substr(kProject.size());
   }
   return std::nullopt;
 }
 
-Instruction parse_instruction(std::string_view line) {
-  std::vector<std::string> words = words_of(line);
+ParsedCommand parse_command(std::string_view line) {
+  std::vector<std::string> words = split_words(line);
   std::erase_if(words, [](const std::string& word) { return word.starts_with(kProject); });
   if (words.size() < 2) return {};
-  Instruction instruction{.verb = verb_of(words[1])};
+  ParsedCommand parsed{.verb = parse_verb(words[1])};
   for (const std::string& word : std::span(words).subspan(2)) {
-    if (usage_of(instruction.verb).measures && take_option(word, instruction.narrowing)) continue;
-    for (const std::string_view part : split(word, instruction.verb == Verb::Cc ? ',' : '\n')) {
-      if (!part.empty()) instruction.arguments.emplace_back(part);
+    if (usage_for(parsed.verb).measures && parse_option(word, parsed.options)) continue;
+    for (const std::string_view part : split(word, parsed.verb == Verb::Cc ? ',' : '\n')) {
+      if (!part.empty()) parsed.arguments.emplace_back(part);
     }
   }
-  if (instruction.verb == Verb::Accept)
-    instruction.arguments = {reason_in(line, instruction.narrowing)};
-  if (!settle_arguments(instruction.verb, instruction.arguments)) {
-    throw bad_input("Write it as `{}`", as_typed(instruction.verb));
+  if (parsed.verb == Verb::Accept) parsed.arguments = {parse_accept_reason(line, parsed.options)};
+  if (!normalize_arguments(parsed.verb, parsed.arguments)) {
+    throw bad_input("Write it as `{}`", usage_line(parsed.verb));
   }
-  return instruction;
+  return parsed;
 }
 
 std::string help_text() {
   std::string table = markdown::heading({"Command", "Does"});
   for (const std::string_view name : names_of(Verb{})) {
     const Verb verb = parse_name<Verb>(name);
-    table += markdown::row({markdown::code(as_typed(verb)), std::string(usage_of(verb).summary)});
+    table +=
+        markdown::row({markdown::code(usage_line(verb)), std::string(usage_for(verb).summary)});
   }
   return table +
          "\nThose that measure take `tests=GLOB`, `suite=NAME`, `testbed=NAME` and `variant=NAME`.";
+}
+
+std::vector<std::string> command_lines(std::string_view comment) {
+  std::vector<std::string_view> candidates;
+  std::string labelled;
+  for (const std::string_view line : split(comment, '\n')) {
+    std::string copy = to_lower(line);
+    // The comment must not forge a label, either directly or with an entity such as "&#1;".
+    std::ranges::replace(copy, kLabelDelimiter, '?');
+    std::ranges::replace(copy, '&', '?');
+    if (looks_like_command(copy)) {
+      copy.insert(copy.find('/'), fmt::format("{0}{1}{0}", kLabelDelimiter, candidates.size()));
+      candidates.push_back(trim(line));
+    }
+    labelled += copy + '\n';
+  }
+  if (candidates.empty()) return {};
+
+  const std::string own_words = without_html_quotes(without_markdown_quotes(labelled));
+  const std::vector<std::string_view> parts = split(own_words, kLabelDelimiter);
+  std::vector<std::string> lines;
+  for (std::size_t at = 1; at < parts.size() && lines.size() <= kMaxCommandsPerComment; at += 2) {
+    const std::size_t number = parse_integer<std::size_t>(parts[at]).value();
+    lines.emplace_back(head_of(candidates.at(number), kMaxLineBytes));
+  }
+  return lines;
 }
 
 }  // namespace perfsheriff

@@ -1,29 +1,218 @@
 #include "bot/web/routes.h"
 
-#include "bot/web/api/api.h"
-#include "bot/web/assets.h"
-#include "bot/web/site.h"
-#include "bot/web/webhook.h"
+#include <algorithm>
+#include <memory>
+#include <string>
 
-namespace perfsheriff {
+#include "bot/config/secrets.h"
+#include "bot/github/url.h"
+#include "bot/web/access.h"
+#include "bot/web/api.h"
+#include "bot/web/assets.h"
+#include "bot/web/pages/pages.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace perfsheriff::web {
 namespace {
 
-constexpr std::size_t kLargestBuildRequest = 4U << 10U;
+constexpr std::size_t kMaxFormBytes = 32U << 10U;
 
-// These are the same in every copy of the program, so anyone may have them.
-HttpResponse static_file(const std::string& name) {
+ServerResponse retry_later(int status, std::string_view text) {
+  ServerResponse response = api::error(status, text);
+  response.headers["Retry-After"] = "1";
+  return response;
+}
+
+std::string form_field(const ServerRequest& request, std::string_view name) {
+  for (const std::string_view pair : split(request.body, '&')) {
+    if (pair.starts_with(name) && pair.substr(name.size()).starts_with('=')) {
+      return github::percent_decode(replace_all(pair.substr(name.size() + 1), "+", " "));
+    }
+  }
+  return {};
+}
+
+// Prevents an open redirect. A browser treats "//HOST" and "/\HOST" as another site, even if tabs
+// or line breaks are mixed in.
+bool is_own_path(std::string_view path) {
+  const auto is_plain = [](char letter) { return letter > ' ' && letter < 0x7F && letter != '\\'; };
+  return path.starts_with('/') && !path.starts_with("//") && std::ranges::all_of(path, is_plain);
+}
+
+ServerResponse redirect(const std::string& to, const std::string& cookie) {
+  return {.status = 303, .headers = {{"Location", to}, {"Set-Cookie", cookie}}};
+}
+
+// Wraps page and API handlers as routes. It checks access, applies the limits, opens a connection
+// to the store for each request, and reports errors as HTML or JSON. Its routes share ownership of
+// it.
+class Site : public std::enable_shared_from_this<Site> {
+ public:
+  using Handler = ServerResponse (*)(const RequestContext&);
+
+  Site(const Config& config, LoopHooks loop);
+
+  Route page(std::string path, Page (*make)(const RequestContext&));
+  // A route for programs, whose errors are JSON. A POST needs the token: a cookie is not enough.
+  Route call(HttpMethod method, std::string path, Handler handle,
+             std::size_t max_body_bytes = kMaxBodyBytes);
+  Route sign_in();
+  Route sign_out();
+
+ private:
+  enum class Audience { Person, Program };
+
+  Route route(HttpMethod method, std::string path, Audience audience,
+              std::function<ServerResponse(const RequestContext&)> handle);
+  std::optional<ServerResponse> reject(const ServerRequest& request, HttpMethod method,
+                                       Audience audience);
+  std::optional<ServerResponse> check_rate_limit(const ServerRequest& request);
+  ServerResponse dispatch(const ServerRequest& request, HttpMethod method, Audience audience,
+                          const std::function<ServerResponse(const RequestContext&)>& handle) const;
+  ServerResponse sign_in_page(const ServerRequest& request, const Denial& denial,
+                              const std::string& next) const;
+  ServerResponse handle_sign_in(const ServerRequest& request) const;
+  ServerResponse show(const Page& page, const ServerRequest& request) const;
+
+  const Config& config_;
+  LoopHooks loop_;
+  AccessControl access_;
+  Stopwatch uptime_;
+  RateLimiter rate_limiter_;
+  ConcurrencyLimiter readers_;
+  // POSTs have their own limiter, since they may wait for a remote and must not block the pages.
+  ConcurrencyLimiter writers_;
+};
+
+Site::Site(const Config& config, LoopHooks loop)
+    : config_(config),
+      loop_(std::move(loop)),
+      access_(config, read_secret("PERFSHERIFF_API_TOKEN").value_or("")) {}
+
+Route Site::page(std::string path, Page (*make)(const RequestContext&)) {
+  return route(
+      HttpMethod::Get, std::move(path), Audience::Person,
+      [this, make](const RequestContext& context) { return show(make(context), context.request); });
+}
+
+Route Site::call(HttpMethod method, std::string path, Handler handle, std::size_t max_body_bytes) {
+  Route made = route(method, std::move(path), Audience::Program, handle);
+  made.max_body_bytes = max_body_bytes;
+  return made;
+}
+
+Route Site::sign_in() {
+  const auto self = shared_from_this();
+  return {HttpMethod::Post, "/sign-in",
+          [self](const ServerRequest& request) { return self->handle_sign_in(request); },
+          [self](const ServerRequest& request) { return self->check_rate_limit(request); },
+          kMaxFormBytes};
+}
+
+Route Site::sign_out() {
+  return {.method = HttpMethod::Post,
+          .path = "/sign-out",
+          .handle =
+              [self = shared_from_this()](const ServerRequest&) {
+                return redirect(base_path(self->config_.server.url) + '/',
+                                self->access_.sign_out());
+              },
+          .max_body_bytes = kMaxFormBytes};
+}
+
+Route Site::route(HttpMethod method, std::string path, Audience audience,
+                  std::function<ServerResponse(const RequestContext&)> handle) {
+  const auto self = shared_from_this();
+  return {
+      method, std::move(path),
+      [=, handle = std::move(handle)](const ServerRequest& request) {
+        ServerResponse response;
+        ConcurrencyLimiter& limiter = method == HttpMethod::Get ? self->readers_ : self->writers_;
+        const bool admitted =
+            limiter.try_run([&] { response = self->dispatch(request, method, audience, handle); });
+        return admitted ? response : retry_later(503, "Too many requests are waiting. Try again.");
+      },
+      [=](const ServerRequest& request) { return self->reject(request, method, audience); }};
+}
+
+std::optional<ServerResponse> Site::reject(const ServerRequest& request, HttpMethod method,
+                                           Audience audience) {
+  if (auto limited = check_rate_limit(request)) return limited;
+  const std::optional<Denial> denial = method == HttpMethod::Get
+                                           ? access_.check_read(request, system_clock().now())
+                                           : access_.check_write(request);
+  if (!denial) return std::nullopt;
+  ServerResponse response =
+      audience == Audience::Program
+          ? api::error(denial->status, denial->reason)
+          : sign_in_page(request, {denial->status, denial->status == 401 ? "" : denial->reason},
+                         url_with_query(request.path, request.query));
+  if (response.status == 401) response.headers["WWW-Authenticate"] = "Bearer";
+  return response;
+}
+
+std::optional<ServerResponse> Site::check_rate_limit(const ServerRequest& request) {
+  if (rate_limiter_.allows(request.client, uptime_.elapsed())) return std::nullopt;
+  return retry_later(429, fmt::format("Too many requests. An address may send {} a second.",
+                                      RateLimiter::kPerSecond));
+}
+
+ServerResponse Site::dispatch(
+    const ServerRequest& request, HttpMethod method, Audience audience,
+    const std::function<ServerResponse(const RequestContext&)>& handle) const {
+  try {
+    Store store(config_.state_dir);
+    // A GET reads one snapshot of the store. Closing the connection ends the transaction.
+    if (method == HttpMethod::Get) store.run_script("BEGIN");
+    return handle({store, config_, request, loop_, system_clock().now()});
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::GiveUp) throw;
+    const int status = error.kind() == Error::Kind::BadInput ? 400 : 503;
+    return audience == Audience::Person ? show(problem_page(status, error.what()), request)
+                                        : api::error(status, error.what());
+  }
+}
+
+ServerResponse Site::sign_in_page(const ServerRequest& request, const Denial& denial,
+                                  const std::string& next) const {
+  const bool may_sign_in = denial.status == 401;
+  return show({"sign_in",
+               may_sign_in ? "Sign in" : "No access",
+               {{"form", may_sign_in}, {"reason", denial.reason}, {"next", next}},
+               denial.status},
+              request);
+}
+
+ServerResponse Site::handle_sign_in(const ServerRequest& request) const {
+  const std::string next = form_field(request, "next");
+  if (!access_.is_token(trim(form_field(request, "token")))) {
+    return sign_in_page(request, {401, "That is not the API token."}, next);
+  }
+  return redirect(base_path(config_.server.url) + (is_own_path(next) ? next : "/"),
+                  access_.sign_in(system_clock().now()));
+}
+
+ServerResponse Site::show(const Page& page, const ServerRequest& request) const {
+  return render_page(page, config_, request, access_.is_signed_in(request, system_clock().now()));
+}
+
+constexpr std::size_t kMaxBuildRequestBytes = 4U << 10U;
+
+// Static files are the same in every installation, so they need no access check.
+ServerResponse static_file(const std::string& name) {
   static const std::map<std::filesystem::path, const char*> types{
       {".css", "text/css; charset=utf-8"},
       {".js", "text/javascript; charset=utf-8"},
-      {".json", web::api::kJsonType},
+      {".json", api::kJsonType},
       {".svg", "image/svg+xml"}};
   const auto found = assets().find("static/" + name);
   if (found == assets().end()) return {404, "There is no such file.\n"};
   return {200, std::string(found->second), types.at(std::filesystem::path(name).extension())};
 }
 
-HttpResponse lasting_file(const HttpRequest& request) {
-  HttpResponse response = static_file(request.captures.at("name"));
+ServerResponse cacheable_file(const ServerRequest& request) {
+  ServerResponse response = static_file(request.captures.at("name"));
   if (response.status == 200) response.headers["Cache-Control"] = "max-age=2592000";
   return response;
 }
@@ -31,17 +220,17 @@ HttpResponse lasting_file(const HttpRequest& request) {
 }  // namespace
 
 std::vector<Route> web_routes(const Config& config, const LoopHooks& loop) {
-  using namespace web;
   using enum HttpMethod;
-  const auto health = [is_healthy = loop.is_healthy](const HttpRequest&) {
-    return is_healthy() ? HttpResponse{200, "ok\n"} : HttpResponse{503, "the loop is stuck\n"};
+  const auto health = [is_healthy = loop.is_healthy](const ServerRequest&) {
+    return is_healthy() ? ServerResponse{200, "ok\n"} : ServerResponse{503, "the loop is stuck\n"};
   };
   const auto site = std::make_shared<Site>(config, loop);
   return {
       {Get, "/healthz", health},
       webhook_route(config, loop.wake),
-      {Get, "/static/{name}", lasting_file},
-      {Get, "/api/v1/openapi.json", [](const HttpRequest&) { return static_file("openapi.json"); }},
+      {Get, "/static/{name}", cacheable_file},
+      {Get, "/api/v1/openapi.json",
+       [](const ServerRequest&) { return static_file("openapi.json"); }},
       site->sign_in(),
       site->sign_out(),
 
@@ -64,9 +253,9 @@ std::vector<Route> web_routes(const Config& config, const LoopHooks& loop) {
       site->call(Get, "/api/v1/series/{number}", api::get_series),
       site->call(Get, "/api/v1/jobs", api::list_jobs),
       site->call(Get, "/api/v1/compare", api::get_comparison),
-      site->call(Post, "/api/v1/builds", api::post_build, kLargestBuildRequest),
+      site->call(Post, "/api/v1/builds", api::post_build, kMaxBuildRequestBytes),
       site->call(Post, "/api/v1/results", api::post_results),
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::web

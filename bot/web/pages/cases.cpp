@@ -1,18 +1,25 @@
+// The list of cases, and the page of one case.
+
 #include "bot/store/cases.h"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include <fmt/core.h>
 
 #include "bot/report/findings.h"
+#include "bot/report/history.h"
 #include "bot/report/issue.h"
 #include "bot/store/job_list.h"
-#include "bot/web/pages/charts.h"
+#include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
-#include "bot/web/pages/parts.h"
-#include "bot/web/prose.h"
+#include "bot/web/view.h"
+#include "core/base/json.h"
+#include "core/base/median.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
+#include "core/model/units.h"
 
 namespace perfsheriff::web {
 namespace {
@@ -20,57 +27,131 @@ namespace {
 constexpr std::size_t kCasesOnPage = 50;
 constexpr std::size_t kSeriesShown = 8;
 constexpr std::size_t kJobsShown = 200;
-// Around the change, in the chart of its leading series.
+// How many points around the change are drawn for each series.
 constexpr std::size_t kPointsAfter = 20;
 constexpr std::size_t kPointsInAll = 60;
 
-// The issue, less its links to this very page.
-IssueText issue_of(const Case& c, Config config) {
+// Renders the case's issue without its links to the dashboard, which would lead to this page.
+IssueText issue_text(const Case& c, Config config) {
   config.server.url.clear();
   return render_issue(c, config, std::numeric_limits<std::size_t>::max());
 }
 
-void add_series(const Visit& visit, const Case& c, View& view) {
+// Adds a row for each of the leading series, and a chart for the first.
+void add_series(const RequestContext& context, const Case& c, View& view) {
   View::List rows;
   const std::vector<Finding> findings = findings_of(c);
   for (const Finding& finding :
        std::span(findings).first(std::min(findings.size(), kSeriesShown))) {
-    const std::optional<StoredSeries> stored = series::find(visit.store, finding.key());
+    const std::optional<StoredSeries> stored = series::find(context.store, finding.key());
     if (!stored) continue;
     const std::vector<Point> later =
-        series::points(visit.store, stored->id,
+        series::points(context.store, stored->id,
                        {.from = c.affected.position, .count = kPointsAfter, .earliest = true});
     const Window around{.to = later.empty() ? c.affected.position : later.back().position,
                         .count = kPointsInAll};
-    const View series = series_view(stored->id, finding.key());
+    const View series = series_name_view(stored->id, finding.key());
     if (rows.empty()) {
-      const Story story = story_of(visit, *stored, around);
-      if (!story.points.empty()) {
-        view.set("history", {{"series", series}, {"chart", history_chart(story, visit.config)}});
+      const SeriesView series_view = load_series_view(context, *stored, around);
+      if (!series_view.points.empty()) {
+        view.set("history",
+                 {{"series", series}, {"chart", history_chart(series_view, context.config)}});
       }
     }
     rows.push_back({{"series", series},
-                    {"sparkline", sparkline(series::points(visit.store, stored->id, around))},
-                    {"change", html_of_line(change_in_words(finding.figures))}});
+                    {"sparkline", sparkline(series::points(context.store, stored->id, around))},
+                    {"change", inline_markdown_to_html(change_in_words(finding.figures))}});
   }
   if (!rows.empty()) view.set("signals", {{"rows", std::move(rows)}});
 }
 
-View bisection_of(const Case& c) {
+// What the bisection concluded about one of the builds that it measured.
+enum class ProbeRole { None, Culprit, Candidate, OtherCulprit };
+constexpr auto names_of(ProbeRole) { return names("", "culprit", "candidate", "another_culprit"); }
+
+bool has_pin(const Revision& revision, const std::string& commit) {
+  return std::ranges::count(revision.companions, commit, &Pin::commit) > 0 ||
+         std::ranges::count(revision.submodules, commit, &Pin::commit) > 0;
+}
+
+// This and the next functions require the case to have a bisection.
+ProbeRole probe_role(const Probe& probe, const Case& c) {
+  const Revision& revision = probe.revision;
+  if (is_published(revision) || !revision.overlay.commit.empty()) return ProbeRole::None;
+  if (blames_a_commit(c) && revision == c.culprit->after) return ProbeRole::Culprit;
+  const auto is_probe = [&](const Commit& commit) {
+    return commit.sha == revision.commit || has_pin(revision, commit.sha);
+  };
+  if (c.culprit && !blames_a_commit(c) && std::ranges::any_of(c.culprit->commits, is_probe)) {
+    return ProbeRole::Candidate;
+  }
+  const auto is_after = [&](const Culprit& other) {
+    return other.commits.size() == 1 && other.after == revision;
+  };
+  return std::ranges::any_of(c.bisection->culprits, is_after) ? ProbeRole::OtherCulprit
+                                                              : ProbeRole::None;
+}
+
+// Labels a probe with its commit. If the previous probe has the same one, the label is the commit
+// of the submodule or companion that differs.
+std::string probe_label(const Case& c, std::size_t index) {
+  const std::vector<Probe>& probes = c.bisection->probes;
+  const Revision& revision = probes[index].revision;
+  if (index == 0 || is_published(revision) ||
+      probes[index - 1].revision.commit != revision.commit) {
+    return label_of(revision);
+  }
+  for (const auto pins : {&Revision::submodules, &Revision::companions}) {
+    for (const Pin& pin : revision.*pins) {
+      if (!has_pin(probes[index - 1].revision, pin.commit)) return short_sha(pin.commit);
+    }
+  }
+  return label_of(revision);
+}
+
+// The median of the probe's runs, or the reason why it has none.
+std::string probe_result(const Probe& probe, const Series& series) {
+  if (!probe.values.empty()) return format_value(median_of(probe.values), series.unit);
+  return probe.status == Status::Ok ? "no result" : "does not build";
+}
+
+// The JSON that static/bisection.js draws.
+std::string bisection_chart(const Case& c) {
+  const Bisection& bisection = *c.bisection;
+  double largest = 0;
+  Json points = Json::array();
+  for (const Probe& probe : bisection.probes) {
+    for (const double value : probe.values) largest = std::max(largest, std::abs(value));
+    const std::string label = probe_label(c, points.size());
+    points.push_back({{"label", label},
+                      {"subject", probe.subject},
+                      {"published", is_published(probe.revision)},
+                      {"runs", probe.values},
+                      {"value", probe.values.empty() ? Json() : Json(median_of(probe.values))},
+                      {"text", probe_result(probe, bisection.probed)},
+                      {"role", name_of(probe_role(probe, c))}});
+  }
+  Json chart = new_chart("bisection", bisection.probed, largest);
+  chart["points"] = std::move(points);
+  return dump_json(chart);
+}
+
+View bisection_view(const Case& c) {
   if (!c.bisection || c.bisection->probes.empty()) return {};
   const Bisection& bisection = *c.bisection;
   View::List probes;
   for (const Probe& probe : bisection.probes) {
-    const Role role = role_of(probe, c);
+    const ProbeRole role = probe_role(probe, c);
     const std::string label = probe_label(c, probes.size());
     probes.push_back(
         {{"label", label},
          {"subject", probe.subject},
          {"runs", probe.values.size()},
          {"result", probe_result(probe, bisection.probed)},
-         {"badge", role == Role::None
+         {"badge", role == ProbeRole::None
                        ? View()
-                       : badge(role == Role::Culprit ? Tone::Bad : Tone::Warn, name_of(role))}});
+                       : badge(role == ProbeRole::Culprit ? BadgeTone::Bad : BadgeTone::Warn,
+                               name_of(role))}});
   }
   return {{"name", bisection.probed.key.name},
           {"chart", bisection_chart(c)},
@@ -80,7 +161,7 @@ View bisection_of(const Case& c) {
           {"probes", std::move(probes)}};
 }
 
-View::List timeline_of(const Case& c) {
+View::List timeline_rows(const Case& c) {
   View::List rows;
   for (const auto& [time, text] : c.timeline) {
     rows.push_back(
@@ -89,11 +170,11 @@ View::List timeline_of(const Case& c) {
   return rows;
 }
 
-// By task, oldest first.
-View::List logs_of(const Visit& visit, const Case& c) {
+// The case's jobs, grouped by task, oldest first.
+View::List log_rows(const RequestContext& context, const Case& c) {
   std::map<Id, std::pair<std::string, View::List>> tasks;
   const std::vector<jobs::Listed> found =
-      jobs::list(visit.store, {.owner = Owner{Owner::Kind::Case, c.id}}, kJobsShown);
+      jobs::list(context.store, {.owner = Owner{Owner::Kind::Case, c.id}}, kJobsShown);
   for (auto job = found.rbegin(); job != found.rend(); ++job) {
     tasks[job->task].first = job->task_kind;
     tasks[job->task].second.push_back({{"job", job->id}});
@@ -106,56 +187,59 @@ View::List logs_of(const Visit& visit, const Case& c) {
 
 }  // namespace
 
-Page case_list_page(const Visit& visit) {
-  const std::optional<CaseState> chosen = named_parameter<CaseState>(visit.request, "state");
-  const Paging paging(visit.request, kCasesOnPage);
+Page case_list_page(const RequestContext& context) {
+  const std::optional<CaseState> chosen = enum_parameter<CaseState>(context.request, "state");
+  const Pagination pagination(context.request, kCasesOnPage);
   View::List tabs;
   std::size_t all = 0;
   for (const std::string_view name : names_of(CaseState{})) {
     const auto state = parse_name<CaseState>(name);
-    const std::size_t count = cases::count_in(visit.store, state);
+    const std::size_t count = cases::count_in(context.store, state);
     all += count;
     if (count == 0 && state != chosen) continue;
     tabs.push_back({{"state", name}, {"count", with_commas(count)}, {"current", state == chosen}});
   }
   const std::vector<Brief> found =
-      briefs::latest(visit.store, chosen ? std::vector{*chosen} : std::vector<CaseState>(),
-                     paging.size, paging.skip());
+      briefs::latest(context.store, chosen ? std::vector{*chosen} : std::vector<CaseState>(),
+                     pagination.size, pagination.skip());
   return {"cases",
           "Cases",
           {{"tabs", std::move(tabs)},
            {"all", with_commas(all)},
            {"filtered", chosen.has_value()},
            {"any", !found.empty()},
-           {"cases", case_rows(visit, found)},
-           {"pager", pager(visit, paging, chosen ? cases::count_in(visit.store, *chosen) : all)}}};
+           {"cases", case_rows(context, found)},
+           {"pager",
+            pager(context, pagination, chosen ? cases::count_in(context.store, *chosen) : all)}}};
 }
 
-Page case_page(const Visit& visit) {
-  const std::optional<Case> found = cases::find(visit.store, visit.number());
+Page case_page(const RequestContext& context) {
+  const std::optional<Case> found = cases::find(context.store, context.number());
   if (!found) return problem_page(404, "There is no such case.");
   const Case& c = *found;
-  const IssueText issue = issue_of(c, visit.config);
+  const IssueText issue = issue_text(c, context.config);
   // The charts go between the summary and the first table.
   const std::string_view body = issue.body;
   const std::size_t cut = c.stall ? body.size() : std::min(body.find("\n\n|"), body.size());
-  View view{{"id", c.id},
-            {"heading", html_of_line(issue.title)},
-            {"badge", case_badge(c)},
-            {"testbed", c.testbed},
-            {"raised", time_view(c.raised_at, visit.now)},
-            {"issue",
-             c.issue ? View{{"number", c.issue->number}, {"url", web_url(c.issue->url)}} : View()},
-            {"compare", c.stall ? ""
-                                : url_of("/compare", {{"a", build_name(c.base.revision)},
-                                                      {"b", build_name(c.affected.revision)}})},
-            {"summary", html_of_markdown(body.substr(0, cut))},
-            {"evidence", html_of_markdown(body.substr(cut))},
-            {"bisection", bisection_of(c)},
-            {"timeline", timeline_of(c)},
-            {"logs", logs_of(visit, c)}};
-  add_series(visit, c, view);
-  return {"case", fmt::format("Case {}: {}", c.id, text_of_line(issue.title)), std::move(view)};
+  View view{
+      {"id", c.id},
+      {"heading", inline_markdown_to_html(issue.title)},
+      {"badge", case_badge(c)},
+      {"testbed", c.testbed},
+      {"raised", time_view(c.raised_at, context.now)},
+      {"issue",
+       c.issue ? View{{"number", c.issue->number}, {"url", web_url(c.issue->url)}} : View()},
+      {"compare", c.stall ? ""
+                          : url_with_query("/compare", {{"a", build_name(c.base.revision)},
+                                                        {"b", build_name(c.affected.revision)}})},
+      {"summary", markdown_to_html(body.substr(0, cut))},
+      {"evidence", markdown_to_html(body.substr(cut))},
+      {"bisection", bisection_view(c)},
+      {"timeline", timeline_rows(c)},
+      {"logs", log_rows(context, c)}};
+  add_series(context, c, view);
+  return {"case", fmt::format("Case {}: {}", c.id, inline_markdown_to_text(issue.title)),
+          std::move(view)};
 }
 
 }  // namespace perfsheriff::web

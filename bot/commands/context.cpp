@@ -1,0 +1,207 @@
+#include "bot/commands/context.h"
+
+#include <algorithm>
+#include <set>
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include "bot/report/findings.h"
+#include "bot/store/cases.h"
+#include "bot/store/lookups.h"
+#include "bot/store/outbox.h"
+#include "bot/store/tasks.h"
+#include "bot/tasks/benches.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+Error stored_error(bool bad_input, const std::string& text) {
+  return {bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, text};
+}
+
+void require_one_of(const std::optional<std::string>& name,
+                    const std::vector<std::string_view>& valid, std::string_view kind) {
+  if (!name || std::ranges::count(valid, *name) > 0) return;
+  throw bad_input("there is no {} `{}`. {}", kind, *name,
+                  valid.empty() ? "The configuration has none" : suggest(*name, valid));
+}
+
+void check_names(const CommandOptions& options, const Config& config) {
+  const auto names_in = [](const auto& list, auto name) {
+    std::vector<std::string_view> found;
+    found.reserve(list.size());
+    for (const auto& entry : list) found.emplace_back(entry.*name);
+    return found;
+  };
+  using Variant = decltype(config.variants)::value_type;
+  require_one_of(options.suite, names_in(config.suites, &SuiteConfig::name), "suite");
+  require_one_of(options.testbed, names_in(config.testbeds, &TestbedConfig::name), "testbed");
+  require_one_of(options.variant, names_in(config.variants, &Variant::first), "variant");
+}
+
+std::vector<Bench> cells_for(const CommandOptions& options, const Config& config,
+                             const std::string& testbed) {
+  std::vector<Bench> cells = every_bench_on(config, testbed);
+  std::erase_if(cells, [&](const Bench& cell) {
+    return cell.workload.suite != options.suite.value_or(cell.workload.suite);
+  });
+  if (!options.variant) return cells;
+  for (Bench& cell : cells) {
+    for (const auto& [name, value] : config.variants.at(*options.variant)) {
+      cell.workload.env[name] = value;
+    }
+  }
+  return cells;
+}
+
+// Root and the daemon's own account could read the secrets. An unknown account is accepted here,
+// because the job will fail on it.
+bool has_own_account(const TestbedConfig& testbed) {
+  if (testbed.machine.user.empty()) return false;
+  const passwd* account = getpwnam(testbed.machine.user.c_str());
+  return account == nullptr || (account->pw_uid != 0 && account->pw_uid != geteuid());
+}
+
+}  // namespace
+
+Answer CommandContext::await(Task task) const {
+  if (request.task == 0) {
+    task.owner = {Owner::Kind::Order, request.id};
+    task.priority = Priority::Person;
+    task.budget = context.config.bisect.budget;
+    request.task = tasks::start(context.store, task);
+  }
+  task = tasks::get(context.store, request.task);
+  if (task.state == TaskState::Active) throw CommandPending{};
+  if (!task.answer) throw stored_error(task.bad_input, task.failure);
+  return *std::move(task.answer);
+}
+
+Case CommandContext::thread_case() const {
+  if (request.case_id == 0) {
+    throw bad_input("`/perf {}` is for an issue that perfsheriff has filed for {}",
+                    name_of(parsed.verb), context.config.project.name);
+  }
+  Case c = cases::get(context.store, request.case_id);
+  if (c.stall && parsed.verb != Verb::Status && parsed.verb != Verb::Cc) {
+    throw bad_input("this issue is about a stalled pipeline, and has no builds");
+  }
+  return c;
+}
+
+void CommandContext::set_commit_status(const CommitCheck& check) const {
+  request.check = check;
+  outbox::add(context.store, {.kind = Message::Kind::Check, .order_id = request.id});
+}
+
+std::string CommandContext::await_lookup(const Lookup& wanted) const {
+  const std::vector<Lookup> asked = lookups::owned_by(context.store, wanted.owner);
+  const auto known = std::ranges::find_if(asked, [&](const Lookup& lookup) {
+    return lookup.kind == wanted.kind && lookup.question == wanted.question;
+  });
+  if (known == asked.end()) {
+    lookups::add(context.store, wanted,
+                 request.from_terminal() ? lookups::Patience::Brief : lookups::Patience::Long);
+  }
+  if (known == asked.end() || !known->settled) throw CommandPending{};
+  if (!known->answer) throw stored_error(known->bad_input, known->failure);
+  return *known->answer;
+}
+
+NamedRevision resolve_revision(const CommandContext& command, const std::string& name,
+                               const std::string& ancestor) {
+  return command.ask(RevisionQuestion{name, command.context.config.project.branch, ancestor});
+}
+
+NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull_request,
+                                const std::string& ancestor) {
+  if (!command.context.config.github) {
+    throw bad_input("pull requests need `github` in the configuration. Name a commit instead");
+  }
+  const Time written_at = command.request.remark.written_at;
+  const PullFacts pull = command.ask(PullQuestion{pull_request, written_at});
+  if (!pull.merge_commit.empty() && command.parsed.verb == Verb::Verify) {
+    return resolve_revision(command, pull.merge_commit, ancestor);
+  }
+  const auto moved = [&] {
+    return bad_input(
+        "the pull request has been pushed to since you wrote, and its head is now {}. "
+        "Look it over, then ask again",
+        short_sha(pull.head));
+  };
+  if (pull.pushed_since) throw moved();
+  NamedRevision head =
+      command.ask(RevisionQuestion{pull.head, pull.base_branch, ancestor, pull_request});
+  // A commit dated after the command was pushed after it. A date in the future shows only that the
+  // committer's clock is wrong.
+  if (command.request.task == 0 && head.committed_at > written_at &&
+      head.committed_at <= command.context.now) {
+    throw moved();
+  }
+  // Do not rely on the lookup's `foreign`: a working clone may have a fork's head on a local
+  // branch.
+  head.foreign = pull.from_fork && !head.on_branch;
+  head.on_branch = head.on_branch && pull.base_branch == command.context.config.project.branch;
+  return head;
+}
+
+Task plan_task(const CommandContext& command, Focus& filter, bool foreign,
+               const std::string& preferred_testbed) {
+  const Config& config = command.context.config;
+  const CommandOptions& options = command.parsed.options;
+  check_names(options, config);
+  if (foreign && !config.run_url.empty()) {
+    throw bad_input(
+        "this code comes from a fork, and is not run in an Actions job that holds a write token. "
+        "A workflow on `pull_request` can compare it; or push the commit to a branch here");
+  }
+  if (options.tests) filter = {.tests = *options.tests};
+
+  std::vector<TestbedConfig> testbeds = config.testbeds;
+  std::ranges::stable_partition(testbeds,
+                                [&](const auto& one) { return one.name == preferred_testbed; });
+  bool unsafe = false;
+  for (const TestbedConfig& testbed : testbeds) {
+    if (testbed.name != options.testbed.value_or(testbed.name)) continue;
+    Task task{.testbed = testbed.name,
+              .benches = narrow_to(cells_for(options, config, testbed.name), filter.targets),
+              .foreign = foreign};
+    if (task.benches.empty()) continue;
+    if (foreign && !has_own_account(testbed)) {
+      unsafe = true;
+      continue;
+    }
+    // A case may have the same signal on several testbeds, and signals from suites that do not run
+    // on this one. Keep each series once, and only if this testbed runs it.
+    for (Target& target : filter.targets) target.series.key.testbed = testbed.name;
+    std::set<SeriesKey> seen;
+    std::erase_if(filter.targets, [&](const Target& target) {
+      const SeriesKey& key = target.series.key;
+      const auto runs_it = [&](const Bench& cell) { return belongs_to(key, cell.workload); };
+      return std::ranges::none_of(task.benches, runs_it) || !seen.insert(key).second;
+    });
+    return task;
+  }
+  if (unsafe) {
+    throw bad_input(
+        "this code comes from a fork, and runs only on a testbed that has its own "
+        "`user`, neither root nor the daemon's. Give one that key in the configuration, or push "
+        "the commit to a branch here");
+  }
+  throw bad_input("no testbed runs those benchmarks. Name others with `tests=GLOB`");
+}
+
+Focus case_filter(const Case& c) {
+  const std::vector<Finding> findings = findings_of(c);
+  Focus filter;
+  for (const Finding& finding : findings) {
+    // Take the case's own findings, which come first. A case closed as noise has none, so take all.
+    if (finding.own != findings.front().own) break;
+    filter.targets.push_back({finding.signal->series, finding.signal->threshold});
+  }
+  return filter;
+}
+
+}  // namespace perfsheriff

@@ -1,0 +1,71 @@
+// What a command's handler works with: the parsed command, the store, and functions that start
+// lookups and tasks.
+//
+// Like a task, a handler keeps no state of its own. If it needs a result that has not arrived, it
+// throws CommandPending. When the result arrives, the handler runs again from the start and finds
+// it in the store. So a command survives a restart without any special code.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "bot/commands/syntax.h"
+#include "bot/domain/case.h"
+#include "bot/domain/lookup.h"
+#include "bot/domain/order.h"
+#include "bot/domain/task.h"
+#include "bot/domain/threads.h"
+#include "bot/tasks/step.h"
+#include "core/base/error.h"
+
+namespace perfsheriff {
+
+// Thrown when a handler must wait for a lookup or a task.
+struct CommandPending {};
+
+// One "/perf" line that is being carried out.
+struct CommandContext {
+  const Step& context;
+  Order& request;
+  ParsedCommand parsed;
+
+  // ask() starts a lookup and await() starts a task, unless an earlier call already did. Both throw
+  // CommandPending until the answer has arrived, and Error if the lookup or task failed.
+  template <class Question>
+  typename Question::Answer ask(const Question& question) const {
+    return decode<typename Question::Answer>(
+        await_lookup(lookup_of({Owner::Kind::Order, request.id}, question)));
+  }
+  Answer await(Task task) const;
+
+  // Returns the case whose issue the command was written on. Throws bad input if there is none. A
+  // case about a stalled pipeline has no builds, so it also throws for any verb but status and cc.
+  Case thread_case() const;
+  // Queues a commit status for the pull request's head.
+  void set_commit_status(const CommitCheck& check) const;
+
+  // The untyped part of ask().
+  std::string await_lookup(const Lookup& wanted) const;
+};
+
+// Resolves a branch, tag or commit. If `ancestor` is given, the result says whether it descends
+// from that revision.
+NamedRevision resolve_revision(const CommandContext& command, const std::string& name,
+                               const std::string& ancestor = {});
+// Resolves a pull request's head and its merge base. Throws bad input if the head may have moved
+// since the command was written, because only code that the maintainer has seen may run.
+NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull_request,
+                                const std::string& ancestor = {});
+
+// Creates a task for the testbed, suite and variant in the command's options, and narrows `filter`
+// to match. Without `testbed=` it tries `preferred_testbed` first, and then the others. The caller
+// fills in the task's request. `foreign` code, from a fork, runs only on a testbed that has its own
+// user account.
+Task plan_task(const CommandContext& command, Focus& filter, bool foreign,
+               const std::string& preferred_testbed = {});
+
+// Selects the series that the case is about.
+Focus case_filter(const Case& c);
+
+}  // namespace perfsheriff

@@ -1,0 +1,40 @@
+// The life of a command request: the "/perf" lines of one comment, and the one reply that answers
+// them. It is the same whether the request comes from a webhook, a poll or a terminal.
+//
+// First the author's permission is checked. The request is then refused, ignored, or carried out
+// one line at a time by the handlers in handlers.h. The reply is edited as each line progresses.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "bot/domain/order.h"
+#include "bot/domain/task.h"
+#include "bot/tasks/step.h"
+
+namespace perfsheriff {
+
+namespace github {
+struct WebhookPayload;
+}
+
+// Returns a request if the comment has commands for this instance.
+std::optional<Order> parse_command_request(const Remark& comment, const Config& config);
+// Does the same for the event of a webhook or an Actions job. Only a new comment counts.
+std::optional<Order> parse_command_request(const std::string& event,
+                                           const github::WebhookPayload& payload,
+                                           const Config& config);
+
+// Runs the request until it finishes or has to wait. Extra calls are harmless.
+void advance_command_request(const Step& context, Id id);
+// Updates the reply with the progress of the request's task, at most once every two minutes.
+void show_progress(const Step& context, Id id);
+// Cancels the request and its task. `answer` becomes the reply to its current line.
+void cancel_command_request(const Step& context, Order& request, const std::string& answer);
+
+// Describes an active task's place in the queue, its progress and its time left, in Markdown.
+std::string queue_status(const Step& context, const Task& task);
+
+void cancel_task(const Step& context, Task task, const std::string& why);
+
+}  // namespace perfsheriff

@@ -1,0 +1,219 @@
+#include "bot/web/views/series.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "bot/analysis/statistics.h"
+#include "bot/cases/machine.h"
+#include "bot/config/rules.h"
+#include "bot/report/case_json.h"
+#include "bot/store/briefs.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/survey.h"
+#include "bot/tasks/benches.h"
+#include "bot/web/view.h"
+#include "core/base/median.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+
+namespace perfsheriff::web {
+namespace {
+
+constexpr std::size_t kMaxCases = 100;
+constexpr std::size_t kMaxMachineChanges = 30;
+// In a series that creeps, a point's level is the median of this many points on either side.
+constexpr std::size_t kLevelRadius = 10;
+
+std::vector<std::optional<double>> series_levels(const Review& found) {
+  const std::vector<std::optional<double>>& values = found.history.values;
+  std::set<std::size_t> edges{0, values.size()};
+  for (const Change& change : found.changes) {
+    if (!change.gradual) edges.insert(change.index);
+  }
+  std::vector<std::optional<double>> levels;
+  const bool creeps = std::ranges::any_of(found.changes, &Change::gradual);
+  const std::size_t radius = creeps ? kLevelRadius : values.size();
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    if (!creeps && !edges.contains(at)) {
+      levels.push_back(levels.back());
+      continue;
+    }
+    const auto next = edges.upper_bound(at);
+    const std::size_t end = std::min(*next, at + radius + 1);
+    std::vector<double> near;
+    for (auto i = std::max(*std::prev(next), at - std::min(at, radius)); i < end; ++i) {
+      if (values[i]) near.push_back(*values[i]);
+    }
+    levels.push_back(near.empty() ? std::nullopt : std::optional(median_of(near)));
+  }
+  return levels;
+}
+
+// Annotates the first point at or after `position`, unless that is outside the loaded points.
+void annotate(SeriesView& view, std::int64_t position, Annotation annotation) {
+  const auto found = std::ranges::lower_bound(view.points, position, {}, &Point::position);
+  if (found == view.points.end() || position < view.points.front().position) return;
+  annotation.index = static_cast<std::size_t>(found - view.points.begin());
+  view.annotations.push_back(std::move(annotation));
+}
+
+void add_case(const RequestContext& context, SeriesView& view, const Case& c, Cause cause) {
+  if (c.dismissal == Dismissal::Joined) return;  // The case that it joined is shown instead.
+  const bool real = c.state != CaseState::Dismissed && cause != Cause::Noise;
+  annotate(view, c.affected.position,
+           {.kind = real ? Annotation::Kind::Case : Annotation::Kind::Dismissed,
+            .text = real ? inline_markdown_to_text(case_title(c, context.config))
+                    : c.state == CaseState::Dismissed ? c.reason
+                                                      : "it did not show in interleaved runs",
+            .case_id = c.id});
+  if (!real) return;
+  if (c.waiver) {
+    annotate(view, c.affected.position,
+             {.kind = Annotation::Kind::Waiver,
+              .text = fmt::format("Accepted by {}: {}", c.waiver->who, c.waiver->reason),
+              .case_id = c.id});
+  }
+  if (c.state != CaseState::Fixed || !c.fix) return;
+  const auto fixed = std::ranges::find(view.builds, label_of(c.fix->revision),
+                                       [](const Nightly& one) { return label_of(one.revision); });
+  if (fixed == view.builds.end()) return;
+  annotate(view, fixed->position,
+           {.kind = Annotation::Kind::Fix, .text = "Back at the old level", .case_id = c.id});
+}
+
+void add_machine_changes(const RequestContext& context, SeriesView& view) {
+  const std::string& testbed = view.series.key.testbed;
+  for (const MachineChange& change : machine_changes(context, testbed, kMaxMachineChanges)) {
+    annotate(view, change.nightly.position,
+             {.kind = Annotation::Kind::Machine, .text = change.text});
+  }
+}
+
+constexpr std::size_t kPointBudget = 100'000;
+constexpr std::size_t kMinNights = 5;
+constexpr std::size_t kCandidates = 200;
+
+struct Volatility {
+  Id series = 0;
+  std::optional<double> later;  // Its value on the next newer night. Nights are read newest first.
+  double sum = 0;               // The sum of its relative jumps between nights.
+  double largest = 0;  // The largest jump, which is not counted since it may be a real change.
+};
+
+std::vector<Volatility> most_volatile(Store& store) {
+  std::vector<Volatility> all(survey::count_series(store) + 1);
+  std::size_t points = 0;
+  std::size_t nights = 0;
+  for (const Nightly& nightly : survey::measured_builds(store, kRecentPoints)) {
+    if (++nights > kMinNights && points >= kPointBudget) break;
+    for (const auto& [series, status, value] : survey::values_at(store, nightly.id)) {
+      ++points;
+      if (!value) continue;
+      Volatility& one = all.at(static_cast<std::size_t>(series));
+      const double jump =
+          one.later ? std::min(std::abs(relative_move(*value, *one.later)), 1.0) : 0;
+      one = {series, value, one.sum + jump, std::max(one.largest, jump)};
+    }
+  }
+  const auto score = [](const Volatility& one) { return one.sum - one.largest; };
+  std::erase_if(all, [&](const Volatility& one) { return score(one) <= 0; });
+  const auto kept = std::min(all.size(), kCandidates);
+  std::ranges::partial_sort(all, all.begin() + static_cast<std::ptrdiff_t>(kept), std::greater(),
+                            score);
+  all.resize(kept);
+  return all;
+}
+
+}  // namespace
+
+WatchedSeries apply_rules(const RequestContext& context, const StoredSeries& stored) {
+  const SeriesKey& key = stored.series.key;
+  const std::vector<StoredSeries> family = policy_for(context.config, key).renamed_from
+                                               ? series::in_cell(context.store, key)
+                                               : std::vector{stored};
+  for (WatchedSeries& watched : watched_series(context.config, family)) {
+    if (watched.stored.id == stored.id) return std::move(watched);
+  }
+  return {stored, policy_for(context.config, stored.series.key).threshold};
+}
+
+SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched, const Window& window) {
+  SeriesPoints found{points_of(store, watched, window)};
+  found.builds.reserve(found.points.size());
+  for (const Point& point : found.points) {
+    found.builds.push_back(nightlies::get(store, point.nightly));
+  }
+  return found;
+}
+
+std::vector<MachineChange> machine_changes(const RequestContext& context,
+                                           const std::string& testbed, std::size_t count) {
+  if (is_ephemeral(context.config, testbed)) return {};
+  std::vector<MachineChange> changes;
+  for (const auto& [before, after] : survey::machine_shifts(context.store, testbed, count)) {
+    const Case ends{.testbed = testbed,
+                    .base = nightlies::get(context.store, before),
+                    .affected = nightlies::get(context.store, after)};
+    std::vector<std::string> phrases;
+    for (const auto& [name, old, now] : machine_difference(context.store, ends).changes) {
+      phrases.push_back(fmt::format("{}: {} → {}", name, old, now));
+    }
+    if (!phrases.empty()) changes.push_back({ends.affected, join(phrases, "; ")});
+  }
+  return changes;
+}
+
+SeriesView load_series_view(const RequestContext& context, const StoredSeries& stored,
+                            const Window& window) {
+  const WatchedSeries watched = apply_rules(context, stored);
+  SeriesView view{points_with_builds(context.store, watched, window), watched.stored.series,
+                  watched.threshold};
+  if (view.points.empty()) return view;
+
+  SeriesHistory history{.better = view.series.better, .threshold = view.threshold};
+  for (const Point& point : view.points) history.values.push_back(point.value);
+  const Review found = review(std::move(history), Hindsight::Whole);
+  view.noise = found.noise;
+  view.levels = series_levels(found);
+  const std::string& unit = view.series.unit;
+  for (const auto& [index, detected_at, before, after, gradual] : found.changes) {
+    view.annotations.push_back(
+        {.index = index,
+         .text = fmt::format("{}{}, from {} to {}", describe_change(before, after, unit),
+                             gradual ? ", gradually" : "", format_value(before, unit),
+                             format_value(after, unit))});
+  }
+  std::vector<Id> ids = watched.earlier_names;
+  ids.push_back(stored.id);
+  for (const Id id : ids) {
+    for (const auto& [summary, cause] : briefs::of_series(context.store, id, kMaxCases)) {
+      add_case(context, view, summary.c, cause);
+    }
+  }
+  add_machine_changes(context, view);
+  std::ranges::stable_sort(view.annotations, {}, &Annotation::index);
+  return view;
+}
+
+std::vector<NoisySeries> noisiest_series(const RequestContext& context, std::size_t count) {
+  std::vector<NoisySeries> found;
+  for (const Volatility& candidate : most_volatile(context.store)) {
+    const StoredSeries stored = series::numbered(context.store, candidate.series).value();
+    if (policy_for(context.config, stored.series.key).ignore) continue;
+    NoisySeries one{apply_rules(context, stored)};
+    one.points = points_of(context.store, one.watched, {.count = kRecentPoints});
+    one.noise = noise_of(one.points, one.watched.stored.watch, one.watched.threshold);
+    if (one.noise.usual > 0 || one.noise.too_noisy) found.push_back(std::move(one));
+  }
+  std::ranges::stable_sort(found, std::greater(), [](const NoisySeries& one) {
+    return std::tuple(one.noise.too_noisy, one.noise.usual);
+  });
+  found.resize(std::min(found.size(), count));
+  return found;
+}
+
+}  // namespace perfsheriff::web

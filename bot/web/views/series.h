@@ -1,0 +1,76 @@
+// Loads what the dashboard and the API show about series: their points, levels and noise, and the
+// changes and cases that affected them.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bot/analysis/review.h"
+#include "bot/analysis/suspect.h"
+#include "bot/cases/history.h"
+#include "bot/web/request_context.h"
+
+namespace perfsheriff::web {
+
+// Applies the configuration's rules to a series, and adds its earlier names. A series that the
+// rules ignore is returned with only its threshold.
+WatchedSeries apply_rules(const RequestContext& context, const StoredSeries& stored);
+
+// Oldest first.
+struct SeriesPoints {
+  std::vector<Point> points;
+  std::vector<Nightly> builds;  // The build of each point.
+};
+SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched, const Window& window);
+
+struct MachineChange {
+  Nightly nightly;  // The first nightly on the changed machine.
+  std::string text;
+};
+// Newest first. Empty for an ephemeral testbed, whose machine differs every time.
+std::vector<MachineChange> machine_changes(const RequestContext& context,
+                                           const std::string& testbed, std::size_t count);
+
+// An event that is marked on a series' chart.
+struct Annotation {
+  enum class Kind { Change, Case, Dismissed, Waiver, Fix, Machine };
+
+  Kind kind = Kind::Change;
+  std::size_t index = 0;  // The index of the first point after the event.
+  std::string text;
+  Id case_id = 0;
+};
+constexpr auto names_of(Annotation::Kind) {
+  return names("change", "case", "dismissed", "waiver", "fix", "machine");
+}
+
+// One series as the detector sees it, with its annotations.
+struct SeriesView : SeriesPoints {
+  Series series;
+  double threshold = 0;
+  Noise noise;
+  // For each point, the median of the points around it, up to the nearest step on either side.
+  std::vector<std::optional<double>> levels;
+  std::vector<Annotation> annotations;  // Oldest first.
+};
+
+SeriesView load_series_view(const RequestContext& context, const StoredSeries& stored,
+                            const Window& window);
+
+struct NoisySeries {
+  WatchedSeries watched;
+  std::vector<Point> points;  // Its latest points.
+  Noise noise;
+};
+
+// Returns the noisiest series, starting with those that are too noisy for their thresholds. Series
+// that the rules ignore are omitted.
+//
+// A series' noise is computed from its last 32 points, which is too slow to do for all of a large
+// store. So a fixed number of recent points is scanned for volatile series, and only those are
+// examined. That scan covers all 32 nights for up to about 3,000 series.
+std::vector<NoisySeries> noisiest_series(const RequestContext& context, std::size_t count);
+
+}  // namespace perfsheriff::web
