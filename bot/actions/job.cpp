@@ -1,11 +1,18 @@
 #include "bot/actions/job.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
+#include "bot/config/load.h"
+#include "bot/config/secrets.h"
 #include "bot/github/fields.h"
+#include "bot/sources/mirrors.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/log.h"
 #include "core/base/saved_text.h"
+#include "core/base/text.h"
 #include "core/base/variables.h"
 
 namespace perfsheriff::actions {
@@ -98,6 +105,176 @@ void add_payload(Job& job) {
                                      ? delivery.ref.substr(kHeads.size())
                                      : read_variable("GITHUB_REF_NAME");
   }
+}
+
+namespace {
+
+using Kind = YamlNode::Kind;
+
+YamlNode* find(YamlNode& map, std::string_view key) {
+  const auto found = std::ranges::find(map.children, key, &YamlNode::key);
+  return map.kind != Kind::Map || found == map.children.end() ? nullptr : &*found;
+}
+
+std::string text_at(YamlNode& map, std::string_view key) {
+  const YamlNode* found = find(map, key);
+  return found != nullptr ? found->text : "";
+}
+
+// What is no map is left as it is, for the configuration's reader to refuse.
+void fill(YamlNode& map, YamlNode entry) {
+  if (map.kind == Kind::Empty) map.kind = Kind::Map;
+  if (map.kind != Kind::Map || find(map, entry.key) != nullptr) return;
+  entry.line = map.line;
+  map.children.push_back(std::move(entry));
+}
+
+void fill(YamlNode& map, const std::string& key, const std::string& text) {
+  if (!text.empty()) fill(map, {.kind = Kind::Scalar, .key = key, .text = text});
+}
+
+// `root` must be a map.
+YamlNode& section(YamlNode& root, const std::string& key) {
+  fill(root, {.key = key});
+  return *find(root, key);
+}
+
+bool is_same_folder(const fs::path& one, const fs::path& other) {
+  std::error_code absent;
+  return fs::equivalent(one, other, absent);
+}
+
+bool is_checkout(const fs::path& folder) {
+  std::error_code absent;
+  return !folder.empty() && fs::exists(folder / ".git", absent);
+}
+
+bool is_shallow_clone(const std::string& repo) {
+  return Remote{repo}.is_local() && is_checkout(repo) &&
+         ask_git(repo, {"rev-parse", "--is-shallow-repository"}) == "true";
+}
+
+bool is_jobs_repository(std::string_view url, const Job& job) {
+  for (const std::string_view ending : {"/", ".git"}) {
+    if (url.ends_with(ending)) url.remove_suffix(ending.size());
+  }
+  return to_lower(public_url(url)) == to_lower(job.repository_url());
+}
+
+bool has_branch(const fs::path& checkout, const std::string& branch) {
+  return is_checkout(checkout) && (commit_named(checkout, "refs/heads/" + branch) ||
+                                   commit_named(checkout, "refs/remotes/origin/" + branch));
+}
+
+std::string branch_to_watch(const Job& job) {
+  const std::string usual = ProjectConfig().branch;
+  const std::string& branch = job.payload.default_branch;
+  const bool usual_fits = !has_branch(job.workspace, branch) && has_branch(job.workspace, usual);
+  return branch.empty() || usual_fits ? usual : branch;
+}
+
+void fill_project(YamlNode& root, const fs::path& file, const Job& job) {
+  const std::string source = find(root, "nightly") ? text_at(*find(root, "nightly"), "source") : "";
+  const bool published = !source.empty() && source != "git";
+  if (job.repository.empty() || (published && find(root, "project") == nullptr)) return;
+  YamlNode& project = section(root, "project");
+  const std::string repo = text_at(project, "repo");
+  // What is published may be another repository's.
+  if (repo.empty() && published) return;
+  const bool is_ours = repo.empty() || is_jobs_repository(repo, job) ||
+                       is_same_folder(fs::absolute(file).parent_path() / repo, job.workspace);
+  if (!is_ours) return;
+  fill(project, "repo",
+       is_checkout(job.workspace) ? fs::absolute(job.workspace).string()
+                                  : job.repository_url() + ".git");
+  fill(project, "branch", branch_to_watch(job));
+  // The name is in every marker, so it must not depend on where a job puts its checkout.
+  if (repo.empty() || repo == ".") {
+    fill(project, "name",
+         fmt::format("{}-{}", split(job.repository, '/').back(), text_at(project, "branch")));
+  }
+}
+
+void fill_testbeds(YamlNode& root, const Job& job) {
+  if (!job.hosted) return;
+  fill(root, {.kind = Kind::List, .key = "testbeds", .children = {YamlNode()}});
+  YamlNode& testbeds = *find(root, "testbeds");
+  if (testbeds.kind != Kind::List) return;
+  for (YamlNode& testbed : testbeds.children) {
+    const std::string executor = text_at(testbed, "executor");
+    if (executor.empty() || executor == "local") fill(testbed, "ephemeral", "true");
+  }
+}
+
+void fill_tracker(YamlNode& root, const Job& job) {
+  if (find(root, "github") == nullptr && (job.repository.empty() || !read_secret("GITHUB_TOKEN"))) {
+    return;
+  }
+  YamlNode& github = section(root, "github");
+  fill(github, "repo", job.repository);
+  fill(github, "api_url", job.api_url);
+  YamlNode* project = find(root, "project");
+  if (project != nullptr && is_same_folder(text_at(*project, "repo"), job.workspace)) {
+    fill(github, "source_repo", job.repository);
+  }
+}
+
+// A checkout holds one commit, and that as it was when the run was queued. The origin also has
+// the history, today's tip and the pull requests.
+void prefer_origin(Config& config, const Job& job) {
+  std::string& repo = config.project.repo;
+  if (!Remote{repo}.is_local() || !is_checkout(repo)) return;
+  std::optional<std::string> origin = origin_of({repo});
+  const bool shallow = is_shallow_clone(repo);
+  if (!origin && shallow && is_same_folder(repo, job.workspace)) origin = job.repository_url();
+  if (!origin || !(shallow || is_jobs_repository(*origin, job))) return;
+  try {
+    probe(remote_at(config, *origin));
+    repo = *origin;
+  } catch (const Error& error) {
+    log::warning("only the checkout is used: {}", error.what());
+  }
+}
+
+Config load(const fs::path& file, const Job& job, bool with_tracker) {
+  return load_config(file, [&](YamlNode& root) {
+    if (root.kind != Kind::Map) return;
+    fill_project(root, file, job);
+    fill_testbeds(root, job);
+    if (with_tracker) fill_tracker(root, job);
+  });
+}
+
+bool lies_in_workspace(const fs::path& file, const Job& job) {
+  for (fs::path folder = fs::absolute(file).lexically_normal(); folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (is_same_folder(folder, job.workspace)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Config load_in_any_job(const fs::path& file) {
+  Job job = current_job();
+  if (job.event.empty() || !lies_in_workspace(file, job)) return load_config(file);
+  add_payload(job);
+  return load(file, job, false);
+}
+
+Config load_event_config(const fs::path& file, const Job& job) {
+  Config config = load(file, job, true);
+  config.run_url = job.run_url;
+  prefer_origin(config, job);
+  return config;
+}
+
+void require_whole_history(const Config& config) {
+  if (!is_shallow_clone(config.project.repo)) return;
+  throw bad_input(
+      "{} is a shallow checkout, and its origin cannot be read. Give the token `contents: read`, "
+      "or check out with `fetch-depth: 0`",
+      config.project.repo);
 }
 
 }  // namespace perfsheriff::actions

@@ -1,4 +1,3 @@
-// The GitHub Actions job that we run in, as its variables and its event describe it.
 #pragma once
 
 #include <filesystem>
@@ -6,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "bot/actions/job.h"
+#include "bot/config/config.h"
 #include "bot/github/types.h"
 #include "bot/github/webhook.h"
 
@@ -52,5 +53,15 @@ struct Job {
 Job current_job();
 // Throws bad input outside a job.
 void add_payload(Job& job);
+
+// For any subcommand. If a job has checked the file out, the project and the testbeds are filled
+// in.
+Config load_in_any_job(const std::filesystem::path& file);
+// Also with the tracker and the run's address, and with the checkout replaced by its origin where
+// that knows more. It asks the origin whether it is there.
+Config load_event_config(const std::filesystem::path& file, const Job& job);
+
+// Throws bad input if the project is a shallow clone, in which ancestry cannot be told.
+void require_whole_history(const Config& config);
 
 }  // namespace perfsheriff::actions

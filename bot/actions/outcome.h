@@ -1,20 +1,51 @@
-// What a job has done, and the three ways in which it says so.
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "bot/actions/console.h"
+#include "bot/actions/job.h"
 #include "bot/config/config.h"
 #include "bot/domain/case.h"
 #include "bot/domain/order.h"
 #include "bot/report/comparison.h"
 #include "bot/store/nightlies.h"
+#include "core/base/names.h"
 
 namespace perfsheriff::actions {
+
+enum class Severity { Notice, Warning, Error };
+constexpr auto names_of(Severity) { return names("notice", "warning", "error"); }
+
+struct Annotation {
+  Severity severity = Severity::Notice;
+  std::string title;
+  std::string text;
+  bool is_regression = false;  // An error, if the job checks for those.
+};
+
+// As one line, without secrets.
+std::string command_of(const Annotation& annotation);
+// Any text as a part of a line that the runner only shows.
+std::string harmless(std::string_view text);
+
+class Console {
+ public:
+  // Annotations go to `stream`. Outputs and summaries are dropped if the job has no file for them.
+  Console(const Job& job, std::FILE* stream) : job_(job), stream_(stream) {}
+
+  void annotate(const Annotation& annotation) const;
+  void set_output(std::string_view name, std::string_view value) const;
+  void add_summary(std::string_view markdown) const;
+
+ private:
+  const Job& job_;
+  std::FILE* stream_;
+};
 
 // A series' latest point.
 struct Level {

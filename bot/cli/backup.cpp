@@ -6,7 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "bot/cli/context.h"
+#include "bot/cli/options.h"
+#include "bot/cli/subcommands.h"
 #include "bot/daemon/loop.h"
 #include "bot/store/state_folder.h"
 #include "core/base/error.h"

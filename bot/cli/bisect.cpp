@@ -2,10 +2,10 @@
 #include <cmath>
 #include <memory>
 
-#include "bot/cli/bench_options.h"
-#include "bot/cli/context.h"
-#include "bot/cli/explaining.h"
-#include "bot/daemon/terminal.h"
+#include "bot/cli/options.h"
+#include "bot/cli/run_task.h"
+#include "bot/cli/subcommands.h"
+#include "bot/daemon/foreground.h"
 #include "bot/report/bisection.h"
 #include "bot/sources/builds.h"
 #include "core/base/error.h"

@@ -1,10 +1,38 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
 #include <vector>
 
-#include "bot/cli/subcommand.h"
-
 namespace perfsheriff {
+
+enum class ExitStatus { Done = 0, Regression = 1, BadInput = 2, Failure = 3 };
+
+// What every subcommand takes.
+struct CommonOptions {
+  std::optional<std::string> config;
+  std::optional<std::string> state_dir;
+  bool json = false;
+};
+
+struct Option {
+  std::string flag;  // "--threshold", or "FILE" for a positional argument.
+  std::variant<bool*, std::string*, std::optional<std::string>*, std::optional<int>*,
+               std::optional<double>*, std::vector<std::string>*>
+      target;
+  std::string help;
+  bool required = false;
+};
+
+struct Subcommand {
+  std::string name;  // "status", or "torchbench detect" for one in a group.
+  std::string summary;
+  std::string example;
+  std::vector<Option> options;  // Their targets belong to `run`.
+  std::function<ExitStatus(const CommonOptions&)> run;
+};
 
 // The options that every subcommand takes.
 std::vector<Option> options_of(CommonOptions& common);

@@ -6,9 +6,9 @@
 
 #include <unistd.h>
 
-#include "bot/cli/bench_options.h"
-#include "bot/cli/context.h"
-#include "bot/cli/explaining.h"
+#include "bot/cli/options.h"
+#include "bot/cli/run_task.h"
+#include "bot/cli/subcommands.h"
 #include "bot/config/load.h"
 #include "bot/config/rules.h"
 #include "bot/report/comparison.h"

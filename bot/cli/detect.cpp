@@ -1,16 +1,233 @@
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <filesystem>
+#include <map>
 #include <memory>
+#include <numeric>
+#include <set>
+#include <unordered_map>
+#include <vector>
 
+#include "bot/analysis/review.h"
 #include "bot/cases/history.h"
-#include "bot/cli/bench_options.h"
-#include "bot/cli/context.h"
-#include "bot/cli/history_csv.h"
+#include "bot/cli/options.h"
+#include "bot/cli/subcommands.h"
 #include "bot/report/changes.h"
+#include "core/base/files.h"
 #include "core/base/log.h"
+#include "core/base/saved_text.h"
+#include "core/base/text.h"
+#include "core/formats/dates.h"
+#include "core/formats/headings.h"
 #include "core/formats/metric.h"
+#include "core/formats/numbers.h"
+#include "core/formats/table.h"
 
 namespace perfsheriff {
 namespace {
+
+// The series of a CSV file of `series,commit,value`, or of what `perfsheriff export` writes. Rows
+// are taken in the order of their dates, or else of the file. An empty value, or one that is not
+// finite, is a gap.
+std::vector<SeriesHistory> read_history_csv(const std::filesystem::path& file, double threshold);
+
+struct Columns {
+  // All that tells one series from another.
+  std::vector<std::size_t> naming;
+  std::vector<std::size_t> parameters;
+  std::size_t name = 0;
+  std::size_t value = 0;
+  std::optional<std::size_t> metric;
+  std::optional<std::size_t> date;
+  std::optional<std::size_t> commit;
+  std::optional<std::size_t> unit;
+  std::optional<std::size_t> better;
+};
+
+Columns columns_of(const Table& table, const Table::Spellings& series) {
+  Columns columns{.name = *table.column(series),
+                  .value = *table.column({"value"}),
+                  .metric = table.column({"metric"}),
+                  .date = table.column({"timestamp", "datetime", "date", "commit_date",
+                                        "commit_time", "created_at", "day", "night"}),
+                  .commit = table.column({"commit", "sha", "revision", "version"}),
+                  .unit = table.column({"unit"}),
+                  .better = table.column({"better"})};
+  // It may also hold a duration, or only the time of day.
+  if (const std::optional<Table> row = table.first_row(); row && !columns.date) {
+    const std::string cell(row->cell(table.column({"time"})));
+    if (!read_marked(cell).is_number() && !read_dates({&cell, 1}).empty()) {
+      columns.date = table.column({"time"});
+    }
+  }
+  // Beside a name, a series is the whole of it already.
+  if (table.column({"series"}) && table.column({"name"})) {
+    columns.naming = {*table.column({"series"})};
+    return columns;
+  }
+  for (const Table::Spellings& names : {{"testbed"}, {"suite"}, {"cell"}, series, {"metric"}}) {
+    if (const auto column = table.column(names)) columns.naming.push_back(*column);
+  }
+  return columns;
+}
+
+std::string name_in(const Table& table, const Columns& columns) {
+  std::string name;
+  for (const std::size_t column : columns.naming) {
+    if (!name.empty() && !table.cell(column).empty()) name += ' ';
+    name += table.cell(column);
+  }
+  if (name.empty()) throw table.error("this row names no series", "Give each row its series");
+  BenchmarkName qualified{std::move(name)};
+  add_parameters(qualified, table, columns.parameters);
+  return qualified.in_full();
+}
+
+// The other columns that tell series apart. Any may also describe the commit, as its author does.
+// So a column counts if it differs between rows of one name and commit, or in a file without
+// commits and dates, if it varies and is headed as a parameter.
+std::vector<std::size_t> parameters_in(Table table, const Columns& columns) {
+  std::vector<std::size_t> candidates;
+  for (std::size_t column = 0; column < table.width(); ++column) {
+    const Heading kind = classify_heading(table.heading(column));
+    const bool has_role = column == columns.value || column == columns.commit ||
+                          column == columns.date || column == columns.unit ||
+                          column == columns.better ||
+                          std::ranges::count(columns.naming, column) > 0;
+    if (!has_role && (kind == Heading::Parameter || (kind == Heading::Other && columns.commit))) {
+      candidates.push_back(column);
+    }
+  }
+  std::map<std::string, std::vector<std::string>> first_rows;
+  std::set<std::size_t> differing;
+  while (!candidates.empty() && table.next()) {
+    const std::string_view build = table.cell(columns.commit ? columns.commit : columns.date);
+    const auto [first, added] =
+        first_rows.try_emplace(name_in(table, columns) + '\n' + std::string(build));
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      if (added) first->second.emplace_back(table.cell(candidates[i]));
+      if (first->second[i] != table.cell(candidates[i])) differing.insert(candidates[i]);
+    }
+  }
+  return {differing.begin(), differing.end()};
+}
+
+std::optional<double> value_in(Table& table, std::size_t column) {
+  constexpr auto kGaps = names("", "-", "na", "n/a", "#n/a", "null", "none");
+  const std::optional<double> value = table.number(column);
+  if (!value && std::ranges::count(kGaps, to_lower(table.cell(column))) == 0) {
+    throw table.error(fmt::format("the value {} is not a number", quote(table.cell(column))),
+                      "Write the number alone, or leave the cell empty");
+  }
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+Metric metric_in(const Table& table, const Columns& columns) {
+  const std::string_view unit =
+      columns.unit ? table.cell(columns.unit) : std::string_view(table.unit_of(columns.value));
+  const std::string_view name = table.cell(columns.metric);
+  Metric metric = unit.empty() && name.empty() ? metric_of_bare_value(table.cell(columns.name))
+                                               : guess_metric(unit, name, table.cell(columns.name));
+  const std::string word = to_lower(table.cell(columns.better));
+  if (word.empty()) return metric;
+  if (std::ranges::count(names_of(Better{}), word) == 0) {
+    throw table.error(fmt::format("{} does not say what is better", quote(word)),
+                      "Write lower or higher");
+  }
+  metric.better = parse_name<Better>(word);
+  return metric;
+}
+
+bool has_a_value(const SeriesHistory& series) {
+  return std::ranges::any_of(series.values, [](const auto& value) { return value.has_value(); });
+}
+
+void add_point(SeriesHistory& series, Table& table, const Columns& columns) {
+  std::optional<double> value = value_in(table, columns.value);
+  if (value) {
+    const Metric metric = metric_in(table, columns);
+    const Unit& unit = metric.unit;
+    if (unit.base != series.unit && has_a_value(series)) {
+      throw table.error(fmt::format("{} was in {} until here, and this row is in {}",
+                                    quote(series.name), quote(series.unit), quote(unit.base)),
+                        "Give the two parts different names");
+    }
+    series.unit = unit.base;
+    series.better = metric.better;
+    value = unit.to_base(*value);
+  }
+  series.values.push_back(value);
+  series.commits.emplace_back(table.cell(columns.commit));
+}
+
+// The places of the points of one series, oldest first.
+std::vector<std::size_t> time_order(std::span<const std::size_t> rows,
+                                    const std::vector<double>& times) {
+  std::vector<std::size_t> order(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto time_of = [&](std::size_t point) { return times[rows[point]]; };
+  // In a file that is newest first, so are the rows of one day.
+  if (time_of(0) > time_of(rows.size() - 1)) std::ranges::reverse(order);
+  std::ranges::stable_sort(order, {}, time_of);
+  return order;
+}
+
+// `rows` gives, for each series, the places of its points among the `dates`.
+void sort_by_date(std::vector<SeriesHistory>& all,
+                  const std::vector<std::vector<std::size_t>>& rows,
+                  const std::vector<std::string>& dates, const std::string& origin) {
+  const std::vector<std::vector<double>> readings = read_dates(dates);
+  if (readings.empty()) {
+    log::warning(
+        "{}: not all dates can be read, so rows are taken in the file's order, oldest first",
+        origin);
+    return;
+  }
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    const std::vector<std::size_t> order = time_order(rows[index], readings.front());
+    if (order != time_order(rows[index], readings.back())) {
+      throw bad_input_at({origin},
+                         fmt::format("the order of dates such as {} depends on whether the day or "
+                                     "the month comes first",
+                                     quote(dates.front())),
+                         "Write them as YYYY-MM-DD");
+    }
+    const SeriesHistory unsorted = all[index];
+    for (std::size_t point = 0; point < order.size(); ++point) {
+      all[index].values[point] = unsorted.values[order[point]];
+      all[index].commits[point] = unsorted.commits[order[point]];
+    }
+  }
+}
+
+std::vector<SeriesHistory> read_history_csv(const std::filesystem::path& file, double threshold) {
+  const std::string origin = file.string();
+  const std::string text = plain_text(read_file(file), origin);
+  const Table::Spellings series_column{"series", "name", "benchmark", "test"};
+  Table table = Table::open({text, origin}, {series_column, {"value"}});
+  Columns columns = columns_of(table, series_column);
+  columns.parameters = parameters_in(table, columns);
+
+  std::vector<SeriesHistory> all;
+  std::unordered_map<std::string, std::size_t> places;
+  std::vector<std::vector<std::size_t>> rows;
+  std::vector<std::string> dates;
+  while (table.next()) {
+    const auto [place, added] = places.try_emplace(name_in(table, columns), all.size());
+    if (added) all.push_back({.name = place->first, .threshold = threshold});
+    add_point(all[place->second], table, columns);
+    if (!columns.date) continue;
+    rows.resize(all.size());
+    rows[place->second].push_back(dates.size());
+    dates.emplace_back(table.cell(columns.date));
+  }
+  if (std::ranges::none_of(all, has_a_value)) {
+    throw bad_input_at({origin}, "there is no value in it", "Write a row for each point");
+  }
+  if (columns.date) sort_by_date(all, rows, dates, origin);
+  return all;
+}
 
 struct DetectOptions {
   std::optional<std::string> file;

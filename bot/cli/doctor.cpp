@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "bot/cli/context.h"
+#include "bot/cli/options.h"
+#include "bot/cli/subcommands.h"
 #include "bot/config/load.h"
 #include "core/base/files.h"
 #include "core/base/json_fields.h"

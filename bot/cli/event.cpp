@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "bot/actions/job_config.h"
-#include "bot/actions/pull_request.h"
-#include "bot/actions/shift.h"
-#include "bot/actions/state.h"
-#include "bot/cli/context.h"
+#include "bot/actions/event_handlers.h"
+#include "bot/actions/job.h"
+#include "bot/actions/state_artifact.h"
+#include "bot/cli/options.h"
+#include "bot/cli/subcommands.h"
 #include "bot/github/access.h"
 #include "bot/report/markdown.h"
 #include "core/base/error.h"

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "bot/cli/subcommand.h"
+#include "bot/cli/subcommands.h"
 #include "bot/executors/parcel.h"
 #include "bot/github/fields.h"
 #include "bot/github/url.h"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "bot/cli/subcommand.h"
+#include "bot/cli/command_line.h"
 
 namespace perfsheriff {
 

@@ -3,7 +3,6 @@
 #include <memory>
 #include <utility>
 
-#include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/executors/assets.h"
 #include "bot/store/jobs.h"

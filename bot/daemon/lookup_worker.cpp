@@ -1,6 +1,5 @@
 #include <memory>
 
-#include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/store/lookups.h"
 #include "core/base/error.h"

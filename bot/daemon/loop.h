@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/daemon/crew.h"
-#include "bot/daemon/signals.h"
+#include "bot/daemon/worker_pool.h"
 #include "bot/daemon/workers.h"
+#include "core/base/clock.h"
 #include "core/base/files.h"
 
 namespace perfsheriff {
@@ -43,5 +43,18 @@ class Loop {
   std::vector<std::unique_ptr<Wiring>> retired_;
   Crew crew_;
 };
+
+// From now on SIGTERM, SIGINT and SIGHUP only make `stop_requested` true.
+void catch_stop_signals();
+bool stop_requested();
+// For the main thread, which is the one that Linux gives a signal to: that ends the sleep.
+void sleep_until_signal(Duration limit);
+// How often a loop that waits should look at `stop_requested`.
+constexpr Duration kStopCheck = 200ms;
+
+// From now on SIGHUP asks for a reload instead.
+void catch_reload_signal();
+// True once for any number of signals since the last call.
+bool take_reload_request();
 
 }  // namespace perfsheriff

@@ -1,9 +1,8 @@
-#include "bot/daemon/pruner.h"
-
 #include <algorithm>
 #include <memory>
 #include <utility>
 
+#include "bot/daemon/workers.h"
 #include "bot/store/pruning.h"
 #include "bot/store/troubles.h"
 #include "core/base/files.h"

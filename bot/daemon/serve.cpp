@@ -1,10 +1,13 @@
 #include "bot/daemon/serve.h"
 
-#include <fmt/core.h>
+#include <ctime>
+#include <utility>
 
-#include "bot/daemon/heap_keeper.h"
+#include <fmt/core.h>
+#include <malloc.h>
+
 #include "bot/daemon/loop.h"
-#include "bot/daemon/take_over.h"
+#include "bot/daemon/workers.h"
 #include "bot/report/issue.h"
 #include "bot/store/backlog.h"
 #include "bot/store/cases.h"
@@ -15,12 +18,44 @@
 #include "bot/store/ownership.h"
 #include "bot/web/routes.h"
 #include "bot/web/server.h"
+#include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/version.h"
 
 namespace perfsheriff {
 namespace {
+
+class HeapKeeper {
+ public:
+  HeapKeeper();
+
+  // Called every second. Gives free memory back once a spell of work has ended.
+  void attend();
+
+ private:
+  // Of this process's CPU time.
+  Duration at_last_call_{0};
+  Duration at_last_trim_{0};
+};
+
+constexpr Duration kSpellOfWork = 30ms;
+constexpr Duration kAtRest = 2ms;
+constexpr int kLargestIdleTop = 1 << 20;
+
+Duration cpu_time() { return Duration(static_cast<double>(std::clock()) / CLOCKS_PER_SEC); }
+
+// malloc_trim leaves the top of each thread's heap alone, and by default glibc raises this
+// threshold with the largest block that it has seen.
+HeapKeeper::HeapKeeper() { ::mallopt(M_TRIM_THRESHOLD, kLargestIdleTop); }
+
+void HeapKeeper::attend() {
+  const Duration now = cpu_time();
+  const bool at_rest = now - std::exchange(at_last_call_, now) < kAtRest;
+  if (!at_rest || now - at_last_trim_ < kSpellOfWork) return;
+  ::malloc_trim(0);
+  at_last_trim_ = now;
+}
 
 constexpr Duration kOnceWaitsFor = 1min;
 

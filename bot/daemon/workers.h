@@ -1,7 +1,6 @@
-// The parts of the loop. Each has its own connection to the store, and shares nothing else: the
-// daemon gives each a thread, and a simulation can take them in turn on one.
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <map>
 #include <optional>
@@ -9,10 +8,12 @@
 #include <vector>
 
 #include "bot/config/config.h"
+#include "bot/daemon/workers.h"
 #include "bot/domain/lookup.h"
 #include "bot/executors/executor.h"
 #include "bot/sources/source.h"
 #include "bot/store/store.h"
+#include "bot/tasks/step.h"
 #include "bot/tracker/tracker.h"
 
 namespace perfsheriff {
@@ -57,5 +58,16 @@ Worker make_dispatcher(const Config& config, const World& world, const TestbedCo
                        const Scope& scope);
 // Sends what is in the outbox.
 Worker make_postman(const Config& config, Clock& clock, Tracker& tracker);
+
+// Removes old job folders, downloads and runs, at its start and then every few hours. Each turn
+// removes one thing, so that it delays neither a stop nor another writer.
+Worker make_pruner(const Config& config, const World& world);
+
+// Brings the store in line with a new start, or a new configuration. No worker may be running.
+void take_over(const Step& step, const Scope& scope);
+
+// When to try again after `attempts` tries: 1 s, 4 s, 16 s and so on, up to an hour. A failure
+// that will not pass by itself waits the hour at once, and a rate limit as long as it asks.
+Retry retry_after(const std::exception& failure, int attempts, Time now);
 
 }  // namespace perfsheriff

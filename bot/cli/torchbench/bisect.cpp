@@ -2,9 +2,10 @@
 #include <cstdlib>
 #include <memory>
 
-#include "bot/cli/bench_options.h"
-#include "bot/cli/context.h"
-#include "bot/cli/torchbench/bisect_result.h"
+#include "bot/cli/options.h"
+#include "bot/cli/run_task.h"
+#include "bot/cli/subcommands.h"
+#include "bot/cli/torchbench/bisect_files.h"
 #include "bot/cli/torchbench/project.h"
 #include "bot/cli/torchbench/workflow.h"
 #include "bot/report/bisection.h"

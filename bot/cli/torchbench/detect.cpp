@@ -3,10 +3,9 @@
 #include <cctype>
 #include <memory>
 
-#include "bot/cli/subcommand.h"
-#include "bot/cli/torchbench/archive.h"
-#include "bot/cli/torchbench/score.h"
-#include "bot/cli/torchbench/signals.h"
+#include "bot/cli/subcommands.h"
+#include "bot/cli/torchbench/regression.h"
+#include "bot/cli/torchbench/results.h"
 #include "bot/cli/torchbench/workflow.h"
 #include "bot/report/markdown.h"
 #include "core/base/error.h"

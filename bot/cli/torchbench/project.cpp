@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "bot/cli/torchbench/signals.h"
+#include "bot/cli/torchbench/regression.h"
 #include "bot/config/setting.h"
 #include "core/base/files.h"
 #include "core/base/shell_word.h"

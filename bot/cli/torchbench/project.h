@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bot/cli/torchbench/bisect_config.h"
+#include "bot/cli/torchbench/bisect_files.h"
 #include "bot/config/config.h"
 
 namespace perfsheriff::torchbench {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bot/cli/subcommand.h"
+#include "bot/cli/command_line.h"
 
 namespace perfsheriff::torchbench {
 

@@ -1,0 +1,188 @@
+#include "bot/cli/torchbench/bisect_files.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "bot/cli/torchbench/project.h"
+#include "bot/cli/torchbench/regression.h"
+#include "bot/cli/torchbench/workflow.h"
+#include "bot/report/markdown.h"
+#include "core/base/json.h"
+#include "core/formats/reader.h"
+
+namespace perfsheriff::torchbench {
+namespace {
+
+// PyYAML writes None for what is unset.
+std::optional<Setting> find_value(const Setting& map, std::string_view key) {
+  std::optional<Setting> value = map.find(key);
+  return value && value->items().empty() ? std::nullopt : value;
+}
+
+std::string text_of(const Setting& map, std::string_view key) {
+  const std::optional<Setting> value = find_value(map, key);
+  return value ? value->text_or_empty() : "";
+}
+
+std::string commit_of(const Setting& environment) {
+  const std::optional<Setting> hash = find_value(environment, "git_commit_hash");
+  return (hash ? *hash : environment.require("pytorch_git_version", "SHA")).line();
+}
+
+void read_v2(const Setting& root, BisectConfig& config) {
+  config.version = Version::V2;
+  config.start = root.require("start", "SHA").line();
+  config.end = root.require("end", "SHA").line();
+  config.start_version = text_of(root, "start_version");
+  config.end_version = text_of(root, "end_version");
+  config.threshold_percent = positive_number(root.require("threshold", "7"));
+  constexpr auto kDirections = names_of(Direction{});
+  config.direction = parse_name<Direction>(
+      root.require("direction", "both").one_of({kDirections.begin(), kDirections.end()}));
+  config.timeout_minutes = positive_number(root.require("timeout", "120"));
+  if (const auto tests = root.find("tests")) config.tests = tests->lines();
+}
+
+void read_v3(const Setting& root, BisectConfig& config) {
+  config.userbenchmark = root.require("name", "torch-nightly").word();
+  const Setting control = root.require("control_env", "{git_commit_hash: SHA}");
+  const Setting treatment = root.require("treatment_env", "{git_commit_hash: SHA}");
+  config.start = commit_of(control);
+  config.end = commit_of(treatment);
+  config.start_version = text_of(control, "pytorch_version");
+  config.end_version = text_of(treatment, "pytorch_version");
+  if (const auto target = find_value(root, "bisection"))
+    config.target = target->one_of(repository_names());
+  if (const auto mode = find_value(root, "bisection_mode"); mode && mode->text() != "bisect") {
+    throw mode->fault(fmt::format("the mode '{}' is not supported", mode->line()),
+                      "Write 'bisect', or compare two commits with `perfsheriff compare`");
+  }
+  const Setting details = root.require("details", "{KEY: {control: 1, treatment: 2, delta: 1}}");
+  for (const Setting& metric : details.entries()) config.tests.push_back(metric.key());
+  if (config.tests.empty()) throw details.fault("no metric changed, so there is nothing to bisect");
+}
+
+}  // namespace
+
+bool BisectConfig::reports(const Comparison& effect) const {
+  if (version == Version::V3) return true;
+  // A test that stops working has become slower without limit.
+  if (!effect.before || !effect.after) {
+    return direction != (effect.before ? Direction::Decrease : Direction::Increase);
+  }
+  const double gap = *effect.after - *effect.before;
+  return direction != (gap > 0 ? Direction::Decrease : Direction::Increase) &&
+         100 * std::abs(gap) >= threshold_percent * std::min(*effect.before, *effect.after);
+}
+
+BisectConfig read_bisect_config(const std::string& path) {
+  const ConfigFile file = read_yaml_file(path);
+  const Setting root(file);
+  BisectConfig config{.path = fs::absolute(path).string()};
+  root.find("control_env") || root.find("name") ? read_v3(root, config) : read_v2(root, config);
+  return config;
+}
+
+namespace {
+
+constexpr std::size_t kAbbreviation = 11;  // As git abbreviates in a repository of PyTorch's size.
+
+enum class Side { Before, After };
+
+Json whole_if_possible(double value) {
+  const bool whole = value == std::round(value) && value < 1e15;
+  return whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
+}
+
+// Values are in the units of TorchBench's own files.
+Json digest_of(const Culprit& culprit, Side side, const BisectConfig& config) {
+  Json values = Json::object();
+  for (const Comparison& effect : culprit.effects) {
+    const std::string& key = effect.series.key.name;
+    const std::optional<double> value = side == Side::After ? effect.after : effect.before;
+    const Status status = side == Side::After ? effect.status_after : effect.status_before;
+    if (config.version == Version::V2 && status == Status::Timeout) return "timeout";
+    const double scale = config.version == Version::V2 ? 1 : torchbench_metric(key).unit.scale;
+    values[key] = value ? Json(*value / scale) : Json(name_of(status));
+  }
+  if (config.version == Version::V2) return values;
+  const std::string& sha = (side == Side::After ? culprit.commits.back() : culprit.parent).sha;
+  Json digest = Json::object();
+  digest["name"] = config.userbenchmark;
+  if (config.target == "pytorch") digest["environ"]["pytorch_git_version"] = sha;
+  digest["environ"]["git_commit_hash"] = sha;
+  digest["metrics"] = std::move(values);
+  return digest;
+}
+
+Json pair_of(const Culprit& culprit, const BisectConfig& config) {
+  Json pair = Json::object();
+  const auto add = [&](const std::string& key, const Commit& commit, Side side) {
+    pair[key] = commit.sha.substr(0, kAbbreviation);
+    pair[key + "_time"] = git_time(commit.time);
+    pair[key + "_digest"] = digest_of(culprit, side, config);
+  };
+  add("commit1", culprit.parent, Side::Before);
+  add("commit2", culprit.commits.back(), Side::After);
+  pair["confidence"] = culprit.confidence;
+  if (!culprit.repository.empty()) pair["repository"] = culprit.repository;
+  return pair;
+}
+
+Json head_of(const BisectConfig& config, const std::string& torchbench_branch) {
+  Json json = Json::object();
+  if (config.version == Version::V2) {
+    json["start"] = config.start;
+    json["end"] = config.end;
+    json["threshold"] = whole_if_possible(config.threshold_percent);
+    json["timeout"] = whole_if_possible(config.timeout_minutes);
+    json["torchbench_branch"] = torchbench_branch;
+  } else {
+    json["target_repo"] = config.target;
+    json["start"] = config.start;
+    json["start_version"] = config.start_version;
+    json["end"] = config.end;
+    json["end_version"] = config.end_version;
+  }
+  return json;
+}
+
+std::string issue_of(const BisectConfig& config, const Json& pairs) {
+  const auto line = [](std::string_view label, const std::string& text) {
+    return fmt::format("{}: {}", label, issue_text(text));
+  };
+  const std::string result = markdown::shorten(dump_json(pairs, 2), markdown::kBodyLimit / 2);
+  return markdown::paragraphs({"A performance signal in TorchBench's results was bisected.",
+                               line("Control PyTorch commit", config.start),
+                               line("Control PyTorch version", config.start_version),
+                               line("Treatment PyTorch commit", config.end),
+                               line("Treatment PyTorch version", config.end_version),
+                               "Bisection result:", markdown::fenced("json", result),
+                               issue_footer({})}) +
+         "\n";
+}
+
+}  // namespace
+
+BisectResult result_of(const Bisection& bisection, const BisectConfig& config,
+                       const std::string& torchbench_branch) {
+  Json pairs = Json::array();
+  Json candidates = Json::array();
+  for (Culprit culprit : bisection.culprits) {
+    std::erase_if(culprit.effects, [&](const Comparison& one) { return !config.reports(one); });
+    if (culprit.effects.empty()) continue;
+    if (culprit.commits.size() == 1) {
+      pairs.push_back(pair_of(culprit, config));
+    } else {
+      for (const Commit& commit : culprit.commits) candidates.push_back(commit.sha);
+    }
+  }
+  Json json = head_of(config, torchbench_branch);
+  json["result"] = pairs;
+  if (!candidates.empty()) json["candidates"] = std::move(candidates);
+  json["verdict"] = name_of(bisection.verdict);
+  json["reason"] = bisection.reason;
+  return {dump_json(json, 2) + "\n", pairs.empty() ? "" : issue_of(config, pairs)};
+}
+
+}  // namespace perfsheriff::torchbench
