@@ -37,31 +37,35 @@
 namespace perfsheriff::actions {
 namespace {
 
-// What is ready to be posted at the deadline should not wait for the next night.
-constexpr Duration kLastPost = 1min;
-// A poll measures the tip, and after a force-push the merge base; an earlier job may have left
-// more.
-constexpr std::size_t kNightliesSought = 10;
+// Time after the deadline for sending messages that are ready, so that they need not wait for the
+// next night.
+constexpr Duration kPostingGracePeriod = 1min;
+// How many nightlies are searched for this job's results. A poll measures the tip, and after a
+// force-push also the merge base. An earlier job may have left more unfinished.
+constexpr std::size_t kRecentNightlies = 10;
 
-// How far a case had come before the job.
-struct Standing {
+// How far a case had progressed before this job.
+struct CaseProgress {
   CaseState state = CaseState::Suspected;
-  std::size_t happenings = 0;
+  std::size_t timeline_size = 0;
 };
 
-// The payload has the comment as it was written, and a new store's poll starts only from now.
-std::optional<Id> take_order(Store& store, const Config& config, const Job& job) {
-  std::optional<Order> order = order_in(job.event, job.payload.delivery, config);
-  if (!order) return std::nullopt;
+// Queues the command in the event's comment, and returns its id if it is new. Polling is not
+// enough: only the payload has the comment as it was first written, and a new store polls only for
+// later comments.
+std::optional<Id> queue_command(Store& store, const Config& config, const WorkflowJob& job) {
+  std::optional<Order> command = order_in(job.event, job.payload.delivery, config);
+  if (!command) return std::nullopt;
   Transaction transaction(store);
-  const bool is_new = orders::add(store, *order);
+  const bool is_new = orders::add(store, *command);
   transaction.commit();
-  if (!is_new) log::info("an earlier job has taken up this comment");
-  return is_new ? std::optional(order->id) : std::nullopt;
+  if (!is_new) log::info("an earlier job has already handled this comment");
+  return is_new ? std::optional(command->id) : std::nullopt;
 }
 
-// A state folder may come from another machine, whose runs must not be set against this one's.
-void start_cut_jobs_over(Store& store, const Config& config) {
+// Makes the interrupted jobs of ephemeral testbeds start from the beginning. The state directory
+// may come from another machine, whose runs must not be compared with this machine's.
+void restart_interrupted_jobs(Store& store, const Config& config) {
   for (const jobs::Ticket& ticket : jobs::unfinished(store)) {
     const JobFolder folder{config.state_dir / "jobs" / ticket.name};
     if (!is_ephemeral(config, ticket.testbed) || !fs::exists(folder.journal())) continue;
@@ -69,70 +73,76 @@ void start_cut_jobs_over(Store& store, const Config& config) {
   }
 }
 
-// So that `/perf cancel` reaches the bisection that its own job is queued behind.
-void listen(const Step& step) {
-  if (!step.config.github || !news_is_due(step)) return;
-  Transaction transaction(step.store);
+// Comments are polled while the job works. Otherwise `/perf cancel` could not stop a bisection,
+// because the comment's own job is queued behind this one.
+void poll_comments_if_due(const Step& context) {
+  if (!context.config.github || !news_is_due(context)) return;
+  Transaction transaction(context.store);
   transaction.lock();
-  ask_for_news(step);
+  ask_for_news(context);
   transaction.commit();
 }
 
-std::vector<Level> levels_at(Store& store, const Nightly& nightly, const std::string& testbed) {
-  std::vector<Level> levels;
+std::vector<LatestValue> latest_values(Store& store, const Nightly& nightly,
+                                       const std::string& testbed) {
+  std::vector<LatestValue> values;
   for (const StoredSeries& stored : series::on_testbed(store, testbed)) {
     const std::vector<Point> last =
         series::points(store, stored.id, {.to = nightly.position, .count = 2});
     if (last.empty() || last.back().nightly != nightly.id || !last.back().value) continue;
-    levels.push_back(
+    values.push_back(
         {stored.series, last.size() == 2 ? last.front().value : std::nullopt, *last.back().value});
   }
-  std::ranges::stable_sort(levels, std::greater(), [](const Level& level) {
-    return std::abs(relative_move(level.before.value_or(level.value), level.value));
+  std::ranges::stable_sort(values, std::greater(), [](const LatestValue& latest) {
+    return std::abs(relative_move(latest.before.value_or(latest.value), latest.value));
   });
-  return levels;
+  return values;
 }
 
-std::vector<MeasuredNight> nights_since(Store& store, Time start) {
-  std::vector<MeasuredNight> nights;
-  for (const Nightly& nightly : nightlies::latest(store, kNightliesSought)) {
+std::vector<NightlyResult> nightly_results_since(Store& store, Time start) {
+  std::vector<NightlyResult> nights;
+  for (const Nightly& nightly : nightlies::latest(store, kRecentNightlies)) {
     for (const Night& night : nightlies::nights_of(store, nightly.id)) {
       const bool ran =
           night.state != Night::State::Measuring && night.state != Night::State::Skipped;
       if (night.updated_at < start || !ran) continue;
-      nights.push_back({nightly.revision, night, levels_at(store, nightly, night.testbed)});
+      nights.push_back({nightly.revision, night, latest_values(store, nightly, night.testbed)});
     }
   }
   return nights;
 }
 
-// `tip` is 0 if the job did not ask for it. Regressions come first.
-std::vector<CaseNews> news_of_cases(Store& store, const std::map<Id, Standing>& before, Id tip) {
-  std::vector<CaseNews> all;
+// Returns the cases that changed during this job or count as its regressions, with regressions
+// first. `tip` is the latest nightly, or 0 if the job did not poll for one.
+std::vector<CaseUpdate> case_updates(Store& store, const std::map<Id, CaseProgress>& before,
+                                     Id tip) {
+  std::vector<CaseUpdate> all;
   for (Case& c : cases::all(store)) {
-    const Standing was = before.contains(c.id) ? before.at(c.id) : Standing();
+    const CaseProgress was = before.contains(c.id) ? before.at(c.id) : CaseProgress();
     const bool confirmed = c.state >= CaseState::Bisecting && !is_closed(c);
-    // A job that is run again must not pass where it failed.
+    // A regression at the tip counts even if it was already known, so that rerunning a failed job
+    // does not make it pass.
     const bool regression = confirmed && !own_regressions(c).empty() &&
                             (was.state < CaseState::Open || c.affected.id == tip);
-    if (regression || c.timeline.size() > was.happenings) all.push_back({std::move(c), regression});
+    if (regression || c.timeline.size() > was.timeline_size)
+      all.push_back({std::move(c), regression});
   }
-  std::ranges::stable_partition(all, &CaseNews::regression);
+  std::ranges::stable_partition(all, &CaseUpdate::regression);
   return all;
 }
 
-void add_loose_ends(Store& store, Time start, Outcome& outcome) {
+void add_problems_and_unfinished_work(Store& store, Time start, JobOutcome& outcome) {
   const auto add_failure = [&](Mark::Name name, const char* title) {
-    const std::optional<Mark> mark = marks::find(store, name);
-    if (mark && mark->time >= start && !mark->text.empty()) {
-      outcome.troubles.push_back({Severity::Error, title, mark->text});
+    const std::optional<Mark> entry = marks::find(store, name);
+    if (entry && entry->time >= start && !entry->text.empty()) {
+      outcome.problems.push_back({Severity::Error, title, entry->text});
     }
   };
   add_failure(Mark::Name::Poll, "The poll for a new build failed");
   add_failure(Mark::Name::CommentPoll, "Comments could not be read");
-  for (const backlog::Setback& setback : backlog::setbacks(store)) {
-    outcome.troubles.push_back(
-        {Severity::Warning, "To be tried again: " + setback.what, setback.failure});
+  for (const backlog::Setback& retry : backlog::setbacks(store)) {
+    outcome.problems.push_back(
+        {Severity::Warning, "To be tried again: " + retry.what, retry.failure});
   }
   for (const Task& task : tasks::active(store)) {
     outcome.unfinished.push_back(label_of(task.request) +
@@ -145,53 +155,57 @@ void add_loose_ends(Store& store, Time start, Outcome& outcome) {
 
 }  // namespace
 
-Outcome work_a_shift(const Config& config, const Job& job, Time deadline) {
-  const bool nightly = occasion_of(job.event) == Occasion::Nightly;
+JobOutcome run_daemon_until(const Config& config, const WorkflowJob& job, Time deadline) {
+  const bool nightly = classify_event(job.event) == EventType::Nightly;
   const Time start = system_clock().now();
   Store store(config.state_dir);
-  std::map<Id, Standing> before;
+  std::map<Id, CaseProgress> before;
   for (const Case& c : cases::all(store)) before[c.id] = {c.state, c.timeline.size()};
-  const std::optional<Id> order = take_order(store, config, job);
-  start_cut_jobs_over(store, config);
+  const std::optional<Id> command = queue_command(store, config, job);
+  restart_interrupted_jobs(store, config);
 
   bool out_of_time = false;
-  const auto go_on = [&] {
+  const auto keep_running = [&] {
     const Time now = system_clock().now();
     if (now < deadline) {
-      listen({store, config, now});
+      poll_comments_if_due({store, config, now});
       return true;
     }
     out_of_time = true;
-    return now < deadline + kLastPost && outbox::next(store, now).has_value();
+    return now < deadline + kPostingGracePeriod && outbox::next(store, now).has_value();
   };
   hold_nightlies(store, !nightly);
-  serve(config, {.once = true, .poll_builds = nightly, .go_on = go_on});
+  serve(config, {.once = true, .poll_builds = nightly, .keep_running = keep_running});
   hold_nightlies(store, false);
 
   const std::vector<Nightly> tip = nightlies::latest(store, nightly ? 1 : 0);
-  Outcome outcome{.nights = nights_since(store, start),
-                  .cases = news_of_cases(store, before, tip.empty() ? 0 : tip.front().id)};
-  if (order) outcome.order = orders::get(store, *order);
-  add_loose_ends(store, start, outcome);
+  JobOutcome outcome{.nights = nightly_results_since(store, start),
+                     .cases = case_updates(store, before, tip.empty() ? 0 : tip.front().id)};
+  if (command) outcome.command = orders::get(store, *command);
+  add_problems_and_unfinished_work(store, start, outcome);
   if (out_of_time) {
-    outcome.remark = "The time limit was reached.";
-  } else if (nightly && outcome.nights.empty() && outcome.troubles.empty()) {
-    outcome.remark = "There is no new build to measure.";
-  } else if (!nightly && (!outcome.order || outcome.order->state == Order::State::Ignored)) {
-    outcome.remark = "The event holds no new command.";
+    outcome.note = "The time limit was reached.";
+  } else if (nightly && outcome.nights.empty() && outcome.problems.empty()) {
+    outcome.note = "There is no new build to measure.";
+  } else if (!nightly && (!outcome.command || outcome.command->state == Order::State::Ignored)) {
+    outcome.note = "The event holds no new command.";
   }
   return outcome;
 }
 
 namespace {
 
-// GitHub does not tell what a job's own token may do. It promises a read-only one, and no secrets,
-// only to a fork's `pull_request` in a public repository. Anything else counts as able to write.
-std::optional<std::string> why_it_may_write(const Config& config, const Job& job) {
+// Returns why the job must be assumed to have write access, or nothing if it has none.
+//
+// GitHub does not report what a job's own token may do. It guarantees a read-only token and no
+// secrets only for a fork's `pull_request` event in a public repository. Any other job is assumed
+// to be able to write.
+std::optional<std::string> why_it_may_write(const Config& config, const WorkflowJob& job) {
   if (config.github && config.github->app && fs::exists(config.github->app->private_key_file)) {
     return "the job has the App's key";
   }
-  // Also if we were not given it: the runner has it, and a checkout may have left it on the disk.
+  // This holds even if perfsheriff was not given the token: the Actions runner has it, and a
+  // checkout may have left it on disk.
   if (job.event != "pull_request") return fmt::format("the token of a {} job can write", job.event);
   if (!read_secret("GITHUB_TOKEN")) return std::nullopt;
   if (job.payload.is_private) return "a private repository may hand write tokens to forks";
@@ -205,12 +219,12 @@ std::optional<std::string> why_it_may_write(const Config& config, const Job& job
   }
 }
 
-bool is_from_fork(const github::PullRequest& pull, const Job& job) {
+bool is_from_fork(const github::PullRequest& pull, const WorkflowJob& job) {
   const std::string head = to_lower(pull.head_repo);
   return head.empty() || (head != to_lower(pull.base_repo) && head != to_lower(job.repository));
 }
 
-void refuse_unless_safe(const Config& config, const Job& job) {
+void refuse_unless_safe(const Config& config, const WorkflowJob& job) {
   const std::optional<std::string> reason = why_it_may_write(config, job);
   if (!reason) return;
   throw bad_input(
@@ -219,13 +233,13 @@ void refuse_unless_safe(const Config& config, const Job& job) {
       *reason);
 }
 
-CompareAnswer run(const Config& config, const Task& task) {
-  Task ended = see_through(config, task, [](const Task& now) { log::info("{}", now.progress); });
+CompareAnswer run_comparison(const Config& config, const Task& task) {
+  Task ended = run_and_wait(config, task, [](const Task& now) { log::info("{}", now.progress); });
   if (ended.answer) return std::get<CompareAnswer>(*std::move(ended.answer));
   throw Error(ended.bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, ended.failure);
 }
 
-const TestbedConfig& testbed_of(const Config& config) {
+const TestbedConfig& first_testbed_with_suites(const Config& config) {
   const auto found = std::ranges::find_if(config.testbeds, [&](const TestbedConfig& testbed) {
     return !benches_on(config, testbed.name).empty();
   });
@@ -235,37 +249,38 @@ const TestbedConfig& testbed_of(const Config& config) {
 
 }  // namespace
 
-Outcome compare_pull_request(const Config& config, const Job& job, Time deadline) {
+JobOutcome compare_pull_request(const Config& config, const WorkflowJob& job, Time deadline) {
   const std::optional<github::PullRequest>& pull = job.payload.pull_request;
   if (!pull || !is_full_sha(pull->head) || pull->base_branch.empty()) {
     throw bad_input("the payload of this {} event names no head and base. Check GITHUB_EVENT_PATH",
                     job.event);
   }
-  if (job.payload.delivery.action == "closed") return {.remark = "The pull request is closed."};
+  if (job.payload.delivery.action == "closed") return {.note = "The pull request is closed."};
   const bool from_fork = is_from_fork(*pull, job);
   if (from_fork) refuse_unless_safe(config, job);
 
-  require_whole_history(config);
+  require_full_history(config);
   NamedRevision head =
       find_named_revision(config, {pull->head, pull->base_branch, "", pull->number});
   if (!head.merge_base) throw bad_input("the pull request shares no history with its base");
-  if (head.on_branch) return {.remark = "Its base holds all of the pull request already."};
-  // Companions go by date, and must not be what differs.
+  if (head.on_branch) return {.note = "Its base holds all of the pull request already."};
+  // Companions are chosen by commit date. Both sides get the same ones, so that only the pull
+  // request differs.
   head.revision.companions = head.merge_base->companions;
 
   const CompareRequest request{*head.merge_base, head.revision};
-  const std::string& testbed = testbed_of(config).name;
-  const CompareAnswer answer =
-      run(config, {.priority = Priority::Person,
-                   .testbed = testbed,
-                   .budget = std::min(config.bisect.budget, deadline - system_clock().now()),
-                   .benches = benches_on(config, testbed),
-                   .request = request,
-                   .foreign = from_fork});
-  Outcome outcome{.comparison = report_of(request, answer, config),
-                  .broken_build = std::ranges::any_of(answer.failures, &BenchFailure::at_build)};
+  const std::string& testbed = first_testbed_with_suites(config).name;
+  const CompareAnswer answer = run_comparison(
+      config, {.priority = Priority::Person,
+               .testbed = testbed,
+               .budget = std::min(config.bisect.budget, deadline - system_clock().now()),
+               .benches = benches_on(config, testbed),
+               .request = request,
+               .foreign = from_fork});
+  JobOutcome outcome{.comparison = report_of(request, answer, config),
+                     .broken_build = std::ranges::any_of(answer.failures, &BenchFailure::at_build)};
   for (const std::string& warning : outcome.comparison->warnings) {
-    outcome.troubles.push_back({Severity::Warning, "The comparison", warning});
+    outcome.problems.push_back({Severity::Warning, "The comparison", warning});
   }
   // An empty table must not pass a check.
   if (answer.rows.empty() && !outcome.broken_build) {

@@ -1,3 +1,5 @@
+// What an Actions job does for each type of event. A nightly or a comment runs the daemon for a
+// limited time, and a pull request runs one comparison.
 #pragma once
 
 #include "bot/actions/job.h"
@@ -6,12 +8,18 @@
 
 namespace perfsheriff::actions {
 
-// For a nightly or a comment. Comments are polled on either occasion, since GitHub drops a run
-// that waits in a `concurrency` group when another joins it.
-Outcome work_a_shift(const Config& config, const Job& job, Time deadline);
+// Handles a nightly or a comment. It runs the daemon on the existing store until no work is left or
+// the deadline has passed.
+//
+// Comments are polled for both types of event. A comment's own run may never start, because GitHub
+// drops a run that waits in a `concurrency` group when another run joins the group.
+JobOutcome run_daemon_until(const Config& config, const WorkflowJob& job, Time deadline);
 
-// Throws bad input, with nothing of the pull request fetched or run, if it comes from a fork and
-// the job holds a credential that may be able to write.
-Outcome compare_pull_request(const Config& config, const Job& job, Time deadline);
+// Compares a pull request's head with its merge base, in interleaved runs. The job itself is the
+// pull request's check, so this posts nothing and needs no write permission.
+//
+// Throws bad input if the pull request comes from a fork and the job holds a credential that may be
+// able to write. Nothing from the pull request has then been fetched or run.
+JobOutcome compare_pull_request(const Config& config, const WorkflowJob& job, Time deadline);
 
 }  // namespace perfsheriff::actions

@@ -18,21 +18,21 @@
 namespace perfsheriff::actions {
 namespace {
 
-// GitHub sends no larger event.
+// GitHub's own limit on an event's payload.
 constexpr std::uintmax_t kLargestPayload = 25U << 20U;
 
-std::string url_in(const char* name, const std::string& otherwise) {
+std::string read_url_variable(const char* name, const std::string& fallback) {
   std::string url = read_variable(name);
   while (url.ends_with('/')) url.pop_back();
-  return url.empty() ? otherwise : url;
+  return url.empty() ? fallback : url;
 }
 
-// Of "OWNER/NAME/.github/workflows/FILE@refs/heads/BRANCH".
-std::string workflow_in(const std::string& reference) {
+// Returns the FILE of "OWNER/NAME/.github/workflows/FILE@refs/heads/BRANCH".
+std::string workflow_file_name(const std::string& reference) {
   return fs::path(reference.substr(0, reference.find('@'))).filename();
 }
 
-Payload payload_in(const std::string& file) {
+EventPayload read_payload_file(const std::string& file) {
   if (file.empty()) {
     throw bad_input("GITHUB_EVENT_PATH is not set. It must name the file with the event's payload");
   }
@@ -45,60 +45,61 @@ Payload payload_in(const std::string& file) {
 
 }  // namespace
 
-Occasion occasion_of(std::string_view event) {
+EventType classify_event(std::string_view event) {
   if (event == "schedule" || event == "workflow_dispatch" || event == "push" ||
       event == "repository_dispatch" || event == "workflow_run") {
-    return Occasion::Nightly;
+    return EventType::Nightly;
   }
-  if (event == "issue_comment" || event == "issues") return Occasion::Comment;
-  if (event == "pull_request" || event == "pull_request_target") return Occasion::PullRequest;
-  return Occasion::Nothing;
+  if (event == "issue_comment" || event == "issues") return EventType::Comment;
+  if (event == "pull_request" || event == "pull_request_target") return EventType::PullRequest;
+  return EventType::Ignored;
 }
 
-Payload read_payload(std::string_view text, const std::string& file) {
+EventPayload read_payload(std::string_view text, const std::string& file) {
   const Json json = parse_json(text, file);
   if (!json.is_object()) {
     throw bad_input_at({file}, "this is not an event's payload", "Check GITHUB_EVENT_PATH");
   }
-  Payload payload{.delivery = github::read_delivery(text),
-                  .default_branch = github::text_at(json, "/repository/default_branch"),
-                  .is_private = github::at(json, "/repository/private") != false};
+  EventPayload payload{.delivery = github::read_delivery(text),
+                       .default_branch = github::text_at(json, "/repository/default_branch"),
+                       .is_private = github::at(json, "/repository/private") != false};
   if (const Json& pull = github::at(json, "/pull_request"); pull.is_object()) {
     payload.pull_request = github::read_pull_request(pull);
   }
   return payload;
 }
 
-Job current_job() {
-  Job job{.event = read_variable("GITHUB_EVENT_NAME"),
-          .repository = read_variable("GITHUB_REPOSITORY"),
-          .api_url = url_in("GITHUB_API_URL", "https://api.github.com"),
-          .server_url = url_in("GITHUB_SERVER_URL", "https://github.com"),
-          .workflow = workflow_in(read_variable("GITHUB_WORKFLOW_REF")),
-          .workspace = read_variable("GITHUB_WORKSPACE"),
-          // A machine that is wrongly taken to stay hides regressions. The reverse costs only time.
-          .hosted = read_variable("RUNNER_ENVIRONMENT") != "self-hosted",
-          .output_file = read_variable("GITHUB_OUTPUT"),
-          .summary_file = read_variable("GITHUB_STEP_SUMMARY")};
+WorkflowJob current_job() {
+  WorkflowJob job{.event = read_variable("GITHUB_EVENT_NAME"),
+                  .repository = read_variable("GITHUB_REPOSITORY"),
+                  .api_url = read_url_variable("GITHUB_API_URL", "https://api.github.com"),
+                  .server_url = read_url_variable("GITHUB_SERVER_URL", "https://github.com"),
+                  .workflow = workflow_file_name(read_variable("GITHUB_WORKFLOW_REF")),
+                  .workspace = read_variable("GITHUB_WORKSPACE"),
+                  // If in doubt, assume a hosted runner. Taking a new machine for a permanent one
+                  // hides regressions, whereas the opposite mistake only costs time.
+                  .hosted = read_variable("RUNNER_ENVIRONMENT") != "self-hosted",
+                  .output_file = read_variable("GITHUB_OUTPUT"),
+                  .summary_file = read_variable("GITHUB_STEP_SUMMARY")};
   const std::string run = read_variable("GITHUB_RUN_ID");
   job.run_url = job.repository_url() + "/actions" + (run.empty() ? "" : "/runs/" + run);
   return job;
 }
 
-void add_payload(Job& job) {
+void add_payload(WorkflowJob& job) {
   const std::string file = read_variable("GITHUB_EVENT_PATH");
   if (job.event.empty()) {
     throw bad_input(
         "GITHUB_EVENT_NAME is not set, so this is no GitHub Actions job. Elsewhere, run "
         "`perfsheriff serve --once`");
   }
-  // Only these two say all by their name.
+  // Only these two events can be handled without a payload.
   if (!file.empty() || (job.event != "schedule" && job.event != "workflow_dispatch")) {
-    job.payload = payload_in(file);
+    job.payload = read_payload_file(file);
   }
   github::Delivery& delivery = job.payload.delivery;
   if (delivery.ref.empty()) delivery.ref = read_variable("GITHUB_REF");
-  // GitHub promises no payload for a schedule, but runs it on the default branch.
+  // GitHub does not guarantee a payload for a schedule, but always runs it on the default branch.
   if (job.event == "schedule" && job.payload.default_branch.empty()) {
     constexpr std::string_view kHeads = "refs/heads/";
     job.payload.default_branch = delivery.ref.starts_with(kHeads)
@@ -121,21 +122,22 @@ std::string text_at(YamlNode& map, std::string_view key) {
   return found != nullptr ? found->text : "";
 }
 
-// What is no map is left as it is, for the configuration's reader to refuse.
-void fill(YamlNode& map, YamlNode entry) {
+// Adds `entry` unless the map already has its key. A node that is not a map is left unchanged, so
+// that the configuration's reader rejects it.
+void set_default(YamlNode& map, YamlNode entry) {
   if (map.kind == Kind::Empty) map.kind = Kind::Map;
   if (map.kind != Kind::Map || find(map, entry.key) != nullptr) return;
   entry.line = map.line;
   map.children.push_back(std::move(entry));
 }
 
-void fill(YamlNode& map, const std::string& key, const std::string& text) {
-  if (!text.empty()) fill(map, {.kind = Kind::Scalar, .key = key, .text = text});
+void set_default(YamlNode& map, const std::string& key, const std::string& text) {
+  if (!text.empty()) set_default(map, {.kind = Kind::Scalar, .key = key, .text = text});
 }
 
-// `root` must be a map.
+// Returns the section `key`, and adds it if it is missing. `root` must be a map.
 YamlNode& section(YamlNode& root, const std::string& key) {
-  fill(root, {.key = key});
+  set_default(root, {.key = key});
   return *find(root, key);
 }
 
@@ -154,7 +156,7 @@ bool is_shallow_clone(const std::string& repo) {
          ask_git(repo, {"rev-parse", "--is-shallow-repository"}) == "true";
 }
 
-bool is_jobs_repository(std::string_view url, const Job& job) {
+bool is_jobs_repository(std::string_view url, const WorkflowJob& job) {
   for (const std::string_view ending : {"/", ".git"}) {
     if (url.ends_with(ending)) url.remove_suffix(ending.size());
   }
@@ -166,62 +168,65 @@ bool has_branch(const fs::path& checkout, const std::string& branch) {
                                    commit_named(checkout, "refs/remotes/origin/" + branch));
 }
 
-std::string branch_to_watch(const Job& job) {
-  const std::string usual = ProjectConfig().branch;
+std::string branch_to_watch(const WorkflowJob& job) {
+  const std::string fallback_branch = ProjectConfig().branch;
   const std::string& branch = job.payload.default_branch;
-  const bool usual_fits = !has_branch(job.workspace, branch) && has_branch(job.workspace, usual);
-  return branch.empty() || usual_fits ? usual : branch;
+  const bool only_fallback_exists =
+      !has_branch(job.workspace, branch) && has_branch(job.workspace, fallback_branch);
+  return branch.empty() || only_fallback_exists ? fallback_branch : branch;
 }
 
-void fill_project(YamlNode& root, const fs::path& file, const Job& job) {
+void set_project_defaults(YamlNode& root, const fs::path& file, const WorkflowJob& job) {
   const std::string source = find(root, "nightly") ? text_at(*find(root, "nightly"), "source") : "";
   const bool published = !source.empty() && source != "git";
   if (job.repository.empty() || (published && find(root, "project") == nullptr)) return;
   YamlNode& project = section(root, "project");
   const std::string repo = text_at(project, "repo");
-  // What is published may be another repository's.
+  // Published builds may come from a repository other than the job's.
   if (repo.empty() && published) return;
   const bool is_ours = repo.empty() || is_jobs_repository(repo, job) ||
                        is_same_folder(fs::absolute(file).parent_path() / repo, job.workspace);
   if (!is_ours) return;
-  fill(project, "repo",
-       is_checkout(job.workspace) ? fs::absolute(job.workspace).string()
-                                  : job.repository_url() + ".git");
-  fill(project, "branch", branch_to_watch(job));
-  // The name is in every marker, so it must not depend on where a job puts its checkout.
+  set_default(project, "repo",
+              is_checkout(job.workspace) ? fs::absolute(job.workspace).string()
+                                         : job.repository_url() + ".git");
+  set_default(project, "branch", branch_to_watch(job));
+  // The project's name is part of every post's marker, so it must not depend on where a job puts
+  // its checkout.
   if (repo.empty() || repo == ".") {
-    fill(project, "name",
-         fmt::format("{}-{}", split(job.repository, '/').back(), text_at(project, "branch")));
+    set_default(
+        project, "name",
+        fmt::format("{}-{}", split(job.repository, '/').back(), text_at(project, "branch")));
   }
 }
 
-void fill_testbeds(YamlNode& root, const Job& job) {
+void set_testbed_defaults(YamlNode& root, const WorkflowJob& job) {
   if (!job.hosted) return;
-  fill(root, {.kind = Kind::List, .key = "testbeds", .children = {YamlNode()}});
+  set_default(root, {.kind = Kind::List, .key = "testbeds", .children = {YamlNode()}});
   YamlNode& testbeds = *find(root, "testbeds");
   if (testbeds.kind != Kind::List) return;
   for (YamlNode& testbed : testbeds.children) {
     const std::string executor = text_at(testbed, "executor");
-    if (executor.empty() || executor == "local") fill(testbed, "ephemeral", "true");
+    if (executor.empty() || executor == "local") set_default(testbed, "ephemeral", "true");
   }
 }
 
-void fill_tracker(YamlNode& root, const Job& job) {
+void set_tracker_defaults(YamlNode& root, const WorkflowJob& job) {
   if (find(root, "github") == nullptr && (job.repository.empty() || !read_secret("GITHUB_TOKEN"))) {
     return;
   }
   YamlNode& github = section(root, "github");
-  fill(github, "repo", job.repository);
-  fill(github, "api_url", job.api_url);
+  set_default(github, "repo", job.repository);
+  set_default(github, "api_url", job.api_url);
   YamlNode* project = find(root, "project");
   if (project != nullptr && is_same_folder(text_at(*project, "repo"), job.workspace)) {
-    fill(github, "source_repo", job.repository);
+    set_default(github, "source_repo", job.repository);
   }
 }
 
-// A checkout holds one commit, and that as it was when the run was queued. The origin also has
-// the history, today's tip and the pull requests.
-void prefer_origin(Config& config, const Job& job) {
+// A job's checkout usually holds one commit, from when the run was queued. Its origin also has the
+// history, the current tip and the pull requests.
+void prefer_origin(Config& config, const WorkflowJob& job) {
   std::string& repo = config.project.repo;
   if (!Remote{repo}.is_local() || !is_checkout(repo)) return;
   std::optional<std::string> origin = origin_of({repo});
@@ -236,16 +241,16 @@ void prefer_origin(Config& config, const Job& job) {
   }
 }
 
-Config load(const fs::path& file, const Job& job, bool with_tracker) {
+Config load_with_defaults(const fs::path& file, const WorkflowJob& job, bool with_tracker) {
   return load_config(file, [&](YamlNode& root) {
     if (root.kind != Kind::Map) return;
-    fill_project(root, file, job);
-    fill_testbeds(root, job);
-    if (with_tracker) fill_tracker(root, job);
+    set_project_defaults(root, file, job);
+    set_testbed_defaults(root, job);
+    if (with_tracker) set_tracker_defaults(root, job);
   });
 }
 
-bool lies_in_workspace(const fs::path& file, const Job& job) {
+bool is_in_workspace(const fs::path& file, const WorkflowJob& job) {
   for (fs::path folder = fs::absolute(file).lexically_normal(); folder.has_relative_path();) {
     folder = folder.parent_path();
     if (is_same_folder(folder, job.workspace)) return true;
@@ -255,21 +260,21 @@ bool lies_in_workspace(const fs::path& file, const Job& job) {
 
 }  // namespace
 
-Config load_in_any_job(const fs::path& file) {
-  Job job = current_job();
-  if (job.event.empty() || !lies_in_workspace(file, job)) return load_config(file);
+Config load_config_with_job_defaults(const fs::path& file) {
+  WorkflowJob job = current_job();
+  if (job.event.empty() || !is_in_workspace(file, job)) return load_config(file);
   add_payload(job);
-  return load(file, job, false);
+  return load_with_defaults(file, job, false);
 }
 
-Config load_event_config(const fs::path& file, const Job& job) {
-  Config config = load(file, job, true);
+Config load_event_config(const fs::path& file, const WorkflowJob& job) {
+  Config config = load_with_defaults(file, job, true);
   config.run_url = job.run_url;
   prefer_origin(config, job);
   return config;
 }
 
-void require_whole_history(const Config& config) {
+void require_full_history(const Config& config) {
   if (!is_shallow_clone(config.project.repo)) return;
   throw bad_input(
       "{} is a shallow checkout, and its origin cannot be read. Give the token `contents: read`, "

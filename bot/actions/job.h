@@ -1,3 +1,5 @@
+// The GitHub Actions job that perfsheriff runs in, as its environment variables and its event
+// describe it. The job also supplies defaults for what the configuration leaves out.
 #pragma once
 
 #include <filesystem>
@@ -12,56 +14,58 @@
 
 namespace perfsheriff::actions {
 
-// What an event calls for.
-enum class Occasion {
-  Nothing,
-  Nightly,      // Poll for a new build, and go on with all that is unfinished.
-  Comment,      // The same, but no nightly is measured.
-  PullRequest,  // Compare its head with the merge base. The state is not involved.
+// How perfsheriff responds to a workflow's event.
+enum class EventType {
+  Ignored,
+  Nightly,      // Polls for a new build, and resumes all unfinished work.
+  Comment,      // Resumes unfinished work and runs commands, but measures no nightly.
+  PullRequest,  // Compares the head with the merge base. The saved state is not used.
 };
 
-Occasion occasion_of(std::string_view event);
+EventType classify_event(std::string_view event);
 
-struct Payload {
+// The parts of the event's JSON that perfsheriff uses.
+struct EventPayload {
   github::Delivery delivery;
   std::optional<github::PullRequest> pull_request;
   std::string default_branch;
   bool is_private = true;
 };
 
-// Throws bad input if it is not a JSON object.
-Payload read_payload(std::string_view text, const std::string& file);
+// Throws bad input if `text` is not a JSON object. `file` names it in errors.
+EventPayload read_payload(std::string_view text, const std::string& file);
 
-// What the job does not say is empty.
-struct Job {
+// A member is empty if the environment does not give it.
+struct WorkflowJob {
   std::string event;
-  Payload payload;
+  EventPayload payload;
   std::string repository;  // OWNER/NAME
   std::string api_url;
   std::string server_url;
   std::string run_url;
-  std::string workflow;  // Its file's name.
+  std::string workflow;  // The workflow's file name.
   std::filesystem::path workspace;
-  bool hosted = false;
+  bool hosted = false;  // Whether the runner is GitHub-hosted, and so new for each job.
   std::filesystem::path output_file;
   std::filesystem::path summary_file;
 
   std::string repository_url() const { return server_url + "/" + repository; }
 };
 
-// From the environment, without the payload. Throws nothing.
-Job current_job();
-// Throws bad input outside a job.
-void add_payload(Job& job);
+// Reads the job from the environment, without its payload. Does not throw.
+WorkflowJob current_job();
+// Reads the event's payload into `job`. Throws bad input outside GitHub Actions.
+void add_payload(WorkflowJob& job);
 
-// For any subcommand. If a job has checked the file out, the project and the testbeds are filled
-// in.
-Config load_in_any_job(const std::filesystem::path& file);
-// Also with the tracker and the run's address, and with the checkout replaced by its origin where
-// that knows more. It asks the origin whether it is there.
-Config load_event_config(const std::filesystem::path& file, const Job& job);
+// Loads the configuration for any subcommand. If the file is in an Actions job's workspace, the job
+// supplies defaults for the project and the testbeds.
+Config load_config_with_job_defaults(const std::filesystem::path& file);
+// Loads the configuration for `perfsheriff event`. This also fills in the tracker and the run's
+// URL. If the checkout's origin has more history and can be reached, it replaces the checkout as
+// the project's repository.
+Config load_event_config(const std::filesystem::path& file, const WorkflowJob& job);
 
-// Throws bad input if the project is a shallow clone, in which ancestry cannot be told.
-void require_whole_history(const Config& config);
+// Throws bad input if the project is a shallow clone, in which ancestry cannot be determined.
+void require_full_history(const Config& config);
 
 }  // namespace perfsheriff::actions

@@ -17,40 +17,40 @@
 namespace perfsheriff::actions {
 namespace {
 
-// The runner cuts a message at 4,096 characters.
+// The Actions runner truncates a message at 4,096 characters.
 constexpr std::size_t kLongestMessage = 4'000;
 constexpr std::size_t kLongestTitle = 250;
 
-std::string escaped(std::string_view text, std::size_t longest) {
+std::string escape_command_value(std::string_view text, std::size_t longest) {
   const std::string safe = redact(text);
   std::vector<std::string> lines;
   for (const std::string_view line : split(trim(head_of(safe, longest)), '\n')) {
-    lines.push_back(replace_all(harmless(line), "%", "%25"));
+    lines.push_back(replace_all(neutralize_commands(line), "%", "%25"));
   }
   return join(lines, "%0A");
 }
 
 }  // namespace
 
-std::string harmless(std::string_view text) {
+std::string neutralize_commands(std::string_view text) {
   return replace_all(printable(redact(text)), "##[", "## [");
 }
 
-std::string command_of(const Annotation& annotation) {
-  const std::string title =
-      replace_all(replace_all(escaped(annotation.title, kLongestTitle), ":", "%3A"), ",", "%2C");
+std::string format_annotation(const Annotation& annotation) {
+  const std::string title = replace_all(
+      replace_all(escape_command_value(annotation.title, kLongestTitle), ":", "%3A"), ",", "%2C");
   return fmt::format("::{} title={}::{}", name_of(annotation.severity), title,
-                     escaped(annotation.text, kLongestMessage));
+                     escape_command_value(annotation.text, kLongestMessage));
 }
 
 void Console::annotate(const Annotation& annotation) const {
-  fmt::print(stream_, "{}\n", command_of(annotation));
+  fmt::print(stream_, "{}\n", format_annotation(annotation));
   std::fflush(stream_);
 }
 
 void Console::set_output(std::string_view name, std::string_view value) const {
   if (job_.output_file.empty()) return;
-  append_file(job_.output_file, fmt::format("{}={}\n", name, harmless(value)));
+  append_file(job_.output_file, fmt::format("{}={}\n", name, neutralize_commands(value)));
 }
 
 void Console::add_summary(std::string_view markdown) const {
@@ -59,15 +59,15 @@ void Console::add_summary(std::string_view markdown) const {
 
 namespace {
 
-// GitHub drops a summary of over 1 MiB, and shows ten annotations of each kind.
+// GitHub drops a summary of over 1 MiB, and shows only ten annotations of each severity.
 constexpr std::size_t kLongestSummary = 1'000'000;
 constexpr std::size_t kRowsAnnotated = 10;
 constexpr std::size_t kLevelsShown = 20;
 constexpr std::size_t kLongestProblem = 4'000;
 
-std::string table_of(std::span<const Level> levels) {
+std::string values_table(std::span<const LatestValue> values) {
   std::string table = markdown::heading({"Benchmark", "Previous:", "Now:", "Change"});
-  for (const auto& [series, before, value] : levels.first(std::min(levels.size(), kLevelsShown))) {
+  for (const auto& [series, before, value] : values.first(std::min(values.size(), kLevelsShown))) {
     const SeriesKey& key = series.key;
     const std::string cell = key.cell.empty() ? "" : " " + markdown::code(label_of(key.cell));
     table += markdown::row(
@@ -79,21 +79,21 @@ std::string table_of(std::span<const Level> levels) {
   return table;
 }
 
-std::string section_of(const MeasuredNight& measured, const Config& config) {
-  const auto& [revision, night, levels] = measured;
+std::string summary_section(const NightlyResult& measured, const Config& config) {
+  const auto& [revision, night, values] = measured;
   const std::string build = revision_link(config.project.repo, revision);
   return markdown::paragraphs(
       {fmt::format("### Nightly {} on {}", build, markdown::code(night.testbed)),
-       levels.empty() ? "It gave no results."
-                      : markdown::details(count_of(levels.size(), "result") +
+       values.empty() ? "It gave no results."
+                      : markdown::details(count_of(values.size(), "result") +
                                               ". A change here is only a suspicion.",
-                                          table_of(levels)),
+                                          values_table(values)),
        night.problem.empty()
            ? ""
            : markdown::fenced("", markdown::shorten(night.problem, kLongestProblem))});
 }
 
-std::string section_of(const Case& c, const Config& config) {
+std::string summary_section(const Case& c, const Config& config) {
   const std::string heading = fmt::format("### Case {}, {}", c.id, name_of(c.state));
   if (c.state == CaseState::Dismissed) {
     return markdown::paragraphs({heading, markdown::text(c.reason)});
@@ -103,11 +103,11 @@ std::string section_of(const Case& c, const Config& config) {
   return markdown::paragraphs({heading, issue, render_issue(c, config).body});
 }
 
-std::vector<std::string> sections_of(const Outcome& outcome, const Config& config) {
-  std::vector<std::string> sections{"## perfsheriff", markdown::text(outcome.remark)};
-  for (const Annotation& trouble : outcome.troubles) {
+std::vector<std::string> summary_sections(const JobOutcome& outcome, const Config& config) {
+  std::vector<std::string> sections{"## perfsheriff", markdown::text(outcome.note)};
+  for (const Annotation& problem : outcome.problems) {
     sections.push_back(
-        fmt::format("**{}:** {}", markdown::text(trouble.title), markdown::text(trouble.text)));
+        fmt::format("**{}:** {}", markdown::text(problem.title), markdown::text(problem.text)));
   }
   if (!outcome.unfinished.empty()) {
     std::string list = "The next job goes on with:\n";
@@ -115,11 +115,13 @@ std::vector<std::string> sections_of(const Outcome& outcome, const Config& confi
     sections.push_back(list);
   }
   if (outcome.comparison) sections.push_back(comparison_markdown(*outcome.comparison));
-  if (outcome.order && !outcome.order->answers.empty()) {
-    sections.push_back(markdown::paragraphs({"### The reply", render_reply(*outcome.order)}));
+  if (outcome.command && !outcome.command->answers.empty()) {
+    sections.push_back(markdown::paragraphs({"### The reply", render_reply(*outcome.command)}));
   }
-  for (const CaseNews& news : outcome.cases) sections.push_back(section_of(news.about, config));
-  for (const MeasuredNight& night : outcome.nights) sections.push_back(section_of(night, config));
+  for (const CaseUpdate& update : outcome.cases)
+    sections.push_back(summary_section(update.subject, config));
+  for (const NightlyResult& night : outcome.nights)
+    sections.push_back(summary_section(night, config));
   return sections;
 }
 
@@ -136,21 +138,21 @@ void annotate_rows(const ComparisonReport& report, std::vector<Annotation>& anno
 
 }  // namespace
 
-std::size_t count_regressions(const Outcome& outcome) {
-  auto count = std::ranges::count(outcome.cases, true, &CaseNews::regression);
+std::size_t count_regressions(const JobOutcome& outcome) {
+  auto count = std::ranges::count(outcome.cases, true, &CaseUpdate::regression);
   if (outcome.comparison) {
     count +=
         std::max<std::ptrdiff_t>(std::ranges::count_if(outcome.comparison->rows, is_regression),
                                  outcome.broken_build ? 1 : 0);
   }
-  const std::optional<CommitCheck> check = outcome.order ? outcome.order->check : std::nullopt;
+  const std::optional<CommitCheck> check = outcome.command ? outcome.command->check : std::nullopt;
   if (check && check->state == CommitCheck::State::Failure) ++count;
   return static_cast<std::size_t>(count);
 }
 
-std::string step_summary(const Outcome& outcome, const Config& config) {
+std::string step_summary(const JobOutcome& outcome, const Config& config) {
   std::string summary;
-  for (const std::string& section : sections_of(outcome, config)) {
+  for (const std::string& section : summary_sections(outcome, config)) {
     if (summary.size() + section.size() > kLongestSummary) {
       return markdown::paragraphs({summary, "The rest does not fit. The log has it."});
     }
@@ -159,7 +161,7 @@ std::string step_summary(const Outcome& outcome, const Config& config) {
   return summary;
 }
 
-std::vector<Annotation> annotations_of(const Outcome& outcome, const Config& config) {
+std::vector<Annotation> step_annotations(const JobOutcome& outcome, const Config& config) {
   std::vector<Annotation> annotations;
   for (const auto& [c, regression] : outcome.cases) {
     if (!regression && !c.filed) continue;
@@ -170,11 +172,11 @@ std::vector<Annotation> annotations_of(const Outcome& outcome, const Config& con
          regression});
   }
   if (outcome.comparison) annotate_rows(*outcome.comparison, annotations);
-  for (const auto& [revision, night, levels] : outcome.nights) {
+  for (const auto& [revision, night, values] : outcome.nights) {
     if (night.problem.empty()) continue;
     annotations.push_back({Severity::Warning, "Nightly " + label_of(revision), night.problem});
   }
-  annotations.insert(annotations.end(), outcome.troubles.begin(), outcome.troubles.end());
+  annotations.insert(annotations.end(), outcome.problems.begin(), outcome.problems.end());
   if (!outcome.unfinished.empty()) {
     annotations.push_back(
         {Severity::Notice, "Left for the next job", join(outcome.unfinished, "\n")});
@@ -182,7 +184,7 @@ std::vector<Annotation> annotations_of(const Outcome& outcome, const Config& con
   return annotations;
 }
 
-std::map<std::string, std::string> outputs_of(const Outcome& outcome) {
+std::map<std::string, std::string> step_outputs(const JobOutcome& outcome) {
   std::vector<std::string> issues;
   std::vector<std::string> culprits;
   for (const auto& [c, regression] : outcome.cases) {

@@ -1,3 +1,9 @@
+// What an Actions job has done, and how it reports that: as annotations, step outputs and a step
+// summary.
+//
+// The Actions runner treats a line of standard output or standard error as a workflow command if it
+// starts with "::" or contains "##[". `stop-commands` does not prevent that, because the runner
+// reads the two streams in no fixed order. So untrusted text is never printed in either form.
 #pragma once
 
 #include <cstddef>
@@ -25,64 +31,67 @@ struct Annotation {
   Severity severity = Severity::Notice;
   std::string title;
   std::string text;
-  bool is_regression = false;  // An error, if the job checks for those.
+  bool is_regression = false;  // If true, `--check` raises the severity to an error.
 };
 
-// As one line, without secrets.
-std::string command_of(const Annotation& annotation);
-// Any text as a part of a line that the runner only shows.
-std::string harmless(std::string_view text);
+// Returns the annotation as a one-line workflow command, with secrets masked.
+std::string format_annotation(const Annotation& annotation);
+// Makes untrusted text safe to print within a line: it masks secrets, and leaves nothing that the
+// runner would take for a workflow command.
+std::string neutralize_commands(std::string_view text);
 
+// Writes a step's annotations, outputs and summary.
 class Console {
  public:
   // Annotations go to `stream`. Outputs and summaries are dropped if the job has no file for them.
-  Console(const Job& job, std::FILE* stream) : job_(job), stream_(stream) {}
+  Console(const WorkflowJob& job, std::FILE* stream) : job_(job), stream_(stream) {}
 
   void annotate(const Annotation& annotation) const;
   void set_output(std::string_view name, std::string_view value) const;
   void add_summary(std::string_view markdown) const;
 
  private:
-  const Job& job_;
+  const WorkflowJob& job_;
   std::FILE* stream_;
 };
 
-// A series' latest point.
-struct Level {
+// A series' value at a nightly, and its previous value.
+struct LatestValue {
   Series series;
   std::optional<double> before;
   double value = 0;
 };
 
-struct MeasuredNight {
+struct NightlyResult {
   Revision revision;
   Night night;
-  std::vector<Level> levels;  // Those that moved most come first.
+  std::vector<LatestValue> values;  // The largest changes come first.
 };
 
-struct CaseNews {
-  Case about;
-  bool regression =
-      false;  // One that this job has confirmed or worked on, or that the tip brought.
+struct CaseUpdate {
+  Case subject;
+  // Whether the case is a regression that this job has confirmed or worked on, or that the tip
+  // introduced.
+  bool regression = false;
 };
 
-struct Outcome {
-  std::string remark;  // Why there is little else, in plain text.
-  std::vector<MeasuredNight> nights;
-  std::vector<CaseNews> cases;
-  std::optional<Order> order;  // The event's own.
+struct JobOutcome {
+  std::string note;  // Why the job did little or nothing, in plain text.
+  std::vector<NightlyResult> nights;
+  std::vector<CaseUpdate> cases;
+  std::optional<Order> command;  // The command in the comment that triggered the job.
   std::optional<ComparisonReport> comparison;
-  bool broken_build = false;  // Of the comparison.
-  std::vector<Annotation> troubles;
+  bool broken_build = false;  // Whether a build of the comparison failed.
+  std::vector<Annotation> problems;
   std::vector<std::string> unfinished;  // What is left for the next job, in plain text.
 };
 
-std::size_t count_regressions(const Outcome& outcome);
+std::size_t count_regressions(const JobOutcome& outcome);
 
-// Markdown, within GitHub's limit.
-std::string step_summary(const Outcome& outcome, const Config& config);
-std::vector<Annotation> annotations_of(const Outcome& outcome, const Config& config);
-// docs/actions.md lists them.
-std::map<std::string, std::string> outputs_of(const Outcome& outcome);
+// Returns Markdown that fits GitHub's size limit.
+std::string step_summary(const JobOutcome& outcome, const Config& config);
+std::vector<Annotation> step_annotations(const JobOutcome& outcome, const Config& config);
+// docs/actions.md lists the outputs.
+std::map<std::string, std::string> step_outputs(const JobOutcome& outcome);
 
 }  // namespace perfsheriff::actions

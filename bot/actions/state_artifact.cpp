@@ -18,15 +18,15 @@ namespace perfsheriff::actions {
 namespace {
 
 constexpr const char* kStoreFile = "store.sqlite";
-// What a hosted runner's disk can hold, beside the builds.
+// The most that fits on a hosted runner's disk beside the builds.
 constexpr std::uint64_t kLargestStore = 5'000'000'000;
 constexpr std::size_t kMostEntries = 10;
-// Of a hundred each. Forks can put any number ahead of ours.
+// A page lists 100 artifacts. Forks can upload any number of artifacts that are newer than ours.
 constexpr std::size_t kMostPages = 50;
 constexpr int kTries = 3;
 
 template <class Call>
-auto patiently(Call call) {
+auto with_retries(Call call) {
   for (int tries = 1;; ++tries) {
     try {
       return call();
@@ -41,7 +41,7 @@ auto patiently(Call call) {
 
 class Restorer {
  public:
-  Restorer(const Config& config, const Job& job, std::vector<std::string> workflows)
+  Restorer(const Config& config, const WorkflowJob& job, std::vector<std::string> workflows)
       : config_(config),
         job_(job),
         workflows_(std::move(workflows)),
@@ -51,19 +51,19 @@ class Restorer {
     workflows_.push_back(job.workflow);
   }
 
-  Restoration run() {
-    // The first page nearly always has it.
+  RestoreResult run() {
+    // The artifact is nearly always on the first page, so that is tried alone first.
     for (const std::size_t pages : {std::size_t{1}, kMostPages}) {
-      outcome_ = {};
+      result_ = {};
       const std::vector<github::Artifact> artifacts =
-          patiently([&] { return actions_.artifacts_named(artifact_name(config_), pages); });
-      outcome_.restored = std::ranges::any_of(artifacts, [&](const github::Artifact& artifact) {
-        return is_trusted(artifact) && take(artifact);
+          with_retries([&] { return actions_.artifacts_named(artifact_name(config_), pages); });
+      result_.restored = std::ranges::any_of(artifacts, [&](const github::Artifact& artifact) {
+        return is_trusted(artifact) && try_restore(artifact);
       });
-      if (outcome_.restored) break;
+      if (result_.restored) break;
     }
     fs::remove_all(scratch_);
-    return outcome_;
+    return result_;
   }
 
  private:
@@ -75,29 +75,30 @@ class Restorer {
   bool is_trusted(const github::Artifact& artifact) {
     if (artifact.expired || artifact.from_fork || !is_our_branch(artifact.branch)) return false;
     const std::optional<github::WorkflowRun> run =
-        patiently([&] { return actions_.run(artifact.run); });
+        with_retries([&] { return actions_.run(artifact.run); });
     if (!run || to_lower(run->head_repo) != to_lower(job_.repository)) return false;
-    const Occasion occasion = occasion_of(run->event);
-    if (occasion != Occasion::Nightly && occasion != Occasion::Comment) return false;
-    // Another workflow may run a fork's code on any event.
+    const EventType type = classify_event(run->event);
+    if (type != EventType::Nightly && type != EventType::Comment) return false;
+    // Other workflows are not trusted, because they may run a fork's code on any event.
     const std::string workflow = fs::path(run->path.substr(0, run->path.find('@'))).filename();
     if (std::ranges::count(workflows_, workflow) > 0) return true;
-    pass_over(
+    record_skip(
         fmt::format("The state that {0} has saved is not taken. If it is that of this "
                     "project, add `trust: {0}` to the action's inputs",
                     workflow));
     return false;
   }
 
-  bool take(const github::Artifact& artifact) {
+  bool try_restore(const github::Artifact& artifact) {
     fs::remove_all(scratch_);
     fs::create_directories(scratch_);
     const fs::path zip = scratch_ / "artifact";
     const fs::path folder = scratch_ / "state";
-    if (!patiently([&] { return actions_.download(artifact, zip, kLargestStore); })) return false;
+    if (!with_retries([&] { return actions_.download(artifact, zip, kLargestStore); }))
+      return false;
     if (const std::string damage = unpack(zip, folder); !damage.empty()) {
-      pass_over(fmt::format("The state of run {} is damaged, and is not taken: {}", artifact.run,
-                            damage));
+      record_skip(fmt::format("The state of run {} is damaged, and is not taken: {}", artifact.run,
+                              damage));
       return false;
     }
     fs::rename(folder / kStoreFile, config_.state_dir / kStoreFile);
@@ -105,7 +106,7 @@ class Restorer {
     return true;
   }
 
-  // Returns what is wrong with it, if anything.
+  // Unpacks and checks the store. Returns what is wrong with it, or an empty string.
   static std::string unpack(const fs::path& zip, const fs::path& folder) {
     try {
       unpack_archive(zip, folder, {.bytes = kLargestStore, .entries = kMostEntries});
@@ -117,7 +118,8 @@ class Restorer {
     if (!fs::is_regular_file(fs::symlink_status(file)) || fs::is_empty(file)) {
       return fmt::format("it holds no {}", kStoreFile);
     }
-    // Not as a Store: one that a later perfsheriff wrote is no damage, and must stop the job.
+    // This opens a Database, since a Store would also reject a file from a newer perfsheriff. Such
+    // a file must stop the job later, not be skipped here as damaged.
     try {
       const std::string verdict =
           Database(file).one("PRAGMA quick_check(1)", {}, &Row::text).value();
@@ -127,18 +129,17 @@ class Restorer {
     }
   }
 
-  void pass_over(const std::string& reason) {
-    if (std::ranges::count(outcome_.passed_over, reason) == 0)
-      outcome_.passed_over.push_back(reason);
+  void record_skip(const std::string& reason) {
+    if (std::ranges::count(result_.skipped, reason) == 0) result_.skipped.push_back(reason);
   }
 
   const Config& config_;
-  const Job& job_;
+  const WorkflowJob& job_;
   std::vector<std::string> workflows_;
   github::Client client_;
   github::Actions actions_;
   fs::path scratch_;
-  Restoration outcome_;
+  RestoreResult result_;
 };
 
 }  // namespace
@@ -146,16 +147,16 @@ class Restorer {
 std::string artifact_name(const Config& config) {
   const std::string& project = config.project.name;
   std::string name = project;
-  const auto is_refused = [](unsigned char letter) {
+  const auto is_forbidden = [](unsigned char letter) {
     return std::isalnum(letter) == 0 && letter != '-' && letter != '_' && letter != '.';
   };
-  std::ranges::replace_if(name, is_refused, '-');
+  std::ranges::replace_if(name, is_forbidden, '-');
   if (name != project) name += "-" + short_hash(project);
   return "perfsheriff-state-" + name;
 }
 
-Restoration restore_state(const Config& config, const Job& job,
-                          const std::vector<std::string>& workflows) {
+RestoreResult restore_state(const Config& config, const WorkflowJob& job,
+                            const std::vector<std::string>& workflows) {
   try {
     return Restorer(config, job, workflows).run();
   } catch (const Error& error) {

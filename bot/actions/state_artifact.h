@@ -1,10 +1,13 @@
-// The store outlives a job as an artifact: a cache may be evicted.
+// Restores the store from the workflow artifact that an earlier job saved. An artifact is used
+// because a cache may be evicted.
 //
-// No artifact is ever changed. Each job starts from the newest and adds one, so jobs that overlap
-// cannot damage it; the last to end wins, and what the other has posted is found by its markers.
+// Artifacts are never modified. Each job starts from the newest one and adds another, so jobs that
+// overlap cannot corrupt the state. The last job to end wins, and the other job's posts are found
+// again by their markers.
 //
-// A store holds commands that the next job runs beside a write token, and anybody's pull request
-// can upload an artifact of any name. So it is taken only from a run that is known to be ours.
+// The store holds commands that the next job runs while it has a write token, and anybody's pull
+// request can upload an artifact of any name. So a store is taken only from a trusted workflow run
+// of this repository's own branch.
 #pragma once
 
 #include <string>
@@ -17,15 +20,16 @@ namespace perfsheriff::actions {
 
 std::string artifact_name(const Config& config);
 
-struct Restoration {
+struct RestoreResult {
   bool restored = false;
-  std::vector<std::string> passed_over;  // Why newer artifacts of our own runs were not taken.
+  // Why newer artifacts from this repository's runs were not used.
+  std::vector<std::string> skipped;
 };
 
-// Puts the newest trusted store in the state folder, which must hold none. `workflows` are the
-// files whose runs are trusted besides the job's own. Throws if GitHub cannot be asked: an empty
-// store would then be saved over the history.
-Restoration restore_state(const Config& config, const Job& job,
-                          const std::vector<std::string>& workflows);
+// Puts the newest trusted store in the state directory, which must not have one yet. `workflows`
+// lists the workflow files that are trusted besides the job's own. Throws if GitHub cannot be
+// queried, because the job would otherwise save an empty store over the history.
+RestoreResult restore_state(const Config& config, const WorkflowJob& job,
+                            const std::vector<std::string>& workflows);
 
 }  // namespace perfsheriff::actions

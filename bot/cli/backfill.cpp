@@ -1,3 +1,5 @@
+// `backfill`: measures earlier builds as nightlies, to give the detector a history.
+
 #include <memory>
 #include <set>
 
@@ -22,38 +24,39 @@
 namespace perfsheriff {
 namespace {
 
-struct Backfilled {
+struct BackfillResult {
   Nightly nightly;
   Night night;
-  bool fresh = false;  // Else it had been measured before.
+  bool measured_now = false;  // False if it had been measured before.
 };
 
-// With `examine`, the daemon is to look at it as at any new nightly.
-Backfilled measure(const Step& step, const PlacedRevision& placed, const std::string& testbed,
-                   bool examine) {
-  const Nightly nightly = nightlies::ensure(step.store, placed, step.now);
+// Measures one build unless that was done before. With `run_detection`, the daemon then checks it
+// for changes, as it does any new nightly.
+BackfillResult measure_nightly(const Step& context, const PlacedRevision& placed,
+                               const std::string& testbed, bool run_detection) {
+  const Nightly nightly = nightlies::ensure(context.store, placed, context.now);
   Task task{.priority = Priority::Background,
             .testbed = testbed,
-            .benches = benches_on(step.config, testbed),
-            .request = measure_request(step, nightly, testbed)};
-  const std::optional<Night> known = nightlies::night(step.store, nightly.id, testbed);
+            .benches = benches_on(context.config, testbed),
+            .request = measure_request(context, nightly, testbed)};
+  const std::optional<Night> known = nightlies::night(context.store, nightly.id, testbed);
   if (!needs_measuring(known, plan_of(task.benches))) return {nightly, *known};
 
   log::info("measuring {} on {}", label_of(nightly.revision), testbed);
-  task = run_to_end(step.config, task);
-  if (!says_unfit(task.failure)) task.answer = answer_of(task);
-  Transaction transaction(step.store);
-  record_night(step, nightly, task);
-  if (examine && task.answer) {
-    inbox::add(step.store,
+  task = run_task_to_end(context.config, task);
+  if (!says_unfit(task.failure)) task.answer = answer_or_throw(task);
+  Transaction transaction(context.store);
+  record_night(context, nightly, task);
+  if (run_detection && task.answer) {
+    inbox::add(context.store,
                {.kind = Event::Kind::NightStored, .subject = nightly.id, .payload = testbed});
   }
   transaction.commit();
-  return {nightlies::get(step.store, nightly.id),
-          *nightlies::night(step.store, nightly.id, testbed), true};
+  return {nightlies::get(context.store, nightly.id),
+          *nightlies::night(context.store, nightly.id, testbed), true};
 }
 
-std::vector<Backfilled> backfill(const Config& config, std::size_t count) {
+std::vector<BackfillResult> backfill(const Config& config, std::size_t count) {
   const std::vector<PlacedRevision> revisions = last_builds(config, count);
   Store store(config.state_dir);
   require_own_store(store, config);
@@ -62,14 +65,16 @@ std::vector<Backfilled> backfill(const Config& config, std::size_t count) {
         "project.name or project.branch has changed. Run `perfsheriff serve --once` first");
   }
   const std::optional<Watched> watched = nightlies::watched(store);
-  std::vector<Backfilled> done;
+  std::vector<BackfillResult> done;
   std::set<std::string> unfit;
   for (const PlacedRevision& placed : revisions) {
     for (const TestbedConfig& testbed : config.testbeds) {
       if (benches_on(config, testbed.name).empty() || unfit.contains(testbed.name)) continue;
-      // A build that the daemon has yet to see is no history: it must not slip by unexamined.
-      const bool examine = watched && placed.position > watched->last;
-      done.push_back(measure({store, config, system_clock().now()}, placed, testbed.name, examine));
+      // A build that is newer than the daemon's last nightly is not history yet. It must go through
+      // detection, or its regression would be missed.
+      const bool run_detection = watched && placed.position > watched->last;
+      done.push_back(measure_nightly({store, config, system_clock().now()}, placed, testbed.name,
+                                     run_detection));
       if (says_unfit(done.back().night.problem)) unfit.insert(testbed.name);
     }
   }
@@ -77,23 +82,23 @@ std::vector<Backfilled> backfill(const Config& config, std::size_t count) {
   return done;
 }
 
-void print_json(const std::vector<Backfilled>& done) {
+void print_json(const std::vector<BackfillResult>& done) {
   Json builds = Json::array();
-  for (const auto& [nightly, night, fresh] : done) {
+  for (const auto& [nightly, night, measured_now] : done) {
     builds.push_back({{"commit", or_null(nightly.revision.commit)},
                       {"version", or_null(nightly.revision.version)},
                       {"testbed", night.testbed},
                       {"state", name_of(night.state)},
-                      {"measured_now", fresh},
+                      {"measured_now", measured_now},
                       {"problem", or_null(night.problem)}});
   }
   fmt::print("{}\n", dump_json({{"builds", builds}}, 2));
 }
 
-void print_text(const std::vector<Backfilled>& done) {
-  for (const auto& [nightly, night, fresh] : done) {
+void print_text(const std::vector<BackfillResult>& done) {
+  for (const auto& [nightly, night, measured_now] : done) {
     fmt::print("{} on {}: {}{}\n", label_of(nightly.revision), night.testbed,
-               replace_all(name_of(night.state), "_", " "), fresh ? "" : " (from before)");
+               replace_all(name_of(night.state), "_", " "), measured_now ? "" : " (from before)");
     if (says_unfit(night.problem)) fmt::print("Nothing more was tried there: {}\n", night.problem);
   }
   fmt::print("`perfsheriff detect` shows the changes in this history.\n");
@@ -109,7 +114,7 @@ Subcommand backfill_subcommand() {
           .options = {{"--last", last.get(), "How many of the last commits or versions", true}},
           .run = [last](const CommonOptions& common) {
             if (**last < 1) throw bad_input_at({"--last"}, "this must be 1 or more", "Try 30");
-            const std::vector<Backfilled> done =
+            const std::vector<BackfillResult> done =
                 backfill(require_config(common), static_cast<std::size_t>(**last));
             common.json ? print_json(done) : print_text(done);
             return ExitStatus::Done;

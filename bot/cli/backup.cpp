@@ -1,4 +1,4 @@
-// `backup` and `restore`.
+// `backup` and `restore`: copy the store to a file, and back.
 
 #include "bot/store/backup.h"
 
@@ -17,14 +17,14 @@
 namespace perfsheriff {
 namespace {
 
-// On the day that a backup is needed, the configuration may be gone too.
-fs::path state_dir_of(const CommonOptions& common) {
+// --state-dir is enough by itself, because the configuration may have been lost with the store.
+fs::path find_state_dir(const CommonOptions& common) {
   return common.state_dir && !common.config ? fs::absolute(*common.state_dir)
                                             : require_config(common).state_dir;
 }
 
 ExitStatus back_up(const fs::path& file, const CommonOptions& common) {
-  back_up_store(state_dir_of(common), file);
+  back_up_store(find_state_dir(common), file);
   const std::uintmax_t bytes = fs::file_size(file);
   fmt::print("{}\n", common.json ? dump_json({{"file", file.string()}, {"bytes", bytes}}, 2)
                                  : fmt::format("Wrote {} ({}).", file.string(),
@@ -33,10 +33,10 @@ ExitStatus back_up(const fs::path& file, const CommonOptions& common) {
 }
 
 ExitStatus restore(const fs::path& file, const CommonOptions& common) {
-  const fs::path folder = state_dir_of(common);
+  const fs::path folder = find_state_dir(common);
   make_state_folder(folder);
-  const std::optional<FileLock> alone = try_lock_loop({.state_dir = folder});
-  if (!alone)
+  const std::optional<FileLock> loop_lock = try_lock_loop({.state_dir = folder});
+  if (!loop_lock)
     throw give_up("a daemon or a subcommand is at work in {}. Stop it first", folder.string());
   const std::optional<fs::path> replaced = restore_store(file, folder, system_clock().now());
   if (common.json) {

@@ -1,3 +1,5 @@
+// `bisect`: finds the commits or versions that changed a benchmark, without a daemon or a case.
+
 #include <algorithm>
 #include <cmath>
 #include <memory>
@@ -20,7 +22,7 @@ namespace {
 struct BisectArguments {
   std::string good;
   std::string bad;
-  BenchOptions benches;
+  MeasureOptions measure;
   std::optional<double> build_cost;
   std::optional<double> run_cost;
   bool issue = false;
@@ -28,7 +30,7 @@ struct BisectArguments {
   bool again = false;
 };
 
-std::optional<Duration> cost_of(std::string_view flag, std::optional<double> seconds) {
+std::optional<Duration> parse_cost(std::string_view flag, std::optional<double> seconds) {
   if (!seconds) return std::nullopt;
   if (!std::isfinite(*seconds) || *seconds < 0) {
     throw bad_input("{} {}: this is no time. Give seconds, such as 600", flag, *seconds);
@@ -36,8 +38,9 @@ std::optional<Duration> cost_of(std::string_view flag, std::optional<double> sec
   return Duration(*seconds);
 }
 
-// What decides which changes count, and is not in the task itself.
-std::string settings_of(const Config& config) {
+// Hashes the settings that decide which changes count and are not part of the task. A stored search
+// is reused only if they are the same.
+std::string hash_thresholds_and_rules(const Config& config) {
   std::string text = fmt::format("{}", config.threshold);
   for (const Rule& rule : config.rules) {
     text += fmt::format("\n{} {} {} {} {} {} {} {}", rule.tests.value_or(""),
@@ -48,24 +51,25 @@ std::string settings_of(const Config& config) {
   return short_hash(text);
 }
 
-// A search that had nothing to measure, or less budget, is worth making again.
+// Returns the result of an equal earlier search. An unresolved search is not reused if it measured
+// fewer than two builds, or had a smaller budget.
 std::optional<Bisection> stored_bisection(const Config& config, const Task& task) {
-  const std::optional<Task> stored = stored_answer(config, task);
+  const std::optional<Task> stored = find_completed_task(config, task);
   if (!stored) return std::nullopt;
   const auto& bisection = std::get<Bisection>(*stored->answer);
   const auto measured =
-      std::ranges::count_if(bisection.probes, [](auto& one) { return !one.values.empty(); });
-  const bool open =
+      std::ranges::count_if(bisection.probes, [](auto& probe) { return !probe.values.empty(); });
+  const bool unresolved =
       bisection.verdict == BisectVerdict::Inconclusive || !bisection.narrowed_bad.empty();
-  if (open && (measured < 2 || stored->budget < task.budget)) return std::nullopt;
+  if (unresolved && (measured < 2 || stored->budget < task.budget)) return std::nullopt;
   log::info("this search was made before, so nothing is run. --again searches anew");
   return bisection;
 }
 
-Bisection bisection_of(const Config& config, const Task& task) {
-  Task ended = run_to_end(config, task);
+Bisection run_bisection(const Config& config, const Task& task) {
+  Task ended = run_task_to_end(config, task);
   if (says_unfit(ended.failure)) return {.reason = "The search was stopped at " + ended.failure};
-  return std::get<Bisection>(answer_of(std::move(ended)));
+  return std::get<Bisection>(answer_or_throw(std::move(ended)));
 }
 
 std::string issues_text(const std::vector<IssueText>& issues) {
@@ -76,23 +80,23 @@ std::string issues_text(const std::vector<IssueText>& issues) {
 }
 
 ExitStatus bisect(const BisectArguments& arguments, const CommonOptions& options) {
-  const Config config = config_for(arguments.benches, options);
-  Task task = task_for(arguments.benches, config);
-  task.request = BisectRequest{.focus = focus_of(arguments.benches),
+  const Config config = make_config(arguments.measure, options);
+  Task task = make_task(arguments.measure, config);
+  task.request = BisectRequest{.focus = make_series_filter(arguments.measure),
                                .confidence = config.bisect.confidence,
-                               .build_cost = cost_of("--build-cost", arguments.build_cost),
-                               .run_cost = cost_of("--run-cost", arguments.run_cost),
+                               .build_cost = parse_cost("--build-cost", arguments.build_cost),
+                               .run_cost = parse_cost("--run-cost", arguments.run_cost),
                                .first = arguments.first,
-                               .settings = settings_of(config)};
+                               .settings = hash_thresholds_and_rules(config)};
   auto& request = std::get<BisectRequest>(task.request);
   request.good = resolve_build(config, arguments.good).revision;
   request.bad = resolve_build(config, arguments.bad).revision;
 
   const std::optional<Bisection> stored =
       arguments.again ? std::nullopt : stored_bisection(config, task);
-  const Bisection bisection = stored ? *stored : bisection_of(config, task);
+  const Bisection bisection = stored ? *stored : run_bisection(config, task);
   std::vector<IssueText> issues;
-  if (arguments.issue) issues = issues_of(config, task, bisection, stored.has_value());
+  if (arguments.issue) issues = explain_bisection(config, task, bisection, stored.has_value());
   fmt::print("{}", options.json     ? bisection_json(bisection, issues, config.state_dir)
                    : issues.empty() ? bisection_text(bisection) +
                                           fmt::format("The search is stored in {}.\n",
@@ -112,7 +116,7 @@ Subcommand bisect_subcommand() {
       {"--issue", &arguments->issue, "Go on to explain what is found, and print it as an issue"},
       {"--first", &arguments->first, "Stop at the largest regression that stands at the bad end"},
       {"--again", &arguments->again, "Search anew, though the same search was made before"}};
-  add_options(arguments->benches, options);
+  add_measure_options(arguments->measure, options);
   options.push_back({"--build-cost", &arguments->build_cost,
                      "Plan and charge a build at these seconds (default: as measured)"});
   options.push_back({"--run-cost", &arguments->run_cost, "The same for a run"});

@@ -1,3 +1,5 @@
+// `cases`, `show` and `comment`: list the cases, print one, and give one a `/perf` command.
+
 #include "bot/store/cases.h"
 
 #include <memory>
@@ -23,14 +25,14 @@
 namespace perfsheriff {
 namespace {
 
-struct ListOptions {
+struct CasesArguments {
   std::optional<std::string> state;
   std::optional<std::string> since;
   std::optional<std::string> search;
   bool markdown = false;
 };
 
-// Keeps the cases whose change is not in `ref` already.
+// Keeps only the cases whose change came after `ref`.
 void keep_since(const Config& config, const std::string& ref, std::vector<Case>& found) {
   const PlacedRevision named = resolve_build(config, ref);
   if (is_published(named.revision)) {
@@ -47,7 +49,7 @@ void keep_since(const Config& config, const std::string& ref, std::vector<Case>&
   });
 }
 
-ExitStatus list(const ListOptions& options, const CommonOptions& common) {
+ExitStatus list_cases(const CasesArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
   Store store = Store::existing(config.state_dir);
   std::vector<Case> found = options.state
@@ -81,7 +83,7 @@ ExitStatus list(const ListOptions& options, const CommonOptions& common) {
   return ExitStatus::Done;
 }
 
-ExitStatus show(const std::string& name, const CommonOptions& common) {
+ExitStatus show_case(const std::string& name, const CommonOptions& common) {
   const Config config = require_config(common);
   Store store = Store::existing(config.state_dir);
   const Case c = cases::named(store, name);
@@ -97,7 +99,7 @@ ExitStatus show(const std::string& name, const CommonOptions& common) {
 }  // namespace
 
 Subcommand cases_subcommand() {
-  const auto options = std::make_shared<ListOptions>();
+  const auto options = std::make_shared<CasesArguments>();
   return {.name = "cases",
           .summary = "List the cases",
           .example = "perfsheriff cases --state accepted --since v2.1.0 --markdown",
@@ -107,7 +109,7 @@ Subcommand cases_subcommand() {
                       {"--search", &options->search, "Only those whose issue holds this text"},
                       {"--markdown", &options->markdown,
                        "Print a list for release notes, with the waivers"}},
-          .run = [options](const CommonOptions& common) { return list(*options, common); }};
+          .run = [options](const CommonOptions& common) { return list_cases(*options, common); }};
 }
 
 Subcommand show_subcommand() {
@@ -116,7 +118,7 @@ Subcommand show_subcommand() {
           .summary = "Print one case as its issue",
           .example = "perfsheriff show 1",
           .options = {{"N", name.get(), "A case's number, or '#N' for GitHub's", true}},
-          .run = [name](const CommonOptions& common) { return show(*name, common); }};
+          .run = [name](const CommonOptions& common) { return show_case(*name, common); }};
 }
 
 namespace {
@@ -131,37 +133,38 @@ std::string account_name() {
   return account != nullptr ? account->pw_name : "the terminal";
 }
 
-Order order_for(const CommentArguments& options, const Config& config) {
+Order make_command_request(const CommentArguments& options, const Config& config) {
   std::string text = join(options.words, " ");
   if (command_lines(text).empty()) text.insert(0, "/perf ");
-  std::optional<Order> order = order_in(
+  std::optional<Order> request = order_in(
       {.author = account_name(), .written_at = system_clock().now(), .text = text}, config);
-  if (!order) {
+  if (!request) {
     throw bad_input("no line of that text is a command for {}. Try '/perf help'",
                     config.project.name);
   }
-  for (const std::string& line : order->lines) parse_instruction(line);
+  for (const std::string& line : request->lines) parse_instruction(line);
   Store store = Store::existing(config.state_dir);
-  order->case_id = cases::named(store, options.name).id;
-  // Whoever can write to the store needs no permission from GitHub.
-  order->state = Order::State::Working;
-  return *order;
+  request->case_id = cases::named(store, options.name).id;
+  // This skips the permission check. A person who can write to the store needs no permission from
+  // GitHub.
+  request->state = Order::State::Working;
+  return *request;
 }
 
 ExitStatus run_comment(const CommentArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
-  const Order order = see_through(config, order_for(options, config), [](const std::string& line) {
-    fmt::print(stderr, "{}\n", printable(redact(line)));
-  });
-  const std::string reply = render_reply(order);
+  const Order request = run_and_wait(
+      config, make_command_request(options, config),
+      [](const std::string& line) { fmt::print(stderr, "{}\n", printable(redact(line))); });
+  const std::string reply = render_reply(request);
   if (common.json) {
-    const Json json{{"case", order.case_id}, {"done", !order.fault}, {"reply", reply}};
+    const Json json{{"case", request.case_id}, {"done", !request.fault}, {"reply", reply}};
     fmt::print("{}\n", dump_json(json, 2));
   } else {
-    fmt::print(order.fault ? stderr : stdout, "{}\n", reply);
+    fmt::print(request.fault ? stderr : stdout, "{}\n", reply);
   }
-  if (!order.fault) return ExitStatus::Done;
-  return order.fault == Order::Fault::BadInput ? ExitStatus::BadInput : ExitStatus::Failure;
+  if (!request.fault) return ExitStatus::Done;
+  return request.fault == Order::Fault::BadInput ? ExitStatus::BadInput : ExitStatus::Failure;
 }
 
 }  // namespace

@@ -1,3 +1,7 @@
+// `check`: validates the configuration, and tests everything that the daemon depends on. With --run
+// it also makes a trial run: it builds the tip, runs each suite once, and estimates the machine
+// time. A trial run records no history.
+
 #include <algorithm>
 #include <cstdio>
 #include <memory>
@@ -11,7 +15,6 @@
 #include "bot/cli/options.h"
 #include "bot/cli/run_task.h"
 #include "bot/cli/subcommands.h"
-#include "bot/config/config.h"
 #include "bot/domain/task.h"
 #include "bot/executors/assets.h"
 #include "bot/executors/probe.h"
@@ -38,11 +41,12 @@
 namespace perfsheriff {
 namespace {
 
-// Machine time on one testbed.
+// Estimated machine time on one testbed.
 struct CostEstimate {
-  Duration builds{0};  // Of one commit, for all suites.
+  Duration builds{0};  // Building one commit for all suites.
   Duration night{0};
-  Duration confirmation{0};  // This and the next are for the costliest suite, with no filter.
+  // This and `bisection` are for the most expensive suite, with no filter.
+  Duration confirmation{0};
   Duration bisection{0};
   Duration backfill{0};
 };
@@ -54,33 +58,27 @@ struct TrialRun {
   CostEstimate cost;
 };
 
-// Throws if the machine, or the source of builds, is at fault.
-TrialRun run_suites_once(const Config& config, const std::string& testbed);
-
-std::string trial_run_text(const TrialRun& trial);
-Json trial_run_json(const TrialRun& trial);
-
-// The fewest rounds that prove a change, each with a run of both builds.
+// The fewest rounds that can prove a change, each with one run of both builds.
 constexpr int kConfirmationRuns = 2 * kLooks[1];
-// A typical search of 30 commits takes five halvings and rebuilds both ends. The runs are the
-// arena's average, which docs/figures.md gives.
+// A typical search of 30 commits halves the range five times, and rebuilds both ends. The number of
+// runs is the simulated average, rounded: docs/figures.md gives 74.
 constexpr int kSearchedCommits = 30;
 constexpr int kBisectionBuilds = 7;
 constexpr int kBisectionRuns = 70;
 constexpr int kBackfilledCommits = 20;
-constexpr std::size_t kValuesShown = 40;  // For each suite.
+constexpr std::size_t kValuesShown = 40;  // The limit for each cell of a suite.
 
 CostEstimate estimate_cost(const std::vector<Bench>& benches, const MeasureAnswer& answer) {
   CostEstimate estimate;
   for (const std::vector<Bench>& sharing_a_build : by_recipe(benches)) {
     Duration build{0};
-    for (const Bench& bench : sharing_a_build) {
+    for (const Bench& cell : sharing_a_build) {
       const auto cost = std::ranges::find_if(answer.costs, [&](const BenchCost& one) {
-        return one.suite == bench.workload.suite && one.cell == bench.workload.cell;
+        return one.suite == cell.workload.suite && one.cell == cell.workload.cell;
       });
       if (cost == answer.costs.end()) continue;
       build = std::max(build, cost->build);
-      estimate.night += bench.runs * cost->run;
+      estimate.night += cell.runs * cost->run;
       estimate.confirmation = std::max(estimate.confirmation, kConfirmationRuns * cost->run);
       estimate.bisection =
           std::max(estimate.bisection, kBisectionBuilds * cost->build + kBisectionRuns * cost->run);
@@ -130,6 +128,7 @@ bool has_values(const TrialRun& trial) {
                              [](const Reading& reading) { return reading.value.has_value(); });
 }
 
+// Throws if the machine or the source of builds fails. A failing suite is part of the result.
 TrialRun run_suites_once(const Config& config, const std::string& testbed) {
   const std::vector<PlacedRevision> tip = last_builds(config, 1);
   if (tip.empty()) throw bad_input("the source has no build to run");
@@ -138,7 +137,7 @@ TrialRun run_suites_once(const Config& config, const std::string& testbed) {
             .testbed = testbed,
             .benches = benches,
             .request = MeasureRequest{.revision = tip[0].revision, .trial = true}};
-  for (Bench& bench : task.benches) bench.runs = 1;
+  for (Bench& cell : task.benches) cell.runs = 1;
   MeasureAnswer answer = std::get<MeasureAnswer>(run_task(config, task));
   const CostEstimate cost = estimate_cost(benches, answer);
   return {testbed, tip[0].revision, std::move(answer), cost};
@@ -175,37 +174,37 @@ Json trial_run_json(const TrialRun& trial) {
           {"cost_seconds", has_values(trial) ? seconds : Json()}};
 }
 
-enum class Grade { Ok, Warning, Failed };
-constexpr auto names_of(Grade) { return names("ok", "warning", "failed"); }
+enum class CheckOutcome { Ok, Warning, Failed };
+constexpr auto names_of(CheckOutcome) { return names("ok", "warning", "failed"); }
 
-struct Check {
+struct CheckResult {
   std::string subject;
-  Grade outcome = Grade::Ok;
+  CheckOutcome outcome = CheckOutcome::Ok;
   std::string text;
-  Error::Kind kind = Error::Kind::BadInput;  // Of a failure.
+  Error::Kind kind = Error::Kind::BadInput;  // The kind of error, if the check failed.
 };
 
-Check summary_of(const Config& config) {
+CheckResult summarize_config(const Config& config) {
   std::size_t cells = 0;
   for (const SuiteConfig& suite : config.suites) cells += suite.workloads.size();
-  return {"configuration", Grade::Ok,
+  return {"configuration", CheckOutcome::Ok,
           fmt::format("{}: {} with {} on {}, threshold {:g}%", config.project.name,
                       count_of(config.suites.size(), "suite"), count_of(cells, "cell"),
                       count_of(config.testbeds.size(), "testbed"), config.threshold * 100)};
 }
 
-std::vector<Check> try_repository(const Config& config) {
+std::vector<CheckResult> check_repository(const Config& config) {
   const std::string tip = probe_repositories(config);
   if (tip.empty()) return {{.text = "none is set, so a change is narrowed to two versions"}};
-  std::vector<Check> findings{{.text = fmt::format("{} of {} is at {}", config.project.branch,
-                                                   config.project.repo, short_sha(tip))}};
+  std::vector<CheckResult> results{{.text = fmt::format("{} of {} is at {}", config.project.branch,
+                                                        config.project.repo, short_sha(tip))}};
   for (std::string& text : probe_submodules(config, tip)) {
-    findings.push_back({.outcome = Grade::Warning, .text = std::move(text)});
+    results.push_back({.outcome = CheckOutcome::Warning, .text = std::move(text)});
   }
-  return findings;
+  return results;
 }
 
-std::vector<Check> try_source(const Config& config) {
+std::vector<CheckResult> check_source(const Config& config) {
   if (config.nightly.source == SourceKind::Git) return {};
   const auto [newest, warnings] = probe_catalog(config);
   std::string text = fmt::format("the newest version from {} is {}", name_of(config.nightly.source),
@@ -214,148 +213,149 @@ std::vector<Check> try_source(const Config& config) {
     const auto& [name, version] = newest.packages[i];
     text += fmt::format(", with {} {}", name, version.empty() ? "as pip chooses" : version);
   }
-  std::vector<Check> findings{{.text = text}};
+  std::vector<CheckResult> results{{.text = text}};
   for (const std::string& warning : warnings) {
-    findings.push_back({.outcome = Grade::Warning, .text = warning});
+    results.push_back({.outcome = CheckOutcome::Warning, .text = warning});
   }
   if (!config.project.repo.empty() && newest.commit.empty() &&
       config.project.recipe.commit_command.empty()) {
-    findings.push_back({.outcome = Grade::Warning,
-                        .text = "without nightly.commit, a version leads to its commit only by a "
-                                "tag or by a SHA in its name"});
+    results.push_back({.outcome = CheckOutcome::Warning,
+                       .text = "without nightly.commit, a version leads to its commit only by a "
+                               "tag or by a SHA in its name"});
   }
-  return findings;
+  return results;
 }
 
-std::vector<Check> try_github(const Config& config) {
+std::vector<CheckResult> check_github(const Config& config) {
   if (!config.github) return {{.text = "not configured, so issues stay in the store"}};
-  std::vector<Check> findings;
+  std::vector<CheckResult> results;
   for (const github::Access& access : github::check_access(config, system_clock())) {
     using enum github::Access::Kind;
-    findings.push_back({.outcome = access.kind == Granted    ? Grade::Ok
-                                   : access.kind == Doubtful ? Grade::Warning
-                                                             : Grade::Failed,
-                        .text = access.text});
+    results.push_back({.outcome = access.kind == Granted    ? CheckOutcome::Ok
+                                  : access.kind == Doubtful ? CheckOutcome::Warning
+                                                            : CheckOutcome::Failed,
+                       .text = access.text});
   }
-  return findings;
+  return results;
 }
 
-std::vector<Check> try_testbeds(const Config& config) {
-  std::vector<Check> findings;
+std::vector<CheckResult> check_testbeds(const Config& config) {
+  std::vector<CheckResult> results;
   for (const TestbedConfig& testbed : config.testbeds) {
     try {
       std::string text = probe_testbed(config, testbed);
-      if (!text.empty()) findings.push_back({.text = std::move(text)});
+      if (!text.empty()) results.push_back({.text = std::move(text)});
     } catch (const Error& error) {
-      findings.push_back({.outcome = Grade::Failed, .text = error.what(), .kind = error.kind()});
+      results.push_back(
+          {.outcome = CheckOutcome::Failed, .text = error.what(), .kind = error.kind()});
     }
   }
-  return findings;
+  return results;
 }
 
-Check describe_sandbox(const TestbedConfig& testbed, bool holds_secret) {
+CheckResult describe_sandbox(const TestbedConfig& testbed, bool holds_secret) {
   const Machine& machine = testbed.machine;
   if (!machine.sandbox) {
-    return {.outcome = Grade::Warning,
+    return {.outcome = CheckOutcome::Warning,
             .text = "off, so measured code can do all that its account can"};
   }
-  std::string opened;
-  if (!machine.writable.empty()) opened += ". Also writable: " + join(machine.writable, ", ");
-  if (!machine.readable.empty()) opened += ". Also readable: " + join(machine.readable, ", ");
+  std::string extra_paths;
+  if (!machine.writable.empty()) extra_paths += ". Also writable: " + join(machine.writable, ", ");
+  if (!machine.readable.empty()) extra_paths += ". Also readable: " + join(machine.readable, ", ");
   if (testbed.executor != ExecutorKind::Local) {
-    return {.text = "on. `perfsheriff doctor` on its machines says by which means" + opened};
+    return {.text = "on. `perfsheriff doctor` on its machines says by which means" + extra_paths};
   }
   const sandbox::Support support = sandbox::detect(false);
   if (support.mechanism != sandbox::Mechanism::None) {
-    return {.text = sandbox::describe(support) + opened};
+    return {.text = sandbox::describe(support) + extra_paths};
   }
-  return {.outcome = holds_secret ? Grade::Failed : Grade::Warning,
+  return {.outcome = holds_secret ? CheckOutcome::Failed : CheckOutcome::Warning,
           .text = fmt::format("{}, so {}. {}", sandbox::describe(support),
                               holds_secret ? "nothing is measured while perfsheriff holds a secret"
                                            : "measured code can do all that its account can",
                               sandbox::remedies())};
 }
 
-std::vector<Check> try_sandboxes(const Config& config) {
-  std::vector<Check> findings;
+std::vector<CheckResult> check_sandboxes(const Config& config) {
+  std::vector<CheckResult> results;
   const bool holds_secret = find_assets(config).holds_secret;
   for (const TestbedConfig& testbed : config.testbeds) {
-    findings.push_back(describe_sandbox(testbed, holds_secret));
-    findings.back().text.insert(0, testbed.name + ": ");
+    results.push_back(describe_sandbox(testbed, holds_secret));
+    results.back().text.insert(0, testbed.name + ": ");
   }
-  return findings;
+  return results;
 }
 
-std::vector<Check> list_withheld_variables(const Config& config) {
+std::vector<CheckResult> list_withheld_variables(const Config& config) {
   const Environment ours = current_environment();
   Environment inherited = inheritable(ours, config.project.pass_env);
   for (const auto& [name, unset] : without_secrets({}).environment) inherited.erase(name);
   std::vector<std::string> withheld;
   for (const auto& [name, value] : ours) {
     // Each shell sets these for itself.
-    const bool is_the_shells = name == "_" || name == "PWD" || name == "OLDPWD" || name == "SHLVL";
-    if (!inherited.contains(name) && !is_the_shells) withheld.push_back(name);
+    const bool set_by_shell = name == "_" || name == "PWD" || name == "OLDPWD" || name == "SHLVL";
+    if (!inherited.contains(name) && !set_by_shell) withheld.push_back(name);
   }
   if (withheld.empty()) return {{.text = "none is withheld from commands"}};
   return {{.text = fmt::format("withheld from commands, unless project.pass_env names them: {}",
                                join(withheld, ", "))}};
 }
 
-// Not as a Store, which would migrate it.
-std::vector<Check> try_store(const Config& config) {
+// Opens the file as a Database, because opening it as a Store would migrate it.
+std::vector<CheckResult> check_store(const Config& config) {
   const fs::path file = store_file_in(config.state_dir);
   if (std::error_code unreadable; !fs::exists(file, unreadable)) return {};
   const int version = Database(file).one("PRAGMA user_version", {}, &Row::count).value_or(0);
   const int ours = store_format_version();
-  Check finding{.text = fmt::format("{} has format version {}", file.string(), version)};
+  CheckResult result{.text = fmt::format("{} has format version {}", file.string(), version)};
   if (version > ours) {
-    finding.outcome = Grade::Failed;
-    finding.text += fmt::format(", and this perfsheriff reads up to {}. Upgrade perfsheriff", ours);
+    result.outcome = CheckOutcome::Failed;
+    result.text += fmt::format(", and this perfsheriff reads up to {}. Upgrade perfsheriff", ours);
   } else if (version < ours) {
-    finding.outcome = Grade::Warning;
-    finding.text += fmt::format(", and its next use migrates it to {}. Run `backup` first", ours);
+    result.outcome = CheckOutcome::Warning;
+    result.text += fmt::format(", and its next use migrates it to {}. Run `backup` first", ours);
   }
-  return {finding};
+  return {result};
 }
 
-// One failure does not hide the next.
-std::vector<Check> examine(const Config& config) {
-  std::vector<Check> findings{summary_of(config)};
-  for (const auto& [subject, attempt] :
-       {std::pair{"repository", &try_repository}, std::pair{"source", &try_source},
-        std::pair{"github", &try_github}, std::pair{"testbed", &try_testbeds},
-        std::pair{"sandbox", &try_sandboxes}, std::pair{"variables", &list_withheld_variables},
-        std::pair{"store", &try_store}}) {
+// Runs every check, even if an earlier one has failed.
+std::vector<CheckResult> run_setup_checks(const Config& config) {
+  std::vector<CheckResult> results{summarize_config(config)};
+  for (const auto& [subject, run_check] :
+       {std::pair{"repository", &check_repository}, std::pair{"source", &check_source},
+        std::pair{"github", &check_github}, std::pair{"testbed", &check_testbeds},
+        std::pair{"sandbox", &check_sandboxes}, std::pair{"variables", &list_withheld_variables},
+        std::pair{"store", &check_store}}) {
     try {
-      for (Check& finding : attempt(config)) {
-        finding.subject = subject;
-        findings.push_back(std::move(finding));
+      for (CheckResult& result : run_check(config)) {
+        result.subject = subject;
+        results.push_back(std::move(result));
       }
     } catch (const Error& error) {
-      findings.push_back({subject, Grade::Failed, error.what(), error.kind()});
+      results.push_back({subject, CheckOutcome::Failed, error.what(), error.kind()});
     }
   }
-  make_state_private(config.state_dir);  // Trying the source may have fetched into it.
-  return findings;
+  make_state_private(config.state_dir);  // Checking the source may have fetched into it.
+  return results;
 }
 
-// A suite that fails in part still has its other benchmarks watched, so that is only a warning.
-std::vector<Check> judge_trial_run(const TrialRun& trial) {
+// A suite that fails only in part is a warning, because its other benchmarks are still watched.
+std::vector<CheckResult> check_trial_run(const TrialRun& trial) {
   const auto count_values = [&](const auto& is_wanted) {
     return static_cast<std::size_t>(std::ranges::count_if(
         trial.answer.readings,
         [&](const Reading& reading) { return reading.value && is_wanted(reading.series.key); }));
   };
-  std::vector<Check> findings;
+  std::vector<CheckResult> results;
   if (const std::size_t values = count_values([](const SeriesKey&) { return true; }); values > 0) {
-    findings.push_back({"run", Grade::Ok, trial.testbed + ": " + count_of(values, "value")});
+    results.push_back({"run", CheckOutcome::Ok, trial.testbed + ": " + count_of(values, "value")});
   }
   for (const BenchCost& cost : trial.answer.costs) {
     if (cost.disturbance.empty()) continue;
-    findings.push_back({"run", Grade::Warning,
-                        fmt::format("{}: suite {} was disturbed: {}. A night repeats such a run up "
-                                    "to three times, which the estimates leave out",
-                                    trial.testbed, cost.suite, cost.disturbance)});
+    results.push_back({"run", CheckOutcome::Warning,
+                       fmt::format("{}: suite {} was disturbed: {}. A night repeats such a run up "
+                                   "to three times, which the estimates leave out",
+                                   trial.testbed, cost.suite, cost.disturbance)});
     break;
   }
   for (const BenchFailure& failure : trial.answer.failures) {
@@ -363,28 +363,30 @@ std::vector<Check> judge_trial_run(const TrialRun& trial) {
                            return key.suite == failure.suite && key.cell == failure.cell;
                          }) > 0;
     const std::string text = trial.testbed + ": " + describe(failure);
-    if (std::ranges::count(findings, text, &Check::text) > 0) continue;
-    findings.push_back({"run", partial ? Grade::Warning : Grade::Failed, text});
+    if (std::ranges::count(results, text, &CheckResult::text) > 0) continue;
+    results.push_back({"run", partial ? CheckOutcome::Warning : CheckOutcome::Failed, text});
   }
-  return findings;
+  return results;
 }
 
+// Prints each result as it arrives, or collects them all for --json. Failures are reported at the
+// end.
 class CheckReport {
  public:
   explicit CheckReport(bool json) : json_(json) {}
 
-  void add(const Check& finding) {
-    const std::string text = redact(finding.text);
+  void add(const CheckResult& result) {
+    const std::string text = redact(result.text);
     checks_.push_back(
-        {{"subject", finding.subject}, {"outcome", name_of(finding.outcome)}, {"text", text}});
+        {{"subject", result.subject}, {"outcome", name_of(result.outcome)}, {"text", text}});
     std::vector<std::string> lines;
     for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
-    const std::string shown = finding.subject + ": " + join(lines, "\n    | ");
-    if (finding.outcome == Grade::Failed) {
+    const std::string shown = result.subject + ": " + join(lines, "\n    | ");
+    if (result.outcome == CheckOutcome::Failed) {
       failures_.push_back(shown);
-      if (finding.kind == Error::Kind::BadInput) kind_ = finding.kind;
+      if (result.kind == Error::Kind::BadInput) kind_ = result.kind;
     } else if (!json_) {
-      fmt::print("{:8} {}\n", name_of(finding.outcome), shown);
+      fmt::print("{:8} {}\n", name_of(result.outcome), shown);
       std::fflush(stdout);
     }
   }
@@ -392,14 +394,14 @@ class CheckReport {
   void add(const TrialRun& trial) {
     runs_.push_back(trial_run_json(trial));
     if (!json_) fmt::print("{}", trial_run_text(trial));
-    for (const Check& finding : judge_trial_run(trial)) add(finding);
+    for (const CheckResult& result : check_trial_run(trial)) add(result);
   }
 
   // Throws if a check has failed.
   void finish() const {
-    Json result{{"ok", failures_.empty()}, {"checks", checks_}};
-    if (!runs_.empty()) result["runs"] = runs_;
-    if (json_) fmt::print("{}\n", dump_json(result, 2));
+    Json json{{"ok", failures_.empty()}, {"checks", checks_}};
+    if (!runs_.empty()) json["runs"] = runs_;
+    if (json_) fmt::print("{}\n", dump_json(json, 2));
     std::fflush(stdout);
     if (failures_.empty()) return;
     throw Error(kind_, fmt::format("{} failed:\n  {}", count_of(failures_.size(), "check"),
@@ -417,17 +419,18 @@ class CheckReport {
 ExitStatus check(bool run_suites, const CommonOptions& options) {
   const Config config = require_config(options);
   CheckReport report(options.json);
-  for (const Check& finding : examine(config)) {
-    report.add(finding);
-    // Trouble with GitHub does not keep a benchmark from running.
-    if (finding.outcome == Grade::Failed && finding.subject != "github") run_suites = false;
+  for (const CheckResult& result : run_setup_checks(config)) {
+    report.add(result);
+    // A problem with GitHub does not keep the benchmarks from running.
+    if (result.outcome == CheckOutcome::Failed && result.subject != "github") run_suites = false;
   }
   for (const TestbedConfig& testbed : config.testbeds) {
     if (!run_suites || benches_on(config, testbed.name).empty()) continue;
     try {
       report.add(run_suites_once(config, testbed.name));
     } catch (const Error& error) {
-      report.add(Check{"run", Grade::Failed, testbed.name + ": " + error.what(), error.kind()});
+      report.add(CheckResult{"run", CheckOutcome::Failed, testbed.name + ": " + error.what(),
+                             error.kind()});
     }
   }
   report.finish();

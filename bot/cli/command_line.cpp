@@ -13,7 +13,8 @@
 namespace perfsheriff {
 namespace {
 
-struct Binder {
+// Registers an option with CLI11, according to the type of its target.
+struct OptionBinder {
   CLI::App& app;
   const Option& option;
 
@@ -34,7 +35,8 @@ struct Binder {
 CLI::App* add_subcommand(CLI::App& root, const Subcommand& subcommand, CommonOptions& common) {
   CLI::App* app = &root;
   for (const std::string_view word : split(subcommand.name, ' ')) {
-    const auto known = app->get_subcommands([&](CLI::App* one) { return one->get_name() == word; });
+    const auto known =
+        app->get_subcommands([&](CLI::App* child) { return child->get_name() == word; });
     app->require_subcommand(1);
     app = known.empty() ? app->add_subcommand(std::string(word), subcommand.summary) : known[0];
   }
@@ -42,15 +44,16 @@ CLI::App* add_subcommand(CLI::App& root, const Subcommand& subcommand, CommonOpt
   app->footer("Example:\n  " + subcommand.example);
 
   std::vector<Option> options = subcommand.options;
-  std::ranges::copy(options_of(common), std::back_inserter(options));
+  std::ranges::copy(common_options(common), std::back_inserter(options));
   for (const Option& option : options) {
-    // A subcommand may give a common flag a meaning of its own.
+    // A subcommand's own option takes precedence over a common option with the same flag.
     if (app->get_option_no_throw(option.flag) != nullptr) continue;
-    std::visit(Binder{*app, option}, option.target)->required(option.required);
+    std::visit(OptionBinder{*app, option}, option.target)->required(option.required);
   }
   return app;
 }
 
+// Throws, with a suggestion, if `word` is neither a flag nor the first word of a subcommand.
 void check_first_word(const std::vector<Subcommand>& subcommands, std::string_view word) {
   std::vector<std::string_view> valid;
   for (const Subcommand& subcommand : subcommands) {
@@ -63,7 +66,7 @@ void check_first_word(const std::vector<Subcommand>& subcommands, std::string_vi
 
 }  // namespace
 
-std::vector<Option> options_of(CommonOptions& common) {
+std::vector<Option> common_options(CommonOptions& common) {
   return {{"--config", &common.config,
            "The configuration (default: ./perfsheriff.yaml, else ./config.yaml)"},
           {"--state-dir", &common.state_dir, "The folder of the store and the builds"},

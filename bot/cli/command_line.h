@@ -1,3 +1,5 @@
+// The command-line parser. A subcommand describes itself with the plain structs below, so that only
+// command_line.cpp includes CLI11, which is slow to compile.
 #pragma once
 
 #include <functional>
@@ -10,7 +12,7 @@ namespace perfsheriff {
 
 enum class ExitStatus { Done = 0, Regression = 1, BadInput = 2, Failure = 3 };
 
-// What every subcommand takes.
+// The values of the options that every subcommand takes.
 struct CommonOptions {
   std::optional<std::string> config;
   std::optional<std::string> state_dir;
@@ -30,12 +32,12 @@ struct Subcommand {
   std::string name;  // "status", or "torchbench detect" for one in a group.
   std::string summary;
   std::string example;
-  std::vector<Option> options;  // Their targets belong to `run`.
+  std::vector<Option> options;  // Their targets point into state that `run` keeps alive.
   std::function<ExitStatus(const CommonOptions&)> run;
 };
 
-// The options that every subcommand takes.
-std::vector<Option> options_of(CommonOptions& common);
+// Describes the common options, with `common` as their target.
+std::vector<Option> common_options(CommonOptions& common);
 
 // Parses the arguments and runs the subcommand that they name.
 ExitStatus run_command_line(const std::vector<Subcommand>& subcommands, int argc, char** argv);

@@ -1,3 +1,5 @@
+// `compare`: compares two result files, or measures two commits or versions in interleaved runs.
+
 #include "bot/analysis/compare.h"
 
 #include <algorithm>
@@ -33,7 +35,7 @@ namespace {
 struct CompareArguments {
   std::string before;
   std::string after;
-  BenchOptions benches;
+  MeasureOptions measure;
   bool check = false;
   bool markdown = false;
   std::vector<std::string> old_pins;  // NAME=SHA
@@ -42,10 +44,10 @@ struct CompareArguments {
   bool same_sources = false;
 };
 
-struct Compared {
+struct CompareOutcome {
   ComparisonReport report;
   bool build_failed = false;
-  bool unfit = false;
+  bool unfit = false;  // Whether a `strict` testbed refused to measure on its machine.
 };
 
 bool is_file(const std::string& name) {
@@ -53,7 +55,8 @@ bool is_file(const std::string& name) {
   return fs::exists(name, absent) && !fs::is_directory(name, absent);
 }
 
-// Files need no configuration, and another program's config.yaml must not stop them.
+// Comparing files needs no configuration. One that does not load is ignored, since config.yaml may
+// belong to another program.
 Config config_for_files(const CommonOptions& common) {
   if (common.config) return require_config(common);
   try {
@@ -64,10 +67,10 @@ Config config_for_files(const CommonOptions& common) {
   return {};
 }
 
-Compared compare_files(const CompareArguments& arguments, const CommonOptions& common) {
+CompareOutcome compare_files(const CompareArguments& arguments, const CommonOptions& common) {
   const Config config = config_for_files(common);
-  const Focus focus = focus_of(arguments.benches);
-  const std::string format = arguments.benches.format.value_or("auto");
+  const Focus filter = make_series_filter(arguments.measure);
+  const std::string format = arguments.measure.format.value_or("auto");
   const auto read = [&](const std::string& file) {
     Results results = read_results_file(file, format);
     if (results.measurements.empty())
@@ -76,12 +79,12 @@ Compared compare_files(const CompareArguments& arguments, const CommonOptions& c
   };
   Results before = read(arguments.before);
   Results after = read(arguments.after);
-  const Workload workload{.suite = arguments.benches.suite.value_or("")};
+  const Workload workload{.suite = arguments.measure.suite.value_or("")};
   ComparisonReport report{arguments.before, arguments.after};
   report.warnings = pair_results(config, workload.suite, before, after);
-  report.rows = compare_results(before, after, [&](const Measurement& one) {
-    const Series series = series_of(config, "", workload, one);
-    const std::optional<double> threshold = threshold_in(focus, config, series.key);
+  report.rows = compare_results(before, after, [&](const Measurement& measurement) {
+    const Series series = series_of(config, "", workload, measurement);
+    const std::optional<double> threshold = threshold_in(filter, config, series.key);
     return threshold ? std::optional(Target{series, *threshold}) : std::nullopt;
   });
   report.controls = controls_of(report.rows, config);
@@ -96,9 +99,11 @@ Compared compare_files(const CompareArguments& arguments, const CommonOptions& c
   return {std::move(report)};
 }
 
-// A published build is never compared with a compiled one.
-Revision compiled_instead(const Config& config, const Task& task, const Revision& published) {
-  const auto compiles = [](const Bench& bench) { return !bench.recipe.command.empty(); };
+// Returns the commit that a published version was built from. A published build is never compared
+// with a compiled one, so if one side is compiled, both are.
+Revision source_revision_to_compile(const Config& config, const Task& task,
+                                    const Revision& published) {
+  const auto compiles = [](const Bench& cell) { return !cell.recipe.command.empty(); };
   Revision source;
   if (std::ranges::all_of(task.benches, compiles)) source = origin_of_version(config, published);
   if (source.commit.empty()) {
@@ -112,7 +117,7 @@ Revision compiled_instead(const Config& config, const Task& task, const Revision
   return source;
 }
 
-// A name that is no companion's is a submodule's path.
+// Applies pins of the form NAME=SHA. NAME is a companion's name, or else a submodule's path.
 void apply_pins(const Config& config, const std::string& flag, const std::vector<std::string>& pins,
                 Revision& revision) {
   for (const std::string& text : pins) {
@@ -135,7 +140,8 @@ void apply_pins(const Config& config, const std::string& flag, const std::vector
   }
 }
 
-void refine(const CompareArguments& arguments, const Config& config, CompareRequest& request) {
+void apply_build_options(const CompareArguments& arguments, const Config& config,
+                         CompareRequest& request) {
   apply_pins(config, "--old-pin", arguments.old_pins, request.before);
   apply_pins(config, "--new-pin", arguments.new_pins, request.after);
   if (arguments.same_sources) {
@@ -156,46 +162,46 @@ void refine(const CompareArguments& arguments, const Config& config, CompareRequ
   }
 }
 
-Compared compare_builds(const CompareArguments& arguments, const CommonOptions& common) {
-  if (!arguments.benches.run && !arguments.benches.config_text && !common.config &&
+CompareOutcome compare_builds(const CompareArguments& arguments, const CommonOptions& common) {
+  if (!arguments.measure.run && !arguments.measure.config_text && !common.config &&
       !find_config()) {
     throw bad_input(
         "neither '{}' nor '{}' is a file. To compare them as commits, give a benchmark command "
         "with --run, or write a configuration with `perfsheriff init`",
         arguments.before, arguments.after);
   }
-  const Config config = config_for(arguments.benches, common);
-  Task task = task_for(arguments.benches, config);
-  CompareRequest request{.focus = focus_of(arguments.benches)};
+  const Config config = make_config(arguments.measure, common);
+  Task task = make_task(arguments.measure, config);
+  CompareRequest request{.focus = make_series_filter(arguments.measure)};
   request.before = resolve_build(config, arguments.before).revision;
   request.after = resolve_build(config, arguments.after).revision;
   if (is_published(request.before) != is_published(request.after)) {
     Revision& published = is_published(request.before) ? request.before : request.after;
-    published = compiled_instead(config, task, published);
+    published = source_revision_to_compile(config, task, published);
   }
-  refine(arguments, config, request);
+  apply_build_options(arguments, config, request);
   task.request = request;
 
-  Task ended = run_to_end(config, task);
-  // That is a verdict, but none that passes a check.
+  Task ended = run_task_to_end(config, task);
+  // An unfit machine is reported as a result. Under --check it is an error, so that it cannot pass.
   if (says_unfit(ended.failure) && !arguments.check) {
     return {.report = report_of(request, {.warnings = {ended.failure}}, config), .unfit = true};
   }
-  const auto answer = std::get<CompareAnswer>(answer_of(std::move(ended)));
-  Compared outcome{report_of(request, answer, config),
-                   std::ranges::any_of(answer.failures, &BenchFailure::at_build)};
+  const auto answer = std::get<CompareAnswer>(answer_or_throw(std::move(ended)));
+  CompareOutcome outcome{report_of(request, answer, config),
+                         std::ranges::any_of(answer.failures, &BenchFailure::at_build)};
   if (answer.rows.empty() && !answer.failures.empty()) {
     throw give_up("nothing could be compared: {}",
                   outcome.report.warnings.at(answer.warnings.size()));
   }
-  outcome.report.profiles = profiles_of(config, task, answer.rows);
+  outcome.report.profiles = profile_changes(config, task, answer.rows);
   return outcome;
 }
 
 Colour colour_of_output() {
-  const char* refused = std::getenv("NO_COLOR");
+  const char* no_color = std::getenv("NO_COLOR");
   const char* terminal = std::getenv("TERM");
-  const bool plain = (refused != nullptr && *refused != '\0') ||
+  const bool plain = (no_color != nullptr && *no_color != '\0') ||
                      (terminal != nullptr && std::string_view(terminal) == "dumb");
   return ::isatty(STDOUT_FILENO) == 1 && !plain ? Colour::On : Colour::Off;
 }
@@ -206,7 +212,7 @@ bool was_compared(const Comparison& row) {
 
 ExitStatus compare(const CompareArguments& arguments, const CommonOptions& common) {
   if (arguments.markdown && common.json) throw bad_input("give either --markdown or --json");
-  const BenchOptions& given = arguments.benches;
+  const MeasureOptions& given = arguments.measure;
   const bool files = !given.run && !given.build && !given.repo && !given.config_text &&
                      (is_file(arguments.before) || is_file(arguments.after));
   auto [report, build_failed, unfit] =
@@ -252,7 +258,7 @@ Subcommand compare_subcommand() {
       {"--new-pin", &arguments->new_pins, "The same for NEW"},
       {"--rebuild", &arguments->rebuild, "Build both anew, even if they are the same commit"},
       {"--same-sources", &arguments->same_sources, "Give OLD the benchmarks' own files of NEW"}};
-  add_options(arguments->benches, options);
+  add_measure_options(arguments->measure, options);
   return {
       .name = "compare",
       .summary = "Compare two result files, or two commits or versions in interleaved runs",

@@ -1,3 +1,6 @@
+// `detect`: finds the change points in the stored history, or in a history that it reads from a CSV
+// file.
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -27,14 +30,10 @@
 namespace perfsheriff {
 namespace {
 
-// The series of a CSV file of `series,commit,value`, or of what `perfsheriff export` writes. Rows
-// are taken in the order of their dates, or else of the file. An empty value, or one that is not
-// finite, is a gap.
-std::vector<SeriesHistory> read_history_csv(const std::filesystem::path& file, double threshold);
-
-struct Columns {
-  // All that tells one series from another.
-  std::vector<std::size_t> naming;
+// The role of each column in a CSV file, by index.
+struct HistoryColumns {
+  // These two groups of columns together identify a series.
+  std::vector<std::size_t> name_parts;
   std::vector<std::size_t> parameters;
   std::size_t name = 0;
   std::size_t value = 0;
@@ -45,36 +44,37 @@ struct Columns {
   std::optional<std::size_t> better;
 };
 
-Columns columns_of(const Table& table, const Table::Spellings& series) {
-  Columns columns{.name = *table.column(series),
-                  .value = *table.column({"value"}),
-                  .metric = table.column({"metric"}),
-                  .date = table.column({"timestamp", "datetime", "date", "commit_date",
-                                        "commit_time", "created_at", "day", "night"}),
-                  .commit = table.column({"commit", "sha", "revision", "version"}),
-                  .unit = table.column({"unit"}),
-                  .better = table.column({"better"})};
-  // It may also hold a duration, or only the time of day.
+HistoryColumns find_history_columns(const Table& table, const Table::Spellings& series) {
+  HistoryColumns columns{.name = *table.column(series),
+                         .value = *table.column({"value"}),
+                         .metric = table.column({"metric"}),
+                         .date = table.column({"timestamp", "datetime", "date", "commit_date",
+                                               "commit_time", "created_at", "day", "night"}),
+                         .commit = table.column({"commit", "sha", "revision", "version"}),
+                         .unit = table.column({"unit"}),
+                         .better = table.column({"better"})};
+  // A column named "time" is the date only if it parses as one. It may instead hold a duration or a
+  // time of day.
   if (const std::optional<Table> row = table.first_row(); row && !columns.date) {
     const std::string cell(row->cell(table.column({"time"})));
     if (!read_marked(cell).is_number() && !read_dates({&cell, 1}).empty()) {
       columns.date = table.column({"time"});
     }
   }
-  // Beside a name, a series is the whole of it already.
+  // If there are both "series" and "name" columns, "series" is already the full name.
   if (table.column({"series"}) && table.column({"name"})) {
-    columns.naming = {*table.column({"series"})};
+    columns.name_parts = {*table.column({"series"})};
     return columns;
   }
   for (const Table::Spellings& names : {{"testbed"}, {"suite"}, {"cell"}, series, {"metric"}}) {
-    if (const auto column = table.column(names)) columns.naming.push_back(*column);
+    if (const auto column = table.column(names)) columns.name_parts.push_back(*column);
   }
   return columns;
 }
 
-std::string name_in(const Table& table, const Columns& columns) {
+std::string read_series_name(const Table& table, const HistoryColumns& columns) {
   std::string name;
-  for (const std::size_t column : columns.naming) {
+  for (const std::size_t column : columns.name_parts) {
     if (!name.empty() && !table.cell(column).empty()) name += ' ';
     name += table.cell(column);
   }
@@ -84,17 +84,17 @@ std::string name_in(const Table& table, const Columns& columns) {
   return qualified.in_full();
 }
 
-// The other columns that tell series apart. Any may also describe the commit, as its author does.
-// So a column counts if it differs between rows of one name and commit, or in a file without
-// commits and dates, if it varies and is headed as a parameter.
-std::vector<std::size_t> parameters_in(Table table, const Columns& columns) {
+// Finds the further columns that distinguish series. A column may instead describe the commit, as
+// an author does. So it counts only if it differs between rows with the same name and commit. In a
+// file without commits and dates, it counts if it varies and its heading names a parameter.
+std::vector<std::size_t> find_parameter_columns(Table table, const HistoryColumns& columns) {
   std::vector<std::size_t> candidates;
   for (std::size_t column = 0; column < table.width(); ++column) {
     const Heading kind = classify_heading(table.heading(column));
     const bool has_role = column == columns.value || column == columns.commit ||
                           column == columns.date || column == columns.unit ||
                           column == columns.better ||
-                          std::ranges::count(columns.naming, column) > 0;
+                          std::ranges::count(columns.name_parts, column) > 0;
     if (!has_role && (kind == Heading::Parameter || (kind == Heading::Other && columns.commit))) {
       candidates.push_back(column);
     }
@@ -104,7 +104,7 @@ std::vector<std::size_t> parameters_in(Table table, const Columns& columns) {
   while (!candidates.empty() && table.next()) {
     const std::string_view build = table.cell(columns.commit ? columns.commit : columns.date);
     const auto [first, added] =
-        first_rows.try_emplace(name_in(table, columns) + '\n' + std::string(build));
+        first_rows.try_emplace(read_series_name(table, columns) + '\n' + std::string(build));
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       if (added) first->second.emplace_back(table.cell(candidates[i]));
       if (first->second[i] != table.cell(candidates[i])) differing.insert(candidates[i]);
@@ -113,17 +113,17 @@ std::vector<std::size_t> parameters_in(Table table, const Columns& columns) {
   return {differing.begin(), differing.end()};
 }
 
-std::optional<double> value_in(Table& table, std::size_t column) {
-  constexpr auto kGaps = names("", "-", "na", "n/a", "#n/a", "null", "none");
+std::optional<double> read_value(Table& table, std::size_t column) {
+  constexpr auto kMissingValues = names("", "-", "na", "n/a", "#n/a", "null", "none");
   const std::optional<double> value = table.number(column);
-  if (!value && std::ranges::count(kGaps, to_lower(table.cell(column))) == 0) {
+  if (!value && std::ranges::count(kMissingValues, to_lower(table.cell(column))) == 0) {
     throw table.error(fmt::format("the value {} is not a number", quote(table.cell(column))),
                       "Write the number alone, or leave the cell empty");
   }
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
-Metric metric_in(const Table& table, const Columns& columns) {
+Metric read_metric(const Table& table, const HistoryColumns& columns) {
   const std::string_view unit =
       columns.unit ? table.cell(columns.unit) : std::string_view(table.unit_of(columns.value));
   const std::string_view name = table.cell(columns.metric);
@@ -143,10 +143,10 @@ bool has_a_value(const SeriesHistory& series) {
   return std::ranges::any_of(series.values, [](const auto& value) { return value.has_value(); });
 }
 
-void add_point(SeriesHistory& series, Table& table, const Columns& columns) {
-  std::optional<double> value = value_in(table, columns.value);
+void add_point(SeriesHistory& series, Table& table, const HistoryColumns& columns) {
+  std::optional<double> value = read_value(table, columns.value);
   if (value) {
-    const Metric metric = metric_in(table, columns);
+    const Metric metric = read_metric(table, columns);
     const Unit& unit = metric.unit;
     if (unit.base != series.unit && has_a_value(series)) {
       throw table.error(fmt::format("{} was in {} until here, and this row is in {}",
@@ -161,32 +161,32 @@ void add_point(SeriesHistory& series, Table& table, const Columns& columns) {
   series.commits.emplace_back(table.cell(columns.commit));
 }
 
-// The places of the points of one series, oldest first.
+// Returns the indices of one series' points, oldest first.
 std::vector<std::size_t> time_order(std::span<const std::size_t> rows,
                                     const std::vector<double>& times) {
   std::vector<std::size_t> order(rows.size());
   std::iota(order.begin(), order.end(), 0);
   const auto time_of = [&](std::size_t point) { return times[rows[point]]; };
-  // In a file that is newest first, so are the rows of one day.
+  // If the file is newest first, so are its rows within one day.
   if (time_of(0) > time_of(rows.size() - 1)) std::ranges::reverse(order);
   std::ranges::stable_sort(order, {}, time_of);
   return order;
 }
 
-// `rows` gives, for each series, the places of its points among the `dates`.
+// `rows` holds, for each series, the index in `dates` of each of its points.
 void sort_by_date(std::vector<SeriesHistory>& all,
                   const std::vector<std::vector<std::size_t>>& rows,
                   const std::vector<std::string>& dates, const std::string& origin) {
-  const std::vector<std::vector<double>> readings = read_dates(dates);
-  if (readings.empty()) {
+  const std::vector<std::vector<double>> interpretations = read_dates(dates);
+  if (interpretations.empty()) {
     log::warning(
         "{}: not all dates can be read, so rows are taken in the file's order, oldest first",
         origin);
     return;
   }
   for (std::size_t index = 0; index < all.size(); ++index) {
-    const std::vector<std::size_t> order = time_order(rows[index], readings.front());
-    if (order != time_order(rows[index], readings.back())) {
+    const std::vector<std::size_t> order = time_order(rows[index], interpretations.front());
+    if (order != time_order(rows[index], interpretations.back())) {
       throw bad_input_at({origin},
                          fmt::format("the order of dates such as {} depends on whether the day or "
                                      "the month comes first",
@@ -201,25 +201,29 @@ void sort_by_date(std::vector<SeriesHistory>& all,
   }
 }
 
+// Reads a CSV file with the columns `series,commit,value`, or one that `perfsheriff export` wrote.
+// Rows are sorted by date if the file has dates, and otherwise keep their order. A value that is
+// empty or not finite counts as missing.
 std::vector<SeriesHistory> read_history_csv(const std::filesystem::path& file, double threshold) {
   const std::string origin = file.string();
   const std::string text = plain_text(read_file(file), origin);
   const Table::Spellings series_column{"series", "name", "benchmark", "test"};
   Table table = Table::open({text, origin}, {series_column, {"value"}});
-  Columns columns = columns_of(table, series_column);
-  columns.parameters = parameters_in(table, columns);
+  HistoryColumns columns = find_history_columns(table, series_column);
+  columns.parameters = find_parameter_columns(table, columns);
 
   std::vector<SeriesHistory> all;
-  std::unordered_map<std::string, std::size_t> places;
+  std::unordered_map<std::string, std::size_t> series_index;
   std::vector<std::vector<std::size_t>> rows;
   std::vector<std::string> dates;
   while (table.next()) {
-    const auto [place, added] = places.try_emplace(name_in(table, columns), all.size());
-    if (added) all.push_back({.name = place->first, .threshold = threshold});
-    add_point(all[place->second], table, columns);
+    const auto [entry, added] =
+        series_index.try_emplace(read_series_name(table, columns), all.size());
+    if (added) all.push_back({.name = entry->first, .threshold = threshold});
+    add_point(all[entry->second], table, columns);
     if (!columns.date) continue;
     rows.resize(all.size());
-    rows[place->second].push_back(dates.size());
+    rows[entry->second].push_back(dates.size());
     dates.emplace_back(table.cell(columns.date));
   }
   if (std::ranges::none_of(all, has_a_value)) {
@@ -229,7 +233,7 @@ std::vector<SeriesHistory> read_history_csv(const std::filesystem::path& file, d
   return all;
 }
 
-struct DetectOptions {
+struct DetectArguments {
   std::optional<std::string> file;
   bool replay = false;
   std::optional<std::string> threshold;
@@ -248,8 +252,9 @@ std::vector<SeriesHistory> stored_histories(const CommonOptions& common) {
   return histories;
 }
 
-ExitStatus detect(const DetectOptions& options, const CommonOptions& common) {
-  const std::optional<double> threshold = focus_of({.threshold = options.threshold}).threshold;
+ExitStatus detect(const DetectArguments& options, const CommonOptions& common) {
+  const std::optional<double> threshold =
+      make_series_filter({.threshold = options.threshold}).threshold;
   std::vector<SeriesHistory> histories =
       options.file ? read_history_csv(*options.file == "-" ? "/dev/stdin" : *options.file,
                                       Config().threshold)
@@ -271,7 +276,7 @@ ExitStatus detect(const DetectOptions& options, const CommonOptions& common) {
 }  // namespace
 
 Subcommand detect_subcommand() {
-  const auto options = std::make_shared<DetectOptions>();
+  const auto options = std::make_shared<DetectArguments>();
   return {
       .name = "detect",
       .summary = "Find the changes in the stored history, or in a CSV file",

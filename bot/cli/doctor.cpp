@@ -1,4 +1,6 @@
-// The runner knows the machine, so it does the work.
+// `doctor`: reports how fit this machine is for measuring. The runner program does the work,
+// because it has the code that inspects a machine.
+
 #include <algorithm>
 #include <memory>
 
@@ -37,7 +39,8 @@ Machine machine_for(const DoctorArguments& arguments, const CommonOptions& optio
   return testbeds[index_of_name(*arguments.testbed, names)].machine;
 }
 
-Json own_findings() {
+// Findings about this program's own build, which the runner adds to its report.
+Json bot_findings() {
   if (!kOldHttplib) return Json::array();
   return Json::array(
       {{{"check", "cpp-httplib"},
@@ -50,10 +53,10 @@ Json own_findings() {
 
 ExitStatus doctor(const DoctorArguments& arguments, const CommonOptions& options) {
   if (arguments.tune && arguments.restore) throw bad_input("give --tune or --restore, not both");
-  // Undoing a tuning must not depend on a configuration that fits the tuned machine.
+  // --restore ignores the configuration, so that it works even if that no longer fits the machine.
   const Machine machine = arguments.restore ? Machine() : machine_for(arguments, options);
   Command command{.arguments = {program_folder() / "perfsheriff-runner", "doctor", "--request",
-                                dump_json({{"machine", machine}, {"findings", own_findings()}})}};
+                                dump_json({{"machine", machine}, {"findings", bot_findings()}})}};
   if (arguments.tune) command.arguments.emplace_back("--tune");
   if (arguments.restore) command.arguments.emplace_back("--restore");
   if (options.json) command.arguments.emplace_back("--json");
@@ -71,9 +74,9 @@ Subcommand doctor_subcommand() {
   const auto arguments = std::make_shared<DoctorArguments>();
   return {
       .name = "doctor",
-      .summary = "Say how fit this machine is for measuring, and how to mend each fault",
+      .summary = "Say how fit this machine is for measuring, and how to fix each fault",
       .example = "perfsheriff doctor",
-      .options = {{"--tune", &arguments->tune, "Mend what takes no reboot (needs root)"},
+      .options = {{"--tune", &arguments->tune, "Fix what needs no reboot (needs root)"},
                   {"--restore", &arguments->restore, "Undo --tune"},
                   {"--testbed", &arguments->testbed,
                    "Whose cores and GPUs to look at (default: the first)"}},

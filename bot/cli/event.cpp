@@ -1,3 +1,6 @@
+// `event`: the subcommand that a GitHub Actions job runs. It restores the state, handles the job's
+// event (see bot/actions/event_handlers.h), and reports the outcome to the Actions runner.
+
 #include <memory>
 
 #include <fmt/core.h>
@@ -19,19 +22,19 @@
 namespace perfsheriff {
 namespace {
 
-using actions::Occasion;
-using actions::Outcome;
+using actions::EventType;
+using actions::JobOutcome;
 using actions::Severity;
 
 struct EventArguments {
   bool check = false;
-  // Actions ends a job after six hours, which also pay for its other steps.
+  // GitHub ends a job after six hours, and the job's other steps need some of that time.
   std::string time_limit = "5h30m";
   bool artifact = false;
   std::vector<std::string> trusted;
 };
 
-Time deadline_of(const EventArguments& options) {
+Time parse_deadline(const EventArguments& options) {
   try {
     return system_clock().now() + parse_duration(options.time_limit);
   } catch (const Error& error) {
@@ -39,7 +42,7 @@ Time deadline_of(const EventArguments& options) {
   }
 }
 
-// Jobs on one self-hosted machine may share a state folder.
+// Jobs on one self-hosted machine may share a state directory.
 FileLock wait_for_other_jobs(const Config& config) {
   if (fs::create_directories(config.state_dir)) write_file(config.state_dir / ".gitignore", "*\n");
   const fs::path file = config.state_dir / "event.lock";
@@ -48,60 +51,63 @@ FileLock wait_for_other_jobs(const Config& config) {
   return FileLock::acquire(file);
 }
 
-// Nobody runs `check` with a job's own token, so the job itself has to say this.
-void warn_of_silent_teams(const Config& config, std::vector<actions::Annotation>& remarks) {
+// `check` gives this warning too, but nobody runs it with a job's own token.
+void warn_if_teams_are_not_notified(const Config& config,
+                                    std::vector<actions::Annotation>& notices) {
   try {
     for (const github::Access& access : github::check_team_mentions(config, system_clock())) {
       if (access.kind == github::Access::Kind::Granted) continue;
-      remarks.push_back({Severity::Warning, "Teams", access.text});
+      notices.push_back({Severity::Warning, "Teams", access.text});
     }
   } catch (const Error& error) {
     log::warning("cannot tell whether teams will be notified: {}", error.what());
   }
 }
 
-Outcome take_a_shift(const EventArguments& options, const Config& config, const actions::Job& job,
-                     const actions::Console& console, Time deadline) {
-  if (actions::occasion_of(job.event) == Occasion::Nightly) actions::require_whole_history(config);
+JobOutcome restore_and_run_daemon(const EventArguments& options, const Config& config,
+                                  const actions::WorkflowJob& job, const actions::Console& console,
+                                  Time deadline) {
+  if (actions::classify_event(job.event) == EventType::Nightly)
+    actions::require_full_history(config);
   const FileLock lock = wait_for_other_jobs(config);
-  std::vector<actions::Annotation> remarks;
+  std::vector<actions::Annotation> notices;
   if (options.artifact && !fs::exists(config.state_dir / "store.sqlite")) {
-    const auto [restored, passed_over] = actions::restore_state(config, job, options.trusted);
-    for (const std::string& reason : passed_over) {
-      remarks.push_back({Severity::Warning, "State", reason});
+    const auto [restored, skipped] = actions::restore_state(config, job, options.trusted);
+    for (const std::string& reason : skipped) {
+      notices.push_back({Severity::Warning, "State", reason});
     }
     if (!restored) {
-      remarks.push_back({Severity::Notice, "State", "None was saved, so the history starts here."});
+      notices.push_back({Severity::Notice, "State", "None was saved, so the history starts here."});
     }
   }
   // From here on the store is worth saving, however this process ends.
   if (options.artifact) console.set_output("artifact", actions::artifact_name(config));
   if (!config.github) {
-    remarks.push_back({Severity::Warning, "No token", "Without GITHUB_TOKEN nothing is posted."});
+    notices.push_back({Severity::Warning, "No token", "Without GITHUB_TOKEN nothing is posted."});
   } else {
-    warn_of_silent_teams(config, remarks);
+    warn_if_teams_are_not_notified(config, notices);
   }
-  Outcome outcome = actions::work_a_shift(config, job, deadline);
-  outcome.troubles.insert(outcome.troubles.end(), remarks.begin(), remarks.end());
+  JobOutcome outcome = actions::run_daemon_until(config, job, deadline);
+  outcome.problems.insert(outcome.problems.end(), notices.begin(), notices.end());
   return outcome;
 }
 
-Outcome handle(const EventArguments& options, const Config& config, const actions::Job& job,
-               const actions::Console& console, Time deadline) {
-  const Occasion occasion = actions::occasion_of(job.event);
-  if (occasion == Occasion::Nothing) {
-    return {.remark = fmt::format("A {} event calls for nothing.", job.event)};
+JobOutcome handle_job_event(const EventArguments& options, const Config& config,
+                            const actions::WorkflowJob& job, const actions::Console& console,
+                            Time deadline) {
+  const EventType type = actions::classify_event(job.event);
+  if (type == EventType::Ignored) {
+    return {.note = fmt::format("A {} event calls for nothing.", job.event)};
   }
   const std::string& ref = job.payload.delivery.ref;
   if (job.event == "push" && !ref.empty() && ref != "refs/heads/" + config.project.branch) {
-    return {.remark = fmt::format("The push is not to {}.", config.project.branch)};
+    return {.note = fmt::format("The push is not to {}.", config.project.branch)};
   }
-  if (occasion == Occasion::PullRequest)
-    return actions::compare_pull_request(config, job, deadline);
-  return take_a_shift(options, config, job, console, deadline);
+  if (type == EventType::PullRequest) return actions::compare_pull_request(config, job, deadline);
+  return restore_and_run_daemon(options, config, job, console, deadline);
 }
 
-void print_json(const actions::Job& job, const Outcome& outcome) {
+void print_json(const actions::WorkflowJob& job, const JobOutcome& outcome) {
   Json json{{"event", job.event},
             {"regressions", actions::count_regressions(outcome)},
             {"cases", Json::array()},
@@ -118,24 +124,25 @@ void print_json(const actions::Job& job, const Outcome& outcome) {
   if (outcome.comparison) {
     json["comparison"] = parse_json(comparison_json(*outcome.comparison), "the comparison");
   }
-  // The same JSON, with nothing that the runner would take for a command.
+  // The escape leaves the JSON's value unchanged, and keeps the Actions runner from reading "##["
+  // as a workflow command.
   fmt::print("{}\n", replace_all(redact(dump_json(json, 2)), "##[", "##\\u005b"));
 }
 
-ExitStatus run_event(const EventArguments& options, const CommonOptions& common, actions::Job& job,
-                     const actions::Console& console) {
-  const Time deadline = deadline_of(options);
+ExitStatus run_event(const EventArguments& options, const CommonOptions& common,
+                     actions::WorkflowJob& job, const actions::Console& console) {
+  const Time deadline = parse_deadline(options);
   actions::add_payload(job);
   const fs::path file = config_file(common);
   if (job.workspace.empty()) job.workspace = fs::absolute(file).parent_path();
   const Config config = with_state_dir(actions::load_event_config(file, job), common);
-  const Outcome outcome = handle(options, config, job, console, deadline);
+  const JobOutcome outcome = handle_job_event(options, config, job, console, deadline);
 
-  if (!outcome.remark.empty()) log::info("{}", outcome.remark);
+  if (!outcome.note.empty()) log::info("{}", outcome.note);
   console.add_summary(actions::step_summary(outcome, config));
-  for (const auto& [name, value] : actions::outputs_of(outcome)) console.set_output(name, value);
+  for (const auto& [name, value] : actions::step_outputs(outcome)) console.set_output(name, value);
   const bool failed = options.check && actions::count_regressions(outcome) > 0;
-  for (actions::Annotation& annotation : actions::annotations_of(outcome, config)) {
+  for (actions::Annotation& annotation : actions::step_annotations(outcome, config)) {
     if (failed && annotation.is_regression) annotation.severity = Severity::Error;
     console.annotate(annotation);
   }
@@ -144,7 +151,7 @@ ExitStatus run_event(const EventArguments& options, const CommonOptions& common,
 }
 
 ExitStatus run_in_job(const EventArguments& options, const CommonOptions& common) {
-  actions::Job job = actions::current_job();
+  actions::WorkflowJob job = actions::current_job();
   const actions::Console console(job, common.json ? stderr : stdout);
   try {
     return run_event(options, common, job, console);
@@ -153,7 +160,7 @@ ExitStatus run_in_job(const EventArguments& options, const CommonOptions& common
       console.annotate({Severity::Error, "perfsheriff", failure.what()});
       console.add_summary("## perfsheriff failed\n\n" + markdown::fenced("", failure.what()));
     }
-    throw Error(kind_of(failure), actions::harmless(failure.what()));
+    throw Error(kind_of(failure), actions::neutralize_commands(failure.what()));
   }
 }
 

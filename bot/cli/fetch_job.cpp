@@ -1,5 +1,7 @@
-// The first step of .github/workflows/perfsheriff-job.yml. It is the only one that holds a token,
-// and it has ended before any measured code starts.
+// `fetch-job`: on an Actions runner, fetches the code for a job that the daemon has dispatched.
+//
+// This is the first step of .github/workflows/perfsheriff-job.yml. It is the only step that holds a
+// token, and it ends before any measured code starts.
 
 #include <cstdlib>
 #include <memory>
@@ -25,49 +27,50 @@
 namespace perfsheriff {
 namespace {
 
-std::string variable(const char* name) {
+std::string require_job_variable(const char* name) {
   if (std::string value = read_variable(name); !value.empty()) return value;
   throw bad_input("{} is not set. fetch-job is a step of the workflow perfsheriff-job.yml", name);
 }
 
-Parcel parcel_of_event() {
-  const std::string file = variable("GITHUB_EVENT_PATH");
+Parcel read_dispatch_payload() {
+  const std::string file = require_job_variable("GITHUB_EVENT_PATH");
   return unwrap(github::text_at(parse_json(read_file(file), file), "/inputs/job"));
 }
 
-// The job's token works over HTTPS alone. This also reaches the URLs of submodules.
-void fetch_without_ssh(const std::string& server) {
+// The job's token works only over HTTPS. git's `insteadOf` also applies to the URLs of submodules.
+void rewrite_ssh_urls_to_https(const std::string& server) {
   const std::optional<github::Url> url = github::parse_url(server);
   if (!url) return;
   int count = parse_integer<int>(read_variable("GIT_CONFIG_COUNT")).value_or(0);
-  for (const std::string& start : {"git@" + url->host + ":", "ssh://git@" + url->host + "/",
-                                   url->host + ":", "ssh://" + url->host + "/"}) {
+  for (const std::string& prefix : {"git@" + url->host + ":", "ssh://git@" + url->host + "/",
+                                    url->host + ":", "ssh://" + url->host + "/"}) {
     const std::string key = fmt::format("url.{}/.insteadOf", server);
     ::setenv(fmt::format("GIT_CONFIG_KEY_{}", count).c_str(), key.c_str(), 1);
-    ::setenv(fmt::format("GIT_CONFIG_VALUE_{}", count++).c_str(), start.c_str(), 1);
+    ::setenv(fmt::format("GIT_CONFIG_VALUE_{}", count++).c_str(), prefix.c_str(), 1);
   }
   ::setenv("GIT_CONFIG_COUNT", std::to_string(count).c_str(), 1);
 }
 
-Config config_of(const Parcel& parcel, const fs::path& state_dir, const std::string& server) {
-  const std::string own_repo = variable("GITHUB_REPOSITORY");
+Config config_from_payload(const Parcel& payload, const fs::path& state_dir,
+                           const std::string& server) {
+  const std::string own_repo = require_job_variable("GITHUB_REPOSITORY");
   Config config{.state_dir = state_dir,
-                .project = {.repo = parcel.repo,
-                            .branch = parcel.branch,
-                            .cache_size = parcel.job.cache_size,
-                            .companions = parcel.companions},
-                .nightly = parcel.nightly,
+                .project = {.repo = payload.repo,
+                            .branch = payload.branch,
+                            .cache_size = payload.job.cache_size,
+                            .companions = payload.companions},
+                .nightly = payload.nightly,
                 .github = GitHubConfig{
                     .repo = own_repo,
-                    .source_repo = parcel.source_repo.empty() ? own_repo : parcel.source_repo,
-                    .api_url = variable("GITHUB_API_URL")}};
-  if (!parcel.repo.empty() && Remote{parcel.repo}.is_local() && !fs::exists(parcel.repo)) {
+                    .source_repo = payload.source_repo.empty() ? own_repo : payload.source_repo,
+                    .api_url = require_job_variable("GITHUB_API_URL")}};
+  if (!payload.repo.empty() && Remote{payload.repo}.is_local() && !fs::exists(payload.repo)) {
     config.project.repo = fmt::format("{}/{}", server, config.github->source_repo);
   }
   return config;
 }
 
-void lay_out(const Config& config, const FolderInGit& source, const fs::path& folder) {
+void write_config_files(const Config& config, const FolderInGit& source, const fs::path& folder) {
   const Mirror mirror(config.state_dir / "mirrors" / (short_hash(source.repo) + ".git"),
                       remote_at(config, source.repo));
   if (!mirror.obtain(source.commit)) {
@@ -77,31 +80,32 @@ void lay_out(const Config& config, const FolderInGit& source, const fs::path& fo
   mirror.write_files(source.commit, source.prefix, folder);
 }
 
-void fetch(const JobFolder& folder, const CommonOptions& options) {
-  Parcel parcel = parcel_of_event();
-  const std::string server = variable("GITHUB_SERVER_URL");
-  fetch_without_ssh(server);
-  const bool keeps = parcel.keeps_builds && options.state_dir;
-  const fs::path home =
-      keeps ? fs::absolute(*options.state_dir) / short_hash(parcel.repo + '\n' + parcel.source_repo)
-            : folder.root / "fetched";
-  const Config config = config_of(parcel, home, server);
+void fetch_and_write_job(const JobFolder& folder, const CommonOptions& options) {
+  Parcel payload = read_dispatch_payload();
+  const std::string server = require_job_variable("GITHUB_SERVER_URL");
+  rewrite_ssh_urls_to_https(server);
+  const bool keep_builds = payload.keeps_builds && options.state_dir;
+  const fs::path state_dir = keep_builds ? fs::absolute(*options.state_dir) /
+                                               short_hash(payload.repo + '\n' + payload.source_repo)
+                                         : folder.root / "fetched";
+  const Config config = config_from_payload(payload, state_dir, server);
 
-  Job& job = parcel.job;
-  if (keeps) job.workspace = home / "workspace";
-  job.assets.state_dir = home;
+  Job& job = payload.job;
+  if (keep_builds) job.workspace = state_dir / "workspace";
+  job.assets.state_dir = state_dir;
   job.config_dir = folder.root / "config";
   fs::create_directories(job.config_dir);
-  if (parcel.config_folder) lay_out(config, *parcel.config_folder, job.config_dir);
+  if (payload.config_folder) write_config_files(config, *payload.config_folder, job.config_dir);
   make_source(config)->supply(job);
   write_file(folder.job(), encode(job));
 }
 
-// The daemon hears of a failure here as it does of the runner's.
+// A failure is written as the job's result, so the daemon learns of it as it does of a runner's
+// failure.
 ExitStatus fetch_job(const std::string& name, const CommonOptions& options) {
   const JobFolder folder{fs::absolute(name)};
   try {
-    fetch(folder, options);
+    fetch_and_write_job(folder, options);
   } catch (const std::exception& failure) {
     write_file(folder.result(),
                encode(JobResult{.fault = redact(failure.what()),

@@ -1,3 +1,6 @@
+// `manual` and `completion`: print the man page and the shell completion scripts. Both are
+// generated from the subcommands' own descriptions, so they always agree with --help.
+
 #include <array>
 #include <map>
 #include <memory>
@@ -22,7 +25,7 @@ constexpr std::string_view kDescription =
     "bisects it, explains it, and files one GitHub issue. Start with `perfsheriff init` in a "
     "repository. Every subcommand takes the common options after its name.";
 
-constexpr auto kStatuses = std::to_array<Definition>({
+constexpr auto kExitStatuses = std::to_array<Definition>({
     {"0", "Done, whatever the verdict"},
     {"1", "A regression, under --check"},
     {"2", "Bad input. The message gives the place, the cause and the remedy"},
@@ -36,20 +39,20 @@ constexpr auto kVariables = std::to_array<Definition>({
     {"NAME_FILE", "For each of the above, a file that holds the secret"},
 });
 
-// One line of running text. The leading \& keeps a full stop from starting a request.
-std::string roff(std::string_view text) {
+// Escapes text as one line of roff. The leading \& keeps a full stop from starting a request.
+std::string roff_line(std::string_view text) {
   std::string line = replace_all(text, "\\", "\\e");
   line = replace_all(replace_all(line, "-", "\\-"), "'", "\\(aq");
   return "\\&" + replace_all(replace_all(line, "`", "\\(ga"), "~", "\\(ti") + "\n";
 }
 
-std::string define(std::string_view term, std::string_view meaning) {
-  return fmt::format(".TP\n.B\n{}{}", roff(term), roff(meaning));
+std::string roff_definition(std::string_view term, std::string_view meaning) {
+  return fmt::format(".TP\n.B\n{}{}", roff_line(term), roff_line(meaning));
 }
 
-std::string define_all(std::span<const Definition> definitions) {
+std::string roff_definitions(std::span<const Definition> definitions) {
   std::string text;
-  for (const auto& [term, meaning] : definitions) text += define(term, meaning);
+  for (const auto& [term, meaning] : definitions) text += roff_definition(term, meaning);
   return text;
 }
 
@@ -60,16 +63,16 @@ bool takes_value(const Option& option) {
 std::string describe(const std::vector<Option>& options) {
   std::string text;
   for (const Option& option : options) {
-    text += define(option.flag + (takes_value(option) ? " VALUE" : ""),
-                   option.help + (option.required ? " (required)" : ""));
+    text += roff_definition(option.flag + (takes_value(option) ? " VALUE" : ""),
+                            option.help + (option.required ? " (required)" : ""));
   }
   return text;
 }
 
 std::string describe(const Subcommand& subcommand) {
   return fmt::format(".SS {}\n{}{}.PP\nExample:\n{}", subcommand.name,
-                     roff(subcommand.summary + "."), describe(subcommand.options),
-                     roff(subcommand.example));
+                     roff_line(subcommand.summary + "."), describe(subcommand.options),
+                     roff_line(subcommand.example));
 }
 
 std::string manual_page() {
@@ -77,13 +80,13 @@ std::string manual_page() {
       ".TH PERFSHERIFF 1 \"\" \"perfsheriff {}\"\n.nh\n.ad l\n"
       ".SH NAME\nperfsheriff \\- find, prove, bisect and report performance regressions\n"
       ".SH SYNOPSIS\n.B perfsheriff\n.I SUBCOMMAND\n.RI [ OPTION ]...\n.SH DESCRIPTION\n{}",
-      version(), roff(kDescription));
+      version(), roff_line(kDescription));
   CommonOptions unused;
-  page += ".SH COMMON OPTIONS\n" + describe(options_of(unused)) + ".SH SUBCOMMANDS\n";
+  page += ".SH COMMON OPTIONS\n" + describe(common_options(unused)) + ".SH SUBCOMMANDS\n";
   for (const Subcommand& subcommand : all_subcommands()) page += describe(subcommand);
-  return page + ".SH EXIT STATUS\n" + define_all(kStatuses) + ".SH ENVIRONMENT\n" +
-         define_all(kVariables) + ".SH SEE ALSO\n" +
-         roff("The pages in share/doc/perfsheriff, below the prefix where it is installed.");
+  return page + ".SH EXIT STATUS\n" + roff_definitions(kExitStatuses) + ".SH ENVIRONMENT\n" +
+         roff_definitions(kVariables) + ".SH SEE ALSO\n" +
+         roff_line("The pages in share/doc/perfsheriff, below the prefix where it is installed.");
 }
 
 }  // namespace
@@ -100,34 +103,36 @@ Subcommand manual_subcommand() {
 
 namespace {
 
-// The words that may follow each run of leading words: "", "torchbench", "torchbench detect".
-using Followers = std::map<std::string, std::set<std::string>>;
+// The subcommands and flags that may follow each sequence of leading words, such as "",
+// "torchbench" or "torchbench detect". Anything else is completed as a file name.
+using Completions = std::map<std::string, std::set<std::string>>;
 
-Followers all_followers() {
+Completions all_completions() {
   CommonOptions unused;
-  Followers followers{{"", {"--help", "--version"}}};
+  Completions completions{{"", {"--help", "--version"}}};
   for (const Subcommand& subcommand : all_subcommands()) {
     std::string leading;
     for (const std::string_view word : split(subcommand.name, ' ')) {
-      followers[leading].emplace(word);
+      completions[leading].emplace(word);
       leading += fmt::format("{}{}", leading.empty() ? "" : " ", word);
     }
-    followers[leading].emplace("--help");
-    for (const auto& options : {subcommand.options, options_of(unused)}) {
+    completions[leading].emplace("--help");
+    for (const auto& options : {subcommand.options, common_options(unused)}) {
       for (const Option& option : options) {
         for (const std::string_view flag : split(option.flag, ',')) {
-          if (flag.starts_with('-')) followers[leading].emplace(flag);
+          if (flag.starts_with('-')) completions[leading].emplace(flag);
         }
       }
     }
   }
-  return followers;
+  return completions;
 }
 
-// Sets `offered` from `leading`, in bash and zsh alike. The longest match comes first.
-std::string choice_of_words() {
+// Returns shell code for both bash and zsh that sets `offered` from `leading`. The longest match
+// comes first.
+std::string completion_case_statement() {
   std::string arms;
-  for (const auto& [leading, words] : all_followers()) {
+  for (const auto& [leading, words] : all_completions()) {
     const std::string pattern = leading.empty() ? "' '" : fmt::format("'{} '*", leading);
     const std::vector<std::string> listed(words.begin(), words.end());
     arms.insert(0, fmt::format("    {}) offered='{}' ;;\n", pattern, join(listed, " ")));
@@ -135,7 +140,7 @@ std::string choice_of_words() {
   return fmt::format("  case \"$leading \" in\n{}  esac\n", arms);
 }
 
-std::string for_bash() {
+std::string bash_completion() {
   return fmt::format(R"sh(_perfsheriff() {{
   local leading=${{COMP_WORDS[*]:1:COMP_CWORD-1}} word=${{COMP_WORDS[COMP_CWORD]}} offered=
 {}  COMPREPLY=()
@@ -145,10 +150,10 @@ std::string for_bash() {
 }}
 complete -o default -F _perfsheriff perfsheriff
 )sh",
-                     choice_of_words());
+                     completion_case_statement());
 }
 
-std::string for_zsh() {
+std::string zsh_completion() {
   return fmt::format(R"sh(#compdef perfsheriff
 _perfsheriff() {{
   local leading=${{words[2,CURRENT-1]}} offered=
@@ -160,12 +165,12 @@ _perfsheriff() {{
 }}
 if [[ $funcstack[1] == _perfsheriff ]]; then _perfsheriff; else compdef _perfsheriff perfsheriff; fi
 )sh",
-                     choice_of_words());
+                     completion_case_statement());
 }
 
-std::string script_for(std::string_view shell) {
-  if (shell == "bash") return for_bash();
-  if (shell == "zsh") return for_zsh();
+std::string completion_script(std::string_view shell) {
+  if (shell == "bash") return bash_completion();
+  if (shell == "zsh") return zsh_completion();
   constexpr auto kShells = std::to_array<std::string_view>({"bash", "zsh"});
   throw bad_input("there is no completion for '{}'. {}", printable(shell), suggest(shell, kShells));
 }
@@ -179,7 +184,7 @@ Subcommand completion_subcommand() {
           .example = "source <(perfsheriff completion bash)",
           .options = {{"SHELL", shell.get(), "bash or zsh", true}},
           .run = [shell](const CommonOptions& common) {
-            const std::string script = script_for(*shell);
+            const std::string script = completion_script(*shell);
             fmt::print("{}", common.json ? dump_json(script) + "\n" : script);
             return ExitStatus::Done;
           }};

@@ -1,3 +1,6 @@
+// `import`, `export` and `convert`: add outside results to the history, print the history, and
+// print a result file in perfsheriff's own format.
+
 #include <algorithm>
 #include <map>
 #include <memory>
@@ -71,22 +74,22 @@ struct ExportArguments {
   std::string testbed = "*";
 };
 
-// Keeps the series whose `part` matches. A filter that leaves none is a mistake.
-void keep(std::vector<StoredSeries>& all, const char* flag, const std::string& glob,
-          std::string SeriesKey::* part) {
+// Keeps the series whose `part` matches the glob. Throws bad input if none is left.
+void filter_series(std::vector<StoredSeries>& all, const char* flag, const std::string& glob,
+                   std::string SeriesKey::* part) {
   constexpr std::size_t kMostListed = 20;
   if (glob == "*") return;
-  std::set<std::string> passed_over;
+  std::set<std::string> rejected;
   std::erase_if(all, [&](const StoredSeries& stored) {
     const std::string& name = stored.series.key.*part;
     if (part == &SeriesKey::name ? matches_name(glob, stored.series.key) : glob_match(glob, name)) {
       return false;
     }
-    passed_over.insert(printable(name));
+    rejected.insert(printable(name));
     return true;
   });
   if (!all.empty()) return;
-  const std::vector<std::string_view> names(passed_over.begin(), passed_over.end());
+  const std::vector<std::string_view> names(rejected.begin(), rejected.end());
   const std::optional<std::string_view> nearest = nearest_to(glob, names);
   throw bad_input_at({flag}, fmt::format("no series matches '{}'", printable(glob)),
                      names.empty()                 ? "The history is empty"
@@ -98,11 +101,11 @@ void keep(std::vector<StoredSeries>& all, const char* flag, const std::string& g
 ExitStatus export_history(const ExportArguments& arguments, const CommonOptions& common) {
   Store store = Store::existing(require_config(common).state_dir);
   std::vector<StoredSeries> wanted = series::all(store);
-  keep(wanted, "--testbed", arguments.testbed, &SeriesKey::testbed);
-  keep(wanted, "--suite", arguments.suite, &SeriesKey::suite);
-  keep(wanted, "--tests", arguments.tests, &SeriesKey::name);
+  filter_series(wanted, "--testbed", arguments.testbed, &SeriesKey::testbed);
+  filter_series(wanted, "--suite", arguments.suite, &SeriesKey::suite);
+  filter_series(wanted, "--tests", arguments.tests, &SeriesKey::name);
 
-  const auto row_of = common.json ? history_json_row : history_csv_row;
+  const auto format_row = common.json ? history_json_row : history_csv_row;
   std::map<Id, Revision> revisions;
   std::string_view separator = "\n";
   fmt::print("{}", common.json ? "[" : kHistoryHeader);
@@ -110,7 +113,7 @@ ExitStatus export_history(const ExportArguments& arguments, const CommonOptions&
     for (const Point& point : series::points(store, stored.id)) {
       const auto [known, added] = revisions.try_emplace(point.nightly);
       if (added) known->second = nightlies::get(store, point.nightly).revision;
-      fmt::print("{}{}", separator, row_of(stored.series, known->second, point));
+      fmt::print("{}{}", separator, format_row(stored.series, known->second, point));
       if (common.json) separator = ",\n";
     }
   }

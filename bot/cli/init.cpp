@@ -1,3 +1,5 @@
+// `init`: writes a starting configuration and, with --actions, a GitHub Actions workflow.
+
 #include <algorithm>
 #include <filesystem>
 #include <memory>
@@ -26,20 +28,17 @@ namespace {
 struct StarterWorkflow {
   std::filesystem::path file;
   std::string text;
-  std::string uses;   // The action that it calls.
-  std::string doubt;  // A space and a sentence, if that action may not exist.
+  std::string uses;     // The action that the workflow calls.
+  std::string warning;  // Set if that action may not exist. It starts with a space.
 };
-
-// For the repository around `config_file`, which is absolute. `action_repo` is OWNER/NAME[@REF] of
-// perfsheriff's sources. Without a ref, it asks that repository for one. Throws bad input if that
-// is malformed.
-StarterWorkflow make_workflow(const std::filesystem::path& config_file,
-                              const std::optional<std::string>& action_repo);
 
 constexpr const char* kWorkflowFile = ".github/workflows/perfsheriff.yml";
 
-// The push that adds this file caches perfsheriff's programs. A comment's job cannot do that, and
-// would compile them each time. A command starts a line, whereas a link's "/perf" follows a letter.
+// The `push` trigger lets the commit that adds this file cache perfsheriff's programs. A comment's
+// job cannot write the cache, and would otherwise compile them every time.
+//
+// The `if` requires "/perf" at the start of a line or after a space. That skips comments which only
+// hold a link with "/perf" in its path.
 constexpr std::string_view kWorkflow = R"yaml(name: perfsheriff
 on:
   schedule: [{cron: "17 2 * * *"}]
@@ -61,14 +60,14 @@ jobs:
         with: {persist-credentials: false}
       - uses: )yaml";
 
-// A host without a dot is an alias in somebody's SSH settings, and most likely stands for
+// A host name without a dot is an alias in the user's SSH settings, and most likely stands for
 // github.com.
 bool is_enterprise_server(const std::string& host) {
   return host.find('.') != std::string::npos && !host.starts_with("github.com") &&
          !host.ends_with(".github.com") && !host.ends_with(".ghe.com");
 }
 
-std::string default_branch_of(const fs::path& root) {
+std::string find_default_branch(const fs::path& root) {
   constexpr std::string_view kRemote = "refs/remotes/origin/";
   const std::string remote =
       ask_git(root, {"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"}).value_or("");
@@ -76,15 +75,17 @@ std::string default_branch_of(const fs::path& root) {
   return ask_git(root, {"symbolic-ref", "--quiet", "--short", "HEAD"}).value_or("main");
 }
 
-// A name that the user does not own could be anybody's, and the action is handed a write token.
-std::string own_copy(const std::optional<HostedRepository>& origin) {
+// The default is the user's own copy of perfsheriff. The action receives a write token, so it must
+// not come from a repository name that somebody else could own.
+std::string default_action_repo(const std::optional<HostedRepository>& origin) {
   const std::string_view owner = origin ? split(origin->name, '/').front() : "";
   return fmt::format("{}/perfsheriff", is_made_of(owner, "-_") ? owner : "OWNER");
 }
 
-// This version's tag if the repository has it, since that needs no build. Else its newest commit,
-// whose programs then stay in the cache. Unset if it cannot be read.
-std::optional<std::string> ref_in(const std::string& url) {
+// Returns this version's tag if the repository has it, because a release needs no build. Otherwise
+// it returns the newest commit, whose programs then stay in the cache. Returns nothing if the
+// repository cannot be read.
+std::optional<std::string> find_action_ref(const std::string& url) {
   std::string tag = fmt::format("v{}", version());
   std::string listed;
   try {
@@ -109,16 +110,19 @@ void choose_action(const std::string& source, const std::string& origin_url,
                        fmt::format("'{}' is not a repository's name", printable(source)),
                        "Write OWNER/NAME, or OWNER/NAME@REF");
   }
-  // It lies on the origin's server, and is reached in the same way.
+  // The action's repository is on the origin's server, and is reached by the same protocol.
   if (const std::optional<HostedRepository> origin = hosted_repository(origin_url);
       origin && !ref) {
-    ref = ref_in(origin_url.substr(0, origin_url.rfind(origin->name)) + repo + ".git");
+    ref = find_action_ref(origin_url.substr(0, origin_url.rfind(origin->name)) + repo + ".git");
   }
   workflow.uses = fmt::format("{}/.github/actions/perfsheriff@{}", repo, ref.value_or("main"));
   if (!ref)
-    workflow.doubt = fmt::format(" {} could not be read, so check that it has `main`.", repo);
+    workflow.warning = fmt::format(" {} could not be read, so check that it has `main`.", repo);
 }
 
+// Returns the workflow for the repository that contains `config_file`, an absolute path.
+// `action_repo` is the repository with perfsheriff's sources, as OWNER/NAME[@REF]. Without a ref,
+// that repository is queried for one. Throws bad input if `action_repo` is malformed.
 StarterWorkflow make_workflow(const fs::path& config_file,
                               const std::optional<std::string>& action_repo) {
   fs::path folder = config_file.parent_path();
@@ -128,7 +132,7 @@ StarterWorkflow make_workflow(const fs::path& config_file,
   const std::string origin_url = origin_of({root.string()}).value_or("");
   const std::optional<HostedRepository> origin = hosted_repository(origin_url);
   StarterWorkflow workflow{.file = root / kWorkflowFile};
-  choose_action(action_repo.value_or(own_copy(origin)), origin_url, workflow);
+  choose_action(action_repo.value_or(default_action_repo(origin)), origin_url, workflow);
 
   // Enterprise Server has no hosted runners, and its releases lag behind github.com by months.
   const bool enterprise = origin && is_enterprise_server(origin->host);
@@ -137,7 +141,7 @@ StarterWorkflow make_workflow(const fs::path& config_file,
   text = replace_all(text, "CONCURRENCY",
                      enterprise ? "perfsheriff  # Add `queue: max` once your server has it."
                                 : "{group: perfsheriff, queue: max}  # One job at a time.");
-  text = replace_all(text, "BRANCH", replace_all(default_branch_of(root), "'", "''"));
+  text = replace_all(text, "BRANCH", replace_all(find_default_branch(root), "'", "''"));
   workflow.text = fmt::format("{}{}\n", text, workflow.uses);
   const std::string config = config_file.lexically_relative(root);
   if (config != "perfsheriff.yaml") {
@@ -153,25 +157,25 @@ struct InitArguments {
   std::optional<std::string> action_repo;
 };
 
-bool is_taken(const fs::path& file) { return fs::exists(fs::symlink_status(file)); }
+bool path_exists(const fs::path& file) { return fs::exists(fs::symlink_status(file)); }
 
-fs::path folder_of(const std::string& file) {
+fs::path containing_directory(const std::string& file) {
   return fs::weakly_canonical(fs::absolute(file).parent_path());
 }
 
-// Returns its notes.
+// Writes the starting configuration, and returns notes for the user.
 std::vector<std::string> write_starter(const std::string& file, const CommonOptions& common,
                                        Home home) {
   std::optional<fs::path> state_dir;
   if (common.state_dir) state_dir = fs::weakly_canonical(fs::absolute(*common.state_dir));
-  const Starter starter = make_starter(folder_of(file), state_dir, home);
+  const Starter starter = make_starter(containing_directory(file), state_dir, home);
   write_file(fs::absolute(file), starter.text);
   return starter.notes;
 }
 
 ExitStatus init_config(const InitArguments& options, const CommonOptions& common) {
   const std::string file = common.config.value_or("perfsheriff.yaml");
-  if (!options.force && is_taken(file)) {
+  if (!options.force && path_exists(file)) {
     throw bad_input_at({file}, "the file exists",
                        "Replace it with --force, or name another with --config");
   }
@@ -185,7 +189,8 @@ ExitStatus init_config(const InitArguments& options, const CommonOptions& common
   return ExitStatus::Done;
 }
 
-// Another program may have a config.yaml too.
+// An existing file is used only if it looks like ours, since config.yaml may belong to another
+// program.
 std::string config_for_workflow(const CommonOptions& common) {
   if (common.config) return *common.config;
   const std::optional<fs::path> found = find_config();
@@ -196,19 +201,19 @@ std::string config_for_workflow(const CommonOptions& common) {
 // A configuration that exists is kept, even with --force.
 ExitStatus init_workflow(const InitArguments& options, const CommonOptions& common) {
   const std::string file = config_for_workflow(common);
-  const actions::StarterWorkflow workflow =
-      actions::make_workflow(folder_of(file) / fs::path(file).filename(), options.action_repo);
+  const StarterWorkflow workflow =
+      make_workflow(containing_directory(file) / fs::path(file).filename(), options.action_repo);
   const std::string shown = fs::proximate(workflow.file);
-  if (!options.force && is_taken(workflow.file)) {
+  if (!options.force && path_exists(workflow.file)) {
     throw bad_input_at({shown}, "the file exists", "Replace it with --force");
   }
-  const bool has_config = is_taken(file);
+  const bool has_config = path_exists(file);
   std::vector<std::string> notes;
   if (!has_config) notes = write_starter(file, common, Home::Actions);
   write_file(workflow.file, workflow.text);
   notes.push_back(fmt::format(
-      "The workflow uses {}.{}{}", workflow.uses, workflow.doubt,
-      options.action_repo ? "" : " If perfsheriff's sources lie elsewhere, give --action-repo."));
+      "The workflow uses {}.{}{}", workflow.uses, workflow.warning,
+      options.action_repo ? "" : " If perfsheriff's sources are elsewhere, give --action-repo."));
 
   if (common.json) {
     fmt::print("{}\n", dump_json({{"file", file}, {"workflow", shown}, {"notes", notes}}, 2));

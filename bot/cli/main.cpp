@@ -1,3 +1,6 @@
+// The entry point of `perfsheriff`. It runs a subcommand, and turns any exception into a message
+// and an exit status.
+
 #include <cstdio>
 #include <exception>
 

@@ -22,7 +22,8 @@ namespace {
 
 fs::path absolute_path(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
 
-// git's failure to fetch it would pass for one of the network, which is worth another try.
+// Rejects a file:// URL that does not exist. A failed fetch would be mistaken for a network error,
+// and retried.
 void refuse_absent_file_url(const std::string& repo) {
   constexpr std::string_view kScheme = "file://";
   if (!repo.starts_with("file:///") || repo.find('%') != std::string::npos) return;
@@ -49,29 +50,29 @@ Config with_state_dir(Config config, const CommonOptions& options) {
 }
 
 Config require_config(const CommonOptions& options) {
-  return with_state_dir(actions::load_in_any_job(config_file(options)), options);
+  return with_state_dir(actions::load_config_with_job_defaults(config_file(options)), options);
 }
 
-fs::path user_cache() {
+fs::path user_cache_dir() {
   if (fs::path cache = read_variable("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
   if (const fs::path home = read_variable("HOME"); home.is_absolute()) return home / ".cache";
   throw bad_input("HOME is not set, so there is no cache folder. Name a folder with --state-dir");
 }
 
-Config bare_config(const CommonOptions& options, const std::string& repo) {
+Config config_for_repository(const CommonOptions& options, const std::string& repo) {
   refuse_absent_file_url(repo);
   Config config{.folder = fs::current_path()};
   config.project.repo = fs::exists(repo) ? absolute_path(repo).string() : repo;
   config.project.name = fs::path(config.project.repo).stem().string();
   config.state_dir = options.state_dir
                          ? absolute_path(*options.state_dir)
-                         : user_cache() / "perfsheriff" / short_hash(config.project.repo);
+                         : user_cache_dir() / "perfsheriff" / short_hash(config.project.repo);
   return config;
 }
 
 namespace {
 
-constexpr const char* kOwnSuite = "run";
+constexpr const char* kCommandLineSuite = "run";
 
 template <class Parse>
 auto parse_option(std::string_view flag, const std::string& text, Parse parse) {
@@ -82,7 +83,7 @@ auto parse_option(std::string_view flag, const std::string& text, Parse parse) {
   }
 }
 
-Duration parse_limit(std::string_view flag, const std::string& text) {
+Duration parse_time_limit(std::string_view flag, const std::string& text) {
   const Duration limit = parse_option(flag, text, parse_duration);
   if (limit <= 0s) throw bad_input_at({std::string(flag)}, "this leaves no time", "Try 20m");
   return limit;
@@ -100,18 +101,20 @@ std::vector<std::string_view> names_in(const std::vector<Named>& list) {
   return names;
 }
 
-// The files of a commit, outside any state folder: the sandbox hides those.
-fs::path checkout_of(const std::string& source, const std::string& path) {
+// Writes the files below `path` at REPO@SHA to the user's cache, and returns that directory. It is
+// outside any state directory, because the sandbox hides those.
+fs::path check_out_config_dir(const std::string& source, const std::string& path) {
   const std::size_t at = source.rfind('@');
   if (at == std::string::npos || at == 0 || source.starts_with('-') ||
       !is_full_sha(source.substr(at + 1))) {
     throw bad_input_at({"--config-repo"}, fmt::format("'{}' names no commit", printable(source)),
                        "Write REPO@SHA, with the full SHA");
   }
-  const Config bare = bare_config({}, source.substr(0, at));
+  const Config bare = config_for_repository({}, source.substr(0, at));
   const std::string commit = source.substr(at + 1);
-  const fs::path folder = user_cache() / "perfsheriff/folders" / short_hash(commit + ':' + path);
-  const FileLock turn = FileLock::acquire(folder.string() + ".lock");
+  const fs::path folder =
+      user_cache_dir() / "perfsheriff/folders" / short_hash(commit + ':' + path);
+  const FileLock lock = FileLock::acquire(folder.string() + ".lock");
   if (fs::exists(folder)) return folder;
   const Mirror mirror = project_mirror(bare);
   mirror.require(commit);
@@ -122,13 +125,14 @@ fs::path checkout_of(const std::string& source, const std::string& path) {
   return folder;
 }
 
-// By default its state is that of a repository without a configuration, so the clone stays clean.
-Config config_from_text(const BenchOptions& given, const CommonOptions& common) {
+// By default the state goes to the user's cache, as for a repository without a configuration. That
+// keeps the clone clean.
+Config config_from_text(const MeasureOptions& given, const CommonOptions& common) {
   if (common.config) throw bad_input("give either --config or --config-text");
   Config config = parse_config(*given.config_text, "--config-text");
   config.file.clear();
   const std::string repo = given.repo.value_or(config.project.repo);
-  const Config bare = bare_config(common, repo.empty() ? "." : repo);
+  const Config bare = config_for_repository(common, repo.empty() ? "." : repo);
   if (given.repo) config.project.repo = bare.project.repo;
   if (common.state_dir || config.state_dir == config.folder / ".perfsheriff") {
     config.state_dir = bare.state_dir;
@@ -136,11 +140,12 @@ Config config_from_text(const BenchOptions& given, const CommonOptions& common) 
   return config;
 }
 
-// A folder's own configuration is about its own project, so --repo with --run passes it over.
-Config starting_config(const BenchOptions& given, const CommonOptions& common) {
+// Returns the configuration before the overrides. The file in the current directory describes that
+// directory's project, so it is ignored if both --repo and --run are given.
+Config base_config(const MeasureOptions& given, const CommonOptions& common) {
   if (given.config_text) return config_from_text(given, common);
   if (given.run && !common.config && (given.repo || !find_config())) {
-    return bare_config(common, given.repo.value_or("."));
+    return config_for_repository(common, given.repo.value_or("."));
   }
   if (!common.config && !find_config()) {
     throw bad_input(
@@ -149,26 +154,27 @@ Config starting_config(const BenchOptions& given, const CommonOptions& common) {
   }
   Config config = require_config(common);
   if (given.repo) {
-    // Its own state too: a daemon that holds the configured one knows only its own repository.
-    const Config other = bare_config(common, *given.repo);
+    // Another repository gets its own state directory. A daemon may be running in the configured
+    // one, and it knows only the configured repository.
+    const Config other = config_for_repository(common, *given.repo);
     if (other.project.repo != config.project.repo) config.state_dir = other.state_dir;
     config.project.repo = other.project.repo;
   }
   return config;
 }
 
-void lay_over(SuiteConfig& suite, const BenchOptions& given) {
+void override_suite(SuiteConfig& suite, const MeasureOptions& given) {
   if (given.build) suite.recipe.command = *given.build;
   if (!given.sources.empty()) suite.sources = given.sources;
   for (Workload& workload : suite.workloads) {
     if (given.format) workload.format = *given.format;
-    if (given.timeout) workload.timeout = parse_limit("--timeout", *given.timeout);
+    if (given.timeout) workload.timeout = parse_time_limit("--timeout", *given.timeout);
   }
 }
 
 }  // namespace
 
-void add_options(BenchOptions& target, std::vector<Option>& options) {
+void add_measure_options(MeasureOptions& target, std::vector<Option>& options) {
   options.insert(
       options.end(),
       {{"--repo", &target.repo, "A path or a URL (default: the configured one, or this folder)"},
@@ -190,7 +196,7 @@ void add_options(BenchOptions& target, std::vector<Option>& options) {
        {"--config-repo", &target.config_repo, "Take that folder from a commit: REPO@SHA"}});
 }
 
-Config config_for(const BenchOptions& given, const CommonOptions& common) {
+Config make_config(const MeasureOptions& given, const CommonOptions& common) {
   if (given.run && trim(*given.run).empty()) {
     throw bad_input_at({"--run"}, "the command is empty", "Give one that prints results");
   }
@@ -199,9 +205,9 @@ Config config_for(const BenchOptions& given, const CommonOptions& common) {
     formats.insert(formats.begin(), {"auto", "wall"});
     require_one_of("--format", *given.format, formats);
   }
-  Config config = starting_config(given, common);
+  Config config = base_config(given, common);
   if (given.config_repo) {
-    config.folder = checkout_of(*given.config_repo, given.config_dir.value_or(""));
+    config.folder = check_out_config_dir(*given.config_repo, given.config_dir.value_or(""));
   } else if (given.config_dir) {
     if (!fs::is_directory(*given.config_dir)) {
       throw bad_input_at({"--config-dir"}, fmt::format("{} is no folder", *given.config_dir),
@@ -211,15 +217,16 @@ Config config_for(const BenchOptions& given, const CommonOptions& common) {
   }
   if (given.run) {
     config.suites = {
-        {.name = kOwnSuite,
+        {.name = kCommandLineSuite,
          .recipe = config.project.recipe,
-         .workloads = {{.suite = kOwnSuite, .command = *given.run, .gpus = kGpuIfAny}}}};
+         .workloads = {{.suite = kCommandLineSuite, .command = *given.run, .gpus = kGpuIfAny}}}};
   }
   if (given.suite) {
     require_one_of("--suite", *given.suite, names_in(config.suites));
-    std::erase_if(config.suites, [&](const SuiteConfig& one) { return one.name != *given.suite; });
+    std::erase_if(config.suites,
+                  [&](const SuiteConfig& suite) { return suite.name != *given.suite; });
   }
-  for (SuiteConfig& suite : config.suites) lay_over(suite, given);
+  for (SuiteConfig& suite : config.suites) override_suite(suite, given);
   std::ranges::copy(given.pass_env, std::back_inserter(config.project.pass_env));
   for (TestbedConfig& testbed : config.testbeds) {
     if (given.no_sandbox) testbed.machine.sandbox = false;
@@ -231,10 +238,11 @@ Config config_for(const BenchOptions& given, const CommonOptions& common) {
   return config;
 }
 
-Task task_for(const BenchOptions& given, const Config& config) {
+Task make_task(const MeasureOptions& given, const Config& config) {
   if (given.testbed) require_one_of("--testbed", *given.testbed, names_in(config.testbeds));
-  Task task{.priority = Priority::Person,
-            .budget = given.budget ? parse_limit("--budget", *given.budget) : config.bisect.budget};
+  Task task{
+      .priority = Priority::Person,
+      .budget = given.budget ? parse_time_limit("--budget", *given.budget) : config.bisect.budget};
   for (const TestbedConfig& testbed : config.testbeds) {
     if (given.testbed && testbed.name != *given.testbed) continue;
     task.testbed = testbed.name;
@@ -244,7 +252,7 @@ Task task_for(const BenchOptions& given, const Config& config) {
   throw bad_input("no suite runs on the testbed '{}'. Name another with --testbed", task.testbed);
 }
 
-Focus focus_of(const BenchOptions& given) {
+Focus make_series_filter(const MeasureOptions& given) {
   Focus focus{.tests = given.tests};
   if (given.threshold) {
     focus.threshold = parse_option("--threshold", *given.threshold, parse_threshold);

@@ -1,3 +1,4 @@
+// Turns command-line options into a configuration and a task.
 #pragma once
 
 #include <filesystem>
@@ -11,27 +12,23 @@
 
 namespace perfsheriff {
 
-// The configuration that the options name or the folder holds, with --state-dir applied.
-// Throws bad input if there is none.
+// Loads the configuration that --config names, or else the one in the current directory, and
+// applies --state-dir. Throws bad input if there is none.
 Config require_config(const CommonOptions& options);
-// Its two halves, for a subcommand that loads the file in its own way.
+// The first and last steps of require_config(), for a subcommand that loads the file in its own
+// way.
 std::filesystem::path config_file(const CommonOptions& options);
 Config with_state_dir(Config config, const CommonOptions& options);
 
-// ~/.cache, or what the user has in its place.
-std::filesystem::path user_cache();
-// A configuration for a repository that is named on the command line: no suites, and its state
-// in --state-dir, or else in the user's cache folder.
-Config bare_config(const CommonOptions& options, const std::string& repo);
+// Returns $XDG_CACHE_HOME, or else ~/.cache.
+std::filesystem::path user_cache_dir();
+// Returns a configuration without suites for a repository that is named on the command line. Its
+// state is in --state-dir, or else in the user's cache directory.
+Config config_for_repository(const CommonOptions& options, const std::string& repo);
 
-// Runs the task to its end, or has a running daemon do so, and shows its progress on standard
-// error. An unfinished task that asks the same question is resumed. Throws if it fails.
-Answer run_task(const Config& config, const Task& task);
-// The same in two halves, for a caller to which a failed task is an answer too.
-Task run_to_end(const Config& config, const Task& task);
-Answer answer_of(Task ended);
-
-struct BenchOptions {
+// The options of the subcommands that measure commits or versions: what to build and run, where,
+// and for how long. With --run or --config-text, no configuration file is needed.
+struct MeasureOptions {
   std::optional<std::string> repo;
   std::optional<std::string> build;
   std::optional<std::string> run;
@@ -51,12 +48,12 @@ struct BenchOptions {
   std::optional<std::string> config_repo;  // REPO@COMMIT
 };
 
-void add_options(BenchOptions& target, std::vector<Option>& options);
+void add_measure_options(MeasureOptions& target, std::vector<Option>& options);
 
-// The configuration, if there is one that applies, with the options laid over it.
-Config config_for(const BenchOptions& given, const CommonOptions& common);
-// A person's task, all but its request.
-Task task_for(const BenchOptions& given, const Config& config);
-Focus focus_of(const BenchOptions& given);
+// Returns the configuration that applies, if any, overridden by the options.
+Config make_config(const MeasureOptions& given, const CommonOptions& common);
+// Returns a task with the priority of a person's request. The caller fills in its `request`.
+Task make_task(const MeasureOptions& given, const Config& config);
+Focus make_series_filter(const MeasureOptions& given);
 
 }  // namespace perfsheriff

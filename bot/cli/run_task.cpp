@@ -21,12 +21,12 @@
 namespace perfsheriff {
 
 Answer run_task(const Config& config, const Task& task) {
-  return answer_of(run_to_end(config, task));
+  return answer_or_throw(run_task_to_end(config, task));
 }
 
-Task run_to_end(const Config& config, const Task& task) {
+Task run_task_to_end(const Config& config, const Task& task) {
   std::set<std::string> shown;
-  return see_through(config, task, [&](const Task& current) {
+  return run_and_wait(config, task, [&](const Task& current) {
     for (const Culprit& culprit : current.found) {
       if (!shown.insert(culprit.commits.back().sha).second) continue;
       fmt::print(stderr, "\n{}The search goes on for other changes.\n\n",
@@ -36,7 +36,7 @@ Task run_to_end(const Config& config, const Task& task) {
   });
 }
 
-Answer answer_of(Task ended) {
+Answer answer_or_throw(Task ended) {
   if (ended.answer) return *std::move(ended.answer);
   throw Error(ended.bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, ended.failure);
 }
@@ -45,30 +45,31 @@ namespace {
 
 constexpr std::size_t kMostProfiled = 20;
 
-double threshold_of(const Config& config, const Focus& focus, const Series& series) {
-  return threshold_in(focus, config, series.key).value_or(config.threshold);
+double threshold_for_series(const Config& config, const Focus& filter, const Series& series) {
+  return threshold_in(filter, config, series.key).value_or(config.threshold);
 }
 
-Case case_of(const Config& config, const Task& bisect, const Bisection& bisection,
-             const Lead& lead) {
+// Builds the case that the daemon would have for this cause, so that its issue can be rendered.
+Case make_unsaved_case(const Config& config, const Task& bisect, const Bisection& bisection,
+                       const Lead& cause) {
   const auto& request = std::get<BisectRequest>(bisect.request);
   std::vector<Signal> signals;
-  for (const Comparison& effect : effects_of(lead)) {
-    signals.push_back(
-        {.series = effect.series, .threshold = threshold_of(config, request.focus, effect.series)});
+  for (const Comparison& effect : effects_of(cause)) {
+    signals.push_back({.series = effect.series,
+                       .threshold = threshold_for_series(config, request.focus, effect.series)});
   }
   Case c{.state = CaseState::Open,
          .testbed = bisect.testbed,
          .base = {.revision = request.good},
          .affected = {.revision = request.bad},
-         .signals = signals_of(lead, signals),
+         .signals = signals_of(cause, signals),
          .bisection = bisection};
-  take_lead(c, lead);
+  take_lead(c, cause);
   if (!c.culprit) c.reason = c.bisection->reason;
   return c;
 }
 
-void follow_revert(const Config& config, Case& c) {
+void add_reverted_commit(const Config& config, Case& c) {
   if (!blames_a_commit(c)) return;
   const Culprit& culprit = *c.culprit;
   const auto [original, parent] =
@@ -78,50 +79,51 @@ void follow_revert(const Config& config, Case& c) {
 
 }  // namespace
 
-std::vector<IssueText> issues_of(Config config, const Task& bisect, const Bisection& bisection,
-                                 bool only_stored) {
+std::vector<IssueText> explain_bisection(Config config, const Task& bisect,
+                                         const Bisection& bisection, bool only_stored) {
   config.bisect.budget = bisect.budget;
-  const Focus& focus = std::get<BisectRequest>(bisect.request).focus;
+  const Focus& filter = std::get<BisectRequest>(bisect.request).focus;
   std::vector<IssueText> issues;
-  for (const Lead& lead : leads_of(bisection)) {
-    Case c = case_of(config, bisect, bisection, lead);
-    follow_revert(config, c);
+  for (const Lead& cause : leads_of(bisection)) {
+    Case c = make_unsaved_case(config, bisect, bisection, cause);
+    add_reverted_commit(config, c);
     while (std::optional<Task> task = next_explaining_task(config, c)) {
       task->priority = bisect.priority;
       if (auto* compare = std::get_if<CompareRequest>(&task->request)) {
-        compare->focus.threshold = focus.threshold;
+        compare->focus.threshold = filter.threshold;
       }
-      // An explanation that was interrupted is finished.
-      only_stored = only_stored && !is_under_way(config, *task);
-      const std::optional<Task> stored = only_stored ? stored_answer(config, *task) : std::nullopt;
+      // An explanation that was interrupted is resumed, even with `only_stored`.
+      only_stored = only_stored && !is_in_progress(config, *task);
+      const std::optional<Task> stored =
+          only_stored ? find_completed_task(config, *task) : std::nullopt;
       if (only_stored && !stored) {
         log::info("not all of its explanation is stored. With --again, that is measured too");
         break;
       }
       if (!stored) log::info("to explain it: {}", label_of(task->request));
-      take_explaining_answer(c, stored ? *stored : run_to_end(config, *task));
+      take_explaining_answer(c, stored ? *stored : run_task_to_end(config, *task));
     }
     issues.push_back(render_issue(c, config));
   }
   return issues;
 }
 
-std::vector<ProfileDifference> profiles_of(const Config& config, const Task& compare,
-                                           const std::vector<Comparison>& rows) {
+std::vector<ProfileDifference> profile_changes(const Config& config, const Task& compare,
+                                               const std::vector<Comparison>& rows) {
   const auto& compared = std::get<CompareRequest>(compare.request);
   ProfileRequest request{compared.before, compared.after};
   for (const Comparison* row : worst_first(rows)) {
     if (request.focus.targets.size() == kMostProfiled) break;
     if (!has_moved(*row) || !is_speed(row->series)) continue;
     request.focus.targets.push_back(
-        {row->series, threshold_of(config, compared.focus, row->series)});
+        {row->series, threshold_for_series(config, compared.focus, row->series)});
   }
   Task task = compare;
   task.benches = narrow_to(compare.benches, request.focus.targets);
   task.request = request;
   if (request.focus.targets.empty() || !can_profile(task.benches)) return {};
   log::info("to explain it: {}", label_of(task.request));
-  const Task ended = run_to_end(config, task);
+  const Task ended = run_task_to_end(config, task);
   if (ended.answer) return std::get<ProfileAnswer>(*ended.answer).differences;
   log::warning("there is no profile: {}", ended.failure);
   return {};

@@ -1,3 +1,5 @@
+// `serve` and `status`: run the daemon, and show what it is doing.
+
 #include "bot/daemon/serve.h"
 
 #include <memory>
@@ -27,25 +29,25 @@ struct ServeArguments {
 ExitStatus run_serve(const ServeArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
   Json would_post = Json::array();
-  const auto rehearse = [&](const Message& message, const Case& about) {
+  const auto show_message = [&](const Message& message, const Case& c) {
     if (message.kind == Message::Kind::Notify) return;
     const IssueText text = message.kind == Message::Kind::Sync
-                               ? render_issue(about, config)
+                               ? render_issue(c, config)
                                : IssueText{message.kind == Message::Kind::Reply
                                                ? "A reply to a command"
-                                               : fmt::format("A comment on case {}", about.id),
+                                               : fmt::format("A comment on case {}", c.id),
                                            message.text};
     if (common.json) {
-      would_post.push_back({{"case", about.id}, {"title", text.title}, {"body", text.body}});
+      would_post.push_back({{"case", c.id}, {"title", text.title}, {"body", text.body}});
     } else {
       fmt::print("Would post:\n\n# {}\n\n{}\n", text.title, text.body);
       std::fflush(stdout);
     }
   };
-  ServeOptions serving{.once = options.once};
-  if (options.dry_run) serving.rehearse = rehearse;
-  if (!options.once) serving.reload = [&] { return require_config(common); };
-  serve(config, serving);
+  ServeOptions serve_options{.once = options.once};
+  if (options.dry_run) serve_options.dry_run = show_message;
+  if (!options.once) serve_options.reload = [&] { return require_config(common); };
+  serve(config, serve_options);
 
   if (common.json) {
     Store store(config.state_dir);
@@ -72,7 +74,7 @@ Subcommand serve_subcommand() {
 
 namespace {
 
-// From that key's line alone, since the rest of the file may be no YAML.
+// Reads `state_dir` from its own line, because the rest of the file may not be valid YAML.
 fs::path state_dir_named_in(const fs::path& file) {
   const std::string text = fs::is_regular_file(file) ? read_file(file) : "";
   for (const std::string_view line : split(text, '\n')) {
@@ -82,7 +84,8 @@ fs::path state_dir_named_in(const fs::path& file) {
   return file.parent_path() / ".perfsheriff";
 }
 
-// A daemon goes on when its configuration's file has gone bad, and so must this.
+// A daemon keeps running when its configuration file becomes invalid, so `status` must keep working
+// too. It then uses what the running daemon reports.
 Config config_in_force(const CommonOptions& common) {
   try {
     return require_config(common);

@@ -1,3 +1,7 @@
+// The dispatcher of one testbed. It chooses the next queued job, submits it to the testbed's
+// executor, polls the jobs in flight, and stores their results. It also cancels jobs that are no
+// longer wanted, and retries those that failed for a reason other than the measured code.
+
 #include <algorithm>
 #include <map>
 #include <memory>
@@ -15,107 +19,116 @@
 namespace perfsheriff {
 namespace {
 
-// The last try comes some five minutes after the first; for a terminal, five seconds.
-constexpr int kTries = 6;
+// With backoff, a job's last try comes about five minutes after its first. For a task that was
+// started at a terminal, it comes after five seconds.
+constexpr int kJobTries = 6;
 constexpr int kTerminalTries = 3;
-// A case has hours of evidence to lose, so it waits two days for a remote, a scheduler or GitHub.
-// A nightly does not: the next poll measures it again, and silence must be noticed.
+// During an outage of a git remote, a scheduler or GitHub, a case's job is retried for two days,
+// because the case has hours of measurements to lose. A nightly's job is not: the next poll
+// measures it again, and missing nightlies must be noticed.
 constexpr int kOutageTries = 54;
 constexpr int kCancelTries = 4;
 
-// A job is polled at a twentieth of its age: a short one is not kept waiting, and a long one is
-// not disturbed.
-constexpr double kPollShare = 0.05;
+// A job's polling interval is a twentieth of its age. So a short job's result is seen promptly, and
+// a long job is rarely disturbed.
+constexpr double kPollFractionOfAge = 0.05;
 constexpr Duration kShortestPause = 3ms;
 
-// Nightlies go ahead of cases, and on a busy branch one is always waiting. So after each nightly
-// the cases get the machine for as long as that took, and for one job at least.
-class Turns {
+// Keeps nightlies from starving cases. Nightlies have the higher priority, and on a busy branch one
+// is always waiting. So after each nightly, cases get the machine for as long as that nightly took,
+// and for at least one job.
+class FairShare {
  public:
   void note_start(const jobs::Ticket& ticket, Time now) {
-    case_is_owed_ = ticket.of_nightly;
-    if (!ticket.of_nightly || ticket.task == nightly_) return;
-    nightly_ = ticket.task;
-    began_ = ended_ = now;
+    case_job_is_due_ = ticket.of_nightly;
+    if (!ticket.of_nightly || ticket.task == nightly_task_) return;
+    nightly_task_ = ticket.task;
+    nightly_start_ = nightly_end_ = now;
   }
 
   void note_end(const jobs::Ticket& ticket, Time now) {
-    if (ticket.task == nightly_) ended_ = now;
+    if (ticket.task == nightly_task_) nightly_end_ = now;
   }
 
   bool must_wait(const jobs::Ticket& ticket, Time now) const {
-    if (!ticket.of_nightly || ticket.task == nightly_) return false;
-    return case_is_owed_ || (now >= ended_ && now - ended_ < ended_ - began_);
+    if (!ticket.of_nightly || ticket.task == nightly_task_) return false;
+    return case_job_is_due_ ||
+           (now >= nightly_end_ && now - nightly_end_ < nightly_end_ - nightly_start_);
   }
 
  private:
-  Id nightly_ = 0;  // The last task of one that was started.
-  Time began_;
-  Time ended_;
-  bool case_is_owed_ = false;
+  Id nightly_task_ = 0;  // The task of the nightly that was started last.
+  Time nightly_start_;
+  Time nightly_end_;
+  bool case_job_is_due_ = false;
 };
 
 class Dispatcher {
  public:
-  Dispatcher(const Config& config, const World& world, const TestbedConfig& testbed, Scope scope)
+  Dispatcher(const Config& config, const Services& services, const TestbedConfig& testbed,
+             LoopScope scope)
       : config_(config),
         testbed_(testbed),
         scope_(scope),
-        clock_(world.clock),
-        source_(world.source),
-        executor_(*world.executors.at(testbed.name)),
+        clock_(services.clock),
+        source_(services.source),
+        executor_(*services.executors.at(testbed.name)),
         store_(config.state_dir) {}
 
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
 
-  // A daemon leaves its jobs to the next. After Ctrl-C there may be none.
+  // A daemon leaves its running jobs for the next daemon. A subcommand that was interrupted may
+  // have no successor, so it cancels the jobs that are no longer wanted.
   ~Dispatcher() {
     try {
       if (!scope_.task) return;
-      for (const jobs::Ticket& ticket : own_tickets()) {
-        if (ticket.state == jobs::State::Running && !ticket.wanted) take_off(ticket);
+      for (const jobs::Ticket& ticket : unfinished_jobs()) {
+        if (ticket.state == jobs::State::Running && !ticket.wanted) cancel(ticket);
       }
     } catch (const std::exception& failure) {
       log::write(log::Level::Warning, failure.what());
     }
   }
 
-  // All jobs in flight come before one new job, which may take long to fetch for.
+  // Checks all jobs in flight before it submits one new job, because fetching the sources of a new
+  // job may take long.
   Duration work() {
-    const std::vector<jobs::Ticket> tickets = own_tickets();
+    const std::vector<jobs::Ticket> tickets = unfinished_jobs();
     int free_slots = testbed_.slots;
-    bool happened = false;
-    std::erase_if(waits_, [&](const auto& one) { return !in_flight_.contains(one.first); });
+    bool progressed = false;
+    std::erase_if(wait_reasons_, [&](const auto& one) { return !in_flight_.contains(one.first); });
     for (const jobs::Ticket& ticket : tickets) {
       if (ticket.state != jobs::State::Running) continue;
       --free_slots;
-      happened |= ticket.wanted ? guarded(ticket, &Dispatcher::follow) : take_off(ticket);
+      progressed |=
+          ticket.wanted ? run_guarded(ticket, &Dispatcher::poll_or_resubmit) : cancel(ticket);
     }
-    if (happened) return 0s;
+    if (progressed) return 0s;
     const Time now = clock_.now();
-    if (const jobs::Ticket* next = next_of(tickets, free_slots, now)) {
+    if (const jobs::Ticket* next = choose_next(tickets, free_slots, now)) {
       jobs::mark_running(store_, next->id, now);
-      turns_.note_start(*next, now);
-      guarded(*next, &Dispatcher::submit);
+      fair_share_.note_start(*next, now);
+      run_guarded(*next, &Dispatcher::submit);
       return 0s;
     }
     Duration pause = kIdlePause;
     for (const auto& [id, since] : in_flight_) {
-      pause = std::min(pause, std::chrono::abs(now - since) * kPollShare);
+      pause = std::min(pause, std::chrono::abs(now - since) * kPollFractionOfAge);
     }
     return std::max(pause, kShortestPause);
   }
 
  private:
-  enum class Where { OnTheWay, OnTheMachine };
+  // Whether a job failed while the bot prepared, submitted or polled it, or on its machine.
+  enum class FailureSite { Dispatch, Machine };
 
-  struct Cancelling {
+  struct CancelRetry {
     int failures = 0;
     Time not_before;
   };
 
-  std::vector<jobs::Ticket> own_tickets() {
+  std::vector<jobs::Ticket> unfinished_jobs() {
     std::vector<jobs::Ticket> tickets = jobs::unfinished(store_);
     std::erase_if(tickets, [&](const jobs::Ticket& ticket) {
       return ticket.testbed != testbed_.name || ticket.task != scope_.task.value_or(ticket.task);
@@ -123,14 +136,16 @@ class Dispatcher {
     return tickets;
   }
 
-  // A slot is held for each more urgent task that is between two of its jobs.
-  const jobs::Ticket* next_of(const std::vector<jobs::Ticket>& tickets, int free_slots, Time now) {
+  // Returns the job to start now, or null. One slot is kept free for each more urgent task that is
+  // between two of its jobs.
+  const jobs::Ticket* choose_next(const std::vector<jobs::Ticket>& tickets, int free_slots,
+                                  Time now) {
     const auto is_ready = [&](const jobs::Ticket& ticket) {
       return ticket.state == jobs::State::Queued && ticket.wanted && ticket.not_before <= now;
     };
     const auto next = std::ranges::find_if(tickets, is_ready);
     if (free_slots <= 0 || next == tickets.end()) return nullptr;
-    if (turns_.must_wait(*next, now)) {
+    if (fair_share_.must_wait(*next, now)) {
       const auto other = std::find_if(next, tickets.end(), [&](const jobs::Ticket& ticket) {
         return is_ready(ticket) && !ticket.of_nightly;
       });
@@ -140,55 +155,59 @@ class Dispatcher {
     return scope_.task || jobs::steps_ahead_of(store_, *next) < free_slots ? &*next : nullptr;
   }
 
-  // This and the actions below return whether anything happened.
-  bool guarded(const jobs::Ticket& ticket, bool (Dispatcher::*action)(const jobs::Ticket&)) {
+  // Runs `action`, and treats an exception as a failure of the job. This function and the actions
+  // below return whether they made progress.
+  bool run_guarded(const jobs::Ticket& ticket, bool (Dispatcher::*action)(const jobs::Ticket&)) {
     try {
       return (this->*action)(ticket);
     } catch (const std::exception& failure) {
-      meet_fault(ticket, failure, Where::OnTheWay);
+      retry_or_fail(ticket, failure, FailureSite::Dispatch);
       return true;
     }
   }
 
-  bool follow(const jobs::Ticket& ticket) {
+  bool poll_or_resubmit(const jobs::Ticket& ticket) {
     if (in_flight_.contains(ticket.id)) return collect(ticket);
     log::info("job {} was in flight; it goes on where it stopped", ticket.name);
     return submit(ticket);
   }
 
-  // The job keeps its slot until it is off its machine, or the tries are spent.
-  bool take_off(const jobs::Ticket& ticket) {
+  // The job keeps its slot until the cancellation succeeds or is given up.
+  bool cancel(const jobs::Ticket& ticket) {
     in_flight_.erase(ticket.id);
-    Cancelling& cancelling = cancelling_[ticket.id];
-    if (cancelling.not_before > clock_.now()) return false;
+    CancelRetry& cancel_retry = cancel_retries_[ticket.id];
+    if (cancel_retry.not_before > clock_.now()) return false;
     try {
       executor_.cancel(ticket.name);
     } catch (const std::exception& failure) {
       log::warning("job {} could not be cancelled: {}", ticket.name, failure.what());
-      cancelling.not_before = retry_after(failure, ++cancelling.failures, clock_.now()).not_before;
-      if (kind_of(failure) == Error::Kind::TryAgain && cancelling.failures < kCancelTries) {
+      cancel_retry.not_before =
+          retry_after(failure, ++cancel_retry.failures, clock_.now()).not_before;
+      if (kind_of(failure) == Error::Kind::TryAgain && cancel_retry.failures < kCancelTries) {
         return false;
       }
     }
     jobs::withdraw(store_, ticket.id);
-    cancelling_.erase(ticket.id);
+    cancel_retries_.erase(ticket.id);
     return true;
   }
 
   bool submit(const jobs::Ticket& ticket) {
-    if (!executor_.adopt(ticket.name)) executor_.submit(placed(ticket));
+    if (!executor_.adopt(ticket.name)) executor_.submit(prepare_job(ticket));
     in_flight_[ticket.id] = clock_.now();
     return true;
   }
 
-  Job placed(const jobs::Ticket& ticket) {
+  // Loads the job, adds the testbed's settings, and fetches its sources if the machine reads them
+  // from our disk.
+  Job prepare_job(const jobs::Ticket& ticket) {
     Job job = jobs::content(store_, ticket.id);
     job.testbed = testbed_.name;
     job.machine = testbed_.machine;
     job.pass_env = config_.project.pass_env;
     job.assets = find_assets(config_);
     job.foreign = tasks::get(store_, ticket.task).foreign;
-    // With no workspace named, the runner makes one for this job alone.
+    // Code from a fork gets no shared workspace. The runner then makes one for this job alone.
     if (!job.foreign) job.workspace = config_.state_dir / "workspace";
     job.config_dir = config_.folder;
     job.cache_size = config_.project.cache_size;
@@ -199,8 +218,8 @@ class Dispatcher {
     return job;
   }
 
-  void show_wait(const jobs::Ticket& ticket, const std::string& reason) {
-    const auto [shown, is_new] = waits_.try_emplace(ticket.id, reason);
+  void record_wait_reason(const jobs::Ticket& ticket, const std::string& reason) {
+    const auto [shown, is_new] = wait_reasons_.try_emplace(ticket.id, reason);
     if (!is_new && std::exchange(shown->second, reason) == reason) return;
     if (!reason.empty()) log::info("job {} is waiting: {}", ticket.name, reason);
     tasks::set_wait(store_, ticket.task, reason);
@@ -208,17 +227,17 @@ class Dispatcher {
 
   bool collect(const jobs::Ticket& ticket) {
     const std::optional<JobResult> result = executor_.poll(ticket.name);
-    show_wait(ticket, result ? "" : executor_.wait_of(ticket.name));
+    record_wait_reason(ticket, result ? "" : executor_.wait_of(ticket.name));
     if (!result) return false;
     if (!result->fault.empty()) {
       const auto kind = result->fault_may_pass ? Error::Kind::TryAgain : Error::Kind::GiveUp;
-      meet_fault(ticket, Error(kind, result->fault), Where::OnTheMachine);
+      retry_or_fail(ticket, Error(kind, result->fault), FailureSite::Machine);
       return true;
     }
     Transaction transaction(store_);
     jobs::finish(store_, ticket, *result);
     for (const BuildOutcome& build : result->builds) {
-      // A build that works shows that an outage is over.
+      // A build that has just succeeded shows that an outage is over.
       if (build.status == Status::Ok && build.started > 0) jobs::end_delays(store_, testbed_.name);
       if (build.status != Status::Ok || build.reason.empty()) continue;
       troubles::record(store_,
@@ -228,30 +247,33 @@ class Dispatcher {
     }
     transaction.commit();
     in_flight_.erase(ticket.id);
-    turns_.note_end(ticket, clock_.now());
+    fair_share_.note_end(ticket, clock_.now());
     return true;
   }
 
-  // A fault is never evidence about a commit: the job is tried again, or its task fails.
-  void meet_fault(const jobs::Ticket& ticket, const std::exception& failure, Where where) {
+  // Handles a failure of the infrastructure. That is never evidence about a commit, so either the
+  // job is retried or its task fails.
+  void retry_or_fail(const jobs::Ticket& ticket, const std::exception& failure, FailureSite site) {
     in_flight_.erase(ticket.id);
     Task task = tasks::get(store_, ticket.task);
-    // A revoked token and a folder that has vanished are bad input, and are mended some day too.
+    // For a case, bad input counts as an outage too: somebody will replace a revoked token or
+    // restore a missing directory.
     const bool worth_waiting =
-        where == Where::OnTheWay || std::holds_alternative<BisectRequest>(task.request);
+        site == FailureSite::Dispatch || std::holds_alternative<BisectRequest>(task.request);
     const bool outage = worth_waiting && task.owner.kind == Owner::Kind::Case &&
                         kind_of(failure) != Error::Kind::GiveUp;
-    const bool may_pass = outage || kind_of(failure) == Error::Kind::TryAgain;
-    const int usual_tries = task.owner.kind == Owner::Kind::Terminal ? kTerminalTries : kTries;
+    const bool transient = outage || kind_of(failure) == Error::Kind::TryAgain;
+    const int usual_tries = task.owner.kind == Owner::Kind::Terminal ? kTerminalTries : kJobTries;
     const Time now = clock_.now();
     const Retry retry = retry_after(failure, ticket.attempts + 1, now);
     Transaction transaction(store_);
-    if (may_pass && ticket.attempts + 1 < (outage ? kOutageTries : usual_tries)) {
+    if (transient && ticket.attempts + 1 < (outage ? kOutageTries : usual_tries)) {
       jobs::postpone(store_, ticket.id, retry);
       log::warning("job {} will be tried again in {}: {}", ticket.name,
                    format_duration(retry.not_before - now), retry.failure);
     } else {
-      // The job is no longer wanted, so the next turn takes it off any machine that still has it.
+      // Ending the task makes the job unwanted, so the next call of work() cancels it on any
+      // machine that still has it.
       jobs::count_failure(store_, ticket.id, retry);
       task.state = TaskState::Failed;
       task.failure = fmt::format("testbed {}: {}", testbed_.name, retry.failure);
@@ -263,22 +285,23 @@ class Dispatcher {
 
   const Config& config_;
   const TestbedConfig& testbed_;
-  Scope scope_;
+  LoopScope scope_;
   Clock& clock_;
   Source& source_;
   Executor& executor_;
   Store store_;
-  std::map<Id, Time> in_flight_;     // Since this process submitted or adopted it.
-  std::map<Id, std::string> waits_;  // As `status` shows them.
-  std::map<Id, Cancelling> cancelling_;
-  Turns turns_;
+  std::map<Id, Time> in_flight_;  // When this process submitted or adopted each job.
+  // Why a scheduler has not started each job, as `status` shows it.
+  std::map<Id, std::string> wait_reasons_;
+  std::map<Id, CancelRetry> cancel_retries_;
+  FairShare fair_share_;
 };
 
 }  // namespace
 
-Worker make_dispatcher(const Config& config, const World& world, const TestbedConfig& testbed,
-                       const Scope& scope) {
-  return [dispatcher = std::make_shared<Dispatcher>(config, world, testbed, scope)] {
+Worker make_dispatcher(const Config& config, const Services& services, const TestbedConfig& testbed,
+                       const LoopScope& scope) {
+  return [dispatcher = std::make_shared<Dispatcher>(config, services, testbed, scope)] {
     return dispatcher->work();
   };
 }

@@ -1,3 +1,6 @@
+// The event worker. Each call takes one event from the inbox, and stores all that follows from it
+// in one transaction. handle_event() routes each kind of event to its handler.
+
 #include <algorithm>
 #include <functional>
 #include <memory>
@@ -29,22 +32,29 @@
 namespace perfsheriff {
 namespace {
 
-class ClockWatch {
+// Detects that the system clock was set, and shifts the store's times along with it.
+//
+// The store holds wall-clock times, because those survive a restart. Without the shift, a jump
+// ahead would look like days without a nightly. After a jump back, retries and timers would wait
+// for the old time to come round again.
+class ClockJumpDetector {
  public:
-  explicit ClockWatch(std::function<Duration()> uptime) : uptime_(std::move(uptime)) {}
+  explicit ClockJumpDetector(std::function<Duration()> uptime) : uptime_(std::move(uptime)) {}
 
-  // To be called before each step.
-  void look(Store& store, Time now);
+  // Call this before handling each event.
+  void check(Store& store, Time now);
 
  private:
   std::function<Duration()> uptime_;
-  std::optional<Time> boot_;  // When the uptime was zero, by the clock as it last stood.
+  // The wall-clock time at which the uptime was zero, as of the last check.
+  std::optional<Time> boot_time_;
 };
 
-// A smaller step, as NTP takes, makes nothing early or late by enough to matter.
-constexpr Duration kLeastJump = 5min;
+// Smaller adjustments, such as NTP makes, are too small to matter to any timer.
+constexpr Duration kMinClockJump = 5min;
 
-// While no daemon ran. A jump ahead then looks like time that has passed.
+// Detects a jump back that happened while no daemon ran: the last poll is then in the future. A
+// jump ahead cannot be told from time that has passed.
 Duration jump_since_last_poll(Store& store, Time now) {
   Time latest = now;
   for (const Mark::Name name : {Mark::Name::Poll, Mark::Name::CommentPoll}) {
@@ -53,17 +63,17 @@ Duration jump_since_last_poll(Store& store, Time now) {
   return now - latest;
 }
 
-void follow(Store& store, Duration jump, Time now) {
+void shift_stored_times(Store& store, Duration jump, Time now) {
   const auto move = [&](Mark::Name name) {
-    if (const std::optional<Mark> mark = marks::find(store, name)) {
-      marks::set(store, name, {std::min(mark->time + jump, now), mark->text});
+    if (const std::optional<Mark> entry = marks::find(store, name)) {
+      marks::set(store, name, {std::min(entry->time + jump, now), entry->text});
     }
   };
   Transaction transaction(store);
   move(Mark::Name::NewBuild);
   move(Mark::Name::GoodNight);
   move(Mark::Name::Quiet);
-  // After a jump ahead the polls fall due, as they should if the machine has slept.
+  // After a jump ahead the polls are left to fall due, which is right if the machine was asleep.
   if (jump < 0s) {
     move(Mark::Name::Poll);
     move(Mark::Name::CommentPoll);
@@ -76,115 +86,124 @@ void follow(Store& store, Duration jump, Time now) {
   transaction.commit();
 }
 
-void ClockWatch::look(Store& store, Time now) {
+void ClockJumpDetector::check(Store& store, Time now) {
   if (!uptime_) return;
-  const Time boot = now - uptime_();
-  const Duration jump = boot_ ? boot - *boot_ : jump_since_last_poll(store, now);
-  if (std::chrono::abs(jump) >= kLeastJump) follow(store, jump, now);
-  boot_ = boot;
+  const Time boot_time = now - uptime_();
+  const Duration jump = boot_time_ ? boot_time - *boot_time_ : jump_since_last_poll(store, now);
+  if (std::chrono::abs(jump) >= kMinClockJump) shift_stored_times(store, jump, now);
+  boot_time_ = boot_time;
 }
 
-void on_task_ended(const Step& step, Id id) {
-  const Task task = tasks::get(step.store, id);
-  if (task.owner.kind == Owner::Kind::Nightly) on_nightly_measured(step, task);
-  if (task.owner.kind == Owner::Kind::Case) on_case_task_ended(step, task);
-  if (task.owner.kind == Owner::Kind::Order) step_order(step, task.owner.id);
+void on_task_ended(const Step& context, Id id) {
+  const Task task = tasks::get(context.store, id);
+  if (task.owner.kind == Owner::Kind::Nightly) on_nightly_measured(context, task);
+  if (task.owner.kind == Owner::Kind::Case) on_case_task_ended(context, task);
+  if (task.owner.kind == Owner::Kind::Order) step_order(context, task.owner.id);
 }
 
-void on_task_ready(const Step& step, Id id, ReplayCache& cache) {
-  const Owner owner = tasks::get(step.store, id).owner;
-  step_task(step, id, cache);
-  if (owner.kind == Owner::Kind::Order) show_progress(step, owner.id);
+void on_task_ready(const Step& context, Id id, ReplayCache& cache) {
+  const Owner owner = tasks::get(context.store, id).owner;
+  step_task(context, id, cache);
+  if (owner.kind == Owner::Kind::Order) show_progress(context, owner.id);
 }
 
-void on_poll_wanted(const Step& step) {
-  // The poll that is under way may have looked too early.
-  if (!start_poll(step)) inbox::add(step.store, {.kind = Event::Kind::PollWanted}, step.now + 1s);
+void on_poll_wanted(const Step& context) {
+  // A poll that is already running may have missed the new build, so ask again in a second.
+  if (!start_poll(context))
+    inbox::add(context.store, {.kind = Event::Kind::PollWanted}, context.now + 1s);
 }
 
-// A poll that works again shows that an outage is over, so what it held up need wait no longer.
-void hasten_if_back(const Step& step, const Lookup& lookup, Owner poller, Mark::Name last_poll) {
+// If a poll succeeds after a failed one, an outage is over. Pending retries then become due at
+// once.
+void reset_backoff_if_recovered(const Step& context, const Lookup& lookup, Owner poller,
+                                Mark::Name last_poll) {
   if (lookup.owner != poller || !lookup.answer) return;
-  if (!marks::find(step.store, last_poll).value_or(Mark()).text.empty())
-    backlog::hasten(step.store);
+  if (!marks::find(context.store, last_poll).value_or(Mark()).text.empty())
+    backlog::hasten(context.store);
 }
 
-void on_lookup_settled(const Step& step, Id id) {
-  const std::optional<Lookup> lookup = lookups::find(step.store, id);
+void on_lookup_settled(const Step& context, Id id) {
+  const std::optional<Lookup> lookup = lookups::find(context.store, id);
   if (!lookup) return;
-  // An order reads its lookups again at each step, and removes them itself.
-  if (lookup->owner.kind == Owner::Kind::Order) return step_order(step, lookup->owner.id);
-  hasten_if_back(step, *lookup, {Owner::Kind::Threads}, Mark::Name::CommentPoll);
-  hasten_if_back(step, *lookup, {Owner::Kind::Source}, Mark::Name::Poll);
-  if (lookup->owner.kind == Owner::Kind::Threads) on_threads_lookup_settled(step, *lookup);
-  if (lookup->owner.kind == Owner::Kind::Source) on_poll_settled(step, *lookup);
-  if (lookup->owner.kind == Owner::Kind::Case) on_case_lookup_settled(step, *lookup);
-  lookups::remove(step.store, id);
+  // A command reads its lookups again each time it advances, and removes them itself.
+  if (lookup->owner.kind == Owner::Kind::Order) return step_order(context, lookup->owner.id);
+  reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Threads}, Mark::Name::CommentPoll);
+  reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Source}, Mark::Name::Poll);
+  if (lookup->owner.kind == Owner::Kind::Threads) on_threads_lookup_settled(context, *lookup);
+  if (lookup->owner.kind == Owner::Kind::Source) on_poll_settled(context, *lookup);
+  if (lookup->owner.kind == Owner::Kind::Case) on_case_lookup_settled(context, *lookup);
+  lookups::remove(context.store, id);
 }
 
-void handle(const Step& step, const Event& event, ReplayCache& cache) {
+void handle_event(const Step& context, const Event& event, ReplayCache& cache) {
   switch (event.kind) {
     case Event::Kind::TaskReady:
-      return on_task_ready(step, event.subject, cache);
+      return on_task_ready(context, event.subject, cache);
     case Event::Kind::TaskEnded:
-      return on_task_ended(step, event.subject);
+      return on_task_ended(context, event.subject);
     case Event::Kind::LookupSettled:
-      return on_lookup_settled(step, event.subject);
+      return on_lookup_settled(context, event.subject);
     case Event::Kind::NightStored:
-      return raise_suspicions(step, nightlies::get(step.store, event.subject), event.payload);
+      return raise_suspicions(context, nightlies::get(context.store, event.subject), event.payload);
     case Event::Kind::CaseOverdue:
-      return on_case_overdue(step, event.subject);
+      return on_case_overdue(context, event.subject);
     case Event::Kind::CaseOutdated:
-      return follow_case(step, event.subject);
+      return follow_case(context, event.subject);
     case Event::Kind::OrderHeard:
-      return step_order(step, event.subject);
+      return step_order(context, event.subject);
     case Event::Kind::IssueMoved:
-      return ask_for_hand_move(step, event.subject);
+      return ask_for_hand_move(context, event.subject);
     case Event::Kind::PollWanted:
-      return on_poll_wanted(step);
+      return on_poll_wanted(context);
     case Event::Kind::LedgerDue:
-      return review_ledger(step);
+      return review_ledger(context);
   }
 }
 
-// A step that kills the process, as by using up its memory, would be the first of every restart.
-void note_the_try(const Step& step, const Event& event) {
+// Guards against a crash loop. An event that kills the process, for example by exhausting memory,
+// would be handled first after every restart. So each attempt is recorded before it starts, and one
+// that is already on record counts as failed.
+void record_attempt(const Step& context, const Event& event) {
   const std::string name = fmt::format("{} {}", event.id, event.attempts);
-  if (marks::find(step.store, Mark::Name::Step).value_or(Mark()).text == name) {
+  if (marks::find(context.store, Mark::Name::Step).value_or(Mark()).text == name) {
     throw try_again("its last try was cut short");
   }
-  marks::set(step.store, Mark::Name::Step, {step.now, name});
+  marks::set(context.store, Mark::Name::Step, {context.now, name});
 }
 
-// An event that cannot be handled is put off, so that it blocks no other.
-void take(const Step& step, const Event& event, const Scope& scope, ReplayCache& cache) {
+// Handles the event in one transaction. If that fails, the event is postponed, so that it does not
+// block the others.
+void process_event(const Step& context, const Event& event, const LoopScope& scope,
+                   ReplayCache& cache) {
   try {
-    note_the_try(step, event);
-    Transaction transaction(step.store);
-    if (scope.poll_builds || event.kind != Event::Kind::PollWanted) handle(step, event, cache);
-    inbox::remove(step.store, event.id);
+    record_attempt(context, event);
+    Transaction transaction(context.store);
+    if (scope.poll_builds || event.kind != Event::Kind::PollWanted)
+      handle_event(context, event, cache);
+    inbox::remove(context.store, event.id);
     transaction.commit();
   } catch (const std::exception& failure) {
-    log::error("event {} {} is put off: {}", name_of(event.kind), event.subject, failure.what());
-    inbox::postpone(step.store, event.id, retry_after(failure, event.attempts + 1, step.now));
+    log::error("event {} {} is postponed: {}", name_of(event.kind), event.subject, failure.what());
+    inbox::postpone(context.store, event.id, retry_after(failure, event.attempts + 1, context.now));
   }
 }
 
 }  // namespace
 
-Worker make_stepper(const Config& config, const World& world, const Scope& scope) {
-  return [&config, &clock = world.clock, scope, watch = ClockWatch(world.uptime),
-          cache = ReplayCache(),
+Worker make_event_worker(const Config& config, const Services& services, const LoopScope& scope) {
+  return [&config, &clock = services.clock, scope,
+          jump_detector = ClockJumpDetector(services.uptime), cache = ReplayCache(),
           store = std::make_shared<Store>(config.state_dir)]() mutable -> Duration {
     if (scope.keep_polling) spool::drain(config.state_dir, *store);
-    const Step step{*store, config, clock.now()};
-    watch.look(*store, step.now);
+    const Step context{*store, config, clock.now()};
+    jump_detector.check(*store, context.now);
     const bool polled =
-        scope.keep_polling && scope.poll_builds && poll_is_due(step) && start_poll(step);
-    const bool listened = scope.keep_polling && news_is_due(step) && ask_for_news(step);
-    const std::optional<Event> event = inbox::next(*store, step.now, scope.task);
-    if (event) take(step, *event, scope, cache);
-    return polled || listened || event ? 0s : kIdlePause;
+        scope.keep_polling && scope.poll_builds && poll_is_due(context) && start_poll(context);
+    const bool polled_comments =
+        scope.keep_polling && news_is_due(context) && ask_for_news(context);
+    const std::optional<Event> event = inbox::next(*store, context.now, scope.task);
+    if (event) process_event(context, *event, scope, cache);
+    return polled || polled_comments || event ? 0s : kIdlePause;
   };
 }
 

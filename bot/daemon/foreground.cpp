@@ -14,30 +14,30 @@ namespace {
 Id start_or_resume(Store& store, const Task& task) {
   Transaction transaction(store);
   transaction.lock();
-  const std::optional<Id> twin = tasks::find_twin(store, task);
-  if (twin) {
+  const std::optional<Id> existing = tasks::find_twin(store, task);
+  if (existing) {
     log::info("resuming: finished builds and runs are not repeated");
-    tasks::resume(store, *twin, task.budget);
+    tasks::resume(store, *existing, task.budget);
   }
-  const Id id = twin ? *twin : tasks::start(store, task);
+  const Id id = existing ? *existing : tasks::start(store, task);
   transaction.commit();
   return id;
 }
 
 }  // namespace
 
-std::optional<Task> stored_answer(const Config& config, const Task& task) {
+std::optional<Task> find_completed_task(const Config& config, const Task& task) {
   Store store(config.state_dir);
   return tasks::find_twin(store, task) ? std::nullopt : tasks::find_answered_twin(store, task);
 }
 
-bool is_under_way(const Config& config, const Task& task) {
+bool is_in_progress(const Config& config, const Task& task) {
   Store store(config.state_dir);
   return tasks::find_twin(store, task).has_value();
 }
 
-Task see_through(const Config& config, const Task& task,
-                 const std::function<void(const Task&)>& show_progress) {
+Task run_and_wait(const Config& config, const Task& task,
+                  const std::function<void(const Task&)>& show_progress) {
   catch_stop_signals();
   Store store(config.state_dir);
   const Id id = start_or_resume(store, task);
@@ -52,12 +52,12 @@ Task see_through(const Config& config, const Task& task,
     if (std::exchange(shown, current.progress) != current.progress) show_progress(current);
     if (loop) {
       loop->throw_if_stuck();
-      loop->crew().wait_for_news(kStopCheck);
+      loop->pool().wait_for_activity(kStopCheckInterval);
     } else if (std::optional<FileLock> lock = try_lock_loop(config)) {
-      loop.emplace(config, Scope{.task = id}, *std::move(lock));
+      loop.emplace(config, LoopScope{.task = id}, *std::move(lock));
     } else {
       if (first) log::info("another perfsheriff runs here, so this is queued as its task {}", id);
-      system_clock().sleep(kStopCheck);
+      system_clock().sleep(kStopCheckInterval);
     }
   }
   tasks::pause(store, id);
@@ -66,56 +66,59 @@ Task see_through(const Config& config, const Task& task,
 
 namespace {
 
-Order step_by_hand(const Config& config, Store& store, Id id) {
+Order advance_command_here(const Config& config, Store& store, Id id) {
   Transaction transaction(store);
   step_order({store, config, system_clock().now()}, id);
   transaction.commit();
   return orders::get(store, id);
 }
 
-void look_up_by_hand(const Config& config, Store& store, Id id) {
+void answer_lookups_here(const Config& config, Store& store, Id id) {
   const std::unique_ptr<Source> source = make_source(config);
   const std::unique_ptr<Tracker> tracker = make_tracker(config, system_clock());
   Answerers answerers;
   source->add_answerers(answerers);
   tracker->add_answerers(answerers);
-  if (!answer_lookups_of({Owner::Kind::Order, id}, store, system_clock(), answerers)) {
-    system_clock().sleep(kStopCheck);
+  if (!answer_due_lookups({Owner::Kind::Order, id}, store, system_clock(), answerers)) {
+    system_clock().sleep(kStopCheckInterval);
   }
 }
 
 }  // namespace
 
-Order see_through(const Config& config, Order order,
-                  const std::function<void(const std::string&)>& show_progress) {
+Order run_and_wait(const Config& config, Order request,
+                   const std::function<void(const std::string&)>& show_progress) {
   catch_stop_signals();
   Store store(config.state_dir);
   require_own_store(store, config);
   Transaction transaction(store);
-  orders::add(store, order);
+  orders::add(store, request);
   transaction.commit();
 
   std::string shown;
   const auto task_is_active = [&] {
-    return tasks::get(store, order.task).state == TaskState::Active;
+    return tasks::get(store, request.task).state == TaskState::Active;
   };
   while (!stop_requested()) {
-    // Only the holder of the loop takes steps.
+    // Only the process that holds the loop's lock may advance the command.
     std::optional<FileLock> lock = try_lock_loop(config);
-    order = lock ? step_by_hand(config, store, order.id) : orders::get(store, order.id);
-    if (order.state == Order::State::Done) return order;
+    request =
+        lock ? advance_command_here(config, store, request.id) : orders::get(store, request.id);
+    if (request.state == Order::State::Done) return request;
     if (!lock) {
-      // A loop of our own would log it.
-      const std::string progress = order.task == 0 ? shown : tasks::get(store, order.task).progress;
+      // Another process runs the task, so its progress is read from the store. Our own loop would
+      // log it.
+      const std::string progress =
+          request.task == 0 ? shown : tasks::get(store, request.task).progress;
       if (progress != shown) show_progress(shown = progress);
-      system_clock().sleep(kStopCheck);
-    } else if (order.task == 0) {
-      look_up_by_hand(config, store, order.id);
+      system_clock().sleep(kStopCheckInterval);
+    } else if (request.task == 0) {
+      answer_lookups_here(config, store, request.id);
     } else {
-      Loop loop(config, Scope{.task = order.task}, *std::move(lock));
+      Loop loop(config, LoopScope{.task = request.task}, *std::move(lock));
       while (!stop_requested() && task_is_active()) {
         loop.throw_if_stuck();
-        loop.crew().wait_for_news(kStopCheck);
+        loop.pool().wait_for_activity(kStopCheckInterval);
       }
     }
   }

@@ -1,3 +1,7 @@
+// Runs one task or comment command for a subcommand that waits for the result.
+//
+// If no other process runs the main loop, the subcommand runs it for that one task. Otherwise it
+// queues the work in the store, and watches the other process's progress.
 #pragma once
 
 #include <functional>
@@ -10,19 +14,20 @@
 
 namespace perfsheriff {
 
-// Runs the loop for this one task or, where a daemon has the loop, queues the task and watches.
-// Returns the task once it has ended. A signal pauses it, and the same task later resumes it.
-// So does an outage. `show_progress` is called whenever the task's progress has changed.
-Task see_through(const Config& config, const Task& task,
-                 const std::function<void(const Task&)>& show_progress);
+// Returns the task once it has ended. A signal or an outage pauses the task and makes this throw; a
+// later call with an equal task resumes it. `show_progress` is called whenever the task's progress
+// changes.
+Task run_and_wait(const Config& config, const Task& task,
+                  const std::function<void(const Task&)>& show_progress);
 
-// The latest task that asked the same and has its answer, unless a later one is still active.
-std::optional<Task> stored_answer(const Config& config, const Task& task);
-// Whether `see_through` would resume a task, and not start one.
-bool is_under_way(const Config& config, const Task& task);
+// Returns the latest equal task that has an answer, unless an equal task is still active.
+std::optional<Task> find_completed_task(const Config& config, const Task& task);
+// Whether run_and_wait() would resume an equal task rather than start a new one.
+bool is_in_progress(const Config& config, const Task& task);
 
-// The same for an order, which goes on in the daemon if a signal stops this.
-Order see_through(const Config& config, Order order,
-                  const std::function<void(const std::string&)>& show_progress);
+// Runs a comment command, and returns it when it is done. If a signal ends the wait, the daemon
+// finishes the command.
+Order run_and_wait(const Config& config, Order request,
+                   const std::function<void(const std::string&)>& show_progress);
 
 }  // namespace perfsheriff

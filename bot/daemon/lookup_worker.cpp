@@ -1,3 +1,7 @@
+// The lookup worker. The event worker must not wait for git or GitHub, so it stores each query as a
+// lookup. This worker runs the query, retries transient failures, and stores the answer or the
+// failure, which reaches the lookup's owner as an event.
+
 #include <memory>
 
 #include "bot/daemon/workers.h"
@@ -9,16 +13,16 @@
 namespace perfsheriff {
 namespace {
 
-bool deserves_another_try(const Lookup& lookup, lookups::Patience patience, Duration wait) {
-  constexpr int kLongTries = 102;  // Four days: a long weekend.
+bool should_retry(const Lookup& lookup, lookups::Patience policy, Duration wait) {
+  constexpr int kLongTries = 102;  // With backoff this is four days, which covers a long weekend.
   constexpr int kBriefTries = 3;
   constexpr Duration kBriefWait = 10s;
-  if (patience == lookups::Patience::Long) return lookup.attempts + 1 < kLongTries;
+  if (policy == lookups::Patience::Long) return lookup.attempts + 1 < kLongTries;
   return lookup.attempts + 1 < kBriefTries && wait <= kBriefWait;
 }
 
-void answer(Store& store, Clock& clock, const Answerers& answerers,
-            const lookups::Waiting& waiting) {
+void answer_lookup(Store& store, Clock& clock, const Answerers& answerers,
+                   const lookups::Waiting& waiting) {
   std::optional<Lookup> lookup = lookups::find(store, waiting.id);
   if (!lookup) return;
   try {
@@ -31,7 +35,7 @@ void answer(Store& store, Clock& clock, const Answerers& answerers,
     const Time now = clock.now();
     const Retry retry = retry_after(failure, lookup->attempts + 1, now);
     if (kind_of(failure) == Error::Kind::TryAgain &&
-        deserves_another_try(*lookup, waiting.patience, retry.not_before - now)) {
+        should_retry(*lookup, waiting.patience, retry.not_before - now)) {
       log::warning("the {} lookup will be tried again in {}: {}", lookup->kind,
                    format_duration(retry.not_before - now), retry.failure);
       lookups::postpone(store, lookup->id, retry);
@@ -47,23 +51,24 @@ void answer(Store& store, Clock& clock, const Answerers& answerers,
 
 }  // namespace
 
-bool answer_lookups_of(Owner owner, Store& store, Clock& clock, const Answerers& answerers) {
+bool answer_due_lookups(Owner owner, Store& store, Clock& clock, const Answerers& answerers) {
   bool any = false;
   for (const lookups::Waiting& waiting : lookups::due(store, clock.now())) {
     if (lookups::find(store, waiting.id).value_or(Lookup()).owner != owner) continue;
-    answer(store, clock, answerers, waiting);
+    answer_lookup(store, clock, answerers, waiting);
     any = true;
   }
   return any;
 }
 
 Worker make_lookup_worker(const Config& config, Clock& clock, Answerers answerers,
-                          std::function<bool(const std::string& kind)> takes, const Scope& scope) {
-  return [&clock, scope, answerers = std::move(answerers), takes = std::move(takes),
+                          std::function<bool(const std::string& kind)> accepts,
+                          const LoopScope& scope) {
+  return [&clock, scope, answerers = std::move(answerers), accepts = std::move(accepts),
           store = std::make_shared<Store>(config.state_dir)]() -> Duration {
     for (const lookups::Waiting& waiting : lookups::due(*store, clock.now(), scope.task)) {
-      if (!takes(waiting.kind)) continue;
-      answer(*store, clock, answerers, waiting);
+      if (!accepts(waiting.kind)) continue;
+      answer_lookup(*store, clock, answerers, waiting);
       return 0s;
     }
     return kIdlePause;

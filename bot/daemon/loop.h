@@ -1,3 +1,5 @@
+// Runs the main loop in a real process: its lock, its threads, configuration reloads, and the POSIX
+// signals that stop or reload it. workers.h describes the loop's design.
 #pragma once
 
 #include <memory>
@@ -12,49 +14,55 @@
 
 namespace perfsheriff {
 
-// Held by the one process that runs the loop on a state folder: the daemon, or a subcommand.
+// Only one process may run the loop on a state directory: the daemon, or else a subcommand. Returns
+// nothing if another process holds that lock.
 std::optional<FileLock> try_lock_loop(const Config& config);
 
-// The workers, wired to the real world and running until this is destroyed.
+// Connects the workers to the real source, tracker and executors, and runs them until it is
+// destroyed. If a worker is still blocked after five seconds, the destructor ends the process.
 class Loop {
  public:
-  Loop(const Config& config, const Scope& scope, FileLock lock);
+  Loop(const Config& config, const LoopScope& scope, FileLock lock);
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
   ~Loop();
 
-  Crew& crew() { return crew_; }
-  // For a caller who waits for an end, which will not come while the workers cannot work.
+  WorkerPool& pool() { return pool_; }
+  // Throws if a worker has been failing for some seconds. A caller that waits for work to finish
+  // would otherwise wait for ever.
   void throw_if_stuck();
 
-  // Goes on with another configuration, and leaves running jobs on their machines. False if a
-  // worker is in a slow call, so that this must be asked again. If it throws, the old one stays.
+  // Switches to another configuration, and leaves running jobs on their machines. Returns false if
+  // a worker is in a slow call; the caller should then try again. If it throws, the old
+  // configuration stays in force.
   bool reconfigure(const Config& config, Store& store);
-  // Lets go of what earlier configurations have left behind, once their jobs have ended.
-  void tidy_up(Store& store);
+  // Destroys the services of earlier configurations, once their jobs have ended.
+  void release_retired(Store& store);
 
  private:
-  struct Wiring;
+  struct OwnedServices;
 
-  Scope scope_;
+  LoopScope scope_;
   FileLock lock_;
-  std::unique_ptr<Wiring> wiring_;
-  // Their executors would stop their runners if they were destroyed.
-  std::vector<std::unique_ptr<Wiring>> retired_;
-  Crew crew_;
+  std::unique_ptr<OwnedServices> services_;
+  // The services of earlier configurations. Destroying their executors would stop jobs that are
+  // still running.
+  std::vector<std::unique_ptr<OwnedServices>> retired_;
+  WorkerPool pool_;
 };
 
-// From now on SIGTERM, SIGINT and SIGHUP only make `stop_requested` true.
+// After this call, SIGTERM, SIGINT and SIGHUP only make stop_requested() return true.
 void catch_stop_signals();
 bool stop_requested();
-// For the main thread, which is the one that Linux gives a signal to: that ends the sleep.
+// Sleeps until a signal arrives, or for `limit`. Call it on the main thread, which is where Linux
+// delivers signals.
 void sleep_until_signal(Duration limit);
-// How often a loop that waits should look at `stop_requested`.
-constexpr Duration kStopCheck = 200ms;
+// How often code that waits should check stop_requested().
+constexpr Duration kStopCheckInterval = 200ms;
 
-// From now on SIGHUP asks for a reload instead.
+// After this call, SIGHUP requests a reload instead of a stop.
 void catch_reload_signal();
-// True once for any number of signals since the last call.
+// Returns whether a reload was requested since the last call.
 bool take_reload_request();
 
 }  // namespace perfsheriff

@@ -1,3 +1,20 @@
+// The outbox worker, which posts issues, comments and replies.
+//
+// The model is a transactional outbox with idempotent writes. An event handler never calls GitHub.
+// It adds a message, such as "update the issue of case N", to the outbox in the same transaction as
+// the decision behind it. This worker sends the message, and removes it only after the tracker has
+// accepted it. That gives at-least-once delivery. Each issue and comment carries a hidden marker,
+// and the tracker searches for that marker before it creates one, so a repeated message posts
+// nothing twice.
+//
+// The reason is that SQLite and GitHub cannot share a transaction, and GitHub has no idempotency
+// keys. A post made before the commit could be repeated after a crash, and one made after the
+// commit could be lost. A request that times out may also have succeeded.
+//
+// Issues and replies are rendered when they are sent, so a delayed message shows the current state.
+// The messages of one case or command go out in order, and a failing message delays no other case
+// or command.
+
 #include <memory>
 
 #include "bot/daemon/workers.h"
@@ -12,16 +29,17 @@
 namespace perfsheriff {
 namespace {
 
-// Of a message that GitHub refuses for good, as on a deleted issue. It is tried hourly until then.
-// Any other is never given up: a revoked token is replaced some day.
-constexpr int kTriesOfRefused = 24;
+// A message that GitHub rejects permanently, for example on a deleted issue, is tried hourly this
+// many times and then dropped. Other failures are retried for ever, because even a revoked token is
+// replaced some day.
+constexpr int kRejectedMessageTries = 24;
 
-std::string subject_of(const Message& message) {
-  return message.order_id != 0 ? fmt::format("the answer to order {}", message.order_id)
+std::string describe_message(const Message& message) {
+  return message.order_id != 0 ? fmt::format("the reply to command {}", message.order_id)
                                : fmt::format("case {}", message.case_id);
 }
 
-void deliver_for_order(Store& store, Tracker& tracker, const Message& message) {
+void deliver_for_command(Store& store, Tracker& tracker, const Message& message) {
   const std::int64_t reply = tracker.answer(message, orders::get(store, message.order_id));
   Transaction transaction(store);
   orders::set_reply(store, message.order_id, reply);
@@ -30,56 +48,59 @@ void deliver_for_order(Store& store, Tracker& tracker, const Message& message) {
 }
 
 void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
-  // Counted first, so that after a crash the tracker knows that this try may have worked.
+  // The attempt is counted before it is made. After a crash, the tracker then knows that an earlier
+  // attempt may have succeeded.
   outbox::count_attempt(store, message.id);
-  if (message.order_id != 0) return deliver_for_order(store, tracker, message);
-  const Case about = cases::get(store, message.case_id);
-  const std::optional<IssueRef> issue = tracker.send(message, about);
+  if (message.order_id != 0) return deliver_for_command(store, tracker, message);
+  const Case c = cases::get(store, message.case_id);
+  const std::optional<IssueRef> issue = tracker.send(message, c);
 
   Transaction transaction(store);
-  if (issue) cases::set_issue(store, about.id, *issue);
-  const bool is_new = issue && (!about.issue || about.issue->repo != issue->repo);
-  // The store may have lost the case, and with it what people had decided there.
+  if (issue) cases::set_issue(store, c.id, *issue);
+  const bool is_new = issue && (!c.issue || c.issue->repo != issue->repo);
+  // The issue may be an old one whose case the store had lost. Commands on it that failed for lack
+  // of a case are run again, which restores what people decided there.
   if (is_new) orders::hear_again(store, issue->repo, issue->number);
-  if (issue && !is_new && issue->url != about.issue->url) {
+  if (issue && !is_new && issue->url != c.issue->url) {
     const std::string text = fmt::format(
-        "the issue of case {} has moved to {}. It is kept up to date there, but commands are heard "
+        "the issue of case {} has moved to {}. It is kept up to date there, but commands are read "
         "only in github.repo and github.source_repo",
-        about.id, issue->url);
-    troubles::record(store, {Trouble::Kind::Issue, now, text}, about.id);
+        c.id, issue->url);
+    troubles::record(store, {Trouble::Kind::Issue, now, text}, c.id);
   }
   outbox::remove(store, message.id);
   transaction.commit();
-  if (is_new) log::info("case {} is filed: {}", about.id, issue->url);
+  if (is_new) log::info("case {} is filed: {}", c.id, issue->url);
   if (!issue && message.kind == Message::Kind::Sync) {
-    log::info("case {0} is filed in the store: `perfsheriff show {0}` prints it", about.id);
+    log::info("case {0} is filed in the store: `perfsheriff show {0}` prints it", c.id);
   }
 }
 
-void put_off(Store& store, const Message& message, const std::exception& failure, Time now) {
-  if (kind_of(failure) == Error::Kind::GiveUp && message.attempts + 1 >= kTriesOfRefused) {
+void postpone_or_drop(Store& store, const Message& message, const std::exception& failure,
+                      Time now) {
+  if (kind_of(failure) == Error::Kind::GiveUp && message.attempts + 1 >= kRejectedMessageTries) {
     const std::string text =
-        fmt::format("{} cannot be posted: {}", subject_of(message), failure.what());
+        fmt::format("{} cannot be posted: {}", describe_message(message), failure.what());
     troubles::record(store, {Trouble::Kind::Issue, now, text}, message.case_id);
     outbox::remove(store, message.id);
     return;
   }
   const Retry retry = retry_after(failure, message.attempts + 1, now);
-  log::warning("{} will be posted again in {}: {}", subject_of(message),
+  log::warning("{} will be posted again in {}: {}", describe_message(message),
                format_duration(retry.not_before - now), retry.failure);
   outbox::postpone(store, message.id, retry);
 }
 
 }  // namespace
 
-Worker make_postman(const Config& config, Clock& clock, Tracker& tracker) {
+Worker make_outbox_worker(const Config& config, Clock& clock, Tracker& tracker) {
   return [&clock, &tracker, store = std::make_shared<Store>(config.state_dir)]() -> Duration {
     const std::optional<Message> message = outbox::next(*store, clock.now());
     if (!message) return kIdlePause;
     try {
       deliver(*store, tracker, *message, clock.now());
     } catch (const std::exception& failure) {
-      put_off(*store, *message, failure, clock.now());
+      postpone_or_drop(*store, *message, failure, clock.now());
     }
     return 0s;
   };

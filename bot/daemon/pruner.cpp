@@ -1,3 +1,7 @@
+// The pruner, which keeps the state directory from growing without limit. It applies the
+// configuration's `keep` periods to job directories, downloads and the runs of old tasks. Builds
+// are pruned by the runner, on whichever machine holds them.
+
 #include <algorithm>
 #include <memory>
 #include <utility>
@@ -11,10 +15,10 @@
 namespace perfsheriff {
 namespace {
 
-constexpr Duration kBetweenPrunings = 6h;
+constexpr Duration kPruneInterval = 6h;
 
-// Unset if it has gone.
-std::optional<Time> changed_at(const fs::path& path) {
+// Returns nothing if the path no longer exists.
+std::optional<Time> modification_time(const fs::path& path) {
   std::error_code gone;
   const fs::file_time_type time = fs::last_write_time(path, gone);
   if (gone) return std::nullopt;
@@ -26,36 +30,38 @@ std::vector<fs::path> folders_older_than(const fs::path& root, Time time) {
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(root, absent)) {
     if (!entry.is_directory(absent) || entry.is_symlink(absent)) continue;
-    if (changed_at(entry).value_or(time) < time) old.push_back(entry);
+    if (modification_time(entry).value_or(time) < time) old.push_back(entry);
   }
   return old;
 }
 
-// What cannot be removed, as another account's files, is tried again at the next pruning.
+// What cannot be removed, such as another account's files, is tried again in the next pass.
 void remove_folder(const fs::path& folder) {
-  std::error_code fault;
-  fs::remove_all(folder, fault);
-  if (fault) log::warning("cannot prune {}: {}", folder.string(), fault.message());
+  std::error_code error;
+  fs::remove_all(folder, error);
+  if (error) log::warning("cannot prune {}: {}", folder.string(), error.message());
 }
 
 class Pruner {
  public:
-  Pruner(const Config& config, const World& world)
-      : config_(config), clock_(world.clock), uptime_(world.uptime) {}
+  Pruner(const Config& config, const Services& services)
+      : config_(config), clock_(services.clock), uptime_(services.uptime) {}
 
+  // A call removes only one job directory or one task's runs, so that it delays neither a shutdown
+  // nor another writer.
   Duration work() {
     const Time now = clock_.now();
-    if (sees_a_jump(now)) {
+    if (clock_jumped_since_last_call(now)) {
       store_.reset();
-      last_ = now;
-      return kBetweenPrunings;
+      last_pass_ = now;
+      return kPruneInterval;
     }
     if (!store_) {
-      // The clock may have been set back.
-      if (last_ && std::chrono::abs(now - *last_) < kBetweenPrunings) return kBetweenPrunings;
-      last_ = now;
-      if (clock_has_jumped(now)) return kBetweenPrunings;
-      begin(now);
+      // The difference is negative if the clock was set back.
+      if (last_pass_ && std::chrono::abs(now - *last_pass_) < kPruneInterval) return kPruneInterval;
+      last_pass_ = now;
+      if (clock_jumped_in_last_day(now)) return kPruneInterval;
+      begin_pass(now);
     }
     if (!job_folders_.empty()) {
       remove_folder(job_folders_.back());
@@ -64,40 +70,43 @@ class Pruner {
     }
     if (pruning::forget_a_task_before(*store_, now - config_.keep.samples)) return 0s;
     store_.reset();
-    return kBetweenPrunings;
+    return kPruneInterval;
   }
 
  private:
-  // Since our last turn. The stepper records it too, but ours may be the first turn after it.
-  bool sees_a_jump(Time now) {
+  // Detects a jump ahead. The event worker records jumps too, but this worker may run first.
+  bool clock_jumped_since_last_call(Time now) {
     if (!uptime_) return false;
-    const Time boot = now - uptime_();
-    return boot - std::exchange(boot_, boot).value_or(boot) > 1h;
+    const Time boot_time = now - uptime_();
+    return boot_time - std::exchange(boot_time_, boot_time).value_or(boot_time) > 1h;
   }
 
-  // All would look old. There is then a day in which to set the clock right.
-  bool clock_has_jumped(Time now) const {
+  // After a jump ahead everything would look old. So pruning waits for a day after any jump, which
+  // leaves time to correct the clock.
+  bool clock_jumped_in_last_day(Time now) const {
     Store store(config_.state_dir);
     return std::ranges::count(troubles::since(store, now - 24h), Trouble::Kind::Clock,
                               &Trouble::kind) > 0;
   }
 
-  void begin(Time now) {
+  void begin_pass(Time now) {
     store_.emplace(config_.state_dir);
     const pruning::InUse in_use = pruning::in_use(*store_);
     job_folders_ = folders_older_than(config_.state_dir / "jobs", now - config_.keep.logs);
     std::erase_if(job_folders_,
                   [&](const fs::path& folder) { return in_use.jobs.contains(folder.filename()); });
-    // Each job touches its downloads as it starts. Their source may have withdrawn them since.
+    // Downloads that unfinished work has used are kept, because their source may have withdrawn
+    // them. Each job updates the modification time of its downloads when it starts.
     prune_downloads(std::min(now - config_.keep.builds, in_use.since.value_or(now) - 1min));
   }
 
   void prune_downloads(Time time) const {
     const fs::path root = config_.state_dir / "downloads";
     if (!fs::exists(root)) return;
-    const std::optional<FileLock> turn = FileLock::try_acquire(root / ".lock");
-    if (!turn) return;
-    // Half a folder must not pass for a whole one.
+    const std::optional<FileLock> lock = FileLock::try_acquire(root / ".lock");
+    if (!lock) return;
+    // Each directory is renamed before it is removed, so that a half-deleted download is never
+    // mistaken for a complete one.
     const fs::path leaving = root / "leaving";
     remove_folder(leaving);
     for (const fs::path& folder : folders_older_than(root, time)) {
@@ -109,16 +118,16 @@ class Pruner {
   const Config& config_;
   Clock& clock_;
   std::function<Duration()> uptime_;
-  std::optional<Time> boot_;
-  std::optional<Time> last_;
-  std::optional<Store> store_;  // While a pruning is under way.
+  std::optional<Time> boot_time_;
+  std::optional<Time> last_pass_;
+  std::optional<Store> store_;  // Open only during a pass.
   std::vector<fs::path> job_folders_;
 };
 
 }  // namespace
 
-Worker make_pruner(const Config& config, const World& world) {
-  return [pruner = std::make_shared<Pruner>(config, world)] { return pruner->work(); };
+Worker make_pruner(const Config& config, const Services& services) {
+  return [pruner = std::make_shared<Pruner>(config, services)] { return pruner->work(); };
 }
 
 }  // namespace perfsheriff

@@ -26,59 +26,63 @@
 namespace perfsheriff {
 namespace {
 
-class HeapKeeper {
+// Returns freed memory to the system. Analysing a nightly takes tens or hundreds of megabytes for a
+// few seconds. The allocator would keep them for the rest of the day, on the machine whose memory
+// the benchmarks need.
+class HeapTrimmer {
  public:
-  HeapKeeper();
+  HeapTrimmer();
 
-  // Called every second. Gives free memory back once a spell of work has ended.
-  void attend();
+  // Call this every second. It trims the heap when the process is idle again after a burst of work.
+  void tick();
 
  private:
-  // Of this process's CPU time.
-  Duration at_last_call_{0};
-  Duration at_last_trim_{0};
+  Duration cpu_at_last_tick_{0};
+  Duration cpu_at_last_trim_{0};
 };
 
-constexpr Duration kSpellOfWork = 30ms;
-constexpr Duration kAtRest = 2ms;
-constexpr int kLargestIdleTop = 1 << 20;
+constexpr Duration kMinCpuBetweenTrims = 30ms;
+constexpr Duration kMaxIdleCpu = 2ms;
+constexpr int kTrimThresholdBytes = 1 << 20;
 
 Duration cpu_time() { return Duration(static_cast<double>(std::clock()) / CLOCKS_PER_SEC); }
 
-// malloc_trim leaves the top of each thread's heap alone, and by default glibc raises this
-// threshold with the largest block that it has seen.
-HeapKeeper::HeapKeeper() { ::mallopt(M_TRIM_THRESHOLD, kLargestIdleTop); }
+// malloc_trim() does not shrink the top of each thread's heap; free() does, above this threshold.
+// It is fixed here because by default glibc raises it to suit the largest block that it has seen.
+HeapTrimmer::HeapTrimmer() { ::mallopt(M_TRIM_THRESHOLD, kTrimThresholdBytes); }
 
-void HeapKeeper::attend() {
+void HeapTrimmer::tick() {
   const Duration now = cpu_time();
-  const bool at_rest = now - std::exchange(at_last_call_, now) < kAtRest;
-  if (!at_rest || now - at_last_trim_ < kSpellOfWork) return;
+  const bool idle = now - std::exchange(cpu_at_last_tick_, now) < kMaxIdleCpu;
+  if (!idle || now - cpu_at_last_trim_ < kMinCpuBetweenTrims) return;
   ::malloc_trim(0);
-  at_last_trim_ = now;
+  cpu_at_last_trim_ = now;
 }
 
+// `--once` waits for retries that are due within this time.
 constexpr Duration kOnceWaitsFor = 1min;
 
-std::optional<FileLock> wait_for_the_loop(const Config& config) {
+std::optional<FileLock> wait_for_loop_lock(const Config& config) {
   for (bool first = true; !stop_requested(); first = false) {
     if (auto lock = try_lock_loop(config)) return lock;
     if (first) log::info("waiting for a subcommand that is measuring here");
-    system_clock().sleep(kStopCheck);
+    system_clock().sleep(kStopCheckInterval);
   }
   return std::nullopt;
 }
 
-// A repository or branch that has never been found is a mistake. One that was found before may be
-// back tomorrow, and its failure is only shown in `status`.
+// A repository or branch that has never been found is a mistake in the configuration. One that was
+// found before may be back tomorrow, so its failure only shows in `status`.
 void fail_if_never_polled(Store& store, const Config& config) {
-  const std::optional<Mark> mistake = marks::find(store, Mark::Name::BadPoll);
-  if (mistake && (!marks::find(store, Mark::Name::GoodPoll) || is_renamed(store, config))) {
-    throw bad_input("{}", mistake->text);
+  const std::optional<Mark> bad_poll = marks::find(store, Mark::Name::BadPoll);
+  if (bad_poll && (!marks::find(store, Mark::Name::GoodPoll) || is_renamed(store, config))) {
+    throw bad_input("{}", bad_poll->text);
   }
 }
 
-// The port is never closed for a reload, since GitHub does not send a webhook twice.
-void refuse_what_takes_a_restart(const Config& old, const Config& next) {
+// Throws if a setting has changed that needs a restart. A reload never closes the port, because
+// GitHub does not resend a webhook that failed.
+void require_reloadable(const Config& old, const Config& next) {
   const auto refuse_if = [&](bool differs, std::string_view key) {
     if (!differs) return;
     throw bad_input_at({next.file.string()}, fmt::format("{} cannot change in a reload", key),
@@ -98,34 +102,35 @@ class Daemon {
     if (!options.once) server_.emplace(config.server, routes_for(config_));
   }
 
-  // False once `--once` has nothing left to do.
-  bool attend() {
+  // Does the periodic work. Returns false when `--once` has nothing left to do.
+  bool tick() {
     reload_if_asked();
-    loop_.tidy_up(store_);
-    heap_.attend();
+    loop_.release_retired(store_);
+    heap_trimmer_.tick();
     if (options_.once) loop_.throw_if_stuck();
     const bool done =
         options_.once &&
-        !backlog::any_due_by(store_, system_clock().now() + kOnceWaitsFor, !options_.rehearse);
-    if (options_.rehearse && (done || !options_.once)) rehearse();
+        !backlog::any_due_by(store_, system_clock().now() + kOnceWaitsFor, !options_.dry_run);
+    if (options_.dry_run && (done || !options_.once)) show_new_messages();
     return !done;
   }
 
-  Bulletin bulletin() {
-    Bulletin bulletin{config_->project.name};
-    if (refusal_) bulletin.troubles.push_back(*refusal_);
-    if (const auto failure = loop_.crew().failure()) {
-      bulletin.troubles.push_back({Trouble::Kind::Daemon, failure->since, failure->text});
+  Bulletin status() {
+    Bulletin status{config_->project.name};
+    if (reload_failure_) status.troubles.push_back(*reload_failure_);
+    if (const auto failure = loop_.pool().failure()) {
+      status.troubles.push_back({Trouble::Kind::Daemon, failure->since, failure->text});
     }
-    return bulletin;
+    return status;
   }
 
  private:
   std::vector<Route> routes_for(const std::shared_ptr<const Config>& config) {
-    Crew& crew = loop_.crew();
+    WorkerPool& pool = loop_.pool();
     std::vector<Route> routes = web_routes(
-        *config, {.is_healthy = [&] { return crew.is_healthy(); }, .wake = [&] { crew.wake(); }});
-    // A request may outlast the reload that replaces its route.
+        *config, {.is_healthy = [&] { return pool.is_healthy(); }, .wake = [&] { pool.wake(); }});
+    // Each handler keeps its configuration alive, because a request may still be running when a
+    // reload replaces its route.
     for (Route& route : routes) {
       route.handle = [config, handle = std::move(route.handle)](const HttpRequest& request) {
         return handle(request);
@@ -138,45 +143,46 @@ class Daemon {
     try {
       if (take_reload_request()) {
         log::info("reloading the configuration");
-        wanted_ = std::make_shared<Config>(options_.reload());
-        refuse_what_takes_a_restart(*config_, *wanted_);
+        pending_config_ = std::make_shared<Config>(options_.reload());
+        require_reloadable(*config_, *pending_config_);
       }
-      if (!wanted_) return;
-      std::vector<Route> routes = routes_for(wanted_);
-      if (!loop_.reconfigure(*wanted_, store_)) return;
+      if (!pending_config_) return;
+      std::vector<Route> routes = routes_for(pending_config_);
+      if (!loop_.reconfigure(*pending_config_, store_)) return;
       if (server_) server_->set_routes(std::move(routes));
-      config_ = std::exchange(wanted_, nullptr);
-      refusal_.reset();
+      config_ = std::exchange(pending_config_, nullptr);
+      reload_failure_.reset();
       log::info("the new configuration is in force");
     } catch (const std::exception& failure) {
-      wanted_.reset();
-      refusal_ = {Trouble::Kind::Configuration, system_clock().now(),
-                  fmt::format("the old configuration stays in force: {}", failure.what())};
-      log::error("{}", refusal_->text);
+      pending_config_.reset();
+      reload_failure_ = {Trouble::Kind::Configuration, system_clock().now(),
+                         fmt::format("the old configuration stays in force: {}", failure.what())};
+      log::error("{}", reload_failure_->text);
     }
   }
 
-  void rehearse() {
-    while (const std::optional<Message> message = outbox::after(store_, rehearsed_)) {
+  // Passes the messages that are new in the outbox to the dry run's callback.
+  void show_new_messages() {
+    while (const std::optional<Message> message = outbox::after(store_, last_shown_message_)) {
       if (message->order_id == 0) {
-        options_.rehearse(*message, cases::get(store_, message->case_id));
+        options_.dry_run(*message, cases::get(store_, message->case_id));
       } else if (message->kind == Message::Kind::Reply) {
-        const Order order = orders::get(store_, message->order_id);
-        options_.rehearse({.kind = message->kind, .text = render_reply(order)},
-                          {.id = order.case_id});
+        const Order request = orders::get(store_, message->order_id);
+        options_.dry_run({.kind = message->kind, .text = render_reply(request)},
+                         {.id = request.case_id});
       }
-      rehearsed_ = message->id;
+      last_shown_message_ = message->id;
     }
   }
 
   std::shared_ptr<const Config> config_;
-  std::shared_ptr<const Config> wanted_;  // It waits for a moment when no worker is busy.
-  std::optional<Trouble> refusal_;        // Of the last reload.
+  std::shared_ptr<const Config> pending_config_;  // Takes effect when no worker is busy.
+  std::optional<Trouble> reload_failure_;         // Set if the last reload failed.
   const ServeOptions& options_;
   Store& store_;
   Loop& loop_;
-  Id rehearsed_ = 0;
-  HeapKeeper heap_;
+  Id last_shown_message_ = 0;
+  HeapTrimmer heap_trimmer_;
   std::optional<Server> server_;
 };
 
@@ -188,30 +194,31 @@ void serve(const Config& config, const ServeOptions& options) {
   Store store(config.state_dir);
   DaemonLock lock(config.state_dir);
   lock.post({config.project.name});
-  std::optional<FileLock> loop_lock = wait_for_the_loop(config);
+  std::optional<FileLock> loop_lock = wait_for_loop_lock(config);
   if (!loop_lock) return;
   log::info("perfsheriff {} watches {}", version(),
             config.nightly.source == SourceKind::Git
                 ? fmt::format("{} of {}", config.project.branch, config.project.repo)
                 : fmt::format("the published builds of {}", config.project.name));
-  const Scope scope{
-      .keep_polling = !options.once, .post = !options.rehearse, .poll_builds = options.poll_builds};
-  take_over({store, config, system_clock().now()}, scope);
+  const LoopScope scope{
+      .keep_polling = !options.once, .post = !options.dry_run, .poll_builds = options.poll_builds};
+  prepare_store({store, config, system_clock().now()}, scope);
 
   Loop loop(config, scope, *std::move(loop_lock));
   Daemon daemon(config, options, store, loop);
-  while (!stop_requested() && (!options.go_on || options.go_on())) {
-    if (!daemon.attend()) {
+  while (!stop_requested() && (!options.keep_running || options.keep_running())) {
+    if (!daemon.tick()) {
       if (options.poll_builds) fail_if_never_polled(store, config);
       return;
     }
     if (lock.folder_is_gone()) {
       throw give_up("the state folder {} was deleted", config.state_dir.string());
     }
-    lock.post(daemon.bulletin());
-    // Waking up is most of what an idle daemon spends.
-    if (options.once || options.go_on || options.rehearse) {
-      loop.crew().wait_for_news(kStopCheck);
+    lock.post(daemon.status());
+    // Most of an idle daemon's CPU time goes to waking up, so it wakes as rarely as its mode
+    // allows.
+    if (options.once || options.keep_running || options.dry_run) {
+      loop.pool().wait_for_activity(kStopCheckInterval);
     } else {
       sleep_until_signal(kIdlePause);
     }

@@ -1,3 +1,5 @@
+// The daemon: the main loop (see workers.h for its design), with the web server and configuration
+// reloads around it. `perfsheriff serve` and GitHub Actions jobs both run it.
 #pragma once
 
 #include <functional>
@@ -9,18 +11,19 @@
 namespace perfsheriff {
 
 struct ServeOptions {
-  // Poll, work until nothing is left but retries that are over a minute away, and return.
+  // Polls once, works until only retries that are over a minute away remain, and then returns.
   bool once = false;
-  // If set, it is shown each message in place of the tracker, and the message stays in the outbox.
-  std::function<void(const Message&, const Case&)> rehearse;
-  bool poll_builds = true;
-  // If set, it is asked several times a second, and false is as SIGTERM.
-  std::function<bool()> go_on;
-  // If set, SIGHUP has the daemon go on with what this returns. Else SIGHUP stops it.
+  // If set, each message goes to this function instead of the tracker, and stays in the outbox.
+  std::function<void(const Message&, const Case&)> dry_run;
+  bool poll_builds = true;  // Whether to look for new builds to measure.
+  // If set, this is called several times a second. Returning false stops the daemon, like SIGTERM.
+  std::function<bool()> keep_running;
+  // If set, SIGHUP switches to the configuration that this returns. Otherwise SIGHUP stops the
+  // daemon.
   std::function<Config()> reload;
 };
 
-// The daemon. Returns on SIGTERM. Throws if the state folder has a daemon already.
+// Runs the daemon until SIGTERM. Throws if the state directory already has a daemon.
 void serve(const Config& config, const ServeOptions& options);
 
 }  // namespace perfsheriff

@@ -1,3 +1,7 @@
+// Runs each worker on a thread of its own.
+//
+// The threads share one wake-up signal. When any worker has done some work, all of them look at the
+// store again, because that work may have added to their queues.
 #pragma once
 
 #include <atomic>
@@ -13,59 +17,61 @@
 
 namespace perfsheriff {
 
-// Runs each worker on a thread of its own. They share one wake-up: when any has done something,
-// all look at the store again.
-class Crew {
+class WorkerPool {
  public:
-  // A worker could not even put its work off, mostly because the store cannot be written.
+  // An exception that escaped from a worker. Workers normally store a failure and retry later, so
+  // this mostly means that the store cannot be written.
   struct Failure {
     Time since;
     Stopwatch age;
     std::string text;
   };
 
-  Crew() = default;
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
-  ~Crew() { stop(0s); }
+  WorkerPool() = default;
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  ~WorkerPool() { stop(0s); }
 
-  // These three are for the owner's thread. Any earlier workers must have ended before a start.
+  // Only the thread that owns the pool may call these three. Any earlier workers must have ended
+  // before start().
   void start(std::vector<Worker> workers);
-  // Asks the workers to end. False if one is still in a call to the outside world after `limit`.
+  // Asks the workers to end. Returns false if one is still blocked in a call after `limit`.
   bool stop(Duration limit);
-  // Ends them at a moment when none is in a turn. If none comes within `limit`, they all go on.
+  // Ends the workers at a moment when none is busy. If no such moment comes within `limit`, it
+  // returns false and they all keep running.
   bool stop_when_idle(Duration limit);
 
   bool has_ended(std::size_t worker);
   void wake();
-  // Returns when a worker has done something since the last call, or after `limit`.
-  void wait_for_news(Duration limit);
-  // Whether the first worker, which takes the steps, has lately ended a turn without an error.
+  // Returns once a worker has done some work since the last call, or after `limit`.
+  void wait_for_activity(Duration limit);
+  // Whether the first worker, which is the event worker, has recently returned without an error.
   bool is_healthy() const;
-  // That of the first worker whose last turn failed.
+  // The failure of the first worker whose latest call failed.
   std::optional<Failure> failure();
 
  private:
-  struct Seat {
+  // One worker, and the state of its thread.
+  struct Slot {
     Worker worker;
     std::optional<Failure> failure;
     bool ended = false;
   };
 
-  void serve(Seat& seat);
-  Duration take_turn(Seat& seat, std::unique_lock<std::mutex>& lock);
+  void run_worker(Slot& slot);
+  Duration call_worker(Slot& slot, std::unique_lock<std::mutex>& lock);
   bool all_have_ended() const;
 
-  std::atomic<std::chrono::steady_clock::time_point> last_good_turn_ =
+  std::atomic<std::chrono::steady_clock::time_point> last_success_ =
       std::chrono::steady_clock::now();
 
-  std::mutex mutex_;  // Guards this group.
-  std::condition_variable changed_;
-  std::condition_variable rested_;
-  std::vector<Seat> seats_;
-  std::uint64_t news_ = 0;
-  std::uint64_t news_seen_ = 0;
-  std::size_t in_a_turn_ = 0;
+  std::mutex mutex_;                 // Guards the members of this group.
+  std::condition_variable changed_;  // Signals new activity, or a request to stop.
+  std::condition_variable idle_;     // Signals that no worker is busy, or that one has ended.
+  std::vector<Slot> slots_;
+  std::uint64_t activity_count_ = 0;
+  std::uint64_t activity_seen_ = 0;
+  std::size_t busy_workers_ = 0;
   bool stopping_ = false;
 
   std::vector<std::jthread> threads_;

@@ -21,8 +21,9 @@
 namespace perfsheriff {
 namespace {
 
-// A full disk would use up every job's tries within minutes.
-Worker only_with_room(const Config& config, Worker worker) {
+// Holds `worker` back while the disk is full. Otherwise every job would use up its retries within
+// minutes.
+Worker unless_disk_is_full(const Config& config, Worker worker) {
   return [&config, worker = std::move(worker)] {
     if (disk_is_full(config.state_dir)) {
       throw try_again("jobs wait, since the disk of {} is full", config.state_dir.string());
@@ -33,75 +34,80 @@ Worker only_with_room(const Config& config, Worker worker) {
 
 }  // namespace
 
-std::vector<Worker> make_workers(const Config& config, const World& world, const Scope& scope) {
-  std::vector<Worker> workers{make_stepper(config, world, scope)};
+std::vector<Worker> make_workers(const Config& config, const Services& services,
+                                 const LoopScope& scope) {
+  std::vector<Worker> workers{make_event_worker(config, services, scope)};
   for (const TestbedConfig& testbed : config.testbeds) {
-    workers.push_back(only_with_room(config, make_dispatcher(config, world, testbed, scope)));
+    workers.push_back(
+        unless_disk_is_full(config, make_dispatcher(config, services, testbed, scope)));
   }
-  if (!scope.task) workers.push_back(make_pruner(config, world));
+  if (!scope.task) workers.push_back(make_pruner(config, services));
 
-  // Git and the tracker have a worker each, so that a slow fetch holds up no question to GitHub.
-  Answerers of_source;
-  Answerers of_tracker;
-  world.source.add_answerers(of_source);
-  if (world.tracker != nullptr) world.tracker->add_answerers(of_tracker);
-  const auto for_tracker = [of_tracker](const std::string& kind) {
-    return of_tracker.contains(kind);
+  // The source and the tracker have a lookup worker each, so that a slow git fetch does not delay
+  // queries to GitHub.
+  Answerers source_answerers;
+  Answerers tracker_answerers;
+  services.source.add_answerers(source_answerers);
+  if (services.tracker != nullptr) services.tracker->add_answerers(tracker_answerers);
+  const auto is_for_tracker = [tracker_answerers](const std::string& kind) {
+    return tracker_answerers.contains(kind);
   };
+  workers.push_back(make_lookup_worker(config, services.clock, source_answerers,
+                                       std::not_fn(is_for_tracker), scope));
+  if (services.tracker == nullptr) return workers;
   workers.push_back(
-      make_lookup_worker(config, world.clock, of_source, std::not_fn(for_tracker), scope));
-  if (world.tracker == nullptr) return workers;
-  workers.push_back(make_lookup_worker(config, world.clock, of_tracker, for_tracker, scope));
-  if (scope.post) workers.push_back(make_postman(config, world.clock, *world.tracker));
+      make_lookup_worker(config, services.clock, tracker_answerers, is_for_tracker, scope));
+  if (scope.post) workers.push_back(make_outbox_worker(config, services.clock, *services.tracker));
   return workers;
 }
 
 namespace {
 
-void end_what_cannot_go_on(const Step& step) {
+void end_unrunnable_work(const Step& context) {
   const auto is_configured = [&](const std::string& testbed) {
-    return std::ranges::count(step.config.testbeds, testbed, &TestbedConfig::name) > 0;
+    return std::ranges::count(context.config.testbeds, testbed, &TestbedConfig::name) > 0;
   };
-  for (Task& task : tasks::active(step.store)) {
+  for (Task& task : tasks::active(context.store)) {
     if (!is_configured(task.testbed)) {
       task.state = TaskState::Failed;
       task.failure = fmt::format("testbed {} is no longer in the configuration", task.testbed);
     }
-    // That includes one that cannot be read.
-    if (task.state == TaskState::Failed) tasks::end(step.store, task);
+    // A task that cannot be decoded is also loaded as failed, and ends here.
+    if (task.state == TaskState::Failed) tasks::end(context.store, task);
   }
-  for (const jobs::Ticket& job : jobs::unfinished(step.store)) {
-    if (!is_configured(job.testbed)) jobs::withdraw(step.store, job.id);
+  for (const jobs::Ticket& job : jobs::unfinished(context.store)) {
+    if (!is_configured(job.testbed)) jobs::withdraw(context.store, job.id);
   }
 }
 
 }  // namespace
 
-void take_over(const Step& step, const Scope& scope) {
-  require_own_store(step.store, step.config);
-  spool::drain(step.config.state_dir, step.store);
-  Transaction transaction(step.store);
-  backlog::hasten(step.store);
-  end_what_cannot_go_on(step);
-  // An answer that was left behind is out of date. But a daemon keeps to `nightly.at`.
-  if (!scope.keep_polling || !step.config.nightly.at) {
-    lookups::remove_owned_by(step.store, {Owner::Kind::Source});
-    if (scope.poll_builds) start_poll(step);
+void prepare_store(const Step& context, const LoopScope& scope) {
+  require_own_store(context.store, context.config);
+  spool::drain(context.config.state_dir, context.store);
+  Transaction transaction(context.store);
+  backlog::hasten(context.store);
+  end_unrunnable_work(context);
+  // A poll left over from the last run is out of date, so it is replaced. The exception is a daemon
+  // with `nightly.at`, which keeps to its schedule.
+  if (!scope.keep_polling || !context.config.nightly.at) {
+    lookups::remove_owned_by(context.store, {Owner::Kind::Source});
+    if (scope.poll_builds) start_poll(context);
   }
-  lookups::remove_owned_by(step.store, {Owner::Kind::Threads});
-  ask_for_news(step);
-  request_review(step.store);
+  lookups::remove_owned_by(context.store, {Owner::Kind::Threads});
+  ask_for_news(context);
+  request_review(context.store);
   transaction.commit();
 }
 
 Retry retry_after(const std::exception& failure, int attempts, Time now) {
   constexpr Duration kLongestWait = 1h;
   const auto* error = dynamic_cast<const Error*>(&failure);
-  const Duration asked(error != nullptr ? error->retry_after_seconds() : 0);
-  const Duration own = kind_of(failure) == Error::Kind::TryAgain
-                           ? std::min(Duration(std::pow(4.0, attempts - 1)), kLongestWait)
-                           : kLongestWait;
-  return {now + std::max(asked, own), asked > 0s, redact(failure.what())};
+  const Duration requested(error != nullptr ? error->retry_after_seconds() : 0);
+  const Duration backoff = kind_of(failure) == Error::Kind::TryAgain
+                               ? std::min(Duration(std::pow(4.0, attempts - 1)), kLongestWait)
+                               : kLongestWait;
+  return {now + std::max(requested, backoff), requested > 0s, redact(failure.what())};
 }
 
 }  // namespace perfsheriff

@@ -1,3 +1,27 @@
+// The daemon's main loop, and the workers that it is made of.
+//
+// The model is an event loop over durable queues. The store holds four queues, and each has its
+// own kind of worker:
+//
+//   queue    worker                  what it does
+//   inbox    event worker            makes every decision, and adds work to the other queues
+//   lookups  lookup workers          query git and GitHub
+//   jobs     dispatcher, by testbed  runs builds and benchmarks through an executor
+//   outbox   outbox worker           posts to the tracker
+//
+// The event worker handles one event at a time. One transaction removes the event and stores all
+// that follows from it, so each event takes effect exactly once. It never calls the outside world.
+// The other workers do, at least once for each item, so their calls are idempotent. The results of
+// jobs and lookups come back as new events.
+//
+// The reason for this design is that a bisection takes hours or days, during which the daemon may
+// be killed or upgraded, and GitHub may be down. With the store as the only state, a restart after
+// `kill -9` is the same as any other start (crash-only design), and a slow call delays no decision.
+//
+// Each worker has its own connection to the store and keeps no state in common with another. The
+// daemon gives each one a thread (loop.h), and a simulation can call them in turn on one thread.
+//
+// This header is implemented by workers.cpp and by one source for each kind of worker.
 #pragma once
 
 #include <exception>
@@ -8,7 +32,6 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/daemon/workers.h"
 #include "bot/domain/lookup.h"
 #include "bot/executors/executor.h"
 #include "bot/sources/source.h"
@@ -18,56 +41,65 @@
 
 namespace perfsheriff {
 
-// Does one piece of work and returns zero; or, with none to do, how long it may sleep.
+// A call does one piece of work and returns zero. If there is nothing to do, it returns how long
+// the worker may sleep.
 using Worker = std::function<Duration()>;
 
-// Other processes write to the store too, and cannot wake us.
+// How often an idle worker polls the store. Other processes write to it too, and cannot wake us.
 constexpr Duration kIdlePause = 1s;
 
-// The outside world. All of it must outlive the workers.
-struct World {
+// The workers' interfaces to the outside world. All of them must outlive the workers.
+struct Services {
   Clock& clock;
   Source& source;
-  Tracker* tracker = nullptr;                  // A subcommand's loop has none.
+  Tracker* tracker = nullptr;                  // Null in a subcommand's loop.
   std::map<std::string, Executor*> executors;  // By testbed.
-  // Time that setting the clock does not move. Unset: the clock never jumps.
+  // A monotonic clock, which is used to detect jumps of `clock`. If unset, `clock` never jumps.
   std::function<Duration()> uptime;
 };
 
-// How much of the loop is to run.
-struct Scope {
-  std::optional<Id> task;  // Only this task, for a subcommand: no polls, cases or outbox.
-  bool keep_polling = false;
-  bool post = true;
-  bool poll_builds = true;
+// Which parts of the loop run.
+struct LoopScope {
+  // If set, the loop runs only this task, for a subcommand: no polls, cases or outbox.
+  std::optional<Id> task;
+  bool keep_polling = false;  // Whether to poll periodically, and not only at the start.
+  bool post = true;           // Whether the outbox worker runs.
+  bool poll_builds = true;    // Whether polls look for new builds as well as comments.
 };
 
-// The first of them takes the steps. The dispatchers come next, in the order of their testbeds.
+// Brings the store in line with a new start or a reloaded configuration. It makes pending retries
+// due, fails the tasks of removed testbeds, and starts fresh polls. No worker may be running.
+void prepare_store(const Step& context, const LoopScope& scope);
+
+// Returns all workers of the scope. The event worker is first, and the dispatchers follow in the
+// order of their testbeds.
+std::vector<Worker> make_workers(const Config& config, const Services& services,
+                                 const LoopScope& scope);
 constexpr std::size_t kFirstDispatcher = 1;
-std::vector<Worker> make_workers(const Config& config, const World& world, const Scope& scope);
 
-// Takes events from the inbox.
-Worker make_stepper(const Config& config, const World& world, const Scope& scope);
-// Answers the lookups of the kinds that it takes. One that it has no answerer for fails.
+// Handles the events in the inbox, and starts polls when they are due.
+Worker make_event_worker(const Config& config, const Services& services, const LoopScope& scope);
+
+// Answers the lookups whose kind `accepts` selects. A lookup that has no answerer fails.
 Worker make_lookup_worker(const Config& config, Clock& clock, Answerers answerers,
-                          std::function<bool(const std::string& kind)> takes, const Scope& scope);
-// Answers those of one owner that are due, at once. False if there are none.
-bool answer_lookups_of(Owner owner, Store& store, Clock& clock, const Answerers& answerers);
-// Hands a testbed's jobs to its executor, and takes their results.
-Worker make_dispatcher(const Config& config, const World& world, const TestbedConfig& testbed,
-                       const Scope& scope);
-// Sends what is in the outbox.
-Worker make_postman(const Config& config, Clock& clock, Tracker& tracker);
+                          std::function<bool(const std::string& kind)> accepts,
+                          const LoopScope& scope);
+// Answers one owner's due lookups on the calling thread. Returns false if there are none.
+bool answer_due_lookups(Owner owner, Store& store, Clock& clock, const Answerers& answerers);
 
-// Removes old job folders, downloads and runs, at its start and then every few hours. Each turn
-// removes one thing, so that it delays neither a stop nor another writer.
-Worker make_pruner(const Config& config, const World& world);
+// Submits a testbed's jobs to its executor, and collects their results.
+Worker make_dispatcher(const Config& config, const Services& services, const TestbedConfig& testbed,
+                       const LoopScope& scope);
 
-// Brings the store in line with a new start, or a new configuration. No worker may be running.
-void take_over(const Step& step, const Scope& scope);
+// Sends the messages in the outbox to the tracker.
+Worker make_outbox_worker(const Config& config, Clock& clock, Tracker& tracker);
 
-// When to try again after `attempts` tries: 1 s, 4 s, 16 s and so on, up to an hour. A failure
-// that will not pass by itself waits the hour at once, and a rate limit as long as it asks.
+// Removes old job directories, downloads and runs, at its start and then every six hours.
+Worker make_pruner(const Config& config, const Services& services);
+
+// The workers' exponential backoff. Returns when to try again after `attempts` tries: in 1 s, 4 s,
+// 16 s and so on, up to an hour. A failure that is not transient waits the full hour at once. A
+// rate limit waits at least as long as the server asks.
 Retry retry_after(const std::exception& failure, int attempts, Time now);
 
 }  // namespace perfsheriff

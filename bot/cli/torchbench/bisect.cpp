@@ -1,4 +1,6 @@
-// `torchbench bisect`, in place of bisection.py.
+// `torchbench bisect`: replaces TorchBench's bisection.py. It reads and writes that script's files,
+// but searches with perfsheriff's bisection engine.
+
 #include <cstdlib>
 #include <memory>
 
@@ -21,7 +23,7 @@ namespace perfsheriff {
 namespace torchbench {
 namespace {
 
-struct BisectArguments {
+struct BisectFlags {
   std::string config;
   std::string work_dir;
   std::string output;
@@ -33,8 +35,8 @@ struct BisectArguments {
   std::string skip_update;
   bool skip_install = false;
   bool debug = false;
-  BenchOptions limits;
-  RefusedFlags refused;
+  MeasureOptions limits;
+  UnsupportedFlags unsupported;
 };
 
 fs::path existing_folder(std::string_view flag, const std::string& path) {
@@ -42,13 +44,13 @@ fs::path existing_folder(std::string_view flag, const std::string& path) {
   return fs::canonical(path);
 }
 
-Checkouts checkouts_of(const BisectArguments& arguments, const BisectConfig& wanted) {
+Checkouts resolve_checkouts(const BisectFlags& arguments, const BisectInput& input) {
   Checkouts checkouts;
   if (arguments.repos) {
-    checkouts = checkouts_in(existing_folder("--torch-repos-path", *arguments.repos));
+    checkouts = find_checkouts(existing_folder("--torch-repos-path", *arguments.repos));
   } else if (const char* home = std::getenv("HOME"); home != nullptr && arguments.pytorch) {
-    // Where V2 looks for the companions.
-    checkouts = checkouts_in(home);
+    // V2 looks for the companions in the home directory.
+    checkouts = find_checkouts(home);
     checkouts.erase("torchdata");
   }
   if (arguments.pytorch)
@@ -56,7 +58,7 @@ Checkouts checkouts_of(const BisectArguments& arguments, const BisectConfig& wan
   if (arguments.torchbench) {
     checkouts["torchbench"] = existing_folder("TorchBench at", *arguments.torchbench);
   }
-  for (const std::string& name : {wanted.target, std::string("torchbench")}) {
+  for (const std::string& name : {input.target, std::string("torchbench")}) {
     if (checkouts.contains(name)) continue;
     throw bad_input(
         "there is no checkout of {}. Name the folder of the checkouts with --torch-repos-path, or "
@@ -66,36 +68,37 @@ Checkouts checkouts_of(const BisectArguments& arguments, const BisectConfig& wan
   return checkouts;
 }
 
-// A wheel's commit is on the branch `nightly`, and names the one on `main` in its message.
+// A nightly wheel is built from a commit on the branch `nightly`, whose subject names the matching
+// commit on `main`. This returns the commit on `main`.
 Revision revision_on_main(const Config& config, const std::string& name) {
-  constexpr std::string_view kMark = "nightly release (";
+  constexpr std::string_view kReleasePrefix = "nightly release (";
   const Mirror mirror = project_mirror(config);
   std::string commit = mirror.resolve(name);
   const std::string subject = mirror.history().commit(commit).subject;
-  if (const std::size_t mark = subject.find(kMark); mark != std::string::npos) {
-    const std::size_t start = mark + kMark.size();
+  if (const std::size_t prefix = subject.find(kReleasePrefix); prefix != std::string::npos) {
+    const std::size_t start = prefix + kReleasePrefix.size();
     commit = subject.substr(start, subject.find(')', start) - start);
   }
   return resolve_revision(config, commit).revision;
 }
 
-std::string branch_of(const fs::path& checkout) {
+std::string current_branch(const fs::path& checkout) {
   const Captured git = capture({{"git", "rev-parse", "--abbrev-ref", "HEAD"}, checkout});
   return std::string(git.status == 0 ? trim(git.out) : "");
 }
 
-Config config_of(const BisectArguments& arguments, const BisectConfig& wanted,
-                 const Checkouts& checkouts, CommonOptions common) {
+Config make_torchbench_config(const BisectFlags& arguments, const BisectInput& input,
+                              const Checkouts& checkouts, CommonOptions common) {
   if (!common.state_dir) common.state_dir = (fs::path(arguments.work_dir) / "perfsheriff").string();
-  Config config = bare_config(common, checkouts.at(wanted.target).string());
-  describe_project(config, wanted, checkouts,
-                   wanted.version == Version::V3 && !arguments.skip_install, arguments.build);
-  config.bisect.budget = 48h;  // The limit of TorchBench's own job.
+  Config config = config_for_repository(common, checkouts.at(input.target).string());
+  configure_project(config, input, checkouts,
+                    input.version == Version::V3 && !arguments.skip_install, arguments.build);
+  config.bisect.budget = 48h;  // The time limit of TorchBench's own job.
   return config;
 }
 
 void compare_ends(const Config& config, Task task, const CompareRequest& request,
-                  const BisectArguments& arguments, const CommonOptions& common) {
+                  const BisectFlags& arguments, const CommonOptions& common) {
   task.request = request;
   auto answer = std::get<CompareAnswer>(run_task(config, task));
   if (answer.rows.empty()) {
@@ -109,8 +112,8 @@ void compare_ends(const Config& config, Task task, const CompareRequest& request
   fmt::print("{}", common.json ? comparison_json(report) : table);
 }
 
-ExitStatus bisect(const BisectArguments& arguments, const CommonOptions& common) {
-  arguments.refused.check();
+ExitStatus bisect(const BisectFlags& arguments, const CommonOptions& common) {
+  arguments.unsupported.check();
   for (const auto& [flag, value] :
        {std::pair("--config", &arguments.config), std::pair("--work-dir", &arguments.work_dir),
         std::pair("--output", &arguments.output)}) {
@@ -119,32 +122,33 @@ ExitStatus bisect(const BisectArguments& arguments, const CommonOptions& common)
   for (const std::string_view name : split(arguments.skip_update, ',')) {
     if (!trim(name).empty()) index_of_name(trim(name), repository_names());
   }
-  BisectConfig wanted = read_bisect_config(arguments.config);
-  const Checkouts checkouts = checkouts_of(arguments, wanted);
-  const Config config = config_of(arguments, wanted, checkouts, common);
-  Task task = task_for(arguments.limits, config);
-  const Revision good = revision_on_main(config, wanted.start);
-  const Revision bad = revision_on_main(config, wanted.end);
-  if (wanted.is_ab_test()) {
+  BisectInput input = read_bisect_input(arguments.config);
+  const Checkouts checkouts = resolve_checkouts(arguments, input);
+  const Config config = make_torchbench_config(arguments, input, checkouts, common);
+  Task task = make_task(arguments.limits, config);
+  const Revision good = revision_on_main(config, input.start);
+  const Revision bad = revision_on_main(config, input.end);
+  if (input.is_ab_test()) {
     compare_ends(config, task, {good, bad}, arguments, common);
     return ExitStatus::Done;
   }
-  if (!good.commit.starts_with(wanted.start)) wanted.start = good.commit;
-  if (!bad.commit.starts_with(wanted.end)) wanted.end = bad.commit;
+  if (!good.commit.starts_with(input.start)) input.start = good.commit;
+  if (!bad.commit.starts_with(input.end)) input.end = bad.commit;
 
   Bisection bisection{BisectVerdict::NoChange, "start and end are the same commit"};
   if (good.commit != bad.commit) {
     task.request = BisectRequest{.good = good, .bad = bad};
     bisection = std::get<Bisection>(run_task(config, task));
-  } else if (wanted.version == Version::V2) {
+  } else if (input.version == Version::V2) {
     throw bad_input_at({arguments.config}, bisection.reason, "Give a range of two or more");
   }
-  const BisectResult result = result_of(bisection, wanted, branch_of(checkouts.at("torchbench")));
+  const BisectResult result =
+      format_bisect_result(bisection, input, current_branch(checkouts.at("torchbench")));
   write_file(arguments.output, result.json);
   if (!result.issue.empty()) {
     if (arguments.issue_path) write_file(*arguments.issue_path, result.issue);
     export_variable("TORCHBENCH_BISECTION_COMMIT_FOUND_OR_FAILED",
-                    wanted.end_version.empty() ? wanted.end : wanted.end_version);
+                    input.end_version.empty() ? input.end : input.end_version);
   }
   fmt::print("{}", common.json ? result.json : bisection_text(bisection));
   return ExitStatus::Done;
@@ -154,8 +158,8 @@ ExitStatus bisect(const BisectArguments& arguments, const CommonOptions& common)
 }  // namespace torchbench
 
 Subcommand torchbench_bisect_subcommand() {
-  using Takes = torchbench::RefusedFlags::Takes;
-  const auto arguments = std::make_shared<torchbench::BisectArguments>();
+  using Takes = torchbench::UnsupportedFlags::Takes;
+  const auto arguments = std::make_shared<torchbench::BisectFlags>();
   return {
       .name = "torchbench bisect",
       .summary = "Find the commits behind a regression file, in place of bisection.py",
@@ -175,11 +179,11 @@ Subcommand torchbench_bisect_subcommand() {
            {"--gh-issue-path", &arguments->issue_path, "An issue's body, if a commit is found"},
            {"--build", &arguments->build, "The command that installs a commit, in place of ours"},
            {"--budget", &arguments->limits.budget, "The machine time to spend at most (48h)"},
-           arguments->refused.add(
+           arguments->unsupported.add(
                "--interactive", Takes::Nothing,
                "Verdicts come from measurements; use `git bisect` to give your own"),
-           arguments->refused.add("--analyze-result", Takes::Value,
-                                  "Compare two result files with `perfsheriff compare`")},
+           arguments->unsupported.add("--analyze-result", Takes::Value,
+                                      "Compare two result files with `perfsheriff compare`")},
       .run = [arguments](
                  const CommonOptions& common) { return torchbench::bisect(*arguments, common); },
   };

@@ -13,28 +13,28 @@
 namespace perfsheriff::torchbench {
 namespace {
 
-// PyYAML writes None for what is unset.
+// Treats a null value as missing, because PyYAML writes Python's None for what is unset.
 std::optional<Setting> find_value(const Setting& map, std::string_view key) {
   std::optional<Setting> value = map.find(key);
   return value && value->items().empty() ? std::nullopt : value;
 }
 
-std::string text_of(const Setting& map, std::string_view key) {
+std::string optional_text(const Setting& map, std::string_view key) {
   const std::optional<Setting> value = find_value(map, key);
   return value ? value->text_or_empty() : "";
 }
 
-std::string commit_of(const Setting& environment) {
+std::string read_commit(const Setting& environment) {
   const std::optional<Setting> hash = find_value(environment, "git_commit_hash");
   return (hash ? *hash : environment.require("pytorch_git_version", "SHA")).line();
 }
 
-void read_v2(const Setting& root, BisectConfig& config) {
+void read_v2(const Setting& root, BisectInput& config) {
   config.version = Version::V2;
   config.start = root.require("start", "SHA").line();
   config.end = root.require("end", "SHA").line();
-  config.start_version = text_of(root, "start_version");
-  config.end_version = text_of(root, "end_version");
+  config.start_version = optional_text(root, "start_version");
+  config.end_version = optional_text(root, "end_version");
   config.threshold_percent = positive_number(root.require("threshold", "7"));
   constexpr auto kDirections = names_of(Direction{});
   config.direction = parse_name<Direction>(
@@ -43,14 +43,14 @@ void read_v2(const Setting& root, BisectConfig& config) {
   if (const auto tests = root.find("tests")) config.tests = tests->lines();
 }
 
-void read_v3(const Setting& root, BisectConfig& config) {
+void read_v3(const Setting& root, BisectInput& config) {
   config.userbenchmark = root.require("name", "torch-nightly").word();
   const Setting control = root.require("control_env", "{git_commit_hash: SHA}");
   const Setting treatment = root.require("treatment_env", "{git_commit_hash: SHA}");
-  config.start = commit_of(control);
-  config.end = commit_of(treatment);
-  config.start_version = text_of(control, "pytorch_version");
-  config.end_version = text_of(treatment, "pytorch_version");
+  config.start = read_commit(control);
+  config.end = read_commit(treatment);
+  config.start_version = optional_text(control, "pytorch_version");
+  config.end_version = optional_text(treatment, "pytorch_version");
   if (const auto target = find_value(root, "bisection"))
     config.target = target->one_of(repository_names());
   if (const auto mode = find_value(root, "bisection_mode"); mode && mode->text() != "bisect") {
@@ -64,38 +64,40 @@ void read_v3(const Setting& root, BisectConfig& config) {
 
 }  // namespace
 
-bool BisectConfig::reports(const Comparison& effect) const {
+bool BisectInput::reports(const Comparison& effect) const {
   if (version == Version::V3) return true;
-  // A test that stops working has become slower without limit.
+  // A test that stops working counts as infinitely slower.
   if (!effect.before || !effect.after) {
     return direction != (effect.before ? Direction::Decrease : Direction::Increase);
   }
-  const double gap = *effect.after - *effect.before;
-  return direction != (gap > 0 ? Direction::Decrease : Direction::Increase) &&
-         100 * std::abs(gap) >= threshold_percent * std::min(*effect.before, *effect.after);
+  const double difference = *effect.after - *effect.before;
+  return direction != (difference > 0 ? Direction::Decrease : Direction::Increase) &&
+         100 * std::abs(difference) >= threshold_percent * std::min(*effect.before, *effect.after);
 }
 
-BisectConfig read_bisect_config(const std::string& path) {
+BisectInput read_bisect_input(const std::string& path) {
   const ConfigFile file = read_yaml_file(path);
   const Setting root(file);
-  BisectConfig config{.path = fs::absolute(path).string()};
+  BisectInput config{.path = fs::absolute(path).string()};
   root.find("control_env") || root.find("name") ? read_v3(root, config) : read_v2(root, config);
   return config;
 }
 
 namespace {
 
-constexpr std::size_t kAbbreviation = 11;  // As git abbreviates in a repository of PyTorch's size.
+// The length that git uses in a repository of PyTorch's size.
+constexpr std::size_t kShortShaLength = 11;
 
 enum class Side { Before, After };
 
-Json whole_if_possible(double value) {
+Json integer_if_whole(double value) {
   const bool whole = value == std::round(value) && value < 1e15;
   return whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
 }
 
-// Values are in the units of TorchBench's own files.
-Json digest_of(const Culprit& culprit, Side side, const BisectConfig& config) {
+// Returns one commit's results, which TorchBench calls a digest. Values are in the units of
+// TorchBench's own files.
+Json digest_json(const Culprit& culprit, Side side, const BisectInput& config) {
   Json values = Json::object();
   for (const Comparison& effect : culprit.effects) {
     const std::string& key = effect.series.key.name;
@@ -115,12 +117,12 @@ Json digest_of(const Culprit& culprit, Side side, const BisectConfig& config) {
   return digest;
 }
 
-Json pair_of(const Culprit& culprit, const BisectConfig& config) {
+Json commit_pair_json(const Culprit& culprit, const BisectInput& config) {
   Json pair = Json::object();
   const auto add = [&](const std::string& key, const Commit& commit, Side side) {
-    pair[key] = commit.sha.substr(0, kAbbreviation);
+    pair[key] = commit.sha.substr(0, kShortShaLength);
     pair[key + "_time"] = git_time(commit.time);
-    pair[key + "_digest"] = digest_of(culprit, side, config);
+    pair[key + "_digest"] = digest_json(culprit, side, config);
   };
   add("commit1", culprit.parent, Side::Before);
   add("commit2", culprit.commits.back(), Side::After);
@@ -129,13 +131,13 @@ Json pair_of(const Culprit& culprit, const BisectConfig& config) {
   return pair;
 }
 
-Json head_of(const BisectConfig& config, const std::string& torchbench_branch) {
+Json result_header_json(const BisectInput& config, const std::string& torchbench_branch) {
   Json json = Json::object();
   if (config.version == Version::V2) {
     json["start"] = config.start;
     json["end"] = config.end;
-    json["threshold"] = whole_if_possible(config.threshold_percent);
-    json["timeout"] = whole_if_possible(config.timeout_minutes);
+    json["threshold"] = integer_if_whole(config.threshold_percent);
+    json["timeout"] = integer_if_whole(config.timeout_minutes);
     json["torchbench_branch"] = torchbench_branch;
   } else {
     json["target_repo"] = config.target;
@@ -147,7 +149,7 @@ Json head_of(const BisectConfig& config, const std::string& torchbench_branch) {
   return json;
 }
 
-std::string issue_of(const BisectConfig& config, const Json& pairs) {
+std::string bisection_issue_body(const BisectInput& config, const Json& pairs) {
   const auto line = [](std::string_view label, const std::string& text) {
     return fmt::format("{}: {}", label, issue_text(text));
   };
@@ -164,25 +166,26 @@ std::string issue_of(const BisectConfig& config, const Json& pairs) {
 
 }  // namespace
 
-BisectResult result_of(const Bisection& bisection, const BisectConfig& config,
-                       const std::string& torchbench_branch) {
+BisectResult format_bisect_result(const Bisection& bisection, const BisectInput& config,
+                                  const std::string& torchbench_branch) {
   Json pairs = Json::array();
   Json candidates = Json::array();
   for (Culprit culprit : bisection.culprits) {
-    std::erase_if(culprit.effects, [&](const Comparison& one) { return !config.reports(one); });
+    std::erase_if(culprit.effects,
+                  [&](const Comparison& effect) { return !config.reports(effect); });
     if (culprit.effects.empty()) continue;
     if (culprit.commits.size() == 1) {
-      pairs.push_back(pair_of(culprit, config));
+      pairs.push_back(commit_pair_json(culprit, config));
     } else {
       for (const Commit& commit : culprit.commits) candidates.push_back(commit.sha);
     }
   }
-  Json json = head_of(config, torchbench_branch);
+  Json json = result_header_json(config, torchbench_branch);
   json["result"] = pairs;
   if (!candidates.empty()) json["candidates"] = std::move(candidates);
   json["verdict"] = name_of(bisection.verdict);
   json["reason"] = bisection.reason;
-  return {dump_json(json, 2) + "\n", pairs.empty() ? "" : issue_of(config, pairs)};
+  return {dump_json(json, 2) + "\n", pairs.empty() ? "" : bisection_issue_body(config, pairs)};
 }
 
 }  // namespace perfsheriff::torchbench

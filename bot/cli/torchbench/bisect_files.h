@@ -1,3 +1,4 @@
+// The input and the output of `torchbench bisect`, in the formats of TorchBench's bisection.py.
 #pragma once
 
 #include <optional>
@@ -11,42 +12,43 @@
 
 namespace perfsheriff::torchbench {
 
-enum class Direction { Increase, Decrease, Both };  // Of the time.
+enum class Direction { Increase, Decrease, Both };  // How a test's time changes.
 constexpr auto names_of(Direction) { return names("increase", "decrease", "both"); }
 
 // V2's bisection configuration, or V3's regression file.
-struct BisectConfig {
+struct BisectInput {
   std::string path;  // Absolute.
   Version version = Version::V3;
   std::string start;
   std::string end;
   std::string start_version;
   std::string end_version;
-  std::vector<std::string> tests;  // V2: tests or models, and all if empty. V3: metric keys.
+  // V2: names of tests or models, where an empty list means all. V3: metric keys.
+  std::vector<std::string> tests;
   double timeout_minutes = 120;
 
   // V2 only.
-  double threshold_percent = 0;  // Of the smaller of two values.
+  double threshold_percent = 0;  // Relative to the smaller of the two values.
   Direction direction = Direction::Both;
 
   // V3 only.
   std::string userbenchmark;
   std::string target = "pytorch";
 
-  // V2's switch for comparing the two ends and no more.
+  // In V2, this combination of settings asks only for a comparison of the two ends.
   bool is_ab_test() const { return threshold_percent == 100 && direction == Direction::Decrease; }
   // Whether TorchBench would report a change that the engine has found.
   bool reports(const Comparison& effect) const;
 };
 
-BisectConfig read_bisect_config(const std::string& path);
+BisectInput read_bisect_input(const std::string& path);
 
 struct BisectResult {
-  std::string json;   // As bisection.py writes it, with our verdict beside its keys.
-  std::string issue;  // Empty if no commit is blamed.
+  std::string json;   // The keys of bisection.py's result, and perfsheriff's verdict.
+  std::string issue;  // The issue's body. Empty if no commit is blamed.
 };
 
-BisectResult result_of(const Bisection& bisection, const BisectConfig& config,
-                       const std::string& torchbench_branch);
+BisectResult format_bisect_result(const Bisection& bisection, const BisectInput& config,
+                                  const std::string& torchbench_branch);
 
 }  // namespace perfsheriff::torchbench

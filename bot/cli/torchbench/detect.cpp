@@ -1,4 +1,6 @@
-// `torchbench detect`, in place of regression_detector.py.
+// `torchbench detect`: replaces TorchBench's regression_detector.py. It compares two runs, and
+// writes the regression YAML and an issue's body.
+
 #include <algorithm>
 #include <cctype>
 #include <memory>
@@ -20,9 +22,9 @@ namespace torchbench {
 namespace {
 
 // How far back TorchBench looks for a control.
-constexpr std::chrono::days kControlReach{7};
+constexpr std::chrono::days kControlLookback{7};
 
-struct DetectArguments {
+struct DetectFlags {
   std::optional<std::string> control;
   std::optional<std::string> treatment;
   std::optional<std::string> output;
@@ -48,15 +50,15 @@ struct Scores {
 struct Detection {
   MetricsFile control;
   MetricsFile treatment;
-  Signals signals;
+  RunDifferences differences;
   std::optional<Scores> scores;
   bool has_errors = false;
 };
 
-Day day_of_time(Time time) { return std::chrono::floor<std::chrono::days>(time); }
+Day utc_day(Time time) { return std::chrono::floor<std::chrono::days>(time); }
 
 std::string default_output(const MetricsFile& file, Time now) {
-  // The name comes from the file, and must not lead out of the folder.
+  // The name comes from an untrusted file, and must not lead out of the directory.
   std::string folder = file.name.empty() ? "v2" : file.name;
   const auto unsafe = [](unsigned char letter) {
     return std::isalnum(letter) == 0 && letter != '-';
@@ -71,7 +73,7 @@ std::string describe(const Scores& scores) {
   return fmt::format("TorchBench score: {:.2f} -> {:.2f}", scores.control, scores.treatment);
 }
 
-// Three of these must fit in an issue.
+// An issue has three such sections, so each is cut at a quarter of the size limit.
 std::string section(std::string_view title, const std::vector<std::string>& items) {
   std::string text = items.empty() ? "" : fmt::format("{}:", title);
   for (std::size_t i = 0; i < items.size(); ++i) {
@@ -83,10 +85,10 @@ std::string section(std::string_view title, const std::vector<std::string>& item
   return text;
 }
 
-std::string section(std::string_view title, const Entries& entries) {
+std::string section(std::string_view title, const RawValues& entries) {
   std::vector<std::string> items;
   items.reserve(entries.size());
-  for (const Entry& entry : entries) {
+  for (const RawValue& entry : entries) {
     items.push_back(issue_text(entry.key) + ": " + issue_text(entry.text));
   }
   return section(title, items);
@@ -101,8 +103,8 @@ std::string build_lines(std::string_view side, const MetricsFile& file) {
 
 std::string issue_body(const Detection& found, const std::vector<std::string>& owners) {
   std::vector<std::string> affected;
-  affected.reserve(found.signals.changes.size());
-  for (const Change& change : found.signals.changes) {
+  affected.reserve(found.differences.changes.size());
+  for (const MetricChange& change : found.differences.changes) {
     affected.push_back(issue_text(change.control.key) + ": " +
                        (change.delta ? fmt::format("{:+.5f}%", 100 * *change.delta)
                                      : issue_text(change.control.text) + " -> " +
@@ -112,20 +114,20 @@ std::string issue_body(const Detection& found, const std::vector<std::string>& o
              {"A performance signal or a runtime error was found in TorchBench's results.",
               build_lines("Base", found.control), build_lines("Affected", found.treatment),
               found.scores ? describe(*found.scores) : "", section("Affected Tests", affected),
-              section("Tests that no longer run", found.signals.control_only),
-              section("Tests that are new", found.signals.treatment_only),
+              section("Tests that no longer run", found.differences.control_only),
+              section("Tests that are new", found.differences.treatment_only),
               found.has_errors ? "An errors log was found: see the logs of the run." : "",
               issue_footer(owners)}) +
          "\n";
 }
 
-std::string json_of(const Detection& found, const Json& output, const Json& issue) {
+std::string detection_json(const Detection& found, const Json& output, const Json& issue) {
   Json json = Json::object();
   json["detected"] = !issue.is_null();
   json["output"] = output;
   json["issue"] = issue;
   json["details"] = Json::object();
-  for (const Change& change : found.signals.changes) {
+  for (const MetricChange& change : found.differences.changes) {
     json["details"][change.control.key] =
         change.delta ? Json(*change.delta) : Json(change.transition());
   }
@@ -141,15 +143,15 @@ const std::string& required(const std::optional<std::string>& value, std::string
   return *value;
 }
 
-MetricsFile read_latest(const Archive& archive, Day first, Day last) {
-  Archive::File file = archive.latest(Archive::Kind::Metrics, first, last);
+MetricsFile read_latest(const RunArchive& archive, Day first, Day last) {
+  RunArchive::File file = archive.latest(RunArchive::Kind::Metrics, first, last);
   log::info("reading {}", file.name);
   return read_metrics(std::move(file.content), file.name);
 }
 
-// A run that is not named is the platform's: the treatment is its last of the end date, and the
-// control its last of the week before.
-Detection read_runs(const DetectArguments& arguments) {
+// Reads the two runs. One that is not given as a file comes from the platform's archive: the
+// treatment is the last run on the end date, and the control is the last run of the week before.
+Detection read_runs(const DetectFlags& arguments) {
   if (arguments.control) {
     return {read_metrics_file(*arguments.control),
             read_metrics_file(required(arguments.treatment, "--treatment", "with --control"))};
@@ -160,7 +162,7 @@ Detection read_runs(const DetectArguments& arguments) {
   std::vector<fs::path> folders;
   if (arguments.treatment) {
     found.treatment = read_metrics_file(*arguments.treatment);
-    end = day_of_file(*arguments.treatment);
+    end = day_in_file_name(*arguments.treatment);
     folders.push_back(fs::absolute(*arguments.treatment).parent_path());
   }
   if (!end) {
@@ -168,35 +170,35 @@ Detection read_runs(const DetectArguments& arguments) {
                              "unless --treatment is named as metrics-20240131180000.json"),
                     "--end-date");
   }
-  const Archive archive(arguments.treatment
-                            ? found.treatment.name
-                            : required(arguments.name, "--name", "without --treatment"),
-                        platform, std::move(folders));
+  const RunArchive archive(arguments.treatment
+                               ? found.treatment.name
+                               : required(arguments.name, "--name", "without --treatment"),
+                           platform, std::move(folders));
   if (!arguments.treatment) found.treatment = read_latest(archive, *end, *end);
   if (arguments.start_date) {
     const Day start = parse_day(*arguments.start_date, "--start-date");
     found.control = read_latest(archive, start, start);
   } else {
-    found.control = read_latest(archive, *end - kControlReach, *end - std::chrono::days(1));
+    found.control = read_latest(archive, *end - kControlLookback, *end - std::chrono::days(1));
   }
   return found;
 }
 
-ExitStatus download_regression(const DetectArguments& arguments, const CommonOptions& common) {
+ExitStatus download_regression(const DetectFlags& arguments, const CommonOptions& common) {
   constexpr std::string_view kWhen = "with --download-from-s3";
   const std::string& output = required(arguments.output, "--output", kWhen);
   const Day end = parse_day(required(arguments.end_date, "--end-date", kWhen), "--end-date");
   const std::string& name = required(arguments.name, "--name", kWhen);
-  const Archive archive(name, required(arguments.platform, "--platform", kWhen), {});
-  const Archive::File file =
-      archive.latest(Archive::Kind::Regression, end - std::chrono::days(1), end);
+  const RunArchive archive(name, required(arguments.platform, "--platform", kWhen), {});
+  const RunArchive::File file =
+      archive.latest(RunArchive::Kind::Regression, end - std::chrono::days(1), end);
   write_file(output, file.content);
   log::info("wrote {} to {}", file.name, output);
   if (common.json) fmt::print("{}\n", dump_json({{"output", output}}, 2));
   return ExitStatus::Done;
 }
 
-ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
+ExitStatus detect(DetectFlags arguments, const CommonOptions& common) {
   if (arguments.download) return download_regression(arguments, common);
   if (arguments.owners.empty() && !arguments.more_owners.empty()) {
     throw bad_input("'{}' follows no flag", printable(arguments.more_owners.front()));
@@ -205,15 +207,14 @@ ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
   std::optional<double> threshold;
   if (arguments.threshold) threshold = parse_threshold(*arguments.threshold);
 
-  const Branch branch =
-      arguments.branch ? parse_name<Branch>(*arguments.branch) : branch_of_checkout();
+  const Branch branch = arguments.branch ? parse_name<Branch>(*arguments.branch) : detect_branch();
 
   Detection found = read_runs(arguments);
-  found.signals = find_signals(found.control, found.treatment, branch, threshold);
+  found.differences = find_differences(found.control, found.treatment, branch, threshold);
   found.has_errors = fs::exists(arguments.errors_path);
   if (arguments.reference) {
-    found.scores = {score_of(found.control, *arguments.reference),
-                    score_of(found.treatment, *arguments.reference)};
+    found.scores = {compute_score(found.control, *arguments.reference),
+                    compute_score(found.treatment, *arguments.reference)};
   }
   if (!found.control.commit.empty() && found.control.commit == found.treatment.commit) {
     log::warning("both files name the same commit, {}", found.control.commit);
@@ -223,25 +224,26 @@ ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
   Json output;
   Json issue;
   std::string report = "No performance signal.\n";
-  if (!found.signals.empty()) {
+  if (!found.differences.empty()) {
     const std::string path = arguments.output.value_or(default_output(found.control, now));
-    write_file(path, regression_yaml(found.control, found.treatment, found.signals, threshold));
+    write_file(path, regression_yaml(found.control, found.treatment, found.differences, threshold));
     log::info("wrote {}", path);
     output = path;
   }
-  if (!found.signals.empty() || found.has_errors) {
+  if (!found.differences.empty() || found.has_errors) {
     report = issue_body(found, arguments.owners);
     write_file(arguments.issue_path, report);
     issue = arguments.issue_path;
-    // The bisection's workflow fetches the regression file by this date, which is in its name.
-    export_variable("TORCHBENCH_REGRESSION_DETECTED", text_of_day(day_of_time(now)));
+    // The bisection's workflow fetches the regression file by this date, which is in the file's
+    // name.
+    export_variable("TORCHBENCH_REGRESSION_DETECTED", format_day(utc_day(now)));
     if (found.control.version == Version::V2) {
       export_variable("TORCHBENCH_PERF_SIGNAL", found.treatment.pytorch_version);
     }
   } else if (found.scores) {
     report += describe(*found.scores) + "\n";
   }
-  fmt::print("{}", common.json ? json_of(found, output, issue) + "\n" : report);
+  fmt::print("{}", common.json ? detection_json(found, output, issue) + "\n" : report);
   return ExitStatus::Done;
 }
 
@@ -249,7 +251,7 @@ ExitStatus detect(DetectArguments arguments, const CommonOptions& common) {
 }  // namespace torchbench
 
 Subcommand torchbench_detect_subcommand() {
-  const auto arguments = std::make_shared<torchbench::DetectArguments>();
+  const auto arguments = std::make_shared<torchbench::DetectFlags>();
   std::vector<Option> options{
       {"--control", &arguments->control, "The earlier run's metrics file"},
       {"--treatment", &arguments->treatment, "The later run's"},

@@ -18,7 +18,7 @@ struct KnownRepository {
   std::string_view folder;
 };
 
-// In the order in which they are built.
+// The repositories, in the order in which they are built.
 constexpr auto kRepositories = std::to_array<KnownRepository>({{"pytorch", "pytorch"},
                                                                {"torchdata", "data"},
                                                                {"torchtext", "text"},
@@ -26,12 +26,13 @@ constexpr auto kRepositories = std::to_array<KnownRepository>({{"pytorch", "pyto
                                                                {"torchaudio", "audio"},
                                                                {"torchbench", "benchmark"}});
 
-constexpr Duration kBuildTimeout = 12h;  // PyTorch with CUDA, from nothing, on a small machine.
+// Enough for a clean build of PyTorch with CUDA on a small machine.
+constexpr Duration kBuildTimeout = 12h;
 
-// TorchBench installs each commit over the last. Ours must exist side by side, so each gets an
-// environment of its own, which falls back on the packages of the one that we were started in.
-// That one's scripts, such as `pytest`, name its Python and would import its torch. So each gets a
-// launcher that runs it with ours.
+// TorchBench installs each commit over the previous one. Interleaved runs need the builds side by
+// side, so each gets its own virtual environment, which inherits the packages of the environment
+// that perfsheriff was started in. The outer environment's scripts, such as `pytest`, name its
+// Python and would import its torch. So each script gets a launcher that uses the build's Python.
 constexpr std::string_view kMakeEnvironment = R"sh(
 python3 - "$PERFSHERIFF_PREFIX" <<'END'
 import os, pathlib, re, shlex, site, sys, sysconfig, venv
@@ -60,8 +61,8 @@ END
 hash -r
 )sh";
 
-// `setup.py install` is gone from PyTorch 2.16 on. It remains for a commit from before its project
-// had a pyproject.toml, which today's pip may be unable to build.
+// `setup.py install` was removed in PyTorch 2.16. It is the fallback for commits from before the
+// project had a pyproject.toml, which a current pip may be unable to build.
 constexpr std::string_view kDefineInstall = R"sh(
 python -c 'import pip' 2>/dev/null || python -m ensurepip
 install_here() {
@@ -70,7 +71,8 @@ install_here() {
 }
 )sh";
 
-// If every commit imported the same package, no change could ever show. It takes a module's name.
+// Checks that the module, whose name is appended, is imported from this build. If every commit
+// imported the same package, no change could ever be found.
 constexpr std::string_view kCheckImport = R"sh(cd / && python -c '
 import importlib.util, os, sys
 found = importlib.util.find_spec(sys.argv[1])
@@ -111,13 +113,14 @@ std::string pytest_filter(const std::vector<std::string>& tests) {
   return terms.empty() ? "(not slomo)" : join(terms, " or ");
 }
 
-std::vector<Rule> rules_for(const BisectConfig& wanted) {
+std::vector<Rule> rules_for(const BisectInput& input) {
   std::vector<Rule> rules;
-  if (!wanted.tests.empty()) rules.push_back({.tests = "*", .ignore = true});
-  for (const std::string& test : wanted.tests) {
-    if (wanted.version == Version::V3) {
-      rules.push_back(
-          {.tests = test, .threshold = threshold_of(wanted.userbenchmark, test), .ignore = false});
+  if (!input.tests.empty()) rules.push_back({.tests = "*", .ignore = true});
+  for (const std::string& test : input.tests) {
+    if (input.version == Version::V3) {
+      rules.push_back({.tests = test,
+                       .threshold = bisection_threshold(input.userbenchmark, test),
+                       .ignore = false});
     } else {
       rules.push_back({.tests = test.ends_with(']') ? test : "*" + test + "*", .ignore = false});
     }
@@ -125,24 +128,25 @@ std::vector<Rule> rules_for(const BisectConfig& wanted) {
   return rules;
 }
 
-// V2 divides by the smaller value, so its threshold for a speed-up is the lower one in our terms.
-double v2_threshold(const BisectConfig& wanted) {
-  if (wanted.is_ab_test()) return kUsualThreshold;
-  const double threshold = wanted.threshold_percent / 100;
-  return wanted.direction == Direction::Increase ? threshold : threshold / (1 + threshold);
+// V2 divides a change by the smaller value, and perfsheriff by the old one. So V2's threshold t
+// corresponds to t / (1 + t) for a speed-up.
+double v2_threshold(const BisectInput& input) {
+  if (input.is_ab_test()) return kDefaultThreshold;
+  const double threshold = input.threshold_percent / 100;
+  return input.direction == Direction::Increase ? threshold : threshold / (1 + threshold);
 }
 
-Workload workload_for(const BisectConfig& wanted, const fs::path& torchbench) {
+Workload workload_for(const BisectInput& input, const fs::path& torchbench) {
   Workload workload{
-      .suite = "torchbench", .gpus = kGpuIfAny, .timeout = wanted.timeout_minutes * Duration(1min)};
-  workload.env["TORCHBENCH_FOLDER"] = wanted.target == "torchbench" ? "." : torchbench.string();
-  if (wanted.version == Version::V2) {
+      .suite = "torchbench", .gpus = kGpuIfAny, .timeout = input.timeout_minutes * Duration(1min)};
+  workload.env["TORCHBENCH_FOLDER"] = input.target == "torchbench" ? "." : torchbench.string();
+  if (input.version == Version::V2) {
     workload.command = kRunV2;
-    workload.env["TORCHBENCH_FILTER"] = pytest_filter(wanted.tests);
+    workload.env["TORCHBENCH_FILTER"] = pytest_filter(input.tests);
   } else {
     workload.command = kRunV3;
-    workload.env["TORCHBENCH_NAME"] = wanted.userbenchmark;
-    workload.env["TORCHBENCH_CONFIG"] = wanted.path;
+    workload.env["TORCHBENCH_NAME"] = input.userbenchmark;
+    workload.env["TORCHBENCH_CONFIG"] = input.path;
   }
   return workload;
 }
@@ -155,7 +159,7 @@ std::vector<std::string_view> repository_names() {
   return names;
 }
 
-Checkouts checkouts_in(const fs::path& folder) {
+Checkouts find_checkouts(const fs::path& folder) {
   Checkouts checkouts;
   for (const auto& [name, usual] : kRepositories) {
     const bool found = name == "torchbench" ? fs::is_directory(folder / usual)
@@ -165,8 +169,8 @@ Checkouts checkouts_in(const fs::path& folder) {
   return checkouts;
 }
 
-void describe_project(Config& config, const BisectConfig& wanted, const Checkouts& checkouts,
-                      bool install_torchbench, const std::optional<std::string>& own_build) {
+void configure_project(Config& config, const BisectInput& input, const Checkouts& checkouts,
+                       bool install_torchbench, const std::optional<std::string>& custom_build) {
   std::string build(kDefineInstall);
   const fs::path& torchbench = checkouts.at("torchbench");
   for (const KnownRepository& known : kRepositories) {
@@ -174,11 +178,11 @@ void describe_project(Config& config, const BisectConfig& wanted, const Checkout
     if (!checkouts.contains(name)) continue;
     std::string folder = ".";
     if (name == "torchbench") {
-      if (name != wanted.target) folder = shell_word(torchbench.string());
+      if (name != input.target) folder = shell_word(torchbench.string());
       if (install_torchbench) build += "(cd " + folder + " && python install.py)\n";
       continue;
     }
-    if (name != wanted.target) {
+    if (name != input.target) {
       config.project.companions.push_back({name, checkouts.at(name).string()});
       folder = "\"$PERFSHERIFF_COMPANION_" + variable_form(name) + "\"";
     }
@@ -186,19 +190,19 @@ void describe_project(Config& config, const BisectConfig& wanted, const Checkout
     build +=
         fmt::format("(cd {} && install_here{})\n", folder, name == "pytorch" ? "" : " --no-deps");
   }
-  Recipe recipe{.command = fmt::format("{}(\n{}\n)\n", kMakeEnvironment, own_build.value_or(build)),
-                .timeout = kBuildTimeout};
-  if (wanted.target != "torchbench") {
-    recipe.command.append(kCheckImport)
-        .append(wanted.target == "pytorch" ? "torch" : wanted.target);
+  Recipe recipe{
+      .command = fmt::format("{}(\n{}\n)\n", kMakeEnvironment, custom_build.value_or(build)),
+      .timeout = kBuildTimeout};
+  if (input.target != "torchbench") {
+    recipe.command.append(kCheckImport).append(input.target == "pytorch" ? "torch" : input.target);
   }
   config.project.recipe = recipe;
   // TorchBench keeps its models' data and its results in its own checkout.
-  if (wanted.target != "torchbench") config.testbeds.at(0).machine.writable = {torchbench};
-  const Workload workload = workload_for(wanted, torchbench);
+  if (input.target != "torchbench") config.testbeds.at(0).machine.writable = {torchbench};
+  const Workload workload = workload_for(input, torchbench);
   config.suites = {{.name = workload.suite, .recipe = recipe, .workloads = {workload}}};
-  config.rules = rules_for(wanted);
-  if (wanted.version == Version::V2) config.threshold = v2_threshold(wanted);
+  config.rules = rules_for(input);
+  if (input.version == Version::V2) config.threshold = v2_threshold(input);
 }
 
 }  // namespace perfsheriff::torchbench

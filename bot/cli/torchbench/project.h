@@ -1,4 +1,5 @@
-// PyTorch, its companions and TorchBench, as a project that our engine can build and run.
+// Describes PyTorch, its companion repositories and TorchBench as a project that perfsheriff can
+// build and run.
 #pragma once
 
 #include <filesystem>
@@ -13,18 +14,21 @@
 
 namespace perfsheriff::torchbench {
 
-// The repositories that V3 can bisect, by its names for them.
+// Returns V3's names for the repositories that it can bisect.
 std::vector<std::string_view> repository_names();
 
-// The user's checkouts, by those names. Only "torchbench" is run in place; none is changed.
+// The user's checkouts, by those names. Only "torchbench" is run in place, and no checkout is moved
+// to another commit.
 using Checkouts = std::map<std::string, std::filesystem::path>;
 
-// Those that lie in `folder` under their usual names: pytorch, vision, benchmark and so on.
-Checkouts checkouts_in(const std::filesystem::path& folder);
+// Finds the checkouts in `folder` by their usual directory names: pytorch, vision, benchmark and so
+// on.
+Checkouts find_checkouts(const std::filesystem::path& folder);
 
-// Fills in the project, its one suite, and rules that select the affected tests. `own_build`
-// replaces the commands that install a commit, and runs in the commit's environment as they do.
-void describe_project(Config& config, const BisectConfig& wanted, const Checkouts& checkouts,
-                      bool install_torchbench, const std::optional<std::string>& own_build);
+// Fills in the project, its one suite, and rules that select the affected tests. `custom_build`
+// replaces the commands that install a commit. Like them, it runs in the commit's virtual
+// environment.
+void configure_project(Config& config, const BisectInput& input, const Checkouts& checkouts,
+                       bool install_torchbench, const std::optional<std::string>& custom_build);
 
 }  // namespace perfsheriff::torchbench

@@ -18,52 +18,52 @@ constexpr double kV3NightlyThreshold = 0.10;
 constexpr double kOptimThreshold = 0.30;
 constexpr double kOptimCompileThreshold = 2.0;
 
-// Unset if the key is not watched.
+// Returns nothing if nightly detection ignores the key.
 std::optional<double> nightly_threshold(const MetricsFile& file, std::string_view key,
                                         Branch branch) {
-  if (file.name != "torch-nightly") return threshold_of(file.name, key);
+  if (file.name != "torch-nightly") return bisection_threshold(file.name, key);
   if (key.find("torchrec_dlrm") != std::string_view::npos) return std::nullopt;
-  if (branch == Branch::Main) return kUsualThreshold;
+  if (branch == Branch::Main) return kDefaultThreshold;
   if (key.find("latency") == std::string_view::npos) return std::nullopt;
   return kV3NightlyThreshold;
 }
 
-std::optional<Change> change_of(const Entry& control, const Entry& treatment, double threshold,
-                                Version version) {
-  Change change{control, treatment};
+std::optional<MetricChange> find_change(const RawValue& control, const RawValue& treatment,
+                                        double threshold, Version version) {
+  MetricChange change{control, treatment};
   if (!control.number || !treatment.number) {
     return control.text == treatment.text ? std::nullopt : std::optional(change);
   }
   if (*control.number == 0) return *treatment.number == 0 ? std::nullopt : std::optional(change);
   change.delta = (*treatment.number - *control.number) / *control.number;
   const double size = std::abs(*change.delta);
-  const bool fires = size > threshold || (size == threshold && version == Version::V2);
-  return fires ? std::optional(change) : std::nullopt;
+  const bool exceeds = size > threshold || (size == threshold && version == Version::V2);
+  return exceeds ? std::optional(change) : std::nullopt;
 }
 
-std::map<std::string_view, const Entry*> by_key(const Entries& entries) {
-  std::map<std::string_view, const Entry*> index;
-  for (const Entry& entry : entries) index[entry.key] = &entry;
+std::map<std::string_view, const RawValue*> by_key(const RawValues& entries) {
+  std::map<std::string_view, const RawValue*> index;
+  for (const RawValue& entry : entries) index[entry.key] = &entry;
   return index;
 }
 
 }  // namespace
 
-Branch branch_of_checkout() {
+Branch detect_branch() {
   const fs::path detector = "userbenchmark/torch-nightly/regression_detector.py";
   const bool is_v3 = fs::is_regular_file(detector) &&
                      read_file(detector).find("THRESHOLD = 0.1") != std::string::npos;
   return is_v3 ? Branch::V3 : Branch::Main;
 }
 
-double threshold_of(std::string_view userbenchmark, std::string_view key) {
-  if (userbenchmark != "optim") return kUsualThreshold;
+double bisection_threshold(std::string_view userbenchmark, std::string_view key) {
+  if (userbenchmark != "optim") return kDefaultThreshold;
   return key.find("compile_time") != std::string_view::npos ? kOptimCompileThreshold
                                                             : kOptimThreshold;
 }
 
-Signals find_signals(const MetricsFile& control, const MetricsFile& treatment, Branch branch,
-                     std::optional<double> threshold) {
+RunDifferences find_differences(const MetricsFile& control, const MetricsFile& treatment,
+                                Branch branch, std::optional<double> threshold) {
   if (control.version != treatment.version || control.name != treatment.name) {
     const auto kind = [](const MetricsFile& file) {
       return file.version == Version::V2 ? "pytest-benchmark" : quote(file.name);
@@ -73,24 +73,24 @@ Signals find_signals(const MetricsFile& control, const MetricsFile& treatment, B
                                    kind(treatment), control.path, kind(control)),
                        "Give two runs of one benchmark");
   }
-  const auto old_ones = by_key(control.metrics);
-  const auto new_ones = by_key(treatment.metrics);
-  Signals signals;
-  for (const Entry& old_one : control.metrics) {
-    const auto new_one = new_ones.find(old_one.key);
-    if (new_one == new_ones.end()) {
-      signals.control_only.push_back(old_one);
-    } else if (const std::optional<double> own = nightly_threshold(control, old_one.key, branch)) {
-      auto change = change_of(old_one, *new_one->second, threshold.value_or(*own), control.version);
-      if (change) signals.changes.push_back(std::move(*change));
+  const auto control_index = by_key(control.metrics);
+  const auto treatment_index = by_key(treatment.metrics);
+  RunDifferences differences;
+  for (const RawValue& before : control.metrics) {
+    const auto after = treatment_index.find(before.key);
+    if (after == treatment_index.end()) {
+      differences.control_only.push_back(before);
+    } else if (const std::optional<double> own = nightly_threshold(control, before.key, branch)) {
+      auto change = find_change(before, *after->second, threshold.value_or(*own), control.version);
+      if (change) differences.changes.push_back(std::move(*change));
     }
   }
-  for (const Entry& new_one : treatment.metrics) {
-    if (!old_ones.contains(new_one.key)) signals.treatment_only.push_back(new_one);
+  for (const RawValue& after : treatment.metrics) {
+    if (!control_index.contains(after.key)) differences.treatment_only.push_back(after);
   }
-  // V2 passes over tests that only one run has.
-  if (control.version == Version::V2) return {std::move(signals.changes)};
-  return signals;
+  // V2 ignores tests that only one run has.
+  if (control.version == Version::V2) return {std::move(differences.changes)};
+  return differences;
 }
 
 namespace {
@@ -107,31 +107,32 @@ std::string yaml_number(double value) {
   return text;
 }
 
-// Text is always quoted, or a SHA such as 1234e56 and the word True would change their type.
-class Writer {
+// Writes YAML for PyYAML to read. Text is always quoted, because otherwise a SHA such as 1234e56
+// would be read as a number, and the word True as a boolean.
+class YamlWriter {
  public:
-  Writer() { out_ << YAML::BeginMap; }
+  YamlWriter() { out_ << YAML::BeginMap; }
 
   void text(const std::string& key, const std::string& value) {
     name(key) << YAML::DoubleQuoted << value;
   }
   void number(const std::string& key, double value) { name(key) << yaml_number(value); }
   void null(const std::string& key) { name(key) << YAML::LowerNull << YAML::Null; }
-  void value(const std::string& key, const Entry& entry) {
+  void value(const std::string& key, const RawValue& entry) {
     entry.number ? number(key, *entry.number) : text(key, entry.text);
   }
-  void list(const std::string& key, const std::vector<Change>& changes) {
+  void list(const std::string& key, const std::vector<MetricChange>& changes) {
     name(key) << YAML::BeginSeq;
-    for (const Change& change : changes) out_ << YAML::DoubleQuoted << change.control.key;
+    for (const MetricChange& change : changes) out_ << YAML::DoubleQuoted << change.control.key;
     out_ << YAML::EndSeq;
   }
   void open(const std::string& key, bool empty = false) {
     name(key) << (empty ? YAML::Flow : YAML::Block) << YAML::BeginMap;
   }
   void close() { out_ << YAML::EndMap; }
-  void entries(const std::string& key, const Entries& entries) {
+  void entries(const std::string& key, const RawValues& entries) {
     open(key, entries.empty());
-    for (const Entry& entry : entries) value(entry.key, entry);
+    for (const RawValue& entry : entries) value(entry.key, entry);
     close();
   }
 
@@ -153,21 +154,21 @@ class Writer {
   YAML::Emitter out_;
 };
 
-Entries environment_of(const MetricsFile& file) {
-  Entries entries = file.environment;
-  std::erase_if(entries, [](const Entry& entry) { return entry.key == "git_commit_hash"; });
+RawValues environment_with_commit(const MetricsFile& file) {
+  RawValues entries = file.environment;
+  std::erase_if(entries, [](const RawValue& entry) { return entry.key == "git_commit_hash"; });
   entries.push_back({"git_commit_hash", file.commit});
   return entries;
 }
 
 std::string v3_yaml(const MetricsFile& control, const MetricsFile& treatment,
-                    const Signals& signals) {
-  Writer out;
+                    const RunDifferences& differences) {
+  YamlWriter out;
   out.text("name", control.name);
-  out.entries("control_env", environment_of(control));
-  out.entries("treatment_env", environment_of(treatment));
-  out.open("details", signals.changes.empty());
-  for (const Change& change : signals.changes) {
+  out.entries("control_env", environment_with_commit(control));
+  out.entries("treatment_env", environment_with_commit(treatment));
+  out.open("details", differences.changes.empty());
+  for (const MetricChange& change : differences.changes) {
     out.open(change.control.key);
     out.value("control", change.control);
     out.value("treatment", change.treatment);
@@ -175,8 +176,8 @@ std::string v3_yaml(const MetricsFile& control, const MetricsFile& treatment,
     out.close();
   }
   out.close();
-  out.entries("control_only_metrics", signals.control_only);
-  out.entries("treatment_only_metrics", signals.treatment_only);
+  out.entries("control_only_metrics", differences.control_only);
+  out.entries("treatment_only_metrics", differences.treatment_only);
   out.text("bisection", "pytorch");
   out.text("bisection_mode", "bisect");
   out.null("bisection_config_file_path");
@@ -184,20 +185,20 @@ std::string v3_yaml(const MetricsFile& control, const MetricsFile& treatment,
 }
 
 std::string v2_yaml(const MetricsFile& control, const MetricsFile& treatment,
-                    const Signals& signals, double threshold) {
-  Writer out;
+                    const RunDifferences& differences, double threshold) {
+  YamlWriter out;
   out.text("start", control.commit);
   out.text("end", treatment.commit);
   out.number("threshold", std::round(threshold * 1e8) / 1e6);
   out.text("direction", "both");
   out.number("timeout", kV2TimeoutMinutes);
-  out.list("tests", signals.changes);
+  out.list("tests", differences.changes);
   out.text("start_version", control.pytorch_version);
   out.text("end_version", treatment.pytorch_version);
   out.text("start_git_version", control.commit);
   out.text("end_git_version", treatment.commit);
   out.open("details");
-  for (const Change& change : signals.changes) {
+  for (const MetricChange& change : differences.changes) {
     change.delta ? out.number(change.control.key, 100 * *change.delta)
                  : out.text(change.control.key, change.transition());
   }
@@ -208,21 +209,22 @@ std::string v2_yaml(const MetricsFile& control, const MetricsFile& treatment,
 }  // namespace
 
 std::string regression_yaml(const MetricsFile& control, const MetricsFile& treatment,
-                            const Signals& signals, std::optional<double> threshold) {
-  if (control.version == Version::V3) return v3_yaml(control, treatment, signals);
-  return v2_yaml(control, treatment, signals, threshold.value_or(kUsualThreshold));
+                            const RunDifferences& differences, std::optional<double> threshold) {
+  if (control.version == Version::V3) return v3_yaml(control, treatment, differences);
+  return v2_yaml(control, treatment, differences, threshold.value_or(kDefaultThreshold));
 }
 
 namespace {
 
-struct Reference {
+struct ScoreReference {
   double target = 1000;
-  double noise = kUsualThreshold;  // A test that is this near counts as unchanged.
+  // A test within this fraction of its reference counts as unchanged.
+  double noise = kDefaultThreshold;
   std::map<std::string, double> stable_tests;
 };
 
-Reference v2_reference(const Setting& root) {
-  Reference reference;
+ScoreReference v2_reference(const Setting& root) {
+  ScoreReference reference;
   if (const auto target = root.find("target")) reference.target = positive_number(*target);
   if (const auto noise = root.find("stable_threshold")) reference.noise = positive_number(*noise);
   for (const Setting& test : root.require("tests", "{NAME: {norm: 0.5, stable: true}}").entries()) {
@@ -232,8 +234,8 @@ Reference v2_reference(const Setting& root) {
   return reference;
 }
 
-Reference v3_reference(const Setting& root) {
-  Reference reference;
+ScoreReference v3_reference(const Setting& root) {
+  ScoreReference reference;
   const Setting metadata = root.require("metadata", "{devices: [cuda]}");
   for (const std::string& device : metadata.require("devices", "[cuda]").lines()) {
     for (const Setting& test : root.require(device, "[]").items()) {
@@ -249,12 +251,13 @@ Reference v3_reference(const Setting& root) {
 
 }  // namespace
 
-double score_of(const MetricsFile& run, const std::string& reference_file) {
+double compute_score(const MetricsFile& run, const std::string& reference_file) {
   const ConfigFile file = read_yaml_file(reference_file);
   const Setting root(file);
-  const Reference reference = run.version == Version::V2 ? v2_reference(root) : v3_reference(root);
+  const ScoreReference reference =
+      run.version == Version::V2 ? v2_reference(root) : v3_reference(root);
   if (reference.stable_tests.empty()) throw root.fault("no test is marked stable");
-  double logs = 0;
+  double log_sum = 0;
   for (const auto& [test, norm] : reference.stable_tests) {
     const auto found = run.scored.find(test);
     if (found == run.scored.end() || !(found->second > 0)) {
@@ -262,10 +265,11 @@ double score_of(const MetricsFile& run, const std::string& reference_file) {
                          "A score needs every stable test of " + reference_file);
     }
     const double measured = found->second;
-    const double gap = std::abs(measured - norm) / (run.version == Version::V2 ? norm : measured);
-    if (gap > reference.noise) logs += std::log(norm / measured);
+    const double deviation =
+        std::abs(measured - norm) / (run.version == Version::V2 ? norm : measured);
+    if (deviation > reference.noise) log_sum += std::log(norm / measured);
   }
-  return reference.target * std::exp(logs / static_cast<double>(reference.stable_tests.size()));
+  return reference.target * std::exp(log_sum / static_cast<double>(reference.stable_tests.size()));
 }
 
 }  // namespace perfsheriff::torchbench

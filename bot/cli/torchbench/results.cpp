@@ -16,23 +16,24 @@
 namespace perfsheriff::torchbench {
 namespace {
 
-Entry entry_of(std::string key, const JsonView& value) {
+RawValue read_raw_value(std::string key, const JsonView& value) {
   std::optional<double> number = value.is_string() ? std::nullopt : value.number();
   if (number && !std::isfinite(*number)) number.reset();
   return {std::move(key), value ? value.text() : "None", number};
 }
 
-Entries entries_of(const JsonView& object) {
-  Entries entries;
-  for (const JsonView value : object.children()) entries.push_back(entry_of(value.key(), value));
+RawValues read_raw_values(const JsonView& object) {
+  RawValues entries;
+  for (const JsonView value : object.children())
+    entries.push_back(read_raw_value(value.key(), value));
   return entries;
 }
 
 void read_v3(const JsonView& root, MetricsFile& file) {
   file.name = root.at("name").text();
-  file.environment = entries_of(root["environ"]);
-  file.metrics = entries_of(root["metrics"]);
-  for (const Entry& metric : file.metrics) {
+  file.environment = read_raw_values(root["environ"]);
+  file.metrics = read_raw_values(root["metrics"]);
+  for (const RawValue& metric : file.metrics) {
     if (metric.number) file.scored[metric.key] = *metric.number;
   }
 }
@@ -41,7 +42,7 @@ void read_v2(const JsonView& root, MetricsFile& file) {
   file.version = Version::V2;
   for (const JsonView test : root["benchmarks"].children()) {
     const std::string name = test.at("name").text();
-    file.metrics.push_back(entry_of(name, test.at("stats").at("mean")));
+    file.metrics.push_back(read_raw_value(name, test.at("stats").at("mean")));
     if (const auto median = test["stats"]["median"].number()) file.scored[name] = *median;
   }
 }
@@ -81,8 +82,8 @@ MetricsFile read_metrics(std::string content, const std::string& path) {
 
 namespace {
 
-// `list FOLDER...` prints the keys in those folders, and `get KEY` a file. What TorchBench's own
-// code prints goes to standard error.
+// A Python script around TorchBench's S3 client. `list DIRECTORY...` prints the keys in those
+// directories, and `get KEY` prints a file. TorchBench's own output goes to standard error.
 constexpr const char* kS3Client = R"(import json, sys
 out, sys.stdout = sys.stdout, sys.stderr
 from utils.s3_utils import S3Client, USERBENCHMARK_S3_BUCKET, USERBENCHMARK_S3_OBJECT
@@ -99,20 +100,20 @@ else:
     yaml.safe_dump(s3.get_file_as_yaml(names[0]), out, sort_keys=False)
 )";
 
-std::string ask_s3(std::vector<std::string> arguments) {
+std::string run_s3_client(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"python3", "-c", kS3Client});
-  const Captured said = capture({.arguments = std::move(arguments), .timeout = 10min});
-  if (said.status == 0) return said.out;
+  const Captured output = capture({.arguments = std::move(arguments), .timeout = 10min});
+  if (output.status == 0) return output.out;
   throw give_up("TorchBench's utils/s3_utils.py cannot read from S3: {}",
-                said.timed_out ? "no answer" : complaint_in(said.err));
+                output.timed_out ? "no answer" : complaint_in(output.err));
 }
 
 bool is_digits(std::string_view text, std::size_t count) {
   return text.size() == count && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-// As "20240131".
-std::optional<Day> day_of_digits(const std::string& digits) {
+// Parses a date such as "20240131".
+std::optional<Day> parse_compact_day(const std::string& digits) {
   if (!is_digits(digits, 8)) return std::nullopt;
   const int number = std::stoi(digits);
   const auto date = std::chrono::year(number / 10'000) / (number / 100 % 100) / (number % 100);
@@ -122,26 +123,28 @@ std::optional<Day> day_of_digits(const std::string& digits) {
 }  // namespace
 
 Day parse_day(std::string_view text, std::string_view flag) {
-  // The workflows pass on TORCHBENCH_REGRESSION_DETECTED, which is in quotes.
+  // TorchBench's workflows pass the value of TORCHBENCH_REGRESSION_DETECTED, which has quotes
+  // around it.
   const std::string plain = replace_all(text, "'", "");
-  const std::optional<Day> day = day_of_digits(replace_all(plain, "-", ""));
-  if (day && text_of_day(*day) == plain) return *day;
+  const std::optional<Day> day = parse_compact_day(replace_all(plain, "-", ""));
+  if (day && format_day(*day) == plain) return *day;
   throw bad_input("{}: '{}' is no date. Write it as 2024-01-31", flag, printable(text));
 }
 
-std::string text_of_day(Day day) {
+std::string format_day(Day day) {
   const std::chrono::year_month_day date(day);
   return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
 }
 
-std::optional<Day> day_of_file(const fs::path& file) {
+std::optional<Day> day_in_file_name(const fs::path& file) {
   const std::string stem = file.stem().string();
   const std::string time = stem.substr(stem.find('-') + 1);
-  return is_digits(time, 14) ? day_of_digits(time.substr(0, 8)) : std::nullopt;
+  return is_digits(time, 14) ? parse_compact_day(time.substr(0, 8)) : std::nullopt;
 }
 
-Archive::Archive(std::string userbenchmark, std::string platform, std::vector<fs::path> folders)
+RunArchive::RunArchive(std::string userbenchmark, std::string platform,
+                       std::vector<fs::path> folders)
     : userbenchmark_(std::move(userbenchmark)),
       platform_(std::move(platform)),
       folders_(std::move(folders)),
@@ -149,7 +152,7 @@ Archive::Archive(std::string userbenchmark, std::string platform, std::vector<fs
   folders_.push_back(fs::path(".userbenchmark") / fs::path(userbenchmark_).filename());
 }
 
-std::vector<std::string> Archive::list(Day first, Day last) const {
+std::vector<std::string> RunArchive::list(Day first, Day last) const {
   std::vector<std::string> names;
   if (!in_s3_) {
     for (const fs::path& folder : folders_) {
@@ -159,29 +162,29 @@ std::vector<std::string> Archive::list(Day first, Day last) const {
   }
   std::vector<std::string> arguments{"list"};
   for (Day day = first; day <= last; day += std::chrono::days(1)) {
-    arguments.push_back(fmt::format("{}/{}/{}", userbenchmark_, platform_, text_of_day(day)));
+    arguments.push_back(fmt::format("{}/{}/{}", userbenchmark_, platform_, format_day(day)));
   }
-  const std::string keys = ask_s3(std::move(arguments));
+  const std::string keys = run_s3_client(std::move(arguments));
   for (const std::string_view key : split(keys, '\n')) names.emplace_back(key);
   return names;
 }
 
-Archive::File Archive::latest(Kind kind, Day first, Day last) const {
+RunArchive::File RunArchive::latest(Kind kind, Day first, Day last) const {
   const std::string_view glob = kind == Kind::Metrics ? "metrics-*.json" : "regression-*.yaml";
   std::vector<std::string> names = list(first, last);
   const auto file_name = [](const std::string& name) { return fs::path(name).filename().string(); };
   std::ranges::sort(names, std::greater(), file_name);
   for (const std::string& name : names) {
-    const std::optional<Day> day = day_of_file(name);
+    const std::optional<Day> day = day_in_file_name(name);
     if (!glob_match(glob, file_name(name)) || !day || *day < first || *day > last) continue;
-    File file{name, in_s3_ ? ask_s3({"get", name}) : read_file(name)};
-    // A folder on disk may hold other userbenchmarks' runs too.
+    File file{name, in_s3_ ? run_s3_client({"get", name}) : read_file(name)};
+    // A directory on disk may also hold the runs of other userbenchmarks.
     if (kind != Kind::Metrics || read_metrics(file.content, name).name == userbenchmark_)
       return file;
   }
   const std::vector<std::string> folders(folders_.begin(), folders_.end());
   throw give_up("there is no {} of {} from {} to {} in {}", glob, printable(userbenchmark_),
-                text_of_day(first), text_of_day(last),
+                format_day(first), format_day(last),
                 in_s3_ ? "S3 for the platform " + printable(platform_)
                        : join(folders, " or ") +
                              ". Name the file, or run this in TorchBench's checkout to read S3");

@@ -1,3 +1,7 @@
+// Reads TorchBench's result files, and finds a platform's earlier results.
+//
+// Unlike the readers in core/formats, this leaves keys, units and text values unchanged, because
+// they are written back into files that TorchBench's own tools read.
 #pragma once
 
 #include <chrono>
@@ -10,39 +14,45 @@
 
 namespace perfsheriff::torchbench {
 
-enum class Version { V2, V3 };  // pytest-benchmark's JSON, and the userbenchmarks'.
+// V2 writes pytest-benchmark's JSON, and V3 has "userbenchmarks" with a format of their own.
+enum class Version { V2, V3 };
 
-struct Entry {
+// A key and its value, as the file has them.
+struct RawValue {
   std::string key;
   std::string text;
-  std::optional<double> number;  // Unset for a word such as "failed", and for NaN.
+  std::optional<double> number;  // Unset for text such as "failed", and for NaN.
 };
-using Entries = std::vector<Entry>;
+using RawValues = std::vector<RawValue>;
 
 struct MetricsFile {
   std::string path;
   Version version = Version::V3;
-  std::string name;  // The userbenchmark's.
+  std::string name;  // The userbenchmark's name.
   std::string commit;
   std::string pytorch_version;
-  Entries environment;
-  Entries metrics;                       // V2: each test's mean.
-  std::map<std::string, double> scored;  // What a score reads. V2: each test's median.
+  RawValues environment;
+  RawValues metrics;                     // V2: each test's mean.
+  std::map<std::string, double> scored;  // The values that the score uses. V2: each test's median.
 };
 
 MetricsFile read_metrics_file(const std::string& path);
-// `path` names it in errors.
+// Parses `content`. `path` names the file in errors.
 MetricsFile read_metrics(std::string content, const std::string& path);
 
 using Day = std::chrono::sys_days;
 
-// As "2024-01-31". `flag` names it in the error.
+// Parses a date such as "2024-01-31". `flag` names the option in errors.
 Day parse_day(std::string_view text, std::string_view flag);
-std::string text_of_day(Day day);
-// Of a file named as "metrics-20240131180000.json".
-std::optional<Day> day_of_file(const std::filesystem::path& file);
+std::string format_day(Day day);
+// Returns the date in a name such as "metrics-20240131180000.json".
+std::optional<Day> day_in_file_name(const std::filesystem::path& file);
 
-class Archive {
+// A platform's earlier runs, for a workflow that names no control file.
+//
+// TorchBench keeps them in S3. Inside a TorchBench checkout, they are read through TorchBench's own
+// client, and so with the workflow's boto3 and credentials. Elsewhere they are looked for on disk.
+class RunArchive {
  public:
   enum class Kind { Metrics, Regression };
 
@@ -52,10 +62,10 @@ class Archive {
   };
 
   // `folders` are searched on disk, besides .userbenchmark/NAME.
-  Archive(std::string userbenchmark, std::string platform,
-          std::vector<std::filesystem::path> folders);
+  RunArchive(std::string userbenchmark, std::string platform,
+             std::vector<std::filesystem::path> folders);
 
-  // The last file of the days from `first` to `last`. Throws if there is none.
+  // Returns the newest file that is dated from `first` to `last`. Throws if there is none.
   File latest(Kind kind, Day first, Day last) const;
 
  private:

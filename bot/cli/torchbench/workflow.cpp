@@ -12,7 +12,7 @@ namespace perfsheriff::torchbench {
 void export_variable(std::string_view name, std::string_view value) {
   const std::string file = read_variable("GITHUB_ENV");
   if (file.empty()) return;
-  // The value comes from a result file, and workflows paste it into commands.
+  // The value comes from an untrusted result file, and workflows paste it into shell commands.
   const std::string_view safe = is_made_of(value, ".+-_") ? value : "unknown";
   append_file(file, fmt::format("{}='{}'\n", name, safe));
 }
@@ -34,22 +34,22 @@ std::string issue_footer(const std::vector<std::string>& owners) {
   return markdown::paragraphs({footer, owners.empty() ? "" : "cc " + printable(join(owners, " "))});
 }
 
-Option RefusedFlags::add(std::string flag, Takes takes, std::string why) {
+Option UnsupportedFlags::add(std::string flag, Takes takes, std::string why) {
   Flag& added = flags_.emplace_back(Flag{std::move(flag), std::move(why)});
   Option option{added.flag, &added.given, "Not supported"};
   if (takes == Takes::Value) option.target = &added.value;
   return option;
 }
 
-void RefusedFlags::check() const {
-  std::vector<std::string> refused;
+void UnsupportedFlags::check() const {
+  std::vector<std::string> unsupported;
   std::string why;
   for (const Flag& flag : flags_) {
     if (!flag.given && !flag.value) continue;
-    if (refused.empty()) why = flag.why;
-    refused.push_back(flag.flag);
+    if (unsupported.empty()) why = flag.why;
+    unsupported.push_back(flag.flag);
   }
-  if (!refused.empty()) throw bad_input("{}: not supported. {}", join(refused, ", "), why);
+  if (!unsupported.empty()) throw bad_input("{}: not supported. {}", join(unsupported, ", "), why);
 }
 
 }  // namespace perfsheriff::torchbench

@@ -11,20 +11,23 @@
 
 namespace perfsheriff::torchbench {
 
-// Sets a variable for the later steps, if GITHUB_ENV is set.
+// Sets an environment variable for the workflow's later steps, if GITHUB_ENV is set.
 void export_variable(std::string_view name, std::string_view value);
 
-// Text from a result file for an issue: as it stands if Markdown leaves it alone, else as code.
+// Formats text from a result file for an issue. Text that Markdown might interpret becomes a code
+// span.
 std::string issue_text(std::string_view text);
-// The link to the workflow's run, and the cc.
+// Returns the link to the workflow's run, and the line that mentions the owners.
 std::string issue_footer(const std::vector<std::string>& owners);
 
-// Flags of TorchBench's that we cannot honour. They are parsed, so as to be refused by name.
-class RefusedFlags {
+// Flags of TorchBench's tools that perfsheriff does not support. They are still parsed, so that the
+// error can name them and say why.
+class UnsupportedFlags {
  public:
   enum class Takes { Nothing, Value };
 
   Option add(std::string flag, Takes takes, std::string why);
+  // Throws bad input if any of the flags was given.
   void check() const;
 
  private:
