@@ -124,8 +124,9 @@ std::vector<CaseUpdate> case_updates(Store& store, const std::map<Id, CaseProgre
     // does not make it pass.
     const bool regression = confirmed && !own_regressions(c).empty() &&
                             (was.state < CaseState::Open || c.affected.id == tip);
-    if (regression || c.timeline.size() > was.timeline_size)
+    if (regression || c.timeline.size() > was.timeline_size) {
       all.push_back({std::move(c), regression});
+    }
   }
   std::ranges::stable_partition(all, &CaseUpdate::regression);
   return all;

@@ -94,8 +94,9 @@ class Restorer {
     fs::create_directories(scratch_);
     const fs::path zip = scratch_ / "artifact";
     const fs::path folder = scratch_ / "state";
-    if (!with_retries([&] { return actions_.download(artifact, zip, kLargestStore); }))
+    if (!with_retries([&] { return actions_.download(artifact, zip, kLargestStore); })) {
       return false;
+    }
     if (const std::string damage = unpack(zip, folder); !damage.empty()) {
       record_skip(fmt::format("The state of run {} is damaged, and is not taken: {}", artifact.run,
                               damage));

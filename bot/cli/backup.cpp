@@ -36,8 +36,9 @@ ExitStatus restore(const fs::path& file, const CommonOptions& common) {
   const fs::path folder = find_state_dir(common);
   make_state_folder(folder);
   const std::optional<FileLock> loop_lock = try_lock_loop({.state_dir = folder});
-  if (!loop_lock)
+  if (!loop_lock) {
     throw give_up("a daemon or a subcommand is at work in {}. Stop it first", folder.string());
+  }
   const std::optional<fs::path> replaced = restore_store(file, folder, system_clock().now());
   if (common.json) {
     const Json old = replaced ? Json(replaced->string()) : Json();

@@ -73,8 +73,9 @@ CompareOutcome compare_files(const CompareArguments& arguments, const CommonOpti
   const std::string format = arguments.measure.format.value_or("auto");
   const auto read = [&](const std::string& file) {
     Results results = read_results_file(file, format);
-    if (results.measurements.empty())
+    if (results.measurements.empty()) {
       throw bad_input_at({file}, "there are no results in it", "Check that the benchmark ran");
+    }
     return results;
   };
   Results before = read(arguments.before);

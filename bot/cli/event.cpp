@@ -67,8 +67,9 @@ void warn_if_teams_are_not_notified(const Config& config,
 JobOutcome restore_and_run_daemon(const EventArguments& options, const Config& config,
                                   const actions::WorkflowJob& job, const actions::Console& console,
                                   Time deadline) {
-  if (actions::classify_event(job.event) == EventType::Nightly)
+  if (actions::classify_event(job.event) == EventType::Nightly) {
     actions::require_full_history(config);
+  }
   const FileLock lock = wait_for_other_jobs(config);
   std::vector<actions::Annotation> notices;
   if (options.artifact && !fs::exists(config.state_dir / "store.sqlite")) {

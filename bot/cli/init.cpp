@@ -116,8 +116,9 @@ void choose_action(const std::string& source, const std::string& origin_url,
     ref = find_action_ref(origin_url.substr(0, origin_url.rfind(origin->name)) + repo + ".git");
   }
   workflow.uses = fmt::format("{}/.github/actions/perfsheriff@{}", repo, ref.value_or("main"));
-  if (!ref)
+  if (!ref) {
     workflow.warning = fmt::format(" {} could not be read, so check that it has `main`.", repo);
+  }
 }
 
 // Returns the workflow for the repository that contains `config_file`, an absolute path.

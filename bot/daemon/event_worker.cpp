@@ -109,8 +109,9 @@ void on_task_ready(const Step& context, Id id, ReplayCache& cache) {
 
 void on_poll_wanted(const Step& context) {
   // A poll that is already running may have missed the new build, so ask again in a second.
-  if (!start_poll(context))
+  if (!start_poll(context)) {
     inbox::add(context.store, {.kind = Event::Kind::PollWanted}, context.now + 1s);
+  }
 }
 
 // If a poll succeeds after a failed one, an outage is over. Pending retries then become due at
@@ -118,8 +119,9 @@ void on_poll_wanted(const Step& context) {
 void reset_backoff_if_recovered(const Step& context, const Lookup& lookup, Owner poller,
                                 Mark::Name last_poll) {
   if (lookup.owner != poller || !lookup.answer) return;
-  if (!marks::find(context.store, last_poll).value_or(Mark()).text.empty())
+  if (!marks::find(context.store, last_poll).value_or(Mark()).text.empty()) {
     backlog::hasten(context.store);
+  }
 }
 
 void on_lookup_settled(const Step& context, Id id) {
@@ -178,8 +180,9 @@ void process_event(const Step& context, const Event& event, const LoopScope& sco
   try {
     record_attempt(context, event);
     Transaction transaction(context.store);
-    if (scope.poll_builds || event.kind != Event::Kind::PollWanted)
+    if (scope.poll_builds || event.kind != Event::Kind::PollWanted) {
       handle_event(context, event, cache);
+    }
     inbox::remove(context.store, event.id);
     transaction.commit();
   } catch (const std::exception& failure) {

@@ -53,8 +53,9 @@ Checkouts resolve_checkouts(const BisectFlags& arguments, const BisectInput& inp
     checkouts = find_checkouts(home);
     checkouts.erase("torchdata");
   }
-  if (arguments.pytorch)
+  if (arguments.pytorch) {
     checkouts["pytorch"] = existing_folder("--pytorch-src", *arguments.pytorch);
+  }
   if (arguments.torchbench) {
     checkouts["torchbench"] = existing_folder("TorchBench at", *arguments.torchbench);
   }

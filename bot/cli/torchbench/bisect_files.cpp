@@ -51,8 +51,9 @@ void read_v3(const Setting& root, BisectInput& config) {
   config.end = read_commit(treatment);
   config.start_version = optional_text(control, "pytorch_version");
   config.end_version = optional_text(treatment, "pytorch_version");
-  if (const auto target = find_value(root, "bisection"))
+  if (const auto target = find_value(root, "bisection")) {
     config.target = target->one_of(repository_names());
+  }
   if (const auto mode = find_value(root, "bisection_mode"); mode && mode->text() != "bisect") {
     throw mode->fault(fmt::format("the mode '{}' is not supported", mode->line()),
                       "Write 'bisect', or compare two commits with `perfsheriff compare`");

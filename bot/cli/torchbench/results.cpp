@@ -179,8 +179,9 @@ RunArchive::File RunArchive::latest(Kind kind, Day first, Day last) const {
     if (!glob_match(glob, file_name(name)) || !day || *day < first || *day > last) continue;
     File file{name, in_s3_ ? run_s3_client({"get", name}) : read_file(name)};
     // A directory on disk may also hold the runs of other userbenchmarks.
-    if (kind != Kind::Metrics || read_metrics(file.content, name).name == userbenchmark_)
+    if (kind != Kind::Metrics || read_metrics(file.content, name).name == userbenchmark_) {
       return file;
+    }
   }
   const std::vector<std::string> folders(folders_.begin(), folders_.end());
   throw give_up("there is no {} of {} from {} to {} in {}", glob, printable(userbenchmark_),
