@@ -1,13 +1,43 @@
+// The command-line parser. A subcommand describes itself with the plain structs below, so that only
+// command_line.cpp includes CLI11, which is slow to compile.
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
 #include <vector>
-
-#include "bot/cli/subcommand.h"
 
 namespace perfsheriff {
 
-// The options that every subcommand takes.
-std::vector<Option> options_of(CommonOptions& common);
+enum class ExitStatus { Done = 0, Regression = 1, BadInput = 2, Failure = 3 };
+
+// The values of the options that every subcommand takes.
+struct CommonOptions {
+  std::optional<std::string> config;
+  std::optional<std::string> state_dir;
+  bool json = false;
+};
+
+struct Option {
+  std::string flag;  // "--threshold", or "FILE" for a positional argument.
+  std::variant<bool*, std::string*, std::optional<std::string>*, std::optional<int>*,
+               std::optional<double>*, std::vector<std::string>*>
+      target;
+  std::string help;
+  bool required = false;
+};
+
+struct Subcommand {
+  std::string name;  // "status", or "torchbench detect" for one in a group.
+  std::string summary;
+  std::string example;
+  std::vector<Option> options;  // Their targets point into state that `run` keeps alive.
+  std::function<ExitStatus(const CommonOptions&)> run;
+};
+
+// Describes the common options, with `common` as their target.
+std::vector<Option> common_options(CommonOptions& common);
 
 // Parses the arguments and runs the subcommand that they name.
 ExitStatus run_command_line(const std::vector<Subcommand>& subcommands, int argc, char** argv);

@@ -1,12 +1,22 @@
+// `serve` and `status`: run the daemon, and show what it is doing.
+
 #include "bot/daemon/serve.h"
 
 #include <memory>
 
 #include <fmt/core.h>
 
-#include "bot/cli/context.h"
+#include "bot/cli/options.h"
+#include "bot/cli/subcommands.h"
+#include "bot/config/load.h"
+#include "bot/config/yaml.h"
 #include "bot/report/issue.h"
+#include "bot/report/status.h"
 #include "bot/report/status_json.h"
+#include "bot/store/daemon_lock.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
 
 namespace perfsheriff {
 namespace {
@@ -19,25 +29,25 @@ struct ServeArguments {
 ExitStatus run_serve(const ServeArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
   Json would_post = Json::array();
-  const auto rehearse = [&](const Message& message, const Case& about) {
+  const auto show_message = [&](const Message& message, const Case& c) {
     if (message.kind == Message::Kind::Notify) return;
     const IssueText text = message.kind == Message::Kind::Sync
-                               ? render_issue(about, config)
+                               ? render_issue(c, config)
                                : IssueText{message.kind == Message::Kind::Reply
                                                ? "A reply to a command"
-                                               : fmt::format("A comment on case {}", about.id),
+                                               : fmt::format("A comment on case {}", c.id),
                                            message.text};
     if (common.json) {
-      would_post.push_back({{"case", about.id}, {"title", text.title}, {"body", text.body}});
+      would_post.push_back({{"case", c.id}, {"title", text.title}, {"body", text.body}});
     } else {
       fmt::print("Would post:\n\n# {}\n\n{}\n", text.title, text.body);
       std::fflush(stdout);
     }
   };
-  ServeOptions serving{.once = options.once};
-  if (options.dry_run) serving.rehearse = rehearse;
-  if (!options.once) serving.reload = [&] { return require_config(common); };
-  serve(config, serving);
+  ServeOptions serve_options{.once = options.once};
+  if (options.dry_run) serve_options.dry_run = show_message;
+  if (!options.once) serve_options.reload = [&] { return require_config(common); };
+  serve(config, serve_options);
 
   if (common.json) {
     Store store(config.state_dir);
@@ -60,6 +70,52 @@ Subcommand serve_subcommand() {
                   {"--dry-run", &options->dry_run,
                    "Print what would be posted, and leave it in the outbox"}},
       .run = [options](const CommonOptions& common) { return run_serve(*options, common); }};
+}
+
+namespace {
+
+// Reads `state_dir` from its own line, because the rest of the file may not be valid YAML.
+fs::path state_dir_named_in(const fs::path& file) {
+  const std::string text = fs::is_regular_file(file) ? read_file(file) : "";
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.starts_with("state_dir: ")) continue;
+    return file.parent_path() / parse_yaml(std::string(line), file.string()).children.at(0).text;
+  }
+  return file.parent_path() / ".perfsheriff";
+}
+
+// A daemon keeps running when its configuration file becomes invalid, so `status` must keep working
+// too. It then uses what the running daemon reports.
+Config config_in_force(const CommonOptions& common) {
+  try {
+    return require_config(common);
+  } catch (const Error& error) {
+    const fs::path file = common.config ? fs::path(*common.config) : find_config().value_or("");
+    const fs::path folder =
+        common.state_dir ? fs::path(*common.state_dir) : state_dir_named_in(file);
+    const std::optional<Bulletin> daemon = running_daemon(folder);
+    if (!daemon) throw;
+    log::warning("{}", error.what());
+    return {.state_dir = folder, .project = {.name = daemon->project}, .github = GitHubConfig()};
+  }
+}
+
+ExitStatus run_status(const CommonOptions& common) {
+  const Config config = config_in_force(common);
+  Store store = Store::existing(config.state_dir);
+  const Overview overview = overview_of(store, config, system_clock().now());
+  fmt::print("{}",
+             common.json ? dump_json(status_json(overview), 2) + '\n' : status_text(overview));
+  return ExitStatus::Done;
+}
+
+}  // namespace
+
+Subcommand status_subcommand() {
+  return {.name = "status",
+          .summary = "Show any trouble, the last poll, the queue, retries and the latest nightlies",
+          .example = "perfsheriff status --json",
+          .run = run_status};
 }
 
 }  // namespace perfsheriff

@@ -1,0 +1,128 @@
+#include "bot/daemon/foreground.h"
+
+#include "bot/commands/orders.h"
+#include "bot/daemon/loop.h"
+#include "bot/store/orders.h"
+#include "bot/store/ownership.h"
+#include "bot/store/tasks.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+
+namespace perfsheriff {
+namespace {
+
+Id start_or_resume(Store& store, const Task& task) {
+  Transaction transaction(store);
+  transaction.lock();
+  const std::optional<Id> existing = tasks::find_twin(store, task);
+  if (existing) {
+    log::info("resuming: finished builds and runs are not repeated");
+    tasks::resume(store, *existing, task.budget);
+  }
+  const Id id = existing ? *existing : tasks::start(store, task);
+  transaction.commit();
+  return id;
+}
+
+}  // namespace
+
+std::optional<Task> find_completed_task(const Config& config, const Task& task) {
+  Store store(config.state_dir);
+  return tasks::find_twin(store, task) ? std::nullopt : tasks::find_answered_twin(store, task);
+}
+
+bool is_in_progress(const Config& config, const Task& task) {
+  Store store(config.state_dir);
+  return tasks::find_twin(store, task).has_value();
+}
+
+Task run_and_wait(const Config& config, const Task& task,
+                  const std::function<void(const Task&)>& show_progress) {
+  catch_stop_signals();
+  Store store(config.state_dir);
+  const Id id = start_or_resume(store, task);
+  std::optional<Loop> loop;
+  std::string shown;
+  for (bool first = true; !stop_requested(); first = false) {
+    Task current = tasks::get(store, id);
+    if (current.state != TaskState::Active) return current;
+    if (tasks::is_paused(store, id)) {
+      throw give_up("{}. The same command goes on from here", tasks::get(store, id).progress);
+    }
+    if (std::exchange(shown, current.progress) != current.progress) show_progress(current);
+    if (loop) {
+      loop->throw_if_stuck();
+      loop->pool().wait_for_activity(kStopCheckInterval);
+    } else if (std::optional<FileLock> lock = try_lock_loop(config)) {
+      loop.emplace(config, LoopScope{.task = id}, *std::move(lock));
+    } else {
+      if (first) log::info("another perfsheriff runs here, so this is queued as its task {}", id);
+      system_clock().sleep(kStopCheckInterval);
+    }
+  }
+  tasks::pause(store, id);
+  throw give_up("stopped. The same command goes on from here");
+}
+
+namespace {
+
+Order advance_command_here(const Config& config, Store& store, Id id) {
+  Transaction transaction(store);
+  step_order({store, config, system_clock().now()}, id);
+  transaction.commit();
+  return orders::get(store, id);
+}
+
+void answer_lookups_here(const Config& config, Store& store, Id id) {
+  const std::unique_ptr<Source> source = make_source(config);
+  const std::unique_ptr<Tracker> tracker = make_tracker(config, system_clock());
+  Answerers answerers;
+  source->add_answerers(answerers);
+  tracker->add_answerers(answerers);
+  if (!answer_due_lookups({Owner::Kind::Order, id}, store, system_clock(), answerers)) {
+    system_clock().sleep(kStopCheckInterval);
+  }
+}
+
+}  // namespace
+
+Order run_and_wait(const Config& config, Order request,
+                   const std::function<void(const std::string&)>& show_progress) {
+  catch_stop_signals();
+  Store store(config.state_dir);
+  require_own_store(store, config);
+  Transaction transaction(store);
+  orders::add(store, request);
+  transaction.commit();
+
+  std::string shown;
+  const auto task_is_active = [&] {
+    return tasks::get(store, request.task).state == TaskState::Active;
+  };
+  while (!stop_requested()) {
+    // Only the process that holds the loop's lock may advance the command.
+    std::optional<FileLock> lock = try_lock_loop(config);
+    request =
+        lock ? advance_command_here(config, store, request.id) : orders::get(store, request.id);
+    if (request.state == Order::State::Done) return request;
+    if (!lock) {
+      // Another process runs the task, so its progress is read from the store. Our own loop would
+      // log it.
+      const std::string progress =
+          request.task == 0 ? shown : tasks::get(store, request.task).progress;
+      if (progress != shown) show_progress(shown = progress);
+      system_clock().sleep(kStopCheckInterval);
+    } else if (request.task == 0) {
+      answer_lookups_here(config, store, request.id);
+    } else {
+      Loop loop(config, LoopScope{.task = request.task}, *std::move(lock));
+      while (!stop_requested() && task_is_active()) {
+        loop.throw_if_stuck();
+        loop.pool().wait_for_activity(kStopCheckInterval);
+      }
+    }
+  }
+  throw give_up("stopped. The daemon will finish the command, unless `/perf cancel` is given");
+}
+
+}  // namespace perfsheriff
