@@ -1,4 +1,4 @@
-# perfsheriff watching its own kernels. From this folder:
+# perfsheriff watching its own kernels. From this directory:
 #
 #   build/bin/perfsheriff check
 #   build/bin/perfsheriff serve

@@ -18,7 +18,7 @@
 #include "bot/web/server.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/median.h"
+#include "core/base/numbers.h"
 #include "tests/support/big_store.h"
 #include "tests/support/web_client.h"
 
@@ -51,12 +51,13 @@ Case case_of(const BigHistory& history, const Nightly& base, const Nightly& affe
       .affected = affected,
       .bisection = Bisection{.verdict = BisectVerdict::Found},
       .culprit = Culprit{.commits = {commit}, .before = base.revision, .after = affected.revision},
-      .timeline = std::vector<Happening>(8, {affected.seen_at + 1h, "something happened"})};
+      .timeline = std::vector<TimelineEntry>(8, {affected.seen_at + 1h, "something happened"})};
   for (int number = 0; number < suite; ++number) {
     const bool moved = number < kSignals;
     const Comparison& row =
         c.whole_suite.emplace_back(row_of(history, night + number, night, moved ? 0.1 : 0));
-    if (moved) c.signals.push_back({.series = row.series, .rerun = row, .cause = Cause::Commit});
+    if (moved)
+      c.signals.push_back({.series = row.series, .rerun = row, .cause = SignalCause::Commit});
   }
   c.bisection->probes.assign(10, {.revision = base.revision, .values = {1, 1, 1, 1, 1, 1}});
   return c;
@@ -95,18 +96,18 @@ bool meets_target(const WebClient& client, const std::string& target) {
   return std::ranges::max(times) < kTarget / 1ms;
 }
 
-bool meets_targets(const BigHistory& history, const fs::path& folder) {
-  const Config config{.state_dir = folder, .server = {.port = 0}};
-  Store store(folder);
+bool meets_targets(const BigHistory& history, const fs::path& directory) {
+  const Config config{.state_dir = directory, .server = {.port = 0}};
+  Store store(directory);
   history.write_to(store, system_clock().now());
   add_cases(store, history);
   store.run_script("PRAGMA wal_checkpoint(TRUNCATE)");
-  const Server server(config.server,
-                      web_routes(config, {.is_healthy = [] { return true; }, .wake = [] {}}));
+  const web::Server server(
+      config.server, web::web_routes(config, {.is_healthy = [] { return true; }, .wake = [] {}}));
   const WebClient client(server.port());
 
   fmt::print("{} series, {} nights, {} MB. Milliseconds over {} requests each:\n", history.series,
-             history.nights, fs::file_size(folder / "store.sqlite") / 1'000'000, kRepeats);
+             history.nights, fs::file_size(directory / "store.sqlite") / 1'000'000, kRepeats);
   fmt::print("{:>8} {:>8} {:>8} {:>8} {:>7}\n", "first", "median", "slowest", "CPU", "kB");
   const std::string oldest = "/compare?a=" + history.revision(1).commit.substr(0, 7);
   bool met = true;
@@ -127,10 +128,10 @@ int main(int argc, char** argv) try {
   using namespace perfsheriff;
   BigHistory history{.series = 20'000, .nights = 500};
   if (argc == 3) history = {.series = std::stoi(argv[1]), .nights = std::stoi(argv[2])};
-  const fs::path folder =
+  const fs::path directory =
       fs::temp_directory_path() / fmt::format("perfsheriff-dashboard-{}", ::getpid());
-  const bool met = meets_targets(history, folder);
-  fs::remove_all(folder);
+  const bool met = meets_targets(history, directory);
+  fs::remove_all(directory);
   fmt::print("{}\n", met ? "Every request took under 200 ms." : "The target of 200 ms is missed.");
   return met ? 0 : 1;
 } catch (const std::exception& failure) {

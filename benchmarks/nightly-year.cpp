@@ -18,10 +18,10 @@ constexpr double kMostExtraTime = 0.25;
 constexpr double kLeastOnFirstNight = 0.95;
 
 YearOutcome run(const char* title, const YearPlan& plan) {
-  const fs::path folder =
+  const fs::path directory =
       fs::temp_directory_path() / fmt::format("perfsheriff-year-{}", ::getpid());
-  const YearOutcome outcome = simulate_year(plan, folder);
-  fs::remove_all(folder);
+  const YearOutcome outcome = simulate_year(plan, directory);
+  fs::remove_all(directory);
   fmt::print("seed {}, {}: {} machine shifts, {} cases, {} issues, {} of them false", plan.seed,
              title, outcome.machine_shifts, outcome.cases, outcome.issues, outcome.false_issues);
   if (outcome.changes > 0) {

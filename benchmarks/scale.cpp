@@ -9,13 +9,13 @@
 
 #include <unistd.h>
 
-#include "bot/store/backlog.h"
 #include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
+#include "bot/store/queues.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 #include "core/process/process.h"
 #include "tests/support/big_store.h"
 
@@ -36,7 +36,7 @@ constexpr double kMostOfACore = 0.001;
 
 std::string git(const fs::path& repo, std::vector<std::string> arguments, std::string input = {}) {
   arguments.insert(arguments.begin(), "git");
-  const Captured result = capture({std::move(arguments), repo, {}, std::move(input)});
+  const CommandResult result = capture({std::move(arguments), repo, {}, std::move(input)});
   if (result.status != 0) throw give_up("git failed: {}", result.err);
   return result.out;
 }
@@ -79,7 +79,7 @@ void add_open_cases(Store& store, const BigHistory& history) {
     row.before = row.after.value() / 2;
     row.change = 1;
     c.signals.push_back(
-        {.series = row.series, .threshold = 0.05, .rerun = row, .cause = Cause::Unexplained});
+        {.series = row.series, .threshold = 0.05, .rerun = row, .cause = SignalCause::Unexplained});
     if (std::ssize(c.signals) < kSignalsOfACase) continue;
     cases::add(store, c);
     c.signals.clear();
@@ -87,10 +87,10 @@ void add_open_cases(Store& store, const BigHistory& history) {
   transaction.commit();
 }
 
-void make_project(const fs::path& folder, int series) {
+void make_project(const fs::path& directory, int series) {
   const BigHistory history{
-      .series = series, .nights = kNights, .commits = make_commits(folder / "repo")};
-  Store store(folder / "state");
+      .series = series, .nights = kNights, .commits = make_commits(directory / "repo")};
+  Store store(directory / "state");
   history.write_to(store, system_clock().now());
   add_open_cases(store, history);
   std::vector<std::string> rows;
@@ -99,9 +99,9 @@ void make_project(const fs::path& folder, int series) {
     rows.push_back(fmt::format(R"({{"name": "{}", "value": {}}})", reading.series.key.name,
                                reading.value.value()));
   }
-  write_file(folder / "tonight.json",
+  write_file(directory / "tonight.json",
              R"({"schema": 1, "measurements": [)" + join(rows, ",\n") + "]}");
-  write_file(folder / "perfsheriff.yaml", R"(
+  write_file(directory / "perfsheriff.yaml", R"(
 state_dir: state
 project: {repo: repo}
 suites: [{name: ops, run: cat "$PERFSHERIFF_CONFIG_DIR/tonight.json"}]
@@ -112,11 +112,12 @@ server: {listen: "127.0.0.1:0"}
 
 class Daemon {
  public:
-  explicit Daemon(const fs::path& folder)
-      : log_(folder / "log"),
-        process_(
-            {{program_folder() / "perfsheriff", "serve"}, folder, {{"PERFSHERIFF_LOG", "info"}}},
-            log_) {}
+  explicit Daemon(const fs::path& directory)
+      : log_(directory / "log"),
+        process_({{program_directory() / "perfsheriff", "serve"},
+                  directory,
+                  {{"PERFSHERIFF_LOG", "info"}}},
+                 log_) {}
   Daemon(const Daemon&) = delete;
   Daemon& operator=(const Daemon&) = delete;
   ~Daemon() {
@@ -145,12 +146,12 @@ class Daemon {
   double megabytes(std::string_view field) const {
     const std::string status =
         read_kernel_file(fmt::format("/proc/{}/status", process_.pid())).value();
-    return static_cast<double>(numbers_in(field_of(status, field)).at(0)) * 1024 / 1e6;
+    return static_cast<double>(parse_integers(find_proc_field(status, field)).at(0)) * 1024 / 1e6;
   }
 
  private:
   fs::path log_;
-  Background process_;
+  BackgroundProcess process_;
 };
 
 bool report(std::string_view what, double value, std::string_view unit, double most) {
@@ -160,25 +161,25 @@ bool report(std::string_view what, double value, std::string_view unit, double m
   return value < most;
 }
 
-bool meets_targets(const fs::path& folder, int series) {
-  make_project(folder, series);
+bool meets_targets(const fs::path& directory, int series) {
+  make_project(directory, series);
   ::sync();
   fmt::print("{} series of {} nights, in a store of {} MB\n", series, kNights,
-             fs::file_size(folder / "state/store.sqlite") / 1'000'000);
+             fs::file_size(directory / "state/store.sqlite") / 1'000'000);
   const Stopwatch started;
-  Daemon daemon(folder);
+  Daemon daemon(directory);
   daemon.await("listening on");
   bool met = report("start-up", started.elapsed().count(), "s", kMostToStart.count());
 
   daemon.await("nothing has moved");
-  const fs::path job = *fs::directory_iterator(folder / "state/jobs");
+  const fs::path job = *fs::directory_iterator(directory / "state/jobs");
   const Duration night =
       fs::file_time_type::clock::now() - fs::last_write_time(job / "result.json");
   met &= report("storing and analysing a night", night.count(), "s",
                 (kMostForASeries * std::max(series, 2000)).count());
 
   const Stopwatch following;
-  for (Store store(folder / "state"); backlog::any_due_by(store, system_clock().now(), true);) {
+  for (Store store(directory / "state"); backlog::any_due_by(store, system_clock().now(), true);) {
     if (following.elapsed() > kPatience) throw give_up("the daemon never came to rest");
     system_clock().sleep(10ms);
   }
@@ -205,17 +206,17 @@ int main(int argc, char** argv) {
   namespace fs = std::filesystem;
   std::vector<std::string> sizes(argv + 1, argv + argc);
   if (sizes.empty()) sizes = {"2000", "20000"};
-  const fs::path folder =
+  const fs::path directory =
       fs::temp_directory_path() / fmt::format("perfsheriff-scale-{}", ::getpid());
   bool met = true;
   for (const std::string& size : sizes) {
     try {
-      met &= perfsheriff::meets_targets(folder, std::stoi(size));
+      met &= perfsheriff::meets_targets(directory, std::stoi(size));
     } catch (const std::exception& failure) {
       fmt::print("{}\n", failure.what());
       met = false;
     }
-    fs::remove_all(folder);
+    fs::remove_all(directory);
   }
   fmt::print("{}\n", met ? "All targets are met." : "A target is missed.");
   return met ? 0 : 1;

@@ -14,9 +14,9 @@
 
 #include "bot/github/crypto.h"
 #include "bot/github/http.h"
-#include "bot/store/daemon_lock.h"
+#include "bot/store/status.h"
 #include "core/base/text.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 #include "tests/support/expect.h"
 #include "tests/support/fake_github.h"
 #include "tests/support/sandbox.h"
@@ -65,11 +65,11 @@ github: {{repo: {}, api_url: "{}"}})",
     return sha.substr(0, 7);
   }
 
-  // All that its daemons have started, known by the home folder that they alone are given.
+  // All that its daemons have started, known by the home directory that they alone are given.
   std::vector<int> processes() const {
     std::vector<int> found;
-    for (const std::string& name : entries_of("/proc")) {
-      if (numbers_in(name).empty()) continue;
+    for (const std::string& name : list_entry_names("/proc")) {
+      if (parse_integers(name).empty()) continue;
       std::ifstream environment("/proc/" + name + "/environ");
       for (std::string variable; std::getline(environment, variable, '\0');) {
         if (variable == "HOME=" + (box.scratch / "home").string()) found.push_back(std::stoi(name));
@@ -245,8 +245,8 @@ class LongLife : public testing::Test, protected Project {
     const fs::path process = fmt::format("/proc/{}", pid);
     Footprint least;
     for (int look = 0; look < 20; ++look, system_clock().sleep(30ms)) {
-      least.descriptors = std::min(least.descriptors, entries_of(process / "fd").size());
-      least.threads = std::min(least.threads, entries_of(process / "task").size());
+      least.descriptors = std::min(least.descriptors, list_entry_names(process / "fd").size());
+      least.threads = std::min(least.threads, list_entry_names(process / "task").size());
     }
     const std::string status = read_file(process / "status");
     least.kilobytes = std::stoull(status.substr(status.find("RssAnon:") + 8));
@@ -265,14 +265,14 @@ class LongLife : public testing::Test, protected Project {
 TEST_F(LongLife, DoesNotGrow) {
   reloads(3);
   nights(plan.nights / 4);
-  const Footprint warm = footprint(count_of(static_cast<std::size_t>(night), "night"));
+  const Footprint warm = footprint(pluralize(static_cast<std::size_t>(night), "night"));
   const auto expect_no_growth = [&](const Footprint& later) {
     EXPECT_LE(later.kilobytes, warm.kilobytes + kMostGrowthKb);
     EXPECT_LE(later.descriptors, warm.descriptors);
     EXPECT_LE(later.threads, warm.threads);
   };
   nights(plan.nights - night);
-  expect_no_growth(footprint(count_of(static_cast<std::size_t>(night), "night")));
+  expect_no_growth(footprint(pluralize(static_cast<std::size_t>(night), "night")));
   reloads(plan.nights / 8);
   expect_no_growth(footprint(fmt::format("{} reloads more", plan.nights / 8)));
   fmt::print("{} issues\n", github.state().issues.size());

@@ -2,7 +2,7 @@ find_package(ZLIB REQUIRED)
 add_subdirectory(web)
 
 perfsheriff_library(bot FAST analysis/*.cpp
-  APART cli/command_line.cpp cli/doctor.cpp executors/parcel.cpp web/server.cpp)
+  APART cli/command_line.cpp cli/doctor.cpp executors/dispatch_payload.cpp web/server.cpp)
 target_link_libraries(bot
   PUBLIC core
   PRIVATE web_assets httplib yaml-cpp::yaml-cpp CLI11::CLI11 ${SQLITECPP_LIBRARY}

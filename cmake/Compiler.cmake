@@ -37,7 +37,7 @@ set(PERFSHERIFF_COMMON_HEADERS
   <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <optional> <ranges> <set>
   <span> <string> <variant> <vector> <fmt/core.h>)
 
-# Sets `result` to one file for each folder of the sources, which includes them. Most of a source's
+# Sets `result` to one file for each directory of the sources, which includes them. Most of a source's
 # time goes into headers and templates that its neighbours use too, so this compiles in under half
 # the time. CMake's own unity build would leave out all sources that have options of their own.
 function(perfsheriff_join result suffix)
@@ -57,7 +57,7 @@ function(perfsheriff_join result suffix)
   set(${result} ${joined} PARENT_SCOPE)
 endfunction()
 
-# A library of the sources below the current folder, less any main.cpp. Those that match a glob
+# A library of the sources below the current directory, less any main.cpp. Those that match a glob
 # after FAST are compiled for speed. Those after APART are joined with no other: they include a
 # heavy header of a third party, or core/base/json_fields.h, whose templates must not be seen by a
 # neighbour that encodes another type.

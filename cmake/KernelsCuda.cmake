@@ -25,7 +25,7 @@ if(CCACHE AND NOT CMAKE_CUDA_COMPILER_LAUNCHER)
 endif()
 enable_language(CUDA)
 
-# A library of its own, so that only this folder needs the CUDA language.
+# A library of its own, so that only this directory needs the CUDA language.
 kernels_use(CUDA)
 add_library(kernels_cuda OBJECT cuda/runtime.cu cuda/operators.cu)
 target_include_directories(kernels_cuda PRIVATE ${root})

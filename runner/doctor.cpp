@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/base/median.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/process/sandbox.h"
 #include "runner/host/fingerprint.h"
@@ -126,7 +126,7 @@ std::string describe(const DoctorReport& report, Action action) {
   text += report.fit
               ? "\nNo faults: a `strict` testbed will measure here.\n"
               : fmt::format("\n{}: perfsheriff measures here unless the testbed is `strict`.\n",
-                            count_of(static_cast<std::size_t>(faults), "fault"));
+                            pluralize(static_cast<std::size_t>(faults), "fault"));
   const auto& [samples, typical, worst] = report.noise;
   return text + fmt::format(
                     "Noise: {:.2f}% typically and {:.1f}% at worst, over {} timings of the "

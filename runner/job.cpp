@@ -6,13 +6,11 @@
 #include <unistd.h>
 
 #include "core/base/codec.h"
-#include "core/base/disk.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
-#include "core/base/presence.h"
 #include "core/model/state_directory.h"
-#include "core/process/guard.h"
+#include "core/process/tree.h"
 #include "runner/host/fingerprint.h"
 #include "runner/host/health.h"
 #include "runner/measure/measurer.h"
@@ -50,13 +48,14 @@ Run without_secrets(Run run) {
 // that the process which forks each run stays small.
 class JobRunner {
  public:
-  JobRunner(const Job& job, const JobFolder& folder, const Testbed& testbed,
+  JobRunner(const Job& job, const JobDirectory& directory, const Testbed& testbed,
             const Facts& fingerprint)
       : job_(job),
-        folder_(folder),
+        directory_(directory),
         testbed_(testbed),
-        command_env_(job, folder, testbed.account),
-        builder_(job, folder, command_env_, locks_, testbed.account, toolchain_facts(fingerprint)) {
+        command_env_(job, directory, testbed.account),
+        builder_(job, directory, command_env_, locks_, testbed.account,
+                 toolchain_facts(fingerprint)) {
     for (const Workload& workload : job.workloads) {
       cores_ = std::max(cores_, testbed.cores.count_for(workload));
       gpus_ = std::max(gpus_, testbed.gpu_count_for(workload));
@@ -73,16 +72,16 @@ class JobRunner {
         job_, build, runs.empty() ? fs::path() : builder_.directory_for(build).source()));
     if (runs.empty()) return;
     const Lease lease(testbed_, locks_, cores_, gpus_);
-    Measurer measurer(job_, folder_, testbed_, lease, builder_, command_env_);
+    Measurer measurer(job_, directory_, testbed_, lease, builder_, command_env_);
     const auto canaries = [&] {
       if (!job_.canaries || !job_.machine.canaries) return;
-      sample_canaries(lease, CommandLogs(folder_, "canaries").next(), result.canaries);
+      sample_canaries(lease, CommandLogs(directory_, "canaries").next(), result.canaries);
     };
     canaries();
     for (const RunId& id : runs) {
       const Run run = without_secrets(measurer.take(id));
       if (run.status != Status::Ok) throw_if_disk_full();
-      append_to_journal(folder_.journal(), {.run = run});
+      append_to_journal(directory_.journal(), {.run = run});
     }
     canaries();
   }
@@ -90,14 +89,14 @@ class JobRunner {
  private:
   // If the disk is full, a failed run says nothing about its commit.
   void throw_if_disk_full() const {
-    for (const fs::path& folder : {job_.workspace, folder_.root}) {
-      if (disk_is_full(folder)) throw try_again("the disk of {} is full", folder.string());
+    for (const fs::path& directory : {job_.workspace, directory_.root}) {
+      if (disk_is_full(directory)) throw try_again("the disk of {} is full", directory.string());
     }
   }
 
   // Makes or finds every build, and returns the runs that the journal does not have yet.
   std::vector<RunId> build_all() {
-    const JobResult done = recover_journal(folder_.journal());
+    const JobResult done = recover_journal(directory_.journal());
     std::set<std::size_t> built;
     for (std::size_t index = 0; index < job_.builds.size(); ++index) {
       const auto known = std::ranges::find(done.builds, index, &BuildOutcome::build);
@@ -105,7 +104,7 @@ class JobRunner {
       const BuildOutcome outcome = builder_.provide(index);
       if (outcome.status == Status::Ok) built.insert(index);
       if (known == done.builds.end() || outcome.duration > 0s) {
-        append_to_journal(folder_.journal(), {.build = outcome});
+        append_to_journal(directory_.journal(), {.build = outcome});
       }
     }
     std::set<RunId> taken;
@@ -117,7 +116,7 @@ class JobRunner {
   }
 
   const Job& job_;
-  const JobFolder& folder_;
+  const JobDirectory& directory_;
   const Testbed& testbed_;
   MachineLocks locks_;
   CommandEnvironment command_env_;
@@ -128,45 +127,47 @@ class JobRunner {
 
 // The workspace of a job that names none, such as a pull request from a fork. It is deleted when
 // the job ends.
-fs::path temporary_workspace(const JobFolder& folder) {
-  return scratch_directory(folder) / "workspace";
+fs::path temporary_workspace(const JobDirectory& directory) {
+  return scratch_directory(directory) / "workspace";
 }
 
-void clean_up(const JobFolder& folder) noexcept {
+void clean_up(const JobDirectory& directory) noexcept {
   try {
     remove_stale_shields(Host());
-    remove_tree(scratch_directory(folder));
-    fs::permissions(folder.root, fs::perms::owner_all);  // Revoke the testbed user's access.
+    remove_tree(scratch_directory(directory));
+    fs::permissions(directory.root, fs::perms::owner_all);  // Revoke the testbed user's access.
   } catch (const std::exception& failure) {
     log::write(log::Level::Warning, failure.what());
   }
 }
 
 // Relative paths in a job start at the job's directory.
-Job read_job(const JobFolder& folder) {
-  Job job = decode<Job>(read_file(folder.job()), folder.job().string());
-  job.workspace = job.workspace.empty() ? temporary_workspace(folder) : folder.root / job.workspace;
-  for (Repository& repository : job.repositories) repository.path = folder.root / repository.path;
-  for (Repository& repository : job.submodules) repository.path = folder.root / repository.path;
+Job read_job(const JobDirectory& directory) {
+  Job job = decode<Job>(read_file(directory.job()), directory.job().string());
+  job.workspace =
+      job.workspace.empty() ? temporary_workspace(directory) : directory.root / job.workspace;
+  for (Repository& repository : job.repositories)
+    repository.path = directory.root / repository.path;
+  for (Repository& repository : job.submodules) repository.path = directory.root / repository.path;
   return job;
 }
 
-JobResult compute_result(const Job& job, const JobFolder& folder) {
+JobResult compute_result(const Job& job, const JobDirectory& directory) {
   JobResult result;
   try {
     const Testbed testbed(Host(), job.machine, find_gpus());
     result.fingerprint = read_fingerprint(testbed, job.workspace / "compilers");
     if (job.machine.strict) throw_if_unfit(check_host(testbed));
-    JobRunner(job, folder, testbed, result.fingerprint).run(result);
+    JobRunner(job, directory, testbed, result.fingerprint).run(result);
   } catch (const std::exception& failure) {
     result.fault = redact(failure.what());
     // A library's exception is final, unless it is a transient file error such as a full disk.
-    result.fault_may_pass = kind_of(failure) == Error::Kind::TryAgain;
+    result.fault_may_pass = error_kind(failure) == Error::Kind::TryAgain;
     log::error("{}", result.fault);
   }
-  clean_up(folder);
-  if (job.workspace == temporary_workspace(folder)) result.kept_builds.clear();
-  JobResult done = recover_journal(folder.journal());
+  clean_up(directory);
+  if (job.workspace == temporary_workspace(directory)) result.kept_builds.clear();
+  JobResult done = recover_journal(directory.journal());
   result.builds = std::move(done.builds);
   result.runs = std::move(done.runs);
   return result;
@@ -198,30 +199,30 @@ void append_to_journal(const fs::path& path, const JournalEntry& entry) {
   append_file(path, encode(entry) + "\n");
 }
 
-int run_job(const JobFolder& folder) {
-  const Job job = read_job(folder);
-  const std::optional<FileLock> lock = claim_presence(folder.lock());
-  if (!lock) log::info("another runner has the job in {}", folder.root.string());
-  if (!lock || fs::exists(folder.result())) return 0;
+int run_job(const JobDirectory& directory) {
+  const Job job = read_job(directory);
+  const std::optional<FileLock> lock = try_claim_process_lock(directory.lock());
+  if (!lock) log::info("another runner has the job in {}", directory.root.string());
+  if (!lock || fs::exists(directory.result())) return 0;
   // Processes are left over only if all of an earlier runner's own were killed at once.
-  if (fs::exists(folder.logs())) end_processes_with(job_marker(folder));
-  make_private(folder.root);
+  if (fs::exists(directory.logs())) kill_processes_with_variable(job_marker(directory));
+  make_private(directory.root);
   std::error_code reported_later;
   // Create it now, so that it is made private below.
   fs::create_directories(job.workspace, reported_later);
   if (!job.assets.state_dir.empty()) make_state_private(job.assets.state_dir);
-  write_file(folder.pid(), std::to_string(::getpid()) + "\n");
+  write_file(directory.pid(), std::to_string(::getpid()) + "\n");
 
   const auto work = [&] {
     try {
-      write_file(folder.result(), encode(compute_result(job, folder)));
+      write_file(directory.result(), encode(compute_result(job, directory)));
       return 0;
     } catch (const std::exception& failure) {
       log::error("{}", failure.what());
       return kFailure;
     }
   };
-  return run_guarded(work, [&] { clean_up(folder); });
+  return run_guarded(work, [&] { clean_up(directory); });
 }
 
 }  // namespace perfsheriff

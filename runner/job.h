@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/model/job_folder.h"
+#include "core/model/job.h"
 #include "core/model/job_result.h"
 
 namespace perfsheriff {
@@ -24,6 +24,6 @@ void append_to_journal(const std::filesystem::path& path, const JournalEntry& en
 
 // Runs the job in the directory, or what is left of it, and writes its result. Returns the
 // program's exit status. Call it only from main(): it forks, and kills every child of this process.
-int run_job(const JobFolder& folder);
+int run_job(const JobDirectory& directory);
 
 }  // namespace perfsheriff

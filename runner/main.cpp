@@ -66,6 +66,6 @@ int main(int argc, char** argv) {
     return run(std::vector<std::string_view>(argv + 1, argv + argc));
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "perfsheriff-runner: %s\n", redact(failure.what()).c_str());
-    return kind_of(failure) == Error::Kind::BadInput ? 2 : 3;
+    return error_kind(failure) == Error::Kind::BadInput ? 2 : 3;
   }
 }

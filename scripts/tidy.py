@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy over the named files or folders, or over all C++ of a configured build.
+"""Runs clang-tidy over the named files or directories, or over all C++ of a configured build.
 
 A file that passed is remembered by a hash of its flags, the checks, its own text and the text of
 each of our headers that it includes, so a second run looks only at what has changed.

@@ -23,7 +23,7 @@ if(PERFSHERIFF_SANITIZE)
   set(timeout 3600)
 endif()
 
-# One program for each folder. A test with "Timed" in its suite's name really measures, and
+# One program for each directory. A test with "Timed" in its suite's name really measures, and
 # runs alone.
 function(perfsheriff_tests folder)
   add_executable(${folder}-tests)
@@ -42,7 +42,7 @@ add_library(parser_checks OBJECT fuzz/checks.cpp)
 target_link_libraries(parser_checks PRIVATE bot)
 perfsheriff_tests(bot bot parser_checks ${RAPIDCHECK_LIBRARY})
 perfsheriff_tests(runner runner)
-# A stand-in for NVIDIA's library, in a folder of its own: bin/nvml/libnvidia-ml.so.1.
+# A stand-in for NVIDIA's library, in a directory of its own: bin/nvml/libnvidia-ml.so.1.
 add_library(nvidia-ml SHARED nvml/nvml.cpp)
 set_target_properties(nvidia-ml PROPERTIES
   SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nvml)

@@ -8,31 +8,31 @@
 
 #include "bot/actions/job.h"
 #include "bot/analysis/statistics.h"
-#include "bot/cases/booking.h"
-#include "bot/commands/listening.h"
-#include "bot/commands/orders.h"
+#include "bot/cases/ledger.h"
+#include "bot/commands/comment_poll.h"
+#include "bot/commands/requests.h"
 #include "bot/config/secrets.h"
 #include "bot/daemon/foreground.h"
 #include "bot/daemon/serve.h"
 #include "bot/github/client.h"
-#include "bot/github/fields.h"
-#include "bot/sources/named_revision.h"
-#include "bot/store/backlog.h"
+#include "bot/github/objects.h"
+#include "bot/sources/git/git_source.h"
 #include "bot/store/cases.h"
-#include "bot/store/held_nightlies.h"
+#include "bot/store/command_requests.h"
 #include "bot/store/jobs.h"
-#include "bot/store/marks.h"
-#include "bot/store/orders.h"
 #include "bot/store/outbox.h"
+#include "bot/store/queues.h"
 #include "bot/store/series.h"
+#include "bot/store/status.h"
 #include "bot/store/tasks.h"
-#include "bot/tasks/benches.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/git/history.h"
-#include "core/model/job_folder.h"
+#include "core/model/job.h"
 
 namespace perfsheriff::actions {
 namespace {
@@ -54,10 +54,11 @@ struct CaseProgress {
 // enough: only the payload has the comment as it was first written, and a new store polls only for
 // later comments.
 std::optional<Id> queue_command(Store& store, const Config& config, const WorkflowJob& job) {
-  std::optional<Order> command = order_in(job.event, job.payload.delivery, config);
+  std::optional<CommandRequest> command =
+      parse_command_request(job.event, job.payload.delivery, config);
   if (!command) return std::nullopt;
   Transaction transaction(store);
-  const bool is_new = orders::add(store, *command);
+  const bool is_new = command_requests::add(store, *command);
   transaction.commit();
   if (!is_new) log::info("an earlier job has already handled this comment");
   return is_new ? std::optional(command->id) : std::nullopt;
@@ -66,20 +67,21 @@ std::optional<Id> queue_command(Store& store, const Config& config, const Workfl
 // Makes the interrupted jobs of ephemeral testbeds start from the beginning. The state directory
 // may come from another machine, whose runs must not be compared with this machine's.
 void restart_interrupted_jobs(Store& store, const Config& config) {
-  for (const jobs::Ticket& ticket : jobs::unfinished(store)) {
-    const JobFolder folder{config.state_dir / "jobs" / ticket.name};
-    if (!is_ephemeral(config, ticket.testbed) || !fs::exists(folder.journal())) continue;
-    if (const auto no_runner = FileLock::try_acquire(folder.lock())) fs::remove(folder.journal());
+  for (const jobs::QueueEntry& ticket : jobs::unfinished(store)) {
+    const JobDirectory directory{config.state_dir / "jobs" / ticket.name};
+    if (!is_ephemeral(config, ticket.testbed) || !fs::exists(directory.journal())) continue;
+    if (const auto no_runner = FileLock::try_acquire(directory.lock()))
+      fs::remove(directory.journal());
   }
 }
 
 // Comments are polled while the job works. Otherwise `/perf cancel` could not stop a bisection,
 // because the comment's own job is queued behind this one.
-void poll_comments_if_due(const Step& context) {
-  if (!context.config.github || !news_is_due(context)) return;
+void poll_comments_if_due(const EventContext& context) {
+  if (!context.config.github || !comment_poll_is_due(context)) return;
   Transaction transaction(context.store);
   transaction.lock();
-  ask_for_news(context);
+  start_comment_poll(context);
   transaction.commit();
 }
 
@@ -133,15 +135,15 @@ std::vector<CaseUpdate> case_updates(Store& store, const std::map<Id, CaseProgre
 }
 
 void add_problems_and_unfinished_work(Store& store, Time start, JobOutcome& outcome) {
-  const auto add_failure = [&](Mark::Name name, const char* title) {
-    const std::optional<Mark> entry = marks::find(store, name);
+  const auto add_failure = [&](StatusEntry::Name name, const char* title) {
+    const std::optional<StatusEntry> entry = status_entries::find(store, name);
     if (entry && entry->time >= start && !entry->text.empty()) {
       outcome.problems.push_back({Severity::Error, title, entry->text});
     }
   };
-  add_failure(Mark::Name::Poll, "The poll for a new build failed");
-  add_failure(Mark::Name::CommentPoll, "Comments could not be read");
-  for (const backlog::Setback& retry : backlog::setbacks(store)) {
+  add_failure(StatusEntry::Name::Poll, "The poll for a new build failed");
+  add_failure(StatusEntry::Name::CommentPoll, "Comments could not be read");
+  for (const backlog::PendingRetry& retry : backlog::pending_retries(store)) {
     outcome.problems.push_back(
         {Severity::Warning, "To be tried again: " + retry.what, retry.failure});
   }
@@ -150,7 +152,7 @@ void add_problems_and_unfinished_work(Store& store, Time start, JobOutcome& outc
                                  (task.progress.empty() ? "" : ": " + task.progress));
   }
   if (const std::size_t unsent = backlog::unsent_messages(store); unsent > 0) {
-    outcome.unfinished.push_back(count_of(unsent, "message") + " to post");
+    outcome.unfinished.push_back(pluralize(unsent, "message") + " to post");
   }
 }
 
@@ -175,20 +177,21 @@ JobOutcome run_daemon_until(const Config& config, const WorkflowJob& job, Time d
     out_of_time = true;
     return now < deadline + kPostingGracePeriod && outbox::next(store, now).has_value();
   };
-  hold_nightlies(store, !nightly);
+  pause_nightlies(store, !nightly);
   serve(config, {.once = true, .poll_builds = nightly, .keep_running = keep_running});
-  hold_nightlies(store, false);
+  pause_nightlies(store, false);
 
   const std::vector<Nightly> tip = nightlies::latest(store, nightly ? 1 : 0);
   JobOutcome outcome{.nights = nightly_results_since(store, start),
                      .cases = case_updates(store, before, tip.empty() ? 0 : tip.front().id)};
-  if (command) outcome.command = orders::get(store, *command);
+  if (command) outcome.command = command_requests::get(store, *command);
   add_problems_and_unfinished_work(store, start, outcome);
   if (out_of_time) {
     outcome.note = "The time limit was reached.";
   } else if (nightly && outcome.nights.empty() && outcome.problems.empty()) {
     outcome.note = "There is no new build to measure.";
-  } else if (!nightly && (!outcome.command || outcome.command->state == Order::State::Ignored)) {
+  } else if (!nightly &&
+             (!outcome.command || outcome.command->state == CommandRequest::State::Ignored)) {
     outcome.note = "The event holds no new command.";
   }
   return outcome;
@@ -212,7 +215,8 @@ std::optional<std::string> why_it_may_write(const Config& config, const Workflow
   if (job.payload.is_private) return "a private repository may hand write tokens to forks";
   try {
     github::Client client({.repo = job.repository, .api_url = job.api_url}, system_clock());
-    const Json repository = github::read_answer(client.request("GET", "/repos/" + job.repository));
+    const Json repository =
+        github::parse_response(client.request("GET", "/repos/" + job.repository));
     if (github::at(repository, "/permissions/push") == true) return "the token has push access";
     return std::nullopt;
   } catch (const Error& error) {
@@ -242,7 +246,7 @@ CompareAnswer run_comparison(const Config& config, const Task& task) {
 
 const TestbedConfig& first_testbed_with_suites(const Config& config) {
   const auto found = std::ranges::find_if(config.testbeds, [&](const TestbedConfig& testbed) {
-    return !benches_on(config, testbed.name).empty();
+    return !nightly_cells_on(config, testbed.name).empty();
   });
   if (found == config.testbeds.end()) throw bad_input("no testbed has a suite to run");
   return *found;
@@ -275,11 +279,11 @@ JobOutcome compare_pull_request(const Config& config, const WorkflowJob& job, Ti
       config, {.priority = Priority::Person,
                .testbed = testbed,
                .budget = std::min(config.bisect.budget, deadline - system_clock().now()),
-               .benches = benches_on(config, testbed),
+               .cells = nightly_cells_on(config, testbed),
                .request = request,
                .foreign = from_fork});
-  JobOutcome outcome{.comparison = report_of(request, answer, config),
-                     .broken_build = std::ranges::any_of(answer.failures, &BenchFailure::at_build)};
+  JobOutcome outcome{.comparison = make_comparison_report(request, answer, config),
+                     .broken_build = std::ranges::any_of(answer.failures, &CellFailure::at_build)};
   for (const std::string& warning : outcome.comparison->warnings) {
     outcome.problems.push_back({Severity::Warning, "The comparison", warning});
   }

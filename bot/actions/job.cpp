@@ -4,16 +4,17 @@
 
 #include <fmt/core.h>
 
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "bot/config/secrets.h"
-#include "bot/github/fields.h"
-#include "bot/sources/mirrors.h"
+#include "bot/config/yaml.h"
+#include "bot/github/objects.h"
+#include "bot/sources/git/mirrors.h"
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/json.h"
 #include "core/base/log.h"
-#include "core/base/saved_text.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
 
 namespace perfsheriff::actions {
 namespace {
@@ -40,7 +41,7 @@ EventPayload read_payload_file(const std::string& file) {
   if (fs::file_size(file, unknown) > kLargestPayload && !unknown) {
     throw bad_input_at({file}, "the payload is larger than 25 MiB", "Check GITHUB_EVENT_PATH");
   }
-  return read_payload(plain_text(read_file(file), file), file);
+  return read_payload(normalize_text(read_file(file), file), file);
 }
 
 }  // namespace
@@ -60,7 +61,7 @@ EventPayload read_payload(std::string_view text, const std::string& file) {
   if (!json.is_object()) {
     throw bad_input_at({file}, "this is not an event's payload", "Check GITHUB_EVENT_PATH");
   }
-  EventPayload payload{.delivery = github::read_delivery(text),
+  EventPayload payload{.delivery = github::parse_webhook(text),
                        .default_branch = github::text_at(json, "/repository/default_branch"),
                        .is_private = github::at(json, "/repository/private") != false};
   if (const Json& pull = github::at(json, "/pull_request"); pull.is_object()) {
@@ -97,7 +98,7 @@ void add_payload(WorkflowJob& job) {
   if (!file.empty() || (job.event != "schedule" && job.event != "workflow_dispatch")) {
     job.payload = read_payload_file(file);
   }
-  github::Delivery& delivery = job.payload.delivery;
+  github::WebhookPayload& delivery = job.payload.delivery;
   if (delivery.ref.empty()) delivery.ref = read_variable("GITHUB_REF");
   // GitHub does not guarantee a payload for a schedule, but always runs it on the default branch.
   if (job.event == "schedule" && job.payload.default_branch.empty()) {
@@ -141,19 +142,19 @@ YamlNode& section(YamlNode& root, const std::string& key) {
   return *find(root, key);
 }
 
-bool is_same_folder(const fs::path& one, const fs::path& other) {
+bool is_same_directory(const fs::path& one, const fs::path& other) {
   std::error_code absent;
   return fs::equivalent(one, other, absent);
 }
 
-bool is_checkout(const fs::path& folder) {
+bool is_checkout(const fs::path& directory) {
   std::error_code absent;
-  return !folder.empty() && fs::exists(folder / ".git", absent);
+  return !directory.empty() && fs::exists(directory / ".git", absent);
 }
 
 bool is_shallow_clone(const std::string& repo) {
   return Remote{repo}.is_local() && is_checkout(repo) &&
-         ask_git(repo, {"rev-parse", "--is-shallow-repository"}) == "true";
+         git_output(repo, {"rev-parse", "--is-shallow-repository"}) == "true";
 }
 
 bool is_jobs_repository(std::string_view url, const WorkflowJob& job) {
@@ -164,8 +165,8 @@ bool is_jobs_repository(std::string_view url, const WorkflowJob& job) {
 }
 
 bool has_branch(const fs::path& checkout, const std::string& branch) {
-  return is_checkout(checkout) && (commit_named(checkout, "refs/heads/" + branch) ||
-                                   commit_named(checkout, "refs/remotes/origin/" + branch));
+  return is_checkout(checkout) && (rev_parse_commit(checkout, "refs/heads/" + branch) ||
+                                   rev_parse_commit(checkout, "refs/remotes/origin/" + branch));
 }
 
 std::string branch_to_watch(const WorkflowJob& job) {
@@ -185,7 +186,7 @@ void set_project_defaults(YamlNode& root, const fs::path& file, const WorkflowJo
   // Published builds may come from a repository other than the job's.
   if (repo.empty() && published) return;
   const bool is_ours = repo.empty() || is_jobs_repository(repo, job) ||
-                       is_same_folder(fs::absolute(file).parent_path() / repo, job.workspace);
+                       is_same_directory(fs::absolute(file).parent_path() / repo, job.workspace);
   if (!is_ours) return;
   set_default(project, "repo",
               is_checkout(job.workspace) ? fs::absolute(job.workspace).string()
@@ -219,7 +220,7 @@ void set_tracker_defaults(YamlNode& root, const WorkflowJob& job) {
   set_default(github, "repo", job.repository);
   set_default(github, "api_url", job.api_url);
   YamlNode* project = find(root, "project");
-  if (project != nullptr && is_same_folder(text_at(*project, "repo"), job.workspace)) {
+  if (project != nullptr && is_same_directory(text_at(*project, "repo"), job.workspace)) {
     set_default(github, "source_repo", job.repository);
   }
 }
@@ -229,9 +230,9 @@ void set_tracker_defaults(YamlNode& root, const WorkflowJob& job) {
 void prefer_origin(Config& config, const WorkflowJob& job) {
   std::string& repo = config.project.repo;
   if (!Remote{repo}.is_local() || !is_checkout(repo)) return;
-  std::optional<std::string> origin = origin_of({repo});
+  std::optional<std::string> origin = find_origin_url({repo});
   const bool shallow = is_shallow_clone(repo);
-  if (!origin && shallow && is_same_folder(repo, job.workspace)) origin = job.repository_url();
+  if (!origin && shallow && is_same_directory(repo, job.workspace)) origin = job.repository_url();
   if (!origin || !(shallow || is_jobs_repository(*origin, job))) return;
   try {
     probe(remote_at(config, *origin));
@@ -251,9 +252,9 @@ Config load_with_defaults(const fs::path& file, const WorkflowJob& job, bool wit
 }
 
 bool is_in_workspace(const fs::path& file, const WorkflowJob& job) {
-  for (fs::path folder = fs::absolute(file).lexically_normal(); folder.has_relative_path();) {
-    folder = folder.parent_path();
-    if (is_same_folder(folder, job.workspace)) return true;
+  for (fs::path directory = fs::absolute(file).lexically_normal(); directory.has_relative_path();) {
+    directory = directory.parent_path();
+    if (is_same_directory(directory, job.workspace)) return true;
   }
   return false;
 }

@@ -7,10 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "bot/actions/job.h"
 #include "bot/config/config.h"
-#include "bot/github/types.h"
-#include "bot/github/webhook.h"
+#include "bot/github/objects.h"
 
 namespace perfsheriff::actions {
 
@@ -26,7 +24,7 @@ EventType classify_event(std::string_view event);
 
 // The parts of the event's JSON that perfsheriff uses.
 struct EventPayload {
-  github::Delivery delivery;
+  github::WebhookPayload delivery;
   std::optional<github::PullRequest> pull_request;
   std::string default_branch;
   bool is_private = true;

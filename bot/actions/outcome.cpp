@@ -5,10 +5,12 @@
 
 #include <fmt/core.h>
 
-#include "bot/report/comparison_rows.h"
+#include "bot/report/comments.h"
+#include "bot/report/comparison.h"
 #include "bot/report/issue.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
+#include "bot/report/rows.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -24,7 +26,7 @@ constexpr std::size_t kLongestTitle = 250;
 std::string escape_command_value(std::string_view text, std::size_t longest) {
   const std::string safe = redact(text);
   std::vector<std::string> lines;
-  for (const std::string_view line : split(trim(head_of(safe, longest)), '\n')) {
+  for (const std::string_view line : split(trim(first_bytes(safe, longest)), '\n')) {
     lines.push_back(replace_all(neutralize_commands(line), "%", "%25"));
   }
   return join(lines, "%0A");
@@ -85,7 +87,7 @@ std::string summary_section(const NightlyResult& measured, const Config& config)
   return markdown::paragraphs(
       {fmt::format("### Nightly {} on {}", build, markdown::code(night.testbed)),
        values.empty() ? "It gave no results."
-                      : markdown::details(count_of(values.size(), "result") +
+                      : markdown::details(pluralize(values.size(), "result") +
                                               ". A change here is only a suspicion.",
                                           values_table(values)),
        night.problem.empty()
@@ -127,7 +129,7 @@ std::vector<std::string> summary_sections(const JobOutcome& outcome, const Confi
 
 void annotate_rows(const ComparisonReport& report, std::vector<Annotation>& annotations) {
   std::size_t count = 0;
-  for (const ComparisonCells& cells : cells_of(report.rows)) {
+  for (const ComparisonCells& cells : comparison_cells(report.rows)) {
     if (!is_regression(*cells.row) || count++ >= kRowsAnnotated) continue;
     annotations.push_back(
         {Severity::Warning, "Performance regression",

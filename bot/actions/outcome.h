@@ -16,8 +16,8 @@
 
 #include "bot/actions/job.h"
 #include "bot/config/config.h"
-#include "bot/domain/case.h"
-#include "bot/domain/order.h"
+#include "bot/model/case.h"
+#include "bot/model/command.h"
 #include "bot/report/comparison.h"
 #include "bot/store/nightlies.h"
 #include "core/base/names.h"
@@ -79,7 +79,7 @@ struct JobOutcome {
   std::string note;  // Why the job did little or nothing, in plain text.
   std::vector<NightlyResult> nights;
   std::vector<CaseUpdate> cases;
-  std::optional<Order> command;  // The command in the comment that triggered the job.
+  std::optional<CommandRequest> command;  // The command in the comment that triggered the job.
   std::optional<ComparisonReport> comparison;
   bool broken_build = false;  // Whether a build of the comparison failed.
   std::vector<Annotation> problems;

@@ -10,7 +10,6 @@
 #include "core/base/archive.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 
@@ -93,29 +92,29 @@ class Restorer {
     fs::remove_all(scratch_);
     fs::create_directories(scratch_);
     const fs::path zip = scratch_ / "artifact";
-    const fs::path folder = scratch_ / "state";
+    const fs::path directory = scratch_ / "state";
     if (!with_retries([&] { return actions_.download(artifact, zip, kLargestStore); })) {
       return false;
     }
-    if (const std::string damage = unpack(zip, folder); !damage.empty()) {
+    if (const std::string damage = unpack(zip, directory); !damage.empty()) {
       record_skip(fmt::format("The state of run {} is damaged, and is not taken: {}", artifact.run,
                               damage));
       return false;
     }
-    fs::rename(folder / kStoreFile, config_.state_dir / kStoreFile);
+    fs::rename(directory / kStoreFile, config_.state_dir / kStoreFile);
     log::info("the state is that of run {}, from {}", artifact.run, iso_time(artifact.created_at));
     return true;
   }
 
   // Unpacks and checks the store. Returns what is wrong with it, or an empty string.
-  static std::string unpack(const fs::path& zip, const fs::path& folder) {
+  static std::string unpack(const fs::path& zip, const fs::path& directory) {
     try {
-      unpack_archive(zip, folder, {.bytes = kLargestStore, .entries = kMostEntries});
+      unpack_archive(zip, directory, {.bytes = kLargestStore, .entries = kMostEntries});
     } catch (const Error& error) {
       if (error.kind() != Error::Kind::BadInput) throw;
       return error.what();
     }
-    const fs::path file = folder / kStoreFile;
+    const fs::path file = directory / kStoreFile;
     if (!fs::is_regular_file(fs::symlink_status(file)) || fs::is_empty(file)) {
       return fmt::format("it holds no {}", kStoreFile);
     }

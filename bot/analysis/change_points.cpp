@@ -300,7 +300,7 @@ HistoryAnalysis analyze_history(SeriesHistory history, DetectionMode mode) {
   const auto in_history = [&](std::size_t index) {
     return static_cast<std::size_t>(points[index].position);
   };
-  Watch state;
+  DetectorState state;
   for (DetectedChange& change : changes) {
     state.explained.push_back(points[change.index].position);
     change.index = in_history(change.index);

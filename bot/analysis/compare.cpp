@@ -88,7 +88,7 @@ double calm_deviation(const Pairs& runs, Better better) {
   return std::midpoint(spread(runs.before), spread(runs.after)) / kNormalSpread;
 }
 
-Pairs calm_rounds(const Pairs& runs, const Target& target) {
+Pairs calm_rounds(const Pairs& runs, const SeriesThreshold& target) {
   // Wide enough to keep nearly all normal noise, since trimming it would make the interval too
   // narrow.
   constexpr double kDeviations = 3;
@@ -114,7 +114,8 @@ bool most_rounds_agree(std::span<const double> differences, double least_move) {
   return agreeing >= differences.size() - agreeing + kRoundsToProve;
 }
 
-Comparison compare_noisy(const Target& target, const Pairs& values, std::size_t series_under_test) {
+Comparison compare_noisy(const SeriesThreshold& target, const Pairs& values,
+                         std::size_t series_under_test) {
   const double threshold = target.threshold;
   const RelativeScale scale(values);
   const Pairs runs = scale(values);
@@ -161,18 +162,18 @@ Comparison compare_noisy(const Target& target, const Pairs& values, std::size_t 
     finding = "within";
   }
   row.reason = fmt::format("{} the threshold of {:g}% in {}", finding, 100 * threshold,
-                           count_of(runs.size(), "round"));
+                           pluralize(runs.size(), "round"));
   if (calm.size() < runs.size()) {
     row.reason += fmt::format(", {} of them disturbed", runs.size() - calm.size());
   }
   return row;
 }
 
-Comparison compare_exact(const Target& target, const Pairs& values) {
+Comparison compare_exact(const SeriesThreshold& target, const Pairs& values) {
   Comparison row = compare_values(target, values.before[0], values.after[0]);
   row.exact = true;
   if (row.change) row.interval = {*row.change, *row.change};
-  row.reason += fmt::format(", exactly the same in {}", count_of(values.size(), "round"));
+  row.reason += fmt::format(", exactly the same in {}", pluralize(values.size(), "round"));
   // A coarse timer also repeats itself for a few rounds.
   if (values.size() < (row.verdict == Verdict::Unchanged ? kRoundsToRuleOut : kRoundsToProve)) {
     row.verdict = Verdict::Inconclusive;
@@ -185,7 +186,8 @@ std::optional<double> value_of(const Measurement* measurement) {
 }
 
 // Compares by status, for a series with fewer than two rounds that have comparable values.
-Comparison compare_outcomes(const Target& target, std::span<const MeasurementPair> rounds) {
+Comparison compare_outcomes(const SeriesThreshold& target,
+                            std::span<const MeasurementPair> rounds) {
   // Use each build's best run: a benchmark that sometimes works is flaky, and not broken.
   MeasurementPair best;
   std::size_t old_values = 0;
@@ -258,7 +260,7 @@ std::vector<double> sorted(std::vector<double> samples) {
   return samples;
 }
 
-Comparison compare_samples(const Target& target, const Measurement& before,
+Comparison compare_samples(const SeriesThreshold& target, const Measurement& before,
                            const Measurement& after) {
   const double old_value = *before.value;
   const double new_value = *after.value;
@@ -335,7 +337,7 @@ std::optional<Comparison> compare_without_values(const Series& series, const Mea
   return conclude(Verdict::Incomparable, "neither build measures it");
 }
 
-Comparison compare_values(const Target& target, double before, double after) {
+Comparison compare_values(const SeriesThreshold& target, double before, double after) {
   const double move = relative_move(before, after);
   const bool real = passes(move, target.threshold);
   Comparison row{
@@ -364,7 +366,7 @@ Verdict verdict_for_move(Better better, double move) {
   return (move > 0) == (better == Better::Lower) ? Verdict::Regressed : Verdict::Improved;
 }
 
-Comparison compare_rounds(const Target& target, std::span<const MeasurementPair> rounds,
+Comparison compare_rounds(const SeriesThreshold& target, std::span<const MeasurementPair> rounds,
                           std::size_t series_under_test) {
   Pairs values;
   for (const MeasurementPair& round : rounds) {
@@ -403,7 +405,8 @@ std::vector<Comparison> compare_results(const Results& before, const Results& af
   for (const MeasurementPair& pair : pairs) {
     // A failure's unit and direction are only defaults.
     const bool old_says_more = pair.before != nullptr && status_of(pair.after) != Status::Ok;
-    const std::optional<Target> target = target_of(old_says_more ? *pair.before : *pair.after);
+    const std::optional<SeriesThreshold> target =
+        target_of(old_says_more ? *pair.before : *pair.after);
     if (!target) continue;
     std::optional<Comparison> row = compare_without_values(target->series, pair.before, pair.after);
     if (!row && pair.before != nullptr && pair.after != nullptr) {
@@ -417,11 +420,12 @@ std::vector<Comparison> compare_results(const Results& before, const Results& af
 std::vector<Comparison> compare_results(const Results& before, const Results& after,
                                         double threshold) {
   return compare_results(before, after, [&](const Measurement& measurement) {
-    return std::optional(Target{{.key = {.name = measurement.name, .metric = measurement.metric},
-                                 .unit = measurement.unit,
-                                 .better = measurement.better,
-                                 .selector = measurement.selector},
-                                threshold});
+    return std::optional(
+        SeriesThreshold{{.key = {.name = measurement.name, .metric = measurement.metric},
+                         .unit = measurement.unit,
+                         .better = measurement.better,
+                         .selector = measurement.selector},
+                        threshold});
   });
 }
 

@@ -23,8 +23,8 @@
 #include <span>
 #include <vector>
 
-#include "bot/domain/comparison.h"
-#include "bot/domain/task.h"
+#include "bot/model/comparison.h"
+#include "bot/model/task.h"
 #include "core/model/measurement.h"
 
 namespace perfsheriff {
@@ -44,11 +44,11 @@ struct MeasurementPair {
 };
 
 // Tests one series. Further rounds are needed only if the verdict is `Inconclusive`.
-Comparison compare_rounds(const Target& target, std::span<const MeasurementPair> rounds,
+Comparison compare_rounds(const SeriesThreshold& target, std::span<const MeasurementPair> rounds,
                           std::size_t series_under_test);
 
 // Gives a measurement's series and threshold, or nothing to leave the measurement out.
-using TargetOf = std::function<std::optional<Target>(const Measurement&)>;
+using TargetOf = std::function<std::optional<SeriesThreshold>(const Measurement&)>;
 
 // Compares two result files. Returns a row for each name and metric, in the files' order. With a
 // single value on either side, the threshold alone decides. Samples give each row a 95% Welch
@@ -74,7 +74,7 @@ std::optional<Comparison> compare_without_values(const Series& series, const Mea
                                                  const Measurement* after);
 
 // The row for two values, judged by the threshold alone.
-Comparison compare_values(const Target& target, double before, double after);
+Comparison compare_values(const SeriesThreshold& target, double before, double after);
 
 // The margin that memory layout adds to an interval. Two builds of the same code differ by about
 // half a percent each, and no number of rounds averages that out. A threshold too small for this

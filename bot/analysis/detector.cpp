@@ -34,7 +34,7 @@ double median_level(std::span<const Point> points) {
 
 // The sizes of the recent jumps between consecutive points that no commit explains, largest first.
 // Tonight's jump is left out, since it is the one being tested.
-std::vector<double> unexplained_jumps(std::span<const Point> window, const Watch& state) {
+std::vector<double> unexplained_jumps(std::span<const Point> window, const DetectorState& state) {
   std::vector<double> jumps;
   if (window.empty()) return jumps;
   window = window.last(std::min(window.size(), kRecentPoints));
@@ -68,7 +68,7 @@ SeriesNoise noise_from(std::span<const double> jumps, double threshold) {
 // A lost value is raised on the first night. Until it is confirmed, it is raised again each time
 // that the number of such nights doubles.
 std::optional<SuspectedChange> detect_lost_value(std::span<const Point> points,
-                                                 const Watch& state) {
+                                                 const DetectorState& state) {
   const auto last_value = std::ranges::find_if(points.rbegin(), points.rend(), has_value);
   const auto nights = static_cast<std::size_t>(last_value - points.rbegin());
   // After many such nights, the window may no longer include the last value.
@@ -135,13 +135,13 @@ std::optional<SuspectedChange> detect_creep(std::span<const Point> points,
 }
 
 // Whether a move that was dismissed is being seen again, and has not grown.
-bool repeats(const Doubt& dismissed, double after, double threshold) {
+bool repeats(const DismissedAlert& dismissed, double after, double threshold) {
   const double share = (after - dismissed.before) / (dismissed.after - dismissed.before);
   return share > 0 && (share <= 1 || !passes(relative_move(dismissed.after, after), threshold));
 }
 
-bool lacks_new_evidence(const Doubt& dismissed, std::span<const Point> points, double after,
-                        double threshold) {
+bool lacks_new_evidence(const DismissedAlert& dismissed, std::span<const Point> points,
+                        double after, double threshold) {
   if (!repeats(dismissed, after, threshold)) return false;
   const auto first = std::ranges::upper_bound(points, dismissed.position, {}, &Point::position);
   const std::span<const Point> since(first, points.end());
@@ -152,7 +152,7 @@ bool lacks_new_evidence(const Doubt& dismissed, std::span<const Point> points, d
   return (between - dismissed.before) / (dismissed.after - dismissed.before) > 0.5;
 }
 
-void record_dismissal(Watch& state, const Signal& signal, std::int64_t position) {
+void record_dismissal(DetectorState& state, const Signal& signal, std::int64_t position) {
   // The wait grows fourfold, which halves the standard error of a level. The longest wait must fit
   // in the window.
   constexpr int kFirstWait = 3;
@@ -160,19 +160,19 @@ void record_dismissal(Watch& state, const Signal& signal, std::int64_t position)
   constexpr int kLongestWait = kRecentPoints - 2;
   if (!signal.before || !signal.after || signal.before == signal.after) return;
   // Most false alerts are spikes, so a second night at the same level is already new evidence.
-  int patience = signal.cause == Cause::Noise ? 0 : kFirstWait;
+  int patience = signal.cause == SignalCause::Noise ? 0 : kFirstWait;
   if (state.doubt && repeats(*state.doubt, *signal.after, signal.threshold)) {
     patience = std::clamp(kGrowth * state.doubt->patience, kFirstWait, kLongestWait);
   }
-  state.doubt = Doubt{position, *signal.before, *signal.after, patience};
+  state.doubt = DismissedAlert{position, *signal.before, *signal.after, patience};
 }
 
-void start_baseline(Watch& state, std::int64_t position) {
+void start_baseline(DetectorState& state, std::int64_t position) {
   state.baseline = std::max(state.baseline, position);
   state.doubt.reset();
 }
 
-void mark_explained(Watch& state, std::int64_t position) {
+void mark_explained(DetectorState& state, std::int64_t position) {
   state.explained.insert(std::ranges::upper_bound(state.explained, position), position);
   if (state.explained.size() > kRecentPoints) state.explained.erase(state.explained.begin());
 }
@@ -196,12 +196,13 @@ bool may_be_random_walk(const SuspectedChange& creep, std::span<const Point> win
 
 }  // namespace
 
-SeriesNoise estimate_noise(std::span<const Point> window, const Watch& state, double threshold) {
+SeriesNoise estimate_noise(std::span<const Point> window, const DetectorState& state,
+                           double threshold) {
   return noise_from(unexplained_jumps(window, state), threshold);
 }
 
-std::optional<SuspectedChange> detect_change(std::span<const Point> window, const Watch& state,
-                                             double threshold) {
+std::optional<SuspectedChange> detect_change(std::span<const Point> window,
+                                             const DetectorState& state, double threshold) {
   std::vector<Point> points(std::ranges::lower_bound(window, state.baseline, {}, &Point::position),
                             window.end());
   if (points.empty()) return std::nullopt;
@@ -238,18 +239,18 @@ SignalKind signal_kind_for(Status status) {
   return status == Status::Skipped ? SignalKind::Vanished : SignalKind::Failure;
 }
 
-void accept_change(Watch& state, std::int64_t position) {
+void accept_change(DetectorState& state, std::int64_t position) {
   start_baseline(state, position);
   mark_explained(state, position);
 }
 
-void record_signal_outcome(Watch& state, const Signal& signal, std::int64_t position) {
-  if (signal.cause == Cause::Noise || signal.cause == Cause::Inconclusive) {
+void record_signal_outcome(DetectorState& state, const Signal& signal, std::int64_t position) {
+  if (signal.cause == SignalCause::Noise || signal.cause == SignalCause::Inconclusive) {
     record_dismissal(state, signal, position);
   } else if (!signal.after) {
     // The baseline stays, so that a benchmark that comes back slower is compared with it.
     mark_explained(state, position);
-  } else if (signal.cause == Cause::Environment) {
+  } else if (signal.cause == SignalCause::Environment) {
     // The jump stays unexplained, so that a machine that keeps changing counts as noise.
     start_baseline(state, position);
   } else {
@@ -258,7 +259,7 @@ void record_signal_outcome(Watch& state, const Signal& signal, std::int64_t posi
 }
 
 std::optional<SuspectedChange> detect_chained_change(std::span<const Point> window,
-                                                     const Watch& state, double threshold) {
+                                                     const DetectorState& state, double threshold) {
   const SeriesNoise noise = estimate_noise(window, state, threshold);
   if (window.size() > 2 && window.back().value) {
     if (auto link = detect_change(window.last(2), state, noise.smallest_change)) return link;

@@ -24,9 +24,8 @@
 #include <optional>
 #include <span>
 
-#include "bot/domain/series.h"
-#include "bot/domain/signal.h"
-#include "bot/domain/watch.h"
+#include "bot/model/series.h"
+#include "bot/model/signal.h"
 
 namespace perfsheriff {
 
@@ -53,22 +52,23 @@ struct SuspectedChange {
 
 // In these functions, `window` holds the points described above, oldest first. A benchmark that has
 // vanished has points with the status `Skipped`.
-SeriesNoise estimate_noise(std::span<const Point> window, const Watch& state, double threshold);
-std::optional<SuspectedChange> detect_change(std::span<const Point> window, const Watch& state,
-                                             double threshold);
+SeriesNoise estimate_noise(std::span<const Point> window, const DetectorState& state,
+                           double threshold);
+std::optional<SuspectedChange> detect_change(std::span<const Point> window,
+                                             const DetectorState& state, double threshold);
 
 // The kind of signal for a point that has this status instead of a value.
 SignalKind signal_kind_for(Status status);
 
 // Starts a new baseline at a real change.
-void accept_change(Watch& state, std::int64_t position);
+void accept_change(DetectorState& state, std::int64_t position);
 // Updates the state once interleaved runs have confirmed or dismissed the signal at `position`.
-void record_signal_outcome(Watch& state, const Signal& signal, std::int64_t position);
+void record_signal_outcome(DetectorState& state, const Signal& signal, std::int64_t position);
 
 // The same for a series whose points are a chain of ratios, as on an ephemeral testbed. An error in
 // one ratio stays in every later point, so the noise is a random walk. The last ratio is then
 // better evidence than the level before it, and a slow rise is weaker evidence than usual.
 std::optional<SuspectedChange> detect_chained_change(std::span<const Point> window,
-                                                     const Watch& state, double threshold);
+                                                     const DetectorState& state, double threshold);
 
 }  // namespace perfsheriff

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "bot/domain/comparison.h"
+#include "bot/model/comparison.h"
 
 namespace perfsheriff {
 

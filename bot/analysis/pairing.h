@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bot/domain/comparison.h"
+#include "bot/model/comparison.h"
 #include "core/model/measurement.h"
 
 namespace perfsheriff {

@@ -12,7 +12,7 @@
 
 #include <span>
 
-#include "bot/domain/profile_difference.h"
+#include "bot/model/comparison.h"
 #include "core/model/job_result.h"
 
 namespace perfsheriff {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/base/median.h"
+#include "core/base/numbers.h"
 
 namespace perfsheriff {
 

@@ -23,8 +23,8 @@ namespace {
 
 // Gives every signal a cause: the case's own, another culprit, a change of the benchmark, or none.
 // A signal that only another version step affects is removed, since it is in that step's case.
-void account_for_signals(const Step& context, Case& c, const std::vector<Cause>& causes = {},
-                         const Cause* own = nullptr) {
+void account_for_signals(const EventContext& context, Case& c,
+                         const std::vector<Cause>& causes = {}, const Cause* own = nullptr) {
   std::vector<Signal> accounted;
   if (own != nullptr) accounted = signals_of(*own, c.signals);
   for (const Culprit& culprit : c.bisection->culprits) {
@@ -58,7 +58,7 @@ void account_for_signals(const Step& context, Case& c, const std::vector<Cause>&
 }
 
 // Gives a further cause in the range its own case.
-void split_off(const Step& context, const Case& from, const Cause& cause) {
+void split_off(const EventContext& context, const Case& from, const Cause& cause) {
   Case c = case_on_same_range(from);
   c.state = CaseState::Bisecting;
   c.signals = signals_of(cause, from.signals);
@@ -73,7 +73,7 @@ void split_off(const Step& context, const Case& from, const Cause& cause) {
 
 // Continues a search that stopped early, in a new case. That case finds the same culprit again, and
 // is dismissed if it finds nothing else.
-void continue_in_new_case(const Step& context, Case& from, Task task) {
+void continue_in_new_case(const EventContext& context, Case& from, Task task) {
   Case c = case_on_same_range(from);
   c.signals = from.signals;
   add_case(context, c, "lesser changes");
@@ -93,14 +93,14 @@ void continue_in_new_case(const Step& context, Case& from, Task task) {
 }
 
 // Empty unless the task continues another.
-Bisection earlier_bisection(const Step& context, const Task& task) {
+Bisection earlier_bisection(const EventContext& context, const Task& task) {
   const Id earlier = std::get<BisectRequest>(task.request).continues;
   if (earlier == 0) return {};
   return std::get<Bisection>(tasks::get(context.store, earlier).answer.value());
 }
 
 // The task's result. If it continued an earlier search and failed, the earlier culprits still hold.
-Bisection bisection_of(const Step& context, const Task& task) {
+Bisection bisection_of(const EventContext& context, const Task& task) {
   if (task.answer) return std::get<Bisection>(*task.answer);
   Bisection bisection = earlier_bisection(context, task);
   bisection.reason = "the bisection did not finish: " + task.failure;
@@ -111,7 +111,7 @@ Bisection bisection_of(const Step& context, const Task& task) {
 // Keeps the first new cause in `c`, and splits off the other new ones. `filed` are the causes of
 // the search that this one continues. Such a cause counts as new only if it now affects more
 // series, and then needs a case only to pass those series to the existing one.
-void distribute_causes(const Step& context, Case& c, std::vector<Cause> causes,
+void distribute_causes(const EventContext& context, Case& c, std::vector<Cause> causes,
                        const std::vector<Cause>& filed) {
   const auto is_new = [&](const Cause& cause) {
     return std::ranges::none_of(filed, [&](const Cause& old) {
@@ -147,7 +147,7 @@ constexpr Duration kMemoryOfUnstableBuilds = 90 * 24h;
 constexpr std::size_t kNightliesRead = 30;
 constexpr std::size_t kSeriesRead = 5;
 
-std::optional<StatusEntry> recent_instability(const Step& context) {
+std::optional<StatusEntry> recent_instability(const EventContext& context) {
   std::optional<StatusEntry> entry =
       status_entries::find(context.store, StatusEntry::Name::UnstableBuild);
   if (entry && context.now - entry->time > kMemoryOfUnstableBuilds) entry.reset();
@@ -173,14 +173,14 @@ int steady_nightlies(std::vector<Point> points, double threshold) {
 }
 
 // Records when a bisection last saw builds of one commit differ by chance.
-void remember_unstable_builds(const Step& context, const Case& c) {
+void remember_unstable_builds(const EventContext& context, const Case& c) {
   if (!c.bisection->unstable_build) return;
   status_entries::set(context.store, StatusEntry::Name::UnstableBuild,
                       {context.now, recent_instability(context).value_or(StatusEntry()).text});
 }
 
 // Handles the verdict `unstable_build`. Only the first such case gets an issue.
-void report_unstable_builds(const Step& context, Case& c) {
+void report_unstable_builds(const EventContext& context, Case& c) {
   const std::string reported_by = recent_instability(context).value_or(StatusEntry()).text;
   const std::string reason = c.bisection->reason;
   if (!reported_by.empty() || !(c.filed || deserves_an_issue(context.config, c))) {
@@ -197,7 +197,7 @@ void report_unstable_builds(const Step& context, Case& c) {
 
 // For a bisection that found a changed dependency as well as culprits. Opens a separate case with
 // the dependency's effects and with the signals that no culprit affects.
-void split_off_dependency(const Step& context, Case& from) {
+void split_off_dependency(const EventContext& context, Case& from) {
   const BuildDifference& dependency = *from.bisection->dependency;
   Case c = case_on_same_range(from);
   c.state = CaseState::Bisecting;
@@ -217,7 +217,7 @@ void split_off_dependency(const Step& context, Case& from) {
 
 }  // namespace
 
-void begin_bisecting(const Step& context, Case& c) {
+void begin_bisecting(const EventContext& context, Case& c) {
   const std::vector<SeriesThreshold> targets = pending_targets(c);
   start_task(context, c,
              BisectRequest{.good = c.base.revision,
@@ -232,11 +232,11 @@ void begin_bisecting(const Step& context, Case& c) {
              c.raised_at + context.config.report.wait);
   move_to(context, c, CaseState::Bisecting,
           fmt::format("the change is real in {}; searching {}..{} for the commit",
-                      count_of(targets.size(), "benchmark"), label_of(c.base.revision),
+                      pluralize(targets.size(), "benchmark"), label_of(c.base.revision),
                       label_of(c.affected.revision)));
 }
 
-void end_bisecting(const Step& context, Case& c, const Task& task) {
+void end_bisecting(const EventContext& context, Case& c, const Task& task) {
   c.bisection = bisection_of(context, task);
   remember_unstable_builds(context, c);
   if (const std::vector<Cause> causes = causes_of(*c.bisection); !causes.empty()) {
@@ -341,7 +341,7 @@ void assign_cause(Case& c, const Cause& cause) {
   bisection.narrowed_commits = 0;
 }
 
-BuildHistory build_history(const Step& context, const Case& c,
+BuildHistory build_history(const EventContext& context, const Case& c,
                            std::span<const SeriesThreshold> targets) {
   std::vector<int> counts;
   for (const SeriesThreshold& target : targets.first(std::min(targets.size(), kSeriesRead))) {

@@ -21,12 +21,12 @@
 
 #include "bot/model/case.h"
 #include "bot/model/task.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
-void begin_bisecting(const Step& context, Case& c);
-void end_bisecting(const Step& context, Case& c, const Task& task);
+void begin_bisecting(const EventContext& context, Case& c);
+void end_bisecting(const EventContext& context, Case& c, const Task& task);
 
 // A finding that deserves its own case: a culprit, or a step between published versions that no
 // commit accounts for.
@@ -51,7 +51,7 @@ std::vector<Signal> take_unexplained_signals(Case& c);
 void assign_cause(Case& c, const Cause& cause);
 
 // What the nightlies up to the case's base say about how reproducible builds are in these series.
-BuildHistory build_history(const Step& context, const Case& c,
+BuildHistory build_history(const EventContext& context, const Case& c,
                            std::span<const SeriesThreshold> targets);
 
 }  // namespace perfsheriff

@@ -7,8 +7,8 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/detector.h"
 #include "bot/analysis/statistics.h"
-#include "bot/analysis/suspect.h"
 #include "bot/cases/bisect.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/store/cases.h"
@@ -16,8 +16,8 @@
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
-#include "bot/tasks/benches.h"
-#include "bot/tasks/same_code.h"
+#include "bot/tasks/build_checks.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
 
@@ -54,7 +54,7 @@ void apply_rerun(Signal& signal, const Comparison& rerun, bool ephemeral) {
     case Verdict::Failed:
     case Verdict::Removed:
       if (!old_build_works) break;
-      return set_confirmed(signal, loss_of(rerun.status_after), true);
+      return set_confirmed(signal, signal_kind_for(rerun.status_after), true);
     case Verdict::Unchanged:
       signal.cause = !ephemeral && old_build_has_moved(signal, rerun) ? SignalCause::Environment
                                                                       : SignalCause::Noise;
@@ -138,8 +138,8 @@ bool is_lone_machine_step(Store& store, const Case& c, Id series) {
   });
 }
 
-void update_detector_states(const Step& context, const Case& c, std::span<const Signal> signals,
-                            bool ephemeral) {
+void update_detector_states(const EventContext& context, const Case& c,
+                            std::span<const Signal> signals, bool ephemeral) {
   // Positions in a history that was force-pushed away mean nothing in the new one.
   if (!nightlies::get(context.store, c.affected.id).on_branch) return;
   const std::size_t moved = ephemeral ? 0 : count_machine_moves(signals);
@@ -148,7 +148,7 @@ void update_detector_states(const Step& context, const Case& c, std::span<const 
     if (ephemeral && corrects_chain_error(context.store, c, signal)) continue;
     std::optional<StoredSeries> stored = series::find(context.store, signal.series.key);
     if (!stored) continue;
-    remember(stored->detector_state, signal, c.affected.position);
+    record_signal_outcome(stored->detector_state, signal, c.affected.position);
     if (const std::optional<double> factor = ephemeral ? std::nullopt : machine_factor(signal)) {
       if (broad && signal.cause == SignalCause::Environment &&
           is_lone_machine_step(context.store, c, stored->id)) {
@@ -177,7 +177,7 @@ void leave_unexplained(Case& c) {
 }
 
 // Dismisses the case, for the reason that most of its signals have.
-void dismiss_unconfirmed(const Step& context, Case& c, const std::string& machine) {
+void dismiss_unconfirmed(const EventContext& context, Case& c, const std::string& machine) {
   if (c.signals.empty()) {
     return dismiss(context, c, Dismissal::Environment,
                    "the machine has changed, and hides no change in the code: " + machine);
@@ -204,7 +204,7 @@ void dismiss_unconfirmed(const Step& context, Case& c, const std::string& machin
 
 // Both builds ran the same code in the rerun, because they share an install location. Each nightly
 // did measure its own commit, so the case is filed with the history's figures.
-void report_same_code(const Step& context, Case& c) {
+void report_same_code(const EventContext& context, Case& c) {
   for (Signal& signal : c.signals) {
     if (signal.cause != SignalCause::Environment) continue;
     signal.cause = SignalCause::Unexplained;
@@ -220,7 +220,7 @@ std::optional<double> point_value(Store& store, Id series, const Nightly& nightl
 }
 
 // The watched series that have a value at both of the case's nightlies, and no signal between them.
-std::vector<Signal> quiet_series(const Step& context, const Case& c) {
+std::vector<Signal> quiet_series(const EventContext& context, const Case& c) {
   std::set<SeriesKey> raised;
   for (const Case& other : cases::in_states(context.store, {CaseState::Confirming})) {
     for (const Signal& signal : other.signals) raised.insert(signal.series.key);
@@ -241,7 +241,7 @@ std::vector<Signal> quiet_series(const Step& context, const Case& c) {
 
 // Whether the fingerprint differs, or the old build has moved in at least an eighth of the series.
 // A few moved series among many are more likely to be noisy than to show a new machine.
-bool machine_has_moved(const Step& context, const Case& c) {
+bool machine_has_moved(const EventContext& context, const Case& c) {
   constexpr std::size_t kOneSeriesIn = 8;
   const std::size_t moved = count_machine_moves(c.signals);
   if (moved > 0 && kOneSeriesIn * moved >= series::on_testbed(context.store, c.testbed).size())
@@ -255,7 +255,7 @@ bool machine_has_moved(const Step& context, const Case& c) {
 }
 
 // Starts comparing the series that have no signal. Returns false if there is nothing to compare.
-bool begin_sweep(const Step& context, Case& c) {
+bool begin_sweep(const EventContext& context, Case& c) {
   // A night's signals may be spread over several cases, and one sweep serves them all.
   for (const CaseSummary& other : case_summaries::latest(context.store, {}, kRecentCases)) {
     if (other.c.swept && other.c.testbed == c.testbed && other.c.affected.id == c.affected.id)
@@ -276,7 +276,7 @@ bool begin_sweep(const Step& context, Case& c) {
   return true;
 }
 
-void end_sweep(const Step& context, Case& c, const Task& task) {
+void end_sweep(const EventContext& context, Case& c, const Task& task) {
   if (!task.answer) return;
   std::map<SeriesKey, const Comparison*> moved;
   for (const Comparison& row : std::get<CompareAnswer>(*task.answer).rows) {
@@ -292,7 +292,7 @@ void end_sweep(const Step& context, Case& c, const Task& task) {
   c.signals.insert(c.signals.end(), hidden.begin(), hidden.end());
 }
 
-void conclude(const Step& context, Case& c) {
+void conclude(const EventContext& context, Case& c) {
   const MachineDifference machine =
       is_ephemeral(context.config, c.testbed)
           ? MachineDifference{.summary = "the testbed's machine differs from job to job"}
@@ -368,7 +368,7 @@ std::optional<Case> known_creep(Store& store, const Case& c) {
 
 }  // namespace
 
-void begin_confirming(const Step& context, Case& c) {
+void begin_confirming(const EventContext& context, Case& c) {
   if (c.signals.empty()) {
     if (!begin_sweep(context, c)) conclude(context, c);
     return;
@@ -382,7 +382,7 @@ void begin_confirming(const Step& context, Case& c) {
   move_to(context, c, CaseState::Confirming, "running both builds in shuffled rounds");
 }
 
-void end_confirming(const Step& context, Case& c, const Task& task) {
+void end_confirming(const EventContext& context, Case& c, const Task& task) {
   if (c.swept) {
     end_sweep(context, c, task);
     return conclude(context, c);
@@ -445,7 +445,7 @@ void include_known_creep(Store& store, Case& c) {
   }
 }
 
-void report_creep(const Step& context, Case& c) {
+void report_creep(const EventContext& context, Case& c) {
   std::optional<Case> known = known_creep(context.store, c);
   if (!known) {
     open_case(context, c, "the change is real, and came gradually: no single night carries it");

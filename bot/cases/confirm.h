@@ -16,12 +16,12 @@
 #include "bot/model/case.h"
 #include "bot/model/task.h"
 #include "bot/store/store.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
-void begin_confirming(const Step& context, Case& c);
-void end_confirming(const Step& context, Case& c, const Task& task);
+void begin_confirming(const EventContext& context, Case& c);
+void end_confirming(const EventContext& context, Case& c, const Task& task);
 
 // How a testbed differs between a case's two nights.
 struct MachineDifference {
@@ -44,6 +44,6 @@ std::map<SeriesKey, Id> bases_of_open_creeps(Store& store);
 void include_known_creep(Store& store, Case& c);
 
 // Opens a confirmed creep, or updates the open creep case that has the same base.
-void report_creep(const Step& context, Case& c);
+void report_creep(const EventContext& context, Case& c);
 
 }  // namespace perfsheriff

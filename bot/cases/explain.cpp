@@ -12,14 +12,14 @@
 #include "bot/cases/lifecycle.h"
 #include "bot/config/rules.h"
 #include "bot/model/case.h"
-#include "bot/report/explained.h"
+#include "bot/report/case_report.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "bot/store/outbox.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
-#include "bot/tasks/benches.h"
-#include "bot/tasks/profile.h"
+#include "bot/tasks/suite_cells.h"
+#include "bot/tasks/tasks.h"
 #include "core/base/codec.h"
 #include "core/base/text.h"
 
@@ -27,7 +27,7 @@ namespace perfsheriff {
 namespace {
 
 template <class Question>
-void ask(const Step& context, const Case& c, const Question& question,
+void ask(const EventContext& context, const Case& c, const Question& question,
          lookups::RetryPolicy policy = lookups::RetryPolicy::Short) {
   lookups::add(context.store, make_lookup({Owner::Kind::Case, c.id}, question), policy);
 }
@@ -44,7 +44,7 @@ std::string describe_finding(const Case& c) {
 }
 
 // Starts the next measurement and returns its label, or an empty string if there is none.
-std::string measure_next(const Step& context, Case& c) {
+std::string measure_next(const EventContext& context, Case& c) {
   std::optional<Task> task = next_explaining_task(context.config, c);
   if (!task) return {};
   start_task(context, c, *task);
@@ -52,7 +52,7 @@ std::string measure_next(const Step& context, Case& c) {
 }
 
 // If the reverted commit had its own case, returns the effects that were measured then.
-std::vector<Comparison> known_effects_of(const Step& context, const Case& c,
+std::vector<Comparison> known_effects_of(const EventContext& context, const Case& c,
                                          const Commit& original) {
   for (const LedgerEntry& entry : ledger::of_cause(context.store, original.sha)) {
     if (entry.case_id == 0 || entry.kind == StepKind::Fix) continue;
@@ -62,7 +62,7 @@ std::vector<Comparison> known_effects_of(const Step& context, const Case& c,
   return {};
 }
 
-void store_change_facts(const Step& context, Case& c, const Lookup& lookup) {
+void store_change_facts(const EventContext& context, Case& c, const Lookup& lookup) {
   if (c.state != CaseState::Explaining) return;
   c.change = lookup.answer ? decode<ChangeFacts>(*lookup.answer) : ChangeFacts();
   request_review(context.store);
@@ -72,7 +72,7 @@ void store_change_facts(const Step& context, Case& c, const Lookup& lookup) {
 
 // Adds signals for the regressions that the explanation measured on other testbeds. Otherwise the
 // issue could be closed before those testbeds' nightlies have reached the culprit.
-void adopt_other_testbeds(const Step& context, Case& c) {
+void adopt_other_testbeds(const EventContext& context, Case& c) {
   if (!c.culprit) return;
   const std::string& sha = c.culprit->commits.back().sha;
   std::set<Id> booked;
@@ -81,7 +81,7 @@ void adopt_other_testbeds(const Step& context, Case& c) {
   for (const Comparison& row : c.whole_suite) {
     if (row.series.key.testbed == c.testbed || row.verdict != Verdict::Regressed) continue;
     const std::optional<StoredSeries> stored = series::find(context.store, row.series.key);
-    const Policy policy = policy_for(context.config, row.series.key);
+    const SeriesPolicy policy = policy_for(context.config, row.series.key);
     if (!stored || policy.ignore || booked.contains(stored->id)) continue;
     more.push_back({.series = row.series,
                     .threshold = policy.threshold,
@@ -94,7 +94,7 @@ void adopt_other_testbeds(const Step& context, Case& c) {
   add_missing(c.signals, more);
 }
 
-void store_people(const Step& context, Case& c, const Lookup& lookup) {
+void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
   const auto question = decode<PeopleQuestion>(lookup.question);
   std::optional<Reverted>& reverted = c.explanation.reverted;
   const bool of_original = reverted && reverted->commit.sha == question.commit.sha;
@@ -140,10 +140,10 @@ std::size_t axes_apart(const Cell& one, const Cell& other) {
 // Orders the cells by distance from their suite's worst cell. Its direct neighbours come early,
 // because each shows whether one axis matters.
 std::vector<SuiteCell> cells_by_relevance(const Config& config, const Case& c) {
-  std::vector<SuiteCell> cells = every_bench_on(config, c.testbed);
-  const std::vector<Finding> findings = findings_of(c);
-  std::map<std::string, const Finding*> worst;
-  for (const Finding& finding : findings) worst.try_emplace(finding.key().suite, &finding);
+  std::vector<SuiteCell> cells = all_cells_on(config, c.testbed);
+  const std::vector<CaseFinding> findings = case_findings(c);
+  std::map<std::string, const CaseFinding*> worst;
+  for (const CaseFinding& finding : findings) worst.try_emplace(finding.key().suite, &finding);
   std::ranges::stable_sort(cells, {}, [&](const SuiteCell& suite_cell) {
     const auto first = worst.find(suite_cell.workload.suite);
     if (first == worst.end()) return std::pair(std::ssize(findings), std::size_t{0});
@@ -165,8 +165,8 @@ Task comparison_task(const Config& config, const Case& c, Revision before, Revis
 std::optional<Task> profile_task(const Config& config, const Case& c) {
   if (c.id != 0 && !c.filed && !deserves_an_issue(config, c)) return std::nullopt;
   SeriesFilter focus;
-  const std::vector<Finding> findings = explain(c, config).findings;
-  for (const Finding& finding : findings) {
+  const std::vector<CaseFinding> findings = make_case_report(c, config).findings;
+  for (const CaseFinding& finding : findings) {
     // Profile only changes in one direction, since gains and losses would cancel out in one
     // profile.
     const bool alike = finding.own && finding.signal->worse == findings.front().signal->worse &&
@@ -176,7 +176,7 @@ std::optional<Task> profile_task(const Config& config, const Case& c) {
       focus.targets.push_back({finding.signal->series, finding.signal->threshold});
     }
   }
-  std::vector<SuiteCell> cells = narrow_to(every_bench_on(config, c.testbed), focus.targets);
+  std::vector<SuiteCell> cells = narrow_to(all_cells_on(config, c.testbed), focus.targets);
   if (focus.targets.empty() || !can_profile(cells)) return std::nullopt;
   return Task{.testbed = c.testbed,
               .budget = kShareOfProfile * explanation_budget(config),
@@ -186,7 +186,7 @@ std::optional<Task> profile_task(const Config& config, const Case& c) {
 }
 
 Duration budget_left(const Config& config, const Case& c) {
-  const double share = can_profile(every_bench_on(config, c.testbed)) ? 1 - kShareOfProfile : 1;
+  const double share = can_profile(all_cells_on(config, c.testbed)) ? 1 - kShareOfProfile : 1;
   return share * explanation_budget(config) - c.explanation.spent;
 }
 
@@ -195,13 +195,13 @@ std::optional<Task> other_testbed_task(const Config& config, const Case& c) {
   if (c.id == 0 || !deserves_an_issue(config, c)) return std::nullopt;
   for (const TestbedConfig& testbed : config.testbeds) {
     if (std::ranges::count(c.explanation.testbeds, testbed.name) > 0) continue;
-    const std::vector<SuiteCell> cells = benches_on(config, testbed.name);
+    const std::vector<SuiteCell> cells = nightly_cells_on(config, testbed.name);
     SeriesFilter focus;
     for (const Signal& signal : c.signals) {
       if (!is_own(c, signal) || signal.series.key.testbed != c.testbed) continue;
       Series series = signal.series;
       series.key.testbed = testbed.name;
-      const Policy policy = policy_for(config, series.key);
+      const SeriesPolicy policy = policy_for(config, series.key);
       const auto runs_it = [&](const SuiteCell& suite_cell) {
         return belongs_to(series.key, suite_cell.workload);
       };
@@ -252,8 +252,8 @@ std::string short_reason(std::string_view what, std::string_view detail) {
   // Keep the first line, which says how the command ended, and the last line of its log.
   const std::vector<std::string_view> lines = split(trim(detail), '\n');
   if (trim(detail).empty()) return std::string(what);
-  const std::string_view last = lines.size() > 1 ? head_of(lines.back(), kLongestReason) : "";
-  return fmt::format("{}: {}{}{}", what, head_of(lines.front(), kLongestReason),
+  const std::string_view last = lines.size() > 1 ? first_bytes(lines.back(), kLongestReason) : "";
+  return fmt::format("{}: {}{}{}", what, first_bytes(lines.front(), kLongestReason),
                      last.empty() ? "" : " ", last);
 }
 
@@ -334,7 +334,7 @@ void store_original(Explanation& explanation, const Task& task) {
 
 }  // namespace
 
-void begin_explaining(const Step& context, Case& c) {
+void begin_explaining(const EventContext& context, Case& c) {
   c.explanation = {};
   c.change.reset();
   if (blames_a_commit(c)) {
@@ -349,7 +349,7 @@ void begin_explaining(const Step& context, Case& c) {
   move_to(context, c, CaseState::Explaining, describe_finding(c));
 }
 
-void continue_explaining(const Step& context, Case& c) {
+void continue_explaining(const EventContext& context, Case& c) {
   if (const std::optional<Commit>& original = c.change->original) {
     c.explanation.reverted = Reverted{.commit = *original,
                                       .parent = c.change->parent,
@@ -368,7 +368,7 @@ void continue_explaining(const Step& context, Case& c) {
   move_to(context, c, CaseState::Explaining, describe_finding(c) + "; measuring all suites there");
 }
 
-void on_explanation_lookup(const Step& context, Case& c, const Lookup& lookup) {
+void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& lookup) {
   if (lookup.kind == ChangeQuestion::kKind) {
     store_change_facts(context, c, lookup);
   } else {
@@ -376,7 +376,7 @@ void on_explanation_lookup(const Step& context, Case& c, const Lookup& lookup) {
   }
 }
 
-void end_explaining(const Step& context, Case& c, const Task& task) {
+void end_explaining(const EventContext& context, Case& c, const Task& task) {
   take_explaining_answer(c, task);
   if (const std::string next = measure_next(context, c); !next.empty()) {
     return add_to_timeline(context, c, "going on to " + next);

@@ -18,18 +18,18 @@
 #include "bot/model/case.h"
 #include "bot/model/lookup.h"
 #include "bot/model/task.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
 // Explains the change between the case's bracketing_revisions(), so it needs no culprit.
-void begin_explaining(const Step& context, Case& c);
+void begin_explaining(const EventContext& context, Case& c);
 // Called once the case has entered the ledger.
-void continue_explaining(const Step& context, Case& c);
+void continue_explaining(const EventContext& context, Case& c);
 // Stores one task's result, and starts the next task or opens the case.
-void end_explaining(const Step& context, Case& c, const Task& task);
+void end_explaining(const EventContext& context, Case& c, const Task& task);
 // Stores the answer to a ChangeQuestion or a PeopleQuestion.
-void on_explanation_lookup(const Step& context, Case& c, const Lookup& lookup);
+void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& lookup);
 
 // The next measurement, without an owner or a priority. Unset when there is no more to measure.
 std::optional<Task> next_explaining_task(const Config& config, Case& c);

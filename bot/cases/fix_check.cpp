@@ -11,7 +11,7 @@
 #include "bot/cases/reconcile.h"
 #include "bot/cases/waivers.h"
 #include "bot/model/case.h"
-#include "bot/report/closing.h"
+#include "bot/report/comments.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
@@ -19,7 +19,7 @@
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
 #include "bot/store/status.h"
-#include "bot/tasks/benches.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/error.h"
 
 namespace perfsheriff {
@@ -95,24 +95,24 @@ void mark_examined(Store& store, LedgerEntry balance, const Nightly& nightly, bo
   ledger::save(store, balance);
 }
 
-void start_check_task(const Step& context, Case& c, FixCheck::Stage stage, const Request& request,
-                      std::span<const SeriesThreshold> targets) {
+void start_check_task(const EventContext& context, Case& c, FixCheck::Stage stage,
+                      const Request& request, std::span<const SeriesThreshold> targets) {
   const std::string& testbed = c.check->testbed;
   c.check->stage = stage;
   c.check->task = start_task(context, c,
                              {.testbed = testbed,
                               .budget = context.config.bisect.budget,
-                              .cells = narrow_to(every_bench_on(context.config, testbed), targets),
+                              .cells = narrow_to(all_cells_on(context.config, testbed), targets),
                               .request = request});
   cases::save(context.store, c);
 }
 
-void begin_check(const Step& context, Case c, const std::string& testbed, const Nightly& nightly,
-                 std::span<const LedgerEntry> due) {
+void begin_check(const EventContext& context, Case c, const std::string& testbed,
+                 const Nightly& nightly, std::span<const LedgerEntry> due) {
   if (c.check || c.state < CaseState::Open) return;
   const bool pointless = c.state == CaseState::Noise || c.state == CaseState::Dismissed ||
                          !can_be_verified(c, nightly.revision);
-  const std::vector<SuiteCell> cells = every_bench_on(context.config, testbed);
+  const std::vector<SuiteCell> cells = all_cells_on(context.config, testbed);
   FixCheck check{.testbed = testbed, .nightly = nightly};
   std::vector<SeriesThreshold> targets;
   for (const LedgerEntry& balance : due) {
@@ -176,7 +176,8 @@ std::vector<SeriesThreshold> targets_where(std::span<const SeriesCheck> results,
   return targets;
 }
 
-bool begin_revert_stage(const Step& context, Case& c, std::span<const SeriesCheck> results) {
+bool begin_revert_stage(const EventContext& context, Case& c,
+                        std::span<const SeriesCheck> results) {
   const std::vector<SeriesThreshold> targets =
       targets_where(results, [](const SeriesCheck& result) {
         return is_ratio(result.balance.remains) && result.others != 1;
@@ -191,7 +192,8 @@ bool begin_revert_stage(const Step& context, Case& c, std::span<const SeriesChec
 
 // Bisects for the fixing commit between the nightly and the one before it, if that earlier one
 // still had the regression.
-bool begin_search_stage(const Step& context, Case& c, std::span<const SeriesCheck> results) {
+bool begin_search_stage(const EventContext& context, Case& c,
+                        std::span<const SeriesCheck> results) {
   const auto first = std::ranges::find_if(results, &SeriesCheck::is_better);
   if (first == results.end() || !first->balance.on_branch) return false;
   const Nightly& nightly = c.check->nightly;
@@ -226,7 +228,7 @@ std::optional<Commit> fixing_commit(const Task& task, std::span<const SeriesChec
   return found[0].commits[0];
 }
 
-void end_check(const Step& context, Case& c, std::span<const SeriesCheck> results,
+void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck> results,
                const Task& task) {
   const Nightly nightly = std::exchange(c.check, std::nullopt)->nightly;
   const Fix fix{nightly.revision, fixing_commit(task, results)};
@@ -257,7 +259,7 @@ void end_check(const Step& context, Case& c, std::span<const SeriesCheck> result
 }
 
 // Whether the newest nightly can contain a fix that was merged before the issue was closed.
-bool has_build_since(const Step& context, const FixClaim& claim) {
+bool has_build_since(const EventContext& context, const FixClaim& claim) {
   const bool git = context.config.nightly.source == SourceKind::Git;
   const std::optional<StatusEntry> entry = status_entries::find(
       context.store, git ? StatusEntry::Name::GoodPoll : StatusEntry::Name::NewBuild);
@@ -265,7 +267,7 @@ bool has_build_since(const Step& context, const FixClaim& claim) {
   return entry && entry->time >= std::min<Time>(claim.closed_at + 1s, claim.heard_at);
 }
 
-void schedule_claim(const Step& context, Case c) {
+void schedule_claim(const EventContext& context, Case c) {
   if (c.claim->stage != FixClaim::Stage::AwaitingBuild || !has_build_since(context, *c.claim))
     return;
   ledger::require_check(context.store, c.id, nightlies::latest(context.store, 1).at(0).position);
@@ -273,7 +275,7 @@ void schedule_claim(const Step& context, Case c) {
   cases::save(context.store, c);
 }
 
-void resolve_claim(const Step& context, Case c) {
+void resolve_claim(const EventContext& context, Case c) {
   const auto is_due = [](const LedgerEntry& balance) {
     return balance.stands() && balance.due_from != 0;
   };
@@ -292,7 +294,7 @@ void resolve_claim(const Step& context, Case c) {
   c.claim->stage = FixClaim::Stage::Refuted;
   outbox::add(context.store, {.kind = Message::Kind::Comment,
                               .case_id = c.id,
-                              .text = render_refutation(c, context.config)});
+                              .text = render_not_fixed(c, context.config)});
   add_to_timeline(context, c, "the regression still stands, so its issue is reopened");
 }
 
@@ -321,7 +323,7 @@ std::optional<double> measured_remains(const Signal& regression, const Compariso
   return verdict == Verdict::Regressed ? std::nullopt : std::optional(1.0);
 }
 
-void apply_fix(const Step& context, Case& c, const Fix& fix) {
+void apply_fix(const EventContext& context, Case& c, const Fix& fix) {
   c.fix = fix;
   const bool whole = read_ledger(context.store, c) == CaseState::Fixed;
   apply_ledger_state(context, c,
@@ -330,7 +332,8 @@ void apply_fix(const Step& context, Case& c, const Fix& fix) {
                                  fix.commit ? ", since " + short_sha(fix.commit->sha) : ""));
 }
 
-void look_for_fixes(const Step& context, const std::string& testbed, const std::set<Id>& busy) {
+void look_for_fixes(const EventContext& context, const std::string& testbed,
+                    const std::set<Id>& busy) {
   const std::optional<Nightly> nightly = nightlies::last_measured(context.store, testbed);
   if (!nightly) return;
   std::map<Id, std::vector<LedgerEntry>> due;
@@ -353,7 +356,7 @@ void look_for_fixes(const Step& context, const std::string& testbed, const std::
   }
 }
 
-void continue_fix_check(const Step& context, Case& c, const Task& task) {
+void continue_fix_check(const EventContext& context, Case& c, const Task& task) {
   FixCheck& check = *c.check;
   const FixCheck::Stage stage = check.stage;
   if (!nightlies::get(context.store, check.nightly.id).on_branch) {
@@ -371,7 +374,7 @@ void continue_fix_check(const Step& context, Case& c, const Task& task) {
   end_check(context, c, results, task);
 }
 
-void record_claim(const Step& context, Case& c, const std::string& who, Time closed_at) {
+void record_claim(const EventContext& context, Case& c, const std::string& who, Time closed_at) {
   if (c.claim && c.claim->closed_at == closed_at) return;
   c.claim = FixClaim{.who = who, .closed_at = closed_at, .heard_at = context.now};
   add_to_timeline(context, c,
@@ -380,12 +383,12 @@ void record_claim(const Step& context, Case& c, const std::string& who, Time clo
   request_review(context.store);
 }
 
-void schedule_claim_checks(const Step& context) {
+void schedule_claim_checks(const EventContext& context) {
   for (const Id id : cases::claimed(context.store))
     schedule_claim(context, cases::get(context.store, id));
 }
 
-void resolve_claims(const Step& context) {
+void resolve_claims(const EventContext& context) {
   for (const Id id : cases::claimed(context.store))
     resolve_claim(context, cases::get(context.store, id));
 }
@@ -414,7 +417,7 @@ CompareRequest verify_request(const Case& c, const Revision& revision, const std
   return request;
 }
 
-bool shows_fix(const Step& context, Case& c, std::span<const Comparison> rows,
+bool shows_fix(const EventContext& context, Case& c, std::span<const Comparison> rows,
                const std::function<bool(const Nightly&)>& holds) {
   const auto is_held = [&](const LedgerEntry& entry) {
     return holds(nightlies::get(context.store, entry.nightly));
@@ -432,7 +435,7 @@ bool shows_fix(const Step& context, Case& c, std::span<const Comparison> rows,
   });
 }
 
-void book_verified_fix(const Step& context, Case& c, const Revision& revision,
+void book_verified_fix(const EventContext& context, Case& c, const Revision& revision,
                        std::span<const Comparison> rows) {
   stop_work_on(context, c);
   book_own_steps(context.store, c);

@@ -28,7 +28,7 @@
 
 #include "bot/model/case.h"
 #include "bot/model/task.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
@@ -42,23 +42,24 @@ std::optional<double> measured_remains(const Signal& regression, const Compariso
                                        double others = 1);
 
 // Records a fix whose steps are already booked, and closes the case if no regression is left.
-void apply_fix(const Step& context, Case& c, const Fix& fix);
+void apply_fix(const EventContext& context, Case& c, const Fix& fix);
 
 // Starts a fix check for each case that is due for one on the testbed, or whose series look better
 // than the ledger predicts. It skips the series in `busy`, which have a change that is not booked
 // yet.
-void look_for_fixes(const Step& context, const std::string& testbed, const std::set<Id>& busy);
+void look_for_fixes(const EventContext& context, const std::string& testbed,
+                    const std::set<Id>& busy);
 // Handles the end of a stage's task: starts the next stage, or books the result.
-void continue_fix_check(const Step& context, Case& c, const Task& task);
+void continue_fix_check(const EventContext& context, Case& c, const Task& task);
 
 // Records that a person has closed the issue as completed. That is a claim of a fix, and is checked
 // on the next build.
-void record_claim(const Step& context, Case& c, const std::string& who, Time closed_at);
+void record_claim(const EventContext& context, Case& c, const std::string& who, Time closed_at);
 // Schedules the fix check of each claim for which a new enough build has arrived.
-void schedule_claim_checks(const Step& context);
+void schedule_claim_checks(const EventContext& context);
 // Concludes each claim whose check has ended. If it is untrue, the issue is reopened with the
 // figures.
-void resolve_claims(const Step& context);
+void resolve_claims(const EventContext& context);
 
 // For `/perf verify`: the first testbed on which a regression of the case is unfixed and not
 // waived.
@@ -68,10 +69,10 @@ std::string testbed_to_verify(const Case& c);
 CompareRequest verify_request(const Case& c, const Revision& revision, const std::string& testbed);
 // Whether `rows` show that all those regressions are gone. `holds` says whether the measured build
 // contains a given nightly.
-bool shows_fix(const Step& context, Case& c, std::span<const Comparison> rows,
+bool shows_fix(const EventContext& context, Case& c, std::span<const Comparison> rows,
                const std::function<bool(const Nightly&)>& holds);
 // Books the fix that those rows have shown. It posts no comment, since the command has a reply.
-void book_verified_fix(const Step& context, Case& c, const Revision& revision,
+void book_verified_fix(const EventContext& context, Case& c, const Revision& revision,
                        std::span<const Comparison> rows);
 
 }  // namespace perfsheriff

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "bot/report/explained.h"
+#include "bot/report/case_report.h"
 #include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/outbox.h"
@@ -39,10 +39,10 @@ bool still_shows(const Signal& signal, const Point& point) {
 
 // Reads the newest nightly that has a usable point for the worst series.
 std::optional<LatestCheck> check_latest_nightly(Store& store, const Case& c,
-                                                const std::vector<Finding>& findings) {
+                                                const std::vector<CaseFinding>& findings) {
   std::optional<LatestCheck> latest;
   Id nightly = 0;
-  for (const Finding& finding : findings) {
+  for (const CaseFinding& finding : findings) {
     const Signal& signal = *finding.signal;
     const std::optional<StoredSeries> stored = series::find(store, finding.key());
     if (!stored) continue;
@@ -67,14 +67,14 @@ std::optional<LatestCheck> check_latest_nightly(Store& store, const Case& c,
 
 }  // namespace
 
-void update_from_nightlies(const Step& context, Case& c) {
+void update_from_nightlies(const EventContext& context, Case& c) {
   // Positions in a history that was force-pushed away mean nothing in the new one.
   if (c.stall || !nightlies::get(context.store, c.affected.id).on_branch) {
     c.explanation.latest.reset();
     return;
   }
-  std::vector<Finding> findings = explain(c, context.config).findings;
-  std::erase_if(findings, [](const Finding& finding) { return !finding.own; });
+  std::vector<CaseFinding> findings = make_case_report(c, context.config).findings;
+  std::erase_if(findings, [](const CaseFinding& finding) { return !finding.own; });
   if (findings.empty()) return;
   findings.resize(std::min(findings.size(), kMostSeriesFollowed));
   if (const std::optional<StoredSeries> worst = series::find(context.store, findings[0].key())) {
@@ -83,7 +83,7 @@ void update_from_nightlies(const Step& context, Case& c) {
   c.explanation.latest = check_latest_nightly(context.store, c, findings);
 }
 
-void schedule_case_updates(const Step& context) {
+void schedule_case_updates(const EventContext& context) {
   constexpr std::size_t kAll = std::numeric_limits<int>::max();
   for (const CaseSummary& summary :
        case_summaries::latest(context.store, {CaseState::Open}, kAll)) {
@@ -92,7 +92,7 @@ void schedule_case_updates(const Step& context) {
   }
 }
 
-void update_open_case(const Step& context, Id id) {
+void update_open_case(const EventContext& context, Id id) {
   Case c = cases::get(context.store, id);
   if (c.state != CaseState::Open) return;
   const Revision known = c.explanation.latest.value_or(LatestCheck()).revision;

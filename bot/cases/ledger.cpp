@@ -14,7 +14,7 @@
 #include "bot/cases/reconcile.h"
 #include "bot/model/case.h"
 #include "bot/model/series.h"
-#include "bot/report/closing.h"
+#include "bot/report/comments.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "bot/store/outbox.h"
@@ -85,7 +85,7 @@ bool depends_on_earlier_steps(Store& store, const Case& c, const std::set<Id>& s
 }
 
 // Returns the series that still have a change to be booked.
-std::set<Id> book_ready_cases(const Step& context, std::span<const Unbooked> all) {
+std::set<Id> book_ready_cases(const EventContext& context, std::span<const Unbooked> all) {
   std::set<Id> busy;
   for (const Unbooked& one : all) {
     if (one.ready) {
@@ -214,7 +214,7 @@ CaseState read_ledger(Store& store, Case& c) {
   return waived ? CaseState::Accepted : CaseState::Fixed;
 }
 
-void apply_ledger_state(const Step& context, Case& c, const std::string& news) {
+void apply_ledger_state(const EventContext& context, Case& c, const std::string& news) {
   const CaseState state = read_ledger(context.store, c);
   const bool follows_ledger =
       c.state == CaseState::Open || c.state == CaseState::Accepted || c.state == CaseState::Fixed;
@@ -232,7 +232,7 @@ void apply_ledger_state(const Step& context, Case& c, const std::string& news) {
   if (c.filed && worth_a_comment) {
     outbox::add(context.store, {.kind = Message::Kind::Comment,
                                 .case_id = c.id,
-                                .text = reopens ? render_relapse(c, context.config)
+                                .text = reopens ? render_reopened(c, context.config)
                                                 : render_fix(c, context.config)});
   }
   move_to(context, c, state, news);
@@ -240,7 +240,7 @@ void apply_ledger_state(const Step& context, Case& c, const std::string& news) {
 
 void request_review(Store& store) { inbox::add_once(store, {.kind = Event::Kind::LedgerDue}); }
 
-void review_ledger(const Step& context) {
+void review_ledger(const EventContext& context) {
   // A night that has not been analysed may hold more steps. Its detection requests another review.
   if (inbox::has_fresh(context.store, Event::Kind::NightStored)) return;
   const std::vector<Unbooked> unbooked = unbooked_cases(context.store);

@@ -13,7 +13,7 @@
 
 #include "bot/model/case.h"
 #include "bot/model/ledger.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
@@ -39,11 +39,11 @@ double rounded_remains(const Signal& signal, double remains);
 CaseState read_ledger(Store& store, Case& c);
 // Moves the case to that state, and adds `news` to its timeline. Closing or reopening its issue
 // posts a comment with the figures.
-void apply_ledger_state(const Step& context, Case& c, const std::string& news);
+void apply_ledger_state(const EventContext& context, Case& c, const std::string& news);
 
 // Queues a call of review_ledger(). Call it after anything that may have unblocked a waiting case.
 void request_review(Store& store);
 // Books the cases that are ready, starts the fix checks that are due, and resolves claims of a fix.
-void review_ledger(const Step& context);
+void review_ledger(const EventContext& context);
 
 }  // namespace perfsheriff

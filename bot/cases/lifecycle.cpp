@@ -18,9 +18,9 @@
 #include "bot/store/outbox.h"
 #include "bot/store/queues.h"
 #include "bot/store/tasks.h"
-#include "bot/tasks/benches.h"
-#include "core/base/hash.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/log.h"
+#include "core/base/text.h"
 
 namespace perfsheriff {
 namespace {
@@ -40,7 +40,7 @@ void assign_stable_key(Store& store, Case& c) {
 
 }  // namespace
 
-void on_case_task_ended(const Step& context, const Task& task) {
+void on_case_task_ended(const EventContext& context, const Task& task) {
   Case c = cases::get(context.store, task.owner.id);
   request_review(context.store);
   if (take_revert_test(context, c, task)) return;
@@ -55,12 +55,12 @@ void on_case_task_ended(const Step& context, const Task& task) {
   }
 }
 
-void on_case_lookup_answered(const Step& context, const Lookup& lookup) {
+void on_case_lookup_answered(const EventContext& context, const Lookup& lookup) {
   Case c = cases::get(context.store, lookup.owner.id);
   on_explanation_lookup(context, c, lookup);
 }
 
-void on_case_overdue(const Step& context, Id id) {
+void on_case_overdue(const EventContext& context, Id id) {
   Case c = cases::get(context.store, id);
   if (c.filed || !deserves_an_issue(context.config, c)) return;
   // Until it is in the ledger, an improvement or a revert may turn out to be another case's fix.
@@ -73,7 +73,7 @@ void on_case_overdue(const Step& context, Id id) {
   add_to_timeline(context, c, "filing what is known so far, since report.wait has passed");
 }
 
-void open_case(const Step& context, Case& c, const std::string& reason) {
+void open_case(const EventContext& context, Case& c, const std::string& reason) {
   if (!c.booked && reconcile_with_ledger(context, c) != Reconciliation::Own) return;
   book_own_steps(context.store, c);
   request_review(context.store);
@@ -97,13 +97,13 @@ void open_case(const Step& context, Case& c, const std::string& reason) {
   }
 }
 
-void dismiss(const Step& context, Case& c, Dismissal dismissal, const std::string& reason) {
+void dismiss(const EventContext& context, Case& c, Dismissal dismissal, const std::string& reason) {
   c.dismissal = dismissal;
   inbox::remove_all(context.store, Event::Kind::CaseOverdue, c.id);
   move_to(context, c, CaseState::Dismissed, reason);
 }
 
-void add_case(const Step& context, Case& c, const std::string& cause) {
+void add_case(const EventContext& context, Case& c, const std::string& cause) {
   c.key = short_hash(fmt::format("{} {} {} {}", c.testbed, build_id(c.base.revision),
                                  build_id(c.affected.revision), cause));
   c.run_url = context.config.run_url;
@@ -111,20 +111,20 @@ void add_case(const Step& context, Case& c, const std::string& cause) {
   cases::add(context.store, c);
 }
 
-void move_to(const Step& context, Case& c, CaseState state, const std::string& reason) {
+void move_to(const EventContext& context, Case& c, CaseState state, const std::string& reason) {
   c.state = state;
   c.reason = reason;
   add_to_timeline(context, c, reason);
 }
 
-void add_to_timeline(const Step& context, Case& c, const std::string& text) {
+void add_to_timeline(const EventContext& context, Case& c, const std::string& text) {
   log::info("case {}, {}: {}", c.id, name_of(c.state), text);
   c.timeline.push_back({context.now, text});
   cases::save(context.store, c);
   if (c.filed) outbox::add(context.store, {.kind = Message::Kind::Sync, .case_id = c.id});
 }
 
-void stop_work_on(const Step& context, Case& c) {
+void stop_work_on(const EventContext& context, Case& c) {
   const Owner owner{Owner::Kind::Case, c.id};
   for (Task& task : tasks::active_of(context.store, owner)) {
     task.state = TaskState::Cancelled;
@@ -147,7 +147,7 @@ std::vector<SeriesThreshold> pending_targets(const Case& c) {
   return targets;
 }
 
-Id start_task(const Step& context, const Case& c, Task task) {
+Id start_task(const EventContext& context, const Case& c, Task task) {
   const auto may_fix_something = [&] {
     const std::set<Id> series = cases::suspected_series(context.store, c.id);
     return std::ranges::any_of(ledger::regressed_series(context.store),
@@ -159,12 +159,12 @@ Id start_task(const Step& context, const Case& c, Task task) {
   return tasks::start(context.store, task);
 }
 
-Id start_task(const Step& context, const Case& c, const Request& request,
+Id start_task(const EventContext& context, const Case& c, const Request& request,
               std::span<const SeriesThreshold> targets) {
   return start_task(context, c,
                     {.testbed = c.testbed,
                      .budget = context.config.bisect.budget,
-                     .cells = narrow_to(every_bench_on(context.config, c.testbed), targets),
+                     .cells = narrow_to(all_cells_on(context.config, c.testbed), targets),
                      .request = request});
 }
 

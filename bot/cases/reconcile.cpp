@@ -16,7 +16,7 @@
 #include "bot/cases/lifecycle.h"
 #include "bot/cases/waivers.h"
 #include "bot/model/case.h"
-#include "bot/report/closing.h"
+#include "bot/report/comments.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
@@ -80,7 +80,7 @@ bool may_be_rebased(Case& earlier, const Case& c, std::span<const Signal> signal
 
 // The case whose change has landed again, after a revert or a rebase. Only the same change reopens
 // an issue. A similar slowdown from another commit is another person's work, and gets its own.
-std::optional<Case> earlier_landing(const Step& context, const Case& c,
+std::optional<Case> earlier_landing(const EventContext& context, const Case& c,
                                     std::span<const Signal> signals) {
   if (std::ranges::none_of(signals, &Signal::worse)) return std::nullopt;
   constexpr std::size_t kAll = std::numeric_limits<int>::max();
@@ -99,7 +99,7 @@ std::optional<Case> earlier_landing(const Step& context, const Case& c,
 }
 
 // Replaces the earlier case's evidence with that of `c`, so that its issue shows the new landing.
-void take_new_landing(const Step& context, Case& earlier, const Case& c,
+void take_new_landing(const EventContext& context, Case& earlier, const Case& c,
                       std::vector<Signal> signals) {
   stop_work_on(context, earlier);
   const auto is_covered = [&](const Signal& one) {
@@ -138,7 +138,7 @@ void take_new_landing(const Step& context, Case& earlier, const Case& c,
   if (is_closed(earlier) && earlier.filed) {
     outbox::add(context.store, {.kind = Message::Kind::Comment,
                                 .case_id = earlier.id,
-                                .text = render_return(landed, earlier, context.config)});
+                                .text = render_returned(landed, earlier, context.config)});
   }
   if (c.state != CaseState::Explaining) return open_case(context, landed, news);
   add_to_timeline(context, landed, news);
@@ -199,7 +199,7 @@ bool gives_back_a_gain(const Case& undone, const Signal& loss, bool is_revert) {
 
 class Reconciler {
  public:
-  Reconciler(const Step& context, Case& c)
+  Reconciler(const EventContext& context, Case& c)
       : context_(context), store_(context.store), c_(c), own_(entry_for_case(context.store, c)) {}
 
   Reconciliation run() {
@@ -442,7 +442,7 @@ class Reconciler {
     known.signals.insert(known.signals.end(), signals.begin(), signals.end());
     const std::string text = fmt::format("case {} found the same {} on {}, and adds {}", c_.id,
                                          known.culprit ? "culprit" : "cause", c_.testbed,
-                                         count_of(signals.size(), "signal"));
+                                         pluralize(signals.size(), "signal"));
     if (known.state == CaseState::Open && !known.filed) return open_case(context_, known, text);
     apply_ledger_state(context_, known, text);
   }
@@ -462,7 +462,7 @@ class Reconciler {
     return Reconciliation::Absorbed;
   }
 
-  const Step& context_;
+  const EventContext& context_;
   Store& store_;
   Case& c_;
   const LedgerEntry own_;
@@ -474,11 +474,11 @@ class Reconciler {
 
 }  // namespace
 
-Reconciliation reconcile_with_ledger(const Step& context, Case& c) {
+Reconciliation reconcile_with_ledger(const EventContext& context, Case& c) {
   return Reconciler(context, c).run();
 }
 
-bool take_revert_test(const Step& context, Case& c, const Task& task) {
+bool take_revert_test(const EventContext& context, Case& c, const Task& task) {
   const auto test = std::ranges::find(c.revert_tests, task.id, &RevertTest::task);
   if (test == c.revert_tests.end()) return false;
   test->task = 0;

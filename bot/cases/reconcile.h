@@ -12,7 +12,7 @@
 
 #include "bot/model/case.h"
 #include "bot/model/task.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
@@ -22,9 +22,9 @@ enum class Reconciliation {
   Own,       // The case has new steps, which are booked, and it goes on.
 };
 
-Reconciliation reconcile_with_ledger(const Step& context, Case& c);
+Reconciliation reconcile_with_ledger(const EventContext& context, Case& c);
 // Stores the result of a revert test. Returns false if the task is not one of the case's tests.
-bool take_revert_test(const Step& context, Case& c, const Task& task);
+bool take_revert_test(const EventContext& context, Case& c, const Task& task);
 
 // `revision` with the case's culprit reverted. Unset unless the culprit is a single commit of the
 // project and the revision is compiled.

@@ -12,7 +12,7 @@
 #include "bot/store/history.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
-#include "bot/tasks/benches.h"
+#include "bot/tasks/suite_cells.h"
 
 namespace perfsheriff {
 namespace {
@@ -25,9 +25,9 @@ bool agree_on_shared_axes(const Cell& one, const Cell& other) {
 
 class SeriesMover {
  public:
-  explicit SeriesMover(const Step& context) : context_(context), store_(context.store) {
+  explicit SeriesMover(const EventContext& context) : context_(context), store_(context.store) {
     for (const TestbedConfig& testbed : context.config.testbeds) {
-      const std::vector<SuiteCell> cells = benches_on(context.config, testbed.name);
+      const std::vector<SuiteCell> cells = nightly_cells_on(context.config, testbed.name);
       if (cells.empty()) continue;
       for (const SuiteCell& suite_cell : cells) {
         cells_.insert({testbed.name, suite_cell.workload.suite, suite_cell.workload.cell});
@@ -169,7 +169,7 @@ class SeriesMover {
     }
   }
 
-  const Step& context_;
+  const EventContext& context_;
   Store& store_;
   std::set<std::tuple<std::string, std::string, Cell>> cells_;  // (testbed, suite, cell)
   bool all_measured_ = true;  // Every testbed has had a good night with its current configuration.
@@ -179,6 +179,6 @@ class SeriesMover {
 
 }  // namespace
 
-void move_cases_to_successors(const Step& context) { SeriesMover(context).run(); }
+void move_cases_to_successors(const EventContext& context) { SeriesMover(context).run(); }
 
 }  // namespace perfsheriff

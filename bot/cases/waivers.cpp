@@ -24,7 +24,8 @@ bool is_within(const Comparison& known, const Comparison& now, double threshold)
   return !known.change && !now.change && known.after == now.after;
 }
 
-void close_by_hand(const Step& context, Case& c, CaseState state, const std::string& reason) {
+void close_by_hand(const EventContext& context, Case& c, CaseState state,
+                   const std::string& reason) {
   stop_work_on(context, c);
   book_own_steps(context.store, c);
   c.claim.reset();
@@ -33,7 +34,7 @@ void close_by_hand(const Step& context, Case& c, CaseState state, const std::str
 }
 
 // The waived level becomes the baseline, so any further regression gets a case of its own.
-void add_to_waiver(const Step& context, Case& c, std::span<const Signal> signals) {
+void add_to_waiver(const EventContext& context, Case& c, std::span<const Signal> signals) {
   for (const Signal& signal : signals) {
     if (signal.rerun) c.waiver->sizes.push_back(*signal.rerun);
     if (const auto stored = series::find(context.store, signal.series.key)) {
@@ -44,14 +45,15 @@ void add_to_waiver(const Step& context, Case& c, std::span<const Signal> signals
 
 }  // namespace
 
-void accept_case(const Step& context, Case& c, const std::string& who, const std::string& reason) {
+void accept_case(const EventContext& context, Case& c, const std::string& who,
+                 const std::string& reason) {
   c.waiver = Waiver{who, reason, context.now};
   add_to_waiver(context, c, own_regressions(c));
   close_by_hand(context, c, CaseState::Accepted, fmt::format("waived by {}: {}", who, reason));
 }
 
-void accept_in_part(const Step& context, Case& c, const std::string& who, const std::string& reason,
-                    std::span<const Signal> signals) {
+void accept_in_part(const EventContext& context, Case& c, const std::string& who,
+                    const std::string& reason, std::span<const Signal> signals) {
   Waiver waiver{.who = who, .reason = reason, .time = context.now, .partial = true};
   if (c.waiver) {
     waiver.sizes = c.waiver->sizes;
@@ -62,25 +64,26 @@ void accept_in_part(const Step& context, Case& c, const std::string& who, const 
   if (read_ledger(context.store, c) == CaseState::Open) {
     add_to_timeline(
         context, c,
-        fmt::format("{} waived {}: {}", who, count_of(signals.size(), "signal"), reason));
+        fmt::format("{} waived {}: {}", who, pluralize(signals.size(), "signal"), reason));
   } else {
     close_by_hand(context, c, CaseState::Accepted, fmt::format("waived by {}: {}", who, reason));
   }
 }
 
-void mark_as_noise(const Step& context, Case& c, const std::string& who) {
+void mark_as_noise(const EventContext& context, Case& c, const std::string& who) {
   close_by_hand(context, c, CaseState::Noise, fmt::format("{} called it noise", who));
 }
 
-void reopen_case(const Step& context, Case& c, const std::string& reason) {
+void reopen_case(const EventContext& context, Case& c, const std::string& reason) {
   c.claim.reset();
   c.waiver.reset();
   c.dismissal.reset();
   move_to(context, c, CaseState::Open, reason);
 }
 
-void waive_in_advance(const Step& context, std::int64_t pull_request, const std::string& who,
-                      const std::string& reason, std::span<const Comparison> rows) {
+void waive_in_advance(const EventContext& context, std::int64_t pull_request,
+                      const std::string& who, const std::string& reason,
+                      std::span<const Comparison> rows) {
   Waiver waiver{who, reason, context.now};
   std::ranges::copy_if(rows, std::back_inserter(waiver.sizes), [](const Comparison& row) {
     return row.verdict == Verdict::Regressed || row.verdict == Verdict::Failed ||
@@ -89,7 +92,7 @@ void waive_in_advance(const Step& context, std::int64_t pull_request, const std:
   waivers::set(context.store, pull_request, waiver);
 }
 
-std::optional<Waiver> find_advance_waiver(const Step& context, const Case& c) {
+std::optional<Waiver> find_advance_waiver(const EventContext& context, const Case& c) {
   if (!blames_a_commit(c) || !c.people.pull_request || !c.culprit->repository.empty()) return {};
   std::optional<Waiver> waiver = waivers::find(context.store, *c.people.pull_request);
   const auto is_covered = [&](const Signal& signal) { return covers(*waiver, signal); };

@@ -8,24 +8,26 @@
 #include <string>
 
 #include "bot/model/case.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
 // Waives all of the case's regressions at their measured sizes, and closes it.
-void accept_case(const Step& context, Case& c, const std::string& who, const std::string& reason);
+void accept_case(const EventContext& context, Case& c, const std::string& who,
+                 const std::string& reason);
 // Waives only these regressions. The case stays open while any other is unfixed.
-void accept_in_part(const Step& context, Case& c, const std::string& who, const std::string& reason,
-                    std::span<const Signal> signals);
-void mark_as_noise(const Step& context, Case& c, const std::string& who);
-void reopen_case(const Step& context, Case& c, const std::string& reason);
+void accept_in_part(const EventContext& context, Case& c, const std::string& who,
+                    const std::string& reason, std::span<const Signal> signals);
+void mark_as_noise(const EventContext& context, Case& c, const std::string& who);
+void reopen_case(const EventContext& context, Case& c, const std::string& reason);
 // Waives the regressions in `rows` ahead of time, for the case that the pull request will cause
 // once it is merged.
-void waive_in_advance(const Step& context, std::int64_t pull_request, const std::string& who,
-                      const std::string& reason, std::span<const Comparison> rows);
+void waive_in_advance(const EventContext& context, std::int64_t pull_request,
+                      const std::string& who, const std::string& reason,
+                      std::span<const Comparison> rows);
 
 // The waiver of the culprit's pull request, if it covers all of the case's regressions.
-std::optional<Waiver> find_advance_waiver(const Step& context, const Case& c);
+std::optional<Waiver> find_advance_waiver(const EventContext& context, const Case& c);
 // Whether the signal is no larger than what was waived for its benchmark, on any testbed.
 bool covers(const Waiver& waiver, const Signal& signal);
 

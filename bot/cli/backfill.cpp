@@ -3,23 +3,22 @@
 #include <memory>
 #include <set>
 
-#include "bot/cases/chain.h"
-#include "bot/cases/history.h"
-#include "bot/cases/night.h"
 #include "bot/cli/options.h"
 #include "bot/cli/run_task.h"
 #include "bot/cli/subcommands.h"
-#include "bot/report/or_null.h"
-#include "bot/sources/builds.h"
-#include "bot/store/inbox.h"
+#include "bot/nightly/recording.h"
+#include "bot/report/json.h"
+#include "bot/sources/source.h"
+#include "bot/store/history.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/ownership.h"
-#include "bot/tasks/benches.h"
+#include "bot/store/queues.h"
+#include "bot/store/store.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/model/unfit.h"
+#include "core/model/job_result.h"
 
 namespace perfsheriff {
 namespace {
@@ -32,19 +31,19 @@ struct BackfillResult {
 
 // Measures one build unless that was done before. With `run_detection`, the daemon then checks it
 // for changes, as it does any new nightly.
-BackfillResult measure_nightly(const Step& context, const PlacedRevision& placed,
+BackfillResult measure_nightly(const EventContext& context, const PlacedRevision& placed,
                                const std::string& testbed, bool run_detection) {
   const Nightly nightly = nightlies::ensure(context.store, placed, context.now);
   Task task{.priority = Priority::Background,
             .testbed = testbed,
-            .benches = benches_on(context.config, testbed),
+            .cells = nightly_cells_on(context.config, testbed),
             .request = measure_request(context, nightly, testbed)};
   const std::optional<Night> known = nightlies::night(context.store, nightly.id, testbed);
-  if (!needs_measuring(known, plan_of(task.benches))) return {nightly, *known};
+  if (!needs_measuring(known, plan_hash(task.cells))) return {nightly, *known};
 
   log::info("measuring {} on {}", label_of(nightly.revision), testbed);
   task = run_task_to_end(context.config, task);
-  if (!says_unfit(task.failure)) task.answer = answer_or_throw(task);
+  if (!mentions_unfit_machine(task.failure)) task.answer = answer_or_throw(task);
   Transaction transaction(context.store);
   record_night(context, nightly, task);
   if (run_detection && task.answer) {
@@ -64,18 +63,18 @@ std::vector<BackfillResult> backfill(const Config& config, std::size_t count) {
     throw bad_input(
         "project.name or project.branch has changed. Run `perfsheriff serve --once` first");
   }
-  const std::optional<Watched> watched = nightlies::watched(store);
+  const std::optional<WatchedRange> watched = nightlies::watched(store);
   std::vector<BackfillResult> done;
   std::set<std::string> unfit;
   for (const PlacedRevision& placed : revisions) {
     for (const TestbedConfig& testbed : config.testbeds) {
-      if (benches_on(config, testbed.name).empty() || unfit.contains(testbed.name)) continue;
+      if (nightly_cells_on(config, testbed.name).empty() || unfit.contains(testbed.name)) continue;
       // A build that is newer than the daemon's last nightly is not history yet. It must go through
       // detection, or its regression would be missed.
       const bool run_detection = watched && placed.position > watched->last;
       done.push_back(measure_nightly({store, config, system_clock().now()}, placed, testbed.name,
                                      run_detection));
-      if (says_unfit(done.back().night.problem)) unfit.insert(testbed.name);
+      if (mentions_unfit_machine(done.back().night.problem)) unfit.insert(testbed.name);
     }
   }
   accept_history(store, config, watched ? watched->first : revisions.back().position);
@@ -99,7 +98,8 @@ void print_text(const std::vector<BackfillResult>& done) {
   for (const auto& [nightly, night, measured_now] : done) {
     fmt::print("{} on {}: {}{}\n", label_of(nightly.revision), night.testbed,
                replace_all(name_of(night.state), "_", " "), measured_now ? "" : " (from before)");
-    if (says_unfit(night.problem)) fmt::print("Nothing more was tried there: {}\n", night.problem);
+    if (mentions_unfit_machine(night.problem))
+      fmt::print("Nothing more was tried there: {}\n", night.problem);
   }
   fmt::print("`perfsheriff detect` shows the changes in this history.\n");
 }

@@ -9,7 +9,7 @@
 #include "bot/cli/options.h"
 #include "bot/cli/subcommands.h"
 #include "bot/daemon/loop.h"
-#include "bot/store/state_folder.h"
+#include "bot/store/store.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/model/units.h"
@@ -33,18 +33,18 @@ ExitStatus back_up(const fs::path& file, const CommonOptions& common) {
 }
 
 ExitStatus restore(const fs::path& file, const CommonOptions& common) {
-  const fs::path folder = find_state_dir(common);
-  make_state_folder(folder);
-  const std::optional<FileLock> loop_lock = try_lock_loop({.state_dir = folder});
+  const fs::path directory = find_state_dir(common);
+  make_state_directory(directory);
+  const std::optional<FileLock> loop_lock = try_lock_loop({.state_dir = directory});
   if (!loop_lock) {
-    throw give_up("a daemon or a subcommand is at work in {}. Stop it first", folder.string());
+    throw give_up("a daemon or a subcommand is at work in {}. Stop it first", directory.string());
   }
-  const std::optional<fs::path> replaced = restore_store(file, folder, system_clock().now());
+  const std::optional<fs::path> replaced = restore_store(file, directory, system_clock().now());
   if (common.json) {
     const Json old = replaced ? Json(replaced->string()) : Json();
-    fmt::print("{}\n", dump_json({{"state_dir", folder.string()}, {"replaced", old}}, 2));
+    fmt::print("{}\n", dump_json({{"state_dir", directory.string()}, {"replaced", old}}, 2));
   } else {
-    fmt::print("Restored {} to {}.\n", file.string(), folder.string());
+    fmt::print("Restored {} to {}.\n", file.string(), directory.string());
     if (replaced) fmt::print("The store that was there is now in {}.\n", replaced->string());
   }
   return ExitStatus::Done;

@@ -9,12 +9,11 @@
 #include "bot/cli/subcommands.h"
 #include "bot/daemon/foreground.h"
 #include "bot/report/bisection.h"
-#include "bot/sources/builds.h"
+#include "bot/sources/source.h"
 #include "core/base/error.h"
-#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/model/unfit.h"
+#include "core/model/job_result.h"
 
 namespace perfsheriff {
 namespace {
@@ -68,7 +67,8 @@ std::optional<Bisection> stored_bisection(const Config& config, const Task& task
 
 Bisection run_bisection(const Config& config, const Task& task) {
   Task ended = run_task_to_end(config, task);
-  if (says_unfit(ended.failure)) return {.reason = "The search was stopped at " + ended.failure};
+  if (mentions_unfit_machine(ended.failure))
+    return {.reason = "The search was stopped at " + ended.failure};
   return std::get<Bisection>(answer_or_throw(std::move(ended)));
 }
 

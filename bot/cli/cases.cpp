@@ -9,14 +9,14 @@
 
 #include "bot/cli/options.h"
 #include "bot/cli/subcommands.h"
-#include "bot/commands/orders.h"
+#include "bot/commands/requests.h"
 #include "bot/commands/syntax.h"
 #include "bot/daemon/foreground.h"
-#include "bot/report/case_json.h"
-#include "bot/report/closing.h"
+#include "bot/report/comments.h"
 #include "bot/report/issue.h"
-#include "bot/sources/builds.h"
-#include "bot/sources/mirrors.h"
+#include "bot/report/json.h"
+#include "bot/sources/git/mirrors.h"
+#include "bot/sources/source.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
@@ -86,7 +86,7 @@ ExitStatus list_cases(const CasesArguments& options, const CommonOptions& common
 ExitStatus show_case(const std::string& name, const CommonOptions& common) {
   const Config config = require_config(common);
   Store store = Store::existing(config.state_dir);
-  const Case c = cases::named(store, name);
+  const Case c = cases::get_by_name(store, name);
   if (common.json) {
     fmt::print("{}\n", dump_json(case_json(c, config), 2));
   } else {
@@ -133,27 +133,27 @@ std::string account_name() {
   return account != nullptr ? account->pw_name : "the terminal";
 }
 
-Order make_command_request(const CommentArguments& options, const Config& config) {
+CommandRequest make_command_request(const CommentArguments& options, const Config& config) {
   std::string text = join(options.words, " ");
   if (command_lines(text).empty()) text.insert(0, "/perf ");
-  std::optional<Order> request = order_in(
+  std::optional<CommandRequest> request = parse_command_request(
       {.author = account_name(), .written_at = system_clock().now(), .text = text}, config);
   if (!request) {
     throw bad_input("no line of that text is a command for {}. Try '/perf help'",
                     config.project.name);
   }
-  for (const std::string& line : request->lines) parse_instruction(line);
+  for (const std::string& line : request->lines) parse_command(line);
   Store store = Store::existing(config.state_dir);
-  request->case_id = cases::named(store, options.name).id;
+  request->case_id = cases::get_by_name(store, options.name).id;
   // This skips the permission check. A person who can write to the store needs no permission from
   // GitHub.
-  request->state = Order::State::Working;
+  request->state = CommandRequest::State::Working;
   return *request;
 }
 
 ExitStatus run_comment(const CommentArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
-  const Order request = run_and_wait(
+  const CommandRequest request = run_and_wait(
       config, make_command_request(options, config),
       [](const std::string& line) { fmt::print(stderr, "{}\n", printable(redact(line))); });
   const std::string reply = render_reply(request);
@@ -164,7 +164,8 @@ ExitStatus run_comment(const CommentArguments& options, const CommonOptions& com
     fmt::print(request.fault ? stderr : stdout, "{}\n", reply);
   }
   if (!request.fault) return ExitStatus::Done;
-  return request.fault == Order::Fault::BadInput ? ExitStatus::BadInput : ExitStatus::Failure;
+  return request.fault == CommandRequest::Fault::BadInput ? ExitStatus::BadInput
+                                                          : ExitStatus::Failure;
 }
 
 }  // namespace

@@ -15,28 +15,26 @@
 #include "bot/cli/options.h"
 #include "bot/cli/run_task.h"
 #include "bot/cli/subcommands.h"
-#include "bot/domain/task.h"
-#include "bot/executors/assets.h"
-#include "bot/executors/probe.h"
-#include "bot/github/access.h"
-#include "bot/report/columns.h"
-#include "bot/report/or_null.h"
-#include "bot/sources/builds.h"
-#include "bot/sources/git_source.h"
-#include "bot/sources/submodules.h"
-#include "bot/store/migrations.h"
-#include "bot/store/state_folder.h"
-#include "bot/tasks/benches.h"
+#include "bot/executors/executor.h"
+#include "bot/github/permissions.h"
+#include "bot/model/task.h"
+#include "bot/report/json.h"
+#include "bot/report/rows.h"
+#include "bot/sources/git/git_source.h"
+#include "bot/sources/git/submodules.h"
+#include "bot/sources/source.h"
+#include "bot/store/store.h"
+#include "bot/tasks/suite_cells.h"
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/state_directory.h"
 #include "core/model/units.h"
 #include "core/process/sandbox.h"
-#include "core/process/withheld.h"
 
 namespace perfsheriff {
 namespace {
@@ -59,7 +57,7 @@ struct TrialRun {
 };
 
 // The fewest rounds that can prove a change, each with one run of both builds.
-constexpr int kConfirmationRuns = 2 * kLooks[1];
+constexpr int kConfirmationRuns = 2 * kInterimAnalyses[1];
 // A typical search of 30 commits halves the range five times, and rebuilds both ends. The number of
 // runs is the simulated average, rounded: docs/figures.md gives 74.
 constexpr int kSearchedCommits = 30;
@@ -68,12 +66,12 @@ constexpr int kBisectionRuns = 70;
 constexpr int kBackfilledCommits = 20;
 constexpr std::size_t kValuesShown = 40;  // The limit for each cell of a suite.
 
-CostEstimate estimate_cost(const std::vector<Bench>& benches, const MeasureAnswer& answer) {
+CostEstimate estimate_cost(const std::vector<SuiteCell>& cells, const MeasureAnswer& answer) {
   CostEstimate estimate;
-  for (const std::vector<Bench>& sharing_a_build : by_recipe(benches)) {
+  for (const std::vector<SuiteCell>& sharing_a_build : group_by_recipe(cells)) {
     Duration build{0};
-    for (const Bench& cell : sharing_a_build) {
-      const auto cost = std::ranges::find_if(answer.costs, [&](const BenchCost& one) {
+    for (const SuiteCell& cell : sharing_a_build) {
+      const auto cost = std::ranges::find_if(answer.costs, [&](const CellCost& one) {
         return one.suite == cell.workload.suite && one.cell == cell.workload.cell;
       });
       if (cost == answer.costs.end()) continue;
@@ -91,7 +89,7 @@ CostEstimate estimate_cost(const std::vector<Bench>& benches, const MeasureAnswe
 }
 
 std::string values_text(const std::vector<Reading>& readings) {
-  Rows rows{{"Suite", "Benchmark", "Metric", "Value:"}};
+  TextTable rows{{"Suite", "Benchmark", "Metric", "Value:"}};
   std::map<std::string, std::size_t> counts;
   std::size_t left_out = 0;
   for (const Reading& reading : readings) {
@@ -105,21 +103,21 @@ std::string values_text(const std::vector<Reading>& readings) {
                     reading.value ? format_value(*reading.value, reading.series.unit)
                                   : std::string(name_of(reading.status))});
   }
-  return aligned(std::move(rows)) +
+  return format_table(std::move(rows)) +
          (left_out > 0 ? fmt::format("and {} more, which --json lists\n", left_out) : "");
 }
 
 std::string cost_text(const CostEstimate& cost) {
-  return aligned({{"Machine time for", "About:", ""},
-                  {"a night", format_duration(cost.night),
-                   fmt::format("of which the build takes {}", format_duration(cost.builds))},
-                  {"a confirmation", format_duration(cost.confirmation),
-                   fmt::format("{} runs", kConfirmationRuns)},
-                  {fmt::format("a bisection of {} commits", kSearchedCommits),
-                   format_duration(cost.bisection),
-                   fmt::format("{} builds and {} runs", kBisectionBuilds, kBisectionRuns)},
-                  {fmt::format("backfill --last {}", kBackfilledCommits),
-                   format_duration(cost.backfill), ""}}) +
+  return format_table({{"Machine time for", "About:", ""},
+                       {"a night", format_duration(cost.night),
+                        fmt::format("of which the build takes {}", format_duration(cost.builds))},
+                       {"a confirmation", format_duration(cost.confirmation),
+                        fmt::format("{} runs", kConfirmationRuns)},
+                       {fmt::format("a bisection of {} commits", kSearchedCommits),
+                        format_duration(cost.bisection),
+                        fmt::format("{} builds and {} runs", kBisectionBuilds, kBisectionRuns)},
+                       {fmt::format("backfill --last {}", kBackfilledCommits),
+                        format_duration(cost.backfill), ""}}) +
          "A command that uses $PERFSHERIFF_FILTER needs less for a confirmation and a bisection.\n";
 }
 
@@ -132,14 +130,14 @@ bool has_values(const TrialRun& trial) {
 TrialRun run_suites_once(const Config& config, const std::string& testbed) {
   const std::vector<PlacedRevision> tip = last_builds(config, 1);
   if (tip.empty()) throw bad_input("the source has no build to run");
-  const std::vector<Bench> benches = benches_on(config, testbed);
+  const std::vector<SuiteCell> cells = nightly_cells_on(config, testbed);
   Task task{.priority = Priority::Person,
             .testbed = testbed,
-            .benches = benches,
+            .cells = cells,
             .request = MeasureRequest{.revision = tip[0].revision, .trial = true}};
-  for (Bench& cell : task.benches) cell.runs = 1;
+  for (SuiteCell& cell : task.cells) cell.runs = 1;
   MeasureAnswer answer = std::get<MeasureAnswer>(run_task(config, task));
-  const CostEstimate cost = estimate_cost(benches, answer);
+  const CostEstimate cost = estimate_cost(cells, answer);
   return {testbed, tip[0].revision, std::move(answer), cost};
 }
 
@@ -189,8 +187,8 @@ CheckResult summarize_config(const Config& config) {
   for (const SuiteConfig& suite : config.suites) cells += suite.workloads.size();
   return {"configuration", CheckOutcome::Ok,
           fmt::format("{}: {} with {} on {}, threshold {:g}%", config.project.name,
-                      count_of(config.suites.size(), "suite"), count_of(cells, "cell"),
-                      count_of(config.testbeds.size(), "testbed"), config.threshold * 100)};
+                      pluralize(config.suites.size(), "suite"), pluralize(cells, "cell"),
+                      pluralize(config.testbeds.size(), "testbed"), config.threshold * 100)};
 }
 
 std::vector<CheckResult> check_repository(const Config& config) {
@@ -229,11 +227,11 @@ std::vector<CheckResult> check_source(const Config& config) {
 std::vector<CheckResult> check_github(const Config& config) {
   if (!config.github) return {{.text = "not configured, so issues stay in the store"}};
   std::vector<CheckResult> results;
-  for (const github::Access& access : github::check_access(config, system_clock())) {
-    using enum github::Access::Kind;
-    results.push_back({.outcome = access.kind == Granted    ? CheckOutcome::Ok
-                                  : access.kind == Doubtful ? CheckOutcome::Warning
-                                                            : CheckOutcome::Failed,
+  for (const github::PermissionReport& access : github::check_permissions(config, system_clock())) {
+    using enum github::PermissionReport::Kind;
+    results.push_back({.outcome = access.kind == Granted   ? CheckOutcome::Ok
+                                  : access.kind == Warning ? CheckOutcome::Warning
+                                                           : CheckOutcome::Failed,
                        .text = access.text});
   }
   return results;
@@ -288,7 +286,7 @@ std::vector<CheckResult> check_sandboxes(const Config& config) {
 
 std::vector<CheckResult> list_withheld_variables(const Config& config) {
   const Environment ours = current_environment();
-  Environment inherited = inheritable(ours, config.project.pass_env);
+  Environment inherited = inherited_variables(ours, config.project.pass_env);
   for (const auto& [name, unset] : without_secrets({}).environment) inherited.erase(name);
   std::vector<std::string> withheld;
   for (const auto& [name, value] : ours) {
@@ -348,9 +346,9 @@ std::vector<CheckResult> check_trial_run(const TrialRun& trial) {
   };
   std::vector<CheckResult> results;
   if (const std::size_t values = count_values([](const SeriesKey&) { return true; }); values > 0) {
-    results.push_back({"run", CheckOutcome::Ok, trial.testbed + ": " + count_of(values, "value")});
+    results.push_back({"run", CheckOutcome::Ok, trial.testbed + ": " + pluralize(values, "value")});
   }
-  for (const BenchCost& cost : trial.answer.costs) {
+  for (const CellCost& cost : trial.answer.costs) {
     if (cost.disturbance.empty()) continue;
     results.push_back({"run", CheckOutcome::Warning,
                        fmt::format("{}: suite {} was disturbed: {}. A night repeats such a run up "
@@ -358,7 +356,7 @@ std::vector<CheckResult> check_trial_run(const TrialRun& trial) {
                                    trial.testbed, cost.suite, cost.disturbance)});
     break;
   }
-  for (const BenchFailure& failure : trial.answer.failures) {
+  for (const CellFailure& failure : trial.answer.failures) {
     const bool partial = count_values([&](const SeriesKey& key) {
                            return key.suite == failure.suite && key.cell == failure.cell;
                          }) > 0;
@@ -404,7 +402,7 @@ class CheckReport {
     if (json_) fmt::print("{}\n", dump_json(json, 2));
     std::fflush(stdout);
     if (failures_.empty()) return;
-    throw Error(kind_, fmt::format("{} failed:\n  {}", count_of(failures_.size(), "check"),
+    throw Error(kind_, fmt::format("{} failed:\n  {}", pluralize(failures_.size(), "check"),
                                    join(failures_, "\n  ")));
   }
 
@@ -425,7 +423,7 @@ ExitStatus check(bool run_suites, const CommonOptions& options) {
     if (result.outcome == CheckOutcome::Failed && result.subject != "github") run_suites = false;
   }
   for (const TestbedConfig& testbed : config.testbeds) {
-    if (!run_suites || benches_on(config, testbed.name).empty()) continue;
+    if (!run_suites || nightly_cells_on(config, testbed.name).empty()) continue;
     try {
       report.add(run_suites_once(config, testbed.name));
     } catch (const Error& error) {

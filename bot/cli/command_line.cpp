@@ -69,7 +69,7 @@ void check_first_word(const std::vector<Subcommand>& subcommands, std::string_vi
 std::vector<Option> common_options(CommonOptions& common) {
   return {{"--config", &common.config,
            "The configuration (default: ./perfsheriff.yaml, else ./config.yaml)"},
-          {"--state-dir", &common.state_dir, "The folder of the store and the builds"},
+          {"--state-dir", &common.state_dir, "The directory of the store and the builds"},
           {"--json", &common.json, "Print one JSON value and nothing else"}};
 }
 

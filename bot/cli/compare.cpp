@@ -11,23 +11,22 @@
 #include "bot/cli/options.h"
 #include "bot/cli/run_task.h"
 #include "bot/cli/subcommands.h"
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "bot/config/rules.h"
 #include "bot/report/comparison.h"
-#include "bot/report/controls.h"
-#include "bot/sources/builds.h"
-#include "bot/sources/origin.h"
-#include "bot/sources/submodules.h"
-#include "bot/tasks/benches.h"
+#include "bot/report/rows.h"
+#include "bot/sources/git/git_source.h"
+#include "bot/sources/git/submodules.h"
+#include "bot/sources/source.h"
 #include "bot/tasks/renames.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
 #include "core/formats/metric.h"
-#include "core/model/unfit.h"
+#include "core/model/job_result.h"
 
 namespace perfsheriff {
 namespace {
@@ -69,7 +68,7 @@ Config config_for_files(const CommonOptions& common) {
 
 CompareOutcome compare_files(const CompareArguments& arguments, const CommonOptions& common) {
   const Config config = config_for_files(common);
-  const Focus filter = make_series_filter(arguments.measure);
+  const SeriesFilter filter = make_series_filter(arguments.measure);
   const std::string format = arguments.measure.format.value_or("auto");
   const auto read = [&](const std::string& file) {
     Results results = read_results_file(file, format);
@@ -86,9 +85,9 @@ CompareOutcome compare_files(const CompareArguments& arguments, const CommonOpti
   report.rows = compare_results(before, after, [&](const Measurement& measurement) {
     const Series series = series_of(config, "", workload, measurement);
     const std::optional<double> threshold = threshold_in(filter, config, series.key);
-    return threshold ? std::optional(Target{series, *threshold}) : std::nullopt;
+    return threshold ? std::optional(SeriesThreshold{series, *threshold}) : std::nullopt;
   });
-  report.controls = controls_of(report.rows, config);
+  report.controls = find_controls(report.rows, config);
   const bool same_commit =
       before.commit.starts_with(after.commit) || after.commit.starts_with(before.commit);
   if (same_commit && !before.commit.empty() && !after.commit.empty()) {
@@ -104,9 +103,9 @@ CompareOutcome compare_files(const CompareArguments& arguments, const CommonOpti
 // with a compiled one, so if one side is compiled, both are.
 Revision source_revision_to_compile(const Config& config, const Task& task,
                                     const Revision& published) {
-  const auto compiles = [](const Bench& cell) { return !cell.recipe.command.empty(); };
+  const auto compiles = [](const SuiteCell& cell) { return !cell.recipe.command.empty(); };
   Revision source;
-  if (std::ranges::all_of(task.benches, compiles)) source = origin_of_version(config, published);
+  if (std::ranges::all_of(task.cells, compiles)) source = find_version_commit(config, published);
   if (source.commit.empty()) {
     throw bad_input(
         "a published build is never compared with a compiled one, and {} cannot be compiled: that "
@@ -185,12 +184,13 @@ CompareOutcome compare_builds(const CompareArguments& arguments, const CommonOpt
 
   Task ended = run_task_to_end(config, task);
   // An unfit machine is reported as a result. Under --check it is an error, so that it cannot pass.
-  if (says_unfit(ended.failure) && !arguments.check) {
-    return {.report = report_of(request, {.warnings = {ended.failure}}, config), .unfit = true};
+  if (mentions_unfit_machine(ended.failure) && !arguments.check) {
+    return {.report = make_comparison_report(request, {.warnings = {ended.failure}}, config),
+            .unfit = true};
   }
   const auto answer = std::get<CompareAnswer>(answer_or_throw(std::move(ended)));
-  CompareOutcome outcome{report_of(request, answer, config),
-                         std::ranges::any_of(answer.failures, &BenchFailure::at_build)};
+  CompareOutcome outcome{make_comparison_report(request, answer, config),
+                         std::ranges::any_of(answer.failures, &CellFailure::at_build)};
   if (answer.rows.empty() && !answer.failures.empty()) {
     throw give_up("nothing could be compared: {}",
                   outcome.report.warnings.at(answer.warnings.size()));

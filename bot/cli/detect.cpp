@@ -12,19 +12,16 @@
 #include <unordered_map>
 #include <vector>
 
-#include "bot/analysis/review.h"
-#include "bot/cases/history.h"
+#include "bot/analysis/change_points.h"
 #include "bot/cli/options.h"
 #include "bot/cli/subcommands.h"
-#include "bot/report/changes.h"
+#include "bot/report/history.h"
+#include "bot/store/history.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
-#include "core/base/saved_text.h"
 #include "core/base/text.h"
-#include "core/formats/dates.h"
-#include "core/formats/headings.h"
+#include "core/formats/document.h"
 #include "core/formats/metric.h"
-#include "core/formats/numbers.h"
 #include "core/formats/table.h"
 
 namespace perfsheriff {
@@ -57,7 +54,7 @@ HistoryColumns find_history_columns(const Table& table, const Table::Spellings& 
   // time of day.
   if (const std::optional<Table> row = table.first_row(); row && !columns.date) {
     const std::string cell(row->cell(table.column({"time"})));
-    if (!read_marked(cell).is_number() && !read_dates({&cell, 1}).empty()) {
+    if (!parse_localized_number(cell).is_number() && !read_dates({&cell, 1}).empty()) {
       columns.date = table.column({"time"});
     }
   }
@@ -90,12 +87,13 @@ std::string read_series_name(const Table& table, const HistoryColumns& columns) 
 std::vector<std::size_t> find_parameter_columns(Table table, const HistoryColumns& columns) {
   std::vector<std::size_t> candidates;
   for (std::size_t column = 0; column < table.width(); ++column) {
-    const Heading kind = classify_heading(table.heading(column));
+    const ColumnRole kind = classify_heading(table.heading(column));
     const bool has_role = column == columns.value || column == columns.commit ||
                           column == columns.date || column == columns.unit ||
                           column == columns.better ||
                           std::ranges::count(columns.name_parts, column) > 0;
-    if (!has_role && (kind == Heading::Parameter || (kind == Heading::Other && columns.commit))) {
+    if (!has_role &&
+        (kind == ColumnRole::Parameter || (kind == ColumnRole::Other && columns.commit))) {
       candidates.push_back(column);
     }
   }
@@ -127,7 +125,7 @@ Metric read_metric(const Table& table, const HistoryColumns& columns) {
   const std::string_view unit =
       columns.unit ? table.cell(columns.unit) : std::string_view(table.unit_of(columns.value));
   const std::string_view name = table.cell(columns.metric);
-  Metric metric = unit.empty() && name.empty() ? metric_of_bare_value(table.cell(columns.name))
+  Metric metric = unit.empty() && name.empty() ? metric_for_bare_value(table.cell(columns.name))
                                                : guess_metric(unit, name, table.cell(columns.name));
   const std::string word = to_lower(table.cell(columns.better));
   if (word.empty()) return metric;
@@ -206,7 +204,7 @@ void sort_by_date(std::vector<SeriesHistory>& all,
 // empty or not finite counts as missing.
 std::vector<SeriesHistory> read_history_csv(const std::filesystem::path& file, double threshold) {
   const std::string origin = file.string();
-  const std::string text = plain_text(read_file(file), origin);
+  const std::string text = normalize_text(read_file(file), origin);
   const Table::Spellings series_column{"series", "name", "benchmark", "test"};
   Table table = Table::open({text, origin}, {series_column, {"value"}});
   HistoryColumns columns = find_history_columns(table, series_column);
@@ -263,11 +261,11 @@ ExitStatus detect(const DetectArguments& options, const CommonOptions& common) {
   if (unknown != histories.end()) {
     log::warning("{}", unknown_direction_warning(unknown->name, unknown->unit));
   }
-  std::vector<Review> reviews;
+  std::vector<HistoryAnalysis> reviews;
   for (SeriesHistory& history : histories) {
     if (threshold) history.threshold = *threshold;
-    reviews.push_back(
-        review(std::move(history), options.replay ? Hindsight::Replay : Hindsight::Whole));
+    reviews.push_back(analyze_history(
+        std::move(history), options.replay ? DetectionMode::Replay : DetectionMode::Whole));
   }
   fmt::print("{}", common.json ? changes_json(reviews) : changes_text(reviews));
   return ExitStatus::Done;

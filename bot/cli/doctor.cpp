@@ -6,7 +6,7 @@
 
 #include "bot/cli/options.h"
 #include "bot/cli/subcommands.h"
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "core/base/files.h"
 #include "core/base/json_fields.h"
 #include "core/base/text.h"
@@ -55,12 +55,12 @@ ExitStatus doctor(const DoctorArguments& arguments, const CommonOptions& options
   if (arguments.tune && arguments.restore) throw bad_input("give --tune or --restore, not both");
   // --restore ignores the configuration, so that it works even if that no longer fits the machine.
   const Machine machine = arguments.restore ? Machine() : machine_for(arguments, options);
-  Command command{.arguments = {program_folder() / "perfsheriff-runner", "doctor", "--request",
+  Command command{.arguments = {program_directory() / "perfsheriff-runner", "doctor", "--request",
                                 dump_json({{"machine", machine}, {"findings", bot_findings()}})}};
   if (arguments.tune) command.arguments.emplace_back("--tune");
   if (arguments.restore) command.arguments.emplace_back("--restore");
   if (options.json) command.arguments.emplace_back("--json");
-  const Captured answer = capture(command);
+  const CommandResult answer = capture(command);
   if (answer.status != 0) {
     throw give_up("{}", replace_all(trim(answer.err), "perfsheriff-runner: ", ""));
   }

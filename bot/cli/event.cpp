@@ -10,13 +10,13 @@
 #include "bot/actions/state_artifact.h"
 #include "bot/cli/options.h"
 #include "bot/cli/subcommands.h"
-#include "bot/github/access.h"
+#include "bot/github/permissions.h"
 #include "bot/report/markdown.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -55,8 +55,9 @@ FileLock wait_for_other_jobs(const Config& config) {
 void warn_if_teams_are_not_notified(const Config& config,
                                     std::vector<actions::Annotation>& notices) {
   try {
-    for (const github::Access& access : github::check_team_mentions(config, system_clock())) {
-      if (access.kind == github::Access::Kind::Granted) continue;
+    for (const github::PermissionReport& access :
+         github::check_team_mentions(config, system_clock())) {
+      if (access.kind == github::PermissionReport::Kind::Granted) continue;
       notices.push_back({Severity::Warning, "Teams", access.text});
     }
   } catch (const Error& error) {
@@ -161,7 +162,7 @@ ExitStatus run_in_job(const EventArguments& options, const CommonOptions& common
       console.annotate({Severity::Error, "perfsheriff", failure.what()});
       console.add_summary("## perfsheriff failed\n\n" + markdown::fenced("", failure.what()));
     }
-    throw Error(kind_of(failure), actions::neutralize_commands(failure.what()));
+    throw Error(error_kind(failure), actions::neutralize_commands(failure.what()));
   }
 }
 

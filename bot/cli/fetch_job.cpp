@@ -7,21 +7,20 @@
 #include <memory>
 
 #include "bot/cli/subcommands.h"
-#include "bot/executors/parcel.h"
-#include "bot/github/fields.h"
+#include "bot/executors/dispatch_payload.h"
+#include "bot/github/objects.h"
 #include "bot/github/url.h"
-#include "bot/sources/mirrors.h"
+#include "bot/sources/git/mirrors.h"
 #include "bot/sources/source.h"
 #include "core/base/codec.h"
-#include "core/base/digits.h"
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/hash.h"
+#include "core/base/json.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
-#include "core/model/job_folder.h"
+#include "core/model/job.h"
 #include "core/model/job_result.h"
 
 namespace perfsheriff {
@@ -32,9 +31,9 @@ std::string require_job_variable(const char* name) {
   throw bad_input("{} is not set. fetch-job is a step of the workflow perfsheriff-job.yml", name);
 }
 
-Parcel read_dispatch_payload() {
+DispatchPayload read_dispatch_payload() {
   const std::string file = require_job_variable("GITHUB_EVENT_PATH");
-  return unwrap(github::text_at(parse_json(read_file(file), file), "/inputs/job"));
+  return decode_payload(github::text_at(parse_json(read_file(file), file), "/inputs/job"));
 }
 
 // The job's token works only over HTTPS. git's `insteadOf` also applies to the URLs of submodules.
@@ -51,7 +50,7 @@ void rewrite_ssh_urls_to_https(const std::string& server) {
   ::setenv("GIT_CONFIG_COUNT", std::to_string(count).c_str(), 1);
 }
 
-Config config_from_payload(const Parcel& payload, const fs::path& state_dir,
+Config config_from_payload(const DispatchPayload& payload, const fs::path& state_dir,
                            const std::string& server) {
   const std::string own_repo = require_job_variable("GITHUB_REPOSITORY");
   Config config{.state_dir = state_dir,
@@ -70,62 +69,64 @@ Config config_from_payload(const Parcel& payload, const fs::path& state_dir,
   return config;
 }
 
-void write_config_files(const Config& config, const FolderInGit& source, const fs::path& folder) {
+void write_config_files(const Config& config, const DirectoryInGit& source,
+                        const fs::path& directory) {
   const Mirror mirror(config.state_dir / "mirrors" / (short_hash(source.repo) + ".git"),
                       remote_at(config, source.repo));
   if (!mirror.obtain(source.commit)) {
-    throw bad_input("the configuration's folder is at commit {}, which {} lacks. Push it",
+    throw bad_input("the configuration's directory is at commit {}, which {} lacks. Push it",
                     short_sha(source.commit), source.repo);
   }
-  mirror.write_files(source.commit, source.prefix, folder);
+  mirror.write_files(source.commit, source.prefix, directory);
 }
 
-void fetch_and_write_job(const JobFolder& folder, const CommonOptions& options) {
-  Parcel payload = read_dispatch_payload();
+void fetch_and_write_job(const JobDirectory& directory, const CommonOptions& options) {
+  DispatchPayload payload = read_dispatch_payload();
   const std::string server = require_job_variable("GITHUB_SERVER_URL");
   rewrite_ssh_urls_to_https(server);
   const bool keep_builds = payload.keeps_builds && options.state_dir;
   const fs::path state_dir = keep_builds ? fs::absolute(*options.state_dir) /
                                                short_hash(payload.repo + '\n' + payload.source_repo)
-                                         : folder.root / "fetched";
+                                         : directory.root / "fetched";
   const Config config = config_from_payload(payload, state_dir, server);
 
   Job& job = payload.job;
   if (keep_builds) job.workspace = state_dir / "workspace";
   job.assets.state_dir = state_dir;
-  job.config_dir = folder.root / "config";
+  job.config_dir = directory.root / "config";
   fs::create_directories(job.config_dir);
   if (payload.config_folder) write_config_files(config, *payload.config_folder, job.config_dir);
   make_source(config)->supply(job);
-  write_file(folder.job(), encode(job));
+  write_file(directory.job(), encode(job));
 }
 
 // A failure is written as the job's result, so the daemon learns of it as it does of a runner's
 // failure.
 ExitStatus fetch_job(const std::string& name, const CommonOptions& options) {
-  const JobFolder folder{fs::absolute(name)};
+  const JobDirectory directory{fs::absolute(name)};
   try {
-    fetch_and_write_job(folder, options);
+    fetch_and_write_job(directory, options);
   } catch (const std::exception& failure) {
-    write_file(folder.result(),
+    write_file(directory.result(),
                encode(JobResult{.fault = redact(failure.what()),
-                                .fault_may_pass = kind_of(failure) == Error::Kind::TryAgain}));
+                                .fault_may_pass = error_kind(failure) == Error::Kind::TryAgain}));
     throw;
   }
-  if (options.json) fmt::print("{}\n", dump_json({{"job", folder.job().string()}}));
+  if (options.json) fmt::print("{}\n", dump_json({{"job", directory.job().string()}}));
   return ExitStatus::Done;
 }
 
 }  // namespace
 
 Subcommand fetch_job_subcommand() {
-  const auto folder = std::make_shared<std::string>();
+  const auto directory = std::make_shared<std::string>();
   return {
       .name = "fetch-job",
       .summary = "On an Actions runner, fetch the code of the job that the daemon dispatched",
       .example = R"(perfsheriff fetch-job "$RUNNER_TEMP/job")",
-      .options = {{"FOLDER", folder.get(), "Where the job goes, for perfsheriff-runner", true}},
-      .run = [folder](const CommonOptions& common) { return fetch_job(*folder, common); },
+      .options = {{"DIRECTORY", directory.get(), "Where the job goes, for perfsheriff-runner",
+                   true}},
+      .run = [directory](const CommonOptions& common) { return fetch_job(*directory, common); },
   };
 }
 

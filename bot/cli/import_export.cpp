@@ -8,27 +8,26 @@
 
 #include <fmt/core.h>
 
-#include "bot/cases/importer.h"
 #include "bot/cli/options.h"
 #include "bot/cli/subcommands.h"
 #include "bot/config/rules.h"
-#include "bot/report/history_rows.h"
+#include "bot/nightly/importer.h"
+#include "bot/report/history.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/base/nearest.h"
+#include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
 #include "core/formats/metric.h"
-#include "core/formats/writer.h"
 
 namespace perfsheriff {
 namespace {
 
 struct ImportArguments {
   std::string path;
-  ImportPlace place;
+  ImportOptions place;
   std::string format = "auto";
 };
 
@@ -38,8 +37,8 @@ ExitStatus run_import(const ImportArguments& arguments, const CommonOptions& com
   if (common.json) {
     fmt::print("{{\"commits\":{},\"points\":{},\"skipped\":{}}}\n", commits, points, skipped);
   } else {
-    fmt::print("Imported {} at {} to the testbed '{}'.\n", count_of(points, "point"),
-               count_of(commits, "commit"), printable(arguments.place.testbed));
+    fmt::print("Imported {} at {} to the testbed '{}'.\n", pluralize(points, "point"),
+               pluralize(commits, "commit"), printable(arguments.place.testbed));
   }
   return ExitStatus::Done;
 }
@@ -52,16 +51,15 @@ Subcommand import_subcommand() {
       .name = "import",
       .summary = "Add results that were measured elsewhere to the history",
       .example = "perfsheriff import results.json --commit 1a2b3c4 --suite ops",
-      .options = {{"FILE", &arguments->path, "A result file, a folder of them, or a data.js", true},
-                  {"--commit", &arguments->place.commit,
-                   "What was measured (default: as each file or its name says)"},
-                  {"--suite", &arguments->place.suite,
-                   "The suite of the results (default: as a data.js says)"},
-                  {"--testbed", &arguments->place.testbed,
-                   "Where they were measured (default: imported)"},
-                  {"--axis", &arguments->place.axes,
-                   "NAME=VALUE, for each axis of the suite's matrix"},
-                  {"--format", &arguments->format, "Their format (default: found by content)"}},
+      .options =
+          {{"FILE", &arguments->path, "A result file, a directory of them, or a data.js", true},
+           {"--commit", &arguments->place.commit,
+            "What was measured (default: as each file or its name says)"},
+           {"--suite", &arguments->place.suite,
+            "The suite of the results (default: as a data.js says)"},
+           {"--testbed", &arguments->place.testbed, "Where they were measured (default: imported)"},
+           {"--axis", &arguments->place.axes, "NAME=VALUE, for each axis of the suite's matrix"},
+           {"--format", &arguments->format, "Their format (default: found by content)"}},
       .run = [arguments](const CommonOptions& common) { return run_import(*arguments, common); },
   };
 }
@@ -90,7 +88,7 @@ void filter_series(std::vector<StoredSeries>& all, const char* flag, const std::
   });
   if (!all.empty()) return;
   const std::vector<std::string_view> names(rejected.begin(), rejected.end());
-  const std::optional<std::string_view> nearest = nearest_to(glob, names);
+  const std::optional<std::string_view> nearest = closest_match(glob, names);
   throw bad_input_at({flag}, fmt::format("no series matches '{}'", printable(glob)),
                      names.empty()                 ? "The history is empty"
                      : names.size() <= kMostListed ? suggest(glob, names)

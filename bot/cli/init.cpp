@@ -9,9 +9,9 @@
 #include <fmt/core.h>
 
 #include "bot/cli/subcommands.h"
-#include "bot/config/load.h"
-#include "bot/config/setting.h"
+#include "bot/config/config.h"
 #include "bot/config/starter.h"
+#include "bot/config/value.h"
 #include "bot/report/links.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
@@ -20,7 +20,7 @@
 #include "core/base/text.h"
 #include "core/base/version.h"
 #include "core/git/history.h"
-#include "core/git/remote.h"
+#include "core/git/program.h"
 
 namespace perfsheriff {
 namespace {
@@ -70,9 +70,9 @@ bool is_enterprise_server(const std::string& host) {
 std::string find_default_branch(const fs::path& root) {
   constexpr std::string_view kRemote = "refs/remotes/origin/";
   const std::string remote =
-      ask_git(root, {"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"}).value_or("");
+      git_output(root, {"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"}).value_or("");
   if (remote.starts_with(kRemote)) return remote.substr(kRemote.size());
-  return ask_git(root, {"symbolic-ref", "--quiet", "--short", "HEAD"}).value_or("main");
+  return git_output(root, {"symbolic-ref", "--quiet", "--short", "HEAD"}).value_or("main");
 }
 
 // The default is the user's own copy of perfsheriff. The action receives a write token, so it must
@@ -89,7 +89,7 @@ std::optional<std::string> find_action_ref(const std::string& url) {
   std::string tag = fmt::format("v{}", version());
   std::string listed;
   try {
-    listed = ask_git({}, {"ls-remote", "--", url, "HEAD", "refs/tags/" + tag}).value_or("");
+    listed = git_output({}, {"ls-remote", "--", url, "HEAD", "refs/tags/" + tag}).value_or("");
   } catch (const Error& error) {
     log::warning("{}", error.what());
   }
@@ -126,11 +126,11 @@ void choose_action(const std::string& source, const std::string& origin_url,
 // that repository is queried for one. Throws bad input if `action_repo` is malformed.
 StarterWorkflow make_workflow(const fs::path& config_file,
                               const std::optional<std::string>& action_repo) {
-  fs::path folder = config_file.parent_path();
-  while (!fs::is_directory(folder)) folder = folder.parent_path();
-  const fs::path root = ask_git(folder, {"rev-parse", "--show-toplevel"}).value_or(folder);
+  fs::path directory = config_file.parent_path();
+  while (!fs::is_directory(directory)) directory = directory.parent_path();
+  const fs::path root = git_output(directory, {"rev-parse", "--show-toplevel"}).value_or(directory);
 
-  const std::string origin_url = origin_of({root.string()}).value_or("");
+  const std::string origin_url = find_origin_url({root.string()}).value_or("");
   const std::optional<HostedRepository> origin = hosted_repository(origin_url);
   StarterWorkflow workflow{.file = root / kWorkflowFile};
   choose_action(action_repo.value_or(default_action_repo(origin)), origin_url, workflow);
@@ -166,10 +166,10 @@ fs::path containing_directory(const std::string& file) {
 
 // Writes the starting configuration, and returns notes for the user.
 std::vector<std::string> write_starter(const std::string& file, const CommonOptions& common,
-                                       Home home) {
+                                       Deployment home) {
   std::optional<fs::path> state_dir;
   if (common.state_dir) state_dir = fs::weakly_canonical(fs::absolute(*common.state_dir));
-  const Starter starter = make_starter(containing_directory(file), state_dir, home);
+  const StarterConfig starter = make_starter_config(containing_directory(file), state_dir, home);
   write_file(fs::absolute(file), starter.text);
   return starter.notes;
 }
@@ -180,7 +180,7 @@ ExitStatus init_config(const InitArguments& options, const CommonOptions& common
     throw bad_input_at({file}, "the file exists",
                        "Replace it with --force, or name another with --config");
   }
-  const std::vector<std::string> notes = write_starter(file, common, Home::Daemon);
+  const std::vector<std::string> notes = write_starter(file, common, Deployment::Daemon);
   if (common.json) {
     fmt::print("{}\n", dump_json({{"file", file}, {"notes", notes}}, 2));
   } else {
@@ -210,7 +210,7 @@ ExitStatus init_workflow(const InitArguments& options, const CommonOptions& comm
   }
   const bool has_config = path_exists(file);
   std::vector<std::string> notes;
-  if (!has_config) notes = write_starter(file, common, Home::Actions);
+  if (!has_config) notes = write_starter(file, common, Deployment::Actions);
   write_file(workflow.file, workflow.text);
   notes.push_back(fmt::format(
       "The workflow uses {}.{}{}", workflow.uses, workflow.warning,

@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
     return static_cast<int>(status);
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "perfsheriff: %s\n", redact(failure.what()).c_str());
-    const bool bad_input = kind_of(failure) == Error::Kind::BadInput;
+    const bool bad_input = error_kind(failure) == Error::Kind::BadInput;
     return static_cast<int>(bad_input ? ExitStatus::BadInput : ExitStatus::Failure);
   }
 }

@@ -3,19 +3,18 @@
 #include <algorithm>
 
 #include "bot/actions/job.h"
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "bot/config/secrets.h"
-#include "bot/sources/mirrors.h"
-#include "bot/tasks/benches.h"
+#include "bot/sources/git/mirrors.h"
+#include "bot/tasks/suite_cells.h"
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/hash.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
 #include "core/formats/formats.h"
-#include "core/model/gpu_request.h"
+#include "core/model/job.h"
 
 namespace perfsheriff {
 namespace {
@@ -29,7 +28,7 @@ void refuse_absent_file_url(const std::string& repo) {
   if (!repo.starts_with("file:///") || repo.find('%') != std::string::npos) return;
   const std::string path = repo.substr(kScheme.size());
   if (fs::exists(path) || fs::exists(path + ".git")) return;
-  throw bad_input("{}: no such folder. Give the path or the URL of a git repository", repo);
+  throw bad_input("{}: no such directory. Give the path or the URL of a git repository", repo);
 }
 
 }  // namespace
@@ -38,7 +37,8 @@ fs::path config_file(const CommonOptions& options) {
   const std::optional<fs::path> file = options.config ? fs::path(*options.config) : find_config();
   if (!file) {
     throw bad_input(
-        "this folder has no perfsheriff.yaml or config.yaml. Name one with --config, or write one "
+        "this directory has no perfsheriff.yaml or config.yaml. Name one with --config, or write "
+        "one "
         "with `perfsheriff init`");
   }
   return *file;
@@ -56,12 +56,13 @@ Config require_config(const CommonOptions& options) {
 fs::path user_cache_dir() {
   if (fs::path cache = read_variable("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
   if (const fs::path home = read_variable("HOME"); home.is_absolute()) return home / ".cache";
-  throw bad_input("HOME is not set, so there is no cache folder. Name a folder with --state-dir");
+  throw bad_input(
+      "HOME is not set, so there is no cache directory. Name a directory with --state-dir");
 }
 
 Config config_for_repository(const CommonOptions& options, const std::string& repo) {
   refuse_absent_file_url(repo);
-  Config config{.folder = fs::current_path()};
+  Config config{.directory = fs::current_path()};
   config.project.repo = fs::exists(repo) ? absolute_path(repo).string() : repo;
   config.project.name = fs::path(config.project.repo).stem().string();
   config.state_dir = options.state_dir
@@ -112,17 +113,17 @@ fs::path check_out_config_dir(const std::string& source, const std::string& path
   }
   const Config bare = config_for_repository({}, source.substr(0, at));
   const std::string commit = source.substr(at + 1);
-  const fs::path folder =
+  const fs::path directory =
       user_cache_dir() / "perfsheriff/folders" / short_hash(commit + ':' + path);
-  const FileLock lock = FileLock::acquire(folder.string() + ".lock");
-  if (fs::exists(folder)) return folder;
+  const FileLock lock = FileLock::acquire(directory.string() + ".lock");
+  if (fs::exists(directory)) return directory;
   const Mirror mirror = project_mirror(bare);
   mirror.require(commit);
-  const fs::path draft = folder.string() + ".new";
+  const fs::path draft = directory.string() + ".new";
   fs::remove_all(draft);
   mirror.write_files(commit, path, draft);
-  fs::rename(draft, folder);
-  return folder;
+  fs::rename(draft, directory);
+  return directory;
 }
 
 // By default the state goes to the user's cache, as for a repository without a configuration. That
@@ -134,7 +135,7 @@ Config config_from_text(const MeasureOptions& given, const CommonOptions& common
   const std::string repo = given.repo.value_or(config.project.repo);
   const Config bare = config_for_repository(common, repo.empty() ? "." : repo);
   if (given.repo) config.project.repo = bare.project.repo;
-  if (common.state_dir || config.state_dir == config.folder / ".perfsheriff") {
+  if (common.state_dir || config.state_dir == config.directory / ".perfsheriff") {
     config.state_dir = bare.state_dir;
   }
   return config;
@@ -177,7 +178,7 @@ void override_suite(SuiteConfig& suite, const MeasureOptions& given) {
 void add_measure_options(MeasureOptions& target, std::vector<Option>& options) {
   options.insert(
       options.end(),
-      {{"--repo", &target.repo, "A path or a URL (default: the configured one, or this folder)"},
+      {{"--repo", &target.repo, "A path or a URL (default: the configured one, or this directory)"},
        {"--build", &target.build, "The command that builds a checkout"},
        {"--run", &target.run, "A command that prints results, in place of the configured suites"},
        {"--format", &target.format, "Its format, or `wall` to time the command itself"},
@@ -192,8 +193,8 @@ void add_measure_options(MeasureOptions& target, std::vector<Option>& options) {
        {"--writable", &target.writable, "A path that commands may write, beside their build"},
        {"--no-sandbox", &target.no_sandbox, "Run commands with all the rights of this account"},
        {"--config-text", &target.config_text, "A whole configuration, in place of a file"},
-       {"--config-dir", &target.config_dir, "The folder that is $PERFSHERIFF_CONFIG_DIR"},
-       {"--config-repo", &target.config_repo, "Take that folder from a commit: REPO@SHA"}});
+       {"--config-dir", &target.config_dir, "The directory that is $PERFSHERIFF_CONFIG_DIR"},
+       {"--config-repo", &target.config_repo, "Take that directory from a commit: REPO@SHA"}});
 }
 
 Config make_config(const MeasureOptions& given, const CommonOptions& common) {
@@ -207,13 +208,13 @@ Config make_config(const MeasureOptions& given, const CommonOptions& common) {
   }
   Config config = base_config(given, common);
   if (given.config_repo) {
-    config.folder = check_out_config_dir(*given.config_repo, given.config_dir.value_or(""));
+    config.directory = check_out_config_dir(*given.config_repo, given.config_dir.value_or(""));
   } else if (given.config_dir) {
     if (!fs::is_directory(*given.config_dir)) {
-      throw bad_input_at({"--config-dir"}, fmt::format("{} is no folder", *given.config_dir),
+      throw bad_input_at({"--config-dir"}, fmt::format("{} is no directory", *given.config_dir),
                          "Give the one with the files that commands take from the configuration's");
     }
-    config.folder = fs::canonical(*given.config_dir);
+    config.directory = fs::canonical(*given.config_dir);
   }
   if (given.run) {
     config.suites = {
@@ -246,14 +247,14 @@ Task make_task(const MeasureOptions& given, const Config& config) {
   for (const TestbedConfig& testbed : config.testbeds) {
     if (given.testbed && testbed.name != *given.testbed) continue;
     task.testbed = testbed.name;
-    task.benches = every_bench_on(config, testbed.name);
-    if (!task.benches.empty()) return task;
+    task.cells = all_cells_on(config, testbed.name);
+    if (!task.cells.empty()) return task;
   }
   throw bad_input("no suite runs on the testbed '{}'. Name another with --testbed", task.testbed);
 }
 
-Focus make_series_filter(const MeasureOptions& given) {
-  Focus focus{.tests = given.tests};
+SeriesFilter make_series_filter(const MeasureOptions& given) {
+  SeriesFilter focus{.tests = given.tests};
   if (given.threshold) {
     focus.threshold = parse_option("--threshold", *given.threshold, parse_threshold);
   }

@@ -8,7 +8,7 @@
 
 #include "bot/cli/command_line.h"
 #include "bot/config/config.h"
-#include "bot/domain/task.h"
+#include "bot/model/task.h"
 
 namespace perfsheriff {
 
@@ -54,6 +54,6 @@ void add_measure_options(MeasureOptions& target, std::vector<Option>& options);
 Config make_config(const MeasureOptions& given, const CommonOptions& common);
 // Returns a task with the priority of a person's request. The caller fills in its `request`.
 Task make_task(const MeasureOptions& given, const Config& config);
-Focus make_series_filter(const MeasureOptions& given);
+SeriesFilter make_series_filter(const MeasureOptions& given);
 
 }  // namespace perfsheriff

@@ -4,16 +4,17 @@
 #include <optional>
 #include <set>
 
-#include "bot/analysis/trade_off.h"
-#include "bot/cases/explanation.h"
-#include "bot/cases/leads.h"
+#include "bot/analysis/impact.h"
+#include "bot/cases/bisect.h"
+#include "bot/cases/explain.h"
 #include "bot/daemon/foreground.h"
 #include "bot/report/bisection.h"
-#include "bot/report/comparison_rows.h"
-#include "bot/report/findings.h"
-#include "bot/sources/reverted.h"
-#include "bot/tasks/benches.h"
-#include "bot/tasks/profile.h"
+#include "bot/report/case_report.h"
+#include "bot/report/comparison.h"
+#include "bot/report/rows.h"
+#include "bot/sources/git/git_source.h"
+#include "bot/tasks/suite_cells.h"
+#include "bot/tasks/tasks.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -45,13 +46,14 @@ namespace {
 
 constexpr std::size_t kMostProfiled = 20;
 
-double threshold_for_series(const Config& config, const Focus& filter, const Series& series) {
+double threshold_for_series(const Config& config, const SeriesFilter& filter,
+                            const Series& series) {
   return threshold_in(filter, config, series.key).value_or(config.threshold);
 }
 
 // Builds the case that the daemon would have for this cause, so that its issue can be rendered.
 Case make_unsaved_case(const Config& config, const Task& bisect, const Bisection& bisection,
-                       const Lead& cause) {
+                       const Cause& cause) {
   const auto& request = std::get<BisectRequest>(bisect.request);
   std::vector<Signal> signals;
   for (const Comparison& effect : effects_of(cause)) {
@@ -64,7 +66,7 @@ Case make_unsaved_case(const Config& config, const Task& bisect, const Bisection
          .affected = {.revision = request.bad},
          .signals = signals_of(cause, signals),
          .bisection = bisection};
-  take_lead(c, cause);
+  assign_cause(c, cause);
   if (!c.culprit) c.reason = c.bisection->reason;
   return c;
 }
@@ -82,9 +84,9 @@ void add_reverted_commit(const Config& config, Case& c) {
 std::vector<IssueText> explain_bisection(Config config, const Task& bisect,
                                          const Bisection& bisection, bool only_stored) {
   config.bisect.budget = bisect.budget;
-  const Focus& filter = std::get<BisectRequest>(bisect.request).focus;
+  const SeriesFilter& filter = std::get<BisectRequest>(bisect.request).focus;
   std::vector<IssueText> issues;
-  for (const Lead& cause : leads_of(bisection)) {
+  for (const Cause& cause : causes_of(bisection)) {
     Case c = make_unsaved_case(config, bisect, bisection, cause);
     add_reverted_commit(config, c);
     while (std::optional<Task> task = next_explaining_task(config, c)) {
@@ -119,9 +121,9 @@ std::vector<ProfileDifference> profile_changes(const Config& config, const Task&
         {row->series, threshold_for_series(config, compared.focus, row->series)});
   }
   Task task = compare;
-  task.benches = narrow_to(compare.benches, request.focus.targets);
+  task.cells = narrow_to(compare.cells, request.focus.targets);
   task.request = request;
-  if (request.focus.targets.empty() || !can_profile(task.benches)) return {};
+  if (request.focus.targets.empty() || !can_profile(task.cells)) return {};
   log::info("to explain it: {}", label_of(task.request));
   const Task ended = run_task_to_end(config, task);
   if (ended.answer) return std::get<ProfileAnswer>(*ended.answer).differences;

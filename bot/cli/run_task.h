@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/domain/task.h"
+#include "bot/model/task.h"
 #include "bot/report/issue.h"
 
 namespace perfsheriff {

@@ -8,12 +8,12 @@
 
 #include "bot/cli/options.h"
 #include "bot/cli/subcommands.h"
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "bot/config/yaml.h"
 #include "bot/report/issue.h"
+#include "bot/report/json.h"
 #include "bot/report/status.h"
-#include "bot/report/status_json.h"
-#include "bot/store/daemon_lock.h"
+#include "bot/store/status.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -51,7 +51,7 @@ ExitStatus run_serve(const ServeArguments& options, const CommonOptions& common)
 
   if (common.json) {
     Store store(config.state_dir);
-    Json status = status_json(overview_of(store, config, system_clock().now()));
+    Json status = status_json(read_status_report(store, config, system_clock().now()));
     if (options.dry_run) status["would_post"] = would_post;
     fmt::print("{}\n", dump_json(status, 2));
   }
@@ -91,19 +91,19 @@ Config config_in_force(const CommonOptions& common) {
     return require_config(common);
   } catch (const Error& error) {
     const fs::path file = common.config ? fs::path(*common.config) : find_config().value_or("");
-    const fs::path folder =
+    const fs::path directory =
         common.state_dir ? fs::path(*common.state_dir) : state_dir_named_in(file);
-    const std::optional<Bulletin> daemon = running_daemon(folder);
+    const std::optional<DaemonStatus> daemon = running_daemon(directory);
     if (!daemon) throw;
     log::warning("{}", error.what());
-    return {.state_dir = folder, .project = {.name = daemon->project}, .github = GitHubConfig()};
+    return {.state_dir = directory, .project = {.name = daemon->project}, .github = GitHubConfig()};
   }
 }
 
 ExitStatus run_status(const CommonOptions& common) {
   const Config config = config_in_force(common);
   Store store = Store::existing(config.state_dir);
-  const Overview overview = overview_of(store, config, system_clock().now());
+  const StatusReport overview = read_status_report(store, config, system_clock().now());
   fmt::print("{}",
              common.json ? dump_json(status_json(overview), 2) + '\n' : status_text(overview));
   return ExitStatus::Done;

@@ -2,18 +2,17 @@
 
 #include <algorithm>
 
-#include "bot/cases/booking.h"
-#include "bot/cases/life.h"
-#include "bot/cases/polling.h"
-#include "bot/cases/review.h"
+#include "bot/cases/fix_check.h"
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
 #include "bot/cases/waivers.h"
 #include "bot/commands/requests.h"
-#include "bot/domain/threads.h"
-#include "bot/store/case_search.h"
+#include "bot/model/command.h"
+#include "bot/nightly/polling.h"
 #include "bot/store/cases.h"
-#include "bot/store/lookups.h"
-#include "bot/store/marks.h"
-#include "bot/store/orders.h"
+#include "bot/store/command_requests.h"
+#include "bot/store/queues.h"
+#include "bot/store/status.h"
 #include "core/base/log.h"
 
 namespace perfsheriff {
@@ -26,42 +25,44 @@ constexpr Duration kCommentPollInterval = 30s;
 
 // Handles an open issue of the bot's that is missing from the store. This happens when the store is
 // restored from a backup that is older than the issue.
-void recover_lost_issue(const Step& context, const OwnIssue& issue) {
+void recover_lost_issue(const EventContext& context, const OwnIssue& issue) {
   if (cases::has_issue(context.store, context.config.github->repo, issue.number)) return;
   const std::optional<Id> id = cases::with_key(context.store, issue.key);
   if (!id) return measure_lost_range(context, issue.range);
   Case c = cases::get(context.store, *id);
   if (c.filed || !is_closed(c)) return;
   c.filed = true;
-  note(context, c, "it has an issue that the store had lost");
+  add_to_timeline(context, c, "it has an issue that the store had lost");
 }
 
-void apply_comment_poll(const Step& context, const Lookup& lookup) {
-  const std::optional<Mark> last = marks::find(context.store, Mark::Name::CommentPoll);
+void apply_comment_poll(const EventContext& context, const Lookup& lookup) {
+  const std::optional<StatusEntry> last =
+      status_entries::find(context.store, StatusEntry::Name::CommentPoll);
   if (!lookup.answer && (!last || last->text != lookup.failure)) {
     log::error("cannot read GitHub's comments: {}", lookup.failure);
   }
-  marks::set(context.store, Mark::Name::CommentPoll, {context.now, lookup.failure});
+  status_entries::set(context.store, StatusEntry::Name::CommentPoll, {context.now, lookup.failure});
   if (!lookup.answer) return;
-  const auto poll = decode<ThreadNews>(*lookup.answer);
-  marks::set(context.store, Mark::Name::Bookmarks, {context.now, encode(poll.bookmarks)});
+  const auto poll = decode<CommentPoll>(*lookup.answer);
+  status_entries::set(context.store, StatusEntry::Name::PollCursors,
+                      {context.now, encode(poll.bookmarks)});
   for (const std::int64_t issue : poll.moved_by_hand) check_manual_state_change(context, issue);
   for (const OwnIssue& issue : poll.open_issues) recover_lost_issue(context, issue);
-  for (const Remark& comment : poll.remarks) {
-    if (std::optional<Order> request = parse_command_request(comment, context.config))
-      orders::add(context.store, *request);
+  for (const Comment& comment : poll.remarks) {
+    if (std::optional<CommandRequest> request = parse_command_request(comment, context.config))
+      command_requests::add(context.store, *request);
   }
 }
 
-void apply_manual_state_change(const Step& context, const Lookup& lookup) {
+void apply_manual_state_change(const EventContext& context, const Lookup& lookup) {
   const auto change =
-      lookup.answer ? decode<HandMoveQuestion::Answer>(*lookup.answer) : std::nullopt;
+      lookup.answer ? decode<ManualStateChangeQuestion::Answer>(*lookup.answer) : std::nullopt;
   Case c = cases::get(context.store, lookup.owner.id);
   if (!change || change->open != is_closed(c)) return;
   if (change->open) return reopen_case(context, c, "its issue was reopened by hand");
   const std::string who = change->who.empty() ? "a maintainer" : change->who;
   if (change->completed && !own_regressions(c).empty()) {
-    return hear_claim(context, c, who, change->closed_at);
+    return record_claim(context, c, who, change->closed_at);
   }
   accept_case(context, c, who, "closed by hand");
   c.waiver->by_closing = true;
@@ -70,34 +71,38 @@ void apply_manual_state_change(const Step& context, const Lookup& lookup) {
 
 }  // namespace
 
-bool comment_poll_is_due(const Step& context) {
-  const std::optional<Mark> last = marks::find(context.store, Mark::Name::CommentPoll);
+bool comment_poll_is_due(const EventContext& context) {
+  const std::optional<StatusEntry> last =
+      status_entries::find(context.store, StatusEntry::Name::CommentPoll);
   return !last || last->time > context.now ||
          context.now - last->time >= std::min(context.config.nightly.poll, kCommentPollInterval);
 }
 
-bool start_comment_poll(const Step& context) {
+bool start_comment_poll(const EventContext& context) {
   if (!context.config.github || !lookups::owned_by(context.store, kPollOwner).empty()) return false;
-  std::optional<Mark> cursors = marks::find(context.store, Mark::Name::Bookmarks);
+  std::optional<StatusEntry> cursors =
+      status_entries::find(context.store, StatusEntry::Name::PollCursors);
   if (!cursors) {
-    cursors = {context.now, encode(Bookmarks{.first_start = context.now})};
-    marks::set(context.store, Mark::Name::Bookmarks, *cursors);
+    cursors = {context.now, encode(PollCursors{.first_start = context.now})};
+    status_entries::set(context.store, StatusEntry::Name::PollCursors, *cursors);
   }
-  lookups::add(context.store, lookup_of(kPollOwner, NewsQuestion{decode<Bookmarks>(cursors->text)}),
-               lookups::Patience::Brief);
+  lookups::add(context.store,
+               make_lookup(kPollOwner, CommentPollQuestion{decode<PollCursors>(cursors->text)}),
+               lookups::RetryPolicy::Short);
   return true;
 }
 
-void check_manual_state_change(const Step& context, std::int64_t issue) {
+void check_manual_state_change(const EventContext& context, std::int64_t issue) {
   if (!context.config.github) return;
   const std::optional<Case> c =
       cases::find_by_issue(context.store, context.config.github->repo, issue);
   if (!c) return;
-  lookups::add(context.store, lookup_of({kPollOwner.kind, c->id}, HandMoveQuestion{issue}),
-               lookups::Patience::Brief);
+  lookups::add(context.store,
+               make_lookup({kPollOwner.kind, c->id}, ManualStateChangeQuestion{issue}),
+               lookups::RetryPolicy::Short);
 }
 
-void on_threads_lookup_settled(const Step& context, const Lookup& lookup) {
+void on_threads_lookup_settled(const EventContext& context, const Lookup& lookup) {
   lookup.owner == kPollOwner ? apply_comment_poll(context, lookup)
                              : apply_manual_state_change(context, lookup);
 }

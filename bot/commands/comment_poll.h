@@ -4,18 +4,18 @@
 
 #include <cstdint>
 
-#include "bot/domain/lookup.h"
-#include "bot/tasks/step.h"
+#include "bot/model/lookup.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
-bool comment_poll_is_due(const Step& context);
+bool comment_poll_is_due(const EventContext& context);
 // Queues a lookup for new comments. Returns false, and does nothing, if GitHub is not configured or
 // an earlier poll is still unanswered.
-bool start_comment_poll(const Step& context);
+bool start_comment_poll(const EventContext& context);
 // If `issue` belongs to a case, queues a lookup that asks whether a person closed or reopened it.
-void check_manual_state_change(const Step& context, std::int64_t issue);
+void check_manual_state_change(const EventContext& context, std::int64_t issue);
 // Applies the result of a lookup that either of the two functions above queued.
-void on_threads_lookup_settled(const Step& context, const Lookup& lookup);
+void on_threads_lookup_settled(const EventContext& context, const Lookup& lookup);
 
 }  // namespace perfsheriff

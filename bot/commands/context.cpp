@@ -6,12 +6,13 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include "bot/report/findings.h"
+#include "bot/report/case_report.h"
+#include "bot/report/rows.h"
 #include "bot/store/cases.h"
-#include "bot/store/lookups.h"
 #include "bot/store/outbox.h"
+#include "bot/store/queues.h"
 #include "bot/store/tasks.h"
-#include "bot/tasks/benches.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -41,14 +42,14 @@ void check_names(const CommandOptions& options, const Config& config) {
   require_one_of(options.variant, names_in(config.variants, &Variant::first), "variant");
 }
 
-std::vector<Bench> cells_for(const CommandOptions& options, const Config& config,
-                             const std::string& testbed) {
-  std::vector<Bench> cells = every_bench_on(config, testbed);
-  std::erase_if(cells, [&](const Bench& cell) {
+std::vector<SuiteCell> cells_for(const CommandOptions& options, const Config& config,
+                                 const std::string& testbed) {
+  std::vector<SuiteCell> cells = all_cells_on(config, testbed);
+  std::erase_if(cells, [&](const SuiteCell& cell) {
     return cell.workload.suite != options.suite.value_or(cell.workload.suite);
   });
   if (!options.variant) return cells;
-  for (Bench& cell : cells) {
+  for (SuiteCell& cell : cells) {
     for (const auto& [name, value] : config.variants.at(*options.variant)) {
       cell.workload.env[name] = value;
     }
@@ -68,7 +69,7 @@ bool has_own_account(const TestbedConfig& testbed) {
 
 Answer CommandContext::await(Task task) const {
   if (request.task == 0) {
-    task.owner = {Owner::Kind::Order, request.id};
+    task.owner = {Owner::Kind::CommandRequest, request.id};
     task.priority = Priority::Person;
     task.budget = context.config.bisect.budget;
     request.task = tasks::start(context.store, task);
@@ -93,7 +94,7 @@ Case CommandContext::thread_case() const {
 
 void CommandContext::set_commit_status(const CommitCheck& check) const {
   request.check = check;
-  outbox::add(context.store, {.kind = Message::Kind::Check, .order_id = request.id});
+  outbox::add(context.store, {.kind = Message::Kind::Check, .request_id = request.id});
 }
 
 std::string CommandContext::await_lookup(const Lookup& wanted) const {
@@ -102,8 +103,9 @@ std::string CommandContext::await_lookup(const Lookup& wanted) const {
     return lookup.kind == wanted.kind && lookup.question == wanted.question;
   });
   if (known == asked.end()) {
-    lookups::add(context.store, wanted,
-                 request.from_terminal() ? lookups::Patience::Brief : lookups::Patience::Long);
+    lookups::add(
+        context.store, wanted,
+        request.from_terminal() ? lookups::RetryPolicy::Short : lookups::RetryPolicy::Long);
   }
   if (known == asked.end() || !known->settled) throw CommandPending{};
   if (!known->answer) throw stored_error(known->bad_input, known->failure);
@@ -147,7 +149,7 @@ NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull
   return head;
 }
 
-Task plan_task(const CommandContext& command, Focus& filter, bool foreign,
+Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign,
                const std::string& preferred_testbed) {
   const Config& config = command.context.config;
   const CommandOptions& options = command.parsed.options;
@@ -166,21 +168,21 @@ Task plan_task(const CommandContext& command, Focus& filter, bool foreign,
   for (const TestbedConfig& testbed : testbeds) {
     if (testbed.name != options.testbed.value_or(testbed.name)) continue;
     Task task{.testbed = testbed.name,
-              .benches = narrow_to(cells_for(options, config, testbed.name), filter.targets),
+              .cells = narrow_to(cells_for(options, config, testbed.name), filter.targets),
               .foreign = foreign};
-    if (task.benches.empty()) continue;
+    if (task.cells.empty()) continue;
     if (foreign && !has_own_account(testbed)) {
       unsafe = true;
       continue;
     }
     // A case may have the same signal on several testbeds, and signals from suites that do not run
     // on this one. Keep each series once, and only if this testbed runs it.
-    for (Target& target : filter.targets) target.series.key.testbed = testbed.name;
+    for (SeriesThreshold& target : filter.targets) target.series.key.testbed = testbed.name;
     std::set<SeriesKey> seen;
-    std::erase_if(filter.targets, [&](const Target& target) {
+    std::erase_if(filter.targets, [&](const SeriesThreshold& target) {
       const SeriesKey& key = target.series.key;
-      const auto runs_it = [&](const Bench& cell) { return belongs_to(key, cell.workload); };
-      return std::ranges::none_of(task.benches, runs_it) || !seen.insert(key).second;
+      const auto runs_it = [&](const SuiteCell& cell) { return belongs_to(key, cell.workload); };
+      return std::ranges::none_of(task.cells, runs_it) || !seen.insert(key).second;
     });
     return task;
   }
@@ -193,10 +195,10 @@ Task plan_task(const CommandContext& command, Focus& filter, bool foreign,
   throw bad_input("no testbed runs those benchmarks. Name others with `tests=GLOB`");
 }
 
-Focus case_filter(const Case& c) {
-  const std::vector<Finding> findings = findings_of(c);
-  Focus filter;
-  for (const Finding& finding : findings) {
+SeriesFilter case_filter(const Case& c) {
+  const std::vector<CaseFinding> findings = case_findings(c);
+  SeriesFilter filter;
+  for (const CaseFinding& finding : findings) {
     // Take the case's own findings, which come first. A case closed as noise has none, so take all.
     if (finding.own != findings.front().own) break;
     filter.targets.push_back({finding.signal->series, finding.signal->threshold});

@@ -11,12 +11,11 @@
 #include <vector>
 
 #include "bot/commands/syntax.h"
-#include "bot/domain/case.h"
-#include "bot/domain/lookup.h"
-#include "bot/domain/order.h"
-#include "bot/domain/task.h"
-#include "bot/domain/threads.h"
-#include "bot/tasks/step.h"
+#include "bot/model/case.h"
+#include "bot/model/command.h"
+#include "bot/model/lookup.h"
+#include "bot/model/task.h"
+#include "bot/tasks/event_context.h"
 #include "core/base/error.h"
 
 namespace perfsheriff {
@@ -26,8 +25,8 @@ struct CommandPending {};
 
 // One "/perf" line that is being carried out.
 struct CommandContext {
-  const Step& context;
-  Order& request;
+  const EventContext& context;
+  CommandRequest& request;
   ParsedCommand parsed;
 
   // ask() starts a lookup and await() starts a task, unless an earlier call already did. Both throw
@@ -35,7 +34,7 @@ struct CommandContext {
   template <class Question>
   typename Question::Answer ask(const Question& question) const {
     return decode<typename Question::Answer>(
-        await_lookup(lookup_of({Owner::Kind::Order, request.id}, question)));
+        await_lookup(make_lookup({Owner::Kind::CommandRequest, request.id}, question)));
   }
   Answer await(Task task) const;
 
@@ -62,10 +61,10 @@ NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull
 // to match. Without `testbed=` it tries `preferred_testbed` first, and then the others. The caller
 // fills in the task's request. `foreign` code, from a fork, runs only on a testbed that has its own
 // user account.
-Task plan_task(const CommandContext& command, Focus& filter, bool foreign,
+Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign,
                const std::string& preferred_testbed = {});
 
 // Selects the series that the case is about.
-Focus case_filter(const Case& c);
+SeriesFilter case_filter(const Case& c);
 
 }  // namespace perfsheriff

@@ -4,22 +4,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bot/cases/build_causes.h"
+#include "bot/cases/bisect.h"
 #include "bot/cases/fix_check.h"
-#include "bot/cases/life.h"
+#include "bot/cases/lifecycle.h"
 #include "bot/commands/context.h"
 #include "bot/commands/handlers.h"
 #include "bot/config/rules.h"
-#include "bot/domain/ends.h"
-#include "bot/domain/identity.h"
+#include "bot/model/case.h"
+#include "bot/model/series.h"
 #include "bot/report/bisection.h"
+#include "bot/report/case_report.h"
 #include "bot/report/comparison.h"
-#include "bot/report/comparison_rows.h"
-#include "bot/report/findings.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/profile.h"
-#include "bot/report/summary.h"
+#include "bot/report/rows.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/tasks.h"
@@ -42,7 +41,7 @@ CompareAnswer run_comparison(const CommandContext& command, CompareRequest reque
 
 std::string comparison_table(const CommandContext& command, const CompareRequest& request,
                              const CompareAnswer& answer) {
-  return comparison_markdown(report_of(request, answer, command.context.config));
+  return comparison_markdown(make_comparison_report(request, answer, command.context.config));
 }
 
 // A comparison that measured nothing, or in which something failed to run, is not a success.
@@ -77,7 +76,7 @@ std::string compare_pull_request(const CommandContext& command) {
     throw;
   }
   command.set_commit_status(
-      {head.revision.commit, commit_status_for(answer), summary_of(answer.rows), !whole});
+      {head.revision.commit, commit_status_for(answer), comparison_summary(answer.rows), !whole});
   if (!command.parsed.options.variant) command.request.compared = command.request.task;
   return comparison_table(command, request, answer);
 }
@@ -87,10 +86,10 @@ std::string describe_culprits(const Bisection& bisection, const Config& config) 
   for (const Culprit& culprit : bisection.culprits) {
     if (culprit.commits.size() != 1 || culprit.effects.empty()) continue;
     const Commit& commit = culprit.commits.front();
-    lines.push_back(fmt::format("**{}** since {}, {}, by {}.", headline_of(culprit.effects.front()),
-                                commit_link(remote_of(culprit, config), commit.sha),
-                                markdown::code(commit.subject),
-                                markdown::text(commit.author_name)));
+    lines.push_back(
+        fmt::format("**{}** since {}, {}, by {}.", change_headline(culprit.effects.front()),
+                    commit_link(culprit_remote(culprit, config), commit.sha),
+                    markdown::code(commit.subject), markdown::text(commit.author_name)));
   }
   constexpr std::size_t kMaxBytes = markdown::kBodyLimit / 2;
   const std::string all =
@@ -107,7 +106,7 @@ void adopt_culprits(const CommandContext& command, const Bisection& bisection) {
   ledger::remove_case(command.context.store, c.id);
   c.booked = false;
   for (Signal& signal : c.signals) {
-    if (signal.cause == Cause::Unexplained) signal.cause = Cause::Pending;
+    if (signal.cause == SignalCause::Unexplained) signal.cause = SignalCause::Pending;
   }
   c.state = CaseState::Bisecting;
   end_bisecting(command.context, c, tasks::get(command.context.store, command.request.task));
@@ -116,9 +115,9 @@ void adopt_culprits(const CommandContext& command, const Bisection& bisection) {
 // The default build to verify: the branch's tip, or the newest nightly if the regression is known
 // only in published builds.
 std::string newest_build_for(const CommandContext& command, const Case& c) {
-  if (!is_published(ends_of(c).after)) return command.context.config.project.branch;
+  if (!is_published(bracketing_revisions(c).after)) return command.context.config.project.branch;
   const std::vector<Nightly> newest = nightlies::latest(command.context.store, 1);
-  return identity_of(newest.empty() ? c.affected.revision : newest.front().revision);
+  return build_id(newest.empty() ? c.affected.revision : newest.front().revision);
 }
 
 std::string case_testbed(const CommandContext& command) {
@@ -129,11 +128,12 @@ constexpr std::size_t kProfileRows = 15;
 
 // A profile cannot be filtered afterwards, so expand the glob to the names of the case's
 // benchmarks.
-Focus filter_matching(const Case& c, const std::string& glob) {
-  Focus filter = case_filter(c);
+SeriesFilter filter_matching(const Case& c, const std::string& glob) {
+  SeriesFilter filter = case_filter(c);
   for (const Comparison& row : c.whole_suite) filter.targets.push_back({row.series});
-  std::erase_if(filter.targets,
-                [&](const Target& target) { return !matches_name(glob, target.series.key); });
+  std::erase_if(filter.targets, [&](const SeriesThreshold& target) {
+    return !matches_name(glob, target.series.key);
+  });
   if (filter.targets.empty()) throw bad_input("no benchmark of this case matches `{}`", glob);
   return filter;
 }
@@ -175,7 +175,7 @@ RevertEffect revert_effect(const Comparison& row, const Signal& signal) {
 // Says whether the revert undoes the case's changes. Empty if it measured none of those series.
 std::string_view describe_revert_effect(const Case& c, const std::vector<Comparison>& rows) {
   std::vector<RevertEffect> all;
-  for (const Target& target : case_filter(c).targets) {
+  for (const SeriesThreshold& target : case_filter(c).targets) {
     const auto row = std::ranges::find(rows, target.series.key,
                                        [](const Comparison& one) { return one.series.key; });
     const auto signal = std::ranges::find(c.signals, target.series, &Signal::series);
@@ -194,7 +194,8 @@ std::string_view describe_revert_effect(const Case& c, const std::vector<Compari
 
 std::string handle_rerun(const CommandContext& command) {
   const Case c = command.thread_case();
-  CompareRequest request{ends_of(c).before, ends_of(c).after, case_filter(c)};
+  CompareRequest request{bracketing_revisions(c).before, bracketing_revisions(c).after,
+                         case_filter(c)};
   const CompareAnswer answer = run_comparison(command, request, false, c.testbed);
   // Report the builds that were measured. The case's builds may have changed since the task began.
   request =
@@ -219,7 +220,7 @@ std::string handle_bisect(const CommandContext& command) {
   BisectRequest request{.confidence = command.context.config.bisect.confidence};
   if (command.request.case_id != 0) {
     const Case c = command.thread_case();
-    const VersionStep* versions = version_step_of(c);
+    const VersionStep* versions = narrowed_version_step(c);
     request.good = versions != nullptr ? versions->before : c.base.revision;
     request.bad = versions != nullptr ? versions->after : c.affected.revision;
     request.focus = case_filter(c);
@@ -246,7 +247,7 @@ std::string handle_verify(const CommandContext& command) {
   Case c = command.thread_case();
   const Config& config = command.context.config;
   const std::vector<std::string>& arguments = command.parsed.arguments;
-  const std::string cause = identity_of(ends_of(c).after);
+  const std::string cause = build_id(bracketing_revisions(c).after);
   const std::string name = arguments.empty() ? newest_build_for(command, c) : arguments.front();
   const NamedRevision fix = name.starts_with('#')
                                 ? pull_request_head(command, std::stoll(name.substr(1)), cause)
@@ -261,13 +262,12 @@ std::string handle_verify(const CommandContext& command) {
   if (!fix.descends) {
     const bool published = is_published(fix.revision);
     throw bad_input("{} {} before {}, so it never had the regression. {}", label_of(fix.revision),
-                    published ? "comes" : "branched off", label_of(ends_of(c).after),
+                    published ? "comes" : "branched off", label_of(bracketing_revisions(c).after),
                     published ? "Name a later version" : "Rebase it first");
   }
   const CompareAnswer answer = run_comparison(command, request, fix.foreign, testbed);
   const auto contains_fix = [&](const Nightly& nightly) {
-    return resolve_revision(command, identity_of(fix.revision), identity_of(nightly.revision))
-        .descends;
+    return resolve_revision(command, build_id(fix.revision), build_id(nightly.revision)).descends;
   };
   const std::string commit = revision_link(config.project.repo, fix.revision);
   std::string verdict;
@@ -295,7 +295,7 @@ std::string handle_profile(const CommandContext& command) {
   const Case c = command.thread_case();
   CommandContext unfiltered = command;
   const auto glob = std::exchange(unfiltered.parsed.options.tests, std::nullopt);
-  ProfileRequest request{ends_of(c).before, ends_of(c).after,
+  ProfileRequest request{bracketing_revisions(c).before, bracketing_revisions(c).after,
                          glob ? filter_matching(c, *glob) : case_filter(c)};
   Task task = plan_task(unfiltered, request.focus, false, c.testbed);
   task.request = request;
@@ -323,7 +323,7 @@ std::string handle_revert(const CommandContext& command) {
 
   const std::string what = fmt::format("Reverting {} at {}", commit_link(project.repo, commit),
                                        commit_link(project.repo, tip.revision.commit));
-  const auto unbuilt = std::ranges::find_if(answer.failures, &BenchFailure::at_build);
+  const auto unbuilt = std::ranges::find_if(answer.failures, &CellFailure::at_build);
   if (unbuilt != answer.failures.end() && std::ranges::none_of(answer.rows, &Comparison::rounds)) {
     return markdown::paragraphs(
         {fmt::format("**{} cannot be measured.**", what), markdown::fenced("", unbuilt->reason),

@@ -5,19 +5,18 @@
 
 #include "bot/commands/context.h"
 #include "bot/commands/handlers.h"
-#include "bot/domain/threads.h"
 #include "bot/github/objects.h"
+#include "bot/model/command.h"
 #include "bot/report/markdown.h"
 #include "bot/store/cases.h"
-#include "bot/store/inbox.h"
+#include "bot/store/command_requests.h"
 #include "bot/store/jobs.h"
-#include "bot/store/lookups.h"
-#include "bot/store/orders.h"
 #include "bot/store/outbox.h"
+#include "bot/store/queues.h"
 #include "bot/store/tasks.h"
-#include "bot/tracker/threads.h"
+#include "bot/tracker/lookups.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -26,8 +25,10 @@ namespace {
 // GitHub allows 500 writes an hour, and each update of a reply is one.
 constexpr Duration kProgressInterval = 2min;
 
-void enqueue_message(const Step& context, const Order& request, Message::Kind kind) {
-  if (!request.from_terminal()) outbox::add(context.store, {.kind = kind, .order_id = request.id});
+void enqueue_message(const EventContext& context, const CommandRequest& request,
+                     Message::Kind kind) {
+  if (!request.from_terminal())
+    outbox::add(context.store, {.kind = kind, .request_id = request.id});
 }
 
 // Escapes an error message for Markdown, and keeps its `code` spans. The message may quote
@@ -46,44 +47,47 @@ std::string error_as_markdown(std::string_view words) {
 }
 
 // Tells an author without write permission so, but only once on each thread.
-void refuse_request(const Step& context, Order& request) {
+void refuse_request(const EventContext& context, CommandRequest& request) {
   const std::string& author = request.remark.author;
   log::info("command request {}: {} has no write permission", request.id, author);
-  const auto by_author = [&](const Order& other) { return other.remark.author == author; };
-  if (std::ranges::any_of(orders::beside(context.store, request, Order::State::Refused), by_author))
+  const auto by_author = [&](const CommandRequest& other) { return other.remark.author == author; };
+  if (std::ranges::any_of(
+          command_requests::related(context.store, request, CommandRequest::State::Refused),
+          by_author))
     return;
-  request.state = Order::State::Refused;
+  request.state = CommandRequest::State::Refused;
   request.answers = {"Sorry, only people with write permission here can give `/perf` commands."};
   enqueue_message(context, request, Message::Kind::Reply);
 }
 
 // Decides whether a new request is carried out, refused or ignored.
-void check_permission(const Step& context, Order& request) {
+void check_permission(const EventContext& context, CommandRequest& request) {
   const std::optional<Case> c =
       cases::find_by_issue(context.store, request.remark.repo, request.remark.thread);
   if (request.case_id == 0 && c) request.case_id = c->id;
-  Vetting permission;
+  PermissionCheck permission;
   try {
-    permission =
-        CommandContext{context, request}.ask(VettingQuestion{request.remark, request.case_id != 0});
+    permission = CommandContext{context, request}.ask(
+        PermissionQuestion{request.remark, request.case_id != 0});
   } catch (const Error& error) {
     log::error("command request {} is dropped, since its author cannot be checked: {}", request.id,
                error.what());
     request.lines.clear();
   }
-  for (const Order& later : orders::beside(context.store, request, Order::State::Working)) {
+  for (const CommandRequest& later :
+       command_requests::related(context.store, request, CommandRequest::State::Working)) {
     // Wake later requests, since one may be a `cancel` that is waiting for this check.
     if (later.id > request.id)
-      inbox::add(context.store, {.kind = Event::Kind::OrderHeard, .subject = later.id});
+      inbox::add(context.store, {.kind = Event::Kind::CommandReceived, .subject = later.id});
   }
-  request.state = Order::State::Ignored;
+  request.state = CommandRequest::State::Ignored;
   std::erase_if(request.lines,
                 [&](const auto& line) { return !permission.ours && !project_option(line); });
   if (request.lines.empty()) return;
   if (!permission.may_write) return refuse_request(context, request);
   log::info("command request {} from {}: {}", request.id, request.remark.author,
             join(request.lines, "; "));
-  request.state = Order::State::Working;
+  request.state = CommandRequest::State::Working;
   request.on_pull_request = permission.on_pull_request;
   enqueue_message(context, request, Message::Kind::React);
 }
@@ -102,7 +106,7 @@ std::string run_handler(const CommandContext& command) {
       {answer, fmt::format("All runs had the variant {}.", markdown::code(*variant))});
 }
 
-void finish_line(const Step& context, Order& request, const std::string& answer) {
+void finish_line(const EventContext& context, CommandRequest& request, const std::string& answer) {
   // A measurement takes a while, and GitHub notifies of an edit only if it adds a mention.
   const bool mention_author = request.task != 0 && !request.from_terminal();
   request.answers.push_back(
@@ -110,18 +114,18 @@ void finish_line(const Step& context, Order& request, const std::string& answer)
   request.task = 0;
   request.progress.clear();
   request.progress_shown_at.reset();
-  inbox::remove_timers(context.store, Event::Kind::OrderHeard, request.id);
+  inbox::remove_all(context.store, Event::Kind::CommandReceived, request.id);
   if (request.check && request.check->state == CommitCheck::State::Pending) {
     request.check->state = CommitCheck::State::Error;
     request.check->description = "The comparison did not finish";
     enqueue_message(context, request, Message::Kind::Check);
   }
-  if (request.answers.size() == request.lines.size()) request.state = Order::State::Done;
-  lookups::remove_owned_by(context.store, {Owner::Kind::Order, request.id});
+  if (request.answers.size() == request.lines.size()) request.state = CommandRequest::State::Done;
+  lookups::remove_owned_by(context.store, {Owner::Kind::CommandRequest, request.id});
   enqueue_message(context, request, Message::Kind::Reply);
 }
 
-void run_next_line(const Step& context, Order& request) {
+void run_next_line(const EventContext& context, CommandRequest& request) {
   const std::string line = request.lines.at(request.answers.size());
   try {
     if (request.answers.size() == kMaxCommandsPerComment) {
@@ -131,15 +135,15 @@ void run_next_line(const Step& context, Order& request) {
     finish_line(context, request, run_handler({context, request, parse_command(line)}));
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::TryAgain) throw;
-    request.fault =
-        error.kind() == Error::Kind::BadInput ? Order::Fault::BadInput : Order::Fault::Failure;
+    request.fault = error.kind() == Error::Kind::BadInput ? CommandRequest::Fault::BadInput
+                                                          : CommandRequest::Fault::Failure;
     finish_line(
         context, request,
         fmt::format("{} was not done: {}", markdown::code(line), error_as_markdown(error.what())));
   }
 }
 
-void update_progress(const Step& context, Order& request) {
+void update_progress(const EventContext& context, CommandRequest& request) {
   const Task task = tasks::get(context.store, request.task);
   const std::string progress =
       fmt::format("{}: {}", markdown::code(request.lines.at(request.answers.size())),
@@ -147,8 +151,8 @@ void update_progress(const Step& context, Order& request) {
   if (std::exchange(request.progress, progress) != progress)
     enqueue_message(context, request, Message::Kind::Reply);
   // Set a timer for the next update, since a build may run for hours without any other event.
-  inbox::remove_timers(context.store, Event::Kind::OrderHeard, request.id);
-  inbox::add(context.store, {.kind = Event::Kind::OrderHeard, .subject = request.id},
+  inbox::remove_all(context.store, Event::Kind::CommandReceived, request.id);
+  inbox::add(context.store, {.kind = Event::Kind::CommandReceived, .subject = request.id},
              context.now + kProgressInterval);
 }
 
@@ -158,7 +162,8 @@ double run_count(const Job& job) {
 
 // Estimates the current job's time, and bounds the total by the budget. The number of jobs is not
 // known in advance, because a task stops as soon as its answer is clear.
-std::string time_left(const Step& context, const Task& task, const jobs::Ticket& ticket) {
+std::string time_left(const EventContext& context, const Task& task,
+                      const jobs::QueueEntry& ticket) {
   Duration spent{0};
   Duration running{0};
   double runs = 0;
@@ -179,8 +184,8 @@ std::string time_left(const Step& context, const Task& task, const jobs::Ticket&
 
 }  // namespace
 
-std::optional<Order> parse_command_request(const Remark& comment, const Config& config) {
-  Order request{.remark = comment, .lines = command_lines(comment.text)};
+std::optional<CommandRequest> parse_command_request(const Comment& comment, const Config& config) {
+  CommandRequest request{.remark = comment, .lines = command_lines(comment.text)};
   request.remark.text.clear();
   std::erase_if(request.lines, [&](const std::string& line) {
     return project_option(line).value_or(config.project.name) != config.project.name;
@@ -188,32 +193,35 @@ std::optional<Order> parse_command_request(const Remark& comment, const Config& 
   return request.lines.empty() ? std::nullopt : std::optional(request);
 }
 
-std::optional<Order> parse_command_request(const std::string& event,
-                                           const github::WebhookPayload& payload,
-                                           const Config& config) {
+std::optional<CommandRequest> parse_command_request(const std::string& event,
+                                                    const github::WebhookPayload& payload,
+                                                    const Config& config) {
   if (event != "issue_comment" || payload.action != "created" || !payload.comment ||
       !config.github) {
     return std::nullopt;
   }
-  const std::optional<Remark> comment = remark_of(*payload.comment, payload.repo, *config.github);
+  const std::optional<Comment> comment =
+      command_comment(*payload.comment, payload.repo, *config.github);
   return comment ? parse_command_request(*comment, config) : std::nullopt;
 }
 
-void advance_command_request(const Step& context, Id id) {
-  Order request = orders::get(context.store, id);
-  if (request.state != Order::State::Heard && request.state != Order::State::Working) return;
+void advance_command_request(const EventContext& context, Id id) {
+  CommandRequest request = command_requests::get(context.store, id);
+  if (request.state != CommandRequest::State::Received &&
+      request.state != CommandRequest::State::Working)
+    return;
   try {
-    if (request.state == Order::State::Heard) check_permission(context, request);
-    while (request.state == Order::State::Working) run_next_line(context, request);
-    lookups::remove_owned_by(context.store, {Owner::Kind::Order, id});
+    if (request.state == CommandRequest::State::Received) check_permission(context, request);
+    while (request.state == CommandRequest::State::Working) run_next_line(context, request);
+    lookups::remove_owned_by(context.store, {Owner::Kind::CommandRequest, id});
   } catch (const CommandPending&) {
     if (request.task != 0) update_progress(context, request);
   }
-  orders::save(context.store, request);
+  command_requests::save(context.store, request);
 }
 
-void show_progress(const Step& context, Id id) {
-  Order request = orders::get(context.store, id);
+void show_progress(const EventContext& context, Id id) {
+  CommandRequest request = command_requests::get(context.store, id);
   if (request.task == 0 || !jobs::any_unfinished(context.store, request.task)) return;
   if (request.progress_shown_at && context.now - *request.progress_shown_at < kProgressInterval)
     return;
@@ -221,28 +229,29 @@ void show_progress(const Step& context, Id id) {
   if (jobs::finished_for(context.store, request.task).empty()) return;
   request.progress_shown_at = context.now;
   update_progress(context, request);
-  orders::save(context.store, request);
+  command_requests::save(context.store, request);
 }
 
-void cancel_command_request(const Step& context, Order& request, const std::string& answer) {
+void cancel_command_request(const EventContext& context, CommandRequest& request,
+                            const std::string& answer) {
   if (request.task != 0)
     cancel_task(context, tasks::get(context.store, request.task), "it was cancelled");
   request.task = 0;
   request.lines.resize(request.answers.size() + 1);
-  request.fault = Order::Fault::Failure;
+  request.fault = CommandRequest::Fault::Failure;
   finish_line(context, request, answer);
-  orders::save(context.store, request);
+  command_requests::save(context.store, request);
 }
 
-std::string queue_status(const Step& context, const Task& task) {
-  std::vector<jobs::Ticket> tickets = jobs::unfinished(context.store);
-  std::erase_if(tickets, [&](const jobs::Ticket& one) { return one.testbed != task.testbed; });
-  const auto own = std::ranges::find(tickets, task.id, &jobs::Ticket::task);
+std::string queue_status(const EventContext& context, const Task& task) {
+  std::vector<jobs::QueueEntry> tickets = jobs::unfinished(context.store);
+  std::erase_if(tickets, [&](const jobs::QueueEntry& one) { return one.testbed != task.testbed; });
+  const auto own = std::ranges::find(tickets, task.id, &jobs::QueueEntry::task);
   // A task waits for the running job and for more urgent tasks, even before it has a job of its
   // own.
   std::size_t ahead = 0;
   for (const Task& other : tasks::active(context.store)) {
-    const auto ticket = std::ranges::find(tickets, other.id, &jobs::Ticket::task);
+    const auto ticket = std::ranges::find(tickets, other.id, &jobs::QueueEntry::task);
     const bool running = ticket != tickets.end() && ticket->state == jobs::State::Running;
     const bool first = std::pair(other.priority, other.id) < std::pair(task.priority, task.id);
     if (other.testbed == task.testbed && other.id != task.id && (running || first)) ++ahead;
@@ -255,7 +264,7 @@ std::string queue_status(const Step& context, const Task& task) {
   return own == tickets.end() ? text : text + ' ' + time_left(context, task, *own);
 }
 
-void cancel_task(const Step& context, Task task, const std::string& why) {
+void cancel_task(const EventContext& context, Task task, const std::string& why) {
   task.state = TaskState::Cancelled;
   task.failure = why;
   tasks::end(context.store, task);

@@ -8,9 +8,9 @@
 #include <optional>
 #include <string>
 
-#include "bot/domain/order.h"
-#include "bot/domain/task.h"
-#include "bot/tasks/step.h"
+#include "bot/model/command.h"
+#include "bot/model/task.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
@@ -19,22 +19,23 @@ struct WebhookPayload;
 }
 
 // Returns a request if the comment has commands for this instance.
-std::optional<Order> parse_command_request(const Remark& comment, const Config& config);
+std::optional<CommandRequest> parse_command_request(const Comment& comment, const Config& config);
 // Does the same for the event of a webhook or an Actions job. Only a new comment counts.
-std::optional<Order> parse_command_request(const std::string& event,
-                                           const github::WebhookPayload& payload,
-                                           const Config& config);
+std::optional<CommandRequest> parse_command_request(const std::string& event,
+                                                    const github::WebhookPayload& payload,
+                                                    const Config& config);
 
 // Runs the request until it finishes or has to wait. Extra calls are harmless.
-void advance_command_request(const Step& context, Id id);
+void advance_command_request(const EventContext& context, Id id);
 // Updates the reply with the progress of the request's task, at most once every two minutes.
-void show_progress(const Step& context, Id id);
+void show_progress(const EventContext& context, Id id);
 // Cancels the request and its task. `answer` becomes the reply to its current line.
-void cancel_command_request(const Step& context, Order& request, const std::string& answer);
+void cancel_command_request(const EventContext& context, CommandRequest& request,
+                            const std::string& answer);
 
 // Describes an active task's place in the queue, its progress and its time left, in Markdown.
-std::string queue_status(const Step& context, const Task& task);
+std::string queue_status(const EventContext& context, const Task& task);
 
-void cancel_task(const Step& context, Task task, const std::string& why);
+void cancel_task(const EventContext& context, Task task, const std::string& why);
 
 }  // namespace perfsheriff

@@ -7,11 +7,11 @@
 
 #include <cmark-gfm.h>
 
-#include "bot/report/cc.h"
+#include "bot/report/links.h"
 #include "bot/report/markdown.h"
-#include "core/base/digits.h"
 #include "core/base/error.h"
-#include "core/base/nearest.h"
+#include "core/base/names.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -76,7 +76,7 @@ std::vector<std::string> split_words(std::string_view line) {
 Verb parse_verb(const std::string& word) {
   const auto verbs = names_of(Verb{});
   if (std::ranges::count(verbs, to_lower(word)) > 0) return parse_name<Verb>(to_lower(word));
-  if (const std::optional<std::string_view> nearest = nearest_to(word, verbs)) {
+  if (const std::optional<std::string_view> nearest = closest_match(word, verbs)) {
     throw bad_input("`{}` is no command. Did you mean `{}`?", word,
                     usage_line(parse_name<Verb>(*nearest)));
   }
@@ -281,7 +281,7 @@ std::vector<std::string> command_lines(std::string_view comment) {
   std::vector<std::string> lines;
   for (std::size_t at = 1; at < parts.size() && lines.size() <= kMaxCommandsPerComment; at += 2) {
     const std::size_t number = parse_integer<std::size_t>(parts[at]).value();
-    lines.emplace_back(head_of(candidates.at(number), kMaxLineBytes));
+    lines.emplace_back(first_bytes(candidates.at(number), kMaxLineBytes));
   }
   return lines;
 }

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include "bot/cases/booking.h"
-#include "bot/cases/life.h"
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
 #include "bot/cases/waivers.h"
 #include "bot/commands/context.h"
 #include "bot/commands/handlers.h"
 #include "bot/commands/requests.h"
 #include "bot/config/rules.h"
-#include "bot/domain/threads.h"
+#include "bot/model/command.h"
 #include "bot/report/comparison.h"
 #include "bot/report/markdown.h"
-#include "bot/store/marks.h"
-#include "bot/store/orders.h"
+#include "bot/store/command_requests.h"
+#include "bot/store/status.h"
 #include "bot/store/tasks.h"
 #include "core/base/text.h"
 
@@ -27,8 +27,9 @@ constexpr std::size_t kTasksShown = 20;
 // After a backup is restored, old comments are read again. Refuse to repeat an old decision if
 // somebody has reopened the issue since.
 void refuse_if_superseded(const CommandContext& command) {
-  const Remark& comment = command.request.remark;
-  const std::optional<Mark> restored = marks::find(command.context.store, Mark::Name::Restored);
+  const Comment& comment = command.request.remark;
+  const std::optional<StatusEntry> restored =
+      status_entries::find(command.context.store, StatusEntry::Name::Restored);
   if (command.request.from_terminal() || !restored || comment.written_at > restored->time ||
       command.parsed.options.any() || !command.ask(ReopenedQuestion{comment.thread})) {
     return;
@@ -67,16 +68,17 @@ std::string accept_selected(const CommandContext& command, Case& c) {
   const std::string& reason = command.parsed.arguments.front();
   accept_in_part(command.context, c, command.request.remark.author, reason, selected);
   return fmt::format("Accepted {} at the measured size: {}\n\n{}",
-                     count_of(selected.size(), "regression"), markdown::text(reason),
+                     pluralize(selected.size(), "regression"), markdown::text(reason),
                      is_closed(c) ? "Nothing else stands, so the case is closed."
                                   : "The issue stays open until the rest is fixed or accepted.");
 }
 
 // `/perf accept` on a pull request, which waives what its latest comparison found.
 std::string accept_in_advance(const CommandContext& command) {
-  const Step& context = command.context;
-  Order latest = command.request;
-  for (const Order& earlier : orders::beside(context.store, command.request, Order::State::Done)) {
+  const EventContext& context = command.context;
+  CommandRequest latest = command.request;
+  for (const CommandRequest& earlier :
+       command_requests::related(context.store, command.request, CommandRequest::State::Done)) {
     if (earlier.compared > latest.compared) latest = earlier;
   }
   if (latest.compared == 0) {
@@ -90,7 +92,7 @@ std::string accept_in_advance(const CommandContext& command) {
   });
   const auto count = static_cast<std::size_t>(std::ranges::count_if(rows, is_regression));
   if (count == 0) throw bad_input("the last comparison found no regression to waive");
-  const Remark& comment = command.request.remark;
+  const Comment& comment = command.request.remark;
   waive_in_advance(context, comment.thread, comment.author, command.parsed.arguments.front(), rows);
   const std::string head = std::get<CompareRequest>(task.request).after.commit;
   if (count == all) {
@@ -100,15 +102,16 @@ std::string accept_in_advance(const CommandContext& command) {
   return fmt::format(
       "Accepted in advance: {}, at the size measured on {}. Once this is merged, no "
       "issue is filed unless the change is larger.",
-      count_of(count, "regression"), short_sha(head));
+      pluralize(count, "regression"), short_sha(head));
 }
 
 // The active tasks of this thread's case and of the other commands on this thread.
 std::vector<Task> thread_tasks(const CommandContext& command) {
   Store& store = command.context.store;
   std::vector<Task> found = tasks::active_of(store, {Owner::Kind::Case, command.request.case_id});
-  for (const Order& other : orders::beside(store, command.request, Order::State::Working)) {
-    for (Task& task : tasks::active_of(store, {Owner::Kind::Order, other.id})) {
+  for (const CommandRequest& other :
+       command_requests::related(store, command.request, CommandRequest::State::Working)) {
+    for (Task& task : tasks::active_of(store, {Owner::Kind::CommandRequest, other.id})) {
       found.push_back(std::move(task));
     }
   }
@@ -130,7 +133,7 @@ std::string handle_accept(const CommandContext& command) {
 
 std::string handle_noise(const CommandContext& command) {
   Case c = case_to_decide(command);
-  call_noise(command.context, c, command.request.remark.author);
+  mark_as_noise(command.context, c, command.request.remark.author);
   return "Closed as noise.";
 }
 
@@ -143,7 +146,8 @@ std::string handle_cc(const CommandContext& command) {
   if (c.cc.size() > kMaxAddedCc) {
     throw bad_input("at most {} can be added to an issue. Name a team instead", kMaxAddedCc);
   }
-  note(command.context, c, fmt::format("{} added to the cc list", command.request.remark.author));
+  add_to_timeline(command.context, c,
+                  fmt::format("{} added to the cc list", command.request.remark.author));
   return fmt::format("Added {}.", join(people, " "));
 }
 
@@ -162,14 +166,15 @@ std::string handle_status(const CommandContext& command) {
   const std::size_t others = tasks::active(command.context.store).size() - own.size();
   return markdown::paragraphs(
       {state, lines,
-       others == 0 ? "" : fmt::format("The queue holds {}.", count_of(others, "other task"))});
+       others == 0 ? "" : fmt::format("The queue holds {}.", pluralize(others, "other task"))});
 }
 
 std::string handle_cancel(const CommandContext& command) {
-  const Step& context = command.context;
+  const EventContext& context = command.context;
   const std::string& who = command.request.remark.author;
   std::size_t stopped = 0;
-  for (Order& other : orders::beside(context.store, command.request, Order::State::Working)) {
+  for (CommandRequest& other :
+       command_requests::related(context.store, command.request, CommandRequest::State::Working)) {
     if (other.id > command.request.id) continue;
     cancel_command_request(
         context, other,
@@ -183,15 +188,15 @@ std::string handle_cancel(const CommandContext& command) {
     ++stopped;
   }
   // An earlier command may still be waiting for its permission check. Wait, and then cancel it too.
-  const std::vector<Order> heard =
-      orders::beside(context.store, command.request, Order::State::Heard);
+  const std::vector<CommandRequest> heard =
+      command_requests::related(context.store, command.request, CommandRequest::State::Received);
   if (!heard.empty() && heard.front().id < command.request.id) {
     if (stopped > 0) command.request.progress = "Cancelled.";
     throw CommandPending{};
   }
   if (!command.request.progress.empty()) return command.request.progress;
   if (stopped == 0) return "Nothing is running or queued for this thread.";
-  return fmt::format("Cancelled {}.", count_of(stopped, "task"));
+  return fmt::format("Cancelled {}.", pluralize(stopped, "task"));
 }
 
 }  // namespace perfsheriff

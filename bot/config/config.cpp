@@ -6,7 +6,7 @@
 #include "bot/config/sections.h"
 #include "bot/config/yaml.h"
 #include "core/base/files.h"
-#include "core/base/saved_text.h"
+#include "core/base/text.h"
 
 namespace perfsheriff {
 namespace {
@@ -51,10 +51,10 @@ Config read_config(const ConfigFile& file) {
   const ConfigValue root(file);
   root.allow_keys({"state_dir", "project", "nightly", "suites", "threshold", "rules", "variants",
                    "bisect", "testbeds", "report", "github", "server", "keep", "pull_requests"});
-  Config config{.file = file.folder / fs::path(file.name).filename(),
-                .folder = file.folder,
-                .state_dir = file.folder / ".perfsheriff"};
-  if (const auto folder = root.find("state_dir")) config.state_dir = folder->path();
+  Config config{.file = file.directory / fs::path(file.name).filename(),
+                .directory = file.directory,
+                .state_dir = file.directory / ".perfsheriff"};
+  if (const auto directory = root.find("state_dir")) config.state_dir = directory->path();
   if (const auto nightly = root.find("nightly")) config.nightly = read_nightly(*nightly);
   config.project = read_project(root, config.nightly);
   if (const auto testbeds = root.find("testbeds")) config.testbeds = read_testbeds(*testbeds);
@@ -90,17 +90,17 @@ Config load_config(const fs::path& file, const ConfigEdit& edit) {
   std::error_code unknown;
   if (fs::file_size(file, unknown) > kLargestFile && !unknown) throw too_large(file);
   Config config = parse_config(read_file(file), file, edit);
-  config.file = config.folder / file.filename();
+  config.file = config.directory / file.filename();
   register_secrets(config);
   return config;
 }
 
 Config parse_config(std::string text, const fs::path& file, const ConfigEdit& edit) {
   if (text.size() > kLargestFile) throw too_large(file);
-  YamlNode root = parse_yaml(plain_text(std::move(text), file.string()), file.string());
+  YamlNode root = parse_yaml(normalize_text(std::move(text), file.string()), file.string());
   if (edit) edit(root);
   return read_config({.name = file.string(),
-                      .folder = fs::weakly_canonical(fs::absolute(file).parent_path()),
+                      .directory = fs::weakly_canonical(fs::absolute(file).parent_path()),
                       .root = std::move(root)});
 }
 

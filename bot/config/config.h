@@ -169,8 +169,8 @@ struct KeepConfig {
 };
 
 struct Config {
-  std::filesystem::path file;    // Empty if there is none.
-  std::filesystem::path folder;  // The file's directory. This and all paths below are absolute.
+  std::filesystem::path file;       // Empty if there is none.
+  std::filesystem::path directory;  // The file's directory. This and all paths below are absolute.
   std::filesystem::path state_dir;
   ProjectConfig project;
   NightlyConfig nightly;

@@ -9,7 +9,6 @@
 #include "bot/config/value.h"
 #include "core/base/files.h"
 #include "core/base/names.h"
-#include "core/base/shell_word.h"
 #include "core/base/text.h"
 #include "core/git/program.h"
 
@@ -86,8 +85,9 @@ SourceTree::Strings SourceTree::grep(Strings arguments, const Strings& pathspecs
                                "site-packages", "testdata", "third[-_]party", "vendor"}) {
     arguments.push_back(fmt::format(":(exclude,glob)**/{}/**", vendored));
   }
-  const Captured result = run_git(root_ / directory_, arguments);
-  if (result.status > 1) throw give_up("cannot search the repository: {}", complaint_of(result));
+  const CommandResult result = run_git(root_ / directory_, arguments);
+  if (result.status > 1)
+    throw give_up("cannot search the repository: {}", git_error_message(result));
   Strings found;
   for (const std::string_view entry : split(result.out, separator)) {
     if (!entry.empty() && entry.find_first_of("\r\n") == std::string::npos) {
@@ -115,7 +115,7 @@ std::vector<std::string> source_globs(const std::vector<std::string>& files) {
 }
 
 std::string quote_if_needed(const std::string& text) {
-  return is_made_of(text, "_-./=") ? text : shell_word(text);
+  return is_made_of(text, "_-./=") ? text : shell_quote(text);
 }
 
 namespace {

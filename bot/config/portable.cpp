@@ -7,16 +7,16 @@
 #include "bot/config/rules.h"
 #include "bot/config/secrets.h"
 #include "bot/config/sections.h"
+#include "core/base/environment.h"
 #include "core/base/log.h"
-#include "core/base/secrets.h"
 #include "core/base/text.h"
-#include "core/git/remote.h"
-#include "core/model/gpu_request.h"
+#include "core/git/program.h"
+#include "core/model/job.h"
 
 namespace perfsheriff {
 namespace {
 
-constexpr std::string_view kFolderVariable = "PERFSHERIFF_CONFIG_DIR";
+constexpr std::string_view kDirectoryVariable = "PERFSHERIFF_CONFIG_DIR";
 
 // A YAML scalar on one line.
 std::string flow_scalar(std::string_view text) {
@@ -76,7 +76,7 @@ std::string clone_url(const std::string& repo) {
   const Remote remote{repo};
   std::error_code absent;
   const bool is_clone = remote.is_local() && std::filesystem::is_directory(repo, absent);
-  std::string url = public_url(is_clone ? origin_of(remote).value_or(repo) : repo);
+  std::string url = public_url(is_clone ? find_origin_url(remote).value_or(repo) : repo);
   // Rewrite "ssh://git@HOST/PATH" as "git@HOST:/PATH", because `redact` would mistake the first
   // form for a URL with a password.
   constexpr std::string_view kSsh = "ssh://git@";
@@ -91,8 +91,9 @@ std::string clone_url(const std::string& repo) {
 // can work out becomes ".".
 std::vector<std::string> paths_named_in(std::string_view commands) {
   std::vector<std::string> paths;
-  for (std::size_t at = 0; (at = commands.find(kFolderVariable, at)) != std::string_view::npos;) {
-    at += kFolderVariable.size();
+  for (std::size_t at = 0;
+       (at = commands.find(kDirectoryVariable, at)) != std::string_view::npos;) {
+    at += kDirectoryVariable.size();
     const std::size_t slash = commands.find_first_not_of("}\"", at);
     std::string_view path;
     if (slash != std::string_view::npos && commands[slash] == '/') {
@@ -105,21 +106,21 @@ std::vector<std::string> paths_named_in(std::string_view commands) {
 
 // The repository and commit from which a reader can get the configuration's directory as it is now.
 // Unset if the directory has uncommitted changes, or its commit is not available to others.
-std::optional<ConfigFolder> folder_in_git(const Config& config,
-                                          const std::vector<std::string>& paths) {
+std::optional<ConfigDirectory> directory_in_git(const Config& config,
+                                                const std::vector<std::string>& paths) {
   const auto git = [&](std::vector<std::string> arguments,
                        const std::vector<std::string>& pathspecs = {}) {
     arguments.insert(arguments.end(), pathspecs.begin(), pathspecs.end());
-    return ask_git(config.folder, arguments);
+    return git_output(config.directory, arguments);
   };
   std::error_code absent;
-  if (!std::filesystem::is_directory(config.folder, absent)) return std::nullopt;
+  if (!std::filesystem::is_directory(config.directory, absent)) return std::nullopt;
   const std::string commit = git({"log", "-1", "--format=%H", "--", "."}).value_or("");
   if (commit.empty()) return std::nullopt;
   // Commands read neither the configuration file nor the state directory, so those may differ.
   std::vector<std::string> excluded;
   for (const std::filesystem::path& path : {config.file, config.state_dir}) {
-    const std::string inside = path.lexically_relative(config.folder);
+    const std::string inside = path.lexically_relative(config.directory);
     if (!inside.empty() && !inside.starts_with(".."))
       excluded.push_back(":(exclude,literal)" + inside);
   }
@@ -133,18 +134,18 @@ std::optional<ConfigFolder> folder_in_git(const Config& config,
     }
   }
 
-  ConfigFolder folder{".", commit, git({"rev-parse", "--show-prefix"}).value_or("")};
+  ConfigDirectory directory{".", commit, git({"rev-parse", "--show-prefix"}).value_or("")};
   const std::string root = git({"rev-parse", "--show-toplevel"}).value_or("");
-  if (std::filesystem::equivalent(root, config.project.repo, absent)) return folder;
+  if (std::filesystem::equivalent(root, config.project.repo, absent)) return directory;
   if (git({"branch", "--remotes", "--list", "origin/*", "--contains", commit})
           .value_or("")
           .empty()) {
     return std::nullopt;  // It was never pushed.
   }
   if (const std::string origin = clone_url(root); origin != clone_url(config.project.repo)) {
-    folder.repo = origin;
+    directory.repo = origin;
   }
-  return folder;
+  return directory;
 }
 
 class PortableWriter {
@@ -172,7 +173,8 @@ class PortableWriter {
     result_.text = root.yaml();
     result_.is_masked |= redact(result_.text) != result_.text;
     if (const std::vector<std::string> paths = paths_named_in(commands_); !paths.empty()) {
-      result_.folder = folder_in_git(config_, paths).value_or(ConfigFolder{.path = config_.folder});
+      result_.directory =
+          directory_in_git(config_, paths).value_or(ConfigDirectory{.path = config_.directory});
     }
     return result_;
   }
@@ -261,7 +263,7 @@ class PortableWriter {
     nightly.add_text("artifact", source.artifact);
     add_command(nightly, "list", source.list);
     // Unlike other commands, `list` starts in the configuration's directory, and so depends on it.
-    if (!source.list.empty()) commands_ += fmt::format("{}\n", kFolderVariable);
+    if (!source.list.empty()) commands_ += fmt::format("{}\n", kDirectoryVariable);
     add_command(nightly, "install", suite_.recipe.install);
     add_command(nightly, "commit", suite_.recipe.commit_command);
     return nightly.yaml();

@@ -8,22 +8,22 @@
 #include <string>
 
 #include "bot/config/config.h"
-#include "bot/domain/series.h"
+#include "bot/model/series.h"
 
 namespace perfsheriff {
 
 // Where a reader can get the files that commands read from $PERFSHERIFF_CONFIG_DIR.
-struct ConfigFolder {
+struct ConfigDirectory {
   std::string repo;  // "." for the project's repository. Empty if they are only on this machine.
   std::string commit;
   std::string path;  // Within that commit, or absolute if there is no `repo`.
 };
 
 struct PortableConfig {
-  std::string text;                    // YAML on one line.
-  std::set<std::string> secrets;       // The variables that the reader must set.
-  bool is_masked = false;              // Whether a secret in the text was replaced with "***".
-  std::optional<ConfigFolder> folder;  // Unset if no command needs such files.
+  std::string text;               // YAML on one line.
+  std::set<std::string> secrets;  // The variables that the reader must set.
+  bool is_masked = false;         // Whether a secret in the text was replaced with "***".
+  std::optional<ConfigDirectory> directory;  // Unset if no command needs such files.
 };
 
 // Unset if the configuration no longer has the series' suite.

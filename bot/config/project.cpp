@@ -6,9 +6,9 @@
 
 #include "bot/config/secrets.h"
 #include "bot/config/sections.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/git/remote.h"
+#include "core/git/program.h"
 
 namespace perfsheriff {
 namespace {
@@ -44,9 +44,9 @@ std::vector<CompanionConfig> read_companions(const ConfigValue& list) {
   for (const ConfigValue& item : list.items()) {
     item.allow_keys({"name", "repo", "ref"});
     const ConfigValue name = item.require("name", "NAME");
-    if (!variables.insert(variable_form(name.word())).second) {
+    if (!variables.insert(to_variable_name(name.word())).second) {
       throw name.error(
-          "another companion is already PERFSHERIFF_COMPANION_" + variable_form(name.word()),
+          "another companion is already PERFSHERIFF_COMPANION_" + to_variable_name(name.word()),
           "Rename one");
     }
     CompanionConfig& companion = companions.emplace_back();

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "bot/config/sections.h"
-#include "core/base/digits.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {

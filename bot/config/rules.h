@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/domain/series.h"
+#include "bot/model/series.h"
 
 namespace perfsheriff {
 

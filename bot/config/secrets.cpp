@@ -6,15 +6,13 @@
 
 #include <fmt/core.h>
 
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
-#include "core/base/secrets.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 #include "core/process/process.h"
-#include "core/process/withheld.h"
 
 namespace perfsheriff {
 namespace {
@@ -45,7 +43,7 @@ void register_secrets(const Config& config) {
       register_secret_variables({{name, read_kernel_file(file).value_or("")}});
     }
   }
-  register_secret_variables(inheritable(current_environment(), config.project.pass_env));
+  register_secret_variables(inherited_variables(current_environment(), config.project.pass_env));
   register_secret_variables(config.project.recipe.env);
   for (const SuiteConfig& suite : config.suites) {
     for (const Workload& workload : suite.workloads) register_secret_variables(workload.env);

@@ -44,29 +44,31 @@ std::string yaml_command(std::string_view indent, std::string_view key,
   return block;
 }
 
-std::optional<fs::path> enclosing_repository(fs::path folder) {
-  while (!fs::is_directory(folder)) folder = folder.parent_path();
-  return ask_git(folder, {"rev-parse", "--show-toplevel"});
+std::optional<fs::path> enclosing_repository(fs::path directory) {
+  while (!fs::is_directory(directory)) directory = directory.parent_path();
+  return git_output(directory, {"rev-parse", "--show-toplevel"});
 }
 
-// A state directory inside .git, relative to `folder`. Unset if `folder` is not in a checkout.
-std::optional<fs::path> state_dir_in_git(const fs::path& folder) {
-  const std::optional<fs::path> root = enclosing_repository(folder);
-  const auto git_dir = root ? ask_git(*root, {"rev-parse", "--git-common-dir"}) : std::nullopt;
+// A state directory inside .git, relative to `directory`. Unset if `directory` is not in a
+// checkout.
+std::optional<fs::path> state_dir_in_git(const fs::path& directory) {
+  const std::optional<fs::path> root = enclosing_repository(directory);
+  const auto git_dir = root ? git_output(*root, {"rev-parse", "--git-common-dir"}) : std::nullopt;
   if (!git_dir) return std::nullopt;
-  return fs::weakly_canonical(*root / *git_dir / "perfsheriff").lexically_relative(folder);
+  return fs::weakly_canonical(*root / *git_dir / "perfsheriff").lexically_relative(directory);
 }
 
 // Prefers the default branch, since the one that is checked out may be short-lived.
 std::string branch_to_watch(const fs::path& root) {
   const auto exists = [&](const std::string& branch) {
-    return ask_git(root, {"rev-parse", "--verify", "--quiet", "refs/heads/" + branch}).has_value();
+    return git_output(root, {"rev-parse", "--verify", "--quiet", "refs/heads/" + branch})
+        .has_value();
   };
-  if (const auto head = ask_git(root, {"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"})) {
+  if (const auto head = git_output(root, {"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"})) {
     std::string branch = replace_all(*head, "refs/remotes/origin/", "");
     if (exists(branch)) return branch;
   }
-  if (const auto current = ask_git(root, {"branch", "--show-current"});
+  if (const auto current = git_output(root, {"branch", "--show-current"});
       current && !current->empty()) {
     return *current;
   }
@@ -95,12 +97,13 @@ std::string harness_note(const Harness& harness) {
 
 }  // namespace
 
-StarterConfig make_starter_config(const fs::path& folder, const std::optional<fs::path>& state_dir,
-                                  Deployment deployment) {
-  auto repository = enclosing_repository(folder);
+StarterConfig make_starter_config(const fs::path& directory,
+                                  const std::optional<fs::path>& state_dir, Deployment deployment) {
+  auto repository = enclosing_repository(directory);
   if (!repository) repository = enclosing_repository(fs::current_path());
   const fs::path root = repository.value_or(fs::current_path());
-  const bool committed = repository && ask_git(root, {"rev-parse", "--verify", "--quiet", "HEAD"});
+  const bool committed =
+      repository && git_output(root, {"rev-parse", "--verify", "--quiet", "HEAD"});
   const std::vector<Harness> harnesses = find_harnesses(root, committed);
 
   StarterConfig starter;
@@ -108,7 +111,8 @@ StarterConfig make_starter_config(const fs::path& folder, const std::optional<fs
   text = "# Every key is described in perfsheriff's docs/configuration.md.\n";
   if (state_dir) {
     text += fmt::format("state_dir: {}\n", yaml_text(state_dir->string()));
-  } else if (const auto safe = state_dir_in_git(folder); safe && deployment == Deployment::Daemon) {
+  } else if (const auto safe = state_dir_in_git(directory);
+             safe && deployment == Deployment::Daemon) {
     text +=
         fmt::format("# The history and the builds. `git clean` spares them here.\nstate_dir: {}\n",
                     yaml_text(safe->string()));
@@ -117,7 +121,7 @@ StarterConfig make_starter_config(const fs::path& folder, const std::optional<fs
   repo: {}  # Only commits are measured. Give a URL to follow what others push.
   branch: {}
 )",
-                      yaml_text(root.lexically_relative(folder).string()),
+                      yaml_text(root.lexically_relative(directory).string()),
                       yaml_text(branch_to_watch(root)));
   if (std::ranges::any_of(harnesses, &Harness::venv)) {
     text += "  venv: true  # Each build gets a Python environment of its own.\n";

@@ -20,9 +20,9 @@ struct StarterConfig {
 // Where perfsheriff will run.
 enum class Deployment { Daemon, Actions };
 
-// `folder` is the absolute directory of the new file. The project is the repository that contains
-// it, or else the one that contains the current directory.
-StarterConfig make_starter_config(const std::filesystem::path& folder,
+// `directory` is the absolute directory of the new file. The project is the repository that
+// contains it, or else the one that contains the current directory.
+StarterConfig make_starter_config(const std::filesystem::path& directory,
                                   const std::optional<std::filesystem::path>& state_dir = {},
                                   Deployment deployment = Deployment::Daemon);
 

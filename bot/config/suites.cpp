@@ -7,9 +7,9 @@
 
 #include "bot/config/sections.h"
 #include "bot/config/starter.h"
+#include "core/base/environment.h"
 #include "core/formats/formats.h"
-#include "core/model/gpu_request.h"
-#include "core/process/withheld.h"
+#include "core/model/job.h"
 
 namespace perfsheriff {
 namespace {
@@ -162,7 +162,7 @@ void check_cells(const ConfigValue& matrix, const std::vector<Workload>& workloa
         throw matrix.error("an axis has a name with other characters than letters, digits and ._-",
                            "Rename it");
       }
-      const auto& [variable, first] = *axis_by_variable.emplace(variable_form(axis), axis).first;
+      const auto& [variable, first] = *axis_by_variable.emplace(to_variable_name(axis), axis).first;
       if (first != axis) {
         throw matrix.error(
             fmt::format("'{}' and '{}' would both be PERFSHERIFF_AXIS_{}", first, axis, variable),

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "bot/config/sections.h"
-#include "core/base/digits.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -93,7 +93,7 @@ RunnerWorkflowConfig read_runner_workflow(const ConfigValue& item) {
     actions.workflow = workflow->line();
     if (!is_made_of(actions.workflow, "-_.")) {
       throw workflow->error(fmt::format("'{}' is not a file's name", actions.workflow),
-                            "Write it without its folder, such as perfsheriff-job.yml");
+                            "Write it without its directory, such as perfsheriff-job.yml");
     }
   }
   if (const auto ref = item.find("ref")) actions.ref = ref->line();

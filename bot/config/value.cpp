@@ -5,8 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/base/digits.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -19,7 +18,9 @@ constexpr int kLargestCount = 10'000;
 
 bool is_alphanumeric(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
 
-std::string in_quotes(std::string_view text) { return "'" + printable(head_of(text, 100)) + "'"; }
+std::string in_quotes(std::string_view text) {
+  return "'" + printable(first_bytes(text, 100)) + "'";
+}
 
 // Turns "2,5%" into "2.5%".
 std::string with_decimal_point(std::string text) {
@@ -196,7 +197,7 @@ std::filesystem::path ConfigValue::path() const {
   if (const char* home = std::getenv("HOME"); home != nullptr && line().starts_with("~/")) {
     given = home + line().substr(1);
   }
-  const std::filesystem::path normal = (file_->folder / given).lexically_normal();
+  const std::filesystem::path normal = (file_->directory / given).lexically_normal();
   return normal.has_filename() ? normal : normal.parent_path();
 }
 

@@ -11,15 +11,15 @@
 
 #include "bot/config/yaml.h"
 #include "core/base/clock.h"
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
-#include "core/base/variables.h"
 
 namespace perfsheriff {
 
 struct ConfigFile {
-  std::string name;              // As the user gave it.
-  std::filesystem::path folder;  // Absolute.
+  std::string name;                 // As the user gave it.
+  std::filesystem::path directory;  // Absolute.
   YamlNode root;
 };
 

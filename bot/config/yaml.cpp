@@ -215,8 +215,8 @@ std::string_view remedy_for(const std::string& cause) {
 
 // Reports characters that editors and web pages insert. yaml-cpp fails on them only some lines
 // later, with a misleading message.
-void refuse_stray_characters(std::string_view text, const Place& failure) {
-  Place place{failure.file};
+void refuse_stray_characters(std::string_view text, const InputLocation& failure) {
+  InputLocation place{failure.file};
   for (const std::string_view line : split(text, '\n')) {
     if (++place.line > failure.line) break;
     if (line.starts_with('\t') && !trim(line).empty()) {
@@ -240,7 +240,7 @@ YamlNode parse_yaml(std::string text, const std::string& file) {
   try {
     parse_into(text, builder);
   } catch (const YAML::Exception& failure) {
-    const Place place{file, line_of(failure.mark)};
+    const InputLocation place{file, line_of(failure.mark)};
     refuse_stray_characters(text, place);
     throw bad_input_at(place, "not valid YAML: " + printable(failure.msg), remedy_for(failure.msg));
   }

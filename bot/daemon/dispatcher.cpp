@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "bot/daemon/workers.h"
-#include "bot/executors/assets.h"
+#include "bot/executors/executor.h"
 #include "bot/store/jobs.h"
+#include "bot/store/status.h"
 #include "bot/store/tasks.h"
-#include "bot/store/troubles.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 
 namespace perfsheriff {
 namespace {
@@ -39,18 +39,18 @@ constexpr Duration kShortestPause = 3ms;
 // and for at least one job.
 class FairShare {
  public:
-  void note_start(const jobs::Ticket& ticket, Time now) {
+  void note_start(const jobs::QueueEntry& ticket, Time now) {
     case_job_is_due_ = ticket.of_nightly;
     if (!ticket.of_nightly || ticket.task == nightly_task_) return;
     nightly_task_ = ticket.task;
     nightly_start_ = nightly_end_ = now;
   }
 
-  void note_end(const jobs::Ticket& ticket, Time now) {
+  void note_end(const jobs::QueueEntry& ticket, Time now) {
     if (ticket.task == nightly_task_) nightly_end_ = now;
   }
 
-  bool must_wait(const jobs::Ticket& ticket, Time now) const {
+  bool must_wait(const jobs::QueueEntry& ticket, Time now) const {
     if (!ticket.of_nightly || ticket.task == nightly_task_) return false;
     return case_job_is_due_ ||
            (now >= nightly_end_ && now - nightly_end_ < nightly_end_ - nightly_start_);
@@ -83,7 +83,7 @@ class Dispatcher {
   ~Dispatcher() {
     try {
       if (!scope_.task) return;
-      for (const jobs::Ticket& ticket : unfinished_jobs()) {
+      for (const jobs::QueueEntry& ticket : unfinished_jobs()) {
         if (ticket.state == jobs::State::Running && !ticket.wanted) cancel(ticket);
       }
     } catch (const std::exception& failure) {
@@ -94,11 +94,11 @@ class Dispatcher {
   // Checks all jobs in flight before it submits one new job, because fetching the sources of a new
   // job may take long.
   Duration work() {
-    const std::vector<jobs::Ticket> tickets = unfinished_jobs();
+    const std::vector<jobs::QueueEntry> tickets = unfinished_jobs();
     int free_slots = testbed_.slots;
     bool progressed = false;
     std::erase_if(wait_reasons_, [&](const auto& one) { return !in_flight_.contains(one.first); });
-    for (const jobs::Ticket& ticket : tickets) {
+    for (const jobs::QueueEntry& ticket : tickets) {
       if (ticket.state != jobs::State::Running) continue;
       --free_slots;
       progressed |=
@@ -106,7 +106,7 @@ class Dispatcher {
     }
     if (progressed) return 0s;
     const Time now = clock_.now();
-    if (const jobs::Ticket* next = choose_next(tickets, free_slots, now)) {
+    if (const jobs::QueueEntry* next = choose_next(tickets, free_slots, now)) {
       jobs::mark_running(store_, next->id, now);
       fair_share_.note_start(*next, now);
       run_guarded(*next, &Dispatcher::submit);
@@ -128,9 +128,9 @@ class Dispatcher {
     Time not_before;
   };
 
-  std::vector<jobs::Ticket> unfinished_jobs() {
-    std::vector<jobs::Ticket> tickets = jobs::unfinished(store_);
-    std::erase_if(tickets, [&](const jobs::Ticket& ticket) {
+  std::vector<jobs::QueueEntry> unfinished_jobs() {
+    std::vector<jobs::QueueEntry> tickets = jobs::unfinished(store_);
+    std::erase_if(tickets, [&](const jobs::QueueEntry& ticket) {
       return ticket.testbed != testbed_.name || ticket.task != scope_.task.value_or(ticket.task);
     });
     return tickets;
@@ -138,26 +138,27 @@ class Dispatcher {
 
   // Returns the job to start now, or null. One slot is kept free for each more urgent task that is
   // between two of its jobs.
-  const jobs::Ticket* choose_next(const std::vector<jobs::Ticket>& tickets, int free_slots,
-                                  Time now) {
-    const auto is_ready = [&](const jobs::Ticket& ticket) {
+  const jobs::QueueEntry* choose_next(const std::vector<jobs::QueueEntry>& tickets, int free_slots,
+                                      Time now) {
+    const auto is_ready = [&](const jobs::QueueEntry& ticket) {
       return ticket.state == jobs::State::Queued && ticket.wanted && ticket.not_before <= now;
     };
     const auto next = std::ranges::find_if(tickets, is_ready);
     if (free_slots <= 0 || next == tickets.end()) return nullptr;
     if (fair_share_.must_wait(*next, now)) {
-      const auto other = std::find_if(next, tickets.end(), [&](const jobs::Ticket& ticket) {
+      const auto other = std::find_if(next, tickets.end(), [&](const jobs::QueueEntry& ticket) {
         return is_ready(ticket) && !ticket.of_nightly;
       });
       if (other != tickets.end()) return &*other;
       if (jobs::case_is_between_jobs(store_, testbed_.name)) return nullptr;
     }
-    return scope_.task || jobs::steps_ahead_of(store_, *next) < free_slots ? &*next : nullptr;
+    return scope_.task || jobs::tasks_ahead_of(store_, *next) < free_slots ? &*next : nullptr;
   }
 
   // Runs `action`, and treats an exception as a failure of the job. This function and the actions
   // below return whether they made progress.
-  bool run_guarded(const jobs::Ticket& ticket, bool (Dispatcher::*action)(const jobs::Ticket&)) {
+  bool run_guarded(const jobs::QueueEntry& ticket,
+                   bool (Dispatcher::*action)(const jobs::QueueEntry&)) {
     try {
       return (this->*action)(ticket);
     } catch (const std::exception& failure) {
@@ -166,14 +167,14 @@ class Dispatcher {
     }
   }
 
-  bool poll_or_resubmit(const jobs::Ticket& ticket) {
+  bool poll_or_resubmit(const jobs::QueueEntry& ticket) {
     if (in_flight_.contains(ticket.id)) return collect(ticket);
     log::info("job {} was in flight; it goes on where it stopped", ticket.name);
     return submit(ticket);
   }
 
   // The job keeps its slot until the cancellation succeeds or is given up.
-  bool cancel(const jobs::Ticket& ticket) {
+  bool cancel(const jobs::QueueEntry& ticket) {
     in_flight_.erase(ticket.id);
     CancelRetry& cancel_retry = cancel_retries_[ticket.id];
     if (cancel_retry.not_before > clock_.now()) return false;
@@ -183,7 +184,7 @@ class Dispatcher {
       log::warning("job {} could not be cancelled: {}", ticket.name, failure.what());
       cancel_retry.not_before =
           retry_after(failure, ++cancel_retry.failures, clock_.now()).not_before;
-      if (kind_of(failure) == Error::Kind::TryAgain && cancel_retry.failures < kCancelTries) {
+      if (error_kind(failure) == Error::Kind::TryAgain && cancel_retry.failures < kCancelTries) {
         return false;
       }
     }
@@ -192,7 +193,7 @@ class Dispatcher {
     return true;
   }
 
-  bool submit(const jobs::Ticket& ticket) {
+  bool submit(const jobs::QueueEntry& ticket) {
     if (!executor_.adopt(ticket.name)) executor_.submit(prepare_job(ticket));
     in_flight_[ticket.id] = clock_.now();
     return true;
@@ -200,7 +201,7 @@ class Dispatcher {
 
   // Loads the job, adds the testbed's settings, and fetches its sources if the machine reads them
   // from our disk.
-  Job prepare_job(const jobs::Ticket& ticket) {
+  Job prepare_job(const jobs::QueueEntry& ticket) {
     Job job = jobs::content(store_, ticket.id);
     job.testbed = testbed_.name;
     job.machine = testbed_.machine;
@@ -209,25 +210,25 @@ class Dispatcher {
     job.foreign = tasks::get(store_, ticket.task).foreign;
     // Code from a fork gets no shared workspace. The runner then makes one for this job alone.
     if (!job.foreign) job.workspace = config_.state_dir / "workspace";
-    job.config_dir = config_.folder;
+    job.config_dir = config_.directory;
     job.cache_size = config_.project.cache_size;
     job.keep_builds = config_.keep.builds;
     job.needed_builds = jobs::needed_builds(store_);
-    if (executor_.shares_our_files()) source_.supply(job);
+    if (executor_.shares_file_system()) source_.supply(job);
     log::debug("job {} of task {} goes to {}", job.id, ticket.task, testbed_.name);
     return job;
   }
 
-  void record_wait_reason(const jobs::Ticket& ticket, const std::string& reason) {
+  void record_wait_reason(const jobs::QueueEntry& ticket, const std::string& reason) {
     const auto [shown, is_new] = wait_reasons_.try_emplace(ticket.id, reason);
     if (!is_new && std::exchange(shown->second, reason) == reason) return;
     if (!reason.empty()) log::info("job {} is waiting: {}", ticket.name, reason);
     tasks::set_wait(store_, ticket.task, reason);
   }
 
-  bool collect(const jobs::Ticket& ticket) {
+  bool collect(const jobs::QueueEntry& ticket) {
     const std::optional<JobResult> result = executor_.poll(ticket.name);
-    record_wait_reason(ticket, result ? "" : executor_.wait_of(ticket.name));
+    record_wait_reason(ticket, result ? "" : executor_.wait_reason(ticket.name));
     if (!result) return false;
     if (!result->fault.empty()) {
       const auto kind = result->fault_may_pass ? Error::Kind::TryAgain : Error::Kind::GiveUp;
@@ -240,10 +241,10 @@ class Dispatcher {
       // A build that has just succeeded shows that an outage is over.
       if (build.status == Status::Ok && build.started > 0) jobs::end_delays(store_, testbed_.name);
       if (build.status != Status::Ok || build.reason.empty()) continue;
-      troubles::record(store_,
-                       {Trouble::Kind::Repair, clock_.now(),
-                        fmt::format("a build on {}: {}", testbed_.name, build.reason)},
-                       1);
+      alerts::record(store_,
+                     {Alert::Kind::Repair, clock_.now(),
+                      fmt::format("a build on {}: {}", testbed_.name, build.reason)},
+                     1);
     }
     transaction.commit();
     in_flight_.erase(ticket.id);
@@ -253,7 +254,8 @@ class Dispatcher {
 
   // Handles a failure of the infrastructure. That is never evidence about a commit, so either the
   // job is retried or its task fails.
-  void retry_or_fail(const jobs::Ticket& ticket, const std::exception& failure, FailureSite site) {
+  void retry_or_fail(const jobs::QueueEntry& ticket, const std::exception& failure,
+                     FailureSite site) {
     in_flight_.erase(ticket.id);
     Task task = tasks::get(store_, ticket.task);
     // For a case, bad input counts as an outage too: somebody will replace a revoked token or
@@ -261,8 +263,8 @@ class Dispatcher {
     const bool worth_waiting =
         site == FailureSite::Dispatch || std::holds_alternative<BisectRequest>(task.request);
     const bool outage = worth_waiting && task.owner.kind == Owner::Kind::Case &&
-                        kind_of(failure) != Error::Kind::GiveUp;
-    const bool transient = outage || kind_of(failure) == Error::Kind::TryAgain;
+                        error_kind(failure) != Error::Kind::GiveUp;
+    const bool transient = outage || error_kind(failure) == Error::Kind::TryAgain;
     const int usual_tries = task.owner.kind == Owner::Kind::Terminal ? kTerminalTries : kJobTries;
     const Time now = clock_.now();
     const Retry retry = retry_after(failure, ticket.attempts + 1, now);
@@ -277,7 +279,7 @@ class Dispatcher {
       jobs::count_failure(store_, ticket.id, retry);
       task.state = TaskState::Failed;
       task.failure = fmt::format("testbed {}: {}", testbed_.name, retry.failure);
-      task.bad_input = kind_of(failure) == Error::Kind::BadInput;
+      task.bad_input = error_kind(failure) == Error::Kind::BadInput;
       tasks::end(store_, task);
     }
     transaction.commit();

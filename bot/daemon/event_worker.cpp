@@ -8,26 +8,23 @@
 
 #include <fmt/core.h>
 
-#include "bot/cases/aftermath.h"
-#include "bot/cases/life.h"
-#include "bot/cases/night.h"
-#include "bot/cases/polling.h"
-#include "bot/cases/review.h"
-#include "bot/commands/listening.h"
-#include "bot/commands/orders.h"
+#include "bot/cases/follow_up.h"
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
+#include "bot/commands/comment_poll.h"
+#include "bot/commands/requests.h"
 #include "bot/daemon/workers.h"
-#include "bot/store/backlog.h"
-#include "bot/store/inbox.h"
-#include "bot/store/lookups.h"
-#include "bot/store/marks.h"
+#include "bot/nightly/detection.h"
+#include "bot/nightly/polling.h"
+#include "bot/nightly/recording.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/spool.h"
+#include "bot/store/queues.h"
+#include "bot/store/status.h"
 #include "bot/store/store.h"
 #include "bot/store/tasks.h"
-#include "bot/store/troubles.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 
 namespace perfsheriff {
 namespace {
@@ -57,30 +54,30 @@ constexpr Duration kMinClockJump = 5min;
 // jump ahead cannot be told from time that has passed.
 Duration jump_since_last_poll(Store& store, Time now) {
   Time latest = now;
-  for (const Mark::Name name : {Mark::Name::Poll, Mark::Name::CommentPoll}) {
-    latest = std::max(latest, marks::find(store, name).value_or(Mark()).time);
+  for (const StatusEntry::Name name : {StatusEntry::Name::Poll, StatusEntry::Name::CommentPoll}) {
+    latest = std::max(latest, status_entries::find(store, name).value_or(StatusEntry()).time);
   }
   return now - latest;
 }
 
 void shift_stored_times(Store& store, Duration jump, Time now) {
-  const auto move = [&](Mark::Name name) {
-    if (const std::optional<Mark> entry = marks::find(store, name)) {
-      marks::set(store, name, {std::min(entry->time + jump, now), entry->text});
+  const auto move = [&](StatusEntry::Name name) {
+    if (const std::optional<StatusEntry> entry = status_entries::find(store, name)) {
+      status_entries::set(store, name, {std::min(entry->time + jump, now), entry->text});
     }
   };
   Transaction transaction(store);
-  move(Mark::Name::NewBuild);
-  move(Mark::Name::GoodNight);
-  move(Mark::Name::Quiet);
+  move(StatusEntry::Name::NewBuild);
+  move(StatusEntry::Name::GoodNight);
+  move(StatusEntry::Name::Quiet);
   // After a jump ahead the polls are left to fall due, which is right if the machine was asleep.
   if (jump < 0s) {
-    move(Mark::Name::Poll);
-    move(Mark::Name::CommentPoll);
+    move(StatusEntry::Name::Poll);
+    move(StatusEntry::Name::CommentPoll);
   }
-  backlog::shift(store, jump);
-  troubles::record(
-      store, {Trouble::Kind::Clock, now,
+  backlog::adjust_for_clock_jump(store, jump);
+  alerts::record(
+      store, {Alert::Kind::Clock, now,
               fmt::format("the clock jumped {} by {}. Timers have moved with it",
                           jump < 0s ? "back" : "ahead", format_duration(std::chrono::abs(jump)))});
   transaction.commit();
@@ -94,20 +91,21 @@ void ClockJumpDetector::check(Store& store, Time now) {
   boot_time_ = boot_time;
 }
 
-void on_task_ended(const Step& context, Id id) {
+void on_task_ended(const EventContext& context, Id id) {
   const Task task = tasks::get(context.store, id);
   if (task.owner.kind == Owner::Kind::Nightly) on_nightly_measured(context, task);
   if (task.owner.kind == Owner::Kind::Case) on_case_task_ended(context, task);
-  if (task.owner.kind == Owner::Kind::Order) step_order(context, task.owner.id);
+  if (task.owner.kind == Owner::Kind::CommandRequest)
+    advance_command_request(context, task.owner.id);
 }
 
-void on_task_ready(const Step& context, Id id, ReplayCache& cache) {
+void on_task_ready(const EventContext& context, Id id, ReplayCache& cache) {
   const Owner owner = tasks::get(context.store, id).owner;
-  step_task(context, id, cache);
-  if (owner.kind == Owner::Kind::Order) show_progress(context, owner.id);
+  replay_task(context, id, cache);
+  if (owner.kind == Owner::Kind::CommandRequest) show_progress(context, owner.id);
 }
 
-void on_poll_wanted(const Step& context) {
+void on_poll_wanted(const EventContext& context) {
   // A poll that is already running may have missed the new build, so ask again in a second.
   if (!start_poll(context)) {
     inbox::add(context.store, {.kind = Event::Kind::PollWanted}, context.now + 1s);
@@ -116,28 +114,30 @@ void on_poll_wanted(const Step& context) {
 
 // If a poll succeeds after a failed one, an outage is over. Pending retries then become due at
 // once.
-void reset_backoff_if_recovered(const Step& context, const Lookup& lookup, Owner poller,
-                                Mark::Name last_poll) {
+void reset_backoff_if_recovered(const EventContext& context, const Lookup& lookup, Owner poller,
+                                StatusEntry::Name last_poll) {
   if (lookup.owner != poller || !lookup.answer) return;
-  if (!marks::find(context.store, last_poll).value_or(Mark()).text.empty()) {
-    backlog::hasten(context.store);
+  if (!status_entries::find(context.store, last_poll).value_or(StatusEntry()).text.empty()) {
+    backlog::reset_backoff(context.store);
   }
 }
 
-void on_lookup_settled(const Step& context, Id id) {
+void on_lookup_settled(const EventContext& context, Id id) {
   const std::optional<Lookup> lookup = lookups::find(context.store, id);
   if (!lookup) return;
   // A command reads its lookups again each time it advances, and removes them itself.
-  if (lookup->owner.kind == Owner::Kind::Order) return step_order(context, lookup->owner.id);
-  reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Threads}, Mark::Name::CommentPoll);
-  reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Source}, Mark::Name::Poll);
+  if (lookup->owner.kind == Owner::Kind::CommandRequest)
+    return advance_command_request(context, lookup->owner.id);
+  reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Threads},
+                             StatusEntry::Name::CommentPoll);
+  reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Source}, StatusEntry::Name::Poll);
   if (lookup->owner.kind == Owner::Kind::Threads) on_threads_lookup_settled(context, *lookup);
-  if (lookup->owner.kind == Owner::Kind::Source) on_poll_settled(context, *lookup);
-  if (lookup->owner.kind == Owner::Kind::Case) on_case_lookup_settled(context, *lookup);
+  if (lookup->owner.kind == Owner::Kind::Source) on_poll_answered(context, *lookup);
+  if (lookup->owner.kind == Owner::Kind::Case) on_case_lookup_answered(context, *lookup);
   lookups::remove(context.store, id);
 }
 
-void handle_event(const Step& context, const Event& event, ReplayCache& cache) {
+void handle_event(const EventContext& context, const Event& event, ReplayCache& cache) {
   switch (event.kind) {
     case Event::Kind::TaskReady:
       return on_task_ready(context, event.subject, cache);
@@ -146,15 +146,15 @@ void handle_event(const Step& context, const Event& event, ReplayCache& cache) {
     case Event::Kind::LookupSettled:
       return on_lookup_settled(context, event.subject);
     case Event::Kind::NightStored:
-      return raise_suspicions(context, nightlies::get(context.store, event.subject), event.payload);
+      return raise_cases(context, nightlies::get(context.store, event.subject), event.payload);
     case Event::Kind::CaseOverdue:
       return on_case_overdue(context, event.subject);
     case Event::Kind::CaseOutdated:
-      return follow_case(context, event.subject);
-    case Event::Kind::OrderHeard:
-      return step_order(context, event.subject);
+      return update_open_case(context, event.subject);
+    case Event::Kind::CommandReceived:
+      return advance_command_request(context, event.subject);
     case Event::Kind::IssueMoved:
-      return ask_for_hand_move(context, event.subject);
+      return check_manual_state_change(context, event.subject);
     case Event::Kind::PollWanted:
       return on_poll_wanted(context);
     case Event::Kind::LedgerDue:
@@ -165,17 +165,19 @@ void handle_event(const Step& context, const Event& event, ReplayCache& cache) {
 // Guards against a crash loop. An event that kills the process, for example by exhausting memory,
 // would be handled first after every restart. So each attempt is recorded before it starts, and one
 // that is already on record counts as failed.
-void record_attempt(const Step& context, const Event& event) {
+void record_attempt(const EventContext& context, const Event& event) {
   const std::string name = fmt::format("{} {}", event.id, event.attempts);
-  if (marks::find(context.store, Mark::Name::Step).value_or(Mark()).text == name) {
+  if (status_entries::find(context.store, StatusEntry::Name::LastEvent)
+          .value_or(StatusEntry())
+          .text == name) {
     throw try_again("its last try was cut short");
   }
-  marks::set(context.store, Mark::Name::Step, {context.now, name});
+  status_entries::set(context.store, StatusEntry::Name::LastEvent, {context.now, name});
 }
 
 // Handles the event in one transaction. If that fails, the event is postponed, so that it does not
 // block the others.
-void process_event(const Step& context, const Event& event, const LoopScope& scope,
+void process_event(const EventContext& context, const Event& event, const LoopScope& scope,
                    ReplayCache& cache) {
   try {
     record_attempt(context, event);
@@ -198,12 +200,12 @@ Worker make_event_worker(const Config& config, const Services& services, const L
           jump_detector = ClockJumpDetector(services.uptime), cache = ReplayCache(),
           store = std::make_shared<Store>(config.state_dir)]() mutable -> Duration {
     if (scope.keep_polling) spool::drain(config.state_dir, *store);
-    const Step context{*store, config, clock.now()};
+    const EventContext context{*store, config, clock.now()};
     jump_detector.check(*store, context.now);
     const bool polled =
         scope.keep_polling && scope.poll_builds && poll_is_due(context) && start_poll(context);
     const bool polled_comments =
-        scope.keep_polling && news_is_due(context) && ask_for_news(context);
+        scope.keep_polling && comment_poll_is_due(context) && start_comment_poll(context);
     const std::optional<Event> event = inbox::next(*store, context.now, scope.task);
     if (event) process_event(context, *event, scope, cache);
     return polled || polled_comments || event ? 0s : kIdlePause;

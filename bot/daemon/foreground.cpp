@@ -1,9 +1,9 @@
 #include "bot/daemon/foreground.h"
 
-#include "bot/commands/orders.h"
+#include "bot/commands/requests.h"
 #include "bot/daemon/loop.h"
-#include "bot/store/orders.h"
-#include "bot/store/ownership.h"
+#include "bot/store/command_requests.h"
+#include "bot/store/store.h"
 #include "bot/store/tasks.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -14,7 +14,7 @@ namespace {
 Id start_or_resume(Store& store, const Task& task) {
   Transaction transaction(store);
   transaction.lock();
-  const std::optional<Id> existing = tasks::find_twin(store, task);
+  const std::optional<Id> existing = tasks::find_duplicate(store, task);
   if (existing) {
     log::info("resuming: finished builds and runs are not repeated");
     tasks::resume(store, *existing, task.budget);
@@ -28,12 +28,13 @@ Id start_or_resume(Store& store, const Task& task) {
 
 std::optional<Task> find_completed_task(const Config& config, const Task& task) {
   Store store(config.state_dir);
-  return tasks::find_twin(store, task) ? std::nullopt : tasks::find_answered_twin(store, task);
+  return tasks::find_duplicate(store, task) ? std::nullopt
+                                            : tasks::find_answered_duplicate(store, task);
 }
 
 bool is_in_progress(const Config& config, const Task& task) {
   Store store(config.state_dir);
-  return tasks::find_twin(store, task).has_value();
+  return tasks::find_duplicate(store, task).has_value();
 }
 
 Task run_and_wait(const Config& config, const Task& task,
@@ -66,11 +67,11 @@ Task run_and_wait(const Config& config, const Task& task,
 
 namespace {
 
-Order advance_command_here(const Config& config, Store& store, Id id) {
+CommandRequest advance_command_here(const Config& config, Store& store, Id id) {
   Transaction transaction(store);
-  step_order({store, config, system_clock().now()}, id);
+  advance_command_request({store, config, system_clock().now()}, id);
   transaction.commit();
-  return orders::get(store, id);
+  return command_requests::get(store, id);
 }
 
 void answer_lookups_here(const Config& config, Store& store, Id id) {
@@ -79,20 +80,20 @@ void answer_lookups_here(const Config& config, Store& store, Id id) {
   Answerers answerers;
   source->add_answerers(answerers);
   tracker->add_answerers(answerers);
-  if (!answer_due_lookups({Owner::Kind::Order, id}, store, system_clock(), answerers)) {
+  if (!answer_due_lookups({Owner::Kind::CommandRequest, id}, store, system_clock(), answerers)) {
     system_clock().sleep(kStopCheckInterval);
   }
 }
 
 }  // namespace
 
-Order run_and_wait(const Config& config, Order request,
-                   const std::function<void(const std::string&)>& show_progress) {
+CommandRequest run_and_wait(const Config& config, CommandRequest request,
+                            const std::function<void(const std::string&)>& show_progress) {
   catch_stop_signals();
   Store store(config.state_dir);
   require_own_store(store, config);
   Transaction transaction(store);
-  orders::add(store, request);
+  command_requests::add(store, request);
   transaction.commit();
 
   std::string shown;
@@ -102,9 +103,9 @@ Order run_and_wait(const Config& config, Order request,
   while (!stop_requested()) {
     // Only the process that holds the loop's lock may advance the command.
     std::optional<FileLock> lock = try_lock_loop(config);
-    request =
-        lock ? advance_command_here(config, store, request.id) : orders::get(store, request.id);
-    if (request.state == Order::State::Done) return request;
+    request = lock ? advance_command_here(config, store, request.id)
+                   : command_requests::get(store, request.id);
+    if (request.state == CommandRequest::State::Done) return request;
     if (!lock) {
       // Another process runs the task, so its progress is read from the store. Our own loop would
       // log it.

@@ -9,8 +9,8 @@
 #include <string>
 
 #include "bot/config/config.h"
-#include "bot/domain/order.h"
-#include "bot/domain/task.h"
+#include "bot/model/command.h"
+#include "bot/model/task.h"
 
 namespace perfsheriff {
 
@@ -27,7 +27,7 @@ bool is_in_progress(const Config& config, const Task& task);
 
 // Runs a comment command, and returns it when it is done. If a signal ends the wait, the daemon
 // finishes the command.
-Order run_and_wait(const Config& config, Order request,
-                   const std::function<void(const std::string&)>& show_progress);
+CommandRequest run_and_wait(const Config& config, CommandRequest request,
+                            const std::function<void(const std::string&)>& show_progress);
 
 }  // namespace perfsheriff

@@ -5,24 +5,24 @@
 #include <memory>
 
 #include "bot/daemon/workers.h"
-#include "bot/store/lookups.h"
+#include "bot/store/queues.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 
 namespace perfsheriff {
 namespace {
 
-bool should_retry(const Lookup& lookup, lookups::Patience policy, Duration wait) {
+bool should_retry(const Lookup& lookup, lookups::RetryPolicy policy, Duration wait) {
   constexpr int kLongTries = 102;  // With backoff this is four days, which covers a long weekend.
   constexpr int kBriefTries = 3;
   constexpr Duration kBriefWait = 10s;
-  if (policy == lookups::Patience::Long) return lookup.attempts + 1 < kLongTries;
+  if (policy == lookups::RetryPolicy::Long) return lookup.attempts + 1 < kLongTries;
   return lookup.attempts + 1 < kBriefTries && wait <= kBriefWait;
 }
 
 void answer_lookup(Store& store, Clock& clock, const Answerers& answerers,
-                   const lookups::Waiting& waiting) {
+                   const lookups::Pending& waiting) {
   std::optional<Lookup> lookup = lookups::find(store, waiting.id);
   if (!lookup) return;
   try {
@@ -34,15 +34,15 @@ void answer_lookup(Store& store, Clock& clock, const Answerers& answerers,
   } catch (const std::exception& failure) {
     const Time now = clock.now();
     const Retry retry = retry_after(failure, lookup->attempts + 1, now);
-    if (kind_of(failure) == Error::Kind::TryAgain &&
-        should_retry(*lookup, waiting.patience, retry.not_before - now)) {
+    if (error_kind(failure) == Error::Kind::TryAgain &&
+        should_retry(*lookup, waiting.policy, retry.not_before - now)) {
       log::warning("the {} lookup will be tried again in {}: {}", lookup->kind,
                    format_duration(retry.not_before - now), retry.failure);
       lookups::postpone(store, lookup->id, retry);
       return;
     }
     lookup->failure = retry.failure;
-    lookup->bad_input = kind_of(failure) == Error::Kind::BadInput;
+    lookup->bad_input = error_kind(failure) == Error::Kind::BadInput;
   }
   Transaction transaction(store);
   lookups::settle(store, *lookup);
@@ -53,7 +53,7 @@ void answer_lookup(Store& store, Clock& clock, const Answerers& answerers,
 
 bool answer_due_lookups(Owner owner, Store& store, Clock& clock, const Answerers& answerers) {
   bool any = false;
-  for (const lookups::Waiting& waiting : lookups::due(store, clock.now())) {
+  for (const lookups::Pending& waiting : lookups::due(store, clock.now())) {
     if (lookups::find(store, waiting.id).value_or(Lookup()).owner != owner) continue;
     answer_lookup(store, clock, answerers, waiting);
     any = true;
@@ -66,7 +66,7 @@ Worker make_lookup_worker(const Config& config, Clock& clock, Answerers answerer
                           const LoopScope& scope) {
   return [&clock, scope, answerers = std::move(answerers), accepts = std::move(accepts),
           store = std::make_shared<Store>(config.state_dir)]() -> Duration {
-    for (const lookups::Waiting& waiting : lookups::due(*store, clock.now(), scope.task)) {
+    for (const lookups::Pending& waiting : lookups::due(*store, clock.now(), scope.task)) {
       if (!accepts(waiting.kind)) continue;
       answer_lookup(*store, clock, answerers, waiting);
       return 0s;

@@ -9,12 +9,12 @@
 #include <poll.h>
 
 #include "bot/daemon/workers.h"
-#include "bot/executors/executors.h"
-#include "bot/sources/mending.h"
+#include "bot/executors/executor.h"
+#include "bot/sources/git/mirrors.h"
 #include "bot/store/jobs.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/process/helpers.h"
+#include "core/process/process.h"
 
 namespace perfsheriff {
 namespace {
@@ -28,7 +28,7 @@ constexpr int kExitTaskUnfinished = 3;
 // Owns the source, the tracker and the executors of one configuration.
 struct Loop::OwnedServices {
   OwnedServices(Config configuration, const LoopScope& scope)
-      : config(std::move(configuration)), source(with_mended_mirrors(config, make_source(config))) {
+      : config(std::move(configuration)), source(with_mirror_repair(config, make_source(config))) {
     if (!scope.task) tracker = make_tracker(config, system_clock());
     for (const TestbedConfig& testbed : config.testbeds) {
       executors[testbed.name] = make_executor(config, testbed);
@@ -46,7 +46,7 @@ struct Loop::OwnedServices {
 
   // No dispatcher will collect a job whose testbed is missing from the next configuration.
   void cancel_jobs_of_removed_testbeds(const OwnedServices& next) {
-    for (const jobs::Ticket& job : in_flight) {
+    for (const jobs::QueueEntry& job : in_flight) {
       if (next.executors.contains(job.testbed) || !executors.contains(job.testbed)) continue;
       try {
         executors.at(job.testbed)->cancel(job.name);
@@ -61,7 +61,7 @@ struct Loop::OwnedServices {
   std::unique_ptr<Tracker> tracker;
   std::map<std::string, std::unique_ptr<Executor>> executors;  // By testbed.
   // The jobs that were running when this configuration was replaced.
-  std::vector<jobs::Ticket> in_flight;
+  std::vector<jobs::QueueEntry> in_flight;
 };
 
 std::optional<FileLock> try_lock_loop(const Config& config) {
@@ -86,7 +86,7 @@ Loop::~Loop() {
        const TestbedConfig& testbed : services_->config.testbeds) {
     if (pool_.has_ended(worker++)) services_->executors.erase(testbed.name);
   }
-  end_running_helpers();
+  terminate_running_commands();
   std::fflush(nullptr);
   std::_Exit(scope_.task || std::uncaught_exceptions() > 0 ? kExitTaskUnfinished : EXIT_SUCCESS);
 }
@@ -110,7 +110,7 @@ bool Loop::reconfigure(const Config& config, Store& store) {
     throw;
   }
   std::erase_if(services_->in_flight,
-                [](const jobs::Ticket& job) { return job.state != jobs::State::Running; });
+                [](const jobs::QueueEntry& job) { return job.state != jobs::State::Running; });
   services_->cancel_jobs_of_removed_testbeds(*next);
   retired_.push_back(std::exchange(services_, std::move(next)));
   pool_.start(std::move(workers));
@@ -119,9 +119,9 @@ bool Loop::reconfigure(const Config& config, Store& store) {
 
 void Loop::release_retired(Store& store) {
   if (retired_.empty()) return;
-  const std::vector<jobs::Ticket> unfinished = jobs::unfinished(store);
-  const auto is_unfinished = [&](const jobs::Ticket& job) {
-    return std::ranges::count(unfinished, job.id, &jobs::Ticket::id) > 0;
+  const std::vector<jobs::QueueEntry> unfinished = jobs::unfinished(store);
+  const auto is_unfinished = [&](const jobs::QueueEntry& job) {
+    return std::ranges::count(unfinished, job.id, &jobs::QueueEntry::id) > 0;
   };
   std::erase_if(retired_, [&](const auto& old) {
     return std::ranges::none_of(old->in_flight, is_unfinished);

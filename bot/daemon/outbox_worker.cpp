@@ -19,12 +19,12 @@
 
 #include "bot/daemon/workers.h"
 #include "bot/store/cases.h"
-#include "bot/store/orders.h"
+#include "bot/store/command_requests.h"
 #include "bot/store/outbox.h"
-#include "bot/store/troubles.h"
+#include "bot/store/status.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 
 namespace perfsheriff {
 namespace {
@@ -35,14 +35,15 @@ namespace {
 constexpr int kRejectedMessageTries = 24;
 
 std::string describe_message(const Message& message) {
-  return message.order_id != 0 ? fmt::format("the reply to command {}", message.order_id)
-                               : fmt::format("case {}", message.case_id);
+  return message.request_id != 0 ? fmt::format("the reply to command {}", message.request_id)
+                                 : fmt::format("case {}", message.case_id);
 }
 
 void deliver_for_command(Store& store, Tracker& tracker, const Message& message) {
-  const std::int64_t reply = tracker.answer(message, orders::get(store, message.order_id));
+  const std::int64_t reply =
+      tracker.answer(message, command_requests::get(store, message.request_id));
   Transaction transaction(store);
-  orders::set_reply(store, message.order_id, reply);
+  command_requests::set_reply(store, message.request_id, reply);
   outbox::remove(store, message.id);
   transaction.commit();
 }
@@ -51,7 +52,7 @@ void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
   // The attempt is counted before it is made. After a crash, the tracker then knows that an earlier
   // attempt may have succeeded.
   outbox::count_attempt(store, message.id);
-  if (message.order_id != 0) return deliver_for_command(store, tracker, message);
+  if (message.request_id != 0) return deliver_for_command(store, tracker, message);
   const Case c = cases::get(store, message.case_id);
   const std::optional<IssueRef> issue = tracker.send(message, c);
 
@@ -60,13 +61,13 @@ void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
   const bool is_new = issue && (!c.issue || c.issue->repo != issue->repo);
   // The issue may be an old one whose case the store had lost. Commands on it that failed for lack
   // of a case are run again, which restores what people decided there.
-  if (is_new) orders::hear_again(store, issue->repo, issue->number);
+  if (is_new) command_requests::retry_failed(store, issue->repo, issue->number);
   if (issue && !is_new && issue->url != c.issue->url) {
     const std::string text = fmt::format(
         "the issue of case {} has moved to {}. It is kept up to date there, but commands are read "
         "only in github.repo and github.source_repo",
         c.id, issue->url);
-    troubles::record(store, {Trouble::Kind::Issue, now, text}, c.id);
+    alerts::record(store, {Alert::Kind::Issue, now, text}, c.id);
   }
   outbox::remove(store, message.id);
   transaction.commit();
@@ -78,10 +79,10 @@ void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
 
 void postpone_or_drop(Store& store, const Message& message, const std::exception& failure,
                       Time now) {
-  if (kind_of(failure) == Error::Kind::GiveUp && message.attempts + 1 >= kRejectedMessageTries) {
+  if (error_kind(failure) == Error::Kind::GiveUp && message.attempts + 1 >= kRejectedMessageTries) {
     const std::string text =
         fmt::format("{} cannot be posted: {}", describe_message(message), failure.what());
-    troubles::record(store, {Trouble::Kind::Issue, now, text}, message.case_id);
+    alerts::record(store, {Alert::Kind::Issue, now, text}, message.case_id);
     outbox::remove(store, message.id);
     return;
   }

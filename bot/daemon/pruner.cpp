@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "bot/daemon/workers.h"
-#include "bot/store/pruning.h"
-#include "bot/store/troubles.h"
+#include "bot/store/status.h"
+#include "bot/store/tasks.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 
@@ -25,7 +25,7 @@ std::optional<Time> modification_time(const fs::path& path) {
   return Time(std::chrono::file_clock::to_sys(time).time_since_epoch());
 }
 
-std::vector<fs::path> folders_older_than(const fs::path& root, Time time) {
+std::vector<fs::path> directories_older_than(const fs::path& root, Time time) {
   std::vector<fs::path> old;
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(root, absent)) {
@@ -36,10 +36,10 @@ std::vector<fs::path> folders_older_than(const fs::path& root, Time time) {
 }
 
 // What cannot be removed, such as another account's files, is tried again in the next pass.
-void remove_folder(const fs::path& folder) {
+void remove_directory(const fs::path& directory) {
   std::error_code error;
-  fs::remove_all(folder, error);
-  if (error) log::warning("cannot prune {}: {}", folder.string(), error.message());
+  fs::remove_all(directory, error);
+  if (error) log::warning("cannot prune {}: {}", directory.string(), error.message());
 }
 
 class Pruner {
@@ -63,12 +63,12 @@ class Pruner {
       if (clock_jumped_in_last_day(now)) return kPruneInterval;
       begin_pass(now);
     }
-    if (!job_folders_.empty()) {
-      remove_folder(job_folders_.back());
-      job_folders_.pop_back();
+    if (!job_directories_.empty()) {
+      remove_directory(job_directories_.back());
+      job_directories_.pop_back();
       return 0s;
     }
-    if (pruning::forget_a_task_before(*store_, now - config_.keep.samples)) return 0s;
+    if (pruning::prune_one_task(*store_, now - config_.keep.samples)) return 0s;
     store_.reset();
     return kPruneInterval;
   }
@@ -85,16 +85,17 @@ class Pruner {
   // leaves time to correct the clock.
   bool clock_jumped_in_last_day(Time now) const {
     Store store(config_.state_dir);
-    return std::ranges::count(troubles::since(store, now - 24h), Trouble::Kind::Clock,
-                              &Trouble::kind) > 0;
+    return std::ranges::count(alerts::since(store, now - 24h), Alert::Kind::Clock, &Alert::kind) >
+           0;
   }
 
   void begin_pass(Time now) {
     store_.emplace(config_.state_dir);
     const pruning::InUse in_use = pruning::in_use(*store_);
-    job_folders_ = folders_older_than(config_.state_dir / "jobs", now - config_.keep.logs);
-    std::erase_if(job_folders_,
-                  [&](const fs::path& folder) { return in_use.jobs.contains(folder.filename()); });
+    job_directories_ = directories_older_than(config_.state_dir / "jobs", now - config_.keep.logs);
+    std::erase_if(job_directories_, [&](const fs::path& directory) {
+      return in_use.jobs.contains(directory.filename());
+    });
     // Downloads that unfinished work has used are kept, because their source may have withdrawn
     // them. Each job updates the modification time of its downloads when it starts.
     prune_downloads(std::min(now - config_.keep.builds, in_use.since.value_or(now) - 1min));
@@ -108,10 +109,10 @@ class Pruner {
     // Each directory is renamed before it is removed, so that a half-deleted download is never
     // mistaken for a complete one.
     const fs::path leaving = root / "leaving";
-    remove_folder(leaving);
-    for (const fs::path& folder : folders_older_than(root, time)) {
-      fs::rename(folder, leaving);
-      remove_folder(leaving);
+    remove_directory(leaving);
+    for (const fs::path& directory : directories_older_than(root, time)) {
+      fs::rename(directory, leaving);
+      remove_directory(leaving);
     }
   }
 
@@ -121,7 +122,7 @@ class Pruner {
   std::optional<Time> boot_time_;
   std::optional<Time> last_pass_;
   std::optional<Store> store_;  // Open only during a pass.
-  std::vector<fs::path> job_folders_;
+  std::vector<fs::path> job_directories_;
 };
 
 }  // namespace

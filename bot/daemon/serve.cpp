@@ -8,14 +8,14 @@
 
 #include "bot/daemon/loop.h"
 #include "bot/daemon/workers.h"
+#include "bot/report/comments.h"
 #include "bot/report/issue.h"
-#include "bot/store/backlog.h"
 #include "bot/store/cases.h"
-#include "bot/store/daemon_lock.h"
-#include "bot/store/marks.h"
-#include "bot/store/orders.h"
+#include "bot/store/command_requests.h"
 #include "bot/store/outbox.h"
-#include "bot/store/ownership.h"
+#include "bot/store/queues.h"
+#include "bot/store/status.h"
+#include "bot/store/store.h"
 #include "bot/web/routes.h"
 #include "bot/web/server.h"
 #include "core/base/clock.h"
@@ -74,8 +74,10 @@ std::optional<FileLock> wait_for_loop_lock(const Config& config) {
 // A repository or branch that has never been found is a mistake in the configuration. One that was
 // found before may be back tomorrow, so its failure only shows in `status`.
 void fail_if_never_polled(Store& store, const Config& config) {
-  const std::optional<Mark> bad_poll = marks::find(store, Mark::Name::BadPoll);
-  if (bad_poll && (!marks::find(store, Mark::Name::GoodPoll) || is_renamed(store, config))) {
+  const std::optional<StatusEntry> bad_poll =
+      status_entries::find(store, StatusEntry::Name::BadPoll);
+  if (bad_poll &&
+      (!status_entries::find(store, StatusEntry::Name::GoodPoll) || is_renamed(store, config))) {
     throw bad_input("{}", bad_poll->text);
   }
 }
@@ -91,7 +93,8 @@ void require_reloadable(const Config& old, const Config& next) {
   refuse_if(next.state_dir != old.state_dir, "state_dir");
   refuse_if(next.server.host != old.server.host || next.server.port != old.server.port,
             "server.listen");
-  refuse_if(root_of(next.server.url) != root_of(old.server.url), "the path of server.url");
+  refuse_if(web::base_path(next.server.url) != web::base_path(old.server.url),
+            "the path of server.url");
 }
 
 // What the main thread does while the loop's workers run.
@@ -115,24 +118,24 @@ class Daemon {
     return !done;
   }
 
-  Bulletin status() {
-    Bulletin status{config_->project.name};
-    if (reload_failure_) status.troubles.push_back(*reload_failure_);
+  DaemonStatus status() {
+    DaemonStatus status{config_->project.name};
+    if (reload_failure_) status.alerts.push_back(*reload_failure_);
     if (const auto failure = loop_.pool().failure()) {
-      status.troubles.push_back({Trouble::Kind::Daemon, failure->since, failure->text});
+      status.alerts.push_back({Alert::Kind::Daemon, failure->since, failure->text});
     }
     return status;
   }
 
  private:
-  std::vector<Route> routes_for(const std::shared_ptr<const Config>& config) {
+  std::vector<web::Route> routes_for(const std::shared_ptr<const Config>& config) {
     WorkerPool& pool = loop_.pool();
-    std::vector<Route> routes = web_routes(
+    std::vector<web::Route> routes = web::web_routes(
         *config, {.is_healthy = [&] { return pool.is_healthy(); }, .wake = [&] { pool.wake(); }});
     // Each handler keeps its configuration alive, because a request may still be running when a
     // reload replaces its route.
-    for (Route& route : routes) {
-      route.handle = [config, handle = std::move(route.handle)](const HttpRequest& request) {
+    for (web::Route& route : routes) {
+      route.handle = [config, handle = std::move(route.handle)](const web::ServerRequest& request) {
         return handle(request);
       };
     }
@@ -147,7 +150,7 @@ class Daemon {
         require_reloadable(*config_, *pending_config_);
       }
       if (!pending_config_) return;
-      std::vector<Route> routes = routes_for(pending_config_);
+      std::vector<web::Route> routes = routes_for(pending_config_);
       if (!loop_.reconfigure(*pending_config_, store_)) return;
       if (server_) server_->set_routes(std::move(routes));
       config_ = std::exchange(pending_config_, nullptr);
@@ -155,7 +158,7 @@ class Daemon {
       log::info("the new configuration is in force");
     } catch (const std::exception& failure) {
       pending_config_.reset();
-      reload_failure_ = {Trouble::Kind::Configuration, system_clock().now(),
+      reload_failure_ = {Alert::Kind::Configuration, system_clock().now(),
                          fmt::format("the old configuration stays in force: {}", failure.what())};
       log::error("{}", reload_failure_->text);
     }
@@ -164,10 +167,10 @@ class Daemon {
   // Passes the messages that are new in the outbox to the dry run's callback.
   void show_new_messages() {
     while (const std::optional<Message> message = outbox::after(store_, last_shown_message_)) {
-      if (message->order_id == 0) {
+      if (message->request_id == 0) {
         options_.dry_run(*message, cases::get(store_, message->case_id));
       } else if (message->kind == Message::Kind::Reply) {
-        const Order request = orders::get(store_, message->order_id);
+        const CommandRequest request = command_requests::get(store_, message->request_id);
         options_.dry_run({.kind = message->kind, .text = render_reply(request)},
                          {.id = request.case_id});
       }
@@ -177,13 +180,13 @@ class Daemon {
 
   std::shared_ptr<const Config> config_;
   std::shared_ptr<const Config> pending_config_;  // Takes effect when no worker is busy.
-  std::optional<Trouble> reload_failure_;         // Set if the last reload failed.
+  std::optional<Alert> reload_failure_;           // Set if the last reload failed.
   const ServeOptions& options_;
   Store& store_;
   Loop& loop_;
   Id last_shown_message_ = 0;
   HeapTrimmer heap_trimmer_;
-  std::optional<Server> server_;
+  std::optional<web::Server> server_;
 };
 
 }  // namespace
@@ -211,8 +214,8 @@ void serve(const Config& config, const ServeOptions& options) {
       if (options.poll_builds) fail_if_never_polled(store, config);
       return;
     }
-    if (lock.folder_is_gone()) {
-      throw give_up("the state folder {} was deleted", config.state_dir.string());
+    if (lock.directory_is_gone()) {
+      throw give_up("the state directory {} was deleted", config.state_dir.string());
     }
     lock.post(daemon.status());
     // Most of an idle daemon's CPU time goes to waking up, so it wakes as rarely as its mode

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "bot/config/config.h"
-#include "bot/domain/case.h"
-#include "bot/domain/message.h"
+#include "bot/model/case.h"
+#include "bot/store/outbox.h"
 
 namespace perfsheriff {
 

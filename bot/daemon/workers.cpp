@@ -5,17 +5,15 @@
 
 #include <fmt/core.h>
 
-#include "bot/cases/polling.h"
-#include "bot/cases/review.h"
-#include "bot/commands/listening.h"
-#include "bot/store/backlog.h"
+#include "bot/cases/ledger.h"
+#include "bot/commands/comment_poll.h"
+#include "bot/nightly/polling.h"
 #include "bot/store/jobs.h"
-#include "bot/store/lookups.h"
-#include "bot/store/ownership.h"
-#include "bot/store/spool.h"
+#include "bot/store/queues.h"
+#include "bot/store/store.h"
 #include "bot/store/tasks.h"
-#include "core/base/disk.h"
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/base/log.h"
 
 namespace perfsheriff {
@@ -63,7 +61,7 @@ std::vector<Worker> make_workers(const Config& config, const Services& services,
 
 namespace {
 
-void end_unrunnable_work(const Step& context) {
+void end_unrunnable_work(const EventContext& context) {
   const auto is_configured = [&](const std::string& testbed) {
     return std::ranges::count(context.config.testbeds, testbed, &TestbedConfig::name) > 0;
   };
@@ -75,18 +73,18 @@ void end_unrunnable_work(const Step& context) {
     // A task that cannot be decoded is also loaded as failed, and ends here.
     if (task.state == TaskState::Failed) tasks::end(context.store, task);
   }
-  for (const jobs::Ticket& job : jobs::unfinished(context.store)) {
+  for (const jobs::QueueEntry& job : jobs::unfinished(context.store)) {
     if (!is_configured(job.testbed)) jobs::withdraw(context.store, job.id);
   }
 }
 
 }  // namespace
 
-void prepare_store(const Step& context, const LoopScope& scope) {
+void prepare_store(const EventContext& context, const LoopScope& scope) {
   require_own_store(context.store, context.config);
   spool::drain(context.config.state_dir, context.store);
   Transaction transaction(context.store);
-  backlog::hasten(context.store);
+  backlog::reset_backoff(context.store);
   end_unrunnable_work(context);
   // A poll left over from the last run is out of date, so it is replaced. The exception is a daemon
   // with `nightly.at`, which keeps to its schedule.
@@ -95,7 +93,7 @@ void prepare_store(const Step& context, const LoopScope& scope) {
     if (scope.poll_builds) start_poll(context);
   }
   lookups::remove_owned_by(context.store, {Owner::Kind::Threads});
-  ask_for_news(context);
+  start_comment_poll(context);
   request_review(context.store);
   transaction.commit();
 }
@@ -104,7 +102,7 @@ Retry retry_after(const std::exception& failure, int attempts, Time now) {
   constexpr Duration kLongestWait = 1h;
   const auto* error = dynamic_cast<const Error*>(&failure);
   const Duration requested(error != nullptr ? error->retry_after_seconds() : 0);
-  const Duration backoff = kind_of(failure) == Error::Kind::TryAgain
+  const Duration backoff = error_kind(failure) == Error::Kind::TryAgain
                                ? std::min(Duration(std::pow(4.0, attempts - 1)), kLongestWait)
                                : kLongestWait;
   return {now + std::max(requested, backoff), requested > 0s, redact(failure.what())};

@@ -32,11 +32,11 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/domain/lookup.h"
 #include "bot/executors/executor.h"
+#include "bot/model/lookup.h"
 #include "bot/sources/source.h"
 #include "bot/store/store.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 #include "bot/tracker/tracker.h"
 
 namespace perfsheriff {
@@ -69,7 +69,7 @@ struct LoopScope {
 
 // Brings the store in line with a new start or a reloaded configuration. It makes pending retries
 // due, fails the tasks of removed testbeds, and starts fresh polls. No worker may be running.
-void prepare_store(const Step& context, const LoopScope& scope);
+void prepare_store(const EventContext& context, const LoopScope& scope);
 
 // Returns all workers of the scope. The event worker is first, and the dispatchers follow in the
 // order of their testbeds.

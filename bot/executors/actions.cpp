@@ -19,7 +19,7 @@
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -137,7 +137,7 @@ struct PendingActionsJob {
   std::optional<Time> ended_at;  // When we first saw that its run had ended.
 };
 
-fs::path run_id_file(const JobAttempt& attempt) { return attempt.folder.root / "run"; }
+fs::path run_id_file(const JobAttempt& attempt) { return attempt.directory.root / "run"; }
 
 std::optional<std::int64_t> stored_run_id(const JobAttempt& attempt) {
   if (!fs::exists(run_id_file(attempt))) return std::nullopt;
@@ -175,7 +175,7 @@ class ActionsExecutor final : public Executor {
     const std::string payload = encode_payload(make_payload(config_, testbed_, job));
     if (ref_.empty()) ref_ = actions_.default_branch();
     const JobAttempt attempt = attempts_.begin(job.id);
-    write_file(attempt.folder.job(), encode(job));
+    write_file(attempt.directory.job(), encode(job));
     try {
       const std::optional<std::int64_t> run =
           actions_.dispatch(testbed_.actions.workflow, ref_,
@@ -226,7 +226,7 @@ class ActionsExecutor final : public Executor {
     if (!attempt) return;
     // The marker file lasts until GitHub accepts the cancellation. An attempt that failed by itself
     // gets none, since it has no run that is known to be active.
-    const fs::path mark = attempt->folder.root / "cancelling";
+    const fs::path mark = attempt->directory.root / "cancelling";
     if (attempts_.current(job_id)) write_file(mark, "");
     if (!fs::exists(mark)) return;
     JobAttempts::abandon(*attempt);
@@ -259,7 +259,7 @@ class ActionsExecutor final : public Executor {
     }
     if (!pending.ended_at) pending.ended_at = now;
     const bool succeeded = run->conclusion == "success";
-    std::optional<JobResult> result = fetch_result(*run, pending.attempt.folder);
+    std::optional<JobResult> result = fetch_result(*run, pending.attempt.directory);
     if (!result && succeeded && now - *pending.ended_at < kArtifactLag) return std::nullopt;
     // Distrust the result of an interrupted run, which may report its own end as a benchmark's
     // crash.
@@ -274,20 +274,21 @@ class ActionsExecutor final : public Executor {
     return result;
   }
 
-  std::optional<JobResult> fetch_result(const github::WorkflowRun& run, const JobFolder& folder) {
-    const std::vector<github::Artifact> artifacts = actions_.artifacts_of(run.id);
+  std::optional<JobResult> fetch_result(const github::WorkflowRun& run,
+                                        const JobDirectory& directory) {
+    const std::vector<github::Artifact> artifacts = actions_.run_artifacts(run.id);
     const auto artifact = std::ranges::find(artifacts, kArtifact, &github::Artifact::name);
     if (artifact == artifacts.end()) return std::nullopt;
     if (artifact->size > kLargestResult) return transient_fault("its result is over 256 MiB");
-    const fs::path file = folder.root / "artifact";
+    const fs::path file = directory.root / "artifact";
     if (!actions_.download(*artifact, file, kLargestResult)) return std::nullopt;
-    const JobFolder unpacked{folder.root / "unpacked"};
+    const JobDirectory unpacked{directory.root / "unpacked"};
     try {
       fs::remove_all(unpacked.root);
       const bool zipped = is_archive(file);
       if (zipped) unpack_archive(file, unpacked.root, {kLargestResult, kMaxArtifactEntries});
       return read_remote_result(zipped ? unpacked.result() : file,
-                                decode<Job>(read_file(folder.job())));
+                                decode<Job>(read_file(directory.job())));
     } catch (const Error& error) {
       return transient_fault(fmt::format("its artifact is refused: {}", error.what()));
     }

@@ -6,13 +6,12 @@
 #include "bot/executors/actions.h"
 #include "bot/executors/local.h"
 #include "bot/executors/slurm/slurm.h"
+#include "core/base/environment.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
-#include "core/base/secrets.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
-#include "core/git/remote.h"
-#include "core/process/kernel_files.h"
+#include "core/git/program.h"
+#include "core/process/linux.h"
 
 namespace perfsheriff {
 namespace {
@@ -43,7 +42,7 @@ void add_repository(const std::string& repo, BotAssets& assets) {
 }  // namespace
 
 std::unique_ptr<Executor> make_executor(const Config& config, const TestbedConfig& testbed) {
-  const fs::path runner = program_folder() / "perfsheriff-runner";
+  const fs::path runner = program_directory() / "perfsheriff-runner";
   switch (testbed.executor) {
     case ExecutorKind::Slurm:
       return make_slurm_executor(config, testbed, runner, system_clock());
@@ -80,7 +79,7 @@ BotAssets find_assets(const Config& config) {
     (redact(text) == text ? assets.read_only : assets.secret_files).push_back(config.file);
   }
   // The bot runs `nightly.list` itself, with its secrets, and its scripts are in this directory.
-  if (!config.nightly.list.empty()) assets.read_only.push_back(config.folder);
+  if (!config.nightly.list.empty()) assets.read_only.push_back(config.directory);
   add_repository(config.project.repo, assets);
   for (const CompanionConfig& companion : config.project.companions) {
     add_repository(companion.repo, assets);

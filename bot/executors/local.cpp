@@ -8,8 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
-#include "core/base/presence.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -19,10 +18,10 @@ namespace {
 constexpr Duration kStopLimit = 10s;
 constexpr std::size_t kLogTail = 1000;
 
-std::optional<JobResult> result_in(const JobFolder& folder) {
-  if (!fs::exists(folder.result())) return std::nullopt;
+std::optional<JobResult> result_in(const JobDirectory& directory) {
+  if (!fs::exists(directory.result())) return std::nullopt;
   try {
-    return decode<JobResult>(read_file(folder.result()), folder.result().string());
+    return decode<JobResult>(read_file(directory.result()), directory.result().string());
   } catch (const Error& error) {
     return JobResult{.fault = error.what(), .fault_may_pass = true};
   }
@@ -30,15 +29,16 @@ std::optional<JobResult> result_in(const JobFolder& folder) {
 
 }  // namespace
 
-fs::path runner_log(const JobFolder& folder) { return folder.root / "runner.log"; }
+fs::path runner_log(const JobDirectory& directory) { return directory.root / "runner.log"; }
 
-std::string runner_log_tail(const JobFolder& folder) {
-  const std::string output = fs::exists(runner_log(folder)) ? read_file(runner_log(folder)) : "";
-  return output.empty() ? "" : fmt::format(": {}", trim(tail_of(output, kLogTail)));
+std::string runner_log_tail(const JobDirectory& directory) {
+  const std::string output =
+      fs::exists(runner_log(directory)) ? read_file(runner_log(directory)) : "";
+  return output.empty() ? "" : fmt::format(": {}", trim(last_bytes(output, kLogTail)));
 }
 
-LocalExecutor::LocalExecutor(fs::path runner, fs::path jobs_folder)
-    : runner_(std::move(runner)), jobs_folder_(std::move(jobs_folder)) {}
+LocalExecutor::LocalExecutor(fs::path runner, fs::path jobs_directory)
+    : runner_(std::move(runner)), jobs_directory_(std::move(jobs_directory)) {}
 
 LocalExecutor::~LocalExecutor() {
   try {
@@ -54,24 +54,25 @@ LocalExecutor::~LocalExecutor() {
 
 void LocalExecutor::submit(const Job& job) {
   std::erase_if(runners_, [&](const auto& entry) { return !is_running(entry.first); });
-  const JobFolder folder = job_directory(job.id);
-  std::optional<Background>& runner = runners_[job.id];
+  const JobDirectory directory = job_directory(job.id);
+  std::optional<BackgroundProcess>& runner = runners_[job.id];
   if (is_running(job.id)) return;
-  if (const auto result = result_in(folder); result && result->fault.empty()) return;
+  if (const auto result = result_in(directory); result && result->fault.empty()) return;
   if (!fs::exists(runner_)) {
     throw give_up("{} is missing. It is built and installed beside perfsheriff", runner_.string());
   }
-  fs::remove(folder.result());
-  write_file(folder.job(), encode(job));
-  runner.emplace(without_secrets({.arguments = {runner_, "run", folder.root}}), runner_log(folder));
+  fs::remove(directory.result());
+  write_file(directory.job(), encode(job));
+  runner.emplace(without_secrets({.arguments = {runner_, "run", directory.root}}),
+                 runner_log(directory));
 }
 
 std::optional<JobResult> LocalExecutor::poll(const std::string& job_id) {
   if (is_running(job_id)) return std::nullopt;
   runners_.erase(job_id);
-  const JobFolder folder = job_directory(job_id);
-  if (auto result = result_in(folder)) return result;
-  return JobResult{.fault = "the runner ended without a result" + runner_log_tail(folder),
+  const JobDirectory directory = job_directory(job_id);
+  if (auto result = result_in(directory)) return result;
+  return JobResult{.fault = "the runner ended without a result" + runner_log_tail(directory),
                    .fault_may_pass = true};
 }
 
@@ -92,7 +93,7 @@ bool LocalExecutor::is_running(const std::string& job_id) {
   // A runner that we just started may not have taken its lock yet.
   const auto known = runners_.find(job_id);
   if (known != runners_.end() && known->second && !known->second->poll()) return true;
-  return is_present(job_directory(job_id).lock());
+  return is_process_lock_held(job_directory(job_id).lock());
 }
 
 }  // namespace perfsheriff

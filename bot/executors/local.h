@@ -7,22 +7,22 @@
 #include <string>
 
 #include "bot/executors/executor.h"
-#include "core/model/job_folder.h"
+#include "core/model/job.h"
 #include "core/process/process.h"
 
 namespace perfsheriff {
 
 // The file that holds a runner's own output.
-std::filesystem::path runner_log(const JobFolder& folder);
+std::filesystem::path runner_log(const JobDirectory& directory);
 
 // Returns ": " and the end of that log, to append to a message. Empty if there is no log.
-std::string runner_log_tail(const JobFolder& folder);
+std::string runner_log_tail(const JobDirectory& directory);
 
 // All of a job's state is in the job's directory, so this executor can adopt a runner that outlived
 // a killed daemon.
 class LocalExecutor final : public Executor {
  public:
-  LocalExecutor(std::filesystem::path runner, std::filesystem::path jobs_folder);
+  LocalExecutor(std::filesystem::path runner, std::filesystem::path jobs_directory);
   LocalExecutor(const LocalExecutor&) = delete;
   LocalExecutor& operator=(const LocalExecutor&) = delete;
   // Stops its runners. Their jobs resume when they are submitted again.
@@ -33,14 +33,14 @@ class LocalExecutor final : public Executor {
   void cancel(const std::string& job_id) override;
 
  private:
-  JobFolder job_directory(const std::string& job_id) const { return {jobs_folder_ / job_id}; }
+  JobDirectory job_directory(const std::string& job_id) const { return {jobs_directory_ / job_id}; }
   bool is_running(const std::string& job_id);
 
   std::filesystem::path runner_;
-  std::filesystem::path jobs_folder_;
+  std::filesystem::path jobs_directory_;
   // The runners that may be alive, by job. An adopted runner is not our child, and has no value
   // here.
-  std::map<std::string, std::optional<Background>> runners_;
+  std::map<std::string, std::optional<BackgroundProcess>> runners_;
 };
 
 }  // namespace perfsheriff

@@ -18,7 +18,7 @@ namespace {
 constexpr std::string_view kPrefix = "perfsheriff-";
 constexpr std::size_t kLongestName = 100;
 
-fs::path tombstone_in(const fs::path& folder) { return folder / "abandoned"; }
+fs::path tombstone_in(const fs::path& directory) { return directory / "abandoned"; }
 
 constexpr std::size_t kLongestFault = 2000;
 // Tasks sum these values, so bound them. No real runner comes near the bounds.
@@ -81,19 +81,19 @@ std::optional<JobAttempt> JobAttempts::last(const std::string& job_id) const {
 
 std::optional<JobAttempt> JobAttempts::current(const std::string& job_id) const {
   const std::optional<JobAttempt> attempt = last(job_id);
-  return attempt && !fs::exists(tombstone_in(attempt->folder.root)) ? attempt : std::nullopt;
+  return attempt && !fs::exists(tombstone_in(attempt->directory.root)) ? attempt : std::nullopt;
 }
 
 JobAttempt JobAttempts::begin(const std::string& job_id) const {
   JobAttempt next = numbered(job_id, count(job_id) + 1);
-  fs::create_directories(next.folder.root);
-  make_private(next.folder.root.parent_path());
+  fs::create_directories(next.directory.root);
+  make_private(next.directory.root.parent_path());
   return next;
 }
 
 void JobAttempts::abandon(const JobAttempt& attempt) {
-  write_file(tombstone_in(attempt.folder.root), "");
-  fs::remove(attempt.folder.job());
+  write_file(tombstone_in(attempt.directory.root), "");
+  fs::remove(attempt.directory.job());
 }
 
 bool JobAttempts::was_abandoned(std::string_view name) const {
@@ -103,18 +103,18 @@ bool JobAttempts::was_abandoned(std::string_view name) const {
   if (dash == std::string_view::npos || name.find_first_of("./") != std::string_view::npos) {
     return false;
   }
-  return fs::exists(
-      tombstone_in(jobs_folder_ / name.substr(0, dash) / fmt::format("try{}", name.substr(dash))));
+  return fs::exists(tombstone_in(jobs_directory_ / name.substr(0, dash) /
+                                 fmt::format("try{}", name.substr(dash))));
 }
 
 JobAttempt JobAttempts::numbered(const std::string& job_id, int number) const {
   return {fmt::format("{}{}-{}", kPrefix, job_id, number),
-          {jobs_folder_ / job_id / fmt::format("try-{}", number)}};
+          {jobs_directory_ / job_id / fmt::format("try-{}", number)}};
 }
 
 int JobAttempts::count(const std::string& job_id) const {
   int number = 0;
-  while (fs::exists(numbered(job_id, number + 1).folder.root)) ++number;
+  while (fs::exists(numbered(job_id, number + 1).directory.root)) ++number;
   return number;
 }
 
@@ -124,14 +124,14 @@ JobResult read_remote_result(const fs::path& file, const Job& job) {
     require(fs::file_size(file) <= kLargestResult, "it is larger than 256 MiB");
     JobResult result = decode<JobResult>(read_file(file), "result.json");
     if (!result.fault.empty()) {
-      return {.fault = std::string(head_of(result.fault, kLongestFault)),
+      return {.fault = std::string(first_bytes(result.fault, kLongestFault)),
               .fault_may_pass = result.fault_may_pass};
     }
     check_result(result, job);
     return result;
   } catch (const std::exception& flaw) {
     return transient_fault(
-        fmt::format("the runner's result is refused: {}", head_of(flaw.what(), kLongestFault)));
+        fmt::format("the runner's result is refused: {}", first_bytes(flaw.what(), kLongestFault)));
   }
 }
 

@@ -11,7 +11,6 @@
 
 #include "core/base/clock.h"
 #include "core/model/job.h"
-#include "core/model/job_folder.h"
 #include "core/model/job_result.h"
 
 namespace perfsheriff {
@@ -22,7 +21,7 @@ constexpr Duration kMinPollInterval = 250ms;
 
 struct JobAttempt {
   std::string name;  // "perfsheriff-JOB-NUMBER"
-  JobFolder folder;
+  JobDirectory directory;
 };
 
 // The attempts of each job, kept as directories.
@@ -33,7 +32,8 @@ struct JobAttempt {
 // name. So a daemon that is killed at any point finds its attempts again.
 class JobAttempts {
  public:
-  explicit JobAttempts(std::filesystem::path jobs_folder) : jobs_folder_(std::move(jobs_folder)) {}
+  explicit JobAttempts(std::filesystem::path jobs_directory)
+      : jobs_directory_(std::move(jobs_directory)) {}
 
   std::optional<JobAttempt> last(const std::string& job_id) const;
   // The last attempt, unless it was abandoned.
@@ -48,7 +48,7 @@ class JobAttempts {
   JobAttempt numbered(const std::string& job_id, int number) const;
   int count(const std::string& job_id) const;
 
-  std::filesystem::path jobs_folder_;
+  std::filesystem::path jobs_directory_;
 };
 
 constexpr std::uint64_t kLargestResult = 256 << 20;

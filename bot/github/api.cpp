@@ -219,7 +219,7 @@ PullRequest Api::pull_request(const Thread& thread) {
 void Api::add_status(const std::string& repo, const CommitStatus& status) {
   const Json fields{{"state", status.state},
                     {"context", status.context},
-                    {"description", head_of(status.description, kMaxDescriptionBytes)}};
+                    {"description", first_bytes(status.description, kMaxDescriptionBytes)}};
   client_.request("POST", fmt::format("/repos/{}/statuses/{}", repo, percent_encode(status.sha)),
                   dump_json(fields));
 }

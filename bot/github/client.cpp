@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "bot/config/secrets.h"
-#include "bot/config/setting.h"
+#include "bot/config/value.h"
 #include "bot/github/crypto.h"
 #include "bot/github/http.h"
 #include "bot/github/objects.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/base/version.h"
 
@@ -68,7 +68,7 @@ std::string error_message(const HttpResponse& response) {
     std::string message = text_at(json, "/message");
     if (const Json& errors = at(json, "/errors"); !errors.empty())
       message += ' ' + dump_json(errors);
-    return printable(head_of(redact(message), kMaxMessageBytes));
+    return printable(first_bytes(redact(message), kMaxMessageBytes));
   } catch (const Error&) {
     return {};
   }

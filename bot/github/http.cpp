@@ -10,11 +10,11 @@
 #include <sys/socket.h>
 
 #include "bot/github/crypto.h"
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
 #include "core/base/version.h"
 
 namespace perfsheriff::github {

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "core/base/digits.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::github {
@@ -36,16 +36,16 @@ std::vector<std::string> split_rule(std::string_view line) {
 // Converts a pattern into globs for the segments of a whole path. They match if the pattern names
 // the file or a directory above it.
 std::vector<std::string> pattern_segments(std::string_view pattern) {
-  const bool folder = pattern.ends_with('/');
-  if (folder) pattern.remove_suffix(1);
+  const bool directory = pattern.ends_with('/');
+  if (directory) pattern.remove_suffix(1);
   std::vector<std::string> segments;
   if (pattern.find('/') == std::string_view::npos) segments.emplace_back("**");
   for (const std::string_view part : split(pattern, '/')) {
     if (!part.empty()) segments.emplace_back(part);
   }
-  if (folder) segments.emplace_back("*");
+  if (directory) segments.emplace_back("*");
   // Unlike in gitignore, "docs/*" does not match files in subdirectories.
-  if (folder || !pattern.ends_with("/*")) segments.emplace_back("**");
+  if (directory || !pattern.ends_with("/*")) segments.emplace_back("**");
   return segments;
 }
 

@@ -5,10 +5,10 @@
 
 #include <curl/curl.h>
 
-#include "core/base/digits.h"
+#include "core/base/environment.h"
 #include "core/base/error.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
 
 namespace perfsheriff::github {
 namespace {

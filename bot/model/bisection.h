@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "bot/model/comparison.h"
-#include "core/git/commit.h"
 #include "core/model/build.h"
 
 namespace perfsheriff {

@@ -17,7 +17,7 @@
 #include "bot/model/lookup.h"
 #include "bot/model/series.h"
 #include "bot/model/signal.h"
-#include "core/git/commit.h"
+#include "core/model/build.h"
 
 namespace perfsheriff {
 

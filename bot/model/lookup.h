@@ -17,7 +17,6 @@
 #include "bot/model/task.h"
 #include "core/base/codec.h"
 #include "core/base/names.h"
-#include "core/git/commit.h"
 #include "core/model/build.h"
 
 namespace perfsheriff {

@@ -4,9 +4,8 @@
 #include <map>
 #include <tuple>
 
-#include "bot/analysis/chained.h"
-#include "bot/analysis/suspect.h"
-#include "bot/analysis/verdict.h"
+#include "bot/analysis/compare.h"
+#include "bot/analysis/detector.h"
 #include "bot/cases/confirm.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
@@ -15,9 +14,9 @@
 #include "bot/store/history.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
-#include "bot/tasks/benches.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -40,36 +39,37 @@ void assume_pending_confirmed(Store& store, std::vector<WatchedSeries>& watched)
     if (!nightlies::get(store, c.affected.id).on_branch) continue;
     for (const Signal& signal : c.signals) {
       const auto found = states.find(signal.series.key);
-      if (found != states.end()) remember(*found->second, signal, c.affected.position);
+      if (found != states.end()) record_signal_outcome(*found->second, signal, c.affected.position);
     }
   }
 }
 
-std::optional<Detection> examine(const Step& context, const WatchedSeries& watched,
+std::optional<Detection> examine(const EventContext& context, const WatchedSeries& watched,
                                  const Nightly& nightly) {
   const auto& [id, series, detector_state] = watched.stored;
   const std::vector<Point> window = detection_window(context.store, watched, nightly.position);
   if (window.empty() || window.back().nightly != nightly.id) return std::nullopt;
-  const std::optional<Suspicion> found =
+  const std::optional<SuspectedChange> found =
       is_ephemeral(context.config, series.key.testbed)
-          ? suspect_chained(window, detector_state, watched.threshold)
-          : suspect(window, detector_state, watched.threshold);
+          ? detect_chained_change(window, detector_state, watched.threshold)
+          : detect_change(window, detector_state, watched.threshold);
   if (!found || (found->after && series.better == Better::Unknown)) return std::nullopt;
-  const bool worse = !found->after || direction_of(series.better, *found->after - found->before) ==
-                                          Verdict::Regressed;
+  const bool worse =
+      !found->after ||
+      verdict_for_move(series.better, *found->after - found->before) == Verdict::Regressed;
   return Detection{{.series = series,
                     .kind = found->kind,
                     .threshold = watched.threshold,
                     .worse = worse,
                     .before = found->before,
                     .after = found->after,
-                    .noise = noise_of(window, detector_state, watched.threshold).usual},
+                    .noise = estimate_noise(window, detector_state, watched.threshold).usual},
                    found->against.nightly,
                    found->clarity};
 }
 
 // Regressions first, and then the clearest.
-std::vector<Detection> detect_in_series(const Step& context, const Nightly& nightly,
+std::vector<Detection> detect_in_series(const EventContext& context, const Nightly& nightly,
                                         const std::string& testbed) {
   std::vector<WatchedSeries> all =
       watched_series(context.config, series::on_testbed(context.store, testbed));
@@ -86,7 +86,7 @@ std::vector<Detection> detect_in_series(const Step& context, const Nightly& nigh
 
 // Describes any nightlies that are missing in the case's range, since they make it wider than
 // people expect. Empty if there are none.
-std::string describe_gap(const Step& context, const Case& c) {
+std::string describe_gap(const EventContext& context, const Case& c) {
   std::vector<std::string> unmeasured;
   Time previous = c.base.seen_at;
   for (const Nightly& between :
@@ -104,12 +104,12 @@ std::string describe_gap(const Step& context, const Case& c) {
   return "the range has a gap: no nightly for " + format_duration(silence);
 }
 
-void raise_case(const Step& context, Case c) {
+void raise_case(const EventContext& context, Case c) {
   const bool creep = is_creep(c);
   if (creep) include_known_creep(context.store, c);
   add_case(context, c, creep ? "creep" : "");
   move_to(context, c, CaseState::Suspected,
-          fmt::format("{} {} between {} and {}", count_of(c.signals.size(), "benchmark"),
+          fmt::format("{} {} between {} and {}", pluralize(c.signals.size(), "benchmark"),
                       creep ? "crept past the threshold" : "changed", label_of(c.base.revision),
                       label_of(c.affected.revision)));
   if (const std::string gap = creep ? "" : describe_gap(context, c); !gap.empty())
@@ -119,7 +119,7 @@ void raise_case(const Step& context, Case c) {
 
 // Raises a case without signals if the fingerprint has changed. With few series, a new machine and
 // a new commit can cancel out in all of them.
-void raise_if_machine_changed(const Step& context, const Nightly& nightly,
+void raise_if_machine_changed(const EventContext& context, const Nightly& nightly,
                               const std::string& testbed) {
   constexpr std::size_t kNightsSought = 10;
   const Facts facts =
@@ -136,7 +136,8 @@ void raise_if_machine_changed(const Step& context, const Nightly& nightly,
 }
 
 // A night with a failure is never logged as quiet, because the unmeasured series may have changed.
-void log_quiet_night(const Step& context, const Nightly& nightly, const std::string& testbed) {
+void log_quiet_night(const EventContext& context, const Nightly& nightly,
+                     const std::string& testbed) {
   const Night night = nightlies::night(context.store, nightly.id, testbed).value_or(Night());
   const std::string label = label_of(nightly.revision);
   if (night.state != Night::State::Measured) {
@@ -150,7 +151,7 @@ void log_quiet_night(const Step& context, const Nightly& nightly, const std::str
 
 }  // namespace
 
-void raise_cases(const Step& context, const Nightly& nightly, const std::string& testbed) {
+void raise_cases(const EventContext& context, const Nightly& nightly, const std::string& testbed) {
   std::optional<std::map<SeriesKey, Id>> creep_bases;  // Loaded only if needed.
   std::map<std::pair<bool, Id>, Case> raised;          // Keyed by (is a creep, base nightly).
   for (Detection& one : detect_in_series(context, nightly, testbed)) {

@@ -1,4 +1,4 @@
-// The last stage of a nightly: running the detector (bot/analysis/suspect.h) on each series, and
+// The last stage of a nightly: running the detector (bot/analysis/detector.h) on each series, and
 // raising cases. All series that changed since the same nightly form one case, however many there
 // are. bot/cases/lifecycle.h takes over from there.
 #pragma once
@@ -6,11 +6,11 @@
 #include <string>
 
 #include "bot/model/series.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
 // Examines each series of the testbed up to this nightly, whose points must be stored already.
-void raise_cases(const Step& context, const Nightly& nightly, const std::string& testbed);
+void raise_cases(const EventContext& context, const Nightly& nightly, const std::string& testbed);
 
 }  // namespace perfsheriff

@@ -7,21 +7,20 @@
 #include <set>
 
 #include "bot/analysis/pairing.h"
-#include "bot/sources/builds.h"
-#include "bot/sources/git_source.h"
-#include "bot/sources/mirrors.h"
+#include "bot/sources/git/git_source.h"
+#include "bot/sources/git/mirrors.h"
+#include "bot/sources/source.h"
 #include "bot/store/history.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "bot/store/store.h"
-#include "bot/tasks/benches.h"
 #include "bot/tasks/renames.h"
-#include "core/base/digits.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
-#include "core/base/median.h"
-#include "core/base/nearest.h"
+#include "core/base/names.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/benchmark_name.h"
 #include "core/formats/formats.h"
@@ -57,9 +56,9 @@ Cell cell_of(const std::vector<std::string>& axes) {
   return cell;
 }
 
-std::vector<fs::path> files_below(const fs::path& folder) {
+std::vector<fs::path> files_below(const fs::path& directory) {
   std::vector<fs::path> files;
-  for (fs::recursive_directory_iterator at(folder), end; at != end; ++at) {
+  for (fs::recursive_directory_iterator at(directory), end; at != end; ++at) {
     if (at->path().filename() == ".git") at.disable_recursion_pending();
     if (at->is_regular_file()) files.push_back(at->path());
   }
@@ -103,7 +102,7 @@ void refuse_typo(std::string_view flag, const std::string& word,
   };
   if (known.contains(word)) return;
   const std::vector<std::string_view> names(known.begin(), known.end());
-  const std::optional<std::string_view> nearest = nearest_to(word, names);
+  const std::optional<std::string_view> nearest = closest_match(word, names);
   if (!nearest || letters(*nearest) == letters(word)) return;
   // All short names are near each other, so also require that most letters are shared.
   std::string left = to_lower(*nearest);
@@ -167,16 +166,16 @@ class Importer {
   }
 
   void read(const fs::path& path, const std::string& format) {
-    const bool folder = fs::is_directory(path);
-    for (const fs::path& file : folder ? files_below(path) : std::vector<fs::path>{path}) {
-      const std::vector<PastResults> runs =
-          read_history_file(file, format, folder ? Unknown::PassOver : Unknown::Refuse);
+    const bool directory = fs::is_directory(path);
+    for (const fs::path& file : directory ? files_below(path) : std::vector<fs::path>{path}) {
+      const std::vector<HistoricalResults> runs = read_history_file(
+          file, format, directory ? OnUnknownFormat::Skip : OnUnknownFormat::Throw);
       if (runs.size() > 1 && options_.commit) {
         throw bad_input_at({file.string()}, "this history names its own commits",
                            "Leave out --commit");
       }
       if (runs.empty()) log::info("{}: holds no results", file.string());
-      for (const PastResults& run : runs) add(file, run, folder || runs.size() > 1);
+      for (const HistoricalResults& run : runs) add(file, run, directory || runs.size() > 1);
     }
     if (commits_.empty()) {
       throw bad_input_at({path.string()}, "there are no results of the project's commits");
@@ -216,7 +215,7 @@ class Importer {
     return {commits_.size(), points, skipped_};
   }
 
-  void add(const fs::path& file, const PastResults& run, bool one_of_many) {
+  void add(const fs::path& file, const HistoricalResults& run, bool one_of_many) {
     const Workload workload{.suite = options_.suite.value_or(run.suite), .cell = cell_};
     if (workload.suite.empty()) {
       throw bad_input_at({file.string()}, "the results belong to no suite",

@@ -17,10 +17,10 @@
 #include "bot/store/status.h"
 #include "bot/store/store.h"
 #include "bot/store/tasks.h"
-#include "bot/tasks/benches.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/codec.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/git/history.h"
 
@@ -33,7 +33,7 @@ constexpr std::size_t kNightliesChecked = 50;
 
 // Takes the nightlies that were force-pushed away or yanked off the branch. Returns whether there
 // were any.
-bool retire_orphaned_nightlies(const Step& context, const Poll& poll) {
+bool retire_orphaned_nightlies(const EventContext& context, const Poll& poll) {
   const bool published = is_published(poll.tip.revision);
   for (const std::string& identity : poll.orphaned) {
     log::warning("nightly {} was {}; its data is kept",
@@ -50,7 +50,7 @@ bool retire_orphaned_nightlies(const Step& context, const Poll& poll) {
 
 // On a busy branch, tips arrive faster than they can be measured. A nightly that is still waiting
 // can be skipped: the newer one contains its changes, and a bisection will separate them.
-void skip_waiting_nightly(const Step& context, const std::string& identity) {
+void skip_waiting_nightly(const EventContext& context, const std::string& identity) {
   std::optional<Nightly> nightly = nightlies::of_commit(context.store, identity);
   if (!nightly) nightly = nightlies::of_version(context.store, identity);
   if (!nightly) return;
@@ -70,7 +70,7 @@ void skip_waiting_nightly(const Step& context, const std::string& identity) {
   }
 }
 
-void fail_poll(const Step& context, const std::string& failure, bool bad_input) {
+void fail_poll(const EventContext& context, const std::string& failure, bool bad_input) {
   log::error("the poll failed: {}", failure);
   status_entries::set(context.store, StatusEntry::Name::Poll, {context.now, failure});
   if (bad_input)
@@ -95,7 +95,7 @@ bool may_stay_quiet(const Config& config) {
 }
 
 // Something that has never happened counts as having happened when it was first looked up.
-Time last_time_of(const Step& context, StatusEntry::Name name) {
+Time last_time_of(const EventContext& context, StatusEntry::Name name) {
   if (const std::optional<StatusEntry> entry = status_entries::find(context.store, name))
     return entry->time;
   status_entries::set(context.store, name, {context.now});
@@ -113,7 +113,7 @@ std::string latest_problem(Store& store) {
   return {};
 }
 
-std::optional<Stall> detect_stall(const Step& context) {
+std::optional<Stall> detect_stall(const EventContext& context) {
   const Time seen = last_time_of(context, StatusEntry::Name::NewBuild);
   const Time measured = last_time_of(context, StatusEntry::Name::GoodNight);
   const Duration limit = context.config.nightly.stale_after.value_or(kStaleAfter);
@@ -127,11 +127,12 @@ std::optional<Stall> detect_stall(const Step& context) {
 
 }  // namespace
 
-void measure_nightly(const Step& context, const PlacedRevision& placed, std::string_view why) {
+void measure_nightly(const EventContext& context, const PlacedRevision& placed,
+                     std::string_view why) {
   const Nightly nightly = nightlies::ensure(context.store, placed, context.now);
   if (!nightly.on_branch) nightlies::set_on_branch(context.store, build_id(nightly.revision), true);
   for (const TestbedConfig& testbed : context.config.testbeds) {
-    const std::vector<SuiteCell> cells = benches_on(context.config, testbed.name);
+    const std::vector<SuiteCell> cells = nightly_cells_on(context.config, testbed.name);
     if (cells.empty()) continue;
     const std::string plan = plan_hash(cells);
     if (!needs_measuring(nightlies::night(context.store, nightly.id, testbed.name), plan)) continue;
@@ -148,7 +149,7 @@ void measure_nightly(const Step& context, const PlacedRevision& placed, std::str
   }
 }
 
-bool poll_is_due(const Step& context) {
+bool poll_is_due(const EventContext& context) {
   const NightlyConfig& nightly = context.config.nightly;
   const std::optional<StatusEntry> last =
       status_entries::find(context.store, StatusEntry::Name::Poll);
@@ -162,7 +163,7 @@ bool poll_is_due(const Step& context) {
   return last->time < latest_hour || (failed && waited);
 }
 
-bool start_poll(const Step& context) {
+bool start_poll(const EventContext& context) {
   if (!lookups::owned_by(context.store, kSource).empty()) return false;
   PollQuestion question;
   for (const Nightly& nightly : nightlies::latest(context.store, kNightliesChecked)) {
@@ -175,7 +176,7 @@ bool start_poll(const Step& context) {
   return true;
 }
 
-void measure_lost_range(const Step& context, std::span<const std::string> commits) {
+void measure_lost_range(const EventContext& context, std::span<const std::string> commits) {
   std::vector<std::string> lost = lost_commits(context.store);
   const std::size_t known = lost.size();
   for (const std::string& commit : commits) {
@@ -188,7 +189,7 @@ void measure_lost_range(const Step& context, std::span<const std::string> commit
   if (!context.config.nightly.at) inbox::add_once(context.store, {.kind = Event::Kind::PollWanted});
 }
 
-void on_poll_answered(const Step& context, const Lookup& lookup) {
+void on_poll_answered(const EventContext& context, const Lookup& lookup) {
   if (!lookup.answer) return fail_poll(context, lookup.failure, lookup.bad_input);
   const auto poll = decode<Poll>(*lookup.answer);
   if (is_renamed(context.store, context.config)) {
@@ -227,7 +228,7 @@ void on_poll_answered(const Step& context, const Lookup& lookup) {
   check_for_stall(context);
 }
 
-void note_quiet_branch(const Step& context) {
+void note_quiet_branch(const EventContext& context) {
   if (!may_stay_quiet(context.config)) return;
   for (const Nightly& tip : nightlies::latest(context.store, 1)) {
     const std::vector<Night> nights = nightlies::nights_of(context.store, tip.id);
@@ -237,7 +238,7 @@ void note_quiet_branch(const Step& context) {
   }
 }
 
-void check_for_stall(const Step& context) {
+void check_for_stall(const EventContext& context) {
   const auto is_nightly = [](const Task& task) { return task.owner.kind == Owner::Kind::Nightly; };
   if (std::ranges::any_of(tasks::active(context.store), is_nightly)) return;
 

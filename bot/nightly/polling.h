@@ -9,31 +9,32 @@
 #include <string_view>
 
 #include "bot/model/lookup.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
 // Whether `nightly.poll` has passed since the last poll or, if `nightly.at` is set, whether today's
 // poll is still to be made.
-bool poll_is_due(const Step& context);
+bool poll_is_due(const EventContext& context);
 // Queues the poll's lookup. Returns false and does nothing while an earlier poll is unanswered.
-bool start_poll(const Step& context);
+bool start_poll(const EventContext& context);
 // Handles any force-push, and starts measuring the tip if it is new.
-void on_poll_answered(const Step& context, const Lookup& lookup);
+void on_poll_answered(const EventContext& context, const Lookup& lookup);
 
 // Makes the next poll measure the commits of an open issue that has no case in the store, as after
 // a backup is restored. The case is then raised again, and finds its issue by its key.
-void measure_lost_range(const Step& context, std::span<const std::string> commits);
+void measure_lost_range(const EventContext& context, std::span<const std::string> commits);
 
 // Starts a task on each testbed that has not measured the revision yet. `why` ends the log line.
-void measure_nightly(const Step& context, const PlacedRevision& placed, std::string_view why);
+void measure_nightly(const EventContext& context, const PlacedRevision& placed,
+                     std::string_view why);
 
 // Opens one issue if no nightly has been seen, or none measured, for `nightly.stale_after`, and
 // closes it when one is. Time counts from when the bot saw a build, never from a commit's date.
-void check_for_stall(const Step& context);
+void check_for_stall(const EventContext& context);
 
 // Call after a successful poll. A git branch without new commits is not a stall as long as its tip
 // has been measured, unless `nightly.stale_after` is set.
-void note_quiet_branch(const Step& context);
+void note_quiet_branch(const EventContext& context);
 
 }  // namespace perfsheriff

@@ -12,10 +12,10 @@
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
 #include "bot/store/status.h"
-#include "bot/tasks/benches.h"
 #include "bot/tasks/renames.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/log.h"
-#include "core/base/median.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
 
@@ -51,7 +51,7 @@ std::optional<Status> status_of_missing(const SeriesKey& key, const Task& task) 
 
 // Readings for the series that were there before and are missing tonight, because their suite
 // failed or because they have vanished.
-std::vector<Reading> missing_readings(const Step& context, const Nightly& nightly,
+std::vector<Reading> missing_readings(const EventContext& context, const Nightly& nightly,
                                       const Task& task) {
   std::set<SeriesKey> reported;
   for (const Reading& reading : std::get<MeasureAnswer>(*task.answer).readings) {
@@ -110,7 +110,7 @@ std::optional<double> value_at(Store& store, const SeriesKey& key, const std::st
 }
 
 // The reading's chain-linked value. Unset if the anchor has no value in this job or in the history.
-std::optional<double> linked_value(const Step& context, const Reading& reading,
+std::optional<double> linked_value(const EventContext& context, const Reading& reading,
                                    const Nightly& anchor) {
   if (!reading.anchor) return std::nullopt;
   SeriesKey key = reading.series.key;
@@ -134,7 +134,7 @@ bool needs_measuring(const std::optional<Night>& night, const std::string& plan)
   return !night->problem.empty() && night->plan != plan;
 }
 
-void record_night(const Step& context, const Nightly& nightly, const Task& task) {
+void record_night(const EventContext& context, const Nightly& nightly, const Task& task) {
   Night night{.nightly = nightly.id,
               .testbed = task.testbed,
               .plan = plan_hash(task.cells),
@@ -156,14 +156,14 @@ void record_night(const Step& context, const Nightly& nightly, const Task& task)
     night.fingerprint = answer.fingerprint;
     night.canaries = answer.canaries;
     if (!answer.readings.empty()) {
-      log::info("nightly {}: stored {}", label, count_of(answer.readings.size(), "result"));
+      log::info("nightly {}: stored {}", label, pluralize(answer.readings.size(), "result"));
     }
   }
   if (!night.problem.empty()) log::warning("nightly {}: {}", label, night.problem);
   nightlies::save_night(context.store, night);
 }
 
-void on_nightly_measured(const Step& context, const Task& task) {
+void on_nightly_measured(const EventContext& context, const Task& task) {
   if (task.state == TaskState::Cancelled) return;  // A newer nightly has replaced it.
   const Nightly nightly = nightlies::get(context.store, task.owner.id);
   record_night(context, nightly, task);
@@ -179,7 +179,7 @@ void on_nightly_measured(const Step& context, const Task& task) {
   if (state == Night::State::Measured) schedule_case_updates(context);
 }
 
-MeasureRequest measure_request(const Step& context, const Nightly& nightly,
+MeasureRequest measure_request(const EventContext& context, const Nightly& nightly,
                                const std::string& testbed) {
   MeasureRequest request{nightly.revision};
   if (!is_ephemeral(context.config, testbed)) return request;
@@ -196,7 +196,7 @@ MeasureRequest measure_request(const Step& context, const Nightly& nightly,
   return request;
 }
 
-std::vector<Reading> chained_readings(const Step& context, const Task& task) {
+std::vector<Reading> chained_readings(const EventContext& context, const Task& task) {
   std::vector<Reading> readings = std::get<MeasureAnswer>(*task.answer).readings;
   const std::optional<Revision>& revision = std::get<MeasureRequest>(task.request).anchor;
   if (!revision) return readings;

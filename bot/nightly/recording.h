@@ -13,7 +13,7 @@
 
 #include "bot/model/task.h"
 #include "bot/store/nightlies.h"
-#include "bot/tasks/step.h"
+#include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
 
@@ -22,15 +22,15 @@ namespace perfsheriff {
 bool needs_measuring(const std::optional<Night>& night, const std::string& plan);
 
 // Stores the night and its points, without running the detector.
-void record_night(const Step& context, const Nightly& nightly, const Task& task);
+void record_night(const EventContext& context, const Nightly& nightly, const Task& task);
 // Records the night, and queues the event that runs the detector on it.
-void on_nightly_measured(const Step& context, const Task& task);
+void on_nightly_measured(const EventContext& context, const Task& task);
 
 // The request that measures a nightly on a testbed. On an ephemeral testbed it has an anchor.
-MeasureRequest measure_request(const Step& context, const Nightly& nightly,
+MeasureRequest measure_request(const EventContext& context, const Nightly& nightly,
                                const std::string& testbed);
 
 // The readings of a finished task, chain-linked if its request has an anchor.
-std::vector<Reading> chained_readings(const Step& context, const Task& task);
+std::vector<Reading> chained_readings(const EventContext& context, const Task& task);
 
 }  // namespace perfsheriff

@@ -6,14 +6,13 @@
 
 #include <fmt/core.h>
 
-#include "bot/domain/build_difference.h"
-#include "bot/domain/version_steps.h"
+#include "bot/model/bisection.h"
+#include "bot/model/case.h"
 #include "bot/report/json.h"
 #include "bot/report/rows.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
-#include "core/base/median.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
 
@@ -69,7 +68,7 @@ std::string describe_effect(const Comparison& effect) {
     evidence.push_back("interval " + interval_in_words(effect));
   }
   if (effect.rounds > 0) {
-    evidence.push_back(count_of(static_cast<std::size_t>(effect.rounds), "run") + " a side");
+    evidence.push_back(pluralize(static_cast<std::size_t>(effect.rounds), "run") + " a side");
   }
   return evidence.empty() ? text : text + " (" + join(evidence, "; ") + ")";
 }
@@ -94,7 +93,7 @@ std::string describe_end(const Comparison& row) {
   return fmt::format("{}: {} at the good end, {} at the bad end ({} a side)",
                      plain_series_name(row.series.key), format_value(*row.before, unit),
                      format_value(*row.after, unit),
-                     count_of(static_cast<std::size_t>(row.rounds), "run"));
+                     pluralize(static_cast<std::size_t>(row.rounds), "run"));
 }
 
 // This list is never cut, because readers check the verdict against it.
@@ -106,10 +105,10 @@ std::string describe_probes(const Bisection& bisection) {
                                : probe.values.empty()
                                    ? "no value"
                                    : format_value(median_of(probe.values), bisection.probed.unit);
-    const std::string runs = probe.values.empty() ? "" : count_of(probe.values.size(), "run");
+    const std::string runs = probe.values.empty() ? "" : pluralize(probe.values.size(), "run");
     const bool recovered = probe.status == Status::Ok && !probe.failure.empty();
     const std::string line = fmt::format("{}  {:>14}  {:>8}  {}{}", label_of(probe.revision),
-                                         figure, runs, head_of(probe.subject, kLongestSubject),
+                                         figure, runs, first_bytes(probe.subject, kLongestSubject),
                                          recovered ? " (a build of it failed)" : "");
     text += "  " + printable(trim(line)) + "\n";
   }
@@ -205,9 +204,9 @@ std::string culprit_text(const Culprit& culprit) {
 }
 
 std::string search_size_in_words(const Bisection& bisection) {
-  std::string commits = count_of(bisection.commits, "commit");
+  std::string commits = pluralize(bisection.commits, "commit");
   if (bisection.versions == 0) return commits;
-  const std::string versions = count_of(bisection.versions, "version");
+  const std::string versions = pluralize(bisection.versions, "version");
   const bool searched_commits = !bisection.culprits.empty() || !bisection.benchmark_changes.empty();
   return searched_commits ? versions + " and " + commits : versions;
 }
@@ -243,7 +242,7 @@ std::string bisection_text(const Bisection& bisection) {
   if (!bisection.narrowed_bad.empty()) {
     unresolved += fmt::format("The range that is left is {}..{} ({}).\n",
                               short_sha(bisection.narrowed_good), short_sha(bisection.narrowed_bad),
-                              count_of(bisection.narrowed_commits, "commit"));
+                              pluralize(bisection.narrowed_commits, "commit"));
   }
   if (!unresolved.empty()) paragraphs.push_back(unresolved);
   if (!bisection.probes.empty()) paragraphs.push_back(describe_probes(bisection));
@@ -253,9 +252,9 @@ std::string bisection_text(const Bisection& bisection) {
     return join(paragraphs, "\n");
   paragraphs.push_back(fmt::format(
       "Searched {} with {}{} and {}, in {}.\n", search_size_in_words(bisection),
-      count_of(static_cast<std::size_t>(effort.builds), "build"),
+      pluralize(static_cast<std::size_t>(effort.builds), "build"),
       effort.failed_builds > 0 ? fmt::format(" ({} failed)", effort.failed_builds) : "",
-      count_of(static_cast<std::size_t>(effort.runs), "run"), format_duration(effort.time)));
+      pluralize(static_cast<std::size_t>(effort.runs), "run"), format_duration(effort.time)));
   return join(paragraphs, "\n");
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "bot/domain/bisection.h"
+#include "bot/model/bisection.h"
 #include "bot/report/issue.h"
 
 namespace perfsheriff {

@@ -9,7 +9,7 @@
 #include <fmt/core.h>
 
 #include "bot/config/rules.h"
-#include "bot/domain/ends.h"
+#include "bot/model/case.h"
 #include "bot/report/rows.h"
 
 namespace perfsheriff {
@@ -47,7 +47,7 @@ std::vector<Comparison> merged_rows(const Case& c, const std::vector<CaseFinding
   // Once the case is narrowed to a culprit or two versions, the signals and the whole suite were
   // measured on the same two builds. The signal's figures are then used for both, so that an issue
   // never shows two figures for one series.
-  const bool narrowed = c.culprit || version_step_of(c) != nullptr;
+  const bool narrowed = c.culprit || narrowed_version_step(c) != nullptr;
   std::vector<Comparison> rows = c.whole_suite;
   for (Comparison& row : rows) {
     const auto same = own.extract(row.series.key);
@@ -83,7 +83,8 @@ std::vector<CaseFinding> case_findings(const Case& c) {
         {.signal = &signal, .figures = signal_figures(signal), .own = is_own(c, signal)});
   }
   std::ranges::stable_sort(findings, std::ranges::greater(), [](const CaseFinding& finding) {
-    return std::tuple(finding.own, finding.signal->cause != Cause::Noise, finding.signal->worse,
+    return std::tuple(finding.own, finding.signal->cause != SignalCause::Noise,
+                      finding.signal->worse,
                       is_speed(finding.signal->series) || !finding.figures.after,
                       change_magnitude(finding.figures));
   });
@@ -127,7 +128,7 @@ CaseReport make_case_report(const Case& c, const Config& config) {
     // suite's mean.
     std::ranges::remove_copy_if(report.rows, std::back_inserter(copy), is_on_other_testbed);
   }
-  report.trade_off = trade_off_of(report.several_testbeds ? copy : report.rows, controls);
+  report.trade_off = summarize_trade_off(report.several_testbeds ? copy : report.rows, controls);
   if (!report.findings.empty() && report.findings.front().own) {
     if (report.several_testbeds) {
       copy = report.rows;

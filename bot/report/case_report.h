@@ -5,10 +5,9 @@
 
 #include <vector>
 
-#include "bot/analysis/conditions.h"
-#include "bot/analysis/trade_off.h"
+#include "bot/analysis/impact.h"
 #include "bot/config/config.h"
-#include "bot/domain/case.h"
+#include "bot/model/case.h"
 
 namespace perfsheriff {
 

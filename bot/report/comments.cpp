@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "bot/domain/ledger.h"
-#include "bot/domain/version_steps.h"
+#include "bot/model/case.h"
+#include "bot/model/ledger.h"
 #include "bot/report/case_report.h"
 #include "bot/report/issue.h"
 #include "bot/report/links.h"
@@ -151,7 +151,7 @@ std::string render_case_list(std::span<const Case> cases, const Config& config) 
   return list;
 }
 
-std::string render_reply(const Order& request) {
+std::string render_reply(const CommandRequest& request) {
   return markdown::paragraphs({markdown::paragraphs(request.answers), request.progress});
 }
 

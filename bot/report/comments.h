@@ -7,8 +7,8 @@
 #include <string>
 
 #include "bot/config/config.h"
-#include "bot/domain/case.h"
-#include "bot/domain/order.h"
+#include "bot/model/case.h"
+#include "bot/model/command.h"
 
 namespace perfsheriff {
 
@@ -27,7 +27,7 @@ std::string render_not_fixed(const Case& c, const Config& config);
 std::string remains_section(const Case& c, const Config& config, std::size_t rows);
 
 // The one comment that answers a `/perf` command. It is edited as the work progresses.
-std::string render_reply(const Order& request);
+std::string render_reply(const CommandRequest& request);
 // The comment on the culprit's pull request. It mentions nobody, since the people concerned already
 // follow that pull request.
 std::string render_pull_request_note(const Case& c, const IssueRef& issue, const Config& config);

@@ -5,13 +5,13 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/compare.h"
-#include "bot/domain/ends.h"
+#include "bot/model/case.h"
 #include "bot/report/json.h"
 #include "bot/report/markdown.h"
 #include "bot/report/profile.h"
 #include "bot/report/rows.h"
 #include "core/base/json.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -73,7 +73,7 @@ std::string conditions_and_versions(const ComparisonReport& report, const Quote&
   return versions.empty() ? text : text + "Versions that differ: " + join(versions, ", ") + ".\n";
 }
 
-std::string failure_in_words(const BenchFailure& failure) {
+std::string failure_in_words(const CellFailure& failure) {
   const std::string cell = label_of(failure.cell);
   return fmt::format("suite '{}'{} {}: {}", failure.suite, cell.empty() ? "" : " (" + cell + ")",
                      failure.at_build ? "did not build" : "gave no result", failure.reason);
@@ -114,7 +114,7 @@ ComparisonReport make_comparison_report(const CompareRequest& request, const Com
   ComparisonReport report{
       label_of(request.before), label_of(request.after), answer.rows,
       answer.warnings,          answer.versions,         find_controls(answer.rows, config)};
-  for (const BenchFailure& failure : answer.failures) {
+  for (const CellFailure& failure : answer.failures) {
     report.warnings.push_back(failure_in_words(failure));
   }
   return report;
@@ -126,7 +126,7 @@ std::string comparison_text(const ComparisonReport& report, Colour colour) {
   TextTable cells{intervals.trim({"benchmark", "old:", "new:", "change:", "interval", "verdict"})};
   for (const ComparisonCells& row : rows) {
     cells.push_back(intervals.trim({row.name, row.before, row.after, row.change, row.interval,
-                                    verdict_cell(row, head_of(row.note, kLongestNote))}));
+                                    verdict_cell(row, first_bytes(row.note, kLongestNote))}));
   }
   const std::string table = format_table(std::move(cells), kWidestColumn);
   const std::vector<std::string_view> lines = split(table, '\n');
@@ -150,7 +150,7 @@ std::string comparison_markdown(const ComparisonReport& report) {
   }
   if (shown_warnings < report.warnings.size()) {
     text += fmt::format("And {}.\n\n",
-                        count_of(report.warnings.size() - shown_warnings, "more warning"));
+                        pluralize(report.warnings.size() - shown_warnings, "more warning"));
   }
   const IntervalColumn intervals(report.rows);
   text += markdown::heading(
@@ -171,7 +171,7 @@ std::string comparison_markdown(const ComparisonReport& report) {
     --left;
   }
   if (left > 0)
-    text += fmt::format("\nAnd {}; `--json` has them all.\n", count_of(left, "more row"));
+    text += fmt::format("\nAnd {}; `--json` has them all.\n", pluralize(left, "more row"));
   return profiles.empty() ? text : text + '\n' + profiles + '\n';
 }
 

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "bot/analysis/trade_off.h"
+#include "bot/analysis/impact.h"
 #include "bot/config/config.h"
-#include "bot/domain/comparison.h"
-#include "bot/domain/task.h"
+#include "bot/model/comparison.h"
+#include "bot/model/task.h"
 #include "bot/report/rows.h"
 
 namespace perfsheriff {

@@ -7,15 +7,15 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/compare.h"
 #include "bot/analysis/statistics.h"
-#include "bot/analysis/verdict.h"
 #include "bot/report/json.h"
 #include "bot/report/markdown.h"
 #include "bot/report/rows.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/formats/writer.h"
+#include "core/formats/formats.h"
 #include "core/model/units.h"
 
 namespace perfsheriff {
@@ -143,8 +143,8 @@ namespace {
 // How many points a sparkline shows on each side of a change.
 constexpr std::size_t kSparklineRadius = 12;
 
-Verdict change_verdict(const SeriesHistory& history, const Change& change) {
-  return direction_of(history.better, change.after - change.before);
+Verdict change_verdict(const SeriesHistory& history, const DetectedChange& change) {
+  return verdict_for_move(history.better, change.after - change.before);
 }
 
 // Values are clamped to `low` and `high`, so that one spike does not flatten the rest.
@@ -159,7 +159,7 @@ std::string sparkline(std::span<const std::optional<double>> values, double low,
   return line;
 }
 
-std::string sparkline_around(const SeriesHistory& history, const Change& change) {
+std::string sparkline_around(const SeriesHistory& history, const DetectedChange& change) {
   const std::size_t first = change.index - std::min(change.index, kSparklineRadius);
   const std::size_t end = std::min(history.values.size(), change.index + kSparklineRadius);
   const auto [low, high] = std::minmax(change.before, change.after);
@@ -188,7 +188,7 @@ std::string point_label(const SeriesHistory& history, std::size_t index) {
   return commit.size() == kFullSha ? short_sha(commit) : commit;
 }
 
-std::vector<std::string> change_row(const SeriesHistory& history, const Change& change) {
+std::vector<std::string> change_row(const SeriesHistory& history, const DetectedChange& change) {
   std::string verdict(name_of(change_verdict(history, change)));
   if (change.gradual) verdict += ", gradually";
   if (change.detected_at) verdict += ", seen at " + point_label(history, *change.detected_at);
@@ -214,7 +214,7 @@ Json series_json(const SeriesHistory& history) {
   return json;
 }
 
-Json change_json(const SeriesHistory& history, const Change& change) {
+Json change_json(const SeriesHistory& history, const DetectedChange& change) {
   Json json = series_json(history);
   json["index"] = change.index;
   if (change.detected_at) json["detected_at"] = *change.detected_at;
@@ -230,13 +230,13 @@ Json change_json(const SeriesHistory& history, const Change& change) {
 
 }  // namespace
 
-std::string changes_text(std::span<const Review> reviews) {
+std::string changes_text(std::span<const HistoryAnalysis> reviews) {
   TextTable changes{{"Series", "At", "Before:", "After:", "Change:", "Verdict", "Around it"}};
   TextTable noisy{{"Too noisy", "Threshold:", "Usual noise:", "Smallest change shown:", "Latest"}};
   std::size_t points = 0;
   for (const auto& [history, found, noise] : reviews) {
     points += history.values.size();
-    for (const Change& change : found) changes.push_back(change_row(history, change));
+    for (const DetectedChange& change : found) changes.push_back(change_row(history, change));
     if (!noise.too_noisy) continue;
     noisy.push_back({history.name, format_percent(history.threshold), format_percent(*noise.usual),
                      format_percent(noise.smallest_change), latest_sparkline(history)});
@@ -247,15 +247,15 @@ std::string changes_text(std::span<const Review> reviews) {
   }
   return text +
          fmt::format("{} in {} series of {} in all.\n",
-                     changes.size() == 1 ? "No change" : count_of(changes.size() - 1, "change"),
-                     reviews.size(), count_of(points, "point"));
+                     changes.size() == 1 ? "No change" : pluralize(changes.size() - 1, "change"),
+                     reviews.size(), pluralize(points, "point"));
 }
 
-std::string changes_json(std::span<const Review> reviews) {
+std::string changes_json(std::span<const HistoryAnalysis> reviews) {
   Json changes = Json::array();
   Json noisy = Json::array();
   for (const auto& [history, found, noise] : reviews) {
-    for (const Change& change : found) changes.push_back(change_json(history, change));
+    for (const DetectedChange& change : found) changes.push_back(change_json(history, change));
     if (!noise.too_noisy) continue;
     Json& entry = noisy.emplace_back(series_json(history));
     entry["threshold_pct"] = 100 * history.threshold;

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "bot/analysis/review.h"
-#include "bot/domain/case.h"
-#include "bot/domain/series.h"
+#include "bot/analysis/change_points.h"
+#include "bot/model/case.h"
+#include "bot/model/series.h"
 
 namespace perfsheriff {
 
@@ -32,7 +32,7 @@ std::string history_csv_row(const Series& series, const Revision& revision, cons
 std::string history_json_row(const Series& series, const Revision& revision, const Point& point);
 
 // A table of the changes, each with a sparkline, and then a table of the series that are too noisy.
-std::string changes_text(std::span<const Review> reviews);
-std::string changes_json(std::span<const Review> reviews);
+std::string changes_text(std::span<const HistoryAnalysis> reviews);
+std::string changes_json(std::span<const HistoryAnalysis> reviews);
 
 }  // namespace perfsheriff

@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/domain/case.h"
+#include "bot/model/case.h"
 #include "bot/report/markdown.h"
 
 namespace perfsheriff {

@@ -7,15 +7,13 @@
 #include <fmt/core.h>
 
 #include "bot/config/portable.h"
-#include "bot/domain/ends.h"
-#include "bot/domain/version_steps.h"
+#include "bot/model/case.h"
 #include "bot/report/bisection.h"
 #include "bot/report/issue_sections.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/rows.h"
-#include "core/base/quantity.h"
-#include "core/base/shell_word.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -34,7 +32,7 @@ std::string skipped_versions(const VersionStep& step, std::size_t rows) {
     names.push_back(fmt::format("{} more", step.skipped.size() - rows));
   return fmt::format("Between {} and {}, {} could not be installed or measured: {}.",
                      markdown::code(step.before.version), markdown::code(step.after.version),
-                     count_of(step.skipped.size(), "version"), join(names, ", "));
+                     pluralize(step.skipped.size(), "version"), join(names, ", "));
 }
 
 std::string range_link(std::string_view remote, const VersionStep& step) {
@@ -51,7 +49,7 @@ std::string commits_between(const VersionStep& step, std::string_view remote, st
   std::string list =
       fmt::format("From {} to {} there {} {} ({})", markdown::code(step.before.version),
                   markdown::code(step.after.version), step.commits.size() == 1 ? "is" : "are",
-                  count_of(step.commits.size(), "commit"), range_link(remote, step));
+                  pluralize(step.commits.size(), "commit"), range_link(remote, step));
   // A long range is not listed in part, because the listed commits would look like suspects.
   if (step.commits.size() > rows) return list + '.';
   list += ":\n";
@@ -77,7 +75,7 @@ std::string packages_that_differ(const VersionStep& step, std::size_t rows) {
 }  // namespace
 
 std::string version_step_section(const Case& c, const Config& config, std::size_t rows) {
-  const VersionStep* step = own_step(c);
+  const VersionStep* step = own_version_step(c);
   if (step == nullptr || c.culprit) return {};
   rows = std::min(rows, kMostChangesListed);
   return markdown::paragraphs(
@@ -111,7 +109,7 @@ constexpr std::size_t kLongestCommand = 16'000;
 
 // A glob that matches the name and is safe in a code span and in a shell.
 std::string glob_for(std::string_view name) {
-  std::string glob(head_of(name, kLongestGlob));
+  std::string glob(first_bytes(name, kLongestGlob));
   std::ranges::replace_if(
       glob, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, '?');
   return glob.size() < name.size() ? glob + '*' : glob;
@@ -119,7 +117,7 @@ std::string glob_for(std::string_view name) {
 
 std::string revision_argument(const Revision& revision) {
   if (revision.version.empty()) return revision.commit.substr(0, kShaInCommand);
-  return shell_word(revision.version);
+  return shell_quote(revision.version);
 }
 
 // Flags that pin the revision's companions and submodules, whose commits do not follow from the
@@ -128,7 +126,7 @@ std::string pin_flags(std::string_view flag, const Revision& revision) {
   std::string words;
   for (const auto* pins : {&revision.companions, &revision.submodules}) {
     for (const Pin& pin : *pins) {
-      words += fmt::format(" {} {}", flag, shell_word(pin.name + "=" + pin.commit));
+      words += fmt::format(" {} {}", flag, shell_quote(pin.name + "=" + pin.commit));
     }
   }
   return words;
@@ -164,9 +162,10 @@ std::string what_to_supply(const PortableConfig& portable) {
     sentences.push_back(fmt::format("First set {} in your environment.", join(names, ", ")));
   }
   if (portable.is_masked) sentences.emplace_back("Put your own secret in place of `***`.");
-  if (portable.folder && portable.folder->repo.empty()) {
+  if (portable.directory && portable.directory->repo.empty()) {
     sentences.emplace_back(
-        "It needs files from the configuration's folder that cannot be cloned. On another machine, "
+        "It needs files from the configuration's directory that cannot be cloned. On another "
+        "machine, "
         "give a copy as `--config-dir`.");
   }
   return join(sentences, " ");
@@ -178,25 +177,26 @@ std::string reproduce_section(const Case& c, const CaseFinding& finding, const C
   const std::optional<PortableConfig> portable = portable_config(config, finding.key());
   if (!portable) return {};
   const BuildDifference* builds = difference_of_builds(c);
-  const Ends ends = builds != nullptr ? Ends{builds->revision, builds->revision} : ends_of(c);
+  const RevisionPair ends = builds != nullptr ? RevisionPair{builds->revision, builds->revision}
+                                              : bracketing_revisions(c);
   std::string command =
       fmt::format("perfsheriff compare {} {} --tests {}{}{}", revision_argument(ends.before),
-                  revision_argument(ends.after), shell_word(glob_for(finding.key().name)),
+                  revision_argument(ends.after), shell_quote(glob_for(finding.key().name)),
                   pin_flags("--old-pin", ends.before), pin_flags("--new-pin", ends.after));
   if (builds != nullptr) command += " --rebuild";
   if (!ends.before.overlay.commit.empty()) command += " --same-sources";
 
   std::string configured = command;
-  if (const std::optional<ConfigFolder>& folder = portable->folder) {
-    if (!folder->repo.empty()) {
-      command += " --config-repo " + shell_word(folder->repo + "@" + folder->commit);
+  if (const std::optional<ConfigDirectory>& directory = portable->directory) {
+    if (!directory->repo.empty()) {
+      command += " --config-repo " + shell_quote(directory->repo + "@" + directory->commit);
     }
-    if (!folder->path.empty()) command += " --config-dir " + shell_word(folder->path);
+    if (!directory->path.empty()) command += " --config-dir " + shell_quote(directory->path);
   }
-  command += " --config-text " + shell_word(portable->text);
+  command += " --config-text " + shell_quote(portable->text);
   if (!config.report.quote_config || command.size() > kLongestCommand) {
-    configured += fmt::format(" --suite {} --testbed {}", shell_word(finding.key().suite),
-                              shell_word(finding.key().testbed));
+    configured += fmt::format(" --suite {} --testbed {}", shell_quote(finding.key().suite),
+                              shell_quote(finding.key().testbed));
     return fmt::format("Reproduce: {} It needs the configuration{}.", markdown::command(configured),
                        config.report.quote_config ? ", which is too long to quote" : "");
   }
@@ -217,12 +217,12 @@ std::string bisection_lines(const Bisection& bisection, const Config& config, st
   const Effort& effort = bisection.effort;
   std::string text =
       fmt::format("- Bisection: {}, {}, {}, {}. {}\n", search_size_in_words(bisection),
-                  count_of(static_cast<std::size_t>(effort.builds), "build"),
-                  count_of(static_cast<std::size_t>(effort.runs), "run"),
+                  pluralize(static_cast<std::size_t>(effort.builds), "build"),
+                  pluralize(static_cast<std::size_t>(effort.runs), "run"),
                   format_duration(effort.time), markdown::text(bisection.reason));
   if (bisection.culprits.empty() && !bisection.narrowed_bad.empty()) {
     text += fmt::format("- Narrowed to {} after {}, up to {}\n",
-                        count_of(bisection.narrowed_commits, "commit"),
+                        pluralize(bisection.narrowed_commits, "commit"),
                         commit_link(config.project.repo, bisection.narrowed_good),
                         commit_link(config.project.repo, bisection.narrowed_bad));
   }
@@ -279,14 +279,14 @@ std::string range_and_bisection(const Case& c, const Config& config, std::size_t
   }
   if (c.bisection) text += bisection_lines(*c.bisection, config, rows);
   if (!c.timeline.empty()) text += '\n' + markdown::heading({"When (UTC)", "What"});
-  for (const Happening& entry : std::span(c.timeline).last(std::min(rows, c.timeline.size()))) {
+  for (const TimelineEntry& entry : std::span(c.timeline).last(std::min(rows, c.timeline.size()))) {
     text += markdown::row({git_time(entry.time).substr(0, 16), markdown::text(entry.text)});
   }
   return markdown::details("Range and bisection", text);
 }
 
 std::string machine_and_versions(const Case& c, std::size_t rows) {
-  const std::vector<FactChange> changes = differences_of(c);
+  const std::vector<FactChange> changes = known_differences(c);
   Facts facts = c.fingerprint;
   for (const Pin& pin : c.affected.revision.companions) facts[pin.name] = short_sha(pin.commit);
   for (const Package& package : c.affected.revision.packages) facts[package.name] = package.version;

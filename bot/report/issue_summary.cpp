@@ -6,8 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/domain/ends.h"
-#include "bot/domain/version_steps.h"
+#include "bot/model/case.h"
 #include "bot/report/issue_sections.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
@@ -64,7 +63,7 @@ std::string why_nobody_is_blamed(const Case& c, const std::vector<CaseFinding>& 
     return fmt::format(
         "It is one of {}, which cannot be told apart because some do not build. "
         "Nobody is blamed.",
-        count_of(c.culprit->commits.size(), "commit"));
+        pluralize(c.culprit->commits.size(), "commit"));
   }
   if (has_verdict(c, BisectVerdict::Dependency)) {
     return "The cause is a dependency of the build, and no commit. Nobody is blamed.";
@@ -87,8 +86,8 @@ std::string why_nobody_is_blamed(const Case& c, const std::vector<CaseFinding>& 
 }
 
 // The range to name when no single commit is blamed.
-Ends unblamed_range(const Case& c) {
-  return c.culprit ? Ends{c.base.revision, c.affected.revision} : ends_of(c);
+RevisionPair unblamed_range(const Case& c) {
+  return c.culprit ? RevisionPair{c.base.revision, c.affected.revision} : bracketing_revisions(c);
 }
 
 std::string cause_sentence(const Case& c, const std::vector<CaseFinding>& findings,
@@ -108,13 +107,13 @@ std::string conditions_and_profile(const Case& c, const CaseReport& report) {
   const std::size_t unknown = c.explanation.unmeasured.size() + report.conditions.unclear.size();
   if (!sentences[0].empty() && unknown > 0) {
     sentences.insert(sentences.begin() + 1,
-                     fmt::format("{}, named below, gave no answer.", count_of(unknown, "cell")));
+                     fmt::format("{}, named below, gave no answer.", pluralize(unknown, "cell")));
   }
   std::erase(sentences, "");
   return join(sentences, " ");
 }
 
-std::string whole_suite_line(const Tally& speed) {
+std::string whole_suite_line(const MetricSummary& speed) {
   return speed.counts.empty() && speed.discounted == 0
              ? ""
              : fmt::format("Whole suite: {}.", tally_in_words(speed));
@@ -195,7 +194,8 @@ std::string issue_title(const Case& c, const std::vector<CaseFinding>& findings)
     if (const std::optional<Reverted>& reverted = c.explanation.reverted) {
       title += ", which reverts " + short_sha(reverted->commit.sha);
     }
-    const Revision& nightly = own_step(c) != nullptr ? own_step(c)->after : c.affected.revision;
+    const Revision& nightly =
+        own_version_step(c) != nullptr ? own_version_step(c)->after : c.affected.revision;
     if (!nightly.version.empty()) title += fmt::format(" (nightly {})", name_in_title(nightly));
   } else if (has_verdict(c, BisectVerdict::Dependency)) {
     title += " since a dependency changed, seen at " + name_in_title(c.affected.revision);

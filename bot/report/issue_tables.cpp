@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/domain/ends.h"
+#include "bot/model/case.h"
 #include "bot/report/issue_sections.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
@@ -57,8 +57,8 @@ std::string change_cell(const SignalLine& line, const Controls& controls) {
 // The culprit, the candidates or the version that the case was narrowed to. Empty if there is none.
 std::string own_cause(const Case& c, const Config& config) {
   if (blames_a_commit(c)) return culprit_link(c, config);
-  if (c.culprit) return "one of " + count_of(c.culprit->commits.size(), "commit");
-  const VersionStep* step = version_step_of(c);
+  if (c.culprit) return "one of " + pluralize(c.culprit->commits.size(), "commit");
+  const VersionStep* step = narrowed_version_step(c);
   return step == nullptr ? "" : "version " + markdown::code(step->after.version);
 }
 
@@ -66,7 +66,7 @@ std::string own_cause(const Case& c, const Config& config) {
 class CauseColumn {
  public:
   CauseColumn(const Case& c, const Config& config) : own_(own_cause(c, config)) {
-    const VersionStep* step = version_step_of(c);
+    const VersionStep* step = narrowed_version_step(c);
     if (step == nullptr) return;
     for (const Comparison& row : step->effects) in_version_step_.insert(row.series.key);
     for (const Comparison& row : c.whole_suite) {
@@ -78,11 +78,11 @@ class CauseColumn {
     if (line.signal == nullptr) return own_.empty() ? "unexplained" : own_;
     const Signal& signal = *line.signal;
     if (line.own &&
-        (signal.cause == Cause::Commit || in_version_step_.contains(signal.series.key))) {
+        (signal.cause == SignalCause::Commit || in_version_step_.contains(signal.series.key))) {
       return own_;
     }
-    if (signal.cause == Cause::Benchmark) return "the benchmark changed";
-    if (signal.cause != Cause::Commit) return std::string(name_of(signal.cause));
+    if (signal.cause == SignalCause::Benchmark) return "the benchmark changed";
+    if (signal.cause != SignalCause::Commit) return std::string(name_of(signal.cause));
     return signal.commit.empty() ? "another case" : markdown::text(short_sha(signal.commit));
   }
 
@@ -115,9 +115,9 @@ std::string count_by_cause(const CaseReport& report, const CauseColumn& causes) 
   for (const CaseFinding& finding : report.findings) {
     const Signal& signal = *finding.signal;
     const std::string cause = causes.cell({&finding.figures, &signal, finding.own});
-    ++counts[{!finding.own, cause == name_of(signal.cause)     ? cause
-                            : signal.cause == Cause::Benchmark ? "from a changed benchmark"
-                                                               : "from " + cause}];
+    ++counts[{!finding.own, cause == name_of(signal.cause)           ? cause
+                            : signal.cause == SignalCause::Benchmark ? "from a changed benchmark"
+                                                                     : "from " + cause}];
   }
   if (counts.size() < 2) return {};
   std::vector<std::string> parts;
@@ -125,7 +125,7 @@ std::string count_by_cause(const CaseReport& report, const CauseColumn& causes) 
   for (const auto& [cause, count] : counts) {
     parts.push_back(fmt::format("{} {}", count, cause.second));
   }
-  return fmt::format("{}: {}.", count_of(report.findings.size(), "signal"), join(parts, ", "));
+  return fmt::format("{}: {}.", pluralize(report.findings.size(), "signal"), join(parts, ", "));
 }
 
 }  // namespace
@@ -291,13 +291,14 @@ std::vector<SeriesKey> moved_benchmarks(const CaseReport& report) {
 
 // If there are too many metrics, the first to go are those that did not change and share their unit
 // with another.
-std::vector<Tally> shown_metrics(const TradeOff& trade_off) {
-  std::vector<Tally> metrics = trade_off.metrics;
+std::vector<MetricSummary> shown_metrics(const TradeOff& trade_off) {
+  std::vector<MetricSummary> metrics = trade_off.metrics;
   while (metrics.size() > kMostMetrics) {
-    const auto redundant = std::find_if(metrics.rbegin(), metrics.rend(), [&](const Tally& tally) {
-      return tally.counts.size() == 1 && tally.count(Verdict::Unchanged) > 0 &&
-             std::ranges::count(metrics, tally.unit, &Tally::unit) > 1;
-    });
+    const auto redundant =
+        std::find_if(metrics.rbegin(), metrics.rend(), [&](const MetricSummary& tally) {
+          return tally.counts.size() == 1 && tally.count(Verdict::Unchanged) > 0 &&
+                 std::ranges::count(metrics, tally.unit, &MetricSummary::unit) > 1;
+        });
     metrics.erase(std::prev(redundant == metrics.rend() ? metrics.end() : redundant.base()));
   }
   return metrics;
@@ -306,7 +307,7 @@ std::vector<Tally> shown_metrics(const TradeOff& trade_off) {
 }  // namespace
 
 std::string metrics_table(const CaseReport& report, const Config& config, std::size_t rows) {
-  const std::vector<Tally> metrics = shown_metrics(report.trade_off);
+  const std::vector<MetricSummary> metrics = shown_metrics(report.trade_off);
   if (metrics.size() < 2) return {};
   std::vector<SeriesKey> benchmarks = moved_benchmarks(report);
   const std::size_t moved = benchmarks.size();
@@ -316,14 +317,14 @@ std::string metrics_table(const CaseReport& report, const Config& config, std::s
 
   std::vector<std::string> heading{"Side by side"};
   std::vector<std::string> totals{"Whole suite"};
-  for (const Tally& tally : metrics) {
+  for (const MetricSummary& tally : metrics) {
     heading.push_back(markdown::code(tally.metric));
     totals.push_back(tally_in_words(tally));
   }
   std::string table = markdown::heading(heading);
   for (SeriesKey& key : benchmarks) {
     std::vector<std::string> cells{full_series_name(key, config)};
-    for (const Tally& tally : metrics) {
+    for (const MetricSummary& tally : metrics) {
       key.metric = tally.metric;
       const auto row = by_key.find(key);
       cells.push_back(row == by_key.end() ? "not measured"
@@ -412,7 +413,7 @@ std::string revert_table(const Case& c, const CaseReport& report, const Config& 
           ? fmt::format("{} itself was not measured. These are its revert's figures, turned round",
                         sha)
           : fmt::format("Whole suite, from its parent to {}", sha),
-      tally_in_words(trade_off_of(effects, find_controls(effects, config)).speed));
+      tally_in_words(summarize_trade_off(effects, find_controls(effects, config)).speed));
   return markdown::paragraphs({changed.empty() ? "" : table, note});
 }
 

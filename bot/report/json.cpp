@@ -6,13 +6,13 @@
 #include <set>
 #include <span>
 
-#include "bot/domain/ends.h"
-#include "bot/domain/ledger.h"
+#include "bot/model/case.h"
+#include "bot/model/ledger.h"
 #include "bot/report/issue.h"
 #include "bot/report/markdown.h"
 #include "bot/report/rows.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -104,7 +104,7 @@ void add_explanation(Json& json, const Case& c, const CaseReport& report, std::s
     if (json[key].size() < rows) json[key].push_back(std::move(entry));
   };
   if (!report.conditions.only_when.empty()) json["only_when"] = report.conditions.only_when;
-  if (const Tally& speed = report.trade_off.speed; speed.change) {
+  if (const MetricSummary& speed = report.trade_off.speed; speed.change) {
     json["geomean_pct"] = rounded(speed.change, 100);
   }
   for (const Comparison& row : first_of(report.also_moved, rows)) {
@@ -114,7 +114,7 @@ void add_explanation(Json& json, const Case& c, const CaseReport& report, std::s
     add("unmeasured",
         {{"suite", one.suite}, {"cell", one.cell}, {"reason", shortened(one.reason)}});
   }
-  for (const FactChange& change : differences_of(c)) {
+  for (const FactChange& change : known_differences(c)) {
     add("differences", {{"name", shortened(change.name)},
                         {"old", shortened(change.before)},
                         {"new", shortened(change.after)}});
@@ -255,7 +255,7 @@ Json status_json(const StatusReport& status) {
   }
   if (status.poll) {
     json["last_poll"] = {{"time", iso_time(status.poll->time)},
-                         {"tip", or_null(status.good_poll.value_or(Mark()).text)},
+                         {"tip", or_null(status.good_poll.value_or(StatusEntry()).text)},
                          {"problem", or_null(status.poll->text)}};
   }
   for (const auto& [state, count] : status.cases) {
@@ -272,7 +272,7 @@ Json status_json(const StatusReport& status) {
     json["backlog"].push_back(
         {{"testbed", testbed}, {"waiting_tasks", waiting}, {"skipped_nightlies", skipped}});
   }
-  for (const backlog::Setback& retry : status.retries) {
+  for (const backlog::PendingRetry& retry : status.retries) {
     json["retries"].push_back({{"queue", retry.queue},
                                {"what", retry.what},
                                {"attempts", retry.attempts},

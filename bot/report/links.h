@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "bot/config/config.h"
-#include "bot/domain/case.h"
+#include "bot/model/case.h"
 #include "core/model/build.h"
 
 namespace perfsheriff {

@@ -55,7 +55,7 @@ bool is_markup(std::string_view line, std::size_t at) {
 // Whether the text on the two sides of this position would join into a mention, an issue reference
 // or a link.
 bool needs_break(std::string_view before, std::string_view after) {
-  const std::string end = to_lower(tail_of(before, 3));
+  const std::string end = to_lower(last_bytes(before, 3));
   return end.ends_with('@') || end.ends_with('#') || end == "gh-" ||
          (end.ends_with(':') && after.starts_with("//")) ||
          (end == "www" && after.starts_with('.'));
@@ -67,7 +67,7 @@ std::string shorten(std::string_view text, std::size_t bytes) {
   constexpr std::string_view kEllipsis = "…";
   if (text.size() <= bytes) return std::string(text);
   const std::size_t half = (std::max(bytes, kEllipsis.size()) - kEllipsis.size()) / 2;
-  return fmt::format("{}{}{}", head_of(text, half), kEllipsis, tail_of(text, half));
+  return fmt::format("{}{}{}", first_bytes(text, half), kEllipsis, last_bytes(text, half));
 }
 
 std::string code(std::string_view text) {

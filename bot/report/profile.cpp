@@ -63,7 +63,7 @@ std::string profile_table(const ProfileDifference& difference, std::size_t rows)
       fmt::format("Self times in {}: {}.", profiled_cell(difference), total_times(difference));
   if (difference.scaled) note += " It runs for a fixed time, so they are scaled to equal work.";
   if (const std::size_t hidden = difference.changes.size() - shown.size(); hidden > 0) {
-    note += fmt::format(" Not shown: {}.", count_of(hidden, "smaller change"));
+    note += fmt::format(" Not shown: {}.", pluralize(hidden, "smaller change"));
   }
   return markdown::paragraphs({table, note});
 }

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "bot/domain/profile_difference.h"
+#include "bot/model/comparison.h"
 
 namespace perfsheriff {
 

@@ -12,7 +12,6 @@
 
 #include "bot/analysis/compare.h"
 #include "bot/analysis/statistics.h"
-#include "bot/analysis/verdict.h"
 #include "bot/config/rules.h"
 #include "bot/report/markdown.h"
 #include "core/base/text.h"
@@ -113,7 +112,7 @@ std::optional<double> change_beyond_control(const Comparison& row, const Compari
   const bool same_sense = row.series.better == control.series.better;
   const double excess = (1 + *row.change) * (same_sense ? 1 / shared : shared) - 1;
   const bool remains =
-      passes(excess, threshold) && direction_of(row.series.better, excess) == row.verdict;
+      passes(excess, threshold) && verdict_for_move(row.series.better, excess) == row.verdict;
   return remains ? std::optional(excess) : std::nullopt;
 }
 
@@ -329,7 +328,7 @@ std::string change_headline(const Comparison& figures) {
   return fmt::format("{} has {} {}", name, amount_in_words(figures), metric);
 }
 
-std::string tally_in_words(const Tally& tally) {
+std::string tally_in_words(const MetricSummary& tally) {
   const bool speed = is_speed({.unit = tally.unit});
   std::vector<std::string> counts{
       fmt::format("{} {}", tally.count(Verdict::Regressed), speed ? "slower" : "worse"),

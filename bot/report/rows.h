@@ -12,10 +12,9 @@
 #include <string_view>
 #include <vector>
 
-#include "bot/analysis/conditions.h"
-#include "bot/analysis/trade_off.h"
+#include "bot/analysis/impact.h"
 #include "bot/config/config.h"
-#include "bot/domain/comparison.h"
+#include "bot/model/comparison.h"
 
 namespace perfsheriff {
 
@@ -86,7 +85,7 @@ std::string verdict_in_words(const Comparison& row, const Controls& controls);
 // "`unet` is 13.2% slower", "`unet` has 24.0% more `memory`" or "`unet` times out".
 std::string change_headline(const Comparison& figures);
 // "geometric mean 0.4% slower; 2 slower, 1 faster, 61 unchanged"
-std::string tally_in_words(const Tally& tally);
+std::string tally_in_words(const MetricSummary& tally);
 
 // Either medium.
 

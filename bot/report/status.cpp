@@ -5,11 +5,11 @@
 #include <fmt/core.h>
 
 #include "bot/store/cases.h"
-#include "bot/store/daemon_lock.h"
 #include "bot/store/jobs.h"
+#include "bot/store/status.h"
 #include "bot/store/tasks.h"
-#include "core/base/disk.h"
-#include "core/base/quantity.h"
+#include "core/base/files.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/git/history.h"
 
@@ -20,17 +20,18 @@ constexpr std::size_t kNightliesShown = 7;
 constexpr Duration kAlertsShown = 7 * 24h;
 
 void add_alerts(Store& store, const Config& config, StatusReport& status) {
-  std::vector<Trouble>& found = status.alerts;
+  std::vector<Alert>& found = status.alerts;
   if (disk_is_full(config.state_dir)) {
-    found.push_back({Trouble::Kind::Disk, status.now,
+    found.push_back({Alert::Kind::Disk, status.now,
                      fmt::format("the disk of {} is full. Work goes on once there is room",
                                  config.state_dir.string())});
   }
-  const std::optional<Mark> comments = marks::find(store, Mark::Name::CommentPoll);
+  const std::optional<StatusEntry> comments =
+      status_entries::find(store, StatusEntry::Name::CommentPoll);
   if (config.github && comments && !comments->text.empty()) {
-    found.push_back({Trouble::Kind::GitHub, comments->time, comments->text});
+    found.push_back({Alert::Kind::GitHub, comments->time, comments->text});
   }
-  std::ranges::copy(troubles::since(store, status.now - kAlertsShown), std::back_inserter(found));
+  std::ranges::copy(alerts::since(store, status.now - kAlertsShown), std::back_inserter(found));
 }
 
 void add_backlogs(Store& store, const Config& config, StatusReport& status) {
@@ -65,7 +66,7 @@ std::string poll_text(const StatusReport& status) {
   if (!status.poll->text.empty()) {
     return fmt::format("Last poll: {} ago; it failed\n{}", ago, indented(status.poll->text));
   }
-  const std::string tip = status.good_poll.value_or(Mark()).text;
+  const std::string tip = status.good_poll.value_or(StatusEntry()).text;
   return fmt::format("Last poll: {} ago; the tip is {}\n", ago,
                      is_full_sha(tip) ? short_sha(tip) : printable(tip));
 }
@@ -82,25 +83,25 @@ std::string cases_text(const StatusReport& status) {
 }  // namespace
 
 StatusReport read_status_report(Store& store, const Config& config, Time now) {
-  const std::optional<Bulletin> daemon = running_daemon(config.state_dir);
+  const std::optional<DaemonStatus> daemon = running_daemon(config.state_dir);
   StatusReport status{.project = config.project.name,
                       .now = now,
                       .daemon_running = daemon.has_value(),
                       .daemon_pid = daemon ? daemon->pid : 0,
-                      .alerts = daemon.value_or(Bulletin()).troubles,
-                      .poll = marks::find(store, Mark::Name::Poll),
-                      .good_poll = marks::find(store, Mark::Name::GoodPoll),
+                      .alerts = daemon.value_or(DaemonStatus()).alerts,
+                      .poll = status_entries::find(store, StatusEntry::Name::Poll),
+                      .good_poll = status_entries::find(store, StatusEntry::Name::GoodPoll),
                       .unsent = backlog::unsent_messages(store),
-                      .retries = backlog::setbacks(store)};
+                      .retries = backlog::pending_retries(store)};
   add_alerts(store, config, status);
   for (const std::string_view name : names_of(CaseState{})) {
     const auto state = parse_name<CaseState>(name);
     const std::size_t count = cases::count_in(store, state);
     if (count > 0) status.cases.emplace_back(state, count);
   }
-  const std::vector<jobs::Ticket> tickets = jobs::unfinished(store);
+  const std::vector<jobs::QueueEntry> tickets = jobs::unfinished(store);
   for (const Task& task : tasks::active(store)) {
-    const auto ticket = std::ranges::find(tickets, task.id, &jobs::Ticket::task);
+    const auto ticket = std::ranges::find(tickets, task.id, &jobs::QueueEntry::task);
     status.queue.push_back({task, ticket != tickets.end() &&
                                       ticket->state == jobs::State::Running &&
                                       !tasks::waits_for_scheduler(task)});
@@ -125,11 +126,11 @@ std::string status_text(const StatusReport& status) {
   }
   text += poll_text(status) + cases_text(status);
   if (status.unsent > 0) {
-    text += fmt::format("Outbox: {} to post\n", count_of(status.unsent, "message"));
+    text += fmt::format("Outbox: {} to post\n", pluralize(status.unsent, "message"));
   }
   for (const auto& [testbed, waiting, skipped] : status.backlogs) {
     text += fmt::format("Backlog on {}: {} waiting, and {} skipped in the last day\n", testbed,
-                        count_of(waiting, "task"), count_of(skipped, "build"));
+                        pluralize(waiting, "task"), pluralize(skipped, "build"));
   }
   text += status.queue.empty() ? "Queue: empty\n" : "Queue:\n";
   for (const auto& [task, running] : status.queue) {
@@ -138,7 +139,7 @@ std::string status_text(const StatusReport& status) {
                         task.owner.id, indented(task.progress));
   }
   if (!status.retries.empty()) text += "Retries:\n";
-  for (const backlog::Setback& retry : status.retries) {
+  for (const backlog::PendingRetry& retry : status.retries) {
     text += fmt::format("  {}: {}, again in {}\n{}", retry.queue, retry.what,
                         elapsed(status.now, retry.not_before), indented(retry.failure));
   }

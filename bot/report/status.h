@@ -9,12 +9,11 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/domain/case.h"
-#include "bot/domain/task.h"
-#include "bot/store/backlog.h"
-#include "bot/store/marks.h"
+#include "bot/model/case.h"
+#include "bot/model/task.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/troubles.h"
+#include "bot/store/queues.h"
+#include "bot/store/status.h"
 
 namespace perfsheriff {
 
@@ -35,14 +34,14 @@ struct StatusReport {
   Time now;
   bool daemon_running = false;
   int daemon_pid = 0;
-  std::vector<Trouble> alerts;    // The ongoing ones, and then those of the past week.
-  std::optional<Mark> poll;       // The last poll for a nightly. Its text is the error, if any.
-  std::optional<Mark> good_poll;  // The last poll that succeeded. Its text is the tip.
+  std::vector<Alert> alerts;        // The ongoing ones, and then those of the past week.
+  std::optional<StatusEntry> poll;  // The last poll for a nightly. Its text is the error, if any.
+  std::optional<StatusEntry> good_poll;  // The last poll that succeeded. Its text is the tip.
   std::vector<std::pair<CaseState, std::size_t>> cases;  // Counts. Empty states are left out.
   std::vector<QueuedTask> queue;
   std::vector<Backlog> backlogs;
   std::size_t unsent = 0;  // Messages in the outbox.
-  std::vector<backlog::Setback> retries;
+  std::vector<backlog::PendingRetry> retries;
   std::vector<std::pair<Revision, Night>> nights;  // Newest first.
 };
 

@@ -4,15 +4,14 @@
 
 #include <unistd.h>
 
-#include "bot/config/setting.h"
+#include "bot/config/value.h"
 #include "bot/sources/pip/pep440.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/model/download.h"
-#include "core/process/kernel_files.h"
+#include "core/model/job.h"
+#include "core/process/linux.h"
 
 namespace perfsheriff {
 namespace {
@@ -67,41 +66,42 @@ std::string download_key(const NightlyConfig& nightly, const Revision& revision)
 
 // Hashes the files' names and sizes. A download's directory name ends in this digest, so one that
 // has lost a file, or part of one, is fetched again.
-std::string directory_digest(const fs::path& folder) {
+std::string directory_digest(const fs::path& directory) {
   std::string files;
-  for (const std::string& name : entries_of(folder)) {
+  for (const std::string& name : list_entry_names(directory)) {
     std::error_code unreadable;
-    files += fmt::format("{} {}\n", fs::file_size(folder / name, unreadable), name);
+    files += fmt::format("{} {}\n", fs::file_size(directory / name, unreadable), name);
   }
   return short_hash(files);
 }
 
 void evict_downloads(const fs::path& root, std::uint64_t limit) {
-  std::vector<std::pair<fs::file_time_type, fs::path>> folders;
+  std::vector<std::pair<fs::file_time_type, fs::path>> directories;
   for (const fs::directory_entry& entry : fs::directory_iterator(root)) {
-    if (entry.is_directory()) folders.emplace_back(entry.last_write_time(), entry.path());
+    if (entry.is_directory()) directories.emplace_back(entry.last_write_time(), entry.path());
   }
-  std::ranges::sort(folders, std::greater());
+  std::ranges::sort(directories, std::greater());
   std::uint64_t size = 0;
-  for (const auto& [used, folder] : folders) {
-    for (const fs::directory_entry& file : fs::directory_iterator(folder)) size += file.file_size();
+  for (const auto& [used, directory] : directories) {
+    for (const fs::directory_entry& file : fs::directory_iterator(directory))
+      size += file.file_size();
     if (size > limit && fs::file_time_type::clock::now() - used > kInUseFor) {
       // Rename it first, so that a half-deleted directory is never mistaken for a complete one.
       fs::remove_all(root / "leaving");
-      fs::rename(folder, root / "leaving");
+      fs::rename(directory, root / "leaving");
       fs::remove_all(root / "leaving");
     }
   }
 }
 
-bool fetch_version(Catalog& catalog, const Revision& revision, const fs::path& folder) {
+bool fetch_version(Catalog& catalog, const Revision& revision, const fs::path& directory) {
   std::vector<CatalogEntry> entries = catalog.list();
   const auto found = std::ranges::find_if(
       entries, [&](const CatalogEntry& one) { return one.revision.version == revision.version; });
   if (found == entries.end() || !catalog.complete(*found)) return false;
   found->revision = revision;
   log::info("downloading {}", revision.version);
-  return catalog.download(*found, folder);
+  return catalog.download(*found, directory);
 }
 
 }  // namespace
@@ -130,7 +130,7 @@ bool is_version_name(std::string_view text) {
 
 std::string stderr_tail(std::string_view errors) {
   constexpr std::size_t kLongest = 1000;
-  return printable(tail_of(trim(redact(errors)), kLongest));
+  return printable(last_bytes(trim(redact(errors)), kLongest));
 }
 
 bool sort_by_number(std::vector<CatalogEntry>& entries) {
@@ -141,7 +141,7 @@ fs::path obtain_download(const Config& config, Catalog& catalog, const Revision&
   const fs::path root = config.state_dir / "downloads";
   const std::string key = download_key(config.nightly, revision) + '-';
   const FileLock guard = FileLock::acquire(root / ".lock");
-  for (const std::string& name : entries_of(root)) {
+  for (const std::string& name : list_entry_names(root)) {
     if (name.starts_with("draft")) fs::remove_all(root / name);
     if (!name.starts_with(key) || name != key + directory_digest(root / name)) continue;
     fs::last_write_time(root / name, fs::file_time_type::clock::now());
@@ -151,17 +151,17 @@ fs::path obtain_download(const Config& config, Catalog& catalog, const Revision&
   const fs::path draft = root / fmt::format("draft-{}", ::getpid());
   evict_downloads(root, config.project.cache_size / kDownloadCacheDivisor);
   fs::create_directories(draft);
-  fs::path folder = root / key;
+  fs::path directory = root / key;
   if (fetch_version(catalog, revision, draft)) {
-    folder += directory_digest(draft);
-    fs::remove_all(folder);
-    fs::rename(draft, folder);
+    directory += directory_digest(draft);
+    fs::remove_all(directory);
+    fs::rename(draft, directory);
   } else {
-    folder += "gone";
-    write_file(folder / kDownloadFailure,
+    directory += "gone";
+    write_file(directory / kDownloadFailure,
                fmt::format("the source no longer has the files of {}", revision.version));
   }
-  return folder;
+  return directory;
 }
 
 }  // namespace perfsheriff

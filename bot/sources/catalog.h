@@ -54,7 +54,8 @@ class Catalog {
   // credentials.
   virtual bool has_downloads() const { return false; }
   // Downloads the version's files into an empty directory. Returns false if they no longer exist.
-  virtual bool download(const CatalogEntry& /*listing*/, const std::filesystem::path& /*folder*/) {
+  virtual bool download(const CatalogEntry& /*listing*/,
+                        const std::filesystem::path& /*directory*/) {
     return false;
   }
 };

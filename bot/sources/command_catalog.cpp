@@ -5,11 +5,9 @@
 #include <set>
 
 #include "bot/sources/catalog.h"
-#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
-#include "core/base/saved_text.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/process/process.h"
 
@@ -41,7 +39,7 @@ void fix_order(std::vector<CatalogEntry>& entries) {
 std::vector<CatalogEntry> read_versions(const std::string& text) {
   std::vector<CatalogEntry> entries;
   std::set<std::string_view> seen;
-  Place place{kOutput};
+  InputLocation place{kOutput};
   for (std::string_view line : split(text, '\n')) {
     ++place.line;
     line = trim(line);
@@ -50,7 +48,7 @@ std::vector<CatalogEntry> read_versions(const std::string& text) {
     const std::string commit = to_lower(trim(line.substr(version.size())));
     if (!is_version_name(version) || (!commit.empty() && !is_sha(commit))) {
       throw bad_input_at(
-          place, fmt::format("'{}' is no version", printable(head_of(redact(line), 100))),
+          place, fmt::format("'{}' is no version", printable(first_bytes(redact(line), 100))),
           "Print VERSION or VERSION SHA on each line, and all else to standard error");
     }
     if (!seen.insert(version).second) continue;
@@ -71,11 +69,11 @@ class CommandCatalog final : public Catalog {
   std::vector<CatalogEntry> list() override {
     const std::string limited = fmt::format(
         R"(bash --noprofile --norc -eo pipefail -c "$1" | head -c {})", kLargestOutput + 1);
-    Captured ended = capture({.arguments = {"bash", "--noprofile", "--norc", "-o", "pipefail", "-c",
-                                            limited, "list", config_.nightly.list},
-                              .folder = config_.folder,
-                              .environment = {{"PERFSHERIFF_CONFIG_DIR", config_.folder}},
-                              .timeout = kTimeLimit});
+    CommandResult ended = capture({.arguments = {"bash", "--noprofile", "--norc", "-o", "pipefail",
+                                                 "-c", limited, "list", config_.nightly.list},
+                                   .directory = config_.directory,
+                                   .environment = {{"PERFSHERIFF_CONFIG_DIR", config_.directory}},
+                                   .timeout = kTimeLimit});
     if (ended.out.size() > kLargestOutput) {
       throw bad_input_at({kOutput}, "it is longer than 4 MiB", "Print only the latest versions");
     }
@@ -88,7 +86,7 @@ class CommandCatalog final : public Catalog {
                   fmt::format("nightly.list exited with status {}: {}", ended.status,
                               stderr_tail(ended.err)));
     }
-    return read_versions(plain_text(std::move(ended.out), kOutput));
+    return read_versions(normalize_text(std::move(ended.out), kOutput));
   }
 
  private:

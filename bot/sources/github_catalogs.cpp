@@ -10,13 +10,13 @@
 #include "bot/github/actions.h"
 #include "bot/github/client.h"
 #include "bot/github/crypto.h"
-#include "bot/github/fields.h"
-#include "bot/github/refusal.h"
+#include "bot/github/objects.h"
 #include "bot/report/links.h"
 #include "bot/sources/catalog.h"
 #include "bot/sources/pip/pep440.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/json.h"
 #include "core/base/text.h"
 #include "core/git/history.h"
 
@@ -36,7 +36,7 @@ class GitHubCatalog : public Catalog {
 
  protected:
   // Returns a safe path in the directory for a file whose name is not trusted.
-  static std::filesystem::path file_in(const std::filesystem::path& folder, std::string name);
+  static std::filesystem::path file_in(const std::filesystem::path& directory, std::string name);
 
   const Config& config() const { return config_; }
   const std::string& repo() const { return host_.source_repo; }
@@ -72,12 +72,12 @@ GitHubConfig client_config(const Config& config) {
 GitHubCatalog::GitHubCatalog(const Config& config)
     : config_(config), host_(client_config(config)), client_(host_, system_clock()) {}
 
-fs::path GitHubCatalog::file_in(const fs::path& folder, std::string name) {
-  name = std::string(tail_of(name, kLongestName));
+fs::path GitHubCatalog::file_in(const fs::path& directory, std::string name) {
+  name = std::string(last_bytes(name, kLongestName));
   std::ranges::replace_if(
       name, [](unsigned char letter) { return letter == '/' || letter < ' '; }, '_');
   if (name.empty() || name.starts_with('.')) name.insert(0, "_");
-  return folder / name;
+  return directory / name;
 }
 
 using github::at;
@@ -114,7 +114,7 @@ class ReleaseCatalog final : public GitHubCatalog {
     std::set<std::string> seen;
     for (const std::string& page : client().pages(
              root() + (glob.empty() ? "/tags" : "/releases") + "?per_page=100", kPages)) {
-      const Json items = github::read_answer(page);
+      const Json items = github::parse_response(page);
       if (!items.is_array()) throw try_again("GitHub answered with no list where one was due");
       for (const Json& item : items) {
         CatalogEntry entry = glob.empty() ? read_tag(item) : read_release(item);
@@ -144,17 +144,17 @@ class ReleaseCatalog final : public GitHubCatalog {
     const std::string path = root() + "/commits/tags/" + tag_url_path(entry.tag);
     const github::HttpResponse response = client().attempt("GET", path);
     if (response.is_gone() || response.status == 422) return true;
-    if (response.status != 200) throw github::refusal_of("GET " + path, response);
-    const std::string commit = text_at(github::read_answer(response.body), "/sha");
+    if (response.status != 200) throw github::response_error("GET " + path, response);
+    const std::string commit = text_at(github::parse_response(response.body), "/sha");
     if (is_full_sha(commit)) entry.revision.commit = commit;
     return true;
   }
 
-  bool download(const CatalogEntry& entry, const fs::path& folder) override {
+  bool download(const CatalogEntry& entry, const fs::path& directory) override {
     const char* accept =
         config().nightly.asset.empty() ? "application/vnd.github+json" : "application/octet-stream";
     return std::ranges::all_of(entry.files, [&](const RemoteFile& remote) {
-      const fs::path file = file_in(folder, remote.name);
+      const fs::path file = file_in(directory, remote.name);
       if (!client().download(remote.address, file, kLargestFile, accept)) return false;
       if (remote.sha256.empty() || github::sha256_of_file(file) == remote.sha256) return true;
       throw try_again("the asset {} came damaged: its SHA-256 is not the one that GitHub lists",
@@ -248,7 +248,7 @@ class WorkflowCatalog final : public GitHubCatalog {
   bool complete(CatalogEntry& entry) override {
     const std::int64_t run = std::stoll(entry.revision.version.substr(kRunPrefix.size()));
     entry.files.clear();
-    for (const github::Artifact& artifact : actions_.artifacts_of(run)) {
+    for (const github::Artifact& artifact : actions_.run_artifacts(run)) {
       if (!glob_match(config().nightly.artifact, artifact.name)) continue;
       // A rerun has an artifact from each attempt. Keep the newest, which is listed first.
       if (std::ranges::count(entry.files, artifact.name, &RemoteFile::name) > 0) continue;
@@ -258,9 +258,9 @@ class WorkflowCatalog final : public GitHubCatalog {
     return !entry.files.empty();
   }
 
-  bool download(const CatalogEntry& entry, const fs::path& folder) override {
+  bool download(const CatalogEntry& entry, const fs::path& directory) override {
     return std::ranges::all_of(entry.files, [&](const RemoteFile& remote) {
-      const fs::path file = file_in(folder, remote.name);
+      const fs::path file = file_in(directory, remote.name);
       if (!actions_.download(
               {.id = std::stoll(remote.address), .name = remote.name, .sha256 = remote.sha256},
               file, kLargestFile)) {

@@ -6,7 +6,7 @@
 #include "bot/sources/git/git_source.h"
 #include "bot/sources/git/mirrors.h"
 #include "bot/sources/version_index.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 
 namespace perfsheriff {
 namespace {

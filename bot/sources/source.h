@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/domain/lookup.h"
-#include "bot/domain/questions.h"
+#include "bot/model/lookup.h"
 #include "core/model/job.h"
 
 namespace perfsheriff {

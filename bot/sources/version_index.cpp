@@ -5,7 +5,6 @@
 #include <span>
 
 #include "bot/store/nightlies.h"
-#include "bot/store/versions.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 

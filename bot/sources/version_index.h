@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "bot/domain/questions.h"
+#include "bot/model/lookup.h"
 #include "bot/sources/catalog.h"
 #include "bot/sources/git/mirrors.h"
 #include "bot/store/store.h"

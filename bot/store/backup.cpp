@@ -51,7 +51,7 @@ bool has_log(const fs::path& file) {
 }
 
 void flush(const fs::path& path) {
-  const Descriptor handle(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const FileDescriptor handle(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!handle || ::fsync(handle.get()) != 0) throw system_failure("write out " + path.string());
 }
 
@@ -88,10 +88,10 @@ void check_destination(const fs::path& file, const fs::path& store) {
   const auto refuse_if = [&](bool wrong, std::string_view cause) {
     if (wrong) throw bad_input_at({file.string()}, cause, "Name another file for the backup");
   };
-  const fs::path folder = fs::absolute(file).parent_path();
-  refuse_if(fs::is_directory(file), "it is a folder");
-  refuse_if(!fs::is_directory(folder), "its folder does not exist");
-  refuse_if(::access(folder.c_str(), W_OK) != 0, "its folder cannot be written to");
+  const fs::path directory = fs::absolute(file).parent_path();
+  refuse_if(fs::is_directory(file), "it is a directory");
+  refuse_if(!fs::is_directory(directory), "its directory does not exist");
+  refuse_if(::access(directory.c_str(), W_OK) != 0, "its directory cannot be written to");
   for (const char* suffix : kParts) {
     refuse_if(fs::weakly_canonical(file) == fs::weakly_canonical(part_of(store, suffix)),
               "it is the store itself");
@@ -134,17 +134,17 @@ void check_backup(const fs::path& copy, const fs::path& file) {
 // Moves the store into a new directory. Its log moves too, or SQLite would apply that to the
 // restored file.
 std::optional<fs::path> set_aside(const fs::path& store) {
-  std::optional<fs::path> folder;
+  std::optional<fs::path> directory;
   for (const char* suffix : kParts) {
     const fs::path part = part_of(store, suffix);
     if (!fs::exists(part)) continue;
-    for (int number = 1; !folder; ++number) {
+    for (int number = 1; !directory; ++number) {
       const fs::path next = store.parent_path() / fmt::format("replaced-{}", number);
-      if (fs::create_directory(next)) folder = next;
+      if (fs::create_directory(next)) directory = next;
     }
-    fs::rename(part, *folder / part.filename());
+    fs::rename(part, *directory / part.filename());
   }
-  return folder;
+  return directory;
 }
 
 }  // namespace
@@ -153,7 +153,7 @@ void back_up_store(const fs::path& state_dir, const fs::path& file) {
   const fs::path store = store_file_in(state_dir);
   if (!fs::exists(store)) {
     throw bad_input_at({state_dir.string()}, "there is no store here to back up",
-                       "Name the state folder with state_dir or --state-dir");
+                       "Name the state directory with state_dir or --state-dir");
   }
   check_destination(file, store);
   const TemporaryFile temporary(file);

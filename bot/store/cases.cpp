@@ -9,8 +9,8 @@
 #include <fmt/core.h>
 
 #include "core/base/codec.h"
-#include "core/base/digits.h"
 #include "core/base/error.h"
+#include "core/base/numbers.h"
 
 namespace perfsheriff {
 

@@ -6,8 +6,8 @@
 #include <SQLiteCpp/Statement.h>
 #include <sqlite3.h>
 
-#include "core/base/disk.h"
 #include "core/base/error.h"
+#include "core/base/files.h"
 
 namespace perfsheriff {
 namespace {

@@ -56,7 +56,7 @@ std::vector<WatchedSeries> watched_series(const Config& config,
   std::set<Id> continued;
   std::set<SeriesKey> keys;  // Filled at the first rename.
   for (const StoredSeries& stored : all) {
-    const Policy policy = policy_for(config, stored.series.key);
+    const SeriesPolicy policy = policy_for(config, stored.series.key);
     if (policy.ignore) continue;
     WatchedSeries& one = watched.emplace_back(WatchedSeries{stored, policy.threshold});
     one.stored.series.better = policy.better.value_or(stored.series.better);

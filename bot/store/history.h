@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "bot/analysis/review.h"
+#include "bot/analysis/change_points.h"
 #include "bot/config/config.h"
 #include "bot/store/series.h"
 
@@ -25,7 +25,7 @@ std::vector<WatchedSeries> watched_series(const Config& config,
 // The points of the series and of its earlier names, oldest first.
 std::vector<Point> joined_points(Store& store, const WatchedSeries& watched,
                                  const PointWindow& window);
-// The bounded window of points up to `position` that the detector (bot/analysis/suspect.h) reads:
+// The bounded window of points up to `position` that the detector (bot/analysis/detector.h) reads:
 // the most recent points, and the first few after the baseline.
 std::vector<Point> detection_window(Store& store, const WatchedSeries& watched,
                                     std::int64_t position);

@@ -2,7 +2,7 @@
 
 #include "core/base/codec.h"
 #include "core/base/error.h"
-#include "core/base/hash.h"
+#include "core/base/text.h"
 
 namespace perfsheriff {
 

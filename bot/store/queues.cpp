@@ -61,12 +61,12 @@ void remove_all(Store& store, Event::Kind kind, Id subject) {
 namespace spool {
 namespace {
 
-fs::path folder_in(const fs::path& state_dir) { return state_dir / "deliveries"; }
+fs::path directory_in(const fs::path& state_dir) { return state_dir / "deliveries"; }
 
 void put(const fs::path& state_dir, std::string_view extension, std::string_view text) {
   static std::atomic<unsigned> count = 0;
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  write_file(folder_in(state_dir) / fmt::format("{:020}-{}{}", now, ++count, extension), text);
+  write_file(directory_in(state_dir) / fmt::format("{:020}-{}{}", now, ++count, extension), text);
 }
 
 void take(const fs::path& file, Store& store) {
@@ -94,7 +94,7 @@ void add(const fs::path& state_dir, const Event& event) {
 void drain(const fs::path& state_dir, Store& store) {
   std::vector<fs::path> files;
   std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_in(state_dir), absent)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory_in(state_dir), absent)) {
     const fs::path extension = entry.path().extension();
     if (extension == ".order" || extension == ".event") files.push_back(entry.path());
   }

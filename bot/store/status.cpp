@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/base/log.h"
-#include "core/base/presence.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -59,13 +59,13 @@ fs::path lock_in(const fs::path& state_dir) { return state_dir / "daemon.lock"; 
 fs::path status_file_in(const fs::path& state_dir) { return state_dir / "daemon.txt"; }
 
 FileLock take_lock(const fs::path& state_dir) {
-  if (auto lock = claim_presence(lock_in(state_dir))) return *std::move(lock);
+  if (auto lock = try_claim_process_lock(lock_in(state_dir))) return *std::move(lock);
   throw give_up("another daemon is already running on {}. Stop it, or name another --state-dir",
                 state_dir.string());
 }
 
 std::string line_of(std::string_view text) {
-  return printable(head_of(replace_all(redact(text), "\n", " "), kLongestLine)) + '\n';
+  return printable(first_bytes(replace_all(redact(text), "\n", " "), kLongestLine)) + '\n';
 }
 
 // "KIND SECONDS TEXT"
@@ -90,18 +90,18 @@ void DaemonLock::post(const DaemonStatus& status) {
                                 std::floor(time.time_since_epoch().count()), words));
   }
   text.resize(kStatusBytes, ' ');
-  const Descriptor file(
+  const FileDescriptor file(
       ::open(status_file_in(state_dir_).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
   if (file && ::pwrite(file.get(), text.data(), text.size(), 0) > 0) posted_ = status;
 }
 
-bool DaemonLock::folder_is_gone() const {
+bool DaemonLock::directory_is_gone() const {
   std::error_code unknown;
   return !fs::exists(lock_in(state_dir_), unknown) && !unknown;
 }
 
 std::optional<DaemonStatus> running_daemon(const fs::path& state_dir) {
-  if (!is_present(lock_in(state_dir))) return std::nullopt;
+  if (!is_process_lock_held(lock_in(state_dir))) return std::nullopt;
   const fs::path file = status_file_in(state_dir);
   const std::string text = fs::exists(file) ? read_file(file) : "";
   const std::string first = text.substr(0, text.find('\n'));  // "PID PROJECT"

@@ -92,7 +92,7 @@ class DaemonLock {
 
   // Writes the status file. A failure to write is ignored.
   void post(const DaemonStatus& status);
-  bool folder_is_gone() const;
+  bool directory_is_gone() const;
 
  private:
   fs::path state_dir_;

@@ -13,7 +13,7 @@ namespace perfsheriff {
 namespace {
 
 fs::path prepare(const fs::path& state_dir) {
-  make_state_folder(state_dir);
+  make_state_directory(state_dir);
   return store_file_in(state_dir);
 }
 
@@ -54,11 +54,12 @@ Store Store::existing(const fs::path& state_dir) {
 
 fs::path store_file_in(const fs::path& state_dir) { return state_dir / "store.sqlite"; }
 
-void make_state_folder(const fs::path& state_dir) {
+void make_state_directory(const fs::path& state_dir) {
   std::error_code fault;
   fs::create_directories(state_dir, fault);
   if (fault) {
-    throw bad_input_at({state_dir.string()}, "the state folder cannot be made: " + fault.message(),
+    throw bad_input_at({state_dir.string()},
+                       "the state directory cannot be made: " + fault.message(),
                        "Name another with state_dir or --state-dir");
   }
   if (is_new(state_dir)) write_file(state_dir / ".gitignore", "*\n");
@@ -70,8 +71,8 @@ void require_own_store(Store& store, const Config& config) {
   const std::string owner = stored_owner(store, StatusEntry::Name::ConfigFile);
   std::error_code unknown;
   // If the owner's file no longer exists, this is the same configuration under a new name.
-  if (!owner.empty() && !file.empty() && owner != file && fs::exists(config.folder / owner) &&
-      !fs::equivalent(config.folder / owner, config.file, unknown)) {
+  if (!owner.empty() && !file.empty() && owner != file && fs::exists(config.directory / owner) &&
+      !fs::equivalent(config.directory / owner, config.file, unknown)) {
     throw bad_input_at(
         {config.file.string()},
         fmt::format("the store in {} belongs to {}", config.state_dir.string(), owner),

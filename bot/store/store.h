@@ -39,7 +39,7 @@ std::filesystem::path store_file_in(const std::filesystem::path& state_dir);
 
 // Creates the state directory if needed, and closes it to other accounts. It is often inside the
 // project's checkout, so it gets a .gitignore, unless it already holds files of the user's.
-void make_state_folder(const std::filesystem::path& state_dir);
+void make_state_directory(const std::filesystem::path& state_dir);
 
 // The store's format version that this program writes.
 int store_format_version();

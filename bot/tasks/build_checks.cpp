@@ -8,9 +8,9 @@
 
 #include <fmt/core.h>
 
-#include "bot/domain/ends.h"
+#include "bot/model/case.h"
 #include "bot/tasks/suite_cells.h"
-#include "core/base/median.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -138,7 +138,7 @@ std::vector<FactChange> packages_that_differ(const JobResult& result) {
 
 }  // namespace
 
-std::optional<bool> read_the_same_files(TaskContext& context, std::span<const Bench> cells,
+std::optional<bool> read_the_same_files(TaskContext& context, std::span<const SuiteCell> cells,
                                         std::span<const Revision> ends, bool if_unknown) {
   const std::string label =
       "files read by " + cells[0].workload.suite + " at " + key_of({cells[0].recipe, ends[0]});
@@ -162,8 +162,8 @@ std::optional<bool> read_the_same_files(TaskContext& context, std::span<const Be
 // A machine that changed once would not change back and forth with the builds.
 std::optional<bool> share_an_installation(TaskContext& context, const CompareRequest& request,
                                           const Comparison& row, double old_level) {
-  const std::vector<Bench> cells =
-      narrow_to(context.task().benches, std::array{Target{row.series}});
+  const std::vector<SuiteCell> cells =
+      narrow_to(context.task().cells, std::array{SeriesThreshold{row.series}});
   if (cells.empty() || cells[0].recipe.command.empty() || is_published(request.before)) {
     return false;
   }

@@ -15,7 +15,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bot/domain/task.h"
+#include "bot/model/task.h"
 #include "bot/tasks/task_context.h"
 
 namespace perfsheriff {
@@ -33,7 +33,7 @@ inline constexpr std::string_view kSharedInstallation =
 
 // Whether one run of each end reads identical files from its build. `if_unknown` is the answer
 // where the machine cannot tell.
-std::optional<bool> read_the_same_files(TaskContext& context, std::span<const Bench> cells,
+std::optional<bool> read_the_same_files(TaskContext& context, std::span<const SuiteCell> cells,
                                         std::span<const Revision> ends, bool if_unknown);
 
 // Whether the new build's value follows whichever of the two builds was made last. This is for a

@@ -18,23 +18,22 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/statistics.h"
-#include "bot/config/control.h"
 #include "bot/config/rules.h"
-#include "bot/domain/task.h"
+#include "bot/model/task.h"
 #include "bot/tasks/build_checks.h"
 #include "bot/tasks/like_for_like.h"
 #include "bot/tasks/suite_cells.h"
 #include "bot/tasks/task_context.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/error.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 
 namespace perfsheriff {
 namespace {
 
 // The sequential test of one series.
 struct SequentialTest {
-  Target target;
+  SeriesThreshold target;
   std::vector<MeasurementPair> rounds;
   Comparison row;
   // A settled test takes no more rounds, since testing again would raise the error rate.
@@ -51,10 +50,10 @@ class SequentialTests {
 
   // In the order of the request's targets, or else of the benchmarks' output.
   const std::vector<SequentialTest>& all() const { return tests_; }
-  const std::vector<BenchFailure>& failures() const { return failures_; }
+  const std::vector<CellFailure>& failures() const { return failures_; }
 
  private:
-  void add_target(Target target);
+  void add_target(SeriesThreshold target);
   void discover_targets(const FinishedJob& finished);
   void discover_ignored_controls();
   bool take_build_failures(const FinishedJob& finished);
@@ -66,7 +65,7 @@ class SequentialTests {
   const CompareRequest& request_;
   std::vector<SequentialTest> tests_;
   std::map<SeriesKey, std::size_t> places_;
-  std::vector<BenchFailure> failures_;
+  std::vector<CellFailure> failures_;
   // Placeholders for the benchmarks that a failed run did not reach.
   std::deque<Measurement> stand_ins_;
 };
@@ -96,7 +95,7 @@ class RunIndex {
 
 SequentialTests::SequentialTests(const TaskContext& context, const CompareRequest& request)
     : context_(context), request_(request) {
-  for (const Target& target : request.focus.targets) add_target(target);
+  for (const SeriesThreshold& target : request.focus.targets) add_target(target);
   if (request.focus.targets.empty()) {
     for (const FinishedJob& finished : context.jobs()) discover_targets(finished);
     if (request.explains) discover_ignored_controls();
@@ -110,7 +109,7 @@ SequentialTests::SequentialTests(const TaskContext& context, const CompareReques
   }
 }
 
-void SequentialTests::add_target(Target target) {
+void SequentialTests::add_target(SeriesThreshold target) {
   if (!places_.try_emplace(target.series.key, tests_.size()).second) return;
   Comparison row = compare_rounds(target, {}, 1);
   tests_.push_back({.target = std::move(target), .row = std::move(row)});
@@ -178,7 +177,7 @@ bool SequentialTests::take_build_failures(const FinishedJob& finished) {
 
 void SequentialTests::take_run_failures(const FinishedJob& finished, std::size_t workload) {
   const Workload& cell = finished.job.workloads[workload];
-  const auto is_known = [&](const BenchFailure& failure) {
+  const auto is_known = [&](const CellFailure& failure) {
     return failure.suite == cell.suite && failure.cell == cell.cell;
   };
   if (std::ranges::any_of(failures_, is_known)) return;
@@ -239,7 +238,7 @@ constexpr int kRoundsToProve = kInterimAnalyses[1];
 constexpr int kRoundsWithNoSuspicion = kInterimAnalyses[2];
 
 struct RoundPlan {
-  std::vector<Bench> cells;  // Of one recipe.
+  std::vector<SuiteCell> cells;  // Of one recipe.
   int rounds_so_far = 0;
   int last_round = kInterimAnalyses.back();
 };
@@ -254,18 +253,19 @@ bool is_same_cell(const Workload& one, const Workload& other) {
 
 // The cells that have not run yet. A filter without targets learns its series from a first job on
 // each cell.
-std::vector<Bench> unseen_cells(const TaskContext& context) {
-  std::vector<Bench> unseen = context.task().benches;
+std::vector<SuiteCell> unseen_cells(const TaskContext& context) {
+  std::vector<SuiteCell> unseen = context.task().cells;
   for (const FinishedJob& finished : context.jobs()) {
     for (const Workload& workload : finished.job.workloads) {
-      std::erase_if(unseen, [&](const Bench& one) { return is_same_cell(one.workload, workload); });
+      std::erase_if(unseen,
+                    [&](const SuiteCell& one) { return is_same_cell(one.workload, workload); });
     }
   }
   return unseen;
 }
 
 std::optional<RoundPlan> plan_discovery(const TaskContext& context, std::size_t most) {
-  const std::vector<Bench> unseen = unseen_cells(context);
+  const std::vector<SuiteCell> unseen = unseen_cells(context);
   if (unseen.empty() || most == 0) return std::nullopt;
   RoundPlan plan{group_by_recipe(unseen).front()};
   plan.cells.resize(std::min(most, plan.cells.size()));
@@ -276,13 +276,13 @@ std::optional<RoundPlan> plan_discovery(const TaskContext& context, std::size_t 
 // analysis together.
 std::optional<RoundPlan> plan_rounds(const TaskContext& context,
                                      std::span<const SequentialTest> tests, int last_round) {
-  std::map<int, std::vector<Target>> open_by_rounds;
+  std::map<int, std::vector<SeriesThreshold>> open_by_rounds;
   for (const SequentialTest& test : tests) {
     if (test.settled || test.row.rounds >= last_round) continue;
     open_by_rounds[test.row.rounds].push_back(test.target);
   }
   for (const auto& [rounds, targets] : open_by_rounds) {
-    const std::vector<Bench> cells = narrow_to(context.task().benches, targets);
+    const std::vector<SuiteCell> cells = narrow_to(context.task().cells, targets);
     if (!cells.empty()) return RoundPlan{group_by_recipe(cells).front(), rounds, last_round};
   }
   return std::nullopt;
@@ -321,7 +321,7 @@ std::optional<RoundPlan> plan_next(const TaskContext& context, const CompareRequ
                                    std::span<const SequentialTest> tests) {
   if (request.focus.targets.empty()) {
     if (request.explains) return plan_explanation(context, tests);
-    if (auto plan = plan_discovery(context, context.task().benches.size())) return plan;
+    if (auto plan = plan_discovery(context, context.task().cells.size())) return plan;
     return plan_rounds(context, tests, kInterimAnalyses.back());
   }
   // No nightly has flagged these series, so one that stays undecided is not worth many rounds.
@@ -363,7 +363,7 @@ CompareAnswer answer_from(const TaskContext& context, const CompareRequest& requ
     if (out_of_budget && !test.settled) row.reason += "; " + spent;
   }
   if (request.focus.targets.empty()) {
-    for (const Bench& cell : unseen_cells(context)) {
+    for (const SuiteCell& cell : unseen_cells(context)) {
       answer.failures.push_back(
           {cell.workload.suite, cell.workload.cell, false, Status::Skipped, spent});
     }

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "bot/store/jobs.h"
-#include "bot/store/lookups.h"
+#include "bot/store/queues.h"
+#include "bot/store/status.h"
 #include "bot/store/tasks.h"
-#include "bot/store/troubles.h"
 #include "bot/tasks/build_checks.h"
 #include "bot/tasks/renames.h"
 #include "bot/tasks/tasks.h"
@@ -52,10 +52,10 @@ void note_same_code(const EventContext& context, const Task& task) {
                            : comparison == nullptr || !comparison->same_code) {
     return;
   }
-  troubles::record(context.store,
-                   {Trouble::Kind::Configuration, context.now,
-                    fmt::format("{}: {}", label_of(task.request),
-                                bisection != nullptr ? kSameFilesRead : kSharedInstallation)});
+  alerts::record(context.store,
+                 {Alert::Kind::Configuration, context.now,
+                  fmt::format("{}: {}", label_of(task.request),
+                              bisection != nullptr ? kSameFilesRead : kSharedInstallation)});
 }
 
 std::optional<Answer> advance(TaskContext& task_context) {
@@ -68,8 +68,8 @@ std::optional<Answer> advance(TaskContext& task_context) {
 
 void store_needs(const EventContext& context, const Task& task, const TaskContext::Needs& needs) {
   // Nobody at a terminal wants to wait for hours until a remote is back.
-  const auto retry_policy =
-      task.owner.kind == Owner::Kind::Terminal ? lookups::Patience::Brief : lookups::Patience::Long;
+  const auto retry_policy = task.owner.kind == Owner::Kind::Terminal ? lookups::RetryPolicy::Short
+                                                                     : lookups::RetryPolicy::Long;
   for (const Lookup& lookup : needs.lookups) lookups::add(context.store, lookup, retry_policy);
   const auto& [wait, reason] = needs.job_delay;
   if (needs.job) {
@@ -105,7 +105,7 @@ void replay_and_store(const EventContext& context, Task task, ReplayCache& cache
     // A task is a pure function of its evidence, so a retry would fail again.
     task.state = TaskState::Failed;
     task.failure = redact(failure.what());
-    task.bad_input = kind_of(failure) == Error::Kind::BadInput;
+    task.bad_input = error_kind(failure) == Error::Kind::BadInput;
   }
   if (task.state == TaskState::Active) {
     store_needs(context, task, task_context.needs());

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bot/config/config.h"
-#include "bot/domain/series.h"
+#include "bot/model/series.h"
 #include "bot/store/store.h"
 #include "bot/tasks/task_context.h"
 

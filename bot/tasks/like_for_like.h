@@ -34,7 +34,7 @@ class LikeForLike {
   // Requests the runs with which a checkout catches up. Returns false if none are needed.
   bool catch_up(TaskContext& context) const;
   // Requests more rounds of these cells, on the builds that count.
-  void run(TaskContext& context, std::span<const Bench> cells, int rounds) const;
+  void run(TaskContext& context, std::span<const SuiteCell> cells, int rounds) const;
 
  private:
   struct Pair {

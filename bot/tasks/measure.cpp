@@ -10,18 +10,18 @@
 
 #include "bot/tasks/suite_cells.h"
 #include "bot/tasks/tasks.h"
-#include "core/base/median.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
 namespace {
 
 // The cells in groups that can share a job, because they have the same recipe and number of runs.
-std::vector<std::vector<Bench>> batches_of(const std::vector<Bench>& cells) {
-  std::vector<std::vector<Bench>> batches;
-  for (const std::vector<Bench>& group : group_by_recipe(cells)) {
-    std::map<int, std::vector<Bench>> by_runs;
-    for (const Bench& cell : group) by_runs[cell.runs].push_back(cell);
+std::vector<std::vector<SuiteCell>> batches_of(const std::vector<SuiteCell>& cells) {
+  std::vector<std::vector<SuiteCell>> batches;
+  for (const std::vector<SuiteCell>& group : group_by_recipe(cells)) {
+    std::map<int, std::vector<SuiteCell>> by_runs;
+    for (const SuiteCell& cell : group) by_runs[cell.runs].push_back(cell);
     for (auto& [runs, batch] : by_runs) batches.push_back(std::move(batch));
   }
   return batches;
@@ -177,17 +177,17 @@ void add_workload(const TaskContext& context, const FinishedJob& finished, std::
 }  // namespace
 
 std::optional<MeasureAnswer> advance_task(TaskContext& context, const MeasureRequest& request) {
-  const std::vector<std::vector<Bench>> batches = batches_of(context.task().benches);
+  const std::vector<std::vector<SuiteCell>> batches = batches_of(context.task().cells);
   if (const std::size_t done = context.jobs().size(); done < batches.size()) {
-    const std::vector<Bench>& batch = batches[done];
+    const std::vector<SuiteCell>& batch = batches[done];
     std::vector<Revision> revisions{request.revision};
     if (request.anchor) revisions.push_back(*request.anchor);
     Job job = job_for(batch, revisions, batch.front().runs);
     job.canaries = done == 0 && !request.trial;
     job.never_repeats = request.trial;
     context.report(fmt::format("building, then {} of {}{}",
-                               count_of(static_cast<std::size_t>(job.rounds), "run"),
-                               count_of(batch.size(), "suite cell"),
+                               pluralize(static_cast<std::size_t>(job.rounds), "run"),
+                               pluralize(batch.size(), "suite cell"),
                                request.anchor ? ", beside " + label_of(*request.anchor) : ""));
     context.run("measure", std::move(job));
     return std::nullopt;

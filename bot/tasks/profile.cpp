@@ -9,7 +9,7 @@
 #include "bot/tasks/suite_cells.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/error.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -25,13 +25,13 @@ bool is_cell_of(const Workload& workload, const std::string& suite, const Cell& 
 // The cells that have a `profile`, in the order of the targets. Under perf, each runs only its
 // first target, as far as its filter allows, because samples do not say which benchmark they belong
 // to.
-std::vector<Bench> cells_to_profile(const Task& task, const Focus& filter) {
-  std::vector<Bench> all = narrow_to(task.benches, filter.targets);
-  std::erase_if(all, [](const Bench& cell) { return cell.workload.profile.empty(); });
-  std::vector<Bench> chosen =
-      filter.targets.empty() ? std::exchange(all, {}) : std::vector<Bench>();
+std::vector<SuiteCell> cells_to_profile(const Task& task, const SeriesFilter& filter) {
+  std::vector<SuiteCell> all = narrow_to(task.cells, filter.targets);
+  std::erase_if(all, [](const SuiteCell& cell) { return cell.workload.profile.empty(); });
+  std::vector<SuiteCell> chosen =
+      filter.targets.empty() ? std::exchange(all, {}) : std::vector<SuiteCell>();
   for (const auto& [series, threshold] : filter.targets) {
-    const auto cell = std::ranges::find_if(all, [&key = series.key](const Bench& one) {
+    const auto cell = std::ranges::find_if(all, [&key = series.key](const SuiteCell& one) {
       return is_cell_of(one.workload, key.suite, key.cell);
     });
     if (cell == all.end()) continue;
@@ -106,7 +106,7 @@ ProfileDifference difference_of(const TaskContext& context, const Workload& work
   } else {
     difference.failure =
         fmt::format("the budget of {} does not pay for {}", format_duration(context.task().budget),
-                    count_of(kFewestProfiles, "round"));
+                    pluralize(kFewestProfiles, "round"));
   }
   difference.suite = workload.suite;
   difference.cell = workload.cell;
@@ -116,16 +116,16 @@ ProfileDifference difference_of(const TaskContext& context, const Workload& work
 }  // namespace
 
 std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileRequest& request) {
-  const std::vector<Bench> cells = cells_to_profile(context.task(), request.focus);
+  const std::vector<SuiteCell> cells = cells_to_profile(context.task(), request.focus);
   if (cells.empty()) {
     throw bad_input(
         "no suite of these benchmarks has a `profile`. Give one `profile: perf`, or a command "
         "that writes a trace");
   }
   ProfileAnswer answer;
-  std::vector<Bench> next;  // They share a recipe and a number of rounds.
+  std::vector<SuiteCell> next;  // They share a recipe and a number of rounds.
   int next_rounds = 0;
-  for (const Bench& cell : cells) {
+  for (const SuiteCell& cell : cells) {
     CellProfiles profiles;
     for (const FinishedJob& finished : context.jobs()) profiles.add(finished, cell.workload);
     answer.differences.push_back(difference_of(context, cell.workload, profiles));
@@ -142,7 +142,7 @@ std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileReq
   Job job = job_for(next, std::array{request.before, request.after}, next_rounds);
   job.profile = true;
   context.report(fmt::format("profiling {}, {}", next.front().workload.suite,
-                             count_of(static_cast<std::size_t>(next_rounds), "round")));
+                             pluralize(static_cast<std::size_t>(next_rounds), "round")));
   context.run("profile", std::move(job));
   return std::nullopt;
 }

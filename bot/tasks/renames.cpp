@@ -360,14 +360,14 @@ void StoredNames::apply(std::vector<Reading>& readings) {
 }
 
 void record_renames(Store& store, const Config& config, const Nightly& nightly,
-                    std::span<const Reading> readings, std::span<const BenchFailure> failures) {
+                    std::span<const Reading> readings, std::span<const CellFailure> failures) {
   std::map<SeriesKey, std::vector<Measurement>> by_cell;
   for (const Reading& reading : readings) {
     by_cell[cell_key(reading.series.key)].push_back(as_measurement(reading));
   }
   for (const auto& entry : by_cell) {
     const SeriesKey& cell = entry.first;
-    const auto is_own = [&](const BenchFailure& failure) {
+    const auto is_own = [&](const CellFailure& failure) {
       return failure.suite == cell.suite && failure.cell == cell.cell;
     };
     if (std::ranges::none_of(failures, is_own)) {

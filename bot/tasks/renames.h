@@ -41,6 +41,6 @@ class StoredNames {
 // continues. Call it once the nightly's readings are stored. In a suite that failed, nothing counts
 // as vanished.
 void record_renames(Store& store, const Config& config, const Nightly& nightly,
-                    std::span<const Reading> readings, std::span<const BenchFailure> failures);
+                    std::span<const Reading> readings, std::span<const CellFailure> failures);
 
 }  // namespace perfsheriff

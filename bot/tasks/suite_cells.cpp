@@ -24,8 +24,8 @@ Recipe recipe_on(const Config& config, const SuiteConfig& suite, std::string_vie
 
 }  // namespace
 
-std::vector<Bench> all_cells_on(const Config& config, std::string_view testbed) {
-  std::vector<Bench> cells;
+std::vector<SuiteCell> all_cells_on(const Config& config, std::string_view testbed) {
+  std::vector<SuiteCell> cells;
   for (const SuiteConfig& suite : config.suites) {
     if (!suite.testbeds.empty() && std::ranges::count(suite.testbeds, testbed) == 0) continue;
     const Recipe recipe = recipe_on(config, suite, testbed);
@@ -36,9 +36,9 @@ std::vector<Bench> all_cells_on(const Config& config, std::string_view testbed) 
   return cells;
 }
 
-std::vector<Bench> nightly_cells_on(const Config& config, std::string_view testbed) {
-  std::vector<Bench> cells = all_cells_on(config, testbed);
-  std::erase_if(cells, [](const Bench& cell) { return cell.workload.explain_only; });
+std::vector<SuiteCell> nightly_cells_on(const Config& config, std::string_view testbed) {
+  std::vector<SuiteCell> cells = all_cells_on(config, testbed);
+  std::erase_if(cells, [](const SuiteCell& cell) { return cell.workload.explain_only; });
   return cells;
 }
 
@@ -51,10 +51,11 @@ bool belongs_to(const SeriesKey& key, const Workload& workload) {
   return key.suite == workload.suite && key.cell == workload.cell;
 }
 
-std::vector<Bench> narrow_to(std::span<const Bench> cells, std::span<const Target> targets) {
+std::vector<SuiteCell> narrow_to(std::span<const SuiteCell> cells,
+                                 std::span<const SeriesThreshold> targets) {
   if (targets.empty()) return {cells.begin(), cells.end()};
-  std::vector<Bench> narrowed;
-  for (Bench cell : cells) {
+  std::vector<SuiteCell> narrowed;
+  for (SuiteCell cell : cells) {
     Workload& workload = cell.workload;
     workload.tests.clear();
     std::set<std::string_view> named;
@@ -68,20 +69,21 @@ std::vector<Bench> narrow_to(std::span<const Bench> cells, std::span<const Targe
   return narrowed;
 }
 
-std::vector<std::vector<Bench>> group_by_recipe(std::span<const Bench> cells) {
-  std::vector<std::vector<Bench>> groups;
-  for (const Bench& cell : cells) {
-    const auto group = std::ranges::find_if(
-        groups, [&](const std::vector<Bench>& one) { return one.front().recipe == cell.recipe; });
+std::vector<std::vector<SuiteCell>> group_by_recipe(std::span<const SuiteCell> cells) {
+  std::vector<std::vector<SuiteCell>> groups;
+  for (const SuiteCell& cell : cells) {
+    const auto group = std::ranges::find_if(groups, [&](const std::vector<SuiteCell>& one) {
+      return one.front().recipe == cell.recipe;
+    });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(cell);
   }
   return groups;
 }
 
-Job job_for(std::span<const Bench> cells, std::span<const Revision> revisions, int rounds) {
+Job job_for(std::span<const SuiteCell> cells, std::span<const Revision> revisions, int rounds) {
   Job job{.rounds = rounds};
   for (const Revision& revision : revisions) job.builds.push_back({cells[0].recipe, revision});
-  for (const Bench& cell : cells) job.workloads.push_back(cell.workload);
+  for (const SuiteCell& cell : cells) job.workloads.push_back(cell.workload);
   return job;
 }
 
@@ -99,9 +101,9 @@ Series series_of(const Config& config, std::string_view testbed, const Workload&
   return series;
 }
 
-std::optional<double> threshold_in(const Focus& filter, const Config& config,
+std::optional<double> threshold_in(const SeriesFilter& filter, const Config& config,
                                    const SeriesKey& key) {
-  const Policy policy = policy_for(config, key);
+  const SeriesPolicy policy = policy_for(config, key);
   if (policy.ignore || !matches_name(filter.tests, key)) return std::nullopt;
   return filter.threshold.value_or(policy.threshold);
 }

@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/domain/task.h"
+#include "bot/model/task.h"
 #include "bot/tasks/task_context.h"
 
 namespace perfsheriff {
 
 // Every cell of every suite that runs on the testbed.
-std::vector<Bench> all_cells_on(const Config& config, std::string_view testbed);
+std::vector<SuiteCell> all_cells_on(const Config& config, std::string_view testbed);
 // The cells that a nightly runs: all but those that are only for explanations.
-std::vector<Bench> nightly_cells_on(const Config& config, std::string_view testbed);
+std::vector<SuiteCell> nightly_cells_on(const Config& config, std::string_view testbed);
 
 // Whether the testbed's machine differs from job to job. False for an unknown testbed.
 bool is_ephemeral(const Config& config, std::string_view testbed);
@@ -24,13 +24,14 @@ bool is_ephemeral(const Config& config, std::string_view testbed);
 bool belongs_to(const SeriesKey& key, const Workload& workload);
 
 // The cells that hold one of the targets, each filtered to its targets. With no targets, all cells.
-std::vector<Bench> narrow_to(std::span<const Bench> cells, std::span<const Target> targets);
+std::vector<SuiteCell> narrow_to(std::span<const SuiteCell> cells,
+                                 std::span<const SeriesThreshold> targets);
 
 // The cells in groups that share a recipe, and so can share a job.
-std::vector<std::vector<Bench>> group_by_recipe(std::span<const Bench> cells);
+std::vector<std::vector<SuiteCell>> group_by_recipe(std::span<const SuiteCell> cells);
 
 // A job that runs these cells on each revision. The cells must share a recipe.
-Job job_for(std::span<const Bench> cells, std::span<const Revision> revisions, int rounds);
+Job job_for(std::span<const SuiteCell> cells, std::span<const Revision> revisions, int rounds);
 
 // The series of a measurement, with the direction that the rules give it.
 Series series_of(const Config& config, std::string_view testbed, const Workload& workload,
@@ -38,6 +39,7 @@ Series series_of(const Config& config, std::string_view testbed, const Workload&
 
 // The series' threshold, if the filter matches it and no rule ignores it. Only for a filter without
 // explicit targets.
-std::optional<double> threshold_in(const Focus& filter, const Config& config, const SeriesKey& key);
+std::optional<double> threshold_in(const SeriesFilter& filter, const Config& config,
+                                   const SeriesKey& key);
 
 }  // namespace perfsheriff

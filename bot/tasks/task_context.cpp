@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "bot/domain/ends.h"
+#include "bot/model/case.h"
 #include "core/base/error.h"
-#include "core/base/hash.h"
+#include "core/base/text.h"
 
 namespace perfsheriff {
 

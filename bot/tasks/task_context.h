@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/domain/lookup.h"
-#include "bot/domain/task.h"
+#include "bot/model/lookup.h"
+#include "bot/model/task.h"
 #include "core/model/job_result.h"
 
 namespace perfsheriff {
@@ -75,7 +75,7 @@ class TaskContext {
   template <class Question>
   std::optional<typename Question::Answer> ask(const Question& question) {
     const std::optional<std::string> answer =
-        answer_to(lookup_of({Owner::Kind::Task, task_.id}, question));
+        answer_to(make_lookup({Owner::Kind::Task, task_.id}, question));
     if (!answer) return std::nullopt;
     return decode<typename Question::Answer>(*answer);
   }

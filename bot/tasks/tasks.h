@@ -9,7 +9,7 @@
 #include <optional>
 #include <span>
 
-#include "bot/domain/task.h"
+#include "bot/model/task.h"
 #include "bot/tasks/task_context.h"
 
 namespace perfsheriff {
@@ -24,9 +24,9 @@ std::optional<Bisection> advance_task(TaskContext& context, const BisectRequest&
 std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileRequest& request);
 
 // Whether a profile task on these cells has anything to run.
-inline bool can_profile(std::span<const Bench> cells) {
+inline bool can_profile(std::span<const SuiteCell> cells) {
   return std::ranges::any_of(cells,
-                             [](const Bench& cell) { return !cell.workload.profile.empty(); });
+                             [](const SuiteCell& cell) { return !cell.workload.profile.empty(); });
 }
 
 }  // namespace perfsheriff

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "bot/domain/threads.h"
-#include "bot/github/codeowners.h"
-#include "bot/github/landing.h"
+#include "bot/github/ownership.h"
+#include "bot/model/command.h"
 #include "bot/report/links.h"
 #include "bot/tracker/marker.h"
 #include "core/base/error.h"
@@ -89,7 +88,7 @@ std::optional<github::PullRequest> merged_pull_request(std::vector<github::PullR
 std::optional<github::PullRequest> pull_request_landed_by_bot(github::Api& api,
                                                               const std::string& repo,
                                                               std::string_view message) {
-  for (const auto& [number, title] : github::landings_in(message, repo)) {
+  for (const auto& [number, title] : github::referenced_pull_requests(message, repo)) {
     std::optional<github::PullRequest> found = api.find_pull_request({repo, number});
     // A number from a trailer, which comes without a title, is trusted as it is. Its pull request
     // may be open again after a revert.
@@ -103,7 +102,7 @@ std::vector<std::string> code_owners(github::Api& api, const std::string& repo,
                                      const std::vector<std::string>& files) {
   if (files.empty()) return {};
   for (const char* path : {".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"}) {
-    if (const auto text = api.file(repo, path, ref)) return github::owners_of(*text, files);
+    if (const auto text = api.file(repo, path, ref)) return github::code_owners(*text, files);
   }
   return {};
 }
@@ -166,10 +165,10 @@ namespace {
 constexpr Duration kOverlap = 15min;
 
 void read_comments(github::Api& api, const std::string& repo, const Config& config,
-                   ThreadNews& poll) {
+                   CommentPoll& poll) {
   const Time start = poll.bookmarks.first_start;
   const bool first = !poll.bookmarks.by_repo.contains(repo);
-  Bookmark cursor = first ? Bookmark{.newest = start} : poll.bookmarks.by_repo[repo];
+  PollCursor cursor = first ? PollCursor{.newest = start} : poll.bookmarks.by_repo[repo];
   const Time since = cursor.newest - kOverlap;
   for (const github::Comment& comment : api.comments_since(repo, since)) {
     if (comment.created_at < since || !cursor.seen.emplace(comment.id, comment.created_at).second) {
@@ -180,7 +179,7 @@ void read_comments(github::Api& api, const std::string& repo, const Config& conf
     // seconds, so a comment from the very second of the start counts as old only if the first poll
     // finds it.
     const bool old = comment.created_at + (first ? 0s : 1s) <= start;
-    const std::optional<Remark> command = command_comment(comment, repo, *config.github);
+    const std::optional<Comment> command = command_comment(comment, repo, *config.github);
     if (command && !old && comment.updated_at == comment.created_at)
       poll.remarks.push_back(*command);
   }
@@ -196,7 +195,7 @@ bool was_changed_manually(const github::Issue& issue, const Config& config) {
   // is this project's.
   const std::string project = project_marked_in(issue.body).value_or(config.project.name);
   const std::optional<IssueStamp> stamp = parse_issue_body(issue.body, project, {}).stamp;
-  return stamp && issue.open != (stamp->standing == github::Standing::Open);
+  return stamp && issue.open != (stamp->standing == github::IssueState::Open);
 }
 
 // The commits in the keys "start" and "end" of the issue's Result JSON.
@@ -212,14 +211,14 @@ std::vector<std::string> range_in_result_json(std::string_view body) {
   return range;
 }
 
-ThreadNews answer(const NewsQuestion& question, github::Api& api, const Config& config) {
-  ThreadNews poll{.bookmarks = question.bookmarks};
+CommentPoll answer(const CommentPollQuestion& question, github::Api& api, const Config& config) {
+  CommentPoll poll{.bookmarks = question.bookmarks};
   for (const std::string& repo : std::set{config.github->repo, config.github->source_repo}) {
     read_comments(api, repo, config, poll);
   }
-  std::ranges::sort(poll.remarks, {}, &Remark::id);
+  std::ranges::sort(poll.remarks, {}, &Comment::id);
   for (const github::Issue& issue :
-       api.own_issues(config.github->repo, 1, github::Newest::Updated)) {
+       api.own_issues(config.github->repo, 1, github::IssueSort::Updated)) {
     if (was_changed_manually(issue, config)) poll.moved_by_hand.push_back(issue.number);
     const std::optional<std::string> key = case_marked_in(issue.body);
     if (issue.open && key && project_marked_in(issue.body) == config.project.name &&
@@ -231,14 +230,14 @@ ThreadNews answer(const NewsQuestion& question, github::Api& api, const Config& 
 }
 
 // Fetches the issue itself, since a list may be stale and a webhook may be late.
-std::optional<HandMove> answer(const HandMoveQuestion& question, github::Api& api,
-                               const Config& config) {
+std::optional<ManualStateChange> answer(const ManualStateChangeQuestion& question, github::Api& api,
+                                        const Config& config) {
   const github::Issue issue = api.issue({config.github->repo, question.issue});
   if (!was_changed_manually(issue, config)) return std::nullopt;
-  return HandMove{.open = issue.open,
-                  .who = issue.closed_by.login,
-                  .completed = issue.completed,
-                  .closed_at = issue.closed_at};
+  return ManualStateChange{.open = issue.open,
+                           .who = issue.closed_by.login,
+                           .completed = issue.completed,
+                           .closed_at = issue.closed_at};
 }
 
 bool answer(const ReopenedQuestion& question, github::Api& api, const Config& config) {
@@ -246,9 +245,10 @@ bool answer(const ReopenedQuestion& question, github::Api& api, const Config& co
   return issue.open && issue.reopened;
 }
 
-Vetting check_permission(const VettingQuestion& question, github::Api& api, const Config& config) {
-  const Remark& comment = question.remark;
-  Vetting check{.may_write = api.may_write(comment.repo, comment.author), .ours = true};
+PermissionCheck check_permission(const PermissionQuestion& question, github::Api& api,
+                                 const Config& config) {
+  const Comment& comment = question.remark;
+  PermissionCheck check{.may_write = api.may_write(comment.repo, comment.author), .ours = true};
   if (question.on_a_case) return check;
   const std::optional<github::Issue> thread = api.find_issue({comment.repo, comment.thread});
   if (!thread) return {};
@@ -265,7 +265,7 @@ Vetting check_permission(const VettingQuestion& question, github::Api& api, cons
   return check;
 }
 
-Vetting answer(const VettingQuestion& question, github::Api& api, const Config& config) {
+PermissionCheck answer(const PermissionQuestion& question, github::Api& api, const Config& config) {
   try {
     return check_permission(question, api, config);
   } catch (const Error& error) {
@@ -299,15 +299,15 @@ PullFacts answer(const PullQuestion& question, github::Api& api, const Config& c
 
 void add_thread_answerers(Answerers& answerers, github::Api& api, const Config& config) {
   const auto answerer = [&](const auto& question) { return answer(question, api, config); };
-  add_answerer<NewsQuestion>(answerers, answerer);
-  add_answerer<HandMoveQuestion>(answerers, answerer);
+  add_answerer<CommentPollQuestion>(answerers, answerer);
+  add_answerer<ManualStateChangeQuestion>(answerers, answerer);
   add_answerer<ReopenedQuestion>(answerers, answerer);
-  add_answerer<VettingQuestion>(answerers, answerer);
+  add_answerer<PermissionQuestion>(answerers, answerer);
   add_answerer<PullQuestion>(answerers, answerer);
 }
 
-std::optional<Remark> command_comment(const github::Comment& comment, const std::string& repo,
-                                      const GitHubConfig& config) {
+std::optional<Comment> command_comment(const github::Comment& comment, const std::string& repo,
+                                       const GitHubConfig& config) {
   // Our own comments are recognised by their marker and not by their author, because the bot may be
   // using a maintainer's token.
   if (comment.author.is_bot || !is_mentionable('@' + comment.author.login) || comment.id <= 0 ||
@@ -317,8 +317,8 @@ std::optional<Remark> command_comment(const github::Comment& comment, const std:
   }
   for (const std::string& ours : {config.repo, config.source_repo}) {
     if (to_lower(ours) != to_lower(repo)) continue;
-    return Remark{ours,        comment.thread, comment.id, comment.author.login, comment.created_at,
-                  comment.body};
+    return Comment{
+        ours, comment.thread, comment.id, comment.author.login, comment.created_at, comment.body};
   }
   return std::nullopt;
 }

@@ -1,4 +1,4 @@
-// Answers the lookups (bot/domain/lookup.h) that need GitHub: whom to mention for a commit, which
+// Answers the lookups (bot/model/lookup.h) that need GitHub: whom to mention for a commit, which
 // comments are new, whether a person closed an issue, whether a commenter may give commands, and
 // where a pull request's head is.
 #pragma once
@@ -7,10 +7,9 @@
 #include <string>
 
 #include "bot/config/config.h"
-#include "bot/domain/lookup.h"
-#include "bot/domain/order.h"
-#include "bot/domain/questions.h"
 #include "bot/github/api.h"
+#include "bot/model/command.h"
+#include "bot/model/lookup.h"
 
 namespace perfsheriff {
 
@@ -28,7 +27,7 @@ void add_thread_answerers(Answerers& answerers, github::Api& api, const Config& 
 
 // Converts a comment that may hold a `/perf` command. Unset if it does not contain "/perf", was
 // written by a bot or by us, or is in a repository that we do not watch.
-std::optional<Remark> command_comment(const github::Comment& comment, const std::string& repo,
-                                      const GitHubConfig& config);
+std::optional<Comment> command_comment(const github::Comment& comment, const std::string& repo,
+                                       const GitHubConfig& config);
 
 }  // namespace perfsheriff

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "core/base/hash.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -28,9 +27,9 @@ std::optional<IssueStamp> read_stamp(std::string_view line, std::string_view sta
   if (!line.starts_with(start) || !line.substr(start.size()).ends_with(kEnd)) return std::nullopt;
   const auto words =
       split(line.substr(start.size(), line.size() - start.size() - kEnd.size()), ' ');
-  const auto standings = names_of(github::Standing{});
+  const auto standings = names_of(github::IssueState{});
   if (words.size() < 2 || std::ranges::count(standings, words[0]) == 0) return std::nullopt;
-  return IssueStamp{.standing = parse_name<github::Standing>(words[0]),
+  return IssueStamp{.standing = parse_name<github::IssueState>(words[0]),
                     .title = std::string(words[1]),
                     .labels = {words.begin() + 2, words.end()}};
 }

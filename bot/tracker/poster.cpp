@@ -7,7 +7,6 @@
 #include "bot/report/markdown.h"
 #include "bot/tracker/marker.h"
 #include "core/base/error.h"
-#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 
@@ -71,7 +70,7 @@ std::string_view whole_lines_that_fit(std::string_view text) {
   return text.size() <= room ? text : text.substr(0, text.rfind('\n', room) + 1);
 }
 
-IssueStamp make_stamp(const IssueText& text, github::Standing standing) {
+IssueStamp make_stamp(const IssueText& text, github::IssueState standing) {
   IssueStamp stamp{.standing = standing, .title = short_digest(text.title)};
   for (const std::string& label : text.labels) stamp.labels.push_back(short_digest(label));
   return stamp;
@@ -99,7 +98,7 @@ IssueRef Poster::put_issue(const DesiredIssue& desired, bool retry) {
   std::optional<github::Issue> issue;
   if (desired.known) issue = find_known(desired.key, *desired.known);
   const bool known_as_closed = issue && desired.known->closed;
-  const bool closed = desired.standing != github::Standing::Open;
+  const bool closed = desired.standing != github::IssueState::Open;
   if (!issue && desired.known) {
     if (closed) return *desired.known;  // A closed case is not filed again.
     log::warning("{} is not #{} of {}, so it is filed anew", desired.known->url,
@@ -132,7 +131,7 @@ github::Issue Poster::find_or_create(const DesiredIssue& desired, const std::str
 github::Issue Poster::create(const DesiredIssue& desired, const std::string& marker) {
   const IssueText text = desired.render(room_for_text({}));
   const IssueBody parts{.after = proof_if_needed(api_, marker),
-                        .stamp = make_stamp(text, github::Standing::Open)};
+                        .stamp = make_stamp(text, github::IssueState::Open)};
   github::Issue issue{.title = text.title,
                       .body = format_issue_body(parts, project_, marker, text.body),
                       .labels = text.labels};
@@ -182,12 +181,12 @@ void Poster::update(const github::Issue& issue, const DesiredIssue& desired,
   // If the stamp and the store disagree about whether the issue was closed, the store was restored
   // from an older backup. The issue's state is then left alone. Because of the new stamp, the next
   // poll treats that state as a person's decision.
-  const bool open = desired.standing == github::Standing::Open;
+  const bool open = desired.standing == github::IssueState::Open;
   const bool case_state_changed =
       desired.standing != last.standing &&
-      (open == known_as_closed || desired.standing == github::Standing::Completed);
+      (open == known_as_closed || desired.standing == github::IssueState::Completed);
   if (issue.open != open && (case_state_changed || (open && desired.refuted == issue.closed_at))) {
-    change.standing = desired.standing;
+    change.state = desired.standing;
   }
   api_.change_issue(thread, change);
 }
@@ -202,7 +201,7 @@ void Poster::close_duplicates(const github::Issue& kept, const std::string& mark
     api_.change_issue(
         {repo_, other.number},
         {.body = markdown::paragraphs({parts.stamp ? parts.before : "", body, parts.after}),
-         .standing = github::Standing::NotPlanned});
+         .state = github::IssueState::NotPlanned});
   }
 }
 

@@ -16,7 +16,7 @@ namespace {
 class LocalTracker final : public Tracker {
  public:
   std::optional<IssueRef> send(const Message&, const Case&) override { return std::nullopt; }
-  std::int64_t answer(const Message&, const Order&) override { return 0; }
+  std::int64_t answer(const Message&, const CommandRequest&) override { return 0; }
 
   void add_answerers(Answerers& answerers) override {
     add_answerer<PeopleQuestion>(
@@ -67,11 +67,11 @@ class BestEffortWrites {
   std::optional<Error> transient_error_;
 };
 
-github::Standing issue_standing(CaseState state) {
-  if (state == CaseState::Fixed) return github::Standing::Completed;
+github::IssueState issue_standing(CaseState state) {
+  if (state == CaseState::Fixed) return github::IssueState::Completed;
   const bool dropped =
       state == CaseState::Accepted || state == CaseState::Noise || state == CaseState::Dismissed;
-  return dropped ? github::Standing::NotPlanned : github::Standing::Open;
+  return dropped ? github::IssueState::NotPlanned : github::IssueState::Open;
 }
 
 class GitHubTracker final : public Tracker {
@@ -104,8 +104,8 @@ class GitHubTracker final : public Tracker {
     return issue;
   }
 
-  std::int64_t answer(const Message& message, const Order& request) override {
-    const Remark& comment = request.remark;
+  std::int64_t answer(const Message& message, const CommandRequest& request) override {
+    const Comment& comment = request.remark;
     if (message.kind == Message::Kind::Reply) {
       return poster_.put_comment({comment.repo, comment.thread},
                                  fmt::format("reply-{}", comment.id), render_reply(request),
@@ -138,7 +138,7 @@ class GitHubTracker final : public Tracker {
           return render_issue(c, config_, room);
         }};
     desired.known = c.issue;
-    if (c.claim && c.claim->stage == Claim::Stage::Refuted) desired.refuted = c.claim->closed_at;
+    if (c.claim && c.claim->stage == FixClaim::Stage::Refuted) desired.refuted = c.claim->closed_at;
     return poster_.put_issue(desired, retry);
   }
 

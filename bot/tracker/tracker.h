@@ -7,10 +7,10 @@
 #include <optional>
 
 #include "bot/config/config.h"
-#include "bot/domain/case.h"
-#include "bot/domain/lookup.h"
-#include "bot/domain/message.h"
-#include "bot/domain/order.h"
+#include "bot/model/case.h"
+#include "bot/model/command.h"
+#include "bot/model/lookup.h"
+#include "bot/store/outbox.h"
 #include "core/base/clock.h"
 
 namespace perfsheriff {
@@ -26,7 +26,7 @@ class Tracker {
 
   // Delivers a message about a `/perf` command, and is idempotent too. Returns the id of the reply
   // to the command, or 0 if there is none.
-  virtual std::int64_t answer(const Message& message, const Order& request) = 0;
+  virtual std::int64_t answer(const Message& message, const CommandRequest& request) = 0;
 
   // Registers the handlers for lookups about people, issues and pull requests.
   virtual void add_answerers(Answerers& answerers) = 0;

@@ -6,8 +6,7 @@
 
 #include "bot/github/crypto.h"
 #include "bot/github/url.h"
-#include "core/base/hash.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::web {

@@ -5,23 +5,21 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/compare.h"
-#include "bot/cases/importer.h"
-#include "bot/cases/polling.h"
 #include "bot/github/url.h"
-#include "bot/report/case_json.h"
-#include "bot/report/comparison_rows.h"
-#include "bot/report/or_null.h"
+#include "bot/nightly/importer.h"
+#include "bot/nightly/polling.h"
+#include "bot/report/comparison.h"
+#include "bot/report/issue.h"
+#include "bot/report/json.h"
+#include "bot/report/rows.h"
 #include "bot/report/status.h"
-#include "bot/report/status_json.h"
-#include "bot/sources/builds.h"
-#include "bot/sources/named_revision.h"
-#include "bot/store/briefs.h"
+#include "bot/sources/git/git_source.h"
+#include "bot/sources/source.h"
 #include "bot/store/cases.h"
-#include "bot/store/job_list.h"
 #include "bot/store/jobs.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/spool.h"
-#include "bot/store/survey.h"
+#include "bot/store/queues.h"
+#include "bot/store/series.h"
 #include "bot/web/views/comparison.h"
 #include "bot/web/views/series.h"
 #include "core/base/error.h"
@@ -161,7 +159,7 @@ class Gauges {
     text_ += fmt::format("{}{} {:d}\n", name_, labels.empty() ? "" : '{' + labels + '}', value);
   }
   // Adds the entry's timestamp. An event that has never happened gets no sample.
-  void add(const std::optional<Mark>& mark) {
+  void add(const std::optional<StatusEntry>& mark) {
     if (mark) add(static_cast<std::int64_t>(mark->time.time_since_epoch().count()));
   }
 
@@ -184,7 +182,7 @@ ServerResponse error(int status, std::string_view text) {
 }
 
 ServerResponse get_status(const RequestContext& context) {
-  return ok(status_json(overview_of(context.store, context.config, context.now)));
+  return ok(status_json(read_status_report(context.store, context.config, context.now)));
 }
 
 ServerResponse list_cases(const RequestContext& context) {
@@ -194,11 +192,12 @@ ServerResponse list_cases(const RequestContext& context) {
   }
   const Pagination pagination(context.request, kDefaultPageSize);
   Json listed = Json::array();
-  for (const Brief& summary :
-       briefs::latest(context.store, chosen, pagination.size, pagination.skip())) {
+  for (const CaseSummary& summary :
+       case_summaries::latest(context.store, chosen, pagination.size, pagination.skip())) {
     listed.push_back(case_summary_json(summary.c, context.config));
   }
-  return paginated(context, pagination, briefs::count(context.store, chosen), {{"cases", listed}});
+  return paginated(context, pagination, case_summaries::count(context.store, chosen),
+                   {{"cases", listed}});
 }
 
 ServerResponse get_case(const RequestContext& context) {
@@ -209,7 +208,7 @@ ServerResponse get_case(const RequestContext& context) {
 ServerResponse list_series(const RequestContext& context) {
   const SeriesQuery filter(context.request);
   const Pagination pagination(context.request, kDefaultPageSize);
-  std::vector<ListedSeries> found = survey::all_series(context.store);
+  std::vector<ListedSeries> found = browse::all_series(context.store);
   std::erase_if(found, [&](const ListedSeries& one) { return !filter.matches(one.series.key); });
   Json listed = Json::array();
   for (const auto& [id, series] : pagination.slice(found))
@@ -218,11 +217,11 @@ ServerResponse list_series(const RequestContext& context) {
 }
 
 ServerResponse get_series(const RequestContext& context) {
-  const std::optional<StoredSeries> stored = series::numbered(context.store, context.number());
+  const std::optional<StoredSeries> stored = series::find_by_id(context.store, context.number());
   if (!stored) return error(404, "There is no such series.");
   const Pagination pagination(context.request, Pagination::kMaxPerPage);
   const WatchedSeries watched = apply_rules(context, *stored);
-  const std::vector<Point> points = points_of(context.store, watched, {});
+  const std::vector<Point> points = joined_points(context.store, watched, {});
   Json json = series_json(stored->id, watched.stored.series);
   Json& listed = json["points"] = Json::array();
   for (const Point& point : pagination.slice(points)) {
@@ -237,10 +236,10 @@ ServerResponse get_series(const RequestContext& context) {
 }
 
 ServerResponse list_jobs(const RequestContext& context) {
-  const jobs::Selection selection{.state = enum_parameter<jobs::State>(context.request, "state")};
+  const jobs::Filter selection{.state = enum_parameter<jobs::State>(context.request, "state")};
   const Pagination pagination(context.request, kDefaultPageSize);
   Json listed = Json::array();
-  for (const jobs::Listed& job :
+  for (const jobs::Summary& job :
        jobs::list(context.store, selection, pagination.size, pagination.skip())) {
     listed.push_back({{"number", job.id},
                       {"state", name_of(job.state)},
@@ -261,7 +260,7 @@ ServerResponse get_comparison(const RequestContext& context) {
   const std::optional<BuildPair> builds = builds_to_compare(context);
   if (!builds) return error(404, "Two builds must have been measured first.");
   const BuildComparison all =
-      compare_builds(context, *builds, survey::all_series(context.store), filter);
+      compare_builds(context, *builds, browse::all_series(context.store), filter);
   const std::vector<const Comparison*> sorted = worst_first(all.rows);
   ComparisonReport report{.warnings = all.warnings};
   for (const Comparison* row : pagination.slice(sorted)) report.rows.push_back(*row);
@@ -308,7 +307,7 @@ ServerResponse post_results(const RequestContext& context) {
   const auto given = [&](const char* name) {
     return request.query.contains(name) ? std::optional(request.parameter(name)) : std::nullopt;
   };
-  ImportPlace place{
+  ImportOptions place{
       .commit = given("commit"), .suite = given("suite"), .axes = request.parameters("axis")};
   place.testbed = given("testbed").value_or(place.testbed);
   if (!place.suite) throw bad_input("name the suite of the results, as in ?suite=ops&commit=SHA");
@@ -316,14 +315,14 @@ ServerResponse post_results(const RequestContext& context) {
   if (!place.commit && results.commit.empty()) {
     throw bad_input("the results name no commit. Name it, as in ?suite=ops&commit=SHA");
   }
-  const Imported done = import_results(context.config, place, std::move(results), kBody);
+  const ImportSummary done = import_results(context.config, place, std::move(results), kBody);
   const Json json{{"commits", done.commits}, {"points", done.points}, {"skipped", done.skipped}};
   return json_response(200, json);
 }
 
 ServerResponse get_metrics(const RequestContext& context) {
   Store& store = context.store;
-  const Overview overview = overview_of(store, context.config, context.now);
+  const StatusReport overview = read_status_report(store, context.config, context.now);
   Gauges gauges;
   gauges.start("build_info", "The version, and the project that is watched.")
       .add(1, label("version", version()) + ',' + label("project", overview.project));
@@ -331,19 +330,19 @@ ServerResponse get_metrics(const RequestContext& context) {
   gauges.start("last_good_poll_timestamp_seconds", "When a poll last succeeded.")
       .add(overview.good_poll);
   gauges.start("last_new_build_timestamp_seconds", "When a new build was last seen.")
-      .add(marks::find(store, Mark::Name::NewBuild));
+      .add(status_entries::find(store, StatusEntry::Name::NewBuild));
   gauges.start("last_good_night_timestamp_seconds", "When a nightly last gave results.")
-      .add(marks::find(store, Mark::Name::GoodNight));
+      .add(status_entries::find(store, StatusEntry::Name::GoodNight));
 
   gauges.start("cases", "Cases, by state.");
   for (const std::string_view state : names_of(CaseState{})) {
     gauges.add(cases::count_in(store, parse_name<CaseState>(state)), label("state", state));
   }
   gauges.start("jobs", "Unfinished jobs, by testbed and state.");
-  const std::vector<jobs::Ticket> tickets = jobs::unfinished(store);
+  const std::vector<jobs::QueueEntry> tickets = jobs::unfinished(store);
   for (const TestbedConfig& testbed : context.config.testbeds) {
     for (const jobs::State state : {jobs::State::Queued, jobs::State::Running}) {
-      const auto counts = [&](const jobs::Ticket& one) {
+      const auto counts = [&](const jobs::QueueEntry& one) {
         return one.testbed == testbed.name && one.state == state;
       };
       gauges.add(std::ranges::count_if(tickets, counts),
@@ -353,9 +352,9 @@ ServerResponse get_metrics(const RequestContext& context) {
   gauges.start("tasks", "Tasks that are running or waiting.").add(overview.queue.size());
   gauges.start("unsent_messages", "Posts in the outbox.").add(overview.unsent);
   gauges.start("retries", "Things that have failed, and wait for their next try.")
-      .add(overview.setbacks.size());
-  gauges.start("troubles", "Troubles that `status` shows.").add(overview.troubles.size());
-  gauges.start("series", "Series in the history.").add(survey::count_series(store));
+      .add(overview.retries.size());
+  gauges.start("troubles", "Troubles that `status` shows.").add(overview.alerts.size());
+  gauges.start("series", "Series in the history.").add(browse::count_series(store));
   return {200, gauges.text(), "text/plain; version=0.0.4; charset=utf-8"};
 }
 

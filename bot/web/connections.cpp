@@ -119,7 +119,7 @@ ConnectionPool::~ConnectionPool() {
   slots_.clear();
 }
 
-void ConnectionPool::admit(Descriptor socket) {
+void ConnectionPool::admit(FileDescriptor socket) {
   std::unique_lock lock(mutex_);
   while (true) {
     slots_.remove_if([](const Slot& slot) { return slot.finished; });

@@ -30,7 +30,7 @@ class ClientConnection {
   static constexpr double kMinBytesPerSecond = 32 << 10;
   static constexpr std::size_t kMaxHeaderBytes = 64U << 10U;
 
-  explicit ClientConnection(Descriptor socket) : socket_(std::move(socket)) {}
+  explicit ClientConnection(FileDescriptor socket) : socket_(std::move(socket)) {}
 
   int socket() const { return socket_.get(); }
   // Both return -1 once the client has been rejected. So does read() once the response has begun.
@@ -54,7 +54,7 @@ class ClientConnection {
   bool await_before_deadline(short event);
   void reject(std::string_view status, std::string_view text);
 
-  Descriptor socket_;
+  FileDescriptor socket_;
   std::string buffer_;
   std::size_t buffer_offset_ = 0;      // How much of the buffer has been consumed.
   std::size_t bytes_transferred_ = 0;  // In both directions.
@@ -77,11 +77,11 @@ class ConnectionPool {
   ~ConnectionPool();
 
   // Blocks until a slot is free. Meanwhile, further clients wait in the kernel's listen queue.
-  void admit(Descriptor socket);
+  void admit(FileDescriptor socket);
 
  private:
   struct Slot {
-    explicit Slot(Descriptor socket) : connection(std::move(socket)) {}
+    explicit Slot(FileDescriptor socket) : connection(std::move(socket)) {}
 
     ClientConnection connection;
     bool finished = false;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/base/digits.h"
 #include "core/base/error.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::web {

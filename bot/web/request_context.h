@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/domain/series.h"
+#include "bot/model/series.h"
 #include "bot/store/store.h"
 #include "bot/web/http.h"
 #include "bot/web/routes.h"

@@ -154,7 +154,7 @@ class Server::Listener final : public httplib::Server {
 
  private:
   bool process_and_close_socket(socket_t socket) override {
-    connections_.admit(Descriptor(socket));
+    connections_.admit(FileDescriptor(socket));
     return true;
   }
 

@@ -5,7 +5,7 @@
 #include "bot/config/secrets.h"
 #include "bot/github/crypto.h"
 #include "bot/github/objects.h"
-#include "bot/store/spool.h"
+#include "bot/store/queues.h"
 #include "bot/web/routes.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -78,7 +78,7 @@ class WebhookReceiver {
       return {400, fmt::format("{}\n", error.what())};
     }
     const std::string event = request.header("x-github-event");
-    const std::optional<Order> order = parse_command_request(event, payload, config_);
+    const std::optional<CommandRequest> order = parse_command_request(event, payload, config_);
     const std::optional<Event> hint = hint_event(event, payload, config_);
     if (!order && !hint) return {200, "nothing to do\n"};
     if (order) spool::add(config_.state_dir, *order);

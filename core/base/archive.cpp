@@ -71,25 +71,25 @@ Parts split_path(std::string_view path) {
 // Whether a symbolic link's target stays inside the unpacked directory. The target may start with
 // one ".." for each real directory above the link, and must then only descend. Descending is safe
 // even through another link, since that link passed the same check.
-bool stays_inside(std::string_view target, std::size_t folders_above) {
+bool stays_inside(std::string_view target, std::size_t directories_above) {
   const Parts parts = split_path(target);
   const auto descent = std::ranges::find_if(parts, [](const auto& part) { return part != ".."; });
   return !target.empty() && !target.starts_with('/') &&
-         static_cast<std::size_t>(descent - parts.begin()) <= folders_above &&
+         static_cast<std::size_t>(descent - parts.begin()) <= directories_above &&
          std::find(descent, parts.end(), "..") == parts.end();
 }
 
 class Unpacker {
  public:
-  Unpacker(const fs::path& file, fs::path folder, const UnpackLimits& limits)
+  Unpacker(const fs::path& file, fs::path directory, const UnpackLimits& limits)
       : name_(file.filename().string()),
-        folder_(std::move(folder)),
+        directory_(std::move(directory)),
         limits_(limits),
         reader_(open_archive(file)) {}
 
   void run() {
     if (!reader_) throw bad_input("{} is no zip or tar archive, or is cut short", printable(name_));
-    fs::create_directories(folder_);
+    fs::create_directories(directory_);
     archive_entry* entry = nullptr;
     for (int status = 0;
          (status = archive_read_next_header(reader_.get(), &entry)) != ARCHIVE_EOF;) {
@@ -118,9 +118,9 @@ class Unpacker {
   Error system_call_error() const {
     if (errno == ELOOP || errno == ENOTDIR)
       return unsafe_entry_error("leads through a link or a file");
-    if (errno == EISDIR) return unsafe_entry_error("is both a folder and a file");
+    if (errno == EISDIR) return unsafe_entry_error("is both a directory and a file");
     if (errno == ENAMETOOLONG) return unsafe_entry_error("is too long a name");
-    return system_failure(fmt::format("unpack {} into {}", printable(name_), folder_.string()));
+    return system_failure(fmt::format("unpack {} into {}", printable(name_), directory_.string()));
   }
 
   void count_entry() {
@@ -132,7 +132,7 @@ class Unpacker {
   Parts checked_parts(std::string_view path) const {
     Parts parts = split_path(path);
     if (path.starts_with('/') || std::ranges::count(parts, "..") > 0) {
-      throw unsafe_entry_error("leads outside its folder");
+      throw unsafe_entry_error("leads outside its directory");
     }
     if (parts.size() > kMaxPathDepth) throw unsafe_entry_error("lies too deep");
     return parts;
@@ -141,21 +141,21 @@ class Unpacker {
   // Opens the directory named by the first `depth` parts, creating it if needed. Never follows
   // links. `is_listed` means that the directory is an archive entry, and so was already counted.
   FileDescriptor open_directory(const Parts& parts, std::size_t depth, bool is_listed = false) {
-    FileDescriptor folder(open(folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-    for (std::size_t i = 0; folder && i < depth; ++i) {
+    FileDescriptor directory(open(directory_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    for (std::size_t i = 0; directory && i < depth; ++i) {
       const char* part = parts[i].c_str();
-      if (mkdirat(folder.get(), part, 0777) == 0) {
+      if (mkdirat(directory.get(), part, 0777) == 0) {
         if (!is_listed || i + 1 < depth) count_entry();
       } else if (errno != EEXIST) {
         throw system_call_error();
       }
       FileDescriptor inner(
-          openat(folder.get(), part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+          openat(directory.get(), part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
       if (!inner) throw system_call_error();
-      folder = std::move(inner);
+      directory = std::move(inner);
     }
-    if (!folder) throw system_call_error();
-    return folder;
+    if (!directory) throw system_call_error();
+    return directory;
   }
 
   void unpack(archive_entry* entry) {
@@ -166,32 +166,32 @@ class Unpacker {
       return;
     }
     if (parts.empty()) throw unsafe_entry_error("is no name for a file");
-    const FileDescriptor folder = open_directory(parts, parts.size() - 1);
+    const FileDescriptor directory = open_directory(parts, parts.size() - 1);
     const char* name = parts.back().c_str();
-    if (unlinkat(folder.get(), name, 0) != 0 && errno != ENOENT) throw system_call_error();
+    if (unlinkat(directory.get(), name, 0) != 0 && errno != ENOENT) throw system_call_error();
 
     if (const char* original = archive_entry_hardlink(entry)) {
-      make_hard_link(checked_parts(original), folder, name);
+      make_hard_link(checked_parts(original), directory, name);
     } else if (type == AE_IFLNK) {
       const char* target = archive_entry_symlink(entry);
       if (target == nullptr || !stays_inside(target, parts.size() - 1)) {
-        throw unsafe_entry_error("is a link that may lead outside its folder");
+        throw unsafe_entry_error("is a link that may lead outside its directory");
       }
-      if (symlinkat(target, folder.get(), name) != 0) throw system_call_error();
+      if (symlinkat(target, directory.get(), name) != 0) throw system_call_error();
     } else if (type == AE_IFREG) {
       const mode_t mode = (archive_entry_perm(entry) & S_IXUSR) != 0 ? 0777 : 0666;
       const FileDescriptor file(
-          openat(folder.get(), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+          openat(directory.get(), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
       if (!file) throw system_call_error();
       copy_content(file);
     } else {
-      throw unsafe_entry_error("is no file, folder or link");
+      throw unsafe_entry_error("is no file, directory or link");
     }
   }
 
   // The original must be a regular file. A symbolic link would resolve differently from its new
   // path.
-  void make_hard_link(const Parts& original, const FileDescriptor& folder, const char* name) {
+  void make_hard_link(const Parts& original, const FileDescriptor& directory, const char* name) {
     if (original.empty()) throw unsafe_entry_error("is a hard link to no file");
     const FileDescriptor from = open_directory(original, original.size() - 1);
     struct stat info{};
@@ -199,7 +199,7 @@ class Unpacker {
         !S_ISREG(info.st_mode)) {
       throw unsafe_entry_error("is a hard link to no file");
     }
-    if (linkat(from.get(), original.back().c_str(), folder.get(), name, 0) != 0)
+    if (linkat(from.get(), original.back().c_str(), directory.get(), name, 0) != 0)
       throw system_call_error();
   }
 
@@ -221,7 +221,7 @@ class Unpacker {
   }
 
   std::string name_;
-  fs::path folder_;
+  fs::path directory_;
   UnpackLimits limits_;
   Reader reader_;
   std::string path_;  // The current entry's path.
@@ -266,9 +266,9 @@ bool is_archive(const fs::path& file) {
   return status == ARCHIVE_OK || status == ARCHIVE_WARN;
 }
 
-void unpack_archive(const fs::path& file, const fs::path& folder, const UnpackLimits& limits) {
+void unpack_archive(const fs::path& file, const fs::path& directory, const UnpackLimits& limits) {
   const ScopedUtf8Locale names;
-  Unpacker(file, folder, limits).run();
+  Unpacker(file, directory, limits).run();
 }
 
 std::string gunzip_if_compressed(std::string bytes, std::string_view origin) {

@@ -22,12 +22,12 @@ struct UnpackLimits {
 // Decides by the file's content, not by its name.
 bool is_archive(const std::filesystem::path& file);
 
-// Creates `folder` if it is missing. Of a file's permissions, only the owner's execute bit is kept.
-// A zip is read through its central directory, because a streamed zip has no sizes elsewhere.
+// Creates `directory` if it is missing. Of a file's permissions, only the owner's execute bit is
+// kept. A zip is read through its central directory, because a streamed zip has no sizes elsewhere.
 //
 // Throws bad input if the archive is damaged, exceeds a limit, or contains an absolute path, a
 // "..", a link that points outside, or a device. Files unpacked before the error are not removed.
-void unpack_archive(const std::filesystem::path& file, const std::filesystem::path& folder,
+void unpack_archive(const std::filesystem::path& file, const std::filesystem::path& directory,
                     const UnpackLimits& limits = {});
 
 // Decompresses gzip data, and returns any other bytes unchanged. Throws bad input if the data is

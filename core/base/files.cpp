@@ -118,7 +118,7 @@ FileLock FileLock::acquire(const fs::path& path, Mode mode) {
   return FileLock(std::move(file));
 }
 
-fs::path program_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+fs::path program_directory() { return fs::read_symlink("/proc/self/exe").parent_path(); }
 
 std::optional<FileLock> try_claim_process_lock(const fs::path& lock) {
   const Stopwatch waited;

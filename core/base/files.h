@@ -53,7 +53,7 @@ class FileLock {
 };
 
 // The directory of the running executable, which also holds the other perfsheriff programs.
-fs::path program_folder();
+fs::path program_directory();
 
 // A process lock is an exclusive FileLock that a process, such as the daemon, holds for as long as
 // it runs. Other processes check the lock to see whether it is running.

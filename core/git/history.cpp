@@ -88,7 +88,7 @@ auto read_gitmodules(const std::filesystem::path& repository, const std::string&
 
 bool is_full_sha(std::string_view text) { return text.size() == kShaLength && is_hex(text); }
 
-History::History(const std::filesystem::path& repository) : folder_(repository) {
+History::History(const std::filesystem::path& repository) : directory_(repository) {
   static const int started = git_libgit2_init();
   check(started, "start libgit2");
   git_repository* opened = nullptr;
@@ -244,7 +244,7 @@ std::vector<Submodule> History::submodules(const std::string& sha) const {
   const std::optional<std::string> blob = entry_at(tree.get(), ".gitmodules", GIT_OBJECT_BLOB);
   if (!blob) return {};
   std::vector<Submodule> submodules;
-  for (auto& [name, settings] : read_gitmodules(folder_, *blob)) {
+  for (auto& [name, settings] : read_gitmodules(directory_, *blob)) {
     const auto commit = entry_at(tree.get(), settings["path"], GIT_OBJECT_COMMIT);
     if (commit && !settings["url"].empty() && settings["update"] != "none") {
       submodules.push_back({name, settings["path"], settings["url"], *commit});

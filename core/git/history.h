@@ -67,7 +67,7 @@ class History {
   std::vector<Submodule> submodules(const std::string& sha) const;
 
  private:
-  std::filesystem::path folder_;
+  std::filesystem::path directory_;
   std::shared_ptr<git_repository> repository_;
 };
 

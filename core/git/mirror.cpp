@@ -18,11 +18,11 @@ namespace {
 
 constexpr const char* kSalvagedMarker = "salvaged";
 
-std::string git_or_throw(const fs::path& folder, const std::vector<std::string>& arguments,
+std::string git_or_throw(const fs::path& directory, const std::vector<std::string>& arguments,
                          std::string input = {}) {
-  CommandResult result = run_git(folder, arguments, std::nullopt, std::move(input));
+  CommandResult result = run_git(directory, arguments, std::nullopt, std::move(input));
   if (result.status == 0) return std::move(result.out);
-  throw try_again("git {} failed in {}: {}", arguments[0], folder.string(),
+  throw try_again("git {} failed in {}: {}", arguments[0], directory.string(),
                   git_error_message(result));
 }
 
@@ -68,11 +68,12 @@ std::string exclusions_for(const fs::path& mirror, const History& source,
 
 // Creates an empty bare repository, which may borrow the objects in the directory `alternate`. This
 // avoids `git init`, whose defaults may be SHA-256 or reftable, since libgit2 reads neither.
-void init_bare_repository(const fs::path& folder, const fs::path& alternate = {}) {
-  for (const char* part : {"objects/pack", "refs"}) fs::create_directories(folder / part);
-  write_file(folder / "HEAD", "ref: refs/heads/main\n");
-  write_file(folder / "config", "[core]\n\trepositoryformatversion = 0\n\tbare = true\n");
-  if (!alternate.empty()) write_file(folder / "objects/info/alternates", alternate.string() + '\n');
+void init_bare_repository(const fs::path& directory, const fs::path& alternate = {}) {
+  for (const char* part : {"objects/pack", "refs"}) fs::create_directories(directory / part);
+  write_file(directory / "HEAD", "ref: refs/heads/main\n");
+  write_file(directory / "config", "[core]\n\trepositoryformatversion = 0\n\tbare = true\n");
+  if (!alternate.empty())
+    write_file(directory / "objects/info/alternates", alternate.string() + '\n');
 }
 
 // Copies a commit's history and tags into `mirror` from `source`, a local .git directory that lacks
@@ -186,26 +187,26 @@ bool lacks_files_of(const fs::path& mirror, const std::string& commit) {
 }
 
 void Mirror::create() const {
-  if (fs::exists(folder_)) return;
-  const FileLock held = lock(folder_);
-  if (fs::exists(folder_)) return;
-  const fs::path temporary = folder_.string() + ".new";
+  if (fs::exists(directory_)) return;
+  const FileLock held = lock(directory_);
+  if (fs::exists(directory_)) return;
+  const fs::path temporary = directory_.string() + ".new";
   fs::remove_all(temporary);
   init_bare_repository(temporary);
-  fs::rename(temporary, folder_);
+  fs::rename(temporary, directory_);
 }
 
 History Mirror::history() const {
   create();
-  return History(folder_);
+  return History(directory_);
 }
 
-bool Mirror::is_shallow() const { return fs::exists(folder_ / "shallow"); }
+bool Mirror::is_shallow() const { return fs::exists(directory_ / "shallow"); }
 
 bool Mirror::fetch(const Remote& from, const std::vector<std::string>& refspecs,
                    Depth depth) const {
   create();
-  const FileLock held = lock(folder_);
+  const FileLock held = lock(directory_);
   // No --no-tags: builds take their version from `git describe`, which needs the tags.
   std::vector<std::string> arguments{"fetch",
                                      "--quiet",
@@ -218,16 +219,16 @@ bool Mirror::fetch(const Remote& from, const std::vector<std::string>& refspecs,
                    {"--", from.is_local() ? find_git_dir(from).string() : from.url});
   arguments.insert(arguments.end(), refspecs.begin(), refspecs.end());
 
-  if (!from.is_local() && fs::is_empty(folder_ / "objects/pack")) {
+  if (!from.is_local() && fs::is_empty(directory_ / "objects/pack")) {
     log::info("fetching {} for the first time", public_url(from.url));
   }
-  const CommandResult result = run_git(folder_, arguments, from.credential);
+  const CommandResult result = run_git(directory_, arguments, from.credential);
   if (result.status == 0) return true;
   const auto error_contains = [&](const char* words) {
     return result.err.find(words) != std::string::npos;
   };
   if (std::ranges::any_of(kMissingRefErrors, error_contains)) return false;
-  if (error_contains(".lock")) remove_stale_locks(folder_);
+  if (error_contains(".lock")) remove_stale_locks(directory_);
   throw try_again("cannot fetch {}: {}", public_url(from.url), git_error_message(result));
 }
 
@@ -242,12 +243,12 @@ bool Mirror::fetch_commit(const std::string& sha, Depth depth) const {
                                                ? local_git_dir(remote_)
                                                : std::nullopt;
     if (!source) throw;
-    if (!was_salvaged(folder_)) {
+    if (!was_salvaged(directory_)) {
       log::warning("{} lacks some objects. Only the commits that need them cannot be built",
                    remote_.url);
     }
-    const FileLock held = lock(folder_);
-    salvage_commit(*source, sha, folder_);
+    const FileLock held = lock(directory_);
+    salvage_commit(*source, sha, directory_);
     return true;
   }
 }
@@ -281,11 +282,11 @@ void Mirror::fetch_from_clone_origin(const std::string& sha) const {
 // gigabytes.
 fs::path Mirror::fetch_commit_index() const {
   create();
-  const FileLock held = lock(folder_);
-  const fs::path index = folder_ / "commits.git";
+  const FileLock held = lock(directory_);
+  const fs::path index = directory_ / "commits.git";
   // The mirror's objects are the index's alternate, so they are not fetched again.
   init_bare_repository(index, "../../objects");
-  if (is_shallow()) write_file(index / "shallow", read_file(folder_ / "shallow"));
+  if (is_shallow()) write_file(index / "shallow", read_file(directory_ / "shallow"));
   // These settings are not saved, because the URL may contain a password, and because later
   // commands must not fetch missing objects on demand.
   std::vector<std::string> arguments{"-c",
@@ -323,11 +324,11 @@ bool Mirror::obtain(const std::string& sha) const {
 
 void Mirror::require(const std::string& sha) const {
   if (!obtain(sha)) throw missing_commit_error(sha);
-  if (!lacks_files_of(folder_, sha)) return;
+  if (!lacks_files_of(directory_, sha)) return;
   // The repository may have been repaired since.
   if (const std::optional<fs::path> source = local_git_dir(remote_)) {
-    const FileLock held = lock(folder_);
-    salvage_commit(*source, sha, folder_);
+    const FileLock held = lock(directory_);
+    salvage_commit(*source, sha, directory_);
   }
 }
 
@@ -353,10 +354,10 @@ std::optional<std::string> Mirror::resolve_on_server(const std::string& name) co
   }
   if (!may_be_short_sha(name)) return std::nullopt;
   create();
-  if (auto sha = rev_parse_commit(folder_, name)) return sha;
+  if (auto sha = rev_parse_commit(directory_, name)) return sha;
   // Most short SHAs are on the default branch, so try that before the index.
   if (resolve_base("HEAD")) {
-    if (auto sha = rev_parse_commit(folder_, name)) return sha;
+    if (auto sha = rev_parse_commit(directory_, name)) return sha;
   }
   std::optional<std::string> sha = rev_parse_commit(fetch_commit_index(), name);
   return sha && obtain(*sha) ? sha : std::nullopt;
@@ -369,7 +370,7 @@ std::optional<std::string> Mirror::resolve_base(const std::string& name) const {
     if (auto sha = rev_parse_commit(find_git_dir(remote_), name)) return sha;
     const std::optional<Remote> origin = origin_of_incomplete_clone();
     try {
-      return origin ? Mirror(folder_, *origin).resolve_base(name) : std::nullopt;
+      return origin ? Mirror(directory_, *origin).resolve_base(name) : std::nullopt;
     } catch (const Error& error) {
       log::warning("{} is not a whole clone, and its origin cannot be asked: {}", remote_.url,
                    error.what());
@@ -388,7 +389,7 @@ std::optional<std::string> Mirror::resolve_base(const std::string& name) const {
       !fetch(remote_, {"+" + name + ":" + kept})) {
     return std::nullopt;
   }
-  return rev_parse_commit(folder_, kept);
+  return rev_parse_commit(directory_, kept);
 }
 
 std::string Mirror::resolve(const std::string& name) const {
@@ -399,16 +400,16 @@ std::string Mirror::resolve(const std::string& name) const {
   if (sha) require(*sha);
   if (sha && steps < name.size()) {
     deepen(*sha);
-    sha = rev_parse_commit(folder_, *sha + name.substr(steps));
+    sha = rev_parse_commit(directory_, *sha + name.substr(steps));
   }
   if (!sha) throw missing_commit_error(name);
   return *sha;
 }
 
 bool Mirror::is_on_a_branch_or_tag(const std::string& sha) const {
-  const std::optional<fs::path> folder = local_git_dir(remote_);
+  const std::optional<fs::path> directory = local_git_dir(remote_);
   const std::vector<std::string> refs =
-      refs_containing(folder ? *folder : fetch_commit_index(), sha);
+      refs_containing(directory ? *directory : fetch_commit_index(), sha);
   // A clone may also have refs for its origin's pull requests. Anybody can create those.
   return std::ranges::any_of(refs, [](const std::string& name) {
     return !glob_match("*/pr/*", name) && !glob_match("*/pull/*", name);
@@ -416,20 +417,21 @@ bool Mirror::is_on_a_branch_or_tag(const std::string& sha) const {
 }
 
 void Mirror::write_files(const std::string& sha, const std::string& path,
-                         const fs::path& folder) const {
+                         const fs::path& directory) const {
   const std::string tree = sha + ":" + (path == "." ? "" : path);
-  if (git_output(folder_, {"cat-file", "-t", tree}) != "tree") {
-    throw bad_input("commit {} has no folder '{}'", short_sha(sha), printable(path));
+  if (git_output(directory_, {"cat-file", "-t", tree}) != "tree") {
+    throw bad_input("commit {} has no directory '{}'", short_sha(sha), printable(path));
   }
-  fs::create_directories(folder);
-  const FileLock held = lock(folder_);
+  fs::create_directories(directory);
+  const FileLock held = lock(directory_);
   // With an old index, git would assume that the previous call's files exist.
-  fs::remove(folder_ / "index");
-  const CommandResult done = run_git(folder_, {"--git-dir=.", "--work-tree", fs::absolute(folder),
-                                               "read-tree", "--reset", "-u", tree});
-  fs::remove(folder_ / "index");
+  fs::remove(directory_ / "index");
+  const CommandResult done = run_git(
+      directory_,
+      {"--git-dir=.", "--work-tree", fs::absolute(directory), "read-tree", "--reset", "-u", tree});
+  fs::remove(directory_ / "index");
   if (done.status != 0) {
-    throw try_again("cannot check out {} in {}: {}", short_sha(sha), folder.string(),
+    throw try_again("cannot check out {} in {}: {}", short_sha(sha), directory.string(),
                     git_error_message(done));
   }
 }

@@ -19,10 +19,10 @@ namespace perfsheriff {
 class Mirror {
  public:
   // Does no I/O.
-  Mirror(std::filesystem::path folder, Remote remote)
-      : folder_(std::move(folder)), remote_(std::move(remote)) {}
+  Mirror(std::filesystem::path directory, Remote remote)
+      : directory_(std::move(directory)), remote_(std::move(remote)) {}
 
-  const std::filesystem::path& folder() const { return folder_; }
+  const std::filesystem::path& directory() const { return directory_; }
   const Remote& remote() const { return remote_; }
   // The history that has been fetched so far.
   History history() const;
@@ -44,7 +44,7 @@ class Mirror {
   bool is_on_a_branch_or_tag(const std::string& sha) const;
   // Checks out the files below `path` of a fetched commit into a new or empty directory.
   void write_files(const std::string& sha, const std::string& path,
-                   const std::filesystem::path& folder) const;
+                   const std::filesystem::path& directory) const;
 
  private:
   enum class Depth { Unchanged, Deepen };
@@ -66,7 +66,7 @@ class Mirror {
   std::optional<std::string> resolve_base(const std::string& name) const;
   Error missing_commit_error(const std::string& name) const;
 
-  std::filesystem::path folder_;
+  std::filesystem::path directory_;
   Remote remote_;
 };
 

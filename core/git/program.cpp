@@ -53,13 +53,13 @@ void add_credential_helper(const GitCredential& credential, Command& command) {
 
 }  // namespace
 
-CommandResult run_git(const std::filesystem::path& folder,
+CommandResult run_git(const std::filesystem::path& directory,
                       const std::vector<std::string>& arguments,
                       const std::optional<GitCredential>& credential, std::string input) {
   const bool moves_history = std::ranges::any_of(
       arguments, [](const std::string& word) { return word == "fetch" || word == "pack-objects"; });
   Command command{.arguments = {"git"},
-                  .folder = folder,
+                  .directory = directory,
                   .environment = {{"LC_ALL", "C"},
                                   {"GIT_TERMINAL_PROMPT", "0"},
                                   {"GIT_ASKPASS", ""},
@@ -70,9 +70,9 @@ CommandResult run_git(const std::filesystem::path& folder,
   for (const char* name : kRepositoryVariables) command.environment[name] = std::nullopt;
   // Without this, git would take a damaged mirror for a subdirectory of the user's checkout, and
   // fetch into that checkout.
-  if (folder.extension() == ".git") {
+  if (directory.extension() == ".git") {
     command.environment["GIT_CEILING_DIRECTORIES"] =
-        std::filesystem::absolute(folder).parent_path();
+        std::filesystem::absolute(directory).parent_path();
   }
   for (const char* setting : kSettings) {
     command.arguments.insert(command.arguments.end(), {"-c", setting});
@@ -88,9 +88,9 @@ CommandResult run_git(const std::filesystem::path& folder,
   return result;
 }
 
-std::optional<std::string> git_output(const std::filesystem::path& folder,
+std::optional<std::string> git_output(const std::filesystem::path& directory,
                                       const std::vector<std::string>& arguments) {
-  const CommandResult result = run_git(folder, arguments);
+  const CommandResult result = run_git(directory, arguments);
   if (result.status != 0) return std::nullopt;
   return std::string(trim(result.out));
 }
@@ -147,7 +147,8 @@ Error no_such_branch(const Remote& remote, const std::string& branch) {
 
 fs::path find_git_dir(const Remote& local) {
   if (!fs::is_directory(local.url)) {
-    throw bad_input("{}: no such folder. Give the path or the URL of a git repository", local.url);
+    throw bad_input("{}: no such directory. Give the path or the URL of a git repository",
+                    local.url);
   }
   const CommandResult found =
       run_git(local.url, {"rev-parse", "--show-object-format", "--absolute-git-dir"});
@@ -180,12 +181,12 @@ void probe(const Remote& remote) {
 std::string read_branch_tip(const Remote& remote, const std::string& branch) {
   const std::string ref = std::string(kHeads) + branch;
   if (remote.is_local()) {
-    const fs::path folder = find_git_dir(remote);
+    const fs::path directory = find_git_dir(remote);
     // A CI checkout often has only remote-tracking branches.
     for (const std::string& name : {ref, "refs/remotes/origin/" + branch}) {
-      if (auto tip = rev_parse_commit(folder, name)) return *tip;
+      if (auto tip = rev_parse_commit(directory, name)) return *tip;
     }
-    throw no_such_branch({folder}, branch);
+    throw no_such_branch({directory}, branch);
   }
   const CommandResult listed = list_branches(remote, ref);
   for (const std::string_view line : split(listed.out, '\n')) {

@@ -20,15 +20,15 @@ struct GitCredential {
   std::string token;
 };
 
-// Runs git in `folder`, ignoring GIT_DIR and similar variables in our environment. Throws if git
+// Runs git in `directory`, ignoring GIT_DIR and similar variables in our environment. Throws if git
 // times out.
-CommandResult run_git(const std::filesystem::path& folder,
+CommandResult run_git(const std::filesystem::path& directory,
                       const std::vector<std::string>& arguments,
                       const std::optional<GitCredential>& credential = std::nullopt,
                       std::string input = {});
 
 // Runs git and returns its trimmed output, or nothing if it fails.
-std::optional<std::string> git_output(const std::filesystem::path& folder,
+std::optional<std::string> git_output(const std::filesystem::path& directory,
                                       const std::vector<std::string>& arguments);
 
 // The error message of a failed git command, on one line and with secrets masked.

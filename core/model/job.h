@@ -91,7 +91,7 @@ struct Repository {
 // The files of a published version, which the bot has fetched.
 struct Download {
   std::string version;
-  std::filesystem::path folder;
+  std::filesystem::path folder;  // The name is a JSON key.
 };
 
 // If a Download's directory has a file of this name, the download failed, and the file says why.
@@ -129,7 +129,7 @@ struct Job {
 
 // The files in a job's directory, which is the whole interface between the bot and a runner:
 // `perfsheriff-runner run DIRECTORY`.
-struct JobFolder {
+struct JobDirectory {
   std::filesystem::path root;
 
   // The Job, written by the bot.

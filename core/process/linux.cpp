@@ -95,10 +95,10 @@ bool write_kernel_file(const fs::path& path, std::string_view text) {
   return file && ::write(file.get(), text.data(), text.size()) == std::ssize(text);
 }
 
-std::vector<std::string> list_entry_names(const fs::path& folder) {
+std::vector<std::string> list_entry_names(const fs::path& directory) {
   std::vector<std::string> names;
   std::error_code gone;
-  for (fs::directory_iterator at(folder, gone), end; !gone && at != end; at.increment(gone)) {
+  for (fs::directory_iterator at(directory, gone), end; !gone && at != end; at.increment(gone)) {
     names.push_back(at->path().filename());
   }
   std::ranges::sort(names);

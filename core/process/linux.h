@@ -71,7 +71,7 @@ std::optional<std::string> read_kernel_file(const std::filesystem::path& path);
 [[nodiscard]] bool write_kernel_file(const std::filesystem::path& path, std::string_view text);
 
 // The sorted names in a directory. Empty if it cannot be read.
-std::vector<std::string> list_entry_names(const std::filesystem::path& folder);
+std::vector<std::string> list_entry_names(const std::filesystem::path& directory);
 
 // Parses the words of the text that are integers, and skips the others.
 std::vector<std::uint64_t> parse_integers(std::string_view text);

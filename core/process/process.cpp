@@ -29,14 +29,14 @@ enum class Session { Ours, Own };
 
 class SpawnAttributes {
  public:
-  SpawnAttributes(const fs::path& folder, const std::array<int, 3>& streams, Session session) {
+  SpawnAttributes(const fs::path& directory, const std::array<int, 3>& streams, Session session) {
     ::posix_spawn_file_actions_init(&actions_);
     for (int target = 0; const int stream : streams) {
       ::posix_spawn_file_actions_adddup2(&actions_, stream, target++);
     }
     // Libraries open descriptors without O_CLOEXEC.
     ::posix_spawn_file_actions_addclosefrom_np(&actions_, STDERR_FILENO + 1);
-    if (!folder.empty()) ::posix_spawn_file_actions_addchdir_np(&actions_, folder.c_str());
+    if (!directory.empty()) ::posix_spawn_file_actions_addchdir_np(&actions_, directory.c_str());
 
     ::posix_spawnattr_init(&attributes_);
     sigset_t signals;
@@ -91,11 +91,11 @@ int spawn(const Command& command, int out, int err, Session session) {
           ? fs::path(name)
           : find_program(name, search == environment.end() ? kDefaultPath : search->second);
   if (!program) throw give_up("cannot start {}: it is not on PATH. Install it", name);
-  if (!command.folder.empty() && ::access(command.folder.c_str(), X_OK) != 0) {
-    throw system_failure(fmt::format("start {} in {}", name, command.folder.string()));
+  if (!command.directory.empty() && ::access(command.directory.c_str(), X_OK) != 0) {
+    throw system_failure(fmt::format("start {} in {}", name, command.directory.string()));
   }
   const FileDescriptor input = input_file(command.input);
-  return SpawnAttributes(command.folder, {input.get(), out, err}, session)
+  return SpawnAttributes(command.directory, {input.get(), out, err}, session)
       .start(*program, CStrings(command.arguments), CStrings(environment));
 }
 
@@ -181,8 +181,8 @@ std::optional<fs::path> find_program(std::string_view name) {
 }
 
 std::optional<fs::path> find_program(std::string_view name, std::string_view search) {
-  for (const std::string_view folder : split(search, ':')) {
-    const fs::path candidate = fs::path(folder.empty() ? "." : folder) / name;
+  for (const std::string_view directory : split(search, ':')) {
+    const fs::path candidate = fs::path(directory.empty() ? "." : directory) / name;
     std::error_code absent;
     if (::access(candidate.c_str(), X_OK) == 0 && fs::is_regular_file(candidate, absent)) {
       return fs::absolute(candidate);

@@ -17,7 +17,7 @@ namespace perfsheriff {
 
 struct Command {
   std::vector<std::string> arguments;  // The first is looked up on PATH. No shell is involved.
-  std::filesystem::path folder;        // The working directory. If empty, ours.
+  std::filesystem::path directory;     // The working directory. If empty, ours.
   // Changes to our own environment. An unset value removes the variable.
   std::map<std::string, std::optional<std::string>> environment;
   std::string input;

@@ -96,10 +96,10 @@ void prepare_launcher(const LaunchOptions& launch, int out, int err) {
   } else {
     change_account();
   }
-  if (::chdir(launch.folder.c_str()) != 0) {
+  if (::chdir(launch.directory.c_str()) != 0) {
     throw system_failure(
-        account ? "enter the build's folder as the testbed's user, who must be able to reach it"
-                : "enter the build's folder");
+        account ? "enter the build's directory as the testbed's user, who must be able to reach it"
+                : "enter the build's directory");
   }
 }
 

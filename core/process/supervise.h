@@ -45,7 +45,7 @@ struct Confinement {
 
 struct LaunchOptions {
   std::vector<std::string> arguments;  // The first is the program's path.
-  std::filesystem::path folder;
+  std::filesystem::path directory;
   std::map<std::string, std::string> environment;  // Complete: nothing is inherited.
   Confinement confinement;
   std::optional<sandbox::Policy> sandbox;

@@ -26,9 +26,9 @@ std::string proc_file(int pid, std::string_view name) {
   return read_kernel_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
 }
 
-std::vector<int> numbered_entries(const fs::path& folder) {
+std::vector<int> numbered_entries(const fs::path& directory) {
   std::vector<int> numbers;
-  for (const std::string& name : list_entry_names(folder)) {
+  for (const std::string& name : list_entry_names(directory)) {
     for (const std::uint64_t number : parse_integers(name))
       numbers.push_back(static_cast<int>(number));
   }

@@ -13,7 +13,7 @@ nightly:
   index_url: https://HOST/whl/nightly/cu132 # As on PyTorch's install page, under "Preview".
   packages: [torch]
   local_tag: cu132
-  # -I: in a checkout, the folder `torch` is not the installed package.
+  # -I: in a checkout, the directory `torch` is not the installed package.
   commit: python -I -c 'import torch; print(torch.version.git_version)'
   poll: 1h
 suites:

@@ -9,9 +9,9 @@
 #include <hwloc.h>
 
 #include "core/base/error.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/process/launch.h"
+#include "core/process/supervise.h"
 
 namespace perfsheriff {
 namespace {
@@ -171,7 +171,7 @@ CorePool::CorePool(const Topology& topology, const Machine& machine) {
   size_ = static_cast<std::size_t>(std::max(*machine.core_count, 1));
   if (size_ > max_size_) {
     throw give_up("the testbed's `cores` is {}, but this machine offers {}. Lower it, or say auto",
-                  size_, count_of(max_size_, "physical core"));
+                  size_, pluralize(max_size_, "physical core"));
   }
   max_size_ = size_;
 }
@@ -185,7 +185,7 @@ std::size_t CorePool::count_for(const Workload& workload) const {
   const auto count = static_cast<std::size_t>(std::max(*workload.cores, 1));
   if (count > max_size_) {
     throw give_up("suite {} asks for {} cores, but the testbed has {}. Lower the suite's `cores`",
-                  workload.suite, count, count_of(max_size_, "physical core"));
+                  workload.suite, count, pluralize(max_size_, "physical core"));
   }
   return count;
 }

@@ -10,9 +10,8 @@
 #include <sys/stat.h>
 
 #include "core/base/error.h"
-#include "core/base/hash.h"
 #include "core/base/text.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 #include "core/process/process.h"
 #include "runner/host/host.h"
 
@@ -49,8 +48,9 @@ constexpr std::array<Tool, 11> kTools{{{"cc", "cc make cmake Makefile CMakeLists
 std::string query_version(const fs::path& program, std::string_view argument = "--version") {
   // Run in "/": this is outside the sandbox, and a checkout's rust-toolchain.toml could name any
   // program.
-  const Captured answer = capture(
-      {.arguments = {fs::absolute(program), std::string(argument)}, .folder = "/", .timeout = 30s});
+  const CommandResult answer = capture({.arguments = {fs::absolute(program), std::string(argument)},
+                                        .directory = "/",
+                                        .timeout = 30s});
   const std::vector<std::string_view> lines = split(answer.out, '\n');
   if (answer.status != 0 || lines.empty() || trim(lines[0]).empty()) return "unknown";
   const auto numbered =

@@ -5,10 +5,10 @@
 
 #include "core/base/codec.h"
 #include "core/base/error.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/model/unfit.h"
-#include "core/process/kernel_files.h"
+#include "core/model/job_result.h"
+#include "core/process/linux.h"
 #include "runner/host/host.h"
 
 namespace perfsheriff {
@@ -148,7 +148,7 @@ HostFinding interrupts(const CheckInput& input) {
     if (!rest.empty()) tuning.push_back(file_setting(path, format_cpu_list(rest)));
   }
   if (count == 0) return {"irqs", Ok, "none goes to a measured core"};
-  return {"irqs", Advice, count_of(count, "interrupt") + " may go to the measured cores",
+  return {"irqs", Advice, pluralize(count, "interrupt") + " may go to the measured cores",
           rest.empty()
               ? "Leave a core to the system"
               : std::string(kTuneRemedy) + " and stop irqbalance. Some devices keep theirs",
@@ -167,7 +167,7 @@ HostFinding huge_pages(const CheckInput& input) {
 
 HostFinding swap(const CheckInput& input) {
   constexpr std::string_view kSwappiness = "proc/sys/vm/swappiness";
-  const auto size = numbers_in(field_of(input.text("proc/meminfo"), "SwapTotal"));
+  const auto size = parse_integers(find_proc_field(input.text("proc/meminfo"), "SwapTotal"));
   if (size.empty()) return {"swap", Unknown, "the kernel does not say"};
   if (size[0] == 0) return {"swap", Ok, "none"};
   if (input.text(kSwappiness) == "0") return {"swap", Ok, "only as a last resort"};
@@ -190,8 +190,9 @@ HostFinding load(const CheckInput& input) {
 
 HostFinding quota(const CheckInput& input) {
   // "max 100000" if no quota.
-  const auto unified = numbers_in(input.text("sys/fs/cgroup/cpu.max"));
-  if (unified.size() < 2 && numbers_in(input.text("sys/fs/cgroup/cpu/cpu.cfs_quota_us")).empty()) {
+  const auto unified = parse_integers(input.text("sys/fs/cgroup/cpu.max"));
+  if (unified.size() < 2 &&
+      parse_integers(input.text("sys/fs/cgroup/cpu/cpu.cfs_quota_us")).empty()) {
     return {"cpu quota", Ok, "none"};
   }
   return {"cpu quota", Fault, "this container is paused whenever it has used its share",
@@ -293,7 +294,7 @@ void set_gpu(const std::vector<Gpu>& gpus, const HostSetting& setting) {
   const auto gpu = std::ranges::find(gpus, setting.target, &Gpu::uuid);
   if (gpu == gpus.end()) throw give_up("the driver no longer lists that GPU");
   if (setting.kind == Kind::GpuPersistence) return gpu->set_persistent(setting.value == "on");
-  const auto megahertz = numbers_in(setting.value);
+  const auto megahertz = parse_integers(setting.value);
   gpu->lock_clock(megahertz.empty() ? std::nullopt
                                     : std::optional(static_cast<unsigned>(megahertz[0])));
 }

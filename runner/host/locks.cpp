@@ -10,19 +10,19 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/base/variables.h"
 
 namespace perfsheriff {
 namespace {
 
-constexpr mode_t kSharedFolder = 01777;
+constexpr mode_t kSharedDirectory = 01777;
 constexpr mode_t kSharedFile = 0666;
 
 // Prefer /run/lock, because a service may have a private /tmp. It must be world-writable, and not
 // just writable by us, so that root and other users choose the same directory.
-fs::path default_folder() {
+fs::path default_directory() {
   const std::string chosen = read_variable("PERFSHERIFF_LOCK_DIR");
   if (!chosen.empty()) return fs::absolute(chosen);
   struct stat facts{};
@@ -33,48 +33,50 @@ fs::path default_folder() {
 
 }  // namespace
 
-MachineLocks::MachineLocks() : MachineLocks(default_folder()) {}
+MachineLocks::MachineLocks() : MachineLocks(default_directory()) {}
 
-MachineLocks::MachineLocks(fs::path folder) : folder_(std::move(folder)) {
+MachineLocks::MachineLocks(fs::path directory) : directory_(std::move(directory)) {
   std::error_code reported_by_open;
-  if (fs::create_directories(folder_, reported_by_open)) ::chmod(folder_.c_str(), kSharedFolder);
+  if (fs::create_directories(directory_, reported_by_open))
+    ::chmod(directory_.c_str(), kSharedDirectory);
 }
 
-Descriptor MachineLocks::open(std::string_view name) const {
-  const fs::path path = folder_ / name;
+FileDescriptor MachineLocks::open(std::string_view name) const {
+  const fs::path path = directory_ / name;
   constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
   // In a sticky directory, O_CREAT without O_EXCL fails on another user's file.
-  Descriptor file(::open(path.c_str(), kFlags | O_CREAT | O_EXCL, kSharedFile));
+  FileDescriptor file(::open(path.c_str(), kFlags | O_CREAT | O_EXCL, kSharedFile));
   if (file) {
     ::fchmod(file.get(), kSharedFile);
   } else if (errno == EEXIST) {
-    file = Descriptor(::open(path.c_str(), kFlags));
+    file = FileDescriptor(::open(path.c_str(), kFlags));
   }
   if (!file) {
-    throw give_up("{}. Set PERFSHERIFF_LOCK_DIR to a folder that all runners here may write",
+    throw give_up("{}. Set PERFSHERIFF_LOCK_DIR to a directory that all runners here may write",
                   system_failure("open " + path.string()).what());
   }
   return file;
 }
 
-Descriptor MachineLocks::try_lock(std::string_view name) const {
-  Descriptor file = open(name);
-  return ::flock(file.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(file) : Descriptor();
+FileDescriptor MachineLocks::try_lock(std::string_view name) const {
+  FileDescriptor file = open(name);
+  return ::flock(file.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(file) : FileDescriptor();
 }
 
-Descriptor MachineLocks::lock(std::string_view name, int mode) const {
-  Descriptor file = open(name);
+FileDescriptor MachineLocks::lock(std::string_view name, int mode) const {
+  FileDescriptor file = open(name);
   if (::flock(file.get(), mode | LOCK_NB) == 0) return file;
-  log::info("waiting for another job on this machine, which holds {}", (folder_ / name).string());
-  if (::flock(file.get(), mode) != 0) throw system_failure("lock " + (folder_ / name).string());
+  log::info("waiting for another job on this machine, which holds {}",
+            (directory_ / name).string());
+  if (::flock(file.get(), mode) != 0) throw system_failure("lock " + (directory_ / name).string());
   return file;
 }
 
-Descriptor MachineLocks::enter(Activity activity, const std::function<bool()>& claim) const {
+FileDescriptor MachineLocks::enter(Activity activity, const std::function<bool()>& claim) const {
   const bool building = activity == Activity::Building;
-  const Descriptor gate = lock("gate", LOCK_EX);
+  const FileDescriptor gate = lock("gate", LOCK_EX);
   lock(building ? "measuring" : "building", LOCK_EX);
-  Descriptor held = lock(building ? "building" : "measuring", LOCK_SH);
+  FileDescriptor held = lock(building ? "building" : "measuring", LOCK_SH);
   if (!claim || claim()) return held;
   log::info("waiting for cores or GPUs that another job holds");
   const Stopwatch waited;

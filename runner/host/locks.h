@@ -21,19 +21,20 @@ class MachineLocks {
  public:
   // Keeps the lock files in PERFSHERIFF_LOCK_DIR, or else in a world-writable directory.
   MachineLocks();
-  explicit MachineLocks(fs::path folder);
+  explicit MachineLocks(fs::path directory);
 
   // Waits until no job is doing the other activity, and then until `claim` succeeds. `claim` must
   // take all the cores and GPUs that it needs with try_lock(), or none of them.
-  [[nodiscard]] Descriptor enter(Activity activity, const std::function<bool()>& claim = {}) const;
+  [[nodiscard]] FileDescriptor enter(Activity activity,
+                                     const std::function<bool()>& claim = {}) const;
   // Returns an empty descriptor if the lock is already held.
-  [[nodiscard]] Descriptor try_lock(std::string_view name) const;
+  [[nodiscard]] FileDescriptor try_lock(std::string_view name) const;
 
  private:
-  Descriptor open(std::string_view name) const;
-  Descriptor lock(std::string_view name, int mode) const;
+  FileDescriptor open(std::string_view name) const;
+  FileDescriptor lock(std::string_view name, int mode) const;
 
-  fs::path folder_;
+  fs::path directory_;
 };
 
 }  // namespace perfsheriff

@@ -13,7 +13,7 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 
 namespace perfsheriff {
 namespace {
@@ -43,9 +43,9 @@ std::optional<Cpusets> find_cpusets(const Host& host) {
   return std::nullopt;
 }
 
-Descriptor lock_folder(const fs::path& folder, int flags = 0) {
-  Descriptor held(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return held && ::flock(held.get(), LOCK_EX | flags) == 0 ? std::move(held) : Descriptor();
+FileDescriptor lock_directory(const fs::path& directory, int flags = 0) {
+  FileDescriptor held(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return held && ::flock(held.get(), LOCK_EX | flags) == 0 ? std::move(held) : FileDescriptor();
 }
 
 void write_setting(const fs::path& file, std::string_view value) {
@@ -54,13 +54,13 @@ void write_setting(const fs::path& file, std::string_view value) {
   }
 }
 
-void make_cpuset(const Cpusets& cpusets, const fs::path& folder, const std::vector<int>& cpus) {
-  if (::mkdir(folder.c_str(), 0755) != 0 && errno != EEXIST) {
-    throw system_failure("make " + folder.string());
+void make_cpuset(const Cpusets& cpusets, const fs::path& directory, const std::vector<int>& cpus) {
+  if (::mkdir(directory.c_str(), 0755) != 0 && errno != EEXIST) {
+    throw system_failure("make " + directory.string());
   }
-  write_setting(folder / "cpuset.cpus", format_cpu_list(cpus));
+  write_setting(directory / "cpuset.cpus", format_cpu_list(cpus));
   if (!cpusets.unified) {
-    write_setting(folder / "cpuset.mems",
+    write_setting(directory / "cpuset.mems",
                   read_kernel_file(cpusets.base / "cpuset.mems").value_or("0"));
   }
 }
@@ -70,7 +70,7 @@ std::vector<int> cpus_in(const fs::path& cpuset) {
 }
 
 std::vector<std::uint64_t> processes_in(const fs::path& cpuset) {
-  auto pids = numbers_in(read_kernel_file(cpuset / "cgroup.procs").value_or(""));
+  auto pids = parse_integers(read_kernel_file(cpuset / "cgroup.procs").value_or(""));
   std::erase(pids, 0);  // 0 stands for a process in another PID namespace.
   return pids;
 }
@@ -85,18 +85,18 @@ std::size_t move_processes(const fs::path& from, const fs::path& to) {
 }
 
 template <class Empty>
-void remove_cpuset(const fs::path& folder, Empty empty) {
+void remove_cpuset(const fs::path& directory, Empty empty) {
   for (int pass = 0; pass < kMaxPasses; ++pass) {
     empty();
-    if (::rmdir(folder.c_str()) == 0 || errno != EBUSY) return;
+    if (::rmdir(directory.c_str()) == 0 || errno != EBUSY) return;
     std::this_thread::sleep_for(5ms);
   }
-  throw system_failure("remove " + folder.string());
+  throw system_failure("remove " + directory.string());
 }
 
 std::vector<fs::path> shields_in(const Cpusets& cpusets) {
   std::vector<fs::path> shields;
-  for (const std::string& name : entries_of(cpusets.base)) {
+  for (const std::string& name : list_entry_names(cpusets.base)) {
     if (name.starts_with(kShieldPrefix)) shields.push_back(cpusets.base / name);
   }
   return shields;
@@ -117,7 +117,7 @@ void reconcile(const Cpusets& cpusets) {
   std::vector<int> left = cpus_in(cpusets.base);
   bool shielded = false;
   for (const fs::path& shield : shields_in(cpusets)) {
-    if (lock_folder(shield, LOCK_NB)) {
+    if (lock_directory(shield, LOCK_NB)) {
       remove_shield(cpusets, shield);
       continue;
     }
@@ -142,7 +142,7 @@ Shield::Shield(Host host, const std::vector<int>& cpus) : host_(std::move(host))
   try {
     create(cpus);
   } catch (const Error& error) {
-    lock_ = Descriptor();
+    lock_ = FileDescriptor();
     remove_stale_shields(host_);
     throw give_up(
         "cannot shield CPUs {}: {}. A shield needs root, the cpuset controller and a spare core; "
@@ -152,18 +152,18 @@ Shield::Shield(Host host, const std::vector<int>& cpus) : host_(std::move(host))
 }
 
 Shield::~Shield() {
-  lock_ = Descriptor();
+  lock_ = FileDescriptor();
   remove_stale_shields(host_);
 }
 
 void Shield::create(const std::vector<int>& cpus) {
   const auto cpusets = find_cpusets(host_);
   if (!cpusets) throw give_up("/sys/fs/cgroup has no cpusets");
-  const Descriptor guard = lock_folder(cpusets->base);
+  const FileDescriptor guard = lock_directory(cpusets->base);
   if (cpusets->unified) write_setting(cpusets->base / "cgroup.subtree_control", "+cpuset");
   cgroup_ = cpusets->base / fmt::format("{}{}", kShieldPrefix, cpus.at(0));
   make_cpuset(*cpusets, cgroup_, cpus);
-  lock_ = lock_folder(cgroup_, LOCK_NB);
+  lock_ = lock_directory(cgroup_, LOCK_NB);
   if (!lock_) throw give_up("another runner shields them");
   if (cpusets->unified) {
     // The kernel accepts the write even if it cannot make the partition, so read the state back.
@@ -189,7 +189,7 @@ void remove_stale_shields(const Host& host) noexcept {
     const auto cpusets = find_cpusets(host);
     if (!cpusets || ::access(cpusets->base.c_str(), W_OK) != 0) return;
     if (shields_in(*cpusets).empty() && !fs::exists(cpusets->base / kOthersCpuset)) return;
-    const Descriptor guard = lock_folder(cpusets->base);
+    const FileDescriptor guard = lock_directory(cpusets->base);
     reconcile(*cpusets);
   } catch (const std::exception& error) {
     log::warning("a shield was left in place: {}", error.what());

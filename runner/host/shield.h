@@ -32,7 +32,7 @@ class Shield {
 
   Host host_;
   fs::path cgroup_;
-  Descriptor lock_;
+  FileDescriptor lock_;
 };
 
 // The CPUs that are now inside any runner's shield.

@@ -8,8 +8,8 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/model/gpu_request.h"
-#include "core/process/kernel_files.h"
+#include "core/model/job.h"
+#include "core/process/linux.h"
 
 namespace perfsheriff {
 namespace {
@@ -54,7 +54,7 @@ std::optional<SystemAccount> other_account(const std::string& name) {
 
 std::optional<int> gpu_numa_node(const Host& host, const Gpu& gpu) {
   const auto text = host.read(fmt::format("sys/bus/pci/devices/{}/numa_node", gpu.pci_address()));
-  const auto node = numbers_in(text.value_or(""));  // The kernel writes -1 if unknown.
+  const auto node = parse_integers(text.value_or(""));  // The kernel writes -1 if unknown.
   return node.empty() ? std::nullopt : std::optional(static_cast<int>(node[0]));
 }
 
@@ -86,7 +86,7 @@ std::size_t Testbed::gpu_count_for(const Workload& workload) const {
           ? fmt::format("the testbed's `gpus` and CUDA_VISIBLE_DEVICES leave {}", gpus.size())
           : gpu_unavailable_reason;
   throw give_up("suite {} asks for {}, but {}. Use `testbeds` to send it to a machine with enough",
-                workload.suite, count_of(count, "GPU"), cause);
+                workload.suite, pluralize(count, "GPU"), cause);
 }
 
 Lease::Lease(const Testbed& testbed, const MachineLocks& locks, std::size_t cores, std::size_t gpus)
@@ -105,10 +105,10 @@ Lease::Lease(const Testbed& testbed, const MachineLocks& locks, std::size_t core
 Lease::~Lease() { set_affinity(affinity_before_); }
 
 bool Lease::claim(const MachineLocks& locks, std::size_t cores, std::size_t gpus) {
-  std::vector<Descriptor> held;
+  std::vector<FileDescriptor> held;
   gpus_.clear();
   for (const Gpu& gpu : testbed_.gpus) {
-    Descriptor lock = gpus_.size() < gpus ? locks.try_lock(gpu.uuid()) : Descriptor();
+    FileDescriptor lock = gpus_.size() < gpus ? locks.try_lock(gpu.uuid()) : FileDescriptor();
     if (!lock) continue;
     held.push_back(std::move(lock));
     gpus_.push_back(gpu);

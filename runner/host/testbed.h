@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/model/job.h"
-#include "core/process/launch.h"
+#include "core/process/supervise.h"
 #include "runner/host/cores.h"
 #include "runner/host/locks.h"
 #include "runner/host/nvml.h"
@@ -52,8 +52,8 @@ class Lease {
   std::vector<Core> cores_;
   std::vector<Gpu> gpus_;
   std::vector<int> affinity_before_;
-  Descriptor measuring_;
-  std::vector<Descriptor> held_;
+  FileDescriptor measuring_;
+  std::vector<FileDescriptor> held_;
   // Declared last, so that it is removed before the locks are released.
   std::optional<Shield> shield_;
 };

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 
 namespace perfsheriff {
 namespace {
@@ -35,7 +35,7 @@ CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus) 
   CoreCounters counters;
   const std::string table = host.read("proc/stat").value_or("");
   for (const int cpu : cpus) {
-    const auto throttles = numbers_in(
+    const auto throttles = parse_integers(
         host.read(fmt::format("sys/devices/system/cpu/cpu{}/thermal_throttle/core_throttle_count",
                               cpu))
             .value_or(""));
@@ -43,7 +43,7 @@ CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus) 
 
     const std::size_t row = table.find(fmt::format("\ncpu{} ", cpu));
     if (row == std::string::npos) continue;
-    const auto ticks = numbers_in(table.substr(row, table.find('\n', row + 1) - row));
+    const auto ticks = parse_integers(table.substr(row, table.find('\n', row + 1) - row));
     if (ticks.size() <= Steal) continue;
     counters.busy += tick() * (ticks[User] + ticks[Nice] + ticks[System]);
     counters.stolen += tick() * ticks[Steal];
@@ -53,7 +53,8 @@ CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus) 
 
 std::optional<Disturbance> detect_cpu_interference(const CoreCounters& before,
                                                    const CoreCounters& after,
-                                                   const ProcessEnding& ending, std::size_t cores) {
+                                                   const SupervisedResult& ending,
+                                                   std::size_t cores) {
   const LaunchReport& report = ending.report;
   if (report.cpu < kMinCpuTimeToCheck) return std::nullopt;
   if (after.throttles > before.throttles)

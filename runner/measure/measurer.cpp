@@ -4,13 +4,13 @@
 #include <numeric>
 #include <random>
 
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
 #include "core/process/process.h"
 #include "core/process/supervise.h"
-#include "core/process/withheld.h"
 #include "runner/measure/output.h"
 #include "runner/measure/profiler.h"
 #include "runner/workspace/build_directory.h"
@@ -19,7 +19,7 @@
 namespace perfsheriff {
 namespace {
 
-using Cause = ProcessEnding::Cause;
+using Cause = SupervisedResult::Cause;
 
 constexpr std::string_view kWall = "wall";
 constexpr int kMaxRepeats = 3;
@@ -27,8 +27,8 @@ constexpr int kMaxRepeats = 3;
 // runs in a row stay disturbed, and resume after the next undisturbed run.
 constexpr int kMaxDisturbedRunsInARow = 3;
 
-CommandLogs run_logs(const JobFolder& folder, const RunId& id) {
-  return {folder, fmt::format("round-{}-workload-{}-build-{}", id.round, id.workload, id.build)};
+CommandLogs run_logs(const JobDirectory& directory, const RunId& id) {
+  return {directory, fmt::format("round-{}-workload-{}-build-{}", id.round, id.workload, id.build)};
 }
 
 std::vector<std::size_t> shuffled(std::size_t count, std::mt19937_64& random) {
@@ -89,10 +89,11 @@ std::vector<RunId> shuffled_rounds(const Job& job) {
   return runs;
 }
 
-Measurer::Measurer(const Job& job, JobFolder folder, const Testbed& testbed, const Lease& lease,
-                   const Builder& builder, const CommandEnvironment& command_env)
+Measurer::Measurer(const Job& job, JobDirectory directory, const Testbed& testbed,
+                   const Lease& lease, const Builder& builder,
+                   const CommandEnvironment& command_env)
     : job_(job),
-      folder_(std::move(folder)),
+      directory_(std::move(directory)),
       testbed_(testbed),
       lease_(lease),
       builder_(builder),
@@ -121,7 +122,7 @@ Run Measurer::take_profile(const RunId& id) {
     if (error.kind() == Error::Kind::TryAgain) throw;
     run.profile.failure = error.what();
   }
-  run.started = run_logs(folder_, id).count();
+  run.started = run_logs(directory_, id).count();
   if (!run.profile.failure.empty()) unprofilable_.insert(id.workload);
   return run;
 }
@@ -148,7 +149,7 @@ Run Measurer::take_measurement(const RunId& id) {
     if (best.disturbance->invalidates_results && has_results(best.run)) discard_results(best.run);
   }
   best.run.earlier_runs = earlier_runs;
-  best.run.started = run_logs(folder_, id).count();
+  best.run.started = run_logs(directory_, id).count();
   return std::move(best.run);
 }
 
@@ -168,11 +169,11 @@ Measurer::Execution Measurer::execute_with_filter_fallback(const RunId& id, Work
   return execute(id, workload);
 }
 
-Launch Measurer::launch_for(const RunId& id, const Workload& workload) const {
+LaunchOptions Measurer::launch_for(const RunId& id, const Workload& workload) const {
   const Build& build = job_.builds.at(id.build);
   const std::vector<Core> cores = lease_.cores(testbed_.cores.count_for(workload));
-  Launch launch = command_env_.prepare(workload.command, build, builder_.directory_for(build),
-                                       workload, cores.size());
+  LaunchOptions launch = command_env_.prepare(
+      workload.command, build, builder_.directory_for(build), workload, cores.size());
   launch.confinement = lease_.confinement(cores);
 
   std::vector<std::string> uuids;
@@ -188,26 +189,27 @@ Launch Measurer::launch_for(const RunId& id, const Workload& workload) const {
 }
 
 Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload) {
-  const Launch launch = launch_for(id, workload);
+  const LaunchOptions launch = launch_for(id, workload);
   const std::vector<int>& cpus = launch.confinement.cpus;
   const bool traced = job_.profile && writes_trace(workload);
   const bool wall = workload.format == kWall;
   GpuMonitor gpus(lease_.gpus(testbed_.gpu_count_for(workload)));
-  const Supervision supervision{
+  const SupervisorOptions supervision{
       .timeout = workload.timeout,
       .memory_limit = workload.memory,
       .output_limit = wall || traced ? std::nullopt : std::optional(kOutputLimit),
-      .log = run_logs(folder_, id).next(),
+      .log = run_logs(directory_, id).next(),
       .observe = [&](const std::vector<int>& pids) { gpus.observe(pids); }};
-  const std::optional<Launch> direct = wall && !job_.profile ? without_shell(launch) : std::nullopt;
+  const std::optional<LaunchOptions> direct =
+      wall && !job_.profile ? without_shell(launch) : std::nullopt;
 
-  const BuildFolder& build_dir = builder_.directory_for(job_.builds.at(id.build));
+  const BuildDirectory& build_dir = builder_.directory_for(job_.builds.at(id.build));
   count_run(build_dir, workload);
   std::optional<ReadTracker> reads;
   if (job_.hashes_reads) reads.emplace(build_dir);
 
   const CoreCounters before = read_core_counters(testbed_.host, cpus);
-  ProcessEnding ending = supervise(direct.value_or(launch), supervision);
+  SupervisedResult ending = supervise(direct.value_or(launch), supervision);
   // Fall back to bash, which can run a script without a #! line, and otherwise explains the error.
   if (direct && ending.cause == Cause::NotStarted) ending = supervise(launch, supervision);
   if (!ending.failure.empty()) throw_if_deleted(build_dir);
@@ -238,7 +240,7 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
   if (job_.profile) {
     execution.run.profile =
         ending.failure.empty()
-            ? read_profile(workload, command_env_, launch, CommandLogs(folder_, "report").next())
+            ? read_profile(workload, command_env_, launch, CommandLogs(directory_, "report").next())
             : Profile{.failure = execution.run.reason};
   }
   if (!traced) collect_results(std::move(ending), workload, execution.run);
@@ -252,7 +254,7 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
   return execution;
 }
 
-void Measurer::collect_results(ProcessEnding ending, const Workload& workload, Run& run) const {
+void Measurer::collect_results(SupervisedResult ending, const Workload& workload, Run& run) const {
   if (workload.format == kWall) {
     run.results = wall_time_results(run, workload);
     return;
@@ -272,23 +274,24 @@ void Measurer::collect_results(ProcessEnding ending, const Workload& workload, R
 }
 
 void sample_canaries(const Lease& lease, const fs::path& log, std::vector<Measurement>& canaries) {
-  const fs::path program = program_folder() / "perfsheriff-kernels";
+  const fs::path program = program_directory() / "perfsheriff-kernels";
   if (!fs::exists(program)) return;
   const std::vector<Gpu> gpus = lease.gpus(1);
-  Launch launch{.arguments = {program, "--benchmark_filter=canary", "--benchmark_format=json"},
-                .folder = "/",
-                .environment = inheritable(current_environment()),
-                .confinement = lease.confinement(lease.cores(1))};
+  LaunchOptions launch{
+      .arguments = {program, "--benchmark_filter=canary", "--benchmark_format=json"},
+      .directory = "/",
+      .environment = inherited_variables(current_environment()),
+      .confinement = lease.confinement(lease.cores(1))};
   launch.confinement.account.reset();
   launch.environment.erase("OMP_NUM_THREADS");
   launch.environment["CUDA_VISIBLE_DEVICES"] = gpus.empty() ? "" : gpus[0].uuid();
-  ProcessEnding ending =
+  SupervisedResult ending =
       supervise(launch, {.timeout = gpus.empty() ? kCanaryTimeout : kCanaryTimeoutWithGpu,
                          .output_limit = kOutputLimit,
                          .log = log});
   if (!ending.failure.empty()) log::warning("the canaries' program {}", ending.failure);
 
-  for (const Measurement& taken : salvage_results(std::move(ending.out)).measurements) {
+  for (const Measurement& taken : read_partial_results(std::move(ending.out)).measurements) {
     if (!taken.value || taken.metric != "time") continue;
     auto canary = std::ranges::find(canaries, taken.name, &Measurement::name);
     if (canary == canaries.end()) canary = canaries.insert(canary, {.name = taken.name});

@@ -32,7 +32,7 @@ std::vector<RunId> shuffled_rounds(const Job& job);
 
 class Measurer {
  public:
-  Measurer(const Job& job, JobFolder folder, const Testbed& testbed, const Lease& lease,
+  Measurer(const Job& job, JobDirectory directory, const Testbed& testbed, const Lease& lease,
            const Builder& builder, const CommandEnvironment& command_env);
 
   // Takes one run. The command is executed again if its filter dropped a wanted benchmark, or if it
@@ -50,11 +50,11 @@ class Measurer {
   Run take_profile(const RunId& id);
   Execution execute(const RunId& id, const Workload& workload);
   Execution execute_with_filter_fallback(const RunId& id, Workload& workload);
-  Launch launch_for(const RunId& id, const Workload& workload) const;
-  void collect_results(ProcessEnding ending, const Workload& workload, Run& run) const;
+  LaunchOptions launch_for(const RunId& id, const Workload& workload) const;
+  void collect_results(SupervisedResult ending, const Workload& workload, Run& run) const;
 
   const Job& job_;
-  JobFolder folder_;
+  JobDirectory directory_;
   const Testbed& testbed_;
   const Lease& lease_;
   const Builder& builder_;

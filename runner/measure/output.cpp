@@ -8,11 +8,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "core/base/digits.h"
 #include "core/base/error.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 #include "runner/workspace/checkout.h"
 
 namespace perfsheriff {
@@ -40,7 +40,8 @@ class OutputReader {
  private:
   Results read(std::string text, const std::string& origin, bool required) const {
     if (whole_ && required) return read_results(std::move(text), origin, format_);
-    return salvage_results(std::move(text), format_, required ? TextRole::Results : TextRole::Log);
+    return read_partial_results(std::move(text), format_,
+                                required ? TextRole::Results : TextRole::Log);
   }
 
   void add(Results results, const std::string& origin, const std::string& stem) {
@@ -88,12 +89,12 @@ std::vector<OutputFile> list_output_files(const CommandEnvironment& command_env)
   if (fs::exists(fs::symlink_status(command_env.output_file()))) {
     files.push_back({command_env.output_file(), "$PERFSHERIFF_OUTPUT", ""});
   }
-  const fs::path folder = command_env.output_folder();
-  for (const std::string& name : entries_of(folder)) {
-    if (fs::is_directory(folder / name)) continue;
+  const fs::path directory = command_env.output_directory();
+  for (const std::string& name : list_entry_names(directory)) {
+    if (fs::is_directory(directory / name)) continue;
     fs::path bare = name;
     if (bare.extension() == ".gz") bare = bare.stem();
-    files.push_back({folder / name, "$PERFSHERIFF_OUTPUT_DIR/" + name, bare.stem()});
+    files.push_back({directory / name, "$PERFSHERIFF_OUTPUT_DIR/" + name, bare.stem()});
   }
   for (OutputFile& file : files) {
     std::error_code dangling;
@@ -108,7 +109,7 @@ std::vector<OutputFile> list_output_files(const CommandEnvironment& command_env)
 // owner and that the sandbox does not hide. The file is held open during these checks, since
 // another job's command could change the path meanwhile.
 std::string read_output_file(const OutputFile& output, std::size_t limit) {
-  const Descriptor held(::open(output.target.c_str(), O_PATH | O_CLOEXEC));
+  const FileDescriptor held(::open(output.target.c_str(), O_PATH | O_CLOEXEC));
   const fs::path name = fmt::format("/proc/self/fd/{}", held.get());
   struct stat link{};
   struct stat file{};
@@ -139,7 +140,7 @@ Results read_output(const CommandEnvironment& command_env, std::string standard_
 }
 
 void normalize_paths(Results& results, const CommandEnvironment& command_env,
-                     const BuildFolder& build) {
+                     const BuildDirectory& build) {
   const std::array<std::pair<std::string, std::string_view>, 6> variables{{
       {build.prefix(), "$PERFSHERIFF_PREFIX"},
       {build.source(), "$PWD"},
@@ -147,7 +148,7 @@ void normalize_paths(Results& results, const CommandEnvironment& command_env,
       // The form in asv's environment names.
       {replace_all(build.root.string(), "/", "_"), "_BUILD"},
       {command_env.output_file(), "$PERFSHERIFF_OUTPUT"},
-      {command_env.output_folder(), "$PERFSHERIFF_OUTPUT_DIR"},
+      {command_env.output_directory(), "$PERFSHERIFF_OUTPUT_DIR"},
   }};
   const auto hide = [&](std::string& text) {
     for (const auto& [path, variable] : variables) {

@@ -42,7 +42,7 @@ Results read_output(const CommandEnvironment& command_env, std::string standard_
 // Some harnesses name a benchmark by its command line, and the name must be the same in every
 // build.
 void normalize_paths(Results& results, const CommandEnvironment& command_env,
-                     const BuildFolder& build);
+                     const BuildDirectory& build);
 
 // Throws if the results report a commit that is not part of the build.
 void check_commit(const Results& results, const Job& job, const Revision& revision,

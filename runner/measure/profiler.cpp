@@ -5,12 +5,11 @@
 
 #include <unistd.h>
 
-#include "core/base/digits.h"
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
 #include "core/formats/document.h"
 #include "core/formats/trace.h"
 #include "core/process/process.h"
@@ -85,7 +84,8 @@ std::vector<ProfileEntry> aggregate_entries(const std::vector<ProfileEntry>& ent
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> indexes;
   std::vector<ProfileEntry> merged;
   for (const ProfileEntry& entry : entries) {
-    const std::pair key{head_of(entry.name, kLongestName), head_of(entry.shapes, kLongestName)};
+    const std::pair key{first_bytes(entry.name, kLongestName),
+                        first_bytes(entry.shapes, kLongestName)};
     const auto [index, is_new] = indexes.try_emplace(key, merged.size());
     if (is_new) merged.push_back({std::string(key.first), std::string(key.second)});
     ProfileEntry& sum = merged[index->second];
@@ -104,7 +104,7 @@ std::vector<ProfileEntry> aggregate_entries(const std::vector<ProfileEntry>& ent
 
 }  // namespace
 
-Launch wrap_in_perf(Launch launch, const fs::path& data) {
+LaunchOptions wrap_in_perf(LaunchOptions launch, const fs::path& data) {
   const std::optional<fs::path> perf = find_program("perf");
   if (!perf) {
     throw give_up(
@@ -145,7 +145,7 @@ Launch wrap_in_perf(Launch launch, const fs::path& data) {
   return launch;
 }
 
-std::vector<ProfileEntry> read_recording(Launch recorded, const fs::path& data,
+std::vector<ProfileEntry> read_recording(LaunchOptions recorded, const fs::path& data,
                                          const fs::path& log) {
   recorded.arguments = {recorded.arguments.front(),
                         "report",
@@ -157,7 +157,7 @@ std::vector<ProfileEntry> read_recording(Launch recorded, const fs::path& data,
                         "--sort=dso,symbol"};
   if (recorded.sandbox) recorded.sandbox->for_profiler = false;
   recorded.environment["LC_ALL"] = "C";
-  const ProcessEnding ending =
+  const SupervisedResult ending =
       supervise(recorded, {.timeout = kReportTimeout, .output_limit = kOutputLimit, .log = log});
   if (!ending.failure.empty()) throw give_up("`perf report` {}", ending.failure);
   std::vector<ProfileEntry> entries = read_perf_report(ending.out);
@@ -184,7 +184,7 @@ fs::path perf_data_file(const CommandEnvironment& command_env) {
 }
 
 Profile read_profile(const Workload& workload, const CommandEnvironment& command_env,
-                     const Launch& launch, const fs::path& log) {
+                     const LaunchOptions& launch, const fs::path& log) {
   try {
     return {aggregate_entries(writes_trace(workload)
                                   ? read_traces(command_env)

@@ -11,19 +11,19 @@
 #include <vector>
 
 #include "core/model/job.h"
-#include "core/model/profile.h"
-#include "core/process/launch.h"
+#include "core/model/measurement.h"
+#include "core/process/supervise.h"
 #include "runner/workspace/command_environment.h"
 
 namespace perfsheriff {
 
 // Wraps the command in `perf record`, which writes to `data`. The command's environment stays the
 // same. Throws if perf is not installed.
-Launch wrap_in_perf(Launch launch, const std::filesystem::path& data);
+LaunchOptions wrap_in_perf(LaunchOptions launch, const std::filesystem::path& data);
 
 // Runs `perf report` under the recorded command's account, since measured code could have written
 // the file.
-std::vector<ProfileEntry> read_recording(Launch recorded, const std::filesystem::path& data,
+std::vector<ProfileEntry> read_recording(LaunchOptions recorded, const std::filesystem::path& data,
                                          const std::filesystem::path& log);
 
 // Returns an entry for each line of `perf report`. The names are stable from build to build.
@@ -36,6 +36,6 @@ std::filesystem::path perf_data_file(const CommandEnvironment& command_env);
 
 // Reads the profile of a run that succeeded. Errors are returned in Profile::failure.
 Profile read_profile(const Workload& workload, const CommandEnvironment& command_env,
-                     const Launch& launch, const std::filesystem::path& log);
+                     const LaunchOptions& launch, const std::filesystem::path& log);
 
 }  // namespace perfsheriff

@@ -4,9 +4,9 @@
 
 #include "core/base/codec.h"
 #include "core/base/error.h"
-#include "core/base/hash.h"
 #include "core/base/log.h"
-#include "core/process/kernel_files.h"
+#include "core/base/text.h"
+#include "core/process/linux.h"
 #include "runner/workspace/build_directory.h"
 
 namespace perfsheriff {
@@ -20,65 +20,65 @@ constexpr std::string_view kBuildingLock = "making.lock";
 // middle), they are reused even though a task may need them.
 constexpr std::size_t kWorkingSet = 3;
 
-bool is_idle(const fs::path& folder) {
-  return FileLock::try_acquire(folder / kInUseLock).has_value();
+bool is_idle(const fs::path& directory) {
+  return FileLock::try_acquire(directory / kInUseLock).has_value();
 }
 
-void empty_folder(const BuildFolder& folder) {
-  for (const fs::path& part : {folder.source(), folder.prefix(), folder.companions()}) {
+void empty_directory(const BuildDirectory& directory) {
+  for (const fs::path& part : {directory.source(), directory.prefix(), directory.companions()}) {
     remove_tree(part);
   }
 }
 
 }  // namespace
 
-LockedBuild::LockedBuild(BuildFolder folder, BuildRecord record,
+LockedBuild::LockedBuild(BuildDirectory directory, BuildRecord record,
                          std::optional<fs::file_time_type> previous_use)
-    : folder_(std::move(folder)),
+    : directory_(std::move(directory)),
       record_(std::move(record)),
       previous_use_(previous_use),
-      in_use_(FileLock::acquire(folder_.root / kInUseLock, FileLock::Mode::Shared)) {
-  remove_checksum(folder_);
+      in_use_(FileLock::acquire(directory_.root / kInUseLock, FileLock::Mode::Shared)) {
+  remove_checksum(directory_);
   if (record_.finished) {
-    folder_.commit = record_.commit;
-    fs::last_write_time(folder_.root / kRecord, fs::file_time_type::clock::now());
+    directory_.commit = record_.commit;
+    fs::last_write_time(directory_.root / kRecord, fs::file_time_type::clock::now());
   } else {
-    building_ = FileLock::acquire(folder_.root / kBuildingLock);
-    remove_tree(folder_.run_counts());
-    write_file(folder_.root / kRecord, encode(record_));
+    building_ = FileLock::acquire(directory_.root / kBuildingLock);
+    remove_tree(directory_.run_counts());
+    write_file(directory_.root / kRecord, encode(record_));
   }
 }
 
 void LockedBuild::empty() {
-  empty_folder(folder_);
+  empty_directory(directory_);
   previous_use_.reset();
 }
 
 void LockedBuild::finish(const std::string& commit, Facts tools, Duration made_in) {
-  folder_.commit = record_.commit = commit;
+  directory_.commit = record_.commit = commit;
   record_.finished = true;
   record_.tools = std::move(tools);
   record_.made_at = system_clock().now();
   record_.made_in = made_in;
-  record_.size = disk_usage(folder_.root);
-  write_file(folder_.root / kRecord, encode(record_));
+  record_.size = disk_usage(directory_.root);
+  write_file(directory_.root / kRecord, encode(record_));
   building_.reset();
 }
 
-BuildCache::BuildCache(fs::path folder, std::vector<std::string> ours,
+BuildCache::BuildCache(fs::path directory, std::vector<std::string> ours,
                        std::vector<std::string> needed)
-    : folder_(std::move(folder)), ours_(std::move(ours)), needed_(std::move(needed)) {}
+    : directory_(std::move(directory)), ours_(std::move(ours)), needed_(std::move(needed)) {}
 
-FileLock BuildCache::lock() const { return FileLock::acquire(folder_ / ".lock"); }
+FileLock BuildCache::lock() const { return FileLock::acquire(directory_ / ".lock"); }
 
 std::vector<BuildCache::Entry> BuildCache::entries() const {
   std::vector<Entry> entries;
-  for (const std::string& name : entries_of(folder_)) {
-    Entry entry{folder_ / name};
-    if (name.starts_with('.') || !fs::is_directory(entry.folder)) continue;
+  for (const std::string& name : list_entry_names(directory_)) {
+    Entry entry{directory_ / name};
+    if (name.starts_with('.') || !fs::is_directory(entry.directory)) continue;
     try {
-      entry.record = decode<BuildRecord>(read_file(entry.folder / kRecord));
-      entry.used = fs::last_write_time(entry.folder / kRecord);
+      entry.record = decode<BuildRecord>(read_file(entry.directory / kRecord));
+      entry.used = fs::last_write_time(entry.directory / kRecord);
     } catch (const Error& error) {
       log::debug("a build counts as half made: {}", error.what());
     }
@@ -91,7 +91,7 @@ std::vector<BuildCache::Entry> BuildCache::entries() const {
 bool BuildCache::is_unneeded(const Entry& entry) const {
   const std::string& key = entry.record.key;
   const bool needed = std::ranges::count(ours_, key) + std::ranges::count(needed_, key) > 0;
-  return !(needed && entry.record.finished) && is_idle(entry.folder);
+  return !(needed && entry.record.finished) && is_idle(entry.directory);
 }
 
 // Returns the builds whose directory an incremental build of `family` may reuse.
@@ -105,7 +105,7 @@ std::vector<BuildCache::Entry> BuildCache::reusable(std::vector<Entry> entries,
   const bool unneeded_only = has_unneeded || entries.size() < kWorkingSet;
   std::erase_if(entries, [&](const Entry& one) {
     return unneeded_only ? !is_unneeded(one)
-                         : std::ranges::count(ours_, one.record.key) > 0 || !is_idle(one.folder);
+                         : std::ranges::count(ours_, one.record.key) > 0 || !is_idle(one.directory);
   });
   return entries;
 }
@@ -118,8 +118,8 @@ LockedBuild BuildCache::acquire(const BuildRecord& wanted, const Distance& dista
       const std::vector<Entry> all = entries();
       for (const Entry& entry : all) {
         if (entry.record.key != wanted.key || entry.record.user != wanted.user) continue;
-        if (entry.record.finished) return {{entry.folder}, entry.record, std::nullopt};
-        if (!FileLock::try_acquire(entry.folder / kBuildingLock)) busy = entry.folder;
+        if (entry.record.finished) return {{entry.directory}, entry.record, std::nullopt};
+        if (!FileLock::try_acquire(entry.directory / kBuildingLock)) busy = entry.directory;
       }
       if (busy.empty()) return begin(wanted, all, distance);
     }
@@ -140,21 +140,21 @@ LockedBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry
       least = *commits;
     }
   }
-  if (nearest != nullptr) return {{nearest->folder}, wanted, nearest->used};
+  if (nearest != nullptr) return {{nearest->directory}, wanted, nearest->used};
 
   // All names have the same length. The path is in the environment, whose size shifts the stack and
   // so affects timings.
   std::string name = wanted.key;
-  while (fs::exists(folder_ / name)) name = short_hash(name);
-  return {{folder_ / name}, wanted, std::nullopt};
+  while (fs::exists(directory_ / name)) name = short_hash(name);
+  return {{directory_ / name}, wanted, std::nullopt};
 }
 
 bool BuildCache::discard_if_damaged(const BuildRecord& wanted) const {
   const FileLock guard = lock();
   for (const Entry& entry : entries()) {
     if (entry.record.key == wanted.key && entry.record.user == wanted.user &&
-        entry.record.finished && is_idle(entry.folder) && checksum_differs({entry.folder})) {
-      return fs::remove(entry.folder / kRecord);
+        entry.record.finished && is_idle(entry.directory) && checksum_differs({entry.directory})) {
+      return fs::remove(entry.directory / kRecord);
     }
   }
   return false;
@@ -165,8 +165,8 @@ void BuildCache::discard_if(const BuildRecord& wanted,
   const FileLock guard = lock();
   for (const Entry& entry : entries()) {
     if (entry.record.key == wanted.key && entry.record.user == wanted.user &&
-        entry.record.finished && is_idle(entry.folder) && is_outdated(entry.record)) {
-      fs::remove(entry.folder / kRecord);
+        entry.record.finished && is_idle(entry.directory) && is_outdated(entry.record)) {
+      fs::remove(entry.directory / kRecord);
     }
   }
 }
@@ -184,14 +184,14 @@ void BuildCache::evict(std::uint64_t size_limit, Duration age_limit) const {
           entry.record.finished && fs::file_time_type::clock::now() - entry.used <= age_limit;
       if ((recent && size <= size_limit) || !is_unneeded(entry)) continue;
       size -= entry.record.size;
-      fs::remove(entry.folder / kRecord);
-      evicted.emplace_back(entry.folder, FileLock::acquire(entry.folder / kInUseLock));
+      fs::remove(entry.directory / kRecord);
+      evicted.emplace_back(entry.directory, FileLock::acquire(entry.directory / kInUseLock));
     }
   }
-  for (const auto& [folder, held] : evicted) {
-    empty_folder({folder});  // This may take minutes, so do it without the cache's lock.
+  for (const auto& [directory, held] : evicted) {
+    empty_directory({directory});  // This may take minutes, so do it without the cache's lock.
     const FileLock guard = lock();
-    remove_tree(folder);
+    remove_tree(directory);
   }
 }
 

@@ -39,10 +39,10 @@ struct BuildRecord {
 // A build that cannot be evicted while this object exists.
 class LockedBuild {
  public:
-  LockedBuild(BuildFolder folder, BuildRecord record,
+  LockedBuild(BuildDirectory directory, BuildRecord record,
               std::optional<fs::file_time_type> previous_use);
 
-  const BuildFolder& folder() const { return folder_; }
+  const BuildDirectory& directory() const { return directory_; }
   const BuildRecord& record() const { return record_; }
   // If false, the caller must make the build and then call finish().
   bool finished() const { return record_.finished; }
@@ -55,7 +55,7 @@ class LockedBuild {
   void finish(const std::string& commit, Facts tools, Duration made_in);
 
  private:
-  BuildFolder folder_;
+  BuildDirectory directory_;
   BuildRecord record_;
   std::optional<fs::file_time_type> previous_use_;
   FileLock in_use_;
@@ -68,7 +68,7 @@ class BuildCache {
   using Distance = std::function<std::optional<std::uint64_t>(const std::string& commit)>;
 
   // `ours` has the keys of this job's builds, and `needed` those that running tasks may use again.
-  BuildCache(fs::path folder, std::vector<std::string> ours, std::vector<std::string> needed);
+  BuildCache(fs::path directory, std::vector<std::string> ours, std::vector<std::string> needed);
 
   // Returns the wanted build if it is cached. Otherwise returns a directory to build it in: that of
   // the nearest idle build of its family, or else an empty one. Waits if another runner is making
@@ -87,7 +87,7 @@ class BuildCache {
 
  private:
   struct Entry {
-    fs::path folder;
+    fs::path directory;
     BuildRecord record;
     fs::file_time_type used;
   };
@@ -99,7 +99,7 @@ class BuildCache {
   LockedBuild begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
                     const Distance& distance) const;
 
-  fs::path folder_;
+  fs::path directory_;
   std::vector<std::string> ours_;
   std::vector<std::string> needed_;
 };

@@ -12,10 +12,9 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
-#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 
 namespace perfsheriff {
 namespace {
@@ -27,7 +26,7 @@ void walk(const fs::path& path, const Visit& visit) {
   if (::lstat(path.c_str(), &facts) != 0) return;
   visit(path, facts);
   if (!S_ISDIR(facts.st_mode)) return;
-  for (const std::string& name : entries_of(path)) walk(path / name, visit);
+  for (const std::string& name : list_entry_names(path)) walk(path / name, visit);
 }
 
 void chown_path(const fs::path& path, const SystemAccount& account) {
@@ -38,7 +37,7 @@ void chown_path(const fs::path& path, const SystemAccount& account) {
 
 constexpr std::size_t kHashedAtOnce = 1 << 20;
 
-std::vector<fs::path> build_files(const BuildFolder& build) {
+std::vector<fs::path> build_files(const BuildDirectory& build) {
   std::vector<fs::path> files;
   walk_build(build, [&](fs::recursive_directory_iterator& entry) {
     std::error_code unreadable;
@@ -84,14 +83,14 @@ std::string hash_of_file(const fs::path& file, const fs::path& root) {
 
 // The counter file grows by one byte for each run. So several runners can count at once, and a kill
 // loses nothing.
-fs::path run_counter_file(const BuildFolder& build, const Workload& workload) {
+fs::path run_counter_file(const BuildDirectory& build, const Workload& workload) {
   return build.run_counts() / short_hash(workload.suite + label_of(workload.cell));
 }
 
-fs::path checksum_file(const BuildFolder& build) { return build.root / "seal"; }
+fs::path checksum_file(const BuildDirectory& build) { return build.root / "seal"; }
 
 // Hashes each file's name and size. The hashes are summed, since directory order is arbitrary.
-std::string compute_checksum(const BuildFolder& build) {
+std::string compute_checksum(const BuildDirectory& build) {
   std::uint64_t sum = 0;
   const std::size_t root = build.root.native().size();
   walk_build(build, [&](const fs::recursive_directory_iterator& entry) {
@@ -106,40 +105,40 @@ std::string compute_checksum(const BuildFolder& build) {
 
 }  // namespace
 
-fs::path BuildFolder::companion(const std::string& name) const {
+fs::path BuildDirectory::companion(const std::string& name) const {
   const bool plain = !name.starts_with('.') && name.find('/') == std::string::npos;
   return companions() / (plain ? name : short_hash(name));
 }
 
-void remove_tree(const fs::path& folder) {
+void remove_tree(const fs::path& directory) {
   std::error_code error;
-  fs::remove_all(folder, error);
+  fs::remove_all(directory, error);
   if (!error) return;
-  walk(folder, [](const fs::path& path, const struct stat& facts) {
+  walk(directory, [](const fs::path& path, const struct stat& facts) {
     if (S_ISDIR(facts.st_mode)) ::chmod(path.c_str(), S_IRWXU);
   });
-  fs::remove_all(folder, error);
-  if (error) throw give_up("cannot remove {}: {}", folder.string(), error.message());
+  fs::remove_all(directory, error);
+  if (error) throw give_up("cannot remove {}: {}", directory.string(), error.message());
 }
 
-std::uint64_t disk_usage(const fs::path& folder) {
+std::uint64_t disk_usage(const fs::path& directory) {
   std::uint64_t bytes = 0;
-  walk(folder, [&](const fs::path&, const struct stat& facts) {
+  walk(directory, [&](const fs::path&, const struct stat& facts) {
     bytes += static_cast<std::uint64_t>(facts.st_blocks) * S_BLKSIZE;
   });
   return bytes;
 }
 
-void make_folder_for(const fs::path& folder, const std::optional<SystemAccount>& account) {
-  fs::create_directories(folder);
-  if (account) chown_path(folder, *account);
+void make_directory_for(const fs::path& directory, const std::optional<SystemAccount>& account) {
+  fs::create_directories(directory);
+  if (account) chown_path(directory, *account);
 }
 
-void chown_tree(const fs::path& folder, const SystemAccount& account) {
-  walk(folder, [&](const fs::path& path, const struct stat&) { chown_path(path, account); });
+void chown_tree(const fs::path& directory, const SystemAccount& account) {
+  walk(directory, [&](const fs::path& path, const struct stat&) { chown_path(path, account); });
 }
 
-void walk_build(const BuildFolder& build,
+void walk_build(const BuildDirectory& build,
                 const std::function<void(fs::recursive_directory_iterator&)>& visit) {
   for (const fs::path& part : {build.source(), build.prefix(), build.companions()}) {
     std::error_code unreadable;
@@ -152,23 +151,23 @@ void walk_build(const BuildFolder& build,
   }
 }
 
-void count_run(const BuildFolder& build, const Workload& workload) {
+void count_run(const BuildDirectory& build, const Workload& workload) {
   throw_if_deleted(build);
   fs::create_directories(build.run_counts());
   append_file(run_counter_file(build, workload), ".");
 }
 
-int run_count(const BuildFolder& build, const Workload& workload) {
+int run_count(const BuildDirectory& build, const Workload& workload) {
   const fs::path counter = run_counter_file(build, workload);
   return fs::exists(counter) ? static_cast<int>(fs::file_size(counter)) : 0;
 }
 
-void throw_if_deleted(const BuildFolder& build) {
+void throw_if_deleted(const BuildDirectory& build) {
   if (fs::exists(build.root)) return;
   throw try_again("the build in {} was deleted while it was in use", build.root.string());
 }
 
-ReadTracker::ReadTracker(BuildFolder build) : build_(std::move(build)) {
+ReadTracker::ReadTracker(BuildDirectory build) : build_(std::move(build)) {
   const fs::path probe = build_.run_counts() / "probe";
   write_file(probe, ".");
   works_ = clear_access_time(probe) && !read_file(probe).empty() && was_read(probe);
@@ -188,7 +187,7 @@ std::string ReadTracker::hash() const {
   return short_hash(listing);
 }
 
-void save_checksum(const BuildFolder& build) noexcept {
+void save_checksum(const BuildDirectory& build) noexcept {
   try {
     write_file(checksum_file(build), compute_checksum(build));
   } catch (const std::exception& failure) {
@@ -196,9 +195,9 @@ void save_checksum(const BuildFolder& build) noexcept {
   }
 }
 
-void remove_checksum(const BuildFolder& build) { fs::remove(checksum_file(build)); }
+void remove_checksum(const BuildDirectory& build) { fs::remove(checksum_file(build)); }
 
-bool checksum_differs(const BuildFolder& build) {
+bool checksum_differs(const BuildDirectory& build) {
   return fs::exists(checksum_file(build)) &&
          read_file(checksum_file(build)) != compute_checksum(build);
 }

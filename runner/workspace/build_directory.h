@@ -8,11 +8,11 @@
 
 #include "core/base/files.h"
 #include "core/model/job.h"
-#include "core/process/launch.h"
+#include "core/process/supervise.h"
 
 namespace perfsheriff {
 
-struct BuildFolder {
+struct BuildDirectory {
   fs::path root;
   std::string commit;  // BuildRecord::commit, set once the build is finished.
 
@@ -25,38 +25,38 @@ struct BuildFolder {
 
 // Measured code has written these trees, so remove_tree(), disk_usage() and chown_tree() never
 // follow symlinks. remove_tree() also removes read-only directories, such as Go and Bazel make.
-void remove_tree(const fs::path& folder);
-std::uint64_t disk_usage(const fs::path& folder);
+void remove_tree(const fs::path& directory);
+std::uint64_t disk_usage(const fs::path& directory);
 
 // Creates the directory if needed. If there is an account, makes it the owner.
-void make_folder_for(const fs::path& folder, const std::optional<SystemAccount>& account);
+void make_directory_for(const fs::path& directory, const std::optional<SystemAccount>& account);
 // Makes the account the owner of a directory and everything in it.
-void chown_tree(const fs::path& folder, const SystemAccount& account);
+void chown_tree(const fs::path& directory, const SystemAccount& account);
 
 // Visits every file of the build, without following symlinks. `visit` may disable the recursion.
-void walk_build(const BuildFolder& build,
+void walk_build(const BuildDirectory& build,
                 const std::function<void(fs::recursive_directory_iterator&)>& visit);
 
 // Counts a run that is about to start.
-void count_run(const BuildFolder& build, const Workload& workload);
-int run_count(const BuildFolder& build, const Workload& workload);
+void count_run(const BuildDirectory& build, const Workload& workload);
+int run_count(const BuildDirectory& build, const Workload& workload);
 
 // Throws try_again if the build's directory is gone. A command that fails for that reason says
 // nothing about its commit.
-void throw_if_deleted(const BuildFolder& build);
+void throw_if_deleted(const BuildDirectory& build);
 
 // Finds which of a build's files a run reads. It uses access times, which need no privilege and do
 // not slow the run.
 class ReadTracker {
  public:
-  explicit ReadTracker(BuildFolder build);
+  explicit ReadTracker(BuildDirectory build);
 
   // A hash of the names and contents of the files read since construction. It is the same for two
   // builds that ran the same code. Empty if the file system keeps no access times.
   std::string hash() const;
 
  private:
-  BuildFolder build_;
+  BuildDirectory build_;
   bool works_ = true;
 };
 
@@ -66,8 +66,8 @@ class ReadTracker {
 // has no checksum, since benchmarks may write to it.
 //
 // save_checksum() only logs a warning if it cannot write the checksum.
-void save_checksum(const BuildFolder& build) noexcept;
-void remove_checksum(const BuildFolder& build);
-bool checksum_differs(const BuildFolder& build);
+void save_checksum(const BuildDirectory& build) noexcept;
+void remove_checksum(const BuildDirectory& build);
+bool checksum_differs(const BuildDirectory& build);
 
 }  // namespace perfsheriff

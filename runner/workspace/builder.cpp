@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "core/base/codec.h"
-#include "core/base/disk.h"
 #include "core/base/error.h"
-#include "core/base/hash.h"
+#include "core/base/files.h"
 #include "core/base/log.h"
+#include "core/base/text.h"
 #include "runner/host/fingerprint.h"
 #include "runner/workspace/build_directory.h"
 #include "runner/workspace/checkout.h"
@@ -42,14 +42,14 @@ std::vector<std::string> build_keys(const Job& job) {
   return keys;
 }
 
-CommandLogs build_logs(const JobFolder& folder, std::size_t index) {
-  return {folder, fmt::format("build-{}", index)};
+CommandLogs build_logs(const JobDirectory& directory, std::size_t index) {
+  return {directory, fmt::format("build-{}", index)};
 }
 
-void record_ending(const ProcessEnding& ending, std::string_view command_name,
+void record_ending(const SupervisedResult& ending, std::string_view command_name,
                    BuildOutcome& outcome) {
   if (ending.failure.empty()) return;
-  const bool timed_out = ending.cause == ProcessEnding::Cause::TimeLimit;
+  const bool timed_out = ending.cause == SupervisedResult::Cause::TimeLimit;
   outcome.status = timed_out ? Status::Timeout : Status::Failed;
   outcome.reason = fmt::format("{} {}", command_name, ending.failure);
 }
@@ -70,17 +70,18 @@ void record_unfetched(const std::vector<Repository>& submodules, BuildOutcome& o
   }
 }
 
-void flush_disk(const fs::path& folder) {
-  const Descriptor handle(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!handle || ::syncfs(handle.get()) != 0) throw system_failure("write out " + folder.string());
+void flush_disk(const fs::path& directory) {
+  const FileDescriptor handle(::open(directory.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!handle || ::syncfs(handle.get()) != 0)
+    throw system_failure("write out " + directory.string());
 }
 
 }  // namespace
 
-Builder::Builder(const Job& job, JobFolder folder, const CommandEnvironment& command_env,
+Builder::Builder(const Job& job, JobDirectory directory, const CommandEnvironment& command_env,
                  const MachineLocks& locks, std::optional<SystemAccount> account, Facts toolchain)
     : job_(job),
-      folder_(std::move(folder)),
+      directory_(std::move(directory)),
       command_env_(command_env),
       locks_(locks),
       account_(std::move(account)),
@@ -89,7 +90,7 @@ Builder::Builder(const Job& job, JobFolder folder, const CommandEnvironment& com
       cache_(job.workspace / "builds", build_keys(job), job.needed_builds) {}
 
 Builder::~Builder() {
-  for (const auto& [key, locked] : locked_) save_checksum(locked.folder());
+  for (const auto& [key, locked] : locked_) save_checksum(locked.directory());
 }
 
 BuildOutcome Builder::provide(std::size_t index) {
@@ -121,19 +122,19 @@ BuildOutcome Builder::provide(std::size_t index) {
     return commits_between(job_, commit, wanted.commit);
   });
   if (!locked->finished()) {
-    const Descriptor building = locks_.enter(Activity::Building);
+    const FileDescriptor building = locks_.enter(Activity::Building);
     cache_.evict(job_.cache_size, job_.keep_builds);
     make(build, *locked, outcome);
     if (outcome.status != Status::Ok) locked.reset();
     cache_.evict(job_.cache_size, job_.keep_builds);
   }
-  outcome.started = build_logs(folder_, index).count();
+  outcome.started = build_logs(directory_, index).count();
   if (locked) {
-    if (is_published(build.revision)) outcome.commit = locked->folder().commit;
+    if (is_published(build.revision)) outcome.commit = locked->directory().commit;
     if (damaged) outcome.reason = "its files had changed since its last job, so it was made again";
-    outcome.packages = installed_packages(locked->folder().prefix());
+    outcome.packages = installed_packages(locked->directory().prefix());
     for (const char* name : {".venv", "venv"}) {
-      outcome.packages.merge(installed_packages(locked->folder().source() / name));
+      outcome.packages.merge(installed_packages(locked->directory().source() / name));
     }
     outcome.tools = locked->record().tools;
     outcome.batch = locked->record().batch;
@@ -147,15 +148,15 @@ BuildOutcome Builder::provide(std::size_t index) {
   return outcome;
 }
 
-const BuildFolder& Builder::directory_for(const Build& build) const {
-  return locked_.at(key_of(build)).folder();
+const BuildDirectory& Builder::directory_for(const Build& build) const {
+  return locked_.at(key_of(build)).directory();
 }
 
 std::vector<std::string> Builder::kept_builds() const { return cache_.keys(user_); }
 
 void Builder::make(const Build& build, LockedBuild& locked, BuildOutcome& outcome) const {
   log::info("{} {} in {}", is_published(build.revision) ? "installing" : "building",
-            label_of(build.revision), locked.folder().root.string());
+            label_of(build.revision), locked.directory().root.string());
   const Stopwatch stopwatch;
   if (const auto last_used = locked.previous_use()) {
     const auto age = fs::file_time_type::clock::now() - *last_used;
@@ -166,22 +167,22 @@ void Builder::make(const Build& build, LockedBuild& locked, BuildOutcome& outcom
       outcome = {.build = outcome.build, .status = Status::Failed, .reason = error.what()};
     }
     if (outcome.status != Status::Ok) {
-      log::info("trying again in a clean folder, after: {}", outcome.reason);
+      log::info("trying again in a clean directory, after: {}", outcome.reason);
       locked.empty();
     }
   }
   if (!locked.previous_use()) attempt(build, locked, outcome);
   outcome.duration = stopwatch.elapsed();
-  const std::vector<Repository> unfetched = unfetched_submodules(job_, locked.folder().source());
+  const std::vector<Repository> unfetched = unfetched_submodules(job_, locked.directory().source());
   if (outcome.status != Status::Ok) record_unfetched(unfetched, outcome);
   if (outcome.status == Status::Ok) {
-    if (outcome.duration > kWorthFlushing) flush_disk(locked.folder().root);
-    Facts tools = build_tool_versions(build, locked.folder().source());
+    if (outcome.duration > kWorthFlushing) flush_disk(locked.directory().root);
+    Facts tools = build_tool_versions(build, locked.directory().source());
     tools.insert(toolchain_.begin(), toolchain_.end());
     for (const Repository& one : unfetched) tools[missing_submodule_key(one)] = "not fetched";
     locked.finish(outcome.commit.empty() ? build.revision.commit : outcome.commit, std::move(tools),
                   outcome.duration);
-  } else if (disk_is_full(locked.folder().root, kMinFreeSpace)) {
+  } else if (disk_is_full(locked.directory().root, kMinFreeSpace)) {
     locked.empty();
     throw try_again("the disk of {} is full. Make room, or lower `project.cache_size`",
                     job_.workspace.string());
@@ -196,44 +197,44 @@ void Builder::attempt(const Build& build, const LockedBuild& locked, BuildOutcom
     return;
   }
   if (is_published(build.revision)) {
-    install(build, locked.folder(), outcome);
+    install(build, locked.directory(), outcome);
   } else if (!build.recipe.command.empty()) {
-    outcome.log = build_logs(folder_, outcome.build).next();
-    record_ending(run(build.recipe.command, build, locked.folder(), outcome.log), "the build",
+    outcome.log = build_logs(directory_, outcome.build).next();
+    record_ending(run(build.recipe.command, build, locked.directory(), outcome.log), "the build",
                   outcome);
   }
 }
 
-void Builder::install(const Build& build, const BuildFolder& build_dir,
+void Builder::install(const Build& build, const BuildDirectory& build_dir,
                       BuildOutcome& outcome) const {
   const auto succeeds = [&](const std::string& command, std::string_view name,
                             const fs::path& log) {
     outcome.log = log;
-    const ProcessEnding ending =
+    const SupervisedResult ending =
         run(command, build, build_dir, log, install_variables(job_, build));
     if (is_network_failure(ending.failure)) throw try_again("{} {}", name, ending.failure);
     record_ending(ending, name, outcome);
     return outcome.status == Status::Ok;
   };
   const std::string& own = build.recipe.install;
-  const CommandLogs logs = build_logs(folder_, outcome.build);
+  const CommandLogs logs = build_logs(directory_, outcome.build);
   if (!own.empty() && !succeeds(own, "`install`", logs.next())) return;
   // Run pip also if `install` has replaced a package, so that the named version is what we measure.
   if (!has_packages(build.revision, build_dir.prefix()) &&
       !succeeds(kPipInstall, "pip",
-                own.empty() ? logs.next() : CommandLogs(folder_, "pip").next())) {
+                own.empty() ? logs.next() : CommandLogs(directory_, "pip").next())) {
     return;
   }
   if (!build.recipe.commit_command.empty()) outcome.commit = query_commit(build, build_dir);
 }
 
 // Returns an empty string on failure. A version with an unknown commit is still worth measuring.
-std::string Builder::query_commit(const Build& build, const BuildFolder& build_dir) const {
-  const ProcessEnding ending = supervise(
+std::string Builder::query_commit(const Build& build, const BuildDirectory& build_dir) const {
+  const SupervisedResult ending = supervise(
       command_env_.prepare(build.recipe.commit_command, build, build_dir, {}, affinity().size()),
       {.timeout = kCommitTimeout,
        .output_limit = kLongestCommitOutput,
-       .log = CommandLogs(folder_, "commit").next()});
+       .log = CommandLogs(directory_, "commit").next()});
   std::string commit = ending.failure.empty() ? parse_printed_commit(ending.out) : "";
   if (commit.empty()) {
     log::warning("the commit of {} is not known: `nightly.commit` {}", build.revision.version,
@@ -245,7 +246,7 @@ std::string Builder::query_commit(const Build& build, const BuildFolder& build_d
 // Checks out or unpacks the build's files. Returns the reason if that can never succeed.
 std::optional<std::string> Builder::prepare_files(const Build& build,
                                                   const LockedBuild& locked) const {
-  const BuildFolder& build_dir = locked.folder();
+  const BuildDirectory& build_dir = locked.directory();
   const Revision& revision = build.revision;
   if (!is_published(revision)) {
     if (auto failure = check_out_project(job_, revision, build_dir.source())) return failure;
@@ -254,7 +255,7 @@ std::optional<std::string> Builder::prepare_files(const Build& build,
     check_out_companion(job_, pin, build_dir.companion(pin.name));
   }
   remove_tree(build_dir.prefix());
-  make_folder_for(build_dir.prefix(), account_);
+  make_directory_for(build_dir.prefix(), account_);
   if (auto failure = unpack_downloads(job_, revision, build_dir.prefix())) return failure;
   if (account_) {
     chown_tree(build_dir.prefix(), *account_);
@@ -263,8 +264,8 @@ std::optional<std::string> Builder::prepare_files(const Build& build,
   }
   if (has_venv(build)) {
     // -I keeps a directory named venv in the checkout from shadowing the module.
-    const ProcessEnding ending = run(R"(python3 -I -m venv "$PERFSHERIFF_PREFIX")", build,
-                                     build_dir, CommandLogs(folder_, "venv").next());
+    const SupervisedResult ending = run(R"(python3 -I -m venv "$PERFSHERIFF_PREFIX")", build,
+                                        build_dir, CommandLogs(directory_, "venv").next());
     if (!ending.failure.empty()) {
       throw give_up("{} needs Python's venv module (on Debian, python3-venv), which {}",
                     build.recipe.venv ? "`venv: true`" : "the pip source", ending.failure);
@@ -280,22 +281,22 @@ void Builder::run_setup(const Build& build) const {
   if (command.empty() || fs::exists(done)) return;
   const FileLock guard = FileLock::acquire(done.parent_path() / ".lock");
   if (fs::exists(done)) return;
-  const Descriptor building = locks_.enter(Activity::Building);
+  const FileDescriptor building = locks_.enter(Activity::Building);
   log::info("setting the machine up");
-  const fs::path log = CommandLogs(folder_, "setup").next();
-  const ProcessEnding ending = run(command, build, directory_for(build), log);
+  const fs::path log = CommandLogs(directory_, "setup").next();
+  const SupervisedResult ending = run(command, build, directory_for(build), log);
   if (!ending.failure.empty()) throw try_again("`project.setup` {}", ending.failure);
   write_file(done, command);
 }
 
-ProcessEnding Builder::run(const std::string& command, const Build& build,
-                           const BuildFolder& build_dir, const fs::path& log,
-                           const Environment& more) const {
-  const Launch launch =
+SupervisedResult Builder::run(const std::string& command, const Build& build,
+                              const BuildDirectory& build_dir, const fs::path& log,
+                              const Environment& more) const {
+  const LaunchOptions launch =
       command_env_.prepare(command, build, build_dir, {.env = more}, affinity().size());
-  ProcessEnding ending = supervise(launch, {.timeout = build.recipe.timeout, .log = log});
+  SupervisedResult ending = supervise(launch, {.timeout = build.recipe.timeout, .log = log});
   if (!ending.failure.empty()) throw_if_deleted(build_dir);
-  if (ending.cause == ProcessEnding::Cause::NotStarted) throw give_up("bash {}", ending.failure);
+  if (ending.cause == SupervisedResult::Cause::NotStarted) throw give_up("bash {}", ending.failure);
   return ending;
 }
 

@@ -17,7 +17,7 @@ namespace perfsheriff {
 
 class Builder {
  public:
-  Builder(const Job& job, JobFolder folder, const CommandEnvironment& command_env,
+  Builder(const Job& job, JobDirectory directory, const CommandEnvironment& command_env,
           const MachineLocks& locks, std::optional<SystemAccount> account, Facts toolchain);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
@@ -27,7 +27,7 @@ class Builder {
   // failed checkout or setup is the machine's fault, and throws. A successful build stays in the
   // cache for as long as this object exists.
   BuildOutcome provide(std::size_t index);
-  const BuildFolder& directory_for(const Build& build) const;
+  const BuildDirectory& directory_for(const Build& build) const;
   // The keys of the finished builds in the cache.
   std::vector<std::string> kept_builds() const;
 
@@ -35,14 +35,15 @@ class Builder {
   void make(const Build& build, LockedBuild& locked, BuildOutcome& outcome) const;
   void attempt(const Build& build, const LockedBuild& locked, BuildOutcome& outcome) const;
   std::optional<std::string> prepare_files(const Build& build, const LockedBuild& locked) const;
-  void install(const Build& build, const BuildFolder& build_dir, BuildOutcome& outcome) const;
-  std::string query_commit(const Build& build, const BuildFolder& build_dir) const;
+  void install(const Build& build, const BuildDirectory& build_dir, BuildOutcome& outcome) const;
+  std::string query_commit(const Build& build, const BuildDirectory& build_dir) const;
   void run_setup(const Build& build) const;
-  ProcessEnding run(const std::string& command, const Build& build, const BuildFolder& build_dir,
-                    const fs::path& log, const Environment& more = {}) const;
+  SupervisedResult run(const std::string& command, const Build& build,
+                       const BuildDirectory& build_dir, const fs::path& log,
+                       const Environment& more = {}) const;
 
   const Job& job_;
-  JobFolder folder_;
+  JobDirectory directory_;
   const CommandEnvironment& command_env_;
   const MachineLocks& locks_;
   std::optional<SystemAccount> account_;

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/hash.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/git/mirror.h"
 #include "core/git/program.h"
-#include "core/git/salvage.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 #include "core/process/process.h"
 #include "runner/workspace/build_directory.h"
 
@@ -18,9 +17,10 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
-Captured try_git(const fs::path& folder, const Arguments& arguments, std::string input = {}) {
+CommandResult try_git(const fs::path& directory, const Arguments& arguments,
+                      std::string input = {}) {
   // The source may belong to another user, as in a container. That is safe, since we only read it.
-  Command command{{"git", "-c", "safe.directory=*"}, folder, {}, std::move(input)};
+  Command command{{"git", "-c", "safe.directory=*"}, directory, {}, std::move(input)};
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   for (const auto& [name, value] : current_environment()) {
     if (name.starts_with("GIT_") && name != "GIT_EXEC_PATH") command.environment[name].reset();
@@ -33,11 +33,11 @@ Captured try_git(const fs::path& folder, const Arguments& arguments, std::string
   return capture(command);
 }
 
-std::string git(const fs::path& folder, const Arguments& arguments, std::string input = {}) {
-  Captured result = try_git(folder, arguments, std::move(input));
+std::string git(const fs::path& directory, const Arguments& arguments, std::string input = {}) {
+  CommandResult result = try_git(directory, arguments, std::move(input));
   if (result.status == 0) return std::move(result.out);
-  throw try_again("git {} failed in {}: {}", join(arguments, " "), folder.string(),
-                  complaint_of(result));
+  throw try_again("git {} failed in {}: {}", join(arguments, " "), directory.string(),
+                  git_error_message(result));
 }
 
 // Validates a SHA before it is written to a file or passed on a command line.
@@ -92,43 +92,43 @@ class SavedIndexes {
   fs::path directory_;  // In the build's root, which no command can write.
 };
 
-void check_out(const fs::path& source, const std::string& commit, const fs::path& folder,
+void check_out(const fs::path& source, const std::string& commit, const fs::path& directory,
                const SavedIndexes& indexes) {
   const std::string facts = git(source, {"rev-parse", "--show-object-format", "--git-common-dir"});
   const std::vector<std::string_view> lines = split(facts, '\n');
   const fs::path theirs = fs::canonical(source / lines.at(1));
-  const fs::path ours = folder / ".git";
-  indexes.refuse_links_to(folder);
-  const bool is_reused = !entries_of(folder).empty();
+  const fs::path ours = directory / ".git";
+  indexes.refuse_links_to(directory);
+  const bool is_reused = !list_entry_names(directory).empty();
   remove_tree(ours);
-  fs::create_directories(folder);
-  git(folder, {"init", "--quiet", "--template=", fmt::format("--object-format={}", lines[0])});
-  if (is_reused) indexes.restore(folder);
+  fs::create_directories(directory);
+  git(directory, {"init", "--quiet", "--template=", fmt::format("--object-format={}", lines[0])});
+  if (is_reused) indexes.restore(directory);
   write_file(ours / "objects/info/alternates", (theirs / "objects").string() + "\n");
   if (fs::exists(theirs / "shallow")) write_file(ours / "shallow", read_file(theirs / "shallow"));
   write_file(ours / "packed-refs", try_git(source, {"show-ref", "--tags"}).out);
   write_file(ours / "HEAD", checked_sha(commit) + "\n");
   // Unlike `git checkout`, read-tree fails when it cannot write a file.
-  const Captured result = try_git(folder, {"read-tree", "--reset", "-u", commit});
+  const CommandResult result = try_git(directory, {"read-tree", "--reset", "-u", commit});
   if (result.status != 0) {
     throw try_again("cannot check out {} from {}: {}", short_sha(commit), source.string(),
-                    complaint_of(result));
+                    git_error_message(result));
   }
-  indexes.save(folder);
+  indexes.save(directory);
 }
 
 // Replaces the files that match the overlay's globs with those of the overlay's commit.
-void apply_overlay(const Revision& revision, const fs::path& folder) {
+void apply_overlay(const Revision& revision, const fs::path& directory) {
   const auto& [commit, globs] = revision.overlay;
-  const std::string changed =
-      git(folder, {"diff-tree", "-r", "-z", "--name-only", revision.commit, checked_sha(commit)});
+  const std::string changed = git(
+      directory, {"diff-tree", "-r", "-z", "--name-only", revision.commit, checked_sha(commit)});
   std::string paths;
   for (const std::string_view path : split(changed, '\0')) {
     const auto matches = [&](const std::string& glob) { return glob_match(glob, path); };
     if (!path.empty() && std::ranges::any_of(globs, matches)) paths.append(path).push_back('\0');
   }
   if (paths.empty()) return;
-  git(folder,
+  git(directory,
       {"restore", "--source", commit, "--staged", "--worktree", "--pathspec-from-file=-",
        "--pathspec-file-nul"},
       paths);
@@ -136,26 +136,27 @@ void apply_overlay(const Revision& revision, const fs::path& folder) {
 
 // Reverts a commit in the working tree and the index, without committing. Reverting a merge undoes
 // its whole branch. Returns the reason if the commit cannot be reverted.
-std::optional<std::string> apply_revert(const Revision& revision, const fs::path& folder) {
+std::optional<std::string> apply_revert(const Revision& revision, const fs::path& directory) {
   constexpr std::size_t kPathsShown = 5;
   const std::string commit = checked_sha(revision.revert);
   const std::string name = short_sha(commit);
-  if (try_git(folder, {"rev-parse", "--verify", "--quiet", commit + "^"}).status != 0) {
+  if (try_git(directory, {"rev-parse", "--verify", "--quiet", commit + "^"}).status != 0) {
     return fmt::format("{} cannot be reverted, since the repository has no parent of it", name);
   }
-  const Captured result = try_git(folder, {"revert", "--no-commit", "--mainline", "1", commit});
-  git(folder, {"revert", "--quit"});
+  const CommandResult result =
+      try_git(directory, {"revert", "--no-commit", "--mainline", "1", commit});
+  git(directory, {"revert", "--quit"});
   if (result.status == 0) {
-    if (try_git(folder, {"diff-index", "--cached", "--quiet", "HEAD"}).status != 0) return {};
+    if (try_git(directory, {"diff-index", "--cached", "--quiet", "HEAD"}).status != 0) return {};
     return fmt::format("reverting {} changes nothing: it is undone already", name);
   }
   const std::string unmerged =
-      git(folder, {"diff-index", "--cached", "-z", "--name-only", "--diff-filter=U", "HEAD"});
+      git(directory, {"diff-index", "--cached", "-z", "--name-only", "--diff-filter=U", "HEAD"});
   std::vector<std::string> paths;
   for (const std::string_view path : split(unmerged, '\0')) {
     if (!path.empty()) paths.emplace_back(path);
   }
-  if (paths.empty()) throw try_again("cannot revert {}: {}", name, complaint_of(result));
+  if (paths.empty()) throw try_again("cannot revert {}: {}", name, git_error_message(result));
   if (const std::size_t all = paths.size(); all > kPathsShown) {
     paths.resize(kPathsShown);
     paths.push_back(fmt::format("and {} more", all - kPathsShown));
@@ -176,8 +177,8 @@ std::vector<Pin> submodules_in(std::string_view listing, std::size_t sha_word) {
   return pins;
 }
 
-std::vector<Pin> recorded_submodules(const fs::path& folder) {
-  return submodules_in(git(folder, {"ls-files", "--stage", "-z"}), 1);
+std::vector<Pin> recorded_submodules(const fs::path& directory) {
+  return submodules_in(git(directory, {"ls-files", "--stage", "-z"}), 1);
 }
 
 // Returns none if the source lacks the commit.
@@ -202,10 +203,10 @@ void add_submodule_commits(const Job& job, const Revision& revision, const fs::p
 
 // `parent` is the checkout's path relative to the project's root.
 std::optional<std::string> check_out_submodules(const Job& job, const Revision& revision,
-                                                const fs::path& folder, const fs::path& parent,
+                                                const fs::path& directory, const fs::path& parent,
                                                 const SavedIndexes& indexes) {
   if (job.submodules.empty()) return std::nullopt;
-  for (auto& [path, commit] : recorded_submodules(folder)) {
+  for (auto& [path, commit] : recorded_submodules(directory)) {
     const std::string name = parent / path;
     const auto supplied = std::ranges::find(job.submodules, name, &Repository::name);
     if (supplied == job.submodules.end()) continue;
@@ -213,7 +214,7 @@ std::optional<std::string> check_out_submodules(const Job& job, const Revision& 
     if (pin != revision.submodules.end()) {
       commit = checked_sha(pin->commit);
       // Record the pin, or `git submodule update` in the build would undo it.
-      git(folder, {"update-index", "--cacheinfo", "160000", commit, path});
+      git(directory, {"update-index", "--cacheinfo", "160000", commit, path});
     }
     // A path may have had several repositories over time, so find the one that has the commit.
     const Arguments look_up{"cat-file", "-e", commit};
@@ -226,13 +227,13 @@ std::optional<std::string> check_out_submodules(const Job& job, const Revision& 
         return fmt::format("the repository of submodule {} lacks commit {}", name, commit);
       }
       // Leave the submodule empty. A reused checkout still holds the files of an earlier commit.
-      indexes.refuse_links_to(folder / path);
-      remove_tree(folder / path);
-      fs::create_directories(folder / path);
+      indexes.refuse_links_to(directory / path);
+      remove_tree(directory / path);
+      fs::create_directories(directory / path);
       continue;
     }
-    check_out(source->path, commit, folder / path, indexes);
-    if (auto failure = check_out_submodules(job, revision, folder / path, name, indexes)) {
+    check_out(source->path, commit, directory / path, indexes);
+    if (auto failure = check_out_submodules(job, revision, directory / path, name, indexes)) {
       return failure;
     }
   }
@@ -242,7 +243,7 @@ std::optional<std::string> check_out_submodules(const Job& job, const Revision& 
 }  // namespace
 
 std::optional<std::string> check_out_project(const Job& job, const Revision& revision,
-                                             const fs::path& folder) {
+                                             const fs::path& directory) {
   for (const Pin& pin : revision.submodules) {
     if (std::ranges::count(job.submodules, pin.name, &Repository::name) == 0) {
       throw give_up("the job has no repository for submodule {}", pin.name);
@@ -252,27 +253,27 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
     return fmt::format("the repository lacks some files of {}. `git fsck` in it names them",
                        short_sha(revision.commit));
   }
-  const SavedIndexes indexes(folder.parent_path() / "indexes");
-  check_out(repository_path(job, ""), revision.commit, folder, indexes);
+  const SavedIndexes indexes(directory.parent_path() / "indexes");
+  check_out(repository_path(job, ""), revision.commit, directory, indexes);
   if (!revision.revert.empty()) {
-    if (auto failure = apply_revert(revision, folder)) return failure;
+    if (auto failure = apply_revert(revision, directory)) return failure;
   }
-  if (!revision.overlay.commit.empty()) apply_overlay(revision, folder);
-  indexes.save(folder);
-  return check_out_submodules(job, revision, folder, "", indexes);
+  if (!revision.overlay.commit.empty()) apply_overlay(revision, directory);
+  indexes.save(directory);
+  return check_out_submodules(job, revision, directory, "", indexes);
 }
 
-void check_out_companion(const Job& job, const Pin& companion, const fs::path& folder) {
-  const SavedIndexes indexes(folder.parent_path().parent_path() / "indexes");
-  check_out(repository_path(job, companion.name), companion.commit, folder, indexes);
+void check_out_companion(const Job& job, const Pin& companion, const fs::path& directory) {
+  const SavedIndexes indexes(directory.parent_path().parent_path() / "indexes");
+  check_out(repository_path(job, companion.name), companion.commit, directory, indexes);
 }
 
-std::vector<Repository> unfetched_submodules(const Job& job, const fs::path& folder) {
+std::vector<Repository> unfetched_submodules(const Job& job, const fs::path& directory) {
   std::vector<Repository> unfetched;
   std::ranges::copy_if(job.submodules, std::back_inserter(unfetched), [&](const Repository& one) {
     std::error_code unknown;
-    return !one.failure.empty() && fs::is_directory(folder / one.name, unknown) &&
-           !fs::exists(folder / one.name / ".git", unknown);
+    return !one.failure.empty() && fs::is_directory(directory / one.name, unknown) &&
+           !fs::exists(directory / one.name / ".git", unknown);
   });
   return unfetched;
 }
@@ -293,7 +294,7 @@ std::optional<std::uint64_t> commits_between(const Job& job, const std::string& 
                                              const std::string& other) {
   const std::string range = checked_sha(one) + "..." + checked_sha(other);
   const auto count =
-      numbers_in(try_git(repository_path(job, ""), {"rev-list", "--count", range}).out);
+      parse_integers(try_git(repository_path(job, ""), {"rev-list", "--count", range}).out);
   return count.empty() ? std::nullopt : std::optional(count[0]);
 }
 

@@ -17,15 +17,17 @@ namespace perfsheriff {
 
 // Checks out the project's revision into a directory, with its revert, overlay and submodules. In
 // an existing checkout, only the files that differ are written, and untracked files stay. The
-// directory must be a BuildFolder's source(), since git's index is saved in the build's root.
+// directory must be a BuildDirectory's source(), since git's index is saved in the build's root.
 //
 // Returns the reason if the revision can never be checked out. Throws if the machine is at fault.
 std::optional<std::string> check_out_project(const Job& job, const Revision& revision,
-                                             const std::filesystem::path& folder);
-void check_out_companion(const Job& job, const Pin& companion, const std::filesystem::path& folder);
+                                             const std::filesystem::path& directory);
+void check_out_companion(const Job& job, const Pin& companion,
+                         const std::filesystem::path& directory);
 
 // The submodules that are empty in that checkout because they could not be fetched.
-std::vector<Repository> unfetched_submodules(const Job& job, const std::filesystem::path& folder);
+std::vector<Repository> unfetched_submodules(const Job& job,
+                                             const std::filesystem::path& directory);
 
 // The commits of a revision's submodules, including nested ones. They are read from the job's
 // repositories, because measured code may have changed a checkout's git configuration.

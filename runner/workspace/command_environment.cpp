@@ -6,15 +6,12 @@
 
 #include <fmt/core.h>
 
-#include "core/base/hash.h"
+#include "core/base/environment.h"
 #include "core/base/log.h"
 #include "core/base/names.h"
-#include "core/base/secrets.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
 #include "core/model/state_directory.h"
 #include "core/process/process.h"
-#include "core/process/withheld.h"
 #include "runner/workspace/build_directory.h"
 
 namespace perfsheriff {
@@ -149,14 +146,14 @@ std::string missing_file_hint(std::string command, const fs::path& checkout,
 
 // Lets the account traverse the state directory and the job's directory. They are private, but hold
 // files that its commands need.
-void grant_traversal(const SystemAccount& account, const Job& job, const JobFolder& folder) {
-  std::vector<fs::path> needed{job.workspace, scratch_directory(folder)};
+void grant_traversal(const SystemAccount& account, const Job& job, const JobDirectory& directory) {
+  std::vector<fs::path> needed{job.workspace, scratch_directory(directory)};
   for (const Repository& repository : job.repositories) needed.push_back(repository.path);
   for (const Repository& repository : job.submodules) needed.push_back(repository.path);
   for (const Download& download : job.downloads) needed.push_back(download.folder);
   for (const fs::path& path : needed) {
-    let_through(account.user, job.assets.state_dir, path);
-    let_through(account.user, folder.root, path);
+    allow_traversal(account.user, job.assets.state_dir, path);
+    allow_traversal(account.user, directory.root, path);
   }
 }
 
@@ -179,19 +176,19 @@ std::string benchmark_filter(const std::vector<WantedTest>& tests) {
   return filter.empty() || filter.size() > kLongestFilter ? ".*" : filter;
 }
 
-fs::path scratch_directory(const JobFolder& folder) { return folder.root / "scratch"; }
+fs::path scratch_directory(const JobDirectory& directory) { return directory.root / "scratch"; }
 
-std::string job_marker(const JobFolder& folder) {
-  return fmt::format("{}={}", kJobMarkerVariable, short_hash(folder.root.string()));
+std::string job_marker(const JobDirectory& directory) {
+  return fmt::format("{}={}", kJobMarkerVariable, short_hash(directory.root.string()));
 }
 
-CommandEnvironment::CommandEnvironment(const Job& job, const JobFolder& folder,
+CommandEnvironment::CommandEnvironment(const Job& job, const JobDirectory& directory,
                                        std::optional<SystemAccount> account)
-    : scratch_(scratch_directory(folder)),
+    : scratch_(scratch_directory(directory)),
       cache_(job.workspace / "cache"),
       account_(std::move(account)),
-      sandbox_(JobSandbox::create(job, folder, account_)),
-      inherited_(inheritable(current_environment(), job.pass_env)),
+      sandbox_(JobSandbox::create(job, directory, account_)),
+      inherited_(inherited_variables(current_environment(), job.pass_env)),
       shell_(find_program("bash").value_or("/bin/bash")) {
   for (const auto& [name, value] : current_environment()) {
     if (!inherited_.contains(name) && name != "_") withheld_.push_back(name);
@@ -199,14 +196,14 @@ CommandEnvironment::CommandEnvironment(const Job& job, const JobFolder& folder,
   register_secret_variables(inherited_);
   for (const Build& build : job.builds) register_secret_variables(build.recipe.env);
   for (const Workload& workload : job.workloads) register_secret_variables(workload.env);
-  make_folder_for(cache_, account_);
+  make_directory_for(cache_, account_);
   // Use another lock directory, or a command that runs perfsheriff would wait for our own locks.
-  make_folder_for(scratch_ / "locks", account_);
+  make_directory_for(scratch_ / "locks", account_);
   inherited_["PERFSHERIFF_LOCK_DIR"] = scratch_ / "locks";
   inherited_.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   inherited_["CCACHE_NOHASHDIR"] = "1";
   if (account_) {
-    grant_traversal(*account_, job, folder);
+    grant_traversal(*account_, job, directory);
     std::erase_if(inherited_, [](const auto& variable) {
       return variable.first.starts_with("XDG_") || variable.first == "CCACHE_DIR";
     });
@@ -214,21 +211,22 @@ CommandEnvironment::CommandEnvironment(const Job& job, const JobFolder& folder,
     inherited_["USER"] = inherited_["LOGNAME"] = account_->name;
   }
   inherited_.try_emplace("CCACHE_DIR", cache_ / "ccache");
-  ours_ = {{kJobMarkerVariable, std::string(split(job_marker(folder), '=').back())},
+  ours_ = {{kJobMarkerVariable, std::string(split(job_marker(directory), '=').back())},
            {"PERFSHERIFF_CONFIG_DIR", job.config_dir},
            {"PERFSHERIFF_TESTBED", job.testbed},
            {"PERFSHERIFF_CACHE", cache_},
            {"PERFSHERIFF_OUTPUT", output_file()},
-           {"PERFSHERIFF_OUTPUT_DIR", output_folder()},
+           {"PERFSHERIFF_OUTPUT_DIR", output_directory()},
            {"PERFSHERIFF_TESTS", scratch_ / "tests"}};
 }
 
 void CommandEnvironment::reset_scratch(const std::vector<WantedTest>& tests) const {
-  for (const fs::path& folder : {output_file().parent_path(), output_folder()}) {
+  for (const fs::path& directory : {output_file().parent_path(), output_directory()}) {
     std::error_code absent;
-    if (fs::is_directory(fs::symlink_status(folder)) && fs::is_empty(folder, absent)) continue;
-    remove_tree(folder);
-    make_folder_for(folder, account_);
+    if (fs::is_directory(fs::symlink_status(directory)) && fs::is_empty(directory, absent))
+      continue;
+    remove_tree(directory);
+    make_directory_for(directory, account_);
   }
   std::string lines;
   for (const std::string& selector : unique_selectors(tests)) lines += selector + "\n";
@@ -236,14 +234,14 @@ void CommandEnvironment::reset_scratch(const std::vector<WantedTest>& tests) con
   append_file(scratch_ / "tests", lines);
 }
 
-Launch CommandEnvironment::prepare(const std::string& command, const Build& build,
-                                   const BuildFolder& build_dir, const Workload& workload,
-                                   std::size_t cores) const {
+LaunchOptions CommandEnvironment::prepare(const std::string& command, const Build& build,
+                                          const BuildDirectory& build_dir, const Workload& workload,
+                                          std::size_t cores) const {
   reset_scratch(workload.tests);
   const Revision& revision = build.revision;
-  const fs::path folder = is_published(revision) ? build_dir.prefix() : build_dir.source();
+  const fs::path directory = is_published(revision) ? build_dir.prefix() : build_dir.source();
   Environment variables = inherited_;
-  variables["PWD"] = folder;
+  variables["PWD"] = directory;
   variables["CCACHE_BASEDIR"] = build_dir.root;
   if (has_venv(build)) {
     variables["VIRTUAL_ENV"] = build_dir.prefix();
@@ -266,34 +264,36 @@ Launch CommandEnvironment::prepare(const std::string& command, const Build& buil
   variables["PERFSHERIFF_FILTER"] = benchmark_filter(workload.tests);
   variables["PERFSHERIFF_CORES"] = std::to_string(cores);
   for (const Pin& pin : revision.companions) {
-    variables["PERFSHERIFF_COMPANION_" + variable_form(pin.name)] = build_dir.companion(pin.name);
+    variables["PERFSHERIFF_COMPANION_" + to_variable_name(pin.name)] =
+        build_dir.companion(pin.name);
   }
   for (const auto& [axis, value] : workload.cell) {
-    variables["PERFSHERIFF_AXIS_" + variable_form(axis)] = value;
+    variables["PERFSHERIFF_AXIS_" + to_variable_name(axis)] = value;
   }
-  Launch launch{.arguments = {shell_, "--noprofile", "--norc", "-eo", "pipefail", "-c", command},
-                .folder = folder,
-                .environment = std::move(variables),
-                .confinement = {.account = account_}};
+  LaunchOptions launch{
+      .arguments = {shell_, "--noprofile", "--norc", "-eo", "pipefail", "-c", command},
+      .directory = directory,
+      .environment = std::move(variables),
+      .confinement = {.account = account_}};
   confine(launch, build_dir);
   return launch;
 }
 
 // Adds the sandbox policy and the failure hints. The build's root stays read-only, since its record
 // says which commit the build is of.
-void CommandEnvironment::confine(Launch& launch, const BuildFolder& build_dir) const {
+void CommandEnvironment::confine(LaunchOptions& launch, const BuildDirectory& build_dir) const {
   if (sandbox_) {
     launch.sandbox = sandbox_->policy_for(
         {.readable = {scratch_ / "tests"},
          .writable = {build_dir.source(), build_dir.prefix(), build_dir.companions(), cache_,
-                      output_file().parent_path(), output_folder(), scratch_ / "locks"}},
+                      output_file().parent_path(), output_directory(), scratch_ / "locks"}},
         launch.environment);
   }
   std::vector<std::string> missing = withheld_;
   std::erase_if(missing,
                 [&](const std::string& name) { return launch.environment.contains(name); });
   launch.explain_failure = [policy = launch.sandbox, missing, command = launch.arguments.back(),
-                            checkout = launch.folder,
+                            checkout = launch.directory,
                             config_dir =
                                 ours_.at("PERFSHERIFF_CONFIG_DIR")](std::string_view output) {
     std::string hint = policy ? sandbox_hint(*policy, output) : "";
@@ -305,7 +305,7 @@ void CommandEnvironment::confine(Launch& launch, const BuildFolder& build_dir) c
   };
 }
 
-std::optional<Launch> without_shell(Launch launch) {
+std::optional<LaunchOptions> without_shell(LaunchOptions launch) {
   // Programs for which bash has a builtin that behaves differently.
   constexpr auto kBuiltIn = names("cd", "command", "echo", "kill", "printf", "pwd", "test", "time");
   auto words = plain_words(trim(launch.arguments.back()));
@@ -319,7 +319,7 @@ std::optional<Launch> without_shell(Launch launch) {
   if (program.find('/') == std::string::npos) {
     std::vector<std::string> search;
     for (const std::string_view entry : split(launch.environment.at("PATH"), ':')) {
-      search.push_back(launch.folder / entry);
+      search.push_back(launch.directory / entry);
     }
     const auto found = find_program(program, join(search, ":"));
     if (!found) return std::nullopt;

@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "core/model/job.h"
-#include "core/model/job_folder.h"
-#include "core/process/launch.h"
+#include "core/process/supervise.h"
 #include "runner/workspace/build_directory.h"
 #include "runner/workspace/sandbox_policy.h"
 
@@ -21,27 +20,29 @@ bool has_venv(const Build& build);
 std::string benchmark_filter(const std::vector<WantedTest>& tests);
 
 // The directory for temporary files, which is deleted when the runner exits.
-fs::path scratch_directory(const JobFolder& folder);
+fs::path scratch_directory(const JobDirectory& directory);
 // The "NAME=value" in the environment of every process of this job, by which leftovers are found.
-std::string job_marker(const JobFolder& folder);
+std::string job_marker(const JobDirectory& directory);
 
 class CommandEnvironment {
  public:
-  CommandEnvironment(const Job& job, const JobFolder& folder, std::optional<SystemAccount> account);
+  CommandEnvironment(const Job& job, const JobDirectory& directory,
+                     std::optional<SystemAccount> account);
 
   // Returns the launch for one command, and clears the previous command's output files. For a build
   // command, pass an empty workload.
-  Launch prepare(const std::string& command, const Build& build, const BuildFolder& build_dir,
-                 const Workload& workload, std::size_t cores) const;
+  LaunchOptions prepare(const std::string& command, const Build& build,
+                        const BuildDirectory& build_dir, const Workload& workload,
+                        std::size_t cores) const;
 
   fs::path output_file() const { return scratch_ / "output/result.json"; }
-  fs::path output_folder() const { return scratch_ / "outputs"; }
+  fs::path output_directory() const { return scratch_ / "outputs"; }
   // Whether the sandbox keeps commands from reading this file. The path must contain no symlink.
   bool hides(const fs::path& file) const { return sandbox_ && sandbox_->hides(file); }
 
  private:
   void reset_scratch(const std::vector<WantedTest>& tests) const;
-  void confine(Launch& launch, const BuildFolder& build_dir) const;
+  void confine(LaunchOptions& launch, const BuildDirectory& build_dir) const;
 
   fs::path scratch_;
   fs::path cache_;
@@ -55,14 +56,15 @@ class CommandEnvironment {
 
 // Returns a launch that bypasses the shell, if the command is one program with plain arguments.
 // Starting bash takes a millisecond or two, which `format: wall` would count as the command's time.
-std::optional<Launch> without_shell(Launch launch);
+std::optional<LaunchOptions> without_shell(LaunchOptions launch);
 
 // Names the log files of one command. Each execution gets a new log, created just before it starts.
 // So the logs also count the executions, including those of a runner that was killed.
 class CommandLogs {
  public:
   // `name` is the logs' common prefix, such as "build-0".
-  CommandLogs(const JobFolder& folder, const std::string& name) : stem_(folder.logs() / name) {}
+  CommandLogs(const JobDirectory& directory, const std::string& name)
+      : stem_(directory.logs() / name) {}
 
   int count() const {
     int starts = 0;

@@ -5,13 +5,13 @@
 #include <fstream>
 
 #include "core/base/archive.h"
-#include "core/base/digits.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/model/download.h"
-#include "core/model/requirements.h"
-#include "core/process/kernel_files.h"
+#include "core/model/build.h"
+#include "core/model/job.h"
+#include "core/process/linux.h"
 
 namespace perfsheriff {
 namespace {
@@ -28,9 +28,9 @@ bool is_to_be_unpacked(const fs::path& file) {
 }
 
 // Returns the directory's only entry, or an empty path if it has none or several.
-fs::path only_entry(const fs::path& folder) {
-  const std::vector<std::string> entries = entries_of(folder);
-  return entries.size() == 1 ? folder / entries.front() : fs::path();
+fs::path only_entry(const fs::path& directory) {
+  const std::vector<std::string> entries = list_entry_names(directory);
+  return entries.size() == 1 ? directory / entries.front() : fs::path();
 }
 
 // Moves app-1.2/bin/app to bin/app, so that a command need not know the version. A symlink keeps
@@ -43,7 +43,7 @@ void strip_top_directory(const fs::path& prefix) {
       fs::exists(fs::symlink_status(top / top.filename()))) {
     return;
   }
-  for (const std::string& name : entries_of(top)) fs::rename(top / name, prefix / name);
+  for (const std::string& name : list_entry_names(top)) fs::rename(top / name, prefix / name);
   fs::remove(top);
   fs::create_directory_symlink(".", top);
 }
@@ -76,18 +76,19 @@ std::optional<std::string> unpack_downloads(const Job& job, const Revision& revi
                                             const fs::path& prefix) {
   const Download* download = find_download(job, revision);
   if (download == nullptr) return std::nullopt;
-  const fs::path& folder = download->folder;
-  if (!fs::is_directory(folder)) throw try_again("the folder {} is missing", folder.string());
-  if (fs::exists(folder / kDownloadFailure)) return read_file(folder / kDownloadFailure);
+  const fs::path& directory = download->folder;
+  if (!fs::is_directory(directory))
+    throw try_again("the directory {} is missing", directory.string());
+  if (fs::exists(directory / kDownloadFailure)) return read_file(directory / kDownloadFailure);
   if (!revision.packages.empty()) return std::nullopt;  // pip installs these downloads.
 
   try {
-    for (const std::string& name : entries_of(folder)) {
-      if (is_to_be_unpacked(folder / name)) {
-        unpack_archive(folder / name, prefix);
+    for (const std::string& name : list_entry_names(directory)) {
+      if (is_to_be_unpacked(directory / name)) {
+        unpack_archive(directory / name, prefix);
       } else {
         fs::remove_all(prefix / name);
-        fs::copy_file(folder / name, prefix / name);
+        fs::copy_file(directory / name, prefix / name);
       }
     }
     // An artifact is often a tar inside GitHub's zip, which preserves its symlinks and permissions.
@@ -114,7 +115,7 @@ Environment install_variables(const Job& job, const Build& build) {
   if (download != nullptr) variables["PERFSHERIFF_DOWNLOADS"] = download->folder;
   if (build.revision.packages.empty()) return variables;
 
-  variables["PERFSHERIFF_PACKAGES"] = join(requirements_of(build.revision), " ");
+  variables["PERFSHERIFF_PACKAGES"] = join(pip_requirements(build.revision), " ");
   variables["PIP_DISABLE_PIP_VERSION_CHECK"] = "1";
   variables["PIP_NO_INDEX"] = download != nullptr ? "1" : "0";
   if (download == nullptr) {
@@ -135,12 +136,12 @@ Facts installed_packages(const fs::path& prefix) {
     if (dash == std::string_view::npos || packages.size() >= kMaxPackages) return;
     packages[printable(normal_name(stem.substr(0, dash)))] = printable(stem.substr(dash + 1));
   };
-  for (const std::string& name : entries_of(prefix / "conda-meta")) {
+  for (const std::string& name : list_entry_names(prefix / "conda-meta")) {
     if (name.ends_with(".json")) add(name.substr(0, name.rfind('-')));
   }
-  for (const std::string& python : entries_of(prefix / "lib")) {
+  for (const std::string& python : list_entry_names(prefix / "lib")) {
     if (!python.starts_with("python")) continue;
-    for (const std::string& name : entries_of(prefix / "lib" / python / "site-packages")) {
+    for (const std::string& name : list_entry_names(prefix / "lib" / python / "site-packages")) {
       if (name.ends_with(".dist-info")) add(name.substr(0, name.rfind('.')));
     }
   }

@@ -8,15 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/names.h"
-#include "core/base/secrets.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
 #include "core/model/state_directory.h"
-#include "core/process/kernel_files.h"
-#include "core/process/posix.h"
+#include "core/process/linux.h"
 #include "core/process/process.h"
 #include "runner/workspace/build_directory.h"
 #include "runner/workspace/command_environment.h"
@@ -55,7 +53,7 @@ std::vector<fs::path> expand(std::string_view pattern, const Environment& variab
   if (!pattern.ends_with('*')) return {path};
   std::vector<fs::path> matches;
   const std::string glob = path.filename();
-  for (const std::string& name : entries_of(path.parent_path())) {
+  for (const std::string& name : list_entry_names(path.parent_path())) {
     if (glob_match(glob, name)) matches.push_back(path.parent_path() / name);
   }
   return matches;
@@ -146,11 +144,11 @@ void make_directory_as(const fs::path& path, const std::optional<SystemAccount>&
 // earlier ones.
 class PolicyBuilder {
  public:
-  PolicyBuilder(const Job& job, const JobFolder& folder,
+  PolicyBuilder(const Job& job, const JobDirectory& directory,
                 const std::optional<SystemAccount>& account, const sandbox::Support& support,
                 Environment variables)
       : job_(job),
-        folder_(folder),
+        directory_(directory),
         account_(account),
         variables_(std::move(variables)),
         policy_{.support = support} {
@@ -253,7 +251,7 @@ class PolicyBuilder {
     if (uses_mounts()) {
       for (const std::string_view path : kKernelSettings) set(path, Access::Read);
     }
-    for (const std::string& disk : entries_of("/sys/class/block")) {
+    for (const std::string& disk : list_entry_names("/sys/class/block")) {
       if (read_kernel_file("/sys/class/block/" + disk + "/size") != "0") hide("/dev/" + disk);
     }
   }
@@ -307,7 +305,7 @@ class PolicyBuilder {
     for (const std::string_view pattern : kStartupFiles) {
       for (const fs::path& path : in_any_account(pattern)) protect_directory(path);
     }
-    protect_directory(program_folder());
+    protect_directory(program_directory());
     const std::string search = read_variable("PATH");
     for (const std::string_view directory : split(search, ':')) protect_directory(directory);
   }
@@ -407,7 +405,7 @@ class PolicyBuilder {
         policy_.access_to(file) != Access::Hidden || policy_.access_to(directory) != Access::Read) {
       return;
     }
-    const std::vector<std::string> siblings = entries_of(directory);
+    const std::vector<std::string> siblings = list_entry_names(directory);
     if (siblings.empty() || siblings.size() > kMaxSiblings) return;
     policy_.paths[directory] = Access::Hidden;
     for (const std::string& name : siblings) {
@@ -423,7 +421,7 @@ class PolicyBuilder {
       if (!is_named_writable(path)) protect_directory(path);
     }
     hide_state(job_.assets.state_dir);
-    hide_entirely(folder_.root);
+    hide_entirely(directory_.root);
     hide_entirely(job_.workspace);
     // Checkouts borrow their git objects from the mirrors. One rule covers all of them.
     const fs::path& state_dir = job_.assets.state_dir;
@@ -448,7 +446,7 @@ class PolicyBuilder {
   }
 
   const Job& job_;
-  const JobFolder& folder_;
+  const JobDirectory& directory_;
   const std::optional<SystemAccount>& account_;
   Environment variables_;              // The command's environment.
   std::vector<Environment> accounts_;  // For each account, the variables that locate its files.
@@ -458,12 +456,12 @@ class PolicyBuilder {
 
 }  // namespace
 
-std::optional<JobSandbox> JobSandbox::create(const Job& job, const JobFolder& folder,
+std::optional<JobSandbox> JobSandbox::create(const Job& job, const JobDirectory& directory,
                                              const std::optional<SystemAccount>& account) {
   if (!job.machine.sandbox) return std::nullopt;
   sandbox::Support support = sandbox::detect(account.has_value());
   if (support.mechanism != sandbox::Mechanism::None) {
-    return JobSandbox(job, folder, account, std::move(support));
+    return JobSandbox(job, directory, account, std::move(support));
   }
   if (job.assets.holds_secret) {
     throw give_up(
@@ -475,10 +473,10 @@ std::optional<JobSandbox> JobSandbox::create(const Job& job, const JobFolder& fo
   return std::nullopt;
 }
 
-JobSandbox::JobSandbox(const Job& job, JobFolder folder, std::optional<SystemAccount> account,
+JobSandbox::JobSandbox(const Job& job, JobDirectory directory, std::optional<SystemAccount> account,
                        sandbox::Support support)
     : job_(job),
-      folder_(std::move(folder)),
+      directory_(std::move(directory)),
       account_(std::move(account)),
       common_{.support = std::move(support)} {
   // The driver runs this setuid program when CUDA first starts. The sandbox forbids that, so run it
@@ -506,7 +504,7 @@ sandbox::Policy JobSandbox::policy_for(const CommandPaths& paths, Environment& v
   for (const std::string_view name : kCacheVariables) relevant += value_in(variables, name) + '\0';
   for (const auto name : kOtherPathVariables) relevant += value_in(variables, name) + '\0';
   if (relevant != common_variables_ || common_age_.elapsed() > kCommonPolicyLifetime) {
-    common_ = PolicyBuilder(job_, folder_, account_, common_.support, variables).build();
+    common_ = PolicyBuilder(job_, directory_, account_, common_.support, variables).build();
     common_variables_ = relevant;
     common_age_ = Stopwatch();
   }
@@ -529,18 +527,18 @@ void JobSandbox::redirect_caches(sandbox::Policy& policy, Environment& variables
     const std::string given = value_in(variables, name);
     fs::path directory = real_path(given.empty() ? usual : fs::path(given));
     if (!directory.empty() && policy.can_create_in(directory)) return fs::path();
-    make_folder_for(own, account_);
+    make_directory_for(own, account_);
     set_access(policy, own, Access::Write);
     variables[name] = own;
     return directory;
   };
-  redirect("TMPDIR", "/tmp", scratch_directory(folder_) / "tmp");
+  redirect("TMPDIR", "/tmp", scratch_directory(directory_) / "tmp");
   const fs::path own_cache = job_.workspace / "xdg-cache";
   const fs::path usual_cache =
       redirect("XDG_CACHE_HOME", fs::path(value_in(variables, "HOME")) / ".cache", own_cache);
   // Link the existing cache entries, so that they stay in use. A fork's job may not write to them.
   if (job_.foreign || usual_cache.empty()) return;
-  for (const std::string& name : entries_of(usual_cache)) {
+  for (const std::string& name : list_entry_names(usual_cache)) {
     std::error_code exists;
     if (policy.access_to(usual_cache / name) != Access::Write) continue;
     fs::create_symlink(usual_cache / name, own_cache / name, exists);
@@ -549,7 +547,8 @@ void JobSandbox::redirect_caches(sandbox::Policy& policy, Environment& variables
 
 bool JobSandbox::hides(const fs::path& file) const {
   // Other builds are hidden only to keep builds apart, and are no secret.
-  if (is_within(file, real_path(job_.workspace)) || is_within(file, scratch_directory(folder_))) {
+  if (is_within(file, real_path(job_.workspace)) ||
+      is_within(file, scratch_directory(directory_))) {
     return false;
   }
   return common_.access_to(file) == Access::Hidden || is_within(file, "/proc");

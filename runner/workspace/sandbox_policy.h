@@ -14,9 +14,8 @@
 #include <vector>
 
 #include "core/model/job.h"
-#include "core/model/job_folder.h"
-#include "core/process/launch.h"
 #include "core/process/sandbox.h"
+#include "core/process/supervise.h"
 
 namespace perfsheriff {
 
@@ -30,7 +29,7 @@ class JobSandbox {
  public:
   // Returns nothing if the testbed disables the sandbox. If the machine has no sandbox, it throws
   // if the bot holds a secret, and otherwise warns and returns nothing.
-  static std::optional<JobSandbox> create(const Job& job, const JobFolder& folder,
+  static std::optional<JobSandbox> create(const Job& job, const JobDirectory& directory,
                                           const std::optional<SystemAccount>& account);
 
   // Returns the policy for one command. If the usual temporary or cache directory is not writable,
@@ -41,13 +40,13 @@ class JobSandbox {
   bool hides(const std::filesystem::path& file) const;
 
  private:
-  JobSandbox(const Job& job, JobFolder folder, std::optional<SystemAccount> account,
+  JobSandbox(const Job& job, JobDirectory directory, std::optional<SystemAccount> account,
              sandbox::Support support);
 
   void redirect_caches(sandbox::Policy& policy, Environment& variables) const;
 
   const Job& job_;
-  JobFolder folder_;
+  JobDirectory directory_;
   std::optional<SystemAccount> account_;
   // The policy that all commands share. Building it takes some hundred path lookups, so it is
   // cached between short runs.

@@ -7,13 +7,12 @@
 
 #include <rapidcheck.h>
 
-#include "bot/analysis/changes.h"
+#include "bot/analysis/change_points.h"
 #include "bot/analysis/compare.h"
 #include "bot/report/markdown.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
-#include "core/formats/writer.h"
 #include "tests/fuzz/checks.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
@@ -102,7 +101,7 @@ TEST(Property, TheDetectorDoesNotDependOnTheUnit) {
     }
     const auto places = [&] {
       std::vector<std::size_t> found;
-      for (const Change& change : find_changes(values, 0.05)) found.push_back(change.index);
+      for (const DetectedChange& change : find_changes(values, 0.05)) found.push_back(change.index);
       return found;
     };
     const std::vector<std::size_t> in_one_unit = places();
@@ -116,15 +115,15 @@ TEST(Property, AConvictionPointsTheTrueWay) {
     const std::size_t count = 6 + up_to(10);
     const std::size_t level = 700 + up_to(600);
     std::vector<Measurement> runs(2 * count);
-    std::vector<Round> forth;
-    std::vector<Round> back;
+    std::vector<MeasurementPair> forth;
+    std::vector<MeasurementPair> back;
     for (std::size_t i = 0; i < count; ++i) {
       runs[2 * i].value = static_cast<double>(1000 + up_to(50));
       runs[2 * i + 1].value = static_cast<double>(level + up_to(50));
       forth.push_back({&runs[2 * i], &runs[2 * i + 1]});
       back.push_back({&runs[2 * i + 1], &runs[2 * i]});
     }
-    const Target target{.threshold = 0.05};
+    const SeriesThreshold target{.threshold = 0.05};
     const Verdict verdict = compare_rounds(target, forth, 1).verdict;
     if (verdict == Verdict::Regressed) RC_ASSERT(level > 1000U);
     if (verdict == Verdict::Improved) RC_ASSERT(level < 1000U);

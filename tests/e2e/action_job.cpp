@@ -27,15 +27,15 @@ const YamlNode& child(const YamlNode& map, std::string_view key) {
   return found == map.children.end() ? absent : *found;
 }
 
-void must_run(std::vector<std::string> arguments, const fs::path& folder) {
-  const Captured done = capture({.arguments = std::move(arguments), .folder = folder});
+void must_run(std::vector<std::string> arguments, const fs::path& directory) {
+  const CommandResult done = capture({.arguments = std::move(arguments), .directory = directory});
   if (done.status != 0) throw give_up("{}", done.err);
 }
 
 class Player {
  public:
   Player(const ActionJob& job, FakeGitHub& github, const TestRepo& origin, const fs::path& parent)
-      : github_(github), folder_(source_path(".github/actions/perfsheriff")) {
+      : github_(github), directory_(source_path(".github/actions/perfsheriff")) {
     played_.run = fake_github::add_run(*github.edit().state,
                                        {.workflow = kPlayedWorkflow, .event = job.event});
     root_ = parent / std::to_string(played_.run);
@@ -52,7 +52,7 @@ class Player {
         {"PERFSHERIFF_LOCK_DIR", root_ / "locks"},
         {"RUNNER_ENVIRONMENT", "github-hosted"},
         {"RUNNER_TEMP", root_ / "temp"},
-        {"GITHUB_ACTION_PATH", folder_},
+        {"GITHUB_ACTION_PATH", directory_},
         {"GITHUB_API_URL", github.api_url()},
         {"GITHUB_SERVER_URL", github.api_url()},
         {"GITHUB_REPOSITORY", FakeGitHub::kRepo},
@@ -68,7 +68,7 @@ class Player {
     for (const auto& [name, value] : variables) environment_[name] = value;
     for (const auto& [name, value] : job.environment) environment_[name] = value;
 
-    action_ = parse_yaml(read_file(folder_ / "action.yml"), "action.yml");
+    action_ = parse_yaml(read_file(directory_ / "action.yml"), "action.yml");
     for (const YamlNode& input : child(action_, "inputs").children) {
       context_["inputs." + input.key] = expand(child(input, "default").text);
     }
@@ -78,7 +78,7 @@ class Player {
   PlayedJob play() {
     write_file(root_ / "summary", "");
     // github.com resolves the actions of all steps before it looks at any condition.
-    if (read_file(folder_ / "action.yml").find(kOldUpload) != std::string::npos) {
+    if (read_file(directory_ / "action.yml").find(kOldUpload) != std::string::npos) {
       throw give_up(
           "This request has been automatically failed because it uses a deprecated "
           "version of `actions/upload-artifact: v3`");
@@ -131,13 +131,13 @@ class Player {
     write_file(root_ / "step.sh", expand(child(step, "run").text));
     Command command{
         .arguments = {"bash", "--noprofile", "--norc", "-eo", "pipefail", root_ / "step.sh"},
-        .folder = root_ / "work",
+        .directory = root_ / "work",
         .environment = environment_,
         .timeout = 8min};
     for (const YamlNode& variable : child(step, "env").children) {
       command.environment[variable.key] = expand(variable.text);
     }
-    const Captured done = capture(command);
+    const CommandResult done = capture(command);
     played_.log += done.err + done.out;
     if (played_.status == 0) played_.status = done.status;
 
@@ -176,7 +176,7 @@ class Player {
   }
 
   FakeGitHub& github_;
-  fs::path folder_;
+  fs::path directory_;
   fs::path root_;
   YamlNode action_;
   std::map<std::string, std::optional<std::string>> environment_;
@@ -188,16 +188,16 @@ class Player {
 
 }  // namespace
 
-void publish_release(FakeGitHub& github, const fs::path& folder) {
+void publish_release(FakeGitHub& github, const fs::path& directory) {
   utsname system{};
   ::uname(&system);
   const std::string name = fmt::format("perfsheriff-{}-linux-{}.tar.gz", version(), system.machine);
-  fs::create_directories(folder / "top/bin");
-  fs::create_symlink(program_folder() / "perfsheriff", folder / "top/bin/perfsheriff");
-  must_run({"tar", "czf", name, "top"}, folder);
+  fs::create_directories(directory / "top/bin");
+  fs::create_symlink(program_directory() / "perfsheriff", directory / "top/bin/perfsheriff");
+  must_run({"tar", "czf", name, "top"}, directory);
   const Texts files{
-      {name, read_file(folder / name)},
-      {"SHA256SUMS", fmt::format("{}  {}\n", github::sha256_of_file(folder / name), name)}};
+      {name, read_file(directory / name)},
+      {"SHA256SUMS", fmt::format("{}  {}\n", github::sha256_of_file(directory / name), name)}};
   github.edit()->routes.push_back(
       {.method = "GET",
        .path = fmt::format("/{}/releases/download/v{}/*", kActionRepo, version()),
@@ -209,8 +209,8 @@ void publish_release(FakeGitHub& github, const fs::path& folder) {
 }
 
 PlayedJob play(const ActionJob& job, FakeGitHub& github, const TestRepo& origin,
-               const fs::path& folder) {
-  return Player(job, github, origin, folder).play();
+               const fs::path& directory) {
+  return Player(job, github, origin, directory).play();
 }
 
 Texts outputs_in(const fs::path& file) {

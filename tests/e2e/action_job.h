@@ -1,5 +1,6 @@
 // Plays a job's use of our action as an Actions runner would, from the steps in its action.yml.
-// Each job has fresh folders and a shallow checkout; the artifact goes to the stand-in for GitHub.
+// Each job has fresh directories and a shallow checkout; the artifact goes to the stand-in for
+// GitHub.
 #pragma once
 
 #include <cstdint>
@@ -33,10 +34,10 @@ struct PlayedJob {
 inline constexpr const char* kPlayedWorkflow = "perfsheriff.yml";
 
 // Has the stand-in serve the built programs as the release that the action installs.
-void publish_release(FakeGitHub& github, const std::filesystem::path& folder);
-// `folder` gets a new one for each job.
+void publish_release(FakeGitHub& github, const std::filesystem::path& directory);
+// `directory` gets a new one for each job.
 PlayedJob play(const ActionJob& job, FakeGitHub& github, const TestRepo& origin,
-               const std::filesystem::path& folder);
+               const std::filesystem::path& directory);
 
 // Of a file of NAME=VALUE lines.
 Texts outputs_in(const std::filesystem::path& file);

@@ -194,13 +194,13 @@ TEST_F(TheAction, CachesItsProgramsOnlyOnEventsThatMayWriteTheCache) {
   scratch.write(
       "bin/cmake",
       fmt::format("#!/bin/sh\n[ $1 != --install ] || {{ mkdir -p $4/bin; ln -s {} $4/bin; }}\n",
-                  (program_folder() / "perfsheriff").string()));
+                  (program_directory() / "perfsheriff").string()));
   fs::permissions(scratch / "bin/cmake", fs::perms::owner_all);
   for (const char* name : {"apt-get", "sudo"})
     fs::create_symlink("/bin/true", scratch / "bin" / name);
   for (const std::string event : {"push", "schedule", "issue_comment", "workflow_run"}) {
     const fs::path output = scratch.write(event + "/output", "");
-    const Captured done =
+    const CommandResult done =
         capture({.arguments = {source_path(".github/actions/perfsheriff/install"), "finish"},
                  .environment = {{"PATH", (scratch / "bin").string() + ":/usr/bin:/bin"},
                                  {"RUNNER_TEMP", scratch / event},

@@ -8,10 +8,10 @@ bool Browser::is_installed() {
   return capture({.arguments = {"bash", "-c", "command -v chromedriver"}}).status == 0;
 }
 
-Browser::Browser(const fs::path& folder)
+Browser::Browser(const fs::path& directory)
     : driver_({.arguments = {"chromedriver", fmt::format("--port={}", port_.number())},
-               .environment = {{"HOME", folder.string()}}},
-              folder / "chromedriver.log"),
+               .environment = {{"HOME", directory.string()}}},
+              directory / "chromedriver.log"),
       client_(port_.number()) {
   if (!eventually(
           [&] { return driver_.log().find("started successfully") != std::string::npos; })) {
@@ -23,7 +23,7 @@ Browser::Browser(const fs::path& folder)
       "--disable-gpu",
       "--disable-dev-shm-usage",
       "--window-size=1280,900",
-      "--user-data-dir=" + (folder / "profile").string(),
+      "--user-data-dir=" + (directory / "profile").string(),
       "--disable-background-networking",
       "--disable-component-update",
       "--disable-sync",

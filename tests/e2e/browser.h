@@ -17,8 +17,8 @@ class Browser {
  public:
   static bool is_installed();
 
-  // It keeps its profile and its log in `folder`.
-  explicit Browser(const std::filesystem::path& folder);
+  // It keeps its profile and its log in `directory`.
+  explicit Browser(const std::filesystem::path& directory);
   Browser(const Browser&) = delete;
   Browser& operator=(const Browser&) = delete;
   ~Browser();

@@ -24,7 +24,8 @@ std::vector<std::string> verdicts_in(const std::string& output) {
 
 class CompareFiles : public testing::Test {
  protected:
-  Captured compare(const std::string& before, const std::string& after, Arguments more = {}) const {
+  CommandResult compare(const std::string& before, const std::string& after,
+                        Arguments more = {}) const {
     box.scratch.write("old", before);
     box.scratch.write("new", after);
     more.insert(more.begin(), {"compare", "old", "new"});
@@ -35,7 +36,7 @@ class CompareFiles : public testing::Test {
 };
 
 TEST_F(CompareFiles, TheTableIsAlignedAndWorstFirst) {
-  const Captured result =
+  const CommandResult result =
       compare("same,1,ms\nfaster,100,ns/op\nsort,900,us\nrate,100,ops/s\ngone,1,s\nbreaks,2,s\n",
               "same,1,ms\nfaster,50,ns/op\nsort,1.1,ms\nrate,50,ops/s\nfresh,1,s\nbreaks,failed\n");
   EXPECT_EQ(result.status, 0);
@@ -94,7 +95,7 @@ TEST_F(CompareFiles, NothingToCompareNeverPasses) {
 }
 
 TEST_F(CompareFiles, CheckFailsWhenNothingPairsUp) {
-  const Captured result = compare("parse,5\n", "emit,50\n", {"--check"});
+  const CommandResult result = compare("parse,5\n", "emit,50\n", {"--check"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, HasSubstr("no benchmark could be compared"));
   EXPECT_EQ(compare("a,5,MB\n", "a,5,ms\n", {"--check"}).status, 2);
@@ -108,7 +109,7 @@ TEST_F(CompareFiles, AWideIntervalIsNeverUnchanged) {
 }
 
 TEST_F(CompareFiles, AnUnknownDirectionGetsNoVerdictUntilARuleGivesIt) {
-  const Captured result = compare("a,10,widgets\n", "a,20,widgets\n", {"--json"});
+  const CommandResult result = compare("a,10,widgets\n", "a,20,widgets\n", {"--json"});
   EXPECT_THAT(verdicts_in(result.out), ElementsAre("a incomparable +100"));
   EXPECT_THAT(result.err, HasSubstr("the unit 'widgets' is not recognised"));
   box.configure("rules: [{tests: a, better: higher}]");
@@ -147,7 +148,7 @@ TEST_F(CompareFiles, ADynamoRowOfZerosIsTheBatchSizeThatIsMissing) {
 }
 
 TEST_F(CompareFiles, RenamesAreFollowedByLikenessAndByGlobs) {
-  const Captured likely = compare("parse_json,10\n", "parse_json_fast,13\n", {"--json"});
+  const CommandResult likely = compare("parse_json,10\n", "parse_json_fast,13\n", {"--json"});
   EXPECT_THAT(verdicts_in(likely.out), ElementsAre("parse_json_fast regressed +30"));
   EXPECT_THAT(likely.err, HasSubstr("a likely rename"));
   box.configure(
@@ -189,7 +190,7 @@ TEST_F(CompareFiles, MarkdownOfThousandsOfRowsFitsAComment) {
 TEST_F(CompareFiles, TwoFilesOfOneCommitGetAWarning) {
   const std::string results =
       R"({"name": "cpu", "environ": {"pytorch_git_version": "0123abc"}, "metrics": {"latency": 1}})";
-  const Captured result = compare(results, results, {"--json"});
+  const CommandResult result = compare(results, results, {"--json"});
   EXPECT_THAT(result.err, HasSubstr("the same commit, 0123abc"));
   EXPECT_THAT(verdicts_in(result.out), ElementsAre("latency unchanged +0"));
 }
@@ -212,10 +213,11 @@ TEST(CompareCommits, RunsTheSuitesOrAScriptOnBoth) {
                   {"compare", "HEAD~1", "HEAD", "--repo", "repo", "--run", "cat own", "--json"})),
               ElementsAre("c improved -50"));
   box.configure();
-  const Captured result = box.run({"compare", "main~1", "main", "--check", "--json"});
+  const CommandResult result = box.run({"compare", "main~1", "main", "--check", "--json"});
   EXPECT_EQ(result.status, 1) << result.err;
   EXPECT_THAT(verdicts_in(result.out), ElementsAre("a regressed +20", "b unchanged +0"));
-  const Captured broken = box.run({"compare", "main~1", "main", "--check", "--build", "false"});
+  const CommandResult broken =
+      box.run({"compare", "main~1", "main", "--check", "--build", "false"});
   EXPECT_EQ(broken.status, 3);
   EXPECT_THAT(broken.err, HasSubstr("did not build"));
 }
@@ -237,7 +239,7 @@ std::vector<std::string> names_measured(Sandbox& box, const std::string& command
 TEST(RealHarness, GoogleBenchmarkGoesThroughASuite) {
   Sandbox box;
   box.repo.commit();
-  const fs::path kernels = program_folder() / "perfsheriff-kernels";
+  const fs::path kernels = program_directory() / "perfsheriff-kernels";
   EXPECT_THAT(names_measured(
                   box, fmt::format("'{}' --benchmark_filter=canary/compute --benchmark_format=json "
                                    "--benchmark_repetitions=2",
@@ -307,7 +309,7 @@ TEST_F(Import, PointsAreInTheOrderOfAncestryAndAreReplaced) {
                             commits[0])));
 }
 
-TEST_F(Import, AFolderNamesItsCommitsInFilesOrInTheirPaths) {
+TEST_F(Import, ADirectoryNamesItsCommitsInFilesOrInTheirPaths) {
   box.scratch.write(fmt::format("past/20240101-{}.json", commits[0].substr(0, 8)),
                     figures({{"a", 1}}));
   box.scratch.write(fmt::format("past/{}/first.csv", commits[1]), "a,2\n");
@@ -328,7 +330,7 @@ TEST_F(Import, AFolderNamesItsCommitsInFilesOrInTheirPaths) {
 TEST_F(Import, OneBrokenFileImportsNothing) {
   box.scratch.write(fmt::format("past/a-{}.json", commits[0]), figures({{"a", 1}}));
   box.scratch.write(fmt::format("past/b-{}.json", commits[1]), figures({{"a", 1}}).substr(0, 40));
-  const Captured result = box.run({"import", "past", "--suite", "ops"});
+  const CommandResult result = box.run({"import", "past", "--suite", "ops"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, HasSubstr("cut off"));
   EXPECT_THAT(points(), IsEmpty());

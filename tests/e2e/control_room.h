@@ -26,7 +26,7 @@ class ControlRoom : public ::testing::Test {
   // A branch off the tip whose only commit does the same, and its pull request.
   std::int64_t open_pull_request(double sort, const std::string& head_repo = FakeGitHub::kRepo);
 
-  // The suite waits while the file "hold" exists, and notes each run's folder in "runs".
+  // The suite waits while the file "hold" exists, and notes each run's directory in "runs".
   void configure(const std::string& more = {});
   // Measures `good`, which takes 10 s, and then a night in which `culprit` makes it 13 s.
   void file_a_case();

@@ -1,4 +1,4 @@
-// The daemon as a process: its signals, its lock, its port, and damage to its folder.
+// The daemon as a process: its signals, its lock, its port, and damage to its directory.
 
 #include <atomic>
 #include <csignal>
@@ -8,7 +8,7 @@
 
 #include "bot/github/crypto.h"
 #include "bot/github/http.h"
-#include "bot/store/daemon_lock.h"
+#include "bot/store/status.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/git/program.h"
@@ -73,9 +73,9 @@ class Daemon : public ::testing::Test {
         eventually([&] { return daemon.log().find("in force", logged) != std::string::npos; }));
   }
 
-  std::vector<fs::path> files_below(const std::string& folder, const std::string& glob) const {
+  std::vector<fs::path> files_below(const std::string& directory, const std::string& glob) const {
     std::vector<fs::path> found;
-    for (const auto& entry : fs::recursive_directory_iterator(state() / folder)) {
+    for (const auto& entry : fs::recursive_directory_iterator(state() / directory)) {
       if (entry.is_regular_file() && glob_match(glob, entry.path().string()))
         found.push_back(entry);
     }
@@ -89,7 +89,7 @@ class Daemon : public ::testing::Test {
 TEST_F(Daemon, PollsAnswersHealthzAndRefusesASecondDaemon) {
   box.configure("nightly: {poll: 1s}");
   Running daemon = box.start({"serve"});
-  const Captured health = capture(
+  const CommandResult health = capture(
       {.arguments = {
            "bash", "-c",
            fmt::format(
@@ -97,7 +97,7 @@ TEST_F(Daemon, PollsAnswersHealthzAndRefusesASecondDaemon) {
                daemon.port())}});
   EXPECT_THAT(health.out, HasSubstr("200 OK"));
 
-  const Captured second = box.run({"serve", "--once"});
+  const CommandResult second = box.run({"serve", "--once"});
   EXPECT_EQ(second.status, 3);
   EXPECT_THAT(second.err, HasSubstr("another daemon is already running"));
   EXPECT_TRUE(status_says("the daemon is running"));
@@ -108,7 +108,7 @@ TEST_F(Daemon, PollsAnswersHealthzAndRefusesASecondDaemon) {
   EXPECT_TRUE(status_says("the daemon is not running"));
 }
 
-TEST_F(Daemon, StopsWhenItsStateFolderIsGone) {
+TEST_F(Daemon, StopsWhenItsStateDirectoryIsGone) {
   box.configure();
   Running daemon = box.start({"serve"});
   ASSERT_TRUE(eventually([&] { return status_says("on local: measured"); }));
@@ -245,7 +245,7 @@ TEST_F(Daemon, OutlastsARepositoryThatVanishes) {
   box.ok({"serve", "--once"});
   fs::rename(box.repo.path(), box.scratch / "away");
   box.ok({"serve", "--once"});
-  EXPECT_TRUE(status_says("no such folder"));
+  EXPECT_TRUE(status_says("no such directory"));
   fs::rename(box.scratch / "away", box.repo.path());
   const std::string next = commit(10);
   box.ok({"serve", "--once"});
@@ -291,7 +291,7 @@ TEST_F(Daemon, NeverTakesADamagedMirrorForTheCheckoutAroundIt) {
   for (const auto& entry : fs::directory_iterator(box.repo.path() / "state/mirrors")) {
     if (!entry.is_directory()) continue;
     ASSERT_TRUE(fs::remove(entry.path() / "HEAD"));
-    EXPECT_EQ(ask_git(entry.path(), {"rev-parse", "--git-dir"}), std::nullopt);
+    EXPECT_EQ(git_output(entry.path(), {"rev-parse", "--git-dir"}), std::nullopt);
   }
 }
 
@@ -321,10 +321,10 @@ suites:
   EXPECT_EQ(seen.find("made-up-secret"), std::string::npos);
 }
 
-TEST_F(Daemon, LookingAtAMistypedFolderDoesNotMakeIt) {
+TEST_F(Daemon, LookingAtAMistypedDirectoryDoesNotMakeIt) {
   box.configure();
   for (const char* subcommand : {"status", "cases", "detect", "export"}) {
-    const Captured looked = box.run({subcommand, "--state-dir", "mistyped"});
+    const CommandResult looked = box.run({subcommand, "--state-dir", "mistyped"});
     EXPECT_THAT(looked.err, HasSubstr("there is no store in")) << subcommand;
   }
   EXPECT_EQ(box.run({"show", "1", "--state-dir", "mistyped"}).status, 2);

@@ -143,7 +143,7 @@ TEST_F(Dashboard, TheApiMeasuresABuildAndImportsResults) {
               ::testing::AllOf(HasSubstr(",2.0,s,lower,ok,far,time,far,threads=4,imported,"),
                                HasSubstr(",3.0,s,lower,ok,near,time,far,threads=4,t,")));
 
-  const Captured typo = box.run({"export", "--suite", "labs"});
+  const CommandResult typo = box.run({"export", "--suite", "labs"});
   EXPECT_EQ(typo.status, 2);
   EXPECT_EQ(typo.out, "");
   EXPECT_THAT(typo.err, HasSubstr("no series matches 'labs'. Did you mean 'lab'?"));

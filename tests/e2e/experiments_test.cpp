@@ -18,7 +18,7 @@ class Experiments : public ::testing::Test {
   }
   void night() const { box.ok({"serve", "--once"}); }
   std::string ask(const std::string& text) const {
-    const Captured result = box.run({"comment", "1", text});
+    const CommandResult result = box.run({"comment", "1", text});
     return result.status == 0 ? result.out : result.err;
   }
 
@@ -79,7 +79,7 @@ using ExperimentsTimed = Experiments;
 
 TEST_F(ExperimentsTimed, ProfileNamesTheFunctionThatPerfFindsSlower) {
   SKIP_UNLESS(perf_works(), "perf, and leave to use it");
-  // The program has the name of one beside perf, whose folder perf puts first on PATH.
+  // The program has the name of one beside perf, whose directory perf puts first on PATH.
   box.configure(fmt::format(R"(
 project:
   repo: {}

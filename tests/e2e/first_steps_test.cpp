@@ -1,6 +1,6 @@
 // `init` and `check`, as a new user meets them.
 
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
@@ -30,7 +30,7 @@ TEST_F(Check, NamesTheTipAndWritesNoState) {
 
 TEST_F(Check, GivesTheFileAndLineOfABadKey) {
   box.scratch.write("perfsheriff.yaml", "\ntreshold: 5%\n");
-  const Captured result = box.run({"check"});
+  const CommandResult result = box.run({"check"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, HasSubstr("perfsheriff.yaml:2: treshold: unknown key"));
 }
@@ -39,7 +39,7 @@ TEST_F(Check, ReportsEveryFailureAtOnce) {
   const FakeGitHub github;
   use_github(github);
   box.repo.git({"branch", "--move", "trunk"});
-  const Captured result = box.run({"check", "--json"});
+  const CommandResult result = box.run({"check", "--json"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.out, HasSubstr(R"("ok": false)"));
   EXPECT_THAT(result.err, HasSubstr("2 checks failed"));
@@ -54,7 +54,7 @@ TEST_F(Check, NamesAPermissionThatTheTokenLacks) {
   EXPECT_THAT(box.ok({"check"}), HasSubstr("github: "));
 
   github.edit()->permissions.erase("issues");
-  const Captured result = box.run({"check"});
+  const CommandResult result = box.run({"check"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, HasSubstr("issues: write"));
   EXPECT_THAT(result.out + result.err, Not(HasSubstr(FakeGitHub::kToken)));
@@ -92,7 +92,7 @@ suites:
   - {name: silent, run: echo done}
   - {name: empty, run: "echo '{\"machine_info\": {}, \"benchmarks\": []}'"}
 )");
-  const Captured result = box.run({"check", "--run"});
+  const CommandResult result = box.run({"check", "--run"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.out, HasSubstr("sort"));
   EXPECT_THAT(result.err, HasSubstr("4 checks failed"));
@@ -104,7 +104,7 @@ suites:
 
 TEST_F(Check, RefusesThePlaceholderThatInitWrote) {
   box.ok({"init", "--config", "repo/perfsheriff.yaml"});
-  const Captured result = box.run({"check", "--config", "repo/perfsheriff.yaml"});
+  const CommandResult result = box.run({"check", "--config", "repo/perfsheriff.yaml"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, testing::ContainsRegex("perfsheriff.yaml:[0-9]+: .*placeholder"));
 }
@@ -179,7 +179,7 @@ class Init : public ::testing::Test {
 
   // Has pip install from the wheels that `scripts/test --all` fetched. False if there are none.
   bool use_local_wheels() {
-    const fs::path wheels = program_folder().parent_path() / "wheels";
+    const fs::path wheels = program_directory().parent_path() / "wheels";
     box.environment["PIP_NO_INDEX"] = "1";
     box.environment["PIP_FIND_LINKS"] = wheels;
     return fs::exists(wheels / "requirements.txt");
@@ -252,9 +252,9 @@ std::string run_filtered(const Sandbox& box, const std::string& filter) {
   for (const auto& entry : fs::recursive_directory_iterator(config.state_dir)) {
     if (entry.path().filename() != "pyvenv.cfg") continue;
     const fs::path prefix = entry.path().parent_path();
-    const Captured run =
+    const CommandResult run =
         capture({.arguments = {"bash", "-ec", config.suites.at(0).workloads.at(0).command},
-                 .folder = prefix.parent_path() / "source",
+                 .directory = prefix.parent_path() / "source",
                  .environment = {{"PATH", (prefix / "bin").string() + ":/usr/bin:/bin"},
                                  {"PERFSHERIFF_FILTER", filter},
                                  {"PERFSHERIFF_OUTPUT_DIR", box.scratch.path()},

@@ -39,7 +39,7 @@ class SlurmCluster final : public Fleet {
  private:
   void start(std::vector<std::string> arguments);
 
-  std::filesystem::path folder_;
+  std::filesystem::path directory_;
   std::vector<std::unique_ptr<Running>> daemons_;
 };
 

@@ -32,7 +32,7 @@ class ActionsRunner final : public Fleet {
  public:
   ActionsRunner(FakeGitHub& github, const Sandbox& box)
       : github_(github),
-        folder_(box.scratch / "runner"),
+        directory_(box.scratch / "runner"),
         workflow_(parse_yaml(read_file(source_path(".github/workflows") / kWorkflow), kWorkflow)) {
     FakeGitHub::Workflow declared{.run_name = member(workflow_, "run-name").text};
     for (const YamlNode& input : member(workflow_, "on.workflow_dispatch.inputs").children) {
@@ -83,13 +83,13 @@ class ActionsRunner final : public Fleet {
   }
 
   void play(std::int64_t id) {
-    fs::remove_all(folder_ / "temp");
-    fs::create_directories(folder_ / "temp");
+    fs::remove_all(directory_ / "temp");
+    fs::create_directories(directory_ / "temp");
     {
       const FakeGitHub::Editing state = github_.edit();
       FakeGitHub::Run& run = state->runs.at(id);
       if (run.status == "queued") run.status = "in_progress";
-      write_file(folder_ / "event.json", dump_json({{"inputs", run.inputs}}));
+      write_file(directory_ / "event.json", dump_json({{"inputs", run.inputs}}));
     }
     path_ = "/usr/local/bin:/usr/bin:/bin";
     bool well = true;
@@ -104,7 +104,7 @@ class ActionsRunner final : public Fleet {
         upload(id, member(step, "with"));
       } else if (!action.starts_with("actions/checkout@")) {
         EXPECT_TRUE(fs::exists(source_path(action) / "action.yml")) << action;
-        path_ = program_folder().string() + ":" + path_;
+        path_ = program_directory().string() + ":" + path_;
       }
     }
     complete(id, well ? "success" : "failure");
@@ -114,29 +114,29 @@ class ActionsRunner final : public Fleet {
     if (text.starts_with("${{ secrets.")) return {};
     const std::string value =
         replace_all(replace_all(text, "${{ github.token }}", FakeGitHub::kToken),
-                    "${{ runner.temp }}", (folder_ / "temp").string());
+                    "${{ runner.temp }}", (directory_ / "temp").string());
     EXPECT_EQ(value.find("${{"), std::string::npos) << value;
     return value;
   }
 
   bool run_script(std::int64_t id, const YamlNode& step) {
-    Command command{.arguments = {"env", "-i", "PATH=" + path_}, .folder = folder_};
+    Command command{.arguments = {"env", "-i", "PATH=" + path_}, .directory = directory_};
     std::map<std::string, std::string> variables{
-        {"HOME", folder_},
+        {"HOME", directory_},
         {"GITHUB_ACTIONS", "true"},
         {"GITHUB_API_URL", github_.api_url()},
-        {"GITHUB_SERVER_URL", "file://" + (folder_.parent_path() / "server").string()},
+        {"GITHUB_SERVER_URL", "file://" + (directory_.parent_path() / "server").string()},
         {"GITHUB_REPOSITORY", FakeGitHub::kRepo},
-        {"GITHUB_EVENT_PATH", folder_ / "event.json"},
-        {"RUNNER_TEMP", folder_ / "temp"},
-        {"RUNNER_TOOL_CACHE", folder_ / "tools"},
-        {"PERFSHERIFF_LOCK_DIR", folder_ / "locks"}};
+        {"GITHUB_EVENT_PATH", directory_ / "event.json"},
+        {"RUNNER_TEMP", directory_ / "temp"},
+        {"RUNNER_TOOL_CACHE", directory_ / "tools"},
+        {"PERFSHERIFF_LOCK_DIR", directory_ / "locks"}};
     for (const YamlNode& one : member(step, "env").children)
       variables[one.key] = evaluated(one.text);
     for (const auto& [name, value] : variables) command.arguments.push_back(name + '=' + value);
     command.arguments.insert(command.arguments.end(),
                              {"bash", "-e", "-c", evaluated(member(step, "run").text)});
-    Background process(command, folder_ / "steps.log");
+    BackgroundProcess process(command, directory_ / "steps.log");
     for (; !process.poll(); std::this_thread::sleep_for(10ms)) {
       if (is_over(id)) process.signal(SIGINT);
     }
@@ -155,7 +155,7 @@ class ActionsRunner final : public Fleet {
   }
 
   FakeGitHub& github_;
-  const fs::path folder_;
+  const fs::path directory_;
   const YamlNode workflow_;
   std::string path_;
   std::atomic<std::int64_t> playing_ = 0;

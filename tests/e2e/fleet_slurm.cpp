@@ -64,23 +64,23 @@ bool SlurmCluster::is_installed() {
          find_daemon("slurmd");
 }
 
-SlurmCluster::SlurmCluster(Sandbox& box) : folder_(box.scratch / "cluster") {
-  for (const char* name : {"state", "spool"}) fs::create_directories(folder_ / name);
+SlurmCluster::SlurmCluster(Sandbox& box) : directory_(box.scratch / "cluster") {
+  for (const char* name : {"state", "spool"}) fs::create_directories(directory_ / name);
   std::string key;
   for (std::random_device random; key.size() < 64;) key += std::to_string(random());
-  write_file(folder_ / "munge.key", key);
-  fs::permissions(folder_ / "munge.key", fs::perms::owner_read);
-  write_file(folder_ / "gres.conf", "Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n");
+  write_file(directory_ / "munge.key", key);
+  fs::permissions(directory_ / "munge.key", fs::perms::owner_read);
+  write_file(directory_ / "gres.conf", "Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n");
   const ReservedPort controller;
   const ReservedPort node;
-  write_file(folder_ / "slurm.conf",
-             fmt::format(fmt::runtime(kConfiguration), fmt::arg("folder", folder_.string()),
+  write_file(directory_ / "slurm.conf",
+             fmt::format(fmt::runtime(kConfiguration), fmt::arg("folder", directory_.string()),
                          fmt::arg("controller_port", controller.number()),
                          fmt::arg("node_port", node.number()), fmt::arg("hardware", hardware()),
                          fmt::arg("user", ::getpwuid(::geteuid())->pw_name)));
-  box.environment["SLURM_CONF"] = folder_ / "slurm.conf";
+  box.environment["SLURM_CONF"] = directory_ / "slurm.conf";
 
-  const std::string munge = folder_ / "munge";
+  const std::string munge = directory_ / "munge";
   start({"munged", "--foreground", "--force", "--socket=" + munge + ".socket",
          "--key-file=" + munge + ".key", "--pid-file=" + munge + ".pid",
          "--seed-file=" + munge + ".seed", "--origin=127.0.0.1"});
@@ -99,17 +99,17 @@ SlurmCluster::~SlurmCluster() {
 }
 
 void SlurmCluster::start(std::vector<std::string> arguments) {
-  const fs::path log = folder_ / (arguments[0] + ".log");
+  const fs::path log = directory_ / (arguments[0] + ".log");
   arguments[0] = *find_daemon(arguments[0]);
   const Command command{.arguments = std::move(arguments),
-                        .folder = folder_,
-                        .environment = {{"SLURM_CONF", folder_ / "slurm.conf"}}};
+                        .directory = directory_,
+                        .environment = {{"SLURM_CONF", directory_ / "slurm.conf"}}};
   daemons_.push_back(std::make_unique<Running>(command, log));
 }
 
 std::string SlurmCluster::ask(std::vector<std::string> arguments) const {
   return capture({.arguments = std::move(arguments),
-                  .environment = {{"SLURM_CONF", folder_ / "slurm.conf"}}})
+                  .environment = {{"SLURM_CONF", directory_ / "slurm.conf"}}})
       .out;
 }
 

@@ -178,7 +178,7 @@ TEST_F(OnAFleet, SlurmGivesTheCoresGpusAndTimeAndTheRunnerKeepsToThem) {
 
   configure("executor: slurm, partition: absent");
   EXPECT_EQ(box.run({"check"}).status, 2);
-  const Captured refused = box.run({"compare", first, first});
+  const CommandResult refused = box.run({"compare", first, first});
   EXPECT_EQ(refused.status, 3);
   EXPECT_THAT(refused.err, HasSubstr("invalid partition"));
   EXPECT_THAT(refused.err, Not(HasSubstr("tried again")));
@@ -204,7 +204,7 @@ TEST_F(OnAFleet, StatusSaysWhySlurmHasNotStartedAJob) {
   EXPECT_TRUE(is_measured());
 }
 
-TEST_F(OnAFleet, AnActionsRunnerGetsTheConfigurationsFolderFromGitAndKeepsItsBuilds) {
+TEST_F(OnAFleet, AnActionsRunnerGetsTheConfigurationsDirectoryFromGitAndKeepsItsBuilds) {
   const std::unique_ptr<Fleet> runner = start_actions_runner(github, box);
   configure("executor: actions, labels: [self-hosted, gpu]", R"yaml(
 project: {repo: ../repo, build: echo built >> BOX/builds}
@@ -215,7 +215,7 @@ suites: [{name: ops, run: 'cat "$PERFSHERIFF_CONFIG_DIR/data/figures.json"'}]
   fs::rename(box.scratch / "perfsheriff.yaml", settings.path() / "perfsheriff.yaml");
   const std::vector<std::string> compare{"compare", first, first, "--config",
                                          settings.path() / "perfsheriff.yaml"};
-  const Captured refused = box.run(compare);
+  const CommandResult refused = box.run(compare);
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, HasSubstr("has no origin"));
   EXPECT_EQ(runner->submitted(), 0U);

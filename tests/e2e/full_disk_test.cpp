@@ -13,25 +13,26 @@ namespace {
 // A tmpfs of 32 MiB and 1,024 inodes, which only this process and its children see.
 class SmallDisk {
  public:
-  explicit SmallDisk(fs::path folder) : folder_(std::move(folder)) {
-    fs::create_directories(folder_);
+  explicit SmallDisk(fs::path directory) : directory_(std::move(directory)) {
+    fs::create_directories(directory_);
     mounted_ = ::unshare(CLONE_NEWNS) == 0 &&
                ::mount("none", "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
-               ::mount("none", folder_.c_str(), "tmpfs", 0, "size=32m,nr_inodes=1k") == 0;
+               ::mount("none", directory_.c_str(), "tmpfs", 0, "size=32m,nr_inodes=1k") == 0;
   }
   SmallDisk(const SmallDisk&) = delete;
   SmallDisk& operator=(const SmallDisk&) = delete;
   ~SmallDisk() {
-    if (mounted_) ::umount2(folder_.c_str(), MNT_DETACH);
+    if (mounted_) ::umount2(directory_.c_str(), MNT_DETACH);
   }
 
   bool is_mounted() const { return mounted_; }
   void enlarge() const {
-    ASSERT_EQ(::mount("none", folder_.c_str(), nullptr, MS_REMOUNT, "size=128m,nr_inodes=8k"), 0);
+    ASSERT_EQ(::mount("none", directory_.c_str(), nullptr, MS_REMOUNT, "size=128m,nr_inodes=8k"),
+              0);
   }
 
  private:
-  fs::path folder_;
+  fs::path directory_;
   bool mounted_ = false;
 };
 
@@ -86,7 +87,7 @@ TEST_F(DiskFills, UnderTheStoreWhichStatusShowsUntilThereIsRoom) {
   const Running daemon = box.start({"serve"});
   ASSERT_TRUE(comes_to_say("status", "on local: measured"));
 
-  capture({.arguments = {"sh", "-c", "head -c 40M /dev/zero > ballast"}, .folder = state});
+  capture({.arguments = {"sh", "-c", "head -c 40M /dev/zero > ballast"}, .directory = state});
   const std::string culprit =
       box.repo.commit({.files = {{"figures.json", figures({{"sort", 13}})}}});
   EXPECT_TRUE(comes_to_say("status", "is full. Work goes on once there is room"));

@@ -11,7 +11,7 @@ class GpuNights : public ::testing::Test {
  protected:
   GpuNights() {
     box.environment = {{"FAKE_NVML", box.scratch.write("nvml/count", "1").parent_path()},
-                       {"LD_LIBRARY_PATH", program_folder() / "nvml"},
+                       {"LD_LIBRARY_PATH", program_directory() / "nvml"},
                        {"CUDA_VISIBLE_DEVICES", "0"}};
     box.scratch.write("nvml/0.rated", "2040");
     box.configure(

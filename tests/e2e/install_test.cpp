@@ -10,14 +10,14 @@
 namespace perfsheriff {
 namespace {
 
-fs::path build_folder() { return program_folder().parent_path(); }
+fs::path build_directory() { return program_directory().parent_path(); }
 
 class Installed : public ::testing::Test {
  protected:
   std::string run(std::vector<std::string> arguments) const {
-    const Captured done =
+    const CommandResult done =
         capture({.arguments = std::move(arguments),
-                 .folder = box.scratch.path(),
+                 .directory = box.scratch.path(),
                  .environment = {{"PERFSHERIFF_LOCK_DIR", box.scratch / "locks"}}});
     EXPECT_EQ(done.status, 0) << done.err;
     return done.out;
@@ -43,21 +43,21 @@ class Installed : public ::testing::Test {
                                COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _perfsheriff
                                echo "${{COMPREPLY[@]}}")",
                             words),
-                program_folder() / "perfsheriff"});
+                program_directory() / "perfsheriff"});
   }
 
   Sandbox box;
 };
 
-// One test, since both write the same generated files in the build folder.
+// One test, since both write the same generated files in the build directory.
 TEST_F(Installed, ByCMakeAndFromTheDebItDoesTheMainJob) {
   SKIP_UNLESS(find_program("dpkg-shlibdeps") && find_program("file"), "dpkg-dev and file");
-  run({"cmake", "--install", build_folder(), "--prefix", box.scratch / "opt"});
+  run({"cmake", "--install", build_directory(), "--prefix", box.scratch / "opt"});
   fs::create_symlink(box.scratch / "opt/bin/perfsheriff", box.scratch / "link");
   expect_a_right_issue_from(box.scratch / "link");
 
-  run({"cpack", "-G", "DEB", "--config", build_folder() / "CPackConfig.cmake", "-B", "dist", "-D",
-       "CPACK_DEBIAN_FILE_NAME=it.deb"});
+  run({"cpack", "-G", "DEB", "--config", build_directory() / "CPackConfig.cmake", "-B", "dist",
+       "-D", "CPACK_DEBIAN_FILE_NAME=it.deb"});
   EXPECT_THAT(run({"dpkg-deb", "--field", "dist/it.deb", "Depends"}), HasSubstr("libgit2"));
   run({"dpkg-deb", "--extract", "dist/it.deb", "root"});
   for (const char* file :

@@ -18,10 +18,10 @@ constexpr const char* kCaps = "ulimit -d 600000 -t 20;";  // Kilobytes, and seco
 class Limits : public ::testing::Test {
  protected:
   std::string refusal_of(const std::string& arguments) const {
-    const Captured done =
+    const CommandResult done =
         capture({.arguments = {"bash", "-c", fmt::format("{} exec \"$0\" {}", kCaps, arguments),
-                               program_folder() / "perfsheriff"},
-                 .folder = scratch.path()});
+                               program_directory() / "perfsheriff"},
+                 .directory = scratch.path()});
     EXPECT_EQ(done.status, 2) << done.err;
     EXPECT_LT(done.err.size(), 1000U);
     return done.err;

@@ -210,9 +210,9 @@ TEST_F(Listening, AForksCodeRunsInAWorkspaceThatIsThenDeleted) {
   once();
   EXPECT_THAT(reply_to(compare), HasSubstr("30.0% slower"));
   const std::string runs = read_file(box.scratch / "runs").substr(nightly_runs.size());
-  for (const std::string_view folder : split(trim(runs), '\n')) {
-    EXPECT_THAT(std::string(folder), HasSubstr("/jobs/"));
-    EXPECT_FALSE(fs::exists(folder)) << folder;
+  for (const std::string_view directory : split(trim(runs), '\n')) {
+    EXPECT_THAT(std::string(directory), HasSubstr("/jobs/"));
+    EXPECT_FALSE(fs::exists(directory)) << directory;
   }
 }
 

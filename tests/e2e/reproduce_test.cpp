@@ -53,7 +53,7 @@ class Reproduce : public ::testing::Test {
     const fs::path clone = reader.scratch / "clone";
     fs::remove_all(clone);
     reader.repo.git({"clone", "--quiet", box.repo.url(), clone});
-    const Captured done = reader.paste(line, clone);
+    const CommandResult done = reader.paste(line, clone);
     EXPECT_EQ(done.status, 0) << line << "\n" << done.err;
     EXPECT_EQ(reader.repo.git({"-C", clone, "status", "--porcelain", "--ignored"}), "");
     return done.out;
@@ -277,7 +277,7 @@ TEST_F(Reproduce, ItsFlagsSayWhatIsWrong) {
     std::vector<std::string> arguments{"compare", "HEAD", "HEAD", "--config-text",
                                        "{project: {repo: repo}, suites: [{name: a, run: b}]}"};
     arguments.insert(arguments.end(), flags.begin(), flags.end());
-    const Captured done = box.run(arguments);
+    const CommandResult done = box.run(arguments);
     EXPECT_EQ(done.status, 2) << done.err;
     return done.err;
   };
@@ -285,10 +285,11 @@ TEST_F(Reproduce, ItsFlagsSayWhatIsWrong) {
   EXPECT_THAT(refusal({"--old-pin", "lib=abc"}), HasSubstr("--old-pin: 'lib=abc' names no commit"));
   EXPECT_THAT(refusal({"--new-pin", "lib=" + sha}),
               HasSubstr("neither a companion nor a submodule"));
-  EXPECT_THAT(refusal({"--config-dir", "absent"}), HasSubstr("--config-dir: absent is no folder"));
+  EXPECT_THAT(refusal({"--config-dir", "absent"}),
+              HasSubstr("--config-dir: absent is no directory"));
   EXPECT_THAT(refusal({"--config-repo", "repo"}), HasSubstr("Write REPO@SHA"));
   EXPECT_THAT(refusal({"--config-repo", "repo@" + sha, "--config-dir", "ci"}),
-              HasSubstr("has no folder 'ci'"));
+              HasSubstr("has no directory 'ci'"));
   EXPECT_THAT(refusal({"--same-sources"}), HasSubstr("--sources"));
   EXPECT_THAT(box.run({"compare", "a", "b", "--config-text", "{suits: []}"}).err,
               HasSubstr("--config-text:1: suits: unknown key"));

@@ -27,7 +27,7 @@ class ReservedPort {
   int number() const { return ntohs(address_.sin_port); }
 
  private:
-  Descriptor socket_;
+  FileDescriptor socket_;
   sockaddr_in address_{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
 };
 

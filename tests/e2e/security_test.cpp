@@ -1,5 +1,5 @@
 // The tables of docs/security.md, row by row: by each mechanism, as root and as an ordinary
-// account. All secrets are dummies, and all that a command tries lies in the test's own folder.
+// account. All secrets are dummies, and all that a command tries lies in the test's own directory.
 
 #include <set>
 #include <thread>
@@ -11,7 +11,7 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/process/landlock.h"
+#include "core/process/sandbox.h"
 #include "tests/support/expect.h"
 #include "tests/support/fake_github.h"
 #include "tests/support/kernel_without.h"
@@ -43,7 +43,7 @@ class Operator {
     // Another account may be unable to reach our build.
     fs::create_directories(home / "bin");
     for (const char* program : {"perfsheriff", "perfsheriff-runner"}) {
-      fs::copy_file(program_folder() / program, home / "bin" / program);
+      fs::copy_file(program_directory() / program, home / "bin" / program);
     }
     fs::create_directories(scratch / "elsewhere");
     repo.commit();
@@ -59,10 +59,10 @@ class Operator {
                            project, testbed, more));
   }
 
-  Captured as_operator(const std::vector<std::string>& arguments) const {
+  CommandResult as_operator(const std::vector<std::string>& arguments) const {
     if (leaves_root_) capture({{"chown", "-Rh", "65534:65534", scratch.path()}});
     Command command{.arguments = leaves_root_ ? kAsNobody : std::vector<std::string>(),
-                    .folder = work,
+                    .directory = work,
                     .timeout = 5min};
     command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
     for (const auto& [name, value] : current_environment()) {
@@ -72,12 +72,12 @@ class Operator {
     command.environment["HOME"] = home;
     command.environment["PERFSHERIFF_LOCK_DIR"] = scratch / "locks";
     for (const auto& [name, value] : environment) command.environment[name] = value;
-    Captured done;
+    CommandResult done;
     with_sandbox_at_best(best_, [&] { done = capture(command); });
     return done;
   }
 
-  Captured run(std::vector<std::string> arguments) const {
+  CommandResult run(std::vector<std::string> arguments) const {
     arguments.insert(arguments.begin(), home / "bin/perfsheriff");
     return as_operator(arguments);
   }
@@ -264,7 +264,7 @@ TEST_P(Sandboxed, TheAccountsAgentCannotBeReached) {
   if (!uses_mounts() && landlock_ < sandbox::kLandlockSockets) GTEST_SKIP() << "an old Landlock";
   SKIP_UNLESS(fs::exists("/usr/bin/python3"), "python3");
   const fs::path path = scratch / "elsewhere/agent";
-  const Descriptor agent(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const FileDescriptor agent(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
   path.native().copy(address.sun_path, sizeof(address.sun_path) - 1);
   ASSERT_EQ(::bind(agent.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)), 0);
@@ -459,7 +459,7 @@ TEST(Security, WithNoSandboxNothingIsMeasuredBesideASecret) {
     user.measure_new_commit();
     EXPECT_FALSE(fs::exists(user.home / "ran"));
     EXPECT_THAT(user.run({"status"}).out, HasSubstr("offers no sandbox"));
-    const Captured checked = user.run({"check"});
+    const CommandResult checked = user.run({"check"});
     EXPECT_EQ(checked.status, 2);
     EXPECT_THAT(checked.err, HasSubstr("`sandbox: false`"));
 
@@ -489,7 +489,7 @@ github: {{repo: {}, api_url: "{}"}})yaml",
   box.ok({"serve", "--once"});
   const std::string broken = box.repo.commit({.files = {{"broken", ""}}});
   box.ok({"serve", "--once"});
-  const Captured reply = box.run({"comment", "1", "compare", good + ".." + broken});
+  const CommandResult reply = box.run({"comment", "1", "compare", good + ".." + broken});
   EXPECT_THAT(reply.out + reply.err, HasSubstr(R"(./fetch \*\*\* \*\*\* \*\*\*)"));
 
   std::string shown = reply.out + reply.err;

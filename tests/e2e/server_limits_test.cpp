@@ -11,10 +11,10 @@
 #include <sys/socket.h>
 
 #include "bot/github/crypto.h"
-#include "bot/store/daemon_lock.h"
+#include "bot/store/status.h"
+#include "bot/web/access.h"
 #include "bot/web/connections.h"
 #include "bot/web/routes.h"
-#include "bot/web/throttle.h"
 #include "tests/support/expect.h"
 #include "tests/support/sandbox.h"
 #include "tests/support/web_client.h"
@@ -52,7 +52,7 @@ class RawClient {
   }
 
  private:
-  Descriptor socket_;
+  FileDescriptor socket_;
 };
 
 std::string post_of(std::string_view path, std::size_t length) {
@@ -121,7 +121,8 @@ class ServerLimits : public ::testing::Test {
 
 TEST_F(ServerLimits, WhatIsTooLargeOrHasNoTokenIsRefusedWithoutWaitingForTheBody) {
   cap_for(1);
-  const std::string declared = RawClient(port, post_of("/webhook", kLargestBody + 1)).answer();
+  const std::string declared =
+      RawClient(port, post_of("/webhook", web::kMaxBodyBytes + 1)).answer();
   EXPECT_THAT(declared, StartsWith("HTTP/1.1 413"));
   EXPECT_THAT(declared, HasSubstr("at most 26214400 bytes"));
   EXPECT_THAT(RawClient(port, post_of("/api/v1/results", 1000)).answer(),
@@ -144,8 +145,8 @@ TEST_F(ServerLimits, LargeBodiesShareAFixedRoom) {
   constexpr std::size_t kCrowd = 60;  // Their bodies would not fit under the cap.
   cap_for(kCrowd);
   std::vector<RawClient> crowd;
-  while (crowd.size() < kCrowd) crowd.emplace_back(port, post_of("/webhook", kLargestBody));
-  const std::string piece(kLargestBody / 100, 'x');
+  while (crowd.size() < kCrowd) crowd.emplace_back(port, post_of("/webhook", web::kMaxBodyBytes));
+  const std::string piece(web::kMaxBodyBytes / 100, 'x');
   for (int pieces = 0; pieces < 100; ++pieces) {
     for (RawClient& one : crowd) {
       if (!one.is_answered()) one.send(piece);
@@ -160,9 +161,9 @@ TEST_F(ServerLimits, LargeBodiesShareAFixedRoom) {
 }
 
 TEST_F(ServerLimits, ClientsThatDripAreRefusedAndShutNobodyOut) {
-  cap_for(Connections::kSeats);
+  cap_for(web::ConnectionPool::kMaxConnections);
   std::vector<RawClient> crowd;
-  while (crowd.size() < Connections::kSeats + 40) {
+  while (crowd.size() < web::ConnectionPool::kMaxConnections + 40) {
     crowd.emplace_back(
         port, crowd.size() % 2 == 0 ? "GET / HTTP/1.1\r\nX: " : post_of("/webhook", 90'000));
   }
@@ -186,7 +187,7 @@ TEST_F(ServerLimits, AFloodIsRefusedButNotWebhooksOrHealthz) {
   for (; sent < 20'000 && !answer.starts_with("HTTP/1.1 429"); ++sent) {
     answer = RawClient(port, post_of("/api/v1/builds", 0)).answer();
   }
-  EXPECT_GT(sent, web::RateLimit::kBurst);
+  EXPECT_GT(sent, web::RateLimiter::kBurst);
   EXPECT_THAT(answer, HasSubstr("Retry-After: 1"));
   for (int i = 0; i < 10; ++i) expect_service();
 }

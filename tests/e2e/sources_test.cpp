@@ -205,7 +205,8 @@ TEST_F(Sources, ReleasesGoByNumberAndTheirAssetsAreUnpacked) {
   }
   night();
   EXPECT_EQ(nightlies()[0]["state"], "build_failed");
-  EXPECT_THAT(nightlies()[0]["problem"].get<std::string>(), HasSubstr("leads outside its folder"));
+  EXPECT_THAT(nightlies()[0]["problem"].get<std::string>(),
+              HasSubstr("leads outside its directory"));
 }
 
 TEST_F(Sources, PublicReleasesNeedNoTokenAndEachUploadToARollingTagIsAVersion) {

@@ -75,7 +75,7 @@ backend-path = ["."]
 )"},
                     {"backend.py", R"(import zipfile
 
-def build_wheel(folder, config_settings=None, metadata_directory=None):
+def build_wheel(directory, config_settings=None, metadata_directory=None):
     name, info = "table-1-py3-none-any.whl", "table-1.dist-info/"
     with zipfile.ZipFile(f"{folder}/{name}", "w") as wheel:
         wheel.write("src/table.py", "table.py")
@@ -89,7 +89,7 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
   });
 }
 
-TEST(Toolchains, BisectsACargoProjectDespiteASharedTargetFolder) {
+TEST(Toolchains, BisectsACargoProjectDespiteASharedTargetDirectory) {
   SKIP_UNLESS(find_program("cargo"), "cargo");
   Sandbox box;
   box.environment["CARGO_TARGET_DIR"] = box.scratch / "target";

@@ -31,8 +31,8 @@ class TorchBench : public testing::Test {
     box.environment["GITHUB_RUN_ID"] = "";
   }
 
-  Captured detect(const std::string& control, const std::string& treatment,
-                  Arguments more = {}) const {
+  CommandResult detect(const std::string& control, const std::string& treatment,
+                       Arguments more = {}) const {
     box.scratch.write("a.json", control);
     box.scratch.write("b.json", treatment);
     more.insert(more.begin(), {"torchbench", "detect", "--control", "a.json", "--treatment",
@@ -48,7 +48,7 @@ class TorchBench : public testing::Test {
 };
 
 TEST_F(TorchBench, DetectWritesTheRegressionFileTheIssueAndTheVariable) {
-  const Captured result = detect(
+  const CommandResult result = detect(
       v3_run("test_bench", "1234e56", R"("a": 8, "b": 100, "c": 0.00001, "d": 0, "old": "True")"),
       v3_run("test_bench", "abcdef0", R"("a": 10, "b": 106, "c": "failed", "d": 0, "@new": 1)"),
       {"--owner", "@one", "@two"});
@@ -132,7 +132,7 @@ TEST_F(TorchBench, WithNoControlItTakesTheLastRunOfTheWeekBefore) {
   box.scratch.write("out/metrics-20240110060000.json", nightly_run("sameday", 20));
   box.scratch.write("out/metrics-20240109180000.json", v3_run("optim", "other", ""));
   box.scratch.write("out/metrics-20240102180000.json", nightly_run("stale", 5));
-  const Captured none = box.run(nightly_call());
+  const CommandResult none = box.run(nightly_call());
   EXPECT_EQ(none.status, 3);
   EXPECT_THAT(none.err,
               HasSubstr("no metrics-*.json of torch-nightly from 2024-01-03 to 2024-01-09"));
@@ -144,7 +144,7 @@ TEST_F(TorchBench, WithNoControlItTakesTheLastRunOfTheWeekBefore) {
 }
 
 TEST_F(TorchBench, InItsCheckoutTheEarlierRunsComeThroughItsS3Client) {
-  // The folder "s3" is the bucket.
+  // The directory "s3" is the bucket.
   box.scratch.write("utils/s3_utils.py", R"(import glob, json, os
 USERBENCHMARK_S3_BUCKET, USERBENCHMARK_S3_OBJECT = "ossci-metrics", "s3"
 class S3Client:
@@ -233,9 +233,9 @@ decltype(TestCommit::files) package_of(const std::string& name, const std::strin
            "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n"},
           {"backend.py", fmt::format("NAME = '{}'", name) + R"(
 import zipfile
-def build_wheel(folder, config_settings=None, metadata_directory=None):
+def build_wheel(directory, config_settings=None, metadata_directory=None):
     name, info = NAME + "-1-py3-none-any.whl", NAME + "-1.dist-info/"
-    with zipfile.ZipFile(folder + "/" + name, "w") as wheel:
+    with zipfile.ZipFile(directory + "/" + name, "w") as wheel:
         wheel.write("code.txt", NAME + ".py")
         wheel.writestr(info + "METADATA", f"Metadata-Version: 2.1\nName: {NAME}\nVersion: 1\n")
         wheel.writestr(info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
@@ -253,7 +253,7 @@ class TorchBenchBisect : public TorchBench {
   void SetUp() override {
     SKIP_UNLESS(can_make_venv(), "Python's venv module");
     const fs::path parent = box.scratch / "parent";
-    const Captured made =
+    const CommandResult made =
         capture({{"python3", "-m", "venv", "--system-site-packages", "--without-pip", parent}});
     ASSERT_EQ(made.status, 0) << made.err;
     write_file(fs::directory_iterator(parent / "lib")->path() / "site-packages/torch.py",
@@ -353,7 +353,7 @@ TEST_F(TorchBenchBisect, ABuildCommandInstallsIntoTheCommitsOwnEnvironment) {
           R"sh(cp code.txt "$(python -c 'import site; print(site.getsitepackages()[0])')/torch.py")sh")
           .out,
       HasSubstr("| 20.0% slower |"));
-  const Captured idle = build("true");
+  const CommandResult idle = build("true");
   EXPECT_EQ(idle.status, 3);
   EXPECT_THAT(idle.err, HasSubstr("torch.py, and not from this commit"));
 }

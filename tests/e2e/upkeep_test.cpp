@@ -1,16 +1,15 @@
-// The state folder over the years: backups, older formats, and pruning.
+// The state directory over the years: backups, older formats, and pruning.
 
 #include <cmath>
 #include <csignal>
 #include <set>
 
-#include "bot/report/case_json.h"
-#include "bot/store/briefs.h"
-#include "bot/store/case_search.h"
+#include "bot/report/issue.h"
+#include "bot/report/json.h"
 #include "bot/store/cases.h"
 #include "bot/store/jobs.h"
 #include "bot/store/ledger.h"
-#include "bot/store/migrations.h"
+#include "bot/store/store.h"
 #include "bot/store/tasks.h"
 #include "core/base/codec.h"
 #include "core/base/files.h"
@@ -33,7 +32,7 @@ class Upkeep : public ::testing::Test {
   }
   std::string all_that_is_shown() const { return box.ok({"export"}) + box.ok({"show", "1"}); }
   std::string refusal(std::vector<std::string> arguments, int status = 2) const {
-    const Captured result = box.run(std::move(arguments));
+    const CommandResult result = box.run(std::move(arguments));
     EXPECT_EQ(result.status, status) << result.err;
     return result.err;
   }
@@ -69,7 +68,7 @@ TEST_F(Upkeep, ABackupOfARunningDaemonRestoresItsWholeLife) {
   EXPECT_EQ(all_that_is_shown(), shown);
   EXPECT_THAT(box.ok({"cases", "--state-dir", state / "replaced-1"}), HasSubstr("noise"));
 
-  // A plain copy into a fresh folder is a restore too.
+  // A plain copy into a fresh directory is a restore too.
   fs::remove_all(state);
   fs::create_directory(state);
   fs::copy_file(box.scratch / "it's.sqlite", state / "store.sqlite");
@@ -117,7 +116,7 @@ TEST_F(Upkeep, ABackupIsAsPrivateAsWhatItReplacesOrElseTheStore) {
   EXPECT_EQ(fs::status(box.scratch / "copy").permissions(), kPrivate);
 }
 
-TEST_F(Upkeep, GitIgnoresTheStateFolderButNoFolderOfTheUsers) {
+TEST_F(Upkeep, GitIgnoresTheStateDirectoryButNoDirectoryOfTheUsers) {
   fs::create_directories(state / "mirrors");  // As `backfill` does before it opens the store.
   const Store ours(state);
   EXPECT_EQ(read_file(state / ".gitignore"), "*\n");
@@ -255,7 +254,7 @@ TEST_F(Upkeep, AStoreOfFormatTwoGoesOnWithItsOpenFixedAndWaivedCases) {
 TEST_F(Upkeep, MigratingFromFormatOneGivesEachCaseItsBrief) {
   lay_out_store(1);
   Store store(state);
-  const std::vector<Brief> all = briefs::latest(store, {}, 10);
+  const std::vector<CaseSummary> all = case_summaries::latest(store, {}, 10);
   ASSERT_EQ(all.size(), 3U);
   for (const auto& [brief, signals] : all) {
     const Case whole = cases::get(store, brief.id);
@@ -264,12 +263,12 @@ TEST_F(Upkeep, MigratingFromFormatOneGivesEachCaseItsBrief) {
     EXPECT_THAT(brief.timeline, IsEmpty());
     EXPECT_TRUE(cases::key_is_taken(store, whole.key));
   }
-  std::vector<std::pair<Id, Cause>> of_sort;
-  for (const auto& [brief, cause] : briefs::of_series(store, 1, 10))
+  std::vector<std::pair<Id, SignalCause>> of_sort;
+  for (const auto& [brief, cause] : case_summaries::of_series(store, 1, 10))
     of_sort.emplace_back(brief.c.id, cause);
-  EXPECT_THAT(of_sort,
-              ElementsAre(Pair(3, Cause::Commit), Pair(2, Cause::Pending), Pair(1, Cause::Commit)));
-  EXPECT_EQ(briefs::record_of(store, "local").confirmed, 2U);
+  EXPECT_THAT(of_sort, ElementsAre(Pair(3, SignalCause::Commit), Pair(2, SignalCause::Pending),
+                                   Pair(1, SignalCause::Commit)));
+  EXPECT_EQ(case_summaries::counts_on(store, "local").confirmed, 2U);
 }
 
 TEST_F(Upkeep, PruningTakesWhatIsOldAndSparesHistoryCasesAndUnfinishedTasks) {
@@ -279,14 +278,14 @@ TEST_F(Upkeep, PruningTakesWhatIsOldAndSparesHistoryCasesAndUnfinishedTasks) {
   const std::string shown = all_that_is_shown();
   Store store(state);
   const auto count = [&](const char* sql) { return store.one(sql, {}, &Row::count).value(); };
-  const auto age = [&](const fs::path& folder, std::chrono::days days) {
-    fs::create_directories(folder);
-    fs::last_write_time(folder, fs::file_time_type::clock::now() - days);
+  const auto age = [&](const fs::path& directory, std::chrono::days days) {
+    fs::create_directories(directory);
+    fs::last_write_time(directory, fs::file_time_type::clock::now() - days);
   };
   // Interrupted at a terminal a month ago, and still to be resumed.
   const Id paused = tasks::start(store, {.owner = {Owner::Kind::Terminal}, .testbed = "local"});
   jobs::add(store, paused, "", {});
-  const jobs::Ticket ticket = jobs::unfinished(store).at(0);
+  const jobs::QueueEntry ticket = jobs::unfinished(store).at(0);
   jobs::mark_running(store, ticket.id, system_clock().now());
   tasks::pause(store, paused);
   store.write("UPDATE jobs SET state = 'done' WHERE id = ?", {ticket.id});

@@ -1,10 +1,10 @@
 // Published versions, from `bisect` and `compare` and in the life of a case. A benchmark takes the
-// seconds in its file NAME.cost: in a version's folder, which is installed by copying it, or in a
-// commit's checkout.
+// seconds in its file NAME.cost: in a version's directory, which is installed by copying it, or in
+// a commit's checkout.
 
 #include <algorithm>
 
-#include "bot/domain/identity.h"
+#include "bot/model/series.h"
 #include "bot/store/tasks.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
@@ -48,14 +48,14 @@ class Versions : public ::testing::Test {
     return tip = box.repo.commit(made);
   }
 
-  // The tip, but for these costs. Its folder also names its commit and its packages.
+  // The tip, but for these costs. Its directory also names its commit and its packages.
   void publish(const std::string& version, Costs published = {}, const std::string& blas = "1") {
     published.merge(Costs(costs));
-    const std::string folder = "published/" + version + "/";
+    const std::string directory = "published/" + version + "/";
     for (const auto& [name, cost] : published)
-      box.scratch.write(folder + name + ".cost", std::to_string(cost));
-    box.scratch.write(folder + "commit", tip);
-    box.scratch.write(folder + "conda-meta/blas-" + blas + "-0.json", "{}");
+      box.scratch.write(directory + name + ".cost", std::to_string(cost));
+    box.scratch.write(directory + "commit", tip);
+    box.scratch.write(directory + "conda-meta/blas-" + blas + "-0.json", "{}");
     box.scratch.write("versions", listed += version + "\n");
   }
 
@@ -79,7 +79,7 @@ class Versions : public ::testing::Test {
   }
   std::string refusal(const std::vector<std::string>& arguments) const {
     configure();
-    const Captured result = box.run(arguments);
+    const CommandResult result = box.run(arguments);
     EXPECT_EQ(result.status, 2) << result.out << result.err;
     return result.err;
   }
@@ -212,7 +212,7 @@ TEST_F(Versions, TheBuildsThatWereTriedAreKeptInTheOrderOfTheirHistory) {
   std::vector<std::string> tried;
   tried.reserve(result.probes.size());
   for (const auto& [revision, subject, status, values, failure] : result.probes) {
-    tried.push_back(fmt::format("{} '{}' {}", identity_of(revision), subject,
+    tried.push_back(fmt::format("{} '{}' {}", build_id(revision), subject,
                                 status == Status::Ok ? std::ranges::max(values) : 0));
   }
   EXPECT_THAT(tried, ElementsAre("1.0 '' 100", "1.1 '' 0", base + " 'Change hash' 100",
@@ -327,7 +327,7 @@ TEST_F(Versions, WhatIsOnlyPublishedIsNotFixedByACommitThatNeverHadIt) {
   EXPECT_THAT(issue(1), testing::AllOf(HasSubstr("only in the published builds"),
                                        HasSubstr("| `blas` | `1` | `2` |")));
   commit();
-  const Captured verified = box.run({"comment", "1", "/perf verify main"});
+  const CommandResult verified = box.run({"comment", "1", "/perf verify main"});
   EXPECT_THAT(verified.out + verified.err, HasSubstr("never compared"));
   EXPECT_THAT(box.ok({"comment", "1", "/perf bisect 1.0..1.1"}), HasSubstr("blas: 1 to 2"));
   EXPECT_EQ(count_cases("open"), 1U);

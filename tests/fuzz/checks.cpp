@@ -11,27 +11,26 @@
 #include <archive_entry.h>
 #include <unistd.h>
 
-#include "bot/actions/console.h"
+#include "bot/actions/outcome.h"
 #include "bot/commands/syntax.h"
-#include "bot/config/command_masking.h"
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "bot/config/portable.h"
-#include "bot/executors/slurm_terms.h"
-#include "bot/github/codeowners.h"
-#include "bot/github/landing.h"
+#include "bot/config/secrets.h"
+#include "bot/executors/slurm/protocol.h"
+#include "bot/github/objects.h"
+#include "bot/github/ownership.h"
 #include "bot/github/url.h"
-#include "bot/github/webhook.h"
 #include "bot/report/markdown.h"
-#include "bot/sources/package_sets.h"
-#include "bot/sources/specifiers.h"
-#include "bot/web/prose.h"
+#include "bot/sources/pip/package_sets.h"
+#include "bot/sources/pip/pep440.h"
+#include "bot/web/view.h"
 #include "core/base/archive.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/dates.h"
 #include "core/formats/formats.h"
+#include "core/formats/table.h"
 #include "core/formats/trace.h"
 
 namespace perfsheriff {
@@ -65,7 +64,7 @@ void require_sound(const Results& results) {
 }
 
 bool results(std::string_view input) {
-  require_sound(salvage_results(std::string(input)));
+  require_sound(read_partial_results(std::string(input)));
   return accepts([&] { require_sound(read_results(std::string(input), "input")); });
 }
 
@@ -108,12 +107,12 @@ bool quantities(std::string_view input) {
 
 bool commands(std::string_view input) {
   const std::vector<std::string> lines = command_lines(input);
-  require(lines.size() <= kMostCommands + 1, "a comment has few commands");
+  require(lines.size() <= kMaxCommandsPerComment + 1, "a comment has few commands");
   require(command_lines("> " + replace_all(input, "\n", "\n> ")).empty(), "a quote has none");
   return !lines.empty() && accepts([&] {
     for (const std::string& line : lines) {
-      project_named_in(line);
-      const Instruction instruction = parse_instruction(line);
+      project_option(line);
+      const ParsedCommand instruction = parse_command(line);
       if (instruction.verb != Verb::Bisect && instruction.verb != Verb::Compare) continue;
       for (const std::string& ref : instruction.arguments) {
         require(!ref.empty() && !ref.starts_with('-'), "a ref cannot pass for an option");
@@ -124,8 +123,8 @@ bool commands(std::string_view input) {
 
 // The first line is a path, too.
 bool codeowners(std::string_view input) {
-  const std::vector<std::string> owners =
-      github::owners_of(input, {"src/a.cpp", "docs/x/y.md", std::string(split(input, '\n').at(0))});
+  const std::vector<std::string> owners = github::code_owners(
+      input, {"src/a.cpp", "docs/x/y.md", std::string(split(input, '\n').at(0))});
   require(std::set(owners.begin(), owners.end()).size() == owners.size(), "an owner is named once");
   for (const std::string& owner : owners) {
     require(owner.starts_with('@') && input.find(owner.substr(0, owner.find(' '))) != input.npos,
@@ -135,9 +134,10 @@ bool codeowners(std::string_view input) {
 }
 
 bool commit_message(std::string_view input) {
-  const std::vector<github::Landing> landings = github::landings_in(input, "acme/widgets");
+  const std::vector<github::PullRequestReference> landings =
+      github::referenced_pull_requests(input, "acme/widgets");
   require(landings.size() <= 2, "a message costs two requests at most");
-  for (const github::Landing& landing : landings) {
+  for (const github::PullRequestReference& landing : landings) {
     require(landing.number > 0 && input.find(std::to_string(landing.number)) != input.npos,
             "a pull request's number is from the message");
   }
@@ -171,13 +171,13 @@ bool configuration(std::string_view input) {
 }
 
 bool webhook(std::string_view input) {
-  return accepts([&] { github::read_delivery(input); });
+  return accepts([&] { github::parse_webhook(input); });
 }
 
 // Any text may also end up in an annotation.
 bool event(std::string_view input) {
   const std::string line =
-      actions::command_of({.title = std::string(input), .text = std::string(input)});
+      actions::format_annotation({.title = std::string(input), .text = std::string(input)});
   require(line.find_first_of("\r\n") == std::string::npos && line.find("##[") == std::string::npos,
           "an annotation is one command");
   return accepts([&] { actions::read_payload(input, "event.json"); });
@@ -202,7 +202,7 @@ bool package_index(std::string_view input) {
       require(PythonVersion::parse(one.version.text()) == one.version, "a version reads back");
     }
     const PackageSets sets({{"demo", versions}, {"other", versions}}, "");
-    for (Listing& listing : sets.listings()) {
+    for (CatalogEntry& listing : sets.entries()) {
       require(is_version_name(listing.revision.version), "a version is a plain word");
       const bool whole =
           sets.complete(listing, [](const auto&, const auto&) { return std::nullopt; });
@@ -216,22 +216,22 @@ bool wheel_metadata(std::string_view input) {
   for (const Requirement& one : requirements) {
     require(!one.package.empty() && normal_package_name(one.package) == one.package,
             "a requirement names a package");
-    meets({.release = {2, 8}, .dev = 1, .local = "cpu"}, one.specifiers);
+    satisfies({.release = {2, 8}, .dev = 1, .local = "cpu"}, one.specifiers);
   }
   return !requirements.empty();
 }
 
 // As the output of each of Slurm's programs.
 bool slurm_output(std::string_view input) {
-  slurm::read_refusal(input);
-  slurm::default_qos_of(input);
+  slurm::parse_rejection(input);
+  slurm::parse_default_qos(input);
   slurm::has_node_up("", input);
-  require(slurm::time_limit_of("", input).value_or(0s) >= 0s, "a time limit is not negative");
+  require(slurm::parse_time_limit("", input).value_or(0s) >= 0s, "a time limit is not negative");
   const Duration next = slurm::next_time_limit(10h, input).value();
   require(next >= 5h && next < 10h, "the next limit is shorter, by half at most");
   const auto entries = slurm::read_queue(input);
   for (const auto& [name, entry] : entries) {
-    entry.standing();
+    entry.condition();
     require(entry.text().find_first_of("\r\n") == std::string::npos, "a state is one line");
   }
   return !entries.empty();
@@ -241,12 +241,12 @@ bool slurm_output(std::string_view input) {
 bool versions(std::string_view input) {
   std::vector<PythonVersion> read;
   for (const std::string_view line : split(input, '\n')) {
-    meets({.release = {3, 11}}, line);
+    satisfies({.release = {3, 11}}, line);
     const std::optional<PythonVersion> one = PythonVersion::parse(line);
     if (!one || read.size() == 8) continue;
     require(PythonVersion::parse(one->text()) == one, "a version reads back");
     const PythonVersion release{.release = one->release};
-    require(meets(release, "==" + release.text()) && !meets(release, "<" + release.text()),
+    require(satisfies(release, "==" + release.text()) && !satisfies(release, "<" + release.text()),
             "a release is itself");
     read.push_back(*one);
   }
@@ -282,7 +282,7 @@ std::vector<std::string> tags_in(const std::string& html) {
 bool prose(std::string_view input) {
   using Tags = std::vector<std::string>;
   const auto tags = [](std::string_view text) {
-    return tags_in(web::html_of_markdown(text).markup);
+    return tags_in(web::markdown_to_html(text).markup);
   };
   require(tags("x " + markdown::text(input)) == Tags{"p"}, "text stays text");
   require(tags(markdown::code(input)) == Tags{"p", "code"}, "a code span stays one");

@@ -27,16 +27,16 @@ using testing::Pair;
 using Arguments = std::vector<std::string>;
 
 // With any GPU hidden, so that these tests mean the same on every machine.
-Captured kernels(Arguments arguments, const std::optional<std::string>& omp_threads = {}) {
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  arguments.insert(arguments.begin(), folder / "perfsheriff-kernels");
+CommandResult kernels(Arguments arguments, const std::optional<std::string>& omp_threads = {}) {
+  const auto directory = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  arguments.insert(arguments.begin(), directory / "perfsheriff-kernels");
   return capture({.arguments = arguments,
                   .environment = {{"CUDA_VISIBLE_DEVICES", ""}, {"OMP_NUM_THREADS", omp_threads}}});
 }
 
 std::string json_of(Arguments arguments, const std::optional<std::string>& omp_threads = {}) {
   arguments.insert(arguments.end(), {"--benchmark_format=json", "--benchmark_min_time=0.001"});
-  const Captured done = kernels(arguments, omp_threads);
+  const CommandResult done = kernels(arguments, omp_threads);
   EXPECT_EQ(done.status, 0) << done.err;
   return done.out;
 }
@@ -116,7 +116,7 @@ TEST(KernelsProgram, RefusesABadFlagWithTheRemedy) {
       {"--threads=0", "from 1 to"},      {"--threads=2x", "from 1 to"},
       {"--threads=99999999999", "1 to"}, {"gemm", "--help"}};
   for (const auto& [argument, remedy] : remedies) {
-    const Captured done = kernels({argument});
+    const CommandResult done = kernels({argument});
     EXPECT_EQ(done.status, 2) << argument;
     EXPECT_THAT(done.err, AllOf(HasSubstr(argument), HasSubstr(remedy)));
   }

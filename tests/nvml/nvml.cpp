@@ -1,5 +1,5 @@
-// A stand-in for libnvidia-ml.so.1. Its state is in the folder that FAKE_NVML names, so that a test
-// and the commands that it has measured can change it: `count`, and for each GPU N the files
+// A stand-in for libnvidia-ml.so.1. Its state is in the directory that FAKE_NVML names, so that a
+// test and the commands that it has measured can change it: `count`, and for each GPU N the files
 // N.memory, N.utilization, N.reasons, N.clock, N.processes, N.persistence and N.lock. Each reading
 // of the clock is also written to N.clock_read.
 #include <cstdio>

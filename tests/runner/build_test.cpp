@@ -1,7 +1,7 @@
 // Checkouts and the cache of builds.
 #include <csignal>
 
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 #include "tests/runner/rig.h"
 #include "tests/support/expect.h"
 
@@ -11,8 +11,8 @@ namespace {
 using ::testing::SizeIs;
 using ::testing::UnorderedElementsAre;
 
-std::string listing_of(const fs::path& folder) {
-  return capture({.arguments = {"find", folder, "-printf", "%p %s %T@\n"}}).out;
+std::string listing_of(const fs::path& directory) {
+  return capture({.arguments = {"find", directory, "-printf", "%p %s %T@\n"}}).out;
 }
 
 // Runs a job of that build alone.
@@ -189,7 +189,7 @@ TEST(Cache, AHalfMadeBuildIsNeverUsed) {
   const BuildOutcome again = rig.run().builds.at(0);
   EXPECT_EQ(again.started, 1);
   EXPECT_EQ(again.reason, "");
-  EXPECT_THAT(entries_of(rig.job.workspace / "builds"), ElementsAre(".lock", SizeIs(20)));
+  EXPECT_THAT(list_entry_names(rig.job.workspace / "builds"), ElementsAre(".lock", SizeIs(20)));
 }
 
 TEST(Cache, TwoRunnersMakeOneBuildOnce) {
@@ -226,13 +226,13 @@ TEST(Cache, AJobWithNoWorkspaceKeepsNothingHoweverItEnds) {
   Rig rig;
   rig.job.workspace.clear();
   rig.build("pwd > $RIG/place; test -e $RIG/go || sleep 999");
-  const JobFolder folder = rig.submit();
-  Running runner = rig.start(folder);
+  const JobDirectory directory = rig.submit();
+  Running runner = rig.start(directory);
   ASSERT_TRUE(rig.appears("place"));
   runner.stop(SIGTERM);
   EXPECT_FALSE(fs::exists(rig.text("place")));
   rig.scratch.write("go", "");
-  const JobResult result = rig.finish(folder);
+  const JobResult result = rig.finish(directory);
   EXPECT_THAT(result.kept_builds, IsEmpty());
   EXPECT_FALSE(fs::exists(rig.text("place")));
   EXPECT_TRUE(fs::exists(result.builds.at(0).log));
@@ -253,7 +253,7 @@ TEST(Cache, CcacheHitsAcrossCheckouts) {
 
 class Incremental : public testing::Test {
  protected:
-  // Each build adds its number to a file that only its folder keeps.
+  // Each build adds its number to a file that only its directory keeps.
   Build next(const std::string& number, const std::string& more = "true") {
     Build build = rig_.build("cat number >> made; cp made $RIG/made; . ./more",
                              {.files = {{"number", number}, {"more", more}}});
@@ -281,7 +281,7 @@ TEST_F(Incremental, MovesTheNearestIdleCheckoutOn) {
   EXPECT_EQ(history_of(clean), "2");
 }
 
-TEST_F(Incremental, ATaskKeepsThreeFoldersAndThenMovesAmongThem) {
+TEST_F(Incremental, ATaskKeepsThreeDirectoriesAndThenMovesAmongThem) {
   for (const auto& [number, history] : {std::pair("0", "0"), {"1", "1"}, {"2", "2"}, {"3", "23"}}) {
     const Build build = next(number);
     EXPECT_EQ(history_of(build), history);

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
-#include "core/model/gpu_request.h"
-#include "runner/workspace/command_setting.h"
+#include "core/model/job.h"
+#include "runner/workspace/command_environment.h"
 #include "tests/runner/rig.h"
 #include "tests/support/expect.h"
 
@@ -32,7 +32,7 @@ Run run_of(const std::string& command, const std::string& format = "auto") {
   return rig.run().runs.at(0);
 }
 
-TEST(CommandSetting, GivesTheDocumentedVariablesAndNoSecret) {
+TEST(CommandEnvironment, GivesTheDocumentedVariablesAndNoSecret) {
   Rig rig;
   const std::vector<std::string> withheld{"GITHUB_SHA", "ACTIONS_CACHE_URL",   "MY_TOKEN_FILE",
                                           "A_SECRET",   "db_password",         "CARGO_TARGET_DIR",
@@ -63,14 +63,14 @@ TEST(CommandSetting, GivesTheDocumentedVariablesAndNoSecret) {
   EXPECT_EQ(run["PERFSHERIFF_AXIS_BATCH_SIZE"], "$(touch pwned); 'x'");
 }
 
-TEST(CommandSetting, APublishedBuildRunsInItsPrefix) {
+TEST(CommandEnvironment, APublishedBuildRunsInItsPrefix) {
   Rig rig;
   rig.job.builds = {{{.install = "echo $PERFSHERIFF_VERSION > installed"}, {.version = "2.1.0"}}};
   rig.workload("test $(< $PERFSHERIFF_PREFIX/installed) = 2.1.0; test . -ef $PERFSHERIFF_PREFIX");
   EXPECT_EQ(rig.run().runs.at(0).reason, "");
 }
 
-TEST(CommandSetting, AForkGetsNoCacheThatOtherJobsUse) {
+TEST(CommandEnvironment, AForkGetsNoCacheThatOtherJobsUse) {
   Rig rig;
   rig.job.assets.state_dir = rig.scratch / "state";
   rig.job.workspace = rig.scratch / "state/workspace";
@@ -93,7 +93,7 @@ done)";
   }
 }
 
-TEST(CommandSetting, UnderPerfACommandHasNoMoreCapabilitiesThanElse) {
+TEST(CommandEnvironment, UnderPerfACommandHasNoMoreCapabilitiesThanElse) {
   SKIP_UNLESS(find_program("perf") && getuid() == 0, "root and perf");
   Rig rig;
   rig.build("");
@@ -109,9 +109,9 @@ TEST(CommandSetting, UnderPerfACommandHasNoMoreCapabilitiesThanElse) {
 }
 
 TEST(Filter, EscapesNamesAndGivesUpWhenTooLong) {
-  EXPECT_EQ(filter_for({{"sort/1024"}, {"f[a+b](c).*"}, {"x_mean", "x"}, {"x_max", "x"}}),
+  EXPECT_EQ(benchmark_filter({{"sort/1024"}, {"f[a+b](c).*"}, {"x_mean", "x"}, {"x_max", "x"}}),
             R"(^sort/1024$|^f\[a\+b]\(c\)\.\*$|^x$)");
-  EXPECT_EQ(filter_for({{std::string(17'000, 'a')}}), ".*");
+  EXPECT_EQ(benchmark_filter({{std::string(17'000, 'a')}}), ".*");
 }
 
 TEST(Filter, ARunThatLacksAWantedBenchmarkIsRepeatedUnfiltered) {
@@ -151,7 +151,7 @@ TEST(Output, TheFileGoesBeforeStandardOutputAndIsNeverStale) {
   }
 }
 
-TEST(Output, FilesInTheFolderAreEnough) {
+TEST(Output, FilesInTheDirectoryAreEnough) {
   const auto run =
       run_of("echo chatter; " + print({{"a", 1}}) + " > $PERFSHERIFF_OUTPUT_DIR/x.json");
   EXPECT_EQ(run.reason, "");
@@ -215,7 +215,7 @@ TEST(Wall, TimesTheCommandUnderTheSuitesName) {
 TEST(Wall, LeavesOutTheShellOnlyWhereItWouldChangeNothing) {
   const auto words = [](const std::string& command) {
     const auto launch = without_shell(
-        {.arguments = {"bash", "-c", command}, .folder = "/", .environment = {{"PATH", "bin"}}});
+        {.arguments = {"bash", "-c", command}, .directory = "/", .environment = {{"PATH", "bin"}}});
     return launch ? join(launch->arguments, "|") : "shell";
   };
   EXPECT_EQ(words(" cat  --n=1 'a $b'c \"d e\" ''\n"), "/bin/cat|--n=1|a $bc|d e|");

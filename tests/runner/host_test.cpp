@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 #include "runner/host/fingerprint.h"
-#include "runner/host/tuning.h"
+#include "runner/host/health.h"
 #include "runner/measure/interference.h"
 #include "tests/runner/rig.h"
 #include "tests/support/expect.h"
@@ -29,11 +29,11 @@ class Server : public testing::Test {
       const int core = cpu % 8;
       const int node = core / 4;
       const std::string node_mask = fmt::format("{:08x}\n", 0x0f0f << (4 * node));
-      const std::string folder = fmt::format("cpu{}/topology/", cpu);
-      put_cpu(folder + "core_cpus", fmt::format("{:08x}\n", 0x0101 << core));
-      put_cpu(folder + "core_id", std::to_string(core));
-      put_cpu(folder + "package_cpus", node_mask);
-      put_cpu(folder + "physical_package_id", std::to_string(node));
+      const std::string directory = fmt::format("cpu{}/topology/", cpu);
+      put_cpu(directory + "core_cpus", fmt::format("{:08x}\n", 0x0101 << core));
+      put_cpu(directory + "core_id", std::to_string(core));
+      put_cpu(directory + "package_cpus", node_mask);
+      put_cpu(directory + "physical_package_id", std::to_string(node));
       put(fmt::format("sys/devices/system/node/node{}/cpumap", node), node_mask);
     }
     put("sys/devices/system/node/online", "0-1");
@@ -53,12 +53,12 @@ class Server : public testing::Test {
   std::string chosen(const Machine& machine, std::optional<int> near = {}, int busy = -1) const {
     const CorePool pool = testbed(machine).cores;
     const auto is_free = [&](const Core& core) { return core.cpu != busy; };
-    return format_cpu_list(cpus_of(pool.choose(pool.size(), near, is_free)));
+    return format_cpu_list(measured_cpus(pool.choose(pool.size(), near, is_free)));
   }
 
   std::string checks(Fitness status, const Machine& machine = {}) const {
     std::vector<std::string> names;
-    for (const Finding& finding : examine(testbed(machine))) {
+    for (const HostFinding& finding : check_host(testbed(machine))) {
       if (finding.status != status) continue;
       names.push_back(finding.check);
       EXPECT_EQ(finding.remedy.empty(), status < Fitness::Advice) << finding.check;
@@ -69,7 +69,7 @@ class Server : public testing::Test {
   void add_gpu() {
     put("nvml/count", "1");
     variables_.set("FAKE_NVML", root_ / "nvml");
-    gpus_ = find_gpus(program_folder() / "nvml/libnvidia-ml.so.1");
+    gpus_ = find_gpus(program_directory() / "nvml/libnvidia-ml.so.1");
   }
 
   Scratch root_;
@@ -85,8 +85,8 @@ TEST_F(Server, TakesWholeCoresOfOneNodeAndLeavesOneToTheSystem) {
   EXPECT_EQ(chosen({.core_count = 7}), "1-7");
   EXPECT_EQ(chosen({.core_count = 8}), "0-7");
   EXPECT_EQ(chosen({.core_list = {9, 1, 2}}), "2,9");
-  EXPECT_EQ(format_cpu_list(threads_of(testbed().cores.best())), "4-6,12-14");
-  EXPECT_THAT(nodes_of(testbed().cores.best()), ElementsAre(1));
+  EXPECT_EQ(format_cpu_list(hardware_threads(testbed().cores.best())), "4-6,12-14");
+  EXPECT_THAT(numa_nodes(testbed().cores.best()), ElementsAre(1));
   EXPECT_THAT(error_of([&] { testbed({.core_count = 9}); }, Kind::GiveUp),
               HasSubstr("offers 8 physical cores"));
 }
@@ -122,38 +122,38 @@ TEST_F(Server, TuningMendsAnIntelMachineAndRestoringUndoesIt) {
   const std::string advice = "c-states, irqs, huge pages, swap, gpu 0 persistence, gpu 0 clock";
   EXPECT_EQ(checks(Fitness::Fault, machine), "governor, turbo");
   EXPECT_EQ(checks(Fitness::Advice, machine), advice);
-  EXPECT_EQ(kind_of_machine(examine(testbed(machine))), "untuned server");
-  EXPECT_THAT(error_of([&] { refuse_if_unfit(examine(testbed(machine))); }, Kind::GiveUp),
+  EXPECT_EQ(classify_machine(check_host(testbed(machine))), "untuned server");
+  EXPECT_THAT(error_of([&] { throw_if_unfit(check_host(testbed(machine))); }, Kind::GiveUp),
               HasSubstr("\ngovernor: 'powersave' changes the clock with the load. Run "));
 
-  tune(host_, gpus_.gpus, examine(testbed(machine)));
+  tune_host(host_, gpus_.gpus, check_host(testbed(machine)));
   put("proc/sys/vm/swappiness", "10");
-  EXPECT_THAT(tune(host_, gpus_.gpus, examine(testbed(machine))), testing::SizeIs(1));
+  EXPECT_THAT(tune_host(host_, gpus_.gpus, check_host(testbed(machine))), testing::SizeIs(1));
   EXPECT_EQ(checks(Fitness::Fault, machine) + checks(Fitness::Advice, machine), "");
-  EXPECT_EQ(kind_of_machine(examine(testbed(machine))), "tuned server");
+  EXPECT_EQ(classify_machine(check_host(testbed(machine))), "tuned server");
   EXPECT_EQ(host_.read("proc/irq/9/smp_affinity_list"), "0-3,7-11,15");
   EXPECT_EQ(host_.read("nvml/0.lock"), "1200");
-  EXPECT_EQ(fingerprint_of(testbed(), std::nullopt)["turbo"], "off");
+  EXPECT_EQ(read_fingerprint(testbed(), std::nullopt)["turbo"], "off");
 
-  restore(host_, gpus_.gpus);
+  restore_host(host_, gpus_.gpus);
   EXPECT_EQ(checks(Fitness::Fault, machine), "governor, turbo");
   EXPECT_EQ(checks(Fitness::Advice, machine), advice);
   EXPECT_EQ(host_.read("proc/sys/vm/swappiness"), "60");
   EXPECT_EQ(host_.read("nvml/0.lock"), "0");
-  EXPECT_THAT(restore(host_, gpus_.gpus), IsEmpty());
+  EXPECT_THAT(restore_host(host_, gpus_.gpus), IsEmpty());
 }
 
 TEST_F(Server, KnowsAmdsSwitchesAndSaysWhatItCouldNotSet) {
   put_cpu("cpufreq/boost", "1");
   put_cpu("smt/control", "on");
   EXPECT_EQ(checks(Fitness::Fault), "turbo, isolation, smt");
-  const std::vector<Finding> findings = examine(testbed());
+  const std::vector<HostFinding> findings = check_host(testbed());
   fs::remove_all(root_ / kCpus / "smt");
-  const std::vector<TuningStep> steps = tune(host_, {}, findings);
+  const std::vector<TuningStep> steps = tune_host(host_, {}, findings);
   EXPECT_EQ(host_.read(std::string(kCpus) + "cpufreq/boost"), "0");
   EXPECT_EQ(steps.at(1).change, "/sys/devices/system/cpu/smt/control = off");
   EXPECT_THAT(steps.at(1).failure, HasSubstr("No such file"));
-  EXPECT_THAT(restore(host_, {}), testing::SizeIs(1));
+  EXPECT_THAT(restore_host(host_, {}), testing::SizeIs(1));
 
   put_cpu("isolated", "4-7");
   EXPECT_EQ(checks(Fitness::Fault), "turbo, smt");
@@ -168,13 +168,13 @@ TEST_F(Server, TellsLaptopsAndVirtualMachines) {
   put("proc/loadavg", "3.5 1 1 1/100 200");
   EXPECT_EQ(checks(Fitness::Fault, {.shield = true}), "power, cpu quota");
   EXPECT_EQ(checks(Fitness::Advice), "load");
-  EXPECT_EQ(kind_of_machine(examine(testbed())), "laptop");
+  EXPECT_EQ(classify_machine(check_host(testbed())), "laptop");
 
   put("proc/cpuinfo", "CPU implementer\t: 0x41\nCPU variant\t: 0x1\nCPU part\t: 0xd40\n");
   put("sys/class/dmi/id/sys_vendor", "Amazon EC2");
   put("sys/class/dmi/id/product_name", "c7g.large");
-  EXPECT_EQ(kind_of_machine(examine(testbed())), "virtual machine");
-  EXPECT_EQ(fingerprint_of(testbed(), std::nullopt)["cpu"], "Arm implementer 0x41 part 0xd40");
+  EXPECT_EQ(classify_machine(check_host(testbed())), "virtual machine");
+  EXPECT_EQ(read_fingerprint(testbed(), std::nullopt)["cpu"], "Arm implementer 0x41 part 0xd40");
 }
 
 TEST_F(Server, TheFingerprintFollowsTheCompilerAndChosenVariables) {
@@ -182,11 +182,11 @@ TEST_F(Server, TheFingerprintFollowsTheCompilerAndChosenVariables) {
   fs::permissions(compiler, fs::perms::owner_all);
   variables_.set("CXX", compiler);
   variables_.set("OMP_NUM_THREADS", "2");
-  Facts facts = fingerprint_of(testbed(), root_ / "memory");
+  Facts facts = read_fingerprint(testbed(), root_ / "memory");
   EXPECT_EQ(facts["compiler"] + facts["microcode"] + facts["$OMP_NUM_THREADS"], "cc 120x2b2");
-  EXPECT_EQ(fingerprint_of(testbed(), root_ / "memory"), facts);
+  EXPECT_EQ(read_fingerprint(testbed(), root_ / "memory"), facts);
   fs::permissions(root_.write("cc", "#!/bin/sh\necho cc 13.1"), fs::perms::owner_all);
-  EXPECT_EQ(fingerprint_of(testbed(), root_ / "memory")["compiler"], "cc 13.1");
+  EXPECT_EQ(read_fingerprint(testbed(), root_ / "memory")["compiler"], "cc 13.1");
 }
 
 TEST_F(Server, AShieldIsAPartitionUnderCgroupV2) {
@@ -230,27 +230,28 @@ TEST_F(Server, AShieldMovesNeighboursAwayUnderCgroupV1AndIsUndoneAfterACrash) {
     return command;
   };
   const auto may_use = [&](const std::string& pid) {
-    return parse_cpu_list(field_of(*Host().read("proc/" + pid + "/status"), "Cpus_allowed_list"));
+    return parse_cpu_list(
+        find_proc_field(*Host().read("proc/" + pid + "/status"), "Cpus_allowed_list"));
   };
   for (const int signal : {0, SIGKILL}) {
     Rig rig;
     const Running neighbour(
         inside({.arguments = {"sh", "-c", "echo $$ > neighbour; exec sleep 999"},
-                .folder = rig.scratch.path()}),
+                .directory = rig.scratch.path()}),
         rig.scratch / "log");
     EXPECT_TRUE(rig.appears("neighbour"));
     rig.job.machine = {.core_list = {cores[1].cpu}, .shield = true};
     rig.build("");
     rig.workload(
         "taskset -p -c 0-1023 $$; echo $$ > $RIG/run; until test -e $RIG/go; do sleep 0.01; done");
-    const JobFolder folder = rig.submit();
-    Running runner(inside(rig.command(folder)), rig.scratch / "log");
+    const JobDirectory directory = rig.submit();
+    Running runner(inside(rig.command(directory)), rig.scratch / "log");
     EXPECT_TRUE(rig.appears("run")) << runner.log();
     EXPECT_EQ(may_use(rig.text("run")), cores[1].threads);
     EXPECT_THAT(may_use(rig.text("neighbour")), Not(testing::Contains(cores[1].cpu)));
     if (signal == 0) rig.scratch.write("go", "");
     runner.stop(signal);
-    EXPECT_TRUE(eventually([&] { return FileLock::try_acquire(folder.lock()).has_value(); }));
+    EXPECT_TRUE(eventually([&] { return FileLock::try_acquire(directory.lock()).has_value(); }));
     EXPECT_THAT(may_use(rig.text("neighbour")), testing::Contains(cores[1].cpu));
   }
   EXPECT_TRUE(eventually([&] { return ::rmdir(ours.c_str()) == 0; }));
@@ -266,11 +267,11 @@ TEST_F(Server, ReadsTheCountersOfTheRunsCores) {
 }
 
 TEST(Interference, OnlyOthersDisturbARunThatIsLongEnoughToJudge) {
-  const auto cause = [](Duration elapsed, Duration cpu, Scheduling first, Duration waited,
+  const auto cause = [](Duration elapsed, Duration cpu, SchedulerStats first, Duration waited,
                         const CoreCounters& cores) {
-    const ProcessEnding ending{.report = {.elapsed = elapsed, .cpu = cpu, .first_thread = first},
-                               .waited = waited};
-    return judge_cores({}, cores, ending, 1).value_or(Disturbance{"none"}).cause;
+    const SupervisedResult ending{.report = {.elapsed = elapsed, .cpu = cpu, .first_thread = first},
+                                  .waited = waited};
+    return detect_cpu_interference({}, cores, ending, 1).value_or(Disturbance{"none"}).cause;
   };
   EXPECT_EQ(cause(30ms, 24ms, {24ms, 6ms}, 0s, {}),
             "other processes took its cores for 20% of the run");
@@ -287,7 +288,7 @@ TEST_F(Server, AGpuIsSharedOnlyWithAProcessThatIsNotOurs) {
   add_gpu();
   const auto cause = [&](const std::string& on_gpu, const std::vector<int>& ours) {
     put("nvml/0.processes", "");
-    GpuWatch watch(gpus_.gpus);
+    GpuMonitor watch(gpus_.gpus);
     put("nvml/0.processes", on_gpu);
     watch.observe(ours);
     EXPECT_EQ(watch.mean_utilization_pct(), 90);
@@ -303,7 +304,7 @@ TEST_F(Server, AGpuIsSharedOnlyWithAProcessThatIsNotOurs) {
 TEST_F(Server, AGpusClockIsItsMeanAtWorkAndOnlyABrakeSpoilsARun) {
   add_gpu();
   put("nvml/0.rated", "2040");
-  GpuWatch watch(gpus_.gpus);
+  GpuMonitor watch(gpus_.gpus);
   // An L4: idle, at its power cap, and idle again.
   for (const auto& [reasons, clock] :
        {std::pair("1", "210"), {"4", "810"}, {"4", "1080"}, {"1", "210"}}) {
@@ -317,7 +318,7 @@ TEST_F(Server, AGpusClockIsItsMeanAtWorkAndOnlyABrakeSpoilsARun) {
   EXPECT_FALSE(watch.disturbance());
   put("nvml/0.reasons", "136");
   watch.observe({7});
-  EXPECT_TRUE(watch.disturbance().value().spoils);
+  EXPECT_TRUE(watch.disturbance().value().invalidates_results);
 }
 
 // "x" for each start that is judged to be throttled. A start is its clock and its build.
@@ -326,7 +327,7 @@ std::string marks_of(const std::vector<std::pair<double, std::size_t>>& starts,
   ClockHistory history;
   std::string marks;
   for (const auto& [clock, build] : starts) {
-    marks += history.judge_and_add(0, build, {{{0, clock, limit}}}) ? 'x' : '.';
+    marks += history.check_and_record(0, build, {{{0, clock, limit}}}) ? 'x' : '.';
   }
   return marks;
 }
@@ -342,10 +343,10 @@ TEST(GpuClocks, AreJudgedAgainstTheJobsOtherRuns) {
       << "one build draws more power";
 
   ClockHistory history;
-  history.judge_and_add(0, 0, {{{0, 2000, ClockLimit::Power}}});
-  EXPECT_FALSE(history.judge_and_add(1, 0, {{{0, 900, ClockLimit::Power}}})) << "another suite";
-  EXPECT_FALSE(history.judge_and_add(0, 0, {{{1, 900, ClockLimit::Power}}})) << "another card";
-  EXPECT_EQ(history.judge_and_add(0, 0, {{{0, 900, ClockLimit::Power}}}).value().cause,
+  history.check_and_record(0, 0, {{{0, 2000, ClockLimit::Power}}});
+  EXPECT_FALSE(history.check_and_record(1, 0, {{{0, 900, ClockLimit::Power}}})) << "another suite";
+  EXPECT_FALSE(history.check_and_record(0, 0, {{{1, 900, ClockLimit::Power}}})) << "another card";
+  EXPECT_EQ(history.check_and_record(0, 0, {{{0, 900, ClockLimit::Power}}}).value().cause,
             "GPU 0 was throttled to 900 MHz (power cap), from 2000 MHz in the job's other runs");
 }
 

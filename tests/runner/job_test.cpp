@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 #include "runner/host/host.h"
 #include "tests/runner/rig.h"
 #include "tests/support/expect.h"
@@ -44,7 +44,7 @@ TEST(Job, BuildsFirstAndThenRunsShuffledRoundsOnOneCore) {
   const std::string cpus = rig.text("cpus");
   const auto lines = split(cpus, '\n');
   EXPECT_THAT(lines, testing::Each(lines.at(0)));
-  EXPECT_THAT(parse_cpu_list(field_of(cpus, "Cpus_allowed_list")), SizeIs(1));
+  EXPECT_THAT(parse_cpu_list(find_proc_field(cpus, "Cpus_allowed_list")), SizeIs(1));
   EXPECT_TRUE(result.fingerprint.contains("kernel") && result.fingerprint.contains("cpu"));
 }
 
@@ -144,17 +144,17 @@ TEST_P(Stop, EndsTheTreeAndARestartRepeatsNothingThatFinished) {
   rig.job.rounds = 3;
   rig.workload(
       fmt::format("printf r >> $RIG/starts; if test $(< $RIG/starts) = brr; then {}; fi", kEscape));
-  const JobFolder folder = rig.submit();
-  Running runner = rig.start(folder);
+  const JobDirectory directory = rig.submit();
+  Running runner = rig.start(directory);
   ASSERT_TRUE(rig.appears("child"));
-  ::kill(std::stoi(read_file(folder.pid())), GetParam());
+  ::kill(std::stoi(read_file(directory.pid())), GetParam());
   EXPECT_EQ(runner.wait(), 128 + GetParam());
-  ASSERT_TRUE(eventually([&] { return FileLock::try_acquire(folder.lock()).has_value(); }));
+  ASSERT_TRUE(eventually([&] { return FileLock::try_acquire(directory.lock()).has_value(); }));
   EXPECT_FALSE(is_alive(rig.text("child")) || is_alive(rig.text("detached")));
-  EXPECT_FALSE(fs::exists(folder.result()));
+  EXPECT_FALSE(fs::exists(directory.result()));
 
-  append_file(folder.journal(), R"({"run": {"bui)");
-  const JobResult result = rig.finish(folder);
+  append_file(directory.journal(), R"({"run": {"bui)");
+  const JobResult result = rig.finish(directory);
   EXPECT_EQ(rig.text("starts"), "brrrr");
   EXPECT_EQ(result.builds.at(0).started, 1);
   std::vector<int> starts(result.runs.size());
@@ -168,30 +168,30 @@ TEST(Job, ARestartEndsWhatARunnerLeftWhenAllOfItWasKilled) {
   Rig rig;
   rig.build("");
   rig.workload(fmt::format("test -e $RIG/child || {{ echo $PPID > $RIG/launcher; {}; }}", kEscape));
-  const JobFolder folder = rig.submit();
-  Running runner = rig.start(folder);
+  const JobDirectory directory = rig.submit();
+  Running runner = rig.start(directory);
   ASSERT_TRUE(rig.appears("child"));
   std::vector<int> line{std::stoi(rig.text("launcher"))};
-  while (line.back() != std::stoi(read_file(folder.pid()))) {
+  while (line.back() != std::stoi(read_file(directory.pid()))) {
     const std::string status = read_file(fmt::format("/proc/{}/status", line.back()));
-    line.push_back(std::stoi(field_of(status, "PPid")));
+    line.push_back(std::stoi(find_proc_field(status, "PPid")));
   }
   for (const int signal : {SIGSTOP, SIGKILL}) {
     for (const int pid : line) ::kill(pid, signal);
   }
-  ASSERT_TRUE(eventually([&] { return FileLock::try_acquire(folder.lock()).has_value(); }));
+  ASSERT_TRUE(eventually([&] { return FileLock::try_acquire(directory.lock()).has_value(); }));
   EXPECT_TRUE(is_alive(rig.text("detached")));
-  EXPECT_EQ(rig.finish(folder).runs.at(0).status, Status::Ok);
+  EXPECT_EQ(rig.finish(directory).runs.at(0).status, Status::Ok);
   EXPECT_TRUE(eventually([&] { return !is_alive(rig.text("detached")); }));
 }
 
 TEST(Job, ASecondRunnerLeaves) {
   Rig rig;
   rig.build(fmt::format("echo once >> $RIG/starts; {}", kWaitForGo));
-  const JobFolder folder = rig.submit();
-  Running first = rig.start(folder);
+  const JobDirectory directory = rig.submit();
+  Running first = rig.start(directory);
   ASSERT_TRUE(rig.appears("starts"));
-  EXPECT_THAT(capture(rig.command(folder)).err, HasSubstr("another runner has the job"));
+  EXPECT_THAT(capture(rig.command(directory)).err, HasSubstr("another runner has the job"));
   rig.scratch.write("go", "");
   EXPECT_EQ(first.wait(), 0);
   EXPECT_EQ(rig.text("starts"), "once");
@@ -227,7 +227,7 @@ TEST(Locks, ACommandMayStartARunnerItself) {
   Rig rig;
   rig.build("");
   rig.workload("true");
-  const JobFolder inner = rig.submit();
+  const JobDirectory inner = rig.submit();
   rig.job.workloads[0].command = join(rig.command(inner).arguments, " ");
   EXPECT_EQ(rig.run().runs.at(0).status, Status::Ok);
   EXPECT_TRUE(fs::exists(inner.result()));
@@ -296,7 +296,7 @@ TEST(Job, CanariesAreTakenBeforeAndAfterIfBothJobAndTestbedWantThem) {
   Rig rig;
   const fs::path runner = rig.scratch / "bin/perfsheriff-runner";
   fs::create_directories(runner.parent_path());
-  fs::copy_file(program_folder() / "perfsheriff-runner", runner);
+  fs::copy_file(program_directory() / "perfsheriff-runner", runner);
   const auto kernels = rig.scratch.write(
       "bin/perfsheriff-kernels", "#!/bin/sh\ntest -e ${0%/*}/../ran && " + print({{"canary", 4}}) +
                                      " || " + print({{"canary", 2}}));
@@ -306,11 +306,11 @@ TEST(Job, CanariesAreTakenBeforeAndAfterIfBothJobAndTestbedWantThem) {
   rig.job.canaries = true;
   for (const bool wanted : {true, false}) {
     rig.job.machine.canaries = wanted;
-    const JobFolder folder = rig.submit();
-    Command command = rig.command(folder);
+    const JobDirectory directory = rig.submit();
+    Command command = rig.command(directory);
     command.arguments[0] = runner;
     capture(command);
-    const auto canaries = rig.finish(folder).canaries;
+    const auto canaries = rig.finish(directory).canaries;
     ASSERT_THAT(canaries, SizeIs(wanted ? 1 : 0));
     if (wanted) {
       EXPECT_THAT(canaries[0].samples, ElementsAre(2, 4));
@@ -320,7 +320,7 @@ TEST(Job, CanariesAreTakenBeforeAndAfterIfBothJobAndTestbedWantThem) {
 
 TEST(Job, AnUnreadableJobIsBadInput) {
   Rig rig;
-  const Captured done =
+  const CommandResult done =
       capture(rig.command({rig.scratch.write("j/job.json", "{\n,").parent_path()}));
   EXPECT_EQ(done.status, 2);
   EXPECT_THAT(done.err, HasSubstr("job.json:2"));

@@ -1,4 +1,4 @@
-#include "core/model/download.h"
+#include "core/model/job.h"
 #include "tests/runner/rig.h"
 #include "tests/support/expect.h"
 

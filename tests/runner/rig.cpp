@@ -5,7 +5,7 @@
 #include "core/base/codec.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/process/kernel_files.h"
+#include "core/process/linux.h"
 
 namespace perfsheriff {
 
@@ -30,16 +30,16 @@ Workload& Rig::workload(const std::string& command, const std::string& format) {
 
 void Rig::add_gpus(int count) {
   environment["FAKE_NVML"] = scratch.write("nvml/count", std::to_string(count)).parent_path();
-  environment["LD_LIBRARY_PATH"] = program_folder() / "nvml";
+  environment["LD_LIBRARY_PATH"] = program_directory() / "nvml";
 }
 
-JobFolder Rig::submit() {
+JobDirectory Rig::submit() {
   const std::string name = fmt::format("job-{}/job.json", ++jobs_);
   return {scratch.write(name, encode(job)).parent_path()};
 }
 
-Command Rig::command(const JobFolder& folder) const {
-  Command command{.arguments = {program_folder() / "perfsheriff-runner", "run", folder.root},
+Command Rig::command(const JobDirectory& directory) const {
+  Command command{.arguments = {program_directory() / "perfsheriff-runner", "run", directory.root},
                   .environment = {{"CUDA_VISIBLE_DEVICES", std::nullopt},
                                   {"CCACHE_DIR", std::nullopt},
                                   {"CCACHE_DISABLE", std::nullopt}},
@@ -48,14 +48,14 @@ Command Rig::command(const JobFolder& folder) const {
   return command;
 }
 
-Running Rig::start(const JobFolder& folder) const {
-  return {command(folder), folder.root / "runner.log"};
+Running Rig::start(const JobDirectory& directory) const {
+  return {command(directory), directory.root / "runner.log"};
 }
 
-JobResult Rig::finish(const JobFolder& folder) const {
-  const Captured done = capture(command(folder));
+JobResult Rig::finish(const JobDirectory& directory) const {
+  const CommandResult done = capture(command(directory));
   EXPECT_EQ(done.status, 0) << done.err;
-  return decode<JobResult>(read_file(folder.result()));
+  return decode<JobResult>(read_file(directory.result()));
 }
 
 JobResult Rig::run() {
@@ -80,7 +80,7 @@ std::string print(const std::map<std::string, double>& seconds) {
 
 bool is_alive(const std::string& pid) {
   const std::string state =
-      field_of(read_kernel_file("/proc/" + pid + "/status").value_or(""), "State");
+      find_proc_field(read_kernel_file("/proc/" + pid + "/status").value_or(""), "State");
   return !pid.empty() && !state.empty() && !state.starts_with('Z');
 }
 

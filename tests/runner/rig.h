@@ -5,14 +5,13 @@
 
 #include "core/base/files.h"
 #include "core/model/job.h"
-#include "core/model/job_folder.h"
 #include "core/model/job_result.h"
 #include "tests/support/sandbox.h"
 
 namespace perfsheriff {
 
 // A repository, a workspace and locks of its own, and a job for the built runner.
-// Commands find the rig's folder in $RIG.
+// Commands find the rig's directory in $RIG.
 class Rig {
  public:
   Rig();
@@ -23,16 +22,16 @@ class Rig {
   // Gives the runner that many stand-in GPUs, whose state is in $FAKE_NVML.
   void add_gpus(int count);
 
-  // Writes the job to a new folder.
-  JobFolder submit();
-  Command command(const JobFolder& folder) const;
-  Running start(const JobFolder& folder) const;
-  JobResult finish(const JobFolder& folder) const;
+  // Writes the job to a new directory.
+  JobDirectory submit();
+  Command command(const JobDirectory& directory) const;
+  Running start(const JobDirectory& directory) const;
+  JobResult finish(const JobDirectory& directory) const;
   // Submits and finishes it, and expects no fault.
   JobResult run();
   std::string fault();
 
-  // A file in the rig's folder, or nothing.
+  // A file in the rig's directory, or nothing.
   std::string text(std::string_view name) const;
   bool appears(std::string_view name) const;
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "bot/domain/task.h"
+#include "bot/model/task.h"
 #include "bot/store/store.h"
 
 namespace perfsheriff {

@@ -27,8 +27,8 @@ std::vector<Jump> place_jumps(const Scenario& scenario, std::mt19937_64& random)
 SimulatedProject project_of(const Scenario& scenario, const std::vector<Jump>& jumps) {
   const Truth truth = [&scenario, stepped = jumping(jumps)](Position position) {
     const double progress = static_cast<double>(position) / static_cast<double>(scenario.last);
-    return Reading{Reading::Kind::Value,
-                   *stepped(position).value * std::pow(scenario.creep, progress)};
+    return Observation{Observation::Kind::Value,
+                       *stepped(position).value * std::pow(scenario.creep, progress)};
   };
   SimulatedProject project{.last = scenario.last,
                            .metrics = {{truth}},
@@ -60,7 +60,8 @@ Ending play_one(const Scenario& scenario, const SimulatedProject& project,
   Ending ending;
   if (!scenario.builds) {
     const Game game = play(project, random());
-    for (const Culprit& culprit : game.verdict.culprits) ending.culprits.push_back(culprit.range);
+    for (const ProvenCulprit& culprit : game.verdict.culprits)
+      ending.culprits.push_back(culprit.range);
     return {name_of(game.verdict.kind), ending.culprits, {game.builds, game.runs, game.spent}};
   }
   SimulatedBuilds builds = *scenario.builds;

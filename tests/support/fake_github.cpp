@@ -7,7 +7,6 @@
 #include <httplib.h>
 
 #include "core/base/error.h"
-#include "core/base/hash.h"
 #include "core/base/text.h"
 #include "tests/support/fake_github_routes.h"
 

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "bot/daemon/take_over.h"
-#include "bot/domain/history.h"
+#include "bot/daemon/workers.h"
+#include "bot/model/lookup.h"
 #include "bot/store/cases.h"
 #include "bot/store/tasks.h"
 #include "core/base/log.h"
@@ -13,7 +13,7 @@
 namespace perfsheriff {
 namespace {
 
-constexpr Scope kDaemon{.keep_polling = true};
+constexpr LoopScope kDaemon{.keep_polling = true};
 
 Commit commit_of(int number) {
   return {.sha = Lab::sha_of(number), .subject = fmt::format("Commit {}", number)};
@@ -21,9 +21,9 @@ Commit commit_of(int number) {
 
 }  // namespace
 
-Lab::Lab(const std::filesystem::path& folder)
-    : config{.folder = folder,
-             .state_dir = folder / "state",
+Lab::Lab(const std::filesystem::path& directory)
+    : config{.directory = directory,
+             .state_dir = directory / "state",
              .project = {.repo = "project", .name = "project"},
              .suites = {{.name = "suite", .workloads = {{.suite = "suite"}}}}},
       store_(config.state_dir) {
@@ -35,17 +35,17 @@ void Lab::start() {
   workers_.clear();
   tracker_ = make_tracker(config, clock_);
   const auto uptime = [this] { return clock_.now() - boot_; };
-  World world{clock_, *this, tracker_.get(), {}, uptime};
+  Services services{clock_, *this, tracker_.get(), {}, uptime};
   for (const TestbedConfig& testbed : config.testbeds) {
-    world.executors[testbed.name] =
+    services.executors[testbed.name] =
         &testbeds_.try_emplace(testbed.name, *this, testbed.name).first->second;
   }
-  workers_ = make_workers(config, world, kDaemon);
+  workers_ = make_workers(config, services, kDaemon);
 }
 
 void Lab::restart() {
   start();
-  take_over({store_, config, clock_.now()}, kDaemon);
+  prepare_store({store_, config, clock_.now()}, kDaemon);
 }
 
 int Lab::number_of(const std::string& sha) { return std::stoi(sha.substr(0, 7)); }
@@ -115,16 +115,16 @@ Poll Lab::answer(const PollQuestion& question) const {
 void Lab::add_answerers(Answerers& answerers) {
   add_answerer<PollQuestion>(answerers,
                              [this](const PollQuestion& asked) { return answer(asked); });
-  add_answerer<ForkQuestion>(answerers, [this](const ForkQuestion& asked) {
+  add_answerer<MergeBaseQuestion>(answerers, [this](const MergeBaseQuestion& asked) {
     const int good = number_of(asked.good);
-    Fork fork{.to_good = {commit_of(good)}};
+    MergeBasePaths fork{.to_good = {commit_of(good)}};
     for (int commit = number_of(asked.bad); commit >= good; commit = parent_of(commit)) {
       fork.to_bad.insert(fork.to_bad.begin(), commit_of(commit));
     }
     return fork;
   });
-  add_answerer<DifferenceQuestion>(answerers, [this](const DifferenceQuestion& asked) {
-    return Difference{.parents = {sha_of(parent_of(number_of(asked.after)))}};
+  add_answerer<CommitDiffQuestion>(answerers, [this](const CommitDiffQuestion& asked) {
+    return CommitDiff{.parents = {sha_of(parent_of(number_of(asked.after)))}};
   });
   add_answerer<RevertedQuestion>(answerers, [this](const RevertedQuestion& asked) {
     const ChangeFacts& facts = changes[number_of(asked.commit)];

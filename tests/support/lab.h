@@ -1,7 +1,7 @@
 // The daemon's real workers, cases, tasks and store, in a simulated world: a branch of numbered
 // commits, a machine whose benchmarks are a function, and a clock that moves a day at a time.
 //
-//   Lab lab(folder);
+//   Lab lab(directory);
 //   lab.benchmarks = {"sort"};
 //   lab.measure = [](const std::string& name, int commit) { return timed(name, commit < 2 ? 1 : 2);
 //   }; lab.nights(2); lab.cases();
@@ -18,8 +18,8 @@
 #include <vector>
 
 #include "bot/daemon/workers.h"
-#include "bot/domain/case.h"
-#include "bot/domain/questions.h"
+#include "bot/model/case.h"
+#include "bot/model/lookup.h"
 #include "bot/store/store.h"
 #include "tests/support/manual_clock.h"
 
@@ -34,7 +34,7 @@ class Lab : private Source {
   // A benchmark takes a second of machine time, and starting a process takes this many more.
   static constexpr double kStartUp = 2;
 
-  explicit Lab(const std::filesystem::path& folder);
+  explicit Lab(const std::filesystem::path& directory);
 
   // All of these may change from one night to the next.
   Config config;

@@ -8,7 +8,7 @@ namespace perfsheriff {
 // A file of this repository, by its path from the root.
 std::filesystem::path source_path(std::string_view relative);
 
-// A fresh folder that is removed at the end, unless the test failed.
+// A fresh directory that is removed at the end, unless the test failed.
 class Scratch {
  public:
   Scratch();
@@ -18,7 +18,7 @@ class Scratch {
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path operator/(std::string_view name) const { return path_ / name; }
-  // Writes a file below the folder, and returns its path.
+  // Writes a file below the directory, and returns its path.
   std::filesystem::path write(std::string_view name, std::string_view text) const;
 
  private:

@@ -10,11 +10,11 @@ namespace {
 
 constexpr std::int64_t kSecondsBetweenCommits = 600;
 
-std::string run_as(const TestCommit& who, const fs::path& folder,
+std::string run_as(const TestCommit& who, const fs::path& directory,
                    std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"git", "-c", "protocol.file.allow=always", "-c", "gc.auto=0",
                                        "-c", "maintenance.auto=false"});
-  Command command{.arguments = std::move(arguments), .folder = folder};
+  Command command{.arguments = std::move(arguments), .directory = directory};
   for (const auto& [name, value] : current_environment()) {
     if (name.starts_with("GIT_")) command.environment[name] = std::nullopt;
   }
@@ -26,7 +26,7 @@ std::string run_as(const TestCommit& who, const fs::path& folder,
     command.environment[role + "_DATE"] =
         fmt::format("@{} +0000", who.time.value_or(TestRepo::kStart));
   }
-  const Captured result = capture(command);
+  const CommandResult result = capture(command);
   if (result.status != 0) {
     throw give_up("{} failed: {}{}", join(command.arguments, " "), result.out, result.err);
   }
@@ -35,7 +35,7 @@ std::string run_as(const TestCommit& who, const fs::path& folder,
 
 }  // namespace
 
-TestRepo::TestRepo(fs::path folder) : path_(std::move(folder)) {
+TestRepo::TestRepo(fs::path directory) : path_(std::move(directory)) {
   fs::create_directories(path_);
   git({"init", "--quiet", "--template=", "--initial-branch=main"});
 }

@@ -24,10 +24,10 @@ class TestRepo {
  public:
   static constexpr std::int64_t kStart = 1'700'000'000;
 
-  explicit TestRepo(std::filesystem::path folder);
+  explicit TestRepo(std::filesystem::path directory);
 
   const std::filesystem::path& path() const { return path_; }
-  // Reaches it as a remote, not as a folder of this machine.
+  // Reaches it as a remote, not as a directory of this machine.
   std::string url() const { return "file://" + path_.string(); }
 
   // Each returns the new commit's full SHA.

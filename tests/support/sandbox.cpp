@@ -67,7 +67,7 @@ void Sandbox::configure(std::string_view yaml) const {
   scratch.write("perfsheriff.yaml", text);
 }
 
-Captured Sandbox::run(std::vector<std::string> arguments) const {
+CommandResult Sandbox::run(std::vector<std::string> arguments) const {
   Command limited = command(std::move(arguments));
   limited.timeout = 8min;
   return capture(limited);
@@ -75,7 +75,7 @@ Captured Sandbox::run(std::vector<std::string> arguments) const {
 
 std::string Sandbox::ok(std::vector<std::string> arguments) const {
   const std::string typed = join(arguments, " ");
-  const Captured done = run(std::move(arguments));
+  const CommandResult done = run(std::move(arguments));
   EXPECT_EQ(done.status, 0) << typed << "\n" << done.err;
   append_file(scratch / "transcript.txt", fmt::format("$ {}\n{}{}\n", typed, done.err, done.out));
   return done.out;
@@ -85,18 +85,18 @@ Running Sandbox::start(std::vector<std::string> arguments) {
   return {command(std::move(arguments)), scratch / fmt::format("started-{}.log", ++started_)};
 }
 
-Captured Sandbox::paste(const std::string& line, const fs::path& folder) const {
+CommandResult Sandbox::paste(const std::string& line, const fs::path& directory) const {
   Command shell = command({});
   shell.arguments = {"sh", "-c", line};
-  shell.folder = folder;
-  shell.environment["PATH"] = program_folder().string() + ":" + current_environment().at("PATH");
+  shell.directory = directory;
+  shell.environment["PATH"] = program_directory().string() + ":" + current_environment().at("PATH");
   shell.timeout = 8min;
   return capture(shell);
 }
 
 Command Sandbox::command(std::vector<std::string> arguments) const {
-  arguments.insert(arguments.begin(), program_folder() / "perfsheriff");
-  Command made{.arguments = std::move(arguments), .folder = scratch.path()};
+  arguments.insert(arguments.begin(), program_directory() / "perfsheriff");
+  Command made{.arguments = std::move(arguments), .directory = scratch.path()};
   for (const auto& [name, value] : current_environment()) {
     if (name.starts_with("GITHUB_") || name.starts_with("PERFSHERIFF_") ||
         name.starts_with("GIT_") || name.starts_with("XDG_") ||

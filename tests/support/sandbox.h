@@ -1,4 +1,4 @@
-// A user's folder, in which tests run the built programs:
+// A user's directory, in which tests run the built programs:
 //
 //   Sandbox box;
 //   box.repo.commit({.files = {{"figures.json", figures({{"sort", 10}})}}});
@@ -43,7 +43,7 @@ class Running {
 
  private:
   std::filesystem::path log_;
-  Background process_;
+  BackgroundProcess process_;
 };
 
 class Sandbox {
@@ -56,14 +56,14 @@ class Sandbox {
   // project `repo`, kFigureSuite, a testbed without canaries, and a server on a free port.
   void configure(std::string_view yaml = {}) const;
 
-  // Each runs `perfsheriff` in the folder, with a home and locks of its own, no secrets and no
+  // Each runs `perfsheriff` in the directory, with a home and locks of its own, no secrets and no
   // proxies, and with `environment`.
-  Captured run(std::vector<std::string> arguments) const;
+  CommandResult run(std::vector<std::string> arguments) const;
   // Expects status 0, and returns the standard output.
   std::string ok(std::vector<std::string> arguments) const;
   Running start(std::vector<std::string> arguments);
-  // Likewise for a line that is typed into a shell in `folder`.
-  Captured paste(const std::string& line, const std::filesystem::path& folder) const;
+  // Likewise for a line that is typed into a shell in `directory`.
+  CommandResult paste(const std::string& line, const std::filesystem::path& directory) const;
 
   Scratch scratch;
   TestRepo repo;  // In "repo".

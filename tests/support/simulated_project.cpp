@@ -32,7 +32,7 @@ class Laboratory {
       const Stopwatch watch;
       Decision decision = decide(game_.search);
       game_.thinking.push_back(watch.elapsed());
-      if (auto* verdict = std::get_if<Verdict>(&decision)) {
+      if (auto* verdict = std::get_if<SearchVerdict>(&decision)) {
         game_.verdict = std::move(*verdict);
         return game_;
       }
@@ -55,7 +55,7 @@ class Laboratory {
     JobEvidence& evidence = game_.search.jobs.emplace_back();
     for (int round = 0; round < job.rounds; ++round) {
       std::ranges::shuffle(ready, noise_.random());
-      Round& runs = evidence.rounds.emplace_back();
+      ObservedRound& runs = evidence.rounds.emplace_back();
       for (const Position position : ready) runs.push_back(run(position));
     }
     if (!machine_.keeps_builds) game_.search.built.clear();
@@ -76,21 +76,21 @@ class Laboratory {
     return true;
   }
 
-  Run run(Position position) {
+  ObservedRun run(Position position) {
     ++game_.runs;
     pass(project_.run_cost);
     const double shared = noise_.next_run();
     const bool crashed = noise_.happens(machine_.crash_rate);
-    Run result{.position = position, .age = ages_[position]++};
+    ObservedRun result{.position = position, .age = ages_[position]++};
     for (std::size_t index = 0; index < project_.metrics.size(); ++index) {
       const SimulatedMetric& metric = project_.metrics[index];
-      Reading read = metric.mirrored ? result.readings.back() : metric.truth(position);
-      if (read.kind == Reading::Kind::Value && metric.mirrored) {
+      Observation read = metric.mirrored ? result.observations.back() : metric.truth(position);
+      if (read.kind == Observation::Kind::Value && metric.mirrored) {
         read.value = 1 / *read.value;
-      } else if (read.kind == Reading::Kind::Value && !metric.exact) {
+      } else if (read.kind == Observation::Kind::Value && !metric.exact) {
         *read.value *= std::exp(shared + offsets_[position][index] + noise_.normal(machine_.noise));
       }
-      result.readings.push_back(crashed ? Reading{Reading::Kind::Failed} : read);
+      result.observations.push_back(crashed ? Observation{Observation::Kind::Failed} : read);
     }
     return result;
   }
@@ -130,13 +130,13 @@ Truth jumping(std::vector<Jump> jumps) {
   return [jumps = std::move(jumps)](Position position) {
     double value = 10;
     for (const Jump& jump : jumps) value *= jump.at <= position ? jump.factor : 1;
-    return Reading{Reading::Kind::Value, value};
+    return Observation{Observation::Kind::Value, value};
   };
 }
 
 Truth reading(std::vector<double> values) {
   return [values = std::move(values)](Position position) {
-    return Reading{Reading::Kind::Value, values.at(position)};
+    return Observation{Observation::Kind::Value, values.at(position)};
   };
 }
 

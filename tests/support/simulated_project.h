@@ -50,7 +50,7 @@ class MachineNoise {
 };
 
 // What a perfect machine would read at a position.
-using Truth = std::function<Reading(Position)>;
+using Truth = std::function<Observation(Position)>;
 
 struct SimulatedMetric {
   Truth truth;
@@ -79,7 +79,7 @@ Truth jumping(std::vector<Jump> jumps);
 Truth reading(std::vector<double> values);
 
 struct Game {
-  Verdict verdict;
+  SearchVerdict verdict;
   Search search;  // As it stood at the verdict.
   std::vector<NextJob> jobs;
   int builds = 0;

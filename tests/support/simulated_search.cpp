@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/domain/history.h"
+#include "bot/model/lookup.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/codec.h"
 
@@ -109,7 +109,7 @@ class SimulatedRunner {
     if (noise_.happens(project_.machine.crash_rate) || in_outage) run.status = Status::Failed;
     for (std::size_t index = 0; index < project_.metrics.size() && run.status == Status::Ok;
          ++index) {
-      const Reading truth = project_.metrics[index].truth(checkout.position);
+      const Observation truth = project_.metrics[index].truth(checkout.position);
       Measurement& one =
           run.results.measurements.emplace_back(Measurement{.name = std::to_string(index)});
       if (!truth.value) one.status = Status::Failed;
@@ -130,9 +130,9 @@ class SimulatedRunner {
 
 Lookup answered(Lookup lookup, Position last) {
   lookup.settled = true;
-  lookup.answer = encode(Difference{});
-  if (lookup.kind != ForkQuestion::kKind) return lookup;
-  Fork fork{.to_good = {{.sha = sha_at(0)}}};
+  lookup.answer = encode(CommitDiff{});
+  if (lookup.kind != MergeBaseQuestion::kKind) return lookup;
+  MergeBasePaths fork{.to_good = {{.sha = sha_at(0)}}};
   for (Position position = 0; position <= last; ++position)
     fork.to_bad.push_back({sha_at(position)});
   lookup.answer = encode(fork);
@@ -154,7 +154,7 @@ SearchRecord play_task(const SimulatedProject& project, const SimulatedBuilds& b
   const Task task{.owner = {builds.history ? Owner::Kind::Case : Owner::Kind::Terminal},
                   .testbed = "local",
                   .budget = project.budget.value_or(12h),
-                  .benches = {{.recipe = recipe, .workload = {.suite = "suite"}}},
+                  .cells = {{.recipe = recipe, .workload = {.suite = "suite"}}},
                   .request = request};
   SimulatedRunner runner(project, builds, seed);
   if (builds.history) {
@@ -168,15 +168,15 @@ SearchRecord play_task(const SimulatedProject& project, const SimulatedBuilds& b
   std::vector<Lookup> lookups;
   Memo memo;
   while (true) {
-    Desk desk(task, config, jobs, lookups, &memo);
-    if (std::optional<Bisection> result = advance_task(desk, request)) {
+    TaskContext context(task, config, jobs, lookups, &memo);
+    if (std::optional<Bisection> result = advance_task(context, request)) {
       record.result = *std::move(result);
       record.spent = record.result.effort.time;
       return record;
     }
-    const Desk::Needs& needs = desk.needs();
+    const TaskContext::Needs& needs = context.needs();
     if (needs.found.size() > record.runs_at_announcing.size()) {
-      record.runs_at_announcing.resize(needs.found.size(), desk.effort().runs);
+      record.runs_at_announcing.resize(needs.found.size(), context.effort().runs);
     }
     for (const Lookup& lookup : needs.lookups) lookups.push_back(answered(lookup, project.last));
     if (!needs.job) continue;

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "bot/domain/task.h"
+#include "bot/model/task.h"
 #include "tests/support/simulated_project.h"
 
 namespace perfsheriff::bisection {

@@ -91,9 +91,9 @@ void tally(const Case& c, const std::map<int, std::string>& injected, YearOutcom
 
 }  // namespace
 
-YearOutcome simulate_year(const YearPlan& plan, const std::filesystem::path& folder) {
+YearOutcome simulate_year(const YearPlan& plan, const std::filesystem::path& directory) {
   Host machine(plan.seed, plan.series);
-  Lab lab(folder);
+  Lab lab(directory);
   lab.suite_filters = plan.suite_filters;
   for (std::size_t i = 0; i < plan.series; ++i) lab.benchmarks.push_back(std::to_string(i));
   lab.measure = [&](const std::string& name, int commit) {

@@ -32,6 +32,6 @@ struct YearOutcome {
   double extra_machine_time = 0;  // As a share of the nightlies' own.
 };
 
-YearOutcome simulate_year(const YearPlan& plan, const std::filesystem::path& folder);
+YearOutcome simulate_year(const YearPlan& plan, const std::filesystem::path& directory);
 
 }  // namespace perfsheriff

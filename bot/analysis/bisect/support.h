@@ -16,7 +16,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "bot/domain/bisection.h"
+#include "bot/model/bisection.h"
 #include "core/base/clock.h"
 
 namespace perfsheriff::bisection {

@@ -12,8 +12,8 @@
 #include "bot/cli/torchbench/workflow.h"
 #include "bot/report/bisection.h"
 #include "bot/report/comparison.h"
-#include "bot/sources/git_source.h"
-#include "bot/sources/mirrors.h"
+#include "bot/sources/git/git_source.h"
+#include "bot/sources/git/mirrors.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
@@ -39,30 +39,31 @@ struct BisectFlags {
   UnsupportedFlags unsupported;
 };
 
-fs::path existing_folder(std::string_view flag, const std::string& path) {
-  if (!fs::is_directory(path)) throw bad_input("{} {}: there is no such folder", flag, path);
+fs::path existing_directory(std::string_view flag, const std::string& path) {
+  if (!fs::is_directory(path)) throw bad_input("{} {}: there is no such directory", flag, path);
   return fs::canonical(path);
 }
 
 Checkouts resolve_checkouts(const BisectFlags& arguments, const BisectInput& input) {
   Checkouts checkouts;
   if (arguments.repos) {
-    checkouts = find_checkouts(existing_folder("--torch-repos-path", *arguments.repos));
+    checkouts = find_checkouts(existing_directory("--torch-repos-path", *arguments.repos));
   } else if (const char* home = std::getenv("HOME"); home != nullptr && arguments.pytorch) {
     // V2 looks for the companions in the home directory.
     checkouts = find_checkouts(home);
     checkouts.erase("torchdata");
   }
   if (arguments.pytorch) {
-    checkouts["pytorch"] = existing_folder("--pytorch-src", *arguments.pytorch);
+    checkouts["pytorch"] = existing_directory("--pytorch-src", *arguments.pytorch);
   }
   if (arguments.torchbench) {
-    checkouts["torchbench"] = existing_folder("TorchBench at", *arguments.torchbench);
+    checkouts["torchbench"] = existing_directory("TorchBench at", *arguments.torchbench);
   }
   for (const std::string& name : {input.target, std::string("torchbench")}) {
     if (checkouts.contains(name)) continue;
     throw bad_input(
-        "there is no checkout of {}. Name the folder of the checkouts with --torch-repos-path, or "
+        "there is no checkout of {}. Name the directory of the checkouts with --torch-repos-path, "
+        "or "
         "each with --pytorch-src and --torchbench-src",
         name);
   }
@@ -84,7 +85,7 @@ Revision revision_on_main(const Config& config, const std::string& name) {
 }
 
 std::string current_branch(const fs::path& checkout) {
-  const Captured git = capture({{"git", "rev-parse", "--abbrev-ref", "HEAD"}, checkout});
+  const CommandResult git = capture({{"git", "rev-parse", "--abbrev-ref", "HEAD"}, checkout});
   return std::string(git.status == 0 ? trim(git.out) : "");
 }
 
@@ -169,9 +170,10 @@ Subcommand torchbench_bisect_subcommand() {
           "regression.yaml --output result.json",
       .options =
           {{"--config", &arguments->config, "V3's regression YAML, or V2's bisection YAML"},
-           {"--work-dir", &arguments->work_dir, "The folder for builds, logs and state"},
+           {"--work-dir", &arguments->work_dir, "The directory for builds, logs and state"},
            {"--output", &arguments->output, "The result JSON"},
-           {"--torch-repos-path", &arguments->repos, "The folder that holds pytorch, vision, ..."},
+           {"--torch-repos-path", &arguments->repos,
+            "The directory that holds pytorch, vision, ..."},
            {"--pytorch-src", &arguments->pytorch, "PyTorch's checkout"},
            {"--torchbench-repo-path,--torchbench-src", &arguments->torchbench, "TorchBench's"},
            {"--skip-install-torchbench", &arguments->skip_install, "Do not run its install.py"},

@@ -14,22 +14,22 @@ namespace perfsheriff::torchbench {
 namespace {
 
 // Treats a null value as missing, because PyYAML writes Python's None for what is unset.
-std::optional<Setting> find_value(const Setting& map, std::string_view key) {
-  std::optional<Setting> value = map.find(key);
+std::optional<ConfigValue> find_value(const ConfigValue& map, std::string_view key) {
+  std::optional<ConfigValue> value = map.find(key);
   return value && value->items().empty() ? std::nullopt : value;
 }
 
-std::string optional_text(const Setting& map, std::string_view key) {
-  const std::optional<Setting> value = find_value(map, key);
+std::string optional_text(const ConfigValue& map, std::string_view key) {
+  const std::optional<ConfigValue> value = find_value(map, key);
   return value ? value->text_or_empty() : "";
 }
 
-std::string read_commit(const Setting& environment) {
-  const std::optional<Setting> hash = find_value(environment, "git_commit_hash");
+std::string read_commit(const ConfigValue& environment) {
+  const std::optional<ConfigValue> hash = find_value(environment, "git_commit_hash");
   return (hash ? *hash : environment.require("pytorch_git_version", "SHA")).line();
 }
 
-void read_v2(const Setting& root, BisectInput& config) {
+void read_v2(const ConfigValue& root, BisectInput& config) {
   config.version = Version::V2;
   config.start = root.require("start", "SHA").line();
   config.end = root.require("end", "SHA").line();
@@ -43,10 +43,10 @@ void read_v2(const Setting& root, BisectInput& config) {
   if (const auto tests = root.find("tests")) config.tests = tests->lines();
 }
 
-void read_v3(const Setting& root, BisectInput& config) {
+void read_v3(const ConfigValue& root, BisectInput& config) {
   config.userbenchmark = root.require("name", "torch-nightly").word();
-  const Setting control = root.require("control_env", "{git_commit_hash: SHA}");
-  const Setting treatment = root.require("treatment_env", "{git_commit_hash: SHA}");
+  const ConfigValue control = root.require("control_env", "{git_commit_hash: SHA}");
+  const ConfigValue treatment = root.require("treatment_env", "{git_commit_hash: SHA}");
   config.start = read_commit(control);
   config.end = read_commit(treatment);
   config.start_version = optional_text(control, "pytorch_version");
@@ -55,12 +55,13 @@ void read_v3(const Setting& root, BisectInput& config) {
     config.target = target->one_of(repository_names());
   }
   if (const auto mode = find_value(root, "bisection_mode"); mode && mode->text() != "bisect") {
-    throw mode->fault(fmt::format("the mode '{}' is not supported", mode->line()),
+    throw mode->error(fmt::format("the mode '{}' is not supported", mode->line()),
                       "Write 'bisect', or compare two commits with `perfsheriff compare`");
   }
-  const Setting details = root.require("details", "{KEY: {control: 1, treatment: 2, delta: 1}}");
-  for (const Setting& metric : details.entries()) config.tests.push_back(metric.key());
-  if (config.tests.empty()) throw details.fault("no metric changed, so there is nothing to bisect");
+  const ConfigValue details =
+      root.require("details", "{KEY: {control: 1, treatment: 2, delta: 1}}");
+  for (const ConfigValue& metric : details.entries()) config.tests.push_back(metric.key());
+  if (config.tests.empty()) throw details.error("no metric changed, so there is nothing to bisect");
 }
 
 }  // namespace
@@ -78,7 +79,7 @@ bool BisectInput::reports(const Comparison& effect) const {
 
 BisectInput read_bisect_input(const std::string& path) {
   const ConfigFile file = read_yaml_file(path);
-  const Setting root(file);
+  const ConfigValue root(file);
   BisectInput config{.path = fs::absolute(path).string()};
   root.find("control_env") || root.find("name") ? read_v3(root, config) : read_v2(root, config);
   return config;

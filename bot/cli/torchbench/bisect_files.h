@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "bot/cli/torchbench/results.h"
-#include "bot/domain/bisection.h"
-#include "bot/domain/comparison.h"
+#include "bot/model/bisection.h"
+#include "bot/model/comparison.h"
 #include "core/base/names.h"
 
 namespace perfsheriff::torchbench {

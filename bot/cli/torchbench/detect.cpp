@@ -14,7 +14,7 @@
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -59,14 +59,14 @@ Day utc_day(Time time) { return std::chrono::floor<std::chrono::days>(time); }
 
 std::string default_output(const MetricsFile& file, Time now) {
   // The name comes from an untrusted file, and must not lead out of the directory.
-  std::string folder = file.name.empty() ? "v2" : file.name;
+  std::string directory = file.name.empty() ? "v2" : file.name;
   const auto unsafe = [](unsigned char letter) {
     return std::isalnum(letter) == 0 && letter != '-';
   };
-  std::ranges::replace_if(folder, unsafe, '_');
+  std::ranges::replace_if(directory, unsafe, '_');
   std::string time = iso_time(now);
   std::erase_if(time, [](unsigned char letter) { return std::isdigit(letter) == 0; });
-  return fmt::format(".userbenchmark/{}/regression-{}.yaml", folder, time);
+  return fmt::format(".userbenchmark/{}/regression-{}.yaml", directory, time);
 }
 
 std::string describe(const Scores& scores) {
@@ -159,11 +159,11 @@ Detection read_runs(const DetectFlags& arguments) {
   const std::string& platform = required(arguments.platform, "--platform", "without --control");
   Detection found;
   std::optional<Day> end;
-  std::vector<fs::path> folders;
+  std::vector<fs::path> directories;
   if (arguments.treatment) {
     found.treatment = read_metrics_file(*arguments.treatment);
     end = day_in_file_name(*arguments.treatment);
-    folders.push_back(fs::absolute(*arguments.treatment).parent_path());
+    directories.push_back(fs::absolute(*arguments.treatment).parent_path());
   }
   if (!end) {
     end = parse_day(required(arguments.end_date, "--end-date",
@@ -173,7 +173,7 @@ Detection read_runs(const DetectFlags& arguments) {
   const RunArchive archive(arguments.treatment
                                ? found.treatment.name
                                : required(arguments.name, "--name", "without --treatment"),
-                           platform, std::move(folders));
+                           platform, std::move(directories));
   if (!arguments.treatment) found.treatment = read_latest(archive, *end, *end);
   if (arguments.start_date) {
     const Day start = parse_day(*arguments.start_date, "--start-date");

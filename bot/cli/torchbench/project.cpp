@@ -4,18 +4,17 @@
 #include <array>
 
 #include "bot/cli/torchbench/regression.h"
-#include "bot/config/setting.h"
+#include "bot/config/value.h"
 #include "core/base/files.h"
-#include "core/base/shell_word.h"
 #include "core/base/text.h"
-#include "core/model/gpu_request.h"
+#include "core/model/job.h"
 
 namespace perfsheriff::torchbench {
 namespace {
 
 struct KnownRepository {
   std::string_view name;
-  std::string_view folder;
+  std::string_view directory;
 };
 
 // The repositories, in the order in which they are built.
@@ -159,12 +158,12 @@ std::vector<std::string_view> repository_names() {
   return names;
 }
 
-Checkouts find_checkouts(const fs::path& folder) {
+Checkouts find_checkouts(const fs::path& directory) {
   Checkouts checkouts;
   for (const auto& [name, usual] : kRepositories) {
-    const bool found = name == "torchbench" ? fs::is_directory(folder / usual)
-                                            : fs::exists(folder / usual / ".git");
-    if (found) checkouts[std::string(name)] = fs::canonical(folder / usual);
+    const bool found = name == "torchbench" ? fs::is_directory(directory / usual)
+                                            : fs::exists(directory / usual / ".git");
+    if (found) checkouts[std::string(name)] = fs::canonical(directory / usual);
   }
   return checkouts;
 }
@@ -176,19 +175,19 @@ void configure_project(Config& config, const BisectInput& input, const Checkouts
   for (const KnownRepository& known : kRepositories) {
     const std::string name(known.name);
     if (!checkouts.contains(name)) continue;
-    std::string folder = ".";
+    std::string directory = ".";
     if (name == "torchbench") {
-      if (name != input.target) folder = shell_word(torchbench.string());
-      if (install_torchbench) build += "(cd " + folder + " && python install.py)\n";
+      if (name != input.target) directory = shell_quote(torchbench.string());
+      if (install_torchbench) build += "(cd " + directory + " && python install.py)\n";
       continue;
     }
     if (name != input.target) {
       config.project.companions.push_back({name, checkouts.at(name).string()});
-      folder = "\"$PERFSHERIFF_COMPANION_" + variable_form(name) + "\"";
+      directory = "\"$PERFSHERIFF_COMPANION_" + to_variable_name(name) + "\"";
     }
     // pip must not replace the torch that was just built, to satisfy a companion.
-    build +=
-        fmt::format("(cd {} && install_here{})\n", folder, name == "pytorch" ? "" : " --no-deps");
+    build += fmt::format("(cd {} && install_here{})\n", directory,
+                         name == "pytorch" ? "" : " --no-deps");
   }
   Recipe recipe{
       .command = fmt::format("{}(\n{}\n)\n", kMakeEnvironment, custom_build.value_or(build)),

@@ -21,9 +21,9 @@ std::vector<std::string_view> repository_names();
 // to another commit.
 using Checkouts = std::map<std::string, std::filesystem::path>;
 
-// Finds the checkouts in `folder` by their usual directory names: pytorch, vision, benchmark and so
-// on.
-Checkouts find_checkouts(const std::filesystem::path& folder);
+// Finds the checkouts in `directory` by their usual directory names: pytorch, vision, benchmark and
+// so on.
+Checkouts find_checkouts(const std::filesystem::path& directory);
 
 // Fills in the project, its one suite, and rules that select the affected tests. `custom_build`
 // replaces the commands that install a commit. Like them, it runs in the commit's virtual

@@ -223,22 +223,23 @@ struct ScoreReference {
   std::map<std::string, double> stable_tests;
 };
 
-ScoreReference v2_reference(const Setting& root) {
+ScoreReference v2_reference(const ConfigValue& root) {
   ScoreReference reference;
   if (const auto target = root.find("target")) reference.target = positive_number(*target);
   if (const auto noise = root.find("stable_threshold")) reference.noise = positive_number(*noise);
-  for (const Setting& test : root.require("tests", "{NAME: {norm: 0.5, stable: true}}").entries()) {
+  for (const ConfigValue& test :
+       root.require("tests", "{NAME: {norm: 0.5, stable: true}}").entries()) {
     if (!test.require("stable", "true").flag()) continue;
     reference.stable_tests[test.key()] = positive_number(test.require("norm", "0.5"));
   }
   return reference;
 }
 
-ScoreReference v3_reference(const Setting& root) {
+ScoreReference v3_reference(const ConfigValue& root) {
   ScoreReference reference;
-  const Setting metadata = root.require("metadata", "{devices: [cuda]}");
+  const ConfigValue metadata = root.require("metadata", "{devices: [cuda]}");
   for (const std::string& device : metadata.require("devices", "[cuda]").lines()) {
-    for (const Setting& test : root.require(device, "[]").items()) {
+    for (const ConfigValue& test : root.require(device, "[]").items()) {
       if (!test.require("stable", "true").flag()) continue;
       const std::string key =
           fmt::format("test_{}[{}-{}-eager]_latency", test.require("test", "eval").text(),
@@ -253,10 +254,10 @@ ScoreReference v3_reference(const Setting& root) {
 
 double compute_score(const MetricsFile& run, const std::string& reference_file) {
   const ConfigFile file = read_yaml_file(reference_file);
-  const Setting root(file);
+  const ConfigValue root(file);
   const ScoreReference reference =
       run.version == Version::V2 ? v2_reference(root) : v3_reference(root);
-  if (reference.stable_tests.empty()) throw root.fault("no test is marked stable");
+  if (reference.stable_tests.empty()) throw root.error("no test is marked stable");
   double log_sum = 0;
   for (const auto& [test, norm] : reference.stable_tests) {
     const auto found = run.scored.find(test);

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "bot/cli/torchbench/results.h"
-#include "bot/config/setting.h"
+#include "bot/config/value.h"
 #include "core/base/files.h"
 #include "core/base/names.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 
 namespace perfsheriff::torchbench {
 
@@ -69,9 +69,9 @@ inline ConfigFile read_yaml_file(const std::string& path) {
   return {path, fs::absolute(path).parent_path(), parse_yaml(read_file(path), path)};
 }
 
-inline double positive_number(const Setting& setting) {
+inline double positive_number(const ConfigValue& setting) {
   const std::optional<double> number = parse_number(setting.text());
-  if (!number || *number <= 0) throw setting.fault("this is no positive number");
+  if (!number || *number <= 0) throw setting.error("this is no positive number");
   return *number;
 }
 

@@ -4,13 +4,12 @@
 #include <cmath>
 
 #include "bot/sources/catalog.h"
+#include "core/base/archive.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/saved_text.h"
 #include "core/base/text.h"
-#include "core/formats/gzip.h"
-#include "core/formats/json_scan.h"
-#include "core/process/kernel_files.h"
+#include "core/formats/json_view.h"
+#include "core/process/linux.h"
 #include "core/process/process.h"
 
 namespace perfsheriff::torchbench {
@@ -54,7 +53,7 @@ MetricsFile read_metrics_file(const std::string& path) {
 }
 
 MetricsFile read_metrics(std::string content, const std::string& path) {
-  const std::string text = plain_text(gunzip_if_packed(std::move(content), path), path);
+  const std::string text = normalize_text(gunzip_if_compressed(std::move(content), path), path);
   const Document document{text, path};
   const auto unknown = [&] {
     return document.error_at({}, "this is no result of TorchBench",
@@ -90,9 +89,9 @@ from utils.s3_utils import S3Client, USERBENCHMARK_S3_BUCKET, USERBENCHMARK_S3_O
 s3 = S3Client(USERBENCHMARK_S3_BUCKET, USERBENCHMARK_S3_OBJECT)
 verb, *names = sys.argv[1:]
 if verb == "list":
-    for folder in names:
-        if s3.exists(None, folder):
-            print(*s3.list_directory(folder), sep="\n", file=out)
+    for directory in names:
+        if s3.exists(None, directory):
+            print(*s3.list_directory(directory), sep="\n", file=out)
 elif names[0].endswith(".json"):
     json.dump(s3.get_file_as_json(names[0]), out)
 else:
@@ -102,10 +101,10 @@ else:
 
 std::string run_s3_client(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"python3", "-c", kS3Client});
-  const Captured output = capture({.arguments = std::move(arguments), .timeout = 10min});
+  const CommandResult output = capture({.arguments = std::move(arguments), .timeout = 10min});
   if (output.status == 0) return output.out;
   throw give_up("TorchBench's utils/s3_utils.py cannot read from S3: {}",
-                output.timed_out ? "no answer" : complaint_in(output.err));
+                output.timed_out ? "no answer" : stderr_tail(output.err));
 }
 
 bool is_digits(std::string_view text, std::size_t count) {
@@ -144,19 +143,19 @@ std::optional<Day> day_in_file_name(const fs::path& file) {
 }
 
 RunArchive::RunArchive(std::string userbenchmark, std::string platform,
-                       std::vector<fs::path> folders)
+                       std::vector<fs::path> directories)
     : userbenchmark_(std::move(userbenchmark)),
       platform_(std::move(platform)),
-      folders_(std::move(folders)),
+      directories_(std::move(directories)),
       in_s3_(fs::exists("utils/s3_utils.py")) {
-  folders_.push_back(fs::path(".userbenchmark") / fs::path(userbenchmark_).filename());
+  directories_.push_back(fs::path(".userbenchmark") / fs::path(userbenchmark_).filename());
 }
 
 std::vector<std::string> RunArchive::list(Day first, Day last) const {
   std::vector<std::string> names;
   if (!in_s3_) {
-    for (const fs::path& folder : folders_) {
-      for (const std::string& name : entries_of(folder)) names.push_back(folder / name);
+    for (const fs::path& directory : directories_) {
+      for (const std::string& name : list_entry_names(directory)) names.push_back(directory / name);
     }
     return names;
   }
@@ -183,11 +182,11 @@ RunArchive::File RunArchive::latest(Kind kind, Day first, Day last) const {
       return file;
     }
   }
-  const std::vector<std::string> folders(folders_.begin(), folders_.end());
+  const std::vector<std::string> directories(directories_.begin(), directories_.end());
   throw give_up("there is no {} of {} from {} to {} in {}", glob, printable(userbenchmark_),
                 format_day(first), format_day(last),
                 in_s3_ ? "S3 for the platform " + printable(platform_)
-                       : join(folders, " or ") +
+                       : join(directories, " or ") +
                              ". Name the file, or run this in TorchBench's checkout to read S3");
 }
 

@@ -61,9 +61,9 @@ class RunArchive {
     std::string content;
   };
 
-  // `folders` are searched on disk, besides .userbenchmark/NAME.
+  // `directories` are searched on disk, besides .userbenchmark/NAME.
   RunArchive(std::string userbenchmark, std::string platform,
-             std::vector<std::filesystem::path> folders);
+             std::vector<std::filesystem::path> directories);
 
   // Returns the newest file that is dated from `first` to `last`. Throws if there is none.
   File latest(Kind kind, Day first, Day last) const;
@@ -73,7 +73,7 @@ class RunArchive {
 
   std::string userbenchmark_;
   std::string platform_;
-  std::vector<std::filesystem::path> folders_;
+  std::vector<std::filesystem::path> directories_;
   bool in_s3_;
 };
 

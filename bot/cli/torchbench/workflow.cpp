@@ -1,11 +1,11 @@
 #include "bot/cli/torchbench/workflow.h"
 
-#include "bot/config/setting.h"
+#include "bot/config/value.h"
 #include "bot/report/markdown.h"
+#include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/base/variables.h"
 
 namespace perfsheriff::torchbench {
 

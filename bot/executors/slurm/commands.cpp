@@ -31,7 +31,7 @@ std::string query(std::vector<std::string> arguments) {
   if (!find_program(arguments.at(0))) return {};
   Command command = make_command(std::move(arguments));
   command.timeout = kQueryTimeout;
-  const Captured captured = capture(command);
+  const CommandResult captured = capture(command);
   return captured.status == 0 ? captured.out : "";
 }
 
@@ -76,7 +76,7 @@ AsyncProcess::AsyncProcess(const Command& command, fs::path log, Time now)
       process_(command, recreate_empty(log_)),
       deadline_(now + kAsyncProcessTimeout) {}
 
-std::optional<Captured> AsyncProcess::poll(Time now) {
+std::optional<CommandResult> AsyncProcess::poll(Time now) {
   const std::optional<int> status = process_.poll();
   if (!status) {
     if (now > deadline_) process_.signal(SIGKILL);
@@ -84,16 +84,18 @@ std::optional<Captured> AsyncProcess::poll(Time now) {
   }
   std::error_code unreadable;
   if (fs::file_size(log_, unreadable) > kLargestOutput) {
-    return Captured{.status = 1, .out = "its output is gone, or larger than 64 MiB"};
+    return CommandResult{.status = 1, .out = "its output is gone, or larger than 64 MiB"};
   }
   const std::string output = read_file(log_);
-  if (*status == 0) return Captured{.out = output};
-  const std::string error_text = replace_all(trim(tail_of(output, kLongestErrorText)), "\n", "; ");
-  return Captured{.status = *status,
-                  .out = error_text.empty() ? "no answer" : printable(error_text)};
+  if (*status == 0) return CommandResult{.out = output};
+  const std::string error_text =
+      replace_all(trim(last_bytes(output, kLongestErrorText)), "\n", "; ");
+  return CommandResult{.status = *status,
+                       .out = error_text.empty() ? "no answer" : printable(error_text)};
 }
 
-Queue::Queue(fs::path folder, const Clock& clock) : folder_(std::move(folder)), clock_(clock) {}
+Queue::Queue(fs::path directory, const Clock& clock)
+    : directory_(std::move(directory)), clock_(clock) {}
 
 const QueueSnapshot& Queue::poll(Duration age) {
   const Time now = clock_.now();
@@ -101,17 +103,17 @@ const QueueSnapshot& Queue::poll(Duration age) {
     one = one->second.poll(now) ? scancels_.erase(one) : std::next(one);
   }
   if (squeue_) {
-    if (const std::optional<Captured> captured = squeue_->poll(now)) {
+    if (const std::optional<CommandResult> captured = squeue_->poll(now)) {
       squeue_.reset();
       newest_ = captured->status == 0
                     ? QueueSnapshot{.number = asked_, .entries = read_queue(captured->out)}
                     : QueueSnapshot{.number = asked_, .failure = captured->out};
     }
   } else if (std::chrono::abs(now - asked_at_) >= age) {
-    fs::create_directories(folder_);
+    fs::create_directories(directory_);
     squeue_.emplace(
         make_command({"squeue", "--me", "--all", "--states=all", "--noheader", kQueueFormat}),
-        folder_ / "squeue.log", now);
+        directory_ / "squeue.log", now);
     ++asked_;
     asked_at_ = now;
   }
@@ -119,9 +121,9 @@ const QueueSnapshot& Queue::poll(Duration age) {
 }
 
 void Queue::cancel(const std::string& name) {
-  fs::create_directories(folder_);
-  scancels_.try_emplace(name, make_command({"scancel", "--name=" + name}), folder_ / "scancel.log",
-                        clock_.now());
+  fs::create_directories(directory_);
+  scancels_.try_emplace(name, make_command({"scancel", "--name=" + name}),
+                        directory_ / "scancel.log", clock_.now());
 }
 
 std::optional<Duration> partition_time_limit(const SlurmConfig& config) {

@@ -25,11 +25,11 @@ class AsyncProcess {
   AsyncProcess(const Command& command, std::filesystem::path log, Time now);
 
   // Returns the result once the command has ended. `out` holds both stdout and stderr.
-  std::optional<Captured> poll(Time now);
+  std::optional<CommandResult> poll(Time now);
 
  private:
   std::filesystem::path log_;
-  Background process_;
+  BackgroundProcess process_;
   Time deadline_;
 };
 
@@ -44,7 +44,7 @@ struct QueueSnapshot {
 class Queue {
  public:
   // The directory receives the commands' output.
-  Queue(std::filesystem::path folder, const Clock& clock);
+  Queue(std::filesystem::path directory, const Clock& clock);
 
   // Returns the newest snapshot. Starts another squeue if the last one started more than `age` ago.
   const QueueSnapshot& poll(Duration age);
@@ -53,7 +53,7 @@ class Queue {
   void cancel(const std::string& name);
 
  private:
-  std::filesystem::path folder_;
+  std::filesystem::path directory_;
   const Clock& clock_;
   QueueSnapshot newest_;
   std::int64_t asked_ = 0;

@@ -7,9 +7,9 @@
 #include <fmt/core.h>
 
 #include "core/base/names.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/model/gpu_request.h"
+#include "core/model/job.h"
 
 namespace perfsheriff::slurm {
 namespace {

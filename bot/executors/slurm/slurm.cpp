@@ -9,7 +9,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -47,14 +47,14 @@ struct PendingSlurmJob {
 };
 
 Job load_job(const PendingSlurmJob& pending) {
-  return decode<Job>(read_file(pending.attempt.folder.job()));
+  return decode<Job>(read_file(pending.attempt.directory.job()));
 }
 
 // Lists the directory first, which clears NFS's cached "no such file" for the result.
-bool has_result(const JobFolder& folder) {
+bool has_result(const JobDirectory& directory) {
   std::error_code gone;
-  const fs::directory_iterator snapshot(folder.root, gone);
-  return fs::exists(folder.result(), gone);
+  const fs::directory_iterator snapshot(directory.root, gone);
+  return fs::exists(directory.result(), gone);
 }
 
 class SlurmExecutor final : public Executor {
@@ -111,13 +111,13 @@ class SlurmExecutor final : public Executor {
   void start(const Job& job) {
     Command sbatch = slurm::make_command({"sbatch", "--parsable"});
     PendingSlurmJob pending = make_pending(attempts_.begin(job.id));
-    const JobFolder& folder = pending.attempt.folder;
+    const JobDirectory& directory = pending.attempt.directory;
     Job placed = job;
     // Use a workspace for this testbed alone, since builds for other machines may not suit its
     // nodes.
     if (!placed.workspace.empty()) placed.workspace = directory_ / "workspace";
-    write_file(folder.job(), encode(placed));
-    write_file(folder.root / "job.sh", kScript);
+    write_file(directory.job(), encode(placed));
+    write_file(directory.root / "job.sh", kScript);
 
     std::vector<std::string>& words = sbatch.arguments;
     pending.time_limit = choose_time_limit(job);
@@ -126,9 +126,9 @@ class SlurmExecutor final : public Executor {
     // These come last, so that the testbed's options cannot override them. Requeueing is off, since
     // the job would continue on a different node.
     words.insert(words.end(), {"--job-name=" + pending.attempt.name, "--no-requeue",
-                               "--chdir=" + folder.root.string(), "--output=runner.log",
-                               folder.root / "job.sh", runner_, folder.root});
-    pending.sbatch.emplace(sbatch, folder.root / "sbatch.log", clock_.now());
+                               "--chdir=" + directory.root.string(), "--output=runner.log",
+                               directory.root / "job.sh", runner_, directory.root});
+    pending.sbatch.emplace(sbatch, directory.root / "sbatch.log", clock_.now());
     pending_.insert_or_assign(job.id, std::move(pending));
   }
 
@@ -142,7 +142,7 @@ class SlurmExecutor final : public Executor {
   }
 
   std::optional<JobResult> poll_sbatch(PendingSlurmJob& pending) {
-    const std::optional<Captured> captured = pending.sbatch->poll(clock_.now());
+    const std::optional<CommandResult> captured = pending.sbatch->poll(clock_.now());
     if (!captured) return std::nullopt;
     pending.sbatch.reset();
     pending.last_healthy_at = clock_.now();
@@ -183,8 +183,8 @@ class SlurmExecutor final : public Executor {
 
   std::optional<JobResult> poll_squeue(PendingSlurmJob& pending) {
     const Time now = clock_.now();
-    const JobFolder& folder = pending.attempt.folder;
-    const bool done = has_result(folder);
+    const JobDirectory& directory = pending.attempt.directory;
+    const bool done = has_result(directory);
     const slurm::QueueSnapshot& snapshot =
         queue_.poll(done ? kMinPollInterval
                          : std::clamp((now - pending.since) * kPollIntervalShare,
@@ -216,7 +216,7 @@ class SlurmExecutor final : public Executor {
       case Condition::Ended:
         return done ? load_result(pending) : fault_after(pending, kGrace, what + " with no result");
       case Condition::Lost:
-        return transient_fault(what + advice_on(entry, pending.attempt.folder));
+        return transient_fault(what + advice_on(entry, pending.attempt.directory));
       case Condition::Blocked:
         return fault_after(pending, kSlurmOutageLimit, what);
       case Condition::NoNode:
@@ -244,17 +244,17 @@ class SlurmExecutor final : public Executor {
     return transient_fault(why);
   }
 
-  static std::string advice_on(const slurm::QueueEntry& entry, const JobFolder& folder) {
+  static std::string advice_on(const slurm::QueueEntry& entry, const JobDirectory& directory) {
     if (entry.state == "TIMEOUT") return ". Raise the testbed's `time_limit`";
     if (entry.state != "FAILED") return {};
-    if (fs::exists(runner_log(folder))) return runner_log_tail(folder);
-    return ". It left no log: the nodes must see the state folder at the same path";
+    if (fs::exists(runner_log(directory))) return runner_log_tail(directory);
+    return ". It left no log: the nodes must see the state directory at the same path";
   }
 
   static JobResult load_result(const PendingSlurmJob& pending) {
-    const JobFolder& folder = pending.attempt.folder;
+    const JobDirectory& directory = pending.attempt.directory;
     try {
-      return read_remote_result(folder.result(), load_job(pending));
+      return read_remote_result(directory.result(), load_job(pending));
     } catch (const Error& error) {
       return transient_fault(error.what());
     }
@@ -305,7 +305,7 @@ class SlurmExecutor final : public Executor {
   std::int64_t last_swept_ = 0;
 };
 
-Captured test_submission(const Job& job, const SlurmConfig& config, Duration limit) {
+CommandResult test_submission(const Job& job, const SlurmConfig& config, Duration limit) {
   Command sbatch = slurm::make_command({"sbatch", "--test-only", "--wrap=true"});
   std::ranges::copy(slurm::resource_options(job, config, limit),
                     std::back_inserter(sbatch.arguments));
@@ -344,7 +344,7 @@ std::unique_ptr<Executor> make_slurm_executor(const Config& config, const Testbe
 
 std::string probe_slurm(const Job& job, const TestbedConfig& testbed) {
   for (Duration limit = time_limit_to_test(job, testbed);;) {
-    const Captured captured = test_submission(job, testbed.slurm, limit);
+    const CommandResult captured = test_submission(job, testbed.slurm, limit);
     if (captured.status == 0) {
       return fmt::format("Slurm would take a job of {}, with a time limit of {}", testbed.name,
                          format_duration(limit));

@@ -5,15 +5,14 @@
 #include <set>
 #include <span>
 
-#include "bot/domain/history.h"
+#include "bot/model/lookup.h"
 #include "bot/sources/git/mirrors.h"
 #include "bot/sources/git/submodules.h"
 #include "bot/sources/source.h"
-#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/git/history.h"
 #include "core/git/program.h"
-#include "core/git/reverts.h"
 
 namespace perfsheriff {
 namespace {
@@ -63,20 +62,20 @@ Poll answer(const Config& config, const PollQuestion& question) {
   return poll;
 }
 
-Mirror mirror_with_commits(const Config& config, const Part& part, const std::string& one,
+Mirror mirror_with_commits(const Config& config, const BuildPart& part, const std::string& one,
                            const std::string& other) {
   // A submodule's commits were already fetched, for the builds that showed it to matter.
-  if (part.kind == Part::Kind::Submodule) return submodule_mirror(config, part.name, part.url);
-  Mirror mirror = part.kind == Part::Kind::Project ? project_mirror(config)
-                                                   : companion_mirror(config, part.name);
+  if (part.kind == BuildPart::Kind::Submodule) return submodule_mirror(config, part.name, part.url);
+  Mirror mirror = part.kind == BuildPart::Kind::Project ? project_mirror(config)
+                                                        : companion_mirror(config, part.name);
   mirror.require(one);
   mirror.require(other);
   return mirror;
 }
 
-Fork answer(const Config& config, const ForkQuestion& question) {
+MergeBasePaths answer(const Config& config, const MergeBaseQuestion& question) {
   const Mirror mirror = mirror_with_commits(config, question.part, question.good, question.bad);
-  if (question.part.kind != Part::Kind::Submodule) {
+  if (question.part.kind != BuildPart::Kind::Submodule) {
     mirror.deepen(question.bad);
     mirror.deepen(question.good);
   }
@@ -86,9 +85,9 @@ Fork answer(const Config& config, const ForkQuestion& question) {
     for (const std::string& sha : history.path(from, to)) commits.push_back(history.commit(sha));
     return commits;
   };
-  Fork fork{.to_bad = way(question.good, question.bad),
-            .url = public_url(mirror.remote().url),
-            .shallow = mirror.is_shallow()};
+  MergeBasePaths fork{.to_bad = way(question.good, question.bad),
+                      .url = public_url(mirror.remote().url),
+                      .shallow = mirror.is_shallow()};
   if (!fork.to_bad.empty()) {
     fork.to_good = {fork.to_bad.front()};
   } else if (const auto base = history.merge_base(question.good, question.bad)) {
@@ -98,11 +97,11 @@ Fork answer(const Config& config, const ForkQuestion& question) {
   return fork;
 }
 
-Difference answer(const Config& config, const DifferenceQuestion& question) {
-  const Part& part = question.part;
+CommitDiff answer(const Config& config, const CommitDiffQuestion& question) {
+  const BuildPart& part = question.part;
   const Mirror mirror = mirror_with_commits(config, part, question.before, question.after);
   const History history = mirror.history();
-  Difference difference{.parents = history.parents(question.after),
+  CommitDiff difference{.parents = history.parents(question.after),
                         .paths = history.changed_paths(question.before, question.after)};
   if (!question.until.empty()) {
     const auto paths =
@@ -112,10 +111,10 @@ Difference answer(const Config& config, const DifferenceQuestion& question) {
             .first_to_restore(question.before, paths, history.path(question.after, question.until))
             .value_or("");
   }
-  if (part.kind == Part::Kind::Companion) return difference;  // Its submodules are not built.
+  if (part.kind == BuildPart::Kind::Companion) return difference;  // Its submodules are not built.
 
   // Actions runners fetch for themselves, so no job has fetched these submodules into our mirrors.
-  if (part.kind == Part::Kind::Project &&
+  if (part.kind == BuildPart::Kind::Project &&
       std::ranges::count(config.testbeds, ExecutorKind::Actions, &TestbedConfig::executor) > 0) {
     SubmoduleFetcher fetcher(config);
     for (const std::string& commit : {question.before, question.after}) {
@@ -136,8 +135,8 @@ Difference answer(const Config& config, const DifferenceQuestion& question) {
     if (old == earlier.end() || old->commit == submodule.commit) continue;
     const std::string path = prefix + submodule.path;
     if (!had[path] || !has[path]) continue;
-    const Part inner{
-        .kind = Part::Kind::Submodule,
+    const BuildPart inner{
+        .kind = BuildPart::Kind::Submodule,
         .name = path,
         .url = public_url(submodule_url(submodule_base(mirror.remote()), submodule.url))};
     difference.bumps.push_back({inner, old->commit, submodule.commit});
@@ -152,8 +151,8 @@ class GitSource final : public Source {
   void add_answerers(Answerers& answerers) override {
     const auto answerer = [this](const auto& question) { return answer(config_, question); };
     add_answerer<PollQuestion>(answerers, answerer);
-    add_answerer<ForkQuestion>(answerers, answerer);
-    add_answerer<DifferenceQuestion>(answerers, answerer);
+    add_answerer<MergeBaseQuestion>(answerers, answerer);
+    add_answerer<CommitDiffQuestion>(answerers, answerer);
     add_answerer<RevertedQuestion>(answerers, [this](const RevertedQuestion& question) {
       return config_.project.repo.empty() ? RevertedQuestion::Answer()
                                           : find_reverted(config_, question);
@@ -171,7 +170,7 @@ class GitSource final : public Source {
     SubmoduleFetcher submodules(config_);
     const auto add = [&](const std::string& name, const Mirror& mirror) {
       if (std::ranges::count(job.repositories, name, &Repository::name) > 0) return;
-      job.repositories.push_back({name, mirror.folder()});
+      job.repositories.push_back({name, mirror.directory()});
     };
     for (const Build& build : job.builds) {
       const Revision& revision = build.revision;
@@ -218,9 +217,10 @@ constexpr std::size_t kMaxPaths = 1'000;
 // Hashes a diff without its line numbers, like `git patch-id`. Empty if the two commits have the
 // same files.
 std::string patch_id(const Mirror& mirror, const std::string& before, const std::string& after) {
-  const std::string diff = ask_git(mirror.folder(), {"diff-tree", "-r", "--patch", "--unified=0",
-                                                     "--full-index", before, after, "--"})
-                               .value_or("");
+  const std::string diff =
+      git_output(mirror.directory(),
+                 {"diff-tree", "-r", "--patch", "--unified=0", "--full-index", before, after, "--"})
+          .value_or("");
   std::string changes;
   std::string_view blobs;
   for (const std::string_view line : split(diff, '\n')) {
@@ -283,8 +283,8 @@ std::string find_commit(const Mirror& mirror, const std::string& name) {
 std::string resolve_nightly_commit(const Mirror& mirror, const std::string& tip,
                                    const std::string& commit) {
   const bool on_branch = mirror.history().merge_base(tip, commit) == commit;
-  const std::optional<std::string> message =
-      ask_git(mirror.folder(), {"log", "-1", on_branch ? "--format=%s" : "--format=%B", commit});
+  const std::optional<std::string> message = git_output(
+      mirror.directory(), {"log", "-1", on_branch ? "--format=%s" : "--format=%B", commit});
   const std::string named = sha_after(message.value_or(""), "nightly release (");
   return named.empty() ? commit : find_commit(mirror, named);
 }
@@ -312,7 +312,7 @@ std::vector<PlacedRevision> last_revisions(const Config& config, std::size_t cou
 std::string probe_repositories(const Config& config) {
   const ProjectConfig& project = config.project;
   std::string tip =
-      project.repo.empty() ? "" : peek_branch(remote_at(config, project.repo), project.branch);
+      project.repo.empty() ? "" : read_branch_tip(remote_at(config, project.repo), project.branch);
   for (const CompanionConfig& companion : project.companions) {
     probe(remote_at(config, companion.repo));
   }
@@ -343,7 +343,8 @@ NamedRevision find_named_revision(const Config& config, const RevisionQuestion& 
 RevertedQuestion::Answer find_reverted(const Config& config, const RevertedQuestion& question) {
   const Mirror mirror = find_mirror(config, question);
   if (!mirror.obtain(question.commit)) return {};
-  const std::optional<std::string> original = commit_reverted_by(mirror.folder(), question.commit);
+  const std::optional<std::string> original =
+      commit_reverted_by(mirror.directory(), question.commit);
   if (!original) return {};
   const History history = mirror.history();
   const std::vector<std::string> parents = history.parents(*original);

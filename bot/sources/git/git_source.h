@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "bot/config/config.h"
-#include "bot/domain/questions.h"
-#include "bot/domain/threads.h"
+#include "bot/model/command.h"
+#include "bot/model/lookup.h"
 #include "bot/sources/source.h"
 #include "core/model/build.h"
 

@@ -10,15 +10,13 @@
 
 #include "bot/config/secrets.h"
 #include "bot/github/client.h"
-#include "bot/store/backlog.h"
-#include "bot/store/troubles.h"
-#include "core/base/disk.h"
+#include "bot/store/queues.h"
+#include "bot/store/status.h"
 #include "core/base/files.h"
-#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/git/mirror.h"
 #include "core/git/program.h"
-#include "core/git/salvage.h"
 
 namespace perfsheriff {
 namespace {
@@ -39,7 +37,7 @@ std::optional<std::string> app_token(const GitHubConfig& github, const std::stri
   }
 }
 
-fs::path mirror_folder(const Config& config, const std::string& identity) {
+fs::path mirror_directory(const Config& config, const std::string& identity) {
   return config.state_dir / "mirrors" / (short_hash(identity) + ".git");
 }
 
@@ -58,8 +56,8 @@ std::optional<std::string> damage_in(const fs::path& mirror) {
   }
   for (std::vector<std::string>& check : checks) {
     check.insert(check.begin(), {"git", "--git-dir", mirror});
-    const Captured result = capture({.arguments = check, .timeout = 2h});
-    if (result.status != 0 && !result.timed_out) return complaint_of(result);
+    const CommandResult result = capture({.arguments = check, .timeout = 2h});
+    if (result.status != 0 && !result.timed_out) return git_error_message(result);
   }
   return std::nullopt;
 }
@@ -67,7 +65,7 @@ std::optional<std::string> damage_in(const fs::path& mirror) {
 class MirrorRepairingSource final : public Source {
  public:
   MirrorRepairingSource(const Config& config, std::unique_ptr<Source> source)
-      : config_(config), folder_(config.state_dir / "mirrors"), source_(std::move(source)) {}
+      : config_(config), directory_(config.state_dir / "mirrors"), source_(std::move(source)) {}
 
   void add_answerers(Answerers& answerers) override {
     Answerers plain;
@@ -99,13 +97,13 @@ class MirrorRepairingSource final : public Source {
 
   bool repair_after(std::string_view failure) {
     const auto says = [&](std::string_view words) { return failure.find(words) != failure.npos; };
-    if (!says(folder_.string()) && std::ranges::none_of(kSignsOfDamage, says)) return false;
+    if (!says(directory_.string()) && std::ranges::none_of(kSignsOfDamage, says)) return false;
     const std::scoped_lock guard(mutex_);
-    if (since_check_.elapsed() < cooldown_ || disk_is_full(folder_)) return false;
+    if (since_check_.elapsed() < cooldown_ || disk_is_full(directory_)) return false;
     const Stopwatch checking;
     std::vector<fs::path> mirrors;
     std::error_code absent;
-    for (const auto& entry : fs::directory_iterator(folder_, absent)) {
+    for (const auto& entry : fs::directory_iterator(directory_, absent)) {
       if (entry.path().extension() == ".git") mirrors.push_back(entry.path());
     }
     const auto repair = [this](const fs::path& mirror) { return set_aside_if_damaged(mirror); };
@@ -124,15 +122,15 @@ class MirrorRepairingSource final : public Source {
     fs::remove_all(aside);
     fs::rename(mirror, aside);
     Store store(config_.state_dir);
-    troubles::record(store, {Trouble::Kind::Repair, system_clock().now(),
-                             fmt::format("a mirror was damaged, and is fetched anew. The old one "
-                                         "is {}, of which git says: {}",
-                                         aside.string(), *damage)});
+    alerts::record(store, {Alert::Kind::Repair, system_clock().now(),
+                           fmt::format("a mirror was damaged, and is fetched anew. The old one "
+                                       "is {}, of which git says: {}",
+                                       aside.string(), *damage)});
     return true;
   }
 
   const Config& config_;
-  fs::path folder_;
+  fs::path directory_;
   std::unique_ptr<Source> source_;
 
   std::mutex mutex_;  // Guards the two members below.
@@ -173,7 +171,7 @@ Mirror project_mirror(const Config& config) {
   if (config.project.repo.empty()) {
     throw bad_input("this needs the project's commits, and project.repo is not set. Add it");
   }
-  return {mirror_folder(config, config.project.repo), remote_at(config, config.project.repo)};
+  return {mirror_directory(config, config.project.repo), remote_at(config, config.project.repo)};
 }
 
 Mirror companion_mirror(const Config& config, const std::string& name) {
@@ -182,11 +180,11 @@ Mirror companion_mirror(const Config& config, const std::string& name) {
   if (companion == companions.end()) {
     throw bad_input("the companion '{}' is no longer in project.companions", name);
   }
-  return {mirror_folder(config, companion->repo), remote_at(config, companion->repo)};
+  return {mirror_directory(config, companion->repo), remote_at(config, companion->repo)};
 }
 
 Mirror submodule_mirror(const Config& config, const std::string& path, const std::string& url) {
-  return {mirror_folder(config, config.project.repo + "\n" + path), remote_at(config, url)};
+  return {mirror_directory(config, config.project.repo + "\n" + path), remote_at(config, url)};
 }
 
 CompanionPins::CompanionPins(const Config& config) {

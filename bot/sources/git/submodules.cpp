@@ -8,7 +8,7 @@
 #include "core/base/log.h"
 #include "core/base/names.h"
 #include "core/base/text.h"
-#include "core/git/salvage.h"
+#include "core/git/mirror.h"
 
 namespace perfsheriff {
 namespace {
@@ -53,7 +53,7 @@ fs::path find_users_clone(const fs::path& parents_clone, const Submodule& submod
 
 // Whether a fetch into this mirror has ever succeeded.
 bool has_ever_fetched(const Mirror& mirror) {
-  return fs::exists(mirror.folder()) && !fs::is_empty(mirror.folder() / "objects/pack");
+  return fs::exists(mirror.directory()) && !fs::is_empty(mirror.directory() / "objects/pack");
 }
 
 // Matches the messages with which GitHub, GitLab and SSH deny access. Retrying will not help.
@@ -102,7 +102,7 @@ bool is_selected(std::span<const std::string> globs, const std::string& path) {
 
 std::string submodule_base(const Remote& remote) {
   if (!remote.is_local() || !fs::exists(remote.url)) return remote.url;
-  return origin_of(remote).value_or(remote.url);
+  return find_origin_url(remote).value_or(remote.url);
 }
 
 // A repository whose submodules are to be fetched.
@@ -117,12 +117,12 @@ struct SubmoduleFetcher::Parent {
 void SubmoduleFetcher::fetch_for(const Build& build) {
   if (build.recipe.submodules.empty()) return;
   Parent project{.mirror = project_mirror(config_), .commit = build.revision.commit};
-  if (lacks_files_of(project.mirror.folder(), project.commit) ||
+  if (lacks_files_of(project.mirror.directory(), project.commit) ||
       project.mirror.history().submodules(project.commit).empty()) {
     return;
   }
   const Remote& remote = project.mirror.remote();
-  if (remote.is_local()) project.users_clone = git_folder_of(remote);
+  if (remote.is_local()) project.users_clone = find_git_dir(remote);
   fetch_below(project, build);
 }
 
@@ -139,7 +139,7 @@ void SubmoduleFetcher::fetch_below(const Parent& parent, const Build& build) {
                        .users_clone = find_users_clone(parent.users_clone, submodule),
                        .depth = parent.depth + 1};
     auto known = std::ranges::find(found_, path, &Repository::name);
-    if (known == found_.end()) known = found_.insert(known, {path, child.mirror.folder()});
+    if (known == found_.end()) known = found_.insert(known, {path, child.mirror.directory()});
     if (const std::string failure = obtain(parent, child, *known); !failure.empty()) {
       known->failure = redact(failure);
     } else if (child.depth < kDeepestNesting) {
@@ -166,7 +166,7 @@ std::string SubmoduleFetcher::obtain(const Parent& parent, const Parent& child,
   for (const std::string& address : addresses) {
     if (!failures_.contains(address)) {
       try {
-        if (Mirror(child.mirror.folder(), remote_at(config_, address)).obtain(child.commit)) {
+        if (Mirror(child.mirror.directory(), remote_at(config_, address)).obtain(child.commit)) {
           return {};
         }
         if (address == child.users_clone) continue;
@@ -200,13 +200,14 @@ bool may_hold_submodule(const Config& config, const Revision& revision, const st
 std::vector<std::string> probe_submodules(const Config& config, const std::string& commit) {
   const Mirror mirror = project_mirror(config);
   const Remote& project = mirror.remote();
-  const fs::path users_clone = project.is_local() ? git_folder_of(project) : fs::path();
-  const fs::path folder = project.is_local() ? users_clone : mirror.folder();
+  const fs::path users_clone = project.is_local() ? find_git_dir(project) : fs::path();
+  const fs::path directory = project.is_local() ? users_clone : mirror.directory();
   std::vector<Submodule> submodules;
   try {
-    const History history(folder);
+    const History history(directory);
     submodules = history.submodules(
-        history.has(commit) ? commit : commit_named(folder, "refs/fetched/last").value_or(""));
+        history.has(commit) ? commit
+                            : rev_parse_commit(directory, "refs/fetched/last").value_or(""));
   } catch (const Error& error) {
     log::debug("the submodules are not known yet: {}", error.what());
   }

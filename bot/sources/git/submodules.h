@@ -3,7 +3,7 @@
 // Many projects have a submodule that no benchmark needs and that the bot cannot fetch, because it
 // is private or its server is gone. Such a submodule stays empty, and the build shows whether it is
 // needed. A build may also succeed without it but be slower. So a commit at which a submodule goes
-// missing or comes back is never blamed (see Difference::unfetched).
+// missing or comes back is never blamed (see CommitDiff::unfetched).
 #pragma once
 
 #include <map>

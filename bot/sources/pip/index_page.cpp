@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include "bot/github/fields.h"
+#include "bot/github/objects.h"
 #include "bot/github/url.h"
 #include "bot/sources/pip/pep440.h"
 #include "core/base/error.h"
-#include "core/base/quantity.h"
+#include "core/base/json.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {

@@ -270,7 +270,7 @@ std::vector<CatalogEntry> PackageSets::entries() const {
   return entries;
 }
 
-bool PackageSets::complete(CatalogEntry& entry, const RequirementsLookup& requirements_of) const {
+bool PackageSets::complete(CatalogEntry& entry, const RequirementsLookup& pip_requirements) const {
   const IndexedPackage& leader = packages_.front();
   const auto leading = std::ranges::find(
       leader.versions, PythonVersion::parse(entry.revision.version), &IndexedVersion::version);
@@ -282,7 +282,7 @@ bool PackageSets::complete(CatalogEntry& entry, const RequirementsLookup& requir
   entry.problem.clear();
   for (const Follower& follower : followers_in(packages_)) {
     Package& package = entry.revision.packages.at(++place);
-    const auto [exists, version] = follower.match(*leading, requirements_of);
+    const auto [exists, version] = follower.match(*leading, pip_requirements);
     if (!exists) {
       entry.problem = fmt::format("{} has no version that goes with {} {}", package.name,
                                   leader.name, entry.revision.version);

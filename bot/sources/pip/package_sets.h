@@ -37,7 +37,7 @@ class PackageSets {
   std::vector<CatalogEntry> entries() const;
   // Chooses the other packages' versions, or leaves one empty for pip to choose. If a package has
   // no compatible version, sets the entry's `problem` and returns false.
-  bool complete(CatalogEntry& entry, const RequirementsLookup& requirements_of) const;
+  bool complete(CatalogEntry& entry, const RequirementsLookup& pip_requirements) const;
 
  private:
   std::vector<IndexedPackage> packages_;

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/config/setting.h"
+#include "bot/config/value.h"
 #include "bot/sources/pip/index_page.h"
 #include "core/base/text.h"
 

@@ -5,15 +5,15 @@
 #include <mutex>
 
 #include "bot/config/secrets.h"
-#include "bot/github/download.h"
+#include "bot/github/http.h"
 #include "bot/github/url.h"
 #include "bot/sources/pip/package_sets.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/git/remote.h"
-#include "core/model/requirements.h"
+#include "core/git/program.h"
+#include "core/model/build.h"
 #include "core/process/process.h"
 
 namespace perfsheriff {
@@ -35,9 +35,10 @@ std::optional<Interpreter> local_python(const Config& config) {
   if (std::ranges::count(config.testbeds, ExecutorKind::Local, &TestbedConfig::executor) == 0) {
     return std::nullopt;
   }
-  const Captured captured = capture({.arguments = {"python3", "-I", "-S", "-c", kDescribePython},
-                                     .folder = config.folder,
-                                     .timeout = 1min});
+  const CommandResult captured =
+      capture({.arguments = {"python3", "-I", "-S", "-c", kDescribePython},
+               .directory = config.directory,
+               .timeout = 1min});
   const std::vector<std::string_view> words = split(trim(captured.out), ' ');
   const auto number = [&](std::size_t place) -> std::optional<int> {
     const std::optional<double> read =
@@ -98,15 +99,15 @@ class PipCatalog final : public Catalog {
 
   // Downloads only wheels. To read a source archive, pip would run its code with access to the
   // credentials.
-  bool download(const CatalogEntry& entry, const std::filesystem::path& folder) override {
+  bool download(const CatalogEntry& entry, const std::filesystem::path& directory) override {
     Command pip{.arguments = {"python3", "-I", "-m", "pip", "download", "--quiet", "--no-input",
                               "--disable-pip-version-check", "--no-cache-dir",
-                              "--only-binary=:all:", "--dest", folder},
-                .folder = config_.folder,
+                              "--only-binary=:all:", "--dest", directory},
+                .directory = config_.directory,
                 .environment = {{"PIP_INDEX_URL", index_url()}, {"PIP_NO_INDEX", std::nullopt}},
                 .timeout = config_.project.recipe.timeout};
-    std::ranges::copy(requirements_of(entry.revision), std::back_inserter(pip.arguments));
-    const Captured ended = capture(pip);
+    std::ranges::copy(pip_requirements(entry.revision), std::back_inserter(pip.arguments));
+    const CommandResult ended = capture(pip);
     if (ended.status == 0) return true;
     if (ended.err.find("No module named pip") != std::string::npos) {
       throw bad_input(
@@ -141,13 +142,13 @@ class PipCatalog final : public Catalog {
 
   IndexedPackage read(const std::string& name, const std::optional<Interpreter>& python) const {
     const std::string url = index_url() + normal_package_name(name) + '/';
-    const github::Page page =
+    const github::Document page =
         github::get({.url = url,
                      .limit = kLargestPage,
                      .headers = {{"Accept",
                                   "application/vnd.pypi.simple.v1+json, "
                                   "application/vnd.pypi.simple.v1+html;q=0.1, text/html;q=0.01"}}});
-    const Place place{public_url(url)};
+    const InputLocation place{public_url(url)};
     if (!page.found) {
       throw bad_input_at(place, "the index has no such package",
                          "Check nightly.packages, and that nightly.index_url is pip's --index-url");
@@ -186,7 +187,7 @@ class PipCatalog final : public Catalog {
                                                   github::percent_encode(index->password)));
     }
     try {
-      const github::Page metadata = github::get({.url = url, .limit = kLargestPage});
+      const github::Document metadata = github::get({.url = url, .limit = kLargestPage});
       if (metadata.found) return read_requirements(metadata.body);
     } catch (const Error& error) {
       // Not fatal, since a storage bucket answers 403 for a missing file.

@@ -4,30 +4,30 @@
 
 namespace perfsheriff::bisection {
 
-Revision with_commit(Revision revision, const Part& part, const std::string& sha) {
+Revision with_commit(Revision revision, const BuildPart& part, const std::string& sha) {
   revision.version.clear();
-  if (part.kind == Part::Kind::Project) {
+  if (part.kind == BuildPart::Kind::Project) {
     revision.commit = sha;
     return revision;
   }
-  auto& pins = part.kind == Part::Kind::Companion ? revision.companions : revision.submodules;
+  auto& pins = part.kind == BuildPart::Kind::Companion ? revision.companions : revision.submodules;
   const auto pin = std::ranges::find(pins, part.name, &Pin::name);
   (pin == pins.end() ? pins.emplace_back() : *pin) = {part.name, sha};
   return revision;
 }
 
-std::vector<Move> companion_moves(const Revision& before, const Revision& after) {
-  std::vector<Move> moves;
+std::vector<PinChange> companion_moves(const Revision& before, const Revision& after) {
+  std::vector<PinChange> moves;
   for (const auto& [name, commit] : after.companions) {
     const auto old = std::ranges::find(before.companions, name, &Pin::name);
     if (old != before.companions.end() && old->commit != commit) {
-      moves.push_back({{Part::Kind::Companion, name}, old->commit, commit});
+      moves.push_back({{BuildPart::Kind::Companion, name}, old->commit, commit});
     }
   }
   return moves;
 }
 
-BuildSequence BuildSequence::through(const Part& part, std::span<const Commit> commits,
+BuildSequence BuildSequence::through(const BuildPart& part, std::span<const Commit> commits,
                                      const Revision& rest) {
   BuildSequence sequence{.part = part, .commits = {commits.begin(), commits.end()}};
   for (const Commit& commit : commits) {
@@ -66,7 +66,7 @@ BuildSequence project_sequence(RangeSearch& searcher, std::span<const Commit> co
     sequence.revisions.push_back(last);
   }
   for (const auto& [part, before, after] : companion_moves(first, last)) {
-    Fork fork = searcher.ask(ForkQuestion{part, before, after});
+    MergeBasePaths fork = searcher.ask(MergeBaseQuestion{part, before, after});
     // A companion that moved backwards or to another branch makes its whole move at the last
     // commit.
     if (fork.to_good.size() != 1) fork.to_bad = {{.sha = before}};

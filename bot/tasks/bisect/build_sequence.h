@@ -7,25 +7,25 @@
 #include <string>
 #include <vector>
 
-#include "bot/domain/bisection.h"
-#include "bot/domain/history.h"
+#include "bot/model/bisection.h"
+#include "bot/model/lookup.h"
 #include "bot/tasks/bisect/range_search.h"
 
 namespace perfsheriff::bisection {
 
 // The revision, with one part (the project, a companion or a submodule) at another commit.
-Revision with_commit(Revision revision, const Part& part, const std::string& sha);
+Revision with_commit(Revision revision, const BuildPart& part, const std::string& sha);
 
 // The companions that both revisions have, at different commits.
-std::vector<Move> companion_moves(const Revision& before, const Revision& after);
+std::vector<PinChange> companion_moves(const Revision& before, const Revision& after);
 
 // A culprit that may still be cleared, or replaced by a commit inside it.
 struct Suspect : Culprit {
-  Part part;
+  BuildPart part;
 };
 
 struct BuildSequence {
-  Part part;
+  BuildPart part;
   std::string url;              // As Culprit::repository_url.
   std::string via;              // As Culprit::via.
   std::vector<Commit> commits;  // One for each build. Empty for published versions.
@@ -33,7 +33,7 @@ struct BuildSequence {
   std::optional<Revision> leads_to;  // As SearchSubject::leads_to.
 
   // A sequence through the commits of one part, with everything else as in `rest`.
-  static BuildSequence through(const Part& part, std::span<const Commit> commits,
+  static BuildSequence through(const BuildPart& part, std::span<const Commit> commits,
                                const Revision& rest);
 
   // The result points into this sequence.

@@ -17,20 +17,21 @@ namespace perfsheriff::bisection {
 namespace {
 
 // Whether the path is among the suite's `sources`. A submodule is a source if the files in it are.
-bool is_source(const Bench& cell, const Part& part, const std::string& path) {
+bool is_source(const SuiteCell& cell, const BuildPart& part, const std::string& path) {
   const std::string whole = part.name.empty() ? path : part.name + "/" + path;
   return std::ranges::any_of(cell.sources, [&](const std::string& glob) {
     return glob_match(glob, whole) || glob_match(glob, whole + "/");
   });
 }
 
-const Bench& cell_for(std::span<const Bench> cells, const SeriesKey& key) {
+const SuiteCell& cell_for(std::span<const SuiteCell> cells, const SeriesKey& key) {
   return *std::ranges::find(cells, key.suite, [](auto& cell) { return cell.workload.suite; });
 }
 
 // For a suite without `sources`: the changed files that its command names, or that are named like
 // benchmarks.
-std::vector<std::string> likely_benchmark_files(const Bench& cell, const Difference& difference) {
+std::vector<std::string> likely_benchmark_files(const SuiteCell& cell,
+                                                const CommitDiff& difference) {
   constexpr std::size_t kMaxNamed = 5;
   std::vector<std::string> files;
   if (!cell.sources.empty()) return files;
@@ -51,12 +52,12 @@ std::vector<std::string> likely_benchmark_files(const Bench& cell, const Differe
 }
 
 // The suspect's parent, with the suspect's version of these cells' sources.
-Revision parent_with_sources(const Suspect& suspect, const Difference& difference,
-                             std::span<const Bench* const> cells) {
+Revision parent_with_sources(const Suspect& suspect, const CommitDiff& difference,
+                             std::span<const SuiteCell* const> cells) {
   Revision parent = suspect.before;
   parent.overlay.commit = suspect.after.commit;
   std::set<std::string> globs;
-  for (const Bench* cell : cells) {
+  for (const SuiteCell* cell : cells) {
     globs.insert(cell->sources.begin(), cell->sources.end());
     for (const auto& [part, before, after] : difference.bumps) {
       if (is_source(*cell, {}, part.name)) parent = with_commit(parent, part, after);
@@ -86,7 +87,8 @@ std::vector<std::string> submodules_on_one_side(RangeSearch& searcher, const Rec
   return paths;
 }
 
-bool is_confirmed_on(RangeSearch& searcher, std::span<const Bench> clean, const Culprit& culprit) {
+bool is_confirmed_on(RangeSearch& searcher, std::span<const SuiteCell> clean,
+                     const Culprit& culprit) {
   const SearchOutcome outcome =
       verified_search(searcher, clean, std::array{culprit.before, culprit.after},
                       searcher.targets_of(culprit.effects),
@@ -121,10 +123,10 @@ bool hold_most_of(std::span<const Comparison> ends, std::span<const Comparison> 
 }
 
 // The revisions from the suspect's parent to the suspect, making the moves one at a time.
-std::vector<Revision> sequence_of_moves(const Suspect& suspect, std::span<const Move> moves,
+std::vector<Revision> sequence_of_moves(const Suspect& suspect, std::span<const PinChange> moves,
                                         std::span<const std::size_t> order) {
   Revision revision = suspect.before;
-  for (const Move& move : moves) revision = with_commit(revision, move.part, move.before);
+  for (const PinChange& move : moves) revision = with_commit(revision, move.part, move.before);
   std::vector sequence{suspect.before};
   for (const std::size_t index : order) {
     revision = with_commit(revision, moves[index].part, moves[index].after);
@@ -134,9 +136,9 @@ std::vector<Revision> sequence_of_moves(const Suspect& suspect, std::span<const 
   return sequence;
 }
 
-std::string names_in(std::span<const Move> moves, const Part& but) {
+std::string names_in(std::span<const PinChange> moves, const BuildPart& but) {
   std::vector<std::string> names;
-  for (const Move& move : moves) {
+  for (const PinChange& move : moves) {
     if (move.part.name != but.name) names.push_back(move.part.name);
   }
   return join(names, ", ");
@@ -182,7 +184,7 @@ std::optional<std::size_t> step_undone_by(RangeSearch& searcher, std::span<const
   const auto paths_of = [&](std::size_t index) {
     const auto [good, bad] = steps[index].range;
     return searcher
-        .ask(DifferenceQuestion{sequence.part, sequence.commits[good].sha,
+        .ask(CommitDiffQuestion{sequence.part, sequence.commits[good].sha,
                                 sequence.commits[bad].sha})
         .paths;
   };
@@ -197,11 +199,11 @@ std::optional<std::size_t> step_undone_by(RangeSearch& searcher, std::span<const
 
 // An incremental build depends on what was built in its directory before. If that has misled the
 // search once, the whole search is repeated on clean builds.
-Findings search_commits(RangeSearch& searcher, std::vector<Bench> cells,
-                        const std::vector<Target>& targets, const CommitRange& range) {
+Findings search_commits(RangeSearch& searcher, std::vector<SuiteCell> cells,
+                        const std::vector<SeriesThreshold>& targets, const CommitRange& range) {
   Findings findings = CulpritRefiner(searcher, cells, targets).run(range);
   if (!cells[0].recipe.incremental) return findings;
-  for (Bench& cell : cells) cell.recipe.incremental = false;
+  for (SuiteCell& cell : cells) cell.recipe.incremental = false;
   const auto holds = [&](const auto& culprit) { return is_confirmed_on(searcher, cells, culprit); };
   if (std::ranges::all_of(findings.culprits(), holds)) return findings;
 
@@ -228,7 +230,7 @@ Findings CulpritRefiner::run(const CommitRange& range) {
   return findings_;
 }
 
-void CulpritRefiner::follow(const BuildSequence& sequence, std::span<const Target> targets,
+void CulpritRefiner::follow(const BuildSequence& sequence, std::span<const SeriesThreshold> targets,
                             std::string purpose) {
   SearchSubject subject = sequence.subject(std::move(purpose));
   subject.may_stop_early = true;
@@ -263,7 +265,7 @@ void CulpritRefiner::check_for_same_code(const BuildSequence& sequence) {
   if (*same) findings_.note_same_code();
 }
 
-void CulpritRefiner::follow_the_side_that_changed(const Fork& fork, const Revision& good,
+void CulpritRefiner::follow_the_side_that_changed(const MergeBasePaths& fork, const Revision& good,
                                                   const Revision& bad) {
   const Commit& base = fork.to_bad.front();
   const BuildSequence ends{.commits = {fork.to_good.back(), base, fork.to_bad.back()},
@@ -275,7 +277,7 @@ void CulpritRefiner::follow_the_side_that_changed(const Fork& fork, const Revisi
   for (const Comparison& rest : outcome.unexplained) findings_.leave_unexplained(rest);
 
   for (const ChangePoint& step : outcome.steps) {
-    const std::vector<Target> targets = searcher_.targets_of(step.effects);
+    const std::vector<SeriesThreshold> targets = searcher_.targets_of(step.effects);
     if (step.range.candidates() > 1) {
       Suspect both_sides = ends.suspect_at(step);
       both_sides.commits = {fork.to_bad.begin() + 1, fork.to_bad.end()};
@@ -305,12 +307,12 @@ SearchOutcome CulpritRefiner::search(std::span<const Revision> sequence,
 }
 
 void CulpritRefiner::examine(Suspect suspect) {
-  if (suspect.part.kind == Part::Kind::Project) {
-    std::vector<Move> moves = companion_moves(suspect.before, suspect.after);
+  if (suspect.part.kind == BuildPart::Kind::Project) {
+    std::vector<PinChange> moves = companion_moves(suspect.before, suspect.after);
     if (!moves.empty()) return separate_companions(std::move(suspect), std::move(moves));
   }
-  const Difference difference = searcher_.ask(
-      DifferenceQuestion{suspect.part, suspect.parent.sha, suspect.commits.back().sha});
+  const CommitDiff difference = searcher_.ask(
+      CommitDiffQuestion{suspect.part, suspect.parent.sha, suspect.commits.back().sha});
   const std::vector<std::string> unfetched =
       difference.unfetched.empty() ? submodules_on_one_side(searcher_, cells_[0].recipe, suspect)
                                    : difference.unfetched;
@@ -325,8 +327,9 @@ void CulpritRefiner::examine(Suspect suspect) {
   // A suspect with several candidates blames nobody, and its commits cannot be built separately.
   const bool is_single = suspect.commits.size() == 1;
   if (is_single) look_inside_merge(suspect, difference);
-  if (suspect.part.kind != Part::Kind::Companion) separate_benchmark_changes(suspect, difference);
-  if (is_single && !suspect.effects.empty() && suspect.part.kind == Part::Kind::Project) {
+  if (suspect.part.kind != BuildPart::Kind::Companion)
+    separate_benchmark_changes(suspect, difference);
+  if (is_single && !suspect.effects.empty() && suspect.part.kind == BuildPart::Kind::Project) {
     suspect.benchmark_files =
         likely_benchmark_files(cell_for(cells_, suspect.effects[0].series.key), difference);
   }
@@ -334,12 +337,12 @@ void CulpritRefiner::examine(Suspect suspect) {
   findings_.blame(suspect);
 }
 
-void CulpritRefiner::separate_benchmark_changes(Suspect& suspect, const Difference& difference) {
+void CulpritRefiner::separate_benchmark_changes(Suspect& suspect, const CommitDiff& difference) {
   std::vector<Comparison> only_sources;
   std::vector<Comparison> sources_and_code;
-  std::vector<const Bench*> touched;
+  std::vector<const SuiteCell*> touched;
   for (Comparison& effect : std::exchange(suspect.effects, {})) {
-    const Bench& cell = cell_for(cells_, effect.series.key);
+    const SuiteCell& cell = cell_for(cells_, effect.series.key);
     const auto sources = std::ranges::count_if(
         difference.paths, [&](auto& path) { return is_source(cell, suspect.part, path); });
     if (sources == 0) {
@@ -353,7 +356,7 @@ void CulpritRefiner::separate_benchmark_changes(Suspect& suspect, const Differen
   }
   findings_.add_benchmark_change(suspect, std::move(only_sources));
   if (sources_and_code.empty()) return;
-  if (suspect.part.kind == Part::Kind::Project) {
+  if (suspect.part.kind == BuildPart::Kind::Project) {
     return check_with_same_sources(suspect, std::move(sources_and_code),
                                    parent_with_sources(suspect, difference, touched));
   }
@@ -425,7 +428,7 @@ void CulpritRefiner::look_inside(Suspect& suspect, const BuildSequence& sequence
     }
   }
   steps = take_explained_effects(suspect.effects, std::move(steps));
-  const std::vector<Target> targets = searcher_.targets_of(effects);
+  const std::vector<SeriesThreshold> targets = searcher_.targets_of(effects);
   for (std::size_t index = 0; index < effects.size(); ++index) {
     if (find_matching_effect(effects[index], steps) == nullptr) continue;
     const auto rest = residual_effect(effects[index], steps, targets[index].threshold);
@@ -442,10 +445,11 @@ void CulpritRefiner::examine_inside(const Suspect& suspect, std::span<const Chan
   }
 }
 
-void CulpritRefiner::look_inside_merge(Suspect& suspect, const Difference& difference) {
+void CulpritRefiner::look_inside_merge(Suspect& suspect, const CommitDiff& difference) {
   for (const std::string& parent : difference.parents) {
     if (parent == suspect.parent.sha || suspect.effects.empty()) continue;
-    const Fork fork = searcher_.ask(ForkQuestion{suspect.part, suspect.parent.sha, parent});
+    const MergeBasePaths fork =
+        searcher_.ask(MergeBaseQuestion{suspect.part, suspect.parent.sha, parent});
     if (fork.to_bad.size() < 2) continue;
     BuildSequence branch = BuildSequence::through(suspect.part, fork.to_bad, suspect.after);
     branch.url = suspect.repository_url;
@@ -458,8 +462,9 @@ void CulpritRefiner::look_inside_merge(Suspect& suspect, const Difference& diffe
 
 // The suspect's two builds differ by this move alone. If the move goes to another branch, the
 // search starts at the merge base. If it goes backwards, there is nothing to search.
-void CulpritRefiner::look_inside_move(Suspect& suspect, const Move& move, const std::string& via) {
-  const Fork fork = searcher_.ask(ForkQuestion{move.part, move.before, move.after});
+void CulpritRefiner::look_inside_move(Suspect& suspect, const PinChange& move,
+                                      const std::string& via) {
+  const MergeBasePaths fork = searcher_.ask(MergeBaseQuestion{move.part, move.before, move.after});
   if (fork.to_bad.size() < 2) return;
   BuildSequence sequence = BuildSequence::through(move.part, fork.to_bad, suspect.after);
   sequence.url = fork.url;
@@ -472,7 +477,7 @@ void CulpritRefiner::look_inside_move(Suspect& suspect, const Move& move, const 
 // A project and its parts often build only in matching versions, so the reverse order is tried for
 // the effects that the first order leaves open.
 std::vector<std::pair<std::size_t, Suspect>> CulpritRefiner::isolate_moves(
-    Suspect& suspect, std::span<const Move> moves) {
+    Suspect& suspect, std::span<const PinChange> moves) {
   std::vector<std::pair<std::size_t, Suspect>> parts;
   if (moves.size() == 1) {
     parts.emplace_back(0, suspect);
@@ -501,14 +506,14 @@ std::vector<std::pair<std::size_t, Suspect>> CulpritRefiner::isolate_moves(
 
 // Unlike a submodule update, a companion's move is not made by the commit. So an effect that stays
 // unclear blames nobody.
-void CulpritRefiner::separate_companions(Suspect suspect, std::vector<Move> moves) {
+void CulpritRefiner::separate_companions(Suspect suspect, std::vector<PinChange> moves) {
   const std::string companions = names_in(moves, suspect.part);
   if (suspect.before.commit != suspect.after.commit) {
     moves.push_back({suspect.part, suspect.before.commit, suspect.after.commit});
   }
   for (auto& [index, part] : isolate_moves(suspect, moves)) {
-    const Move& move = moves[index];
-    if (move.part.kind == Part::Kind::Project) {
+    const PinChange& move = moves[index];
+    if (move.part.kind == BuildPart::Kind::Project) {
       examine(std::move(part));
       continue;
     }
@@ -525,19 +530,19 @@ void CulpritRefiner::separate_companions(Suspect suspect, std::vector<Move> move
                   short_sha(suspect.after.commit), companions));
 }
 
-void CulpritRefiner::separate_submodules(Suspect& suspect, const Difference& difference) {
+void CulpritRefiner::separate_submodules(Suspect& suspect, const CommitDiff& difference) {
   if (difference.bumps.empty() || suspect.effects.empty()) return;
-  std::vector<Move> moves = difference.bumps;
+  std::vector<PinChange> moves = difference.bumps;
   const auto own_paths = std::ssize(difference.paths) - std::ssize(moves) -
                          std::ranges::count(difference.paths, ".gitmodules");
   // A submodule that holds the benchmarks is already the same on both sides.
-  std::erase_if(moves, [&](const Move& move) {
+  std::erase_if(moves, [&](const PinChange& move) {
     return std::ranges::count(suspect.before.submodules, Pin{move.part.name, move.after}) > 0;
   });
   if (moves.empty()) return;
   if (own_paths > 0) moves.push_back({suspect.part, suspect.parent.sha, suspect.commits[0].sha});
   for (auto& [index, part] : isolate_moves(suspect, moves)) {
-    const Move& move = moves[index];
+    const PinChange& move = moves[index];
     if (move.part.name != suspect.part.name) look_inside_move(part, move, via_of(suspect));
     findings_.blame(part);
   }

@@ -26,46 +26,49 @@ namespace perfsheriff::bisection {
 struct CommitRange {
   Revision good;
   Revision bad;
-  Fork fork;
+  MergeBasePaths fork;
 };
 
 // Searches a range of commits and refines its steps. If the recipe is incremental, the culprits are
 // then confirmed on clean builds. The cells must share a recipe. Throws Waiting.
-Findings search_commits(RangeSearch& searcher, std::vector<Bench> cells,
-                        const std::vector<Target>& targets, const CommitRange& range);
+Findings search_commits(RangeSearch& searcher, std::vector<SuiteCell> cells,
+                        const std::vector<SeriesThreshold>& targets, const CommitRange& range);
 
 class CulpritRefiner {
  public:
   // With no targets, it searches every series that turns up and matches the request's filter.
-  CulpritRefiner(RangeSearch& searcher, std::vector<Bench> cells, std::vector<Target> targets)
+  CulpritRefiner(RangeSearch& searcher, std::vector<SuiteCell> cells,
+                 std::vector<SeriesThreshold> targets)
       : searcher_(searcher), cells_(std::move(cells)), targets_(std::move(targets)) {}
 
   Findings run(const CommitRange& range);
 
  private:
   // Searching the project's own commits. `examine` applies the checks to one suspect, in order.
-  void follow(const BuildSequence& sequence, std::span<const Target> targets, std::string purpose);
+  void follow(const BuildSequence& sequence, std::span<const SeriesThreshold> targets,
+              std::string purpose);
   void refine(const SearchOutcome& outcome, const BuildSequence& sequence);
   void announce(std::span<const ChangePoint> steps, const BuildSequence& sequence) const;
   void check_for_same_code(const BuildSequence& sequence);
-  void follow_the_side_that_changed(const Fork& fork, const Revision& good, const Revision& bad);
+  void follow_the_side_that_changed(const MergeBasePaths& fork, const Revision& good,
+                                    const Revision& bad);
   void examine(Suspect suspect);
-  void separate_benchmark_changes(Suspect& suspect, const Difference& difference);
+  void separate_benchmark_changes(Suspect& suspect, const CommitDiff& difference);
   void check_with_same_sources(Suspect& suspect, std::vector<Comparison> effects,
                                const Revision& parent);
 
   // Steps that hold more than one commit: merges, submodule updates and companions' moves. Each
   // function removes from the suspect the effects that it explains.
-  void look_inside_merge(Suspect& suspect, const Difference& difference);
-  void look_inside_move(Suspect& suspect, const Move& move, const std::string& via);
+  void look_inside_merge(Suspect& suspect, const CommitDiff& difference);
+  void look_inside_move(Suspect& suspect, const PinChange& move, const std::string& via);
   void look_inside(Suspect& suspect, const BuildSequence& sequence, const std::string& place);
   void examine_inside(const Suspect& suspect, std::span<const ChangePoint> steps,
                       const BuildSequence& sequence);
   // Returns a suspect for each move that has effects when it is made alone, with the move's index.
   std::vector<std::pair<std::size_t, Suspect>> isolate_moves(Suspect& suspect,
-                                                             std::span<const Move> moves);
-  void separate_companions(Suspect suspect, std::vector<Move> moves);
-  void separate_submodules(Suspect& suspect, const Difference& difference);
+                                                             std::span<const PinChange> moves);
+  void separate_companions(Suspect suspect, std::vector<PinChange> moves);
+  void separate_submodules(Suspect& suspect, const CommitDiff& difference);
 
   // Removes from the steps the effects that a later step undoes, and those that undo them.
   void set_aside_undone(std::vector<ChangePoint>& steps, const BuildSequence& sequence);
@@ -74,8 +77,8 @@ class CulpritRefiner {
                        const SearchSubject& subject);
 
   RangeSearch& searcher_;
-  std::vector<Bench> cells_;
-  std::vector<Target> targets_;
+  std::vector<SuiteCell> cells_;
+  std::vector<SeriesThreshold> targets_;
   Findings findings_;
 };
 

@@ -51,9 +51,9 @@ std::optional<double> value_in(const Results& results, const Series& series) {
 
 }  // namespace
 
-std::vector<Target> targets_seen(const TaskContext& context, const Focus& filter,
-                                 std::span<const FinishedJob* const> jobs) {
-  std::vector<Target> targets;
+std::vector<SeriesThreshold> targets_seen(const TaskContext& context, const SeriesFilter& filter,
+                                          std::span<const FinishedJob* const> jobs) {
+  std::vector<SeriesThreshold> targets;
   std::set<SeriesKey> seen;
   for (const FinishedJob* finished : jobs) {
     for (const Run& run : finished->result.runs) {
@@ -72,7 +72,7 @@ std::vector<Target> targets_seen(const TaskContext& context, const Focus& filter
   return targets;
 }
 
-Evidence::Evidence(std::span<const std::string> keys, std::span<const Target> targets,
+Evidence::Evidence(std::span<const std::string> keys, std::span<const SeriesThreshold> targets,
                    std::span<const FinishedJob* const> jobs, Copies copies)
     : targets_(targets) {
   for (const FinishedJob* finished : jobs) {

@@ -10,14 +10,14 @@
 #include <vector>
 
 #include "bot/analysis/bisect/bisect.h"
-#include "bot/domain/bisection.h"
+#include "bot/model/bisection.h"
 #include "bot/tasks/task_context.h"
 
 namespace perfsheriff::bisection {
 
 // The series that have a value in these jobs and match the filter, in order of first appearance.
-std::vector<Target> targets_seen(const TaskContext& context, const Focus& filter,
-                                 std::span<const FinishedJob* const> jobs);
+std::vector<SeriesThreshold> targets_seen(const TaskContext& context, const SeriesFilter& filter,
+                                          std::span<const FinishedJob* const> jobs);
 
 // The jobs of one search, in the engine's terms.
 class Evidence {
@@ -27,7 +27,7 @@ class Evidence {
   enum class Copies { Exact, Any };
 
   // `keys` has the build key of each position. The targets and the jobs must outlive this object.
-  Evidence(std::span<const std::string> keys, std::span<const Target> targets,
+  Evidence(std::span<const std::string> keys, std::span<const SeriesThreshold> targets,
            std::span<const FinishedJob* const> jobs, Copies copies = Copies::Exact);
 
   const std::vector<JobEvidence>& jobs() const { return jobs_; }
@@ -53,7 +53,7 @@ class Evidence {
   std::vector<Observation> observations_at(Position position, std::size_t metric) const;
   std::optional<double> least_slowdown(const Series& series, Position before) const;
 
-  std::span<const Target> targets_;
+  std::span<const SeriesThreshold> targets_;
   std::vector<JobEvidence> jobs_;
   std::map<Position, std::vector<Process>> processes_;
 };

@@ -9,8 +9,8 @@
 
 #include "bot/analysis/compare.h"
 #include "bot/analysis/statistics.h"
-#include "bot/domain/build_difference.h"
-#include "bot/domain/version_steps.h"
+#include "bot/model/bisection.h"
+#include "bot/model/case.h"
 #include "bot/tasks/build_checks.h"
 #include "core/base/text.h"
 
@@ -153,7 +153,7 @@ void Findings::add_step(VersionStep step) {
   std::vector<VersionStep>& all = all_.version_steps;
   step.reason = sentence_of(step.reason);
   auto same = std::ranges::find_if(all, [&](const VersionStep& one) {
-    return is_same_step(one, step) && one.verdict == step.verdict;
+    return is_same_version_step(one, step) && one.verdict == step.verdict;
   });
   if (same == all.end()) {
     same = all.insert(same, std::move(step));

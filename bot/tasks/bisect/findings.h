@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "bot/domain/bisection.h"
+#include "bot/model/bisection.h"
 #include "bot/tasks/bisect/build_sequence.h"
 #include "bot/tasks/bisect/range_search.h"
 

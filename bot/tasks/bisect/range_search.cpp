@@ -7,8 +7,7 @@
 
 #include "bot/tasks/bisect/evidence.h"
 #include "bot/tasks/suite_cells.h"
-#include "core/base/hash.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::bisection {
@@ -26,7 +25,7 @@ struct CostTotal {
 };
 
 // The same search has the same label each time that the task is replayed.
-std::string label_for(std::span<const std::string> keys, std::span<const Target> targets) {
+std::string label_for(std::span<const std::string> keys, std::span<const SeriesThreshold> targets) {
   std::string text = join(keys, " ");
   for (const auto& [series, threshold] : targets) {
     const SeriesKey& key = series.key;
@@ -38,7 +37,7 @@ std::string label_for(std::span<const std::string> keys, std::span<const Target>
 
 // Recipes with the same command share their builds, but can still differ, as in their time limit.
 // So the label also names the suite.
-std::string label_for(std::span<const Bench> cells) { return " " + cells[0].workload.suite; }
+std::string label_for(std::span<const SuiteCell> cells) { return " " + cells[0].workload.suite; }
 
 // Describes an end that does not build or run, which is the usual reason for an inconclusive
 // search.
@@ -87,7 +86,7 @@ std::vector<ChangePoint> make_steps(std::span<const ProvenCulprit> culprits,
 
 // `problem` is what is wrong with an end, if anything.
 SearchOutcome make_outcome(const SearchVerdict& verdict, const Evidence& evidence,
-                           std::span<const Target> metrics, Position last,
+                           std::span<const SeriesThreshold> metrics, Position last,
                            const std::optional<std::string>& problem) {
   SearchOutcome outcome{.kind = verdict.kind,
                         .reason = verdict.reason,
@@ -109,8 +108,9 @@ SearchOutcome make_outcome(const SearchVerdict& verdict, const Evidence& evidenc
   }
   if (outcome.measured_first.empty() && !problem) {
     const std::set<SeriesKey> at_last = evidence.measured_at(last);
-    std::ranges::copy_if(metrics, std::back_inserter(outcome.newcomers),
-                         [&](const Target& target) { return at_last.contains(target.series.key); });
+    std::ranges::copy_if(
+        metrics, std::back_inserter(outcome.newcomers),
+        [&](const SeriesThreshold& target) { return at_last.contains(target.series.key); });
   }
   return outcome;
 }
@@ -153,7 +153,7 @@ const BuildLog& RangeSearch::log_of(const Recipe& recipe) {
                             has_built ? std::optional(request_.bad) : std::nullopt);
 }
 
-Costs RangeSearch::estimate_costs(std::span<const Bench> cells, bool published) const {
+Costs RangeSearch::estimate_costs(std::span<const SuiteCell> cells, bool published) const {
   Duration spent{0};
   CostTotal builds;
   std::vector<CostTotal> runs(cells.size());
@@ -188,7 +188,7 @@ Costs RangeSearch::estimate_costs(std::span<const Bench> cells, bool published) 
 
 // The engine's input, except for the jobs and the unbuildable positions.
 Search RangeSearch::search_for(const SearchQuery& query, std::span<const std::string> keys,
-                               std::span<const Target> metrics) const {
+                               std::span<const SeriesThreshold> metrics) const {
   const bool published = is_published(query.sequence.front());
   const Costs costs = estimate_costs(narrow_to(query.cells, query.targets), published);
   Search search{.last = keys.size() - 1,
@@ -202,12 +202,12 @@ Search RangeSearch::search_for(const SearchQuery& query, std::span<const std::st
                 .run_cost = costs.run,
                 .budget_left = costs.budget_left,
                 .one_machine = has_one_machine(context_)};
-  for (const Target& target : metrics) {
+  for (const SeriesThreshold& target : metrics) {
     search.thresholds.push_back(target.threshold);
     search.better.push_back(target.series.better);
   }
   if (query.build_per_run) {
-    for (const Target& target : metrics) {
+    for (const SeriesThreshold& target : metrics) {
       const bool varies = query.build_per_run->varying.contains(target.series.key);
       search.least_noise.push_back(varies ? query.build_per_run->noise : 0);
     }
@@ -244,16 +244,17 @@ std::string RangeSearch::describe_progress(const NextJob& next, const SearchQuer
       left += range.candidates();
       ranges.push_back(name_at(range.good) + ".." + name_at(range.bad));
     }
-    parts.push_back(fmt::format(
-        "{} of {} left ({})", left,
-        count_of(query.sequence.size() - 1, published ? "version" : "commit"), join(ranges, ", ")));
+    parts.push_back(
+        fmt::format("{} of {} left ({})", left,
+                    pluralize(query.sequence.size() - 1, published ? "version" : "commit"),
+                    join(ranges, ", ")));
   }
   if (context_.jobs().empty()) return join(parts, "; ");
   const Effort effort = context_.effort();
   parts.push_back(
-      fmt::format("{}{} and {} so far", count_of(static_cast<std::size_t>(effort.builds), "build"),
+      fmt::format("{}{} and {} so far", pluralize(static_cast<std::size_t>(effort.builds), "build"),
                   effort.failed_builds > 0 ? fmt::format(" ({} failed)", effort.failed_builds) : "",
-                  count_of(static_cast<std::size_t>(effort.runs), "run")));
+                  pluralize(static_cast<std::size_t>(effort.runs), "run")));
   const FinishedJob& latest = context_.jobs().back();
   for (const BuildOutcome& build : latest.result.builds) {
     if (build.status == Status::Ok) continue;
@@ -317,7 +318,7 @@ SearchState RangeSearch::decide_on(const SearchQuery& query, std::span<const std
                                    std::span<const FinishedJob* const> jobs,
                                    const Unbuildable& unbuildable) {
   SearchState state{.metrics = query.targets};
-  std::vector<Target>& metrics = state.metrics;
+  std::vector<SeriesThreshold>& metrics = state.metrics;
   if (metrics.empty()) metrics = targets_seen(context_, request_.focus, jobs);
   if (metrics.empty()) {
     // Until a run has reported a series, use a placeholder, which can fail but has no value.
@@ -410,7 +411,7 @@ void RangeSearch::retry_those_that_matter(const SearchQuery& query, const Search
   retry(query.cells, std::move(failed));
 }
 
-void RangeSearch::retry(std::span<const Bench> cells, std::vector<Revision> failed) {
+void RangeSearch::retry(std::span<const SuiteCell> cells, std::vector<Revision> failed) {
   const BuildLog& log = log_of(cells[0].recipe);
   const auto failure_of = [&](const Revision& one) {
     return log.failure(key_of({log.recipe(), one}));
@@ -475,8 +476,8 @@ void RangeSearch::add_probes(Bisection& result) const {
   result.probes = probe_log_.probes_of(result.probed, context_.jobs(), warm_up_);
 }
 
-bool RangeSearch::has_any(std::span<const Bench> cells, const Revision& revision,
-                          std::span<const Target> targets) {
+bool RangeSearch::has_any(std::span<const SuiteCell> cells, const Revision& revision,
+                          std::span<const SeriesThreshold> targets) {
   const std::array keys{key_of({cells[0].recipe, revision})};
   const std::string label = label_for(keys, targets) + label_for(cells);
   const std::vector<const FinishedJob*> jobs = replay(label);
@@ -487,7 +488,7 @@ bool RangeSearch::has_any(std::span<const Bench> cells, const Revision& revision
   throw Waiting{};
 }
 
-void RangeSearch::install(std::span<const Bench> cells, const Revision& revision) {
+void RangeSearch::install(std::span<const SuiteCell> cells, const Revision& revision) {
   const std::string label = "install " + key_of({cells[0].recipe, revision});
   if (!replay(label).empty()) return;
   context_.report("installing " + label_of(revision));
@@ -500,12 +501,12 @@ BuildOutcome RangeSearch::outcome_of_build(const Build& build) {
   return made != nullptr ? *made->first : BuildOutcome{};
 }
 
-std::vector<Target> RangeSearch::targets_of(std::span<const Comparison> effects) const {
-  const Focus& filter = request_.focus;
-  std::vector<Target> targets;
+std::vector<SeriesThreshold> RangeSearch::targets_of(std::span<const Comparison> effects) const {
+  const SeriesFilter& filter = request_.focus;
+  std::vector<SeriesThreshold> targets;
   for (const Comparison& effect : effects) {
     const Series& series = effect.series;
-    const auto given = std::ranges::find(filter.targets, series, &Target::series);
+    const auto given = std::ranges::find(filter.targets, series, &SeriesThreshold::series);
     const std::optional<double> threshold =
         given != filter.targets.end() ? given->threshold
                                       : threshold_in(filter, context_.config(), series.key);
@@ -514,8 +515,8 @@ std::vector<Target> RangeSearch::targets_of(std::span<const Comparison> effects)
   return targets;
 }
 
-std::optional<std::vector<Target>> RangeSearch::discover(std::span<const Bench> cells,
-                                                         std::span<const Revision> ends) {
+std::optional<std::vector<SeriesThreshold>> RangeSearch::discover(std::span<const SuiteCell> cells,
+                                                                  std::span<const Revision> ends) {
   const std::string label = "discover" + label_for(cells);
   const std::vector<const FinishedJob*> jobs = replay(label);
   if (jobs.empty()) {
@@ -523,7 +524,7 @@ std::optional<std::vector<Target>> RangeSearch::discover(std::span<const Bench> 
     context_.run(label, job_for(cells, ends, 1));
     throw Waiting{};
   }
-  std::vector<Target> targets = targets_seen(context_, request_.focus, jobs);
+  std::vector<SeriesThreshold> targets = targets_seen(context_, request_.focus, jobs);
   const auto ended_well = [](const Run& run) { return run.status == Status::Ok; };
   if (targets.empty() && std::ranges::none_of(jobs[0]->result.runs, ended_well)) {
     return std::nullopt;

@@ -19,7 +19,7 @@
 #include <vector>
 
 #include "bot/analysis/bisect/bisect.h"
-#include "bot/domain/history.h"
+#include "bot/model/lookup.h"
 #include "bot/tasks/bisect/evidence.h"
 #include "bot/tasks/bisect/outages.h"
 #include "bot/tasks/task_context.h"
@@ -63,7 +63,7 @@ struct SearchOutcome {
   std::set<SeriesKey> agreeing;        // The series in which the ends were shown to agree.
   std::set<SeriesKey> measured_first;  // The series that have a value at the first build.
   // If the first build ran well but has no values: the series that the last build has.
-  std::vector<Target> newcomers;
+  std::vector<SeriesThreshold> newcomers;
   std::vector<Comparison> ends;  // The medians at the two ends.
   // As in Bisection.
   std::optional<BuildDifference> dependency;
@@ -75,7 +75,7 @@ struct SearchSubject {
   std::string purpose;               // For progress messages: "inside the merge 1a2b3c4".
   std::span<const Commit> commits;   // One for each build, if a range of commits is searched.
   std::optional<Revision> leads_to;  // The build of an earlier search that contains these commits.
-  Part part;                         // The repository that the commits belong to.
+  BuildPart part;                    // The repository that the commits belong to.
   bool is_main = false;              // Whether this is the range that was asked about.
   bool may_stop_early = false;       // Applies if the request asks only for the largest regression.
   // Is called during the search with the steps that are proven and not undone.
@@ -84,10 +84,10 @@ struct SearchSubject {
 
 // The input of one search.
 struct SearchQuery {
-  std::span<const Bench> cells;  // They must share a recipe.
+  std::span<const SuiteCell> cells;  // They must share a recipe.
   std::vector<Revision> sequence;
   // If empty, every series that turns up and matches the request's filter is searched.
-  std::vector<Target> targets;
+  std::vector<SeriesThreshold> targets;
   SearchSubject subject;
   Search::Goal goal = Search::Goal::All;
   double confidence = 0;
@@ -115,7 +115,7 @@ struct SearchState {
   SearchOutcome outcome;  // While there is a next job, only `ends` and the proven `steps` are set.
   std::optional<PlannedJob> next;
   std::string label;  // The label of the search's jobs.
-  std::vector<Target> metrics;
+  std::vector<SeriesThreshold> metrics;
   std::set<Position> tried;
   // As in SearchVerdict.
   int warm_up = 0;
@@ -162,29 +162,29 @@ class RangeSearch {
   // Requests the job, or first a control build if there seems to be an outage. Throws Waiting.
   [[noreturn]] void submit(PlannedJob planned);
   // Tries these failed builds again, unless they are known to be broken. Throws Waiting if it does.
-  void retry(std::span<const Bench> cells, std::vector<Revision> failed);
+  void retry(std::span<const SuiteCell> cells, std::vector<Revision> failed);
 
   // Returns the jobs with this label. From then on, costs include all jobs up to the last of them.
   std::vector<const FinishedJob*> replay(const std::string& label);
-  Costs estimate_costs(std::span<const Bench> cells, bool published = false) const;
+  Costs estimate_costs(std::span<const SuiteCell> cells, bool published = false) const;
   const BuildLog& log_of(const Recipe& recipe);
 
   // Runs one round of both ends, and returns the series that match the filter. Unset if no run gave
   // any result.
-  std::optional<std::vector<Target>> discover(std::span<const Bench> cells,
-                                              std::span<const Revision> ends);
+  std::optional<std::vector<SeriesThreshold>> discover(std::span<const SuiteCell> cells,
+                                                       std::span<const Revision> ends);
 
   // Whether one run of the build gives any of these series. False too if the budget is spent.
-  bool has_any(std::span<const Bench> cells, const Revision& revision,
-               std::span<const Target> targets);
+  bool has_any(std::span<const SuiteCell> cells, const Revision& revision,
+               std::span<const SeriesThreshold> targets);
 
   // Builds or installs the revision, and runs nothing.
-  void install(std::span<const Bench> cells, const Revision& revision);
+  void install(std::span<const SuiteCell> cells, const Revision& revision);
   // The outcome of the first job in which the build succeeded. Empty if there was none.
   BuildOutcome outcome_of_build(const Build& build);
 
   // The series of these effects, each with its threshold.
-  std::vector<Target> targets_of(std::span<const Comparison> effects) const;
+  std::vector<SeriesThreshold> targets_of(std::span<const Comparison> effects) const;
 
   // Adds a search's builds to the probe log, and passes its warm-up on to later searches.
   void learn_from(const SearchQuery& query, const SearchState& state);
@@ -200,7 +200,7 @@ class RangeSearch {
   SearchState decide_on(const SearchQuery& query, std::span<const std::string> keys,
                         std::span<const FinishedJob* const> jobs, const Unbuildable& unbuildable);
   Search search_for(const SearchQuery& query, std::span<const std::string> keys,
-                    std::span<const Target> metrics) const;
+                    std::span<const SeriesThreshold> metrics) const;
   PlannedJob job_from(const NextJob& next, const SearchQuery& query) const;
   std::string describe_progress(const NextJob& next, const SearchQuery& query) const;
   void retry_those_that_matter(const SearchQuery& query, const SearchOutcome& outcome,

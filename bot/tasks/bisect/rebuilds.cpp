@@ -10,7 +10,7 @@
 #include "bot/tasks/bisect/evidence.h"
 #include "bot/tasks/bisect/findings.h"
 #include "bot/tasks/suite_cells.h"
-#include "core/base/median.h"
+#include "core/base/numbers.h"
 
 namespace perfsheriff::bisection {
 namespace {
@@ -92,8 +92,8 @@ Revision Rebuilds::copy_of(const Revision& original, int number) const {
   return copy;
 }
 
-std::vector<Bench> Rebuilds::cells_for(const RebuildTest& test) const {
-  return narrow_to(query_.cells, std::array{Target{test.change.series}});
+std::vector<SuiteCell> Rebuilds::cells_for(const RebuildTest& test) const {
+  return narrow_to(query_.cells, std::array{SeriesThreshold{test.change.series}});
 }
 
 // The rebuilds that make the two sides alternate in time. The side that was built first needs a
@@ -222,7 +222,7 @@ RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Rebu
   while (made(copy_of(original, copies + 1)) != nullptr) ++copies;
   if (copies == 0) return {};
   const Recipe& recipe = query_.cells[0].recipe;
-  const std::vector<Bench> cells = cells_for(test);
+  const std::vector<SuiteCell> cells = cells_for(test);
   std::vector<Revision> builds{original};
   for (int number = 1; number <= copies; ++number) builds.push_back(copy_of(original, number));
   std::vector<std::string> keys;
@@ -234,7 +234,7 @@ RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Rebu
     return Unproven{fmt::format("{} no longer builds: {}", label_of(build), failure->reason)};
   }
   const std::string label = label_of_rebuilds({recipe, original}, test.change.series.key);
-  const std::array targets{Target{test.change.series}};
+  const std::array targets{SeriesThreshold{test.change.series}};
   const Evidence evidence(keys, targets, searcher_.replay(label));
 
   std::vector<Revision> open{original};

@@ -73,7 +73,7 @@ class Rebuilds {
   RebuildResult compare_closely(const Revision& original, const Revision& copy,
                                 const RebuildTest& test);
   RebuildResult rebuild_at(Position position, int copies, const RebuildTest& test);
-  std::vector<Bench> cells_for(const RebuildTest& test) const;
+  std::vector<SuiteCell> cells_for(const RebuildTest& test) const;
 
   RangeSearch& searcher_;
   const SearchQuery& query_;

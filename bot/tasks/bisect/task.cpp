@@ -24,7 +24,7 @@ using bisection::Findings;
 using bisection::RangeSearch;
 
 void require_a_range(const CommitRange& range) {
-  const Fork& fork = range.fork;
+  const MergeBasePaths& fork = range.fork;
   const std::string good = label_of(range.good);
   const std::string bad = label_of(range.bad);
   if (fork.to_bad.empty()) {
@@ -46,14 +46,15 @@ void require_a_range(const CommitRange& range) {
 
 // The series to search in these cells. Empty means all that turn up. Unset means that the cells
 // have none of those requested.
-std::optional<std::vector<Target>> targets_for(RangeSearch& searcher, const Focus& filter,
-                                               std::span<const Bench> cells,
-                                               std::span<const Revision> ends) {
-  std::vector<Target> targets;
+std::optional<std::vector<SeriesThreshold>> targets_for(RangeSearch& searcher,
+                                                        const SeriesFilter& filter,
+                                                        std::span<const SuiteCell> cells,
+                                                        std::span<const Revision> ends) {
+  std::vector<SeriesThreshold> targets;
   if (!filter.targets.empty()) {
-    std::ranges::copy_if(filter.targets, std::back_inserter(targets), [&](const Target& target) {
-      return !narrow_to(cells, {&target, 1}).empty();
-    });
+    std::ranges::copy_if(
+        filter.targets, std::back_inserter(targets),
+        [&](const SeriesThreshold& target) { return !narrow_to(cells, {&target, 1}).empty(); });
   } else {
     // One round to learn the matching names saves running all other benchmarks in every job.
     const auto discovered = filter.tests == "*" ? std::nullopt : searcher.discover(cells, ends);
@@ -65,11 +66,11 @@ std::optional<std::vector<Target>> targets_for(RangeSearch& searcher, const Focu
 
 // Runs one search for each recipe that has a matching series.
 template <class Search>
-Bisection search_each_recipe(RangeSearch& searcher, const Task& task, const Focus& filter,
+Bisection search_each_recipe(RangeSearch& searcher, const Task& task, const SeriesFilter& filter,
                              std::span<const Revision> ends, Search search) {
   Findings findings;
   bool searched = false;
-  for (const std::vector<Bench>& cells : group_by_recipe(task.benches)) {
+  for (const std::vector<SuiteCell>& cells : group_by_recipe(task.cells)) {
     if (const auto targets = targets_for(searcher, filter, cells, ends)) {
       findings.add(search(cells, *targets));
       searched = true;
@@ -86,10 +87,10 @@ Bisection bisect_commits(RangeSearch& searcher, const Task& task, const BisectRe
   CommitRange range{request.good, request.bad};
   for (Revision* end : {&range.good, &range.bad}) {
     if (is_published(*end)) {
-      *end = compiled_instead(searcher, group_by_recipe(task.benches).at(0), *end);
+      *end = compiled_instead(searcher, group_by_recipe(task.cells).at(0), *end);
     }
   }
-  range.fork = searcher.ask(ForkQuestion{{}, range.good.commit, range.bad.commit});
+  range.fork = searcher.ask(MergeBaseQuestion{{}, range.good.commit, range.bad.commit});
   require_a_range(range);
   Bisection result =
       search_each_recipe(searcher, task, request.focus, std::array{range.good, range.bad},

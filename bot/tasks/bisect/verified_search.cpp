@@ -121,9 +121,9 @@ class VerifiedSearch {
     for (const Commit& later : commits.subspan(step.range.bad + 1)) {
       if (later.subject.starts_with("Revert \"" + culprit.subject + "\"")) return later.sha;
     }
-    const DifferenceQuestion question{query_.subject.part, commits[step.range.good].sha,
+    const CommitDiffQuestion question{query_.subject.part, commits[step.range.good].sha,
                                       culprit.sha, last_commit_};
-    return searcher_.try_asking(question).value_or(Difference{}).undone_by;
+    return searcher_.try_asking(question).value_or(CommitDiff{}).undone_by;
   }
 
   // A change that is undone and lands again shows only if a build falls between the two.
@@ -132,7 +132,7 @@ class VerifiedSearch {
     const auto revert = std::ranges::find(commits, step.undone_by, &Commit::sha);
     const auto position = static_cast<Position>(revert - commits.begin());
     if (revert == commits.end() || state.tried.contains(position) || query_.build_per_run) return;
-    const std::vector<Bench> cells = narrow_to(query_.cells, query_.targets);
+    const std::vector<SuiteCell> cells = narrow_to(query_.cells, query_.targets);
     const std::vector<const FinishedJob*> jobs = searcher_.replay(state.label);
     if (searcher_.estimate_costs(cells).budget_left <= 0s || jobs.back()->result.runs.empty()) {
       return;
@@ -263,11 +263,11 @@ class VerifiedSearch {
     }
     if (whole.steps.empty()) return whole;
     whole.kind = SearchVerdict::Kind::Found;
-    whole.reason = count_of(whole.steps.size(), "change") + " held up in fresh runs.";
+    whole.reason = pluralize(whole.steps.size(), "change") + " held up in fresh runs.";
     return whole;
   }
 
-  SearchOutcome search_with_a_build_per_run(std::vector<Target> targets,
+  SearchOutcome search_with_a_build_per_run(std::vector<SeriesThreshold> targets,
                                             SearchQuery::BuildPerRun method) {
     query_.targets = std::move(targets);
     query_.build_per_run = std::move(method);
@@ -306,8 +306,8 @@ class VerifiedSearch {
       return {.unstable_build = difference};
     }
 
-    std::vector<Target> targets = state.metrics;
-    for (Target& target : targets) {
+    std::vector<SeriesThreshold> targets = state.metrics;
+    for (SeriesThreshold& target : targets) {
       if (!method.varying.contains(target.series.key)) continue;
       target.threshold = std::max(target.threshold, kMinShareOfVariation * std::expm1(distance));
     }
@@ -343,8 +343,9 @@ bool only_starts_working(const ChangePoint& step) {
   return std::ranges::count(step.effects, Status::Ok, &Comparison::status_before) == 0;
 }
 
-BuildSequence from_first_that_has(RangeSearch& searcher, std::span<const Bench> cells,
-                                  std::span<const Target> targets, BuildSequence sequence) {
+BuildSequence from_first_that_has(RangeSearch& searcher, std::span<const SuiteCell> cells,
+                                  std::span<const SeriesThreshold> targets,
+                                  BuildSequence sequence) {
   const auto first = std::ranges::partition_point(
       sequence.revisions.begin() + 1, sequence.revisions.end() - 1,
       [&](const Revision& revision) { return !searcher.has_any(cells, revision, targets); });
@@ -358,8 +359,9 @@ BuildSequence from_first_that_has(RangeSearch& searcher, std::span<const Bench> 
 
 }  // namespace
 
-SearchOutcome verified_search(RangeSearch& searcher, std::span<const Bench> cells,
-                              std::span<const Revision> sequence, std::span<const Target> targets,
+SearchOutcome verified_search(RangeSearch& searcher, std::span<const SuiteCell> cells,
+                              std::span<const Revision> sequence,
+                              std::span<const SeriesThreshold> targets,
                               const SearchSubject& subject) {
   const BisectRequest& request = searcher.request();
   const double for_builds = can_vary({cells[0].recipe, sequence[0]}) ? kBuildsShareOfError : 0;
@@ -376,10 +378,10 @@ SearchOutcome verified_search(RangeSearch& searcher, std::span<const Bench> cell
 }
 
 SearchOutcome search_main_range(
-    RangeSearch& searcher, std::span<const Bench> cells, std::span<const Target> targets,
-    BuildSequence& sequence, Findings& findings,
+    RangeSearch& searcher, std::span<const SuiteCell> cells,
+    std::span<const SeriesThreshold> targets, BuildSequence& sequence, Findings& findings,
     const std::function<void(std::span<const ChangePoint>)>& on_proven) {
-  const auto search = [&](std::span<const Target> sought) {
+  const auto search = [&](std::span<const SeriesThreshold> sought) {
     SearchSubject subject = sequence.subject("");
     subject.is_main = true;
     subject.may_stop_early = true;

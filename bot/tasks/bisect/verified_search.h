@@ -23,16 +23,17 @@ namespace perfsheriff::bisection {
 
 // Throws Waiting until there is a verdict. The cells must share a recipe. With no targets, it
 // searches every series that turns up and matches the request's filter.
-SearchOutcome verified_search(RangeSearch& searcher, std::span<const Bench> cells,
-                              std::span<const Revision> sequence, std::span<const Target> targets,
+SearchOutcome verified_search(RangeSearch& searcher, std::span<const SuiteCell> cells,
+                              std::span<const Revision> sequence,
+                              std::span<const SeriesThreshold> targets,
                               const SearchSubject& subject);
 
 // Searches the range that was asked about, whose good end may lack the benchmark. The build that
 // adds the benchmark is noted but not blamed, and `sequence` may be cut to start there. Throws
 // Waiting.
 SearchOutcome search_main_range(
-    RangeSearch& searcher, std::span<const Bench> cells, std::span<const Target> targets,
-    BuildSequence& sequence, Findings& findings,
+    RangeSearch& searcher, std::span<const SuiteCell> cells,
+    std::span<const SeriesThreshold> targets, BuildSequence& sequence, Findings& findings,
     const std::function<void(std::span<const ChangePoint>)>& on_proven = {});
 
 }  // namespace perfsheriff::bisection

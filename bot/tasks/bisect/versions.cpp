@@ -7,8 +7,8 @@
 
 #include <fmt/core.h>
 
-#include "bot/domain/ends.h"
-#include "bot/domain/questions.h"
+#include "bot/model/case.h"
+#include "bot/model/lookup.h"
 #include "bot/tasks/bisect/culprit_refiner.h"
 #include "bot/tasks/bisect/findings.h"
 #include "bot/tasks/bisect/verified_search.h"
@@ -48,7 +48,7 @@ Installed inspect_installed(RangeSearch& searcher, const Recipe& recipe, Revisio
 // Follows one step between versions into the commits.
 class VersionTracer {
  public:
-  VersionTracer(RangeSearch& searcher, const std::vector<Bench>& cells,
+  VersionTracer(RangeSearch& searcher, const std::vector<SuiteCell>& cells,
                 const BuildSequence& sequence, const ChangePoint& found, Findings& findings)
       : searcher_(searcher),
         cells_(cells),
@@ -90,8 +90,8 @@ class VersionTracer {
       return fmt::format("{} names the commit {}, which was not found in the repository",
                          published.version, short_sha(published.commit));
     }
-    range.fork = searcher_.try_asking(ForkQuestion{{}, range.good.commit, range.bad.commit})
-                     .value_or(Fork{});
+    range.fork = searcher_.try_asking(MergeBaseQuestion{{}, range.good.commit, range.bad.commit})
+                     .value_or(MergeBasePaths{});
     if (range.fork.to_bad.empty()) return "no history was found that joins their commits";
     if (range.fork.to_bad.size() == 1) return "the later version was made from an earlier commit";
     step_.commits = {range.fork.to_bad.begin() + 1, range.fork.to_bad.end()};
@@ -100,8 +100,8 @@ class VersionTracer {
 
   // Lowers each threshold to at most half of the effect's size, so that ends that agree rule the
   // effect out.
-  std::vector<Target> tightened_targets() const {
-    std::vector<Target> targets = searcher_.targets_of(step_.effects);
+  std::vector<SeriesThreshold> tightened_targets() const {
+    std::vector<SeriesThreshold> targets = searcher_.targets_of(step_.effects);
     for (std::size_t index = 0; index < targets.size(); ++index) {
       const Comparison& effect = step_.effects[index];
       if (!is_a_percentage(effect)) continue;
@@ -146,7 +146,7 @@ class VersionTracer {
 
   void search(const CommitRange& range, const std::vector<Comparison>& effects,
               std::span<const ChangePoint> compiled) {
-    const std::vector<Target> targets = searcher_.targets_of(effects);
+    const std::vector<SeriesThreshold> targets = searcher_.targets_of(effects);
     Findings commits = search_commits(searcher_, cells_, targets, range);
     for (std::size_t index = 0; index < effects.size(); ++index) {
       const auto rest = residual_effect(effects[index], compiled, targets[index].threshold);
@@ -175,7 +175,7 @@ class VersionTracer {
   }
 
   RangeSearch& searcher_;
-  const std::vector<Bench>& cells_;
+  const std::vector<SuiteCell>& cells_;
   Findings& findings_;
   Installed before_;
   Installed after_;
@@ -207,8 +207,8 @@ BuildSequence version_sequence(RangeSearch& searcher, const Revision& good, cons
   return sequence;
 }
 
-Findings search_versions(RangeSearch& searcher, const std::vector<Bench>& cells,
-                         const std::vector<Target>& targets, BuildSequence sequence) {
+Findings search_versions(RangeSearch& searcher, const std::vector<SuiteCell>& cells,
+                         const std::vector<SeriesThreshold>& targets, BuildSequence sequence) {
   Findings findings;
   const SearchOutcome outcome = search_main_range(searcher, cells, targets, sequence, findings);
   findings.conclude(outcome, sequence);
@@ -218,7 +218,7 @@ Findings search_versions(RangeSearch& searcher, const std::vector<Bench>& cells,
   return findings;
 }
 
-Revision compiled_instead(RangeSearch& searcher, const std::vector<Bench>& cells,
+Revision compiled_instead(RangeSearch& searcher, const std::vector<SuiteCell>& cells,
                           const Revision& published) {
   std::string obstacle = why_not_compiled(searcher.config(), cells[0].recipe);
   if (obstacle.empty()) {

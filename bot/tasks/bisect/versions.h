@@ -18,11 +18,11 @@ BuildSequence version_sequence(RangeSearch& searcher, const Revision& good, cons
 
 // The cells must share a recipe. With no targets, it searches every series that turns up and
 // matches the request's filter.
-Findings search_versions(RangeSearch& searcher, const std::vector<Bench>& cells,
-                         const std::vector<Target>& targets, BuildSequence sequence);
+Findings search_versions(RangeSearch& searcher, const std::vector<SuiteCell>& cells,
+                         const std::vector<SeriesThreshold>& targets, BuildSequence sequence);
 
 // The commit of a version, to compile in its place. Throws bad input if that cannot be done.
-Revision compiled_instead(RangeSearch& searcher, const std::vector<Bench>& cells,
+Revision compiled_instead(RangeSearch& searcher, const std::vector<SuiteCell>& cells,
                           const Revision& published);
 
 }  // namespace perfsheriff::bisection

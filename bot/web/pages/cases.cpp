@@ -8,16 +8,16 @@
 
 #include <fmt/core.h>
 
-#include "bot/report/findings.h"
+#include "bot/report/case_report.h"
 #include "bot/report/history.h"
 #include "bot/report/issue.h"
-#include "bot/store/job_list.h"
+#include "bot/report/rows.h"
+#include "bot/store/jobs.h"
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/view.h"
 #include "core/base/json.h"
-#include "core/base/median.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
 
@@ -40,16 +40,16 @@ IssueText issue_text(const Case& c, Config config) {
 // Adds a row for each of the leading series, and a chart for the first.
 void add_series(const RequestContext& context, const Case& c, View& view) {
   View::List rows;
-  const std::vector<Finding> findings = findings_of(c);
-  for (const Finding& finding :
+  const std::vector<CaseFinding> findings = case_findings(c);
+  for (const CaseFinding& finding :
        std::span(findings).first(std::min(findings.size(), kSeriesShown))) {
     const std::optional<StoredSeries> stored = series::find(context.store, finding.key());
     if (!stored) continue;
     const std::vector<Point> later =
         series::points(context.store, stored->id,
                        {.from = c.affected.position, .count = kPointsAfter, .earliest = true});
-    const Window around{.to = later.empty() ? c.affected.position : later.back().position,
-                        .count = kPointsInAll};
+    const PointWindow around{.to = later.empty() ? c.affected.position : later.back().position,
+                             .count = kPointsInAll};
     const View series = series_name_view(stored->id, finding.key());
     if (rows.empty()) {
       const SeriesView series_view = load_series_view(context, *stored, around);
@@ -155,8 +155,8 @@ View bisection_view(const Case& c) {
   }
   return {{"name", bisection.probed.key.name},
           {"chart", bisection_chart(c)},
-          {"effort", fmt::format("{} measured, {}, {}", count_of(probes.size(), "build"),
-                                 count_of(static_cast<std::size_t>(bisection.effort.runs), "run"),
+          {"effort", fmt::format("{} measured, {}, {}", pluralize(probes.size(), "build"),
+                                 pluralize(static_cast<std::size_t>(bisection.effort.runs), "run"),
                                  format_duration(bisection.effort.time))},
           {"probes", std::move(probes)}};
 }
@@ -173,7 +173,7 @@ View::List timeline_rows(const Case& c) {
 // The case's jobs, grouped by task, oldest first.
 View::List log_rows(const RequestContext& context, const Case& c) {
   std::map<Id, std::pair<std::string, View::List>> tasks;
-  const std::vector<jobs::Listed> found =
+  const std::vector<jobs::Summary> found =
       jobs::list(context.store, {.owner = Owner{Owner::Kind::Case, c.id}}, kJobsShown);
   for (auto job = found.rbegin(); job != found.rend(); ++job) {
     tasks[job->task].first = job->task_kind;
@@ -199,9 +199,9 @@ Page case_list_page(const RequestContext& context) {
     if (count == 0 && state != chosen) continue;
     tabs.push_back({{"state", name}, {"count", with_commas(count)}, {"current", state == chosen}});
   }
-  const std::vector<Brief> found =
-      briefs::latest(context.store, chosen ? std::vector{*chosen} : std::vector<CaseState>(),
-                     pagination.size, pagination.skip());
+  const std::vector<CaseSummary> found = case_summaries::latest(
+      context.store, chosen ? std::vector{*chosen} : std::vector<CaseState>(), pagination.size,
+      pagination.skip());
   return {"cases",
           "Cases",
           {{"tabs", std::move(tabs)},

@@ -4,7 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "bot/report/comparison_rows.h"
+#include "bot/report/comparison.h"
+#include "bot/report/rows.h"
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/views/comparison.h"
@@ -18,7 +19,7 @@ constexpr std::size_t kBuildsOffered = 60;
 
 View::List offered_builds(const RequestContext& context) {
   View::List builds;
-  for (const Nightly& one : survey::measured_builds(context.store, kBuildsOffered)) {
+  for (const Nightly& one : browse::measured_builds(context.store, kBuildsOffered)) {
     builds.push_back({{"name", build_name(one.revision)}, {"date", iso_date(one.seen_at)}});
   }
   return builds;
@@ -68,7 +69,7 @@ View comparison_view(const RequestContext& context, const BuildPair& builds,
 
 Page compare_page(const RequestContext& context) {
   const SeriesQuery filter(context.request);
-  std::vector<ListedSeries> all = survey::all_series(context.store);
+  std::vector<ListedSeries> all = browse::all_series(context.store);
   Page page{"compare",
             "Compare",
             {{"filters", filter_form(context, all)}, {"builds", offered_builds(context)}}};

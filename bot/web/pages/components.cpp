@@ -7,18 +7,18 @@
 
 #include <fmt/core.h>
 
-#include "bot/analysis/suspect.h"
+#include "bot/analysis/detector.h"
 #include "bot/config/rules.h"
-#include "bot/report/case_json.h"
 #include "bot/report/comparison.h"
-#include "bot/report/comparison_rows.h"
 #include "bot/report/history.h"
+#include "bot/report/issue.h"
+#include "bot/report/json.h"
 #include "bot/report/links.h"
-#include "bot/report/or_null.h"
+#include "bot/report/rows.h"
 #include "bot/store/series.h"
 #include "bot/web/view.h"
 #include "core/base/json.h"
-#include "core/base/median.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
 
@@ -168,7 +168,7 @@ std::string value_text(const Point& point, const Series& series) {
   return point.status == Status::Skipped ? "missing" : std::string(name_of(point.status));
 }
 
-View::List case_rows(const RequestContext& context, const std::vector<Brief>& summaries) {
+View::List case_rows(const RequestContext& context, const std::vector<CaseSummary>& summaries) {
   View::List rows;
   for (const auto& [c, signals] : summaries) {
     const Commit* culprit = blames_a_commit(c) ? &c.culprit->commits.front() : nullptr;
@@ -228,13 +228,14 @@ View filter_form(const RequestContext& context, std::span<const ListedSeries> al
 View::List comparison_rows(const RequestContext& context, const std::vector<Comparison>& rows,
                            std::span<const Id> series, const Nightly& until) {
   View::List views;
-  for (const ComparisonCells& cells : cells_of(rows)) {
+  for (const ComparisonCells& cells : comparison_cells(rows)) {
     const Comparison& row = *cells.row;
     const Id id = series[static_cast<std::size_t>(&row - rows.data())];
     const std::vector<Point> points =
         series::points(context.store, id, {.to = until.position, .count = kRecentPoints});
-    const Noise noise = noise_of(points, series::numbered(context.store, id).value().watch,
-                                 policy_for(context.config, row.series.key).threshold);
+    const SeriesNoise noise =
+        estimate_noise(points, series::find_by_id(context.store, id).value().detector_state,
+                       policy_for(context.config, row.series.key).threshold);
     views.push_back({{"series", series_name_view(id, row.series.key)},
                      {"sparkline", sparkline(points)},
                      {"before", cells.before},
@@ -249,7 +250,7 @@ View::List comparison_rows(const RequestContext& context, const std::vector<Comp
 }
 
 Json new_chart(const char* kind, const Series& series, double largest) {
-  const auto [name, scale] = multiple_for(largest, series.unit);
+  const auto [name, scale] = axis_unit(largest, series.unit);
   return {{"kind", kind}, {"unit", name}, {"scale", scale}};
 }
 

@@ -10,11 +10,11 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "bot/domain/case.h"
-#include "bot/domain/comparison.h"
-#include "bot/store/briefs.h"
+#include "bot/model/case.h"
+#include "bot/model/comparison.h"
+#include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/survey.h"
+#include "bot/store/series.h"
 #include "bot/web/request_context.h"
 #include "bot/web/view.h"
 #include "bot/web/views/series.h"
@@ -54,7 +54,7 @@ View series_name_view(Id id, const SeriesKey& key);
 std::string value_text(const Point& point, const Series& series);
 
 // For case_rows.html.
-View::List case_rows(const RequestContext& context, const std::vector<Brief>& summaries);
+View::List case_rows(const RequestContext& context, const std::vector<CaseSummary>& summaries);
 // For pager.html.
 View pager(const RequestContext& context, const Pagination& pagination, std::size_t total);
 // For filters.html: the values that occur in `all`, with the request's choices selected.

@@ -1,5 +1,7 @@
 // A job's page, and its logs.
 
+#include "bot/store/jobs.h"
+
 #include <algorithm>
 
 #include <fcntl.h>
@@ -8,13 +10,12 @@
 #include <unistd.h>
 
 #include "bot/github/url.h"
-#include "bot/store/job_list.h"
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/model/job_folder.h"
+#include "core/model/job.h"
 #include "core/model/units.h"
 
 namespace perfsheriff::web {
@@ -23,19 +24,19 @@ namespace {
 constexpr std::size_t kLogsOnPage = 200;
 constexpr std::size_t kMaxLogBytes = 1U << 20U;
 
-std::optional<jobs::Listed> requested_job(const RequestContext& context) {
-  const std::vector<jobs::Listed> found = jobs::list(context.store, {.id = context.number()}, 1);
+std::optional<jobs::Summary> requested_job(const RequestContext& context) {
+  const std::vector<jobs::Summary> found = jobs::list(context.store, {.id = context.number()}, 1);
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
-JobFolder job_directory(const RequestContext& context, const jobs::Listed& job) {
+JobDirectory job_directory(const RequestContext& context, const jobs::Summary& job) {
   return {context.config.state_dir / "jobs" / job.name};
 }
 
-std::vector<std::pair<std::string, std::uintmax_t>> list_logs(const JobFolder& folder) {
+std::vector<std::pair<std::string, std::uintmax_t>> list_logs(const JobDirectory& directory) {
   std::vector<std::pair<std::string, std::uintmax_t>> logs;
   std::error_code pruned;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder.logs(), pruned)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory.logs(), pruned)) {
     if (entry.path().extension() == ".log" && fs::is_regular_file(entry.symlink_status(pruned))) {
       logs.emplace_back(entry.path().filename(), entry.file_size(pruned));
     }
@@ -45,19 +46,19 @@ std::vector<std::pair<std::string, std::uintmax_t>> list_logs(const JobFolder& f
 }
 
 // Follows no symlink, since measured code may have replaced its log with one.
-Descriptor open_log(const JobFolder& folder, const std::string& name) {
+FileDescriptor open_log(const JobDirectory& directory, const std::string& name) {
   constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-  const Descriptor root(::open(folder.root.c_str(), kFlags));
+  const FileDescriptor root(::open(directory.root.c_str(), kFlags));
   if (!root) return {};
-  const Descriptor logs(::openat(root.get(), folder.logs().filename().c_str(), kFlags));
+  const FileDescriptor logs(::openat(root.get(), directory.logs().filename().c_str(), kFlags));
   if (!logs) return {};
-  return Descriptor(::openat(logs.get(), name.c_str(), kFlags));
+  return FileDescriptor(::openat(logs.get(), name.c_str(), kFlags));
 }
 
 }  // namespace
 
 Page job_page(const RequestContext& context) {
-  const std::optional<jobs::Listed> job = requested_job(context);
+  const std::optional<jobs::Summary> job = requested_job(context);
   if (!job) return problem_page(404, "There is no such job.");
   const Job content = jobs::content(context.store, job->id);
   View::List builds;
@@ -88,7 +89,7 @@ Page job_page(const RequestContext& context) {
            {"badge", badge(tone, name_of(job->state))},
            {"kind", job->task_kind},
            {"testbed", job->testbed},
-           {"rounds", count_of(static_cast<std::size_t>(content.rounds), "round")},
+           {"rounds", pluralize(static_cast<std::size_t>(content.rounds), "round")},
            {"case", job->owner.kind == Owner::Kind::Case ? View(job->owner.id) : View()},
            {"started", job->started_at ? time_view(*job->started_at, context.now) : View()},
            {"failure", job->failure},
@@ -100,10 +101,11 @@ Page job_page(const RequestContext& context) {
 }
 
 ServerResponse job_log(const RequestContext& context) {
-  const std::optional<jobs::Listed> job = requested_job(context);
+  const std::optional<jobs::Summary> job = requested_job(context);
   const std::string& name = context.request.captures.at("name");
   const bool is_log = job && name.ends_with(".log") && name.find('\0') == std::string::npos;
-  const Descriptor file = is_log ? open_log(job_directory(context, *job), name) : Descriptor();
+  const FileDescriptor file =
+      is_log ? open_log(job_directory(context, *job), name) : FileDescriptor();
   struct stat about{};
   if (!file || ::fstat(file.get(), &about) != 0 || !S_ISREG(about.st_mode)) {
     return {404, "There is no such log. Old ones are pruned.\n"};

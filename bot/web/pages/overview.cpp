@@ -6,14 +6,15 @@
 #include <fmt/core.h>
 
 #include "bot/commands/requests.h"
-#include "bot/report/comparison_rows.h"
+#include "bot/report/comparison.h"
+#include "bot/report/rows.h"
 #include "bot/report/status.h"
 #include "bot/store/cases.h"
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/view.h"
 #include "bot/web/views/comparison.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::web {
@@ -26,23 +27,24 @@ constexpr std::size_t kMaxProblemBytes = 1500;
 // A single failure is not worth showing, since a retry a second later often succeeds.
 constexpr int kMinAttemptsShown = 3;
 
-View::List problem_rows(const RequestContext& context, const Overview& overview) {
+View::List problem_rows(const RequestContext& context, const StatusReport& overview) {
   View::List problems;
   const auto add = [&](const std::string& what, std::optional<Time> time, std::string_view text) {
     problems.push_back({{"what", what},
                         {"when", time ? time_view(*time, context.now) : View()},
-                        {"text", trim(head_of(text, kMaxProblemBytes))}});
+                        {"text", trim(first_bytes(text, kMaxProblemBytes))}});
   };
   if (!context.loop.is_healthy()) {
     add("The loop is stuck", {}, "Nothing is being measured. The daemon's log may say why.");
   }
-  for (const auto& [kind, time, text] : overview.troubles) {
+  for (const auto& [kind, time, text] : overview.alerts) {
     add(fmt::format("Trouble with the {}", name_of(kind)), time, text);
   }
   if (overview.poll && !overview.poll->text.empty()) {
     add("The last poll failed", overview.poll->time, overview.poll->text);
   }
-  for (const Brief& summary : briefs::latest(context.store, {CaseState::Open}, kOpenShown)) {
+  for (const CaseSummary& summary :
+       case_summaries::latest(context.store, {CaseState::Open}, kOpenShown)) {
     if (summary.c.stall)
       add("The pipeline has stalled", summary.c.stall->since, summary.c.stall->problem);
   }
@@ -55,7 +57,7 @@ View::List problem_rows(const RequestContext& context, const Overview& overview)
     add(fmt::format("Nightly {} on {}", label_of(revision), night.testbed), night.updated_at,
         night.problem);
   }
-  for (const backlog::Setback& setback : overview.setbacks) {
+  for (const backlog::PendingRetry& setback : overview.retries) {
     if (setback.attempts < kMinAttemptsShown || problems.size() >= kOpenShown) continue;
     add(fmt::format("Retrying {} ({}), after {} tries", setback.what, setback.queue,
                     setback.attempts),
@@ -64,7 +66,7 @@ View::List problem_rows(const RequestContext& context, const Overview& overview)
   return problems;
 }
 
-View latest_night(const RequestContext& context, const Overview& overview) {
+View latest_night(const RequestContext& context, const StatusReport& overview) {
   if (overview.nights.empty()) return {};
   const auto& [revision, night] = overview.nights.front();
   return {{"build", build_view(context.config, revision)},
@@ -75,7 +77,7 @@ View latest_night(const RequestContext& context, const Overview& overview) {
 // Estimates a nightly's duration from the last one, since its task has no earlier job to go by.
 std::string typical_duration(const RequestContext& context, const Task& task) {
   if (task.owner.kind != Owner::Kind::Nightly) return {};
-  for (const Id id : survey::nightlies_on(context.store, task.testbed, kOthersShown)) {
+  for (const Id id : browse::nightlies_on(context.store, task.testbed, kOthersShown)) {
     const Night night = nightlies::night(context.store, id, task.testbed).value();
     const Duration took = night.updated_at - nightlies::get(context.store, id).seen_at;
     if (night.state == Night::State::Measured && took > 0s) return format_duration(took);
@@ -83,7 +85,7 @@ std::string typical_duration(const RequestContext& context, const Task& task) {
   return {};
 }
 
-View::List queue_rows(const RequestContext& context, const Overview& overview) {
+View::List queue_rows(const RequestContext& context, const StatusReport& overview) {
   View::List rows;
   for (const auto& [task, running] : overview.queue) {
     if (rows.size() == kOthersShown) break;
@@ -99,10 +101,10 @@ View::List queue_rows(const RequestContext& context, const Overview& overview) {
 }
 
 View latest_changes(const RequestContext& context) {
-  const std::vector<Nightly> latest = survey::measured_builds(context.store, 2);
+  const std::vector<Nightly> latest = browse::measured_builds(context.store, 2);
   if (latest.size() < 2) return {};
   const BuildComparison all = compare_builds(context, {latest[1], latest[0]},
-                                             survey::all_series(context.store), SeriesQuery({}));
+                                             browse::all_series(context.store), SeriesQuery({}));
   std::vector<Comparison> moves;
   std::vector<Id> series;
   std::size_t moved = 0;
@@ -117,7 +119,7 @@ View latest_changes(const RequestContext& context) {
           {"to", build_view(context.config, latest[0].revision)},
           {"link", url_with_query("/compare", {{"a", build_name(latest[1].revision)},
                                                {"b", build_name(latest[0].revision)}})},
-          {"summary", summary_of(all.rows)},
+          {"summary", comparison_summary(all.rows)},
           {"warnings", View::List(all.warnings.begin(), all.warnings.end())},
           {"any", !moves.empty()},
           {"rows", comparison_rows(context, moves, series, latest[0])},
@@ -128,18 +130,18 @@ View latest_changes(const RequestContext& context) {
 
 Page overview_page(const RequestContext& context) {
   using enum CaseState;
-  const Overview overview = overview_of(context.store, context.config, context.now);
+  const StatusReport overview = read_status_report(context.store, context.config, context.now);
   View::List problems = problem_rows(context, overview);
   const std::size_t open = cases::count_in(context.store, Open);
   const auto latest = [&](const std::vector<CaseState>& states, std::size_t count) {
-    return case_rows(context, briefs::latest(context.store, states, count));
+    return case_rows(context, case_summaries::latest(context.store, states, count));
   };
   const auto list = [](View::List rows) {
     return rows.empty() ? View() : View{{"cases", std::move(rows)}};
   };
   const std::string headline =
       !problems.empty() ? "The pipeline needs attention"
-      : open > 0 ? fmt::format("{} need{} a person", count_of(open, "case"), open == 1 ? "s" : "")
+      : open > 0 ? fmt::format("{} need{} a person", pluralize(open, "case"), open == 1 ? "s" : "")
                  : "Nothing needs you";
   const bool alive = context.loop.is_healthy();
   const std::size_t queued = overview.queue.size();
@@ -150,8 +152,8 @@ Page overview_page(const RequestContext& context) {
            {"poll", overview.poll ? time_view(overview.poll->time, context.now) : View()},
            {"poll_failed", overview.poll && !overview.poll->text.empty()},
            {"night", latest_night(context, overview)},
-           {"series_total", with_commas(survey::count_series(context.store))},
-           {"unsent", overview.unsent > 0 ? count_of(overview.unsent, "message") : ""},
+           {"series_total", with_commas(browse::count_series(context.store))},
+           {"unsent", overview.unsent > 0 ? pluralize(overview.unsent, "message") : ""},
            {"problems", std::move(problems)},
            {"open", list(latest({Open}, kOpenShown))},
            {"more_open", open > kOpenShown ? with_commas(open) : ""},

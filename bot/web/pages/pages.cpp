@@ -3,7 +3,7 @@
 #include <array>
 
 #include "bot/web/assets.h"
-#include "core/base/hash.h"
+#include "core/base/text.h"
 #include "core/base/version.h"
 
 namespace perfsheriff::web {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "bot/config/rules.h"
-#include "bot/report/history_rows.h"
+#include "bot/report/history.h"
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/request_context.h"
@@ -19,10 +19,11 @@ constexpr std::size_t kPointsListed = 30;
 constexpr std::size_t kMaxSiblings = 24;
 
 View series_row(const RequestContext& context, Id id) {
-  const WatchedSeries watched = apply_rules(context, series::numbered(context.store, id).value());
+  const WatchedSeries watched = apply_rules(context, series::find_by_id(context.store, id).value());
   const Series& series = watched.stored.series;
-  const std::vector<Point> points = points_of(context.store, watched, {.count = kRecentPoints});
-  const Noise noise = noise_of(points, watched.stored.watch, watched.threshold);
+  const std::vector<Point> points = joined_points(context.store, watched, {.count = kRecentPoints});
+  const SeriesNoise noise =
+      estimate_noise(points, watched.stored.detector_state, watched.threshold);
   return {{"series", series_name_view(id, series.key)},
           {"sparkline", sparkline(points)},
           {"latest", points.empty() ? "" : value_text(points.back(), series)},
@@ -61,7 +62,7 @@ View::List latest_points(const RequestContext& context, const SeriesView& series
 // The same benchmark's other metrics, cells and testbeds.
 View siblings_view(const RequestContext& context, const StoredSeries& stored) {
   View::List rows;
-  for (const Id id : survey::namesakes(context.store, stored.series.key, kMaxSiblings)) {
+  for (const Id id : browse::same_benchmark(context.store, stored.series.key, kMaxSiblings)) {
     if (id != stored.id) rows.push_back(series_row(context, id));
   }
   return rows.empty() ? View() : View{{"rows", std::move(rows)}};
@@ -72,7 +73,7 @@ View siblings_view(const RequestContext& context, const StoredSeries& stored) {
 Page series_list_page(const RequestContext& context) {
   const SeriesQuery filter(context.request);
   const Pagination pagination(context.request, kSeriesOnPage);
-  const std::vector<ListedSeries> all = survey::all_series(context.store);
+  const std::vector<ListedSeries> all = browse::all_series(context.store);
   std::vector<Id> found;
   for (const auto& [id, series] : all) {
     if (filter.matches(series.key)) found.push_back(id);
@@ -92,11 +93,11 @@ Page series_list_page(const RequestContext& context) {
 }
 
 Page series_page(const RequestContext& context) {
-  const std::optional<StoredSeries> stored = series::numbered(context.store, context.number());
+  const std::optional<StoredSeries> stored = series::find_by_id(context.store, context.number());
   if (!stored) return problem_page(404, "There is no such series.");
-  Window window{.count = kMaxPointsDrawn};
+  PointWindow window{.count = kMaxPointsDrawn};
   if (const std::string until = context.request.parameter("until"); !until.empty()) {
-    window.to = survey::build_named(context.store, until).position;
+    window.to = browse::build_named(context.store, until).position;
   }
   const SeriesView series_view = load_series_view(context, *stored, window);
   const SeriesKey& key = series_view.series.key;
@@ -125,7 +126,7 @@ Page series_page(const RequestContext& context) {
 }
 
 ServerResponse series_csv(const RequestContext& context) {
-  const std::optional<StoredSeries> stored = series::numbered(context.store, context.number());
+  const std::optional<StoredSeries> stored = series::find_by_id(context.store, context.number());
   if (!stored) return {404, "There is no such series.\n"};
   const WatchedSeries watched = apply_rules(context, *stored);
   const auto [points, builds] = points_with_builds(context.store, watched, {});

@@ -9,8 +9,7 @@
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/views/series.h"
-#include "core/base/median.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
 
@@ -47,7 +46,7 @@ View canaries_view(const std::vector<Night>& nights) {
 }
 
 View track_record_view(const RequestContext& context, const std::string& testbed) {
-  const Record record = briefs::record_of(context.store, testbed);
+  const CaseCounts record = case_summaries::counts_on(context.store, testbed);
   std::vector<double> seconds;
   seconds.reserve(record.to_culprit.size());
   for (const Duration took : record.to_culprit) seconds.push_back(took.count());
@@ -70,7 +69,7 @@ View fingerprint_view(const std::vector<Night>& nights) {
 }
 
 View testbed_view(const RequestContext& context, const std::string& name, const std::string& kind) {
-  std::vector<Id> ids = survey::nightlies_on(context.store, name, kNightsShown);
+  std::vector<Id> ids = browse::nightlies_on(context.store, name, kNightsShown);
   std::ranges::reverse(ids);
   std::vector<Night> nights;
   View::List strip;
@@ -85,11 +84,11 @@ View testbed_view(const RequestContext& context, const std::string& name, const 
     changes.push_back({{"date", iso_date(nightly.seen_at)}, {"text", text}});
   }
   const auto queued =
-      std::ranges::count(jobs::unfinished(context.store), name, &jobs::Ticket::testbed);
+      std::ranges::count(jobs::unfinished(context.store), name, &jobs::QueueEntry::testbed);
   View view{{"name", name},
             {"link", url_with_query("/series", {{"testbed", name}})},
             {"kind", kind},
-            {"queue", queued > 0 ? count_of(static_cast<std::size_t>(queued), "job") : ""},
+            {"queue", queued > 0 ? pluralize(static_cast<std::size_t>(queued), "job") : ""},
             {"record", track_record_view(context, name)},
             {"canaries", canaries_view(nights)},
             {"facts", fingerprint_view(nights)},
@@ -97,7 +96,7 @@ View testbed_view(const RequestContext& context, const std::string& name, const 
   if (nights.empty()) return view;
   return view.set("health", {{"badge", night_badge(nights.back())},
                              {"when", time_view(nights.back().updated_at, context.now)},
-                             {"problem", head_of(nights.back().problem, kMaxNightProblemBytes)},
+                             {"problem", first_bytes(nights.back().problem, kMaxNightProblemBytes)},
                              {"nights", std::move(strip)}});
 }
 
@@ -110,7 +109,7 @@ Page testbeds_page(const RequestContext& context) {
     testbeds.push_back(testbed_view(
         context, testbed.name, fmt::format("{} executor{}", name_of(testbed.executor), ephemeral)));
   }
-  for (const std::string& name : survey::testbeds(context.store)) {
+  for (const std::string& name : browse::testbeds(context.store)) {
     if (std::ranges::count(context.config.testbeds, name, &TestbedConfig::name) > 0) continue;
     testbeds.push_back(testbed_view(context, name, "not in the configuration"));
   }

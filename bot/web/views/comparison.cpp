@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/analysis/verdict.h"
+#include "bot/analysis/compare.h"
 #include "bot/config/rules.h"
 
 namespace perfsheriff::web {
@@ -26,7 +26,7 @@ class ValueCursor {
   std::span<const SeriesValue> rest_;
 };
 
-Comparison compare(Target target, const SeriesValue* before, const SeriesValue* after) {
+Comparison compare(SeriesThreshold target, const SeriesValue* before, const SeriesValue* after) {
   if (before != nullptr && after != nullptr && before->value >= 0 && after->value >= 0) {
     Comparison row = compare_values({{.better = target.series.better}, target.threshold},
                                     *before->value, *after->value);
@@ -49,8 +49,8 @@ Comparison compare(Target target, const SeriesValue* before, const SeriesValue* 
 std::optional<BuildPair> builds_to_compare(const RequestContext& context) {
   const auto build = [&](const char* parameter, const Nightly* before) -> std::optional<Nightly> {
     const std::string name = context.request.parameter(parameter);
-    if (!name.empty()) return survey::build_named(context.store, name);
-    const std::vector<Nightly> found = survey::measured_builds(context.store, 1, before);
+    if (!name.empty()) return browse::build_named(context.store, name);
+    const std::vector<Nightly> found = browse::measured_builds(context.store, 1, before);
     return found.empty() ? std::nullopt : std::optional(found.front());
   };
   const std::optional<Nightly> after = build("b", nullptr);
@@ -60,8 +60,8 @@ std::optional<BuildPair> builds_to_compare(const RequestContext& context) {
 
 BuildComparison compare_builds(const RequestContext& context, const BuildPair& builds,
                                std::vector<ListedSeries> all, const SeriesQuery& filter) {
-  const std::array values{survey::values_at(context.store, builds.before.id),
-                          survey::values_at(context.store, builds.after.id)};
+  const std::array values{browse::values_at(context.store, builds.before.id),
+                          browse::values_at(context.store, builds.after.id)};
   // Skip a testbed that measured only one of the builds, or all its benchmarks would show as added
   // or removed.
   std::map<std::string, std::array<bool, 2>> measured;
@@ -79,7 +79,7 @@ BuildComparison compare_builds(const RequestContext& context, const BuildPair& b
     const SeriesValue* before = old_values.at(id);
     const SeriesValue* after = new_values.at(id);
     if ((before == nullptr && after == nullptr) || !filter.matches(series.key)) continue;
-    const Policy policy = policy_for(context.config, series.key);
+    const SeriesPolicy policy = policy_for(context.config, series.key);
     if (policy.ignore || measured[series.key.testbed] != std::array{true, true}) continue;
     series.better = policy.better.value_or(series.better);
     comparison.rows.push_back(compare({std::move(series), policy.threshold}, before, after));

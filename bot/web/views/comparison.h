@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "bot/domain/comparison.h"
-#include "bot/store/survey.h"
+#include "bot/model/comparison.h"
+#include "bot/store/series.h"
 #include "bot/web/request_context.h"
 
 namespace perfsheriff::web {

@@ -8,15 +8,16 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/statistics.h"
-#include "bot/cases/machine.h"
+#include "bot/cases/confirm.h"
 #include "bot/config/rules.h"
-#include "bot/report/case_json.h"
-#include "bot/store/briefs.h"
+#include "bot/report/issue.h"
+#include "bot/report/json.h"
+#include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/survey.h"
-#include "bot/tasks/benches.h"
+#include "bot/store/series.h"
+#include "bot/tasks/suite_cells.h"
 #include "bot/web/view.h"
-#include "core/base/median.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
 
@@ -28,14 +29,14 @@ constexpr std::size_t kMaxMachineChanges = 30;
 // In a series that creeps, a point's level is the median of this many points on either side.
 constexpr std::size_t kLevelRadius = 10;
 
-std::vector<std::optional<double>> series_levels(const Review& found) {
+std::vector<std::optional<double>> series_levels(const HistoryAnalysis& found) {
   const std::vector<std::optional<double>>& values = found.history.values;
   std::set<std::size_t> edges{0, values.size()};
-  for (const Change& change : found.changes) {
+  for (const DetectedChange& change : found.changes) {
     if (!change.gradual) edges.insert(change.index);
   }
   std::vector<std::optional<double>> levels;
-  const bool creeps = std::ranges::any_of(found.changes, &Change::gradual);
+  const bool creeps = std::ranges::any_of(found.changes, &DetectedChange::gradual);
   const std::size_t radius = creeps ? kLevelRadius : values.size();
   for (std::size_t at = 0; at < values.size(); ++at) {
     if (!creeps && !edges.contains(at)) {
@@ -61,9 +62,9 @@ void annotate(SeriesView& view, std::int64_t position, Annotation annotation) {
   view.annotations.push_back(std::move(annotation));
 }
 
-void add_case(const RequestContext& context, SeriesView& view, const Case& c, Cause cause) {
+void add_case(const RequestContext& context, SeriesView& view, const Case& c, SignalCause cause) {
   if (c.dismissal == Dismissal::Joined) return;  // The case that it joined is shown instead.
-  const bool real = c.state != CaseState::Dismissed && cause != Cause::Noise;
+  const bool real = c.state != CaseState::Dismissed && cause != SignalCause::Noise;
   annotate(view, c.affected.position,
            {.kind = real ? Annotation::Kind::Case : Annotation::Kind::Dismissed,
             .text = real ? inline_markdown_to_text(case_title(c, context.config))
@@ -105,12 +106,12 @@ struct Volatility {
 };
 
 std::vector<Volatility> most_volatile(Store& store) {
-  std::vector<Volatility> all(survey::count_series(store) + 1);
+  std::vector<Volatility> all(browse::count_series(store) + 1);
   std::size_t points = 0;
   std::size_t nights = 0;
-  for (const Nightly& nightly : survey::measured_builds(store, kRecentPoints)) {
+  for (const Nightly& nightly : browse::measured_builds(store, kRecentPoints)) {
     if (++nights > kMinNights && points >= kPointBudget) break;
-    for (const auto& [series, status, value] : survey::values_at(store, nightly.id)) {
+    for (const auto& [series, status, value] : browse::values_at(store, nightly.id)) {
       ++points;
       if (!value) continue;
       Volatility& one = all.at(static_cast<std::size_t>(series));
@@ -141,8 +142,9 @@ WatchedSeries apply_rules(const RequestContext& context, const StoredSeries& sto
   return {stored, policy_for(context.config, stored.series.key).threshold};
 }
 
-SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched, const Window& window) {
-  SeriesPoints found{points_of(store, watched, window)};
+SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched,
+                                const PointWindow& window) {
+  SeriesPoints found{joined_points(store, watched, window)};
   found.builds.reserve(found.points.size());
   for (const Point& point : found.points) {
     found.builds.push_back(nightlies::get(store, point.nightly));
@@ -154,7 +156,7 @@ std::vector<MachineChange> machine_changes(const RequestContext& context,
                                            const std::string& testbed, std::size_t count) {
   if (is_ephemeral(context.config, testbed)) return {};
   std::vector<MachineChange> changes;
-  for (const auto& [before, after] : survey::machine_shifts(context.store, testbed, count)) {
+  for (const auto& [before, after] : browse::machine_shifts(context.store, testbed, count)) {
     const Case ends{.testbed = testbed,
                     .base = nightlies::get(context.store, before),
                     .affected = nightlies::get(context.store, after)};
@@ -168,7 +170,7 @@ std::vector<MachineChange> machine_changes(const RequestContext& context,
 }
 
 SeriesView load_series_view(const RequestContext& context, const StoredSeries& stored,
-                            const Window& window) {
+                            const PointWindow& window) {
   const WatchedSeries watched = apply_rules(context, stored);
   SeriesView view{points_with_builds(context.store, watched, window), watched.stored.series,
                   watched.threshold};
@@ -176,7 +178,7 @@ SeriesView load_series_view(const RequestContext& context, const StoredSeries& s
 
   SeriesHistory history{.better = view.series.better, .threshold = view.threshold};
   for (const Point& point : view.points) history.values.push_back(point.value);
-  const Review found = review(std::move(history), Hindsight::Whole);
+  const HistoryAnalysis found = analyze_history(std::move(history), DetectionMode::Whole);
   view.noise = found.noise;
   view.levels = series_levels(found);
   const std::string& unit = view.series.unit;
@@ -190,7 +192,7 @@ SeriesView load_series_view(const RequestContext& context, const StoredSeries& s
   std::vector<Id> ids = watched.earlier_names;
   ids.push_back(stored.id);
   for (const Id id : ids) {
-    for (const auto& [summary, cause] : briefs::of_series(context.store, id, kMaxCases)) {
+    for (const auto& [summary, cause] : case_summaries::of_series(context.store, id, kMaxCases)) {
       add_case(context, view, summary.c, cause);
     }
   }
@@ -202,11 +204,12 @@ SeriesView load_series_view(const RequestContext& context, const StoredSeries& s
 std::vector<NoisySeries> noisiest_series(const RequestContext& context, std::size_t count) {
   std::vector<NoisySeries> found;
   for (const Volatility& candidate : most_volatile(context.store)) {
-    const StoredSeries stored = series::numbered(context.store, candidate.series).value();
+    const StoredSeries stored = series::find_by_id(context.store, candidate.series).value();
     if (policy_for(context.config, stored.series.key).ignore) continue;
     NoisySeries one{apply_rules(context, stored)};
-    one.points = points_of(context.store, one.watched, {.count = kRecentPoints});
-    one.noise = noise_of(one.points, one.watched.stored.watch, one.watched.threshold);
+    one.points = joined_points(context.store, one.watched, {.count = kRecentPoints});
+    one.noise =
+        estimate_noise(one.points, one.watched.stored.detector_state, one.watched.threshold);
     if (one.noise.usual > 0 || one.noise.too_noisy) found.push_back(std::move(one));
   }
   std::ranges::stable_sort(found, std::greater(), [](const NoisySeries& one) {

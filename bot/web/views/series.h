@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "bot/analysis/review.h"
-#include "bot/analysis/suspect.h"
-#include "bot/cases/history.h"
+#include "bot/analysis/change_points.h"
+#include "bot/analysis/detector.h"
+#include "bot/store/history.h"
 #include "bot/web/request_context.h"
 
 namespace perfsheriff::web {
@@ -23,7 +23,8 @@ struct SeriesPoints {
   std::vector<Point> points;
   std::vector<Nightly> builds;  // The build of each point.
 };
-SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched, const Window& window);
+SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched,
+                                const PointWindow& window);
 
 struct MachineChange {
   Nightly nightly;  // The first nightly on the changed machine.
@@ -50,19 +51,19 @@ constexpr auto names_of(Annotation::Kind) {
 struct SeriesView : SeriesPoints {
   Series series;
   double threshold = 0;
-  Noise noise;
+  SeriesNoise noise;
   // For each point, the median of the points around it, up to the nearest step on either side.
   std::vector<std::optional<double>> levels;
   std::vector<Annotation> annotations;  // Oldest first.
 };
 
 SeriesView load_series_view(const RequestContext& context, const StoredSeries& stored,
-                            const Window& window);
+                            const PointWindow& window);
 
 struct NoisySeries {
   WatchedSeries watched;
   std::vector<Point> points;  // Its latest points.
-  Noise noise;
+  SeriesNoise noise;
 };
 
 // Returns the noisiest series, starting with those that are too noisy for their thresholds. Series

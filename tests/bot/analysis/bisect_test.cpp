@@ -11,11 +11,11 @@
 namespace perfsheriff::bisection {
 namespace {
 
-using Kind = Verdict::Kind;
+using Kind = SearchVerdict::Kind;
 using ::testing::Each;
 using ::testing::Field;
 
-constexpr Reading kFailed{Reading::Kind::Failed};
+constexpr Observation kFailed{Observation::Kind::Failed};
 
 SimulatedProject project_with(Position last, Truth truth) {
   return {.last = last, .metrics = {{std::move(truth)}}};
@@ -27,13 +27,14 @@ SimulatedProject exact_project(std::vector<double> values) {
 }
 
 // Reads `inside` at the positions from `first` to `last`, and as `otherwise` does elsewhere.
-Truth except(Position first, Position last, Reading inside, const Truth& otherwise = jumping({})) {
+Truth except(Position first, Position last, Observation inside,
+             const Truth& otherwise = jumping({})) {
   return [=](Position at) { return at >= first && at <= last ? inside : otherwise(at); };
 }
 
-std::vector<Position> blamed(const Verdict& verdict) {
+std::vector<Position> blamed(const SearchVerdict& verdict) {
   std::vector<Position> positions;
-  for (const Culprit& culprit : verdict.culprits) {
+  for (const ProvenCulprit& culprit : verdict.culprits) {
     for (Position at = culprit.range.good + 1; at <= culprit.range.bad; ++at) {
       positions.push_back(at);
     }
@@ -41,14 +42,16 @@ std::vector<Position> blamed(const Verdict& verdict) {
   return positions;
 }
 
-const Change& first_change(const Verdict& verdict) { return verdict.culprits.at(0).changes.at(0); }
+const EstimatedChange& first_change(const SearchVerdict& verdict) {
+  return verdict.culprits.at(0).changes.at(0);
+}
 
 TEST(BisectEngine, NamesTheCulpritWithItsSizeAndLevels) {
-  const Verdict verdict = play(project_with(50, jumping({{31, 1.2}})), 1).verdict;
+  const SearchVerdict verdict = play(project_with(50, jumping({{31, 1.2}})), 1).verdict;
   EXPECT_EQ(verdict.kind, Kind::Found);
   EXPECT_THAT(blamed(verdict), ElementsAre(31));
   EXPECT_GE(verdict.culprits.at(0).confidence, 0.99);
-  const Change& change = first_change(verdict);
+  const EstimatedChange& change = first_change(verdict);
   EXPECT_NEAR(*change.before, 10, 0.2);
   EXPECT_NEAR(*change.after, 12, 0.3);
   EXPECT_NEAR(*change.fraction, 0.2, 0.02);
@@ -61,7 +64,7 @@ TEST(BisectEngine, ItsIntervalsHoldTheTrueSize) {
   project.machine = {.noise = 0.03, .layout = 0.004};
   int held = 0;
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
-    const Change change = first_change(play(project, seed).verdict);
+    const EstimatedChange change = first_change(play(project, seed).verdict);
     if (*change.low < 0.15 && 0.15 < *change.high) ++held;
     EXPECT_LT(*change.high - *change.low, 0.13);
   }
@@ -74,14 +77,14 @@ TEST(BisectEngine, ChecksTheCulpritAgainstItsParentOnFreshRuns) {
   EXPECT_GE(game.jobs.back().rounds, 3);
 
   Search search = game.search;  // The same search, but the fresh runs show no difference.
-  for (Round& round : search.jobs.back().rounds) {
-    for (bisection::Run& run : round) run.readings.at(0).value = 10;
+  for (ObservedRound& round : search.jobs.back().rounds) {
+    for (bisection::ObservedRun& run : round) run.observations.at(0).value = 10;
   }
   EXPECT_TRUE(std::holds_alternative<NextJob>(decide(search)));
 }
 
 TEST(BisectEngine, ListsAPartialRecoveryAsAnImprovement) {
-  const Verdict verdict = play(project_with(4, reading({10, 10, 13, 13, 12})), 1).verdict;
+  const SearchVerdict verdict = play(project_with(4, reading({10, 10, 13, 13, 12})), 1).verdict;
   ASSERT_THAT(blamed(verdict), ElementsAre(2, 4));
   EXPECT_NEAR(*verdict.culprits[0].changes.at(0).fraction, 0.3, 0.03);
   EXPECT_NEAR(*verdict.culprits[1].changes.at(0).fraction, -1.0 / 13, 0.02);
@@ -117,7 +120,7 @@ TEST(BisectEngine, DoesNotTakeASecondModeForAStep) {
 TEST(BisectEngine, NamesEveryCandidateThatDoesNotBuild) {
   SimulatedProject project = project_with(3, reading({10, 0, 0, 12}));
   project.broken = {1, 2};
-  const Verdict verdict = play(project, 1).verdict;
+  const SearchVerdict verdict = play(project, 1).verdict;
   EXPECT_EQ(verdict.culprits.size(), 1U);
   EXPECT_THAT(blamed(verdict), ElementsAre(1, 2, 3));
 }
@@ -133,7 +136,7 @@ TEST(BisectEngine, FindsTheEdgesOfALongBrokenStretchWithoutTryingAllOfIt) {
 TEST(BisectEngine, GivesUpWhenAnEndDoesNotBuild) {
   SimulatedProject project = project_with(9, jumping({{4, 2}}));
   project.broken = {9};
-  const Verdict verdict = play(project, 1).verdict;
+  const SearchVerdict verdict = play(project, 1).verdict;
   EXPECT_EQ(verdict.kind, Kind::Inconclusive);
   EXPECT_THAT(verdict.reason, HasSubstr("bad end does not build"));
 }
@@ -141,14 +144,14 @@ TEST(BisectEngine, GivesUpWhenAnEndDoesNotBuild) {
 TEST(BisectEngine, FindsWhereRunsStartOrStopFailing) {
   SimulatedProject project = project_with(40, except(13, 40, kFailed));
   project.machine.crash_rate = 0.15;
-  const Verdict breaks = play(project, 1).verdict;
+  const SearchVerdict breaks = play(project, 1).verdict;
   EXPECT_THAT(blamed(breaks), ElementsAre(13));
-  EXPECT_EQ(first_change(breaks).kind, Change::Kind::StartsFailing);
+  EXPECT_EQ(first_change(breaks).kind, EstimatedChange::Kind::StartsFailing);
   EXPECT_EQ(first_change(breaks).fraction, std::nullopt);
 
-  const Verdict mends = play(project_with(40, except(0, 12, kFailed)), 1).verdict;
+  const SearchVerdict mends = play(project_with(40, except(0, 12, kFailed)), 1).verdict;
   EXPECT_THAT(blamed(mends), ElementsAre(13));
-  EXPECT_EQ(first_change(mends).kind, Change::Kind::StopsFailing);
+  EXPECT_EQ(first_change(mends).kind, EstimatedChange::Kind::StopsFailing);
 }
 
 TEST(BisectEngine, IsSureOfACleanBreakWhereverItLies) {
@@ -171,17 +174,17 @@ TEST(BisectEngine, FindsWhereEveryOtherRunStartsFailing) {
 }
 
 TEST(BisectEngine, ATimeoutProvesAtLeastItsLimit) {
-  const Truth truth = except(21, 32, {Reading::Kind::Timeout, 60}, jumping({{9, 1.5}}));
-  const Verdict verdict = play(project_with(32, truth), 1).verdict;
+  const Truth truth = except(21, 32, {Observation::Kind::Timeout, 60}, jumping({{9, 1.5}}));
+  const SearchVerdict verdict = play(project_with(32, truth), 1).verdict;
   ASSERT_THAT(blamed(verdict), ElementsAre(9, 21));
-  const Change& change = verdict.culprits[1].changes.at(0);
-  EXPECT_EQ(change.kind, Change::Kind::StartsTimingOut);
+  const EstimatedChange& change = verdict.culprits[1].changes.at(0);
+  EXPECT_EQ(change.kind, EstimatedChange::Kind::StartsTimingOut);
   EXPECT_NEAR(*change.fraction, 3, 0.1);
   EXPECT_EQ(change.high, std::nullopt);
 }
 
 TEST(BisectEngine, StepsAroundCommitsWhereTheBenchmarkIsAbsentOrCrashes) {
-  for (const Reading& unreadable : {Reading{}, kFailed}) {
+  for (const Observation& unreadable : {Observation{}, kFailed}) {
     const auto blamed_for = [&](Position culprit) {
       const Truth truth = except(14, 18, unreadable, jumping({{culprit, 1.3}}));
       return blamed(play(project_with(32, truth), 1).verdict);
@@ -192,15 +195,15 @@ TEST(BisectEngine, StepsAroundCommitsWhereTheBenchmarkIsAbsentOrCrashes) {
 }
 
 TEST(BisectEngine, HasNothingToCompareWithoutAValueAtBothEnds) {
-  for (const Truth& truth : {except(0, 3, Reading{}), except(0, 8, kFailed)}) {
-    const Verdict verdict = play(project_with(8, truth), 1).verdict;
+  for (const Truth& truth : {except(0, 3, Observation{}), except(0, 8, kFailed)}) {
+    const SearchVerdict verdict = play(project_with(8, truth), 1).verdict;
     EXPECT_EQ(verdict.kind, Kind::Inconclusive);
     EXPECT_THAT(verdict.reason, HasSubstr("nothing to compare"));
   }
 }
 
 TEST(BisectEngine, ACountThatLeavesZeroHasNoPercentage) {
-  const Verdict verdict = play(exact_project({0, 0, 0, 3, 3}), 1).verdict;
+  const SearchVerdict verdict = play(exact_project({0, 0, 0, 3, 3}), 1).verdict;
   EXPECT_THAT(blamed(verdict), ElementsAre(3));
   EXPECT_EQ(first_change(verdict).before, 0);
   EXPECT_EQ(first_change(verdict).after, 3);
@@ -209,7 +212,7 @@ TEST(BisectEngine, ACountThatLeavesZeroHasNoPercentage) {
 }
 
 TEST(BisectEngine, ReadsNegativeValuesAndChangesOfSign) {
-  const Verdict falls = play(project_with(3, reading({-10, -10, -12, -12})), 1).verdict;
+  const SearchVerdict falls = play(project_with(3, reading({-10, -10, -12, -12})), 1).verdict;
   EXPECT_THAT(blamed(falls), ElementsAre(2));
   EXPECT_NEAR(*first_change(falls).fraction, -0.2, 0.03);
   EXPECT_THAT(blamed(play(project_with(3, reading({-5, 7, 7, 7})), 1).verdict), ElementsAre(1));
@@ -225,7 +228,7 @@ TEST(BisectEngine, HoldsAnExactMetricToTheThresholdExactly) {
 TEST(BisectEngine, ReportsWhatTheCulpritLeavesUnexplained) {
   std::vector<double> sizes{1000};  // Each commit adds a little, and one a lot.
   for (Position at = 1; at <= 60; ++at) sizes.push_back(sizes.back() * (at == 41 ? 1.3 : 1.002));
-  const Verdict verdict = play(exact_project(sizes), 1).verdict;
+  const SearchVerdict verdict = play(exact_project(sizes), 1).verdict;
   EXPECT_THAT(blamed(verdict), ElementsAre(41));
   ASSERT_EQ(verdict.unexplained.size(), 1U);
   EXPECT_NEAR(*verdict.unexplained[0].fraction, std::pow(1.002, 59) - 1, 0.01);
@@ -234,7 +237,7 @@ TEST(BisectEngine, ReportsWhatTheCulpritLeavesUnexplained) {
 TEST(BisectEngine, BlamesNobodyForACreep) {
   std::vector<double> values{10};
   while (values.size() <= 20) values.push_back(values.back() * 1.01);
-  const Verdict verdict = play(project_with(20, reading(values)), 1).verdict;
+  const SearchVerdict verdict = play(project_with(20, reading(values)), 1).verdict;
   EXPECT_EQ(verdict.kind, Kind::Gradual);
   EXPECT_NEAR(*verdict.unexplained.at(0).fraction, 0.22, 0.03);
 }
@@ -245,9 +248,9 @@ TEST(BisectEngine, GivesEachCulpritItsOwnMetrics) {
                                              {jumping({})},
                                              {jumping({{10, 1.4}, {50, 0.8}})},
                                              {except(50, 64, kFailed)}}};
-  const Verdict verdict = play(project, 1).verdict;
+  const SearchVerdict verdict = play(project, 1).verdict;
   ASSERT_THAT(blamed(verdict), ElementsAre(10, 50));
-  const auto metric = [](std::size_t index) { return Field(&Change::metric, index); };
+  const auto metric = [](std::size_t index) { return Field(&EstimatedChange::metric, index); };
   EXPECT_THAT(verdict.culprits[0].changes, ElementsAre(metric(2), metric(0)));
   EXPECT_THAT(verdict.culprits[1].changes, ElementsAre(metric(3), metric(2)));
 }
@@ -271,13 +274,13 @@ TEST(BisectEngine, RepeatingAMetricAddsNoConfidence) {
     Search repeated = game.search;
     repeated.thresholds.resize(10, project.threshold);
     for (JobEvidence& job : repeated.jobs) {
-      for (bisection::Run& run : job.rounds | std::views::join) {
-        run.readings.resize(10, Reading(run.readings.at(0)));
+      for (bisection::ObservedRun& run : job.rounds | std::views::join) {
+        run.observations.resize(10, Observation(run.observations.at(0)));
       }
     }
     repeated.budget_left = Duration(0);
     repeated.confidence = 0.5;
-    const Verdict verdict = std::get<Verdict>(decide(repeated));
+    const SearchVerdict verdict = std::get<SearchVerdict>(decide(repeated));
     if (verdict.culprits.empty()) continue;  // Among more metrics, the same runs may prove less.
     ++compared;
     EXPECT_LE(verdict.culprits[0].confidence, game.verdict.culprits.at(0).confidence) << seed;
@@ -370,28 +373,28 @@ TEST(BisectEngine, StopsWhenJobsBringNothing) {
 }
 
 TEST(BisectEngine, EndsWithFiniteFiguresWhateverTheRunsShow) {
-  const std::vector<Reading> oddities{{},
-                                      kFailed,
-                                      {Reading::Kind::Timeout},
-                                      {Reading::Kind::Value, 0},
-                                      {Reading::Kind::Value, 1},
-                                      {Reading::Kind::Value, 1 + 1e-15},
-                                      {Reading::Kind::Value, -3},
-                                      {Reading::Kind::Value, 1e-300},
-                                      {Reading::Kind::Value, 1e300}};
+  const std::vector<Observation> oddities{{},
+                                          kFailed,
+                                          {Observation::Kind::Timeout},
+                                          {Observation::Kind::Value, 0},
+                                          {Observation::Kind::Value, 1},
+                                          {Observation::Kind::Value, 1 + 1e-15},
+                                          {Observation::Kind::Value, -3},
+                                          {Observation::Kind::Value, 1e-300},
+                                          {Observation::Kind::Value, 1e300}};
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     std::mt19937_64 random(seed);
     const Position last = 1 + random() % 6;
-    std::vector<Reading> table(2 * (last + 1));
-    for (Reading& entry : table) entry = oddities[random() % oddities.size()];
+    std::vector<Observation> table(2 * (last + 1));
+    for (Observation& entry : table) entry = oddities[random() % oddities.size()];
     const Truth truth = [&](Position at) { return table[2 * at + random() % (1 + seed % 2)]; };
     SimulatedProject project{.last = last, .metrics = {{.truth = truth, .exact = true}}};
     project.machine.keeps_builds = seed % 3 != 0;
-    const Verdict verdict = play(project, seed).verdict;
+    const SearchVerdict verdict = play(project, seed).verdict;
     EXPECT_EQ(verdict.kind == Kind::Found, !verdict.culprits.empty()) << seed;
-    std::vector<Change> changes = verdict.unexplained;
-    for (const Culprit& culprit : verdict.culprits) changes.push_back(culprit.changes.at(0));
-    for (const Change& change : changes) {
+    std::vector<EstimatedChange> changes = verdict.unexplained;
+    for (const ProvenCulprit& culprit : verdict.culprits) changes.push_back(culprit.changes.at(0));
+    for (const EstimatedChange& change : changes) {
       for (const auto& figure : {change.before, change.after, change.fraction, change.high}) {
         EXPECT_TRUE(std::isfinite(figure.value_or(0))) << seed;
       }
@@ -401,14 +404,14 @@ TEST(BisectEngine, EndsWithFiniteFiguresWhateverTheRunsShow) {
 
 TEST(BisectEngine, RefusesASearchThatContradictsItself) {
   const auto error_for = [](const Search& search) { return error_of([&] { decide(search); }); };
-  const auto having = [](const bisection::Run& run) {
+  const auto having = [](const bisection::ObservedRun& run) {
     return Search{.last = 3, .thresholds = {0.05}, .jobs = {{{{run}}}}};
   };
   EXPECT_THAT(error_for({.last = 0}), HasSubstr("two different ends"));
   EXPECT_THAT(error_for({.confidence = 1}), HasSubstr("between 0 and 1"));
   EXPECT_THAT(error_for({.thresholds = {-0.1}}), HasSubstr("-0.1"));
   EXPECT_THAT(error_for(having({4})), HasSubstr("position 4"));
-  EXPECT_THAT(error_for(having({1, {{Reading::Kind::Value, NAN}}})), HasSubstr("finite"));
+  EXPECT_THAT(error_for(having({1, {{Observation::Kind::Value, NAN}}})), HasSubstr("finite"));
 }
 
 class BisectScenario : public testing::TestWithParam<std::size_t> {};

@@ -1,9 +1,9 @@
-#include "bot/analysis/changes.h"
-
 #include <random>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+
+#include "bot/analysis/change_points.h"
 
 namespace perfsheriff {
 namespace {
@@ -28,9 +28,9 @@ Values noisy(Values values, double noise = 0.005, std::uint64_t seed = 1) {
   return values;
 }
 
-std::vector<std::size_t> places(const std::vector<Change>& changes) {
+std::vector<std::size_t> places(const std::vector<DetectedChange>& changes) {
   std::vector<std::size_t> found(changes.size());
-  std::ranges::transform(changes, found.begin(), &Change::index);
+  std::ranges::transform(changes, found.begin(), &DetectedChange::index);
   return found;
 }
 
@@ -39,7 +39,7 @@ auto replayed(const Values& values) { return places(replay_changes(values, kThre
 
 TEST(Changes, StepsAreLocatedExactlyAndSized) {
   const Values values = noisy(levels({{40, 100}, {8, 112}, {30, 100}, {30, 80}}));
-  const std::vector<Change> changes = find_changes(values, kThreshold);
+  const std::vector<DetectedChange> changes = find_changes(values, kThreshold);
   ASSERT_THAT(places(changes), ElementsAre(40, 48, 78));
   EXPECT_NEAR(changes[0].after / changes[0].before, 1.12, 0.01);
   EXPECT_FALSE(changes[0].gradual);
@@ -90,7 +90,7 @@ TEST(Changes, ExactMetricsNeedNoNoiseModel) {
   EXPECT_THAT(found_in(levels({{10, 1000}, {10, 1040}, {2, 1100}, {1, 1200}})),
               ElementsAre(20, 22));
   EXPECT_THAT(found_in(levels({{20, 0}})), IsEmpty());
-  const std::vector<Change> alerts = replay_changes(levels({{10, 0}, {5, 3}}), kThreshold);
+  const std::vector<DetectedChange> alerts = replay_changes(levels({{10, 0}, {5, 3}}), kThreshold);
   ASSERT_THAT(places(alerts), ElementsAre(10));
   EXPECT_EQ(alerts[0].detected_at, 11U);
   EXPECT_EQ(alerts[0].after, 3);
@@ -110,7 +110,7 @@ TEST(Changes, OnePercentANightIsOneCreep) {
   for (int night = 0; night < 20; ++night) values.push_back(values.back() * 1.01);
   values.insert(values.end(), 30, values.back());
   for (const Values& series : {values, noisy(values, 0.002)}) {
-    const std::vector<Change> changes = find_changes(series, kThreshold);
+    const std::vector<DetectedChange> changes = find_changes(series, kThreshold);
     ASSERT_EQ(changes.size(), 1U);
     EXPECT_TRUE(changes[0].gradual);
     EXPECT_NEAR(changes[0].after / changes[0].before, 1.22, 0.02);
@@ -124,11 +124,11 @@ TEST(Changes, StepsAtTheSeamsOfWindowsAreFoundOnce) {
 
 TEST(Changes, AReplayNeverDependsOnALaterPoint) {
   const Values values = noisy(levels({{40, 100}, {20, 107}, {40, 90}}), 0.02);
-  const std::vector<Change> all = replay_changes(values, kThreshold);
+  const std::vector<DetectedChange> all = replay_changes(values, kThreshold);
   ASSERT_FALSE(all.empty());
   for (std::size_t cut = 0; cut < values.size(); ++cut) {
-    std::vector<Change> so_far = all;
-    std::erase_if(so_far, [&](const Change& change) { return *change.detected_at >= cut; });
+    std::vector<DetectedChange> so_far = all;
+    std::erase_if(so_far, [&](const DetectedChange& change) { return *change.detected_at >= cut; });
     EXPECT_EQ(places(replay_changes(std::span(values).first(cut), kThreshold)), places(so_far));
   }
 }

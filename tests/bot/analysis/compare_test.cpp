@@ -13,14 +13,14 @@ using testing::DoubleNear;
 using testing::HasSubstr;
 using testing::Optional;
 
-const Target kTarget{.threshold = 0.05};
+const SeriesThreshold kTarget{.threshold = 0.05};
 const Measurement kCrash{.status = Status::Failed, .reason = "signal 11"};
 const Measurement kTimeout{.status = Status::Timeout};
 
 class Rounds {
  public:
   Rounds& add(std::optional<Measurement> before, std::optional<Measurement> after, int times = 1) {
-    const Round round{keep(std::move(before)), keep(std::move(after))};
+    const MeasurementPair round{keep(std::move(before)), keep(std::move(after))};
     rounds_.insert(rounds_.end(), static_cast<std::size_t>(times), round);
     return *this;
   }
@@ -28,7 +28,7 @@ class Rounds {
     return add(Measurement{.value = before}, Measurement{.value = after}, times);
   }
   int size() const { return static_cast<int>(rounds_.size()); }
-  Comparison judge(const Target& target = kTarget, std::size_t series = 1) const {
+  Comparison judge(const SeriesThreshold& target = kTarget, std::size_t series = 1) const {
     return compare_rounds(target, rounds_, series);
   }
 
@@ -38,7 +38,7 @@ class Rounds {
   }
 
   std::deque<Measurement> kept_;
-  std::vector<Round> rounds_;
+  std::vector<MeasurementPair> rounds_;
 };
 
 // Heavy-tailed noise of 1.5%, and a neighbour that is busy during 30% of the runs, in stretches,
@@ -48,7 +48,7 @@ class BusyMachine {
   Comparison compare(double change) {
     const double layout = std::exp(0.007 * std::normal_distribution()(random_));
     Rounds rounds;
-    for (const int look : kLooks) {
+    for (const int look : kInterimAnalyses) {
       while (rounds.size() < look) {
         const double first = run();
         const double second = run();

@@ -18,14 +18,14 @@ namespace {
 using testing::AllOf;
 using testing::Pair;
 using testing::SizeIs;
-using Link = Debt::Link;
+using Link = OpenRegression::Link;
 
 std::string sha(int commit) { return Lab::sha_of(commit).substr(0, 7); }
 
 TEST(Credit, GoesByRevertThenFilesAndSize) {
   const Gain gain{1.3, 0.05};
   const auto credited = [&](Link first, Link second, double second_size = 1.3) {
-    const std::vector<Debt> debts{
+    const std::vector<OpenRegression> debts{
         {.case_id = 1, .remains = 1.3, .link = first, .testable = true},
         {.case_id = 2, .remains = second_size, .link = second, .testable = true}};
     return credit_gain(gain, debts);
@@ -39,7 +39,7 @@ TEST(Credit, GoesByRevertThenFilesAndSize) {
 }
 
 TEST(Credit, ClosesNeitherOfTwoThatNothingTellsApartUntilBothArePaid) {
-  const std::vector<Debt> debts{{1, 1.3, Link::SharedFiles}, {2, 1.3, Link::SharedFiles}};
+  const std::vector<OpenRegression> debts{{1, 1.3, Link::SharedFiles}, {2, 1.3, Link::SharedFiles}};
   const Credit first = credit_gain({1.3, 0.05}, debts);
   EXPECT_TRUE(first.undecided);
   EXPECT_THAT(first.remains, IsEmpty());
@@ -75,7 +75,7 @@ class Ledger : public testing::Test, public TrackedProject {
           fmt::format("DELETE FROM main.{0}; INSERT INTO main.{0} SELECT * FROM old.{0}", table));
     }
     store.run_script("DETACH old");
-    marks::set(store, Mark::Name::Restored, {lab.clock().now()});
+    status_entries::set(store, StatusEntry::Name::Restored, {lab.clock().now()});
     lab.restart();
   }
 };
@@ -232,7 +232,7 @@ TEST_F(Ledger, VerifyKnowsOfLaterRegressionsInTheSameSeries) {
   file("first", 1.3);
   file("second", 1.5);
   Case c = lab.cases().at(0);
-  const Step step{lab.store(), lab.config, lab.clock().now()};
+  const EventContext step{lab.store(), lab.config, lab.clock().now()};
   const std::vector<Comparison> rows{{.series = c.signals[0].series,
                                       .verdict = Verdict::Regressed,
                                       .before = 10,
@@ -299,7 +299,7 @@ TEST_F(Ledger, ARenamedBranchKeepsItsIssuesAndAnotherBranchIsRefused) {
   lab.restart();
   night();
   EXPECT_THAT(issues(), ElementsAre("slow open"));
-  EXPECT_THAT(status_text(overview_of(lab.store(), lab.config, lab.clock().now())),
+  EXPECT_THAT(status_text(read_status_report(lab.store(), lab.config, lab.clock().now())),
               HasSubstr("holds the history of trunk"));
 }
 
@@ -373,7 +373,7 @@ TEST_F(Ledger, ABusyBranchSkipsNightliesAndStillFiles) {
     lab.work();
   }
   EXPECT_THAT(issues(), ElementsAre("slow open"));
-  const Overview overview = overview_of(lab.store(), lab.config, lab.clock().now());
+  const StatusReport overview = read_status_report(lab.store(), lab.config, lab.clock().now());
   EXPECT_LE(overview.queue.size(), 2U);
   EXPECT_THAT(status_text(overview), HasSubstr("Backlog on x86"));
 }

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "bot/cases/history.h"
 #include "bot/report/issue.h"
+#include "bot/store/history.h"
 #include "tests/support/lab.h"
 #include "tests/support/paths.h"
 #include "tests/support/year.h"
@@ -159,7 +159,7 @@ TEST_F(Suspicions, ACreepThatIsLongerThanTheWindowIsCaught) {
   time_is([](int commit) { return std::pow(1.001, commit); });
   lab.nights(60);
   EXPECT_EQ(base_of(only_case()), 1);
-  EXPECT_EQ(night_window(lab.store(), watched()[0], 60).size(), kRecentPoints);
+  EXPECT_EQ(detection_window(lab.store(), watched()[0], 60).size(), kRecentPoints);
 }
 
 TEST_F(Suspicions, ASeriesThatSwingsIsListedAsNoisyAndLeftAlone) {
@@ -172,7 +172,8 @@ TEST_F(Suspicions, ASeriesThatSwingsIsListedAsNoisyAndLeftAlone) {
     }
   };
   swing();
-  const Noise noise = review(history_of(lab.store(), watched()[0]), Hindsight::Whole).noise;
+  const SeriesNoise noise =
+      analyze_history(history_of(lab.store(), watched()[0]), DetectionMode::Whole).noise;
   EXPECT_TRUE(noise.too_noisy);
   EXPECT_GT(noise.smallest_change, 0.15);
 
@@ -223,7 +224,7 @@ TEST_F(Suspicions, HundredsOfSeriesAreOneCase) {
   };
   lab.nights(2);
   const Case c = only_case();
-  EXPECT_EQ(std::ranges::count(c.signals, Cause::Commit, &Signal::cause), 200);
+  EXPECT_EQ(std::ranges::count(c.signals, SignalCause::Commit, &Signal::cause), 200);
 }
 
 TEST_F(Suspicions, RulesSetThresholdsDirectionsAndWhatIsIgnored) {
@@ -324,7 +325,7 @@ TEST_F(Suspicions, AGapWidensTheRangeAndIsMentioned) {
   lab.night(0);
   lab.night();
   EXPECT_THAT(lab.cases().back().timeline,
-              Contains(Field(&Happening::text, HasSubstr("no nightly for 2 d"))));
+              Contains(Field(&TimelineEntry::text, HasSubstr("no nightly for 2 d"))));
 }
 
 TEST_F(Suspicions, AfterAForcePushItGoesOnFromTheMergeBase) {

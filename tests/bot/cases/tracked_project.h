@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/store/backlog.h"
+#include "bot/store/queues.h"
 #include "tests/support/expect.h"
 #include "tests/support/fake_github.h"
 #include "tests/support/lab.h"

@@ -1,8 +1,8 @@
 #include "bot/commands/syntax.h"
 
 #include "bot/github/crypto.h"
+#include "bot/github/objects.h"
 #include "bot/github/url.h"
-#include "bot/github/webhook.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "tests/support/expect.h"
@@ -12,7 +12,7 @@ namespace perfsheriff {
 namespace {
 
 std::string complaint_about(const char* line) {
-  return error_of([&] { parse_instruction(line); });
+  return error_of([&] { parse_command(line); });
 }
 
 TEST(CommandLines, AreThoseInTheWritersOwnWords) {
@@ -57,29 +57,28 @@ TEST(CommandLines, AreBounded) {
   std::string many;
   for (int i = 0; i < 100; ++i) many += "/perf accept " + std::string(5'000, 'x') + '\n';
   const std::vector<std::string> lines = command_lines(many);
-  EXPECT_EQ(lines.size(), kMostCommands + 1);
+  EXPECT_EQ(lines.size(), kMaxCommandsPerComment + 1);
   EXPECT_EQ(lines[0].size(), 1'000U);
 }
 
 TEST(Instructions, TakeRangesAndOptions) {
-  const Instruction bisect = parse_instruction(
+  const ParsedCommand bisect = parse_command(
       "/perf Bisect tests=\"a b=*\" `v1.0..HEAD~2` suite=ops testbed='gpu' variant=x project=p");
   EXPECT_EQ(bisect.verb, Verb::Bisect);
   EXPECT_THAT(bisect.arguments, ElementsAre("v1.0", "HEAD~2"));
-  EXPECT_EQ(bisect.narrowing.tests, "a b=*");
-  EXPECT_EQ(bisect.narrowing.suite, "ops");
-  EXPECT_EQ(bisect.narrowing.testbed, "gpu");
-  EXPECT_EQ(bisect.narrowing.variant, "x");
-  EXPECT_EQ(project_named_in("/perf nonsense project=p"), "p");
-  EXPECT_EQ(parse_instruction("/perf").verb, Verb::Help);
-  EXPECT_THAT(parse_instruction("/perf verify #12").arguments, ElementsAre("#12"));
-  EXPECT_THAT(parse_instruction("/perf cc @a, @o/t").arguments, ElementsAre("@a", "@o/t"));
-  const Instruction part =
-      parse_instruction("/perf accept tests=\"a b*\" testbed=arm as tests=c do");
-  EXPECT_EQ(part.narrowing.tests, "a b*");
-  EXPECT_EQ(part.narrowing.testbed, "arm");
+  EXPECT_EQ(bisect.options.tests, "a b=*");
+  EXPECT_EQ(bisect.options.suite, "ops");
+  EXPECT_EQ(bisect.options.testbed, "gpu");
+  EXPECT_EQ(bisect.options.variant, "x");
+  EXPECT_EQ(project_option("/perf nonsense project=p"), "p");
+  EXPECT_EQ(parse_command("/perf").verb, Verb::Help);
+  EXPECT_THAT(parse_command("/perf verify #12").arguments, ElementsAre("#12"));
+  EXPECT_THAT(parse_command("/perf cc @a, @o/t").arguments, ElementsAre("@a", "@o/t"));
+  const ParsedCommand part = parse_command("/perf accept tests=\"a b*\" testbed=arm as tests=c do");
+  EXPECT_EQ(part.options.tests, "a b*");
+  EXPECT_EQ(part.options.testbed, "arm");
   EXPECT_THAT(part.arguments, ElementsAre("as tests=c do"));
-  EXPECT_THAT(parse_instruction("/perf accept it's \"x=1\" project=p now").arguments,
+  EXPECT_THAT(parse_command("/perf accept it's \"x=1\" project=p now").arguments,
               ElementsAre("it's \"x=1\" now"));
 }
 
@@ -109,7 +108,7 @@ TEST(Help, ListsEveryCommandAndGivesNone) {
   }
   const std::vector<std::string> examples = command_lines(replace_all(manual, "```", ""));
   EXPECT_THAT(examples, Not(IsEmpty()));
-  for (const std::string& line : examples) EXPECT_NO_THROW(parse_instruction(line)) << line;
+  for (const std::string& line : examples) EXPECT_NO_THROW(parse_command(line)) << line;
 }
 
 // The example in GitHub's "Validating webhook deliveries".
@@ -117,10 +116,10 @@ TEST(Webhooks, AreSignedAsGitHubDocuments) {
   const std::string secret = "It's a Secret to Everybody";
   const std::string signature =
       "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
-  EXPECT_TRUE(github::is_signed(secret, "Hello, World!", signature));
-  EXPECT_FALSE(github::is_signed(secret, "Hello, World?", signature));
-  EXPECT_FALSE(github::is_signed(secret, "Hello, World!", signature.substr(0, 40)));
-  EXPECT_FALSE(github::is_signed("", "x", github::webhook_signature("", "x")));
+  EXPECT_TRUE(github::verify_signature(secret, "Hello, World!", signature));
+  EXPECT_FALSE(github::verify_signature(secret, "Hello, World?", signature));
+  EXPECT_FALSE(github::verify_signature(secret, "Hello, World!", signature.substr(0, 40)));
+  EXPECT_FALSE(github::verify_signature("", "x", github::webhook_signature("", "x")));
 }
 
 TEST(Webhooks, AreReadFromJsonOrAFormWhateverTheyLack) {
@@ -129,14 +128,14 @@ TEST(Webhooks, AreReadFromJsonOrAFormWhateverTheyLack) {
                   "created_at": "2023-11-15T00:00:00Z"}})";
   const std::string form = "payload=" + replace_all(github::percent_encode(json), "%20", "+");
   for (const std::string& body : {json, form}) {
-    const github::Comment comment = github::read_delivery(body).comment.value();
+    const github::Comment comment = github::parse_webhook(body).comment.value();
     EXPECT_EQ(comment.id, 5'000'000'001);
     EXPECT_EQ(comment.thread, 7);
     EXPECT_EQ(comment.body, "a+b & c%");
     EXPECT_EQ(iso_time(comment.created_at), "2023-11-15T00:00:00Z");
   }
-  EXPECT_FALSE(github::read_delivery(R"({"comment": 1, "issue": [], "ref": {}})").comment);
-  EXPECT_THAT(error_of([] { github::read_delivery("payload=%7B"); }), HasSubstr("the payload"));
+  EXPECT_FALSE(github::parse_webhook(R"({"comment": 1, "issue": [], "ref": {}})").comment);
+  EXPECT_THAT(error_of([] { github::parse_webhook("payload=%7B"); }), HasSubstr("the payload"));
 }
 
 }  // namespace

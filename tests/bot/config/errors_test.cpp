@@ -1,4 +1,4 @@
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "tests/support/expect.h"
 
 namespace perfsheriff {

@@ -1,18 +1,18 @@
 // The configurations that we show to people must load.
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "bot/config/yaml.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/model/gpu_request.h"
+#include "core/model/job.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 
 namespace perfsheriff {
 namespace {
 
-std::vector<fs::path> files_in(std::string_view folder, std::string_view extension) {
+std::vector<fs::path> files_in(std::string_view directory, std::string_view extension) {
   std::vector<fs::path> files;
-  for (const fs::path& file : fs::recursive_directory_iterator(source_path(folder))) {
+  for (const fs::path& file : fs::recursive_directory_iterator(source_path(directory))) {
     if (file.extension() == extension) files.push_back(file);
   }
   return files;
@@ -64,7 +64,7 @@ TEST(ConfigExamples, InTheDocsLoad) {
   EXPECT_GE(examples, 5);
 }
 
-TEST(ConfigExamples, InTheExamplesFolderLoad) {
+TEST(ConfigExamples, InTheExamplesDirectoryLoad) {
   const std::vector<fs::path> files = files_in("examples", ".yaml");
   EXPECT_THAT(files, Not(IsEmpty()));
   for (const fs::path& file : files) EXPECT_NO_THROW(load_config(file));

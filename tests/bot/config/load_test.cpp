@@ -1,6 +1,4 @@
-#include "bot/config/load.h"
-
-#include "bot/config/command_masking.h"
+#include "bot/config/config.h"
 #include "bot/config/portable.h"
 #include "bot/config/rules.h"
 #include "bot/config/secrets.h"
@@ -32,7 +30,7 @@ std::vector<std::string> cells_of(const std::string& matrix) {
 
 TEST(Config, NeedsOnlyARepositoryAndASuite) {
   const Config config = parse("project: {repo: ../app/}\nsuites: [{name: ops, run: bench}]");
-  EXPECT_EQ(config.folder, "/srv/bot");
+  EXPECT_EQ(config.directory, "/srv/bot");
   EXPECT_EQ(config.state_dir, "/srv/bot/.perfsheriff");
   EXPECT_EQ(config.project.repo, "/srv/app");
   EXPECT_EQ(config.project.name, "app-main");
@@ -201,11 +199,13 @@ TEST(ConfigRules, LaterMatchesWinKeyByKey) {
   - {mode: "tr*", threshold: 20%, ignore: false}
   - {suite: ops, metric: rate, better: higher, renamed_from: old, cc: []}
 )");
-  const Policy eval = policy_for(config, {"local", "ops", {{"mode", "eval"}}, "a/conv/1", "time"});
+  const SeriesPolicy eval =
+      policy_for(config, {"local", "ops", {{"mode", "eval"}}, "a/conv/1", "time"});
   EXPECT_EQ(eval.threshold, 0.1);
   EXPECT_TRUE(eval.ignore);
   EXPECT_THAT(eval.cc, ElementsAre("@a"));
-  const Policy train = policy_for(config, {"local", "ops", {{"mode", "train"}}, "conv", "rate"});
+  const SeriesPolicy train =
+      policy_for(config, {"local", "ops", {{"mode", "train"}}, "conv", "rate"});
   EXPECT_EQ(train.threshold, 0.2);
   EXPECT_FALSE(train.ignore);
   EXPECT_EQ(train.better, Better::Higher);

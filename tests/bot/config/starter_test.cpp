@@ -1,6 +1,6 @@
 #include "bot/config/starter.h"
 
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "core/base/text.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
@@ -22,10 +22,10 @@ class ConfigStarter : public ::testing::Test {
     return start_in(repo.path());
   }
 
-  Config start_in(const std::filesystem::path& folder) {
-    const Starter starter = make_starter(folder);
+  Config start_in(const std::filesystem::path& directory) {
+    const StarterConfig starter = make_starter_config(directory);
     notes = join(starter.notes, " ");
-    return parse_config(starter.text, folder / "perfsheriff.yaml");
+    return parse_config(starter.text, directory / "perfsheriff.yaml");
   }
 
   static const Workload& workload_of(const Config& config) {
@@ -144,7 +144,7 @@ TEST_F(ConfigStarter, InstallsAPythonPackageWithItsTestExtras) {
   EXPECT_THAT(workload_of(config).command, EndsWith("./perf/bench_io.py ./tests\n"));
 }
 
-TEST_F(ConfigStarter, GivesEachLanguageASuiteInItsOwnFolderAndLeavesOthersCodeOut) {
+TEST_F(ConfigStarter, GivesEachLanguageASuiteInItsOwnDirectoryAndLeavesOthersCodeOut) {
   const Config config = start({{"go $(x)/go.mod", "module a\n"},
                                {"go $(x)/sort/a_test.go", kGoBenchmark},
                                {"test_speed.py", kPytestBenchmark},
@@ -174,7 +174,7 @@ TEST_F(ConfigStarter, ReadsARepositoryBeforeItsFirstCommit) {
   EXPECT_THAT(notes, HasSubstr("commit to git first"));
 }
 
-TEST_F(ConfigStarter, WatchesTheDefaultBranchFromAnyFolder) {
+TEST_F(ConfigStarter, WatchesTheDefaultBranchFromAnyDirectory) {
   repo.commit({.files = {{"go.mod", "module a\n"}}});
   repo.git({"switch", "--create", "it's#1"});
   const Config config = start_in(repo.path() / "ci/perf");

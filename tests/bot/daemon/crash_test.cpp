@@ -6,7 +6,7 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
-#include "bot/store/inbox.h"
+#include "bot/store/queues.h"
 #include "tests/bot/daemon/story.h"
 #include "tests/support/paths.h"
 

@@ -54,10 +54,10 @@ class Dispatchers : public ::testing::Test, private Source {
  protected:
   Dispatchers() {
     log::set_default_level(log::Level::Error);
-    const World world{clock, *this, nullptr, {{"pool", &pool}, {"other", &other}}};
-    workers_ = {make_stepper(config, world, {})};
+    const Services services{clock, *this, nullptr, {{"pool", &pool}, {"other", &other}}};
+    workers_ = {make_event_worker(config, services, {})};
     for (const TestbedConfig& testbed : config.testbeds) {
-      workers_.push_back(make_dispatcher(config, world, testbed, {}));
+      workers_.push_back(make_dispatcher(config, services, testbed, {}));
     }
   }
 
@@ -67,7 +67,7 @@ class Dispatchers : public ::testing::Test, private Source {
               .priority = priority,
               .testbed = testbed,
               .request = MeasureRequest{}};
-    for (int runs = 1; runs <= jobs; ++runs) task.benches.push_back({.runs = runs});
+    for (int runs = 1; runs <= jobs; ++runs) task.cells.push_back({.runs = runs});
     return tasks::start(store, task);
   }
 

@@ -1,7 +1,7 @@
 // GitHub, the clock, the remote and the queues go wrong in the course of a case.
 
-#include "bot/sources/downloads.h"
-#include "bot/store/inbox.h"
+#include "bot/sources/catalog.h"
+#include "bot/store/queues.h"
 #include "core/base/files.h"
 #include "tests/bot/daemon/story.h"
 #include "tests/support/paths.h"
@@ -245,8 +245,8 @@ TEST_F(Faults, AStepThatKilledTheDaemonIsNotTheFirstOfTheNext) {
   Store& store = lab.store();
   inbox::add(store, {.kind = Event::Kind::PollWanted});
   // As a daemon leaves it that dies in that step.
-  marks::set(store, Mark::Name::Step,
-             {.text = fmt::format("{} 0", inbox::next(store, Time())->id)});
+  status_entries::set(store, StatusEntry::Name::LastEvent,
+                      {.text = fmt::format("{} 0", inbox::next(store, Time())->id)});
   lab.config.github.reset();  // Its pauses between writes would make the retry due.
   lab.restart();
   lab.night(5);
@@ -256,9 +256,9 @@ TEST_F(Faults, AStepThatKilledTheDaemonIsNotTheFirstOfTheNext) {
 
 TEST(Download, ThatWasCutShortOnDiskIsFetchedAnew) {
   struct OneFile : Catalog {
-    std::vector<Listing> list() override { return {{.revision = {.version = "1"}}}; }
-    bool download(const Listing&, const fs::path& folder) override {
-      write_file(folder / "app", "whole");
+    std::vector<CatalogEntry> list() override { return {{.revision = {.version = "1"}}}; }
+    bool download(const CatalogEntry&, const fs::path& directory) override {
+      write_file(directory / "app", "whole");
       return ++downloads > 0;
     }
     int downloads = 0;

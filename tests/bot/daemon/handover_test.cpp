@@ -15,7 +15,7 @@ class Handover : public testing::Test {
     // As a search leaves it that ran out of budget.
     Case c = the_case();
     c.culprit.reset();
-    c.signals.at(0).cause = Cause::Unexplained;
+    c.signals.at(0).cause = SignalCause::Unexplained;
     cases::save(lab.store(), c);
   }
 

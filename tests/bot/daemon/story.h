@@ -1,5 +1,5 @@
-// The case into which the tests of this folder inject faults. The workers, the store and the GitHub
-// client are the real ones.
+// The case into which the tests of this directory inject faults. The workers, the store and the
+// GitHub client are the real ones.
 #pragma once
 
 #include <fmt/core.h>
@@ -26,7 +26,7 @@ class Story {
       "case 1 blames 4, fixed; issue 2 is closed, assigned to ann; "
       "on 1: note; on 2: command (eyes), reply, fix";
 
-  explicit Story(const fs::path& folder) : lab(folder) {
+  explicit Story(const fs::path& directory) : lab(directory) {
     variables_.unset_proxies();
     variables_.set("GITHUB_TOKEN", FakeGitHub::kToken);
     github.add_issue({.author = "ann", .pull = FakeGitHub::Pull{.merged = true}});
@@ -79,7 +79,7 @@ class Story {
   }
 
   std::string status() {
-    return status_text(overview_of(lab.store(), lab.config, lab.clock().now()));
+    return status_text(read_status_report(lab.store(), lab.config, lab.clock().now()));
   }
 
   // All that the store and GitHub have to show for it.

@@ -1,15 +1,14 @@
 // What goes wrong on a fleet. tests/e2e/fleet_test.cpp has the real schedulers and the real runner.
 
-#include "bot/config/load.h"
+#include "bot/config/config.h"
 #include "bot/executors/actions.h"
-#include "bot/executors/parcel.h"
-#include "bot/executors/probe.h"
-#include "bot/executors/remote_result.h"
-#include "bot/executors/slurm.h"
-#include "bot/executors/slurm_terms.h"
+#include "bot/executors/dispatch_payload.h"
+#include "bot/executors/executor.h"
+#include "bot/executors/remote.h"
+#include "bot/executors/slurm/protocol.h"
+#include "bot/executors/slurm/slurm.h"
 #include "core/base/codec.h"
 #include "core/base/files.h"
-#include "core/base/hash.h"
 #include "core/base/text.h"
 #include "core/process/tree.h"
 #include "tests/support/expect.h"
@@ -52,7 +51,7 @@ TEST(FleetKeys, HaveDefaultsAndBelongToTheirExecutor) {
            {"executor: slurm, options: [-A, perf]", "no long option"},
            {"executor: actions, repo: a", "OWNER/NAME"},
            {"executor: actions, repo: a/..", "OWNER/NAME"},
-           {"executor: actions, workflow: a/b.yml", "without its folder"}}) {
+           {"executor: actions, workflow: a/b.yml", "without its directory"}}) {
     EXPECT_THAT(error_of([&] { testbed_of(keys); }), HasSubstr(cause));
   }
 }
@@ -103,10 +102,12 @@ TEST(RemoteResult, IsRefusedUnlessItAnswersTheJobWhole) {
   }
 }
 
-TEST(Parcel, ShedsItsHintsToFitAndRefusesWhatCannotTravel) {
+TEST(DispatchPayload, ShedsItsHintsToFitAndRefusesWhatCannotTravel) {
   Config config;
   Job job = job_named("1");
-  const auto sent = [&] { return unwrap(wrap(parcel_for(config, {}, job))).job; };
+  const auto sent = [&] {
+    return decode_payload(encode_payload(make_payload(config, {}, job))).job;
+  };
   for (int number = 0; number < 8000; ++number) {
     job.workloads[0].tests.push_back({fmt::format("BM_Sort<int>/{}", number)});
   }
@@ -119,11 +120,12 @@ TEST(Parcel, ShedsItsHintsToFitAndRefusesWhatCannotTravel) {
   job = job_named("1");
   config.nightly.index_url = "https://me:hidden@index.invalid/simple";
   config.nightly.source = SourceKind::Pip;
-  EXPECT_EQ(parcel_for(config, {}, job).nightly.index_url, "https://index.invalid/simple");
+  EXPECT_EQ(make_payload(config, {}, job).nightly.index_url, "https://index.invalid/simple");
   EXPECT_THAT(error_of(sent), HasSubstr("the secret PERFSHERIFF_INDEX_TOKEN"));
-  EXPECT_THAT(error_of([] { unwrap(wrap({.version = "0.0"})); }), HasSubstr("perfsheriff 0.0,"));
+  EXPECT_THAT(error_of([] { decode_payload(encode_payload({.version = "0.0"})); }),
+              HasSubstr("perfsheriff 0.0,"));
   for (const char* text : {"", "hello!", "aGVsbG8="}) {
-    EXPECT_THAT(error_of([&] { unwrap(text); }), HasSubstr("none that perfsheriff made"));
+    EXPECT_THAT(error_of([&] { decode_payload(text); }), HasSubstr("none that perfsheriff made"));
   }
 }
 
@@ -349,11 +351,11 @@ TEST_F(SlurmExecutor, TakesNoResultFromAJobThatWasKilledOrFrozen) {
 
 TEST_F(SlurmExecutor, WaitsBehindOtherJobsButNotForADeadPartition) {
   using slurm::QueueEntry;
-  EXPECT_EQ((QueueEntry{"PENDING", "", "Resources"}.standing()), QueueEntry::Standing::Alive);
-  EXPECT_EQ((QueueEntry{"PENDING", "", "QOSMaxJobsPerUserLimit"}.standing()),
-            QueueEntry::Standing::Alive);
-  EXPECT_EQ((QueueEntry{"PENDING", "", "QOSMaxCpuPerJobLimit"}.standing()),
-            QueueEntry::Standing::Refused);
+  EXPECT_EQ((QueueEntry{"PENDING", "", "Resources"}.condition()), QueueEntry::Condition::Alive);
+  EXPECT_EQ((QueueEntry{"PENDING", "", "QOSMaxJobsPerUserLimit"}.condition()),
+            QueueEntry::Condition::Alive);
+  EXPECT_EQ((QueueEntry{"PENDING", "", "QOSMaxCpuPerJobLimit"}.condition()),
+            QueueEntry::Condition::Refused);
   scratch.write("queue", "perfsheriff-1-1|PENDING||ReqNodeNotAvail, UnavailableNodes:n1\n");
   const Time start = clock.now();
   executor->submit(job_named("1"));
@@ -372,7 +374,7 @@ TEST_F(SlurmExecutor, WaitsForNodesThatOtherJobsHaveClaimedUntilNoneIsUp) {
     executor->submit(job_named("1"));
     const Time start = clock.now();
     poll_until([&] { return clock.now() - start > 1h; }, 10min);
-    EXPECT_EQ(executor->wait_of("1"), "PENDING (" + reason + ")");
+    EXPECT_EQ(executor->wait_reason("1"), "PENDING (" + reason + ")");
     play("sinfo", "echo 'main*|drained'; echo 'main*|idle*'; echo 'other|idle'");
     EXPECT_THAT(await("1", 10min).fault, HasSubstr(reason));
   }
@@ -383,12 +385,12 @@ TEST_F(SlurmExecutor, AReasonThatNeverClearsIsAFinalFault) {
   for (const char* reason :
        {"QOSMinCpuNotSatisfied", "QOSMinMemory", "QOSMaxGRESPerNode", "AssocMaxCpuPerNode",
         "QOSNotAllowed", "DependencyNeverSatisfied", "MaxMemPerLimit"}) {
-    EXPECT_EQ((QueueEntry{"PENDING", "", reason}.standing()), QueueEntry::Standing::Refused)
+    EXPECT_EQ((QueueEntry{"PENDING", "", reason}.condition()), QueueEntry::Condition::Refused)
         << reason;
   }
   for (const char* reason : {"QOSMaxGRESPerUser", "AssocGrpCPUMinutesLimit", "MaxCpuPerAccount",
                              "ReqNodeNotAvail, Reserved for maintenance"}) {
-    EXPECT_EQ((QueueEntry{"PENDING", "", reason}.standing()), QueueEntry::Standing::Alive)
+    EXPECT_EQ((QueueEntry{"PENDING", "", reason}.condition()), QueueEntry::Condition::Alive)
         << reason;
   }
   scratch.write("queue", "perfsheriff-1-1|PENDING||QOSMinGRES\n");
@@ -419,11 +421,11 @@ TEST_F(SlurmExecutor, AJobOverTheLimitOnSubmissionsWaitsForOurOthers) {
   executor->submit(job_named("2"));
   executor->submit(job_named("1"));
   poll_until([&] { return calls_of("sbatch").size() > 10; }, 1min);
-  EXPECT_THAT(executor->wait_of("1"), HasSubstr("QOSMaxSubmitJobPerUserLimit"));
+  EXPECT_THAT(executor->wait_reason("1"), HasSubstr("QOSMaxSubmitJobPerUserLimit"));
   scratch.write("room", "");
   play("squeue",
        R"(sed -n 's/.*--job-name=\([^ ]*\).*/\1|RUNNING|n1|None/p' sbatch.calls | tail -1)");
-  poll_until([&] { return executor->wait_of("1").empty(); }, 1min);
+  poll_until([&] { return executor->wait_reason("1").empty(); }, 1min);
 }
 
 TEST_F(SlurmExecutor, OurOwnTimeLimitComesDownToAQossMaxWall) {
@@ -439,7 +441,7 @@ if [ $minutes -le 50 ]; then echo "$name|PENDING||Priority" > queue; else {}; fi
                      denies ? refusal_for("QOSMaxWallDurationPerJobLimit")
                             : R"(echo "$name|PENDING||QOSMaxWallDurationPerJobLimit" > queue)"));
     executor->submit(job_named("1"));
-    poll_until([&] { return executor->wait_of("1") == "PENDING (Priority)"; });
+    poll_until([&] { return executor->wait_reason("1") == "PENDING (Priority)"; });
     EXPECT_THAT(calls_of("sbatch").back(), HasSubstr("--time=50 "));
   }
   EXPECT_EQ(slurm::next_time_limit(5min, ""), 2min) << "with no accounting to ask, it is halved";

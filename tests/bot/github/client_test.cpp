@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "bot/github/access.h"
+#include "bot/github/permissions.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -58,11 +58,11 @@ class Tunnel {
   }
 
   void serve(int target) {
-    const Descriptor client(accept(listener_.get(), nullptr, nullptr));
+    const FileDescriptor client(accept(listener_.get(), nullptr, nullptr));
     for (char letter = 0; !greeting_.ends_with("\r\n\r\n"); greeting_ += letter) {
       if (read(client.get(), &letter, 1) != 1) return;
     }
-    const Descriptor server(socket(AF_INET, SOCK_STREAM, 0));
+    const FileDescriptor server(socket(AF_INET, SOCK_STREAM, 0));
     const sockaddr_in address = loopback(target);
     ASSERT_EQ(connect(server.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
               0);
@@ -78,7 +78,7 @@ class Tunnel {
     }
   }
 
-  Descriptor listener_;
+  FileDescriptor listener_;
   int port_ = 0;
   std::string greeting_;
   std::jthread thread_;
@@ -139,9 +139,10 @@ class GitHubClient : public testing::Test {
     server->edit()->routes.push_back({"GET", "/repos/up/stream*", "", answer});
   }
 
-  std::vector<std::string> access(Access::Kind kind) {
+  std::vector<std::string> access(PermissionReport::Kind kind) {
     std::vector<std::string> lines;
-    for (const Access& one : check_access({.report = {.cc = cc}, .github = config}, clock)) {
+    for (const PermissionReport& one :
+         check_permissions({.report = {.cc = cc}, .github = config}, clock)) {
       if (one.kind == kind) lines.push_back(one.text);
     }
     return lines;
@@ -341,16 +342,16 @@ TEST_F(GitHubClient, SaysWhatIsWrongWithAnApp) {
 }
 
 TEST_F(GitHubClient, NamesEachPermissionThatATokenLacksWithoutWriting) {
-  EXPECT_THAT(access(Access::Kind::Missing), IsEmpty());
-  EXPECT_THAT(access(Access::Kind::Doubtful), testing::Each(HasSubstr("does not tell")));
+  EXPECT_THAT(access(PermissionReport::Kind::Missing), IsEmpty());
+  EXPECT_THAT(access(PermissionReport::Kind::Warning), testing::Each(HasSubstr("does not tell")));
   server->edit()->scopes = "gist, repo";
-  EXPECT_THAT(access(Access::Kind::Granted), SizeIs(4));
+  EXPECT_THAT(access(PermissionReport::Kind::Granted), SizeIs(4));
   server->edit()->permissions.erase("contents");
-  EXPECT_THAT(access(Access::Kind::Doubtful), ElementsAre(HasSubstr("contents: read on")));
+  EXPECT_THAT(access(PermissionReport::Kind::Warning), ElementsAre(HasSubstr("contents: read on")));
   server->edit()->scopes = "public_repo";
-  EXPECT_THAT(access(Access::Kind::Missing), ElementsAre(HasSubstr("the scope 'repo'")));
+  EXPECT_THAT(access(PermissionReport::Kind::Missing), ElementsAre(HasSubstr("the scope 'repo'")));
   config.repo = "acme/unseen";
-  EXPECT_THAT(access(Access::Kind::Missing),
+  EXPECT_THAT(access(PermissionReport::Kind::Missing),
               ElementsAre(HasSubstr("metadata: read on acme/unseen")));
   EXPECT_EQ(server->state().count_requests("GET", "*"), server->state().requests.size());
 }
@@ -358,8 +359,8 @@ TEST_F(GitHubClient, NamesEachPermissionThatATokenLacksWithoutWriting) {
 TEST_F(GitHubClient, NamesEachPermissionThatAnAppLacks) {
   start_with_app();
   server->edit()->permissions = {{"issues", "read"}, {"contents", "write"}};
-  EXPECT_THAT(access(Access::Kind::Missing), ElementsAre(HasSubstr("issues: write")));
-  EXPECT_THAT(access(Access::Kind::Doubtful),
+  EXPECT_THAT(access(PermissionReport::Kind::Missing), ElementsAre(HasSubstr("issues: write")));
+  EXPECT_THAT(access(PermissionReport::Kind::Warning),
               ElementsAre(HasSubstr("pull_requests: write"), HasSubstr("statuses: write")));
 }
 
@@ -367,12 +368,12 @@ TEST_F(GitHubClient, ClaimsNoRightsWhereTheAppIsNotInstalled) {
   start_with_app();
   watch_upstream();
   EXPECT_THAT(
-      access(Access::Kind::Doubtful),
+      access(PermissionReport::Kind::Warning),
       ElementsAre(HasSubstr("pull_requests: write on up/stream is missing, since the App is not"),
                   HasSubstr("statuses: write on up/stream is missing")));
 
   server->edit()->other_installations["up/stream"] = {{"contents", "read"}, {"statuses", "write"}};
-  EXPECT_THAT(access(Access::Kind::Doubtful),
+  EXPECT_THAT(access(PermissionReport::Kind::Warning),
               ElementsAre(HasSubstr("pull_requests: write on up/stream is missing. Grant it")));
 }
 
@@ -396,12 +397,12 @@ TEST_F(GitHubClient, UsesEachInstallationsOwnToken) {
 TEST_F(GitHubClient, ClaimsNoRightsThatAClassicTokensAccountLacks) {
   server->edit()->scopes = "repo";
   watch_upstream();
-  EXPECT_THAT(access(Access::Kind::Doubtful),
+  EXPECT_THAT(access(PermissionReport::Kind::Warning),
               AllOf(SizeIs(2), testing::Each(HasSubstr("has no push access there"))));
 }
 
 TEST_F(GitHubClient, TellsWhetherATeamWillBeNotified) {
-  const auto doubts = [&] { return join(access(Access::Kind::Doubtful), "\n"); };
+  const auto doubts = [&] { return join(access(PermissionReport::Kind::Warning), "\n"); };
   cc = {"@ann"};
   EXPECT_THAT(doubts(), Not(HasSubstr("notif")));
   cc = {"@ann", "@acme/perf"};

@@ -1,6 +1,5 @@
-#include "bot/github/download.h"
-
 #include "bot/github/actions.h"
+#include "bot/github/http.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "tests/support/expect.h"
@@ -22,7 +21,7 @@ class Downloads : public ::testing::Test {
   Artifact add(FakeGitHub::Artifact artifact) {
     artifact.run = fake_github::add_run(*github.edit().state, {});
     fake_github::add_artifact(*github.edit().state, artifact);
-    return actions.artifacts_of(artifact.run).at(0);
+    return actions.run_artifacts(artifact.run).at(0);
   }
   bool credentials_reached_the_store() const {
     return github.state().storage_requests.at(0).headers.contains("authorization");
@@ -79,7 +78,7 @@ TEST(Urls, ALinkIsResolvedAsABrowserDoes) {
   }
   EXPECT_FALSE(resolve_url(base, "file:///c"));
   const HttpResponse downgrade{302, {{"location", "http://host.invalid/"}}};
-  EXPECT_THAT(error_of([&] { redirected(base, downgrade); }), HasSubstr("not encrypted"));
+  EXPECT_THAT(error_of([&] { redirect_target(base, downgrade); }), HasSubstr("not encrypted"));
 }
 
 }  // namespace

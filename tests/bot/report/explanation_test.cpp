@@ -3,14 +3,13 @@
 
 #include <fmt/core.h>
 
-#include "bot/config/control.h"
-#include "bot/config/load.h"
+#include "bot/config/config.h"
+#include "bot/config/rules.h"
 #include "bot/report/comparison.h"
-#include "bot/report/conditions.h"
-#include "bot/report/controls.h"
 #include "bot/report/history.h"
 #include "bot/report/issue.h"
-#include "bot/tasks/benches.h"
+#include "bot/report/rows.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/text.h"
 #include "tests/bot/report/sample_case.h"
 #include "tests/support/expect.h"
@@ -125,9 +124,9 @@ TEST(Controls, AreAMetricABenchmarkOrACell) {
       row("unet/eager(a=1,b=2)", 0.18, "mode=jit"), row("unet/compiled", 0.17, "mode=eager")};
   const auto control_by = [&](const std::string& rule) {
     const Config config = config_with("    matrix: {mode: [jit, eager]}\nrules: [" + rule + "]");
-    const Controls controls = controls_of(rows, config);
+    const Controls controls = find_controls(rows, config);
     const auto found = controls.discounts.find(rows[0].series.key);
-    return found == controls.discounts.end() ? unknown_controls(controls)
+    return found == controls.discounts.end() ? unknown_controls_warning(controls)
                                              : discount_in_words(rows[0].series, found->second);
   };
   for (const char* rule : {"{control: eager time}", "{control: {metric: eager time}}"}) {
@@ -148,9 +147,9 @@ TEST(Controls, AreAMetricABenchmarkOrACell) {
 }
 
 TEST(Controls, TakeTheirStarsFromTheRulesGlob) {
-  EXPECT_EQ(fill_stars("*/eager/*", "*/jit/*", "a/b/jit/64"), "a/b/eager/64");
-  EXPECT_EQ(fill_stars("ref_*", "f?st_*", "fast_sort"), "ref_sort");
-  EXPECT_EQ(fill_stars("*_*", "x*", "xy"), "y_*");
+  EXPECT_EQ(expand_stars("*/eager/*", "*/jit/*", "a/b/jit/64"), "a/b/eager/64");
+  EXPECT_EQ(expand_stars("ref_*", "f?st_*", "fast_sort"), "ref_sort");
+  EXPECT_EQ(expand_stars("*_*", "x*", "xy"), "y_*");
 }
 
 TEST(Controls, DiscountOnlyWhatTheyMovedWith) {
@@ -163,9 +162,9 @@ TEST(Controls, DiscountOnlyWhatTheyMovedWith) {
                          row("apart", 0.2),
                          row("apart", -0.1, "", "eager"),
                          memory};
-  const Controls controls = controls_of(rows, config_with("rules: [{control: eager}]"));
+  const Controls controls = find_controls(rows, config_with("rules: [{control: eager}]"));
   ASSERT_EQ(controls.discounts.size(), 1U);
-  const Tally speed = trade_off_of(rows, controls).speed;
+  const MetricSummary speed = summarize_trade_off(rows, controls).speed;
   EXPECT_NEAR(speed.change.value_or(0), 0.2, 1e-9);
   EXPECT_EQ(speed.count(Verdict::Regressed), 2U);
   EXPECT_EQ(speed.discounted, 1U);
@@ -178,9 +177,9 @@ TEST(ExplainOnly, CellsAreLeftOutOfNightlies) {
   const auto nightly_cells = [](const std::string& kept) {
     const Config config = config_with(
         "    matrix: {a: [1, 2], b: [x, y], include: [{a: 3}], explain_only: " + kept + "}");
-    EXPECT_EQ(every_bench_on(config, "local").size(), 5U);
+    EXPECT_EQ(all_cells_on(config, "local").size(), 5U);
     std::vector<std::string> labels;
-    for (const Bench& bench : benches_on(config, "local")) {
+    for (const SuiteCell& bench : nightly_cells_on(config, "local")) {
       labels.push_back(label_of(bench.workload.cell));
     }
     return join(labels, "; ");
@@ -197,7 +196,7 @@ TEST(ExplainOnly, CellsAreLeftOutOfNightlies) {
 TEST(Chart, HasPlainNumbersInTheTablesUnit) {
   Chart chart{.series = row("unet", 0, "mode=eval").series,
               .points = {{"1.0", 4.51e-8}, {"1.1", 4.5e-8}, {"2.0", 5.1e-8}}};
-  EXPECT_EQ(chart_of(chart), R"-(```mermaid
+  EXPECT_EQ(mermaid_chart(chart), R"-(```mermaid
 xychart-beta
   title "unet mode=eval"
   x-axis ["1.0", "1.1", "2.0"]
@@ -207,7 +206,7 @@ xychart-beta
   chart.series.key = {.name = "a\"]\n%%{init: {}}%% <b>#35; @eve `x`", .metric = "ops"};
   chart.series.unit = "1/s";
   chart.points.assign(30, {"2.4.0.dev20240425", 3e9});
-  EXPECT_THAT(chart_of(chart), HasSubstr(R"-(
+  EXPECT_THAT(mermaid_chart(chart), HasSubstr(R"-(
   title "a      init         b  35   eve  x"
   x-axis "nightlies from 2.4.0.dev20240425 to 2.4.0.dev20240425" 1 --> 30
   y-axis "ops (G/s)" 2.940 --> 3.060

@@ -54,7 +54,7 @@ TEST(Issue, TellsAllThatIsKnownOfACulprit) {
 
   Signal noise = sample_signal("stargan", 0.2, cell("fp32", "on"));
   noise.rerun = unchanged("stargan", cell("fp32", "on"));
-  noise.cause = Cause::Noise;
+  noise.cause = SignalCause::Noise;
   noise.commit.clear();
   Signal memory = sample_signal("vgg", 0.1, cell("amp", "on"));
   memory.series.key.metric = "GPU memory";
@@ -114,7 +114,7 @@ TEST(Issue, ShowsACaseThatIsOnlySuspected) {
   c.signals = {sample_signal("unet", 0.3), sample_signal("bert", 0), sample_signal("gpt", 0)};
   for (Signal& signal : c.signals) {
     signal.rerun.reset();
-    signal.cause = Cause::Pending;
+    signal.cause = SignalCause::Pending;
     signal.commit.clear();
     signal.worse = true;
   }
@@ -173,7 +173,7 @@ TEST(Issue, CallsEachPersonOnceAndNoBot) {
   Case c = sample_case();
   c.people.others = {"@ANN", "@roller[bot]", "@bob", "@bob, @eve"};
   c.signals.push_back(sample_signal("bert", 0.2));
-  c.signals.back().cause = Cause::Noise;
+  c.signals.back().cause = SignalCause::Noise;
   Config config = sample_config();
   config.rules = {{.tests = "unet", .cc = {{"@bob", "@acme/unet"}}, .labels = {{"unet"}}},
                   {.tests = "bert", .cc = {{"@acme/bert"}}, .labels = {{"bert"}}}};
@@ -199,7 +199,7 @@ TEST(Issue, FitsFiveThousandRowsWorstFirst) {
     c.whole_suite.back().series.key.metric = "cpu_time";
   }
   c.signals.push_back(sample_signal("jittery", 0.9));
-  c.signals.back().cause = Cause::Noise;
+  c.signals.back().cause = SignalCause::Noise;
   const IssueText issue = render_issue(c, sample_config());
   EXPECT_LE(issue.body.size(), 65'536U);
   EXPECT_GT(issue.body.size(), 50'000U);

@@ -33,7 +33,7 @@ Signal sample_signal(const std::string& name, double change, const Cell& cell) {
                               .after = after,
                               .change = change,
                               .interval = Interval{change - 0.008, change + 0.008}},
-          .cause = Cause::Commit,
+          .cause = SignalCause::Commit,
           .commit = kCulprit};
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "bot/config/config.h"
-#include "bot/domain/case.h"
+#include "bot/model/case.h"
 
 namespace perfsheriff {
 

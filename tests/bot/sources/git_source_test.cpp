@@ -1,10 +1,10 @@
-#include "bot/sources/git_source.h"
+#include "bot/sources/git/git_source.h"
 
 #include <cstdlib>
 
-#include "bot/sources/mirrors.h"
+#include "bot/sources/git/mirrors.h"
+#include "bot/sources/git/submodules.h"
 #include "bot/sources/source.h"
-#include "bot/sources/submodules.h"
 #include "core/base/files.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
@@ -111,14 +111,14 @@ TEST_F(GitSource, ARepositoryFromElsewhereCannotNameALocalOneAsItsSubmodule) {
   const std::string tip = repo.commit();
   // Its commit is in the mirror already, so this address is never tried.
   config.project.repo = "https://127.0.0.1/project.git";
-  Mirror(project_mirror(config).folder(), {repo.path()}).require(tip);
+  Mirror(project_mirror(config).directory(), {repo.path()}).require(tip);
 
   const Job job = supplied({.commit = tip});
   ASSERT_EQ(job.submodules.size(), 2U);
   for (const Repository& one : job.submodules) EXPECT_FALSE(History(one.path).has(hidden));
 }
 
-// ssh has no key, and git finds "https://github.com/acme/" in the scratch folder.
+// ssh has no key, and git finds "https://github.com/acme/" in the scratch directory.
 class SshSubmodules : public GitSource {
  protected:
   SshSubmodules() {
@@ -187,7 +187,8 @@ TEST_F(GitSource, AProbeWritesNothing) {
   const std::string tip = repo.commit();
   EXPECT_EQ(probe_repositories(config), tip);
   config.project.companions = {{"vision", scratch / "absent"}};
-  EXPECT_THAT(error_of([&] { probe_repositories(config); }), HasSubstr("absent: no such folder"));
+  EXPECT_THAT(error_of([&] { probe_repositories(config); }),
+              HasSubstr("absent: no such directory"));
   EXPECT_FALSE(fs::exists(config.state_dir));
 }
 
@@ -202,7 +203,7 @@ TEST_F(GitSource, TheTokenIsOfferedToTheConfiguredServerAloneAndNeverStored) {
     ::unsetenv("GITHUB_TOKEN");
     const std::string login = "!said=$(echo url=" + url + " | git credential fill) && " +
                               R"(echo "$said" && echo "$said" | git credential approve)";
-    const Captured result =
+    const CommandResult result =
         run_git(repo.path(), {"-c", "alias.login=" + login, "login"}, remote.credential);
     return result.out.find("password=" + token) != std::string::npos;
   };

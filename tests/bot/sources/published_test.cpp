@@ -1,13 +1,12 @@
-#include "bot/config/load.h"
-#include "bot/domain/threads.h"
-#include "bot/sources/builds.h"
-#include "bot/sources/mirrors.h"
-#include "bot/sources/package_sets.h"
-#include "bot/sources/positions.h"
+#include "bot/config/config.h"
+#include "bot/model/command.h"
+#include "bot/sources/git/mirrors.h"
+#include "bot/sources/pip/package_sets.h"
 #include "bot/sources/source.h"
+#include "bot/sources/version_index.h"
 #include "bot/store/nightlies.h"
 #include "core/base/text.h"
-#include "core/model/requirements.h"
+#include "core/model/build.h"
 #include "tests/support/expect.h"
 #include "tests/support/fake_github.h"
 #include "tests/support/keys.h"
@@ -134,10 +133,10 @@ TEST(Requirements, AreThoseOfTheHeaderWithoutTheExtras) {
     found.push_back(package + specifiers + (conditional ? "?" : ""));
   }
   EXPECT_THAT(found, ElementsAre("numpy", "torch==2.8.0.dev20250528", "my-pkg>=5.3,!=8.3.*?"));
-  EXPECT_TRUE(meets(version("2.8.0+xpu"), "==2.8.0"));
-  EXPECT_FALSE(meets(version("2.8.0+xpu"), "==2.8.0+cpu"));
-  EXPECT_FALSE(meets(version("2.8.0.dev1"), "<2.8"));
-  EXPECT_FALSE(meets(version("2.8.post1"), ">2.8"));
+  EXPECT_TRUE(satisfies(version("2.8.0+xpu"), "==2.8.0"));
+  EXPECT_FALSE(satisfies(version("2.8.0+xpu"), "==2.8.0+cpu"));
+  EXPECT_FALSE(satisfies(version("2.8.0.dev1"), "<2.8"));
+  EXPECT_FALSE(satisfies(version("2.8.post1"), ">2.8"));
 }
 
 // A version that ends in "!" is yanked. `needs` has what a wheel requires, by "NAME VERSION". The
@@ -152,15 +151,15 @@ Words sets_of(const std::vector<std::pair<std::string, Words>>& index, const std
     }
   }
   Words sets;
-  const RequirementsOf ask = [&](const IndexedPackage& package, const IndexedVersion& one) {
+  const RequirementsLookup ask = [&](const IndexedPackage& package, const IndexedVersion& one) {
     if (needs.empty()) return std::optional<std::vector<Requirement>>();
     const std::string wheel = package.name + " " + one.version.without_local().text();
     return read_requirements("Metadata-Version: 2.1\rRequires-Dist: " + needs[wheel]);
   };
   const PackageSets all(packages, tag);
-  for (Listing& listing : all.listings()) {
+  for (CatalogEntry& listing : all.entries()) {
     if (!all.complete(listing, ask)) continue;
-    sets.push_back(join(requirements_of(listing.revision), " ") + (listing.withdrawn ? "!" : ""));
+    sets.push_back(join(pip_requirements(listing.revision), " ") + (listing.withdrawn ? "!" : ""));
   }
   return sets;
 }
@@ -242,17 +241,17 @@ TEST(PackageSets, WaitForALateNightlyButNotForOneThatHasStopped) {
   EXPECT_EQ(newest_with("2.dev20260409"), "torch===2.dev20260409 audio===1.dev20260401");
 }
 
-TEST(Positions, StayAndKeepTheirOrderAsVersionsComeAndGo) {
+TEST(VersionPositions, StayAndKeepTheirOrderAsVersionsComeAndGo) {
   const Scratch scratch;
   Store store(scratch.path());
-  Positions before;
+  VersionPositions before;
   for (const Words& listed : std::vector<Words>{{"c", "f", "k"},
                                                 {"f", "k", "m"},
                                                 {"d", "f", "g", "h", "k"},
                                                 {"a", "l"},
                                                 {"x"},
                                                 {"b", "x"}}) {
-    const Positions now = place_versions(store, listed, std::less<>());
+    const VersionPositions now = place_versions(store, listed, std::less<>());
     EXPECT_THAT(now, ::testing::IsSupersetOf(before));
     std::int64_t last = 0;
     for (const auto& [name, position] : now)
@@ -261,7 +260,7 @@ TEST(Positions, StayAndKeepTheirOrderAsVersionsComeAndGo) {
   }
   EXPECT_EQ(before.size(), 11U);
   // Where names say nothing, what is listed no more is older than what is new.
-  const Positions now = place_versions(store, {"A"}, [](auto&, auto&) { return false; });
+  const VersionPositions now = place_versions(store, {"A"}, [](auto&, auto&) { return false; });
   EXPECT_GT(now.at("A"), now.at("x"));
 }
 
@@ -320,7 +319,8 @@ TEST_F(CommandSource, MendsTheOrderOfAListThatIsAlphabeticalOrNewestFirst) {
            {"f00ba12 3c40e6f", "f00ba12 3c40e6f"}}) {
     config.nightly.list = "printf '%s\\n' " + listed;
     Words found;
-    for (const Listing& one : make_catalog(config)->list()) found.push_back(one.revision.version);
+    for (const CatalogEntry& one : make_catalog(config)->list())
+      found.push_back(one.revision.version);
     EXPECT_EQ(join(found, " "), expected);
   }
 }

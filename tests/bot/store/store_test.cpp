@@ -1,11 +1,9 @@
 #include "bot/store/store.h"
 
-#include "bot/store/backlog.h"
 #include "bot/store/cases.h"
-#include "bot/store/inbox.h"
 #include "bot/store/jobs.h"
-#include "bot/store/migrations.h"
 #include "bot/store/outbox.h"
+#include "bot/store/queues.h"
 #include "bot/store/tasks.h"
 #include "core/base/codec.h"
 #include "core/base/files.h"
@@ -125,7 +123,7 @@ TEST_F(Stored, ARestartHastensRetriesButKeepsToARateLimit) {
   const Id message = outbox::next(store, kNow).value().id;
   for (const bool held : {true, false}) {
     outbox::postpone(store, message, {kNow + 1h, held, "403"});
-    backlog::hasten(store);
+    backlog::reset_backoff(store);
     EXPECT_EQ(outbox::next(store, kNow).has_value(), !held);
   }
 }
@@ -135,7 +133,7 @@ TEST_F(Stored, JobsQueueByPriorityAndLeaveWithTheirTask) {
   const Id urgent = tasks::start(store, {.priority = Priority::Person});
   const Build build{.revision = {.commit = "abc"}};
   jobs::add(store, background, "", {.builds = {build}});
-  EXPECT_EQ(jobs::steps_ahead_of(store, jobs::unfinished(store).at(0)), 1);
+  EXPECT_EQ(jobs::tasks_ahead_of(store, jobs::unfinished(store).at(0)), 1);
   jobs::add(store, urgent, "", {});
   EXPECT_EQ(jobs::unfinished(store).at(0).task, urgent);
   EXPECT_THAT(jobs::needed_builds(store), ElementsAre(key_of(build)));

@@ -15,10 +15,10 @@ class CompareTask : public testing::Test {
  protected:
   CompareAnswer answer() {
     while (true) {
-      Desk desk(task, config, jobs);
-      if (auto found = advance_task(desk, request)) return *found;
-      const Job job = desk.needs().job.value();
-      jobs.push_back({desk.needs().job_label, job, carry_out(job)});
+      TaskContext context(task, config, jobs);
+      if (auto found = advance_task(context, request)) return *found;
+      const Job job = context.needs().job.value();
+      jobs.push_back({context.needs().job_label, job, carry_out(job)});
     }
   }
 
@@ -39,7 +39,7 @@ class CompareTask : public testing::Test {
   }
 
   Config config;
-  Task task{.testbed = "local", .benches = {{.workload = {.suite = "suite"}}}};
+  Task task{.testbed = "local", .cells = {{.workload = {.suite = "suite"}}}};
   CompareRequest request{.before = {.commit = "1111111"}, .after = {.commit = "2222222"}};
   std::vector<std::string> benchmarks;
   std::function<double(const std::string& name, int round)> new_time = [](auto&, int) { return 2; };
@@ -142,9 +142,9 @@ TEST_F(CompareTask, AnExplanationBringsTheFirstCellsToAVerdictAndNamesTheRest) {
   benchmarks = {"slow"};
   request.explains = true;
   task.budget = 40min;
-  task.benches.clear();
+  task.cells.clear();
   for (const char* size : {"1", "2", "3", "4", "5"}) {
-    task.benches.push_back({.workload = {.suite = "suite", .cell = {{"size", size}}}});
+    task.cells.push_back({.workload = {.suite = "suite", .cell = {{"size", size}}}});
   }
   const CompareAnswer found = answer();
   EXPECT_EQ(found.effort.time, 36min);

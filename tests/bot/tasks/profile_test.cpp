@@ -17,9 +17,9 @@ class ProfileTask : public testing::Test {
   std::vector<ProfileDifference> differences() {
     jobs.clear();
     while (true) {
-      Desk desk(task, config, jobs);
-      if (auto found = advance_task(desk, request)) return found->differences;
-      const Job job = desk.needs().job.value();
+      TaskContext context(task, config, jobs);
+      if (auto found = advance_task(context, request)) return found->differences;
+      const Job job = context.needs().job.value();
       EXPECT_TRUE(job.profile);
       FinishedJob& finished = jobs.emplace_back(FinishedJob{.job = job});
       for (int round = 0; round < job.rounds; ++round) {
@@ -37,7 +37,7 @@ class ProfileTask : public testing::Test {
   }
 
   Config config;
-  Task task{.testbed = "local", .benches = {{.workload = {.suite = "ops", .profile = "perf"}}}};
+  Task task{.testbed = "local", .cells = {{.workload = {.suite = "ops", .profile = "perf"}}}};
   ProfileRequest request{.before = {.commit = "1111111"}, .after = {.commit = "2222222"}};
   std::array<Seconds, 2> iteration;  // Of each build.
   Seconds start_up;
@@ -151,10 +151,10 @@ TEST_F(ProfileTask, StatesAFailureAtOnceAndKeepsToItsBudget) {
 
 TEST_F(ProfileTask, TakesTheClearestCellsAndUnderPerfOneBenchmarkOfEach) {
   iteration = {Seconds{{"f", 1}}, Seconds{{"f", 2}}};
-  task.benches.clear();
+  task.cells.clear();
   for (const std::string size : {"1", "2", "3", "4", "5"}) {
     const Cell cell{{"size", size}};
-    task.benches.push_back(
+    task.cells.push_back(
         {.workload = {.suite = "ops", .cell = cell, .profile = size == "4" ? "" : "perf"}});
     for (const char* name : {"second", "first"}) {
       request.focus.targets.insert(request.focus.targets.begin(), {{{"local", "ops", cell, name}}});

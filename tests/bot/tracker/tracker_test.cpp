@@ -1,7 +1,7 @@
 #include "bot/tracker/tracker.h"
 
-#include "bot/domain/threads.h"
-#include "bot/github/codeowners.h"
+#include "bot/github/ownership.h"
+#include "bot/model/command.h"
 #include "bot/tracker/marker.h"
 #include "core/base/text.h"
 #include "tests/bot/report/sample_case.h"
@@ -224,14 +224,15 @@ TEST_F(GitHubTracker, TrustsNoStrangersMarkerOnARetryEither) {
   const std::string reply = make_marker(project, "comment", "reply-7");
   const std::int64_t theirs = github.add_comment(2, "eve", reply);
   tracker = make_tracker(config, clock);
-  const Order order{.remark = {FakeGitHub::kRepo, 2, 7}, .progress = "queued"};
+  const CommandRequest order{.remark = {FakeGitHub::kRepo, 2, 7}, .progress = "queued"};
   EXPECT_NE(tracker->answer({.kind = Kind::Reply, .attempts = 1}, order), theirs);
   EXPECT_EQ(github.state().issues.at(1).body, forged);
   EXPECT_EQ(github.state().comments.at(theirs).body, reply);
 }
 
 TEST_F(GitHubTracker, RepliesAnewIfItsReplyWasDeleted) {
-  Order order{.remark = {FakeGitHub::kRepo, github.add_issue({}), 1}, .progress = "queued"};
+  CommandRequest order{.remark = {FakeGitHub::kRepo, github.add_issue({}), 1},
+                       .progress = "queued"};
   order.reply_id = tracker->answer({.kind = Kind::Reply}, order);
   order.progress = "running";
   EXPECT_EQ(tracker->answer({.kind = Kind::Reply}, order), order.reply_id);
@@ -401,8 +402,8 @@ TEST_F(GitHubTracker, DoesNotAskAgainWhoMayWriteWhereItWillNeverBeTold) {
     github.fail({.path = "*/permission",
                  .status = 403,
                  .body = fmt::format(R"({{"message": "{}", "status": "403"}})", message)});
-    const VettingQuestion question{{.repo = repo, .thread = 1, .author = "eve"}};
-    EXPECT_THAT(error_of([&] { answerers.at(VettingQuestion::kKind)(encode(question)); }, kind),
+    const PermissionQuestion question{{.repo = repo, .thread = 1, .author = "eve"}};
+    EXPECT_THAT(error_of([&] { answerers.at(PermissionQuestion::kKind)(encode(question)); }, kind),
                 HasSubstr(repo));
   };
   for (const char* repo : {"up/stream", FakeGitHub::kRepo}) {
@@ -425,7 +426,7 @@ TEST_F(GitHubTracker, FallsBackOnAnAddressUnlessAStrangerHasTheLogin) {
 
 TEST(CodeOwners, FollowGitHubsPatterns) {
   const auto owns = [](const std::string& pattern, const char* path) {
-    return !github::owners_of(pattern + " @a", {path}).empty();
+    return !github::code_owners(pattern + " @a", {path}).empty();
   };
   EXPECT_TRUE(owns("*", "a/b/c"));
   EXPECT_TRUE(owns("*.js", "a/b.js"));
@@ -445,9 +446,9 @@ TEST(CodeOwners, FollowGitHubsPatterns) {
 
 TEST(CodeOwners, AreThoseOfTheLastLineThatMatches) {
   const char* text = "* @all # @not\r\n/a/ @x x@acme.test @o/t\n/a/free\n/a/ bad\n/b/ @o/t\n";
-  EXPECT_THAT(github::owners_of(text, {"a/1", "b/1"}), ElementsAre("@o/t", "@x"));
-  EXPECT_THAT(github::owners_of(text, {"a/free/1"}), IsEmpty());
-  EXPECT_THAT(github::owners_of(text, {"c"}), ElementsAre("@all"));
+  EXPECT_THAT(github::code_owners(text, {"a/1", "b/1"}), ElementsAre("@o/t", "@x"));
+  EXPECT_THAT(github::code_owners(text, {"a/free/1"}), IsEmpty());
+  EXPECT_THAT(github::code_owners(text, {"c"}), ElementsAre("@all"));
 }
 
 }  // namespace

@@ -4,9 +4,9 @@
 #include <latch>
 #include <thread>
 
+#include "bot/web/access.h"
 #include "bot/web/routes.h"
 #include "bot/web/server.h"
-#include "bot/web/throttle.h"
 #include "tests/support/expect.h"
 #include "tests/support/sandbox.h"
 #include "tests/support/web_client.h"
@@ -17,16 +17,16 @@ namespace {
 TEST(Healthz, FailsWhileTheLoopIsStuck) {
   const Scratch scratch;
   const Config config{.state_dir = scratch / "state", .server = {.port = 0}};
-  const Server server(config.server,
-                      web_routes(config, {.is_healthy = [] { return false; }, .wake = [] {}}));
+  const web::Server server(
+      config.server, web::web_routes(config, {.is_healthy = [] { return false; }, .wake = [] {}}));
   const WebClient client(server.port());
   EXPECT_EQ(client.get("/healthz").status, 503);
   EXPECT_THAT(client.get("/").body, HasSubstr("The loop is stuck"));
   EXPECT_THAT(client.get("/metrics").body, HasSubstr("\nperfsheriff_healthy 0\n"));
 }
 
-TEST(RateLimit, CountsEachAddressAloneAndRecovers) {
-  web::RateLimit limit;
+TEST(RateLimiter, CountsEachAddressAloneAndRecovers) {
+  web::RateLimiter limit;
   const auto allowed_at = [&](Duration now) {
     int count = 0;
     while (limit.allows("a", now)) ++count;
@@ -38,10 +38,10 @@ TEST(RateLimit, CountsEachAddressAloneAndRecovers) {
   EXPECT_EQ(allowed_at(1h), 600);
 }
 
-TEST(Turnstile, LetsAFewWorkAndTurnsAwayThoseWhoCannotWait) {
-  using web::Turnstile;
-  constexpr std::size_t kRoom = Turnstile::kAtWork + Turnstile::kWaiting;
-  Turnstile turnstile;
+TEST(ConcurrencyLimiter, LetsAFewWorkAndTurnsAwayThoseWhoCannotWait) {
+  using web::ConcurrencyLimiter;
+  constexpr std::size_t kRoom = ConcurrencyLimiter::kMaxRunning + ConcurrencyLimiter::kMaxWaiting;
+  ConcurrencyLimiter limiter;
   std::latch go(1);
   std::atomic<std::size_t> started = 0;
   std::atomic<int> refused = 0;
@@ -50,8 +50,9 @@ TEST(Turnstile, LetsAFewWorkAndTurnsAwayThoseWhoCannotWait) {
     go.wait();
   };
   std::vector<std::jthread> crowd;
-  while (crowd.size() < kRoom + 1) crowd.emplace_back([&] { refused += !turnstile.pass(work); });
-  EXPECT_TRUE(eventually([&] { return refused == 1 && started == Turnstile::kAtWork; }));
+  while (crowd.size() < kRoom + 1) crowd.emplace_back([&] { refused += !limiter.try_run(work); });
+  EXPECT_TRUE(
+      eventually([&] { return refused == 1 && started == ConcurrencyLimiter::kMaxRunning; }));
   go.count_down();
   crowd.clear();
   EXPECT_EQ(started, kRoom);

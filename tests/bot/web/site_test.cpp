@@ -5,11 +5,11 @@
 #include "bot/cases/waivers.h"
 #include "bot/report/markdown.h"
 #include "bot/store/cases.h"
-#include "bot/store/job_list.h"
+#include "bot/store/jobs.h"
 #include "bot/web/access.h"
-#include "bot/web/prose.h"
 #include "bot/web/routes.h"
 #include "bot/web/server.h"
+#include "bot/web/view.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
@@ -35,7 +35,7 @@ class Site : public ::testing::Test {
     client.reset();
     server.reset();
     lab.config.server = told;
-    routes = web_routes(lab.config, {.is_healthy = [] { return true; }, .wake = [] {}});
+    routes = web::web_routes(lab.config, {.is_healthy = [] { return true; }, .wake = [] {}});
     server.emplace(ServerConfig{.port = 0, .url = told.url}, routes);
     client.emplace(server->port());
   }
@@ -64,10 +64,10 @@ class Site : public ::testing::Test {
 
   std::set<int> statuses_of_reading(const WebClient::Headers& headers = {}) {
     std::set<int> statuses;
-    for (const Route& route : routes) {
+    for (const web::Route& route : routes) {
       const bool for_all = route.path == "/healthz" || route.path == "/static/{name}" ||
                            route.path == "/api/v1/openapi.json";
-      if (route.method != HttpMethod::Get || for_all) continue;
+      if (route.method != web::HttpMethod::Get || for_all) continue;
       const int status = client->get(replace_all(route.path, "{", "x"), headers).status;
       statuses.insert(status == 404 ? 200 : status);  // The store is empty.
     }
@@ -82,8 +82,8 @@ class Site : public ::testing::Test {
   Scratch scratch;
   Lab lab{scratch.path()};
   int night = 0;
-  std::vector<Route> routes;
-  std::optional<Server> server;
+  std::vector<web::Route> routes;
+  std::optional<web::Server> server;
   std::optional<WebClient> client;
 };
 
@@ -139,11 +139,11 @@ TEST_F(Site, ACookieLetsItsHolderReadForAWhile) {
   std::string prolonged = cookie;
   prolonged.insert(cookie.find('=') + 1, "9");
   EXPECT_EQ(client->get("/", {{"Cookie", prolonged}}).status, 401);
-  const HttpRequest request{.headers = {{"cookie", cookie}}};
+  const web::ServerRequest request{.headers = {{"cookie", cookie}}};
   const Time now = system_clock().now();
-  EXPECT_TRUE(web::Access(lab.config, kToken).is_signed_in(request, now + 29 * 24h));
-  EXPECT_FALSE(web::Access(lab.config, kToken).is_signed_in(request, now + 31 * 24h));
-  EXPECT_FALSE(web::Access(lab.config, "another").is_signed_in(request, now));
+  EXPECT_TRUE(web::AccessControl(lab.config, kToken).is_signed_in(request, now + 29 * 24h));
+  EXPECT_FALSE(web::AccessControl(lab.config, kToken).is_signed_in(request, now + 31 * 24h));
+  EXPECT_FALSE(web::AccessControl(lab.config, "another").is_signed_in(request, now));
 }
 
 TEST_F(Site, EmptyPagesSayWhatToDoAndBadRequestsWhatIsWrong) {
@@ -244,9 +244,9 @@ TEST_F(Site, TheOpenApiDescriptionHoldsToTheRoutesAndTheirAnswers) {
   live_nine_nights();
   const Json spec = json("/api/v1/openapi.json");
   std::set<std::string> served{"get /healthz", "get /metrics"};
-  for (const Route& route : routes) {
+  for (const web::Route& route : routes) {
     if (!route.path.starts_with("/api/")) continue;
-    served.insert((route.method == HttpMethod::Get ? "get " : "post ") + route.path);
+    served.insert((route.method == web::HttpMethod::Get ? "get " : "post ") + route.path);
   }
   std::set<std::string> described;
   const Json::json_pointer schema("/responses/200/content/application~1json/schema");
@@ -265,18 +265,18 @@ TEST(Prose, OtherPeoplesTextComesOutAsItWentIn) {
        {"<img src=x onerror=alert(1)>", "a`b``c", "`", "**a** _b_ \\* \\",
         "[x](https://a.invalid) @ann #1", "a|b\\|c", "&lt; &#8203; \"'", "</details>", "- 1. µ"}) {
     const std::string escaped = web::escape_html(text).markup;
-    EXPECT_EQ(web::text_of_line(markdown::text(text)), text);
-    EXPECT_EQ(web::html_of_markdown(markdown::text(text)).markup, "<p>" + escaped + "</p>\n");
-    EXPECT_EQ(web::html_of_line("**" + markdown::code(text) + "**").markup,
+    EXPECT_EQ(web::inline_markdown_to_text(markdown::text(text)), text);
+    EXPECT_EQ(web::markdown_to_html(markdown::text(text)).markup, "<p>" + escaped + "</p>\n");
+    EXPECT_EQ(web::inline_markdown_to_html("**" + markdown::code(text) + "**").markup,
               "<strong><code>" + escaped + "</code></strong>");
     EXPECT_THAT(
-        web::html_of_markdown(markdown::heading({"a:"}) + markdown::row({markdown::code(text)}))
+        web::markdown_to_html(markdown::heading({"a:"}) + markdown::row({markdown::code(text)}))
             .markup,
         HasSubstr("<td class=\"number\"><code>" + escaped + "</code></td>"));
-    EXPECT_THAT(web::html_of_markdown(markdown::fenced("text", text)).markup,
+    EXPECT_THAT(web::markdown_to_html(markdown::fenced("text", text)).markup,
                 HasSubstr(">" + escaped + "\n</pre>"));
   }
-  EXPECT_EQ(web::html_of_line("[`]`](https://a.invalid/\") [b](javascript:c)").markup,
+  EXPECT_EQ(web::inline_markdown_to_html("[`]`](https://a.invalid/\") [b](javascript:c)").markup,
             "<a href=\"https://a.invalid/&quot;\"><code>]</code></a> [b](javascript:c)");
 }
 

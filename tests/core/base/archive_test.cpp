@@ -34,12 +34,12 @@ class Archives : public ::testing::Test {
   }
 
   std::string refusal_of(const fs::path& file, const UnpackLimits& limits = {}) const {
-    fs::remove_all(folder);
-    return error_of([&] { unpack_archive(file, folder, limits); });
+    fs::remove_all(directory);
+    return error_of([&] { unpack_archive(file, directory, limits); });
   }
 
   Scratch scratch;
-  fs::path folder = scratch / "out";
+  fs::path directory = scratch / "out";
 };
 
 TEST_F(Archives, KeepFilesInnerLinksAndTheRightToExecute) {
@@ -47,11 +47,11 @@ TEST_F(Archives, KeepFilesInnerLinksAndTheRightToExecute) {
     unpack_archive(tar({"suid", "./bin/app", "A", "file", "lib/größe.so.1", "B", "link", "bin/lib",
                         "../lib/größe.so.1", "hard", "same", "bin/app"},
                        packing),
-                   folder);
-    EXPECT_EQ(read_file(folder / "bin/lib") + read_file(folder / "same"), "BA");
+                   directory);
+    EXPECT_EQ(read_file(directory / "bin/lib") + read_file(directory / "same"), "BA");
     const fs::perms special = fs::perms::owner_exec | fs::perms::set_uid;
-    EXPECT_EQ(fs::status(folder / "bin/app").permissions() & special, fs::perms::owner_exec);
-    EXPECT_EQ(fs::status(folder / "bin/lib").permissions() & special, fs::perms::none);
+    EXPECT_EQ(fs::status(directory / "bin/app").permissions() & special, fs::perms::owner_exec);
+    EXPECT_EQ(fs::status(directory / "bin/lib").permissions() & special, fs::perms::none);
   }
 }
 
@@ -60,16 +60,16 @@ TEST_F(Archives, MayBeInAZstandardFrame) {
   const std::string header("\x28\xB5\x2F\xFD\x00\x58\x01\x40\x01", 9);
   const std::string plain = read_file(tar({"file", "app", "A"}));
   ASSERT_EQ(plain.size(), 10'240U);
-  unpack_archive(scratch.write("a.tar.zst", header + plain), folder);
-  EXPECT_EQ(read_file(folder / "app"), "A");
+  unpack_archive(scratch.write("a.tar.zst", header + plain), directory);
+  EXPECT_EQ(read_file(directory / "app"), "A");
 }
 
 TEST_F(Archives, AStreamedZipIsReadWholeOrRefused) {
   const std::string zip = fake_github::zip_of({{"a/one", "1"}, {"two", std::string(100'000, 'x')}});
   EXPECT_TRUE(is_archive(scratch.write("whole", zip)));
-  unpack_archive(scratch / "whole", folder);
-  EXPECT_EQ(read_file(folder / "a/one"), "1");
-  EXPECT_EQ(fs::file_size(folder / "two"), 100'000U);
+  unpack_archive(scratch / "whole", directory);
+  EXPECT_EQ(read_file(directory / "a/one"), "1");
+  EXPECT_EQ(fs::file_size(directory / "two"), 100'000U);
 
   EXPECT_THAT(refusal_of(scratch.write("cut", zip.substr(0, zip.size() - 30))), HasSubstr("cut "));
   EXPECT_FALSE(is_archive(scratch.write("text", "no archive")));
@@ -77,7 +77,7 @@ TEST_F(Archives, AStreamedZipIsReadWholeOrRefused) {
   EXPECT_THAT(refusal_of(scratch / "whole", {.entries = 2}), HasSubstr("over 2 entries"));
 }
 
-TEST_F(Archives, CannotReachOutsideTheirFolder) {
+TEST_F(Archives, CannotReachOutsideTheirDirectory) {
   const std::string victim = scratch.write("victim", "safe");
   const std::vector<std::vector<std::string>> escapes{
       {"file", "../victim", "x"},
@@ -95,8 +95,8 @@ TEST_F(Archives, CannotReachOutsideTheirFolder) {
   EXPECT_THAT(refusal_of(scratch.write("a.zip", fake_github::zip_of({{"a/../../victim", "x"}}))),
               HasSubstr("leads outside"));
 
-  fs::create_symlink(victim, folder / "waiting");
-  unpack_archive(tar({"file", "waiting", "x"}), folder);
+  fs::create_symlink(victim, directory / "waiting");
+  unpack_archive(tar({"file", "waiting", "x"}), directory);
   EXPECT_EQ(read_file(victim), "safe");
 }
 

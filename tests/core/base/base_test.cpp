@@ -3,8 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
-#include "core/base/presence.h"
-#include "core/base/quantity.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
@@ -51,8 +50,8 @@ TEST(Text, OnlyStarAndQuestionMarkAreSpecialInAGlob) {
 }
 
 TEST(Text, CutsBetweenCharacters) {
-  EXPECT_EQ(head_of("aµb", 2), "a");
-  EXPECT_EQ(tail_of("aµb", 2), "b");
+  EXPECT_EQ(first_bytes("aµb", 2), "a");
+  EXPECT_EQ(last_bytes("aµb", 2), "b");
 }
 
 TEST(Text, SuggestsOnlyANearWord) {
@@ -85,17 +84,17 @@ TEST(JsonText, ErrorsGiveTheLine) {
 TEST(Presence, IsClaimedOnceHoweverLongAGlanceTakes) {
   const Scratch scratch;
   const fs::path lock = scratch / "lock";
-  EXPECT_FALSE(is_present(lock));
+  EXPECT_FALSE(is_process_lock_held(lock));
 
   const std::jthread glance([held = FileLock::acquire(lock, FileLock::Mode::Shared)]() mutable {
     const FileLock until_the_end = std::move(held);
     std::this_thread::sleep_for(500ms);
   });
-  EXPECT_FALSE(is_present(lock));
-  const auto first = claim_presence(lock);
+  EXPECT_FALSE(is_process_lock_held(lock));
+  const auto first = try_claim_process_lock(lock);
   EXPECT_TRUE(first);
-  EXPECT_TRUE(is_present(lock));
-  EXPECT_FALSE(claim_presence(lock));
+  EXPECT_TRUE(is_process_lock_held(lock));
+  EXPECT_FALSE(try_claim_process_lock(lock));
 }
 
 TEST(Files, ALockKeepsOthersOutUntilItIsDropped) {

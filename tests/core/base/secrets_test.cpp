@@ -1,5 +1,4 @@
-#include "core/base/secrets.h"
-
+#include "core/base/environment.h"
 #include "core/base/log.h"
 #include "tests/support/expect.h"
 

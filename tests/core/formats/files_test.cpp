@@ -2,7 +2,7 @@
 #include "core/base/files.h"
 
 #include "core/base/text.h"
-#include "core/formats/writer.h"
+#include "core/formats/formats.h"
 #include "core/model/units.h"
 #include "core/process/process.h"
 #include "tests/core/formats/results.h"
@@ -138,11 +138,12 @@ TEST(SavedFiles, WhatACrashedRunCompletedIsSalvaged) {
   const std::size_t second_row_end = whole.find("}\n  ]") + 1;
   for (std::size_t size = 0; size <= whole.size(); ++size) {
     const std::size_t complete = size >= second_row_end ? 2 : size >= first_row_end ? 1 : 0;
-    EXPECT_EQ(salvage_results(whole.substr(0, size)).measurements.size(), complete) << size;
+    EXPECT_EQ(read_partial_results(whole.substr(0, size)).measurements.size(), complete) << size;
   }
-  EXPECT_THAT(rows_of(salvage_results(whole.substr(0, first_row_end) + "Segmentation fault\n")),
-              ElementsAre("café: time 1.2345 s"));
-  EXPECT_THAT(rows_of(salvage_results("name,value\na,1\nb,12")), ElementsAre("a: time 1 s"));
+  EXPECT_THAT(
+      rows_of(read_partial_results(whole.substr(0, first_row_end) + "Segmentation fault\n")),
+      ElementsAre("café: time 1.2345 s"));
+  EXPECT_THAT(rows_of(read_partial_results("name,value\na,1\nb,12")), ElementsAre("a: time 1 s"));
 }
 
 TEST(SavedFiles, SeveralDocumentsAreAllReadButMayNotShareAName) {
@@ -182,7 +183,7 @@ TEST(SavedFiles, ALogLineIsNoResult) {
 TEST(SavedFiles, AConsoleTableBesideOtherResultsIsOnlyALog) {
   const std::string console = "Benchmark Time CPU Iterations\nb 125 us 124 us 56\n";
   EXPECT_THAT(rows_in(console + kJson), is_the_clean_result());
-  EXPECT_THAT(salvage_results(console, "auto", TextRole::Log).measurements, IsEmpty());
+  EXPECT_THAT(read_partial_results(console, "auto", TextRole::Log).measurements, IsEmpty());
 }
 
 TEST(SavedFiles, OurOwnOutputReadsBackTheSame) {

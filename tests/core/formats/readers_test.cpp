@@ -457,7 +457,7 @@ TEST(Readers, TimeitAndABareNumberAreOneFigureEach) {
   EXPECT_THAT(rows_in("1.5e3 req/s"), ElementsAre("result: throughput 1500 1/s ^"));
   EXPECT_THAT(refusal_of("1\n2\n"), HasSubstr("must be the whole output"));
   EXPECT_THAT(refusal_of("1,234"), HasSubstr("ambiguous"));
-  EXPECT_THAT(salvage_results("139\n").measurements, IsEmpty());
+  EXPECT_THAT(read_partial_results("139\n").measurements, IsEmpty());
 }
 
 TEST(Readers, OtherColumnsOfATableAreParametersUnlessTheyDescribeTheRun) {

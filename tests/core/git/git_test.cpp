@@ -2,7 +2,6 @@
 
 #include "core/base/files.h"
 #include "core/git/mirror.h"
-#include "core/git/salvage.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 #include "tests/support/repo.h"
@@ -120,7 +119,7 @@ TEST_F(Git, FetchesACommitOnNoBranchAndKeepsOneThatIsForcePushedAway) {
   repo.git({"switch", "-qC", "main", shas[0]});
   const std::string rewritten = repo.commit({.subject = "Again"});
   EXPECT_EQ(mirror.fetch_branch("main"), rewritten);
-  run_git(mirror.folder(), {"gc", "--quiet"});
+  run_git(mirror.directory(), {"gc", "--quiet"});
   EXPECT_TRUE(mirror.history().has(loose));
 }
 
@@ -129,16 +128,16 @@ TEST_F(Git, ACommitComesWithTheTagsThatDescribeIt) {
   const std::string tip = repo.commit();
   const Mirror mirror = mirror_of(repo.url());
   mirror.require(tip);
-  EXPECT_EQ(ask_git(mirror.folder(), {"describe", "--abbrev=0", tip}), "v1");
+  EXPECT_EQ(git_output(mirror.directory(), {"describe", "--abbrev=0", tip}), "v1");
 }
 
 TEST_F(Git, SaysWhatIsWrongWithARemote) {
   repo.commit();
   EXPECT_THAT(error_of([&] { mirror_of(repo.url()).fetch_branch("mian"); }),
               HasSubstr("Did you mean 'main'?"));
-  EXPECT_THAT(error_of([&] { mirror_of("absent").resolve("v1"); }), HasSubstr("no such folder"));
+  EXPECT_THAT(error_of([&] { mirror_of("absent").resolve("v1"); }), HasSubstr("no such directory"));
   EXPECT_THAT(error_of([&] { mirror_of(scratch / "absent").fetch_branch("main"); }),
-              HasSubstr("no such folder"));
+              HasSubstr("no such directory"));
   EXPECT_THAT(error_of([&] { mirror_of(repo.url() + "-absent").fetch_branch("main"); },
                        Error::Kind::TryAgain),
               HasSubstr("cannot reach"));
@@ -154,15 +153,15 @@ TEST_F(Git, AShallowCloneIsDeepenedFromItsOriginAndLeftAsItIs) {
 
 TEST_F(Git, AShallowCloneWithNoOriginServesWhatItHasUntilItIsDeepened) {
   const std::vector<std::string> shas = commits(5);
-  const std::string folder = clone("--depth=2");
-  repo.git({"-C", folder, "remote", "remove", "origin"});
-  const Mirror mirror = mirror_of(folder);
+  const std::string directory = clone("--depth=2");
+  repo.git({"-C", directory, "remote", "remove", "origin"});
+  const Mirror mirror = mirror_of(directory);
   EXPECT_EQ(mirror.resolve("HEAD~1"), shas[3]);
   EXPECT_THAT(mirror.history().first_parents(shas[4], 9), ElementsAre(shas[3], shas[4]));
   EXPECT_THAT(error_of([&] { mirror.resolve(shas[0]); }),
               HasSubstr(shas[0] + "'. It is a shallow clone"));
 
-  repo.git({"-C", folder, "fetch", "--quiet", "--unshallow", repo.url(), "main"});
+  repo.git({"-C", directory, "fetch", "--quiet", "--unshallow", repo.url(), "main"});
   mirror.deepen(shas[4]);
   EXPECT_EQ(mirror.history().path(shas[0], shas[4]), shas);
 }
@@ -172,10 +171,10 @@ TEST_F(Git, APartialCloneIsFilledInFromItsOrigin) {
   repo.git({"config", "uploadpack.allowFilter", "true"});
   const Mirror mirror = mirror_of(clone("--filter=blob:none"));
   EXPECT_EQ(mirror.resolve("HEAD~2"), shas[0]);
-  EXPECT_EQ(ask_git(mirror.folder(), {"show", shas[0] + ":n"}), "1");
+  EXPECT_EQ(git_output(mirror.directory(), {"show", shas[0] + ":n"}), "1");
 }
 
-// A server, to git: it is reached by a URL that names no folder of this machine.
+// A server, to git: it is reached by a URL that names no directory of this machine.
 class GitServer : public Git {
  protected:
   GitServer() {
@@ -195,8 +194,9 @@ class GitServer : public Git {
   void expect_no_unwanted_files() const {
     EXPECT_FALSE(mirror.history().has(sides.at("unwanted")[0]));
     const std::string file = repo.git({"rev-parse", "unwanted:n"});
-    const fs::path index = mirror.folder() / "commits.git";
-    EXPECT_FALSE(ask_git(fs::exists(index) ? index : mirror.folder(), {"cat-file", "-e", file}));
+    const fs::path index = mirror.directory() / "commits.git";
+    EXPECT_FALSE(
+        git_output(fs::exists(index) ? index : mirror.directory(), {"cat-file", "-e", file}));
   }
 
   static constexpr const char* kUrl = "https://127.0.0.1:1/project.git";
@@ -211,11 +211,11 @@ TEST_F(GitServer, ANameFetchesOnlyItsOwnHistory) {
   EXPECT_EQ(mirror.resolve(trunk[1].substr(0, 7)), trunk[1]);
   EXPECT_EQ(mirror.resolve("v1"), trunk[0]);
   EXPECT_EQ(mirror.resolve("HEAD~1"), trunk[1]);
-  EXPECT_FALSE(fs::exists(mirror.folder() / "commits.git"));
+  EXPECT_FALSE(fs::exists(mirror.directory() / "commits.git"));
 
   EXPECT_EQ(mirror.resolve(sides["wanted"][0].substr(0, 7)), sides["wanted"][0]);
   EXPECT_EQ(mirror.resolve("wanted"), sides["wanted"][1]);
-  EXPECT_TRUE(ask_git(mirror.folder(), {"show", sides["wanted"][0] + ":n"}));
+  EXPECT_TRUE(git_output(mirror.directory(), {"show", sides["wanted"][0] + ":n"}));
   EXPECT_TRUE(mirror.is_on_a_branch_or_tag(sides["wanted"][0]));
   for (const std::string& name :
        {std::string("nowhere"), std::string(7, '0'), std::string(40, '1')}) {
@@ -251,18 +251,18 @@ TEST_P(DamagedGit, AnAbsentObjectStopsOnlyTheCommitsThatNeedIt) {
     EXPECT_EQ(mirror.resolve("HEAD"), tip);
     EXPECT_EQ(mirror.resolve(shas[2].substr(0, 7)), shas[2]);
     mirror.deepen(tip);
-    EXPECT_EQ(ask_git(mirror.folder(), {"show", shas[2] + ":n"}), "3");
-    EXPECT_EQ(ask_git(mirror.folder(), {"describe", "--abbrev=0", tip}), "v1");
-    EXPECT_FALSE(lacks_files_of(mirror.folder(), tip));
+    EXPECT_EQ(git_output(mirror.directory(), {"show", shas[2] + ":n"}), "3");
+    EXPECT_EQ(git_output(mirror.directory(), {"describe", "--abbrev=0", tip}), "v1");
+    EXPECT_FALSE(lacks_files_of(mirror.directory(), tip));
     const std::string next = commits(1)[0];
     EXPECT_EQ(mirror.fetch_branch("main"), next);
   }
 
   const Mirror mirror = mirror_of(repo.path());
-  EXPECT_TRUE(lost == shas[1] ? !mirror.obtain(lost) : lacks_files_of(mirror.folder(), shas[1]));
+  EXPECT_TRUE(lost == shas[1] ? !mirror.obtain(lost) : lacks_files_of(mirror.directory(), shas[1]));
   fs::rename(scratch / "lost", file);
   mirror.require(shas[1]);
-  EXPECT_EQ(ask_git(mirror.folder(), {"show", shas[1] + ":n"}), "2");
+  EXPECT_EQ(git_output(mirror.directory(), {"show", shas[1] + ":n"}), "2");
 }
 
 INSTANTIATE_TEST_SUITE_P(BlobTreeAndCommit, DamagedGit, ::testing::Values(":n", "^{tree}", ""));

@@ -1,5 +1,4 @@
-#include "core/git/reverts.h"
-
+#include "core/git/history.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 #include "tests/support/repo.h"

@@ -14,13 +14,13 @@ namespace {
 
 Command shell(const std::string& script) { return {.arguments = {"bash", "-c", script}}; }
 
-int wait_for(Background& process) {
+int wait_for(BackgroundProcess& process) {
   while (!process.poll()) std::this_thread::sleep_for(2ms);
   return *process.poll();
 }
 
 TEST(Capture, KeepsBothOutputsAndTheStatus) {
-  const Captured captured =
+  const CommandResult captured =
       capture(shell("echo a; echo b >/dev/stderr; echo c >/dev/stdout; exit 7"));
   EXPECT_EQ(captured.status, 7);
   EXPECT_EQ(captured.out, "a\nc\n");
@@ -31,15 +31,15 @@ TEST(Capture, KeepsBothOutputsAndTheStatus) {
 TEST(Capture, MovesMoreThanAPipeHoldsInEachDirection) {
   Command command = shell("tee /dev/stderr");
   command.input = std::string(3'000'000, 'x');
-  const Captured captured = capture(command);
+  const CommandResult captured = capture(command);
   EXPECT_TRUE(captured.out == command.input && captured.err == command.input);
   EXPECT_EQ(capture({.arguments = {"true"}, .input = command.input}).status, 0);
 }
 
-TEST(Capture, ChangesTheFolderAndTheEnvironment) {
+TEST(Capture, ChangesTheDirectoryAndTheEnvironment) {
   const Scratch scratch;
   Command command = shell("echo $(pwd -P) $ADDED ${HOME-gone}");
-  command.folder = scratch.path();
+  command.directory = scratch.path();
   command.environment = {{"ADDED", "yes"}, {"HOME", std::nullopt}};
   EXPECT_EQ(capture(command).out, fs::canonical(scratch.path()).string() + " yes gone\n");
 }
@@ -47,18 +47,18 @@ TEST(Capture, ChangesTheFolderAndTheEnvironment) {
 TEST(Capture, StopsAtTheTimeLimit) {
   Command command = shell("sleep 999 & wait");
   command.timeout = 50ms;
-  const Captured captured = capture(command);
+  const CommandResult captured = capture(command);
   EXPECT_TRUE(captured.timed_out);
   EXPECT_EQ(captured.status, 128 + SIGKILL);
 }
 
 TEST(Capture, DoesNotWaitForADaemonThatHoldsItsOutput) {
-  const Captured captured = capture(shell("sleep 999 & echo $!"));
+  const CommandResult captured = capture(shell("sleep 999 & echo $!"));
   EXPECT_EQ(::kill(std::stoi(captured.out), SIGKILL), 0);
 }
 
 TEST(Capture, PassesOnNoDescriptorAndNoBlockedSignal) {
-  const Descriptor careless(::open("/dev/null", O_RDONLY));
+  const FileDescriptor careless(::open("/dev/null", O_RDONLY));
   EXPECT_NE(capture(shell(fmt::format("test -e /proc/self/fd/{}", careless.get()))).status, 0);
   std::jthread([] {
     sigset_t all;
@@ -74,17 +74,18 @@ TEST(Capture, SaysWhatCannotBeStarted) {
     return error_of([&] { capture(command); }, Error::Kind::GiveUp);
   };
   EXPECT_THAT(failure({.arguments = {"no-such-program"}}), HasSubstr("not on PATH"));
-  EXPECT_THAT(failure({.arguments = {"true"}, .folder = "/no/folder"}), HasSubstr("in /no/folder"));
+  EXPECT_THAT(failure({.arguments = {"true"}, .directory = "/no/folder"}),
+              HasSubstr("in /no/folder"));
 }
 
-TEST(Background, AppendsToItsLogAndTakesSignals) {
+TEST(BackgroundProcess, AppendsToItsLogAndTakesSignals) {
   const Scratch scratch;
   const fs::path log = scratch.write("log", "before\n");
-  Background writer(shell("echo out; echo err >&2; exit 3"), log);
+  BackgroundProcess writer(shell("echo out; echo err >&2; exit 3"), log);
   EXPECT_EQ(wait_for(writer), 3);
   EXPECT_EQ(read_file(log), "before\nout\nerr\n");
 
-  Background sleeper({.arguments = {"sleep", "999"}}, scratch / "new/log");
+  BackgroundProcess sleeper({.arguments = {"sleep", "999"}}, scratch / "new/log");
   EXPECT_EQ(sleeper.poll(), std::nullopt);
   sleeper.signal(SIGTERM);
   EXPECT_EQ(wait_for(sleeper), 128 + SIGTERM);

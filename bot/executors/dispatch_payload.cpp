@@ -1,22 +1,23 @@
+#include "bot/executors/dispatch_payload.h"
+
 #include <algorithm>
 
 #include <zlib.h>
 
 #include "bot/config/secrets.h"
-#include "bot/executors/dispatch_payload.h"
 #include "bot/github/crypto.h"
 #include "core/base/files.h"
 #include "core/base/json_fields.h"
 #include "core/base/text.h"
 #include "core/base/version.h"
-#include "core/git/remote.h"
+#include "core/git/program.h"
 
 namespace perfsheriff {
 
 PERFSHERIFF_FIELDS_ELSEWHERE(Job)
 PERFSHERIFF_FIELDS(CompanionConfig, name, repo, ref)
 PERFSHERIFF_FIELDS(NightlyConfig, source, packages, index_url, local_tag, asset, workflow, artifact)
-PERFSHERIFF_FIELDS(FolderInGit, repo, commit, prefix)
+PERFSHERIFF_FIELDS(DirectoryInGit, repo, commit, prefix)
 PERFSHERIFF_FIELDS(DispatchPayload, version, job, keeps_builds, repo, branch, companions, nightly,
                    private_index, source_repo, config_folder)
 
@@ -44,23 +45,24 @@ std::string compress_to_base64(const std::string& text) {
 std::string fetchable_url(const std::string& repo) {
   if (repo.empty()) return repo;
   const Remote remote{repo};
-  return public_url(remote.is_local() ? origin_of(remote).value_or(repo) : repo);
+  return public_url(remote.is_local() ? find_origin_url(remote).value_or(repo) : repo);
 }
 
-bool names_config_folder(const Job& job) {
+bool names_config_directory(const Job& job) {
   const std::string commands = encode(Job{.builds = job.builds, .workloads = job.workloads});
   return commands.find(kConfigVariable) != std::string::npos;
 }
 
-FolderInGit find_in_git(const Config& config, const TestbedConfig& testbed) {
+DirectoryInGit find_in_git(const Config& config, const TestbedConfig& testbed) {
   const auto refusal = [&](std::string_view cause) {
     return bad_input(
-        "a command names {}, but {} {}. The runners of testbed {} get that folder from git: commit "
+        "a command names {}, but {} {}. The runners of testbed {} get that directory from git: "
+        "commit "
         "and push it, or keep what the command needs in the project",
-        kConfigVariable, config.folder.string(), cause, testbed.name);
+        kConfigVariable, config.directory.string(), cause, testbed.name);
   };
   const auto ask = [&](const std::vector<std::string>& question) {
-    return ask_git(config.folder, question);
+    return git_output(config.directory, question);
   };
   const std::optional<std::string> commit = ask({"rev-parse", "--verify", "HEAD"});
   if (!commit) throw refusal("is in no git repository");
@@ -89,7 +91,7 @@ DispatchPayload make_payload(const Config& config, const TestbedConfig& testbed,
                            read_secret("PERFSHERIFF_INDEX_TOKEN"));
   for (CompanionConfig& companion : payload.companions)
     companion.repo = fetchable_url(companion.repo);
-  if (names_config_folder(job)) payload.config_folder = find_in_git(config, testbed);
+  if (names_config_directory(job)) payload.config_folder = find_in_git(config, testbed);
   job.workspace.clear();
   job.config_dir.clear();
   job.assets = {};  // None of them is on the runner's machine.
