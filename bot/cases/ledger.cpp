@@ -9,6 +9,7 @@
 
 #include "bot/analysis/statistics.h"
 #include "bot/cases/bisect.h"
+#include "bot/cases/explain.h"
 #include "bot/cases/fix_check.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/cases/reconcile.h"
@@ -17,6 +18,7 @@
 #include "bot/report/comments.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
+#include "bot/store/nightlies.h"
 #include "bot/store/outbox.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"

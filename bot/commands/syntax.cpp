@@ -189,7 +189,8 @@ bool looks_like_command(std::string_view line) {
 // Returns the comment's text and raw HTML, without its Markdown quotes and code.
 std::string without_markdown_quotes(std::string_view comment) {
   const std::unique_ptr<cmark_node, decltype(&cmark_node_free)> tree(
-      cmark_parse_document(comment.data(), comment.size(), CMARK_OPT_DEFAULT), cmark_node_free);
+      cmark_parse_document(comment.data(), comment.size(), CMARK_OPT_VALIDATE_UTF8),
+      cmark_node_free);
   const std::unique_ptr<cmark_iter, decltype(&cmark_iter_free)> walk(cmark_iter_new(tree.get()),
                                                                      cmark_iter_free);
   std::string kept;

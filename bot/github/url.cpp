@@ -34,10 +34,10 @@ using UrlHandle = std::unique_ptr<CURLU, decltype(&curl_url_cleanup)>;
 using CurlString = std::unique_ptr<char, decltype(&curl_free)>;
 
 // Replaces the handle's URL, or resolves a relative `text` against it. Spaces are encoded.
-bool set_url(const UrlHandle& handle, const std::string& text) {
+bool set_url(const UrlHandle& handle, const std::string& text, unsigned flags = 0) {
   if (printable(text) != text) return false;  // A line break could inject a header.
   return curl_url_set(handle.get(), CURLUPART_URL, text.c_str(),
-                      CURLU_ALLOW_SPACE | CURLU_URLENCODE) == CURLUE_OK;
+                      flags | CURLU_ALLOW_SPACE | CURLU_URLENCODE) == CURLUE_OK;
 }
 
 // Returns an empty string if the URL lacks that part.
@@ -80,14 +80,17 @@ std::string Url::for_display() const {
 }
 
 std::optional<Url> parse_url(std::string_view text) {
+  // libcurl would take "api" for the host of "https:///api" or "https:/api".
+  const std::size_t colon = text.find(':');
+  if (colon == kNpos || text.find_first_not_of('/', colon + 1) != colon + 3) return std::nullopt;
   // pip and git accept an unescaped "@" in credentials, as in an e-mail address. libcurl does not.
   std::string escaped(text);
-  const std::size_t authority_end = text.find_first_of("/?#", text.find("//") + 2);
+  const std::size_t authority_end = text.find_first_of("/?#", colon + 3);
   if (const std::size_t at = text.rfind('@', authority_end); at != kNpos) {
     escaped.replace(0, at, replace_all(text.substr(0, at), "@", "%40"));
   }
   const UrlHandle handle(curl_url(), curl_url_cleanup);
-  return set_url(handle, escaped) ? to_url(handle) : std::nullopt;
+  return set_url(handle, escaped, CURLU_PATH_AS_IS) ? to_url(handle) : std::nullopt;
 }
 
 std::optional<Url> resolve_url(const Url& base, std::string_view reference) {

@@ -27,8 +27,9 @@ SyntaxTree parse_markdown(std::string_view markdown) {
     cmark_gfm_core_extensions_ensure_registered();
     return cmark_find_syntax_extension("table");
   }();
+  // Invalid UTF-8 must be replaced, or it would end a table.
   const std::unique_ptr<cmark_parser, decltype(&cmark_parser_free)> parser(
-      cmark_parser_new(CMARK_OPT_DEFAULT), cmark_parser_free);
+      cmark_parser_new(CMARK_OPT_VALIDATE_UTF8), cmark_parser_free);
   cmark_parser_attach_syntax_extension(parser.get(), tables);
   cmark_parser_feed(parser.get(), markdown.data(), markdown.size());
   return {cmark_parser_finish(parser.get()), cmark_node_free};
