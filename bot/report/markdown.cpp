@@ -13,9 +13,17 @@ namespace {
 
 constexpr std::size_t kLongestSpan = 400;
 constexpr std::size_t kLongestText = 1'000;
+constexpr std::size_t kLongestBacktickRun = 40;
 // GitHub looks for mentions and issue references after it has removed escapes, so a backslash does
 // not prevent them. A zero-width space does.
 constexpr std::string_view kZeroWidthSpace = "&#8203;";
+
+// GitHub's parser reads at most 80 backticks as the delimiter of a code span, and at most 255 as a
+// fence. So a long run in the text is split by zero-width spaces, or it could end the code early.
+std::string split_long_backtick_runs(std::string_view text) {
+  const std::string longest(kLongestBacktickRun, '`');
+  return replace_all(text, longest, longest + "\u200B");
+}
 
 // A run of backticks that is longer than any in `text`.
 std::string backticks_around(std::string_view text, std::size_t at_least) {
@@ -28,7 +36,8 @@ std::string backticks_around(std::string_view text, std::size_t at_least) {
   return fence;
 }
 
-std::string code_span(const std::string& line) {
+std::string code_span(std::string_view text) {
+  const std::string line = split_long_backtick_runs(text);
   if (trim(line).empty()) return "` `";
   // A Markdown renderer removes one space from each end of a code span.
   const bool padded = line.front() == '`' || line.back() == '`' || line.front() == ' ';
@@ -93,6 +102,7 @@ std::string fenced(std::string_view language, std::string_view text) {
   const std::string safe = redact(trim(text));
   std::string lines;
   for (const std::string_view line : split(safe, '\n')) lines += printable(line) + '\n';
+  lines = split_long_backtick_runs(lines);
   return fmt::format("{0}{1}\n{2}{0}", backticks_around(lines, 3), language, lines);
 }
 

@@ -303,6 +303,14 @@ class Rendered : public testing::TestWithParam<const char*> {
   }
 };
 
+TEST_F(Rendered, NoRunOfBackticksEndsCodeEarly) {
+  for (const std::size_t length : {1U, 39U, 40U, 41U, 79U, 80U, 81U, 255U, 300U}) {
+    const std::string text = std::string(length, '`') + "\n*a* <b> " + std::string(length / 4, '`');
+    EXPECT_EQ(tags_of(html_of(markdown::code(text))), "p>code>/code>/p>") << length;
+    EXPECT_EQ(tags_of(html_of(markdown::fenced("", text))), "pre>code>/code>/pre>") << length;
+  }
+}
+
 TEST_P(Rendered, OtherPeoplesTextStaysText) {
   const std::string text = GetParam();
   const IssueText issue = render_issue(case_with(text), {});
