@@ -123,6 +123,7 @@ double MachineNoise::next_run() {
   double shared = make_ + speed_ + (bursting_ ? kBurstCost * (1 + normal(0.3)) : 0);
   if (happens(machine_.spike_rate))
     shared += std::exponential_distribution(1 / kMeanSpike)(random_);
+  if (machine_.halves_after && ++runs_ > *machine_.halves_after) shared += std::log(2);
   return shared;
 }
 

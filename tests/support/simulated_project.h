@@ -21,8 +21,9 @@ struct SimulatedMachine {
   double wander = 0;      // The deviation of its speed, which forgets itself in about an hour.
   double layout = 0;      // The deviation of each build's own lasting offset.
   double crash_rate = 0;
-  bool keeps_builds = true;  // If not, each job also gets another machine, give or take 10%.
-  bool one_machine = true;   // If not, likewise, but the machines share their builds.
+  std::optional<int> halves_after;  // After this many runs, it has half its speed for good.
+  bool keeps_builds = true;         // If not, each job also gets another machine, give or take 10%.
+  bool one_machine = true;          // If not, likewise, but the machines share their builds.
 };
 
 // The machine's part in each run.
@@ -47,6 +48,7 @@ class MachineNoise {
   double make_ = 0;
   double speed_ = 0;
   bool bursting_ = false;
+  int runs_ = 0;
 };
 
 // What a perfect machine would read at a position.

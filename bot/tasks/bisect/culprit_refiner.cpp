@@ -151,6 +151,14 @@ std::string via_of(const Suspect& suspect) {
 // Two changes cancel if their sum is below the threshold, or below this fraction of the first.
 // Large changes are not measured to within the threshold.
 constexpr double kLeftOverShare = 0.1;
+// A wider mismatch is allowed where the intervals of the two changes can explain it.
+constexpr double kMaxUncertainShare = 0.2;
+
+// On the log scale. Zero where there is no interval.
+double interval_half_width(const Comparison& effect) {
+  if (!effect.interval || effect.interval->low <= -1) return 0;
+  return (std::log1p(effect.interval->high) - std::log1p(effect.interval->low)) / 2;
+}
 
 bool cancels(const Comparison& later, const Comparison& earlier, double threshold) {
   if (later.series.key != earlier.series.key || later.verdict == earlier.verdict ||
@@ -158,8 +166,10 @@ bool cancels(const Comparison& later, const Comparison& earlier, double threshol
     return false;
   }
   const double size = std::log1p(*earlier.change);
+  const double uncertainty = std::min(interval_half_width(earlier) + interval_half_width(later),
+                                      kMaxUncertainShare * std::abs(size));
   return std::abs(size + std::log1p(*later.change)) <
-         std::max(std::log1p(threshold), kLeftOverShare * std::abs(size));
+         std::max(std::log1p(threshold), kLeftOverShare * std::abs(size)) + uncertainty;
 }
 
 // The index of the earlier step that this effect of step `later` undoes. If several steps match in

@@ -129,6 +129,26 @@ TEST(BisectTask, FirstStopsAtTheLargestRegressionThatStands) {
   EXPECT_LT(2 * first.result.effort.runs, all.result.effort.runs);
 }
 
+// In pyparsing's history, an import that cost 111% was removed later for a gain of only 49%.
+TEST(BisectTask, AChangeIsUndoneAlsoIfTheTwoSizesDifferWithinTheirIntervals) {
+  SimulatedProject project = project_of(64, {{20, 2.11}, {40, 0.515}, {50, 1.45}});
+  project.machine.noise = 0.02;
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    const SearchRecord record = play_task(project, {}, seed);
+    EXPECT_THAT(blamed(record), ElementsAre(50)) << "seed " << seed;
+    EXPECT_EQ(record.result.undone.size(), 2U) << "seed " << seed;
+  }
+}
+
+TEST(BisectTask, AMachineThatHalvesItsSpeedDuringTheSearchGetsNobodyBlamed) {
+  SimulatedProject project = project_of(438, {{380, 1.45}});
+  project.machine.noise = 0.03;
+  for (int runs = 3; runs < 33; ++runs) {
+    project.machine.halves_after = runs;
+    EXPECT_THAT(blamed(play_task(project, {}, 1)), ElementsAre(380)) << "after run " << runs;
+  }
+}
+
 TEST(BisectTask, TheLargestCulpritIsAnnouncedBeforeLesserOnesAreSought) {
   const SearchRecord record = play_task(project_of(200, {{30, 1.08}, {150, 4}}), {}, 1);
   EXPECT_THAT(blamed(record), ElementsAre(150, 30));
