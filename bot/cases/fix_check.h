@@ -2,13 +2,15 @@
 // balance in the ledger (bot/model/ledger.h) back to 1 in every series. A failed, missing, zero or
 // negative result never counts as a fix. There are three routes:
 //
-// 1. Most fixes are detected, confirmed and bisected like any other change. reconcile.h then
-//    credits the improvement to the earlier case, and calls apply_fix().
+// 1. Most fixes are detected, confirmed and bisected like any other change.
+//    reconcile_with_ledger() (reconcile.h) then credits the improvement to the earlier case, and
+//    calls apply_fix().
 //
 // 2. A fix check catches the rest: a fix that is too small or too gradual to be detected, or a
 //    benchmark that works again. It starts when a nightly is better than the ledger predicts by
-//    half of what remains, after a force-push, and after a person closes the issue as completed. It
-//    has up to three stages:
+//    half of what remains, after a force-push, and after a person closes the issue as completed.
+//    review_ledger() (bot/cases/ledger.h) starts it through look_for_fixes(). It has up to three
+//    stages:
 //
 //    Level   Compares the nightly with the case's last unaffected build, and divides out the steps
 //            that the ledger books to other cases.
@@ -17,7 +19,11 @@
 //    Search  If something is fixed, bisects from the previous nightly to name the fixing commit.
 //
 // 3. `/perf verify` compares a build that a person names with the last unaffected build
-//    (bot/commands), using the last four functions here.
+//    (bot/commands/measuring_handlers.cpp). shows_fix() judges the result, and book_verified_fix()
+//    records it.
+//
+// To "book" a step is to enter it in the ledger. A balance counts as 1 once too little of the
+// regression is left: see rounded_remains() in bot/cases/ledger.h.
 #pragma once
 
 #include <functional>
@@ -67,8 +73,8 @@ std::string testbed_to_verify(const Case& c);
 // Compares the last unaffected build with `revision`, on the case's regressions on that testbed.
 // Throws bad input if only one of the two is a published build.
 CompareRequest verify_request(const Case& c, const Revision& revision, const std::string& testbed);
-// Whether `rows` show that all those regressions are gone. `holds` says whether the measured build
-// contains a given nightly.
+// Whether `rows`, the answer to verify_request(), show that all those regressions are gone. `holds`
+// says whether the measured build contains a given nightly.
 bool shows_fix(const EventContext& context, Case& c, std::span<const Comparison> rows,
                const std::function<bool(const Nightly&)>& holds);
 // Books the fix that those rows have shown. It posts no comment, since the command has a reply.

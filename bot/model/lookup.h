@@ -3,7 +3,8 @@
 //
 // Each kind of query is a "question" struct with a `kKind`, an `Answer` type and a JSON codec in
 // bot/model/json.cpp. This file has the questions of nightlies, cases and bisections. Those of
-// `/perf` commands are in bot/model/command.h.
+// `/perf` commands are in bot/model/command.h. The `kKind` is stored with each lookup, so it may
+// differ from the struct's name, and changing it needs a migration.
 #pragma once
 
 #include <cstdint>

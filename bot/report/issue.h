@@ -2,12 +2,14 @@
 // same text goes to GitHub, to `perfsheriff show` and to the dashboard.
 //
 // To add a field to the issue:
-//  1. If the case does not hold the data yet, add a member to `Case` and to its PERFSHERIFF_FIELDS
-//     list. A value that follows from the measurements belongs in case_report.h instead.
+//  1. If the case does not hold the data yet, add a member to `Case` (bot/model/case.h) and to its
+//     PERFSHERIFF_FIELDS list (bot/model/json.cpp). Set it in bot/cases, where lifecycle.h names
+//     the file for each state. A value that follows from the measurements belongs in case_report.h
+//     instead.
 //  2. Write it in the section where it belongs. issue_sections.h lists the sections and their
 //     files. Pass untrusted text through markdown.h. A new section also needs a place in the order,
 //     which `render_issue` and `evidence_sections` in issue.cpp set.
-//  3. If programs need it too, add a key in `result_json` (json.h).
+//  3. If programs need it too, add a key in `result_json` (bot/report/json.cpp).
 //  4. Run the tests with PERFSHERIFF_UPDATE_GOLDEN=1 to rewrite tests/bot/report/golden, and
 //     describe the field in docs/issues.md.
 #pragma once

@@ -9,8 +9,9 @@
 // 2. Declare the reader below.
 // 3. Add it to one of the lists at the top of core/formats/formats.cpp, which set the order of
 //    detection. That also makes its name valid for `--format` and for a suite's `format`.
-// 4. Add a test in tests/core/formats/, a seed in tests/fuzz/seeds/results/, and a row in
-//    docs/formats.md.
+//    If kUnsupportedOutputs in that file has advice against the format, remove it.
+// 4. Add a test in tests/core/formats/readers_test.cpp, a seed in tests/fuzz/seeds/results/, and a
+//    row in docs/formats.md.
 //
 // A reader takes its input through json_view.h, document.h or table.h, chooses units and directions
 // with metric.h, and gives its values to a Collector (collector.h).

@@ -1,5 +1,5 @@
 // Combines the evidence of all metrics, and attributes each change to an interval of commits. The
-// result is a list of MetricPosteriors, which the planner and the verdict read. A metric has one
+// result is a list of `MetricPosterior`, which the planner and the verdict read. A metric has one
 // for its level, and a second for its failures if it has any.
 //
 // Metrics are not independent: the time and the throughput of one benchmark are the same evidence

@@ -17,7 +17,7 @@ namespace perfsheriff {
 
 constexpr int kAlways = 1'000'000;
 
-// A whole case: commit 4 slows `sort` down, a maintainer has it measured again, and 7 mends it.
+// A whole case: commit 4 slows `sort` down, a maintainer has it measured again, and 7 fixes it.
 class Story {
  public:
   static constexpr std::int64_t kPull = 1;

@@ -411,7 +411,7 @@ TEST_F(GitHubTracker, DoesNotAskAgainWhoMayWriteWhereItWillNeverBeTold) {
                    Error::Kind::GiveUp);
   }
   expect_failure("up/stream", "Resource not accessible by integration", Error::Kind::GiveUp);
-  // Here it is the operator's to mend, and no answer could be posted until then.
+  // Here the operator must fix the permissions, and no answer could be posted until then.
   expect_failure(FakeGitHub::kRepo, "Resource not accessible by integration",
                  Error::Kind::TryAgain);
 }
