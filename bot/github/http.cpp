@@ -20,8 +20,9 @@
 namespace perfsheriff::github {
 namespace {
 
-// GitHub itself ends a request after 10 s, so these timeouts are generous.
-constexpr std::chrono::seconds kConnectTimeout{10};
+// The first covers name lookup, a proxy's tunnel and the TLS handshake. GitHub itself ends a
+// request after 10 s, so the second is generous.
+constexpr std::chrono::seconds kConnectTimeout{30};
 constexpr std::chrono::seconds kIdleTimeout{30};
 constexpr std::uint64_t kMaxErrorBodyBytes = 4 << 20;
 
@@ -50,6 +51,8 @@ CurlHandle new_handle(const std::optional<Url>& proxy) {
   set_option(curl, CURLOPT_OPENSOCKETFUNCTION, open_socket);
   set_option(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   set_option(curl, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+  // Asks for no compression, but decodes a body that a storage bucket sends compressed anyway.
+  set_option(curl, CURLOPT_ACCEPT_ENCODING, "identity");
   set_option(curl, CURLOPT_CONNECTTIMEOUT, long{kConnectTimeout.count()});
   set_option(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);  // In bytes a second.
   set_option(curl, CURLOPT_LOW_SPEED_TIME, long{kIdleTimeout.count()});
@@ -63,13 +66,12 @@ CurlHandle new_handle(const std::optional<Url>& proxy) {
     set_option(curl, CURLOPT_PROXYPASSWORD, percent_encode(proxy->password).c_str());
   }
 
-  // libcurl does not read OpenSSL's variables. Like OpenSSL, ignore a path that does not exist.
-  for (const auto& [name, option] :
-       {std::pair("SSL_CERT_FILE", CURLOPT_CAINFO), std::pair("SSL_CERT_DIR", CURLOPT_CAPATH)}) {
-    const std::string path = read_variable(name);
-    std::error_code ignored;
-    if (std::filesystem::exists(path, ignored)) set_option(curl, option, path.c_str());
-  }
+  // libcurl does not read OpenSSL's variables. Like OpenSSL, ignore a file that does not exist.
+  const std::string file = read_variable("SSL_CERT_FILE");
+  const std::string directories = read_variable("SSL_CERT_DIR");
+  std::error_code ignored;
+  if (std::filesystem::exists(file, ignored)) set_option(curl, CURLOPT_CAINFO, file.c_str());
+  if (!directories.empty()) set_option(curl, CURLOPT_CAPATH, directories.c_str());
   return curl;
 }
 
@@ -123,7 +125,11 @@ class BodySink {
 
   // libcurl's write callback. Returning less than `size` ends the transfer.
   static std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* sink) {
-    return static_cast<BodySink*>(sink)->append(bytes, size) ? size : 0;
+    try {
+      return static_cast<BodySink*>(sink)->append(bytes, size) ? size : 0;
+    } catch (const std::bad_alloc&) {  // No exception may pass through libcurl.
+      return 0;
+    }
   }
 
   // Throws if the body was too large or could not be written.
@@ -257,6 +263,10 @@ HttpResponse exchange(const HttpRequest& request) {
   const CURLcode code = curl_easy_perform(curl.get());
   if (code == CURLE_OK) sink.append("", 0);  // An empty download still creates its file.
   sink.close();
+  // libcurl reports a proxy that wants a password as a failed connection.
+  long tunnel_status = 0;
+  curl_easy_getinfo(curl.get(), CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
+  if (tunnel_status == 407) return {.status = 407};
   if (code != CURLE_OK) throw transport_error(request.url, proxy, code, detail.data());
 
   HttpResponse response{.status = response_status(curl.get()), .body = sink.finish()};

@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <new>
 #include <system_error>
 
 namespace perfsheriff {
@@ -20,6 +21,7 @@ Error::Kind kind_for_errno(int code) {
 Error::Kind error_kind(const std::exception& failure) {
   const auto* error = dynamic_cast<const Error*>(&failure);
   if (error != nullptr) return error->kind();
+  if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) return kind_for_errno(ENOMEM);
   const auto* file_error = dynamic_cast<const std::filesystem::filesystem_error*>(&failure);
   return file_error != nullptr ? kind_for_errno(file_error->code().value()) : Error::Kind::GiveUp;
 }

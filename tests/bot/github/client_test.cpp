@@ -62,6 +62,11 @@ class Tunnel {
     for (char letter = 0; !greeting_.ends_with("\r\n\r\n"); greeting_ += letter) {
       if (read(client.get(), &letter, 1) != 1) return;
     }
+    if (greeting_.find("Proxy-Authorization") == std::string::npos) {
+      const std::string_view refusal = "HTTP/1.1 407 Who are you\r\nContent-Length: 0\r\n\r\n";
+      send(client.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
+      return;
+    }
     const FileDescriptor server(socket(AF_INET, SOCK_STREAM, 0));
     const sockaddr_in address = loopback(target);
     ASSERT_EQ(connect(server.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
@@ -286,6 +291,14 @@ TEST_F(GitHubClient, TunnelsThroughAProxyThatNeverSeesTheToken) {
                     Not(HasSubstr(FakeGitHub::kToken))));
   EXPECT_THAT(server->state().requests.back().headers["proxy-authorization"],
               Not(HasSubstr("Basic")));
+}
+
+TEST_F(GitHubClient, AProxyThatWantsAPasswordIsNoOutage) {
+  start_with_tls("127.0.0.1");
+  const Tunnel proxy(server->port());
+  variables.set("https_proxy", fmt::format("http://127.0.0.1:{}", proxy.port()));
+  EXPECT_THAT([&] { client->request("GET", kIssues); },
+              testing::ThrowsMessage<Error>(HasSubstr("Put the proxy's user and password")));
 }
 
 TEST_F(GitHubClient, UsesAPlainProxyUnlessTheHostIsExempt) {

@@ -66,6 +66,19 @@ TEST_F(Downloads, AUrlsCredentialsStayWithItsOrigin) {
               ::testing::AllOf(HasSubstr("more than 10 times"), Not(HasSubstr("me:"))));
 }
 
+TEST_F(Downloads, ABodyThatComesCompressedIsDecodedWithinTheLimit) {
+  const auto page = [](auto&, const auto&, const std::string&) {
+    using namespace std::string_literals;
+    const std::string gzipped =
+        "\037\213\010\0\0\0\0\0\002\003\053\111\255\050\001\0\307\247\213\073\004\0\0\0"s;
+    return FakeGitHub::Reply{200, gzipped, {{"Content-Encoding", "gzip"}}};
+  };
+  github.edit()->routes.push_back({"GET", "/simple/*", "", page, false});
+  const std::string url = github.api_url() + "/simple/page";
+  EXPECT_EQ(get({url, 4}).body, "text");
+  EXPECT_THAT(error_of([&] { get({url, 3}); }), HasSubstr("larger than the limit of 3 bytes"));
+}
+
 TEST(Urls, ALinkIsResolvedAsABrowserDoes) {
   const Url base = parse_url("https://me:pw@host.invalid/a/b/?q").value();
   for (const auto& [link, whole] : std::map<std::string, std::string>{
