@@ -186,6 +186,38 @@ bool looks_like_command(std::string_view line) {
          (words == "/perf" || words.starts_with("/perf ") || words.starts_with("/perf\t"));
 }
 
+// The run of backticks or tildes with which the line opens a code block, if it does.
+std::string_view opening_fence(std::string_view line) {
+  const std::string_view words =
+      line.substr(std::min(line.find_first_not_of(" \t-+*.)0123456789"), line.size()));
+  if (!words.starts_with("```") && !words.starts_with("~~~")) return {};
+  const std::string_view fence = words.substr(0, words.find_first_not_of(words[0]));
+  return fence[0] == '`' && words.find('`', fence.size()) != std::string_view::npos ? "" : fence;
+}
+
+// Follows the quotes and fences that the author meant. Markdown does not honour them inside an HTML
+// block, or where pasted text lacks its list's indentation. Such a line still counts as quoted,
+// since typing a command again costs less than running a pasted one.
+class IntendedQuotes {
+ public:
+  // Call it for each line in turn.
+  bool hold(std::string_view line) {
+    const std::string_view words = trim(line);
+    if (!fence_.empty()) {
+      const bool is_bare = words.find_first_not_of(fence_[0]) == std::string_view::npos;
+      if (is_bare && words.starts_with(fence_)) fence_ = {};
+      return true;
+    }
+    fence_ = opening_fence(line);
+    in_quote_ = words.starts_with('>') || (in_quote_ && !words.empty() && fence_.empty());
+    return in_quote_;
+  }
+
+ private:
+  std::string_view fence_;
+  bool in_quote_ = false;  // A quote runs on to the next blank line.
+};
+
 // Returns the comment's text and raw HTML, without its Markdown quotes and code.
 std::string without_markdown_quotes(std::string_view comment) {
   const std::unique_ptr<cmark_node, decltype(&cmark_node_free)> tree(
@@ -264,12 +296,13 @@ std::string help_text() {
 std::vector<std::string> command_lines(std::string_view comment) {
   std::vector<std::string_view> candidates;
   std::string labelled;
+  IntendedQuotes quotes;
   for (const std::string_view line : split(comment, '\n')) {
     std::string copy = to_lower(line);
     // The comment must not forge a label, either directly or with an entity such as "&#1;".
     std::ranges::replace(copy, kLabelDelimiter, '?');
     std::ranges::replace(copy, '&', '?');
-    if (looks_like_command(copy)) {
+    if (!quotes.hold(line) && looks_like_command(copy)) {
       copy.insert(copy.find('/'), fmt::format("{0}{1}{0}", kLabelDelimiter, candidates.size()));
       candidates.push_back(trim(line));
     }
