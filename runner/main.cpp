@@ -18,8 +18,8 @@ namespace {
 constexpr std::string_view kUsage = R"(Builds and measures for perfsheriff, which starts it.
 
 Usage:
-  perfsheriff-runner run FOLDER
-      Does the job in FOLDER/job.json, or what is left of it, and writes FOLDER/result.json.
+  perfsheriff-runner run DIR
+      Does the job in DIR/job.json, or what is left of it, and writes DIR/result.json.
   perfsheriff-runner doctor [--tune | --restore] [--json] [--request JSON]
       As `perfsheriff doctor`, which passes the testbed's settings in the request.)";
 

@@ -110,7 +110,7 @@ TEST(Property, TheDetectorDoesNotDependOnTheUnit) {
   }));
 }
 
-TEST(Property, AConvictionPointsTheTrueWay) {
+TEST(Property, AProvenChangePointsTheTrueWay) {
   EXPECT_TRUE(holds([] {
     const std::size_t count = 6 + up_to(10);
     const std::size_t level = 700 + up_to(600);

@@ -100,7 +100,7 @@ TEST_F(Nightlies, AnErrorAfterAWriteThatWorkedFilesNoSecondIssue) {
   EXPECT_EQ(json_of({"status"})["unsent_messages"], 0);
 }
 
-TEST_F(Nightlies, AnIssueWaitsInTheOutboxUntilTheTokenIsMended) {
+TEST_F(Nightlies, AnIssueWaitsInTheOutboxUntilTheTokenIsFixed) {
   use_github();
   box.environment["GITHUB_TOKEN"] = "revoked-token";
   night();
@@ -137,7 +137,7 @@ TEST_F(Nightlies, AfterReportWaitTheRangeIsFiledAndThenEditedInPlace) {
   EXPECT_THAT(dump_json(json_of({"show", "1"})["timeline"]), HasSubstr("report.wait has passed"));
 }
 
-TEST_F(Nightlies, AMendedBuildCommandMeasuresTheTipAgain) {
+TEST_F(Nightlies, AFixedBuildCommandMeasuresTheTipAgain) {
   box.configure("project: {repo: repo, build: echo no compiler >&2; exit 7}");
   night();
   EXPECT_THAT(box.ok({"status"}), HasSubstr("no compiler"));

@@ -77,7 +77,7 @@ backend-path = ["."]
 
 def build_wheel(directory, config_settings=None, metadata_directory=None):
     name, info = "table-1-py3-none-any.whl", "table-1.dist-info/"
-    with zipfile.ZipFile(f"{folder}/{name}", "w") as wheel:
+    with zipfile.ZipFile(f"{directory}/{name}", "w") as wheel:
         wheel.write("src/table.py", "table.py")
         wheel.writestr(info + "METADATA", "Metadata-Version: 2.1\nName: table\nVersion: 1\n")
         wheel.writestr(info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")

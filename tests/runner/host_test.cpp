@@ -108,7 +108,7 @@ TEST_F(Server, KeepsToTheFastCoresOfAHybridProcessor) {
   EXPECT_EQ(chosen({}), "6-7");
 }
 
-TEST_F(Server, TuningMendsAnIntelMachineAndRestoringUndoesIt) {
+TEST_F(Server, TuningFixesAnIntelMachineAndRestoringUndoesIt) {
   add_gpu();
   put_each_cpu("cpufreq/scaling_governor", "powersave");
   put_each_cpu("cpuidle/state3/latency", "170");

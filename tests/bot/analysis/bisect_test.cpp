@@ -149,9 +149,9 @@ TEST(BisectEngine, FindsWhereRunsStartOrStopFailing) {
   EXPECT_EQ(first_change(breaks).kind, EstimatedChange::Kind::StartsFailing);
   EXPECT_EQ(first_change(breaks).fraction, std::nullopt);
 
-  const SearchVerdict mends = play(project_with(40, except(0, 12, kFailed)), 1).verdict;
-  EXPECT_THAT(blamed(mends), ElementsAre(13));
-  EXPECT_EQ(first_change(mends).kind, EstimatedChange::Kind::StopsFailing);
+  const SearchVerdict repaired = play(project_with(40, except(0, 12, kFailed)), 1).verdict;
+  EXPECT_THAT(blamed(repaired), ElementsAre(13));
+  EXPECT_EQ(first_change(repaired).kind, EstimatedChange::Kind::StopsFailing);
 }
 
 TEST(BisectEngine, IsSureOfACleanBreakWhereverItLies) {

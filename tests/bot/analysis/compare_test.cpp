@@ -96,7 +96,7 @@ TEST(CompareRounds, DriftCancelsWithinRounds) {
   EXPECT_NEAR(*row.after / *row.before - 1, *row.change, 1e-12);
 }
 
-TEST(CompareRounds, ThreeRoundsClearABuildButDoNotConvictOne) {
+TEST(CompareRounds, ThreeRoundsClearABuildButProveNoRegression) {
   EXPECT_EQ(Rounds().add(1, 1.001).add(1.002, 1).add(1, 1).judge().verdict, Verdict::Unchanged);
   EXPECT_EQ(Rounds().add(1, 2.001).add(1.002, 2).add(1, 2).judge().verdict, Verdict::Inconclusive);
 }
@@ -113,7 +113,7 @@ TEST(CompareRounds, NoNumberOfRoundsNarrowsTheIntervalPastLayoutNoise) {
   EXPECT_GT(row.interval->high - row.interval->low, 0.02);
 }
 
-TEST(CompareRounds, ABuildThatMetABurstInMostRunsIsNotConvicted) {
+TEST(CompareRounds, ABuildThatMetABurstInMostRunsIsNoRegression) {
   EXPECT_EQ(Rounds().add(1, 2, 6).add(2.01, 2, 2).add(1, 1.01, 2).judge().verdict,
             Verdict::Inconclusive);
 }

@@ -68,8 +68,8 @@ TEST_F(Endings, AForcePushThatKeepsTheRegressionKeepsItsIssueOpen) {
   lab.night(2);
   EXPECT_THAT(issues(), ElementsAre(Pair(5, "open")));
   const Case first = lab.cases().at(0);
-  for (const TimelineEntry& happening : first.timeline) {
-    EXPECT_THAT(happening.text, Not(HasSubstr("no longer has the regression")));
+  for (const TimelineEntry& entry : first.timeline) {
+    EXPECT_THAT(entry.text, Not(HasSubstr("no longer has the regression")));
   }
 }
 

@@ -52,7 +52,7 @@ class Ephemeral : public testing::Test {
   }
 
   // In the next night's three runs only, the new build is this much slower.
-  void night_with_a_fluke(double factor) {
+  void night_with_an_outlier(double factor) {
     const auto usual = cost;
     const int tonight = lab.tip() + 1;
     int runs = 0;
@@ -94,9 +94,9 @@ TEST_F(Ephemeral, ARegressionIsFoundAndStaysOpenUntilItsFixIsMeasured) {
   EXPECT_EQ(lab.cases()[0].state, CaseState::Fixed);
 }
 
-TEST_F(Ephemeral, AWrongLinkIsMeasuredAgainOnceAndMended) {
+TEST_F(Ephemeral, AWrongLinkIsMeasuredAgainOnceAndCorrected) {
   lab.nights(3);
-  night_with_a_fluke(1.2);
+  night_with_an_outlier(1.2);
   lab.nights(15);
   ASSERT_THAT(lab.cases(), SizeIs(1));
   EXPECT_EQ(lab.cases()[0].dismissal, Dismissal::Noise);
@@ -106,7 +106,7 @@ TEST_F(Ephemeral, AWrongLinkIsMeasuredAgainOnceAndMended) {
 TEST_F(Ephemeral, ALinkThatErredDownwardsHidesNoRegression) {
   cost = [](auto&, int commit) { return commit < 6 ? 1 : 1.08; };
   lab.nights(4);
-  night_with_a_fluke(0.96);
+  night_with_an_outlier(0.96);
   lab.night();
   ASSERT_THAT(lab.cases(), SizeIs(1));
   EXPECT_EQ(culprit_of(lab.cases()[0]), 6);

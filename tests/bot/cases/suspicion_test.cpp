@@ -29,7 +29,7 @@ class Suspicions : public testing::Test {
   }
 
   // Only the three runs of the next nightly are this much slower.
-  void night_with_a_fluke(double factor) {
+  void night_with_an_outlier(double factor) {
     const auto usual = lab.measure;
     int runs = 0;
     lab.measure = [&](const std::string& name, int commit) {
@@ -71,19 +71,19 @@ TEST_F(Suspicions, TheSecondBuildEverCanRaiseACaseAndLaterNightsRaiseNoMore) {
   EXPECT_EQ(culprit_of(only_case()), 2);
 }
 
-TEST_F(Suspicions, AFlukeIsNoiseAndTheReturnToNormalIsNothing) {
+TEST_F(Suspicions, AnOutlierIsNoiseAndTheReturnToNormalIsNothing) {
   time_is([](int) { return 1; });
   lab.night();
-  night_with_a_fluke(1.3);
+  night_with_an_outlier(1.3);
   lab.nights(5);
   EXPECT_EQ(only_case().dismissal, Dismissal::Noise);
   EXPECT_FALSE(only_case().filed);
 }
 
-TEST_F(Suspicions, ARegressionOnTheNightAfterAFlukeIsCaught) {
+TEST_F(Suspicions, ARegressionOnTheNightAfterAnOutlierIsCaught) {
   time_is([](int commit) { return commit < 5 ? 1 : 1.3; });
   lab.nights(3);
-  night_with_a_fluke(1.3);
+  night_with_an_outlier(1.3);
   lab.night();
   ASSERT_EQ(filed().size(), 1U);
   EXPECT_EQ(culprit_of(filed()[0]), 5);
@@ -167,7 +167,7 @@ TEST_F(Suspicions, ASeriesThatSwingsIsListedAsNoisyAndLeftAlone) {
   lab.nights(3);
   const auto swing = [&] {
     for (const double factor : {0.72, 1.15, 0.9, 1.46}) {
-      night_with_a_fluke(factor);
+      night_with_an_outlier(factor);
       lab.nights(3);
     }
   };

@@ -23,7 +23,7 @@ class Faults : public testing::Test {
 
   void finish_story() {
     story.command();
-    story.mend();
+    story.fix();
     expect_right_ending();
   }
 
@@ -123,7 +123,7 @@ TEST_F(Faults, ATransferredIssueIsKeptUpToDateWhereItIsNow) {
          .headers = {{"Location", fmt::format("/repos/acme/widgets/issues/{}{}", moved, end)}},
          .times = kAlways});
   }
-  story.mend();
+  story.fix();
   const FakeGitHub::State state = github.state();
   EXPECT_THAT(state.issues, SizeIs(2));
   EXPECT_EQ(state.issues.at(moved).state_reason, "completed");

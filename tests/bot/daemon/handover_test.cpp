@@ -44,7 +44,7 @@ TEST_F(Handover, TakesItThoughAFixIsBeingChecked) {
   c.check = FixCheck{.task = 999, .testbed = "local", .nightly = c.affected};
   cases::save(lab.store(), c);
   EXPECT_THAT(reply_to_bisect(), HasSubstr(culprit));
-  story.mend();
+  story.fix();
   EXPECT_EQ(the_case().state, CaseState::Fixed);
   EXPECT_TRUE(blames_a_commit(the_case()));
 }

@@ -47,12 +47,12 @@ class Story {
     command_ = github.add_comment(kIssue, "mona", "/perf rerun");
     settle();
   }
-  void mend() { night(2); }
+  void fix() { night(2); }
   void tell() {
     begin();
     regress();
     command();
-    mend();
+    fix();
   }
 
   void night(int commits) {

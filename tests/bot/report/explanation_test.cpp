@@ -76,7 +76,7 @@ TEST(Conditions, NeverShutOutACellThatMayBeAffected) {
   EXPECT_EQ(words({"a=1"}, {"a=3"}, {unclear("a=2", 0.15)}), "Only when a is 1 or 2.");
   EXPECT_EQ(words({"a=1 b=1"}, {"a=2 b=2"}, {unclear("a=2 b=1", 0)}), "Only when b=1.");
   EXPECT_EQ(words({"a=1"}, {"a=2"}, {row("bert", 0.1, "a=2")}), "") << "another benchmark";
-  EXPECT_EQ(words({"a=1"}, {}, {row("bert", 0, "a=2")}), "") << "which is no witness";
+  EXPECT_EQ(words({"a=1"}, {}, {row("bert", 0, "a=2")}), "") << "which proves nothing";
   EXPECT_EQ(words({"a=1"}, {}, {row("unet", -0.2, "a=2")}), "Only when a=1.");
   Comparison memory = row("unet", 0.3, "a=2", "memory");
   memory.series.unit = "B";

@@ -229,6 +229,16 @@ TEST(Issue, QuotesTheCommandThatReproducesIt) {
               HasSubstr("--suite 'models' --testbed 'local'` It needs the configuration"));
 }
 
+TEST(Issue, KeepsTheConfigurationToItselfIfAsked) {
+  Config config = sample_config();
+  config.suites[0].recipe.command = "make private-target";
+  EXPECT_THAT(render_issue(sample_case(), config).body, HasSubstr("private-target"));
+  config.report.quote_config = false;
+  const std::string body = render_issue(sample_case(), config).body;
+  EXPECT_THAT(body, Not(HasSubstr("private-target")));
+  EXPECT_THAT(body, HasSubstr("It needs the configuration."));
+}
+
 TEST(Issue, ShowsNoSecret) {
   register_secret("hunter2_in*an_issue");
   Case c = sample_case();

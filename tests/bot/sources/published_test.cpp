@@ -309,7 +309,7 @@ TEST_F(CommandSource, ListsVersionsInItsOwnOrder) {
   EXPECT_FALSE(ask(RevisionQuestion{.name = "b", .ancestor = repo.commit()}).descends);
 }
 
-TEST_F(CommandSource, MendsTheOrderOfAListThatIsAlphabeticalOrNewestFirst) {
+TEST_F(CommandSource, CorrectsTheOrderOfAListThatIsAlphabeticalOrNewestFirst) {
   for (const auto& [listed, expected] : std::map<std::string, std::string>{
            {"1.10 1.8 1.9", "1.8 1.9 1.10"},
            {"v1.9 v1.8 v1.10", "v1.8 v1.9 v1.10"},
