@@ -462,6 +462,7 @@ void RangeSearch::build_control(const BuildLog& log, Job job) {
 void RangeSearch::learn_from(const SearchQuery& query, const SearchState& state) {
   const std::span<const Commit> commits = query.subject.commits;
   std::vector<Probe> tried;
+  tried.reserve(state.tried.size());
   for (const Position position : state.tried) {
     tried.push_back({query.sequence[position], commits.empty() ? "" : commits[position].subject});
   }
