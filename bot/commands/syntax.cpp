@@ -195,13 +195,13 @@ std::string_view opening_fence(std::string_view line) {
   return fence[0] == '`' && words.find('`', fence.size()) != std::string_view::npos ? "" : fence;
 }
 
-// Follows the quotes and fences that the author meant. Markdown does not honour them inside an HTML
-// block, or where pasted text lacks its list's indentation. Such a line still counts as quoted,
-// since typing a command again costs less than running a pasted one.
-class IntendedQuotes {
+// Tracks block quotes and code fences in the raw text. The Markdown parser ignores them inside an
+// HTML block, or where pasted text lacks its list's indentation. Commands there must still not run:
+// typing a command again costs less than running a pasted one by mistake.
+class QuoteTracker {
  public:
-  // Call it for each line in turn.
-  bool hold(std::string_view line) {
+  // Must be called for every line, in order.
+  bool is_quoted(std::string_view line) {
     const std::string_view words = trim(line);
     if (!fence_.empty()) {
       const bool is_bare = words.find_first_not_of(fence_[0]) == std::string_view::npos;
@@ -296,13 +296,13 @@ std::string help_text() {
 std::vector<std::string> command_lines(std::string_view comment) {
   std::vector<std::string_view> candidates;
   std::string labelled;
-  IntendedQuotes quotes;
+  QuoteTracker quotes;
   for (const std::string_view line : split(comment, '\n')) {
     std::string copy = to_lower(line);
     // The comment must not forge a label, either directly or with an entity such as "&#1;".
     std::ranges::replace(copy, kLabelDelimiter, '?');
     std::ranges::replace(copy, '&', '?');
-    if (!quotes.hold(line) && looks_like_command(copy)) {
+    if (!quotes.is_quoted(line) && looks_like_command(copy)) {
       copy.insert(copy.find('/'), fmt::format("{0}{1}{0}", kLabelDelimiter, candidates.size()));
       candidates.push_back(trim(line));
     }
