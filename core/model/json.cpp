@@ -32,8 +32,11 @@ PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, neve
                    needed_builds, repositories, submodules, downloads, testbed, pass_env, foreign,
                    assets)
 
-PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds)
-PERFSHERIFF_FIELDS(Profile, entries, failure)
+PERFSHERIFF_FIELDS(LaunchSettings, registers, shared_bytes, grid, block)
+PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds, activity, binary, source,
+                   launch)
+PERFSHERIFF_FIELDS(CallNode, name, depth, seconds)
+PERFSHERIFF_FIELDS(Profile, entries, failure, call_tree)
 PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log, commit, packages,
                    tools, batch, made_at, made_in)
 PERFSHERIFF_FIELDS(Run, build, workload, round, status, reason, log, started, duration, disturbance,

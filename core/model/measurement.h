@@ -47,18 +47,46 @@ struct Results {
   std::vector<Measurement> measurements;
 };
 
+// What a profile entry stands for. A copy may also be a memset. GpuIdle is the time in which a GPU
+// ran neither a kernel nor a copy.
+enum class Activity { Host, Kernel, Copy, GpuIdle };
+constexpr auto names_of(Activity) { return names("host", "kernel", "copy", "gpu_idle"); }
+
+// How a GPU kernel was launched. What the profiler does not give is unset or empty.
+struct LaunchSettings {
+  std::optional<std::int64_t> registers;     // For each thread.
+  std::optional<std::int64_t> shared_bytes;  // For each block, static and dynamic together.
+  std::vector<std::int64_t> grid;
+  std::vector<std::int64_t> block;
+
+  bool operator==(const LaunchSettings&) const = default;
+};
+
 // One function, or one operator on one set of input shapes.
 struct ProfileEntry {
   std::string name;
   std::string shapes;                 // Empty where the profiler gives none.
   std::optional<std::int64_t> calls;  // Unset for a sampling profiler.
   double self_seconds = 0;
+  Activity activity = Activity::Host;
+  std::string binary;     // Relative to the checkout. Empty if unknown, or outside the build.
+  std::string source;     // Likewise, the source file.
+  LaunchSettings launch;  // The settings with which the kernel spent the most time.
+};
+
+// One node of a call tree. A tree is a list in depth-first order, so a node's caller is the last
+// node before it with a smaller depth.
+struct CallNode {
+  std::string name;
+  int depth = 0;
+  double seconds = 0;  // Including its callees.
 };
 
 // Where one run spent its time.
 struct Profile {
   std::vector<ProfileEntry> entries;
-  std::string failure;  // Why there are no entries.
+  std::string failure;              // Why there are no entries.
+  std::vector<CallNode> call_tree;  // Empty if the profiler gives no call stacks.
 };
 
 }  // namespace perfsheriff
