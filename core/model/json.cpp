@@ -36,7 +36,7 @@ PERFSHERIFF_FIELDS(LaunchSettings, registers, shared_bytes, grid, block)
 PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds, activity, binary, source,
                    launch)
 PERFSHERIFF_FIELDS(CallNode, name, depth, seconds)
-PERFSHERIFF_FIELDS(Profile, entries, failure, call_tree)
+PERFSHERIFF_FIELDS(Profile, entries, failure, call_tree, python_call_tree, remark)
 PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log, commit, packages,
                    tools, batch, made_at, made_in)
 PERFSHERIFF_FIELDS(Run, build, workload, round, status, reason, log, started, duration, disturbance,

@@ -48,9 +48,10 @@ struct Results {
 };
 
 // What a profile entry stands for. A copy may also be a memset. GpuIdle is the time in which a GPU
-// ran neither a kernel nor a copy.
-enum class Activity { Host, Kernel, Copy, GpuIdle };
-constexpr auto names_of(Activity) { return names("host", "kernel", "copy", "gpu_idle"); }
+// ran neither a kernel nor a copy. A Python function's time includes the native code that it calls,
+// so Python entries are a second view of the time in the Host entries.
+enum class Activity { Host, Python, Kernel, Copy, GpuIdle };
+constexpr auto names_of(Activity) { return names("host", "python", "kernel", "copy", "gpu_idle"); }
 
 // How a GPU kernel was launched. What the profiler does not give is unset or empty.
 struct LaunchSettings {
@@ -87,6 +88,8 @@ struct Profile {
   std::vector<ProfileEntry> entries;
   std::string failure;              // Why there are no entries.
   std::vector<CallNode> call_tree;  // Empty if the profiler gives no call stacks.
+  std::vector<CallNode> python_call_tree;
+  std::string remark;  // What the profile lacks, such as Python's functions without py-spy.
 };
 
 }  // namespace perfsheriff
