@@ -239,6 +239,39 @@ std::optional<std::string> History::first_to_restore(const std::string& before,
   return std::nullopt;
 }
 
+std::optional<std::string> History::file(const std::string& sha, const std::string& path,
+                                         std::size_t limit) const {
+  constexpr int kMaxLinks = 40;  // As in Linux.
+  const Handle<git_tree> tree = require_tree(repository_.get(), sha);
+  std::filesystem::path open = path;  // The part that is still to be looked up.
+  std::filesystem::path reached;
+  for (int links = 0; !open.empty() && links <= kMaxLinks;) {
+    const std::filesystem::path next = (reached / *open.begin()).lexically_normal();
+    std::filesystem::path rest;
+    for (auto part = std::next(open.begin()); part != open.end(); ++part) rest /= *part;
+    git_tree_entry* found = nullptr;
+    if (git_tree_entry_bypath(&found, tree.get(), next.c_str()) != 0) return std::nullopt;
+    const Handle<git_tree_entry> entry(found, git_tree_entry_free);
+    if (git_tree_entry_type(found) != GIT_OBJECT_BLOB) {
+      reached = next;
+      open = rest;
+      continue;
+    }
+    git_blob* read = nullptr;
+    check(git_blob_lookup(&read, repository_.get(), git_tree_entry_id(found)), "read " + path);
+    const Handle<git_blob> blob(read, git_blob_free);
+    std::string text(static_cast<const char*>(git_blob_rawcontent(read)),
+                     std::min<std::size_t>(git_blob_rawsize(read), limit));
+    if (git_tree_entry_filemode(found) != GIT_FILEMODE_LINK) {
+      return rest.empty() ? std::optional(std::move(text)) : std::nullopt;
+    }
+    open = (rest.empty() ? reached / text : reached / text / rest).lexically_normal();
+    reached.clear();
+    ++links;
+  }
+  return std::nullopt;
+}
+
 std::vector<Submodule> History::submodules(const std::string& sha) const {
   const Handle<git_tree> tree = require_tree(repository_.get(), sha);
   const std::optional<std::string> blob = entry_at(tree.get(), ".gitmodules", GIT_OBJECT_BLOB);

@@ -63,6 +63,10 @@ class History {
   std::optional<std::string> first_to_restore(const std::string& before,
                                               std::span<const std::string> paths,
                                               std::span<const std::string> later) const;
+  // The contents of a file, following symbolic links within the commit. Unset if there is no such
+  // file. At most `limit` bytes are returned.
+  std::optional<std::string> file(const std::string& sha, const std::string& path,
+                                  std::size_t limit) const;
   // The submodules that `git submodule update` would check out.
   std::vector<Submodule> submodules(const std::string& sha) const;
 
