@@ -64,7 +64,7 @@ void switch_account(const SystemAccount& account) {
   }
 }
 
-void prepare_launcher(const LaunchOptions& launch, int out, int err) {
+void detach_launcher(int out, int err) {
   const int dev_null = ::open("/dev/null", O_RDONLY);
   if (dev_null < 0 || ::dup2(dev_null, STDIN_FILENO) < 0 || ::dup2(out, STDOUT_FILENO) < 0 ||
       ::dup2(err, STDERR_FILENO) < 0) {
@@ -77,7 +77,9 @@ void prepare_launcher(const LaunchOptions& launch, int out, int err) {
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
+}
 
+void confine_launcher(const LaunchOptions& launch) {
   const Confinement& confinement = launch.confinement;
   const auto& [cpus, memory_nodes, cgroup, account] = confinement;
   if (!cgroup.empty() && !write_kernel_file(cgroup / "cgroup.procs", "0")) {
@@ -190,8 +192,13 @@ Launcher::Launcher(const LaunchOptions& launch, int out, int err) {
   if (pid_ < 0) throw system_failure("start a process");
   if (pid_ > 0) return;
   try {
-    prepare_launcher(launch, out, err);
+    detach_launcher(out, err);
+    // Opened before privileges are dropped, since some distributions allow it only to root.
+    std::optional<EventCounter> counter;
+    if (launch.counted_event) counter.emplace(*launch.counted_event);
+    confine_launcher(launch);
     shared_->report = run_program(launch);
+    if (counter) shared_->report.events = counter->total();
   } catch (const std::exception& failure) {  // The forked child must not unwind into our caller.
     std::string_view(failure.what()).copy(shared_->failure.data(), shared_->failure.size() - 1);
     shared_->failure_kind = error_kind(failure);

@@ -19,6 +19,7 @@
 
 #include <sys/types.h>
 
+#include "core/process/counter.h"
 #include "core/process/sandbox.h"
 #include "core/process/tree.h"
 
@@ -52,6 +53,7 @@ struct LaunchOptions {
   // Takes the end of a failed command's output. Returns a hint if the confinement may have caused
   // the failure, and otherwise an empty string.
   std::function<std::string(std::string_view output)> explain_failure;
+  std::optional<PerfEvent> counted_event;
 };
 
 struct LaunchReport {
@@ -61,6 +63,7 @@ struct LaunchReport {
   Duration cpu{0};                // Includes the children that the program waited for.
   std::uint64_t peak_memory = 0;  // The peak RSS of the largest of those processes.
   SchedulerStats first_thread;
+  std::optional<std::uint64_t> events;  // The total of LaunchOptions::counted_event.
 };
 
 // Sets this thread's CPU affinity. Returns false if none of the CPUs may be used.

@@ -72,8 +72,8 @@ FileDescriptor MachineLocks::lock(std::string_view name, int mode) const {
   return file;
 }
 
-FileDescriptor MachineLocks::enter(Activity activity, const std::function<bool()>& claim) const {
-  const bool building = activity == Activity::Building;
+FileDescriptor MachineLocks::enter(MachineUse activity, const std::function<bool()>& claim) const {
+  const bool building = activity == MachineUse::Building;
   const FileDescriptor gate = lock("gate", LOCK_EX);
   lock(building ? "measuring" : "building", LOCK_EX);
   FileDescriptor held = lock(building ? "building" : "measuring", LOCK_SH);

@@ -15,7 +15,7 @@
 
 namespace perfsheriff {
 
-enum class Activity { Building, Measuring };
+enum class MachineUse { Building, Measuring };
 
 class MachineLocks {
  public:
@@ -25,7 +25,7 @@ class MachineLocks {
 
   // Waits until no job is doing the other activity, and then until `claim` succeeds. `claim` must
   // take all the cores and GPUs that it needs with try_lock(), or none of them.
-  [[nodiscard]] FileDescriptor enter(Activity activity,
+  [[nodiscard]] FileDescriptor enter(MachineUse activity,
                                      const std::function<bool()>& claim = {}) const;
   // Returns an empty descriptor if the lock is already held.
   [[nodiscard]] FileDescriptor try_lock(std::string_view name) const;

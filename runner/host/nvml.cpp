@@ -134,6 +134,12 @@ GpuState Gpu::state() const {
   return state;
 }
 
+std::optional<double> Gpu::energy() const {
+  const auto millijoules =
+      query<unsigned long long>(library_, "nvmlDeviceGetTotalEnergyConsumption", device_);
+  return millijoules ? std::optional(static_cast<double>(*millijoules) / 1000) : std::nullopt;
+}
+
 std::optional<bool> Gpu::persistent() const {
   const auto mode = query<int>(library_, "nvmlDeviceGetPersistenceMode", device_);
   return mode ? std::optional(*mode != 0) : std::nullopt;

@@ -36,6 +36,8 @@ class Gpu {
   // The GPU's name in /sys/bus/pci/devices.
   std::string pci_address() const;
   GpuState state() const;
+  // The joules used since the driver was loaded. Unset for a GPU that does not count them.
+  std::optional<double> energy() const;
 
   std::optional<bool> persistent() const;
   // A clock rate, in MHz, that the GPU can hold under sustained load.

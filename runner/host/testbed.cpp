@@ -91,7 +91,7 @@ std::size_t Testbed::gpu_count_for(const Workload& workload) const {
 
 Lease::Lease(const Testbed& testbed, const MachineLocks& locks, std::size_t cores, std::size_t gpus)
     : testbed_(testbed), affinity_before_(affinity()) {
-  measuring_ = locks.enter(Activity::Measuring, [&] { return claim(locks, cores, gpus); });
+  measuring_ = locks.enter(MachineUse::Measuring, [&] { return claim(locks, cores, gpus); });
   remove_stale_shields(testbed.host);
   const std::vector<int> taken = hardware_threads(cores_);
   if (testbed.machine.shield) shield_.emplace(testbed.host, taken);

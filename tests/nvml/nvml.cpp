@@ -1,7 +1,7 @@
 // A stand-in for libnvidia-ml.so.1. Its state is in the directory that FAKE_NVML names, so that a
 // test and the commands that it has measured can change it: `count`, and for each GPU N the files
-// N.memory, N.utilization, N.reasons, N.clock, N.processes, N.persistence and N.lock. Each reading
-// of the clock is also written to N.clock_read.
+// N.memory, N.utilization, N.reasons, N.clock, N.processes, N.energy, N.persistence and N.lock.
+// Each reading of the clock is also written to N.clock_read.
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -14,6 +14,7 @@ using Number = unsigned long long;
 using Device = const char*;  // Into kNames.
 
 constexpr const char* kNames = "01234567";
+constexpr int kNotSupported = 3;
 constexpr int kInsufficientSize = 7;
 constexpr int kDriverNotLoaded = 9;
 
@@ -99,6 +100,11 @@ int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count, Proc
   if (!fits) return kInsufficientSize;
   for (const Number pid : pids) *processes++ = {static_cast<unsigned>(pid), 0, 0, 0};
   return 0;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(Device device, Number* millijoules) {
+  const std::string name = file_of(device, "energy");
+  return numbers(name).empty() ? kNotSupported : get(name, millijoules);
 }
 
 int nvmlDeviceGetPersistenceMode(Device device, int* mode) {
