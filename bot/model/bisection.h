@@ -30,7 +30,15 @@ struct Culprit {
   // The changed files that look like the benchmark's own code. Only set if the suite has no
   // `sources`.
   std::vector<std::string> benchmark_files;
+  // If the commits came in through a pin file: the project's commit that moved the pin. Its people
+  // are notified, since those of another project cannot be expected to act.
+  std::optional<Commit> pin_update;
 };
+
+// Whether the people and the pull request that are looked up for it are the project's own.
+inline bool has_people_of_the_project(const Culprit& culprit) {
+  return culprit.repository.empty() || culprit.pin_update;
+}
 
 // Two builds of one commit that measure differently.
 struct BuildDifference {
