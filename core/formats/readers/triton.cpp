@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/document.h"
 #include "core/formats/reader.h"
@@ -129,6 +130,13 @@ bool is_tritonbench_header(const Table& table) {
   return has_metric && table.name_of(0) != "name";
 }
 
+// Some operators give a metric as a tuple of its median and its two extremes: "(41.9, 38.9, 44.2)".
+std::optional<double> tritonbench_figure(Table& table, std::size_t column) {
+  const std::string_view cell = table.cell(column);
+  if (!cell.starts_with('(') || !cell.ends_with(')')) return table.number(column);
+  return parse_number(trim(cell.substr(1, cell.find_first_of(",)") - 1)));
+}
+
 void read_tritonbench_row(Table& table, Collector& collector) {
   if (table.cell(0).empty()) throw table.error("this row has no input");
   // A backend that fails has its error in its first cell, and nothing in the others.
@@ -142,7 +150,7 @@ void read_tritonbench_row(Table& table, Collector& collector) {
       throw table.error("this is the header of another operator's table",
                         "Write each operator's table to a file of its own");
     }
-    const std::optional<double> figure = table.number(column);
+    const std::optional<double> figure = tritonbench_figure(table, column);
     if (!figure && !cell.empty()) errors[backend] = cell;
     if (!figure && !errors.contains(backend)) continue;
     Collector::Entry entry = collector.entry(fmt::format("{} {}", backend, table.cell(0)), *metric);

@@ -424,6 +424,11 @@ TEST(Readers, TritonBenchKeepsFailuresAndLeavesOutTheAverage) {
                   "b (9, 9): accuracy failed"));
 }
 
+TEST(Readers, TritonBenchTakesTheMedianOfATuple) {
+  EXPECT_THAT(rows_in("x_val;add-latency;add-gbps\n4096;0.5;(40.0, 38.5, 44.25)\naverage;;\n"),
+              ElementsAre("add 4096: latency 0.0005 s", "add 4096: gbps 4e+10 B/s ^"));
+}
+
 TEST(Readers, CutlassNeverTimesAWrongResult) {
   EXPECT_THAT(
       rows_in("CSV Results:\n\nProblem,Provider,OperationKind,Operation,Disposition,Status,m,n,C,"
