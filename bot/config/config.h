@@ -31,7 +31,8 @@ namespace perfsheriff {
 struct CompanionConfig {
   std::string name;
   std::string repo;
-  std::optional<std::string> ref;  // If unset, the commit is chosen by the date of the project's.
+  // Without this or one of Recipe::pin_files, the commit is chosen by the date of the project's.
+  std::optional<std::string> ref;
 };
 
 struct ProjectConfig {

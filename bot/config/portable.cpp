@@ -227,6 +227,14 @@ class PortableWriter {
       map.add_text("name", companion.name);
       map.add_text("repo", clone_url(companion.repo));
       map.add_text("ref", companion.ref.value_or(""));
+      for (const PinFile& pin_file : config_.project.recipe.pin_files) {
+        if (pin_file.companion != companion.name) continue;
+        FlowMap pin;
+        pin.add_text("file", pin_file.file);
+        pin.add_text("pattern", pin_file.pattern);
+        pin.add_text("in", pin_file.in);
+        map.add("pin", pin.yaml());
+      }
       companions.push_back(map.yaml());
     }
     if (!companions.empty()) project.add("companions", "[" + join(companions, ", ") + "]");

@@ -1,6 +1,8 @@
 // Reads the sections `project` and `nightly`. See sections.h.
+#include <algorithm>
 #include <array>
 #include <set>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -8,6 +10,7 @@
 #include "bot/config/sections.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/git/pin_file.h"
 #include "core/git/program.h"
 
 namespace perfsheriff {
@@ -38,11 +41,41 @@ std::string_view repository_name(std::string_view repo) {
   return repo.substr(repo.find_last_of("/:@") + 1);
 }
 
-std::vector<CompanionConfig> read_companions(const ConfigValue& list) {
-  std::vector<CompanionConfig> companions;
+// The last of `companions` is the one that is pinned.
+PinFile read_pin_file(const ConfigValue& pin, std::span<const CompanionConfig> companions) {
+  if (pin.is_map()) pin.allow_keys({"file", "pattern", "in"});
+  const ConfigValue file = pin.is_map() ? pin.require("file", "PATH") : pin;
+  const std::filesystem::path path = std::filesystem::path(file.line()).lexically_normal();
+  if (path.is_absolute() || *path.begin() == ".." || path == "." || !path.has_filename()) {
+    throw file.error(fmt::format("'{}' is not a file in the repository", file.line()),
+                     "Give its path from the repository's root");
+  }
+  PinFile read{.companion = companions.back().name, .file = path};
+  if (!pin.is_map()) return read;
+  if (const auto pattern = pin.find("pattern")) {
+    read.pattern = pattern->line();
+    try {
+      check_pin_pattern(read.pattern);
+    } catch (const Error& error) {
+      throw pattern->error(error.what(), "Write one whose first group is the commit or tag");
+    }
+  }
+  if (const auto in = pin.find("in")) {
+    read.in = in->word();
+    const auto earlier = companions.first(companions.size() - 1);
+    if (std::ranges::count(earlier, read.in, &CompanionConfig::name) == 0) {
+      throw in->error(fmt::format("no companion '{}' is listed before this one", read.in),
+                      "List the companion that holds the file first");
+    }
+  }
+  return read;
+}
+
+void read_companions(const ConfigValue& list, ProjectConfig& project) {
+  std::vector<CompanionConfig>& companions = project.companions;
   std::set<std::string> variables;
   for (const ConfigValue& item : list.items()) {
-    item.allow_keys({"name", "repo", "ref"});
+    item.allow_keys({"name", "repo", "ref", "pin"});
     const ConfigValue name = item.require("name", "NAME");
     if (!variables.insert(to_variable_name(name.word())).second) {
       throw name.error(
@@ -55,8 +88,14 @@ std::vector<CompanionConfig> read_companions(const ConfigValue& list) {
     if (const auto ref = item.find("ref"); ref && ref->text() != "by-date") {
       companion.ref = read_ref(*ref);
     }
+    const std::optional<ConfigValue> pin = item.find("pin");
+    if (!pin) continue;
+    if (item.find("ref")) throw pin->error("this companion also has a `ref`", "Remove one of them");
+    project.recipe.pin_files.push_back(read_pin_file(*pin, companions));
+    if (project.repo.empty() && project.recipe.pin_files.back().in.empty()) {
+      throw pin->error("the file is read from the project's commits", "Set project.repo");
+    }
   }
-  return companions;
 }
 
 std::vector<std::string> read_pass_env(const ConfigValue& list) {
@@ -240,7 +279,7 @@ ProjectConfig read_project(const ConfigValue& root, const NightlyConfig& nightly
     project.recipe = read_recipe(*section);
     if (const auto list = section->find("pass_env")) project.pass_env = read_pass_env(*list);
     if (const auto size = section->find("cache_size")) project.cache_size = size->size();
-    if (const auto list = section->find("companions")) project.companions = read_companions(*list);
+    if (const auto list = section->find("companions")) read_companions(*list, project);
   }
   if (project.name.empty()) project.name = default_name(project, nightly);
   if (const auto keys = root.find("nightly")) read_installation(*keys, nightly, project.recipe);

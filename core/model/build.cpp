@@ -46,7 +46,14 @@ std::string key_of(const Build& build) {
   }
   add("revert", revision.revert);
   add("copy", revision.copy);
-  add_pins("companion", revision.companions);
+  for (const auto& [companion, in, file, pattern] : recipe.pin_files) {
+    add("pin file", fmt::format("{}\n{}\n{}\n{}", companion, in, file, pattern));
+  }
+  std::vector<Pin> companions = revision.companions;
+  for (const std::string& name : revision.from_pin_files) {
+    std::erase_if(companions, [&](const Pin& pin) { return pin.name == name; });
+  }
+  add_pins("companion", companions);
   add_pins("submodule", revision.submodules);
   add("overlay", revision.overlay.commit);
   for (const std::string& glob : revision.overlay.globs) add("glob", glob);

@@ -31,6 +31,16 @@ struct Pin {
   bool operator==(const Pin&) const = default;
 };
 
+// A file that names a companion's commit (`pin` in `project.companions`).
+struct PinFile {
+  std::string companion;
+  std::string in;       // The companion that holds the file. Empty for the project.
+  std::string file;     // From that repository's root. It may lie in a submodule.
+  std::string pattern;  // Empty for the whole file.
+
+  bool operator==(const PinFile&) const = default;
+};
+
 // Files to take from another commit, namely a suite's `sources`. This separates a change in the
 // benchmark from a change in the code. A matching file that the other commit lacks is removed.
 struct Overlay {
@@ -50,15 +60,20 @@ struct Package {
 
 // Exactly which code to build. Commits are full SHAs.
 struct Revision {
-  std::string commit;   // For a published version, this may be known late, or never.
-  std::string version;  // Set for a published build, which is installed and not compiled.
-  std::vector<Pin> companions;
+  std::string commit;           // For a published version, this may be known late, or never.
+  std::string version;          // Set for a published build, which is installed and not compiled.
+  std::vector<Pin> companions;  // One with a pin file is listed only to override that file.
   std::vector<Pin> submodules;  // Overrides the submodule commits that `commit` records.
   Overlay overlay;
   std::vector<Package> packages;  // Set for a version from a package index.
   std::string revert;             // A commit to revert on top of `commit`.
   // Distinguishes independent rebuilds of the same code. Empty for the build that all tasks share.
   std::string copy;
+
+  // When the bot submits a job, it adds to `companions` those that pin files name, and lists them
+  // here. They follow from the other commits, so they are not part of the build key.
+  std::vector<std::string> from_pin_files;
+  std::string pin_failure;  // Why a pin file names no commit. The build then fails.
 
   bool operator==(const Revision&) const = default;
 };
@@ -74,6 +89,7 @@ struct Recipe {
   bool incremental = false;  // Reuse an earlier build's checkout.
   Environment env;
   std::vector<std::string> submodules{"*"};  // Globs for the submodule paths to check out.
+  std::vector<PinFile> pin_files;
 
   // The remaining fields apply to published versions.
   std::string install;         // Empty if installing the packages or unpacking the files is enough.

@@ -11,12 +11,13 @@ PERFSHERIFF_FIELDS(Measurement, name, metric, unit, better, status, value, sampl
 PERFSHERIFF_FIELDS(Results, format, commit, environment, measurements)
 
 PERFSHERIFF_FIELDS(Pin, name, commit)
+PERFSHERIFF_FIELDS(PinFile, companion, in, file, pattern)
 PERFSHERIFF_FIELDS(Overlay, commit, globs)
 PERFSHERIFF_FIELDS(Package, name, version)
 PERFSHERIFF_FIELDS(Revision, commit, version, companions, submodules, overlay, packages, revert,
-                   copy)
+                   copy, from_pin_files, pin_failure)
 PERFSHERIFF_FIELDS(Recipe, command, setup, timeout, venv, incremental, env, install, commit_command,
-                   index_url, files, submodules)
+                   index_url, files, submodules, pin_files)
 PERFSHERIFF_FIELDS(Build, recipe, revision)
 
 PERFSHERIFF_FIELDS(WantedTest, name, selector)
