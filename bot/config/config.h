@@ -69,6 +69,8 @@ struct NightlyConfig {
   std::string list;      // A command.
 };
 
+inline constexpr double kDefaultGeomeanThreshold = 0.02;
+
 struct SuiteConfig {
   std::string name;
   Recipe recipe;                    // The project's, with the suite's own `build` if it has one.
@@ -77,6 +79,7 @@ struct SuiteConfig {
   int runs = 3;
   std::vector<std::string> testbeds;  // If empty, the suite runs on every testbed.
   Environment build_env;              // The part of `recipe.env` that the suite itself sets.
+  std::optional<double> geomean_threshold = kDefaultGeomeanThreshold;  // Unset if it is off.
 };
 
 struct Rule {

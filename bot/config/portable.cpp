@@ -7,6 +7,7 @@
 #include "bot/config/rules.h"
 #include "bot/config/secrets.h"
 #include "bot/config/sections.h"
+#include "bot/model/derived_series.h"
 #include "core/base/environment.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -294,6 +295,7 @@ class PortableWriter {
     }
     if (workload_.memory) suite.add("memory", fmt::format("{}B", *workload_.memory));
     suite.add_duration("timeout", workload_.timeout, Workload().timeout);
+    if (usage_of(series_)) suite.add("measure", flow_list(std::vector{series_.metric}));
     return suite.list_of_one();
   }
 
@@ -312,15 +314,20 @@ class PortableWriter {
 
   void add_policy(FlowMap& root) const {
     const SeriesPolicy policy = policy_for(config_, series_);
-    if (policy.threshold != Config().threshold) {
-      root.add("threshold", fmt::format("{:g}%", policy.threshold * 100));
-    }
     std::vector<std::string> rules;
     const auto add_rule = [&](std::string_view selector, const std::string& selected,
                               std::string_view key, std::string_view value) {
       rules.push_back(fmt::format("{{{}: {}, {}: {}}}", selector, flow_scalar(selected), key,
                                   flow_scalar(value)));
     };
+    const std::string threshold = fmt::format("{:g}%", policy.threshold * 100);
+    if (series_kind(series_) == SeriesKind::Geomean) {
+      add_rule("tests", series_.name, "threshold", threshold);
+    } else if (series_kind(series_) == SeriesKind::Tail) {
+      add_rule("metric", series_.metric, "threshold", threshold);
+    } else if (policy.threshold != Config().threshold) {
+      root.add("threshold", threshold);
+    }
     if (policy.better) add_rule("metric", series_.metric, "better", name_of(*policy.better));
     if (policy.renamed_from) add_rule("tests", series_.name, "renamed_from", *policy.renamed_from);
     if (!rules.empty()) root.add("rules", "[" + join(rules, ", ") + "]");

@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "bot/model/derived_series.h"
 #include "core/base/text.h"
 #include "core/formats/benchmark_name.h"
 
@@ -50,25 +51,55 @@ std::optional<SeriesKey> apply_pairs(std::string_view control, SeriesKey key) {
   return key;
 }
 
+// The policy before any rule applies to the series itself.
+SeriesPolicy default_policy(const Config& config, const SeriesKey& series, SeriesKind kind) {
+  if (kind == SeriesKind::Geomean) {
+    const auto suite = std::ranges::find(config.suites, series.suite, &SuiteConfig::name);
+    const bool has_own = suite != config.suites.end() && suite->geomean_threshold;
+    return {.threshold = has_own ? *suite->geomean_threshold : kDefaultGeomeanThreshold};
+  }
+  if (kind != SeriesKind::Tail) return {.threshold = config.threshold};
+  SeriesKey timing = series;
+  timing.metric = kTimeMetric;
+  const SeriesPolicy policy = policy_for(config, timing);
+  return {.threshold = kTailThresholdFactor * policy.threshold, .ignore = policy.ignore};
+}
+
+// Whether the series' suite has turned it off, by `measure` or `geomean_threshold`.
+bool is_turned_off(const Config& config, const SeriesKey& series) {
+  if (!needs_whole_suite(series)) return false;
+  const auto suite = std::ranges::find(config.suites, series.suite, &SuiteConfig::name);
+  if (suite == config.suites.end()) return false;
+  const std::optional<Usage> usage = usage_of(series);
+  return usage ? !measures(suite->workloads.front(), *usage) : !suite->geomean_threshold;
+}
+
+bool names_exactly(const Rule& rule, const SeriesKey& series, SeriesKind kind) {
+  return kind == SeriesKind::Geomean ? rule.tests == series.name : rule.metric == series.metric;
+}
+
 }  // namespace
 
 SeriesPolicy policy_for(const Config& config, const SeriesKey& series) {
-  SeriesPolicy policy{.threshold = config.threshold};
+  const SeriesKind kind = series_kind(series);
+  SeriesPolicy policy = default_policy(config, series, kind);
   if (!series.aliases.renamed_from.empty()) policy.renamed_from = series.aliases.renamed_from;
   for (const Rule& rule : config.rules) {
     if (!selects(rule, series)) continue;
-    if (rule.threshold) policy.threshold = *rule.threshold;
+    const bool suits = kind == SeriesKind::Reported || names_exactly(rule, series, kind);
+    if (rule.threshold && (suits || kind == SeriesKind::Usage)) policy.threshold = *rule.threshold;
     if (rule.ignore) policy.ignore = *rule.ignore;
-    if (rule.better) policy.better = rule.better;
-    if (rule.renamed_from) {
+    if (rule.better && suits) policy.better = rule.better;
+    if (rule.renamed_from && !needs_whole_suite(series)) {
       policy.renamed_from = expand_stars(*rule.renamed_from, rule.tests.value_or("*"), series.name);
     }
-    if (rule.control) {
+    if (rule.control && suits) {
       policy.control = expand_stars(*rule.control, rule.tests.value_or("*"), series.name);
     }
     if (rule.cc) policy.cc = *rule.cc;
     if (rule.labels) policy.labels = *rule.labels;
   }
+  policy.ignore |= is_turned_off(config, series);
   return policy;
 }
 

@@ -27,6 +27,12 @@ struct SeriesPolicy {
   std::vector<std::string> labels;
 };
 
+// A tail rests on a few samples, so its threshold is this many times its benchmark's.
+inline constexpr double kTailThresholdFactor = 4;
+
+// A rule that was written for benchmarks seldom suits a derived series
+// (bot/model/derived_series.h). So its `better` and `control`, and its threshold for a tail or a
+// geometric mean, apply only if it names that series exactly.
 SeriesPolicy policy_for(const Config& config, const SeriesKey& series);
 
 // Whether a user's glob selects the series' benchmark. A glob that contains `(`, `/` or `::` is

@@ -8,6 +8,7 @@
 #include "bot/config/sections.h"
 #include "bot/config/starter.h"
 #include "core/base/environment.h"
+#include "core/base/text.h"
 #include "core/formats/formats.h"
 #include "core/model/job.h"
 
@@ -203,6 +204,12 @@ std::string read_format(const ConfigValue& format) {
   return format.one_of(valid);
 }
 
+std::vector<Usage> read_measure(const ConfigValue& list) {
+  std::vector<Usage> usages;
+  for (const ConfigValue& item : list.items()) usages.push_back(item.named<Usage>());
+  return usages;
+}
+
 // Reads the keys that all cells of the suite share.
 Workload read_workload(const ConfigValue& suite) {
   Workload workload;
@@ -226,7 +233,14 @@ Workload read_workload(const ConfigValue& suite) {
     workload.memory = memory->size();
     if (*workload.memory == 0) throw memory->error("it cannot be zero", "For no limit, remove it");
   }
+  if (const auto measure = suite.find("measure")) workload.measure = read_measure(*measure);
   return workload;
+}
+
+std::optional<double> read_geomean_threshold(const ConfigValue& value) {
+  const std::string word = to_lower(value.text());
+  if (word == "off" || word == "false") return std::nullopt;  // YAML 1.1 turns `off` into `false`.
+  return value.threshold();
 }
 
 std::vector<std::string> read_testbed_names(const ConfigValue& list, const Config& config) {
@@ -240,7 +254,8 @@ std::vector<std::string> read_testbed_names(const ConfigValue& list, const Confi
 
 SuiteConfig read_suite(const ConfigValue& item, const Config& config) {
   item.allow_keys({"name", "run", "format", "build", "install", "sources", "matrix", "env", "cores",
-                   "gpus", "memory", "runs", "timeout", "testbeds", "profile"});
+                   "gpus", "memory", "runs", "timeout", "testbeds", "measure", "geomean_threshold",
+                   "profile"});
   const Workload workload = read_workload(item);
   SuiteConfig suite{
       .name = workload.suite, .recipe = config.project.recipe, .workloads = {workload}};
@@ -258,6 +273,9 @@ SuiteConfig read_suite(const ConfigValue& item, const Config& config) {
   for (const auto& [name, value] : suite.build_env) suite.recipe.env[name] = value;
   if (const auto sources = item.find("sources")) suite.sources = sources->lines();
   if (const auto runs = item.find("runs")) suite.runs = runs->count(1);
+  if (const auto threshold = item.find("geomean_threshold")) {
+    suite.geomean_threshold = read_geomean_threshold(*threshold);
+  }
   if (const auto list = item.find("testbeds")) suite.testbeds = read_testbed_names(*list, config);
   return suite;
 }

@@ -3,6 +3,7 @@
 // stored as JSON (core/model/json.cpp), so their field names are fixed.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -13,6 +14,7 @@
 
 #include "core/base/clock.h"
 #include "core/model/build.h"
+#include "core/model/usage.h"
 
 namespace perfsheriff {
 
@@ -51,7 +53,20 @@ struct Workload {
   std::vector<WantedTest> tests;        // If empty, all tests run.
   std::string profile;                  // "perf", or a command that writes a trace. May be empty.
   bool explain_only = false;            // Runs only to explain a case, not for nightlies.
+  // The suite's `measure`. If unset, peak memory and GPU memory.
+  std::optional<std::vector<Usage>> measure;
 };
+
+// Whether the suite's `measure` lists this.
+inline bool requests(const Workload& workload, Usage usage) {
+  return workload.measure && std::ranges::count(*workload.measure, usage) > 0;
+}
+
+// Whether it does, or this is measured by default.
+inline bool measures(const Workload& workload, Usage usage) {
+  if (workload.measure) return requests(workload, usage);
+  return usage == Usage::PeakMemory || usage == Usage::GpuMemory;
+}
 
 // A testbed's settings for its machine.
 struct Machine {
@@ -107,6 +122,7 @@ struct Job {
   bool profile = false;        // Profile each run. The times of such runs are not used as evidence.
   bool never_repeats = false;  // Do not repeat disturbed runs: the number of runs must be exact.
   bool hashes_reads = false;   // Fill in Run::files_read.
+  bool counts_instructions = false;  // In every workload, if the machine can.
   std::string batch;  // Identifies the task. Each build records the batch that it was made for.
 
   // The bot fills in the remaining fields when it submits the job.

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,11 @@ struct Run {
   std::string disturbance;
   std::uint64_t peak_memory = 0;
   std::uint64_t peak_gpu_memory = 0;
+  Duration cpu_time{0};
+  // These three are taken only on request.
+  std::optional<std::uint64_t> instructions;
+  std::optional<double> gpu_energy;  // In joules.
+  std::optional<std::uint64_t> binary_size;
   Results results;
   Profile profile;
   int earlier_runs = 0;  // How often any job had run this workload in this checkout before.

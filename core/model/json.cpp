@@ -22,16 +22,16 @@ PERFSHERIFF_FIELDS(Build, recipe, revision)
 
 PERFSHERIFF_FIELDS(WantedTest, name, selector)
 PERFSHERIFF_FIELDS(Workload, suite, cell, command, format, env, cores, gpus, timeout, memory, tests,
-                   profile, explain_only)
+                   profile, explain_only, measure)
 PERFSHERIFF_FIELDS(Machine, core_count, core_list, gpu_count, gpu_list, shield, strict, canaries,
                    user, sandbox, writable, readable)
 PERFSHERIFF_FIELDS(BotAssets, state_dir, secret_files, read_only, holds_secret)
 PERFSHERIFF_FIELDS(Repository, name, path, failure, failure_may_pass)
 PERFSHERIFF_FIELDS(Download, version, folder)
 PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, never_repeats,
-                   hashes_reads, batch, id, machine, workspace, config_dir, cache_size, keep_builds,
-                   needed_builds, repositories, submodules, downloads, testbed, pass_env, foreign,
-                   assets)
+                   hashes_reads, counts_instructions, batch, id, machine, workspace, config_dir,
+                   cache_size, keep_builds, needed_builds, repositories, submodules, downloads,
+                   testbed, pass_env, foreign, assets)
 
 PERFSHERIFF_FIELDS(LaunchSettings, registers, shared_bytes, grid, block)
 PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds, activity, binary, source,
@@ -41,7 +41,8 @@ PERFSHERIFF_FIELDS(Profile, entries, failure, call_tree, python_call_tree, remar
 PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log, commit, packages,
                    tools, batch, made_at, made_in)
 PERFSHERIFF_FIELDS(Run, build, workload, round, status, reason, log, started, duration, disturbance,
-                   peak_memory, peak_gpu_memory, results, profile, earlier_runs, files_read)
+                   peak_memory, peak_gpu_memory, cpu_time, instructions, gpu_energy, binary_size,
+                   results, profile, earlier_runs, files_read)
 PERFSHERIFF_FIELDS(JobResult, builds, runs, fingerprint, canaries, kept_builds, fault,
                    fault_may_pass)
 
