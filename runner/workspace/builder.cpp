@@ -122,7 +122,7 @@ BuildOutcome Builder::provide(std::size_t index) {
     return commits_between(job_, commit, wanted.commit);
   });
   if (!locked->finished()) {
-    const FileDescriptor building = locks_.enter(Activity::Building);
+    const FileDescriptor building = locks_.enter(MachineUse::Building);
     cache_.evict(job_.cache_size, job_.keep_builds);
     make(build, *locked, outcome);
     if (outcome.status != Status::Ok) locked.reset();
@@ -281,7 +281,7 @@ void Builder::run_setup(const Build& build) const {
   if (command.empty() || fs::exists(done)) return;
   const FileLock guard = FileLock::acquire(done.parent_path() / ".lock");
   if (fs::exists(done)) return;
-  const FileDescriptor building = locks_.enter(Activity::Building);
+  const FileDescriptor building = locks_.enter(MachineUse::Building);
   log::info("setting the machine up");
   const fs::path log = CommandLogs(directory_, "setup").next();
   const SupervisedResult ending = run(command, build, directory_for(build), log);
