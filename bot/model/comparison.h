@@ -8,6 +8,7 @@
 
 #include "bot/model/series.h"
 #include "core/model/job.h"
+#include "core/model/measurement.h"
 
 namespace perfsheriff {
 
@@ -56,6 +57,16 @@ struct FactChange {
   std::string after;
 };
 
+// The function through which most of another function's added time came.
+struct Caller {
+  std::string name;
+  std::string binary;  // As in ProfileEntry.
+  std::string source;
+  // The callee's time under its other callers did not change. So the callee is as fast as before,
+  // and this caller calls it more often or gives it more work.
+  bool alone = false;
+};
+
 // One function or operator on two builds. Times are self times, in seconds.
 struct ProfileChange {
   std::string name;
@@ -64,6 +75,29 @@ struct ProfileChange {
   std::optional<std::int64_t> calls_after;
   std::optional<double> before;  // Unset if that build never called it.
   std::optional<double> after;
+  Activity activity = Activity::Host;
+  std::string binary;  // Relative to the checkout. Empty if unknown, or outside the build.
+  std::string source;  // Likewise, the source file.
+  LaunchSettings launch_before;
+  LaunchSettings launch_after;
+  std::string name_before;  // Set only for a generated kernel that was renumbered.
+  std::optional<Caller> caller;
+};
+
+// One node of the merged call tree of two builds, which is a list in depth-first order: a node's
+// caller is the last node before it with a smaller depth. Times are seconds, and include callees.
+struct CallNodeChange {
+  std::string name;
+  int depth = 0;
+  double before = 0;
+  double after = 0;
+};
+
+// How one build used its GPUs, in seconds.
+struct GpuTime {
+  double kernels = 0;
+  double copies = 0;
+  double idle = 0;
 };
 
 // How the profiles of two builds differ, in one cell of one suite.
@@ -78,6 +112,11 @@ struct ProfileDifference {
   // the `before` build did.
   bool scaled = false;
   std::string failure;  // Why there is no profile.
+  std::string remark;   // What the profile lacks.
+  // For a differential flame graph. At most 400 nodes. Empty without call stacks.
+  std::vector<CallNodeChange> call_tree;
+  std::optional<GpuTime> gpu_before;  // Set only by `profile: cuda`.
+  std::optional<GpuTime> gpu_after;
 };
 
 }  // namespace perfsheriff

@@ -10,6 +10,7 @@
 
 namespace perfsheriff {
 
+PERFSHERIFF_FIELDS_ELSEWHERE(LaunchSettings)
 PERFSHERIFF_FIELDS_ELSEWHERE(Measurement)
 PERFSHERIFF_FIELDS_ELSEWHERE(Recipe)
 PERFSHERIFF_FIELDS_ELSEWHERE(Revision)
@@ -27,9 +28,13 @@ PERFSHERIFF_FIELDS(Interval, low, high)
 PERFSHERIFF_FIELDS(Comparison, series, verdict, reason, status_before, status_after, before, after,
                    change, interval, exact, rounds)
 PERFSHERIFF_FIELDS(FactChange, name, before, after)
-PERFSHERIFF_FIELDS(ProfileChange, name, shapes, calls_before, calls_after, before, after)
+PERFSHERIFF_FIELDS(Caller, name, binary, source, alone)
+PERFSHERIFF_FIELDS(ProfileChange, name, shapes, calls_before, calls_after, before, after, activity,
+                   binary, source, launch_before, launch_after, name_before, caller)
+PERFSHERIFF_FIELDS(CallNodeChange, name, depth, before, after)
+PERFSHERIFF_FIELDS(GpuTime, kernels, copies, idle)
 PERFSHERIFF_FIELDS(ProfileDifference, suite, cell, changes, total_before, total_after, rounds,
-                   scaled, failure)
+                   scaled, failure, remark, call_tree, gpu_before, gpu_after)
 PERFSHERIFF_FIELDS(Signal, series, kind, threshold, worse, before, after, noise, rerun, cause,
                    commit, remains, fix)
 
