@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/case_report.h"
 #include "bot/model/case.h"
 #include "bot/model/ledger.h"
-#include "bot/report/case_report.h"
 #include "bot/report/issue.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/case_report.h"
 #include "bot/config/rules.h"
-#include "bot/report/case_report.h"
 #include "bot/report/comments.h"
 #include "bot/report/history.h"
 #include "bot/report/issue_sections.h"

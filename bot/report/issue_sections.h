@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "bot/analysis/case_report.h"
 #include "bot/config/config.h"
-#include "bot/report/case_report.h"
 
 namespace perfsheriff {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "bot/analysis/case_report.h"
 #include "bot/config/config.h"
-#include "bot/report/case_report.h"
 #include "bot/report/status.h"
 #include "core/base/json.h"
 

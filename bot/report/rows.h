@@ -1,6 +1,6 @@
 // The row model that issues, comparisons, bisections and the dashboard share. A row is a
-// `Comparison`: one series, measured on two builds. This file ranks rows, finds their controls,
-// puts them into words, and aligns them for a terminal.
+// `Comparison`: one series, measured on two builds. bot/analysis/ranking.h orders rows, and
+// this file puts them into words.
 #pragma once
 
 #include <algorithm>
@@ -13,32 +13,17 @@
 #include <vector>
 
 #include "bot/analysis/impact.h"
+#include "bot/analysis/ranking.h"
 #include "bot/config/config.h"
 #include "bot/model/comparison.h"
 
 namespace perfsheriff {
 
-// Selecting and ranking.
-
-// Whether the row became worse or stopped working. A benchmark that already failed in the old build
-// is not a regression.
-bool is_regression(const Comparison& row);
-// Sorts by verdict, and then by the size of the change. The result points into `rows`.
-std::vector<const Comparison*> worst_first(const std::vector<Comparison>& rows);
-// Only the rows that regressed, improved or stopped working, worst first.
-std::vector<const Comparison*> changed_rows(const std::vector<Comparison>& rows);
 // The first `count` items of a list, or all of them if there are fewer.
 template <class T>
 std::span<const T> first_of(const std::vector<T>& list, std::size_t count) {
   return std::span(list).first(std::min(count, list.size()));
 }
-
-// Applies the rules' `control` keys (bot/config/rules.h). It finds the rows that serve as controls,
-// and discounts each row whose control moved the same way.
-Controls find_controls(std::span<const Comparison> rows, const Config& config);
-// In which cells of the matrix the worst change shows. A change in speed is preferred to a change
-// in any other metric.
-Conditions worst_change_conditions(const std::vector<Comparison>& rows);
 
 // Plain text. It may hold untrusted names and units, which the caller must escape.
 

@@ -1,4 +1,4 @@
-#include "bot/report/case_report.h"
+#include "bot/analysis/case_report.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,11 +6,9 @@
 #include <map>
 #include <tuple>
 
-#include <fmt/core.h>
-
+#include "bot/analysis/ranking.h"
 #include "bot/config/rules.h"
 #include "bot/model/case.h"
-#include "bot/report/rows.h"
 
 namespace perfsheriff {
 namespace {
@@ -92,9 +90,7 @@ std::vector<CaseFinding> case_findings(const Case& c) {
 }
 
 Cell CaseReport::matrix_cell(const SeriesKey& key) const {
-  Cell cell = key.cell;
-  if (several_testbeds) cell["testbed"] = key.testbed;
-  return cell;
+  return several_testbeds ? cell_with_testbed(key) : key.cell;
 }
 
 CaseReport make_case_report(const Case& c, const Config& config) {
@@ -119,9 +115,7 @@ CaseReport make_case_report(const Case& c, const Config& config) {
   const auto is_on_other_testbed = [&](const Comparison& row) {
     return row.series.key.testbed != c.testbed;
   };
-  report.several_testbeds = std::ranges::any_of(report.rows, [&](const Comparison& row) {
-    return row.series.key.testbed != report.rows.front().series.key.testbed;
-  });
+  report.several_testbeds = spans_testbeds(report.rows);
   std::vector<Comparison> copy;
   if (report.several_testbeds) {
     // The other testbeds ran only the benchmarks that changed, so their rows would skew the whole
@@ -130,15 +124,10 @@ CaseReport make_case_report(const Case& c, const Config& config) {
   }
   report.trade_off = summarize_trade_off(report.several_testbeds ? copy : report.rows, controls);
   if (!report.findings.empty() && report.findings.front().own) {
-    if (report.several_testbeds) {
-      copy = report.rows;
-      for (Comparison& row : copy) row.series.key.cell = report.matrix_cell(row.series.key);
-    }
-    report.conditions = conditions_of(report.several_testbeds ? copy : report.rows,
-                                      report.findings.front().figures);
+    report.conditions = conditions_across_testbeds(report.rows, report.findings.front().figures);
     // Unmeasured cells are listed separately, with their reasons.
     std::erase_if(report.conditions.unclear, [&](Cell cell) {
-      if (report.several_testbeds) cell.erase("testbed");
+      if (report.several_testbeds) cell.erase(kTestbedAxis);
       return std::ranges::count(c.explanation.unmeasured, cell, &UnmeasuredCell::cell) > 0;
     });
   }
