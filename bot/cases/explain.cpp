@@ -103,7 +103,7 @@ void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
   ExplainStage& stage = c.explanation.stage;
   const bool awaited = c.state == CaseState::Explaining &&
                        stage == (of_original ? ExplainStage::RevertedPeople : ExplainStage::People);
-  if (awaited && reverted && !of_original) {
+  if (awaited && reverted && !of_original && !c.culprit->pin_update) {
     stage = ExplainStage::RevertedPeople;
     ask(context, c, PeopleQuestion{reverted->commit, question.repository_url});
   } else if (awaited) {
@@ -358,7 +358,10 @@ void continue_explaining(const EventContext& context, Case& c) {
   }
   if (blames_a_commit(c)) {
     c.explanation.stage = ExplainStage::People;
-    ask(context, c, PeopleQuestion{c.culprit->commits.front(), c.culprit->repository_url});
+    const Culprit& culprit = *c.culprit;
+    ask(context, c,
+        culprit.pin_update ? PeopleQuestion{*culprit.pin_update}
+                           : PeopleQuestion{culprit.commits.front(), culprit.repository_url});
   } else {
     measure_next(context, c);
   }

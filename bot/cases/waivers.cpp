@@ -93,7 +93,8 @@ void waive_in_advance(const EventContext& context, std::int64_t pull_request,
 }
 
 std::optional<Waiver> find_advance_waiver(const EventContext& context, const Case& c) {
-  if (!blames_a_commit(c) || !c.people.pull_request || !c.culprit->repository.empty()) return {};
+  if (!blames_a_commit(c) || !c.people.pull_request || !has_people_of_the_project(*c.culprit))
+    return {};
   std::optional<Waiver> waiver = waivers::find(context.store, *c.people.pull_request);
   const auto is_covered = [&](const Signal& signal) { return covers(*waiver, signal); };
   const std::vector<Signal> own = own_regressions(c);

@@ -138,14 +138,15 @@ SeriesFilter filter_matching(const Case& c, const std::string& glob) {
   return filter;
 }
 
-// Returns the commit to revert in the project. For a culprit in a submodule, this is the commit
-// that updated the submodule.
+// Returns the commit to revert in the project. For a culprit in a submodule or behind a pin file,
+// this is the commit that updated it.
 std::string commit_to_revert(const Case& c) {
   if (!c.culprit || c.culprit->commits.size() != 1) {
     throw bad_input("this case blames no single commit. `/perf bisect` may find one");
   }
   const Culprit& culprit = *c.culprit;
   if (culprit.repository.empty()) return culprit.commits.front().sha;
+  if (culprit.pin_update) return culprit.pin_update->sha;
   if (culprit.before.companions != culprit.after.companions || culprit.via.empty()) {
     throw bad_input("the culprit is in `{}`, and no commit of the project brought it in",
                     culprit.repository);

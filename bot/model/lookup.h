@@ -182,13 +182,15 @@ struct PinChange {
   BuildPart part;
   std::string before;
   std::string after;
+  std::string file;  // The submodule or the pin file that moves it, from the project's root.
 };
 
 // How two commits of one repository differ.
 struct CommitDiff {
   std::vector<std::string> parents;  // Of the later commit.
   std::vector<std::string> paths;    // The files and submodules that differ.
-  std::vector<PinChange> bumps;      // The submodules that were updated.
+  std::vector<PinChange> bumps;      // The submodules and pinned companions that were updated.
+  bool only_bumps = false;           // Whether nothing else differs.
   // The submodules that could be fetched for only one of the two commits.
   std::vector<std::string> unfetched;
   // The first commit up to `until` that restores one of `paths`. Empty if there is none.
@@ -204,6 +206,21 @@ struct CommitDiffQuestion {
   std::string before;
   std::string after;
   std::string until;  // If set, CommitDiff::undone_by is searched for up to this commit.
+};
+
+struct ChangedPaths {
+  // For each commit after the good one, oldest first. Empty for one that changes very many files.
+  std::vector<std::vector<std::string>> by_commit;
+};
+
+// Which files does each commit of this range change?
+struct ChangedPathsQuestion {
+  static constexpr const char* kKind = "changed_paths";
+  using Answer = ChangedPaths;
+
+  BuildPart part;
+  std::string good;
+  std::string bad;
 };
 
 }  // namespace perfsheriff

@@ -155,7 +155,7 @@ class GitHubTracker final : public Tracker {
     writes.attempt("leave a note on the pull request", [&] {
       if (!config_.pull_requests.notes) return;
       // We do not comment on the pull requests of a submodule or a companion.
-      if (!c.people.pull_request || !c.culprit->repository.empty()) return;
+      if (!c.people.pull_request || !has_people_of_the_project(*c.culprit)) return;
       const std::string& source = config_.github->source_repo;
       // Nor on those of an upstream project that we only watch, although a classic token could.
       if (source != config_.github->repo && !api_.is_member_of(source)) return;
