@@ -203,7 +203,7 @@ std::optional<Task> other_testbed_task(const Config& config, const Case& c) {
       series.key.testbed = testbed.name;
       const SeriesPolicy policy = policy_for(config, series.key);
       const auto runs_it = [&](const SuiteCell& suite_cell) {
-        return belongs_to(series.key, suite_cell.workload);
+        return is_same_cell(series.key, suite_cell.workload);
       };
       if (!policy.ignore && std::ranges::any_of(cells, runs_it)) {
         focus.targets.push_back({series, policy.threshold});
@@ -260,7 +260,7 @@ std::string short_reason(std::string_view what, std::string_view detail) {
 std::string why_unmeasured(const Workload& workload, const Task& task) {
   if (!task.answer) return short_reason("the runs did not finish", task.failure);
   for (const CellFailure& failure : std::get<CompareAnswer>(*task.answer).failures) {
-    if (failure.suite != workload.suite || failure.cell != workload.cell) continue;
+    if (!is_same_cell(failure, workload)) continue;
     return short_reason(failure.at_build                    ? "the build failed"
                         : failure.status == Status::Skipped ? "out of budget"
                         : failure.status == Status::Timeout ? "the run timed out"

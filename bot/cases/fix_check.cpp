@@ -119,7 +119,7 @@ void begin_check(const EventContext& context, Case c, const std::string& testbed
     const SeriesKey key = series::find_by_id(context.store, balance.series).value().series.key;
     const Signal* signal = own_signal(c, key);
     const auto runs_it = [&](const SuiteCell& suite_cell) {
-      return belongs_to(key, suite_cell.workload);
+      return is_same_cell(key, suite_cell.workload);
     };
     if (pointless || signal == nullptr || is_from_a_dependency(context.store, balance)) {
       mark_examined(context.store, balance, nightly, true);

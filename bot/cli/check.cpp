@@ -71,9 +71,8 @@ CostEstimate estimate_cost(const std::vector<SuiteCell>& cells, const MeasureAns
   for (const std::vector<SuiteCell>& sharing_a_build : group_by_recipe(cells)) {
     Duration build{0};
     for (const SuiteCell& cell : sharing_a_build) {
-      const auto cost = std::ranges::find_if(answer.costs, [&](const CellCost& one) {
-        return one.suite == cell.workload.suite && one.cell == cell.workload.cell;
-      });
+      const auto cost = std::ranges::find_if(
+          answer.costs, [&](const CellCost& one) { return is_same_cell(one, cell.workload); });
       if (cost == answer.costs.end()) continue;
       build = std::max(build, cost->build);
       estimate.night += cell.runs * cost->run;
@@ -357,9 +356,8 @@ std::vector<CheckResult> check_trial_run(const TrialRun& trial) {
     break;
   }
   for (const CellFailure& failure : trial.answer.failures) {
-    const bool partial = count_values([&](const SeriesKey& key) {
-                           return key.suite == failure.suite && key.cell == failure.cell;
-                         }) > 0;
+    const bool partial =
+        count_values([&](const SeriesKey& key) { return is_same_cell(key, failure); }) > 0;
     const std::string text = trial.testbed + ": " + describe(failure);
     if (std::ranges::count(results, text, &CheckResult::text) > 0) continue;
     results.push_back({"run", partial ? CheckOutcome::Warning : CheckOutcome::Failed, text});

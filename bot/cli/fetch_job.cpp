@@ -9,7 +9,7 @@
 #include "bot/cli/subcommands.h"
 #include "bot/executors/dispatch_payload.h"
 #include "bot/github/objects.h"
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 #include "bot/sources/git/mirrors.h"
 #include "bot/sources/source.h"
 #include "core/base/codec.h"
@@ -38,7 +38,7 @@ DispatchPayload read_dispatch_payload() {
 
 // The job's token works only over HTTPS. git's `insteadOf` also applies to the URLs of submodules.
 void rewrite_ssh_urls_to_https(const std::string& server) {
-  const std::optional<github::Url> url = github::parse_url(server);
+  const std::optional<Url> url = parse_url(server);
   if (!url) return;
   int count = parse_integer<int>(read_variable("GIT_CONFIG_COUNT")).value_or(0);
   for (const std::string& prefix : {"git@" + url->host + ":", "ssh://git@" + url->host + "/",

@@ -42,6 +42,11 @@ Answer answer_or_throw(Task ended) {
   throw Error(ended.bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, ended.failure);
 }
 
+std::optional<std::string> unfit_machine_reason(const Task& ended) {
+  if (!mentions_unfit_machine(ended.failure)) return std::nullopt;
+  return ended.failure;
+}
+
 namespace {
 
 constexpr std::size_t kMostProfiled = 20;

@@ -3,6 +3,8 @@
 // case or posted.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "bot/config/config.h"
@@ -17,6 +19,8 @@ Answer run_task(const Config& config, const Task& task);
 // The two steps of run_task(), for a caller that wants to inspect a failed task.
 Task run_task_to_end(const Config& config, const Task& task);
 Answer answer_or_throw(Task ended);
+// The testbed's explanation, if the task failed because a `strict` testbed found its machine unfit.
+std::optional<std::string> unfit_machine_reason(const Task& ended);
 
 // Returns the issue that the daemon would write for each cause that the bisection found: a culprit,
 // or a pair of versions. Each explanation gets the bisection's full budget. With `only_stored`, it

@@ -75,7 +75,7 @@ Answer CommandContext::await(Task task) const {
     request.task = tasks::start(context.store, task);
   }
   task = tasks::get(context.store, request.task);
-  if (task.state == TaskState::Active) throw CommandPending{};
+  if (task.state == TaskState::Active) throw Waiting{};
   if (!task.answer) throw stored_error(task.bad_input, task.failure);
   return *std::move(task.answer);
 }
@@ -99,22 +99,15 @@ void CommandContext::set_commit_status(const CommitCheck& check) const {
 
 std::string CommandContext::await_lookup(const Lookup& wanted) const {
   const std::vector<Lookup> asked = lookups::owned_by(context.store, wanted.owner);
-  const auto known = std::ranges::find_if(asked, [&](const Lookup& lookup) {
-    return lookup.kind == wanted.kind && lookup.question == wanted.question;
-  });
-  if (known == asked.end()) {
-    lookups::add(
-        context.store, wanted,
-        request.from_terminal() ? lookups::RetryPolicy::Short : lookups::RetryPolicy::Long);
-  }
-  if (known == asked.end() || !known->settled) throw CommandPending{};
-  if (!known->answer) throw stored_error(known->bad_input, known->failure);
-  return *known->answer;
+  if (const std::string* answer = find_answer(asked, wanted)) return *answer;
+  lookups::add(context.store, wanted,
+               request.from_terminal() ? lookups::RetryPolicy::Short : lookups::RetryPolicy::Long);
+  throw Waiting{};
 }
 
 NamedRevision resolve_revision(const CommandContext& command, const std::string& name,
                                const std::string& ancestor) {
-  return command.ask(RevisionQuestion{name, command.context.config.project.branch, ancestor});
+  return command.look_up(RevisionQuestion{name, command.context.config.project.branch, ancestor});
 }
 
 NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull_request,
@@ -123,7 +116,7 @@ NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull
     throw bad_input("pull requests need `github` in the configuration. Name a commit instead");
   }
   const Time written_at = command.request.remark.written_at;
-  const PullFacts pull = command.ask(PullQuestion{pull_request, written_at});
+  const PullFacts pull = command.look_up(PullQuestion{pull_request, written_at});
   if (!pull.merge_commit.empty() && command.parsed.verb == Verb::Verify) {
     return resolve_revision(command, pull.merge_commit, ancestor);
   }
@@ -135,7 +128,7 @@ NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull
   };
   if (pull.pushed_since) throw moved();
   NamedRevision head =
-      command.ask(RevisionQuestion{pull.head, pull.base_branch, ancestor, pull_request});
+      command.look_up(RevisionQuestion{pull.head, pull.base_branch, ancestor, pull_request});
   // A commit dated after the command was pushed after it. A date in the future shows only that the
   // committer's clock is wrong.
   if (command.request.task == 0 && head.committed_at > written_at &&

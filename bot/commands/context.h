@@ -2,7 +2,7 @@
 // lookups and tasks.
 //
 // Like a task, a handler keeps no state of its own. If it needs a result that has not arrived, it
-// throws CommandPending. When the result arrives, the handler runs again from the start and finds
+// throws Waiting. When the result arrives, the handler runs again from the start and finds
 // it in the store. So a command survives a restart without any special code.
 #pragma once
 
@@ -20,19 +20,16 @@
 
 namespace perfsheriff {
 
-// Thrown when a handler must wait for a lookup or a task.
-struct CommandPending {};
-
 // One "/perf" line that is being carried out.
 struct CommandContext {
   const EventContext& context;
   CommandRequest& request;
   ParsedCommand parsed;
 
-  // ask() starts a lookup and await() starts a task, unless an earlier call already did. Both throw
-  // CommandPending until the answer has arrived, and Error if the lookup or task failed.
+  // look_up() starts a lookup and await() starts a task, unless an earlier call already did. Both
+  // throw Waiting until the answer has arrived, and Error if the lookup or task failed.
   template <class Question>
-  typename Question::Answer ask(const Question& question) const {
+  typename Question::Answer look_up(const Question& question) const {
     return decode<typename Question::Answer>(
         await_lookup(make_lookup({Owner::Kind::CommandRequest, request.id}, question)));
   }
@@ -44,7 +41,7 @@ struct CommandContext {
   // Queues a commit status for the pull request's head.
   void set_commit_status(const CommitCheck& check) const;
 
-  // The untyped part of ask().
+  // The untyped part of look_up().
   std::string await_lookup(const Lookup& wanted) const;
 };
 
@@ -61,8 +58,8 @@ NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull
 // to match. Without `testbed=` it tries `preferred_testbed` first, and then the others. The caller
 // fills in the task's request. `foreign` code, from a fork, runs only on a testbed that has its own
 // user account.
-Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign,
-               const std::string& preferred_testbed = {});
+Task plan_tlook_up(const CommandContext& command, SeriesFilter& filter, bool foreign,
+                   const std::string& preferred_testbed = {});
 
 // Selects the series that the case is about.
 SeriesFilter case_filter(const Case& c);

@@ -1,5 +1,5 @@
 // One handler for each "/perf" verb but help. A handler returns its reply in Markdown. It may throw
-// CommandPending (see context.h), or an Error whose message can quote code in backticks.
+// Waiting (see context.h), or an Error whose message can quote code in backticks.
 //
 // To add a command, add its Verb in syntax.h, its usage in syntax.cpp, its handler here, and an
 // entry to kHandlers in requests.cpp.

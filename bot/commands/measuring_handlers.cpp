@@ -27,7 +27,7 @@
 namespace perfsheriff {
 namespace {
 
-// Starts a comparison with the command's options. Throws CommandPending until it has finished.
+// Starts a comparison with the command's options. Throws Waiting until it has finished.
 CompareAnswer run_comparison(const CommandContext& command, CompareRequest request, bool foreign,
                              const std::string& preferred_testbed = {}) {
   Task task = plan_task(command, request.focus, foreign, preferred_testbed);
@@ -69,7 +69,7 @@ std::string compare_pull_request(const CommandContext& command) {
   CompareAnswer answer;
   try {
     answer = run_comparison(command, request, head.foreign);
-  } catch (const CommandPending&) {
+  } catch (const Waiting&) {
     if (starting)
       command.set_commit_status(
           {.sha = head.revision.commit, .description = "Measuring", .partial = !whole});

@@ -67,7 +67,7 @@ void check_permission(const EventContext& context, CommandRequest& request) {
   if (request.case_id == 0 && c) request.case_id = c->id;
   PermissionCheck permission;
   try {
-    permission = CommandContext{context, request}.ask(
+    permission = CommandContext{context, request}.look_up(
         PermissionQuestion{request.remark, request.case_id != 0});
   } catch (const Error& error) {
     log::error("command request {} is dropped, since its author cannot be checked: {}", request.id,
@@ -135,8 +135,7 @@ void run_next_line(const EventContext& context, CommandRequest& request) {
     finish_line(context, request, run_handler({context, request, parse_command(line)}));
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::TryAgain) throw;
-    request.fault = error.kind() == Error::Kind::BadInput ? CommandRequest::Fault::BadInput
-                                                          : CommandRequest::Fault::Failure;
+    request.fault = error.kind();
     finish_line(
         context, request,
         fmt::format("{} was not done: {}", markdown::code(line), error_as_markdown(error.what())));
@@ -214,7 +213,7 @@ void advance_command_request(const EventContext& context, Id id) {
     if (request.state == CommandRequest::State::Received) check_permission(context, request);
     while (request.state == CommandRequest::State::Working) run_next_line(context, request);
     lookups::remove_owned_by(context.store, {Owner::Kind::CommandRequest, id});
-  } catch (const CommandPending&) {
+  } catch (const Waiting&) {
     if (request.task != 0) update_progress(context, request);
   }
   command_requests::save(context.store, request);
@@ -238,7 +237,7 @@ void cancel_command_request(const EventContext& context, CommandRequest& request
     cancel_task(context, tasks::get(context.store, request.task), "it was cancelled");
   request.task = 0;
   request.lines.resize(request.answers.size() + 1);
-  request.fault = CommandRequest::Fault::Failure;
+  request.fault = Error::Kind::GiveUp;
   finish_line(context, request, answer);
   command_requests::save(context.store, request);
 }

@@ -31,7 +31,7 @@ void refuse_if_superseded(const CommandContext& command) {
   const std::optional<StatusEntry> restored =
       status_entries::find(command.context.store, StatusEntry::Name::Restored);
   if (command.request.from_terminal() || !restored || comment.written_at > restored->time ||
-      command.parsed.options.any() || !command.ask(ReopenedQuestion{comment.thread})) {
+      command.parsed.options.any() || !command.look_up(ReopenedQuestion{comment.thread})) {
     return;
   }
   throw bad_input(
@@ -192,7 +192,7 @@ std::string handle_cancel(const CommandContext& command) {
       command_requests::related(context.store, command.request, CommandRequest::State::Received);
   if (!heard.empty() && heard.front().id < command.request.id) {
     if (stopped > 0) command.request.progress = "Cancelled.";
-    throw CommandPending{};
+    throw Waiting{};
   }
   if (!command.request.progress.empty()) return command.request.progress;
   if (stopped == 0) return "Nothing is running or queued for this thread.";

@@ -5,7 +5,7 @@
 #include <zlib.h>
 
 #include "bot/config/secrets.h"
-#include "bot/github/crypto.h"
+#include "bot/net/crypto.h"
 #include "core/base/files.h"
 #include "core/base/json_fields.h"
 #include "core/base/text.h"
@@ -38,7 +38,7 @@ std::string compress_to_base64(const std::string& text) {
     throw give_up("zlib cannot compress the job");
   }
   bytes.resize(size);
-  return github::encode_base64(bytes);
+  return encode_base64(bytes);
 }
 
 // Returns a URL that another machine can fetch. A local path is replaced by its origin.
@@ -123,7 +123,7 @@ DispatchPayload decode_payload(std::string_view text) {
   if (text.size() > kLongestInput) throw no_job();
   std::string bytes;
   try {
-    bytes = github::decode_base64(text);
+    bytes = decode_base64(text);
   } catch (const Error&) {
     throw no_job();
   }

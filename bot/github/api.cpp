@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "bot/github/client.h"
-#include "bot/github/crypto.h"
 #include "bot/github/objects.h"
+#include "bot/net/crypto.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
 

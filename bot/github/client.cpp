@@ -5,9 +5,9 @@
 
 #include "bot/config/secrets.h"
 #include "bot/config/value.h"
-#include "bot/github/crypto.h"
 #include "bot/github/http.h"
 #include "bot/github/objects.h"
+#include "bot/net/crypto.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/numbers.h"

@@ -9,7 +9,7 @@
 #include <curl/curl.h>
 #include <sys/socket.h>
 
-#include "bot/github/crypto.h"
+#include "bot/net/crypto.h"
 #include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/log.h"

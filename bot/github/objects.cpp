@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/base/text.h"

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bot/model/series.h"
+#include "core/base/error.h"
 #include "core/model/build.h"
 
 namespace perfsheriff {
@@ -49,7 +50,7 @@ struct CommandRequest {
     Ignored,
   };
 
-  enum class Fault { BadInput, Failure };
+  using Fault = Error::Kind;
 
   Id id = 0;
   State state = State::Received;
@@ -59,7 +60,7 @@ struct CommandRequest {
   bool on_pull_request = false;
 
   std::vector<std::string> answers;  // Markdown, one for each line that is done.
-  std::optional<Fault> fault;        // Set if a line could not be carried out.
+  std::optional<Error::Kind> fault;  // Set if a line could not be carried out.
   Id task = 0;                       // The current line's task, once it has one.
   std::string progress;              // The current line's progress, in Markdown.
   std::optional<Time> progress_shown_at;
@@ -74,8 +75,6 @@ struct CommandRequest {
 constexpr auto names_of(CommandRequest::State) {
   return names("heard", "working", "done", "refused", "ignored");
 }
-
-constexpr auto names_of(CommandRequest::Fault) { return names("bad_input", "failure"); }
 
 // How far one repository's comments have been read.
 struct PollCursor {

@@ -1,7 +1,9 @@
 // The results of comparing two builds: one row for each series, and the difference of two profiles.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -49,6 +51,13 @@ struct Comparison {
   bool exact = false;                // All runs of a build agreed, as with a size or a count.
   int rounds = 0;
 };
+
+// The size of a relative change in either direction, for ranking: the absolute log ratio, so that a
+// doubled time and a halved rate are equal. It is infinite if there is no ratio, as for a failure.
+// harm_factor() in ledger.h is the same measure with a direction.
+inline double change_size(std::optional<double> change) {
+  return change > -1 ? std::abs(std::log1p(*change)) : std::numeric_limits<double>::infinity();
+}
 
 // A package version, a machine fact or a canary that differs between two builds or two nights.
 struct FactChange {

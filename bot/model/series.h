@@ -25,6 +25,21 @@ struct Aliases {
   std::strong_ordering operator<=>(const Aliases&) const { return std::strong_ordering::equal; }
 };
 
+// One cell of one suite on one testbed.
+struct CellKey {
+  std::string testbed;
+  std::string suite;
+  Cell cell;
+
+  auto operator<=>(const CellKey&) const = default;
+};
+
+// Whether two things with a `suite` and a `cell`, such as a Workload and a SeriesKey, name the same
+// cell. This ignores testbeds, so it is for use within one task. Elsewhere, compare CellKeys.
+bool is_same_cell(const auto& one, const auto& other) {
+  return one.suite == other.suite && one.cell == other.cell;
+}
+
 // One metric of one benchmark in one suite's cell on one testbed.
 struct SeriesKey {
   std::string testbed;
@@ -34,6 +49,7 @@ struct SeriesKey {
   std::string metric;
   Aliases aliases;
 
+  CellKey cell_key() const { return {testbed, suite, cell}; }
   auto operator<=>(const SeriesKey&) const = default;
 };
 

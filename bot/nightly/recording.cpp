@@ -22,19 +22,15 @@
 namespace perfsheriff {
 namespace {
 
-bool holds(const SeriesKey& key, const std::string& suite, const Cell& cell) {
-  return key.suite == suite && key.cell == cell;
-}
-
 // The status of a series that has no reading tonight. Unset if its cell did not run at all.
 std::optional<Status> status_of_missing(const SeriesKey& key, const Task& task) {
   const auto& answer = std::get<MeasureAnswer>(*task.answer);
   const auto is_its_cell = [&](const SuiteCell& suite_cell) {
-    return holds(key, suite_cell.workload.suite, suite_cell.workload.cell);
+    return is_same_cell(key, suite_cell.workload);
   };
   if (std::ranges::none_of(task.cells, is_its_cell)) return std::nullopt;
   for (const CellFailure& failure : answer.failures) {
-    if (!holds(key, failure.suite, failure.cell)) continue;
+    if (!is_same_cell(key, failure)) continue;
     if (failure.discarded) return std::nullopt;
     if (failure.status == Status::Skipped) continue;  // The cell ran, but without this series.
     return failure.at_build ? std::nullopt : std::optional(failure.status);
@@ -42,7 +38,7 @@ std::optional<Status> status_of_missing(const SeriesKey& key, const Task& task) 
   // A failed benchmark has one reading, and not one for each of its metrics.
   for (const Reading& reading : answer.readings) {
     const SeriesKey& other = reading.series.key;
-    if (!reading.value && other.name == key.name && holds(key, other.suite, other.cell)) {
+    if (!reading.value && other.name == key.name && is_same_cell(key, other)) {
       return reading.status;
     }
   }

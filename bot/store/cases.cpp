@@ -164,7 +164,7 @@ double log_size(const Signal& signal) {
   std::optional<double> change = signal.rerun ? signal.rerun->change : std::nullopt;
   if (!signal.rerun && signal.before > 0 && signal.after)
     change = *signal.after / *signal.before - 1;
-  return change > -1 ? std::abs(std::log1p(*change)) : std::numeric_limits<double>::infinity();
+  return change_size(change);
 }
 
 std::vector<Signal> largest_of_each_group(const Case& c) {

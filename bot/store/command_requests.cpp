@@ -45,7 +45,7 @@ void retry_failed(Store& store, std::string_view repo, std::int64_t issue) {
        store.all(std::string(kSelect) +
                      "WHERE state = 'done' AND case_id = 0 AND repo = ? AND thread = ? ORDER BY id",
                  {repo, issue}, read)) {
-    if (old.fault != CommandRequest::Fault::BadInput) continue;
+    if (old.fault != Error::Kind::BadInput) continue;
     save(store, {.id = old.id, .remark = old.remark, .lines = old.lines});
     inbox::add(store, {.kind = Event::Kind::CommandReceived, .subject = old.id});
   }

@@ -91,6 +91,12 @@ void add(const fs::path& state_dir, const Event& event) {
   put(state_dir, ".event", fmt::format("{} {}", name_of(event.kind), event.subject));
 }
 
+void add(const fs::path& state_dir, const Hint& hint) {
+  const auto* moved = std::get_if<event::IssueMoved>(&hint);
+  add(state_dir, moved != nullptr ? Event{.kind = Event::Kind::IssueMoved, .subject = moved->issue}
+                                  : Event{.kind = Event::Kind::PollWanted});
+}
+
 void drain(const fs::path& state_dir, Store& store) {
   std::vector<fs::path> files;
   std::error_code absent;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "bot/model/command.h"
@@ -16,6 +17,57 @@
 #include "bot/store/store.h"
 
 namespace perfsheriff {
+
+namespace event {
+
+// The task is new, or has new evidence.
+struct TaskReady {
+  Id task = 0;
+};
+
+// The task's owner can read its answer.
+struct TaskEnded {
+  Id task = 0;
+};
+
+// The lookup's owner can read its answer.
+struct LookupSettled {
+  Id lookup = 0;
+};
+
+// The nightly has new points on the testbed.
+struct NightStored {
+  Id nightly = 0;
+  std::string testbed;
+};
+
+// `report.wait` has passed since the case was raised.
+struct CaseOverdue {
+  Id case_id = 0;
+};
+
+// The case's issue does not show the newest nightly yet.
+struct CaseOutdated {
+  Id case_id = 0;
+};
+
+// The command request is new, or has a reason to run again.
+struct CommandReceived {
+  Id request = 0;
+};
+
+// GitHub reports that the issue with this number was closed or reopened.
+struct IssueMoved {
+  std::int64_t issue = 0;
+};
+
+// There may be a new build, so poll now.
+struct PollWanted {};
+
+// Cases may be ready to enter the ledger, or for a fix check.
+struct LedgerDue {};
+
+}  // namespace event
 
 // Something for the main loop to handle. Each event is handled in one transaction.
 struct Event {
@@ -67,7 +119,11 @@ void remove_all(Store& store, Event::Kind kind, Id subject);
 // crash. The main loop then moves it into the store.
 namespace spool {
 
+// The events that can come from outside. Each only says what to check, so it may be repeated.
+using Hint = std::variant<event::IssueMoved, event::PollWanted>;
+
 // Safe to call from any thread.
+void add(const std::filesystem::path& state_dir, const Hint& hint);
 void add(const std::filesystem::path& state_dir, const CommandRequest& request);
 // Only the event's kind and subject are kept.
 void add(const std::filesystem::path& state_dir, const Event& event);

@@ -167,7 +167,7 @@ bool SequentialTests::take_build_failures(const FinishedJob& finished) {
     failures_.push_back(
         {workload.suite, workload.cell, true, broken->status, what + ": " + broken->reason});
     for (SequentialTest& test : tests_) {
-      if (test.settled || !belongs_to(test.target.series.key, workload)) continue;
+      if (test.settled || !is_same_cell(test.target.series.key, workload)) continue;
       test.row.reason = what;
       test.settled = true;
     }
@@ -177,9 +177,7 @@ bool SequentialTests::take_build_failures(const FinishedJob& finished) {
 
 void SequentialTests::take_run_failures(const FinishedJob& finished, std::size_t workload) {
   const Workload& cell = finished.job.workloads[workload];
-  const auto is_known = [&](const CellFailure& failure) {
-    return failure.suite == cell.suite && failure.cell == cell.cell;
-  };
+  const auto is_known = [&](const CellFailure& failure) { return is_same_cell(failure, cell); };
   if (std::ranges::any_of(failures_, is_known)) return;
   for (std::size_t build = 0; build < finished.job.builds.size(); ++build) {
     const Run* last = nullptr;
@@ -211,7 +209,7 @@ void SequentialTests::take_rounds(const FinishedJob& finished, std::size_t workl
   const Workload& cell = finished.job.workloads[workload];
   for (SequentialTest& test : tests_) {
     const SeriesKey& key = test.target.series.key;
-    if (test.settled || !belongs_to(key, cell)) continue;
+    if (test.settled || !is_same_cell(key, cell)) continue;
     const bool wanted =
         cell.tests.empty() || std::ranges::count(cell.tests, key.name, &WantedTest::name) > 0;
     const std::size_t known = test.rounds.size();
@@ -245,10 +243,6 @@ struct RoundPlan {
 
 bool is_real(const SequentialTest& test) {
   return test.row.verdict == Verdict::Regressed || test.row.verdict == Verdict::Improved;
-}
-
-bool is_same_cell(const Workload& one, const Workload& other) {
-  return one.suite == other.suite && one.cell == other.cell;
 }
 
 // The cells that have not run yet. A filter without targets learns its series from a first job on

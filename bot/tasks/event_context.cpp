@@ -59,11 +59,15 @@ void note_same_code(const EventContext& context, const Task& task) {
 }
 
 std::optional<Answer> advance(TaskContext& task_context) {
-  return std::visit(
-      [&](const auto& request) -> std::optional<Answer> {
-        return advance_task(task_context, request);
-      },
-      task_context.task().request);
+  try {
+    return std::visit(
+        [&](const auto& request) -> std::optional<Answer> {
+          return advance_task(task_context, request);
+        },
+        task_context.task().request);
+  } catch (const Waiting&) {
+    return std::nullopt;
+  }
 }
 
 void store_needs(const EventContext& context, const Task& task, const TaskContext::Needs& needs) {

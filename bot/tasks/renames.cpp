@@ -367,9 +367,7 @@ void record_renames(Store& store, const Config& config, const Nightly& nightly,
   }
   for (const auto& entry : by_cell) {
     const SeriesKey& cell = entry.first;
-    const auto is_own = [&](const CellFailure& failure) {
-      return failure.suite == cell.suite && failure.cell == cell.cell;
-    };
+    const auto is_own = [&](const CellFailure& failure) { return is_same_cell(failure, cell); };
     if (std::ranges::none_of(failures, is_own)) {
       record_cell_renames(store, config, nightly, cell, entry.second);
     }

@@ -60,7 +60,7 @@ std::vector<SuiteCell> narrow_to(std::span<const SuiteCell> cells,
     workload.tests.clear();
     std::set<std::string_view> named;
     for (const auto& [series, threshold] : targets) {
-      if (belongs_to(series.key, workload) && named.insert(series.key.name).second) {
+      if (is_same_cell(series.key, workload) && named.insert(series.key.name).second) {
         workload.tests.push_back({series.key.name, series.selector});
       }
     }

@@ -8,6 +8,17 @@
 
 namespace perfsheriff {
 
+const std::string* find_answer(std::span<const Lookup> asked, const Lookup& wanted) {
+  const auto known = std::ranges::find_if(asked, [&](const Lookup& lookup) {
+    return lookup.kind == wanted.kind && lookup.question == wanted.question;
+  });
+  if (known == asked.end()) return nullptr;
+  if (!known->settled) throw Waiting{};
+  if (!known->answer)
+    throw Error(known->bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, known->failure);
+  return &*known->answer;
+}
+
 std::vector<FactChange> inputs_that_differ(const BuildOutcome& before, const BuildOutcome& after) {
   std::vector<FactChange> changes = facts_that_differ(before.packages, after.packages);
   // A build made by an older release of perfsheriff has no record of its tools.
@@ -58,19 +69,11 @@ void TaskContext::run(std::string label, Job job) {
   needs_.job_label = std::move(label);
 }
 
-std::optional<std::string> TaskContext::answer_to(Lookup wanted) {
-  const auto known = std::ranges::find_if(lookups_, [&](const Lookup& lookup) {
-    return lookup.kind == wanted.kind && lookup.question == wanted.question;
-  });
-  if (known == lookups_.end()) {
-    lookups_.push_back(wanted);
-    needs_.lookups.push_back(std::move(wanted));
-    return std::nullopt;
-  }
-  if (known->settled && !known->answer) {
-    throw Error(known->bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, known->failure);
-  }
-  return known->answer;
+const std::string& TaskContext::await_lookup(Lookup wanted) {
+  if (const std::string* answer = find_answer(lookups_, wanted)) return *answer;
+  lookups_.push_back(wanted);
+  needs_.lookups.push_back(std::move(wanted));
+  throw Waiting{};
 }
 
 }  // namespace perfsheriff

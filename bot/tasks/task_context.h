@@ -3,6 +3,7 @@
 // A task keeps no state of its own. Each time that one of its jobs or lookups ends, its function is
 // replayed from the start with all results so far. It then either returns its answer or requests
 // one more job or lookup. Resuming after a crash is therefore the same as continuing after a job.
+// The handlers of `/perf` commands work in the same way (bot/commands/context.h).
 #pragma once
 
 #include <any>
@@ -20,6 +21,15 @@
 #include "core/model/job_result.h"
 
 namespace perfsheriff {
+
+// Ends a replay of a task or a command, because it needs a result that has not arrived. It lets
+// both be written as sequential code that seems to wait for each answer. It is no std::exception,
+// so code that handles failures does not catch it.
+struct Waiting {};
+
+// The answer to `wanted` among the lookups that were `asked`, or null if it was never asked. Throws
+// Waiting until the answer has arrived, and the lookup's Error if it has failed permanently.
+const std::string* find_answer(std::span<const Lookup> asked, const Lookup& wanted);
 
 // A job that the machine carried out. A job that ended with a fault never reaches its task.
 struct FinishedJob {
@@ -74,10 +84,19 @@ class TaskContext {
   // return no answer. Throws the lookup's Error if it has failed permanently.
   template <class Question>
   std::optional<typename Question::Answer> ask(const Question& question) {
-    const std::optional<std::string> answer =
-        answer_to(make_lookup({Owner::Kind::Task, task_.id}, question));
-    if (!answer) return std::nullopt;
-    return decode<typename Question::Answer>(*answer);
+    try {
+      return look_up(question);
+    } catch (const Waiting&) {
+      return std::nullopt;
+    }
+  }
+
+  // Requests the lookup, unless an earlier replay did. Throws Waiting until its answer has arrived,
+  // and its Error if it has failed permanently.
+  template <class Question>
+  typename Question::Answer look_up(const Question& question) {
+    return decode<typename Question::Answer>(
+        await_lookup(make_lookup({Owner::Kind::Task, task_.id}, question)));
   }
 
   // Requests the next job, and fills in its seed and batch. The task should then return no answer.
@@ -91,7 +110,7 @@ class TaskContext {
   const Needs& needs() const { return needs_; }
 
  private:
-  std::optional<std::string> answer_to(Lookup wanted);
+  const std::string& await_lookup(Lookup wanted);
 
   const Task& task_;
   const Config& config_;

@@ -1,6 +1,6 @@
 // The four kinds of task. Each is one function, which is replayed with all evidence so far
-// (bot/tasks/task_context.h). It returns its answer, or nothing if it has requested a job or a
-// lookup. An Error that it throws fails the task.
+// (bot/tasks/task_context.h). It returns its answer. Once it has requested a job or a lookup, it
+// throws Waiting, or equally returns nothing. An Error that it throws fails the task.
 //
 // Each function has a source file of its own, named below.
 #pragma once

@@ -40,7 +40,7 @@ std::optional<std::string> github_repository(const PeopleQuestion& question,
                                              const GitHubConfig& ours) {
   if (question.repository_url.empty()) return ours.source_repo;
   const auto hosted = hosted_repository(question.repository_url);
-  const auto api = github::parse_url(ours.api_url);
+  const auto api = parse_url(ours.api_url);
   if (!hosted || !api) return std::nullopt;
   const std::string host = hosted->host.substr(0, hosted->host.find(':'));
   if (api->host != host && api->host != "api." + host) return std::nullopt;

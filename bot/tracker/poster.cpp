@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "bot/config/secrets.h"
-#include "bot/github/crypto.h"
+#include "bot/net/crypto.h"
 #include "bot/report/markdown.h"
 #include "bot/tracker/marker.h"
 #include "core/base/error.h"
@@ -36,7 +36,7 @@ auto search_allowing_for_lag(Clock& clock, bool retry, Search search) {
 // the oldest post that carries it is taken as ours.
 std::string authorship_proof(const std::string& marker) {
   const std::string token = read_secret("GITHUB_TOKEN").value_or("");
-  return fmt::format("<!-- {} -->", short_hash(github::webhook_signature(token, marker)));
+  return fmt::format("<!-- {} -->", short_hash(hmac_signature(token, marker)));
 }
 
 std::string proof_if_needed(github::Api& api, const std::string& marker) {

@@ -7,6 +7,8 @@
 #include <new>
 #include <system_error>
 
+#include "core/base/log.h"
+
 namespace perfsheriff {
 namespace {
 
@@ -24,6 +26,10 @@ Error::Kind error_kind(const std::exception& failure) {
   if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) return kind_for_errno(ENOMEM);
   const auto* file_error = dynamic_cast<const std::filesystem::filesystem_error*>(&failure);
   return file_error != nullptr ? kind_for_errno(file_error->code().value()) : Error::Kind::GiveUp;
+}
+
+Failure to_failure(const std::exception& exception) {
+  return {redact(exception.what()), error_kind(exception)};
 }
 
 Error bad_input_at(const InputLocation& location, std::string_view cause, std::string_view remedy) {

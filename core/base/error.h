@@ -10,6 +10,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/names.h"
+
 namespace perfsheriff {
 
 class Error : public std::runtime_error {
@@ -18,6 +20,9 @@ class Error : public std::runtime_error {
     BadInput,  // The user must change something. Exit status 2.
     TryAgain,  // A transient failure: the same call may work later.
     GiveUp,    // A permanent failure.
+    // A `strict` testbed refuses to measure. This is permanent too, but is shown to the user as a
+    // verdict on the machine.
+    UnfitMachine,
   };
 
   Error(Kind kind, const std::string& message, double retry_after_seconds = 0)
@@ -31,6 +36,22 @@ class Error : public std::runtime_error {
   Kind kind_;
   double retry_after_seconds_;
 };
+
+constexpr auto names_of(Error::Kind) {
+  return names("bad_input", "try_again", "failure", "unfit_machine");
+}
+
+// An Error as a value, for a failure that is stored or is passed to another process.
+struct Failure {
+  std::string message;  // Empty if nothing has failed.
+  Error::Kind kind = Error::Kind::GiveUp;
+
+  explicit operator bool() const { return !message.empty(); }
+  [[nodiscard]] Error to_error() const { return {kind, message}; }
+};
+
+// The exception's kind and message, with secrets masked.
+Failure to_failure(const std::exception& exception);
 
 template <class... Args>
 [[nodiscard]] Error bad_input(fmt::format_string<Args...> text, Args&&... args) {

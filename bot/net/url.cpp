@@ -1,4 +1,4 @@
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 
 #include <algorithm>
 #include <memory>
@@ -10,7 +10,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff::github {
+namespace perfsheriff {
 namespace {
 
 constexpr auto kNpos = std::string_view::npos;
@@ -133,4 +133,4 @@ std::optional<Url> proxy_for(const Url& url) {
   return parsed;
 }
 
-}  // namespace perfsheriff::github
+}  // namespace perfsheriff

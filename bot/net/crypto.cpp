@@ -1,4 +1,4 @@
-#include "bot/github/crypto.h"
+#include "bot/net/crypto.h"
 
 #include <array>
 #include <fstream>
@@ -14,7 +14,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 
-namespace perfsheriff::github {
+namespace perfsheriff {
 namespace {
 
 using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
@@ -67,7 +67,7 @@ std::string sign_jwt(std::string_view claims, const fs::path& private_key_file) 
   return text + '.' + base64_url(signature);
 }
 
-std::string webhook_signature(std::string_view secret, std::string_view body) {
+std::string hmac_signature(std::string_view secret, std::string_view body) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   unsigned size = 0;
   if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), as_bytes(body),
@@ -79,7 +79,7 @@ std::string webhook_signature(std::string_view secret, std::string_view body) {
 
 bool verify_signature(std::string_view secret, std::string_view body, std::string_view signature) {
   if (secret.empty()) return false;
-  const std::string expected = webhook_signature(secret, body);
+  const std::string expected = hmac_signature(secret, body);
   return signature.size() == expected.size() &&
          CRYPTO_memcmp(signature.data(), expected.data(), expected.size()) == 0;
 }
@@ -125,4 +125,4 @@ std::string decode_base64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace perfsheriff::github
+}  // namespace perfsheriff
