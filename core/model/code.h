@@ -42,7 +42,7 @@ struct CodeDifference {
   std::string binary;        // Relative to the checkout.
   std::string architecture;  // For a GPU kernel, such as "sm_90". Empty for a CPU function.
   CodeChange change = CodeChange::None;
-  bool hot = false;                  // The profile shows that it takes a relevant share of the time.
+  bool hot = false;  // The profile shows that it takes a relevant share of the time.
   std::optional<CodeTraits> before;  // Unset if that build lacks it.
   std::optional<CodeTraits> after;
   std::vector<std::string> new_calls;  // Functions that only the new code calls.
@@ -50,8 +50,8 @@ struct CodeDifference {
 };
 
 struct CodeComparison {
-  // The hot ones first, by their time. Then others that changed, the most striking change first.
-  // The list is cut short.
+  // The hot ones first: those that changed, and then by their time. Others follow, the most
+  // striking change first. The list is cut short.
   std::vector<CodeDifference> functions;
   // How many functions and kernels both builds have, and how many of those changed or moved.
   std::int64_t compared = 0;
