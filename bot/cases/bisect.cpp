@@ -231,9 +231,8 @@ void begin_bisecting(const EventContext& context, Case& c) {
   inbox::add(context.store, {.kind = Event::Kind::CaseOverdue, .subject = c.id},
              c.raised_at + context.config.report.wait);
   move_to(context, c, CaseState::Bisecting,
-          fmt::format("the change is real in {}; searching {}..{} for the commit",
-                      pluralize(targets.size(), "benchmark"), label_of(c.base.revision),
-                      label_of(c.affected.revision)));
+          fmt::format("the change is real in {} series; searching {}..{} for the commit",
+                      targets.size(), label_of(c.base.revision), label_of(c.affected.revision)));
 }
 
 void end_bisecting(const EventContext& context, Case& c, const Task& task) {

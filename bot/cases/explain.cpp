@@ -7,12 +7,12 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/case_report.h"
 #include "bot/cases/bisect.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/config/rules.h"
 #include "bot/model/case.h"
-#include "bot/report/case_report.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "bot/store/outbox.h"
@@ -247,7 +247,7 @@ std::optional<Task> original_task(const Config& config, const Case& c) {
   return comparison_task(config, c, std::move(before), std::move(after), budget);
 }
 
-// "what: detail". A table shows only the words before the colon, so they must make sense alone.
+// "what: detail"
 std::string short_reason(std::string_view what, std::string_view detail) {
   // Keep the first line, which says how the command ended, and the last line of its log.
   const std::vector<std::string_view> lines = split(trim(detail), '\n');
@@ -368,7 +368,7 @@ void continue_explaining(const EventContext& context, Case& c) {
   inbox::remove_all(context.store, Event::Kind::CaseOverdue, c.id);
   inbox::add(context.store, {.kind = Event::Kind::CaseOverdue, .subject = c.id},
              c.raised_at + context.config.report.wait);
-  move_to(context, c, CaseState::Explaining, describe_finding(c) + "; measuring all suites there");
+  add_to_timeline(context, c, "measuring all suites on both sides of the change");
 }
 
 void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& lookup) {

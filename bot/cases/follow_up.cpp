@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "bot/report/case_report.h"
+#include "bot/analysis/case_report.h"
 #include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/outbox.h"

@@ -113,8 +113,9 @@ void add_case(const EventContext& context, Case& c, const std::string& cause) {
 
 void move_to(const EventContext& context, Case& c, CaseState state, const std::string& reason) {
   c.state = state;
+  const bool is_news = c.reason != reason;
   c.reason = reason;
-  add_to_timeline(context, c, reason);
+  add_to_timeline(context, c, is_news ? reason : fmt::format("the case is {}", name_of(state)));
 }
 
 void add_to_timeline(const EventContext& context, Case& c, const std::string& text) {

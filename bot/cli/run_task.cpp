@@ -4,12 +4,12 @@
 #include <optional>
 #include <set>
 
+#include "bot/analysis/case_report.h"
 #include "bot/analysis/impact.h"
 #include "bot/cases/bisect.h"
 #include "bot/cases/explain.h"
 #include "bot/daemon/foreground.h"
 #include "bot/report/bisection.h"
-#include "bot/report/case_report.h"
 #include "bot/report/comparison.h"
 #include "bot/report/rows.h"
 #include "bot/sources/git/git_source.h"

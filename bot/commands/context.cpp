@@ -6,7 +6,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include "bot/report/case_report.h"
+#include "bot/analysis/case_report.h"
 #include "bot/report/rows.h"
 #include "bot/store/cases.h"
 #include "bot/store/outbox.h"

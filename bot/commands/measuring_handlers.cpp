@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bot/analysis/case_report.h"
 #include "bot/cases/bisect.h"
 #include "bot/cases/fix_check.h"
 #include "bot/cases/lifecycle.h"
@@ -13,7 +14,6 @@
 #include "bot/model/case.h"
 #include "bot/model/series.h"
 #include "bot/report/bisection.h"
-#include "bot/report/case_report.h"
 #include "bot/report/comparison.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"

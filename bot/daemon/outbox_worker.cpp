@@ -53,7 +53,8 @@ void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
   // attempt may have succeeded.
   outbox::count_attempt(store, message.id);
   if (message.request_id != 0) return deliver_for_command(store, tracker, message);
-  const Case c = cases::get(store, message.case_id);
+  Case c = cases::get(store, message.case_id);
+  c.related = cases::of_same_night(store, c);
   const std::optional<IssueRef> issue = tracker.send(message, c);
 
   Transaction transaction(store);
@@ -62,6 +63,11 @@ void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
   // The issue may be an old one whose case the store had lost. Commands on it that failed for lack
   // of a case are run again, which restores what people decided there.
   if (is_new) command_requests::retry_failed(store, issue->repo, issue->number);
+  // The issues that this night brought earlier now link to the new one.
+  for (const RelatedCase& other : c.related) {
+    if (is_new && other.issue)
+      outbox::add(store, {.kind = Message::Kind::Sync, .case_id = other.id});
+  }
   if (issue && !is_new && issue->url != c.issue->url) {
     const std::string text = fmt::format(
         "the issue of case {} has moved to {}. It is kept up to date there, but commands are read "

@@ -186,6 +186,12 @@ struct IssueRef {
   bool closed = false;  // The state that the bot last set.
 };
 
+// Another filed case that the same nightly raised.
+struct RelatedCase {
+  Id id = 0;
+  std::optional<IssueRef> issue;
+};
+
 struct Case {
   Id id = 0;
   // Identifies the case in the hidden markers of its posts. Unlike `id`, it comes out the same if
@@ -227,6 +233,8 @@ struct Case {
 
   bool filed = false;             // Whether it has, or is about to have, an issue.
   std::optional<IssueRef> issue;  // Set once the outbox has created the issue.
+  // Not stored. Before rendering the issue, fill it with cases::of_same_night.
+  std::vector<RelatedCase> related;
 };
 
 inline bool is_closed(const Case& c) { return c.state > CaseState::Open; }

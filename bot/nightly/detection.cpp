@@ -109,7 +109,7 @@ void raise_case(const EventContext& context, Case c) {
   if (creep) include_known_creep(context.store, c);
   add_case(context, c, creep ? "creep" : "");
   move_to(context, c, CaseState::Suspected,
-          fmt::format("{} {} between {} and {}", pluralize(c.signals.size(), "benchmark"),
+          fmt::format("{} series {} between {} and {}", c.signals.size(),
                       creep ? "crept past the threshold" : "changed", label_of(c.base.revision),
                       label_of(c.affected.revision)));
   if (const std::string gap = creep ? "" : describe_gap(context, c); !gap.empty())

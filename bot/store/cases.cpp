@@ -117,6 +117,21 @@ std::vector<Id> claimed(Store& store) {
       {}, &Row::integer);
 }
 
+std::vector<RelatedCase> of_same_night(Store& store, const Case& c) {
+  if (c.stall) return {};
+  return store.all(
+      "SELECT id, issue_number, issue_url, issue_repo FROM case_briefs CROSS JOIN cases USING (id)"
+      " WHERE json_extract(case_briefs.content, '$.affected.id') = ? AND id != ? AND signals > 0"
+      " AND json_extract(case_briefs.content, '$.filed') AND state != 'dismissed' ORDER BY id",
+      {c.affected.id, c.id}, [](Row& row) {
+        RelatedCase other{.id = row.integer()};
+        if (const auto number = row.maybe(&Row::integer)) {
+          other.issue = IssueRef{*number, row.text(), row.text()};
+        }
+        return other;
+      });
+}
+
 bool key_is_taken(Store& store, std::string_view key) { return with_key(store, key).has_value(); }
 
 std::optional<Id> with_key(Store& store, std::string_view key) {

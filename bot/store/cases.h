@@ -46,6 +46,9 @@ std::vector<Case> lasting_stalls(Store& store);
 // The open cases with a claim of a fix that is still to be checked.
 std::vector<Id> claimed(Store& store);
 
+// The other filed cases that the case's nightly raised, oldest first. Dismissed ones are left out.
+std::vector<RelatedCase> of_same_night(Store& store, const Case& c);
+
 bool key_is_taken(Store& store, std::string_view key);
 std::optional<Id> with_key(Store& store, std::string_view key);
 bool has_issue(Store& store, std::string_view repo, std::int64_t number);
