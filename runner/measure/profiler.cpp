@@ -1,100 +1,81 @@
 #include "runner/measure/profiler.h"
 
 #include <algorithm>
-#include <map>
+#include <numeric>
 
-#include <unistd.h>
-
-#include "core/base/environment.h"
 #include "core/base/error.h"
-#include "core/base/names.h"
-#include "core/base/numbers.h"
+#include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/formats/document.h"
+#include "core/formats/samples.h"
 #include "core/formats/trace.h"
+#include "core/model/profile.h"
 #include "core/process/process.h"
-#include "core/process/supervise.h"
 #include "runner/measure/output.h"
+#include "runner/measure/profile_launch.h"
+#include "runner/measure/profile_sources.h"
 
 namespace perfsheriff {
 namespace {
 
-// Not a round number, which could run in lockstep with a timer in the program.
-constexpr const char* kFrequency = "--freq=2999";
-constexpr const char* kLargestRecording = "--max-size=2G";
-constexpr Duration kReportTimeout = 10min;
-constexpr double kNanosecond = 1e-9;
-
-// The variables that perf changes for its child, or that we change for perf. They are restored for
-// the command: with perf's directory first on PATH, a suite would run the system's python and not
-// its build's. perf itself gets our values, since it must load nothing from the build.
-constexpr auto kChangedVariables =
-    names("PATH", "PREFIX", "PERF_BUILDID_DIR", "PERF_CONFIG", "DEBUGINFOD_URLS", "LD_AUDIT",
-          "LD_LIBRARY_PATH", "LD_PRELOAD");
-// CAP_SYS_ADMIN, CAP_SETPCAP and CAP_PERFMON, which older versions of setpriv know by number only.
-constexpr const char* kDropProfilerRights = "--bounding-set=-sys_admin,-setpcap,-cap_38";
-
-// Removes the suffix that a compiler adds to distinguish copies of a function, as in "f.isra.0",
-// "f() [clone .cold]" and "f::h0123…".
-std::string_view without_suffix(std::string_view symbol) {
-  constexpr std::size_t kRustHash = 19;
-  for (const char* suffix :
-       {" [clone ", ".isra.", ".constprop.", ".part.", ".cold", ".llvm.", ".lto_priv."}) {
-    symbol = symbol.substr(0, symbol.find(suffix, 1));
-  }
-  const std::size_t hash = symbol.rfind("::h");
-  const bool hashed = hash != std::string_view::npos && hash + kRustHash == symbol.size() &&
-                      is_hex(symbol.substr(hash + 3));
-  return hashed ? symbol.substr(0, hash) : symbol;
-}
-
-// `symbol` is "[.] name", or "[k] name" in the kernel.
-std::string entry_name(std::string_view library, std::string_view symbol) {
-  const bool in_kernel = symbol.starts_with("[k]");
-  symbol = trim(symbol.substr(std::min<std::size_t>(3, symbol.size())));
-  // Group unnamed code by library: addresses differ between builds, and JIT code is named by its
-  // PID.
-  if (symbol.starts_with("0x") || symbol.find_first_not_of('0') == std::string_view::npos) {
-    if (library.starts_with("[JIT]") || library.starts_with("perf-")) library = "[JIT]";
-    return fmt::format("{} (no symbols)", in_kernel ? "[kernel]" : library);
-  }
-  return fmt::format("{}{}", without_suffix(symbol), in_kernel ? " [kernel]" : "");
-}
-
+constexpr Duration kToolTimeout = 10min;
 // A trace is parsed in memory, which takes about twice its size.
 constexpr std::size_t kLargestTrace = std::size_t{2} << 30;
 // Each run's profile is stored, so limit it. Further entries are too small to explain anything.
 constexpr std::size_t kMaxProfileEntries = 1'000;
-constexpr std::size_t kLongestName = 500;
+constexpr std::size_t kMaxCallNodes = 1'000;
 
-std::vector<ProfileEntry> read_traces(const CommandEnvironment& command_env) {
-  std::vector<ProfileEntry> entries;
-  const std::vector<OutputFile> files = list_output_files(command_env);
-  if (files.empty()) throw give_up("the `profile` command wrote no trace to $PERFSHERIFF_OUTPUT");
-  for (const OutputFile& file : files) {
-    std::ranges::move(read_trace(read_output_file(file, kLargestTrace), file.origin),
-                      std::back_inserter(entries));
+// The most samples that a run should take. The stacks then fill 50 MB, and unwind in a second.
+constexpr double kWantedStacks = 3'000;
+constexpr double kWantedSelfSamples = 300'000;
+// At a higher rate, stacks would overflow perf's buffer while the benchmark holds their core.
+constexpr int kHighestStackRate = 499;
+
+// Shares of a run in the interpreter's main loop. A script that only starts a program stays below
+// the first. Above the second, Python's functions are missed.
+constexpr double kRunsPython = 0.005;
+constexpr double kRunsMuchPython = 0.05;
+
+PerfRates rates_for(double cpu_seconds) {
+  const auto rate = [&](double samples, int highest) {
+    return static_cast<int>(std::min<double>(samples / cpu_seconds, highest)) | 1;
+  };
+  return {rate(kWantedSelfSamples, PerfRates().self_times), rate(kWantedStacks, kHighestStackRate)};
+}
+
+double total_seconds(const std::vector<ProfileEntry>& entries) {
+  return std::transform_reduce(entries.begin(), entries.end(), 0.0, std::plus(),
+                               [](const ProfileEntry& entry) { return entry.self_seconds; });
+}
+
+double interpreter_seconds(const std::vector<ProfileEntry>& entries) {
+  double seconds = 0;
+  for (const ProfileEntry& entry : entries) {
+    // Since Python 3.14, the loop may be a function for each opcode.
+    if (entry.name.starts_with("_PyEval_EvalFrame") || entry.name.starts_with("_TAIL_CALL_")) {
+      seconds += entry.self_seconds;
+    }
   }
-  return entries;
+  return seconds;
 }
 
 // Merges entries with the same name and shapes, and sorts them, largest first. Those beyond the
 // limit are summed into one unnamed entry.
-std::vector<ProfileEntry> aggregate_entries(const std::vector<ProfileEntry>& entries) {
-  std::map<std::pair<std::string_view, std::string_view>, std::size_t> indexes;
+std::vector<ProfileEntry> aggregate_entries(std::vector<ProfileEntry> entries) {
+  std::map<std::pair<std::string, std::string>, std::size_t> indexes;
   std::vector<ProfileEntry> merged;
-  for (const ProfileEntry& entry : entries) {
-    const std::pair key{first_bytes(entry.name, kLongestName),
-                        first_bytes(entry.shapes, kLongestName)};
-    const auto [index, is_new] = indexes.try_emplace(key, merged.size());
-    if (is_new) merged.push_back({std::string(key.first), std::string(key.second)});
-    ProfileEntry& sum = merged[index->second];
-    sum.self_seconds += entry.self_seconds;
-    if (entry.calls) sum.calls = sum.calls.value_or(0) + *entry.calls;
+  for (ProfileEntry& entry : entries) {
+    entry.name.resize(first_bytes(entry.name, kLongestProfileName).size());
+    entry.shapes.resize(first_bytes(entry.shapes, kLongestProfileName).size());
+    const auto [index, is_new] = indexes.try_emplace({entry.name, entry.shapes}, merged.size());
+    if (is_new) {
+      merged.push_back(std::move(entry));
+    } else {
+      merge_into(merged[index->second], entry);
+    }
   }
   std::ranges::stable_sort(merged, std::greater(), &ProfileEntry::self_seconds);
   if (merged.size() <= kMaxProfileEntries) return merged;
-  ProfileEntry rest;
+  ProfileEntry rest{.activity = merged.back().activity};
   for (; merged.size() >= kMaxProfileEntries; merged.pop_back()) {
     rest.self_seconds += merged.back().self_seconds;
   }
@@ -102,98 +83,182 @@ std::vector<ProfileEntry> aggregate_entries(const std::vector<ProfileEntry>& ent
   return merged;
 }
 
-}  // namespace
-
-LaunchOptions wrap_in_perf(LaunchOptions launch, const fs::path& data) {
-  const std::optional<fs::path> perf = find_program("perf");
-  if (!perf) {
-    throw give_up(
-        "`perf` is not installed on this machine. It is in linux-perf on Debian, and in "
-        "linux-tools-generic on Ubuntu");
-  }
-  std::vector<std::string> arguments{*perf,
-                                     "record",
-                                     "--event=cpu-clock",
-                                     kFrequency,
-                                     kLargestRecording,
-                                     "--no-buildid",
-                                     "--no-buildid-cache",
-                                     "--no-bpf-event",
-                                     "--output=" + data.string(),
-                                     "--"};
-  // As root, perf needs capabilities that would allow a sandbox escape, so its child drops them.
-  const std::optional<fs::path> setpriv = find_program("setpriv");
-  if (launch.sandbox && setpriv && ::geteuid() == 0 && !launch.confinement.account) {
-    launch.sandbox->for_profiler = true;
-    arguments.insert(arguments.end(), {*setpriv, kDropProfilerRights});
-  }
-  arguments.push_back(find_program("env").value_or("/usr/bin/env"));
-  for (const std::string_view name : kChangedVariables) {
-    arguments.push_back(fmt::format("--unset={}", name));
-  }
-  for (const auto& [name, value] : launch.environment) {
-    if (std::ranges::count(kChangedVariables, name) > 0) arguments.push_back(name + "=" + value);
-  }
-  launch.arguments.insert(launch.arguments.begin(), arguments.begin(), arguments.end());
-  for (const std::string_view name : kChangedVariables) {
-    launch.environment.erase(std::string(name));
-    std::string ours = read_variable(std::string(name));
-    if (!ours.empty()) launch.environment[std::string(name)] = std::move(ours);
-  }
-  launch.environment["PERF_CONFIG"] = "/dev/null";
-  launch.environment["DEBUGINFOD_URLS"] = "";
-  return launch;
+// A file that a profiler wrote. It ran beside measured code, so no symlink is followed.
+std::optional<OutputFile> profiler_file(const fs::path& directory, const char* name) {
+  if (!fs::exists(fs::symlink_status(directory / name))) return std::nullopt;
+  return OutputFile{.path = directory / name,
+                    .origin = name,
+                    .target = fs::canonical(directory.parent_path()) / directory.filename() / name};
 }
 
-std::vector<ProfileEntry> read_recording(LaunchOptions recorded, const fs::path& data,
-                                         const fs::path& log) {
-  recorded.arguments = {recorded.arguments.front(),
-                        "report",
-                        "--input=" + data.string(),
-                        "--stdio",
-                        "--quiet",
-                        "--field-separator=\t",
-                        "--fields=period,dso,symbol",
-                        "--sort=dso,symbol"};
+Profile read_traces(const std::vector<OutputFile>& files, const BuildDirectory& build) {
+  std::vector<ProfileEntry> entries;
+  for (const OutputFile& file : files) {
+    std::ranges::move(read_trace(read_output_file(file, kLargestTrace), file.origin),
+                      std::back_inserter(entries));
+  }
+  entries = aggregate_entries(std::move(entries));
+  for (ProfileEntry& entry : entries) {
+    if (!entry.binary.empty()) entry.binary = binary_in_build(build.source() / entry.binary, build);
+  }
+  return {std::move(entries)};
+}
+
+// Runs programs under the recorded command's account and sandbox, since measured code could have
+// written the files that they read.
+ToolRunner tools_beside(LaunchOptions recorded, const CommandLogs& logs) {
   if (recorded.sandbox) recorded.sandbox->for_profiler = false;
   recorded.environment["LC_ALL"] = "C";
-  const SupervisedResult ending =
-      supervise(recorded, {.timeout = kReportTimeout, .output_limit = kOutputLimit, .log = log});
-  if (!ending.failure.empty()) throw give_up("`perf report` {}", ending.failure);
-  std::vector<ProfileEntry> entries = read_perf_report(ending.out);
-  if (entries.empty()) throw give_up("`perf` took no sample. Let the benchmark run for longer");
-  return entries;
+  return [recorded = std::move(recorded), logs](std::vector<std::string> arguments) {
+    LaunchOptions launch = recorded;
+    launch.arguments = std::move(arguments);
+    SupervisedResult ending = supervise(
+        launch, {.timeout = kToolTimeout, .output_limit = kOutputLimit, .log = logs.next()});
+    if (!ending.failure.empty()) {
+      throw give_up("`{} {}` {}", fs::path(launch.arguments[0]).filename().string(),
+                    launch.arguments[1], ending.failure);
+    }
+    return std::move(ending.out);
+  };
 }
 
-std::vector<ProfileEntry> read_perf_report(std::string_view report) {
+// Returns an entry without time for each function of the tree that is in the build.
+std::vector<ProfileEntry> locate_functions(const std::vector<CallNode>& tree,
+                                           const std::map<std::string, CodePlace>& places,
+                                           const BuildDirectory& build, const ToolRunner* run) {
+  std::map<std::string, std::map<std::string, std::uint64_t>> by_binary;
+  for (const CallNode& node : tree) {
+    const auto place = places.find(node.name);
+    if (place != places.end()) by_binary[place->second.binary][node.name] = place->second.offset;
+  }
   std::vector<ProfileEntry> entries;
-  for (const std::string_view line : Lines(report)) {
-    const std::vector<std::string_view> fields = split(line, '\t');
-    const auto period = fields.size() < 3 ? std::nullopt : parse_number(trim(fields[0]));
-    if (!period || *period <= 0) continue;
-    entries.push_back({.name = entry_name(trim(fields[1]), trim(fields[2])),
-                       .self_seconds = *period * kNanosecond});
+  for (const auto& [path, functions] : by_binary) {
+    const std::string binary = binary_in_build(path, build);
+    if (binary.empty()) continue;
+    std::vector<std::uint64_t> offsets;
+    for (const auto& [name, offset] : functions) offsets.push_back(offset);
+    std::map<std::uint64_t, std::string> files;
+    try {
+      if (run != nullptr) files = source_files(path, offsets, *run);
+    } catch (const Error& error) {
+      log::warning("the profile names no source files of {}: {}", binary, error.what());
+    }
+    for (const auto& [name, offset] : functions) {
+      entries.push_back(
+          {.name = name, .binary = binary, .source = source_in_checkout(files[offset], build)});
+    }
   }
   return entries;
 }
 
-bool writes_trace(const Workload& workload) { return workload.profile != "perf"; }
-
-fs::path perf_data_file(const CommandEnvironment& command_env) {
-  return command_env.output_file().parent_path() / "perf.data";
+// Returns false if py-spy missed the Python that perf saw.
+bool add_python(Profile& profile, const fs::path& directory, const BuildDirectory& build) {
+  const std::optional<OutputFile> file = profiler_file(directory, kPySpyFile);
+  if (!file) return false;
+  PythonStacks python =
+      read_py_spy(read_output_file(*file, kOutputLimit), 1.0 / kPythonRate,
+                  [&](std::string_view path) { return source_in_checkout(path, build); });
+  if (total_seconds(python.entries) <= interpreter_seconds(profile.entries) / 2) return false;
+  std::ranges::move(aggregate_entries(std::move(python.entries)),
+                    std::back_inserter(profile.entries));
+  profile.python_call_tree = python.calls.tree(kMaxCallNodes);
+  return true;
 }
 
-Profile read_profile(const Workload& workload, const CommandEnvironment& command_env,
-                     const LaunchOptions& launch, const fs::path& log) {
+}  // namespace
+
+bool writes_trace(const Workload& workload) {
+  return workload.profile != "perf" && workload.profile != "cuda";
+}
+
+LaunchOptions Profiler::wrap(LaunchOptions launch, const Workload& workload,
+                             const BuildDirectory& build) const {
+  if (writes_trace(workload)) return launch;
+  if (workload.profile == "cuda") return under_nsys(std::move(launch), directory());
+  const auto seen = seen_.find({build.root, workload.suite, workload.cell, workload.tests.size()});
+  if (seen == seen_.end()) return under_perf(std::move(launch), directory(), {});
+  const std::optional<fs::path> py_spy = find_program("py-spy");
+  if (py_spy && seen->second.python_share > kRunsPython) {
+    launch = under_py_spy(std::move(launch), directory(), *py_spy);
+  }
+  return under_perf(std::move(launch), directory(), rates_for(seen->second.cpu_seconds));
+}
+
+Profile Profiler::read(const LaunchOptions& launch, const Workload& workload,
+                       const BuildDirectory& build, const CommandLogs& logs) {
   try {
-    return {aggregate_entries(writes_trace(workload)
-                                  ? read_traces(command_env)
-                                  : read_recording(launch, perf_data_file(command_env), log))};
+    if (workload.profile == "perf") {
+      return read_samples(
+          launch, {build.root, workload.suite, workload.cell, workload.tests.size()}, build, logs);
+    }
+    if (workload.profile == "cuda") {
+      const std::optional<OutputFile> file = profiler_file(directory(), kNsysFile);
+      if (!file) throw give_up("`nsys` wrote no export");
+      return read_traces({*file}, build);
+    }
+    const std::vector<OutputFile> files = list_output_files(command_env_);
+    if (files.empty()) throw give_up("the `profile` command wrote no trace to $PERFSHERIFF_OUTPUT");
+    return read_traces(files, build);
   } catch (const Error& error) {
     return {.failure = error.what()};
   } catch (const std::bad_alloc&) {
     return {.failure = "the trace does not fit in memory. Trace fewer iterations"};
   }
+}
+
+Profile Profiler::read_samples(const LaunchOptions& launch, const CommandKey& key,
+                               const BuildDirectory& build, const CommandLogs& logs) {
+  const ToolRunner run = tools_beside(launch, logs);
+  const std::string& perf = launch.arguments.front();
+  const std::string input = "--input=" + (directory() / kPerfFile).string();
+  Profile profile{read_perf_report(
+      run({perf, "report", input, "--stdio", "--no-children", "--call-graph=none", "--no-inline",
+           "--field-separator=\t", "--fields=period,comm,dso,symbol", "--sort=comm,dso,symbol"}))};
+  if (profile.entries.empty()) {
+    throw give_up("`perf` took no sample. Let the benchmark run for longer");
+  }
+  const double cpu_seconds = total_seconds(profile.entries);
+  const auto [place, is_first] =
+      seen_.try_emplace(key, Seen{cpu_seconds, interpreter_seconds(profile.entries) / cpu_seconds});
+  Seen& seen = place->second;
+  seen.cpu_seconds = std::max(seen.cpu_seconds, cpu_seconds);
+
+  if (!is_first) {
+    try {
+      const PerfStacks stacks = read_perf_script(
+          run({perf, "script", input, "--no-inline", "--fields=comm,period,event,ip,sym,dso"}));
+      profile.call_tree = stacks.calls.tree(kMaxCallNodes);
+      // Reading debug information is slow, so only one run of each build names source files.
+      std::ranges::move(locate_functions(profile.call_tree, stacks.places, build,
+                                         std::exchange(seen.has_sources, true) ? nullptr : &run),
+                        std::back_inserter(profile.entries));
+    } catch (const Error& error) {
+      log::warning("the profile has no call stacks: {}", error.what());
+      profile.remark = "perf could not read the call stacks";
+    }
+  }
+  profile.entries = aggregate_entries(std::move(profile.entries));
+  if (!is_first && !add_python(profile, directory(), build) &&
+      seen.python_share > kRunsMuchPython) {
+    profile.remark = find_program("py-spy") ? "py-spy could not sample Python's functions"
+                                            : "install py-spy to see Python's functions";
+  }
+  return profile;
+}
+
+LaunchOptions wrap_in_perf(LaunchOptions launch, const fs::path& data) {
+  return under_perf(std::move(launch), data.parent_path(), {});
+}
+
+fs::path perf_data_file(const CommandEnvironment& command_env) {
+  return command_env.output_file().parent_path() / kPerfFile;
+}
+
+Profile read_profile(const Workload& workload, const CommandEnvironment& command_env,
+                     const LaunchOptions& launch, const fs::path& log) {
+  return Profiler(command_env)
+      .read(launch, workload, {launch.directory.parent_path()},
+            CommandLogs(JobDirectory(log.parent_path().parent_path()), "report"));
 }
 
 }  // namespace perfsheriff

@@ -1,14 +1,18 @@
-// Profiles one run: either under Linux's `perf`, or with the suite's `profile` command, which
-// writes a trace. An error is recorded in the profile, and never fails the job.
+// Profiles a run: under Linux's `perf`, under Nsight Systems, or with the suite's `profile`
+// command, which writes a trace. An error is recorded in the profile, and never fails the job.
 //
 // perf always samples `cpu-clock`. That event needs no hardware counters, which virtual machines
 // lack, and each sample stands for a known time. Profiles hold times and not percentages, which
 // would make an unchanged function look faster when another has slowed down.
+//
+// A sample with its call stack takes 16 KiB, so stacks are a second, slower event. The first run of
+// a command in a job records none. It shows how much CPU time the command takes, which sets the
+// rate of the later runs, and whether it runs Python, which adds py-spy to them.
 #pragma once
 
-#include <filesystem>
-#include <string_view>
-#include <vector>
+#include <map>
+#include <string>
+#include <tuple>
 
 #include "core/model/job.h"
 #include "core/model/measurement.h"
@@ -17,24 +21,43 @@
 
 namespace perfsheriff {
 
-// Wraps the command in `perf record`, which writes to `data`. The command's environment stays the
-// same. Throws if perf is not installed.
-LaunchOptions wrap_in_perf(LaunchOptions launch, const std::filesystem::path& data);
-
-// Runs `perf report` under the recorded command's account, since measured code could have written
-// the file.
-std::vector<ProfileEntry> read_recording(LaunchOptions recorded, const std::filesystem::path& data,
-                                         const std::filesystem::path& log);
-
-// Returns an entry for each line of `perf report`. The names are stable from build to build.
-std::vector<ProfileEntry> read_perf_report(std::string_view report);
-
 // Whether the workload is profiled by its own `profile` command, which prints no results.
 bool writes_trace(const Workload& workload);
 
-std::filesystem::path perf_data_file(const CommandEnvironment& command_env);
+// Profiles the runs of one job.
+class Profiler {
+ public:
+  explicit Profiler(const CommandEnvironment& command_env) : command_env_(command_env) {}
 
-// Reads the profile of a run that succeeded. Errors are returned in Profile::failure.
+  // Returns the launch under the workload's profiler. Throws if that is not installed.
+  LaunchOptions wrap(LaunchOptions launch, const Workload& workload,
+                     const BuildDirectory& build) const;
+
+  // Reads the profile of a run that succeeded. `launch` is what `wrap` returned. Errors are
+  // returned in Profile::failure.
+  Profile read(const LaunchOptions& launch, const Workload& workload, const BuildDirectory& build,
+               const CommandLogs& logs);
+
+ private:
+  // What the earlier runs of a command under perf have shown.
+  struct Seen {
+    double cpu_seconds = 0;
+    double python_share = 0;  // Of the first run, in the interpreter's main loop.
+    bool has_sources = false;
+  };
+  // The build's root, the suite, the cell and the number of wanted benchmarks.
+  using CommandKey = std::tuple<fs::path, std::string, Cell, std::size_t>;
+
+  Profile read_samples(const LaunchOptions& launch, const CommandKey& key,
+                       const BuildDirectory& build, const CommandLogs& logs);
+  fs::path directory() const { return command_env_.output_file().parent_path(); }
+
+  const CommandEnvironment& command_env_;
+  std::map<CommandKey, Seen> seen_;
+};
+
+LaunchOptions wrap_in_perf(LaunchOptions launch, const std::filesystem::path& data);
+std::filesystem::path perf_data_file(const CommandEnvironment& command_env);
 Profile read_profile(const Workload& workload, const CommandEnvironment& command_env,
                      const LaunchOptions& launch, const std::filesystem::path& log);
 

@@ -1,0 +1,49 @@
+// Reads what the sampling profilers print: `perf report`, `perf script` and py-spy. A function gets
+// the same name in every build, and in both of perf's outputs. Lines that cannot be read are
+// skipped, since these programs also print warnings.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/measurement.h"
+#include "core/model/profile.h"
+
+namespace perfsheriff {
+
+// The name that the perf event with call stacks must have. The other event gives the self times.
+inline constexpr std::string_view kStackEvent = "stacks";
+
+// Reads `perf report --fields=period,comm,dso,symbol`, separated by tabs. Leaves out the stack
+// event, and py-spy's own samples.
+std::vector<ProfileEntry> read_perf_report(std::string_view report);
+
+// Where a function's machine code is.
+struct CodePlace {
+  std::string binary;        // An absolute path.
+  std::uint64_t offset = 0;  // Of one of its instructions, in that file.
+};
+
+struct PerfStacks {
+  CallTreeBuilder calls;
+  std::map<std::string, CodePlace> places;  // By function name.
+};
+
+// Reads the stack event's samples from `perf script --fields=comm,period,event,ip,sym,dso`.
+PerfStacks read_perf_script(std::string_view script);
+
+struct PythonStacks {
+  CallTreeBuilder calls;
+  std::vector<ProfileEntry> entries;  // One for each function, including those that only call.
+};
+
+// Reads `py-spy record --format=raw --full-filenames`. `source_of` returns a file's path within the
+// checkout, or an empty string.
+PythonStacks read_py_spy(std::string_view folded, double seconds_per_sample,
+                         const std::function<std::string(std::string_view file)>& source_of);
+
+}  // namespace perfsheriff
