@@ -12,8 +12,8 @@
 
 #include <fmt/core.h>
 
-#include "bot/github/crypto.h"
 #include "bot/github/http.h"
+#include "bot/net/crypto.h"
 #include "bot/store/status.h"
 #include "core/base/text.h"
 #include "core/process/linux.h"
@@ -205,12 +205,11 @@ class LongLife : public testing::Test, protected Project {
  protected:
   int request(const std::string& method, const std::string& path) const {
     github::HttpRequest request{
-        .method = method,
-        .url = *github::parse_url(fmt::format("http://127.0.0.1:{}{}", port, path))};
+        .method = method, .url = *parse_url(fmt::format("http://127.0.0.1:{}{}", port, path))};
     if (method == "POST") {
       request.body = "{}";
       request.headers = {{"X-GitHub-Event", "repository_dispatch"},
-                         {"X-Hub-Signature-256", github::webhook_signature(kSecret, request.body)}};
+                         {"X-Hub-Signature-256", hmac_signature(kSecret, request.body)}};
     }
     return github::exchange(request).status;
   }

@@ -19,7 +19,7 @@
 #include "bot/executors/slurm/protocol.h"
 #include "bot/github/objects.h"
 #include "bot/github/ownership.h"
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 #include "bot/report/markdown.h"
 #include "bot/sources/pip/package_sets.h"
 #include "bot/sources/pip/pep440.h"
@@ -184,13 +184,13 @@ bool event(std::string_view input) {
 }
 
 bool url(std::string_view input) {
-  require(github::percent_decode(github::percent_encode(input)) == input, "encoding reads back");
-  const std::optional<github::Url> read = github::parse_url(input);
+  require(percent_decode(percent_encode(input)) == input, "encoding reads back");
+  const std::optional<Url> read = parse_url(input);
   if (!read) return false;
   require(read->port > 0 && read->port < 65536 && !read->host.empty(), "a URL has an address");
   require((read->host + read->target).find_first_of("\r\n") == std::string::npos,
           "a URL cannot add a header");
-  const std::optional<github::Url> again = github::parse_url(read->origin());
+  const std::optional<Url> again = parse_url(read->origin());
   require(again && again->origin() == read->origin(), "an origin reads back");
   return true;
 }
