@@ -67,8 +67,8 @@ std::optional<Bisection> stored_bisection(const Config& config, const Task& task
 
 Bisection run_bisection(const Config& config, const Task& task) {
   Task ended = run_task_to_end(config, task);
-  if (mentions_unfit_machine(ended.failure))
-    return {.reason = "The search was stopped at " + ended.failure};
+  if (const auto reason = unfit_machine_reason(ended))
+    return {.reason = "The search was stopped at " + *reason};
   return std::get<Bisection>(answer_or_throw(std::move(ended)));
 }
 

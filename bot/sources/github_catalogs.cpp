@@ -9,8 +9,8 @@
 
 #include "bot/github/actions.h"
 #include "bot/github/client.h"
-#include "bot/github/crypto.h"
 #include "bot/github/objects.h"
+#include "bot/net/crypto.h"
 #include "bot/report/links.h"
 #include "bot/sources/catalog.h"
 #include "bot/sources/pip/pep440.h"
@@ -156,7 +156,7 @@ class ReleaseCatalog final : public GitHubCatalog {
     return std::ranges::all_of(entry.files, [&](const RemoteFile& remote) {
       const fs::path file = file_in(directory, remote.name);
       if (!client().download(remote.address, file, kLargestFile, accept)) return false;
-      if (remote.sha256.empty() || github::sha256_of_file(file) == remote.sha256) return true;
+      if (remote.sha256.empty() || sha256_of_file(file) == remote.sha256) return true;
       throw try_again("the asset {} came damaged: its SHA-256 is not the one that GitHub lists",
                       printable(remote.name));
     });
@@ -164,7 +164,7 @@ class ReleaseCatalog final : public GitHubCatalog {
 
  private:
   static std::string tag_url_path(const std::string& tag) {
-    return replace_all(github::percent_encode(tag), "%2F", "/");
+    return replace_all(percent_encode(tag), "%2F", "/");
   }
 
   std::string root() const { return "/repos/" + repo(); }

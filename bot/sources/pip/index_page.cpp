@@ -4,7 +4,7 @@
 #include <map>
 
 #include "bot/github/objects.h"
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 #include "bot/sources/pip/pep440.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
@@ -68,7 +68,7 @@ std::string unescaped(std::string_view link) {
 std::string link_file_name(std::string_view link) {
   std::string plain = unescaped(link);
   plain.resize(std::min(plain.find_first_of("?#"), plain.size()));
-  return to_lower(github::percent_decode(trim(plain.substr(plain.rfind('/') + 1))));
+  return to_lower(percent_decode(trim(plain.substr(plain.rfind('/') + 1))));
 }
 
 std::string unescape_comparisons(std::string_view attribute) {

@@ -6,7 +6,7 @@
 
 #include "bot/config/secrets.h"
 #include "bot/github/http.h"
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 #include "bot/sources/pip/package_sets.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -129,11 +129,10 @@ class PipCatalog final : public Catalog {
       url = public_url(url);
       url.insert(
           url.find("://") + 3,
-          fmt::format("{}:{}@",
-                      github::percent_encode(has_user ? token->substr(0, colon) : "__token__"),
-                      github::percent_encode(token->substr(colon + 1))));
+          fmt::format("{}:{}@", percent_encode(has_user ? token->substr(0, colon) : "__token__"),
+                      percent_encode(token->substr(colon + 1))));
     }
-    if (const std::optional<github::Url> parts = github::parse_url(url)) {
+    if (const std::optional<Url> parts = parse_url(url)) {
       const std::string& secret = parts->password.empty() ? parts->user : parts->password;
       if (!secret.empty()) register_secret(secret);
     }
@@ -165,9 +164,9 @@ class PipCatalog final : public Catalog {
   using Requirements = std::optional<std::vector<Requirement>>;
 
   Requirements requirements(const IndexedPackage& package, const IndexedVersion& version) {
-    const std::optional<github::Url> page = github::parse_url(package.page_url);
+    const std::optional<Url> page = parse_url(package.page_url);
     if (!page || version.metadata_link.empty()) return std::nullopt;
-    const std::optional<github::Url> file = github::resolve_url(*page, version.metadata_link);
+    const std::optional<Url> file = resolve_url(*page, version.metadata_link);
     if (!file) return std::nullopt;
     std::unique_lock lock(mutex_);
     if (const auto known = requirements_.find(file->text()); known != requirements_.end()) {
@@ -179,12 +178,12 @@ class PipCatalog final : public Catalog {
     return requirements_[file->text()] = std::move(read);
   }
 
-  Requirements fetch_requirements(const github::Url& file) const {
+  Requirements fetch_requirements(const Url& file) const {
     std::string url = file.text();
-    const std::optional<github::Url> index = github::parse_url(index_url());
+    const std::optional<Url> index = parse_url(index_url());
     if (index && index->origin() == file.origin() && has_downloads()) {
-      url.insert(url.find("://") + 3, fmt::format("{}:{}@", github::percent_encode(index->user),
-                                                  github::percent_encode(index->password)));
+      url.insert(url.find("://") + 3, fmt::format("{}:{}@", percent_encode(index->user),
+                                                  percent_encode(index->password)));
     }
     try {
       const github::Document metadata = github::get({.url = url, .limit = kLargestPage});

@@ -120,7 +120,7 @@ void Evidence::read(const Process& process, std::vector<Observation>& observatio
   }
   for (std::size_t metric = 0; metric < targets_.size(); ++metric) {
     const Series& series = targets_[metric].series;
-    if (!belongs_to(series.key, *workload)) continue;
+    if (!is_same_cell(series.key, *workload)) continue;
     Observation& observation = observations[metric];
     const auto found = by_name.find({series.key.name, series.key.metric});
     if (found == by_name.end()) {
@@ -203,7 +203,7 @@ std::optional<double> Evidence::least_slowdown(const Series& series, Position be
   if (found == processes_.end()) return std::nullopt;
   std::vector<double> shares;
   for (const auto& [run, workload] : found->second) {
-    if (belongs_to(series.key, *workload) && run->status == Status::Ok && run->duration > 0s) {
+    if (is_same_cell(series.key, *workload) && run->status == Status::Ok && run->duration > 0s) {
       shares.push_back(run->duration / workload->timeout);
     }
   }
@@ -285,7 +285,7 @@ void ProbeLog::add(std::span<const Probe> sequence, const std::optional<Revision
 std::vector<Probe> ProbeLog::probes_of(const Series& series, std::span<const FinishedJob> jobs,
                                        int warm_up) const {
   const auto measures_it = [&](const Workload& workload) {
-    return belongs_to(series.key, workload);
+    return is_same_cell(series.key, workload);
   };
   std::map<std::string, Probe> tried;
   for (const auto& [label, job, result] : jobs) {

@@ -27,10 +27,6 @@
 
 namespace perfsheriff::bisection {
 
-// Thrown once the task has requested a job or a lookup, and caught in `advance_task`. It lets a
-// bisection be written as sequential code that seems to wait for each answer.
-struct Waiting {};
-
 // A step in one or more series: the engine's ProvenCulprit, with series in place of numbered
 // metrics.
 struct ChangePoint {
@@ -137,9 +133,7 @@ class RangeSearch {
   // Throws Waiting until the answer is in.
   template <class Question>
   typename Question::Answer ask(const Question& question) {
-    auto answer = context_.ask(question);
-    if (!answer) throw Waiting{};
-    return std::move(*answer);
+    return context_.look_up(question);
   }
 
   // The same, but unset if the lookup has failed permanently.

@@ -38,10 +38,7 @@ std::string label_of_rebuilds(const Build& original, const SeriesKey& key) {
 }
 
 double size_of_step(const Comparison& change) {
-  if (!is_a_percentage(change) || *change.change <= -1) {
-    return std::numeric_limits<double>::infinity();
-  }
-  return std::abs(std::log1p(*change.change));
+  return change_size(is_a_percentage(change) ? change.change : std::nullopt);
 }
 
 // For each round that ran both, the difference between the copy and the original (position 0), as a

@@ -137,7 +137,7 @@ Bisection bisect(TaskContext& context, const BisectRequest& request) {
 std::optional<Bisection> advance_task(TaskContext& context, const BisectRequest& request) {
   try {
     return bisect(context, request);
-  } catch (const bisection::Waiting&) {
+  } catch (const Waiting&) {
     return std::nullopt;
   }
 }
