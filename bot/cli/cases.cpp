@@ -164,8 +164,7 @@ ExitStatus run_comment(const CommentArguments& options, const CommonOptions& com
     fmt::print(request.fault ? stderr : stdout, "{}\n", reply);
   }
   if (!request.fault) return ExitStatus::Done;
-  return request.fault == CommandRequest::Fault::BadInput ? ExitStatus::BadInput
-                                                          : ExitStatus::Failure;
+  return request.fault == Error::Kind::BadInput ? ExitStatus::BadInput : ExitStatus::Failure;
 }
 
 }  // namespace

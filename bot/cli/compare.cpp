@@ -184,8 +184,8 @@ CompareOutcome compare_builds(const CompareArguments& arguments, const CommonOpt
 
   Task ended = run_task_to_end(config, task);
   // An unfit machine is reported as a result. Under --check it is an error, so that it cannot pass.
-  if (mentions_unfit_machine(ended.failure) && !arguments.check) {
-    return {.report = make_comparison_report(request, {.warnings = {ended.failure}}, config),
+  if (const auto reason = unfit_machine_reason(ended); reason && !arguments.check) {
+    return {.report = make_comparison_report(request, {.warnings = {*reason}}, config),
             .unfit = true};
   }
   const auto answer = std::get<CompareAnswer>(answer_or_throw(std::move(ended)));

@@ -6,7 +6,7 @@
 #include <sys/utsname.h>
 
 #include "bot/config/yaml.h"
-#include "bot/github/crypto.h"
+#include "bot/net/crypto.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
@@ -197,7 +197,7 @@ void publish_release(FakeGitHub& github, const fs::path& directory) {
   must_run({"tar", "czf", name, "top"}, directory);
   const Texts files{
       {name, read_file(directory / name)},
-      {"SHA256SUMS", fmt::format("{}  {}\n", github::sha256_of_file(directory / name), name)}};
+      {"SHA256SUMS", fmt::format("{}  {}\n", sha256_of_file(directory / name), name)}};
   github.edit()->routes.push_back(
       {.method = "GET",
        .path = fmt::format("/{}/releases/download/v{}/*", kActionRepo, version()),

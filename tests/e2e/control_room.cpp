@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "bot/github/crypto.h"
 #include "bot/github/http.h"
+#include "bot/net/crypto.h"
 #include "core/base/files.h"
 
 namespace perfsheriff {
@@ -84,10 +84,10 @@ int ControlRoom::deliver(const std::string& event, const std::string& body,
                          const std::string& secret, const std::string& type) const {
   return github::exchange(
              {.method = "POST",
-              .url = *github::parse_url(fmt::format("http://127.0.0.1:{}/webhook", daemon->port())),
+              .url = *parse_url(fmt::format("http://127.0.0.1:{}/webhook", daemon->port())),
               .headers = {{"Content-Type", type},
                           {"X-GitHub-Event", event},
-                          {"X-Hub-Signature-256", github::webhook_signature(secret, body)}},
+                          {"X-Hub-Signature-256", hmac_signature(secret, body)}},
               .body = body})
       .status;
 }

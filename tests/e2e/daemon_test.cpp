@@ -6,8 +6,8 @@
 
 #include <sys/resource.h>
 
-#include "bot/github/crypto.h"
 #include "bot/github/http.h"
+#include "bot/net/crypto.h"
 #include "bot/store/status.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
@@ -152,9 +152,9 @@ TEST_F(Daemon, SighupReloadsAndLosesNeitherTheRunInFlightNorAWebhook) {
   ASSERT_TRUE(eventually([&] { return starts().size() == 2; })) << daemon.log();
   const github::HttpRequest webhook{
       .method = "POST",
-      .url = *github::parse_url(fmt::format("http://127.0.0.1:{}/webhook", daemon.port())),
+      .url = *parse_url(fmt::format("http://127.0.0.1:{}/webhook", daemon.port())),
       .headers = {{"X-GitHub-Event", "ping"},
-                  {"X-Hub-Signature-256", github::webhook_signature("secret", "{}")}},
+                  {"X-Hub-Signature-256", hmac_signature("secret", "{}")}},
       .body = "{}"};
   std::atomic<int> answered = 0;
   std::jthread sender([&](const std::stop_token& stop) {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "tests/e2e/control_room.h"
@@ -40,7 +40,7 @@ TEST_F(Listening, AForgeryAnEditAndARedeliveryChangeNothing) {
   EXPECT_EQ(deliver("ping", "{}"), 200);
 
   const std::int64_t help = github.add_comment(thread, kMaintainer, "/perf help");
-  const std::string form = "payload=" + github::percent_encode(github.comment_event(help));
+  const std::string form = "payload=" + percent_encode(github.comment_event(help));
   EXPECT_EQ(deliver("issue_comment", form, kSecret, "application/x-www-form-urlencoded"), 202);
   await_reply(help, "| Command |");
   deliver("issue_comment", github.comment_event(help));

@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "bot/github/crypto.h"
+#include "bot/net/crypto.h"
 #include "bot/store/status.h"
 #include "bot/web/access.h"
 #include "bot/web/connections.h"
@@ -100,9 +100,8 @@ class ServerLimits : public ::testing::Test {
 
   void expect_service() {
     EXPECT_EQ(client.get("/healthz").status, 200);
-    const WebClient::Headers headers{
-        {"X-GitHub-Event", "ping"},
-        {"X-Hub-Signature-256", github::webhook_signature(kSecret, "{}")}};
+    const WebClient::Headers headers{{"X-GitHub-Event", "ping"},
+                                     {"X-Hub-Signature-256", hmac_signature(kSecret, "{}")}};
     EXPECT_EQ(client.send("POST", "/webhook", "{}", headers).status, 200);
   }
 
