@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/compare.h"
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 #include "bot/nightly/importer.h"
 #include "bot/nightly/polling.h"
 #include "bot/report/comparison.h"
@@ -94,7 +94,7 @@ std::string requested_build(const ServerRequest& request) {
     const Json json = parse_json(body, kBody);
     for (const auto& [key, value] : json.items()) add_parameter(given, key, value);
   } else if (const std::size_t mark = body.find('='); mark != std::string_view::npos) {
-    given.emplace(body.substr(0, mark), github::percent_decode(body.substr(mark + 1)));
+    given.emplace(body.substr(0, mark), percent_decode(body.substr(mark + 1)));
   } else if (!body.empty()) {
     throw bad_input(R"(the body must be an object: {{"commit": "SHA"}})");
   }
@@ -280,7 +280,7 @@ ServerResponse post_build(const RequestContext& context) {
   const std::string name = requested_build(context.request);
   Json json{{"commit", nullptr}, {"version", nullptr}, {"testbeds", Json::object()}};
   if (name.empty()) {
-    spool::add(context.config.state_dir, Event{.kind = Event::Kind::PollWanted});
+    spool::add(context.config.state_dir, event::PollWanted{});
   } else {
     const PlacedRevision placed = resolve_nightly(context.config, name);
     Transaction transaction(context.store);

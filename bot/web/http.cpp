@@ -1,6 +1,6 @@
 #include "bot/web/http.h"
 
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::web {
@@ -45,14 +45,14 @@ std::string url_with_query(std::string_view path,
   char mark = '?';
   for (const auto& [name, value] : query) {
     if (value.empty()) continue;
-    url += mark + github::percent_encode(name) + '=' + github::percent_encode(value);
+    url += mark + percent_encode(name) + '=' + percent_encode(value);
     mark = '&';
   }
   return url;
 }
 
 std::string base_path(std::string_view server_url) {
-  const std::optional<github::Url> url = github::parse_url(server_url);
+  const std::optional<Url> url = parse_url(server_url);
   std::string root = url ? url->target.substr(0, url->target.find('?')) : "";
   while (root.ends_with('/')) root.pop_back();
   return root;

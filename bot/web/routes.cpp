@@ -5,7 +5,7 @@
 #include <string>
 
 #include "bot/config/secrets.h"
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 #include "bot/web/access.h"
 #include "bot/web/api.h"
 #include "bot/web/assets.h"
@@ -27,7 +27,7 @@ ServerResponse retry_later(int status, std::string_view text) {
 std::string form_field(const ServerRequest& request, std::string_view name) {
   for (const std::string_view pair : split(request.body, '&')) {
     if (pair.starts_with(name) && pair.substr(name.size()).starts_with('=')) {
-      return github::percent_decode(replace_all(pair.substr(name.size() + 1), "+", " "));
+      return percent_decode(replace_all(pair.substr(name.size() + 1), "+", " "));
     }
   }
   return {};

@@ -3,8 +3,8 @@
 
 #include "bot/commands/requests.h"
 #include "bot/config/secrets.h"
-#include "bot/github/crypto.h"
 #include "bot/github/objects.h"
+#include "bot/net/crypto.h"
 #include "bot/store/queues.h"
 #include "bot/web/routes.h"
 #include "core/base/error.h"
@@ -45,16 +45,16 @@ bool announces_a_build(const std::string& event, const github::WebhookPayload& p
 
 // Returns an event that tells the loop what to check on GitHub. It carries no facts, so a late or
 // repeated delivery is harmless.
-std::optional<Event> hint_event(const std::string& event, const github::WebhookPayload& payload,
-                                const Config& config) {
+std::optional<spool::Hint> hint_event(const std::string& event,
+                                      const github::WebhookPayload& payload, const Config& config) {
   if (event == "issues" && payload.issue && is_from(payload, config, &GitHubConfig::repo) &&
       (payload.action == "closed" || payload.action == "reopened")) {
-    return Event{.kind = Event::Kind::IssueMoved, .subject = payload.issue->number};
+    return event::IssueMoved{payload.issue->number};
   }
   const bool new_build = announces_a_build(event, payload, config);
   // With `nightly.at`, the tip is measured once a day, and earlier only on an explicit request.
   if (event == "repository_dispatch" || (new_build && !config.nightly.at)) {
-    return Event{.kind = Event::Kind::PollWanted};
+    return event::PollWanted{};
   }
   return std::nullopt;
 }
@@ -68,7 +68,7 @@ class WebhookReceiver {
 
   ServerResponse receive(const ServerRequest& request) const {
     if (secret_.empty()) return {403, "no PERFSHERIFF_WEBHOOK_SECRET is set here\n"};
-    if (!github::verify_signature(secret_, request.body, request.header("x-hub-signature-256"))) {
+    if (!verify_signature(secret_, request.body, request.header("x-hub-signature-256"))) {
       return {401, "X-Hub-Signature-256 is missing or wrong\n"};
     }
     github::WebhookPayload payload;
@@ -79,7 +79,7 @@ class WebhookReceiver {
     }
     const std::string event = request.header("x-github-event");
     const std::optional<CommandRequest> order = parse_command_request(event, payload, config_);
-    const std::optional<Event> hint = hint_event(event, payload, config_);
+    const std::optional<spool::Hint> hint = hint_event(event, payload, config_);
     if (!order && !hint) return {200, "nothing to do\n"};
     if (order) spool::add(config_.state_dir, *order);
     if (hint) spool::add(config_.state_dir, *hint);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "core/base/files.h"
@@ -77,7 +77,7 @@ Page job_page(const RequestContext& context) {
   View::List logs;
   for (const auto& [name, size] : pagination.slice(files)) {
     logs.push_back({{"name", name},
-                    {"segment", github::percent_encode(name)},
+                    {"segment", percent_encode(name)},
                     {"size", format_value(static_cast<double>(size), kBytes)}});
   }
   const BadgeTone tone = job->state == jobs::State::Running ? BadgeTone::Busy
