@@ -29,7 +29,8 @@ BOT_LAYERS = [
     ["sources", "executors", "tracker"],
     ["report"],
     ["github", "store"],
-    ["config", "analysis"],
+    ["analysis"],
+    ["config"],
     ["model"],
 ]
 DEPTH = {directory: depth for depth, line in enumerate(BOT_LAYERS) for directory in line}
