@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/report/case_report.h"
+#include "bot/analysis/case_report.h"
 #include "bot/report/history.h"
 #include "bot/report/issue.h"
 #include "bot/report/rows.h"
