@@ -223,6 +223,7 @@ Workload read_workload(const ConfigValue& suite) {
   }
   if (const auto format = suite.find("format")) workload.format = read_format(*format);
   if (const auto profile = suite.find("profile")) workload.profile = profile->text();
+  if (const auto binaries = suite.find("binaries")) workload.binaries = binaries->lines();
   if (const auto env = suite.find("env")) workload.env = read_environment(*env);
   if (const auto cores = suite.find("cores")) workload.cores = read_suite_cores(*cores);
   if (const auto gpus = suite.find("gpus")) {
@@ -255,7 +256,7 @@ std::vector<std::string> read_testbed_names(const ConfigValue& list, const Confi
 SuiteConfig read_suite(const ConfigValue& item, const Config& config) {
   item.allow_keys({"name", "run", "format", "build", "install", "sources", "matrix", "env", "cores",
                    "gpus", "memory", "runs", "timeout", "testbeds", "measure", "geomean_threshold",
-                   "profile"});
+                   "profile", "binaries"});
   const Workload workload = read_workload(item);
   SuiteConfig suite{
       .name = workload.suite, .recipe = config.project.recipe, .workloads = {workload}};

@@ -69,6 +69,8 @@ struct Revision {
   std::string revert;             // A commit to revert on top of `commit`.
   // Distinguishes independent rebuilds of the same code. Empty for the build that all tasks share.
   std::string copy;
+  // The value of PERFSHERIFF_LAYOUT_SEED, in the extra builds of a layout test. Otherwise empty.
+  std::string layout_seed;
 
   // When the bot submits a job, it adds to `companions` those that pin files name, and lists them
   // here. They follow from the other commits, so they are not part of the build key.

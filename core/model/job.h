@@ -55,6 +55,7 @@ struct Workload {
   bool explain_only = false;            // Runs only to explain a case, not for nightlies.
   // The suite's `measure`. If unset, peak memory and GPU memory.
   std::optional<std::vector<Usage>> measure;
+  std::vector<std::string> binaries;  // Globs of the files whose machine code is compared.
 };
 
 // Whether the suite's `measure` lists this.
@@ -123,6 +124,7 @@ struct Job {
   bool never_repeats = false;  // Do not repeat disturbed runs: the number of runs must be exact.
   bool hashes_reads = false;   // Fill in Run::files_read.
   bool counts_instructions = false;  // In every workload, if the machine can.
+  bool compares_code = false;        // Fill in JobResult::code, from the job's two builds.
   std::string batch;  // Identifies the task. Each build records the batch that it was made for.
 
   // The bot fills in the remaining fields when it submits the job.

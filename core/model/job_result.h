@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/clock.h"
+#include "core/model/code.h"
 #include "core/model/measurement.h"
 
 namespace perfsheriff {
@@ -64,6 +65,7 @@ struct JobResult {
   std::vector<Run> runs;  // In the order in which they ran.
   Facts fingerprint;
   std::vector<Measurement> canaries;
+  std::optional<CodeComparison> code;    // If it was requested, and both builds succeeded.
   std::vector<std::string> kept_builds;  // The keys of the builds that the machine holds now.
   // Why the machine could not do the job. This is never evidence about a commit.
   std::string fault;

@@ -15,23 +15,23 @@ PERFSHERIFF_FIELDS(PinFile, companion, in, file, pattern)
 PERFSHERIFF_FIELDS(Overlay, commit, globs)
 PERFSHERIFF_FIELDS(Package, name, version)
 PERFSHERIFF_FIELDS(Revision, commit, version, companions, submodules, overlay, packages, revert,
-                   copy, from_pin_files, pin_failure)
+                   copy, from_pin_files, pin_failure, layout_seed)
 PERFSHERIFF_FIELDS(Recipe, command, setup, timeout, venv, incremental, env, install, commit_command,
                    index_url, files, submodules, pin_files)
 PERFSHERIFF_FIELDS(Build, recipe, revision)
 
 PERFSHERIFF_FIELDS(WantedTest, name, selector)
 PERFSHERIFF_FIELDS(Workload, suite, cell, command, format, env, cores, gpus, timeout, memory, tests,
-                   profile, explain_only, measure)
+                   profile, explain_only, measure, binaries)
 PERFSHERIFF_FIELDS(Machine, core_count, core_list, gpu_count, gpu_list, shield, strict, canaries,
                    user, sandbox, writable, readable)
 PERFSHERIFF_FIELDS(BotAssets, state_dir, secret_files, read_only, holds_secret)
 PERFSHERIFF_FIELDS(Repository, name, path, failure, failure_may_pass)
 PERFSHERIFF_FIELDS(Download, version, folder)
 PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, never_repeats,
-                   hashes_reads, counts_instructions, batch, id, machine, workspace, config_dir,
-                   cache_size, keep_builds, needed_builds, repositories, submodules, downloads,
-                   testbed, pass_env, foreign, assets)
+                   hashes_reads, counts_instructions, compares_code, batch, id, machine, workspace,
+                   config_dir, cache_size, keep_builds, needed_builds, repositories, submodules,
+                   downloads, testbed, pass_env, foreign, assets)
 
 PERFSHERIFF_FIELDS(LaunchSettings, registers, shared_bytes, grid, block)
 PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds, activity, binary, source,
@@ -43,7 +43,13 @@ PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log, 
 PERFSHERIFF_FIELDS(Run, build, workload, round, status, reason, log, started, duration, disturbance,
                    peak_memory, peak_gpu_memory, cpu_time, instructions, gpu_energy, binary_size,
                    results, profile, earlier_runs, files_read)
-PERFSHERIFF_FIELDS(JobResult, builds, runs, fingerprint, canaries, kept_builds, fault,
+PERFSHERIFF_FIELDS(CodeTraits, address, size, instructions, stack_accesses, vector_bits, divisions,
+                   registers, spill_bytes, shared_bytes, load_bytes, double_instructions,
+                   tensor_instructions)
+PERFSHERIFF_FIELDS(CodeDifference, name, binary, architecture, change, hot, before, after,
+                   new_calls, excerpt)
+PERFSHERIFF_FIELDS(CodeComparison, functions, compared, changed, moved, overall, remarks)
+PERFSHERIFF_FIELDS(JobResult, builds, runs, fingerprint, canaries, code, kept_builds, fault,
                    fault_may_pass)
 
 PERFSHERIFF_CODEC(Facts)
