@@ -46,9 +46,8 @@ std::string key_of(const Build& build) {
   }
   add("revert", revision.revert);
   add("copy", revision.copy);
-  for
-    add("layout_seed", revision.layout_seed);
-  add_pins(const auto& [companion, in, file, pattern] : recipe.pin_files) {
+  add("layout_seed", revision.layout_seed);
+  for (const auto& [companion, in, file, pattern] : recipe.pin_files) {
     add("pin file", fmt::format("{}\n{}\n{}\n{}", companion, in, file, pattern));
   }
   std::vector<Pin> companions = revision.companions;
