@@ -12,7 +12,6 @@
 #include "core/process/process.h"
 #include "core/process/supervise.h"
 #include "runner/measure/output.h"
-#include "runner/measure/profiler.h"
 #include "runner/workspace/build_directory.h"
 #include "runner/workspace/command_environment.h"
 
@@ -184,8 +183,8 @@ LaunchOptions Measurer::launch_for(const RunId& id, const Workload& workload) co
   if (cores.size() > 1 && std::ranges::any_of(cores, &Core::isolated)) {
     launch.environment.emplace("GOMP_CPU_AFFINITY", format_cpu_list(measured_cpus(cores)));
   }
-  const bool sampled = job_.profile && !writes_trace(workload);
-  return sampled ? wrap_in_perf(std::move(launch), perf_data_file(command_env_)) : launch;
+  if (!job_.profile) return launch;
+  return profiler_.wrap(std::move(launch), workload, builder_.directory_for(build));
 }
 
 Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload) {
@@ -240,7 +239,7 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
   if (job_.profile) {
     execution.run.profile =
         ending.failure.empty()
-            ? read_profile(workload, command_env_, launch, CommandLogs(directory_, "report").next())
+            ? profiler_.read(launch, workload, build_dir, CommandLogs(directory_, "report"))
             : Profile{.failure = execution.run.reason};
   }
   if (!traced) collect_results(std::move(ending), workload, execution.run);

@@ -13,6 +13,7 @@
 #include "core/model/measurement.h"
 #include "runner/host/testbed.h"
 #include "runner/measure/interference.h"
+#include "runner/measure/profiler.h"
 #include "runner/workspace/builder.h"
 
 namespace perfsheriff {
@@ -61,6 +62,7 @@ class Measurer {
   const CommandEnvironment& command_env_;
   // Pairs of workload and build whose filter drops a wanted benchmark.
   std::set<std::pair<std::size_t, std::size_t>> unfilterable_;
+  Profiler profiler_{command_env_};
   std::set<std::size_t> unprofilable_;  // Workloads whose profile has failed.
   ClockHistory clock_history_;
   int disturbed_runs_in_a_row_ = 0;  // Consecutive runs that stayed disturbed.
