@@ -31,7 +31,7 @@ BOT_LAYERS = [
     ["github", "store"],
     ["analysis"],
     ["config"],
-    ["model"],
+    ["model", "net"],
 ]
 DEPTH = {directory: depth for depth, line in enumerate(BOT_LAYERS) for directory in line}
 OURS = {*PROGRAMS, "tests", "benchmarks"}
