@@ -101,6 +101,12 @@ struct Probe {
   std::string failure;  // Why an attempt to build it failed, even if a later attempt worked.
 };
 
+// The builds that the search measured in one series, from oldest to newest.
+struct ProbedSeries {
+  Series series;
+  std::vector<Probe> probes;
+};
+
 struct Bisection {
   BisectVerdict verdict = BisectVerdict::Inconclusive;
   std::string reason;
@@ -130,6 +136,8 @@ struct Bisection {
   std::vector<Comparison> ends;  // For `NoChange`: each series at the good and the bad end.
   bool same_code = false;        // The runs at both ends read identical files from their builds.
   bool stopped_early = false;    // Stopped at the largest regression, with more to search.
+  // The main series of each cause that has another than `probed`, for the chart of its own case.
+  std::vector<ProbedSeries> also_probed;
 };
 
 // The plain-text `reason` for the verdicts `Dependency` and `UnstableBuild`, in whole sentences.

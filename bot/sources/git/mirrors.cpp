@@ -171,7 +171,11 @@ Mirror project_mirror(const Config& config) {
   if (config.project.repo.empty()) {
     throw bad_input("this needs the project's commits, and project.repo is not set. Add it");
   }
-  return {mirror_directory(config, config.project.repo), remote_at(config, config.project.repo)};
+  return {project_mirror_directory(config), remote_at(config, config.project.repo)};
+}
+
+fs::path project_mirror_directory(const Config& config) {
+  return mirror_directory(config, config.project.repo);
 }
 
 Mirror companion_mirror(const Config& config, const std::string& name) {

@@ -1,6 +1,7 @@
 // The git mirrors in the state directory: one for the project, each companion and each submodule.
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,8 @@ Remote remote_at(const Config& config, const std::string& url);
 
 // Throws bad input if there is no project.repo.
 Mirror project_mirror(const Config& config);
+// Where that mirror is, once it exists. Unlike project_mirror(), this never asks for a token.
+std::filesystem::path project_mirror_directory(const Config& config);
 // Throws bad input if the configuration has no such companion.
 Mirror companion_mirror(const Config& config, const std::string& name);
 // The mirror is keyed by the submodule's path from the project's root, and not by its URL. So old

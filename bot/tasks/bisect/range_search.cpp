@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -475,6 +476,17 @@ void RangeSearch::add_probes(Bisection& result) const {
   if (!first_series_) return;
   result.probed = leading_series(result).value_or(*first_series_);
   result.probes = probe_log_.probes_of(result.probed, context_.jobs(), warm_up_);
+  std::map<SeriesKey, Series> others;
+  const auto add = [&](const auto& cause) {
+    if (!cause.effects.empty()) others[cause.effects[0].series.key] = cause.effects[0].series;
+  };
+  std::ranges::for_each(result.culprits, add);
+  std::ranges::for_each(result.version_steps, add);
+  others.erase(result.probed.key);
+  result.also_probed.clear();
+  for (const auto& [key, series] : others) {
+    result.also_probed.push_back({series, probe_log_.probes_of(series, context_.jobs(), warm_up_)});
+  }
 }
 
 bool RangeSearch::has_any(std::span<const SuiteCell> cells, const Revision& revision,
