@@ -29,13 +29,6 @@ Comparison signal_figures(const Signal& signal) {
   return figures;
 }
 
-// The absolute log ratio, so that a doubled time and a halved rate are equal. A row without a
-// ratio, such as a failure, ranks above any slowdown.
-double change_magnitude(const Comparison& figures) {
-  if (!figures.change || *figures.change <= -1) return std::numeric_limits<double>::infinity();
-  return std::abs(std::log1p(*figures.change));
-}
-
 // The whole suite's rows, together with the reruns of the case's own signals.
 std::vector<Comparison> merged_rows(const Case& c, const std::vector<CaseFinding>& findings) {
   std::map<SeriesKey, const Comparison*> own;
@@ -84,7 +77,7 @@ std::vector<CaseFinding> case_findings(const Case& c) {
     return std::tuple(finding.own, finding.signal->cause != SignalCause::Noise,
                       finding.signal->worse,
                       is_speed(finding.signal->series) || !finding.figures.after,
-                      change_magnitude(finding.figures));
+                      change_size(finding.figures.change));
   });
   return findings;
 }
