@@ -26,6 +26,7 @@ Kernel cuda::scatter_add(ScatterShape, Precision, Summation) { lacks("CUDA"); }
 Kernel cuda::conv_backward_data(ConvShape) { lacks("CUDA"); }
 Kernel cuda::gemm(GemmShape) { lacks("CUDA"); }
 Kernel cuda::fill(int) { lacks("CUDA"); }
+Kernel cuda::copy(int) { lacks("CUDA"); }
 Kernel cuda::launch_canary(int) { lacks("CUDA"); }
 #endif
 

@@ -92,6 +92,13 @@ class BenchmarkList {
         {4.0 * size, 1.0 * size}, [=] { return make(size); });
   }
 
+  template <class Make>
+  void copy(const std::string& name, int mebibytes, Make make) {
+    const int size = mebibytes * kFloatsInMiB;
+    add(name + "/" + std::to_string(mebibytes) + "MiB", Precision::f32, "", {.bytes = 8.0 * size},
+        [=] { return make(size); });
+  }
+
  private:
   void add(std::string name, Precision precision, const char* variant, Work work,
            std::function<Kernel()> make) {
@@ -165,6 +172,7 @@ void list_gpu(BenchmarkList& list) {
   list.gemm("cuda", kGpuGemm, cuda::gemm);
   list.gemm("cublas", kGpuGemm, cuda::gemm_by_cublas);
   list.fill("fill_reused/cuda", 256, cuda::fill);
+  list.copy("copy/cuda", 256, cuda::copy);
 }
 
 }  // namespace

@@ -10,11 +10,21 @@
 #define PERFSHERIFF_HOST_DEVICE
 #endif
 
+// An array stays in a GPU's registers only if the loops over it are unrolled.
+#ifdef __CUDA_ARCH__
+#define PERFSHERIFF_UNROLL _Pragma("unroll")
+#else
+#define PERFSHERIFF_UNROLL
+#endif
+
 namespace perfsheriff::kernels {
 
 PERFSHERIFF_HOST_DEVICE constexpr int divide_up(int count, int group) {
   return (count + group - 1) / group;
 }
+
+// Device code cannot call std::min.
+PERFSHERIFF_HOST_DEVICE constexpr int smaller(int a, int b) { return a < b ? a : b; }
 
 PERFSHERIFF_HOST_DEVICE inline void atomic_add(float* sum, float term) {
 #ifdef __CUDA_ARCH__

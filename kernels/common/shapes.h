@@ -22,9 +22,6 @@ struct Images {
 
   PERFSHERIFF_HOST_DEVICE int pixels() const { return count * height * width; }
   PERFSHERIFF_HOST_DEVICE int size() const { return pixels() * channels; }
-  PERFSHERIFF_HOST_DEVICE Pixel pixel(int number) const {
-    return {number / width / height, number / width % height, number % width};
-  }
   PERFSHERIFF_HOST_DEVICE int number(Pixel at) const {
     return (at.image * height + at.y) * width + at.x;
   }

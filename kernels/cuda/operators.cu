@@ -12,19 +12,24 @@ namespace perfsheriff::kernels::cuda {
 namespace {
 
 constexpr int kThreadsInBlock = 256;
+// This allows a thread 64 registers. Without it the compiler saves some, by having fewer loads in
+// flight.
+constexpr int kResidentBlocks = 4;
 
 template <class Thread>
-__global__ void __launch_bounds__(kThreadsInBlock) run_threads(int count, const Thread thread) {
+__global__ void __launch_bounds__(kThreadsInBlock, kResidentBlocks)
+    run_threads(int count, const Thread thread) {
   const int i = static_cast<int>(blockIdx.x * kThreadsInBlock + threadIdx.x);
   if (i < count) thread(i);
 }
 
 template <class Program>
-__global__ void __launch_bounds__(Program::kThreads) run_blocks(const Program program) {
+__global__ void __launch_bounds__(Program::kThreads, Program::kResidentBlocks)
+    run_blocks(const Program program) {
   __shared__ typename Program::Shared shared;
   typename Program::Registers registers;
   program(static_cast<int>(blockIdx.x), shared, [&](auto phase) {
-    phase(static_cast<int>(threadIdx.x), registers);
+    phase(threadIdx.x, registers);
     __syncthreads();
   });
 }
@@ -48,6 +53,14 @@ struct Device {
   static void for_each_block(const Program& program) {
     run_blocks<<<program.blocks(), Program::kThreads>>>(program);
     check(cudaGetLastError(), "launch");
+  }
+
+  // It depends on what the code was compiled for, which may be older than the GPU.
+  static bool has_wide_atomics() {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, run_threads<gpu::FindStarts>),
+          "cudaFuncGetAttributes");
+    return attributes.ptxVersion >= 90;
   }
 
   static void zero(const Array<float>& array) {

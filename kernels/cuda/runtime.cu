@@ -99,6 +99,16 @@ std::function<Seconds()> cold_timer(std::function<void()> work) {
   };
 }
 
+Kernel copy(int size) {
+  require_gpu();
+  const Array<float> in(first_operand(size));
+  const Array<float> out(size);
+  return timed(out, [=] {
+    check(cudaMemcpyAsync(out.data(), in.data(), in.bytes(), cudaMemcpyDeviceToDevice),
+          "cudaMemcpyAsync");
+  });
+}
+
 Kernel launch_canary(int launches) {
   require_gpu();
   const Array<float> count(std::vector<float>{0});

@@ -6,11 +6,13 @@
 //   timed(out, work)          as cpu::timed
 //   for_each(count, thread)   launches one of threads.h
 //   for_each_block(program)   launches a program such as TiledGemm
+//   has_wide_atomics()        whether one atomic instruction can add four floats
 //   zero(array)
 //   sorter(keys, values, sorted_keys, sorted_values, limit)
 //                             a function that does a stable sort of keys in [0, limit)
 #pragma once
 
+#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -30,7 +32,12 @@ class Operators {
       using T = decltype(type);
       const Array<T> in(first_operand(shape.in.size()));
       const Array<T> out(shape.out().size());
-      return Device::timed(out, [=] { gather(UpsampleTerms{shape}, shape.in.channels, in, out); });
+      return with_pack<T>(shape.in.channels, [&]<class P>(P) {
+        return Device::timed(out, [=] {
+          const UpsampleForward<P> thread{{shape}, packs<P>(in), packs<P>(out)};
+          Device::for_each(thread.count(), thread);
+        });
+      });
     });
   }
 
@@ -41,8 +48,7 @@ class Operators {
       const Array<T> in(first_operand(shape.out().size()));
       const Array<T> out(shape.in.size());
       if (summation == Summation::atomic) {
-        return atomically(
-            out, [=](const Array<float>& sums) { scatter(UpsampleTerms{shape}, width, in, sums); });
+        return Device::timed(out, scatterer(UpsampleTerms{shape}, width, in, out));
       }
       return Device::timed(out, [=] { gather(UpsampleGradientTerms{shape}, width, in, out); });
     });
@@ -55,9 +61,8 @@ class Operators {
       const Array<T> in(first_operand(shape.in_size()));
       const Array<T> out(shape.out_size());
       if (summation == Summation::deterministic) return sorted_scatter_add(shape, index, in, out);
-      return atomically(out, [=](const Array<float>& sums) {
-        scatter(IndexTerms{index.data()}, shape.width, in, sums);
-      });
+      const Launches scatter = scatterer(IndexTerms{index.data()}, shape.width, in, out);
+      return Device::timed(out, [scatter, index] { scatter(); });  // Keeps `index` alive.
     });
   }
 
@@ -67,8 +72,7 @@ class Operators {
     const Array<float> patches(shape.patches().m * shape.patches().n);
     const Array<float> in_gradient(shape.in.size());
     return Device::timed(in_gradient, [=] {
-      Device::for_each_block(
-          TiledGemm{shape.patches(), out_gradient.data(), weights.data(), patches.data()});
+      multiply(shape.patches(), out_gradient.data(), weights.data(), patches.data());
       gather(ConvPatchTerms{shape}, shape.in.channels, patches, in_gradient);
     });
   }
@@ -77,45 +81,83 @@ class Operators {
     const Array<float> a(first_operand(shape.m * shape.k));
     const Array<float> b(second_operand(shape.k * shape.n));
     const Array<float> c(shape.m * shape.n);
-    return Device::timed(
-        c, [=] { Device::for_each_block(TiledGemm{shape, a.data(), b.data(), c.data()}); });
+    return Device::timed(c, [=] { multiply(shape, a.data(), b.data(), c.data()); });
   }
 
   static Kernel fill(int size) {
     const Array<float> out(size);
     return Device::timed(out, [=] {
-      Device::for_each(divide_up(size, Fill::kGroup), Fill{out.data(), size, kFillValue});
+      using Wide = WidePack<float>;
+      using Single = Pack<float, 1>;
+      const int tail = size % Wide::kSize;
+      if (size > tail) {
+        Device::for_each(size / Wide::kSize, Fill<Wide>{packs<Wide>(out), kFillValue});
+      }
+      if (tail > 0) {
+        Device::for_each(tail, Fill<Single>{packs<Single>(out) + (size - tail), kFillValue});
+      }
     });
   }
 
  private:
   template <class T>
   using Array = typename Device::template Array<T>;
+  using Launches = std::function<void()>;
 
-  template <class Terms, template <class> class Of, class T>
-  static void gather(Terms terms, int width, const Of<T>& in, const Of<T>& out) {
-    Device::for_each(out.size(), Gather<T, Terms>{terms, width, in.data(), out.data()});
+  template <class P, class Values>
+  static P* packs(const Values& array) {
+    return reinterpret_cast<P*>(array.data());
+  }
+
+  // Calls `use` with a value of the pack type for rows of `width` values. A 16-byte access must be
+  // aligned, so rows that do not all start at a multiple of 16 bytes go one value at a time.
+  template <class T, class Use>
+  static auto with_pack(int width, const Use& use) {
+    return width % WidePack<T>::kSize == 0 ? use(WidePack<T>{}) : use(Pack<T, 1>{});
   }
 
   template <class Terms, template <class> class Of, class T>
-  static void scatter(Terms terms, int width, const Of<T>& in, const Array<float>& sums) {
-    Device::zero(sums);
-    Device::for_each(in.size(), Scatter<T, Terms>{terms, width, in.data(), sums.data()});
+  static void gather(const Terms& terms, int width, const Of<T>& in, const Of<T>& out) {
+    with_pack<T>(width, [&]<class P>(P) {
+      const Divisor in_row(width / P::kSize);
+      Device::for_each(out.size() / P::kSize,
+                       Gather<P, Terms>{terms, in_row, packs<P>(in), packs<P>(out)});
+    });
+  }
+
+  // Returns the launches that add each row of `in` to its terms' rows of `out`, atomically.
+  template <class Terms, template <class> class Of, class T>
+  static Launches scatterer(const Terms& terms, int width, const Of<T>& in, const Of<T>& out) {
+    const auto make = [&]<class P>(P) { return scatter_packs<P>(terms, width, in, out); };
+    // A warp's 4-byte atomics coalesce only if each thread has one value.
+    return Device::has_wide_atomics() ? with_pack<T>(width, make) : make(Pack<T, 1>{});
+  }
+
+  template <class P, class Terms>
+  static Launches scatter_packs(const Terms& terms, int width, const Array<float>& in,
+                                const Array<float>& out) {
+    return [=] { add_atomically<P>(terms, width, in, out); };
   }
 
   // Half-precision atomics would round after each term, so the sums are accumulated in float.
-  template <class AddUp>
-  static Kernel atomically(const Array<float>& out, const AddUp& add_up) {
-    return Device::timed(out, [=] { add_up(out); });
+  template <class P, class Terms>
+  static Launches scatter_packs(const Terms& terms, int width, const Array<Half>& in,
+                                const Array<Half>& out) {
+    const Array<float> sums(out.size());
+    return [=] {
+      const AtomicSums<P> added = add_atomically<P>(terms, width, in, sums);
+      Device::for_each(added.count, RoundSums<P>{added, packs<P>(out)});
+    };
   }
 
-  template <class AddUp>
-  static Kernel atomically(const Array<Half>& out, const AddUp& add_up) {
-    const Array<float> sums(out.size());
-    return Device::timed(out, [=] {
-      add_up(sums);
-      Device::for_each(out.size(), NarrowToHalf{sums.data(), out.data()});
-    });
+  template <class P, class Terms, class Values>
+  static AtomicSums<P> add_atomically(const Terms& terms, int width, const Values& in,
+                                      const Array<float>& out) {
+    const AtomicSums<P> sums{packs<typename AtomicSums<P>::Part>(out), out.size() / P::kSize};
+    Device::zero(out);
+    Device::for_each(in.size() / P::kSize,
+                     Scatter<P, Terms>{terms, Divisor(width / P::kSize), packs<P>(in), sums});
+    return sums;
   }
 
   template <class Values>
@@ -125,11 +167,24 @@ class Operators {
     std::iota(rows.begin(), rows.end(), 0);
     const Array<int> targets(shape.in_rows);
     const Array<int> sources(shape.in_rows);
+    const Array<int> starts(shape.out_rows + 1);
     const auto sort = Device::sorter(index, Array<int>(rows), targets, sources, shape.out_rows);
     return Device::timed(out, [=] {
       sort();
-      gather(SortedIndexTerms{targets.data(), sources.data(), shape.in_rows}, shape.width, in, out);
+      Device::for_each(shape.in_rows + 1, FindStarts{shape, targets.data(), starts.data()});
+      gather(SortedIndexTerms{starts.data(), sources.data()}, shape.width, in, out);
     });
+  }
+
+  // Tiles of 128 rows need the fewest loads, but would be half empty in the smaller convolution.
+  static void multiply(GemmShape shape, const float* a, const float* b, float* c) {
+    if (shape.n % 4 != 0 || shape.k % 4 != 0) {
+      Device::for_each_block(TiledGemm<Pack<float, 1>, 64>{shape, a, b, c});
+    } else if (shape.m <= 64) {
+      Device::for_each_block(TiledGemm<WidePack<float>, 64>{shape, a, b, c});
+    } else {
+      Device::for_each_block(TiledGemm<WidePack<float>, 128>{shape, a, b, c});
+    }
   }
 };
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <set>
+#include <typeindex>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -55,6 +57,10 @@ struct EmulatedDevice {
   template <class T>
   using Array = GuardedArray<T>;
 
+  // The types of the kernels that have run.
+  static inline std::set<std::type_index> launched;
+  static inline bool wide_atomics = true;
+
   template <class T>
   static Kernel timed(const Array<T>& out, const std::function<void()>& work) {
     const auto run = [=] {
@@ -72,20 +78,25 @@ struct EmulatedDevice {
 
   template <class Thread>
   static void for_each(int count, const Thread& thread) {
-    for (int i = 0; i < count; ++i) thread(backwards ? count - 1 - i : i);
+    EXPECT_GT(count, 0) << "CUDA refuses an empty launch";
+    launched.insert(typeid(Thread));
+    in_turn(count, thread);
   }
 
   template <class Program>
   static void for_each_block(const Program& program) {
-    for_each(program.blocks(), [&](int block) {
+    launched.insert(typeid(Program));
+    in_turn(program.blocks(), [&](int block) {
       typename Program::Shared shared;
       std::memset(&shared, kPoisonByte, sizeof shared);
       typename Program::Registers registers[Program::kThreads];
       program(block, shared, [&](auto phase) {
-        for_each(Program::kThreads, [&](int thread) { phase(thread, registers[thread]); });
+        in_turn(Program::kThreads, [&](int i) { phase(static_cast<unsigned>(i), registers[i]); });
       });
     });
   }
+
+  static bool has_wide_atomics() { return wide_atomics; }
 
   static void zero(const Array<float>& array) { std::fill_n(array.data(), array.size(), 0.0F); }
 
@@ -107,6 +118,11 @@ struct EmulatedDevice {
  private:
   // Threads take turns in the opposite order in every second run, as they might on a GPU.
   static inline bool backwards = false;
+
+  template <class Run>
+  static void in_turn(int count, const Run& run) {
+    for (int i = 0; i < count; ++i) run(backwards ? count - 1 - i : i);
+  }
 };
 
 }  // namespace perfsheriff::kernels

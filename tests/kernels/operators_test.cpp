@@ -1,5 +1,6 @@
 #include "kernels/cpu/operators.h"
 
+#include <limits>
 #include <map>
 #include <optional>
 #include <span>
@@ -26,15 +27,20 @@ constexpr Precision kPrecisions[] = {Precision::f32, Precision::f16};
 constexpr Summation kSummations[] = {Summation::atomic, Summation::deterministic};
 
 // Doubling, uneven ratios, shrinking, no change, single pixels; channels around each vector width.
+// From the eighth on, the same geometries with channels that a GPU moves 16 bytes at a time.
 constexpr UpsampleShape kUpsamples[] = {
-    {{2, 4, 6, 64}, 8, 12}, {{3, 5, 7, 83}, 13, 11}, {{1, 11, 9, 3}, 4, 2}, {{1, 3, 3, 17}, 3, 3},
-    {{2, 1, 1, 1}, 5, 3},   {{1, 2, 3, 5}, 37, 1},   {{1, 1, 1, 1}, 1, 1}};
+    {{2, 4, 6, 64}, 8, 12}, {{3, 5, 7, 83}, 13, 11}, {{1, 11, 9, 3}, 4, 2},
+    {{1, 3, 3, 17}, 3, 3},  {{2, 1, 1, 1}, 5, 3},    {{1, 2, 3, 5}, 37, 1},
+    {{1, 1, 1, 1}, 1, 1},   {{3, 5, 7, 24}, 13, 11}, {{2, 11, 9, 8}, 3, 2},
+    {{1, 3, 3, 12}, 3, 3},  {{2, 1, 1, 8}, 5, 3},    {{1, 2, 3, 40}, 37, 19}};
 // Many collisions, rows that get nothing, and limits at and around a power of two.
-constexpr ScatterShape kScatters[] = {{1001, 7, 83}, {13, 101, 5},  {300, 1, 1},
-                                      {1, 3, 16},    {5003, 64, 3}, {700, 65, 64}};
-// Across the edge of a tile and of a block in each dimension.
-constexpr GemmShape kGemms[] = {{1, 1, 1},     {7, 5, 3},     {64, 128, 32},
-                                {67, 131, 17}, {7, 259, 515}, {2, 1, 1030}};
+constexpr ScatterShape kScatters[] = {{1001, 7, 83}, {13, 101, 5},  {300, 1, 1},   {1, 3, 16},
+                                      {5003, 64, 3}, {700, 65, 64}, {13, 101, 24}, {1001, 7, 12}};
+// Across the edge of a tile and of a block in each dimension. From the seventh on, n and k are
+// multiples of four, so that a GPU moves 16 bytes at a time, in tiles of 64 rows and then of 128.
+constexpr GemmShape kGemms[] = {{1, 1, 1},     {7, 5, 3},      {64, 128, 32}, {67, 131, 17},
+                                {7, 259, 515}, {2, 1, 1030},   {1, 4, 4},     {63, 260, 52},
+                                {65, 124, 12}, {128, 128, 16}, {259, 132, 36}};
 // The benchmarks' geometry; a border that no patch reaches; gaps between patches; wide padding.
 constexpr ConvShape kConvs[] = {{{2, 4, 4, 16}, 32, 4, 2, 1}, {{3, 8, 8, 8}, 16, 4, 2, 1},
                                 {{3, 7, 9, 5}, 11, 4, 2, 1},  {{1, 5, 4, 19}, 3, 3, 1, 0},
@@ -211,6 +217,64 @@ TEST(EmulatedOperators, AtomicSumsDoDependOnTheOrderOfThreads) {
   EXPECT_FALSE(same_bits(first, kernel.output()));
 }
 
+template <class... Kernels>
+void expect_launched(const std::vector<Kernel>& kernels) {
+  EmulatedDevice::launched.clear();
+  for (const Kernel& kernel : kernels) kernel.run();
+  EXPECT_EQ(EmulatedDevice::launched, std::set<std::type_index>({typeid(Kernels)...}));
+}
+
+// Otherwise the checks above could pass on the kernels for unaligned rows alone.
+TEST(EmulatedOperators, AlignedRowsOfOddSizesTakeTheWideKernels) {
+  using namespace gpu;
+  using Emulated = gpu::Operators<EmulatedDevice>;
+  using Floats = Pack<float, 4>;
+  using Halves = Pack<Half, 8>;
+  using enum Precision;
+  using enum Summation;
+  const UpsampleShape image = kUpsamples[7];
+  expect_launched<UpsampleForward<Floats>, UpsampleForward<Halves>>(
+      {Emulated::upsample_forward(image, f32), Emulated::upsample_forward(image, f16)});
+  expect_launched<Gather<Halves, UpsampleGradientTerms>, Scatter<Floats, UpsampleTerms>>(
+      {Emulated::upsample_backward(image, f16, deterministic),
+       Emulated::upsample_backward(image, f32, atomic)});
+  expect_launched<FindStarts, Gather<Floats, SortedIndexTerms>, Scatter<Halves, IndexTerms>,
+                  RoundSums<Halves>>({Emulated::scatter_add(kScatters[6], f32, deterministic),
+                                      Emulated::scatter_add(kScatters[6], f16, atomic)});
+  expect_launched<TiledGemm<Floats, 64>, TiledGemm<Floats, 128>>(
+      {Emulated::gemm(kGemms[7]), Emulated::gemm(kGemms[10])});
+  expect_launched<Fill<Floats>, Fill<Pack<float, 1>>>({Emulated::fill(49)});
+}
+
+TEST(EmulatedOperators, AnOlderGpuAddsOneValueInEachThread) {
+  EmulatedDevice::wide_atomics = false;
+  const auto make = [] {
+    return gpu::Operators<EmulatedDevice>::scatter_add(kScatters[6], Precision::f32,
+                                                       Summation::atomic);
+  };
+  expect_right(make, reference::scatter_add(kScatters[6]), Precision::f32, Summation::atomic);
+  expect_launched<gpu::Scatter<gpu::Pack<float, 1>, IndexTerms>>({make()});
+  EmulatedDevice::wide_atomics = true;
+}
+
+// A reciprocal that is slightly off first shows next to the largest multiples.
+TEST(Divisor, IsExactUpToTheLargestInt) {
+  constexpr int kMost = std::numeric_limits<int>::max();
+  std::vector<int> values{kMost};
+  for (int value = 1; value < 2000; ++value) values.push_back(value);
+  for (int bit = 11; bit < 31; ++bit) {
+    values.insert(values.end(), {(1 << bit) - 1, 1 << bit, (1 << bit) + 1});
+  }
+  for (const int value : values) {
+    const int multiple = kMost / value * value;
+    for (const int number : {0, value - 1, value, multiple - 1, multiple, kMost}) {
+      const auto [quotient, remainder] = Divisor(value).divide(number);
+      ASSERT_EQ(quotient, number / value) << number << " / " << value;
+      ASSERT_EQ(remainder, number % value) << number << " % " << value;
+    }
+  }
+}
+
 // The real sizes would take the references minutes, so the variants of a problem, and the
 // libraries, are held against each other. Names are OPERATOR/IMPLEMENTATION/SIZE/....
 void expect_variants_agree(Suite suite) {
@@ -223,8 +287,8 @@ void expect_variants_agree(Suite suite) {
         .push_back(each);
   }
   for (const auto& [problem, variants] : problems) {
-    // It would take seconds to compare, and has no arithmetic to go wrong.
-    if (problem == "fill_reused/256MiB") continue;
+    // These would take seconds to compare, and have no arithmetic to go wrong.
+    if (problem == "fill_reused/256MiB" || problem == "copy/256MiB") continue;
     std::vector<double> expected;
     for (const Benchmark& variant : variants) {
       const std::optional<Kernel> kernel = if_available(variant.make);
@@ -241,6 +305,11 @@ void expect_variants_agree(Suite suite) {
 
 TEST(FullSize, CpuVariantsAgree) { expect_variants_agree(Suite::cpu); }
 TEST(FullSize, CudaVariantsAgree) { expect_variants_agree(Suite::gpu); }
+
+TEST(Copy, CudaCopiesEveryValue) {
+  const std::vector<float> values = first_operand(1001);
+  expect_right([] { return cuda::copy(1001); }, {values.begin(), values.end()});
+}
 
 TEST(LaunchCanary, CudaRunsEveryLaunch) {
   const std::optional<Kernel> kernel = if_available([] { return cuda::launch_canary(37); });
