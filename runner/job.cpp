@@ -11,6 +11,7 @@
 #include "core/base/log.h"
 #include "core/model/state_directory.h"
 #include "core/process/tree.h"
+#include "runner/code/inspector.h"
 #include "runner/host/fingerprint.h"
 #include "runner/host/health.h"
 #include "runner/measure/measurer.h"
@@ -70,7 +71,13 @@ class JobRunner {
         job_.builds.at(runs.empty() ? 0 : std::ranges::min(runs, {}, &RunId::build).build);
     result.fingerprint.merge(job_tool_versions(
         job_, build, runs.empty() ? fs::path() : builder_.directory_for(build).source()));
-    if (runs.empty()) return;
+    if (!runs.empty()) measure(runs, result);
+    if (job_.compares_code) return compare_code(result);
+    builder_.discard_layout_builds();
+  }
+
+ private:
+  void measure(const std::vector<RunId>& runs, JobResult& result) {
     const Lease lease(testbed_, locks_, cores_, gpus_);
     Measurer measurer(job_, directory_, testbed_, lease, builder_, command_env_);
     const auto canaries = [&] {
@@ -86,7 +93,15 @@ class JobRunner {
     canaries();
   }
 
- private:
+  // The result is not in the journal, so a restarted runner compares again.
+  void compare_code(JobResult& result) const {
+    const JobResult done = recover_journal(directory_.journal());
+    if (std::ranges::count(done.builds, Status::Ok, &BuildOutcome::status) != 2) return;
+    // Disassembling would disturb another runner's runs, as building would.
+    const FileDescriptor busy = locks_.enter(MachineUse::Building);
+    result.code = compare_machine_code(job_, directory_, builder_, command_env_, done.runs);
+  }
+
   // If the disk is full, a failed run says nothing about its commit.
   void throw_if_disk_full() const {
     for (const fs::path& directory : {job_.workspace, directory_.root}) {

@@ -69,7 +69,9 @@ Harness SourceTree::run_here(Harness harness) const {
   for (Strings* lines : {&harness.build, &harness.run}) {
     lines->insert(lines->begin(), "cd ./" + quote_if_needed(directory_.string()));
   }
-  for (std::string& glob : harness.sources) glob = (directory_ / glob).string();
+  for (Strings* globs : {&harness.sources, &harness.binaries}) {
+    for (std::string& glob : *globs) glob = (directory_ / glob).string();
+  }
   return harness;
 }
 
@@ -177,6 +179,23 @@ std::string benchmark_options(const SourceTree& project) {
   return options;
 }
 
+// GNU ld cannot shuffle, so without lld the seed is ignored.
+constexpr const char* kShuffleCmake =
+    R"sh(# A layout test gives a seed, by which lld shuffles the functions.
+if [ -n "${PERFSHERIFF_LAYOUT_SEED-}" ] && command -v ld.lld >/dev/null; then
+  export CFLAGS="${CFLAGS-} -ffunction-sections" CXXFLAGS="${CXXFLAGS-} -ffunction-sections"
+  export LDFLAGS="${LDFLAGS-} -fuse-ld=lld -Wl,--shuffle-sections=.text*=$PERFSHERIFF_LAYOUT_SEED"
+fi)sh";
+
+// RUSTFLAGS would replace the project's own flags, but this variable adds to them. The run needs it
+// too, or Cargo would build again.
+constexpr const char* kShuffleCargo =
+    R"sh(# A layout test gives a seed, by which lld shuffles the functions.
+if [ -n "${PERFSHERIFF_LAYOUT_SEED-}" ] && command -v ld.lld >/dev/null; then
+  shuffle=-Clink-arg=-Wl,--shuffle-sections=.text*=$PERFSHERIFF_LAYOUT_SEED
+  export CARGO_BUILD_RUSTFLAGS="${CARGO_BUILD_RUSTFLAGS-} -Clink-arg=-fuse-ld=lld $shuffle"
+fi)sh";
+
 // The source files do not tell which targets are benchmarks, so the build script inspects the
 // programs that were built.
 constexpr const char* kListPrograms =
@@ -224,9 +243,10 @@ std::optional<Harness> cmake_harness(const SourceTree& tree) {
   const std::string options = " -DBENCHMARK_ENABLE_TESTING=OFF" + benchmark_options(project);
   return project.run_here({.name = "cmake",
                            .description = "Google Benchmark programs",
-                           .build = {configure + options, compile, kListPrograms},
+                           .build = {kShuffleCmake, configure + options, compile, kListPrograms},
                            .run = {kRunPrograms},
-                           .sources = source_globs(project.files(names, includes))});
+                           .sources = source_globs(project.files(names, includes)),
+                           .binaries = {"build-release/*"}});
 }
 
 std::optional<Harness> cargo_harness(const SourceTree& tree) {
@@ -251,11 +271,13 @@ std::optional<Harness> cargo_harness(const SourceTree& tree) {
   if (unstable && !criterion) {
     run = {R"(mapfile -t tests <"$PERFSHERIFF_TESTS")", run[0] + R"( -- --exact "${tests[@]}")"};
   }
+  run.insert(run.begin(), kShuffleCargo);
   return project.run_here({.name = "cargo",
                            .description = "Cargo benchmarks",
-                           .build = {bench + " --no-run"},
+                           .build = {kShuffleCargo, bench + " --no-run"},
                            .run = std::move(run),
-                           .sources = {"benches/*", "*/benches/*"}});
+                           .sources = {"benches/*", "*/benches/*"},
+                           .binaries = {"target/release/deps/*"}});
 }
 
 std::optional<Harness> go_harness(const SourceTree& tree) {

@@ -20,7 +20,8 @@ struct Harness {
   std::vector<std::string> run;
   bool times_tests = false;  // The project has no benchmarks, so its tests are timed instead.
   bool venv = false;
-  std::vector<std::string> sources;  // Globs of the benchmarks' own files, from the root.
+  std::vector<std::string> sources;   // Globs of the benchmarks' own files, from the root.
+  std::vector<std::string> binaries;  // Likewise, globs of the programs that the build makes.
 };
 
 // Searches the files below `root` that git tracks or, unless `tracked_only`, that git does not
@@ -51,7 +52,7 @@ class SourceTree {
   // Takes the first of `files` that lies below a manifest such as Cargo.toml, and returns every
   // directory above it that has one. The outermost comes first.
   std::vector<SourceTree> projects_with(const Strings& files, const Strings& manifests) const;
-  // Makes the harness's commands run in this directory, and its `sources` start there.
+  // Makes the harness's commands run in this directory, and its globs start there.
   Harness run_here(Harness harness) const;
 
  private:

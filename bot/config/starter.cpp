@@ -35,6 +35,11 @@ std::string yaml_text(const std::string& text) {
   return "'" + replace_all(text, "'", "''") + "'";
 }
 
+std::string yaml_list(std::vector<std::string> items) {
+  std::ranges::transform(items, items.begin(), yaml_text);
+  return '[' + join(items, ", ") + ']';
+}
+
 std::string yaml_command(std::string_view indent, std::string_view key,
                          const std::vector<std::string>& lines) {
   std::string block = fmt::format("{}{}: |\n", indent, key);
@@ -82,10 +87,13 @@ std::string suites_yaml(const std::vector<Harness>& harnesses) {
     if (harnesses.size() > 1) text += yaml_command("    ", "build", harness.build);
     text += yaml_command("    ", "run", harness.run);
     if (harness.times_tests) text += "    format: wall  # Times the command itself.\n";
-    std::vector<std::string> globs(harness.sources.size());
-    std::ranges::transform(harness.sources, globs.begin(), yaml_text);
     text += "    # A change to these files changes the benchmark, and is no regression.\n";
-    text += fmt::format("    sources: [{}]\n", join(globs, ", "));
+    text += fmt::format("    sources: {}\n", yaml_list(harness.sources));
+    if (harness.binaries.empty()) continue;
+    text +=
+        "    # An issue says what changed in their machine code. Add `profile: perf` to find the "
+        "hot part.\n";
+    text += fmt::format("    binaries: {}\n", yaml_list(harness.binaries));
   }
   return text;
 }

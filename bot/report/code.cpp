@@ -183,7 +183,7 @@ std::string layout_sentences(const LayoutTest& test) {
           "and Clang, or `-C llvm-args=-align-all-functions=6` for Rust.",
           built, mean, 100 * test.spread.value_or(0));
     case LayoutOutcome::Persists:
-      return fmt::format(" {}, the change stays{}, so the move is not its cause.", built, mean);
+      return fmt::format(" {}, the change stays{}, so layout does not explain it.", built, mean);
     case LayoutOutcome::Undecided:
       return fmt::format(" Whether that is the cause is not known: {}.",
                          markdown::text(test.reason));

@@ -65,6 +65,11 @@ void LockedBuild::finish(const std::string& commit, Facts tools, Duration made_i
   building_.reset();
 }
 
+void LockedBuild::mark_unfinished() {
+  record_.finished = false;
+  write_file(directory_.root / kRecord, encode(record_));
+}
+
 BuildCache::BuildCache(fs::path directory, std::vector<std::string> ours,
                        std::vector<std::string> needed)
     : directory_(std::move(directory)), ours_(std::move(ours)), needed_(std::move(needed)) {}

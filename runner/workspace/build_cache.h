@@ -53,6 +53,8 @@ class LockedBuild {
   // Removes the checkout and everything that was built.
   void empty();
   void finish(const std::string& commit, Facts tools, Duration made_in);
+  // The next eviction then deletes the build, once it is idle.
+  void mark_unfinished();
 
  private:
   BuildDirectory directory_;

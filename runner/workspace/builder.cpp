@@ -105,7 +105,7 @@ BuildOutcome Builder::provide(std::size_t index) {
   // configuration that account could write. They are also off for an extra copy of a build, which
   // must be independent of the first.
   if (build.recipe.incremental && !is_published(build.revision) && !account_ &&
-      build.revision.copy.empty()) {
+      build.revision.copy.empty() && build.revision.layout_seed.empty()) {
     wanted.family = short_hash(key_of({.recipe = build.recipe}) + encode(toolchain_));
   }
 
@@ -153,6 +153,18 @@ const BuildDirectory& Builder::directory_for(const Build& build) const {
 }
 
 std::vector<std::string> Builder::kept_builds() const { return cache_.keys(user_); }
+
+void Builder::discard_layout_builds() {
+  bool discarded = false;
+  for (const Build& build : job_.builds) {
+    if (build.revision.layout_seed.empty()) continue;
+    if (auto entry = locked_.extract(key_of(build))) {
+      entry.mapped().mark_unfinished();
+      discarded = true;
+    }
+  }
+  if (discarded) cache_.evict(job_.cache_size, job_.keep_builds);
+}
 
 void Builder::make(const Build& build, LockedBuild& locked, BuildOutcome& outcome) const {
   log::info("{} {} in {}", is_published(build.revision) ? "installing" : "building",

@@ -30,6 +30,9 @@ class Builder {
   const BuildDirectory& directory_for(const Build& build) const;
   // The keys of the finished builds in the cache.
   std::vector<std::string> kept_builds() const;
+  // Deletes the job's builds that have a layout seed. A layout test makes dozens, and measures each
+  // in one job only, so they would crowd others out of the cache.
+  void discard_layout_builds();
 
  private:
   void make(const Build& build, LockedBuild& locked, BuildOutcome& outcome) const;

@@ -260,6 +260,8 @@ LaunchOptions CommandEnvironment::prepare(const std::string& command, const Buil
   variables["PATH"] = (build_dir.prefix() / "bin").string() + ":" + variables["PATH"];
   variables["PERFSHERIFF_COMMIT"] = build_dir.commit.empty() ? revision.commit : build_dir.commit;
   variables["PERFSHERIFF_VERSION"] = revision.version;
+  variables.erase("PERFSHERIFF_LAYOUT_SEED");
+  if (!revision.layout_seed.empty()) variables["PERFSHERIFF_LAYOUT_SEED"] = revision.layout_seed;
   variables["PERFSHERIFF_PREFIX"] = build_dir.prefix();
   variables["PERFSHERIFF_FILTER"] = benchmark_filter(workload.tests);
   variables["PERFSHERIFF_CORES"] = std::to_string(cores);
