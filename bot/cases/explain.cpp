@@ -35,7 +35,7 @@ void ask(const EventContext& context, const Case& c, const Question& question,
 std::string describe_finding(const Case& c) {
   if (!c.culprit) return c.bisection ? c.bisection->reason : c.reason;
   const std::vector<Commit>& commits = c.culprit->commits;
-  if (blames_a_commit(c)) {
+  if (has_single_culprit(c)) {
     return fmt::format("the culprit is {} \"{}\"", short_sha(commits[0].sha), commits[0].subject);
   }
   return fmt::format(
@@ -337,7 +337,7 @@ void store_original(Explanation& explanation, const Task& task) {
 void begin_explaining(const EventContext& context, Case& c) {
   c.explanation = {};
   c.change.reset();
-  if (blames_a_commit(c)) {
+  if (has_single_culprit(c)) {
     const Culprit& culprit = *c.culprit;
     ask(context, c,
         ChangeQuestion{culprit.commits.front().sha, culprit.repository, culprit.repository_url,
@@ -356,7 +356,7 @@ void continue_explaining(const EventContext& context, Case& c) {
                                       .effects = known_effects_of(context, c, *original)};
     add_to_timeline(context, c, "the culprit reverts " + short_sha(original->sha));
   }
-  if (blames_a_commit(c)) {
+  if (has_single_culprit(c)) {
     c.explanation.stage = ExplainStage::People;
     const Culprit& culprit = *c.culprit;
     ask(context, c,
@@ -440,7 +440,7 @@ bool deserves_an_issue(const Config& config, const Case& c) {
   // A revert is reported even if it is an improvement, since it shows what the original cost.
   const bool is_revert =
       c.explanation.reverted ||
-      (blames_a_commit(c) && c.culprit->commits[0].subject.starts_with("Revert "));
+      (has_single_culprit(c) && c.culprit->commits[0].subject.starts_with("Revert "));
   const auto is_harm = [&](const Signal& signal) {
     return signal.worse && (is_own(c, signal) || signal.cause == SignalCause::Unexplained);
   };

@@ -44,7 +44,7 @@ bool says_it_lands_again(const Commit& commit, const Commit& first) {
 // Whether `c` is the change of `earlier` landing again: it has the same diff, reverts the revert,
 // or says "reland" or "reapply". A summary is enough for `earlier`.
 bool is_same_change(const Case& earlier, const Case& c) {
-  if (!blames_a_commit(earlier) || !blames_a_commit(c) || !c.change) return false;
+  if (!has_single_culprit(earlier) || !has_single_culprit(c) || !c.change) return false;
   if (earlier.change && !c.change->patch.empty() && earlier.change->patch == c.change->patch) {
     return true;
   }
@@ -169,7 +169,7 @@ bool have_a_path_in_common(const ChangeFacts& one, const ChangeFacts& other) {
 }
 
 OpenRegression::Link link_between(const Case& gain, const Case& earlier) {
-  if (!gain.change || !blames_a_commit(gain) || !blames_a_commit(earlier))
+  if (!gain.change || !has_single_culprit(gain) || !has_single_culprit(earlier))
     return OpenRegression::Link::Unknown;
   if (gain.culprit->repository != earlier.culprit->repository)
     return OpenRegression::Link::OtherFiles;
@@ -372,7 +372,8 @@ class Reconciler {
     // A regression in published builds is fixed by a published build, so name the version.
     Fix fix{own_version_step(c_) != nullptr ? own_version_step(c_)->after
                                             : bracketing_revisions(c_).after};
-    if (blames_a_commit(c_) && c_.culprit->repository.empty()) fix.commit = c_.culprit->commits[0];
+    if (has_single_culprit(c_) && c_.culprit->repository.empty())
+      fix.commit = c_.culprit->commits[0];
     for (const Id id : fixed_) {
       apply_fix(context_, other(id), fix);
       reason_ = fmt::format("it is the fix of case {}", id);
@@ -488,7 +489,7 @@ bool take_revert_test(const EventContext& context, Case& c, const Task& task) {
 }
 
 std::optional<Revision> without_culprit(const Case& c, const Revision& revision) {
-  if (!blames_a_commit(c) || !c.culprit->repository.empty() || is_published(revision)) return {};
+  if (!has_single_culprit(c) || !c.culprit->repository.empty() || is_published(revision)) return {};
   Revision reverted = revision;
   reverted.revert = c.culprit->commits.front().sha;
   return reverted;

@@ -77,7 +77,7 @@ Case make_unsaved_case(const Config& config, const Task& bisect, const Bisection
 }
 
 void add_reverted_commit(const Config& config, Case& c) {
-  if (!blames_a_commit(c)) return;
+  if (!has_single_culprit(c)) return;
   const Culprit& culprit = *c.culprit;
   const auto [original, parent] =
       find_reverted(config, {culprit.commits[0].sha, culprit.repository, culprit.repository_url});

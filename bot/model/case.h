@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "bot/model/bisection.h"
+#include "bot/model/code_finding.h"
 #include "bot/model/comparison.h"
 #include "bot/model/lookup.h"
 #include "bot/model/series.h"
@@ -58,6 +59,7 @@ struct Chart {
 // The lookups and measurements of an explanation, in order (bot/cases/explain.h).
 enum class ExplainStage {
   Revert,
+  Code,
   People,
   RevertedPeople,
   Matrix,
@@ -67,8 +69,8 @@ enum class ExplainStage {
   Done
 };
 constexpr auto names_of(ExplainStage) {
-  return names("revert", "people", "reverted_people", "matrix", "testbeds", "profile", "original",
-               "done");
+  return names("revert", "code", "people", "reverted_people", "matrix", "testbeds", "profile",
+               "original", "done");
 }
 
 // What a case knows besides its culprit: the answers to the questions that people would ask next.
@@ -79,6 +81,8 @@ struct Explanation {
   std::vector<UnmeasuredCell> unmeasured;
   std::vector<FactChange> versions;  // The reported versions that differ between the two builds.
   std::vector<ProfileDifference> profiles;
+  CodeFinding code;
+  bool awaits_layout_test = false;  // The change may yet turn out to be an effect of layout.
   std::optional<Reverted> reverted;
   std::optional<LatestCheck> latest;
   std::optional<Chart> chart;
@@ -239,8 +243,17 @@ struct Case {
 
 inline bool is_closed(const Case& c) { return c.state > CaseState::Open; }
 
-// Whether the case blames exactly one commit, and so its author.
-inline bool blames_a_commit(const Case& c) { return c.culprit && c.culprit->commits.size() == 1; }
+// Whether the change is narrowed down to exactly one commit.
+inline bool has_single_culprit(const Case& c) {
+  return c.culprit && c.culprit->commits.size() == 1;
+}
+
+// Whether the case blames that commit, and so its author. It does not if the commit may only have
+// moved the code.
+inline bool blames_a_commit(const Case& c) {
+  return has_single_culprit(c) && !c.explanation.awaits_layout_test &&
+         !is_layout_effect(c.explanation.code);
+}
 
 // Whether the case has no culprit, and its bisection ended with this verdict.
 inline bool has_verdict(const Case& c, BisectVerdict verdict) {

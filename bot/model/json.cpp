@@ -10,6 +10,7 @@
 
 namespace perfsheriff {
 
+PERFSHERIFF_FIELDS_ELSEWHERE(CodeComparison)
 PERFSHERIFF_FIELDS_ELSEWHERE(LaunchSettings)
 PERFSHERIFF_FIELDS_ELSEWHERE(Measurement)
 PERFSHERIFF_FIELDS_ELSEWHERE(Recipe)
@@ -56,6 +57,10 @@ PERFSHERIFF_FIELDS(SeriesThreshold, series, threshold)
 PERFSHERIFF_FIELDS(SeriesFilter, targets, tests, threshold)
 PERFSHERIFF_FIELDS(MeasureRequest, revision, anchor, trial)
 PERFSHERIFF_FIELDS(ProfileRequest, before, after, focus)
+PERFSHERIFF_FIELDS(ObservedChange, series, threshold, change)
+PERFSHERIFF_FIELDS(CodeRequest, before, after, changes, tests_layout)
+PERFSHERIFF_FIELDS(LayoutTest, outcome, layouts, change, spread, reason)
+PERFSHERIFF_FIELDS(CodeFinding, comparison, layout, spent)
 PERFSHERIFF_FIELDS(CompareRequest, before, after, focus, explains, nightly_levels)
 PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost, seeks_repair,
                    first, continues, history, settings)
@@ -93,8 +98,8 @@ PERFSHERIFF_FIELDS(Reverted, commit, parent, people, effects)
 PERFSHERIFF_FIELDS(LatestCheck, revision, rows, affected)
 PERFSHERIFF_FIELDS(ChartPoint, label, value)
 PERFSHERIFF_FIELDS(Chart, series_id, series, points)
-PERFSHERIFF_FIELDS(Explanation, stage, spent, warnings, unmeasured, versions, profiles, reverted,
-                   latest, chart, testbeds)
+PERFSHERIFF_FIELDS(Explanation, stage, spent, warnings, unmeasured, versions, profiles, code,
+                   awaits_layout_test, reverted, latest, chart, testbeds)
 PERFSHERIFF_FIELDS(TimelineEntry, time, text)
 PERFSHERIFF_FIELDS(Fix, revision, commit)
 PERFSHERIFF_FIELDS(RevertTest, case_id, task, rows)
@@ -116,6 +121,8 @@ PERFSHERIFF_CODEC(CompareRequest)
 PERFSHERIFF_CODEC(BisectRequest)
 PERFSHERIFF_CODEC(ProfileRequest)
 PERFSHERIFF_CODEC(ProfileAnswer)
+PERFSHERIFF_CODEC(CodeRequest)
+PERFSHERIFF_CODEC(CodeFinding)
 PERFSHERIFF_CODEC(MeasureAnswer)
 PERFSHERIFF_CODEC(CompareAnswer)
 PERFSHERIFF_CODEC(Bisection)

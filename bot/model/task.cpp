@@ -12,6 +12,9 @@ std::string label_of(const Request& request) {
   if (const auto* profile = std::get_if<ProfileRequest>(&request)) {
     return "profile " + label_of(profile->before) + " and " + label_of(profile->after);
   }
+  if (const auto* code = std::get_if<CodeRequest>(&request)) {
+    return "compare the code of " + label_of(code->before) + " and " + label_of(code->after);
+  }
   return "measure " + label_of(std::get<MeasureRequest>(request).revision);
 }
 

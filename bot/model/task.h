@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "bot/model/bisection.h"
+#include "bot/model/code_finding.h"
 #include "bot/model/comparison.h"
 #include "bot/model/series.h"
 #include "core/model/job.h"
@@ -153,8 +154,9 @@ struct ProfileAnswer {
   std::vector<ProfileDifference> differences;
 };
 
-using Request = std::variant<MeasureRequest, CompareRequest, BisectRequest, ProfileRequest>;
-using Answer = std::variant<MeasureAnswer, CompareAnswer, Bisection, ProfileAnswer>;
+using Request =
+    std::variant<MeasureRequest, CompareRequest, BisectRequest, ProfileRequest, CodeRequest>;
+using Answer = std::variant<MeasureAnswer, CompareAnswer, Bisection, ProfileAnswer, CodeFinding>;
 
 // Highest first. A task yields to one of higher priority between two jobs.
 enum class Priority { Person, Nightly, Case, Background };

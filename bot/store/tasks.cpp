@@ -14,7 +14,7 @@ namespace tasks {
 namespace {
 
 // In the order of the alternatives of Request and of Answer.
-constexpr auto kKinds = names("measure", "compare", "bisect", "profile");
+constexpr auto kKinds = names("measure", "compare", "bisect", "profile", "code");
 static_assert(kKinds.size() == std::variant_size_v<Request>);
 
 template <class Variant>

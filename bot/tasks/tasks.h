@@ -1,4 +1,4 @@
-// The four kinds of task. Each is one function, which is replayed with all evidence so far
+// The five kinds of task. Each is one function, which is replayed with all evidence so far
 // (bot/tasks/task_context.h). It returns its answer. Once it has requested a job or a lookup, it
 // throws Waiting, or equally returns nothing. An Error that it throws fails the task.
 //
@@ -22,6 +22,8 @@ std::optional<CompareAnswer> advance_task(TaskContext& context, const CompareReq
 std::optional<Bisection> advance_task(TaskContext& context, const BisectRequest& request);
 // Finds the functions that differ between two builds (profile.cpp).
 std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileRequest& request);
+// Finds what changed in the machine code, and tests for an effect of layout (code.h).
+std::optional<CodeFinding> advance_task(TaskContext& context, const CodeRequest& request);
 
 // Whether a profile task on these cells has anything to run.
 inline bool can_profile(std::span<const SuiteCell> cells) {
