@@ -241,7 +241,7 @@ void refuse_unless_safe(const Config& config, const WorkflowJob& job) {
 CompareAnswer run_comparison(const Config& config, const Task& task) {
   Task ended = run_and_wait(config, task, [](const Task& now) { log::info("{}", now.progress); });
   if (ended.answer) return std::get<CompareAnswer>(*std::move(ended.answer));
-  throw Error(ended.bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, ended.failure);
+  throw ended.failure.to_error();
 }
 
 const TestbedConfig& first_testbed_with_suites(const Config& config) {

@@ -103,7 +103,7 @@ Bisection earlier_bisection(const EventContext& context, const Task& task) {
 Bisection bisection_of(const EventContext& context, const Task& task) {
   if (task.answer) return std::get<Bisection>(*task.answer);
   Bisection bisection = earlier_bisection(context, task);
-  bisection.reason = "the bisection did not finish: " + task.failure;
+  bisection.reason = "the bisection did not finish: " + task.failure.message;
   bisection.stopped_early = false;
   return bisection;
 }
@@ -133,7 +133,7 @@ bool is_harm(const Comparison& effect) {
   return effect.verdict != Verdict::Improved && effect.verdict != Verdict::Added;
 }
 
-bool holds(const VersionStep& step, const Cause& cause) {
+bool contains_cause(const VersionStep& step, const Cause& cause) {
   if (const auto* culprit = std::get_if<Culprit>(&cause)) {
     return std::ranges::count(step.culprits, sha_of(*culprit)) > 0;
   }
@@ -228,8 +228,7 @@ void begin_bisecting(const EventContext& context, Case& c) {
                            .history = build_history(context, c, targets)},
              targets);
   // The `report.wait` timer is set only now, so that an unconfirmed change is never filed.
-  inbox::add(context.store, {.kind = Event::Kind::CaseOverdue, .subject = c.id},
-             c.raised_at + context.config.report.wait);
+  inbox::add(context.store, event::CaseOverdue{c.id}, c.raised_at + context.config.report.wait);
   move_to(context, c, CaseState::Bisecting,
           fmt::format("the change is real in {} series; searching {}..{} for the commit",
                       targets.size(), label_of(c.base.revision), label_of(c.affected.revision)));
@@ -325,8 +324,9 @@ std::vector<Signal> take_unexplained_signals(Case& c) {
 
 void assign_cause(Case& c, const Cause& cause) {
   Bisection& bisection = *c.bisection;
-  std::ranges::stable_partition(bisection.version_steps,
-                                [&](const VersionStep& step) { return holds(step, cause); });
+  std::ranges::stable_partition(bisection.version_steps, [&](const VersionStep& step) {
+    return contains_cause(step, cause);
+  });
   if (const auto* culprit = std::get_if<Culprit>(&cause)) {
     c.culprit = *culprit;
     return;

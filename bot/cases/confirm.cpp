@@ -392,7 +392,7 @@ void end_confirming(const EventContext& context, Case& c, const Task& task) {
     // raises the change again.
     for (Signal& signal : c.signals) signal.cause = SignalCause::Inconclusive;
     dismiss(context, c, Dismissal::Inconclusive,
-            "the builds could not be compared: " + task.failure);
+            "the builds could not be compared: " + task.failure.message);
     return;
   }
   const auto& answer = std::get<CompareAnswer>(*task.answer);

@@ -1,9 +1,11 @@
 #include "bot/cases/explain.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -67,7 +69,8 @@ void store_change_facts(const EventContext& context, Case& c, const Lookup& look
   c.change = lookup.answer ? decode<ChangeFacts>(*lookup.answer) : ChangeFacts();
   request_review(context.store);
   if (lookup.answer) return cases::save(context.store, c);
-  add_to_timeline(context, c, "could not look up what the culprit changes: " + lookup.failure);
+  add_to_timeline(context, c,
+                  "could not look up what the culprit changes: " + lookup.failure.message);
 }
 
 // Adds signals for the regressions that the explanation measured on other testbeds. Otherwise the
@@ -116,9 +119,10 @@ void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
   const std::string whose = of_original ? "the reverted change's" : "the culprit's";
   if (lookup.answer) return add_to_timeline(context, c, fmt::format("looked up {} people", whose));
   // A failed lookup never delays the issue. The people are added if a later attempt works.
-  if (awaited && !lookup.bad_input) ask(context, c, question, lookups::RetryPolicy::Long);
+  if (awaited && lookup.failure.kind != Error::Kind::BadInput)
+    ask(context, c, question, lookups::RetryPolicy::Long);
   add_to_timeline(context, c,
-                  fmt::format("could not look up {} people: {}", whose, lookup.failure));
+                  fmt::format("could not look up {} people: {}", whose, lookup.failure.message));
 }
 
 // The share of the budget that is reserved for the profile. If the culprit is a revert, half of the
@@ -129,6 +133,11 @@ constexpr std::size_t kLongestReason = 200;
 
 Duration explanation_budget(const Config& config) {
   return config.report.budget.value_or(config.bisect.budget);
+}
+
+Duration budget_left(const Config& config, const Case& c) {
+  const double share = can_profile(all_cells_on(config, c.testbed)) ? 1 - kShareOfProfile : 1;
+  return share * explanation_budget(config) - c.explanation.spent;
 }
 
 std::size_t axes_apart(const Cell& one, const Cell& other) {
@@ -162,6 +171,11 @@ Task comparison_task(const Config& config, const Case& c, Revision before, Revis
               .before = std::move(before), .after = std::move(after), .explains = true}};
 }
 
+std::optional<Task> matrix_task(const Config& config, const Case& c) {
+  return comparison_task(config, c, bracketing_revisions(c).before, bracketing_revisions(c).after,
+                         budget_left(config, c) / (c.explanation.reverted ? 2 : 1));
+}
+
 std::optional<Task> profile_task(const Config& config, const Case& c) {
   if (c.id != 0 && !c.filed && !deserves_an_issue(config, c)) return std::nullopt;
   SeriesFilter focus;
@@ -183,11 +197,6 @@ std::optional<Task> profile_task(const Config& config, const Case& c) {
               .cells = std::move(cells),
               .request = ProfileRequest{bracketing_revisions(c).before,
                                         bracketing_revisions(c).after, std::move(focus)}};
-}
-
-Duration budget_left(const Config& config, const Case& c) {
-  const double share = can_profile(all_cells_on(config, c.testbed)) ? 1 - kShareOfProfile : 1;
-  return share * explanation_budget(config) - c.explanation.spent;
 }
 
 // Compares the case's benchmarks on the next testbed that runs them and has not been used yet.
@@ -258,7 +267,7 @@ std::string short_reason(std::string_view what, std::string_view detail) {
 }
 
 std::string why_unmeasured(const Workload& workload, const Task& task) {
-  if (!task.answer) return short_reason("the runs did not finish", task.failure);
+  if (!task.answer) return short_reason("the runs did not finish", task.failure.message);
   for (const CellFailure& failure : std::get<CompareAnswer>(*task.answer).failures) {
     if (!is_same_cell(failure, workload)) continue;
     return short_reason(failure.at_build                    ? "the build failed"
@@ -271,17 +280,17 @@ std::string why_unmeasured(const Workload& workload, const Task& task) {
 }
 
 std::vector<UnmeasuredCell> unmeasured_cells(const Case& c, const Task& task) {
-  std::set<std::pair<std::string, Cell>> measured;
+  std::set<CellKey> measured;
   for (const Comparison& row : c.whole_suite) {
-    if (row.before || row.after) measured.insert({row.series.key.suite, row.series.key.cell});
+    if (row.before || row.after) measured.insert(row.series.key.cell_key());
   }
   for (const Signal& signal : c.signals) {
-    if (is_own(c, signal)) measured.insert({signal.series.key.suite, signal.series.key.cell});
+    if (is_own(c, signal)) measured.insert(signal.series.key.cell_key());
   }
   std::vector<UnmeasuredCell> unmeasured;
   for (const SuiteCell& suite_cell : task.cells) {
     const Workload& workload = suite_cell.workload;
-    if (measured.contains({workload.suite, workload.cell})) continue;
+    if (measured.contains({task.testbed, workload.suite, workload.cell})) continue;
     unmeasured.push_back({workload.suite, workload.cell, why_unmeasured(workload, task)});
   }
   return unmeasured;
@@ -320,9 +329,26 @@ void store_matrix(Case& c, const Task& task) {
     attribute_open_signals(c);
   }
   c.explanation.unmeasured = unmeasured_cells(c, task);
+  c.explanation.testbeds = {task.testbed};
 }
 
-void store_original(Explanation& explanation, const Task& task) {
+void store_other_testbed(Case& c, const Task& task) {
+  c.explanation.testbeds.push_back(task.testbed);
+  if (!task.answer) return;
+  std::ranges::copy(std::get<CompareAnswer>(*task.answer).rows, std::back_inserter(c.whole_suite));
+}
+
+void store_profile(Case& c, const Task& task) {
+  const SeriesKey& first = std::get<ProfileRequest>(task.request).focus.targets.front().series.key;
+  c.explanation.profiles =
+      task.answer
+          ? std::get<ProfileAnswer>(*task.answer).differences
+          : std::vector<ProfileDifference>{
+                {.suite = first.suite, .cell = first.cell, .failure = task.failure.message}};
+}
+
+void store_original(Case& c, const Task& task) {
+  Explanation& explanation = c.explanation;
   if (!task.answer || !explanation.reverted) return;
   const auto& answer = std::get<CompareAnswer>(*task.answer);
   explanation.spent += answer.effort.time;
@@ -330,6 +356,30 @@ void store_original(Explanation& explanation, const Task& task) {
     return has_moved(row) || row.verdict == Verdict::Unchanged;
   };
   if (std::ranges::any_of(answer.rows, is_clear)) explanation.reverted->effects = answer.rows;
+}
+
+// One of the explanation's measurements. To add one, add its ExplainStage and a row below.
+struct MeasuringStage {
+  ExplainStage stage;
+  // The task to run, or nothing to go on to the next stage.
+  std::optional<Task> (*plan)(const Config& config, const Case& c);
+  // Stores the result of that task, which may have failed.
+  void (*store)(Case& c, const Task& task);
+  bool repeats = false;  // Whether `plan` is called again after each task.
+};
+
+// In the order of ExplainStage.
+constexpr std::array kMeasuringStages{
+    MeasuringStage{ExplainStage::Matrix, matrix_task, store_matrix},
+    MeasuringStage{ExplainStage::Testbeds, other_testbed_task, store_other_testbed, true},
+    MeasuringStage{ExplainStage::Profile, profile_task, store_profile},
+    MeasuringStage{ExplainStage::Original, original_task, store_original}};
+
+// The current stage, followed by those that are still to come.
+std::span<const MeasuringStage> remaining_stages(const Case& c) {
+  return {
+      std::ranges::lower_bound(kMeasuringStages, c.explanation.stage, {}, &MeasuringStage::stage),
+      kMeasuringStages.end()};
 }
 
 }  // namespace
@@ -365,9 +415,8 @@ void continue_explaining(const EventContext& context, Case& c) {
   } else {
     measure_next(context, c);
   }
-  inbox::remove_all(context.store, Event::Kind::CaseOverdue, c.id);
-  inbox::add(context.store, {.kind = Event::Kind::CaseOverdue, .subject = c.id},
-             c.raised_at + context.config.report.wait);
+  inbox::remove_all(context.store, event::CaseOverdue{c.id});
+  inbox::add(context.store, event::CaseOverdue{c.id}, c.raised_at + context.config.report.wait);
   add_to_timeline(context, c, "measuring all suites on both sides of the change");
 }
 
@@ -389,51 +438,21 @@ void end_explaining(const EventContext& context, Case& c, const Task& task) {
 }
 
 std::optional<Task> next_explaining_task(const Config& config, Case& c) {
-  ExplainStage& stage = c.explanation.stage;
-  if (stage <= ExplainStage::Matrix) {
-    stage = ExplainStage::Matrix;
-    return comparison_task(config, c, bracketing_revisions(c).before, bracketing_revisions(c).after,
-                           budget_left(config, c) / (c.explanation.reverted ? 2 : 1));
+  for (const MeasuringStage& one : remaining_stages(c)) {
+    c.explanation.stage = one.stage;
+    if (std::optional<Task> task = one.plan(config, c)) return task;
   }
-  if (stage == ExplainStage::Testbeds) {
-    if (std::optional<Task> task = other_testbed_task(config, c)) return task;
-    stage = ExplainStage::Profile;
-  }
-  if (stage == ExplainStage::Profile) {
-    if (std::optional<Task> task = profile_task(config, c)) return task;
-    stage = ExplainStage::Original;
-  }
-  if (stage == ExplainStage::Original) {
-    if (std::optional<Task> task = original_task(config, c)) return task;
-  }
-  stage = ExplainStage::Done;
+  c.explanation.stage = ExplainStage::Done;
   return std::nullopt;
 }
 
 void take_explaining_answer(Case& c, const Task& task) {
-  Explanation& explanation = c.explanation;
-  if (const auto* profile = std::get_if<ProfileRequest>(&task.request)) {
-    const SeriesKey& first = profile->focus.targets.front().series.key;
-    explanation.profiles =
-        task.answer ? std::get<ProfileAnswer>(*task.answer).differences
-                    : std::vector<ProfileDifference>{
-                          {.suite = first.suite, .cell = first.cell, .failure = task.failure}};
-    explanation.stage = ExplainStage::Original;
-  } else if (explanation.stage == ExplainStage::Original) {
-    store_original(explanation, task);
-    explanation.stage = ExplainStage::Done;
-  } else if (explanation.stage == ExplainStage::Testbeds) {
-    explanation.testbeds.push_back(task.testbed);
-    if (task.answer) {
-      std::ranges::copy(std::get<CompareAnswer>(*task.answer).rows,
-                        std::back_inserter(c.whole_suite));
-    }
-  } else {
-    store_matrix(c, task);
-    explanation.testbeds = {task.testbed};
-    explanation.stage = ExplainStage::Testbeds;
-  }
-  if (task.state == TaskState::Cancelled) explanation.stage = ExplainStage::Done;
+  std::span<const MeasuringStage> stages = remaining_stages(c);
+  if (stages.empty()) return;
+  stages.front().store(c, task);
+  if (!stages.front().repeats) stages = stages.subspan(1);
+  const bool done = stages.empty() || task.state == TaskState::Cancelled;
+  c.explanation.stage = done ? ExplainStage::Done : stages.front().stage;
 }
 
 bool deserves_an_issue(const Config& config, const Case& c) {

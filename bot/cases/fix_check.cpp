@@ -168,10 +168,11 @@ std::vector<SeriesCheck> evaluate_check(Store& store, Case& c) {
 }
 
 template <class Predicate>
-std::vector<SeriesThreshold> targets_where(std::span<const SeriesCheck> results, Predicate holds) {
+std::vector<SeriesThreshold> targets_where(std::span<const SeriesCheck> results,
+                                           Predicate selects) {
   std::vector<SeriesThreshold> targets;
   for (const SeriesCheck& result : results) {
-    if (holds(result)) targets.push_back({result.signal->series, result.signal->threshold});
+    if (selects(result)) targets.push_back({result.signal->series, result.signal->threshold});
   }
   return targets;
 }
@@ -254,7 +255,7 @@ void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck
   const std::string news = fmt::format("measured again at {}", label_of(nightly.revision));
   // An open case is not closed here, because a person may have reopened it although it is fixed.
   if (is_closed(c)) return apply_ledger_state(context, c, news);
-  read_ledger(context.store, c);
+  refresh_balances(context.store, c);
   add_to_timeline(context, c, news + ": no more of it is fixed");
 }
 
@@ -277,7 +278,7 @@ void schedule_claim(const EventContext& context, Case c) {
 
 void resolve_claim(const EventContext& context, Case c) {
   const auto is_due = [](const LedgerEntry& balance) {
-    return balance.stands() && balance.due_from != 0;
+    return balance.is_outstanding() && balance.due_from != 0;
   };
   if (c.claim->stage != FixClaim::Stage::Checking || c.check ||
       std::ranges::any_of(ledger::balances(context.store, c.id), is_due)) {
@@ -287,7 +288,7 @@ void resolve_claim(const EventContext& context, Case c) {
     return accept_case(context, c, std::string(c.claim->who),
                        "closed as completed, which cannot be measured");
   }
-  if (read_ledger(context.store, c) != CaseState::Open) {
+  if (refresh_balances(context.store, c) != CaseState::Open) {
     return apply_ledger_state(context, c,
                               fmt::format("{} closed it, and nothing of it stands", c.claim->who));
   }
@@ -325,7 +326,7 @@ std::optional<double> measured_remains(const Signal& regression, const Compariso
 
 void apply_fix(const EventContext& context, Case& c, const Fix& fix) {
   c.fix = fix;
-  const bool whole = read_ledger(context.store, c) == CaseState::Fixed;
+  const bool whole = refresh_balances(context.store, c) == CaseState::Fixed;
   apply_ledger_state(context, c,
                      fmt::format("{} {}{}", label_of(fix.revision),
                                  whole ? "no longer has the regression" : "has a part of it fixed",
@@ -379,7 +380,7 @@ void record_claim(const EventContext& context, Case& c, const std::string& who, 
   c.claim = FixClaim{.who = who, .closed_at = closed_at, .heard_at = context.now};
   add_to_timeline(context, c,
                   who + " closed its issue as completed; that is checked on the next build");
-  if (!context.config.nightly.at) inbox::add_once(context.store, {.kind = Event::Kind::PollWanted});
+  if (!context.config.nightly.at) inbox::add_once(context.store, event::PollWanted{});
   request_review(context.store);
 }
 
@@ -418,15 +419,15 @@ CompareRequest verify_request(const Case& c, const Revision& revision, const std
 }
 
 bool shows_fix(const EventContext& context, Case& c, std::span<const Comparison> rows,
-               const std::function<bool(const Nightly&)>& holds) {
-  const auto is_held = [&](const LedgerEntry& entry) {
-    return holds(nightlies::get(context.store, entry.nightly));
+               const std::function<bool(const Nightly&)>& build_contains) {
+  const auto is_in_build = [&](const LedgerEntry& entry) {
+    return build_contains(nightlies::get(context.store, entry.nightly));
   };
   return !rows.empty() && std::ranges::all_of(rows, [&](const Comparison& row) {
     const Signal* signal = own_signal(c, row.series.key);
     const std::optional<StoredSeries> stored = series::find(context.store, row.series.key);
     if (signal == nullptr || !signal->worse || !stored) return false;
-    double others = other_changes_since(context.store, c, stored->id, is_held);
+    double others = other_changes_since(context.store, c, stored->id, is_in_build);
     // The old commit is built with today's dependency too, so a fix must beat it by that factor.
     if (has_verdict(c, BisectVerdict::Dependency) && is_ratio(harm_factor(*signal->rerun))) {
       others /= harm_factor(*signal->rerun);
@@ -443,12 +444,12 @@ void book_verified_fix(const EventContext& context, Case& c, const Revision& rev
   for (const Comparison& row : rows) {
     const Id series = series::find(context.store, row.series.key).value().id;
     const std::optional<LedgerEntry> balance = ledger::balance(context.store, c.id, series);
-    if (!balance || !balance->stands()) continue;
+    if (!balance || !balance->is_outstanding()) continue;
     ledger::add(context.store,
                 make_fix_entry(*balance, {.nightly = newest.id, .position = newest.position}, 1));
   }
   c.fix = Fix{revision};
-  const CaseState state = read_ledger(context.store, c);
+  const CaseState state = refresh_balances(context.store, c);
   if (state != CaseState::Open) c.claim.reset();
   move_to(context, c, state,
           fmt::format("{} no longer has the regression{}", label_of(revision),

@@ -73,10 +73,10 @@ std::string testbed_to_verify(const Case& c);
 // Compares the last unaffected build with `revision`, on the case's regressions on that testbed.
 // Throws bad input if only one of the two is a published build.
 CompareRequest verify_request(const Case& c, const Revision& revision, const std::string& testbed);
-// Whether `rows`, the answer to verify_request(), show that all those regressions are gone. `holds`
-// says whether the measured build contains a given nightly.
+// Whether `rows`, the answer to verify_request(), show that all those regressions are gone.
+// `build_contains` says whether the measured build contains a given nightly.
 bool shows_fix(const EventContext& context, Case& c, std::span<const Comparison> rows,
-               const std::function<bool(const Nightly&)>& holds);
+               const std::function<bool(const Nightly&)>& build_contains);
 // Books the fix that those rows have shown. It posts no comment, since the command has a reply.
 void book_verified_fix(const EventContext& context, Case& c, const Revision& revision,
                        std::span<const Comparison> rows);

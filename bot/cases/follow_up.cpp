@@ -88,7 +88,7 @@ void schedule_case_updates(const EventContext& context) {
   for (const CaseSummary& summary :
        case_summaries::latest(context.store, {CaseState::Open}, kAll)) {
     if (!summary.c.filed) continue;
-    inbox::add_once(context.store, {.kind = Event::Kind::CaseOutdated, .subject = summary.c.id});
+    inbox::add_once(context.store, event::CaseOutdated{summary.c.id});
   }
 }
 

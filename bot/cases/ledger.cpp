@@ -80,7 +80,7 @@ std::vector<Unbooked> unbooked_cases(Store& store) {
 bool depends_on_earlier_steps(Store& store, const Case& c, const std::set<Id>& series) {
   const auto is_gain = [&](const Signal& signal) { return is_own(c, signal) && !signal.worse; };
   const auto has_cases = [&](Id id) {
-    return std::ranges::any_of(ledger::of_series(store, id), &LedgerEntry::stands);
+    return std::ranges::any_of(ledger::of_series(store, id), &LedgerEntry::is_outstanding);
   };
   return c.change->original || std::ranges::any_of(c.signals, is_gain) ||
          std::ranges::any_of(series, has_cases);
@@ -97,7 +97,7 @@ std::set<Id> book_ready_cases(const EventContext& context, std::span<const Unboo
                          (behind && depends_on_earlier_steps(context.store, c, one.series));
       const Reconciliation outcome =
           waits ? Reconciliation::Waiting : reconcile_with_ledger(context, c);
-      if (outcome == Reconciliation::Own) continue_explaining(context, c);
+      if (outcome == Reconciliation::NewChange) continue_explaining(context, c);
       if (outcome != Reconciliation::Waiting) continue;
     }
     busy.insert(one.series.begin(), one.series.end());
@@ -186,7 +186,7 @@ double rounded_remains(const Signal& signal, double remains) {
   return gone || remains < 1 ? 1 : remains;
 }
 
-CaseState read_ledger(Store& store, Case& c) {
+CaseState refresh_balances(Store& store, Case& c) {
   std::map<SeriesKey, LedgerEntry> balances;
   for (LedgerEntry& balance : ledger::balances(store, c.id)) {
     const SeriesKey key = series::find_by_id(store, balance.series).value().series.key;
@@ -217,7 +217,7 @@ CaseState read_ledger(Store& store, Case& c) {
 }
 
 void apply_ledger_state(const EventContext& context, Case& c, const std::string& news) {
-  const CaseState state = read_ledger(context.store, c);
+  const CaseState state = refresh_balances(context.store, c);
   const bool follows_ledger =
       c.state == CaseState::Open || c.state == CaseState::Accepted || c.state == CaseState::Fixed;
   if (!follows_ledger || state == c.state) return add_to_timeline(context, c, news);
@@ -240,11 +240,11 @@ void apply_ledger_state(const EventContext& context, Case& c, const std::string&
   move_to(context, c, state, news);
 }
 
-void request_review(Store& store) { inbox::add_once(store, {.kind = Event::Kind::LedgerDue}); }
+void request_review(Store& store) { inbox::add_once(store, event::LedgerDue{}); }
 
 void review_ledger(const EventContext& context) {
   // A night that has not been analysed may hold more steps. Its detection requests another review.
-  if (inbox::has_fresh(context.store, Event::Kind::NightStored)) return;
+  if (inbox::has_unexamined_night(context.store)) return;
   const std::vector<Unbooked> unbooked = unbooked_cases(context.store);
   const std::set<Id> busy = book_ready_cases(context, unbooked);
   schedule_claim_checks(context);

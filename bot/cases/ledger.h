@@ -36,7 +36,7 @@ double rounded_remains(const Signal& signal, double remains);
 
 // Updates each signal's `remains` from the ledger. Returns the state that the balances imply for a
 // case whose investigation is over: open, accepted or fixed.
-CaseState read_ledger(Store& store, Case& c);
+CaseState refresh_balances(Store& store, Case& c);
 // Moves the case to that state, and adds `news` to its timeline. Closing or reopening its issue
 // posts a comment with the figures.
 void apply_ledger_state(const EventContext& context, Case& c, const std::string& news);

@@ -38,20 +38,41 @@ void assign_stable_key(Store& store, Case& c) {
   if (!cases::key_is_taken(store, key)) c.key = key;
 }
 
+// Why a case has started a task.
+enum class TaskPurpose { Confirmation, Bisection, Explanation, RevertTest, FixCheck };
+
+// Revert tests and fix checks record their tasks' ids. The others are known by their requests.
+TaskPurpose purpose_of(const Case& c, const Task& task) {
+  if (std::ranges::count(c.revert_tests, task.id, &RevertTest::task) > 0)
+    return TaskPurpose::RevertTest;
+  if (c.check && c.check->task == task.id) return TaskPurpose::FixCheck;
+  if (std::holds_alternative<BisectRequest>(task.request)) return TaskPurpose::Bisection;
+  const auto* compare = std::get_if<CompareRequest>(&task.request);
+  // A confirmation that an earlier release has stored has no levels.
+  const bool confirms =
+      compare != nullptr && (!compare->nightly_levels.empty() || c.state == CaseState::Confirming);
+  return confirms ? TaskPurpose::Confirmation : TaskPurpose::Explanation;
+}
+
 }  // namespace
 
 void on_case_task_ended(const EventContext& context, const Task& task) {
   Case c = cases::get(context.store, task.owner.id);
   request_review(context.store);
-  if (take_revert_test(context, c, task)) return;
-  if (c.check && c.check->task == task.id) {
-    continue_fix_check(context, c, task);
-  } else if (c.state == CaseState::Confirming) {
-    end_confirming(context, c, task);
-  } else if (c.state == CaseState::Bisecting) {
-    end_bisecting(context, c, task);
-  } else if (c.state == CaseState::Explaining) {
-    end_explaining(context, c, task);
+  switch (purpose_of(c, task)) {
+    case TaskPurpose::Confirmation:
+      if (c.state == CaseState::Confirming) end_confirming(context, c, task);
+      return;
+    case TaskPurpose::Bisection:
+      if (c.state == CaseState::Bisecting) end_bisecting(context, c, task);
+      return;
+    case TaskPurpose::Explanation:
+      if (c.state == CaseState::Explaining) end_explaining(context, c, task);
+      return;
+    case TaskPurpose::RevertTest:
+      return end_revert_test(context, c, task);
+    case TaskPurpose::FixCheck:
+      return continue_fix_check(context, c, task);
   }
 }
 
@@ -66,7 +87,7 @@ void on_case_overdue(const EventContext& context, Id id) {
   // Until it is in the ledger, an improvement or a revert may turn out to be another case's fix.
   const bool may_be_a_fix =
       std::ranges::none_of(c.signals, &Signal::worse) || (c.change && c.change->original);
-  if (c.booked ? read_ledger(context.store, c) == CaseState::Fixed : may_be_a_fix) return;
+  if (c.booked ? refresh_balances(context.store, c) == CaseState::Fixed : may_be_a_fix) return;
   if (c.booked) assign_stable_key(context.store, c);
   c.filed = true;
   update_from_nightlies(context, c);
@@ -74,7 +95,7 @@ void on_case_overdue(const EventContext& context, Id id) {
 }
 
 void open_case(const EventContext& context, Case& c, const std::string& reason) {
-  if (!c.booked && reconcile_with_ledger(context, c) != Reconciliation::Own) return;
+  if (!c.booked && reconcile_with_ledger(context, c) != Reconciliation::NewChange) return;
   book_own_steps(context.store, c);
   request_review(context.store);
   update_from_nightlies(context, c);
@@ -83,8 +104,8 @@ void open_case(const EventContext& context, Case& c, const std::string& reason) 
     return;
   }
   assign_stable_key(context.store, c);
-  inbox::remove_all(context.store, Event::Kind::CaseOverdue, c.id);
-  const CaseState state = read_ledger(context.store, c);
+  inbox::remove_all(context.store, event::CaseOverdue{c.id});
+  const CaseState state = refresh_balances(context.store, c);
   if (state == CaseState::Fixed && !c.filed) {
     return move_to(context, c, state, reason + ", and it was fixed before it could be filed");
   }
@@ -99,7 +120,7 @@ void open_case(const EventContext& context, Case& c, const std::string& reason) 
 
 void dismiss(const EventContext& context, Case& c, Dismissal dismissal, const std::string& reason) {
   c.dismissal = dismissal;
-  inbox::remove_all(context.store, Event::Kind::CaseOverdue, c.id);
+  inbox::remove_all(context.store, event::CaseOverdue{c.id});
   move_to(context, c, CaseState::Dismissed, reason);
 }
 
@@ -129,15 +150,15 @@ void stop_work_on(const EventContext& context, Case& c) {
   const Owner owner{Owner::Kind::Case, c.id};
   for (Task& task : tasks::active_of(context.store, owner)) {
     task.state = TaskState::Cancelled;
-    task.failure = "its case was closed";
+    task.failure = {"its case was closed"};
     tasks::end(context.store, task);
     // If the case is resumed, it must not mistake this cancellation for the result of its new task.
-    inbox::remove_all(context.store, Event::Kind::TaskEnded, task.id);
+    inbox::remove_all(context.store, event::TaskEnded{task.id});
   }
   c.check.reset();
   c.revert_tests.clear();
   lookups::remove_owned_by(context.store, owner);
-  inbox::remove_all(context.store, Event::Kind::CaseOverdue, c.id);
+  inbox::remove_all(context.store, event::CaseOverdue{c.id});
 }
 
 std::vector<SeriesThreshold> pending_targets(const Case& c) {

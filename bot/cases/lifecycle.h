@@ -29,8 +29,8 @@
 
 namespace perfsheriff {
 
-// Event handlers, called by the daemon. A task's result is routed by the case's state, unless the
-// task is one of its revert tests or its fix check.
+// Event handlers, called by the daemon. A task's result is routed by the task's purpose. It is
+// dropped if the case has left the state that was waiting for it.
 void on_case_task_ended(const EventContext& context, const Task& task);
 void on_case_lookup_answered(const EventContext& context, const Lookup& lookup);
 // Files what is known so far, when `report.wait` has passed and the investigation is not over.

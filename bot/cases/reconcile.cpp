@@ -58,7 +58,7 @@ bool is_same_change(const Case& earlier, const Case& c) {
 
 bool was_force_pushed_away(Store& store, Id case_id) {
   return std::ranges::any_of(ledger::balances(store, case_id), [](const LedgerEntry& balance) {
-    return balance.stands() && !balance.on_branch;
+    return balance.is_outstanding() && !balance.on_branch;
   });
 }
 
@@ -132,7 +132,7 @@ void take_new_landing(const EventContext& context, Case& earlier, const Case& c,
   book_own_steps(context.store, landed);
 
   const std::string news = fmt::format("the same change has landed again, as case {} found", c.id);
-  if (read_ledger(context.store, landed) == CaseState::Accepted) {
+  if (refresh_balances(context.store, landed) == CaseState::Accepted) {
     return move_to(context, landed, CaseState::Accepted, news + ", and its waiver holds");
   }
   if (is_closed(earlier) && earlier.filed) {
@@ -222,7 +222,7 @@ class Reconciler {
     if (!new_signals.empty()) merge_into_earlier_case(new_signals);
     if (new_signals.empty() && !changes_.empty()) return absorb();
     book_own_steps(store_, c_);
-    return Reconciliation::Own;
+    return Reconciliation::NewChange;
   }
 
  private:
@@ -259,7 +259,8 @@ class Reconciler {
     }
     std::erase_if(change.balances, [&](const auto& pair) {
       const LedgerEntry& balance = pair.second;
-      if (!balance.stands() || !is_ratio(balance.remains) || !comes_before(balance)) return true;
+      if (!balance.is_outstanding() || !is_ratio(balance.remains) || !comes_before(balance))
+        return true;
       // A dependency that gets faster does not fix a regression that a commit caused.
       return own_.kind == StepKind::Dependency &&
              !has_verdict(other(balance.case_id), BisectVerdict::Dependency);
@@ -454,13 +455,13 @@ class Reconciler {
     };
     if (std::ranges::none_of(c_.signals, is_unexplained_harm)) {
       dismiss(context_, c_, Dismissal::Joined, reason_);
-      return Reconciliation::Absorbed;
+      return Reconciliation::BookedElsewhere;
     }
     c_.culprit.reset();
     c_.change.reset();
     c_.bisection->version_steps.clear();
     open_case(context_, c_, reason_ + ", which does not explain all of it");
-    return Reconciliation::Absorbed;
+    return Reconciliation::BookedElsewhere;
   }
 
   const EventContext& context_;
@@ -479,13 +480,11 @@ Reconciliation reconcile_with_ledger(const EventContext& context, Case& c) {
   return Reconciler(context, c).run();
 }
 
-bool take_revert_test(const EventContext& context, Case& c, const Task& task) {
+void end_revert_test(const EventContext& context, Case& c, const Task& task) {
   const auto test = std::ranges::find(c.revert_tests, task.id, &RevertTest::task);
-  if (test == c.revert_tests.end()) return false;
   test->task = 0;
   if (task.answer) test->rows = std::get<CompareAnswer>(*task.answer).rows;
   cases::save(context.store, c);
-  return true;
 }
 
 std::optional<Revision> without_culprit(const Case& c, const Revision& revision) {

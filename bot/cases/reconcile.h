@@ -17,14 +17,14 @@
 namespace perfsheriff {
 
 enum class Reconciliation {
-  Waiting,   // Revert tests are running. Only a case in the state "explaining" waits.
-  Absorbed,  // Other cases have taken the steps of its cause, so it does not go on.
-  Own,       // The case has new steps, which are booked, and it goes on.
+  Waiting,          // Revert tests are running. Only a case in the state "explaining" waits.
+  BookedElsewhere,  // Other cases have taken the steps of its cause, so it does not go on.
+  NewChange,        // The case has new steps, which are booked, and it goes on.
 };
 
 Reconciliation reconcile_with_ledger(const EventContext& context, Case& c);
-// Stores the result of a revert test. Returns false if the task is not one of the case's tests.
-bool take_revert_test(const EventContext& context, Case& c, const Task& task);
+// Stores the result of a task that is one of the case's revert tests.
+void end_revert_test(const EventContext& context, Case& c, const Task& task);
 
 // `revision` with the case's culprit reverted. Unset unless the culprit is a single commit of the
 // project and the revision is compiled.

@@ -85,7 +85,7 @@ class SeriesMover {
     const std::vector<LedgerEntry> entries = ledger::of_series(store_, old.id);
     std::map<Id, LedgerEntry> balances;
     for (const LedgerEntry& entry : entries) balances[entry.case_id] = entry;
-    std::erase_if(balances, [](const auto& pair) { return !pair.second.stands(); });
+    std::erase_if(balances, [](const auto& pair) { return !pair.second.is_outstanding(); });
 
     std::vector<StoredSeries> successors;
     const bool configured = is_configured(old.series.key);
@@ -144,7 +144,7 @@ class SeriesMover {
         };
         if (entry.kind == StepKind::Machine || std::ranges::any_of(own, is_same)) continue;
         entry.series = successor.id;
-        entry.due_from = entry.stands() ? newest : 0;
+        entry.due_from = entry.is_outstanding() ? newest : 0;
         ledger::add(store_, entry);
       }
     }

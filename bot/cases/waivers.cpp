@@ -61,7 +61,7 @@ void accept_in_part(const EventContext& context, Case& c, const std::string& who
   }
   c.waiver = std::move(waiver);
   add_to_waiver(context, c, signals);
-  if (read_ledger(context.store, c) == CaseState::Open) {
+  if (refresh_balances(context.store, c) == CaseState::Open) {
     add_to_timeline(
         context, c,
         fmt::format("{} waived {}: {}", who, pluralize(signals.size(), "signal"), reason));

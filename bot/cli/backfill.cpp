@@ -27,6 +27,7 @@ struct BackfillResult {
   Nightly nightly;
   Night night;
   bool measured_now = false;  // False if it had been measured before.
+  bool unfit = false;         // A `strict` testbed refused to measure it.
 };
 
 // Measures one build unless that was done before. With `run_detection`, the daemon then checks it
@@ -43,16 +44,16 @@ BackfillResult measure_nightly(const EventContext& context, const PlacedRevision
 
   log::info("measuring {} on {}", label_of(nightly.revision), testbed);
   task = run_task_to_end(context.config, task);
-  if (!mentions_unfit_machine(task.failure)) task.answer = answer_or_throw(task);
+  const bool unfit = task.failure.kind == Error::Kind::UnfitMachine;
+  if (!unfit) task.answer = answer_or_throw(task);
   Transaction transaction(context.store);
   record_night(context, nightly, task);
   if (run_detection && task.answer) {
-    inbox::add(context.store,
-               {.kind = Event::Kind::NightStored, .subject = nightly.id, .payload = testbed});
+    inbox::add(context.store, event::NightStored{nightly.id, testbed});
   }
   transaction.commit();
   return {nightlies::get(context.store, nightly.id),
-          *nightlies::night(context.store, nightly.id, testbed), true};
+          *nightlies::night(context.store, nightly.id, testbed), true, unfit};
 }
 
 std::vector<BackfillResult> backfill(const Config& config, std::size_t count) {
@@ -74,7 +75,7 @@ std::vector<BackfillResult> backfill(const Config& config, std::size_t count) {
       const bool run_detection = watched && placed.position > watched->last;
       done.push_back(measure_nightly({store, config, system_clock().now()}, placed, testbed.name,
                                      run_detection));
-      if (mentions_unfit_machine(done.back().night.problem)) unfit.insert(testbed.name);
+      if (done.back().unfit) unfit.insert(testbed.name);
     }
   }
   accept_history(store, config, watched ? watched->first : revisions.back().position);
@@ -83,7 +84,7 @@ std::vector<BackfillResult> backfill(const Config& config, std::size_t count) {
 
 void print_json(const std::vector<BackfillResult>& done) {
   Json builds = Json::array();
-  for (const auto& [nightly, night, measured_now] : done) {
+  for (const auto& [nightly, night, measured_now, unfit] : done) {
     builds.push_back({{"commit", or_null(nightly.revision.commit)},
                       {"version", or_null(nightly.revision.version)},
                       {"testbed", night.testbed},
@@ -95,11 +96,10 @@ void print_json(const std::vector<BackfillResult>& done) {
 }
 
 void print_text(const std::vector<BackfillResult>& done) {
-  for (const auto& [nightly, night, measured_now] : done) {
+  for (const auto& [nightly, night, measured_now, unfit] : done) {
     fmt::print("{} on {}: {}{}\n", label_of(nightly.revision), night.testbed,
                replace_all(name_of(night.state), "_", " "), measured_now ? "" : " (from before)");
-    if (mentions_unfit_machine(night.problem))
-      fmt::print("Nothing more was tried there: {}\n", night.problem);
+    if (unfit) fmt::print("Nothing more was tried there: {}\n", night.problem);
   }
   fmt::print("`perfsheriff detect` shows the changes in this history.\n");
 }

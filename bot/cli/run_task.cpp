@@ -39,12 +39,12 @@ Task run_task_to_end(const Config& config, const Task& task) {
 
 Answer answer_or_throw(Task ended) {
   if (ended.answer) return *std::move(ended.answer);
-  throw Error(ended.bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, ended.failure);
+  throw ended.failure.to_error();
 }
 
 std::optional<std::string> unfit_machine_reason(const Task& ended) {
-  if (!mentions_unfit_machine(ended.failure)) return std::nullopt;
-  return ended.failure;
+  if (ended.failure.kind != Error::Kind::UnfitMachine) return std::nullopt;
+  return ended.failure.message;
 }
 
 namespace {
@@ -132,7 +132,7 @@ std::vector<ProfileDifference> profile_changes(const Config& config, const Task&
   log::info("to explain it: {}", label_of(task.request));
   const Task ended = run_task_to_end(config, task);
   if (ended.answer) return std::get<ProfileAnswer>(*ended.answer).differences;
-  log::warning("there is no profile: {}", ended.failure);
+  log::warning("there is no profile: {}", ended.failure.message);
   return {};
 }
 

@@ -38,10 +38,11 @@ void recover_lost_issue(const EventContext& context, const OwnIssue& issue) {
 void apply_comment_poll(const EventContext& context, const Lookup& lookup) {
   const std::optional<StatusEntry> last =
       status_entries::find(context.store, StatusEntry::Name::CommentPoll);
-  if (!lookup.answer && (!last || last->text != lookup.failure)) {
-    log::error("cannot read GitHub's comments: {}", lookup.failure);
+  if (!lookup.answer && (!last || last->text != lookup.failure.message)) {
+    log::error("cannot read GitHub's comments: {}", lookup.failure.message);
   }
-  status_entries::set(context.store, StatusEntry::Name::CommentPoll, {context.now, lookup.failure});
+  status_entries::set(context.store, StatusEntry::Name::CommentPoll,
+                      {context.now, lookup.failure.message});
   if (!lookup.answer) return;
   const auto poll = decode<CommentPoll>(*lookup.answer);
   status_entries::set(context.store, StatusEntry::Name::PollCursors,

@@ -18,10 +18,6 @@
 namespace perfsheriff {
 namespace {
 
-Error stored_error(bool bad_input, const std::string& text) {
-  return {bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, text};
-}
-
 void require_one_of(const std::optional<std::string>& name,
                     const std::vector<std::string_view>& valid, std::string_view kind) {
   if (!name || std::ranges::count(valid, *name) > 0) return;
@@ -76,7 +72,7 @@ Answer CommandContext::await(Task task) const {
   }
   task = tasks::get(context.store, request.task);
   if (task.state == TaskState::Active) throw Waiting{};
-  if (!task.answer) throw stored_error(task.bad_input, task.failure);
+  if (!task.answer) throw task.failure.to_error();
   return *std::move(task.answer);
 }
 

@@ -77,8 +77,7 @@ void check_permission(const EventContext& context, CommandRequest& request) {
   for (const CommandRequest& later :
        command_requests::related(context.store, request, CommandRequest::State::Working)) {
     // Wake later requests, since one may be a `cancel` that is waiting for this check.
-    if (later.id > request.id)
-      inbox::add(context.store, {.kind = Event::Kind::CommandReceived, .subject = later.id});
+    if (later.id > request.id) inbox::add(context.store, event::CommandReceived{later.id});
   }
   request.state = CommandRequest::State::Ignored;
   std::erase_if(request.lines,
@@ -114,7 +113,7 @@ void finish_line(const EventContext& context, CommandRequest& request, const std
   request.task = 0;
   request.progress.clear();
   request.progress_shown_at.reset();
-  inbox::remove_all(context.store, Event::Kind::CommandReceived, request.id);
+  inbox::remove_all(context.store, event::CommandReceived{request.id});
   if (request.check && request.check->state == CommitCheck::State::Pending) {
     request.check->state = CommitCheck::State::Error;
     request.check->description = "The comparison did not finish";
@@ -150,9 +149,8 @@ void update_progress(const EventContext& context, CommandRequest& request) {
   if (std::exchange(request.progress, progress) != progress)
     enqueue_message(context, request, Message::Kind::Reply);
   // Set a timer for the next update, since a build may run for hours without any other event.
-  inbox::remove_all(context.store, Event::Kind::CommandReceived, request.id);
-  inbox::add(context.store, {.kind = Event::Kind::CommandReceived, .subject = request.id},
-             context.now + kProgressInterval);
+  inbox::remove_all(context.store, event::CommandReceived{request.id});
+  inbox::add(context.store, event::CommandReceived{request.id}, context.now + kProgressInterval);
 }
 
 double run_count(const Job& job) {
@@ -265,7 +263,7 @@ std::string queue_status(const EventContext& context, const Task& task) {
 
 void cancel_task(const EventContext& context, Task task, const std::string& why) {
   task.state = TaskState::Cancelled;
-  task.failure = why;
+  task.failure = {why};
   tasks::end(context.store, task);
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/executors/executor.h"
 #include "bot/store/jobs.h"
@@ -18,16 +19,6 @@
 
 namespace perfsheriff {
 namespace {
-
-// With backoff, a job's last try comes about five minutes after its first. For a task that was
-// started at a terminal, it comes after five seconds.
-constexpr int kJobTries = 6;
-constexpr int kTerminalTries = 3;
-// During an outage of a git remote, a scheduler or GitHub, a case's job is retried for two days,
-// because the case has hours of measurements to lose. A nightly's job is not: the next poll
-// measures it again, and missing nightlies must be noticed.
-constexpr int kOutageTries = 54;
-constexpr int kCancelTries = 4;
 
 // A job's polling interval is a twentieth of its age. So a short job's result is seen promptly, and
 // a long job is rarely disturbed.
@@ -182,9 +173,9 @@ class Dispatcher {
       executor_.cancel(ticket.name);
     } catch (const std::exception& failure) {
       log::warning("job {} could not be cancelled: {}", ticket.name, failure.what());
-      cancel_retry.not_before =
-          retry_after(failure, ++cancel_retry.failures, clock_.now()).not_before;
-      if (error_kind(failure) == Error::Kind::TryAgain && cancel_retry.failures < kCancelTries) {
+      if (const std::optional<Retry> retry =
+              next_retry(kCancelRetries, failure, ++cancel_retry.failures, clock_.now())) {
+        cancel_retry.not_before = retry->not_before;
         return false;
       }
     }
@@ -231,7 +222,9 @@ class Dispatcher {
     record_wait_reason(ticket, result ? "" : executor_.wait_reason(ticket.name));
     if (!result) return false;
     if (!result->fault.empty()) {
-      const auto kind = result->fault_may_pass ? Error::Kind::TryAgain : Error::Kind::GiveUp;
+      const auto kind = result->fault_may_pass                  ? Error::Kind::TryAgain
+                        : mentions_unfit_machine(result->fault) ? Error::Kind::UnfitMachine
+                                                                : Error::Kind::GiveUp;
       retry_or_fail(ticket, Error(kind, result->fault), FailureSite::Machine);
       return true;
     }
@@ -252,34 +245,34 @@ class Dispatcher {
     return true;
   }
 
+  static const RetryLimits& retry_limits(const Task& task, FailureSite site) {
+    const bool worth_waiting =
+        site == FailureSite::Dispatch || std::holds_alternative<BisectRequest>(task.request);
+    if (worth_waiting && task.owner.kind == Owner::Kind::Case) return kOutageJobRetries;
+    return task.owner.kind == Owner::Kind::Terminal ? kTerminalJobRetries : kJobRetries;
+  }
+
   // Handles a failure of the infrastructure. That is never evidence about a commit, so either the
   // job is retried or its task fails.
   void retry_or_fail(const jobs::QueueEntry& ticket, const std::exception& failure,
                      FailureSite site) {
     in_flight_.erase(ticket.id);
     Task task = tasks::get(store_, ticket.task);
-    // For a case, bad input counts as an outage too: somebody will replace a revoked token or
-    // restore a missing directory.
-    const bool worth_waiting =
-        site == FailureSite::Dispatch || std::holds_alternative<BisectRequest>(task.request);
-    const bool outage = worth_waiting && task.owner.kind == Owner::Kind::Case &&
-                        error_kind(failure) != Error::Kind::GiveUp;
-    const bool transient = outage || error_kind(failure) == Error::Kind::TryAgain;
-    const int usual_tries = task.owner.kind == Owner::Kind::Terminal ? kTerminalTries : kJobTries;
     const Time now = clock_.now();
-    const Retry retry = retry_after(failure, ticket.attempts + 1, now);
+    const std::optional<Retry> retry =
+        next_retry(retry_limits(task, site), failure, ticket.attempts + 1, now);
     Transaction transaction(store_);
-    if (transient && ticket.attempts + 1 < (outage ? kOutageTries : usual_tries)) {
-      jobs::postpone(store_, ticket.id, retry);
+    if (retry) {
+      jobs::postpone(store_, ticket.id, *retry);
       log::warning("job {} will be tried again in {}: {}", ticket.name,
-                   format_duration(retry.not_before - now), retry.failure);
+                   format_duration(retry->not_before - now), retry->failure);
     } else {
       // Ending the task makes the job unwanted, so the next call of work() cancels it on any
       // machine that still has it.
-      jobs::count_failure(store_, ticket.id, retry);
+      const auto [message, kind] = to_failure(failure);
+      jobs::count_failure(store_, ticket.id, {.not_before = now, .failure = message});
       task.state = TaskState::Failed;
-      task.failure = fmt::format("testbed {}: {}", testbed_.name, retry.failure);
-      task.bad_input = error_kind(failure) == Error::Kind::BadInput;
+      task.failure = {fmt::format("testbed {}: {}", testbed_.name, message), kind};
       tasks::end(store_, task);
     }
     transaction.commit();

@@ -1,5 +1,5 @@
 // The event worker. Each call takes one event from the inbox, and stores all that follows from it
-// in one transaction. handle_event() routes each kind of event to its handler.
+// in one transaction. EventRouter routes each kind of event to its handler.
 
 #include <algorithm>
 #include <functional>
@@ -13,6 +13,7 @@
 #include "bot/cases/lifecycle.h"
 #include "bot/commands/comment_poll.h"
 #include "bot/commands/requests.h"
+#include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/nightly/detection.h"
 #include "bot/nightly/polling.h"
@@ -108,7 +109,7 @@ void on_task_ready(const EventContext& context, Id id, ReplayCache& cache) {
 void on_poll_wanted(const EventContext& context) {
   // A poll that is already running may have missed the new build, so ask again in a second.
   if (!start_poll(context)) {
-    inbox::add(context.store, {.kind = Event::Kind::PollWanted}, context.now + 1s);
+    inbox::add(context.store, event::PollWanted{}, context.now + 1s);
   }
 }
 
@@ -137,36 +138,37 @@ void on_lookup_settled(const EventContext& context, Id id) {
   lookups::remove(context.store, id);
 }
 
-void handle_event(const EventContext& context, const Event& event, ReplayCache& cache) {
-  switch (event.kind) {
-    case Event::Kind::TaskReady:
-      return on_task_ready(context, event.subject, cache);
-    case Event::Kind::TaskEnded:
-      return on_task_ended(context, event.subject);
-    case Event::Kind::LookupSettled:
-      return on_lookup_settled(context, event.subject);
-    case Event::Kind::NightStored:
-      return raise_cases(context, nightlies::get(context.store, event.subject), event.payload);
-    case Event::Kind::CaseOverdue:
-      return on_case_overdue(context, event.subject);
-    case Event::Kind::CaseOutdated:
-      return update_open_case(context, event.subject);
-    case Event::Kind::CommandReceived:
-      return advance_command_request(context, event.subject);
-    case Event::Kind::IssueMoved:
-      return check_manual_state_change(context, event.subject);
-    case Event::Kind::PollWanted:
-      return on_poll_wanted(context);
-    case Event::Kind::LedgerDue:
-      return review_ledger(context);
+// Routes each kind of event to its handler.
+struct EventRouter {
+  const EventContext& context;
+  const LoopScope& scope;
+  ReplayCache& cache;
+
+  void operator()(const event::TaskReady& one) const { on_task_ready(context, one.task, cache); }
+  void operator()(const event::TaskEnded& one) const { on_task_ended(context, one.task); }
+  void operator()(const event::LookupSettled& one) const { on_lookup_settled(context, one.lookup); }
+  void operator()(const event::NightStored& one) const {
+    raise_cases(context, nightlies::get(context.store, one.nightly), one.testbed);
   }
-}
+  void operator()(const event::CaseOverdue& one) const { on_case_overdue(context, one.case_id); }
+  void operator()(const event::CaseOutdated& one) const { update_open_case(context, one.case_id); }
+  void operator()(const event::CommandReceived& one) const {
+    advance_command_request(context, one.request);
+  }
+  void operator()(const event::IssueMoved& one) const {
+    check_manual_state_change(context, one.issue);
+  }
+  void operator()(event::PollWanted) const {
+    if (scope.poll_builds) on_poll_wanted(context);
+  }
+  void operator()(event::LedgerDue) const { review_ledger(context); }
+};
 
 // Guards against a crash loop. An event that kills the process, for example by exhausting memory,
 // would be handled first after every restart. So each attempt is recorded before it starts, and one
 // that is already on record counts as failed.
-void record_attempt(const EventContext& context, const Event& event) {
-  const std::string name = fmt::format("{} {}", event.id, event.attempts);
+void record_attempt(const EventContext& context, const inbox::Entry& entry) {
+  const std::string name = fmt::format("{} {}", entry.id, entry.attempts);
   if (status_entries::find(context.store, StatusEntry::Name::LastEvent)
           .value_or(StatusEntry())
           .text == name) {
@@ -177,19 +179,18 @@ void record_attempt(const EventContext& context, const Event& event) {
 
 // Handles the event in one transaction. If that fails, the event is postponed, so that it does not
 // block the others.
-void process_event(const EventContext& context, const Event& event, const LoopScope& scope,
+void process_event(const EventContext& context, const inbox::Entry& entry, const LoopScope& scope,
                    ReplayCache& cache) {
   try {
-    record_attempt(context, event);
+    record_attempt(context, entry);
     Transaction transaction(context.store);
-    if (scope.poll_builds || event.kind != Event::Kind::PollWanted) {
-      handle_event(context, event, cache);
-    }
-    inbox::remove(context.store, event.id);
+    std::visit(EventRouter{context, scope, cache}, entry.event);
+    inbox::remove(context.store, entry.id);
     transaction.commit();
   } catch (const std::exception& failure) {
-    log::error("event {} {} is postponed: {}", name_of(event.kind), event.subject, failure.what());
-    inbox::postpone(context.store, event.id, retry_after(failure, event.attempts + 1, context.now));
+    log::error("event {} is postponed: {}", describe(entry.event), failure.what());
+    inbox::postpone(context.store, entry.id,
+                    next_retry(kEventRetries, failure, entry.attempts + 1, context.now).value());
   }
 }
 
@@ -206,9 +207,9 @@ Worker make_event_worker(const Config& config, const Services& services, const L
         scope.keep_polling && scope.poll_builds && poll_is_due(context) && start_poll(context);
     const bool polled_comments =
         scope.keep_polling && comment_poll_is_due(context) && start_comment_poll(context);
-    const std::optional<Event> event = inbox::next(*store, context.now, scope.task);
-    if (event) process_event(context, *event, scope, cache);
-    return polled || polled_comments || event ? 0s : kIdlePause;
+    const std::optional<inbox::Entry> entry = inbox::next(*store, context.now, scope.task);
+    if (entry) process_event(context, *entry, scope, cache);
+    return polled || polled_comments || entry ? 0s : kIdlePause;
   };
 }
 

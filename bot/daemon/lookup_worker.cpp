@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/store/queues.h"
 #include "core/base/error.h"
@@ -12,14 +13,6 @@
 
 namespace perfsheriff {
 namespace {
-
-bool should_retry(const Lookup& lookup, lookups::RetryPolicy policy, Duration wait) {
-  constexpr int kLongTries = 102;  // With backoff this is four days, which covers a long weekend.
-  constexpr int kBriefTries = 3;
-  constexpr Duration kBriefWait = 10s;
-  if (policy == lookups::RetryPolicy::Long) return lookup.attempts + 1 < kLongTries;
-  return lookup.attempts + 1 < kBriefTries && wait <= kBriefWait;
-}
 
 void answer_lookup(Store& store, Clock& clock, const Answerers& answerers,
                    const lookups::Pending& waiting) {
@@ -33,16 +26,15 @@ void answer_lookup(Store& store, Clock& clock, const Answerers& answerers,
     lookup->answer = answerer->second(lookup->question);
   } catch (const std::exception& failure) {
     const Time now = clock.now();
-    const Retry retry = retry_after(failure, lookup->attempts + 1, now);
-    if (error_kind(failure) == Error::Kind::TryAgain &&
-        should_retry(*lookup, waiting.policy, retry.not_before - now)) {
+    const RetryLimits& limits =
+        waiting.policy == lookups::RetryPolicy::Long ? kLongLookupRetries : kShortLookupRetries;
+    if (const std::optional<Retry> retry = next_retry(limits, failure, lookup->attempts + 1, now)) {
       log::warning("the {} lookup will be tried again in {}: {}", lookup->kind,
-                   format_duration(retry.not_before - now), retry.failure);
-      lookups::postpone(store, lookup->id, retry);
+                   format_duration(retry->not_before - now), retry->failure);
+      lookups::postpone(store, lookup->id, *retry);
       return;
     }
-    lookup->failure = retry.failure;
-    lookup->bad_input = error_kind(failure) == Error::Kind::BadInput;
+    lookup->failure = to_failure(failure);
   }
   Transaction transaction(store);
   lookups::settle(store, *lookup);

@@ -17,6 +17,7 @@
 
 #include <memory>
 
+#include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
@@ -28,11 +29,6 @@
 
 namespace perfsheriff {
 namespace {
-
-// A message that GitHub rejects permanently, for example on a deleted issue, is tried hourly this
-// many times and then dropped. Other failures are retried for ever, because even a revoked token is
-// replaced some day.
-constexpr int kRejectedMessageTries = 24;
 
 std::string describe_message(const Message& message) {
   return message.request_id != 0 ? fmt::format("the reply to command {}", message.request_id)
@@ -85,17 +81,18 @@ void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
 
 void postpone_or_drop(Store& store, const Message& message, const std::exception& failure,
                       Time now) {
-  if (error_kind(failure) == Error::Kind::GiveUp && message.attempts + 1 >= kRejectedMessageTries) {
+  const std::optional<Retry> retry =
+      next_retry(kMessageRetries, failure, message.attempts + 1, now);
+  if (!retry) {
     const std::string text =
         fmt::format("{} cannot be posted: {}", describe_message(message), failure.what());
     alerts::record(store, {Alert::Kind::Issue, now, text}, message.case_id);
     outbox::remove(store, message.id);
     return;
   }
-  const Retry retry = retry_after(failure, message.attempts + 1, now);
   log::warning("{} will be posted again in {}: {}", describe_message(message),
-               format_duration(retry.not_before - now), retry.failure);
-  outbox::postpone(store, message.id, retry);
+               format_duration(retry->not_before - now), retry->failure);
+  outbox::postpone(store, message.id, *retry);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "bot/daemon/workers.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
@@ -68,7 +67,7 @@ void end_unrunnable_work(const EventContext& context) {
   for (Task& task : tasks::active(context.store)) {
     if (!is_configured(task.testbed)) {
       task.state = TaskState::Failed;
-      task.failure = fmt::format("testbed {} is no longer in the configuration", task.testbed);
+      task.failure = {fmt::format("testbed {} is no longer in the configuration", task.testbed)};
     }
     // A task that cannot be decoded is also loaded as failed, and ends here.
     if (task.state == TaskState::Failed) tasks::end(context.store, task);
@@ -96,16 +95,6 @@ void prepare_store(const EventContext& context, const LoopScope& scope) {
   start_comment_poll(context);
   request_review(context.store);
   transaction.commit();
-}
-
-Retry retry_after(const std::exception& failure, int attempts, Time now) {
-  constexpr Duration kLongestWait = 1h;
-  const auto* error = dynamic_cast<const Error*>(&failure);
-  const Duration requested(error != nullptr ? error->retry_after_seconds() : 0);
-  const Duration backoff = error_kind(failure) == Error::Kind::TryAgain
-                               ? std::min(Duration(std::pow(4.0, attempts - 1)), kLongestWait)
-                               : kLongestWait;
-  return {now + std::max(requested, backoff), requested > 0s, redact(failure.what())};
 }
 
 }  // namespace perfsheriff

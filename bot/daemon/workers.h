@@ -21,10 +21,10 @@
 // Each worker has its own connection to the store and keeps no state in common with another. The
 // daemon gives each one a thread (loop.h), and a simulation can call them in turn on one thread.
 //
-// This header is implemented by workers.cpp and by one source for each kind of worker.
+// This header is implemented by workers.cpp and by one source for each kind of worker. retry.h says
+// what each does after a failure.
 #pragma once
 
-#include <exception>
 #include <functional>
 #include <map>
 #include <optional>
@@ -96,10 +96,5 @@ Worker make_outbox_worker(const Config& config, Clock& clock, Tracker& tracker);
 
 // Removes old job directories, downloads and runs, at its start and then every six hours.
 Worker make_pruner(const Config& config, const Services& services);
-
-// The workers' exponential backoff. Returns when to try again after `attempts` tries: in 1 s, 4 s,
-// 16 s and so on, up to an hour. A failure that is not transient waits the full hour at once. A
-// rate limit waits at least as long as the server asks.
-Retry retry_after(const std::exception& failure, int attempts, Time now);
 
 }  // namespace perfsheriff

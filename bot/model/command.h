@@ -50,8 +50,6 @@ struct CommandRequest {
     Ignored,
   };
 
-  using Fault = Error::Kind;
-
   Id id = 0;
   State state = State::Received;
   Comment remark;  // The comment, without its text. Only `lines` is kept.

@@ -64,7 +64,7 @@ struct LedgerEntry {
   bool on_branch = true;  // Nightly::on_branch of `nightly`. Read from the store, never written.
 
   // Whether any of the regression is left.
-  bool stands() const { return remains > 1; }
+  bool is_outstanding() const { return remains > 1; }
 };
 
 // The size of a change. It is infinite if a benchmark stops working or gets worse from or to zero,

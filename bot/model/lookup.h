@@ -33,8 +33,7 @@ struct Lookup {
   // Whether the lookup has been answered or has failed for good.
   bool settled = false;
   std::optional<std::string> answer;  // Unset if it failed.
-  std::string failure;
-  bool bad_input = false;
+  Failure failure;
 };
 
 template <class Question>

@@ -13,6 +13,7 @@
 #include "bot/model/code_finding.h"
 #include "bot/model/comparison.h"
 #include "bot/model/series.h"
+#include "core/base/error.h"
 #include "core/model/job.h"
 
 namespace perfsheriff {
@@ -180,9 +181,7 @@ struct Task {
   std::string progress;          // One line for people.
   std::optional<Answer> answer;  // Set in the state Done.
   std::vector<Culprit> found;    // The culprits that an active bisection has confirmed so far.
-  // Why it failed. `bad_input` says whether the input or a machine is at fault.
-  std::string failure;
-  bool bad_input = false;
+  Failure failure;               // Why it failed or was cancelled.
 };
 
 // "compare 0f9e8d7 with 1a2b3c4"

@@ -61,7 +61,7 @@ void skip_waiting_nightly(const EventContext& context, const std::string& identi
       continue;
     }
     task.state = TaskState::Cancelled;
-    task.failure = "a newer nightly came while it waited";
+    task.failure = {"a newer nightly came while it waited"};
     tasks::end(context.store, task);
     nightlies::save_night(context.store, {.nightly = nightly->id,
                                           .testbed = task.testbed,
@@ -70,11 +70,11 @@ void skip_waiting_nightly(const EventContext& context, const std::string& identi
   }
 }
 
-void fail_poll(const EventContext& context, const std::string& failure, bool bad_input) {
-  log::error("the poll failed: {}", failure);
-  status_entries::set(context.store, StatusEntry::Name::Poll, {context.now, failure});
-  if (bad_input)
-    status_entries::set(context.store, StatusEntry::Name::BadPoll, {context.now, failure});
+void fail_poll(const EventContext& context, const Failure& failure) {
+  log::error("the poll failed: {}", failure.message);
+  status_entries::set(context.store, StatusEntry::Name::Poll, {context.now, failure.message});
+  if (failure.kind == Error::Kind::BadInput)
+    status_entries::set(context.store, StatusEntry::Name::BadPoll, {context.now, failure.message});
   check_for_stall(context);
 }
 
@@ -186,15 +186,16 @@ void measure_lost_range(const EventContext& context, std::span<const std::string
   }
   if (lost.size() == known) return;
   status_entries::set(context.store, StatusEntry::Name::LostRanges, {context.now, join(lost, " ")});
-  if (!context.config.nightly.at) inbox::add_once(context.store, {.kind = Event::Kind::PollWanted});
+  if (!context.config.nightly.at) inbox::add_once(context.store, event::PollWanted{});
 }
 
 void on_poll_answered(const EventContext& context, const Lookup& lookup) {
-  if (!lookup.answer) return fail_poll(context, lookup.failure, lookup.bad_input);
+  if (!lookup.answer) return fail_poll(context, lookup.failure);
   const auto poll = decode<Poll>(*lookup.answer);
   if (is_renamed(context.store, context.config)) {
     if (!poll.orphaned.empty()) {
-      return fail_poll(context, renaming_refusal(context.store, context.config), true);
+      return fail_poll(context,
+                       {renaming_refusal(context.store, context.config), Error::Kind::BadInput});
     }
     accept_renaming(context.store, context.config);
   }

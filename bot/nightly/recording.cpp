@@ -135,7 +135,7 @@ void record_night(const EventContext& context, const Nightly& nightly, const Tas
               .testbed = task.testbed,
               .plan = plan_hash(task.cells),
               .state = Night::State::Fault,
-              .problem = task.failure,
+              .problem = task.failure.message,
               .updated_at = context.now};
   const std::string label = label_of(nightly.revision);
   if (task.answer) {
@@ -169,8 +169,7 @@ void on_nightly_measured(const EventContext& context, const Task& task) {
     status_entries::set(context.store, StatusEntry::Name::GoodNight, {context.now});
   check_for_stall(context);
   if (state == Night::State::Measured || state == Night::State::RunFailed) {
-    inbox::add(context.store,
-               {.kind = Event::Kind::NightStored, .subject = nightly.id, .payload = task.testbed});
+    inbox::add(context.store, event::NightStored{nightly.id, task.testbed});
   }
   if (state == Night::State::Measured) schedule_case_updates(context);
 }

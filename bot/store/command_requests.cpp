@@ -27,7 +27,7 @@ bool add(Store& store, CommandRequest& request) {
       {remark.repo, remark.thread, comment, request.case_id, request.state, encode(request)});
   if (added == 0) return false;
   request.id = store.one("SELECT last_insert_rowid()", {}, &Row::integer).value();
-  inbox::add(store, {.kind = Event::Kind::CommandReceived, .subject = request.id});
+  inbox::add(store, event::CommandReceived{request.id});
   return true;
 }
 
@@ -47,7 +47,7 @@ void retry_failed(Store& store, std::string_view repo, std::int64_t issue) {
                  {repo, issue}, read)) {
     if (old.fault != Error::Kind::BadInput) continue;
     save(store, {.id = old.id, .remark = old.remark, .lines = old.lines});
-    inbox::add(store, {.kind = Event::Kind::CommandReceived, .subject = old.id});
+    inbox::add(store, event::CommandReceived{old.id});
   }
 }
 

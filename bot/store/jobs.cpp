@@ -119,7 +119,7 @@ void mark_running(Store& store, Id id, Time now) {
 void finish(Store& store, const QueueEntry& entry, const JobResult& result) {
   store.write("UPDATE jobs SET state = 'done', failure = '', result = ? WHERE id = ?",
               {encode(result), entry.id});
-  inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = entry.task});
+  inbox::add(store, event::TaskReady{entry.task});
 }
 
 void count_failure(Store& store, Id id, const Retry& retry) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <type_traits>
 
 #include "bot/store/command_requests.h"
 #include "core/base/codec.h"
@@ -11,49 +12,109 @@
 #include "core/base/log.h"
 
 namespace perfsheriff {
+namespace {
+
+// The `kind` column of the inbox, in the order of the alternatives of Event.
+constexpr auto kEventKinds =
+    names("task_ready", "task_ended", "lookup_settled", "night_stored", "case_overdue",
+          "case_outdated", "order_heard", "issue_moved", "poll_wanted", "ledger_due");
+static_assert(kEventKinds.size() == std::variant_size_v<Event>);
+
+// An event as a row. Its first member, if any, is the subject, and its second is the payload.
+struct EventRow {
+  std::string_view kind;
+  Id subject = 0;
+  std::string payload;
+};
+
+EventRow to_row(const Event& event) {
+  const std::string_view kind = kEventKinds.at(event.index());
+  return std::visit(
+      [&]<class Kind>(const Kind& one) -> EventRow {
+        if constexpr (std::is_empty_v<Kind>) {
+          return {kind};
+        } else if constexpr (std::is_same_v<Kind, event::NightStored>) {
+          return {kind, one.nightly, one.testbed};
+        } else {
+          const auto& [subject] = one;
+          return {kind, subject};
+        }
+      },
+      event);
+}
+
+template <std::size_t Index = 0>
+Event from_row(const EventRow& row) {
+  if constexpr (Index + 1 < std::variant_size_v<Event>) {
+    if (index_of_name(row.kind, kEventKinds) != Index) return from_row<Index + 1>(row);
+  }
+  using Kind = std::variant_alternative_t<Index, Event>;
+  if constexpr (std::is_empty_v<Kind>) {
+    return Kind{};
+  } else if constexpr (std::is_same_v<Kind, event::NightStored>) {
+    return Kind{row.subject, row.payload};
+  } else {
+    return Kind{row.subject};
+  }
+}
+
+// Counts a failed attempt at a row of `inbox` or `lookups`, and sets the time of the next.
+void postpone_row(Store& store, std::string_view table, Id id, const Retry& retry) {
+  store.write(fmt::format("UPDATE {} SET attempts = attempts + 1, not_before = ?, held = ?,"
+                          " failure = ? WHERE id = ?",
+                          table),
+              {retry.not_before, retry.held, retry.failure, id});
+}
+
+}  // namespace
+
+std::string describe(const Event& event) {
+  const EventRow row = to_row(event);
+  return fmt::format("{} {}", row.kind, row.subject);
+}
 
 namespace inbox {
 
 void add(Store& store, const Event& event, std::optional<Time> not_before) {
-  store.write("INSERT INTO inbox (kind, subject, payload, not_before, held) VALUES (?, ?, ?, ?, ?)",
-              {event.kind, event.subject, event.payload, not_before.value_or(Time()),
-               not_before.has_value()});
+  const EventRow row = to_row(event);
+  store.write(
+      "INSERT INTO inbox (kind, subject, payload, not_before, held) VALUES (?, ?, ?, ?, ?)",
+      {row.kind, row.subject, row.payload, not_before.value_or(Time()), not_before.has_value()});
 }
 
 void add_once(Store& store, const Event& event) {
+  const EventRow row = to_row(event);
   store.write(
       "INSERT INTO inbox (kind, subject, payload, not_before, held) SELECT ?1, ?2, ?3, 0, 0"
       " WHERE NOT EXISTS (SELECT 1 FROM inbox WHERE kind = ?1 AND subject = ?2)",
-      {event.kind, event.subject, event.payload});
+      {row.kind, row.subject, row.payload});
 }
 
-std::optional<Event> next(Store& store, Time now, std::optional<Id> task) {
+std::optional<Entry> next(Store& store, Time now, std::optional<Id> task) {
   return store.one(
       "SELECT id, kind, subject, payload, attempts FROM inbox WHERE not_before <= ?1"
       " AND (?2 IS NULL OR (kind = 'task_ready' AND subject = ?2)) ORDER BY id LIMIT 1",
       {now, task}, [](Row& row) {
-        return Event{row.integer(), row.named<Event::Kind>(), row.integer(), row.text(),
-                     row.count()};
+        return Entry{row.integer(), from_row({row.text(), row.integer(), row.text()}), row.count()};
       });
 }
 
-bool has_fresh(Store& store, Event::Kind kind) {
+bool has_unexamined_night(Store& store) {
   return store
-      .one("SELECT 1 FROM inbox WHERE kind = ? AND attempts = 0 LIMIT 1", {kind}, &Row::flag)
+      .one("SELECT 1 FROM inbox WHERE kind = 'night_stored' AND attempts = 0 LIMIT 1", {},
+           &Row::flag)
       .has_value();
 }
 
-void remove(Store& store, Id event) { store.write("DELETE FROM inbox WHERE id = ?", {event}); }
+void remove(Store& store, Id entry) { store.write("DELETE FROM inbox WHERE id = ?", {entry}); }
 
-void postpone(Store& store, Id event, const Retry& retry) {
-  store.write(
-      "UPDATE inbox SET attempts = attempts + 1, not_before = ?, held = ?, failure = ?"
-      " WHERE id = ?",
-      {retry.not_before, retry.held, retry.failure, event});
+void postpone(Store& store, Id entry, const Retry& retry) {
+  postpone_row(store, "inbox", entry, retry);
 }
 
-void remove_all(Store& store, Event::Kind kind, Id subject) {
-  store.write("DELETE FROM inbox WHERE kind = ? AND subject = ?", {kind, subject});
+void remove_all(Store& store, const Event& event) {
+  const EventRow row = to_row(event);
+  store.write("DELETE FROM inbox WHERE kind = ? AND subject = ?", {row.kind, row.subject});
 }
 
 }  // namespace inbox
@@ -77,8 +138,8 @@ void take(const fs::path& file, Store& store) {
     return;
   }
   const std::size_t space = text.find(' ');
-  inbox::add_once(store, {.kind = parse_name<Event::Kind>(text.substr(0, space)),
-                          .subject = std::strtoll(text.c_str() + (space + 1), nullptr, 10)});
+  inbox::add_once(store, from_row({std::string_view(text).substr(0, space),
+                                   std::strtoll(text.c_str() + (space + 1), nullptr, 10)}));
 }
 
 }  // namespace
@@ -87,14 +148,8 @@ void add(const fs::path& state_dir, const CommandRequest& request) {
   put(state_dir, ".order", encode(request));
 }
 
-void add(const fs::path& state_dir, const Event& event) {
-  put(state_dir, ".event", fmt::format("{} {}", name_of(event.kind), event.subject));
-}
-
 void add(const fs::path& state_dir, const Hint& hint) {
-  const auto* moved = std::get_if<event::IssueMoved>(&hint);
-  add(state_dir, moved != nullptr ? Event{.kind = Event::Kind::IssueMoved, .subject = moved->issue}
-                                  : Event{.kind = Event::Kind::PollWanted});
+  put(state_dir, ".event", std::visit([](const auto& one) { return describe(Event(one)); }, hint));
 }
 
 void drain(const fs::path& state_dir, Store& store) {
@@ -135,8 +190,7 @@ Lookup read(Row& row) {
           .attempts = row.count(),
           .settled = row.flag(),
           .answer = row.maybe(&Row::text),
-          .failure = row.text(),
-          .bad_input = row.flag()};
+          .failure = read_failure(row)};
 }
 
 }  // namespace
@@ -169,21 +223,19 @@ std::vector<Pending> due(Store& store, Time now, std::optional<Id> task) {
 }
 
 void postpone(Store& store, Id id, const Retry& retry) {
-  store.write(
-      "UPDATE lookups SET attempts = attempts + 1, not_before = ?, held = ?, failure = ?"
-      " WHERE id = ?",
-      {retry.not_before, retry.held, retry.failure, id});
+  postpone_row(store, "lookups", id, retry);
 }
 
 void settle(Store& store, const Lookup& lookup) {
   const int changed = store.write(
       "UPDATE lookups SET settled = 1, answer = ?, failure = ?, bad_input = ? WHERE id = ?",
-      {lookup.answer, lookup.answer ? "" : lookup.failure, lookup.bad_input, lookup.id});
+      {lookup.answer, lookup.answer ? "" : lookup.failure.message, failure_code(lookup.failure),
+       lookup.id});
   if (changed == 0) return;  // The owner has cancelled the lookup.
   if (lookup.owner.kind == Owner::Kind::Task) {
-    inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = lookup.owner.id});
+    inbox::add(store, event::TaskReady{lookup.owner.id});
   } else {
-    inbox::add(store, {.kind = Event::Kind::LookupSettled, .subject = lookup.id});
+    inbox::add(store, event::LookupSettled{lookup.id});
   }
 }
 

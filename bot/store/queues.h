@@ -70,47 +70,37 @@ struct LedgerDue {};
 }  // namespace event
 
 // Something for the main loop to handle. Each event is handled in one transaction.
-struct Event {
-  enum class Kind {
-    TaskReady,      // The task is new, or has new evidence.
-    TaskEnded,      // The task's owner can read its answer.
-    LookupSettled,  // The lookup's owner can read its answer.
-    NightStored,    // The nightly has new points on the testbed that the payload names.
-    CaseOverdue,    // `report.wait` has passed since the case was raised.
-    CaseOutdated,   // The case's issue does not show the newest nightly yet.
-    CommandReceived,
-    IssueMoved,  // GitHub reports that the issue with this number was closed or reopened.
-    PollWanted,  // There may be a new build, so poll now.
-    LedgerDue,   // Cases may be ready to enter the ledger, or for a fix check.
-  };
+//
+// To add a kind, add its struct above and here, its stored form in queues.cpp, and its handler in
+// bot/daemon/event_worker.cpp.
+using Event =
+    std::variant<event::TaskReady, event::TaskEnded, event::LookupSettled, event::NightStored,
+                 event::CaseOverdue, event::CaseOutdated, event::CommandReceived, event::IssueMoved,
+                 event::PollWanted, event::LedgerDue>;
 
-  Id id = 0;
-  Kind kind = Kind::TaskReady;
-  // Depending on the kind: a task, lookup, nightly, case, command request or issue.
-  Id subject = 0;
-  std::string payload;
-  int attempts = 0;
-};
-
-constexpr auto names_of(Event::Kind) {
-  return names("task_ready", "task_ended", "lookup_settled", "night_stored", "case_overdue",
-               "case_outdated", "order_heard", "issue_moved", "poll_wanted", "ledger_due");
-}
+// The event's stored kind and the number that it is about, such as "task_ready 12".
+std::string describe(const Event& event);
 
 namespace inbox {
 
+struct Entry {
+  Id id = 0;
+  Event event;
+  int attempts = 0;
+};
+
 // With `not_before`, the event is a timer.
 void add(Store& store, const Event& event, std::optional<Time> not_before = {});
-// Adds the event unless one with the same kind and subject is waiting.
+// Adds the event unless one of the same kind about the same subject is waiting.
 void add_once(Store& store, const Event& event);
 // The oldest event that is due. If `task` is set, only that task's TaskReady events count.
-std::optional<Event> next(Store& store, Time now, std::optional<Id> task = {});
-// Whether an event of this kind is waiting and has not failed yet.
-bool has_fresh(Store& store, Event::Kind kind);
-void remove(Store& store, Id event);
-void postpone(Store& store, Id event, const Retry& retry);
-// Removes all waiting events and timers with this kind and subject.
-void remove_all(Store& store, Event::Kind kind, Id subject);
+std::optional<Entry> next(Store& store, Time now, std::optional<Id> task = {});
+// Whether a NightStored event is waiting and has not failed yet.
+bool has_unexamined_night(Store& store);
+void remove(Store& store, Id entry);
+void postpone(Store& store, Id entry, const Retry& retry);
+// Removes all waiting events and timers of this kind about this subject.
+void remove_all(Store& store, const Event& event);
 
 }  // namespace inbox
 
@@ -125,8 +115,6 @@ using Hint = std::variant<event::IssueMoved, event::PollWanted>;
 // Safe to call from any thread.
 void add(const std::filesystem::path& state_dir, const Hint& hint);
 void add(const std::filesystem::path& state_dir, const CommandRequest& request);
-// Only the event's kind and subject are kept.
-void add(const std::filesystem::path& state_dir, const Event& event);
 
 // Moves all waiting deliveries into the store, oldest first. After a crash some may be moved twice,
 // which is harmless.
@@ -137,7 +125,7 @@ void drain(const std::filesystem::path& state_dir, Store& store);
 namespace lookups {
 
 // How long a failing lookup is retried: `Short` is three attempts within seconds, and `Long` is
-// about four days. The limits are in bot/daemon.
+// about four days. The limits are in bot/daemon/retry.h.
 enum class RetryPolicy { Short, Long };
 
 struct Pending {

@@ -83,13 +83,13 @@ std::vector<StoredSeries> on_testbed(Store& store, std::string_view testbed) {
   return store.all(std::string(kSelect) + "WHERE testbed = ? ORDER BY id", {testbed}, read);
 }
 
-std::vector<StoredSeries> in_cell(Store& store, const SeriesKey& key) {
+std::vector<StoredSeries> in_cell(Store& store, const CellKey& key) {
   return store.all(
       std::string(kSelect) + "WHERE testbed = ? AND suite = ? AND cell = ? ORDER BY id",
       {key.testbed, key.suite, encode(key.cell)}, read);
 }
 
-std::vector<Reading> readings_before(Store& store, const SeriesKey& key, std::int64_t position) {
+std::vector<Reading> readings_before(Store& store, const CellKey& key, std::int64_t position) {
   return store.all(
       "WITH own AS (SELECT * FROM series WHERE testbed = ? AND suite = ? AND cell = ?)"
       " SELECT name, metric, identity, unit, status, value FROM own"

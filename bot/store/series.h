@@ -38,9 +38,9 @@ std::optional<StoredSeries> find_by_id(Store& store, Id id);
 std::vector<StoredSeries> all(Store& store);
 std::vector<StoredSeries> on_testbed(Store& store, std::string_view testbed);
 // The series that have the testbed, suite and cell of `key`.
-std::vector<StoredSeries> in_cell(Store& store, const SeriesKey& key);
+std::vector<StoredSeries> in_cell(Store& store, const CellKey& key);
 // The readings of those series at the last nightly before `position`, without skipped ones.
-std::vector<Reading> readings_before(Store& store, const SeriesKey& key, std::int64_t position);
+std::vector<Reading> readings_before(Store& store, const CellKey& key, std::int64_t position);
 // Sets Aliases::renamed_from.
 void set_renamed_from(Store& store, Id id, std::string_view name);
 // Moves the series' baseline forward to `position`. It never moves backwards.

@@ -1,5 +1,8 @@
 #include "bot/store/store.h"
 
+#include <algorithm>
+#include <array>
+
 #include <fmt/core.h>
 
 #include "bot/config/config.h"
@@ -98,6 +101,19 @@ std::string renaming_refusal(Store& store, const Config& config) {
       "configuration a state_dir of its own",
       config.state_dir.string(), stored_owner(store, StatusEntry::Name::Project),
       project_and_branch(config));
+}
+
+// The kinds of failure, by their stored codes.
+constexpr std::array kFailureCodes{Error::Kind::GiveUp, Error::Kind::BadInput,
+                                   Error::Kind::UnfitMachine};
+
+int failure_code(const Failure& failure) {
+  if (failure.kind == Error::Kind::TryAgain) return 0;
+  return static_cast<int>(std::ranges::find(kFailureCodes, failure.kind) - kFailureCodes.begin());
+}
+
+Failure read_failure(Row& row) {
+  return {row.text(), kFailureCodes.at(static_cast<std::size_t>(row.count()))};
 }
 
 }  // namespace perfsheriff

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "bot/store/database.h"
+#include "core/base/error.h"
 
 namespace perfsheriff {
 
@@ -34,6 +35,11 @@ struct Retry {
   bool held = false;  // The server asked for this wait, so a restart does not shorten it.
   std::string failure;
 };
+
+// A final failure is stored in two columns: its message, and then this code in `bad_input`. A
+// transient failure whose retries are used up is stored as a permanent one.
+int failure_code(const Failure& failure);
+Failure read_failure(Row& row);
 
 std::filesystem::path store_file_in(const std::filesystem::path& state_dir);
 

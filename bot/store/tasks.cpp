@@ -65,14 +65,13 @@ Task read(Row& row) {
             .budget = Duration(row.real()),
             .state = row.named<TaskState>(),
             .progress = row.text(),
-            .failure = row.text(),
-            .bad_input = row.flag()};
+            .failure = read_failure(row)};
   task.foreign = row.flag();
   try {
     decode_parts(row, task);
   } catch (const Error& error) {
     task.state = TaskState::Failed;
-    task.failure = fmt::format("task {} cannot be read: {}", task.id, error.what());
+    task.failure = {fmt::format("task {} cannot be read: {}", task.id, error.what())};
   }
   return task;
 }
@@ -86,7 +85,7 @@ Id start(Store& store, const Task& task) {
       {task.owner.kind, task.owner.id, static_cast<int>(task.priority), task.testbed, task.budget,
        encode(task.cells), kKinds.at(task.request.index()), encode_alternative(task.request),
        task.foreign});
-  inbox::add(store, {.kind = Event::Kind::TaskReady, .subject = id});
+  inbox::add(store, event::TaskReady{id});
   return id;
 }
 
@@ -155,13 +154,13 @@ void end(Store& store, const Task& task) {
   const int changed = store.write(
       "UPDATE tasks SET state = ?, answer = ?, failure = ?, bad_input = ?"
       " WHERE id = ? AND state = 'active'",
-      {task.state, answer, task.failure, task.bad_input, task.id});
+      {task.state, answer, task.failure.message, failure_code(task.failure), task.id});
   if (changed == 0) return;
   jobs::drop_queued(store, task.id);
   lookups::remove_owned_by(store, {Owner::Kind::Task, task.id});
   // A subcommand at a terminal polls the task itself, and needs no event.
   if (task.owner.kind != Owner::Kind::Terminal) {
-    inbox::add(store, {.kind = Event::Kind::TaskEnded, .subject = task.id});
+    inbox::add(store, event::TaskEnded{task.id});
   }
 }
 

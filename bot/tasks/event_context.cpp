@@ -108,8 +108,7 @@ void replay_and_store(const EventContext& context, Task task, ReplayCache& cache
   } catch (const std::exception& failure) {
     // A task is a pure function of its evidence, so a retry would fail again.
     task.state = TaskState::Failed;
-    task.failure = redact(failure.what());
-    task.bad_input = error_kind(failure) == Error::Kind::BadInput;
+    task.failure = to_failure(failure);
   }
   if (task.state == TaskState::Active) {
     store_needs(context, task, task_context.needs());

@@ -16,9 +16,7 @@ namespace {
 // The new names of benchmarks, by their old name and metric.
 using NewNames = std::map<std::pair<std::string, std::string>, std::string>;
 
-SeriesKey cell_key(const SeriesKey& key) { return {key.testbed, key.suite, key.cell}; }
-
-SeriesKey key_in(const SeriesKey& cell, const Measurement& one) {
+SeriesKey key_in(const CellKey& cell, const Measurement& one) {
   return {cell.testbed, cell.suite, cell.cell, one.name, one.metric, {one.identity}};
 }
 
@@ -76,7 +74,7 @@ void give_new_names(std::vector<Measurement>& reported, const NewNames& new_name
 }
 
 // The likely renames, except for benchmarks that have a `renamed_from` rule.
-std::vector<Rename> unruled_renames(const Config& config, const SeriesKey& cell,
+std::vector<Rename> unruled_renames(const Config& config, const CellKey& cell,
                                     std::span<const Measurement> before,
                                     std::span<const Measurement> after) {
   std::vector<Rename> renames = likely_renames(before, after);
@@ -128,7 +126,7 @@ void add_runs(CellRuns& cell, FinishedJob& finished, std::size_t workload) {
   }
 }
 
-void follow_known_renames(const Config& config, const SeriesKey& place,
+void follow_known_renames(const Config& config, const CellKey& place,
                           const std::vector<StoredSeries>& stored, const CellRuns& cell) {
   const auto by_rule = [](const Rule& rule) { return rule.renamed_from.has_value(); };
   const auto linked = [](const StoredSeries& one) {
@@ -249,7 +247,7 @@ bool is_measured_after(Store& store, const StoredSeries& stored, std::int64_t po
 }
 
 void record_cell_renames(Store& store, const Config& config, const Nightly& nightly,
-                         const SeriesKey& cell, const std::vector<Measurement>& tonight) {
+                         const CellKey& cell, const std::vector<Measurement>& tonight) {
   const std::vector<StoredSeries> stored = series::in_cell(store, cell);
   std::multimap<std::string_view, const StoredSeries*> by_name;
   for (const StoredSeries& one : stored) by_name.emplace(one.series.key.name, &one);
@@ -282,7 +280,7 @@ void record_cell_renames(Store& store, const Config& config, const Nightly& nigh
 
 void unify_names(Store& store, const Config& config, const Task& task,
                  std::vector<FinishedJob>& evidence) {
-  std::map<SeriesKey, CellRuns> cells;
+  std::map<CellKey, CellRuns> cells;
   for (FinishedJob& finished : evidence) {
     for (std::size_t index = 0; index < finished.job.workloads.size(); ++index) {
       const Workload& workload = finished.job.workloads[index];
@@ -319,7 +317,7 @@ std::vector<std::string> pair_results(const Config& config, const std::string& s
   known.apply(after.measurements);
   add_first_few(warnings, setting_warnings(before, after));
 
-  const SeriesKey cell{.suite = suite};
+  const CellKey cell{.suite = suite};
   std::set<SeriesKey> old_keys;
   std::set<SeriesKey> new_keys;
   for (const Measurement& one : before.measurements) old_keys.insert(key_in(cell, one));
@@ -341,8 +339,8 @@ std::vector<std::string> pair_results(const Config& config, const std::string& s
 }
 
 void StoredNames::apply(std::vector<Reading>& readings) {
-  std::map<SeriesKey, std::vector<Reading*>> by_cell;
-  for (Reading& reading : readings) by_cell[cell_key(reading.series.key)].push_back(&reading);
+  std::map<CellKey, std::vector<Reading*>> by_cell;
+  for (Reading& reading : readings) by_cell[reading.series.key.cell_key()].push_back(&reading);
   for (const auto& [cell, own] : by_cell) {
     const auto [known, added] = cells_.try_emplace(cell);
     if (added) known->second = names_of_series(series::in_cell(store_, cell));
@@ -361,12 +359,12 @@ void StoredNames::apply(std::vector<Reading>& readings) {
 
 void record_renames(Store& store, const Config& config, const Nightly& nightly,
                     std::span<const Reading> readings, std::span<const CellFailure> failures) {
-  std::map<SeriesKey, std::vector<Measurement>> by_cell;
+  std::map<CellKey, std::vector<Measurement>> by_cell;
   for (const Reading& reading : readings) {
-    by_cell[cell_key(reading.series.key)].push_back(as_measurement(reading));
+    by_cell[reading.series.key.cell_key()].push_back(as_measurement(reading));
   }
   for (const auto& entry : by_cell) {
-    const SeriesKey& cell = entry.first;
+    const CellKey& cell = entry.first;
     const auto is_own = [&](const CellFailure& failure) { return is_same_cell(failure, cell); };
     if (std::ranges::none_of(failures, is_own)) {
       record_cell_renames(store, config, nightly, cell, entry.second);

@@ -34,7 +34,7 @@ class StoredNames {
 
  private:
   Store& store_;
-  std::map<SeriesKey, KnownNames> cells_;
+  std::map<CellKey, KnownNames> cells_;
 };
 
 // Links the series that appeared in a nightly to similar ones that vanished, so that their history

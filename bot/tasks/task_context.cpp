@@ -14,8 +14,7 @@ const std::string* find_answer(std::span<const Lookup> asked, const Lookup& want
   });
   if (known == asked.end()) return nullptr;
   if (!known->settled) throw Waiting{};
-  if (!known->answer)
-    throw Error(known->bad_input ? Error::Kind::BadInput : Error::Kind::GiveUp, known->failure);
+  if (!known->answer) throw known->failure.to_error();
   return &*known->answer;
 }
 

@@ -162,7 +162,7 @@ TEST(FullDisk, EndsATransactionWhoeverCatchesIt) {
   {
     Transaction transaction(store);
     inbox::add(store, {});
-    EXPECT_THROW(inbox::add(store, {.payload = std::string(1'000'000, 'x')}), Error);
+    EXPECT_THROW(inbox::add(store, event::NightStored{1, std::string(1'000'000, 'x')}), Error);
     EXPECT_THROW(inbox::add(store, {}), Error);
     EXPECT_THROW(transaction.commit(), Error);
   }

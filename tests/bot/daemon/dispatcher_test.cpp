@@ -108,7 +108,7 @@ TEST_F(Dispatchers, KeepAHundredSlotsBusyBesideADeadTestbed) {
   RecordProperty("busy", std::to_string(busy / (100 * 1h)));
   EXPECT_EQ(pool.most_running, 100U);
   EXPECT_EQ(other.submitted, 3);
-  EXPECT_EQ(tasks::get(store, doomed).failure, "testbed other: no answer");
+  EXPECT_EQ(tasks::get(store, doomed).failure.message, "testbed other: no answer");
   EXPECT_FALSE(tasks::get(store, doomed).answer);
 }
 

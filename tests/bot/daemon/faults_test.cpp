@@ -220,7 +220,7 @@ TEST_P(VanishedRemote, OnlyDelaysABisection) {
 
 TEST_F(Faults, PoisonInEveryQueueHoldsUpNothingElse) {
   Store& store = lab.store();
-  inbox::add(store, {.kind = Event::Kind::TaskEnded, .subject = 999});
+  inbox::add(store, event::TaskEnded{999});
   const Task task{.testbed = "local", .request = MeasureRequest{}};
   store.write("UPDATE tasks SET request = '{' WHERE id = ?", {tasks::start(store, task)});
   store.write(
@@ -243,7 +243,7 @@ TEST_F(Faults, PoisonInEveryQueueHoldsUpNothingElse) {
 
 TEST_F(Faults, AStepThatKilledTheDaemonIsNotTheFirstOfTheNext) {
   Store& store = lab.store();
-  inbox::add(store, {.kind = Event::Kind::PollWanted});
+  inbox::add(store, event::PollWanted{});
   // As a daemon leaves it that dies in that step.
   status_entries::set(store, StatusEntry::Name::LastEvent,
                       {.text = fmt::format("{} 0", inbox::next(store, Time())->id)});

@@ -46,19 +46,52 @@ TEST_F(Stored, ATransactionLocksFromItsFirstWriteAndIsUndoneUnlessCommitted) {
   {
     const Transaction transaction(store);
     EXPECT_THAT(cases::all(store), IsEmpty());
-    inbox::add(other, {.subject = 7});
+    inbox::add(other, event::TaskReady{7});
     add_case();
     EXPECT_THAT(cases::all(other), IsEmpty());
   }
   EXPECT_THAT(cases::all(store), IsEmpty());
-  EXPECT_EQ(inbox::next(store, kNow).value().subject, 7);
+  EXPECT_EQ(std::get<event::TaskReady>(inbox::next(store, kNow).value().event).task, 7);
+}
+
+TEST_F(Stored, EachKindOfEventKeepsItsStoredForm) {
+  const std::vector<std::pair<Event, std::string>> events{
+      {event::TaskReady{1}, "task_ready 1"},
+      {event::TaskEnded{2}, "task_ended 2"},
+      {event::LookupSettled{3}, "lookup_settled 3"},
+      {event::NightStored{4, "gpu"}, "night_stored 4"},
+      {event::CaseOverdue{5}, "case_overdue 5"},
+      {event::CaseOutdated{6}, "case_outdated 6"},
+      {event::CommandReceived{7}, "order_heard 7"},
+      {event::IssueMoved{8}, "issue_moved 8"},
+      {event::PollWanted{}, "poll_wanted 0"},
+      {event::LedgerDue{}, "ledger_due 0"}};
+  for (const auto& [one, stored] : events) {
+    inbox::add(store, one);
+    EXPECT_EQ(store.one("SELECT kind || ' ' || subject FROM inbox", {}, &Row::text), stored);
+    EXPECT_EQ(describe(inbox::next(store, kNow).value().event), stored);
+    inbox::remove_all(store, one);
+  }
+}
+
+TEST_F(Stored, AFailedTaskKeepsTheKindOfItsFailure) {
+  using enum Error::Kind;
+  for (const auto& [kind, stored] : {std::pair(GiveUp, GiveUp),
+                                     {TryAgain, GiveUp},
+                                     {BadInput, BadInput},
+                                     {UnfitMachine, UnfitMachine}}) {
+    const Id id = tasks::start(store, {.testbed = "local"});
+    tasks::end(store, {.id = id, .state = TaskState::Failed, .failure = {"why", kind}});
+    EXPECT_EQ(tasks::get(store, id).failure.kind, stored);
+    EXPECT_EQ(tasks::get(store, id).failure.message, "why");
+  }
 }
 
 TEST_F(Stored, OtherPeoplesTextStaysText) {
   const std::string text("'); DROP TABLE cases; --\0?", 26);
   EXPECT_EQ(cases::get(store, add_case(text)).reason, text);
-  inbox::add(store, {.payload = text});
-  EXPECT_EQ(inbox::next(store, kNow).value().payload, text);
+  inbox::add(store, event::NightStored{1, text});
+  EXPECT_EQ(std::get<event::NightStored>(inbox::next(store, kNow).value().event).testbed, text);
 }
 
 TEST_F(Stored, ACaseKeepsEachFieldOfItsWholeSuiteAndWritesItOnlyWhenItChanges) {
