@@ -170,7 +170,7 @@ Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign
     std::set<SeriesKey> seen;
     std::erase_if(filter.targets, [&](const SeriesThreshold& target) {
       const SeriesKey& key = target.series.key;
-      const auto runs_it = [&](const SuiteCell& cell) { return belongs_to(key, cell.workload); };
+      const auto runs_it = [&](const SuiteCell& cell) { return is_same_cell(key, cell.workload); };
       return std::ranges::none_of(task.cells, runs_it) || !seen.insert(key).second;
     });
     return task;

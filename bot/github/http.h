@@ -8,7 +8,7 @@
 #include <map>
 #include <string>
 
-#include "bot/github/url.h"
+#include "bot/net/url.h"
 
 namespace perfsheriff::github {
 

@@ -47,10 +47,6 @@ bool is_ephemeral(const Config& config, std::string_view testbed) {
   return found != config.testbeds.end() && found->ephemeral;
 }
 
-bool belongs_to(const SeriesKey& key, const Workload& workload) {
-  return key.suite == workload.suite && key.cell == workload.cell;
-}
-
 std::vector<SuiteCell> narrow_to(std::span<const SuiteCell> cells,
                                  std::span<const SeriesThreshold> targets) {
   if (targets.empty()) return {cells.begin(), cells.end()};

@@ -21,8 +21,6 @@ std::vector<SuiteCell> nightly_cells_on(const Config& config, std::string_view t
 // Whether the testbed's machine differs from job to job. False for an unknown testbed.
 bool is_ephemeral(const Config& config, std::string_view testbed);
 
-bool belongs_to(const SeriesKey& key, const Workload& workload);
-
 // The cells that hold one of the targets, each filtered to its targets. With no targets, all cells.
 std::vector<SuiteCell> narrow_to(std::span<const SuiteCell> cells,
                                  std::span<const SeriesThreshold> targets);

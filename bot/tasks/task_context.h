@@ -80,17 +80,6 @@ class TaskContext {
   // Null if nothing is remembered between replays.
   Memo* memo() const { return memo_; }
 
-  // Returns the answer if it has arrived. Otherwise it requests the lookup, and the task should
-  // return no answer. Throws the lookup's Error if it has failed permanently.
-  template <class Question>
-  std::optional<typename Question::Answer> ask(const Question& question) {
-    try {
-      return look_up(question);
-    } catch (const Waiting&) {
-      return std::nullopt;
-    }
-  }
-
   // Requests the lookup, unless an earlier replay did. Throws Waiting until its answer has arrived,
   // and its Error if it has failed permanently.
   template <class Question>
