@@ -47,10 +47,11 @@ PERFSHERIFF_FIELDS(Effort, builds, runs, time, failed_builds)
 PERFSHERIFF_FIELDS(VersionStep, before, after, effects, commits, packages, skipped, confidence,
                    verdict, reason, culprits)
 PERFSHERIFF_FIELDS(Probe, revision, subject, status, values, failure)
+PERFSHERIFF_FIELDS(ProbedSeries, series, probes)
 PERFSHERIFF_FIELDS(Bisection, verdict, reason, culprits, benchmark_changes, unexplained, commits,
                    narrowed_good, narrowed_bad, narrowed_commits, versions, version_steps, effort,
                    probed, probes, undone, dependency, unstable_build, ends, same_code,
-                   stopped_early)
+                   stopped_early, also_probed)
 
 PERFSHERIFF_FIELDS(SuiteCell, recipe, workload, sources, runs)
 PERFSHERIFF_FIELDS(SeriesThreshold, series, threshold)
