@@ -4,12 +4,30 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "bot/model/series.h"
 #include "core/base/clock.h"
 #include "core/base/names.h"
+#include "core/model/build.h"
 #include "core/model/code.h"
 
 namespace perfsheriff {
+
+// A change that interleaved runs have proved.
+struct ObservedChange {
+  Series series;
+  double threshold = 0;
+  double change = 0;  // As Comparison::change.
+};
+
+// The request of a code task (bot/tasks/code.h). Its answer is a CodeFinding.
+struct CodeRequest {
+  Revision before;
+  Revision after;
+  std::vector<ObservedChange> changes;
+  bool tests_layout = false;  // If false, the code is only compared.
+};
 
 enum class LayoutOutcome {
   NotTested,

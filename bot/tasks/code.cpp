@@ -1,0 +1,286 @@
+#include "bot/tasks/code.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "bot/analysis/impact.h"
+#include "bot/analysis/layout.h"
+#include "bot/analysis/statistics.h"
+#include "bot/tasks/suite_cells.h"
+#include "bot/tasks/tasks.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+
+namespace perfsheriff {
+namespace {
+
+constexpr std::size_t kMostCellsProfiled = 3;
+// The median of three runs is safe from one burst of interference.
+constexpr int kRunsOfALayout = 3;
+// A job keeps all its builds on disk until it ends, so it gets only so many on each side.
+constexpr int kLayoutsInAJob = 4;
+
+bool can_compare_code(const SuiteCell& cell) {
+  const Workload& workload = cell.workload;
+  return !workload.binaries.empty() || workload.profile == "perf" || workload.profile == "cuda";
+}
+
+// Empty if all builds succeeded.
+std::string build_failure(const FinishedJob& finished) {
+  for (const BuildOutcome& build : finished.result.builds) {
+    if (build.status == Status::Ok) continue;
+    const Revision& revision = finished.job.builds.at(build.build).revision;
+    return fmt::format("{} does not build{}", label_of(revision),
+                       revision.layout_seed.empty() ? "" : " with a layout seed");
+  }
+  return {};
+}
+
+std::string why_uncompared(const FinishedJob& finished) {
+  const std::string failure = build_failure(finished);
+  return failure.empty() ? "the testbed's runner is too old to compare it" : failure;
+}
+
+// The positive values of one series in the runs of one build.
+std::vector<double> values_in(const FinishedJob& finished, std::size_t build,
+                              const SeriesKey& key) {
+  std::vector<double> values;
+  for (const Run& run : finished.result.runs) {
+    if (run.build != build || !is_same_cell(key, finished.job.workloads.at(run.workload))) continue;
+    for (const Measurement& one : run.results.measurements) {
+      if (one.name == key.name && one.metric == key.metric && one.value.value_or(0) > 0) {
+        values.push_back(*one.value);
+      }
+    }
+  }
+  return values;
+}
+
+// A series' value on the scale of the layout test: a logarithm for which more is worse.
+double log_cost(const Series& series, double value) {
+  return series.better == Better::Higher ? -std::log(value) : std::log(value);
+}
+
+// Runs the code task as sequential code. Each replay takes the finished jobs in their order.
+class CodeExaminer {
+ public:
+  CodeExaminer(TaskContext& context, const CodeRequest& request)
+      : context_(context),
+        request_(request),
+        cells_(context.task().cells),
+        samples_(request.changes.size()) {}
+
+  CodeFinding examine() {
+    CodeFinding finding{.comparison = compare_revisions()};
+    if (request_.tests_layout && finding.comparison.overall == CodeChange::Moved) {
+      finding.layout = test_layout();
+    }
+    finding.spent = context_.effort().time;
+    return finding;
+  }
+
+ private:
+  // One changed series, with a value for each layout of the old and the new side.
+  struct Samples {
+    std::array<std::vector<double>, 2> sides;
+    LayoutOutcome outcome = LayoutOutcome::Undecided;
+  };
+
+  // Throws Waiting until the job has ended.
+  const FinishedJob& await(Job job, std::string progress) {
+    if (taken_ < context_.jobs().size()) return context_.jobs()[taken_++];
+    context_.report(std::move(progress));
+    context_.run("code", std::move(job));
+    throw Waiting();
+  }
+
+  // The machine time of the jobs that this replay has taken so far.
+  Duration budget_left() const {
+    const TaskContext so_far(context_.task(), context_.config(), context_.jobs().first(taken_));
+    return context_.task().budget - so_far.effort().time;
+  }
+
+  // Every seed has nine digits, since the size of the environment shifts the stack.
+  Revision with_seed(Revision revision, int number) const {
+    constexpr std::uint64_t kLowest = 100'000'000;
+    const std::string hash = short_hash(fmt::format("{} {}", context_.batch(), number));
+    const std::uint64_t value = parse_integer<std::uint64_t>(hash.substr(0, 12), 16).value_or(0);
+    revision.layout_seed = std::to_string(kLowest + value % (9 * kLowest));
+    revision.copy.clear();
+    return revision;
+  }
+
+  const FinishedJob& await_comparison(const Revision& one, const Revision& other,
+                                      std::string progress) {
+    std::vector<SuiteCell> cells = cells_;
+    std::erase_if(cells, std::not_fn(can_compare_code));
+    cells = group_by_recipe(cells).at(0);
+    // All workloads of a job are profiled, or none.
+    const auto has_no_profile = [](const SuiteCell& cell) { return cell.workload.profile.empty(); };
+    const bool profiles = !std::ranges::all_of(cells, has_no_profile);
+    if (profiles) {
+      std::erase_if(cells, has_no_profile);
+      cells.resize(std::min(cells.size(), kMostCellsProfiled));
+    }
+    Job job = job_for(cells, std::array{one, other}, profiles ? 1 : 0);
+    job.profile = profiles;
+    job.compares_code = true;
+    return await(std::move(job), std::move(progress));
+  }
+
+  CodeComparison compare_revisions() {
+    const FinishedJob& finished =
+        await_comparison(request_.before, request_.after, "comparing the machine code");
+    update_layout_cost(finished);
+    if (finished.result.code) return *finished.result.code;
+    return {.remarks = {why_uncompared(finished)}};
+  }
+
+  // Estimates what one more layout of both sides costs, from a job on as many builds of each.
+  void update_layout_cost(const FinishedJob& finished) {
+    Duration builds{0};
+    Duration runs{0};
+    for (const BuildOutcome& build : finished.result.builds) builds += build.made_in;
+    for (const Run& run : finished.result.runs) runs += run.duration;
+    layout_cost_ = (builds + runs * kRunsOfALayout / std::max(finished.job.rounds, 1)) /
+                   (static_cast<double>(finished.job.builds.size()) / 2);
+  }
+
+  bool can_afford(int layouts) const { return layout_cost_ * layouts <= budget_left(); }
+
+  std::string budget_reason() const {
+    return fmt::format("the budget of {} pays for too few layouts",
+                       format_duration(context_.task().budget));
+  }
+
+  LayoutTest test_layout() {
+    if (!can_vary({cells_.front().recipe, request_.after})) {
+      return {.outcome = LayoutOutcome::Undecided,
+              .reason = "perfsheriff does not build this code"};
+    }
+    if (!can_afford(1)) return summary(budget_reason());
+    // Two seeds may give the same layout by chance. The usual build, which is at hand, is a third.
+    const Revision seeded = with_seed(request_.after, 0);
+    for (const Revision& other : {with_seed(request_.after, 1), request_.after}) {
+      const FinishedJob& finished = await_comparison(seeded, other, "trying a layout seed");
+      const std::optional<CodeComparison>& code = finished.result.code;
+      if (!code) return summary(why_uncompared(finished));
+      if (!code->overall) return summary("the builds with a layout seed could not be compared");
+      if (code->overall != CodeChange::None && code->moved > 0) return measure_layouts();
+    }
+    return {.outcome = LayoutOutcome::SeedIgnored};
+  }
+
+  LayoutTest measure_layouts() {
+    for (const int analysis : kLayoutAnalyses) {
+      while (layouts_ < analysis) {
+        if (!can_afford(analysis - layouts_)) return summary(budget_reason());
+        const std::string failure = add_layouts(std::min(kLayoutsInAJob, analysis - layouts_));
+        if (!failure.empty()) return summary(failure);
+      }
+      for (std::size_t index = 0; index < samples_.size(); ++index) {
+        auto& [sides, outcome] = samples_[index];
+        if (outcome != LayoutOutcome::Undecided) continue;
+        const auto& [series, threshold, change] = request_.changes[index];
+        outcome = test_layouts(sides[0], sides[1], log_cost(series, 1 + change), threshold);
+      }
+      if (deciding_series().outcome != LayoutOutcome::Undecided) return summary({});
+    }
+    return summary(fmt::format("{} layouts of each side gave no clear answer", layouts_));
+  }
+
+  // Returns why that failed, or an empty string.
+  std::string add_layouts(int count) {
+    // The sides take turns. They share no seed, since the test needs them to be independent.
+    std::vector<Revision> revisions;
+    for (int layout = layouts_ + 1; layout <= layouts_ + count; ++layout) {
+      revisions.push_back(with_seed(request_.before, 2 * layout));
+      revisions.push_back(with_seed(request_.after, 2 * layout + 1));
+    }
+    const FinishedJob& finished =
+        await(job_for(cells_, revisions, kRunsOfALayout),
+              fmt::format("measuring layouts {} to {}", layouts_ + 1, layouts_ + count));
+    if (std::string failure = build_failure(finished); !failure.empty()) return failure;
+    update_layout_cost(finished);
+    for (std::size_t index = 0; index < samples_.size(); ++index) {
+      const Series& series = request_.changes[index].series;
+      for (std::size_t build = 0; build < revisions.size(); ++build) {
+        const std::vector<double> values = values_in(finished, build, series.key);
+        if (values.empty()) return series.key.name + " gave no value with a layout seed";
+        samples_[index].sides.at(build % 2).push_back(log_cost(series, median_of(values)));
+      }
+    }
+    layouts_ += count;
+    return {};
+  }
+
+  // The change goes away only if it does so in every series. Each series must reject its own null
+  // hypothesis for that, so many series need no correction.
+  const Samples& deciding_series() const {
+    for (const LayoutOutcome outcome : {LayoutOutcome::Persists, LayoutOutcome::Undecided}) {
+      const auto found = std::ranges::find(samples_, outcome, &Samples::outcome);
+      if (found != samples_.end()) return *found;
+    }
+    return samples_.at(0);
+  }
+
+  // `reason` says why the test is undecided.
+  LayoutTest summary(std::string reason) const {
+    const Samples& samples = deciding_series();
+    LayoutTest test{.outcome = samples.outcome, .layouts = layouts_, .reason = std::move(reason)};
+    if (layouts_ == 0) return test;
+    const auto index = static_cast<std::size_t>(&samples - samples_.data());
+    const bool inverted = request_.changes[index].series.better == Better::Higher;
+    const double difference = mean_of(samples.sides[1]) - mean_of(samples.sides[0]);
+    const auto [best, worst] = std::ranges::minmax(samples.sides[0]);
+    test.change = std::expm1(inverted ? -difference : difference);
+    test.spread = std::expm1(worst - best);
+    return test;
+  }
+
+  TaskContext& context_;
+  const CodeRequest& request_;
+  const std::vector<SuiteCell>& cells_;
+  std::vector<Samples> samples_;  // In the order of the changes.
+  std::size_t taken_ = 0;         // How many of the finished jobs this replay has taken.
+  int layouts_ = 0;               // On each side.
+  Duration layout_cost_{0};
+};
+
+}  // namespace
+
+std::optional<CodeFinding> advance_task(TaskContext& context, const CodeRequest& request) {
+  return CodeExaminer(context, request).examine();
+}
+
+std::optional<Task> make_code_task(Task base, Revision before, Revision after,
+                                   std::span<const ObservedChange> changes) {
+  CodeRequest request{std::move(before), std::move(after)};
+  std::vector<SeriesThreshold> targets;
+  for (const ObservedChange& one : changes) {
+    // A benchmark that fails has no change, and one that reports zero has no logarithm.
+    if (!is_speed(one.series) || one.change == 0 || one.change <= -1) continue;
+    request.changes.push_back(one);
+    targets.push_back({one.series, one.threshold});
+  }
+  std::vector<SuiteCell> cells = narrow_to(base.cells, targets);
+  if (targets.empty() || std::ranges::none_of(cells, can_compare_code)) return std::nullopt;
+  request.tests_layout = targets.size() == changes.size() && group_by_recipe(cells).size() == 1;
+  return Task{.owner = base.owner,
+              .priority = base.priority,
+              .testbed = std::move(base.testbed),
+              .budget = base.budget,
+              .cells = std::move(cells),
+              .request = std::move(request),
+              .foreign = base.foreign};
+}
+
+CodeFinding finding_from(const Task& code_task) {
+  if (code_task.answer) return std::get<CodeFinding>(*code_task.answer);
+  return {.comparison = {.remarks = {"it was not compared, because " + code_task.failure}}};
+}
+
+}  // namespace perfsheriff
