@@ -280,7 +280,7 @@ std::optional<Task> make_code_task(Task base, Revision before, Revision after,
 
 CodeFinding finding_from(const Task& code_task) {
   if (code_task.answer) return std::get<CodeFinding>(*code_task.answer);
-  return {.comparison = {.remarks = {"it was not compared, because " + code_task.failure}}};
+  return {.comparison = {.remarks = {"it was not compared, because " + code_task.failure.message}}};
 }
 
 }  // namespace perfsheriff
