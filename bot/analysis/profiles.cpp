@@ -7,8 +7,11 @@
 #include <numeric>
 #include <set>
 
+#include "bot/analysis/call_trees.h"
+#include "bot/analysis/kernel_matching.h"
 #include "bot/analysis/statistics.h"
 #include "core/base/names.h"
+#include "core/model/profile.h"
 #include "core/model/units.h"
 
 namespace perfsheriff {
@@ -26,6 +29,7 @@ constexpr double kMinShareOfRun = 0.002;
 constexpr double kMinShareOfLargest = 0.03;
 // A sampler's counts are whole numbers, so equal ones do not mean that there is no noise.
 constexpr double kSamplePeriod = 1.0 / 2999;
+constexpr double kPythonSamplePeriod = 1.0 / 499;
 // With a fixed run time, start-up code looks just like a function that slowed down along with its
 // benchmark. Only a function that takes this fraction of the run is taken for the latter.
 constexpr double kMoreThanStartUp = 0.4;
@@ -38,14 +42,20 @@ constexpr auto kCalibrating =
 
 template <class T>
 using Sides = std::array<std::vector<T>, 2>;  // Before and after, with an item for each run.
-using Runs = std::array<std::span<const Run* const>, 2>;
+using Runs = Sides<Run>;
 
 // One function or operator.
 struct FunctionTimes {
   Sides<double> seconds;
   Sides<double> calls;
   bool counted = false;
+  std::array<std::optional<ProfileEntry>, 2> merged;  // Each side's entries, for all but the times.
 
+  double sample_period() const {
+    if (counted) return 0;
+    return merged[1] && merged[1]->activity == Activity::Python ? kPythonSamplePeriod
+                                                                : kSamplePeriod;
+  }
   double level(std::size_t side) const { return median_of(seconds.at(side)); }
   double added() const { return level(1) - level(0); }
 };
@@ -61,12 +71,17 @@ FunctionTable sum_entries(const Runs& runs, KeyOf key_of) {
   FunctionTable functions;
   for (std::size_t side = 0; side < 2; ++side) {
     for (std::size_t run = 0; run < runs[side].size(); ++run) {
-      for (const ProfileEntry& entry : runs[side][run]->profile.entries) {
+      for (const ProfileEntry& entry : runs[side][run].profile.entries) {
         FunctionTimes& function = functions[key_of(entry)];
         if (function.seconds[0].empty()) function.seconds = function.calls = zeros;
         function.seconds[side][run] += entry.self_seconds;
         function.calls[side][run] += static_cast<double>(entry.calls.value_or(0));
         function.counted |= entry.calls.has_value();
+        if (std::optional<ProfileEntry>& merged = function.merged[side]) {
+          merge_into(*merged, entry);
+        } else {
+          merged = entry;
+        }
       }
     }
   }
@@ -90,7 +105,7 @@ bool is_significant(const FunctionTimes& function, double tail) {
     std::ranges::sort(values);
     const std::size_t kept = values.size() - values.size() / 4;
     std::ranges::fill(std::span(values).subspan(kept), values[kept - 1]);
-    const double floor = function.counted ? 0 : kSamplePeriod * kSamplePeriod;
+    const double floor = function.sample_period() * function.sample_period();
     const double squares =
         std::max(variance_of(values), floor) * static_cast<double>(values.size() - 1);
     means[side] = mean_of(std::span(values).first(kept));
@@ -128,8 +143,8 @@ std::set<Key> changed_among(const FunctionTable& functions, double whole) {
 std::optional<Sides<double>> paces_of(const Runs& runs) {
   std::map<Key, Sides<double>> logarithms;
   for (std::size_t side = 0; side < 2; ++side) {
-    for (const Run* run : runs[side]) {
-      for (const Measurement& one : run->results.measurements) {
+    for (const Run& run : runs[side]) {
+      for (const Measurement& one : run.results.measurements) {
         const bool is_time = one.unit == kSeconds;
         if (one.value.value_or(0) <= 0 || !(is_time || parse_unit(one.unit).is_rate())) continue;
         logarithms[{one.name, one.metric}][side].push_back((is_time ? 1 : -1) *
@@ -170,25 +185,52 @@ bool looks_fixed_in_time(const FunctionTable& functions, const std::set<Key>& mo
   return added / growth < before / 4;
 }
 
-void scale(FunctionTimes& function, const Sides<double>& factors) {
+// Adds the counted functions whose time for each call has changed. In a fixed time, their total may
+// well stay the same.
+void add_slower_calls(FunctionTable functions, double whole, std::set<Key>& moved) {
+  std::erase_if(functions, [](const auto& one) { return !one.second.counted; });
+  for (auto& [key, function] : functions) {
+    const double usual_calls = median_of(function.calls[0]);
+    for (std::size_t side = 0; side < 2; ++side) {
+      for (std::size_t run = 0; run < function.calls[side].size(); ++run) {
+        double& calls = function.calls[side][run];
+        if (calls > 0) function.seconds[side][run] *= usual_calls / calls;
+        calls = usual_calls;
+      }
+    }
+  }
+  moved.merge(changed_among(functions, whole));
+}
+
+// Whether counted calls rule out a fixed time: the slower build made as many, or made more and
+// took longer for them.
+bool calls_show_fixed_work(const FunctionTimes& whole, const FunctionTimes& pace) {
+  if (!whole.counted) return false;
+  const double more_calls = median_of(whole.calls[1]) - median_of(whole.calls[0]);
+  return !calls_differ(whole) || (more_calls * pace.added() > 0 &&
+                                  std::abs(whole.added()) > kMinRelativeChange * whole.level(0));
+}
+
+// Scales each run so that `whole` grows as the pace does.
+void scale_to_equal_work(Runs& runs, const FunctionTimes& whole, const FunctionTimes& pace) {
   for (std::size_t side = 0; side < 2; ++side) {
-    std::ranges::transform(function.seconds[side], factors[side], function.seconds[side].begin(),
-                           std::multiplies());
+    for (std::size_t run = 0; run < runs[side].size(); ++run) {
+      const double factor =
+          pace.seconds[side][run] * whole.level(0) / pace.level(0) / whole.seconds[side][run];
+      if (!std::isfinite(factor)) continue;
+      Profile& profile = runs[side][run].profile;
+      for (ProfileEntry& entry : profile.entries) {
+        entry.self_seconds *= factor;
+        if (entry.calls) entry.calls = std::llround(static_cast<double>(*entry.calls) * factor);
+      }
+      for (CallNode& node : profile.call_tree) node.seconds *= factor;
+    }
   }
 }
 
-// Scales the times so that `whole` grows as the pace does, and returns the functions that have
-// changed.
-std::set<Key> changed_at_equal_work(FunctionTable& functions, FunctionTimes& whole,
+// The functions that have changed, in profiles that were scaled to equal work.
+std::set<Key> changed_at_equal_work(FunctionTable& functions, const FunctionTimes& whole,
                                     const FunctionTimes& pace, const std::set<Key>& moved) {
-  Sides<double> factors = pace.seconds;
-  for (std::size_t side = 0; side < 2; ++side) {
-    for (std::size_t run = 0; run < factors[side].size(); ++run) {
-      factors[side][run] *= whole.level(0) / pace.level(0) / whole.seconds[side][run];
-    }
-  }
-  scale(whole, factors);
-  for (auto& [key, function] : functions) scale(function, factors);
   std::set<Key> changed = changed_among(functions, whole.level(0));
   // The scale is an average over the run's benchmarks, so the helpers of the slower benchmark seem
   // to get faster. Drop such changes.
@@ -211,6 +253,14 @@ ProfileChange change_of(const Key& key, const FunctionTimes& function) {
   }
   if (function.level(0) > 0) change.before = function.level(0);
   if (function.level(1) > 0) change.after = function.level(1);
+  const auto& [before, after] = function.merged;
+  if (before) change.launch_before = before->launch;
+  if (after) change.launch_after = after->launch;
+  ProfileEntry either = after.value_or(before.value_or(ProfileEntry()));
+  if (before) merge_into(either, *before);
+  change.activity = either.activity;
+  change.binary = either.binary;
+  change.source = either.source;
   return change;
 }
 
@@ -246,27 +296,144 @@ std::vector<ProfileChange> ranked(const FunctionTable& functions, const std::set
   return changes;
 }
 
+FunctionTable by_name_and_shapes(const Runs& runs) {
+  return sum_entries(runs, [](const ProfileEntry& one) { return Key{one.name, one.shapes}; });
+}
+
+// The sum of the entries for which `selects` holds.
+template <class Selects>
+FunctionTimes sum_where(const Runs& runs, Selects selects) {
+  FunctionTable sums = sum_entries(
+      runs, [&](const ProfileEntry& one) { return Key{selects(one) ? "" : "other", ""}; });
+  return std::move(sums[{}]);
+}
+
+FunctionTimes sum_of_all(const Runs& runs) {
+  return sum_where(runs, [](const ProfileEntry&) { return true; });
+}
+
+void add_gpu_times(const Runs& runs, ProfileDifference& difference) {
+  std::map<Activity, FunctionTimes> sums;
+  for (const Activity activity : {Activity::Kernel, Activity::Copy, Activity::GpuIdle}) {
+    sums[activity] =
+        sum_where(runs, [&](const ProfileEntry& one) { return one.activity == activity; });
+  }
+  // Only Nsight Systems gives idle time.
+  if (sums[Activity::GpuIdle].seconds[0].empty()) return;
+  const auto time_on = [&](std::size_t side) {
+    const auto level = [&](Activity activity) {
+      return sums[activity].seconds[side].empty() ? 0 : sums[activity].level(side);
+    };
+    return GpuTime{level(Activity::Kernel), level(Activity::Copy), level(Activity::GpuIdle)};
+  };
+  difference.gpu_before = time_on(0);
+  difference.gpu_after = time_on(1);
+}
+
+void add_call_tree(const Runs& runs, const FunctionTable& functions,
+                   ProfileDifference& difference) {
+  CallTrees trees;
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (const Run& run : runs[side]) {
+      if (!run.profile.call_tree.empty()) trees[side].push_back(run.profile.call_tree);
+    }
+  }
+  difference.call_tree = merge_call_trees(trees);
+  const auto described = [&](std::string_view name) {
+    const auto function = functions.find({name, ""});
+    return function == functions.end() ? ProfileChange()
+                                       : change_of(function->first, function->second);
+  };
+  const auto is_ours = [&](std::string_view name) {
+    const ProfileChange function = described(name);
+    return (!function.binary.empty() || !function.source.empty()) && name != "_start";
+  };
+  for (ProfileChange& change : difference.changes) {
+    change.caller = find_caller(trees, change.name, is_ours);
+    if (!change.caller) continue;
+    change.caller->binary = described(change.caller->name).binary;
+    change.caller->source = described(change.caller->name).source;
+  }
+}
+
+// Compares profiles in which no time is counted twice.
+ProfileDifference compare_view(Runs runs) {
+  FunctionTable functions = by_name_and_shapes(runs);
+  FunctionTimes whole = sum_of_all(runs);
+  std::set<Key> changed = changed_among(functions, whole.level(0));
+
+  ProfileDifference difference{.rounds =
+                                   static_cast<int>(std::min(runs[0].size(), runs[1].size()))};
+  if (const std::optional<Sides<double>> paces = paces_of(runs)) {
+    const FunctionTimes pace{.seconds = *paces, .calls = {{{0}, {0}}}, .counted = true};
+    std::set<Key> moved = changed;
+    add_slower_calls(functions, whole.level(0), moved);
+    difference.scaled = !calls_show_fixed_work(whole, pace) &&
+                        (std::ranges::count(kCalibrating, runs[0][0].results.format) > 0 ||
+                         looks_fixed_in_time(functions, moved, pace));
+    if (difference.scaled) {
+      scale_to_equal_work(runs, whole, pace);
+      functions = by_name_and_shapes(runs);
+      whole = sum_of_all(runs);
+      changed = changed_at_equal_work(functions, whole, pace, moved);
+    }
+  }
+  if (whole.counted && !difference.scaled) {
+    add_sums_over_shapes(runs, whole.level(0), functions, changed);
+  }
+  difference.changes = ranked(functions, changed);
+  difference.total_before = whole.level(0);
+  difference.total_after = whole.level(1);
+  add_gpu_times(runs, difference);
+  add_call_tree(runs, functions, difference);
+  return difference;
+}
+
+// The runs with only their Python functions, or with only the others. Drops runs that have none.
+std::vector<Run> view_of(std::span<const Run* const> runs, bool python) {
+  std::vector<Run> view;
+  for (const Run* run : runs) {
+    Profile profile{run->profile.entries};
+    std::erase_if(profile.entries, [&](const ProfileEntry& entry) {
+      return (entry.activity == Activity::Python) != python;
+    });
+    if (profile.entries.empty()) continue;
+    profile.call_tree = python ? run->profile.python_call_tree : run->profile.call_tree;
+    view.push_back({.results = run->results, .profile = std::move(profile)});
+  }
+  return view;
+}
+
+// Whether most of the change is in the build's own machine code, and not in an interpreter or a
+// library that the build only calls.
+bool is_in_build(const ProfileDifference& difference) {
+  double inside = 0;
+  double outside = 0;
+  for (const ProfileChange& change : difference.changes) {
+    (change.binary.empty() ? outside : inside) +=
+        std::abs(change.after.value_or(0) - change.before.value_or(0));
+  }
+  return inside > outside;
+}
+
 }  // namespace
 
 ProfileDifference compare_profiles(std::span<const Run* const> before,
                                    std::span<const Run* const> after) {
-  const Runs runs{before, after};
-  FunctionTable functions =
-      sum_entries(runs, [](const ProfileEntry& one) { return Key{one.name, one.shapes}; });
-  FunctionTimes whole = sum_entries(runs, [](const ProfileEntry&) { return Key{}; }).at({});
-  std::set<Key> changed = changed_among(functions, whole.level(0));
-
-  ProfileDifference difference{.rounds = static_cast<int>(std::min(before.size(), after.size()))};
-  if (const std::optional<Sides<double>> paces = paces_of(runs); paces && !whole.counted) {
-    const FunctionTimes pace{.seconds = *paces, .calls = whole.calls, .counted = true};
-    difference.scaled = std::ranges::count(kCalibrating, before.front()->results.format) > 0 ||
-                        looks_fixed_in_time(functions, changed, pace);
-    if (difference.scaled) changed = changed_at_equal_work(functions, whole, pace, changed);
+  Runs native{view_of(before, false), view_of(after, false)};
+  const std::map<std::string, std::string> old_names = match_kernels(native[0], native[1]);
+  ProfileDifference difference = compare_view(std::move(native));
+  for (ProfileChange& change : difference.changes) {
+    const auto old_name = old_names.find(change.name);
+    if (old_name != old_names.end()) change.name_before = old_name->second;
   }
-  if (whole.counted) add_sums_over_shapes(runs, whole.level(0), functions, changed);
-  difference.changes = ranked(functions, changed);
-  difference.total_before = whole.level(0);
-  difference.total_after = whole.level(1);
+  Runs python{view_of(before, true), view_of(after, true)};
+  if (std::min(std::ssize(python[0]), std::ssize(python[1])) < kFewestProfiles) {
+    difference.remark = after.back()->profile.remark;
+  } else if (!is_in_build(difference)) {
+    ProfileDifference in_python = compare_view(std::move(python));
+    if (!in_python.changes.empty()) difference = std::move(in_python);
+  }
   return difference;
 }
 

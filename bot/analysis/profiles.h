@@ -8,6 +8,9 @@
 // Most harnesses run a benchmark for a fixed time, so a slower build does fewer iterations. Its
 // profile is then no longer than before, and unchanged functions look faster. Such profiles are
 // first scaled to equal work, using the time per iteration that the harness reports.
+//
+// A Python program has two profiles of the same time: perf's and py-spy's. The result is that of
+// the Python functions, unless the change is in the build's own machine code.
 #pragma once
 
 #include <span>

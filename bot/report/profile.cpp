@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "bot/report/json.h"
 #include "bot/report/markdown.h"
@@ -42,30 +43,95 @@ std::string total_times(const ProfileDifference& difference) {
                      time_cell(difference.total_after), difference.rounds);
 }
 
+// Escapes a name, for Markdown or for a terminal.
+using Escape = std::string (*)(std::string_view);
+
+std::string as_it_is(std::string_view name) { return std::string(name); }
+
+// Such as "registers 32 → 255, block 256 → 32". Empty if no known setting differs.
+std::string launch_changes(const ProfileChange& change) {
+  const LaunchSettings& before = change.launch_before;
+  const LaunchSettings& after = change.launch_after;
+  const auto count = [](std::optional<std::int64_t> number, std::string_view unit) {
+    return number ? fmt::format("{}{}", *number, unit) : "";
+  };
+  const auto dimensions = [](std::vector<std::int64_t> sizes) {
+    while (sizes.size() > 1 && sizes.back() == 1) sizes.pop_back();
+    return fmt::format("{}", fmt::join(sizes, "×"));
+  };
+  std::vector<std::string> parts;
+  const auto add = [&](std::string_view setting, const std::string& from, const std::string& to) {
+    if (from.empty() || to.empty() || from == to) return;
+    parts.push_back(fmt::format("{} {} → {}", setting, from, to));
+  };
+  add("registers", count(before.registers, ""), count(after.registers, ""));
+  add("grid", dimensions(before.grid), dimensions(after.grid));
+  add("block", dimensions(before.block), dimensions(after.block));
+  add("shared memory", count(before.shared_bytes, " B"), count(after.shared_bytes, " B"));
+  return join(parts, ", ");
+}
+
+std::string row_label(const ProfileChange& change, Escape escape) {
+  if (change.activity == Activity::GpuIdle) {
+    return change.shapes.empty() ? "GPU idle" : "GPU idle, waiting for " + escape(change.shapes);
+  }
+  std::string label = escape(change.name);
+  if (!change.name_before.empty()) label += fmt::format(" (was {})", escape(change.name_before));
+  // Inductor gives a kernel and the operator that launches it the same name.
+  std::string_view shapes = change.shapes;
+  if (shapes.substr(0, shapes.find(' ')) == change.name) {
+    shapes = trim(shapes.substr(change.name.size()));
+  }
+  if (!shapes.empty()) label += " on " + escape(shapes);
+  if (change.caller) label += " under " + escape(change.caller->name);
+  const std::string launch = launch_changes(change);
+  return launch.empty() ? label : label + ": " + launch;
+}
+
+std::string gpu_times(const ProfileDifference& difference) {
+  if (!difference.gpu_before || !difference.gpu_after) return "";
+  const auto part = [&](double GpuTime::* member) {
+    return fmt::format("{} → {}", time_cell(*difference.gpu_before.*member),
+                       time_cell(*difference.gpu_after.*member));
+  };
+  return fmt::format("On the GPU: kernels {}, copies {}, idle {}.", part(&GpuTime::kernels),
+                     part(&GpuTime::copies), part(&GpuTime::idle));
+}
+
+// The sentences that follow a profile, each after a space.
+std::string remarks(const ProfileDifference& difference, Escape escape) {
+  std::string text = gpu_times(difference);
+  if (!text.empty()) text.insert(0, " ");
+  if (!difference.remark.empty()) text += fmt::format(" Note: {}.", escape(difference.remark));
+  return text;
+}
+
 std::string profile_row(const ProfileChange& change, bool with_calls) {
-  std::vector cells{markdown::code(change.name)};
-  if (!change.shapes.empty()) cells.front() += " on " + markdown::code(change.shapes);
+  std::vector cells{row_label(change, markdown::code)};
   if (with_calls) cells.push_back(calls_cell(change));
   cells.push_back(time_cell(change.before));
   cells.push_back(time_cell(change.after));
   return markdown::row(cells);
 }
 
-std::string profile_table(const ProfileDifference& difference, std::size_t rows) {
-  const auto shown = first_of(difference.changes, rows);
+std::string change_table(std::span<const ProfileChange> shown) {
   const bool with_calls = std::ranges::any_of(shown, has_calls);
   std::vector<std::string> headings{"Where the time went", "Before:", "After:"};
   if (with_calls) headings.insert(headings.begin() + 1, "Calls");
   std::string table = markdown::heading(headings);
   for (const ProfileChange& change : shown) table += profile_row(change, with_calls);
+  return table;
+}
 
+std::string profile_table(const ProfileDifference& difference, std::size_t rows) {
+  const auto shown = first_of(difference.changes, rows);
   std::string note =
       fmt::format("Self times in {}: {}.", profiled_cell(difference), total_times(difference));
   if (difference.scaled) note += " It runs for a fixed time, so they are scaled to equal work.";
   if (const std::size_t hidden = difference.changes.size() - shown.size(); hidden > 0) {
     note += fmt::format(" Not shown: {}.", pluralize(hidden, "smaller change"));
   }
-  return markdown::paragraphs({table, note});
+  return markdown::paragraphs({change_table(shown), note + remarks(difference, markdown::text)});
 }
 
 std::string profile_section(const ProfileDifference& difference, std::size_t rows) {
@@ -74,8 +140,9 @@ std::string profile_section(const ProfileDifference& difference, std::size_t row
                        markdown::text(difference.failure));
   }
   if (!difference.changes.empty()) return profile_table(difference, rows);
-  return fmt::format("In the profile of {}, nothing stands out from the noise ({}).",
-                     profiled_cell(difference), total_times(difference));
+  return fmt::format("In the profile of {}, nothing stands out from the noise ({}).{}",
+                     profiled_cell(difference), total_times(difference),
+                     remarks(difference, markdown::text));
 }
 
 // The table is cut to fit a screen. The JSON is complete.
@@ -84,10 +151,30 @@ constexpr std::size_t kMostFunctionRows = 10;
 std::string profile_text_table(const std::vector<ProfileChange>& changes) {
   TextTable rows{{"function", "calls", "old:", "new:"}};
   for (const ProfileChange& change : first_of(changes, kMostFunctionRows)) {
-    rows.push_back({change.shapes.empty() ? change.name : change.name + " on " + change.shapes,
-                    calls_cell(change), time_cell(change.before), time_cell(change.after)});
+    rows.push_back({row_label(change, as_it_is), calls_cell(change), time_cell(change.before),
+                    time_cell(change.after)});
   }
   return format_table(std::move(rows));
+}
+
+// What else is known of why this function takes longer, to end a sentence about it.
+std::string cause_clause(const ProfileChange& change) {
+  if (const std::string launch = launch_changes(change); !launch.empty()) {
+    return fmt::format(" ({})", launch);
+  }
+  if (!change.caller || !change.caller->alone) return "";
+  return fmt::format(
+      ", which {} now calls {}. Its other calls take as long as before",
+      markdown::code(change.caller->name),
+      added_time(change) < 0 ? "less often or with less work" : "more often or with more work");
+}
+
+Json launch_json(const LaunchSettings& launch) {
+  if (launch == LaunchSettings()) return nullptr;
+  return {{"registers", or_null(launch.registers)},
+          {"shared_bytes", or_null(launch.shared_bytes)},
+          {"grid", launch.grid},
+          {"block", launch.block}};
 }
 
 }  // namespace
@@ -108,9 +195,15 @@ std::string profile_summary(std::span<const ProfileDifference> differences) {
   const auto& [name, added] =
       *std::ranges::max_element(by_name, {}, [&](const auto& one) { return sign * one.second; });
   const double whole = std::max(sign * named, sign * (found->total_after - found->total_before));
-  return fmt::format("{} of the {} time is in {}.",
-                     2 * sign * added > whole ? "Most" : "The largest part",
-                     named < 0 ? "saved" : "added", markdown::code(name));
+  const std::string part =
+      fmt::format("{} of the {} time", 2 * sign * added > whole ? "Most" : "The largest part",
+                  named < 0 ? "saved" : "added");
+  const ProfileChange& largest = *std::ranges::find(found->changes, name, &ProfileChange::name);
+  if (largest.activity == Activity::GpuIdle) {
+    return fmt::format("The GPU now waits {}for the host. {} is idle time.",
+                       named < 0 ? "less " : "", part);
+  }
+  return fmt::format("{} is in {}{}.", part, markdown::code(name), cause_clause(largest));
 }
 
 std::string profile_tables(std::span<const ProfileDifference> differences, std::size_t rows) {
@@ -139,6 +232,8 @@ std::string profile_text(std::span<const ProfileDifference> differences) {
                         one.scaled ? ", for the same work" : "",
                         one.changes.empty() ? "Nothing stands out from the noise.\n"
                                             : profile_text_table(one.changes));
+    const std::string more = remarks(one, printable);
+    if (!more.empty()) text += more.substr(1) + '\n';
   }
   return text;
 }
@@ -153,7 +248,14 @@ std::string profile_json(std::span<const ProfileDifference> differences) {
                          {"old_calls", or_null(change.calls_before)},
                          {"new_calls", or_null(change.calls_after)},
                          {"old", or_null(change.before)},
-                         {"new", or_null(change.after)}});
+                         {"new", or_null(change.after)},
+                         {"activity", name_of(change.activity)},
+                         {"binary", or_null(change.binary)},
+                         {"source", or_null(change.source)},
+                         {"caller", change.caller ? Json(change.caller->name) : Json()},
+                         {"old_name", or_null(change.name_before)},
+                         {"old_launch", launch_json(change.launch_before)},
+                         {"new_launch", launch_json(change.launch_after)}});
     }
     list.push_back({{"suite", one.suite},
                     {"cell", one.cell},

@@ -22,9 +22,9 @@ bool is_cell_of(const Workload& workload, const std::string& suite, const Cell& 
   return workload.suite == suite && workload.cell == cell;
 }
 
-// The cells that have a `profile`, in the order of the targets. Under perf, each runs only its
-// first target, as far as its filter allows, because samples do not say which benchmark they belong
-// to.
+// The cells that have a `profile`, in the order of the targets. Under perf and Nsight Systems, each
+// runs only its first target, as far as its filter allows, because their records do not say which
+// benchmark they belong to.
 std::vector<SuiteCell> cells_to_profile(const Task& task, const SeriesFilter& filter) {
   std::vector<SuiteCell> all = narrow_to(task.cells, filter.targets);
   std::erase_if(all, [](const SuiteCell& cell) { return cell.workload.profile.empty(); });
@@ -35,7 +35,7 @@ std::vector<SuiteCell> cells_to_profile(const Task& task, const SeriesFilter& fi
       return is_cell_of(one.workload, key.suite, key.cell);
     });
     if (cell == all.end()) continue;
-    if (cell->workload.profile == "perf") {
+    if (cell->workload.profile == "perf" || cell->workload.profile == "cuda") {
       cell->workload.tests = {{series.key.name, series.selector}};
     }
     chosen.push_back(std::move(*cell));
@@ -119,7 +119,8 @@ std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileReq
   const std::vector<SuiteCell> cells = cells_to_profile(context.task(), request.focus);
   if (cells.empty()) {
     throw bad_input(
-        "no suite of these benchmarks has a `profile`. Give one `profile: perf`, or a command "
+        "no suite of these benchmarks has a `profile`. Give one `profile: perf`, `profile: cuda`, "
+        "or a command "
         "that writes a trace");
   }
   ProfileAnswer answer;

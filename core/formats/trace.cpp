@@ -8,8 +8,10 @@
 #include <unordered_map>
 
 #include "core/base/archive.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/json_view.h"
+#include "core/model/profile.h"
 
 namespace perfsheriff {
 namespace {
@@ -62,6 +64,27 @@ std::string shapes_in(const JsonView& arguments) {
   return replace_all(shapes, ",", ", ");
 }
 
+std::optional<std::int64_t> count_in(const JsonView& json) {
+  return parse_integer<std::int64_t>(json.text());
+}
+
+std::vector<std::int64_t> dimensions_in(const JsonView& json) {
+  std::vector<std::int64_t> sizes;
+  for (const JsonView size : json.children()) {
+    if (!count_in(size) || sizes.size() == 3) return {};
+    sizes.push_back(count_in(size).value_or(0));
+  }
+  return sizes;
+}
+
+LaunchSettings launch_in(const JsonView& arguments) {
+  if (!arguments) return {};
+  return {.registers = count_in(arguments["registers per thread"]),
+          .shared_bytes = count_in(arguments["shared memory"]),
+          .grid = dimensions_in(arguments["grid"]),
+          .block = dimensions_in(arguments["block"])};
+}
+
 // These categories only mark a period of time, in which other events do the work.
 bool is_marker(std::string_view category) {
   return category == "trace" || category == "gpu_user_annotation" || category == "cuda_sync";
@@ -96,6 +119,8 @@ class TraceReader {
     if (runs_on_gpu(category)) {
       has_gpu_ = true;
       span.launched_by = id.value_or(0);
+      span.activity = category == "kernel" ? Activity::Kernel : Activity::Copy;
+      span.arguments = event.arguments;
     } else if (id && (category == "cpu_op" || category == "operator")) {
       operators_.try_emplace(*id, span.entry);
     }
@@ -110,7 +135,7 @@ class TraceReader {
       });
       for (Span& span : thread.spans) {
         if (span.launched_by != 0) attach_to_operator(span);
-        ++*entries_[span.entry].calls;
+        count_call(span);
       }
       attribute_self_time(thread.spans);
     }
@@ -128,6 +153,8 @@ class TraceReader {
     double end = 0;
     std::size_t entry = 0;
     double launched_by = 0;  // The "External id" of a GPU event.
+    Activity activity = Activity::Host;
+    JsonView arguments;  // Of a GPU event.
   };
   struct Thread {
     std::vector<Span> spans;
@@ -138,6 +165,11 @@ class TraceReader {
     const auto [place, is_new] = entry_indexes_.try_emplace(name + '\0' + shapes, entries_.size());
     if (is_new) entries_.push_back({name, shapes, 0});
     return place->second;
+  }
+
+  void count_call(const Span& span) {
+    ProfileEntry& entry = entries_[span.entry];
+    merge_into(entry, {.calls = 1, .activity = span.activity, .launch = launch_in(span.arguments)});
   }
 
   // A GPU kernel has no input shapes, so label it with the operator that launched it and its

@@ -246,19 +246,4 @@ Profile Profiler::read_samples(const LaunchOptions& launch, const CommandKey& ke
   return profile;
 }
 
-LaunchOptions wrap_in_perf(LaunchOptions launch, const fs::path& data) {
-  return under_perf(std::move(launch), data.parent_path(), {});
-}
-
-fs::path perf_data_file(const CommandEnvironment& command_env) {
-  return command_env.output_file().parent_path() / kPerfFile;
-}
-
-Profile read_profile(const Workload& workload, const CommandEnvironment& command_env,
-                     const LaunchOptions& launch, const fs::path& log) {
-  return Profiler(command_env)
-      .read(launch, workload, {launch.directory.parent_path()},
-            CommandLogs(JobDirectory(log.parent_path().parent_path()), "report"));
-}
-
 }  // namespace perfsheriff

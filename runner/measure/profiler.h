@@ -56,9 +56,4 @@ class Profiler {
   std::map<CommandKey, Seen> seen_;
 };
 
-LaunchOptions wrap_in_perf(LaunchOptions launch, const std::filesystem::path& data);
-std::filesystem::path perf_data_file(const CommandEnvironment& command_env);
-Profile read_profile(const Workload& workload, const CommandEnvironment& command_env,
-                     const LaunchOptions& launch, const std::filesystem::path& log);
-
 }  // namespace perfsheriff
