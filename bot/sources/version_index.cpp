@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "bot/sources/git/git_source.h"
 #include "bot/store/nightlies.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -124,7 +125,8 @@ VersionIndex::VersionIndex(const Config& config, Catalog& catalog)
 PlacedRevision VersionIndex::placed(const CatalogEntry& entry) {
   if (!companions_) companions_.emplace(config_);
   PlacedRevision placed{entry.revision, positions_.at(entry_version(entry))};
-  placed.revision.companions = companions_->at(entry.time);
+  placed.revision.companions =
+      companions_of_version(config_, *companions_, entry.revision, entry.time);
   const std::optional<Nightly> nightly = nightlies::of_version(store_, entry_version(entry));
   if (nightly && !nightly->revision.commit.empty()) {
     placed.revision.commit = nightly->revision.commit;

@@ -4,9 +4,11 @@
 #include <mutex>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "bot/model/lookup.h"
 #include "bot/sources/git/mirrors.h"
+#include "bot/sources/git/pins.h"
 #include "bot/sources/git/submodules.h"
 #include "bot/sources/source.h"
 #include "core/base/log.h"
@@ -19,6 +21,8 @@ namespace {
 
 // A revert restores all of a commit's files, so following a few of them is enough to find it.
 constexpr std::size_t kMaxFilesFollowed = 16;
+// A commit that touches more paths than this says nothing about what it fixes or slows down.
+constexpr std::size_t kMaxPaths = 1'000;
 
 // Gives each commit its position (its number of ancestors) and its companions. Each commit must
 // descend from the one before. On return, `ancestors` holds those of the last.
@@ -97,6 +101,48 @@ MergeBasePaths answer(const Config& config, const MergeBaseQuestion& question) {
   return fork;
 }
 
+// Fills in the submodules that were updated, and those that only one of the commits has fetched.
+void compare_submodules(const Config& config, const Mirror& mirror,
+                        const CommitDiffQuestion& question, CommitDiff& difference) {
+  const BuildPart& part = question.part;
+  const std::string prefix = part.name.empty() ? "" : part.name + "/";
+  auto had = fetched_submodules(config, mirror, question.before, prefix);
+  auto has = fetched_submodules(config, mirror, question.after, prefix);
+  for (const auto& [path, fetched] : has) {
+    // A submodule that the earlier commit lacks counts as fetched there.
+    if (fetched != (!had.contains(path) || had[path])) difference.unfetched.push_back(path);
+  }
+
+  const History history = mirror.history();
+  const std::vector<Submodule> earlier = history.submodules(question.before);
+  for (const Submodule& submodule : history.submodules(question.after)) {
+    const auto old = std::ranges::find(earlier, submodule.path, &Submodule::path);
+    if (old == earlier.end() || old->commit == submodule.commit) continue;
+    const std::string path = prefix + submodule.path;
+    if (!had[path] || !has[path]) continue;
+    const BuildPart inner{
+        .kind = BuildPart::Kind::Submodule,
+        .name = path,
+        .url = public_url(submodule_url(submodule_base(mirror.remote()), submodule.url))};
+    difference.bumps.push_back({inner, old->commit, submodule.commit, path});
+  }
+}
+
+// Actions runners fetch for themselves, so no job has fetched these submodules into our mirrors.
+void fetch_submodules_of_remote_builds(const Config& config, const CommitDiffQuestion& question) {
+  if (std::ranges::count(config.testbeds, ExecutorKind::Actions, &TestbedConfig::executor) == 0) {
+    return;
+  }
+  SubmoduleFetcher fetcher(config);
+  for (const std::string& commit : {question.before, question.after}) {
+    if (question.part.kind == BuildPart::Kind::Project) {
+      fetcher.fetch_for({config.project.recipe, {.commit = commit}});
+    } else if (question.part.kind == BuildPart::Kind::Companion) {
+      fetcher.fetch_for_companion({question.part.name, commit}, {config.project.recipe});
+    }
+  }
+}
+
 CommitDiff answer(const Config& config, const CommitDiffQuestion& question) {
   const BuildPart& part = question.part;
   const Mirror mirror = mirror_with_commits(config, part, question.before, question.after);
@@ -111,37 +157,30 @@ CommitDiff answer(const Config& config, const CommitDiffQuestion& question) {
             .first_to_restore(question.before, paths, history.path(question.after, question.until))
             .value_or("");
   }
-  if (part.kind == BuildPart::Kind::Companion) return difference;  // Its submodules are not built.
-
-  // Actions runners fetch for themselves, so no job has fetched these submodules into our mirrors.
-  if (part.kind == BuildPart::Kind::Project &&
-      std::ranges::count(config.testbeds, ExecutorKind::Actions, &TestbedConfig::executor) > 0) {
-    SubmoduleFetcher fetcher(config);
-    for (const std::string& commit : {question.before, question.after}) {
-      fetcher.fetch_for({config.project.recipe, {.commit = commit}});
-    }
+  // The submodules of other companions are not built.
+  if (part.kind != BuildPart::Kind::Companion || has_pin_file(config, part.name)) {
+    fetch_submodules_of_remote_builds(config, question);
+    compare_submodules(config, mirror, question, difference);
   }
-  const std::string prefix = part.name.empty() ? "" : part.name + "/";
-  auto had = fetched_submodules(config, mirror, question.before, prefix);
-  auto has = fetched_submodules(config, mirror, question.after, prefix);
-  for (const auto& [path, fetched] : has) {
-    // A submodule that the earlier commit lacks counts as fetched there.
-    if (fetched != (!had.contains(path) || had[path])) difference.unfetched.push_back(path);
-  }
-
-  const std::vector<Submodule> earlier = history.submodules(question.before);
-  for (const Submodule& submodule : history.submodules(question.after)) {
-    const auto old = std::ranges::find(earlier, submodule.path, &Submodule::path);
-    if (old == earlier.end() || old->commit == submodule.commit) continue;
-    const std::string path = prefix + submodule.path;
-    if (!had[path] || !has[path]) continue;
-    const BuildPart inner{
-        .kind = BuildPart::Kind::Submodule,
-        .name = path,
-        .url = public_url(submodule_url(submodule_base(mirror.remote()), submodule.url))};
-    difference.bumps.push_back({inner, old->commit, submodule.commit});
-  }
+  const MovedPins pins = find_moved_pins(config, history, part, question.before, question.after);
+  const auto other_paths = std::ssize(difference.paths) - std::ssize(difference.bumps) -
+                           std::ranges::count(difference.paths, ".gitmodules");
+  difference.only_bumps = std::cmp_less_equal(other_paths, pins.files_without_other_changes);
+  std::ranges::copy(pins.moves, std::back_inserter(difference.bumps));
   return difference;
+}
+
+ChangedPaths answer(const Config& config, const ChangedPathsQuestion& question) {
+  const History history =
+      mirror_with_commits(config, question.part, question.good, question.bad).history();
+  const std::vector<std::string> commits = history.path(question.good, question.bad);
+  ChangedPaths changed;
+  for (std::size_t index = 1; index < commits.size(); ++index) {
+    std::vector<std::string> paths = history.changed_paths(commits[index - 1], commits[index]);
+    if (paths.size() > kMaxPaths) paths.clear();
+    changed.by_commit.push_back(std::move(paths));
+  }
+  return changed;
 }
 
 class GitSource final : public Source {
@@ -153,6 +192,7 @@ class GitSource final : public Source {
     add_answerer<PollQuestion>(answerers, answerer);
     add_answerer<MergeBaseQuestion>(answerers, answerer);
     add_answerer<CommitDiffQuestion>(answerers, answerer);
+    add_answerer<ChangedPathsQuestion>(answerers, answerer);
     add_answerer<RevertedQuestion>(answerers, [this](const RevertedQuestion& question) {
       return config_.project.repo.empty() ? RevertedQuestion::Answer()
                                           : find_reverted(config_, question);
@@ -172,7 +212,7 @@ class GitSource final : public Source {
       if (std::ranges::count(job.repositories, name, &Repository::name) > 0) return;
       job.repositories.push_back({name, mirror.directory()});
     };
-    for (const Build& build : job.builds) {
+    for (Build& build : job.builds) {
       const Revision& revision = build.revision;
       if (!is_published(revision)) {
         const Mirror project = project_mirror(config_);
@@ -182,10 +222,16 @@ class GitSource final : public Source {
         add("", project);
       }
       for (const auto& [name, commit] : revision.companions) {
-        const Mirror companion = companion_mirror(config_, name);
-        companion.require(commit);
-        add(name, companion);
+        companion_mirror(config_, name).require(commit);
       }
+      try {
+        add_pinned_companions(config_, build, submodules);
+      } catch (const Error& error) {
+        // A wrong pin breaks only this commit, which a search can skip.
+        if (error.kind() != Error::Kind::BadInput) throw;
+        build.revision.pin_failure = error.what();
+      }
+      for (const Pin& pin : revision.companions) add(pin.name, companion_mirror(config_, pin.name));
     }
     job.submodules = submodules.found();
     for (const Repository& submodule : job.submodules) warn_once(submodule);
@@ -210,9 +256,6 @@ Mirror find_mirror(const Config& config, const RevertedQuestion& question) {
              ? companion_mirror(config, question.repository)
              : submodule_mirror(config, question.repository, question.repository_url);
 }
-
-// A commit that touches more paths than this says nothing about what it fixes.
-constexpr std::size_t kMaxPaths = 1'000;
 
 // Hashes a diff without its line numbers, like `git patch-id`. Empty if the two commits have the
 // same files.
@@ -289,6 +332,17 @@ std::string resolve_nightly_commit(const Mirror& mirror, const std::string& tip,
   return named.empty() ? commit : find_commit(mirror, named);
 }
 
+// Empty if the commit is not known.
+std::string find_commit_of_version(const Mirror& mirror, const std::string& tip,
+                                   const Revision& published) {
+  for (const std::string& candidate : commit_candidates(published)) {
+    std::string commit = find_commit(mirror, candidate);
+    if (!commit.empty()) commit = resolve_nightly_commit(mirror, tip, commit);
+    if (!commit.empty()) return commit;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::unique_ptr<Source> make_git_source(const Config& config) {
@@ -298,7 +352,29 @@ std::unique_ptr<Source> make_git_source(const Config& config) {
 PlacedRevision resolve_revision(const Config& config, const std::string& name) {
   const Mirror mirror = project_mirror(config);
   const std::string commit = mirror.resolve(name);
-  return place(config, mirror.history(), commit);
+  PlacedRevision placed = place(config, mirror.history(), commit);
+  companions_with_pinned(config, placed.revision);  // Refuses a wrong pin before anything is built.
+  return placed;
+}
+
+std::vector<Pin> companions_of_version(const Config& config, const CompanionPins& unpinned,
+                                       const Revision& published, std::optional<Time> date) {
+  Revision source{.companions = unpinned.at(date)};
+  if (config.project.recipe.pin_files.empty()) return source.companions;
+  if (!config.project.repo.empty()) {
+    const Mirror mirror = project_mirror(config);
+    const std::string tip = mirror.fetch_branch(config.project.branch);
+    source.commit = find_commit_of_version(mirror, tip, published);
+    if (source.commit.empty()) source.commit = date ? mirror.history().as_of(tip, *date) : tip;
+  }
+  try {
+    return companions_with_pinned(config, source);
+  } catch (const Error& error) {
+    // One version from before the file existed must not keep the others from being listed.
+    if (error.kind() != Error::Kind::BadInput) throw;
+    log::warning("{} cannot be installed: {}", published.version, error.what());
+    return source.companions;
+  }
 }
 
 std::vector<PlacedRevision> last_revisions(const Config& config, std::size_t count) {
@@ -377,12 +453,9 @@ ChangeFacts describe_commit(const Config& config, const ChangeQuestion& question
 Revision find_version_commit(const Config& config, const Revision& published) {
   if (config.project.repo.empty()) return {};
   const Mirror mirror = project_mirror(config);
-  const std::string tip = mirror.fetch_branch(config.project.branch);
-  for (const std::string& candidate : commit_candidates(published)) {
-    std::string commit = find_commit(mirror, candidate);
-    if (!commit.empty()) commit = resolve_nightly_commit(mirror, tip, commit);
-    if (!commit.empty()) return resolve_revision(config, commit).revision;
-  }
+  const std::string commit =
+      find_commit_of_version(mirror, mirror.fetch_branch(config.project.branch), published);
+  if (!commit.empty()) return resolve_revision(config, commit).revision;
   log::info("the commit of {} is not known, or not in the repository", published.version);
   return {};
 }

@@ -5,12 +5,14 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "bot/config/config.h"
 #include "bot/model/command.h"
 #include "bot/model/lookup.h"
+#include "bot/sources/git/mirrors.h"
 #include "bot/sources/source.h"
 #include "core/model/build.h"
 
@@ -21,6 +23,11 @@ std::unique_ptr<Source> make_git_source(const Config& config);
 
 // Resolves a branch, a tag, a SHA or an expression such as "HEAD~3" to a commit and its companions.
 PlacedRevision resolve_revision(const Config& config, const std::string& name);
+
+// The companions of a published version. Pin files are read at the commit that its listing or its
+// name gives, or else at the branch's last commit as of `date`.
+std::vector<Pin> companions_of_version(const Config& config, const CompanionPins& unpinned,
+                                       const Revision& published, std::optional<Time> date);
 
 // The branch's last `count` first-parent commits, oldest first, or all of them if it has fewer.
 std::vector<PlacedRevision> last_revisions(const Config& config, std::size_t count);

@@ -191,8 +191,13 @@ Mirror submodule_mirror(const Config& config, const std::string& path, const std
   return {mirror_directory(config, config.project.repo + "\n" + path), remote_at(config, url)};
 }
 
+bool has_pin_file(const Config& config, const std::string& companion) {
+  return std::ranges::count(config.project.recipe.pin_files, companion, &PinFile::companion) > 0;
+}
+
 CompanionPins::CompanionPins(const Config& config) {
   for (const CompanionConfig& companion : config.project.companions) {
+    if (has_pin_file(config, companion.name)) continue;
     const Mirror mirror = companion_mirror(config, companion.name);
     companions_.push_back({{companion.name, mirror.resolve(companion.ref.value_or("HEAD"))}});
     if (!companion.ref) companions_.back().history = mirror.history();

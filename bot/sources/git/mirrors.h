@@ -32,7 +32,9 @@ Mirror companion_mirror(const Config& config, const std::string& name);
 // commits still build after the URL changes.
 Mirror submodule_mirror(const Config& config, const std::string& path, const std::string& url);
 
-// Chooses the companions' commits for builds. It fetches each companion once.
+bool has_pin_file(const Config& config, const std::string& companion);
+
+// Chooses the commits of the companions that have no pin file. It fetches each of them once.
 class CompanionPins {
  public:
   explicit CompanionPins(const Config& config);

@@ -115,15 +115,24 @@ struct SubmoduleFetcher::Parent {
 };
 
 void SubmoduleFetcher::fetch_for(const Build& build) {
-  if (build.recipe.submodules.empty()) return;
-  Parent project{.mirror = project_mirror(config_), .commit = build.revision.commit};
-  if (lacks_files_of(project.mirror.directory(), project.commit) ||
-      project.mirror.history().submodules(project.commit).empty()) {
+  fetch_from_root({.mirror = project_mirror(config_), .commit = build.revision.commit}, build);
+}
+
+void SubmoduleFetcher::fetch_for_companion(const Pin& companion, const Build& build) {
+  fetch_from_root({.mirror = companion_mirror(config_, companion.name),
+                   .commit = companion.commit,
+                   .prefix = companion.name + "/"},
+                  build);
+}
+
+void SubmoduleFetcher::fetch_from_root(Parent root, const Build& build) {
+  if (build.recipe.submodules.empty() || lacks_files_of(root.mirror.directory(), root.commit) ||
+      root.mirror.history().submodules(root.commit).empty()) {
     return;
   }
-  const Remote& remote = project.mirror.remote();
-  if (remote.is_local()) project.users_clone = find_git_dir(remote);
-  fetch_below(project, build);
+  const Remote& remote = root.mirror.remote();
+  if (remote.is_local()) root.users_clone = find_git_dir(remote);
+  fetch_below(root, build);
 }
 
 void SubmoduleFetcher::fetch_below(const Parent& parent, const Build& build) {
@@ -192,6 +201,8 @@ std::map<std::string, bool> fetched_submodules(const Config& config, const Mirro
 }
 
 bool may_hold_submodule(const Config& config, const Revision& revision, const std::string& path) {
+  const auto lies_in = [&](const PinFile& pin) { return path.starts_with(pin.companion + "/"); };
+  if (std::ranges::any_of(config.project.recipe.pin_files, lies_in)) return true;
   return std::ranges::any_of(
       project_mirror(config).history().submodules(revision.commit),
       [&](const Submodule& one) { return path == one.path || path.starts_with(one.path + "/"); });

@@ -30,12 +30,15 @@ class SubmoduleFetcher {
   explicit SubmoduleFetcher(const Config& config) : config_(config) {}
 
   void fetch_for(const Build& build);
+  // The submodules of a companion are named as if it lay in a directory of its own name.
+  void fetch_for_companion(const Pin& companion, const Build& build);
   // The value for Job::submodules.
   const std::vector<Repository>& found() const { return found_; }
 
  private:
   struct Parent;
 
+  void fetch_from_root(Parent root, const Build& build);
   void fetch_below(const Parent& parent, const Build& build);
   // Fetches the child's commit. Returns the reason if that fails, or else an empty string.
   std::string obtain(const Parent& parent, const Parent& child, Repository& repository);
@@ -52,7 +55,8 @@ std::map<std::string, bool> fetched_submodules(const Config& config, const Mirro
                                                const std::string& commit,
                                                const std::string& prefix);
 
-// Whether `path` is one of the revision's direct submodules, or lies within one.
+// Whether `path` is one of the revision's direct submodules, or lies within one or within a pinned
+// companion.
 bool may_hold_submodule(const Config& config, const Revision& revision, const std::string& path);
 
 // Returns a warning for each of the commit's direct submodules whose server does not answer. It

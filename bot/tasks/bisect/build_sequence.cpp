@@ -47,12 +47,14 @@ Suspect BuildSequence::suspect_at(const ChangePoint& step) const {
                    .parent = commits[good],
                    .repository = part.name,
                    .repository_url = url,
-                   .via = via,
+                   .via = arrival.via,
                    .before = revisions[good],
                    .after = revisions[bad],
                    .effects = step.effects,
-                   .confidence = step.confidence},
-                  part};
+                   .confidence = step.confidence,
+                   .pin_update = arrival.pin_update},
+                  part,
+                  arrival.update};
   if (!step.copy_before.empty()) suspect.before.copy = step.copy_before;
   if (!step.copy_after.empty()) suspect.after.copy = step.copy_after;
   return suspect;
@@ -65,7 +67,7 @@ BuildSequence project_sequence(RangeSearch& searcher, std::span<const Commit> co
     sequence.commits.push_back(commits.front());
     sequence.revisions.push_back(last);
   }
-  for (const auto& [part, before, after] : companion_moves(first, last)) {
+  for (const auto& [part, before, after, file] : companion_moves(first, last)) {
     MergeBasePaths fork = searcher.ask(MergeBaseQuestion{part, before, after});
     // A companion that moved backwards or to another branch makes its whole move at the last
     // commit.

@@ -22,12 +22,20 @@ std::vector<PinChange> companion_moves(const Revision& before, const Revision& a
 // A culprit that may still be cleared, or replaced by a commit inside it.
 struct Suspect : Culprit {
   BuildPart part;
+  std::optional<Commit> update;  // As Arrival::update.
+};
+
+// How the commits of a sequence reached the project's branch. Empty for the branch's own commits.
+struct Arrival {
+  std::string via;                   // As Culprit::via.
+  std::optional<Commit> update;      // The project's commit that moved their repository.
+  std::optional<Commit> pin_update;  // As Culprit::pin_update.
 };
 
 struct BuildSequence {
   BuildPart part;
-  std::string url;              // As Culprit::repository_url.
-  std::string via;              // As Culprit::via.
+  std::string url;  // As Culprit::repository_url.
+  Arrival arrival;
   std::vector<Commit> commits;  // One for each build. Empty for published versions.
   std::vector<Revision> revisions;
   std::optional<Revision> leads_to;  // As SearchSubject::leads_to.

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "bot/tasks/bisect/findings.h"
+#include "bot/tasks/bisect/undone_changes.h"
 #include "bot/tasks/bisect/verified_search.h"
 #include "bot/tasks/build_checks.h"
 #include "bot/tasks/suite_cells.h"
@@ -59,8 +60,8 @@ Revision parent_with_sources(const Suspect& suspect, const CommitDiff& differenc
   std::set<std::string> globs;
   for (const SuiteCell* cell : cells) {
     globs.insert(cell->sources.begin(), cell->sources.end());
-    for (const auto& [part, before, after] : difference.bumps) {
-      if (is_source(*cell, {}, part.name)) parent = with_commit(parent, part, after);
+    for (const PinChange& move : difference.bumps) {
+      if (is_source(*cell, {}, move.file)) parent = with_commit(parent, move.part, move.after);
     }
   }
   parent.overlay.globs = {globs.begin(), globs.end()};
@@ -144,65 +145,19 @@ std::string names_in(std::span<const PinChange> moves, const BuildPart& but) {
   return join(names, ", ");
 }
 
-std::string via_of(const Suspect& suspect) {
-  return suspect.via.empty() ? suspect.commits.back().sha : suspect.via;
+Arrival arrival_through_merge(const Suspect& merge) {
+  return {merge.via.empty() ? merge.commits.back().sha : merge.via, merge.update, merge.pin_update};
 }
 
-// Two changes cancel if their sum is below the threshold, or below this fraction of the first.
-// Large changes are not measured to within the threshold.
-constexpr double kLeftOverShare = 0.1;
-// A wider mismatch is allowed where the intervals of the two changes can explain it.
-constexpr double kMaxUncertainShare = 0.2;
-
-// On the log scale. Zero where there is no interval.
-double interval_half_width(const Comparison& effect) {
-  if (!effect.interval || effect.interval->low <= -1) return 0;
-  return (std::log1p(effect.interval->high) - std::log1p(effect.interval->low)) / 2;
-}
-
-bool cancels(const Comparison& later, const Comparison& earlier, double threshold) {
-  if (later.series.key != earlier.series.key || later.verdict == earlier.verdict ||
-      !is_a_percentage(later) || !is_a_percentage(earlier)) {
-    return false;
+// How the commits that `move` spans reached the project, if the suspect makes that move.
+Arrival arrival_through_update(const Suspect& suspect, const PinChange& move) {
+  Arrival arrival{suspect.via, suspect.update, suspect.pin_update};
+  if (suspect.part.kind == BuildPart::Kind::Project) {
+    arrival.update = suspect.commits.back();
+    if (arrival.via.empty()) arrival.via = arrival.update->sha;
   }
-  const double size = std::log1p(*earlier.change);
-  const double uncertainty = std::min(interval_half_width(earlier) + interval_half_width(later),
-                                      kMaxUncertainShare * std::abs(size));
-  return std::abs(size + std::log1p(*later.change)) <
-         std::max(std::log1p(threshold), kLeftOverShare * std::abs(size)) + uncertainty;
-}
-
-// The index of the earlier step that this effect of step `later` undoes. If several steps match in
-// size, or if the match would excuse a regression, the two steps must also touch a common file.
-std::optional<std::size_t> step_undone_by(RangeSearch& searcher, std::span<const ChangePoint> steps,
-                                          std::size_t later, const Comparison& effect,
-                                          const BuildSequence& sequence) {
-  const double threshold = searcher.targets_of({&effect, 1})[0].threshold;
-  const std::vector<Commit> commits = sequence.suspect_at(steps[later]).commits;
-  std::vector<std::size_t> candidates;
-  for (std::size_t index = 0; index < later; ++index) {
-    const auto is_cancelled = [&](const Comparison& one) {
-      return cancels(effect, one, threshold);
-    };
-    if (std::ranges::none_of(steps[index].effects, is_cancelled)) continue;
-    if (std::ranges::count(commits, steps[index].undone_by, &Commit::sha) > 0) return index;
-    candidates.push_back(index);
-  }
-  if (candidates.empty()) return std::nullopt;
-  if (candidates.size() == 1 && effect.verdict == Verdict::Improved) return candidates[0];
-
-  const auto paths_of = [&](std::size_t index) {
-    const auto [good, bad] = steps[index].range;
-    return searcher
-        .ask(CommitDiffQuestion{sequence.part, sequence.commits[good].sha,
-                                sequence.commits[bad].sha})
-        .paths;
-  };
-  const std::vector<std::string> own = paths_of(later);
-  std::erase_if(candidates, [&](std::size_t index) {
-    return std::ranges::find_first_of(own, paths_of(index)) == own.end();
-  });
-  return candidates.size() == 1 ? std::optional(candidates[0]) : std::nullopt;
+  if (move.part.kind == BuildPart::Kind::Companion) arrival.pin_update = arrival.update;
+  return arrival;
 }
 
 }  // namespace
@@ -251,7 +206,7 @@ void CulpritRefiner::follow(const BuildSequence& sequence, std::span<const Serie
 void CulpritRefiner::refine(const SearchOutcome& outcome, const BuildSequence& sequence) {
   findings_.conclude(outcome, sequence);
   std::vector<ChangePoint> steps = outcome.steps;
-  set_aside_undone(steps, sequence);
+  set_aside_undone(searcher_, sequence, steps, findings_);
   for (const ChangePoint& step : steps) examine(sequence.suspect_at(step));
 }
 
@@ -343,7 +298,7 @@ void CulpritRefiner::examine(Suspect suspect) {
     suspect.benchmark_files =
         likely_benchmark_files(cell_for(cells_, suspect.effects[0].series.key), difference);
   }
-  if (is_single) separate_submodules(suspect, difference);
+  if (is_single) separate_updates(suspect, difference);
   findings_.blame(suspect);
 }
 
@@ -421,7 +376,7 @@ void CulpritRefiner::look_inside(Suspect& suspect, const BuildSequence& sequence
       outcome = search(sequence.revisions, effects, subject);
     }
     steps = outcome.steps;
-    set_aside_undone(steps, sequence);
+    set_aside_undone(searcher_, sequence, steps, findings_);
     if (steps.empty() && (outcome.unstable_build || outcome.dependency)) {
       return findings_.add_unproven(
           suspect, std::exchange(suspect.effects, {}),
@@ -463,7 +418,7 @@ void CulpritRefiner::look_inside_merge(Suspect& suspect, const CommitDiff& diffe
     if (fork.to_bad.size() < 2) continue;
     BuildSequence branch = BuildSequence::through(suspect.part, fork.to_bad, suspect.after);
     branch.url = suspect.repository_url;
-    branch.via = via_of(suspect);
+    branch.arrival = arrival_through_merge(suspect);
     branch.leads_to = suspect.after;
     if (fork.to_good.size() == 1) branch.revisions.front() = suspect.before;
     look_inside(suspect, branch, "the merge " + short_sha(suspect.commits.back().sha));
@@ -472,13 +427,12 @@ void CulpritRefiner::look_inside_merge(Suspect& suspect, const CommitDiff& diffe
 
 // The suspect's two builds differ by this move alone. If the move goes to another branch, the
 // search starts at the merge base. If it goes backwards, there is nothing to search.
-void CulpritRefiner::look_inside_move(Suspect& suspect, const PinChange& move,
-                                      const std::string& via) {
+void CulpritRefiner::look_inside_move(Suspect& suspect, const PinChange& move, Arrival arrival) {
   const MergeBasePaths fork = searcher_.ask(MergeBaseQuestion{move.part, move.before, move.after});
   if (fork.to_bad.size() < 2) return;
   BuildSequence sequence = BuildSequence::through(move.part, fork.to_bad, suspect.after);
   sequence.url = fork.url;
-  sequence.via = via;
+  sequence.arrival = std::move(arrival);
   if (fork.to_good.size() == 1) sequence.revisions.front() = suspect.before;
   sequence.revisions.back() = suspect.after;
   look_inside(suspect, sequence, move.part.name);
@@ -514,8 +468,8 @@ std::vector<std::pair<std::size_t, Suspect>> CulpritRefiner::isolate_moves(
   return parts;
 }
 
-// Unlike a submodule update, a companion's move is not made by the commit. So an effect that stays
-// unclear blames nobody.
+// Unlike an update of a submodule or a pin, this move is not made by the commit. So an effect that
+// stays unclear blames nobody.
 void CulpritRefiner::separate_companions(Suspect suspect, std::vector<PinChange> moves) {
   const std::string companions = names_in(moves, suspect.part);
   if (suspect.before.commit != suspect.after.commit) {
@@ -527,7 +481,7 @@ void CulpritRefiner::separate_companions(Suspect suspect, std::vector<PinChange>
       examine(std::move(part));
       continue;
     }
-    look_inside_move(part, move, "");
+    look_inside_move(part, move, {});
     findings_.add_unproven(
         suspect, part.effects,
         fmt::format("The change comes from the companion {}, between {} and {}", move.part.name,
@@ -540,40 +494,24 @@ void CulpritRefiner::separate_companions(Suspect suspect, std::vector<PinChange>
                   short_sha(suspect.after.commit), companions));
 }
 
-void CulpritRefiner::separate_submodules(Suspect& suspect, const CommitDiff& difference) {
+void CulpritRefiner::separate_updates(Suspect& suspect, const CommitDiff& difference) {
   if (difference.bumps.empty() || suspect.effects.empty()) return;
   std::vector<PinChange> moves = difference.bumps;
-  const auto own_paths = std::ssize(difference.paths) - std::ssize(moves) -
-                         std::ranges::count(difference.paths, ".gitmodules");
-  // A submodule that holds the benchmarks is already the same on both sides.
+  // A repository that holds the benchmarks is already the same on both sides.
   std::erase_if(moves, [&](const PinChange& move) {
-    return std::ranges::count(suspect.before.submodules, Pin{move.part.name, move.after}) > 0;
+    return with_commit(suspect.before, move.part, move.after) == suspect.before;
   });
   if (moves.empty()) return;
-  if (own_paths > 0) moves.push_back({suspect.part, suspect.parent.sha, suspect.commits[0].sha});
+  if (!difference.only_bumps) {
+    moves.push_back({suspect.part, suspect.parent.sha, suspect.commits[0].sha});
+  }
   for (auto& [index, part] : isolate_moves(suspect, moves)) {
     const PinChange& move = moves[index];
-    if (move.part.name != suspect.part.name) look_inside_move(part, move, via_of(suspect));
+    if (move.part.name != suspect.part.name) {
+      look_inside_move(part, move, arrival_through_update(suspect, move));
+    }
     findings_.blame(part);
   }
-}
-
-void CulpritRefiner::set_aside_undone(std::vector<ChangePoint>& steps,
-                                      const BuildSequence& sequence) {
-  for (std::size_t later = 1; later < steps.size(); ++later) {
-    for (const Comparison& effect : std::vector(steps[later].effects)) {
-      const auto earlier = step_undone_by(searcher_, steps, later, effect, sequence);
-      if (!earlier) continue;
-      for (ChangePoint* step : {&steps[*earlier], &steps[later]}) {
-        const auto own = std::ranges::find(step->effects, effect.series, &Comparison::series);
-        Suspect undone = sequence.suspect_at(*step);
-        undone.effects = {*own};
-        findings_.add_undone(undone);
-        step->effects.erase(own);
-      }
-    }
-  }
-  std::erase_if(steps, [](const ChangePoint& step) { return step.effects.empty(); });
 }
 
 }  // namespace perfsheriff::bisection

@@ -7,10 +7,10 @@
 // - Benchmark changes. If a culprit touches the suite's `sources`, its parent is measured with
 //   those sources. If the change disappears or that does not build, the verdict is
 //   `benchmark_changed`.
-// - Submodules. A submodule update's own changes and each submodule are measured separately. An
-//   update that moves a submodule backwards is itself the culprit.
-// - Reverts. A change that lands, is reverted and lands again makes three steps. Only the last one
-//   is blamed.
+// - Submodules and pin files. An update's own changes and each repository that it moves are
+// measured
+//   separately. An update that moves one backwards is itself the culprit.
+// - Reverts. A step that a later one undoes is set aside (undone_changes.h).
 #pragma once
 
 #include <span>
@@ -57,10 +57,10 @@ class CulpritRefiner {
   void check_with_same_sources(Suspect& suspect, std::vector<Comparison> effects,
                                const Revision& parent);
 
-  // Steps that hold more than one commit: merges, submodule updates and companions' moves. Each
+  // Steps that hold more than one commit: merges, updates and companions' moves. Each
   // function removes from the suspect the effects that it explains.
   void look_inside_merge(Suspect& suspect, const CommitDiff& difference);
-  void look_inside_move(Suspect& suspect, const PinChange& move, const std::string& via);
+  void look_inside_move(Suspect& suspect, const PinChange& move, Arrival arrival);
   void look_inside(Suspect& suspect, const BuildSequence& sequence, const std::string& place);
   void examine_inside(const Suspect& suspect, std::span<const ChangePoint> steps,
                       const BuildSequence& sequence);
@@ -68,10 +68,7 @@ class CulpritRefiner {
   std::vector<std::pair<std::size_t, Suspect>> isolate_moves(Suspect& suspect,
                                                              std::span<const PinChange> moves);
   void separate_companions(Suspect suspect, std::vector<PinChange> moves);
-  void separate_submodules(Suspect& suspect, const CommitDiff& difference);
-
-  // Removes from the steps the effects that a later step undoes, and those that undo them.
-  void set_aside_undone(std::vector<ChangePoint>& steps, const BuildSequence& sequence);
+  void separate_updates(Suspect& suspect, const CommitDiff& difference);
 
   SearchOutcome search(std::span<const Revision> sequence, std::span<const Comparison> effects,
                        const SearchSubject& subject);

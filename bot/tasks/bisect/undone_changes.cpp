@@ -1,0 +1,88 @@
+#include "bot/tasks/bisect/undone_changes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+
+namespace perfsheriff::bisection {
+namespace {
+
+// Two changes cancel if their sum is below the threshold, or below this fraction of the first.
+// Large changes are not measured to within the threshold.
+constexpr double kLeftOverShare = 0.1;
+// A wider mismatch is allowed where the intervals of the two changes can explain it.
+constexpr double kMaxUncertainShare = 0.2;
+
+// On the log scale. Zero where there is no interval.
+double interval_half_width(const Comparison& effect) {
+  if (!effect.interval || effect.interval->low <= -1) return 0;
+  return (std::log1p(effect.interval->high) - std::log1p(effect.interval->low)) / 2;
+}
+
+bool cancels(const Comparison& later, const Comparison& earlier, double threshold) {
+  if (later.series.key != earlier.series.key || later.verdict == earlier.verdict ||
+      !is_a_percentage(later) || !is_a_percentage(earlier)) {
+    return false;
+  }
+  const double size = std::log1p(*earlier.change);
+  const double uncertainty = std::min(interval_half_width(earlier) + interval_half_width(later),
+                                      kMaxUncertainShare * std::abs(size));
+  return std::abs(size + std::log1p(*later.change)) <
+         std::max(std::log1p(threshold), kLeftOverShare * std::abs(size)) + uncertainty;
+}
+
+// The index of the earlier step that this effect of step `later` undoes. If several steps match in
+// size, or if the match would excuse a regression, the two steps must also touch a common file.
+std::optional<std::size_t> step_undone_by(RangeSearch& searcher, std::span<const ChangePoint> steps,
+                                          std::size_t later, const Comparison& effect,
+                                          const BuildSequence& sequence) {
+  const double threshold = searcher.targets_of({&effect, 1})[0].threshold;
+  const std::vector<Commit> commits = sequence.suspect_at(steps[later]).commits;
+  std::vector<std::size_t> candidates;
+  for (std::size_t index = 0; index < later; ++index) {
+    const auto is_cancelled = [&](const Comparison& one) {
+      return cancels(effect, one, threshold);
+    };
+    if (std::ranges::none_of(steps[index].effects, is_cancelled)) continue;
+    if (std::ranges::count(commits, steps[index].undone_by, &Commit::sha) > 0) return index;
+    candidates.push_back(index);
+  }
+  if (candidates.empty()) return std::nullopt;
+  if (candidates.size() == 1 && effect.verdict == Verdict::Improved) return candidates[0];
+
+  const auto paths_of = [&](std::size_t index) {
+    const auto [good, bad] = steps[index].range;
+    return searcher
+        .ask(CommitDiffQuestion{sequence.part, sequence.commits[good].sha,
+                                sequence.commits[bad].sha})
+        .paths;
+  };
+  const std::vector<std::string> own = paths_of(later);
+  std::erase_if(candidates, [&](std::size_t index) {
+    return std::ranges::find_first_of(own, paths_of(index)) == own.end();
+  });
+  return candidates.size() == 1 ? std::optional(candidates[0]) : std::nullopt;
+}
+
+}  // namespace
+
+void set_aside_undone(RangeSearch& searcher, const BuildSequence& sequence,
+                      std::vector<ChangePoint>& steps, Findings& findings) {
+  for (std::size_t later = 1; later < steps.size(); ++later) {
+    for (const Comparison& effect : std::vector(steps[later].effects)) {
+      const auto earlier = step_undone_by(searcher, steps, later, effect, sequence);
+      if (!earlier) continue;
+      for (ChangePoint* step : {&steps[*earlier], &steps[later]}) {
+        const auto own = std::ranges::find(step->effects, effect.series, &Comparison::series);
+        Suspect undone = sequence.suspect_at(*step);
+        undone.effects = {*own};
+        findings.add_undone(undone);
+        step->effects.erase(own);
+      }
+    }
+  }
+  std::erase_if(steps, [](const ChangePoint& step) { return step.effects.empty(); });
+}
+
+}  // namespace perfsheriff::bisection
