@@ -260,11 +260,14 @@ std::optional<std::string> Builder::prepare_files(const Build& build,
                                                   const LockedBuild& locked) const {
   const BuildDirectory& build_dir = locked.directory();
   const Revision& revision = build.revision;
+  if (!revision.pin_failure.empty()) return revision.pin_failure;
   if (!is_published(revision)) {
     if (auto failure = check_out_project(job_, revision, build_dir.source())) return failure;
   }
   for (const Pin& pin : revision.companions) {
-    check_out_companion(job_, pin, build_dir.companion(pin.name));
+    if (auto failure = check_out_companion(job_, revision, pin, build_dir.companion(pin.name))) {
+      return failure;
+    }
   }
   remove_tree(build_dir.prefix());
   make_directory_for(build_dir.prefix(), account_);

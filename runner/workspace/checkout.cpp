@@ -263,9 +263,11 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
   return check_out_submodules(job, revision, directory, "", indexes);
 }
 
-void check_out_companion(const Job& job, const Pin& companion, const fs::path& directory) {
+std::optional<std::string> check_out_companion(const Job& job, const Revision& revision,
+                                               const Pin& companion, const fs::path& directory) {
   const SavedIndexes indexes(directory.parent_path().parent_path() / "indexes");
   check_out(repository_path(job, companion.name), companion.commit, directory, indexes);
+  return check_out_submodules(job, revision, directory, companion.name, indexes);
 }
 
 std::vector<Repository> unfetched_submodules(const Job& job, const fs::path& directory) {

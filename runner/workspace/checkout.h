@@ -22,8 +22,9 @@ namespace perfsheriff {
 // Returns the reason if the revision can never be checked out. Throws if the machine is at fault.
 std::optional<std::string> check_out_project(const Job& job, const Revision& revision,
                                              const std::filesystem::path& directory);
-void check_out_companion(const Job& job, const Pin& companion,
-                         const std::filesystem::path& directory);
+std::optional<std::string> check_out_companion(const Job& job, const Revision& revision,
+                                               const Pin& companion,
+                                               const std::filesystem::path& directory);
 
 // The submodules that are empty in that checkout because they could not be fetched.
 std::vector<Repository> unfetched_submodules(const Job& job,
