@@ -6,6 +6,7 @@
 
 #include "bot/analysis/case_report.h"
 #include "bot/config/rules.h"
+#include "bot/report/code.h"
 #include "bot/report/comments.h"
 #include "bot/report/history.h"
 #include "bot/report/issue_sections.h"
@@ -59,8 +60,8 @@ std::string evidence_sections(const Case& c, const CaseReport& report, const Con
        matrix_table(c, report, rows), unmeasured_list(c, report, config, rows),
        metrics_table(report, config, rows), revert_table(c, report, config, rows),
        profile_tables(c.explanation.profiles, std::min(rows, kProfileRows)),
-       rows > 0 ? reproduce : "", range_and_bisection(c, config, rows),
-       machine_and_versions(c, rows),
+       code_section(c.explanation.code, rows), rows > 0 ? reproduce : "",
+       range_and_bisection(c, config, rows), machine_and_versions(c, rows),
        markdown::details("Result JSON",
                          markdown::fenced("json", result_json(c, report, config, rows)))});
 }

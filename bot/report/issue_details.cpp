@@ -260,7 +260,7 @@ std::string build_check(const Case& c) {
 }  // namespace
 
 std::string candidate_list(const Case& c, const Config& config, std::size_t rows) {
-  if (!c.culprit || blames_a_commit(c)) return {};
+  if (!c.culprit || has_single_culprit(c)) return {};
   const std::vector<Commit>& commits = c.culprit->commits;
   std::string list = "The candidates, oldest first:\n";
   for (const Commit& commit : first_of(commits, rows)) {

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "bot/model/case.h"
+#include "bot/report/code.h"
 #include "bot/report/issue_sections.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
@@ -93,6 +94,12 @@ RevisionPair unblamed_range(const Case& c) {
 std::string cause_sentence(const Case& c, const std::vector<CaseFinding>& findings,
                            const Config& config) {
   if (blames_a_commit(c)) return blame_sentence(c, config);
+  if (has_single_culprit(c)) {
+    return fmt::format("since {}. {}", culprit_link(c, config),
+                       is_layout_effect(c.explanation.code)
+                           ? "It is an effect of code layout. Nobody is blamed."
+                           : "Nobody is blamed until code layout is ruled out as the cause.");
+  }
   return fmt::format("between {} and {}. {}",
                      revision_link(config.project.repo, unblamed_range(c).before),
                      revision_link(config.project.repo, unblamed_range(c).after),
@@ -146,7 +153,7 @@ std::string branch_line(const Case& c, const Config& config) {
 
 // An open case with a culprit is the usual kind, and gets no such line.
 std::string state_line(const Case& c) {
-  if (c.state == CaseState::Open && blames_a_commit(c)) return {};
+  if (c.state == CaseState::Open && has_single_culprit(c)) return {};
   static const std::map<CaseState, std::string_view> words{
       {CaseState::Suspected, "Suspected, not yet confirmed"},
       {CaseState::Confirming, "Being confirmed"},
@@ -189,9 +196,11 @@ std::string issue_title(const Case& c, const std::vector<CaseFinding>& findings)
   std::string title = !findings.empty() ? change_headline(findings[0].figures)
                       : c.swept         ? "The machine changed"
                                         : "Performance changed";
-  if (blames_a_commit(c)) {
+  if (has_single_culprit(c)) {
     title += " since " + short_sha(c.culprit->commits.front().sha);
-    if (const std::optional<Reverted>& reverted = c.explanation.reverted) {
+    if (is_layout_effect(c.explanation.code)) {
+      title += ", which only moved the code";
+    } else if (const std::optional<Reverted>& reverted = c.explanation.reverted) {
       title += ", which reverts " + short_sha(reverted->commit.sha);
     }
     const Revision& nightly =
@@ -215,6 +224,7 @@ std::string issue_summary(const Case& c, const CaseReport& report, const Config&
       (findings.empty() && c.swept ? "**The machine changed**" : what_changed(findings)) + ' ' +
           cause_sentence(c, findings, config),
       conditions_and_profile(c, report),
+      code_summary(c.explanation.code),
       whole_suite_line(report.trade_off.speed),
       revert_summary(c, report, config),
       latest_summary(c, config),

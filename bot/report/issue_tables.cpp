@@ -56,7 +56,7 @@ std::string change_cell(const SignalLine& line, const Controls& controls) {
 
 // The culprit, the candidates or the version that the case was narrowed to. Empty if there is none.
 std::string own_cause(const Case& c, const Config& config) {
-  if (blames_a_commit(c)) return culprit_link(c, config);
+  if (has_single_culprit(c)) return culprit_link(c, config);
   if (c.culprit) return "one of " + pluralize(c.culprit->commits.size(), "commit");
   const VersionStep* step = narrowed_version_step(c);
   return step == nullptr ? "" : "version " + markdown::code(step->after.version);

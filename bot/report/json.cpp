@@ -8,6 +8,7 @@
 
 #include "bot/model/case.h"
 #include "bot/model/ledger.h"
+#include "bot/report/code.h"
 #include "bot/report/issue.h"
 #include "bot/report/markdown.h"
 #include "bot/report/rows.h"
@@ -119,6 +120,7 @@ void add_explanation(Json& json, const Case& c, const CaseReport& report, std::s
                         {"old", shortened(change.before)},
                         {"new", shortened(change.after)}});
   }
+  add_code_json(json, c.explanation.code, rows);
   if (c.explanation.reverted) json["reverts"] = c.explanation.reverted->commit.sha;
   if (c.waiver) json["waiver"] = {{"who", c.waiver->who}, {"reason", shortened(c.waiver->reason)}};
 }
@@ -140,6 +142,8 @@ Json integer_if_whole(double value) {
 }
 
 std::string_view case_verdict(const Case& c) {
+  if (is_layout_effect(c.explanation.code)) return "layout";
+  if (c.explanation.awaits_layout_test) return "pending";
   if (c.culprit) return name_of(BisectVerdict::Found);
   if (c.bisection && c.bisection->verdict != BisectVerdict::Found)
     return name_of(c.bisection->verdict);
@@ -175,6 +179,8 @@ std::string result_json(const Case& c, const CaseReport& report, const Config& c
   json["result"] = Json::array();
   if (blames_a_commit(c)) {
     json["result"].push_back(torchbench_culprit(*c.culprit, shown));
+  } else if (is_layout_effect(c.explanation.code)) {
+    json["moved_by"] = c.culprit->commits.front().sha;
   } else if (c.culprit) {
     for (const Commit& commit : c.culprit->commits) {
       if (json["candidates"].size() < rows) json["candidates"].push_back(commit.sha);
