@@ -48,9 +48,13 @@ std::string what_changed(const std::vector<CaseFinding>& findings) {
 
 std::string blame_sentence(const Case& c, const Config& config) {
   const Culprit& culprit = *c.culprit;
+  const People people = culprit.pin_update ? People() : c.people;
   std::string text =
-      fmt::format("since {}.", commit_in_words(culprit.commits.front(), c.people, culprit, config));
-  if (!culprit.via.empty()) {
+      fmt::format("since {}.", commit_in_words(culprit.commits.front(), people, culprit, config));
+  if (culprit.pin_update) {
+    text += fmt::format(" The pin was moved in {}.",
+                        commit_in_words(*culprit.pin_update, c.people, Culprit(), config));
+  } else if (!culprit.via.empty()) {
     text += fmt::format(" It came in with {}.", commit_link(config.project.repo, culprit.via));
   }
   if (culprit.confidence <= 0) return text;
