@@ -125,6 +125,7 @@ struct Job {
   bool hashes_reads = false;   // Fill in Run::files_read.
   bool counts_instructions = false;  // In every workload, if the machine can.
   bool compares_code = false;        // Fill in JobResult::code, from the job's two builds.
+  bool lists_sources = false;        // Fill in BuildOutcome::compiled_sources.
   std::string batch;  // Identifies the task. Each build records the batch that it was made for.
 
   // The bot fills in the remaining fields when it submits the job.

@@ -29,6 +29,8 @@ struct BuildOutcome {
   std::string batch;  // See Job::batch.
   Time made_at;
   Duration made_in{0};
+  // On request: the names of the files that its dependency files and debug information mention.
+  std::vector<std::string> compiled_sources;
 };
 
 // One execution of one workload, and the independent observation in the statistics. A build that

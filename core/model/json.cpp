@@ -31,7 +31,7 @@ PERFSHERIFF_FIELDS(Download, version, folder)
 PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, never_repeats,
                    hashes_reads, counts_instructions, compares_code, batch, id, machine, workspace,
                    config_dir, cache_size, keep_builds, needed_builds, repositories, submodules,
-                   downloads, testbed, pass_env, foreign, assets)
+                   downloads, testbed, pass_env, foreign, assets, lists_sources)
 
 PERFSHERIFF_FIELDS(LaunchSettings, registers, shared_bytes, grid, block)
 PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds, activity, binary, source,
@@ -39,7 +39,7 @@ PERFSHERIFF_FIELDS(ProfileEntry, name, shapes, calls, self_seconds, activity, bi
 PERFSHERIFF_FIELDS(CallNode, name, depth, seconds)
 PERFSHERIFF_FIELDS(Profile, entries, failure, call_tree, python_call_tree, remark)
 PERFSHERIFF_FIELDS(BuildOutcome, build, status, started, duration, reason, log, commit, packages,
-                   tools, batch, made_at, made_in)
+                   tools, batch, made_at, made_in, compiled_sources)
 PERFSHERIFF_FIELDS(Run, build, workload, round, status, reason, log, started, duration, disturbance,
                    peak_memory, peak_gpu_memory, cpu_time, instructions, gpu_energy, binary_size,
                    results, profile, earlier_runs, files_read)
