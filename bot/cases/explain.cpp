@@ -20,6 +20,7 @@
 #include "bot/store/outbox.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
+#include "bot/tasks/code.h"
 #include "bot/tasks/suite_cells.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/codec.h"
@@ -38,7 +39,11 @@ std::string describe_finding(const Case& c) {
   if (!c.culprit) return c.bisection ? c.bisection->reason : c.reason;
   const std::vector<Commit>& commits = c.culprit->commits;
   if (has_single_culprit(c)) {
-    return fmt::format("the culprit is {} \"{}\"", short_sha(commits[0].sha), commits[0].subject);
+    const std::string commit =
+        fmt::format("{} \"{}\"", short_sha(commits[0].sha), commits[0].subject);
+    if (blames_a_commit(c)) return "the culprit is " + commit;
+    return is_layout_effect(c.explanation.code) ? commit + " only moved the code"
+                                                : "the change begins at " + commit;
   }
   return fmt::format(
       "the culprit is one of the {} commits from {} to {}, which cannot be told apart",
@@ -51,6 +56,26 @@ std::string measure_next(const EventContext& context, Case& c) {
   if (!task) return {};
   start_task(context, c, *task);
   return label_of(task->request);
+}
+
+void ask_for_people(const EventContext& context, const Case& c) {
+  const Culprit& culprit = *c.culprit;
+  ask(context, c,
+      culprit.pin_update ? PeopleQuestion{*culprit.pin_update}
+                         : PeopleQuestion{culprit.commits.front(), culprit.repository_url});
+}
+
+// Looks up who to notify, if anybody is blamed, and then goes on to the measurements. A case that
+// blames nobody never learns of any people, so nothing can call them.
+void continue_after_code(const EventContext& context, Case& c) {
+  if (blames_a_commit(c)) {
+    c.explanation.stage = ExplainStage::People;
+    ask_for_people(context, c);
+  } else {
+    c.explanation.stage = ExplainStage::Matrix;
+    measure_next(context, c);
+  }
+  add_to_timeline(context, c, "measuring all suites on both sides of the change");
 }
 
 // If the reverted commit had its own case, returns the effects that were measured then.
@@ -128,6 +153,8 @@ void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
 // The share of the budget that is reserved for the profile. If the culprit is a revert, half of the
 // rest is reserved for the original change.
 constexpr double kShareOfProfile = 0.2;
+// The layout test decides whether somebody is blamed, so it may take most of the rest.
+constexpr double kShareOfLayoutTest = 0.75;
 constexpr std::size_t kMostProfiled = 20;
 constexpr std::size_t kLongestReason = 200;
 
@@ -169,6 +196,31 @@ Task comparison_task(const Config& config, const Case& c, Revision before, Revis
           .cells = cells_by_relevance(config, c),
           .request = CompareRequest{
               .before = std::move(before), .after = std::move(after), .explains = true}};
+}
+
+std::optional<Task> code_task(const Config& config, const Case& c) {
+  if (!c.culprit && narrowed_version_step(c) == nullptr) return std::nullopt;
+  if (c.id != 0 && !c.filed && !deserves_an_issue(config, c)) return std::nullopt;
+  std::vector<ObservedChange> changes;
+  const std::vector<CaseFinding> findings = case_findings(c);
+  for (const CaseFinding& finding : findings) {
+    const Signal& signal = *finding.signal;
+    if (finding.own && signal.worse == findings.front().signal->worse &&
+        finding.key().testbed == c.testbed) {
+      changes.push_back({signal.series, signal.threshold, finding.figures.change.value_or(0)});
+    }
+  }
+  std::optional<Task> task =
+      make_code_task({.testbed = c.testbed,
+                      .budget = kShareOfLayoutTest * budget_left(config, c),
+                      .cells = all_cells_on(config, c.testbed)},
+                     bracketing_revisions(c).before, bracketing_revisions(c).after, changes);
+  if (task && !has_single_culprit(c)) std::get<CodeRequest>(task->request).tests_layout = false;
+  return task;
+}
+
+bool tests_layout(const std::optional<Task>& task) {
+  return task && std::get<CodeRequest>(task->request).tests_layout;
 }
 
 std::optional<Task> matrix_task(const Config& config, const Case& c) {
@@ -318,6 +370,12 @@ void attribute_open_signals(Case& c) {
   }
 }
 
+void store_code(Case& c, const Task& task) {
+  c.explanation.code = finding_from(task);
+  c.explanation.spent += c.explanation.code.spent;
+  c.explanation.awaits_layout_test = false;
+}
+
 void store_matrix(Case& c, const Task& task) {
   if (task.answer) {
     const auto& answer = std::get<CompareAnswer>(*task.answer);
@@ -370,6 +428,7 @@ struct MeasuringStage {
 
 // In the order of ExplainStage.
 constexpr std::array kMeasuringStages{
+    MeasuringStage{ExplainStage::Code, code_task, store_code},
     MeasuringStage{ExplainStage::Matrix, matrix_task, store_matrix},
     MeasuringStage{ExplainStage::Testbeds, other_testbed_task, store_other_testbed, true},
     MeasuringStage{ExplainStage::Profile, profile_task, store_profile},
@@ -386,6 +445,9 @@ std::span<const MeasuringStage> remaining_stages(const Case& c) {
 
 void begin_explaining(const EventContext& context, Case& c) {
   c.explanation = {};
+  c.explanation.awaits_layout_test = tests_layout(code_task(context.config, c));
+  // Whoever an earlier explanation has found must not be called before this one's layout test.
+  if (c.explanation.awaits_layout_test) c.people = {};
   c.change.reset();
   if (has_single_culprit(c)) {
     const Culprit& culprit = *c.culprit;
@@ -406,18 +468,14 @@ void continue_explaining(const EventContext& context, Case& c) {
                                       .effects = known_effects_of(context, c, *original)};
     add_to_timeline(context, c, "the culprit reverts " + short_sha(original->sha));
   }
-  if (has_single_culprit(c)) {
-    c.explanation.stage = ExplainStage::People;
-    const Culprit& culprit = *c.culprit;
-    ask(context, c,
-        culprit.pin_update ? PeopleQuestion{*culprit.pin_update}
-                           : PeopleQuestion{culprit.commits.front(), culprit.repository_url});
-  } else {
-    measure_next(context, c);
-  }
   inbox::remove_all(context.store, event::CaseOverdue{c.id});
   inbox::add(context.store, event::CaseOverdue{c.id}, c.raised_at + context.config.report.wait);
-  add_to_timeline(context, c, "measuring all suites on both sides of the change");
+  const std::optional<Task> code = code_task(context.config, c);
+  c.explanation.awaits_layout_test = tests_layout(code);
+  if (!code) return continue_after_code(context, c);
+  c.explanation.stage = ExplainStage::Code;
+  start_task(context, c, *code);
+  add_to_timeline(context, c, "comparing the machine code on both sides of the change");
 }
 
 void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& lookup) {
@@ -430,6 +488,11 @@ void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& l
 
 void end_explaining(const EventContext& context, Case& c, const Task& task) {
   take_explaining_answer(c, task);
+  if (std::holds_alternative<CodeRequest>(task.request)) {
+    move_to(context, c, CaseState::Explaining, describe_finding(c));
+    if (task.state != TaskState::Cancelled) return continue_after_code(context, c);
+    if (blames_a_commit(c)) ask_for_people(context, c);
+  }
   if (const std::string next = measure_next(context, c); !next.empty()) {
     return add_to_timeline(context, c, "going on to " + next);
   }

@@ -1,7 +1,10 @@
 // The state "explaining": once the change is narrowed down, the case gathers what its issue shows.
 //
-// It first looks up what the culprit changes, enters the ledger (ledger.h), and looks up who to
-// notify. Then it measures, most informative first and within a shared budget: the matrix of the
+// It first looks up what the culprit changes, and enters the ledger (ledger.h). Next it compares
+// the machine code, and tests for an effect of layout (bot/tasks/code.h). Only if the commit is
+// still blamed after that does it look up who to notify.
+//
+// Then it measures, most informative first and within a shared budget: the matrix of the
 // affected suites, the other suites, the other testbeds, a profile, and, if the culprit is a
 // revert, the original change.
 //

@@ -134,6 +134,8 @@ void add_case(const EventContext& context, Case& c, const std::string& cause) {
 
 void move_to(const EventContext& context, Case& c, CaseState state, const std::string& reason) {
   c.state = state;
+  // An open case is no longer being explained, so no layout test is to come.
+  if (state == CaseState::Open) c.explanation.awaits_layout_test = false;
   const bool is_news = c.reason != reason;
   c.reason = reason;
   add_to_timeline(context, c, is_news ? reason : fmt::format("the case is {}", name_of(state)));

@@ -126,7 +126,7 @@ void take_new_landing(const EventContext& context, Case& earlier, const Case& c,
   landed.cc = earlier.cc;
   landed.waiver = earlier.waiver;
   landed.filed = earlier.filed;
-  landed.explanation = {};
+  landed.explanation = {.code = c.explanation.code};
   // Do not report it as a revert, since it only reverts the earlier revert.
   if (landed.change) landed.change->original.reset();
   book_own_steps(context.store, landed);

@@ -201,7 +201,8 @@ std::vector<Signal> largest_of_each_group(const Case& c) {
 Case summarise(Case c) {
   c.signals = largest_of_each_group(c);
   c.bisection.reset();
-  c.explanation = {};
+  c.explanation = {.code = {.layout = c.explanation.code.layout},
+                   .awaits_layout_test = c.explanation.awaits_layout_test};
   c.fingerprint.clear();
   c.timeline.clear();
   if (c.culprit) c.culprit->effects.clear();
