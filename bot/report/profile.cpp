@@ -164,9 +164,9 @@ std::string cause_clause(const ProfileChange& change) {
   }
   if (!change.caller || !change.caller->alone) return "";
   return fmt::format(
-      ", which {} now calls {}. Its other calls take as long as before",
-      markdown::code(change.caller->name),
-      added_time(change) < 0 ? "less often or with less work" : "more often or with more work");
+      ", which now gets {} from {}. Its other calls take as long as before",
+      added_time(change) < 0 ? "fewer calls or less work" : "more calls or more work",
+      markdown::code(change.caller->name));
 }
 
 Json launch_json(const LaunchSettings& launch) {

@@ -11,6 +11,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/json_view.h"
+#include "core/formats/nsys_export.h"
 #include "core/model/profile.h"
 
 namespace perfsheriff {
@@ -230,11 +231,14 @@ bool runs_on_gpu(std::string_view category) {
 }
 
 std::vector<ProfileEntry> read_trace(std::string bytes, std::string_view origin) {
-  std::string text = normalize_text(gunzip_if_compressed(std::move(bytes), origin), origin);
+  bytes = gunzip_if_compressed(std::move(bytes), origin);
+  if (is_sqlite_file(bytes)) return read_nsys_export(std::move(bytes), origin);
+  std::string text = normalize_text(std::move(bytes), origin);
   close_bare_array(text);
   const auto invalid_trace = [&](std::string_view cause) {
     return bad_input_at({std::string(origin)}, cause,
-                        "Write a trace in Chrome's format, as `export_chrome_trace` does");
+                        "Write a trace in Chrome's format, as `export_chrome_trace` does, or "
+                        "an SQLite export of Nsight Systems");
   };
   const std::size_t start = text.find_first_not_of(" \t\n");
   if (start == std::string::npos || (text[start] != '{' && text[start] != '[')) {

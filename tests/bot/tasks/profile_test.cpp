@@ -136,6 +136,123 @@ TEST_F(ProfileTask, ShowsCallsAndShapesAndSumsWhatIsSpreadOverMany) {
             "Self times in `ops`: 1.40 s → 2.10 s in all, the median of 8 rounds.");
 }
 
+ProfileEntry kernel_entry(const std::string& name, double seconds, std::int64_t grid = 64,
+                          std::int64_t registers = 32) {
+  return {.name = name,
+          .calls = 10,
+          .self_seconds = seconds,
+          .activity = Activity::Kernel,
+          .launch = {.registers = registers, .grid = {grid, 1, 1}}};
+}
+
+// Gives every run of each build these entries.
+auto with_entries(const std::vector<ProfileEntry>& before, const std::vector<ProfileEntry>& after) {
+  return
+      [=](std::size_t build, Profile& profile) { profile.entries = build == 0 ? before : after; };
+}
+
+TEST_F(ProfileTask, PairsRenumberedKernelsWithoutPoolingThem) {
+  const auto add = [](int number, auto... rest) {
+    return kernel_entry("triton_poi_fused_add_" + std::to_string(number), rest...);
+  };
+  amend = with_entries({add(0, 90.0), add(1, 2.0), add(2, 30.0)},
+                       {add(1, 90.0), add(2, 4.0, 64, 255), add(3, 30.0)});
+  EXPECT_EQ(profile_summary(differences()),
+            "Most of the added time is in `triton_poi_fused_add_2` (registers 32 → 255).");
+  EXPECT_THAT(named(), ElementsAre("triton_poi_fused_add_2"));
+  EXPECT_EQ(differences().at(0).changes.at(0).name_before, "triton_poi_fused_add_1");
+
+  amend = with_entries({add(0, 9.0), add(1, 3.0)}, {add(0, 9.0), add(1, 5.0), add(2, 3.0)});
+  EXPECT_THAT(named(), ElementsAre("triton_poi_fused_add_1"));
+  EXPECT_EQ(differences().at(0).changes.at(0).before, std::nullopt);
+
+  amend = with_entries({add(0, 9.0), add(1, 3.0)}, {add(0, 3.0)});
+  EXPECT_THAT(named(), ElementsAre("triton_poi_fused_add_0 (removed)"));
+
+  amend = with_entries({add(0, 9.0, 512), add(1, 3.0, 8)}, {add(0, 3.0, 8), add(1, 9.0, 512)});
+  EXPECT_THAT(named(), IsEmpty());
+}
+
+TEST_F(ProfileTask, KeepsTheNumbersThatAPersonGaveToKernels) {
+  amend = with_entries({kernel_entry("pass_1", 1), kernel_entry("pass_2", 5)},
+                       {kernel_entry("pass_2", 1), kernel_entry("pass_3", 5)});
+  const std::vector<ProfileChange> changes = differences().at(0).changes;
+  const auto second = std::ranges::find(changes, "pass_2", &ProfileChange::name);
+  ASSERT_NE(second, changes.end());
+  EXPECT_EQ(second->before, 5);
+  EXPECT_EQ(second->after, 1);
+}
+
+TEST_F(ProfileTask, SaysThatTheGpuWaitsForTheHost) {
+  const auto idle = [](double seconds) {
+    return ProfileEntry{"GPU idle", "cudaMalloc", {}, seconds, Activity::GpuIdle};
+  };
+  amend = with_entries({kernel_entry("mix", 1), idle(0.1)}, {kernel_entry("mix", 1), idle(0.6)});
+  EXPECT_EQ(profile_summary(differences()),
+            "The GPU now waits for the host. Most of the added time is idle time.");
+  EXPECT_THAT(profile_tables(differences(), 5),
+              testing::AllOf(HasSubstr("| GPU idle, waiting for `cudaMalloc` | 100 ms | 600 ms |"),
+                             HasSubstr("kernels 1.00 s → 1.00 s")));
+}
+
+TEST_F(ProfileTask, FindsTheSlowerKernelOfAHarnessThatRunsForAFixedTime) {
+  iteration = {Seconds{{"pace", 2}}, Seconds{{"pace", 4}}};
+  noise = 0.001;
+  const auto called = [](const std::string& name, double seconds, std::int64_t calls) {
+    ProfileEntry entry = kernel_entry(name, seconds);
+    entry.calls = calls;
+    return entry;
+  };
+  amend = with_entries({called("slowed", 0.5, 1000), called("same", 0.5, 1000)},
+                       {called("slowed", 0.75, 500), called("same", 0.25, 500)});
+  EXPECT_THAT(named(), ElementsAre("slowed"));
+  amend = with_entries({called("alone", 1, 1000)}, {called("alone", 1, 500)});
+  EXPECT_THAT(named(), ElementsAre("alone"));
+}
+
+// main calls `leaf` through `first` and `helper`, and through `second` and `helper`.
+auto with_callers(std::array<double, 2> first, std::array<double, 2> second) {
+  return [=](std::size_t build, Profile& profile) {
+    const double one = first.at(build);
+    const double two = second.at(build);
+    profile.entries = {{.name = "leaf", .self_seconds = one + two, .binary = "bench"}};
+    for (const char* name : {"main", "first", "second", "helper"}) {
+      profile.entries.push_back(
+          {.name = name, .binary = "bench", .source = name + std::string(".c")});
+    }
+    profile.call_tree = {{"main", 0, one + two}, {"first", 1, one},  {"helper", 2, one},
+                         {"leaf", 3, one},       {"second", 1, two}, {"helper", 2, two},
+                         {"leaf", 3, two}};
+  };
+}
+
+TEST_F(ProfileTask, LaysMoreCallsToTheCallerButNotASlowerFunction) {
+  amend = with_callers({1, 3}, {1, 1});
+  const ProfileDifference difference = differences().at(0);
+  EXPECT_THAT(profile_summary({&difference, 1}),
+              HasSubstr("`leaf`, which now gets more calls or more work from `first`"));
+  EXPECT_EQ(difference.changes.at(0).caller.value().source, "first.c");
+  ASSERT_EQ(difference.call_tree.size(), 7U);
+  EXPECT_DOUBLE_EQ(difference.call_tree[0].before, 2);
+  EXPECT_DOUBLE_EQ(difference.call_tree[1].after, 3);
+
+  amend = with_callers({4, 8}, {1, 2});
+  EXPECT_EQ(profile_summary(differences()), "Most of the added time is in `leaf`.");
+}
+
+TEST_F(ProfileTask, NamesPythonFunctionsUnlessTheBuildsOwnCodeChanged) {
+  for (const std::string binary : {"", "ops.so"}) {
+    const auto entries = [&](double seconds) {
+      return std::vector<ProfileEntry>{
+          {.name = "native", .self_seconds = seconds, .binary = binary},
+          {.name = "a.py: step", .self_seconds = seconds, .activity = Activity::Python}};
+    };
+    amend = with_entries(entries(1), entries(2));
+    EXPECT_THAT(named(), ElementsAre(binary.empty() ? "a.py: step" : "native"));
+    EXPECT_EQ(differences().at(0).total_after, 2);
+  }
+}
+
 TEST_F(ProfileTask, StatesAFailureAtOnceAndKeepsToItsBudget) {
   iteration = {Seconds{{"f", 1}}, Seconds{{"f", 2}}};
   task.budget = 11min;

@@ -63,6 +63,19 @@ TEST(Trace, KeepsShapesApartAndGivesThemToKernels) {
                            "aten::mm [[2, 2], []]: 1 × 3", "aten::mm [[8, 8], [8, 8]]: 1 × 4"));
 }
 
+TEST(Trace, GivesTheSettingsThatAllLaunchesOfAKernelShare) {
+  const ProfileEntry kernel = read_trace(R"([
+    {"ph": "X", "cat": "kernel", "name": "k", "ts": 0, "dur": 1, "args":
+     {"registers per thread": 32, "shared memory": 512, "grid": [8, 1, 1], "block": [64, 2, 1]}},
+    {"ph": "X", "cat": "kernel", "name": "k", "ts": 1, "dur": 1, "args":
+     {"registers per thread": 32, "shared memory": 512, "grid": [9, 1, 1], "block": [64, 2, 1]}}])",
+                                         "trace.json")
+                                  .at(0);
+  EXPECT_EQ(kernel.activity, Activity::Kernel);
+  EXPECT_EQ(kernel.launch,
+            (LaunchSettings{.registers = 32, .shared_bytes = 512, .block = {64, 2, 1}}));
+}
+
 TEST(Trace, NamesPythonFunctionsWithoutLinesAndAddresses) {
   EXPECT_THAT(read(R"([{"ph": "X", "name": "net.py(12): forward", "ts": 0, "dur": 1},
     {"ph": "X", "name": "<built-in method mm of type object at 0x7f12>", "ts": 1, "dur": 1}])"),
