@@ -64,6 +64,7 @@ struct CommandRequest {
   std::optional<Time> progress_shown_at;
   std::optional<CommitCheck> check;
   Id compared = 0;  // The task that compared the pull request as it would be merged.
+  Id pull_check = 0;  // The latest check of the pull request that a line started or waived.
 
   std::int64_t reply_id = 0;  // GitHub's id of the reply, once the outbox has posted it.
 
