@@ -23,7 +23,7 @@ BOT_LAYERS = [
     ["daemon"],
     ["web"],
     ["commands"],
-    ["nightly"],
+    ["nightly", "pulls"],
     ["cases"],
     ["tasks"],
     ["sources", "executors", "tracker"],

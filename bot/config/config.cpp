@@ -41,8 +41,10 @@ KeepConfig read_keep(const ConfigValue& section) {
 }
 
 PullRequestsConfig read_pull_requests(const ConfigValue& section) {
-  section.allow_keys({"notes"});
+  section.allow_keys({"check", "label", "notes"});
   PullRequestsConfig pull_requests;
+  if (const auto check = section.find("check")) pull_requests.check = check->named<CheckMode>();
+  if (const auto label = section.find("label")) pull_requests.label = label->text();
   if (const auto notes = section.find("notes")) pull_requests.notes = notes->flag();
   return pull_requests;
 }

@@ -142,7 +142,13 @@ struct ReportConfig {
   bool quote_config = true;  // Whether the reproduce command includes the configuration.
 };
 
+// Which pull requests are checked without a `/perf compare`: none, those with a label, or all.
+enum class CheckMode { Command, Label, All };
+constexpr auto names_of(CheckMode) { return names("command", "label", "all"); }
+
 struct PullRequestsConfig {
+  CheckMode check = CheckMode::Command;
+  std::string label = "performance";
   bool notes = true;  // Whether a culprit's pull request gets a comment.
 };
 

@@ -62,7 +62,7 @@ PERFSHERIFF_FIELDS(ObservedChange, series, threshold, change)
 PERFSHERIFF_FIELDS(CodeRequest, before, after, changes, tests_layout)
 PERFSHERIFF_FIELDS(LayoutTest, outcome, layouts, change, spread, reason)
 PERFSHERIFF_FIELDS(CodeFinding, comparison, layout, spent)
-PERFSHERIFF_FIELDS(CompareRequest, before, after, focus, explains, nightly_levels)
+PERFSHERIFF_FIELDS(CompareRequest, before, after, focus, explains, nightly_levels, shares_builds)
 PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost, seeks_repair,
                    first, continues, history, settings)
 PERFSHERIFF_FIELDS(Reading, series, status, value, spread, reason, anchor)
@@ -151,7 +151,7 @@ PERFSHERIFF_FIELDS(Comment, repo, thread, id, author, written_at, text)
 PERFSHERIFF_FIELDS(CommitCheck, sha, state, description, partial)
 // `id` and `reply_id` are columns of their own.
 PERFSHERIFF_FIELDS(CommandRequest, state, remark, lines, case_id, on_pull_request, answers, fault,
-                   task, progress, progress_shown_at, check, compared)
+                   task, progress, progress_shown_at, check, compared, pull_check)
 
 PERFSHERIFF_FIELDS(PollCursor, newest, seen)
 PERFSHERIFF_FIELDS(PollCursors, first_start, by_repo)

@@ -21,7 +21,7 @@ namespace perfsheriff {
 // Who receives the answer to a task or a lookup. `Source` is the poll for new builds, and `Threads`
 // is the poll for comments.
 struct Owner {
-  enum class Kind { Source, Nightly, Case, Task, Terminal, CommandRequest, Threads };
+  enum class Kind { Source, Nightly, Case, Task, Terminal, CommandRequest, Threads, PullCheck };
 
   Kind kind = Kind::Terminal;
   Id id = 0;
@@ -30,7 +30,7 @@ struct Owner {
 };
 
 constexpr auto names_of(Owner::Kind) {
-  return names("source", "nightly", "case", "task", "terminal", "order", "threads");
+  return names("source", "nightly", "case", "task", "terminal", "order", "threads", "pull_check");
 }
 
 // One cell of one suite, and the recipe that builds for it. All cells of a job share one recipe.
@@ -73,6 +73,9 @@ struct CompareRequest {
   // Cached builds are then used as they are, because the bisection that follows finds out why they
   // differ.
   std::vector<std::optional<double>> nightly_levels;
+  // Cached builds are used as they are, unless they show a change. So harmless pull requests share
+  // one build of their base.
+  bool shares_builds = false;
 };
 
 struct BisectRequest {
