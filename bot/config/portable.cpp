@@ -295,6 +295,7 @@ class PortableWriter {
     }
     if (workload_.memory) suite.add("memory", fmt::format("{}B", *workload_.memory));
     suite.add_duration("timeout", workload_.timeout, Workload().timeout);
+    if (usage_of(series_) == Usage::BinarySize) suite.add_list("binaries", workload_.binaries);
     if (usage_of(series_)) suite.add("measure", flow_list(std::vector{series_.metric}));
     return suite.list_of_one();
   }

@@ -235,6 +235,10 @@ Workload read_workload(const ConfigValue& suite) {
     if (*workload.memory == 0) throw memory->error("it cannot be zero", "For no limit, remove it");
   }
   if (const auto measure = suite.find("measure")) workload.measure = read_measure(*measure);
+  if (requests(workload, Usage::BinarySize) && !suite.find("binaries")) {
+    throw suite.find("measure")->error("binary_size needs to know the files",
+                                       "List their globs in the suite's `binaries`");
+  }
   return workload;
 }
 

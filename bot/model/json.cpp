@@ -24,7 +24,7 @@ PERFSHERIFF_FIELDS(Series, key, unit, better, selector)
 PERFSHERIFF_FIELDS(Nightly, id, revision, position, seen_at, on_branch)
 PERFSHERIFF_FIELDS(DismissedAlert, position, before, after, patience)
 // `baseline` is a column of its own.
-PERFSHERIFF_FIELDS(DetectorState, explained, doubt)
+PERFSHERIFF_FIELDS(DetectorState, explained, doubt, runs_whole_suite)
 PERFSHERIFF_FIELDS(Interval, low, high)
 PERFSHERIFF_FIELDS(Comparison, series, verdict, reason, status_before, status_after, before, after,
                    change, interval, exact, rounds)
@@ -55,7 +55,7 @@ PERFSHERIFF_FIELDS(Bisection, verdict, reason, culprits, benchmark_changes, unex
 
 PERFSHERIFF_FIELDS(SuiteCell, recipe, workload, sources, runs)
 PERFSHERIFF_FIELDS(SeriesThreshold, series, threshold)
-PERFSHERIFF_FIELDS(SeriesFilter, targets, tests, threshold)
+PERFSHERIFF_FIELDS(SeriesFilter, targets, tests, threshold, geomean_threshold)
 PERFSHERIFF_FIELDS(MeasureRequest, revision, anchor, trial)
 PERFSHERIFF_FIELDS(ProfileRequest, before, after, focus)
 PERFSHERIFF_FIELDS(ObservedChange, series, threshold, change)

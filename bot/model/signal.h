@@ -74,6 +74,8 @@ struct DetectorState {
   std::vector<std::int64_t> explained;
   // The latest change that was raised and not confirmed.
   std::optional<DismissedAlert> doubt;
+  // Its suite is large and cannot filter, so a rerun of this series runs all the others too.
+  bool runs_whole_suite = false;
 };
 
 }  // namespace perfsheriff

@@ -50,9 +50,10 @@ struct SeriesThreshold {
 
 // Selects the series that a task is about: `targets`, or if that is empty all that match `tests`.
 struct SeriesFilter {
-  std::vector<SeriesThreshold> targets;  // Clearest change first.
-  std::string tests = "*";               // A glob on benchmark names.
-  std::optional<double> threshold;       // For `tests`. If unset, the configuration decides.
+  std::vector<SeriesThreshold> targets;     // Clearest change first.
+  std::string tests = "*";                  // A glob on benchmark names.
+  std::optional<double> threshold;          // For `tests`. If unset, the configuration decides.
+  std::optional<double> geomean_threshold;  // The same for geometric means. 0 turns them off.
 };
 
 struct MeasureRequest {
@@ -71,7 +72,7 @@ struct CompareRequest {
   bool explains = false;
   // Set when confirming a nightly's signals: the old build's value in the history, for each target.
   // Cached builds are then used as they are, because the bisection that follows finds out why they
-  // differ.
+  // differ. The answer's rows end with any other series that the runs happened to report.
   std::vector<std::optional<double>> nightly_levels;
   // Cached builds are used as they are, unless they show a change. So harmless pull requests share
   // one build of their base.
