@@ -111,11 +111,26 @@ bool meets_targets(const BigHistory& history, const fs::path& directory) {
   fmt::print("{:>8} {:>8} {:>8} {:>8} {:>7}\n", "first", "median", "slowest", "CPU", "kB");
   const std::string oldest = "/compare?a=" + history.revision(1).commit.substr(0, 7);
   bool met = true;
-  for (const std::string& target : std::vector<std::string>{
-           "/", "/cases", "/cases/1", "/cases/2", "/series", "/series?q=model_1*/operator_7",
-           "/series/30", "/series/30/history.csv", "/compare", oldest, "/testbeds", "/jobs/1",
-           "/metrics", "/api/v1/status", "/api/v1/cases", "/api/v1/series", "/api/v1/series/30",
-           "/api/v1/jobs", "/api/v1/compare"}) {
+  for (const std::string& target : std::vector<std::string>{"/",
+                                                            "/cases",
+                                                            "/cases?q=model_3&sort=worst",
+                                                            "/cases/1",
+                                                            "/cases/2",
+                                                            "/series",
+                                                            "/series?q=model_1*/operator_7",
+                                                            "/series/30",
+                                                            "/series/30/history.csv",
+                                                            "/compare",
+                                                            oldest,
+                                                            "/testbeds",
+                                                            "/jobs/1",
+                                                            "/metrics",
+                                                            "/api/v1/status",
+                                                            "/api/v1/cases",
+                                                            "/api/v1/series",
+                                                            "/api/v1/series/30",
+                                                            "/api/v1/jobs",
+                                                            "/api/v1/compare"}) {
     met &= meets_target(client, target);
   }
   return met;

@@ -20,6 +20,7 @@
 #include "bot/store/nightlies.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
+#include "bot/web/views/cases.h"
 #include "bot/web/views/comparison.h"
 #include "bot/web/views/series.h"
 #include "core/base/error.h"
@@ -186,18 +187,13 @@ ServerResponse get_status(const RequestContext& context) {
 }
 
 ServerResponse list_cases(const RequestContext& context) {
-  std::vector<CaseState> chosen;
-  for (const std::string& name : context.request.parameters("state")) {
-    chosen.push_back(parse_name<CaseState>(name));
-  }
   const Pagination pagination(context.request, kDefaultPageSize);
+  const FoundCases found = find_cases(context, pagination);
   Json listed = Json::array();
-  for (const CaseSummary& summary :
-       case_summaries::latest(context.store, chosen, pagination.size, pagination.skip())) {
+  for (const CaseSummary& summary : found.page) {
     listed.push_back(case_summary_json(summary.c, context.config));
   }
-  return paginated(context, pagination, case_summaries::count(context.store, chosen),
-                   {{"cases", listed}});
+  return paginated(context, pagination, found.total, {{"cases", listed}});
 }
 
 ServerResponse get_case(const RequestContext& context) {

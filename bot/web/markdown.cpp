@@ -20,6 +20,9 @@ namespace {
 // markdown::text() inserts this character to keep GitHub from seeing mentions. A page drops it.
 constexpr std::string_view kZeroWidthSpace = "\u200B";
 
+// The line with which markdown::details() opens a folded section.
+constexpr std::string_view kOpenFold = "<details><summary>";
+
 using SyntaxTree = std::unique_ptr<cmark_node, decltype(&cmark_node_free)>;
 
 SyntaxTree parse_markdown(std::string_view markdown) {
@@ -134,13 +137,14 @@ class MarkdownRenderer {
 
   // Only the two lines that markdown::details() writes become markup.
   void add_raw_html(std::string_view html) {
-    constexpr std::string_view kOpen = "<details><summary>";
     constexpr std::string_view kClose = "</summary>";
     if (html == "</details>") {
       add_markup("</details>\n");
-    } else if (html.starts_with(kOpen) && html.ends_with(kClose)) {
-      const auto summary = html.substr(kOpen.size(), html.size() - kOpen.size() - kClose.size());
-      add_markup(fmt::format("{}{}{}\n", kOpen, inline_markdown_to_html(summary).markup, kClose));
+    } else if (html.starts_with(kOpenFold) && html.ends_with(kClose)) {
+      const auto summary =
+          html.substr(kOpenFold.size(), html.size() - kOpenFold.size() - kClose.size());
+      add_markup(
+          fmt::format("{}{}{}\n", kOpenFold, inline_markdown_to_html(summary).markup, kClose));
     } else {
       add_element("<p>", html, "</p>\n");
     }
@@ -177,6 +181,22 @@ class MarkdownRenderer {
 
 Html markdown_to_html(std::string_view markdown) {
   return {MarkdownRenderer(MarkdownRenderer::Output::Blocks).render(parse_markdown(markdown))};
+}
+
+FoldedHtml split_markdown_to_html(std::string_view markdown) {
+  const SyntaxTree visible = parse_markdown(markdown);
+  const SyntaxTree folded(cmark_node_new(CMARK_NODE_DOCUMENT), cmark_node_free);
+  const auto opens_fold = [](cmark_node* block) {
+    return cmark_node_get_type(block) == CMARK_NODE_HTML_BLOCK &&
+           trim(cmark_node_get_literal(block)).starts_with(kOpenFold);
+  };
+  cmark_node* block = cmark_node_first_child(visible.get());
+  while (block != nullptr && !opens_fold(block)) block = cmark_node_next(block);
+  while (block != nullptr) {
+    cmark_node_append_child(folded.get(), std::exchange(block, cmark_node_next(block)));
+  }
+  return {{MarkdownRenderer(MarkdownRenderer::Output::Blocks).render(visible)},
+          {MarkdownRenderer(MarkdownRenderer::Output::Blocks).render(folded)}};
 }
 
 Html inline_markdown_to_html(std::string_view markdown) {

@@ -38,18 +38,29 @@ Pagination::Pagination(const ServerRequest& request, std::size_t default_size)
     : page(count_parameter(request, "page", 1, 1'000'000'000)),
       size(count_parameter(request, "per_page", default_size, kMaxPerPage)) {}
 
-SeriesQuery::SeriesQuery(const ServerRequest& request)
-    : suite(request.parameter("suite")),
-      testbed(request.parameter("testbed")),
-      metric(request.parameter("metric")) {
+std::vector<std::string> search_words(const ServerRequest& request) {
   constexpr std::size_t kMaxSearchBytes = 500;
   const std::string search = to_lower(request.parameter("q"));
   if (search.size() > kMaxSearchBytes) {
     throw bad_input("q: a search may have at most {} bytes", kMaxSearchBytes);
   }
+  std::vector<std::string> words;
   for (const std::string_view word : split(search, ' ')) {
-    if (!word.empty()) words.emplace_back(word);
+    if (!word.empty() && std::ranges::count(words, word) == 0) words.emplace_back(word);
   }
+  return words;
+}
+
+bool matches_word(const std::string& word, const std::string& name) {
+  return name.find(word) != std::string::npos ||
+         (word.find_first_of("*?") != std::string::npos && glob_match(word, name));
+}
+
+SeriesQuery::SeriesQuery(const ServerRequest& request)
+    : words(search_words(request)),
+      suite(request.parameter("suite")),
+      testbed(request.parameter("testbed")),
+      metric(request.parameter("metric")) {
   for (const std::string& pair : request.parameters("cell")) {
     const std::size_t mark = pair.find('=');
     if (mark == std::string::npos) {
@@ -66,10 +77,8 @@ bool SeriesQuery::matches(const SeriesKey& key) const {
   }
   if (words.empty()) return true;
   const std::string name = to_lower(key.name);
-  return std::ranges::all_of(words, [&](const std::string& word) {
-    return name.find(word) != std::string::npos ||
-           (word.find_first_of("*?") != std::string::npos && glob_match(word, name));
-  });
+  return std::ranges::all_of(words,
+                             [&](const std::string& word) { return matches_word(word, name); });
 }
 
 }  // namespace perfsheriff::web

@@ -56,6 +56,11 @@ std::optional<E> enum_parameter(const ServerRequest& request, const std::string&
   return value.empty() ? std::nullopt : std::optional(parse_name<E>(value));
 }
 
+// The words of the query parameter `q`, in lower case.
+std::vector<std::string> search_words(const ServerRequest& request);
+// Whether the word occurs in `name`, or matches it as a glob.
+bool matches_word(const std::string& word, const std::string& name);
+
 // Selects series by the query parameters `q`, `suite`, `testbed`, `metric` and any number of
 // `cell`.
 struct SeriesQuery {
@@ -63,8 +68,7 @@ struct SeriesQuery {
 
   bool matches(const SeriesKey& key) const;
 
-  // The words of `q`, in lower case. Each must occur in the series' name, or match it as a glob.
-  std::vector<std::string> words;
+  std::vector<std::string> words;  // Each must match the series' name.
   std::string suite;
   std::string testbed;
   std::string metric;

@@ -177,10 +177,11 @@ ServerResponse Site::dispatch(
 ServerResponse Site::sign_in_page(const ServerRequest& request, const Denial& denial,
                                   const std::string& next) const {
   const bool may_sign_in = denial.status == 401;
-  return show({"sign_in",
-               may_sign_in ? "Sign in" : "No access",
-               {{"form", may_sign_in}, {"reason", denial.reason}, {"next", next}},
-               denial.status},
+  return show({.template_name = "sign_in",
+               .title = may_sign_in ? "Sign in" : "No access",
+               .view = {{"form", may_sign_in}, {"reason", denial.reason}, {"next", next}},
+               .status = denial.status,
+               .for_stranger = true},
               request);
 }
 

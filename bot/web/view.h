@@ -68,6 +68,12 @@ Html render_template(std::string_view name, const View& view);
 // the page draws its own. A case's page is made from its issue in this way, so the two cannot
 // disagree.
 Html markdown_to_html(std::string_view markdown);
+// The same, in two parts: up to the first folded section, and from there on.
+struct FoldedHtml {
+  Html visible;
+  Html folded;
+};
+FoldedHtml split_markdown_to_html(std::string_view markdown);
 // These convert one line, which may have code spans, bold text and links.
 Html inline_markdown_to_html(std::string_view markdown);
 std::string inline_markdown_to_text(std::string_view markdown);

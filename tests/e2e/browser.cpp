@@ -47,6 +47,11 @@ Browser::~Browser() {
 
 void Browser::open(const std::string& url) { call("/url", {{"url", url}}); }
 
+void Browser::emulate_phone(int width) {
+  const Json screen{{"width", width}, {"height", 800}, {"deviceScaleFactor", 1}, {"mobile", true}};
+  call("/goog/cdp/execute", {{"cmd", "Emulation.setDeviceMetricsOverride"}, {"params", screen}});
+}
+
 void Browser::click(const std::string& selector) {
   call(element(selector) + "/click", Json::object());
 }

@@ -25,6 +25,8 @@ class Browser {
 
   // Each throws if the driver refuses, as when nothing matches a CSS selector.
   void open(const std::string& url);
+  // Lays pages out as a phone of this width does, in CSS pixels.
+  void emulate_phone(int width);
   void click(const std::string& selector);
   // Clicks, and waits for the page that this leads to.
   void follow(const std::string& selector);

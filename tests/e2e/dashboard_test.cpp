@@ -1,5 +1,7 @@
 // The built daemon's dashboard in a real browser, and the calls of its API that change something.
 
+#include "bot/store/cases.h"
+#include "core/base/text.h"
 #include "tests/e2e/browser.h"
 #include "tests/support/expect.h"
 
@@ -36,6 +38,35 @@ bool is_drawn(Browser& browser, const std::string& selector) {
            data.some((red, at) => at % 4 === 0 && data[at + 2] - red > 100);
   }})(document.querySelector('{}')))js",
                                       selector));
+}
+
+// Draws the page's charts again. Returns their labels, and the pairs of level ones that overlap.
+Json chart_labels(Browser& browser) {
+  return browser.evaluate(R"js((() => {
+    const found = { labels: [], collisions: [] };
+    for (const chart of Object.values(Chart.instances)) {
+      const boxes = [];
+      chart.ctx.fillText = function (text, x, y) {
+        found.labels.push(text);
+        const { b: tilt, e, f } = this.getTransform();
+        if (tilt !== 0) return;
+        const size = this.measureText(text);
+        const box = new DOMRect(
+          e + x - size.actualBoundingBoxLeft, f + y - size.actualBoundingBoxAscent,
+          size.actualBoundingBoxLeft + size.actualBoundingBoxRight,
+          size.actualBoundingBoxAscent + size.actualBoundingBoxDescent);
+        if (box.left < 0 || box.right > chart.width) found.collisions.push([text, 'the edge']);
+        for (const [other, { left, right, top, bottom }] of boxes) {
+          if (box.left < right && left < box.right && box.top < bottom && top < box.bottom) {
+            found.collisions.push([text, other]);
+          }
+        }
+        boxes.push([text, box]);
+      };
+      chart.draw();
+    }
+    return found;
+  })())js");
 }
 
 void expect_only_text(Browser& browser) {
@@ -92,6 +123,94 @@ TEST_F(Dashboard, ABrowserSignsInAndClicksFromTheOverviewToACaseAndItsSeries) {
   EXPECT_THAT(browser.errors(), IsEmpty());
   browser.follow("footer button");
   EXPECT_EQ(browser.text_of("h1"), "Sign in");
+}
+
+TEST_F(Dashboard, TagsAndBranchesNameBuilds) {
+  const std::string first = commit(10);
+  box.repo.git({"tag", "--annotate", "--message=First", "v1"});
+  commit(10);
+  box.repo.git({"tag", "v1.1"});
+  box.repo.git({"checkout", "--quiet", "-b", "side"});
+  box.repo.commit({.subject = "Aside"});
+  box.repo.git({"tag", "aside"});
+  box.repo.git({"checkout", "--quiet", "main"});
+  const std::string tip = commit(10);
+  box.repo.git({"branch", "release"});
+
+  // Of a repository on a server, only the mirror is read, and that has no other branches.
+  for (const bool local : {true, false}) {
+    box.configure(fmt::format("project: {{name: p, repo: '{}'}}\nstate_dir: state-{}\n",
+                              local ? box.repo.path().string() : box.repo.url(), local));
+    box.ok({"serve", "--once"});
+    const Running daemon = box.start({"serve"});
+    const WebClient client(daemon.port());
+    client.send("POST", "/api/v1/builds", "commit=" + first, kBearer);
+    ASSERT_TRUE(has_measured(first));
+    const auto compare = [&](const std::string& query) {
+      return client.get("/api/v1/compare?" + query).body;
+    };
+    const std::string ends = fmt::format(R"("a":"{:.7}","b":"{:.7}")", first, tip);
+    EXPECT_THAT(compare("a=v1&b=main"), HasSubstr(ends));
+    EXPECT_THAT(compare("a=v1.1"),
+                ::testing::AllOf(HasSubstr(ends), HasSubstr("1 commit before it")));
+    EXPECT_THAT(compare("a=v1&b=release"), HasSubstr(local ? ends : "no build 'release'"));
+    EXPECT_THAT(compare("a=--all"), HasSubstr("no build '--all'"));
+    const std::string page = replace_all(client.get("/series/1").body, "&quot;", "'");
+    EXPECT_THAT(page, HasSubstr("'date':'2023-11-14','tags':['v1']"));
+    EXPECT_THAT(page, HasSubstr("'tags':['v1.1']"));
+  }
+}
+
+TEST_F(Dashboard, ChartsFitAPhoneAndAFlameGraphShowsNamesAsText) {
+  SKIP_UNLESS(Browser::is_installed(), "chromium-driver");
+  box.configure("state_dir: state");
+  commit(10);
+  box.repo.git({"tag", "the-first-release-with-a-very-long-name"});
+  box.ok({"serve", "--once"});
+  for (const double seconds : {10, 10, 10, 13, 16, 16}) commit(seconds);
+  box.repo.git({"tag", "the-second-release-with-a-very-long-name"});
+  box.ok({"serve", "--once"});
+  {
+    Store store(box.scratch.path() / "state");
+    Case c = cases::get(store, 1);
+    c.explanation.profiles = {{.suite = "ops",
+                               .call_tree = {{"main", 0, 4, 8},
+                                             {kHostile, 1, 1, 6},
+                                             {"inner", 2, 0, 3},
+                                             {"quicker", 1, 2, 1},
+                                             {"gone", 1, 1, 0}}}};
+    cases::save(store, c);
+  }
+  const Running daemon = box.start({"serve"});
+  const WebClient client(daemon.port());
+  Browser browser(box.scratch.path());
+  constexpr int kWidth = 360;
+  browser.emulate_phone(kWidth);
+  for (const char* path : {"/", "/cases", "/compare", "/series/1", "/cases/1"}) {
+    browser.open(client.origin() + path);
+    EXPECT_EQ(browser.evaluate("document.documentElement.scrollWidth"), kWidth) << path;
+  }
+  const Json drawn = chart_labels(browser);
+  EXPECT_EQ(drawn["collisions"], Json::array());
+  for (const char* label : {"culprit", "2023-11-14", "the-second-release-…"}) {
+    EXPECT_GT(std::ranges::count(drawn["labels"], Json(label)), 0) << label;
+  }
+
+  const auto frames = [&] {
+    return browser
+        .evaluate(R"js([...document.querySelectorAll('.flame button')].map((one) =>
+          `${one.firstChild.textContent} ${one.className} ${one.style.width}`))js")
+        .get<std::vector<std::string>>();
+  };
+  EXPECT_THAT(frames(), ElementsAre("all slower 100%", "main slower 100%", kHostile + " slower 75%",
+                                    "inner slower 37.5%", "quicker faster 12.5%"));
+  browser.click(".flame button:nth-child(3)");
+  EXPECT_THAT(frames(), ElementsAre("all slower 100%", "main slower 100%",
+                                    kHostile + " slower 100%", "inner slower 50%"));
+  EXPECT_THAT(browser.text_of("figure:has(.flame) .readout"), HasSubstr("1.00 s → 6.00 s"));
+  browser.click("[data-width=before]");
+  EXPECT_THAT(frames(), ::testing::Contains("gone faster 25%"));
+  expect_only_text(browser);
 }
 
 TEST_F(Dashboard, TheApiMeasuresABuildAndImportsResults) {

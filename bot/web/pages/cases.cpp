@@ -3,7 +3,6 @@
 #include "bot/store/cases.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include <fmt/core.h>
@@ -13,13 +12,12 @@
 #include "bot/report/issue.h"
 #include "bot/report/rows.h"
 #include "bot/store/jobs.h"
+#include "bot/web/pages/case_charts.h"
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/view.h"
-#include "core/base/json.h"
-#include "core/base/numbers.h"
+#include "bot/web/views/cases.h"
 #include "core/base/text.h"
-#include "core/model/units.h"
 
 namespace perfsheriff::web {
 namespace {
@@ -65,102 +63,6 @@ void add_series(const RequestContext& context, const Case& c, View& view) {
   if (!rows.empty()) view.set("signals", {{"rows", std::move(rows)}});
 }
 
-// What the bisection concluded about one of the builds that it measured.
-enum class ProbeRole { None, Culprit, Candidate, OtherCulprit };
-constexpr auto names_of(ProbeRole) { return names("", "culprit", "candidate", "another_culprit"); }
-
-bool has_pin(const Revision& revision, const std::string& commit) {
-  return std::ranges::count(revision.companions, commit, &Pin::commit) > 0 ||
-         std::ranges::count(revision.submodules, commit, &Pin::commit) > 0;
-}
-
-// This and the next functions require the case to have a bisection.
-ProbeRole probe_role(const Probe& probe, const Case& c) {
-  const Revision& revision = probe.revision;
-  if (is_published(revision) || !revision.overlay.commit.empty()) return ProbeRole::None;
-  if (blames_a_commit(c) && revision == c.culprit->after) return ProbeRole::Culprit;
-  const auto is_probe = [&](const Commit& commit) {
-    return commit.sha == revision.commit || has_pin(revision, commit.sha);
-  };
-  if (c.culprit && !blames_a_commit(c) && std::ranges::any_of(c.culprit->commits, is_probe)) {
-    return ProbeRole::Candidate;
-  }
-  const auto is_after = [&](const Culprit& other) {
-    return other.commits.size() == 1 && other.after == revision;
-  };
-  return std::ranges::any_of(c.bisection->culprits, is_after) ? ProbeRole::OtherCulprit
-                                                              : ProbeRole::None;
-}
-
-// Labels a probe with its commit. If the previous probe has the same one, the label is the commit
-// of the submodule or companion that differs.
-std::string probe_label(const Case& c, std::size_t index) {
-  const std::vector<Probe>& probes = c.bisection->probes;
-  const Revision& revision = probes[index].revision;
-  if (index == 0 || is_published(revision) ||
-      probes[index - 1].revision.commit != revision.commit) {
-    return label_of(revision);
-  }
-  for (const auto pins : {&Revision::submodules, &Revision::companions}) {
-    for (const Pin& pin : revision.*pins) {
-      if (!has_pin(probes[index - 1].revision, pin.commit)) return short_sha(pin.commit);
-    }
-  }
-  return label_of(revision);
-}
-
-// The median of the probe's runs, or the reason why it has none.
-std::string probe_result(const Probe& probe, const Series& series) {
-  if (!probe.values.empty()) return format_value(median_of(probe.values), series.unit);
-  return probe.status == Status::Ok ? "no result" : "does not build";
-}
-
-// The JSON that static/bisection.js draws.
-std::string bisection_chart(const Case& c) {
-  const Bisection& bisection = *c.bisection;
-  double largest = 0;
-  Json points = Json::array();
-  for (const Probe& probe : bisection.probes) {
-    for (const double value : probe.values) largest = std::max(largest, std::abs(value));
-    const std::string label = probe_label(c, points.size());
-    points.push_back({{"label", label},
-                      {"subject", probe.subject},
-                      {"published", is_published(probe.revision)},
-                      {"runs", probe.values},
-                      {"value", probe.values.empty() ? Json() : Json(median_of(probe.values))},
-                      {"text", probe_result(probe, bisection.probed)},
-                      {"role", name_of(probe_role(probe, c))}});
-  }
-  Json chart = new_chart("bisection", bisection.probed, largest);
-  chart["points"] = std::move(points);
-  return dump_json(chart);
-}
-
-View bisection_view(const Case& c) {
-  if (!c.bisection || c.bisection->probes.empty()) return {};
-  const Bisection& bisection = *c.bisection;
-  View::List probes;
-  for (const Probe& probe : bisection.probes) {
-    const ProbeRole role = probe_role(probe, c);
-    const std::string label = probe_label(c, probes.size());
-    probes.push_back(
-        {{"label", label},
-         {"subject", probe.subject},
-         {"runs", probe.values.size()},
-         {"result", probe_result(probe, bisection.probed)},
-         {"badge", role == ProbeRole::None
-                       ? View()
-                       : badge(role == ProbeRole::Culprit ? BadgeTone::Bad : BadgeTone::Warn,
-                               name_of(role))}});
-  }
-  return {{"name", bisection.probed.key.name},
-          {"chart", bisection_chart(c)},
-          {"effort", fmt::format("{} measured, {}, {}", pluralize(probes.size(), "build"),
-                                 pluralize(static_cast<std::size_t>(bisection.effort.runs), "run"),
-                                 format_duration(bisection.effort.time))},
-          {"probes", std::move(probes)}};
-}
-
 View::List timeline_rows(const Case& c) {
   View::List rows;
   for (const auto& [time, text] : c.timeline) {
@@ -197,20 +99,28 @@ Page case_list_page(const RequestContext& context) {
     const std::size_t count = cases::count_in(context.store, state);
     all += count;
     if (count == 0 && state != chosen) continue;
-    tabs.push_back({{"state", name}, {"count", with_commas(count)}, {"current", state == chosen}});
+    tabs.push_back({{"state", name},
+                    {"link", context.link_with("state", std::string(name))},
+                    {"count", with_commas(count)},
+                    {"current", state == chosen}});
   }
-  const std::vector<CaseSummary> found = case_summaries::latest(
-      context.store, chosen ? std::vector{*chosen} : std::vector<CaseState>(), pagination.size,
-      pagination.skip());
+  View::List orders;
+  for (const std::string_view name : names_of(CaseOrder{})) {
+    orders.push_back({{"name", name}, {"selected", name == context.request.parameter("sort")}});
+  }
+  const FoundCases found = find_cases(context, pagination);
   return {"cases",
           "Cases",
           {{"tabs", std::move(tabs)},
            {"all", with_commas(all)},
-           {"filtered", chosen.has_value()},
-           {"any", !found.empty()},
-           {"cases", case_rows(context, found)},
-           {"pager",
-            pager(context, pagination, chosen ? cases::count_in(context.store, *chosen) : all)}}};
+           {"all_link", context.link_with("state", "")},
+           {"chosen", chosen ? name_of(*chosen) : ""},
+           {"q", context.request.parameter("q")},
+           {"found", pluralize(found.total, "case")},
+           {"orders", std::move(orders)},
+           {"any", !found.page.empty()},
+           {"cases", case_rows(context, found.page)},
+           {"pager", pager(context, pagination, found.total)}}};
 }
 
 Page case_page(const RequestContext& context) {
@@ -218,9 +128,7 @@ Page case_page(const RequestContext& context) {
   if (!found) return problem_page(404, "There is no such case.");
   const Case& c = *found;
   const IssueText issue = issue_text(c, context.config);
-  // The charts go between the summary and the first table.
-  const std::string_view body = issue.body;
-  const std::size_t cut = c.stall ? body.size() : std::min(body.find("\n\n|"), body.size());
+  const FoldedHtml body = split_markdown_to_html(issue.body);
   View view{
       {"id", c.id},
       {"heading", inline_markdown_to_html(issue.title)},
@@ -232,14 +140,17 @@ Page case_page(const RequestContext& context) {
       {"compare", c.stall ? ""
                           : url_with_query("/compare", {{"a", build_name(c.base.revision)},
                                                         {"b", build_name(c.affected.revision)}})},
-      {"summary", markdown_to_html(body.substr(0, cut))},
-      {"evidence", markdown_to_html(body.substr(cut))},
+      {"summary", body.visible},
+      {"evidence", body.folded},
       {"bisection", bisection_view(c)},
+      {"flame_graphs", flame_graphs(c)},
       {"timeline", timeline_rows(c)},
       {"logs", log_rows(context, c)}};
   add_series(context, c, view);
-  return {"case", fmt::format("Case {}: {}", c.id, inline_markdown_to_text(issue.title)),
-          std::move(view)};
+  return {.template_name = "case",
+          .title = fmt::format("Case {}: {}", c.id, inline_markdown_to_text(issue.title)),
+          .view = std::move(view),
+          .has_charts = true};
 }
 
 }  // namespace perfsheriff::web

@@ -1,5 +1,6 @@
 // The page that compares two builds from the history.
 
+#include <algorithm>
 #include <map>
 
 #include <fmt/core.h>
@@ -8,6 +9,7 @@
 #include "bot/report/rows.h"
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
+#include "bot/web/views/builds.h"
 #include "bot/web/views/comparison.h"
 #include "core/base/error.h"
 
@@ -18,9 +20,18 @@ constexpr std::size_t kRowsOnPage = 50;
 constexpr std::size_t kBuildsOffered = 60;
 
 View::List offered_builds(const RequestContext& context) {
+  std::vector<Nightly> latest = browse::measured_builds(context.store, kBuildsOffered);
+  std::ranges::reverse(latest);
+  const std::vector<BuildLabel> labels = label_builds(context.config, latest);
   View::List builds;
-  for (const Nightly& one : browse::measured_builds(context.store, kBuildsOffered)) {
-    builds.push_back({{"name", build_name(one.revision)}, {"date", iso_date(one.seen_at)}});
+  if (!latest.empty()) {
+    builds.push_back({{"name", context.config.project.branch}, {"date", "the latest build"}});
+  }
+  for (std::size_t at = latest.size(); at-- > 0;) {
+    const std::string date = iso_date(labels[at].time);
+    for (const std::string& tag : labels[at].tags)
+      builds.push_back({{"name", tag}, {"date", date}});
+    builds.push_back({{"name", build_name(latest[at].revision)}, {"date", date}});
   }
   return builds;
 }
@@ -53,7 +64,7 @@ View comparison_view(const RequestContext& context, const BuildPair& builds,
   const auto side = [&](const Nightly& build) {
     return View{{"build", build_view(context.config, build.revision)},
                 {"name", build_name(build.revision)},
-                {"date", iso_date(build.seen_at)}};
+                {"date", iso_date(build_time(context.config, build))}};
   };
   return {{"old", side(builds.before)},
           {"new", side(builds.after)},
@@ -81,8 +92,11 @@ Page compare_page(const RequestContext& context) {
     page.view.set("mistake", error.what());
     page.status = 400;
   }
-  page.view.set("a", builds ? build_name(builds->before.revision) : context.request.parameter("a"));
-  page.view.set("b", builds ? build_name(builds->after.revision) : context.request.parameter("b"));
+  for (const auto& [field, side] :
+       {std::pair("a", &BuildPair::before), std::pair("b", &BuildPair::after)}) {
+    const std::string name = context.request.parameter(field);
+    page.view.set(field, name.empty() && builds ? build_name((*builds.*side).revision) : name);
+  }
   if (!builds) return page;
   page.title = fmt::format("Compare {} with {}", label_of(builds->before.revision),
                            label_of(builds->after.revision));

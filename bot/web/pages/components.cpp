@@ -265,15 +265,28 @@ std::string history_chart(const SeriesView& view, const Config& config) {
     json["label"] = label_of(revision);
     json["name"] = build_name(revision);
     json["url"] = revision.commit.empty() ? "" : commit_url(config.project.repo, revision.commit);
-    json["date"] = iso_date(view.builds[at].seen_at);
+    json["date"] = iso_date(view.labels[at].time);
+    json["tags"] = view.labels[at].tags;
     json["value"] = or_null(point.value);
     json["text"] = value_text(point, view.series);
     json["level"] = or_null(view.levels[at]);
+  }
+  Json overlays = Json::array();
+  for (const auto& [label, values] : view.overlays) {
+    Json line = Json::array();
+    for (const std::optional<double>& value : values) {
+      largest = std::max(largest, std::abs(value.value_or(0)));
+      line.push_back({{"value", or_null(value)},
+                      {"text", value ? format_value(*value, view.series.unit) : ""}});
+    }
+    overlays.push_back({{"label", label}, {"points", std::move(line)}});
   }
   Json chart = new_chart("history", view.series, largest);
   chart["threshold"] = view.threshold;
   chart["noise"] = or_null(view.noise.usual);
   chart["points"] = std::move(points);
+  chart["label"] = view.label;
+  chart["overlays"] = std::move(overlays);
   chart["incidents"] = Json::array();
   for (const auto& [kind, index, text, case_id] : view.annotations) {
     chart["incidents"].push_back(

@@ -1,6 +1,7 @@
 // The front page: whether the daemon is healthy, what needs attention, what changed, and what is
 // running.
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
@@ -10,12 +11,14 @@
 #include "bot/report/rows.h"
 #include "bot/report/status.h"
 #include "bot/store/cases.h"
+#include "bot/store/trend.h"
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/view.h"
 #include "bot/web/views/comparison.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/model/units.h"
 
 namespace perfsheriff::web {
 namespace {
@@ -23,6 +26,10 @@ namespace {
 constexpr std::size_t kOpenShown = 20;
 constexpr std::size_t kOthersShown = 6;
 constexpr std::size_t kMovesShown = 10;
+constexpr std::size_t kTrendsShown = 30;
+constexpr std::size_t kTrendBuilds = 30;
+constexpr std::size_t kTrendPoints =
+    120'000;  // As many as can be read in a few tens of milliseconds.
 constexpr std::size_t kMaxProblemBytes = 1500;
 // A single failure is not worth showing, since a retry a second later often succeeds.
 constexpr int kMinAttemptsShown = 3;
@@ -126,6 +133,34 @@ View latest_changes(const RequestContext& context) {
           {"more", moved > kMovesShown ? with_commas(moved - kMovesShown) : ""}};
 }
 
+View trends_view(const RequestContext& context) {
+  const std::vector<Nightly> latest = browse::measured_builds(context.store, kTrendBuilds);
+  if (latest.empty()) return {};
+  std::vector<SuiteTrend> trends =
+      suite_trends(context.store, context.config, latest.back().position, kTrendPoints);
+  if (trends.empty()) return {};
+  std::ranges::stable_sort(trends, std::greater(), &SuiteTrend::change);
+  View::List rows;
+  for (const SuiteTrend& trend : std::span(trends).first(std::min(trends.size(), kTrendsShown))) {
+    std::vector<std::optional<double>> levels;
+    levels.reserve(trend.points.size());
+    for (const TrendPoint& point : trend.points) levels.emplace_back(point.level);
+    const auto end = [](const TrendPoint& point) { return build_name(point.nightly.revision); };
+    rows.push_back({{"suite", trend.suite},
+                    {"testbed", trend.testbed},
+                    {"timings", pluralize(trend.timings, "timing")},
+                    {"sparkline", sparkline(levels)},
+                    {"change", describe_change(100 * trend.change(), kSeconds)},
+                    {"link", url_with_query("/compare", {{"a", end(trend.points.front())},
+                                                         {"b", end(trend.points.back())},
+                                                         {"suite", trend.suite},
+                                                         {"testbed", trend.testbed}})}});
+  }
+  return {{"builds", latest.size()},
+          {"rows", std::move(rows)},
+          {"more", trends.size() > kTrendsShown ? with_commas(trends.size() - kTrendsShown) : ""}};
+}
+
 }  // namespace
 
 Page overview_page(const RequestContext& context) {
@@ -160,6 +195,7 @@ Page overview_page(const RequestContext& context) {
            {"working", list(latest({Suspected, Confirming, Bisecting, Explaining}, kOthersShown))},
            {"closed", list(latest({Fixed, Accepted, Noise, Dismissed}, kOthersShown / 2))},
            {"moves", latest_changes(context)},
+           {"trends", trends_view(context)},
            {"queue", queue_rows(context, overview)},
            {"more_queued", queued > kOthersShown ? with_commas(queued - kOthersShown) : ""}}};
 }

@@ -40,7 +40,7 @@ Page problem_page(int status, const std::string& text) {
 ServerResponse render_page(const Page& page, const Config& config, const ServerRequest& request,
                            bool signed_in) {
   const std::string root = base_path(config.server.url);
-  const bool authorized = page.template_name != "sign_in";
+  const bool authorized = !page.for_stranger;
   View::List sections;
   for (const auto& [name, path] : kSections) {
     const bool current = path == "/" ? request.path == path : request.path.starts_with(path);
@@ -49,7 +49,6 @@ ServerResponse render_page(const Page& page, const Config& config, const ServerR
   View view = page.view;
   view.set("root", root).set("title", page.title);
   Html content = render_template(page.template_name, view);
-  const bool draws = content.markup.find("<canvas") != std::string::npos;
   const View layout{{"root", root},
                     {"title", page.title},
                     {"project", authorized ? config.project.name : ""},
@@ -57,7 +56,7 @@ ServerResponse render_page(const Page& page, const Config& config, const ServerR
                     {"sections", std::move(sections)},
                     {"signed_in", signed_in},
                     {"stamp", assets_hash()},
-                    {"draws", draws},
+                    {"draws", page.has_charts},
                     {"content", std::move(content)}};
   return {page.status, render_template("layout", layout).markup, "text/html; charset=utf-8"};
 }

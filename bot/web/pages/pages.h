@@ -14,6 +14,8 @@ struct Page {
   std::string title;
   View view;
   int status = 200;
+  bool has_charts = false;    // Whether it needs the scripts.
+  bool for_stranger = false;  // The visitor has no access, so the layout names no project.
 };
 
 Page overview_page(const RequestContext& context);

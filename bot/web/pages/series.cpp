@@ -1,5 +1,7 @@
 // The list of series, the page of one series, and its CSV export.
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "bot/config/rules.h"
@@ -7,6 +9,9 @@
 #include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/request_context.h"
+#include "core/base/error.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/model/units.h"
 
 namespace perfsheriff::web {
@@ -16,7 +21,8 @@ constexpr std::size_t kSeriesOnPage = 50;
 // About five years of nightlies. `?until=` shows older points, and the CSV has all of them.
 constexpr std::size_t kMaxPointsDrawn = 2000;
 constexpr std::size_t kPointsListed = 30;
-constexpr std::size_t kMaxSiblings = 24;
+constexpr std::size_t kMaxSiblings = 60;
+constexpr std::size_t kMaxOverlays = 7;  // As many as static/history.js has line styles.
 
 View series_row(const RequestContext& context, Id id) {
   const WatchedSeries watched = apply_rules(context, series::find_by_id(context.store, id).value());
@@ -37,7 +43,7 @@ View::List annotation_rows(const RequestContext& context, const SeriesView& seri
     const Nightly& build = series_view.builds[one->index];
     rows.push_back({{"kind", name_of(one->kind)},
                     {"build", build_view(context.config, build.revision)},
-                    {"date", iso_date(build.seen_at)},
+                    {"date", iso_date(series_view.labels[one->index].time)},
                     {"text", one->text},
                     {"case", one->case_id != 0 ? View(one->case_id) : View()}});
   }
@@ -52,20 +58,49 @@ View::List latest_points(const RequestContext& context, const SeriesView& series
     const bool has_change = at > 0 && before && after;
     rows.push_back(
         {{"build", build_view(context.config, series_view.builds[at].revision)},
-         {"date", iso_date(series_view.builds[at].seen_at)},
+         {"date", iso_date(series_view.labels[at].time)},
          {"value", value_text(series_view.points[at], series_view.series)},
          {"change", has_change ? describe_change(*before, *after, series_view.series.unit) : ""}});
   }
   return rows;
 }
 
-// The same benchmark's other metrics, cells and testbeds.
-View siblings_view(const RequestContext& context, const StoredSeries& stored) {
-  View::List rows;
-  for (const Id id : browse::same_benchmark(context.store, stored.series.key, kMaxSiblings)) {
-    if (id != stored.id) rows.push_back(series_row(context, id));
+// The series that the query parameters `overlay` name.
+std::vector<Id> chosen_overlays(const ServerRequest& request) {
+  std::vector<Id> ids;
+  for (const std::string& text : request.parameters("overlay")) {
+    const std::optional<Id> id = parse_integer<Id>(text);
+    if (!id) throw bad_input("overlay={}: give the number of a series", printable(text));
+    if (std::ranges::count(ids, *id) == 0) ids.push_back(*id);
+    if (ids.size() > kMaxOverlays) throw bad_input("overlay at most {} series", kMaxOverlays);
   }
-  return rows.empty() ? View() : View{{"rows", std::move(rows)}};
+  return ids;
+}
+
+// Adds the same benchmark's other metrics, cells and testbeds, with links that overlay them.
+void add_siblings(const RequestContext& context, const StoredSeries& stored,
+                  const std::vector<Id>& chosen, View& view) {
+  const auto link = [&](std::span<const Id> ids) {
+    std::multimap<std::string, std::string> query{{"until", context.request.parameter("until")}};
+    for (const Id id : ids) query.emplace("overlay", std::to_string(id));
+    return url_with_query(context.request.path, query);
+  };
+  View::List rows;
+  std::vector<Id> offered;
+  for (const Id id : browse::same_benchmark(context.store, stored.series.key, kMaxSiblings)) {
+    if (id == stored.id) continue;
+    View& row = rows.emplace_back(series_row(context, id));
+    if (!can_overlay(stored.series, series::find_by_id(context.store, id).value().series)) continue;
+    if (offered.size() < kMaxOverlays) offered.push_back(id);
+    std::vector<Id> toggled = chosen;
+    const bool shown = std::erase(toggled, id) > 0;
+    if (!shown) toggled.push_back(id);
+    if (toggled.size() <= kMaxOverlays) row.set("toggle", {{"link", link(toggled)}, {"on", shown}});
+  }
+  if (!rows.empty()) view.set("siblings", {{"rows", std::move(rows)}});
+  if (offered.empty()) return;
+  view.set("overlay",
+           {{"link", link(chosen.empty() ? offered : std::vector<Id>())}, {"on", !chosen.empty()}});
 }
 
 }  // namespace
@@ -97,15 +132,17 @@ Page series_page(const RequestContext& context) {
   if (!stored) return problem_page(404, "There is no such series.");
   PointWindow window{.count = kMaxPointsDrawn};
   if (const std::string until = context.request.parameter("until"); !until.empty()) {
-    window.to = browse::build_named(context.store, until).position;
+    window.to = find_build(context, until).nightly.position;
   }
-  const SeriesView series_view = load_series_view(context, *stored, window);
+  SeriesView series_view = load_series_view(context, *stored, window);
+  const std::vector<Id> overlays = chosen_overlays(context.request);
+  add_overlays(context, series_view, overlays);
   const SeriesKey& key = series_view.series.key;
   View view{{"series", series_name_view(stored->id, key)},
             {"better", name_of(series_view.series.better)},
             {"threshold", fmt::format("{:g}%", 100 * series_view.threshold)},
-            {"ignored", policy_for(context.config, key).ignore},
-            {"siblings", siblings_view(context, *stored)}};
+            {"ignored", policy_for(context.config, key).ignore}};
+  add_siblings(context, *stored, overlays, view);
   if (!series_view.points.empty()) {
     view.set(
         "story",
@@ -122,7 +159,8 @@ Page series_page(const RequestContext& context) {
          {"incidents", annotation_rows(context, series_view)},
          {"points", latest_points(context, series_view)}});
   }
-  return {"series", key.name, std::move(view)};
+  return {
+      .template_name = "series", .title = key.name, .view = std::move(view), .has_charts = true};
 }
 
 ServerResponse series_csv(const RequestContext& context) {

@@ -16,7 +16,7 @@ function drawBisection(canvas) {
     })),
   );
 
-  const options = drawing.options(data, { maxRotation: 60, autoSkipPadding: 2 });
+  const options = drawing.options(data, { maxRotation: 90, autoSkipPadding: 4 });
   Object.assign(options.scales.x, {
     min: -0.6,
     max: points.length - 0.4,
@@ -42,9 +42,6 @@ function drawBisection(canvas) {
         pen.fillRect(middle - width / 2, area.top, width, area.bottom - area.top);
       }
       pen.fillStyle = drawing.colour(tone(point));
-      if (point.role && point.role !== before?.role) {
-        pen.fillText(point.role.replace('_', ' '), middle, area.top - 7);
-      }
       if (point.value === null) {
         pen.fillText('✕', middle, area.bottom - 6);
       } else {
@@ -52,6 +49,15 @@ function drawBisection(canvas) {
         pen.fillRect(middle - 0.35 * width, level - 1, 0.7 * width, 2);
       }
     });
+    // Where labels would collide, the case's own culprit keeps its label.
+    const label = drawing.labelRow(pen, area, area.top - 7);
+    for (const role of ['culprit', 'candidate', 'another_culprit']) {
+      points.forEach((point, build) => {
+        if (point.role !== role || points[build - 1]?.role === role) return;
+        pen.fillStyle = drawing.colour(tone(point));
+        label(role.replace('_', ' '), x.getPixelForValue(build));
+      });
+    }
   });
 
   return new Chart(canvas, {

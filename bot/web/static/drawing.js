@@ -4,6 +4,9 @@
 const drawing = {
   style: () => getComputedStyle(document.body),
 
+  element: (tag, text, attributes = {}) =>
+    Object.assign(document.createElement(tag), { textContent: text }, attributes),
+
   // Reads a CSS variable from base.css, for the current colour scheme.
   colour(name, opacity = 1) {
     let hex = drawing.style().getPropertyValue(`--${name}`).trim();
@@ -53,6 +56,22 @@ const drawing = {
       chart.ctx.restore();
     },
   }),
+
+  // Returns a function that writes centred labels along one line. It keeps each within the chart,
+  // and leaves out any that would touch an earlier one.
+  labelRow(pen, area, y) {
+    const taken = [];
+    return (text, x) => {
+      const width = pen.measureText(text).width;
+      const left = Math.max(area.left, Math.min(x - width / 2, area.right - width));
+      if (taken.some(([from, to]) => left < to + 8 && left + width > from - 8)) return false;
+      taken.push([left, left + width]);
+      pen.fillText(text, left + width / 2, y);
+      return true;
+    };
+  },
+
+  shorten: (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text),
 
   upright(pen, area, x, colour, dashes = []) {
     pen.strokeStyle = colour;

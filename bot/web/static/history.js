@@ -1,5 +1,6 @@
-// Draws a series' history with its noise band and annotations. In a figure with `data-linked`,
-// the URL holds the view: `from` and `to`, `at` for the selected point, and `zero`.
+// Draws a series' history with its noise band, annotations, tags and overlays. In a figure with
+// `data-linked`, the URL holds the view: `from` and `to`, `at` for the selected point, `zero`, and
+// `relative`, which shows each line as a percentage of its first visible value.
 'use strict';
 
 // These must match parts.css.
@@ -9,14 +10,22 @@ const MARKS = {
   dismissed: ['○', 'muted'],
   waiver: ['★', 'warn'],
   fix: ['✓', 'good'],
+  partial: ['◐', 'warn'],
   machine: ['■', 'other'],
 };
+// The colour and the dashes of each overlay.
+const OVERLAY_STYLES = [
+  ['warn', []],
+  ['good', [6, 3]],
+  ['other', [2, 2]],
+  ['bad', [10, 3, 2, 3]],
+  ['text', [6, 3]],
+  ['muted', []],
+  ['warn', [2, 2]],
+];
+const LONGEST_TAG = 20;
 const SHORTEST_DRAG = 8;
 const FEWEST_SHOWN = 4;
-
-function element(tag, text, attributes = {}) {
-  return Object.assign(document.createElement(tag), { textContent: text }, attributes);
-}
 
 class HistoryChart {
   constructor(canvas) {
@@ -33,6 +42,8 @@ class HistoryChart {
     };
     this.kept = find('at', null);
     this.zero = asked.has('zero');
+    this.overlaid = this.data.overlays.length > 0;
+    this.relative = this.overlaid && asked.has('relative');
     this.drag = null;
     this.chart = new Chart(canvas, {
       type: 'line',
@@ -46,14 +57,37 @@ class HistoryChart {
 
   options() {
     const ticks = { precision: 0, maxRotation: 0, autoSkipPadding: 24, includeBounds: false };
+    // Each tick has the build's date, and below it the build's name.
+    ticks.callback = (index) => {
+      const point = this.points[index];
+      return point ? [point.date, point.label] : '';
+    };
     const options = drawing.options(this.data, ticks);
+    const withUnit = options.scales.y.ticks.callback;
+    options.scales.y.ticks.callback = (value) =>
+      this.relative ? `${Number(value.toPrecision(6))}%` : withUnit(value);
+    if (this.points.some((point) => point.tags.length > 0)) options.layout.padding.top += 16;
     options.interaction = { mode: 'index', intersect: false };
+    options.plugins.legend = {
+      display: this.overlaid,
+      position: 'bottom',
+      onClick: null,
+      labels: {
+        color: drawing.colour('text'),
+        boxHeight: 0,
+        boxWidth: 24,
+        filter: ({ datasetIndex }) => datasetIndex <= this.data.overlays.length,
+      },
+    };
     Object.assign(options.plugins.tooltip, {
-      filter: (item) => item.datasetIndex === 0,
+      filter: ({ datasetIndex, raw }) => datasetIndex <= this.data.overlays.length && raw.y !== null,
       footerFont: { weight: 'normal' },
       callbacks: {
-        title: (items) => items.map(({ raw }) => `${raw.point.label}  ${raw.point.date}`),
-        label: ({ raw }) => raw.point.text,
+        title: (items) => {
+          const point = this.points[items[0]?.raw.x];
+          return point ? [point.label, point.date, ...point.tags.slice(0, 3)].join('  ') : '';
+        },
+        label: ({ raw, dataset }) => (this.overlaid ? `${dataset.label}: ` : '') + raw.point.text,
         footer: (items) =>
           this.incidentsAt(items[0]?.raw.x).map((one) => `${one.kind}: ${one.text.slice(0, 70)}`),
       },
@@ -61,14 +95,22 @@ class HistoryChart {
     return options;
   }
 
-  // Only the visible points, so that the y axis fits it.
+  // What the values of a line are divided by.
+  scaleOf(points) {
+    if (!this.relative) return this.data.scale;
+    return (points.slice(this.from, this.to + 1).find(({ value }) => value)?.value ?? 1) / 100;
+  }
+
+  // Only the visible points, so that the y axis fits them. The noise band comes last.
   datasets() {
-    const { scale, noise } = this.data;
-    const line = (valueOf) =>
-      this.points.slice(this.from, this.to + 1).map((point, at) => {
+    const { noise } = this.data;
+    const line = (valueOf, points = this.points) => {
+      const scale = this.scaleOf(points);
+      return points.slice(this.from, this.to + 1).map((point, at) => {
         const value = valueOf(point);
         return { x: this.from + at, y: value === null ? null : value / scale, point };
       });
+    };
     const edge = (side) => ({
       data: line(({ level }) => (level === null ? null : level * Math.exp(2 * side * noise))),
       backgroundColor: () => drawing.colour('accent', 0.14),
@@ -77,31 +119,53 @@ class HistoryChart {
       pointHoverRadius: 0,
       stepped: 'middle',
     });
-    const values = {
-      data: line(({ value }) => value),
-      borderColor: () => drawing.colour('accent'),
-      backgroundColor: () => drawing.colour('accent'),
+    const curve = ({ label, points }, [tone, dashes]) => ({
+      label,
+      data: line(({ value }) => value, points),
+      borderColor: () => drawing.colour(tone),
+      backgroundColor: () => drawing.colour(tone),
       borderWidth: 1.25,
+      borderDash: dashes,
       pointRadius: this.to - this.from < this.chart.width / 7 ? 2 : 0,
-    };
-    return noise ? [values, edge(-1), { ...edge(1), fill: '-1' }] : [values];
+      spanGaps: points !== this.points,
+    });
+    return [
+      curve(this.data, ['accent', []]),
+      ...this.data.overlays.map((overlay, at) => curve(overlay, OVERLAY_STYLES[at])),
+      ...(noise ? [edge(-1), { ...edge(1), fill: '-1' }] : []),
+    ];
   }
 
   incidentsAt(index) {
     return this.data.incidents.filter((one) => one.index === index);
   }
 
+  // Above the symbols. Where tags would collide, the newest keeps its label.
+  drawTags(pen, area, x) {
+    const label = drawing.labelRow(pen, area, area.top - 23);
+    pen.fillStyle = drawing.colour('muted');
+    for (let index = this.to; index >= this.from; --index) {
+      const { tags } = this.points[index];
+      if (tags.length === 0) continue;
+      const at = x.getPixelForValue(index);
+      const more = tags.length > 1 ? ` +${tags.length - 1}` : '';
+      if (!label(drawing.shorten(tags[0], LONGEST_TAG) + more, at)) continue;
+      drawing.upright(pen, { ...area, top: area.top - 19 }, at, drawing.colour('muted', 0.35));
+    }
+  }
+
   drawMarks(pen, area, { x }) {
+    this.drawTags(pen, area, x);
     let free = 0; // Where the next symbol may start.
     for (const { kind, index } of this.data.incidents) {
       if (index < this.from || index > this.to) continue;
       const [sign, tone] = MARKS[kind];
       const at = x.getPixelForValue(index);
       drawing.upright(pen, area, at, drawing.colour(tone, 0.55), [3, 3]);
-      if (free > at + 40) continue;
+      if (free > Math.min(at + 40, area.right)) continue;
       pen.fillStyle = drawing.colour(tone);
       pen.fillText(sign, Math.max(at, free), area.top - 6);
-      free = Math.max(at, free) + 12;
+      free = Math.max(at, free) + 14;
     }
     pen.fillStyle = drawing.colour('bad');
     for (let index = this.from; index <= this.to; ++index) {
@@ -125,7 +189,7 @@ class HistoryChart {
     x.min = this.from - 0.5;
     x.max = this.to + 0.5;
     // The axis spans at least the threshold, so that noise does not look like a change.
-    const level = this.points[this.to].level / this.data.scale;
+    const level = this.points[this.to].level / this.scaleOf(this.points);
     const reach = (Math.abs(level) * this.data.threshold) / 2;
     y.suggestedMin = level ? level - reach : undefined;
     y.suggestedMax = level ? level + reach : undefined;
@@ -138,6 +202,7 @@ class HistoryChart {
 
   // Below the chart: the selected point with its links, or else the legend.
   describe() {
+    const { element } = drawing;
     const root = document.documentElement.dataset.root;
     const mark = (kind, text = kind) => element('span', text, { className: `mark ${kind}` });
     const readout = this.figure.querySelector('.readout');
@@ -151,6 +216,7 @@ class HistoryChart {
       element(point.url ? 'a' : 'span', point.label, { className: 'build', href: point.url }),
       element('b', point.text),
       element('span', point.date, { className: 'muted' }),
+      ...point.tags.map((tag) => element('code', tag)),
     ];
     if (this.kept > 0) {
       const builds = new URLSearchParams({ a: this.points[this.kept - 1].name, b: point.name });
@@ -171,6 +237,7 @@ class HistoryChart {
       to: zoomed && this.points[this.to].name,
       at: this.points[this.kept]?.name,
       zero: this.zero && '1',
+      relative: this.relative && '1',
     };
     for (const [key, value] of Object.entries(view)) {
       if (value) address.searchParams.set(key, value);
@@ -178,6 +245,7 @@ class HistoryChart {
     }
     history.replaceState(null, '', address);
     this.figure.querySelector('[data-zero]').setAttribute('aria-pressed', this.zero);
+    this.figure.querySelector('[data-relative]')?.setAttribute('aria-pressed', this.relative);
   }
 
   indexAt(pixel) {
@@ -244,10 +312,12 @@ class HistoryChart {
       const count = Number(button.dataset.last);
       button.addEventListener('click', () => this.show(this.last + 1 - count, this.last));
     }
-    this.figure.querySelector('[data-zero]')?.addEventListener('click', () => {
-      this.zero = !this.zero;
-      this.show();
-    });
+    for (const setting of ['zero', 'relative']) {
+      this.figure.querySelector(`[data-${setting}]`)?.addEventListener('click', () => {
+        this[setting] = !this[setting];
+        this.show();
+      });
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "bot/analysis/compare.h"
 #include "bot/config/rules.h"
+#include "bot/web/views/builds.h"
 
 namespace perfsheriff::web {
 namespace {
@@ -47,15 +48,19 @@ Comparison compare(SeriesThreshold target, const SeriesValue* before, const Seri
 }  // namespace
 
 std::optional<BuildPair> builds_to_compare(const RequestContext& context) {
-  const auto build = [&](const char* parameter, const Nightly* before) -> std::optional<Nightly> {
+  const auto build = [&](const char* parameter,
+                         const Nightly* before) -> std::optional<NamedBuild> {
     const std::string name = context.request.parameter(parameter);
-    if (!name.empty()) return browse::build_named(context.store, name);
+    if (!name.empty()) return find_build(context, name);
     const std::vector<Nightly> found = browse::measured_builds(context.store, 1, before);
-    return found.empty() ? std::nullopt : std::optional(found.front());
+    return found.empty() ? std::nullopt : std::optional(NamedBuild{found.front()});
   };
-  const std::optional<Nightly> after = build("b", nullptr);
-  const std::optional<Nightly> before = after ? build("a", &*after) : std::nullopt;
-  return before ? std::optional(BuildPair{*before, *after}) : std::nullopt;
+  const std::optional<NamedBuild> after = build("b", nullptr);
+  const std::optional<NamedBuild> before = after ? build("a", &after->nightly) : std::nullopt;
+  if (!before) return std::nullopt;
+  BuildPair pair{before->nightly, after->nightly, {before->warning, after->warning}};
+  std::erase(pair.warnings, "");
+  return pair;
 }
 
 BuildComparison compare_builds(const RequestContext& context, const BuildPair& builds,
@@ -71,7 +76,7 @@ BuildComparison compare_builds(const RequestContext& context, const BuildPair& b
       if (cursor.at(id) != nullptr) measured[series.key.testbed].at(side) = true;
     }
   }
-  BuildComparison comparison;
+  BuildComparison comparison{.warnings = builds.warnings};
   comparison.rows.reserve(all.size());
   ValueCursor old_values(values[0]);
   ValueCursor new_values(values[1]);

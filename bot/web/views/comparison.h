@@ -16,6 +16,7 @@ namespace perfsheriff::web {
 struct BuildPair {
   Nightly before;
   Nightly after;
+  std::vector<std::string> warnings;  // Where a build stands in for a tag or a branch.
 };
 
 // Returns the builds that the query parameters `a` and `b` name. By default `b` is the latest build

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -13,10 +15,12 @@
 #include "bot/report/issue.h"
 #include "bot/report/json.h"
 #include "bot/store/cases.h"
+#include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "bot/tasks/suite_cells.h"
 #include "bot/web/view.h"
+#include "core/base/error.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
@@ -62,6 +66,15 @@ void annotate(SeriesView& view, std::int64_t position, Annotation annotation) {
   view.annotations.push_back(std::move(annotation));
 }
 
+// A case that was split keeps the signals of the other cases in its range. The ledger says whose
+// step a series has.
+bool has_only_others_steps(const Case& c, std::span<const LedgerEntry> steps) {
+  return std::ranges::count(steps, c.id, &LedgerEntry::case_id) == 0 &&
+         std::ranges::any_of(steps, [&](const LedgerEntry& step) {
+           return step.case_id != 0 && step.nightly == c.affected.id;
+         });
+}
+
 void add_case(const RequestContext& context, SeriesView& view, const Case& c, SignalCause cause) {
   if (c.dismissal == Dismissal::Joined) return;  // The case that it joined is shown instead.
   const bool real = c.state != CaseState::Dismissed && cause != SignalCause::Noise;
@@ -71,19 +84,55 @@ void add_case(const RequestContext& context, SeriesView& view, const Case& c, Si
                     : c.state == CaseState::Dismissed ? c.reason
                                                       : "it did not show in interleaved runs",
             .case_id = c.id});
-  if (!real) return;
-  if (c.waiver) {
-    annotate(view, c.affected.position,
-             {.kind = Annotation::Kind::Waiver,
-              .text = fmt::format("Accepted by {}: {}", c.waiver->who, c.waiver->reason),
-              .case_id = c.id});
+  if (!real || !c.waiver) return;
+  // A summary does not say which series a partial waiver covers.
+  if (c.waiver->partial && !is_waived(cases::get(context.store, c.id), {.series = view.series})) {
+    return;
   }
-  if (c.state != CaseState::Fixed || !c.fix) return;
-  const auto fixed = std::ranges::find(view.builds, label_of(c.fix->revision),
-                                       [](const Nightly& one) { return label_of(one.revision); });
-  if (fixed == view.builds.end()) return;
-  annotate(view, fixed->position,
-           {.kind = Annotation::Kind::Fix, .text = "Back at the old level", .case_id = c.id});
+  annotate(view, c.affected.position,
+           {.kind = Annotation::Kind::Waiver,
+            .text = fmt::format("Accepted by {}: {}", c.waiver->who, c.waiver->reason),
+            .case_id = c.id});
+}
+
+std::string describe_harm(const Series& series, double factor) {
+  return describe_change(100 * change_for(series.better, factor), series.unit);
+}
+
+// Marks each step that reduced a case's balance in this series.
+void add_fixes(SeriesView& view, std::span<const LedgerEntry> steps) {
+  std::map<Id, double> balances;  // By case.
+  for (const LedgerEntry& step : steps) {
+    if (step.case_id == 0 || !step.on_branch) continue;
+    const double before = std::exchange(balances[step.case_id], step.remains);
+    if (step.kind != StepKind::Fix || step.remains >= before) continue;
+    std::string text = step.is_outstanding()
+                           ? "Fixed in part, and still " + describe_harm(view.series, step.remains)
+                           : "Fixed";
+    for (const auto& [other, remains] : balances) {
+      if (other == step.case_id || remains <= 1) continue;
+      text += fmt::format(". Case {} was not fixed by then", other);
+    }
+    annotate(view, step.position,
+             {.kind = step.is_outstanding() ? Annotation::Kind::PartialFix : Annotation::Kind::Fix,
+              .text = std::move(text),
+              .case_id = step.case_id});
+  }
+}
+
+// Names the testbed and the axes of `key` in which the series in `all` are not alike.
+std::string distinguishing_label(const SeriesKey& key, std::span<const SeriesKey> all) {
+  std::vector<std::string> parts;
+  for (const auto& axis : key.cell) {
+    const auto lacks_it = [&](const SeriesKey& other) {
+      return std::ranges::count(other.cell, axis) == 0;
+    };
+    if (std::ranges::any_of(all, lacks_it)) parts.push_back(axis.first + '=' + axis.second);
+  }
+  const bool one_testbed =
+      std::ranges::count(all, key.testbed, &SeriesKey::testbed) == std::ssize(all);
+  if (!one_testbed || parts.empty()) parts.push_back(key.testbed);
+  return join(parts, ", ");
 }
 
 void add_machine_changes(const RequestContext& context, SeriesView& view) {
@@ -176,6 +225,7 @@ SeriesView load_series_view(const RequestContext& context, const StoredSeries& s
   SeriesView view{points_with_builds(context.store, watched, window), watched.stored.series,
                   watched.threshold};
   if (view.points.empty()) return view;
+  view.labels = label_builds(context.config, view.builds);
 
   SeriesHistory history{.better = view.series.better, .threshold = view.threshold};
   for (const Point& point : view.points) history.values.push_back(point.value);
@@ -192,14 +242,51 @@ SeriesView load_series_view(const RequestContext& context, const StoredSeries& s
   }
   std::vector<Id> ids = watched.earlier_names;
   ids.push_back(stored.id);
+  std::vector<LedgerEntry> steps;
+  for (const Id id : ids) {
+    std::ranges::move(ledger::of_series(context.store, id), std::back_inserter(steps));
+  }
+  std::ranges::sort(steps, {}, &LedgerEntry::id);
   for (const Id id : ids) {
     for (const auto& [summary, cause] : case_summaries::of_series(context.store, id, kMaxCases)) {
+      if (cause == SignalCause::Commit && has_only_others_steps(summary.c, steps)) continue;
       add_case(context, view, summary.c, cause);
     }
   }
+  add_fixes(view, steps);
   add_machine_changes(context, view);
   std::ranges::stable_sort(view.annotations, {}, &Annotation::index);
   return view;
+}
+
+bool can_overlay(const Series& one, const Series& other) {
+  const auto kind = [](const Series& series) {
+    return std::tie(series.key.suite, series.key.name, series.key.metric, series.unit);
+  };
+  return kind(one) == kind(other) && one.key != other.key;
+}
+
+void add_overlays(const RequestContext& context, SeriesView& view, std::span<const Id> ids) {
+  if (view.points.empty()) return;
+  const PointWindow window{.from = view.points.front().position, .to = view.points.back().position};
+  std::vector<SeriesKey> keys{view.series.key};
+  for (const Id id : ids) {
+    const std::optional<StoredSeries> other = series::find_by_id(context.store, id);
+    if (!other || !can_overlay(view.series, other->series)) {
+      throw bad_input("overlay={}: give another cell or testbed of this benchmark and metric", id);
+    }
+    keys.push_back(other->series.key);
+    auto& values = view.overlays.emplace_back().values;
+    values.resize(view.points.size());
+    for (const Point& point : joined_points(context.store, apply_rules(context, *other), window)) {
+      const auto at = std::ranges::lower_bound(view.points, point.position, {}, &Point::position);
+      if (point.value) values.at(static_cast<std::size_t>(at - view.points.begin())) = point.value;
+    }
+  }
+  view.label = distinguishing_label(keys.front(), keys);
+  for (std::size_t at = 0; at < view.overlays.size(); ++at) {
+    view.overlays[at].label = distinguishing_label(keys[at + 1], keys);
+  }
 }
 
 std::vector<NoisySeries> noisiest_series(const RequestContext& context, std::size_t count) {

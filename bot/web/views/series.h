@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "bot/analysis/detector.h"
 #include "bot/store/history.h"
 #include "bot/web/request_context.h"
+#include "bot/web/views/builds.h"
 
 namespace perfsheriff::web {
 
@@ -36,7 +38,7 @@ std::vector<MachineChange> machine_changes(const RequestContext& context,
 
 // An event that is marked on a series' chart.
 struct Annotation {
-  enum class Kind { Change, Case, Dismissed, Waiver, Fix, Machine };
+  enum class Kind { Change, Case, Dismissed, Waiver, Fix, PartialFix, Machine };
 
   Kind kind = Kind::Change;
   std::size_t index = 0;  // The index of the first point after the event.
@@ -44,8 +46,15 @@ struct Annotation {
   Id case_id = 0;
 };
 constexpr auto names_of(Annotation::Kind) {
-  return names("change", "case", "dismissed", "waiver", "fix", "machine");
+  return names("change", "case", "dismissed", "waiver", "fix", "partial", "machine");
 }
+
+// The same benchmark and metric in another cell or on another testbed, on a series' chart.
+struct OverlaidSeries {
+  std::string label;  // How it differs from the chart's own series.
+  // For each point of the chart: the overlay's last value since the point before, up to this one.
+  std::vector<std::optional<double>> values;
+};
 
 // One series as the detector sees it, with its annotations.
 struct SeriesView : SeriesPoints {
@@ -55,10 +64,17 @@ struct SeriesView : SeriesPoints {
   // For each point, the median of the points around it, up to the nearest step on either side.
   std::vector<std::optional<double>> levels;
   std::vector<Annotation> annotations;  // Oldest first.
+  std::vector<BuildLabel> labels;       // For each point.
+  std::string label;                    // How it differs from its overlays.
+  std::vector<OverlaidSeries> overlays;
 };
 
 SeriesView load_series_view(const RequestContext& context, const StoredSeries& stored,
                             const PointWindow& window);
+
+bool can_overlay(const Series& one, const Series& other);
+// Throws bad input for a series that cannot be overlaid.
+void add_overlays(const RequestContext& context, SeriesView& view, std::span<const Id> ids);
 
 struct NoisySeries {
   WatchedSeries watched;

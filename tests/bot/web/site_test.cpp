@@ -6,6 +6,8 @@
 #include "bot/report/markdown.h"
 #include "bot/store/cases.h"
 #include "bot/store/jobs.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/series.h"
 #include "bot/web/access.h"
 #include "bot/web/routes.h"
 #include "bot/web/server.h"
@@ -55,12 +57,41 @@ class Site : public ::testing::Test {
     serve();
   }
 
+  // In one night, commit 23 makes `sort` and `merge` slower, and commit 26 `hash`.
+  void find_two_culprits() {
+    lab.benchmarks = {"hash", "sort", "merge"};
+    lab.measure = [](const std::string& name, int commit) {
+      if (name == "hash") return timed(name, commit >= 26 ? 6 : 5);
+      return timed(name, commit < 23 ? 1 : name == "sort" ? 1.5 : 1.4);
+    };
+    for (night = 1; night <= 4; ++night) lab.night(7);
+    serve();
+  }
+
   std::string page(const std::string& target) {
     const github::HttpResponse response = client->get(target);
     EXPECT_EQ(response.status, 200) << target << ": " << response.body;
     return response.body;
   }
   Json json(const std::string& target) { return parse_json(page(target), target); }
+  // The JSON that the page hands to a script in this attribute.
+  Json chart(const std::string& target, const std::string& attribute) {
+    const std::string html = page(target);
+    const std::size_t start = html.find('"', html.find(attribute + '=')) + 1;
+    const std::string text = html.substr(start, html.find('"', start) - start);
+    return parse_json(replace_all(text, "&quot;", "\""), attribute);
+  }
+  // Each as its kind and its case.
+  std::vector<std::string> marks(int series) {
+    const Json history = chart(fmt::format("/series/{}", series), "data-history");
+    std::vector<std::string> found;
+    for (const Json& mark : history["incidents"]) {
+      if (mark["case"] == 0) continue;
+      found.push_back(
+          fmt::format("{} {}", mark["kind"].get<std::string>(), mark["case"].get<int>()));
+    }
+    return found;
+  }
 
   std::set<int> statuses_of_reading(const WebClient::Headers& headers = {}) {
     std::set<int> statuses;
@@ -186,6 +217,95 @@ TEST_F(Site, PagesTellTheStoryOfARegression) {
   EXPECT_THAT(page("/series/1"), Not(HasSubstr("Case 2")));
 }
 
+TEST_F(Site, EachCaseOfASplitRangeShowsItsOwnBenchmark) {
+  find_two_culprits();
+  const auto expect_step = [&](const std::string& target, double before, double after) {
+    const Json points = chart(target, "data-bisection")["points"];
+    EXPECT_EQ(points.front()["value"], before) << target;
+    EXPECT_EQ(points.back()["value"], after) << target;
+    return points.size();
+  };
+  expect_step("/cases/1", 1, 1.5);
+  EXPECT_GT(expect_step("/cases/2", 5, 6), 2U);
+  EXPECT_THAT(marks(1), ElementsAre("case 2"));
+  EXPECT_THAT(marks(2), ElementsAre("case 1"));
+
+  // An older store has the probes of only one series.
+  Case c = cases::get(lab.store(), 2);
+  c.bisection->also_probed.clear();
+  cases::save(lab.store(), c);
+  EXPECT_EQ(expect_step("/cases/2", 5, 6), 2U);
+}
+
+TEST_F(Site, OnlyTheSeriesThatRecoveredHaveAFixMark) {
+  lab.benchmarks = {"whole", "half", "never"};
+  lab.measure = [](const std::string& name, int commit) {
+    if (commit < 5) return timed(name, 1);
+    return timed(name, commit < 8 || name == "never" ? 2 : name == "half" ? 1.5 : 1);
+  };
+  lab.nights(11);
+  serve();
+  EXPECT_THAT(marks(1), ElementsAre("case 1", "fix 1"));
+  EXPECT_THAT(marks(2), ElementsAre("case 1", "partial 1"));
+  EXPECT_THAT(page("/series/2"), HasSubstr("Fixed in part, and still 50.0% slower"));
+  EXPECT_THAT(marks(3), ElementsAre("case 1"));
+}
+
+TEST_F(Site, CasesCanBeSearchedAndSorted) {
+  find_two_culprits();
+  cases::set_issue(lab.store(), 2, {.number = 77});
+  const auto found = [&](const std::string& query) {
+    const Json answer = json("/api/v1/cases?" + query);
+    std::vector<int> numbers;
+    for (const Json& c : answer["cases"]) numbers.push_back(c.at("case"));
+    return numbers;
+  };
+  EXPECT_THAT(found(""), ElementsAre(2, 1));
+  for (const std::string order : {"oldest", "worst", "widest"}) {
+    EXPECT_THAT(found("sort=" + order), ElementsAre(1, 2)) << order;
+  }
+  EXPECT_THAT(found("sort=worst&per_page=1&page=2"), ElementsAre(2));
+  EXPECT_THAT(found("q=MERGE+slower"), ElementsAre(1));
+  EXPECT_THAT(found("q=" + Lab::sha_of(26)), ElementsAre(2));
+  EXPECT_THAT(found("q=%2377"), ElementsAre(2));
+  EXPECT_THAT(found("q=merge+hash"), IsEmpty());
+  EXPECT_THAT(found("q=hash&state=fixed"), IsEmpty());
+  EXPECT_THAT(page("/cases?q=h*h"),
+              AllOf(HasSubstr("finds 1 case."), HasSubstr("/cases/2"), Not(HasSubstr("/cases/1")),
+                    HasSubstr("/cases?q=h%2Ah&amp;state=open")));
+  EXPECT_THAT(client->get("/cases?sort=wrst").body, HasSubstr("Did you mean &#39;worst&#39;?"));
+}
+
+TEST_F(Site, TheOverviewShowsEachSuitesTrend) {
+  find_two_culprits();
+  // The cube root of 1.2 × 1.5 × 1.4.
+  EXPECT_THAT(page("/"), AllOf(HasSubstr("3 timings on "), HasSubstr("<small>36.1% slower<")));
+}
+
+TEST_F(Site, ABenchmarksCellsAndTestbedsCanBeOverlaid) {
+  const auto record = [&](int commit, const SeriesKey& key, double value) {
+    const Nightly build = nightlies::ensure(lab.store(), {{Lab::sha_of(commit)}, commit}, {});
+    series::record(lab.store(), build, std::vector<Reading>{{.series = {key}, .value = value}});
+  };
+  for (const int commit : {2, 4, 6}) record(commit, {"cpu", "ops", {{"n", "1"}}, "a", "time"}, 1);
+  for (const int commit : {1, 3, 6}) {
+    record(commit, {"gpu", "ops", {{"n", "2"}}, "a", "time"}, commit);
+  }
+  record(2, {"cpu", "ops", {{"n", "1"}}, "a", "compile_time"}, 1);
+  serve();
+  EXPECT_THAT(page("/series/1"),
+              AllOf(HasSubstr("/series/1?overlay=2\""), Not(HasSubstr("overlay=3"))));
+  const Json history = chart("/series/1?overlay=2", "data-history");
+  EXPECT_EQ(history["label"], "n=1, cpu");
+  EXPECT_EQ(history["overlays"].at(0)["label"], "n=2, gpu");
+  Json values = Json::array();
+  for (const Json& point : history["overlays"][0]["points"]) values.push_back(point["value"]);
+  EXPECT_EQ(dump_json(values), "[null,3.0,6.0]");
+  for (const std::string wrong : {"1", "3", "99", "x"}) {
+    EXPECT_EQ(client->get("/series/1?overlay=" + wrong).status, 400) << wrong;
+  }
+}
+
 TEST_F(Site, ALogIsTextWithoutSecretsAndNeverAnotherFile) {
   live_nine_nights();
   const fs::path logs =
@@ -258,6 +378,15 @@ TEST_F(Site, TheOpenApiDescriptionHoldsToTheRoutesAndTheirAnswers) {
     }
   }
   EXPECT_EQ(described, served);
+}
+
+TEST(Prose, IsSplitAtItsFirstFoldedSection) {
+  const std::string fold = markdown::details("More", "inside");
+  const web::FoldedHtml parts = web::split_markdown_to_html(
+      markdown::paragraphs({markdown::fenced("text", fold), "visible", fold, "after"}));
+  EXPECT_THAT(parts.visible.markup, ::testing::EndsWith("</pre>\n<p>visible</p>\n"));
+  EXPECT_EQ(parts.folded.markup,
+            "<details><summary>More</summary>\n<p>inside</p>\n</details>\n<p>after</p>\n");
 }
 
 TEST(Prose, OtherPeoplesTextComesOutAsItWentIn) {

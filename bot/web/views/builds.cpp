@@ -1,0 +1,178 @@
+#include "bot/web/views/builds.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include <fmt/core.h>
+
+#include "bot/sources/git/mirrors.h"
+#include "bot/store/nightlies.h"
+#include "bot/store/series.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/git/history.h"
+#include "core/git/program.h"
+
+namespace perfsheriff::web {
+namespace {
+
+constexpr std::string_view kTagPrefix = "refs/tags/";
+constexpr std::string_view kBranchPrefix = "refs/heads/";
+// How many commits one request may walk, to get from tags and branches to measured builds.
+constexpr std::size_t kMaxCommitsWalked = 2'000;
+
+// The project's own directory if it has one. Otherwise its mirror, which has the tags in the
+// history of the watched branch, and no branches.
+std::optional<Remote> repository_on_disk(const Config& config) {
+  if (config.project.repo.empty()) return std::nullopt;
+  Remote repository{config.project.repo};
+  if (!repository.is_local()) repository.url = fs::absolute(project_mirror_directory(config));
+  return fs::is_directory(repository.url) ? std::optional(repository) : std::nullopt;
+}
+
+// Finds the first build that contains a tag. Dates say where to look, and ancestry decides.
+class TagPlacer {
+ public:
+  TagPlacer(const History& history, std::span<const Nightly> builds,
+            std::span<const BuildLabel> labels)
+      : history_(history), builds_(builds), labels_(labels) {
+    for (std::size_t at = 0; at < builds.size(); ++at) {
+      index_.try_emplace(builds[at].revision.commit, at);
+    }
+  }
+
+  std::optional<std::size_t> place(const Commit& tagged) {
+    if (const auto exact = index_.find(tagged.sha); exact != index_.end()) return exact->second;
+    if (tagged.time < labels_.front().time) return std::nullopt;
+    std::size_t holder = 0;
+    while (holder + 1 < labels_.size() && labels_[holder].time <= tagged.time) ++holder;
+    for (std::string sha = builds_[holder].revision.commit; budget_ > 0; --budget_) {
+      if (sha == tagged.sha) return holder;
+      if (!history_.has(sha) || history_.commit(sha).time < tagged.time) break;
+      if (const auto build = index_.find(sha); build != index_.end()) holder = build->second;
+      const std::vector<std::string> parents = history_.parents(sha);
+      sha = parents.empty() ? "" : parents.front();
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const History& history_;
+  std::span<const Nightly> builds_;
+  std::span<const BuildLabel> labels_;
+  std::map<std::string_view, std::size_t> index_;  // Of the build of each commit.
+  std::size_t budget_ = kMaxCommitsWalked;
+};
+
+void add_tags(const Remote& repository, const History& history, std::span<const Nightly> builds,
+              std::span<BuildLabel> labels) {
+  std::vector<std::pair<Commit, std::string>> tags;
+  for (const auto& [name, commit] : list_refs(repository)) {
+    if (name.starts_with(kTagPrefix) && history.has(commit)) {
+      tags.emplace_back(history.commit(commit), name.substr(kTagPrefix.size()));
+    }
+  }
+  // Newest first, since the walk's budget may not last for all.
+  std::ranges::stable_sort(tags, std::greater(), [](const auto& tag) { return tag.first.time; });
+  TagPlacer placer(history, builds, labels);
+  for (const auto& [commit, name] : tags) {
+    if (const std::optional<std::size_t> at = placer.place(commit))
+      labels[*at].tags.push_back(name);
+  }
+}
+
+// Calls `read` if the project has a mirror. A page can do without, so a failure is only logged.
+void read_mirror(const Config& config, const std::function<void(const History&)>& read) {
+  const fs::path mirror = project_mirror_directory(config);
+  if (config.project.repo.empty() || !fs::is_directory(mirror)) return;
+  try {
+    read(History(mirror));
+  } catch (const Error& error) {
+    log::debug("a page goes without dates or tags from git: {}", error.what());
+  }
+}
+
+Time commit_time(const History& history, const Nightly& build) {
+  const Revision& revision = build.revision;
+  const bool known = !is_published(revision) && history.has(revision.commit);
+  return known ? history.commit(revision.commit).time : build.seen_at;
+}
+
+std::optional<std::string> commit_of_ref(const Remote& repository, const std::string& name) {
+  const std::vector<RemoteRef> refs = list_refs(repository);
+  for (const std::string_view prefix : {std::string_view(), kTagPrefix, kBranchPrefix}) {
+    const auto ref = std::ranges::find(refs, std::string(prefix) + name, &RemoteRef::name);
+    if (ref != refs.end()) return ref->commit;
+  }
+  return std::nullopt;
+}
+
+std::optional<NamedBuild> build_of_ref(const RequestContext& context, const std::string& name) {
+  const std::optional<Remote> repository = repository_on_disk(context.config);
+  const std::optional<std::string> commit =
+      repository ? commit_of_ref(*repository, name) : std::nullopt;
+  if (!commit) return std::nullopt;
+  const std::string line =
+      git_output(find_git_dir(*repository),
+                 {"rev-list", "--first-parent", fmt::format("-{}", kMaxCommitsWalked), *commit})
+          .value_or("");
+  std::size_t behind = 0;
+  for (const std::string_view sha : split(line, '\n')) {
+    const std::optional<Nightly> build =
+        sha.empty() ? std::nullopt : nightlies::of_commit(context.store, sha);
+    if (build && !browse::values_at(context.store, build->id).empty()) {
+      if (behind == 0) return NamedBuild{*build};
+      return NamedBuild{
+          *build, fmt::format("{} ({}) has not been measured. In its place is {}, {} before it.",
+                              printable(name), short_sha(*commit), label_of(build->revision),
+                              pluralize(behind, "commit"))};
+    }
+    ++behind;
+  }
+  throw bad_input(
+      "neither '{}' nor its recent ancestors have been measured. `perfsheriff compare` measures "
+      "any commit",
+      printable(name));
+}
+
+}  // namespace
+
+std::vector<BuildLabel> label_builds(const Config& config, std::span<const Nightly> builds) {
+  std::vector<BuildLabel> labels;
+  for (const Nightly& build : builds) labels.push_back({build.seen_at});
+  if (builds.empty()) return labels;
+  read_mirror(config, [&](const History& history) {
+    for (std::size_t at = 0; at < builds.size(); ++at) {
+      labels[at].time = commit_time(history, builds[at]);
+    }
+    if (const std::optional<Remote> repository = repository_on_disk(config)) {
+      add_tags(*repository, history, builds, labels);
+    }
+  });
+  return labels;
+}
+
+Time build_time(const Config& config, const Nightly& build) {
+  Time time = build.seen_at;
+  read_mirror(config, [&](const History& history) { time = commit_time(history, build); });
+  return time;
+}
+
+NamedBuild find_build(const RequestContext& context, const std::string& name) {
+  if (name == context.config.project.branch) {
+    for (const Nightly& newest : browse::measured_builds(context.store, 1)) return {newest};
+  }
+  try {
+    return {browse::build_named(context.store, name)};
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::BadInput) throw;
+    if (std::optional<NamedBuild> found = build_of_ref(context, name)) return *std::move(found);
+    throw;
+  }
+}
+
+}  // namespace perfsheriff::web

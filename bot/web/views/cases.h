@@ -1,0 +1,26 @@
+// Searches and sorts the cases, for their list and for the API.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "bot/store/cases.h"
+#include "bot/web/request_context.h"
+
+namespace perfsheriff::web {
+
+// `Worst` orders by the harm factor of a case's first finding, and `Widest` by its number of
+// series.
+enum class CaseOrder { Newest, Oldest, Worst, Widest };
+constexpr auto names_of(CaseOrder) { return names("newest", "oldest", "worst", "widest"); }
+
+struct FoundCases {
+  std::vector<CaseSummary> page;
+  std::size_t total = 0;
+};
+
+// Applies the query parameters `state`, `q` and `sort`. Each word of `q` must be the number of the
+// case or "#" and that of its issue, or occur in its title, testbed, culprit or benchmarks.
+FoundCases find_cases(const RequestContext& context, const Pagination& pagination);
+
+}  // namespace perfsheriff::web
