@@ -17,6 +17,7 @@
 #include "bot/report/rows.h"
 #include "bot/store/series.h"
 #include "bot/web/view.h"
+#include "bot/web/views/cases.h"
 #include "core/base/json.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
@@ -170,7 +171,9 @@ std::string value_text(const Point& point, const Series& series) {
 
 View::List case_rows(const RequestContext& context, const std::vector<CaseSummary>& summaries) {
   View::List rows;
-  for (const auto& [c, signals] : summaries) {
+  for (const CaseSummary& summary : summaries) {
+    const Case& c = summary.c;
+    const std::size_t series = count_own_series(context.store, summary);
     const Commit* culprit = blames_a_commit(c) ? &c.culprit->commits.front() : nullptr;
     const bool blames = culprit != nullptr && c.state == CaseState::Open;
     const std::string& author = c.people.author;
@@ -181,7 +184,7 @@ View::List case_rows(const RequestContext& context, const std::vector<CaseSummar
          {"note", blames ? fmt::format("“{}”, by {}", culprit->subject,
                                        author.empty() ? culprit->author_name : author)
                          : c.reason},
-         {"series_count", signals > 1 ? with_commas(signals) : ""},
+         {"series_count", series > 1 ? with_commas(series) : ""},
          {"testbed", c.testbed},
          {"raised", time_view(c.raised_at, context.now)},
          {"issue",

@@ -9,11 +9,20 @@
 #include "bot/model/ledger.h"
 #include "bot/report/case_report.h"
 #include "bot/report/issue.h"
+#include "bot/store/ledger.h"
 #include "bot/store/series.h"
 #include "core/base/text.h"
 
 namespace perfsheriff::web {
 namespace {
+
+// A case that was split keeps the signals of the other cases in its range, so the ledger decides
+// once it has the case.
+std::set<Id> own_series(Store& store, Id case_id) {
+  std::set<Id> own;
+  for (const LedgerEntry& balance : ledger::balances(store, case_id)) own.insert(balance.series);
+  return own.empty() ? cases::suspected_series(store, case_id) : own;
+}
 
 // In lower case.
 std::string searchable_text(const Case& c, const Config& config) {
@@ -39,7 +48,7 @@ void keep_matching(const RequestContext& context, const std::vector<std::string>
   std::erase_if(found, [&](const CaseSummary& summary) {
     const Case& c = summary.c;
     const std::string text = searchable_text(c, context.config);
-    const std::set<Id> series = cases::suspected_series(context.store, c.id);
+    const std::set<Id> series = own_series(context.store, c.id);
     for (std::size_t at = 0; at < words.size(); ++at) {
       const std::string& word = words[at];
       const bool matches =
@@ -54,12 +63,12 @@ void keep_matching(const RequestContext& context, const std::vector<std::string>
 }
 
 // Cases with a larger key come first.
-double sort_key(const CaseSummary& summary, CaseOrder order) {
+double sort_key(Store& store, const CaseSummary& summary, CaseOrder order) {
   switch (order) {
     case CaseOrder::Oldest:
       return -static_cast<double>(summary.c.id);
     case CaseOrder::Widest:
-      return static_cast<double>(summary.signals);
+      return static_cast<double>(count_own_series(store, summary));
     case CaseOrder::Worst:
       for (const CaseFinding& first : case_findings(summary.c)) return harm_factor(first.figures);
       return 1;
@@ -70,6 +79,11 @@ double sort_key(const CaseSummary& summary, CaseOrder order) {
 }
 
 }  // namespace
+
+std::size_t count_own_series(Store& store, const CaseSummary& summary) {
+  const std::size_t own = own_series(store, summary.c.id).size();
+  return own > 0 ? own : summary.signals;
+}
 
 FoundCases find_cases(const RequestContext& context, const Pagination& pagination) {
   std::vector<CaseState> states;
@@ -89,7 +103,7 @@ FoundCases find_cases(const RequestContext& context, const Pagination& paginatio
   std::vector<std::pair<double, std::size_t>> ranks;  // Ties stay newest first.
   ranks.reserve(all.size());
   for (const CaseSummary& summary : all)
-    ranks.emplace_back(-sort_key(summary, order), ranks.size());
+    ranks.emplace_back(-sort_key(context.store, summary, order), ranks.size());
   std::ranges::sort(ranks);
   FoundCases found{.total = all.size()};
   for (const auto& [key, at] : pagination.slice(ranks)) found.page.push_back(std::move(all[at]));

@@ -59,7 +59,7 @@ class Site : public ::testing::Test {
 
   // In one night, commit 23 makes `sort` and `merge` slower, and commit 26 `hash`.
   void find_two_culprits() {
-    lab.benchmarks = {"hash", "sort", "merge"};
+    lab.benchmarks = {"hash", "merge", "sort"};
     lab.measure = [](const std::string& name, int commit) {
       if (name == "hash") return timed(name, commit >= 26 ? 6 : 5);
       return timed(name, commit < 23 ? 1 : name == "sort" ? 1.5 : 1.4);
@@ -238,17 +238,17 @@ TEST_F(Site, EachCaseOfASplitRangeShowsItsOwnBenchmark) {
 }
 
 TEST_F(Site, OnlyTheSeriesThatRecoveredHaveAFixMark) {
-  lab.benchmarks = {"whole", "half", "never"};
+  lab.benchmarks = {"half", "never", "whole"};
   lab.measure = [](const std::string& name, int commit) {
     if (commit < 5) return timed(name, 1);
     return timed(name, commit < 8 || name == "never" ? 2 : name == "half" ? 1.5 : 1);
   };
   lab.nights(11);
   serve();
-  EXPECT_THAT(marks(1), ElementsAre("case 1", "fix 1"));
-  EXPECT_THAT(marks(2), ElementsAre("case 1", "partial 1"));
-  EXPECT_THAT(page("/series/2"), HasSubstr("Fixed in part, and still 50.0% slower"));
-  EXPECT_THAT(marks(3), ElementsAre("case 1"));
+  EXPECT_THAT(marks(1), ElementsAre("case 1", "partial 1"));
+  EXPECT_THAT(page("/series/1"), HasSubstr("Fixed in part, and still 50.0% slower"));
+  EXPECT_THAT(marks(2), ElementsAre("case 1"));
+  EXPECT_THAT(marks(3), ElementsAre("case 1", "fix 1"));
 }
 
 TEST_F(Site, CasesCanBeSearchedAndSorted) {
@@ -257,7 +257,7 @@ TEST_F(Site, CasesCanBeSearchedAndSorted) {
   const auto found = [&](const std::string& query) {
     const Json answer = json("/api/v1/cases?" + query);
     std::vector<int> numbers;
-    for (const Json& c : answer["cases"]) numbers.push_back(c.at("case"));
+    for (const Json& c : answer["cases"]) numbers.push_back(c.at("number"));
     return numbers;
   };
   EXPECT_THAT(found(""), ElementsAre(2, 1));
