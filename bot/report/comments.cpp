@@ -28,20 +28,9 @@ std::vector<CaseFinding> own_regressions(const Case& c) {
   return findings;
 }
 
-std::string remains_in_words(const Case& c, const CaseFinding& finding) {
-  const Signal& signal = *finding.signal;
-  if (signal.remains == 1.0) return "nothing";
-  const std::string words =
-      signal.remains ? describe_change(100 * change_for(signal.series.better, *signal.remains),
-                                       signal.series.unit)
-                     : change_in_words(finding.figures);
-  return is_waived(c, signal) ? words + ", accepted" : "**" + words + "**";
-}
-
 std::string remains_table(const Case& c, const Config& config, std::size_t rows) {
   const std::vector<CaseFinding> findings = own_regressions(c);
-  std::string table =
-      markdown::heading({"Benchmark", "The regression", "The latest fix", "Remains"});
+  std::string table = markdown::heading({"Series", "The regression", "The latest fix", "Remains"});
   for (const CaseFinding& finding : first_of(findings, rows)) {
     const std::optional<Comparison>& fix = finding.signal->fix;
     table +=
@@ -49,10 +38,11 @@ std::string remains_table(const Case& c, const Config& config, std::size_t rows)
                        fix ? fmt::format("{} → {}", value_in_words(fix->before, fix->series),
                                          value_in_words(fix->after, fix->series))
                            : "",
-                       remains_in_words(c, finding)});
+                       remains_in_words(c, *finding.signal, finding.figures)});
   }
-  return findings.size() > rows ? fmt::format("{}\n{} more.", table, findings.size() - rows)
-                                : table;
+  return findings.size() > rows
+             ? fmt::format("{}\nAnd {} more series.", table, findings.size() - rows)
+             : table;
 }
 
 // " by 1a2b3c4, `Sort in place`", or " as of `2.1.0`" if the fixing commit is unknown.
@@ -73,17 +63,34 @@ bool is_partly_fixed(const Case& c) {
 
 }  // namespace
 
+bool is_settled_in_part(const Case& c) {
+  return c.state != CaseState::Fixed && (is_partly_fixed(c) || (c.waiver && c.waiver->partial));
+}
+
+std::string settled_in_part_line(const Case& c, const Config& config) {
+  if (!is_settled_in_part(c)) return {};
+  std::vector<std::string> sentences;
+  if (is_partly_fixed(c)) {
+    sentences.push_back(fmt::format("**Partly fixed**{}.", fixed_by(*c.fix, config)));
+  }
+  if (c.waiver && c.waiver->partial) {
+    sentences.push_back(fmt::format("**Partly accepted** by {}: {}", markdown::text(c.waiver->who),
+                                    markdown::text(c.waiver->reason)));
+  }
+  return join(sentences, " ");
+}
+
+std::string remains_in_words(const Case& c, const Signal& signal, const Comparison& figures) {
+  if (signal.remains == 1.0) return "nothing";
+  const std::string words =
+      signal.remains ? describe_change(100 * change_for(signal.series.better, *signal.remains),
+                                       signal.series.unit)
+                     : change_in_words(figures);
+  return is_waived(c, signal) ? words + ", accepted" : "**" + words + "**";
+}
+
 std::string remains_section(const Case& c, const Config& config, std::size_t rows) {
-  if (c.state == CaseState::Fixed) return {};
-  const bool partly_waived = c.waiver && c.waiver->partial;
-  const bool partly_fixed = is_partly_fixed(c);
-  if (!partly_fixed && !partly_waived) return {};
-  return markdown::paragraphs(
-      {partly_fixed ? fmt::format("**Partly fixed**{}.", fixed_by(*c.fix, config)) : "",
-       partly_waived ? fmt::format("**Partly accepted** by {}: {}", markdown::text(c.waiver->who),
-                                   markdown::text(c.waiver->reason))
-                     : "",
-       remains_table(c, config, std::min(rows, kMostClosingRows))});
+  return is_settled_in_part(c) ? remains_table(c, config, std::min(rows, kMostClosingRows)) : "";
 }
 
 std::string render_fix(const Case& c, const Config& config) {

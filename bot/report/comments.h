@@ -22,8 +22,16 @@ std::string render_reopened(const Case& c, const Config& config);
 // show a fix. The case must have a `claim`.
 std::string render_not_fixed(const Case& c, const Config& config);
 
-// The section of the issue that shows what remains of each regression after a partial fix or a
-// partial waiver, and is empty otherwise. It shares its table with the comments above.
+// The issue shares these with the comments above.
+
+// Whether part of the regression, but not all, has been fixed or waived.
+bool is_settled_in_part(const Case& c);
+// "**Partly fixed** by 1a2b3c4, ...". Empty unless the case is settled in part.
+std::string settled_in_part_line(const Case& c, const Config& config);
+// "**20.0% slower**", "20.0% slower, accepted" or "nothing". `figures` is the whole regression.
+std::string remains_in_words(const Case& c, const Signal& signal, const Comparison& figures);
+// Each series' regression, its latest fix and what remains. Empty unless the case is settled in
+// part.
 std::string remains_section(const Case& c, const Config& config, std::size_t rows);
 
 // The one comment that answers a `/perf` command. It is edited as the work progresses.

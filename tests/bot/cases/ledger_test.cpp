@@ -292,7 +292,7 @@ TEST_F(Ledger, ARenamedBranchKeepsItsIssuesAndAnotherBranchIsRefused) {
   lab.config.project.branch = lab.config.project.name = "trunk";
   lab.restart();
   night();
-  EXPECT_THAT(body(1), AllOf(HasSubstr("Branch: `trunk`"), Not(HasSubstr("`main`"))));
+  EXPECT_THAT(body(1), AllOf(HasSubstr("** on `trunk` since "), Not(HasSubstr("`main`"))));
 
   lab.config.project.branch = "release";
   lab.reset_branch_to(base);
