@@ -95,7 +95,7 @@ TEST_F(GitHubTracker, FilesOneIssueAndEditsItInPlace) {
   deliver();
   EXPECT_THAT(github.state().issues, SizeIs(1));
   EXPECT_EQ(issue().title, "`bert` is 50.0% slower since 1a2b3c4");
-  EXPECT_THAT(issue().body, HasSubstr("2 benchmarks are slower"));
+  EXPECT_THAT(issue().body, HasSubstr("and 1 other benchmark are slower"));
 }
 
 class FailingGitHub : public GitHubTracker, public testing::WithParamInterface<int> {
