@@ -140,6 +140,7 @@ struct ReportConfig {
   std::optional<Duration> budget;  // For explaining a case. If unset, a bisection's budget.
   bool improvements = false;
   bool quote_config = true;  // Whether the reproduce command includes the configuration.
+  std::optional<Duration> remind_after = 3 * 24h;  // Unset for no reminders.
 };
 
 // Which pull requests are checked without a `/perf compare`: none, those with a label, or all.

@@ -145,7 +145,8 @@ std::vector<Rule> read_rules(const ConfigValue& section, const std::vector<Suite
 }
 
 ReportConfig read_report(const ConfigValue& section) {
-  section.allow_keys({"cc", "labels", "wait", "budget", "improvements", "quote_config"});
+  section.allow_keys(
+      {"cc", "labels", "wait", "budget", "improvements", "quote_config", "remind_after"});
   ReportConfig report;
   if (const auto cc = section.find("cc")) report.cc = read_people(*cc);
   if (const auto labels = section.find("labels")) report.labels = labels->lines();
@@ -153,6 +154,12 @@ ReportConfig read_report(const ConfigValue& section) {
   if (const auto budget = section.find("budget")) report.budget = budget->duration();
   if (const auto wanted = section.find("improvements")) report.improvements = wanted->flag();
   if (const auto quote = section.find("quote_config")) report.quote_config = quote->flag();
+  if (const auto after = section.find("remind_after")) {
+    const std::string word = to_lower(after->line());
+    // YAML 1.1 turns `off` into `false`.
+    const bool off = word == "off" || word == "false";
+    report.remind_after = off ? std::nullopt : std::optional(after->duration());
+  }
   return report;
 }
 

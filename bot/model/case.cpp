@@ -20,7 +20,7 @@ Case case_on_same_range(const Case& from) {
   const auto& [id, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
                bisection, culprit, people, whole_suite, explanation, fingerprint, machine_changes,
                run_url, timeline, cc, swept, change, revert_tests, booked, fix, check, claim,
-               waiver, stall, filed, issue, related] = from;
+               waiver, stall, duplicate_of, duplicates, original, filed, issue, related] = from;
   return {.testbed = testbed,
           .base = base,
           .affected = affected,

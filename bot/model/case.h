@@ -196,6 +196,39 @@ struct RelatedCase {
   std::optional<IssueRef> issue;
 };
 
+// A case that a person has joined to this one (bot/cases/duplicates.h).
+struct Duplicate {
+  RelatedCase source;
+  std::string commit;               // The commit that it blames, if any.
+  std::vector<Signal> regressions;  // Copies of its own, without those that it had waived.
+};
+
+// The issue that another branch's instance has filed for the same change (bot/cases/originals.h).
+// It is read from that issue's text, so it is only shown, and decides nothing.
+struct OriginalIssue {
+  std::int64_t number = 0;
+  std::string url;
+  std::string branch;
+  std::string commit;      // Its culprit.
+  bool same_diff = false;  // If false, only a commit message says that the change is the same.
+  CaseState state = CaseState::Open;
+  std::string waived_by;
+  std::string waiver_reason;
+  std::string fixed_by;  // A commit, if one is known.
+
+  bool operator==(const OriginalIssue&) const = default;
+};
+
+// Has another instance filed an issue for one of these commits, or for this diff?
+struct OriginalIssueQuestion {
+  static constexpr const char* kKind = "original_issue";
+  using Answer = std::optional<OriginalIssue>;
+
+  std::vector<std::string> commits;
+  std::string patch;       // As ChangeFacts::patch.
+  std::int64_t known = 0;  // The number in the last answer, which saves the search.
+};
+
 struct Case {
   Id id = 0;
   // Identifies the case in the hidden markers of its posts. Unlike `id`, it comes out the same if
@@ -234,6 +267,10 @@ struct Case {
   std::optional<FixClaim> claim;
   std::optional<Waiver> waiver;
   std::optional<Stall> stall;  // A case about a stall has no builds and no signals.
+
+  std::optional<RelatedCase> duplicate_of;  // The case whose issue now tracks this one.
+  std::vector<Duplicate> duplicates;
+  std::optional<OriginalIssue> original;
 
   bool filed = false;             // Whether it has, or is about to have, an issue.
   std::optional<IssueRef> issue;  // Set once the outbox has created the issue.

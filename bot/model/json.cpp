@@ -40,7 +40,7 @@ PERFSHERIFF_FIELDS(Signal, series, kind, threshold, worse, before, after, noise,
                    commit, remains, fix)
 
 PERFSHERIFF_FIELDS(Culprit, commits, parent, repository, repository_url, via, before, after,
-                   effects, confidence, benchmark_files, pin_update)
+                   effects, confidence, benchmark_files, pin_update, named_by)
 PERFSHERIFF_FIELDS(BuildDifference, revision, effects, inputs)
 PERFSHERIFF_FIELDS(BuildHistory, steady_builds, varies)
 PERFSHERIFF_FIELDS(Effort, builds, runs, time, failed_builds)
@@ -89,7 +89,8 @@ PERFSHERIFF_FIELDS(VersionsQuestion, first, last)
 PERFSHERIFF_FIELDS(OriginQuestion, published)
 PERFSHERIFF_FIELDS(RevertedQuestion, commit, repository, repository_url)
 PERFSHERIFF_FIELDS(RevertedQuestion::Answer, original, parent)
-PERFSHERIFF_FIELDS(ChangeFacts, original, parent, paths, patch, inverse_patch, position)
+PERFSHERIFF_FIELDS(ChangeFacts, original, parent, paths, patch, inverse_patch, position,
+                   picked_from)
 PERFSHERIFF_FIELDS(ChangeQuestion, commit, repository, repository_url, landed)
 PERFSHERIFF_FIELDS(People, author, others, pull_request, pull_request_url)
 PERFSHERIFF_FIELDS(PeopleQuestion, commit, repository_url)
@@ -108,11 +109,17 @@ PERFSHERIFF_FIELDS(FixCheck, stage, task, testbed, nightly, levels, reverted)
 PERFSHERIFF_FIELDS(FixClaim, stage, who, closed_at, heard_at)
 PERFSHERIFF_FIELDS(Waiver, who, reason, time, sizes, partial, by_closing)
 PERFSHERIFF_FIELDS(Stall, no_builds, since, problem)
+PERFSHERIFF_FIELDS(IssueRef, number, url, repo)
+PERFSHERIFF_FIELDS(RelatedCase, id, issue)
+PERFSHERIFF_FIELDS(Duplicate, source, commit, regressions)
+PERFSHERIFF_FIELDS(OriginalIssue, number, url, branch, commit, same_diff, state, waived_by,
+                   waiver_reason, fixed_by)
+PERFSHERIFF_FIELDS(OriginalIssueQuestion, commits, patch, known)
 // `id` and `issue` are columns of their own, and `whole_suite` is the table `case_rows`.
 PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
                    bisection, culprit, people, explanation, fingerprint, machine_changes, run_url,
                    timeline, cc, swept, change, revert_tests, booked, fix, check, claim, waiver,
-                   stall, filed)
+                   stall, duplicate_of, duplicates, original, filed)
 
 PERFSHERIFF_CODEC(std::vector<Measurement>)
 PERFSHERIFF_CODEC(std::vector<SuiteCell>)
@@ -146,6 +153,8 @@ PERFSHERIFF_CODEC(People)
 PERFSHERIFF_CODEC(PeopleQuestion)
 PERFSHERIFF_CODEC(Waiver)
 PERFSHERIFF_CODEC(Case)
+PERFSHERIFF_CODEC(OriginalIssueQuestion)
+PERFSHERIFF_CODEC(OriginalIssueQuestion::Answer)
 
 PERFSHERIFF_FIELDS(Comment, repo, thread, id, author, written_at, text)
 PERFSHERIFF_FIELDS(CommitCheck, sha, state, description, partial)

@@ -118,6 +118,8 @@ struct ChangeFacts {
   std::string patch;
   std::string inverse_patch;
   std::int64_t position = 0;  // The Nightly::position of ChangeQuestion::landed.
+  // The commits that it was cherry-picked from, according to its message. Anybody can write that.
+  std::vector<std::string> picked_from;
 };
 
 // What does this commit change?
