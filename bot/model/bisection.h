@@ -33,6 +33,10 @@ struct Culprit {
   // If the commits came in through a pin file: the project's commit that moved the pin. Its people
   // are notified, since those of another project cannot be expected to act.
   std::optional<Commit> pin_update;
+  // The login of the person who named it with `/perf blame`. It then has no confidence, and
+  // `before` and `after` are the closest builds that were measured, which may differ by other
+  // commits too.
+  std::string named_by;
 };
 
 // Whether the people and the pull request that are looked up for it are the project's own.
