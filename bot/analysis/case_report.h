@@ -20,6 +20,8 @@ struct CaseFinding {
   bool discounted = false;
 
   const SeriesKey& key() const { return signal->series.key; }
+  // Whether another commit caused it, which has a case of its own.
+  bool of_another_case() const { return !own && signal->cause == SignalCause::Commit; }
 };
 
 // The case's own signals come first, and regressions before improvements. Within those, failures

@@ -86,7 +86,8 @@ ExitStatus list_cases(const CasesArguments& options, const CommonOptions& common
 ExitStatus show_case(const std::string& name, const CommonOptions& common) {
   const Config config = require_config(common);
   Store store = Store::existing(config.state_dir);
-  const Case c = cases::get_by_name(store, name);
+  Case c = cases::get_by_name(store, name);
+  c.related = cases::of_same_night(store, c);
   if (common.json) {
     fmt::print("{}\n", dump_json(case_json(c, config), 2));
   } else {

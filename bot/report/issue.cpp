@@ -19,13 +19,17 @@
 namespace perfsheriff {
 namespace {
 
+// The lines that show before any section is opened must fit on one screen.
+constexpr std::size_t kVisibleLines = 25;
+constexpr std::size_t kOverviewRows = 6;
+constexpr std::size_t kOverviewFrame = 3;  // The table's heading, and the count of its other rows.
+
 // The first attempt at a body has this many rows, which is more than GitHub's limit can ever hold.
 constexpr std::size_t kMostRows = 1'200;
 // When a body is too long, every list but the signal table is cut to this many rows, so that the
 // table gets the remaining room.
 constexpr std::size_t kRowsElsewhere = 25;
 constexpr std::size_t kProfileRows = 10;
-constexpr std::size_t kVariantsNamed = 5;
 constexpr std::size_t kLongestProblem = 4000;
 
 // Limits the people who come from the culprit: its author, approvers and code owners. Otherwise a
@@ -35,35 +39,63 @@ constexpr std::size_t kMostPeopleFromCommit = 10;
 constexpr std::size_t kMostMentions = 50;
 constexpr std::size_t kMostLabels = 50;
 
-std::string next_steps(const Case& c, const Config& config) {
-  // A case that was made at a terminal has id 0. It is not stored, so it takes no commands.
-  if (is_closed(c) || c.id == 0) return {};
-  if (!config.github) {
-    return fmt::format("`perfsheriff comment {} '/perf help'` lists what can be done next.", c.id);
-  }
-  std::vector<std::string> reruns;
-  for (const auto& variant : config.variants) {
-    if (reruns.size() < kVariantsNamed)
-      reruns.push_back(markdown::code("/perf rerun variant=" + variant.first));
-  }
-  return "Reply `/perf accept REASON` if this is expected, `/perf verify #PR` to test a fix, or "
-         "`/perf help`." +
-         (reruns.empty() ? "" : " To compare in another environment: " + join(reruns, ", ") + '.');
+// The commits, versions or packages that may be the cause, where no single commit is blamed.
+std::string possible_causes(const Case& c, const Config& config, std::size_t rows) {
+  return markdown::paragraphs(
+      {candidate_list(c, config, rows), version_step_section(c, config, rows)});
 }
 
-// The sections between the signal table and the closing lines, in their order.
-std::string evidence_sections(const Case& c, const CaseReport& report, const Config& config,
-                              const std::string& reproduce, std::size_t rows) {
+// The part of an issue that shows before any section is opened, except for its last line.
+struct FirstScreen {
+  std::string text;
+  bool has_possible_causes = false;
+};
+
+// The sentences come first. The table, and then the possible causes, get the lines that are left.
+FirstScreen first_screen(const Case& c, const CaseReport& report, const Config& config) {
+  const std::string summary = issue_summary(c, report, config);
+  const std::string closing =
+      markdown::paragraphs({next_line(c, config), first_warnings(c, report)});
+  std::size_t left = kVisibleLines - 1;  // One is for "cc".
+  const auto take = [&](std::size_t lines) { left -= std::min(left, lines); };
+  take(markdown::count_lines(summary) + markdown::count_lines(closing));
+  const std::string table =
+      overview_table(c, report, std::min(kOverviewRows, left - std::min(left, kOverviewFrame)));
+  take(markdown::count_lines(table));
+  const std::string causes = possible_causes(c, config, kMostRows);
+  const bool fits = markdown::count_lines(causes) <= left;
+  return {markdown::paragraphs({summary, table, closing, fits ? causes : ""}), fits};
+}
+
+// The folded sections, in their order. The full table has at most `table_rows` rows, and every
+// other list at most `rows`.
+std::string folded_sections(const Case& c, const CaseReport& report, const Config& config,
+                            const FirstScreen& screen, const std::string& reproduce,
+                            std::size_t table_rows, std::size_t rows) {
+  using markdown::details;
+  using markdown::paragraphs;
   const std::optional<Chart>& chart = c.explanation.chart;
-  return markdown::paragraphs(
-      {chart && rows > 0 ? mermaid_chart(*chart) : "", dashboard_links(c, config),
-       matrix_table(c, report, rows), unmeasured_list(c, report, config, rows),
-       metrics_table(report, config, rows), revert_table(c, report, config, rows),
-       profile_tables(c.explanation.profiles, std::min(rows, kProfileRows)),
-       code_section(c.explanation.code, rows), rows > 0 ? reproduce : "",
-       range_and_bisection(c, config, rows), machine_and_versions(c, rows),
-       markdown::details("Result JSON",
-                         markdown::fenced("json", result_json(c, report, config, rows)))});
+  const std::string matrix = matrix_table(c, report, rows);
+  return paragraphs({
+      details("More warnings", more_warnings(c, report, rows)),
+      details("Possible causes",
+              screen.has_possible_causes ? "" : possible_causes(c, config, rows)),
+      details("What remains", remains_section(c, config, rows)),
+      details(
+          matrix.empty() ? "All rows, with intervals" : "All rows, with intervals and the matrix",
+          paragraphs({signal_table(c, report, config, table_rows), matrix,
+                      unmeasured_list(c, report, config, rows), totals_by_metric(report, rows)})),
+      details("Where the time went",
+              profile_tables(c.explanation.profiles, std::min(rows, kProfileRows))),
+      code_section(c.explanation.code, rows),
+      details("What the reverted commit did", revert_table(c, report, config, rows)),
+      details("History", paragraphs({chart && rows > 0 ? mermaid_chart(*chart) : "",
+                                     dashboard_links(c, config)})),
+      details("Reproduce it", rows > 0 ? reproduce : ""),
+      details("Range and bisection", range_and_bisection(c, config, rows)),
+      details("Machine and versions", machine_and_versions(c, rows)),
+      details("Result JSON", markdown::fenced("json", result_json(c, report, config, rows))),
+  });
 }
 
 // Ignores letter case, as GitHub does for logins and labels.
@@ -147,27 +179,24 @@ IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
   IssueText issue{.title = issue_title(c, report.findings),
                   .labels = issue_labels(c, config),
                   .cc = issue_mentions(c, config)};
-  const std::string summary = issue_summary(c, report, config);
-  const std::string cc = cc_line(issue);
-  std::size_t rows = kMostRows;
-  const std::string reproduce =
-      report.findings.empty() ? "" : reproduce_section(c, report.findings.front(), config);
-  std::string evidence = evidence_sections(c, report, config, reproduce, rows);
-  // The order of the sections is set here. The lists shrink until the body fits.
-  for (std::size_t table_rows = kMostRows;; table_rows = table_rows * 7 / 8) {
+  const FirstScreen screen = first_screen(c, report, config);
+  const std::string reproduce = markdown::paragraphs(
+      {report.findings.empty() ? "" : reproduce_section(c, report.findings.front(), config),
+       variants_sentence(c, config)});
+  // The lists shrink until the body fits.
+  for (std::size_t table_rows = kMostRows, rows = kMostRows;;) {
     issue.body = markdown::paragraphs(
-        {summary, remains_section(c, config, rows), candidate_list(c, config, rows),
-         version_step_section(c, config, rows), signal_table(c, report, config, table_rows),
-         evidence, next_steps(c, config), cc});
+        {screen.text, folded_sections(c, report, config, screen, reproduce, table_rows, rows),
+         cc_line(issue)});
     if (issue.body.size() <= room || table_rows == 0) break;
-    if (const std::size_t fewer = std::min(table_rows * 7 / 8, kRowsElsewhere); fewer != rows) {
-      rows = fewer;
-      evidence = evidence_sections(c, report, config, reproduce, rows);
-    }
+    table_rows = table_rows * 7 / 8;
+    rows = std::min(table_rows, kRowsElsewhere);
   }
   // Text that people added to the issue has left almost no room. The body is never cut in the
   // middle, because half a code span could mention somebody.
-  if (issue.body.size() > room) issue.body = summary.size() <= room ? summary : "";
+  if (issue.body.size() > room) issue.body = screen.text;
+  if (issue.body.size() > room) issue.body = issue_summary(c, report, config);
+  if (issue.body.size() > room) issue.body.clear();
   return issue;
 }
 

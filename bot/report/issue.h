@@ -7,8 +7,9 @@
 //     the file for each state. A value that follows from the measurements belongs in case_report.h
 //     instead.
 //  2. Write it in the section where it belongs. issue_sections.h lists the sections and their
-//     files. Pass untrusted text through markdown.h. A new section also needs a place in the order,
-//     which `render_issue` and `evidence_sections` in issue.cpp set.
+//     files. Pass untrusted text through markdown.h. At most 25 lines are visible, so add a
+//     sentence to `issue_summary` only if every reader needs it. Anything longer goes into
+//     `folded_sections` in issue.cpp.
 //  3. If programs need it too, add a key in `result_json` (bot/report/json.cpp).
 //  4. Run the tests with PERFSHERIFF_UPDATE_GOLDEN=1 to rewrite tests/bot/report/golden, and
 //     describe the field in docs/issues.md.

@@ -104,6 +104,7 @@ namespace {
 // Twelve digits are unique even in the largest repositories.
 constexpr std::size_t kShaInCommand = 12;
 constexpr std::size_t kLongestGlob = 200;
+constexpr std::size_t kVariantsNamed = 5;
 // A quarter of an issue's body. Beyond that, the room is better spent on the signal table.
 constexpr std::size_t kLongestCommand = 16'000;
 
@@ -204,6 +205,16 @@ std::string reproduce_section(const Case& c, const CaseFinding& finding, const C
                                what_to_expect(c) + ' ' + what_to_supply(*portable)});
 }
 
+std::string variants_sentence(const Case& c, const Config& config) {
+  if (is_closed(c) || c.id == 0 || !config.github || config.variants.empty()) return {};
+  std::vector<std::string> reruns;
+  for (const auto& variant : config.variants) {
+    if (reruns.size() == kVariantsNamed) break;
+    reruns.push_back(markdown::code("/perf rerun variant=" + variant.first));
+  }
+  return "To compare in another environment: " + join(reruns, ", ") + '.';
+}
+
 namespace {
 
 std::string range_end_line(std::string_view name, const Revision& revision) {
@@ -282,7 +293,7 @@ std::string range_and_bisection(const Case& c, const Config& config, std::size_t
   for (const TimelineEntry& entry : std::span(c.timeline).last(std::min(rows, c.timeline.size()))) {
     text += markdown::row({git_time(entry.time).substr(0, 16), markdown::text(entry.text)});
   }
-  return markdown::details("Range and bisection", text);
+  return text;
 }
 
 std::string machine_and_versions(const Case& c, std::size_t rows) {
@@ -302,7 +313,7 @@ std::string machine_and_versions(const Case& c, std::size_t rows) {
     if (++listed <= rows) table += markdown::row({markdown::text(name), markdown::code(value)});
   }
   if (listed > rows) table += fmt::format("\nAnd {} more.", listed - rows);
-  return markdown::details("Machine and versions", markdown::paragraphs({table, build_check(c)}));
+  return markdown::paragraphs({table, build_check(c)});
 }
 
 }  // namespace perfsheriff

@@ -4,7 +4,7 @@
 // Each function returns Markdown, or an empty string if it has nothing to say. One that takes
 // `rows` lists at most that many items.
 //
-// Four more sections live with the code that they share: `remains_section` (comments.h),
+// More sections live with the code that they share: `remains_section` (comments.h),
 // `mermaid_chart` (history.h), `profile_tables` (profile.h) and `result_json` (json.h).
 #pragma once
 
@@ -20,15 +20,22 @@ namespace perfsheriff {
 // issue_summary.cpp
 
 std::string issue_title(const Case& c, const std::vector<CaseFinding>& findings);
-// The opening lines, which are enough for a reader on a phone: what changed, since which commit, in
-// which cells, and whether the newest nightly still has it. They include the case's state, its
-// branch and any warnings.
+// The opening lines: what changed, since which commit, in which cells, why, and whether the newest
+// nightly still has it. They include the case's state and its branch.
 std::string issue_summary(const Case& c, const CaseReport& report, const Config& config);
+// What to do next, and links to the other issues of that night.
+std::string next_line(const Case& c, const Config& config);
+// The two most important warnings, and a list of the others.
+std::string first_warnings(const Case& c, const CaseReport& report);
+std::string more_warnings(const Case& c, const CaseReport& report, std::size_t rows);
 
 // issue_tables.cpp
 
-// The main table, with a cause for each row: the case's own signals, then other series that its
-// change moved, then its signals with another cause.
+// The visible table, with one row for each benchmark that the case is about. It takes at most
+// `rows` + 3 lines.
+std::string overview_table(const Case& c, const CaseReport& report, std::size_t rows);
+// The full table, with one row for each series and its cause. Signals that another commit caused
+// are left to that commit's issue.
 std::string signal_table(const Case& c, const CaseReport& report, const Config& config,
                          std::size_t rows);
 // The first finding's benchmark in each cell of the suite's matrix.
@@ -36,9 +43,8 @@ std::string matrix_table(const Case& c, const CaseReport& report, std::size_t ro
 // The cells that gave no result, with the reasons.
 std::string unmeasured_list(const Case& c, const CaseReport& report, const Config& config,
                             std::size_t rows);
-// "Side by side": a row for each benchmark that moved and a column for each metric, with the whole
-// suite's totals at the bottom.
-std::string metrics_table(const CaseReport& report, const Config& config, std::size_t rows);
+// The whole suite's mean and counts for each metric, if there are several.
+std::string totals_by_metric(const CaseReport& report, std::size_t rows);
 // If the culprit is a revert, what the reverted commit had cost and gained.
 std::string revert_table(const Case& c, const CaseReport& report, const Config& config,
                          std::size_t rows);
@@ -59,9 +65,11 @@ std::string dashboard_links(const Case& c, const Config& config);
 // meant for a fresh clone, so it carries its own configuration (bot/config/portable.h), and making
 // that may run git. Empty if the configuration no longer has the finding's suite.
 std::string reproduce_section(const Case& c, const CaseFinding& finding, const Config& config);
-// A collapsed section with the two nightlies, the bisection's cost and the case's timeline.
+// The commands that repeat the comparison in each of the configured `variants`.
+std::string variants_sentence(const Case& c, const Config& config);
+// The two nightlies, the bisection's cost and the case's timeline.
 std::string range_and_bisection(const Case& c, const Config& config, std::size_t rows);
-// A collapsed section with the machine's fingerprint and the versions. Differences come first.
+// The machine's fingerprint and the versions. Differences come first.
 std::string machine_and_versions(const Case& c, std::size_t rows);
 
 }  // namespace perfsheriff

@@ -1,4 +1,5 @@
-// The title and the opening lines of an issue. See issue_sections.h.
+// The title of an issue, and the sentences that show before any section is opened. See
+// issue_sections.h.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -8,6 +9,7 @@
 
 #include "bot/model/case.h"
 #include "bot/report/code.h"
+#include "bot/report/comments.h"
 #include "bot/report/issue_sections.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
@@ -20,30 +22,39 @@ namespace {
 
 constexpr std::size_t kLongestTitle = 256;
 constexpr std::size_t kLongestVersion = 40;
-constexpr std::size_t kMostWarnings = 5;
+constexpr std::size_t kWarningsShown = 2;
+constexpr std::size_t kMostRelatedLinks = 30;
 
 std::string name_in_title(const Revision& revision) {
   return markdown::text(markdown::shorten(label_of(revision), kLongestVersion));
 }
 
-// "**`unet` is 13.2% slower**", or "**2 benchmarks are slower**".
-std::string what_changed(const std::vector<CaseFinding>& findings) {
-  if (findings.empty()) return "**Performance changed**";
-  const CaseFinding& first = findings.front();
-  const auto is_speed_change = [](const CaseFinding& finding) {
-    return is_speed(finding.signal->series) && finding.figures.change;
+// "`unet` is 13.2% slower", or "`unet` and 1 other benchmark are slower".
+std::string what_changed(const Case& c, const CaseReport& report) {
+  if (report.findings.empty()) return c.swept ? "The machine changed" : "Performance changed";
+  const CaseFinding& first = report.findings.front();
+  const auto is_speed_change = [](const Comparison& row) {
+    return is_speed(row.series) && row.change;
   };
-  std::set<std::string> names;
-  for (const CaseFinding& finding : findings) {
-    const bool alike =
-        finding.signal->worse == first.signal->worse && finding.discounted == first.discounted;
-    if (finding.own && alike && (is_speed_change(finding) || !is_speed_change(first)))
-      names.insert(finding.key().name);
+  const bool speed = is_speed_change(first.figures);
+  std::vector<const Comparison*> alike{&first.figures};
+  const auto add_if_alike = [&](const Comparison& row, bool worse, bool discounted) {
+    if (worse != first.signal->worse || discounted != first.discounted) return;
+    if (is_speed_change(row) || !speed) alike.push_back(&row);
+  };
+  for (const CaseFinding& finding : report.findings) {
+    if (finding.own) add_if_alike(finding.figures, finding.signal->worse, finding.discounted);
   }
-  if (names.size() <= 1) return "**" + change_headline(first.figures) + "**";
-  const char* how = first.signal->worse ? (is_speed_change(first) ? "slower" : "worse")
-                                        : (is_speed_change(first) ? "faster" : "better");
-  return fmt::format("**{} benchmarks are {}**", names.size(), how);
+  for (const Comparison& row : report.also_moved) {
+    const SeriesKey& key = row.series.key;
+    add_if_alike(row, is_regression(row),
+                 report.controls.discounts.contains(key) || report.controls.series.contains(key));
+  }
+  const std::size_t others = count_benchmarks(alike) - 1;
+  if (others == 0) return change_headline(first.figures);
+  return fmt::format(
+      "{} and {} are {}", markdown::code(first.key().name), pluralize(others, "other benchmark"),
+      first.signal->worse ? (speed ? "slower" : "worse") : (speed ? "faster" : "better"));
 }
 
 std::string blame_sentence(const Case& c, const Config& config) {
@@ -110,18 +121,34 @@ std::string cause_sentence(const Case& c, const std::vector<CaseFinding>& findin
                      why_nobody_is_blamed(c, findings));
 }
 
-// In which cells the change shows, and where the time went. A condition says nothing about cells
-// without a result, so those are counted.
-std::string conditions_and_profile(const Case& c, const CaseReport& report) {
-  std::vector<std::string> sentences{conditions_in_words(report.conditions, markdown::code),
-                                     profile_summary(c.explanation.profiles)};
+// In which cells the change shows. A condition says nothing about cells without a result, so those
+// are counted.
+std::string conditions_line(const Case& c, const CaseReport& report) {
+  std::string line = conditions_in_words(report.conditions, markdown::code);
   const std::size_t unknown = c.explanation.unmeasured.size() + report.conditions.unclear.size();
-  if (!sentences[0].empty() && unknown > 0) {
-    sentences.insert(sentences.begin() + 1,
-                     fmt::format("{}, named below, gave no answer.", pluralize(unknown, "cell")));
+  if (line.empty() || unknown == 0) return line;
+  return fmt::format("{} {}, named below, gave no answer.", line, pluralize(unknown, "cell"));
+}
+
+// Why it is slower, in one line of plain words. The evidence for it is folded.
+std::string why_line(const Case& c) {
+  return std::string(
+      trim(profile_summary(c.explanation.profiles) + ' ' + code_summary(c.explanation.code)));
+}
+
+// A real regression that no commit accounts for has no other issue, so it must not be folded away.
+std::string unexplained_line(const CaseReport& report) {
+  std::vector<const Comparison*> rows;
+  for (const CaseFinding& finding : report.findings) {
+    const Signal& signal = *finding.signal;
+    if (!finding.own && signal.worse && signal.cause == SignalCause::Unexplained) {
+      rows.push_back(&finding.figures);
+    }
   }
-  std::erase(sentences, "");
-  return join(sentences, " ");
+  if (rows.empty()) return {};
+  return fmt::format(
+      "Over the same range, {}{}, which no commit accounts for.", change_headline(*rows.front()),
+      rows.size() == 1 ? "" : fmt::format(" and {} more series changed", rows.size() - 1));
 }
 
 std::string whole_suite_line(const MetricSummary& speed) {
@@ -130,29 +157,75 @@ std::string whole_suite_line(const MetricSummary& speed) {
              : fmt::format("Whole suite: {}.", tally_in_words(speed));
 }
 
-std::string warning_lines(const Case& c, const CaseReport& report) {
-  std::vector<std::string> warnings = c.explanation.warnings;
-  if (const std::string unknown = unknown_controls_warning(report.controls); !unknown.empty()) {
-    warnings.push_back(unknown);
+// The branch is named because several instances of the bot can file in one repository. A case that
+// was made at a terminal (id 0) may be about any branch, so it names none.
+std::string on_branch(const Case& c, const Config& config) {
+  if (c.id == 0 || config.project.repo.empty()) return {};
+  return " on " + markdown::code(config.project.branch);
+}
+
+// What the reader should do about a regression.
+std::string advice(const Case& c) {
+  if (has_verdict(c, BisectVerdict::UnstableBuild)) return "make the build reproducible.";
+  if (is_layout_effect(c.explanation.code)) return "no commit needs to be reverted.";
+  if (c.state < CaseState::Open && !blames_a_commit(c)) {
+    return "wait for the investigation, which updates this issue.";
   }
-  warnings.resize(std::min(warnings.size(), kMostWarnings));
-  for (std::string& warning : warnings) warning = "> **Warning:** " + markdown::text(warning);
+  const char* action = blames_a_commit(c) ? "fix or revert it"
+                       : has_verdict(c, BisectVerdict::Dependency)
+                           ? "pin the dependency or adapt to it"
+                           : "find the cause and fix it";
+  return fmt::format("{}, and this issue closes when that is measured.", action);
+}
+
+std::string next_step(const Case& c, const Config& config) {
+  // A case that was made at a terminal has id 0. It is not stored, so it takes no commands.
+  if (is_closed(c) || c.id == 0) return {};
+  const std::string help =
+      config.github
+          ? "`/perf help` lists the commands."
+          : fmt::format("`perfsheriff comment {} '/perf help'` lists the commands.", c.id);
+  const auto is_own_regression = [&](const Signal& signal) {
+    return signal.worse && is_own(c, signal);
+  };
+  if (std::ranges::none_of(c.signals, is_own_regression)) {
+    return "**Next:** this issue tracks no regression, so it waits for no fix. " + help;
+  }
+  return fmt::format(
+      "**Next:** {} {}{}", advice(c),
+      config.github ? "`/perf verify #PR` tests a fix first, and `/perf accept REASON` waives it. "
+                    : "",
+      help);
+}
+
+std::string related_sentence(const Case& c) {
+  std::vector<std::string> links;
+  links.reserve(c.related.size());
+  for (const auto& [id, issue] : c.related) {
+    links.push_back(issue ? markdown::link(fmt::format("#{}", issue->number), issue->url)
+                          : fmt::format("case {}", id));
+  }
+  if (links.empty()) return {};
+  return fmt::format("The same night also brought {}.",
+                     list_in_words(links, "and", kMostRelatedLinks));
+}
+
+// Most important first.
+std::vector<std::string> issue_warnings(const Case& c, const CaseReport& report) {
+  std::vector<std::string> warnings;
   if (blames_a_commit(c) && !c.culprit->benchmark_files.empty()) {
     std::vector<std::string> files = c.culprit->benchmark_files;
     std::ranges::transform(files, files.begin(), markdown::code);
     warnings.push_back(fmt::format(
-        "> **Warning:** It changes {}, so it may have changed the benchmark and not the code. A "
-        "suite's `sources` tell the two apart.",
+        "It changes {}, so it may have changed the benchmark and not the code. A suite's `sources` "
+        "tell the two apart.",
         join(files, ", ")));
   }
-  return markdown::paragraphs(warnings);
-}
-
-// The branch is named because several instances of the bot can file in one repository. A case that
-// was made at a terminal (id 0) may be about any branch, so it names none.
-std::string branch_line(const Case& c, const Config& config) {
-  if (c.id == 0 || config.project.repo.empty()) return {};
-  return fmt::format("Branch: {}.", markdown::code(config.project.branch));
+  std::ranges::transform(c.explanation.warnings, std::back_inserter(warnings), markdown::text);
+  if (const std::string unknown = unknown_controls_warning(report.controls); !unknown.empty()) {
+    warnings.push_back(markdown::text(unknown));
+  }
+  return warnings;
 }
 
 // An open case with a culprit is the usual kind, and gets no such line.
@@ -223,20 +296,39 @@ std::string issue_title(const Case& c, const std::vector<CaseFinding>& findings)
 }
 
 std::string issue_summary(const Case& c, const CaseReport& report, const Config& config) {
-  const std::vector<CaseFinding>& findings = report.findings;
   std::vector<std::string> lines{
-      (findings.empty() && c.swept ? "**The machine changed**" : what_changed(findings)) + ' ' +
-          cause_sentence(c, findings, config),
-      conditions_and_profile(c, report),
-      code_summary(c.explanation.code),
+      fmt::format("**{}**{} {}", what_changed(c, report), on_branch(c, config),
+                  cause_sentence(c, report.findings, config)),
+      conditions_line(c, report),
+      why_line(c),
       whole_suite_line(report.trade_off.speed),
       revert_summary(c, report, config),
       latest_summary(c, config),
-      branch_line(c, config)};
+      unexplained_line(report)};
   std::erase(lines, "");
   const std::string state = state_line(c);
   return markdown::paragraphs({is_closed(c) ? state : "", join(lines, "\n"),
-                               is_closed(c) ? "" : state, warning_lines(c, report)});
+                               is_closed(c) ? "" : state, settled_in_part_line(c, config)});
+}
+
+std::string next_line(const Case& c, const Config& config) {
+  return std::string(trim(next_step(c, config) + ' ' + related_sentence(c)));
+}
+
+std::string first_warnings(const Case& c, const CaseReport& report) {
+  std::vector<std::string> warnings = issue_warnings(c, report);
+  warnings.resize(std::min(warnings.size(), kWarningsShown));
+  for (std::string& warning : warnings) warning.insert(0, "> **Warning:** ");
+  return markdown::paragraphs(warnings);
+}
+
+std::string more_warnings(const Case& c, const CaseReport& report, std::size_t rows) {
+  const std::vector<std::string> warnings = issue_warnings(c, report);
+  const std::size_t end = std::min(warnings.size(), kWarningsShown + rows);
+  std::string list;
+  for (std::size_t at = kWarningsShown; at < end; ++at) list += fmt::format("- {}\n", warnings[at]);
+  if (end < warnings.size()) list += fmt::format("- and {} more\n", warnings.size() - end);
+  return list;
 }
 
 }  // namespace perfsheriff

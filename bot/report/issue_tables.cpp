@@ -1,13 +1,17 @@
 // The issue's tables of measurements. Each is preceded by its own helpers. See issue_sections.h.
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include <fmt/core.h>
 
 #include "bot/model/case.h"
+#include "bot/model/ledger.h"
+#include "bot/report/comments.h"
 #include "bot/report/issue_sections.h"
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/rows.h"
 #include "core/base/text.h"
@@ -22,21 +26,42 @@ struct SignalLine {
   bool own = false;
 };
 
-// The table has three groups of rows: the case's own signals, other rows that moved, and signals
-// with another cause. When it is cut, this many rows are reserved for each of the last two.
-constexpr std::size_t kRowsReservedPerGroup = 10;
+// When the full table is cut, this many rows are reserved for the signals with another cause.
+constexpr std::size_t kRowsReservedForOthers = 10;
 
-std::string interval_cell(const Comparison& figures) {
-  if (figures.exact) return "exact";
-  if (!figures.interval) return {};
-  const std::string text =
-      fmt::format("{:.1f} to {:.1f}%", 100 * figures.interval->low, 100 * figures.interval->high);
-  return replace_all(text, "-", "−");
+// A line for each series that the issue reports: the case's own signals, then other series that its
+// change moved, then its signals that no commit caused. No series has two lines.
+std::vector<SignalLine> signal_lines(const CaseReport& report) {
+  std::vector<SignalLine> lines;
+  for (const CaseFinding& finding : report.findings) {
+    if (finding.own) lines.push_back({&finding.figures, finding.signal, true});
+  }
+  const bool has_own = !lines.empty();
+  std::set<SeriesKey> moved;
+  for (const Comparison& row : report.also_moved) {
+    moved.insert(row.series.key);
+    lines.push_back({.figures = &row, .own = true});
+  }
+  for (const CaseFinding& finding : report.findings) {
+    if (finding.own || moved.contains(finding.key())) continue;
+    if (!has_own || !finding.of_another_case()) lines.push_back({&finding.figures, finding.signal});
+  }
+  return lines;
+}
+
+std::vector<const Comparison*> figures_of(std::span<const SignalLine> lines) {
+  std::vector<const Comparison*> rows(lines.size());
+  std::ranges::transform(lines, rows.begin(), &SignalLine::figures);
+  return rows;
 }
 
 std::string noise_cell(const SignalLine& line) {
   if (line.signal == nullptr || !line.signal->noise) return {};
   return fmt::format("{:.1f}%", 100 * *line.signal->noise);
+}
+
+std::string interval_cell(const Comparison& figures) {
+  return figures.exact ? "exact" : interval_in_words(figures);
 }
 
 std::string change_cell(const SignalLine& line, const Controls& controls) {
@@ -55,8 +80,8 @@ std::string change_cell(const SignalLine& line, const Controls& controls) {
 }
 
 // The culprit, the candidates or the version that the case was narrowed to. Empty if there is none.
-std::string own_cause(const Case& c, const Config& config) {
-  if (has_single_culprit(c)) return culprit_link(c, config);
+std::string own_cause(const Case& c) {
+  if (has_single_culprit(c)) return markdown::text(short_sha(c.culprit->commits.front().sha));
   if (c.culprit) return "one of " + pluralize(c.culprit->commits.size(), "commit");
   const VersionStep* step = narrowed_version_step(c);
   return step == nullptr ? "" : "version " + markdown::code(step->after.version);
@@ -65,7 +90,7 @@ std::string own_cause(const Case& c, const Config& config) {
 // Fills the table's "Cause" column.
 class CauseColumn {
  public:
-  CauseColumn(const Case& c, const Config& config) : own_(own_cause(c, config)) {
+  explicit CauseColumn(const Case& c) : own_(own_cause(c)) {
     const VersionStep* step = narrowed_version_step(c);
     if (step == nullptr) return;
     for (const Comparison& row : step->effects) in_version_step_.insert(row.series.key);
@@ -91,67 +116,134 @@ class CauseColumn {
   std::set<SeriesKey> in_version_step_;
 };
 
-std::vector<SignalLine> signal_lines(const CaseReport& report, std::size_t rows) {
-  std::vector<SignalLine> lines;
-  std::vector<SignalLine> others;
-  for (const CaseFinding& finding : report.findings) {
-    (finding.own ? lines : others).push_back({&finding.figures, finding.signal, finding.own});
-  }
-  const std::size_t kept = std::min(rows / 4, kRowsReservedPerGroup);
-  const std::size_t for_others = std::min(kept, others.size());
-  lines.resize(
-      std::min(lines.size(), rows - for_others - std::min(kept, report.also_moved.size())));
-  for (const Comparison& row : report.also_moved) {
-    if (lines.size() < rows - for_others) lines.push_back({.figures = &row, .own = true});
-  }
-  others.resize(std::min(others.size(), rows - lines.size()));
-  lines.insert(lines.end(), others.begin(), others.end());
-  return lines;
-}
-
-// "3 signals: 1 from 1a2b3c4, 1 noise, 1 unexplained."
-std::string count_by_cause(const CaseReport& report, const CauseColumn& causes) {
-  std::map<std::pair<bool, std::string>, std::size_t> counts;
-  for (const CaseFinding& finding : report.findings) {
-    const Signal& signal = *finding.signal;
-    const std::string cause = causes.cell({&finding.figures, &signal, finding.own});
-    ++counts[{!finding.own, cause == name_of(signal.cause)           ? cause
-                            : signal.cause == SignalCause::Benchmark ? "from a changed benchmark"
-                                                                     : "from " + cause}];
-  }
-  if (counts.size() < 2) return {};
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [cause, count] : counts) {
-    parts.push_back(fmt::format("{} {}", count, cause.second));
-  }
-  return fmt::format("{}: {}.", pluralize(report.findings.size(), "signal"), join(parts, ", "));
-}
-
 }  // namespace
 
 std::string signal_table(const Case& c, const CaseReport& report, const Config& config,
                          std::size_t rows) {
-  if (report.findings.empty()) return {};
-  const CauseColumn causes(c, config);
-  const std::vector<SignalLine> lines = signal_lines(report, rows);
-  std::string table = markdown::heading(
-      {"Benchmark", "Before:", "After:", "Change", "Interval", "Usual noise", "Cause"});
-  for (const SignalLine& line : lines) {
-    const Comparison& figures = *line.figures;
-    table += markdown::row({full_series_name(figures.series.key, config),
-                            value_in_words(figures.before, figures.series),
-                            value_in_words(figures.after, figures.series),
-                            change_cell(line, report.controls), interval_cell(figures),
-                            noise_cell(line), causes.cell(line)});
+  std::vector<SignalLine> lines = signal_lines(report);
+  const std::size_t all = lines.size();
+  if (all > rows) {
+    const auto others = std::ranges::find(lines, false, &SignalLine::own);
+    const auto kept = static_cast<std::ptrdiff_t>(std::min(rows / 4, kRowsReservedForOthers));
+    const auto room = static_cast<std::ptrdiff_t>(rows) - std::min(kept, lines.end() - others);
+    lines.erase(std::min(lines.begin() + room, others), others);
+    lines.resize(rows);
   }
-  const std::size_t all = report.findings.size() + report.also_moved.size();
-  const std::string more =
-      lines.size() == all ? ""
-      : c.id == 0         ? fmt::format("And {} more.", all - lines.size())
-                          : fmt::format("And {} more. `perfsheriff show {} --json` lists all {}.",
-                                        all - lines.size(), c.id, all);
-  return markdown::paragraphs({table, more, count_by_cause(report, causes)});
+  const CauseColumn causes(c);
+  std::vector<MarkdownRow> table;
+  table.reserve(lines.size());
+  for (const SignalLine& line : lines) {
+    table.push_back({line.figures,
+                     full_series_name(line.figures->series.key, config),
+                     change_cell(line, report.controls),
+                     {interval_cell(*line.figures), noise_cell(line), causes.cell(line)}});
+  }
+  std::string more = lines.size() == all ? "" : fmt::format("And {} more series.", all - rows);
+  if (!more.empty() && c.id != 0) {
+    more += fmt::format(" `perfsheriff show {} --json` lists them all.", c.id);
+  }
+  return markdown::paragraphs(
+      {markdown_table("Series", table, {"Interval", "Usual noise", "Cause"}), more});
+}
+
+namespace {
+
+// Whether nothing of the line's regression is left to fix.
+bool is_settled(const Case& c, const SignalLine& line) {
+  return line.signal == nullptr || !line.signal->worse || line.signal->remains == 1.0 ||
+         is_waived(c, *line.signal);
+}
+
+// The line that stands for a benchmark in the overview: its worst regression, or else its largest
+// improvement. After a partial fix or waiver, it is the worst that is left.
+const SignalLine& leading_line(const Case& c, std::span<const SignalLine> lines) {
+  const bool in_part = is_settled_in_part(c);
+  return *std::ranges::max_element(lines, {}, [&](const SignalLine& line) {
+    const bool is_left = in_part && !is_settled(c, line);
+    const double harm = harm_factor(*line.figures);
+    const double left = is_left ? line.signal->remains.value_or(harm) : 0;
+    return std::tuple(left, harm > 1, std::abs(std::log(harm)));
+  });
+}
+
+// "`unet`, GPU memory (worst of 2 cells)". `group` holds all the rows that `lead` stands for.
+std::string overview_name(const Comparison& lead, std::span<const Comparison* const> group,
+                          const CaseReport& report, bool with_suite) {
+  const SeriesKey& key = lead.series.key;
+  std::set<Cell> cells;
+  std::set<std::string> testbeds;
+  for (const Comparison* row : group) {
+    cells.insert(row->series.key.cell);
+    testbeds.insert(row->series.key.testbed);
+  }
+  std::string name = markdown::code(key.name);
+  if (with_suite) name += " in " + markdown::text(key.suite);
+  if (key.metric != "time") name += ", " + markdown::text(key.metric);
+  if (report.several_testbeds && testbeds.size() == 1) name += " on " + markdown::text(key.testbed);
+  if (group.size() == 1) return name;
+  return fmt::format("{} ({} of {} {})", name, harm_factor(lead) < 1 ? "best" : "worst",
+                     group.size(),
+                     cells.size() == group.size()      ? "cells"
+                     : testbeds.size() == group.size() ? "testbeds"
+                                                       : "series");
+}
+
+std::string overview_change(const SignalLine& line, const Controls& controls) {
+  return line.own && controls.discounts.contains(line.figures->series.key)
+             ? change_in_words(*line.figures) + ", discounted"
+             : change_cell(line, controls);
+}
+
+// The lines that the case is about, with those in the direction of its first finding first.
+std::vector<SignalLine> overview_lines(const Case& c, const CaseReport& report) {
+  std::vector<SignalLine> lines = signal_lines(report);
+  // A case that turned out to be noise has no line of its own, and shows what had raised it.
+  if (std::ranges::any_of(lines, &SignalLine::own)) {
+    std::erase_if(lines, [](const SignalLine& line) { return !line.own; });
+  }
+  const bool in_part = is_settled_in_part(c);
+  const bool worse = report.findings.empty() || report.findings.front().signal->worse;
+  std::ranges::stable_sort(lines, {}, [&](const SignalLine& line) {
+    return std::tuple(in_part && is_settled(c, line),
+                      (line.figures->verdict == Verdict::Improved) == worse,
+                      report.controls.discounts.contains(line.figures->series.key));
+  });
+  return lines;
+}
+
+}  // namespace
+
+std::string overview_table(const Case& c, const CaseReport& report, std::size_t rows) {
+  const std::vector<SignalLine> lines = overview_lines(c, report);
+  std::map<const Comparison*, SignalLine> line_of;
+  for (const SignalLine& line : lines) line_of[line.figures] = line;
+  const auto groups = group_by_benchmark(figures_of(lines));
+  // The count of the rest takes a line too, so one more row costs nothing.
+  const auto shown = first_of(groups, groups.size() == rows + 1 ? rows + 1 : rows);
+  const bool in_part = is_settled_in_part(c);
+
+  std::vector<MarkdownRow> table;
+  for (const std::vector<const Comparison*>& group : shown) {
+    std::vector<SignalLine> members(group.size());
+    std::ranges::transform(group, members.begin(), [&](auto* row) { return line_of.at(row); });
+    const SignalLine& lead = leading_line(c, members);
+    const SeriesKey& key = lead.figures->series.key;
+    const bool has_namesake = std::ranges::any_of(shown, [&](const auto& other) {
+      return other[0]->series.key.name == key.name && other[0]->series.key.suite != key.suite;
+    });
+    const bool has_remains = in_part && lead.signal != nullptr && lead.signal->worse;
+    table.push_back({lead.figures,
+                     overview_name(*lead.figures, group, report, has_namesake),
+                     overview_change(lead, report.controls),
+                     {has_remains ? remains_in_words(c, *lead.signal, *lead.figures) : ""}});
+  }
+  std::vector<const Comparison*> rest;
+  for (const auto& group : std::span(groups).subspan(shown.size())) {
+    rest.insert(rest.end(), group.begin(), group.end());
+  }
+  return markdown::paragraphs(
+      {markdown_table("Benchmark", table, {"Remains"}),
+       rest.empty() ? "" : fmt::format("Not shown here: {}.", count_in_words(rest))});
 }
 
 namespace {
@@ -164,9 +256,7 @@ TextByCell verdicts_by_cell(const Case& c, const CaseReport& report, const Serie
   TextByCell words;
   for (const UnmeasuredCell& unmeasured : c.explanation.unmeasured) {
     if (unmeasured.suite != lead.suite) continue;
-    const std::string& reason = unmeasured.reason;
-    words[report.matrix_cell({.testbed = c.testbed, .cell = unmeasured.cell})] =
-        "not measured: " + markdown::text(reason.substr(0, reason.find(':')));
+    words[report.matrix_cell({.testbed = c.testbed, .cell = unmeasured.cell})] = "not measured";
   }
   for (const Comparison& row : report.rows) {
     const SeriesKey& key = row.series.key;
@@ -264,78 +354,15 @@ std::string unmeasured_list(const Case& c, const CaseReport& report, const Confi
   return join(lines, "\n");
 }
 
-namespace {
-
-constexpr std::size_t kMostMetrics = 6;
-// This table is only an overview. The signal table above it has every row.
-constexpr std::size_t kMostBenchmarks = 12;
-
-SeriesKey without_metric(SeriesKey key) {
-  key.metric.clear();
-  return key;
-}
-
-// The benchmarks of the case's own signals, and then the others that moved.
-std::vector<SeriesKey> moved_benchmarks(const CaseReport& report) {
-  std::vector<SeriesKey> benchmarks;
-  std::set<SeriesKey> seen;
-  const auto add = [&](const SeriesKey& key) {
-    if (seen.insert(without_metric(key)).second) benchmarks.push_back(without_metric(key));
-  };
-  for (const CaseFinding& finding : report.findings) {
-    if (finding.own) add(finding.key());
+std::string totals_by_metric(const CaseReport& report, std::size_t rows) {
+  const std::vector<MetricSummary>& metrics = report.trade_off.metrics;
+  if (metrics.size() < 2 || rows == 0) return {};
+  std::string table = markdown::heading({"Metric", "Whole suite"});
+  for (const MetricSummary& tally : first_of(metrics, rows)) {
+    table += markdown::row({markdown::code(tally.metric), tally_in_words(tally)});
   }
-  for (const Comparison& row : report.also_moved) add(row.series.key);
-  return benchmarks;
-}
-
-// If there are too many metrics, the first to go are those that did not change and share their unit
-// with another.
-std::vector<MetricSummary> shown_metrics(const TradeOff& trade_off) {
-  std::vector<MetricSummary> metrics = trade_off.metrics;
-  while (metrics.size() > kMostMetrics) {
-    const auto redundant =
-        std::find_if(metrics.rbegin(), metrics.rend(), [&](const MetricSummary& tally) {
-          return tally.counts.size() == 1 && tally.count(Verdict::Unchanged) > 0 &&
-                 std::ranges::count(metrics, tally.unit, &MetricSummary::unit) > 1;
-        });
-    metrics.erase(std::prev(redundant == metrics.rend() ? metrics.end() : redundant.base()));
-  }
-  return metrics;
-}
-
-}  // namespace
-
-std::string metrics_table(const CaseReport& report, const Config& config, std::size_t rows) {
-  const std::vector<MetricSummary> metrics = shown_metrics(report.trade_off);
-  if (metrics.size() < 2) return {};
-  std::vector<SeriesKey> benchmarks = moved_benchmarks(report);
-  const std::size_t moved = benchmarks.size();
-  benchmarks.resize(std::min({moved, rows, kMostBenchmarks}));
-  std::map<SeriesKey, const Comparison*> by_key;
-  for (const Comparison& row : report.rows) by_key[row.series.key] = &row;
-
-  std::vector<std::string> heading{"Side by side"};
-  std::vector<std::string> totals{"Whole suite"};
-  for (const MetricSummary& tally : metrics) {
-    heading.push_back(markdown::code(tally.metric));
-    totals.push_back(tally_in_words(tally));
-  }
-  std::string table = markdown::heading(heading);
-  for (SeriesKey& key : benchmarks) {
-    std::vector<std::string> cells{full_series_name(key, config)};
-    for (const MetricSummary& tally : metrics) {
-      key.metric = tally.metric;
-      const auto row = by_key.find(key);
-      cells.push_back(row == by_key.end() ? "not measured"
-                                          : verdict_in_words(*row->second, report.controls));
-    }
-    table += markdown::row(cells);
-  }
-  if (moved > benchmarks.size()) {
-    table += markdown::row({fmt::format("and {} more", moved - benchmarks.size())});
-  }
-  return table + markdown::row(totals);
+  if (metrics.size() <= rows) return table;
+  return fmt::format("{}\nAnd {}.", table, pluralize(metrics.size() - rows, "more metric"));
 }
 
 namespace {
@@ -376,7 +403,7 @@ std::string largest_in_words(std::vector<const Comparison*> rows, bool losses) {
   if (rows.empty()) return "nothing that the suites measure";
   std::ranges::stable_partition(rows, [](const Comparison* row) { return is_speed(row->series); });
   return fmt::format("{} {}{}", short_series_name(rows[0]->series.key), change_in_words(*rows[0]),
-                     rows.size() > 1 ? fmt::format(", and {} more", rows.size() - 1) : "");
+                     rows.size() > 1 ? fmt::format(", and {} more series", rows.size() - 1) : "");
 }
 
 }  // namespace
@@ -398,15 +425,11 @@ std::string revert_table(const Case& c, const CaseReport& report, const Config& 
   const std::vector<Comparison> effects = reverted_effects(*reverted, report);
   const std::vector<const Comparison*> changed = losses_then_gains(effects);
   const std::string sha = short_sha(reverted->commit.sha);
-  std::string table = markdown::heading({"What " + sha + " did", "Before:", "After:", "Change"});
-  const std::size_t shown = std::min({changed.size(), rows, kMostRevertRows});
-  for (const Comparison* row : std::span(changed).first(shown)) {
-    table += markdown::row({full_series_name(row->series.key, config),
-                            value_in_words(row->before, row->series),
-                            value_in_words(row->after, row->series), change_in_words(*row)});
+  std::vector<MarkdownRow> table;
+  for (const Comparison* row : first_of(changed, std::min(rows, kMostRevertRows))) {
+    table.push_back({row, full_series_name(row->series.key, config), change_in_words(*row)});
   }
-  if (shown < changed.size())
-    table += markdown::row({fmt::format("and {} more", changed.size() - shown)});
+  const std::size_t more = changed.size() - table.size();
   const std::string note = fmt::format(
       "{}: {}.",
       reverted->effects.empty()
@@ -414,7 +437,8 @@ std::string revert_table(const Case& c, const CaseReport& report, const Config& 
                         sha)
           : fmt::format("Whole suite, from its parent to {}", sha),
       tally_in_words(summarize_trade_off(effects, find_controls(effects, config)).speed));
-  return markdown::paragraphs({changed.empty() ? "" : table, note});
+  return markdown::paragraphs({markdown_table("What " + sha + " did", table),
+                               more == 0 ? "" : fmt::format("And {} more series.", more), note});
 }
 
 }  // namespace perfsheriff

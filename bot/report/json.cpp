@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 #include <span>
@@ -163,7 +164,11 @@ Json fact_changes_json(const std::vector<FactChange>& changes) {
 
 std::string result_json(const Case& c, const CaseReport& report, const Config& config,
                         std::size_t rows) {
-  const std::vector<CaseFinding>& findings = report.findings;
+  std::vector<CaseFinding> findings = report.findings;
+  // As in the issue's tables, another commit's signals are left to its own issue.
+  if (std::ranges::any_of(findings, &CaseFinding::own)) {
+    std::erase_if(findings, std::mem_fn(&CaseFinding::of_another_case));
+  }
   const auto shown = first_of(findings, rows);
   const double threshold = findings.empty() ? config.threshold : findings.front().signal->threshold;
   Json json{{"schema", 1},

@@ -149,4 +149,9 @@ std::string paragraphs(const std::vector<std::string>& parts) {
   return join(kept, "\n\n");
 }
 
+std::size_t count_lines(std::string_view text) {
+  const auto has_text = [](std::string_view line) { return !line.empty(); };
+  return static_cast<std::size_t>(std::ranges::count_if(split(text, '\n'), has_text));
+}
+
 }  // namespace perfsheriff::markdown

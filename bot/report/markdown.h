@@ -42,5 +42,7 @@ std::string heading(std::vector<std::string> cells);
 std::string details(std::string_view summary, std::string_view body);
 // Joins the parts that are not empty with blank lines.
 std::string paragraphs(const std::vector<std::string>& parts);
+// How many lines are not empty.
+std::size_t count_lines(std::string_view text);
 
 }  // namespace perfsheriff::markdown

@@ -19,6 +19,9 @@ constexpr std::size_t kLongestMetricInHeadline = 40;
 constexpr std::size_t kCellsInSentence = 3;
 constexpr std::size_t kValuesInSentence = 12;
 
+// Whether a change shows as 0.0%.
+bool rounds_to_zero(double change) { return std::abs(100 * change) < 0.05; }
+
 std::string value_cell(const Comparison& row, std::optional<double> value, Status status) {
   if (!value)
     return std::string(status == Status::Failed || status == Status::Timeout ? name_of(status)
@@ -62,8 +65,7 @@ std::string geomean_in_words(const std::vector<Comparison>& rows, double change)
     alike &= row.series.unit == first->unit && row.series.better == first->better;
     all_higher &= row.series.better == Better::Higher;
   }
-  std::string words = describe_change(100 * change, first->unit);
-  if (alike || words == describe_change(0, first->unit)) return words;
+  if (alike || rounds_to_zero(change)) return describe_change(100 * change, first->unit);
   return fmt::format("{:.1f}% {}", 100 * std::abs(change),
                      (change > 0) == all_higher ? "better" : "worse");
 }
@@ -232,11 +234,45 @@ std::string tally_in_words(const MetricSummary& tally) {
         "{} {}", count, verdict == Verdict::Incomparable ? "not measured" : name_of(verdict)));
   }
   if (tally.discounted > 0) counts.push_back(fmt::format("{} discounted", tally.discounted));
-  if (!tally.change || tally.unit == kPassed) return join(counts, ", ");
-  const bool flat = describe_change(100 * *tally.change, "") == describe_change(0, "");
+  std::size_t series = tally.discounted;
+  for (const auto& [verdict, count] : tally.counts) series += count;
+  std::string words = fmt::format("{}, of {} series", join(counts, ", "), series);
+  if (!tally.change || tally.unit == kPassed) return words;
   return fmt::format("geometric mean {}; {}",
-                     flat ? "unchanged" : describe_change(100 * *tally.change, tally.unit),
-                     join(counts, ", "));
+                     rounds_to_zero(*tally.change)
+                         ? "unchanged"
+                         : describe_change(100 * *tally.change, tally.unit),
+                     words);
+}
+
+std::string count_in_words(std::span<const Comparison* const> rows) {
+  const std::size_t count = count_benchmarks(rows);
+  std::string benchmarks = pluralize(count, "benchmark");
+  return count == rows.size() ? benchmarks
+                              : fmt::format("{} series of {}", rows.size(), benchmarks);
+}
+
+std::string markdown_table(const std::string& heading, std::span<const MarkdownRow> rows,
+                           const std::vector<std::string>& more_headings) {
+  if (rows.empty()) return {};
+  std::vector<std::string> headings{heading, "Before:", "After:", "Change"};
+  std::vector<std::size_t> columns;
+  for (std::size_t at = 0; at < more_headings.size(); ++at) {
+    if (std::ranges::all_of(rows, [&](const MarkdownRow& one) { return one.more[at].empty(); })) {
+      continue;
+    }
+    columns.push_back(at);
+    headings.push_back(more_headings[at]);
+  }
+  std::string table = markdown::heading(headings);
+  for (const auto& [row, name, change, more] : rows) {
+    std::vector<std::string> cells{
+        name, markdown::text(value_cell(*row, row->before, row->status_before)),
+        markdown::text(value_cell(*row, row->after, row->status_after)), change};
+    for (const std::size_t at : columns) cells.push_back(more[at]);
+    table += markdown::row(cells);
+  }
+  return table;
 }
 
 std::string list_in_words(std::vector<std::string> words, std::string_view conjunction,
@@ -274,7 +310,7 @@ std::string conditions_in_words(const Conditions& conditions, const Quote& quote
                     lines.empty() ? "No one condition sums it up: it is" : "Even then it is",
                     cells_in_words(conditions.exceptions, quote, kCellsInSentence)));
   }
-  return join(lines, "\n");
+  return join(lines, " ");
 }
 
 std::string format_table(TextTable rows, std::size_t widest) {

@@ -69,8 +69,22 @@ std::string change_in_words(const Comparison& figures);
 std::string verdict_in_words(const Comparison& row, const Controls& controls);
 // "`unet` is 13.2% slower", "`unet` has 24.0% more `memory`" or "`unet` times out".
 std::string change_headline(const Comparison& figures);
-// "geometric mean 0.4% slower; 2 slower, 1 faster, 61 unchanged"
+// "geometric mean 0.4% slower; 2 slower, 1 faster, 61 unchanged, of 64 series"
 std::string tally_in_words(const MetricSummary& tally);
+// "5 series of 2 benchmarks", or "2 benchmarks" if each has one series.
+std::string count_in_words(std::span<const Comparison* const> rows);
+
+// One row of a Markdown table. The table itself adds the values before and after.
+struct MarkdownRow {
+  const Comparison* row = nullptr;
+  std::string name;
+  std::string change;
+  std::vector<std::string> more;  // One cell for each of `more_headings`.
+};
+// A table with the columns `heading`, "Before", "After", "Change" and `more_headings`. A further
+// column in which every cell is empty is left out. Empty if there are no rows.
+std::string markdown_table(const std::string& heading, std::span<const MarkdownRow> rows,
+                           const std::vector<std::string>& more_headings = {});
 
 // Either medium.
 

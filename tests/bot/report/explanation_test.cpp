@@ -65,11 +65,11 @@ TEST(Conditions, NameOnlyTheAxesThatAreShownToMatter) {
 
 TEST(Conditions, SayWhatTheyLeaveOpen) {
   EXPECT_EQ(words({"a=1 b=1"}, {"a=2 b=2"}),
-            "Only when a=1.\nThe measured cells cannot tell that from b=1.");
+            "Only when a=1. The measured cells cannot tell that from b=1.");
   EXPECT_EQ(words({"a=1 b=1", "a=1 b=2", "a=2 b=1"}, {"a=2 b=2"}),
             "No one condition sums it up: it is absent in a=2, b=2.");
   EXPECT_EQ(words({"a=1 b=1 c=1", "a=2 b=2 c=1"}, {"a=1 b=2 c=1", "a=1 b=1 c=2"}),
-            "Only when c=1.\nEven then it is absent in a=1, b=2, c=1.");
+            "Only when c=1. Even then it is absent in a=1, b=2, c=1.");
 }
 
 TEST(Conditions, NeverShutOutACellThatMayBeAffected) {

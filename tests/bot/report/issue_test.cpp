@@ -90,6 +90,8 @@ TEST(Issue, TellsAllThatIsKnownOfACulprit) {
       .chart = Chart{3, c.signals[2].series, {{"0424", 0.0451}, {"0425", 0.0511}}}};
   Config config = sample_config();
   config.server.url = "https://perf.acme.test";
+  config.github.emplace();
+  c.related = {{8, IssueRef{514, "https://github.com/acme/widgets/issues/514"}}};
   expect_issue("culprit", c, config);
 }
 
@@ -205,10 +207,10 @@ TEST(Issue, FitsFiveThousandRowsWorstFirst) {
   EXPECT_GT(issue.body.size(), 50'000U);
   EXPECT_THAT(issue.title, HasSubstr("/4999`"));
   EXPECT_LT(issue.body.find("/4999` time"), issue.body.find("/4998` time"));
-  const std::size_t shown = occurrences(issue.body, "| 45.1 ms |");
-  EXPECT_THAT(issue.body, HasSubstr(fmt::format("And {} more.", 10'001 - shown)));
+  const std::size_t shown = occurrences(issue.body, "time | 45.1 ms |");
+  EXPECT_THAT(issue.body, HasSubstr(fmt::format("And {} more series.", 10'001 - shown)));
   EXPECT_THAT(issue.body, HasSubstr("| `jittery` time |"));
-  EXPECT_THAT(issue.body, HasSubstr("5001 signals: 5000 from [1a2b3c4]"));
+  EXPECT_THAT(issue.body, HasSubstr("Not shown here: 9988 series of 4994 benchmarks."));
   EXPECT_TRUE(issue.body.ends_with("cc @ann @sheriffs/team"));
   const Json json = result_of(issue);
   EXPECT_EQ(json["signals"].size() + json["signals_left_out"].get<std::size_t>(), 5001U);

@@ -1,5 +1,7 @@
 #include "tests/bot/report/sample_case.h"
 
+#include "core/base/text.h"
+
 namespace perfsheriff {
 namespace {
 
@@ -59,6 +61,17 @@ Case sample_case() {
           .people = {.author = "@ann"},
           .fingerprint = {{"cpu", "EPYC 9B45"}, {"kernel", "6.1.0"}},
           .filed = true};
+}
+
+std::vector<std::string> visible_lines(const std::string& body) {
+  std::vector<std::string> lines;
+  bool folded = false;
+  for (const std::string_view line : split(body, '\n')) {
+    folded = folded || line.starts_with("<details>");
+    if (!folded && !line.empty()) lines.emplace_back(line);
+    folded = folded && line != "</details>";
+  }
+  return lines;
 }
 
 }  // namespace perfsheriff
