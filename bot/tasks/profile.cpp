@@ -96,6 +96,16 @@ int rounds_wanted(const TaskContext& context, const CellProfiles& profiles) {
   return profiles.rounds + rounds < kFewestProfiles ? 0 : rounds;
 }
 
+// In a Python program, a function of the interpreter explains little. More rounds may yet single
+// out a Python function.
+bool explains(const ProfileDifference& difference, const CellProfiles& profiles) {
+  if (difference.changes.empty()) return false;
+  const ProfileChange& largest = difference.changes.front();
+  return largest.activity == Activity::Python || !largest.binary.empty() ||
+         std::ranges::all_of(profiles.runs[1],
+                             [](const Run* run) { return run->profile.python_call_tree.empty(); });
+}
+
 ProfileDifference difference_of(const TaskContext& context, const Workload& workload,
                                 const CellProfiles& profiles) {
   ProfileDifference difference;
@@ -131,7 +141,7 @@ std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileReq
     for (const FinishedJob& finished : context.jobs()) profiles.add(finished, cell.workload);
     answer.differences.push_back(difference_of(context, cell.workload, profiles));
     const int rounds =
-        answer.differences.back().changes.empty() ? rounds_wanted(context, profiles) : 0;
+        explains(answer.differences.back(), profiles) ? 0 : rounds_wanted(context, profiles);
     if (rounds == 0) continue;
     if (next.empty()) next_rounds = rounds;
     // The first cell gets the budget first. Others share its job only if a job of their own would

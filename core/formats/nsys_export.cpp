@@ -20,6 +20,7 @@ namespace {
 constexpr double kSecondsPerTick = 1e-9;
 // Shorter gaps are the latency of an ordinary launch, and are not told apart.
 constexpr double kShortestWait = 50e-6;
+constexpr std::string_view kNextLaunch = "next launch";
 constexpr int kLongestExportValue = 16 << 20;
 
 // By `copyKind`. The export's own table of these is missing in old versions.
@@ -195,7 +196,7 @@ class NsysReader {
 
   // `gap` is named after the activity that ends it.
   std::string_view awaited_in(const Period& gap) const {
-    if (gap.end - gap.start < kShortestWait) return "";
+    if (gap.end - gap.start < kShortestWait) return kNextLaunch;
     // A call that fills most of the gap holds its middle.
     auto call =
         std::ranges::upper_bound(host_calls_, (gap.start + gap.end) / 2, {}, &Period::start);
@@ -208,7 +209,7 @@ class NsysReader {
   std::map<std::string_view, double> idle_times() {
     std::map<std::string_view, double> idle;
     for (auto& [device, periods] : busy_) {
-      idle.try_emplace("");
+      idle.try_emplace(kNextLaunch);
       std::ranges::sort(periods, {},
                         [](const Period& one) { return std::tie(one.start, one.name); });
       double busy_until = periods.front().start;

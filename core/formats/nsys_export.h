@@ -3,7 +3,7 @@
 //
 // A GPU is idle between its first and last activity whenever no kernel and no copy runs on it. The
 // `shapes` of an idle entry name what it waited for: the CUDA call that the host was in, such as
-// cudaMalloc, or else the kernel or copy that came next.
+// cudaMalloc, or else the kernel or copy that came next. Short gaps are all "next launch".
 #pragma once
 
 #include <string>

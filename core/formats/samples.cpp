@@ -1,6 +1,7 @@
 #include "core/formats/samples.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -97,8 +98,10 @@ void read_perf_frame(std::string_view line, std::vector<std::string>& stack,
 
 }  // namespace
 
-std::vector<ProfileEntry> read_perf_report(std::string_view report) {
-  std::vector<ProfileEntry> entries;
+PerfReport read_perf_report(std::string_view report) {
+  PerfReport read;
+  std::map<std::string_view, double> by_command;
+  std::set<std::string_view> pythons;
   bool in_stack_event = false;
   for (const std::string_view line : Lines(report)) {
     if (line.starts_with("# Samples:")) {
@@ -109,11 +112,19 @@ std::vector<ProfileEntry> read_perf_report(std::string_view report) {
     const auto period = parse_integer<std::uint64_t>(trim(fields[0]));
     const std::string_view symbol = trim(fields[3]);  // "[.] name", or "[k] name" in the kernel.
     if (period.value_or(0) == 0 || symbol.size() < 3) continue;
-    entries.push_back(
+    read.entries.push_back(
         {.name = function_name(trim(fields[2]), trim(symbol.substr(3)), symbol.starts_with("[k]")),
          .self_seconds = static_cast<double>(*period) * kSecondsPerPeriod});
+    const ProfileEntry& entry = read.entries.back();
+    by_command[trim(fields[1])] += entry.self_seconds;
+    // Since Python 3.14, the loop may be a function for each opcode.
+    if (entry.name.starts_with("_PyEval_EvalFrame") || entry.name.starts_with("_TAIL_CALL_")) {
+      read.interpreter_seconds += entry.self_seconds;
+      pythons.insert(trim(fields[1]));
+    }
   }
-  return entries;
+  for (const std::string_view command : pythons) read.python_seconds += by_command[command];
+  return read;
 }
 
 PerfStacks read_perf_script(std::string_view script) {

@@ -18,9 +18,15 @@ namespace perfsheriff {
 // The name that the perf event with call stacks must have. The other event gives the self times.
 inline constexpr std::string_view kStackEvent = "stacks";
 
+struct PerfReport {
+  std::vector<ProfileEntry> entries;
+  double interpreter_seconds = 0;  // In the main loop of CPython.
+  double python_seconds = 0;       // In the programs that ran that loop.
+};
+
 // Reads `perf report --fields=period,comm,dso,symbol`, separated by tabs. Leaves out the stack
 // event, and py-spy's own samples.
-std::vector<ProfileEntry> read_perf_report(std::string_view report);
+PerfReport read_perf_report(std::string_view report);
 
 // Where a function's machine code is.
 struct CodePlace {

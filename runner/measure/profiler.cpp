@@ -47,17 +47,6 @@ double total_seconds(const std::vector<ProfileEntry>& entries) {
                                [](const ProfileEntry& entry) { return entry.self_seconds; });
 }
 
-double interpreter_seconds(const std::vector<ProfileEntry>& entries) {
-  double seconds = 0;
-  for (const ProfileEntry& entry : entries) {
-    // Since Python 3.14, the loop may be a function for each opcode.
-    if (entry.name.starts_with("_PyEval_EvalFrame") || entry.name.starts_with("_TAIL_CALL_")) {
-      seconds += entry.self_seconds;
-    }
-  }
-  return seconds;
-}
-
 // Merges entries with the same name and shapes, and sorts them, largest first. Those beyond the
 // limit are summed into one unnamed entry.
 std::vector<ProfileEntry> aggregate_entries(std::vector<ProfileEntry> entries) {
@@ -152,16 +141,22 @@ std::vector<ProfileEntry> locate_functions(const std::vector<CallNode>& tree,
 }
 
 // Returns false if py-spy missed the Python that perf saw.
-bool add_python(Profile& profile, const fs::path& directory, const BuildDirectory& build) {
+bool add_python(Profile& profile, const PerfReport& report, const fs::path& directory,
+                const BuildDirectory& build) {
   const std::optional<OutputFile> file = profiler_file(directory, kPySpyFile);
   if (!file) return false;
   PythonStacks python =
       read_py_spy(read_output_file(*file, kOutputLimit), 1.0 / kPythonRate,
                   [&](std::string_view path) { return source_in_checkout(path, build); });
-  if (total_seconds(python.entries) <= interpreter_seconds(profile.entries) / 2) return false;
+  const double sampled = total_seconds(python.entries);
+  if (sampled <= report.interpreter_seconds / 2) return false;
+  // py-spy also counts the time in which a thread waits for its core, which perf does not.
+  const double factor = std::min(1.0, report.python_seconds / sampled);
+  for (ProfileEntry& entry : python.entries) entry.self_seconds *= factor;
   std::ranges::move(aggregate_entries(std::move(python.entries)),
                     std::back_inserter(profile.entries));
   profile.python_call_tree = python.calls.tree(kMaxCallNodes);
+  for (CallNode& node : profile.python_call_tree) node.seconds *= factor;
   return true;
 }
 
@@ -211,15 +206,16 @@ Profile Profiler::read_samples(const LaunchOptions& launch, const CommandKey& ke
   const ToolRunner run = tools_beside(launch, logs);
   const std::string& perf = launch.arguments.front();
   const std::string input = "--input=" + (directory() / kPerfFile).string();
-  Profile profile{read_perf_report(
+  const PerfReport report = read_perf_report(
       run({perf, "report", input, "--stdio", "--no-children", "--call-graph=none", "--no-inline",
-           "--field-separator=\t", "--fields=period,comm,dso,symbol", "--sort=comm,dso,symbol"}))};
+           "--field-separator=\t", "--fields=period,comm,dso,symbol", "--sort=comm,dso,symbol"}));
+  Profile profile{report.entries};
   if (profile.entries.empty()) {
     throw give_up("`perf` took no sample. Let the benchmark run for longer");
   }
   const double cpu_seconds = total_seconds(profile.entries);
   const auto [place, is_first] =
-      seen_.try_emplace(key, Seen{cpu_seconds, interpreter_seconds(profile.entries) / cpu_seconds});
+      seen_.try_emplace(key, Seen{cpu_seconds, report.interpreter_seconds / cpu_seconds});
   Seen& seen = place->second;
   seen.cpu_seconds = std::max(seen.cpu_seconds, cpu_seconds);
 
@@ -238,7 +234,7 @@ Profile Profiler::read_samples(const LaunchOptions& launch, const CommandKey& ke
     }
   }
   profile.entries = aggregate_entries(std::move(profile.entries));
-  if (!is_first && !add_python(profile, directory(), build) &&
+  if (!is_first && !add_python(profile, report, directory(), build) &&
       seen.python_share > kRunsMuchPython) {
     profile.remark = find_program("py-spy") ? "py-spy could not sample Python's functions"
                                             : "install py-spy to see Python's functions";

@@ -58,16 +58,16 @@ TEST(NsysExport, GivesKernelsCopiesAndWhatAnIdleGpuWaitedFor) {
     INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (0, 900000, 3), (1210000, 1490000, 3),
       (1510000, 1990000, 4);)"),
               ElementsAre("copy memcpy, device to host [] 50", "kernel mix<(int)4> [] 200",
-                          "kernel scale [] 190", "gpu_idle GPU idle [] 10",
-                          "gpu_idle GPU idle [cudaMalloc] 300", "gpu_idle GPU idle [scale] 400"));
+                          "kernel scale [] 190", "gpu_idle GPU idle [cudaMalloc] 300",
+                          "gpu_idle GPU idle [next launch] 10", "gpu_idle GPU idle [scale] 400"));
 }
 
 TEST(NsysExport, AGpuIsBusyWhileAnyOfItsOwnStreamsIs) {
   EXPECT_THAT(
       nsys_lines(kernel_row(2, 0, 1000) + kernel_row(2, 100, 200) + kernel_row(2, 900, 1100) +
                  kernel_row(1, 0, 100, 1) + kernel_row(1, 300, 400, 1)),
-      ElementsAre("kernel mix<(int)4> [] 200", "kernel scale [] 1300", "gpu_idle GPU idle [] 0",
-                  "gpu_idle GPU idle [mix<(int)4>] 200"));
+      ElementsAre("kernel mix<(int)4> [] 200", "kernel scale [] 1300",
+                  "gpu_idle GPU idle [mix<(int)4>] 200", "gpu_idle GPU idle [next launch] 0"));
 }
 
 TEST(NsysExport, KeepsTheSettingsThatAllLaunchesShare) {

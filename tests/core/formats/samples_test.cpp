@@ -25,10 +25,20 @@ TEST(PerfReport, LeavesOutTheStackEventAndPySpy) {
                         " 1000000 \tbench  \t[kernel.kallsyms]\t[k] read\n"
                         " 1000000 \tpy-spy \tlibc.so.6\t[.] malloc\n\n"
                         "# Samples: 2  of event 'stacks'\n"
-                        " 2000000 \tbench  \tbench    \t[.] sum\n")) {
+                        " 2000000 \tbench  \tbench    \t[.] sum\n")
+           .entries) {
     names.push_back(fmt::format("{} {:g}", entry.name, entry.self_seconds * 1e3));
   }
   EXPECT_THAT(names, ElementsAre("sum 2", "libm.so.6 (no symbols) 1", "read [kernel] 1"));
+}
+
+TEST(PerfReport, SumsTheTimeOfProgramsThatRunPython) {
+  const PerfReport report = read_perf_report(
+      "1000000\tpytest\tpython3\t[.] _PyEval_EvalFrameDefault\n"
+      "2000000\tpytest\tlibc.so.6\t[.] malloc\n"
+      "4000000\tbash\tlibc.so.6\t[.] malloc\n");
+  EXPECT_DOUBLE_EQ(report.interpreter_seconds, 1e-3);
+  EXPECT_DOUBLE_EQ(report.python_seconds, 3e-3);
 }
 
 TEST(PerfScript, SumsStacksAndKeepsTheLargestNodes) {
