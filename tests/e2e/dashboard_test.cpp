@@ -157,7 +157,7 @@ TEST_F(Dashboard, TagsAndBranchesNameBuilds) {
     EXPECT_THAT(compare("a=--all"), HasSubstr("no build '--all'"));
     const std::string page = replace_all(client.get("/series/1").body, "&quot;", "'");
     EXPECT_THAT(page, HasSubstr("'date':'2023-11-14','tags':['v1']"));
-    EXPECT_THAT(page, HasSubstr("'tags':['v1.1']"));
+    EXPECT_THAT(page, HasSubstr("'tags':[],'tags_before':['v1.1']"));
   }
 }
 

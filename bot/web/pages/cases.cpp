@@ -38,7 +38,10 @@ IssueText issue_text(const Case& c, Config config) {
 // Adds a row for each of the leading series, and a chart for the first.
 void add_series(const RequestContext& context, const Case& c, View& view) {
   View::List rows;
-  const std::vector<CaseFinding> findings = case_findings(c);
+  std::vector<CaseFinding> findings = case_findings(c);
+  if (std::ranges::any_of(findings, &CaseFinding::own)) {
+    std::erase_if(findings, [](const CaseFinding& finding) { return !finding.own; });
+  }
   for (const CaseFinding& finding :
        std::span(findings).first(std::min(findings.size(), kSeriesShown))) {
     const std::optional<StoredSeries> stored = series::find(context.store, finding.key());

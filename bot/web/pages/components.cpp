@@ -270,6 +270,7 @@ std::string history_chart(const SeriesView& view, const Config& config) {
     json["url"] = revision.commit.empty() ? "" : commit_url(config.project.repo, revision.commit);
     json["date"] = iso_date(view.labels[at].time);
     json["tags"] = view.labels[at].tags;
+    json["tags_before"] = view.labels[at].tags_before;
     json["value"] = or_null(point.value);
     json["text"] = value_text(point, view.series);
     json["level"] = or_null(view.levels[at]);

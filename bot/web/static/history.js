@@ -32,6 +32,11 @@ class HistoryChart {
     this.data = JSON.parse(canvas.dataset.history);
     this.points = this.data.points;
     this.last = this.points.length - 1;
+    // Newest first. The tag of a commit that was not measured stands between two builds.
+    this.tags = this.points
+      .flatMap((point, index) => [[index - 0.5, point.tags_before], [index, point.tags]])
+      .filter(([, tags]) => tags.length > 0)
+      .reverse();
     this.figure = canvas.closest('figure');
     this.linked = 'linked' in this.figure.dataset;
 
@@ -66,7 +71,7 @@ class HistoryChart {
     const withUnit = options.scales.y.ticks.callback;
     options.scales.y.ticks.callback = (value) =>
       this.relative ? `${Number(value.toPrecision(6))}%` : withUnit(value);
-    if (this.points.some((point) => point.tags.length > 0)) options.layout.padding.top += 16;
+    if (this.tags.length > 0) options.layout.padding.top += 16;
     options.interaction = { mode: 'index', intersect: false };
     options.plugins.legend = {
       display: this.overlaid,
@@ -144,9 +149,8 @@ class HistoryChart {
   drawTags(pen, area, x) {
     const label = drawing.labelRow(pen, area, area.top - 23);
     pen.fillStyle = drawing.colour('muted');
-    for (let index = this.to; index >= this.from; --index) {
-      const { tags } = this.points[index];
-      if (tags.length === 0) continue;
+    for (const [index, tags] of this.tags) {
+      if (index < this.from || index > this.to) continue;
       const at = x.getPixelForValue(index);
       const more = tags.length > 1 ? ` +${tags.length - 1}` : '';
       if (!label(drawing.shorten(tags[0], LONGEST_TAG) + more, at)) continue;
@@ -217,6 +221,7 @@ class HistoryChart {
       element('b', point.text),
       element('span', point.date, { className: 'muted' }),
       ...point.tags.map((tag) => element('code', tag)),
+      ...point.tags_before.map((tag) => element('span', `after ${tag}`, { className: 'muted' })),
     ];
     if (this.kept > 0) {
       const builds = new URLSearchParams({ a: this.points[this.kept - 1].name, b: point.name });

@@ -80,8 +80,10 @@ void add_tags(const Remote& repository, const History& history, std::span<const 
   std::ranges::stable_sort(tags, std::greater(), [](const auto& tag) { return tag.first.time; });
   TagPlacer placer(history, builds, labels);
   for (const auto& [commit, name] : tags) {
-    if (const std::optional<std::size_t> at = placer.place(commit))
-      labels[*at].tags.push_back(name);
+    const std::optional<std::size_t> at = placer.place(commit);
+    if (!at) continue;
+    const bool exact = builds[*at].revision.commit == commit.sha;
+    (exact ? labels[*at].tags : labels[*at].tags_before).push_back(name);
   }
 }
 

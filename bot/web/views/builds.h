@@ -16,7 +16,8 @@ struct BuildLabel {
   // The commit's date, since backfilled builds were all seen on one day. For a published version or
   // an unknown commit, it is when the build was seen.
   Time time;
-  std::vector<std::string> tags;  // The tags that this is the first of the builds to contain.
+  std::vector<std::string> tags;
+  std::vector<std::string> tags_before;  // Of the commits between the build before and this one.
 };
 
 // Returns a label for each of `builds`, which are oldest first.

@@ -108,7 +108,7 @@ void add_fixes(SeriesView& view, std::span<const LedgerEntry> steps) {
     if (step.kind != StepKind::Fix || step.remains >= before) continue;
     std::string text = step.is_outstanding()
                            ? "Fixed in part, and still " + describe_harm(view.series, step.remains)
-                           : "Fixed";
+                           : "Fixed in this series";
     for (const auto& [other, remains] : balances) {
       if (other == step.case_id || remains <= 1) continue;
       text += fmt::format(". Case {} was not fixed by then", other);

@@ -229,6 +229,7 @@ TEST_F(Site, EachCaseOfASplitRangeShowsItsOwnBenchmark) {
   EXPECT_GT(expect_step("/cases/2", 5, 6), 2U);
   EXPECT_THAT(marks(1), ElementsAre("case 2"));
   EXPECT_THAT(marks(2), ElementsAre("case 1"));
+  EXPECT_THAT(page("/cases/2"), AllOf(HasSubstr("/series/1\""), Not(HasSubstr("/series/2\""))));
 
   // An older store has the probes of only one series.
   Case c = cases::get(lab.store(), 2);
