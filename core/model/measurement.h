@@ -72,7 +72,7 @@ struct ProfileEntry {
   Activity activity = Activity::Host;
   std::string binary;     // Relative to the checkout. Empty if unknown, or outside the build.
   std::string source;     // Likewise, the source file.
-  LaunchSettings launch;  // The settings with which the kernel spent the most time.
+  LaunchSettings launch;  // Only the settings that all launches of the kernel share.
 };
 
 // One node of a call tree. A tree is a list in depth-first order, so a node's caller is the last

@@ -30,6 +30,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
+#include "core/formats/samples.h"
 #include "core/formats/table.h"
 #include "core/formats/trace.h"
 
@@ -83,11 +84,34 @@ bool dates(std::string_view input) {
 bool trace(std::string_view input) {
   return accepts([&] {
     for (const ProfileEntry& entry : read_trace(std::string(input), "input")) {
-      require(!entry.name.empty() && entry.calls > 0, "an entry has a name, and was called");
+      require(!entry.name.empty() && (entry.calls > 0 || entry.activity == Activity::GpuIdle),
+              "an entry has a name, and was called");
       require(entry.self_seconds >= 0 && std::isfinite(entry.self_seconds),
               "a self time is a time");
     }
   });
+}
+
+bool samples(std::string_view input) {
+  const PythonStacks python =
+      read_py_spy(input, 1, [](std::string_view file) { return std::string(file); });
+  std::size_t read = 0;
+  for (const auto& entries : {read_perf_report(input).entries, python.entries}) {
+    for (const ProfileEntry& entry : entries) {
+      require(entry.self_seconds >= 0 && std::isfinite(entry.self_seconds),
+              "a self time is a time");
+      ++read;
+    }
+  }
+  for (const auto& tree : {read_perf_script(input).calls.tree(3), python.calls.tree(3)}) {
+    int depth = -1;
+    for (const CallNode& node : tree) {
+      require(node.depth <= depth + 1, "a pruned tree keeps each node's caller");
+      depth = node.depth;
+      ++read;
+    }
+  }
+  return read > 0;
 }
 
 bool quantities(std::string_view input) {
@@ -347,6 +371,7 @@ const std::map<std::string, bool (*)(std::string_view)>& checks() {
       {"quantities", quantities},
       {"results", results},
       {"dates", dates},
+      {"samples", samples},
       {"trace", trace},
       {"url", url},
       {"versions", versions},
