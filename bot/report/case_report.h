@@ -1,0 +1,4 @@
+// This has moved. Include bot/analysis/case_report.h instead.
+#pragma once
+
+#include "bot/analysis/case_report.h"
