@@ -17,9 +17,9 @@ PERFSHERIFF_FIELDS(BuildRecord, key, user, commit, family, finished, size, tools
 PERFSHERIFF_FIELDS(HostSetting, kind, target, value)
 PERFSHERIFF_FIELDS(SavedSettings, before)
 PERFSHERIFF_FIELDS(TuningStep, change, failure)
-PERFSHERIFF_FIELDS(HostFinding, check, status, detail, remedy)
+PERFSHERIFF_FIELDS_EXCEPT(HostFinding, (tuning), check, status, detail, remedy)
 PERFSHERIFF_FIELDS(MeasuredNoise, samples, typical_pct, worst_pct)
-PERFSHERIFF_FIELDS(DoctorRequest, machine, findings)
+PERFSHERIFF_FIELDS_EXCEPT(DoctorRequest, (action), machine, findings)
 PERFSHERIFF_FIELDS(DoctorReport, machine, fit, cpus, fingerprint, changes, checks, noise)
 
 PERFSHERIFF_CODEC(JournalEntry)

@@ -16,7 +16,8 @@ namespace perfsheriff {
 
 PERFSHERIFF_FIELDS_ELSEWHERE(Job)
 PERFSHERIFF_FIELDS(CompanionConfig, name, repo, ref)
-PERFSHERIFF_FIELDS(NightlyConfig, source, packages, index_url, local_tag, asset, workflow, artifact)
+PERFSHERIFF_FIELDS_EXCEPT(NightlyConfig, (poll, at, stale_after, list), source, packages, index_url,
+                          local_tag, asset, workflow, artifact)
 PERFSHERIFF_FIELDS(DirectoryInGit, repo, commit, prefix)
 PERFSHERIFF_FIELDS(DispatchPayload, version, job, keeps_builds, repo, branch, companions, nightly,
                    private_index, source_repo, config_folder)

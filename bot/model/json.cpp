@@ -24,7 +24,7 @@ PERFSHERIFF_FIELDS(Series, key, unit, better, selector)
 PERFSHERIFF_FIELDS(Nightly, id, revision, position, seen_at, on_branch)
 PERFSHERIFF_FIELDS(DismissedAlert, position, before, after, patience)
 // `baseline` is a column of its own.
-PERFSHERIFF_FIELDS(DetectorState, explained, doubt, runs_whole_suite)
+PERFSHERIFF_FIELDS_EXCEPT(DetectorState, (baseline), explained, doubt, runs_whole_suite)
 PERFSHERIFF_FIELDS(Interval, low, high)
 PERFSHERIFF_FIELDS(Comparison, series, verdict, reason, status_before, status_after, before, after,
                    change, interval, exact, rounds)
@@ -109,17 +109,19 @@ PERFSHERIFF_FIELDS(FixCheck, stage, task, testbed, nightly, levels, reverted)
 PERFSHERIFF_FIELDS(FixClaim, stage, who, closed_at, heard_at)
 PERFSHERIFF_FIELDS(Waiver, who, reason, time, sizes, partial, by_closing)
 PERFSHERIFF_FIELDS(Stall, no_builds, since, problem)
-PERFSHERIFF_FIELDS(IssueRef, number, url, repo)
+PERFSHERIFF_FIELDS_EXCEPT(IssueRef, (closed), number, url, repo)
 PERFSHERIFF_FIELDS(RelatedCase, id, issue)
 PERFSHERIFF_FIELDS(Duplicate, source, commit, regressions)
 PERFSHERIFF_FIELDS(OriginalIssue, number, url, branch, commit, same_diff, state, waived_by,
                    waiver_reason, fixed_by)
 PERFSHERIFF_FIELDS(OriginalIssueQuestion, commits, patch, known)
-// `id` and `issue` are columns of their own, and `whole_suite` is the table `case_rows`.
-PERFSHERIFF_FIELDS(Case, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
-                   bisection, culprit, people, explanation, fingerprint, machine_changes, run_url,
-                   timeline, cc, swept, change, revert_tests, booked, fix, check, claim, waiver,
-                   stall, duplicate_of, duplicates, original, filed)
+// `id` and `issue` are columns of their own, `related` comes from a query, and `whole_suite` is the
+// table `case_rows`.
+PERFSHERIFF_FIELDS_EXCEPT(Case, (id, issue, related, whole_suite), key, state, dismissal, reason,
+                          raised_at, testbed, base, affected, signals, bisection, culprit, people,
+                          explanation, fingerprint, machine_changes, run_url, timeline, cc, swept,
+                          change, revert_tests, booked, fix, check, claim, waiver, stall,
+                          duplicate_of, duplicates, original, filed)
 
 PERFSHERIFF_CODEC(std::vector<Measurement>)
 PERFSHERIFF_CODEC(std::vector<SuiteCell>)
@@ -159,8 +161,9 @@ PERFSHERIFF_CODEC(OriginalIssueQuestion::Answer)
 PERFSHERIFF_FIELDS(Comment, repo, thread, id, author, written_at, text)
 PERFSHERIFF_FIELDS(CommitCheck, sha, state, description, partial)
 // `id` and `reply_id` are columns of their own.
-PERFSHERIFF_FIELDS(CommandRequest, state, remark, lines, case_id, on_pull_request, answers, fault,
-                   task, progress, progress_shown_at, check, compared, pull_check)
+PERFSHERIFF_FIELDS_EXCEPT(CommandRequest, (id, reply_id), state, remark, lines, case_id,
+                          on_pull_request, answers, fault, task, progress, progress_shown_at, check,
+                          compared, pull_check)
 
 PERFSHERIFF_FIELDS(PollCursor, newest, seen)
 PERFSHERIFF_FIELDS(PollCursors, first_start, by_repo)

@@ -4,12 +4,17 @@
 //   PERFSHERIFF_FIELDS(Pin, name, commit)   to_json and from_json
 //   PERFSHERIFF_CODEC(Pin)                  encode and decode (core/base/codec.h), in one .cpp
 //
-// The field names become the stored JSON keys, so renaming a field needs a migration. Durations and
-// times are stored in seconds.
+// The list must name every member of the struct, or it does not compile. A struct with members that
+// are stored elsewhere uses PERFSHERIFF_FIELDS_EXCEPT.
+//
+// The field names become the stored JSON keys. To rename a member, keep its key with
+// PERFSHERIFF_STORED_AS. Durations and times are stored in seconds.
 #pragma once
 
 #include <filesystem>
 #include <optional>
+#include <string_view>
+#include <type_traits>
 
 #include "core/base/clock.h"
 #include "core/base/codec.h"
@@ -57,6 +62,12 @@ struct nlohmann::adl_serializer<E> {
 
 namespace perfsheriff {
 
+// The JSON key of a struct's member. PERFSHERIFF_STORED_AS overloads it.
+template <class T>
+constexpr const char* stored_key(const T& /*owner*/, const char* member) {
+  return member;
+}
+
 template <class T>
 void read_field(const Json& object, const char* key, T& value) {
   if (const Json* field = find_field(object, key)) field->get_to(value);
@@ -80,16 +91,31 @@ T decode(std::string_view text, std::string_view origin) {
 }  // namespace perfsheriff
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and member names.
-#define PERFSHERIFF_WRITE_FIELD(field) set_field(json, #field, value.field);
-#define PERFSHERIFF_READ_FIELD(field) read_field(json, #field, value.field);
+#define PERFSHERIFF_WRITE_FIELD(field) set_field(json, stored_key(value, #field), value.field);
+#define PERFSHERIFF_READ_FIELD(field) read_field(json, stored_key(value, #field), value.field);
+#define PERFSHERIFF_WITH_COMMA(...) __VA_ARGS__ __VA_OPT__(, )
 
-#define PERFSHERIFF_FIELDS(Type, ...)                                               \
-  void to_json(Json& json, const Type& value) {                                     \
-    json = Json::object();                                                          \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(PERFSHERIFF_WRITE_FIELD, __VA_ARGS__)) \
-  }                                                                                 \
-  void from_json(const Json& json, Type& value) {                                   \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(PERFSHERIFF_READ_FIELD, __VA_ARGS__))  \
+// `unstored` lists, in parentheses, the members that are left out of the JSON. The structured
+// binding only counts: it is an error unless it has as many names as the struct has members.
+#define PERFSHERIFF_FIELDS_EXCEPT(Type, unstored, ...)                                         \
+  inline void check_member_count(const Type& whole_struct) {                                   \
+    [[maybe_unused]] const auto& [PERFSHERIFF_WITH_COMMA unstored __VA_ARGS__] = whole_struct; \
+  }                                                                                            \
+  void to_json(Json& json, const Type& value) {                                                \
+    json = Json::object();                                                                     \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(PERFSHERIFF_WRITE_FIELD, __VA_ARGS__))            \
+  }                                                                                            \
+  void from_json(const Json& json, Type& value) {                                              \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(PERFSHERIFF_READ_FIELD, __VA_ARGS__))             \
+  }
+
+#define PERFSHERIFF_FIELDS(Type, ...) PERFSHERIFF_FIELDS_EXCEPT(Type, (), __VA_ARGS__)
+
+// Stores one member of a struct under another key. It must come before the struct's list.
+#define PERFSHERIFF_STORED_AS(Type, member, key)                              \
+  constexpr const char* stored_key(const Type& /*owner*/, const char* name) { \
+    static_assert(std::is_member_object_pointer_v<decltype(&Type::member)>);  \
+    return std::string_view(name) == #member ? key : name;                    \
   }
 
 // Declares the conversions of a type whose PERFSHERIFF_FIELDS is in another source file.
