@@ -55,6 +55,15 @@ add_dependencies(kernels-tests perfsheriff-kernels)
 perfsheriff_tests(e2e bot)
 add_dependencies(e2e-tests perfsheriff perfsheriff-runner perfsheriff-kernels)
 
+# Where cpp-httplib cannot be fetched, the bot falls back to the distribution's old version. This
+# keeps that variant compiling.
+if(installed_httplib_FOUND AND installed_httplib_VERSION VERSION_LESS httplib_version)
+  add_library(old_httplib_variant OBJECT ../bot/web/server.cpp ../bot/cli/doctor.cpp)
+  target_compile_definitions(old_httplib_variant PRIVATE PERFSHERIFF_OLD_HTTPLIB)
+  target_link_libraries(old_httplib_variant PRIVATE core PkgConfig::installed_httplib)
+  set_target_properties(old_httplib_variant PROPERTIES UNOPTIMIZED ON EXPORT_COMPILE_COMMANDS OFF)
+endif()
+
 # Only scripts/fuzz can link it.
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
 target_link_libraries(fuzzer PRIVATE parser_checks bot)
