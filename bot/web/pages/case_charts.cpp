@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/report/case_report.h"
+#include "bot/analysis/case_report.h"
 #include "bot/web/pages/components.h"
 #include "core/base/json.h"
 #include "core/base/numbers.h"
@@ -24,11 +24,17 @@ bool has_pin(const Revision& revision, const std::string& commit) {
          std::ranges::count(revision.submodules, commit, &Pin::commit) > 0;
 }
 
+// A culprit may name a rebuild, whose runs are in the probe of the same code.
+bool is_probe_of(const Probe& probe, Revision revision) {
+  revision.copy = probe.revision.copy;
+  return revision == probe.revision;
+}
+
 // This and the next functions require the case to have a bisection.
 ProbeRole probe_role(const Probe& probe, const Case& c) {
   const Revision& revision = probe.revision;
   if (is_published(revision) || !revision.overlay.commit.empty()) return ProbeRole::None;
-  if (blames_a_commit(c) && revision == c.culprit->after) return ProbeRole::Culprit;
+  if (blames_a_commit(c) && is_probe_of(probe, c.culprit->after)) return ProbeRole::Culprit;
   const auto is_probe = [&](const Commit& commit) {
     return commit.sha == revision.commit || has_pin(revision, commit.sha);
   };
@@ -36,7 +42,7 @@ ProbeRole probe_role(const Probe& probe, const Case& c) {
     return ProbeRole::Candidate;
   }
   const auto is_after = [&](const Culprit& other) {
-    return other.commits.size() == 1 && other.after == revision;
+    return other.commits.size() == 1 && is_probe_of(probe, other.after);
   };
   return std::ranges::any_of(c.bisection->culprits, is_after) ? ProbeRole::OtherCulprit
                                                               : ProbeRole::None;

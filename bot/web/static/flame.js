@@ -3,7 +3,9 @@
 'use strict';
 
 const FRAME_HEIGHT = 22; // This must match parts.css.
-const NARROWEST_FRAME = 0.002; // As a share of the graph's width.
+// As shares of the graph's width. The callees of a narrow frame show once it is zoomed into.
+const NARROWEST_FRAME = 0.002;
+const NARROWEST_CALLER = 0.015;
 
 class FlameGraph {
   constructor(graph) {
@@ -48,6 +50,7 @@ class FlameGraph {
 
   addTree(node, left, width) {
     const frame = this.addFrame(node, left, width);
+    if (width < NARROWEST_CALLER) return frame;
     // Each time is an estimate of its own, so the callees' may add up to more than their caller's.
     const inner = node.callees.reduce((sum, callee) => sum + callee[this.width], 0);
     const total = Math.max(node[this.width], inner);

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/case_report.h"
 #include "bot/model/ledger.h"
-#include "bot/report/case_report.h"
 #include "bot/report/issue.h"
 #include "bot/store/ledger.h"
 #include "bot/store/series.h"

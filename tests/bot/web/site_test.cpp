@@ -231,8 +231,12 @@ TEST_F(Site, EachCaseOfASplitRangeShowsItsOwnBenchmark) {
   EXPECT_THAT(marks(2), ElementsAre("case 1"));
   EXPECT_THAT(page("/cases/2"), AllOf(HasSubstr("/series/1\""), Not(HasSubstr("/series/2\""))));
 
-  // An older store has the probes of only one series.
   Case c = cases::get(lab.store(), 2);
+  c.culprit->after.copy = "a rebuild";
+  cases::save(lab.store(), c);
+  EXPECT_THAT(page("/cases/2"), HasSubstr("badge bad\">culprit<"));
+
+  // An older store has the probes of only one series.
   c.bisection->also_probed.clear();
   cases::save(lab.store(), c);
   EXPECT_EQ(expect_step("/cases/2", 5, 6), 2U);
