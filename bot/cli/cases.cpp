@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "bot/cli/options.h"
+#include "bot/cli/since.h"
 #include "bot/cli/subcommands.h"
 #include "bot/commands/requests.h"
 #include "bot/commands/syntax.h"
@@ -15,8 +16,6 @@
 #include "bot/report/comments.h"
 #include "bot/report/issue.h"
 #include "bot/report/json.h"
-#include "bot/sources/git/mirrors.h"
-#include "bot/sources/source.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
@@ -32,30 +31,16 @@ struct CasesArguments {
   bool markdown = false;
 };
 
-// Keeps only the cases whose change came after `ref`.
-void keep_since(const Config& config, const std::string& ref, std::vector<Case>& found) {
-  const PlacedRevision named = resolve_build(config, ref);
-  if (is_published(named.revision)) {
-    std::erase_if(found,
-                  [&](const Case& c) { return c.stall || c.affected.position <= named.position; });
-    return;
-  }
-  const std::string& since = named.revision.commit;
-  const Mirror mirror = project_mirror(config);
-  const History history = mirror.history();
-  std::erase_if(found, [&](const Case& c) {
-    const std::string& commit = (c.culprit ? c.culprit->after : c.affected.revision).commit;
-    return c.stall || (history.has(commit) && history.merge_base(commit, since) == commit);
-  });
-}
-
 ExitStatus list_cases(const CasesArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
   Store store = Store::existing(config.state_dir);
   std::vector<Case> found = options.state
                                 ? cases::in_states(store, {parse_name<CaseState>(*options.state)})
                                 : cases::all(store);
-  if (options.since) keep_since(config, *options.since, found);
+  if (options.since) {
+    const SinceRef since(config, *options.since);
+    std::erase_if(found, [&](const Case& c) { return !since.precedes(c); });
+  }
   if (options.search) {
     const std::string words = to_lower(*options.search);
     std::erase_if(found, [&](const Case& c) {

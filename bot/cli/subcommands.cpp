@@ -14,6 +14,7 @@ std::vector<Subcommand> all_subcommands() {
       cases_subcommand(),
       show_subcommand(),
       comment_subcommand(),
+      report_subcommand(),
       bisect_subcommand(),
       backfill_subcommand(),
       detect_subcommand(),

@@ -20,6 +20,7 @@ Subcommand status_subcommand();  // serve.cpp
 Subcommand cases_subcommand();
 Subcommand show_subcommand();     // cases.cpp
 Subcommand comment_subcommand();  // cases.cpp
+Subcommand report_subcommand();
 Subcommand bisect_subcommand();
 Subcommand backfill_subcommand();
 Subcommand detect_subcommand();
