@@ -262,22 +262,7 @@ namespace {
 
 Json effects_json(const std::vector<Comparison>& effects) {
   Json rows = Json::array();
-  for (const Comparison& effect : effects) {
-    const SeriesKey& key = effect.series.key;
-    Json& row = rows.emplace_back();
-    row["name"] = key.name;
-    row["metric"] = key.metric;
-    row["suite"] = key.suite;
-    row["cell"] = key.cell;
-    row["unit"] = effect.series.unit;
-    row["old"] = or_null(effect.before);
-    row["new"] = or_null(effect.after);
-    row["change_pct"] = effect.change ? Json(100 * *effect.change) : Json();
-    Json& interval = row["interval_pct"];
-    if (effect.interval) interval = {100 * effect.interval->low, 100 * effect.interval->high};
-    row["verdict"] = name_of(effect.verdict);
-    row["status"] = name_of(effect.status_after);
-  }
+  for (const Comparison& effect : effects) rows.push_back(row_json(effect));
   return rows;
 }
 

@@ -1,17 +1,15 @@
 #include "bot/report/comparison.h"
 
 #include <algorithm>
+#include <set>
+#include <span>
 
 #include <fmt/core.h>
 
-#include "bot/analysis/compare.h"
 #include "bot/model/case.h"
-#include "bot/report/json.h"
 #include "bot/report/markdown.h"
 #include "bot/report/profile.h"
 #include "bot/report/rows.h"
-#include "core/base/json.h"
-#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -21,7 +19,14 @@ constexpr std::size_t kWidestColumn = 200;  // TorchBench's benchmark names are 
 constexpr std::size_t kLongestNote = 200;
 constexpr std::size_t kMostProfileRows = 10;
 constexpr std::size_t kMostVersions = 20;
-constexpr std::size_t kMostWarningsInComment = 8;
+constexpr std::size_t kMostWarningsListed = 8;
+constexpr std::size_t kWarningsInView = 2;
+constexpr std::size_t kMostFoldedRows = 50;
+// Where nothing changed, the values are worth showing only if somebody asked for a few.
+constexpr std::size_t kMostUnchangedRows = 10;
+// A row takes at least 30 bytes, so more than this many never fit in a comment.
+constexpr std::size_t kMostRowsInComment = markdown::kBodyLimit / 30;
+constexpr std::size_t kBytesForCaller = 1'000;
 
 std::string_view colour_code(const Comparison& row) {
   if (is_regression(row)) return "\x1B[31m";
@@ -32,22 +37,6 @@ std::string_view colour_code(const Comparison& row) {
 std::string verdict_cell(const ComparisonCells& cells, std::string_view note) {
   return fmt::format("{}{}{}", name_of(cells.row->verdict), note.empty() ? "" : ": ", note);
 }
-
-// Removes the interval column, the last but one, from a table in which no row has an interval.
-class IntervalColumn {
- public:
-  explicit IntervalColumn(const std::vector<Comparison>& rows)
-      : shown_(
-            std::ranges::any_of(rows, [](const auto& row) { return row.interval.has_value(); })) {}
-
-  std::vector<std::string> trim(std::vector<std::string> cells) const {
-    if (!shown_) cells.erase(cells.end() - 2);
-    return cells;
-  }
-
- private:
-  bool shown_;
-};
 
 std::vector<ComparisonCells> cells_with_discounts(const ComparisonReport& report) {
   std::vector<ComparisonCells> rows = comparison_cells(report.rows);
@@ -79,32 +68,90 @@ std::string failure_in_words(const CellFailure& failure) {
                      failure.at_build ? "did not build" : "gave no result", failure.reason);
 }
 
-// Rounds to twelve digits, so that a change from 1.0 to 1.2 is 20 and not 19.999999999999996.
-Json percent_json(std::optional<double> fraction) {
-  return fraction ? or_null(parse_number(fmt::format("{:.12g}", 100 * *fraction))) : Json();
+std::string rows_table(std::span<const ComparisonCells> rows) {
+  std::vector<MarkdownRow> table;
+  table.reserve(rows.size());
+  for (const ComparisonCells& row : rows) {
+    const std::string verdict =
+        verdict_cell(row, markdown::text(markdown::shorten(row.note, kLongestNote)));
+    const bool bold = is_regression(*row.row) && row.note.empty();
+    table.push_back({row.row,
+                     markdown::code(row.name),
+                     markdown::text(row.change),
+                     {row.interval, bold ? "**" + verdict + "**" : verdict}});
+  }
+  return markdown_table("Benchmark", table, {"Interval", "Verdict"});
 }
 
-Json comparison_row_json(const Comparison& row, const Controls& controls) {
-  const SeriesKey& key = row.series.key;
-  Json json = Json::object();
-  json["name"] = key.name;
-  json["metric"] = key.metric;
-  if (!key.suite.empty()) json["suite"] = key.suite;
-  if (!key.cell.empty()) json["cell"] = key.cell;
-  json["unit"] = row.series.unit;
-  json["better"] = name_of(row.series.better);
-  json["old"] = or_null(row.before);
-  json["new"] = or_null(row.after);
-  json["change_pct"] = percent_json(row.change);
-  json["interval_pct"] =
-      row.interval
-          ? Json::array({percent_json(row.interval->low), percent_json(row.interval->high)})
-          : Json();
-  json["verdict"] = name_of(row.verdict);
-  json["reason"] = row.reason;
-  if (row.rounds > 0) json["rounds"] = row.rounds;
-  if (controls.discounts.contains(key)) json["discounted"] = true;
-  return json;
+// The first of the rows, at most `most` of them in at most `bytes`, and a count of the others.
+std::string bounded_table(const std::vector<ComparisonCells>& rows, std::size_t most,
+                          std::size_t bytes, std::string_view hint = "") {
+  for (most = std::min(most, rows.size());; most = most * 7 / 8) {
+    std::string table = rows_table(first_of(rows, most));
+    if (most < rows.size())
+      table += fmt::format("\nAnd {} more series{}.", rows.size() - most, hint);
+    if (table.size() <= bytes || most == 0) return table;
+  }
+}
+
+// A paragraph for each warning, up to `most`, and a count of the others.
+std::string warning_paragraphs(std::span<const std::string> warnings, std::size_t most) {
+  std::vector<std::string> parts;
+  for (const std::string& warning : warnings.first(std::min(most, warnings.size()))) {
+    parts.push_back("**Warning:** " + markdown::text(warning));
+  }
+  if (warnings.size() > most) {
+    parts.push_back(fmt::format("And {}.", pluralize(warnings.size() - most, "more warning")));
+  }
+  return markdown::paragraphs(parts);
+}
+
+// Whether a reviewer needs to see the row.
+bool is_notable(const Comparison& row) {
+  return is_regression(row) || has_moved(row) || row.verdict == Verdict::Removed ||
+         row.verdict == Verdict::Inconclusive;
+}
+
+std::string verdict_sentence(const ComparisonReport& report) {
+  std::vector<const Comparison*> regressions = worst_first(report.rows);
+  std::erase_if(regressions, [](const Comparison* row) { return !is_regression(*row); });
+  const auto count = [&](Verdict verdict) {
+    return std::ranges::count(report.rows, verdict, &Comparison::verdict);
+  };
+  if (const std::size_t benchmarks = count_benchmarks(regressions); benchmarks > 1) {
+    return fmt::format("**{} regressed.**", pluralize(benchmarks, "benchmark"));
+  }
+  if (!regressions.empty()) return fmt::format("**{}.**", change_headline(*regressions.front()));
+  if (count(Verdict::Inconclusive) > 0)
+    return "**No regression was proven, but not all is clear.**";
+  if (count(Verdict::Improved) + count(Verdict::Unchanged) == 0) return "**No verdict.**";
+  return "**No regression was found.**";
+}
+
+// Moves up to `room` notable rows out of `rows`, and returns them. Every benchmark gets a row
+// before any gets a second, so that one with many cells does not hide the others. Improvements get
+// the room that is left.
+std::vector<ComparisonCells> take_rows_in_view(std::vector<ComparisonCells>& rows,
+                                               std::size_t room) {
+  std::vector<const Comparison*> notable;
+  for (const ComparisonCells& cells : rows) {
+    if (is_notable(*cells.row)) notable.push_back(cells.row);
+  }
+  std::set<const Comparison*> firsts;
+  for (const auto& group : group_by_benchmark(notable)) firsts.insert(group.front());
+  std::ranges::stable_sort(notable, {}, [&](const Comparison* row) {
+    return std::pair(row->verdict == Verdict::Improved, !firsts.contains(row));
+  });
+  const auto first = first_of(notable, room);
+  const std::set<const Comparison*> chosen(first.begin(), first.end());
+  const auto rest = std::ranges::stable_partition(
+      rows, [&](const ComparisonCells& cells) { return chosen.contains(cells.row); });
+  std::vector<ComparisonCells> taken(rows.begin(), rest.begin());
+  rows.erase(rows.begin(), rest.begin());
+  // The changes that found no room come first in the fold.
+  std::ranges::stable_partition(
+      rows, [](const ComparisonCells& cells) { return is_notable(*cells.row); });
+  return taken;
 }
 
 }  // namespace
@@ -122,11 +169,13 @@ ComparisonReport make_comparison_report(const CompareRequest& request, const Com
 
 std::string comparison_text(const ComparisonReport& report, Colour colour) {
   const std::vector<ComparisonCells> rows = cells_with_discounts(report);
-  const IntervalColumn intervals(report.rows);
-  TextTable cells{intervals.trim({"benchmark", "old:", "new:", "change:", "interval", "verdict"})};
+  TextTable cells{{"benchmark", "old:", "new:", "change:", "interval", "verdict"}};
   for (const ComparisonCells& row : rows) {
-    cells.push_back(intervals.trim({row.name, row.before, row.after, row.change, row.interval,
-                                    verdict_cell(row, first_bytes(row.note, kLongestNote))}));
+    cells.push_back({row.name, row.before, row.after, row.change, row.interval,
+                     verdict_cell(row, first_bytes(row.note, kLongestNote))});
+  }
+  if (std::ranges::all_of(rows, [](const ComparisonCells& row) { return row.interval.empty(); })) {
+    for (std::vector<std::string>& line : cells) line.erase(line.end() - 2);
   }
   const std::string table = format_table(std::move(cells), kWidestColumn);
   const std::vector<std::string_view> lines = split(table, '\n');
@@ -141,57 +190,56 @@ std::string comparison_text(const ComparisonReport& report, Colour colour) {
 }
 
 std::string comparison_markdown(const ComparisonReport& report) {
-  std::string text = fmt::format("From {} to {}: {}\n{}\n", markdown::code(report.before),
-                                 markdown::code(report.after), comparison_summary(report.rows),
-                                 conditions_and_versions(report, markdown::code));
-  const std::size_t shown_warnings = std::min(report.warnings.size(), kMostWarningsInComment);
-  for (const std::string& warning : std::span(report.warnings).first(shown_warnings)) {
-    text += fmt::format("**Warning:** {}\n\n", markdown::text(warning));
-  }
-  if (shown_warnings < report.warnings.size()) {
-    text += fmt::format("And {}.\n\n",
-                        pluralize(report.warnings.size() - shown_warnings, "more warning"));
-  }
-  const IntervalColumn intervals(report.rows);
-  text += markdown::heading(
-      intervals.trim({"Benchmark", "Old:", "New:", "Change:", "Interval", "Verdict"}));
-  constexpr std::size_t kReservedBytes =
-      1'000;  // For the count of omitted rows, and the caller's own text.
+  const std::string head = markdown::paragraphs(
+      {fmt::format("From {} to {}: {}\n{}", markdown::code(report.before),
+                   markdown::code(report.after), comparison_summary(report.rows),
+                   conditions_and_versions(report, markdown::code)),
+       warning_paragraphs(report.warnings, kMostWarningsListed)});
   const std::string profiles = profile_tables(report.profiles, kMostProfileRows);
-  std::size_t left = report.rows.size();
-  for (const ComparisonCells& row : cells_with_discounts(report)) {
-    const std::string verdict =
-        verdict_cell(row, markdown::text(markdown::shorten(row.note, kLongestNote)));
-    const std::string line = markdown::row(intervals.trim(
-        {markdown::code(row.name), markdown::text(row.before), markdown::text(row.after),
-         markdown::text(row.change), row.interval,
-         is_regression(*row.row) && row.note.empty() ? "**" + verdict + "**" : verdict}));
-    if (text.size() + line.size() + profiles.size() + kReservedBytes > markdown::kBodyLimit) break;
-    text += line;
-    --left;
-  }
-  if (left > 0)
-    text += fmt::format("\nAnd {}; `--json` has them all.\n", pluralize(left, "more row"));
-  return profiles.empty() ? text : text + '\n' + profiles + '\n';
+  const std::size_t used = head.size() + profiles.size() + kBytesForCaller;
+  const std::string table = bounded_table(
+      cells_with_discounts(report), kMostRowsInComment,
+      markdown::kBodyLimit - std::min(markdown::kBodyLimit, used), "; `--json` has them all");
+  return markdown::paragraphs({head, table, profiles}) + '\n';
 }
 
-std::string comparison_json(const ComparisonReport& report) {
-  std::string rows;
-  for (const Comparison* row : worst_first(report.rows)) {
-    rows +=
-        (rows.empty() ? "\n  " : ",\n  ") + dump_json(comparison_row_json(*row, report.controls));
+std::string comparison_comment(const ComparisonReport& report, const CommentLayout& layout) {
+  const std::string summary = comparison_summary(report.rows);
+  const std::string head = fmt::format(
+      "{}\nFrom {} to {}{}: {}\n{}{}",
+      layout.verdict.empty() ? verdict_sentence(report) : layout.verdict,
+      markdown::code(report.before), markdown::code(report.after),
+      report.rows.empty() ? "" : fmt::format(", in {} series", report.rows.size()), summary,
+      conditions_and_versions(report, markdown::code), profile_summary(report.profiles));
+  const auto in_view = first_of(report.warnings, kWarningsInView);
+  const std::string warnings = warning_paragraphs(in_view, in_view.size());
+
+  constexpr std::size_t kTableFrame = 3;  // Its heading, and the count of its other rows.
+  const std::size_t used = markdown::count_lines(head) + in_view.size() + kTableFrame;
+  std::vector<ComparisonCells> rest = cells_with_discounts(report);
+  const std::vector<ComparisonCells> shown =
+      take_rows_in_view(rest, layout.lines - std::min(layout.lines, used));
+  std::vector<const Comparison*> hidden;
+  for (const ComparisonCells& cells : rest) {
+    if (is_notable(*cells.row)) hidden.push_back(cells.row);
   }
-  std::string more;
-  if (const Condition only_when = worst_change_conditions(report.rows).only_when;
-      !only_when.empty()) {
-    more += ",\"only_when\":" + dump_json(only_when);
+  if (shown.empty() && hidden.empty() && rest.size() > kMostUnchangedRows) {
+    std::erase_if(rest, [](const auto& cells) { return cells.row->verdict == Verdict::Unchanged; });
   }
-  const Json versions = fact_changes_json(report.versions);
-  if (!versions.empty()) more += ",\"differences\":" + dump_json(versions);
-  if (!report.profiles.empty()) more += ",\"profiles\":" + profile_json(report.profiles);
-  return fmt::format("{{\"rows\":[{}],\n \"geomean_pct\":{},\"warnings\":{}{}}}\n", rows,
-                     dump_json(percent_json(geomean_change(report.rows))),
-                     dump_json(report.warnings), more);
+  return markdown::paragraphs(
+             {head, rows_table(shown),
+              hidden.empty() ? ""
+                             : fmt::format("Also changed or unclear: {}.", count_in_words(hidden)),
+              warnings,
+              markdown::details(
+                  "More warnings",
+                  warning_paragraphs(std::span(report.warnings).subspan(in_view.size()),
+                                     kMostWarningsListed)),
+              markdown::details(shown.empty() ? "Rows" : "Other rows",
+                                bounded_table(rest, kMostFoldedRows, markdown::kBodyLimit / 4)),
+              markdown::details("Where the time went",
+                                profile_tables(report.profiles, kMostProfileRows))}) +
+         '\n';
 }
 
 }  // namespace perfsheriff

@@ -2,6 +2,7 @@
 // Markdown or as JSON. Each rendering ends with a newline.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -30,8 +31,17 @@ ComparisonReport make_comparison_report(const CompareRequest& request, const Com
 
 enum class Colour { Off, On };
 std::string comparison_text(const ComparisonReport& report, Colour colour);
-// Fits in a GitHub comment. The rows that do not fit are counted.
+// One table of all rows, as long as a GitHub comment may be. The rows that do not fit are counted.
 std::string comparison_markdown(const ComparisonReport& report);
+
+struct CommentLayout {
+  std::string verdict;     // The first line, in Markdown. By default it follows from the rows.
+  std::size_t lines = 12;  // The most that are visible. The default leaves the caller three of 15.
+};
+// The short form, for a comment: the verdict, the counts and the rows that changed, with the rest
+// folded and cut. The rows may come from several testbeds.
+std::string comparison_comment(const ComparisonReport& report, const CommentLayout& layout = {});
+
 // docs/comparing.md lists the keys.
 std::string comparison_json(const ComparisonReport& report);
 

@@ -7,11 +7,13 @@
 #include <set>
 #include <span>
 
+#include "bot/analysis/compare.h"
 #include "bot/model/case.h"
 #include "bot/model/ledger.h"
 #include "bot/report/code.h"
 #include "bot/report/issue.h"
 #include "bot/report/markdown.h"
+#include "bot/report/profile.h"
 #include "bot/report/rows.h"
 #include "core/base/log.h"
 #include "core/base/numbers.h"
@@ -69,22 +71,25 @@ Json torchbench_culprit(const Culprit& culprit, std::span<const CaseFinding> fin
   return pair;
 }
 
+// Rounds to twelve digits, so that a change from 1.0 to 1.2 is 20 and not 19.999999999999996.
+Json percent_json(std::optional<double> fraction) {
+  return fraction ? or_null(parse_number(fmt::format("{:.12g}", 100 * *fraction))) : Json();
+}
+
+// A row as it stands in an issue, where room is short: without its reason, with fewer digits, and
+// with strings of bounded length.
 Json issue_row_json(const Comparison& figures) {
-  const SeriesKey& key = figures.series.key;
-  const auto& interval = figures.interval;
-  return {{"name", shortened(key.name)},
-          {"metric", shortened(key.metric)},
-          {"suite", key.suite},
-          {"cell", key.cell},
-          {"testbed", key.testbed},
-          {"unit", shortened(figures.series.unit)},
-          {"old", rounded(figures.before)},
-          {"new", rounded(figures.after)},
-          {"change_pct", rounded(figures.change, 100)},
-          {"interval_pct",
-           interval ? Json::array({rounded(interval->low, 100), rounded(interval->high, 100)})
-                    : Json()},
-          {"verdict", name_of(figures.verdict)}};
+  Json json = row_json(figures);
+  json.erase("reason");
+  const auto compact = [](Json& value) {
+    if (value.is_string()) value = shortened(value.get<std::string>());
+    if (value.is_number_float()) value = rounded(value.get<double>());
+  };
+  for (Json& value : json) {
+    compact(value);
+    if (value.is_array()) std::ranges::for_each(value, compact);
+  }
+  return json;
 }
 
 Json finding_json(const CaseFinding& finding) {
@@ -153,6 +158,73 @@ std::string_view case_verdict(const Case& c) {
 }
 
 }  // namespace
+
+Json row_json(const Comparison& row) {
+  const SeriesKey& key = row.series.key;
+  Json json = Json::object();
+  json["name"] = key.name;
+  json["metric"] = key.metric;
+  if (!key.suite.empty()) json["suite"] = key.suite;
+  if (!key.suite.empty() || !key.cell.empty()) json["cell"] = key.cell;
+  if (!key.testbed.empty()) json["testbed"] = key.testbed;
+  json["unit"] = row.series.unit;
+  json["better"] = name_of(row.series.better);
+  json["old"] = or_null(row.before);
+  json["new"] = or_null(row.after);
+  json["change_pct"] = percent_json(row.change);
+  json["interval_pct"] =
+      row.interval
+          ? Json::array({percent_json(row.interval->low), percent_json(row.interval->high)})
+          : Json();
+  json["verdict"] = name_of(row.verdict);
+  json["status"] = name_of(row.status_after);
+  json["reason"] = row.reason;
+  if (row.rounds > 0) json["rounds"] = row.rounds;
+  return json;
+}
+
+namespace {
+
+Json comparison_row_json(const Comparison& row, const Controls& controls) {
+  Json json = row_json(row);
+  if (controls.discounts.contains(row.series.key)) json["discounted"] = true;
+  return json;
+}
+
+// Every key of a comparison but "rows".
+Json comparison_totals_json(const ComparisonReport& report) {
+  Json json{{"geomean_pct", percent_json(geomean_change(report.rows))},
+            {"warnings", report.warnings}};
+  if (const Condition only_when = worst_change_conditions(report.rows).only_when;
+      !only_when.empty()) {
+    json["only_when"] = only_when;
+  }
+  if (!report.versions.empty()) json["differences"] = fact_changes_json(report.versions);
+  if (!report.profiles.empty()) json["profiles"] = profile_json(report.profiles);
+  return json;
+}
+
+}  // namespace
+
+Json comparison_as_json(const ComparisonReport& report) {
+  Json json{{"rows", Json::array()}};
+  for (const Comparison* row : worst_first(report.rows)) {
+    json["rows"].push_back(comparison_row_json(*row, report.controls));
+  }
+  json.update(comparison_totals_json(report));
+  return json;
+}
+
+// Each row is printed on a line of its own, so a large comparison is never one tree in memory.
+std::string comparison_json(const ComparisonReport& report) {
+  std::string rows;
+  for (const Comparison* row : worst_first(report.rows)) {
+    rows +=
+        (rows.empty() ? "\n  " : ",\n  ") + dump_json(comparison_row_json(*row, report.controls));
+  }
+  const std::string totals = dump_json(comparison_totals_json(report));
+  return fmt::format("{{\"rows\":[{}],\n {}\n", rows, std::string_view(totals).substr(1));
+}
 
 Json fact_changes_json(const std::vector<FactChange>& changes) {
   Json list = Json::array();

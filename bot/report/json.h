@@ -1,6 +1,6 @@
-// Cases and the status as JSON, for `--json`, the API and the issue's "Result JSON" block, and the
-// helpers that all of our JSON output shares. Other programs read these keys, so add keys but never
-// rename them. This header is heavy: include it in source files only.
+// Rows, comparisons, cases and the status as JSON, for `--json`, the API and the issue's "Result
+// JSON" block. Other programs read these keys, so add keys but never rename them.
+// This header is heavy: include it in source files only.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +10,7 @@
 
 #include "bot/analysis/case_report.h"
 #include "bot/config/config.h"
+#include "bot/report/comparison.h"
 #include "bot/report/status.h"
 #include "core/base/json.h"
 
@@ -21,6 +22,12 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+// One row of a comparison, wherever it is printed. Rows from result files have no suite, cell or
+// testbed.
+Json row_json(const Comparison& row);
+// What `comparison_json` prints, for callers that add to it.
+Json comparison_as_json(const ComparisonReport& report);
 
 // An array of objects with the keys "name", "old" and "new".
 Json fact_changes_json(const std::vector<FactChange>& changes);

@@ -31,16 +31,17 @@ std::string value_cell(const Comparison& row, std::optional<double> value, Statu
                       row.verdict == Verdict::Incomparable && !row.change ? "" : row.series.unit);
 }
 
-std::string name_cell(const SeriesKey& key, bool with_suite) {
+std::string name_cell(const SeriesKey& key, bool with_suite, bool with_testbed) {
   std::vector<std::string> details{with_suite ? key.suite : "", label_of(key.cell),
-                                   key.metric == "time" ? "" : key.metric};
+                                   key.metric == "time" ? "" : key.metric,
+                                   with_testbed ? "on " + key.testbed : ""};
   std::erase(details, "");
   return details.empty() ? key.name : fmt::format("{} [{}]", key.name, join(details, ", "));
 }
 
-ComparisonCells row_cells(const Comparison& row, bool with_suite) {
+ComparisonCells row_cells(const Comparison& row, bool with_suite, bool with_testbed) {
   ComparisonCells cells{.row = &row,
-                        .name = name_cell(row.series.key, with_suite),
+                        .name = name_cell(row.series.key, with_suite, with_testbed),
                         .before = value_cell(row, row.before, row.status_before),
                         .after = value_cell(row, row.after, row.status_after)};
   if (row.change) {
@@ -124,9 +125,12 @@ std::vector<ComparisonCells> comparison_cells(const std::vector<Comparison>& row
   const bool several_suites = std::ranges::any_of(rows, [&](const Comparison& row) {
     return row.series.key.suite != rows.front().series.key.suite;
   });
+  const bool several_testbeds = spans_testbeds(rows);
   std::vector<ComparisonCells> cells;
   cells.reserve(rows.size());
-  for (const Comparison* row : worst_first(rows)) cells.push_back(row_cells(*row, several_suites));
+  for (const Comparison* row : worst_first(rows)) {
+    cells.push_back(row_cells(*row, several_suites, several_testbeds));
+  }
   return cells;
 }
 

@@ -38,7 +38,7 @@ struct ComparisonCells {
   std::string note;  // Why the row shows no change, or why its change is not judged.
 };
 
-// The cells of every row, worst first.
+// The cells of every row, worst first. Names include the suite and the testbed if those differ.
 std::vector<ComparisonCells> comparison_cells(const std::vector<Comparison>& rows);
 // "+1.2% to +3.4%". Empty if the row has no confidence interval.
 std::string interval_in_words(const Comparison& row);
