@@ -1,4 +1,0 @@
-// This has moved. Include bot/analysis/case_report.h instead.
-#pragma once
-
-#include "bot/analysis/case_report.h"
