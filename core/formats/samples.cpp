@@ -160,6 +160,7 @@ PythonStacks read_py_spy(std::string_view folded, double seconds_per_sample,
     // A stack starts with its processes, as in `process 7:"python -c a; b"`.
     std::string_view frames = line.substr(0, space);
     if (frames.starts_with("process ")) {
+      if (frames.find("\";process ") == std::string_view::npos) continue;
       const std::size_t end = frames.rfind("\";");
       frames = end == std::string_view::npos || frames.ends_with('"') ? "" : frames.substr(end + 2);
     }

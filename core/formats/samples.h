@@ -48,7 +48,7 @@ struct PythonStacks {
 };
 
 // Reads `py-spy record --format=raw --full-filenames`. `source_of` returns a file's path within the
-// checkout, or an empty string.
+// checkout, or an empty string. Leaves out py-spy's own child, which only starts the command.
 PythonStacks read_py_spy(std::string_view folded, double seconds_per_sample,
                          const std::function<std::string(std::string_view file)>& source_of);
 

@@ -69,7 +69,8 @@ TEST(PySpy, NamesFunctionsByTheirFileInTheCheckout) {
       "process 1:\"bash -c a; b (c)\";process 2:\"python\";<module> (/w/app/run.py);"
       "Net.step (/w/app/run.py:7);dumps (/usr/lib/json.py) 3\n"
       "process 1:\"bash -c a; b (c)\";process 2:\"python\" 5\n"
-      "process 2:\"python\";<module> (/w/app/run.py) 1\n",
+      "process 1:\"python\";call (/usr/lib/subprocess.py) 9\n"
+      "process 1:\"python\";process 2:\"python\";<module> (/w/app/run.py) 1\n",
       1e-3, [](std::string_view file) {
         return std::string(file.starts_with("/w/") ? file.substr(3) : "");
       });
