@@ -238,7 +238,7 @@ std::string profile_text(std::span<const ProfileDifference> differences) {
   return text;
 }
 
-std::string profile_json(std::span<const ProfileDifference> differences) {
+Json profile_json(std::span<const ProfileDifference> differences) {
   Json list = Json::array();
   for (const ProfileDifference& one : differences) {
     Json changes = Json::array();
@@ -262,7 +262,7 @@ std::string profile_json(std::span<const ProfileDifference> differences) {
                     {"failure", or_null(redact(one.failure))},
                     {"changes", changes}});
   }
-  return dump_json(list);
+  return list;
 }
 
 }  // namespace perfsheriff

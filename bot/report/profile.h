@@ -7,6 +7,7 @@
 #include <string>
 
 #include "bot/model/comparison.h"
+#include "core/base/json.h"
 
 namespace perfsheriff {
 
@@ -20,6 +21,6 @@ std::string profile_tables(std::span<const ProfileDifference> differences, std::
 // For a terminal. Each profile starts with a blank line.
 std::string profile_text(std::span<const ProfileDifference> differences);
 // A JSON array. docs/comparing.md lists the keys.
-std::string profile_json(std::span<const ProfileDifference> differences);
+Json profile_json(std::span<const ProfileDifference> differences);
 
 }  // namespace perfsheriff
