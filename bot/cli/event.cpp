@@ -11,6 +11,7 @@
 #include "bot/cli/options.h"
 #include "bot/cli/subcommands.h"
 #include "bot/github/permissions.h"
+#include "bot/report/json.h"
 #include "bot/report/markdown.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
@@ -124,7 +125,7 @@ void print_json(const actions::WorkflowJob& job, const JobOutcome& outcome) {
          {"issue", c.issue ? Json(c.issue->number) : Json()}});
   }
   if (outcome.comparison) {
-    json["comparison"] = parse_json(comparison_json(*outcome.comparison), "the comparison");
+    json["comparison"] = comparison_as_json(*outcome.comparison);
   }
   // The escape leaves the JSON's value unchanged, and keeps the Actions runner from reading "##["
   // as a workflow command.

@@ -41,7 +41,7 @@ CompareAnswer run_comparison(const CommandContext& command, CompareRequest reque
 
 std::string comparison_table(const CommandContext& command, const CompareRequest& request,
                              const CompareAnswer& answer) {
-  return comparison_markdown(make_comparison_report(request, answer, command.context.config));
+  return comparison_comment(make_comparison_report(request, answer, command.context.config));
 }
 
 // A comparison that measured nothing, or in which something failed to run, is not a success.
