@@ -127,8 +127,9 @@ Page case_list_page(const RequestContext& context) {
 }
 
 Page case_page(const RequestContext& context) {
-  const std::optional<Case> found = cases::find(context.store, context.number());
+  std::optional<Case> found = cases::find(context.store, context.number());
   if (!found) return problem_page(404, "There is no such case.");
+  found->explanation.chart.reset();  // The page draws its own.
   const Case& c = *found;
   const IssueText issue = issue_text(c, context.config);
   const FoldedHtml body = split_markdown_to_html(issue.body);

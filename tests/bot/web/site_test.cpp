@@ -202,6 +202,7 @@ TEST_F(Site, PagesTellTheStoryOfARegression) {
                                HasSubstr("<code>sort</code> is 30.0% slower since")));
   EXPECT_THAT(page("/cases/2"), AllOf(HasSubstr("badge bad\">culprit<"), HasSubstr("/jobs/"),
                                       HasSubstr("<summary>Result JSON</summary>")));
+  EXPECT_THAT(page("/cases/2"), Not(HasSubstr("<summary>History")));
   EXPECT_THAT(page("/series?q=S*T"), AllOf(HasSubstr("1 of 3"), HasSubstr("/series/2\">sort")));
   EXPECT_THAT(page("/compare?q=sort"), HasSubstr("Geometric mean</dt><dd>30.0% slower"));
   EXPECT_NEAR(json("/api/v1/compare")["geomean_pct"], 100 * (std::cbrt(1.3 * 1.04) - 1), 1e-9);
