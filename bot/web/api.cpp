@@ -261,7 +261,7 @@ ServerResponse get_comparison(const RequestContext& context) {
   ComparisonReport report{.warnings = all.warnings};
   for (const Comparison* row : pagination.slice(sorted)) report.rows.push_back(*row);
 
-  Json json = parse_json(comparison_json(report), "the comparison");
+  Json json = comparison_as_json(report);
   for (std::size_t at = 0; const Comparison* row : pagination.slice(sorted)) {
     json["rows"][at++]["series"] = all.series_id(*row);
   }

@@ -29,8 +29,12 @@ constexpr std::size_t kJobsShown = 200;
 constexpr std::size_t kPointsAfter = 20;
 constexpr std::size_t kPointsInAll = 60;
 
-// Renders the case's issue without its links to the dashboard, which would lead to this page.
-IssueText issue_text(const Case& c, Config config) {
+// Renders the case's issue without its chart, which this page draws itself, and without its links
+// to the dashboard, which would lead to this page.
+IssueText issue_text(const RequestContext& context, Case c) {
+  c.related = cases::of_same_night(context.store, c);
+  c.explanation.chart.reset();
+  Config config = context.config;
   config.server.url.clear();
   return render_issue(c, config, std::numeric_limits<std::size_t>::max());
 }
@@ -131,7 +135,7 @@ Page case_page(const RequestContext& context) {
   if (!found) return problem_page(404, "There is no such case.");
   found->explanation.chart.reset();  // The page draws its own.
   const Case& c = *found;
-  const IssueText issue = issue_text(c, context.config);
+  const IssueText issue = issue_text(context, c);
   const FoldedHtml body = split_markdown_to_html(issue.body);
   View view{
       {"id", c.id},
