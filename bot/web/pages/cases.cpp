@@ -131,10 +131,8 @@ Page case_list_page(const RequestContext& context) {
 }
 
 Page case_page(const RequestContext& context) {
-  std::optional<Case> found = cases::find(context.store, context.number());
+  const std::optional<Case> found = cases::find(context.store, context.number());
   if (!found) return problem_page(404, "There is no such case.");
-  found->explanation.chart.reset();  // The page draws its own.
-  found->related = cases::of_same_night(context.store, *found);
   const Case& c = *found;
   const IssueText issue = issue_text(context, c);
   const FoldedHtml body = split_markdown_to_html(issue.body);
