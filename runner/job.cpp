@@ -73,7 +73,7 @@ class JobRunner {
         job_, build, runs.empty() ? fs::path() : builder_.directory_for(build).source()));
     if (!runs.empty()) measure(runs, result);
     if (job_.compares_code) return compare_code(result);
-    builder_.discard_layout_builds();
+    if (builder_.discard_layout_builds()) result.kept_builds = builder_.kept_builds();
   }
 
  private:

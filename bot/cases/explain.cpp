@@ -215,7 +215,10 @@ std::optional<Task> code_task(const Config& config, const Case& c) {
                       .budget = kShareOfLayoutTest * budget_left(config, c),
                       .cells = all_cells_on(config, c.testbed)},
                      bracketing_revisions(c).before, bracketing_revisions(c).after, changes);
-  if (task && !has_single_culprit(c)) std::get<CodeRequest>(task->request).tests_layout = false;
+  // The layout test decides only whether the bot blames the one commit that it has found.
+  if (task && (!has_single_culprit(c) || !c.culprit->named_by.empty())) {
+    std::get<CodeRequest>(task->request).tests_layout = false;
+  }
   return task;
 }
 

@@ -18,6 +18,8 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::size_t kMostCellsProfiled = 3;
+// perf's first run of a build only shows how long it takes. The second also names the binaries.
+constexpr int kProfiledRounds = 2;
 // The median of three runs is safe from one burst of interference.
 constexpr int kRunsOfALayout = 3;
 // A job keeps all its builds on disk until it ends, so it gets only so many on each side.
@@ -125,7 +127,7 @@ class CodeExaminer {
       std::erase_if(cells, has_no_profile);
       cells.resize(std::min(cells.size(), kMostCellsProfiled));
     }
-    Job job = job_for(cells, std::array{one, other}, profiles ? 1 : 0);
+    Job job = job_for(cells, std::array{one, other}, profiles ? kProfiledRounds : 0);
     job.profile = profiles;
     job.compares_code = true;
     return await(std::move(job), std::move(progress));

@@ -1,9 +1,8 @@
 // The code task: it finds what changed in the machine code between two builds and, if the hot code
 // has only moved, whether the change in speed is an effect of layout.
 //
-// 1. One job compares the two builds' machine code. If the suite has a profiler, one profiled run
-// of
-//    each build first shows which code is hot.
+// 1. One job compares the two builds' machine code. If the suite has a profiler, two profiled runs
+//    of each build first show which code is hot.
 // 2. If that code has only moved, two more builds show whether PERFSHERIFF_LAYOUT_SEED has
 //    any effect.
 // 3. If it has, both sides are built and measured in more and more layouts, until the test in

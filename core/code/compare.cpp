@@ -263,7 +263,12 @@ std::vector<HotFunction> hot_functions(std::span<const Profile> profiles) {
   }
   std::vector<HotFunction> hot;
   for (const auto& [key, share] : shares) {
-    hot.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), share});
+    const auto& [name, binary, is_kernel] = key;
+    // Not every profile names the binaries. An entry without one sorts just before those with one.
+    if (!hot.empty() && hot.back().name == name && hot.back().binary.empty() && !binary.empty()) {
+      hot.pop_back();
+    }
+    hot.push_back({name, binary, is_kernel, share});
   }
   std::ranges::stable_sort(hot, std::greater(), &HotFunction::share);
   return hot;
@@ -284,12 +289,10 @@ double Comparer::claim_hot_share(const std::string& binary, const Routine& routi
     for (std::size_t index = 0; index < hot_.size(); ++index) {
       const HotFunction& one = hot_[index];
       if (one.is_kernel != is_kernel || key != hot_keys_[index]) continue;
-      // perf spells a function's name as objdump does, so it also tells templates' instances apart.
-      if (!is_kernel && (stable_file_name(one.binary) != stable_file_name(binary) ||
-                         (one.name.find('<') != std::string::npos &&
-                          short_name(one.name) != short_name(symbol)))) {
-        continue;
-      }
+      if (!one.binary.empty() && stable_file_name(one.binary) != stable_file_name(binary)) continue;
+      // perf spells a function's name as objdump does, so it tells a template's instances apart.
+      const bool names_instance = !is_kernel && one.name.find('<') != std::string::npos;
+      if (names_instance && short_name(one.name) != short_name(symbol)) continue;
       found_[index] = true;
       share = std::max(share, one.share);
     }

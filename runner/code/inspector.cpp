@@ -106,8 +106,7 @@ class Disassembler {
         command_env_(command_env),
         comparer_(comparer) {
     for (const code::HotFunction& one : hot) {
-      if (one.is_kernel) hot_kernels_.insert(code::profile_key(one.name));
-      if (!one.binary.empty()) hot_functions_.insert(code::profile_key(one.name));
+      (one.is_kernel ? hot_kernels_ : hot_functions_).insert(code::profile_key(one.name));
     }
   }
 

@@ -154,7 +154,7 @@ const BuildDirectory& Builder::directory_for(const Build& build) const {
 
 std::vector<std::string> Builder::kept_builds() const { return cache_.keys(user_); }
 
-void Builder::discard_layout_builds() {
+bool Builder::discard_layout_builds() {
   bool discarded = false;
   for (const Build& build : job_.builds) {
     if (build.revision.layout_seed.empty()) continue;
@@ -164,6 +164,7 @@ void Builder::discard_layout_builds() {
     }
   }
   if (discarded) cache_.evict(job_.cache_size, job_.keep_builds);
+  return discarded;
 }
 
 void Builder::make(const Build& build, LockedBuild& locked, BuildOutcome& outcome) const {

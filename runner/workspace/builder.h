@@ -31,8 +31,8 @@ class Builder {
   // The keys of the finished builds in the cache.
   std::vector<std::string> kept_builds() const;
   // Deletes the job's builds that have a layout seed. A layout test makes dozens, and measures each
-  // in one job only, so they would crowd others out of the cache.
-  void discard_layout_builds();
+  // in one job only, so they would crowd others out of the cache. Returns whether it had any.
+  bool discard_layout_builds();
 
  private:
   void make(const Build& build, LockedBuild& locked, BuildOutcome& outcome) const;

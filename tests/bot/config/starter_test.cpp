@@ -44,7 +44,7 @@ TEST_F(ConfigStarter, TurnsOnACMakeProjectsOwnBenchmarkOptions) {
                                 "option(APP_WORKBENCH \"\" OFF)\n"},
                                {"bench/CMakeLists.txt", "add_executable(a a.cc)\n"},
                                {"bench/a.cc", "#include <benchmark/benchmark.h>\n"}});
-  EXPECT_THAT(config.project.recipe.command, StartsWith("cmake "));
+  EXPECT_THAT(config.project.recipe.command, HasSubstr("\nfi\ncmake "));
   EXPECT_THAT(config.project.recipe.command, HasSubstr("=OFF -DAPP_BUILD_BENCHMARKS=ON\n"));
 }
 
@@ -54,8 +54,9 @@ TEST_F(ConfigStarter, LeavesOffTheCMakeOptionsThatSelectVariantsOfTheBenchmarks)
     for (const std::string& name : names) lists += "option(" + name + " \"\" OFF)\n";
     const Config config =
         start({{"CMakeLists.txt", lists}, {"a.cc", "#include <benchmark/benchmark.h>\n"}});
-    const std::string line(split(config.project.recipe.command, '\n').at(0));
-    return line.substr(line.find("=OFF") + 4);
+    const std::string& script = config.project.recipe.command;
+    const std::size_t start = script.find("=OFF") + 4;
+    return script.substr(start, script.find('\n', start) - start);
   };
   EXPECT_EQ(options_among({"WITH_BENCHMARKS", "WITH_BENCHMARK_APPS", "BUILD_ALT_BENCH"}),
             " -DWITH_BENCHMARKS=ON");
@@ -119,15 +120,30 @@ TEST_F(ConfigStarter, NamesTheBenchmarksOwnFilesAsSources) {
   EXPECT_THAT(config.suites.at(1).sources, ElementsAre("*_test.go", "*testdata/*"));
 }
 
+TEST_F(ConfigStarter, NamesTheBinariesAndPassesTheLayoutSeedToTheLinker) {
+  const Config config = start({{"lib/CMakeLists.txt", "add_executable(a a.cc)\n"},
+                               {"lib/a.cc", "#include <benchmark/benchmark.h>\n"},
+                               {"Cargo.toml", "[package]\n"},
+                               {"benches/b.rs", "criterion_main!(all);\n"}});
+  const auto shuffles = HasSubstr("--shuffle-sections=.text*=$PERFSHERIFF_LAYOUT_SEED");
+  const SuiteConfig& cmake = config.suites.at(0);
+  EXPECT_THAT(cmake.workloads.at(0).binaries, ElementsAre("lib/build-release/*"));
+  EXPECT_THAT(cmake.recipe.command, shuffles);
+  const SuiteConfig& cargo = config.suites.at(1);
+  EXPECT_THAT(cargo.workloads.at(0).binaries, ElementsAre("target/release/deps/*"));
+  EXPECT_THAT(cargo.recipe.command, shuffles);
+  EXPECT_THAT(cargo.workloads.at(0).command, shuffles);
+}
+
 TEST_F(ConfigStarter, FiltersCriterionAndRustsOwnHarnessButNotBothAtOnce) {
   Config config = start({{"Cargo.toml", "[workspace]\n"},
                          {"a/Cargo.toml", "[package]\n"},
                          {"a/benches/b.rs", "criterion_main!(all);\n"}});
-  EXPECT_EQ(workload_of(config).command,
-            "cargo bench --workspace --no-fail-fast -- \"$PERFSHERIFF_FILTER\"\n");
+  EXPECT_THAT(workload_of(config).command,
+              EndsWith("\ncargo bench --workspace --no-fail-fast -- \"$PERFSHERIFF_FILTER\"\n"));
   config = start({{"a/benches/c.rs", "#[bench]\n"}});
-  EXPECT_EQ(workload_of(config).command,
-            "RUSTC_BOOTSTRAP=1 cargo bench --workspace --no-fail-fast\n");
+  EXPECT_THAT(workload_of(config).command,
+              EndsWith("\nRUSTC_BOOTSTRAP=1 cargo bench --workspace --no-fail-fast\n"));
   config = start({{"a/benches/b.rs", std::nullopt}});
   EXPECT_THAT(workload_of(config).command, EndsWith(" -- --exact \"${tests[@]}\"\n"));
 }
