@@ -25,6 +25,7 @@ optional_packages=(
   dpkg-dev
   file:file
   linux-perf:perf
+  lld:ld.lld
   golang-go:go
   hyperfine:hyperfine
   libdnnl-dev
@@ -89,4 +90,24 @@ install_missing() {
         echo "$entry could not be installed. If what follows fails, that is why." >&2
     done
   fi
+}
+
+# NVIDIA's disassemblers, which some CUDA toolkits lack and Debian does not package by themselves.
+# They come from NVIDIA's Python packages, and are linked into /usr/local/bin.
+install_cuda_disassemblers() {
+  local tool missing=() as_root=() home=/usr/local/lib/perfsheriff-cuda-tools
+  command -v nvcc >/dev/null || return 0
+  for tool in cuobjdump nvdisasm; do
+    command -v $tool >/dev/null || missing+=("$tool")
+  done
+  ((EUID == 0)) || as_root=(sudo)
+  for tool in "${missing[@]}"; do
+    echo "Installing $tool into $home"
+    if "${as_root[@]}" python3 -m pip install --quiet --disable-pip-version-check --upgrade \
+      --only-binary=:all: --target "$home/$tool" "nvidia-cuda-$tool==13.5.76"; then
+      "${as_root[@]}" ln -sf "$home/$tool/nvidia/cu13/bin/$tool" /usr/local/bin/
+    else
+      echo "$tool could not be installed, so the tests that need it are skipped." >&2
+    fi
+  done
 }

@@ -29,6 +29,7 @@
 #include "core/base/files.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/code/compare.h"
 #include "core/formats/formats.h"
 #include "core/formats/samples.h"
 #include "core/formats/table.h"
@@ -112,6 +113,28 @@ bool samples(std::string_view input) {
     }
   }
   return read > 0;
+}
+
+// The input stands for a symbol table and a listing at once.
+bool disassembly(std::string_view input) {
+  const auto read = [](std::string_view text) {
+    std::vector<code::Routine> routines = code::read_objdump(text, code::read_symbol_table(text));
+    std::ranges::move(code::read_sass(text), std::back_inserter(routines));
+    return routines;
+  };
+  const std::vector<code::Routine> routines = read(input);
+  const auto compare_with = [&](std::string_view text) {
+    code::Comparer comparer({{std::string(first_bytes(input, 40)), "file", false, 1}}, false);
+    comparer.add("file", routines, read(text));
+    return std::move(comparer).finish();
+  };
+  const CodeComparison same = compare_with(input);
+  require(same.changed == 0 && same.moved == 0, "code is the same as itself");
+  const CodeComparison cut = compare_with(input.substr(0, input.size() * 3 / 4));
+  for (const CodeDifference& one : cut.functions) {
+    require(std::ranges::count(one.excerpt, '\n') <= 20, "an excerpt is short");
+  }
+  return !routines.empty();
 }
 
 bool quantities(std::string_view input) {
@@ -365,6 +388,7 @@ const std::map<std::string, bool (*)(std::string_view)>& checks() {
       {"codeowners", codeowners},
       {"commands", commands},
       {"configuration", configuration},
+      {"disassembly", disassembly},
       {"event", event},
       {"package_index", package_index},
       {"prose", prose},
