@@ -9,8 +9,6 @@ namespace perfsheriff::bisection {
 namespace {
 
 constexpr double kMeanSpike = 0.3;
-constexpr double kBurstCost = 0.15;
-constexpr double kBurstRuns = 6;
 constexpr Duration kWanderMemory{3600};
 constexpr double kSpreadOfMachines = 0.1;
 
@@ -115,15 +113,16 @@ void MachineNoise::start_job() {
 }
 
 double MachineNoise::next_run() {
-  if (happens(1 / kBurstRuns * (1 - machine_.burst_rate)) && bursting_) {
+  if (happens(1 / machine_.burst_runs * (1 - machine_.burst_rate)) && bursting_) {
     bursting_ = false;
-  } else if (happens(1 / kBurstRuns * machine_.burst_rate)) {
-    bursting_ = true;
+  } else if (happens(1 / machine_.burst_runs * machine_.burst_rate)) {
+    bursting_ = runs_ >= machine_.quiet_runs;
   }
-  double shared = make_ + speed_ + (bursting_ ? kBurstCost * (1 + normal(0.3)) : 0);
+  double shared = make_ + speed_ + (bursting_ ? machine_.burst_cost * (1 + normal(0.3)) : 0);
   if (happens(machine_.spike_rate))
     shared += std::exponential_distribution(1 / kMeanSpike)(random_);
-  if (machine_.halves_after && ++runs_ > *machine_.halves_after) shared += std::log(2);
+  ++runs_;
+  if (machine_.halves_after && runs_ > *machine_.halves_after) shared += std::log(2);
   return shared;
 }
 

@@ -17,13 +17,16 @@ namespace perfsheriff::bisection {
 struct SimulatedMachine {
   double noise = 0.01;
   double spike_rate = 0;  // Of runs that are slower by a third on average.
-  double burst_rate = 0;  // Of runs in a neighbour's bursts, which last some six runs and cost 15%.
+  double burst_rate = 0;  // Of runs in a neighbour's bursts.
   double wander = 0;      // The deviation of its speed, which forgets itself in about an hour.
   double layout = 0;      // The deviation of each build's own lasting offset.
   double crash_rate = 0;
   std::optional<int> halves_after;  // After this many runs, it has half its speed for good.
   bool keeps_builds = true;         // If not, each job also gets another machine, give or take 10%.
   bool one_machine = true;          // If not, likewise, but the machines share their builds.
+  double burst_cost = 0.15;
+  double burst_runs = 6;  // Their mean length.
+  int quiet_runs = 0;     // No burst starts before this many runs.
 };
 
 // The machine's part in each run.

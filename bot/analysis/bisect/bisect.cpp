@@ -52,6 +52,11 @@ void validate(const Search& search) {
       throw bad_input("a threshold is the size of a change, and cannot be {}", threshold);
     }
   }
+  const auto is_positive = [](double weight) { return std::isfinite(weight) && weight > 0; };
+  if (!search.weights.empty() &&
+      (search.weights.size() != search.last || !std::ranges::all_of(search.weights, is_positive))) {
+    throw bad_input("a bisection of {} commits needs a positive weight for each", search.last);
+  }
   for (const JobEvidence& job : search.jobs) {
     for (const ObservedRound& round : job.rounds) {
       for (const ObservedRun& run : round) validate(run, search);

@@ -17,7 +17,7 @@
 // 3. Attribution (attribution.h). Metrics are correlated, so only one of them can prove a change in
 //    an interval.
 // 4. Planner (planner.h). The next job is the one with the highest expected information gain per
-//    second.
+//    second. Commits that are likelier culprits are built first (search_order.h).
 // 5. Verdict (verdict.h). A commit is blamed if its estimated change passes the threshold, the
 //    probability that the change exceeds half the threshold reaches `Search::confidence`, and fresh
 //    runs against its parent agree. A range with six or more changes is split and searched in
@@ -29,6 +29,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -62,6 +63,7 @@ struct ObservedRun {
   std::vector<Observation> observations;
   int age = 0;     // How often this checkout had been run before.
   int starts = 1;  // What this run added to the age, including its repeats.
+  std::optional<std::uint64_t> files_read;  // A hash of what it read from its build, if known.
 };
 
 // One run of each of a job's positions, in the order in which they ran. It may be incomplete.
@@ -92,6 +94,8 @@ struct Search {
   int known_warm_up = 0;    // As NextJob::warm_up.
   double known_change = 0;  // The size of the largest change, as a log ratio.
   bool may_cut = false;     // Whether a verdict may ask for the range to be searched in parts.
+  // Empty, or how likely each commit is to be the culprit, from position 1 on (search_order.h).
+  std::vector<double> weights;
 
   Duration build_cost{};                // Of one position.
   Duration run_cost{};                  // Of one run of one position, all metrics together.

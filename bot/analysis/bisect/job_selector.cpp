@@ -5,6 +5,8 @@
 #include <iterator>
 #include <vector>
 
+#include "bot/analysis/bisect/search_order.h"
+
 namespace perfsheriff::bisection {
 namespace {
 
@@ -29,6 +31,10 @@ constexpr double kMinStretch = 2;
 constexpr double kStretchShare = 0.02;
 // A further factor on the probability of building, for a commit between two broken ones.
 constexpr double kBetweenBroken = 0.1;
+
+// A split this near the middle is meant to halve its interval, so the weights decide it. Others aim
+// at a neighbouring interval.
+constexpr double kNearTheMiddle = 0.25;
 
 std::vector<Position> unusable_inside(const Search& search, const std::set<Position>& unmeasurable,
                                       Range range) {
@@ -97,7 +103,11 @@ Position choose_probe(const Search& search, const std::set<Position>& unmeasurab
                       double share, Duration runs_cost) {
   const std::vector<Position> unusable = unusable_inside(search, unmeasurable, range);
   const auto length = static_cast<double>(range.candidates());
-  const double ideal = std::clamp(share * length, 1.0, length - 1);
+  const bool by_weight =
+      !search.weights.empty() && search.keeps_builds && std::abs(share - 0.5) < kNearTheMiddle;
+  const double ideal =
+      by_weight ? static_cast<double>(first_in_search_order(search.weights, range) - range.good)
+                : std::clamp(share * length, 1.0, length - 1);
   const double cheapness_if_built = 1 + search.build_cost / runs_cost;
   Position best = range.good;
   double best_worth = 0;

@@ -377,6 +377,11 @@ Differences differences_of(const NoiseFit& fit) {
   return result;
 }
 
+// The factor on the prior of any change between two builds whose runs read identical files. It
+// pools their runs, since both then measure one level. It is not zero, so that enough runs can
+// still show a change that the hash misses, such as a file's mere existence.
+constexpr double kSameFilesFactor = 1e-3;
+
 std::vector<double> shares_of(const Samples& samples) {
   const auto& builds = samples.builds;
   const auto commits = static_cast<double>(builds.back().position - builds.front().position);
@@ -384,6 +389,8 @@ std::vector<double> shares_of(const Samples& samples) {
   for (std::size_t build = 1; build < builds.size(); ++build) {
     shares.push_back(static_cast<double>(builds[build].position - builds[build - 1].position) /
                      commits);
+    const auto& files = builds[build].files_read;
+    if (files && files == builds[build - 1].files_read) shares.back() *= kSameFilesFactor;
   }
   return shares;
 }

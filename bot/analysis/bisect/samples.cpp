@@ -91,7 +91,7 @@ Samples gather(const Timeline& timeline, std::size_t metric) {
     if (values[index].empty()) continue;
     renumbered[index] = samples.builds.size();
     samples.builds.push_back({timeline.positions[index], static_cast<int>(values[index].size()),
-                              median_of(values[index])});
+                              median_of(values[index]), timeline.files_read[index]});
   }
   for (LevelSample& run : samples.runs) run.index = renumbered[run.index];
   return samples;
@@ -122,9 +122,15 @@ Timeline make_timeline(const Search& search) {
     if (!search.jobs_share_a_machine()) ++now.machine;
   }
   timeline.positions.assign(seen.begin(), seen.end());
+  std::vector<std::optional<std::uint64_t>>& files = timeline.files_read;
+  files.resize(seen.size());
   for (TimedRun& timed : timeline.runs) {
     const auto found = std::ranges::lower_bound(timeline.positions, timed.run->position);
     timed.index = static_cast<std::size_t>(found - timeline.positions.begin());
+    if (!files[timed.index]) files[timed.index] = timed.run->files_read;
+  }
+  if (files.empty() || !files.front() || !files.back() || files.front() == files.back()) {
+    std::ranges::fill(files, std::nullopt);
   }
   return timeline;
 }

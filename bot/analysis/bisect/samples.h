@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "bot/analysis/bisect/bisect.h"
@@ -32,6 +34,9 @@ struct TimedRun {
 struct Timeline {
   std::vector<Position> positions;  // The positions that have run, ascending.
   std::vector<TimedRun> runs;       // They point into the Search.
+  // For each position, ObservedRun::files_read. All are unset unless those of the ends differ,
+  // since what the runs read otherwise says nothing about the change.
+  std::vector<std::optional<std::uint64_t>> files_read;
 };
 
 Timeline make_timeline(const Search& search);
@@ -94,6 +99,7 @@ struct SampledBuild {
   Position position = 0;
   int runs = 0;
   double median = 0;  // In the metric's own unit.
+  std::optional<std::uint64_t> files_read;
 };
 
 // One metric's values, as levels.

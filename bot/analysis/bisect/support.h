@@ -28,7 +28,7 @@ struct BuildCounts {
 
 struct StepSupport {
   BuildCounts builds;
-  double share = 1;  // The step's fraction of the commits that were searched.
+  double share = 1;  // The step's part of the commits that were searched (search_order.h).
   double size = 0;   // As a log ratio. Infinite for a failure.
   std::optional<BuildHistory> history;
 };

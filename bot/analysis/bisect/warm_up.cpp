@@ -43,20 +43,59 @@ struct AgedRun {
   int age = 0;
   double level = 0;
   std::size_t job = 0;
+  std::size_t time = 0;  // How many runs of any build came before it.
 };
 using RunsByBuild = std::map<Position, std::vector<AgedRun>>;
 
 RunsByBuild levels_of(const Search& search, std::size_t metric) {
   RunsByBuild builds;
+  std::size_t time = 0;
   for (std::size_t job = 0; job < search.jobs.size(); ++job) {
     for (const ObservedRun& run : search.jobs[job].rounds | std::views::join) {
       if (metric >= run.observations.size()) continue;
       const Observation& observation = run.observations[metric];
       if (observation.kind != Observation::Kind::Value || *observation.value <= 0) continue;
-      builds[run.position].push_back({run.age, std::log(*observation.value), job});
+      builds[run.position].push_back({run.age, std::log(*observation.value), job, time++});
     }
   }
   return builds;
+}
+
+// The rival of every effect of age: the machine was slower or faster for one stretch of time.
+// Returns the sum of squares that the best such stretch explains, in the runs from age `from` on.
+double explained_by_time(const RunsByBuild& builds, int from) {
+  struct Residual {
+    std::size_t build = 0;
+    double value = 0;
+  };
+  std::map<std::size_t, Residual> by_time;
+  std::vector<double> counts;
+  for (const auto& [position, runs] : builds) {
+    std::vector<double> levels;
+    for (const AgedRun& run : runs) {
+      if (run.age >= from) levels.push_back(run.level);
+    }
+    if (levels.empty()) continue;
+    const double mean = mean_of(levels);
+    for (const AgedRun& run : runs) {
+      if (run.age >= from) by_time[run.time] = {counts.size(), run.level - mean};
+    }
+    counts.push_back(static_cast<double>(levels.size()));
+  }
+  constexpr double kLeastWeight = 0.25;  // A stretch that splits a build's runs has at least 0.5.
+  double best = 0;
+  for (auto first = by_time.begin(); first != by_time.end(); ++first) {
+    std::vector<double> inside(counts.size());
+    double sum = 0;
+    double weight = 0;  // The sum over builds of inside * outside / count.
+    for (auto run = first; run != by_time.end(); ++run) {
+      const auto& [build, value] = run->second;
+      sum += value;
+      weight += 1 - (2 * inside[build]++ + 1) / counts[build];
+      if (weight > kLeastWeight) best = std::max(best, square(sum) / weight);
+    }
+  }
+  return best;
 }
 
 // A least-squares fit of: level = the build's own level + shift, if the age is below the split.
@@ -65,6 +104,7 @@ struct AgeEffect {
   double statistic = 0;  // The absolute t statistic.
   double degrees_of_freedom = 0;
   int split = 0;
+  double explained = 0;                  // The sum of squares.
   std::map<std::size_t, double> shifts;  // For each job in which a build passed the split.
 };
 
@@ -77,7 +117,7 @@ AgeEffect fit_age_effect(const RunsByBuild& builds, int from, int split) {
     double sum = 0;
     double early = 0;
     double early_sum = 0;
-    for (const auto& [age, absolute, job] : runs) {
+    for (const auto& [age, absolute, job, time] : runs) {
       if (age < from) continue;
       const double level = absolute - runs.back().level;
       ++count;
@@ -99,9 +139,9 @@ AgeEffect fit_age_effect(const RunsByBuild& builds, int from, int split) {
   if (weight == 0 || effect.degrees_of_freedom < kMinDegreesOfFreedom) return {};
   effect.shift /= weight;
   constexpr double kRoundingError = 1e-18;
-  const double explained = square(effect.shift) * weight;
-  effect.statistic = std::sqrt(explained * effect.degrees_of_freedom /
-                               std::max(squares - explained, kRoundingError));
+  effect.explained = square(effect.shift) * weight;
+  effect.statistic = std::sqrt(effect.explained * effect.degrees_of_freedom /
+                               std::max(squares - effect.explained, kRoundingError));
   return effect;
 }
 
@@ -151,7 +191,8 @@ bool keeps_drifting(const RunsByBuild& builds, int from, double threshold) {
     return rate / usual > 1 / kLikeRates && rate / usual < kLikeRates;
   };
   return std::abs(usual) * kRunsToMatter > threshold && std::ranges::all_of(rates, is_like) &&
-         explained * degrees_of_freedom > square(kMinStatisticOfADrift) * unexplained;
+         explained * degrees_of_freedom > square(kMinStatisticOfADrift) * unexplained &&
+         explained > explained_by_time(builds, from);
 }
 
 // A warm-up may fade over several runs, so the runs after each split are searched again.
@@ -168,7 +209,7 @@ int warm_up_of(const Search& search, std::size_t metric) {
         best = std::move(effect);
       }
     }
-    if (best.split == 0) return warm_up;
+    if (best.split == 0 || best.explained <= explained_by_time(builds, warm_up)) return warm_up;
     if (best.split > kAgesTried) return kNeverWarm;
     warm_up = best.split;
   }

@@ -6,7 +6,8 @@
 //
 // There are two defences. Only runs of about the same age can prove a culprit, whether or not an
 // effect of age has been seen. Once an effect is seen, each checkout's first runs are also left
-// out.
+// out. An effect counts only if it explains the runs better than a busy stretch of the machine
+// does.
 #pragma once
 
 #include <limits>

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "bot/tasks/bisect/findings.h"
+#include "bot/tasks/bisect/priors.h"
 #include "bot/tasks/bisect/undone_changes.h"
 #include "bot/tasks/bisect/verified_search.h"
 #include "bot/tasks/build_checks.h"
@@ -36,14 +37,7 @@ std::vector<std::string> likely_benchmark_files(const SuiteCell& cell,
   constexpr std::size_t kMaxNamed = 5;
   std::vector<std::string> files;
   if (!cell.sources.empty()) return files;
-  std::string command = replace_all(cell.workload.command, "./", " ");
-  std::ranges::replace_if(
-      command,
-      [](char letter) {
-        return std::string_view("\n\t;|&()<>='\"").find(letter) != std::string_view::npos;
-      },
-      ' ');
-  const std::vector<std::string_view> words = split(command, ' ');
+  const std::vector<std::string> words = words_of_command(cell.workload.command);
   for (const std::string& path : difference.paths) {
     const bool likely =
         std::ranges::count(words, path) > 0 || glob_match("*bench*", to_lower(path));

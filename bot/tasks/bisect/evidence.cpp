@@ -101,6 +101,13 @@ void Evidence::add(const FinishedJob& finished, std::span<const Position> positi
     auto merged = std::ranges::find(round, position, &ObservedRun::position);
     if (merged == round.end()) {
       merged = round.insert(merged, {position, std::vector<Observation>(targets_.size()), age});
+      merged->files_read = 0;
+    }
+    // The hashes are summed, since the workloads run in any order.
+    if (run.files_read.empty() || run.status != Status::Ok) merged->files_read.reset();
+    if (merged->files_read) {
+      *merged->files_read +=
+          std::hash<std::string>()(std::to_string(run.workload) + run.files_read);
     }
     if (copies == Copies::Exact && age <= merged->age) {  // Use the youngest workload's age.
       merged->age = age;
@@ -289,7 +296,7 @@ std::vector<Probe> ProbeLog::probes_of(const Series& series, std::span<const Fin
   };
   std::map<std::string, Probe> tried;
   for (const auto& [label, job, result] : jobs) {
-    if (std::ranges::none_of(job.workloads, measures_it)) continue;
+    if (job.profile || std::ranges::none_of(job.workloads, measures_it)) continue;
     for (const BuildOutcome& outcome : result.builds) {
       const auto [entry, is_new] =
           tried.try_emplace(probe_key(job.builds.at(outcome.build).revision));

@@ -125,6 +125,13 @@ std::optional<Series> leading_series(const Bisection& result) {
   return std::nullopt;
 }
 
+// Whether to find out which builds run identical files. That changes the files' times, which would
+// make an incremental build start over.
+bool can_pool(const SearchQuery& query) {
+  return query.subject.commits.size() > 2 && !query.build_per_run &&
+         !query.cells[0].recipe.incremental;
+}
+
 // A scheduler chooses a node for each job, though all nodes may share their builds.
 bool has_one_machine(const TaskContext& context) {
   return std::ranges::none_of(context.config().testbeds, [&](const TestbedConfig& testbed) {
@@ -199,6 +206,7 @@ Search RangeSearch::search_for(const SearchQuery& query, std::span<const std::st
                 .known_warm_up = query.build_per_run ? 0 : warm_up_,
                 .known_change = query.known_change,
                 .may_cut = query.may_cut,
+                .weights = query.weights.value_or(std::vector<double>()),
                 .build_cost = costs.build.value_or(kUnknownCost),
                 .run_cost = costs.run,
                 .budget_left = costs.budget_left,
@@ -348,6 +356,9 @@ SearchState RangeSearch::decide_on(const SearchQuery& query, std::span<const std
     state.outcome.ends = evidence.medians_across({0, search.last});
     state.warm_up = next->warm_up;
     state.next = job_from(*next, query);
+    state.next_positions = next->positions;
+    const auto is_new = [&](Position position) { return !state.tried.contains(position); };
+    state.next->job.hashes_reads = can_pool(query) && std::ranges::any_of(next->positions, is_new);
     return state;
   }
   const auto& verdict = std::get<SearchVerdict>(decision);

@@ -88,7 +88,8 @@ struct SearchQuery {
   Search::Goal goal = Search::Goal::All;
   double confidence = 0;
   bool may_cut = false;
-  double known_change = 0;  // As in Search.
+  double known_change = 0;                     // As in Search.
+  std::optional<std::vector<double>> weights;  // Likewise. Unset until the commits are weighed.
 
   // Gives each run a build of its own, so that chance differences between builds become ordinary
   // noise.
@@ -113,6 +114,7 @@ struct SearchState {
   std::string label;  // The label of the search's jobs.
   std::vector<SeriesThreshold> metrics;
   std::set<Position> tried;
+  std::vector<Position> next_positions;  // Those of `next`.
   // As in SearchVerdict.
   int warm_up = 0;
   bool never_warm = false;

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/bisect/search_order.h"
 #include "bot/tasks/bisect/evidence.h"
 #include "bot/tasks/bisect/findings.h"
 #include "bot/tasks/suite_cells.h"
@@ -140,8 +141,8 @@ RebuildResult Rebuilds::verify(ChangePoint& step) {
   // build, so that is done here.
   if (recipe.incremental) return rebuild_at(good, is_kept(good) ? 1 : 0, test);
 
-  StepSupport support{.share = static_cast<double>(step.range.candidates()) /
-                               static_cast<double>(query_.sequence.size() - 1),
+  const std::vector<double> weights = query_.weights.value_or(std::vector<double>());
+  StepSupport support{.share = prior_share(weights, query_.sequence.size() - 1, step.range),
                       .size = size_of_step(step.clearest),
                       .history = searcher_.request().history};
   for (const Position at : step.at_old_level) {

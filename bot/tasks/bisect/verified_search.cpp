@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/statistics.h"
+#include "bot/tasks/bisect/priors.h"
 #include "bot/tasks/bisect/rebuilds.h"
 #include "bot/tasks/suite_cells.h"
 #include "core/base/text.h"
@@ -98,8 +99,16 @@ class VerifiedSearch {
  private:
   bool builds_can_vary() const { return can_vary({query_.cells[0].recipe, query_.sequence[0]}); }
 
-  SearchState locate_with_reverts() {
+  SearchState locate_with_weights() {
+    if (!query_.weights) query_.weights = remembered_weights(searcher_, query_);
     SearchState state = searcher_.locate(query_);
+    if (query_.weights) return state;
+    query_.weights = weigh_commits(searcher_, query_, state);
+    return query_.weights && !query_.weights->empty() ? searcher_.locate(query_) : state;
+  }
+
+  SearchState locate_with_reverts() {
+    SearchState state = locate_with_weights();
     bool any_reverted = false;
     for (ChangePoint& step : state.outcome.steps) {
       step.copy_before = query_.sequence[step.range.good].copy;
@@ -248,6 +257,10 @@ class VerifiedSearch {
       }
       const auto sequence = std::span(query_.sequence).subspan(start, end - start + 1);
       part.sequence = {sequence.begin(), sequence.end()};
+      if (query_.weights && !query_.weights->empty()) {
+        const auto weights = std::span(*query_.weights).subspan(start, end - start);
+        part.weights.emplace(weights.begin(), weights.end());
+      }
       SearchSubject& subject = part.subject;
       if (!subject.commits.empty()) {
         subject.commits = subject.commits.subspan(start, sequence.size());
