@@ -18,6 +18,7 @@ class Laboratory {
       : project_(project), machine_(project.machine), noise_(machine_, seed) {
     game_.search = {.last = project.last,
                     .thresholds = std::vector(project.metrics.size(), project.threshold),
+                    .weights = project.weights,
                     .build_cost = project.build_cost,
                     .run_cost = project.run_cost,
                     .keeps_builds = machine_.keeps_builds,

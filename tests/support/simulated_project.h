@@ -72,6 +72,7 @@ struct SimulatedProject {
   Duration build_cost{300};
   Duration run_cost{20};
   std::optional<Duration> budget;
+  std::vector<double> weights;  // As Search::weights.
 };
 
 struct Jump {

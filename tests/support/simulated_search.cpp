@@ -49,6 +49,14 @@ class SimulatedRunner {
             result.runs.emplace_back(run(checkouts_.at(key_of(job.builds[index]))));
         one.build = index;
         one.round = round;
+        if (job.hashes_reads && builds_.files_read) {
+          one.files_read = builds_.files_read(position_of({job.builds[index].revision.commit}));
+        }
+        if (!job.profile) continue;
+        one.profile.entries = {{.name = "work",
+                                .self_seconds = one.results.measurements.at(0).value.value_or(0),
+                                .source = builds_.profiled_file}};
+        one.results = {};
       }
     }
     if (!project_.machine.keeps_builds) checkouts_.clear();
@@ -128,9 +136,16 @@ class SimulatedRunner {
   int runs_started_ = 0;
 };
 
-Lookup answered(Lookup lookup, Position last) {
+Lookup answered(Lookup lookup, Position last, const SimulatedBuilds& builds) {
   lookup.settled = true;
   lookup.answer = encode(CommitDiff{});
+  if (lookup.kind == ChangedPathsQuestion::kKind) {
+    ChangedPaths changed;
+    for (Position position = 1; builds.changed_file && position <= last; ++position) {
+      changed.by_commit.push_back({builds.changed_file(position)});
+    }
+    lookup.answer = encode(changed);
+  }
   if (lookup.kind != MergeBaseQuestion::kKind) return lookup;
   MergeBasePaths fork{.to_good = {{.sha = sha_at(0)}}};
   for (Position position = 0; position <= last; ++position)
@@ -154,7 +169,9 @@ SearchRecord play_task(const SimulatedProject& project, const SimulatedBuilds& b
   const Task task{.owner = {builds.history ? Owner::Kind::Case : Owner::Kind::Terminal},
                   .testbed = "local",
                   .budget = project.budget.value_or(12h),
-                  .cells = {{.recipe = recipe, .workload = {.suite = "suite"}}},
+                  .cells = {{.recipe = recipe,
+                             .workload = {.suite = "suite",
+                                          .profile = builds.profiled_file.empty() ? "" : "perf"}}},
                   .request = request};
   SimulatedRunner runner(project, builds, seed);
   if (builds.history) {
@@ -178,7 +195,9 @@ SearchRecord play_task(const SimulatedProject& project, const SimulatedBuilds& b
     if (needs.found.size() > record.runs_at_announcing.size()) {
       record.runs_at_announcing.resize(needs.found.size(), context.effort().runs);
     }
-    for (const Lookup& lookup : needs.lookups) lookups.push_back(answered(lookup, project.last));
+    for (const Lookup& lookup : needs.lookups) {
+      lookups.push_back(answered(lookup, project.last, builds));
+    }
     if (!needs.job) continue;
     record.progress.push_back(needs.progress);
     if (needs.job_delay.wait > 0s) record.waits.push_back(needs.job_delay.wait);

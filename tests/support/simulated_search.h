@@ -33,6 +33,10 @@ struct SimulatedBuilds {
   std::function<bool(int build, Position position)> build_fails;
   std::function<bool(int run)> run_fails;
   bool first = false;  // As BisectRequest::first.
+
+  std::function<std::string(Position)> changed_file;  // The file that each commit changes.
+  std::string profiled_file;  // If set, the suite has a profile, which puts all its time there.
+  std::function<std::string(Position)> files_read;  // As Run::files_read.
 };
 
 struct SearchRecord {

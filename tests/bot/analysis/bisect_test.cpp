@@ -359,6 +359,22 @@ TEST(BisectEngine, ComparesOnlyWithinAJobWhereNodesShareTheirBuilds) {
   }
 }
 
+// The machine is quiet at first, and then busy in long bursts. Its checkouts all get older
+// meanwhile.
+TEST(BisectEngine, DoesNotTakeABusyMachineForCheckoutsThatNeverWarmUp) {
+  for (const int seed : {47, 195, 405, 408, 466, 521, 600, 914, 936, 981, 1011, 1155}) {
+    SimulatedProject project = project_with(16, jumping({{1 + Position(seed) % 16, 1.08}}));
+    project.machine = {.noise = 0.02,
+                       .burst_rate = 0.6,
+                       .burst_cost = 0.7,
+                       .burst_runs = 10,
+                       .quiet_runs = 4 + seed % 30};
+    project.build_cost = 20s;
+    project.budget = 5000s;
+    EXPECT_FALSE(play(project, Position(seed)).verdict.never_warm) << seed;
+  }
+}
+
 TEST(BisectEngine, SaysSoWhenTheNoiseHidesAnyAnswer) {
   SimulatedProject project = project_with(4, jumping({}));
   project.threshold = 0.001;

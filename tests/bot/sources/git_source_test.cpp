@@ -1,5 +1,6 @@
 #include "bot/sources/git/git_source.h"
 
+#include <cctype>
 #include <cstdlib>
 
 #include "bot/sources/git/mirrors.h"
@@ -88,6 +89,89 @@ TEST_F(GitSource, CompanionsGoByDateOrStayFixed) {
   ASSERT_EQ(job.repositories.size(), 3U);
   EXPECT_EQ(job.repositories[1].name, "dated");
   EXPECT_TRUE(History(job.repositories[1].path).has(same_second));
+}
+
+class PinnedCompanion : public GitSource {
+ protected:
+  PinnedCompanion() {
+    config.project.companions = {{"triton", triton.url()}};
+    config.project.recipe.pin_files = {{.companion = "triton", .file = "ci/pin.txt"}};
+  }
+
+  std::string pin(const std::string& text) {
+    return repo.commit({.files = {{"ci/pin.txt", text}}});
+  }
+
+  // The commit that a job gets, or else why its build fails.
+  std::string pinned_at(const Revision& revision) const {
+    const Build build = supplied(revision).builds.at(0);
+    EXPECT_EQ(key_of(build), key_of({config.project.recipe, revision}));
+    const Revision& filled = build.revision;
+    return filled.pin_failure.empty() ? filled.companions.at(0).commit : filled.pin_failure;
+  }
+
+  TestRepo triton{scratch / "triton"};
+  std::string first = triton.commit();
+  std::string second = triton.commit();
+};
+
+TEST_F(PinnedCompanion, TheFileMayBeSavedInManyWays) {
+  triton.git({"tag", "-a", "-m", "Release", "v3.1", first});
+  std::string utf16 = "\xff\xfe";
+  for (const char letter : first + "\r\n") utf16 += {letter, '\0'};
+  std::string upper = first;
+  for (char& letter : upper) letter = static_cast<char>(std::toupper(letter));
+  for (const std::string& text :
+       {first.substr(0, 8) + "\n", first, "\xef\xbb\xbf" + first + "\r\n", utf16, upper,
+        "# Keep in step\n\n " + first + " # 3.1\n", std::string("v3.1\n")}) {
+    EXPECT_EQ(pinned_at({pin(text)}), first) << text;
+  }
+}
+
+TEST_F(PinnedCompanion, APatternFindsThePinBehindLinksAndInSubmodules) {
+  config.project.recipe.pin_files[0].pattern = R"(^triton==(\w+)$)";
+  repo.commit({.files = {{"deps/real.txt", "numpy==2\r\ntriton==" + first + "\r\n"}}});
+  fs::create_directory_symlink("deps", repo.path() / "ci");
+  fs::create_symlink("../deps/real.txt", repo.path() / "deps/pin.txt");
+  repo.git({"add", "ci", "deps"});
+  EXPECT_EQ(pinned_at({repo.commit()}), first);
+
+  TestRepo inner(scratch / "inner");
+  config.project.recipe.pin_files[0].file = "lib/pin";
+  repo.stage_submodule("lib", inner.path(),
+                       inner.commit({.files = {{"pin", "triton==" + second}}}));
+  EXPECT_EQ(pinned_at({repo.commit()}), second);
+}
+
+TEST_F(PinnedCompanion, PullRequestsRevertsAndOverridesGetTheirOwnCommit) {
+  const std::string base = pin(first);
+  repo.git({"switch", "-qc", "topic"});
+  const std::string update = pin(second);
+  const std::string head = repo.commit();
+  const NamedRevision named = find_named_revision(config, {head, "main"});
+  EXPECT_EQ(pinned_at(named.merge_base.value()), first);
+  EXPECT_EQ(pinned_at(named.revision), second);
+  EXPECT_EQ(pinned_at({.commit = head, .revert = update}), first);
+  EXPECT_EQ(pinned_at({.commit = head, .revert = head}), second);
+  EXPECT_EQ(pinned_at({.commit = base, .overlay = {head, {"ci/*"}}}), second);
+  EXPECT_EQ(pinned_at({.commit = head, .companions = {{"triton", first}}}), first);
+  EXPECT_THAT(companions_of_version(config, CompanionPins(config), {.version = "1.0"}, {}),
+              ElementsAre(Pin{"triton", first}));
+}
+
+TEST_F(PinnedCompanion, AWrongPinFailsTheBuildWithItsPlaceAndCause) {
+  const std::string bare = repo.commit();
+  EXPECT_THAT(pinned_at({bare}), HasSubstr("ci/pin.txt at " + short_sha(bare) +
+                                           ": the file that pins triton is missing"));
+  EXPECT_THAT(error_of([&] { resolve_revision(config, bare); }), HasSubstr("is missing"));
+  EXPECT_THAT(pinned_at({pin("\n")}), HasSubstr("names no commit"));
+  EXPECT_THAT(pinned_at({pin("a\nb\n")}), HasSubstr("more than one line"));
+  EXPECT_THAT(pinned_at({pin("--help")}), HasSubstr("neither a commit nor a tag"));
+  EXPECT_THAT(pinned_at({pin("main")}), HasSubstr("not a branch"));
+  EXPECT_THAT(pinned_at({pin(std::string(40, 'a'))}), HasSubstr("has no commit or tag"));
+  config.project.recipe.pin_files[0].pattern = "^((a+)+)b";
+  EXPECT_THAT(pinned_at({pin("c")}), HasSubstr("nothing matches the pattern"));
+  EXPECT_THAT(pinned_at({pin(std::string(60, 'a'))}), HasSubstr("too much time"));
 }
 
 TEST_F(GitSource, ASubmodulesUnpushedCommitComesFromTheUsersClone) {
