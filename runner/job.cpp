@@ -17,6 +17,7 @@
 #include "runner/measure/measurer.h"
 #include "runner/workspace/build_directory.h"
 #include "runner/workspace/command_environment.h"
+#include "runner/workspace/compiled_sources.h"
 
 namespace perfsheriff {
 namespace {
@@ -116,7 +117,11 @@ class JobRunner {
     for (std::size_t index = 0; index < job_.builds.size(); ++index) {
       const auto known = std::ranges::find(done.builds, index, &BuildOutcome::build);
       if (known != done.builds.end() && known->status != Status::Ok) continue;
-      const BuildOutcome outcome = builder_.provide(index);
+      BuildOutcome outcome = builder_.provide(index);
+      if (job_.lists_sources && outcome.status == Status::Ok) {
+        outcome.compiled_sources =
+            list_compiled_sources(builder_.directory_for(job_.builds[index]));
+      }
       if (outcome.status == Status::Ok) built.insert(index);
       if (known == done.builds.end() || outcome.duration > 0s) {
         append_to_journal(directory_.journal(), {.build = outcome});
