@@ -58,8 +58,7 @@ class ExportFile {
     sqlite3_drop_modules(opened, nullptr);
     sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, kLongestExportValue);
     const auto size = static_cast<sqlite3_int64>(size_);
-    if (sqlite3_deserialize(opened, "main",
-                            static_cast<unsigned char*>(static_cast<void*>(bytes.data())), size,
+    if (sqlite3_deserialize(opened, "main", reinterpret_cast<unsigned char*>(bytes.data()), size,
                             size, SQLITE_DESERIALIZE_READONLY) != SQLITE_OK) {
       throw unreadable(sqlite3_errmsg(opened));
     }
