@@ -7,6 +7,7 @@
 #include "bot/cases/waivers.h"
 #include "bot/commands/context.h"
 #include "bot/commands/handlers.h"
+#include "bot/commands/pull_handlers.h"
 #include "bot/commands/requests.h"
 #include "bot/config/rules.h"
 #include "bot/model/command.h"
@@ -73,42 +74,11 @@ std::string accept_selected(const CommandContext& command, Case& c) {
                                   : "The issue stays open until the rest is fixed or accepted.");
 }
 
-// `/perf accept` on a pull request, which waives what its latest comparison found.
-std::string accept_in_advance(const CommandContext& command) {
-  const EventContext& context = command.context;
-  CommandRequest latest = command.request;
-  for (const CommandRequest& earlier :
-       command_requests::related(context.store, command.request, CommandRequest::State::Done)) {
-    if (earlier.compared > latest.compared) latest = earlier;
-  }
-  if (latest.compared == 0) {
-    throw bad_input("a waiver is for a measured size, so let `/perf compare` finish first");
-  }
-  const Task task = tasks::get(context.store, latest.compared);
-  std::vector<Comparison> rows = std::get<CompareAnswer>(*task.answer).rows;
-  const auto all = static_cast<std::size_t>(std::ranges::count_if(rows, is_regression));
-  std::erase_if(rows, [&](const Comparison& row) {
-    return !is_selected(command.parsed.options, row.series.key);
-  });
-  const auto count = static_cast<std::size_t>(std::ranges::count_if(rows, is_regression));
-  if (count == 0) throw bad_input("the last comparison found no regression to waive");
-  const Comment& comment = command.request.remark;
-  waive_in_advance(context, comment.thread, comment.author, command.parsed.arguments.front(), rows);
-  const std::string head = std::get<CompareRequest>(task.request).after.commit;
-  if (count == all) {
-    command.set_commit_status({head, CommitCheck::State::Success, "Accepted by " + comment.author,
-                               latest.check->partial});
-  }
-  return fmt::format(
-      "Accepted in advance: {}, at the size measured on {}. Once this is merged, no "
-      "issue is filed unless the change is larger.",
-      pluralize(count, "regression"), short_sha(head));
-}
-
 // The active tasks of this thread's case and of the other commands on this thread.
 std::vector<Task> thread_tasks(const CommandContext& command) {
   Store& store = command.context.store;
   std::vector<Task> found = tasks::active_of(store, {Owner::Kind::Case, command.request.case_id});
+  std::ranges::move(tasks_of_checks(command), std::back_inserter(found));
   for (const CommandRequest& other :
        command_requests::related(store, command.request, CommandRequest::State::Working)) {
     for (Task& task : tasks::active_of(store, {Owner::Kind::CommandRequest, other.id})) {
@@ -121,7 +91,7 @@ std::vector<Task> thread_tasks(const CommandContext& command) {
 }  // namespace
 
 std::string handle_accept(const CommandContext& command) {
-  if (command.request.on_pull_request) return accept_in_advance(command);
+  if (command.request.on_pull_request) return accept_on_pull_request(command);
   Case c = case_to_decide(command);
   if (command.parsed.options.any()) return accept_selected(command, c);
   const std::string& reason = command.parsed.arguments.front();
@@ -172,15 +142,15 @@ std::string handle_status(const CommandContext& command) {
 std::string handle_cancel(const CommandContext& command) {
   const EventContext& context = command.context;
   const std::string& who = command.request.remark.author;
-  std::size_t stopped = 0;
+  std::size_t stopped = cancel_checks(command);
   for (CommandRequest& other :
        command_requests::related(context.store, command.request, CommandRequest::State::Working)) {
     if (other.id > command.request.id) continue;
+    if (other.pull_check == 0) ++stopped;  // Its check is counted already.
     cancel_command_request(
         context, other,
         fmt::format("{} was cancelled by {}.", markdown::code(other.lines.at(other.answers.size())),
                     markdown::text(who)));
-    ++stopped;
   }
   for (const Task& task :
        tasks::active_of(context.store, {Owner::Kind::Case, command.request.case_id})) {
