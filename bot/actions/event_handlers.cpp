@@ -11,16 +11,13 @@
 #include "bot/cases/ledger.h"
 #include "bot/commands/comment_poll.h"
 #include "bot/commands/requests.h"
-#include "bot/config/secrets.h"
-#include "bot/daemon/foreground.h"
 #include "bot/daemon/serve.h"
-#include "bot/github/client.h"
 #include "bot/github/objects.h"
-#include "bot/sources/git/git_source.h"
 #include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
 #include "bot/store/jobs.h"
 #include "bot/store/outbox.h"
+#include "bot/store/pull_checks.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
 #include "bot/store/status.h"
@@ -28,10 +25,8 @@
 #include "bot/tasks/suite_cells.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/git/history.h"
 #include "core/model/job.h"
 
 namespace perfsheriff::actions {
@@ -184,7 +179,13 @@ JobOutcome run_daemon_until(const Config& config, const WorkflowJob& job, Time d
   const std::vector<Nightly> tip = nightlies::latest(store, nightly ? 1 : 0);
   JobOutcome outcome{.nights = nightly_results_since(store, start),
                      .cases = case_updates(store, before, tip.empty() ? 0 : tip.front().id)};
-  if (command) outcome.command = command_requests::get(store, *command);
+  if (command) {
+    outcome.command = command_requests::get(store, *command);
+    for (PullCheck& check : pull_checks::of_pull_request(store, outcome.command->remark.thread)) {
+      if (outcome.check || std::ranges::count(check.requests, *command) == 0) continue;
+      outcome.check = std::move(check);
+    }
+  }
   add_problems_and_unfinished_work(store, start, outcome);
   if (out_of_time) {
     outcome.note = "The time limit was reached.";
@@ -193,104 +194,6 @@ JobOutcome run_daemon_until(const Config& config, const WorkflowJob& job, Time d
   } else if (!nightly &&
              (!outcome.command || outcome.command->state == CommandRequest::State::Ignored)) {
     outcome.note = "The event holds no new command.";
-  }
-  return outcome;
-}
-
-namespace {
-
-// Returns why the job must be assumed to have write access, or nothing if it has none.
-//
-// GitHub does not report what a job's own token may do. It guarantees a read-only token and no
-// secrets only for a fork's `pull_request` event in a public repository. Any other job is assumed
-// to be able to write.
-std::optional<std::string> why_it_may_write(const Config& config, const WorkflowJob& job) {
-  if (config.github && config.github->app && fs::exists(config.github->app->private_key_file)) {
-    return "the job has the App's key";
-  }
-  // This holds even if perfsheriff was not given the token: the Actions runner has it, and a
-  // checkout may have left it on disk.
-  if (job.event != "pull_request") return fmt::format("the token of a {} job can write", job.event);
-  if (!read_secret("GITHUB_TOKEN")) return std::nullopt;
-  if (job.payload.is_private) return "a private repository may hand write tokens to forks";
-  try {
-    github::Client client({.repo = job.repository, .api_url = job.api_url}, system_clock());
-    const Json repository =
-        github::parse_response(client.request("GET", "/repos/" + job.repository));
-    if (github::at(repository, "/permissions/push") == true) return "the token has push access";
-    return std::nullopt;
-  } catch (const Error& error) {
-    return fmt::format("the token cannot be checked ({})", error.what());
-  }
-}
-
-bool is_from_fork(const github::PullRequest& pull, const WorkflowJob& job) {
-  const std::string head = to_lower(pull.head_repo);
-  return head.empty() || (head != to_lower(pull.base_repo) && head != to_lower(job.repository));
-}
-
-void refuse_unless_safe(const Config& config, const WorkflowJob& job) {
-  const std::optional<std::string> reason = why_it_may_write(config, job);
-  if (!reason) return;
-  throw bad_input(
-      "refusing to run a fork's code beside a write token: {}. Compare it in a `pull_request` job "
-      "with no GITHUB_TOKEN (`token: \"\"`), after a checkout with `fetch-depth: 0`",
-      *reason);
-}
-
-CompareAnswer run_comparison(const Config& config, const Task& task) {
-  Task ended = run_and_wait(config, task, [](const Task& now) { log::info("{}", now.progress); });
-  if (ended.answer) return std::get<CompareAnswer>(*std::move(ended.answer));
-  throw ended.failure.to_error();
-}
-
-const TestbedConfig& first_testbed_with_suites(const Config& config) {
-  const auto found = std::ranges::find_if(config.testbeds, [&](const TestbedConfig& testbed) {
-    return !nightly_cells_on(config, testbed.name).empty();
-  });
-  if (found == config.testbeds.end()) throw bad_input("no testbed has a suite to run");
-  return *found;
-}
-
-}  // namespace
-
-JobOutcome compare_pull_request(const Config& config, const WorkflowJob& job, Time deadline) {
-  const std::optional<github::PullRequest>& pull = job.payload.pull_request;
-  if (!pull || !is_full_sha(pull->head) || pull->base_branch.empty()) {
-    throw bad_input("the payload of this {} event names no head and base. Check GITHUB_EVENT_PATH",
-                    job.event);
-  }
-  if (job.payload.delivery.action == "closed") return {.note = "The pull request is closed."};
-  const bool from_fork = is_from_fork(*pull, job);
-  if (from_fork) refuse_unless_safe(config, job);
-
-  require_full_history(config);
-  NamedRevision head =
-      find_named_revision(config, {pull->head, pull->base_branch, "", pull->number});
-  if (!head.merge_base) throw bad_input("the pull request shares no history with its base");
-  if (head.on_branch) return {.note = "Its base holds all of the pull request already."};
-  // Companions are chosen by commit date. Both sides get the same ones, so that only the pull
-  // request differs.
-  head.revision.companions = head.merge_base->companions;
-
-  const CompareRequest request{*head.merge_base, head.revision};
-  const std::string& testbed = first_testbed_with_suites(config).name;
-  const CompareAnswer answer = run_comparison(
-      config, {.priority = Priority::Person,
-               .testbed = testbed,
-               .budget = std::min(config.bisect.budget, deadline - system_clock().now()),
-               .cells = nightly_cells_on(config, testbed),
-               .request = request,
-               .foreign = from_fork});
-  JobOutcome outcome{.comparison = make_comparison_report(request, answer, config),
-                     .broken_build = std::ranges::any_of(answer.failures, &CellFailure::at_build)};
-  for (const std::string& warning : outcome.comparison->warnings) {
-    outcome.problems.push_back({Severity::Warning, "The comparison", warning});
-  }
-  // An empty table must not pass a check.
-  if (answer.rows.empty() && !outcome.broken_build) {
-    throw give_up("nothing could be compared{}",
-                  answer.failures.empty() ? "" : ": " + answer.failures.front().reason);
   }
   return outcome;
 }

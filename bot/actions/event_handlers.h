@@ -1,5 +1,5 @@
 // What an Actions job does for each type of event. A nightly or a comment runs the daemon for a
-// limited time, and a pull request runs one comparison.
+// limited time, and a pull request runs one check.
 #pragma once
 
 #include "bot/actions/job.h"
@@ -15,8 +15,8 @@ namespace perfsheriff::actions {
 // drops a run that waits in a `concurrency` group when another run joins the group.
 JobOutcome run_daemon_until(const Config& config, const WorkflowJob& job, Time deadline);
 
-// Compares a pull request's head with its merge base, in interleaved runs. The job itself is the
-// pull request's check, so this posts nothing and needs no write permission.
+// Checks a pull request or a merge group (bot/pulls/check.h). The job's own result can serve as the
+// required check, so a token that cannot post is enough.
 //
 // Throws bad input if the pull request comes from a fork and the job holds a credential that may be
 // able to write. Nothing from the pull request has then been fetched or run.

@@ -52,7 +52,9 @@ EventType classify_event(std::string_view event) {
     return EventType::Nightly;
   }
   if (event == "issue_comment" || event == "issues") return EventType::Comment;
-  if (event == "pull_request" || event == "pull_request_target") return EventType::PullRequest;
+  if (event == "pull_request" || event == "pull_request_target" || event == "merge_group") {
+    return EventType::PullRequest;
+  }
   return EventType::Ignored;
 }
 
@@ -61,13 +63,9 @@ EventPayload read_payload(std::string_view text, const std::string& file) {
   if (!json.is_object()) {
     throw bad_input_at({file}, "this is not an event's payload", "Check GITHUB_EVENT_PATH");
   }
-  EventPayload payload{.delivery = github::parse_webhook(text),
-                       .default_branch = github::text_at(json, "/repository/default_branch"),
-                       .is_private = github::at(json, "/repository/private") != false};
-  if (const Json& pull = github::at(json, "/pull_request"); pull.is_object()) {
-    payload.pull_request = github::read_pull_request(pull);
-  }
-  return payload;
+  return {.delivery = github::parse_webhook(text),
+          .default_branch = github::text_at(json, "/repository/default_branch"),
+          .is_private = github::at(json, "/repository/private") != false};
 }
 
 WorkflowJob current_job() {

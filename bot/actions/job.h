@@ -17,7 +17,7 @@ enum class EventType {
   Ignored,
   Nightly,      // Polls for a new build, and resumes all unfinished work.
   Comment,      // Resumes unfinished work and runs commands, but measures no nightly.
-  PullRequest,  // Compares the head with the merge base. The saved state is not used.
+  PullRequest,  // Checks a pull request or a merge group. The saved state is not used.
 };
 
 EventType classify_event(std::string_view event);
@@ -25,7 +25,6 @@ EventType classify_event(std::string_view event);
 // The parts of the event's JSON that perfsheriff uses.
 struct EventPayload {
   github::WebhookPayload delivery;
-  std::optional<github::PullRequest> pull_request;
   std::string default_branch;
   bool is_private = true;
 };

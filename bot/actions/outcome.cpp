@@ -10,6 +10,7 @@
 #include "bot/report/issue.h"
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
+#include "bot/report/pull_check.h"
 #include "bot/report/rows.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
@@ -116,8 +117,11 @@ std::vector<std::string> summary_sections(const JobOutcome& outcome, const Confi
     for (const std::string& work : outcome.unfinished) list += "\n- " + markdown::text(work);
     sections.push_back(list);
   }
-  if (outcome.comparison) sections.push_back(comparison_markdown(*outcome.comparison));
-  if (outcome.command && !outcome.command->answers.empty()) {
+  // A partial check is shown in the reply.
+  if (outcome.check && outcome.check->scope != PullCheck::Scope::Partial) {
+    sections.push_back(render_check(*outcome.check));
+  }
+  if (outcome.command && !render_reply(*outcome.command).empty()) {
     sections.push_back(markdown::paragraphs({"### The reply", render_reply(*outcome.command)}));
   }
   for (const CaseUpdate& update : outcome.cases)
@@ -127,10 +131,16 @@ std::vector<std::string> summary_sections(const JobOutcome& outcome, const Confi
   return sections;
 }
 
-void annotate_rows(const ComparisonReport& report, std::vector<Annotation>& annotations) {
+void annotate_objections(const PullCheck& check, std::vector<Annotation>& annotations) {
+  std::vector<Comparison> rows;
+  for (const Objection& objection : check.objections) {
+    if (objection.is_open() && objection.kind != Objection::Kind::NotRun) {
+      rows.push_back(objection.row);
+    }
+  }
   std::size_t count = 0;
-  for (const ComparisonCells& cells : comparison_cells(report.rows)) {
-    if (!is_regression(*cells.row) || count++ >= kRowsAnnotated) continue;
+  for (const ComparisonCells& cells : comparison_cells(rows)) {
+    if (count++ == kRowsAnnotated) break;
     annotations.push_back(
         {Severity::Warning, "Performance regression",
          fmt::format("{}: {}", cells.name, cells.change.empty() ? cells.note : cells.change),
@@ -142,13 +152,7 @@ void annotate_rows(const ComparisonReport& report, std::vector<Annotation>& anno
 
 std::size_t count_regressions(const JobOutcome& outcome) {
   auto count = std::ranges::count(outcome.cases, true, &CaseUpdate::regression);
-  if (outcome.comparison) {
-    count +=
-        std::max<std::ptrdiff_t>(std::ranges::count_if(outcome.comparison->rows, is_regression),
-                                 outcome.broken_build ? 1 : 0);
-  }
-  const std::optional<CommitCheck> check = outcome.command ? outcome.command->check : std::nullopt;
-  if (check && check->state == CommitCheck::State::Failure) ++count;
+  if (outcome.check) count += std::ranges::count_if(outcome.check->objections, &Objection::is_open);
   return static_cast<std::size_t>(count);
 }
 
@@ -173,7 +177,7 @@ std::vector<Annotation> step_annotations(const JobOutcome& outcome, const Config
          fmt::format("{}\n{}", render_issue(c, config).title, c.issue ? c.issue->url : ""),
          regression});
   }
-  if (outcome.comparison) annotate_rows(*outcome.comparison, annotations);
+  if (outcome.check) annotate_objections(*outcome.check, annotations);
   for (const auto& [revision, night, values] : outcome.nights) {
     if (night.problem.empty()) continue;
     annotations.push_back({Severity::Warning, "Nightly " + label_of(revision), night.problem});

@@ -18,6 +18,7 @@
 #include "bot/config/config.h"
 #include "bot/model/case.h"
 #include "bot/model/command.h"
+#include "bot/model/pull_check.h"
 #include "bot/report/comparison.h"
 #include "bot/store/nightlies.h"
 #include "core/base/names.h"
@@ -79,9 +80,9 @@ struct JobOutcome {
   std::string note;  // Why the job did little or nothing, in plain text.
   std::vector<NightlyResult> nights;
   std::vector<CaseUpdate> cases;
-  std::optional<CommandRequest> command;  // The command in the comment that triggered the job.
-  std::optional<ComparisonReport> comparison;
-  bool broken_build = false;  // Whether a build of the comparison failed.
+  std::optional<CommandRequest> command;       // The command in the comment that triggered the job.
+  std::optional<PullCheck> check;              // The one that the job or its command ran.
+  std::optional<ComparisonReport> comparison;  // What the job's own check measured.
   std::vector<Annotation> problems;
   std::vector<std::string> unfinished;  // What is left for the next job, in plain text.
 };

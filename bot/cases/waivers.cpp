@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -13,16 +14,6 @@
 
 namespace perfsheriff {
 namespace {
-
-// Whether the change `now` exceeds the change `known` by less than the threshold.
-bool is_within(const Comparison& known, const Comparison& now, double threshold) {
-  SeriesKey key = known.series.key;
-  key.testbed = now.series.key.testbed;
-  if (key != now.series.key || known.status_after != now.status_after) return false;
-  if (known.change && now.change)
-    return std::abs(*now.change) < std::abs(*known.change) + threshold;
-  return !known.change && !now.change && known.after == now.after;
-}
 
 void close_by_hand(const EventContext& context, Case& c, CaseState state,
                    const std::string& reason) {
@@ -81,14 +72,16 @@ void reopen_case(const EventContext& context, Case& c, const std::string& reason
   move_to(context, c, CaseState::Open, reason);
 }
 
-void waive_in_advance(const EventContext& context, std::int64_t pull_request,
-                      const std::string& who, const std::string& reason,
-                      std::span<const Comparison> rows) {
-  Waiver waiver{who, reason, context.now};
-  std::ranges::copy_if(rows, std::back_inserter(waiver.sizes), [](const Comparison& row) {
-    return row.verdict == Verdict::Regressed || row.verdict == Verdict::Failed ||
-           row.verdict == Verdict::Removed;
-  });
+void waive_in_advance(const EventContext& context, std::int64_t pull_request, Waiver waiver) {
+  if (std::optional<Waiver> earlier = waivers::find(context.store, pull_request)) {
+    if (earlier->time > waiver.time) std::swap(*earlier, waiver);
+    std::set<SeriesKey> named;
+    for (const Comparison& row : waiver.sizes) named.insert(row.series.key);
+    for (Comparison& row : earlier->sizes) {
+      if (!named.contains(row.series.key)) waiver.sizes.push_back(std::move(row));
+    }
+    waiver.partial = waiver.partial && earlier->partial;
+  }
   waivers::set(context.store, pull_request, waiver);
 }
 
@@ -96,7 +89,15 @@ std::optional<Waiver> find_advance_waiver(const EventContext& context, const Cas
   if (!blames_a_commit(c) || !c.people.pull_request || !has_people_of_the_project(*c.culprit))
     return {};
   std::optional<Waiver> waiver = waivers::find(context.store, *c.people.pull_request);
-  const auto is_covered = [&](const Signal& signal) { return covers(*waiver, signal); };
+  const auto is_covered = [&](const Signal& signal) {
+    // A waiver without sizes is for a fork's head whose results could not be recorded.
+    if (waiver->sizes.empty()) return true;
+    const auto on_its_testbed = [&](const Comparison& row) {
+      return row.series.key == signal.series.key;
+    };
+    return covers(*waiver, signal) &&
+           (!waiver->partial || std::ranges::any_of(waiver->sizes, on_its_testbed));
+  };
   const std::vector<Signal> own = own_regressions(c);
   if (!waiver || own.empty() || !std::ranges::all_of(own, is_covered)) return {};
   return waiver;
@@ -104,8 +105,20 @@ std::optional<Waiver> find_advance_waiver(const EventContext& context, const Cas
 
 bool covers(const Waiver& waiver, const Signal& signal) {
   return signal.rerun && std::ranges::any_of(waiver.sizes, [&](const Comparison& waived) {
-           return is_within(waived, *signal.rerun, signal.threshold);
+           SeriesKey key = waived.series.key;
+           key.testbed = signal.rerun->series.key.testbed;
+           return key == signal.rerun->series.key &&
+                  is_no_worse(waived, *signal.rerun, signal.threshold);
          });
+}
+
+bool is_no_worse(const Comparison& waived, const Comparison& now, double threshold) {
+  if (waived.status_after != now.status_after) return false;
+  // Sizes are compared as ratios, since the noise of a change grows with the change.
+  if (waived.change && now.change) {
+    return change_size(now.change) <= change_size(waived.change) + std::log1p(threshold);
+  }
+  return !waived.change && !now.change && waived.after == now.after;
 }
 
 }  // namespace perfsheriff

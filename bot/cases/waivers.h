@@ -20,15 +20,15 @@ void accept_in_part(const EventContext& context, Case& c, const std::string& who
                     const std::string& reason, std::span<const Signal> signals);
 void mark_as_noise(const EventContext& context, Case& c, const std::string& who);
 void reopen_case(const EventContext& context, Case& c, const std::string& reason);
-// Waives the regressions in `rows` ahead of time, for the case that the pull request will cause
-// once it is merged.
-void waive_in_advance(const EventContext& context, std::int64_t pull_request,
-                      const std::string& who, const std::string& reason,
-                      std::span<const Comparison> rows);
+// Adds to the pull request's waiver, which holds for its checks and for the case that it will cause
+// once it is merged. Where both name a series, the later waiver's size counts.
+void waive_in_advance(const EventContext& context, std::int64_t pull_request, Waiver waiver);
 
 // The waiver of the culprit's pull request, if it covers all of the case's regressions.
 std::optional<Waiver> find_advance_waiver(const EventContext& context, const Case& c);
 // Whether the signal is no larger than what was waived for its benchmark, on any testbed.
 bool covers(const Waiver& waiver, const Signal& signal);
+// Whether `now` exceeds the waived change by less than the threshold, or is the same failure.
+bool is_no_worse(const Comparison& waived, const Comparison& now, double threshold);
 
 }  // namespace perfsheriff

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include <pwd.h>
-#include <unistd.h>
-
 #include "bot/analysis/case_report.h"
+#include "bot/pulls/check.h"
 #include "bot/report/rows.h"
 #include "bot/store/cases.h"
-#include "bot/store/outbox.h"
 #include "bot/store/queues.h"
 #include "bot/store/tasks.h"
 #include "bot/tasks/suite_cells.h"
@@ -25,6 +22,8 @@ void require_one_of(const std::optional<std::string>& name,
                   valid.empty() ? "The configuration has none" : suggest(*name, valid));
 }
 
+}  // namespace
+
 void check_names(const CommandOptions& options, const Config& config) {
   const auto names_in = [](const auto& list, auto name) {
     std::vector<std::string_view> found;
@@ -38,30 +37,23 @@ void check_names(const CommandOptions& options, const Config& config) {
   require_one_of(options.variant, names_in(config.variants, &Variant::first), "variant");
 }
 
-std::vector<SuiteCell> cells_for(const CommandOptions& options, const Config& config,
-                                 const std::string& testbed) {
-  std::vector<SuiteCell> cells = all_cells_on(config, testbed);
-  std::erase_if(cells, [&](const SuiteCell& cell) {
-    return cell.workload.suite != options.suite.value_or(cell.workload.suite);
-  });
-  if (!options.variant) return cells;
-  for (SuiteCell& cell : cells) {
-    for (const auto& [name, value] : config.variants.at(*options.variant)) {
-      cell.workload.env[name] = value;
-    }
-  }
-  return cells;
+Selection selection_of(const CommandOptions& options) {
+  return {options.tests, options.suite, options.testbed, options.variant};
 }
 
-// Root and the daemon's own account could read the secrets. An unknown account is accepted here,
-// because the job will fail on it.
-bool has_own_account(const TestbedConfig& testbed) {
-  if (testbed.machine.user.empty()) return false;
-  const passwd* account = getpwnam(testbed.machine.user.c_str());
-  return account == nullptr || (account->pw_uid != 0 && account->pw_uid != geteuid());
+void refuse_fork_in_actions(const Config& config) {
+  if (config.run_url.empty()) return;
+  throw bad_input(
+      "this code comes from a fork, and is not run in an Actions job that holds a write token. "
+      "A workflow on `pull_request` can compare it; or push the commit to a branch here");
 }
 
-}  // namespace
+Error fork_needs_account() {
+  return bad_input(
+      "this code comes from a fork, and runs only on a testbed that has its own "
+      "`user`, neither root nor the daemon's. Give one that key in the configuration, or push "
+      "the commit to a branch here");
+}
 
 Answer CommandContext::await(Task task) const {
   if (request.task == 0) {
@@ -86,11 +78,6 @@ Case CommandContext::thread_case() const {
     throw bad_input("this issue is about a stalled pipeline, and has no builds");
   }
   return c;
-}
-
-void CommandContext::set_commit_status(const CommitCheck& check) const {
-  request.check = check;
-  outbox::add(context.store, {.kind = Message::Kind::Check, .request_id = request.id});
 }
 
 std::string CommandContext::await_lookup(const Lookup& wanted) const {
@@ -143,11 +130,7 @@ Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign
   const Config& config = command.context.config;
   const CommandOptions& options = command.parsed.options;
   check_names(options, config);
-  if (foreign && !config.run_url.empty()) {
-    throw bad_input(
-        "this code comes from a fork, and is not run in an Actions job that holds a write token. "
-        "A workflow on `pull_request` can compare it; or push the commit to a branch here");
-  }
+  if (foreign) refuse_fork_in_actions(config);
   if (options.tests) filter = {.tests = *options.tests};
 
   std::vector<TestbedConfig> testbeds = config.testbeds;
@@ -155,12 +138,12 @@ Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign
                                 [&](const auto& one) { return one.name == preferred_testbed; });
   bool unsafe = false;
   for (const TestbedConfig& testbed : testbeds) {
-    if (testbed.name != options.testbed.value_or(testbed.name)) continue;
     Task task{.testbed = testbed.name,
-              .cells = narrow_to(cells_for(options, config, testbed.name), filter.targets),
+              .cells = narrow_to(selected_cells(config, selection_of(options), testbed.name),
+                                 filter.targets),
               .foreign = foreign};
     if (task.cells.empty()) continue;
-    if (foreign && !has_own_account(testbed)) {
+    if (foreign && !may_run_forks(testbed)) {
       unsafe = true;
       continue;
     }
@@ -175,12 +158,7 @@ Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign
     });
     return task;
   }
-  if (unsafe) {
-    throw bad_input(
-        "this code comes from a fork, and runs only on a testbed that has its own "
-        "`user`, neither root nor the daemon's. Give one that key in the configuration, or push "
-        "the commit to a branch here");
-  }
+  if (unsafe) throw fork_needs_account();
   throw bad_input("no testbed runs those benchmarks. Name others with `tests=GLOB`");
 }
 

@@ -14,6 +14,7 @@
 #include "bot/model/case.h"
 #include "bot/model/command.h"
 #include "bot/model/lookup.h"
+#include "bot/model/pull_check.h"
 #include "bot/model/task.h"
 #include "bot/tasks/event_context.h"
 #include "core/base/error.h"
@@ -38,8 +39,6 @@ struct CommandContext {
   // Returns the case whose issue the command was written on. Throws bad input if there is none. A
   // case about a stalled pipeline has no builds, so it also throws for any verb but status and cc.
   Case thread_case() const;
-  // Queues a commit status for the pull request's head.
-  void set_commit_status(const CommitCheck& check) const;
 
   // The untyped part of look_up().
   std::string await_lookup(const Lookup& wanted) const;
@@ -54,12 +53,20 @@ NamedRevision resolve_revision(const CommandContext& command, const std::string&
 NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull_request,
                                 const std::string& ancestor = {});
 
+Selection selection_of(const CommandOptions& options);
+// Throws bad input if an option names a suite, testbed or variant that does not exist.
+void check_names(const CommandOptions& options, const Config& config);
+// Throws bad input in an Actions job, whose token a fork's code must not run beside.
+void refuse_fork_in_actions(const Config& config);
+// The error for a fork's code that no testbed may run.
+Error fork_needs_account();
+
 // Creates a task for the testbed, suite and variant in the command's options, and narrows `filter`
 // to match. Without `testbed=` it tries `preferred_testbed` first, and then the others. The caller
 // fills in the task's request. `foreign` code, from a fork, runs only on a testbed that has its own
 // user account.
-Task plan_tlook_up(const CommandContext& command, SeriesFilter& filter, bool foreign,
-                   const std::string& preferred_testbed = {});
+Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign,
+               const std::string& preferred_testbed = {});
 
 // Selects the series that the case is about.
 SeriesFilter case_filter(const Case& c);

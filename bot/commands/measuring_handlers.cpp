@@ -10,6 +10,7 @@
 #include "bot/cases/lifecycle.h"
 #include "bot/commands/context.h"
 #include "bot/commands/handlers.h"
+#include "bot/commands/pull_handlers.h"
 #include "bot/config/rules.h"
 #include "bot/model/case.h"
 #include "bot/model/series.h"
@@ -42,43 +43,6 @@ CompareAnswer run_comparison(const CommandContext& command, CompareRequest reque
 std::string comparison_table(const CommandContext& command, const CompareRequest& request,
                              const CompareAnswer& answer) {
   return comparison_comment(make_comparison_report(request, answer, command.context.config));
-}
-
-// A comparison that measured nothing, or in which something failed to run, is not a success.
-CommitCheck::State commit_status_for(const CompareAnswer& answer) {
-  if (std::ranges::any_of(answer.rows, is_regression)) return CommitCheck::State::Failure;
-  const bool measured =
-      std::ranges::any_of(answer.rows, [](const auto& row) { return row.before && row.after; });
-  return measured && answer.failures.empty() ? CommitCheck::State::Success
-                                             : CommitCheck::State::Error;
-}
-
-std::string compare_pull_request(const CommandContext& command) {
-  NamedRevision head = pull_request_head(command, command.request.remark.thread);
-  if (!head.merge_base) throw bad_input("the pull request shares no history with its base");
-  if (head.merge_base->commit == head.revision.commit) {
-    throw bad_input("its base holds all of the pull request already. Name two commits, as `A..B`");
-  }
-  // Companions are chosen by date. Use the same ones on both sides, so that only the project
-  // differs.
-  head.revision.companions = head.merge_base->companions;
-  const CompareRequest request{*head.merge_base, head.revision};
-  // A subset of the benchmarks, or a variant, must not replace the status of a full comparison.
-  const bool whole = !command.parsed.options.any();
-  const bool starting = command.request.task == 0;
-  CompareAnswer answer;
-  try {
-    answer = run_comparison(command, request, head.foreign);
-  } catch (const Waiting&) {
-    if (starting)
-      command.set_commit_status(
-          {.sha = head.revision.commit, .description = "Measuring", .partial = !whole});
-    throw;
-  }
-  command.set_commit_status(
-      {head.revision.commit, commit_status_for(answer), comparison_summary(answer.rows), !whole});
-  if (!command.parsed.options.variant) command.request.compared = command.request.task;
-  return comparison_table(command, request, answer);
 }
 
 std::string describe_culprits(const Bisection& bisection, const Config& config) {

@@ -107,21 +107,18 @@ std::string run_handler(const CommandContext& command) {
 
 void finish_line(const EventContext& context, CommandRequest& request, const std::string& answer) {
   // A measurement takes a while, and GitHub notifies of an edit only if it adds a mention.
-  const bool mention_author = request.task != 0 && !request.from_terminal();
+  const bool mention_author =
+      (request.task != 0 || request.pull_check != 0) && !answer.empty() && !request.from_terminal();
   request.answers.push_back(
       markdown::paragraphs({answer, mention_author ? "cc @" + request.remark.author : ""}));
-  request.task = 0;
+  request.task = request.pull_check = 0;
   request.progress.clear();
   request.progress_shown_at.reset();
   inbox::remove_all(context.store, event::CommandReceived{request.id});
-  if (request.check && request.check->state == CommitCheck::State::Pending) {
-    request.check->state = CommitCheck::State::Error;
-    request.check->description = "The comparison did not finish";
-    enqueue_message(context, request, Message::Kind::Check);
-  }
   if (request.answers.size() == request.lines.size()) request.state = CommandRequest::State::Done;
   lookups::remove_owned_by(context.store, {Owner::Kind::CommandRequest, request.id});
-  enqueue_message(context, request, Message::Kind::Reply);
+  // An empty answer means that a check's comment has the result.
+  if (!answer.empty()) enqueue_message(context, request, Message::Kind::Reply);
 }
 
 void run_next_line(const EventContext& context, CommandRequest& request) {
@@ -148,9 +145,7 @@ void update_progress(const EventContext& context, CommandRequest& request) {
                   queue_status(context, task));
   if (std::exchange(request.progress, progress) != progress)
     enqueue_message(context, request, Message::Kind::Reply);
-  // Set a timer for the next update, since a build may run for hours without any other event.
-  inbox::remove_all(context.store, event::CommandReceived{request.id});
-  inbox::add(context.store, event::CommandReceived{request.id}, context.now + kProgressInterval);
+  set_progress_timer(context, request);
 }
 
 double run_count(const Job& job) {
@@ -229,11 +224,17 @@ void show_progress(const EventContext& context, Id id) {
   command_requests::save(context.store, request);
 }
 
+// A timer is needed because a build may run for hours without any other event.
+void set_progress_timer(const EventContext& context, const CommandRequest& request) {
+  inbox::remove_all(context.store, event::CommandReceived{request.id});
+  inbox::add(context.store, event::CommandReceived{request.id}, context.now + kProgressInterval);
+}
+
 void cancel_command_request(const EventContext& context, CommandRequest& request,
                             const std::string& answer) {
   if (request.task != 0)
     cancel_task(context, tasks::get(context.store, request.task), "it was cancelled");
-  request.task = 0;
+  request.task = request.pull_check = 0;
   request.lines.resize(request.answers.size() + 1);
   request.fault = Error::Kind::GiveUp;
   finish_line(context, request, answer);

@@ -29,6 +29,8 @@ std::optional<CommandRequest> parse_command_request(const std::string& event,
 void advance_command_request(const EventContext& context, Id id);
 // Updates the reply with the progress of the request's task, at most once every two minutes.
 void show_progress(const EventContext& context, Id id);
+// Makes the request run again after those two minutes.
+void set_progress_timer(const EventContext& context, const CommandRequest& request);
 // Cancels the request and its task. `answer` becomes the reply to its current line.
 void cancel_command_request(const EventContext& context, CommandRequest& request,
                             const std::string& answer);

@@ -18,6 +18,8 @@
 #include "bot/nightly/detection.h"
 #include "bot/nightly/polling.h"
 #include "bot/nightly/recording.h"
+#include "bot/pulls/check.h"
+#include "bot/pulls/watch.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/queues.h"
 #include "bot/store/status.h"
@@ -96,6 +98,7 @@ void on_task_ended(const EventContext& context, Id id) {
   const Task task = tasks::get(context.store, id);
   if (task.owner.kind == Owner::Kind::Nightly) on_nightly_measured(context, task);
   if (task.owner.kind == Owner::Kind::Case) on_case_task_ended(context, task);
+  if (task.owner.kind == Owner::Kind::PullCheck) advance_check(context, task.owner.id);
   if (task.owner.kind == Owner::Kind::CommandRequest)
     advance_command_request(context, task.owner.id);
 }
@@ -126,9 +129,14 @@ void reset_backoff_if_recovered(const EventContext& context, const Lookup& looku
 void on_lookup_settled(const EventContext& context, Id id) {
   const std::optional<Lookup> lookup = lookups::find(context.store, id);
   if (!lookup) return;
-  // A command reads its lookups again each time it advances, and removes them itself.
+  // A command or a check reads its lookups again each time it advances, and removes them itself.
   if (lookup->owner.kind == Owner::Kind::CommandRequest)
     return advance_command_request(context, lookup->owner.id);
+  if (lookup->owner == kPullWatchOwner) {
+    on_watch_lookup_settled(context, *lookup);
+  } else if (lookup->owner.kind == Owner::Kind::PullCheck) {
+    return advance_check(context, lookup->owner.id);
+  }
   reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Threads},
                              StatusEntry::Name::CommentPoll);
   reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Source}, StatusEntry::Name::Poll);
@@ -162,6 +170,8 @@ struct EventRouter {
     if (scope.poll_builds) on_poll_wanted(context);
   }
   void operator()(event::LedgerDue) const { review_ledger(context); }
+  void operator()(const event::PullMoved& one) const { on_pull_moved(context, one.pull_request); }
+  void operator()(const event::MergeGroupMoved& one) const { on_merge_group(context, one.group); }
 };
 
 // Guards against a crash loop. An event that kills the process, for example by exhausting memory,
@@ -207,6 +217,7 @@ Worker make_event_worker(const Config& config, const Services& services, const L
         scope.keep_polling && scope.poll_builds && poll_is_due(context) && start_poll(context);
     const bool polled_comments =
         scope.keep_polling && comment_poll_is_due(context) && start_comment_poll(context);
+    if (polled_comments) start_pull_poll(context, false);
     const std::optional<inbox::Entry> entry = inbox::next(*store, context.now, scope.task);
     if (entry) process_event(context, *entry, scope, cache);
     return polled || polled_comments || entry ? 0s : kIdlePause;

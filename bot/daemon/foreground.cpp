@@ -2,7 +2,9 @@
 
 #include "bot/commands/requests.h"
 #include "bot/daemon/loop.h"
+#include "bot/pulls/check.h"
 #include "bot/store/command_requests.h"
+#include "bot/store/pull_checks.h"
 #include "bot/store/store.h"
 #include "bot/store/tasks.h"
 #include "core/base/error.h"
@@ -74,13 +76,13 @@ CommandRequest advance_command_here(const Config& config, Store& store, Id id) {
   return command_requests::get(store, id);
 }
 
-void answer_lookups_here(const Config& config, Store& store, Id id) {
+void answer_lookups_here(const Config& config, Store& store, Owner owner) {
   const std::unique_ptr<Source> source = make_source(config);
   const std::unique_ptr<Tracker> tracker = make_tracker(config, system_clock());
   Answerers answerers;
   source->add_answerers(answerers);
   tracker->add_answerers(answerers);
-  if (!answer_due_lookups({Owner::Kind::CommandRequest, id}, store, system_clock(), answerers)) {
+  if (!answer_due_lookups(owner, store, system_clock(), answerers)) {
     system_clock().sleep(kStopCheckInterval);
   }
 }
@@ -114,7 +116,7 @@ CommandRequest run_and_wait(const Config& config, CommandRequest request,
       if (progress != shown) show_progress(shown = progress);
       system_clock().sleep(kStopCheckInterval);
     } else if (request.task == 0) {
-      answer_lookups_here(config, store, request.id);
+      answer_lookups_here(config, store, {Owner::Kind::CommandRequest, request.id});
     } else {
       Loop loop(config, LoopScope{.task = request.task}, *std::move(lock));
       while (!stop_requested() && task_is_active()) {
@@ -124,6 +126,39 @@ CommandRequest run_and_wait(const Config& config, CommandRequest request,
     }
   }
   throw give_up("stopped. The daemon will finish the command, unless `/perf cancel` is given");
+}
+
+PullCheck run_and_wait(const Config& config, PullCheck check,
+                       const std::function<void(const PullCheck&)>& publish) {
+  catch_stop_signals();
+  Store store(config.state_dir);
+  // Each step starts from the stored check, since a daemon on the same store may advance it too.
+  const auto step = [&](const std::function<void(const EventContext&)>& change) {
+    Transaction transaction(store);
+    transaction.lock();
+    if (check.id != 0) check = pull_checks::get(store, check.id);
+    change({store, config, system_clock().now()});
+    transaction.commit();
+    check = pull_checks::get(store, check.id);
+  };
+  step([&](const EventContext& context) { check.id = start_check(context, check); });
+  try {
+    for (bool published = false; check.is_active();) {
+      if (stop_requested()) throw give_up("the job was stopped");
+      if (check.state == PullCheck::State::Starting) {
+        answer_lookups_here(config, store, {Owner::Kind::PullCheck, check.id});
+      } else if (!std::exchange(published, true)) {
+        publish(check);
+      }
+      for (const Task& task : active_tasks(store, check)) {
+        run_and_wait(config, task, [](const Task& now) { log::info("{}", now.progress); });
+      }
+      step([&](const EventContext& context) { advance_check(context, check.id); });
+    }
+  } catch (const Error& error) {
+    step([&](const EventContext& context) { cancel_check(context, check, error.what()); });
+  }
+  return check;
 }
 
 }  // namespace perfsheriff

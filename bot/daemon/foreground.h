@@ -1,4 +1,4 @@
-// Runs one task or comment command for a subcommand that waits for the result.
+// Runs one task, comment command or pull request check for a subcommand that waits for the result.
 //
 // If no other process runs the main loop, the subcommand runs it for that one task. Otherwise it
 // queues the work in the store, and watches the other process's progress.
@@ -10,6 +10,7 @@
 
 #include "bot/config/config.h"
 #include "bot/model/command.h"
+#include "bot/model/pull_check.h"
 #include "bot/model/task.h"
 
 namespace perfsheriff {
@@ -29,5 +30,10 @@ bool is_in_progress(const Config& config, const Task& task);
 // finishes the command.
 CommandRequest run_and_wait(const Config& config, CommandRequest request,
                             const std::function<void(const std::string&)>& show_progress);
+
+// Runs the check of an Actions job, and returns it once it has ended. `publish` is called when it
+// has started to measure. A signal or an outage cancels the check.
+PullCheck run_and_wait(const Config& config, PullCheck check,
+                       const std::function<void(const PullCheck&)>& publish);
 
 }  // namespace perfsheriff

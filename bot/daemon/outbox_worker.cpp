@@ -22,6 +22,7 @@
 #include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
 #include "bot/store/outbox.h"
+#include "bot/store/pull_checks.h"
 #include "bot/store/status.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -31,6 +32,7 @@ namespace perfsheriff {
 namespace {
 
 std::string describe_message(const Message& message) {
+  if (message.check_id != 0) return fmt::format("the status of check {}", message.check_id);
   return message.request_id != 0 ? fmt::format("the reply to command {}", message.request_id)
                                  : fmt::format("case {}", message.case_id);
 }
@@ -44,11 +46,25 @@ void deliver_for_command(Store& store, Tracker& tracker, const Message& message)
   transaction.commit();
 }
 
+void deliver_for_check(Store& store, Tracker& tracker, Message message) {
+  const PullCheck check = pull_checks::get(store, message.check_id);
+  // A commit has one status, which belongs to its latest check.
+  if (pull_checks::of_commit(store, check.head, check.scope).value_or(check).id != check.id) {
+    message.kind = Message::Kind::Reply;
+  }
+  const std::int64_t comment = tracker.publish(message, check);
+  Transaction transaction(store);
+  pull_checks::set_comment(store, check.id, comment);
+  outbox::remove(store, message.id);
+  transaction.commit();
+}
+
 void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
   // The attempt is counted before it is made. After a crash, the tracker then knows that an earlier
   // attempt may have succeeded.
   outbox::count_attempt(store, message.id);
   if (message.request_id != 0) return deliver_for_command(store, tracker, message);
+  if (message.check_id != 0) return deliver_for_check(store, tracker, message);
   Case c = cases::get(store, message.case_id);
   c.related = cases::of_same_night(store, c);
   const std::optional<IssueRef> issue = tracker.send(message, c);

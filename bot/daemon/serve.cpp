@@ -10,9 +10,11 @@
 #include "bot/daemon/workers.h"
 #include "bot/report/comments.h"
 #include "bot/report/issue.h"
+#include "bot/report/pull_check.h"
 #include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
 #include "bot/store/outbox.h"
+#include "bot/store/pull_checks.h"
 #include "bot/store/queues.h"
 #include "bot/store/status.h"
 #include "bot/store/store.h"
@@ -167,7 +169,10 @@ class Daemon {
   // Passes the messages that are new in the outbox to the dry run's callback.
   void show_new_messages() {
     while (const std::optional<Message> message = outbox::after(store_, last_shown_message_)) {
-      if (message->request_id == 0) {
+      if (message->check_id != 0) {
+        const PullCheck check = pull_checks::get(store_, message->check_id);
+        options_.dry_run({.kind = Message::Kind::Reply, .text = render_check(check)}, {});
+      } else if (message->request_id == 0) {
         options_.dry_run(*message, cases::get(store_, message->case_id));
       } else if (message->kind == Message::Kind::Reply) {
         const CommandRequest request = command_requests::get(store_, message->request_id);

@@ -7,6 +7,7 @@
 #include "bot/cases/ledger.h"
 #include "bot/commands/comment_poll.h"
 #include "bot/nightly/polling.h"
+#include "bot/pulls/watch.h"
 #include "bot/store/jobs.h"
 #include "bot/store/queues.h"
 #include "bot/store/store.h"
@@ -45,6 +46,7 @@ std::vector<Worker> make_workers(const Config& config, const Services& services,
   Answerers source_answerers;
   Answerers tracker_answerers;
   services.source.add_answerers(source_answerers);
+  add_merge_queue_answerer(source_answerers, config);
   if (services.tracker != nullptr) services.tracker->add_answerers(tracker_answerers);
   const auto is_for_tracker = [tracker_answerers](const std::string& kind) {
     return tracker_answerers.contains(kind);
@@ -93,6 +95,7 @@ void prepare_store(const EventContext& context, const LoopScope& scope) {
   }
   lookups::remove_owned_by(context.store, {Owner::Kind::Threads});
   start_comment_poll(context);
+  start_pull_poll(context, true);
   request_review(context.store);
   transaction.commit();
 }

@@ -16,6 +16,7 @@ constexpr std::size_t kMaxThreadPages = 25;
 // After a long outage, only the newest 10,000 comments are read.
 constexpr std::size_t kMaxPollPages = 100;
 constexpr std::size_t kMaxDescriptionBytes = 140;
+constexpr std::size_t kMaxSummaryBytes = 65'535;
 
 std::string issue_path(const Thread& thread) {
   return fmt::format("/repos/{}/issues/{}", thread.repo, thread.number);
@@ -39,6 +40,24 @@ Issue parse_issue(std::string_view answer) {
   Issue issue = read_issue(parse_response(answer));
   if (issue.number <= 0) throw try_again("GitHub answered with no issue where one was due");
   return issue;
+}
+
+Json check_run_fields(const CommitStatus& status, std::string_view summary) {
+  // Cut between lines, because half a line could end inside a code span.
+  if (summary.size() > kMaxSummaryBytes) {
+    summary = summary.substr(0, summary.rfind('\n', kMaxSummaryBytes - 1) + 1);
+  }
+  const bool pending = status.state == "pending";
+  Json fields{
+      {"name", status.context},
+      {"external_id", status.context},
+      {"status", pending ? "in_progress" : "completed"},
+      {"output",
+       {{"title", first_bytes(status.description, kMaxDescriptionBytes)}, {"summary", summary}}}};
+  // An error is a failure too, because GitHub lets a required check pass as "neutral".
+  if (!pending) fields["conclusion"] = status.state == "success" ? "success" : "failure";
+  if (!status.url.empty()) fields["details_url"] = status.url;
+  return fields;
 }
 
 }  // namespace
@@ -162,14 +181,18 @@ bool Api::assign(const Thread& thread, const std::string& login) {
   });
 }
 
-std::vector<Comment> Api::own_comments(const Thread& thread) {
+std::vector<Comment> Api::comments(const Thread& thread) {
   const std::string path = issue_path(thread) + "/comments?per_page=100";
-  std::vector<Comment> comments;
-  for (const Json& item : parse_pages(client_.pages(path, kMaxThreadPages))) {
-    Comment comment = read_comment(item);
-    if (may_be_self(comment.author)) comments.push_back(std::move(comment));
-  }
-  return comments;
+  std::vector<Comment> all;
+  for (const Json& item : parse_pages(client_.pages(path, kMaxThreadPages)))
+    all.push_back(read_comment(item));
+  return all;
+}
+
+std::vector<Comment> Api::own_comments(const Thread& thread) {
+  std::vector<Comment> own = comments(thread);
+  std::erase_if(own, [&](const Comment& comment) { return !may_be_self(comment.author); });
+  return own;
 }
 
 Comment Api::add_comment(const Thread& thread, const std::string& body) {
@@ -216,12 +239,62 @@ PullRequest Api::pull_request(const Thread& thread) {
   return *std::move(found);
 }
 
+std::vector<PullRequest> Api::open_pull_requests(const std::string& repo, const std::string& base,
+                                                 std::size_t pages) {
+  const std::string path =
+      fmt::format("/repos/{}/pulls?state=open&base={}&sort=updated&direction=desc&per_page=100",
+                  repo, percent_encode(base));
+  std::vector<PullRequest> found;
+  for (const Json& item : parse_pages(client_.pages(path, pages)))
+    found.push_back(read_pull_request(item));
+  return found;
+}
+
 void Api::add_status(const std::string& repo, const CommitStatus& status) {
-  const Json fields{{"state", status.state},
-                    {"context", status.context},
-                    {"description", first_bytes(status.description, kMaxDescriptionBytes)}};
+  Json fields{{"state", status.state},
+              {"context", status.context},
+              {"description", first_bytes(status.description, kMaxDescriptionBytes)}};
+  if (!status.url.empty()) fields["target_url"] = status.url;
   client_.request("POST", fmt::format("/repos/{}/statuses/{}", repo, percent_encode(status.sha)),
                   dump_json(fields));
+}
+
+bool Api::put_check_run(const std::string& repo, const CommitStatus& status,
+                        std::string_view summary) {
+  if (client_.installation()) {
+    std::optional<Installation> app = client_.installation_on(repo);
+    if (!app || app->permissions["checks"] != "write") return false;
+  } else if (knows_own_login() && !own_login().ends_with("[bot]")) {
+    return false;
+  }
+  const auto is_refused = [](const std::string& action, const HttpResponse& response) {
+    if (response.status == 403 || response.status == 404) return true;
+    if (response.status / 100 != 2) throw response_error(action, response);
+    return false;
+  };
+  const HttpResponse listed = client_.attempt(
+      "GET", fmt::format("/repos/{}/commits/{}/check-runs?check_name={}", repo,
+                         percent_encode(status.sha), percent_encode(status.context)));
+  if (is_refused("list check runs", listed)) return false;
+  // GitHub shows the newest run of a name. An unfinished one is updated, and a finished one is
+  // followed by another.
+  std::int64_t unfinished = 0;
+  const Json runs = parse_response(listed.body);
+  for (const Json& run : at(runs, "/check_runs")) {
+    if (text_at(run, "/external_id") == status.context && text_at(run, "/status") != "completed") {
+      unfinished = std::max(unfinished, number_at(run, "/id"));
+    }
+  }
+  const std::string path = fmt::format("/repos/{}/check-runs", repo);
+  Json fields = check_run_fields(status, summary);
+  if (unfinished != 0 &&
+      !is_refused(
+          "update a check run",
+          client_.attempt("PATCH", fmt::format("{}/{}", path, unfinished), dump_json(fields)))) {
+    return true;
+  }
+  fields["head_sha"] = status.sha;
+  return !is_refused("create a check run", client_.attempt("POST", path, dump_json(fields)));
 }
 
 CommitDetails Api::commit(const std::string& repo, const std::string& sha) {

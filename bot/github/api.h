@@ -41,6 +41,7 @@ struct CommitStatus {
   std::string context;
   std::string state;
   std::string description;
+  std::string url;  // Where its link leads. It may be empty.
 };
 
 struct CommitDetails {
@@ -79,6 +80,8 @@ class Api {
   // Returns false if GitHub ignored the assignee, which it does without an error.
   bool assign(const Thread& thread, const std::string& login);
 
+  // Oldest first.
+  std::vector<Comment> comments(const Thread& thread);
   // The bot's comments on a thread, oldest first. While its login is unknown, this returns
   // everybody's comments.
   std::vector<Comment> own_comments(const Thread& thread);
@@ -95,7 +98,13 @@ class Api {
   PullRequest pull_request(const Thread& thread);
   // Returns nullopt if no pull request has that number.
   std::optional<PullRequest> find_pull_request(const Thread& thread);
+  // The most recently updated come first, at 100 a page.
+  std::vector<PullRequest> open_pull_requests(const std::string& repo, const std::string& base,
+                                              std::size_t pages);
   void add_status(const std::string& repo, const CommitStatus& status);
+  // Shows the status as a check run, with `summary` in Markdown. Returns false if the token may not
+  // write check runs, which only an App's or an Actions job's can.
+  bool put_check_run(const std::string& repo, const CommitStatus& status, std::string_view summary);
   // The reviewers whose latest review, apart from plain comments, is an approval.
   std::vector<User> approvers(const Thread& pull_request);
   // Returns the file's content, or nullopt if it does not exist. An empty `ref` means the default

@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
+#include "core/git/history.h"
 
 namespace perfsheriff::github {
 namespace {
@@ -23,7 +24,39 @@ std::string extract_json(std::string_view body) {
   return std::string(body);
 }
 
+std::vector<std::string> read_labels(const Json& json) {
+  std::vector<std::string> labels;
+  for (const Json& label : at(json, "/labels")) {
+    labels.push_back(label.is_string() ? label.get<std::string>() : text_at(label, "/name"));
+  }
+  return labels;
+}
+
+std::optional<MergeGroup> read_merge_group(const Json& json) {
+  constexpr std::string_view kHeads = "refs/heads/";
+  MergeGroup group = merge_group_at(text_at(json, "/head_ref"), text_at(json, "/head_sha"));
+  group.base = text_at(json, "/base_sha");
+  group.base_branch = text_at(json, "/base_ref");
+  if (group.base_branch.starts_with(kHeads)) group.base_branch.erase(0, kHeads.size());
+  if (!is_full_sha(group.head) || !is_full_sha(group.base)) return std::nullopt;
+  return group;
+}
+
 }  // namespace
+
+MergeGroup merge_group_at(std::string_view ref, const std::string& commit) {
+  constexpr std::string_view kQueue = "refs/heads/gh-readonly-queue/";
+  MergeGroup group{.head = commit};
+  if (!ref.starts_with(kQueue)) return group;
+  ref.remove_prefix(kQueue.size());
+  const std::size_t slash = ref.rfind('/');
+  const std::vector<std::string_view> words = split(ref.substr(slash + 1), '-');
+  if (slash == std::string_view::npos || words.size() < 2 || words[0] != "pr") return group;
+  group.base_branch = ref.substr(0, slash);
+  group.pull_request = std::strtoll(std::string(words[1]).c_str(), nullptr, 10);
+  if (is_full_sha(words.back())) group.base = words.back();
+  return group;
+}
 
 WebhookPayload parse_webhook(std::string_view body) {
   const Json json = parse_json(extract_json(body), "the payload");
@@ -46,6 +79,11 @@ WebhookPayload parse_webhook(std::string_view body) {
     payload.comment = read_comment(at(json, "/comment"));
     payload.comment->thread = payload.issue->number;
   }
+  if (const Json& pull = at(json, "/pull_request"); pull.is_object()) {
+    payload.pull_request = read_pull_request(pull);
+  }
+  payload.merge_group = read_merge_group(at(json, "/merge_group"));
+  if (payload.merge_group) payload.merge_group->ended = payload.action == "destroyed";
   return payload;
 }
 
@@ -90,21 +128,18 @@ User read_user(const Json& json) {
 }
 
 Issue read_issue(const Json& json) {
-  Issue issue{.number = number_at(json, "/number"),
-              .url = text_at(json, "/html_url"),
-              .title = text_at(json, "/title"),
-              .body = text_at(json, "/body"),
-              .author = read_user(at(json, "/user")),
-              .open = text_at(json, "/state") != "closed",
-              .is_pull_request = !at(json, "/pull_request").is_null(),
-              .closed_by = read_user(at(json, "/closed_by")),
-              .completed = text_at(json, "/state_reason") == "completed",
-              .reopened = text_at(json, "/state_reason") == "reopened",
-              .closed_at = time_at(json, "/closed_at")};
-  for (const Json& label : at(json, "/labels")) {
-    issue.labels.push_back(label.is_string() ? label.get<std::string>() : text_at(label, "/name"));
-  }
-  return issue;
+  return {.number = number_at(json, "/number"),
+          .url = text_at(json, "/html_url"),
+          .title = text_at(json, "/title"),
+          .body = text_at(json, "/body"),
+          .author = read_user(at(json, "/user")),
+          .open = text_at(json, "/state") != "closed",
+          .is_pull_request = !at(json, "/pull_request").is_null(),
+          .labels = read_labels(json),
+          .closed_by = read_user(at(json, "/closed_by")),
+          .completed = text_at(json, "/state_reason") == "completed",
+          .reopened = text_at(json, "/state_reason") == "reopened",
+          .closed_at = time_at(json, "/closed_at")};
 }
 
 Comment read_comment(const Json& json) {
@@ -124,6 +159,8 @@ PullRequest read_pull_request(const Json& json) {
           .title = text_at(json, "/title"),
           .merged = !at(json, "/merged_at").is_null() || at(json, "/merged") == true,
           .open = text_at(json, "/state") != "closed",
+          .draft = at(json, "/draft") == true,
+          .labels = read_labels(json),
           .base_branch = text_at(json, "/base/ref"),
           .base_repo = text_at(json, "/base/repo/full_name"),
           .head = text_at(json, "/head/sha"),

@@ -10,6 +10,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "bot/model/pull_check.h"
 #include "core/base/clock.h"
 
 namespace perfsheriff::github {
@@ -50,6 +51,8 @@ struct PullRequest {
   std::string title;
   bool merged = false;
   bool open = false;
+  bool draft = false;
+  std::vector<std::string> labels;
   std::string base_branch;
   std::string base_repo;
   std::string head;
@@ -76,7 +79,13 @@ struct WebhookPayload {
   std::optional<WorkflowRunEvent> workflow_run;
   std::optional<Issue> issue;
   std::optional<Comment> comment;
+  std::optional<PullRequest> pull_request;
+  std::optional<MergeGroup> merge_group;
 };
+
+// The merge group that a branch such as "refs/heads/gh-readonly-queue/main/pr-12-BASE" stands for.
+// For any other ref, only its `head` is set.
+MergeGroup merge_group_at(std::string_view ref, const std::string& commit);
 
 // Parses JSON, or a form whose `payload` field is JSON. Throws bad input if the body is neither.
 WebhookPayload parse_webhook(std::string_view body);

@@ -24,15 +24,12 @@ struct Comment {
   std::string text;
 };
 
-// The commit status that a comparison sets on a pull request's head.
 struct CommitCheck {
   enum class State { Pending, Success, Failure, Error };
 
   std::string sha;
   State state = State::Pending;
-  std::string description;  // Plain text.
-  // It covers only some benchmarks or a variant, so it does not replace the full comparison's
-  // status.
+  std::string description;
   bool partial = false;
 };
 
@@ -63,8 +60,8 @@ struct CommandRequest {
   std::string progress;              // The current line's progress, in Markdown.
   std::optional<Time> progress_shown_at;
   std::optional<CommitCheck> check;
-  Id compared = 0;  // The task that compared the pull request as it would be merged.
-  Id pull_check = 0;  // The latest check of the pull request that a line started or waived.
+  Id compared = 0;
+  Id pull_check = 0;  // The check that the current line waits for, if any.
 
   std::int64_t reply_id = 0;  // GitHub's id of the reply, once the outbox has posted it.
 

@@ -347,6 +347,24 @@ UPDATE cases
                      != (id IN (SELECT case_id FROM outbox WHERE kind = 'sync'))
   WHERE issue_number NOTNULL;
 CREATE INDEX cases_by_issue ON cases (issue_number);
+)sql",
+                                 R"sql(
+CREATE TABLE pull_checks (
+  id INTEGER PRIMARY KEY,
+  pull_request INTEGER NOT NULL,
+  scope TEXT NOT NULL,
+  head TEXT NOT NULL,
+  active INTEGER NOT NULL,
+  comment_id INTEGER NOT NULL DEFAULT 0,
+  content TEXT NOT NULL
+);
+CREATE INDEX pull_checks_by_pull_request ON pull_checks (pull_request, scope);
+CREATE INDEX pull_checks_by_head ON pull_checks (head);
+CREATE INDEX pull_checks_active ON pull_checks (id) WHERE active;
+
+-- A commit status now belongs to a check, and no longer to a command.
+DELETE FROM outbox WHERE kind = 'check';
+ALTER TABLE outbox ADD COLUMN check_id INTEGER NOT NULL DEFAULT 0;
 )sql"};
 
 int stored_version(Database& database, const fs::path& file) {

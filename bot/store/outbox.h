@@ -6,8 +6,8 @@
 // gives at-least-once delivery. Each post carries a hidden marker, and a retry first looks for that
 // marker, so sending is idempotent and nothing is posted twice.
 //
-// The messages of one case, or of one command request, are sent in order. A message that is stuck
-// delays no other case or request.
+// The messages of one case, command request or pull request check are sent in order. A message that
+// is stuck delays no others.
 #pragma once
 
 #include <optional>
@@ -24,8 +24,8 @@ struct Message {
     Comment,  // Add `text` to the case's issue.
     Notify,   // Assign the issue to the culprit's author, and leave a note on the pull request.
     React,    // Add a reaction to the request's comment, to show that it was received.
-    Reply,    // Create or update the request's reply. The text is rendered at sending.
-    Check,    // Set the request's commit status, which is also read at sending.
+    Reply,    // Create or update the request's reply or the check's comment, likewise.
+    Check,    // Update the check's comment, and then its commit status.
   };
 
   Id id = 0;
@@ -35,6 +35,7 @@ struct Message {
   // Earlier attempts. Each is counted before it starts, because it may take effect and still fail.
   int attempts = 0;
   Id request_id = 0;  // Set instead of `case_id` for a message about a command request.
+  Id check_id = 0;    // Likewise for a pull request's check.
 };
 
 constexpr auto names_of(Message::Kind) {
@@ -44,7 +45,7 @@ constexpr auto names_of(Message::Kind) {
 namespace outbox {
 
 void add(Store& store, const Message& message);
-// The oldest message that is due and is the first of its case or request.
+// The oldest message that is due and is the first of its case, request or check.
 std::optional<Message> next(Store& store, Time now);
 // The first message after `id`, whether or not it is due.
 std::optional<Message> after(Store& store, Id id);

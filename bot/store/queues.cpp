@@ -15,9 +15,9 @@ namespace perfsheriff {
 namespace {
 
 // The `kind` column of the inbox, in the order of the alternatives of Event.
-constexpr auto kEventKinds =
-    names("task_ready", "task_ended", "lookup_settled", "night_stored", "case_overdue",
-          "case_outdated", "order_heard", "issue_moved", "poll_wanted", "ledger_due");
+constexpr auto kEventKinds = names("task_ready", "task_ended", "lookup_settled", "night_stored",
+                                   "case_overdue", "case_outdated", "order_heard", "issue_moved",
+                                   "poll_wanted", "ledger_due", "pull_moved", "merge_group_moved");
 static_assert(kEventKinds.size() == std::variant_size_v<Event>);
 
 // An event as a row. Its first member, if any, is the subject, and its second is the payload.
@@ -35,6 +35,8 @@ EventRow to_row(const Event& event) {
           return {kind};
         } else if constexpr (std::is_same_v<Kind, event::NightStored>) {
           return {kind, one.nightly, one.testbed};
+        } else if constexpr (std::is_same_v<Kind, event::MergeGroupMoved>) {
+          return {kind, one.group.pull_request, encode(one.group)};
         } else {
           const auto& [subject] = one;
           return {kind, subject};
@@ -53,6 +55,8 @@ Event from_row(const EventRow& row) {
     return Kind{};
   } else if constexpr (std::is_same_v<Kind, event::NightStored>) {
     return Kind{row.subject, row.payload};
+  } else if constexpr (std::is_same_v<Kind, event::MergeGroupMoved>) {
+    return Kind{decode<MergeGroup>(row.payload)};
   } else {
     return Kind{row.subject};
   }
@@ -137,6 +141,9 @@ void take(const fs::path& file, Store& store) {
     command_requests::add(store, request);
     return;
   }
+  if (file.extension() == ".group") {
+    return inbox::add(store, event::MergeGroupMoved{decode<MergeGroup>(text, file.string())});
+  }
   const std::size_t space = text.find(' ');
   inbox::add_once(store, from_row({std::string_view(text).substr(0, space),
                                    std::strtoll(text.c_str() + (space + 1), nullptr, 10)}));
@@ -148,6 +155,10 @@ void add(const fs::path& state_dir, const CommandRequest& request) {
   put(state_dir, ".order", encode(request));
 }
 
+void add(const fs::path& state_dir, const MergeGroup& group) {
+  put(state_dir, ".group", encode(group));
+}
+
 void add(const fs::path& state_dir, const Hint& hint) {
   put(state_dir, ".event", std::visit([](const auto& one) { return describe(Event(one)); }, hint));
 }
@@ -157,7 +168,9 @@ void drain(const fs::path& state_dir, Store& store) {
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(directory_in(state_dir), absent)) {
     const fs::path extension = entry.path().extension();
-    if (extension == ".order" || extension == ".event") files.push_back(entry.path());
+    if (extension == ".order" || extension == ".group" || extension == ".event") {
+      files.push_back(entry.path());
+    }
   }
   std::ranges::sort(files);
   Transaction transaction(store);
@@ -258,7 +271,8 @@ bool any_due_by(Store& store, Time time, bool with_outbox) {
                      WHERE jobs.state = 'running'
                         OR (jobs.state = 'queued' AND NOT paused AND not_before <= ?1))
           OR (?2 AND EXISTS (SELECT 1 FROM outbox WHERE not_before <= ?1
-                             AND id IN (SELECT min(id) FROM outbox GROUP BY case_id, order_id))))sql",
+                             AND id IN (SELECT min(id) FROM outbox
+                                        GROUP BY case_id, order_id, check_id))))sql",
            {time, with_outbox}, &Row::flag)
       .value();
 }
@@ -271,7 +285,8 @@ std::vector<PendingRetry> pending_retries(Store& store) {
         WHERE NOT settled AND failure != ''
       UNION ALL SELECT 'jobs', name, attempts, not_before, failure FROM jobs
         WHERE state = 'queued' AND failure != ''
-      UNION ALL SELECT 'outbox', kind || iif(order_id, ' of command ' || order_id, ' of case ' || case_id),
+      UNION ALL SELECT 'outbox', kind || CASE WHEN order_id THEN ' of command ' || order_id
+        WHEN check_id THEN ' of check ' || check_id ELSE ' of case ' || case_id END,
         attempts, not_before, failure FROM outbox WHERE failure != '')sql",
                    {}, [](Row& row) {
                      return PendingRetry{row.text(), row.text(), row.count(), row.time(),

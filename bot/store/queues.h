@@ -13,6 +13,7 @@
 
 #include "bot/model/command.h"
 #include "bot/model/lookup.h"
+#include "bot/model/pull_check.h"
 #include "bot/model/series.h"
 #include "bot/store/store.h"
 
@@ -67,6 +68,16 @@ struct PollWanted {};
 // Cases may be ready to enter the ledger, or for a fix check.
 struct LedgerDue {};
 
+// GitHub reports that the pull request with this number has changed.
+struct PullMoved {
+  std::int64_t pull_request = 0;
+};
+
+// GitHub reports that a merge group needs its checks, or has ended.
+struct MergeGroupMoved {
+  MergeGroup group;
+};
+
 }  // namespace event
 
 // Something for the main loop to handle. Each event is handled in one transaction.
@@ -76,7 +87,7 @@ struct LedgerDue {};
 using Event =
     std::variant<event::TaskReady, event::TaskEnded, event::LookupSettled, event::NightStored,
                  event::CaseOverdue, event::CaseOutdated, event::CommandReceived, event::IssueMoved,
-                 event::PollWanted, event::LedgerDue>;
+                 event::PollWanted, event::LedgerDue, event::PullMoved, event::MergeGroupMoved>;
 
 // The event's stored kind and the number that it is about, such as "task_ready 12".
 std::string describe(const Event& event);
@@ -110,11 +121,12 @@ void remove_all(Store& store, const Event& event);
 namespace spool {
 
 // The events that can come from outside. Each only says what to check, so it may be repeated.
-using Hint = std::variant<event::IssueMoved, event::PollWanted>;
+using Hint = std::variant<event::IssueMoved, event::PullMoved, event::PollWanted>;
 
 // Safe to call from any thread.
 void add(const std::filesystem::path& state_dir, const Hint& hint);
 void add(const std::filesystem::path& state_dir, const CommandRequest& request);
+void add(const std::filesystem::path& state_dir, const MergeGroup& group);
 
 // Moves all waiting deliveries into the store, oldest first. After a crash some may be moved twice,
 // which is harmless.

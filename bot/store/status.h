@@ -29,6 +29,9 @@ struct StatusEntry {
     LostRanges,     // The text lists the commits of open issues that have no case.
     Restored,       // The store was restored from a backup.
     UnstableBuild,  // Builds of one commit differed. The text is the case that reports it.
+    CheckMode,      // `pull_requests.check` became the text.
+    PullPoll,       // The open pull requests were listed.
+    QueuePoll,      // A poll of the merge queue was started.
   };
 
   Time time;
@@ -38,7 +41,7 @@ struct StatusEntry {
 constexpr auto names_of(StatusEntry::Name) {
   return names("poll", "good_poll", "bad_poll", "new_build", "good_night", "comment_poll",
                "bookmarks", "step", "quiet", "config_file", "project", "lost_ranges", "restored",
-               "unstable_build");
+               "unstable_build", "check_mode", "pull_poll", "queue_poll");
 }
 
 namespace status_entries {

@@ -185,8 +185,11 @@ bool prune_one_task(Store& store, Time time) {
   Transaction transaction(store);
   store.write("DELETE FROM job_builds WHERE job IN (SELECT id FROM jobs WHERE task = ?)", {*task});
   store.write("DELETE FROM jobs WHERE task = ?", {*task});
-  // Only a nightly's answer is deleted. `/perf accept` may need a command's answer months later.
-  store.write("UPDATE tasks SET answer = NULL WHERE id = ? AND owner_kind = 'nightly'", {*task});
+  // A nightly's points and a check's row hold all that is needed of their answers.
+  store.write(
+      "UPDATE tasks SET answer = NULL WHERE id = ? AND (owner_kind = 'nightly' OR"
+      " (owner_kind = 'pull_check' AND owner_id NOT IN (SELECT id FROM pull_checks WHERE active)))",
+      {*task});
   transaction.commit();
   return true;
 }

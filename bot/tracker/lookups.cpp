@@ -7,6 +7,7 @@
 #include "bot/model/command.h"
 #include "bot/report/links.h"
 #include "bot/tracker/marker.h"
+#include "bot/tracker/pull_checks.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -286,7 +287,7 @@ PermissionCheck answer(const PermissionQuestion& question, github::Api& api, con
 // commit's date can be trusted.
 PullFacts answer(const PullQuestion& question, github::Api& api, const Config& config) {
   const github::PullRequest pull = api.pull_request({config.github->source_repo, question.number});
-  const bool from_fork = pull.head_repo.empty() || pull.head_repo != pull.base_repo;
+  const bool from_fork = state_of(pull).from_fork;
   return {.head = pull.head,
           .base_branch = pull.base_branch,
           .merge_commit = pull.merged ? pull.merge_commit : "",

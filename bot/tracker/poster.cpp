@@ -205,6 +205,14 @@ void Poster::close_duplicates(const github::Issue& kept, const std::string& mark
   }
 }
 
+std::int64_t Poster::find_comment(const github::Thread& thread, const std::string& key) {
+  const std::string marker = make_marker(project_, "comment", key);
+  for (const github::Comment& comment : api_.own_comments(thread)) {
+    if (is_ours(api_, comment, marker, false)) return comment.id;
+  }
+  return 0;
+}
+
 std::int64_t Poster::put_comment(const github::Thread& thread, const std::string& key,
                                  const std::string& text, bool retry, std::int64_t known_id) {
   const std::string marker = make_marker(project_, "comment", key);

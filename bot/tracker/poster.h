@@ -45,6 +45,8 @@ class Poster {
   // as `known_id` to skip the search.
   std::int64_t put_comment(const github::Thread& thread, const std::string& key,
                            const std::string& text, bool retry, std::int64_t known_id = 0);
+  // The id of the comment with that key, or 0 if there is none.
+  std::int64_t find_comment(const github::Thread& thread, const std::string& key);
 
  private:
   std::vector<github::Issue> issues_with(const std::string& marker, std::size_t pages, bool retry);

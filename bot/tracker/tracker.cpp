@@ -5,6 +5,7 @@
 #include "bot/tracker/lookups.h"
 #include "bot/tracker/marker.h"
 #include "bot/tracker/poster.h"
+#include "bot/tracker/pull_checks.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 
@@ -17,6 +18,7 @@ class LocalTracker final : public Tracker {
  public:
   std::optional<IssueRef> send(const Message&, const Case&) override { return std::nullopt; }
   std::int64_t answer(const Message&, const CommandRequest&) override { return 0; }
+  std::int64_t publish(const Message&, PullCheck) override { return 0; }
 
   void add_answerers(Answerers& answerers) override {
     add_answerer<PeopleQuestion>(
@@ -112,17 +114,28 @@ class GitHubTracker final : public Tracker {
                                  message.attempts > 0, request.reply_id);
     }
     BestEffortWrites writes(api_, config_);
-    if (message.kind == Message::Kind::React) {
-      writes.attempt("react to a command", [&] { api_.react(comment.repo, comment.id, "eyes"); });
-    } else {
-      writes.attempt("mark a commit", [&] { set_commit_status(*request.check); });
-    }
+    writes.attempt("react to a command", [&] { api_.react(comment.repo, comment.id, "eyes"); });
     writes.finish(message.attempts);
     return request.reply_id;
   }
 
+  std::int64_t publish(const Message& message, PullCheck check) override {
+    // A locked pull request refuses comments, and must still get its status.
+    BestEffortWrites writes(api_, config_);
+    writes.attempt("comment on a pull request", [&] {
+      check.comment_id = put_check_comment(poster_, config_, check, message.attempts > 0);
+    });
+    if (message.kind == Message::Kind::Check) {
+      writes.attempt("mark a commit", [&] { set_check_status(api_, config_, check); });
+    }
+    // A status may be required, so a transient failure is retried for as long as it lasts.
+    writes.finish(0);
+    return check.comment_id;
+  }
+
   void add_answerers(Answerers& answerers) override {
     add_thread_answerers(answerers, api_, config_);
+    add_pull_answerers(answerers, api_, config_);
     add_answerer<PeopleQuestion>(answerers, [this](const PeopleQuestion& question) {
       People people = people_from_github(question, api_, config_, clock_);
       if (people.author.empty() || !people.pull_request)
@@ -163,15 +176,6 @@ class GitHubTracker final : public Tracker {
                           render_pull_request_note(c, issue, config_), attempts > 0);
     });
     writes.finish(attempts);
-  }
-
-  void set_commit_status(const CommitCheck& check) {
-    api_.add_status(config_.github->source_repo,
-                    {.sha = check.sha,
-                     .context = fmt::format("perfsheriff/{}{}", config_.project.name,
-                                            check.partial ? " (in part)" : ""),
-                     .state = std::string(name_of(check.state)),
-                     .description = check.description});
   }
 
   const Config& config_;

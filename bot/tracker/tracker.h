@@ -10,6 +10,7 @@
 #include "bot/model/case.h"
 #include "bot/model/command.h"
 #include "bot/model/lookup.h"
+#include "bot/model/pull_check.h"
 #include "bot/store/outbox.h"
 #include "core/base/clock.h"
 
@@ -27,6 +28,10 @@ class Tracker {
   // Delivers a message about a `/perf` command, and is idempotent too. Returns the id of the reply
   // to the command, or 0 if there is none.
   virtual std::int64_t answer(const Message& message, const CommandRequest& request) = 0;
+
+  // Delivers a message about a pull request's check, and is idempotent too. Returns the id of the
+  // check's comment, or 0 if there is none.
+  virtual std::int64_t publish(const Message& message, PullCheck check) = 0;
 
   // Registers the handlers for lookups about people, issues and pull requests.
   virtual void add_answerers(Answerers& answerers) = 0;

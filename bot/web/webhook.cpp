@@ -1,6 +1,8 @@
 // POST /webhook. GitHub waits only ten seconds for a response, and never retries by itself. So this
 // route only verifies the signature and spools the work for the main loop.
 
+#include <algorithm>
+
 #include "bot/commands/requests.h"
 #include "bot/config/secrets.h"
 #include "bot/github/objects.h"
@@ -13,6 +15,11 @@
 
 namespace perfsheriff::web {
 namespace {
+
+// The actions that can change whether a pull request needs a check. "edited" covers a new base.
+constexpr auto kPullActions =
+    names("opened", "reopened", "synchronize", "closed", "edited", "labeled", "unlabeled",
+          "ready_for_review", "converted_to_draft");
 
 // Whether the event is from the configured repository. An App's or an organisation's webhook also
 // delivers events from others.
@@ -51,6 +58,11 @@ std::optional<spool::Hint> hint_event(const std::string& event,
       (payload.action == "closed" || payload.action == "reopened")) {
     return event::IssueMoved{payload.issue->number};
   }
+  if (event == "pull_request" && payload.pull_request && config.github &&
+      is_from(payload, config, &GitHubConfig::source_repo) &&
+      std::ranges::count(kPullActions, payload.action) > 0) {
+    return event::PullMoved{payload.pull_request->number};
+  }
   const bool new_build = announces_a_build(event, payload, config);
   // With `nightly.at`, the tip is measured once a day, and earlier only on an explicit request.
   if (event == "repository_dispatch" || (new_build && !config.nightly.at)) {
@@ -80,7 +92,10 @@ class WebhookReceiver {
     const std::string event = request.header("x-github-event");
     const std::optional<CommandRequest> order = parse_command_request(event, payload, config_);
     const std::optional<spool::Hint> hint = hint_event(event, payload, config_);
-    if (!order && !hint) return {200, "nothing to do\n"};
+    const bool queued = event == "merge_group" && payload.merge_group && config_.github &&
+                        is_from(payload, config_, &GitHubConfig::source_repo);
+    if (!order && !hint && !queued) return {200, "nothing to do\n"};
+    if (queued) spool::add(config_.state_dir, *payload.merge_group);
     if (order) spool::add(config_.state_dir, *order);
     if (hint) spool::add(config_.state_dir, *hint);
     wake_();
