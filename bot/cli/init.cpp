@@ -1,4 +1,4 @@
-// `init`: writes a starting configuration and, with --actions, a GitHub Actions workflow.
+// `init`: writes a starting configuration and, with --actions, GitHub Actions workflows.
 
 #include <algorithm>
 #include <filesystem>
@@ -12,6 +12,7 @@
 #include "bot/config/config.h"
 #include "bot/config/starter.h"
 #include "bot/config/value.h"
+#include "bot/config/yaml.h"
 #include "bot/report/links.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
@@ -28,11 +29,14 @@ namespace {
 struct StarterWorkflow {
   std::filesystem::path file;
   std::string text;
+  std::filesystem::path pull_file;  // The workflow that checks pull requests.
+  std::string pull_text;
   std::string uses;     // The action that the workflow calls.
   std::string warning;  // Set if that action may not exist. It starts with a space.
 };
 
 constexpr const char* kWorkflowFile = ".github/workflows/perfsheriff.yml";
+constexpr const char* kPullWorkflowFile = ".github/workflows/perfsheriff-pull-requests.yml";
 
 // The `push` trigger lets the commit that adds this file cache perfsheriff's programs. A comment's
 // job cannot write the cache, and would otherwise compile them every time.
@@ -54,11 +58,37 @@ jobs:
     runs-on: RUNNER
     concurrency: CONCURRENCY
     # The state is an artifact, hence `actions`.
-    permissions: {actions: read, contents: read, issues: write, pull-requests: write, statuses: write}
+    permissions: {actions: read, checks: write, contents: read, issues: write, pull-requests: write, statuses: write}
     steps:
       - uses: actions/checkout@v7
         with: {persist-credentials: false}
-      - uses: )yaml";
+      - uses: USES
+)yaml";
+
+// It runs on `pull_request`, and never on `pull_request_target`, so GitHub gives a fork's job no
+// secrets and a read-only token. A private repository can opt out of that, so there a fork's job
+// gives perfsheriff no token at all.
+constexpr std::string_view kPullWorkflow = R"yaml(name: perfsheriff pull requests
+on:
+  pull_request: {branches: ['BRANCH'], types: [opened, synchronize, reopened, ready_for_review LABELED]}
+  merge_group: {branches: ['BRANCH']}
+permissions: {}
+concurrency: {group: 'perfsheriff-${{ github.ref }}', cancel-in-progress: true}
+jobs:
+  performance:
+    runs-on: RUNNER
+    permissions: {checks: write, contents: read, pull-requests: write, statuses: write}
+    steps:
+      - uses: actions/checkout@v7
+        with: {persist-credentials: false, fetch-depth: 0}
+      - uses: USES
+        with:
+          check: true
+          # No token for a fork of a private repository, whose settings may let it write.
+          token: >-
+            ${{ (github.event_name == 'merge_group' || !github.event.repository.private ||
+            github.event.pull_request.head.repo.full_name == github.repository) && github.token || '' }}
+)yaml";
 
 // A host name without a dot is an alias in the user's SSH settings, and most likely stands for
 // github.com.
@@ -66,6 +96,8 @@ bool is_enterprise_server(const std::string& host) {
   return host.find('.') != std::string::npos && !host.starts_with("github.com") &&
          !host.ends_with(".github.com") && !host.ends_with(".ghe.com");
 }
+
+std::string yaml_quote(std::string_view text) { return "'" + replace_all(text, "'", "''") + "'"; }
 
 std::string find_default_branch(const fs::path& root) {
   constexpr std::string_view kRemote = "refs/remotes/origin/";
@@ -121,33 +153,55 @@ void choose_action(const std::string& source, const std::string& origin_url,
   }
 }
 
-// Returns the workflow for the repository that contains `config_file`, an absolute path.
+// The file's `pull_requests.check`. It is read from the YAML alone, because a configuration for
+// Actions is complete only inside a job.
+CheckMode check_mode_in(const fs::path& config_file) {
+  if (!fs::is_regular_file(config_file)) return CheckMode::Command;
+  const YamlNode root = parse_yaml(read_file(config_file), config_file.string());
+  for (const YamlNode& section : root.children) {
+    const auto check = std::ranges::find(section.children, "check", &YamlNode::key);
+    if (section.key != "pull_requests" || check == section.children.end()) continue;
+    try {
+      return parse_name<CheckMode>(check->text);
+    } catch (const Error& error) {
+      throw bad_input_at({config_file.string(), check->line}, error.what());
+    }
+  }
+  return CheckMode::Command;
+}
+
+// Returns the workflows for the repository that contains `config_file`, an absolute path.
 // `action_repo` is the repository with perfsheriff's sources, as OWNER/NAME[@REF]. Without a ref,
 // that repository is queried for one. Throws bad input if `action_repo` is malformed.
 StarterWorkflow make_workflow(const fs::path& config_file,
-                              const std::optional<std::string>& action_repo) {
+                              const std::optional<std::string>& action_repo, CheckMode mode) {
   fs::path directory = config_file.parent_path();
   while (!fs::is_directory(directory)) directory = directory.parent_path();
   const fs::path root = git_output(directory, {"rev-parse", "--show-toplevel"}).value_or(directory);
 
   const std::string origin_url = find_origin_url({root.string()}).value_or("");
   const std::optional<HostedRepository> origin = hosted_repository(origin_url);
-  StarterWorkflow workflow{.file = root / kWorkflowFile};
+  StarterWorkflow workflow{.file = root / kWorkflowFile, .pull_file = root / kPullWorkflowFile};
   choose_action(action_repo.value_or(default_action_repo(origin)), origin_url, workflow);
 
   // Enterprise Server has no hosted runners, and its releases lag behind github.com by months.
   const bool enterprise = origin && is_enterprise_server(origin->host);
-  std::string text = replace_all(kWorkflow, "FILE", kWorkflowFile);
-  text = replace_all(text, "RUNNER", enterprise ? "[self-hosted, linux]" : "ubuntu-24.04");
-  text = replace_all(text, "CONCURRENCY",
-                     enterprise ? "perfsheriff  # Add `queue: max` once your server has it."
-                                : "{group: perfsheriff, queue: max}  # One job at a time.");
-  text = replace_all(text, "BRANCH", replace_all(find_default_branch(root), "'", "''"));
-  workflow.text = fmt::format("{}{}\n", text, workflow.uses);
+  const auto fill_in = [&](std::string_view pattern) {
+    std::string text = replace_all(pattern, "FILE", kWorkflowFile);
+    text = replace_all(text, " LABELED", mode == CheckMode::Label ? ", labeled" : "");
+    text = replace_all(text, "RUNNER", enterprise ? "[self-hosted, linux]" : "ubuntu-24.04");
+    text = replace_all(text, "CONCURRENCY",
+                       enterprise ? "perfsheriff  # Add `queue: max` once your server has it."
+                                  : "{group: perfsheriff, queue: max}  # One job at a time.");
+    text = replace_all(text, "'BRANCH'", yaml_quote(find_default_branch(root)));
+    return replace_all(text, "uses: USES", "uses: " + workflow.uses);
+  };
+  workflow.text = fill_in(kWorkflow);
+  workflow.pull_text = fill_in(kPullWorkflow);
   const std::string config = config_file.lexically_relative(root);
   if (config != "perfsheriff.yaml") {
-    workflow.text +=
-        fmt::format("        with: {{config: '{}'}}\n", replace_all(config, "'", "''"));
+    workflow.text += fmt::format("        with: {{config: {}}}\n", yaml_quote(config));
+    workflow.pull_text += fmt::format("          config: {}\n", yaml_quote(config));
   }
   return workflow;
 }
@@ -155,6 +209,7 @@ StarterWorkflow make_workflow(const fs::path& config_file,
 struct InitArguments {
   bool force = false;
   bool actions = false;
+  bool pull_requests = false;
   std::optional<std::string> action_repo;
 };
 
@@ -202,25 +257,43 @@ std::string config_for_workflow(const CommonOptions& common) {
 // A configuration that exists is kept, even with --force.
 ExitStatus init_workflow(const InitArguments& options, const CommonOptions& common) {
   const std::string file = config_for_workflow(common);
-  const StarterWorkflow workflow =
-      make_workflow(containing_directory(file) / fs::path(file).filename(), options.action_repo);
-  const std::string shown = fs::proximate(workflow.file);
-  if (!options.force && path_exists(workflow.file)) {
-    throw bad_input_at({shown}, "the file exists", "Replace it with --force");
+  const CheckMode mode = check_mode_in(file);
+  const StarterWorkflow workflow = make_workflow(
+      containing_directory(file) / fs::path(file).filename(), options.action_repo, mode);
+  std::vector<std::pair<fs::path, std::string>> files;
+  std::vector<std::string> notes;
+  const bool with_pulls = options.pull_requests || mode != CheckMode::Command;
+  // The check can be added to a repository that has the main workflow already.
+  const bool keeps_main = with_pulls && !options.force && path_exists(workflow.file);
+  if (!keeps_main) files.emplace_back(workflow.file, workflow.text);
+  if (with_pulls) files.emplace_back(workflow.pull_file, workflow.pull_text);
+  std::vector<std::string> written;
+  for (const auto& [path, text] : files) {
+    written.push_back(fs::proximate(path));
+    if (!options.force && path_exists(path)) {
+      throw bad_input_at({written.back()}, "the file exists", "Replace it with --force");
+    }
   }
   const bool has_config = path_exists(file);
-  std::vector<std::string> notes;
   if (!has_config) notes = write_starter(file, common, Deployment::Actions);
-  write_file(workflow.file, workflow.text);
+  for (const auto& [path, text] : files) write_file(path, text);
+  if (keeps_main) {
+    notes.push_back(fmt::format("{} is kept. For `/perf accept`, its job needs `checks: write`.",
+                                kWorkflowFile));
+  }
   notes.push_back(fmt::format(
       "The workflow uses {}.{}{}", workflow.uses, workflow.warning,
       options.action_repo ? "" : " If perfsheriff's sources are elsewhere, give --action-repo."));
 
   if (common.json) {
-    fmt::print("{}\n", dump_json({{"file", file}, {"workflow", shown}, {"notes", notes}}, 2));
+    Json json{
+        {"file", file}, {"workflow", fs::proximate(workflow.file).string()}, {"notes", notes}};
+    if (with_pulls) json["pull_request_workflow"] = written.back();
+    fmt::print("{}\n", dump_json(json, 2));
   } else {
     fmt::print("{}\nWrote {} {} {}. Read them, then commit them to the default branch.\n",
-               join(notes, "\n"), printable(shown), has_config ? "for" : "and", printable(file));
+               join(notes, "\n"), printable(join(written, ", ")), has_config ? "for" : "and",
+               printable(file));
   }
   return ExitStatus::Done;
 }
@@ -236,11 +309,14 @@ Subcommand init_subcommand() {
       .options = {{"--force", &options->force, "Replace the file if it exists"},
                   {"--actions", &options->actions,
                    "Write a GitHub Actions workflow, and a configuration if there is none"},
+                  {"--pull-requests", &options->pull_requests,
+                   "With --actions, also write a workflow that checks each pull request"},
                   {"--action-repo", &options->action_repo,
                    "Where the workflow finds perfsheriff: OWNER/NAME[@REF]"}},
       .run =
           [options](const CommonOptions& common) {
-            const bool workflow = options->actions || options->action_repo;
+            const bool workflow =
+                options->actions || options->pull_requests || options->action_repo;
             return workflow ? init_workflow(*options, common) : init_config(*options, common);
           },
   };

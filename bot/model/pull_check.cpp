@@ -25,11 +25,12 @@ PERFSHERIFF_FIELDS_ELSEWHERE(Waiver)
 
 PERFSHERIFF_FIELDS(Objection, kind, row, threshold, excuse)
 PERFSHERIFF_FIELDS(Selection, tests, suite, testbed, variant)
-// `id` and `comment_id` are columns of their own.
-PERFSHERIFF_FIELDS(PullCheck, pull_request, scope, head, base_branch, base, foreign, selection,
-                   started_at, requests, cc, job_budget, polled, state, comparisons, layout_tests,
-                   progress, reason, cancelled_by_hand, objections, counts, details, noteworthy,
-                   waiver, accepted_head)
+// The store fills in the members that are left out.
+PERFSHERIFF_FIELDS_EXCEPT(PullCheck, (id, comment_id, superseded), pull_request, scope, head,
+                          base_branch, base, foreign, selection, started_at, requests, cc,
+                          job_budget, polled, state, comparisons, layout_tests, progress, reason,
+                          cancelled_by_hand, objections, counts, details, noteworthy, waiver,
+                          accepted_head)
 PERFSHERIFF_FIELDS(PullState, number, head, base_branch, open, draft, from_fork, labels, updated_at)
 PERFSHERIFF_FIELDS(PullStateQuestion, number)
 PERFSHERIFF_FIELDS(OpenPullsQuestion, pages)

@@ -104,8 +104,10 @@ TEST_P(Commands, APullRequestIsComparedMarkedAndWaivedInAdvance) {
   const std::int64_t pull = open_pull_request(26);
   const std::string head = github.state().issues.at(pull).pull->head;
   ask(pull, "/perf accept too early", "let `/perf compare` finish first");
-  EXPECT_THAT(ask(pull, "/perf compare", kDone),
-              AllOf(HasSubstr("100.0% slower"), HasSubstr(culprit.substr(0, 7))));
+  say(pull, "/perf compare");
+  ASSERT_TRUE(status_becomes(head, "failure"));
+  EXPECT_THAT(check_comment(pull),
+              AllOf(HasSubstr("100.0% slower"), HasSubstr(kDone), HasSubstr(culprit.substr(0, 7))));
   ask(pull, "/perf accept worth it", "Accepted in advance");
   EXPECT_TRUE(eventually([&] { return github.state().statuses.size() == 3; }));
   const auto statuses = github.state().statuses;

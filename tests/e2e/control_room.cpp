@@ -61,7 +61,7 @@ void ControlRoom::start_daemon(Way way) {
   heard_by = way;
   if (way == Way::Polling) append_file(box.scratch / "perfsheriff.yaml", "nightly: {poll: 1s}\n");
   if (way == Way::Webhook) {
-    for (const char* list : {"*/issues/comments", "*/issues"}) {
+    for (const char* list : {"*/issues/comments", "*/issues", "*/pulls"}) {
       github.fail({.method = "GET", .path = list, .status = 200, .body = "[]", .times = kAlways});
     }
   }
@@ -111,6 +111,28 @@ std::string ControlRoom::await_reply(std::int64_t comment, const std::string& wo
   });
   EXPECT_NE(reply.find(words), std::string::npos) << words << "\nis not in\n" << reply;
   return reply;
+}
+
+std::string ControlRoom::check_comment(std::int64_t pull) const {
+  std::string found;
+  for (const FakeGitHub::Comment& comment : github.state().comments_on(pull)) {
+    if (comment.body.find(" comment check ") == std::string::npos) continue;
+    EXPECT_EQ(found, "") << "a second comment";
+    found = comment.body;
+  }
+  return found;
+}
+
+FakeGitHub::CommitStatus ControlRoom::status_of(const std::string& sha) const {
+  FakeGitHub::CommitStatus latest;
+  for (const FakeGitHub::CommitStatus& status : github.state().statuses) {
+    if (status.sha == sha && !status.context.ends_with("(in part)")) latest = status;
+  }
+  return latest;
+}
+
+bool ControlRoom::status_becomes(const std::string& sha, const std::string& state) const {
+  return eventually([&] { return status_of(sha).state == state; });
 }
 
 void ControlRoom::set_open_by_hand(bool open) {

@@ -44,6 +44,11 @@ class ControlRoom : public ::testing::Test {
   std::string reply_to(std::int64_t comment) const;
   // The reply, once it holds those words.
   std::string await_reply(std::int64_t comment, const std::string& words) const;
+  // The check's comment on a pull request, or nothing.
+  std::string check_comment(std::int64_t pull) const;
+  // The latest required status of a commit, or nothing.
+  FakeGitHub::CommitStatus status_of(const std::string& sha) const;
+  bool status_becomes(const std::string& sha, const std::string& state) const;
   std::string ask(std::int64_t thread, const std::string& text, const std::string& words) {
     return await_reply(say(thread, text), words);
   }

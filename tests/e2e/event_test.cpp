@@ -188,7 +188,105 @@ TEST_F(AnEvent, APullRequestIsHeldAgainstItsMergeBase) {
   EXPECT_THAT(failed.out, StartsWith("::error title=Performance regression::sort"));
   EXPECT_THAT(text_of("summary"), HasSubstr("30.0% slower"));
   EXPECT_EQ(handle("pull_request", harmless, {"--check"}).status, 0);
-  EXPECT_THAT(github.state().requests, IsEmpty());
+}
+
+// Each job has a state directory of its own, so they share only what is on GitHub.
+class APullRequestJob : public AnEvent {
+ protected:
+  APullRequestJob() {
+    github.edit()->login = "github-actions[bot]";
+    github.edit()->permissions["checks"] = "write";
+  }
+
+  void push(double sort, const std::string& head_repo = FakeGitHub::kRepo) {
+    open_pull_request(sort, head_repo);
+    github.edit()->issues[kPull].pull = FakeGitHub::Pull{.head = head, .head_repo = head_repo};
+  }
+  int check() {
+    Json payload = parse_json(github.issue_event(kPull, "synchronize", "pat"), "the event");
+    payload["repository"]["private"] = false;
+    return handle("pull_request", dump_json(payload),
+                  {"--check", "--state-dir", fmt::format("job{}", ++jobs)})
+        .status;
+  }
+  void say(const std::string& text) {
+    handle("issue_comment", github.comment_event(github.add_comment(kPull, "mona", text)));
+  }
+  std::string conclusion() const { return github.state().check_runs.back().conclusion; }
+
+  static constexpr std::int64_t kPull = 7;
+  int jobs = 0;
+};
+
+TEST_F(APullRequestJob, AWaiverReachesLaterJobsAndTheMergedCommit) {
+  handle("schedule");
+  push(13);
+  EXPECT_EQ(check(), 1);
+  ASSERT_THAT(github.state().check_runs, SizeIs(1));
+  EXPECT_EQ(conclusion(), "failure");
+  say("/perf accept worth it");
+  EXPECT_EQ(conclusion(), "success");
+  EXPECT_THAT(github.state().comments_on(kPull).front().body,
+              ::testing::AllOf(HasSubstr("Accepted by mona"), HasSubstr("30.0% slower")));
+  push(15);
+  EXPECT_EQ(check(), 1);
+  push(12);
+  EXPECT_EQ(check(), 0);
+  EXPECT_THAT(github.state().comments_on(kPull), SizeIs(3));
+  EXPECT_THAT(github.state().statuses, IsEmpty());
+
+  github.edit()->issues.at(kPull).pull->merged = true;
+  github.edit()->commits[head] = {.author = "pat", .pulls = {kPull}};
+  box.repo.git({"merge", "--quiet", head});
+  handle("schedule");
+  EXPECT_THAT(box.ok({"cases", "--state", "accepted"}), HasSubstr("sort"));
+  EXPECT_THAT(github.state().issues, SizeIs(1));
+}
+
+TEST_F(APullRequestJob, ARecordThatAnOutsiderCopiedWaivesNothing) {
+  push(13);
+  check();
+  say("/perf accept worth it");
+  github.edit()->comments.begin()->second.author = "pat";
+  EXPECT_EQ(check(), 1);
+}
+
+TEST_F(APullRequestJob, AForksWaiverIsForOneHead) {
+  push(13, "pat/widgets");
+  EXPECT_EQ(check(), 1);
+  EXPECT_THAT(github.state().comments, IsEmpty());
+  say("/perf accept worth it");
+  EXPECT_EQ(check(), 0);
+  push(12, "pat/widgets");
+  EXPECT_EQ(check(), 1);
+}
+
+TEST_F(APullRequestJob, AMergeGroupIsCheckedAndATokenWithoutChecksSetsAStatus) {
+  github.edit()->permissions.erase("checks");
+  const std::string base = box.repo.git({"rev-parse", "main"});
+  push(13);
+  const Json group{{"head_sha", head},
+                   {"head_ref", "refs/heads/gh-readonly-queue/main/pr-7-" + base},
+                   {"base_sha", base},
+                   {"base_ref", "refs/heads/main"}};
+  const std::string payload = dump_json({{"action", "checks_requested"}, {"merge_group", group}});
+  EXPECT_EQ(handle("merge_group", payload, {"--check"}).status, 1);
+  EXPECT_EQ(github.state().statuses.back().state, "failure");
+  EXPECT_THAT(github.state().comments_on(kPull).at(0).body, HasSubstr("in the merge queue failed"));
+}
+
+TEST_F(AnEvent, InitAddsThePullRequestWorkflowToAnExistingOne) {
+  const std::vector<std::string> init{"init",   "--actions", "--action-repo",
+                                      "o/p@v1", "--config",  "repo/perfsheriff.yaml"};
+  const fs::path file = box.repo.path() / ".github/workflows/perfsheriff-pull-requests.yml";
+  box.ok(init);
+  EXPECT_FALSE(fs::exists(file));
+  append_file(box.repo.path() / "perfsheriff.yaml", "pull_requests: {check: label}\n");
+  EXPECT_THAT(box.ok(init), HasSubstr("perfsheriff.yml is kept"));
+  EXPECT_THAT(read_file(file),
+              ::testing::AllOf(HasSubstr("ready_for_review, labeled]"), HasSubstr("merge_group:"),
+                               Not(HasSubstr("pull_request_target")), Not(HasSubstr("secrets."))));
+  EXPECT_EQ(box.run(init).status, 2);
 }
 
 TEST_F(AnEvent, AForksCodeRunsOnlyWhereNoTokenCanWrite) {

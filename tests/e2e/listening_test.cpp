@@ -206,9 +206,11 @@ TEST_F(Listening, AForksCodeRunsInAWorkspaceThatIsThenDeleted) {
       "testbeds: [{name: local, canaries: false}, {name: jail, canaries: false, user: nobody}]");
   once();
   const std::string nightly_runs = read_file(box.scratch / "runs");
-  const std::int64_t compare = say(open_pull_request(13, "eve/widgets"), "/perf compare");
+  const std::int64_t pull = open_pull_request(13, "eve/widgets");
+  say(pull, "/perf compare");
   once();
-  EXPECT_THAT(reply_to(compare), HasSubstr("30.0% slower"));
+  EXPECT_THAT(check_comment(pull), HasSubstr("30.0% slower"));
+  EXPECT_THAT(check_comment(pull), HasSubstr("on local gave no result"));
   const std::string runs = read_file(box.scratch / "runs").substr(nightly_runs.size());
   for (const std::string_view directory : split(trim(runs), '\n')) {
     EXPECT_THAT(std::string(directory), HasSubstr("/jobs/"));

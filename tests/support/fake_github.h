@@ -37,6 +37,7 @@ class FakeGitHub {
     std::vector<std::pair<std::string, std::string>> reviews;  // A login, and as "APPROVED".
     Time pushed_at;
     std::string merge_commit;
+    bool draft = false;
   };
 
   // A login that ends in "[bot]" is a bot's.
@@ -74,6 +75,18 @@ class FakeGitHub {
     std::string sha;
     std::string state;
     std::string description;
+    std::string context;
+    std::string url;
+  };
+
+  struct CheckRun {
+    std::string sha;
+    std::string name;
+    std::string external_id;
+    std::string status;
+    std::string conclusion;
+    std::string summary;
+    std::string url;
   };
 
   struct Workflow {
@@ -151,6 +164,7 @@ class FakeGitHub {
     std::map<std::string, Commit> commits;     // Any other is unknown.
     std::map<std::string, std::string> files;
     std::vector<CommitStatus> statuses;
+    std::vector<CheckRun> check_runs;  // Their ids count from 1. They need the permission "checks".
     std::map<std::string, std::string> roles;      // As "write". Everybody else has "read".
     std::map<std::string, std::int64_t> accounts;  // Their ids.
     std::map<std::string, Workflow> workflows;     // By their files' names.
@@ -218,6 +232,7 @@ class FakeGitHub {
   std::int64_t add_comment(std::int64_t thread, const std::string& author, const std::string& body);
   // The bodies of the webhooks that GitHub would send.
   std::string comment_event(std::int64_t id, const std::string& action = "created") const;
+  // For a pull request, this also serves as a `pull_request` event.
   std::string issue_event(std::int64_t number, const std::string& action,
                           const std::string& sender) const;
 

@@ -80,6 +80,7 @@ Json pull_json(const State& state, std::int64_t number) {
   json["head"] = {
       {"sha", pull.head},
       {"repo", {{"full_name", pull.head_repo}, {"pushed_at", iso_time(pull.pushed_at)}}}};
+  json["draft"] = pull.draft;
   json["merge_commit_sha"] = pull.merge_commit;
   json["base"] = {{"ref", pull.base_branch}, {"repo", {{"full_name", FakeGitHub::kRepo}}}};
   return json;
@@ -223,6 +224,17 @@ Reply list_pulls_with(Call& call) {
 
 Reply get_pull(Call& call) { return reply(pull_json(call.state, call.number())); }
 
+Reply list_open_pulls(Call& call) {
+  std::vector<Json> items;
+  for (const auto& [number, issue] : call.state.issues) {
+    if (issue.pull && issue.open &&
+        call.query("base", issue.pull->base_branch) == issue.pull->base_branch) {
+      items.insert(items.begin(), pull_json(call.state, number));
+    }
+  }
+  return page_of(call, items);
+}
+
 Reply list_reviews(Call& call) {
   std::vector<Json> items;
   for (const auto& [login, verdict] : call.issue().pull.value().reviews) {
@@ -246,9 +258,37 @@ Reply get_permission(Call& call) {
 }
 
 Reply create_status(Call& call) {
-  call.state.statuses.push_back(
-      {call.argument, call.body.at("state"), call.body.at("description")});
+  call.state.statuses.push_back({call.argument, call.body.at("state"), call.body.at("description"),
+                                 call.body.at("context"), call.body.value("target_url", "")});
   return reply(call.body, 201);
+}
+
+Reply list_check_runs(Call& call) {
+  Json runs = Json::array();
+  for (int id = 0; const FakeGitHub::CheckRun& run : call.state.check_runs) {
+    ++id;
+    if (run.sha != call.argument || run.name != call.query("check_name", run.name)) continue;
+    runs.push_back({{"id", id}, {"external_id", run.external_id}, {"status", run.status}});
+  }
+  return reply({{"check_runs", runs}});
+}
+
+// Creates one, or changes the one that the path names.
+Reply save_check_run(Call& call) {
+  if (!call.login.ends_with("[bot]"))
+    return refusal(403, "You must authenticate via a GitHub App.");
+  std::vector<FakeGitHub::CheckRun>& runs = call.state.check_runs;
+  if (call.argument.empty()) runs.push_back({.sha = call.body.at("head_sha")});
+  FakeGitHub::CheckRun& run =
+      call.argument.empty() ? runs.back() : runs.at(std::stoul(call.argument) - 1);
+  run = {run.sha,
+         call.body.at("name"),
+         call.body.value("external_id", ""),
+         call.body.at("status"),
+         call.body.value("conclusion", ""),
+         call.body.at("output").at("summary"),
+         call.body.value("details_url", "")};
+  return reply(call.body, call.argument.empty() ? 201 : 200);
 }
 
 Reply list_nothing(Call& call) { return page_of(call, {}); }
@@ -286,10 +326,13 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"PATCH", "~/issues/*", "issues", change_issue},
     {"GET", "~/commits", "contents", list_nothing},
     {"GET", "~/commits/*/status", "statuses", list_nothing},
+    {"GET", "~/commits/*/check-runs", "checks", list_check_runs},
+    {"POST", "~/check-runs", "checks", save_check_run},
+    {"PATCH", "~/check-runs/*", "checks", save_check_run},
     {"GET", "~/commits/*/pulls", "pull_requests", list_pulls_with},
     {"GET", "~/commits/*", "contents", get_commit},
     {"GET", "~/contents/*", "contents", get_file},
-    {"GET", "~/pulls", "pull_requests", list_nothing},
+    {"GET", "~/pulls", "pull_requests", list_open_pulls},
     {"GET", "~/pulls/*/reviews", "pull_requests", list_reviews},
     {"GET", "~/pulls/*", "pull_requests", get_pull},
     {"POST", "~/statuses/*", "statuses", create_status},
@@ -417,6 +460,7 @@ std::string event(const State& state, std::int64_t number, std::int64_t comment,
             {"issue", issue_json(state, number)},
             {"repository", {{"full_name", FakeGitHub::kRepo}, {"default_branch", "main"}}},
             {"sender", user(sender)}};
+  if (comment == 0 && state.issues.at(number).pull) json["pull_request"] = pull_json(state, number);
   if (comment != 0) json["comment"] = comment_json(state, comment);
   return dump_json(json);
 }
