@@ -67,6 +67,10 @@ Json torchbench_culprit(const Culprit& culprit, std::span<const CaseFinding> fin
             {"commit2_time", git_time(commit.time)},
             {"commit2_digest", torchbench_digest(findings, true)},
             {"confidence", rounded(culprit.confidence)}};
+  if (!culprit.named_by.empty()) {
+    pair["confidence"] = nullptr;
+    pair["named_by"] = culprit.named_by;
+  }
   if (!culprit.repository.empty()) pair["repository"] = shortened(culprit.repository);
   return pair;
 }
@@ -129,6 +133,34 @@ void add_explanation(Json& json, const Case& c, const CaseReport& report, std::s
   add_code_json(json, c.explanation.code, rows);
   if (c.explanation.reverted) json["reverts"] = c.explanation.reverted->commit.sha;
   if (c.waiver) json["waiver"] = {{"who", c.waiver->who}, {"reason", shortened(c.waiver->reason)}};
+}
+
+Json linked_case_json(const RelatedCase& other) {
+  return {{"case", other.id}, {"issue", other.issue ? Json(other.issue->number) : Json()}};
+}
+
+// Adds the keys that connect the case to others. Another branch's instance reads `patch_id` and
+// `fixed_by` (bot/cases/originals.h).
+void add_case_links(Json& json, const Case& c, std::size_t rows) {
+  if (blames_a_commit(c) && c.change && !c.change->patch.empty())
+    json["patch_id"] = c.change->patch;
+  if (c.fix && c.fix->commit) json["fixed_by"] = c.fix->commit->sha;
+  if (c.duplicate_of) json["duplicate_of"] = linked_case_json(*c.duplicate_of);
+  for (const Duplicate& duplicate : first_of(c.duplicates, rows)) {
+    Json entry = linked_case_json(duplicate.source);
+    entry["signals"] = Json::array();
+    for (const Signal& signal : first_of(duplicate.regressions, rows)) {
+      if (signal.rerun)
+        entry["signals"].push_back(finding_json({.signal = &signal, .figures = *signal.rerun}));
+    }
+    json["duplicates"].push_back(std::move(entry));
+  }
+  if (const std::optional<OriginalIssue>& original = c.original) {
+    json["original"] = {{"issue", original->number},
+                        {"commit", original->commit},
+                        {"same_diff", original->same_diff},
+                        {"state", name_of(original->state)}};
+  }
 }
 
 double run_timeout_minutes(const std::vector<CaseFinding>& findings, const Config& config) {
@@ -267,6 +299,7 @@ std::string result_json(const Case& c, const CaseReport& report, const Config& c
   for (const CaseFinding& finding : shown) json["signals"].push_back(finding_json(finding));
   if (shown.size() < findings.size()) json["signals_left_out"] = findings.size() - shown.size();
   add_explanation(json, c, report, rows);
+  add_case_links(json, c, rows);
   json["environment"] = Json{{"testbed", c.testbed}};
   for (const auto& [name, value] : c.fingerprint) {
     if (json["environment"].size() < rows) json["environment"][shortened(name)] = shortened(value);
@@ -293,6 +326,8 @@ Json case_summary_json(const Case& c, const Config& config) {
           {"base", c.base.revision.commit},
           {"affected", c.affected.revision.commit},
           {"culprit_commits", culprits},
+          {"named_by", c.culprit ? or_null(c.culprit->named_by) : Json()},
+          {"duplicate_of", c.duplicate_of ? Json(c.duplicate_of->id) : Json()},
           {"waiver", c.waiver ? Json{{"who", c.waiver->who},
                                      {"reason", c.waiver->reason},
                                      {"time", iso_time(c.waiver->time)}}
