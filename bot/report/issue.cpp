@@ -55,7 +55,7 @@ struct FirstScreen {
 FirstScreen first_screen(const Case& c, const CaseReport& report, const Config& config) {
   const std::string summary = issue_summary(c, report, config);
   const std::string closing =
-      markdown::paragraphs({next_line(c, config), first_warnings(c, report)});
+      markdown::paragraphs({next_line(c, report, config), first_warnings(c, report)});
   std::size_t left = kVisibleLines - 1;  // One is for "cc".
   const auto take = [&](std::size_t lines) { left -= std::min(left, lines); };
   take(markdown::count_lines(summary) + markdown::count_lines(closing));

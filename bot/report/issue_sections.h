@@ -24,7 +24,7 @@ std::string issue_title(const Case& c, const std::vector<CaseFinding>& findings)
 // nightly still has it. They include the case's state and its branch.
 std::string issue_summary(const Case& c, const CaseReport& report, const Config& config);
 // What to do next, and links to the other issues of that night.
-std::string next_line(const Case& c, const Config& config);
+std::string next_line(const Case& c, const CaseReport& report, const Config& config);
 // The two most important warnings, and a list of the others.
 std::string first_warnings(const Case& c, const CaseReport& report);
 std::string more_warnings(const Case& c, const CaseReport& report, std::size_t rows);

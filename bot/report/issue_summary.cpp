@@ -178,7 +178,7 @@ std::string advice(const Case& c) {
   return fmt::format("{}, and this issue closes when that is measured.", action);
 }
 
-std::string next_step(const Case& c, const Config& config) {
+std::string next_step(const Case& c, const CaseReport& report, const Config& config) {
   // A case that was made at a terminal has id 0. It is not stored, so it takes no commands.
   if (is_closed(c) || c.id == 0) return {};
   const std::string help =
@@ -189,7 +189,10 @@ std::string next_step(const Case& c, const Config& config) {
     return signal.worse && is_own(c, signal);
   };
   if (std::ranges::none_of(c.signals, is_own_regression)) {
-    return "**Next:** this issue tracks no regression, so it waits for no fix. " + help;
+    const bool costs = std::ranges::any_of(report.also_moved, is_regression);
+    return fmt::format(
+        "**Next:** {} No fix is awaited, since the nightlies show no regression from it. {}",
+        costs ? "decide whether the gain is worth its cost." : "nothing.", help);
   }
   return fmt::format(
       "**Next:** {} {}{}", advice(c),
@@ -311,8 +314,8 @@ std::string issue_summary(const Case& c, const CaseReport& report, const Config&
                                is_closed(c) ? "" : state, settled_in_part_line(c, config)});
 }
 
-std::string next_line(const Case& c, const Config& config) {
-  return std::string(trim(next_step(c, config) + ' ' + related_sentence(c)));
+std::string next_line(const Case& c, const CaseReport& report, const Config& config) {
+  return std::string(trim(next_step(c, report, config) + ' ' + related_sentence(c)));
 }
 
 std::string first_warnings(const Case& c, const CaseReport& report) {

@@ -141,14 +141,16 @@ server: {{listen: "127.0.0.1:0", url: "https://perf.acme.test"}})",
   expect_all(
       issue().body,
       {"\ncc @ann", "\nOnly when `deterministic=on` and `precision=amp`. 1 cell, named below",
-       "| Side by side | `time` | `memory` | `accuracy` |",
-       "mode=eval, precision=amp | **40.0% slower** | **24.0% more** | passes |",
+       "| `unet` (worst of 2 cells) | 45.0 ms | 63.0 ms | **40.0% slower** |",
+       "| `unet`, memory (worst of 2 cells) | 954 MiB | 1.15 GiB | **24.0% more** |",
+       "| `accuracy` | 0 worse, 0 better, 8 unchanged, of 8 series |",
        "| mode=train, precision=amp | unchanged | **13.3% slower** |",
-       "| mode=eval, precision=bf16 | not measured | not measured: the run failed |",
+       "| mode=eval, precision=bf16 | not measured | not measured |",
        "- Not measured: `deterministic=on, mode=eval, precision=bf16` (the run failed: ",
        "[History of `unet`](https://perf.acme.test/series/", "https://perf.acme.test/cases/1",
        "```mermaid\n", "line [45.00, 51.00]"});
   EXPECT_THAT(issue().body, Not(HasSubstr("bystander")));
+  EXPECT_EQ(issue().body.find("the culprit is"), issue().body.rfind("the culprit is"));
   EXPECT_THAT(box.ok({"export"}), Not(HasSubstr("mode=eval"))) << "no nightly runs those";
 
   ask("/perf accept float32 is needed for accuracy");
@@ -188,18 +190,18 @@ rules: [{{metric: compiled, control: eager}}, {{metric: eager, ignore: true}}])"
 
   ASSERT_EQ(github.state().issues.size(), 1U);
   // The mean is of 1.19, 1.12, 0.8, 1 and 100/90.
-  expect_all(
-      issue().body,
-      {"**3 benchmarks are slower** since " + sha,
-       "Whole suite: geometric mean 3.4% slower; 3 slower, 1 faster, 1 unchanged, 1 discounted.",
-       "| `alexnet` compiled | 1.00 s | 1.19 s | **19.0% slower** | exact |  | " + sha,
-       "| `vgg` compiled | 1.00 s | 1.12 s | **12.0% slower** | exact |  | " + sha,
-       "| `resnet` throughput | 100 /s | 90.0 /s | **10.0% slower** | exact |  | " + sha,
-       "| `bert` compiled | 1.00 s | 800 ms | **20.0% faster** | exact |  | " + sha,
-       "| 12.0% slower, discounted: its control, eager, is 11.0% slower too |",
-       "| **onednn** | **`3.5` → `3.6`** |",
-       fmt::format("| **vision** | **`{}` → `{}`** |", old_vision.substr(0, 7),
-                   new_vision.substr(0, 7))});
+  expect_all(issue().body,
+             {"**`alexnet` and 2 other benchmarks are slower** on `main` since " + sha,
+              "Whole suite: geometric mean 3.4% slower; 3 slower, 1 faster, 1 unchanged, 1 "
+              "discounted, of 6 series.",
+              "| `alexnet` compiled | 1.00 s | 1.19 s | **19.0% slower** | exact | " + sha,
+              "| `vgg` compiled | 1.00 s | 1.12 s | **12.0% slower** | exact | " + sha,
+              "| `resnet` throughput | 100 /s | 90.0 /s | **10.0% slower** | exact | " + sha,
+              "| `bert` compiled | 1.00 s | 800 ms | **20.0% faster** | exact | " + sha,
+              "| 12.0% slower, discounted: its control, eager, is 11.0% slower too |",
+              "| **onednn** | **`3.5` → `3.6`** |",
+              fmt::format("| **vision** | **`{}` → `{}`** |", old_vision.substr(0, 7),
+                          new_vision.substr(0, 7))});
 
   ask("/perf accept the geometric mean has hardly moved");
   EXPECT_FALSE(issue().open);
@@ -255,7 +257,7 @@ variants: {{jemalloc: {{ALLOCATOR: jemalloc}}}})",
       {"It reverts " + original + ", `Upgrade oneDNN to 3.3`, by @uma.",
        "That change cost: `dcgan` 7.4% slower. It gained: `resnet` 20.0% faster.",
        "Whole suite, from its parent to " + original + ": geometric mean 3.7% faster; 1 slower, 1",
-       "3 signals: 1 from " + sha + ", 1 environment, 1 noise.", "| 1.6% | noise |", "\n| cpu | `",
+       "**Next:** decide whether", "| 0.0% | environment |", "| 1.6% | noise |", "\n| cpu | `",
        "\n| kernel | `", "Reproduce: `perfsheriff compare ",
        "Build check: each build's results name a commit of their own",
        "Most of the saved time is in `aten::convolution_backward`.",
@@ -270,6 +272,23 @@ variants: {{jemalloc: {{ALLOCATOR: jemalloc}}}})",
   night();
   EXPECT_FALSE(issue(2).open);
   expect_all(github.state().comments_on(2).at(0).body, {"**Fixed** by " + fix.substr(0, 7)});
+}
+
+TEST_F(Incident, TwoOnOneNight) {
+  configure("row encode time s $encode; row decode time s $decode",
+            fmt::format("project: {{repo: repo}}\nsuites: [{{name: codec, runs: 1, {}}}]", kRun));
+  commit("founder", "Start", "encode=1 decode=1");
+  night();
+  commit("ann", "Check each byte", "encode=1.5 decode=1");
+  commit("bob", "Copy the buffer", "encode=1.5 decode=1.2");
+  night();
+
+  ASSERT_EQ(github.state().issues.size(), 2U);
+  for (const std::int64_t number : {1, 2}) {
+    const auto [title, body] = std::pair(issue(number).title, issue(number).body);
+    EXPECT_THAT(body, HasSubstr(fmt::format("The same night also brought [#{}](", 3 - number)));
+    EXPECT_THAT(body, Not(HasSubstr(title.starts_with("`encode`") ? "decode" : "encode")));
+  }
 }
 
 TEST_F(Incident, NoAnswerAtAll) {
@@ -327,7 +346,7 @@ suites: [{{name: model, runs: 1, {}, {}, matrix: {{deterministic: ["off", "on"]}
   EXPECT_EQ(issue().title, "`train_step` is 8.9% slower between 2.0.1 and 2.1.0");
   expect_all(issue().body,
              {"Nobody is blamed.",
-              "\nOnly when `deterministic=on`. Most of the added time is in `aten::fill_`.\n",
+              "\nOnly when `deterministic=on`.\nMost of the added time is in `aten::fill_`.\n",
               "| `aten::fill_` on `[[4096, 4096]]` | 1 → 21 | 500 µs | 10.5 ms |",
               "| version `2.1.0` |", "The newest nightly, `2.1.1`, still has it.",
               "`perfsheriff compare '2.0.1' '2.1.0' --tests 'train_step' --config-dir "});
