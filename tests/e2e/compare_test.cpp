@@ -184,7 +184,7 @@ TEST_F(CompareFiles, MarkdownOfThousandsOfRowsFitsAComment) {
   const std::string markdown = compare(before, after, {"--markdown"}).out;
   EXPECT_LT(markdown.size(), 65'536);
   EXPECT_THAT(markdown, HasSubstr("test4999"));
-  EXPECT_THAT(markdown, HasSubstr("more rows"));
+  EXPECT_THAT(markdown, HasSubstr("more series"));
 }
 
 TEST_F(CompareFiles, TwoFilesOfOneCommitGetAWarning) {
