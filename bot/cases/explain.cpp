@@ -13,6 +13,8 @@
 #include "bot/cases/bisect.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
+#include "bot/cases/originals.h"
+#include "bot/cases/waivers.h"
 #include "bot/config/rules.h"
 #include "bot/model/case.h"
 #include "bot/store/cases.h"
@@ -56,13 +58,6 @@ std::string measure_next(const EventContext& context, Case& c) {
   if (!task) return {};
   start_task(context, c, *task);
   return label_of(task->request);
-}
-
-void ask_for_people(const EventContext& context, const Case& c) {
-  const Culprit& culprit = *c.culprit;
-  ask(context, c,
-      culprit.pin_update ? PeopleQuestion{*culprit.pin_update}
-                         : PeopleQuestion{culprit.commits.front(), culprit.repository_url});
 }
 
 // Looks up who to notify, if anybody is blamed, and then goes on to the measurements. A case that
@@ -139,6 +134,11 @@ void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
   }
   // If the people are found after the issue was filed, they are still notified.
   if (lookup.answer && !of_original && c.state == CaseState::Open && c.filed) {
+    // The pull request of a culprit that a person has named is known only now.
+    const bool named = c.culprit && !c.culprit->named_by.empty();
+    if (const auto waiver = named ? find_advance_waiver(context, c) : std::nullopt) {
+      return accept_case(context, c, waiver->who, waiver->reason);
+    }
     outbox::add(context.store, {.kind = Message::Kind::Notify, .case_id = c.id});
   }
   const std::string whose = of_original ? "the reverted change's" : "the culprit's";
@@ -471,6 +471,7 @@ void continue_explaining(const EventContext& context, Case& c) {
                                       .effects = known_effects_of(context, c, *original)};
     add_to_timeline(context, c, "the culprit reverts " + short_sha(original->sha));
   }
+  if (deserves_an_issue(context.config, c)) ask_for_original(context, c);
   inbox::remove_all(context.store, event::CaseOverdue{c.id});
   inbox::add(context.store, event::CaseOverdue{c.id}, c.raised_at + context.config.report.wait);
   const std::optional<Task> code = code_task(context.config, c);
@@ -479,6 +480,14 @@ void continue_explaining(const EventContext& context, Case& c) {
   c.explanation.stage = ExplainStage::Code;
   start_task(context, c, *code);
   add_to_timeline(context, c, "comparing the machine code on both sides of the change");
+}
+
+void ask_for_people(const EventContext& context, const Case& c, lookups::RetryPolicy policy) {
+  const Culprit& culprit = *c.culprit;
+  ask(context, c,
+      culprit.pin_update ? PeopleQuestion{*culprit.pin_update}
+                         : PeopleQuestion{culprit.commits.front(), culprit.repository_url},
+      policy);
 }
 
 void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& lookup) {

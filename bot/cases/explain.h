@@ -21,6 +21,7 @@
 #include "bot/model/case.h"
 #include "bot/model/lookup.h"
 #include "bot/model/task.h"
+#include "bot/store/queues.h"
 #include "bot/tasks/event_context.h"
 
 namespace perfsheriff {
@@ -31,6 +32,9 @@ void begin_explaining(const EventContext& context, Case& c);
 void continue_explaining(const EventContext& context, Case& c);
 // Stores one task's result, and starts the next task or opens the case.
 void end_explaining(const EventContext& context, Case& c, const Task& task);
+// Looks up who to notify about the case's single culprit.
+void ask_for_people(const EventContext& context, const Case& c,
+                    lookups::RetryPolicy policy = lookups::RetryPolicy::Short);
 // Stores the answer to a ChangeQuestion or a PeopleQuestion.
 void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& lookup);
 
