@@ -181,6 +181,14 @@ bool Api::assign(const Thread& thread, const std::string& login) {
   });
 }
 
+std::vector<TimelineEvent> Api::timeline(const Thread& thread) {
+  const std::string path = issue_path(thread) + "/timeline?per_page=100";
+  std::vector<TimelineEvent> events;
+  for (const Json& item : parse_pages(client_.pages(path, kMaxThreadPages)))
+    events.push_back({text_at(item, "/event"), read_user(at(item, "/actor"))});
+  return events;
+}
+
 std::vector<Comment> Api::comments(const Thread& thread) {
   const std::string path = issue_path(thread) + "/comments?per_page=100";
   std::vector<Comment> all;

@@ -44,6 +44,12 @@ struct CommitStatus {
   std::string url;  // Where its link leads. It may be empty.
 };
 
+// Something that has happened to an issue.
+struct TimelineEvent {
+  std::string kind;  // Such as "labeled" or "cross-referenced".
+  User actor;
+};
+
 struct CommitDetails {
   User author;
   std::string message;
@@ -80,7 +86,8 @@ class Api {
   // Returns false if GitHub ignored the assignee, which it does without an error.
   bool assign(const Thread& thread, const std::string& login);
 
-  // Oldest first.
+  // Both are oldest first.
+  std::vector<TimelineEvent> timeline(const Thread& thread);
   std::vector<Comment> comments(const Thread& thread);
   // The bot's comments on a thread, oldest first. While its login is unknown, this returns
   // everybody's comments.

@@ -208,6 +208,7 @@ Case summarise(Case c) {
   if (c.culprit) c.culprit->effects.clear();
   if (c.change) c.change->paths.clear();
   c.revert_tests.clear();
+  for (Duplicate& duplicate : c.duplicates) duplicate.regressions.clear();
   c.check.reset();
   if (c.waiver) c.waiver->sizes.clear();
   return c;

@@ -362,6 +362,11 @@ CREATE INDEX pull_checks_by_pull_request ON pull_checks (pull_request, scope);
 CREATE INDEX pull_checks_by_head ON pull_checks (head);
 CREATE INDEX pull_checks_active ON pull_checks (id) WHERE active;
 
+CREATE TABLE reminders (
+  case_id INTEGER PRIMARY KEY,
+  since REAL NOT NULL
+);
+
 -- A commit status now belongs to a check, and no longer to a command.
 DELETE FROM outbox WHERE kind = 'check';
 ALTER TABLE outbox ADD COLUMN check_id INTEGER NOT NULL DEFAULT 0;

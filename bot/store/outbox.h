@@ -23,6 +23,7 @@ struct Message {
     Sync,     // Create or update the case's issue. The text is rendered at sending.
     Comment,  // Add `text` to the case's issue.
     Notify,   // Assign the issue to the culprit's author, and leave a note on the pull request.
+    Remind,   // Add `text` to the case's issue, unless somebody has responded to that.
     React,    // Add a reaction to the request's comment, to show that it was received.
     Reply,    // Create or update the request's reply or the check's comment, likewise.
     Check,    // Update the check's comment, and then its commit status.
@@ -39,7 +40,7 @@ struct Message {
 };
 
 constexpr auto names_of(Message::Kind) {
-  return names("sync", "comment", "notify", "react", "reply", "check");
+  return names("sync", "comment", "notify", "remind", "react", "reply", "check");
 }
 
 namespace outbox {

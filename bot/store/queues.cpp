@@ -310,6 +310,7 @@ void adjust_for_clock_jump(Store& store, Duration jump) {
   for (const std::string table : {"inbox", "lookups", "outbox"}) {
     store.write("UPDATE " + table + " SET not_before = not_before + ? WHERE held", {jump});
   }
+  store.write("UPDATE reminders SET since = since + ?", {jump});
   store.write("UPDATE jobs SET started_at = started_at + ? WHERE state = 'running'", {jump});
   reset_backoff(store);
 }
