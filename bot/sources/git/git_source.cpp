@@ -289,6 +289,18 @@ std::string sha_after(std::string_view text, std::string_view mark) {
   return std::string(text.size() < kShortestSha ? "" : text);
 }
 
+// The commits in the lines that `git cherry-pick -x` adds. A pick of a pick has several.
+std::vector<std::string> cherry_pick_sources(std::string_view message) {
+  constexpr std::size_t kMostSources = 10;
+  std::vector<std::string> sources;
+  for (const std::string_view line : split(message, '\n')) {
+    constexpr std::string_view kTrailer = "(cherry picked from commit ";
+    std::string sha = trim(line).starts_with(kTrailer) ? sha_after(line, kTrailer) : "";
+    if (is_full_sha(sha) && sources.size() < kMostSources) sources.push_back(std::move(sha));
+  }
+  return sources;
+}
+
 // Returns the git names that may identify a version's commit, the most reliable first.
 std::vector<std::string> commit_candidates(const Revision& published) {
   if (!published.commit.empty()) return {published.commit};
@@ -433,6 +445,8 @@ ChangeFacts describe_commit(const Config& config, const ChangeQuestion& question
   ChangeFacts facts{.original = original, .parent = parent};
   const Mirror mirror = find_mirror(config, asked);
   if (!mirror.obtain(question.commit)) return facts;
+  facts.picked_from = cherry_pick_sources(
+      git_output(mirror.directory(), {"log", "-1", "--format=%B", question.commit}).value_or(""));
   const History history = mirror.history();
   if (const auto parents = history.parents(question.commit); !parents.empty()) {
     facts.paths = history.changed_paths(parents.front(), question.commit);
