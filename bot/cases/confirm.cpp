@@ -354,7 +354,7 @@ void add_canaries(const Night& before, const Night& after, MachineDifference& di
 std::vector<Case> open_creeps(Store& store) {
   std::vector<Case> open = cases::in_states(store, {CaseState::Open});
   std::erase_if(open, [&](const Case& c) {
-    return !is_creep(c) || !nightlies::get(store, c.base.id).on_branch;
+    return !is_creep(c) || c.culprit || !nightlies::get(store, c.base.id).on_branch;
   });
   return open;
 }
