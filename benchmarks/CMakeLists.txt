@@ -18,6 +18,8 @@ add_library(simulated_projects OBJECT
 target_link_libraries(simulated_projects PRIVATE bot)
 target_link_libraries(benchmark-bisect-accuracy PRIVATE simulated_projects)
 target_link_libraries(benchmark-bisect-decision PRIVATE simulated_projects)
+target_sources(benchmark-pull-check PRIVATE ../tests/support/lab.cpp)
+target_link_libraries(benchmark-pull-check PRIVATE simulated_projects)
 
 # The soak drives the built programs with the tests' stand-ins.
 if(PERFSHERIFF_TESTS)

@@ -159,11 +159,10 @@ PERFSHERIFF_CODEC(OriginalIssueQuestion)
 PERFSHERIFF_CODEC(OriginalIssueQuestion::Answer)
 
 PERFSHERIFF_FIELDS(Comment, repo, thread, id, author, written_at, text)
-PERFSHERIFF_FIELDS(CommitCheck, sha, state, description, partial)
 // `id` and `reply_id` are columns of their own.
 PERFSHERIFF_FIELDS_EXCEPT(CommandRequest, (id, reply_id), state, remark, lines, case_id,
-                          on_pull_request, answers, fault, task, progress, progress_shown_at, check,
-                          compared, pull_check)
+                          on_pull_request, answers, fault, task, progress, progress_shown_at,
+                          pull_check)
 
 PERFSHERIFF_FIELDS(PollCursor, newest, seen)
 PERFSHERIFF_FIELDS(PollCursors, first_start, by_repo)

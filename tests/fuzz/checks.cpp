@@ -23,6 +23,7 @@
 #include "bot/report/markdown.h"
 #include "bot/sources/pip/package_sets.h"
 #include "bot/sources/pip/pep440.h"
+#include "bot/tracker/pull_checks.h"
 #include "bot/web/view.h"
 #include "core/base/archive.h"
 #include "core/base/error.h"
@@ -221,6 +222,15 @@ bool webhook(std::string_view input) {
   return accepts([&] { github::parse_webhook(input); });
 }
 
+// The input is tried as a comment, and as the text that a record carries.
+bool check_record(std::string_view input) {
+  const PullCheck check{.head = std::string(40, 'a'), .details = std::string(input)};
+  const std::string record = format_check_record("widgets", check);
+  require(record.find("-->") + 3 == record.size(), "a record is one hidden comment");
+  require(parse_check_record("widgets", record).has_value(), "a record can be read back");
+  return parse_check_record("widgets", input).has_value();
+}
+
 // Any text may also end up in an annotation.
 bool event(std::string_view input) {
   const std::string line =
@@ -385,6 +395,7 @@ bool archives(std::string_view input) {
 const std::map<std::string, bool (*)(std::string_view)>& checks() {
   static const std::map<std::string, bool (*)(std::string_view)> kChecks = {
       {"archives", archives},
+      {"check_record", check_record},
       {"codeowners", codeowners},
       {"commands", commands},
       {"configuration", configuration},
