@@ -16,6 +16,7 @@ jobs:
     concurrency: {group: perfsheriff, queue: max} # With nightly.yml, whose state it shares.
     permissions:
       actions: read
+      checks: write
       contents: read
       issues: write
       pull-requests: write
