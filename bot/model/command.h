@@ -24,19 +24,6 @@ struct Comment {
   std::string text;
 };
 
-struct CommitCheck {
-  enum class State { Pending, Success, Failure, Error };
-
-  std::string sha;
-  State state = State::Pending;
-  std::string description;
-  bool partial = false;
-};
-
-constexpr auto names_of(CommitCheck::State) {
-  return names("pending", "success", "failure", "error");
-}
-
 // The `/perf` lines of one comment. They are carried out in order, and answered in one reply.
 struct CommandRequest {
   enum class State {
@@ -59,8 +46,6 @@ struct CommandRequest {
   Id task = 0;                       // The current line's task, once it has one.
   std::string progress;              // The current line's progress, in Markdown.
   std::optional<Time> progress_shown_at;
-  std::optional<CommitCheck> check;
-  Id compared = 0;
   Id pull_check = 0;  // The check that the current line waits for, if any.
 
   std::int64_t reply_id = 0;  // GitHub's id of the reply, once the outbox has posted it.
