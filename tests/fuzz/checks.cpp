@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <sstream>
 #include <stdexcept>
 
 #include <archive.h>
@@ -33,8 +34,10 @@
 #include "core/code/compare.h"
 #include "core/formats/formats.h"
 #include "core/formats/samples.h"
+#include "core/formats/source_names.h"
 #include "core/formats/table.h"
 #include "core/formats/trace.h"
+#include "core/git/pin_file.h"
 
 namespace perfsheriff {
 namespace {
@@ -392,6 +395,30 @@ bool archives(std::string_view input) {
   return accepted;
 }
 
+bool pin_file(std::string_view input) {
+  const auto reads = [&](const std::string& pattern) {
+    return accepts([&] {
+      const std::string name = parse_pin_file(std::string(input), pattern, "input").name;
+      require(!name.empty() && !name.starts_with('-') && name.find_first_of(" \n~^:") == name.npos,
+              "a pin is one name, which git cannot take for an option or an expression");
+    });
+  };
+  const bool by_pattern = reads("==(.*)$");
+  return reads("") || by_pattern;
+}
+
+bool source_names(std::string_view input) {
+  SourceNames names;
+  std::istringstream file{std::string(input)};
+  add_names_from_debug_info(file, names);
+  add_names_from_ninja_log(input, names);
+  add_names_from_depfile(input, names);
+  for (const std::string& name : names) {
+    require(!name.empty() && name.find_first_of("/\n") == name.npos, "a name has no directory");
+  }
+  return !names.empty();
+}
+
 const std::map<std::string, bool (*)(std::string_view)>& checks() {
   static const std::map<std::string, bool (*)(std::string_view)> kChecks = {
       {"archives", archives},
@@ -402,6 +429,8 @@ const std::map<std::string, bool (*)(std::string_view)>& checks() {
       {"disassembly", disassembly},
       {"event", event},
       {"package_index", package_index},
+      {"pin_file", pin_file},
+      {"source_names", source_names},
       {"prose", prose},
       {"quantities", quantities},
       {"results", results},
