@@ -263,7 +263,7 @@ TEST_F(Versions, FromATerminalAChangeIsExplained) {
   configure();
   const std::string page = box.ok({"bisect", "--good", "1.0", "--bad", "1.1", "--issue"});
   EXPECT_THAT(page, testing::StartsWith("# `sort` is 30.0% slower between 1.0 and 1.1\n"));
-  EXPECT_THAT(page, HasSubstr("Only when `safe=on`. Most of the added time is in `fill`."));
+  EXPECT_THAT(page, HasSubstr("Only when `safe=on`.\nMost of the added time is in `fill`."));
 
   const std::string table = box.ok({"compare", "1.0", "1.1"});
   EXPECT_THAT(table, HasSubstr("Only when safe=on."));
