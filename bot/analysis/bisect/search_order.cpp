@@ -1,46 +1,54 @@
 #include "bot/analysis/bisect/search_order.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <vector>
 
 namespace perfsheriff::bisection {
 namespace {
 
-constexpr std::size_t kExtraBuilds = 2;
-// A step with fewer builds on one side usually needs rebuilds (support.h), which count as well. A
-// longer range needs one more.
-constexpr std::size_t kBuildsASide = 3;
+constexpr int kExtraBuilds = 2;
+// Rebuilds count towards the limit (support.h). A step usually needs them if it has fewer builds on
+// one side than this, or one more in a long range. It also needs one after so many builds in a row
+// on one side, since an outside input may have changed before them.
+constexpr int kBuildsASide = 3;
 constexpr std::size_t kLongRange = 256;
+constexpr int kLongStreak = 5;
 
-// How many commits can still be told apart within the limit on builds, once so many builds lie
-// before and after them.
+// The builds on the way to a node of the tree.
+struct BuildsSoFar {
+  int before = 1;  // Those before the node's commits.
+  int after = 1;
+  int streak = 0;  // How many of the latest lie on one side. Negative for those before.
+
+  BuildsSoFar with_one_before() const { return {before + 1, after, std::min(streak, 0) - 1}; }
+  BuildsSoFar with_one_after() const { return {before, after + 1, std::max(streak, 0) + 1}; }
+  auto operator<=>(const BuildsSoFar&) const = default;
+};
+
+// How many commits a node can hold, and still tell them apart within the limit on builds.
 class Capacity {
  public:
   explicit Capacity(std::size_t commits)
-      : limit_(2 + static_cast<std::size_t>(std::bit_width(commits / 2)) + kExtraBuilds),
-        table_(limit_ + 2, std::vector<std::size_t>(limit_ + 2)) {
-    const std::size_t a_side = kBuildsASide + (commits > kLongRange ? 1 : 0);
-    for (std::size_t before = limit_; before > 0; --before) {
-      for (std::size_t after = limit_; after > 0; --after) {
-        const std::size_t rebuilds = a_side - std::min({a_side, before, after});
-        if (before + after + rebuilds > limit_) continue;
-        const std::size_t earlier = table_[before][after + 1];
-        const std::size_t later = table_[before + 1][after];
-        table_[before][after] = earlier > 0 && later > 0 ? earlier + later : 1;
-      }
-    }
-  }
+      : limit_(2 + static_cast<int>(std::log2(static_cast<double>(commits))) + kExtraBuilds),
+        a_side_(kBuildsASide + (commits > kLongRange ? 1 : 0)) {}
 
-  std::size_t with(std::size_t before, std::size_t after) const {
-    return before + after > limit_ ? 0 : table_[before][after];
+  std::size_t after(BuildsSoFar builds) {
+    const int rebuilds = std::max(a_side_ - std::min(builds.before, builds.after),
+                                  std::abs(builds.streak) >= kLongStreak ? 1 : 0);
+    if (builds.before + builds.after + rebuilds > limit_) return 0;
+    if (const auto found = known_.find(builds); found != known_.end()) return found->second;
+    const std::size_t earlier = after(builds.with_one_after());
+    const std::size_t later = after(builds.with_one_before());
+    return known_[builds] = earlier > 0 && later > 0 ? earlier + later : 1;
   }
 
  private:
-  std::size_t limit_;
-  std::vector<std::vector<std::size_t>> table_;
+  int limit_;
+  int a_side_;
+  std::map<BuildsSoFar, std::size_t> known_;
 };
 
 // `sums` has the total weight up to each position. The two parts get at most so many commits. If
@@ -70,13 +78,13 @@ Position first_in_search_order(std::span<const double> weights, Range range) {
   std::vector<double> sums(weights.size() + 1);
   std::partial_sum(weights.begin(), weights.end(), sums.begin() + 1);
   Range node{0, weights.size()};
-  const Capacity capacity(weights.size());
-  for (std::size_t before = 1, after = 1;;) {
-    const Position split =
-        best_split(sums, node, capacity.with(before, after + 1), capacity.with(before + 1, after));
+  Capacity capacity(weights.size());
+  for (BuildsSoFar builds;;) {
+    const Position split = best_split(sums, node, capacity.after(builds.with_one_after()),
+                                      capacity.after(builds.with_one_before()));
     if (split > range.good && split < range.bad) return split;
     (split <= range.good ? node.good : node.bad) = split;
-    ++(split <= range.good ? before : after);
+    builds = split <= range.good ? builds.with_one_before() : builds.with_one_after();
   }
 }
 

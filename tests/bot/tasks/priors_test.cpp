@@ -75,7 +75,6 @@ TEST(Priors, HoweverWrongTheWeightsTheyCostAtMostTwoBuilds) {
 TEST(Priors, ARightProfileSavesBuildsAndAWrongOneCostsFew) {
   int plain = 0;
   int right = 0;
-  int most_lost = 0;
   for (Position culprit = 1; culprit <= 200; culprit += 9) {
     const SimulatedProject project = slower_at(culprit, 200);
     const auto builds_with = [&](const std::string& file) {
@@ -86,12 +85,11 @@ TEST(Priors, ARightProfileSavesBuildsAndAWrongOneCostsFew) {
     plain += without;
     right += builds_with(one_of_fifty(culprit));
     for (const Position offset : {1U, 25U, 49U}) {
-      const int lost = builds_with(one_of_fifty(culprit + offset)) - without;
-      most_lost = std::max(most_lost, lost);
+      EXPECT_LE(builds_with(one_of_fifty(culprit + offset)), without + 2)
+          << culprit << "+" << offset;
     }
   }
   EXPECT_LT(right, 0.6 * plain);
-  EXPECT_LE(most_lost, 2);
 }
 
 TEST(Priors, ACulpritThatChangesOnlyDocsIsStillFound) {
