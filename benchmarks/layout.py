@@ -29,6 +29,7 @@ ROOT = Path(__file__).resolve().parent.parent
 LEAST_RIGHT = 0.9
 LEAST_SENSITIVITY = 1.15
 BYTES = 4000
+BLOCKS = (1, 2, 3, 4)  # Sizes of a filler that give the loop each alignment.
 EXPECTED = {"unused": "layout", "loop": "found", "data": "found"}
 
 # It passes the seed to the linker as the configuration from `perfsheriff init` does.
@@ -82,7 +83,7 @@ def source(fillers: list[int], unused: int = 0, loop: int = 10, data: int = 10) 
 
 def seconds_of(folder: Path, text: str) -> float:
     (folder / "bench.c").write_text(text)
-    script = BUILD + "; ./bench; ./bench; ./bench"
+    script = BUILD + "; ./bench; ./bench"
     done = subprocess.run(["bash", "-ec", script], cwd=folder, check=True, capture_output=True)
     return min(float(line.split(b",")[1]) for line in done.stdout.split())
 
@@ -90,19 +91,21 @@ def seconds_of(folder: Path, text: str) -> float:
 def make_sources(folder: Path, chance: random.Random) -> dict[str, str]:
     """Times each alignment, and returns the base's source and one for each kind of commit."""
     others = [chance.randint(1, 8) for _ in range(12)]
-    times = [seconds_of(folder, source([*others, 1 + shift])) for shift in range(4)]
-    fast, slow = times.index(min(times)), times.index(max(times))
-    if max(times) < LEAST_SENSITIVITY * min(times):
+    fillers = min(
+        ([*others, size] for size in BLOCKS), key=lambda sizes: seconds_of(folder, source(sizes))
+    )
+    times = {size: seconds_of(folder, source(fillers, unused=size)) for size in BLOCKS}
+    fast, *_, slow = sorted(times, key=lambda size: times[size])
+    if times[slow] < LEAST_SENSITIVITY * times[fast]:
         print(f"The loop is hardly sensitive to its alignment here: {times}", file=sys.stderr)
         sys.exit(2)
-    fillers = [*others, 1 + fast]
-    # The loop's new instructions shift it within its function, so keep its fastest alignment.
-    loops = [source(fillers, unused=shift, loop=11) for shift in range(4)]
+    # The loop's new instructions shift it within its function, so find a fast place for it again.
+    loops = [source(fillers, unused=size, loop=11) for size in BLOCKS]
     return {
         "base": source(fillers),
-        "unused": source(fillers, unused=(slow - fast) % 4),
+        "unused": source(fillers, unused=slow),
         "loop": min(loops, key=lambda text: seconds_of(folder, text)),
-        "data": source(fillers, unused=4, data=11),
+        "data": source(fillers, unused=fast, data=11),
     }
 
 
@@ -113,7 +116,7 @@ def git(repo: Path, *words: str) -> None:
 
 
 def explain(program: Path, folder: Path, before: str, after: str) -> dict[str, Any]:
-    """Returns the result JSON of the issue for that commit, or an empty one if there is no issue."""
+    """Returns the result JSON of that commit's issue. It is empty if there is no issue."""
     repo = folder / "repo"
     repo.mkdir(parents=True)
     git(repo, "init", "--quiet", "--initial-branch=main")

@@ -270,7 +270,7 @@ std::string code_section(const CodeFinding& finding, std::size_t rows) {
                                                  : one.binary + ' ' + one.architecture),
          code_difference_cell(one)});
     if (!one.excerpt.empty() && excerpts.size() < kMostExcerpts) {
-      excerpts.push_back(name + ":\n\n" + markdown::fenced("diff", one.excerpt));
+      excerpts.push_back(name + ":\n\n" + markdown::fenced("diff", "...\n" + one.excerpt + "..."));
     }
   }
   if (!shown.empty()) parts.push_back(table);

@@ -16,6 +16,10 @@ namespace perfsheriff::code {
 namespace {
 
 constexpr double kHotShare = 0.01;
+// In a short run, one stray sample is more than that share. So a sampled function also needs about
+// six samples, unless it takes a large share.
+constexpr double kLeastSampledSeconds = 0.002;
+constexpr double kLargeShare = 0.2;
 constexpr std::size_t kMostListed = 20;
 constexpr std::size_t kMostNewCalls = 5;
 constexpr std::size_t kMostRemarks = 5;
@@ -254,6 +258,11 @@ std::vector<HotFunction> hot_functions(std::span<const Profile> profiles) {
       for (const ProfileEntry& entry : profile.entries) {
         if (entry.activity != activity || entry.name.empty() || total <= 0 ||
             entry.self_seconds < kHotShare * total) {
+          continue;
+        }
+        const bool is_sampled = !entry.calls;
+        if (is_sampled &&
+            entry.self_seconds < std::min(kLeastSampledSeconds, kLargeShare * total)) {
           continue;
         }
         double& share = shares[{entry.name, entry.binary, activity == Activity::Kernel}];

@@ -171,7 +171,8 @@ TEST_F(MachineCode, TakesTheHotFunctionsAndTheirBinariesFromTheProfile) {
     }  // namespace app
     int main() { app::spin(1U); }
   )cpp";
-  const std::string changed_cold = kUnused + replace_all(text, "return x + 1;", "return 7 / x;");
+  const std::string changed_cold =
+      R"(asm(".text; .skip 32");)" + replace_all(text, "return x + 1;", "return 7 / x;");
   // The second padding makes more code than is ever disassembled whole.
   for (const char* padding : {"16", "9000000"}) {
     const std::string pad = fmt::format("asm(\".text; .skip {}\");\n", padding);

@@ -123,6 +123,17 @@ TEST(Disassembly, ClaimsNothingOfHotCodeThatItDidNotFind) {
   EXPECT_THAT(code.remarks, ElementsAre(HasSubstr("c.so")));
 }
 
+TEST(Disassembly, AStraySampleMakesNoFunctionHot) {
+  const std::vector<Profile> profiles{
+      {.entries = {{.name = "work", .self_seconds = 0.02},
+                   {.name = "main", .self_seconds = 0.0003}}},
+      {.entries = {{.name = "work", .self_seconds = 0.02, .binary = "bench"}}}};
+  const std::vector<HotFunction> hot = hot_functions(profiles);
+  ASSERT_EQ(hot.size(), 1);
+  EXPECT_EQ(hot[0].name, "work");
+  EXPECT_EQ(hot[0].binary, "bench");
+}
+
 TEST(Disassembly, ShortensNamesAsPerfDoes) {
   const std::map<std::string, std::string> expected{
       {"work.isra.0", "work"},
