@@ -427,6 +427,46 @@ std::optional<CompareAnswer> confirm_alarm(TaskContext& context, const CompareRe
                         LikeForLike(context, request, "like for like", LikeForLike::Rule::Enforce));
 }
 
+bool shows_a_difference(const CompareAnswer& answer, const Config& config) {
+  return !answer.failures.empty() || std::ranges::any_of(answer.rows, [&](const Comparison& row) {
+    if (row.verdict == Verdict::Failed) return row.status_before == Status::Ok;
+    if (!row.before || !row.after || row.verdict == Verdict::Unchanged) return false;
+    return row.verdict != Verdict::Inconclusive ||
+           passes(relative_move(*row.before, *row.after),
+                  threshold_in({}, config, row.series.key).value_or(config.threshold));
+  });
+}
+
+// Compares the cached builds as they are. Only if they differ, and were not made and used alike, is
+// the comparison repeated on builds that were.
+std::optional<CompareAnswer> compare_shared_builds(TaskContext& context,
+                                                   const CompareRequest& request) {
+  const std::string again = "like for like";
+  if (std::ranges::count(context.jobs(), again, &FinishedJob::label) == 0) {
+    const LikeForLike kept(context, request, "compare", LikeForLike::Rule::OnlyNotice);
+    std::optional<CompareAnswer> answer = compare_builds(context, request, kept);
+    const bool made_apart = std::ranges::any_of(kept.counted_jobs(), [](const FinishedJob& one) {
+      const std::vector<BuildOutcome>& builds = one.result.builds;
+      return can_vary(one.job.builds[0]) &&
+             std::ranges::count(builds, Status::Ok, &BuildOutcome::status) == 2 &&
+             (builds[0].batch != builds[1].batch || builds[0].batch.empty());
+    });
+    if (!answer || !(made_apart || kept.ages_differ()) ||
+        !shows_a_difference(*answer, context.config())) {
+      return answer;
+    }
+    if (2 * context.effort().time > context.task().budget) {
+      answer->warnings.push_back(
+          fmt::format("the build of {} is from an earlier task, and the budget left no time to "
+                      "compare with a new one",
+                      label_of(request.before)));
+      return answer;
+    }
+  }
+  return compare_builds(context, request,
+                        LikeForLike(context, request, again, LikeForLike::Rule::Enforce));
+}
+
 }  // namespace
 
 std::optional<CompareAnswer> advance_task(TaskContext& context, const CompareRequest& request) {
@@ -437,6 +477,7 @@ std::optional<CompareAnswer> advance_task(TaskContext& context, const CompareReq
         label_of(request.before), label_of(request.after));
   }
   if (!request.nightly_levels.empty()) return confirm_alarm(context, request);
+  if (request.shares_builds) return compare_shared_builds(context, request);
   return compare_builds(context, request,
                         LikeForLike(context, request, "compare", LikeForLike::Rule::Enforce));
 }
