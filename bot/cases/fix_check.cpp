@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/cases/duplicates.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/cases/reconcile.h"
@@ -59,9 +60,12 @@ bool looks_fixed(Store& store, const LedgerEntry& balance, const Nightly& nightl
 double other_changes_since(Store& store, const Case& c, Id series, const EntryFilter& is_included) {
   const std::vector<LedgerEntry> entries = ledger::of_series(store, series);
   std::int64_t since = c.base.position;
+  // A named culprit's last unaffected build may be the base itself, and not its parent.
+  const bool from_base =
+      c.culprit && !c.culprit->named_by.empty() && c.culprit->before == c.base.revision;
   for (const LedgerEntry& entry : entries) {
     const bool landing = entry.case_id == c.id && entry.kind == StepKind::Regression;
-    if (landing && entry.on_branch && !entry.cause.empty()) since = entry.position;
+    if (landing && entry.on_branch && !entry.cause.empty() && !from_base) since = entry.position;
   }
   return product_of(entries, [&](const LedgerEntry& entry) {
     return entry.case_id != c.id && entry.position > since && entry.kind != StepKind::Machine &&
@@ -110,7 +114,8 @@ void start_check_task(const EventContext& context, Case& c, FixCheck::Stage stag
 void begin_check(const EventContext& context, Case c, const std::string& testbed,
                  const Nightly& nightly, std::span<const LedgerEntry> due) {
   if (c.check || c.state < CaseState::Open) return;
-  const bool pointless = c.state == CaseState::Noise || c.state == CaseState::Dismissed ||
+  const bool pointless = c.state == CaseState::Noise ||
+                         (c.state == CaseState::Dismissed && !c.duplicate_of) ||
                          !can_be_verified(c, nightly.revision);
   const std::vector<SuiteCell> cells = all_cells_on(context.config, testbed);
   FixCheck check{.testbed = testbed, .nightly = nightly};
@@ -254,7 +259,8 @@ void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck
   if (progress) return apply_fix(context, c, fix);
   const std::string news = fmt::format("measured again at {}", label_of(nightly.revision));
   // An open case is not closed here, because a person may have reopened it although it is fixed.
-  if (is_closed(c)) return apply_ledger_state(context, c, news);
+  // A case with duplicates may be waiting only for them.
+  if (is_closed(c) || !c.duplicates.empty()) return apply_ledger_state(context, c, news);
   refresh_balances(context.store, c);
   add_to_timeline(context, c, news + ": no more of it is fixed");
 }
@@ -271,7 +277,8 @@ bool has_build_since(const EventContext& context, const FixClaim& claim) {
 void schedule_claim(const EventContext& context, Case c) {
   if (c.claim->stage != FixClaim::Stage::AwaitingBuild || !has_build_since(context, *c.claim))
     return;
-  ledger::require_check(context.store, c.id, nightlies::latest(context.store, 1).at(0).position);
+  const std::int64_t newest = nightlies::latest(context.store, 1).at(0).position;
+  for (const Id id : tracked_cases(c)) ledger::require_check(context.store, id, newest);
   c.claim->stage = FixClaim::Stage::Checking;
   cases::save(context.store, c);
 }
@@ -280,8 +287,11 @@ void resolve_claim(const EventContext& context, Case c) {
   const auto is_due = [](const LedgerEntry& balance) {
     return balance.is_outstanding() && balance.due_from != 0;
   };
+  const auto awaits_check = [&](Id id) {
+    return std::ranges::any_of(ledger::balances(context.store, id), is_due);
+  };
   if (c.claim->stage != FixClaim::Stage::Checking || c.check ||
-      std::ranges::any_of(ledger::balances(context.store, c.id), is_due)) {
+      std::ranges::any_of(tracked_cases(c), awaits_check)) {
     return;
   }
   if (ledger::balances(context.store, c.id).empty()) {  // For example, `unstable_build`.
@@ -448,6 +458,9 @@ void book_verified_fix(const EventContext& context, Case& c, const Revision& rev
     ledger::add(context.store,
                 make_fix_entry(*balance, {.nightly = newest.id, .position = newest.position}, 1));
   }
+  // The same build may have fixed its duplicates, which have their own measurements.
+  for (const Duplicate& duplicate : c.duplicates)
+    ledger::require_check(context.store, duplicate.source.id, newest.position);
   c.fix = Fix{revision};
   const CaseState state = refresh_balances(context.store, c);
   if (state != CaseState::Open) c.claim.reset();

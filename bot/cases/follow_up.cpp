@@ -5,10 +5,14 @@
 #include <limits>
 
 #include "bot/analysis/case_report.h"
+#include "bot/cases/duplicates.h"
+#include "bot/report/comments.h"
 #include "bot/store/cases.h"
+#include "bot/store/command_requests.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/outbox.h"
 #include "bot/store/queues.h"
+#include "bot/store/reminders.h"
 #include "bot/store/series.h"
 
 namespace perfsheriff {
@@ -65,6 +69,15 @@ std::optional<LatestCheck> check_latest_nightly(Store& store, const Case& c,
   return latest;
 }
 
+// Whether the store knows that somebody has acted on the case, perhaps at a terminal.
+bool has_had_a_response(Store& store, const Case& c) {
+  const auto has_request = [&](CommandRequest::State state) {
+    return !command_requests::related(store, {.case_id = c.id}, state).empty();
+  };
+  return c.claim || c.waiver || !c.duplicates.empty() ||
+         has_request(CommandRequest::State::Working) || has_request(CommandRequest::State::Done);
+}
+
 }  // namespace
 
 void update_from_nightlies(const EventContext& context, Case& c) {
@@ -94,12 +107,26 @@ void schedule_case_updates(const EventContext& context) {
 
 void update_open_case(const EventContext& context, Id id) {
   Case c = cases::get(context.store, id);
+  if (!c.duplicates.empty()) follow_duplicates(context, c);
   if (c.state != CaseState::Open) return;
   const Revision known = c.explanation.latest.value_or(LatestCheck()).revision;
   update_from_nightlies(context, c);
   if (c.explanation.latest.value_or(LatestCheck()).revision == known) return;
   cases::save(context.store, c);
   outbox::add(context.store, {.kind = Message::Kind::Sync, .case_id = c.id});
+}
+
+void queue_due_reminders(const EventContext& context) {
+  // While reminders are off none is kept, so that turning them on brings no flood.
+  const std::optional<Duration> after = context.config.report.remind_after;
+  for (const Id id : reminders::waiting_since(context.store, context.now - after.value_or(0s))) {
+    reminders::remove(context.store, id);
+    if (!after) continue;
+    const Case c = cases::get(context.store, id);
+    if (c.state != CaseState::Open || has_had_a_response(context.store, c)) continue;
+    outbox::add(context.store,
+                {.kind = Message::Kind::Remind, .case_id = id, .text = render_reminder(c, *after)});
+  }
 }
 
 }  // namespace perfsheriff

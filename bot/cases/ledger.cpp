@@ -9,6 +9,8 @@
 
 #include "bot/analysis/statistics.h"
 #include "bot/cases/bisect.h"
+#include "bot/cases/blame.h"
+#include "bot/cases/duplicates.h"
 #include "bot/cases/explain.h"
 #include "bot/cases/fix_check.h"
 #include "bot/cases/lifecycle.h"
@@ -124,7 +126,8 @@ LedgerEntry entry_for_case(Store& store, const Case& c) {
   LedgerEntry step{
       .nightly = c.affected.id, .position = position_of_cause(store, c), .anchor = c.base.position};
   if (c.culprit) {
-    step.cause = c.culprit->commits.back().sha;
+    const auto named = has_single_culprit(c) ? std::nullopt : named_candidate(store, *c.culprit);
+    step.cause = named.value_or(c.culprit->commits.back().sha);
   } else if (const VersionStep* versions = narrowed_version_step(c)) {
     step.cause = name_of(Cause(*versions));
   } else if (has_verdict(c, BisectVerdict::Dependency)) {
@@ -209,6 +212,10 @@ CaseState refresh_balances(Store& store, Case& c) {
       signal.remains = whole ? std::nullopt : std::optional(remains);
       if (whole) signal.fix.reset();
     }
+    if (signal.remains != 1.0) (is_waived(c, signal) ? waived : stands) = true;
+  }
+  refresh_duplicates(store, c);
+  for (const Signal& signal : duplicate_regressions(c)) {
     if (signal.remains != 1.0) (is_waived(c, signal) ? waived : stands) = true;
   }
   if (!any) return c.waiver ? CaseState::Accepted : CaseState::Open;

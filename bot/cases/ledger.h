@@ -35,7 +35,8 @@ LedgerEntry make_fix_entry(const LedgerEntry& balance, LedgerEntry step, double 
 double rounded_remains(const Signal& signal, double remains);
 
 // Updates each signal's `remains` from the ledger. Returns the state that the balances imply for a
-// case whose investigation is over: open, accepted or fixed.
+// case whose investigation is over: open, accepted or fixed. The balances of its duplicates count
+// too.
 CaseState refresh_balances(Store& store, Case& c);
 // Moves the case to that state, and adds `news` to its timeline. Closing or reopening its issue
 // posts a comment with the figures.

@@ -10,6 +10,7 @@
 #include "bot/cases/fix_check.h"
 #include "bot/cases/follow_up.h"
 #include "bot/cases/ledger.h"
+#include "bot/cases/originals.h"
 #include "bot/cases/reconcile.h"
 #include "bot/cases/waivers.h"
 #include "bot/model/series.h"
@@ -17,6 +18,7 @@
 #include "bot/store/ledger.h"
 #include "bot/store/outbox.h"
 #include "bot/store/queues.h"
+#include "bot/store/reminders.h"
 #include "bot/store/tasks.h"
 #include "bot/tasks/suite_cells.h"
 #include "core/base/log.h"
@@ -78,6 +80,7 @@ void on_case_task_ended(const EventContext& context, const Task& task) {
 
 void on_case_lookup_answered(const EventContext& context, const Lookup& lookup) {
   Case c = cases::get(context.store, lookup.owner.id);
+  if (lookup.kind == OriginalIssueQuestion::kKind) return store_original_issue(context, c, lookup);
   on_explanation_lookup(context, c, lookup);
 }
 
@@ -110,6 +113,8 @@ void open_case(const EventContext& context, Case& c, const std::string& reason) 
     return move_to(context, c, state, reason + ", and it was fixed before it could be filed");
   }
   c.filed = c.filed || deserves_an_issue(context.config, c);
+  // An issue that was filed early calls its people only now.
+  if (c.state < CaseState::Open) reminders::restart(context.store, c.id, context.now);
   move_to(context, c, CaseState::Open, reason);
   if (state != CaseState::Open) {
     apply_ledger_state(context, c, "it was fixed or waived while it was being explained");
@@ -134,6 +139,11 @@ void add_case(const EventContext& context, Case& c, const std::string& cause) {
 
 void move_to(const EventContext& context, Case& c, CaseState state, const std::string& reason) {
   c.state = state;
+  if (c.duplicate_of && state != CaseState::Dismissed) {
+    inbox::add_once(context.store, event::CaseOutdated{c.duplicate_of->id});
+    c.duplicate_of.reset();
+    c.dismissal.reset();
+  }
   // An open case is no longer being explained, so no layout test is to come.
   if (state == CaseState::Open) c.explanation.awaits_layout_test = false;
   const bool is_news = c.reason != reason;
@@ -145,6 +155,7 @@ void add_to_timeline(const EventContext& context, Case& c, const std::string& te
   log::info("case {}, {}: {}", c.id, name_of(c.state), text);
   c.timeline.push_back({context.now, text});
   cases::save(context.store, c);
+  if (c.duplicate_of) inbox::add_once(context.store, event::CaseOutdated{c.duplicate_of->id});
   if (c.filed) outbox::add(context.store, {.kind = Message::Kind::Sync, .case_id = c.id});
 }
 

@@ -12,6 +12,8 @@
 //   fixed            fix_check.h               the fix has been verified
 //   accepted, noise  waivers.h                 a person has decided
 //
+// People can also name an open case's culprit (blame.h), or join it to another (duplicates.h).
+//
 // A state's `begin_` function starts the task that the state waits for, and its `end_` function
 // handles the result. Explaining begins by entering the change in the ledger (ledger.h), where it
 // may turn out to belong to another case. From then on, the ledger decides whether the case is open

@@ -21,6 +21,7 @@
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/outbox.h"
+#include "bot/store/queues.h"
 #include "bot/store/series.h"
 #include "core/base/text.h"
 
@@ -84,8 +85,14 @@ std::optional<Case> earlier_landing(const EventContext& context, const Case& c,
                                     std::span<const Signal> signals) {
   if (std::ranges::none_of(signals, &Signal::worse)) return std::nullopt;
   constexpr std::size_t kAll = std::numeric_limits<int>::max();
-  for (const auto& [summary, count] : case_summaries::latest(
+  std::vector<Case> candidates;
+  for (CaseSummary& summary : case_summaries::latest(
            context.store, {CaseState::Open, CaseState::Accepted, CaseState::Fixed}, kAll)) {
+    for (const Duplicate& duplicate : summary.c.duplicates)
+      candidates.push_back(cases::get(context.store, duplicate.source.id));
+    candidates.push_back(std::move(summary.c));
+  }
+  for (const Case& summary : candidates) {
     if (summary.id == c.id || summary.stall) continue;
     const bool same = is_same_change(summary, c);
     // If none of the earlier regression was fixed, the same diff is a second, separate change.
@@ -126,6 +133,10 @@ void take_new_landing(const EventContext& context, Case& earlier, const Case& c,
   landed.cc = earlier.cc;
   landed.waiver = earlier.waiver;
   landed.filed = earlier.filed;
+  landed.duplicates = earlier.duplicates;
+  // A duplicate that lands again gets its own issue back.
+  if (earlier.duplicate_of)
+    inbox::add_once(context.store, event::CaseOutdated{earlier.duplicate_of->id});
   landed.explanation = {.code = c.explanation.code};
   // Do not report it as a revert, since it only reverts the earlier revert.
   if (landed.change) landed.change->original.reset();
@@ -175,8 +186,11 @@ OpenRegression::Link link_between(const Case& gain, const Case& earlier) {
     return OpenRegression::Link::OtherFiles;
   const ChangeFacts& fix = *gain.change;
   const ChangeFacts cause = earlier.change.value_or(ChangeFacts());
-  if (!cause.patch.empty() && fix.inverse_patch == cause.patch)
-    return OpenRegression::Link::InverseDiff;
+  if (!cause.patch.empty() && fix.inverse_patch == cause.patch) {
+    // A commit that a person named may be only a part of the cause, so its revert counts by size.
+    return earlier.culprit->named_by.empty() ? OpenRegression::Link::InverseDiff
+                                             : OpenRegression::Link::NamedInRevert;
+  }
   if (fix.original && fix.original->sha == earlier.culprit->commits[0].sha) {
     return OpenRegression::Link::NamedInRevert;
   }
@@ -489,6 +503,8 @@ void end_revert_test(const EventContext& context, Case& c, const Task& task) {
 
 std::optional<Revision> without_culprit(const Case& c, const Revision& revision) {
   if (!has_single_culprit(c) || !c.culprit->repository.empty() || is_published(revision)) return {};
+  // If the person was mistaken, reverting the commit would change nothing, and so look like a fix.
+  if (!c.culprit->named_by.empty()) return {};
   Revision reverted = revision;
   reverted.revert = c.culprit->commits.front().sha;
   return reverted;

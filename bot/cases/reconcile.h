@@ -27,7 +27,7 @@ Reconciliation reconcile_with_ledger(const EventContext& context, Case& c);
 void end_revert_test(const EventContext& context, Case& c, const Task& task);
 
 // `revision` with the case's culprit reverted. Unset unless the culprit is a single commit of the
-// project and the revision is compiled.
+// project that a bisection found, and the revision is compiled.
 std::optional<Revision> without_culprit(const Case& c, const Revision& revision);
 
 }  // namespace perfsheriff

@@ -22,6 +22,8 @@ std::string handle_revert(const CommandContext& command);
 // In triage_handlers.cpp.
 std::string handle_accept(const CommandContext& command);
 std::string handle_noise(const CommandContext& command);
+std::string handle_blame(const CommandContext& command);
+std::string handle_duplicate(const CommandContext& command);
 std::string handle_cc(const CommandContext& command);
 std::string handle_status(const CommandContext& command);
 std::string handle_cancel(const CommandContext& command);

@@ -1,7 +1,9 @@
-// The commands that measure nothing: accept, noise, cc, status and cancel.
+// The commands that measure nothing: accept, noise, blame, duplicate, cc, status and cancel.
 
 #include <algorithm>
 
+#include "bot/cases/blame.h"
+#include "bot/cases/duplicates.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/cases/waivers.h"
@@ -12,7 +14,9 @@
 #include "bot/config/rules.h"
 #include "bot/model/command.h"
 #include "bot/report/comparison.h"
+#include "bot/report/links.h"
 #include "bot/report/markdown.h"
+#include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
 #include "bot/store/status.h"
 #include "bot/store/tasks.h"
@@ -40,12 +44,21 @@ void refuse_if_superseded(const CommandContext& command) {
       "it still holds");
 }
 
+// "#12", or "case 3" if it has no issue.
+std::string name_for_people(const RelatedCase& other) {
+  return other.issue ? fmt::format("#{}", other.issue->number) : fmt::format("case {}", other.id);
+}
+
 Case case_to_decide(const CommandContext& command) {
   Case c = command.thread_case();
   refuse_if_superseded(command);
   // With GitHub's "Close with comment", the closing may arrive before the command in the comment.
   if (c.state == CaseState::Accepted && c.waiver && c.waiver->by_closing) {
     reopen_case(command.context, c, "a command says why it was closed");
+  }
+  if (c.duplicate_of) {
+    throw bad_input("this is a duplicate of `{}`. Give the command there, or reopen this issue",
+                    name_for_people(*c.duplicate_of));
   }
   if (is_closed(c)) {
     throw bad_input("the case is already {}. Reopen its issue to decide anew", name_of(c.state));
@@ -62,6 +75,7 @@ bool is_selected(const CommandOptions& options, const SeriesKey& key) {
 // `/perf accept` with options, which waives only the selected regressions.
 std::string accept_selected(const CommandContext& command, Case& c) {
   std::vector<Signal> selected = own_regressions(c);
+  std::ranges::copy(duplicate_regressions(c), std::back_inserter(selected));
   std::erase_if(selected, [&](const Signal& signal) {
     return !is_selected(command.parsed.options, signal.series.key);
   });
@@ -72,6 +86,120 @@ std::string accept_selected(const CommandContext& command, Case& c) {
                      pluralize(selected.size(), "regression"), markdown::text(reason),
                      is_closed(c) ? "Nothing else stands, so the case is closed."
                                   : "The issue stays open until the rest is fixed or accepted.");
+}
+
+// Throws unless a person's word can add to what the bot has measured.
+void require_nameable(const Case& c) {
+  if (is_closed(c)) {
+    throw bad_input("the case is already {}. Reopen its issue to decide anew", name_of(c.state));
+  }
+  if (c.state != CaseState::Open) {
+    throw bad_input("the case is still {}. Wait for that, or stop it with `/perf cancel`",
+                    name_of(c.state));
+  }
+  if (has_single_culprit(c) && c.culprit->named_by.empty()) {
+    throw bad_input(
+        "interleaved runs have already traced this to `{}`, and a name cannot overrule them. "
+        "`/perf bisect` searches again, and `/perf noise` closes the case",
+        short_sha(c.culprit->commits.front().sha));
+  }
+  if (has_verdict(c, BisectVerdict::Dependency)) {
+    throw bad_input(
+        "the old commit shows the change too when it is built again, so the cause is a dependency "
+        "and no commit");
+  }
+}
+
+// The commit that a build was made from.
+std::string commit_of_build(const CommandContext& command, const Revision& revision) {
+  std::string commit = revision.commit;
+  if (is_published(revision)) commit = command.look_up(OriginQuestion{revision}).commit;
+  if (commit.empty()) {
+    throw bad_input("the commit of `{}` is not known, so the case has no range of commits",
+                    label_of(revision));
+  }
+  return commit;
+}
+
+// The project's commit of that name, which must lie between the case's closest builds.
+Culprit culprit_in_range(const CommandContext& command, const Case& c, const std::string& name) {
+  const auto [before, after] = bracketing_revisions(c);
+  const std::string good = commit_of_build(command, before);
+  const std::string bad = commit_of_build(command, after);
+  const std::string sha = resolve_revision(command, name).revision.commit;
+  // A branch or a tag may have a name of hexadecimal digits too.
+  if (!sha.starts_with(name)) throw bad_input("`{}` is no commit's SHA", name);
+  // `bad` must contain the commit, and `good` must not.
+  const std::vector<Commit> path = command.look_up(MergeBaseQuestion{{}, good, sha}).to_bad;
+  if (path.size() < 2 || command.look_up(MergeBaseQuestion{{}, sha, bad}).to_good.size() != 1) {
+    throw bad_input("`{}` is not in this case's range, `{}..{}`", short_sha(sha), short_sha(good),
+                    short_sha(bad));
+  }
+  return {
+      .commits = {path.back()}, .parent = path[path.size() - 2], .before = before, .after = after};
+}
+
+// If the bisection has narrowed the change to a few commits, it must be one of those, or the merge
+// or update that brought them in.
+Culprit named_culprit(const CommandContext& command, const Case& c, const std::string& name) {
+  const Culprit* candidates = candidates_of(c);
+  if (candidates == nullptr || candidates->via.starts_with(name)) {
+    return culprit_in_range(command, c, name);
+  }
+  const std::vector<Commit>& commits = candidates->commits;
+  const auto has_name = [&](const Commit& commit) { return commit.sha.starts_with(name); };
+  const auto found = std::ranges::find_if(commits, has_name);
+  if (found == commits.end()) {
+    throw bad_input("`{}` is not in the range that interleaved runs have left, `{}..{}`", name,
+                    short_sha(candidates->parent.sha), short_sha(commits.back().sha));
+  }
+  if (std::ranges::count_if(commits, has_name) > 1) {
+    throw bad_input("several commits start with `{}`. Give more digits", name);
+  }
+  Culprit culprit = *candidates;
+  culprit.commits = {*found};
+  if (found != commits.begin()) culprit.parent = *std::prev(found);
+  culprit.confidence = 0;
+  culprit.benchmark_files.clear();
+  return culprit;
+}
+
+// The case that `/perf duplicate #N` names. Without GitHub, N is the number of a case.
+Case case_to_join(const CommandContext& command, const Case& own) {
+  const std::string& name = command.parsed.arguments.front();
+  const std::int64_t number = std::stoll(name.substr(1));
+  const Config& config = command.context.config;
+  std::optional<Case> other =
+      config.github ? cases::find_by_issue(command.context.store, config.github->repo, number)
+                    : cases::find(command.context.store, number);
+  if (!other || !other->filed) {
+    throw bad_input("`{}` is no issue that perfsheriff has filed for {}", name,
+                    config.project.name);
+  }
+  if (other->id == own.id) throw bad_input("an issue cannot be a duplicate of itself");
+  if (other->duplicate_of && other->duplicate_of->id == own.id) {
+    throw bad_input("`{}` is already a duplicate of this issue. Reopen it to undo that", name);
+  }
+  if (other->duplicate_of) {
+    throw bad_input("`{}` is itself a duplicate of `{}`. Name that one", name,
+                    name_for_people(*other->duplicate_of));
+  }
+  if (is_closed(*other)) {
+    throw bad_input("`{}` is closed ({}), so it would not track this one. Reopen it first", name,
+                    name_of(other->state));
+  }
+  if (other->state != CaseState::Open || own.state < CaseState::Open) {
+    throw bad_input("{} is still being investigated. Wait for that, or give `/perf cancel` there",
+                    own.state < CaseState::Open ? "this case" : markdown::code(name));
+  }
+  if (other->stall) throw bad_input("`{}` is about a stalled pipeline", name);
+  const bool can_be_fixed =
+      !own_regressions(*other).empty() && !has_verdict(*other, BisectVerdict::UnstableBuild);
+  if (!can_be_fixed && !own_regressions(own).empty() &&
+      !has_verdict(own, BisectVerdict::UnstableBuild)) {
+    throw bad_input("`{}` waits for no fix, so it would not track this one", name);
+  }
+  return *std::move(other);
 }
 
 // The active tasks of this thread's case and of the other commands on this thread.
@@ -105,6 +233,40 @@ std::string handle_noise(const CommandContext& command) {
   Case c = case_to_decide(command);
   mark_as_noise(command.context, c, command.request.remark.author);
   return "Closed as noise.";
+}
+
+std::string handle_blame(const CommandContext& command) {
+  const EventContext& context = command.context;
+  Case c = command.thread_case();
+  require_nameable(c);
+  Culprit culprit = named_culprit(command, c, command.parsed.arguments.front());
+  culprit.named_by = command.request.remark.author;
+  const std::string sha = culprit.commits.front().sha;
+  const std::string link = commit_link(culprit_remote(culprit, context.config), sha);
+  if (has_single_culprit(c) && c.culprit->commits.front().sha == sha) {
+    return fmt::format("{} is the culprit already.", link);
+  }
+  const ChangeFacts change = command.look_up(ChangeQuestion{
+      sha, culprit.repository, culprit.repository_url, culprit.via.empty() ? sha : culprit.via});
+  name_culprit(context, c, culprit, change);
+  if (c.duplicate_of) {
+    return fmt::format("{} is the culprit of {} too, so that issue now tracks both.", link,
+                       name_for_people(*c.duplicate_of));
+  }
+  return fmt::format(
+      "The issue now names {} as the culprit, on your word. It closes when a fix is measured.",
+      link);
+}
+
+std::string handle_duplicate(const CommandContext& command) {
+  // The other case is checked first, since case_to_decide() may reopen this one.
+  Case kept = case_to_join(command, command.thread_case());
+  Case c = case_to_decide(command);
+  join_cases(command.context, c, kept, command.request.remark.author + " said so");
+  return fmt::format(
+      "Duplicate of {}\n\nThat issue stays open until this regression is fixed or accepted too. "
+      "Reopen this one to undo that.",
+      name_for_people({kept.id, kept.issue}));
 }
 
 std::string handle_cc(const CommandContext& command) {

@@ -11,6 +11,7 @@
 #include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/rows.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
 
@@ -18,6 +19,12 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::size_t kMostClosingRows = 30;
+constexpr std::size_t kMostDuplicatesNamed = 5;
+
+std::string link_to_case(const RelatedCase& other) {
+  if (!other.issue) return fmt::format("case {}", other.id);
+  return markdown::link(fmt::format("#{}", other.issue->number), other.issue->url);
+}
 
 // The case's own regressions. Those that a fix has not removed completely come first.
 std::vector<CaseFinding> own_regressions(const Case& c) {
@@ -29,7 +36,14 @@ std::vector<CaseFinding> own_regressions(const Case& c) {
 }
 
 std::string remains_table(const Case& c, const Config& config, std::size_t rows) {
-  const std::vector<CaseFinding> findings = own_regressions(c);
+  std::vector<CaseFinding> findings = own_regressions(c);
+  for (const Duplicate& duplicate : c.duplicates) {
+    for (const Signal& signal : duplicate.regressions) {
+      if (signal.rerun) findings.push_back({.signal = &signal, .figures = *signal.rerun});
+    }
+  }
+  std::ranges::stable_partition(findings,
+                                [](const CaseFinding& one) { return one.signal->remains != 1.0; });
   std::string table = markdown::heading({"Series", "The regression", "The latest fix", "Remains"});
   for (const CaseFinding& finding : first_of(findings, rows)) {
     const std::optional<Comparison>& fix = finding.signal->fix;
@@ -53,12 +67,65 @@ std::string fixed_by(const Fix& fix, const Config& config) {
                      markdown::code(fix.commit->subject));
 }
 
+// Null if all of the duplicate's regressions are fixed.
+const Signal* worst_that_stands(const Duplicate& duplicate) {
+  const Signal* worst = nullptr;
+  for (const Signal& signal : duplicate.regressions) {
+    if (!signal.rerun || signal.remains == 1.0) continue;
+    if (worst == nullptr || harm_factor(*signal.rerun) > harm_factor(*worst->rerun))
+      worst = &signal;
+  }
+  return worst;
+}
+
 // Whether a fix has removed part of the regression, but not all of it.
 bool is_partly_fixed(const Case& c) {
+  const auto stands = [&](const Signal& signal) {
+    return signal.worse && is_own(c, signal) && signal.remains != 1.0;
+  };
   return c.fix && c.state != CaseState::Fixed &&
-         std::ranges::any_of(c.signals, [&](const Signal& signal) {
-           return signal.worse && is_own(c, signal) && signal.remains != 1.0;
-         });
+         (std::ranges::any_of(c.signals, stands) ||
+          std::ranges::any_of(c.duplicates, worst_that_stands));
+}
+
+// "#12 (`sort` is 30.0% slower since 1a2b3c4)"
+std::string describe_duplicate(const Duplicate& duplicate) {
+  const std::string link = link_to_case(duplicate.source);
+  if (duplicate.regressions.empty()) return link;
+  const Signal* worst = worst_that_stands(duplicate);
+  if (worst == nullptr) return link + " (fixed)";
+  const std::size_t others = duplicate.regressions.size() - 1;
+  return fmt::format("{} ({}{}{}{})", link, change_headline(*worst->rerun),
+                     duplicate.commit.empty() ? "" : " since " + short_sha(duplicate.commit),
+                     worst->remains ? ", partly fixed" : "",
+                     others == 0 ? "" : fmt::format(", with {} more series", others));
+}
+
+std::string decision_in(const OriginalIssue& original, const std::string& repo) {
+  if (original.state == CaseState::Accepted) {
+    return fmt::format("was accepted by {}: {}", markdown::text(original.waived_by),
+                       markdown::code(original.waiver_reason));
+  }
+  if (original.state == CaseState::Fixed) {
+    return original.fixed_by.empty() ? "is fixed"
+                                     : "was fixed by " + commit_link(repo, original.fixed_by);
+  }
+  if (original.state == CaseState::Noise) return "was closed as noise";
+  return original.state == CaseState::Dismissed ? "is closed" : "is still open";
+}
+
+std::string original_sentence(const Case& c, const Config& config) {
+  const OriginalIssue& original = *c.original;
+  const std::string& repo = c.culprit ? culprit_remote(*c.culprit, config) : config.project.repo;
+  return fmt::format(
+      "{} {}{}. Its issue, {}, {}.{}",
+      original.same_diff ? "It is the same change as" : "Its message calls it a cherry-pick of",
+      commit_link(repo, original.commit),
+      original.branch.empty() ? "" : " on " + markdown::code(original.branch),
+      markdown::link(fmt::format("#{}", original.number), original.url),
+      decision_in(original, config.project.repo),
+      original.state == CaseState::Accepted && !is_closed(c) ? " That waiver does not apply here."
+                                                             : "");
 }
 
 }  // namespace
@@ -137,6 +204,39 @@ std::string render_not_fixed(const Case& c, const Config& config) {
        "planned."});
 }
 
+std::string render_reminder(const Case& c, Duration waited) {
+  return fmt::format(
+      "**Reminder:** this issue is open, and has had no response for {}. {} This is the only "
+      "reminder.",
+      format_duration(waited),
+      c.stall ? "Until the pipeline runs again, a regression would go unnoticed."
+              : "If the change is expected, reply `/perf accept REASON`.");
+}
+
+std::string render_joined(const Duplicate& duplicate) {
+  return fmt::format(
+      "**Joined:** {} is a duplicate of this issue, which stays open until both are fixed or "
+      "accepted.",
+      describe_duplicate(duplicate));
+}
+
+std::string linked_issues_line(const Case& c, const Config& config) {
+  std::vector<std::string> sentences;
+  if (c.duplicate_of) {
+    sentences.push_back(
+        fmt::format("**Duplicate of {}**, which tracks it now. Reopen this issue to undo that.",
+                    link_to_case(*c.duplicate_of)));
+  }
+  if (!c.duplicates.empty()) {
+    std::vector<std::string> duplicates;
+    std::ranges::transform(c.duplicates, std::back_inserter(duplicates), describe_duplicate);
+    sentences.push_back(fmt::format("This issue also tracks {}.",
+                                    list_in_words(duplicates, "and", kMostDuplicatesNamed)));
+  }
+  if (c.original) sentences.push_back(original_sentence(c, config));
+  return join(sentences, " ");
+}
+
 std::string render_case_list(std::span<const Case> cases, const Config& config) {
   std::string list;
   for (const Case& c : cases) {
@@ -166,8 +266,9 @@ std::string render_pull_request_note(const Case& c, const IssueRef& issue, const
   const std::vector<CaseFinding> findings = make_case_report(c, config).findings;
   const std::string commit = culprit_link(c, config);
   return fmt::format(
-      "{} since {}, from this pull request. {} has the figures.",
+      "{} since {}, from this pull request{}. {} has the figures.",
       findings.empty() ? "Performance changed" : change_headline(findings[0].figures), commit,
+      c.culprit->named_by.empty() ? "" : ", according to " + markdown::text(c.culprit->named_by),
       markdown::link(fmt::format("Issue {}", issue.number), issue.url));
 }
 

@@ -22,6 +22,15 @@ std::string render_reopened(const Case& c, const Config& config);
 // show a fix. The case must have a `claim`.
 std::string render_not_fixed(const Case& c, const Config& config);
 
+// The one reminder on an issue that has had no response for `waited`. It mentions nobody.
+std::string render_reminder(const Case& c, Duration waited);
+// The comment on the issue that a duplicate has joined.
+std::string render_joined(const Duplicate& duplicate);
+
+// The issue's line about the case that it duplicates, its own duplicates, and the original of a
+// cherry-pick. Empty if it has none of them.
+std::string linked_issues_line(const Case& c, const Config& config);
+
 // The issue shares these with the comments above.
 
 // Whether part of the regression, but not all, has been fixed or waived.
