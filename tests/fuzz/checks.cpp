@@ -24,6 +24,7 @@
 #include "bot/report/markdown.h"
 #include "bot/sources/pip/package_sets.h"
 #include "bot/sources/pip/pep440.h"
+#include "bot/tracker/follow_up.h"
 #include "bot/tracker/pull_checks.h"
 #include "bot/web/view.h"
 #include "core/base/archive.h"
@@ -37,6 +38,7 @@
 #include "core/formats/source_names.h"
 #include "core/formats/table.h"
 #include "core/formats/trace.h"
+#include "core/git/history.h"
 #include "core/git/pin_file.h"
 
 namespace perfsheriff {
@@ -193,6 +195,15 @@ bool commit_message(std::string_view input) {
             "a pull request's number is from the message");
   }
   return !landings.empty();
+}
+
+// The input is the text of an issue that another instance has filed.
+bool issue_text(std::string_view input) {
+  const std::optional<OriginalIssue> original = read_original_issue(input, {.patch = "5d41402a"});
+  if (!original) return false;
+  require(original->same_diff && is_full_sha(original->commit), "it blames the same change");
+  require(original->fixed_by.empty() || is_full_sha(original->fixed_by), "a fix is a commit");
+  return true;
 }
 
 // The input is a suite's command, on its way into an issue and back.
@@ -444,6 +455,7 @@ const std::map<std::string, bool (*)(std::string_view)>& checks() {
       {"wheel_metadata", wheel_metadata},
       {"commit_message", commit_message},
       {"reproduce", reproduce},
+      {"issue_text", issue_text},
   };
   return kChecks;
 }
