@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "bot/cases/fix_check.h"
+#include "bot/cases/follow_up.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
+#include "bot/cases/originals.h"
 #include "bot/cases/waivers.h"
 #include "bot/commands/requests.h"
 #include "bot/model/command.h"
@@ -53,6 +55,10 @@ void apply_comment_poll(const EventContext& context, const Lookup& lookup) {
     if (std::optional<CommandRequest> request = parse_command_request(comment, context.config))
       command_requests::add(context.store, *request);
   }
+  queue_due_reminders(context);
+  // Once an hour is enough for another branch's decisions.
+  using std::chrono::floor, std::chrono::hours;
+  if (last && floor<hours>(last->time) != floor<hours>(context.now)) refresh_originals(context);
 }
 
 void apply_manual_state_change(const EventContext& context, const Lookup& lookup) {

@@ -6,6 +6,7 @@
 
 #include "bot/analysis/case_report.h"
 #include "bot/cases/bisect.h"
+#include "bot/cases/blame.h"
 #include "bot/cases/fix_check.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/commands/context.h"
@@ -62,9 +63,11 @@ std::string describe_culprits(const Bisection& bisection, const Config& config) 
   return markdown::paragraphs({join(lines, "\n"), markdown::details("The bisection", all)});
 }
 
-// If the case is open and has no culprit, it takes the bisection's result as if it were its own.
+// If the case is open and has no measured culprit, it takes the bisection's result as if it were
+// its own.
 void adopt_culprits(const CommandContext& command, const Bisection& bisection) {
   Case c = command.thread_case();
+  forget_named_culprit(c);
   if (c.state != CaseState::Open || c.culprit || bisection.culprits.empty()) return;
   stop_work_on(command.context, c);
   ledger::remove_case(command.context.store, c.id);

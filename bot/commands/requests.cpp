@@ -95,8 +95,9 @@ std::string run_handler(const CommandContext& command) {
   const auto handle_help = [](const CommandContext&) { return help_text(); };
   // In the order of Verb.
   constexpr std::array<std::string (*)(const CommandContext&), names_of(Verb{}).size()> kHandlers{
-      handle_help,   handle_status, handle_rerun,  handle_bisect, handle_compare, handle_profile,
-      handle_revert, handle_verify, handle_accept, handle_noise,  handle_cc,      handle_cancel};
+      handle_help,    handle_status,    handle_rerun,  handle_bisect, handle_compare,
+      handle_profile, handle_revert,    handle_verify, handle_accept, handle_noise,
+      handle_blame,   handle_duplicate, handle_cc,     handle_cancel};
   std::string answer = kHandlers.at(static_cast<std::size_t>(command.parsed.verb))(command);
   // Name the variant, since a reply may be quoted or linked without its command.
   const std::optional<std::string>& variant = command.parsed.options.variant;

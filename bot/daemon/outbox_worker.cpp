@@ -23,6 +23,7 @@
 #include "bot/store/command_requests.h"
 #include "bot/store/outbox.h"
 #include "bot/store/pull_checks.h"
+#include "bot/store/reminders.h"
 #include "bot/store/status.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
@@ -75,6 +76,7 @@ void deliver(Store& store, Tracker& tracker, const Message& message, Time now) {
   // The issue may be an old one whose case the store had lost. Commands on it that failed for lack
   // of a case are run again, which restores what people decided there.
   if (is_new) command_requests::retry_failed(store, issue->repo, issue->number);
+  if (issue && !c.issue) reminders::add(store, c.id, now);
   // The issues that this night brought earlier now link to the new one.
   for (const RelatedCase& other : c.related) {
     if (is_new && other.issue)

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "bot/cases/ledger.h"
+#include "bot/cases/originals.h"
 #include "bot/commands/comment_poll.h"
 #include "bot/nightly/polling.h"
 #include "bot/pulls/watch.h"
@@ -96,6 +97,7 @@ void prepare_store(const EventContext& context, const LoopScope& scope) {
   lookups::remove_owned_by(context.store, {Owner::Kind::Threads});
   start_comment_poll(context);
   start_pull_poll(context, true);
+  refresh_originals(context);
   request_review(context.store);
   transaction.commit();
 }

@@ -2,6 +2,7 @@
 
 #include "bot/report/comments.h"
 #include "bot/report/issue.h"
+#include "bot/tracker/follow_up.h"
 #include "bot/tracker/lookups.h"
 #include "bot/tracker/marker.h"
 #include "bot/tracker/poster.h"
@@ -84,6 +85,7 @@ class GitHubTracker final : public Tracker {
   std::optional<IssueRef> send(const Message& message, const Case& about) override {
     const bool retry = message.attempts > 0;
     if (message.kind == Message::Kind::Sync) return sync(about, retry);
+    if (message.kind == Message::Kind::Remind) return remind(about, message.text, retry);
     const bool issue_exists = about.issue && poster_.find_known(about.key, *about.issue);
     IssueRef issue = issue_exists ? *about.issue : sync(about, retry);
     // When `github.repo` changes, a closed case's issue stays in the old repository.
@@ -136,6 +138,9 @@ class GitHubTracker final : public Tracker {
   void add_answerers(Answerers& answerers) override {
     add_thread_answerers(answerers, api_, config_);
     add_pull_answerers(answerers, api_, config_);
+    add_answerer<OriginalIssueQuestion>(answerers, [this](const OriginalIssueQuestion& question) {
+      return find_original_issue(question, api_, config_);
+    });
     add_answerer<PeopleQuestion>(answerers, [this](const PeopleQuestion& question) {
       People people = people_from_github(question, api_, config_, clock_);
       if (people.author.empty() || !people.pull_request)
@@ -153,6 +158,21 @@ class GitHubTracker final : public Tracker {
     desired.known = c.issue;
     if (c.claim && c.claim->stage == FixClaim::Stage::Refuted) desired.refuted = c.claim->closed_at;
     return poster_.put_issue(desired, retry);
+  }
+
+  IssueRef remind(const Case& c, const std::string& text, bool retry) {
+    const IssueRef& known = c.issue.value();
+    const std::optional<github::Issue> issue = poster_.find_known(c.key, known);
+    const auto reminder = issue ? reminder_for(c, *issue, text, api_, config_) : std::nullopt;
+    if (!reminder) return known;
+    try {
+      // The key is fixed, so that even a store that was lost or restored adds no second reminder.
+      poster_.put_comment({config_.github->repo, known.number}, "reminder", *reminder, retry);
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::GiveUp) throw;
+      log::warning("cannot comment on #{}: {}", known.number, error.what());
+    }
+    return known;
   }
 
   void notify(const Case& c, const IssueRef& issue, int attempts) {
