@@ -68,6 +68,10 @@ std::string blame_sentence(const Case& c, const Config& config) {
   } else if (!culprit.via.empty()) {
     text += fmt::format(" It came in with {}.", commit_link(config.project.repo, culprit.via));
   }
+  if (!culprit.named_by.empty()) {
+    return fmt::format("{} Named by {}, and not by a measurement.", text,
+                       markdown::text(culprit.named_by));
+  }
   if (culprit.confidence <= 0) return text;
   // Rounded down and capped, so that it never reads 100%.
   const double percent = std::min(std::floor(culprit.confidence * 1000 + 1e-6) / 10, 99.9);
@@ -307,6 +311,7 @@ std::string issue_summary(const Case& c, const CaseReport& report, const Config&
       whole_suite_line(report.trade_off.speed),
       revert_summary(c, report, config),
       latest_summary(c, config),
+      linked_issues_line(c, config),
       unexplained_line(report)};
   std::erase(lines, "");
   const std::string state = state_line(c);
