@@ -38,6 +38,8 @@ constexpr auto kUsages = std::to_array<Usage>({
      "Waives the regression at its measured size, or the part that `tests=`, `suite=` or "
      "`testbed=` selects; on a compared pull request, in advance"},
     {"", "Closes the case as noise"},
+    {" SHA", "Names the culprit, where no bisection could"},
+    {" #N", "Closes this issue, and lets that one track both"},
     {" @LOGIN…", "Adds people"},
     {"", "Stops this thread's jobs"},
 });
@@ -96,9 +98,15 @@ std::string checked_ref(std::string_view ref) {
   return std::string(ref);
 }
 
-bool is_pull_number(std::string_view word) {
+bool is_thread_number(std::string_view word) {
   return word.starts_with('#') && word.size() > 1 && word.size() < 12 &&
          word.find_first_not_of("0123456789", 1) == std::string_view::npos;
+}
+
+// Git abbreviates a SHA to no fewer than four digits.
+bool is_sha_or_prefix(std::string_view word) {
+  return word.size() >= 4 && word.size() <= 40 &&
+         word.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 // Stores `word` in `options` if it has the form NAME=VALUE, and returns whether it does.
@@ -140,12 +148,17 @@ std::string parse_accept_reason(std::string_view line, CommandOptions& options) 
 bool normalize_arguments(Verb verb, std::vector<std::string>& arguments) {
   if (verb == Verb::Cc) return !arguments.empty() && std::ranges::all_of(arguments, is_mentionable);
   if (verb == Verb::Accept) return !arguments.front().empty();
+  if (verb == Verb::Blame || verb == Verb::Duplicate) {
+    if (arguments.size() != 1) return false;
+    arguments = {to_lower(arguments.front())};
+    return verb == Verb::Blame ? is_sha_or_prefix(arguments[0]) : is_thread_number(arguments[0]);
+  }
   if (arguments.empty() || verb == Verb::Noise) return true;  // `noise` ignores any reason given.
   if (arguments.size() > 1) return false;
   const std::string word = arguments.front();
   const std::size_t dots = word.find("..");
   if (verb == Verb::Verify && dots == std::string::npos) {
-    arguments = {is_pull_number(word) ? word : checked_ref(word)};
+    arguments = {is_thread_number(word) ? word : checked_ref(word)};
     return true;
   }
   if ((verb != Verb::Bisect && verb != Verb::Compare) || dots == std::string::npos) return false;

@@ -22,12 +22,14 @@ enum class Verb {
   Verify,
   Accept,
   Noise,
+  Blame,
+  Duplicate,
   Cc,
   Cancel
 };
 constexpr auto names_of(Verb) {
   return names("help", "status", "rerun", "bisect", "compare", "profile", "revert", "verify",
-               "accept", "noise", "cc", "cancel");
+               "accept", "noise", "blame", "duplicate", "cc", "cancel");
 }
 
 // The NAME=VALUE options, which select what a command measures or accepts.
@@ -42,7 +44,8 @@ struct CommandOptions {
 
 struct ParsedCommand {
   Verb verb = Verb::Help;
-  // Depending on the verb: a range's two ends, a ref, "#PR", a reason or mentions. Untrusted text.
+  // Depending on the verb: a range's two ends, a ref, a SHA, "#N", a reason or mentions. Untrusted
+  // text.
   std::vector<std::string> arguments;
   CommandOptions options;
 };

@@ -76,6 +76,7 @@ TEST(Instructions, TakeRangesAndOptions) {
   EXPECT_EQ(project_option("/perf nonsense project=p"), "p");
   EXPECT_EQ(parse_command("/perf").verb, Verb::Help);
   EXPECT_THAT(parse_command("/perf verify #12").arguments, ElementsAre("#12"));
+  EXPECT_THAT(parse_command("/perf blame `1A2B3C4`").arguments, ElementsAre("1a2b3c4"));
   EXPECT_THAT(parse_command("/perf cc @a, @o/t").arguments, ElementsAre("@a", "@o/t"));
   const ParsedCommand part = parse_command("/perf accept tests=\"a b*\" testbed=arm as tests=c do");
   EXPECT_EQ(part.options.tests, "a b*");
@@ -94,6 +95,12 @@ TEST(Instructions, WithASlipGetTheRightForm) {
   EXPECT_THAT(complaint_about("/perf accept"), HasSubstr("/perf accept REASON"));
   EXPECT_THAT(complaint_about("/perf compare a b"), HasSubstr("/perf compare [A..B]"));
   EXPECT_THAT(complaint_about("/perf compare a...b"), HasSubstr("two dots: `a..b`"));
+  for (const char* line : {"/perf blame", "/perf blame main", "/perf blame abc1234 abc1235"}) {
+    EXPECT_THAT(complaint_about(line), HasSubstr("/perf blame SHA")) << line;
+  }
+  for (const char* line : {"/perf duplicate", "/perf duplicate 1x", "/perf duplicate a/b#1"}) {
+    EXPECT_THAT(complaint_about(line), HasSubstr("/perf duplicate #N")) << line;
+  }
   EXPECT_THAT(complaint_about("/perf cc ann"), HasSubstr("/perf cc @LOGIN"));
   EXPECT_THAT(complaint_about("/perf verify a..b"), HasSubstr("/perf verify"));
   for (const char* line : {"/perf compare a..", "/perf verify --all", "/perf verify $(x)",
