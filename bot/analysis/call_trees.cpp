@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "bot/analysis/statistics.h"
 #include "core/model/profile.h"
@@ -19,6 +20,10 @@ constexpr double kEnoughOtherCalls = 0.1;
 constexpr double kOthersUnchanged = 1.0 / 3;
 constexpr double kCallerTail = 0.005;
 constexpr std::size_t kFewestTrees = 3;
+// A run counts as truncated if stacks without their callers hold more than this share of all its
+// time, or of the time of the function whose caller is sought.
+constexpr double kMostTruncatedOfRun = 0.05;
+constexpr double kMostTruncatedOfFunction = 0.5;
 
 using CallStack = std::vector<std::string_view>;
 
@@ -39,6 +44,48 @@ void for_each_stack(const std::vector<CallNode>& tree, Visit visit) {
     self_times.push_back(node.seconds);
   }
   return_to(0);
+}
+
+// The functions that have a caller in any tree. The kernel's are left out, since they also run
+// with no program above them.
+std::set<std::string_view> called_functions(const CallTrees& trees) {
+  std::set<std::string_view> called;
+  for (const auto& side : trees) {
+    for (const std::vector<CallNode>& tree : side) {
+      for (const CallNode& node : tree) {
+        if (node.depth > 0 && !node.name.ends_with(" [kernel]")) called.insert(node.name);
+      }
+    }
+  }
+  return called;
+}
+
+// Keeps the runs whose stacks are complete or, if a build has none, those that are truncated alike.
+// It judges by the stacks that end in `function`, or else by all. Empty if neither kind of run is
+// on both sides.
+//
+// perf 6.1 cannot unwind through libc if the process had it at a lower address before an `exec`,
+// which is a matter of chance. In such a run, `malloc` has no caller.
+CallTrees comparable_runs(const CallTrees& trees, std::optional<std::string_view> function) {
+  const std::set<std::string_view> called = called_functions(trees);
+  const double most_truncated = function ? kMostTruncatedOfFunction : kMostTruncatedOfRun;
+  CallTrees complete;
+  CallTrees truncated;
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (const std::vector<CallNode>& tree : trees[side]) {
+      double all = 0;
+      double without_callers = 0;
+      for_each_stack(tree, [&](const CallStack& stack, double seconds) {
+        if (function && stack.back() != *function) return;
+        all += seconds;
+        if (called.contains(stack.front())) without_callers += seconds;
+      });
+      (without_callers > most_truncated * all ? truncated : complete)[side].push_back(tree);
+    }
+  }
+  if (!complete[0].empty() && !complete[1].empty()) return complete;
+  if (!truncated[0].empty() && !truncated[1].empty()) return truncated;
+  return {};
 }
 
 // A function's self time under one stack, in one run.
@@ -84,7 +131,10 @@ bool changed_alone(const RunTimes& part, const RunTimes& all) {
 
 }  // namespace
 
-std::vector<CallNodeChange> merge_call_trees(const CallTrees& trees) {
+std::vector<CallNodeChange> merge_call_trees(const CallTrees& all_runs) {
+  CallTrees trees = comparable_runs(all_runs, std::nullopt);
+  // The builds may really differ so, for example if only one has stacks too deep to record.
+  if (trees[0].empty()) trees = all_runs;
   if (trees[0].empty() || trees[1].empty()) return {};
   CallTreeBuilder both;
   std::array<std::map<CallStack, double>, 2> self_times;
@@ -119,9 +169,10 @@ std::vector<CallNodeChange> merge_call_trees(const CallTrees& trees) {
   return merged;
 }
 
-std::optional<Caller> find_caller(const CallTrees& trees, std::string_view function,
+std::optional<Caller> find_caller(const CallTrees& all_runs, std::string_view function,
                                   const std::function<bool(std::string_view)>& is_ours) {
-  if (trees[0].empty() || trees[1].empty()) return std::nullopt;
+  const CallTrees trees = comparable_runs(all_runs, function);
+  if (trees[0].empty()) return std::nullopt;
   std::vector<CalledTime> times;
   RunTimes all(trees);
   for (std::size_t side = 0; side < 2; ++side) {

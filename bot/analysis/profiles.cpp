@@ -346,7 +346,7 @@ void add_call_tree(const Runs& runs, const FunctionTable& functions,
   };
   const auto is_ours = [&](std::string_view name) {
     const ProfileChange function = described(name);
-    return (!function.binary.empty() || !function.source.empty()) && name != "_start";
+    return !function.binary.empty() || !function.source.empty();
   };
   for (ProfileChange& change : difference.changes) {
     change.caller = find_caller(trees, change.name, is_ours);

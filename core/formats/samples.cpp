@@ -77,8 +77,21 @@ double stack_sample_seconds(std::string_view line) {
          kSecondsPerPeriod;
 }
 
-// Reads "ADDRESS symbol (binary)" into the stack, which starts with the innermost function.
-void read_perf_frame(std::string_view line, std::vector<std::string>& stack,
+bool is_c_runtime(std::string_view library, std::string_view symbol) {
+  return symbol == "_start" || library.starts_with("libc.so") || library.starts_with("libc-2.") ||
+         library.starts_with("libpthread");
+}
+
+struct SampledStack {
+  std::vector<std::string> frames;  // Innermost first.
+  // The number of frames up to the outermost one of the program itself, or 0 if it has none. The
+  // rest are the C runtime's, which starts the program and its threads. perf unwinds those only in
+  // some runs, so keeping them would give `main` several places in the tree.
+  std::size_t program_depth = 0;
+};
+
+// Adds the frame "ADDRESS symbol (binary)" to the stack.
+void read_perf_frame(std::string_view line, SampledStack& stack,
                      std::map<std::string, CodePlace>& places) {
   line = trim(line);
   const std::size_t space = std::min(line.find(' '), line.size());
@@ -93,7 +106,10 @@ void read_perf_frame(std::string_view line, std::vector<std::string>& stack,
     // An unnamed function has a binary, but no one place in it.
     places[name] = {std::string(binary), is_unnamed(symbol) ? 0 : *address};
   }
-  if (stack.empty() || stack.back() != name) stack.push_back(std::move(name));
+  if (stack.frames.empty() || stack.frames.back() != name) stack.frames.push_back(std::move(name));
+  if (!in_kernel && !is_c_runtime(last_component(binary), symbol)) {
+    stack.program_depth = stack.frames.size();
+  }
 }
 
 }  // namespace
@@ -129,13 +145,14 @@ PerfReport read_perf_report(std::string_view report) {
 
 PerfStacks read_perf_script(std::string_view script) {
   PerfStacks stacks;
-  std::vector<std::string> stack;
+  SampledStack stack;
   double seconds = 0;
   const auto finish_sample = [&] {
-    std::vector<std::string_view> outermost_first(stack.rbegin(), stack.rend());
-    outermost_first.resize(std::min(stack.size(), kDeepestStack));
+    if (stack.program_depth > 0) stack.frames.resize(stack.program_depth);
+    std::vector<std::string_view> outermost_first(stack.frames.rbegin(), stack.frames.rend());
+    outermost_first.resize(std::min(outermost_first.size(), kDeepestStack));
     stacks.calls.add(outermost_first, seconds);
-    stack.clear();
+    stack = {};
   };
   for (const std::string_view line : Lines(script)) {
     if (!line.starts_with('\t')) {

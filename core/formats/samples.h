@@ -40,6 +40,7 @@ struct PerfStacks {
 };
 
 // Reads the stack event's samples from `perf script --fields=comm,period,event,ip,sym,dso`.
+// A stack starts at the program's own outermost function, such as `main`.
 PerfStacks read_perf_script(std::string_view script);
 
 struct PythonStacks {

@@ -35,15 +35,17 @@ bool is_generated_kernel(std::string_view name) {
 
 NumberedName split_number(std::string_view name) {
   std::size_t last = name.find_last_of("_.");
+  NumberedName unnumbered{name};
   // Triton 2 appends what it knows of each argument, as in "triton_poi_fused_add_12_0d1d2de".
   if (last != std::string_view::npos && last > 0 && name.substr(last).starts_with("_0d") &&
       name.find_first_not_of("0123456789cde", last + 1) == std::string_view::npos) {
     name = name.substr(0, last);
     last = name.find_last_of("_.");
+    unnumbered = {name, 0};
   }
-  if (last == std::string_view::npos) return {name};
+  if (last == std::string_view::npos) return unnumbered;
   const std::optional<int> number = parse_integer<int>(name.substr(last + 1));
-  return {number ? name.substr(0, last) : name, number};
+  return number ? NumberedName{name.substr(0, last), number} : unnumbered;
 }
 
 void CallTreeBuilder::add(std::span<const std::string_view> stack, double seconds) {

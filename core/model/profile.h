@@ -32,7 +32,7 @@ struct NumberedName {
   std::optional<int> number;
 };
 // Splits "triton_poi_fused_add_12" into "triton_poi_fused_add" and 12. A name without a number is
-// all stem.
+// all stem. Triton's suffix for the arguments is dropped, so "softmax_0d1d2" is "softmax" and 0.
 NumberedName split_number(std::string_view name);
 
 // Sums call stacks into a tree.

@@ -173,6 +173,13 @@ TEST_F(ProfileTask, PairsRenumberedKernelsWithoutPoolingThem) {
   EXPECT_THAT(named(), IsEmpty());
 }
 
+TEST_F(ProfileTask, MatchesATritonKernelWhoseArgumentsChanged) {
+  amend = with_entries({kernel_entry("add_kernel_0d1d2", 9), kernel_entry("norm_0d1d", 1)},
+                       {kernel_entry("add_kernel_0d1d2d3de", 9), kernel_entry("norm_0d1", 2)});
+  EXPECT_THAT(named(), ElementsAre("norm_0d1"));
+  EXPECT_EQ(differences().at(0).changes.at(0).name_before, "norm_0d1d");
+}
+
 TEST_F(ProfileTask, KeepsTheNumbersThatAPersonGaveToKernels) {
   amend = with_entries({kernel_entry("pass_1", 1), kernel_entry("pass_2", 5)},
                        {kernel_entry("pass_2", 1), kernel_entry("pass_3", 5)});
@@ -238,6 +245,20 @@ TEST_F(ProfileTask, LaysMoreCallsToTheCallerButNotASlowerFunction) {
 
   amend = with_callers({4, 8}, {1, 2});
   EXPECT_EQ(profile_summary(differences()), "Most of the added time is in `leaf`.");
+}
+
+TEST_F(ProfileTask, LeavesOutTheRunsInWhichPerfLostTheCallers) {
+  std::array<int, 2> runs{};
+  amend = [&](std::size_t build, Profile& profile) {
+    with_callers({1, 3}, {1, 1})(build, profile);
+    if (++runs.at(build) % (build == 0 ? 4 : 2) != 0) return;
+    profile.call_tree = {{"leaf", 0, profile.entries[0].self_seconds}};
+  };
+  const ProfileDifference difference = differences().at(0);
+  EXPECT_THAT(profile_summary({&difference, 1}), HasSubstr("more work from `first`"));
+  EXPECT_EQ(difference.call_tree.at(0).name, "main");
+  EXPECT_NEAR(difference.call_tree[0].before, 2, 1e-9);
+  EXPECT_NEAR(difference.call_tree[0].after, 4, 1e-9);
 }
 
 TEST_F(ProfileTask, NamesPythonFunctionsUnlessTheBuildsOwnCodeChanged) {

@@ -64,6 +64,17 @@ TEST(PerfScript, SumsStacksAndKeepsTheLargestNodes) {
   EXPECT_EQ(stacks.places.at("walk").offset, 0x11bbU);
 }
 
+TEST(PerfScript, StartsAStackAtMainHoweverFarItWasUnwound) {
+  const std::string sample = "bench 1000000 stacks:\n";
+  const std::string up_to_libc =
+      "\t118c work (/bench)\n\t105d main (/bench)\n\t27249 [unknown] (/lib/libc.so.6)\n";
+  const PerfStacks stacks = read_perf_script(
+      sample + up_to_libc + sample + up_to_libc +
+      "\t27304 __libc_start_main (/lib/libc.so.6)\n\t10a0 _start (/bench)\n" + sample +
+      "\tffffffff823e9675 fault ([kernel.kallsyms])\n\t9000 malloc (/lib/libc.so.6)\n");
+  EXPECT_EQ(outline(stacks.calls), "main 2\n work 2\nmalloc 1\n fault [kernel] 1\n");
+}
+
 TEST(PySpy, NamesFunctionsByTheirFileInTheCheckout) {
   const PythonStacks stacks = read_py_spy(
       "process 1:\"bash -c a; b (c)\";process 2:\"python\";<module> (/w/app/run.py);"
