@@ -6,6 +6,7 @@ Each try makes a C project and explains one commit of each kind:
   unused   adds a function that nothing calls, which moves the loop to a slow place: `layout`
   loop     gives the loop 10% more work, by other instructions: blamed
   data     gives it 10% more work by a variable, and moves it to another fast place: blamed
+           (only with --data, since it takes as long as the other two)
 
 Needs lld. Exits with 1 if any kind is right in under 90% of the tries, and with 2 if no alignment
 slows the loop on this processor.
@@ -144,20 +145,21 @@ def main() -> int:
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/perfsheriff")
     parser.add_argument("--tries", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--data", action="store_true")
     arguments = parser.parse_args()
     if not shutil.which("ld.lld"):
         sys.exit("This benchmark needs lld")
     chance = random.Random(arguments.seed)
-    right = dict.fromkeys(EXPECTED, 0)
+    right = {kind: 0 for kind in EXPECTED if kind != "data" or arguments.data}
     for _ in range(arguments.tries):
         with tempfile.TemporaryDirectory(prefix="layout-") as name:
             sources = make_sources(Path(name), chance)
-            for kind, expected in EXPECTED.items():
+            for kind in right:
                 start = time.monotonic()
                 result = explain(
                     arguments.program.resolve(), Path(name) / kind, sources["base"], sources[kind]
                 )
-                right[kind] += result.get("verdict") == expected
+                right[kind] += result.get("verdict") == EXPECTED[kind]
                 sizes = ", ".join(f"{one['change_pct']:+.1f}%" for one in result.get("signals", []))
                 print(
                     f"{kind:6} {sizes}: {result.get('verdict')} {result.get('layout', '')}, "

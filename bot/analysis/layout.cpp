@@ -42,13 +42,13 @@ bool lies_below(std::span<const double> low, std::span<const double> high, doubl
   return mean_of(high) + shift - mean_of(low) > critical * std::sqrt(variance);
 }
 
+}  // namespace
+
 double mean_of_best_quarter(std::span<const double> values) {
   std::vector<double> sorted(values.begin(), values.end());
   std::ranges::sort(sorted);
   return mean_of(std::span(sorted).first((sorted.size() + 3) / 4));
 }
-
-}  // namespace
 
 LayoutOutcome test_layouts(std::span<const double> before, std::span<const double> after,
                            double observed, double threshold) {

@@ -31,6 +31,10 @@ inline constexpr std::array kLayoutAnalyses = {6, 10, 16, 24, 32};
 // although exactly half of it is real. The more of it is real, the lower the probability.
 inline constexpr double kLayoutErrorRate = 0.05;
 
+// The level of a side's good layouts. Unlike the mean of all, it hardly depends on how many slow
+// layouts were drawn.
+double mean_of_best_quarter(std::span<const double> values);
+
 // The values are logarithms of costs, such as times, with at least two on each side. `observed` is
 // the change that is to be explained, on the same scale, and may be negative. Returns GoesAway,
 // Persists or Undecided.

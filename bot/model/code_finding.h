@@ -44,7 +44,7 @@ struct LayoutTest {
   LayoutOutcome outcome = LayoutOutcome::NotTested;
   int layouts = 0;  // How many each side was measured in.
   // In the series that decided the outcome, or else the first: the relative change between the
-  // sides' geometric means, and how much the old side's largest value exceeds its smallest.
+  // sides' best layouts, and how much the old side's largest value exceeds its smallest.
   std::optional<double> change;
   std::optional<double> spread;
   std::string reason;  // Plain text.

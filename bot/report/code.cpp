@@ -171,8 +171,8 @@ std::string unchanged_code_subject(const CodeComparison& comparison) {
 
 std::string layout_sentences(const LayoutTest& test) {
   const std::string built = fmt::format("Over {} other layouts of each side", test.layouts);
-  const std::string mean =
-      test.change ? fmt::format(" ({:+.1f}% on average)", 100 * *test.change) : "";
+  const std::string rest =
+      test.change ? fmt::format(" ({:+.1f}% between their best layouts)", 100 * *test.change) : "";
   switch (test.outcome) {
     case LayoutOutcome::NotTested:
       break;
@@ -181,9 +181,9 @@ std::string layout_sentences(const LayoutTest& test) {
           " {}, the change goes away{}, while layout alone makes the old code vary by {:.0f}%. To "
           "make its speed steady, align the code: `-falign-functions=64 -falign-loops=64` for GCC "
           "and Clang, or `-C llvm-args=-align-all-functions=6` for Rust.",
-          built, mean, 100 * test.spread.value_or(0));
+          built, rest, 100 * test.spread.value_or(0));
     case LayoutOutcome::Persists:
-      return fmt::format(" {}, the change stays{}, so layout does not explain it.", built, mean);
+      return fmt::format(" {}, the change stays{}, so layout does not explain it.", built, rest);
     case LayoutOutcome::Undecided:
       return fmt::format(" Whether that is the cause is not known: {}.",
                          markdown::text(test.reason));

@@ -8,7 +8,6 @@
 
 #include "bot/analysis/impact.h"
 #include "bot/analysis/layout.h"
-#include "bot/analysis/statistics.h"
 #include "bot/tasks/suite_cells.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/numbers.h"
@@ -236,7 +235,8 @@ class CodeExaminer {
     if (layouts_ == 0) return test;
     const auto index = static_cast<std::size_t>(&samples - samples_.data());
     const bool inverted = request_.changes[index].series.better == Better::Higher;
-    const double difference = mean_of(samples.sides[1]) - mean_of(samples.sides[0]);
+    const double difference =
+        mean_of_best_quarter(samples.sides[1]) - mean_of_best_quarter(samples.sides[0]);
     const auto [best, worst] = std::ranges::minmax(samples.sides[0]);
     test.change = std::expm1(inverted ? -difference : difference);
     test.spread = std::expm1(worst - best);

@@ -193,6 +193,7 @@ std::vector<DiffLine> diff_lines(std::string_view before, std::string_view after
     }
   }
   std::vector<DiffLine> diff;
+  diff.reserve(now.size() + rows);
   for (std::size_t at = 0; at < head; ++at) diff.push_back({' ', now[at].text});
   for (std::size_t row = 0, column = 0; row < rows || column < columns;) {
     const bool both_left = row < rows && column < columns;
@@ -318,6 +319,7 @@ void Comparer::add(const std::string& binary, std::vector<Routine> before,
   for (const RoutinePair& pair : pair_routines(old_routines, new_routines)) {
     const Routine* old = pair.before == nullptr ? nullptr : &pair.before->routine;
     const Routine* now = pair.after == nullptr ? nullptr : &pair.after->routine;
+    if (old == nullptr && now == nullptr) continue;
     const Routine& any = now == nullptr ? *old : *now;
     const double share = claim_hot_share(binary, any);
     const CodeChange change = change_between(pair);
@@ -395,12 +397,16 @@ void Comparer::add_remark(std::string_view remark) {
 
 CodeComparison Comparer::finish() && {
   const bool knows_hot = std::ranges::count(found_, true) > 0;
-  bool complete = result_.remarks.empty();
+  // What could not be read matters only if it may hold hot code.
+  const bool read_all = result_.remarks.empty();
+  bool complete = read_all || knows_hot;
   for (std::size_t index = 0; index < hot_.size(); ++index) {
-    // A stub of the linker is no function, and a hot function outside the build cannot change.
     const HotFunction& one = hot_[index];
+    if (!found_[index] && one.is_kernel && !read_all) complete = false;
+    // A stub of the linker is no function, and a hot function outside the build cannot change.
     if (found_[index] || one.binary.empty() || one.name.ends_with("@plt")) continue;
-    if (complete) add_remark(fmt::format("{} in {} was not compared", one.name, one.binary));
+    if (result_.remarks.empty())
+      add_remark(fmt::format("{} in {} was not compared", one.name, one.binary));
     complete = false;
   }
   if (knows_hot ? hot_changed_ : result_.changed > 0) {

@@ -123,6 +123,18 @@ TEST(Disassembly, ClaimsNothingOfHotCodeThatItDidNotFind) {
   EXPECT_THAT(code.remarks, ElementsAre(HasSubstr("c.so")));
 }
 
+TEST(Disassembly, AnUnreadFileMattersOnlyIfItMayHoldHotCode) {
+  const auto overall = [](std::vector<HotFunction> hot) {
+    Comparer comparer(std::move(hot), false);
+    comparer.add("b.so", arm_library(0x1000, 8, kVectorAdd), arm_library(0x1010, 8, kVectorAdd));
+    comparer.add_remark("c.so was not compared");
+    return std::move(comparer).finish().overall;
+  };
+  EXPECT_EQ(overall({{"sum", "b.so", false, 1}}), CodeChange::Moved);
+  EXPECT_EQ(overall({{"sum", "b.so", false, 1}, {"k", "", true, 1}}), std::nullopt);
+  EXPECT_EQ(overall({}), std::nullopt);
+}
+
 TEST(Disassembly, AStraySampleMakesNoFunctionHot) {
   const std::vector<Profile> profiles{
       {.entries = {{.name = "work", .self_seconds = 0.02},
