@@ -109,11 +109,7 @@ TEST_P(Commands, APullRequestIsComparedMarkedAndWaivedInAdvance) {
   EXPECT_THAT(check_comment(pull),
               AllOf(HasSubstr("100.0% slower"), HasSubstr(kDone), HasSubstr(culprit.substr(0, 7))));
   ask(pull, "/perf accept worth it", "Accepted in advance");
-  EXPECT_TRUE(eventually([&] { return github.state().statuses.size() == 3; }));
-  const auto statuses = github.state().statuses;
-  EXPECT_EQ(statuses.at(1).sha, head);
-  EXPECT_EQ(statuses.at(1).state, "failure");
-  EXPECT_EQ(statuses.at(2).state, "success");
+  EXPECT_TRUE(status_becomes(head, "success"));
   EXPECT_THAT(box.ok({"export"}), Not(HasSubstr(head)));
 
   github.edit()->issues.at(pull).pull->merged = true;

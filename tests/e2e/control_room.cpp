@@ -61,7 +61,7 @@ void ControlRoom::start_daemon(Way way) {
   heard_by = way;
   if (way == Way::Polling) append_file(box.scratch / "perfsheriff.yaml", "nightly: {poll: 1s}\n");
   if (way == Way::Webhook) {
-    for (const char* list : {"*/issues/comments", "*/issues", "*/pulls"}) {
+    for (const char* list : {"*/issues/comments", "*/issues", "*/widgets/pulls"}) {
       github.fail({.method = "GET", .path = list, .status = 200, .body = "[]", .times = kAlways});
     }
   }
