@@ -28,6 +28,8 @@ constexpr std::size_t kFewestWeighed = 4;
 constexpr std::size_t kMaxSurveys = 2;
 // The share of a plain bisection's builds that a profile is expected to save.
 constexpr double kSavedByAProfile = 0.25;
+// A smaller gain in a file's share of the run may be a few samples.
+constexpr double kLeastGainInShare = 0.01;
 
 // Globs on a path in lower case, with a slash before it.
 constexpr auto kDocumentation =
@@ -84,11 +86,53 @@ std::vector<std::string> files_in_use(std::span<const SuiteCell> cells) {
   return globs;
 }
 
-// The files of the functions that changed in the same direction as the whole run. Their paths are
-// made relative to `part`, and files outside it are left out.
+using ProfiledRuns = std::array<std::vector<const Run*>, 2>;  // Of the good end and the bad one.
+
+// On a busy machine no function's time differs significantly, but its share of a run stays steady.
+// Returns the files whose share is larger in every run of `slow` than in any of `fast`.
+std::map<std::string, double> files_with_a_larger_share(std::span<const Run* const> fast,
+                                                        std::span<const Run* const> slow) {
+  const auto shares_in = [](const Run* run) {
+    double total = 0;
+    for (const ProfileEntry& entry : run->profile.entries) total += entry.self_seconds;
+    std::map<std::string, double> shares;
+    for (const ProfileEntry& entry : run->profile.entries) {
+      if (total > 0) shares[entry.source] += entry.self_seconds / total;
+    }
+    return shares;
+  };
+  std::map<std::string, double> most_before;
+  for (const Run* run : fast) {
+    for (const auto& [file, share] : shares_in(run)) {
+      most_before[file] = std::max(most_before[file], share);
+    }
+  }
+  std::map<std::string, double> gains = shares_in(slow.front());
+  for (const Run* run : slow) {
+    std::map<std::string, double> shares = shares_in(run);
+    for (auto& [file, gain] : gains) gain = std::min(gain, shares[file] - most_before[file]);
+  }
+  std::erase_if(gains, [](const auto& one) { return one.second < kLeastGainInShare; });
+  return gains;
+}
+
+// The files of the functions that changed in the same direction as the whole run.
+std::map<std::string, double> files_that_changed_speed(const ProfiledRuns& runs) {
+  const ProfileDifference difference = compare_profiles(runs[0], runs[1]);
+  const bool improved = difference.total_after < difference.total_before;
+  std::map<std::string, double> files;
+  for (const ProfileChange& change : difference.changes) {
+    const double seconds = change.after.value_or(0) - change.before.value_or(0);
+    if (improved ? seconds < 0 : seconds > 0) files[change.source] += std::abs(seconds);
+  }
+  if (!files.empty()) return files;
+  return files_with_a_larger_share(runs[improved ? 1 : 0], runs[improved ? 0 : 1]);
+}
+
+// The paths are made relative to `part`, and files outside it are left out.
 std::map<std::string, double> slower_files(std::span<const FinishedJob* const> surveys,
                                            const BuildPart& part) {
-  std::array<std::vector<const Run*>, 2> runs;
+  ProfiledRuns runs;
   for (const FinishedJob* survey : surveys) {
     for (const Run& run : survey->result.runs) {
       if (!run.profile.entries.empty()) runs.at(run.build).push_back(&run);
@@ -96,14 +140,11 @@ std::map<std::string, double> slower_files(std::span<const FinishedJob* const> s
   }
   std::map<std::string, double> files;
   if (runs[0].empty() || runs[1].empty()) return files;
-  const ProfileDifference difference = compare_profiles(runs[0], runs[1]);
-  const double direction = difference.total_after < difference.total_before ? -1 : 1;
-  for (const ProfileChange& change : difference.changes) {
-    const double seconds = direction * (change.after.value_or(0) - change.before.value_or(0));
-    const std::string prefix = part.name.empty() ? "" : part.name + "/";
-    const std::size_t start = change.source.find(prefix);
-    if (seconds <= 0 || change.source.empty() || start == std::string::npos) continue;
-    files[change.source.substr(start + prefix.size())] += seconds;
+  const std::string prefix = part.name.empty() ? "" : part.name + "/";
+  for (const auto& [source, size] : files_that_changed_speed(runs)) {
+    const std::size_t start = source.find(prefix);
+    if (source.empty() || start == std::string::npos) continue;
+    files[source.substr(start + prefix.size())] += size;
   }
   return files;
 }

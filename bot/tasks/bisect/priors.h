@@ -24,7 +24,7 @@ namespace perfsheriff::bisection {
 struct FileFacts {
   std::set<std::string> compiled;        // As BuildOutcome::compiled_sources.
   std::vector<std::string> used;         // Globs of files that are known to be read.
-  std::map<std::string, double> slower;  // The seconds by which each file's functions changed.
+  std::map<std::string, double> slower;  // How much each file's functions changed, in any unit.
 };
 
 // The words of a shell command, any of which may name a file.
