@@ -67,6 +67,8 @@ def torch_work(torch: Any, name: str, device: str) -> Callable[[], object]:
     where = {"device": device, "dtype": {"f32": torch.float32, "f16": torch.float16}[precision]}
     # PyTorch has no deterministic upsample_backward of its own, so both of ours meet its atomics.
     torch.use_deterministic_algorithms(summation == ["sorted"])
+    # That mode would also fill each temporary with NaN, and so slow the peer for no good reason.
+    torch.utils.deterministic.fill_uninitialized_memory = False
     if operator == "fill_reused":
         array = torch.empty(int(size.removesuffix("MiB")) << 18, **where)
         return lambda: array.fill_(1.5)
