@@ -127,6 +127,15 @@ CodeChange change_between(const RoutinePair& pair) {
              : CodeChange::None;
 }
 
+std::vector<std::string> added_calls(const Routine& before, const Routine& after) {
+  std::vector<std::string> calls;
+  for (const std::string& callee : after.calls) {
+    if (!before.calls.contains(callee) && calls.size() < kMostNewCalls)
+      calls.push_back(clipped(callee));
+  }
+  return calls;
+}
+
 // A line of a diff. Its mark is ' ', '-' or '+'.
 struct DiffLine {
   char mark = ' ';
@@ -345,10 +354,7 @@ void Comparer::add(const std::string& binary, std::vector<Routine> before,
     if (old != nullptr) difference.before = old->traits;
     if (now != nullptr) difference.after = now->traits;
     if (in_both && change == CodeChange::Instructions) {
-      for (const std::string& callee : now->calls) {
-        if (old->calls.contains(callee) || difference.new_calls.size() == kMostNewCalls) continue;
-        difference.new_calls.push_back(clipped(callee));
-      }
+      difference.new_calls = added_calls(*old, *now);
       ranked.traits_differ = !difference.new_calls.empty() ||
                              traits_beyond_size(old->traits) != traits_beyond_size(now->traits);
     }
