@@ -15,11 +15,13 @@ namespace {
 bool is_unclear(const Comparison& row, double threshold) {
   // The slowest samples are too noisy for their estimate alone to mean anything.
   if (series_kind(row.series.key) == SeriesKind::Tail) return false;
+  // A comparison may stop before a derived series is decided, and its estimate is then mere noise.
+  if (is_derived(row.series.key) && row.rounds < kInterimAnalyses.back()) return false;
   // The unit has changed, or the value has moved and it is unknown which direction is better.
   if (row.verdict == Verdict::Incomparable) return row.before && row.after;
   if (row.verdict != Verdict::Inconclusive) return false;
   if (!row.before) return false;
-  if (!row.after || row.rounds < kInterimAnalyses.front()) return !is_derived(row.series.key);
+  if (!row.after || row.rounds < kInterimAnalyses.front()) return true;
   const double move = relative_move(*row.before, *row.after);
   return passes(move, threshold) && verdict_for_move(row.series.better, move) != Verdict::Improved;
 }
