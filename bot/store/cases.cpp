@@ -198,11 +198,24 @@ std::vector<Signal> largest_of_each_group(const Case& c) {
   return signals;
 }
 
+// What a title says of the bisection: its verdict, and the versions that the case lies between.
+Bisection outline_of(const Bisection& whole) {
+  Bisection outline{.verdict = whole.verdict};
+  if (!whole.version_steps.empty()) {
+    const VersionStep& own = whole.version_steps.front();
+    outline.version_steps.push_back({.before = own.before, .after = own.after});
+  }
+  return outline;
+}
+
 Case summarise(Case c) {
   c.signals = largest_of_each_group(c);
-  c.bisection.reset();
+  if (c.bisection) c.bisection = outline_of(*c.bisection);
+  std::optional<Reverted> reverted;
+  if (c.explanation.reverted) reverted = Reverted{.commit = c.explanation.reverted->commit};
   c.explanation = {.code = {.layout = c.explanation.code.layout},
-                   .awaits_layout_test = c.explanation.awaits_layout_test};
+                   .awaits_layout_test = c.explanation.awaits_layout_test,
+                   .reverted = std::move(reverted)};
   c.fingerprint.clear();
   c.timeline.clear();
   if (c.culprit) c.culprit->effects.clear();

@@ -64,6 +64,11 @@ std::vector<LedgerEntry> balances(Store& store, Id case_id) {
   return select(store, std::string("case_id = ? AND ") + kIsBalance, {case_id});
 }
 
+std::vector<Id> series_of(Store& store, Id case_id) {
+  return store.all("SELECT DISTINCT series FROM ledger WHERE case_id = ?", {case_id},
+                   &Row::integer);
+}
+
 std::vector<LedgerEntry> unexamined(Store& store, std::string_view testbed, std::int64_t position) {
   return select(store,
                 std::string("remains > 1 AND (examined < ?2 OR due_from BETWEEN 1 AND ?2) AND ") +

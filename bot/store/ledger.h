@@ -21,6 +21,8 @@ std::vector<LedgerEntry> of_cause(Store& store, std::string_view cause);
 // A balance is a case's latest entry in one series.
 std::optional<LedgerEntry> balance(Store& store, Id case_id, Id series);
 std::vector<LedgerEntry> balances(Store& store, Id case_id);
+// The series in which the case has a balance. This reads only an index.
+std::vector<Id> series_of(Store& store, Id case_id);
 // The testbed's unfixed balances that are due for a fix check, or have not been compared with the
 // nightly at `position` yet.
 std::vector<LedgerEntry> unexamined(Store& store, std::string_view testbed, std::int64_t position);

@@ -177,6 +177,11 @@ std::vector<ListedSeries> all_series(Store& store) {
   return all;
 }
 
+std::vector<std::pair<Id, std::string>> benchmark_names(Store& store) {
+  return store.all("SELECT id, name FROM series", {},
+                   [](Row& row) { return std::pair{row.integer(), row.text()}; });
+}
+
 std::vector<SeriesValue> values_at(Store& store, Id nightly) {
   return store.all("SELECT series, value, status FROM points WHERE nightly = ? ORDER BY series",
                    {nightly}, [](Row& row) {

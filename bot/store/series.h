@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "bot/model/series.h"
@@ -80,6 +81,8 @@ namespace browse {
 // Both are ordered by series id.
 std::vector<ListedSeries> all_series(Store& store);
 std::vector<SeriesValue> values_at(Store& store, Id nightly);
+// Each series' id and benchmark, for a search that needs no more of them.
+std::vector<std::pair<Id, std::string>> benchmark_names(Store& store);
 // The series of the same suite and benchmark, over all metrics, cells and testbeds.
 std::vector<Id> same_benchmark(Store& store, const SeriesKey& key, std::size_t count);
 std::size_t count_series(Store& store);

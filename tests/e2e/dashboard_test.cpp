@@ -136,6 +136,7 @@ TEST_F(Dashboard, TagsAndBranchesNameBuilds) {
   box.repo.git({"checkout", "--quiet", "main"});
   const std::string tip = commit(10);
   box.repo.git({"branch", "release"});
+  box.repo.git({"update-ref", "refs/remotes/origin/stable", tip});
 
   // Of a repository on a server, only the mirror is read, and that has no other branches.
   for (const bool local : {true, false}) {
@@ -154,6 +155,10 @@ TEST_F(Dashboard, TagsAndBranchesNameBuilds) {
     EXPECT_THAT(compare("a=v1.1"),
                 ::testing::AllOf(HasSubstr(ends), HasSubstr("1 commit before it")));
     EXPECT_THAT(compare("a=v1&b=release"), HasSubstr(local ? ends : "no build 'release'"));
+    for (const std::string name : {"stable", "origin/stable"}) {
+      EXPECT_THAT(compare("a=v1&b=" + name), HasSubstr(local ? ends : "only the branch main"));
+    }
+    EXPECT_THAT(compare("a=v1&b=stable~1"), HasSubstr("no build 'stable~1'"));
     EXPECT_THAT(compare("a=--all"), HasSubstr("no build '--all'"));
     const std::string page = replace_all(client.get("/series/1").body, "&quot;", "'");
     EXPECT_THAT(page, HasSubstr("'date':'2023-11-14','tags':['v1']"));

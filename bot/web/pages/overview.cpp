@@ -28,8 +28,8 @@ constexpr std::size_t kOthersShown = 6;
 constexpr std::size_t kMovesShown = 10;
 constexpr std::size_t kTrendsShown = 30;
 constexpr std::size_t kTrendBuilds = 30;
-constexpr std::size_t kTrendPoints =
-    120'000;  // As many as can be read in a few tens of milliseconds.
+// As many as can be read in a few tens of milliseconds.
+constexpr std::size_t kTrendPoints = 120'000;
 constexpr std::size_t kMaxProblemBytes = 1500;
 // A single failure is not worth showing, since a retry a second later often succeeds.
 constexpr int kMinAttemptsShown = 3;

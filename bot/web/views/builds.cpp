@@ -110,7 +110,10 @@ std::optional<std::string> commit_of_ref(const Remote& repository, const std::st
     const auto ref = std::ranges::find(refs, std::string(prefix) + name, &RemoteRef::name);
     if (ref != refs.end()) return ref->commit;
   }
-  return std::nullopt;
+  // A clone has most branches only as its origin's. Unlike `rev-parse`, this takes no expressions.
+  const std::string branch = name.starts_with("origin/") ? name : "origin/" + name;
+  return git_output(find_git_dir(repository),
+                    {"show-ref", "--verify", "--hash", "refs/remotes/" + branch});
 }
 
 std::optional<NamedBuild> build_of_ref(const RequestContext& context, const std::string& name) {
@@ -173,7 +176,10 @@ NamedBuild find_build(const RequestContext& context, const std::string& name) {
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::BadInput) throw;
     if (std::optional<NamedBuild> found = build_of_ref(context, name)) return *std::move(found);
-    throw;
+    const ProjectConfig& project = context.config.project;
+    if (project.repo.empty() || Remote{project.repo}.is_local()) throw;
+    throw bad_input("{}. project.repo is a URL, so pages know only the branch {} and its tags",
+                    error.what(), printable(project.branch));
   }
 }
 

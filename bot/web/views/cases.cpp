@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <set>
+#include <span>
+#include <unordered_set>
 
 #include <fmt/core.h>
 
@@ -18,10 +21,10 @@ namespace {
 
 // A case that was split keeps the signals of the other cases in its range, so the ledger decides
 // once it has the case.
-std::set<Id> own_series(Store& store, Id case_id) {
-  std::set<Id> own;
-  for (const LedgerEntry& balance : ledger::balances(store, case_id)) own.insert(balance.series);
-  return own.empty() ? cases::suspected_series(store, case_id) : own;
+std::vector<Id> own_series(Store& store, Id case_id) {
+  if (std::vector<Id> booked = ledger::series_of(store, case_id); !booked.empty()) return booked;
+  const std::set<Id> suspected = cases::suspected_series(store, case_id);
+  return {suspected.begin(), suspected.end()};
 }
 
 // In lower case.
@@ -35,30 +38,35 @@ std::string searchable_text(const Case& c, const Config& config) {
   return to_lower(join(parts, "\n"));
 }
 
-void keep_matching(const RequestContext& context, const std::vector<std::string>& words,
-                   std::vector<CaseSummary>& found) {
-  // A summary has only a few of its case's signals, so benchmarks are matched through their ids.
-  std::vector<std::set<Id>> named(words.size());
-  for (const auto& [id, series] : browse::all_series(context.store)) {
-    const std::string name = to_lower(series.key.name);
-    for (std::size_t at = 0; at < words.size(); ++at) {
-      if (matches_word(words[at], name)) named[at].insert(id);
+// One word of a search, and the series whose benchmarks it matches. A summary has only a few of its
+// case's signals, so benchmarks are matched through the ids of their series.
+struct SearchWord {
+  std::string text;
+  std::unordered_set<Id> series;
+};
+
+std::vector<SearchWord> look_up_words(Store& store, const std::vector<std::string>& texts) {
+  std::vector<SearchWord> words;
+  words.reserve(texts.size());
+  for (const std::string& text : texts) words.push_back({text});
+  for (const auto& [id, name] : browse::benchmark_names(store)) {
+    const std::string lower = to_lower(name);
+    for (SearchWord& word : words) {
+      if (matches_word(word.text, lower)) word.series.insert(id);
     }
   }
-  std::erase_if(found, [&](const CaseSummary& summary) {
-    const Case& c = summary.c;
-    const std::string text = searchable_text(c, context.config);
-    const std::set<Id> series = own_series(context.store, c.id);
-    for (std::size_t at = 0; at < words.size(); ++at) {
-      const std::string& word = words[at];
-      const bool matches =
-          word == std::to_string(c.id) ||
-          (c.issue && word == fmt::format("#{}", c.issue->number)) ||
-          text.find(word) != std::string::npos ||
-          std::ranges::any_of(series, [&](Id id) { return named[at].contains(id); });
-      if (!matches) return true;
-    }
-    return false;
+  return words;
+}
+
+bool matches_case(const RequestContext& context, std::span<const SearchWord> words, const Case& c) {
+  const std::string text = searchable_text(c, context.config);
+  std::optional<std::vector<Id>> own;  // Read only if a word needs it.
+  return std::ranges::all_of(words, [&](const SearchWord& word) {
+    if (word.text == std::to_string(c.id) || text.find(word.text) != std::string::npos) return true;
+    if (c.issue && word.text == fmt::format("#{}", c.issue->number)) return true;
+    if (word.series.empty()) return false;
+    if (!own) own = own_series(context.store, c.id);
+    return std::ranges::any_of(*own, [&](Id id) { return word.series.contains(id); });
   });
 }
 
@@ -99,7 +107,11 @@ FoundCases find_cases(const RequestContext& context, const Pagination& paginatio
   }
   std::vector<CaseSummary> all =
       case_summaries::latest(context.store, states, std::numeric_limits<int>::max());
-  if (!words.empty()) keep_matching(context, words, all);
+  if (!words.empty()) {
+    const std::vector<SearchWord> wanted = look_up_words(context.store, words);
+    std::erase_if(all,
+                  [&](const CaseSummary& one) { return !matches_case(context, wanted, one.c); });
+  }
   std::vector<std::pair<double, std::size_t>> ranks;  // Ties stay newest first.
   ranks.reserve(all.size());
   for (const CaseSummary& summary : all)

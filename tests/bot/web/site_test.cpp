@@ -3,6 +3,7 @@
 #include <set>
 
 #include "bot/cases/waivers.h"
+#include "bot/report/issue.h"
 #include "bot/report/markdown.h"
 #include "bot/store/cases.h"
 #include "bot/store/jobs.h"
@@ -280,6 +281,29 @@ TEST_F(Site, CasesCanBeSearchedAndSorted) {
               AllOf(HasSubstr("finds 1 case."), HasSubstr("/cases/2"), Not(HasSubstr("/cases/1")),
                     HasSubstr("/cases?q=h%2Ah&amp;state=open")));
   EXPECT_THAT(client->get("/cases?sort=wrst").body, HasSubstr("Did you mean &#39;worst&#39;?"));
+}
+
+TEST_F(Site, AListGivesACaseTheTitleOfItsIssue) {
+  find_two_culprits();
+  const auto listed_title = [&](const Case& c) {
+    cases::save(lab.store(), c);
+    const std::string title = json("/api/v1/cases?sort=oldest")["cases"][0]["title"];
+    EXPECT_EQ(title, case_title(c, lab.config));
+    return title;
+  };
+  Case c = cases::get(lab.store(), 1);
+  c.explanation.reverted = Reverted{.commit = {.sha = std::string(40, 'a')}};
+  EXPECT_THAT(listed_title(c), HasSubstr("which reverts aaaaaaa"));
+
+  c.culprit.reset();
+  for (Signal& signal : c.signals) signal.cause = SignalCause::Unexplained;
+  c.bisection->verdict = BisectVerdict::Dependency;
+  c.bisection->dependency.emplace();
+  EXPECT_THAT(listed_title(c), HasSubstr("since a dependency changed"));
+
+  c.bisection->verdict = BisectVerdict::BetweenVersions;
+  c.bisection->version_steps = {{.before = {.version = "1.1"}, .after = {.version = "1.2"}}};
+  EXPECT_THAT(listed_title(c), HasSubstr("between 1.1 and 1.2"));
 }
 
 TEST_F(Site, TheOverviewShowsEachSuitesTrend) {
