@@ -181,12 +181,12 @@ bool Api::assign(const Thread& thread, const std::string& login) {
   });
 }
 
-std::vector<TimelineEvent> Api::timeline(const Thread& thread) {
-  const std::string path = issue_path(thread) + "/timeline?per_page=100";
-  std::vector<TimelineEvent> events;
+std::vector<IssueEvent> Api::events(const Thread& thread) {
+  const std::string path = issue_path(thread) + "/events?per_page=100";
+  std::vector<IssueEvent> all;
   for (const Json& item : parse_pages(client_.pages(path, kMaxThreadPages)))
-    events.push_back({text_at(item, "/event"), read_user(at(item, "/actor"))});
-  return events;
+    all.push_back({text_at(item, "/event"), read_user(at(item, "/actor"))});
+  return all;
 }
 
 std::vector<Comment> Api::comments(const Thread& thread) {

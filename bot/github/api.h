@@ -44,9 +44,9 @@ struct CommitStatus {
   std::string url;  // Where its link leads. It may be empty.
 };
 
-// Something that has happened to an issue.
-struct TimelineEvent {
-  std::string kind;  // Such as "labeled" or "cross-referenced".
+// Something that has been done to an issue. Comments, and links from other threads, are not listed.
+struct IssueEvent {
+  std::string kind;  // Such as "labeled" or "assigned".
   User actor;
 };
 
@@ -87,7 +87,7 @@ class Api {
   bool assign(const Thread& thread, const std::string& login);
 
   // Both are oldest first.
-  std::vector<TimelineEvent> timeline(const Thread& thread);
+  std::vector<IssueEvent> events(const Thread& thread);
   std::vector<Comment> comments(const Thread& thread);
   // The bot's comments on a thread, oldest first. While its login is unknown, this returns
   // everybody's comments.

@@ -17,7 +17,7 @@ namespace {
 // The search for an original covers our newest thousand issues.
 constexpr std::size_t kPagesOfOriginals = 10;
 
-// The timeline's events that follow from the bot's own mentions. Their actor has done nothing.
+// The events that follow from the bot's own mentions. Their actor has done nothing.
 constexpr auto kPassiveEvents = names("mentioned", "subscribed", "unsubscribed");
 
 bool has_comment_by_a_person(const github::Thread& thread, github::Api& api) {
@@ -29,7 +29,7 @@ bool has_comment_by_a_person(const github::Thread& thread, github::Api& api) {
 }
 
 bool has_event_by_a_person(const Case& c, const github::Thread& thread, github::Api& api) {
-  const auto is_response = [&](const github::TimelineEvent& event) {
+  const auto is_response = [&](const github::IssueEvent& event) {
     const github::User& actor = event.actor;
     // GitHub may name the assignee as the actor, and the bot assigns the culprit's author.
     const bool assigned_by_us =
@@ -38,10 +38,10 @@ bool has_event_by_a_person(const Case& c, const github::Thread& thread, github::
            std::ranges::count(kPassiveEvents, event.kind) == 0;
   };
   try {
-    return std::ranges::any_of(api.timeline(thread), is_response);
+    return std::ranges::any_of(api.events(thread), is_response);
   } catch (const Error& error) {
     // The comments were just read, so this is no outage. Retries would hold up the issue's updates.
-    log::warning("doing without the timeline of #{}: {}", thread.number, error.what());
+    log::warning("doing without the events of #{}: {}", thread.number, error.what());
     return false;
   }
 }
