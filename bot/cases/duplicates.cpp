@@ -74,12 +74,24 @@ void follow_duplicates(const EventContext& context, Case& c) {
   apply_ledger_state(context, c, "a duplicate of it has changed");
 }
 
+std::string name_for_people(const RelatedCase& other) {
+  return other.issue ? fmt::format("#{}", other.issue->number) : fmt::format("case {}", other.id);
+}
+
 std::vector<Signal> duplicate_regressions(const Case& c) {
   std::vector<Signal> all;
   for (const Duplicate& duplicate : c.duplicates) {
     all.insert(all.end(), duplicate.regressions.begin(), duplicate.regressions.end());
   }
   return all;
+}
+
+std::optional<RelatedCase> standing_duplicate(const Case& c) {
+  const auto stands = [&](const Signal& one) { return still_stands(c, one); };
+  for (const Duplicate& duplicate : c.duplicates) {
+    if (std::ranges::any_of(duplicate.regressions, stands)) return duplicate.source;
+  }
+  return std::nullopt;
 }
 
 std::vector<Id> tracked_cases(const Case& c) {

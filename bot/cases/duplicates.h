@@ -10,6 +10,7 @@
 // from another commit, so that step would pass for fixed while it stands.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,8 +29,12 @@ void refresh_duplicates(Store& store, Case& c);
 // Called when one of the case's duplicates has changed. It closes or reopens the case if need be.
 void follow_duplicates(const EventContext& context, Case& c);
 
+// "#12", or "case 3" if it has no issue.
+std::string name_for_people(const RelatedCase& other);
 // The regressions of all of the case's duplicates.
 std::vector<Signal> duplicate_regressions(const Case& c);
+// The first of its duplicates that has a regression that is neither fixed nor waived.
+std::optional<RelatedCase> standing_duplicate(const Case& c);
 // The case's id, followed by those of its duplicates.
 std::vector<Id> tracked_cases(const Case& c);
 

@@ -406,7 +406,7 @@ void resolve_claims(const EventContext& context) {
 
 std::string testbed_to_verify(const Case& c) {
   for (const Signal& signal : own_regressions(c)) {
-    if (signal.remains != 1.0 && !is_waived(c, signal)) return signal.series.key.testbed;
+    if (still_stands(c, signal)) return signal.series.key.testbed;
   }
   return c.testbed;
 }
@@ -463,10 +463,13 @@ void book_verified_fix(const EventContext& context, Case& c, const Revision& rev
     ledger::require_check(context.store, duplicate.source.id, newest.position);
   c.fix = Fix{revision};
   const CaseState state = refresh_balances(context.store, c);
+  const std::string news =
+      fmt::format("{} no longer has the regression{}", label_of(revision),
+                  state == CaseState::Fixed ? "" : " on " + rows.front().series.key.testbed);
+  // A duplicate's issue stays closed, and the issue that tracks it is updated.
+  if (c.duplicate_of) return add_to_timeline(context, c, news);
   if (state != CaseState::Open) c.claim.reset();
-  move_to(context, c, state,
-          fmt::format("{} no longer has the regression{}", label_of(revision),
-                      state == CaseState::Fixed ? "" : " on " + rows.front().series.key.testbed));
+  move_to(context, c, state, news);
 }
 
 }  // namespace perfsheriff

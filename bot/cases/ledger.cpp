@@ -116,6 +116,15 @@ std::vector<Signal> own_regressions(const Case& c) {
   return own;
 }
 
+bool still_stands(const Case& c, const Signal& regression) {
+  return regression.remains != 1.0 && !is_waived(c, regression);
+}
+
+bool has_standing_regression(const Case& c) {
+  return std::ranges::any_of(own_regressions(c),
+                             [&](const Signal& signal) { return still_stands(c, signal); });
+}
+
 Signal* own_signal(Case& c, const SeriesKey& key) {
   const auto found = std::ranges::find_if(
       c.signals, [&](const Signal& one) { return one.series.key == key && is_own(c, one); });

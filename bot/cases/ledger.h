@@ -19,6 +19,10 @@ namespace perfsheriff {
 
 // The case's own signals that are changes for the worse.
 std::vector<Signal> own_regressions(const Case& c);
+// Whether the regression is neither fixed nor waived, as of the last refresh_balances().
+bool still_stands(const Case& c, const Signal& regression);
+// Whether one of the case's own regressions still stands. Its duplicates do not count.
+bool has_standing_regression(const Case& c);
 // Null if the case has no signal of its own in that series.
 Signal* own_signal(Case& c, const SeriesKey& key);
 

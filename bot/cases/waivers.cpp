@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/cases/fix_check.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/store/cases.h"
@@ -80,7 +81,7 @@ void waive_in_advance(const EventContext& context, std::int64_t pull_request, Wa
     for (Comparison& row : earlier->sizes) {
       if (!named.contains(row.series.key)) waiver.sizes.push_back(std::move(row));
     }
-    waiver.partial = waiver.partial && earlier->partial;
+    waiver.partial = waiver.partial || earlier->partial;
   }
   waivers::set(context.store, pull_request, waiver);
 }
@@ -104,12 +105,14 @@ std::optional<Waiver> find_advance_waiver(const EventContext& context, const Cas
 }
 
 bool covers(const Waiver& waiver, const Signal& signal) {
-  return signal.rerun && std::ranges::any_of(waiver.sizes, [&](const Comparison& waived) {
-           SeriesKey key = waived.series.key;
-           key.testbed = signal.rerun->series.key.testbed;
-           return key == signal.rerun->series.key &&
-                  is_no_worse(waived, *signal.rerun, signal.threshold);
-         });
+  if (!signal.rerun) return false;
+  const SeriesKey& wanted = signal.rerun->series.key;
+  const bool has_own_size = row_for(waiver.sizes, wanted) != nullptr;
+  return std::ranges::any_of(waiver.sizes, [&](const Comparison& waived) {
+    SeriesKey key = waived.series.key;
+    if (!has_own_size) key.testbed = wanted.testbed;
+    return key == wanted && is_no_worse(waived, *signal.rerun, signal.threshold);
+  });
 }
 
 bool is_no_worse(const Comparison& waived, const Comparison& now, double threshold) {

@@ -26,7 +26,8 @@ void waive_in_advance(const EventContext& context, std::int64_t pull_request, Wa
 
 // The waiver of the culprit's pull request, if it covers all of the case's regressions.
 std::optional<Waiver> find_advance_waiver(const EventContext& context, const Case& c);
-// Whether the signal is no larger than what was waived for its benchmark, on any testbed.
+// Whether the signal is no larger than what was waived for its series. If the waiver has no size
+// from its testbed, that of another testbed counts.
 bool covers(const Waiver& waiver, const Signal& signal);
 // Whether `now` exceeds the waived change by less than the threshold, or is the same failure.
 bool is_no_worse(const Comparison& waived, const Comparison& now, double threshold);

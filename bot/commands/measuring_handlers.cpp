@@ -7,7 +7,9 @@
 #include "bot/analysis/case_report.h"
 #include "bot/cases/bisect.h"
 #include "bot/cases/blame.h"
+#include "bot/cases/duplicates.h"
 #include "bot/cases/fix_check.h"
+#include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/commands/context.h"
 #include "bot/commands/handlers.h"
@@ -85,6 +87,28 @@ std::string newest_build_for(const CommandContext& command, const Case& c) {
   if (!is_published(bracketing_revisions(c).after)) return command.context.config.project.branch;
   const std::vector<Nightly> newest = nightlies::latest(command.context.store, 1);
   return build_id(newest.empty() ? c.affected.revision : newest.front().revision);
+}
+
+// A duplicate is verified against its own last unaffected build, so it needs its own command.
+void refuse_if_only_a_duplicate_stands(const Case& c) {
+  const std::optional<RelatedCase> duplicate = standing_duplicate(c);
+  if (c.state != CaseState::Open || !duplicate || has_standing_regression(c)) return;
+  throw bad_input("of this issue, only its duplicate `{}` still stands. Give the command there",
+                  name_for_people(*duplicate));
+}
+
+// The verdict of `/perf verify` once its fix is booked. `commit` is Markdown.
+std::string describe_verified_fix(const Case& c, const std::string& commit,
+                                  const std::string& testbed) {
+  if (has_standing_regression(c) && (c.duplicate_of || !is_closed(c))) {
+    return fmt::format("**{} fixes it on {}.** The issue stays open until it is fixed on {} too.",
+                       commit, markdown::code(testbed), markdown::code(testbed_to_verify(c)));
+  }
+  if (const auto duplicate = standing_duplicate(c); duplicate && !is_closed(c)) {
+    return fmt::format("**{} fixes it.** The issue stays open for its duplicate {}.", commit,
+                       name_for_people(*duplicate));
+  }
+  return fmt::format("**{} fixes it**, so the case is closed.", commit);
 }
 
 std::string case_testbed(const CommandContext& command) {
@@ -215,6 +239,7 @@ std::string handle_verify(const CommandContext& command) {
   Case c = command.thread_case();
   const Config& config = command.context.config;
   const std::vector<std::string>& arguments = command.parsed.arguments;
+  if (command.request.task == 0) refuse_if_only_a_duplicate_stands(c);
   const std::string cause = build_id(bracketing_revisions(c).after);
   const std::string name = arguments.empty() ? newest_build_for(command, c) : arguments.front();
   const NamedRevision fix = name.starts_with('#')
@@ -249,12 +274,7 @@ std::string handle_verify(const CommandContext& command) {
   } else {
     if (c.state != CaseState::Fixed)
       book_verified_fix(command.context, c, fix.revision, answer.rows);
-    verdict = is_closed(c)
-                  ? fmt::format("**{} fixes it**, so the case is closed.", commit)
-                  : fmt::format(
-                        "**{} fixes it on {}.** The issue stays open until it is "
-                        "fixed on {} too.",
-                        commit, markdown::code(testbed), markdown::code(testbed_to_verify(c)));
+    verdict = describe_verified_fix(c, commit, testbed);
   }
   return markdown::paragraphs({verdict, comparison_table(command, request, answer)});
 }

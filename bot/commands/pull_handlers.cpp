@@ -149,8 +149,7 @@ std::string accept_head_of_fork(const CommandContext& command) {
                                 .accepted_head = head});
   return fmt::format(
       "Accepted in advance: whatever {} measures. Run its job again to make that pass. A push "
-      "needs "
-      "a new waiver, since a fork's job cannot record sizes.",
+      "needs a new waiver, since a fork's job cannot record sizes.",
       short_sha(head));
 }
 
@@ -207,8 +206,7 @@ std::string accept_on_pull_request(const CommandContext& command) {
   }
   return fmt::format(
       "Accepted in advance: {}, at the size measured on {}. That holds for later pushes and for "
-      "the "
-      "merged commit, unless they make it worse.",
+      "the merged commit, unless they make it worse.",
       pluralize(waiver.sizes.size(), "result"), short_sha(seen->head));
 }
 

@@ -44,11 +44,6 @@ void refuse_if_superseded(const CommandContext& command) {
       "it still holds");
 }
 
-// "#12", or "case 3" if it has no issue.
-std::string name_for_people(const RelatedCase& other) {
-  return other.issue ? fmt::format("#{}", other.issue->number) : fmt::format("case {}", other.id);
-}
-
 Case case_to_decide(const CommandContext& command) {
   Case c = command.thread_case();
   refuse_if_superseded(command);

@@ -119,6 +119,30 @@ TEST_F(FollowingUp, ACommitOfTheRangeCanBeNamedEvenOnAMergedBranch) {
   EXPECT_FALSE(issue(1).open);
 }
 
+TEST_F(FollowingUp, ADuplicateIsVerifiedOnItsOwnIssue) {
+  const auto set_times = [&](double sort, double hash) {
+    box.repo.commit({"Tune", {{"figures.json", figures({{"sort", sort}, {"hash", hash}})}}});
+  };
+  // From a terminal, so that no nightly finds the fix first.
+  const auto verify = [&](const std::string& id) {
+    return box.ok({"comment", id, "/perf verify"});
+  };
+  for (const auto& [sort, hash] : {std::pair(10, 10), std::pair(13, 10), std::pair(13, 15)}) {
+    set_times(sort, hash);
+    night("main");
+  }
+  ask(2, "/perf duplicate #1");
+  set_times(10, 15);
+  EXPECT_THAT(verify("1"), HasSubstr("stays open for its duplicate #2"));
+  EXPECT_THAT(ask(1, "/perf verify"), HasSubstr("only its duplicate `#2` still stands"));
+  EXPECT_THAT(verify("2"), HasSubstr("does not fix it"));
+  set_times(10, 10);
+  EXPECT_THAT(verify("2"), HasSubstr("so the case is closed"));
+  night("main");
+  EXPECT_EQ(issue(1).state_reason, "completed");
+  EXPECT_EQ(issue(2).state_reason, "not_planned");
+}
+
 TEST_F(FollowingUp, OneRunSendsTheReminderThatIsDueAndWaitsForNone) {
   set_time(13);
   night("main", "report: {remind_after: 50s}");

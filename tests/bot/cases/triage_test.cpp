@@ -1,5 +1,6 @@
 // Reminders, `/perf blame` and `/perf duplicate`, through the daemon's own logic.
 
+#include "bot/cases/waivers.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "core/base/text.h"
@@ -60,17 +61,17 @@ class Reminders : public Triage {
   }
   std::size_t reminders() const { return comments_with(1, "**Reminder:**"); }
 
-  void set_timeline(const std::string& json) {
+  void set_events(const std::string& json) {
     github.edit()->routes.push_back(
-        {"GET", "~/issues/*/timeline", "issues",
+        {"GET", "~/issues/*/events", "issues",
          [json](auto&, const auto&, const auto&) { return FakeGitHub::Reply{.body = json}; }});
   }
 };
 
 TEST_F(Reminders, ComeOnceAfterThreeDaysAndCallOnlyThePeopleOfTheIssue) {
-  set_timeline(R"([{"event": "mentioned", "actor": {"login": "ann"}},
-                   {"event": "assigned", "actor": {"login": "ann"}},
-                   {"event": "labeled", "actor": {"login": "sheriff"}}])");
+  set_events(R"([{"event": "mentioned", "actor": {"login": "ann"}},
+                 {"event": "assigned", "actor": {"login": "ann"}},
+                 {"event": "labeled", "actor": {"login": "sheriff"}}])");
   github.add_comment(1, "labeler[bot]", "Labelled.");
   lab.config.report.cc = {"@newcomer"};
   wait(71h);
@@ -92,8 +93,8 @@ TEST_F(Reminders, DoNotFollowAnybodysComment) {
   EXPECT_EQ(reminders(), 0U);
 }
 
-TEST_F(Reminders, DoNotFollowAPullRequestThatRefersToTheIssue) {
-  set_timeline(R"([{"event": "cross-referenced", "actor": {"login": "ann"}}])");
+TEST_F(Reminders, DoNotFollowACommitThatRefersToTheIssue) {
+  set_events(R"([{"event": "referenced", "actor": {"login": "ann"}}])");
   wait(4 * 24h);
   EXPECT_EQ(reminders(), 0U);
 }
@@ -145,6 +146,29 @@ TEST_F(Reminders, SkipIssuesFromBeforeTheUpgradeThoughThoseAreUpdated) {
   lab.restart();
   for (int day = 0; day < 5; ++day) night();
   EXPECT_EQ(reminders(), 0U);
+}
+
+Comparison slowdown_on(const std::string& testbed, double change) {
+  return {.series = {{testbed, "ops", {}, "sort", "time"}}, .change = change};
+}
+
+TEST_F(Triage, AWaiverDoesNotLendOneTestbedsSizeToAnotherThatHasItsOwn) {
+  const Waiver waiver{.sizes = {slowdown_on("cpu", 0.5), slowdown_on("gpu", 0.1)}};
+  const auto is_covered = [&](const Comparison& row) {
+    Signal signal{.series = row.series, .threshold = 0.05};
+    signal.rerun = row;
+    return covers(waiver, signal);
+  };
+  EXPECT_TRUE(is_covered(slowdown_on("gpu", 0.12)));
+  EXPECT_FALSE(is_covered(slowdown_on("gpu", 0.5)));
+  EXPECT_TRUE(is_covered(slowdown_on("arm", 0.5)));
+}
+
+TEST_F(Triage, AWaiverForOneTestbedStaysSoWhenAnotherIsAdded) {
+  const EventContext context{lab.store(), lab.config, lab.clock().now()};
+  waive_in_advance(context, 7, {.sizes = {slowdown_on("cpu", 0.5)}, .partial = true});
+  waive_in_advance(context, 7, {});
+  EXPECT_TRUE(waivers::find(lab.store(), 7).value().partial);
 }
 
 // Two changes slow `sort`, and neither builds, so they cannot be told apart.
