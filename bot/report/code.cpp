@@ -39,7 +39,7 @@ constexpr std::array<CodeTrait, 11> kCodeTraits{{
     {"tensor_instructions", "tensor-core instructions", &CodeTraits::tensor_instructions},
 }};
 
-// "now has 3 divisions instead of 1", "now has a division" or "no longer has divisions".
+// "now has 3 divisions instead of 1", or "no longer has any division".
 std::string count_finding(std::int64_t before, std::int64_t after, std::string_view noun) {
   if (after == 0) return fmt::format("no longer has any {}", noun);
   return fmt::format("now has {} instead of {}", pluralize(static_cast<std::size_t>(after), noun),
@@ -139,12 +139,15 @@ std::string changed_code_clause(const CodeDifference& one) {
 
 std::string changed_code_summary(const CodeComparison& comparison) {
   const std::vector<CodeDifference>& functions = comparison.functions;
+  const auto first =
+      std::ranges::find(functions, CodeChange::Instructions, &CodeDifference::change);
+  if (first == functions.end()) return "";
   // A change in a function that both builds have says more than that one came or went.
   auto lead = std::ranges::find_if(functions, [&](const CodeDifference& one) {
     return one.change == CodeChange::Instructions && one.before && one.after &&
-           one.hot == functions.front().hot;
+           one.hot == first->hot;
   });
-  if (lead == functions.end()) lead = functions.begin();
+  if (lead == functions.end()) lead = first;
   const auto others = std::ranges::count_if(functions, [&](const CodeDifference& one) {
     return one.change == CodeChange::Instructions && &one != &*lead && one.hot == lead->hot;
   });
@@ -240,9 +243,7 @@ std::string code_summary(const CodeFinding& finding) {
                ? ""
                : "Machine code: " + markdown::text(comparison.remarks.front()) + '.';
   }
-  if (comparison.overall == CodeChange::Instructions) {
-    return comparison.functions.empty() ? "" : changed_code_summary(comparison);
-  }
+  if (comparison.overall == CodeChange::Instructions) return changed_code_summary(comparison);
   const std::string elsewhere = comparison.changed > 0 ? ", but other code has changed" : "";
   if (comparison.overall == CodeChange::None) {
     return fmt::format("{} is the same in both builds{}.", unchanged_code_subject(comparison),

@@ -343,6 +343,8 @@ void Comparer::add(const std::string& binary, std::vector<Routine> before,
       hot_moved_ |= change == CodeChange::Moved;
     } else if (only_hot_ || !in_both || change == CodeChange::None) {
       continue;  // If a function that was added or removed matters, its caller has changed too.
+    } else if (!any.architecture.empty() && std::ranges::none_of(hot_, &HotFunction::is_kernel)) {
+      hot_changed_ = true;  // A profile of the CPU cannot tell that a kernel is cold.
     }
     Ranked ranked{.difference = {.name = clipped(short_name(any.name)),
                                  .binary = binary,

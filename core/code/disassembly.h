@@ -32,7 +32,8 @@ struct Routine {
   CodeTraits traits;
 };
 
-enum class InstructionSet { Other, X86, AArch64 };
+// A cubin holds only CUDA kernels.
+enum class InstructionSet { Other, X86, AArch64, Cubin };
 
 // Where a function is. In an object file, each section has its own addresses.
 struct CodeLocation {

@@ -35,6 +35,10 @@ void read_section_header(std::string_view line, SymbolTable& table) {
   const auto address = parse_hex(words[3]);
   if (!size || !address) return;
   if (words[1] == ".nv_fatbin" || words[1] == "__nv_relfatbin") table.has_kernels = true;
+  if (words[1] == ".nv.info") {
+    table.has_kernels = true;
+    table.instruction_set = InstructionSet::Cubin;
+  }
   if (line.ends_with("CODE") || has(line, "CODE,")) table.code_size += *size;
   if (!has(line, "ALLOC")) return;
   table.fixed_start = std::min(table.fixed_start, *address);

@@ -119,7 +119,7 @@ class Disassembler {
     code::SymbolTable symbols = code::read_symbol_table(objdump("--section-headers --syms", path));
     std::vector<code::Routine> routines;
     if (symbols.has_kernels) routines = read_kernels(file, path);
-    if (only_kernels) return routines;
+    if (only_kernels || symbols.instruction_set == code::InstructionSet::Cubin) return routines;
     if (symbols.instruction_set == code::InstructionSet::Other) {
       throw give_up("it is neither for x86-64 nor for AArch64");
     }

@@ -216,6 +216,11 @@ TEST_F(MachineCode, NamesOnlyTheKernelsThatChanged) {
   EXPECT_EQ(damp.architecture, "sm_80");
   EXPECT_EQ(damp.before->double_instructions, 0);
   EXPECT_GT(damp.after->double_instructions, 0);
+
+  const CodeComparison cubin =
+      compare("nvcc -arch=sm_80 -cubin a.cu -o out", text, replace_all(text, "0.9f", "0.9"));
+  EXPECT_THAT(cubin.remarks, IsEmpty());
+  EXPECT_THAT(changed(cubin), ElementsAre("damp"));
 }
 
 TEST_F(MachineCode, OnlyTheExtraBuildsGetALayoutSeedAndTheyAreNotKept) {

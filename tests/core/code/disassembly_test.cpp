@@ -146,6 +146,29 @@ TEST(Disassembly, AStraySampleMakesNoFunctionHot) {
   EXPECT_EQ(hot[0].binary, "bench");
 }
 
+TEST(Disassembly, SeesThatTheHotCodeOfAStrippedLibraryOnlyMoved) {
+  const auto overall = [](std::vector<HotFunction> hot) {
+    Comparer comparer(std::move(hot), true);
+    comparer.add_remark("b.so is stripped");
+    comparer.add("b.so", arm_library(0x1000, 8, kVectorAdd), arm_library(0x1010, 8, kVectorAdd));
+    return std::move(comparer).finish().overall;
+  };
+  EXPECT_EQ(overall({{"sum", "b.so", false, 1}}), CodeChange::Moved);
+  EXPECT_EQ(overall({{"sum", "b.so", false, 0.6}, {"b.so (no symbols)", "b.so", false, 0.4}}),
+            std::nullopt);
+}
+
+TEST(Disassembly, DoesNotTakeAKernelForColdBecausePerfCannotSeeIt) {
+  const auto program = [](std::uint64_t start, const std::string& load) {
+    return std::vector{arm_library(start, 8, kVectorAdd).at(0),
+                       kernel("sm_90", "REG:8", {load}).at(0)};
+  };
+  EXPECT_EQ(compared(program(0x1000, "LDG.E.128 R4, [R2]"), program(0x1010, "LDG.E R4, [R2]"),
+                     {{"sum", "b.so", false, 1}})
+                .overall,
+            CodeChange::Instructions);
+}
+
 TEST(Disassembly, ShortensNamesAsPerfDoes) {
   const std::map<std::string, std::string> expected{
       {"work.isra.0", "work"},
