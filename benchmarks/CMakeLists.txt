@@ -8,6 +8,7 @@ endforeach()
 
 target_sources(benchmark-dashboard PRIVATE ../tests/support/big_store.cpp)
 target_sources(benchmark-nightly-year PRIVATE ../tests/support/lab.cpp ../tests/support/year.cpp)
+target_sources(benchmark-small-slowdown PRIVATE ../tests/support/lab.cpp)
 target_sources(benchmark-scale PRIVATE ../tests/support/big_store.cpp)
 add_dependencies(benchmark-scale perfsheriff perfsheriff-runner)
 

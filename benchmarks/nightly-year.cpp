@@ -15,6 +15,8 @@ namespace perfsheriff {
 namespace {
 
 constexpr double kMostExtraTime = 0.25;
+constexpr double kMostExtraTimeUnfiltered = 1;
+constexpr double kLeastConfirmed = 0.95;
 constexpr double kLeastOnFirstNight = 0.95;
 
 YearOutcome run(const char* title, const YearPlan& plan) {
@@ -25,8 +27,8 @@ YearOutcome run(const char* title, const YearPlan& plan) {
   fmt::print("seed {}, {}: {} machine shifts, {} cases, {} issues, {} of them false", plan.seed,
              title, outcome.machine_shifts, outcome.cases, outcome.issues, outcome.false_issues);
   if (outcome.changes > 0) {
-    fmt::print("; {} of {} changes confirmed on their first night\n",
-               outcome.confirmed_on_first_night, outcome.changes);
+    fmt::print("; {} of {} changes confirmed, {} on their first night\n", outcome.confirmed,
+               outcome.changes, outcome.confirmed_on_first_night);
   } else {
     fmt::print("; {:.1f}% more machine time\n", 100 * outcome.extra_machine_time);
   }
@@ -39,8 +41,11 @@ bool meets_targets(std::uint64_t seed) {
   const YearOutcome unfiltered =
       run("no change, no filter", {.seed = seed, .suite_filters = false});
   const YearOutcome changing = run("changes of 10%", {.seed = seed, .change_every = 4});
+  const YearOutcome both =
+      run("changes of 10%, no filter", {.seed = seed, .suite_filters = false, .change_every = 4});
   return quiet.issues == 0 && quiet.extra_machine_time < kMostExtraTime && unfiltered.issues == 0 &&
-         changing.false_issues == 0 &&
+         unfiltered.extra_machine_time < kMostExtraTimeUnfiltered && both.false_issues == 0 &&
+         both.confirmed >= kLeastConfirmed * both.changes && changing.false_issues == 0 &&
          changing.confirmed_on_first_night >= kLeastOnFirstNight * changing.changes;
 }
 

@@ -132,9 +132,51 @@ bool is_change_of_mode(Values stretch, const DetectedChange& change) {
          (later.size() <= kLongestStay || share_near(later, change.before) >= kMode);
 }
 
+// The sum of the distances from the median.
+double absolute_error(Values values) {
+  const double level = median_of(values);
+  double sum = 0;
+  for (const double value : values) sum += std::abs(value - level);
+  return sum;
+}
+
+// The same around a straight line. Its slope is the median over points half the range apart.
+double absolute_error_of_line(Values values) {
+  const std::size_t lag = values.size() / 2;
+  std::vector<double> rises;
+  for (std::size_t i = lag; i < values.size(); ++i) rises.push_back(values[i] - values[i - lag]);
+  const double slope = median_of(rises) / static_cast<double>(lag);
+  std::vector<double> residuals;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    residuals.push_back(values[i] - slope * static_cast<double>(i));
+  }
+  return absolute_error(residuals);
+}
+
+// A staircase has more parameters than a line, and its jumps were placed to fit the noise. That
+// saves it about the error of this many points.
+constexpr double kOverfit = 3;
+
+// The model knows only levels, so it follows a ramp by a staircase. Returns whether two of its
+// jumps lie on a ramp: a straight line fits the points around them better than three levels do.
+bool lie_on_a_ramp(Values values, std::size_t first, std::size_t second,
+                   double allowance = kOverfit) {
+  const std::size_t reach = std::max<std::size_t>((second - first) / 2, 2);
+  const std::size_t start = first - std::min(first, reach);
+  const std::vector<double> scaled =
+      on_relative_scale(values.subspan(start, std::min(values.size(), second + reach) - start));
+  const Values points = scaled;
+  const double staircase = absolute_error(points.first(first - start)) +
+                           absolute_error(points.subspan(first - start, second - first)) +
+                           absolute_error(points.subspan(second - start));
+  return absolute_error_of_line(points) <
+         staircase * (1 + allowance / static_cast<double>(points.size()));
+}
+
+bool rises(const DetectedChange& change) { return change.after > change.before; }
+
 // A slope is detected as several steps in a row, which are merged into one change.
 void add_change(std::vector<DetectedChange>& changes, const DetectedChange& change) {
-  const auto rises = [](const DetectedChange& one) { return one.after > one.before; };
   if (!changes.empty() && changes.back().gradual && change.gradual &&
       rises(changes.back()) == rises(change)) {
     changes.back().after = change.after;
@@ -163,7 +205,10 @@ std::vector<DetectedChange> exact_changes(Values values, double threshold) {
   for (std::size_t i = 1; i < values.size(); ++i) {
     if (i + 1 < values.size() && values[i + 1] == previous) continue;
     if (passes(relative_move(level, values[i]), threshold)) {
-      const bool sudden = passes(relative_move(previous, values[i]), threshold);
+      const bool on_ramp =
+          (i > 1 && values[i - 1] != values[i - 2] && lie_on_a_ramp(values, i - 1, i)) ||
+          (i + 1 < values.size() && values[i + 1] != values[i] && lie_on_a_ramp(values, i, i + 1));
+      const bool sudden = !on_ramp && passes(relative_move(previous, values[i]), threshold);
       add_change(changes, {.index = i,
                            .before = sudden ? previous : level,
                            .after = values[i],
@@ -207,6 +252,10 @@ std::vector<DetectedChange> noisy_changes(Values values, double threshold) {
   std::erase_if(jumps, [&](const Jump& jump) {
     return jump.index < kShortestLevel || values.size() - jump.index < kShortestLevel;
   });
+  const auto starts_ramp = [&](std::size_t i) {
+    return i + 1 < jumps.size() && jumps[i].up == jumps[i + 1].up &&
+           lie_on_a_ramp(values, jumps[i].index, jumps[i + 1].index);
+  };
   std::vector<DetectedChange> changes;
   for (std::size_t i = 0; i < jumps.size(); ++i) {
     const std::size_t first = i == 0 ? 0 : jumps[i - 1].index;
@@ -215,6 +264,7 @@ std::vector<DetectedChange> noisy_changes(Values values, double threshold) {
     DetectedChange change = change_at(stretch, jumps[i].index - first);
     if (is_change_of_mode(stretch, change)) continue;
     change.index += first;
+    change.gradual |= starts_ramp(i) || (i > 0 && starts_ramp(i - 1));
     if (change.gradual || is_large(change, jumps[i].up, all.scales[change.index], threshold)) {
       add_change(changes, change);
     }
@@ -269,6 +319,7 @@ std::vector<DetectedChange> find_changes(Values values, double threshold) {
 std::vector<DetectedChange> replay_changes(Values values, double threshold) {
   std::vector<DetectedChange> alerts;
   std::size_t level_start = 0;
+  bool creeping = false;
   for (std::size_t seen = 1; seen <= values.size(); ++seen) {
     const Values history = at_most_last(values.first(seen), kWindow);
     const std::size_t open_points = std::min(history.size(), seen - level_start);
@@ -280,8 +331,14 @@ std::vector<DetectedChange> replay_changes(Values values, double threshold) {
     const bool ends_spike = !alerts.empty() &&
                             change->index - alerts.back().index <= kLongestSpike &&
                             !passes(relative_move(alerts.back().before, change->after), threshold);
+    // Nor is a creep reported again for as long as it goes on. An alert that is held back is lost,
+    // so the line gets its allowance only once a creep has been seen.
+    const bool goes_on =
+        !alerts.empty() && rises(alerts.back()) == rises(*change) && change->index > level_start &&
+        lie_on_a_ramp(values.first(seen), level_start, change->index, creeping ? kOverfit : 0);
+    creeping = goes_on || change->gradual;
     level_start = change->index;
-    if (!ends_spike) alerts.push_back(*change);
+    if (!ends_spike && !goes_on) alerts.push_back(*change);
   }
   return alerts;
 }

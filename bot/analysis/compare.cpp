@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/statistics.h"
+#include "bot/model/derived_series.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -29,6 +30,9 @@ constexpr std::size_t kRoundsToProve = kInterimAnalyses[1];
 // A verdict of `Unchanged` needs less confidence. It blames nobody, and the nightly detector raises
 // a lasting change again.
 constexpr double kTailToRuleOut = 0.025;
+constexpr double kTailToDismissEarly = 0.1;
+// Layout moves each benchmark its own way, so the mean of ten or more keeps a third of it at most.
+constexpr double kLayoutShareOfGeomean = 0.3;
 
 // The two builds' values, round by round.
 struct Pairs {
@@ -115,7 +119,7 @@ bool most_rounds_agree(std::span<const double> differences, double least_move) {
 }
 
 Comparison compare_noisy(const SeriesThreshold& target, const Pairs& values,
-                         std::size_t series_under_test) {
+                         std::size_t series_under_test, Dismissing dismissing) {
   const double threshold = target.threshold;
   const RelativeScale scale(values);
   const Pairs runs = scale(values);
@@ -123,14 +127,19 @@ Comparison compare_noisy(const SeriesThreshold& target, const Pairs& values,
   const std::vector<double> differences = calm.differences();
   const double estimate = mean_of(differences);
   const double move = scale.move(estimate);
-  const bool past = passes(move, threshold);
 
+  const bool is_geomean = series_kind(target.series.key) == SeriesKind::Geomean;
   const auto count = static_cast<double>(calm.size());
+  const double standard_error = std::sqrt(variance_of(differences) / count);
+  const double layout = layout_allowance(threshold) * (is_geomean ? kLayoutShareOfGeomean : 1);
+  const auto margin_for = [&](double tail) {
+    return std::hypot(critical_t(count - 1, tail) * standard_error, layout);
+  };
+  const bool past =
+      passes(move, threshold) || (is_geomean && passes(move, kLeastGeomeanShare * threshold) &&
+                                  passes(std::abs(move) + margin_for(kTailToRuleOut), threshold));
   const auto test_count = static_cast<double>(kInterimAnalyses.size() * series_under_test);
-  const double tail = past ? kFalsePositiveRate / test_count : kTailToRuleOut;
-  const double margin =
-      std::hypot(critical_t(count - 1, tail) * std::sqrt(variance_of(differences) / count),
-                 layout_allowance(threshold));
+  const double margin = margin_for(past ? kFalsePositiveRate / test_count : kTailToRuleOut);
   // With two or three rounds, so strict an interval is enormous. This keeps it finite.
   constexpr double kWidest = 10;
   const Interval interval{scale.move(estimate - std::min(margin, kWidest)),
@@ -151,13 +160,18 @@ Comparison compare_noisy(const SeriesThreshold& target, const Pairs& values,
   // analysis only has to exclude 1.5 times the threshold, just as proving a change only has to
   // exclude half of it.
   const double limit = std::ssize(runs) < kInterimAnalyses.back() ? threshold : 1.5 * threshold;
+  const bool ruled_out = interval.low > -limit && interval.high < limit;
+  const bool futile = dismissing == Dismissing::Early &&
+                      !passes(move, (is_geomean ? 0.5 : 0.75) * threshold) &&
+                      !passes(std::abs(move) + margin_for(kTailToDismissEarly), 1.5 * threshold);
+  const bool proven = excludes_half(interval, is_geomean ? threshold / 2 : threshold);
   std::string_view finding = "cannot yet be told from";
-  if (past && calm.size() >= kRoundsToProve && excludes_half(interval, threshold) &&
+  if (past && calm.size() >= kRoundsToProve && proven &&
       most_rounds_agree(runs.differences(), std::copysign(threshold / 2, move))) {
     row.verdict = verdict_for_move(target.series.better, move);
     finding = "past";
-  } else if (!past && calm.size() >= kRoundsToRuleOut && interval.low > -limit &&
-             interval.high < limit && std::abs(typical) < limit) {
+  } else if (!past && calm.size() >= kRoundsToRuleOut && (ruled_out || futile) &&
+             std::abs(typical) < limit) {
     row.verdict = Verdict::Unchanged;
     finding = "within";
   }
@@ -367,7 +381,7 @@ Verdict verdict_for_move(Better better, double move) {
 }
 
 Comparison compare_rounds(const SeriesThreshold& target, std::span<const MeasurementPair> rounds,
-                          std::size_t series_under_test) {
+                          std::size_t series_under_test, Dismissing dismissing) {
   Pairs values;
   for (const MeasurementPair& round : rounds) {
     if (status_of(round.before) == Status::Ok && status_of(round.after) == Status::Ok &&
@@ -381,7 +395,7 @@ Comparison compare_rounds(const SeriesThreshold& target, std::span<const Measure
   } else if (is_constant(values.before) && is_constant(values.after)) {
     row = compare_exact(target, values);
   } else {
-    row = compare_noisy(target, values, series_under_test);
+    row = compare_noisy(target, values, series_under_test, dismissing);
   }
   row.rounds = static_cast<int>(rounds.size());
   if (rounds.empty()) row.reason = "it was not run";
@@ -435,6 +449,7 @@ std::optional<double> geomean_change(std::span<const Comparison> rows) {
   std::size_t higher_count = 0;
   for (const Comparison& row : rows) {
     if (!row.change || *row.change <= -1 || row.series.better == Better::Unknown) continue;
+    if (is_derived(row.series.key)) continue;
     logs.push_back(std::log1p(*row.change));
     if (row.series.better == Better::Lower) continue;
     where_higher_is_better += logs.back();

@@ -14,6 +14,10 @@
 //
 // A series is unchanged if its 95% interval lies within the threshold. At the last analysis, it is
 // enough that its estimate does, and that its interval lies within 1.5 times the threshold.
+//
+// A geometric mean's threshold is near its noise, and a change of just that size would be missed
+// every other time. So its change also passes if the 95% interval reaches the threshold, and
+// the strict interval need only exclude a quarter of it.
 #pragma once
 
 #include <array>
@@ -30,7 +34,7 @@
 namespace perfsheriff {
 
 // The family-wise error rate: the probability that a comparison calls any change real that is at
-// most half its threshold.
+// most half its threshold, or a quarter for a geometric mean.
 inline constexpr double kFalsePositiveRate = 0.001;
 
 // The numbers of rounds after which the test is evaluated. Three rounds can show that a series is
@@ -43,9 +47,21 @@ struct MeasurementPair {
   const Measurement* after = nullptr;
 };
 
+// The smallest share of its threshold at which a geometric mean's change can be real.
+inline constexpr double kLeastGeomeanShare = 0.75;
+
+// How soon a series may be called unchanged.
+enum class Dismissing {
+  WhenSure,
+  // As soon as the estimate is well within the threshold, and 1.5 times the threshold is unlikely
+  // (stopping for futility). This suits a nightly's alarm, which comes again if the change lasts.
+  Early
+};
+
 // Tests one series. Further rounds are needed only if the verdict is `Inconclusive`.
 Comparison compare_rounds(const SeriesThreshold& target, std::span<const MeasurementPair> rounds,
-                          std::size_t series_under_test);
+                          std::size_t series_under_test,
+                          Dismissing dismissing = Dismissing::WhenSure);
 
 // Gives a measurement's series and threshold, or nothing to leave the measurement out.
 using TargetOf = std::function<std::optional<SeriesThreshold>(const Measurement&)>;
@@ -59,9 +75,9 @@ std::vector<Comparison> compare_results(const Results& before, const Results& af
 std::vector<Comparison> compare_results(const Results& before, const Results& after,
                                         double threshold);
 
-// The geometric mean of after / before, minus one, over the rows with two positive values. If the
-// rows disagree on which direction is better, those for which higher is better are inverted, so
-// that a rise is always a regression.
+// The geometric mean of after / before, minus one, over the rows with two positive values, except
+// those of derived series. If the rows disagree on which direction is better, those for which
+// higher is better are inverted, so that a rise is always a regression.
 std::optional<double> geomean_change(std::span<const Comparison> rows);
 
 // A measurement's status. Unset if there is no measurement, or it was skipped. A negative time is a

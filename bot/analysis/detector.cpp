@@ -194,6 +194,27 @@ bool may_be_random_walk(const SuspectedChange& creep, std::span<const Point> win
       std::min(kRandomWalkSigmas * link * std::sqrt(links), kAlwaysRaisedCreep * threshold));
 }
 
+// The standard deviation of a point. A few nights say little about it, so until there are more, the
+// spread among each night's runs counts too.
+double deviation_of_points(std::span<const Point> window, const DetectorState& state) {
+  constexpr std::size_t kEnoughJumps = 12;
+  // The deviation of the median of three runs, in units of theirs.
+  constexpr double kMedianOfThree = 0.7;
+  const std::vector<double> jumps = unexplained_jumps(window, state);
+  const double between_nights = noise_from(jumps, 0).usual.value_or(0);
+  std::vector<double> spreads;
+  for (const Point& point : window) {
+    if (point.spread) spreads.push_back(*point.spread);
+  }
+  if (jumps.size() >= kEnoughJumps || spreads.empty()) return between_nights;
+  return std::max(between_nights, kMedianOfThree * median_of(spreads));
+}
+
+// Noise has heavy tails, so a single night must stand out further than several that agree.
+double standard_errors_needed(std::size_t nights) {
+  return nights == 1 ? 7 : nights == 2 ? 5.5 : 4.5;
+}
+
 }  // namespace
 
 SeriesNoise estimate_noise(std::span<const Point> window, const DetectorState& state,
@@ -232,6 +253,30 @@ std::optional<SuspectedChange> detect_change(std::span<const Point> window,
   }
   found->clarity = std::abs(relative_move(found->before, *found->after)) / noise.smallest_change;
   return found;
+}
+
+bool is_beyond_doubt(const SuspectedChange& change, std::span<const Point> window,
+                     const DetectorState& state) {
+  if (!change.after) return true;
+  std::vector<Point> points(window.begin(), window.end());
+  std::erase_if(points, [&](const Point& point) {
+    return !has_value(point) || point.position < state.baseline;
+  });
+  const std::span<const Point> all = points;
+  std::span<const Point> earlier = all.first(std::min(kAnchorPoints, all.size() / 2));
+  std::span<const Point> later = all.last(std::min(kLongestStep, all.size() / 2));
+  if (change.kind == SignalKind::Step) {
+    const auto step = std::ranges::upper_bound(all, change.against.position, {}, &Point::position);
+    earlier = {all.begin(), step};
+    later = {step, all.end()};
+  }
+  const double move = std::abs(relative_move(median_level(earlier), median_level(later)));
+  // If a night's own runs disagree this much, interference has moved most of them.
+  if (later.size() == 1 && later[0].spread.value_or(0) > std::log1p(move) / 2) return false;
+  const double standard_error =
+      deviation_of_points(window, state) *
+      std::sqrt(1 / static_cast<double>(earlier.size()) + 1 / static_cast<double>(later.size()));
+  return move > standard_errors_needed(later.size()) * standard_error;
 }
 
 SignalKind signal_kind_for(Status status) {

@@ -57,6 +57,12 @@ SeriesNoise estimate_noise(std::span<const Point> window, const DetectorState& s
 std::optional<SuspectedChange> detect_change(std::span<const Point> window,
                                              const DetectorState& state, double threshold);
 
+// A stricter screen, for a suite that cannot filter. Each rerun of one benchmark then costs as much
+// as a night of all, while the next nights add evidence for free. Returns whether the change is so
+// many standard errors that noise hardly ever gives it. If not, a real one will be within nights.
+bool is_beyond_doubt(const SuspectedChange& change, std::span<const Point> window,
+                     const DetectorState& state);
+
 // The kind of signal for a point that has this status instead of a value.
 SignalKind signal_kind_for(Status status);
 

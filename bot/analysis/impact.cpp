@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "bot/analysis/compare.h"
+#include "bot/model/derived_series.h"
 #include "core/model/units.h"
 
 namespace perfsheriff {
@@ -174,8 +175,11 @@ TradeOff summarize_trade_off(std::span<const Comparison> rows, const Controls& c
   std::vector<const Comparison*> speeds;
   std::map<std::string, std::vector<const Comparison*>> by_metric;
   for (const Comparison& row : rows) {
-    by_metric[row.series.key.metric].push_back(&row);
-    if (is_speed(row.series) && !controls.series.contains(row.series.key)) speeds.push_back(&row);
+    const SeriesKey& key = row.series.key;
+    if (series_kind(key) != SeriesKind::Geomean) by_metric[key.metric].push_back(&row);
+    if (is_speed(row.series) && !is_derived(key) && !controls.series.contains(key)) {
+      speeds.push_back(&row);
+    }
   }
   TradeOff trade_off{.speed = summarize_metric("", speeds, controls)};
   for (const auto& [metric, its_rows] : by_metric) {

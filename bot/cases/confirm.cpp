@@ -11,12 +11,15 @@
 #include "bot/analysis/statistics.h"
 #include "bot/cases/bisect.h"
 #include "bot/cases/lifecycle.h"
+#include "bot/cases/screening.h"
+#include "bot/model/derived_series.h"
 #include "bot/store/cases.h"
 #include "bot/store/history.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "bot/tasks/build_checks.h"
+#include "bot/tasks/derive.h"
 #include "bot/tasks/suite_cells.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
@@ -25,6 +28,8 @@ namespace perfsheriff {
 namespace {
 
 constexpr std::size_t kRecentCases = 20;
+// The share of a confirmed change that later runs are sure to measure again.
+constexpr double kShareToFindAgain = 0.5;
 
 // Whether the old build has itself moved past the threshold, and is now nearer to the new level
 // than to its earlier one.
@@ -48,6 +53,10 @@ void apply_rerun(Signal& signal, const Comparison& rerun, bool ephemeral) {
   switch (rerun.verdict) {
     case Verdict::Regressed:
     case Verdict::Improved:
+      // A geometric mean can be confirmed at its threshold, and the search must not lose it there.
+      if (series_kind(signal.series.key) == SeriesKind::Geomean && rerun.change) {
+        signal.threshold = std::min(signal.threshold, kShareToFindAgain * std::abs(*rerun.change));
+      }
       return set_confirmed(signal,
                            signal.kind == SignalKind::Creep ? signal.kind : SignalKind::Step,
                            rerun.verdict == Verdict::Regressed);
@@ -130,6 +139,12 @@ std::size_t count_machine_moves(std::span<const Signal> signals) {
       signals, [](const Signal& signal) { return machine_factor(signal).has_value(); }));
 }
 
+std::size_t count_reported_series(Store& store, const std::string& testbed) {
+  const auto is_reported = [](const StoredSeries& one) { return !is_derived(one.series.key); };
+  return static_cast<std::size_t>(
+      std::ranges::count_if(series::on_testbed(store, testbed), is_reported));
+}
+
 // Whether the previous night had no machine step in this series. If most series then move at once,
 // that is a single event, and is not counted as their noise.
 bool is_lone_machine_step(Store& store, const Case& c, Id series) {
@@ -143,7 +158,7 @@ void update_detector_states(const EventContext& context, const Case& c,
   // Positions in a history that was force-pushed away mean nothing in the new one.
   if (!nightlies::get(context.store, c.affected.id).on_branch) return;
   const std::size_t moved = ephemeral ? 0 : count_machine_moves(signals);
-  const bool broad = moved > 1 && 2 * moved > series::on_testbed(context.store, c.testbed).size();
+  const bool broad = moved > 1 && 2 * moved > count_reported_series(context.store, c.testbed);
   for (const Signal& signal : signals) {
     if (ephemeral && corrects_chain_error(context.store, c, signal)) continue;
     std::optional<StoredSeries> stored = series::find(context.store, signal.series.key);
@@ -161,6 +176,33 @@ void update_detector_states(const EventContext& context, const Case& c,
                                   .factor = *factor});
     }
     series::set_detector_state(context.store, stored->id, stored->detector_state);
+  }
+}
+
+// Notes in each cell's series whether the reruns showed that its suite cannot filter.
+void learn_which_suites_filter(Store& store, const Case& c, std::span<const Comparison> rows) {
+  std::map<CellKey, std::set<std::string_view>> unrequested;
+  for (const Signal& signal : c.signals) unrequested[signal.series.key.cell_key()];
+  for (const Comparison& row : rows) {
+    const auto cell = unrequested.find(row.series.key.cell_key());
+    if (cell != unrequested.end()) cell->second.insert(row.series.key.name);
+  }
+  for (const Signal& signal : c.signals) {
+    const auto cell = unrequested.find(signal.series.key.cell_key());
+    if (cell == unrequested.end()) continue;
+    cell->second.erase(signal.series.key.name);
+    // These make even a suite that can filter run in full.
+    if (needs_whole_suite(signal.series.key) || !signal.rerun->before || !signal.rerun->after) {
+      unrequested.erase(cell);
+    }
+  }
+  for (const auto& [cell, names] : unrequested) {
+    for (StoredSeries& stored : series::in_cell(store, cell)) {
+      DetectorState& state = stored.detector_state;
+      if (state.runs_whole_suite == ignores_filter(names.size())) continue;
+      state.runs_whole_suite = !state.runs_whole_suite;
+      series::set_detector_state(store, stored.id, state);
+    }
   }
 }
 
@@ -230,9 +272,10 @@ std::vector<Signal> quiet_series(const EventContext& context, const Case& c) {
        watched_series(context.config, series::on_testbed(context.store, c.testbed))) {
     const auto& [id, series, detector_state] = one.stored;
     if (raised.contains(series.key) || detector_state.baseline > c.base.position) continue;
+    const std::optional<double> before = point_value(context.store, id, c.base);
     const Signal signal{.series = series,
-                        .threshold = one.threshold,
-                        .before = point_value(context.store, id, c.base),
+                        .threshold = threshold_at(series.key, one.threshold, before),
+                        .before = before,
                         .after = point_value(context.store, id, c.affected)};
     if (signal.before && signal.after) quiet.push_back(signal);
   }
@@ -244,7 +287,7 @@ std::vector<Signal> quiet_series(const EventContext& context, const Case& c) {
 bool machine_has_moved(const EventContext& context, const Case& c) {
   constexpr std::size_t kOneSeriesIn = 8;
   const std::size_t moved = count_machine_moves(c.signals);
-  if (moved > 0 && kOneSeriesIn * moved >= series::on_testbed(context.store, c.testbed).size())
+  if (moved > 0 && kOneSeriesIn * moved >= count_reported_series(context.store, c.testbed))
     return true;
   const auto facts_at = [&](const Nightly& nightly) {
     return nightlies::night(context.store, nightly.id, c.testbed).value_or(Night()).fingerprint;
@@ -254,19 +297,43 @@ bool machine_has_moved(const EventContext& context, const Case& c) {
   return !is_creep(c) && !before.empty() && !after.empty() && before != after;
 }
 
-// Starts comparing the series that have no signal. Returns false if there is nothing to compare.
-bool begin_sweep(const EventContext& context, Case& c) {
+// Takes the series in which the builds agree out of `quiet`. If the machine has moved one by half
+// its threshold, a new baseline starts, or the least noise would raise an alarm on a later night.
+void settle_unchanged(const EventContext& context, const Case& c, std::vector<Signal>& quiet,
+                      std::span<const Comparison> rows) {
+  if (!nightlies::get(context.store, c.affected.id).on_branch) return;
+  std::map<SeriesKey, const Comparison*> unchanged;
+  for (const Comparison& row : rows) {
+    if (row.verdict == Verdict::Unchanged) unchanged[row.series.key] = &row;
+  }
+  std::erase_if(quiet, [&](const Signal& signal) {
+    const auto row = unchanged.find(signal.series.key);
+    if (row == unchanged.end()) return false;
+    Signal by_half = signal;
+    by_half.threshold /= 2;
+    if (old_build_has_moved(by_half, *row->second)) {
+      const Id id = series::find(context.store, signal.series.key).value().id;
+      series::raise_baseline(context.store, id, c.affected.position);
+    }
+    return true;
+  });
+}
+
+// Starts comparing the series that have no signal, unless `rows` already show them unchanged.
+// Returns false if there is nothing to compare.
+bool begin_sweep(const EventContext& context, Case& c, std::span<const Comparison> rows = {}) {
   // A night's signals may be spread over several cases, and one sweep serves them all.
   for (const CaseSummary& other : case_summaries::latest(context.store, {}, kRecentCases)) {
     if (other.c.swept && other.c.testbed == c.testbed && other.c.affected.id == c.affected.id)
       return false;
   }
+  std::vector<Signal> quiet = quiet_series(context, c);
+  c.swept = !quiet.empty();
+  settle_unchanged(context, c, quiet, rows);
+  if (quiet.empty()) return false;
   std::vector<SeriesThreshold> targets;
-  for (const Signal& signal : quiet_series(context, c)) {
-    targets.push_back({signal.series, signal.threshold});
-  }
-  if (targets.empty()) return false;
-  c.swept = true;
+  targets.reserve(quiet.size());
+  for (const Signal& signal : quiet) targets.push_back({signal.series, signal.threshold});
   CompareRequest request{c.base.revision, c.affected.revision, {targets}};
   request.nightly_levels.resize(targets.size());
   start_task(context, c, request, targets);
@@ -276,23 +343,28 @@ bool begin_sweep(const EventContext& context, Case& c) {
   return true;
 }
 
-void end_sweep(const EventContext& context, Case& c, const Task& task) {
-  if (!task.answer) return;
+void end_sweep(const EventContext& context, Case& c, std::span<const Comparison> rows) {
   std::map<SeriesKey, const Comparison*> moved;
-  for (const Comparison& row : std::get<CompareAnswer>(*task.answer).rows) {
+  for (const Comparison& row : rows) {
     if (row.verdict == Verdict::Regressed || row.verdict == Verdict::Improved) {
       moved[row.series.key] = &row;
     }
   }
-  if (moved.empty()) return;
   std::vector<Signal> hidden = quiet_series(context, c);
+  settle_unchanged(context, c, hidden, rows);
   std::erase_if(hidden, [&](const Signal& signal) { return !moved.contains(signal.series.key); });
   for (Signal& signal : hidden) apply_rerun(signal, *moved.at(signal.series.key), false);
   update_detector_states(context, c, hidden, false);
   c.signals.insert(c.signals.end(), hidden.begin(), hidden.end());
 }
 
-void conclude(const EventContext& context, Case& c) {
+void conclude(const EventContext& context, Case& c, std::vector<Comparison> rows = {}) {
+  const bool had_signals = !c.signals.empty();
+  absorb_explained_changes(context, c, std::move(rows));
+  if (had_signals && c.signals.empty()) {
+    return dismiss(context, c, Dismissal::Joined,
+                   "the changes of single benchmarks, which other cases follow, explain it");
+  }
   const MachineDifference machine =
       is_ephemeral(context.config, c.testbed)
           ? MachineDifference{.summary = "the testbed's machine differs from job to job"}
@@ -384,8 +456,10 @@ void begin_confirming(const EventContext& context, Case& c) {
 
 void end_confirming(const EventContext& context, Case& c, const Task& task) {
   if (c.swept) {
-    end_sweep(context, c, task);
-    return conclude(context, c);
+    if (!task.answer) return conclude(context, c);
+    const std::vector<Comparison>& rows = std::get<CompareAnswer>(*task.answer).rows;
+    end_sweep(context, c, rows);
+    return conclude(context, c, rows);
   }
   if (!task.answer) {
     // A machine's failure is no evidence. The detector states stay unchanged, so the next night
@@ -400,8 +474,11 @@ void end_confirming(const EventContext& context, Case& c, const Task& task) {
   c.fingerprint = answer.fingerprint;
   apply_reruns(c, answer, ephemeral);
   update_detector_states(context, c, c.signals, ephemeral);
+  learn_which_suites_filter(context.store, c, answer.rows);
   if (answer.same_code && pending_targets(c).empty()) return report_same_code(context, c);
-  if (ephemeral || !machine_has_moved(context, c) || !begin_sweep(context, c)) conclude(context, c);
+  if (ephemeral || !machine_has_moved(context, c) || !begin_sweep(context, c, answer.rows)) {
+    conclude(context, c, answer.rows);
+  }
 }
 
 MachineDifference machine_difference(Store& store, const Case& c) {

@@ -8,6 +8,7 @@
 
 #include <unistd.h>
 
+#include "bot/analysis/aggregates.h"
 #include "bot/cli/options.h"
 #include "bot/cli/run_task.h"
 #include "bot/cli/subcommands.h"
@@ -23,6 +24,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
 #include "core/formats/metric.h"
@@ -35,6 +37,7 @@ struct CompareArguments {
   std::string before;
   std::string after;
   MeasureOptions measure;
+  std::optional<std::string> geomean_threshold;
   bool check = false;
   bool markdown = false;
   std::vector<std::string> old_pins;  // NAME=SHA
@@ -66,9 +69,31 @@ Config config_for_files(const CommonOptions& common) {
   return {};
 }
 
+SeriesFilter filter_for(const CompareArguments& arguments) {
+  SeriesFilter filter = make_series_filter(arguments.measure);
+  if (const std::optional<std::string>& text = arguments.geomean_threshold) {
+    try {
+      filter.geomean_threshold = *text == "off" ? 0 : parse_threshold(*text);
+    } catch (const Error& error) {
+      throw bad_input_at({"--geomean-threshold"}, error.what());
+    }
+  }
+  return filter;
+}
+
+void add_geomean_row(ComparisonReport& report, double threshold) {
+  const std::optional<Comparison> row = compare_geomean(report.rows, threshold);
+  if (!row) {
+    report.warnings.push_back(fmt::format(
+        "--geomean-threshold needs {} timings that both files have", kMinGeomeanTimings));
+  } else if (row->verdict == Verdict::Unchanged || !is_explained(*row, threshold, report.rows)) {
+    report.rows.push_back(*row);
+  }
+}
+
 CompareOutcome compare_files(const CompareArguments& arguments, const CommonOptions& common) {
   const Config config = config_for_files(common);
-  const SeriesFilter filter = make_series_filter(arguments.measure);
+  const SeriesFilter filter = filter_for(arguments);
   const std::string format = arguments.measure.format.value_or("auto");
   const auto read = [&](const std::string& file) {
     Results results = read_results_file(file, format);
@@ -87,6 +112,7 @@ CompareOutcome compare_files(const CompareArguments& arguments, const CommonOpti
     const std::optional<double> threshold = threshold_in(filter, config, series.key);
     return threshold ? std::optional(SeriesThreshold{series, *threshold}) : std::nullopt;
   });
+  if (filter.geomean_threshold > 0.0) add_geomean_row(report, *filter.geomean_threshold);
   report.controls = find_controls(report.rows, config);
   const bool same_commit =
       before.commit.starts_with(after.commit) || after.commit.starts_with(before.commit);
@@ -172,7 +198,7 @@ CompareOutcome compare_builds(const CompareArguments& arguments, const CommonOpt
   }
   const Config config = make_config(arguments.measure, common);
   Task task = make_task(arguments.measure, config);
-  CompareRequest request{.focus = make_series_filter(arguments.measure)};
+  CompareRequest request{.focus = filter_for(arguments)};
   request.before = resolve_build(config, arguments.before).revision;
   request.after = resolve_build(config, arguments.after).revision;
   if (is_published(request.before) != is_published(request.after)) {
@@ -254,6 +280,8 @@ Subcommand compare_subcommand() {
       {"OLD", &arguments->before, "A result file, or a version, a SHA, a tag or a branch", true},
       {"NEW", &arguments->after, "The same, to compare with it", true},
       {"--check", &arguments->check, "Exit with 1 if a benchmark regressed or stopped working"},
+      {"--geomean-threshold", &arguments->geomean_threshold,
+       "The threshold of the geometric mean, or `off` (default: 2%, and off for files)"},
       {"--markdown", &arguments->markdown, "Print a table for GitHub"},
       {"--old-pin", &arguments->old_pins, "Build OLD with this companion or submodule: NAME=SHA"},
       {"--new-pin", &arguments->new_pins, "The same for NEW"},

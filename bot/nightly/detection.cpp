@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 
-#include "bot/analysis/compare.h"
-#include "bot/analysis/detector.h"
 #include "bot/cases/confirm.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
+#include "bot/cases/screening.h"
 #include "bot/cases/successors.h"
 #include "bot/store/cases.h"
-#include "bot/store/history.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "bot/tasks/suite_cells.h"
@@ -21,68 +18,6 @@
 
 namespace perfsheriff {
 namespace {
-
-struct Detection {
-  Signal signal;
-  Id base = 0;
-  double clarity = 0;
-};
-
-// Treats the changes that are still being confirmed as real. They are then not raised twice, but a
-// further change in the same series is raised.
-void assume_pending_confirmed(Store& store, std::vector<WatchedSeries>& watched) {
-  const std::vector<Case> pending = cases::in_states(store, {CaseState::Confirming});
-  if (pending.empty()) return;
-  std::map<SeriesKey, DetectorState*> states;
-  for (WatchedSeries& one : watched) states[one.stored.series.key] = &one.stored.detector_state;
-  for (const Case& c : pending) {
-    if (!nightlies::get(store, c.affected.id).on_branch) continue;
-    for (const Signal& signal : c.signals) {
-      const auto found = states.find(signal.series.key);
-      if (found != states.end()) record_signal_outcome(*found->second, signal, c.affected.position);
-    }
-  }
-}
-
-std::optional<Detection> examine(const EventContext& context, const WatchedSeries& watched,
-                                 const Nightly& nightly) {
-  const auto& [id, series, detector_state] = watched.stored;
-  const std::vector<Point> window = detection_window(context.store, watched, nightly.position);
-  if (window.empty() || window.back().nightly != nightly.id) return std::nullopt;
-  const std::optional<SuspectedChange> found =
-      is_ephemeral(context.config, series.key.testbed)
-          ? detect_chained_change(window, detector_state, watched.threshold)
-          : detect_change(window, detector_state, watched.threshold);
-  if (!found || (found->after && series.better == Better::Unknown)) return std::nullopt;
-  const bool worse =
-      !found->after ||
-      verdict_for_move(series.better, *found->after - found->before) == Verdict::Regressed;
-  return Detection{{.series = series,
-                    .kind = found->kind,
-                    .threshold = watched.threshold,
-                    .worse = worse,
-                    .before = found->before,
-                    .after = found->after,
-                    .noise = estimate_noise(window, detector_state, watched.threshold).usual},
-                   found->against.nightly,
-                   found->clarity};
-}
-
-// Regressions first, and then the clearest.
-std::vector<Detection> detect_in_series(const EventContext& context, const Nightly& nightly,
-                                        const std::string& testbed) {
-  std::vector<WatchedSeries> all =
-      watched_series(context.config, series::on_testbed(context.store, testbed));
-  assume_pending_confirmed(context.store, all);
-  std::vector<Detection> detections;
-  for (const WatchedSeries& watched : all) {
-    if (auto found = examine(context, watched, nightly)) detections.push_back(*std::move(found));
-  }
-  std::ranges::stable_sort(detections, std::greater(), [](const Detection& one) {
-    return std::tuple(one.signal.worse, one.clarity);
-  });
-  return detections;
-}
 
 // Describes any nightlies that are missing in the case's range, since they make it wider than
 // people expect. Empty if there are none.
@@ -154,7 +89,7 @@ void log_quiet_night(const EventContext& context, const Nightly& nightly,
 void raise_cases(const EventContext& context, const Nightly& nightly, const std::string& testbed) {
   std::optional<std::map<SeriesKey, Id>> creep_bases;  // Loaded only if needed.
   std::map<std::pair<bool, Id>, Case> raised;          // Keyed by (is a creep, base nightly).
-  for (Detection& one : detect_in_series(context, nightly, testbed)) {
+  for (Detection& one : screen_nightly(context, nightly, testbed)) {
     const bool creep = one.signal.kind == SignalKind::Creep;
     if (creep && one.signal.worse) {
       if (!creep_bases) creep_bases = bases_of_open_creeps(context.store);

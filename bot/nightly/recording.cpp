@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <ranges>
 #include <set>
 
+#include "bot/analysis/aggregates.h"
 #include "bot/cases/follow_up.h"
 #include "bot/config/rules.h"
+#include "bot/model/derived_series.h"
 #include "bot/nightly/polling.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
 #include "bot/store/status.h"
+#include "bot/tasks/derive.h"
 #include "bot/tasks/renames.h"
 #include "bot/tasks/suite_cells.h"
 #include "core/base/log.h"
@@ -60,11 +64,76 @@ std::vector<Reading> missing_readings(const EventContext& context, const Nightly
     const std::vector<Point> last =
         series::points(context.store, stored.id, {.to = nightly.position - 1, .count = 2});
     if (std::ranges::count(last, Status::Skipped, &Point::status) == std::ssize(last)) continue;
-    if (const std::optional<Status> status = status_of_missing(stored.series.key, task)) {
+    // A derived series does not fail: its benchmarks do.
+    const std::optional<Status> status = status_of_missing(stored.series.key, task);
+    if (status && (status == Status::Skipped || !is_derived(stored.series.key))) {
       missing.push_back({.series = stored.series, .status = *status});
     }
   }
   return missing;
+}
+
+// The readings that the harnesses reported, by cell.
+std::map<CellKey, std::vector<const Reading*>> reported_by_cell(std::span<const Reading> readings) {
+  std::map<CellKey, std::vector<const Reading*>> cells;
+  for (const Reading& reading : readings) {
+    const SeriesKey& key = reading.series.key;
+    if (!is_derived(key)) cells[key.cell_key()].push_back(&reading);
+  }
+  return cells;
+}
+
+std::vector<Reading> geomean_readings(const EventContext& context, const Nightly& nightly,
+                                      std::span<const Reading> readings) {
+  std::vector<Reading> means;
+  for (const auto& [cell, own] : reported_by_cell(readings)) {
+    const Series series = geomean_series(cell);
+    TimingCollector collector;
+    for (const Reading* reading : own) {
+      if (policy_for(context.config, reading->series.key).ignore) continue;
+      collector.add(reading->series, reading->value);
+    }
+    const Timings& timings = collector.timings();
+    if (timings.size() < kMinGeomeanTimings || policy_for(context.config, series.key).ignore)
+      continue;
+    means.push_back({.series = series,
+                     .value = geomean_index(context.store, cell, nightly.position, timings)
+                                  .value_or(geometric_mean(timings))});
+  }
+  return means;
+}
+
+std::set<SeriesKey> benchmarks_with_values(std::span<const Reading> readings) {
+  std::set<SeriesKey> benchmarks;
+  for (const Reading& reading : readings) {
+    const SeriesKey& key = reading.series.key;
+    if (!reading.value || is_derived(key)) continue;
+    benchmarks.insert({key.testbed, key.suite, key.cell, key.name});
+  }
+  return benchmarks;
+}
+
+// A usage is compared only between runs of the same benchmarks. So where those have changed since
+// its last value, a new baseline starts.
+void restart_usage_baselines(Store& store, const Nightly& nightly,
+                             std::span<const Reading> readings) {
+  constexpr std::size_t kPointsRead = 8;
+  const std::set<SeriesKey> tonight = benchmarks_with_values(readings);
+  for (const Reading& reading : readings) {
+    if (!usage_of(reading.series.key)) continue;
+    const Id id = series::find(store, reading.series.key).value().id;
+    std::vector<Point> earlier =
+        series::points(store, id, {.to = nightly.position - 1, .count = kPointsRead});
+    std::erase_if(earlier, [](const Point& point) { return !point.value; });
+    const CellKey cell = reading.series.key.cell_key();
+    const auto in_cell = [&](const SeriesKey& key) { return is_same_cell(key, cell); };
+    if (earlier.empty()) continue;
+    const std::set<SeriesKey> before =
+        benchmarks_with_values(series::readings_before(store, cell, earlier.back().position + 1));
+    if (!std::ranges::equal(before, tonight | std::views::filter(in_cell))) {
+      series::raise_baseline(store, id, nightly.position);
+    }
+  }
 }
 
 std::string describe_failures(const std::vector<CellFailure>& failures) {
@@ -79,7 +148,8 @@ std::string describe_failures(const std::vector<CellFailure>& failures) {
 Night::State night_state(const MeasureAnswer& answer) {
   // Some harnesses report a failure as a negative time.
   const auto is_valid = [](const Reading& reading) {
-    return reading.value && (*reading.value >= 0 || reading.series.unit != kSeconds);
+    return reading.value && !is_derived(reading.series.key) &&
+           (*reading.value >= 0 || reading.series.unit != kSeconds);
   };
   if (std::ranges::any_of(answer.readings, is_valid)) return Night::State::Measured;
   const bool unbuilt =
@@ -141,7 +211,10 @@ void record_night(const EventContext& context, const Nightly& nightly, const Tas
   if (task.answer) {
     const auto& answer = std::get<MeasureAnswer>(*task.answer);
     series::record(context.store, nightly, missing_readings(context, nightly, task));
-    series::record(context.store, nightly, chained_readings(context, task));
+    const std::vector<Reading> readings = chained_readings(context, task);
+    series::record(context.store, nightly, readings);
+    series::record(context.store, nightly, geomean_readings(context, nightly, readings));
+    restart_usage_baselines(context.store, nightly, readings);
     record_renames(context.store, context.config, nightly, answer.readings, answer.failures);
     nightlies::learn_commit(context.store, nightly.id, answer.commit);
     night.state = night_state(answer);
@@ -151,8 +224,10 @@ void record_night(const EventContext& context, const Nightly& nightly, const Tas
     }
     night.fingerprint = answer.fingerprint;
     night.canaries = answer.canaries;
-    if (!answer.readings.empty()) {
-      log::info("nightly {}: stored {}", label, pluralize(answer.readings.size(), "result"));
+    const auto is_reported = [](const Reading& one) { return !is_derived(one.series.key); };
+    if (const auto count = std::ranges::count_if(readings, is_reported); count > 0) {
+      log::info("nightly {}: stored {}", label,
+                pluralize(static_cast<std::size_t>(count), "result"));
     }
   }
   if (!night.problem.empty()) log::warning("nightly {}: {}", label, night.problem);

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "bot/model/case.h"
+#include "bot/model/derived_series.h"
 #include "bot/report/code.h"
 #include "bot/report/comments.h"
 #include "bot/report/issue_sections.h"
@@ -16,6 +17,7 @@
 #include "bot/report/profile.h"
 #include "bot/report/rows.h"
 #include "core/base/text.h"
+#include "core/model/units.h"
 
 namespace perfsheriff {
 namespace {
@@ -159,6 +161,19 @@ std::string whole_suite_line(const MetricSummary& speed) {
   return speed.counts.empty() && speed.discounted == 0
              ? ""
              : fmt::format("Whole suite: {}.", tally_in_words(speed));
+}
+
+// Whether the culprit does more work, or does the same work more slowly.
+std::string instructions_line(const CaseReport& report) {
+  if (report.findings.empty() || !is_speed(report.findings.front().signal->series)) return {};
+  const CellKey cell = report.findings.front().key().cell_key();
+  for (const Comparison& row : report.rows) {
+    const SeriesKey& key = row.series.key;
+    if (usage_of(key) != Usage::Instructions || key.cell_key() != cell || !row.change) continue;
+    return fmt::format("Instructions of the whole run: {}.",
+                       describe_change(100 * *row.change, ""));
+  }
+  return {};
 }
 
 // The branch is named because several instances of the bot can file in one repository. A case that
@@ -309,6 +324,7 @@ std::string issue_summary(const Case& c, const CaseReport& report, const Config&
       conditions_line(c, report),
       why_line(c),
       whole_suite_line(report.trade_off.speed),
+      instructions_line(report),
       revert_summary(c, report, config),
       latest_summary(c, config),
       linked_issues_line(c, config),

@@ -1,27 +1,24 @@
 // The compare task (see bot/tasks/tasks.h). It runs interleaved rounds of two builds, until each
 // series has a verdict or the budget is spent. Each job runs only the benchmarks that are still
-// undecided. The test itself is in bot/analysis/compare.h.
+// undecided. The tests themselves are in sequential_tests.h.
 
 #include "bot/analysis/compare.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstddef>
-#include <deque>
 #include <map>
-#include <set>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <fmt/core.h>
 
 #include "bot/analysis/statistics.h"
-#include "bot/config/rules.h"
+#include "bot/model/derived_series.h"
 #include "bot/model/task.h"
 #include "bot/tasks/build_checks.h"
+#include "bot/tasks/build_time.h"
 #include "bot/tasks/like_for_like.h"
+#include "bot/tasks/sequential_tests.h"
 #include "bot/tasks/suite_cells.h"
 #include "bot/tasks/task_context.h"
 #include "bot/tasks/tasks.h"
@@ -30,202 +27,6 @@
 
 namespace perfsheriff {
 namespace {
-
-// The sequential test of one series.
-struct SequentialTest {
-  SeriesThreshold target;
-  std::vector<MeasurementPair> rounds;
-  Comparison row;
-  // A settled test takes no more rounds, since testing again would raise the error rate.
-  bool settled = false;
-};
-
-// The tests of all series, given the task's jobs so far. It points into those jobs, and must not
-// outlive them.
-class SequentialTests {
- public:
-  SequentialTests(const TaskContext& context, const CompareRequest& request);
-  SequentialTests(const SequentialTests&) = delete;
-  SequentialTests& operator=(const SequentialTests&) = delete;
-
-  // In the order of the request's targets, or else of the benchmarks' output.
-  const std::vector<SequentialTest>& all() const { return tests_; }
-  const std::vector<CellFailure>& failures() const { return failures_; }
-
- private:
-  void add_target(SeriesThreshold target);
-  void discover_targets(const FinishedJob& finished);
-  void discover_ignored_controls();
-  bool take_build_failures(const FinishedJob& finished);
-  void take_run_failures(const FinishedJob& finished, std::size_t workload);
-  void take_rounds(const FinishedJob& finished, std::size_t workload);
-  const Measurement* stand_in_for(const Run& run);
-
-  const TaskContext& context_;
-  const CompareRequest& request_;
-  std::vector<SequentialTest> tests_;
-  std::map<SeriesKey, std::size_t> places_;
-  std::vector<CellFailure> failures_;
-  // Placeholders for the benchmarks that a failed run did not reach.
-  std::deque<Measurement> stand_ins_;
-};
-
-// One run's measurements, by name and metric.
-class RunIndex {
- public:
-  RunIndex(const Run& run, const Measurement* for_the_missing) : for_the_missing_(for_the_missing) {
-    for (const Measurement& one : run.results.measurements) found_[{one.name, one.metric}] = &one;
-  }
-
-  bool mentions(const SeriesKey& key) const { return found_.contains({key.name, key.metric}); }
-  const Measurement* on(const SeriesKey& key) const {
-    const auto place = found_.find({key.name, key.metric});
-    if (place != found_.end()) return place->second;
-    // A benchmark that fails is reported once, and not under each of its metrics.
-    const auto other = found_.lower_bound({key.name, {}});
-    const bool failed = other != found_.end() && other->first.first == key.name &&
-                        other->second->status != Status::Ok;
-    return failed ? other->second : for_the_missing_;
-  }
-
- private:
-  std::map<std::pair<std::string_view, std::string_view>, const Measurement*> found_;
-  const Measurement* for_the_missing_;
-};
-
-SequentialTests::SequentialTests(const TaskContext& context, const CompareRequest& request)
-    : context_(context), request_(request) {
-  for (const SeriesThreshold& target : request.focus.targets) add_target(target);
-  if (request.focus.targets.empty()) {
-    for (const FinishedJob& finished : context.jobs()) discover_targets(finished);
-    if (request.explains) discover_ignored_controls();
-  }
-  for (const FinishedJob& finished : context.jobs()) {
-    if (take_build_failures(finished)) continue;
-    for (std::size_t workload = 0; workload < finished.job.workloads.size(); ++workload) {
-      take_run_failures(finished, workload);
-      take_rounds(finished, workload);
-    }
-  }
-}
-
-void SequentialTests::add_target(SeriesThreshold target) {
-  if (!places_.try_emplace(target.series.key, tests_.size()).second) return;
-  Comparison row = compare_rounds(target, {}, 1);
-  tests_.push_back({.target = std::move(target), .row = std::move(row)});
-}
-
-void SequentialTests::discover_targets(const FinishedJob& finished) {
-  const std::string& testbed = context_.task().testbed;
-  // Measurements with a value come first, because a failure's unit and direction are only defaults.
-  for (const bool with_value : {true, false}) {
-    for (const Run& run : finished.result.runs) {
-      const Workload& workload = finished.job.workloads[run.workload];
-      for (const Measurement& one : run.results.measurements) {
-        const SeriesKey key{testbed,  workload.suite, workload.cell,
-                            one.name, one.metric,     {one.identity}};
-        if (one.value.has_value() != with_value || places_.contains(key)) continue;
-        if (const auto threshold = threshold_in(request_.focus, context_.config(), key)) {
-          add_target({series_of(context_.config(), testbed, workload, one), *threshold});
-        }
-      }
-    }
-  }
-}
-
-void SequentialTests::discover_ignored_controls() {
-  const Config& config = context_.config();
-  std::set<SeriesKey> wanted;
-  for (const SequentialTest& test : tests_) {
-    const SeriesKey& key = test.target.series.key;
-    const std::optional<std::string> control = policy_for(config, key).control;
-    if (!control) continue;
-    for (SeriesKey& one : control_candidates(*control, key)) wanted.insert(std::move(one));
-  }
-  if (wanted.empty()) return;
-  const std::string& testbed = context_.task().testbed;
-  for (const FinishedJob& finished : context_.jobs()) {
-    for (const Run& run : finished.result.runs) {
-      const Workload& workload = finished.job.workloads[run.workload];
-      for (const Measurement& one : run.results.measurements) {
-        const SeriesKey key{testbed, workload.suite, workload.cell, one.name, one.metric};
-        if (!one.value || wanted.erase(key) == 0) continue;
-        add_target({series_of(config, testbed, workload, one), policy_for(config, key).threshold});
-      }
-    }
-  }
-}
-
-bool SequentialTests::take_build_failures(const FinishedJob& finished) {
-  const std::vector<BuildOutcome>& builds = finished.result.builds;
-  const auto broken = std::ranges::find_if(
-      builds, [](const BuildOutcome& build) { return build.status != Status::Ok; });
-  if (broken == builds.end()) return false;
-  const std::string what =
-      fmt::format("{} does not build", label_of(finished.job.builds[broken->build].revision));
-  for (const Workload& workload : finished.job.workloads) {
-    failures_.push_back(
-        {workload.suite, workload.cell, true, broken->status, what + ": " + broken->reason});
-    for (SequentialTest& test : tests_) {
-      if (test.settled || !is_same_cell(test.target.series.key, workload)) continue;
-      test.row.reason = what;
-      test.settled = true;
-    }
-  }
-  return true;
-}
-
-void SequentialTests::take_run_failures(const FinishedJob& finished, std::size_t workload) {
-  const Workload& cell = finished.job.workloads[workload];
-  const auto is_known = [&](const CellFailure& failure) { return is_same_cell(failure, cell); };
-  if (std::ranges::any_of(failures_, is_known)) return;
-  for (std::size_t build = 0; build < finished.job.builds.size(); ++build) {
-    const Run* last = nullptr;
-    bool gave_results = false;
-    for (const Run& run : finished.result.runs) {
-      if (run.workload != workload || run.build != build) continue;
-      last = &run;
-      gave_results |= run.status == Status::Ok || !run.results.measurements.empty();
-    }
-    if (last == nullptr || gave_results) continue;
-    failures_.push_back(
-        {cell.suite, cell.cell, false, last->status,
-         fmt::format("at {}: {}", label_of(finished.job.builds[build].revision), last->reason)});
-  }
-}
-
-const Measurement* SequentialTests::stand_in_for(const Run& run) {
-  if (run.status == Status::Ok) return nullptr;
-  return &stand_ins_.emplace_back(Measurement{.status = run.status, .reason = run.reason});
-}
-
-void SequentialTests::take_rounds(const FinishedJob& finished, std::size_t workload) {
-  std::map<int, std::array<std::optional<RunIndex>, 2>> rounds;
-  for (const Run& run : finished.result.runs) {
-    if (run.workload == workload) rounds[run.round].at(run.build).emplace(run, stand_in_for(run));
-  }
-  std::erase_if(rounds, [](const auto& round) { return !round.second[0] || !round.second[1]; });
-
-  const Workload& cell = finished.job.workloads[workload];
-  for (SequentialTest& test : tests_) {
-    const SeriesKey& key = test.target.series.key;
-    if (test.settled || !is_same_cell(key, cell)) continue;
-    const bool wanted =
-        cell.tests.empty() || std::ranges::count(cell.tests, key.name, &WantedTest::name) > 0;
-    const std::size_t known = test.rounds.size();
-    for (const auto& [number, reports] : rounds) {
-      // A suite that cannot filter reports more than it was asked for, and that is evidence too.
-      if (!wanted && !(reports[0]->mentions(key) && reports[1]->mentions(key))) continue;
-      test.rounds.push_back({reports[0]->on(key), reports[1]->on(key)});
-    }
-    if (test.rounds.size() > known) {
-      test.row = compare_rounds(test.target, test.rounds, tests_.size());
-    }
-    // A series that a job did not deliver is settled too, or it would be requested for ever.
-    test.settled = test.row.verdict != Verdict::Inconclusive ||
-                   test.row.rounds >= kInterimAnalyses.back() || (wanted && rounds.empty());
-  }
-}
 
 // With many targets, this many are decided first, before the others are run at all.
 constexpr std::size_t kClearestFew = 5;
@@ -239,6 +40,7 @@ struct RoundPlan {
   std::vector<SuiteCell> cells;  // Of one recipe.
   int rounds_so_far = 0;
   int last_round = kInterimAnalyses.back();
+  std::vector<SeriesThreshold> targets;
 };
 
 bool is_real(const SequentialTest& test) {
@@ -272,12 +74,13 @@ std::optional<RoundPlan> plan_rounds(const TaskContext& context,
                                      std::span<const SequentialTest> tests, int last_round) {
   std::map<int, std::vector<SeriesThreshold>> open_by_rounds;
   for (const SequentialTest& test : tests) {
-    if (test.settled || test.row.rounds >= last_round) continue;
+    if (!test.wants_rounds || test.row.rounds >= last_round) continue;
     open_by_rounds[test.row.rounds].push_back(test.target);
   }
   for (const auto& [rounds, targets] : open_by_rounds) {
     const std::vector<SuiteCell> cells = narrow_to(context.task().cells, targets);
-    if (!cells.empty()) return RoundPlan{group_by_recipe(cells).front(), rounds, last_round};
+    if (cells.empty()) continue;
+    return RoundPlan{group_by_recipe(cells).front(), rounds, last_round, targets};
   }
   return std::nullopt;
 }
@@ -325,7 +128,7 @@ std::optional<RoundPlan> plan_next(const TaskContext& context, const CompareRequ
     return plan_rounds(context, tests, kRoundsWithNoSuspicion);
   }
   const std::span<const SequentialTest> clearest =
-      tests.first(std::min(tests.size(), kClearestFew));
+      tests.first(std::min({tests.size(), request.focus.targets.size(), kClearestFew}));
   if (machine_keeps_builds(context)) {
     if (auto plan = plan_rounds(context, clearest, kInterimAnalyses.back())) return plan;
   }
@@ -352,9 +155,9 @@ CompareAnswer answer_from(const TaskContext& context, const CompareRequest& requ
                        .warnings = std::move(warnings)};
   const std::string spent =
       fmt::format("the budget of {} is spent", format_duration(context.task().budget));
-  for (const SequentialTest& test : tests.all()) {
-    Comparison& row = answer.rows.emplace_back(test.row);
-    if (out_of_budget && !test.settled) row.reason += "; " + spent;
+  for (const SequentialTest* test : tests.shown()) {
+    Comparison& row = answer.rows.emplace_back(test->row);
+    if (out_of_budget && test->wants_rounds) row.reason += "; " + spent;
   }
   if (request.focus.targets.empty()) {
     for (const SuiteCell& cell : unseen_cells(context)) {
@@ -366,13 +169,45 @@ CompareAnswer answer_from(const TaskContext& context, const CompareRequest& requ
   return answer;
 }
 
+// A usage compares only runs of the same benchmarks. So a cell that is run for nothing else is
+// filtered to those that both builds have.
+void filter_to_shared_benchmarks(RoundPlan& plan, const SequentialTests& tests) {
+  for (SuiteCell& cell : plan.cells) {
+    const auto needs_more = [&](const SeriesThreshold& target) {
+      return is_same_cell(target.series.key, cell.workload) && !usage_of(target.series.key);
+    };
+    if (plan.targets.empty() || std::ranges::any_of(plan.targets, needs_more)) continue;
+    cell.workload.tests = tests.shared_benchmarks(cell.workload);
+  }
+}
+
+// Replaces each row of a build time, which so far rests on one build a side. Returns false if it
+// has requested a job.
+bool time_builds(TaskContext& context, const CompareRequest& request, const SequentialTests& tests,
+                 std::vector<Comparison>& rows) {
+  const std::vector<const SequentialTest*> shown = tests.shown();
+  for (std::size_t index = 0; index < shown.size(); ++index) {
+    const SequentialTest& test = *shown[index];
+    if (usage_of(test.row.series.key) != Usage::BuildTime) continue;
+    if (test.role == SequentialTest::Role::Incidental) {
+      rows[index].verdict = Verdict::Inconclusive;
+      continue;
+    }
+    const std::optional<Comparison> row =
+        compare_build_times(context, request, test.target, test.row);
+    if (!row) return false;
+    rows[index] = *row;
+  }
+  return true;
+}
+
 std::optional<CompareAnswer> compare_builds(TaskContext& full_context,
                                             const CompareRequest& request,
                                             const LikeForLike& builds) {
   if (builds.catch_up(full_context)) return std::nullopt;
   const TaskContext context = full_context.with_jobs(builds.counted_jobs());
   const SequentialTests tests(context, request);
-  const std::optional<RoundPlan> plan = plan_next(context, request, tests.all());
+  std::optional<RoundPlan> plan = plan_next(context, request, tests.all());
   int rounds = plan ? rounds_for(context, *plan) : 0;
   // A request for all cells gets a figure for each, even over budget.
   if (request.focus.targets.empty() && !request.explains && !unseen_cells(context).empty()) {
@@ -380,17 +215,25 @@ std::optional<CompareAnswer> compare_builds(TaskContext& full_context,
   }
   if (rounds == 0) {
     CompareAnswer answer = answer_from(context, request, tests, plan.has_value());
+    if (!time_builds(full_context, request, tests, answer.rows)) return std::nullopt;
     std::ranges::copy(builds.warnings(), std::back_inserter(answer.warnings));
     return answer;
   }
 
-  const auto settled = std::ranges::count(tests.all(), true, &SequentialTest::settled);
+  std::size_t required = 0;
+  std::size_t settled = 0;
+  for (const SequentialTest& test : tests.all()) {
+    if (test.role != SequentialTest::Role::Required) continue;
+    ++required;
+    if (test.settled) ++settled;
+  }
   std::string progress =
       fmt::format("rounds {} to {}", plan->rounds_so_far + 1, plan->rounds_so_far + rounds);
   if (settled > 0) {
-    progress += fmt::format("; {} of {} series settled", settled, tests.all().size());
+    progress += fmt::format("; {} of {} series settled", settled, required);
   }
   full_context.report(std::move(progress));
+  filter_to_shared_benchmarks(*plan, tests);
   builds.run(full_context, plan->cells, rounds);
   return std::nullopt;
 }
@@ -399,7 +242,7 @@ std::optional<CompareAnswer> compare_builds(TaskContext& full_context,
 // level.
 std::optional<std::size_t> first_that_both_moved(const CompareRequest& request,
                                                  const CompareAnswer& answer) {
-  for (std::size_t index = 0; index < answer.rows.size(); ++index) {
+  for (std::size_t index = 0; index < request.focus.targets.size(); ++index) {
     const Comparison& row = answer.rows[index];
     const std::optional<double> once = request.nightly_levels.at(index);
     if (row.verdict == Verdict::Unchanged && once && row.before &&

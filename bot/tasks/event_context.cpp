@@ -7,6 +7,7 @@
 #include "bot/store/status.h"
 #include "bot/store/tasks.h"
 #include "bot/tasks/build_checks.h"
+#include "bot/tasks/derive.h"
 #include "bot/tasks/renames.h"
 #include "bot/tasks/tasks.h"
 #include "core/base/error.h"
@@ -43,6 +44,7 @@ void read_evidence(const EventContext& context, const Task& task, ReplayCache& c
   }
   add_jobs(task.id, cache.jobs.size() - cache.inherited);
   unify_names(context.store, context.config, task, cache.jobs);
+  add_derived_series(context.store, context.config, task, cache.jobs);
 }
 
 void note_same_code(const EventContext& context, const Task& task) {

@@ -135,7 +135,9 @@ bool LikeForLike::catch_up(TaskContext& context) const {
 void LikeForLike::run(TaskContext& context, std::span<const SuiteCell> cells, int rounds) const {
   const auto pair = std::ranges::find(pairs_, cells[0].recipe, &Pair::recipe);
   const std::array asked{request_.before, request_.after};
-  context.run(label_, job_for(cells, pair == pairs_.end() ? asked : pair->revisions, rounds));
+  Job job = job_for(cells, pair == pairs_.end() ? asked : pair->revisions, rounds);
+  job.counts_instructions = request_.explains;
+  context.run(label_, std::move(job));
 }
 
 }  // namespace perfsheriff

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "bot/config/rules.h"
+#include "bot/model/derived_series.h"
 #include "bot/store/series.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -264,7 +265,7 @@ void record_cell_renames(Store& store, const Config& config, const Nightly& nigh
 
   std::vector<Measurement> previous;
   for (const Reading& reading : series::readings_before(store, cell, nightly.position)) {
-    previous.push_back(as_measurement(reading));
+    if (!is_derived(reading.series.key)) previous.push_back(as_measurement(reading));
   }
   for (const Rename& rename : unruled_renames(config, cell, previous, tonight)) {
     if (is_measured_after(store, *by_name.find(rename.from)->second, nightly.position)) continue;
@@ -361,6 +362,7 @@ void record_renames(Store& store, const Config& config, const Nightly& nightly,
                     std::span<const Reading> readings, std::span<const CellFailure> failures) {
   std::map<CellKey, std::vector<Measurement>> by_cell;
   for (const Reading& reading : readings) {
+    if (is_derived(reading.series.key)) continue;
     by_cell[reading.series.key.cell_key()].push_back(as_measurement(reading));
   }
   for (const auto& entry : by_cell) {

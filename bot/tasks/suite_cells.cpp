@@ -4,6 +4,7 @@
 #include <set>
 
 #include "bot/config/rules.h"
+#include "bot/model/derived_series.h"
 #include "core/base/text.h"
 
 namespace perfsheriff {
@@ -55,12 +56,16 @@ std::vector<SuiteCell> narrow_to(std::span<const SuiteCell> cells,
     Workload& workload = cell.workload;
     workload.tests.clear();
     std::set<std::string_view> named;
+    bool runs_all = false;
     for (const auto& [series, threshold] : targets) {
-      if (is_same_cell(series.key, workload) && named.insert(series.key.name).second) {
+      if (!is_same_cell(series.key, workload)) continue;
+      runs_all |= needs_whole_suite(series.key);
+      if (named.insert(series.key.name).second) {
         workload.tests.push_back({series.key.name, series.selector});
       }
     }
-    if (!workload.tests.empty()) narrowed.push_back(std::move(cell));
+    if (runs_all) workload.tests.clear();
+    if (!named.empty()) narrowed.push_back(std::move(cell));
   }
   return narrowed;
 }
@@ -98,10 +103,25 @@ Series series_of(const Config& config, std::string_view testbed, const Workload&
 }
 
 std::optional<double> threshold_in(const SeriesFilter& filter, const Config& config,
-                                   const SeriesKey& key) {
+                                   const SeriesKey& key, std::optional<double> level) {
+  const SeriesKind kind = series_kind(key);
+  if (kind == SeriesKind::Geomean && filter.geomean_threshold) {
+    return *filter.geomean_threshold > 0 ? filter.geomean_threshold : std::nullopt;
+  }
   const SeriesPolicy policy = policy_for(config, key);
   if (policy.ignore || !matches_name(filter.tests, key)) return std::nullopt;
-  return filter.threshold.value_or(policy.threshold);
+  double threshold = policy.threshold;
+  if (filter.threshold && kind != SeriesKind::Geomean) {
+    threshold = *filter.threshold * (kind == SeriesKind::Tail ? kTailThresholdFactor : 1);
+  }
+  return threshold_at(key, threshold, level);
+}
+
+bool is_requested(const SeriesFilter& filter, const Workload& workload, const SeriesKey& key) {
+  if (!needs_whole_suite(key)) return false;
+  const std::optional<Usage> usage = usage_of(key);
+  return filter.tests == key.name ||
+         (usage ? requests(workload, *usage) : filter.geomean_threshold.has_value());
 }
 
 }  // namespace perfsheriff

@@ -22,6 +22,7 @@ std::vector<SuiteCell> nightly_cells_on(const Config& config, std::string_view t
 bool is_ephemeral(const Config& config, std::string_view testbed);
 
 // The cells that hold one of the targets, each filtered to its targets. With no targets, all cells.
+// A cell is not filtered if a target needs its whole suite.
 std::vector<SuiteCell> narrow_to(std::span<const SuiteCell> cells,
                                  std::span<const SeriesThreshold> targets);
 
@@ -36,8 +37,11 @@ Series series_of(const Config& config, std::string_view testbed, const Workload&
                  const Measurement& measurement);
 
 // The series' threshold, if the filter matches it and no rule ignores it. Only for a filter without
-// explicit targets.
+// explicit targets. `level` is the series' value, if known (see `threshold_at`).
 std::optional<double> threshold_in(const SeriesFilter& filter, const Config& config,
-                                   const SeriesKey& key);
+                                   const SeriesKey& key, std::optional<double> level = {});
+
+// Whether somebody has asked for this derived series, which would otherwise be there by default.
+bool is_requested(const SeriesFilter& filter, const Workload& workload, const SeriesKey& key);
 
 }  // namespace perfsheriff

@@ -12,6 +12,7 @@
 #include "core/process/process.h"
 #include "core/process/supervise.h"
 #include "runner/measure/output.h"
+#include "runner/measure/usage.h"
 #include "runner/workspace/build_directory.h"
 #include "runner/workspace/command_environment.h"
 
@@ -128,7 +129,9 @@ Run Measurer::take_profile(const RunId& id) {
 
 Run Measurer::take_measurement(const RunId& id) {
   Workload workload = job_.workloads.at(id.workload);
-  const int earlier_runs = run_count(builder_.directory_for(job_.builds.at(id.build)), workload);
+  require_counters(workload, lease_.gpus(testbed_.gpu_count_for(workload)));
+  const BuildDirectory& build_dir = builder_.directory_for(job_.builds.at(id.build));
+  const int earlier_runs = run_count(build_dir, workload);
   Execution best = execute_with_filter_fallback(id, workload);
   const int repeats =
       disturbed_runs_in_a_row_ < kMaxDisturbedRunsInARow && !job_.never_repeats ? kMaxRepeats : 0;
@@ -146,6 +149,11 @@ Run Measurer::take_measurement(const RunId& id) {
   if (best.disturbance) {
     best.run.disturbance = best.disturbance->cause;
     if (best.disturbance->invalidates_results && has_results(best.run)) discard_results(best.run);
+  }
+  if (requests(workload, Usage::BinarySize)) {
+    const auto [size, is_new] = binary_sizes_.try_emplace({id.workload, id.build});
+    if (is_new) size->second = size_of_binaries(build_dir, workload);
+    best.run.binary_size = size->second;
   }
   best.run.earlier_runs = earlier_runs;
   best.run.started = run_logs(directory_, id).count();
@@ -183,8 +191,13 @@ LaunchOptions Measurer::launch_for(const RunId& id, const Workload& workload) co
   if (cores.size() > 1 && std::ranges::any_of(cores, &Core::isolated)) {
     launch.environment.emplace("GOMP_CPU_AFFINITY", format_cpu_list(measured_cpus(cores)));
   }
-  if (!job_.profile) return launch;
-  return profiler_.wrap(std::move(launch), workload, builder_.directory_for(build));
+  if (job_.profile) {
+    return profiler_.wrap(std::move(launch), workload, builder_.directory_for(build));
+  }
+  if (job_.counts_instructions || requests(workload, Usage::Instructions)) {
+    launch.counted_event = instructions_event();
+  }
+  return launch;
 }
 
 Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload) {
@@ -192,7 +205,11 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
   const std::vector<int>& cpus = launch.confinement.cpus;
   const bool traced = job_.profile && writes_trace(workload);
   const bool wall = workload.format == kWall;
-  GpuMonitor gpus(lease_.gpus(testbed_.gpu_count_for(workload)));
+  const std::vector<Gpu> leased_gpus = lease_.gpus(testbed_.gpu_count_for(workload));
+  GpuMonitor gpus(leased_gpus);
+  const auto energy_so_far = [&] {
+    return requests(workload, Usage::GpuEnergy) ? total_energy(leased_gpus) : std::nullopt;
+  };
   const SupervisorOptions supervision{
       .timeout = workload.timeout,
       .memory_limit = workload.memory,
@@ -207,6 +224,7 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
   std::optional<ReadTracker> reads;
   if (job_.hashes_reads) reads.emplace(build_dir);
 
+  const std::optional<double> energy_before = energy_so_far();
   const CoreCounters before = read_core_counters(testbed_.host, cpus);
   SupervisedResult ending = supervise(direct.value_or(launch), supervision);
   // Fall back to bash, which can run a script without a #! line, and otherwise explains the error.
@@ -214,6 +232,7 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
   if (!ending.failure.empty()) throw_if_deleted(build_dir);
   if (ending.cause == Cause::NotStarted) throw give_up("bash {}", ending.failure);
   const CoreCounters after = read_core_counters(testbed_.host, cpus);
+  const std::optional<double> energy_after = energy_so_far();
   gpus.observe({});
 
   Execution execution{.run = {.build = id.build,
@@ -223,8 +242,11 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
                               .duration = ending.report.elapsed,
                               .peak_memory = ending.report.peak_memory,
                               .peak_gpu_memory = gpus.peak_memory(),
+                              .cpu_time = ending.report.cpu,
+                              .instructions = ending.report.events,
                               .files_read = reads ? reads->hash() : ""},
                       .disturbance = gpus.disturbance()};
+  if (energy_before && energy_after) execution.run.gpu_energy = *energy_after - *energy_before;
   const std::vector<GpuClock> clocks = gpus.clocks();
   // Only a complete run that had its GPUs to itself shows their usual clock.
   if (!execution.disturbance && ending.failure.empty()) {

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -64,6 +66,8 @@ class Measurer {
   std::set<std::pair<std::size_t, std::size_t>> unfilterable_;
   Profiler profiler_{command_env_};
   std::set<std::size_t> unprofilable_;  // Workloads whose profile has failed.
+  // By workload and build.
+  std::map<std::pair<std::size_t, std::size_t>, std::optional<std::uint64_t>> binary_sizes_;
   ClockHistory clock_history_;
   int disturbed_runs_in_a_row_ = 0;  // Consecutive runs that stayed disturbed.
 };

@@ -229,6 +229,7 @@ std::vector<std::string> names_measured(Sandbox& box, const std::string& command
   box.ok({"serve", "--once"});
   std::vector<std::string> names;
   for (const Json& point : parse_json(box.ok({"export", "--json"}), "the export")) {
+    if (point.at("name") == "(suite)" || point.at("metric") == "time_tail") continue;
     EXPECT_EQ(point.at("unit"), "s");
     EXPECT_GT(point.at("value").get<double>(), 0);
     names.push_back(point.at("name").get<std::string>());

@@ -177,6 +177,7 @@ void Lab::submit(const std::string& testbed, const Job& job) {
     const bool broken =
         unbuildable.contains(commit) || (!revert.empty() && !can_revert(commit, number_of(revert)));
     result.builds.push_back({result.builds.size(), broken ? Status::Failed : Status::Ok});
+    if (build_time) result.builds.back().made_in = build_time(commit);
     if (!broken) result.kept_builds.push_back(key_of(build));
   }
   const bool nightly = tasks::active(store_).front().owner.kind == Owner::Kind::Nightly;
@@ -189,6 +190,12 @@ void Lab::submit(const std::string& testbed, const Job& job) {
         one.build = build;
         one.workload = workload;
         one.round = round;
+        if (instructions && job.counts_instructions) {
+          one.instructions = instructions(number_of(job.builds[build].revision.commit));
+        }
+        if (peak_memory) {
+          one.peak_memory = peak_memory(number_of(job.builds[build].revision.commit), one.results);
+        }
         (nightly ? nightly_time_ : other_time_) += one.duration;
       }
     }

@@ -7,6 +7,7 @@
 //   }; lab.nights(2); lab.cases();
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -47,6 +48,10 @@ class Lab : private Source {
   // By default no revert applies, and nothing is known of what a commit changes.
   std::function<bool(int commit, int reverted)> can_revert = [](int, int) { return false; };
   std::map<int, ChangeFacts> changes;  // By commit. Their positions are filled in.
+  // These three are not measured unless they are set.
+  std::function<std::uint64_t(int commit, const Results& results)> peak_memory;
+  std::function<Duration(int commit)> build_time;
+  std::function<std::uint64_t(int commit)> instructions;
   bool suite_filters = true;
   std::set<int> unbuildable;
   Facts fingerprint;

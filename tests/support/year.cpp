@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <set>
 
 #include "tests/support/lab.h"
 
@@ -57,6 +58,11 @@ class Host {
                                   one.tonight + one.noise * heavy_(random_));
   }
 
+  std::uint64_t peak_memory() {
+    constexpr double kUsual = 500 << 20;
+    return static_cast<std::uint64_t>(kUsual * std::exp(0.01 * normal_(random_)));
+  }
+
  private:
   double between(double low, double high) {
     return std::uniform_real_distribution(low, high)(random_);
@@ -69,7 +75,8 @@ class Host {
 };
 
 // `injected` holds the benchmark that each commit slows down.
-void tally(const Case& c, const std::map<int, std::string>& injected, YearOutcome& outcome) {
+void tally(const Case& c, const std::map<int, std::string>& injected, std::set<int>& confirmed,
+           YearOutcome& outcome) {
   const int first = Lab::number_of(c.base.revision.commit) + 1;
   const int last = Lab::number_of(c.affected.revision.commit);
   const auto is_confirmed_in = [&](const auto& change) {
@@ -85,6 +92,7 @@ void tally(const Case& c, const std::map<int, std::string>& injected, YearOutcom
       blames_a_commit(c) && !injected.contains(Lab::number_of(c.culprit->commits[0].sha));
   ++outcome.cases;
   if (real && found->first == last) ++outcome.confirmed_on_first_night;
+  if (real) confirmed.insert(found->first);
   if (c.filed) ++outcome.issues;
   if (c.filed && (!real || blames_another)) ++outcome.false_issues;
 }
@@ -100,6 +108,8 @@ YearOutcome simulate_year(const YearPlan& plan, const std::filesystem::path& dir
     return timed(name, machine.run(std::stoul(name), commit));
   };
 
+  lab.peak_memory = [&](int, const Results&) { return machine.peak_memory(); };
+
   YearOutcome outcome;
   std::map<int, std::string> injected;
   for (int night = 1; night <= plan.nights; ++night) {
@@ -111,7 +121,9 @@ YearOutcome simulate_year(const YearPlan& plan, const std::filesystem::path& dir
     lab.night();
   }
   outcome.changes = static_cast<int>(injected.size());
-  for (const Case& c : lab.cases()) tally(c, injected, outcome);
+  std::set<int> confirmed;
+  for (const Case& c : lab.cases()) tally(c, injected, confirmed, outcome);
+  outcome.confirmed = static_cast<int>(confirmed.size());
   outcome.extra_machine_time = lab.other_time() / lab.nightly_time();
   return outcome;
 }

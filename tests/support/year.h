@@ -3,7 +3,8 @@
 // Each benchmark's noise from run to run is Student's t with three degrees of freedom, on a scale
 // between 0.3% and 3%. A third as much again lasts for a whole night, and each build has an offset
 // of 0.5% from its layout. One run in 50 meets a burst of 5% to 60%. About every 45 nights the
-// machine shifts: half of the benchmarks move for good, by up to 15%.
+// machine shifts: half of the benchmarks move for good, by up to 15%. The suite's peak memory
+// is about 500 MiB, and varies by 1% from run to run.
 #pragma once
 
 #include <cstddef>
@@ -29,6 +30,7 @@ struct YearOutcome {
   int false_issues = 0;  // With a regression that was not injected, or the wrong commit.
   int changes = 0;
   int confirmed_on_first_night = 0;
+  int confirmed = 0;              // On any night.
   double extra_machine_time = 0;  // As a share of the nightlies' own.
 };
 

@@ -138,6 +138,7 @@ double v2_threshold(const BisectInput& input) {
 Workload workload_for(const BisectInput& input, const fs::path& torchbench) {
   Workload workload{
       .suite = "torchbench", .gpus = kGpuIfAny, .timeout = input.timeout_minutes * Duration(1min)};
+  workload.measure.emplace();  // TorchBench's files have no place for derived series.
   workload.env["TORCHBENCH_FOLDER"] = input.target == "torchbench" ? "." : torchbench.string();
   if (input.version == Version::V2) {
     workload.command = kRunV2;
@@ -200,6 +201,7 @@ void configure_project(Config& config, const BisectInput& input, const Checkouts
   if (input.target != "torchbench") config.testbeds.at(0).machine.writable = {torchbench};
   const Workload workload = workload_for(input, torchbench);
   config.suites = {{.name = workload.suite, .recipe = recipe, .workloads = {workload}}};
+  config.suites[0].geomean_threshold.reset();
   config.rules = rules_for(input);
   if (input.version == Version::V2) config.threshold = v2_threshold(input);
 }

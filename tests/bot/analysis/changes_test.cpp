@@ -133,5 +133,19 @@ TEST(Changes, AReplayNeverDependsOnALaterPoint) {
   }
 }
 
+TEST(Changes, ANoisyRampIsOneCreepAndAStaircaseIsItsSteps) {
+  Values ramp = levels({{30, 100}});
+  for (int night = 0; night < 60; ++night) ramp.push_back(ramp.back() + 0.5);
+  ramp.insert(ramp.end(), 30, ramp.back());
+  const std::vector<DetectedChange> changes = find_changes(noisy(ramp, 0.007), kThreshold);
+  ASSERT_EQ(changes.size(), 1U);
+  EXPECT_TRUE(changes[0].gradual);
+  EXPECT_EQ(replayed(noisy(ramp, 0.007)).size(), 1U);
+
+  const Values stairs = noisy(levels({{30, 100}, {15, 107}, {15, 115}, {30, 123}}), 0.007);
+  EXPECT_THAT(found_in(stairs), ElementsAre(30, 45, 60));
+  EXPECT_THAT(replayed(stairs), ElementsAre(30, 45, 60));
+}
+
 }  // namespace
 }  // namespace perfsheriff

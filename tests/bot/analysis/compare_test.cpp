@@ -218,5 +218,28 @@ TEST(Geomean, LeavesOutZerosAndTurnsRatesRoundAmongTimes) {
   EXPECT_THAT(geomean_change(std::array{time, rate}), Optional(DoubleNear(1, 1e-9)));
 }
 
+TEST(Futility, AnAlarmIsDismissedOnFewerRoundsButNotIfItsEstimateIsNearTheThreshold) {
+  const auto judge = [](double level, Dismissing dismissing) {
+    const Measurement before{.value = 1};
+    const std::array<Measurement, 3> after{
+        {{.value = level - 0.025}, {.value = level}, {.value = level + 0.025}}};
+    const std::array<MeasurementPair, 3> rounds{
+        {{&before, after.data()}, {&before, &after[1]}, {&before, &after[2]}}};
+    return compare_rounds(kTarget, rounds, 1, dismissing).verdict;
+  };
+  EXPECT_EQ(judge(1.01, Dismissing::WhenSure), Verdict::Inconclusive);
+  EXPECT_EQ(judge(1.01, Dismissing::Early), Verdict::Unchanged);
+  EXPECT_EQ(judge(1.04, Dismissing::Early), Verdict::Inconclusive);
+}
+
+TEST(Geomean, AGeometricMeanIsConfirmedAtItsThresholdButNotWellBelowIt) {
+  const SeriesThreshold mean{{.key = {.name = "(geomean)", .metric = "time"}}, 0.02};
+  const auto judge = [&](double level) {
+    return Rounds().add(1, level - 0.001, 5).add(1, level + 0.001, 5).judge(mean).verdict;
+  };
+  EXPECT_EQ(judge(1.0195), Verdict::Regressed);
+  EXPECT_EQ(judge(1.015), Verdict::Unchanged);
+}
+
 }  // namespace
 }  // namespace perfsheriff
