@@ -62,7 +62,7 @@ std::vector<SeriesThreshold> targets_seen(const TaskContext& context, const Seri
         const SeriesKey key{context.task().testbed, workload.suite, workload.cell, measurement.name,
                             measurement.metric};
         if (!measurement.value || !seen.insert(key).second) continue;
-        if (const auto threshold = threshold_in(filter, context.config(), key)) {
+        if (const auto threshold = threshold_in(filter, context.config(), key, measurement.value)) {
           targets.push_back(
               {series_of(context.config(), key.testbed, workload, measurement), *threshold});
         }

@@ -532,8 +532,9 @@ std::vector<SeriesThreshold> RangeSearch::targets_of(std::span<const Comparison>
     const Series& series = effect.series;
     const auto given = std::ranges::find(filter.targets, series, &SeriesThreshold::series);
     const std::optional<double> threshold =
-        given != filter.targets.end() ? given->threshold
-                                      : threshold_in(filter, context_.config(), series.key);
+        given != filter.targets.end()
+            ? given->threshold
+            : threshold_in(filter, context_.config(), series.key, effect.before);
     targets.push_back({series, threshold.value_or(context_.config().threshold)});
   }
   return targets;
