@@ -9,7 +9,7 @@
 #include "core/process/sandbox.h"
 #include "runner/host/fingerprint.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 using Action = DoctorRequest::Action;
@@ -134,4 +134,4 @@ std::string describe(const DoctorReport& report, Action action) {
                     typical, worst, samples);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

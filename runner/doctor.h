@@ -8,7 +8,7 @@
 #include "core/model/measurement.h"
 #include "runner/host/health.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 struct DoctorRequest {
   enum class Action { Check, Tune, Restore };
@@ -40,4 +40,4 @@ DoctorReport run_doctor(const DoctorRequest& request);
 // Formats the report for a terminal.
 std::string describe(const DoctorReport& report, DoctorRequest::Action action);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

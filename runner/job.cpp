@@ -19,7 +19,7 @@
 #include "runner/workspace/command_environment.h"
 #include "runner/workspace/compiled_sources.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 void apply_entry(JournalEntry entry, JobResult& result) {
@@ -183,6 +183,7 @@ JobResult compute_result(const Job& job, const JobDirectory& directory) {
     result.fault = redact(failure.what());
     // A library's exception is final, unless it is a transient file error such as a full disk.
     result.fault_may_pass = error_kind(failure) == Error::Kind::TryAgain;
+    result.machine_is_unfit = error_kind(failure) == Error::Kind::UnfitMachine;
     log::error("{}", result.fault);
   }
   clean_up(directory);
@@ -245,4 +246,4 @@ int run_job(const JobDirectory& directory) {
   return run_guarded(work, [&] { clean_up(directory); });
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -10,7 +10,7 @@
 #include "core/model/job.h"
 #include "core/model/job_result.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // One line of the journal: either a finished build or a finished run.
 struct JournalEntry {
@@ -26,4 +26,4 @@ void append_to_journal(const std::filesystem::path& path, const JournalEntry& en
 // program's exit status. Call it only from main(): it forks, and kills every child of this process.
 int run_job(const JobDirectory& directory);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -10,6 +10,8 @@ PERFSHERIFF_FIELDS_ELSEWHERE(BuildOutcome)
 PERFSHERIFF_FIELDS_ELSEWHERE(Run)
 PERFSHERIFF_FIELDS_ELSEWHERE(Machine)
 
+namespace runner {
+
 PERFSHERIFF_FIELDS(JournalEntry, build, run)
 PERFSHERIFF_FIELDS(BuildRecord, key, user, commit, family, finished, size, tools, batch, made_at,
                    made_in)
@@ -22,10 +24,12 @@ PERFSHERIFF_FIELDS(MeasuredNoise, samples, typical_pct, worst_pct)
 PERFSHERIFF_FIELDS_EXCEPT(DoctorRequest, (action), machine, findings)
 PERFSHERIFF_FIELDS(DoctorReport, machine, fit, cpus, fingerprint, changes, checks, noise)
 
-PERFSHERIFF_CODEC(JournalEntry)
-PERFSHERIFF_CODEC(BuildRecord)
-PERFSHERIFF_CODEC(SavedSettings)
-PERFSHERIFF_CODEC(DoctorRequest)
-PERFSHERIFF_CODEC(DoctorReport)
+}  // namespace runner
+
+PERFSHERIFF_CODEC(runner::JournalEntry)
+PERFSHERIFF_CODEC(runner::BuildRecord)
+PERFSHERIFF_CODEC(runner::SavedSettings)
+PERFSHERIFF_CODEC(runner::DoctorRequest)
+PERFSHERIFF_CODEC(runner::DoctorReport)
 
 }  // namespace perfsheriff

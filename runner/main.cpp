@@ -12,7 +12,7 @@
 #include "runner/doctor.h"
 #include "runner/job.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr std::string_view kUsage = R"(Builds and measures for perfsheriff, which starts it.
@@ -57,13 +57,13 @@ int run(std::span<const std::string_view> arguments) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner
 
 int main(int argc, char** argv) {
   using namespace perfsheriff;
   try {
     log::set_default_level(log::Level::Info);
-    return run(std::vector<std::string_view>(argv + 1, argv + argc));
+    return runner::run(std::vector<std::string_view>(argv + 1, argv + argc));
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "perfsheriff-runner: %s\n", redact(failure.what()).c_str());
     return error_kind(failure) == Error::Kind::BadInput ? 2 : 3;

@@ -181,7 +181,7 @@ JobOutcome run_daemon_until(const Config& config, const WorkflowJob& job, Time d
                      .cases = case_updates(store, before, tip.empty() ? 0 : tip.front().id)};
   if (command) {
     outcome.command = command_requests::get(store, *command);
-    for (PullCheck& check : pull_checks::of_pull_request(store, outcome.command->remark.thread)) {
+    for (PullCheck& check : pull_checks::of_pull_request(store, outcome.command->comment.thread)) {
       if (outcome.check || std::ranges::count(check.requests, *command) == 0) continue;
       outcome.check = std::move(check);
     }

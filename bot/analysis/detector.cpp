@@ -145,7 +145,7 @@ bool lacks_new_evidence(const DismissedAlert& dismissed, std::span<const Point> 
   if (!repeats(dismissed, after, threshold)) return false;
   const auto first = std::ranges::upper_bound(points, dismissed.position, {}, &Point::position);
   const std::span<const Point> since(first, points.end());
-  if (std::ssize(since) > dismissed.patience) return false;
+  if (std::ssize(since) > dismissed.points_to_ignore) return false;
   if (since.size() < 2) return true;
   // A series that went back to its old level in between has moved anew.
   const double between = median_level(since.first(since.size() - 1));
@@ -160,16 +160,17 @@ void record_dismissal(DetectorState& state, const Signal& signal, std::int64_t p
   constexpr int kLongestWait = kRecentPoints - 2;
   if (!signal.before || !signal.after || signal.before == signal.after) return;
   // Most false alerts are spikes, so a second night at the same level is already new evidence.
-  int patience = signal.cause == SignalCause::Noise ? 0 : kFirstWait;
-  if (state.doubt && repeats(*state.doubt, *signal.after, signal.threshold)) {
-    patience = std::clamp(kGrowth * state.doubt->patience, kFirstWait, kLongestWait);
+  int points_to_ignore = signal.cause == SignalCause::Noise ? 0 : kFirstWait;
+  if (state.dismissed_alert && repeats(*state.dismissed_alert, *signal.after, signal.threshold)) {
+    points_to_ignore =
+        std::clamp(kGrowth * state.dismissed_alert->points_to_ignore, kFirstWait, kLongestWait);
   }
-  state.doubt = DismissedAlert{position, *signal.before, *signal.after, patience};
+  state.dismissed_alert = DismissedAlert{position, *signal.before, *signal.after, points_to_ignore};
 }
 
 void start_baseline(DetectorState& state, std::int64_t position) {
   state.baseline = std::max(state.baseline, position);
-  state.doubt.reset();
+  state.dismissed_alert.reset();
 }
 
 void mark_explained(DetectorState& state, std::int64_t position) {
@@ -232,7 +233,8 @@ std::optional<SuspectedChange> detect_change(std::span<const Point> window,
   const std::int64_t tonight = points.back().position;
   std::erase_if(points, [&](const Point& point) {
     return !has_value(point) ||
-           (state.doubt && state.doubt->position == point.position && point.position != tonight);
+           (state.dismissed_alert && state.dismissed_alert->position == point.position &&
+            point.position != tonight);
   });
 
   const std::vector<double> jumps = unexplained_jumps(window, state);
@@ -248,7 +250,8 @@ std::optional<SuspectedChange> detect_change(std::span<const Point> window,
       detect_step(points, reach, first_limit, noise.smallest_change);
   if (!found) found = creep;
   if (!found) return std::nullopt;
-  if (state.doubt && lacks_new_evidence(*state.doubt, points, *found->after, threshold)) {
+  if (state.dismissed_alert &&
+      lacks_new_evidence(*state.dismissed_alert, points, *found->after, threshold)) {
     return std::nullopt;
   }
   found->clarity = std::abs(relative_move(found->before, *found->after)) / noise.smallest_change;

@@ -222,7 +222,7 @@ void begin_bisecting(const EventContext& context, Case& c) {
   start_task(context, c,
              BisectRequest{.good = c.base.revision,
                            .bad = c.affected.revision,
-                           .focus = {targets},
+                           .filter = {targets},
                            .confidence = context.config.bisect.confidence,
                            .first = true,
                            .history = build_history(context, c, targets)},

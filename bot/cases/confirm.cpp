@@ -324,11 +324,12 @@ void settle_unchanged(const EventContext& context, const Case& c, std::vector<Si
 bool begin_sweep(const EventContext& context, Case& c, std::span<const Comparison> rows = {}) {
   // A night's signals may be spread over several cases, and one sweep serves them all.
   for (const CaseSummary& other : case_summaries::latest(context.store, {}, kRecentCases)) {
-    if (other.c.swept && other.c.testbed == c.testbed && other.c.affected.id == c.affected.id)
+    if (other.c.compared_all_series && other.c.testbed == c.testbed &&
+        other.c.affected.id == c.affected.id)
       return false;
   }
   std::vector<Signal> quiet = quiet_series(context, c);
-  c.swept = !quiet.empty();
+  c.compared_all_series = !quiet.empty();
   settle_unchanged(context, c, quiet, rows);
   if (quiet.empty()) return false;
   std::vector<SeriesThreshold> targets;
@@ -455,7 +456,7 @@ void begin_confirming(const EventContext& context, Case& c) {
 }
 
 void end_confirming(const EventContext& context, Case& c, const Task& task) {
-  if (c.swept) {
+  if (c.compared_all_series) {
     if (!task.answer) return conclude(context, c);
     const std::vector<Comparison>& rows = std::get<CompareAnswer>(*task.answer).rows;
     end_sweep(context, c, rows);

@@ -233,7 +233,7 @@ std::optional<Task> matrix_task(const Config& config, const Case& c) {
 
 std::optional<Task> profile_task(const Config& config, const Case& c) {
   if (c.id != 0 && !c.filed && !deserves_an_issue(config, c)) return std::nullopt;
-  SeriesFilter focus;
+  SeriesFilter filter;
   const std::vector<CaseFinding> findings = make_case_report(c, config).findings;
   for (const CaseFinding& finding : findings) {
     // Profile only changes in one direction, since gains and losses would cancel out in one
@@ -241,17 +241,17 @@ std::optional<Task> profile_task(const Config& config, const Case& c) {
     const bool alike = finding.own && finding.signal->worse == findings.front().signal->worse &&
                        finding.key().testbed == c.testbed;
     if (alike && is_speed(finding.signal->series) && has_moved(finding.figures) &&
-        focus.targets.size() < kMostProfiled) {
-      focus.targets.push_back({finding.signal->series, finding.signal->threshold});
+        filter.targets.size() < kMostProfiled) {
+      filter.targets.push_back({finding.signal->series, finding.signal->threshold});
     }
   }
-  std::vector<SuiteCell> cells = narrow_to(all_cells_on(config, c.testbed), focus.targets);
-  if (focus.targets.empty() || !can_profile(cells)) return std::nullopt;
+  std::vector<SuiteCell> cells = narrow_to(all_cells_on(config, c.testbed), filter.targets);
+  if (filter.targets.empty() || !can_profile(cells)) return std::nullopt;
   return Task{.testbed = c.testbed,
               .budget = kShareOfProfile * explanation_budget(config),
               .cells = std::move(cells),
               .request = ProfileRequest{bracketing_revisions(c).before,
-                                        bracketing_revisions(c).after, std::move(focus)}};
+                                        bracketing_revisions(c).after, std::move(filter)}};
 }
 
 // Compares the case's benchmarks on the next testbed that runs them and has not been used yet.
@@ -260,7 +260,7 @@ std::optional<Task> other_testbed_task(const Config& config, const Case& c) {
   for (const TestbedConfig& testbed : config.testbeds) {
     if (std::ranges::count(c.explanation.testbeds, testbed.name) > 0) continue;
     const std::vector<SuiteCell> cells = nightly_cells_on(config, testbed.name);
-    SeriesFilter focus;
+    SeriesFilter filter;
     for (const Signal& signal : c.signals) {
       if (!is_own(c, signal) || signal.series.key.testbed != c.testbed) continue;
       Series series = signal.series;
@@ -270,15 +270,15 @@ std::optional<Task> other_testbed_task(const Config& config, const Case& c) {
         return is_same_cell(series.key, suite_cell.workload);
       };
       if (!policy.ignore && std::ranges::any_of(cells, runs_it)) {
-        focus.targets.push_back({series, policy.threshold});
+        filter.targets.push_back({series, policy.threshold});
       }
     }
-    if (focus.targets.empty()) continue;
+    if (filter.targets.empty()) continue;
     return Task{.testbed = testbed.name,
                 .budget = explanation_budget(config),
-                .cells = narrow_to(cells, focus.targets),
+                .cells = narrow_to(cells, filter.targets),
                 .request = CompareRequest{bracketing_revisions(c).before,
-                                          bracketing_revisions(c).after, focus}};
+                                          bracketing_revisions(c).after, filter}};
   }
   return std::nullopt;
 }
@@ -400,7 +400,7 @@ void store_other_testbed(Case& c, const Task& task) {
 }
 
 void store_profile(Case& c, const Task& task) {
-  const SeriesKey& first = std::get<ProfileRequest>(task.request).focus.targets.front().series.key;
+  const SeriesKey& first = std::get<ProfileRequest>(task.request).filter.targets.front().series.key;
   c.explanation.profiles =
       task.answer
           ? std::get<ProfileAnswer>(*task.answer).differences

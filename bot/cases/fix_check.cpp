@@ -212,9 +212,9 @@ bool begin_search_stage(const EventContext& context, Case& c,
   start_check_task(context, c, FixCheck::Stage::Search,
                    BisectRequest{.good = nightlies::get(context.store, earlier[0].nightly).revision,
                                  .bad = nightly.revision,
-                                 .focus = {targets},
+                                 .filter = {targets},
                                  .confidence = context.config.bisect.confidence,
-                                 .seeks_repair = true},
+                                 .expects_fix = true},
                    targets);
   return true;
 }
@@ -271,7 +271,7 @@ bool has_build_since(const EventContext& context, const FixClaim& claim) {
   const std::optional<StatusEntry> entry = status_entries::find(
       context.store, git ? StatusEntry::Name::GoodPoll : StatusEntry::Name::NewBuild);
   // GitHub's times are whole seconds.
-  return entry && entry->time >= std::min<Time>(claim.closed_at + 1s, claim.heard_at);
+  return entry && entry->time >= std::min<Time>(claim.closed_at + 1s, claim.noticed_at);
 }
 
 void schedule_claim(const EventContext& context, Case c) {
@@ -387,7 +387,7 @@ void continue_fix_check(const EventContext& context, Case& c, const Task& task) 
 
 void record_claim(const EventContext& context, Case& c, const std::string& who, Time closed_at) {
   if (c.claim && c.claim->closed_at == closed_at) return;
-  c.claim = FixClaim{.who = who, .closed_at = closed_at, .heard_at = context.now};
+  c.claim = FixClaim{.who = who, .closed_at = closed_at, .noticed_at = context.now};
   add_to_timeline(context, c,
                   who + " closed its issue as completed; that is checked on the next build");
   if (!context.config.nightly.at) inbox::add_once(context.store, event::PollWanted{});
@@ -422,7 +422,7 @@ CompareRequest verify_request(const Case& c, const Revision& revision, const std
   for (const Signal& signal : own_regressions(c)) {
     const bool counts = c.state != CaseState::Open || !is_waived(c, signal);
     if (counts && signal.series.key.testbed == testbed) {
-      request.focus.targets.push_back({signal.series, signal.threshold});
+      request.filter.targets.push_back({signal.series, signal.threshold});
     }
   }
   return request;

@@ -82,7 +82,7 @@ std::string issues_text(const std::vector<IssueText>& issues) {
 ExitStatus bisect(const BisectArguments& arguments, const CommonOptions& options) {
   const Config config = make_config(arguments.measure, options);
   Task task = make_task(arguments.measure, config);
-  task.request = BisectRequest{.focus = make_series_filter(arguments.measure),
+  task.request = BisectRequest{.filter = make_series_filter(arguments.measure),
                                .confidence = config.bisect.confidence,
                                .build_cost = parse_cost("--build-cost", arguments.build_cost),
                                .run_cost = parse_cost("--run-cost", arguments.run_cost),

@@ -198,7 +198,7 @@ CompareOutcome compare_builds(const CompareArguments& arguments, const CommonOpt
   }
   const Config config = make_config(arguments.measure, common);
   Task task = make_task(arguments.measure, config);
-  CompareRequest request{.focus = filter_for(arguments)};
+  CompareRequest request{.filter = filter_for(arguments)};
   request.before = resolve_build(config, arguments.before).revision;
   request.after = resolve_build(config, arguments.after).revision;
   if (is_published(request.before) != is_published(request.after)) {

@@ -95,7 +95,8 @@ void fetch_and_write_job(const JobDirectory& directory, const CommonOptions& opt
   job.assets.state_dir = state_dir;
   job.config_dir = directory.root / "config";
   fs::create_directories(job.config_dir);
-  if (payload.config_folder) write_config_files(config, *payload.config_folder, job.config_dir);
+  if (payload.config_directory)
+    write_config_files(config, *payload.config_directory, job.config_dir);
   make_source(config)->supply(job);
   write_file(directory.job(), encode(job));
 }

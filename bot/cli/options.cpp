@@ -254,11 +254,11 @@ Task make_task(const MeasureOptions& given, const Config& config) {
 }
 
 SeriesFilter make_series_filter(const MeasureOptions& given) {
-  SeriesFilter focus{.tests = given.tests};
+  SeriesFilter filter{.tests = given.tests};
   if (given.threshold) {
-    focus.threshold = parse_option("--threshold", *given.threshold, parse_threshold);
+    filter.threshold = parse_option("--threshold", *given.threshold, parse_threshold);
   }
-  return focus;
+  return filter;
 }
 
 }  // namespace perfsheriff

@@ -63,7 +63,7 @@ Case make_unsaved_case(const Config& config, const Task& bisect, const Bisection
   std::vector<Signal> signals;
   for (const Comparison& effect : effects_of(cause)) {
     signals.push_back({.series = effect.series,
-                       .threshold = threshold_for_series(config, request.focus, effect.series)});
+                       .threshold = threshold_for_series(config, request.filter, effect.series)});
   }
   Case c{.state = CaseState::Open,
          .testbed = bisect.testbed,
@@ -89,7 +89,7 @@ void add_reverted_commit(const Config& config, Case& c) {
 std::vector<IssueText> explain_bisection(Config config, const Task& bisect,
                                          const Bisection& bisection, bool only_stored) {
   config.bisect.budget = bisect.budget;
-  const SeriesFilter& filter = std::get<BisectRequest>(bisect.request).focus;
+  const SeriesFilter& filter = std::get<BisectRequest>(bisect.request).filter;
   std::vector<IssueText> issues;
   for (const Cause& cause : causes_of(bisection)) {
     Case c = make_unsaved_case(config, bisect, bisection, cause);
@@ -97,7 +97,7 @@ std::vector<IssueText> explain_bisection(Config config, const Task& bisect,
     while (std::optional<Task> task = next_explaining_task(config, c)) {
       task->priority = bisect.priority;
       if (auto* compare = std::get_if<CompareRequest>(&task->request)) {
-        compare->focus.threshold = filter.threshold;
+        compare->filter.threshold = filter.threshold;
       }
       // An explanation that was interrupted is resumed, even with `only_stored`.
       only_stored = only_stored && !is_in_progress(config, *task);
@@ -120,15 +120,15 @@ std::vector<ProfileDifference> profile_changes(const Config& config, const Task&
   const auto& compared = std::get<CompareRequest>(compare.request);
   ProfileRequest request{compared.before, compared.after};
   for (const Comparison* row : worst_first(rows)) {
-    if (request.focus.targets.size() == kMostProfiled) break;
+    if (request.filter.targets.size() == kMostProfiled) break;
     if (!has_moved(*row) || !is_speed(row->series)) continue;
-    request.focus.targets.push_back(
-        {row->series, threshold_for_series(config, compared.focus, row->series)});
+    request.filter.targets.push_back(
+        {row->series, threshold_for_series(config, compared.filter, row->series)});
   }
   Task task = compare;
-  task.cells = narrow_to(compare.cells, request.focus.targets);
+  task.cells = narrow_to(compare.cells, request.filter.targets);
   task.request = request;
-  if (request.focus.targets.empty() || !can_profile(task.cells)) return {};
+  if (request.filter.targets.empty() || !can_profile(task.cells)) return {};
   log::info("to explain it: {}", label_of(task.request));
   const Task ended = run_task_to_end(config, task);
   if (ended.answer) return std::get<ProfileAnswer>(*ended.answer).differences;

@@ -48,10 +48,11 @@ void apply_comment_poll(const EventContext& context, const Lookup& lookup) {
   if (!lookup.answer) return;
   const auto poll = decode<CommentPoll>(*lookup.answer);
   status_entries::set(context.store, StatusEntry::Name::PollCursors,
-                      {context.now, encode(poll.bookmarks)});
-  for (const std::int64_t issue : poll.moved_by_hand) check_manual_state_change(context, issue);
+                      {context.now, encode(poll.cursors)});
+  for (const std::int64_t issue : poll.closed_or_reopened)
+    check_manual_state_change(context, issue);
   for (const OwnIssue& issue : poll.open_issues) recover_lost_issue(context, issue);
-  for (const Comment& comment : poll.remarks) {
+  for (const Comment& comment : poll.comments) {
     if (std::optional<CommandRequest> request = parse_command_request(comment, context.config))
       command_requests::add(context.store, *request);
   }

@@ -98,7 +98,7 @@ NamedRevision pull_request_head(const CommandContext& command, std::int64_t pull
   if (!command.context.config.github) {
     throw bad_input("pull requests need `github` in the configuration. Name a commit instead");
   }
-  const Time written_at = command.request.remark.written_at;
+  const Time written_at = command.request.comment.written_at;
   const PullFacts pull = command.look_up(PullQuestion{pull_request, written_at});
   if (!pull.merge_commit.empty() && command.parsed.verb == Verb::Verify) {
     return resolve_revision(command, pull.merge_commit, ancestor);

@@ -34,11 +34,11 @@ namespace {
 // Starts a comparison with the command's options. Throws Waiting until it has finished.
 CompareAnswer run_comparison(const CommandContext& command, CompareRequest request, bool foreign,
                              const std::string& preferred_testbed = {}) {
-  Task task = plan_task(command, request.focus, foreign, preferred_testbed);
+  Task task = plan_task(command, request.filter, foreign, preferred_testbed);
   task.request = request;
   auto answer = std::get<CompareAnswer>(command.await(task));
   if (answer.rows.empty() && answer.failures.empty()) {
-    throw bad_input("no benchmark matches `{}`", request.focus.tests);
+    throw bad_input("no benchmark matches `{}`", request.filter.tests);
   }
   return answer;
 }
@@ -215,8 +215,8 @@ std::string handle_bisect(const CommandContext& command) {
     const VersionStep* versions = narrowed_version_step(c);
     request.good = versions != nullptr ? versions->before : c.base.revision;
     request.bad = versions != nullptr ? versions->after : c.affected.revision;
-    request.focus = case_filter(c);
-    request.history = build_history(command.context, c, request.focus.targets);
+    request.filter = case_filter(c);
+    request.history = build_history(command.context, c, request.filter.targets);
   } else if (range.empty()) {
     throw bad_input("this thread has no range of its own, so write it as `/perf bisect GOOD..BAD`");
   }
@@ -228,7 +228,7 @@ std::string handle_bisect(const CommandContext& command) {
     request.bad = bad.revision;
     foreign = good.foreign || bad.foreign;
   }
-  Task task = plan_task(command, request.focus, foreign, case_testbed(command));
+  Task task = plan_task(command, request.filter, foreign, case_testbed(command));
   task.request = request;
   const auto bisection = std::get<Bisection>(command.await(task));
   if (range.empty() && !command.parsed.options.any()) adopt_culprits(command, bisection);
@@ -264,7 +264,7 @@ std::string handle_verify(const CommandContext& command) {
   };
   const std::string commit = revision_link(config.project.repo, fix.revision);
   std::string verdict;
-  if (narrowed || request.focus.targets.empty()) {
+  if (narrowed || request.filter.targets.empty()) {
     verdict = "These are not the case's own conditions, so it stays as it is.";
   } else if (!shows_fix(command.context, c, answer.rows, contains_fix)) {
     verdict = fmt::format("**{} does not fix it.**", commit);
@@ -285,7 +285,7 @@ std::string handle_profile(const CommandContext& command) {
   const auto glob = std::exchange(unfiltered.parsed.options.tests, std::nullopt);
   ProfileRequest request{bracketing_revisions(c).before, bracketing_revisions(c).after,
                          glob ? filter_matching(c, *glob) : case_filter(c)};
-  Task task = plan_task(unfiltered, request.focus, false, c.testbed);
+  Task task = plan_task(unfiltered, request.filter, false, c.testbed);
   task.request = request;
   const auto answer = std::get<ProfileAnswer>(command.await(task));
   // Report the builds that were measured. The case's builds may have changed since the task began.

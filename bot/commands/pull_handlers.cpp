@@ -40,7 +40,7 @@ void require_a_testbed(const Config& config, const PullCheck& check) {
 // Starts a check for the command, or joins the one that is measuring the same head.
 Id request_check(const CommandContext& command) {
   const EventContext& context = command.context;
-  const Comment& comment = command.request.remark;
+  const Comment& comment = command.request.comment;
   check_names(command.parsed.options, context.config);
   const NamedRevision head = pull_request_head(command, comment.thread);
   if (!head.merge_base) throw bad_input("the pull request shares no history with its base");
@@ -88,7 +88,7 @@ void show_check_progress(const CommandContext& command, PullCheck& check) {
 // In GitHub Actions another job has measured the pull request, and only its comment has the result.
 void adopt_recorded_checks(const CommandContext& command) {
   const EventContext& context = command.context;
-  const std::int64_t pull_request = command.request.remark.thread;
+  const std::int64_t pull_request = command.request.comment.thread;
   std::vector<PullCheck> recorded = command.look_up(RecordedChecksQuestion{pull_request});
   adopt_recorded_waivers(context, recorded);
   for (PullCheck& check : recorded) {
@@ -102,7 +102,7 @@ void adopt_recorded_checks(const CommandContext& command) {
 // The check whose result the author of `/perf accept` has seen. A push that came after the comment
 // must not widen the waiver.
 std::optional<PullCheck> check_to_waive(const CommandContext& command) {
-  const Comment& comment = command.request.remark;
+  const Comment& comment = command.request.comment;
   std::optional<PullCheck> chosen;
   for (PullCheck& check : pull_checks::of_pull_request(command.context.store, comment.thread)) {
     const bool seen = check.started_at <= comment.written_at + kClockTolerance ||
@@ -127,7 +127,7 @@ bool is_waived_by(const CommandOptions& options, const Objection& objection) {
 }
 
 Waiver waiver_by(const CommandContext& command) {
-  return {.who = command.request.remark.author,
+  return {.who = command.request.comment.author,
           .reason = command.parsed.arguments.front(),
           .time = command.context.now,
           .partial = command.parsed.options.testbed.has_value()};
@@ -135,7 +135,7 @@ Waiver waiver_by(const CommandContext& command) {
 
 // The Actions job that compares a fork cannot post, so its sizes are unknown here.
 std::string accept_head_of_fork(const CommandContext& command) {
-  const std::int64_t pull_request = command.request.remark.thread;
+  const std::int64_t pull_request = command.request.comment.thread;
   if (command.parsed.options.any()) {
     throw bad_input("the results of a fork's job are not known here, so none can be selected");
   }
@@ -157,7 +157,7 @@ std::vector<PullCheck> active_checks_of_thread(const CommandContext& command) {
   if (!command.request.on_pull_request) return {};
   std::vector<PullCheck> checks = pull_checks::active(command.context.store);
   std::erase_if(checks, [&](const PullCheck& check) {
-    return check.pull_request != command.request.remark.thread;
+    return check.pull_request != command.request.comment.thread;
   });
   return checks;
 }
@@ -178,7 +178,7 @@ std::string compare_pull_request(const CommandContext& command) {
 
 std::string accept_on_pull_request(const CommandContext& command) {
   const EventContext& context = command.context;
-  const Comment& comment = command.request.remark;
+  const Comment& comment = command.request.comment;
   if (!context.config.run_url.empty() &&
       command.look_up(PullQuestion{comment.thread, comment.written_at}).from_fork) {
     return accept_head_of_fork(command);
@@ -226,7 +226,7 @@ std::size_t cancel_checks(const CommandContext& command) {
   });
   for (PullCheck& check : checks) {
     check.cancelled_by_hand = true;
-    cancel_check(command.context, check, "it was cancelled by " + command.request.remark.author);
+    cancel_check(command.context, check, "it was cancelled by " + command.request.comment.author);
   }
   return checks.size();
 }

@@ -48,9 +48,11 @@ std::string error_as_markdown(std::string_view words) {
 
 // Tells an author without write permission so, but only once on each thread.
 void refuse_request(const EventContext& context, CommandRequest& request) {
-  const std::string& author = request.remark.author;
+  const std::string& author = request.comment.author;
   log::info("command request {}: {} has no write permission", request.id, author);
-  const auto by_author = [&](const CommandRequest& other) { return other.remark.author == author; };
+  const auto by_author = [&](const CommandRequest& other) {
+    return other.comment.author == author;
+  };
   if (std::ranges::any_of(
           command_requests::related(context.store, request, CommandRequest::State::Refused),
           by_author))
@@ -63,12 +65,12 @@ void refuse_request(const EventContext& context, CommandRequest& request) {
 // Decides whether a new request is carried out, refused or ignored.
 void check_permission(const EventContext& context, CommandRequest& request) {
   const std::optional<Case> c =
-      cases::find_by_issue(context.store, request.remark.repo, request.remark.thread);
+      cases::find_by_issue(context.store, request.comment.repo, request.comment.thread);
   if (request.case_id == 0 && c) request.case_id = c->id;
   PermissionCheck permission;
   try {
     permission = CommandContext{context, request}.look_up(
-        PermissionQuestion{request.remark, request.case_id != 0});
+        PermissionQuestion{request.comment, request.case_id != 0});
   } catch (const Error& error) {
     log::error("command request {} is dropped, since its author cannot be checked: {}", request.id,
                error.what());
@@ -84,7 +86,7 @@ void check_permission(const EventContext& context, CommandRequest& request) {
                 [&](const auto& line) { return !permission.ours && !project_option(line); });
   if (request.lines.empty()) return;
   if (!permission.may_write) return refuse_request(context, request);
-  log::info("command request {} from {}: {}", request.id, request.remark.author,
+  log::info("command request {} from {}: {}", request.id, request.comment.author,
             join(request.lines, "; "));
   request.state = CommandRequest::State::Working;
   request.on_pull_request = permission.on_pull_request;
@@ -111,7 +113,7 @@ void finish_line(const EventContext& context, CommandRequest& request, const std
   const bool mention_author =
       (request.task != 0 || request.pull_check != 0) && !answer.empty() && !request.from_terminal();
   request.answers.push_back(
-      markdown::paragraphs({answer, mention_author ? "cc @" + request.remark.author : ""}));
+      markdown::paragraphs({answer, mention_author ? "cc @" + request.comment.author : ""}));
   request.task = request.pull_check = 0;
   request.progress.clear();
   request.progress_shown_at.reset();
@@ -178,8 +180,8 @@ std::string time_left(const EventContext& context, const Task& task,
 }  // namespace
 
 std::optional<CommandRequest> parse_command_request(const Comment& comment, const Config& config) {
-  CommandRequest request{.remark = comment, .lines = command_lines(comment.text)};
-  request.remark.text.clear();
+  CommandRequest request{.comment = comment, .lines = command_lines(comment.text)};
+  request.comment.text.clear();
   std::erase_if(request.lines, [&](const std::string& line) {
     return project_option(line).value_or(config.project.name) != config.project.name;
   });

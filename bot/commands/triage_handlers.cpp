@@ -32,7 +32,7 @@ constexpr std::size_t kTasksShown = 20;
 // After a backup is restored, old comments are read again. Refuse to repeat an old decision if
 // somebody has reopened the issue since.
 void refuse_if_superseded(const CommandContext& command) {
-  const Comment& comment = command.request.remark;
+  const Comment& comment = command.request.comment;
   const std::optional<StatusEntry> restored =
       status_entries::find(command.context.store, StatusEntry::Name::Restored);
   if (command.request.from_terminal() || !restored || comment.written_at > restored->time ||
@@ -76,7 +76,7 @@ std::string accept_selected(const CommandContext& command, Case& c) {
   });
   if (selected.empty()) throw bad_input("that selects none of this case's regressions");
   const std::string& reason = command.parsed.arguments.front();
-  accept_in_part(command.context, c, command.request.remark.author, reason, selected);
+  accept_in_part(command.context, c, command.request.comment.author, reason, selected);
   return fmt::format("Accepted {} at the measured size: {}\n\n{}",
                      pluralize(selected.size(), "regression"), markdown::text(reason),
                      is_closed(c) ? "Nothing else stands, so the case is closed."
@@ -218,7 +218,7 @@ std::string handle_accept(const CommandContext& command) {
   Case c = case_to_decide(command);
   if (command.parsed.options.any()) return accept_selected(command, c);
   const std::string& reason = command.parsed.arguments.front();
-  accept_case(command.context, c, command.request.remark.author, reason);
+  accept_case(command.context, c, command.request.comment.author, reason);
   return fmt::format(
       "Accepted at its measured size: {}\n\nIf it grows past that, a new case is raised.",
       markdown::text(reason));
@@ -226,7 +226,7 @@ std::string handle_accept(const CommandContext& command) {
 
 std::string handle_noise(const CommandContext& command) {
   Case c = case_to_decide(command);
-  mark_as_noise(command.context, c, command.request.remark.author);
+  mark_as_noise(command.context, c, command.request.comment.author);
   return "Closed as noise.";
 }
 
@@ -235,7 +235,7 @@ std::string handle_blame(const CommandContext& command) {
   Case c = command.thread_case();
   require_nameable(c);
   Culprit culprit = named_culprit(command, c, command.parsed.arguments.front());
-  culprit.named_by = command.request.remark.author;
+  culprit.named_by = command.request.comment.author;
   const std::string sha = culprit.commits.front().sha;
   const std::string link = commit_link(culprit_remote(culprit, context.config), sha);
   if (has_single_culprit(c) && c.culprit->commits.front().sha == sha) {
@@ -257,7 +257,7 @@ std::string handle_duplicate(const CommandContext& command) {
   // The other case is checked first, since case_to_decide() may reopen this one.
   Case kept = case_to_join(command, command.thread_case());
   Case c = case_to_decide(command);
-  join_cases(command.context, c, kept, command.request.remark.author + " said so");
+  join_cases(command.context, c, kept, command.request.comment.author + " said so");
   return fmt::format(
       "Duplicate of {}\n\nThat issue stays open until this regression is fixed or accepted too. "
       "Reopen this one to undo that.",
@@ -274,7 +274,7 @@ std::string handle_cc(const CommandContext& command) {
     throw bad_input("at most {} can be added to an issue. Name a team instead", kMaxAddedCc);
   }
   add_to_timeline(command.context, c,
-                  fmt::format("{} added to the cc list", command.request.remark.author));
+                  fmt::format("{} added to the cc list", command.request.comment.author));
   return fmt::format("Added {}.", join(people, " "));
 }
 
@@ -298,7 +298,7 @@ std::string handle_status(const CommandContext& command) {
 
 std::string handle_cancel(const CommandContext& command) {
   const EventContext& context = command.context;
-  const std::string& who = command.request.remark.author;
+  const std::string& who = command.request.comment.author;
   std::size_t stopped = cancel_checks(command);
   for (CommandRequest& other :
        command_requests::related(context.store, command.request, CommandRequest::State::Working)) {

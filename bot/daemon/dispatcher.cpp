@@ -222,9 +222,9 @@ class Dispatcher {
     record_wait_reason(ticket, result ? "" : executor_.wait_reason(ticket.name));
     if (!result) return false;
     if (!result->fault.empty()) {
-      const auto kind = result->fault_may_pass                  ? Error::Kind::TryAgain
-                        : mentions_unfit_machine(result->fault) ? Error::Kind::UnfitMachine
-                                                                : Error::Kind::GiveUp;
+      const auto kind = result->fault_may_pass     ? Error::Kind::TryAgain
+                        : result->machine_is_unfit ? Error::Kind::UnfitMachine
+                                                   : Error::Kind::GiveUp;
       retry_or_fail(ticket, Error(kind, result->fault), FailureSite::Machine);
       return true;
     }

@@ -19,8 +19,9 @@ PERFSHERIFF_FIELDS(CompanionConfig, name, repo, ref)
 PERFSHERIFF_FIELDS_EXCEPT(NightlyConfig, (poll, at, stale_after, list), source, packages, index_url,
                           local_tag, asset, workflow, artifact)
 PERFSHERIFF_FIELDS(DirectoryInGit, repo, commit, prefix)
+PERFSHERIFF_STORED_AS(DispatchPayload, {"config_directory", "config_folder"})
 PERFSHERIFF_FIELDS(DispatchPayload, version, job, keeps_builds, repo, branch, companions, nightly,
-                   private_index, source_repo, config_folder)
+                   private_index, source_repo, config_directory)
 
 namespace {
 
@@ -92,7 +93,7 @@ DispatchPayload make_payload(const Config& config, const TestbedConfig& testbed,
                            read_secret("PERFSHERIFF_INDEX_TOKEN"));
   for (CompanionConfig& companion : payload.companions)
     companion.repo = fetchable_url(companion.repo);
-  if (names_config_directory(job)) payload.config_folder = find_in_git(config, testbed);
+  if (names_config_directory(job)) payload.config_directory = find_in_git(config, testbed);
   job.workspace.clear();
   job.config_dir.clear();
   job.assets = {};  // None of them is on the runner's machine.

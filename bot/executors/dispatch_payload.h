@@ -32,7 +32,7 @@ struct DispatchPayload {
   NightlyConfig nightly;       // Without credentials.
   bool private_index = false;  // Whether the package index needs credentials.
   std::string source_repo;
-  std::optional<DirectoryInGit> config_folder;  // Set if a command uses PERFSHERIFF_CONFIG_DIR.
+  std::optional<DirectoryInGit> config_directory;  // Set if a command uses PERFSHERIFF_CONFIG_DIR.
 };
 
 // Throws bad input if the job needs something that an Actions runner cannot fetch.

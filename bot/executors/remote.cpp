@@ -125,7 +125,8 @@ JobResult read_remote_result(const fs::path& file, const Job& job) {
     JobResult result = decode<JobResult>(read_file(file), "result.json");
     if (!result.fault.empty()) {
       return {.fault = std::string(first_bytes(result.fault, kLongestFault)),
-              .fault_may_pass = result.fault_may_pass};
+              .fault_may_pass = result.fault_may_pass,
+              .machine_is_unfit = result.machine_is_unfit};
     }
     check_result(result, job);
     return result;

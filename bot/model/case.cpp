@@ -19,8 +19,9 @@ Case case_on_same_range(const Case& from) {
   // This binding stops compiling when Case gains a member. Decide then whether it is inherited.
   const auto& [id, key, state, dismissal, reason, raised_at, testbed, base, affected, signals,
                bisection, culprit, people, whole_suite, explanation, fingerprint, machine_changes,
-               run_url, timeline, cc, swept, change, revert_tests, booked, fix, check, claim,
-               waiver, stall, duplicate_of, duplicates, original, filed, issue, related] = from;
+               run_url, timeline, cc, compared_all_series, change, revert_tests, booked, fix, check,
+               claim, waiver, stall, duplicate_of, duplicates, original, filed, issue, related] =
+      from;
   return {.testbed = testbed,
           .base = base,
           .affected = affected,

@@ -162,7 +162,7 @@ struct FixClaim {
   std::string who;
   Time closed_at;  // By GitHub's clock. It distinguishes this closing from a later one.
   // When the bot learnt of the closing, by its own clock.
-  Time heard_at;
+  Time noticed_at;
 };
 constexpr auto names_of(FixClaim::Stage) { return names("awaiting_build", "checking", "refuted"); }
 
@@ -256,7 +256,8 @@ struct Case {
   std::vector<TimelineEntry> timeline;
   std::vector<std::string> cc;  // People whom maintainers have added to the issue.
 
-  bool swept = false;  // The machine changed, so the series without a signal were compared too.
+  bool compared_all_series =
+      false;  // The machine changed, so the series without a signal were compared too.
   // What the culprit changes. Set, even if empty, once the case is ready to enter the ledger.
   std::optional<ChangeFacts> change;
   std::vector<RevertTest> revert_tests;

@@ -36,7 +36,7 @@ struct CommandRequest {
 
   Id id = 0;
   State state = State::Received;
-  Comment remark;  // The comment, without its text. Only `lines` is kept.
+  Comment comment;  // Without its text. Only `lines` is kept.
   std::vector<std::string> lines;
   Id case_id = 0;  // Set if the comment is on a case's issue.
   bool on_pull_request = false;
@@ -50,7 +50,7 @@ struct CommandRequest {
 
   std::int64_t reply_id = 0;  // GitHub's id of the reply, once the outbox has posted it.
 
-  bool from_terminal() const { return remark.repo.empty(); }
+  bool from_terminal() const { return comment.repo.empty(); }
 };
 
 constexpr auto names_of(CommandRequest::State) {
@@ -78,10 +78,10 @@ struct OwnIssue {
 // What has happened on issues and pull requests since the last poll.
 struct CommentPoll {
   // Where the next poll starts.
-  PollCursors bookmarks;
-  std::vector<Comment> remarks;  // Oldest first, without edited comments and those of bots.
+  PollCursors cursors;
+  std::vector<Comment> comments;  // Oldest first, without edited comments and those of bots.
   // Issues that a person seems to have closed or reopened.
-  std::vector<std::int64_t> moved_by_hand;
+  std::vector<std::int64_t> closed_or_reopened;
   std::vector<OwnIssue> open_issues;
 };
 
@@ -90,7 +90,7 @@ struct CommentPollQuestion {
   static constexpr const char* kKind = "news";
   using Answer = CommentPoll;
 
-  PollCursors bookmarks;
+  PollCursors cursors;
 };
 
 // A person has closed or reopened one of the bot's issues.
@@ -129,7 +129,7 @@ struct PermissionQuestion {
   static constexpr const char* kKind = "vetting";
   using Answer = PermissionCheck;
 
-  Comment remark;
+  Comment comment;
   bool on_a_case = false;
 };
 

@@ -22,9 +22,11 @@ PERFSHERIFF_FIELDS(Aliases, identity, renamed_from)
 PERFSHERIFF_FIELDS(SeriesKey, testbed, suite, cell, name, metric, aliases)
 PERFSHERIFF_FIELDS(Series, key, unit, better, selector)
 PERFSHERIFF_FIELDS(Nightly, id, revision, position, seen_at, on_branch)
-PERFSHERIFF_FIELDS(DismissedAlert, position, before, after, patience)
+PERFSHERIFF_STORED_AS(DismissedAlert, {"points_to_ignore", "patience"})
+PERFSHERIFF_FIELDS(DismissedAlert, position, before, after, points_to_ignore)
+PERFSHERIFF_STORED_AS(DetectorState, {"dismissed_alert", "doubt"})
 // `baseline` is a column of its own.
-PERFSHERIFF_FIELDS_EXCEPT(DetectorState, (baseline), explained, doubt, runs_whole_suite)
+PERFSHERIFF_FIELDS_EXCEPT(DetectorState, (baseline), explained, dismissed_alert, runs_whole_suite)
 PERFSHERIFF_FIELDS(Interval, low, high)
 PERFSHERIFF_FIELDS(Comparison, series, verdict, reason, status_before, status_after, before, after,
                    change, interval, exact, rounds)
@@ -57,13 +59,16 @@ PERFSHERIFF_FIELDS(SuiteCell, recipe, workload, sources, runs)
 PERFSHERIFF_FIELDS(SeriesThreshold, series, threshold)
 PERFSHERIFF_FIELDS(SeriesFilter, targets, tests, threshold, geomean_threshold)
 PERFSHERIFF_FIELDS(MeasureRequest, revision, anchor, trial)
-PERFSHERIFF_FIELDS(ProfileRequest, before, after, focus)
+PERFSHERIFF_STORED_AS(ProfileRequest, {"filter", "focus"})
+PERFSHERIFF_FIELDS(ProfileRequest, before, after, filter)
 PERFSHERIFF_FIELDS(ObservedChange, series, threshold, change)
 PERFSHERIFF_FIELDS(CodeRequest, before, after, changes, tests_layout)
 PERFSHERIFF_FIELDS(LayoutTest, outcome, layouts, change, spread, reason)
 PERFSHERIFF_FIELDS(CodeFinding, comparison, layout, spent)
-PERFSHERIFF_FIELDS(CompareRequest, before, after, focus, explains, nightly_levels, shares_builds)
-PERFSHERIFF_FIELDS(BisectRequest, good, bad, focus, confidence, build_cost, run_cost, seeks_repair,
+PERFSHERIFF_STORED_AS(CompareRequest, {"filter", "focus"})
+PERFSHERIFF_FIELDS(CompareRequest, before, after, filter, explains, nightly_levels, shares_builds)
+PERFSHERIFF_STORED_AS(BisectRequest, {"filter", "focus"}, {"expects_fix", "seeks_repair"})
+PERFSHERIFF_FIELDS(BisectRequest, good, bad, filter, confidence, build_cost, run_cost, expects_fix,
                    first, continues, history, settings)
 PERFSHERIFF_FIELDS(Reading, series, status, value, spread, reason, anchor)
 PERFSHERIFF_FIELDS(CellFailure, suite, cell, at_build, status, reason, log, discarded)
@@ -106,7 +111,8 @@ PERFSHERIFF_FIELDS(TimelineEntry, time, text)
 PERFSHERIFF_FIELDS(Fix, revision, commit)
 PERFSHERIFF_FIELDS(RevertTest, case_id, task, rows)
 PERFSHERIFF_FIELDS(FixCheck, stage, task, testbed, nightly, levels, reverted)
-PERFSHERIFF_FIELDS(FixClaim, stage, who, closed_at, heard_at)
+PERFSHERIFF_STORED_AS(FixClaim, {"noticed_at", "heard_at"})
+PERFSHERIFF_FIELDS(FixClaim, stage, who, closed_at, noticed_at)
 PERFSHERIFF_FIELDS(Waiver, who, reason, time, sizes, partial, by_closing)
 PERFSHERIFF_FIELDS(Stall, no_builds, since, problem)
 PERFSHERIFF_FIELDS_EXCEPT(IssueRef, (closed), number, url, repo)
@@ -115,13 +121,14 @@ PERFSHERIFF_FIELDS(Duplicate, source, commit, regressions)
 PERFSHERIFF_FIELDS(OriginalIssue, number, url, branch, commit, same_diff, state, waived_by,
                    waiver_reason, fixed_by)
 PERFSHERIFF_FIELDS(OriginalIssueQuestion, commits, patch, known)
+PERFSHERIFF_STORED_AS(Case, {"compared_all_series", "swept"})
 // `id` and `issue` are columns of their own, `related` comes from a query, and `whole_suite` is the
 // table `case_rows`.
 PERFSHERIFF_FIELDS_EXCEPT(Case, (id, issue, related, whole_suite), key, state, dismissal, reason,
                           raised_at, testbed, base, affected, signals, bisection, culprit, people,
-                          explanation, fingerprint, machine_changes, run_url, timeline, cc, swept,
-                          change, revert_tests, booked, fix, check, claim, waiver, stall,
-                          duplicate_of, duplicates, original, filed)
+                          explanation, fingerprint, machine_changes, run_url, timeline, cc,
+                          compared_all_series, change, revert_tests, booked, fix, check, claim,
+                          waiver, stall, duplicate_of, duplicates, original, filed)
 
 PERFSHERIFF_CODEC(std::vector<Measurement>)
 PERFSHERIFF_CODEC(std::vector<SuiteCell>)
@@ -159,21 +166,26 @@ PERFSHERIFF_CODEC(OriginalIssueQuestion)
 PERFSHERIFF_CODEC(OriginalIssueQuestion::Answer)
 
 PERFSHERIFF_FIELDS(Comment, repo, thread, id, author, written_at, text)
+PERFSHERIFF_STORED_AS(CommandRequest, {"comment", "remark"})
 // `id` and `reply_id` are columns of their own.
-PERFSHERIFF_FIELDS_EXCEPT(CommandRequest, (id, reply_id), state, remark, lines, case_id,
+PERFSHERIFF_FIELDS_EXCEPT(CommandRequest, (id, reply_id), state, comment, lines, case_id,
                           on_pull_request, answers, fault, task, progress, progress_shown_at,
                           pull_check)
 
 PERFSHERIFF_FIELDS(PollCursor, newest, seen)
 PERFSHERIFF_FIELDS(PollCursors, first_start, by_repo)
 PERFSHERIFF_FIELDS(OwnIssue, number, key, range)
-PERFSHERIFF_FIELDS(CommentPoll, bookmarks, remarks, moved_by_hand, open_issues)
-PERFSHERIFF_FIELDS(CommentPollQuestion, bookmarks)
+PERFSHERIFF_STORED_AS(CommentPoll, {"cursors", "bookmarks"}, {"comments", "remarks"},
+                      {"closed_or_reopened", "moved_by_hand"})
+PERFSHERIFF_FIELDS(CommentPoll, cursors, comments, closed_or_reopened, open_issues)
+PERFSHERIFF_STORED_AS(CommentPollQuestion, {"cursors", "bookmarks"})
+PERFSHERIFF_FIELDS(CommentPollQuestion, cursors)
 PERFSHERIFF_FIELDS(ManualStateChange, open, who, completed, closed_at)
 PERFSHERIFF_FIELDS(ManualStateChangeQuestion, issue)
 PERFSHERIFF_FIELDS(ReopenedQuestion, issue)
 PERFSHERIFF_FIELDS(PermissionCheck, may_write, ours, on_pull_request)
-PERFSHERIFF_FIELDS(PermissionQuestion, remark, on_a_case)
+PERFSHERIFF_STORED_AS(PermissionQuestion, {"comment", "remark"})
+PERFSHERIFF_FIELDS(PermissionQuestion, comment, on_a_case)
 PERFSHERIFF_FIELDS(PullFacts, head, base_branch, merge_commit, from_fork, pushed_since)
 PERFSHERIFF_FIELDS(PullQuestion, number, since)
 PERFSHERIFF_FIELDS(NamedRevision, revision, committed_at, foreign, on_branch, merge_base, descends)

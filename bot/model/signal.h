@@ -64,7 +64,8 @@ struct DismissedAlert {
   std::int64_t position = 0;
   double before = 0;
   double after = 0;
-  int patience = 0;  // How many more points at the new level to ignore before raising it again.
+  int points_to_ignore =
+      0;  // How many more points at the new level to ignore before raising it again.
 };
 
 // What the detector remembers about a series between nights. Positions are Nightly::position.
@@ -73,7 +74,7 @@ struct DetectorState {
   // The positions of the latest confirmed changes. The noise estimate leaves them out.
   std::vector<std::int64_t> explained;
   // The latest change that was raised and not confirmed.
-  std::optional<DismissedAlert> doubt;
+  std::optional<DismissedAlert> dismissed_alert;
   // Its suite is large and cannot filter, so a rerun of this series runs all the others too.
   bool runs_whole_suite = false;
 };

@@ -66,7 +66,7 @@ struct MeasureRequest {
 struct CompareRequest {
   Revision before;
   Revision after;
-  SeriesFilter focus;
+  SeriesFilter filter;
   // Set when explaining a case. The cells are then measured in order until the budget runs out, and
   // controls are measured even if a rule ignores them.
   bool explains = false;
@@ -82,14 +82,14 @@ struct CompareRequest {
 struct BisectRequest {
   Revision good;
   Revision bad;
-  SeriesFilter focus;
+  SeriesFilter filter;
   double confidence = 0.99;
   // These override the measured costs.
   std::optional<Duration> build_cost;
   std::optional<Duration> run_cost;
   // The targets are known to have worked earlier. A commit at which they start to work is then a
   // fix, and not the commit that adds them.
-  bool seeks_repair = false;
+  bool expects_fix = false;
   bool first = false;                   // Stop at the largest regression that is not undone.
   Id continues = 0;                     // A task that stopped at `first`. This one reuses its runs.
   std::optional<BuildHistory> history;  // Set if the change was detected in a nightly.
@@ -99,7 +99,7 @@ struct BisectRequest {
 struct ProfileRequest {
   Revision before;
   Revision after;
-  SeriesFilter focus;
+  SeriesFilter filter;
 };
 
 // One series at one build, over all its runs.

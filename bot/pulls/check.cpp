@@ -216,7 +216,7 @@ std::vector<Task> plan_comparisons(const Config& config, const PullCheck& check)
               .cells = check.scope == PullCheck::Scope::Partial
                            ? selected_cells(config, check.selection, testbed.name)
                            : nightly_cells_on(config, testbed.name),
-              .request = CompareRequest{.focus = {.tests = check.selection.tests.value_or("*")},
+              .request = CompareRequest{.filter = {.tests = check.selection.tests.value_or("*")},
                                         .shares_builds = true},
               .foreign = check.foreign};
     if (!task.cells.empty()) planned.push_back(std::move(task));

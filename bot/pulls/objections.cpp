@@ -71,7 +71,7 @@ std::vector<Objection> find_objections(const Task& comparison, const Config& con
     }
   }
   if (!comparison.answer) return objections;
-  const SeriesFilter& filter = std::get<CompareRequest>(comparison.request).focus;
+  const SeriesFilter& filter = std::get<CompareRequest>(comparison.request).filter;
   for (const Comparison& row : std::get<CompareAnswer>(*comparison.answer).rows) {
     const SeriesKey& key = row.series.key;
     const double threshold =

@@ -33,7 +33,8 @@ std::string name_in_title(const Revision& revision) {
 
 // "`unet` is 13.2% slower", or "`unet` and 1 other benchmark are slower".
 std::string what_changed(const Case& c, const CaseReport& report) {
-  if (report.findings.empty()) return c.swept ? "The machine changed" : "Performance changed";
+  if (report.findings.empty())
+    return c.compared_all_series ? "The machine changed" : "Performance changed";
   const CaseFinding& first = report.findings.front();
   const auto is_speed_change = [](const Comparison& row) {
     return is_speed(row.series) && row.change;
@@ -292,9 +293,9 @@ std::string latest_summary(const Case& c, const Config& config) {
 }  // namespace
 
 std::string issue_title(const Case& c, const std::vector<CaseFinding>& findings) {
-  std::string title = !findings.empty() ? change_headline(findings[0].figures)
-                      : c.swept         ? "The machine changed"
-                                        : "Performance changed";
+  std::string title = !findings.empty()       ? change_headline(findings[0].figures)
+                      : c.compared_all_series ? "The machine changed"
+                                              : "Performance changed";
   if (has_single_culprit(c)) {
     title += " since " + short_sha(c.culprit->commits.front().sha);
     if (is_layout_effect(c.explanation.code)) {

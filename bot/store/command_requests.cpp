@@ -19,12 +19,12 @@ CommandRequest read(Row& row) {
 }  // namespace
 
 bool add(Store& store, CommandRequest& request) {
-  const Comment& remark = request.remark;
-  const auto comment = request.from_terminal() ? std::nullopt : std::optional(remark.id);
+  const Comment& comment = request.comment;
+  const auto comment_id = request.from_terminal() ? std::nullopt : std::optional(comment.id);
   const int added = store.write(
       "INSERT OR IGNORE INTO orders (repo, thread, comment, case_id, state, content)"
       " VALUES (?, ?, ?, ?, ?, ?)",
-      {remark.repo, remark.thread, comment, request.case_id, request.state, encode(request)});
+      {comment.repo, comment.thread, comment_id, request.case_id, request.state, encode(request)});
   if (added == 0) return false;
   request.id = store.one("SELECT last_insert_rowid()", {}, &Row::integer).value();
   inbox::add(store, event::CommandReceived{request.id});
@@ -46,7 +46,7 @@ void retry_failed(Store& store, std::string_view repo, std::int64_t issue) {
                      "WHERE state = 'done' AND case_id = 0 AND repo = ? AND thread = ? ORDER BY id",
                  {repo, issue}, read)) {
     if (old.fault != Error::Kind::BadInput) continue;
-    save(store, {.id = old.id, .remark = old.remark, .lines = old.lines});
+    save(store, {.id = old.id, .comment = old.comment, .lines = old.lines});
     inbox::add(store, event::CommandReceived{old.id});
   }
 }
@@ -59,11 +59,11 @@ CommandRequest get(Store& store, Id id) {
 
 std::vector<CommandRequest> related(Store& store, const CommandRequest& request,
                                     CommandRequest::State state) {
-  return store.all(std::string(kSelect) +
-                       "WHERE state = ?1 AND id != ?2 AND ((?3 != 0 AND case_id = ?3)"
-                       " OR (?4 != '' AND repo = ?4 AND thread = ?5)) ORDER BY id",
-                   {state, request.id, request.case_id, request.remark.repo, request.remark.thread},
-                   read);
+  return store.all(
+      std::string(kSelect) +
+          "WHERE state = ?1 AND id != ?2 AND ((?3 != 0 AND case_id = ?3)"
+          " OR (?4 != '' AND repo = ?4 AND thread = ?5)) ORDER BY id",
+      {state, request.id, request.case_id, request.comment.repo, request.comment.thread}, read);
 }
 
 }  // namespace perfsheriff::command_requests

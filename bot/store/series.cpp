@@ -124,8 +124,8 @@ void rewind(Store& store, std::int64_t position) {
     DetectorState& detector_state = stored.detector_state;
     detector_state.baseline = std::min(detector_state.baseline, position);
     std::erase_if(detector_state.explained, [&](std::int64_t change) { return change > position; });
-    if (detector_state.doubt && detector_state.doubt->position > position)
-      detector_state.doubt.reset();
+    if (detector_state.dismissed_alert && detector_state.dismissed_alert->position > position)
+      detector_state.dismissed_alert.reset();
     set_detector_state(store, stored.id, detector_state);
   }
 }

@@ -116,7 +116,7 @@ std::optional<RoundPlan> plan_explanation(const TaskContext& context,
 
 std::optional<RoundPlan> plan_next(const TaskContext& context, const CompareRequest& request,
                                    std::span<const SequentialTest> tests) {
-  if (request.focus.targets.empty()) {
+  if (request.filter.targets.empty()) {
     if (request.explains) return plan_explanation(context, tests);
     if (auto plan = plan_discovery(context, context.task().cells.size())) return plan;
     return plan_rounds(context, tests, kInterimAnalyses.back());
@@ -128,7 +128,7 @@ std::optional<RoundPlan> plan_next(const TaskContext& context, const CompareRequ
     return plan_rounds(context, tests, kRoundsWithNoSuspicion);
   }
   const std::span<const SequentialTest> clearest =
-      tests.first(std::min({tests.size(), request.focus.targets.size(), kClearestFew}));
+      tests.first(std::min({tests.size(), request.filter.targets.size(), kClearestFew}));
   if (machine_keeps_builds(context)) {
     if (auto plan = plan_rounds(context, clearest, kInterimAnalyses.back())) return plan;
   }
@@ -159,7 +159,7 @@ CompareAnswer answer_from(const TaskContext& context, const CompareRequest& requ
     Comparison& row = answer.rows.emplace_back(test->row);
     if (out_of_budget && test->wants_rounds) row.reason += "; " + spent;
   }
-  if (request.focus.targets.empty()) {
+  if (request.filter.targets.empty()) {
     for (const SuiteCell& cell : unseen_cells(context)) {
       answer.failures.push_back(
           {cell.workload.suite, cell.workload.cell, false, Status::Skipped, spent});
@@ -210,7 +210,7 @@ std::optional<CompareAnswer> compare_builds(TaskContext& full_context,
   std::optional<RoundPlan> plan = plan_next(context, request, tests.all());
   int rounds = plan ? rounds_for(context, *plan) : 0;
   // A request for all cells gets a figure for each, even over budget.
-  if (request.focus.targets.empty() && !request.explains && !unseen_cells(context).empty()) {
+  if (request.filter.targets.empty() && !request.explains && !unseen_cells(context).empty()) {
     rounds = std::max(rounds, 1);
   }
   if (rounds == 0) {
@@ -242,11 +242,11 @@ std::optional<CompareAnswer> compare_builds(TaskContext& full_context,
 // level.
 std::optional<std::size_t> first_that_both_moved(const CompareRequest& request,
                                                  const CompareAnswer& answer) {
-  for (std::size_t index = 0; index < request.focus.targets.size(); ++index) {
+  for (std::size_t index = 0; index < request.filter.targets.size(); ++index) {
     const Comparison& row = answer.rows[index];
     const std::optional<double> once = request.nightly_levels.at(index);
     if (row.verdict == Verdict::Unchanged && once && row.before &&
-        passes(relative_move(*once, *row.before), request.focus.targets[index].threshold)) {
+        passes(relative_move(*once, *row.before), request.filter.targets[index].threshold)) {
       return index;
     }
   }

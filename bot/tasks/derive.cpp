@@ -303,8 +303,8 @@ class CellDeriver {
 // Null for a task that compares no series.
 const SeriesFilter* filter_of(const Request& request) {
   static const SeriesFilter kEverything;
-  if (const auto* comparison = std::get_if<CompareRequest>(&request)) return &comparison->focus;
-  if (const auto* bisection = std::get_if<BisectRequest>(&request)) return &bisection->focus;
+  if (const auto* comparison = std::get_if<CompareRequest>(&request)) return &comparison->filter;
+  if (const auto* bisection = std::get_if<BisectRequest>(&request)) return &bisection->filter;
   return std::holds_alternative<MeasureRequest>(request) ? &kEverything : nullptr;
 }
 

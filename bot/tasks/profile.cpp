@@ -126,7 +126,7 @@ ProfileDifference difference_of(const TaskContext& context, const Workload& work
 }  // namespace
 
 std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileRequest& request) {
-  const std::vector<SuiteCell> cells = cells_to_profile(context.task(), request.focus);
+  const std::vector<SuiteCell> cells = cells_to_profile(context.task(), request.filter);
   if (cells.empty()) {
     throw bad_input(
         "no suite of these benchmarks has a `profile`. Give one `profile: perf`, `profile: cuda`, "

@@ -66,8 +66,8 @@ bool looks_changed(const SequentialTest& test) {
 
 SequentialTests::SequentialTests(const TaskContext& context, const CompareRequest& request)
     : context_(context), request_(request) {
-  for (const SeriesThreshold& target : request.focus.targets) add_target(target, Role::Required);
-  if (request.focus.targets.empty() || !request.nightly_levels.empty()) {
+  for (const SeriesThreshold& target : request.filter.targets) add_target(target, Role::Required);
+  if (request.filter.targets.empty() || !request.nightly_levels.empty()) {
     for (const FinishedJob& finished : context.jobs()) discover_targets(finished);
     if (request.explains) discover_ignored_controls();
   }
@@ -89,8 +89,8 @@ void SequentialTests::add_target(SeriesThreshold target, Role role) {
 }
 
 Role SequentialTests::role_for(const Workload& workload, const SeriesKey& key) const {
-  if (!request_.focus.targets.empty()) return Role::Incidental;
-  const bool required = !is_derived(key) || is_requested(request_.focus, workload, key);
+  if (!request_.filter.targets.empty()) return Role::Incidental;
+  const bool required = !is_derived(key) || is_requested(request_.filter, workload, key);
   return required ? Role::Required : Role::Optional;
 }
 
@@ -105,7 +105,7 @@ void SequentialTests::discover_targets(const FinishedJob& finished) {
                             one.name, one.metric,     {one.identity}};
         if (one.value.has_value() != with_value || places_.contains(key)) continue;
         const Config& config = context_.config();
-        std::optional<double> threshold = threshold_in(request_.focus, config, key, one.value);
+        std::optional<double> threshold = threshold_in(request_.filter, config, key, one.value);
         if (!threshold && request_.explains && usage_of(key) == Usage::Instructions) {
           threshold = policy_for(config, key).threshold;
         }
@@ -201,7 +201,7 @@ void SequentialTests::take_rounds(const FinishedJob& finished, std::size_t workl
     if (test.settled || !is_same_cell(key, cell)) continue;
     // If the builds have different benchmarks, a usage needs a run of just those that they share.
     const bool needs_filter =
-        usage_of(key) && !request_.focus.targets.empty() && !shared_benchmarks(cell).empty();
+        usage_of(key) && !request_.filter.targets.empty() && !shared_benchmarks(cell).empty();
     const bool wanted =
         needs_filter
             ? cell.tests == shared_benchmarks(cell)
@@ -243,7 +243,7 @@ void SequentialTests::decide_who_wants_rounds() {
     test.wants_rounds = test.role == Role::Required ||
                         (test.row.rounds < kMostOptionalRounds && looks_changed(test));
     const SeriesKey& key = test.target.series.key;
-    if (test.wants_rounds && request_.focus.targets.empty() && is_derived(key) && !usage_of(key)) {
+    if (test.wants_rounds && request_.filter.targets.empty() && is_derived(key) && !usage_of(key)) {
       const bool is_past =
           passes(test.row.change.value_or(0), kLeastGeomeanShare * test.target.threshold);
       test.wants_rounds = !is_past || !seems_explained(test.row, test.target.threshold, suspects);
@@ -258,7 +258,7 @@ std::vector<const SequentialTest*> SequentialTests::shown() const {
   std::vector<const SequentialTest*> shown;
   for (const SequentialTest& test : tests_) {
     const SeriesKey& key = test.target.series.key;
-    if (request_.focus.targets.empty() && is_derived(key)) {
+    if (request_.filter.targets.empty() && is_derived(key)) {
       // An explanation gives the instructions beside the time, whether or not they changed.
       const bool informs = usage_of(key) == Usage::Instructions && test.row.change;
       if (test.role == Role::Optional && !has_moved(test.row) && !informs) continue;

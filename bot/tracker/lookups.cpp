@@ -167,9 +167,9 @@ constexpr Duration kOverlap = 15min;
 
 void read_comments(github::Api& api, const std::string& repo, const Config& config,
                    CommentPoll& poll) {
-  const Time start = poll.bookmarks.first_start;
-  const bool first = !poll.bookmarks.by_repo.contains(repo);
-  PollCursor cursor = first ? PollCursor{.newest = start} : poll.bookmarks.by_repo[repo];
+  const Time start = poll.cursors.first_start;
+  const bool first = !poll.cursors.by_repo.contains(repo);
+  PollCursor cursor = first ? PollCursor{.newest = start} : poll.cursors.by_repo[repo];
   const Time since = cursor.newest - kOverlap;
   for (const github::Comment& comment : api.comments_since(repo, since)) {
     if (comment.created_at < since || !cursor.seen.emplace(comment.id, comment.created_at).second) {
@@ -182,11 +182,11 @@ void read_comments(github::Api& api, const std::string& repo, const Config& conf
     const bool old = comment.created_at + (first ? 0s : 1s) <= start;
     const std::optional<Comment> command = command_comment(comment, repo, *config.github);
     if (command && !old && comment.updated_at == comment.created_at)
-      poll.remarks.push_back(*command);
+      poll.comments.push_back(*command);
   }
   std::erase_if(cursor.seen,
                 [&](const auto& seen) { return seen.second < cursor.newest - kOverlap; });
-  poll.bookmarks.by_repo[repo] = std::move(cursor);
+  poll.cursors.by_repo[repo] = std::move(cursor);
 }
 
 // Whether a person closed or reopened the issue. We change its state and its stamp in one write, so
@@ -213,14 +213,14 @@ std::vector<std::string> range_in_result_json(std::string_view body) {
 }
 
 CommentPoll answer(const CommentPollQuestion& question, github::Api& api, const Config& config) {
-  CommentPoll poll{.bookmarks = question.bookmarks};
+  CommentPoll poll{.cursors = question.cursors};
   for (const std::string& repo : std::set{config.github->repo, config.github->source_repo}) {
     read_comments(api, repo, config, poll);
   }
-  std::ranges::sort(poll.remarks, {}, &Comment::id);
+  std::ranges::sort(poll.comments, {}, &Comment::id);
   for (const github::Issue& issue :
        api.own_issues(config.github->repo, 1, github::IssueSort::Updated)) {
-    if (was_changed_manually(issue, config)) poll.moved_by_hand.push_back(issue.number);
+    if (was_changed_manually(issue, config)) poll.closed_or_reopened.push_back(issue.number);
     const std::optional<std::string> key = case_marked_in(issue.body);
     if (issue.open && key && project_marked_in(issue.body) == config.project.name &&
         config.nightly.source == SourceKind::Git && api.is_self(issue.author)) {
@@ -248,7 +248,7 @@ bool answer(const ReopenedQuestion& question, github::Api& api, const Config& co
 
 PermissionCheck check_permission(const PermissionQuestion& question, github::Api& api,
                                  const Config& config) {
-  const Comment& comment = question.remark;
+  const Comment& comment = question.comment;
   PermissionCheck check{.may_write = api.may_write(comment.repo, comment.author), .ours = true};
   if (question.on_a_case) return check;
   const std::optional<github::Issue> thread = api.find_issue({comment.repo, comment.thread});
@@ -272,7 +272,7 @@ PermissionCheck answer(const PermissionQuestion& question, github::Api& api, con
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::BadInput) throw;
     // If only our rights in another repository are missing, nobody is likely to fix that.
-    if (question.remark.repo != config.github->repo && api.can_read(config.github->repo)) {
+    if (question.comment.repo != config.github->repo && api.can_read(config.github->repo)) {
       throw give_up("{}", error.what());
     }
     // The command waits until the token is fixed, since it could not be answered before that

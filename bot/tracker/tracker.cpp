@@ -109,7 +109,7 @@ class GitHubTracker final : public Tracker {
   }
 
   std::int64_t answer(const Message& message, const CommandRequest& request) override {
-    const Comment& comment = request.remark;
+    const Comment& comment = request.comment;
     if (message.kind == Message::Kind::Reply) {
       return poster_.put_comment({comment.repo, comment.thread},
                                  fmt::format("reply-{}", comment.id), render_reply(request),

@@ -12,9 +12,10 @@
 #pragma once
 
 #include <filesystem>
+#include <initializer_list>
 #include <optional>
 #include <string_view>
-#include <type_traits>
+#include <utility>
 
 #include "core/base/clock.h"
 #include "core/base/codec.h"
@@ -68,6 +69,14 @@ constexpr const char* stored_key(const T& /*owner*/, const char* member) {
   return member;
 }
 
+inline const char* key_for_member(
+    std::initializer_list<std::pair<std::string_view, const char*>> keys, const char* member) {
+  for (const auto& [name, key] : keys) {
+    if (name == member) return key;
+  }
+  return member;
+}
+
 template <class T>
 void read_field(const Json& object, const char* key, T& value) {
   if (const Json* field = find_field(object, key)) field->get_to(value);
@@ -111,11 +120,11 @@ T decode(std::string_view text, std::string_view origin) {
 
 #define PERFSHERIFF_FIELDS(Type, ...) PERFSHERIFF_FIELDS_EXCEPT(Type, (), __VA_ARGS__)
 
-// Stores one member of a struct under another key. It must come before the struct's list.
-#define PERFSHERIFF_STORED_AS(Type, member, key)                              \
-  constexpr const char* stored_key(const Type& /*owner*/, const char* name) { \
-    static_assert(std::is_member_object_pointer_v<decltype(&Type::member)>);  \
-    return std::string_view(name) == #member ? key : name;                    \
+// Gives renamed members their stored keys, as pairs of {"member", "key"}. It must come before the
+// struct's list.
+#define PERFSHERIFF_STORED_AS(Type, ...)                              \
+  const char* stored_key(const Type& /*owner*/, const char* member) { \
+    return key_for_member({__VA_ARGS__}, member);                     \
   }
 
 // Declares the conversions of a type whose PERFSHERIFF_FIELDS is in another source file.

@@ -107,7 +107,7 @@ struct Repository {
 // The files of a published version, which the bot has fetched.
 struct Download {
   std::string version;
-  std::filesystem::path folder;  // The name is a JSON key.
+  std::filesystem::path directory;
 };
 
 // If a Download's directory has a file of this name, the download failed, and the file says why.

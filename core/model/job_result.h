@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/base/clock.h"
@@ -71,17 +70,8 @@ struct JobResult {
   std::vector<std::string> kept_builds;  // The keys of the builds that the machine holds now.
   // Why the machine could not do the job. This is never evidence about a commit.
   std::string fault;
-  bool fault_may_pass = false;  // Whether the fault is transient, so that a retry makes sense.
+  bool fault_may_pass = false;    // Whether the fault is transient, so that a retry makes sense.
+  bool machine_is_unfit = false;  // The fault is that a `strict` testbed refused to measure.
 };
-
-// Part of JobResult::fault when a `strict` testbed refuses to measure. It ends the task like any
-// fault, but is shown to the user as a verdict on the machine, not as an internal failure.
-inline constexpr std::string_view kUnfitMachine =
-    "the testbed is `strict`, and this machine is unfit";
-
-// Takes a job's fault, or the failure message of its task.
-inline bool mentions_unfit_machine(std::string_view failure) {
-  return failure.find(kUnfitMachine) != std::string_view::npos;
-}
 
 }  // namespace perfsheriff

@@ -27,7 +27,8 @@ PERFSHERIFF_FIELDS(Machine, core_count, core_list, gpu_count, gpu_list, shield, 
                    user, sandbox, writable, readable)
 PERFSHERIFF_FIELDS(BotAssets, state_dir, secret_files, read_only, holds_secret)
 PERFSHERIFF_FIELDS(Repository, name, path, failure, failure_may_pass)
-PERFSHERIFF_FIELDS(Download, version, folder)
+PERFSHERIFF_STORED_AS(Download, {"directory", "folder"})
+PERFSHERIFF_FIELDS(Download, version, directory)
 PERFSHERIFF_FIELDS(Job, builds, workloads, rounds, seed, canaries, profile, never_repeats,
                    hashes_reads, counts_instructions, compares_code, batch, id, machine, workspace,
                    config_dir, cache_size, keep_builds, needed_builds, repositories, submodules,
@@ -50,7 +51,7 @@ PERFSHERIFF_FIELDS(CodeDifference, name, binary, architecture, change, hot, befo
                    new_calls, excerpt)
 PERFSHERIFF_FIELDS(CodeComparison, functions, compared, changed, moved, overall, remarks)
 PERFSHERIFF_FIELDS(JobResult, builds, runs, fingerprint, canaries, code, kept_builds, fault,
-                   fault_may_pass)
+                   fault_may_pass, machine_is_unfit)
 
 PERFSHERIFF_CODEC(Facts)
 PERFSHERIFF_CODEC(Revision)

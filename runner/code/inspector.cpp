@@ -14,7 +14,7 @@
 #include "core/code/disassembly.h"
 #include "core/process/process.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 // docs/limits.md lists these.
@@ -332,4 +332,4 @@ CodeComparison compare_machine_code(const Job& job, const JobDirectory& director
   return std::move(comparer).finish();
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -12,7 +12,7 @@
 #include "runner/workspace/builder.h"
 #include "runner/workspace/command_environment.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // The profiles in `runs`, if there are any, say which functions are hot. They also give the
 // binaries, unless a workload has `binaries`.
@@ -20,4 +20,4 @@ CodeComparison compare_machine_code(const Job& job, const JobDirectory& director
                                     const Builder& builder, const CommandEnvironment& command_env,
                                     std::span<const Run> runs);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -13,7 +13,7 @@
 #include "core/base/text.h"
 #include "core/process/supervise.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 using Hwloc = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
@@ -239,4 +239,4 @@ std::vector<int> numa_nodes(const std::vector<Core>& cores) {
   return {nodes.begin(), nodes.end()};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -9,7 +9,7 @@
 #include "core/model/job.h"
 #include "runner/host/host.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // A physical core.
 struct Core {
@@ -66,4 +66,4 @@ std::vector<int> measured_cpus(const std::vector<Core>& cores);
 std::vector<int> hardware_threads(const std::vector<Core>& cores);
 std::vector<int> numa_nodes(const std::vector<Core>& cores);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

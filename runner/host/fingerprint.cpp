@@ -15,7 +15,7 @@
 #include "core/process/process.h"
 #include "runner/host/host.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr auto kVariables =
@@ -202,4 +202,4 @@ Facts job_tool_versions(const Job& job, const Build& build, const fs::path& chec
   return tools;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -10,7 +10,7 @@
 #include "core/model/measurement.h"
 #include "runner/host/testbed.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // Reads the facts that affect timings. They are the same for every job of a testbed, so any
 // difference means that the machine has changed. `version_cache` is a directory that saves querying
@@ -29,4 +29,4 @@ Facts build_tool_versions(const Build& build, const std::filesystem::path& check
 // benchmark commands invoke. `checkout` is empty if the build failed.
 Facts job_tool_versions(const Job& job, const Build& build, const std::filesystem::path& checkout);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

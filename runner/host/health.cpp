@@ -11,7 +11,7 @@
 #include "core/process/linux.h"
 #include "runner/host/host.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 using enum Fitness;
@@ -345,7 +345,9 @@ void throw_if_unfit(const std::vector<HostFinding>& findings) {
     if (one.status == Fault)
       faults += fmt::format("\n{}: {}. {}", one.check, one.detail, one.remedy);
   }
-  if (!faults.empty()) throw give_up("{}:{}", kUnfitMachine, faults);
+  if (faults.empty()) return;
+  throw Error(Error::Kind::UnfitMachine,
+              "the testbed is `strict`, and this machine is unfit:" + faults);
 }
 
 std::vector<TuningStep> tune_host(const Host& host, const std::vector<Gpu>& gpus,
@@ -387,4 +389,4 @@ bool is_tuned(const Host& host, Kind kind, const std::string& target) {
   return is_saved(read_saved_settings(host), kind, target);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -8,7 +8,7 @@
 #include "core/base/names.h"
 #include "runner/host/testbed.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 enum class Fitness {
   Ok,
@@ -65,4 +65,4 @@ std::vector<TuningStep> restore_host(const Host& host, const std::vector<Gpu>& g
 // Whether tune_host() has changed this setting, and it has not been restored.
 bool is_tuned(const Host& host, HostSetting::Kind kind, const std::string& target);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -11,7 +11,7 @@
 #include "core/base/text.h"
 #include "core/process/linux.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 // Reads only the first CPU's entry. Reading the whole file wakes each core to ask its frequency.
@@ -117,4 +117,4 @@ std::optional<TurboSwitch> find_turbo(const Host& host) {
   return std::nullopt;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // Reads /proc and /sys below `root`, which tests point at a fake tree. Paths have no leading slash.
 struct Host {
@@ -51,4 +51,4 @@ struct TurboSwitch {
 
 std::optional<TurboSwitch> find_turbo(const Host& host);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -14,7 +14,7 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr mode_t kSharedDirectory = 01777;
@@ -86,4 +86,4 @@ FileDescriptor MachineLocks::enter(MachineUse activity, const std::function<bool
   return held;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -13,7 +13,7 @@
 
 #include "core/base/files.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 enum class MachineUse { Building, Measuring };
 
@@ -37,4 +37,4 @@ class MachineLocks {
   fs::path directory_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

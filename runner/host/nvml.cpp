@@ -7,7 +7,7 @@
 
 #include "core/base/error.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr int kSuccess = 0;
@@ -190,4 +190,4 @@ GpuInventory find_gpus(const std::string& library) {
   return inventory;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // The cap that limits the GPU's clock. A healthy card under load is usually at its power or
 // temperature cap.
@@ -60,4 +60,4 @@ struct GpuInventory {
 
 GpuInventory find_gpus(const std::string& library = "libnvidia-ml.so.1");
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -15,7 +15,7 @@
 #include "core/base/log.h"
 #include "core/process/linux.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr std::string_view kShieldPrefix = "perfsheriff-shield-";
@@ -196,4 +196,4 @@ void remove_stale_shields(const Host& host) noexcept {
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -15,7 +15,7 @@
 #include "core/base/files.h"
 #include "runner/host/host.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 class Shield {
  public:
@@ -40,4 +40,4 @@ std::vector<int> shielded_cpus(const Host& host);
 // Removes the shields of runners that have exited, if we have permission.
 void remove_stale_shields(const Host& host) noexcept;
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

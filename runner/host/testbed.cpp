@@ -11,7 +11,7 @@
 #include "core/model/job.h"
 #include "core/process/linux.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 // CUDA_VISIBLE_DEVICES names a GPU by its index, or by a prefix of its UUID.
@@ -140,4 +140,4 @@ Confinement Lease::confinement(const std::vector<Core>& cores) const {
           .account = testbed_.account};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

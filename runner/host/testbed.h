@@ -13,7 +13,7 @@
 #include "runner/host/nvml.h"
 #include "runner/host/shield.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 struct Testbed {
   // Throws if the settings name cores, GPUs or an account that the machine lacks.
@@ -58,4 +58,4 @@ class Lease {
   std::optional<Shield> shield_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

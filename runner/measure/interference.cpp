@@ -8,7 +8,7 @@
 
 #include "core/process/linux.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 // A few scheduler time slices. A shorter run is mostly process startup, and often only prints a
@@ -157,4 +157,4 @@ std::optional<Disturbance> ClockHistory::check_and_record(std::size_t workload, 
   return worst;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -22,7 +22,7 @@
 #include "runner/host/host.h"
 #include "runner/host/nvml.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 struct Disturbance {
   std::string cause;
@@ -104,4 +104,4 @@ class ClockHistory {
   std::map<std::tuple<unsigned, std::size_t>, std::vector<double>> by_workload_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

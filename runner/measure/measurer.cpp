@@ -16,7 +16,7 @@
 #include "runner/workspace/build_directory.h"
 #include "runner/workspace/command_environment.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 using Cause = SupervisedResult::Cause;
@@ -323,4 +323,4 @@ void sample_canaries(const Lease& lease, const fs::path& log, std::vector<Measur
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -18,7 +18,7 @@
 #include "runner/measure/profiler.h"
 #include "runner/workspace/builder.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 struct RunId {
   int round = 0;
@@ -78,4 +78,4 @@ class Measurer {
 void sample_canaries(const Lease& lease, const std::filesystem::path& log,
                      std::vector<Measurement>& canaries);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

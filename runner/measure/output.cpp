@@ -15,7 +15,7 @@
 #include "core/process/linux.h"
 #include "runner/workspace/checkout.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 class OutputReader {
@@ -181,4 +181,4 @@ void check_commit(const Results& results, const Job& job, const Revision& revisi
       workload.suite, reported, revision.commit);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -10,7 +10,7 @@
 #include "core/model/measurement.h"
 #include "runner/workspace/command_environment.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // Far more than any suite's results, and little enough to hold in memory.
 constexpr std::size_t kOutputLimit = std::size_t{256} << 20;
@@ -48,4 +48,4 @@ void normalize_paths(Results& results, const CommandEnvironment& command_env,
 void check_commit(const Results& results, const Job& job, const Revision& revision,
                   const Workload& workload);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

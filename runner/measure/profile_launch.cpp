@@ -10,7 +10,7 @@
 #include "core/formats/samples.h"
 #include "core/process/process.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr const char* kLargestRecording = "--max-size=2G";
@@ -131,4 +131,4 @@ LaunchOptions under_nsys(LaunchOptions launch, const fs::path& directory) {
                           "--output=" + (directory / kNsysFile).replace_extension().string()});
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -7,7 +7,7 @@
 #include "core/base/files.h"
 #include "core/process/supervise.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 inline constexpr const char* kPerfFile = "perf.data";
 inline constexpr const char* kPySpyFile = "py-spy.txt";
@@ -28,4 +28,4 @@ LaunchOptions under_py_spy(LaunchOptions launch, const fs::path& directory, cons
 // Throws if nsys is not installed.
 LaunchOptions under_nsys(LaunchOptions launch, const fs::path& directory);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -7,7 +7,7 @@
 #include "core/formats/document.h"
 #include "core/process/process.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 std::optional<std::uint64_t> parse_0x(std::string_view word) {
@@ -100,4 +100,4 @@ std::map<std::uint64_t, std::string> source_files(const std::string& binary,
   return files;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

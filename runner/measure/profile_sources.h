@@ -11,7 +11,7 @@
 
 #include "runner/workspace/build_directory.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // Empty for a file outside the build. A file in the build's prefix starts with "../prefix/".
 std::string binary_in_build(const fs::path& file, const BuildDirectory& build);
@@ -28,4 +28,4 @@ std::map<std::uint64_t, std::string> source_files(const std::string& binary,
                                                   std::span<const std::uint64_t> offsets,
                                                   const ToolRunner& run);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -14,7 +14,7 @@
 #include "runner/measure/profile_launch.h"
 #include "runner/measure/profile_sources.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr Duration kToolTimeout = 10min;
@@ -242,4 +242,4 @@ Profile Profiler::read_samples(const LaunchOptions& launch, const CommandKey& ke
   return profile;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -19,7 +19,7 @@
 #include "core/process/supervise.h"
 #include "runner/workspace/command_environment.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // Whether the workload is profiled by its own `profile` command, which prints no results.
 bool writes_trace(const Workload& workload);
@@ -56,4 +56,4 @@ class Profiler {
   std::map<CommandKey, Seen> seen_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -7,7 +7,7 @@
 #include "core/base/text.h"
 #include "core/process/counter.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 void require_counters(const Workload& workload, std::span<const Gpu> gpus) {
   const auto refusal = [&](Usage usage, std::string_view obstacle) {
@@ -58,4 +58,4 @@ std::optional<std::uint64_t> size_of_binaries(const BuildDirectory& build,
   return total;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -10,7 +10,7 @@
 #include "runner/host/nvml.h"
 #include "runner/workspace/build_directory.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // Throws if the workload requests a figure that this machine, or one of its GPUs, cannot count.
 void require_counters(const Workload& workload, std::span<const Gpu> gpus);
@@ -23,4 +23,4 @@ std::optional<double> total_energy(std::span<const Gpu> gpus);
 std::optional<std::uint64_t> size_of_binaries(const BuildDirectory& build,
                                               const Workload& workload);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -9,7 +9,7 @@
 #include "core/process/linux.h"
 #include "runner/workspace/build_directory.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr std::string_view kRecord = "build.json";
@@ -209,4 +209,4 @@ std::vector<std::string> BuildCache::keys(const std::string& user) const {
   return keys;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -17,7 +17,7 @@
 #include "core/model/measurement.h"
 #include "runner/workspace/build_directory.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // What the cache stores about a build, in its build.json.
 struct BuildRecord {
@@ -106,4 +106,4 @@ class BuildCache {
   std::vector<std::string> needed_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -16,7 +16,7 @@
 #include "core/base/text.h"
 #include "core/process/linux.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 // Visits each directory before its contents.
@@ -202,4 +202,4 @@ bool checksum_differs(const BuildDirectory& build) {
          read_file(checksum_file(build)) != compute_checksum(build);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

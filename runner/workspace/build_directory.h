@@ -10,7 +10,7 @@
 #include "core/model/job.h"
 #include "core/process/supervise.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 struct BuildDirectory {
   fs::path root;
@@ -70,4 +70,4 @@ void save_checksum(const BuildDirectory& build) noexcept;
 void remove_checksum(const BuildDirectory& build);
 bool checksum_differs(const BuildDirectory& build);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -17,7 +17,7 @@
 #include "runner/workspace/command_environment.h"
 #include "runner/workspace/published.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 // A build that took this long is worth syncing to disk. That also keeps its writeback from
@@ -316,4 +316,4 @@ SupervisedResult Builder::run(const std::string& command, const Build& build,
   return ending;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

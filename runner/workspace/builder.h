@@ -13,7 +13,7 @@
 #include "runner/workspace/build_cache.h"
 #include "runner/workspace/command_environment.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 class Builder {
  public:
@@ -57,4 +57,4 @@ class Builder {
   std::map<std::string, BuildOutcome> failed_;  // By key, since a job may list one build twice.
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

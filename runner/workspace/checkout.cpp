@@ -12,7 +12,7 @@
 #include "core/process/process.h"
 #include "runner/workspace/build_directory.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 using Arguments = std::vector<std::string>;
@@ -300,4 +300,4 @@ std::optional<std::uint64_t> commits_between(const Job& job, const std::string& 
   return count.empty() ? std::nullopt : std::optional(count[0]);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

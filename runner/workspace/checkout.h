@@ -13,7 +13,7 @@
 
 #include "core/model/job.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // Checks out the project's revision into a directory, with its revert, overlay and submodules. In
 // an existing checkout, only the files that differ are written, and untracked files stay. The
@@ -38,4 +38,4 @@ std::vector<std::string> submodule_commits(const Job& job, const Revision& revis
 std::optional<std::uint64_t> commits_between(const Job& job, const std::string& one,
                                              const std::string& other);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

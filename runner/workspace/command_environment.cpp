@@ -14,7 +14,7 @@
 #include "core/process/process.h"
 #include "runner/workspace/build_directory.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr std::size_t kLongestFilter = 16'384;
@@ -150,7 +150,7 @@ void grant_traversal(const SystemAccount& account, const Job& job, const JobDire
   std::vector<fs::path> needed{job.workspace, scratch_directory(directory)};
   for (const Repository& repository : job.repositories) needed.push_back(repository.path);
   for (const Repository& repository : job.submodules) needed.push_back(repository.path);
-  for (const Download& download : job.downloads) needed.push_back(download.folder);
+  for (const Download& download : job.downloads) needed.push_back(download.directory);
   for (const fs::path& path : needed) {
     allow_traversal(account.user, job.assets.state_dir, path);
     allow_traversal(account.user, directory.root, path);
@@ -331,4 +331,4 @@ std::optional<LaunchOptions> without_shell(LaunchOptions launch) {
   return launch;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -12,7 +12,7 @@
 #include "runner/workspace/build_directory.h"
 #include "runner/workspace/sandbox_policy.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // Whether the build's prefix is a Python virtual environment.
 bool has_venv(const Build& build);
@@ -79,4 +79,4 @@ class CommandLogs {
   std::string stem_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -7,7 +7,7 @@
 
 #include "core/formats/source_names.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr std::uintmax_t kLargestDependencyFile = 256 << 20;
@@ -48,4 +48,4 @@ std::vector<std::string> list_compiled_sources(const BuildDirectory& build) {
   return names;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

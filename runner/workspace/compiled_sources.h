@@ -6,10 +6,10 @@
 
 #include "runner/workspace/build_directory.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // The value for BuildOutcome::compiled_sources: those names in the build's dependency files and
 // debug information that one of its own files has.
 std::vector<std::string> list_compiled_sources(const BuildDirectory& build);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -13,7 +13,7 @@
 #include "core/model/job.h"
 #include "core/process/linux.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 constexpr std::size_t kMaxPackages = 5000;
@@ -76,7 +76,7 @@ std::optional<std::string> unpack_downloads(const Job& job, const Revision& revi
                                             const fs::path& prefix) {
   const Download* download = find_download(job, revision);
   if (download == nullptr) return std::nullopt;
-  const fs::path& directory = download->folder;
+  const fs::path& directory = download->directory;
   if (!fs::is_directory(directory))
     throw try_again("the directory {} is missing", directory.string());
   if (fs::exists(directory / kDownloadFailure)) return read_file(directory / kDownloadFailure);
@@ -112,7 +112,7 @@ std::optional<std::string> unpack_downloads(const Job& job, const Revision& revi
 Environment install_variables(const Job& job, const Build& build) {
   Environment variables;
   const Download* download = find_download(job, build.revision);
-  if (download != nullptr) variables["PERFSHERIFF_DOWNLOADS"] = download->folder;
+  if (download != nullptr) variables["PERFSHERIFF_DOWNLOADS"] = download->directory;
   if (build.revision.packages.empty()) return variables;
 
   variables["PERFSHERIFF_PACKAGES"] = join(pip_requirements(build.revision), " ");
@@ -122,7 +122,7 @@ Environment install_variables(const Job& job, const Build& build) {
     variables["PIP_INDEX_URL"] = build.recipe.index_url;
   } else {
     // pip splits this variable at spaces, so pass the path as a URL.
-    const std::string path = replace_all(download->folder.string(), "%", "%25");
+    const std::string path = replace_all(download->directory.string(), "%", "%25");
     variables["PIP_FIND_LINKS"] = "file://" + replace_all(path, " ", "%20");
   }
   return variables;
@@ -171,4 +171,4 @@ std::string parse_printed_commit(std::string_view output) {
   return looks_like_sha(line) && line.size() <= 40 ? line : "";
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

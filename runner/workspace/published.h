@@ -9,7 +9,7 @@
 #include "core/model/job.h"
 #include "core/model/measurement.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // Puts the version's downloads, if it has any, into the empty prefix. Archives are unpacked, and
 // other files are copied. Returns the reason if that can never succeed.
@@ -30,4 +30,4 @@ bool is_network_failure(std::string_view failure);
 // Returns the last line of `output` if it is a full or abbreviated SHA, or else an empty string.
 std::string parse_printed_commit(std::string_view output);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

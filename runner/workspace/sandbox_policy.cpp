@@ -20,7 +20,7 @@
 #include "runner/workspace/command_environment.h"
 #include "runner/workspace/sandbox_paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 using namespace sandbox;
@@ -432,7 +432,7 @@ class PolicyBuilder {
         if (!is_within(repository.path, mirrors)) set(repository.path, Access::Read);
       }
     }
-    for (const Download& download : job_.downloads) set(download.folder, Access::Read);
+    for (const Download& download : job_.downloads) set(download.directory, Access::Read);
     change(job_.config_dir, Access::Hidden, Access::Read);
 
     std::vector<fs::path> renewed = in_any_account("~/.git-credentials");
@@ -554,4 +554,4 @@ bool JobSandbox::hides(const fs::path& file) const {
   return common_.access_to(file) == Access::Hidden || is_within(file, "/proc");
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

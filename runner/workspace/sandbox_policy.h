@@ -17,7 +17,7 @@
 #include "core/process/sandbox.h"
 #include "core/process/supervise.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 
 // The paths that one command needs, beyond the common policy.
 struct CommandPaths {
@@ -55,4 +55,4 @@ class JobSandbox {
   Stopwatch common_age_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

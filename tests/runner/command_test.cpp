@@ -7,7 +7,7 @@
 #include "tests/runner/rig.h"
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 Environment dumped(const Rig& rig, std::string_view name) {
@@ -313,4 +313,4 @@ TEST(Gpus, ARunBesideAnotherProcessIsRepeated) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -12,7 +12,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/variables.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 using Kind = Error::Kind;
@@ -351,4 +351,4 @@ TEST(GpuClocks, AreJudgedAgainstTheJobsOtherRuns) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

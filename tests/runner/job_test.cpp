@@ -11,7 +11,7 @@
 #include "tests/runner/rig.h"
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::runner {
 namespace {
 
 using ::testing::EndsWith;
@@ -327,4 +327,4 @@ TEST(Job, AnUnreadableJobIsBadInput) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::runner

@@ -328,7 +328,7 @@ SearchState RangeSearch::decide_on(const SearchQuery& query, std::span<const std
                                    const Unbuildable& unbuildable) {
   SearchState state{.metrics = query.targets};
   std::vector<SeriesThreshold>& metrics = state.metrics;
-  if (metrics.empty()) metrics = targets_seen(context_, request_.focus, jobs);
+  if (metrics.empty()) metrics = targets_seen(context_, request_.filter, jobs);
   if (metrics.empty()) {
     // Until a run has reported a series, use a placeholder, which can fail but has no value.
     const Workload& workload = query.cells[0].workload;
@@ -526,7 +526,7 @@ BuildOutcome RangeSearch::outcome_of_build(const Build& build) {
 }
 
 std::vector<SeriesThreshold> RangeSearch::targets_of(std::span<const Comparison> effects) const {
-  const SeriesFilter& filter = request_.focus;
+  const SeriesFilter& filter = request_.filter;
   std::vector<SeriesThreshold> targets;
   for (const Comparison& effect : effects) {
     const Series& series = effect.series;
@@ -545,11 +545,11 @@ std::optional<std::vector<SeriesThreshold>> RangeSearch::discover(std::span<cons
   const std::string label = "discover" + label_for(cells);
   const std::vector<const FinishedJob*> jobs = replay(label);
   if (jobs.empty()) {
-    context_.report(fmt::format("seeking the benchmarks that match '{}'", request_.focus.tests));
+    context_.report(fmt::format("seeking the benchmarks that match '{}'", request_.filter.tests));
     context_.run(label, job_for(cells, ends, 1));
     throw Waiting{};
   }
-  std::vector<SeriesThreshold> targets = targets_seen(context_, request_.focus, jobs);
+  std::vector<SeriesThreshold> targets = targets_seen(context_, request_.filter, jobs);
   const auto ended_well = [](const Run& run) { return run.status == Status::Ok; };
   if (targets.empty() && std::ranges::none_of(jobs[0]->result.runs, ended_well)) {
     return std::nullopt;

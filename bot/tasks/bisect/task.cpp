@@ -93,7 +93,7 @@ Bisection bisect_commits(RangeSearch& searcher, const Task& task, const BisectRe
   range.fork = searcher.ask(MergeBaseQuestion{{}, range.good.commit, range.bad.commit});
   require_a_range(range);
   Bisection result =
-      search_each_recipe(searcher, task, request.focus, std::array{range.good, range.bad},
+      search_each_recipe(searcher, task, request.filter, std::array{range.good, range.bad},
                          [&](const auto& cells, const auto& targets) {
                            return search_commits(searcher, cells, targets, range);
                          });
@@ -104,7 +104,7 @@ Bisection bisect_commits(RangeSearch& searcher, const Task& task, const BisectRe
 Bisection bisect_versions(RangeSearch& searcher, const Task& task, const BisectRequest& request) {
   const bisection::BuildSequence sequence = version_sequence(searcher, request.good, request.bad);
   Bisection result =
-      search_each_recipe(searcher, task, request.focus, std::array{request.good, request.bad},
+      search_each_recipe(searcher, task, request.filter, std::array{request.good, request.bad},
                          [&](const auto& cells, const auto& targets) {
                            return search_versions(searcher, cells, targets, sequence);
                          });

@@ -406,7 +406,7 @@ SearchOutcome search_main_range(
     return verified_search(searcher, cells, sequence.revisions, sought, subject);
   };
   SearchOutcome outcome = search(targets);
-  if (searcher.request().seeks_repair && !outcome.steps.empty()) return outcome;
+  if (searcher.request().expects_fix && !outcome.steps.empty()) return outcome;
   std::optional<std::string> start;
   if (!outcome.newcomers.empty() && outcome.steps.empty() && !outcome.out_of_budget) {
     const BuildSequence rest = from_first_that_has(searcher, cells, outcome.newcomers, sequence);

@@ -34,7 +34,7 @@ class CompareTask : public testing::Test {
   void target(int count) {
     for (int i = 0; i < count; ++i) {
       benchmarks.push_back(std::to_string(i));
-      request.focus.targets.push_back({{{"local", "suite", {}, benchmarks.back(), "time"}}, 0.05});
+      request.filter.targets.push_back({{{"local", "suite", {}, benchmarks.back(), "time"}}, 0.05});
     }
   }
 

@@ -295,8 +295,8 @@ TEST_F(ProfileTask, TakesTheClearestCellsAndUnderPerfOneBenchmarkOfEach) {
     task.cells.push_back(
         {.workload = {.suite = "ops", .cell = cell, .profile = size == "4" ? "" : "perf"}});
     for (const char* name : {"second", "first"}) {
-      request.focus.targets.insert(request.focus.targets.begin(),
-                                   {.series = {.key = {"local", "ops", cell, name}}});
+      request.filter.targets.insert(request.filter.targets.begin(),
+                                    {.series = {.key = {"local", "ops", cell, name}}});
     }
   }
   std::string sizes;

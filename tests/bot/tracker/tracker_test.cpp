@@ -224,14 +224,14 @@ TEST_F(GitHubTracker, TrustsNoStrangersMarkerOnARetryEither) {
   const std::string reply = make_marker(project, "comment", "reply-7");
   const std::int64_t theirs = github.add_comment(2, "eve", reply);
   tracker = make_tracker(config, clock);
-  const CommandRequest order{.remark = {FakeGitHub::kRepo, 2, 7}, .progress = "queued"};
+  const CommandRequest order{.comment = {FakeGitHub::kRepo, 2, 7}, .progress = "queued"};
   EXPECT_NE(tracker->answer({.kind = Kind::Reply, .attempts = 1}, order), theirs);
   EXPECT_EQ(github.state().issues.at(1).body, forged);
   EXPECT_EQ(github.state().comments.at(theirs).body, reply);
 }
 
 TEST_F(GitHubTracker, RepliesAnewIfItsReplyWasDeleted) {
-  CommandRequest order{.remark = {FakeGitHub::kRepo, github.add_issue({}), 1},
+  CommandRequest order{.comment = {FakeGitHub::kRepo, github.add_issue({}), 1},
                        .progress = "queued"};
   order.reply_id = tracker->answer({.kind = Kind::Reply}, order);
   order.progress = "running";
