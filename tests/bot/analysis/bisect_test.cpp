@@ -261,7 +261,7 @@ TEST(BisectEngine, AMetricThatBarelyMovesDoesNotHoldUpOneThatClearlyDoes) {
   project.threshold = 0.02;
   project.machine = {.noise = 0.02, .layout = 0.008};
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    EXPECT_THAT(blamed(play(project, seed).verdict), testing::IsSupersetOf({5, 20})) << seed;
+    EXPECT_THAT(blamed(play(project, seed).verdict), ElementsAre(5, 20)) << seed;
   }
 }
 
