@@ -336,7 +336,7 @@ std::vector<DetectedChange> replay_changes(Values values, double threshold) {
     const bool goes_on =
         !alerts.empty() && rises(alerts.back()) == rises(*change) && change->index > level_start &&
         lie_on_a_ramp(values.first(seen), level_start, change->index, creeping ? kOverfit : 0);
-    creeping = goes_on || change->gradual;
+    creeping = goes_on;
     level_start = change->index;
     if (!ends_spike && !goes_on) alerts.push_back(*change);
   }
