@@ -29,10 +29,19 @@ bool may_contain(const SeriesKey& whole, const SeriesKey& part) {
          is_same_cell(whole, part) && !is_derived(part);
 }
 
-// An improvement of a series with an unfixed regression is always followed up, explained or not.
-// Only its own bisection can credit the fix.
+// An improvement of a series with an unfixed regression is followed up, explained or not, because
+// only its own bisection can credit the fix. It must end below the regressed level, though.
+// Otherwise it only undoes a later step that single benchmarks explained.
 bool may_fix_a_case(Store& store, Id series, const Signal& signal) {
-  return !signal.worse && std::ranges::count(ledger::regressed_series(store), series) > 0;
+  if (signal.worse || std::ranges::count(ledger::regressed_series(store), series) == 0)
+    return false;
+  return std::ranges::any_of(ledger::of_series(store, series), [&](const LedgerEntry& entry) {
+    if (!entry.is_outstanding()) return false;
+    const std::vector<Point> regressed =
+        series::points(store, series, {.from = entry.position, .count = 1, .earliest = true});
+    return regressed.empty() || !regressed[0].value || !signal.after ||
+           *signal.after < *regressed[0].value * (1 - signal.threshold / 2);
+  });
 }
 
 class NightlyScreen {

@@ -62,6 +62,19 @@ bool looks_changed(const SequentialTest& test) {
              kNearlyAll * static_cast<double>(test.rounds.size());
 }
 
+// A series' value on the job's old build, or else `otherwise`. The least change of one of the
+// runner's own series is a share of this, whichever build happened to run first.
+std::optional<double> old_level(const FinishedJob& finished, std::size_t workload,
+                                const SeriesKey& key, std::optional<double> otherwise) {
+  for (const Run& run : finished.result.runs) {
+    if (run.build != 0 || run.workload != workload) continue;
+    for (const Measurement& one : run.results.measurements) {
+      if (one.name == key.name && one.metric == key.metric && one.value) return one.value;
+    }
+  }
+  return otherwise;
+}
+
 }  // namespace
 
 SequentialTests::SequentialTests(const TaskContext& context, const CompareRequest& request)
@@ -105,7 +118,9 @@ void SequentialTests::discover_targets(const FinishedJob& finished) {
                             one.name, one.metric,     {one.identity}};
         if (one.value.has_value() != with_value || places_.contains(key)) continue;
         const Config& config = context_.config();
-        std::optional<double> threshold = threshold_in(request_.filter, config, key, one.value);
+        const std::optional<double> level =
+            usage_of(key) ? old_level(finished, run.workload, key, one.value) : one.value;
+        std::optional<double> threshold = threshold_in(request_.filter, config, key, level);
         if (!threshold && request_.explains && usage_of(key) == Usage::Instructions) {
           threshold = policy_for(config, key).threshold;
         }

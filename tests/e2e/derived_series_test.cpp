@@ -75,6 +75,14 @@ TEST_F(DerivedRows, CommitsShowADefaultSeriesOnlyIfItMoved) {
               ElementsAre("(suite) peak_memory regressed", "op0 time regressed"));
 }
 
+TEST_F(DerivedRows, AFewMegabytesAreNoRegressionWhicheverBuildRunsFirst) {
+  configure();
+  const std::string base = commit(twelve(1));
+  for (int shuffle = 0; shuffle < 4; ++shuffle) {
+    EXPECT_THAT(compare({base, commit(twelve(1), 13)}), testing::IsEmpty());
+  }
+}
+
 TEST_F(DerivedRows, TheConfigurationChoosesTheSeries) {
   configure("measure: [binary_size], binaries: [size], geomean_threshold: off");
   EXPECT_THAT(compare({commit(twelve(1), 50), commit(twelve(1.03), 20)}),

@@ -7,6 +7,7 @@
 
 #include "bot/analysis/compare.h"
 #include "bot/analysis/statistics.h"
+#include "bot/model/derived_series.h"
 #include "bot/tasks/suite_cells.h"
 #include "core/model/units.h"
 
@@ -55,17 +56,22 @@ std::vector<SeriesThreshold> targets_seen(const TaskContext& context, const Seri
                                           std::span<const FinishedJob* const> jobs) {
   std::vector<SeriesThreshold> targets;
   std::set<SeriesKey> seen;
+  std::map<SeriesKey, std::size_t> places;  // In `targets`.
   for (const FinishedJob* finished : jobs) {
     for (const Run& run : finished->result.runs) {
       const Workload& workload = finished->job.workloads.at(run.workload);
       for (const Measurement& measurement : run.results.measurements) {
         const SeriesKey key{context.task().testbed, workload.suite, workload.cell, measurement.name,
                             measurement.metric};
-        if (!measurement.value || !seen.insert(key).second) continue;
-        if (const auto threshold = threshold_in(filter, context.config(), key, measurement.value)) {
-          targets.push_back(
-              {series_of(context.config(), key.testbed, workload, measurement), *threshold});
+        if (!measurement.value || (!seen.insert(key).second && !usage_of(key))) continue;
+        const auto threshold = threshold_in(filter, context.config(), key, measurement.value);
+        if (!threshold) continue;
+        const auto [place, is_new] = places.try_emplace(key, targets.size());
+        if (is_new) {
+          targets.push_back({series_of(context.config(), key.testbed, workload, measurement)});
         }
+        // The least change of one of the runner's own series is a share of its lowest level.
+        targets[place->second].threshold = std::max(targets[place->second].threshold, *threshold);
       }
     }
   }

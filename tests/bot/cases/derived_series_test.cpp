@@ -121,6 +121,15 @@ TEST_F(DerivedSeries, ALargeRegressionDoesNotHideASmallOneOfAll) {
                                                       "open 7: (geomean) time"));
 }
 
+TEST_F(DerivedSeries, TheFixOfOneBenchmarkIsNotCreditedToTheMeansCase) {
+  seconds = [](int benchmark, int commit) {
+    return (commit >= 6 ? 1.03 : 1) * (benchmark == 0 && commit >= 18 && commit < 26 ? 1.45 : 1);
+  };
+  lab.changes[6].paths = lab.changes[26].paths = {"src/common.cpp"};
+  nights(9);
+  EXPECT_THAT(issues(), ElementsAre("open 6: (geomean) time", "fixed 18: 0 time"));
+}
+
 TEST_F(DerivedSeries, PeakMemoryIsBisectedOnWholeRunsAndFixed) {
   lab.peak_memory = [](int commit, const Results& results) {
     return (results.measurements.size() + (commit >= 6 && commit < 14 ? 200 : 0)) * kMebibyte;
