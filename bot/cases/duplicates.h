@@ -1,4 +1,4 @@
-// Joins two cases at a person's word (`/perf duplicate`), so that one issue tracks both.
+// Joins two cases when a person asks (`/perf duplicate`), so that one issue tracks both.
 //
 // Only the issues are joined. In the ledger each case keeps its own steps, and a duplicate keeps
 // its fix checks although its issue is closed. The issue that remains lists the duplicate's

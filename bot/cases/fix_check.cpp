@@ -299,8 +299,8 @@ void resolve_claim(const EventContext& context, Case c) {
                        "closed as completed, which cannot be measured");
   }
   if (refresh_balances(context.store, c) != CaseState::Open) {
-    return apply_ledger_state(context, c,
-                              fmt::format("{} closed it, and nothing of it stands", c.claim->who));
+    return apply_ledger_state(
+        context, c, fmt::format("{} closed it, and the regression is gone", c.claim->who));
   }
   c.claim->stage = FixClaim::Stage::Refuted;
   outbox::add(context.store, {.kind = Message::Kind::Comment,

@@ -12,8 +12,8 @@ namespace perfsheriff {
 
 struct Detection {
   Signal signal;
-  Id base = 0;  // The nightly to compare with.
-  double clarity = 0;
+  Id base = 0;             // The nightly to compare with.
+  double clarity = 0;      // The change, in units of the smallest detectable one.
   bool of_median = false;  // A geometric mean's change was seen in its `median_index`.
 };
 

@@ -256,8 +256,8 @@ struct Case {
   std::vector<TimelineEntry> timeline;
   std::vector<std::string> cc;  // People whom maintainers have added to the issue.
 
-  bool compared_all_series =
-      false;  // The machine changed, so the series without a signal were compared too.
+  // The machine changed, so the series without a signal were compared too.
+  bool compared_all_series = false;
   // What the culprit changes. Set, even if empty, once the case is ready to enter the ledger.
   std::optional<ChangeFacts> change;
   std::vector<RevertTest> revert_tests;

@@ -1,5 +1,5 @@
 // The JSON form of the model's structs, which implements core/base/codec.h for them. The member
-// names listed here are stored, so renaming one needs a migration.
+// names listed here are stored, so a renamed member keeps its key with PERFSHERIFF_STORED_AS.
 
 #include "bot/model/case.h"
 #include "bot/model/command.h"

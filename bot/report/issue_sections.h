@@ -4,8 +4,8 @@
 // Each function returns Markdown, or an empty string if it has nothing to say. One that takes
 // `rows` lists at most that many items.
 //
-// More sections live with the code that they share: `remains_section` (comments.h),
-// `mermaid_chart` (history.h), `profile_tables` (profile.h) and `result_json` (json.h).
+// More sections are elsewhere: `remains_section` (comments.h), `mermaid_chart` (history.h),
+// `profile_tables` (profile.h), `code_section` (code.h) and `result_json` (json.h).
 #pragma once
 
 #include <cstddef>
