@@ -90,7 +90,7 @@ bool is_partly_fixed(const Case& c) {
 
 // "#12 (`sort` is 30.0% slower since 1a2b3c4)"
 std::string describe_duplicate(const Duplicate& duplicate) {
-  const std::string link = link_to_case(duplicate.source);
+  std::string link = link_to_case(duplicate.source);
   if (duplicate.regressions.empty()) return link;
   const Signal* worst = worst_that_stands(duplicate);
   if (worst == nullptr) return link + " (fixed)";

@@ -254,7 +254,7 @@ TEST_F(Dashboard, TheApiMeasuresABuildAndImportsResults) {
   EXPECT_THAT(post("results?suite=lab&commit=" + newest, "{]"), HasSubstr("400 "));
   const std::string csv = box.ok({"export", "--suite", "lab"});
   EXPECT_THAT(csv, ::testing::EndsWith(tip + ",2.0,s,lower,ok,far,time,lab,mode=eval,imported,\n"));
-  EXPECT_EQ(client.get("/series/3/history.csv").body, csv);
+  EXPECT_EQ(client.get("/series/4/history.csv").body, csv);
 
   const Json place{{"commit", tip}, {"suite", "far"}, {"axis", {{"threads", 4}}}};
   Json beside = parse_json(results, "the results");

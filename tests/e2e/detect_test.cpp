@@ -162,7 +162,9 @@ TEST_F(Detect, SeriesThatWereStoredWithoutAnIdentityGoOn) {
     {"name": "test_io", "fullname": "b.py::test_io", "stats": {"mean": 2}}]})"
         "\npkg: x/a\nBenchmarkSum-4 1 1e9 ns/op\n");
   std::vector<std::string> points;
-  for (const Json& point : json_of({"export"})) points.push_back(point["name"]);
+  for (const Json& point : json_of({"export"})) {
+    if (point["metric"] == "time") points.push_back(point["name"]);
+  }
   EXPECT_THAT(points, ElementsAre("BenchmarkSum (x/a)", "BenchmarkSum (x/a)", "test_io", "test_io",
                                   "a.py::test_io"));
   EXPECT_THAT(json_of({"cases"})["cases"], IsEmpty());

@@ -117,7 +117,7 @@ TEST_F(AnEvent, ACommentLeavesANightlyThatWasCutShortToTheNextNight) {
   EXPECT_EQ(text_of("runs"), "");
 
   EXPECT_EQ(handle("schedule").status, 0);
-  EXPECT_THAT(text_of("summary"), HasSubstr("1 result"));
+  EXPECT_THAT(text_of("summary"), HasSubstr("2 results"));
 }
 
 TEST_F(AnEvent, TakesWhatThePayloadLacksFromTheJob) {
@@ -126,7 +126,7 @@ TEST_F(AnEvent, TakesWhatThePayloadLacksFromTheJob) {
   box.environment.erase("GITHUB_WORKSPACE");
   box.environment["GITHUB_REF"] = "refs/heads/trunk";
   const CommandResult night = handle("schedule", "{}", {"--config", "repo/perf.yaml"});
-  EXPECT_THAT(text_of("summary"), HasSubstr("1 result")) << night.err;
+  EXPECT_THAT(text_of("summary"), HasSubstr("2 results")) << night.err;
 }
 
 TEST_F(AnEvent, RunsOfAJobThatWasCutShortDoNotCountOnAnotherMachine) {

@@ -431,7 +431,8 @@ suites:
   box.ok({"serve", "--once"});
   const std::string history = box.ok({"export"});
   EXPECT_THAT(history, HasSubstr("written:notes/own"));
-  EXPECT_EQ(split(trim(history), '\n').size(), 2U) << history;
+  // The other two lines are the header and the peak memory.
+  EXPECT_EQ(split(trim(history), '\n').size(), 3U) << history;
 }
 
 TEST(Security, ADirectoryThatServesOthersTooKeepsItsMode) {

@@ -40,6 +40,7 @@ class Sources : public ::testing::Test {
   std::vector<std::string> history() const {
     std::vector<std::string> points;
     for (Json& row : parse_json(box.ok({"export", "--json"}), "export")) {
+      if (row["metric"] == "peak_memory") continue;
       points.push_back(
           fmt::format("{} {} {}", row["version"].get<std::string>(),
                       row["commit"].is_null() ? "" : row["commit"].get<std::string>().substr(0, 7),

@@ -123,7 +123,7 @@ TEST_F(Server, TuningFixesAnIntelMachineAndRestoringUndoesIt) {
   EXPECT_EQ(checks(Fitness::Fault, machine), "governor, turbo");
   EXPECT_EQ(checks(Fitness::Advice, machine), advice);
   EXPECT_EQ(classify_machine(check_host(testbed(machine))), "untuned server");
-  EXPECT_THAT(error_of([&] { throw_if_unfit(check_host(testbed(machine))); }, Kind::GiveUp),
+  EXPECT_THAT(error_of([&] { throw_if_unfit(check_host(testbed(machine))); }, Kind::UnfitMachine),
               HasSubstr("\ngovernor: 'powersave' changes the clock with the load. Run "));
 
   tune_host(host_, gpus_.gpus, check_host(testbed(machine)));
