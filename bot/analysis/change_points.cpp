@@ -147,6 +147,7 @@ double absolute_error_of_line(Values values) {
   for (std::size_t i = lag; i < values.size(); ++i) rises.push_back(values[i] - values[i - lag]);
   const double slope = median_of(rises) / static_cast<double>(lag);
   std::vector<double> residuals;
+  residuals.reserve(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     residuals.push_back(values[i] - slope * static_cast<double>(i));
   }

@@ -61,6 +61,7 @@ TEST(Objections, AWaiverToleratesNoiseInProportionToTheChange) {
 
 TEST(CheckRecord, HoldsAThousandWaivedRows) {
   std::vector<Comparison> rows;
+  rows.reserve(1000);
   for (int i = 0; i < 1000; ++i) {
     rows.push_back(row_of(fmt::format("op --> {}", i), Verdict::Regressed, 1.1 + i / 7919.0));
   }
