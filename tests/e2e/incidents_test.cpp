@@ -192,8 +192,8 @@ rules: [{{metric: compiled, control: eager}}, {{metric: eager, ignore: true}}])"
   // The mean is of 1.19, 1.12, 0.8, 1 and 100/90.
   expect_all(issue().body,
              {"**`alexnet` and 2 other benchmarks are slower** on `main` since " + sha,
-              "Whole suite: geometric mean 3.4% slower; 3 slower, 1 faster, 1 unchanged, 1 "
-              "discounted, of 6 series.",
+              ("Whole suite: geometric mean 3.4% slower; 3 slower, 1 faster, 1 unchanged, 1 "
+               "discounted, of 6 series."),
               "| `alexnet` compiled | 1.00 s | 1.19 s | **19.0% slower** | exact | " + sha,
               "| `vgg` compiled | 1.00 s | 1.12 s | **12.0% slower** | exact | " + sha,
               "| `resnet` throughput | 100 /s | 90.0 /s | **10.0% slower** | exact | " + sha,
