@@ -131,7 +131,7 @@ Tally simulate(const char* title, int count, double slowdown, std::uint64_t seed
 }  // namespace
 }  // namespace perfsheriff
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using perfsheriff::simulate;
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const std::uint64_t seed = arguments.empty() ? 1 : std::stoull(arguments[0]);
@@ -143,4 +143,7 @@ int main(int argc, char** argv) {
       1000 * harmless.failed <= harmless.checks && 100 * slow.failed >= 95 * slow.checks;
   fmt::print("{}\n", met ? "All targets are met." : "A target is missed.");
   return met ? 0 : 1;
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "%s\n", failure.what());
+  return 2;
 }

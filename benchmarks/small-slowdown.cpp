@@ -131,7 +131,7 @@ bool meets_target(const fs::path& data, int tries) {
 }  // namespace
 }  // namespace perfsheriff
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (arguments.empty()) {
     fmt::print(stderr, "Usage: benchmark-small-slowdown DIRECTORY [TRIES]\n");
@@ -141,4 +141,7 @@ int main(int argc, char** argv) {
       perfsheriff::meets_target(arguments[0], arguments.size() > 1 ? std::stoi(arguments[1]) : 100);
   fmt::print("{}\n", met ? "The target is met." : "The target is missed.");
   return met ? 0 : 1;
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "%s\n", failure.what());
+  return 2;
 }
