@@ -55,7 +55,7 @@ TEST_P(Commands, RerunIsQueuedThenEditedInPlaceAndCanBeCancelled) {
 TEST_P(Commands, BisectAndCompareWorkOnAUsersReport) {
   const std::int64_t report = github.add_issue({.title = "It got slow", .author = "user"});
   EXPECT_THAT(ask(report, "/perf bisect " + good.substr(0, 8) + "..main", kDone),
-              HasSubstr("**`sort` is 30.0% slower** on `main` since " + culprit.substr(0, 7)));
+              HasSubstr("**`sort` is 30.0% slower** since " + culprit.substr(0, 7)));
   EXPECT_THAT(ask(report, "/perf compare main..main", kDone), HasSubstr("2 unchanged"));
   ask(report, "/perf compare nowhere..main", "has no commit 'nowhere'");
   ask(report, "/perf noise", "is for an issue that perfsheriff has filed");
