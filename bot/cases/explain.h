@@ -4,20 +4,10 @@
 // the machine code, and tests for an effect of layout (bot/tasks/code.h). Only if the commit is
 // still blamed after that does it look up who to notify.
 //
-// Then it measures, most informative first and within a shared budget: the matrix of the
-// affected suites, the other suites, the other testbeds, a profile, and, if the culprit is a
-// revert, the original change.
-//
-// The functions that plan those measurements do not use the store, so subcommands call them too:
-//
-//   while (const std::optional<Task> task = next_explaining_task(config, c)) {
-//     take_explaining_answer(c, /* the task, once it has ended */);
-//   }
+// Then it runs the measurements that explain_tasks.h plans, and opens the case.
 #pragma once
 
-#include <optional>
-
-#include "bot/config/config.h"
+#include "bot/cases/explain_tasks.h"
 #include "bot/model/case.h"
 #include "bot/model/lookup.h"
 #include "bot/model/task.h"
@@ -37,13 +27,5 @@ void ask_for_people(const EventContext& context, const Case& c,
                     lookups::RetryPolicy policy = lookups::RetryPolicy::Short);
 // Stores the answer to a ChangeQuestion or a PeopleQuestion.
 void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& lookup);
-
-// The next measurement, without an owner or a priority. Unset when there is no more to measure.
-std::optional<Task> next_explaining_task(const Config& config, Case& c);
-// Stores the task's result in the case, even a failure. A cancelled task ends the explanation.
-void take_explaining_answer(Case& c, const Task& task);
-
-// Whether the case is a regression, a revert, or an improvement with `report.improvements` set.
-bool deserves_an_issue(const Config& config, const Case& c);
 
 }  // namespace perfsheriff
