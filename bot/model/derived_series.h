@@ -1,7 +1,7 @@
 // The series that no harness reports, and that perfsheriff derives from a suite cell's runs:
 //
 //   name          metric           what it is
-//   (suite)       peak_memory, …   the usage of a whole run (core/model/usage.h)
+//   (suite)       peak_memory, …   the usage of a whole run (core/model/job.h)
 //   (geomean)     time             the geometric mean of the cell's timings
 //   a benchmark   time_tail        the mean of the benchmark's slowest samples
 //
@@ -13,7 +13,7 @@
 #include <string_view>
 
 #include "bot/model/series.h"
-#include "core/model/usage.h"
+#include "core/model/job.h"
 
 namespace perfsheriff {
 
