@@ -46,7 +46,7 @@ std::optional<Case> open_case_that_blames(Store& store, const std::string& sha, 
 
 const Culprit* candidates_of(const Case& c) {
   if (!c.culprit) return nullptr;
-  if (c.culprit->commits.size() > 1) return &*c.culprit;
+  if (c.culprit->commits.size() > 1 || is_layout_undecided(c)) return &*c.culprit;
   if (c.culprit->named_by.empty() || !c.bisection) return nullptr;
   const std::vector<Culprit>& found = c.bisection->culprits;
   const auto same_builds = std::ranges::find_if(found, [&](const Culprit& one) {

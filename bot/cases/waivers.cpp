@@ -70,6 +70,10 @@ void reopen_case(const EventContext& context, Case& c, const std::string& reason
   c.claim.reset();
   c.waiver.reset();
   c.dismissal.reset();
+  if (c.explanation.awaits_layout_test) {
+    c.explanation.code.layout = {.outcome = LayoutOutcome::Undecided,
+                                 .reason = "the case was closed before the test had ended"};
+  }
   move_to(context, c, CaseState::Open, reason);
 }
 
@@ -87,7 +91,7 @@ void waive_in_advance(const EventContext& context, std::int64_t pull_request, Wa
 }
 
 std::optional<Waiver> find_advance_waiver(const EventContext& context, const Case& c) {
-  if (!blames_a_commit(c) || !c.people.pull_request || !has_people_of_the_project(*c.culprit))
+  if (!has_single_culprit(c) || !c.people.pull_request || !has_people_of_the_project(*c.culprit))
     return {};
   std::optional<Waiver> waiver = waivers::find(context.store, *c.people.pull_request);
   const auto is_covered = [&](const Signal& signal) {

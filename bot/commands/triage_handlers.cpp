@@ -92,7 +92,7 @@ void require_nameable(const Case& c) {
     throw bad_input("the case is still {}. Wait for that, or stop it with `/perf cancel`",
                     name_of(c.state));
   }
-  if (has_single_culprit(c) && c.culprit->named_by.empty()) {
+  if (has_single_culprit(c) && c.culprit->named_by.empty() && !is_layout_undecided(c)) {
     throw bad_input(
         "interleaved runs have already traced this to `{}`, and a name cannot overrule them. "
         "`/perf bisect` searches again, and `/perf noise` closes the case",
@@ -238,7 +238,7 @@ std::string handle_blame(const CommandContext& command) {
   culprit.named_by = command.request.comment.author;
   const std::string sha = culprit.commits.front().sha;
   const std::string link = commit_link(culprit_remote(culprit, context.config), sha);
-  if (has_single_culprit(c) && c.culprit->commits.front().sha == sha) {
+  if (blames_a_commit(c) && c.culprit->commits.front().sha == sha) {
     return fmt::format("{} is the culprit already.", link);
   }
   const ChangeFacts change = command.look_up(ChangeQuestion{

@@ -286,11 +286,18 @@ inline bool has_single_culprit(const Case& c) {
   return c.culprit && c.culprit->commits.size() == 1;
 }
 
+// Whether the change begins at that commit, but the layout test failed or could not decide, and no
+// maintainer has named the commit since.
+inline bool is_layout_undecided(const Case& c) {
+  return has_single_culprit(c) && c.culprit->named_by.empty() &&
+         c.explanation.code.layout.outcome == LayoutOutcome::Undecided;
+}
+
 // Whether the case blames that commit, and so its author. It does not if the commit may only have
 // moved the code.
 inline bool blames_a_commit(const Case& c) {
   return has_single_culprit(c) && !c.explanation.awaits_layout_test &&
-         !is_layout_effect(c.explanation.code);
+         !is_layout_effect(c.explanation.code) && !is_layout_undecided(c);
 }
 
 // Whether the case has no culprit, and its bisection ended with this verdict.

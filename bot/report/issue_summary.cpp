@@ -117,10 +117,12 @@ std::string cause_sentence(const Case& c, const std::vector<CaseFinding>& findin
                            const Config& config) {
   if (blames_a_commit(c)) return blame_sentence(c, config);
   if (has_single_culprit(c)) {
-    return fmt::format("since {}. {}", culprit_link(c, config),
-                       is_layout_effect(c.explanation.code)
-                           ? "It is an effect of code layout. Nobody is blamed."
-                           : "Nobody is blamed until code layout is ruled out as the cause.");
+    return fmt::format(
+        "since {}. {}", culprit_link(c, config),
+        is_layout_effect(c.explanation.code) ? "It is an effect of code layout. Nobody is blamed."
+        : is_layout_undecided(c)
+            ? "Nobody is blamed, because code layout could not be ruled out as the cause."
+            : "Nobody is blamed until code layout is ruled out as the cause.");
   }
   return fmt::format("between {} and {}. {}",
                      revision_link(config.project.repo, unblamed_range(c).before),
@@ -190,6 +192,10 @@ std::string advice(const Case& c) {
   if (is_layout_effect(c.explanation.code)) return "no commit needs to be reverted.";
   if (c.state < CaseState::Open && !blames_a_commit(c)) {
     return "wait for the investigation, which updates this issue.";
+  }
+  if (is_layout_undecided(c)) {
+    return fmt::format("read the commit. If it is at fault, `/perf blame {}` calls its author.",
+                       short_sha(c.culprit->commits.front().sha));
   }
   const char* action = blames_a_commit(c) ? "fix or revert it"
                        : has_verdict(c, BisectVerdict::Dependency)

@@ -182,6 +182,7 @@ Json integer_if_whole(double value) {
 std::string_view case_verdict(const Case& c) {
   if (is_layout_effect(c.explanation.code)) return "layout";
   if (c.explanation.awaits_layout_test) return "pending";
+  if (is_layout_undecided(c)) return name_of(BisectVerdict::Inconclusive);
   if (c.culprit) return name_of(BisectVerdict::Found);
   if (c.bisection && c.bisection->verdict != BisectVerdict::Found)
     return name_of(c.bisection->verdict);
