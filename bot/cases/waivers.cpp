@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/compare.h"
 #include "bot/cases/fix_check.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
@@ -80,11 +81,14 @@ void reopen_case(const EventContext& context, Case& c, const std::string& reason
 void waive_in_advance(const EventContext& context, std::int64_t pull_request, Waiver waiver) {
   if (std::optional<Waiver> earlier = waivers::find(context.store, pull_request)) {
     if (earlier->time > waiver.time) std::swap(*earlier, waiver);
+    const bool same_head = earlier->head == waiver.head;
     std::set<SeriesKey> named;
     for (const Comparison& row : waiver.sizes) named.insert(row.series.key);
     for (Comparison& row : earlier->sizes) {
-      if (!named.contains(row.series.key)) waiver.sizes.push_back(std::move(row));
+      if (named.contains(row.series.key) || (!same_head && is_unmeasured(row))) continue;
+      waiver.sizes.push_back(std::move(row));
     }
+    waiver.any_size = waiver.any_size || (same_head && earlier->any_size);
     waiver.partial = waiver.partial || earlier->partial;
   }
   waivers::set(context.store, pull_request, waiver);
@@ -95,8 +99,7 @@ std::optional<Waiver> find_advance_waiver(const EventContext& context, const Cas
     return {};
   std::optional<Waiver> waiver = waivers::find(context.store, *c.people.pull_request);
   const auto is_covered = [&](const Signal& signal) {
-    // A waiver without sizes is for a fork's head whose results could not be recorded.
-    if (waiver->sizes.empty()) return true;
+    if (waiver->any_size && waiver->head == c.people.pull_request_head) return true;
     const auto on_its_testbed = [&](const Comparison& row) {
       return row.series.key == signal.series.key;
     };
@@ -117,6 +120,11 @@ bool covers(const Waiver& waiver, const Signal& signal) {
     if (!has_own_size) key.testbed = wanted.testbed;
     return key == wanted && is_no_worse(waived, *signal.rerun, signal.threshold);
   });
+}
+
+bool is_unmeasured(const Comparison& row) {
+  return row.series.key.name.empty() || (row.verdict == Verdict::Inconclusive &&
+                                         (!row.change || row.rounds < kInterimAnalyses.front()));
 }
 
 bool is_no_worse(const Comparison& waived, const Comparison& now, double threshold) {

@@ -29,6 +29,9 @@ std::optional<Waiver> find_advance_waiver(const EventContext& context, const Cas
 // Whether the signal is no larger than what was waived for its series. If the waiver has no size
 // from its testbed, that of another testbed counts.
 bool covers(const Waiver& waiver, const Signal& signal);
+// Whether the row stands for a suite cell that gave no result, or a series with too few runs for an
+// estimate. It has no size to hold later code to, so it is waived only for Waiver::head.
+bool is_unmeasured(const Comparison& row);
 // Whether `now` exceeds the waived change by less than the threshold, or is the same failure.
 bool is_no_worse(const Comparison& waived, const Comparison& now, double threshold);
 

@@ -174,6 +174,10 @@ struct Waiver {
   std::vector<Comparison> sizes;  // The accepted series and their sizes.
   bool partial = false;           // Only the series in `sizes` are waived.
   bool by_closing = false;        // Given by closing the issue as not planned, not by a command.
+  // For a pull request, the head for which it was last given.
+  std::string head;
+  // It covers whatever that head measures. The Actions job of a fork cannot post its sizes.
+  bool any_size = false;
 };
 
 // No nightly has been measured for too long (bot/nightly/polling.h).

@@ -138,6 +138,7 @@ struct People {
   std::vector<std::string> others;  // The pull request's author and approvers; code owners.
   std::optional<std::int64_t> pull_request;
   std::string pull_request_url;
+  std::string pull_request_head;
 };
 
 // Who should be notified about this commit?
