@@ -39,12 +39,15 @@ bool is_in_progress(const Config& config, const Task& task) {
   return tasks::find_duplicate(store, task).has_value();
 }
 
-Task run_and_wait(const Config& config, const Task& task,
-                  const std::function<void(const Task&)>& show_progress) {
+namespace {
+
+// The caller owns `loop`, because destroying it ends the process if a worker is blocked.
+Task wait_for_task(const Config& config, const Task& task,
+                   const std::function<void(const Task&)>& show_progress,
+                   std::optional<Loop>& loop) {
   catch_stop_signals();
   Store store(config.state_dir);
   const Id id = start_or_resume(store, task);
-  std::optional<Loop> loop;
   std::string shown;
   for (bool first = true; !stop_requested(); first = false) {
     Task current = tasks::get(store, id);
@@ -67,8 +70,6 @@ Task run_and_wait(const Config& config, const Task& task,
   throw give_up("stopped. The same command goes on from here");
 }
 
-namespace {
-
 CommandRequest advance_command_here(const Config& config, Store& store, Id id) {
   Transaction transaction(store);
   advance_command_request({store, config, system_clock().now()}, id);
@@ -88,6 +89,12 @@ void answer_lookups_here(const Config& config, Store& store, Owner owner) {
 }
 
 }  // namespace
+
+Task run_and_wait(const Config& config, const Task& task,
+                  const std::function<void(const Task&)>& show_progress) {
+  std::optional<Loop> loop;
+  return wait_for_task(config, task, show_progress, loop);
+}
 
 CommandRequest run_and_wait(const Config& config, CommandRequest request,
                             const std::function<void(const std::string&)>& show_progress) {
@@ -142,6 +149,9 @@ PullCheck run_and_wait(const Config& config, PullCheck check,
     check = pull_checks::get(store, check.id);
   };
   step([&](const EventContext& context) { check.id = start_check(context, check); });
+  // It outlives the last `publish`: GitHub kills a cancelled job after ten seconds, and stopping
+  // the loop can take longer.
+  std::optional<Loop> loop;
   try {
     for (bool published = false; check.is_active();) {
       if (stop_requested()) throw give_up("the job was stopped");
@@ -151,13 +161,15 @@ PullCheck run_and_wait(const Config& config, PullCheck check,
         publish(check);
       }
       for (const Task& task : active_tasks(store, check)) {
-        run_and_wait(config, task, [](const Task& now) { log::info("{}", now.progress); });
+        wait_for_task(config, task, [](const Task& now) { log::info("{}", now.progress); }, loop);
+        loop.reset();
       }
       step([&](const EventContext& context) { advance_check(context, check.id); });
     }
-  } catch (const Error& error) {
-    step([&](const EventContext& context) { cancel_check(context, check, error.what()); });
+  } catch (const std::exception& failure) {
+    step([&](const EventContext& context) { cancel_check(context, check, failure.what()); });
   }
+  publish(check);
   return check;
 }
 
