@@ -60,7 +60,7 @@ Suspect BuildSequence::suspect_at(const ChangePoint& step) const {
   return suspect;
 }
 
-BuildSequence project_sequence(RangeSearch& searcher, std::span<const Commit> commits,
+BuildSequence project_sequence(Searcher& searcher, std::span<const Commit> commits,
                                const Revision& first, const Revision& last) {
   BuildSequence sequence = BuildSequence::through({}, commits, last);
   if (commits.size() == 1) {  // Only companions differ.

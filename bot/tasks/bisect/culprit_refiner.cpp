@@ -7,9 +7,9 @@
 
 #include <fmt/core.h>
 
+#include "bot/tasks/bisect/effects.h"
 #include "bot/tasks/bisect/findings.h"
 #include "bot/tasks/bisect/priors.h"
-#include "bot/tasks/bisect/undone_changes.h"
 #include "bot/tasks/bisect/verified_search.h"
 #include "bot/tasks/build_checks.h"
 #include "bot/tasks/suite_cells.h"
@@ -64,7 +64,7 @@ Revision parent_with_sources(const Suspect& suspect, const CommitDiff& differenc
 
 // The submodules that only one of the suspect's two builds had, according to the builds' own
 // records. A remote runner fetches with other credentials than ours, so our mirrors cannot tell.
-std::vector<std::string> submodules_on_one_side(RangeSearch& searcher, const Recipe& recipe,
+std::vector<std::string> submodules_on_one_side(Searcher& searcher, const Recipe& recipe,
                                                 const Suspect& suspect) {
   constexpr std::string_view kPrefix = "submodule ";
   const BuildLog& log = searcher.log_of(recipe);
@@ -82,8 +82,7 @@ std::vector<std::string> submodules_on_one_side(RangeSearch& searcher, const Rec
   return paths;
 }
 
-bool is_confirmed_on(RangeSearch& searcher, std::span<const SuiteCell> clean,
-                     const Culprit& culprit) {
+bool is_confirmed_on(Searcher& searcher, std::span<const SuiteCell> clean, const Culprit& culprit) {
   const SearchOutcome outcome =
       verified_search(searcher, clean, std::array{culprit.before, culprit.after},
                       searcher.targets_of(culprit.effects),
@@ -158,7 +157,7 @@ Arrival arrival_through_update(const Suspect& suspect, const PinChange& move) {
 
 // An incremental build depends on what was built in its directory before. If that has misled the
 // search once, the whole search is repeated on clean builds.
-Findings search_commits(RangeSearch& searcher, std::vector<SuiteCell> cells,
+Findings search_commits(Searcher& searcher, std::vector<SuiteCell> cells,
                         const std::vector<SeriesThreshold>& targets, const CommitRange& range) {
   Findings findings = CulpritRefiner(searcher, cells, targets).run(range);
   if (!cells[0].recipe.incremental) return findings;

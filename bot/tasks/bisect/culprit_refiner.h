@@ -8,9 +8,8 @@
 //   those sources. If the change disappears or that does not build, the verdict is
 //   `benchmark_changed`.
 // - Submodules and pin files. An update's own changes and each repository that it moves are
-// measured
-//   separately. An update that moves one backwards is itself the culprit.
-// - Reverts. A step that a later one undoes is set aside (undone_changes.h).
+//   measured separately. An update that moves one backwards is itself the culprit.
+// - Reverts. A step that a later one undoes is set aside (effects.h).
 #pragma once
 
 #include <span>
@@ -31,13 +30,13 @@ struct CommitRange {
 
 // Searches a range of commits and refines its steps. If the recipe is incremental, the culprits are
 // then confirmed on clean builds. The cells must share a recipe. Throws Waiting.
-Findings search_commits(RangeSearch& searcher, std::vector<SuiteCell> cells,
+Findings search_commits(Searcher& searcher, std::vector<SuiteCell> cells,
                         const std::vector<SeriesThreshold>& targets, const CommitRange& range);
 
 class CulpritRefiner {
  public:
   // With no targets, it searches every series that turns up and matches the request's filter.
-  CulpritRefiner(RangeSearch& searcher, std::vector<SuiteCell> cells,
+  CulpritRefiner(Searcher& searcher, std::vector<SuiteCell> cells,
                  std::vector<SeriesThreshold> targets)
       : searcher_(searcher), cells_(std::move(cells)), targets_(std::move(targets)) {}
 
@@ -73,7 +72,7 @@ class CulpritRefiner {
   SearchOutcome search(std::span<const Revision> sequence, std::span<const Comparison> effects,
                        const SearchSubject& subject);
 
-  RangeSearch& searcher_;
+  Searcher& searcher_;
   std::vector<SuiteCell> cells_;
   std::vector<SeriesThreshold> targets_;
   Findings findings_;

@@ -7,8 +7,6 @@
 
 #include <fmt/core.h>
 
-#include "bot/analysis/compare.h"
-#include "bot/analysis/statistics.h"
 #include "bot/model/bisection.h"
 #include "bot/model/case.h"
 #include "bot/tasks/build_checks.h"
@@ -56,17 +54,6 @@ std::string sentence_of(std::string_view text) {
   std::string sentence(trim(text));
   const bool is_prose = !sentence.empty() && sentence.find('\n') == std::string::npos;
   return is_prose && !sentence.ends_with('.') ? sentence + "." : sentence;
-}
-
-// The product of (1 + change) over the steps, for the effect's series.
-double ratio_over(std::span<const ChangePoint> steps, const Comparison& effect) {
-  double ratio = 1;
-  for (const ChangePoint& step : steps) {
-    for (const Comparison& part : step.effects) {
-      if (part.series.key == effect.series.key) ratio *= 1 + part.change.value_or(0);
-    }
-  }
-  return ratio;
 }
 
 }  // namespace
@@ -239,41 +226,6 @@ Bisection Findings::result() const {
   std::ranges::transform(sentences, sentences.begin(), sentence_of);
   result.reason = trim(join(sentences, " "));
   return result;
-}
-
-const Comparison* find_matching_effect(const Comparison& effect,
-                                       std::span<const ChangePoint> steps) {
-  for (const ChangePoint& step : steps) {
-    for (const Comparison& other : step.effects) {
-      if (other.series.key == effect.series.key && other.verdict == effect.verdict) return &other;
-    }
-  }
-  return nullptr;
-}
-
-bool is_a_percentage(const Comparison& effect) {
-  return effect.change && effect.status_after == Status::Ok;
-}
-
-bool account_for(std::span<const ChangePoint> steps, const Comparison& effect) {
-  if (find_matching_effect(effect, steps) == nullptr) return false;
-  return !is_a_percentage(effect) || (ratio_over(steps, effect) - 1) / *effect.change >= kMinShare;
-}
-
-std::optional<Comparison> residual_effect(const Comparison& effect,
-                                          std::span<const ChangePoint> steps, double threshold) {
-  const double ratio = ratio_over(steps, effect);
-  if (!is_a_percentage(effect) || !effect.interval || ratio <= 0) return std::nullopt;
-  const auto less_steps = [&](double change) { return (1 + change) / ratio - 1; };
-  Comparison rest{
-      .series = effect.series,
-      .change = less_steps(*effect.change),
-      .interval = {{less_steps(effect.interval->low), less_steps(effect.interval->high)}}};
-  if (!passes(*rest.change, threshold) || rest.interval->low * rest.interval->high <= 0) {
-    return std::nullopt;
-  }
-  rest.verdict = verdict_for_move(effect.series.better, *rest.change);
-  return rest;
 }
 
 }  // namespace perfsheriff::bisection

@@ -1,5 +1,5 @@
 // Collects what a bisection has found over all its searches and recipes, and turns that into its
-// result. An effect is a Comparison that shows one series' change at a step.
+// result.
 #pragma once
 
 #include <optional>
@@ -48,22 +48,5 @@ class Findings {
   std::string found_reason_;
   std::vector<std::string> notes_;
 };
-
-// The functions below compare an effect with the steps that a closer search found. Steps that add
-// up to less than this fraction of an effect do not explain it.
-constexpr double kMinShare = 0.5;
-
-// False for a failure, or a change from zero.
-bool is_a_percentage(const Comparison& effect);
-
-// The steps' effect on the same series and in the same direction, or null.
-const Comparison* find_matching_effect(const Comparison& effect,
-                                       std::span<const ChangePoint> steps);
-// Whether the steps have such an effect, and add up to at least `kMinShare` of this one.
-bool account_for(std::span<const ChangePoint> steps, const Comparison& effect);
-// The part of an effect that the steps do not explain, if it is significant and passes the
-// threshold.
-std::optional<Comparison> residual_effect(const Comparison& effect,
-                                          std::span<const ChangePoint> steps, double threshold);
 
 }  // namespace perfsheriff::bisection

@@ -150,7 +150,7 @@ std::map<std::string, double> slower_files(std::span<const FinishedJob* const> s
 }
 
 // The cell of the series whose ends differ the most, if profiling it is worth its cost.
-std::vector<SuiteCell> cell_worth_profiling(RangeSearch& searcher, const SearchQuery& query,
+std::vector<SuiteCell> cell_worth_profiling(Searcher& searcher, const SearchQuery& query,
                                             std::span<const Comparison> ends) {
   if (ends.empty()) return {};
   const Comparison& largest = *std::ranges::max_element(
@@ -181,7 +181,7 @@ std::string survey_label(const SearchQuery& query) {
 }
 
 // Requests a job that profiles the two ends and lists their sources, if it would tell anything new.
-void survey_ends(RangeSearch& searcher, const SearchQuery& query, const SearchState& state,
+void survey_ends(Searcher& searcher, const SearchQuery& query, const SearchState& state,
                  std::span<const FinishedJob* const> surveys, bool wants_sources) {
   const Recipe& recipe = query.cells[0].recipe;
   const std::array ends{query.sequence.front(), query.sequence.back()};
@@ -213,7 +213,7 @@ void survey_ends(RangeSearch& searcher, const SearchQuery& query, const SearchSt
   searcher.submit({survey_label(query), std::move(job), progress});
 }
 
-std::vector<double> find_weights(RangeSearch& searcher, const SearchQuery& query,
+std::vector<double> find_weights(Searcher& searcher, const SearchQuery& query,
                                  const SearchState& state, bool may_survey) {
   const std::span<const Commit> commits = query.subject.commits;
   if (commits.size() <= kFewestWeighed) return {};
@@ -283,7 +283,7 @@ std::vector<double> weigh_by_paths(std::span<const std::vector<std::string>> pat
   return weights;
 }
 
-std::optional<std::vector<double>> weigh_commits(RangeSearch& searcher, const SearchQuery& query,
+std::optional<std::vector<double>> weigh_commits(Searcher& searcher, const SearchQuery& query,
                                                  const SearchState& state) {
   const auto is_inside = [&](Position position) {
     return position > 0 && position + 1 < query.sequence.size();
@@ -295,7 +295,7 @@ std::optional<std::vector<double>> weigh_commits(RangeSearch& searcher, const Se
   return weights;
 }
 
-std::optional<std::vector<double>> remembered_weights(RangeSearch& searcher,
+std::optional<std::vector<double>> remembered_weights(Searcher& searcher,
                                                       const SearchQuery& query) {
   const Memo* memo = searcher.context().memo();
   const std::string label = survey_label(query);

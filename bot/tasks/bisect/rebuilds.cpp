@@ -8,8 +8,8 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/bisect/search_order.h"
+#include "bot/tasks/bisect/effects.h"
 #include "bot/tasks/bisect/evidence.h"
-#include "bot/tasks/bisect/findings.h"
 #include "bot/tasks/suite_cells.h"
 #include "core/base/numbers.h"
 
@@ -269,7 +269,7 @@ RebuildResult Rebuilds::compare_closely(const Revision& original, const Revision
   if (const double size = size_of_step(test.change); std::isfinite(size)) {
     pair.targets[0].threshold = -std::expm1(-kAgreement * size);
   }
-  const SearchState state = searcher_.locate(pair);
+  const SearchState state = locate(searcher_, pair);
   if (state.next) searcher_.submit(*state.next);
   const SearchOutcome& outcome = state.outcome;
   if (outcome.kind == SearchVerdict::Kind::NoChange) return {};

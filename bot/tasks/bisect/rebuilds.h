@@ -44,7 +44,7 @@ using RebuildResult = std::variant<std::monostate, BuildMismatch, Unproven>;
 class Rebuilds {
  public:
   // Verifies the steps that `query` found. Its checkouts need `warm_up` runs.
-  Rebuilds(RangeSearch& searcher, const SearchQuery& query, int warm_up)
+  Rebuilds(Searcher& searcher, const SearchQuery& query, int warm_up)
       : searcher_(searcher), query_(query), warm_up_(warm_up) {}
 
   // If the rebuilds agree, this also lowers the step's confidence by the remaining error
@@ -75,7 +75,7 @@ class Rebuilds {
   RebuildResult rebuild_at(Position position, int copies, const RebuildTest& test);
   std::vector<SuiteCell> cells_for(const RebuildTest& test) const;
 
-  RangeSearch& searcher_;
+  Searcher& searcher_;
   const SearchQuery& query_;
   int warm_up_;
 };

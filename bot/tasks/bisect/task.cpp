@@ -4,6 +4,7 @@
 // - culprit_refiner.h traces a step into merges, submodules and companions.
 // - verified_search.h confirms each step by rebuilding its commits.
 // - range_search.h turns the decisions of the engine (bot/analysis/bisect/bisect.h) into jobs.
+// - searcher.h submits the jobs, and keeps what all searches share.
 
 #include <algorithm>
 #include <array>
@@ -21,7 +22,7 @@ namespace {
 
 using bisection::CommitRange;
 using bisection::Findings;
-using bisection::RangeSearch;
+using bisection::Searcher;
 
 void require_a_range(const CommitRange& range) {
   const MergeBasePaths& fork = range.fork;
@@ -44,9 +45,31 @@ void require_a_range(const CommitRange& range) {
   }
 }
 
+// Runs one round of both ends, and returns the series that match the filter. Unset if no run gave
+// any result.
+std::optional<std::vector<SeriesThreshold>> discover(Searcher& searcher,
+                                                     std::span<const SuiteCell> cells,
+                                                     std::span<const Revision> ends) {
+  TaskContext& context = searcher.context();
+  const SeriesFilter& filter = searcher.request().filter;
+  const std::string label = "discover " + cells[0].workload.suite;
+  const std::vector<const FinishedJob*> jobs = searcher.replay(label);
+  if (jobs.empty()) {
+    context.report("seeking the benchmarks that match '" + filter.tests + "'");
+    context.run(label, job_for(cells, ends, 1));
+    throw Waiting{};
+  }
+  std::vector<SeriesThreshold> targets = bisection::targets_seen(context, filter, jobs);
+  const auto ended_well = [](const Run& run) { return run.status == Status::Ok; };
+  if (targets.empty() && std::ranges::none_of(jobs[0]->result.runs, ended_well)) {
+    return std::nullopt;
+  }
+  return targets;
+}
+
 // The series to search in these cells. Empty means all that turn up. Unset means that the cells
 // have none of those requested.
-std::optional<std::vector<SeriesThreshold>> targets_for(RangeSearch& searcher,
+std::optional<std::vector<SeriesThreshold>> targets_for(Searcher& searcher,
                                                         const SeriesFilter& filter,
                                                         std::span<const SuiteCell> cells,
                                                         std::span<const Revision> ends) {
@@ -57,7 +80,7 @@ std::optional<std::vector<SeriesThreshold>> targets_for(RangeSearch& searcher,
         [&](const SeriesThreshold& target) { return !narrow_to(cells, {&target, 1}).empty(); });
   } else {
     // One round to learn the matching names saves running all other benchmarks in every job.
-    const auto discovered = filter.tests == "*" ? std::nullopt : searcher.discover(cells, ends);
+    const auto discovered = filter.tests == "*" ? std::nullopt : discover(searcher, cells, ends);
     if (!discovered) return targets;
     targets = *discovered;
   }
@@ -66,7 +89,7 @@ std::optional<std::vector<SeriesThreshold>> targets_for(RangeSearch& searcher,
 
 // Runs one search for each recipe that has a matching series.
 template <class Search>
-Bisection search_each_recipe(RangeSearch& searcher, const Task& task, const SeriesFilter& filter,
+Bisection search_each_recipe(Searcher& searcher, const Task& task, const SeriesFilter& filter,
                              std::span<const Revision> ends, Search search) {
   Findings findings;
   bool searched = false;
@@ -83,7 +106,7 @@ Bisection search_each_recipe(RangeSearch& searcher, const Task& task, const Seri
   return findings.result();
 }
 
-Bisection bisect_commits(RangeSearch& searcher, const Task& task, const BisectRequest& request) {
+Bisection bisect_commits(Searcher& searcher, const Task& task, const BisectRequest& request) {
   CommitRange range{request.good, request.bad};
   for (Revision* end : {&range.good, &range.bad}) {
     if (is_published(*end)) {
@@ -101,7 +124,7 @@ Bisection bisect_commits(RangeSearch& searcher, const Task& task, const BisectRe
   return result;
 }
 
-Bisection bisect_versions(RangeSearch& searcher, const Task& task, const BisectRequest& request) {
+Bisection bisect_versions(Searcher& searcher, const Task& task, const BisectRequest& request) {
   const bisection::BuildSequence sequence = version_sequence(searcher, request.good, request.bad);
   Bisection result =
       search_each_recipe(searcher, task, request.filter, std::array{request.good, request.bad},
@@ -117,7 +140,7 @@ Bisection bisect_versions(RangeSearch& searcher, const Task& task, const BisectR
 }
 
 Bisection bisect(TaskContext& context, const BisectRequest& request) {
-  RangeSearch searcher(context, request);
+  Searcher searcher(context, request);
   Bisection result = is_published(request.good) && is_published(request.bad)
                          ? bisect_versions(searcher, context.task(), request)
                          : bisect_commits(searcher, context.task(), request);

@@ -69,13 +69,13 @@ void add_part(SearchOutcome& whole, SearchOutcome part, Position start) {
 class VerifiedSearch {
  public:
   // Reverts are searched for up to `last_commit`, which may lie beyond the query's sequence.
-  VerifiedSearch(RangeSearch& searcher, SearchQuery query, std::string last_commit)
+  VerifiedSearch(Searcher& searcher, SearchQuery query, std::string last_commit)
       : searcher_(searcher), query_(std::move(query)), last_commit_(std::move(last_commit)) {}
 
   SearchOutcome run() {
     for (int restarts = 0;; ++restarts) {
       SearchState state = locate_with_reverts();
-      searcher_.learn_from(query_, state);
+      learn_from(searcher_, query_, state);
       if (!state.cuts.empty()) return finish(search_in_parts(state));
       if (state.never_warm && !is_published(query_.sequence[0])) {
         return finish(search_with_a_build_per_run(state.metrics, {}));
@@ -101,10 +101,10 @@ class VerifiedSearch {
 
   SearchState locate_with_weights() {
     if (!query_.weights) query_.weights = remembered_weights(searcher_, query_);
-    SearchState state = searcher_.locate(query_);
+    SearchState state = locate(searcher_, query_);
     if (query_.weights) return state;
     query_.weights = weigh_commits(searcher_, query_, state);
-    return query_.weights && !query_.weights->empty() ? searcher_.locate(query_) : state;
+    return query_.weights && !query_.weights->empty() ? locate(searcher_, query_) : state;
   }
 
   SearchState locate_with_reverts() {
@@ -289,7 +289,7 @@ class VerifiedSearch {
     query_.subject.purpose = "with a new build for each run";
     SearchState state = locate_with_reverts();
     if (state.next) wait_for(state);
-    searcher_.learn_from(query_, state);
+    learn_from(searcher_, query_, state);
     return state.outcome;
   }
 
@@ -345,7 +345,7 @@ class VerifiedSearch {
     return outcome;
   }
 
-  RangeSearch& searcher_;
+  Searcher& searcher_;
   SearchQuery query_;
   std::string last_commit_;
   std::optional<BuildDifference> dependency_;
@@ -356,12 +356,13 @@ bool only_starts_working(const ChangePoint& step) {
   return std::ranges::count(step.effects, Status::Ok, &Comparison::status_before) == 0;
 }
 
-BuildSequence from_first_that_has(RangeSearch& searcher, std::span<const SuiteCell> cells,
+BuildSequence from_first_that_has(Searcher& searcher, std::span<const SuiteCell> cells,
                                   std::span<const SeriesThreshold> targets,
                                   BuildSequence sequence) {
   const auto first = std::ranges::partition_point(
-      sequence.revisions.begin() + 1, sequence.revisions.end() - 1,
-      [&](const Revision& revision) { return !searcher.has_any(cells, revision, targets); });
+      sequence.revisions.begin() + 1, sequence.revisions.end() - 1, [&](const Revision& revision) {
+        return !has_any_series(searcher, cells, revision, targets);
+      });
   if (!sequence.commits.empty()) {
     sequence.commits.erase(sequence.commits.begin(),
                            sequence.commits.begin() + (first - sequence.revisions.begin()));
@@ -372,7 +373,7 @@ BuildSequence from_first_that_has(RangeSearch& searcher, std::span<const SuiteCe
 
 }  // namespace
 
-SearchOutcome verified_search(RangeSearch& searcher, std::span<const SuiteCell> cells,
+SearchOutcome verified_search(Searcher& searcher, std::span<const SuiteCell> cells,
                               std::span<const Revision> sequence,
                               std::span<const SeriesThreshold> targets,
                               const SearchSubject& subject) {
@@ -391,8 +392,8 @@ SearchOutcome verified_search(RangeSearch& searcher, std::span<const SuiteCell> 
 }
 
 SearchOutcome search_main_range(
-    RangeSearch& searcher, std::span<const SuiteCell> cells,
-    std::span<const SeriesThreshold> targets, BuildSequence& sequence, Findings& findings,
+    Searcher& searcher, std::span<const SuiteCell> cells, std::span<const SeriesThreshold> targets,
+    BuildSequence& sequence, Findings& findings,
     const std::function<void(std::span<const ChangePoint>)>& on_proven) {
   const auto search = [&](std::span<const SeriesThreshold> sought) {
     SearchSubject subject = sequence.subject("");

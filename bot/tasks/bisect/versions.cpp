@@ -10,8 +10,10 @@
 #include "bot/model/case.h"
 #include "bot/model/lookup.h"
 #include "bot/tasks/bisect/culprit_refiner.h"
+#include "bot/tasks/bisect/effects.h"
 #include "bot/tasks/bisect/findings.h"
 #include "bot/tasks/bisect/verified_search.h"
+#include "bot/tasks/suite_cells.h"
 #include "core/base/error.h"
 
 namespace perfsheriff::bisection {
@@ -23,6 +25,15 @@ std::string why_not_compiled(const Config& config, const Recipe& recipe) {
   return recipe.command.empty() ? "no build command is configured" : "";
 }
 
+// Installs the version, and runs nothing.
+void install(Searcher& searcher, std::span<const SuiteCell> cells, const Revision& published) {
+  const std::string label = "install " + key_of({cells[0].recipe, published});
+  if (!searcher.replay(label).empty()) return;
+  searcher.context().report("installing " + label_of(published));
+  searcher.context().run(label, job_for(cells, {&published, 1}, 0));
+  throw Waiting{};
+}
+
 // What installing a version has shown.
 struct Installed {
   Revision published;  // With the project's commit, or else the one that it reported.
@@ -30,7 +41,7 @@ struct Installed {
   Facts packages;
 };
 
-Installed inspect_installed(RangeSearch& searcher, const Recipe& recipe, Revision published) {
+Installed inspect_installed(Searcher& searcher, const Recipe& recipe, Revision published) {
   const BuildOutcome outcome = searcher.outcome_of_build({recipe, published});
   if (!outcome.commit.empty()) published.commit = outcome.commit;
   Installed installed{.published = published, .packages = outcome.packages};
@@ -48,7 +59,7 @@ Installed inspect_installed(RangeSearch& searcher, const Recipe& recipe, Revisio
 // Follows one step between versions into the commits.
 class VersionTracer {
  public:
-  VersionTracer(RangeSearch& searcher, const std::vector<SuiteCell>& cells,
+  VersionTracer(Searcher& searcher, const std::vector<SuiteCell>& cells,
                 const BuildSequence& sequence, const ChangePoint& found, Findings& findings)
       : searcher_(searcher),
         cells_(cells),
@@ -174,7 +185,7 @@ class VersionTracer {
     findings_.add_step(std::move(step));
   }
 
-  RangeSearch& searcher_;
+  Searcher& searcher_;
   const std::vector<SuiteCell>& cells_;
   Findings& findings_;
   Installed before_;
@@ -184,7 +195,7 @@ class VersionTracer {
 
 }  // namespace
 
-BuildSequence version_sequence(RangeSearch& searcher, const Revision& good, const Revision& bad) {
+BuildSequence version_sequence(Searcher& searcher, const Revision& good, const Revision& bad) {
   if (good.version == bad.version) {
     throw bad_input("both ends are the same version, {}. Give an older one as the good end",
                     good.version);
@@ -207,7 +218,7 @@ BuildSequence version_sequence(RangeSearch& searcher, const Revision& good, cons
   return sequence;
 }
 
-Findings search_versions(RangeSearch& searcher, const std::vector<SuiteCell>& cells,
+Findings search_versions(Searcher& searcher, const std::vector<SuiteCell>& cells,
                          const std::vector<SeriesThreshold>& targets, BuildSequence sequence) {
   Findings findings;
   const SearchOutcome outcome = search_main_range(searcher, cells, targets, sequence, findings);
@@ -218,11 +229,11 @@ Findings search_versions(RangeSearch& searcher, const std::vector<SuiteCell>& ce
   return findings;
 }
 
-Revision compiled_instead(RangeSearch& searcher, const std::vector<SuiteCell>& cells,
+Revision compiled_instead(Searcher& searcher, const std::vector<SuiteCell>& cells,
                           const Revision& published) {
   std::string obstacle = why_not_compiled(searcher.config(), cells[0].recipe);
   if (obstacle.empty()) {
-    if (published.commit.empty()) searcher.install(cells, published);
+    if (published.commit.empty()) install(searcher, cells, published);
     Revision source = inspect_installed(searcher, cells[0].recipe, published).source;
     if (!source.commit.empty()) return source;
     obstacle = "its commit is not known";

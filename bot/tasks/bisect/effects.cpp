@@ -1,9 +1,12 @@
-#include "bot/tasks/bisect/undone_changes.h"
+#include "bot/tasks/bisect/effects.h"
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
 #include <span>
+
+#include "bot/analysis/compare.h"
+#include "bot/analysis/statistics.h"
 
 namespace perfsheriff::bisection {
 namespace {
@@ -13,6 +16,17 @@ namespace {
 constexpr double kLeftOverShare = 0.1;
 // A wider mismatch is allowed where the intervals of the two changes can explain it.
 constexpr double kMaxUncertainShare = 0.2;
+
+// The product of (1 + change) over the steps, for the effect's series.
+double ratio_over(std::span<const ChangePoint> steps, const Comparison& effect) {
+  double ratio = 1;
+  for (const ChangePoint& step : steps) {
+    for (const Comparison& part : step.effects) {
+      if (part.series.key == effect.series.key) ratio *= 1 + part.change.value_or(0);
+    }
+  }
+  return ratio;
+}
 
 // On the log scale. Zero where there is no interval.
 double interval_half_width(const Comparison& effect) {
@@ -34,7 +48,7 @@ bool cancels(const Comparison& later, const Comparison& earlier, double threshol
 
 // The index of the earlier step that this effect of step `later` undoes. If several steps match in
 // size, or if the match would excuse a regression, the two steps must also touch a common file.
-std::optional<std::size_t> step_undone_by(RangeSearch& searcher, std::span<const ChangePoint> steps,
+std::optional<std::size_t> step_undone_by(Searcher& searcher, std::span<const ChangePoint> steps,
                                           std::size_t later, const Comparison& effect,
                                           const BuildSequence& sequence) {
   const double threshold = searcher.targets_of({&effect, 1})[0].threshold;
@@ -67,7 +81,42 @@ std::optional<std::size_t> step_undone_by(RangeSearch& searcher, std::span<const
 
 }  // namespace
 
-void set_aside_undone(RangeSearch& searcher, const BuildSequence& sequence,
+const Comparison* find_matching_effect(const Comparison& effect,
+                                       std::span<const ChangePoint> steps) {
+  for (const ChangePoint& step : steps) {
+    for (const Comparison& other : step.effects) {
+      if (other.series.key == effect.series.key && other.verdict == effect.verdict) return &other;
+    }
+  }
+  return nullptr;
+}
+
+bool is_a_percentage(const Comparison& effect) {
+  return effect.change && effect.status_after == Status::Ok;
+}
+
+bool account_for(std::span<const ChangePoint> steps, const Comparison& effect) {
+  if (find_matching_effect(effect, steps) == nullptr) return false;
+  return !is_a_percentage(effect) || (ratio_over(steps, effect) - 1) / *effect.change >= kMinShare;
+}
+
+std::optional<Comparison> residual_effect(const Comparison& effect,
+                                          std::span<const ChangePoint> steps, double threshold) {
+  const double ratio = ratio_over(steps, effect);
+  if (!is_a_percentage(effect) || !effect.interval || ratio <= 0) return std::nullopt;
+  const auto less_steps = [&](double change) { return (1 + change) / ratio - 1; };
+  Comparison rest{
+      .series = effect.series,
+      .change = less_steps(*effect.change),
+      .interval = {{less_steps(effect.interval->low), less_steps(effect.interval->high)}}};
+  if (!passes(*rest.change, threshold) || rest.interval->low * rest.interval->high <= 0) {
+    return std::nullopt;
+  }
+  rest.verdict = verdict_for_move(effect.series.better, *rest.change);
+  return rest;
+}
+
+void set_aside_undone(Searcher& searcher, const BuildSequence& sequence,
                       std::vector<ChangePoint>& steps, Findings& findings) {
   for (std::size_t later = 1; later < steps.size(); ++later) {
     for (const Comparison& effect : std::vector(steps[later].effects)) {
