@@ -5,7 +5,7 @@ option(PERFSHERIFF_TESTS "Build the tests" OFF)
 option(PERFSHERIFF_BENCHMARKS "Build the programs in benchmarks/" OFF)
 option(PERFSHERIFF_CUDA "Build the CUDA kernels if the CUDA Toolkit is found" ON)
 option(PERFSHERIFF_ONEDNN "Build the oneDNN kernels if oneDNN is found" ON)
-option(PERFSHERIFF_JOIN "Compile the sources of each folder as one" ON)
+option(PERFSHERIFF_UNITY_BUILD "Compile the sources of each directory as one" ON)
 option(PERFSHERIFF_WERROR "Treat warnings as errors" OFF)
 set(PERFSHERIFF_SANITIZE "" CACHE STRING "address or thread, with Clang")
 

@@ -64,10 +64,10 @@ def lint(source: Path, command: str) -> bool:
 
 
 def sources_in(file: Path, build: Path) -> list[Path]:
-    """Each source of a joined file is linted alone, which also shows that it compiles alone."""
+    """Each source of a unity file is linted alone, which also shows that it compiles alone."""
     if not file.is_relative_to(build):
         return [file]
-    if file.parent.name != "joined":
+    if file.parent.name != "Unity":
         return []
     return [Path(name).resolve() for name in INCLUDE.findall(file.read_text("utf-8"))]
 

@@ -4,11 +4,11 @@ include(GoogleTest)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "PERFSHERIFF_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
-function(perfsheriff_test_sources target folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+function(perfsheriff_test_sources target directory)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
   target_sources(${target} PRIVATE ${sources})
   # Tests are compiled often and run briefly.
-  set_target_properties(${target} PROPERTIES UNOPTIMIZED ON)
+  set_target_properties(${target} PROPERTIES OPTIMIZATION -O0)
   target_link_libraries(${target} PRIVATE core GTest::gmock GTest::gtest)
 endfunction()
 
@@ -25,14 +25,14 @@ endif()
 
 # One program for each directory. A test with "Timed" in its suite's name really measures, and
 # runs alone.
-function(perfsheriff_tests folder)
-  add_executable(${folder}-tests)
-  perfsheriff_test_sources(${folder}-tests ${folder})
-  target_link_libraries(${folder}-tests PRIVATE ${ARGN} test_support GTest::gtest_main)
-  target_precompile_headers(${folder}-tests REUSE_FROM test_support)
-  gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-*Timed*.*"
+function(perfsheriff_tests directory)
+  add_executable(${directory}-tests)
+  perfsheriff_test_sources(${directory}-tests ${directory})
+  target_link_libraries(${directory}-tests PRIVATE ${ARGN} test_support GTest::gtest_main)
+  target_precompile_headers(${directory}-tests REUSE_FROM test_support)
+  gtest_discover_tests(${directory}-tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-*Timed*.*"
     PROPERTIES TIMEOUT ${timeout})
-  gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST TEST_FILTER "*Timed*.*"
+  gtest_discover_tests(${directory}-tests DISCOVERY_MODE PRE_TEST TEST_FILTER "*Timed*.*"
     PROPERTIES TIMEOUT ${timeout} RUN_SERIAL TRUE)
 endfunction()
 
@@ -61,7 +61,7 @@ if(installed_httplib_FOUND AND installed_httplib_VERSION VERSION_LESS httplib_ve
   add_library(old_httplib_variant OBJECT ../bot/web/server.cpp ../bot/cli/doctor.cpp)
   target_compile_definitions(old_httplib_variant PRIVATE PERFSHERIFF_OLD_HTTPLIB)
   target_link_libraries(old_httplib_variant PRIVATE core PkgConfig::installed_httplib)
-  set_target_properties(old_httplib_variant PROPERTIES UNOPTIMIZED ON EXPORT_COMPILE_COMMANDS OFF)
+  set_target_properties(old_httplib_variant PROPERTIES OPTIMIZATION -O0 EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
 # Only scripts/fuzz can link it.
