@@ -70,6 +70,8 @@ struct LocalizedNumber {
   std::optional<double> with_comma;  // As in 1.234,5
 
   bool is_number() const { return with_point || with_comma; }
+  // For an ambiguous number, this is the reading with a decimal point.
+  std::optional<double> value() const { return with_point ? with_point : with_comma; }
   bool is_ambiguous() const {
     return with_point && with_comma && std::islessgreater(*with_point, *with_comma);
   }

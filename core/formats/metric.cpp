@@ -13,11 +13,11 @@ namespace {
 
 // Words for which higher is better. Even in a benchmark's name, they show that a value is not a
 // time.
-constexpr auto kGainWords =
+constexpr auto kStrongHigherWords =
     names("throughput", "speedup", "score", "accuracy", "bandwidth", "flops", "gflops", "tflops",
           "qps", "fps", "ipc", "recall", "f1", "efficiency", "utilization", "coverage", "psnr");
 // Weaker hints that higher is better: a benchmark called "cache_hit" may well time a lookup.
-constexpr auto kHigherWords =
+constexpr auto kWeakHigherWords =
     names("hit", "hits", "goodput", "speed", "success", "successes", "occupancy", "mfu", "auc",
           "bleu", "ssim", "acc", "utilisation");
 constexpr auto kLowerWords = names(
@@ -86,12 +86,14 @@ std::optional<Unit> unit_in_brackets(std::string_view name, NameKind kind) {
   return unit;
 }
 
-bool names_a_gain(std::string_view benchmark) {
+bool name_implies_higher(std::string_view benchmark) {
   const std::vector<std::string> words = words_in_name(benchmark);
   if (words.empty()) return false;
-  const auto is_gain = [](const std::string& word) { return is_one_of(word, kGainWords); };
+  const auto is_strong_hint = [](const std::string& word) {
+    return is_one_of(word, kStrongHigherWords);
+  };
   const bool is_share = words.back() == "rate" || words.back() == "ratio";
-  return (is_share || std::ranges::any_of(words, is_gain)) &&
+  return (is_share || std::ranges::any_of(words, is_strong_hint)) &&
          infer_direction(benchmark) == Better::Higher;
 }
 
@@ -99,7 +101,7 @@ bool names_a_gain(std::string_view benchmark) {
 
 Metric time_metric(std::string_view unit) { return {"time", parse_unit(unit)}; }
 
-Metric verdict_metric(std::string name) {
+Metric pass_fail_metric(std::string name) {
   return {std::move(name), {std::string(kPassed)}, Better::Higher};
 }
 
@@ -129,7 +131,7 @@ Metric guess_metric(std::string_view unit, std::string_view name, std::string_vi
 }
 
 Metric metric_for_bare_value(std::string_view benchmark) {
-  if (names_a_gain(benchmark)) return guess_metric("", "", benchmark);
+  if (name_implies_higher(benchmark)) return guess_metric("", "", benchmark);
   if (!unit_in_name(benchmark, NameKind::Benchmark)) return time_metric("s");
   Metric metric = guess_metric("", "", benchmark);
   metric.name = default_metric_name(metric.unit);
@@ -179,7 +181,7 @@ std::optional<Unit> unit_in_name(std::string_view name, NameKind kind) {
 std::optional<Better> infer_direction(std::string_view words) {
   std::optional<Better> better;
   for (const std::string& word : words_in_name(words)) {
-    if (is_one_of(word, kGainWords) || (!better && is_one_of(word, kHigherWords))) {
+    if (is_one_of(word, kStrongHigherWords) || (!better && is_one_of(word, kWeakHigherWords))) {
       better = Better::Higher;
     }
     if (is_one_of(word, kLowerWords)) better = Better::Lower;
@@ -190,8 +192,7 @@ std::optional<Better> infer_direction(std::string_view words) {
 std::string unknown_direction_warning(std::string_view benchmark, std::string_view unit) {
   return fmt::format(
       "it is unknown whether lower or higher is better for {}, since {}. Its changes get no "
-      "verdict "
-      "until a rule or the file gives `better`",
+      "verdict until a rule or the file gives `better`",
       quote(benchmark),
       unit.empty() ? "it has no unit" : fmt::format("the unit {} is not recognised", quote(unit)));
 }

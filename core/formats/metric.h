@@ -21,7 +21,7 @@ struct Metric {
 // The metric "time", in the given unit.
 Metric time_metric(std::string_view unit);
 // A check that passes or fails, such as accuracy.
-Metric verdict_metric(std::string name);
+Metric pass_fail_metric(std::string name);
 
 // For formats that give no direction, and a unit as free text or not at all. If `name` is empty,
 // the metric is named after the unit: "time", "memory", "throughput" or "value". A missing unit or

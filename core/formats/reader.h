@@ -2,10 +2,11 @@
 //
 // To add a result format:
 //
-// 1. Write core/formats/readers/NAME.cpp, which defines a JsonReader or a TextReader. Start from
-//    hyperfine.cpp for JSON, perf_stat.cpp for lines of text, or cutlass.cpp for CSV. The build
-//    finds the new file by itself. The readers are compiled as one, so private names must be
-//    unique.
+// 1. Define a JsonReader or a TextReader in core/formats/readers/. Put it in the file of its family
+//    of tools (listed below), or in a new file, which the build finds by itself. Short examples
+//    are hyperfine's reader for JSON and perf stat's for lines of text (both in
+//    command_timers.cpp), and CUTLASS's for CSV (in nvidia.cpp). The directory is compiled as one,
+//    so private names must be unique.
 // 2. Declare the reader below.
 // 3. Add it to one of the lists at the top of core/formats/formats.cpp, which set the order of
 //    detection. That also makes its name valid for `--format` and for a suite's `format`.
@@ -17,7 +18,6 @@
 // with metric.h, and gives its values to a Collector (collector.h).
 #pragma once
 
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -46,49 +46,68 @@ struct TextReader {
   void (*read)(const Document& document, Collector& collector);
 };
 
-extern const JsonReader kNativeReader;
-extern const JsonReader kGoogleBenchmarkReader;
-extern const JsonReader kNvbenchReader;
-extern const JsonReader kPytestBenchmarkReader;
-extern const JsonReader kTorchBenchReader;
-extern const JsonReader kHyperfineReader;
-extern const JsonReader kJmhReader;
-extern const JsonReader kAsvReader;
-extern const JsonReader kPyperfReader;
-extern const JsonReader kKinetoReader;
-extern const JsonReader kLlamaBenchReader;
-extern const JsonReader kPyTorchRecordsReader;
-extern const JsonReader kVllmReader;
-extern const JsonReader kGitHubActionBenchmarkReader;
-extern const JsonReader kBencherReader;
+// The readers, by their file in core/formats/readers/.
 
-extern const TextReader kGoBenchReader;
-extern const TextReader kGoJsonReader;
+// cargo.cpp
 extern const TextReader kCargoBenchReader;
 extern const TextReader kCriterionReader;
+
+// catch2.cpp
 extern const TextReader kCatch2XmlReader;
 extern const TextReader kCatch2ConsoleReader;
-extern const TextReader kDynamoCsvReader;
-extern const TextReader kPlainTableReader;
-extern const TextReader kCutlassReader;
-extern const TextReader kGoogleBenchmarkConsoleReader;
-extern const TextReader kTimeitReader;
+
+// command_timers.cpp
+extern const JsonReader kHyperfineReader;
 extern const TextReader kPerfStatReader;
-extern const TextReader kTritonBenchReader;
-extern const TextReader kTritonReader;
+
+// go_bench.cpp
+extern const TextReader kGoBenchReader;
+extern const TextReader kGoJsonReader;
+
+// google_benchmark.cpp
+extern const JsonReader kGoogleBenchmarkReader;
+extern const TextReader kGoogleBenchmarkConsoleReader;
+
+// interchange.cpp
+extern const JsonReader kNativeReader;
+extern const JsonReader kBencherReader;
+extern const JsonReader kGitHubActionBenchmarkReader;
+// Detect and read the data.js in which github-action-benchmark keeps a project's history.
+bool is_data_js(std::string_view text);
+std::vector<HistoricalResults> read_data_js(const Document& document);
+
+// jmh.cpp
+extern const JsonReader kJmhReader;
+
+// llm_inference.cpp
+extern const JsonReader kLlamaBenchReader;
+extern const JsonReader kVllmReader;
+
+// nvidia.cpp
+extern const JsonReader kNvbenchReader;
+extern const TextReader kCutlassReader;
+
+// plain_text.cpp
+extern const TextReader kPlainTableReader;
 extern const TextReader kWideTableReader;
 extern const TextReader kNumberReader;
 
-// The unit and direction of a value that PyTorch's benchmarks/dynamo scripts report under this name
-// for this device. Returns nothing for a value without a direction. Defined in dynamo_csv.cpp.
-std::optional<Metric> dynamo_metric(std::string_view name, std::string_view device);
+// python.cpp
+extern const JsonReader kPytestBenchmarkReader;
+extern const JsonReader kPyperfReader;
+extern const JsonReader kAsvReader;
+extern const TextReader kTimeitReader;
 
-// The metric for a key of TorchBench's userbenchmark JSON. Defined in torchbench.cpp.
+// pytorch.cpp
+extern const JsonReader kTorchBenchReader;
+extern const JsonReader kPyTorchRecordsReader;
+extern const JsonReader kKinetoReader;
+extern const TextReader kDynamoCsvReader;
+// The metric for a key of TorchBench's userbenchmark JSON.
 Metric torchbench_metric(std::string_view key);
 
-// Detect and read the data.js in which github-action-benchmark keeps a project's history. Defined
-// in github_action_benchmark.cpp.
-bool is_data_js(std::string_view text);
-std::vector<HistoricalResults> read_data_js(const Document& document);
+// triton.cpp
+extern const TextReader kTritonReader;
+extern const TextReader kTritonBenchReader;
 
 }  // namespace perfsheriff

@@ -264,7 +264,7 @@ Table::DecimalMarks Table::find_decimal_marks(std::size_t column) {
 std::optional<double> Table::number(std::size_t column) {
   const std::string_view text = cell(column);
   const LocalizedNumber number = parse_localized_number(text);
-  if (!number.is_ambiguous()) return number.with_point ? number.with_point : number.with_comma;
+  if (!number.is_ambiguous()) return number.value();
   const DecimalMarks marks = find_decimal_marks(column);
   if (marks.comma && !marks.point) return number.with_comma;
   if (!marks.comma && (marks.point || text.find(',') == kNpos)) return number.with_point;
@@ -353,9 +353,9 @@ void add_parameters(BenchmarkName& name, const Table& table,
   for (const std::size_t column : columns) {
     std::string value(table.cell(column));
     // pandas writes 256 as 256.000000, and a spreadsheet as 256,00.
-    const LocalizedNumber marked = parse_localized_number(value);
-    const std::optional<double> number = marked.with_point ? marked.with_point : marked.with_comma;
-    if (number && !marked.is_ambiguous() && std::abs(*number) < 1e15 &&
+    const LocalizedNumber localized = parse_localized_number(value);
+    const std::optional<double> number = localized.value();
+    if (number && !localized.is_ambiguous() && std::abs(*number) < 1e15 &&
         *number == std::round(*number)) {
       value = fmt::format("{:.0f}", *number);
     }

@@ -1,5 +1,5 @@
 // Reads a trace in Chrome's trace event format, as PyTorch's profiler (Kineto) writes it, into a
-// profile. readers/kineto.cpp reads the same format as benchmark results.
+// profile. readers/pytorch.cpp reads the same format as benchmark results.
 #pragma once
 
 #include <string>

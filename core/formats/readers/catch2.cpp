@@ -135,9 +135,9 @@ void extend_name(std::string& name, std::string_view piece) {
   if (piece.empty()) return;
   const bool hyphenated = name.ends_with('-') && name.find_first_of(" /:.-") == name.size() - 1;
   if (hyphenated) name.pop_back();
-  const bool tight = name.empty() || hyphenated || name.ends_with("::") ||
-                     std::string_view("/.-=").find(name.back()) != kNpos;
-  name.append(tight ? "" : " ").append(piece);
+  const bool joins_without_space = name.empty() || hyphenated || name.ends_with("::") ||
+                                   std::string_view("/.-=").find(name.back()) != kNpos;
+  name.append(joins_without_space ? "" : " ").append(piece);
 }
 
 class Catch2ConsoleParser {

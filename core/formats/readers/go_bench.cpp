@@ -105,7 +105,7 @@ class GoReader {
     failures_ |= fails;
     if (text.find(kPrefix) == kNpos && (running_.empty() || text.find("/op") == kNpos)) return;
     const Words words = split_words(line);
-    note_start(line, words);
+    track_running_benchmark(line, words);
     if (running_.empty() || (figures_in(words).empty() && !fails)) return;
     suffixes_.insert(procs_suffix(running_));
     running_ = {};
@@ -113,7 +113,7 @@ class GoReader {
 
   // Tracks the running benchmark. While a name with a suffix awaits its results, a name without one
   // is only that benchmark's log output.
-  void note_start(std::string_view line, const Words& words) {
+  void track_running_benchmark(std::string_view line, const Words& words) {
     if (const std::string_view name = name_before_figures(words); !name.empty()) {
       running_ = name;
     } else if (starts_benchmark(line, words) &&
@@ -138,8 +138,9 @@ class GoReader {
       collector_.add_fact(words[0].substr(0, words[0].size() - 1),
                           trim({words[0].end(), line.end()}));
     }
-    note_start(line, words);
-    if (is_name(words[0]) && document_.stops_at(line) && !ends_whole(std::span(words).subspan(1))) {
+    track_running_benchmark(line, words);
+    if (is_name(words[0]) && document_.stops_at(line) &&
+        !is_complete_result(std::span(words).subspan(1))) {
       throw document_.cut_off_at(line);
     }
     if (const auto figures = figures_in(words); !running_.empty() && !figures.empty()) {
@@ -150,11 +151,11 @@ class GoReader {
     } else if (is_name(words[0]) && words.size() > 3 && words[3] == "ns/op") {
       throw document_.error_at(line, quote(trim(line)) + " is not a result as Go prints it");
     } else {
-      read_verdict(words);
+      read_failure_or_skip(words);
     }
   }
 
-  void read_verdict(const Words& words) {
+  void read_failure_or_skip(const Words& words) {
     const auto mark = std::ranges::find(words, "---");
     if (words.end() - mark < 3 || !is_name(mark[2])) return;
     if (mark[1] == "FAIL:")
@@ -164,7 +165,7 @@ class GoReader {
     running_ = {};
   }
 
-  static bool ends_whole(std::span<const std::string_view> figures) {
+  static bool is_complete_result(std::span<const std::string_view> figures) {
     return are_figures(figures) && std::ranges::none_of(kUsualUnits, [&](std::string_view unit) {
              return unit != figures.back() && unit.starts_with(figures.back());
            });

@@ -17,8 +17,8 @@ namespace {
 
 constexpr auto kAggregates = names("mean", "median", "stddev", "cv", "BigO", "RMS");
 // Built-in keys of a row that could be mistaken for counters.
-constexpr auto kOwnKeys = names("real_time", "cpu_time", "time_unit", "error_occurred",
-                                "error_message", "total_allocated_bytes", "net_heap_growth");
+constexpr auto kBuiltInKeys = names("real_time", "cpu_time", "time_unit", "error_occurred",
+                                    "error_message", "total_allocated_bytes", "net_heap_growth");
 constexpr auto kRateMarks =
     names("per_sec", "/s", "throughput", "bandwidth", "flops", "qps", "fps");
 // Words that mark a total over all iterations. A total grows when the code gets faster, because
@@ -65,7 +65,8 @@ std::optional<Counter> classify_counter(const std::string& key) {
   const auto contains = [&](std::string_view part) {
     return lower.find(part) != std::string::npos;
   };
-  if (std::ranges::count(kOwnKeys, key) > 0 || std::ranges::any_of(kRateMarks, contains)) return {};
+  if (std::ranges::count(kBuiltInKeys, key) > 0 || std::ranges::any_of(kRateMarks, contains))
+    return {};
   const Metric metric = guess_metric(contains("bytes") ? "B" : "", key);
   if (metric.unit.is_rate() || !(infer_direction(key) || metric.unit.better)) return {};
   const bool is_time = contains("time") || metric.unit.base == kSeconds;
@@ -98,9 +99,9 @@ class Registrations {
         ordinals_[row["run_name"].text()].try_emplace(registration_number(row));
     }
     std::erase_if(ordinals_, [](const auto& named) { return named.second.size() == 1; });
-    for (auto& [name, namesakes] : ordinals_) {
+    for (auto& [name, same_name] : ordinals_) {
       int count = 0;
-      for (auto& [number, ordinal] : namesakes) ordinal = ++count;
+      for (auto& [number, ordinal] : same_name) ordinal = ++count;
     }
   }
 
@@ -246,7 +247,7 @@ std::optional<ConsoleRow> console_row_in(std::string_view line) {
   return std::nullopt;
 }
 
-void note_console_context(std::string_view line, Collector& collector) {
+void read_console_context(std::string_view line, Collector& collector) {
   constexpr std::string_view kCpus = "Run on (";
   if (line.starts_with(kCpus)) {
     const std::string_view rest = line.substr(kCpus.size());
@@ -262,7 +263,7 @@ std::vector<ConsoleRow> console_rows_in(const Document& document, Collector& col
   bool in_table = false;
   for (std::string_view line : document.lines()) {
     line = trim(line);
-    note_console_context(line, collector);
+    read_console_context(line, collector);
     in_table |= is_console_header(line);
     if (const auto row = in_table ? console_row_in(line) : std::nullopt) rows.push_back(*row);
   }

@@ -50,14 +50,14 @@ bool is_triton_header(const Table& table, bool format_is_given) {
   if (format_is_given) return parse_localized_number(row->cell(lines.front())).is_number();
   if (!parse_localized_number(row->cell(inputs.front())).is_number()) return false;
   // Triton's tables are recognisable because pandas gives even the inputs six decimals.
-  bool sure = row->cell(inputs.front()).ends_with(".000000");
+  bool is_recognised = row->cell(inputs.front()).ends_with(".000000");
   for (const std::size_t column : lines) {
     const std::string& name = table.name_of(column);
-    sure |= name.find("triton") != kNpos;
+    is_recognised |= name.find("triton") != kNpos;
     // A heading such as "triton_ms" belongs to a generic wide table.
     if (classify_heading(name) == ColumnRole::Measure) return false;
   }
-  return sure;
+  return is_recognised;
 }
 
 void read_triton(const Document& document, Collector& collector) {
@@ -103,7 +103,7 @@ std::optional<Metric> tritonbench_metric(std::string_view heading) {
   if (name == "gpu_peak_mem") return guess_metric("GB", name);
   // TritonBench multiplies the machine's memory by a percentage, and does not divide by 100.
   if (name == "cpu_peak_mem") return Metric{"cpu_peak_mem", {std::string(kBytes), 1e7}};
-  if (name == "accuracy") return verdict_metric("accuracy");
+  if (name == "accuracy") return pass_fail_metric("accuracy");
   if (name.ends_with("speedup") || name.ends_with("compression_ratio")) {
     return Metric{name, {}, Better::Higher};
   }

@@ -1,8 +1,4 @@
-// Reads the output of `perf stat -x`. The fields are the count, its unit, the event, the variation
-// (only with -r), and how long the counter ran in nanoseconds and in percent. The derived values
-// after those are skipped:
-//
-//   1.35,msec,task-clock,1350137,100.00,0.533,CPUs utilized
+// Reads the tools that measure a whole command: hyperfine and `perf stat`.
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -11,6 +7,49 @@
 
 namespace perfsheriff {
 namespace {
+
+// hyperfine's --export-json. Times are in seconds, and only the exit codes show failures.
+
+void read_hyperfine_runs(const JsonView& row, Collector::Entry entry) {
+  if (!row["times"].first()) {
+    entry.add((row["median"] ? row["median"] : row.at("mean")).as_double());
+    return;
+  }
+  JsonChildren codes = row["exit_codes"].children();
+  for (const JsonView time : row["times"].children()) {
+    const JsonView code = *codes;
+    if (codes == JsonChildren::end() || code.number() == 0) {
+      entry.add(time.as_double());
+    } else {
+      entry.add_missing(Status::Failed, code ? "exit status " + code.text() : "killed by a signal");
+    }
+    ++codes;
+  }
+}
+
+bool is_hyperfine(const JsonView& root) {
+  const JsonView rows = root["results"];
+  return rows.is_array() && (rows.first().has("times") || rows.first().has("command"));
+}
+
+void read_hyperfine(const JsonView& root, Collector& collector) {
+  const Metric time = time_metric("s");
+  std::map<std::string, std::size_t> uses;
+  for (const JsonView row : root["results"].children()) {
+    // The command alone may not be unique. It omits parameters that only --prepare uses, and one
+    // command can be timed both cold and warm with different --prepare options.
+    BenchmarkName name{row.name_at("command")};
+    name.add_place(row["parameters"].as_settings());
+    name.add_ordinal(++uses[name.in_full()]);
+    read_hyperfine_runs(row, collector.entry(name, time));
+  }
+}
+
+// The output of `perf stat -x`. The fields are the count, its unit, the event, the variation (only
+// with -r), and how long the counter ran in nanoseconds and in percent. The derived values after
+// those are skipped:
+//
+//   1.35,msec,task-clock,1350137,100.00,0.533,CPUs utilized
 
 struct EventCount {
   std::string_view value;
@@ -50,9 +89,8 @@ void read_event_count(const EventCount& count, Collector& collector) {
   if (metric.name == "value") metric.name = "count";
   metric.better = Better::Lower;  // Every event counts work or a stall.
   Collector::Entry entry = collector.entry(count.event, metric);
-  const LocalizedNumber number = parse_localized_number(count.value);
-  if (number.is_number()) {
-    entry.add(number.with_point ? *number.with_point : *number.with_comma);
+  if (const std::optional<double> number = parse_localized_number(count.value).value()) {
+    entry.add(*number);
   } else {
     entry.add_missing(Status::Skipped, count.value);
   }
@@ -75,6 +113,8 @@ void read_perf_stat(const Document& document, Collector& collector) {
 }
 
 }  // namespace
+
+const JsonReader kHyperfineReader{"hyperfine", is_hyperfine, read_hyperfine};
 
 const TextReader kPerfStatReader{"perf-stat", read_perf_stat};
 

@@ -1,6 +1,4 @@
-// Reads generic CSV, which any script can print. A plain table has a row for each value:
-// name,value[,unit], and optionally `metric` and `better`. A wide table has a column for each
-// metric. In both, the other columns are the benchmark's parameters.
+// Reads what any script can print without a harness: a CSV table, or a single number.
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -10,6 +8,10 @@
 
 namespace perfsheriff {
 namespace {
+
+// A plain table has a row for each value: name,value[,unit], and optionally `metric` and `better`.
+// A wide table has a column for each metric. In both, the other columns are the benchmark's
+// parameters.
 
 // The words that may stand in place of a number. Any other may be a mistyped number, and is an
 // error.
@@ -234,9 +236,33 @@ void read_wide_table(const Document& document, Collector& collector) {
   }
 }
 
+// Reads an output that is only a number with an optional unit, such as "0.53" or "12.5 ms".
+void read_number(const Document& document, Collector& collector) {
+  const std::string_view text = trim(document.text);
+  const std::string_view line = trim(*Lines(text));
+  const std::size_t last_digit = line.find_last_of("0123456789");
+  if (last_digit == kNpos) return;
+  const LocalizedNumber number = parse_localized_number(line.substr(0, last_digit + 1));
+  const std::string_view unit = trim(line.substr(last_digit + 1));
+  if (!number.is_number() || !parse_unit(unit).recognised) return;
+  if (line != text) {
+    throw document.error_at(line, "a number without a name must be the whole output",
+                            "Print each figure as name,value");
+  }
+  // "8,5" may also be a name and a value.
+  if (line.find(',') != kNpos && (number.is_ambiguous() || (number.with_comma && unit.empty()))) {
+    throw document.error_at(line, quote(line) + " is ambiguous",
+                            "Write it with a decimal point and no thousands separator");
+  }
+  collector.entry("result", unit.empty() ? time_metric("s") : guess_metric(unit, ""))
+      .add(*number.value());
+}
+
 }  // namespace
 
 const TextReader kPlainTableReader{"csv", read_plain_table};
 const TextReader kWideTableReader{"csv", read_wide_table};
+
+const TextReader kNumberReader{"number", read_number};
 
 }  // namespace perfsheriff
