@@ -14,14 +14,14 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 file(GLOB sources CONFIGURE_DEPENDS cpu/*.cpp)
 add_library(kernels STATIC
-  absent.cpp catalog.cpp harness.cpp inputs.cpp options.cpp ${sources} cpu/simd/portable.cpp)
+  catalog.cpp harness.cpp inputs.cpp options.cpp stubs.cpp ${sources} cpu/simd/portable.cpp)
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH root)
 target_include_directories(kernels PUBLIC ${root})
 target_link_libraries(kernels PRIVATE OpenMP::OpenMP_CXX benchmark::benchmark)
 # Aligned code keeps an edit to one kernel from moving another's time.
 target_compile_options(kernels PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-O2;-ffp-contract=fast;-falign-functions=64;-falign-loops=32>")
-set_source_files_properties(absent.cpp catalog.cpp harness.cpp options.cpp
+set_source_files_properties(catalog.cpp harness.cpp options.cpp stubs.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 
 set_source_files_properties(cpu/simd/portable.cpp
@@ -32,11 +32,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set_source_files_properties(cpu/simd/avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f)
 endif()
 
-# Records that an optional library was found, so that absent.cpp leaves out its stubs.
+# Records that an optional library was found, so that stubs.cpp leaves out its stubs.
 function(kernels_use library)
   message(STATUS "perfsheriff-kernels: using ${library}")
   string(TOUPPER ${library} name)
-  set_property(SOURCE absent.cpp APPEND PROPERTY COMPILE_DEFINITIONS PERFSHERIFF_HAS_${name})
+  set_property(SOURCE stubs.cpp APPEND PROPERTY COMPILE_DEFINITIONS PERFSHERIFF_HAS_${name})
 endfunction()
 
 if(PERFSHERIFF_ONEDNN)

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "kernels/cpu/canaries.h"
-#include "kernels/cpu/openmp.h"
 #include "kernels/cpu/operators.h"
+#include "kernels/cpu/runtime.h"
 #include "kernels/cuda/operators.h"
 #include "kernels/onednn/operators.h"
 
@@ -46,8 +46,9 @@ class BenchmarkList {
   std::vector<Benchmark> take() { return std::move(benchmarks_); }
 
   template <class Forward, class Backward>
-  void upsample(const std::string& by, UpsampleShape shape, Forward forward, Backward backward) {
-    const std::string rest = "/" + by + "/" + dimensions(shape.in);
+  void upsample(const std::string& implementation, UpsampleShape shape, Forward forward,
+                Backward backward) {
+    const std::string rest = "/" + implementation + "/" + dimensions(shape.in);
     for (const Precision precision : {Precision::f32, Precision::f16}) {
       const Work work{bytes_of(precision) * (shape.in.size() + shape.out().size()),
                       8.0 * shape.out().size()};
@@ -59,29 +60,29 @@ class BenchmarkList {
   }
 
   template <class Make>
-  void scatter(const std::string& by, ScatterShape shape, Make make) {
+  void scatter(const std::string& implementation, ScatterShape shape, Make make) {
     for (const Precision precision : {Precision::f32, Precision::f16}) {
       const double values = bytes_of(precision) * (shape.in_size() + shape.out_size());
-      summations("scatter_add/" + by + "/" + dimensions({shape.in_rows, shape.width}), precision,
-                 "/sorted", {values + 4.0 * shape.in_rows, 1.0 * shape.in_size()},
+      summations("scatter_add/" + implementation + "/" + dimensions({shape.in_rows, shape.width}),
+                 precision, "/sorted", {values + 4.0 * shape.in_rows, 1.0 * shape.in_size()},
                  [=](Summation summation) { return make(shape, precision, summation); });
     }
   }
 
   template <class Make>
-  void conv(const std::string& by, Make make) {
+  void conv(const std::string& implementation, Make make) {
     for (const ConvShape& shape : kConvs) {
       const Work work{4.0 * (shape.in.size() + shape.out().size() + shape.weights()),
                       2.0 * shape.out().pixels() * shape.weights()};
-      add("conv_backward_data/" + by + "/" + dimensions(shape.in), Precision::f32, "", work,
-          [=] { return make(shape); });
+      add("conv_backward_data/" + implementation + "/" + dimensions(shape.in), Precision::f32, "",
+          work, [=] { return make(shape); });
     }
   }
 
   template <class Make>
-  void gemm(const std::string& by, GemmShape shape, Make make) {
+  void gemm(const std::string& implementation, GemmShape shape, Make make) {
     const auto [m, n, k] = shape;
-    add("gemm/" + by + "/" + dimensions({m, n, k}), Precision::f32, "",
+    add("gemm/" + implementation + "/" + dimensions({m, n, k}), Precision::f32, "",
         {4.0 * (m * k + k * n + m * n), 2.0 * m * n * k}, [=] { return make(shape); });
   }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/common/half.h"
+#include "kernels/common/arithmetic.h"
 
 namespace perfsheriff::kernels {
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "kernels/cpu/openmp.h"
+#include "kernels/cpu/runtime.h"
 #include "kernels/harness.h"
 
 namespace perfsheriff::kernels {

@@ -4,7 +4,7 @@
 // array may hold 2^31 elements.
 #pragma once
 
-#include "kernels/common/host_device.h"
+#include "kernels/common/arithmetic.h"
 
 namespace perfsheriff::kernels {
 

@@ -4,7 +4,7 @@
 // vector at a time, and the GPU gives each thread a few channels.
 #pragma once
 
-#include "kernels/common/divisor.h"
+#include "kernels/common/arithmetic.h"
 #include "kernels/common/shapes.h"
 
 namespace perfsheriff::kernels {
@@ -26,7 +26,7 @@ class PixelFinder {
 };
 
 // The two input positions that an output position lies between, along one axis.
-struct Between {
+struct Neighbours {
   int low;
   int high;
   float high_weight;
@@ -45,7 +45,7 @@ struct BilinearAxis {
   Divisor twice_out{2 * out_size};
   float unit = 1 / static_cast<float>(2 * out_size);
 
-  PERFSHERIFF_HOST_DEVICE Between source(int out) const {
+  PERFSHERIFF_HOST_DEVICE Neighbours source(int out) const {
     const int centre = (2 * out + 1) * in_size - out_size;
     const auto [low, beyond] = twice_out.divide(centre < 0 ? 0 : centre);
     return {low, smaller(low + 1, in_size - 1), static_cast<float>(beyond) * unit};
@@ -72,8 +72,8 @@ struct UpsampleTerms {
 
   template <class Term>
   PERFSHERIFF_HOST_DEVICE void of(Pixel at, Term term) const {
-    const Between y = vertical.source(at.y);
-    const Between x = horizontal.source(at.x);
+    const Neighbours y = vertical.source(at.y);
+    const Neighbours x = horizontal.source(at.x);
     term(shape.in.number({at.image, y.low, x.low}), (1 - y.high_weight) * (1 - x.high_weight));
     term(shape.in.number({at.image, y.low, x.high}), (1 - y.high_weight) * x.high_weight);
     term(shape.in.number({at.image, y.high, x.low}), y.high_weight * (1 - x.high_weight));

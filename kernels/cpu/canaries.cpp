@@ -2,8 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/cpu/array.h"
-#include "kernels/cpu/openmp.h"
+#include "kernels/cpu/runtime.h"
 
 namespace perfsheriff::kernels::cpu {
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "kernels/common/half.h"
+#include "kernels/common/arithmetic.h"
 
 namespace perfsheriff::kernels::cpu {
 

@@ -55,7 +55,8 @@ struct Device {
     check(cudaGetLastError(), "launch");
   }
 
-  // It depends on what the code was compiled for, which may be older than the GPU.
+  // This depends on the architecture that the code was compiled for, which may be older than the
+  // GPU.
   static bool has_wide_atomics() {
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, run_threads<gpu::FindStarts>),
@@ -79,8 +80,8 @@ struct Device {
             "cub::DeviceRadixSort::SortPairs");
       return bytes;
     };
-    const std::size_t bytes =
-        sort(nullptr, 0);  // With no workspace it only says how much it needs.
+    // With no workspace, CUB only says how much it needs.
+    const std::size_t bytes = sort(nullptr, 0);
     const std::shared_ptr<void> workspace = allocate(bytes);
     return [=] { sort(workspace.get(), bytes); };
   }

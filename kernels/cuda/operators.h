@@ -18,7 +18,7 @@ Kernel fill(int size);
 Kernel conv_backward_data_by_cudnn(ConvShape shape);
 Kernel gemm_by_cublas(GemmShape shape);
 
-// The driver's copy within the GPU's memory: the yardstick for the memory-bound kernels.
+// The driver's copy within the GPU's memory: the baseline for the memory-bound kernels.
 Kernel copy(int size);
 
 // Launches kernels of one thread, back to back. The output is how many have run so far.

@@ -2,7 +2,7 @@
 // pays for its index arithmetic once for 4 floats or 8 halves, and keeps more bytes in flight.
 #pragma once
 
-#include "kernels/common/half.h"
+#include "kernels/common/arithmetic.h"
 
 namespace perfsheriff::kernels::gpu {
 

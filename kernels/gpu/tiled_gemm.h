@@ -8,7 +8,7 @@
 // it is a loop, where a phase that needs a barrier inside it gives wrong results too.
 #pragma once
 
-#include "kernels/common/divisor.h"
+#include "kernels/common/arithmetic.h"
 #include "kernels/common/shapes.h"
 #include "kernels/gpu/pack.h"
 

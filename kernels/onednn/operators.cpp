@@ -4,7 +4,7 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "kernels/cpu/array.h"
+#include "kernels/cpu/runtime.h"
 
 namespace perfsheriff::kernels::onednn {
 namespace {

@@ -6,9 +6,8 @@
 #include <gtest/gtest.h>
 
 #include "kernels/common/terms.h"
-#include "kernels/cpu/array.h"
 #include "kernels/cpu/canaries.h"
-#include "kernels/cpu/openmp.h"
+#include "kernels/cpu/runtime.h"
 #include "kernels/harness.h"
 
 namespace perfsheriff::kernels {

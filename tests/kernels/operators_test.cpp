@@ -10,7 +10,7 @@
 #include <gtest/gtest.h>
 
 #include "kernels/catalog.h"
-#include "kernels/cpu/openmp.h"
+#include "kernels/cpu/runtime.h"
 #include "kernels/cuda/operators.h"
 #include "kernels/gpu/operators.h"
 #include "kernels/onednn/operators.h"

@@ -1,4 +1,4 @@
-// The arrays and the timer of the CPU kernels.
+// Threads, memory and timing for the CPU kernels.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,15 @@
 
 #include "kernels/inputs.h"
 #include "kernels/kernel.h"
+
+// The OpenMP functions that we call. <omp.h> is specific to one compiler: clang-tidy
+// cannot read g++'s, and Debian can install Clang's only by removing every other version of it.
+extern "C" {
+void omp_set_num_threads(int threads) noexcept;
+int omp_get_max_threads() noexcept;
+int omp_get_num_threads() noexcept;
+int omp_get_thread_num() noexcept;
+}
 
 namespace perfsheriff::kernels::cpu {
 

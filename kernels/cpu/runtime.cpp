@@ -1,4 +1,4 @@
-#include "kernels/cpu/array.h"
+#include "kernels/cpu/runtime.h"
 
 #include <cerrno>
 #include <string>
