@@ -86,14 +86,15 @@ SeriesPolicy policy_for(const Config& config, const SeriesKey& series) {
   if (!series.aliases.renamed_from.empty()) policy.renamed_from = series.aliases.renamed_from;
   for (const Rule& rule : config.rules) {
     if (!selects(rule, series)) continue;
-    const bool suits = kind == SeriesKind::Reported || names_exactly(rule, series, kind);
-    if (rule.threshold && (suits || kind == SeriesKind::Usage)) policy.threshold = *rule.threshold;
+    const bool applies_in_full = kind == SeriesKind::Reported || names_exactly(rule, series, kind);
+    if (rule.threshold && (applies_in_full || kind == SeriesKind::Usage))
+      policy.threshold = *rule.threshold;
     if (rule.ignore) policy.ignore = *rule.ignore;
-    if (rule.better && suits) policy.better = rule.better;
+    if (rule.better && applies_in_full) policy.better = rule.better;
     if (rule.renamed_from && !needs_whole_suite(series)) {
       policy.renamed_from = expand_stars(*rule.renamed_from, rule.tests.value_or("*"), series.name);
     }
-    if (rule.control && suits) {
+    if (rule.control && applies_in_full) {
       policy.control = expand_stars(*rule.control, rule.tests.value_or("*"), series.name);
     }
     if (rule.cc) policy.cc = *rule.cc;

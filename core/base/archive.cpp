@@ -231,9 +231,9 @@ class Unpacker {
 };
 
 // Guards against a decompression bomb from measured code.
-constexpr std::size_t kLargestContent = std::size_t{2} << 30U;
+constexpr std::size_t kMaxGunzippedBytes = std::size_t{2} << 30U;
 
-void unpack(std::string_view bytes, std::string_view origin,
+void gunzip(std::string_view bytes, std::string_view origin,
             const std::function<void(std::string_view)>& take) {
   const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
   const auto damaged = [&] {
@@ -275,15 +275,15 @@ std::string gunzip_if_compressed(std::string bytes, std::string_view origin) {
   if (!bytes.starts_with("\x1F\x8B")) return bytes;
   // The first pass only counts bytes, so that rejecting oversized data takes no memory.
   std::size_t size = 0;
-  unpack(bytes, origin, [&](std::string_view piece) {
+  gunzip(bytes, origin, [&](std::string_view piece) {
     size += piece.size();
-    if (size > kLargestContent) {
+    if (size > kMaxGunzippedBytes) {
       throw bad_input_at({std::string(origin)}, "it unpacks to more than 2 GiB", "Split it");
     }
   });
   std::string content;
   content.reserve(size);
-  unpack(bytes, origin, [&](std::string_view piece) { content += piece; });
+  gunzip(bytes, origin, [&](std::string_view piece) { content += piece; });
   return content;
 }
 

@@ -25,7 +25,9 @@ constexpr std::size_t kMostNewCalls = 5;
 constexpr std::size_t kMostRemarks = 5;
 constexpr std::size_t kLongestText = 300;
 
-std::string clipped(std::string_view text) { return std::string(first_bytes(text, kLongestText)); }
+std::string truncated(std::string_view text) {
+  return std::string(first_bytes(text, kLongestText));
+}
 
 // The architecture and the name. For a CPU function, the architecture is empty.
 using RoutineKey = std::pair<std::string, std::string>;
@@ -44,13 +46,13 @@ void add_clone(Routine& whole, const Routine& clone) {
   sum.vector_bits = std::max(sum.vector_bits, clone.traits.vector_bits);
 }
 
-// A function with its clones.
-struct Merged {
+// A function together with the compiler's clones of it.
+struct MergedRoutine {
   Routine routine;
   std::vector<std::uint64_t> addresses;  // Of the parts that are not cold.
 };
 
-std::map<RoutineKey, Merged> merge_clones(std::vector<Routine> routines) {
+std::map<RoutineKey, MergedRoutine> merge_clones(std::vector<Routine> routines) {
   const auto is_cold = [](const Routine& one) {
     return one.name.find(".cold") != std::string::npos;
   };
@@ -62,7 +64,7 @@ std::map<RoutineKey, Merged> merge_clones(std::vector<Routine> routines) {
   for (const Routine& routine : routines) {
     if (!routine.architecture.empty()) kernels.insert(routine.name);
   }
-  std::map<RoutineKey, Merged> merged;
+  std::map<RoutineKey, MergedRoutine> merged;
   for (Routine& routine : routines) {
     std::string name(without_clone_suffix(routine.name));
     // For each kernel, nvcc makes host functions that only launch it.
@@ -82,15 +84,15 @@ std::map<RoutineKey, Merged> merge_clones(std::vector<Routine> routines) {
 }
 
 struct RoutinePair {
-  const Merged* before = nullptr;
-  const Merged* after = nullptr;
+  const MergedRoutine* before = nullptr;
+  const MergedRoutine* after = nullptr;
 };
 
 // Pairs functions by their full names. One that is left over may have changed its parameters, so
 // it is then paired by its short name.
-std::vector<RoutinePair> pair_routines(const std::map<RoutineKey, Merged>& before,
-                                       const std::map<RoutineKey, Merged>& after) {
-  std::multimap<RoutineKey, const Merged*> removed;
+std::vector<RoutinePair> pair_routines(const std::map<RoutineKey, MergedRoutine>& before,
+                                       const std::map<RoutineKey, MergedRoutine>& after) {
+  std::multimap<RoutineKey, const MergedRoutine*> removed;
   for (const auto& [key, one] : before) {
     if (!after.contains(key)) removed.emplace(RoutineKey{key.first, short_name(key.second)}, &one);
   }
@@ -131,7 +133,7 @@ std::vector<std::string> added_calls(const Routine& before, const Routine& after
   std::vector<std::string> calls;
   for (const std::string& callee : after.calls) {
     if (!before.calls.contains(callee) && calls.size() < kMostNewCalls)
-      calls.push_back(clipped(callee));
+      calls.push_back(truncated(callee));
   }
   return calls;
 }
@@ -158,8 +160,8 @@ std::string_view without_jump_target(std::string_view line) {
   return is_label || opcode.starts_with("BRA") || opcode == "BSSY" ? line.substr(0, space) : line;
 }
 
-// The diff by the longest common subsequence. That takes quadratic time, so in long texts only the
-// common start and end are matched.
+// A diff based on the longest common subsequence. That takes quadratic time, so in long texts only
+// the common start and end are matched.
 std::vector<DiffLine> diff_lines(std::string_view before, std::string_view after,
                                  bool ignores_targets) {
   constexpr std::size_t kMostCells = 1'000'000;
@@ -186,15 +188,15 @@ std::vector<DiffLine> diff_lines(std::string_view before, std::string_view after
   }
   const std::size_t rows = old.size() - head - tail;
   const std::size_t columns = now.size() - head - tail;
-  const bool aligns = (rows + 1) * (columns + 1) <= kMostCells;
-  std::vector<int> table(aligns ? (rows + 1) * (columns + 1) : 0);
+  const bool fits_table = (rows + 1) * (columns + 1) <= kMostCells;
+  std::vector<int> table(fits_table ? (rows + 1) * (columns + 1) : 0);
   const auto common = [&](std::size_t row, std::size_t column) -> int& {
     return table[row * (columns + 1) + column];
   };
   const auto same = [&](std::size_t row, std::size_t column) {
     return old[head + row].key == now[head + column].key;
   };
-  for (std::size_t row = aligns ? rows : 0; row-- > 0;) {
+  for (std::size_t row = fits_table ? rows : 0; row-- > 0;) {
     for (std::size_t column = columns; column-- > 0;) {
       common(row, column) = same(row, column)
                                 ? common(row + 1, column + 1) + 1
@@ -206,10 +208,10 @@ std::vector<DiffLine> diff_lines(std::string_view before, std::string_view after
   for (std::size_t at = 0; at < head; ++at) diff.push_back({' ', now[at].text});
   for (std::size_t row = 0, column = 0; row < rows || column < columns;) {
     const bool both_left = row < rows && column < columns;
-    if (both_left && aligns && same(row, column)) {
+    if (both_left && fits_table && same(row, column)) {
       diff.push_back({' ', now[head + column++].text});
       ++row;
-    } else if (both_left ? !aligns || common(row + 1, column) >= common(row, column + 1)
+    } else if (both_left ? !fits_table || common(row + 1, column) >= common(row, column + 1)
                          : row < rows) {
       diff.push_back({'-', old[head + row++].text});
     } else {
@@ -237,7 +239,7 @@ std::string diff_excerpt(std::string_view before, std::string_view after) {
 
   std::set<std::string_view> old_opcodes;
   for (const std::string_view line : Lines(before)) old_opcodes.insert(opcode_in(line));
-  const auto interest = [&](const DiffLine& line) {
+  const auto relevance = [&](const DiffLine& line) {
     const std::string_view opcode = opcode_in(line.text);
     if (line.mark != '+' || old_opcodes.contains(opcode)) return differs(line) ? 1 : 0;
     const auto is_in_opcode = [&](auto part) {
@@ -245,7 +247,7 @@ std::string diff_excerpt(std::string_view before, std::string_view after) {
     };
     return std::ranges::any_of(kCostly, is_in_opcode) || opcode == "bl" ? 3 : 2;
   };
-  const auto centre = std::ranges::max_element(diff, {}, interest);
+  const auto centre = std::ranges::max_element(diff, {}, relevance);
   auto first = centre - std::min(kLinesBefore, centre - diff.begin());
   auto end = centre + std::min(kLinesAfter, diff.end() - centre);
   while (std::find_if(first, end, differs) - first > kContext) ++first;
@@ -298,12 +300,13 @@ Comparer::Comparer(std::vector<HotFunction> hot, bool only_hot)
   for (const HotFunction& one : hot_) hot_keys_.push_back(profile_key(one.name));
 }
 
-// The routine's share of the time, or 0 if it is not hot.
-double Comparer::claim_hot_share(const std::string& binary, const Routine& routine) {
+// Marks the hot functions that this routine implements as found. Returns its share of the time, or
+// 0 if it is not hot.
+double Comparer::match_hot_functions(const std::string& binary, const Routine& routine) {
   if (hot_.empty()) return 0;
   const bool is_kernel = !routine.architecture.empty();
   double share = 0;
-  const auto claim = [&](const std::string& symbol) {
+  const auto match = [&](const std::string& symbol) {
     const std::string key = profile_key(symbol);
     for (std::size_t index = 0; index < hot_.size(); ++index) {
       const HotFunction& one = hot_[index];
@@ -316,21 +319,21 @@ double Comparer::claim_hot_share(const std::string& binary, const Routine& routi
       share = std::max(share, one.share);
     }
   };
-  claim(routine.name);
-  std::ranges::for_each(routine.aliases, claim);
+  match(routine.name);
+  std::ranges::for_each(routine.aliases, match);
   return share;
 }
 
 void Comparer::add(const std::string& binary, std::vector<Routine> before,
                    std::vector<Routine> after) {
-  const std::map<RoutineKey, Merged> old_routines = merge_clones(std::move(before));
-  const std::map<RoutineKey, Merged> new_routines = merge_clones(std::move(after));
+  const std::map<RoutineKey, MergedRoutine> old_routines = merge_clones(std::move(before));
+  const std::map<RoutineKey, MergedRoutine> new_routines = merge_clones(std::move(after));
   for (const RoutinePair& pair : pair_routines(old_routines, new_routines)) {
     const Routine* old = pair.before == nullptr ? nullptr : &pair.before->routine;
     const Routine* now = pair.after == nullptr ? nullptr : &pair.after->routine;
     if (old == nullptr && now == nullptr) continue;
     const Routine& any = now == nullptr ? *old : *now;
-    const double share = claim_hot_share(binary, any);
+    const double share = match_hot_functions(binary, any);
     const CodeChange change = change_between(pair);
     const bool in_both = old != nullptr && now != nullptr;
     if (in_both) {
@@ -346,7 +349,7 @@ void Comparer::add(const std::string& binary, std::vector<Routine> before,
     } else if (!any.architecture.empty() && std::ranges::none_of(hot_, &HotFunction::is_kernel)) {
       hot_changed_ = true;  // A profile of the CPU cannot tell that a kernel is cold.
     }
-    Ranked ranked{.difference = {.name = clipped(short_name(any.name)),
+    Ranked ranked{.difference = {.name = truncated(short_name(any.name)),
                                  .binary = binary,
                                  .architecture = any.architecture,
                                  .change = change,
@@ -361,14 +364,14 @@ void Comparer::add(const std::string& binary, std::vector<Routine> before,
                              traits_beyond_size(old->traits) != traits_beyond_size(now->traits);
     }
     // A diff takes time, so it is made only for a function that enters the list.
-    if (CodeDifference* listed = list(std::move(ranked)); listed != nullptr && in_both) {
+    if (CodeDifference* listed = insert_by_rank(std::move(ranked)); listed != nullptr && in_both) {
       listed->excerpt = diff_excerpt(old->text, now->text);
     }
   }
 }
 
 // Returns the new entry, or null if it does not rank high enough.
-CodeDifference* Comparer::list(Ranked ranked) {
+CodeDifference* Comparer::insert_by_rank(Ranked ranked) {
   const auto rank = [](const Ranked& one) {
     const CodeDifference& difference = one.difference;
     const bool changed = difference.change == CodeChange::Instructions;
@@ -397,40 +400,41 @@ CodeDifference* Comparer::list(Ranked ranked) {
 
 void Comparer::add_remark(std::string_view remark) {
   std::vector<std::string>& remarks = result_.remarks;
-  const std::string text = clipped(remark);
+  const std::string text = truncated(remark);
   if (remarks.size() < kMostRemarks && std::ranges::count(remarks, text) == 0) {
     remarks.push_back(text);
   }
 }
 
 CodeComparison Comparer::finish() && {
-  const bool knows_hot = std::ranges::count(found_, true) > 0;
+  const bool found_hot_code = std::ranges::count(found_, true) > 0;
   // What could not be read matters only if it may hold hot code.
   const bool read_all = result_.remarks.empty();
-  bool complete = read_all || knows_hot;
+  bool complete = read_all || found_hot_code;
   for (std::size_t index = 0; index < hot_.size(); ++index) {
     const HotFunction& one = hot_[index];
     if (!found_[index] && one.is_kernel && !read_all) complete = false;
-    // A stub of the linker is no function, and a hot function outside the build cannot change.
+    // Skip the linker's PLT stubs, and hot functions outside the build, which cannot change.
     if (found_[index] || one.binary.empty() || one.name.ends_with("@plt")) continue;
     if (result_.remarks.empty())
       add_remark(fmt::format("{} in {} was not compared", one.name, one.binary));
     complete = false;
   }
-  if (knows_hot ? hot_changed_ : result_.changed > 0) {
+  if (found_hot_code ? hot_changed_ : result_.changed > 0) {
     result_.overall = CodeChange::Instructions;
   } else if (complete && result_.compared > 0) {
     result_.overall =
-        (knows_hot ? hot_moved_ : result_.moved > 0) ? CodeChange::Moved : CodeChange::None;
+        (found_hot_code ? hot_moved_ : result_.moved > 0) ? CodeChange::Moved : CodeChange::None;
   }
   for (Ranked& one : listed_) {
-    // Nearly every change moves other code, and leaves most kernels as they were. That is no news.
+    // Nearly every change moves other code and leaves most kernels as they were. So such entries
+    // are listed only if no instructions changed.
     const CodeDifference& difference = one.difference;
     const bool is_hot_function = difference.hot && difference.architecture.empty();
-    const bool is_news =
+    const bool is_informative =
         difference.change == CodeChange::Instructions || is_hot_function ||
-        (result_.overall != CodeChange::Instructions && difference.hot == knows_hot);
-    if (is_news) result_.functions.push_back(std::move(one.difference));
+        (result_.overall != CodeChange::Instructions && difference.hot == found_hot_code);
+    if (is_informative) result_.functions.push_back(std::move(one.difference));
   }
   return std::move(result_);
 }

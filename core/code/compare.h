@@ -45,8 +45,8 @@ class Comparer {
     bool traits_differ = false;  // In more than the size.
   };
 
-  double claim_hot_share(const std::string& binary, const Routine& routine);
-  CodeDifference* list(Ranked ranked);
+  double match_hot_functions(const std::string& binary, const Routine& routine);
+  CodeDifference* insert_by_rank(Ranked ranked);
 
   std::vector<HotFunction> hot_;
   std::vector<std::string> hot_keys_;  // The profile_key() of each.
@@ -63,7 +63,8 @@ class Comparer {
 // "libx.so" for "libx.so.1.2", and "deps/bench" for Cargo's "deps/bench-0123456789abcdef".
 std::string stable_file_name(std::string_view path);
 
-// A few lines of a diff between two routines' texts, around the most striking new instruction.
+// A few lines of a diff between two routines' texts, around a new instruction, preferably a costly
+// one such as a division or a call.
 std::string diff_excerpt(std::string_view before, std::string_view after);
 
 }  // namespace perfsheriff::code

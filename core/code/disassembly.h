@@ -7,8 +7,9 @@
 //
 // So a change in data, such as a constant in a table, does not show.
 //
-// objdump.cpp reads x86-64 and AArch64, sass.cpp reads CUDA kernels, and symbols.cpp has the names.
-// The text describes untrusted files. The readers skip what they do not understand.
+// objdump.cpp reads x86-64 and AArch64, sass.cpp reads CUDA kernels, and symbols.cpp normalises
+// function names. The listings come from untrusted files, and the readers skip what they do not
+// understand.
 #pragma once
 
 #include <cstdint>

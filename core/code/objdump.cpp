@@ -14,7 +14,6 @@
 namespace perfsheriff::code {
 namespace {
 
-constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kFileFormat = ":     file format ";
 constexpr std::string_view kSectionHeading = "Disassembly of section ";
 constexpr std::string_view kAddress = "ADDR";
@@ -25,7 +24,7 @@ std::optional<std::uint64_t> parse_hex(std::string_view text) {
   return parse_integer<std::uint64_t>(text, 16);
 }
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
+bool has_text(std::string_view text, std::string_view part) { return text.find(part) != kNpos; }
 
 // "15 .text  00000391  0000000000401100  0000000000401100  00001100  2**4  ALLOC, CODE"
 void read_section_header(std::string_view line, SymbolTable& table) {
@@ -39,8 +38,8 @@ void read_section_header(std::string_view line, SymbolTable& table) {
     table.has_kernels = true;
     table.instruction_set = InstructionSet::Cubin;
   }
-  if (line.ends_with("CODE") || has(line, "CODE,")) table.code_size += *size;
-  if (!has(line, "ALLOC")) return;
+  if (line.ends_with("CODE") || has_text(line, "CODE,")) table.code_size += *size;
+  if (!has_text(line, "ALLOC")) return;
   table.fixed_start = std::min(table.fixed_start, *address);
   table.fixed_end = std::max(table.fixed_end, *address + *size);
 }
@@ -52,7 +51,7 @@ void read_function_symbol(std::string_view line, std::string_view member, Symbol
   constexpr std::size_t kTypeColumn = 23;
   constexpr std::size_t kSectionColumn = 25;
   const std::size_t tab = line.find('\t');
-  if (tab == kNowhere || tab <= kSectionColumn || line.size() < tab + kDigits + 3) return;
+  if (tab == kNpos || tab <= kSectionColumn || line.size() < tab + kDigits + 3) return;
   const std::string_view section = line.substr(kSectionColumn, tab - kSectionColumn);
   const auto address = parse_hex(line.substr(0, kDigits));
   const auto size = parse_hex(line.substr(tab + 1, kDigits));
@@ -91,14 +90,15 @@ std::string_view take_word(std::string_view& text) {
 // "  28:<tab>js  2e <f+0xe><tab>2a: R_X86_64_PC32<tab>g-0x4"
 std::optional<Instruction> parse_instruction(std::string_view line) {
   // Assemblers and linkers add these to pad or to mark an instruction.
-  constexpr auto kIdlePrefixes = names("addr32", "bnd", "cs", "data16", "ds", "notrack", "rex.W");
+  constexpr auto kIgnoredPrefixes =
+      names("addr32", "bnd", "cs", "data16", "ds", "notrack", "rex.W");
   constexpr auto kPrefixes = names("lock", "rep", "repnz", "repz");
   const std::size_t colon = line.find(":\t");
-  const auto address = colon == kNowhere ? std::nullopt : parse_hex(trim(line.substr(0, colon)));
+  const auto address = colon == kNpos ? std::nullopt : parse_hex(trim(line.substr(0, colon)));
   if (!address) return std::nullopt;
   Instruction instruction{.address = *address};
   std::string_view text = line.substr(colon + 2);
-  if (const std::size_t relocation = text.find(": R_"); relocation != kNowhere) {
+  if (const std::size_t relocation = text.find(": R_"); relocation != kNpos) {
     std::string_view rest = text.substr(relocation + 2);
     take_word(rest);
     instruction.symbol = rest.substr(0, rest.find('\t'));
@@ -122,7 +122,7 @@ std::optional<Instruction> parse_instruction(std::string_view line) {
       instruction.prefix = std::exchange(instruction.mnemonic, {});
     }
   } while (!text.empty() && (instruction.mnemonic.empty() ||
-                             std::ranges::count(kIdlePrefixes, instruction.mnemonic) > 0));
+                             std::ranges::count(kIgnoredPrefixes, instruction.mnemonic) > 0));
   instruction.operands = text;
   return instruction;
 }
@@ -136,7 +136,7 @@ bool is_padding(const Instruction& one) {
 std::string callee_name(const Instruction& one) {
   std::string_view symbol = one.symbol;
   if (one.relocated && symbol.ends_with("-0x4")) symbol.remove_suffix(4);
-  if (symbol.starts_with('.') || has(symbol, "+0x") || has(symbol, "-0x")) return {};
+  if (symbol.starts_with('.') || has_text(symbol, "+0x") || has_text(symbol, "-0x")) return {};
   return short_name(symbol);
 }
 
@@ -144,7 +144,7 @@ std::string callee_name(const Instruction& one) {
 std::string mask_x86_addresses(const Instruction& one, const SymbolTable& symbols) {
   std::string masked;
   std::string_view rest = one.operands;
-  for (std::size_t start = 0; (start = rest.find("0x")) != kNowhere;) {
+  for (std::size_t start = 0; (start = rest.find("0x")) != kNpos;) {
     const std::size_t end =
         std::min(rest.size(), rest.find_first_not_of("0123456789abcdef", start + 2));
     const std::uint64_t value = parse_hex(rest.substr(start + 2, end - start - 2)).value_or(0);
@@ -167,10 +167,10 @@ class PageOffsetMasker {
     std::string operands(one.operands);
     for (const std::string_view page : pages_) {
       const std::size_t base = operands.find(fmt::format("[{}", page));
-      const std::size_t end = base == kNowhere ? kNowhere : base + 1 + page.size();
+      const std::size_t end = base == kNpos ? kNpos : base + 1 + page.size();
       if (end < operands.size() && (operands[end] == ']' || operands.compare(end, 3, ", #") == 0)) {
         operands = fmt::format("{}, {}]", operands.substr(0, end), kAddress);
-      } else if (one.mnemonic == "add" && has(operands, fmt::format(", {}, #", page))) {
+      } else if (one.mnemonic == "add" && has_text(operands, fmt::format(", {}, #", page))) {
         operands = operands.substr(0, operands.find('#')) + std::string(kAddress);
       }
     }
@@ -204,8 +204,9 @@ class PageOffsetMasker {
 std::int64_t vector_width(const Instruction& one, InstructionSet set) {
   constexpr auto kNoArithmetic = names("mov", "xor", "and", "or", "unpck", "shuf", "insr", "extr");
   std::string_view mnemonic = one.mnemonic;
-  const auto uses = [&](std::string_view operand) { return has(one.operands, operand); };
-  if (std::ranges::any_of(kNoArithmetic, [&](auto part) { return has(mnemonic, part); })) return 0;
+  const auto uses = [&](std::string_view operand) { return has_text(one.operands, operand); };
+  if (std::ranges::any_of(kNoArithmetic, [&](auto part) { return has_text(mnemonic, part); }))
+    return 0;
   if (set == InstructionSet::AArch64) {
     // SVE's registers, z0 to z31, have at least 128 bits.
     if (uses(".16b") || uses(".8h") || uses(".4s") || uses(".2d") ||
@@ -224,8 +225,8 @@ bool accesses_stack(const Instruction& one, bool has_frame_pointer) {
   const std::string_view mnemonic = one.mnemonic;
   if (mnemonic == "push" || mnemonic == "pop") return true;
   if (mnemonic == "lea") return false;
-  return has(one.operands, "(%rsp") || has(one.operands, "[sp") ||
-         (has_frame_pointer && (has(one.operands, "(%rbp") || has(one.operands, "[x29")));
+  return has_text(one.operands, "(%rsp") || has_text(one.operands, "[sp") ||
+         (has_frame_pointer && (has_text(one.operands, "(%rbp") || has_text(one.operands, "[x29")));
 }
 
 // Fills in the routine's text, calls and counts. `end` is the address after its last byte.
@@ -264,7 +265,7 @@ void normalise(std::vector<Instruction> instructions, std::uint64_t end, const S
 
     has_frame_pointer |= one.operands == "%rsp,%rbp" || one.operands.starts_with("x29, sp");
     traits.stack_accesses += accesses_stack(one, has_frame_pointer) ? 1 : 0;
-    traits.divisions += has(one.mnemonic, "div") ? 1 : 0;
+    traits.divisions += has_text(one.mnemonic, "div") ? 1 : 0;
     traits.vector_bits = std::max(traits.vector_bits, vector_width(one, symbols.instruction_set));
   }
   routine.calls.erase(short_name(routine.name));
@@ -277,14 +278,14 @@ class DisassemblyReader {
   std::vector<Routine> read(std::string_view text) {
     for (const std::string_view line : Lines(text)) {
       if (const std::optional<Instruction> instruction = parse_instruction(line)) {
-        if (open_ && instruction->address < end_) instructions_.push_back(*instruction);
+        if (in_routine_ && instruction->address < end_) instructions_.push_back(*instruction);
       } else if (line.ends_with(">:")) {
-        take_label(line);
+        read_label(line);
       } else if (line.starts_with(kSectionHeading) && line.ends_with(':')) {
         finish_routine();
         location_.section =
             line.substr(kSectionHeading.size(), line.size() - kSectionHeading.size() - 1);
-      } else if (has(line, kFileFormat)) {
+      } else if (has_text(line, kFileFormat)) {
         finish_routine();
         location_.member = line.substr(0, line.rfind(kFileFormat));
       }
@@ -297,32 +298,34 @@ class DisassemblyReader {
   static constexpr std::uint64_t kUnknownEnd = ~std::uint64_t{0};
 
   // "0000000000401420 <name>:"
-  void take_label(std::string_view line) {
+  void read_label(std::string_view line) {
     const std::size_t open = line.find(" <");
-    const auto address = open == kNowhere ? std::nullopt : parse_hex(line.substr(0, open));
+    const auto address = open == kNpos ? std::nullopt : parse_hex(line.substr(0, open));
     // Assembly code may have labels within a function.
-    if (!address || (open_ && end_ != kUnknownEnd && *address < end_)) return;
+    if (!address || (in_routine_ && end_ != kUnknownEnd && *address < end_)) return;
     finish_routine();
     location_.address = *address;
     const std::string_view name = line.substr(open + 2, line.size() - open - 4);
     const auto symbol = symbols_.functions.find(location_);
     const bool is_declared = symbol != symbols_.functions.end();
-    // The linker's stubs, and the unnamed code of a stripped file, are no functions.
-    if (!is_declared && (name.starts_with('.') || has(name, "@") || has(name, "$") ||
-                         has(name, "-0x") || has(name, "+0x") || has(location_.section, "plt"))) {
+    // The linker's stubs, and the unnamed code of a stripped file, are not functions.
+    if (!is_declared &&
+        (name.starts_with('.') || has_text(name, "@") || has_text(name, "$") ||
+         has_text(name, "-0x") || has_text(name, "+0x") || has_text(location_.section, "plt"))) {
       return;
     }
-    open_ = true;
+    in_routine_ = true;
     end_ = is_declared && symbol->second.size > 0 ? *address + symbol->second.size : kUnknownEnd;
     routines_.push_back({.name = std::string(name), .traits = {.address = *address}});
     if (is_declared && symbol->second.names.size() > 1) {
       // Only the first routine at an address gets them, in case the text repeats a label.
-      if (labelled_.insert(&symbol->second).second) routines_.back().aliases = symbol->second.names;
+      if (symbols_seen_.insert(&symbol->second).second)
+        routines_.back().aliases = symbol->second.names;
     }
   }
 
   void finish_routine() {
-    if (!std::exchange(open_, false)) return;
+    if (!std::exchange(in_routine_, false)) return;
     Routine& routine = routines_.back();
     std::ranges::stable_sort(instructions_, {}, &Instruction::address);
     if (end_ == kUnknownEnd) {
@@ -338,9 +341,9 @@ class DisassemblyReader {
   const SymbolTable& symbols_;
   CodeLocation location_;
   std::vector<Routine> routines_;
-  std::set<const FunctionSymbol*> labelled_;
+  std::set<const FunctionSymbol*> symbols_seen_;
   // The last routine, while it is being read.
-  bool open_ = false;
+  bool in_routine_ = false;
   std::uint64_t end_ = 0;
   std::vector<Instruction> instructions_;
 };
@@ -352,13 +355,13 @@ SymbolTable read_symbol_table(std::string_view text) {
   SymbolTable table{.fixed_start = ~std::uint64_t{0}};
   std::string_view member;
   for (const std::string_view line : Lines(text)) {
-    if (has(line, "\t")) {
+    if (has_text(line, "\t")) {
       read_function_symbol(line, member, table);
-    } else if (has(line, kFileFormat) && line.size() < kLongestMember) {
+    } else if (has_text(line, kFileFormat) && line.size() < kLongestMember) {
       member = line.substr(0, line.rfind(kFileFormat));
       if (line.ends_with("elf64-x86-64")) table.instruction_set = InstructionSet::X86;
       if (line.ends_with("elf64-littleaarch64")) table.instruction_set = InstructionSet::AArch64;
-    } else if (has(line, " 2**")) {
+    } else if (has_text(line, " 2**")) {
       read_section_header(line, table);
     }
   }

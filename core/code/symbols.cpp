@@ -1,10 +1,8 @@
-// The names of functions (see core/code/disassembly.h).
+// Normalises the names of functions (see core/code/disassembly.h).
 
-#include <algorithm>
-
-#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/code/disassembly.h"
+#include "core/formats/samples.h"
 
 namespace perfsheriff::code {
 namespace {
@@ -47,15 +45,8 @@ std::string_view without_return_type(std::string_view name) {
 }  // namespace
 
 std::string_view without_clone_suffix(std::string_view symbol) {
-  constexpr std::size_t kRustHash = 19;
-  for (const char* suffix : {" [clone ", ".isra.", ".constprop.", ".part.", ".cold", ".llvm.",
-                             ".lto_priv.", ".localalias", "@"}) {
-    symbol = symbol.substr(0, symbol.find(suffix, 1));
-  }
-  const std::size_t hash = symbol.rfind("::h");
-  const bool hashed = hash != std::string_view::npos && hash + kRustHash == symbol.size() &&
-                      is_hex(symbol.substr(hash + 3));
-  return hashed ? symbol.substr(0, hash) : symbol;
+  for (const char* suffix : {".localalias", "@"}) symbol = symbol.substr(0, symbol.find(suffix, 1));
+  return without_compiler_suffix(symbol);
 }
 
 std::string short_name(std::string_view symbol) {

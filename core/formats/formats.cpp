@@ -139,7 +139,7 @@ class ResultParser {
 
  private:
   bool wanted(std::string_view format) const { return format_ == "auto" || format_ == format; }
-  bool is_empty() const { return last_json_ == nullptr && collector_.size() == 0; }
+  bool is_empty() const { return last_json_reader_ == nullptr && collector_.size() == 0; }
 
   // A process that dies may stop in the middle of a number.
   void drop_unfinished_line() {
@@ -216,21 +216,22 @@ class ResultParser {
       }
     }
     const std::string_view text = scan.json.text;
-    const bool is_all = trim(document_.text).data() == text.data() && collector_.size() == 0 &&
-                        trim(document_.text).find('\n') == std::string::npos;
+    const bool is_whole_text = trim(document_.text).data() == text.data() &&
+                               collector_.size() == 0 &&
+                               trim(document_.text).find('\n') == std::string::npos;
     const bool is_long = scan.cut_off() || trim(text).find('\n') != std::string::npos;
-    if (on_error_ == OnError::Throw && (is_all || (is_long && starts_line(start)))) {
+    if (on_error_ == OnError::Throw && (is_whole_text || (is_long && starts_line(start)))) {
       throw scan.error();
     }
   }
 
   void read_with(const JsonReader& reader, const JsonText& json, std::string_view start) {
-    if (reader.appends && last_json_ == &reader) {
+    if (reader.appends && last_json_reader_ == &reader) {
       collector_.continue_document(start);
     } else {
       collector_.begin_document(reader.format, start);
     }
-    last_json_ = &reader;
+    last_json_reader_ = &reader;
     collector_.record_format();
     reader.read(JsonView(json), collector_);
   }
@@ -293,7 +294,7 @@ class ResultParser {
   OnError on_error_;
   Collector collector_;
   std::optional<bool> has_table_;
-  const JsonReader* last_json_ = nullptr;         // The reader of the latest JSON document.
+  const JsonReader* last_json_reader_ = nullptr;  // The reader of the latest JSON document.
   std::optional<std::string_view> unknown_json_;  // The first JSON document that no reader matched.
 };
 

@@ -12,7 +12,24 @@
 namespace perfsheriff {
 namespace {
 
-bool separates(char letter) { return letter <= ' ' || letter == ',' || letter == ':'; }
+bool is_separator(char letter) { return letter <= ' ' || letter == ',' || letter == ':'; }
+
+// The length of the string at the start of `text`, with its quotes. npos if its line ends first.
+std::size_t json_string_length(std::string_view text) {
+  for (std::size_t at = 1; at < text.size() && text[at] != '\n'; ++at) {
+    if (text[at] == '"') return at + 1;
+    if (text[at] == '\\') ++at;
+  }
+  return kNpos;
+}
+
+std::string json_string_content(std::string_view quoted) {
+  if (quoted.find('\\') != kNpos) {
+    const Json parsed = Json::parse(quoted, nullptr, /*allow_exceptions=*/false);
+    if (parsed.is_string()) return parsed.get<std::string>();
+  }
+  return std::string(quoted.substr(1, quoted.size() - 2));
+}
 
 std::size_t container_length(const JsonText& json, std::string_view text) {
   if (const auto known = json.lengths.find(text.data()); known != json.lengths.end()) {
@@ -28,14 +45,16 @@ std::size_t container_length(const JsonText& json, std::string_view text) {
   return at;
 }
 
-std::string_view inside(std::string_view text) { return text.substr(1, text.size() - 2); }
+std::string_view without_delimiters(std::string_view text) {
+  return text.substr(1, text.size() - 2);
+}
 
-void append_figures(const JsonView& array, std::vector<double>& figures) {
+void append_numbers(const JsonView& array, std::vector<double>& numbers) {
   for (const JsonView item : array.children()) {
     if (item.is_array()) {
-      append_figures(item, figures);
+      append_numbers(item, numbers);
     } else {
-      figures.push_back(item.as_double());
+      numbers.push_back(item.as_double());
     }
   }
 }
@@ -43,7 +62,7 @@ void append_figures(const JsonView& array, std::vector<double>& figures) {
 }  // namespace
 
 JsonChildren::JsonChildren(const JsonView& parent) : keyed_(parent.is_object()) {
-  if (keyed_ || parent.is_array()) rest_ = inside(parent.text_);
+  if (keyed_ || parent.is_array()) rest_ = without_delimiters(parent.text_);
   child_.json_ = parent.json_;
   ++*this;
 }
@@ -55,7 +74,7 @@ JsonChildren& JsonChildren::operator++() {
 }
 
 std::string_view JsonChildren::take_token() {
-  while (!rest_.empty() && separates(rest_.front())) rest_.remove_prefix(1);
+  while (!rest_.empty() && is_separator(rest_.front())) rest_.remove_prefix(1);
   if (rest_.empty()) return rest_;
   std::size_t length = 1;
   if (rest_.front() == '"') {
@@ -63,7 +82,7 @@ std::string_view JsonChildren::take_token() {
   } else if (rest_.front() == '{' || rest_.front() == '[') {
     length = container_length(*child_.json_, rest_);
   } else {
-    while (length < rest_.size() && !separates(rest_[length])) ++length;
+    while (length < rest_.size() && !is_separator(rest_[length])) ++length;
   }
   const std::string_view token = rest_.substr(0, length);
   rest_.remove_prefix(length);
@@ -77,7 +96,7 @@ JsonView JsonView::first() const { return *children(); }
 JsonView JsonView::operator[](std::string_view key) const {
   if (is_object()) {
     for (const JsonView member : children()) {
-      if (inside(member.key_) == key) return member;
+      if (without_delimiters(member.key_) == key) return member;
     }
   }
   return {json_, {}, text_.substr(0, 0)};
@@ -110,7 +129,7 @@ std::string JsonView::name_at(std::string_view key) const {
 }
 
 std::optional<double> JsonView::number() const {
-  return parse_double(is_string() ? inside(text_) : text_);
+  return parse_double(is_string() ? without_delimiters(text_) : text_);
 }
 
 double JsonView::as_double() const {
@@ -122,9 +141,9 @@ double JsonView::as_double() const {
 
 std::vector<double> JsonView::as_doubles() const {
   if (*this && !is_array()) throw error(quote(text()) + " is not a list of numbers");
-  std::vector<double> figures;
-  append_figures(*this, figures);
-  return figures;
+  std::vector<double> numbers;
+  append_numbers(*this, numbers);
+  return numbers;
 }
 
 Error JsonView::error(std::string_view cause, std::string_view remedy) const {
@@ -282,22 +301,6 @@ bool follows_comma_in_number(std::string_view text, std::string_view error_text)
 }
 
 }  // namespace
-
-std::size_t json_string_length(std::string_view text) {
-  for (std::size_t at = 1; at < text.size() && text[at] != '\n'; ++at) {
-    if (text[at] == '"') return at + 1;
-    if (text[at] == '\\') ++at;
-  }
-  return kNpos;
-}
-
-std::string json_string_content(std::string_view quoted) {
-  if (quoted.find('\\') != kNpos) {
-    const Json parsed = Json::parse(quoted, nullptr, /*allow_exceptions=*/false);
-    if (parsed.is_string()) return parsed.get<std::string>();
-  }
-  return std::string(quoted.substr(1, quoted.size() - 2));
-}
 
 std::size_t find_json(std::string_view text, std::size_t from) {
   for (std::size_t brace = from; (brace = text.find('{', brace)) != kNpos; ++brace) {

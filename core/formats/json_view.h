@@ -115,8 +115,4 @@ struct JsonScan {
 std::size_t find_json(std::string_view text, std::size_t from);
 JsonScan scan_json(const Document& document, std::size_t start);
 
-// The length of the string at the start of `text`, with its quotes. npos if its line ends first.
-std::size_t json_string_length(std::string_view text);
-std::string json_string_content(std::string_view quoted);
-
 }  // namespace perfsheriff

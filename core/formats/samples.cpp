@@ -17,20 +17,6 @@ constexpr std::string_view kPySpy = "py-spy";
 // Further frames, those nearest to the leaf, are dropped. perf itself stops at 127.
 constexpr std::size_t kDeepestStack = 256;
 
-// Removes the suffix that a compiler adds to distinguish copies of a function, as in "f.isra.0",
-// "f() [clone .cold]" and "f::h0123…".
-std::string_view without_suffix(std::string_view symbol) {
-  constexpr std::size_t kRustHash = 19;
-  for (const char* suffix :
-       {" [clone ", ".isra.", ".constprop.", ".part.", ".cold", ".llvm.", ".lto_priv."}) {
-    symbol = symbol.substr(0, symbol.find(suffix, 1));
-  }
-  const std::size_t hash = symbol.rfind("::h");
-  const bool hashed = hash != std::string_view::npos && hash + kRustHash == symbol.size() &&
-                      is_hex(symbol.substr(hash + 3));
-  return hashed ? symbol.substr(0, hash) : symbol;
-}
-
 std::string_view last_component(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 bool is_unnamed(std::string_view symbol) {
@@ -45,7 +31,7 @@ std::string function_name(std::string_view library, std::string_view symbol, boo
     if (library.starts_with("[JIT]") || library.starts_with("perf-")) library = "[JIT]";
     return fmt::format("{} (no symbols)", in_kernel ? "[kernel]" : library);
   }
-  return fmt::format("{}{}", first_bytes(without_suffix(symbol), kLongestProfileName),
+  return fmt::format("{}{}", first_bytes(without_compiler_suffix(symbol), kLongestProfileName),
                      in_kernel ? " [kernel]" : "");
 }
 
@@ -113,6 +99,18 @@ void read_perf_frame(std::string_view line, SampledStack& stack,
 }
 
 }  // namespace
+
+std::string_view without_compiler_suffix(std::string_view symbol) {
+  constexpr std::size_t kRustHash = 19;
+  for (const char* suffix :
+       {" [clone ", ".isra.", ".constprop.", ".part.", ".cold", ".llvm.", ".lto_priv."}) {
+    symbol = symbol.substr(0, symbol.find(suffix, 1));
+  }
+  const std::size_t hash = symbol.rfind("::h");
+  const bool hashed = hash != std::string_view::npos && hash + kRustHash == symbol.size() &&
+                      is_hex(symbol.substr(hash + 3));
+  return hashed ? symbol.substr(0, hash) : symbol;
+}
 
 PerfReport read_perf_report(std::string_view report) {
   PerfReport read;

@@ -18,6 +18,10 @@ namespace perfsheriff {
 // The name that the perf event with call stacks must have. The other event gives the self times.
 inline constexpr std::string_view kStackEvent = "stacks";
 
+// Removes the suffix that a compiler adds to distinguish copies of a function, as in "f.isra.0",
+// "f() [clone .cold]" and "f::h0123…".
+std::string_view without_compiler_suffix(std::string_view symbol);
+
 struct PerfReport {
   std::vector<ProfileEntry> entries;
   double interpreter_seconds = 0;  // In the main loop of CPython.

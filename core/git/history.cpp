@@ -295,12 +295,13 @@ constexpr std::size_t kLongestMessage = std::size_t{64} << 10;
 constexpr int kMostAncestors = 20'000;
 
 // The longest prefix of the text that consists of `letters`.
-std::string leading(std::string_view text, std::string_view letters) {
+std::string prefix_made_of(std::string_view text, std::string_view letters) {
   return std::string(text.substr(0, text.find_first_not_of(letters)));
 }
 
 // The rest of each line that begins with `start`, after an optional "* ".
-std::vector<std::string_view> after_each(std::string_view start, std::string_view message) {
+std::vector<std::string_view> rest_of_lines_starting(std::string_view start,
+                                                     std::string_view message) {
   std::vector<std::string_view> found;
   for (std::string_view line : split(message, '\n')) {
     line = trim(line);
@@ -362,10 +363,11 @@ std::string pull_request_in(std::string_view message) {
   for (const auto& [start, mark] : {std::pair<std::string_view, std::string_view>{"Reverts ", "#"},
                                     {"Reverted ", "/pull/"},
                                     {"Merge pull request #", "/revert-"}}) {
-    for (std::string_view rest : after_each(start, message)) {
+    for (std::string_view rest : rest_of_lines_starting(start, message)) {
       if (start.starts_with("Revert")) rest = rest.substr(0, rest.find(' '));
       const std::size_t at = rest.find(mark);
-      if (at != std::string_view::npos) return leading(rest.substr(at + mark.size()), kDigits);
+      if (at != std::string_view::npos)
+        return prefix_made_of(rest.substr(at + mark.size()), kDigits);
     }
   }
   return "";
@@ -392,8 +394,8 @@ std::optional<std::string> commit_reverted_by(const std::filesystem::path& repos
   Ancestors ancestors(repository, commit);
 
   std::set<std::string> shas;
-  for (const std::string_view rest : after_each("This reverts commit ", message)) {
-    const std::string sha = leading(rest, kHexDigits);
+  for (const std::string_view rest : rest_of_lines_starting("This reverts commit ", message)) {
+    const std::string sha = prefix_made_of(rest, kHexDigits);
     if (looks_like_sha(sha)) shas.insert(sha);
   }
   if (shas.size() > 1) return std::nullopt;

@@ -1,4 +1,5 @@
-// Thin wrappers around Linux interfaces: pipes, pidfds, and the files in /proc and /sys.
+// Thin wrappers around Linux interfaces: pipes, pidfds, performance counters, and the files in
+// /proc and /sys.
 #pragma once
 
 #include <cstdint>
@@ -61,6 +62,32 @@ void wait_readable(std::initializer_list<int> descriptors, Duration limit);
 
 // Converts a status from `wait` as a shell does: the exit status, or 128 plus the signal.
 int exit_status(int wait_status);
+
+// The `type` and `config` of perf_event_attr.
+struct PerfEvent {
+  std::uint32_t type = 0;
+  std::uint64_t config = 0;
+};
+
+PerfEvent instructions_event();
+
+// Counts a hardware event, such as instructions, over a program and all its descendants. It uses
+// perf_event_open(2), and counts in user space only, which needs no privilege by default.
+class EventCounter {
+ public:
+  // Counts nothing in this process. Each later child counts from its `exec` on.
+  explicit EventCounter(PerfEvent event);
+
+  // Why the event cannot be counted here, with the remedy. Empty if it can.
+  std::string obstacle() const;
+  // Unset if it was not counted all the time, which happens when the kernel multiplexes the
+  // counters. An extrapolated count would be noisier than the time that it is meant to explain.
+  std::optional<std::uint64_t> total() const;
+
+ private:
+  FileDescriptor event_;
+  int error_ = 0;
+};
 
 // The remaining functions are for files in /proc and /sys, which may be missing or may vanish while
 // they are read.

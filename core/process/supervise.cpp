@@ -64,7 +64,7 @@ void switch_account(const SystemAccount& account) {
   }
 }
 
-void detach_launcher(int out, int err) {
+void reset_launcher_state(int out, int err) {
   const int dev_null = ::open("/dev/null", O_RDONLY);
   if (dev_null < 0 || ::dup2(dev_null, STDIN_FILENO) < 0 || ::dup2(out, STDOUT_FILENO) < 0 ||
       ::dup2(err, STDERR_FILENO) < 0) {
@@ -192,7 +192,7 @@ Launcher::Launcher(const LaunchOptions& launch, int out, int err) {
   if (pid_ < 0) throw system_failure("start a process");
   if (pid_ > 0) return;
   try {
-    detach_launcher(out, err);
+    reset_launcher_state(out, err);
     // Opened before privileges are dropped, since some distributions allow it only to root.
     std::optional<EventCounter> counter;
     if (launch.counted_event) counter.emplace(*launch.counted_event);
@@ -237,9 +237,10 @@ bool reports_an_error(std::string_view line) {
       [&](std::string_view glob) { return glob_match(glob, line); });
 }
 
-std::vector<std::string> last_lines(std::string_view output, std::size_t share) {
-  const auto lines = split(trim(last_bytes(output, kShownBytes / share)), '\n');
-  const auto shown = static_cast<std::ptrdiff_t>(std::min(lines.size(), kShownLines / share));
+// `divisor` reduces the limits on lines and bytes.
+std::vector<std::string> last_lines(std::string_view output, std::size_t divisor) {
+  const auto lines = split(trim(last_bytes(output, kShownBytes / divisor)), '\n');
+  const auto shown = static_cast<std::ptrdiff_t>(std::min(lines.size(), kShownLines / divisor));
   return {lines.end() - shown, lines.end()};
 }
 

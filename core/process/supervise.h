@@ -19,7 +19,7 @@
 
 #include <sys/types.h>
 
-#include "core/process/counter.h"
+#include "core/process/linux.h"
 #include "core/process/sandbox.h"
 #include "core/process/tree.h"
 

@@ -110,8 +110,8 @@ std::optional<SchedulerStats> read_scheduler_stats(int thread) {
 std::vector<int> threads_of(int pid) { return numbered_entries(fmt::format("/proc/{}/task", pid)); }
 
 std::uint64_t anonymous_memory(int pid) {
-  const auto pages =
-      parse_integers(proc_file(pid, "statm"));  // Mapped, resident, backed by a file.
+  // The fields count the pages that are mapped, resident, and backed by a file.
+  const auto pages = parse_integers(proc_file(pid, "statm"));
   if (pages.size() < 3 || pages[1] < pages[2]) return 0;
   return (pages[1] - pages[2]) * static_cast<std::uint64_t>(::getpagesize());
 }

@@ -25,7 +25,7 @@ constexpr std::size_t kLongestListing = std::size_t{512} << 20U;
 // Beyond these sizes, only a binary's hot functions and kernels are disassembled.
 constexpr std::uint64_t kMostCodeBytes = std::uint64_t{8} << 20U;
 constexpr std::size_t kMostKernels = 1'000;
-constexpr std::size_t kMostPicked = 200;
+constexpr std::size_t kMostHotRoutines = 200;
 
 enum class FileKind { Other, Object, Linked };
 
@@ -169,8 +169,8 @@ class Disassembler {
         return hot_functions_.contains(code::profile_key(name));
       };
       if (!std::ranges::any_of(symbol.names, is_hot)) continue;
-      if (++picked > kMostPicked) {
-        throw give_up("more than {} of its functions have the names of hot ones", kMostPicked);
+      if (++picked > kMostHotRoutines) {
+        throw give_up("more than {} of its functions have the names of hot ones", kMostHotRoutines);
       }
       const std::string range = fmt::format(
           " --section={} --start-address={} --stop-address={}", shell_quote(location.section),
@@ -214,7 +214,7 @@ class Disassembler {
     for (std::size_t index = 0; index < std::min(symbols.size(), demangled.size()); ++index) {
       if (hot_kernels_.contains(code::profile_key(demangled[index]))) picked.insert(symbols[index]);
     }
-    if (picked.empty() || picked.size() > kMostPicked) {
+    if (picked.empty() || picked.size() > kMostHotRoutines) {
       throw give_up("there are more than {}, and no profile singles out a few", kMostKernels);
     }
     return "--function " + shell_quote(join(std::vector(picked.begin(), picked.end()), ","));
@@ -254,12 +254,12 @@ std::vector<ChosenBinary> choose_binaries(const BuildDirectory& build,
   }
   if (!globs.empty()) {
     // Those that the profile names come first, in case a limit is reached.
-    const auto is_idle = [&](const ChosenBinary& one) {
+    const auto is_cold = [&](const ChosenBinary& one) {
       return std::ranges::none_of(hot, [&](const code::HotFunction& function) {
         return function.is_kernel || function.binary == one.file;
       });
     };
-    std::ranges::stable_partition(chosen, std::not_fn(is_idle));
+    std::ranges::stable_partition(chosen, std::not_fn(is_cold));
     return chosen;
   }
   for (const code::HotFunction& one : hot) {

@@ -24,6 +24,31 @@ constexpr double kShallowWakeMicroseconds = 10;
 // A one-minute load average below this is the system's normal background activity.
 constexpr double kIdleLoad = 0.5;
 
+using Kind = HostSetting::Kind;
+
+constexpr const char* kUnlocked = "unlocked";
+
+fs::path saved_settings_file(const Host& host) { return host.root / "run/perfsheriff-tuning.json"; }
+
+SavedSettings read_saved_settings(const Host& host) {
+  const fs::path path = saved_settings_file(host);
+  return fs::exists(path) ? decode<SavedSettings>(read_file(path), path.string()) : SavedSettings();
+}
+
+void write_saved_settings(const Host& host, const SavedSettings& saved) {
+  try {
+    write_file(saved_settings_file(host), encode(saved));
+  } catch (const Error& error) {
+    throw give_up("{}. Changing the machine's settings needs root", error.what());
+  }
+}
+
+bool is_saved(const SavedSettings& saved, Kind kind, const std::string& target) {
+  return std::ranges::any_of(saved.before, [&](const HostSetting& one) {
+    return one.kind == kind && one.target == target;
+  });
+}
+
 // What each check looks at: the host, and the cores that a job would use.
 struct CheckInput {
   const Host& host;
@@ -239,7 +264,7 @@ void check_gpu(const Host& host, const Gpu& gpu, std::vector<HostFinding>& findi
   const auto clock = gpu.sustainable_clock();
   if (!clock) {
     add("clock", {"", Unknown, "the driver names no clock that it can sustain"});
-  } else if (is_tuned(host, HostSetting::Kind::GpuClock, gpu.uuid())) {
+  } else if (is_saved(read_saved_settings(host), Kind::GpuClock, gpu.uuid())) {
     add("clock", {"", Ok, fmt::format("locked at {} MHz", *clock)});
   } else {
     add("clock", {"",
@@ -250,30 +275,7 @@ void check_gpu(const Host& host, const Gpu& gpu, std::vector<HostFinding>& findi
   }
 }
 
-using Kind = HostSetting::Kind;
-
-constexpr const char* kUnlocked = "unlocked";
-
-fs::path saved_settings_file(const Host& host) { return host.root / "run/perfsheriff-tuning.json"; }
-
-SavedSettings read_saved_settings(const Host& host) {
-  const fs::path path = saved_settings_file(host);
-  return fs::exists(path) ? decode<SavedSettings>(read_file(path), path.string()) : SavedSettings();
-}
-
-void write_saved_settings(const Host& host, const SavedSettings& saved) {
-  try {
-    write_file(saved_settings_file(host), encode(saved));
-  } catch (const Error& error) {
-    throw give_up("{}. Changing the machine's settings needs root", error.what());
-  }
-}
-
-bool is_saved(const SavedSettings& saved, Kind kind, const std::string& target) {
-  return std::ranges::any_of(saved.before, [&](const HostSetting& one) {
-    return one.kind == kind && one.target == target;
-  });
-}
+// The rest of this namespace changes settings, and restores them.
 
 HostSetting with_current_value(const Host& host, HostSetting setting) {
   switch (setting.kind) {
@@ -383,10 +385,6 @@ std::vector<TuningStep> restore_host(const Host& host, const std::vector<Gpu>& g
   }
   write_saved_settings(host, remaining);
   return steps;
-}
-
-bool is_tuned(const Host& host, Kind kind, const std::string& target) {
-  return is_saved(read_saved_settings(host), kind, target);
 }
 
 }  // namespace perfsheriff::runner

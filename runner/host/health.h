@@ -62,7 +62,4 @@ std::vector<TuningStep> tune_host(const Host& host, const std::vector<Gpu>& gpus
                                   const std::vector<HostFinding>& findings);
 std::vector<TuningStep> restore_host(const Host& host, const std::vector<Gpu>& gpus);
 
-// Whether tune_host() has changed this setting, and it has not been restored.
-bool is_tuned(const Host& host, HostSetting::Kind kind, const std::string& target);
-
 }  // namespace perfsheriff::runner

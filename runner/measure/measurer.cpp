@@ -3,16 +3,17 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <span>
 
 #include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/formats/formats.h"
+#include "core/process/linux.h"
 #include "core/process/process.h"
 #include "core/process/supervise.h"
 #include "runner/measure/output.h"
-#include "runner/measure/usage.h"
 #include "runner/workspace/build_directory.h"
 #include "runner/workspace/command_environment.h"
 
@@ -26,6 +27,8 @@ constexpr int kMaxRepeats = 3;
 // On a machine that is never quiet, repeats only multiply the cost. So they stop after this many
 // runs in a row stay disturbed, and resume after the next undisturbed run.
 constexpr int kMaxDisturbedRunsInARow = 3;
+constexpr Duration kCanaryTimeout = 1s;
+constexpr Duration kCanaryTimeoutWithGpu = 10s;  // CUDA takes seconds to start.
 
 CommandLogs run_logs(const JobDirectory& directory, const RunId& id) {
   return {directory, fmt::format("round-{}-workload-{}-build-{}", id.round, id.workload, id.build)};
@@ -71,8 +74,54 @@ void discard_results(Run& run) {
   }
 }
 
-constexpr Duration kCanaryTimeout = 1s;
-constexpr Duration kCanaryTimeoutWithGpu = 10s;  // CUDA takes seconds to start.
+// Throws if the workload requests a figure that this machine, or one of its GPUs, cannot count.
+void require_counters(const Workload& workload, std::span<const Gpu> gpus) {
+  const auto refusal = [&](Usage usage, std::string_view obstacle) {
+    return give_up("suite {} measures {}, but {}, or remove it from `measure`", workload.suite,
+                   name_of(usage), obstacle);
+  };
+  if (requests(workload, Usage::Instructions)) {
+    const std::string obstacle = EventCounter(instructions_event()).obstacle();
+    if (!obstacle.empty()) throw refusal(Usage::Instructions, obstacle);
+  }
+  for (const Gpu& gpu : gpus) {
+    if (!requests(workload, Usage::GpuEnergy) || gpu.energy()) continue;
+    throw refusal(Usage::GpuEnergy,
+                  fmt::format("GPU {} has no energy counter. Use one that has", gpu.index()));
+  }
+}
+
+// The joules that these GPUs have used so far. Unset if there is none, or one does not say.
+std::optional<double> total_energy(std::span<const Gpu> gpus) {
+  std::optional<double> total;
+  for (const Gpu& gpu : gpus) {
+    const std::optional<double> energy = gpu.energy();
+    if (!energy) return std::nullopt;
+    total = total.value_or(0) + *energy;
+  }
+  return total;
+}
+
+// The total size of the files that match the workload's `binaries`, in the checkout or the prefix.
+// Unset, with a warning, if none does.
+std::optional<std::uint64_t> size_of_binaries(const BuildDirectory& build,
+                                              const Workload& workload) {
+  std::vector<std::string> globs;
+  for (const std::string& glob : workload.binaries) {
+    const std::string normal = fs::path(glob).lexically_normal();
+    globs.insert(globs.end(), {normal, "../prefix/" + normal});
+  }
+  std::optional<std::uint64_t> total;
+  for (const fs::path& path : regular_files(build)) {
+    const std::string file = path.lexically_relative(build.source());
+    if (std::ranges::none_of(globs, [&](auto& glob) { return glob_match(glob, file); })) continue;
+    std::error_code gone;
+    const std::uint64_t size = fs::file_size(path, gone);
+    if (!gone) total = total.value_or(0) + size;
+  }
+  if (!total) log::warning("no file matches the `binaries` of suite {}", workload.suite);
+  return total;
+}
 
 }  // namespace
 

@@ -70,9 +70,11 @@ void LockedBuild::mark_unfinished() {
   write_file(directory_.root / kRecord, encode(record_));
 }
 
-BuildCache::BuildCache(fs::path directory, std::vector<std::string> ours,
-                       std::vector<std::string> needed)
-    : directory_(std::move(directory)), ours_(std::move(ours)), needed_(std::move(needed)) {}
+BuildCache::BuildCache(fs::path directory, std::vector<std::string> job_keys,
+                       std::vector<std::string> needed_keys)
+    : directory_(std::move(directory)),
+      job_keys_(std::move(job_keys)),
+      needed_keys_(std::move(needed_keys)) {}
 
 FileLock BuildCache::lock() const { return FileLock::acquire(directory_ / ".lock"); }
 
@@ -95,7 +97,8 @@ std::vector<BuildCache::Entry> BuildCache::entries() const {
 // Whether the build may be evicted or reused: no runner is using it, and no task needs it.
 bool BuildCache::is_unneeded(const Entry& entry) const {
   const std::string& key = entry.record.key;
-  const bool needed = std::ranges::count(ours_, key) + std::ranges::count(needed_, key) > 0;
+  const bool needed =
+      std::ranges::count(job_keys_, key) + std::ranges::count(needed_keys_, key) > 0;
   return !(needed && entry.record.finished) && is_idle(entry.directory);
 }
 
@@ -109,8 +112,9 @@ std::vector<BuildCache::Entry> BuildCache::reusable(std::vector<Entry> entries,
       std::ranges::any_of(entries, [&](auto& one) { return is_unneeded(one); });
   const bool unneeded_only = has_unneeded || entries.size() < kWorkingSet;
   std::erase_if(entries, [&](const Entry& one) {
-    return unneeded_only ? !is_unneeded(one)
-                         : std::ranges::count(ours_, one.record.key) > 0 || !is_idle(one.directory);
+    return unneeded_only
+               ? !is_unneeded(one)
+               : std::ranges::count(job_keys_, one.record.key) > 0 || !is_idle(one.directory);
   });
   return entries;
 }
@@ -126,15 +130,16 @@ LockedBuild BuildCache::acquire(const BuildRecord& wanted, const Distance& dista
         if (entry.record.finished) return {{entry.directory}, entry.record, std::nullopt};
         if (!FileLock::try_acquire(entry.directory / kBuildingLock)) busy = entry.directory;
       }
-      if (busy.empty()) return begin(wanted, all, distance);
+      if (busy.empty()) return choose_directory(wanted, all, distance);
     }
     log::info("waiting for another runner, which is making the same build");
     FileLock::acquire(busy / kBuildingLock);
   }
 }
 
-LockedBuild BuildCache::begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
-                              const Distance& distance) const {
+LockedBuild BuildCache::choose_directory(const BuildRecord& wanted,
+                                         const std::vector<Entry>& entries,
+                                         const Distance& distance) const {
   const Entry* nearest = nullptr;
   std::uint64_t least = 0;
   const std::vector<Entry> candidates = reusable(entries, wanted.family);

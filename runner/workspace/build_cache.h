@@ -69,8 +69,9 @@ class BuildCache {
   // The number of commits between `commit` and the wanted one, if known.
   using Distance = std::function<std::optional<std::uint64_t>(const std::string& commit)>;
 
-  // `ours` has the keys of this job's builds, and `needed` those that running tasks may use again.
-  BuildCache(fs::path directory, std::vector<std::string> ours, std::vector<std::string> needed);
+  // `job_keys` are this job's builds, and `needed_keys` those that running tasks may use again.
+  BuildCache(fs::path directory, std::vector<std::string> job_keys,
+             std::vector<std::string> needed_keys);
 
   // Returns the wanted build if it is cached. Otherwise returns a directory to build it in: that of
   // the nearest idle build of its family, or else an empty one. Waits if another runner is making
@@ -98,12 +99,12 @@ class BuildCache {
   std::vector<Entry> entries() const;
   bool is_unneeded(const Entry& entry) const;
   std::vector<Entry> reusable(std::vector<Entry> entries, const std::string& family) const;
-  LockedBuild begin(const BuildRecord& wanted, const std::vector<Entry>& entries,
-                    const Distance& distance) const;
+  LockedBuild choose_directory(const BuildRecord& wanted, const std::vector<Entry>& entries,
+                               const Distance& distance) const;
 
   fs::path directory_;
-  std::vector<std::string> ours_;
-  std::vector<std::string> needed_;
+  std::vector<std::string> job_keys_;
+  std::vector<std::string> needed_keys_;
 };
 
 }  // namespace perfsheriff::runner

@@ -1,8 +1,10 @@
 #include "runner/workspace/build_directory.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <fstream>
+#include <iterator>
 #include <set>
 #include <vector>
 
@@ -14,6 +16,7 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/formats/source_names.h"
 #include "core/process/linux.h"
 
 namespace perfsheriff::runner {
@@ -36,19 +39,6 @@ void chown_path(const fs::path& path, const SystemAccount& account) {
 }
 
 constexpr std::size_t kHashedAtOnce = 1 << 20;
-
-std::vector<fs::path> build_files(const BuildDirectory& build) {
-  std::vector<fs::path> files;
-  walk_build(build, [&](fs::recursive_directory_iterator& entry) {
-    std::error_code unreadable;
-    if (entry->path().filename() == ".git") {
-      entry.disable_recursion_pending();
-    } else if (fs::is_regular_file(entry->symlink_status(unreadable))) {
-      files.push_back(entry->path());
-    }
-  });
-  return files;
-}
 
 // Sets the access time to zero. The next read then updates it, even under `relatime`.
 bool clear_access_time(const fs::path& file) {
@@ -103,6 +93,23 @@ std::string compute_checksum(const BuildDirectory& build) {
   return fmt::format("{:016x}\n", sum);
 }
 
+constexpr std::uintmax_t kLargestDependencyFile = 256 << 20;
+
+void add_names_from_file(const fs::directory_entry& entry, SourceNames& names) {
+  const fs::path extension = entry.path().extension();
+  const bool is_ninja_log = entry.path().filename() == ".ninja_deps";
+  const bool is_depfile = extension == ".d" || extension == ".Po" || extension == ".Plo";
+  std::error_code unreadable;
+  const bool may_be_binary = extension == ".so" || (entry.status(unreadable).permissions() &
+                                                    fs::perms::owner_exec) != fs::perms::none;
+  if (!is_ninja_log && !is_depfile && !may_be_binary) return;
+  std::ifstream file(entry.path(), std::ios::binary);
+  if (!is_ninja_log && !is_depfile) return add_names_from_debug_info(file, names);
+  if (entry.file_size(unreadable) > kLargestDependencyFile) return;
+  const std::string bytes(std::istreambuf_iterator<char>(file), {});
+  (is_ninja_log ? add_names_from_ninja_log : add_names_from_depfile)(bytes, names);
+}
+
 }  // namespace
 
 fs::path BuildDirectory::companion(const std::string& name) const {
@@ -151,6 +158,38 @@ void walk_build(const BuildDirectory& build,
   }
 }
 
+std::vector<fs::path> regular_files(const BuildDirectory& build) {
+  std::vector<fs::path> files;
+  walk_build(build, [&](fs::recursive_directory_iterator& entry) {
+    std::error_code unreadable;
+    if (entry->path().filename() == ".git") {
+      entry.disable_recursion_pending();
+    } else if (fs::is_regular_file(entry->symlink_status(unreadable))) {
+      files.push_back(entry->path());
+    }
+  });
+  return files;
+}
+
+std::vector<std::string> list_compiled_sources(const BuildDirectory& build) {
+  SourceNames named;
+  SourceNames present;
+  walk_build(build, [&](fs::recursive_directory_iterator& entry) {
+    const std::string name = entry->path().filename();
+    std::error_code unreadable;
+    // Installed Python packages were compiled from the sources of other projects.
+    if (name == ".git" || name == "site-packages") {
+      entry.disable_recursion_pending();
+    } else if (fs::is_regular_file(entry->symlink_status(unreadable))) {
+      present.insert(name);
+      add_names_from_file(*entry, named);
+    }
+  });
+  std::vector<std::string> names;
+  std::ranges::set_intersection(named, present, std::back_inserter(names));
+  return names;
+}
+
 void count_run(const BuildDirectory& build, const Workload& workload) {
   throw_if_deleted(build);
   fs::create_directories(build.run_counts());
@@ -171,13 +210,13 @@ ReadTracker::ReadTracker(BuildDirectory build) : build_(std::move(build)) {
   const fs::path probe = build_.run_counts() / "probe";
   write_file(probe, ".");
   works_ = clear_access_time(probe) && !read_file(probe).empty() && was_read(probe);
-  for (const fs::path& file : build_files(build_)) works_ = works_ && clear_access_time(file);
+  for (const fs::path& file : regular_files(build_)) works_ = works_ && clear_access_time(file);
 }
 
 std::string ReadTracker::hash() const {
   if (!works_) return {};
   std::set<fs::path> read;
-  for (const fs::path& file : build_files(build_)) {
+  for (const fs::path& file : regular_files(build_)) {
     if (was_read(file)) read.insert(python_source_or_self(file));
   }
   std::string listing;

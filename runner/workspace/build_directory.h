@@ -1,10 +1,12 @@
-// The directory of one build: its layout, its files' ownership and checksum, and how runs use it.
+// The directory of one build: its layout, its files' ownership and checksum, which of them it
+// compiled, and how runs use them.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/base/files.h"
 #include "core/model/job.h"
@@ -36,6 +38,14 @@ void chown_tree(const fs::path& directory, const SystemAccount& account);
 // Visits every file of the build, without following symlinks. `visit` may disable the recursion.
 void walk_build(const BuildDirectory& build,
                 const std::function<void(fs::recursive_directory_iterator&)>& visit);
+// The build's regular files, except git's. A symlink is left out, because it could lead out of the
+// build, or name a file twice.
+std::vector<fs::path> regular_files(const BuildDirectory& build);
+
+// The names of the source files that the build compiled, according to its dependency files and
+// debug information (core/formats/source_names.h). A name is kept only if the build has a file of
+// that name, which leaves out the system's headers.
+std::vector<std::string> list_compiled_sources(const BuildDirectory& build);
 
 // Counts a run that is about to start.
 void count_run(const BuildDirectory& build, const Workload& workload);

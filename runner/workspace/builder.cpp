@@ -22,7 +22,7 @@ namespace {
 
 // A build that took this long is worth syncing to disk. That also keeps its writeback from
 // disturbing the runs.
-constexpr Duration kWorthFlushing = 30s;
+constexpr Duration kMinBuildTimeToSync = 30s;
 // Python's bytecode cache and some build tools compare file times in whole seconds. A file replaced
 // within the same second would look unchanged, and two commits would run the same code.
 constexpr auto kCoarsestTimestamp = 1100ms;
@@ -46,8 +46,8 @@ CommandLogs build_logs(const JobDirectory& directory, std::size_t index) {
   return {directory, fmt::format("build-{}", index)};
 }
 
-void record_ending(const SupervisedResult& ending, std::string_view command_name,
-                   BuildOutcome& outcome) {
+void record_failure(const SupervisedResult& ending, std::string_view command_name,
+                    BuildOutcome& outcome) {
   if (ending.failure.empty()) return;
   const bool timed_out = ending.cause == SupervisedResult::Cause::TimeLimit;
   outcome.status = timed_out ? Status::Timeout : Status::Failed;
@@ -189,7 +189,7 @@ void Builder::make(const Build& build, LockedBuild& locked, BuildOutcome& outcom
   const std::vector<Repository> unfetched = unfetched_submodules(job_, locked.directory().source());
   if (outcome.status != Status::Ok) record_unfetched(unfetched, outcome);
   if (outcome.status == Status::Ok) {
-    if (outcome.duration > kWorthFlushing) flush_disk(locked.directory().root);
+    if (outcome.duration > kMinBuildTimeToSync) flush_disk(locked.directory().root);
     Facts tools = build_tool_versions(build, locked.directory().source());
     tools.insert(toolchain_.begin(), toolchain_.end());
     for (const Repository& one : unfetched) tools[missing_submodule_key(one)] = "not fetched";
@@ -213,8 +213,8 @@ void Builder::attempt(const Build& build, const LockedBuild& locked, BuildOutcom
     install(build, locked.directory(), outcome);
   } else if (!build.recipe.command.empty()) {
     outcome.log = build_logs(directory_, outcome.build).next();
-    record_ending(run(build.recipe.command, build, locked.directory(), outcome.log), "the build",
-                  outcome);
+    record_failure(run(build.recipe.command, build, locked.directory(), outcome.log), "the build",
+                   outcome);
   }
 }
 
@@ -226,7 +226,7 @@ void Builder::install(const Build& build, const BuildDirectory& build_dir,
     const SupervisedResult ending =
         run(command, build, build_dir, log, install_variables(job_, build));
     if (is_network_failure(ending.failure)) throw try_again("{} {}", name, ending.failure);
-    record_ending(ending, name, outcome);
+    record_failure(ending, name, outcome);
     return outcome.status == Status::Ok;
   };
   const std::string& own = build.recipe.install;

@@ -96,18 +96,19 @@ void check_out(const fs::path& source, const std::string& commit, const fs::path
                const SavedIndexes& indexes) {
   const std::string facts = git(source, {"rev-parse", "--show-object-format", "--git-common-dir"});
   const std::vector<std::string_view> lines = split(facts, '\n');
-  const fs::path theirs = fs::canonical(source / lines.at(1));
-  const fs::path ours = directory / ".git";
+  const fs::path source_git_dir = fs::canonical(source / lines.at(1));
+  const fs::path git_dir = directory / ".git";
   indexes.refuse_links_to(directory);
   const bool is_reused = !list_entry_names(directory).empty();
-  remove_tree(ours);
+  remove_tree(git_dir);
   fs::create_directories(directory);
   git(directory, {"init", "--quiet", "--template=", fmt::format("--object-format={}", lines[0])});
   if (is_reused) indexes.restore(directory);
-  write_file(ours / "objects/info/alternates", (theirs / "objects").string() + "\n");
-  if (fs::exists(theirs / "shallow")) write_file(ours / "shallow", read_file(theirs / "shallow"));
-  write_file(ours / "packed-refs", try_git(source, {"show-ref", "--tags"}).out);
-  write_file(ours / "HEAD", checked_sha(commit) + "\n");
+  write_file(git_dir / "objects/info/alternates", (source_git_dir / "objects").string() + "\n");
+  if (fs::exists(source_git_dir / "shallow"))
+    write_file(git_dir / "shallow", read_file(source_git_dir / "shallow"));
+  write_file(git_dir / "packed-refs", try_git(source, {"show-ref", "--tags"}).out);
+  write_file(git_dir / "HEAD", checked_sha(commit) + "\n");
   // Unlike `git checkout`, read-tree fails when it cannot write a file.
   const CommandResult result = try_git(directory, {"read-tree", "--reset", "-u", commit});
   if (result.status != 0) {

@@ -77,11 +77,11 @@ std::string sandbox_hint(const sandbox::Policy& policy, std::string_view output)
   };
   for (const auto& [path, access] : policy.paths) {
     // Skip a directory that holds the command's own paths, since any compiler error mentions it.
-    const auto is_open_below = [&](const auto& rule) {
+    const auto is_visible_below = [&](const auto& rule) {
       return rule.second != sandbox::Access::Hidden && sandbox::is_within(rule.first, path);
     };
     if (access == sandbox::Access::Hidden && output.find(path.native()) != std::string_view::npos &&
-        std::ranges::none_of(policy.paths, is_open_below)) {
+        std::ranges::none_of(policy.paths, is_visible_below)) {
       return fmt::format(
           "because the sandbox hides {}. The testbed's `readable` shows a path, unless it "
           "is perfsheriff's own",
@@ -91,20 +91,17 @@ std::string sandbox_hint(const sandbox::Policy& policy, std::string_view output)
   if (mentions("(publickey") || mentions("host key verification") || mentions("munge") ||
       mentions("docker daemon") || mentions("could not read username")) {
     return "because the sandbox hides the account's credentials and services. The testbed's "
-           "`readable` "
-           "shows a path";
+           "`readable` shows a path";
   }
   const bool denied = policy.support.mechanism == sandbox::Mechanism::Landlock &&
                       (mentions("permission denied") || mentions("eacces"));
   if (denied) {
     return "because the sandbox refused a path. Install into $PERFSHERIFF_PREFIX, or add the path "
-           "to the "
-           "testbed's `writable` or `readable`";
+           "to the testbed's `writable` or `readable`";
   }
   if (std::ranges::any_of(kRefusals, mentions)) {
     return "because the sandbox refused a path. Install into $PERFSHERIFF_PREFIX, or add the path "
-           "to the "
-           "testbed's `writable`";
+           "to the testbed's `writable`";
   }
   if (std::ranges::any_of(kPrivileges, mentions)) {
     return "because the sandbox allows no privileges. The testbed's `sandbox: false` turns it off";
@@ -211,13 +208,13 @@ CommandEnvironment::CommandEnvironment(const Job& job, const JobDirectory& direc
     inherited_["USER"] = inherited_["LOGNAME"] = account_->name;
   }
   inherited_.try_emplace("CCACHE_DIR", cache_ / "ccache");
-  ours_ = {{kJobMarkerVariable, std::string(split(job_marker(directory), '=').back())},
-           {"PERFSHERIFF_CONFIG_DIR", job.config_dir},
-           {"PERFSHERIFF_TESTBED", job.testbed},
-           {"PERFSHERIFF_CACHE", cache_},
-           {"PERFSHERIFF_OUTPUT", output_file()},
-           {"PERFSHERIFF_OUTPUT_DIR", output_directory()},
-           {"PERFSHERIFF_TESTS", scratch_ / "tests"}};
+  job_variables_ = {{kJobMarkerVariable, std::string(split(job_marker(directory), '=').back())},
+                    {"PERFSHERIFF_CONFIG_DIR", job.config_dir},
+                    {"PERFSHERIFF_TESTBED", job.testbed},
+                    {"PERFSHERIFF_CACHE", cache_},
+                    {"PERFSHERIFF_OUTPUT", output_file()},
+                    {"PERFSHERIFF_OUTPUT_DIR", output_directory()},
+                    {"PERFSHERIFF_TESTS", scratch_ / "tests"}};
 }
 
 void CommandEnvironment::reset_scratch(const std::vector<WantedTest>& tests) const {
@@ -256,7 +253,7 @@ LaunchOptions CommandEnvironment::prepare(const std::string& command, const Buil
   }
   for (const auto& [name, value] : build.recipe.env) variables[name] = value;
   for (const auto& [name, value] : workload.env) variables[name] = value;
-  for (const auto& [name, value] : ours_) variables[name] = value;
+  for (const auto& [name, value] : job_variables_) variables[name] = value;
   variables["PATH"] = (build_dir.prefix() / "bin").string() + ":" + variables["PATH"];
   variables["PERFSHERIFF_COMMIT"] = build_dir.commit.empty() ? revision.commit : build_dir.commit;
   variables["PERFSHERIFF_VERSION"] = revision.version;
@@ -294,17 +291,17 @@ void CommandEnvironment::confine(LaunchOptions& launch, const BuildDirectory& bu
   std::vector<std::string> missing = withheld_;
   std::erase_if(missing,
                 [&](const std::string& name) { return launch.environment.contains(name); });
-  launch.explain_failure = [policy = launch.sandbox, missing, command = launch.arguments.back(),
-                            checkout = launch.directory,
-                            config_dir =
-                                ours_.at("PERFSHERIFF_CONFIG_DIR")](std::string_view output) {
-    std::string hint = policy ? sandbox_hint(*policy, output) : "";
-    if (hint.empty()) hint = missing_file_hint(command, checkout, config_dir, output);
-    const auto named = std::ranges::find_if(
-        missing, [&](const std::string& name) { return mentions_variable(output, name); });
-    if (!hint.empty() || named == missing.end()) return hint;
-    return fmt::format("because {} is withheld. `project.pass_env` passes it on", *named);
-  };
+  launch.explain_failure =
+      [policy = launch.sandbox, missing, command = launch.arguments.back(),
+       checkout = launch.directory,
+       config_dir = job_variables_.at("PERFSHERIFF_CONFIG_DIR")](std::string_view output) {
+        std::string hint = policy ? sandbox_hint(*policy, output) : "";
+        if (hint.empty()) hint = missing_file_hint(command, checkout, config_dir, output);
+        const auto named = std::ranges::find_if(
+            missing, [&](const std::string& name) { return mentions_variable(output, name); });
+        if (!hint.empty() || named == missing.end()) return hint;
+        return fmt::format("because {} is withheld. `project.pass_env` passes it on", *named);
+      };
 }
 
 std::optional<LaunchOptions> without_shell(LaunchOptions launch) {

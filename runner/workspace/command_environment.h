@@ -49,8 +49,8 @@ class CommandEnvironment {
   std::optional<SystemAccount> account_;
   mutable std::optional<JobSandbox> sandbox_;  // Mutable because it caches the common policy.
   std::vector<std::string> withheld_;  // The names of our variables that commands do not get.
-  Environment inherited_;
-  Environment ours_;
+  Environment inherited_;  // Our variables that commands get, unless the configuration sets them.
+  Environment job_variables_;  // The PERFSHERIFF_ variables that all commands of the job share.
   std::string shell_;
 };
 

@@ -1,14 +1,22 @@
-// The well-known paths that the sandbox hides, makes read-only or makes writable by default.
+// The well-known paths that the sandbox hides, makes read-only or makes writable by default, and
+// the functions that find them on this machine. sandbox_policy.h turns them into a policy.
 //
 // In these patterns, "~" is a home directory, "$NAME" is a variable, and a last component that ends
 // in "*" is a glob.
 #pragma once
 
 #include <array>
+#include <map>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "core/base/files.h"
 #include "core/base/names.h"
+#include "core/model/build.h"
+#include "core/process/sandbox.h"
 
 namespace perfsheriff::sandbox {
 
@@ -107,5 +115,30 @@ constexpr auto kCacheVariables =
 
 // The other variables that the common policy depends on.
 constexpr auto kOtherPathVariables = names("HOME", "TMPDIR", "CARGO_HOME", "GOPATH");
+
+// Empty if the variable is unset.
+std::string value_in(const Environment& variables, std::string_view name);
+
+// The paths that a pattern stands for. A pattern without a glob gives its path even if that does
+// not exist.
+std::vector<fs::path> expand(std::string_view pattern, const Environment& variables);
+
+struct ResolvedPath {
+  fs::path path;
+  std::map<fs::path, fs::path> links;  // The symlinks that were followed, with their targets.
+};
+
+// Returns nothing if the file does not exist.
+std::optional<ResolvedPath> resolve_links(const fs::path& path);
+// The path without symlinks. Empty if the file does not exist.
+fs::path real_path(const fs::path& path);
+
+// Adds a rule for the file that `path` leads to, if it exists, and keeps the symlinks on the way
+// visible.
+void set_access(Policy& policy, const fs::path& path, Access access);
+
+// Whether a settings file has a URL with credentials, git's Authorization header, or a secret's
+// name with a literal value.
+bool holds_credential(const fs::path& file);
 
 }  // namespace perfsheriff::sandbox

@@ -1,7 +1,6 @@
 #include "runner/workspace/sandbox_policy.h"
 
 #include <algorithm>
-#include <deque>
 
 #include <pwd.h>
 #include <sys/fsuid.h>
@@ -11,7 +10,6 @@
 #include "core/base/environment.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/model/state_directory.h"
 #include "core/process/linux.h"
@@ -28,102 +26,8 @@ using namespace sandbox;
 // The common policy is rebuilt this often, so that a credential which appears during a job is
 // hidden from later commands.
 constexpr Duration kCommonPolicyLifetime = 1s;
-constexpr int kMaxSymlinks = 40;  // The kernel's own limit on symlinks in a path.
-constexpr std::uintmax_t kLargestSettingsFile = 1 << 20;
 // Each sibling costs a mount at the start of every command.
 constexpr std::size_t kMaxSiblings = 200;
-
-std::string value_in(const Environment& variables, std::string_view name) {
-  const auto found = variables.find(std::string(name));
-  return found == variables.end() ? "" : found->second;
-}
-
-// Expands a pattern of sandbox_paths.h. A pattern without a glob gives its path even if that does
-// not exist.
-std::vector<fs::path> expand(std::string_view pattern, const Environment& variables) {
-  std::string text(pattern);
-  if (text.starts_with('~')) text.replace(0, 1, "$HOME");
-  if (text.starts_with('$')) {
-    const std::size_t end = std::min(text.find('/'), text.size());
-    const std::string value = value_in(variables, text.substr(1, end - 1));
-    if (!value.starts_with('/')) return {};
-    text.replace(0, end, value);
-  }
-  const fs::path path = text;
-  if (!pattern.ends_with('*')) return {path};
-  std::vector<fs::path> matches;
-  const std::string glob = path.filename();
-  for (const std::string& name : list_entry_names(path.parent_path())) {
-    if (glob_match(glob, name)) matches.push_back(path.parent_path() / name);
-  }
-  return matches;
-}
-
-struct ResolvedPath {
-  fs::path path;
-  std::map<fs::path, fs::path> links;  // The symlinks that were followed, with their targets.
-};
-
-// Returns nothing if the file does not exist.
-std::optional<ResolvedPath> resolve_links(const fs::path& path) {
-  if (!path.is_absolute() || ::access(path.c_str(), F_OK) != 0) return std::nullopt;
-  const std::string& text = path.native();
-  const bool is_plain =
-      text.find("/./") == std::string::npos && text.find("..") == std::string::npos &&
-      text.find("//") == std::string::npos && !text.ends_with('/') && !text.ends_with('.');
-  if (is_plain && open_without_links(path)) return ResolvedPath{path};  // The usual case.
-  ResolvedPath resolved;
-  std::deque<fs::path> rest(path.begin(), path.end());
-  for (int followed = 0; !rest.empty() && followed < kMaxSymlinks;) {
-    const fs::path name = std::move(rest.front());
-    rest.pop_front();
-    if (name.empty() || name == ".") continue;
-    fs::path next = name == ".." ? resolved.path.parent_path() : resolved.path / name;
-    std::error_code no_link;
-    const fs::path target = fs::read_symlink(next, no_link);
-    if (no_link) {
-      resolved.path = std::move(next);
-    } else {
-      resolved.links[next] = target;
-      rest.insert(rest.begin(), target.begin(), target.end());
-      ++followed;
-    }
-  }
-  return rest.empty() ? std::optional(resolved) : std::nullopt;
-}
-
-fs::path real_path(const fs::path& path) {
-  return resolve_links(path).value_or(ResolvedPath{}).path;
-}
-
-void set_access(sandbox::Policy& policy, const fs::path& path, Access access) {
-  if (auto resolved = resolve_links(path)) {
-    policy.paths[resolved->path] = access;
-    policy.links.merge(resolved->links);
-  }
-}
-
-// Looks for a URL with credentials, git's Authorization header, or a secret's name with a literal
-// value.
-bool holds_credential(const fs::path& file) {
-  std::error_code unreadable;
-  if (fs::file_size(file, unreadable) > kLargestSettingsFile) return false;
-  const std::string text = read_kernel_file(file).value_or("");
-  return std::ranges::any_of(split(text, '\n'), [](std::string_view whole) {
-    const std::string_view line = trim(whole);
-    if (line.starts_with('#')) return false;
-    const std::string lower = to_lower(line);
-    if (has_url_credentials(line) || lower.find("authorization:") != std::string::npos ||
-        lower.find("<password>") != std::string::npos || lower.starts_with("npmauth")) {
-      return true;
-    }
-    const std::size_t equals = line.find('=');
-    if (equals == std::string_view::npos) return false;
-    const std::string_view value = trim(line.substr(equals + 1));
-    return is_secret_name(trim(line.substr(0, equals))) && value.size() >= 8 &&
-           value.find('$') == std::string_view::npos;
-  });
-}
 
 // Creates a directory with the account's permissions, so that a symlink which the account has
 // planted cannot make root write elsewhere.
@@ -158,12 +62,12 @@ class PolicyBuilder {
     variables_["GOPATH"] = std::string(split(variables_["GOPATH"], ':').front());
     // Credentials may be in the runner's home directory, or in that of the commands' account.
     const Environment own = current_environment();
-    accounts_ = {own};
+    account_variables_ = {own};
     const passwd* entry = ::getpwuid(::geteuid());
     for (const std::string& other : {home.string(), std::string(entry ? entry->pw_dir : "")}) {
-      if (other != value_in(own, "HOME")) accounts_.push_back({{"HOME", other}});
+      if (other != value_in(own, "HOME")) account_variables_.push_back({{"HOME", other}});
     }
-    accounts_.push_back({{"HF_HOME", value_in(variables_, "HF_HOME")}});
+    account_variables_.push_back({{"HF_HOME", value_in(variables_, "HF_HOME")}});
   }
 
   sandbox::Policy build() && {
@@ -202,7 +106,7 @@ class PolicyBuilder {
       return is_within(value_in(account, "HOME"), real);
     };
     if (real.empty() || temporary_.contains(real) || real == "/dev/null" ||
-        std::ranges::any_of(accounts_, holds_home)) {
+        std::ranges::any_of(account_variables_, holds_home)) {
       return;
     }
     policy_.paths[real] = Access::Hidden;
@@ -211,7 +115,7 @@ class PolicyBuilder {
   std::vector<fs::path> in_any_account(std::string_view pattern) const {
     if (pattern.starts_with('/')) return expand(pattern, {});
     std::vector<fs::path> paths;
-    for (const Environment& account : accounts_) {
+    for (const Environment& account : account_variables_) {
       std::ranges::move(expand(pattern, account), std::back_inserter(paths));
     }
     return paths;
@@ -219,7 +123,7 @@ class PolicyBuilder {
 
   // Resolves the paths. Drops any that passes through a symlink which an earlier command could have
   // planted.
-  std::vector<fs::path> trusted(const std::vector<fs::path>& paths) const {
+  std::vector<fs::path> resolve_trusted(const std::vector<fs::path>& paths) const {
     std::vector<ResolvedPath> all;
     for (const fs::path& path : paths) {
       if (auto resolved = resolve_links(path)) all.push_back(*std::move(resolved));
@@ -289,7 +193,7 @@ class PolicyBuilder {
         paths.push_back(path);
       }
     }
-    for (const fs::path& path : trusted(paths)) policy_.paths[path] = Access::Write;
+    for (const fs::path& path : resolve_trusted(paths)) policy_.paths[path] = Access::Write;
     // Create the directory in which `bisect` keeps its mirrors, so that no command can create it
     // first.
     for (const char* pattern : {"~/.cache/perfsheriff", "$XDG_CACHE_HOME/perfsheriff"}) {
@@ -312,7 +216,7 @@ class PolicyBuilder {
 
   void hide_credentials() {
     const auto hide_by_default = [&](const fs::path& path) {
-      if (!is_named_writable(path)) hide(path);
+      if (!is_listed_as_writable(path)) hide(path);
     };
     const auto each = [&](std::string_view pattern) {
       std::ranges::for_each(in_any_account(pattern), hide_by_default);
@@ -339,7 +243,7 @@ class PolicyBuilder {
     }
   }
 
-  bool is_named_writable(const fs::path& path) const {
+  bool is_listed_as_writable(const fs::path& path) const {
     return std::ranges::any_of(job_.machine.writable, [&](const std::string& pattern) {
       return std::ranges::count(expand(pattern, variables_), path) > 0;
     });
@@ -353,7 +257,7 @@ class PolicyBuilder {
     }
     if (runs_as_root()) sockets.insert(sockets.end(), kRootSockets.begin(), kRootSockets.end());
     for (const fs::path& socket : sockets) {
-      if (is_named_writable(socket)) continue;
+      if (is_listed_as_writable(socket)) continue;
       // With Landlock, refuse connections and do not hide the socket. That keeps /tmp open for new
       // files.
       if (uses_mounts()) {
@@ -369,7 +273,7 @@ class PolicyBuilder {
     for (const std::string& pattern : job_.machine.readable) {
       std::ranges::move(expand(pattern, variables_), std::back_inserter(paths));
     }
-    for (const fs::path& path : trusted(paths)) {
+    for (const fs::path& path : resolve_trusted(paths)) {
       change(path, Access::Hidden, Access::Read);
       policy_.sockets.erase(path);
     }
@@ -418,7 +322,7 @@ class PolicyBuilder {
 
   void protect_bot() {
     for (const fs::path& path : job_.assets.read_only) {
-      if (!is_named_writable(path)) protect_directory(path);
+      if (!is_listed_as_writable(path)) protect_directory(path);
     }
     hide_state(job_.assets.state_dir);
     hide_entirely(directory_.root);
@@ -448,8 +352,9 @@ class PolicyBuilder {
   const Job& job_;
   const JobDirectory& directory_;
   const std::optional<SystemAccount>& account_;
-  Environment variables_;              // The command's environment.
-  std::vector<Environment> accounts_;  // For each account, the variables that locate its files.
+  Environment variables_;  // The command's environment.
+  std::vector<Environment>
+      account_variables_;  // For each account, the variables that locate its files.
   std::set<fs::path> temporary_;
   sandbox::Policy policy_;
 };

@@ -1,7 +1,7 @@
 // The figures that the runner takes of a whole run.
 #include <linux/perf_event.h>
 
-#include "core/process/counter.h"
+#include "core/process/linux.h"
 #include "core/process/supervise.h"
 #include "tests/runner/rig.h"
 #include "tests/support/expect.h"
