@@ -17,7 +17,6 @@
 #include "runner/measure/measurer.h"
 #include "runner/workspace/build_directory.h"
 #include "runner/workspace/command_environment.h"
-#include "runner/workspace/compiled_sources.h"
 
 namespace perfsheriff::runner {
 namespace {

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "core/base/clock.h"
+#include "core/base/names.h"
 #include "core/model/build.h"
-#include "core/model/usage.h"
 
 namespace perfsheriff {
 
@@ -35,6 +35,14 @@ struct WantedTest {
 
   bool operator==(const WantedTest&) const = default;
 };
+
+// The figures that the runner takes of a whole run, whatever its command prints. A suite chooses
+// them with `measure`.
+enum class Usage { PeakMemory, GpuMemory, CpuTime, Instructions, GpuEnergy, BuildTime, BinarySize };
+constexpr auto names_of(Usage) {
+  return names("peak_memory", "gpu_memory", "cpu_time", "instructions", "gpu_energy", "build_time",
+               "binary_size");
+}
 
 // A value for Workload::gpus: one GPU if the testbed has any, and otherwise none.
 constexpr int kGpuIfAny = -1;
