@@ -68,7 +68,7 @@ TEST(BilinearAxis, PutsCentresAtHalfIntegers) {
   // The values 0, 1, 2 at twice the resolution.
   std::vector<float> result;
   for (int out = 0; out < 6; ++out) {
-    const Between source = BilinearAxis{3, 6}.source(out);
+    const Neighbours source = BilinearAxis{3, 6}.source(out);
     result.push_back(source.weight_of(1) + 2 * source.weight_of(2));
   }
   EXPECT_THAT(result, ElementsAre(0, 0.25, 0.75, 1.25, 1.75, 2));
