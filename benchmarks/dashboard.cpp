@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "bot/store/cases.h"
-#include "bot/store/jobs.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/tasks.h"
 #include "bot/web/routes.h"

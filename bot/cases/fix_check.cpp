@@ -6,17 +6,15 @@
 
 #include <fmt/core.h>
 
-#include "bot/cases/duplicates.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/cases/reconcile.h"
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
 #include "bot/model/case.h"
 #include "bot/report/comments.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/outbox.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
 #include "bot/store/status.h"
@@ -80,7 +78,7 @@ double other_changes_up_to(Store& store, const Case& c, Id series, const Nightly
 }
 
 bool can_be_verified(const Case& c, const Revision& revision) {
-  return is_published(last_unaffected(c, revision)) == is_published(revision);
+  return is_same_kind(last_unaffected(c, revision), revision);
 }
 
 // A fix check cannot measure a dependency's regression. Both builds would get today's dependency,
@@ -257,12 +255,12 @@ void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck
     mark_examined(context.store, result.balance, nightly, measured || task.answer.has_value());
   }
   if (progress) return apply_fix(context, c, fix);
-  const std::string news = fmt::format("measured again at {}", label_of(nightly.revision));
+  const std::string reason = fmt::format("measured again at {}", label_of(nightly.revision));
   // An open case is not closed here, because a person may have reopened it although it is fixed.
   // A case with duplicates may be waiting only for them.
-  if (is_closed(c) || !c.duplicates.empty()) return apply_ledger_state(context, c, news);
+  if (is_closed(c) || !c.duplicates.empty()) return apply_ledger_state(context, c, reason);
   refresh_balances(context.store, c);
-  add_to_timeline(context, c, news + ": no more of it is fixed");
+  add_to_timeline(context, c, reason + ": no more of it is fixed");
 }
 
 // Whether the newest nightly can contain a fix that was merged before the issue was closed.
@@ -463,13 +461,13 @@ void book_verified_fix(const EventContext& context, Case& c, const Revision& rev
     ledger::require_check(context.store, duplicate.source.id, newest.position);
   c.fix = Fix{revision};
   const CaseState state = refresh_balances(context.store, c);
-  const std::string news =
+  const std::string reason =
       fmt::format("{} no longer has the regression{}", label_of(revision),
                   state == CaseState::Fixed ? "" : " on " + rows.front().series.key.testbed);
   // A duplicate's issue stays closed, and the issue that tracks it is updated.
-  if (c.duplicate_of) return add_to_timeline(context, c, news);
+  if (c.duplicate_of) return add_to_timeline(context, c, reason);
   if (state != CaseState::Open) c.claim.reset();
-  move_to(context, c, state, news);
+  move_to(context, c, state, reason);
 }
 
 }  // namespace perfsheriff

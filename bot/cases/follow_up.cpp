@@ -3,17 +3,25 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
 
 #include "bot/analysis/case_report.h"
-#include "bot/cases/duplicates.h"
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
+#include "bot/cases/triage.h"
 #include "bot/report/comments.h"
 #include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
+#include "bot/store/history.h"
+#include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/outbox.h"
 #include "bot/store/queues.h"
-#include "bot/store/reminders.h"
 #include "bot/store/series.h"
+#include "bot/tasks/suite_cells.h"
+#include "core/base/log.h"
 
 namespace perfsheriff {
 namespace {
@@ -42,9 +50,9 @@ bool still_shows(const Signal& signal, const Point& point) {
 }
 
 // Reads the newest nightly that has a usable point for the worst series.
-std::optional<LatestCheck> check_latest_nightly(Store& store, const Case& c,
-                                                const std::vector<CaseFinding>& findings) {
-  std::optional<LatestCheck> latest;
+std::optional<LatestNightly> check_latest_nightly(Store& store, const Case& c,
+                                                  const std::vector<CaseFinding>& findings) {
+  std::optional<LatestNightly> latest;
   Id nightly = 0;
   for (const CaseFinding& finding : findings) {
     const Signal& signal = *finding.signal;
@@ -56,7 +64,7 @@ std::optional<LatestCheck> check_latest_nightly(Store& store, const Case& c,
     if (last.empty() || (signal.after && !last[0].value)) continue;
     if (!latest) {
       nightly = last[0].nightly;
-      latest = LatestCheck{.revision = nightlies::get(store, nightly).revision};
+      latest = LatestNightly{.revision = nightlies::get(store, nightly).revision};
     }
     if (last[0].nightly != nightly) continue;
     Comparison& row = latest->rows.emplace_back(Comparison{.series = signal.series,
@@ -109,9 +117,9 @@ void update_open_case(const EventContext& context, Id id) {
   Case c = cases::get(context.store, id);
   if (!c.duplicates.empty()) follow_duplicates(context, c);
   if (c.state != CaseState::Open) return;
-  const Revision known = c.explanation.latest.value_or(LatestCheck()).revision;
+  const Revision known = c.explanation.latest.value_or(LatestNightly()).revision;
   update_from_nightlies(context, c);
-  if (c.explanation.latest.value_or(LatestCheck()).revision == known) return;
+  if (c.explanation.latest.value_or(LatestNightly()).revision == known) return;
   cases::save(context.store, c);
   outbox::add(context.store, {.kind = Message::Kind::Sync, .case_id = c.id});
 }
@@ -128,5 +136,214 @@ void queue_due_reminders(const EventContext& context) {
                 {.kind = Message::Kind::Remind, .case_id = id, .text = render_reminder(c, *after)});
   }
 }
+
+namespace {
+
+std::optional<OriginalIssueQuestion> question_about_original(const Case& c) {
+  if (!has_single_culprit(c) || !c.change) return std::nullopt;
+  if (c.change->patch.empty() && c.change->picked_from.empty()) return std::nullopt;
+  return OriginalIssueQuestion{c.change->picked_from, c.change->patch,
+                               c.original ? c.original->number : 0};
+}
+
+}  // namespace
+
+void ask_for_original(const EventContext& context, const Case& c) {
+  const std::optional<OriginalIssueQuestion> question = question_about_original(c);
+  if (!context.config.github || !question) return;
+  const Lookup lookup = make_lookup({Owner::Kind::Case, c.id}, *question);
+  const std::vector<Lookup> asked = lookups::owned_by(context.store, lookup.owner);
+  if (std::ranges::count(asked, lookup.question, &Lookup::question) > 0) return;
+  lookups::add(context.store, lookup, lookups::RetryPolicy::Short);
+}
+
+void store_original_issue(const EventContext& context, Case& c, const Lookup& lookup) {
+  if (!lookup.answer) {
+    return log::warning("case {}: cannot look for the same change on other branches: {}", c.id,
+                        lookup.failure.message);
+  }
+  // GitHub's lists sometimes come back empty, so a link that was found is never dropped.
+  const auto original = decode<OriginalIssueQuestion::Answer>(*lookup.answer);
+  if (!original || original == c.original) return;
+  c.original = original;
+  add_to_timeline(context, c,
+                  fmt::format("the issue of its original, number {}, is {}", original->number,
+                              name_of(original->state)));
+}
+
+void refresh_originals(const EventContext& context) {
+  if (!context.config.github) return;
+  constexpr std::size_t kAll = std::numeric_limits<int>::max();
+  for (const auto& [c, signals] : case_summaries::latest(context.store, {CaseState::Open}, kAll)) {
+    const bool picked = c.original || (c.change && !c.change->picked_from.empty());
+    if (c.filed && picked) ask_for_original(context, c);
+  }
+}
+
+namespace {
+
+bool agree_on_shared_axes(const Cell& one, const Cell& other) {
+  return std::ranges::all_of(one, [&](const auto& axis) {
+    return !other.contains(axis.first) || other.at(axis.first) == axis.second;
+  });
+}
+
+class SeriesMover {
+ public:
+  explicit SeriesMover(const EventContext& context) : context_(context), store_(context.store) {
+    for (const TestbedConfig& testbed : context.config.testbeds) {
+      const std::vector<SuiteCell> cells = nightly_cells_on(context.config, testbed.name);
+      if (cells.empty()) continue;
+      for (const SuiteCell& suite_cell : cells) {
+        cells_.insert({testbed.name, suite_cell.workload.suite, suite_cell.workload.cell});
+      }
+      const std::optional<Nightly> last = nightlies::last_measured(store_, testbed.name);
+      const auto night = last ? nightlies::night(store_, last->id, testbed.name) : std::nullopt;
+      all_measured_ &= night && night->plan == plan_hash(cells) && night->problem.empty();
+    }
+  }
+
+  void run() {
+    for (const Id id : ledger::regressed_series(store_)) {
+      const std::vector<Point> last = series::points(store_, id, {.count = 1});
+      const Series series = series::find_by_id(store_, id).value().series;
+      if (!is_configured(series.key) || last.empty() || !last[0].value) follow({id, series});
+    }
+    for (auto& [id, c] : changed_) save(c);
+  }
+
+ private:
+  bool is_configured(const SeriesKey& key) const {
+    return cells_.contains({key.testbed, key.suite, key.cell});
+  }
+
+  const std::vector<WatchedSeries>& watched() {
+    if (!watched_) watched_ = watched_series(context_.config, series::all(store_));
+    return *watched_;
+  }
+
+  // The series of the same benchmark that began after the regression, and whose testbed and suite
+  // differ least from the old one's.
+  std::vector<StoredSeries> reconfigured(const StoredSeries& old, std::int64_t since) {
+    const SeriesKey& key = old.series.key;
+    std::map<int, std::vector<StoredSeries>> by_distance;
+    for (const WatchedSeries& one : watched()) {
+      const SeriesKey& other = one.stored.series.key;
+      if (other.name != key.name || other.metric != key.metric || !is_configured(other) ||
+          !agree_on_shared_axes(key.cell, other.cell)) {
+        continue;
+      }
+      const std::vector<Point> first =
+          series::points(store_, one.stored.id, {.count = 1, .earliest = true});
+      if (first.empty() || first[0].position < since) continue;
+      const int distance =
+          (other.testbed != key.testbed ? 2 : 0) + (other.suite != key.suite ? 1 : 0);
+      by_distance[distance].push_back(one.stored);
+    }
+    if (by_distance.empty()) return {};
+    // Before moving to another testbed, wait until all have run the new configuration.
+    const bool elsewhere = by_distance.begin()->first >= 2;
+    return elsewhere && !all_measured_ ? std::vector<StoredSeries>() : by_distance.begin()->second;
+  }
+
+  void follow(const StoredSeries& old) {
+    const std::vector<LedgerEntry> entries = ledger::of_series(store_, old.id);
+    std::map<Id, LedgerEntry> balances;
+    for (const LedgerEntry& entry : entries) balances[entry.case_id] = entry;
+    std::erase_if(balances, [](const auto& pair) { return !pair.second.is_outstanding(); });
+
+    std::vector<StoredSeries> successors;
+    const bool configured = is_configured(old.series.key);
+    if (configured) {
+      for (const WatchedSeries& one : watched()) {
+        if (one.stored.id == old.id) return;  // It fails or has vanished, and may come back.
+        if (std::ranges::count(one.earlier_names, old.id) > 0) successors.push_back(one.stored);
+      }
+    } else {
+      std::int64_t since = balances.begin()->second.position;
+      for (const auto& [id, balance] : balances) since = std::min(since, balance.position);
+      successors = reconfigured(old, since);
+      if (successors.empty() && !all_measured_) return;
+    }
+    for (const auto& [id, balance] : balances) {
+      Case& c = changed_.contains(id) ? changed_[id] : changed_[id] = cases::get(store_, id);
+      const Signal* signal = own_signal(c, old.series.key);
+      // If a rule renames a benchmark that had vanished, nothing was lost, and the signal is
+      // dropped.
+      const bool settled =
+          signal == nullptr || (configured && signal->kind == SignalKind::Vanished);
+      if (settled) successors.clear();
+      if (signal != nullptr) move_signal(c, *signal, successors);
+    }
+    move_entries(entries, successors);
+  }
+
+  static void move_signal(Case& c, const Signal old, std::span<const StoredSeries> successors) {
+    if (successors.empty()) {
+      own_signal(c, old.series.key)->cause = SignalCause::Benchmark;
+      return;
+    }
+    const auto is_old = [&](const auto& row) { return row.series.key == old.series.key; };
+    std::erase_if(c.signals, is_old);
+    std::erase_if(c.whole_suite, is_old);
+    for (const StoredSeries& successor : successors) {
+      if (own_signal(c, successor.series.key) != nullptr) continue;
+      Signal& signal = c.signals.emplace_back(old);
+      signal.series = successor.series;
+      signal.rerun.value().series = successor.series;
+      if (is_waived(c, old)) c.waiver->sizes.push_back(*signal.rerun);
+    }
+    if (c.testbed == old.series.key.testbed) c.testbed = successors.front().series.key.testbed;
+  }
+
+  // Copies the entries to the successors. Each regression gets a fix check there, because it need
+  // not show in all of them.
+  void move_entries(std::span<const LedgerEntry> entries,
+                    std::span<const StoredSeries> successors) {
+    const std::int64_t newest = nightlies::latest(store_, 1).at(0).position;
+    for (const StoredSeries& successor : successors) {
+      const std::vector<LedgerEntry> own = ledger::of_series(store_, successor.id);
+      for (LedgerEntry entry : entries) {
+        const auto is_same = [&](const LedgerEntry& other) {
+          return other.case_id == entry.case_id && other.cause == entry.cause;
+        };
+        if (entry.kind == StepKind::Machine || std::ranges::any_of(own, is_same)) continue;
+        entry.series = successor.id;
+        entry.due_from = entry.is_outstanding() ? newest : 0;
+        ledger::add(store_, entry);
+      }
+    }
+    for (LedgerEntry entry : entries) {
+      entry.case_id = 0;
+      entry.remains = 1;
+      ledger::save(store_, entry);
+    }
+  }
+
+  void save(Case& c) {
+    if (c.check) stop_work_on(context_, c);
+    if (!own_regressions(c).empty()) {
+      apply_ledger_state(context_, c,
+                         "some of its series are no longer measured, or have other names now");
+    } else if (is_closed(c)) {
+      add_to_timeline(context_, c, "its series are no longer measured");
+    } else {
+      stop_work_on(context_, c);
+      dismiss(context_, c, Dismissal::BenchmarkChanged,
+              "the configuration no longer measures its series, or renames or ignores them");
+    }
+  }
+
+  const EventContext& context_;
+  Store& store_;
+  std::set<std::tuple<std::string, std::string, Cell>> cells_;  // (testbed, suite, cell)
+  bool all_measured_ = true;  // Every testbed has had a good night with its current configuration.
+  std::optional<std::vector<WatchedSeries>> watched_;
+  std::map<Id, Case> changed_;
+};
+
+}  // namespace
+
+void move_cases_to_successors(const EventContext& context) { SeriesMover(context).run(); }
 
 }  // namespace perfsheriff

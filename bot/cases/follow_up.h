@@ -1,4 +1,14 @@
-// Keeps an open issue current with the nightlies: the chart of its worst series, and whether the
+// Keeps an open case current: with the nightlies, with the issue of the same change on another
+// branch, and with the configuration.
+#pragma once
+
+#include "bot/model/case.h"
+#include "bot/model/lookup.h"
+#include "bot/tasks/event_context.h"
+
+namespace perfsheriff {
+
+// After each nightly, the issue gets a new chart of its worst series, and says whether the
 // newest nightly still has the change. This only reads stored points, and never closes a case.
 // fix_check.h does that.
 //
@@ -8,14 +18,8 @@
 // --once` would wait for one, and a changed `remind_after` would not move it. The store knows of
 // commands and decisions. The tracker looks for comments and other activity just before it posts
 // (bot/tracker/follow_up.h).
-#pragma once
 
-#include "bot/model/case.h"
-#include "bot/tasks/event_context.h"
-
-namespace perfsheriff {
-
-// Updates the chart and the latest check in `c.explanation`, without saving the case.
+// Updates the chart and the latest nightly in `c.explanation`, without saving the case.
 void update_from_nightlies(const EventContext& context, Case& c);
 
 // Queues an event for each open, filed case, whose handler is update_open_case(). A case may hold
@@ -26,5 +30,29 @@ void update_open_case(const EventContext& context, Id id);
 
 // Queues the reminders that are due. Called after each poll for comments.
 void queue_due_reminders(const EventContext& context);
+
+// Links the issue of a cherry-pick to the issue of its original, and shows what was decided there.
+//
+// Each branch has its own instance and store, so all that two instances share is the issue tracker.
+// The original is therefore found among the issues that the bot's account has filed, by the Result
+// JSON in their text. It either blames a commit that the culprit's "cherry picked from" trailer
+// names, or has the same diff, which also finds a cherry-pick that has no trailer.
+//
+// The decision is only shown. Anybody can write a trailer, and a cost that is acceptable on one
+// branch need not be on another, so a waiver never carries over.
+
+// Starts the lookup, if the case has a single culprit. The issue does not wait for it. A summary is
+// enough for `c`.
+void ask_for_original(const EventContext& context, const Case& c);
+// Stores the answer to an OriginalIssueQuestion, and updates the issue if it has changed.
+void store_original_issue(const EventContext& context, Case& c, const Lookup& lookup);
+// Asks again for each open case that is known to be a cherry-pick, since its original may be filed,
+// waived or fixed later.
+void refresh_originals(const EventContext& context);
+
+// A case cannot be fixed in a series that is no longer measured. So when a suite, testbed or
+// benchmark is renamed, or a matrix gains an axis, this moves the case's signal, ledger entries and
+// waiver to the series that replace the old one. If there are none, the case drops the signal.
+void move_cases_to_successors(const EventContext& context);
 
 }  // namespace perfsheriff

@@ -9,19 +9,17 @@
 
 #include "bot/analysis/statistics.h"
 #include "bot/cases/bisect.h"
-#include "bot/cases/blame.h"
-#include "bot/cases/duplicates.h"
 #include "bot/cases/explain.h"
 #include "bot/cases/fix_check.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/cases/reconcile.h"
+#include "bot/cases/triage.h"
 #include "bot/model/case.h"
 #include "bot/model/series.h"
 #include "bot/report/comments.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/outbox.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
 
@@ -141,7 +139,8 @@ LedgerEntry entry_for_case(Store& store, const Case& c) {
     step.cause = name_of(Cause(*versions));
   } else if (has_verdict(c, BisectVerdict::Dependency)) {
     step.kind = StepKind::Dependency;
-    step.cause = "a dependency at " + build_id(c.affected.revision);  // The same on all testbeds.
+    step.cause =
+        "a dependency at " + to_string(build_id(c.affected.revision));  // The same on all testbeds.
   }
   return step;
 }
@@ -232,12 +231,12 @@ CaseState refresh_balances(Store& store, Case& c) {
   return waived ? CaseState::Accepted : CaseState::Fixed;
 }
 
-void apply_ledger_state(const EventContext& context, Case& c, const std::string& news) {
+void apply_ledger_state(const EventContext& context, Case& c, const std::string& reason) {
   const CaseState state = refresh_balances(context.store, c);
   const bool follows_ledger =
       c.state == CaseState::Open || c.state == CaseState::Accepted || c.state == CaseState::Fixed;
-  if (!follows_ledger || state == c.state) return add_to_timeline(context, c, news);
-  if (state == CaseState::Open && !c.filed) return open_case(context, c, news);
+  if (!follows_ledger || state == c.state) return add_to_timeline(context, c, reason);
+  if (state == CaseState::Open && !c.filed) return open_case(context, c, reason);
 
   const bool reopens = state == CaseState::Open;
   // A regression that comes back under its waiver gets no comment.
@@ -253,7 +252,7 @@ void apply_ledger_state(const EventContext& context, Case& c, const std::string&
                                 .text = reopens ? render_reopened(c, context.config)
                                                 : render_fix(c, context.config)});
   }
-  move_to(context, c, state, news);
+  move_to(context, c, state, reason);
 }
 
 void request_review(Store& store) { inbox::add_once(store, event::LedgerDue{}); }

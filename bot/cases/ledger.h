@@ -42,9 +42,9 @@ double rounded_remains(const Signal& signal, double remains);
 // case whose investigation is over: open, accepted or fixed. The balances of its duplicates count
 // too.
 CaseState refresh_balances(Store& store, Case& c);
-// Moves the case to that state, and adds `news` to its timeline. Closing or reopening its issue
+// Moves the case to that state, and adds `reason` to its timeline. Closing or reopening its issue
 // posts a comment with the figures.
-void apply_ledger_state(const EventContext& context, Case& c, const std::string& news);
+void apply_ledger_state(const EventContext& context, Case& c, const std::string& reason);
 
 // Queues a call of review_ledger(). Call it after anything that may have unblocked a waiting case.
 void request_review(Store& store);

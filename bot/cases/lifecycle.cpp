@@ -10,15 +10,12 @@
 #include "bot/cases/fix_check.h"
 #include "bot/cases/follow_up.h"
 #include "bot/cases/ledger.h"
-#include "bot/cases/originals.h"
 #include "bot/cases/reconcile.h"
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
 #include "bot/model/series.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
-#include "bot/store/outbox.h"
 #include "bot/store/queues.h"
-#include "bot/store/reminders.h"
 #include "bot/store/tasks.h"
 #include "bot/tasks/suite_cells.h"
 #include "core/base/log.h"
@@ -35,7 +32,7 @@ void assign_stable_key(Store& store, Case& c) {
   const std::string key =
       short_hash(c.culprit ? "culprit " + c.culprit->commits.back().sha
                            : fmt::format("{} {} since {}", c.testbed, name_of(c.signals[0].kind),
-                                         build_id(c.base.revision)));
+                                         to_string(build_id(c.base.revision))));
   // If an earlier case has this key, the two must not share an issue.
   if (!cases::key_is_taken(store, key)) c.key = key;
 }
@@ -130,8 +127,8 @@ void dismiss(const EventContext& context, Case& c, Dismissal dismissal, const st
 }
 
 void add_case(const EventContext& context, Case& c, const std::string& cause) {
-  c.key = short_hash(fmt::format("{} {} {} {}", c.testbed, build_id(c.base.revision),
-                                 build_id(c.affected.revision), cause));
+  c.key = short_hash(fmt::format("{} {} {} {}", c.testbed, to_string(build_id(c.base.revision)),
+                                 to_string(build_id(c.affected.revision)), cause));
   c.run_url = context.config.run_url;
   c.raised_at = context.now;
   cases::add(context.store, c);
@@ -146,9 +143,10 @@ void move_to(const EventContext& context, Case& c, CaseState state, const std::s
   }
   // An open case is no longer being explained, so no layout test is to come.
   if (state == CaseState::Open) c.explanation.awaits_layout_test = false;
-  const bool is_news = c.reason != reason;
+  const bool is_new_reason = c.reason != reason;
   c.reason = reason;
-  add_to_timeline(context, c, is_news ? reason : fmt::format("the case is {}", name_of(state)));
+  add_to_timeline(context, c,
+                  is_new_reason ? reason : fmt::format("the case is {}", name_of(state)));
 }
 
 void add_to_timeline(const EventContext& context, Case& c, const std::string& text) {

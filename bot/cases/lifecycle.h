@@ -10,9 +10,9 @@
 //   explaining       explain.h                 more measurements are made for the issue
 //   open             follow_up.h               the issue is updated after each nightly
 //   fixed            fix_check.h               the fix has been verified
-//   accepted, noise  waivers.h                 a person has decided
+//   accepted, noise  triage.h                  a person has decided
 //
-// People can also name an open case's culprit (blame.h), or join it to another (duplicates.h).
+// People can also name an open case's culprit, or join it to another (triage.h).
 //
 // A state's `begin_` function starts the task that the state waits for, and its `end_` function
 // handles the result. Explaining begins by entering the change in the ledger (ledger.h), where it

@@ -14,13 +14,12 @@
 #include "bot/cases/fix_check.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
 #include "bot/model/case.h"
 #include "bot/report/comments.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/outbox.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
 #include "core/base/text.h"
@@ -142,17 +141,18 @@ void take_new_landing(const EventContext& context, Case& earlier, const Case& c,
   if (landed.change) landed.change->original.reset();
   book_own_steps(context.store, landed);
 
-  const std::string news = fmt::format("the same change has landed again, as case {} found", c.id);
+  const std::string reason =
+      fmt::format("the same change has landed again, as case {} found", c.id);
   if (refresh_balances(context.store, landed) == CaseState::Accepted) {
-    return move_to(context, landed, CaseState::Accepted, news + ", and its waiver holds");
+    return move_to(context, landed, CaseState::Accepted, reason + ", and its waiver holds");
   }
   if (is_closed(earlier) && earlier.filed) {
     outbox::add(context.store, {.kind = Message::Kind::Comment,
                                 .case_id = earlier.id,
                                 .text = render_returned(landed, earlier, context.config)});
   }
-  if (c.state != CaseState::Explaining) return open_case(context, landed, news);
-  add_to_timeline(context, landed, news);
+  if (c.state != CaseState::Explaining) return open_case(context, landed, reason);
+  add_to_timeline(context, landed, reason);
   continue_explaining(context, landed);
 }
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <memory>
 
+#include "bot/cli/command_line.h"
 #include "bot/cli/options.h"
 #include "bot/cli/run_task.h"
-#include "bot/cli/subcommands.h"
 #include "bot/daemon/foreground.h"
 #include "bot/report/bisection.h"
 #include "bot/sources/source.h"

@@ -12,9 +12,9 @@
 #include <fmt/core.h>
 
 #include "bot/analysis/compare.h"
+#include "bot/cli/command_line.h"
 #include "bot/cli/options.h"
 #include "bot/cli/run_task.h"
-#include "bot/cli/subcommands.h"
 #include "bot/executors/executor.h"
 #include "bot/github/permissions.h"
 #include "bot/model/task.h"
@@ -174,14 +174,14 @@ Json trial_run_json(const TrialRun& trial) {
 enum class CheckOutcome { Ok, Warning, Failed };
 constexpr auto names_of(CheckOutcome) { return names("ok", "warning", "failed"); }
 
-struct CheckResult {
+struct SetupCheck {
   std::string subject;
   CheckOutcome outcome = CheckOutcome::Ok;
   std::string text;
   Error::Kind kind = Error::Kind::BadInput;  // The kind of error, if the check failed.
 };
 
-CheckResult summarize_config(const Config& config) {
+SetupCheck summarize_config(const Config& config) {
   std::size_t cells = 0;
   for (const SuiteConfig& suite : config.suites) cells += suite.workloads.size();
   return {"configuration", CheckOutcome::Ok,
@@ -190,18 +190,18 @@ CheckResult summarize_config(const Config& config) {
                       pluralize(config.testbeds.size(), "testbed"), config.threshold * 100)};
 }
 
-std::vector<CheckResult> check_repository(const Config& config) {
+std::vector<SetupCheck> check_repository(const Config& config) {
   const std::string tip = probe_repositories(config);
   if (tip.empty()) return {{.text = "none is set, so a change is narrowed to two versions"}};
-  std::vector<CheckResult> results{{.text = fmt::format("{} of {} is at {}", config.project.branch,
-                                                        config.project.repo, short_sha(tip))}};
+  std::vector<SetupCheck> results{{.text = fmt::format("{} of {} is at {}", config.project.branch,
+                                                       config.project.repo, short_sha(tip))}};
   for (std::string& text : probe_submodules(config, tip)) {
     results.push_back({.outcome = CheckOutcome::Warning, .text = std::move(text)});
   }
   return results;
 }
 
-std::vector<CheckResult> check_source(const Config& config) {
+std::vector<SetupCheck> check_source(const Config& config) {
   if (config.nightly.source == SourceKind::Git) return {};
   const auto [newest, warnings] = probe_catalog(config);
   std::string text = fmt::format("the newest version from {} is {}", name_of(config.nightly.source),
@@ -210,7 +210,7 @@ std::vector<CheckResult> check_source(const Config& config) {
     const auto& [name, version] = newest.packages[i];
     text += fmt::format(", with {} {}", name, version.empty() ? "as pip chooses" : version);
   }
-  std::vector<CheckResult> results{{.text = text}};
+  std::vector<SetupCheck> results{{.text = text}};
   for (const std::string& warning : warnings) {
     results.push_back({.outcome = CheckOutcome::Warning, .text = warning});
   }
@@ -223,9 +223,9 @@ std::vector<CheckResult> check_source(const Config& config) {
   return results;
 }
 
-std::vector<CheckResult> check_github(const Config& config) {
+std::vector<SetupCheck> check_github(const Config& config) {
   if (!config.github) return {{.text = "not configured, so issues stay in the store"}};
-  std::vector<CheckResult> results;
+  std::vector<SetupCheck> results;
   for (const github::PermissionReport& access : github::check_permissions(config, system_clock())) {
     using enum github::PermissionReport::Kind;
     results.push_back({.outcome = access.kind == Granted   ? CheckOutcome::Ok
@@ -236,8 +236,8 @@ std::vector<CheckResult> check_github(const Config& config) {
   return results;
 }
 
-std::vector<CheckResult> check_testbeds(const Config& config) {
-  std::vector<CheckResult> results;
+std::vector<SetupCheck> check_testbeds(const Config& config) {
+  std::vector<SetupCheck> results;
   for (const TestbedConfig& testbed : config.testbeds) {
     try {
       std::string text = probe_testbed(config, testbed);
@@ -250,7 +250,7 @@ std::vector<CheckResult> check_testbeds(const Config& config) {
   return results;
 }
 
-CheckResult describe_sandbox(const TestbedConfig& testbed, bool holds_secret) {
+SetupCheck describe_sandbox(const TestbedConfig& testbed, bool holds_secret) {
   const Machine& machine = testbed.machine;
   if (!machine.sandbox) {
     return {.outcome = CheckOutcome::Warning,
@@ -273,8 +273,8 @@ CheckResult describe_sandbox(const TestbedConfig& testbed, bool holds_secret) {
                               sandbox::remedies())};
 }
 
-std::vector<CheckResult> check_sandboxes(const Config& config) {
-  std::vector<CheckResult> results;
+std::vector<SetupCheck> check_sandboxes(const Config& config) {
+  std::vector<SetupCheck> results;
   const bool holds_secret = find_assets(config).holds_secret;
   for (const TestbedConfig& testbed : config.testbeds) {
     results.push_back(describe_sandbox(testbed, holds_secret));
@@ -283,7 +283,7 @@ std::vector<CheckResult> check_sandboxes(const Config& config) {
   return results;
 }
 
-std::vector<CheckResult> list_withheld_variables(const Config& config) {
+std::vector<SetupCheck> list_withheld_variables(const Config& config) {
   const Environment ours = current_environment();
   Environment inherited = inherited_variables(ours, config.project.pass_env);
   for (const auto& [name, unset] : without_secrets({}).environment) inherited.erase(name);
@@ -299,12 +299,12 @@ std::vector<CheckResult> list_withheld_variables(const Config& config) {
 }
 
 // Opens the file as a Database, because opening it as a Store would migrate it.
-std::vector<CheckResult> check_store(const Config& config) {
+std::vector<SetupCheck> check_store(const Config& config) {
   const fs::path file = store_file_in(config.state_dir);
   if (std::error_code unreadable; !fs::exists(file, unreadable)) return {};
   const int version = Database(file).one("PRAGMA user_version", {}, &Row::count).value_or(0);
   const int ours = store_format_version();
-  CheckResult result{.text = fmt::format("{} has format version {}", file.string(), version)};
+  SetupCheck result{.text = fmt::format("{} has format version {}", file.string(), version)};
   if (version > ours) {
     result.outcome = CheckOutcome::Failed;
     result.text += fmt::format(", and this perfsheriff reads up to {}. Upgrade perfsheriff", ours);
@@ -316,15 +316,15 @@ std::vector<CheckResult> check_store(const Config& config) {
 }
 
 // Runs every check, even if an earlier one has failed.
-std::vector<CheckResult> run_setup_checks(const Config& config) {
-  std::vector<CheckResult> results{summarize_config(config)};
+std::vector<SetupCheck> run_setup_checks(const Config& config) {
+  std::vector<SetupCheck> results{summarize_config(config)};
   for (const auto& [subject, run_check] :
        {std::pair{"repository", &check_repository}, std::pair{"source", &check_source},
         std::pair{"github", &check_github}, std::pair{"testbed", &check_testbeds},
         std::pair{"sandbox", &check_sandboxes}, std::pair{"variables", &list_withheld_variables},
         std::pair{"store", &check_store}}) {
     try {
-      for (CheckResult& result : run_check(config)) {
+      for (SetupCheck& result : run_check(config)) {
         result.subject = subject;
         results.push_back(std::move(result));
       }
@@ -337,13 +337,13 @@ std::vector<CheckResult> run_setup_checks(const Config& config) {
 }
 
 // A suite that fails only in part is a warning, because its other benchmarks are still watched.
-std::vector<CheckResult> check_trial_run(const TrialRun& trial) {
+std::vector<SetupCheck> check_trial_run(const TrialRun& trial) {
   const auto count_values = [&](const auto& is_wanted) {
     return static_cast<std::size_t>(std::ranges::count_if(
         trial.answer.readings,
         [&](const Reading& reading) { return reading.value && is_wanted(reading.series.key); }));
   };
-  std::vector<CheckResult> results;
+  std::vector<SetupCheck> results;
   if (const std::size_t values = count_values([](const SeriesKey&) { return true; }); values > 0) {
     results.push_back({"run", CheckOutcome::Ok, trial.testbed + ": " + pluralize(values, "value")});
   }
@@ -359,7 +359,7 @@ std::vector<CheckResult> check_trial_run(const TrialRun& trial) {
     const bool partial =
         count_values([&](const SeriesKey& key) { return is_same_cell(key, failure); }) > 0;
     const std::string text = trial.testbed + ": " + describe(failure);
-    if (std::ranges::count(results, text, &CheckResult::text) > 0) continue;
+    if (std::ranges::count(results, text, &SetupCheck::text) > 0) continue;
     results.push_back({"run", partial ? CheckOutcome::Warning : CheckOutcome::Failed, text});
   }
   return results;
@@ -371,7 +371,7 @@ class CheckReport {
  public:
   explicit CheckReport(bool json) : json_(json) {}
 
-  void add(const CheckResult& result) {
+  void add(const SetupCheck& result) {
     const std::string text = redact(result.text);
     checks_.push_back(
         {{"subject", result.subject}, {"outcome", name_of(result.outcome)}, {"text", text}});
@@ -390,7 +390,7 @@ class CheckReport {
   void add(const TrialRun& trial) {
     runs_.push_back(trial_run_json(trial));
     if (!json_) fmt::print("{}", trial_run_text(trial));
-    for (const CheckResult& result : check_trial_run(trial)) add(result);
+    for (const SetupCheck& result : check_trial_run(trial)) add(result);
   }
 
   // Throws if a check has failed.
@@ -415,7 +415,7 @@ class CheckReport {
 ExitStatus check(bool run_suites, const CommonOptions& options) {
   const Config config = require_config(options);
   CheckReport report(options.json);
-  for (const CheckResult& result : run_setup_checks(config)) {
+  for (const SetupCheck& result : run_setup_checks(config)) {
     report.add(result);
     // A problem with GitHub does not keep the benchmarks from running.
     if (result.outcome == CheckOutcome::Failed && result.subject != "github") run_suites = false;
@@ -425,8 +425,8 @@ ExitStatus check(bool run_suites, const CommonOptions& options) {
     try {
       report.add(run_suites_once(config, testbed.name));
     } catch (const Error& error) {
-      report.add(CheckResult{"run", CheckOutcome::Failed, testbed.name + ": " + error.what(),
-                             error.kind()});
+      report.add(SetupCheck{"run", CheckOutcome::Failed, testbed.name + ": " + error.what(),
+                            error.kind()});
     }
   }
   report.finish();

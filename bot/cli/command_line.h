@@ -1,5 +1,5 @@
-// The command-line parser. A subcommand describes itself with the plain structs below, so that only
-// command_line.cpp includes CLI11, which is slow to compile.
+// The command-line parser, and the list of subcommands. A subcommand describes itself with the
+// plain structs below, so that only command_line.cpp includes CLI11, which is slow to compile.
 #pragma once
 
 #include <functional>
@@ -41,5 +41,36 @@ std::vector<Option> common_options(CommonOptions& common);
 
 // Parses the arguments and runs the subcommand that they name.
 ExitStatus run_command_line(const std::vector<Subcommand>& subcommands, int argc, char** argv);
+
+// The subcommands. Each is implemented in the source of its name, or in the one that is noted
+// beside it. To add a subcommand, declare it here and list it in command_line.cpp.
+
+// Returns all subcommands, in the order in which --help lists them.
+std::vector<Subcommand> all_subcommands();
+
+Subcommand init_subcommand();
+Subcommand check_subcommand();
+Subcommand doctor_subcommand();
+Subcommand serve_subcommand();
+Subcommand event_subcommand();   // actions.cpp
+Subcommand status_subcommand();  // serve.cpp
+Subcommand cases_subcommand();
+Subcommand show_subcommand();     // cases.cpp
+Subcommand comment_subcommand();  // cases.cpp
+Subcommand report_subcommand();   // cases.cpp
+Subcommand bisect_subcommand();
+Subcommand backfill_subcommand();  // history.cpp
+Subcommand detect_subcommand();
+Subcommand compare_subcommand();
+Subcommand convert_subcommand();            // history.cpp
+Subcommand import_subcommand();             // history.cpp
+Subcommand export_subcommand();             // history.cpp
+Subcommand backup_subcommand();             // serve.cpp
+Subcommand restore_subcommand();            // serve.cpp
+Subcommand torchbench_detect_subcommand();  // torchbench/detect.cpp
+Subcommand torchbench_bisect_subcommand();  // torchbench/bisect.cpp
+Subcommand fetch_job_subcommand();          // actions.cpp
+Subcommand manual_subcommand();             // help.cpp
+Subcommand completion_subcommand();         // help.cpp
 
 }  // namespace perfsheriff

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "bot/analysis/aggregates.h"
+#include "bot/cli/command_line.h"
 #include "bot/cli/options.h"
 #include "bot/cli/run_task.h"
-#include "bot/cli/subcommands.h"
 #include "bot/config/config.h"
 #include "bot/config/rules.h"
 #include "bot/report/comparison.h"
@@ -201,7 +201,7 @@ CompareOutcome compare_builds(const CompareArguments& arguments, const CommonOpt
   CompareRequest request{.filter = filter_for(arguments)};
   request.before = resolve_build(config, arguments.before).revision;
   request.after = resolve_build(config, arguments.after).revision;
-  if (is_published(request.before) != is_published(request.after)) {
+  if (!is_same_kind(request.before, request.after)) {
     Revision& published = is_published(request.before) ? request.before : request.after;
     published = source_revision_to_compile(config, task, published);
   }

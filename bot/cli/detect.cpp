@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "bot/analysis/change_points.h"
+#include "bot/cli/command_line.h"
 #include "bot/cli/options.h"
-#include "bot/cli/subcommands.h"
 #include "bot/report/history.h"
 #include "bot/store/history.h"
 #include "core/base/files.h"

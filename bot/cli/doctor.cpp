@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "bot/cli/command_line.h"
 #include "bot/cli/options.h"
-#include "bot/cli/subcommands.h"
 #include "bot/config/config.h"
 #include "core/base/files.h"
 #include "core/base/json_fields.h"

@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/cli/subcommands.h"
+#include "bot/cli/command_line.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/base/text.h"

@@ -8,12 +8,12 @@
 
 #include <fmt/core.h>
 
-#include "bot/cli/subcommands.h"
+#include "bot/cli/command_line.h"
 #include "bot/config/config.h"
 #include "bot/config/starter.h"
 #include "bot/config/value.h"
 #include "bot/config/yaml.h"
-#include "bot/report/links.h"
+#include "bot/report/markdown.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/json.h"

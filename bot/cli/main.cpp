@@ -5,7 +5,6 @@
 #include <exception>
 
 #include "bot/cli/command_line.h"
-#include "bot/cli/subcommands.h"
 #include "core/base/error.h"
 #include "core/base/log.h"
 

@@ -1,5 +1,5 @@
-// What a command's handler works with: the parsed command, the store, and functions that start
-// lookups and tasks.
+// The handlers of the commands, and what they work with: the parsed command, the store, and
+// functions that start lookups and tasks.
 //
 // Like a task, a handler keeps no state of its own. If it needs a result that has not arrived, it
 // throws Waiting. When the result arrives, the handler runs again from the start and finds
@@ -70,5 +70,28 @@ Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign
 
 // Selects the series that the case is about.
 SeriesFilter case_filter(const Case& c);
+
+// One handler for each "/perf" verb but help. A handler returns its reply in Markdown. It may throw
+// Waiting, or an Error whose message can quote code in backticks.
+//
+// To add a command, add its Verb in syntax.h, its usage in syntax.cpp, its handler here, and an
+// entry to kHandlers in requests.cpp.
+
+// In measuring_handlers.cpp.
+std::string handle_rerun(const CommandContext& command);
+std::string handle_compare(const CommandContext& command);
+std::string handle_bisect(const CommandContext& command);
+std::string handle_verify(const CommandContext& command);
+std::string handle_profile(const CommandContext& command);
+std::string handle_revert(const CommandContext& command);
+
+// In triage_handlers.cpp.
+std::string handle_accept(const CommandContext& command);
+std::string handle_noise(const CommandContext& command);
+std::string handle_blame(const CommandContext& command);
+std::string handle_duplicate(const CommandContext& command);
+std::string handle_cc(const CommandContext& command);
+std::string handle_status(const CommandContext& command);
+std::string handle_cancel(const CommandContext& command);
 
 }  // namespace perfsheriff

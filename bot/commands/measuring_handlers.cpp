@@ -6,20 +6,17 @@
 
 #include "bot/analysis/case_report.h"
 #include "bot/cases/bisect.h"
-#include "bot/cases/blame.h"
-#include "bot/cases/duplicates.h"
 #include "bot/cases/fix_check.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
+#include "bot/cases/triage.h"
 #include "bot/commands/context.h"
-#include "bot/commands/handlers.h"
 #include "bot/commands/pull_handlers.h"
 #include "bot/config/rules.h"
 #include "bot/model/case.h"
 #include "bot/model/series.h"
 #include "bot/report/bisection.h"
 #include "bot/report/comparison.h"
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/profile.h"
 #include "bot/report/rows.h"
@@ -86,7 +83,7 @@ void adopt_culprits(const CommandContext& command, const Bisection& bisection) {
 std::string newest_build_for(const CommandContext& command, const Case& c) {
   if (!is_published(bracketing_revisions(c).after)) return command.context.config.project.branch;
   const std::vector<Nightly> newest = nightlies::latest(command.context.store, 1);
-  return build_id(newest.empty() ? c.affected.revision : newest.front().revision);
+  return to_string(build_id(newest.empty() ? c.affected.revision : newest.front().revision));
 }
 
 // A duplicate is verified against its own last unaffected build, so it needs its own command.
@@ -240,7 +237,7 @@ std::string handle_verify(const CommandContext& command) {
   const Config& config = command.context.config;
   const std::vector<std::string>& arguments = command.parsed.arguments;
   if (command.request.task == 0) refuse_if_only_a_duplicate_stands(c);
-  const std::string cause = build_id(bracketing_revisions(c).after);
+  const std::string cause = to_string(build_id(bracketing_revisions(c).after));
   const std::string name = arguments.empty() ? newest_build_for(command, c) : arguments.front();
   const NamedRevision fix = name.starts_with('#')
                                 ? pull_request_head(command, std::stoll(name.substr(1)), cause)
@@ -260,7 +257,9 @@ std::string handle_verify(const CommandContext& command) {
   }
   const CompareAnswer answer = run_comparison(command, request, fix.foreign, testbed);
   const auto contains_fix = [&](const Nightly& nightly) {
-    return resolve_revision(command, build_id(fix.revision), build_id(nightly.revision)).descends;
+    return resolve_revision(command, to_string(build_id(fix.revision)),
+                            to_string(build_id(nightly.revision)))
+        .descends;
   };
   const std::string commit = revision_link(config.project.repo, fix.revision);
   std::string verdict;

@@ -4,14 +4,11 @@
 #include <array>
 
 #include "bot/commands/context.h"
-#include "bot/commands/handlers.h"
 #include "bot/github/objects.h"
 #include "bot/model/command.h"
 #include "bot/report/markdown.h"
 #include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
-#include "bot/store/jobs.h"
-#include "bot/store/outbox.h"
 #include "bot/store/queues.h"
 #include "bot/store/tasks.h"
 #include "bot/tracker/lookups.h"
@@ -158,7 +155,7 @@ double run_count(const Job& job) {
 // Estimates the current job's time, and bounds the total by the budget. The number of jobs is not
 // known in advance, because a task stops as soon as its answer is clear.
 std::string time_left(const EventContext& context, const Task& task,
-                      const jobs::QueueEntry& ticket) {
+                      const jobs::QueueEntry& entry) {
   Duration spent{0};
   Duration running{0};
   double runs = 0;
@@ -168,11 +165,10 @@ std::string time_left(const EventContext& context, const Task& task,
     runs += run_count(finished.job);
   }
   const Duration so_far =
-      ticket.state == jobs::State::Running ? context.now - *ticket.started_at : 0s;
+      entry.state == jobs::State::Running ? context.now - *entry.started_at : 0s;
   const Duration budget = std::max<Duration>(task.budget - spent - running - so_far, 0s);
   if (runs == 0) return fmt::format("Time left: at most {}.", format_duration(budget));
-  const Duration next =
-      running / runs * run_count(jobs::content(context.store, ticket.id)) - so_far;
+  const Duration next = running / runs * run_count(jobs::content(context.store, entry.id)) - so_far;
   return fmt::format("Time left: about {} for the runs of this step, and at most {} in all.",
                      format_duration(std::max<Duration>(next, 1s)), format_duration(budget));
 }
@@ -245,24 +241,24 @@ void cancel_command_request(const EventContext& context, CommandRequest& request
 }
 
 std::string queue_status(const EventContext& context, const Task& task) {
-  std::vector<jobs::QueueEntry> tickets = jobs::unfinished(context.store);
-  std::erase_if(tickets, [&](const jobs::QueueEntry& one) { return one.testbed != task.testbed; });
-  const auto own = std::ranges::find(tickets, task.id, &jobs::QueueEntry::task);
+  std::vector<jobs::QueueEntry> entries = jobs::unfinished(context.store);
+  std::erase_if(entries, [&](const jobs::QueueEntry& one) { return one.testbed != task.testbed; });
+  const auto own = std::ranges::find(entries, task.id, &jobs::QueueEntry::task);
   // A task waits for the running job and for more urgent tasks, even before it has a job of its
   // own.
   std::size_t ahead = 0;
   for (const Task& other : tasks::active(context.store)) {
-    const auto ticket = std::ranges::find(tickets, other.id, &jobs::QueueEntry::task);
-    const bool running = ticket != tickets.end() && ticket->state == jobs::State::Running;
+    const auto entry = std::ranges::find(entries, other.id, &jobs::QueueEntry::task);
+    const bool running = entry != entries.end() && entry->state == jobs::State::Running;
     const bool first = std::pair(other.priority, other.id) < std::pair(task.priority, task.id);
     if (other.testbed == task.testbed && other.id != task.id && (running || first)) ++ahead;
   }
-  const bool started = own != tickets.end() && (own->state == jobs::State::Running || ahead == 0);
+  const bool started = own != entries.end() && (own->state == jobs::State::Running || ahead == 0);
   std::string text =
       fmt::format("{} on {}", started ? "running" : "queued", markdown::code(task.testbed));
   if (!started) text += fmt::format(", in place {}", ahead + 1);
   text += task.progress.empty() ? "." : fmt::format(" ({}).", markdown::text(task.progress));
-  return own == tickets.end() ? text : text + ' ' + time_left(context, task, *own);
+  return own == entries.end() ? text : text + ' ' + time_left(context, task, *own);
 }
 
 void cancel_task(const EventContext& context, Task task, const std::string& why) {

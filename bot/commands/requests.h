@@ -2,7 +2,7 @@
 // them. It is the same whether the request comes from a webhook, a poll or a terminal.
 //
 // First the author's permission is checked. The request is then refused, ignored, or carried out
-// one line at a time by the handlers in handlers.h. The reply is edited as each line progresses.
+// one line at a time by the handlers in context.h. The reply is edited as each line progresses.
 #pragma once
 
 #include <optional>

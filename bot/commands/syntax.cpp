@@ -7,7 +7,6 @@
 
 #include <cmark-gfm.h>
 
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "core/base/error.h"
 #include "core/base/names.h"
@@ -17,14 +16,14 @@
 namespace perfsheriff {
 namespace {
 
-struct Usage {
+struct VerbSyntax {
   std::string_view arguments;
   std::string_view summary;
   bool measures = false;
 };
 
 // In the order of Verb.
-constexpr auto kUsages = std::to_array<Usage>({
+constexpr auto kVerbSyntax = std::to_array<VerbSyntax>({
     {"", "This list"},
     {"", "What is running, the place in the queue and the time left"},
     {"", "Measures the case's two builds again", true},
@@ -43,15 +42,15 @@ constexpr auto kUsages = std::to_array<Usage>({
     {" @LOGIN…", "Adds people"},
     {"", "Stops this thread's jobs"},
 });
-static_assert(kUsages.size() == names_of(Verb{}).size());
+static_assert(kVerbSyntax.size() == names_of(Verb{}).size());
 
 constexpr std::string_view kProject = "project=";
 constexpr auto kOptions = names("tests", "suite", "testbed", "variant");
 
-const Usage& usage_for(Verb verb) { return kUsages.at(static_cast<std::size_t>(verb)); }
+const VerbSyntax& syntax_of(Verb verb) { return kVerbSyntax.at(static_cast<std::size_t>(verb)); }
 
 std::string usage_line(Verb verb) {
-  return fmt::format("/perf {}{}", name_of(verb), usage_for(verb).arguments);
+  return fmt::format("/perf {}{}", name_of(verb), syntax_of(verb).arguments);
 }
 
 // Splits at spaces and tabs, except inside quotes or backticks that start a word or a value.
@@ -283,7 +282,7 @@ ParsedCommand parse_command(std::string_view line) {
   if (words.size() < 2) return {};
   ParsedCommand parsed{.verb = parse_verb(words[1])};
   for (const std::string& word : std::span(words).subspan(2)) {
-    if (usage_for(parsed.verb).measures && parse_option(word, parsed.options)) continue;
+    if (syntax_of(parsed.verb).measures && parse_option(word, parsed.options)) continue;
     for (const std::string_view part : split(word, parsed.verb == Verb::Cc ? ',' : '\n')) {
       if (!part.empty()) parsed.arguments.emplace_back(part);
     }
@@ -300,7 +299,7 @@ std::string help_text() {
   for (const std::string_view name : names_of(Verb{})) {
     const Verb verb = parse_name<Verb>(name);
     table +=
-        markdown::row({markdown::code(usage_line(verb)), std::string(usage_for(verb).summary)});
+        markdown::row({markdown::code(usage_line(verb)), std::string(syntax_of(verb).summary)});
   }
   return table +
          "\nThose that measure take `tests=GLOB`, `suite=NAME`, `testbed=NAME` and `variant=NAME`.";

@@ -2,19 +2,15 @@
 
 #include <algorithm>
 
-#include "bot/cases/blame.h"
-#include "bot/cases/duplicates.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
 #include "bot/commands/context.h"
-#include "bot/commands/handlers.h"
 #include "bot/commands/pull_handlers.h"
 #include "bot/commands/requests.h"
 #include "bot/config/rules.h"
 #include "bot/model/command.h"
 #include "bot/report/comparison.h"
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
@@ -315,9 +311,9 @@ std::string handle_cancel(const CommandContext& command) {
     ++stopped;
   }
   // An earlier command may still be waiting for its permission check. Wait, and then cancel it too.
-  const std::vector<CommandRequest> heard =
+  const std::vector<CommandRequest> unchecked =
       command_requests::related(context.store, command.request, CommandRequest::State::Received);
-  if (!heard.empty() && heard.front().id < command.request.id) {
+  if (!unchecked.empty() && unchecked.front().id < command.request.id) {
     if (stopped > 0) command.request.progress = "Cancelled.";
     throw Waiting{};
   }

@@ -7,10 +7,8 @@
 #include <memory>
 #include <utility>
 
-#include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/executors/executor.h"
-#include "bot/store/jobs.h"
 #include "bot/store/status.h"
 #include "bot/store/tasks.h"
 #include "core/base/error.h"
@@ -30,19 +28,19 @@ constexpr Duration kShortestPause = 3ms;
 // and for at least one job.
 class FairShare {
  public:
-  void note_start(const jobs::QueueEntry& ticket, Time now) {
-    case_job_is_due_ = ticket.of_nightly;
-    if (!ticket.of_nightly || ticket.task == nightly_task_) return;
-    nightly_task_ = ticket.task;
+  void note_start(const jobs::QueueEntry& entry, Time now) {
+    case_job_is_due_ = entry.of_nightly;
+    if (!entry.of_nightly || entry.task == nightly_task_) return;
+    nightly_task_ = entry.task;
     nightly_start_ = nightly_end_ = now;
   }
 
-  void note_end(const jobs::QueueEntry& ticket, Time now) {
-    if (ticket.task == nightly_task_) nightly_end_ = now;
+  void note_end(const jobs::QueueEntry& entry, Time now) {
+    if (entry.task == nightly_task_) nightly_end_ = now;
   }
 
-  bool must_wait(const jobs::QueueEntry& ticket, Time now) const {
-    if (!ticket.of_nightly || ticket.task == nightly_task_) return false;
+  bool must_wait(const jobs::QueueEntry& entry, Time now) const {
+    if (!entry.of_nightly || entry.task == nightly_task_) return false;
     return case_job_is_due_ ||
            (now >= nightly_end_ && now - nightly_end_ < nightly_end_ - nightly_start_);
   }
@@ -74,8 +72,8 @@ class Dispatcher {
   ~Dispatcher() {
     try {
       if (!scope_.task) return;
-      for (const jobs::QueueEntry& ticket : unfinished_jobs()) {
-        if (ticket.state == jobs::State::Running && !ticket.wanted) cancel(ticket);
+      for (const jobs::QueueEntry& entry : unfinished_jobs()) {
+        if (entry.state == jobs::State::Running && !entry.wanted) cancel(entry);
       }
     } catch (const std::exception& failure) {
       log::write(log::Level::Warning, failure.what());
@@ -85,19 +83,19 @@ class Dispatcher {
   // Checks all jobs in flight before it submits one new job, because fetching the sources of a new
   // job may take long.
   Duration work() {
-    const std::vector<jobs::QueueEntry> tickets = unfinished_jobs();
+    const std::vector<jobs::QueueEntry> entries = unfinished_jobs();
     int free_slots = testbed_.slots;
     bool progressed = false;
     std::erase_if(wait_reasons_, [&](const auto& one) { return !in_flight_.contains(one.first); });
-    for (const jobs::QueueEntry& ticket : tickets) {
-      if (ticket.state != jobs::State::Running) continue;
+    for (const jobs::QueueEntry& entry : entries) {
+      if (entry.state != jobs::State::Running) continue;
       --free_slots;
       progressed |=
-          ticket.wanted ? run_guarded(ticket, &Dispatcher::poll_or_resubmit) : cancel(ticket);
+          entry.wanted ? run_guarded(entry, &Dispatcher::poll_or_resubmit) : cancel(entry);
     }
     if (progressed) return 0s;
     const Time now = clock_.now();
-    if (const jobs::QueueEntry* next = choose_next(tickets, free_slots, now)) {
+    if (const jobs::QueueEntry* next = choose_next(entries, free_slots, now)) {
       jobs::mark_running(store_, next->id, now);
       fair_share_.note_start(*next, now);
       run_guarded(*next, &Dispatcher::submit);
@@ -120,27 +118,27 @@ class Dispatcher {
   };
 
   std::vector<jobs::QueueEntry> unfinished_jobs() {
-    std::vector<jobs::QueueEntry> tickets = jobs::unfinished(store_);
-    std::erase_if(tickets, [&](const jobs::QueueEntry& ticket) {
-      return ticket.testbed != testbed_.name || ticket.task != scope_.task.value_or(ticket.task);
+    std::vector<jobs::QueueEntry> entries = jobs::unfinished(store_);
+    std::erase_if(entries, [&](const jobs::QueueEntry& entry) {
+      return entry.testbed != testbed_.name || entry.task != scope_.task.value_or(entry.task);
     });
-    return tickets;
+    return entries;
   }
 
   // Returns the job to start now, or null. One slot is kept free for each more urgent task that is
   // between two of its jobs.
-  const jobs::QueueEntry* choose_next(const std::vector<jobs::QueueEntry>& tickets, int free_slots,
+  const jobs::QueueEntry* choose_next(const std::vector<jobs::QueueEntry>& entries, int free_slots,
                                       Time now) {
-    const auto is_ready = [&](const jobs::QueueEntry& ticket) {
-      return ticket.state == jobs::State::Queued && ticket.wanted && ticket.not_before <= now;
+    const auto is_ready = [&](const jobs::QueueEntry& entry) {
+      return entry.state == jobs::State::Queued && entry.wanted && entry.not_before <= now;
     };
-    const auto next = std::ranges::find_if(tickets, is_ready);
-    if (free_slots <= 0 || next == tickets.end()) return nullptr;
+    const auto next = std::ranges::find_if(entries, is_ready);
+    if (free_slots <= 0 || next == entries.end()) return nullptr;
     if (fair_share_.must_wait(*next, now)) {
-      const auto other = std::find_if(next, tickets.end(), [&](const jobs::QueueEntry& ticket) {
-        return is_ready(ticket) && !ticket.of_nightly;
+      const auto other = std::find_if(next, entries.end(), [&](const jobs::QueueEntry& entry) {
+        return is_ready(entry) && !entry.of_nightly;
       });
-      if (other != tickets.end()) return &*other;
+      if (other != entries.end()) return &*other;
       if (jobs::case_is_between_jobs(store_, testbed_.name)) return nullptr;
     }
     return scope_.task || jobs::tasks_ahead_of(store_, *next) < free_slots ? &*next : nullptr;
@@ -148,57 +146,57 @@ class Dispatcher {
 
   // Runs `action`, and treats an exception as a failure of the job. This function and the actions
   // below return whether they made progress.
-  bool run_guarded(const jobs::QueueEntry& ticket,
+  bool run_guarded(const jobs::QueueEntry& entry,
                    bool (Dispatcher::*action)(const jobs::QueueEntry&)) {
     try {
-      return (this->*action)(ticket);
+      return (this->*action)(entry);
     } catch (const std::exception& failure) {
-      retry_or_fail(ticket, failure, FailureSite::Dispatch);
+      retry_or_fail(entry, failure, FailureSite::Dispatch);
       return true;
     }
   }
 
-  bool poll_or_resubmit(const jobs::QueueEntry& ticket) {
-    if (in_flight_.contains(ticket.id)) return collect(ticket);
-    log::info("job {} was in flight; it goes on where it stopped", ticket.name);
-    return submit(ticket);
+  bool poll_or_resubmit(const jobs::QueueEntry& entry) {
+    if (in_flight_.contains(entry.id)) return collect(entry);
+    log::info("job {} was in flight; it goes on where it stopped", entry.name);
+    return submit(entry);
   }
 
   // The job keeps its slot until the cancellation succeeds or is given up.
-  bool cancel(const jobs::QueueEntry& ticket) {
-    in_flight_.erase(ticket.id);
-    CancelRetry& cancel_retry = cancel_retries_[ticket.id];
+  bool cancel(const jobs::QueueEntry& entry) {
+    in_flight_.erase(entry.id);
+    CancelRetry& cancel_retry = cancel_retries_[entry.id];
     if (cancel_retry.not_before > clock_.now()) return false;
     try {
-      executor_.cancel(ticket.name);
+      executor_.cancel(entry.name);
     } catch (const std::exception& failure) {
-      log::warning("job {} could not be cancelled: {}", ticket.name, failure.what());
+      log::warning("job {} could not be cancelled: {}", entry.name, failure.what());
       if (const std::optional<Retry> retry =
               next_retry(kCancelRetries, failure, ++cancel_retry.failures, clock_.now())) {
         cancel_retry.not_before = retry->not_before;
         return false;
       }
     }
-    jobs::withdraw(store_, ticket.id);
-    cancel_retries_.erase(ticket.id);
+    jobs::withdraw(store_, entry.id);
+    cancel_retries_.erase(entry.id);
     return true;
   }
 
-  bool submit(const jobs::QueueEntry& ticket) {
-    if (!executor_.adopt(ticket.name)) executor_.submit(prepare_job(ticket));
-    in_flight_[ticket.id] = clock_.now();
+  bool submit(const jobs::QueueEntry& entry) {
+    if (!executor_.adopt(entry.name)) executor_.submit(prepare_job(entry));
+    in_flight_[entry.id] = clock_.now();
     return true;
   }
 
   // Loads the job, adds the testbed's settings, and fetches its sources if the machine reads them
   // from our disk.
-  Job prepare_job(const jobs::QueueEntry& ticket) {
-    Job job = jobs::content(store_, ticket.id);
+  Job prepare_job(const jobs::QueueEntry& entry) {
+    Job job = jobs::content(store_, entry.id);
     job.testbed = testbed_.name;
     job.machine = testbed_.machine;
     job.pass_env = config_.project.pass_env;
     job.assets = find_assets(config_);
-    job.foreign = tasks::get(store_, ticket.task).foreign;
+    job.foreign = tasks::get(store_, entry.task).foreign;
     // Code from a fork gets no shared workspace. The runner then makes one for this job alone.
     if (!job.foreign) job.workspace = config_.state_dir / "workspace";
     job.config_dir = config_.directory;
@@ -206,30 +204,30 @@ class Dispatcher {
     job.keep_builds = config_.keep.builds;
     job.needed_builds = jobs::needed_builds(store_);
     if (executor_.shares_file_system()) source_.supply(job);
-    log::debug("job {} of task {} goes to {}", job.id, ticket.task, testbed_.name);
+    log::debug("job {} of task {} goes to {}", job.id, entry.task, testbed_.name);
     return job;
   }
 
-  void record_wait_reason(const jobs::QueueEntry& ticket, const std::string& reason) {
-    const auto [shown, is_new] = wait_reasons_.try_emplace(ticket.id, reason);
+  void record_wait_reason(const jobs::QueueEntry& entry, const std::string& reason) {
+    const auto [shown, is_new] = wait_reasons_.try_emplace(entry.id, reason);
     if (!is_new && std::exchange(shown->second, reason) == reason) return;
-    if (!reason.empty()) log::info("job {} is waiting: {}", ticket.name, reason);
-    tasks::set_wait(store_, ticket.task, reason);
+    if (!reason.empty()) log::info("job {} is waiting: {}", entry.name, reason);
+    tasks::set_wait(store_, entry.task, reason, clock_.now());
   }
 
-  bool collect(const jobs::QueueEntry& ticket) {
-    const std::optional<JobResult> result = executor_.poll(ticket.name);
-    record_wait_reason(ticket, result ? "" : executor_.wait_reason(ticket.name));
+  bool collect(const jobs::QueueEntry& entry) {
+    const std::optional<JobResult> result = executor_.poll(entry.name);
+    record_wait_reason(entry, result ? "" : executor_.wait_reason(entry.name));
     if (!result) return false;
     if (!result->fault.empty()) {
       const auto kind = result->fault_may_pass     ? Error::Kind::TryAgain
                         : result->machine_is_unfit ? Error::Kind::UnfitMachine
                                                    : Error::Kind::GiveUp;
-      retry_or_fail(ticket, Error(kind, result->fault), FailureSite::Machine);
+      retry_or_fail(entry, Error(kind, result->fault), FailureSite::Machine);
       return true;
     }
     Transaction transaction(store_);
-    jobs::finish(store_, ticket, *result);
+    jobs::finish(store_, entry, *result);
     for (const BuildOutcome& build : result->builds) {
       // A build that has just succeeded shows that an outage is over.
       if (build.status == Status::Ok && build.started > 0) jobs::end_delays(store_, testbed_.name);
@@ -240,8 +238,8 @@ class Dispatcher {
                      1);
     }
     transaction.commit();
-    in_flight_.erase(ticket.id);
-    fair_share_.note_end(ticket, clock_.now());
+    in_flight_.erase(entry.id);
+    fair_share_.note_end(entry, clock_.now());
     return true;
   }
 
@@ -254,23 +252,23 @@ class Dispatcher {
 
   // Handles a failure of the infrastructure. That is never evidence about a commit, so either the
   // job is retried or its task fails.
-  void retry_or_fail(const jobs::QueueEntry& ticket, const std::exception& failure,
+  void retry_or_fail(const jobs::QueueEntry& entry, const std::exception& failure,
                      FailureSite site) {
-    in_flight_.erase(ticket.id);
-    Task task = tasks::get(store_, ticket.task);
+    in_flight_.erase(entry.id);
+    Task task = tasks::get(store_, entry.task);
     const Time now = clock_.now();
     const std::optional<Retry> retry =
-        next_retry(retry_limits(task, site), failure, ticket.attempts + 1, now);
+        next_retry(retry_limits(task, site), failure, entry.attempts + 1, now);
     Transaction transaction(store_);
     if (retry) {
-      jobs::postpone(store_, ticket.id, *retry);
-      log::warning("job {} will be tried again in {}: {}", ticket.name,
+      jobs::postpone(store_, entry.id, *retry);
+      log::warning("job {} will be tried again in {}: {}", entry.name,
                    format_duration(retry->not_before - now), retry->failure);
     } else {
       // Ending the task makes the job unwanted, so the next call of work() cancels it on any
       // machine that still has it.
       const auto [message, kind] = to_failure(failure);
-      jobs::count_failure(store_, ticket.id, {.not_before = now, .failure = message});
+      jobs::count_failure(store_, entry.id, {.not_before = now, .failure = message});
       task.state = TaskState::Failed;
       task.failure = {fmt::format("testbed {}: {}", testbed_.name, message), kind};
       tasks::end(store_, task);

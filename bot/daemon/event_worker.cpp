@@ -13,7 +13,6 @@
 #include "bot/cases/lifecycle.h"
 #include "bot/commands/comment_poll.h"
 #include "bot/commands/requests.h"
-#include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/nightly/detection.h"
 #include "bot/nightly/polling.h"

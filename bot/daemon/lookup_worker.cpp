@@ -4,7 +4,6 @@
 
 #include <memory>
 
-#include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/store/queues.h"
 #include "core/base/error.h"

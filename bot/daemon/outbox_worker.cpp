@@ -17,13 +17,11 @@
 
 #include <memory>
 
-#include "bot/daemon/retry.h"
 #include "bot/daemon/workers.h"
 #include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
-#include "bot/store/outbox.h"
 #include "bot/store/pull_checks.h"
-#include "bot/store/reminders.h"
+#include "bot/store/queues.h"
 #include "bot/store/status.h"
 #include "core/base/error.h"
 #include "core/base/log.h"

@@ -13,7 +13,6 @@
 #include "bot/report/pull_check.h"
 #include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
-#include "bot/store/outbox.h"
 #include "bot/store/pull_checks.h"
 #include "bot/store/queues.h"
 #include "bot/store/status.h"

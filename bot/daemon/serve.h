@@ -6,7 +6,7 @@
 
 #include "bot/config/config.h"
 #include "bot/model/case.h"
-#include "bot/store/outbox.h"
+#include "bot/store/queues.h"
 
 namespace perfsheriff {
 

@@ -1,4 +1,4 @@
-#include "bot/executors/actions.h"
+#include "bot/github/actions.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -11,7 +11,6 @@
 
 #include "bot/executors/dispatch_payload.h"
 #include "bot/executors/remote.h"
-#include "bot/github/actions.h"
 #include "bot/github/api.h"
 #include "core/base/archive.h"
 #include "core/base/codec.h"

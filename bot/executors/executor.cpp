@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "bot/config/secrets.h"
-#include "bot/executors/actions.h"
 #include "bot/executors/local.h"
-#include "bot/executors/slurm/slurm.h"
+#include "bot/executors/remote.h"
 #include "core/base/environment.h"
 #include "core/base/files.h"
 #include "core/base/log.h"

@@ -1,5 +1,5 @@
-// The Executor interface: how jobs reach a testbed's machine. It is implemented in local.h, slurm/
-// and actions.h. This header also has what the bot withholds from every runner.
+// The Executor interface: how jobs reach a testbed's machine. It is implemented in local.h and
+// remote.h. This header also has what the bot withholds from every runner.
 #pragma once
 
 #include <memory>

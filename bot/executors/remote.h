@@ -1,14 +1,18 @@
-// What the Slurm and Actions executors share: tracking a job's attempts, and validating a result
-// that comes from another machine.
+// The executors that run jobs on other machines, in slurm/slurm.cpp and actions.cpp. remote.cpp has
+// what they share: tracking a job's attempts, and validating a result that comes from another
+// machine.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "bot/config/config.h"
+#include "bot/executors/executor.h"
 #include "core/base/clock.h"
 #include "core/model/job.h"
 #include "core/model/job_result.h"
@@ -62,5 +66,29 @@ JobResult read_remote_result(const std::filesystem::path& file, const Job& job);
 
 // A result that reports a fault of the machine, after which the job is retried.
 JobResult transient_fault(std::string why);
+
+// The Slurm executor, which runs each job as a batch job on one node. The nodes must see the state
+// directory, the configuration's directory and the runner at the same paths as the bot does.
+
+// Jobs keep running after the executor is destroyed.
+std::unique_ptr<Executor> make_slurm_executor(const Config& config, const TestbedConfig& testbed,
+                                              std::filesystem::path runner, const Clock& clock);
+
+// probe_testbed() for Slurm. It submits `job` with `sbatch --test-only`.
+std::string probe_slurm(const Job& job, const TestbedConfig& testbed);
+
+// The GitHub Actions executor. It runs each job as one run of the workflow
+// .github/workflows/perfsheriff-job.yml, and reads the result from that run's artifact.
+
+// Returns the GitHub settings for the repository that holds the testbed's workflow. Throws bad
+// input if the configuration names no repository.
+GitHubConfig workflow_repository(const Config& config, const TestbedConfig& testbed);
+
+// Jobs keep running after the executor is destroyed. `config` and `testbed` must outlive it.
+std::unique_ptr<Executor> make_actions_executor(const Config& config, const TestbedConfig& testbed,
+                                                Clock& clock);
+
+// probe_testbed() for Actions. It checks that the workflow exists, and that `job` can be sent.
+std::string probe_actions(const Config& config, const Job& job, const TestbedConfig& testbed);
 
 }  // namespace perfsheriff

@@ -38,7 +38,7 @@ struct Reverted {
 };
 
 // Whether a later nightly still has the change.
-struct LatestCheck {
+struct LatestNightly {
   Revision revision;
   std::vector<Comparison> rows;  // From the nightly before the change to `revision`.
   std::size_t affected = 0;      // How many rows are nearer to the new level than to the old.
@@ -65,8 +65,9 @@ enum class ExplainStage {
   Matrix,
   Testbeds,
   Profile,
-  Original,
-  Done
+  RevertedChange,
+  Done,
+  Original = RevertedChange
 };
 constexpr auto names_of(ExplainStage) {
   return names("revert", "code", "people", "reverted_people", "matrix", "testbeds", "profile",
@@ -84,7 +85,7 @@ struct Explanation {
   CodeFinding code;
   bool awaits_layout_test = false;  // The change may yet turn out to be an effect of layout.
   std::optional<Reverted> reverted;
-  std::optional<LatestCheck> latest;
+  std::optional<LatestNightly> latest;
   std::optional<Chart> chart;
   std::vector<std::string> testbeds;  // Where the two builds have been compared so far.
 };
@@ -200,14 +201,14 @@ struct RelatedCase {
   std::optional<IssueRef> issue;
 };
 
-// A case that a person has joined to this one (bot/cases/duplicates.h).
+// A case that a person has joined to this one (bot/cases/triage.h).
 struct Duplicate {
   RelatedCase source;
   std::string commit;               // The commit that it blames, if any.
   std::vector<Signal> regressions;  // Copies of its own, without those that it had waived.
 };
 
-// The issue that another branch's instance has filed for the same change (bot/cases/originals.h).
+// The issue that another branch's instance has filed for the same change (bot/cases/follow_up.h).
 // It is read from that issue's text, so it is only shown, and decides nothing.
 struct OriginalIssue {
   std::int64_t number = 0;

@@ -102,7 +102,7 @@ PERFSHERIFF_FIELDS(PeopleQuestion, commit, repository_url)
 
 PERFSHERIFF_FIELDS(UnmeasuredCell, suite, cell, reason)
 PERFSHERIFF_FIELDS(Reverted, commit, parent, people, effects)
-PERFSHERIFF_FIELDS(LatestCheck, revision, rows, affected)
+PERFSHERIFF_FIELDS(LatestNightly, revision, rows, affected)
 PERFSHERIFF_FIELDS(ChartPoint, label, value)
 PERFSHERIFF_FIELDS(Chart, series_id, series, points)
 PERFSHERIFF_FIELDS(Explanation, stage, spent, warnings, unmeasured, versions, profiles, code,

@@ -84,16 +84,4 @@ struct Point {
   std::optional<double> spread;
 };
 
-// Identifies a nightly: by its version if it is published, and otherwise by its full SHA. The SHA
-// cannot identify a version, because two versions may share a commit and a version's commit may be
-// learnt late.
-inline const std::string& build_id(const Revision& revision) {
-  return is_published(revision) ? revision.version : revision.commit;
-}
-
-// Published builds are compared by version alone, because their commit may not be known yet.
-inline bool is_same_build(const Revision& one, const Revision& other) {
-  return is_published(one) ? one.version == other.version : one == other;
-}
-
 }  // namespace perfsheriff

@@ -182,10 +182,11 @@ struct Task {
   bool foreign = false;
 
   TaskState state = TaskState::Active;
-  std::string progress;          // One line for people.
-  std::optional<Answer> answer;  // Set in the state Done.
-  std::vector<Culprit> found;    // The culprits that an active bisection has confirmed so far.
-  Failure failure;               // Why it failed or was cancelled.
+  std::string progress;              // One line for people.
+  bool waits_for_scheduler = false;  // Its job is submitted, and has not been started.
+  std::optional<Answer> answer;      // Set in the state Done.
+  std::vector<Culprit> found;        // The culprits that an active bisection has confirmed so far.
+  Failure failure;                   // Why it failed or was cancelled.
 };
 
 // "compare 0f9e8d7 with 1a2b3c4"

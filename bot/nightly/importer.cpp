@@ -79,7 +79,7 @@ std::vector<std::string> hashes_in(const fs::path& path) {
 }
 
 // The names that the configuration and the store know.
-struct KnownNames {
+struct ImportedNames {
   std::set<std::string> suites;
   std::set<std::string> testbeds;
   std::map<std::string, std::set<std::string>> axes;  // Of the suite being imported into.
@@ -120,7 +120,7 @@ void refuse_typo(std::string_view flag, const std::string& word,
 
 // Results under a mistyped name would start series of their own, and never join the real ones.
 void refuse_typos(const Config& config, const ImportOptions& options, const Cell& cell) {
-  KnownNames known;
+  ImportedNames known;
   for (const TestbedConfig& testbed : config.testbeds) known.testbeds.insert(testbed.name);
   const bool watched = known.testbeds.contains(options.testbed);
   for (const SuiteConfig& suite : config.suites) {

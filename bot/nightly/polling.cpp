@@ -9,7 +9,6 @@
 #include "bot/model/series.h"
 #include "bot/nightly/recording.h"
 #include "bot/store/cases.h"
-#include "bot/store/jobs.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/queues.h"
@@ -35,11 +34,10 @@ constexpr std::size_t kNightliesChecked = 50;
 // were any.
 bool retire_orphaned_nightlies(const EventContext& context, const Poll& poll) {
   const bool published = is_published(poll.tip.revision);
-  for (const std::string& identity : poll.orphaned) {
-    log::warning("nightly {} was {}; its data is kept",
-                 is_full_sha(identity) ? short_sha(identity) : identity,
+  for (const std::string& name : poll.orphaned) {
+    log::warning("nightly {} was {}; its data is kept", is_full_sha(name) ? short_sha(name) : name,
                  published ? "yanked" : "force-pushed away");
-    nightlies::set_on_branch(context.store, identity, false);
+    nightlies::set_on_branch(context.store, name, false);
   }
   // A published build is never compared with a compiled one.
   const bool switched = nightlies::retire(context.store, !published);
@@ -50,9 +48,9 @@ bool retire_orphaned_nightlies(const EventContext& context, const Poll& poll) {
 
 // On a busy branch, tips arrive faster than they can be measured. A nightly that is still waiting
 // can be skipped: the newer one contains its changes, and a bisection will separate them.
-void skip_waiting_nightly(const EventContext& context, const std::string& identity) {
-  std::optional<Nightly> nightly = nightlies::of_commit(context.store, identity);
-  if (!nightly) nightly = nightlies::of_version(context.store, identity);
+void skip_waiting_nightly(const EventContext& context, const std::string& name) {
+  std::optional<Nightly> nightly = nightlies::find(context.store, CommitId{name});
+  if (!nightly) nightly = nightlies::find(context.store, VersionId{name});
   if (!nightly) return;
   for (Task& task : tasks::active_of(context.store, {Owner::Kind::Nightly, nightly->id})) {
     // A testbed's first nightly is never skipped, because it is the baseline for all later ones.
@@ -130,7 +128,8 @@ std::optional<Stall> detect_stall(const EventContext& context) {
 void measure_nightly(const EventContext& context, const PlacedRevision& placed,
                      std::string_view why) {
   const Nightly nightly = nightlies::ensure(context.store, placed, context.now);
-  if (!nightly.on_branch) nightlies::set_on_branch(context.store, build_id(nightly.revision), true);
+  if (!nightly.on_branch)
+    nightlies::set_on_branch(context.store, to_string(build_id(nightly.revision)), true);
   for (const TestbedConfig& testbed : context.config.testbeds) {
     const std::vector<SuiteCell> cells = nightly_cells_on(context.config, testbed.name);
     if (cells.empty()) continue;
@@ -167,10 +166,10 @@ bool start_poll(const EventContext& context) {
   if (!lookups::owned_by(context.store, kSource).empty()) return false;
   PollQuestion question;
   for (const Nightly& nightly : nightlies::latest(context.store, kNightliesChecked)) {
-    question.known.push_back(build_id(nightly.revision));
+    question.known.push_back(to_string(build_id(nightly.revision)));
   }
   for (const std::string& commit : lost_commits(context.store)) {
-    if (!nightlies::of_commit(context.store, commit)) question.wanted.push_back(commit);
+    if (!nightlies::find(context.store, CommitId{commit})) question.wanted.push_back(commit);
   }
   lookups::add(context.store, make_lookup(kSource, question), lookups::RetryPolicy::Short);
   return true;
@@ -180,7 +179,8 @@ void measure_lost_range(const EventContext& context, std::span<const std::string
   std::vector<std::string> lost = lost_commits(context.store);
   const std::size_t known = lost.size();
   for (const std::string& commit : commits) {
-    if (std::ranges::count(lost, commit) == 0 && !nightlies::of_commit(context.store, commit)) {
+    if (std::ranges::count(lost, commit) == 0 &&
+        !nightlies::find(context.store, CommitId{commit})) {
       lost.push_back(commit);
     }
   }
@@ -204,11 +204,12 @@ void on_poll_answered(const EventContext& context, const Lookup& lookup) {
   const Revision& tip = poll.tip.revision;
   const std::string last_tip =
       status_entries::find(context.store, StatusEntry::Name::GoodPoll).value_or(StatusEntry()).text;
-  if (last_tip != build_id(tip)) {
+  if (last_tip != to_string(build_id(tip))) {
     status_entries::set(context.store, StatusEntry::Name::NewBuild, {context.now});
     skip_waiting_nightly(context, last_tip);
   }
-  status_entries::set(context.store, StatusEntry::Name::GoodPoll, {context.now, build_id(tip)});
+  status_entries::set(context.store, StatusEntry::Name::GoodPoll,
+                      {context.now, to_string(build_id(tip))});
   const std::string newest =
       is_published(tip) ? "the newest version" : "the tip of " + context.config.project.branch;
   log::debug("polled: {} is {}", newest, label_of(tip));

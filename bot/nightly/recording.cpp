@@ -162,11 +162,6 @@ std::vector<Nightly> all_on_branch(Store& store) {
   return nightlies::between(store, Limits::min(), Limits::max());
 }
 
-// Versions are compared without their commits, which may have been learnt in the meantime.
-bool is_same_nightly(const Revision& one, const Revision& other) {
-  return is_published(one) ? one.version == other.version : one.commit == other.commit;
-}
-
 std::optional<double> value_at(Store& store, const SeriesKey& key, const std::string& unit,
                                std::int64_t position) {
   const std::optional<StoredSeries> stored = series::find(store, key);
@@ -272,7 +267,7 @@ std::vector<Reading> chained_readings(const EventContext& context, const Task& t
   if (!revision) return readings;
   const std::vector<Nightly> all = all_on_branch(context.store);
   const auto anchor = std::ranges::find_if(
-      all, [&](const Nightly& one) { return is_same_nightly(one.revision, *revision); });
+      all, [&](const Nightly& one) { return build_id(one.revision) == build_id(*revision); });
   if (anchor == all.end()) return readings;
 
   std::map<std::string, std::vector<double>> scales;  // Linked value / raw value, by unit.

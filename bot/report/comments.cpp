@@ -8,7 +8,6 @@
 #include "bot/model/case.h"
 #include "bot/model/ledger.h"
 #include "bot/report/issue.h"
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/rows.h"
 #include "core/base/numbers.h"
@@ -164,7 +163,9 @@ std::string render_fix(const Case& c, const Config& config) {
   const Fix& fix = *c.fix;
   const std::string& repo = config.project.repo;
   const Revision& reference = last_unaffected(c, fix.revision);
-  if (is_same_build(fix.revision, reference)) {
+  // A version's commit may be known on one side only. A commit must also have the same companions.
+  if (is_published(reference) ? build_id(fix.revision) == build_id(reference)
+                              : fix.revision == reference) {
     return is_published(reference)
                ? fmt::format("**Fixed**: every version after {} was withdrawn.",
                              revision_link(repo, reference))

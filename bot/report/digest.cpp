@@ -6,7 +6,6 @@
 
 #include "bot/report/issue.h"
 #include "bot/report/json.h"
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
@@ -97,8 +96,8 @@ std::string digest_json(const Digest& digest, const Config& config) {
   for (const SuiteTrend& trend : digest.trends) {
     json["trends"].push_back({{"suite", trend.suite},
                               {"testbed", trend.testbed},
-                              {"from", build_id(trend.points.front().nightly.revision)},
-                              {"to", build_id(trend.points.back().nightly.revision)},
+                              {"from", to_string(build_id(trend.points.front().nightly.revision))},
+                              {"to", to_string(build_id(trend.points.back().nightly.revision))},
                               {"series", trend.timings},
                               {"change_pct", 100 * trend.change()}});
   }

@@ -7,7 +7,7 @@
 
 #include "bot/config/config.h"
 #include "bot/model/case.h"
-#include "bot/store/trend.h"
+#include "bot/store/history.h"
 
 namespace perfsheriff {
 

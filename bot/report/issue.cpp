@@ -11,7 +11,7 @@
 #include "bot/report/history.h"
 #include "bot/report/issue_sections.h"
 #include "bot/report/json.h"
-#include "bot/report/links.h"
+#include "bot/report/markdown.h"
 #include "bot/report/profile.h"
 #include "bot/report/rows.h"
 #include "core/base/text.h"

@@ -10,7 +10,6 @@
 #include "bot/model/case.h"
 #include "bot/report/bisection.h"
 #include "bot/report/issue_sections.h"
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/rows.h"
 #include "core/base/numbers.h"
@@ -101,8 +100,6 @@ std::string dashboard_links(const Case& c, const Config& config) {
 
 namespace {
 
-// Twelve digits are unique even in the largest repositories.
-constexpr std::size_t kShaInCommand = 12;
 constexpr std::size_t kLongestGlob = 200;
 constexpr std::size_t kVariantsNamed = 5;
 // A quarter of an issue's body. Beyond that, the room is better spent on the signal table.
@@ -117,8 +114,8 @@ std::string glob_for(std::string_view name) {
 }
 
 std::string revision_argument(const Revision& revision) {
-  if (revision.version.empty()) return revision.commit.substr(0, kShaInCommand);
-  return shell_quote(revision.version);
+  const std::string name = abbreviate(build_id(revision));
+  return is_published(revision) ? shell_quote(name) : name;
 }
 
 // Flags that pin the revision's companions and submodules, whose commits do not follow from the

@@ -12,7 +12,6 @@
 #include "bot/report/code.h"
 #include "bot/report/comments.h"
 #include "bot/report/issue_sections.h"
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/profile.h"
 #include "bot/report/rows.h"
@@ -278,7 +277,7 @@ std::string state_line(const Case& c) {
 
 // "The newest nightly, `2.4.0.dev20240427`, still has it."
 std::string latest_summary(const Case& c, const Config& config) {
-  const std::optional<LatestCheck>& latest = c.explanation.latest;
+  const std::optional<LatestNightly>& latest = c.explanation.latest;
   // After a fix the issue shows what remains of the regression instead.
   if (!latest || latest->rows.empty() || c.state == CaseState::Fixed || c.fix) return {};
   // A closed case is no longer kept up to date.

@@ -12,7 +12,6 @@
 #include "bot/model/ledger.h"
 #include "bot/report/comments.h"
 #include "bot/report/issue_sections.h"
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/rows.h"
 #include "core/base/text.h"

@@ -140,7 +140,7 @@ Json linked_case_json(const RelatedCase& other) {
 }
 
 // Adds the keys that connect the case to others. Another branch's instance reads `patch_id` and
-// `fixed_by` (bot/cases/originals.h).
+// `fixed_by` (bot/cases/follow_up.h).
 void add_case_links(Json& json, const Case& c, std::size_t rows) {
   if (blames_a_commit(c) && c.change && !c.change->patch.empty())
     json["patch_id"] = c.change->patch;

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "bot/store/status_report.h"
+#include "bot/store/status.h"
 
 namespace perfsheriff {
 

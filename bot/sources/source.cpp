@@ -5,7 +5,6 @@
 #include "bot/sources/catalog.h"
 #include "bot/sources/git/git_source.h"
 #include "bot/sources/git/mirrors.h"
-#include "bot/sources/version_index.h"
 #include "core/base/numbers.h"
 
 namespace perfsheriff {

@@ -1,4 +1,4 @@
-// The stored cases, and the waivers that were given before a case existed.
+// The stored cases, their reminders, and the waivers that were given before a case existed.
 //
 // A case can hold megabytes of evidence, which lists and searches must not read. So saving a case
 // also writes a small summary (`case_briefs`) and a row for each of its series (`case_series`).
@@ -14,6 +14,7 @@
 
 #include "bot/model/case.h"
 #include "bot/model/comparison.h"
+#include "bot/model/series.h"
 #include "bot/store/store.h"
 
 namespace perfsheriff {
@@ -108,5 +109,19 @@ void set(Store& store, std::int64_t pull_request, const Waiver& waiver);
 std::optional<Waiver> find(Store& store, std::int64_t pull_request);
 
 }  // namespace waivers
+
+// The issues that may still get their one reminder, each with the time from which it has waited.
+// bot/cases/follow_up.h explains when they are sent.
+
+namespace reminders {
+
+void add(Store& store, Id case_id, Time since);
+// Makes the case's reminder, if it still has one, wait from `since`.
+void restart(Store& store, Id case_id, Time since);
+// The cases that have waited since `time` or longer, except those still being investigated.
+std::vector<Id> waiting_since(Store& store, Time time);
+void remove(Store& store, Id case_id);
+
+}  // namespace reminders
 
 }  // namespace perfsheriff

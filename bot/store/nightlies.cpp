@@ -34,10 +34,7 @@ Night read_night(Row& row) {
 
 Nightly ensure(Store& store, const PlacedRevision& placed, Time now) {
   const Revision& revision = placed.revision;
-  if (is_published(revision)) {
-    if (std::optional<Nightly> known = of_version(store, revision.version))
-      return *std::move(known);
-  }
+  if (std::optional<Nightly> known = find(store, build_id(revision))) return *std::move(known);
   store.write(
       "INSERT OR IGNORE INTO nightlies (commit_sha, version, revision, position, seen_at)"
       " VALUES (?, ?, ?, ?, ?)",
@@ -54,11 +51,12 @@ Nightly get(Store& store, Id id) {
   return *std::move(nightly);
 }
 
-std::optional<Nightly> of_commit(Store& store, std::string_view commit) {
-  return store.one(std::string(kSelect) + "WHERE commit_sha = ? AND version = ''", {commit}, read);
-}
-
-std::optional<Nightly> of_version(Store& store, std::string_view version) {
+std::optional<Nightly> find(Store& store, const BuildId& build) {
+  if (const auto* commit = std::get_if<CommitId>(&build)) {
+    return store.one(std::string(kSelect) + "WHERE commit_sha = ? AND version = ''", {commit->sha},
+                     read);
+  }
+  const std::string& version = std::get<VersionId>(build).version;
   if (version.empty()) return std::nullopt;
   return store.one(std::string(kSelect) + "WHERE version = ? ORDER BY id LIMIT 1", {version}, read);
 }
@@ -81,17 +79,17 @@ std::optional<WatchedRange> watched(Store& store) {
       {}, [](Row& row) { return WatchedRange{row.integer(), row.integer()}; });
 }
 
-std::string commit_of(Store& store, Id id) {
-  return store
-      .one("SELECT iif(version = '', commit_sha, version) FROM nightlies WHERE id = ?", {id},
-           &Row::text)
-      .value();
+BuildId build_of(Store& store, Id id) {
+  const auto read_id = [](Row& row) {
+    return build_id({.commit = row.text(), .version = row.text()});
+  };
+  return store.one("SELECT commit_sha, version FROM nightlies WHERE id = ?", {id}, read_id).value();
 }
 
-void set_on_branch(Store& store, std::string_view identity, bool on_branch) {
+void set_on_branch(Store& store, std::string_view name, bool on_branch) {
   store.write(
       "UPDATE nightlies SET on_branch = ? WHERE (commit_sha = ? AND version = '') OR version = ?",
-      {on_branch, identity, identity});
+      {on_branch, name, name});
 }
 
 bool retire(Store& store, bool published) {

@@ -55,17 +55,15 @@ namespace nightlies {
 // Returns the revision's nightly, and adds it if it is new.
 Nightly ensure(Store& store, const PlacedRevision& placed, Time now);
 Nightly get(Store& store, Id id);
-std::optional<Nightly> of_commit(Store& store, std::string_view commit);
-std::optional<Nightly> of_version(Store& store, std::string_view version);
+std::optional<Nightly> find(Store& store, const BuildId& build);
 // The latest nightlies on the branch, newest first by ancestry.
 std::vector<Nightly> latest(Store& store, std::size_t count);
 // The nightlies on the branch strictly between two positions, oldest first.
 std::vector<Nightly> between(Store& store, std::int64_t after, std::int64_t before);
 std::optional<WatchedRange> watched(Store& store);
-// The nightly's build_id(): its commit, or its version if it is published.
-std::string commit_of(Store& store, Id id);
-// `identity` is the nightly's build_id().
-void set_on_branch(Store& store, std::string_view identity, bool on_branch);
+BuildId build_of(Store& store, Id id);
+// `name` is a BuildId as text, which is how a poll lists it.
+void set_on_branch(Store& store, std::string_view name, bool on_branch);
 // Takes all measured nightlies of one kind, published or compiled, off the branch. Returns false if
 // there were none.
 bool retire(Store& store, bool published);

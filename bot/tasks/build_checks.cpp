@@ -148,7 +148,6 @@ std::optional<bool> read_the_same_files(TaskContext& context, std::span<const Su
     job.hashes_reads = true;
     context.report("checking that old and new run different code");
     context.run(label, std::move(job));
-    return std::nullopt;
   }
   std::vector<std::array<std::string, 2>> hashes(cells.size());
   for (const Run& run : finished->result.runs) {
@@ -160,8 +159,8 @@ std::optional<bool> read_the_same_files(TaskContext& context, std::span<const Su
 }
 
 // A machine that changed once would not change back and forth with the builds.
-std::optional<bool> share_an_installation(TaskContext& context, const CompareRequest& request,
-                                          const Comparison& row, double old_level) {
+bool share_an_installation(TaskContext& context, const CompareRequest& request,
+                           const Comparison& row, double old_level) {
   const std::vector<SuiteCell> cells =
       narrow_to(context.task().cells, std::array{SeriesThreshold{row.series}});
   if (cells.empty() || cells[0].recipe.command.empty() || is_published(request.before)) {
@@ -169,7 +168,7 @@ std::optional<bool> share_an_installation(TaskContext& context, const CompareReq
   }
   const std::optional<bool> same_files =
       read_the_same_files(context, cells, std::array{request.before, request.after}, true);
-  if (same_files != true) return same_files;
+  if (!*same_files) return false;
 
   for (const bool old : {true, false}) {
     Revision rebuilt = old ? request.before : request.after;
@@ -180,7 +179,6 @@ std::optional<bool> share_an_installation(TaskContext& context, const CompareReq
       context.report("building " + label_of(rebuilt) +
                      " again, to see whether that changes another build");
       context.run(label, job_for(cells, std::array{rebuilt, request.after}, kRoundsAfterARebuild));
-      return std::nullopt;
     }
     const std::optional<double> level = median_at(*finished, 1, row.series.key);
     if (!level || old != (std::abs(*level - old_level) < std::abs(*level - *row.after))) {

@@ -29,7 +29,7 @@ inline constexpr std::string_view kSharedInstallation =
     "its prefix, so no commit can be compared with another. Install into $PERFSHERIFF_PREFIX or "
     "the checkout, or set `venv: true`";
 
-// The next two functions request a job and return nothing, until they have an answer.
+// The next two functions throw Waiting until their jobs have ended.
 
 // Whether one run of each end reads identical files from its build. `if_unknown` is the answer
 // where the machine cannot tell.
@@ -39,8 +39,8 @@ std::optional<bool> read_the_same_files(TaskContext& context, std::span<const Su
 // Whether the new build's value follows whichever of the two builds was made last. This is for a
 // series in which both builds now measure `row.after`, although the old one once measured
 // `old_level`.
-std::optional<bool> share_an_installation(TaskContext& context, const CompareRequest& request,
-                                          const Comparison& row, double old_level);
+bool share_an_installation(TaskContext& context, const CompareRequest& request,
+                           const Comparison& row, double old_level);
 
 // How two builds differ in what they report about themselves.
 struct MetadataComparison {

@@ -5,7 +5,9 @@
 #include "bot/analysis/compare.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
+#include <deque>
 #include <map>
 #include <utility>
 #include <vector>
@@ -16,7 +18,6 @@
 #include "bot/model/derived_series.h"
 #include "bot/model/task.h"
 #include "bot/tasks/build_checks.h"
-#include "bot/tasks/build_time.h"
 #include "bot/tasks/like_for_like.h"
 #include "bot/tasks/sequential_tests.h"
 #include "bot/tasks/suite_cells.h"
@@ -26,7 +27,52 @@
 #include "core/base/numbers.h"
 
 namespace perfsheriff {
+
 namespace {
+
+// Compares how long two builds take to make. Runs say nothing about that, so each observation is a
+// pair of fresh builds. `first` compares the builds that the task already has. Only if that passes
+// the threshold are more made.
+Comparison compare_build_times(TaskContext& context, const CompareRequest& request,
+                               const SeriesThreshold& target, const Comparison& first) {
+  constexpr auto kMostPairs = static_cast<std::size_t>(kInterimAnalyses[2]);
+  if (!first.before || !first.after) return first;
+  Comparison row = compare_values(target, *first.before, *first.after);
+  if (row.verdict == Verdict::Unchanged) return row;
+
+  const std::vector<SuiteCell> cells = narrow_to(context.task().cells, {&target, 1});
+  // Cells with the same recipe share these builds.
+  const std::string label = "timing " + key_of({cells.at(0).recipe, request.before});
+  std::deque<Measurement> times;
+  std::vector<MeasurementPair> pairs;
+  for (const FinishedJob& finished : context.jobs()) {
+    if (finished.label != label) continue;
+    std::array<const Measurement*, 2> sides{};
+    for (const BuildOutcome& build : finished.result.builds) {
+      if (build.status != Status::Ok) continue;
+      sides.at((build.build + pairs.size()) % 2) =
+          &times.emplace_back(Measurement{.value = build.made_in.count()});
+    }
+    pairs.push_back({sides[0], sides[1]});
+    if (std::ranges::count(kInterimAnalyses, std::ssize(pairs)) == 0) continue;
+    row = compare_rounds(target, pairs, 1);
+    if (row.verdict != Verdict::Inconclusive || pairs.size() == kMostPairs) return row;
+  }
+  if (context.effort().time >= context.task().budget) {
+    row.verdict = Verdict::Inconclusive;
+    row.reason = "the budget does not pay for enough builds to time";
+    return row;
+  }
+
+  std::array revisions{request.before, request.after};
+  // They take turns to be built first, since the second may find warm caches.
+  if (pairs.size() % 2 == 1) std::ranges::reverse(revisions);
+  for (std::size_t side = 0; side < revisions.size(); ++side) {
+    revisions.at(side).copy = fmt::format("{} timing {} {}", context.batch(), pairs.size(), side);
+  }
+  context.report(fmt::format("building both again to time them, pair {}", pairs.size() + 1));
+  context.run(label, job_for(cells, revisions, 0));
+}
 
 // With many targets, this many are decided first, before the others are run at all.
 constexpr std::size_t kClearestFew = 5;
@@ -181,9 +227,8 @@ void filter_to_shared_benchmarks(RoundPlan& plan, const SequentialTests& tests) 
   }
 }
 
-// Replaces each row of a build time, which so far rests on one build a side. Returns false if it
-// has requested a job.
-bool time_builds(TaskContext& context, const CompareRequest& request, const SequentialTests& tests,
+// Replaces each row of a build time, which so far rests on one build a side.
+void time_builds(TaskContext& context, const CompareRequest& request, const SequentialTests& tests,
                  std::vector<Comparison>& rows) {
   const std::vector<const SequentialTest*> shown = tests.shown();
   for (std::size_t index = 0; index < shown.size(); ++index) {
@@ -193,18 +238,13 @@ bool time_builds(TaskContext& context, const CompareRequest& request, const Sequ
       rows[index].verdict = Verdict::Inconclusive;
       continue;
     }
-    const std::optional<Comparison> row =
-        compare_build_times(context, request, test.target, test.row);
-    if (!row) return false;
-    rows[index] = *row;
+    rows[index] = compare_build_times(context, request, test.target, test.row);
   }
-  return true;
 }
 
-std::optional<CompareAnswer> compare_builds(TaskContext& full_context,
-                                            const CompareRequest& request,
-                                            const LikeForLike& builds) {
-  if (builds.catch_up(full_context)) return std::nullopt;
+CompareAnswer compare_builds(TaskContext& full_context, const CompareRequest& request,
+                             const LikeForLike& builds) {
+  builds.catch_up(full_context);
   const TaskContext context = full_context.with_jobs(builds.counted_jobs());
   const SequentialTests tests(context, request);
   std::optional<RoundPlan> plan = plan_next(context, request, tests.all());
@@ -215,7 +255,7 @@ std::optional<CompareAnswer> compare_builds(TaskContext& full_context,
   }
   if (rounds == 0) {
     CompareAnswer answer = answer_from(context, request, tests, plan.has_value());
-    if (!time_builds(full_context, request, tests, answer.rows)) return std::nullopt;
+    time_builds(full_context, request, tests, answer.rows);
     std::ranges::copy(builds.warnings(), std::back_inserter(answer.warnings));
     return answer;
   }
@@ -235,7 +275,7 @@ std::optional<CompareAnswer> compare_builds(TaskContext& full_context,
   full_context.report(std::move(progress));
   filter_to_shared_benchmarks(*plan, tests);
   builds.run(full_context, plan->cells, rounds);
-  return std::nullopt;
+  throw Waiting{};
 }
 
 // The first row in which the builds agree with each other, but not with the old build's nightly
@@ -256,16 +296,14 @@ std::optional<std::size_t> first_that_both_moved(const CompareRequest& request,
 // Confirms a nightly's alarm. If both builds have moved, the machine seems to have changed. Two
 // other causes are ruled out first: a shared installation, and the old checkout having been run
 // more often.
-std::optional<CompareAnswer> confirm_alarm(TaskContext& context, const CompareRequest& request) {
+CompareAnswer confirm_alarm(TaskContext& context, const CompareRequest& request) {
   const LikeForLike kept(context, request, "compare", LikeForLike::Rule::OnlyNotice);
-  std::optional<CompareAnswer> answer = compare_builds(context, request, kept);
-  const auto moved = answer ? first_that_both_moved(request, *answer) : std::nullopt;
+  CompareAnswer answer = compare_builds(context, request, kept);
+  const auto moved = first_that_both_moved(request, answer);
   if (!moved || is_ephemeral(context.config(), context.task().testbed)) return answer;
-  const std::optional<bool> shared = share_an_installation(context, request, answer->rows[*moved],
-                                                           *request.nightly_levels[*moved]);
-  if (!shared) return std::nullopt;
-  answer->same_code = *shared;
-  if (*shared || !kept.ages_differ()) return answer;
+  answer.same_code =
+      share_an_installation(context, request, answer.rows[*moved], *request.nightly_levels[*moved]);
+  if (answer.same_code || !kept.ages_differ()) return answer;
   return compare_builds(context, request,
                         LikeForLike(context, request, "like for like", LikeForLike::Rule::Enforce));
 }
@@ -282,24 +320,22 @@ bool shows_a_difference(const CompareAnswer& answer, const Config& config) {
 
 // Compares the cached builds as they are. Only if they differ, and were not made and used alike, is
 // the comparison repeated on builds that were.
-std::optional<CompareAnswer> compare_shared_builds(TaskContext& context,
-                                                   const CompareRequest& request) {
+CompareAnswer compare_shared_builds(TaskContext& context, const CompareRequest& request) {
   const std::string again = "like for like";
   if (std::ranges::count(context.jobs(), again, &FinishedJob::label) == 0) {
     const LikeForLike kept(context, request, "compare", LikeForLike::Rule::OnlyNotice);
-    std::optional<CompareAnswer> answer = compare_builds(context, request, kept);
+    CompareAnswer answer = compare_builds(context, request, kept);
     const bool made_apart = std::ranges::any_of(kept.counted_jobs(), [](const FinishedJob& one) {
       const std::vector<BuildOutcome>& builds = one.result.builds;
       return can_vary(one.job.builds[0]) &&
              std::ranges::count(builds, Status::Ok, &BuildOutcome::status) == 2 &&
              (builds[0].batch != builds[1].batch || builds[0].batch.empty());
     });
-    if (!answer || !(made_apart || kept.ages_differ()) ||
-        !shows_a_difference(*answer, context.config())) {
+    if (!(made_apart || kept.ages_differ()) || !shows_a_difference(answer, context.config())) {
       return answer;
     }
     if (2 * context.effort().time > context.task().budget) {
-      answer->warnings.push_back(
+      answer.warnings.push_back(
           fmt::format("the build of {} is from an earlier task, and the budget left no time to "
                       "compare with a new one",
                       label_of(request.before)));
@@ -312,8 +348,8 @@ std::optional<CompareAnswer> compare_shared_builds(TaskContext& context,
 
 }  // namespace
 
-std::optional<CompareAnswer> advance_task(TaskContext& context, const CompareRequest& request) {
-  if (is_published(request.before) != is_published(request.after)) {
+CompareAnswer advance_task(TaskContext& context, const CompareRequest& request) {
+  if (!is_same_kind(request.before, request.after)) {
     throw bad_input(
         "a published build is never compared with a compiled one, as {} would be with {}. Give two "
         "versions, or two commits",

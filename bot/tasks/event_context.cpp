@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "bot/store/jobs.h"
 #include "bot/store/queues.h"
 #include "bot/store/status.h"
 #include "bot/store/tasks.h"

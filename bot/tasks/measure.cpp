@@ -176,7 +176,7 @@ void add_workload(const TaskContext& context, const FinishedJob& finished, std::
 
 }  // namespace
 
-std::optional<MeasureAnswer> advance_task(TaskContext& context, const MeasureRequest& request) {
+MeasureAnswer advance_task(TaskContext& context, const MeasureRequest& request) {
   const std::vector<std::vector<SuiteCell>> batches = batches_of(context.task().cells);
   if (const std::size_t done = context.jobs().size(); done < batches.size()) {
     const std::vector<SuiteCell>& batch = batches[done];
@@ -190,7 +190,6 @@ std::optional<MeasureAnswer> advance_task(TaskContext& context, const MeasureReq
                                pluralize(batch.size(), "suite cell"),
                                request.anchor ? ", beside " + label_of(*request.anchor) : ""));
     context.run("measure", std::move(job));
-    return std::nullopt;
   }
 
   MeasureAnswer answer;

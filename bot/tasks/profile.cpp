@@ -125,7 +125,7 @@ ProfileDifference difference_of(const TaskContext& context, const Workload& work
 
 }  // namespace
 
-std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileRequest& request) {
+ProfileAnswer advance_task(TaskContext& context, const ProfileRequest& request) {
   const std::vector<SuiteCell> cells = cells_to_profile(context.task(), request.filter);
   if (cells.empty()) {
     throw bad_input(
@@ -155,7 +155,6 @@ std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileReq
   context.report(fmt::format("profiling {}, {}", next.front().workload.suite,
                              pluralize(static_cast<std::size_t>(next_rounds), "round")));
   context.run("profile", std::move(job));
-  return std::nullopt;
 }
 
 }  // namespace perfsheriff

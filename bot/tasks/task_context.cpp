@@ -66,6 +66,7 @@ void TaskContext::run(std::string label, Job job) {
   job.batch = batch_;
   needs_.job = std::move(job);
   needs_.job_label = std::move(label);
+  throw Waiting{};
 }
 
 const std::string& TaskContext::await_lookup(Lookup wanted) {

@@ -88,8 +88,10 @@ class TaskContext {
         await_lookup(make_lookup({Owner::Kind::Task, task_.id}, question)));
   }
 
-  // Requests the next job, and fills in its seed and batch. The task should then return no answer.
-  void run(std::string label, Job job);
+  // Requests the next job, fills in its seed and batch, and throws Waiting. The next replay finds
+  // the result in jobs().
+  [[noreturn]] void run(std::string label, Job job);
+  // Call it before run().
   void delay(Delay delay) { needs_.job_delay = std::move(delay); }
   // Reports a culprit that is confirmed while the search continues.
   void announce(Culprit culprit) { needs_.found.push_back(std::move(culprit)); }

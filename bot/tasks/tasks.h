@@ -1,6 +1,6 @@
 // The five kinds of task. Each is one function, which is replayed with all evidence so far
-// (bot/tasks/task_context.h). It returns its answer. Once it has requested a job or a lookup, it
-// throws Waiting, or equally returns nothing. An Error that it throws fails the task.
+// (bot/tasks/task_context.h). It returns its answer, or throws Waiting once it has requested a
+// job or a lookup. An Error that it throws fails the task.
 //
 // Each function has a source file of its own, named below.
 #pragma once
@@ -15,13 +15,13 @@
 namespace perfsheriff {
 
 // Measures one build, as for a nightly (measure.cpp).
-std::optional<MeasureAnswer> advance_task(TaskContext& context, const MeasureRequest& request);
+MeasureAnswer advance_task(TaskContext& context, const MeasureRequest& request);
 // Compares two builds in interleaved rounds (compare.cpp).
-std::optional<CompareAnswer> advance_task(TaskContext& context, const CompareRequest& request);
+CompareAnswer advance_task(TaskContext& context, const CompareRequest& request);
 // Finds the commits or versions that changed a series (bisect/task.cpp).
 std::optional<Bisection> advance_task(TaskContext& context, const BisectRequest& request);
 // Finds the functions that differ between two builds (profile.cpp).
-std::optional<ProfileAnswer> advance_task(TaskContext& context, const ProfileRequest& request);
+ProfileAnswer advance_task(TaskContext& context, const ProfileRequest& request);
 // Finds what changed in the machine code, and tests for an effect of layout (code.h).
 std::optional<CodeFinding> advance_task(TaskContext& context, const CodeRequest& request);
 

@@ -33,13 +33,14 @@ AccessControl::AccessControl(const Config& config, std::string token)
       // Browsers share cookies among a host's ports, so each project needs its own cookie name.
       cookie_name_("perfsheriff-" + short_hash(config.project.name).substr(0, 8)) {}
 
-std::optional<Denial> AccessControl::check_read(const ServerRequest& request, Time now) const {
+std::optional<AccessDenial> AccessControl::check_read(const ServerRequest& request,
+                                                      Time now) const {
   const bool only_local = is_loopback(server_.host) && server_.url.empty();
   if (server_.is_public || (only_local && is_addressed_to_loopback(request)) ||
       is_signed_in(request, now)) {
     return std::nullopt;
   }
-  std::optional<Denial> denial = check_write(request);
+  std::optional<AccessDenial> denial = check_write(request);
   if (denial && only_local) {
     denial = {403,
               "This daemon answers only under the names of loopback, such as localhost. To reach "
@@ -50,11 +51,11 @@ std::optional<Denial> AccessControl::check_read(const ServerRequest& request, Ti
   return denial;
 }
 
-std::optional<Denial> AccessControl::check_write(const ServerRequest& request) const {
+std::optional<AccessDenial> AccessControl::check_write(const ServerRequest& request) const {
   if (token_.empty()) {
-    return Denial{403,
-                  "This needs the API token, and the daemon has none. Start it with "
-                  "PERFSHERIFF_API_TOKEN set."};
+    return AccessDenial{403,
+                        "This needs the API token, and the daemon has none. Start it with "
+                        "PERFSHERIFF_API_TOKEN set."};
   }
   const std::string header = request.header("authorization");
   const std::size_t space = header.find(' ');
@@ -63,8 +64,9 @@ std::optional<Denial> AccessControl::check_write(const ServerRequest& request) c
       is_token(trim(std::string_view(header).substr(space)))) {
     return std::nullopt;
   }
-  return Denial{401, header.empty() ? "This needs the API token, as 'Authorization: Bearer TOKEN'."
-                                    : "That is not the API token."};
+  return AccessDenial{401, header.empty()
+                               ? "This needs the API token, as 'Authorization: Bearer TOKEN'."
+                               : "That is not the API token."};
 }
 
 // Compares HMACs, so that timing reveals neither the token nor its length.

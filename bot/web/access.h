@@ -24,7 +24,7 @@
 
 namespace perfsheriff::web {
 
-struct Denial {
+struct AccessDenial {
   int status = 0;  // 401 if the token would grant access, otherwise 403.
   std::string reason;
 };
@@ -35,8 +35,8 @@ class AccessControl {
   AccessControl(const Config& config, std::string token);
 
   // Both return nullopt if the request is allowed.
-  std::optional<Denial> check_read(const ServerRequest& request, Time now) const;
-  std::optional<Denial> check_write(const ServerRequest& request) const;
+  std::optional<AccessDenial> check_read(const ServerRequest& request, Time now) const;
+  std::optional<AccessDenial> check_write(const ServerRequest& request) const;
 
   bool is_token(std::string_view text) const;
   bool is_signed_in(const ServerRequest& request, Time now) const;

@@ -16,12 +16,12 @@
 #include "bot/sources/git/git_source.h"
 #include "bot/sources/source.h"
 #include "bot/store/cases.h"
-#include "bot/store/jobs.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
+#include "bot/store/tasks.h"
+#include "bot/web/views/builds.h"
 #include "bot/web/views/cases.h"
-#include "bot/web/views/comparison.h"
 #include "bot/web/views/series.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
@@ -73,11 +73,11 @@ void check_name(std::string_view name, std::span<const std::string_view> valid) 
   }
 }
 
-using Parameters = std::multimap<std::string, std::string>;
+using QueryParameters = std::multimap<std::string, std::string>;
 
 // Converts a JSON member into query parameters. An object gives NAME=VALUE for each entry, a list
 // gives one parameter for each item, and null gives none.
-void add_parameter(Parameters& given, const std::string& key, const Json& value) {
+void add_parameter(QueryParameters& given, const std::string& key, const Json& value) {
   if (!value.is_structured() && !value.is_string() && !value.is_null()) {
     throw bad_input("'{}' must be a string", printable(key));
   }
@@ -89,7 +89,7 @@ void add_parameter(Parameters& given, const std::string& key, const Json& value)
 
 // Returns the build that the query or the body names. An empty string means the newest build.
 std::string requested_build(const ServerRequest& request) {
-  Parameters given = request.query;
+  QueryParameters given = request.query;
   const std::string_view body = trim(request.body);
   if (body.starts_with('{')) {
     const Json json = parse_json(body, kBody);
@@ -335,13 +335,13 @@ ServerResponse get_metrics(const RequestContext& context) {
     gauges.add(cases::count_in(store, parse_name<CaseState>(state)), label("state", state));
   }
   gauges.start("jobs", "Unfinished jobs, by testbed and state.");
-  const std::vector<jobs::QueueEntry> tickets = jobs::unfinished(store);
+  const std::vector<jobs::QueueEntry> entries = jobs::unfinished(store);
   for (const TestbedConfig& testbed : context.config.testbeds) {
     for (const jobs::State state : {jobs::State::Queued, jobs::State::Running}) {
       const auto counts = [&](const jobs::QueueEntry& one) {
         return one.testbed == testbed.name && one.state == state;
       };
-      gauges.add(std::ranges::count_if(tickets, counts),
+      gauges.add(std::ranges::count_if(entries, counts),
                  label("testbed", testbed.name) + ',' + label("state", name_of(state)));
     }
   }

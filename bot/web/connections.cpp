@@ -114,22 +114,22 @@ void ClientConnection::reject(std::string_view status, std::string_view text) {
 
 ConnectionPool::~ConnectionPool() {
   std::unique_lock lock(mutex_);
-  for (Slot& slot : slots_) slot.connection.evict();
-  slot_freed_.wait(lock, [&] { return std::ranges::all_of(slots_, &Slot::finished); });
+  for (ConnectionSlot& slot : slots_) slot.connection.evict();
+  slot_freed_.wait(lock, [&] { return std::ranges::all_of(slots_, &ConnectionSlot::finished); });
   slots_.clear();
 }
 
 void ConnectionPool::admit(FileDescriptor socket) {
   std::unique_lock lock(mutex_);
   while (true) {
-    slots_.remove_if([](const Slot& slot) { return slot.finished; });
+    slots_.remove_if([](const ConnectionSlot& slot) { return slot.finished; });
     if (slots_.size() < kMaxConnections) break;
-    const auto delay_of = [](const Slot& slot) { return slot.connection.delay(); };
-    Slot& slowest = *std::ranges::max_element(slots_, {}, delay_of);
+    const auto delay_of = [](const ConnectionSlot& slot) { return slot.connection.delay(); };
+    ConnectionSlot& slowest = *std::ranges::max_element(slots_, {}, delay_of);
     if (delay_of(slowest) > kDelayToEvict) slowest.connection.evict();
     slot_freed_.wait_for(lock, 20ms);
   }
-  Slot& slot = slots_.emplace_back(std::move(socket));
+  ConnectionSlot& slot = slots_.emplace_back(std::move(socket));
   try {
     slot.thread = std::jthread([this, &slot] { run_slot(slot); });
   } catch (const std::system_error& failure) {
@@ -138,7 +138,7 @@ void ConnectionPool::admit(FileDescriptor socket) {
   }
 }
 
-void ConnectionPool::run_slot(Slot& slot) {
+void ConnectionPool::run_slot(ConnectionSlot& slot) {
   try {
     serve_(slot.connection);
     slot.connection.linger();

@@ -80,21 +80,21 @@ class ConnectionPool {
   void admit(FileDescriptor socket);
 
  private:
-  struct Slot {
-    explicit Slot(FileDescriptor socket) : connection(std::move(socket)) {}
+  struct ConnectionSlot {
+    explicit ConnectionSlot(FileDescriptor socket) : connection(std::move(socket)) {}
 
     ClientConnection connection;
     bool finished = false;
     std::jthread thread;
   };
 
-  void run_slot(Slot& slot);
+  void run_slot(ConnectionSlot& slot);
 
   std::function<void(ClientConnection&)> serve_;
 
   std::mutex mutex_;  // Guards all members below.
   std::condition_variable slot_freed_;
-  std::list<Slot> slots_;
+  std::list<ConnectionSlot> slots_;
 };
 
 }  // namespace perfsheriff::web

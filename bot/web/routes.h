@@ -1,5 +1,4 @@
-// The routes that the daemon serves. routes.cpp has the table of all routes, and webhook.cpp
-// implements the webhook's.
+// The routes that the daemon serves. routes.cpp has the webhook, and then the table of all routes.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,4 @@
-// Produces the dashboard's HTML: view.cpp renders Mustache templates, and markdown.cpp converts
-// Markdown.
+// Produces the dashboard's HTML: renders Mustache templates, and converts Markdown.
 //
 // A template gets its data as a View. Text is escaped when it enters a View, and only a value of
 // type Html is not. So no template can turn untrusted text into markup.

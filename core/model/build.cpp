@@ -61,6 +61,22 @@ std::string key_of(const Build& build) {
   return short_hash(text);
 }
 
+BuildId build_id(const Revision& revision) {
+  if (is_published(revision)) return VersionId{revision.version};
+  return CommitId{revision.commit};
+}
+
+std::string to_string(const BuildId& id) {
+  const auto* commit = std::get_if<CommitId>(&id);
+  return commit != nullptr ? commit->sha : std::get<VersionId>(id).version;
+}
+
+std::string abbreviate(const BuildId& id) {
+  constexpr std::size_t kUniqueDigits = 12;
+  const auto* commit = std::get_if<CommitId>(&id);
+  return commit != nullptr ? commit->sha.substr(0, kUniqueDigits) : to_string(id);
+}
+
 std::string short_sha(std::string_view commit) { return std::string(commit.substr(0, 7)); }
 
 std::string label_of(const Revision& revision) {

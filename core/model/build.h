@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "core/base/clock.h"
@@ -80,7 +81,39 @@ struct Revision {
   bool operator==(const Revision&) const = default;
 };
 
+// Whether the revision is installed, and not compiled.
 inline bool is_published(const Revision& revision) { return !revision.version.empty(); }
+
+// Whether both are published or both are compiled. Only such builds are compared with each other.
+inline bool is_same_kind(const Revision& one, const Revision& other) {
+  return is_published(one) == is_published(other);
+}
+
+struct CommitId {
+  std::string sha;
+
+  bool operator==(const CommitId&) const = default;
+};
+
+struct VersionId {
+  std::string version;
+
+  bool operator==(const VersionId&) const = default;
+};
+
+// Identifies a build in the history: by its version if it is published, and otherwise by its full
+// SHA. The SHA cannot identify a version, because two versions may share a commit and a version's
+// commit may be learnt late.
+using BuildId = std::variant<CommitId, VersionId>;
+
+BuildId build_id(const Revision& revision);
+
+// The version or the full SHA, as it is stored, and as git or a catalog takes it.
+std::string to_string(const BuildId& id);
+
+// The version or twelve digits of the SHA, for a command or a URL. That many are unique even in the
+// largest repositories.
+std::string abbreviate(const BuildId& id);
 
 // How to build or install a revision.
 struct Recipe {

@@ -1,6 +1,6 @@
 // perfsheriff as it is installed, away from the checkout and the build.
 
-#include "bot/cli/subcommands.h"
+#include "bot/cli/command_line.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/base/version.h"

@@ -7,7 +7,6 @@
 #include "bot/report/issue.h"
 #include "bot/report/json.h"
 #include "bot/store/cases.h"
-#include "bot/store/jobs.h"
 #include "bot/store/ledger.h"
 #include "bot/store/store.h"
 #include "bot/store/tasks.h"

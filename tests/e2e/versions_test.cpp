@@ -212,7 +212,7 @@ TEST_F(Versions, TheBuildsThatWereTriedAreKeptInTheOrderOfTheirHistory) {
   std::vector<std::string> tried;
   tried.reserve(result.probes.size());
   for (const auto& [revision, subject, status, values, failure] : result.probes) {
-    tried.push_back(fmt::format("{} '{}' {}", build_id(revision), subject,
+    tried.push_back(fmt::format("{} '{}' {}", to_string(build_id(revision)), subject,
                                 status == Status::Ok ? std::ranges::max(values) : 0));
   }
   EXPECT_THAT(tried, ElementsAre("1.0 '' 100", "1.1 '' 0", base + " 'Change hash' 100",

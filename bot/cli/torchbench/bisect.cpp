@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <memory>
 
+#include "bot/cli/command_line.h"
 #include "bot/cli/options.h"
 #include "bot/cli/run_task.h"
-#include "bot/cli/subcommands.h"
 #include "bot/cli/torchbench/bisect_files.h"
 #include "bot/cli/torchbench/project.h"
 #include "bot/cli/torchbench/workflow.h"

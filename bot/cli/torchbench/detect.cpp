@@ -5,7 +5,7 @@
 #include <cctype>
 #include <memory>
 
-#include "bot/cli/subcommands.h"
+#include "bot/cli/command_line.h"
 #include "bot/cli/torchbench/regression.h"
 #include "bot/cli/torchbench/results.h"
 #include "bot/cli/torchbench/workflow.h"
@@ -47,7 +47,7 @@ struct Scores {
   double treatment = 0;
 };
 
-struct Detection {
+struct ComparedRuns {
   MetricsFile control;
   MetricsFile treatment;
   RunDifferences differences;
@@ -101,7 +101,7 @@ std::string build_lines(std::string_view side, const MetricsFile& file) {
                      commit);
 }
 
-std::string issue_body(const Detection& found, const std::vector<std::string>& owners) {
+std::string issue_body(const ComparedRuns& found, const std::vector<std::string>& owners) {
   std::vector<std::string> affected;
   affected.reserve(found.differences.changes.size());
   for (const MetricChange& change : found.differences.changes) {
@@ -121,7 +121,7 @@ std::string issue_body(const Detection& found, const std::vector<std::string>& o
          "\n";
 }
 
-std::string detection_json(const Detection& found, const Json& output, const Json& issue) {
+std::string detection_json(const ComparedRuns& found, const Json& output, const Json& issue) {
   Json json = Json::object();
   json["detected"] = !issue.is_null();
   json["output"] = output;
@@ -151,13 +151,13 @@ MetricsFile read_latest(const RunArchive& archive, Day first, Day last) {
 
 // Reads the two runs. One that is not given as a file comes from the platform's archive: the
 // treatment is the last run on the end date, and the control is the last run of the week before.
-Detection read_runs(const DetectFlags& arguments) {
+ComparedRuns read_runs(const DetectFlags& arguments) {
   if (arguments.control) {
     return {read_metrics_file(*arguments.control),
             read_metrics_file(required(arguments.treatment, "--treatment", "with --control"))};
   }
   const std::string& platform = required(arguments.platform, "--platform", "without --control");
-  Detection found;
+  ComparedRuns found;
   std::optional<Day> end;
   std::vector<fs::path> directories;
   if (arguments.treatment) {
@@ -209,7 +209,7 @@ ExitStatus detect(DetectFlags arguments, const CommonOptions& common) {
 
   const Branch branch = arguments.branch ? parse_name<Branch>(*arguments.branch) : detect_branch();
 
-  Detection found = read_runs(arguments);
+  ComparedRuns found = read_runs(arguments);
   found.differences = find_differences(found.control, found.treatment, branch, threshold);
   found.has_errors = fs::exists(arguments.errors_path);
   if (arguments.reference) {

@@ -1,5 +1,3 @@
-#include "bot/executors/slurm/slurm.h"
-
 #include <algorithm>
 
 #include "bot/executors/local.h"
@@ -16,7 +14,7 @@ namespace perfsheriff {
 namespace {
 
 using slurm::Rejection;
-using Condition = slurm::QueueEntry::Condition;
+using JobCondition = slurm::ListedJob::JobCondition;
 
 // How long to wait for a silent controller, or for a partition with no node up. Slurm's jobs
 // survive a restart of the controller.
@@ -204,34 +202,34 @@ class SlurmExecutor final : public Executor {
                     snapshot.failure);
   }
 
-  std::optional<JobResult> check_progress(PendingSlurmJob& pending, const slurm::QueueEntry& entry,
+  std::optional<JobResult> check_progress(PendingSlurmJob& pending, const slurm::ListedJob& entry,
                                           bool done) {
     const std::string what = "the job is " + entry.text();
     const bool waits = entry.state == "PENDING" && entry.reason != "None";
     pending.wait = waits ? entry.text() : "";
     switch (entry.condition()) {
-      case Condition::Alive:
+      case JobCondition::Alive:
         pending.last_healthy_at = clock_.now();
         break;
-      case Condition::Ended:
+      case JobCondition::Ended:
         return done ? load_result(pending) : fault_after(pending, kGrace, what + " with no result");
-      case Condition::Lost:
+      case JobCondition::Lost:
         return transient_fault(what + advice_on(entry, pending.attempt.directory));
-      case Condition::Blocked:
+      case JobCondition::Blocked:
         return fault_after(pending, kSlurmOutageLimit, what);
-      case Condition::NoNode:
-      case Condition::NoNodeAndSomeDown:
+      case JobCondition::NoNode:
+      case JobCondition::NoNodeAndSomeDown:
         if (clock_.now() - pending.last_healthy_at < kSlurmOutageLimit) break;
-        if (!slurm::any_node_is_up(config_).value_or(entry.condition() == Condition::NoNode)) {
+        if (!slurm::any_node_is_up(config_).value_or(entry.condition() == JobCondition::NoNode)) {
           return transient_fault(what);
         }
         pending.last_healthy_at = clock_.now();
         break;
-      case Condition::TooLongForPartition:
+      case JobCondition::TooLongForPartition:
         return retry_with_shorter_limit(pending, Rejection::TooLongForPartition, what);
-      case Condition::TooLongForPolicy:
+      case JobCondition::TooLongForPolicy:
         return retry_with_shorter_limit(pending, Rejection::TooLongForPolicy, what);
-      case Condition::Refused:
+      case JobCondition::Refused:
         return refused(what);
     }
     return std::nullopt;
@@ -244,7 +242,7 @@ class SlurmExecutor final : public Executor {
     return transient_fault(why);
   }
 
-  static std::string advice_on(const slurm::QueueEntry& entry, const JobDirectory& directory) {
+  static std::string advice_on(const slurm::ListedJob& entry, const JobDirectory& directory) {
     if (entry.state == "TIMEOUT") return ". Raise the testbed's `time_limit`";
     if (entry.state != "FAILED") return {};
     if (fs::exists(runner_log(directory))) return runner_log_tail(directory);

@@ -8,7 +8,6 @@
 
 #include "bot/model/lookup.h"
 #include "bot/sources/git/mirrors.h"
-#include "bot/sources/git/pins.h"
 #include "bot/sources/git/submodules.h"
 #include "bot/sources/source.h"
 #include "core/base/log.h"

@@ -1,9 +1,5 @@
-// Fetches the project's submodules, including nested ones.
-//
-// Many projects have a submodule that no benchmark needs and that the bot cannot fetch, because it
-// is private or its server is gone. Such a submodule stays empty, and the build shows whether it is
-// needed. A build may also succeed without it but be slower. So a commit at which a submodule goes
-// missing or comes back is never blamed (see CommitDiff::unfetched).
+// The repositories whose commits follow from the project's commit: its submodules, and the
+// companions that a file pins.
 #pragma once
 
 #include <map>
@@ -12,10 +8,19 @@
 #include <vector>
 
 #include "bot/config/config.h"
+#include "bot/model/lookup.h"
+#include "core/git/history.h"
 #include "core/git/mirror.h"
 #include "core/model/job.h"
 
 namespace perfsheriff {
+
+// Fetches the project's submodules, including nested ones.
+//
+// Many projects have a submodule that no benchmark needs and that the bot cannot fetch, because it
+// is private or its server is gone. Such a submodule stays empty, and the build shows whether it is
+// needed. A build may also succeed without it but be slower. So a commit at which a submodule goes
+// missing or comes back is never blamed (see CommitDiff::unfetched).
 
 // Whether `project.submodules` selects the submodule at `path`. A glob selects it by matching its
 // path or a parent's, or by naming a submodule nested inside it.
@@ -62,5 +67,30 @@ bool may_hold_submodule(const Config& config, const Revision& revision, const st
 // Returns a warning for each of the commit's direct submodules whose server does not answer. It
 // writes nothing to disk, so it finds none in a remote project that has not been fetched yet.
 std::vector<std::string> probe_submodules(const Config& config, const std::string& commit);
+
+// Finds the commits of the companions that are pinned by a file.
+//
+// Such a companion is treated like a submodule. Its commit follows from the commit that holds the
+// file, so tasks never list it, and it is added only when a job is submitted. Nightlies, pull
+// requests and reverts therefore get the right commit without knowing about pins.
+//
+// These functions block while they fetch.
+
+// Fetches the companions that the build's pin files name, and their submodules. Adds them to the
+// revision, unless it overrides them. The project's commit and its submodules must have been
+// fetched. Throws bad input if a file is missing, or names no commit.
+void add_pinned_companions(const Config& config, Build& build, SubmoduleFetcher& submodules);
+
+// The revision's companions, with those that its pin files name. Throws as above.
+std::vector<Pin> companions_with_pinned(const Config& config, const Revision& revision);
+
+struct MovedPins {
+  std::vector<PinChange> moves;
+  std::size_t files_without_other_changes = 0;
+};
+
+// The pins whose files lie directly in `part`, and name different commits at its two commits.
+MovedPins find_moved_pins(const Config& config, const History& history, const BuildPart& part,
+                          const std::string& before, const std::string& after);
 
 }  // namespace perfsheriff

@@ -12,8 +12,7 @@
 #include <vector>
 
 #include "bot/sources/catalog.h"
-#include "bot/sources/pip/index_page.h"
-#include "bot/sources/pip/pep440.h"
+#include "bot/sources/pip/packaging.h"
 
 namespace perfsheriff {
 

@@ -7,10 +7,8 @@
 
 #include "bot/report/comparison.h"
 #include "bot/report/rows.h"
-#include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/views/builds.h"
-#include "bot/web/views/comparison.h"
 #include "core/base/error.h"
 
 namespace perfsheriff::web {
@@ -31,7 +29,7 @@ View::List offered_builds(const RequestContext& context) {
     const std::string date = iso_date(labels[at].time);
     for (const std::string& tag : labels[at].tags)
       builds.push_back({{"name", tag}, {"date", date}});
-    builds.push_back({{"name", build_name(latest[at].revision)}, {"date", date}});
+    builds.push_back({{"name", abbreviate(build_id(latest[at].revision))}, {"date", date}});
   }
   return builds;
 }
@@ -63,7 +61,7 @@ View comparison_view(const RequestContext& context, const BuildPair& builds,
   }
   const auto side = [&](const Nightly& build) {
     return View{{"build", build_view(context.config, build.revision)},
-                {"name", build_name(build.revision)},
+                {"name", abbreviate(build_id(build.revision))},
                 {"date", iso_date(build_time(context.config, build))}};
   };
   return {{"old", side(builds.before)},
@@ -95,7 +93,8 @@ Page compare_page(const RequestContext& context) {
   for (const auto& [field, side] :
        {std::pair("a", &BuildPair::before), std::pair("b", &BuildPair::after)}) {
     const std::string name = context.request.parameter(field);
-    page.view.set(field, name.empty() && builds ? build_name((*builds.*side).revision) : name);
+    page.view.set(field,
+                  name.empty() && builds ? abbreviate(build_id((*builds.*side).revision)) : name);
   }
   if (!builds) return page;
   page.title = fmt::format("Compare {} with {}", label_of(builds->before.revision),

@@ -11,11 +11,10 @@
 #include "bot/report/rows.h"
 #include "bot/report/status.h"
 #include "bot/store/cases.h"
-#include "bot/store/trend.h"
-#include "bot/web/pages/components.h"
+#include "bot/store/history.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/view.h"
-#include "bot/web/views/comparison.h"
+#include "bot/web/views/builds.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/units.h"
@@ -64,11 +63,10 @@ View::List problem_rows(const RequestContext& context, const StatusReport& overv
     add(fmt::format("Nightly {} on {}", label_of(revision), night.testbed), night.updated_at,
         night.problem);
   }
-  for (const backlog::PendingRetry& setback : overview.retries) {
-    if (setback.attempts < kMinAttemptsShown || problems.size() >= kOpenShown) continue;
-    add(fmt::format("Retrying {} ({}), after {} tries", setback.what, setback.queue,
-                    setback.attempts),
-        {}, setback.failure);
+  for (const backlog::PendingRetry& retry : overview.retries) {
+    if (retry.attempts < kMinAttemptsShown || problems.size() >= kOpenShown) continue;
+    add(fmt::format("Retrying {} ({}), after {} tries", retry.what, retry.queue, retry.attempts),
+        {}, retry.failure);
   }
   return problems;
 }
@@ -116,16 +114,16 @@ View latest_changes(const RequestContext& context) {
   std::vector<Id> series;
   std::size_t moved = 0;
   for (const Comparison* row : worst_first(all.rows)) {
-    const bool news = is_regression(*row) || row->verdict == Verdict::Improved ||
-                      row->verdict == Verdict::Removed;
-    if (!news || ++moved > kMovesShown) continue;
+    const bool is_notable = is_regression(*row) || row->verdict == Verdict::Improved ||
+                            row->verdict == Verdict::Removed;
+    if (!is_notable || ++moved > kMovesShown) continue;
     moves.push_back(*row);
     series.push_back(all.series_id(*row));
   }
   return {{"from", build_view(context.config, latest[1].revision)},
           {"to", build_view(context.config, latest[0].revision)},
-          {"link", url_with_query("/compare", {{"a", build_name(latest[1].revision)},
-                                               {"b", build_name(latest[0].revision)}})},
+          {"link", url_with_query("/compare", {{"a", abbreviate(build_id(latest[1].revision))},
+                                               {"b", abbreviate(build_id(latest[0].revision))}})},
           {"summary", comparison_summary(all.rows)},
           {"warnings", View::List(all.warnings.begin(), all.warnings.end())},
           {"any", !moves.empty()},
@@ -145,7 +143,9 @@ View trends_view(const RequestContext& context) {
     std::vector<std::optional<double>> levels;
     levels.reserve(trend.points.size());
     for (const TrendPoint& point : trend.points) levels.emplace_back(point.level);
-    const auto end = [](const TrendPoint& point) { return build_name(point.nightly.revision); };
+    const auto end = [](const TrendPoint& point) {
+      return abbreviate(build_id(point.nightly.revision));
+    };
     rows.push_back({{"suite", trend.suite},
                     {"testbed", trend.testbed},
                     {"timings", pluralize(trend.timings, "timing")},

@@ -6,7 +6,6 @@
 
 #include "bot/config/rules.h"
 #include "bot/report/history.h"
-#include "bot/web/pages/components.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/request_context.h"
 #include "core/base/error.h"
@@ -144,20 +143,20 @@ Page series_page(const RequestContext& context) {
             {"ignored", policy_for(context.config, key).ignore}};
   add_siblings(context, *stored, overlays, view);
   if (!series_view.points.empty()) {
-    view.set(
-        "story",
-        {{"latest", value_text(series_view.points.back(), series_view.series)},
-         {"noise", series_view.noise.usual ? percent(*series_view.noise.usual) : ""},
-         {"too_noisy",
-          series_view.noise.too_noisy ? percent(series_view.noise.smallest_change) : ""},
-         {"count", with_commas(series_view.points.size())},
-         {"earlier", series_view.points.size() < kMaxPointsDrawn
-                         ? ""
-                         : context.link_with("until", build_name(series_view.builds[0].revision))},
-         {"chart", history_chart(series_view, context.config)},
-         {"any_incidents", !series_view.annotations.empty()},
-         {"incidents", annotation_rows(context, series_view)},
-         {"points", latest_points(context, series_view)}});
+    view.set("history",
+             {{"latest", value_text(series_view.points.back(), series_view.series)},
+              {"noise", series_view.noise.usual ? percent(*series_view.noise.usual) : ""},
+              {"too_noisy",
+               series_view.noise.too_noisy ? percent(series_view.noise.smallest_change) : ""},
+              {"count", with_commas(series_view.points.size())},
+              {"earlier", series_view.points.size() < kMaxPointsDrawn
+                              ? ""
+                              : context.link_with(
+                                    "until", abbreviate(build_id(series_view.builds[0].revision)))},
+              {"chart", history_chart(series_view, context.config)},
+              {"any_incidents", !series_view.annotations.empty()},
+              {"incidents", annotation_rows(context, series_view)},
+              {"points", latest_points(context, series_view)}});
   }
   return {
       .template_name = "series", .title = key.name, .view = std::move(view), .has_charts = true};

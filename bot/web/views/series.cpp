@@ -59,7 +59,7 @@ std::vector<std::optional<double>> series_levels(const HistoryAnalysis& found) {
 }
 
 // Annotates the first point at or after `position`, unless that is outside the loaded points.
-void annotate(SeriesView& view, std::int64_t position, Annotation annotation) {
+void annotate(SeriesView& view, std::int64_t position, ChartAnnotation annotation) {
   const auto found = std::ranges::lower_bound(view.points, position, {}, &Point::position);
   if (found == view.points.end() || position < view.points.front().position) return;
   annotation.index = static_cast<std::size_t>(found - view.points.begin());
@@ -79,7 +79,7 @@ void add_case(const RequestContext& context, SeriesView& view, const Case& c, Si
   if (c.dismissal == Dismissal::Joined) return;  // The case that it joined is shown instead.
   const bool real = c.state != CaseState::Dismissed && cause != SignalCause::Noise;
   annotate(view, c.affected.position,
-           {.kind = real ? Annotation::Kind::Case : Annotation::Kind::Dismissed,
+           {.kind = real ? ChartAnnotation::Kind::Case : ChartAnnotation::Kind::Dismissed,
             .text = real ? inline_markdown_to_text(case_title(c, context.config))
                     : c.state == CaseState::Dismissed ? c.reason
                                                       : "it did not show in interleaved runs",
@@ -90,7 +90,7 @@ void add_case(const RequestContext& context, SeriesView& view, const Case& c, Si
     return;
   }
   annotate(view, c.affected.position,
-           {.kind = Annotation::Kind::Waiver,
+           {.kind = ChartAnnotation::Kind::Waiver,
             .text = fmt::format("Accepted by {}: {}", c.waiver->who, c.waiver->reason),
             .case_id = c.id});
 }
@@ -114,7 +114,8 @@ void add_fixes(SeriesView& view, std::span<const LedgerEntry> steps) {
       text += fmt::format(". Case {} was not fixed by then", other);
     }
     annotate(view, step.position,
-             {.kind = step.is_outstanding() ? Annotation::Kind::PartialFix : Annotation::Kind::Fix,
+             {.kind = step.is_outstanding() ? ChartAnnotation::Kind::PartialFix
+                                            : ChartAnnotation::Kind::Fix,
               .text = std::move(text),
               .case_id = step.case_id});
   }
@@ -139,7 +140,7 @@ void add_machine_changes(const RequestContext& context, SeriesView& view) {
   const std::string& testbed = view.series.key.testbed;
   for (const MachineChange& change : machine_changes(context, testbed, kMaxMachineChanges)) {
     annotate(view, change.nightly.position,
-             {.kind = Annotation::Kind::Machine, .text = change.text});
+             {.kind = ChartAnnotation::Kind::Machine, .text = change.text});
   }
 }
 
@@ -255,7 +256,7 @@ SeriesView load_series_view(const RequestContext& context, const StoredSeries& s
   }
   add_fixes(view, steps);
   add_machine_changes(context, view);
-  std::ranges::stable_sort(view.annotations, {}, &Annotation::index);
+  std::ranges::stable_sort(view.annotations, {}, &ChartAnnotation::index);
   return view;
 }
 

@@ -37,7 +37,7 @@ std::vector<MachineChange> machine_changes(const RequestContext& context,
                                            const std::string& testbed, std::size_t count);
 
 // An event that is marked on a series' chart.
-struct Annotation {
+struct ChartAnnotation {
   enum class Kind { Change, Case, Dismissed, Waiver, Fix, PartialFix, Machine };
 
   Kind kind = Kind::Change;
@@ -45,7 +45,7 @@ struct Annotation {
   std::string text;
   Id case_id = 0;
 };
-constexpr auto names_of(Annotation::Kind) {
+constexpr auto names_of(ChartAnnotation::Kind) {
   return names("change", "case", "dismissed", "waiver", "fix", "partial", "machine");
 }
 
@@ -63,9 +63,9 @@ struct SeriesView : SeriesPoints {
   SeriesNoise noise;
   // For each point, the median of the points around it, up to the nearest step on either side.
   std::vector<std::optional<double>> levels;
-  std::vector<Annotation> annotations;  // Oldest first.
-  std::vector<BuildLabel> labels;       // For each point.
-  std::string label;                    // How it differs from its overlays.
+  std::vector<ChartAnnotation> annotations;  // Oldest first.
+  std::vector<BuildLabel> labels;            // For each point.
+  std::string label;                         // How it differs from its overlays.
   std::vector<OverlaidSeries> overlays;
 };
 

@@ -1,6 +1,6 @@
 // Fixes, returns and force-pushes, through the daemon's own logic.
 
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
 #include "tests/support/expect.h"
 #include "tests/support/lab.h"
 #include "tests/support/paths.h"

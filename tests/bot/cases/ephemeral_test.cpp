@@ -6,8 +6,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "bot/store/jobs.h"
 #include "bot/store/series.h"
+#include "bot/store/tasks.h"
 #include "tests/support/lab.h"
 #include "tests/support/paths.h"
 

@@ -1,6 +1,7 @@
 // Reminders, `/perf blame` and `/perf duplicate`, through the daemon's own logic.
 
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
+
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "core/base/text.h"

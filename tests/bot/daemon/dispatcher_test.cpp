@@ -4,7 +4,6 @@
 #include <random>
 
 #include "bot/daemon/workers.h"
-#include "bot/store/jobs.h"
 #include "bot/store/tasks.h"
 #include "core/base/log.h"
 #include "tests/support/expect.h"

@@ -1,7 +1,6 @@
-#include "bot/daemon/retry.h"
-
 #include <gtest/gtest.h>
 
+#include "bot/daemon/workers.h"
 #include "core/base/error.h"
 
 namespace perfsheriff {

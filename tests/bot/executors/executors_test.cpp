@@ -1,12 +1,10 @@
 // What goes wrong on a fleet. tests/e2e/fleet_test.cpp has the real schedulers and the real runner.
 
 #include "bot/config/config.h"
-#include "bot/executors/actions.h"
 #include "bot/executors/dispatch_payload.h"
 #include "bot/executors/executor.h"
 #include "bot/executors/remote.h"
-#include "bot/executors/slurm/protocol.h"
-#include "bot/executors/slurm/slurm.h"
+#include "bot/executors/slurm/commands.h"
 #include "core/base/codec.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
@@ -350,12 +348,12 @@ TEST_F(SlurmExecutor, TakesNoResultFromAJobThatWasKilledOrFrozen) {
 }
 
 TEST_F(SlurmExecutor, WaitsBehindOtherJobsButNotForADeadPartition) {
-  using slurm::QueueEntry;
-  EXPECT_EQ((QueueEntry{"PENDING", "", "Resources"}.condition()), QueueEntry::Condition::Alive);
-  EXPECT_EQ((QueueEntry{"PENDING", "", "QOSMaxJobsPerUserLimit"}.condition()),
-            QueueEntry::Condition::Alive);
-  EXPECT_EQ((QueueEntry{"PENDING", "", "QOSMaxCpuPerJobLimit"}.condition()),
-            QueueEntry::Condition::Refused);
+  using slurm::ListedJob;
+  EXPECT_EQ((ListedJob{"PENDING", "", "Resources"}.condition()), ListedJob::JobCondition::Alive);
+  EXPECT_EQ((ListedJob{"PENDING", "", "QOSMaxJobsPerUserLimit"}.condition()),
+            ListedJob::JobCondition::Alive);
+  EXPECT_EQ((ListedJob{"PENDING", "", "QOSMaxCpuPerJobLimit"}.condition()),
+            ListedJob::JobCondition::Refused);
   scratch.write("queue", "perfsheriff-1-1|PENDING||ReqNodeNotAvail, UnavailableNodes:n1\n");
   const Time start = clock.now();
   executor->submit(job_named("1"));
@@ -381,16 +379,16 @@ TEST_F(SlurmExecutor, WaitsForNodesThatOtherJobsHaveClaimedUntilNoneIsUp) {
 }
 
 TEST_F(SlurmExecutor, AReasonThatNeverClearsIsAFinalFault) {
-  using slurm::QueueEntry;
+  using slurm::ListedJob;
   for (const char* reason :
        {"QOSMinCpuNotSatisfied", "QOSMinMemory", "QOSMaxGRESPerNode", "AssocMaxCpuPerNode",
         "QOSNotAllowed", "DependencyNeverSatisfied", "MaxMemPerLimit"}) {
-    EXPECT_EQ((QueueEntry{"PENDING", "", reason}.condition()), QueueEntry::Condition::Refused)
+    EXPECT_EQ((ListedJob{"PENDING", "", reason}.condition()), ListedJob::JobCondition::Refused)
         << reason;
   }
   for (const char* reason : {"QOSMaxGRESPerUser", "AssocGrpCPUMinutesLimit", "MaxCpuPerAccount",
                              "ReqNodeNotAvail, Reserved for maintenance"}) {
-    EXPECT_EQ((QueueEntry{"PENDING", "", reason}.condition()), QueueEntry::Condition::Alive)
+    EXPECT_EQ((ListedJob{"PENDING", "", reason}.condition()), ListedJob::JobCondition::Alive)
         << reason;
   }
   scratch.write("queue", "perfsheriff-1-1|PENDING||QOSMinGRES\n");

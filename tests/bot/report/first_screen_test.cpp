@@ -83,7 +83,7 @@ class CaseMaker {
       explanation.profiles = {{.suite = "models", .changes = {{"conv", "", 1, 1, 0.1, 0.2}}}};
     }
     if (chance()) explanation.reverted = Reverted{.commit = {std::string(40, '5'), "Upgrade"}};
-    if (chance()) explanation.latest = LatestCheck{{.version = "2.1"}, {c.whole_suite[0]}, 1};
+    if (chance()) explanation.latest = LatestNightly{{.version = "2.1"}, {c.whole_suite[0]}, 1};
     explanation.chart = Chart{1, c.whole_suite[0].series, {{"1", 1}, {"2", 2}}};
     if (chance()) c.culprit->benchmark_files = {"bench.py", "models.py"};
   }

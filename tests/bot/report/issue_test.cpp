@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "bot/report/links.h"
+#include "bot/report/markdown.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -86,7 +86,7 @@ TEST(Issue, TellsAllThatIsKnownOfACulprit) {
                     .total_before = 0.045,
                     .total_after = 0.051,
                     .rounds = 8}},
-      .latest = LatestCheck{{.version = "2.4.0.dev20240426"}, {*c.signals[2].rerun}, 1},
+      .latest = LatestNightly{{.version = "2.4.0.dev20240426"}, {*c.signals[2].rerun}, 1},
       .chart = Chart{3, c.signals[2].series, {{"0424", 0.0451}, {"0425", 0.0511}}}};
   Config config = sample_config();
   config.server.url = "https://perf.acme.test";
@@ -302,7 +302,7 @@ class Rendered : public testing::TestWithParam<const char*> {
                      .unmeasured = {{"models", {{"mode", text + " 3"}}, text}},
                      .versions = {{"b " + text + " c", text, text}},
                      .reverted = Reverted{.commit = {std::string(40, '5'), text, text}},
-                     .latest = LatestCheck{{.version = text}, {c.whole_suite[0]}, 1},
+                     .latest = LatestNightly{{.version = text}, {c.whole_suite[0]}, 1},
                      .chart = Chart{1, c.signals[0].series, {{text, 1}, {text, 2}}}};
     c.waiver = Waiver{text, text};
     return c;

@@ -1,8 +1,6 @@
 #include "bot/store/store.h"
 
 #include "bot/store/cases.h"
-#include "bot/store/jobs.h"
-#include "bot/store/outbox.h"
 #include "bot/store/queues.h"
 #include "bot/store/tasks.h"
 #include "core/base/codec.h"

@@ -1,10 +1,9 @@
 // A suite's trend, from histories whose answer is known.
 
-#include "bot/store/trend.h"
-
 #include <cmath>
 #include <map>
 
+#include "bot/store/history.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
 #include "tests/support/big_store.h"

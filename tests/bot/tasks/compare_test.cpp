@@ -16,7 +16,11 @@ class CompareTask : public testing::Test {
   CompareAnswer answer() {
     while (true) {
       TaskContext context(task, config, jobs);
-      if (auto found = advance_task(context, request)) return *found;
+      try {
+        return advance_task(context, request);
+      } catch (const Waiting&) {
+        EXPECT_TRUE(context.needs().job);
+      }
       const Job job = context.needs().job.value();
       jobs.push_back({context.needs().job_label, job, carry_out(job)});
     }

@@ -18,7 +18,11 @@ class ProfileTask : public testing::Test {
     jobs.clear();
     while (true) {
       TaskContext context(task, config, jobs);
-      if (auto found = advance_task(context, request)) return found->differences;
+      try {
+        return advance_task(context, request).differences;
+      } catch (const Waiting&) {
+        EXPECT_TRUE(context.needs().job);
+      }
       const Job job = context.needs().job.value();
       EXPECT_TRUE(job.profile);
       FinishedJob& finished = jobs.emplace_back(FinishedJob{.job = job});

@@ -2,13 +2,13 @@
 
 #include <set>
 
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
 #include "bot/report/issue.h"
 #include "bot/report/markdown.h"
 #include "bot/store/cases.h"
-#include "bot/store/jobs.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"
+#include "bot/store/tasks.h"
 #include "bot/web/access.h"
 #include "bot/web/routes.h"
 #include "bot/web/server.h"
