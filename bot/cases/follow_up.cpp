@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <set>
 
@@ -105,9 +104,7 @@ void update_from_nightlies(const EventContext& context, Case& c) {
 }
 
 void schedule_case_updates(const EventContext& context) {
-  constexpr std::size_t kAll = std::numeric_limits<int>::max();
-  for (const CaseSummary& summary :
-       case_summaries::latest(context.store, {CaseState::Open}, kAll)) {
+  for (const CaseSummary& summary : case_summaries::latest(context.store, {CaseState::Open})) {
     if (!summary.c.filed) continue;
     inbox::add_once(context.store, event::CaseOutdated{summary.c.id});
   }
@@ -173,8 +170,7 @@ void store_original_issue(const EventContext& context, Case& c, const Lookup& lo
 
 void refresh_originals(const EventContext& context) {
   if (!context.config.github) return;
-  constexpr std::size_t kAll = std::numeric_limits<int>::max();
-  for (const auto& [c, signals] : case_summaries::latest(context.store, {CaseState::Open}, kAll)) {
+  for (const auto& [c, signals] : case_summaries::latest(context.store, {CaseState::Open})) {
     const bool picked = c.original || (c.change && !c.change->picked_from.empty());
     if (c.filed && picked) ask_for_original(context, c);
   }
@@ -213,9 +209,7 @@ class SeriesMover {
   }
 
  private:
-  bool is_configured(const SeriesKey& key) const {
-    return cells_.contains({key.testbed, key.suite, key.cell});
-  }
+  bool is_configured(const SeriesKey& key) const { return cells_.contains(key.cell_key()); }
 
   const std::vector<WatchedSeries>& watched() {
     if (!watched_) watched_ = watched_series(context_.config, series::all(store_));
@@ -336,7 +330,7 @@ class SeriesMover {
 
   const EventContext& context_;
   Store& store_;
-  std::set<std::tuple<std::string, std::string, Cell>> cells_;  // (testbed, suite, cell)
+  std::set<CellKey> cells_;
   bool all_measured_ = true;  // Every testbed has had a good night with its current configuration.
   std::optional<std::vector<WatchedSeries>> watched_;
   std::map<Id, Case> changed_;

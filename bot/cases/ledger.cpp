@@ -1,7 +1,6 @@
 #include "bot/cases/ledger.h"
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <set>
 
@@ -59,10 +58,9 @@ struct Unbooked {
 };
 
 std::vector<Unbooked> unbooked_cases(Store& store) {
-  constexpr std::size_t kAll = std::numeric_limits<int>::max();
   std::vector<Unbooked> all;
   for (const auto& [c, signals] : case_summaries::latest(
-           store, {CaseState::Confirming, CaseState::Bisecting, CaseState::Explaining}, kAll)) {
+           store, {CaseState::Confirming, CaseState::Bisecting, CaseState::Explaining})) {
     if (c.booked) continue;
     const bool ready = c.state == CaseState::Explaining && c.change;
     // A summary lacks the version steps, so the position needs the whole case.

@@ -159,10 +159,8 @@ void add_to_timeline(const EventContext& context, Case& c, const std::string& te
 
 void stop_work_on(const EventContext& context, Case& c) {
   const Owner owner{Owner::Kind::Case, c.id};
-  for (Task& task : tasks::active_of(context.store, owner)) {
-    task.state = TaskState::Cancelled;
-    task.failure = {"its case was closed"};
-    tasks::end(context.store, task);
+  for (const Task& task : tasks::active_of(context.store, owner)) {
+    tasks::cancel(context.store, task, "its case was closed");
     // If the case is resumed, it must not mistake this cancellation for the result of its new task.
     inbox::remove_all(context.store, event::TaskEnded{task.id});
   }

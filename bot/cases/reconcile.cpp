@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <set>
 #include <span>
@@ -83,10 +82,9 @@ bool may_be_rebased(Case& earlier, const Case& c, std::span<const Signal> signal
 std::optional<Case> earlier_landing(const EventContext& context, const Case& c,
                                     std::span<const Signal> signals) {
   if (std::ranges::none_of(signals, &Signal::worse)) return std::nullopt;
-  constexpr std::size_t kAll = std::numeric_limits<int>::max();
   std::vector<Case> candidates;
   for (CaseSummary& summary : case_summaries::latest(
-           context.store, {CaseState::Open, CaseState::Accepted, CaseState::Fixed}, kAll)) {
+           context.store, {CaseState::Open, CaseState::Accepted, CaseState::Fixed})) {
     for (const Duplicate& duplicate : summary.c.duplicates)
       candidates.push_back(cases::get(context.store, duplicate.source.id));
     candidates.push_back(std::move(summary.c));

@@ -278,8 +278,7 @@ Digest gather_digest(Store& store, const Config& config, const std::string& sinc
                 .trends = suite_trends(store, config, period.first_position)};
   const std::vector states{CaseState::Bisecting, CaseState::Explaining, CaseState::Open,
                            CaseState::Fixed, CaseState::Accepted};
-  std::vector<CaseSummary> summaries =
-      case_summaries::latest(store, states, std::numeric_limits<int>::max());
+  std::vector<CaseSummary> summaries = case_summaries::latest(store, states);
   std::ranges::reverse(summaries);
   for (CaseSummary& summary : summaries) {
     Case& c = summary.c;

@@ -80,14 +80,6 @@ Case CommandContext::thread_case() const {
   return c;
 }
 
-std::string CommandContext::await_lookup(const Lookup& wanted) const {
-  const std::vector<Lookup> asked = lookups::owned_by(context.store, wanted.owner);
-  if (const std::string* answer = find_answer(asked, wanted)) return *answer;
-  lookups::add(context.store, wanted,
-               request.from_terminal() ? lookups::RetryPolicy::Short : lookups::RetryPolicy::Long);
-  throw Waiting{};
-}
-
 NamedRevision resolve_revision(const CommandContext& command, const std::string& name,
                                const std::string& ancestor) {
   return command.look_up(RevisionQuestion{name, command.context.config.project.branch, ancestor});

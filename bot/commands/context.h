@@ -31,17 +31,16 @@ struct CommandContext {
   // throw Waiting until the answer has arrived, and Error if the lookup or task failed.
   template <class Question>
   typename Question::Answer look_up(const Question& question) const {
-    return decode<typename Question::Answer>(
-        await_lookup(make_lookup({Owner::Kind::CommandRequest, request.id}, question)));
+    const Lookup wanted = make_lookup({Owner::Kind::CommandRequest, request.id}, question);
+    const auto policy =
+        request.from_terminal() ? lookups::RetryPolicy::Short : lookups::RetryPolicy::Long;
+    return decode<typename Question::Answer>(await_lookup(context.store, wanted, policy));
   }
   Answer await(Task task) const;
 
   // Returns the case whose issue the command was written on. Throws bad input if there is none. A
   // case about a stalled pipeline has no builds, so it also throws for any verb but status and cc.
   Case thread_case() const;
-
-  // The untyped part of look_up().
-  std::string await_lookup(const Lookup& wanted) const;
 };
 
 // Resolves a branch, tag or commit. If `ancestor` is given, the result says whether it descends

@@ -232,7 +232,7 @@ void set_progress_timer(const EventContext& context, const CommandRequest& reque
 void cancel_command_request(const EventContext& context, CommandRequest& request,
                             const std::string& answer) {
   if (request.task != 0)
-    cancel_task(context, tasks::get(context.store, request.task), "it was cancelled");
+    tasks::cancel(context.store, tasks::get(context.store, request.task), "it was cancelled");
   request.task = request.pull_check = 0;
   request.lines.resize(request.answers.size() + 1);
   request.fault = Error::Kind::GiveUp;
@@ -259,12 +259,6 @@ std::string queue_status(const EventContext& context, const Task& task) {
   if (!started) text += fmt::format(", in place {}", ahead + 1);
   text += task.progress.empty() ? "." : fmt::format(" ({}).", markdown::text(task.progress));
   return own == entries.end() ? text : text + ' ' + time_left(context, task, *own);
-}
-
-void cancel_task(const EventContext& context, Task task, const std::string& why) {
-  task.state = TaskState::Cancelled;
-  task.failure = {why};
-  tasks::end(context.store, task);
 }
 
 }  // namespace perfsheriff

@@ -38,6 +38,4 @@ void cancel_command_request(const EventContext& context, CommandRequest& request
 // Describes an active task's place in the queue, its progress and its time left, in Markdown.
 std::string queue_status(const EventContext& context, const Task& task);
 
-void cancel_task(const EventContext& context, Task task, const std::string& why);
-
 }  // namespace perfsheriff

@@ -307,7 +307,7 @@ std::string handle_cancel(const CommandContext& command) {
   }
   for (const Task& task :
        tasks::active_of(context.store, {Owner::Kind::Case, command.request.case_id})) {
-    cancel_task(context, task, "it was cancelled by " + who);
+    tasks::cancel(context.store, task, "it was cancelled by " + who);
     ++stopped;
   }
   // An earlier command may still be waiting for its permission check. Wait, and then cancel it too.

@@ -255,7 +255,7 @@ class Dispatcher {
   void retry_or_fail(const jobs::QueueEntry& entry, const std::exception& failure,
                      FailureSite site) {
     in_flight_.erase(entry.id);
-    Task task = tasks::get(store_, entry.task);
+    const Task task = tasks::get(store_, entry.task);
     const Time now = clock_.now();
     const std::optional<Retry> retry =
         next_retry(retry_limits(task, site), failure, entry.attempts + 1, now);
@@ -269,9 +269,7 @@ class Dispatcher {
       // machine that still has it.
       const auto [message, kind] = to_failure(failure);
       jobs::count_failure(store_, entry.id, {.not_before = now, .failure = message});
-      task.state = TaskState::Failed;
-      task.failure = {fmt::format("testbed {}: {}", testbed_.name, message), kind};
-      tasks::end(store_, task);
+      tasks::fail(store_, task, {fmt::format("testbed {}: {}", testbed_.name, message), kind});
     }
     transaction.commit();
   }

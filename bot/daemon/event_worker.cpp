@@ -57,7 +57,7 @@ constexpr Duration kMinClockJump = 5min;
 Duration jump_since_last_poll(Store& store, Time now) {
   Time latest = now;
   for (const StatusEntry::Name name : {StatusEntry::Name::Poll, StatusEntry::Name::CommentPoll}) {
-    latest = std::max(latest, status_entries::find(store, name).value_or(StatusEntry()).time);
+    latest = std::max(latest, status_entries::get(store, name).time);
   }
   return now - latest;
 }
@@ -120,7 +120,7 @@ void on_poll_wanted(const EventContext& context) {
 void reset_backoff_if_recovered(const EventContext& context, const Lookup& lookup, Owner poller,
                                 StatusEntry::Name last_poll) {
   if (lookup.owner != poller || !lookup.answer) return;
-  if (!status_entries::find(context.store, last_poll).value_or(StatusEntry()).text.empty()) {
+  if (!status_entries::get(context.store, last_poll).text.empty()) {
     backlog::reset_backoff(context.store);
   }
 }
@@ -178,9 +178,7 @@ struct EventRouter {
 // that is already on record counts as failed.
 void record_attempt(const EventContext& context, const inbox::Entry& entry) {
   const std::string name = fmt::format("{} {}", entry.id, entry.attempts);
-  if (status_entries::find(context.store, StatusEntry::Name::LastEvent)
-          .value_or(StatusEntry())
-          .text == name) {
+  if (status_entries::get(context.store, StatusEntry::Name::LastEvent).text == name) {
     throw try_again("its last try was cut short");
   }
   status_entries::set(context.store, StatusEntry::Name::LastEvent, {context.now, name});
@@ -197,7 +195,7 @@ void process_event(const EventContext& context, const inbox::Entry& entry, const
     inbox::remove(context.store, entry.id);
     transaction.commit();
   } catch (const std::exception& failure) {
-    log::error("event {} is postponed: {}", describe(entry.event), failure.what());
+    log::error("event {} is postponed: {}", plain_kind(describe(entry.event)), failure.what());
     inbox::postpone(context.store, entry.id,
                     next_retry(kEventRetries, failure, entry.attempts + 1, context.now).value());
   }

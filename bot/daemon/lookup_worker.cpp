@@ -20,7 +20,8 @@ void answer_lookup(Store& store, Clock& clock, const Answerers& answerers,
   try {
     const auto answerer = answerers.find(lookup->kind);
     if (answerer == answerers.end()) {
-      throw give_up("the configuration has nothing that answers a {} lookup", lookup->kind);
+      throw give_up("the configuration has nothing that answers a {} lookup",
+                    plain_kind(lookup->kind));
     }
     lookup->answer = answerer->second(lookup->question);
   } catch (const std::exception& failure) {
@@ -28,7 +29,7 @@ void answer_lookup(Store& store, Clock& clock, const Answerers& answerers,
     const RetryLimits& limits =
         waiting.policy == lookups::RetryPolicy::Long ? kLongLookupRetries : kShortLookupRetries;
     if (const std::optional<Retry> retry = next_retry(limits, failure, lookup->attempts + 1, now)) {
-      log::warning("the {} lookup will be tried again in {}: {}", lookup->kind,
+      log::warning("the {} lookup will be tried again in {}: {}", plain_kind(lookup->kind),
                    format_duration(retry->not_before - now), retry->failure);
       lookups::postpone(store, lookup->id, *retry);
       return;

@@ -67,13 +67,14 @@ void end_unrunnable_work(const EventContext& context) {
   const auto is_configured = [&](const std::string& testbed) {
     return std::ranges::count(context.config.testbeds, testbed, &TestbedConfig::name) > 0;
   };
-  for (Task& task : tasks::active(context.store)) {
+  for (const Task& task : tasks::active(context.store)) {
     if (!is_configured(task.testbed)) {
-      task.state = TaskState::Failed;
-      task.failure = {fmt::format("testbed {} is no longer in the configuration", task.testbed)};
+      tasks::fail(context.store, task,
+                  {fmt::format("testbed {} is no longer in the configuration", task.testbed)});
+    } else if (task.state == TaskState::Failed) {
+      // A task that cannot be decoded is loaded as failed, and ends here.
+      tasks::end(context.store, task);
     }
-    // A task that cannot be decoded is also loaded as failed, and ends here.
-    if (task.state == TaskState::Failed) tasks::end(context.store, task);
   }
   for (const jobs::QueueEntry& job : jobs::unfinished(context.store)) {
     if (!is_configured(job.testbed)) jobs::withdraw(context.store, job.id);

@@ -2,6 +2,14 @@
 
 namespace perfsheriff {
 
+std::string label_of(const Owner& owner) {
+  if (owner.kind == Owner::Kind::Terminal) return "a terminal";
+  const std::string_view kind = owner.kind == Owner::Kind::CommandRequest ? "command"
+                                : owner.kind == Owner::Kind::PullCheck    ? "check"
+                                                                          : name_of(owner.kind);
+  return fmt::format("{} {}", kind, owner.id);
+}
+
 std::string label_of(const Request& request) {
   if (const auto* compare = std::get_if<CompareRequest>(&request)) {
     return "compare " + label_of(compare->before) + " with " + label_of(compare->after);

@@ -33,6 +33,9 @@ constexpr auto names_of(Owner::Kind) {
   return names("source", "nightly", "case", "task", "terminal", "order", "threads", "pull_check");
 }
 
+// "case 3", "command 7" or "a terminal"
+std::string label_of(const Owner& owner);
+
 // One cell of one suite, and the recipe that builds for it. All cells of a job share one recipe.
 struct SuiteCell {
   Recipe recipe;

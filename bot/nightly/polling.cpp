@@ -52,15 +52,13 @@ void skip_waiting_nightly(const EventContext& context, const std::string& name) 
   std::optional<Nightly> nightly = nightlies::find(context.store, CommitId{name});
   if (!nightly) nightly = nightlies::find(context.store, VersionId{name});
   if (!nightly) return;
-  for (Task& task : tasks::active_of(context.store, {Owner::Kind::Nightly, nightly->id})) {
+  for (const Task& task : tasks::active_of(context.store, {Owner::Kind::Nightly, nightly->id})) {
     // A testbed's first nightly is never skipped, because it is the baseline for all later ones.
     if (jobs::any_started(context.store, task.id) ||
         !nightlies::last_measured(context.store, task.testbed)) {
       continue;
     }
-    task.state = TaskState::Cancelled;
-    task.failure = {"a newer nightly came while it waited"};
-    tasks::end(context.store, task);
+    tasks::cancel(context.store, task, "a newer nightly came while it waited");
     nightlies::save_night(context.store, {.nightly = nightly->id,
                                           .testbed = task.testbed,
                                           .state = Night::State::Skipped,
@@ -77,8 +75,7 @@ void fail_poll(const EventContext& context, const Failure& failure) {
 }
 
 std::vector<std::string> lost_commits(Store& store) {
-  const std::string listed =
-      status_entries::find(store, StatusEntry::Name::LostRanges).value_or(StatusEntry()).text;
+  const std::string listed = status_entries::get(store, StatusEntry::Name::LostRanges).text;
   std::vector<std::string> commits;
   for (const std::string_view commit : split(listed, ' ')) {
     if (!commit.empty()) commits.emplace_back(commit);
@@ -115,8 +112,7 @@ std::optional<Stall> detect_stall(const EventContext& context) {
   const Time seen = last_time_of(context, StatusEntry::Name::NewBuild);
   const Time measured = last_time_of(context, StatusEntry::Name::GoodNight);
   const Duration limit = context.config.nightly.stale_after.value_or(kStaleAfter);
-  const Time quiet =
-      status_entries::find(context.store, StatusEntry::Name::Quiet).value_or(StatusEntry()).time;
+  const Time quiet = status_entries::get(context.store, StatusEntry::Name::Quiet).time;
   const Time healthy = may_stay_quiet(context.config) ? std::max(measured, quiet) : measured;
   if (context.now - healthy <= limit) return std::nullopt;
   const bool no_builds = context.now - seen > limit && measured >= seen;
@@ -202,8 +198,7 @@ void on_poll_answered(const EventContext& context, const Lookup& lookup) {
   status_entries::set(context.store, StatusEntry::Name::Poll, {context.now});
   note_quiet_branch(context);
   const Revision& tip = poll.tip.revision;
-  const std::string last_tip =
-      status_entries::find(context.store, StatusEntry::Name::GoodPoll).value_or(StatusEntry()).text;
+  const std::string last_tip = status_entries::get(context.store, StatusEntry::Name::GoodPoll).text;
   if (last_tip != to_string(build_id(tip))) {
     status_entries::set(context.store, StatusEntry::Name::NewBuild, {context.now});
     skip_waiting_nightly(context, last_tip);

@@ -20,13 +20,8 @@ namespace {
 constexpr std::size_t kMostClosingRows = 30;
 constexpr std::size_t kMostDuplicatesNamed = 5;
 
-std::string link_to_case(const RelatedCase& other) {
-  if (!other.issue) return fmt::format("case {}", other.id);
-  return markdown::link(fmt::format("#{}", other.issue->number), other.issue->url);
-}
-
 // The case's own regressions. Those that a fix has not removed completely come first.
-std::vector<CaseFinding> own_regressions(const Case& c) {
+std::vector<CaseFinding> regression_findings(const Case& c) {
   std::vector<CaseFinding> findings = case_findings(c);
   std::erase_if(findings, [](const CaseFinding& one) { return !one.own || !one.signal->worse; });
   std::ranges::stable_partition(findings,
@@ -35,7 +30,7 @@ std::vector<CaseFinding> own_regressions(const Case& c) {
 }
 
 std::string remains_table(const Case& c, const Config& config, std::size_t rows) {
-  std::vector<CaseFinding> findings = own_regressions(c);
+  std::vector<CaseFinding> findings = regression_findings(c);
   for (const Duplicate& duplicate : c.duplicates) {
     for (const Signal& signal : duplicate.regressions) {
       if (signal.rerun) findings.push_back({.signal = &signal, .figures = *signal.rerun});
@@ -89,7 +84,7 @@ bool is_partly_fixed(const Case& c) {
 
 // "#12 (`sort` is 30.0% slower since 1a2b3c4)"
 std::string describe_duplicate(const Duplicate& duplicate) {
-  std::string link = link_to_case(duplicate.source);
+  std::string link = case_link(duplicate.source);
   if (duplicate.regressions.empty()) return link;
   const Signal* worst = worst_that_stands(duplicate);
   if (worst == nullptr) return link + " (fixed)";
@@ -121,8 +116,7 @@ std::string original_sentence(const Case& c, const Config& config) {
       original.same_diff ? "It is the same change as" : "Its message calls it a cherry-pick of",
       commit_link(repo, original.commit),
       original.branch.empty() ? "" : " on " + markdown::code(original.branch),
-      markdown::link(fmt::format("#{}", original.number), original.url),
-      decision_in(original, config.project.repo),
+      issue_link(original.number, original.url), decision_in(original, config.project.repo),
       original.state == CaseState::Accepted && !is_closed(c) ? " That waiver does not apply here."
                                                              : "");
 }
@@ -180,7 +174,7 @@ std::string render_fix(const Case& c, const Config& config) {
 }
 
 std::string render_returned(const Case& now, const Case& earlier, const Config& config) {
-  const std::vector<CaseFinding> findings = own_regressions(now);
+  const std::vector<CaseFinding> findings = regression_findings(now);
   const bool named = blames_a_commit(now) && blames_a_commit(earlier);
   return fmt::format(
       "**It has returned.** {}{}.", change_headline(findings.at(0).figures),
@@ -226,7 +220,7 @@ std::string linked_issues_line(const Case& c, const Config& config) {
   if (c.duplicate_of) {
     sentences.push_back(
         fmt::format("**Duplicate of {}**, which tracks it now. Reopen this issue to undo that.",
-                    link_to_case(*c.duplicate_of)));
+                    case_link(*c.duplicate_of)));
   }
   if (!c.duplicates.empty()) {
     std::vector<std::string> duplicates;
@@ -243,9 +237,7 @@ std::string render_case_list(std::span<const Case> cases, const Config& config) 
   for (const Case& c : cases) {
     const CaseReport report = make_case_report(c, config);
     list += "- " + case_title(c, config);
-    if (c.issue)
-      list +=
-          fmt::format(" ({})", markdown::link(fmt::format("#{}", c.issue->number), c.issue->url));
+    if (c.issue) list += fmt::format(" ({})", issue_link(c.issue->number, c.issue->url));
     const std::string when =
         conditions_in_words({.only_when = report.conditions.only_when}, markdown::code);
     if (!when.empty() || c.waiver) list += '.';

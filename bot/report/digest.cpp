@@ -32,9 +32,8 @@ std::string outcome_in_words(const Case& c, Time now, const Config& config) {
 }
 
 std::string digest_item(const Case& c, Time now, const Config& config) {
-  const std::string name = c.issue
-                               ? markdown::link(fmt::format("#{}", c.issue->number), c.issue->url)
-                               : fmt::format("Case {}", c.id);
+  const std::string name =
+      c.issue ? issue_link(c.issue->number, c.issue->url) : fmt::format("Case {}", c.id);
   const std::string subject =
       has_single_culprit(c) ? fmt::format(" ({})", markdown::code(c.culprit->commits[0].subject))
                             : "";

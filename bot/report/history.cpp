@@ -104,10 +104,10 @@ namespace {
 // The keys are in the order of `kHistoryHeader`, since the CSV row is made from this too.
 Json point_json(const Series& series, const Revision& revision, const Point& point) {
   const SeriesKey& key = series.key;
-  std::vector<std::string> details{key.metric, key.suite, label_of(key.cell), key.testbed};
-  std::erase(details, "");
+  const std::string details =
+      join_present({key.metric, key.suite, label_of(key.cell), key.testbed}, ", ");
   Json row = Json::object();
-  row["series"] = fmt::format("{} [{}]", key.name, join(details, ", "));
+  row["series"] = fmt::format("{} [{}]", key.name, details);
   row["commit"] = revision.commit;
   row["value"] = or_null(point.value);
   row["unit"] = series.unit;
@@ -201,8 +201,6 @@ std::vector<std::string> change_row(const SeriesHistory& history, const Detected
           sparkline_around(history, change)};
 }
 
-std::string format_percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
-
 Json series_json(const SeriesHistory& history) {
   Json json{{"series", history.name}};
   if (!history.key) return json;
@@ -238,8 +236,9 @@ std::string changes_text(std::span<const HistoryAnalysis> reviews) {
     points += history.values.size();
     for (const DetectedChange& change : found) changes.push_back(change_row(history, change));
     if (!noise.too_noisy) continue;
-    noisy.push_back({history.name, format_percent(history.threshold), format_percent(*noise.usual),
-                     format_percent(noise.smallest_change), latest_sparkline(history)});
+    noisy.push_back({history.name, percent_in_words(history.threshold),
+                     percent_in_words(*noise.usual), percent_in_words(noise.smallest_change),
+                     latest_sparkline(history)});
   }
   std::string text;
   for (const TextTable* table : {&changes, &noisy}) {

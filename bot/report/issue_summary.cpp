@@ -228,11 +228,7 @@ std::string next_step(const Case& c, const CaseReport& report, const Config& con
 
 std::string related_sentence(const Case& c) {
   std::vector<std::string> links;
-  links.reserve(c.related.size());
-  for (const auto& [id, issue] : c.related) {
-    links.push_back(issue ? markdown::link(fmt::format("#{}", issue->number), issue->url)
-                          : fmt::format("case {}", id));
-  }
+  std::ranges::transform(c.related, std::back_inserter(links), case_link);
   if (links.empty()) return {};
   return fmt::format("The same night also brought {}.",
                      list_in_words(links, "and", kMostRelatedLinks));
@@ -324,21 +320,16 @@ std::string issue_title(const Case& c, const std::vector<CaseFinding>& findings)
 }
 
 std::string issue_summary(const Case& c, const CaseReport& report, const Config& config) {
-  std::vector<std::string> lines{
-      fmt::format("**{}**{} {}", what_changed(c, report), on_branch(c, config),
-                  cause_sentence(c, report.findings, config)),
-      conditions_line(c, report),
-      why_line(c),
-      whole_suite_line(report.trade_off.speed),
-      instructions_line(report),
-      revert_summary(c, report, config),
-      latest_summary(c, config),
-      linked_issues_line(c, config),
-      unexplained_line(report)};
-  std::erase(lines, "");
+  const std::string lines = join_present(
+      {fmt::format("**{}**{} {}", what_changed(c, report), on_branch(c, config),
+                   cause_sentence(c, report.findings, config)),
+       conditions_line(c, report), why_line(c), whole_suite_line(report.trade_off.speed),
+       instructions_line(report), revert_summary(c, report, config), latest_summary(c, config),
+       linked_issues_line(c, config), unexplained_line(report)},
+      "\n");
   const std::string state = state_line(c);
-  return markdown::paragraphs({is_closed(c) ? state : "", join(lines, "\n"),
-                               is_closed(c) ? "" : state, settled_in_part_line(c, config)});
+  return markdown::paragraphs({is_closed(c) ? state : "", lines, is_closed(c) ? "" : state,
+                               settled_in_part_line(c, config)});
 }
 
 std::string next_line(const Case& c, const CaseReport& report, const Config& config) {

@@ -57,7 +57,7 @@ std::vector<const Comparison*> figures_of(std::span<const SignalLine> lines) {
 
 std::string noise_cell(const SignalLine& line) {
   if (line.signal == nullptr || !line.signal->noise) return {};
-  return fmt::format("{:.1f}%", 100 * *line.signal->noise);
+  return percent_in_words(*line.signal->noise);
 }
 
 std::string interval_cell(const Comparison& figures) {
@@ -154,16 +154,21 @@ bool is_settled(const Case& c, const SignalLine& line) {
          is_waived(c, *line.signal);
 }
 
+using LinesByRow = std::map<const Comparison*, SignalLine>;
+using BenchmarkRows = std::vector<const Comparison*>;
+
 // The line that stands for a benchmark in the overview: its worst regression, or else its largest
 // improvement. After a partial fix or waiver, it is the worst that is left.
-const SignalLine& leading_line(const Case& c, std::span<const SignalLine> lines) {
+const SignalLine& leading_line(const Case& c, const LinesByRow& lines, const BenchmarkRows& group) {
   const bool in_part = is_settled_in_part(c);
-  return *std::ranges::max_element(lines, {}, [&](const SignalLine& line) {
+  const Comparison* lead = std::ranges::max(group, {}, [&](const Comparison* row) {
+    const SignalLine& line = lines.at(row);
     const bool is_left = in_part && !is_settled(c, line);
     const double harm = harm_factor(*line.figures);
     const double left = is_left ? line.signal->remains.value_or(harm) : 0;
     return std::tuple(left, harm > 1, std::abs(std::log(harm)));
   });
+  return lines.at(lead);
 }
 
 // "`unet`, GPU memory (worst of 2 cells)". `group` holds all the rows that `lead` stands for.
@@ -211,22 +216,52 @@ std::vector<SignalLine> overview_lines(const Case& c, const CaseReport& report) 
   return lines;
 }
 
+// The parts of the series' key in which it differs from another series of the same benchmark.
+std::string distinguishing_words(const SeriesKey& key, const SeriesKey& other) {
+  Cell axes = key.cell;
+  std::erase_if(axes, [&](const auto& axis) { return std::ranges::count(other.cell, axis) > 0; });
+  const std::string words =
+      join_present({label_of(axes), key.metric == other.metric ? "" : key.metric,
+                    key.testbed == other.testbed ? "" : "testbed=" + key.testbed},
+                   ", ");
+  return words.empty() ? "another cell" : markdown::code(words);
+}
+
+// The title gives the case's first finding, which is a series that raised the case. The overview
+// gives each benchmark's worst series, which only the explanation may have measured. Where their
+// figures differ, this says what each is.
+std::string title_figure_note(const Case& c, const CaseReport& report, const LinesByRow& lines,
+                              std::span<const BenchmarkRows> shown_groups) {
+  if (report.findings.empty()) return {};
+  const Comparison& titled = report.findings.front().figures;
+  for (const BenchmarkRows& group : shown_groups) {
+    if (std::ranges::count(group, &titled) == 0) continue;
+    const Comparison& shown = *leading_line(c, lines, group).figures;
+    if (change_in_words(shown) == change_in_words(titled)) break;
+    return fmt::format(
+        "The title's figure for {} is from {}, which raised this issue. The table's is from {}.",
+        markdown::code(titled.series.key.name),
+        distinguishing_words(titled.series.key, shown.series.key),
+        distinguishing_words(shown.series.key, titled.series.key));
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string overview_table(const Case& c, const CaseReport& report, std::size_t rows) {
   const std::vector<SignalLine> lines = overview_lines(c, report);
-  std::map<const Comparison*, SignalLine> line_of;
+  LinesByRow line_of;
   for (const SignalLine& line : lines) line_of[line.figures] = line;
   const auto groups = group_by_benchmark(figures_of(lines));
-  // The count of the rest takes a line too, so one more row costs nothing.
-  const auto shown = first_of(groups, groups.size() == rows + 1 ? rows + 1 : rows);
+  const bool has_note = !title_figure_note(c, report, line_of, groups).empty();
+  // The note and the count of the rest share a line. Without either, that line is free for a row.
+  const auto shown = first_of(groups, groups.size() == rows + 1 && !has_note ? rows + 1 : rows);
   const bool in_part = is_settled_in_part(c);
 
   std::vector<MarkdownRow> table;
-  for (const std::vector<const Comparison*>& group : shown) {
-    std::vector<SignalLine> members(group.size());
-    std::ranges::transform(group, members.begin(), [&](auto* row) { return line_of.at(row); });
-    const SignalLine& lead = leading_line(c, members);
+  for (const BenchmarkRows& group : shown) {
+    const SignalLine& lead = leading_line(c, line_of, group);
     const SeriesKey& key = lead.figures->series.key;
     const bool has_namesake = std::ranges::any_of(shown, [&](const auto& other) {
       return other[0]->series.key.name == key.name && other[0]->series.key.suite != key.suite;
@@ -243,7 +278,9 @@ std::string overview_table(const Case& c, const CaseReport& report, std::size_t 
   }
   return markdown::paragraphs(
       {markdown_table("Benchmark", table, {"Remains"}),
-       rest.empty() ? "" : fmt::format("Not shown here: {}.", count_in_words(rest))});
+       join_present({title_figure_note(c, report, line_of, shown),
+                     rest.empty() ? "" : fmt::format("Not shown here: {}.", count_in_words(rest))},
+                    " ")});
 }
 
 namespace {

@@ -45,11 +45,9 @@ Json torchbench_digest(std::span<const CaseFinding> findings, bool after) {
   for (const CaseFinding& finding : findings) {
     if (!finding.own) continue;
     const SeriesKey& key = finding.key();
-    std::vector<std::string> words{key.suite, label_of(key.cell), key.metric,
-                                   testbeds.size() > 1 ? key.testbed : ""};
-    std::erase(words, "");
-    const std::string name =
-        uses[key.name] == 1 ? key.name : key.name + " [" + join(words, ", ") + ']';
+    const std::string words = join_present(
+        {key.suite, label_of(key.cell), key.metric, testbeds.size() > 1 ? key.testbed : ""}, ", ");
+    const std::string name = uses[key.name] == 1 ? key.name : key.name + " [" + words + ']';
     const Comparison& figures = finding.figures;
     const Status status = after ? figures.status_after : figures.status_before;
     values[shortened(name)] = status == Status::Ok ? rounded(after ? figures.after : figures.before)

@@ -199,6 +199,15 @@ std::string revision_link(std::string_view remote, const Revision& revision) {
                                 : commit_link(remote, revision.commit);
 }
 
+std::string issue_link(std::int64_t number, std::string_view url) {
+  return markdown::link(fmt::format("#{}", number), url);
+}
+
+std::string case_link(const RelatedCase& other) {
+  return other.issue ? issue_link(other.issue->number, other.issue->url)
+                     : fmt::format("case {}", other.id);
+}
+
 bool is_mentionable(std::string_view mention) {
   if (!mention.starts_with('@') || mention.size() > kLongestMention) return false;
   const auto is_name = [](std::string_view name) {
@@ -219,8 +228,7 @@ std::string commit_in_words(const Commit& commit, const People& people, const Cu
   if (!culprit.repository.empty()) text += " in " + markdown::code(culprit.repository);
   text += ", " + markdown::code(commit.subject);
   if (people.pull_request && !people.pull_request_url.empty()) {
-    const std::string number = fmt::format("#{}", *people.pull_request);
-    text += " (" + markdown::link(number, people.pull_request_url) + ")";
+    text += " (" + issue_link(*people.pull_request, people.pull_request_url) + ")";
   }
   if (is_mentionable(people.author)) return text + ", by " + people.author;
   return commit.author_name.empty() ? text : text + ", by " + markdown::text(commit.author_name);

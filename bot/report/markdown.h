@@ -75,6 +75,11 @@ std::string revision_link(std::string_view remote, const Revision& revision);
 const std::string& culprit_remote(const Culprit& culprit, const Config& config);
 // A link to the blamed commit. The case must blame one.
 std::string culprit_link(const Case& c, const Config& config);
+// "#12", as a link to that issue or pull request.
+std::string issue_link(std::int64_t number, std::string_view url);
+// A link to the case's issue, or "case 3" if it has none.
+std::string case_link(const RelatedCase& other);
+
 // "1a2b3c4, `Upsample in float32` (#512), by @ann", for a commit in the culprit's repository.
 std::string commit_in_words(const Commit& commit, const People& people, const Culprit& culprit,
                             const Config& config);

@@ -43,9 +43,6 @@ std::string total_times(const ProfileDifference& difference) {
                      time_cell(difference.total_after), difference.rounds);
 }
 
-// Escapes a name, for Markdown or for a terminal.
-using Escape = std::string (*)(std::string_view);
-
 std::string as_it_is(std::string_view name) { return std::string(name); }
 
 // Such as "registers 32 → 255, block 256 → 32". Empty if no known setting differs.
@@ -71,19 +68,19 @@ std::string launch_changes(const ProfileChange& change) {
   return join(parts, ", ");
 }
 
-std::string row_label(const ProfileChange& change, Escape escape) {
+std::string row_label(const ProfileChange& change, const Quote& quote) {
   if (change.activity == Activity::GpuIdle) {
-    return change.shapes.empty() ? "GPU idle" : "GPU idle, waiting for " + escape(change.shapes);
+    return change.shapes.empty() ? "GPU idle" : "GPU idle, waiting for " + quote(change.shapes);
   }
-  std::string label = escape(change.name);
-  if (!change.name_before.empty()) label += fmt::format(" (was {})", escape(change.name_before));
+  std::string label = quote(change.name);
+  if (!change.name_before.empty()) label += fmt::format(" (was {})", quote(change.name_before));
   // Inductor gives a kernel and the operator that launches it the same name.
   std::string_view shapes = change.shapes;
   if (shapes.substr(0, shapes.find(' ')) == change.name) {
     shapes = trim(shapes.substr(change.name.size()));
   }
-  if (!shapes.empty()) label += " on " + escape(shapes);
-  if (change.caller) label += " under " + escape(change.caller->name);
+  if (!shapes.empty()) label += " on " + quote(shapes);
+  if (change.caller) label += " under " + quote(change.caller->name);
   const std::string launch = launch_changes(change);
   return launch.empty() ? label : label + ": " + launch;
 }
@@ -99,10 +96,10 @@ std::string gpu_times(const ProfileDifference& difference) {
 }
 
 // The sentences that follow a profile, each after a space.
-std::string remarks(const ProfileDifference& difference, Escape escape) {
+std::string remarks(const ProfileDifference& difference, const Quote& quote) {
   std::string text = gpu_times(difference);
   if (!text.empty()) text.insert(0, " ");
-  if (!difference.remark.empty()) text += fmt::format(" Note: {}.", escape(difference.remark));
+  if (!difference.remark.empty()) text += fmt::format(" Note: {}.", quote(difference.remark));
   return text;
 }
 

@@ -32,11 +32,11 @@ std::string value_cell(const Comparison& row, std::optional<double> value, Statu
 }
 
 std::string name_cell(const SeriesKey& key, bool with_suite, bool with_testbed) {
-  std::vector<std::string> details{with_suite ? key.suite : "", label_of(key.cell),
-                                   key.metric == "time" ? "" : key.metric,
-                                   with_testbed ? "on " + key.testbed : ""};
-  std::erase(details, "");
-  return details.empty() ? key.name : fmt::format("{} [{}]", key.name, join(details, ", "));
+  const std::string details = join_present(
+      {with_suite ? key.suite : "", label_of(key.cell), key.metric == "time" ? "" : key.metric,
+       with_testbed ? "on " + key.testbed : ""},
+      ", ");
+  return details.empty() ? key.name : fmt::format("{} [{}]", key.name, details);
 }
 
 ComparisonCells row_cells(const Comparison& row, bool with_suite, bool with_testbed) {
@@ -75,11 +75,10 @@ std::string geomean_in_words(const std::vector<Comparison>& rows, double change)
 std::string control_name(const SeriesKey& control, const SeriesKey& series) {
   Cell other = control.cell;
   std::erase_if(other, [&](const auto& pair) { return series.cell.at(pair.first) == pair.second; });
-  std::vector<std::string> words{control.suite == series.suite ? "" : control.suite,
-                                 control.name == series.name ? "" : control.name, label_of(other),
-                                 control.metric == series.metric ? "" : control.metric};
-  std::erase(words, "");
-  return join(words, " ");
+  return join_present({control.suite == series.suite ? "" : control.suite,
+                       control.name == series.name ? "" : control.name, label_of(other),
+                       control.metric == series.metric ? "" : control.metric},
+                      " ");
 }
 
 // "fails", "is new" and the like. Empty if the row is an ordinary change of value.
@@ -134,6 +133,13 @@ std::vector<ComparisonCells> comparison_cells(const std::vector<Comparison>& row
   return cells;
 }
 
+std::string percent_in_words(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
+
+std::string join_present(std::vector<std::string> parts, std::string_view separator) {
+  std::erase(parts, "");
+  return join(parts, separator);
+}
+
 std::string interval_in_words(const Comparison& row) {
   if (!row.interval) return {};
   return fmt::format("{:+.1f}% to {:+.1f}%", 100 * row.interval->low, 100 * row.interval->high);
@@ -182,10 +188,11 @@ std::string short_series_name(const SeriesKey& key) {
 }
 
 std::string full_series_name(const SeriesKey& key, const Config& config) {
-  std::vector<std::string> words{config.suites.size() > 1 ? key.suite : "", label_of(key.cell),
-                                 key.metric, config.testbeds.size() > 1 ? "on " + key.testbed : ""};
-  std::erase(words, "");
-  return markdown::code(key.name) + (words.empty() ? "" : ' ' + markdown::text(join(words, ", ")));
+  const std::string words =
+      join_present({config.suites.size() > 1 ? key.suite : "", label_of(key.cell), key.metric,
+                    config.testbeds.size() > 1 ? "on " + key.testbed : ""},
+                   ", ");
+  return markdown::code(key.name) + (words.empty() ? "" : ' ' + markdown::text(words));
 }
 
 std::string value_in_words(std::optional<double> value, const Series& series) {

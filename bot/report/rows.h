@@ -40,6 +40,12 @@ struct ComparisonCells {
 
 // The cells of every row, worst first. Names include the suite and the testbed if those differ.
 std::vector<ComparisonCells> comparison_cells(const std::vector<Comparison>& rows);
+// "2.3%"
+std::string percent_in_words(double fraction);
+
+// Joins the parts that are not empty.
+std::string join_present(std::vector<std::string> parts, std::string_view separator);
+
 // "+1.2% to +3.4%". Empty if the row has no confidence interval.
 std::string interval_in_words(const Comparison& row);
 // "1 regressed, 7 unchanged. Geometric mean: 2.3% slower."

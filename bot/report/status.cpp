@@ -66,13 +66,13 @@ std::string status_text(const StatusReport& status) {
   }
   text += status.queue.empty() ? "Queue: empty\n" : "Queue:\n";
   for (const auto& [task, running] : status.queue) {
-    text += fmt::format("  {}  {} on {}, for {} {}\n{}", running ? "running" : "waiting",
-                        label_of(task.request), task.testbed, name_of(task.owner.kind),
-                        task.owner.id, indented(task.progress));
+    text += fmt::format("  {}  {} on {}, for {}\n{}", running ? "running" : "waiting",
+                        label_of(task.request), task.testbed, label_of(task.owner),
+                        indented(task.progress));
   }
   if (!status.retries.empty()) text += "Retries:\n";
   for (const backlog::PendingRetry& retry : status.retries) {
-    text += fmt::format("  {}: {}, again in {}\n{}", retry.queue, retry.what,
+    text += fmt::format("  {}: {}, again in {}\n{}", retry.queue, plain_kind(retry.what),
                         elapsed(status.now, retry.not_before), indented(retry.failure));
   }
   if (!status.nights.empty()) text += "Nightlies:\n";

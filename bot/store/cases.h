@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <limits>
 #include <optional>
 #include <set>
 #include <string_view>
@@ -82,7 +83,8 @@ void save(Store& store, const Case& c);
 
 // Newest first. An empty `states` selects all states.
 std::vector<CaseSummary> latest(Store& store, const std::vector<CaseState>& states,
-                                std::size_t count, std::size_t skip = 0);
+                                std::size_t count = std::numeric_limits<int>::max(),
+                                std::size_t skip = 0);
 std::size_t count(Store& store, const std::vector<CaseState>& states);
 // The latest cases that have a signal in this series, each with that signal's cause.
 std::vector<std::pair<CaseSummary, SignalCause>> of_series(Store& store, Id series,

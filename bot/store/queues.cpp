@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <map>
 #include <type_traits>
 
 #include "bot/store/command_requests.h"
@@ -75,6 +76,19 @@ void postpone_row(Store& store, std::string_view table, Id id, const Retry& retr
 std::string describe(const Event& event) {
   const EventRow row = to_row(event);
   return fmt::format("{} {}", row.kind, row.subject);
+}
+
+std::string plain_kind(std::string_view stored) {
+  static const std::map<std::string_view, std::string> renamed{
+      {"order_heard", "command_received"},
+      {CommentPollQuestion::kKind, "comment_poll"},
+      {ManualStateChangeQuestion::kKind, "manual_state_change"},
+      {PermissionQuestion::kKind, "permission"},
+      {MergeBaseQuestion::kKind, "merge_base"}};
+  const std::string_view kind = stored.substr(0, stored.find(' '));
+  const auto found = renamed.find(kind);
+  if (found == renamed.end()) return std::string(stored);
+  return found->second + std::string(stored.substr(kind.size()));
 }
 
 namespace inbox {

@@ -92,6 +92,10 @@ using Event =
 // The event's stored kind and the number that it is about, such as "task_ready 12".
 std::string describe(const Event& event);
 
+// Some kinds of event and lookup are stored under an older name. This gives the present one, for
+// logs and messages. A subject after the kind is kept.
+std::string plain_kind(std::string_view stored);
+
 namespace inbox {
 
 struct Entry {

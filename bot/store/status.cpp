@@ -28,6 +28,10 @@ std::optional<StatusEntry> find(Store& store, StatusEntry::Name name) {
                    [](Row& row) { return StatusEntry{row.time(), row.text()}; });
 }
 
+StatusEntry get(Store& store, StatusEntry::Name name) {
+  return find(store, name).value_or(StatusEntry());
+}
+
 }  // namespace status_entries
 
 namespace alerts {

@@ -55,6 +55,8 @@ namespace status_entries {
 
 void set(Store& store, StatusEntry::Name name, const StatusEntry& entry);
 std::optional<StatusEntry> find(Store& store, StatusEntry::Name name);
+// An entry that was never set has no text, and the earliest time.
+StatusEntry get(Store& store, StatusEntry::Name name);
 
 }  // namespace status_entries
 

@@ -35,7 +35,7 @@ std::string project_and_branch(const Config& config) {
 }
 
 std::string stored_owner(Store& store, StatusEntry::Name name) {
-  return status_entries::find(store, name).value_or(StatusEntry()).text;
+  return status_entries::get(store, name).text;
 }
 
 }  // namespace

@@ -168,6 +168,18 @@ void end(Store& store, const Task& task) {
   }
 }
 
+void fail(Store& store, Task task, Failure failure) {
+  task.state = TaskState::Failed;
+  task.failure = std::move(failure);
+  end(store, task);
+}
+
+void cancel(Store& store, Task task, std::string why) {
+  task.state = TaskState::Cancelled;
+  task.failure = {std::move(why)};
+  end(store, task);
+}
+
 }  // namespace tasks
 
 void pause_nightlies(Store& store, bool held) {

@@ -42,6 +42,9 @@ void resume(Store& store, Id id, Duration budget);
 // Stores the task's final state with its answer or failure, drops its queued jobs and lookups, and
 // notifies its owner through the inbox. Does nothing if the task has already ended.
 void end(Store& store, const Task& task);
+// Both end the task in that way.
+void fail(Store& store, Task task, Failure failure);
+void cancel(Store& store, Task task, std::string why);
 
 }  // namespace tasks
 

@@ -122,6 +122,13 @@ void replay_and_store(const EventContext& context, Task task, ReplayCache& cache
 
 }  // namespace
 
+std::string await_lookup(Store& store, const Lookup& wanted, lookups::RetryPolicy policy) {
+  const std::vector<Lookup> asked = lookups::owned_by(store, wanted.owner);
+  if (const std::string* answer = find_answer(asked, wanted)) return *answer;
+  lookups::add(store, wanted, policy);
+  throw Waiting{};
+}
+
 void replay_task(const EventContext& context, Id id, ReplayCache& cache) {
   Task task = tasks::get(context.store, id);
   ReplayCache for_one_replay;

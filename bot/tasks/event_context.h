@@ -4,6 +4,7 @@
 
 #include "bot/config/config.h"
 #include "bot/model/series.h"
+#include "bot/store/queues.h"
 #include "bot/store/store.h"
 #include "bot/tasks/task_context.h"
 
@@ -17,6 +18,10 @@ struct EventContext {
   const Config& config;
   Time now;
 };
+
+// Queues the lookup, unless its owner has asked it before. Throws Waiting until the answer has
+// arrived, and the lookup's Error if it has failed permanently.
+std::string await_lookup(Store& store, const Lookup& wanted, lookups::RetryPolicy policy);
 
 // What the last replay of a bisection has read and computed. A long search is replayed hundreds of
 // times, and would otherwise repeat that work for all earlier jobs each time.

@@ -18,10 +18,6 @@ namespace {
 constexpr std::size_t kMaxCells = 3;
 constexpr std::array kRounds{1, 8, 16};
 
-bool is_cell_of(const Workload& workload, const std::string& suite, const Cell& cell) {
-  return workload.suite == suite && workload.cell == cell;
-}
-
 // The cells that have a `profile`, in the order of the targets. Under perf and Nsight Systems, each
 // runs only its first target, as far as its filter allows, because their records do not say which
 // benchmark they belong to.
@@ -31,9 +27,8 @@ std::vector<SuiteCell> cells_to_profile(const Task& task, const SeriesFilter& fi
   std::vector<SuiteCell> chosen =
       filter.targets.empty() ? std::exchange(all, {}) : std::vector<SuiteCell>();
   for (const auto& [series, threshold] : filter.targets) {
-    const auto cell = std::ranges::find_if(all, [&key = series.key](const SuiteCell& one) {
-      return is_cell_of(one.workload, key.suite, key.cell);
-    });
+    const auto cell = std::ranges::find_if(
+        all, [&key = series.key](const SuiteCell& one) { return is_same_cell(one.workload, key); });
     if (cell == all.end()) continue;
     if (cell->workload.profile == "perf" || cell->workload.profile == "cuda") {
       cell->workload.tests = {{series.key.name, series.selector}};
@@ -54,9 +49,7 @@ struct CellProfiles {
 
   void add(const FinishedJob& finished, const Workload& workload) {
     const Job& job = finished.job;
-    const auto is_its = [&](const Workload& one) {
-      return is_cell_of(one, workload.suite, workload.cell);
-    };
+    const auto is_its = [&](const Workload& one) { return is_same_cell(one, workload); };
     if (std::ranges::none_of(job.workloads, is_its)) return;
     rounds += job.rounds;
     for (const BuildOutcome& build : finished.result.builds) {

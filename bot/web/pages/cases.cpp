@@ -311,24 +311,20 @@ Page case_page(const RequestContext& context) {
   const Case& c = *found;
   const IssueText issue = issue_text(context, c);
   const FoldedHtml body = split_markdown_to_html(issue.body);
-  View view{
-      {"id", c.id},
-      {"heading", inline_markdown_to_html(issue.title)},
-      {"badge", case_badge(c)},
-      {"testbed", c.testbed},
-      {"raised", time_view(c.raised_at, context.now)},
-      {"issue",
-       c.issue ? View{{"number", c.issue->number}, {"url", web_url(c.issue->url)}} : View()},
-      {"compare",
-       c.stall ? ""
-               : url_with_query("/compare", {{"a", abbreviate(build_id(c.base.revision))},
-                                             {"b", abbreviate(build_id(c.affected.revision))}})},
-      {"summary", body.visible},
-      {"evidence", body.folded},
-      {"bisection", bisection_view(c)},
-      {"flame_graphs", flame_graphs(c)},
-      {"timeline", timeline_rows(c)},
-      {"logs", log_rows(context, c)}};
+  View view{{"id", c.id},
+            {"heading", inline_markdown_to_html(issue.title)},
+            {"badge", case_badge(c)},
+            {"testbed", c.testbed},
+            {"raised", time_view(c.raised_at, context.now)},
+            {"issue",
+             c.issue ? View{{"number", c.issue->number}, {"url", web_url(c.issue->url)}} : View()},
+            {"compare", c.stall ? "" : compare_link(c.base.revision, c.affected.revision)},
+            {"summary", body.visible},
+            {"evidence", body.folded},
+            {"bisection", bisection_view(c)},
+            {"flame_graphs", flame_graphs(c)},
+            {"timeline", timeline_rows(c)},
+            {"logs", log_rows(context, c)}};
   add_series(context, c, view);
   return {.template_name = "case",
           .title = fmt::format("Case {}: {}", c.id, inline_markdown_to_text(issue.title)),

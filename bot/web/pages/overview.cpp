@@ -65,7 +65,8 @@ View::List problem_rows(const RequestContext& context, const StatusReport& overv
   }
   for (const backlog::PendingRetry& retry : overview.retries) {
     if (retry.attempts < kMinAttemptsShown || problems.size() >= kOpenShown) continue;
-    add(fmt::format("Retrying {} ({}), after {} tries", retry.what, retry.queue, retry.attempts),
+    add(fmt::format("Retrying {} ({}), after {} tries", plain_kind(retry.what), retry.queue,
+                    retry.attempts),
         {}, retry.failure);
   }
   return problems;
@@ -122,8 +123,7 @@ View latest_changes(const RequestContext& context) {
   }
   return {{"from", build_view(context.config, latest[1].revision)},
           {"to", build_view(context.config, latest[0].revision)},
-          {"link", url_with_query("/compare", {{"a", abbreviate(build_id(latest[1].revision))},
-                                               {"b", abbreviate(build_id(latest[0].revision))}})},
+          {"link", compare_link(latest[1].revision, latest[0].revision)},
           {"summary", comparison_summary(all.rows)},
           {"warnings", View::List(all.warnings.begin(), all.warnings.end())},
           {"any", !moves.empty()},
@@ -143,18 +143,14 @@ View trends_view(const RequestContext& context) {
     std::vector<std::optional<double>> levels;
     levels.reserve(trend.points.size());
     for (const TrendPoint& point : trend.points) levels.emplace_back(point.level);
-    const auto end = [](const TrendPoint& point) {
-      return abbreviate(build_id(point.nightly.revision));
-    };
     rows.push_back({{"suite", trend.suite},
                     {"testbed", trend.testbed},
                     {"timings", pluralize(trend.timings, "timing")},
                     {"sparkline", sparkline(levels)},
                     {"change", describe_change(100 * trend.change(), kSeconds)},
-                    {"link", url_with_query("/compare", {{"a", end(trend.points.front())},
-                                                         {"b", end(trend.points.back())},
-                                                         {"suite", trend.suite},
-                                                         {"testbed", trend.testbed}})}});
+                    {"link", compare_link(trend.points.front().nightly.revision,
+                                          trend.points.back().nightly.revision,
+                                          {{"suite", trend.suite}, {"testbed", trend.testbed}})}});
   }
   return {{"builds", latest.size()},
           {"rows", std::move(rows)},

@@ -153,7 +153,9 @@ View time_view(Time time, Time now) {
 
 std::string iso_date(Time time) { return iso_time(time).substr(0, 10); }
 
-std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
+std::string noise_text(const SeriesNoise& noise) {
+  return noise.usual ? percent_in_words(*noise.usual) : "";
+}
 
 std::string with_commas(std::size_t count) {
   if (count < 1000) return std::to_string(count);
@@ -211,9 +213,9 @@ View sparkline(std::span<const Point> points) {
 }
 
 View series_name_view(Id id, const SeriesKey& key) {
-  std::vector<std::string> details{key.metric, label_of(key.cell), key.suite, key.testbed};
-  std::erase(details, "");
-  return {{"id", id}, {"name", key.name}, {"details", join(details, " · ")}};
+  const std::string details =
+      join_present({key.metric, label_of(key.cell), key.suite, key.testbed}, " · ");
+  return {{"id", id}, {"name", key.name}, {"details", details}};
 }
 
 std::string value_text(const Point& point, const Series& series) {
@@ -243,6 +245,23 @@ View::List case_rows(const RequestContext& context, const std::vector<CaseSummar
           c.issue ? View{{"number", c.issue->number}, {"url", web_url(c.issue->url)}} : View()}});
   }
   return rows;
+}
+
+View series_row(const WatchedSeries& watched, std::span<const Point> points,
+                const SeriesNoise& noise) {
+  const Series& series = watched.stored.series;
+  return {{"series", series_name_view(watched.stored.id, series.key)},
+          {"sparkline", sparkline(points)},
+          {"latest", points.empty() ? "" : value_text(points.back(), series)},
+          {"noise", noise_text(noise)},
+          {"noisy", noise.too_noisy}};
+}
+
+std::string compare_link(const Revision& before, const Revision& after,
+                         std::multimap<std::string, std::string> query) {
+  query.emplace("a", abbreviate(build_id(before)));
+  query.emplace("b", abbreviate(build_id(after)));
+  return url_with_query("/compare", query);
 }
 
 View pager(const RequestContext& context, const Pagination& pagination, std::size_t total) {
@@ -297,7 +316,7 @@ View::List comparison_rows(const RequestContext& context, const std::vector<Comp
                      {"after", cells.after},
                      {"change", cells.change},
                      {"moved", row.verdict != Verdict::Unchanged},
-                     {"noise", noise.usual ? percent(*noise.usual) : ""},
+                     {"noise", noise_text(noise)},
                      {"noisy", noise.too_noisy},
                      {"badge", verdict_badge(row)}});
   }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -64,7 +66,8 @@ View verdict_badge(const Comparison& row);
 // For time.html, which shows how long ago `time` was.
 View time_view(Time time, Time now);
 std::string iso_date(Time time);
-std::string percent(double fraction);
+// The usual noise as a percentage. Empty if it is not known yet.
+std::string noise_text(const SeriesNoise& noise);
 // Formats a count like "1,234".
 std::string with_commas(std::size_t count);
 
@@ -83,6 +86,12 @@ std::string value_text(const Point& point, const Series& series);
 
 // For case_rows.html.
 View::List case_rows(const RequestContext& context, const std::vector<CaseSummary>& summaries);
+// One row of series_table.html.
+View series_row(const WatchedSeries& watched, std::span<const Point> points,
+                const SeriesNoise& noise);
+// The link to the compare page. `query` may select series.
+std::string compare_link(const Revision& before, const Revision& after,
+                         std::multimap<std::string, std::string> query = {});
 // For pager.html.
 View pager(const RequestContext& context, const Pagination& pagination, std::size_t total);
 // For filters.html: the values that occur in `all`, with the request's choices selected.

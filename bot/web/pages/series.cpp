@@ -6,6 +6,7 @@
 
 #include "bot/config/rules.h"
 #include "bot/report/history.h"
+#include "bot/report/rows.h"
 #include "bot/web/pages/pages.h"
 #include "bot/web/request_context.h"
 #include "core/base/error.h"
@@ -23,17 +24,12 @@ constexpr std::size_t kPointsListed = 30;
 constexpr std::size_t kMaxSiblings = 60;
 constexpr std::size_t kMaxOverlays = 7;  // As many as static/history.js has line styles.
 
-View series_row(const RequestContext& context, Id id) {
+View load_series_row(const RequestContext& context, Id id) {
   const WatchedSeries watched = apply_rules(context, series::find_by_id(context.store, id).value());
-  const Series& series = watched.stored.series;
   const std::vector<Point> points = joined_points(context.store, watched, {.count = kRecentPoints});
   const SeriesNoise noise =
       estimate_noise(points, watched.stored.detector_state, watched.threshold);
-  return {{"series", series_name_view(id, series.key)},
-          {"sparkline", sparkline(points)},
-          {"latest", points.empty() ? "" : value_text(points.back(), series)},
-          {"noise", noise.usual ? percent(*noise.usual) : ""},
-          {"noisy", noise.too_noisy}};
+  return series_row(watched, points, noise);
 }
 
 View::List annotation_rows(const RequestContext& context, const SeriesView& series_view) {
@@ -88,7 +84,7 @@ void add_siblings(const RequestContext& context, const StoredSeries& stored,
   std::vector<Id> offered;
   for (const Id id : browse::same_benchmark(context.store, stored.series.key, kMaxSiblings)) {
     if (id == stored.id) continue;
-    View& row = rows.emplace_back(series_row(context, id));
+    View& row = rows.emplace_back(load_series_row(context, id));
     if (!can_overlay(stored.series, series::find_by_id(context.store, id).value().series)) continue;
     if (offered.size() < kMaxOverlays) offered.push_back(id);
     std::vector<Id> toggled = chosen;
@@ -113,7 +109,7 @@ Page series_list_page(const RequestContext& context) {
     if (filter.matches(series.key)) found.push_back(id);
   }
   View::List rows;
-  for (const Id id : pagination.slice(found)) rows.push_back(series_row(context, id));
+  for (const Id id : pagination.slice(found)) rows.push_back(load_series_row(context, id));
   return {"series_list",
           "Series",
           {{"filters", filter_form(context, all)},
@@ -143,20 +139,21 @@ Page series_page(const RequestContext& context) {
             {"ignored", policy_for(context.config, key).ignore}};
   add_siblings(context, *stored, overlays, view);
   if (!series_view.points.empty()) {
-    view.set("history",
-             {{"latest", value_text(series_view.points.back(), series_view.series)},
-              {"noise", series_view.noise.usual ? percent(*series_view.noise.usual) : ""},
-              {"too_noisy",
-               series_view.noise.too_noisy ? percent(series_view.noise.smallest_change) : ""},
-              {"count", with_commas(series_view.points.size())},
-              {"earlier", series_view.points.size() < kMaxPointsDrawn
-                              ? ""
-                              : context.link_with(
-                                    "until", abbreviate(build_id(series_view.builds[0].revision)))},
-              {"chart", history_chart(series_view, context.config)},
-              {"any_incidents", !series_view.annotations.empty()},
-              {"incidents", annotation_rows(context, series_view)},
-              {"points", latest_points(context, series_view)}});
+    view.set(
+        "history",
+        {{"latest", value_text(series_view.points.back(), series_view.series)},
+         {"noise", noise_text(series_view.noise)},
+         {"too_noisy",
+          series_view.noise.too_noisy ? percent_in_words(series_view.noise.smallest_change) : ""},
+         {"count", with_commas(series_view.points.size())},
+         {"earlier",
+          series_view.points.size() < kMaxPointsDrawn
+              ? ""
+              : context.link_with("until", abbreviate(build_id(series_view.builds[0].revision)))},
+         {"chart", history_chart(series_view, context.config)},
+         {"any_incidents", !series_view.annotations.empty()},
+         {"incidents", annotation_rows(context, series_view)},
+         {"points", latest_points(context, series_view)}});
   }
   return {
       .template_name = "series", .title = key.name, .view = std::move(view), .has_charts = true};

@@ -122,12 +122,7 @@ Page testbeds_page(const RequestContext& context) {
   }
   View::List noisy;
   for (const auto& [watched, points, noise] : noisiest_series(context, kNoisyShown)) {
-    const Series& series = watched.stored.series;
-    noisy.push_back({{"series", series_name_view(watched.stored.id, series.key)},
-                     {"sparkline", sparkline(points)},
-                     {"latest", value_text(points.back(), series)},
-                     {"noise", percent(noise.usual.value())},
-                     {"noisy", noise.too_noisy}});
+    noisy.push_back(series_row(watched, points, noise));
   }
   return {"testbeds",
           "Testbeds",

@@ -1,7 +1,6 @@
 #include "bot/web/views/cases.h"
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 #include <set>
 #include <span>
@@ -105,8 +104,7 @@ FoundCases find_cases(const RequestContext& context, const Pagination& paginatio
     return {case_summaries::latest(context.store, states, pagination.size, pagination.skip()),
             case_summaries::count(context.store, states)};
   }
-  std::vector<CaseSummary> all =
-      case_summaries::latest(context.store, states, std::numeric_limits<int>::max());
+  std::vector<CaseSummary> all = case_summaries::latest(context.store, states);
   if (!words.empty()) {
     const std::vector<SearchWord> wanted = look_up_words(context.store, words);
     std::erase_if(all,

@@ -183,10 +183,9 @@ std::vector<Volatility> most_volatile(Store& store) {
 
 WatchedSeries apply_rules(const RequestContext& context, const StoredSeries& stored) {
   const SeriesKey& key = stored.series.key;
-  const std::vector<StoredSeries> family =
-      policy_for(context.config, key).renamed_from
-          ? series::in_cell(context.store, {key.testbed, key.suite, key.cell})
-          : std::vector{stored};
+  const std::vector<StoredSeries> family = policy_for(context.config, key).renamed_from
+                                               ? series::in_cell(context.store, key.cell_key())
+                                               : std::vector{stored};
   for (WatchedSeries& watched : watched_series(context.config, family)) {
     if (watched.stored.id == stored.id) return std::move(watched);
   }

@@ -158,7 +158,20 @@ TEST(FirstScreen, ShowsEachBenchmarkOnceByItsWorstCell) {
       AllOf(HasSubstr("**`unet` and 10 other benchmarks are slower** on `main` since "),
             HasSubstr("22 slower, 1 faster, 0 unchanged, of 23 series."),
             HasSubstr("| `unet` (worst of 2 cells) | 45.1 ms | 63.1 ms | **40.0% slower** |"),
-            HasSubstr("\nNot shown here: 11 series of 6 benchmarks.\n**Next:** fix or")));
+            HasSubstr(
+                "\nThe title's figure for `unet` is from `mode=train`, which raised this issue. "
+                "The table's is from `mode=eval`. Not shown here: 11 series of 6 "
+                "benchmarks.\n**Next:** fix or")));
+}
+
+TEST(FirstScreen, NeedsNoNoteWhereTheTitleHasTheWorstCell) {
+  Case c = sample_case();
+  c.signals = {sample_signal("unet", 0.4, {{"mode", "train"}})};
+  c.whole_suite = {*c.signals[0].rerun, *sample_signal("unet", 0.1, {{"mode", "eval"}}).rerun};
+  EXPECT_THAT(first_screen_of(c),
+              AllOf(HasSubstr("**`unet` is 40.0% slower**"),
+                    HasSubstr("(worst of 2 cells) | 45.1 ms | 63.1 ms | **40.0% slower** |"),
+                    Not(HasSubstr("The title's"))));
 }
 
 TEST(FirstScreen, LeavesAnotherCommitsRegressionToItsOwnIssue) {
