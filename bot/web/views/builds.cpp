@@ -131,7 +131,7 @@ std::optional<NamedBuild> build_of_ref(const RequestContext& context, const std:
   std::size_t behind = 0;
   for (const std::string_view sha : split(line, '\n')) {
     const std::optional<Nightly> build =
-        sha.empty() ? std::nullopt : nightlies::find(context.store, CommitId{sha});
+        sha.empty() ? std::nullopt : nightlies::find(context.store, CommitId{std::string(sha)});
     if (build && !browse::values_at(context.store, build->id).empty()) {
       if (behind == 0) return NamedBuild{*build};
       return NamedBuild{
