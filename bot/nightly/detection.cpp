@@ -4,10 +4,10 @@
 #include <map>
 
 #include "bot/cases/confirm.h"
+#include "bot/cases/follow_up.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/cases/screening.h"
-#include "bot/cases/successors.h"
 #include "bot/store/cases.h"
 #include "bot/store/nightlies.h"
 #include "bot/store/series.h"

@@ -123,13 +123,12 @@ void LikeForLike::plan_catch_up(const Build& build, const Workload& workload, in
   same->workloads.push_back(workload);
 }
 
-bool LikeForLike::catch_up(TaskContext& context) const {
-  if (catch_ups_.empty()) return false;
+void LikeForLike::catch_up(TaskContext& context) const {
+  if (catch_ups_.empty()) return;
   const Job& job = catch_ups_.front();
   context.report(fmt::format("running {} as often as the other build has run",
                              label_of(job.builds[0].revision)));
   context.run(label_ + kCatchUp, job);
-  return true;
 }
 
 void LikeForLike::run(TaskContext& context, std::span<const SuiteCell> cells, int rounds) const {

@@ -31,10 +31,10 @@ class LikeForLike {
   // Warnings about cached builds whose packages or tools differ from those of a new build.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
-  // Requests the runs with which a checkout catches up. Returns false if none are needed.
-  bool catch_up(TaskContext& context) const;
+  // Requests the runs with which a checkout catches up. Throws Waiting, unless none are needed.
+  void catch_up(TaskContext& context) const;
   // Requests more rounds of these cells, on the builds that count.
-  void run(TaskContext& context, std::span<const SuiteCell> cells, int rounds) const;
+  [[noreturn]] void run(TaskContext& context, std::span<const SuiteCell> cells, int rounds) const;
 
  private:
   struct Pair {
