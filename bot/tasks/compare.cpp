@@ -275,7 +275,6 @@ CompareAnswer compare_builds(TaskContext& full_context, const CompareRequest& re
   full_context.report(std::move(progress));
   filter_to_shared_benchmarks(*plan, tests);
   builds.run(full_context, plan->cells, rounds);
-  throw Waiting{};
 }
 
 // The first row in which the builds agree with each other, but not with the old build's nightly
