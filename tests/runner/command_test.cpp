@@ -197,7 +197,7 @@ TEST(Output, AResultOfAnotherCommitIsRefused) {
 
   rig.job.workloads = {{.suite = "ops", .command = reporting(other)}};
   const JobResult result = rig.finish(rig.submit());
-  EXPECT_THAT(result.fault, HasSubstr("refused: they report commit " + other));
+  EXPECT_THAT(result.fault.message, HasSubstr("refused: they report commit " + other));
   EXPECT_THAT(result.runs, IsEmpty());
 }
 

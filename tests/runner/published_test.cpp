@@ -55,8 +55,8 @@ TEST(PublishedBuilds, ANetworkThatIsDownIsNotTheVersionsFault) {
       {{.install = "echo 'ERROR: HTTP error 503 while getting a.whl'; false"}, {.version = "1"}}};
   rig.workload("true");
   const JobResult result = rig.finish(rig.submit());
-  EXPECT_THAT(result.fault, HasSubstr("HTTP error 503"));
-  EXPECT_TRUE(result.fault_may_pass);
+  EXPECT_THAT(result.fault.message, HasSubstr("HTTP error 503"));
+  EXPECT_EQ(result.fault.kind, Error::Kind::TryAgain);
 
   rig.job.builds[0].recipe.install = "echo 'ERROR: ResolutionImpossible'; false";
   EXPECT_THAT(rig.run().builds.at(0).reason, HasSubstr("`install` exited with status 1"));

@@ -60,11 +60,11 @@ JobResult Rig::finish(const JobDirectory& directory) const {
 
 JobResult Rig::run() {
   JobResult result = finish(submit());
-  EXPECT_EQ(result.fault, "");
+  EXPECT_EQ(result.fault.message, "");
   return result;
 }
 
-std::string Rig::fault() { return finish(submit()).fault; }
+std::string Rig::fault() { return finish(submit()).fault.message; }
 
 std::string Rig::text(std::string_view name) const {
   return read_kernel_file(scratch / name).value_or("");
