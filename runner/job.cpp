@@ -179,11 +179,8 @@ JobResult compute_result(const Job& job, const JobDirectory& directory) {
     if (job.machine.strict) throw_if_unfit(check_host(testbed));
     JobRunner(job, directory, testbed, result.fingerprint).run(result);
   } catch (const std::exception& failure) {
-    result.fault = redact(failure.what());
-    // A library's exception is final, unless it is a transient file error such as a full disk.
-    result.fault_may_pass = error_kind(failure) == Error::Kind::TryAgain;
-    result.machine_is_unfit = error_kind(failure) == Error::Kind::UnfitMachine;
-    log::error("{}", result.fault);
+    result.fault = to_failure(failure);
+    log::error("{}", result.fault.message);
   }
   clean_up(directory);
   if (job.workspace == temporary_workspace(directory)) result.kept_builds.clear();

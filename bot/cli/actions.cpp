@@ -286,9 +286,7 @@ ExitStatus fetch_job(const std::string& name, const CommonOptions& options) {
   try {
     fetch_and_write_job(directory, options);
   } catch (const std::exception& failure) {
-    write_file(directory.result(),
-               encode(JobResult{.fault = redact(failure.what()),
-                                .fault_may_pass = error_kind(failure) == Error::Kind::TryAgain}));
+    write_file(directory.result(), encode(JobResult{.fault = to_failure(failure)}));
     throw;
   }
   if (options.json) fmt::print("{}\n", dump_json({{"job", directory.job().string()}}));

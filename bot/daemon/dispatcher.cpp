@@ -219,11 +219,8 @@ class Dispatcher {
     const std::optional<JobResult> result = executor_.poll(entry.name);
     record_wait_reason(entry, result ? "" : executor_.wait_reason(entry.name));
     if (!result) return false;
-    if (!result->fault.empty()) {
-      const auto kind = result->fault_may_pass     ? Error::Kind::TryAgain
-                        : result->machine_is_unfit ? Error::Kind::UnfitMachine
-                                                   : Error::Kind::GiveUp;
-      retry_or_fail(entry, Error(kind, result->fault), FailureSite::Machine);
+    if (result->fault) {
+      retry_or_fail(entry, result->fault.to_error(), FailureSite::Machine);
       return true;
     }
     Transaction transaction(store_);

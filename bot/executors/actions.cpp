@@ -214,7 +214,7 @@ class ActionsExecutor final : public Executor {
       pending_.erase(job_id);  // Keep the attempt: its run may be fine, so the retry adopts it.
       throw;
     }
-    if (result && !result->fault.empty()) JobAttempts::abandon(pending.attempt);
+    if (result && result->fault) JobAttempts::abandon(pending.attempt);
     if (result) pending_.erase(job_id);
     return result;
   }
@@ -262,11 +262,11 @@ class ActionsExecutor final : public Executor {
     if (!result && succeeded && now - *pending.ended_at < kArtifactLag) return std::nullopt;
     // Distrust the result of an interrupted run, which may report its own end as a benchmark's
     // crash.
-    if (!result || (!succeeded && result->fault.empty())) {
+    if (!result || (!succeeded && !result->fault)) {
       result = transient_fault(fmt::format("its run ended as '{}' and left no whole result",
                                            printable(run->conclusion)));
     }
-    if (!result->fault.empty()) result->fault += fmt::format(" ({})", printable(run->url));
+    if (result->fault) result->fault.message += fmt::format(" ({})", printable(run->url));
     // Link to the run for the logs. A path on that machine must not be mistaken for a local one.
     for (BuildOutcome& build : result->builds) build.log = run->url;
     for (Run& one : result->runs) one.log = run->url;

@@ -23,7 +23,7 @@ std::optional<JobResult> result_in(const JobDirectory& directory) {
   try {
     return decode<JobResult>(read_file(directory.result()), directory.result().string());
   } catch (const Error& error) {
-    return JobResult{.fault = error.what(), .fault_may_pass = true};
+    return JobResult{.fault = {error.what(), Error::Kind::TryAgain}};
   }
 }
 
@@ -57,7 +57,7 @@ void LocalExecutor::submit(const Job& job) {
   const JobDirectory directory = job_directory(job.id);
   std::optional<BackgroundProcess>& runner = runners_[job.id];
   if (is_running(job.id)) return;
-  if (const auto result = result_in(directory); result && result->fault.empty()) return;
+  if (const auto result = result_in(directory); result && !result->fault) return;
   if (!fs::exists(runner_)) {
     throw give_up("{} is missing. It is built and installed beside perfsheriff", runner_.string());
   }
@@ -72,8 +72,8 @@ std::optional<JobResult> LocalExecutor::poll(const std::string& job_id) {
   runners_.erase(job_id);
   const JobDirectory directory = job_directory(job_id);
   if (auto result = result_in(directory)) return result;
-  return JobResult{.fault = "the runner ended without a result" + runner_log_tail(directory),
-                   .fault_may_pass = true};
+  return JobResult{.fault = {"the runner ended without a result" + runner_log_tail(directory),
+                             Error::Kind::TryAgain}};
 }
 
 void LocalExecutor::cancel(const std::string& job_id) {

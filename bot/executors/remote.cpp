@@ -123,10 +123,8 @@ JobResult read_remote_result(const fs::path& file, const Job& job) {
     require(fs::is_regular_file(fs::symlink_status(file)), "there is no file result.json");
     require(fs::file_size(file) <= kLargestResult, "it is larger than 256 MiB");
     JobResult result = decode<JobResult>(read_file(file), "result.json");
-    if (!result.fault.empty()) {
-      return {.fault = std::string(first_bytes(result.fault, kLongestFault)),
-              .fault_may_pass = result.fault_may_pass,
-              .machine_is_unfit = result.machine_is_unfit};
+    if (const Failure& fault = result.fault) {
+      return {.fault = {std::string(first_bytes(fault.message, kLongestFault)), fault.kind}};
     }
     check_result(result, job);
     return result;
@@ -137,7 +135,7 @@ JobResult read_remote_result(const fs::path& file, const Job& job) {
 }
 
 JobResult transient_fault(std::string why) {
-  return {.fault = std::move(why), .fault_may_pass = true};
+  return {.fault = {std::move(why), Error::Kind::TryAgain}};
 }
 
 }  // namespace perfsheriff

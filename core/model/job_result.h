@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/clock.h"
+#include "core/base/error.h"
 #include "core/model/code.h"
 #include "core/model/measurement.h"
 
@@ -69,9 +70,7 @@ struct JobResult {
   std::optional<CodeComparison> code;    // If it was requested, and both builds succeeded.
   std::vector<std::string> kept_builds;  // The keys of the builds that the machine holds now.
   // Why the machine could not do the job. This is never evidence about a commit.
-  std::string fault;
-  bool fault_may_pass = false;    // Whether the fault is transient, so that a retry makes sense.
-  bool machine_is_unfit = false;  // The fault is that a `strict` testbed refused to measure.
+  Failure fault;
 };
 
 }  // namespace perfsheriff

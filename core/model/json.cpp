@@ -50,8 +50,27 @@ PERFSHERIFF_FIELDS(CodeTraits, address, size, instructions, stack_accesses, vect
 PERFSHERIFF_FIELDS(CodeDifference, name, binary, architecture, change, hot, before, after,
                    new_calls, excerpt)
 PERFSHERIFF_FIELDS(CodeComparison, functions, compared, changed, moved, overall, remarks)
-PERFSHERIFF_FIELDS(JobResult, builds, runs, fingerprint, canaries, code, kept_builds, fault,
-                   fault_may_pass, machine_is_unfit)
+
+// In result.json a failure is its message, with two flags beside it for its kind. Bad input has no
+// flag, so it reads as a permanent failure.
+void set_field(Json& object, const char* key, const Failure& failure) {
+  set_field(object, key, failure.message);
+  set_field(object, "fault_may_pass", failure.kind == Error::Kind::TryAgain);
+  set_field(object, "machine_is_unfit", failure.kind == Error::Kind::UnfitMachine);
+}
+
+void read_field(const Json& object, const char* key, Failure& failure) {
+  bool may_pass = false;
+  bool unfit = false;
+  read_field(object, key, failure.message);
+  read_field(object, "fault_may_pass", may_pass);
+  read_field(object, "machine_is_unfit", unfit);
+  failure.kind = may_pass ? Error::Kind::TryAgain
+                 : unfit  ? Error::Kind::UnfitMachine
+                          : Error::Kind::GiveUp;
+}
+
+PERFSHERIFF_FIELDS(JobResult, builds, runs, fingerprint, canaries, code, kept_builds, fault)
 
 PERFSHERIFF_CODEC(Facts)
 PERFSHERIFF_CODEC(Revision)

@@ -85,7 +85,7 @@ class SlurmExecutor final : public Executor {
     }
     std::optional<JobResult> result = pending.sbatch ? poll_sbatch(pending) : poll_squeue(pending);
     if (!result) return std::nullopt;
-    if (!result->fault.empty()) cancel(job_id);
+    if (result->fault) cancel(job_id);
     pending_.erase(job_id);
     for (auto& [id, other] : pending_) other.has_room = true;
     return result;
@@ -259,9 +259,10 @@ class SlurmExecutor final : public Executor {
   }
 
   static JobResult refused(const std::string& what) {
-    return {.fault = fmt::format("Slurm will not run the job: {}. Check the testbed's `partition`, "
-                                 "`cores`, `gpus`, `time_limit` and `options`",
-                                 what)};
+    return {
+        .fault = {fmt::format("Slurm will not run the job: {}. Check the testbed's `partition`, "
+                              "`cores`, `gpus`, `time_limit` and `options`",
+                              what)}};
   }
 
   // Resubmits with a shorter time limit. A limit that the operator has set is never lowered.

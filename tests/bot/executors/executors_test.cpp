@@ -76,7 +76,13 @@ TEST(RemoteResult, IsRefusedUnlessItAnswersTheJobWhole) {
   const auto read = [&](const std::string& text) {
     return read_remote_result(scratch.write("result.json", text), job_named("1"));
   };
-  EXPECT_EQ(read(encode(whole_result())).fault, "");
+  EXPECT_EQ(read(encode(whole_result())).fault.message, "");
+  EXPECT_EQ(read(R"({"fault": "x"})").fault.kind, Error::Kind::GiveUp);
+  EXPECT_EQ(read(R"({"fault": "x", "fault_may_pass": true})").fault.kind, Error::Kind::TryAgain);
+  EXPECT_EQ(read(R"({"fault": "x", "machine_is_unfit": true})").fault.kind,
+            Error::Kind::UnfitMachine);
+  EXPECT_THAT(encode(JobResult{.fault = {"x", Error::Kind::TryAgain}}),
+              AllOf(HasSubstr(R"("fault":"x")"), HasSubstr(R"("fault_may_pass":true)")));
   std::vector<std::string> bad{"", "{}", "[]", "null", encode(whole_result()).substr(0, 50)};
   for (const auto spoil : std::initializer_list<void (*)(JobResult&)>{
            [](JobResult& result) { result.runs.clear(); },
@@ -95,8 +101,10 @@ TEST(RemoteResult, IsRefusedUnlessItAnswersTheJobWhole) {
   }
   for (const std::string& text : bad) {
     const JobResult result = read(text);
-    EXPECT_THAT(result.fault, HasSubstr("is refused")) << text;
-    EXPECT_TRUE(result.fault_may_pass && result.builds.empty() && result.runs.empty()) << text;
+    EXPECT_THAT(result.fault.message, HasSubstr("is refused")) << text;
+    EXPECT_TRUE(result.fault.kind == Error::Kind::TryAgain && result.builds.empty() &&
+                result.runs.empty())
+        << text;
   }
 }
 
@@ -179,7 +187,7 @@ TEST_F(ActionsExecutor, FollowsARunWhoseWorkflowWasRenamed) {
   executor->submit(job_named("1"));
   github.fail({.path = "*/workflows/*/runs*", .status = 404, .times = 1000});
   end_last_run("success", zipped);
-  EXPECT_EQ(poll_for(2min).value().fault, "");
+  EXPECT_EQ(poll_for(2min).value().fault.message, "");
 }
 
 TEST_F(ActionsExecutor, AfterALongOutageTheNextTryIsTheSameRun) {
@@ -189,7 +197,7 @@ TEST_F(ActionsExecutor, AfterALongOutageTheNextTryIsTheSameRun) {
   github.edit()->faults.clear();
   executor->submit(job_named("1"));
   end_last_run("success", encode(whole_result()));  // Not zipped.
-  EXPECT_EQ(poll_for(2min).value().fault, "");
+  EXPECT_EQ(poll_for(2min).value().fault.message, "");
   EXPECT_THAT(github.state().runs, SizeIs(1));
 }
 
@@ -205,8 +213,8 @@ TEST_F(ActionsExecutor, TakesNoResultFromARunThatWasCutShortOrLeftABadOne) {
     executor->submit(job_named("1"));
     end_last_run(conclusion, artifact);
     const JobResult result = poll_for(2min).value();
-    EXPECT_THAT(result.fault, HasSubstr("/actions/runs/"));
-    EXPECT_TRUE(result.fault_may_pass);
+    EXPECT_THAT(result.fault.message, HasSubstr("/actions/runs/"));
+    EXPECT_EQ(result.fault.kind, Error::Kind::TryAgain);
   }
   EXPECT_THAT(github.state().runs, SizeIs(ends.size()));
 }
@@ -225,7 +233,7 @@ TEST_F(ActionsExecutor, CancelsARunThatIsListedLate) {
 
   executor->submit(job_named("2"));
   list_last_run(false);
-  EXPECT_THAT(poll_for(5min, "2").value().fault, HasSubstr("lists no run"));
+  EXPECT_THAT(poll_for(5min, "2").value().fault.message, HasSubstr("lists no run"));
   list_last_run(true);
   executor->submit(job_named("2"));
   EXPECT_FALSE(poll_for(1min, "2"));
@@ -280,7 +288,7 @@ exit 1; }} >&2)sh",
       if (std::ranges::any_of(descendants(), is_running)) return false;
       clock.sleep(step);
       const std::optional<JobResult> result = executor->poll("1");
-      EXPECT_FALSE(result) << result->fault;
+      EXPECT_FALSE(result) << result->fault.message;
       return result || done();
     }));
   }
@@ -331,8 +339,8 @@ TEST_F(SlurmExecutor, OneSqueueSpeaksForAllJobsAndHoldsUpNoCall) {
 
   scratch.write("jobs/1/try-1/result.json", encode(whole_result()));
   scratch.write("queue", "perfsheriff-1-1|COMPLETED|n1|None\n");
-  EXPECT_EQ(await("1").fault, "");
-  EXPECT_EQ(await("2").fault, "Slurm knows no such job");
+  EXPECT_EQ(await("1").fault.message, "");
+  EXPECT_EQ(await("2").fault.message, "Slurm knows no such job");
 }
 
 TEST_F(SlurmExecutor, TakesNoResultFromAJobThatWasKilledOrFrozen) {
@@ -342,8 +350,8 @@ TEST_F(SlurmExecutor, TakesNoResultFromAJobThatWasKilledOrFrozen) {
     executor->submit(job_named("1"));
     scratch.write(fmt::format("jobs/1/try-{}/result.json", tries), encode(whole_result()));
     const JobResult result = await("1");
-    EXPECT_THAT(result.fault, HasSubstr(fmt::format("{} on n1", state)));
-    EXPECT_TRUE(result.fault_may_pass && result.runs.empty());
+    EXPECT_THAT(result.fault.message, HasSubstr(fmt::format("{} on n1", state)));
+    EXPECT_TRUE(result.fault.kind == Error::Kind::TryAgain && result.runs.empty());
   }
 }
 
@@ -357,7 +365,7 @@ TEST_F(SlurmExecutor, WaitsBehindOtherJobsButNotForADeadPartition) {
   scratch.write("queue", "perfsheriff-1-1|PENDING||ReqNodeNotAvail, UnavailableNodes:n1\n");
   const Time start = clock.now();
   executor->submit(job_named("1"));
-  EXPECT_THAT(await("1", 30s).fault, HasSubstr("UnavailableNodes:n1"));
+  EXPECT_THAT(await("1", 30s).fault.message, HasSubstr("UnavailableNodes:n1"));
   EXPECT_GE(clock.now() - start, 15min);
 }
 
@@ -374,7 +382,7 @@ TEST_F(SlurmExecutor, WaitsForNodesThatOtherJobsHaveClaimedUntilNoneIsUp) {
     poll_until([&] { return clock.now() - start > 1h; }, 10min);
     EXPECT_EQ(executor->wait_reason("1"), "PENDING (" + reason + ")");
     play("sinfo", "echo 'main*|drained'; echo 'main*|idle*'; echo 'other|idle'");
-    EXPECT_THAT(await("1", 10min).fault, HasSubstr(reason));
+    EXPECT_THAT(await("1", 10min).fault.message, HasSubstr(reason));
   }
 }
 
@@ -394,8 +402,9 @@ TEST_F(SlurmExecutor, AReasonThatNeverClearsIsAFinalFault) {
   scratch.write("queue", "perfsheriff-1-1|PENDING||QOSMinGRES\n");
   executor->submit(job_named("1"));
   const JobResult result = await("1");
-  EXPECT_THAT(result.fault, HasSubstr("will not run the job: the job is PENDING (QOSMinGRES)"));
-  EXPECT_FALSE(result.fault_may_pass);
+  EXPECT_THAT(result.fault.message,
+              HasSubstr("will not run the job: the job is PENDING (QOSMinGRES)"));
+  EXPECT_EQ(result.fault.kind, Error::Kind::GiveUp);
 }
 
 TEST_F(SlurmExecutor, TellsAPolicysRefusalsApartByTheLimitsName) {
@@ -408,8 +417,8 @@ TEST_F(SlurmExecutor, TellsAPolicysRefusalsApartByTheLimitsName) {
     play("sbatch", refusal_for(limit));
     executor->submit(job_named("1"));
     const JobResult result = await("1");
-    EXPECT_THAT(result.fault, HasSubstr(limit));
-    EXPECT_EQ(result.fault_may_pass, may_pass) << limit;
+    EXPECT_THAT(result.fault.message, HasSubstr(limit));
+    EXPECT_EQ(result.fault.kind == Error::Kind::TryAgain, may_pass) << limit;
   }
 }
 
