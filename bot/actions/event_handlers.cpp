@@ -15,8 +15,6 @@
 #include "bot/github/objects.h"
 #include "bot/store/cases.h"
 #include "bot/store/command_requests.h"
-#include "bot/store/jobs.h"
-#include "bot/store/outbox.h"
 #include "bot/store/pull_checks.h"
 #include "bot/store/queues.h"
 #include "bot/store/series.h"

@@ -8,7 +8,6 @@
 #include "bot/report/comments.h"
 #include "bot/report/comparison.h"
 #include "bot/report/issue.h"
-#include "bot/report/links.h"
 #include "bot/report/markdown.h"
 #include "bot/report/pull_check.h"
 #include "bot/report/rows.h"

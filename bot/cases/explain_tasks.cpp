@@ -283,7 +283,7 @@ constexpr std::array kMeasuringStages{
     MeasuringStage{ExplainStage::Matrix, matrix_task, store_matrix},
     MeasuringStage{ExplainStage::Testbeds, other_testbed_task, store_other_testbed, true},
     MeasuringStage{ExplainStage::Profile, profile_task, store_profile},
-    MeasuringStage{ExplainStage::Original, original_task, store_original}};
+    MeasuringStage{ExplainStage::RevertedChange, original_task, store_original}};
 
 // The current stage, followed by those that are still to come.
 std::span<const MeasuringStage> remaining_stages(const Case& c) {

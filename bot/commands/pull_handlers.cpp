@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
 #include "bot/commands/requests.h"
 #include "bot/config/rules.h"
 #include "bot/pulls/check.h"
@@ -10,7 +10,6 @@
 #include "bot/report/markdown.h"
 #include "bot/report/pull_check.h"
 #include "bot/store/cases.h"
-#include "bot/store/outbox.h"
 #include "bot/store/pull_checks.h"
 #include "bot/store/queues.h"
 #include "core/base/text.h"

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "bot/analysis/ranking.h"
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
 #include "bot/model/command.h"
 #include "bot/pulls/objections.h"
 #include "bot/report/code.h"
@@ -14,7 +14,6 @@
 #include "bot/report/pull_check.h"
 #include "bot/report/rows.h"
 #include "bot/store/cases.h"
-#include "bot/store/outbox.h"
 #include "bot/store/pull_checks.h"
 #include "bot/store/queues.h"
 #include "bot/store/tasks.h"
@@ -35,13 +34,8 @@ template <class Question>
 typename Question::Answer look_up(const EventContext& context, const PullCheck& check,
                                   const Question& question) {
   const Lookup wanted = make_lookup(owner_of(check), question);
-  const std::vector<Lookup> asked = lookups::owned_by(context.store, wanted.owner);
-  if (const std::string* answer = find_answer(asked, wanted)) {
-    return decode<typename Question::Answer>(*answer);
-  }
-  lookups::add(context.store, wanted,
-               check.job_budget ? lookups::RetryPolicy::Short : lookups::RetryPolicy::Long);
-  throw Waiting{};
+  const auto policy = check.job_budget ? lookups::RetryPolicy::Short : lookups::RetryPolicy::Long;
+  return decode<typename Question::Answer>(await_lookup(context.store, wanted, policy));
 }
 
 // An Actions job starts without the store, so it learns of waivers only from the comments.
@@ -86,9 +80,8 @@ void start_comparisons(const EventContext& context, PullCheck& check) {
     const auto testbed =
         std::ranges::find(context.config.testbeds, task.testbed, &TestbedConfig::name);
     if (!check.foreign || check.job_budget || may_run_forks(*testbed)) continue;
-    task.state = TaskState::Failed;
-    task.failure = {"this code comes from a fork, and the testbed has no `user` of its own"};
-    tasks::end(context.store, task);
+    tasks::fail(context.store, task,
+                {"this code comes from a fork, and the testbed has no `user` of its own"});
   }
   check.state = CheckState::Measuring;
 }
@@ -266,10 +259,8 @@ void advance_check(const EventContext& context, Id id) {
 
 void cancel_check(const EventContext& context, PullCheck& check, const std::string& reason) {
   if (!check.is_active()) return;
-  for (Task& task : active_tasks(context.store, check)) {
-    task.state = TaskState::Cancelled;
-    task.failure = {reason};
-    tasks::end(context.store, task);
+  for (const Task& task : active_tasks(context.store, check)) {
+    tasks::cancel(context.store, task, reason);
   }
   check.state = CheckState::Cancelled;
   check.reason = reason;

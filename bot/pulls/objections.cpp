@@ -5,7 +5,7 @@
 #include "bot/analysis/compare.h"
 #include "bot/analysis/ranking.h"
 #include "bot/analysis/statistics.h"
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
 #include "bot/model/derived_series.h"
 #include "bot/tasks/suite_cells.h"
 

@@ -95,7 +95,6 @@ class CodeExaminer {
     if (taken_ < context_.jobs().size()) return context_.jobs()[taken_++];
     context_.report(std::move(progress));
     context_.run("code", std::move(job));
-    throw Waiting();
   }
 
   // The machine time of the jobs that this replay has taken so far.
@@ -254,7 +253,7 @@ class CodeExaminer {
 
 }  // namespace
 
-std::optional<CodeFinding> advance_task(TaskContext& context, const CodeRequest& request) {
+CodeFinding advance_task(TaskContext& context, const CodeRequest& request) {
   return CodeExaminer(context, request).examine();
 }
 

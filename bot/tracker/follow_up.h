@@ -18,7 +18,7 @@ std::optional<std::string> reminder_for(const Case& c, const github::Issue& issu
                                         const std::string& text, github::Api& api,
                                         const Config& config);
 
-// Searches the issues that the bot's account has filed for other projects (bot/cases/originals.h).
+// Searches the issues that the bot's account has filed for other projects (bot/cases/follow_up.h).
 std::optional<OriginalIssue> find_original_issue(const OriginalIssueQuestion& question,
                                                  github::Api& api, const Config& config);
 

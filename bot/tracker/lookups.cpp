@@ -5,7 +5,7 @@
 
 #include "bot/github/ownership.h"
 #include "bot/model/command.h"
-#include "bot/report/links.h"
+#include "bot/report/markdown.h"
 #include "bot/tracker/marker.h"
 #include "bot/tracker/pull_checks.h"
 #include "core/base/error.h"

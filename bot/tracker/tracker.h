@@ -11,7 +11,7 @@
 #include "bot/model/command.h"
 #include "bot/model/lookup.h"
 #include "bot/model/pull_check.h"
-#include "bot/store/outbox.h"
+#include "bot/store/queues.h"
 #include "core/base/clock.h"
 
 namespace perfsheriff {

@@ -24,7 +24,7 @@ class CodeTask : public testing::Test {
     while (true) {
       TaskContext context(task, config, jobs);
       try {
-        return advance_task(context, std::get<CodeRequest>(task.request)).value();
+        return advance_task(context, std::get<CodeRequest>(task.request));
       } catch (const Waiting&) {
         jobs.push_back(carry_out(context.needs().job.value()));
       }
