@@ -66,8 +66,7 @@ enum class ExplainStage {
   Testbeds,
   Profile,
   RevertedChange,
-  Done,
-  Original = RevertedChange
+  Done
 };
 constexpr auto names_of(ExplainStage) {
   return names("revert", "code", "people", "reverted_people", "matrix", "testbeds", "profile",

@@ -23,7 +23,7 @@ std::optional<Bisection> advance_task(TaskContext& context, const BisectRequest&
 // Finds the functions that differ between two builds (profile.cpp).
 ProfileAnswer advance_task(TaskContext& context, const ProfileRequest& request);
 // Finds what changed in the machine code, and tests for an effect of layout (code.h).
-std::optional<CodeFinding> advance_task(TaskContext& context, const CodeRequest& request);
+CodeFinding advance_task(TaskContext& context, const CodeRequest& request);
 
 // Whether a profile task on these cells has anything to run.
 inline bool can_profile(std::span<const SuiteCell> cells) {
