@@ -186,10 +186,11 @@ SearchRecord play_task(const SimulatedProject& project, const SimulatedBuilds& b
   Memo memo;
   while (true) {
     TaskContext context(task, config, jobs, lookups, &memo);
-    if (std::optional<Bisection> result = advance_task(context, request)) {
-      record.result = *std::move(result);
+    try {
+      record.result = advance_task(context, request);
       record.spent = record.result.effort.time;
       return record;
+    } catch (const Waiting&) {  // NOLINT(bugprone-empty-catch): its needs are met below.
     }
     const TaskContext::Needs& needs = context.needs();
     if (needs.found.size() > record.runs_at_announcing.size()) {

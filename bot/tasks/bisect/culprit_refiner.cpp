@@ -216,11 +216,10 @@ void CulpritRefiner::announce(std::span<const ChangePoint> steps,
 }
 
 void CulpritRefiner::check_for_same_code(const BuildSequence& sequence) {
-  const std::optional<bool> same =
+  const bool same =
       read_the_same_files(searcher_.context(), narrow_to(cells_, targets_),
                           std::array{sequence.revisions.front(), sequence.revisions.back()}, false);
-  if (!same) throw Waiting{};
-  if (*same) findings_.note_same_code();
+  if (same) findings_.note_same_code();
 }
 
 void CulpritRefiner::follow_the_side_that_changed(const MergeBasePaths& fork, const Revision& good,

@@ -127,7 +127,6 @@ void Searcher::submit(PlannedJob planned) {
   if (log.suspects_an_outage()) build_control(log, std::move(planned.job));
   context_.report(std::move(planned.progress));
   context_.run(std::move(planned.label), std::move(planned.job));
-  throw Waiting{};
 }
 
 // `job` gives the workloads.
@@ -146,7 +145,6 @@ void Searcher::build_control(const BuildLog& log, Job job) {
     context_.report("waiting for an outage to end: " + replace_all(reason, "\n", " "));
   }
   context_.run(kControlLabel, std::move(job));
-  throw Waiting{};
 }
 
 void Searcher::learn(std::span<const Probe> tried, const std::optional<Revision>& leads_to,

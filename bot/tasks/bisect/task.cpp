@@ -57,7 +57,6 @@ std::optional<std::vector<SeriesThreshold>> discover(Searcher& searcher,
   if (jobs.empty()) {
     context.report("seeking the benchmarks that match '" + filter.tests + "'");
     context.run(label, job_for(cells, ends, 1));
-    throw Waiting{};
   }
   std::vector<SeriesThreshold> targets = bisection::targets_seen(context, filter, jobs);
   const auto ended_well = [](const Run& run) { return run.status == Status::Ok; };
@@ -139,7 +138,9 @@ Bisection bisect_versions(Searcher& searcher, const Task& task, const BisectRequ
   return result;
 }
 
-Bisection bisect(TaskContext& context, const BisectRequest& request) {
+}  // namespace
+
+Bisection advance_task(TaskContext& context, const BisectRequest& request) {
   Searcher searcher(context, request);
   Bisection result = is_published(request.good) && is_published(request.bad)
                          ? bisect_versions(searcher, context.task(), request)
@@ -148,21 +149,11 @@ Bisection bisect(TaskContext& context, const BisectRequest& request) {
   if (result.stopped_early && result.culprits.empty() && result.version_steps.empty()) {
     BisectRequest whole = request;
     whole.first = false;
-    return bisect(context, whole);
+    return advance_task(context, whole);
   }
   result.effort = context.effort();
   searcher.add_probes(result);
   return result;
-}
-
-}  // namespace
-
-std::optional<Bisection> advance_task(TaskContext& context, const BisectRequest& request) {
-  try {
-    return bisect(context, request);
-  } catch (const Waiting&) {
-    return std::nullopt;
-  }
 }
 
 }  // namespace perfsheriff
