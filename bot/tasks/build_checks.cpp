@@ -138,8 +138,8 @@ std::vector<FactChange> packages_that_differ(const JobResult& result) {
 
 }  // namespace
 
-std::optional<bool> read_the_same_files(TaskContext& context, std::span<const SuiteCell> cells,
-                                        std::span<const Revision> ends, bool if_unknown) {
+bool read_the_same_files(TaskContext& context, std::span<const SuiteCell> cells,
+                         std::span<const Revision> ends, bool if_unknown) {
   const std::string label =
       "files read by " + cells[0].workload.suite + " at " + key_of({cells[0].recipe, ends[0]});
   const FinishedJob* finished = job_labelled(context, label);
@@ -166,9 +166,8 @@ bool share_an_installation(TaskContext& context, const CompareRequest& request,
   if (cells.empty() || cells[0].recipe.command.empty() || is_published(request.before)) {
     return false;
   }
-  const std::optional<bool> same_files =
-      read_the_same_files(context, cells, std::array{request.before, request.after}, true);
-  if (!*same_files) return false;
+  if (!read_the_same_files(context, cells, std::array{request.before, request.after}, true))
+    return false;
 
   for (const bool old : {true, false}) {
     Revision rebuilt = old ? request.before : request.after;

@@ -33,8 +33,8 @@ inline constexpr std::string_view kSharedInstallation =
 
 // Whether one run of each end reads identical files from its build. `if_unknown` is the answer
 // where the machine cannot tell.
-std::optional<bool> read_the_same_files(TaskContext& context, std::span<const SuiteCell> cells,
-                                        std::span<const Revision> ends, bool if_unknown);
+bool read_the_same_files(TaskContext& context, std::span<const SuiteCell> cells,
+                         std::span<const Revision> ends, bool if_unknown);
 
 // Whether the new build's value follows whichever of the two builds was made last. This is for a
 // series in which both builds now measure `row.after`, although the old one once measured

@@ -19,7 +19,7 @@ MeasureAnswer advance_task(TaskContext& context, const MeasureRequest& request);
 // Compares two builds in interleaved rounds (compare.cpp).
 CompareAnswer advance_task(TaskContext& context, const CompareRequest& request);
 // Finds the commits or versions that changed a series (bisect/task.cpp).
-std::optional<Bisection> advance_task(TaskContext& context, const BisectRequest& request);
+Bisection advance_task(TaskContext& context, const BisectRequest& request);
 // Finds the functions that differ between two builds (profile.cpp).
 ProfileAnswer advance_task(TaskContext& context, const ProfileRequest& request);
 // Finds what changed in the machine code, and tests for an effect of layout (code.h).
