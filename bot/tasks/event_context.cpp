@@ -62,9 +62,7 @@ void note_same_code(const EventContext& context, const Task& task) {
 std::optional<Answer> advance(TaskContext& task_context) {
   try {
     return std::visit(
-        [&](const auto& request) -> std::optional<Answer> {
-          return advance_task(task_context, request);
-        },
+        [&](const auto& request) -> Answer { return advance_task(task_context, request); },
         task_context.task().request);
   } catch (const Waiting&) {
     return std::nullopt;

@@ -1,4 +1,0 @@
-// Moved to bot/executors/slurm/commands.h.
-#pragma once
-
-#include "bot/executors/slurm/commands.h"

@@ -1,4 +1,0 @@
-// Moved to bot/store/queues.h.
-#pragma once
-
-#include "bot/store/queues.h"
