@@ -11,6 +11,7 @@
 
 #include "core/base/error.h"
 #include "core/base/names.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/model/profile.h"
 
@@ -22,6 +23,10 @@ constexpr double kSecondsPerTick = 1e-9;
 constexpr double kShortestWait = 50e-6;
 constexpr std::string_view kNextLaunch = "next launch";
 constexpr int kLongestExportValue = 16 << 20;
+constexpr int kLongestExportStatement = 100'000;
+constexpr int kStepsBetweenClockChecks = 100;  // Of SQLite's virtual machine.
+// On a page, a row takes a cell of at least four bytes and a pointer of two.
+constexpr std::size_t kSmallestExportRow = 6;
 
 // By `copyKind`. The export's own table of these is missing in old versions.
 constexpr auto kCopyKinds = names(
@@ -41,13 +46,25 @@ struct ExportRow {
     const unsigned char* start = sqlite3_column_text(statement, column);
     return {start, start + sqlite3_column_bytes(statement, column)};
   }
+  // The size of all of its texts and blobs.
+  std::size_t text_bytes() const {
+    std::size_t bytes = 0;
+    for (int column = 0; column < sqlite3_column_count(statement); ++column) {
+      const int type = sqlite3_column_type(statement, column);
+      if (type != SQLITE_TEXT && type != SQLITE_BLOB) continue;
+      bytes += static_cast<std::size_t>(sqlite3_column_bytes(statement, column));
+    }
+    return bytes;
+  }
 };
 
-// Measured code could have written the file. So it is opened in memory, without views or virtual
-// tables, and is only ever scanned.
+// Measured code could have written the file, so no SQL in it may run. It is opened read-only, which
+// rules out triggers, and without views, virtual tables or computed columns. Its tables are only
+// scanned, within limits on the time and on the amount of data.
 class ExportFile {
  public:
-  ExportFile(std::string& bytes, std::string_view origin) : origin_(origin), size_(bytes.size()) {
+  ExportFile(std::string& bytes, std::string_view origin, Duration time_limit)
+      : origin_(origin), size_(bytes.size()), time_limit_(time_limit) {
     sqlite3* opened = nullptr;
     const int status = sqlite3_open(":memory:", &opened);
     database_.reset(opened);
@@ -57,21 +74,33 @@ class ExportFile {
     sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
     sqlite3_drop_modules(opened, nullptr);
     sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, kLongestExportValue);
+    sqlite3_limit(opened, SQLITE_LIMIT_SQL_LENGTH, kLongestExportStatement);
+    sqlite3_progress_handler(opened, kStepsBetweenClockChecks, is_overdue, this);
     const auto size = static_cast<sqlite3_int64>(size_);
     if (sqlite3_deserialize(opened, "main", reinterpret_cast<unsigned char*>(bytes.data()), size,
                             size, SQLITE_DESERIALIZE_READONLY) != SQLITE_OK) {
       throw unreadable(sqlite3_errmsg(opened));
     }
+    query("PRAGMA cell_size_check = ON", [](const ExportRow&) {});
     query("SELECT name FROM sqlite_master WHERE type = 'table'",
           [&](const ExportRow& row) { tables_.insert(row.text(0)); });
   }
+  // SQLite's progress handler holds this object's address.
+  ExportFile(const ExportFile&) = delete;
+  ExportFile& operator=(const ExportFile&) = delete;
 
   bool has(const std::string& table) const { return tables_.contains(table); }
 
   // nsys leaves out the tables that would be empty.
   template <class Visit>
   void scan(const std::string& table, std::string_view columns, Visit visit) const {
-    if (has(table)) query(fmt::format("SELECT {} FROM {}", columns, table), visit);
+    if (!has(table)) return;
+    // One call of an SQL function can take hours, and the progress handler cannot interrupt it.
+    query(fmt::format("PRAGMA table_xinfo({})", table), [&](const ExportRow& row) {
+      constexpr int kHidden = 6;  // The pragma's column that marks a computed one.
+      if (row.integer(kHidden) != 0) throw unreadable(table + " has a computed column");
+    });
+    query(fmt::format("SELECT {} FROM {}", columns, table), visit);
   }
 
   [[nodiscard]] Error unreadable(std::string_view cause) const {
@@ -81,22 +110,42 @@ class ExportFile {
   }
 
  private:
+  static int is_overdue(void* file) {
+    const auto& self = *static_cast<const ExportFile*>(file);
+    return self.reading_.elapsed() > self.time_limit_ ? 1 : 0;
+  }
+
+  [[nodiscard]] Error failure(int status) const {
+    if (status != SQLITE_INTERRUPT) return unreadable(sqlite3_errmsg(database_.get()));
+    return bad_input_at({origin_},
+                        fmt::format("reading it took more than {}", format_duration(time_limit_)),
+                        "Trace fewer iterations");
+  }
+
   template <class Visit>
   void query(const std::string& sql, Visit visit) const {
     sqlite3_stmt* prepared = nullptr;
     int status = sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &prepared, nullptr);
     const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> held(prepared,
                                                                           sqlite3_finalize);
-    if (status != SQLITE_OK) throw unreadable(sqlite3_errmsg(database_.get()));
-    for (std::size_t rows = 0; (status = sqlite3_step(prepared)) == SQLITE_ROW; ++rows) {
-      if (rows > size_) throw unreadable("a table has more rows than the file can hold");
-      visit(ExportRow{prepared});
+    if (status != SQLITE_OK) throw failure(status);
+    // Pages that are linked twice, or a column's default, can repeat data without end. Text that is
+    // stored as UTF-16 grows by less than this factor.
+    const std::size_t most_bytes = 2 * size_;
+    std::size_t bytes = 0;
+    while ((status = sqlite3_step(prepared)) == SQLITE_ROW) {
+      const ExportRow row{prepared};
+      bytes += kSmallestExportRow + row.text_bytes();
+      if (bytes > most_bytes) throw unreadable("a table has more data than the file can hold");
+      visit(row);
     }
-    if (status != SQLITE_DONE) throw unreadable(sqlite3_errmsg(database_.get()));
+    if (status != SQLITE_DONE) throw failure(status);
   }
 
   std::string origin_;
   std::size_t size_;
+  Duration time_limit_;
+  Stopwatch reading_;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> database_{nullptr, sqlite3_close};
   std::set<std::string> tables_;
 };
@@ -233,8 +282,9 @@ class NsysReader {
 
 bool is_sqlite_file(std::string_view bytes) { return bytes.starts_with("SQLite format 3"); }
 
-std::vector<ProfileEntry> read_nsys_export(std::string bytes, std::string_view origin) {
-  const ExportFile file(bytes, origin);
+std::vector<ProfileEntry> read_nsys_export(std::string bytes, std::string_view origin,
+                                           Duration time_limit) {
+  const ExportFile file(bytes, origin, time_limit);
   if (!file.has("StringIds")) throw file.unreadable("it has no table StringIds");
   std::vector<ProfileEntry> entries = NsysReader(file).finish();
   if (entries.empty()) {

@@ -10,13 +10,16 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/clock.h"
 #include "core/model/measurement.h"
 
 namespace perfsheriff {
 
 bool is_sqlite_file(std::string_view bytes);
 
-// A kernel's `binary` is its process's program, as the command named it. Throws bad input.
-std::vector<ProfileEntry> read_nsys_export(std::string bytes, std::string_view origin);
+// A kernel's `binary` is its process's program, as the command named it. Throws bad input, also
+// if SQLite takes longer than `time_limit` over the file.
+std::vector<ProfileEntry> read_nsys_export(std::string bytes, std::string_view origin,
+                                           Duration time_limit = 5min);
 
 }  // namespace perfsheriff

@@ -92,5 +92,33 @@ TEST(NsysExport, RefusesWhatIsNone) {
   EXPECT_THAT(refusal(database_of(kNsysTables).substr(0, 5000)), HasSubstr("malformed"));
 }
 
+TEST(NsysExport, RunsNoSqlThatTheFileHolds) {
+  const auto refusal = [](const std::string& sql) {
+    return error_of([&] { read_trace(database_of(sql), "x.sqlite"); });
+  };
+  const std::string endless =
+      "CREATE VIEW StringIds (id, value) AS"
+      " WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i), '' FROM n;";
+  EXPECT_THAT(refusal(endless), HasSubstr("no table StringIds"));
+  EXPECT_THAT(
+      refusal(endless + "PRAGMA writable_schema = ON; UPDATE sqlite_master SET type = 'table'"),
+      HasSubstr("it is no export"));
+  EXPECT_THAT(refusal("CREATE TABLE StringIds (id, value AS (hex(zeroblob(id))))"),
+              HasSubstr("StringIds has a computed column"));
+}
+
+TEST(NsysExport, LimitsTheDataAndTheTime) {
+  const std::string many_rows =
+      "CREATE TABLE StringIds (id); INSERT INTO StringIds"
+      " WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1000) SELECT i FROM "
+      "n;"
+      "ALTER TABLE StringIds ADD value DEFAULT ";
+  EXPECT_THAT(
+      error_of([&] { read_nsys_export(database_of(many_rows + std::string(1000, 'x')), "x"); }),
+      HasSubstr("more data than the file can hold"));
+  EXPECT_THAT(error_of([&] { read_nsys_export(database_of(many_rows + "x"), "x", 0s); }),
+              HasSubstr("reading it took more than"));
+}
+
 }  // namespace
 }  // namespace perfsheriff
