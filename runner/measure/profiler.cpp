@@ -170,21 +170,29 @@ LaunchOptions Profiler::wrap(LaunchOptions launch, const Workload& workload,
                              const BuildDirectory& build) const {
   if (writes_trace(workload)) return launch;
   if (workload.profile == "cuda") return under_nsys(std::move(launch), directory());
-  const auto seen = seen_.find({build.root, workload.suite, workload.cell, workload.tests.size()});
+  const auto seen = seen_.find(key_of(workload, build));
   if (seen == seen_.end()) return under_perf(std::move(launch), directory(), {});
   const std::optional<fs::path> py_spy = find_program("py-spy");
   if (py_spy && seen->second.python_share > kRunsPython) {
     launch = under_py_spy(std::move(launch), directory(), *py_spy);
   }
-  return under_perf(std::move(launch), directory(), rates_for(seen->second.cpu_seconds));
+  PerfRates rates = rates_for(seen->second.cpu_seconds);
+  if (!seen->second.records_stacks) rates.stacks.reset();
+  return under_perf(std::move(launch), directory(), rates);
+}
+
+bool Profiler::stop_recording_stacks(const Workload& workload, const BuildDirectory& build) {
+  const auto seen = seen_.find(key_of(workload, build));
+  if (seen == seen_.end() || !std::exchange(seen->second.records_stacks, false)) return false;
+  log::warning("a run of {} failed with call stacks, so it is profiled without", workload.suite);
+  return true;
 }
 
 Profile Profiler::read(const LaunchOptions& launch, const Workload& workload,
                        const BuildDirectory& build, const CommandLogs& logs) {
   try {
     if (workload.profile == "perf") {
-      return read_samples(
-          launch, {build.root, workload.suite, workload.cell, workload.tests.size()}, build, logs);
+      return read_samples(launch, key_of(workload, build), build, logs);
     }
     if (workload.profile == "cuda") {
       const std::optional<OutputFile> file = profiler_file(directory(), kNsysFile);
@@ -219,7 +227,9 @@ Profile Profiler::read_samples(const LaunchOptions& launch, const CommandKey& ke
   Seen& seen = place->second;
   seen.cpu_seconds = std::max(seen.cpu_seconds, cpu_seconds);
 
-  if (!is_first) {
+  if (!seen.records_stacks) {
+    profile.remark = "perf could not record call stacks, so callers and source files are unknown";
+  } else if (!is_first) {
     try {
       const PerfStacks stacks = read_perf_script(
           run({perf, "script", input, "--no-inline", "--fields=comm,period,event,ip,sym,dso"}));

@@ -38,16 +38,24 @@ class Profiler {
   Profile read(const LaunchOptions& launch, const Workload& workload, const BuildDirectory& build,
                const CommandLogs& logs);
 
+  // Call after a profiled run has failed. If that run recorded call stacks, which perf may refuse,
+  // the command is profiled without them from now on, and this returns true: repeat the run.
+  bool stop_recording_stacks(const Workload& workload, const BuildDirectory& build);
+
  private:
   // What the earlier runs of a command under perf have shown.
   struct Seen {
     double cpu_seconds = 0;
     double python_share = 0;  // Of the first run, in the interpreter's main loop.
     bool has_sources = false;
+    bool records_stacks = true;
   };
   // The build's root, the suite, the cell and the number of wanted benchmarks.
   using CommandKey = std::tuple<fs::path, std::string, Cell, std::size_t>;
 
+  static CommandKey key_of(const Workload& workload, const BuildDirectory& build) {
+    return {build.root, workload.suite, workload.cell, workload.tests.size()};
+  }
   Profile read_samples(const LaunchOptions& launch, const CommandKey& key,
                        const BuildDirectory& build, const CommandLogs& logs);
   fs::path directory() const { return command_env_.output_file().parent_path(); }
