@@ -129,10 +129,10 @@ JobOutcome compare_pull_request(const Config& config, const WorkflowJob& job, Ti
 
   check.job_budget = deadline - system_clock().now();
   CheckPublisher publisher(config);
-  check =
-      run_and_wait(config, check, [&](const PullCheck& now) { publisher.publish(now, outcome); });
-  outcome.problems.clear();  // Only the final state matters.
-  publisher.publish(check, outcome);
+  check = run_and_wait(config, check, [&](const PullCheck& now) {
+    outcome.problems.clear();  // Only a failure to publish the final state matters.
+    publisher.publish(now, outcome);
+  });
   if (check.state == PullCheck::State::Failed) throw bad_input("{}", check.reason);
   if (check.state != PullCheck::State::Done) throw give_up("{}", check.reason);
 

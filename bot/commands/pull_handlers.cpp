@@ -125,11 +125,12 @@ bool is_waived_by(const CommandOptions& options, const Objection& objection) {
          options.testbed.value_or(key.testbed) == key.testbed;
 }
 
-Waiver waiver_by(const CommandContext& command) {
+Waiver waiver_by(const CommandContext& command, const std::string& head) {
   return {.who = command.request.comment.author,
           .reason = command.parsed.arguments.front(),
           .time = command.context.now,
-          .partial = command.parsed.options.testbed.has_value()};
+          .partial = command.parsed.options.testbed.has_value(),
+          .head = head};
 }
 
 // The Actions job that compares a fork cannot post, so its sizes are unknown here.
@@ -139,13 +140,14 @@ std::string accept_head_of_fork(const CommandContext& command) {
     throw bad_input("the results of a fork's job are not known here, so none can be selected");
   }
   const std::string head = pull_request_head(command, pull_request).revision.commit;
-  waive_in_advance(command.context, pull_request, waiver_by(command));
+  Waiver waiver = waiver_by(command, head);
+  waiver.any_size = true;
+  waive_in_advance(command.context, pull_request, waiver);
   start_check(command.context, {.pull_request = pull_request,
                                 .head = head,
                                 .foreign = true,
                                 .state = PullCheck::State::Done,
-                                .noteworthy = true,
-                                .accepted_head = head});
+                                .noteworthy = true});
   return fmt::format(
       "Accepted in advance: whatever {} measures. Run its job again to make that pass. A push "
       "needs a new waiver, since a fork's job cannot record sizes.",
@@ -186,7 +188,7 @@ std::string accept_on_pull_request(const CommandContext& command) {
   const std::optional<PullCheck> seen = check_to_waive(command);
   if (!seen)
     throw bad_input("a waiver is for a measured size, so let `/perf compare` finish first");
-  Waiver waiver = waiver_by(command);
+  Waiver waiver = waiver_by(command, seen->head);
   for (const Objection& objection : seen->objections) {
     if (is_waived_by(command.parsed.options, objection)) waiver.sizes.push_back(objection.row);
   }
@@ -205,8 +207,11 @@ std::string accept_on_pull_request(const CommandContext& command) {
   }
   return fmt::format(
       "Accepted in advance: {}, at the size measured on {}. That holds for later pushes and for "
-      "the merged commit, unless they make it worse.",
-      pluralize(waiver.sizes.size(), "result"), short_sha(seen->head));
+      "the merged commit, unless they make it worse.{}",
+      pluralize(waiver.sizes.size(), "result"), short_sha(seen->head),
+      std::ranges::any_of(waiver.sizes, is_unmeasured)
+          ? " What could not be measured is accepted for this head only."
+          : "");
 }
 
 std::vector<Task> tasks_of_checks(const CommandContext& command) {

@@ -1,12 +1,13 @@
 // The pruner, which keeps the state directory from growing without limit. It applies the
-// configuration's `keep` periods to job directories, downloads and the runs of old tasks. Builds
-// are pruned by the runner, on whichever machine holds them.
+// configuration's `keep` periods to job directories, downloads, and old tasks' runs and pull
+// request checks. Builds are pruned by the runner, on whichever machine holds them.
 
 #include <algorithm>
 #include <memory>
 #include <utility>
 
 #include "bot/daemon/workers.h"
+#include "bot/store/pull_checks.h"
 #include "bot/store/status.h"
 #include "bot/store/tasks.h"
 #include "core/base/files.h"
@@ -69,6 +70,7 @@ class Pruner {
       return 0s;
     }
     if (pruning::prune_one_task(*store_, now - config_.keep.samples)) return 0s;
+    pull_checks::prune(*store_, now - config_.keep.samples);
     store_.reset();
     return kPruneInterval;
   }

@@ -30,7 +30,7 @@ PERFSHERIFF_FIELDS_EXCEPT(PullCheck, (id, comment_id, superseded), pull_request,
                           base_branch, base, foreign, selection, started_at, requests, cc,
                           job_budget, polled, state, comparisons, layout_tests, progress, reason,
                           cancelled_by_hand, objections, counts, details, noteworthy, waiver,
-                          accepted_head)
+                          queued_head)
 PERFSHERIFF_FIELDS(PullState, number, head, base_branch, open, draft, from_fork, labels, updated_at)
 PERFSHERIFF_FIELDS(PullStateQuestion, number)
 PERFSHERIFF_FIELDS(OpenPullsQuestion, pages)

@@ -91,15 +91,17 @@ struct PullCheck {
   bool noteworthy = false;  // Something changed, so even an automatic check posts a comment.
 
   std::optional<Waiver> waiver;  // The pull request's.
-  // A head that was accepted whatever it measures. An Actions job that compares a fork cannot post
-  // its sizes, so a waiver of them can only name the head.
-  std::string accepted_head;
+  std::string queued_head;       // For a merge group with a waiver, the head of its pull request.
 
   // These two are about the pull request's other checks, and are filled in by the store.
   std::int64_t comment_id = 0;  // The comment that this or an earlier check posted.
   bool superseded = false;      // A later check of the same scope owns that comment.
 
   bool is_active() const { return state <= State::TestingLayout; }
+  // Whether the waiver was given for the very code that this check measures.
+  bool is_waived_head() const {
+    return waiver && !waiver->head.empty() && (waiver->head == head || waiver->head == queued_head);
+  }
 };
 
 constexpr auto names_of(PullCheck::Scope) { return names("whole", "partial", "merge_group"); }

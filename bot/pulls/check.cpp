@@ -42,10 +42,12 @@ typename Question::Answer look_up(const EventContext& context, const PullCheck& 
 void read_recorded_waivers(const EventContext& context, PullCheck& check) {
   if (!context.config.github || check.pull_request == 0) return;
   try {
-    const auto recorded = look_up(context, check, RecordedChecksQuestion{check.pull_request});
-    adopt_recorded_waivers(context, recorded);
-    for (const PullCheck& one : recorded) {
-      if (one.accepted_head == check.head) check.accepted_head = check.head;
+    adopt_recorded_waivers(context,
+                           look_up(context, check, RecordedChecksQuestion{check.pull_request}));
+    // A push takes a pull request out of the merge queue, so its present head is the queued one.
+    if (check.scope == PullCheck::Scope::MergeGroup &&
+        waivers::find(context.store, check.pull_request)) {
+      check.queued_head = look_up(context, check, PullStateQuestion{check.pull_request}).head;
     }
   } catch (const Error& error) {
     log::warning("the waivers of #{} cannot be read: {}", check.pull_request, error.what());

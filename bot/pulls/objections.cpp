@@ -86,11 +86,13 @@ void apply_waiver(PullCheck& check) {
   if (!check.waiver) return;
   for (Objection& objection : check.objections) {
     const auto covers_it = [&](const Comparison& waived) {
-      return waived.series.key == objection.row.series.key &&
+      const bool has_sizes = !is_unmeasured(waived) && !is_unmeasured(objection.row);
+      return (has_sizes || check.is_waived_head()) &&
+             waived.series.key == objection.row.series.key &&
              is_no_worse(waived, objection.row, objection.threshold);
     };
-    if (objection.is_open() && (check.accepted_head == check.head ||
-                                std::ranges::any_of(check.waiver->sizes, covers_it))) {
+    const bool any_size = check.waiver->any_size && check.is_waived_head();
+    if (objection.is_open() && (any_size || std::ranges::any_of(check.waiver->sizes, covers_it))) {
       objection.excuse = Objection::Excuse::Waived;
     }
   }

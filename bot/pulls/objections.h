@@ -19,7 +19,7 @@ namespace perfsheriff {
 std::vector<Objection> find_objections(const Task& comparison, const Config& config);
 
 // Excuses the open objections that are no larger than what the check's waiver holds for the same
-// series on the same testbed.
+// series on the same testbed. What was not measured is excused only at the head that was waived.
 void apply_waiver(PullCheck& check);
 
 }  // namespace perfsheriff

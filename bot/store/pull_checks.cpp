@@ -66,4 +66,22 @@ std::optional<PullCheck> of_commit(Store& store, std::string_view head, PullChec
                    {head, scope}, read);
 }
 
+void prune(Store& store, Time time) {
+  // Messages, and the events of tasks and commands, may still read an ended check.
+  const std::string old = R"sql(
+      NOT active AND json_extract(content, '$.started_at') < ?1
+      AND id NOT IN (SELECT check_id FROM outbox)
+      AND NOT EXISTS (SELECT 1 FROM inbox WHERE kind IN ('task_ended', 'order_heard')))sql";
+  // The newest row always stays, because SQLite would give its id to the next check.
+  store.write("DELETE FROM pull_checks AS own WHERE " + old + R"sql(
+      AND id < (SELECT max(id) FROM pull_checks)
+      AND (scope != ?2 OR EXISTS (SELECT 1 FROM pull_checks later
+        WHERE later.pull_request = own.pull_request AND later.scope = own.scope
+          AND later.id > own.id AND later.comment_id >= own.comment_id)))sql",
+              {time, PullCheck::Scope::Whole});
+  store.write("UPDATE pull_checks SET content = json_set(content, '$.details', '') WHERE " + old +
+                  " AND json_extract(content, '$.details') != ''",
+              {time});
+}
+
 }  // namespace perfsheriff::pull_checks

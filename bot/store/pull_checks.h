@@ -26,4 +26,8 @@ std::optional<PullCheck> latest(Store& store, std::int64_t pull_request);
 // The latest check of this commit with this scope.
 std::optional<PullCheck> of_commit(Store& store, std::string_view head, PullCheck::Scope scope);
 
+// Deletes the ended checks that started before `time`. Each pull request keeps its latest whole
+// check, without the text of its comparison, or its head would be measured again.
+void prune(Store& store, Time time);
+
 }  // namespace perfsheriff::pull_checks

@@ -145,6 +145,7 @@ People people_from_github(const PeopleQuestion& question, github::Api& api, cons
     if (!pull_request) return;
     people.pull_request = pull_request->number;
     people.pull_request_url = pull_request->url;
+    people.pull_request_head = pull_request->head;
     add_person(people, pull_request->author);
   });
   best_effort_lookup(clock, "the approvers", [&] {

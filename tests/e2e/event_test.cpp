@@ -202,12 +202,31 @@ class APullRequestJob : public AnEvent {
     open_pull_request(sort, head_repo);
     github.edit()->issues[kPull].pull = FakeGitHub::Pull{.head = head, .head_repo = head_repo};
   }
-  int check() {
+  std::string push_event() const {
     Json payload = parse_json(github.issue_event(kPull, "synchronize", "pat"), "the event");
     payload["repository"]["private"] = false;
-    return handle("pull_request", dump_json(payload),
-                  {"--check", "--state-dir", fmt::format("job{}", ++jobs)})
-        .status;
+    return dump_json(payload);
+  }
+  int run_job(const std::string& event, const std::string& payload) {
+    return handle(event, payload, {"--check", "--state-dir", fmt::format("job{}", ++jobs)}).status;
+  }
+  int check() { return run_job("pull_request", push_event()); }
+  int check_in_queue() {
+    const std::string base = box.repo.git({"rev-parse", "main"});
+    const Json group{
+        {"head_sha", box.repo.git({"commit-tree", "-p", base, "-m", "Merge", head + "^{tree}"})},
+        {"head_ref", "refs/heads/gh-readonly-queue/main/pr-7-" + base},
+        {"base_sha", base},
+        {"base_ref", "refs/heads/main"}};
+    return run_job("merge_group",
+                   dump_json({{"action", "checks_requested"}, {"merge_group", group}}));
+  }
+  // Merges the pull request, and measures that night.
+  void merge() {
+    github.edit()->issues.at(kPull).pull->merged = true;
+    github.edit()->commits[head] = {.author = "pat", .pulls = {kPull}};
+    box.repo.git({"merge", "--quiet", head});
+    handle("schedule");
   }
   void say(const std::string& text) {
     handle("issue_comment", github.comment_event(github.add_comment(kPull, "mona", text)));
@@ -235,10 +254,7 @@ TEST_F(APullRequestJob, AWaiverReachesLaterJobsAndTheMergedCommit) {
   EXPECT_THAT(github.state().comments_on(kPull), SizeIs(3));
   EXPECT_THAT(github.state().statuses, IsEmpty());
 
-  github.edit()->issues.at(kPull).pull->merged = true;
-  github.edit()->commits[head] = {.author = "pat", .pulls = {kPull}};
-  box.repo.git({"merge", "--quiet", head});
-  handle("schedule");
+  merge();
   EXPECT_THAT(box.ok({"cases", "--state", "accepted"}), HasSubstr("sort"));
   EXPECT_THAT(github.state().issues, SizeIs(1));
 }
@@ -252,6 +268,7 @@ TEST_F(APullRequestJob, ARecordThatAnOutsiderCopiedWaivesNothing) {
 }
 
 TEST_F(APullRequestJob, AForksWaiverIsForOneHead) {
+  handle("schedule");
   push(13, "pat/widgets");
   EXPECT_EQ(check(), 1);
   EXPECT_THAT(github.state().comments, IsEmpty());
@@ -259,18 +276,36 @@ TEST_F(APullRequestJob, AForksWaiverIsForOneHead) {
   EXPECT_EQ(check(), 0);
   push(12, "pat/widgets");
   EXPECT_EQ(check(), 1);
+  EXPECT_EQ(check_in_queue(), 1);
+  merge();
+  EXPECT_THAT(box.ok({"cases", "--state", "open"}), HasSubstr("sort"));
+}
+
+TEST_F(APullRequestJob, AForksWaiverFollowsItsHeadThroughTheQueueAndTheMerge) {
+  handle("schedule");
+  push(13, "pat/widgets");
+  say("/perf accept worth it");
+  EXPECT_EQ(check_in_queue(), 0);
+  merge();
+  EXPECT_THAT(box.ok({"cases", "--state", "accepted"}), HasSubstr("sort"));
+}
+
+TEST_F(APullRequestJob, ACancelledJobEndsItsCheck) {
+  push(13);
+  box.scratch.write("hold", "");
+  set_event("pull_request", push_event());
+  Running job = box.start({"event"});
+  ASSERT_TRUE(eventually([&] { return !text_of("runs").empty(); }));
+  EXPECT_EQ(conclusion(), "");
+  EXPECT_NE(job.stop(SIGINT), 0);
+  EXPECT_THAT(github.state().check_runs, SizeIs(1));
+  EXPECT_EQ(conclusion(), "failure");
 }
 
 TEST_F(APullRequestJob, AMergeGroupIsCheckedAndATokenWithoutChecksSetsAStatus) {
   github.edit()->permissions.erase("checks");
-  const std::string base = box.repo.git({"rev-parse", "main"});
   push(13);
-  const Json group{{"head_sha", head},
-                   {"head_ref", "refs/heads/gh-readonly-queue/main/pr-7-" + base},
-                   {"base_sha", base},
-                   {"base_ref", "refs/heads/main"}};
-  const std::string payload = dump_json({{"action", "checks_requested"}, {"merge_group", group}});
-  EXPECT_EQ(handle("merge_group", payload, {"--check"}).status, 1);
+  EXPECT_EQ(check_in_queue(), 1);
   EXPECT_EQ(github.state().statuses.back().state, "failure");
   EXPECT_THAT(github.state().comments_on(kPull).at(0).body, HasSubstr("in the merge queue failed"));
 }

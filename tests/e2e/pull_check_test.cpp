@@ -258,6 +258,28 @@ TEST_F(PullChecks, WhatWasNotMeasuredDoesNotPass) {
   EXPECT_NE(result_of(pull), "success");
 }
 
+TEST_F(PullChecks, ASuiteThatDidNotRunIsWaivedForOneHeadAndItsMergeGroup) {
+  begin();
+  const std::int64_t pull = open_pull_request(10);
+  force_push(pull, {.files = {{"figures.json", "no results"}}});
+  once();
+  const std::int64_t accept = say(pull, "/perf accept the suite is out of date");
+  once();
+  EXPECT_EQ(result_of(pull), "success");
+  EXPECT_THAT(reply_to(accept), HasSubstr("for this head only"));
+  const std::string waived_group = enqueue(pull);
+  once();
+  EXPECT_EQ(status_of(waived_group).state, "success");
+
+  force_push(pull, {.files = {{"figures.json", "still no results"}}});
+  const std::string later_group = enqueue(pull);
+  once();
+  EXPECT_THAT(status_of(head_of(pull)).description, HasSubstr("1 suite not run"));
+  EXPECT_NE(result_of(pull), "success");
+  EXPECT_THAT(status_of(later_group).description, HasSubstr("1 suite not run"));
+  EXPECT_NE(status_of(later_group).state, "success");
+}
+
 TEST_F(PullChecks, TheMergeQueueIsPolledAndHonoursWaivers) {
   begin();
   const std::int64_t slow = open_pull_request(13);

@@ -1,10 +1,15 @@
-// Which rows keep a pull request's check from passing, and the record that carries them in a
-// comment.
+// Which rows keep a pull request's check from passing, and how checks and waivers are kept in
+// the store and in a comment.
 
 #include "bot/pulls/objections.h"
 
+#include "bot/cases/waivers.h"
+#include "bot/store/cases.h"
+#include "bot/store/outbox.h"
+#include "bot/store/pull_checks.h"
 #include "bot/tracker/pull_checks.h"
 #include "tests/support/expect.h"
+#include "tests/support/paths.h"
 
 namespace perfsheriff {
 namespace {
@@ -57,6 +62,70 @@ TEST(Objections, AWaiverToleratesNoiseInProportionToTheChange) {
   };
   EXPECT_EQ(result(10.3), CheckResult::Success);
   EXPECT_EQ(result(11), CheckResult::Failure);
+}
+
+TEST(Objections, WhatWasBarelyMeasuredIsWaivedOnlyForItsHead) {
+  const Comparison barely = row_of("sort", Verdict::Inconclusive, 1.2, 1);
+  const auto result = [&](const Comparison& waived, char head) {
+    PullCheck check = check_of({barely});
+    check.waiver = Waiver{.sizes = {waived}, .head = std::string(40, head)};
+    apply_waiver(check);
+    return result_of(check);
+  };
+  EXPECT_EQ(result(barely, 'a'), CheckResult::Success);
+  EXPECT_EQ(result(barely, 'b'), CheckResult::Failure);
+  EXPECT_EQ(result(row_of("sort", Verdict::Regressed, 1.3), 'b'), CheckResult::Failure);
+}
+
+TEST(StoredChecks, AWaiverForANewHeadRenewsNothingThatHasNoSize) {
+  const Scratch scratch;
+  Store store(scratch.path());
+  const Config config;
+  const EventContext context{store, config, Time()};
+  const Comparison not_run = row_of("", Verdict::Failed, 1);
+  waive_in_advance(
+      context, 7,
+      {.sizes = {not_run, row_of("sort", Verdict::Regressed, 2)}, .head = "a", .any_size = true});
+  waive_in_advance(context, 7, {.head = "a"});
+  EXPECT_EQ(waivers::find(store, 7).value().sizes.size(), 2);
+  EXPECT_TRUE(waivers::find(store, 7).value().any_size);
+  waive_in_advance(context, 7, {.head = "b"});
+  EXPECT_EQ(waivers::find(store, 7).value().sizes.size(), 1);
+  EXPECT_FALSE(waivers::find(store, 7).value().any_size);
+}
+
+TEST(StoredChecks, PruningKeepsWhatIsStillNeeded) {
+  const Scratch scratch;
+  Store store(scratch.path());
+  const Time limit{1000h};
+  const auto add = [&](std::int64_t pull, PullCheck::Scope scope, Duration age = 1h,
+                       PullCheck::State state = PullCheck::State::Done) {
+    PullCheck check{.pull_request = pull,
+                    .scope = scope,
+                    .started_at = limit - age,
+                    .state = state,
+                    .details = "table"};
+    pull_checks::add(store, check);
+    return check.id;
+  };
+  using enum PullCheck::Scope;
+  pull_checks::set_comment(store, add(1, Whole), 55);
+  add(1, Partial);
+  add(1, MergeGroup);
+  const Id latest = add(1, Whole);
+  pull_checks::set_comment(store, latest, 55);
+  const Id active = add(2, Partial, 1h, PullCheck::State::Measuring);
+  const Id unsent = add(2, Partial);
+  outbox::add(store, {.kind = Message::Kind::Check, .check_id = unsent});
+  const Id recent = add(2, Partial, -1h);
+  const Id newest = add(2, MergeGroup);
+
+  pull_checks::prune(store, limit);
+  EXPECT_THAT(store.all("SELECT id FROM pull_checks ORDER BY id", {}, &Row::integer),
+              ElementsAre(latest, active, unsent, recent, newest));
+  EXPECT_EQ(pull_checks::get(store, latest).comment_id, 55);
+  EXPECT_EQ(pull_checks::get(store, latest).details, "");
+  EXPECT_EQ(pull_checks::get(store, recent).details, "table");
 }
 
 TEST(CheckRecord, HoldsAThousandWaivedRows) {
