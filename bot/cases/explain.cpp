@@ -35,6 +35,9 @@ std::string describe_finding(const Case& c) {
     const std::string commit =
         fmt::format("{} \"{}\"", short_sha(commits[0].sha), commits[0].subject);
     if (blames_a_commit(c)) return "the culprit is " + commit;
+    if (is_layout_undecided(c)) {
+      return fmt::format("the change begins at {}, but may be an effect of code layout", commit);
+    }
     return is_layout_effect(c.explanation.code) ? commit + " only moved the code"
                                                 : "the change begins at " + commit;
   }
@@ -51,10 +54,9 @@ std::string measure_next(const EventContext& context, Case& c) {
   return label_of(task->request);
 }
 
-// Looks up who to notify, if anybody is blamed, and then goes on to the measurements. A case that
-// blames nobody never learns of any people, so nothing can call them.
+// Looks up the culprit's people and pull request, and then goes on to the measurements.
 void continue_after_code(const EventContext& context, Case& c) {
-  if (blames_a_commit(c)) {
+  if (has_single_culprit(c)) {
     c.explanation.stage = ExplainStage::People;
     ask_for_people(context, c);
   } else {
@@ -113,11 +115,16 @@ void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
   std::optional<Reverted>& reverted = c.explanation.reverted;
   const bool of_original = reverted && reverted->commit.sha == question.commit.sha;
   if (lookup.answer) (of_original ? reverted->people : c.people) = decode<People>(*lookup.answer);
+  // A case that blames nobody keeps no people, so that nothing can call them. It needs only the
+  // pull request, whose waiver may cover it.
+  if (!blames_a_commit(c))
+    c.people = {.pull_request = c.people.pull_request,
+                .pull_request_head = c.people.pull_request_head};
 
   ExplainStage& stage = c.explanation.stage;
   const bool awaited = c.state == CaseState::Explaining &&
                        stage == (of_original ? ExplainStage::RevertedPeople : ExplainStage::People);
-  if (awaited && reverted && !of_original && !c.culprit->pin_update) {
+  if (awaited && blames_a_commit(c) && reverted && !of_original && !c.culprit->pin_update) {
     stage = ExplainStage::RevertedPeople;
     ask(context, c, PeopleQuestion{reverted->commit, question.repository_url});
   } else if (awaited) {
@@ -204,7 +211,7 @@ void end_explaining(const EventContext& context, Case& c, const Task& task) {
   if (std::holds_alternative<CodeRequest>(task.request)) {
     move_to(context, c, CaseState::Explaining, describe_finding(c));
     if (task.state != TaskState::Cancelled) return continue_after_code(context, c);
-    if (blames_a_commit(c)) ask_for_people(context, c);
+    if (has_single_culprit(c)) ask_for_people(context, c);
   }
   if (const std::string next = measure_next(context, c); !next.empty()) {
     return add_to_timeline(context, c, "going on to " + next);

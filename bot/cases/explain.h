@@ -2,7 +2,7 @@
 //
 // It first looks up what the culprit changes, and enters the ledger (ledger.h). Next it compares
 // the machine code, and tests for an effect of layout (bot/tasks/code.h). Only if the commit is
-// still blamed after that does it look up who to notify.
+// still blamed after that does it keep the people to notify.
 //
 // Then it runs the measurements that explain_tasks.h plans, and opens the case.
 #pragma once

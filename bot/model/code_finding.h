@@ -33,7 +33,7 @@ enum class LayoutOutcome {
   NotTested,
   GoesAway,     // The verdict is `layout`.
   Persists,     // The change has another cause, such as data or a caller.
-  Undecided,    // `LayoutTest::reason` says why.
+  Undecided,    // Nobody is blamed, and `LayoutTest::reason` says why.
   SeedIgnored,  // Builds with different values of PERFSHERIFF_LAYOUT_SEED have the same layout.
 };
 constexpr auto names_of(LayoutOutcome) {

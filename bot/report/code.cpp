@@ -238,6 +238,10 @@ Json code_difference_json(const CodeDifference& one) {
 
 std::string code_summary(const CodeFinding& finding) {
   const CodeComparison& comparison = finding.comparison;
+  if (!comparison.overall && finding.layout.outcome == LayoutOutcome::Undecided) {
+    return fmt::format("The layout test did not finish: {}.",
+                       markdown::text(finding.layout.reason));
+  }
   if (!comparison.overall) {
     return comparison.remarks.empty()
                ? ""
@@ -290,6 +294,7 @@ void add_code_json(Json& result, const CodeFinding& finding, std::size_t rows) {
   const LayoutTest& test = finding.layout;
   if (test.outcome == LayoutOutcome::NotTested) return;
   result["layout"] = {{"outcome", name_of(test.outcome)}, {"layouts", test.layouts}};
+  if (!test.reason.empty()) result["layout"]["reason"] = test.reason;
   if (test.change) result["layout"]["change_pct"] = std::round(10'000 * *test.change) / 100;
 }
 

@@ -23,6 +23,8 @@ constexpr int kProfiledRounds = 2;
 constexpr int kRunsOfALayout = 3;
 // A job keeps all its builds on disk until it ends, so it gets only so many on each side.
 constexpr int kLayoutsInAJob = 4;
+// How many jobs in which a build or a run failed are repeated, with other seeds.
+constexpr int kLayoutRetries = 2;
 
 bool can_compare_code(const SuiteCell& cell) {
   const Workload& workload = cell.workload;
@@ -30,7 +32,7 @@ bool can_compare_code(const SuiteCell& cell) {
 }
 
 // Empty if all builds succeeded.
-std::string build_failure(const FinishedJob& finished) {
+std::string why_not_built(const FinishedJob& finished) {
   for (const BuildOutcome& build : finished.result.builds) {
     if (build.status == Status::Ok) continue;
     const Revision& revision = finished.job.builds.at(build.build).revision;
@@ -40,8 +42,8 @@ std::string build_failure(const FinishedJob& finished) {
   return {};
 }
 
-std::string why_uncompared(const FinishedJob& finished) {
-  const std::string failure = build_failure(finished);
+std::string why_not_compared(const FinishedJob& finished) {
+  const std::string failure = why_not_built(finished);
   return failure.empty() ? "the testbed's runner is too old to compare it" : failure;
 }
 
@@ -90,6 +92,12 @@ class CodeExaminer {
     LayoutOutcome outcome = LayoutOutcome::Undecided;
   };
 
+  // What two builds with a layout seed have shown.
+  struct SeedTrial {
+    bool moves_code = false;
+    std::string failure;
+  };
+
   // Throws Waiting until the job has ended.
   const FinishedJob& await(Job job, std::string progress) {
     if (taken_ < context_.jobs().size()) return context_.jobs()[taken_++];
@@ -104,9 +112,9 @@ class CodeExaminer {
   }
 
   // Every seed has nine digits, since the size of the environment shifts the stack.
-  Revision with_seed(Revision revision, int number) const {
+  Revision with_new_seed(Revision revision) {
     constexpr std::uint64_t kLowest = 100'000'000;
-    const std::string hash = short_hash(fmt::format("{} {}", context_.batch(), number));
+    const std::string hash = short_hash(fmt::format("{} {}", context_.batch(), seeds_++));
     const std::uint64_t value = parse_integer<std::uint64_t>(hash.substr(0, 12), 16).value_or(0);
     revision.layout_seed = std::to_string(kLowest + value % (9 * kLowest));
     revision.copy.clear();
@@ -136,7 +144,7 @@ class CodeExaminer {
         await_comparison(request_.before, request_.after, "comparing the machine code");
     update_layout_cost(finished);
     if (finished.result.code) return *finished.result.code;
-    return {.remarks = {why_uncompared(finished)}};
+    return {.remarks = {why_not_compared(finished)}};
   }
 
   // Estimates what one more layout of both sides costs, from a job on as many builds of each.
@@ -161,17 +169,29 @@ class CodeExaminer {
       return {.outcome = LayoutOutcome::Undecided,
               .reason = "perfsheriff does not build this code"};
     }
-    if (!can_afford(1)) return summary(budget_reason());
+    while (true) {
+      if (!can_afford(1)) return summary(budget_reason());
+      const SeedTrial trial = try_seeds();
+      if (trial.moves_code) return measure_layouts();
+      if (trial.failure.empty()) return {.outcome = LayoutOutcome::SeedIgnored};
+      if (!may_retry()) return summary(trial.failure);
+    }
+  }
+
+  // Counts a failed job.
+  bool may_retry() { return failed_jobs_++ < kLayoutRetries; }
+
+  SeedTrial try_seeds() {
     // Two seeds may give the same layout by chance. The usual build, which is at hand, is a third.
-    const Revision seeded = with_seed(request_.after, 0);
-    for (const Revision& other : {with_seed(request_.after, 1), request_.after}) {
+    const Revision seeded = with_new_seed(request_.after);
+    for (const Revision& other : {with_new_seed(request_.after), request_.after}) {
       const FinishedJob& finished = await_comparison(seeded, other, "trying a layout seed");
       const std::optional<CodeComparison>& code = finished.result.code;
-      if (!code) return summary(why_uncompared(finished));
-      if (!code->overall) return summary("the builds with a layout seed could not be compared");
-      if (code->overall != CodeChange::None && code->moved > 0) return measure_layouts();
+      if (!code) return {.failure = why_not_compared(finished)};
+      if (!code->overall) return {.failure = "the builds with a layout seed could not be compared"};
+      if (code->overall != CodeChange::None && code->moved > 0) return {.moves_code = true};
     }
-    return {.outcome = LayoutOutcome::SeedIgnored};
+    return {};
   }
 
   LayoutTest measure_layouts() {
@@ -179,7 +199,7 @@ class CodeExaminer {
       while (layouts_ < analysis) {
         if (!can_afford(analysis - layouts_)) return summary(budget_reason());
         const std::string failure = add_layouts(std::min(kLayoutsInAJob, analysis - layouts_));
-        if (!failure.empty()) return summary(failure);
+        if (!failure.empty() && !may_retry()) return summary(failure);
       }
       for (std::size_t index = 0; index < samples_.size(); ++index) {
         auto& [sides, outcome] = samples_[index];
@@ -192,27 +212,29 @@ class CodeExaminer {
     return summary(fmt::format("{} layouts of each side gave no clear answer", layouts_));
   }
 
-  // Returns why that failed, or an empty string.
+  // Returns why that failed, or an empty string. A job that failed adds no value to any series.
   std::string add_layouts(int count) {
     // The sides take turns. They share no seed, since the test needs them to be independent.
     std::vector<Revision> revisions;
-    for (int layout = layouts_ + 1; layout <= layouts_ + count; ++layout) {
-      revisions.push_back(with_seed(request_.before, 2 * layout));
-      revisions.push_back(with_seed(request_.after, 2 * layout + 1));
+    for (int layout = 0; layout < count; ++layout) {
+      revisions.push_back(with_new_seed(request_.before));
+      revisions.push_back(with_new_seed(request_.after));
     }
     const FinishedJob& finished =
         await(job_for(cells_, revisions, kRunsOfALayout),
               fmt::format("measuring layouts {} to {}", layouts_ + 1, layouts_ + count));
-    if (std::string failure = build_failure(finished); !failure.empty()) return failure;
+    if (std::string failure = why_not_built(finished); !failure.empty()) return failure;
     update_layout_cost(finished);
+    std::vector<Samples> extended = samples_;
     for (std::size_t index = 0; index < samples_.size(); ++index) {
       const Series& series = request_.changes[index].series;
       for (std::size_t build = 0; build < revisions.size(); ++build) {
         const std::vector<double> values = values_in(finished, build, series.key);
         if (values.empty()) return series.key.name + " gave no value with a layout seed";
-        samples_[index].sides.at(build % 2).push_back(log_cost(series, median_of(values)));
+        extended[index].sides.at(build % 2).push_back(log_cost(series, median_of(values)));
       }
     }
+    samples_ = std::move(extended);
     layouts_ += count;
     return {};
   }
@@ -248,6 +270,8 @@ class CodeExaminer {
   std::vector<Samples> samples_;  // In the order of the changes.
   std::size_t taken_ = 0;         // How many of the finished jobs this replay has taken.
   int layouts_ = 0;               // On each side.
+  int seeds_ = 0;                 // How many have been drawn.
+  int failed_jobs_ = 0;
   Duration layout_cost_{0};
 };
 
@@ -281,7 +305,12 @@ std::optional<Task> make_code_task(Task base, Revision before, Revision after,
 
 CodeFinding finding_from(const Task& code_task) {
   if (code_task.answer) return std::get<CodeFinding>(*code_task.answer);
-  return {.comparison = {.remarks = {"it was not compared, because " + code_task.failure.message}}};
+  const std::string& failure = code_task.failure.message;
+  CodeFinding finding{.comparison = {.remarks = {"the comparison did not finish: " + failure}}};
+  if (std::get<CodeRequest>(code_task.request).tests_layout) {
+    finding.layout = {.outcome = LayoutOutcome::Undecided, .reason = failure};
+  }
+  return finding;
 }
 
 }  // namespace perfsheriff

@@ -7,6 +7,9 @@
 //    any effect.
 // 3. If it has, both sides are built and measured in more and more layouts, until the test in
 //    bot/analysis/layout.h decides or the budget is spent.
+//
+// If a build or a run with a seed fails, its job is repeated with other seeds. A test that still
+// cannot finish is Undecided, and then nobody is blamed.
 #pragma once
 
 #include <optional>
@@ -24,7 +27,8 @@ namespace perfsheriff {
 std::optional<Task> make_code_task(Task base, Revision before, Revision after,
                                    std::span<const ObservedChange> changes);
 
-// What a code task that has ended found. If it failed, that is a remark.
+// What a code task that has ended found. If it failed or was cancelled, that is a remark, and
+// the layout test that it was to run is Undecided.
 CodeFinding finding_from(const Task& code_task);
 
 }  // namespace perfsheriff

@@ -14,6 +14,7 @@ namespace {
 // 32 bytes. Seeds give it each alignment in turn, so that the test does not depend on chance.
 constexpr const char* kBuildWithPadding = R"sh(
 pad=0
+[ -z "${PERFSHERIFF_LAYOUT_SEED-}" ] || [ ! -e "$PERFSHERIFF_CONFIG_DIR/fails-with-seed" ] || exit 1
 if [ -n "${PERFSHERIFF_LAYOUT_SEED-}" ] && [ ! -e "$PERFSHERIFF_CONFIG_DIR/ignores-seed" ]; then
   echo >> "$PERFSHERIFF_CACHE/$PERFSHERIFF_COMMIT"
   pad=$(wc -l < "$PERFSHERIFF_CACHE/$PERFSHERIFF_COMMIT")
@@ -35,11 +36,13 @@ class CodeLayout : public ::testing::Test {
     box.environment["GITHUB_TOKEN"] = FakeGitHub::kToken;
     box.scratch.write("build", kBuildWithPadding);
     box.scratch.write("run", kRunByAddress);
+    for (const char* login : {"mona", "ann"}) github.edit()->roles[login] = "write";
     // With no wait, the issue is filed before the layout test begins.
     box.configure(fmt::format(
         "project: {{repo: repo, build: '. $PERFSHERIFF_CONFIG_DIR/build'}}\n"
         "suites: [{{name: ops, run: '. $PERFSHERIFF_CONFIG_DIR/run', binaries: [bench.o]}}]\n"
-        "report: {{wait: 0s}}\ngithub: {{repo: {}, api_url: '{}'}}\n",
+        "pull_requests: {{check: all}}\nreport: {{wait: 0s}}\ngithub: {{repo: {}, api_url: "
+        "'{}'}}\n",
         FakeGitHub::kRepo, github.api_url()));
     night({{"work.s", assembly_function("work")}, {"unused.s", ""}, {"turns", "1"}});
   }
@@ -50,6 +53,26 @@ class CodeLayout : public ::testing::Test {
     github.edit()->commits[sha] = {.author = "ann"};
     box.ok({"serve", "--once"});
     return sha;
+  }
+
+  // Opens a pull request with these files, and returns its number once it is checked.
+  std::int64_t pull_request(const decltype(TestCommit::files)& files) {
+    box.repo.git({"checkout", "--quiet", "--detach"});
+    const std::string head = box.repo.commit({.files = files});
+    box.repo.git({"checkout", "--quiet", "main"});
+    const std::int64_t number = github.add_issue(
+        {.author = "ann", .pull = FakeGitHub::Pull{.head = head, .head_repo = FakeGitHub::kRepo}});
+    box.repo.git({"update-ref", fmt::format("refs/pull/{}/head", number), head});
+    box.ok({"serve", "--once"});
+    return number;
+  }
+  void say(std::int64_t thread, const std::string& text) {
+    github.add_comment(thread, "mona", text);
+    box.ok({"serve", "--once"});
+  }
+  std::string status() const { return github.state().statuses.back().state; }
+  std::string check_comment(std::int64_t pull) const {
+    return github.state().comments_on(pull).at(0).body;
   }
 
   FakeGitHub::Issue issue() const {
@@ -91,6 +114,53 @@ TEST_F(CodeLayout, IsOnlyMentionedIfTheBuildIgnoresTheSeed) {
   expect_ann_is_blamed();
   EXPECT_THAT(issue().body, HasSubstr("has only moved"));
   EXPECT_THAT(issue().body, HasSubstr("ignores `PERFSHERIFF_LAYOUT_SEED`"));
+}
+
+TEST_F(CodeLayout, ATestThatFailsBlamesNobodyUntilAMaintainerDoes) {
+  box.scratch.write("fails-with-seed", "");
+  const std::string sha = night({{"unused.s", assembly_function("unused")}});
+  const std::string command = "/perf blame " + short_sha(sha);
+  for (const char* words :
+       {R"("verdict": "inconclusive")", R"("result": [])", R"("outcome": "undecided")",
+        "layout could not be ruled out", "does not build with a layout seed", command.c_str()}) {
+    EXPECT_THAT(issue().body, HasSubstr(words));
+  }
+  for (const FakeGitHub::Request& request : github.state().requests) {
+    EXPECT_THAT(request.body, Not(HasSubstr("@ann"))) << request.path;
+    EXPECT_THAT(request.path, Not(HasSubstr("assignees")));
+  }
+  say(1, command);
+  expect_ann_is_blamed();
+  EXPECT_THAT(issue().assignees, ElementsAre("ann"));
+}
+
+TEST_F(CodeLayout, PassesAPullRequestThatOnlyMovesTheCode) {
+  const std::int64_t pull = pull_request({{"unused.s", assembly_function("unused")}});
+  EXPECT_EQ(status(), "success");
+  EXPECT_THAT(check_comment(pull), HasSubstr("Only through code layout: 1 benchmark regressed"));
+}
+
+TEST_F(CodeLayout, FailsAPullRequestWhoseSlowdownStays) {
+  const std::int64_t pull =
+      pull_request({{"turns", "2"}, {"unused.s", assembly_function("unused")}});
+  EXPECT_EQ(status(), "failure");
+  EXPECT_THAT(check_comment(pull), HasSubstr("the change stays"));
+}
+
+TEST_F(CodeLayout, APullRequestWhoseTestFailsNeedsAWaiverWhichCoversTheMergedCommit) {
+  box.scratch.write("fails-with-seed", "");
+  const std::int64_t pull = pull_request({{"unused.s", assembly_function("unused")}});
+  EXPECT_EQ(status(), "failure");
+  EXPECT_THAT(check_comment(pull), HasSubstr("Whether that is the cause is not known"));
+  say(pull, "/perf accept it only moved");
+  EXPECT_EQ(status(), "success");
+
+  const std::string head = github.state().issues.at(pull).pull->head;
+  github.edit()->issues.at(pull).pull->merged = true;
+  github.edit()->commits[head] = {.author = "ann", .pulls = {pull}};
+  box.repo.git({"merge", "--quiet", head});
+  box.ok({"serve", "--once"});
+  EXPECT_THAT(box.ok({"cases", "--state", "accepted"}), HasSubstr("work"));
 }
 
 TEST_F(CodeLayout, DoesNotExcuseAChangeInData) {

@@ -51,7 +51,8 @@ class CodeTask : public testing::Test {
   std::vector<ObservedChange> changes{slower("sort", 0.4)};
   CodeChange code = CodeChange::Moved;
   bool takes_seed = true;
-  bool builds_with_seed = true;
+  // Whether the builds with a seed fail in a job, by its index.
+  std::function<bool(std::size_t job)> fails = [](std::size_t) { return false; };
   // A benchmark's time in a new layout of one side.
   std::function<double(const std::string& name, bool after)> time =
       [this](const std::string&, bool) { return chance(0.5) ? 1.4 : 1; };
@@ -61,7 +62,7 @@ class CodeTask : public testing::Test {
   FinishedJob carry_out(const Job& job) {
     FinishedJob finished{.job = job};
     const bool seeded = !job.builds[0].revision.layout_seed.empty();
-    const Status status = seeded && !builds_with_seed ? Status::Failed : Status::Ok;
+    const Status status = seeded && fails(jobs.size()) ? Status::Failed : Status::Ok;
     for (std::size_t build = 0; build < job.builds.size(); ++build) {
       finished.result.builds.push_back(
           {.build = build, .status = status, .duration = seeded ? 1min : 0min, .made_in = 1min});
@@ -163,8 +164,31 @@ TEST_F(CodeTask, SaysWhyLayoutsCouldNotBeTested) {
               HasSubstr("has only moved. That alone can change its speed"));
   EXPECT_EQ(jobs.size(), 3);
   takes_seed = true;
-  builds_with_seed = false;
-  EXPECT_THAT(finding().layout.reason, HasSubstr("does not build with a layout seed"));
+  fails = [](std::size_t) { return true; };
+  const LayoutTest test = finding().layout;
+  EXPECT_EQ(test.outcome, LayoutOutcome::Undecided);
+  EXPECT_THAT(test.reason, HasSubstr("does not build with a layout seed"));
+  EXPECT_EQ(jobs.size(), 4);
+}
+
+TEST_F(CodeTask, RepeatsAFailedJobWithOtherSeeds) {
+  time = [](const std::string&, bool) { return 1; };
+  // The first trial of the seed fails, and so does the first job that measures.
+  fails = [](std::size_t job) { return job == 1 || job == 3; };
+  const LayoutTest test = finding().layout;
+  EXPECT_EQ(test.outcome, LayoutOutcome::GoesAway);
+  EXPECT_EQ(test.layouts, kLayoutAnalyses.front());
+  EXPECT_NE(jobs.at(3).job.builds[0].revision.layout_seed,
+            jobs.at(4).job.builds[0].revision.layout_seed);
+}
+
+TEST_F(CodeTask, ATaskThatFailedHasNotRuledLayoutOut) {
+  Task task = make_code_task(base, {}, {}, changes).value();
+  task.failure = {"the disk is full"};
+  EXPECT_EQ(finding_from(task).layout.outcome, LayoutOutcome::Undecided);
+  EXPECT_EQ(code_summary(finding_from(task)), "The layout test did not finish: the disk is full.");
+  std::get<CodeRequest>(task.request).tests_layout = false;
+  EXPECT_EQ(finding_from(task).layout.outcome, LayoutOutcome::NotTested);
 }
 
 TEST_F(CodeTask, StaysWithinItsBudget) {
