@@ -23,8 +23,8 @@ namespace perfsheriff {
 namespace {
 
 template <class Question>
-void ask(const EventContext& context, const Case& c, const Question& question,
-         lookups::RetryPolicy policy = lookups::RetryPolicy::Short) {
+void queue_lookup(const EventContext& context, const Case& c, const Question& question,
+                  lookups::RetryPolicy policy = lookups::RetryPolicy::Short) {
   lookups::add(context.store, make_lookup({Owner::Kind::Case, c.id}, question), policy);
 }
 
@@ -113,8 +113,9 @@ void adopt_other_testbeds(const EventContext& context, Case& c) {
 void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
   const auto question = decode<PeopleQuestion>(lookup.question);
   std::optional<Reverted>& reverted = c.explanation.reverted;
-  const bool of_original = reverted && reverted->commit.sha == question.commit.sha;
-  if (lookup.answer) (of_original ? reverted->people : c.people) = decode<People>(*lookup.answer);
+  const bool about_reverted = reverted && reverted->commit.sha == question.commit.sha;
+  if (lookup.answer)
+    (about_reverted ? reverted->people : c.people) = decode<People>(*lookup.answer);
   // A case that blames nobody keeps no people, so that nothing can call them. It needs only the
   // pull request, whose waiver may cover it.
   if (!blames_a_commit(c))
@@ -122,16 +123,17 @@ void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
                 .pull_request_head = c.people.pull_request_head};
 
   ExplainStage& stage = c.explanation.stage;
-  const bool awaited = c.state == CaseState::Explaining &&
-                       stage == (of_original ? ExplainStage::RevertedPeople : ExplainStage::People);
-  if (awaited && blames_a_commit(c) && reverted && !of_original && !c.culprit->pin_update) {
+  const bool awaited =
+      c.state == CaseState::Explaining &&
+      stage == (about_reverted ? ExplainStage::RevertedPeople : ExplainStage::People);
+  if (awaited && blames_a_commit(c) && reverted && !about_reverted && !c.culprit->pin_update) {
     stage = ExplainStage::RevertedPeople;
-    ask(context, c, PeopleQuestion{reverted->commit, question.repository_url});
+    queue_lookup(context, c, PeopleQuestion{reverted->commit, question.repository_url});
   } else if (awaited) {
     measure_next(context, c);
   }
   // If the people are found after the issue was filed, they are still notified.
-  if (lookup.answer && !of_original && c.state == CaseState::Open && c.filed) {
+  if (lookup.answer && !about_reverted && c.state == CaseState::Open && c.filed) {
     // The pull request of a culprit that a person has named is known only now.
     const bool named = c.culprit && !c.culprit->named_by.empty();
     if (const auto waiver = named ? find_advance_waiver(context, c) : std::nullopt) {
@@ -139,11 +141,11 @@ void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
     }
     outbox::add(context.store, {.kind = Message::Kind::Notify, .case_id = c.id});
   }
-  const std::string whose = of_original ? "the reverted change's" : "the culprit's";
+  const std::string whose = about_reverted ? "the reverted change's" : "the culprit's";
   if (lookup.answer) return add_to_timeline(context, c, fmt::format("looked up {} people", whose));
   // A failed lookup never delays the issue. The people are added if a later attempt works.
   if (awaited && lookup.failure.kind != Error::Kind::BadInput)
-    ask(context, c, question, lookups::RetryPolicy::Long);
+    queue_lookup(context, c, question, lookups::RetryPolicy::Long);
   add_to_timeline(context, c,
                   fmt::format("could not look up {} people: {}", whose, lookup.failure.message));
 }
@@ -162,7 +164,8 @@ void begin_explaining(const EventContext& context, Case& c) {
   c.change.reset();
   if (has_single_culprit(c)) {
     const Culprit& culprit = *c.culprit;
-    ask(context, c,
+    queue_lookup(
+        context, c,
         ChangeQuestion{culprit.commits.front().sha, culprit.repository, culprit.repository_url,
                        culprit.via.empty() ? culprit.after.commit : culprit.via});
   } else {
@@ -192,10 +195,10 @@ void continue_explaining(const EventContext& context, Case& c) {
 
 void ask_for_people(const EventContext& context, const Case& c, lookups::RetryPolicy policy) {
   const Culprit& culprit = *c.culprit;
-  ask(context, c,
-      culprit.pin_update ? PeopleQuestion{*culprit.pin_update}
-                         : PeopleQuestion{culprit.commits.front(), culprit.repository_url},
-      policy);
+  queue_lookup(context, c,
+               culprit.pin_update ? PeopleQuestion{*culprit.pin_update}
+                                  : PeopleQuestion{culprit.commits.front(), culprit.repository_url},
+               policy);
 }
 
 void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& lookup) {

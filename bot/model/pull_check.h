@@ -57,7 +57,7 @@ struct PullCheck {
     AwaitsMaintainer,  // The head is a fork's, so nothing runs until `/perf compare`.
     Done,
     Failed,     // It could not measure, and `reason` says why.
-    Cancelled,  // Likewise.
+    Cancelled,  // `reason` says why.
   };
 
   Id id = 0;
@@ -71,7 +71,7 @@ struct PullCheck {
   Time started_at;
 
   std::vector<Id> requests;     // The commands that asked for it. Empty if it is automatic.
-  std::vector<std::string> cc;  // Their authors' logins.
+  std::vector<std::string> cc;  // The logins of those commands' authors.
   // Set if one Actions job runs the whole check, and publishes it without the outbox. It is the
   // machine time that the job has for all testbeds.
   std::optional<Duration> job_budget;
@@ -102,6 +102,7 @@ struct PullCheck {
   bool is_waived_head() const {
     return waiver && !waiver->head.empty() && (waiver->head == head || waiver->head == queued_head);
   }
+  bool is_waived_at_any_size() const { return is_waived_head() && waiver->any_size; }
 };
 
 constexpr auto names_of(PullCheck::Scope) { return names("whole", "partial", "merge_group"); }

@@ -91,8 +91,8 @@ void apply_waiver(PullCheck& check) {
              waived.series.key == objection.row.series.key &&
              is_no_worse(waived, objection.row, objection.threshold);
     };
-    const bool any_size = check.waiver->any_size && check.is_waived_head();
-    if (objection.is_open() && (any_size || std::ranges::any_of(check.waiver->sizes, covers_it))) {
+    if (objection.is_open() &&
+        (check.is_waived_at_any_size() || std::ranges::any_of(check.waiver->sizes, covers_it))) {
       objection.excuse = Objection::Excuse::Waived;
     }
   }

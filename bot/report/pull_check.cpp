@@ -47,7 +47,7 @@ std::string describe_objections(const PullCheck& check, const Quote& quote, bool
   const std::string open = count_objections(check, Objection::Excuse::None);
   if (!open.empty()) sentences.push_back(open + '.');
   const std::string waived = count_objections(check, Objection::Excuse::Waived);
-  if (check.waiver && (!waived.empty() || (check.waiver->any_size && check.is_waived_head()))) {
+  if (check.waiver && (!waived.empty() || check.is_waived_at_any_size())) {
     sentences.push_back(fmt::format("Accepted by {}{}{}.", quote(check.waiver->who),
                                     with_reason ? " (" + quote(check.waiver->reason) + ")" : "",
                                     waived.empty() ? "" : ": " + waived));

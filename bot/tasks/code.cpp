@@ -67,14 +67,14 @@ double log_cost(const Series& series, double value) {
   return series.better == Better::Higher ? -std::log(value) : std::log(value);
 }
 
-// Runs the code task as sequential code. Each replay takes the finished jobs in their order.
+// Runs the code task as sequential code. Each replay reads the finished jobs in their order.
 class CodeExaminer {
  public:
   CodeExaminer(TaskContext& context, const CodeRequest& request)
       : context_(context),
         request_(request),
         cells_(context.task().cells),
-        samples_(request.changes.size()) {}
+        series_(request.changes.size()) {}
 
   CodeFinding examine() {
     CodeFinding finding{.comparison = compare_revisions()};
@@ -87,7 +87,7 @@ class CodeExaminer {
 
  private:
   // One changed series, with a value for each layout of the old and the new side.
-  struct Samples {
+  struct SeriesLayouts {
     std::array<std::vector<double>, 2> sides;
     LayoutOutcome outcome = LayoutOutcome::Undecided;
   };
@@ -100,14 +100,14 @@ class CodeExaminer {
 
   // Throws Waiting until the job has ended.
   const FinishedJob& await(Job job, std::string progress) {
-    if (taken_ < context_.jobs().size()) return context_.jobs()[taken_++];
+    if (jobs_read_ < context_.jobs().size()) return context_.jobs()[jobs_read_++];
     context_.report(std::move(progress));
     context_.run("code", std::move(job));
   }
 
-  // The machine time of the jobs that this replay has taken so far.
+  // The machine time of the jobs that this replay has read so far.
   Duration budget_left() const {
-    const TaskContext so_far(context_.task(), context_.config(), context_.jobs().first(taken_));
+    const TaskContext so_far(context_.task(), context_.config(), context_.jobs().first(jobs_read_));
     return context_.task().budget - so_far.effort().time;
   }
 
@@ -201,8 +201,8 @@ class CodeExaminer {
         const std::string failure = add_layouts(std::min(kLayoutsInAJob, analysis - layouts_));
         if (!failure.empty() && !may_retry()) return summary(failure);
       }
-      for (std::size_t index = 0; index < samples_.size(); ++index) {
-        auto& [sides, outcome] = samples_[index];
+      for (std::size_t index = 0; index < series_.size(); ++index) {
+        auto& [sides, outcome] = series_[index];
         if (outcome != LayoutOutcome::Undecided) continue;
         const auto& [series, threshold, change] = request_.changes[index];
         outcome = test_layouts(sides[0], sides[1], log_cost(series, 1 + change), threshold);
@@ -225,8 +225,8 @@ class CodeExaminer {
               fmt::format("measuring layouts {} to {}", layouts_ + 1, layouts_ + count));
     if (std::string failure = why_not_built(finished); !failure.empty()) return failure;
     update_layout_cost(finished);
-    std::vector<Samples> extended = samples_;
-    for (std::size_t index = 0; index < samples_.size(); ++index) {
+    std::vector<SeriesLayouts> extended = series_;
+    for (std::size_t index = 0; index < series_.size(); ++index) {
       const Series& series = request_.changes[index].series;
       for (std::size_t build = 0; build < revisions.size(); ++build) {
         const std::vector<double> values = values_in(finished, build, series.key);
@@ -234,31 +234,31 @@ class CodeExaminer {
         extended[index].sides.at(build % 2).push_back(log_cost(series, median_of(values)));
       }
     }
-    samples_ = std::move(extended);
+    series_ = std::move(extended);
     layouts_ += count;
     return {};
   }
 
   // The change goes away only if it does so in every series. Each series must reject its own null
   // hypothesis for that, so many series need no correction.
-  const Samples& deciding_series() const {
+  const SeriesLayouts& deciding_series() const {
     for (const LayoutOutcome outcome : {LayoutOutcome::Persists, LayoutOutcome::Undecided}) {
-      const auto found = std::ranges::find(samples_, outcome, &Samples::outcome);
-      if (found != samples_.end()) return *found;
+      const auto found = std::ranges::find(series_, outcome, &SeriesLayouts::outcome);
+      if (found != series_.end()) return *found;
     }
-    return samples_.at(0);
+    return series_.at(0);
   }
 
   // `reason` says why the test is undecided.
   LayoutTest summary(std::string reason) const {
-    const Samples& samples = deciding_series();
-    LayoutTest test{.outcome = samples.outcome, .layouts = layouts_, .reason = std::move(reason)};
+    const SeriesLayouts& deciding = deciding_series();
+    LayoutTest test{.outcome = deciding.outcome, .layouts = layouts_, .reason = std::move(reason)};
     if (layouts_ == 0) return test;
-    const auto index = static_cast<std::size_t>(&samples - samples_.data());
+    const auto index = static_cast<std::size_t>(&deciding - series_.data());
     const bool inverted = request_.changes[index].series.better == Better::Higher;
     const double difference =
-        mean_of_best_quarter(samples.sides[1]) - mean_of_best_quarter(samples.sides[0]);
-    const auto [best, worst] = std::ranges::minmax(samples.sides[0]);
+        mean_of_best_quarter(deciding.sides[1]) - mean_of_best_quarter(deciding.sides[0]);
+    const auto [best, worst] = std::ranges::minmax(deciding.sides[0]);
     test.change = std::expm1(inverted ? -difference : difference);
     test.spread = std::expm1(worst - best);
     return test;
@@ -267,10 +267,10 @@ class CodeExaminer {
   TaskContext& context_;
   const CodeRequest& request_;
   const std::vector<SuiteCell>& cells_;
-  std::vector<Samples> samples_;  // In the order of the changes.
-  std::size_t taken_ = 0;         // How many of the finished jobs this replay has taken.
-  int layouts_ = 0;               // On each side.
-  int seeds_ = 0;                 // How many have been drawn.
+  std::vector<SeriesLayouts> series_;  // In the order of the changes.
+  std::size_t jobs_read_ = 0;          // How many of the finished jobs this replay has read.
+  int layouts_ = 0;                    // On each side.
+  int seeds_ = 0;                      // How many have been drawn.
   int failed_jobs_ = 0;
   Duration layout_cost_{0};
 };

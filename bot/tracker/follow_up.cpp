@@ -46,7 +46,7 @@ bool has_event_by_a_person(const Case& c, const github::Thread& thread, github::
   }
 }
 
-// `report.cc` may have changed since the issue was last written, so its text has the last word.
+// `report.cc` may have changed since the issue was last written, so only those in its text count.
 std::vector<std::string> people_mentioned_in(const github::Issue& issue, const Case& c,
                                              const Config& config) {
   const std::string text = replace_all(replace_all(issue.body, "\r", " "), "\n", " ");

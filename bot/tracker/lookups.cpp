@@ -197,7 +197,7 @@ bool was_changed_manually(const github::Issue& issue, const Config& config) {
   // is this project's.
   const std::string project = project_marked_in(issue.body).value_or(config.project.name);
   const std::optional<IssueStamp> stamp = parse_issue_body(issue.body, project, {}).stamp;
-  return stamp && issue.open != (stamp->standing == github::IssueState::Open);
+  return stamp && issue.open != (stamp->state == github::IssueState::Open);
 }
 
 // The commits in the keys "start" and "end" of the issue's Result JSON.

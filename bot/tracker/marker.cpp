@@ -29,7 +29,7 @@ std::optional<IssueStamp> read_stamp(std::string_view line, std::string_view sta
       split(line.substr(start.size(), line.size() - start.size() - kEnd.size()), ' ');
   const auto standings = names_of(github::IssueState{});
   if (words.size() < 2 || std::ranges::count(standings, words[0]) == 0) return std::nullopt;
-  return IssueStamp{.standing = parse_name<github::IssueState>(words[0]),
+  return IssueStamp{.state = parse_name<github::IssueState>(words[0]),
                     .title = std::string(words[1]),
                     .labels = {words.begin() + 2, words.end()}};
 }
@@ -88,7 +88,7 @@ IssueBody parse_issue_body(std::string_view body, std::string_view project,
 std::string format_issue_body(const IssueBody& parts, std::string_view project,
                               std::string_view marker, std::string_view text) {
   const IssueStamp stamp = parts.stamp.value_or(IssueStamp{});
-  std::vector<std::string> words{std::string(name_of(stamp.standing)), stamp.title};
+  std::vector<std::string> words{std::string(name_of(stamp.state)), stamp.title};
   words.insert(words.end(), stamp.labels.begin(), stamp.labels.end());
   const bool on_a_new_line = parts.before.empty() || parts.before.ends_with('\n');
   return fmt::format("{}{}{}\n\n{}\n\n{}{}{}{}", parts.before, on_a_new_line ? "" : "\n\n", marker,

@@ -29,7 +29,7 @@ std::optional<std::string> case_marked_in(std::string_view body);
 // and we keep that change until the case itself changes in the same respect. The stamp is stored in
 // the issue's body, so that one write updates both.
 struct IssueStamp {
-  github::IssueState standing = github::IssueState::Open;
+  github::IssueState state = github::IssueState::Open;
   std::string title;                // Its `short_digest`.
   std::vector<std::string> labels;  // The `short_digest` of each.
 };

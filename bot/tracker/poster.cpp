@@ -70,8 +70,8 @@ std::string_view whole_lines_that_fit(std::string_view text) {
   return text.size() <= room ? text : text.substr(0, text.rfind('\n', room) + 1);
 }
 
-IssueStamp make_stamp(const IssueText& text, github::IssueState standing) {
-  IssueStamp stamp{.standing = standing, .title = short_digest(text.title)};
+IssueStamp make_stamp(const IssueText& text, github::IssueState state) {
+  IssueStamp stamp{.state = state, .title = short_digest(text.title)};
   for (const std::string& label : text.labels) stamp.labels.push_back(short_digest(label));
   return stamp;
 }
@@ -98,7 +98,7 @@ IssueRef Poster::put_issue(const DesiredIssue& desired, bool retry) {
   std::optional<github::Issue> issue;
   if (desired.known) issue = find_known(desired.key, *desired.known);
   const bool known_as_closed = issue && desired.known->closed;
-  const bool closed = desired.standing != github::IssueState::Open;
+  const bool closed = desired.state != github::IssueState::Open;
   if (!issue && desired.known) {
     if (closed) return *desired.known;  // A closed case is not filed again.
     log::warning("{} is not #{} of {}, so it is filed anew", desired.known->url,
@@ -106,7 +106,7 @@ IssueRef Poster::put_issue(const DesiredIssue& desired, bool retry) {
   }
   if (!issue) issue = find_or_create(desired, marker, retry);
   update(*issue, desired, marker, known_as_closed);
-  best_effort("seek duplicates", [&] { close_duplicates(*issue, marker); });
+  best_effort("look for duplicates", [&] { close_duplicates(*issue, marker); });
   return {.number = issue->number, .url = issue->url, .repo = repo_, .closed = closed};
 }
 
@@ -160,7 +160,7 @@ void Poster::update(const github::Issue& issue, const DesiredIssue& desired,
       parse_issue_body(issue.body, project, make_marker(project, "case", desired.key));
   const IssueStamp last = parts.stamp.value_or(IssueStamp{});
   const IssueText text = desired.render(room_for_text(parts));
-  parts.stamp = make_stamp(text, desired.standing);
+  parts.stamp = make_stamp(text, desired.state);
 
   std::vector<std::string> labels = text.labels;
   std::erase_if(labels, [&](const std::string& label) {
@@ -181,12 +181,12 @@ void Poster::update(const github::Issue& issue, const DesiredIssue& desired,
   // If the stamp and the store disagree about whether the issue was closed, the store was restored
   // from an older backup. The issue's state is then left alone. Because of the new stamp, the next
   // poll treats that state as a person's decision.
-  const bool open = desired.standing == github::IssueState::Open;
+  const bool open = desired.state == github::IssueState::Open;
   const bool case_state_changed =
-      desired.standing != last.standing &&
-      (open == known_as_closed || desired.standing == github::IssueState::Completed);
+      desired.state != last.state &&
+      (open == known_as_closed || desired.state == github::IssueState::Completed);
   if (issue.open != open && (case_state_changed || (open && desired.refuted == issue.closed_at))) {
-    change.state = desired.standing;
+    change.state = desired.state;
   }
   api_.change_issue(thread, change);
 }
@@ -229,7 +229,7 @@ std::int64_t Poster::put_comment(const github::Thread& thread, const std::string
                                           api_.change_comment(thread.repo, found.front().id, body));
   const std::int64_t id = updated ? found.front().id : api_.add_comment(thread, body).id;
   if (!retry) return id;
-  best_effort("seek duplicates", [&] {
+  best_effort("look for duplicates", [&] {
     for (const github::Comment& other : search()) {
       if (other.id != id && api_.is_self(other.author)) api_.delete_comment(thread.repo, other.id);
     }

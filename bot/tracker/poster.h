@@ -21,7 +21,7 @@ namespace perfsheriff {
 // What a case's issue should look like.
 struct DesiredIssue {
   std::string key;  // The case's key, which goes into the marker.
-  github::IssueState standing = github::IssueState::Open;
+  github::IssueState state = github::IssueState::Open;
   std::function<IssueText(std::size_t room)> render;  // The body must fit in `room` bytes.
   std::optional<IssueRef> known;                      // The issue that the store has on record.
   std::optional<Time> refuted;  // If a person closed the issue at this time, reopen it.

@@ -52,6 +52,12 @@ std::string inflate_text(std::string_view bytes) {
   return {output.begin(), output.end()};
 }
 
+// Clears what means something only in the store and the job that ran the check.
+void clear_local_fields(PullCheck& check) {
+  check.requests = check.comparisons = check.layout_tests = {};
+  check.job_budget.reset();
+}
+
 // Keeps only what a waiver is compared by, since digits and prose do not compress.
 void strip_for_record(Comparison& row) {
   constexpr double kSteps = 1e5;
@@ -105,9 +111,7 @@ std::vector<PullCheck> recorded_checks(github::Api& api, const Config& config,
 }  // namespace
 
 std::string format_check_record(std::string_view project, PullCheck check) {
-  // These refer to one store.
-  check.requests = check.comparisons = check.layout_tests = {};
-  check.job_budget.reset();
+  clear_local_fields(check);
   check.progress.clear();
   for (Objection& objection : check.objections) strip_for_record(objection.row);
   if (check.waiver) std::ranges::for_each(check.waiver->sizes, strip_for_record);
@@ -129,8 +133,7 @@ std::optional<PullCheck> parse_check_record(std::string_view project, std::strin
     line.remove_prefix(start.size());
     try {
       auto check = decode<PullCheck>(inflate_text(decode_base64(line.substr(0, line.find(' ')))));
-      check.requests = check.comparisons = check.layout_tests = {};
-      check.job_budget.reset();
+      clear_local_fields(check);
       check.cc.clear();
       return is_full_sha(check.head) ? std::optional(check) : std::nullopt;
     } catch (const Error& error) {

@@ -70,7 +70,7 @@ class BestEffortWrites {
   std::optional<Error> transient_error_;
 };
 
-github::IssueState issue_standing(CaseState state) {
+github::IssueState issue_state_for(CaseState state) {
   if (state == CaseState::Fixed) return github::IssueState::Completed;
   const bool dropped =
       state == CaseState::Accepted || state == CaseState::Noise || state == CaseState::Dismissed;
@@ -96,14 +96,7 @@ class GitHubTracker final : public Tracker {
       // The key needs both parts: the same text may be posted twice, and a new store numbers its
       // messages from 1 again.
       const std::string key = fmt::format("{}-{}", message.id, short_digest(message.text));
-      try {
-        poster_.put_comment({config_.github->repo, issue.number}, key, message.text, retry);
-      } catch (const Error& error) {
-        // A locked or full issue refuses comments. Drop this one, so that the issue can still be
-        // edited and closed.
-        if (error.kind() != Error::Kind::GiveUp) throw;
-        log::warning("cannot comment on #{}: {}", issue.number, error.what());
-      }
+      comment_unless_refused(issue, key, message.text, retry);
     }
     return issue;
   }
@@ -128,7 +121,7 @@ class GitHubTracker final : public Tracker {
       check.comment_id = put_check_comment(poster_, config_, check, message.attempts > 0);
     });
     if (message.kind == Message::Kind::Check) {
-      writes.attempt("mark a commit", [&] { set_check_status(api_, config_, check); });
+      writes.attempt("set a commit's status", [&] { set_check_status(api_, config_, check); });
     }
     // A status may be required, so a transient failure is retried for as long as it lasts.
     writes.finish(0);
@@ -152,7 +145,7 @@ class GitHubTracker final : public Tracker {
  private:
   IssueRef sync(const Case& c, bool retry) {
     DesiredIssue desired{
-        .key = c.key, .standing = issue_standing(c.state), .render = [&](std::size_t room) {
+        .key = c.key, .state = issue_state_for(c.state), .render = [&](std::size_t room) {
           return render_issue(c, config_, room);
         }};
     desired.known = c.issue;
@@ -160,18 +153,25 @@ class GitHubTracker final : public Tracker {
     return poster_.put_issue(desired, retry);
   }
 
+  // A locked or full issue refuses comments. Such a comment is dropped, so that the issue can still
+  // be edited and closed.
+  void comment_unless_refused(const IssueRef& issue, const std::string& key,
+                              const std::string& text, bool retry) {
+    try {
+      poster_.put_comment({config_.github->repo, issue.number}, key, text, retry);
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::GiveUp) throw;
+      log::warning("cannot comment on #{}: {}", issue.number, error.what());
+    }
+  }
+
   IssueRef remind(const Case& c, const std::string& text, bool retry) {
     const IssueRef& known = c.issue.value();
     const std::optional<github::Issue> issue = poster_.find_known(c.key, known);
     const auto reminder = issue ? reminder_for(c, *issue, text, api_, config_) : std::nullopt;
     if (!reminder) return known;
-    try {
-      // The key is fixed, so that even a store that was lost or restored adds no second reminder.
-      poster_.put_comment({config_.github->repo, known.number}, "reminder", *reminder, retry);
-    } catch (const Error& error) {
-      if (error.kind() != Error::Kind::GiveUp) throw;
-      log::warning("cannot comment on #{}: {}", known.number, error.what());
-    }
+    // The key is fixed, so that even a store that was lost or restored adds no second reminder.
+    comment_unless_refused(known, "reminder", *reminder, retry);
     return known;
   }
 
