@@ -146,7 +146,7 @@ Revision moved_to(const Culprit& culprit, const std::string& commit) {
   return revision;
 }
 
-std::optional<Task> original_task(const Config& config, const Case& c) {
+std::optional<Task> reverted_change_task(const Config& config, const Case& c) {
   const std::optional<Reverted>& reverted = c.explanation.reverted;
   const Duration budget = budget_left(config, c);
   if (!reverted || !c.culprit || reverted->parent.empty() || !reverted->effects.empty() ||
@@ -256,7 +256,7 @@ void store_profile(Case& c, const Task& task) {
                 {.suite = first.suite, .cell = first.cell, .failure = task.failure.message}};
 }
 
-void store_original(Case& c, const Task& task) {
+void store_reverted_change(Case& c, const Task& task) {
   Explanation& explanation = c.explanation;
   if (!task.answer || !explanation.reverted) return;
   const auto& answer = std::get<CompareAnswer>(*task.answer);
@@ -283,7 +283,7 @@ constexpr std::array kMeasuringStages{
     MeasuringStage{ExplainStage::Matrix, matrix_task, store_matrix},
     MeasuringStage{ExplainStage::Testbeds, other_testbed_task, store_other_testbed, true},
     MeasuringStage{ExplainStage::Profile, profile_task, store_profile},
-    MeasuringStage{ExplainStage::RevertedChange, original_task, store_original}};
+    MeasuringStage{ExplainStage::RevertedChange, reverted_change_task, store_reverted_change}};
 
 // The current stage, followed by those that are still to come.
 std::span<const MeasuringStage> remaining_stages(const Case& c) {

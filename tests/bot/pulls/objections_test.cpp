@@ -3,10 +3,10 @@
 
 #include "bot/pulls/objections.h"
 
-#include "bot/cases/waivers.h"
+#include "bot/cases/triage.h"
 #include "bot/store/cases.h"
-#include "bot/store/outbox.h"
 #include "bot/store/pull_checks.h"
+#include "bot/store/queues.h"
 #include "bot/tracker/pull_checks.h"
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
