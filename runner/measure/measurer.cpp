@@ -312,6 +312,10 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
         ending.failure.empty()
             ? profiler_.read(launch, workload, build_dir, CommandLogs(directory_, "report"))
             : Profile{.failure = execution.run.reason};
+    if (!execution.run.profile.failure.empty() &&
+        profiler_.stop_recording_stacks(workload, build_dir)) {
+      return execute(id, workload);
+    }
   }
   if (!traced) collect_results(std::move(ending), workload, execution.run);
   if (const auto busy = gpus.mean_utilization_pct()) {
