@@ -147,7 +147,7 @@ def play(program: Path, chance: random.Random, tries: int, *, misleads: bool) ->
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/perfsheriff")
-    parser.add_argument("--tries", type=int, default=6, help="for each kind of profile")
+    parser.add_argument("--tries", type=int, default=24, help="for each kind of profile")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     chance = random.Random(arguments.seed)

@@ -127,6 +127,12 @@ const std::vector<Scenario>& build_scenarios() {
   const auto by_chance = [](std::optional<BuildHistory> history) {
     return SimulatedBuilds{.history = history, .chance_rate = 0.25, .chance_size = 0.12};
   };
+  // Whatever made the bad end slower, its profile points to the file of every 16th commit.
+  const auto profiled = [](SimulatedBuilds builds) {
+    builds.changed_file = [](Position at) { return at % 16 == 7 ? "hot.c" : "other.c"; };
+    builds.profiled_file = "hot.c";
+    return builds;
+  };
   static const std::vector<Scenario> all{
       among("steady_builds", 40, {1.2}, {.history = kSettled}),
       among("dependency", 40, {}, {.history = kSettled, .outside_from = 1, .outside_size = 0.2}),
@@ -141,6 +147,9 @@ const std::vector<Scenario>& build_scenarios() {
       among("chance_cheap_builds", 6, {}, by_chance(BuildHistory{}), Duration(1)),
       among("chance_and_culprit", 20, {1.4}, by_chance(kVarying), Duration(60)),
       among("scatter_and_culprit", 20, {1.4}, {.history = kVarying, .scatter = 0.04}, Duration(60)),
+      among("chance_and_profile", 20, {}, profiled(by_chance(kYoung))),
+      among("outside_and_profile", 40, {1.2},
+            profiled({.history = kSettled, .outside_from = 2, .outside_size = 0.2})),
       among("cold_checkouts", 40, {1.2}, {.history = kSettled, .cold_runs = 3, .cold_size = 0.5}),
       among("long_warm_up", 40, {1.2}, {.cold_runs = 7, .cold_size = 0.2}),
       among("leftover_files", 40, {1.2}, {.history = kSettled, .growth = 0.02}, Duration(60)),

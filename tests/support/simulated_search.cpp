@@ -101,6 +101,7 @@ class SimulatedRunner {
     }
     const Checkout& checkout = checkouts_.at(key_of(build));
     outcome.batch = checkout.batch;
+    outcome.made_in = project_.build_cost;
     outcome.made_at = Time(Duration(checkout.number));
     return outcome;
   }

@@ -32,8 +32,8 @@ constexpr double kStretchShare = 0.02;
 // A further factor on the probability of building, for a commit between two broken ones.
 constexpr double kBetweenBroken = 0.1;
 
-// A split this near the middle is meant to halve its interval, so the weights decide it. Others aim
-// at a neighbouring interval.
+// A split this near the middle is meant to halve its interval, and follows the fixed search order.
+// Others aim at a neighbouring interval.
 constexpr double kNearTheMiddle = 0.25;
 
 std::vector<Position> unusable_inside(const Search& search, const std::set<Position>& unmeasurable,
@@ -56,6 +56,15 @@ double probability_usable(const std::vector<Position>& unusable, Position positi
   const auto distance = static_cast<double>(nearest);
   const double stretch = std::max(kMinStretch, kStretchShare * static_cast<double>(last));
   return distance / (distance + stretch) * (between ? kBetweenBroken : 1);
+}
+
+// As a distance from the range's good end.
+double ideal_split(const Search& search, Range range, double share) {
+  if (search.keeps_builds && std::abs(share - 0.5) < kNearTheMiddle) {
+    return static_cast<double>(first_in_search_order(search.weights, range) - range.good);
+  }
+  const auto length = static_cast<double>(range.candidates());
+  return std::clamp(share * length, 1.0, length - 1);
 }
 
 }  // namespace
@@ -103,11 +112,7 @@ Position choose_probe(const Search& search, const std::set<Position>& unmeasurab
                       double share, Duration runs_cost) {
   const std::vector<Position> unusable = unusable_inside(search, unmeasurable, range);
   const auto length = static_cast<double>(range.candidates());
-  const bool by_weight =
-      !search.weights.empty() && search.keeps_builds && std::abs(share - 0.5) < kNearTheMiddle;
-  const double ideal =
-      by_weight ? static_cast<double>(first_in_search_order(search.weights, range) - range.good)
-                : std::clamp(share * length, 1.0, length - 1);
+  const double ideal = ideal_split(search, range, share);
   const double cheapness_if_built = 1 + search.build_cost / runs_cost;
   Position best = range.good;
   double best_worth = 0;

@@ -2,20 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <vector>
+
+#include "bot/analysis/bisect/support.h"
 
 namespace perfsheriff::bisection {
 namespace {
 
 constexpr int kExtraBuilds = 2;
-// Rebuilds count towards the limit (support.h). A step usually needs them if it has fewer builds on
-// one side than this, or one more in a long range. It also needs one after so many builds in a row
-// on one side, since an outside input may have changed before them.
-constexpr int kBuildsASide = 3;
-constexpr std::size_t kLongRange = 256;
-constexpr int kLongStreak = 5;
+// Rebuilds are forecast for the default confidence, and for a small step, which needs the most.
+constexpr double kUsualMaxError = kBuildsShareOfError * 0.01;
+constexpr double kForecastStep = 0.05;
+
+Position middle_of(Range range) { return range.good + range.candidates() / 2; }
 
 // The builds on the way to a node of the tree.
 struct BuildsSoFar {
@@ -25,76 +25,99 @@ struct BuildsSoFar {
 
   BuildsSoFar with_one_before() const { return {before + 1, after, std::min(streak, 0) - 1}; }
   BuildsSoFar with_one_after() const { return {before, after + 1, std::max(streak, 0) + 1}; }
-  auto operator<=>(const BuildsSoFar&) const = default;
+
+  // All builds of a search that ends here, at a commit with this StepSupport::share.
+  int with_rebuilds(double share) const {
+    BuildCounts least;
+    if (matching_outside_change_probability(std::abs(streak)) > kUsualMaxError) {
+      (streak > 0 ? least.before : least.after) = 1;
+    }
+    const BuildCounts rebuilds =
+        plan_rebuilds({{before, after}, share, kForecastStep}, least, kUsualMaxError, kMaxRebuilds);
+    return before + after + rebuilds.before + rebuilds.after;
+  }
 };
 
-// How many commits a node can hold, and still tell them apart within the limit on builds.
-class Capacity {
+class SearchTree {
  public:
-  explicit Capacity(std::size_t commits)
-      : limit_(2 + static_cast<int>(std::log2(static_cast<double>(commits))) + kExtraBuilds),
-        a_side_(kBuildsASide + (commits > kLongRange ? 1 : 0)) {}
+  explicit SearchTree(std::span<const double> weights)
+      : sums_(weights.size() + 1),
+        limits_(weights.size() + 1),
+        least_share_((1 - kShareByWeight) / static_cast<double>(weights.size())) {
+    std::partial_sum(weights.begin(), weights.end(), sums_.begin() + 1);
+    set_limits({0, weights.size()}, {});
+  }
 
-  std::size_t after(BuildsSoFar builds) {
-    const int rebuilds = std::max(a_side_ - std::min(builds.before, builds.after),
-                                  std::abs(builds.streak) >= kLongStreak ? 1 : 0);
-    if (builds.before + builds.after + rebuilds > limit_) return 0;
-    if (const auto found = known_.find(builds); found != known_.end()) return found->second;
-    const std::size_t earlier = after(builds.with_one_after());
-    const std::size_t later = after(builds.with_one_before());
-    return known_[builds] = earlier > 0 && later > 0 ? earlier + later : 1;
+  // The most useful split among those that keep both parts within their limits.
+  Position split_of(Range node, BuildsSoFar builds) const {
+    const Range all_but_first{node.good + 1, node.bad};
+    const Range all_but_last{node.good, node.bad - 1};
+    const std::size_t most_later = capacity(all_but_first, From::Last, builds.with_one_before());
+    const std::size_t most_earlier = capacity(all_but_last, From::First, builds.with_one_after());
+    const double total = sums_[node.bad] - sums_[node.good];
+    Position best = middle_of(node);
+    double best_worth = 0;
+    for (Position split = node.bad - most_later; split <= node.good + most_earlier; ++split) {
+      const double before = (sums_[split] - sums_[node.good]) / total;
+      const double bits = -before * std::log2(before) - (1 - before) * std::log2(1 - before);
+      const double needed_for_proof = (sums_[split + 1] - sums_[split - 1]) / total;
+      if (bits + needed_for_proof > best_worth) {
+        best = split;
+        best_worth = bits + needed_for_proof;
+      }
+    }
+    return best;
   }
 
  private:
-  int limit_;
-  int a_side_;
-  std::map<BuildsSoFar, std::size_t> known_;
-};
+  enum class From { First, Last };
 
-// `sums` has the total weight up to each position. The two parts get at most so many commits. If
-// they cannot, the node is halved.
-Position best_split(std::span<const double> sums, Range node, std::size_t most_earlier,
-                    std::size_t most_later) {
-  const Position first = node.bad - std::min(most_later, node.candidates() - 1);
-  const Position last = node.good + std::min(most_earlier, node.candidates() - 1);
-  const double total = sums[node.bad] - sums[node.good];
-  Position best = node.good + node.candidates() / 2;
-  double best_worth = 0;
-  for (Position position = first; position <= last; ++position) {
-    const double before = (sums[position] - sums[node.good]) / total;
-    const double bits = -before * std::log2(before) - (1 - before) * std::log2(1 - before);
-    const double needed_for_proof = (sums[position + 1] - sums[position - 1]) / total;
-    if (bits + needed_for_proof > best_worth) {
-      best = position;
-      best_worth = bits + needed_for_proof;
+  // Plays plain bisection. The extra builds are added to the fewest that it can take, with a share
+  // of one. Its own tree always stays within the limits, so every node has a valid split.
+  void set_limits(Range node, BuildsSoFar builds) {
+    if (node.candidates() == 1) {
+      limits_[node.bad] =
+          std::max(builds.with_rebuilds(1) + kExtraBuilds, builds.with_rebuilds(least_share_));
+      return;
     }
+    set_limits({node.good, middle_of(node)}, builds.with_one_after());
+    set_limits({middle_of(node), node.bad}, builds.with_one_before());
   }
-  return best;
-}
+
+  // How many consecutive commits from one end of the range a node can tell apart within their
+  // limits. It fills its nearer child first, and then the other.
+  std::size_t capacity(Range range, From from, BuildsSoFar builds) const {
+    const bool forwards = from == From::First;
+    if (range.candidates() == 0 ||
+        builds.with_rebuilds(least_share_) > limits_[forwards ? range.good + 1 : range.bad]) {
+      return 0;
+    }
+    const std::size_t near =
+        capacity(range, from, forwards ? builds.with_one_after() : builds.with_one_before());
+    if (near == 0) return 1;
+    return near + (forwards
+                       ? capacity({range.good + near, range.bad}, from, builds.with_one_before())
+                       : capacity({range.good, range.bad - near}, from, builds.with_one_after()));
+  }
+
+  // These two are indexed by position.
+  std::vector<double> sums_;  // The total weight up to each commit.
+  std::vector<int> limits_;   // The most builds that each commit may take if it is the culprit.
+  double least_share_;
+};
 
 }  // namespace
 
 Position first_in_search_order(std::span<const double> weights, Range range) {
-  std::vector<double> sums(weights.size() + 1);
-  std::partial_sum(weights.begin(), weights.end(), sums.begin() + 1);
+  if (weights.empty()) return middle_of(range);
+  const SearchTree tree(weights);
   Range node{0, weights.size()};
-  Capacity capacity(weights.size());
   for (BuildsSoFar builds;;) {
-    const Position split = best_split(sums, node, capacity.after(builds.with_one_after()),
-                                      capacity.after(builds.with_one_before()));
+    const Position split = tree.split_of(node, builds);
     if (split > range.good && split < range.bad) return split;
     (split <= range.good ? node.good : node.bad) = split;
     builds = split <= range.good ? builds.with_one_before() : builds.with_one_after();
   }
-}
-
-double prior_share(std::span<const double> weights, Position last, Range range) {
-  const double by_length = static_cast<double>(range.candidates()) / static_cast<double>(last);
-  if (weights.empty()) return by_length;
-  const std::span<const double> own = weights.subspan(range.good, range.candidates());
-  const double by_weight =
-      std::reduce(own.begin(), own.end()) / std::reduce(weights.begin(), weights.end());
-  return (by_length + by_weight) / 2;
 }
 
 }  // namespace perfsheriff::bisection

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "bot/analysis/bisect/matrix.h"
 
@@ -37,6 +38,15 @@ double sequence_probability(int before, int after) {
 }
 
 }  // namespace
+
+double share_of_error(std::span<const double> weights, Position last, Range step) {
+  const double by_length = static_cast<double>(step.candidates()) / static_cast<double>(last);
+  if (weights.empty()) return by_length;
+  const std::span<const double> own = weights.subspan(step.good, step.candidates());
+  const double by_weight =
+      std::reduce(own.begin(), own.end()) / std::reduce(weights.begin(), weights.end());
+  return std::lerp(by_length, by_weight, kShareByWeight);
+}
 
 double coincidence_probability(const StepSupport& support) {
   const auto& [builds, share, size, history] = support;

@@ -6,7 +6,8 @@
 //   ends are profiled if the suite has a `profile`, and that costs less than the builds it may
 //   save.
 //
-// The weights decide only what is built next (bot/analysis/bisect/search_order.h).
+// The weights decide what is built next (bot/analysis/bisect/search_order.h). For slow builds at a
+// terminal, they also affect how many rebuilds a step needs (support.h).
 #pragma once
 
 #include <map>

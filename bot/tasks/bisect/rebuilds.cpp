@@ -7,7 +7,6 @@
 
 #include <fmt/core.h>
 
-#include "bot/analysis/bisect/search_order.h"
 #include "bot/tasks/bisect/effects.h"
 #include "bot/tasks/bisect/evidence.h"
 #include "bot/tasks/suite_cells.h"
@@ -24,7 +23,6 @@ constexpr int kMaxRoundsPerJob = 6;
 constexpr int kRebuildRunsFactor = 4;
 constexpr int kRoundsOfUnknownNoise = 2;
 
-constexpr int kMaxRebuilds = 24;
 // Rebuilds beyond those that the confidence needs may take this share of the budget.
 constexpr double kShareOfBudget = 0.25;
 
@@ -32,6 +30,8 @@ constexpr double kShareOfBudget = 0.25;
 constexpr int kConfirmingCopies = 1;
 constexpr int kConfirmingCopiesIfCheap = 5;
 constexpr Duration kCheapBuild = 1min;
+// From this cost on, a likely culprit needs fewer rebuilds at a terminal (see support.h).
+constexpr Duration kSlowBuild = 5min;
 
 std::string label_of_rebuilds(const Build& original, const SeriesKey& key) {
   return fmt::format("rebuilds of {} for {} {} {} {}", key_of(original), key.suite,
@@ -141,10 +141,7 @@ RebuildResult Rebuilds::verify(ChangePoint& step) {
   // build, so that is done here.
   if (recipe.incremental) return rebuild_at(good, is_kept(good) ? 1 : 0, test);
 
-  const std::vector<double> weights = query_.weights.value_or(std::vector<double>());
-  StepSupport support{.share = prior_share(weights, query_.sequence.size() - 1, step.range),
-                      .size = size_of_step(step.clearest),
-                      .history = searcher_.request().history};
+  StepSupport support{.size = size_of_step(step.clearest), .history = searcher_.request().history};
   for (const Position at : step.at_old_level) {
     support.builds.before += made(query_.sequence[at])->times;
   }
@@ -158,6 +155,9 @@ RebuildResult Rebuilds::verify(ChangePoint& step) {
   const Task& task = searcher_.context().task();
   const bool posted = task.owner.kind != Owner::Kind::Terminal;
   const Duration cost = costs.build.value_or(task.budget) + 2 * test.rounds * costs.run;
+  std::span<const double> weights;
+  if (query_.weights && !posted && costs.build >= kSlowBuild) weights = *query_.weights;
+  support.share = share_of_error(weights, query_.sequence.size() - 1, step.range);
   const double max_error = kBuildsShareOfError * (1 - searcher_.request().confidence);
   const double target_error = error_worth_a_build(max_error, cost, posted);
   // At a terminal, skip a slow rebuild that would hardly lower the error probability.

@@ -19,10 +19,6 @@
 
 namespace perfsheriff::bisection {
 
-// The fraction of the error probability (1 - `bisect.confidence`) that is reserved for differences
-// between builds.
-constexpr double kBuildsShareOfError = 0.3;
-
 // Two builds of one commit differ.
 struct BuildMismatch {
   BuildDifference difference;  // Its revision is the later build's.

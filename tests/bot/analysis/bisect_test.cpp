@@ -63,12 +63,15 @@ TEST(BisectEngine, ItsIntervalsHoldTheTrueSize) {
   SimulatedProject project = project_with(20, jumping({{7, 1.15}}));
   project.machine = {.noise = 0.03, .layout = 0.004};
   int held = 0;
+  double widths = 0;
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     const EstimatedChange change = first_change(play(project, seed).verdict);
     if (*change.low < 0.15 && 0.15 < *change.high) ++held;
-    EXPECT_LT(*change.high - *change.low, 0.13);
+    widths += *change.high - *change.low;
   }
   EXPECT_GE(held, 96);
+  // At this noise, six runs a side give a 99% interval that is 0.1 wide.
+  EXPECT_LT(widths / 100, 0.1);
 }
 
 TEST(BisectEngine, ChecksTheCulpritAgainstItsParentOnFreshRuns) {

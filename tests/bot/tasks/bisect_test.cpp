@@ -27,7 +27,7 @@ std::vector<Position> blamed(const SearchRecord& record) {
 
 class BuildScenario : public testing::TestWithParam<std::size_t> {};
 
-// A thousand searches in all.
+// Over a thousand searches in all.
 TEST_P(BuildScenario, IsRightAndBlamesNoInnocent) {
   constexpr int kGames = 77;
   const Score result = score(build_scenarios()[GetParam()], 1, kGames);

@@ -2,7 +2,6 @@
 #include "bot/tasks/bisect/priors.h"
 
 #include <algorithm>
-#include <bit>
 #include <random>
 
 #include "tests/support/expect.h"
@@ -57,6 +56,7 @@ TEST(Priors, HoweverWrongTheWeightsTheyCostAtMostTwoBuilds) {
     const Position last = 5 + random() % 300;
     const Position culprit = 1 + random() % last;
     SimulatedProject project = slower_at(culprit, last, 2);
+    const int without_weights = play(project, random()).builds;
     project.weights.assign(last, 1);
     for (Position at = 0; at < last; ++at) {
       // Either a few heavy commits, or a slope that a plain weighted median would walk down.
@@ -67,8 +67,7 @@ TEST(Priors, HoweverWrongTheWeightsTheyCostAtMostTwoBuilds) {
     const Game played = play(project, random());
     ASSERT_EQ(played.verdict.culprits.size(), 1U) << game;
     EXPECT_EQ(played.verdict.culprits[0].range, (Range{culprit - 1, culprit})) << game;
-    const int fewest_of_plain_bisection = 2 + static_cast<int>(std::bit_width(last)) - 1;
-    EXPECT_LE(played.builds, fewest_of_plain_bisection + 2) << game;
+    EXPECT_LE(played.builds, without_weights + 2) << game;
   }
 }
 
@@ -98,7 +97,7 @@ TEST(Priors, ACulpritThatChangesOnlyDocsIsStillFound) {
 }
 
 TEST(Priors, CheapBuildsAndEndsThatAgreeAreNotProfiled) {
-  const SimulatedBuilds builds{.changed_file = one_of_fifty, .profiled_file = "src/7.c"};
+  SimulatedBuilds builds{.changed_file = one_of_fifty, .profiled_file = "src/7.c"};
   const auto profiles = [&](const SimulatedProject& project) {
     return std::ranges::count_if(play_task(project, builds, 1).progress,
                                  [](const auto& line) { return line.starts_with("profiling"); });
@@ -106,20 +105,25 @@ TEST(Priors, CheapBuildsAndEndsThatAgreeAreNotProfiled) {
   SimulatedProject project = slower_at(7, 64);
   EXPECT_EQ(profiles(project), 1);
   EXPECT_EQ(profiles(slower_at(7, 64, 1)), 0);
+  builds.history.emplace();  // Both ends are cached, so no build has been timed in this search.
+  EXPECT_EQ(profiles(project), 1);
   project.build_cost = 10s;
   EXPECT_EQ(profiles(project), 0);
 }
 
 // A build that is slow by chance has a slower profile too, which points at an innocent commit.
-TEST(Priors, BuildsThatVaryGetNobodyBlamed) {
-  for (std::uint64_t seed = 0; seed < 50; ++seed) {
-    const SimulatedBuilds builds{.history = BuildHistory{.steady_builds = 2},
-                                 .chance_rate = 0.25,
-                                 .chance_size = 0.12,
-                                 .changed_file = one_of_fifty,
-                                 .profiled_file = "src/7.c"};
-    EXPECT_THAT(play_task(slower_at(1, 20, 1), builds, seed).result.culprits, IsEmpty()) << seed;
-  }
+TEST(Priors, ALikelyCulpritNeedsAsManyBuildsAsAnyIfTheyAreQuickOrTheBlameIsPosted) {
+  const auto builds_for = [](Duration cost, std::optional<BuildHistory> history, const char* file) {
+    SimulatedProject project = slower_at(2, 8);
+    project.build_cost = cost;
+    project.run_cost = 1s;
+    return effort_to_find(2, project,
+                          {.history = history, .changed_file = one_of_fifty, .profiled_file = file})
+        .builds;
+  };
+  EXPECT_EQ(builds_for(30s, {}, "src/2.c"), builds_for(30s, {}, ""));
+  EXPECT_EQ(builds_for(600s, BuildHistory{}, "src/2.c"), builds_for(600s, BuildHistory{}, ""));
+  EXPECT_LT(builds_for(600s, {}, "src/2.c"), builds_for(600s, {}, ""));
 }
 
 // The range holds three programs.
