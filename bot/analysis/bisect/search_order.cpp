@@ -26,6 +26,8 @@ struct BuildsSoFar {
   BuildsSoFar with_one_before() const { return {before + 1, after, std::min(streak, 0) - 1}; }
   BuildsSoFar with_one_after() const { return {before, after + 1, std::max(streak, 0) + 1}; }
 
+  int count() const { return before + after; }
+
   // All builds of a search that ends here, at a commit with this StepSupport::share.
   int with_rebuilds(double share) const {
     BuildCounts least;
@@ -34,7 +36,7 @@ struct BuildsSoFar {
     }
     const BuildCounts rebuilds =
         plan_rebuilds({{before, after}, share, kForecastStep}, least, kUsualMaxError, kMaxRebuilds);
-    return before + after + rebuilds.before + rebuilds.after;
+    return count() + rebuilds.before + rebuilds.after;
   }
 };
 
@@ -72,12 +74,19 @@ class SearchTree {
  private:
   enum class From { First, Last };
 
+  // The most builds that a commit may take if it is the culprit.
+  struct Limit {
+    int to_reach = 0;
+    int with_rebuilds = 0;
+  };
+
   // Plays plain bisection. The extra builds are added to the fewest that it can take, with a share
   // of one. Its own tree always stays within the limits, so every node has a valid split.
   void set_limits(Range node, BuildsSoFar builds) {
     if (node.candidates() == 1) {
-      limits_[node.bad] =
-          std::max(builds.with_rebuilds(1) + kExtraBuilds, builds.with_rebuilds(least_share_));
+      limits_[node.bad] = {
+          builds.count() + kExtraBuilds,
+          std::max(builds.with_rebuilds(1) + kExtraBuilds, builds.with_rebuilds(least_share_))};
       return;
     }
     set_limits({node.good, middle_of(node)}, builds.with_one_after());
@@ -87,9 +96,11 @@ class SearchTree {
   // How many consecutive commits from one end of the range a node can tell apart within their
   // limits. It fills its nearer child first, and then the other.
   std::size_t capacity(Range range, From from, BuildsSoFar builds) const {
+    if (range.candidates() == 0) return 0;
     const bool forwards = from == From::First;
-    if (range.candidates() == 0 ||
-        builds.with_rebuilds(least_share_) > limits_[forwards ? range.good + 1 : range.bad]) {
+    const Limit& limit = limits_[forwards ? range.good + 1 : range.bad];
+    if (builds.count() > limit.to_reach ||
+        builds.with_rebuilds(least_share_) > limit.with_rebuilds) {
       return 0;
     }
     const std::size_t near =
@@ -102,7 +113,7 @@ class SearchTree {
 
   // These two are indexed by position.
   std::vector<double> sums_;  // The total weight up to each commit.
-  std::vector<int> limits_;   // The most builds that each commit may take if it is the culprit.
+  std::vector<Limit> limits_;
   double least_share_;
 };
 
