@@ -30,6 +30,29 @@ TEST_F(Stored, ANewStoreIsInWalModeAtTheNewestVersion) {
   EXPECT_EQ(store.one("PRAGMA user_version", {}, &Row::count), store_format_version());
 }
 
+TEST_F(Stored, ATaskWaitsForASchedulerOnlyWhileThatIsRecorded) {
+  const Id id = tasks::start(store, {});
+  tasks::set_progress(store, id, "x; waiting for the scheduler: y");
+  EXPECT_FALSE(tasks::get(store, id).waits_for_scheduler);
+
+  tasks::set_progress(store, id, "building");
+  tasks::set_wait(store, id, "Resources", kNow);
+  EXPECT_TRUE(tasks::active(store).at(0).waits_for_scheduler);
+  EXPECT_EQ(tasks::get(store, id).progress, "building; waiting for the scheduler: Resources");
+  tasks::set_wait(store, id, "", kNow);
+  EXPECT_EQ(tasks::get(store, id).progress, "building");
+
+  tasks::set_wait(store, id, "Priority", kNow);
+  tasks::cancel(store, tasks::get(store, id), "it was cancelled");
+  EXPECT_FALSE(tasks::get(store, id).waits_for_scheduler);
+}
+
+TEST(PlainKind, ReplacesOnlyAnOlderName) {
+  EXPECT_EQ(plain_kind(describe(event::CommandReceived{3})), "command_received 3");
+  EXPECT_EQ(plain_kind(PermissionQuestion::kKind), "permission");
+  EXPECT_EQ(plain_kind("sync of case 3"), "sync of case 3");
+}
+
 TEST(StoreFile, ANewerOneIsRefusedUntouched) {
   const Scratch scratch;
   Store(scratch.path()).run_script("PRAGMA user_version = 999");
