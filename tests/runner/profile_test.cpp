@@ -93,6 +93,26 @@ TEST_F(PythonProfile, ABrokenPySpyCostsOnlyARemark) {
   EXPECT_THAT(run.profile.remark, HasSubstr("py-spy could not"));
 }
 
+TEST(Profiler, APerfThatRefusesCallStacksStillGivesSelfTimes) {
+  SKIP_UNLESS(find_program("perf"), "perf");
+  Rig rig;
+  put_on_path(rig, "perf",
+              R"([[ $* != *--call-graph=dwarf* ]] || exit 255; exec )" +
+                  find_program("perf").value().string() + R"( "$@")");
+  rig.build("cc -O1 main.c -o bench", {.files = {{"main.c", R"(#include <time.h>
+      int main(void) { while (clock() < CLOCKS_PER_SEC / 20) for (volatile int i = 0; i < 99999; ++i); })"}}});
+  rig.workload("./bench").profile = "perf";
+  rig.job.profile = true;
+  rig.job.rounds = 3;
+  const JobResult result = rig.run();
+  ASSERT_EQ(result.runs.size(), 3U);
+  for (const perfsheriff::Run& run : result.runs) {
+    EXPECT_GT(entry_named(run.profile, "main").self_seconds, 0);
+    EXPECT_EQ(run.started, run.round == 1 ? 2 : 1);
+  }
+  EXPECT_THAT(result.runs.back().profile.remark, HasSubstr("could not record call stacks"));
+}
+
 // Without a GPU, the real nsys records no kernel. This one copies an export into place.
 TEST(Profiler, UnderNsysACommandKeepsItsOutputAndStatus) {
   Rig rig;
