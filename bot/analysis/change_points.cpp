@@ -132,15 +132,8 @@ bool is_change_of_mode(Values stretch, const DetectedChange& change) {
          (later.size() <= kLongestStay || share_near(later, change.before) >= kMode);
 }
 
-// The sum of the distances from the median.
-double absolute_error(Values values) {
-  const double level = median_of(values);
-  double sum = 0;
-  for (const double value : values) sum += std::abs(value - level);
-  return sum;
-}
-
-// The same around a straight line. Its slope is the median over points half the range apart.
+// The sum of the distances from a straight line, whose slope is the median over points half the
+// range apart.
 double absolute_error_of_line(Values values) {
   const std::size_t lag = values.size() / 2;
   std::vector<double> rises;
@@ -154,24 +147,46 @@ double absolute_error_of_line(Values values) {
   return absolute_error(residuals);
 }
 
-// A staircase has more parameters than a line, and its jumps were placed to fit the noise. That
-// saves it about the error of this many points.
-constexpr double kOverfit = 3;
+// A staircase has more parameters than a line, and its jumps were placed to fit the noise. Each
+// jump saves it about the error of this many points.
+constexpr double kOverfit = 1.5;
 
-// The model knows only levels, so it follows a ramp by a staircase. Returns whether two of its
-// jumps lie on a ramp: a straight line fits the points around them better than three levels do.
-bool lie_on_a_ramp(Values values, std::size_t first, std::size_t second,
-                   double allowance = kOverfit) {
-  const std::size_t reach = std::max<std::size_t>((second - first) / 2, 2);
-  const std::size_t start = first - std::min(first, reach);
-  const std::vector<double> scaled =
-      on_relative_scale(values.subspan(start, std::min(values.size(), second + reach) - start));
-  const Values points = scaled;
-  const double staircase = absolute_error(points.first(first - start)) +
-                           absolute_error(points.subspan(first - start, second - first)) +
-                           absolute_error(points.subspan(second - start));
+// The model knows only levels, so it follows a ramp by a staircase. Returns whether two or more of
+// its jumps lie on a ramp: a straight line fits the points around them better than their levels do.
+bool lie_on_a_ramp(Values values, std::vector<std::size_t> jumps, double allowance = kOverfit) {
+  const auto jump_count = static_cast<double>(jumps.size());
+  const std::size_t spacing = (jumps.back() - jumps.front()) / (jumps.size() - 1);
+  const std::size_t reach = std::max<std::size_t>(spacing / 2, 2);
+  const std::size_t start = jumps.front() - std::min(jumps.front(), reach);
+  const std::size_t end = std::min(values.size(), jumps.back() + reach);
+  const std::vector<double> points = on_relative_scale(values.subspan(start, end - start));
+  jumps.push_back(end);
+  double staircase = 0;
+  std::size_t level_start = start;
+  for (const std::size_t level_end : jumps) {
+    staircase +=
+        absolute_error(Values(points).subspan(level_start - start, level_end - level_start));
+    level_start = level_end;
+  }
   return absolute_error_of_line(points) <
-         staircase * (1 + allowance / static_cast<double>(points.size()));
+         staircase * (1 + allowance * jump_count / static_cast<double>(points.size()));
+}
+
+// For each jump, whether it is in a run of jumps in one direction that lie on a ramp. Noise can
+// make any one pair look like two steps, so longer runs are tested too.
+std::vector<bool> jumps_on_ramps(Values values, std::span<const Jump> jumps) {
+  constexpr std::size_t kLongestRun = 4;
+  std::vector<bool> on_ramp(jumps.size());
+  for (std::size_t first = 0; first < jumps.size(); ++first) {
+    std::vector<std::size_t> run{jumps[first].index};
+    for (std::size_t last = first + 1; last < std::min(jumps.size(), first + kLongestRun); ++last) {
+      if (jumps[last].up != jumps[first].up) break;
+      run.push_back(jumps[last].index);
+      if (!lie_on_a_ramp(values, run)) continue;
+      for (std::size_t i = first; i <= last; ++i) on_ramp[i] = true;
+    }
+  }
+  return on_ramp;
 }
 
 bool rises(const DetectedChange& change) { return change.after > change.before; }
@@ -207,8 +222,9 @@ std::vector<DetectedChange> exact_changes(Values values, double threshold) {
     if (i + 1 < values.size() && values[i + 1] == previous) continue;
     if (passes(relative_move(level, values[i]), threshold)) {
       const bool on_ramp =
-          (i > 1 && values[i - 1] != values[i - 2] && lie_on_a_ramp(values, i - 1, i)) ||
-          (i + 1 < values.size() && values[i + 1] != values[i] && lie_on_a_ramp(values, i, i + 1));
+          (i > 1 && values[i - 1] != values[i - 2] && lie_on_a_ramp(values, {i - 1, i})) ||
+          (i + 1 < values.size() && values[i + 1] != values[i] &&
+           lie_on_a_ramp(values, {i, i + 1}));
       const bool sudden = !on_ramp && passes(relative_move(previous, values[i]), threshold);
       add_change(changes, {.index = i,
                            .before = sudden ? previous : level,
@@ -253,10 +269,7 @@ std::vector<DetectedChange> noisy_changes(Values values, double threshold) {
   std::erase_if(jumps, [&](const Jump& jump) {
     return jump.index < kShortestLevel || values.size() - jump.index < kShortestLevel;
   });
-  const auto starts_ramp = [&](std::size_t i) {
-    return i + 1 < jumps.size() && jumps[i].up == jumps[i + 1].up &&
-           lie_on_a_ramp(values, jumps[i].index, jumps[i + 1].index);
-  };
+  const std::vector<bool> on_ramp = jumps_on_ramps(values, jumps);
   std::vector<DetectedChange> changes;
   for (std::size_t i = 0; i < jumps.size(); ++i) {
     const std::size_t first = i == 0 ? 0 : jumps[i - 1].index;
@@ -265,7 +278,7 @@ std::vector<DetectedChange> noisy_changes(Values values, double threshold) {
     DetectedChange change = change_at(stretch, jumps[i].index - first);
     if (is_change_of_mode(stretch, change)) continue;
     change.index += first;
-    change.gradual |= starts_ramp(i) || (i > 0 && starts_ramp(i - 1));
+    change.gradual |= on_ramp[i];
     if (change.gradual || is_large(change, jumps[i].up, all.scales[change.index], threshold)) {
       add_change(changes, change);
     }
@@ -336,7 +349,7 @@ std::vector<DetectedChange> replay_changes(Values values, double threshold) {
     // so the line gets its allowance only once a creep has been seen.
     const bool goes_on =
         !alerts.empty() && rises(alerts.back()) == rises(*change) && change->index > level_start &&
-        lie_on_a_ramp(values.first(seen), level_start, change->index, creeping ? kOverfit : 0);
+        lie_on_a_ramp(values.first(seen), {level_start, change->index}, creeping ? kOverfit : 0);
     creeping = goes_on;
     level_start = change->index;
     if (!ends_spike && !goes_on) alerts.push_back(*change);

@@ -26,6 +26,13 @@ double variance_of(std::span<const double> values) {
   return squares / static_cast<double>(values.size() - 1);
 }
 
+double absolute_error(std::span<const double> values) {
+  const double level = median_of(values);
+  double sum = 0;
+  for (const double value : values) sum += std::abs(value - level);
+  return sum;
+}
+
 double critical_t(double degrees_of_freedom, double tail) {
   using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   const boost::math::students_t_distribution<double, Policy> distribution(degrees_of_freedom);

@@ -15,6 +15,8 @@ double quantile_of(std::vector<double> values, double share);
 
 // The sample variance, of at least two values.
 double variance_of(std::span<const double> values);
+// The sum of the values' distances from their median.
+double absolute_error(std::span<const double> values);
 
 // The critical value of Student's t, for a one-sided tail probability.
 double critical_t(double degrees_of_freedom, double tail);

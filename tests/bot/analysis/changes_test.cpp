@@ -133,6 +133,15 @@ TEST(Changes, AReplayNeverDependsOnALaterPoint) {
   }
 }
 
+TEST(Changes, ARampOfManyThresholdsIsOneCreepEvenWhereNoiseLooksLikeAStep) {
+  Values ramp = levels({{25, 100}});
+  for (int night = 0; night < 60; ++night) ramp.push_back(ramp.back() * 1.004);
+  ramp.insert(ramp.end(), 35, ramp.back());
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    EXPECT_EQ(find_changes(noisy(ramp, 0.005, seed), 0.02).size(), 1U) << "with seed " << seed;
+  }
+}
+
 TEST(Changes, ANoisyRampIsOneCreepAndAStaircaseIsItsSteps) {
   Values ramp = levels({{30, 100}});
   for (int night = 0; night < 60; ++night) ramp.push_back(ramp.back() + 0.5);
