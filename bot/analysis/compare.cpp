@@ -30,7 +30,7 @@ constexpr std::size_t kRoundsToProve = kInterimAnalyses[1];
 // A verdict of `Unchanged` needs less confidence. It blames nobody, and the nightly detector raises
 // a lasting change again.
 constexpr double kTailToRuleOut = 0.025;
-constexpr double kTailToDismissEarly = 0.1;
+constexpr double kTailToStopEarly = 0.1;
 // Layout moves each benchmark its own way, so the mean of ten or more keeps a third of it at most.
 constexpr double kLayoutShareOfGeomean = 0.3;
 
@@ -83,7 +83,7 @@ double best_quantile(const std::vector<double>& runs, double share, Better bette
 }
 
 // The standard deviation of undisturbed runs, from the spread among each build's best quarter.
-double calm_deviation(const Pairs& runs, Better better) {
+double undisturbed_deviation(const Pairs& runs, Better better) {
   // The distance between the two quantiles below for normal noise, in standard deviations.
   constexpr double kNormalSpread = 0.86;
   const auto spread = [&](const std::vector<double>& side) {
@@ -92,26 +92,27 @@ double calm_deviation(const Pairs& runs, Better better) {
   return std::midpoint(spread(runs.before), spread(runs.after)) / kNormalSpread;
 }
 
-Pairs calm_rounds(const Pairs& runs, const SeriesThreshold& target) {
+Pairs undisturbed_rounds(const Pairs& runs, const SeriesThreshold& target) {
   // Wide enough to keep nearly all normal noise, since trimming it would make the interval too
   // narrow.
   constexpr double kDeviations = 3;
   const Better better = target.series.better;
-  const double reach = std::max(target.threshold, kDeviations * calm_deviation(runs, better));
+  const double reach =
+      std::max(target.threshold, kDeviations * undisturbed_deviation(runs, better));
   const double old_level = best_quantile(runs.before, 1.0 / 4, better);
   const double new_level = best_quantile(runs.after, 1.0 / 4, better);
-  Pairs calm;
+  Pairs kept;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     if (std::abs(runs.before[i] - old_level) <= reach &&
         std::abs(runs.after[i] - new_level) <= reach) {
-      calm.add(runs.before[i], runs.after[i]);
+      kept.add(runs.before[i], runs.after[i]);
     }
   }
-  return calm.size() < 2 ? runs : calm;
+  return kept.size() < 2 ? runs : kept;
 }
 
 // A sign test over all rounds, including the excluded ones. Without it, a build that met a burst in
-// most of its runs would be blamed, and its few calm runs would be excluded as outliers.
+// most of its runs would be blamed, and its few undisturbed runs would be excluded as outliers.
 bool most_rounds_agree(std::span<const double> differences, double least_move) {
   const auto agreeing = static_cast<std::size_t>(std::ranges::count_if(
       differences, [&](double difference) { return difference / least_move > 1; }));
@@ -119,17 +120,17 @@ bool most_rounds_agree(std::span<const double> differences, double least_move) {
 }
 
 Comparison compare_noisy(const SeriesThreshold& target, const Pairs& values,
-                         std::size_t series_under_test, Dismissing dismissing) {
+                         std::size_t series_under_test, UnchangedRule rule) {
   const double threshold = target.threshold;
   const RelativeScale scale(values);
   const Pairs runs = scale(values);
-  const Pairs calm = calm_rounds(runs, target);
-  const std::vector<double> differences = calm.differences();
+  const Pairs kept = undisturbed_rounds(runs, target);
+  const std::vector<double> differences = kept.differences();
   const double estimate = mean_of(differences);
   const double move = scale.move(estimate);
 
   const bool is_geomean = series_kind(target.series.key) == SeriesKind::Geomean;
-  const auto count = static_cast<double>(calm.size());
+  const auto count = static_cast<double>(kept.size());
   const double standard_error = std::sqrt(variance_of(differences) / count);
   const double layout = layout_allowance(threshold) * (is_geomean ? kLayoutShareOfGeomean : 1);
   const auto margin_for = [&](double tail) {
@@ -140,14 +141,14 @@ Comparison compare_noisy(const SeriesThreshold& target, const Pairs& values,
                                   passes(std::abs(move) + margin_for(kTailToRuleOut), threshold));
   const auto test_count = static_cast<double>(kInterimAnalyses.size() * series_under_test);
   const double margin = margin_for(past ? kFalsePositiveRate / test_count : kTailToRuleOut);
-  // With two or three rounds, so strict an interval is enormous. This keeps it finite.
+  // With two or three rounds, an interval at so small an error rate is enormous. Keep it finite.
   constexpr double kWidest = 10;
   const Interval interval{scale.move(estimate - std::min(margin, kWidest)),
                           scale.move(estimate + std::min(margin, kWidest))};
 
   Comparison row{.series = target.series,
-                 .before = scale.value(mean_of(calm.before)),
-                 .after = scale.value(mean_of(calm.after))};
+                 .before = scale.value(mean_of(kept.before)),
+                 .after = scale.value(mean_of(kept.after))};
   if (median_of(values.before) > 0 && row.before > 0) {
     row.change = relative_move(*row.before, *row.after);
     row.interval = {interval.low + *row.change - move, interval.high + *row.change - move};
@@ -161,24 +162,24 @@ Comparison compare_noisy(const SeriesThreshold& target, const Pairs& values,
   // exclude half of it.
   const double limit = std::ssize(runs) < kInterimAnalyses.back() ? threshold : 1.5 * threshold;
   const bool ruled_out = interval.low > -limit && interval.high < limit;
-  const bool futile = dismissing == Dismissing::Early &&
+  const bool futile = rule == UnchangedRule::StopEarly &&
                       !passes(move, (is_geomean ? 0.5 : 0.75) * threshold) &&
-                      !passes(std::abs(move) + margin_for(kTailToDismissEarly), 1.5 * threshold);
+                      !passes(std::abs(move) + margin_for(kTailToStopEarly), 1.5 * threshold);
   const bool proven = excludes_half(interval, is_geomean ? threshold / 2 : threshold);
   std::string_view finding = "cannot yet be told from";
-  if (past && calm.size() >= kRoundsToProve && proven &&
+  if (past && kept.size() >= kRoundsToProve && proven &&
       most_rounds_agree(runs.differences(), std::copysign(threshold / 2, move))) {
     row.verdict = verdict_for_move(target.series.better, move);
     finding = "past";
-  } else if (!past && calm.size() >= kRoundsToRuleOut && (ruled_out || futile) &&
+  } else if (!past && kept.size() >= kRoundsToRuleOut && (ruled_out || futile) &&
              std::abs(typical) < limit) {
     row.verdict = Verdict::Unchanged;
     finding = "within";
   }
   row.reason = fmt::format("{} the threshold of {:g}% in {}", finding, 100 * threshold,
                            pluralize(runs.size(), "round"));
-  if (calm.size() < runs.size()) {
-    row.reason += fmt::format(", {} of them disturbed", runs.size() - calm.size());
+  if (kept.size() < runs.size()) {
+    row.reason += fmt::format(", {} of them disturbed", runs.size() - kept.size());
   }
   return row;
 }
@@ -381,7 +382,7 @@ Verdict verdict_for_move(Better better, double move) {
 }
 
 Comparison compare_rounds(const SeriesThreshold& target, std::span<const MeasurementPair> rounds,
-                          std::size_t series_under_test, Dismissing dismissing) {
+                          std::size_t series_under_test, UnchangedRule rule) {
   Pairs values;
   for (const MeasurementPair& round : rounds) {
     if (status_of(round.before) == Status::Ok && status_of(round.after) == Status::Ok &&
@@ -395,7 +396,7 @@ Comparison compare_rounds(const SeriesThreshold& target, std::span<const Measure
   } else if (is_constant(values.before) && is_constant(values.after)) {
     row = compare_exact(target, values);
   } else {
-    row = compare_noisy(target, values, series_under_test, dismissing);
+    row = compare_noisy(target, values, series_under_test, rule);
   }
   row.rounds = static_cast<int>(rounds.size());
   if (rounds.empty()) row.reason = "it was not run";

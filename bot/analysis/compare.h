@@ -16,8 +16,10 @@
 // enough that its estimate does, and that its interval lies within 1.5 times the threshold.
 //
 // A geometric mean's threshold is near its noise, and a change of just that size would be missed
-// every other time. So its change also passes if the 95% interval reaches the threshold, and
-// the strict interval need only exclude a quarter of it.
+// every other time. So its change is real on weaker terms, all of which must hold:
+// - the estimate passes three quarters of the threshold;
+// - the 95% interval reaches the threshold;
+// - the interval at the Bonferroni-corrected error rate excludes a quarter of the threshold.
 #pragma once
 
 #include <array>
@@ -51,17 +53,18 @@ struct MeasurementPair {
 inline constexpr double kLeastGeomeanShare = 0.75;
 
 // How soon a series may be called unchanged.
-enum class Dismissing {
-  WhenSure,
-  // As soon as the estimate is well within the threshold, and 1.5 times the threshold is unlikely
-  // (stopping for futility). This suits a nightly's alarm, which comes again if the change lasts.
-  Early
+enum class UnchangedRule {
+  WithinThreshold,  // Once its 95% interval lies within the threshold.
+  // Also as soon as the estimate is well within the threshold, and 1.5 times the threshold is
+  // unlikely (stopping for futility). This suits a nightly's alarm, which comes again if the change
+  // lasts.
+  StopEarly
 };
 
 // Tests one series. Further rounds are needed only if the verdict is `Inconclusive`.
 Comparison compare_rounds(const SeriesThreshold& target, std::span<const MeasurementPair> rounds,
                           std::size_t series_under_test,
-                          Dismissing dismissing = Dismissing::WhenSure);
+                          UnchangedRule rule = UnchangedRule::WithinThreshold);
 
 // Gives a measurement's series and threshold, or nothing to leave the measurement out.
 using TargetOf = std::function<std::optional<SeriesThreshold>(const Measurement&)>;

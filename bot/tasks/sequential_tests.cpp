@@ -209,7 +209,7 @@ void SequentialTests::take_rounds(const FinishedJob& finished, std::size_t workl
   // On an ephemeral testbed the estimate also corrects the history, so it must be a good one.
   const bool early =
       !request_.nightly_levels.empty() && !is_ephemeral(context_.config(), context_.task().testbed);
-  const Dismissing dismissing = early ? Dismissing::Early : Dismissing::WhenSure;
+  const UnchangedRule rule = early ? UnchangedRule::StopEarly : UnchangedRule::WithinThreshold;
   const Workload& cell = finished.job.workloads[workload];
   for (SequentialTest& test : tests_) {
     const SeriesKey& key = test.target.series.key;
@@ -233,8 +233,8 @@ void SequentialTests::take_rounds(const FinishedJob& finished, std::size_t workl
     }
     if (test.rounds.size() > known) {
       // Each optional series gets as small a share of the error rate as a required one.
-      test.row = compare_rounds(test.target, test.rounds, std::max<std::size_t>(required_count_, 1),
-                                dismissing);
+      test.row =
+          compare_rounds(test.target, test.rounds, std::max<std::size_t>(required_count_, 1), rule);
     }
     // A series that a job did not deliver is settled too, or it would be requested for ever.
     const bool undelivered = wanted && test.rounds.size() == known;

@@ -219,17 +219,17 @@ TEST(Geomean, LeavesOutZerosAndTurnsRatesRoundAmongTimes) {
 }
 
 TEST(Futility, AnAlarmIsDismissedOnFewerRoundsButNotIfItsEstimateIsNearTheThreshold) {
-  const auto judge = [](double level, Dismissing dismissing) {
+  const auto judge = [](double level, UnchangedRule rule) {
     const Measurement before{.value = 1};
     const std::array<Measurement, 3> after{
         {{.value = level - 0.025}, {.value = level}, {.value = level + 0.025}}};
     const std::array<MeasurementPair, 3> rounds{
         {{&before, after.data()}, {&before, &after[1]}, {&before, &after[2]}}};
-    return compare_rounds(kTarget, rounds, 1, dismissing).verdict;
+    return compare_rounds(kTarget, rounds, 1, rule).verdict;
   };
-  EXPECT_EQ(judge(1.01, Dismissing::WhenSure), Verdict::Inconclusive);
-  EXPECT_EQ(judge(1.01, Dismissing::Early), Verdict::Unchanged);
-  EXPECT_EQ(judge(1.04, Dismissing::Early), Verdict::Inconclusive);
+  EXPECT_EQ(judge(1.01, UnchangedRule::WithinThreshold), Verdict::Inconclusive);
+  EXPECT_EQ(judge(1.01, UnchangedRule::StopEarly), Verdict::Unchanged);
+  EXPECT_EQ(judge(1.04, UnchangedRule::StopEarly), Verdict::Inconclusive);
 }
 
 TEST(Geomean, AGeometricMeanIsConfirmedAtItsThresholdButNotWellBelowIt) {
