@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <numbers>
+#include <numeric>
 
 #include "bot/analysis/statistics.h"
 
@@ -17,19 +18,30 @@ constexpr std::size_t kNoiseRank = 5;
 // For normal noise, the fifth largest jump in a window is two standard deviations. This factor
 // makes it three.
 constexpr double kNoiseMargin = 1.5;
-// The level before a step is the median of this many points, so two of them may be spikes.
-constexpr std::size_t kPointsBeforeStep = 5;
 // A step that was too small to show on its first night is searched for this many nights back.
 constexpr std::size_t kLongestStep = 10;
 // A move is a step, and not a creep, if one night carries this fraction of it.
-constexpr double kStepShare = 0.6;
+constexpr double kStepShare = 0.5;
 
 bool has_value(const Point& point) { return point.status == Status::Ok && point.value; }
 
-double median_level(std::span<const Point> points) {
+std::vector<double> point_values(std::span<const Point> points) {
   std::vector<double> values;
+  values.reserve(points.size());
   for (const Point& point : points) values.push_back(*point.value);
-  return median_of(values);
+  return values;
+}
+
+double median_level(std::span<const Point> points) { return median_of(point_values(points)); }
+
+// The points from this position on.
+std::span<const Point> points_from(std::span<const Point> points, std::int64_t position) {
+  return {std::ranges::lower_bound(points, position, {}, &Point::position), points.end()};
+}
+
+// The standard error of the difference between two levels that rest on so many points each.
+double error_of_step(double deviation, std::size_t before, std::size_t after) {
+  return deviation * std::sqrt(1 / static_cast<double>(before) + 1 / static_cast<double>(after));
 }
 
 // The sizes of the recent jumps between consecutive points that no commit explains, largest first.
@@ -107,9 +119,10 @@ double first_night_limit(const SeriesNoise& noise, double largest_jump, double t
   if (noise.smallest_change > 2 * kNoiseMargin * threshold) {
     return std::max(noise.smallest_change, 2 * largest_jump);
   }
-  // In any other series, a change of twice the threshold must be caught even if noise hides part of
+  // In any other series, a change of twice the threshold must be caught even if noise hides 40% of
   // it.
-  return std::min(noise.smallest_change, kNoiseMargin * threshold);
+  constexpr double kThresholds = 1.2;
+  return std::min(noise.smallest_change, kThresholds * threshold);
 }
 
 std::optional<SuspectedChange> detect_step(std::span<const Point> points, std::size_t reach,
@@ -134,6 +147,67 @@ std::optional<SuspectedChange> detect_creep(std::span<const Point> points,
   return SuspectedChange{SignalKind::Creep, anchor.front(), before, after};
 }
 
+// The least absolute error of a level that, at some point, turns into a ramp to the end.
+double error_of_best_ramp(std::span<const double> values) {
+  constexpr std::size_t kShortestRamp = 5;
+  double best = std::numeric_limits<double>::infinity();
+  for (std::size_t start = 1; start + kShortestRamp <= values.size(); ++start) {
+    const double level = median_of(values.first(start));
+    const auto nights_at = [&](std::size_t i) { return static_cast<double>(i + 1 - start); };
+    std::vector<double> slopes;
+    for (std::size_t i = std::midpoint(start, values.size()); i < values.size(); ++i) {
+      slopes.push_back((values[i] - level) / nights_at(i));
+    }
+    const double slope = median_of(slopes);
+    double error = absolute_error(values.first(start));
+    for (std::size_t i = start; i < values.size(); ++i) {
+      error += std::abs(values[i] - level - slope * nights_at(i));
+    }
+    best = std::min(best, error);
+  }
+  return best;
+}
+
+// Finds a step that noise hides on each single night, by fitting two levels to all the points. The
+// move must pass the threshold, and this many standard errors. `deviation` is that of a point.
+std::optional<SuspectedChange> detect_lasting_step(std::span<const Point> points, double deviation,
+                                                   double threshold, double standard_errors) {
+  // A fit is as good as the best one if its error is larger by at most this many deviations.
+  constexpr double kAsGood = 3;
+  constexpr std::size_t kFewestNights = 2;
+  if (points.size() < 2 * kFewestNights) return std::nullopt;
+  const std::vector<double> all = point_values(points);
+  const std::span<const double> values = all;
+  // On most nights nothing has moved, and nothing need be fitted.
+  const double first = median_of(values.first(std::min(kPointsBeforeStep, values.size() / 2)));
+  if (!passes(relative_move(first, median_of(values.last(kAnchorPoints))), threshold / 2)) {
+    return std::nullopt;
+  }
+
+  std::vector<double> errors;  // By the index of the last point at the old level.
+  for (std::size_t count = 1; count + kFewestNights <= values.size(); ++count) {
+    errors.push_back(absolute_error(values.first(count)) + absolute_error(values.subspan(count)));
+  }
+  const auto best = std::ranges::min_element(errors);
+  const auto old_count = static_cast<std::size_t>(best - errors.begin()) + 1;
+  const double before = median_of(values.first(old_count));
+  const double after = median_of(values.subspan(old_count));
+  const double move = relative_move(before, after);
+  const double error = error_of_step(deviation, old_count, values.size() - old_count);
+  const double tolerance = kAsGood * deviation * std::abs(before);
+  if (!passes(move, std::max(threshold, standard_errors * error)) ||
+      relative_move(before, values.back()) / move < 0.5 ||
+      error_of_best_ramp(values) + tolerance < *best) {
+    return std::nullopt;
+  }
+  // A range that starts too early costs a bisection one more build. One that starts too late misses
+  // the change.
+  const auto earliest =
+      std::ranges::find_if(errors, [&](double one) { return one <= *best + tolerance; });
+  return SuspectedChange{SignalKind::Step, points.begin()[earliest - errors.begin()], before,
+                         after};
+}
+
 // Whether a move that was dismissed is being seen again, and has not grown.
 bool repeats(const DismissedAlert& dismissed, double after, double threshold) {
   const double share = (after - dismissed.before) / (dismissed.after - dismissed.before);
@@ -143,8 +217,7 @@ bool repeats(const DismissedAlert& dismissed, double after, double threshold) {
 bool lacks_new_evidence(const DismissedAlert& dismissed, std::span<const Point> points,
                         double after, double threshold) {
   if (!repeats(dismissed, after, threshold)) return false;
-  const auto first = std::ranges::upper_bound(points, dismissed.position, {}, &Point::position);
-  const std::span<const Point> since(first, points.end());
+  const std::span<const Point> since = points_from(points, dismissed.position + 1);
   if (std::ssize(since) > dismissed.points_to_ignore) return false;
   if (since.size() < 2) return true;
   // A series that went back to its old level in between has moved anew.
@@ -216,15 +289,27 @@ double standard_errors_needed(std::size_t nights) {
   return nights == 1 ? 7 : nights == 2 ? 5.5 : 4.5;
 }
 
-}  // namespace
-
-SeriesNoise estimate_noise(std::span<const Point> window, const DetectorState& state,
-                           double threshold) {
-  return noise_from(unexplained_jumps(window, state), threshold);
+// Whether a series is so noisy that a point after a real step may look like one before it.
+bool can_hide_a_night(std::optional<double> deviation, double threshold) {
+  return deviation > threshold / 5;
 }
 
-std::optional<SuspectedChange> detect_change(std::span<const Point> window,
-                                             const DetectorState& state, double threshold) {
+bool was_dismissed_after(const DetectorState& state, std::int64_t position) {
+  return state.dismissed_alert && state.dismissed_alert->position > position;
+}
+
+// A step that lasts although its two builds agreed may have come before the older one. So the next
+// rerun starts a few points earlier.
+Point earlier_base(std::span<const Point> points, const Point& base) {
+  constexpr std::size_t kPointsBack = 5;
+  const std::size_t index = points.size() - points_from(points, base.position).size();
+  return index == 0 ? base : points[index - std::min(index, kPointsBack)];
+}
+
+enum class NoiseModel { Independent, RandomWalk };
+
+std::optional<SuspectedChange> detect_with(NoiseModel model, std::span<const Point> window,
+                                           const DetectorState& state, double threshold) {
   std::vector<Point> points(std::ranges::lower_bound(window, state.baseline, {}, &Point::position),
                             window.end());
   if (points.empty()) return std::nullopt;
@@ -248,18 +333,46 @@ std::optional<SuspectedChange> detect_change(std::span<const Point> window,
   const double first_limit = first_night_limit(noise, jumps.empty() ? 0 : jumps.front(), threshold);
   std::optional<SuspectedChange> found =
       detect_step(points, reach, first_limit, noise.smallest_change);
+  const std::span<const Point> recent =
+      points_from(points, window.last(std::min(window.size(), kRecentPoints)).front().position);
+  if (!found && noise.usual && model == NoiseModel::Independent) {
+    // A creep is rerun anyway, and only a step gets a culprit.
+    constexpr double kStandardErrors = 4;
+    found = detect_lasting_step(recent, *noise.usual, threshold, creep ? 0 : kStandardErrors);
+  }
   if (!found) found = creep;
   if (!found) return std::nullopt;
   if (state.dismissed_alert &&
       lacks_new_evidence(*state.dismissed_alert, points, *found->after, threshold)) {
     return std::nullopt;
   }
+  if (found->kind == SignalKind::Step && can_hide_a_night(noise.usual, threshold) &&
+      was_dismissed_after(state, found->against.position)) {
+    found->against = earlier_base(recent, found->against);
+  }
   found->clarity = std::abs(relative_move(found->before, *found->after)) / noise.smallest_change;
   return found;
 }
 
+}  // namespace
+
+SeriesNoise estimate_noise(std::span<const Point> window, const DetectorState& state,
+                           double threshold) {
+  return noise_from(unexplained_jumps(window, state), threshold);
+}
+
+std::optional<SuspectedChange> detect_change(std::span<const Point> window,
+                                             const DetectorState& state, double threshold) {
+  return detect_with(NoiseModel::Independent, window, state, threshold);
+}
+
+bool needs_earlier_base(const Signal& signal, const DetectorState& state, std::int64_t base) {
+  return signal.kind == SignalKind::Step && signal.after &&
+         can_hide_a_night(signal.noise, signal.threshold) && !was_dismissed_after(state, base);
+}
+
 bool is_beyond_doubt(const SuspectedChange& change, std::span<const Point> window,
-                     const DetectorState& state) {
+                     const DetectorState& state, double threshold) {
   if (!change.after) return true;
   std::vector<Point> points(window.begin(), window.end());
   std::erase_if(points, [&](const Point& point) {
@@ -277,9 +390,9 @@ bool is_beyond_doubt(const SuspectedChange& change, std::span<const Point> windo
   // If a night's own runs disagree this much, interference has moved most of them.
   if (later.size() == 1 && later[0].spread.value_or(0) > std::log1p(move) / 2) return false;
   const double standard_error =
-      deviation_of_points(window, state) *
-      std::sqrt(1 / static_cast<double>(earlier.size()) + 1 / static_cast<double>(later.size()));
-  return move > standard_errors_needed(later.size()) * standard_error;
+      error_of_step(deviation_of_points(window, state), earlier.size(), later.size());
+  return move > standard_errors_needed(later.size()) * standard_error &&
+         move > threshold + standard_error;
 }
 
 SignalKind signal_kind_for(Status status) {
@@ -312,7 +425,8 @@ std::optional<SuspectedChange> detect_chained_change(std::span<const Point> wind
   if (window.size() > 2 && window.back().value) {
     if (auto link = detect_change(window.last(2), state, noise.smallest_change)) return link;
   }
-  const std::optional<SuspectedChange> found = detect_change(window, state, threshold);
+  const std::optional<SuspectedChange> found =
+      detect_with(NoiseModel::RandomWalk, window, state, threshold);
   const bool is_creep = found && found->kind == SignalKind::Creep;
   return is_creep && may_be_random_walk(*found, window, noise, threshold) ? std::nullopt : found;
 }

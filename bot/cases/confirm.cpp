@@ -90,7 +90,7 @@ void apply_reruns(Case& c, const CompareAnswer& answer, bool ephemeral) {
 // that those errors do not raise the signal again. Returns the later point's new value.
 std::optional<double> correct_chain(Store& store, const Case& c, const Signal& signal) {
   const std::optional<StoredSeries> stored = series::find(store, signal.series.key);
-  if (!stored || !signal.rerun || !signal.rerun->change) return std::nullopt;
+  if (!stored || !signal.before || !signal.rerun || !signal.rerun->change) return std::nullopt;
   std::vector<Point> points = series::points(store, stored->id, {.from = c.base.position});
   std::erase_if(points, [](const Point& point) { return !point.value; });
   const auto affected = std::ranges::find(points, c.affected.id, &Point::nightly);
@@ -261,6 +261,17 @@ std::optional<double> point_value(Store& store, Id series, const Nightly& nightl
   return points.empty() ? std::nullopt : points.back().value;
 }
 
+// The median of the series' last points from its baseline to the nightly.
+std::optional<double> level_up_to(Store& store, const StoredSeries& stored,
+                                  const Nightly& nightly) {
+  const PointWindow window{stored.detector_state.baseline, nightly.position, kPointsBeforeStep};
+  std::vector<double> values;
+  for (const Point& point : series::points(store, stored.id, window)) {
+    if (point.value) values.push_back(*point.value);
+  }
+  return values.empty() ? std::nullopt : std::optional(median_of(values));
+}
+
 // The watched series that have a value at both of the case's nightlies, and no signal between them.
 std::vector<Signal> quiet_series(const EventContext& context, const Case& c) {
   std::set<SeriesKey> raised;
@@ -282,12 +293,10 @@ std::vector<Signal> quiet_series(const EventContext& context, const Case& c) {
   return quiet;
 }
 
-// Whether the fingerprint differs, or the old build has moved in at least an eighth of the series.
-// A few moved series among many are more likely to be noisy than to show a new machine.
+// Whether the fingerprint differs, or the old build has moved in many series.
 bool machine_has_moved(const EventContext& context, const Case& c) {
-  constexpr std::size_t kOneSeriesIn = 8;
   const std::size_t moved = count_machine_moves(c.signals);
-  if (moved > 0 && kOneSeriesIn * moved >= count_reported_series(context.store, c.testbed))
+  if (moved > 0 && is_broad_move(moved, count_reported_series(context.store, c.testbed)))
     return true;
   const auto facts_at = [&](const Nightly& nightly) {
     return nightlies::night(context.store, nightly.id, c.testbed).value_or(Night()).fingerprint;
@@ -295,6 +304,30 @@ bool machine_has_moved(const EventContext& context, const Case& c) {
   const Facts before = facts_at(c.base);
   const Facts after = facts_at(c.affected);
   return !is_creep(c) && !before.empty() && !after.empty() && before != after;
+}
+
+// If both builds have moved in only a few noisy series, the base may already have had a real step.
+// Such a signal starts no baseline yet. It counts as noise, so the detector raises it once more,
+// from an earlier build.
+void doubt_isolated_machine_steps(const EventContext& context, Case& c) {
+  if (std::ranges::count(c.signals, SignalCause::Environment, &Signal::cause) == 0 ||
+      machine_has_moved(context, c)) {
+    return;
+  }
+  std::size_t raised_tonight = 0;
+  for (const Case& other : cases::in_states(context.store, {CaseState::Confirming})) {
+    if (other.testbed == c.testbed && other.affected.id == c.affected.id) {
+      raised_tonight += other.signals.size();
+    }
+  }
+  if (is_broad_move(raised_tonight, count_reported_series(context.store, c.testbed))) return;
+  for (Signal& signal : c.signals) {
+    if (signal.cause != SignalCause::Environment || needs_whole_suite(signal.series.key)) continue;
+    const std::optional<StoredSeries> stored = series::find(context.store, signal.series.key);
+    if (stored && needs_earlier_base(signal, stored->detector_state, c.base.position)) {
+      signal.cause = SignalCause::Noise;
+    }
+  }
 }
 
 // Takes the series in which the builds agree out of `quiet`. If the machine has moved one by half
@@ -309,11 +342,14 @@ void settle_unchanged(const EventContext& context, const Case& c, std::vector<Si
   std::erase_if(quiet, [&](const Signal& signal) {
     const auto row = unchanged.find(signal.series.key);
     if (row == unchanged.end()) return false;
+    const StoredSeries stored = series::find(context.store, signal.series.key).value();
     Signal by_half = signal;
     by_half.threshold /= 2;
+    // One point may be that far off by chance, and a needless baseline would discard the history
+    // against which a small step shows.
+    by_half.before = level_up_to(context.store, stored, c.base);
     if (old_build_has_moved(by_half, *row->second)) {
-      const Id id = series::find(context.store, signal.series.key).value().id;
-      series::raise_baseline(context.store, id, c.affected.position);
+      series::raise_baseline(context.store, stored.id, c.affected.position);
     }
     return true;
   });
@@ -474,6 +510,7 @@ void end_confirming(const EventContext& context, Case& c, const Task& task) {
   const bool ephemeral = is_ephemeral(context.config, c.testbed);
   c.fingerprint = answer.fingerprint;
   apply_reruns(c, answer, ephemeral);
+  if (!answer.same_code) doubt_isolated_machine_steps(context, c);
   update_detector_states(context, c, c.signals, ephemeral);
   learn_which_suites_filter(context.store, c, answer.rows);
   if (answer.same_code && pending_targets(c).empty()) return report_same_code(context, c);

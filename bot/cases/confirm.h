@@ -4,6 +4,7 @@
 // If the builds differ, the case goes on to bisection. If they agree, the level at which they agree
 // gives the reason: the old level means noise, and the new level means that the machine has
 // changed. An ephemeral testbed has no lasting level, so there agreement always means noise.
+// If a few noisy series alone suggest a new machine, they are first rerun from an earlier build.
 //
 // A change of the machine can hide a change in the code of the same size. So when the machine has
 // changed, a sweep also compares the series that have no signal.

@@ -44,6 +44,12 @@ bool may_fix_a_case(Store& store, Id series, const Signal& signal) {
   });
 }
 
+// Whether a rerun of the series is so costly that only a change beyond doubt is raised at once.
+bool waits_for_evidence(const WatchedSeries& watched) {
+  return watched.stored.detector_state.runs_whole_suite &&
+         !needs_whole_suite(watched.stored.series.key);
+}
+
 class NightlyScreen {
  public:
   NightlyScreen(const EventContext& context, const Nightly& nightly, const std::string& testbed)
@@ -85,6 +91,9 @@ class NightlyScreen {
     if (window.empty() || window.back().nightly != nightly_.id) return std::nullopt;
     // A derived series lacks a value only when its benchmarks do, and they report that.
     if (is_derived(series.key) && !window.back().value) return std::nullopt;
+    if (usage_of(series.key) && state.baseline == nightly_.position) {
+      return examine_across_benchmark_change(watched);
+    }
     const std::optional<SuspectedChange> broad = detect_broad_step(watched);
     const std::optional<SuspectedChange> found = broad ? broad : detect(watched, window);
     if (!found || (found->after && series.better == Better::Unknown)) return std::nullopt;
@@ -105,6 +114,32 @@ class NightlyScreen {
                      found->against.nightly,
                      found->clarity,
                      broad.has_value()};
+  }
+
+  // A regression that showed by the previous night, and was waiting for more evidence.
+  std::optional<Detection> waiting_regression(const WatchedSeries& watched) const {
+    // In thresholds. On most nights, noise moves some series by less than this.
+    constexpr double kWorthARerun = 1.5;
+    const auto& [id, series, state] = watched.stored;
+    const std::span<const Point> window = window_of(watched);
+    if (!waits_for_evidence(watched) || is_ephemeral(context_.config, series.key.testbed) ||
+        window.size() < 2 || window.back().nightly != nightly_.id || !window.back().value) {
+      return std::nullopt;
+    }
+    const std::span<const Point> earlier = window.first(window.size() - 1);
+    const std::optional<SuspectedChange> found = detect_change(earlier, state, watched.threshold);
+    if (!found || !found->after || found->kind != SignalKind::Step ||
+        verdict_for_move(series.better, *found->after - found->before) != Verdict::Regressed ||
+        !passes(relative_move(found->before, *found->after), kWorthARerun * watched.threshold) ||
+        is_beyond_doubt(*found, earlier, state, watched.threshold)) {
+      return std::nullopt;
+    }
+    return Detection{{.series = series,
+                      .threshold = watched.threshold,
+                      .before = found->before,
+                      .after = window.back().value},
+                     found->against.nightly,
+                     found->clarity};
   }
 
   // Returns whether the changes of single benchmarks explain that of a geometric mean or a tail. If
@@ -157,8 +192,32 @@ class NightlyScreen {
       return detect_chained_change(window, state, threshold);
     }
     const std::optional<SuspectedChange> found = detect_change(window, state, threshold);
-    const bool can_wait = found && state.runs_whole_suite && !needs_whole_suite(series.key);
-    return can_wait && !is_beyond_doubt(*found, window, state) ? std::nullopt : found;
+    const bool can_wait = found && waits_for_evidence(watched);
+    return can_wait && !is_beyond_doubt(*found, window, state, threshold) ? std::nullopt : found;
+  }
+
+  // A usage starts a new baseline when its suite's benchmarks change (bot/nightly/recording.cpp).
+  // If it has moved, a rerun of the benchmarks that both builds have tells whether the code is the
+  // cause. That takes a suite that can filter.
+  std::optional<Detection> examine_across_benchmark_change(const WatchedSeries& watched) const {
+    const auto& [id, series, state] = watched.stored;
+    if (state.runs_whole_suite || std::ranges::count(state.explained, nightly_.position) > 0) {
+      return std::nullopt;
+    }
+    std::vector<Point> points = window_of(watched);
+    std::erase_if(points, [](const Point& point) { return !point.value; });
+    if (points.size() < 2) return std::nullopt;
+    const Point& previous = points[points.size() - 2];
+    const double before = *previous.value;
+    const double after = *points.back().value;
+    const double threshold = threshold_at(series.key, watched.threshold, std::min(before, after));
+    if (!passes(relative_move(before, after), threshold)) return std::nullopt;
+    return Detection{.signal = {.series = series,
+                                .threshold = threshold,
+                                .worse = after > before,
+                                .after = after},
+                     .base = previous.nightly,
+                     .across_benchmark_change = true};
   }
 
   // A step of the median benchmark, if `watched` is a geometric mean.
@@ -229,6 +288,16 @@ std::vector<Detection> screen_nightly(const EventContext& context, const Nightly
     if (std::optional<Detection> one = screen.examine(watched)) {
       screen.suspect(watched.stored.series.key);
       found.emplace_back(&watched, *std::move(one));
+    }
+  }
+  // If the machine has changed, new baselines would hide the regressions that are still waiting.
+  if (is_broad_move(found.size(), screen.all().size())) {
+    for (const WatchedSeries& watched : screen.all()) {
+      std::optional<Detection> waiting = screen.waiting_regression(watched);
+      if (!waiting) continue;
+      std::erase_if(found, [&](const auto& one) { return one.first == &watched; });
+      screen.suspect(watched.stored.series.key);
+      found.emplace_back(&watched, *std::move(waiting));
     }
   }
   std::vector<Detection> detections;

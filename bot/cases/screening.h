@@ -15,6 +15,9 @@ struct Detection {
   Id base = 0;             // The nightly to compare with.
   double clarity = 0;      // The change, in units of the smallest detectable one.
   bool of_median = false;  // A geometric mean's change was seen in its `median_index`.
+  // A usage has moved on a night that ran other benchmarks than the night before. The two points
+  // cannot be compared, so the signal has no `before`, and only its rerun shows what has changed.
+  bool across_benchmark_change = false;
 };
 
 // Regressions first, and then the clearest. A geometric mean or a tail is left out if changes of

@@ -19,6 +19,14 @@
 namespace perfsheriff {
 namespace {
 
+// Signals share a case only if they are investigated in the same way.
+enum class Investigation { Step, OnSharedBenchmarks, Creep };
+
+Investigation investigation_of(const Detection& detection) {
+  if (detection.across_benchmark_change) return Investigation::OnSharedBenchmarks;
+  return detection.signal.kind == SignalKind::Creep ? Investigation::Creep : Investigation::Step;
+}
+
 // Describes any nightlies that are missing in the case's range, since they make it wider than
 // people expect. Empty if there are none.
 std::string describe_gap(const EventContext& context, const Case& c) {
@@ -87,15 +95,15 @@ void log_quiet_night(const EventContext& context, const Nightly& nightly,
 }  // namespace
 
 void raise_cases(const EventContext& context, const Nightly& nightly, const std::string& testbed) {
-  std::optional<std::map<SeriesKey, Id>> creep_bases;  // Loaded only if needed.
-  std::map<std::pair<bool, Id>, Case> raised;          // Keyed by (is a creep, base nightly).
+  std::optional<std::map<SeriesKey, Id>> creep_bases;   // Loaded only if needed.
+  std::map<std::pair<Investigation, Id>, Case> raised;  // The Id is that of the base nightly.
   for (Detection& one : screen_nightly(context, nightly, testbed)) {
-    const bool creep = one.signal.kind == SignalKind::Creep;
-    if (creep && one.signal.worse) {
+    const Investigation investigation = investigation_of(one);
+    if (investigation == Investigation::Creep && one.signal.worse) {
       if (!creep_bases) creep_bases = bases_of_open_creeps(context.store);
       one.base = creep_bases->try_emplace(one.signal.series.key, one.base).first->second;
     }
-    raised[{creep, one.base}].signals.push_back(std::move(one.signal));
+    raised[{investigation, one.base}].signals.push_back(std::move(one.signal));
   }
   if (raised.empty()) {
     log_quiet_night(context, nightly, testbed);

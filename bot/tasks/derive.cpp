@@ -110,9 +110,15 @@ class CellDeriver {
   }
 
   bool runs_everything(const PlacedRun& placed, std::size_t reported) const {
-    const std::size_t requested = placed.workload().tests.size();
-    return requested == 0 ||
-           (!targets_whole_suite_ && ignores_filter(reported - std::min(reported, requested)));
+    const std::vector<WantedTest>& requested = placed.workload().tests;
+    if (requested.empty()) return true;
+    if (!targets_whole_suite_) {
+      return ignores_filter(reported - std::min(reported, requested.size()));
+    }
+    // The task's own cell is filtered only by bisect_on_shared_benchmarks().
+    return std::ranges::any_of(task_.cells, [&](const SuiteCell& cell) {
+      return is_same_cell(cell.workload, placed.workload()) && cell.workload.tests == requested;
+    });
   }
 
   // Finds each build's most complete run in the first job that ran all benchmarks.
@@ -308,6 +314,18 @@ const SeriesFilter* filter_of(const Request& request) {
   return std::holds_alternative<MeasureRequest>(request) ? &kEverything : nullptr;
 }
 
+// The benchmarks that have a value at the nightly at `position`, with their selectors.
+std::map<std::string, std::string> benchmarks_at(Store& store, const CellKey& cell,
+                                                 std::int64_t position) {
+  std::map<std::string, std::string> selectors;
+  for (const auto& [id, series, state] : series::in_cell(store, cell)) {
+    if (is_derived(series.key)) continue;
+    const std::vector<Point> points = series::points(store, id, {position, position});
+    if (!points.empty() && points.back().value) selectors[series.key.name] = series.selector;
+  }
+  return selectors;
+}
+
 }  // namespace
 
 void add_derived_series(Store& store, const Config& config, const Task& task,
@@ -324,6 +342,25 @@ void add_derived_series(Store& store, const Config& config, const Task& task,
   }
   for (auto& [cell, runs] : cells)
     CellDeriver(config, task, *filter, std::move(runs)).derive(store);
+}
+
+void bisect_on_shared_benchmarks(Store& store, Task& task, std::int64_t good, std::int64_t bad) {
+  const auto* request = std::get_if<BisectRequest>(&task.request);
+  if (request == nullptr || request->filter.targets.empty()) return;
+  for (SuiteCell& cell : task.cells) {
+    Workload& workload = cell.workload;
+    const auto is_no_usage = [&](const SeriesThreshold& target) {
+      return is_same_cell(target.series.key, workload) && !usage_of(target.series.key);
+    };
+    if (std::ranges::any_of(request->filter.targets, is_no_usage)) continue;
+    const CellKey key{task.testbed, workload.suite, workload.cell};
+    const auto before = benchmarks_at(store, key, good);
+    const auto after = benchmarks_at(store, key, bad);
+    if (before == after) continue;
+    for (const auto& [name, selector] : after) {
+      if (before.contains(name)) workload.tests.push_back({name, selector});
+    }
+  }
 }
 
 std::set<std::string> benchmarks_in(const Results& results) {

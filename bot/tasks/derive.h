@@ -25,6 +25,10 @@ namespace perfsheriff {
 void add_derived_series(Store& store, const Config& config, const Task& task,
                         std::vector<FinishedJob>& evidence);
 
+// If the task bisects only usages in a cell, and the nightlies at these two positions ran different
+// benchmarks there, filters that cell to the benchmarks that both ran.
+void bisect_on_shared_benchmarks(Store& store, Task& task, std::int64_t good, std::int64_t bad);
+
 // The value that a cell's stored geometric mean has for these timings: that of the nearest nightly
 // before `position`, or else after it, times the ratio of the timings that both have. Unset if the
 // series has no value yet.

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "bot/cases/fix_check.h"
 #include "bot/report/issue.h"
 #include "bot/store/series.h"
 #include "tests/support/lab.h"
@@ -146,7 +147,63 @@ TEST_F(DerivedSeries, AnAddedBenchmarkOrAFewMegabytesAreNoMemoryRegression) {
     return (results.measurements.size() == 12 ? 500U : commit < 6 ? 5U : 15U) * kMebibyte;
   };
   nights(8);
-  EXPECT_THAT(lab.cases(), IsEmpty());
+  ASSERT_EQ(lab.cases().size(), 1U);  // Only the added benchmark is worth a rerun.
+  EXPECT_EQ(lab.cases()[0].dismissal, Dismissal::Noise);
+  EXPECT_THAT(issues(), IsEmpty());
+}
+
+TEST_F(DerivedSeries, AMemoryRegressionIsFoundOnTheNightThatABenchmarkComesOrGoes) {
+  seconds = [](int benchmark, int commit) {
+    return (benchmark == 0 && commit < 6) || (benchmark == 1 && commit >= 14) ? 0 : 1;
+  };
+  lab.peak_memory = [](int commit, const Results& results) {
+    return (results.measurements.size() * 30 + (commit >= 7 ? 200 : 0) + (commit >= 15 ? 300 : 0)) *
+           kMebibyte;
+  };
+  nights(6);
+  EXPECT_THAT(issues(),
+              testing::UnorderedElementsAre("open 7: (suite) peak_memory", "open 0: 1 time",
+                                            "open 15: (suite) peak_memory"));
+}
+
+TEST_F(DerivedSeries, ARemovedBenchmarkIsNoChangeOfTheMachineAndHidesNoLaterRegression) {
+  seconds = [](int benchmark, int commit) { return benchmark == 0 && commit >= 10 ? 0 : 1; };
+  lab.peak_memory = [](int commit, const Results& results) {
+    return (results.measurements.size() == 12 ? 500U : commit < 14 ? 100U : 200U) * kMebibyte;
+  };
+  nights(4);
+  EXPECT_THAT(issues(), ElementsAre("open 0: 0 time", "open 14: (suite) peak_memory"));
+  for (const Case& c : lab.cases()) EXPECT_NE(c.dismissal, Dismissal::Environment);
+}
+
+// A memory regression at commit 6, in a suite that cannot filter and gains a benchmark at commit
+// 14. A person then closes its issue as completed.
+class ClosedMemoryIssue : public DerivedSeries {
+ protected:
+  void play_with_fix_at(int fix) {
+    lab.suite_filters = false;
+    seconds = [](int benchmark, int commit) { return benchmark == 0 && commit < 14 ? 0 : 1; };
+    lab.peak_memory = [fix](int commit, const Results& results) {
+      return (results.measurements.size() + (commit >= 6 && commit < fix ? 200 : 0)) * kMebibyte;
+    };
+    nights(5);
+    ASSERT_THAT(issues(), ElementsAre("open 6: (suite) peak_memory"));
+    Case c = lab.cases().at(0);
+    record_claim({lab.store(), lab.config, lab.clock().now()}, c, "author", lab.clock().now());
+    nights(2);
+  }
+};
+
+TEST_F(ClosedMemoryIssue, StaysClosedIfNoRunCanShowItsFix) {
+  play_with_fix_at(15);
+  EXPECT_THAT(issues(), ElementsAre("accepted 6: (suite) peak_memory"));
+  EXPECT_THAT(lab.cases().at(0).reason, testing::HasSubstr("cannot be measured"));
+}
+
+TEST_F(ClosedMemoryIssue, IsReopenedIfMemoryIsAsHighAsBefore) {
+  play_with_fix_at(1000);
+  EXPECT_THAT(issues(), ElementsAre("open 6: (suite) peak_memory"));
+  EXPECT_EQ(lab.cases().at(0).claim.value().stage, FixClaim::Stage::Refuted);
 }
 
 TEST_F(DerivedSeries, AMemoryFixIsCheckedOnTheBenchmarksThatBothBuildsHave) {
@@ -208,6 +265,21 @@ TEST_F(DerivedSeries, ASuiteThatCannotFilterWaitsForMoreNightsUnlessAChangeIsCle
   EXPECT_THAT(issues(), ElementsAre("open 2: 1 time", "open 22: 1 time"));
   lab.nights(6);
   EXPECT_THAT(issues(), ElementsAre("open 2: 1 time", "open 22: 1 time", "open 24: 0 time"));
+}
+
+TEST_F(DerivedSeries, AChangeThatWaitsForMoreNightsIsNotLostWhenTheMachineChanges) {
+  lab.suite_filters = false;
+  for (int index = 12; index < 30; ++index) lab.benchmarks.push_back(std::to_string(index));
+  seconds = [](int benchmark, int commit) {
+    if (benchmark == 1) return commit < 2 ? 1 : 1.3;  // Its rerun shows that there is no filter.
+    if (benchmark != 0) return 1.0;
+    return (commit % 2 == 0 ? 1 : 1.02) * (commit >= 16 ? 1.1 : 1);
+  };
+  lab.nights(16);
+  ASSERT_THAT(issues(), ElementsAre("open 2: 1 time"));
+  machine = 0.8;
+  lab.nights(3);
+  EXPECT_THAT(issues(), ElementsAre("open 2: 1 time", "open 16: 0 time"));
 }
 
 TEST_F(DerivedSeries, AnIssueGivesTheInstructionsBesideTheTimeWhereTheyAreCounted) {

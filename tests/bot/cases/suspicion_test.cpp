@@ -188,6 +188,53 @@ TEST_F(Suspicions, ASeriesThatSwingsIsListedAsNoisyAndLeftAlone) {
   EXPECT_EQ(filed().size(), 1U);
 }
 
+// "sort" gets 10% slower at commit 21, beside eight steady benchmarks. It also has noise that lasts
+// for a night, and so is the same for both builds of a rerun.
+class NoisySuspicions : public Suspicions {
+ protected:
+  NoisySuspicions() {
+    for (int index = 0; index < 8; ++index) lab.benchmarks.push_back(std::to_string(index));
+    lab.measure = [this](const std::string& name, int commit) {
+      return timed(name, name != "sort" ? 1 : (commit < 21 ? 1 : 1.1) * noise_);
+    };
+  }
+
+  void nights_with_noise(std::initializer_list<double> factors, int times = 1) {
+    for (int time = 0; time < times; ++time) {
+      for (const double factor : factors) {
+        noise_ = factor;
+        lab.night();
+      }
+    }
+  }
+
+ private:
+  double noise_ = 1;
+};
+
+TEST_F(NoisySuspicions, AStepThatIsSmallerThanTheUsualJumpsIsBisectedOnceItLasts) {
+  nights_with_noise({1, 1.035, 0.965, 1, 1}, 4);
+  nights_with_noise({0.95, 0.96, 1, 0.97, 1, 1, 0.98, 1});
+  ASSERT_EQ(filed().size(), 1U);
+  EXPECT_EQ(culprit_of(filed()[0]), 21);
+}
+
+TEST_F(NoisySuspicions, AStepThatShowsANightLateIsNotTakenForTheMachine) {
+  nights_with_noise({1, 1.02}, 10);
+  nights_with_noise({0.91, 1, 1.02, 1});
+  ASSERT_EQ(filed().size(), 1U);
+  EXPECT_EQ(culprit_of(filed()[0]), 21);
+}
+
+TEST_F(NoisySuspicions, AStepOfTheMachineInOneSeriesIsAcceptedAfterASecondRerun) {
+  nights_with_noise({1, 1.02}, 5);
+  nights_with_noise({1.15, 1.17}, 5);
+  const std::vector<Case> all = lab.cases();
+  ASSERT_EQ(all.size(), 2U);
+  EXPECT_LT(base_of(all[1]), base_of(all[0]));
+  EXPECT_EQ(all[1].dismissal, Dismissal::Environment);
+}
+
 TEST_F(Suspicions, FailingTimingOutAndVanishingAreEachRaisedOnce) {
   lab.benchmarks = {"steady", "fails", "hangs", "goes"};
   lab.measure = [](const std::string& name, int commit) -> std::optional<Measurement> {
@@ -340,20 +387,19 @@ TEST_F(Suspicions, AfterAForcePushItGoesOnFromTheMergeBase) {
   EXPECT_EQ(lab.store().one("SELECT count(*) FROM points", {}, &Row::count), 4);
 }
 
+// benchmarks/nightly-year.cpp checks the machine time and the delays, which take a whole year.
 TEST(Year, NoiseAndMachineShiftsFileNothing) {
   const Scratch scratch;
   const YearOutcome outcome =
       simulate_year({.series = 50, .nights = 80, .sure_shift_on = 40}, scratch.path());
   EXPECT_EQ(outcome.issues, 0);
-  // So small a sample scatters widely. benchmarks/nightly-year.cpp holds the targets themselves.
-  EXPECT_LT(outcome.extra_machine_time, 0.4);
 }
 
-TEST(Year, RealChangesAreConfirmedOnTheirFirstNight) {
+TEST(Year, EveryRealChangeIsConfirmed) {
   const Scratch scratch;
   const YearOutcome outcome =
       simulate_year({.series = 20, .nights = 80, .change_every = 4}, scratch.path());
-  EXPECT_GE(outcome.confirmed_on_first_night, outcome.changes - 3);
+  EXPECT_EQ(outcome.confirmed, outcome.changes);
   EXPECT_EQ(outcome.false_issues, 0);
 }
 
