@@ -1,7 +1,10 @@
 // A year of nightlies of 200 series through the daemon's own logic (tests/support/year.h): how many
 // issues it files, and how much machine time it spends. Usage: benchmark-nightly-year [SEED...]
 
+#include <array>
 #include <cstdio>
+#include <future>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,18 +17,42 @@
 namespace perfsheriff {
 namespace {
 
-constexpr double kMostExtraTime = 0.25;
-constexpr double kMostExtraTimeUnfiltered = 1;
-constexpr double kLeastConfirmed = 0.95;
-constexpr double kLeastOnFirstNight = 0.95;
+// A year, and its targets. In no year may an issue be false.
+struct Scenario {
+  const char* title;
+  YearPlan plan;
+  std::optional<double> most_extra_time;  // As a share of the nightlies' own.
+  // As shares of the real changes.
+  double least_confirmed = 0;
+  double least_on_first_night = 0;
+};
 
-YearOutcome run(const char* title, const YearPlan& plan) {
+constexpr std::array<Scenario, 4> kScenarios{{
+    {.title = "no change", .most_extra_time = 0.25},
+    {.title = "no change, no filter", .plan = {.suite_filters = false}, .most_extra_time = 1},
+    {.title = "changes of 10%",
+     .plan = {.change_every = 4},
+     .least_confirmed = 0.95,
+     .least_on_first_night = 0.95},
+    {.title = "changes of 10%, no filter",
+     .plan = {.suite_filters = false, .change_every = 4},
+     .least_confirmed = 0.95},
+}};
+
+YearOutcome play(std::size_t scenario, std::uint64_t seed) {
   const fs::path directory =
-      fs::temp_directory_path() / fmt::format("perfsheriff-year-{}", ::getpid());
+      fs::temp_directory_path() / fmt::format("perfsheriff-year-{}-{}", ::getpid(), scenario);
+  YearPlan plan = kScenarios.at(scenario).plan;
+  plan.seed = seed;
   const YearOutcome outcome = simulate_year(plan, directory);
   fs::remove_all(directory);
-  fmt::print("seed {}, {}: {} machine shifts, {} cases, {} issues, {} of them false", plan.seed,
-             title, outcome.machine_shifts, outcome.cases, outcome.issues, outcome.false_issues);
+  return outcome;
+}
+
+void print_outcome(const Scenario& scenario, std::uint64_t seed, const YearOutcome& outcome) {
+  fmt::print("seed {}, {}: {} machine shifts, {} cases, {} issues, {} of them false", seed,
+             scenario.title, outcome.machine_shifts, outcome.cases, outcome.issues,
+             outcome.false_issues);
   if (outcome.changes > 0) {
     fmt::print("; {} of {} changes confirmed, {} on their first night\n", outcome.confirmed,
                outcome.changes, outcome.confirmed_on_first_night);
@@ -33,20 +60,28 @@ YearOutcome run(const char* title, const YearPlan& plan) {
     fmt::print("; {:.1f}% more machine time\n", 100 * outcome.extra_machine_time);
   }
   std::fflush(stdout);
-  return outcome;
 }
 
+bool is_on_target(const Scenario& scenario, const YearOutcome& outcome) {
+  return outcome.false_issues == 0 &&
+         (!scenario.most_extra_time || outcome.extra_machine_time < *scenario.most_extra_time) &&
+         outcome.confirmed >= scenario.least_confirmed * outcome.changes &&
+         outcome.confirmed_on_first_night >= scenario.least_on_first_night * outcome.changes;
+}
+
+// The years share nothing, so they run at the same time.
 bool meets_targets(std::uint64_t seed) {
-  const YearOutcome quiet = run("no change", {.seed = seed});
-  const YearOutcome unfiltered =
-      run("no change, no filter", {.seed = seed, .suite_filters = false});
-  const YearOutcome changing = run("changes of 10%", {.seed = seed, .change_every = 4});
-  const YearOutcome both =
-      run("changes of 10%, no filter", {.seed = seed, .suite_filters = false, .change_every = 4});
-  return quiet.issues == 0 && quiet.extra_machine_time < kMostExtraTime && unfiltered.issues == 0 &&
-         unfiltered.extra_machine_time < kMostExtraTimeUnfiltered && both.false_issues == 0 &&
-         both.confirmed >= kLeastConfirmed * both.changes && changing.false_issues == 0 &&
-         changing.confirmed_on_first_night >= kLeastOnFirstNight * changing.changes;
+  std::array<std::future<YearOutcome>, kScenarios.size()> years;
+  for (std::size_t index = 0; index < years.size(); ++index) {
+    years.at(index) = std::async(std::launch::async, play, index, seed);
+  }
+  bool met = true;
+  for (std::size_t index = 0; index < years.size(); ++index) {
+    const YearOutcome outcome = years.at(index).get();
+    print_outcome(kScenarios.at(index), seed, outcome);
+    met &= is_on_target(kScenarios.at(index), outcome);
+  }
+  return met;
 }
 
 }  // namespace

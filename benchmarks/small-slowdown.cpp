@@ -1,5 +1,5 @@
 // How often the daemon confirms a slowdown of 2% in each of 50 benchmarks within two nights, on
-// real noise. Usage: benchmark-small-slowdown DIRECTORY [TRIES]
+// real noise. Usage: benchmark-small-slowdown DIRECTORY [TRIES [FIRST_SEED]]
 //
 // DIRECTORY holds injected.csv (series,commit,value) and injected.truth.json, which lists the steps
 // and spikes that were added to those real series. They are taken out again. Each try draws 50 of
@@ -112,12 +112,12 @@ void try_once(std::vector<Noise> noise, std::uint64_t seed, const fs::path& dire
   }
 }
 
-bool meets_target(const fs::path& data, int tries) {
+bool meets_target(const fs::path& data, int tries, int first_seed) {
   const std::vector<Noise> noise = read_noise(data);
   const fs::path directory =
       fs::temp_directory_path() / fmt::format("perfsheriff-slowdown-{}", ::getpid());
   Tally tally;
-  for (int seed = 1; seed <= tries; ++seed) {
+  for (int seed = first_seed; seed < first_seed + tries; ++seed) {
     try_once(noise, static_cast<std::uint64_t>(seed), directory, tally);
     fs::remove_all(directory);
   }
@@ -134,11 +134,12 @@ bool meets_target(const fs::path& data, int tries) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (arguments.empty()) {
-    fmt::print(stderr, "Usage: benchmark-small-slowdown DIRECTORY [TRIES]\n");
+    fmt::print(stderr, "Usage: benchmark-small-slowdown DIRECTORY [TRIES [FIRST_SEED]]\n");
     return 2;
   }
-  const bool met =
-      perfsheriff::meets_target(arguments[0], arguments.size() > 1 ? std::stoi(arguments[1]) : 100);
+  const int tries = arguments.size() > 1 ? std::stoi(arguments[1]) : 100;
+  const int first_seed = arguments.size() > 2 ? std::stoi(arguments[2]) : 1;
+  const bool met = perfsheriff::meets_target(arguments[0], tries, first_seed);
   fmt::print("{}\n", met ? "The target is met." : "The target is missed.");
   return met ? 0 : 1;
 } catch (const std::exception& failure) {

@@ -5,6 +5,8 @@
 #include <random>
 #include <set>
 
+#include "bot/cases/triage.h"
+#include "bot/store/cases.h"
 #include "tests/support/lab.h"
 
 namespace perfsheriff {
@@ -13,6 +15,7 @@ namespace {
 constexpr double kLayout = 0.005;
 constexpr double kBurstChance = 1.0 / 50;
 constexpr double kShiftChance = 1.0 / 45;
+constexpr int kNightsBetweenTriages = 14;
 
 // All figures are logarithms.
 struct Benchmark {
@@ -21,58 +24,92 @@ struct Benchmark {
   double tonight = 0;
   std::vector<double> by_commit{0};  // The code's own level, layout included.
   double code = 0;
+  std::vector<double>
+      nightly_runs;  // Those of tonight that the nightly has yet to take. In seconds.
 };
 
+class RandomSource {
+ public:
+  explicit RandomSource(std::uint64_t seed) : engine_(seed) {}
+
+  double between(double low, double high) {
+    return std::uniform_real_distribution(low, high)(engine_);
+  }
+  std::size_t index_below(std::size_t count) { return engine_() % count; }
+  double normal() { return normal_(engine_); }
+  double heavy_tailed() { return heavy_(engine_); }
+
+ private:
+  std::mt19937_64 engine_;
+  std::normal_distribution<> normal_;
+  std::student_t_distribution<> heavy_{3};
+};
+
+// The history of the nightlies has its own random numbers. So a seed gives the same nights, however
+// many reruns the daemon asks for, and two versions of the daemon can be compared on them.
 class Host {
  public:
-  Host(std::uint64_t seed, std::size_t series) : random_(seed), benchmarks_(series) {
-    for (Benchmark& one : benchmarks_) one.noise = 0.003 * std::pow(10, between(0, 1));
+  Host(std::uint64_t seed, std::size_t series)
+      : history_(seed), reruns_(~seed), benchmarks_(series) {
+    for (Benchmark& one : benchmarks_) one.noise = 0.003 * std::pow(10, history_.between(0, 1));
   }
 
-  // Returns whether it did.
+  // Returns whether the machine has shifted.
   bool maybe_shift(bool surely) {
-    if (between(0, 1) >= kShiftChance && !surely) return false;
+    if (history_.between(0, 1) >= kShiftChance && !surely) return false;
     for (Benchmark& one : benchmarks_) {
-      if (between(0, 1) < 0.5) one.machine += between(-0.15, 0.15);
+      if (history_.between(0, 1) < 0.5) one.machine += history_.between(-0.15, 0.15);
     }
     return true;
   }
 
   std::size_t slow_one_down(double change) {
-    const auto index = static_cast<std::size_t>(random_() % benchmarks_.size());
+    const std::size_t index = history_.index_below(benchmarks_.size());
     benchmarks_[index].code += std::log1p(change);
     return index;
   }
 
-  void start_night() {
+  void start_night(int nightly_runs) {
     for (Benchmark& one : benchmarks_) {
-      one.tonight = one.noise / 3 * heavy_(random_);
-      one.by_commit.push_back(one.code + kLayout * normal_(random_));
+      one.tonight = one.noise / 3 * history_.heavy_tailed();
+      one.by_commit.push_back(one.code + kLayout * history_.normal());
+      one.nightly_runs.resize(static_cast<std::size_t>(nightly_runs));
+      for (double& run : one.nightly_runs) run = draw_run(one, one.by_commit.back(), history_);
     }
   }
 
   double run(std::size_t index, int commit) {
-    const Benchmark& one = benchmarks_[index];
-    const double burst = between(0, 1) < kBurstChance ? between(0.05, 0.6) : 0;
-    return (1 + burst) * std::exp(one.by_commit.at(static_cast<std::size_t>(commit)) + one.machine +
-                                  one.tonight + one.noise * heavy_(random_));
+    Benchmark& one = benchmarks_[index];
+    if (one.nightly_runs.empty()) {
+      return draw_run(one, one.by_commit.at(static_cast<std::size_t>(commit)), reruns_);
+    }
+    const double seconds = one.nightly_runs.back();
+    one.nightly_runs.pop_back();
+    return seconds;
   }
 
   std::uint64_t peak_memory() {
     constexpr double kUsual = 500 << 20;
-    return static_cast<std::uint64_t>(kUsual * std::exp(0.01 * normal_(random_)));
+    return static_cast<std::uint64_t>(kUsual * std::exp(0.01 * reruns_.normal()));
   }
 
  private:
-  double between(double low, double high) {
-    return std::uniform_real_distribution(low, high)(random_);
+  static double draw_run(const Benchmark& one, double level, RandomSource& random) {
+    const double burst = random.between(0, 1) < kBurstChance ? random.between(0.05, 0.6) : 0;
+    const double noise = one.noise * random.heavy_tailed();
+    return (1 + burst) * std::exp(level + one.machine + one.tonight + noise);
   }
 
-  std::mt19937_64 random_;
-  std::normal_distribution<> normal_;
-  std::student_t_distribution<> heavy_{3};
+  RandomSource history_;
+  RandomSource reruns_;
   std::vector<Benchmark> benchmarks_;
 };
+
+void accept_open_cases(Lab& lab) {
+  for (Case& c : cases::in_states(lab.store(), {CaseState::Open})) {
+    accept_case({lab.store(), lab.config, lab.clock().now()}, c, "maintainer", "worth its cost");
+  }
+}
 
 // `injected` holds the benchmark that each commit slows down.
 void tally(const Case& c, const std::map<int, std::string>& injected, std::set<int>& confirmed,
@@ -103,6 +140,7 @@ YearOutcome simulate_year(const YearPlan& plan, const std::filesystem::path& dir
   Host machine(plan.seed, plan.series);
   Lab lab(directory);
   lab.suite_filters = plan.suite_filters;
+  lab.config.report.budget = 1s;  // An issue's explanation is not under test.
   for (std::size_t i = 0; i < plan.series; ++i) lab.benchmarks.push_back(std::to_string(i));
   lab.measure = [&](const std::string& name, int commit) {
     return timed(name, machine.run(std::stoul(name), commit));
@@ -117,8 +155,9 @@ YearOutcome simulate_year(const YearPlan& plan, const std::filesystem::path& dir
     if (plan.change_every > 0 && night > 1 && night % plan.change_every == 0) {
       injected[night] = lab.benchmarks[machine.slow_one_down(2 * lab.config.threshold)];
     }
-    machine.start_night();
+    machine.start_night(lab.config.suites[0].runs);
     lab.night();
+    if (night % kNightsBetweenTriages == 0) accept_open_cases(lab);
   }
   outcome.changes = static_cast<int>(injected.size());
   std::set<int> confirmed;

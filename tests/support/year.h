@@ -4,7 +4,8 @@
 // between 0.3% and 3%. A third as much again lasts for a whole night, and each build has an offset
 // of 0.5% from its layout. One run in 50 meets a burst of 5% to 60%. About every 45 nights the
 // machine shifts: half of the benchmarks move for good, by up to 15%. The suite's peak memory
-// is about 500 MiB, and varies by 1% from run to run.
+// is about 500 MiB, and varies by 1% from run to run. Every two weeks, a maintainer accepts
+// the open issues.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +21,7 @@ struct YearPlan {
   bool suite_filters = true;
   // Every so many nights, one benchmark gets slower by twice the threshold. Zero for never.
   int change_every = 0;
-  int sure_shift_on = 0;  // A night on which the machine shifts, whatever the dice say.
+  int sure_shift_on = 0;  // A night on which the machine shifts, besides the random ones.
 };
 
 struct YearOutcome {
