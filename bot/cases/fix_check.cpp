@@ -6,11 +6,13 @@
 
 #include <fmt/core.h>
 
+#include "bot/analysis/statistics.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
 #include "bot/cases/reconcile.h"
 #include "bot/cases/triage.h"
 #include "bot/model/case.h"
+#include "bot/model/derived_series.h"
 #include "bot/report/comments.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
@@ -232,6 +234,39 @@ std::optional<Commit> fixing_commit(const Task& task, std::span<const SeriesChec
   return found[0].commits[0];
 }
 
+// Whether a usage may be fixed although no run can show it. The two builds have different
+// benchmarks and the suite cannot filter, while the history has left the level of the regression.
+bool is_unmeasurable(Store& store, const Case& c, const FixCheck& check, const Signal& signal) {
+  const Comparison* level = row_for(check.levels, signal.series.key);
+  if (!usage_of(signal.series.key) || level == nullptr || level->verdict != Verdict::Incomparable) {
+    return false;
+  }
+  std::vector<Point> since =
+      series::points(store, series::find(store, signal.series.key).value().id,
+                     {.from = c.affected.position, .to = check.nightly.position});
+  std::erase_if(since, [](const Point& point) { return !point.value; });
+  if (since.empty()) return false;
+  // The threshold is a share of the lower level.
+  const auto [low, high] = std::minmax(*since.front().value, *since.back().value);
+  return passes(relative_move(low, high), signal.threshold);
+}
+
+// Takes a person's word for a fix, if no run can test any regression that is left on the testbed.
+void accept_unmeasurable_claim(const EventContext& context, Case& c, const FixCheck& check) {
+  if (!c.claim || c.claim->stage != FixClaim::Stage::Checking) return;
+  std::vector<Signal> left;
+  for (const Signal& signal : own_regressions(c)) {
+    if (signal.series.key.testbed != check.testbed || !still_stands(c, signal)) continue;
+    if (!is_unmeasurable(context.store, c, check, signal)) return;
+    left.push_back(signal);
+  }
+  if (left.empty()) return;
+  accept_in_part(context, c, std::string(c.claim->who),
+                 "closed as completed, which cannot be measured: the benchmarks have changed, and "
+                 "the suite cannot run only those that it had before",
+                 left);
+}
+
 void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck> results,
                const Task& task) {
   const Nightly nightly = std::exchange(c.check, std::nullopt)->nightly;
@@ -380,7 +415,9 @@ void continue_fix_check(const EventContext& context, Case& c, const Task& task) 
     if (stage < FixCheck::Stage::Revert && begin_revert_stage(context, c, results)) return;
     if (stage < FixCheck::Stage::Search && begin_search_stage(context, c, results)) return;
   }
+  const FixCheck ended = check;
   end_check(context, c, results, task);
+  if (task.answer) accept_unmeasurable_claim(context, c, ended);
 }
 
 void record_claim(const EventContext& context, Case& c, const std::string& who, Time closed_at) {

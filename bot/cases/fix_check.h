@@ -64,7 +64,7 @@ void record_claim(const EventContext& context, Case& c, const std::string& who, 
 // Schedules the fix check of each claim for which a new enough build has arrived.
 void schedule_claim_checks(const EventContext& context);
 // Concludes each claim whose check has ended. If it is untrue, the issue is reopened with the
-// figures.
+// figures. A claim that no run can test has already been accepted when its check ended.
 void resolve_claims(const EventContext& context);
 
 // For `/perf verify`: the first testbed on which a regression of the case is unfixed and not

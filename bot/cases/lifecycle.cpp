@@ -17,6 +17,7 @@
 #include "bot/store/ledger.h"
 #include "bot/store/queues.h"
 #include "bot/store/tasks.h"
+#include "bot/tasks/derive.h"
 #include "bot/tasks/suite_cells.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -192,11 +193,12 @@ Id start_task(const EventContext& context, const Case& c, Task task) {
 
 Id start_task(const EventContext& context, const Case& c, const Request& request,
               std::span<const SeriesThreshold> targets) {
-  return start_task(context, c,
-                    {.testbed = c.testbed,
-                     .budget = context.config.bisect.budget,
-                     .cells = narrow_to(all_cells_on(context.config, c.testbed), targets),
-                     .request = request});
+  Task task{.testbed = c.testbed,
+            .budget = context.config.bisect.budget,
+            .cells = narrow_to(all_cells_on(context.config, c.testbed), targets),
+            .request = request};
+  bisect_on_shared_benchmarks(context.store, task, c.base.position, c.affected.position);
+  return start_task(context, c, std::move(task));
 }
 
 }  // namespace perfsheriff

@@ -54,17 +54,17 @@ std::vector<SuiteCell> narrow_to(std::span<const SuiteCell> cells,
   std::vector<SuiteCell> narrowed;
   for (SuiteCell cell : cells) {
     Workload& workload = cell.workload;
-    workload.tests.clear();
+    std::vector<WantedTest> tests;
     std::set<std::string_view> named;
     bool runs_all = false;
     for (const auto& [series, threshold] : targets) {
       if (!is_same_cell(series.key, workload)) continue;
       runs_all |= needs_whole_suite(series.key);
       if (named.insert(series.key.name).second) {
-        workload.tests.push_back({series.key.name, series.selector});
+        tests.push_back({series.key.name, series.selector});
       }
     }
-    if (runs_all) workload.tests.clear();
+    if (!runs_all) workload.tests = std::move(tests);
     if (!named.empty()) narrowed.push_back(std::move(cell));
   }
   return narrowed;

@@ -22,7 +22,7 @@ std::vector<SuiteCell> nightly_cells_on(const Config& config, std::string_view t
 bool is_ephemeral(const Config& config, std::string_view testbed);
 
 // The cells that hold one of the targets, each filtered to its targets. With no targets, all cells.
-// A cell is not filtered if a target needs its whole suite.
+// A cell stays as it is if a target needs its whole suite.
 std::vector<SuiteCell> narrow_to(std::span<const SuiteCell> cells,
                                  std::span<const SeriesThreshold> targets);
 
