@@ -91,6 +91,14 @@ bool is_from_a_dependency(Store& store, const LedgerEntry& balance) {
   });
 }
 
+// Whether a fix check can measure what is left of the case's regression on that build.
+bool can_be_measured(Store& store, const Case& c, const Revision& revision) {
+  return can_be_verified(c, revision) &&
+         std::ranges::none_of(ledger::balances(store, c.id), [&](const LedgerEntry& balance) {
+           return balance.is_outstanding() && is_from_a_dependency(store, balance);
+         });
+}
+
 // Records that the balance has been checked at this nightly, so that it is no longer due.
 void mark_examined(Store& store, LedgerEntry balance, const Nightly& nightly, bool move_anchor) {
   if (balance.due_from <= nightly.position) balance.due_from = 0;
@@ -327,13 +335,16 @@ void resolve_claim(const EventContext& context, Case c) {
       std::ranges::any_of(tracked_cases(c), awaits_check)) {
     return;
   }
-  if (ledger::balances(context.store, c.id).empty()) {  // For example, `unstable_build`.
-    return accept_case(context, c, std::string(c.claim->who),
-                       "closed as completed, which cannot be measured");
-  }
-  if (refresh_balances(context.store, c) != CaseState::Open) {
+  const bool booked = !ledger::balances(context.store, c.id).empty();  // Not `unstable_build`.
+  if (booked && refresh_balances(context.store, c) != CaseState::Open) {
     return apply_ledger_state(
         context, c, fmt::format("{} closed it, and the regression is gone", c.claim->who));
+  }
+  // Only a measurement may overrule the person who closed the issue.
+  const Nightly newest = nightlies::latest(context.store, 1).at(0);
+  if (!booked || !can_be_measured(context.store, c, newest.revision)) {
+    return accept_case(context, c, std::string(c.claim->who),
+                       "closed as completed, which cannot be measured");
   }
   c.claim->stage = FixClaim::Stage::Refuted;
   outbox::add(context.store, {.kind = Message::Kind::Comment,

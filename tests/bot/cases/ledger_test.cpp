@@ -208,6 +208,26 @@ TEST_F(Ledger, ClosingAsCompletedIsAClaimThatIsVerified) {
   EXPECT_EQ(lab.cases().at(0).state, CaseState::Fixed);
 }
 
+TEST_F(Ledger, AClaimThatCannotBeMeasuredIsNotRefuted) {
+  lab.config.suites.at(0).recipe.command = "make";
+  lab.restart();
+  night();
+  // From now on, every new build gets a slower dependency.
+  lab.measure_in_full = [last_kept = lab.tip()](const SeriesKey& key, const Revision& revision) {
+    const bool is_new = !revision.copy.empty() || Lab::number_of(revision.commit) > last_kept;
+    return timed(key.name, key.name == "sort" && is_new ? 13 : 10);
+  };
+  night();
+  night();
+  const Case before = lab.cases().back();
+  ASSERT_TRUE(has_verdict(before, BisectVerdict::Dependency));
+  close(1, "completed");
+  settle();
+  settle();
+  EXPECT_FALSE(github.state().issues.at(1).open);
+  EXPECT_EQ(lab.cases().back().state, CaseState::Accepted);
+}
+
 TEST_F(Ledger, ClosingAsNotPlannedIsAWaiverThatOutlastsARevertAndAReturn) {
   file("slow", 1.3);
   close(1, "not_planned");
