@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "bot/cases/ledger.h"
 #include "bot/store/series.h"
 #include "bot/store/tasks.h"
 #include "tests/support/lab.h"
@@ -139,7 +140,9 @@ TEST_F(Ephemeral, TheWalkOfItsErrorsFilesNothingButARealCreepIsFiled) {
   std::vector<Case> filed = lab.cases();
   std::erase_if(filed, [](const Case& c) { return !c.filed; });
   ASSERT_THAT(filed, SizeIs(1));
-  EXPECT_EQ(filed[0].signals[0].series.key.name, "creeping");
+  const std::vector<Signal> regressions = own_regressions(filed[0]);
+  ASSERT_THAT(regressions, SizeIs(1));
+  EXPECT_EQ(regressions[0].series.key.name, "creeping");
   EXPECT_FALSE(filed[0].culprit);
 }
 
