@@ -143,7 +143,10 @@ void move_to(const EventContext& context, Case& c, CaseState state, const std::s
     c.dismissal.reset();
   }
   // An open case is no longer being explained, so no layout test is to come.
-  if (state == CaseState::Open) c.explanation.awaits_layout_test = false;
+  if (state == CaseState::Open && std::exchange(c.explanation.awaits_layout_test, false)) {
+    c.explanation.code.layout = {.outcome = LayoutOutcome::Undecided,
+                                 .reason = "the work on this case was stopped before it had ended"};
+  }
   const bool is_new_reason = c.reason != reason;
   c.reason = reason;
   add_to_timeline(context, c,

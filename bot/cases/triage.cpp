@@ -78,10 +78,6 @@ void reopen_case(const EventContext& context, Case& c, const std::string& reason
   c.claim.reset();
   c.waiver.reset();
   c.dismissal.reset();
-  if (c.explanation.awaits_layout_test) {
-    c.explanation.code.layout = {.outcome = LayoutOutcome::Undecided,
-                                 .reason = "the case was closed before the test had ended"};
-  }
   move_to(context, c, CaseState::Open, reason);
 }
 
@@ -105,8 +101,11 @@ std::optional<Waiver> find_advance_waiver(const EventContext& context, const Cas
   if (!has_single_culprit(c) || !c.people.pull_request || !has_people_of_the_project(*c.culprit))
     return {};
   std::optional<Waiver> waiver = waivers::find(context.store, *c.people.pull_request);
+  if (!waiver) return {};
+  const bool same_head = waiver->head == c.people.pull_request_head;
+  if (!same_head) std::erase_if(waiver->sizes, is_unmeasured);
   const auto is_covered = [&](const Signal& signal) {
-    if (waiver->any_size && waiver->head == c.people.pull_request_head) return true;
+    if (waiver->any_size && same_head) return true;
     const auto on_its_testbed = [&](const Comparison& row) {
       return row.series.key == signal.series.key;
     };
@@ -114,7 +113,7 @@ std::optional<Waiver> find_advance_waiver(const EventContext& context, const Cas
            (!waiver->partial || std::ranges::any_of(waiver->sizes, on_its_testbed));
   };
   const std::vector<Signal> own = own_regressions(c);
-  if (!waiver || own.empty() || !std::ranges::all_of(own, is_covered)) return {};
+  if (own.empty() || !std::ranges::all_of(own, is_covered)) return {};
   return waiver;
 }
 

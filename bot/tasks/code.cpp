@@ -23,7 +23,7 @@ constexpr int kProfiledRounds = 2;
 constexpr int kRunsOfALayout = 3;
 // A job keeps all its builds on disk until it ends, so it gets only so many on each side.
 constexpr int kLayoutsInAJob = 4;
-// How many jobs in which a build or a run failed are repeated, with other seeds.
+// How many jobs in which a build or a run failed are repeated. Seeds are drawn anew.
 constexpr int kLayoutRetries = 2;
 
 bool can_compare_code(const SuiteCell& cell) {
@@ -77,9 +77,15 @@ class CodeExaminer {
         series_(request.changes.size()) {}
 
   CodeFinding examine() {
-    CodeFinding finding{.comparison = compare_revisions()};
-    if (request_.tests_layout && finding.comparison.overall == CodeChange::Moved) {
-      finding.layout = test_layout();
+    const FinishedJob& compared = compare_revisions();
+    CodeFinding finding{.comparison = compared.result.code.value_or(
+                            CodeComparison{.remarks = {why_not_compared(compared)}})};
+    if (request_.tests_layout) {
+      if (std::string failure = why_not_built(compared); !failure.empty()) {
+        finding.layout = {.outcome = LayoutOutcome::Undecided, .reason = std::move(failure)};
+      } else if (finding.comparison.overall == CodeChange::Moved) {
+        finding.layout = test_layout();
+      }
     }
     finding.spent = context_.effort().time;
     return finding;
@@ -139,12 +145,14 @@ class CodeExaminer {
     return await(std::move(job), std::move(progress));
   }
 
-  CodeComparison compare_revisions() {
-    const FinishedJob& finished =
-        await_comparison(request_.before, request_.after, "comparing the machine code");
-    update_layout_cost(finished);
-    if (finished.result.code) return *finished.result.code;
-    return {.remarks = {why_not_compared(finished)}};
+  // Both revisions have built before, so a failure may well pass.
+  const FinishedJob& compare_revisions() {
+    while (true) {
+      const FinishedJob& finished =
+          await_comparison(request_.before, request_.after, "comparing the machine code");
+      update_layout_cost(finished);
+      if (why_not_built(finished).empty() || !may_retry()) return finished;
+    }
   }
 
   // Estimates what one more layout of both sides costs, from a job on as many builds of each.

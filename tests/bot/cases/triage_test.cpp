@@ -2,6 +2,8 @@
 
 #include "bot/cases/triage.h"
 
+#include "bot/cases/ledger.h"
+#include "bot/cases/lifecycle.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "core/base/text.h"
@@ -170,6 +172,32 @@ TEST_F(Triage, AWaiverForOneTestbedStaysSoWhenAnotherIsAdded) {
   waive_in_advance(context, 7, {.sizes = {slowdown_on("cpu", 0.5)}, .partial = true});
   waive_in_advance(context, 7, {});
   EXPECT_TRUE(waivers::find(lab.store(), 7).value().partial);
+}
+
+TEST_F(Triage, AWaivedSizeThatWasBarelyMeasuredCoversOnlyItsOwnHead) {
+  land("slow", everywhere("sort", 1.3));
+  night();
+  Case c = lab.cases().at(0);
+  c.people.pull_request = 7;
+  Comparison row = own_regressions(c).at(0).rerun.value();
+  row.verdict = Verdict::Inconclusive;
+  row.rounds = 1;
+  const EventContext context{lab.store(), lab.config, lab.clock().now()};
+  waive_in_advance(context, 7, {.sizes = {row}, .head = "a"});
+  c.people.pull_request_head = "a";
+  EXPECT_TRUE(find_advance_waiver(context, c));
+  c.people.pull_request_head = "b";
+  EXPECT_FALSE(find_advance_waiver(context, c));
+}
+
+TEST_F(Triage, ACaseThatOpensWithoutItsLayoutTestBlamesNobody) {
+  land("slow", everywhere("sort", 1.3));
+  night();
+  Case c = lab.cases().at(0);
+  ASSERT_TRUE(blames_a_commit(c));
+  c.explanation.awaits_layout_test = true;
+  move_to({lab.store(), lab.config, lab.clock().now()}, c, CaseState::Open, "verified in part");
+  EXPECT_FALSE(blames_a_commit(c));
 }
 
 // Two changes slow `sort`, and neither builds, so they cannot be told apart.

@@ -53,6 +53,7 @@ class CodeTask : public testing::Test {
   bool takes_seed = true;
   // Whether the builds with a seed fail in a job, by its index.
   std::function<bool(std::size_t job)> fails = [](std::size_t) { return false; };
+  std::size_t first_jobs_that_fail = 0;  // These have no seed.
   // A benchmark's time in a new layout of one side.
   std::function<double(const std::string& name, bool after)> time =
       [this](const std::string&, bool) { return chance(0.5) ? 1.4 : 1; };
@@ -62,7 +63,8 @@ class CodeTask : public testing::Test {
   FinishedJob carry_out(const Job& job) {
     FinishedJob finished{.job = job};
     const bool seeded = !job.builds[0].revision.layout_seed.empty();
-    const Status status = seeded && fails(jobs.size()) ? Status::Failed : Status::Ok;
+    const bool failed = seeded ? fails(jobs.size()) : jobs.size() < first_jobs_that_fail;
+    const Status status = failed ? Status::Failed : Status::Ok;
     for (std::size_t build = 0; build < job.builds.size(); ++build) {
       finished.result.builds.push_back(
           {.build = build, .status = status, .duration = seeded ? 1min : 0min, .made_in = 1min});
@@ -180,6 +182,16 @@ TEST_F(CodeTask, RepeatsAFailedJobWithOtherSeeds) {
   EXPECT_EQ(test.layouts, kLayoutAnalyses.front());
   EXPECT_NE(jobs.at(3).job.builds[0].revision.layout_seed,
             jobs.at(4).job.builds[0].revision.layout_seed);
+}
+
+TEST_F(CodeTask, CodeThatCannotBeBuiltAgainHasNotRuledLayoutOut) {
+  time = [](const std::string&, bool) { return 1; };
+  first_jobs_that_fail = 2;
+  EXPECT_EQ(finding().layout.outcome, LayoutOutcome::GoesAway);
+  first_jobs_that_fail = 3;
+  const LayoutTest test = finding().layout;
+  EXPECT_EQ(test.outcome, LayoutOutcome::Undecided);
+  EXPECT_THAT(test.reason, HasSubstr("1111111 does not build"));
 }
 
 TEST_F(CodeTask, ATaskThatFailedHasNotRuledLayoutOut) {
