@@ -91,12 +91,16 @@ bool is_from_a_dependency(Store& store, const LedgerEntry& balance) {
   });
 }
 
-// Whether a fix check can measure what is left of the case's regression on that build.
+// Whether a fix check on that build can measure something that is left of the case's regression, or
+// of its duplicates'.
 bool can_be_measured(Store& store, const Case& c, const Revision& revision) {
-  return can_be_verified(c, revision) &&
-         std::ranges::none_of(ledger::balances(store, c.id), [&](const LedgerEntry& balance) {
-           return balance.is_outstanding() && is_from_a_dependency(store, balance);
-         });
+  const auto is_measurable = [&](const LedgerEntry& balance) {
+    return balance.is_outstanding() && !is_from_a_dependency(store, balance);
+  };
+  return std::ranges::any_of(tracked_cases(c), [&](Id id) {
+    return can_be_verified(cases::get(store, id), revision) &&
+           std::ranges::any_of(ledger::balances(store, id), is_measurable);
+  });
 }
 
 // Records that the balance has been checked at this nightly, so that it is no longer due.
@@ -282,6 +286,16 @@ void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck
   const LedgerEntry found{.cause = fix.commit ? fix.commit->sha : "",
                           .nightly = nightly.id,
                           .position = nightly.position};
+  const auto is_measured = [](const SeriesCheck& result) { return result.remains.has_value(); };
+  if (task.state == TaskState::Failed && std::ranges::none_of(results, is_measured)) {
+    for (SeriesCheck result : results) {
+      result.balance.due_from = nightly.position + 1;
+      ledger::save(context.store, result.balance);
+    }
+    return add_to_timeline(
+        context, c,
+        "its fix check failed, and is repeated at the next nightly: " + task.failure.message);
+  }
   bool progress = false;
   for (SeriesCheck result : results) {
     // What the issue last said was left. It is below the balance if a fix was force-pushed away.

@@ -208,6 +208,21 @@ TEST_F(Ledger, ClosingAsCompletedIsAClaimThatIsVerified) {
   EXPECT_EQ(lab.cases().at(0).state, CaseState::Fixed);
 }
 
+TEST_F(Ledger, AClaimWaitsWhileItsCheckFails) {
+  file("slow", 1.3);
+  lab.before_call = [](std::string_view call) {
+    if (call == "submit") throw bad_input("the testbed is gone");
+  };
+  close(1, "completed");
+  settle();
+  settle();
+  EXPECT_THAT(issues(), ElementsAre("slow completed"));
+  lab.before_call = [](std::string_view) {};
+  night();
+  settle();
+  EXPECT_THAT(issues(), ElementsAre("slow open"));
+}
+
 TEST_F(Ledger, AClaimThatCannotBeMeasuredIsNotRefuted) {
   lab.config.suites.at(0).recipe.command = "make";
   lab.restart();
