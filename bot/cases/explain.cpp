@@ -176,7 +176,7 @@ void begin_explaining(const EventContext& context, Case& c) {
 }
 
 void continue_explaining(const EventContext& context, Case& c) {
-  if (const std::optional<Commit>& original = c.change->original) {
+  if (const std::optional<Commit>& original = c.change->reverted) {
     c.explanation.reverted = Reverted{.commit = *original,
                                       .parent = c.change->parent,
                                       .effects = known_effects_of(context, c, *original)};

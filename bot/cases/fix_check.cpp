@@ -13,13 +13,10 @@
 #include "bot/cases/triage.h"
 #include "bot/model/case.h"
 #include "bot/model/derived_series.h"
-#include "bot/report/comments.h"
 #include "bot/store/cases.h"
 #include "bot/store/ledger.h"
 #include "bot/store/nightlies.h"
-#include "bot/store/queues.h"
 #include "bot/store/series.h"
-#include "bot/store/status.h"
 #include "bot/tasks/suite_cells.h"
 #include "core/base/error.h"
 
@@ -91,20 +88,8 @@ bool is_from_a_dependency(Store& store, const LedgerEntry& balance) {
   });
 }
 
-// Whether a fix check on that build can measure something that is left of the case's regression, or
-// of its duplicates'.
-bool can_be_measured(Store& store, const Case& c, const Revision& revision) {
-  const auto is_measurable = [&](const LedgerEntry& balance) {
-    return balance.is_outstanding() && !is_from_a_dependency(store, balance);
-  };
-  return std::ranges::any_of(tracked_cases(c), [&](Id id) {
-    return can_be_verified(cases::get(store, id), revision) &&
-           std::ranges::any_of(ledger::balances(store, id), is_measurable);
-  });
-}
-
 // Records that the balance has been checked at this nightly, so that it is no longer due.
-void mark_examined(Store& store, LedgerEntry balance, const Nightly& nightly, bool move_anchor) {
+void clear_due_check(Store& store, LedgerEntry balance, const Nightly& nightly, bool move_anchor) {
   if (balance.due_from <= nightly.position) balance.due_from = 0;
   balance.examined = std::max(balance.examined, nightly.position);
   if (move_anchor && is_ratio(balance.remains)) balance.anchor = nightly.position;
@@ -139,16 +124,16 @@ void begin_check(const EventContext& context, Case c, const std::string& testbed
       return is_same_cell(key, suite_cell.workload);
     };
     if (pointless || signal == nullptr || is_from_a_dependency(context.store, balance)) {
-      mark_examined(context.store, balance, nightly, true);
+      clear_due_check(context.store, balance, nightly, true);
     } else if (std::ranges::any_of(cells, runs_it)) {
       targets.push_back({signal->series, signal->threshold});
-      check.levels.push_back({.series = signal->series});
+      check.compared.push_back({.series = signal->series});
     }
   }
   if (targets.empty()) return;
   c.check = std::move(check);
   start_check_task(
-      context, c, FixCheck::Stage::Level,
+      context, c, FixCheck::Stage::Compare,
       CompareRequest{last_unaffected(c, nightly.revision), nightly.revision, {targets}}, targets);
 }
 
@@ -156,7 +141,7 @@ void begin_check(const EventContext& context, Case c, const std::string& testbed
 struct SeriesCheck {
   const Signal* signal = nullptr;
   LedgerEntry balance;
-  double others = 1;
+  double other_changes = 1;
   std::optional<double> remains;
 
   bool is_better() const {
@@ -168,8 +153,8 @@ struct SeriesCheck {
 std::vector<SeriesCheck> evaluate_check(Store& store, Case& c) {
   const FixCheck& check = *c.check;
   std::vector<SeriesCheck> results;
-  for (const Comparison& level : check.levels) {
-    const SeriesKey& key = level.series.key;
+  for (const Comparison& row : check.compared) {
+    const SeriesKey& key = row.series.key;
     const Id series = series::find(store, key).value().id;
     const std::optional<LedgerEntry> balance = ledger::balance(store, c.id, series);
     const Signal* signal = own_signal(c, key);
@@ -177,9 +162,9 @@ std::vector<SeriesCheck> evaluate_check(Store& store, Case& c) {
     SeriesCheck& result = results.emplace_back(SeriesCheck{signal, *balance});
     // Skip the series if the ledger has gained a later step while the check ran.
     if (balance->on_branch && balance->position > check.nightly.position) continue;
-    result.others = other_changes_up_to(store, c, series, check.nightly);
+    result.other_changes = other_changes_up_to(store, c, series, check.nightly);
     result.remains = measured_remains(*signal, row_for(check.reverted, key));
-    if (!result.remains) result.remains = measured_remains(*signal, &level, result.others);
+    if (!result.remains) result.remains = measured_remains(*signal, &row, result.other_changes);
   }
   return results;
 }
@@ -198,7 +183,7 @@ bool begin_revert_stage(const EventContext& context, Case& c,
                         std::span<const SeriesCheck> results) {
   const std::vector<SeriesThreshold> targets =
       targets_where(results, [](const SeriesCheck& result) {
-        return is_ratio(result.balance.remains) && result.others != 1;
+        return is_ratio(result.balance.remains) && result.other_changes != 1;
       });
   const Revision& nightly = c.check->nightly.revision;
   const std::optional<Revision> reverted = without_culprit(c, nightly);
@@ -249,8 +234,8 @@ std::optional<Commit> fixing_commit(const Task& task, std::span<const SeriesChec
 // Whether a usage may be fixed although no run can show it. The two builds have different
 // benchmarks and the suite cannot filter, while the history has left the level of the regression.
 bool is_unmeasurable(Store& store, const Case& c, const FixCheck& check, const Signal& signal) {
-  const Comparison* level = row_for(check.levels, signal.series.key);
-  if (!usage_of(signal.series.key) || level == nullptr || level->verdict != Verdict::Incomparable) {
+  const Comparison* row = row_for(check.compared, signal.series.key);
+  if (!usage_of(signal.series.key) || row == nullptr || row->verdict != Verdict::Incomparable) {
     return false;
   }
   std::vector<Point> since =
@@ -309,7 +294,7 @@ void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck
       if (*result.remains < shown) own_signal(c, result.signal->series.key)->fix.reset();
       progress |= *result.remains < shown;
     }
-    mark_examined(context.store, result.balance, nightly, measured || task.answer.has_value());
+    clear_due_check(context.store, result.balance, nightly, measured || task.answer.has_value());
   }
   if (progress) return apply_fix(context, c, fix);
   const std::string reason = fmt::format("measured again at {}", label_of(nightly.revision));
@@ -318,53 +303,6 @@ void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck
   if (is_closed(c) || !c.duplicates.empty()) return apply_ledger_state(context, c, reason);
   refresh_balances(context.store, c);
   add_to_timeline(context, c, reason + ": no more of it is fixed");
-}
-
-// Whether the newest nightly can contain a fix that was merged before the issue was closed.
-bool has_build_since(const EventContext& context, const FixClaim& claim) {
-  const bool git = context.config.nightly.source == SourceKind::Git;
-  const std::optional<StatusEntry> entry = status_entries::find(
-      context.store, git ? StatusEntry::Name::GoodPoll : StatusEntry::Name::NewBuild);
-  // GitHub's times are whole seconds.
-  return entry && entry->time >= std::min<Time>(claim.closed_at + 1s, claim.noticed_at);
-}
-
-void schedule_claim(const EventContext& context, Case c) {
-  if (c.claim->stage != FixClaim::Stage::AwaitingBuild || !has_build_since(context, *c.claim))
-    return;
-  const std::int64_t newest = nightlies::latest(context.store, 1).at(0).position;
-  for (const Id id : tracked_cases(c)) ledger::require_check(context.store, id, newest);
-  c.claim->stage = FixClaim::Stage::Checking;
-  cases::save(context.store, c);
-}
-
-void resolve_claim(const EventContext& context, Case c) {
-  const auto is_due = [](const LedgerEntry& balance) {
-    return balance.is_outstanding() && balance.due_from != 0;
-  };
-  const auto awaits_check = [&](Id id) {
-    return std::ranges::any_of(ledger::balances(context.store, id), is_due);
-  };
-  if (c.claim->stage != FixClaim::Stage::Checking || c.check ||
-      std::ranges::any_of(tracked_cases(c), awaits_check)) {
-    return;
-  }
-  const bool booked = !ledger::balances(context.store, c.id).empty();  // Not `unstable_build`.
-  if (booked && refresh_balances(context.store, c) != CaseState::Open) {
-    return apply_ledger_state(
-        context, c, fmt::format("{} closed it, and the regression is gone", c.claim->who));
-  }
-  // Only a measurement may overrule the person who closed the issue.
-  const Nightly newest = nightlies::latest(context.store, 1).at(0);
-  if (!booked || !can_be_measured(context.store, c, newest.revision)) {
-    return accept_case(context, c, std::string(c.claim->who),
-                       "closed as completed, which cannot be measured");
-  }
-  c.claim->stage = FixClaim::Stage::Refuted;
-  outbox::add(context.store, {.kind = Message::Kind::Comment,
-                              .case_id = c.id,
-                              .text = render_not_fixed(c, context.config)});
-  add_to_timeline(context, c, "the regression still stands, so its issue is reopened");
 }
 
 }  // namespace
@@ -376,7 +314,7 @@ const Comparison* row_for(std::span<const Comparison> rows, const SeriesKey& key
 }
 
 std::optional<double> measured_remains(const Signal& regression, const Comparison* row,
-                                       double others) {
+                                       double other_changes) {
   if (row == nullptr || row->status_after != Status::Ok || !row->before || !row->after) return {};
   if (*row->before > 0 && *row->after <= 0) return {};  // A harness's way to report a failure.
   // A benchmark that failed or vanished works again. If it is slower now, that is another case.
@@ -388,17 +326,28 @@ std::optional<double> measured_remains(const Signal& regression, const Compariso
     return {};
   }
   const double factor = harm_factor(*row);
-  if (is_ratio(factor)) return rounded_remains(regression, factor / others);
+  if (is_ratio(factor)) return remains_or_fixed(regression, factor / other_changes);
   return verdict == Verdict::Regressed ? std::nullopt : std::optional(1.0);
+}
+
+bool can_be_measured(Store& store, const Case& c, const Revision& revision) {
+  const auto is_measurable = [&](const LedgerEntry& balance) {
+    return balance.is_outstanding() && !is_from_a_dependency(store, balance);
+  };
+  return std::ranges::any_of(tracked_cases(c), [&](Id id) {
+    return can_be_verified(cases::get(store, id), revision) &&
+           std::ranges::any_of(ledger::balances(store, id), is_measurable);
+  });
 }
 
 void apply_fix(const EventContext& context, Case& c, const Fix& fix) {
   c.fix = fix;
-  const bool whole = refresh_balances(context.store, c) == CaseState::Fixed;
-  apply_ledger_state(context, c,
-                     fmt::format("{} {}{}", label_of(fix.revision),
-                                 whole ? "no longer has the regression" : "has a part of it fixed",
-                                 fix.commit ? ", since " + short_sha(fix.commit->sha) : ""));
+  const bool fully_fixed = refresh_balances(context.store, c) == CaseState::Fixed;
+  apply_ledger_state(
+      context, c,
+      fmt::format("{} {}{}", label_of(fix.revision),
+                  fully_fixed ? "no longer has the regression" : "has a part of it fixed",
+                  fix.commit ? ", since " + short_sha(fix.commit->sha) : ""));
 }
 
 void look_for_fixes(const EventContext& context, const std::string& testbed,
@@ -433,7 +382,7 @@ void continue_fix_check(const EventContext& context, Case& c, const Task& task) 
     return cases::save(context.store, c);
   }
   if (const auto* answer = task.answer ? std::get_if<CompareAnswer>(&*task.answer) : nullptr) {
-    (stage == FixCheck::Stage::Level ? check.levels : check.reverted) = answer->rows;
+    (stage == FixCheck::Stage::Compare ? check.compared : check.reverted) = answer->rows;
   }
   const std::vector<SeriesCheck> results = evaluate_check(context.store, c);
   if (task.state != TaskState::Cancelled) {
@@ -443,25 +392,6 @@ void continue_fix_check(const EventContext& context, Case& c, const Task& task) 
   const FixCheck ended = check;
   end_check(context, c, results, task);
   if (task.answer) accept_unmeasurable_claim(context, c, ended);
-}
-
-void record_claim(const EventContext& context, Case& c, const std::string& who, Time closed_at) {
-  if (c.claim && c.claim->closed_at == closed_at) return;
-  c.claim = FixClaim{.who = who, .closed_at = closed_at, .noticed_at = context.now};
-  add_to_timeline(context, c,
-                  who + " closed its issue as completed; that is checked on the next build");
-  if (!context.config.nightly.at) inbox::add_once(context.store, event::PollWanted{});
-  request_review(context.store);
-}
-
-void schedule_claim_checks(const EventContext& context) {
-  for (const Id id : cases::claimed(context.store))
-    schedule_claim(context, cases::get(context.store, id));
-}
-
-void resolve_claims(const EventContext& context) {
-  for (const Id id : cases::claimed(context.store))
-    resolve_claim(context, cases::get(context.store, id));
 }
 
 std::string testbed_to_verify(const Case& c) {
@@ -497,12 +427,12 @@ bool shows_fix(const EventContext& context, Case& c, std::span<const Comparison>
     const Signal* signal = own_signal(c, row.series.key);
     const std::optional<StoredSeries> stored = series::find(context.store, row.series.key);
     if (signal == nullptr || !signal->worse || !stored) return false;
-    double others = other_changes_since(context.store, c, stored->id, is_in_build);
+    double other_changes = other_changes_since(context.store, c, stored->id, is_in_build);
     // The old commit is built with today's dependency too, so a fix must beat it by that factor.
     if (has_verdict(c, BisectVerdict::Dependency) && is_ratio(harm_factor(*signal->rerun))) {
-      others /= harm_factor(*signal->rerun);
+      other_changes /= harm_factor(*signal->rerun);
     }
-    return measured_remains(*signal, &row, others) == 1.0;
+    return measured_remains(*signal, &row, other_changes) == 1.0;
   });
 }
 

@@ -1,29 +1,35 @@
-// How a fix is verified. A regression is "fixed" only when interleaved runs have brought its
-// balance in the ledger (bot/model/ledger.h) back to 1 in every series. A failed, missing, zero or
-// negative result never counts as a fix. There are three routes:
+// How a fix is verified. A regression is "fixed" only when its balance in the ledger
+// (bot/model/ledger.h) is back to 1 in every series. That takes an improvement that interleaved
+// runs have measured. A failed, missing, zero or negative result never counts. There are three
+// routes:
 //
 // 1. Most fixes are detected, confirmed and bisected like any other change.
 //    reconcile_with_ledger() (reconcile.h) then credits the improvement to the earlier case, and
-//    calls apply_fix().
+//    calls apply_fix(). credit.h infers which regression it fixes. An exact revert of the culprit
+//    clears the balance, whatever its size.
 //
 // 2. A fix check catches the rest: a fix that is too small or too gradual to be detected, or a
 //    benchmark that works again. It starts when a nightly is better than the ledger predicts by
-//    half of what remains, after a force-push, and after a person closes the issue as completed.
-//    review_ledger() (bot/cases/ledger.h) starts it through look_for_fixes(). It has up to three
-//    stages:
+//    half of what remains, when a credited fix leaves a small remainder, after a force-push, after
+//    a person closes the issue as completed (claims.h), and for the duplicates of a case that
+//    `/perf verify` has fixed. review_ledger() (bot/cases/ledger.h) starts it through
+//    look_for_fixes(). It has up to three stages:
 //
-//    Level   Compares the nightly with the case's last unaffected build, and divides out the steps
-//            that the ledger books to other cases.
-//    Revert  If there are such steps, compares the nightly with and without the culprit. This needs
-//            no division, so its result is preferred whenever the revert applies.
-//    Search  If something is fixed, bisects from the previous nightly to name the fixing commit.
+//    Compare  Compares the nightly with the case's last unaffected build, and divides out the steps
+//             that the ledger books to other cases.
+//    Revert   If there are such steps, compares the nightly with and without the culprit. This
+//             needs no division, so its result is preferred whenever the revert applies.
+//    Search   If something is fixed, bisects from the previous nightly to name the fixing commit.
+//
+//    It does not measure a dependency's regression, a case marked as noise, or a published build
+//    against a compiled one.
 //
 // 3. `/perf verify` compares a build that a person names with the last unaffected build
 //    (bot/commands/measuring_handlers.cpp). shows_fix() judges the result, and book_verified_fix()
-//    records it.
+//    records it if the build is on the watched branch and the command had no options.
 //
 // To "book" a step is to enter it in the ledger. A balance counts as 1 once too little of the
-// regression is left: see rounded_remains() in bot/cases/ledger.h.
+// regression is left: see remains_or_fixed() in bot/cases/ledger.h.
 #pragma once
 
 #include <functional>
@@ -42,10 +48,10 @@ namespace perfsheriff {
 const Comparison* row_for(std::span<const Comparison> rows, const SeriesKey& key);
 
 // The harm factor that is left of a regression. `row` compares a build without the regression with
-// a later build, and `others` is the factor of other changes between them, which is divided out.
-// Unset if the row gives no answer, as when the benchmark fails or is missing.
+// a later build, and `other_changes` is the factor of other changes between them, which is divided
+// out. Unset if the row gives no answer, as when the benchmark fails or is missing.
 std::optional<double> measured_remains(const Signal& regression, const Comparison* row,
-                                       double others = 1);
+                                       double other_changes = 1);
 
 // Records a fix whose steps are already booked, and closes the case if no regression is left.
 void apply_fix(const EventContext& context, Case& c, const Fix& fix);
@@ -57,15 +63,9 @@ void look_for_fixes(const EventContext& context, const std::string& testbed,
                     const std::set<Id>& busy);
 // Handles the end of a stage's task: starts the next stage, or books the result.
 void continue_fix_check(const EventContext& context, Case& c, const Task& task);
-
-// Records that a person has closed the issue as completed. That is a claim of a fix, and is checked
-// on the next build.
-void record_claim(const EventContext& context, Case& c, const std::string& who, Time closed_at);
-// Schedules the fix check of each claim for which a new enough build has arrived.
-void schedule_claim_checks(const EventContext& context);
-// Concludes each claim whose check has ended. If it is untrue, the issue is reopened with the
-// figures. A claim that no run can test has already been accepted when its check ended.
-void resolve_claims(const EventContext& context);
+// Whether a fix check on that build can measure something that is left of the case's regression, or
+// of its duplicates'.
+bool can_be_measured(Store& store, const Case& c, const Revision& revision);
 
 // For `/perf verify`: the first testbed on which a regression of the case is unfixed and not
 // waived.

@@ -8,6 +8,7 @@
 
 #include "bot/analysis/statistics.h"
 #include "bot/cases/bisect.h"
+#include "bot/cases/claims.h"
 #include "bot/cases/explain.h"
 #include "bot/cases/fix_check.h"
 #include "bot/cases/lifecycle.h"
@@ -77,11 +78,11 @@ std::vector<Unbooked> unbooked_cases(Store& store) {
 // regression may be one that has landed again.
 bool depends_on_earlier_steps(Store& store, const Case& c, const std::set<Id>& series) {
   const auto is_gain = [&](const Signal& signal) { return is_own(c, signal) && !signal.worse; };
-  const auto has_cases = [&](Id id) {
+  const auto ever_regressed = [&](Id id) {
     return std::ranges::any_of(ledger::of_series(store, id), &LedgerEntry::is_outstanding);
   };
-  return c.change->original || std::ranges::any_of(c.signals, is_gain) ||
-         std::ranges::any_of(series, has_cases);
+  return c.change->reverted || std::ranges::any_of(c.signals, is_gain) ||
+         std::ranges::any_of(series, ever_regressed);
 }
 
 // Returns the series that still have a change to be booked.
@@ -187,11 +188,11 @@ LedgerEntry make_fix_entry(const LedgerEntry& balance, LedgerEntry step, double 
   return step;
 }
 
-double rounded_remains(const Signal& signal, double remains) {
+double remains_or_fixed(const Signal& signal, double remains) {
   // A regression that barely passed its threshold is not fixed by falling barely below it, so it
   // must also have shrunk by half.
-  const double whole = signal.rerun ? harm_factor(*signal.rerun) : remains;
-  const bool gone = !passes(remains - 1, signal.threshold) && remains - 1 < (whole - 1) / 2;
+  const double original = signal.rerun ? harm_factor(*signal.rerun) : remains;
+  const bool gone = !passes(remains - 1, signal.threshold) && remains - 1 < (original - 1) / 2;
   return gone || remains < 1 ? 1 : remains;
 }
 
@@ -214,9 +215,9 @@ CaseState refresh_balances(Store& store, Case& c) {
           c.state == CaseState::Fixed ? 1 : signal.remains.value_or(balance.remains);
       const double remains =
           balance.due_from == 0 ? balance.remains : std::min(known, balance.remains);
-      const bool whole = balance.kind != StepKind::Fix && remains == balance.remains;
-      signal.remains = whole ? std::nullopt : std::optional(remains);
-      if (whole) signal.fix.reset();
+      const bool nothing_fixed = balance.kind != StepKind::Fix && remains == balance.remains;
+      signal.remains = nothing_fixed ? std::nullopt : std::optional(remains);
+      if (nothing_fixed) signal.fix.reset();
     }
     if (signal.remains != 1.0) (is_waived(c, signal) ? waived : stands) = true;
   }

@@ -36,7 +36,7 @@ void book_own_steps(Store& store, Case& c);
 LedgerEntry make_fix_entry(const LedgerEntry& balance, LedgerEntry step, double remains);
 
 // Returns 1 if too little of the signal's regression is left to count, and otherwise `remains`.
-double rounded_remains(const Signal& signal, double remains);
+double remains_or_fixed(const Signal& signal, double remains);
 
 // Updates each signal's `remains` from the ledger. Returns the state that the balances imply for a
 // case whose investigation is over: open, accepted or fixed. The balances of its duplicates count

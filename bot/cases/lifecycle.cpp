@@ -87,7 +87,7 @@ void on_case_overdue(const EventContext& context, Id id) {
   if (c.filed || !deserves_an_issue(context.config, c)) return;
   // Until it is in the ledger, an improvement or a revert may turn out to be another case's fix.
   const bool may_be_a_fix =
-      std::ranges::none_of(c.signals, &Signal::worse) || (c.change && c.change->original);
+      std::ranges::none_of(c.signals, &Signal::worse) || (c.change && c.change->reverted);
   if (c.booked ? refresh_balances(context.store, c) == CaseState::Fixed : may_be_a_fix) return;
   if (c.booked) assign_stable_key(context.store, c);
   c.filed = true;

@@ -48,7 +48,7 @@ bool is_same_change(const Case& earlier, const Case& c) {
     return true;
   }
   const Commit& first = earlier.culprit->commits.front();
-  const std::optional<Commit>& undone = c.change->original;
+  const std::optional<Commit>& undone = c.change->reverted;
   const bool reverts_its_revert =
       undone && earlier.fix && earlier.fix->commit && earlier.fix->commit->sha == undone->sha &&
       (undone->subject.starts_with("Revert") || undone->subject.starts_with("Back out"));
@@ -136,7 +136,7 @@ void take_new_landing(const EventContext& context, Case& earlier, const Case& c,
     inbox::add_once(context.store, event::CaseOutdated{earlier.duplicate_of->id});
   landed.explanation = {.code = c.explanation.code};
   // Do not report it as a revert, since it only reverts the earlier revert.
-  if (landed.change) landed.change->original.reset();
+  if (landed.change) landed.change->reverted.reset();
   book_own_steps(context.store, landed);
 
   const std::string reason =
@@ -189,7 +189,7 @@ OpenRegression::Link link_between(const Case& gain, const Case& earlier) {
     return earlier.culprit->named_by.empty() ? OpenRegression::Link::InverseDiff
                                              : OpenRegression::Link::NamedInRevert;
   }
-  if (fix.original && fix.original->sha == earlier.culprit->commits[0].sha) {
+  if (fix.reverted && fix.reverted->sha == earlier.culprit->commits[0].sha) {
     return OpenRegression::Link::NamedInRevert;
   }
   if (fix.paths.empty() || cause.paths.empty()) return OpenRegression::Link::Unknown;
@@ -360,7 +360,7 @@ class Reconciler {
       Signal* own = own_signal(other(id), change.signal.series.key);
       if (own == nullptr) continue;
       LedgerEntry& fix =
-          fixes.emplace_back(make_fix_entry(balance, own_, rounded_remains(*own, exact)));
+          fixes.emplace_back(make_fix_entry(balance, own_, remains_or_fixed(*own, exact)));
       if (needs_fix_check(*own, balance.remains, fix.remains)) {
         fix.due_from = std::max(fix.due_from, c_.affected.position);
       }
@@ -401,8 +401,8 @@ class Reconciler {
       undone[entry.case_id] =
           link_between(c_, other(entry.case_id)) > OpenRegression::Link::SharedFiles;
     }
-    if (!c_.change || !c_.change->original) return undone;
-    for (const LedgerEntry& entry : ledger::of_cause(store_, c_.change->original->sha)) {
+    if (!c_.change || !c_.change->reverted) return undone;
+    for (const LedgerEntry& entry : ledger::of_cause(store_, c_.change->reverted->sha)) {
       if (entry.kind == StepKind::Regression && entry.case_id != 0) undone[entry.case_id] = true;
     }
     return undone;

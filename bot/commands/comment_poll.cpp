@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bot/cases/fix_check.h"
+#include "bot/cases/claims.h"
 #include "bot/cases/follow_up.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"

@@ -256,7 +256,7 @@ std::string handle_verify(const CommandContext& command) {
                     published ? "Name a later version" : "Rebase it first");
   }
   const CompareAnswer answer = run_comparison(command, request, fix.foreign, testbed);
-  const auto contains_fix = [&](const Nightly& nightly) {
+  const auto fix_contains = [&](const Nightly& nightly) {
     return resolve_revision(command, to_string(build_id(fix.revision)),
                             to_string(build_id(nightly.revision)))
         .descends;
@@ -265,7 +265,7 @@ std::string handle_verify(const CommandContext& command) {
   std::string verdict;
   if (narrowed || request.filter.targets.empty()) {
     verdict = "These are not the case's own conditions, so it stays as it is.";
-  } else if (!shows_fix(command.context, c, answer.rows, contains_fix)) {
+  } else if (!shows_fix(command.context, c, answer.rows, fix_contains)) {
     verdict = fmt::format("**{} does not fix it.**", commit);
   } else if (!fix.on_branch) {
     verdict = fmt::format("**{} fixes it.** The issue stays open until that is on {}.", commit,

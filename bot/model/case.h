@@ -2,7 +2,10 @@
 // most one issue, which bot/report renders from this struct. bot/cases/lifecycle.h describes the
 // states that a case goes through.
 //
-// Cases are stored as JSON, so a new member must also be listed in bot/model/json.cpp.
+// The compiler insists that a new member is listed in bot/model/json.cpp, and in
+// case_on_same_range() (case.cpp). If it must outlast a second landing of the culprit, also copy it
+// in take_new_landing() (bot/cases/reconcile.cpp). If it is large, clear it in summarise()
+// (bot/store/cases.cpp).
 #pragma once
 
 #include <algorithm>
@@ -143,13 +146,13 @@ struct RevertTest {
 
 // A running measurement of how much of a regression is left at a nightly (bot/cases/fix_check.h).
 struct FixCheck {
-  enum class Stage { Level, Revert, Search };
+  enum class Stage { Compare, Revert, Search };
 
-  Stage stage = Stage::Level;
+  Stage stage = Stage::Compare;
   Id task = 0;
   std::string testbed;
   Nightly nightly;
-  std::vector<Comparison> levels;    // From the last unaffected build to the nightly.
+  std::vector<Comparison> compared;  // From the last unaffected build to the nightly.
   std::vector<Comparison> reverted;  // From the nightly without the culprit to the nightly.
 };
 constexpr auto names_of(FixCheck::Stage) { return names("level", "revert", "search"); }
@@ -249,10 +252,11 @@ struct Case {
   Nightly affected;
   std::vector<Signal> signals;  // Clearest first.
 
-  std::optional<Bisection> bisection;   // Of the whole range, so it may list other cases' culprits.
-  std::optional<Culprit> culprit;       // The one that this case is about.
-  People people;                        // Who to notify, if the culprit is a single commit.
-  std::vector<Comparison> whole_suite;  // Every series, compared at the culprit and its parent.
+  std::optional<Bisection> bisection;  // Of the whole range, so it may list other cases' culprits.
+  std::optional<Culprit> culprit;      // The one that this case is about.
+  People people;                       // Who to notify, if the culprit is a single commit.
+  std::vector<Comparison>
+      whole_suite;  // Every series, compared across the change: see bracketing_revisions().
   Explanation explanation;
   Facts fingerprint;
   std::vector<FactChange> machine_changes;  // Since the night of `base`.

@@ -50,8 +50,8 @@ struct LedgerEntry {
   // the loss of an improvement through a revert, and for a fix whose case is unknown.
   Id case_id = 0;
   StepKind kind = StepKind::Regression;
-  std::string cause;          // A commit, or a pair of published versions. Empty if unknown.
-  Id nightly = 0;             // The nightly at which the step was seen.
+  std::string cause;  // A commit, a pair of published versions, or a dependency. Empty if unknown.
+  Id nightly = 0;     // The nightly at which the step was seen.
   std::int64_t position = 0;  // Of the cause if that is known, otherwise of the nightly.
   double factor = 1;          // The step's harm factor. Infinite for a failure.
   double remains = 1;         // The case's balance in this series after the step.

@@ -110,8 +110,8 @@ struct RevertedQuestion {
 
 // The facts that show whether one commit fixes, reverts or repeats another.
 struct ChangeFacts {
-  std::optional<Commit> original;  // The commit that it reverts, according to its message.
-  std::string parent;              // The first parent of `original`.
+  std::optional<Commit> reverted;  // The commit that it reverts, according to its message.
+  std::string parent;              // The first parent of `reverted`.
   std::vector<std::string> paths;  // The changed files, sorted.
   // Hashes of the diff and of its inverse, like `git patch-id`. They leave out line numbers and
   // context, so a rebase does not change them.

@@ -1,5 +1,6 @@
-// The Markdown that the bot writes besides issues: comments that close or reopen an issue, replies
-// to commands, the note on a culprit's pull request, and release notes.
+// The bot's shorter texts in Markdown: comments that close or reopen an issue, replies to commands,
+// the note on a culprit's pull request, release notes, and an issue's lines about partial fixes and
+// linked issues.
 #pragma once
 
 #include <cstddef>

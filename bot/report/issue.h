@@ -5,7 +5,7 @@
 //  1. If the case does not hold the data yet, add a member to `Case` (bot/model/case.h) and to its
 //     PERFSHERIFF_FIELDS list (bot/model/json.cpp). Set it in bot/cases, where lifecycle.h names
 //     the file for each state. A value that follows from the measurements belongs in
-//     bot/analysis/case_report.h instead.
+//     bot/analysis/case_report.h instead. The top of case.h lists what else a new member needs.
 //  2. Write it in the section where it belongs. issue_sections.h lists the sections and their
 //     files. Pass untrusted text through markdown.h. At most 25 lines are visible, so add a
 //     sentence to `issue_summary` only if every reader needs it. Anything longer goes into

@@ -38,7 +38,7 @@ std::string overview_table(const Case& c, const CaseReport& report, std::size_t 
 // are left to that commit's issue.
 std::string signal_table(const Case& c, const CaseReport& report, const Config& config,
                          std::size_t rows);
-// The first finding's benchmark in each cell of the suite's matrix.
+// The benchmark of the most important signal in each cell of the suite's matrix.
 std::string matrix_table(const Case& c, const CaseReport& report, std::size_t rows);
 // The cells that gave no result, with the reasons.
 std::string unmeasured_list(const Case& c, const CaseReport& report, const Config& config,

@@ -16,7 +16,8 @@
 
 namespace perfsheriff {
 
-// In the JSON that we print, a missing value is null, and never 0 or "".
+// For a key that is always present: null if there is no value. The Result JSON leaves its optional
+// keys out instead.
 template <class T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();

@@ -27,8 +27,8 @@ struct SameNameGroup {
 
 }  // namespace
 
-BenchmarkName& BenchmarkName::add_place(std::string_view place) {
-  if (!place.empty()) qualifiers.push_back({fmt::format(" ({})", place)});
+BenchmarkName& BenchmarkName::add_parenthesized(std::string_view text) {
+  if (!text.empty()) qualifiers.push_back({fmt::format(" ({})", text)});
   return *this;
 }
 

@@ -31,8 +31,8 @@ struct BenchmarkName {
   std::string bare;
   std::vector<Qualifier> qualifiers;
 
-  // Appends " (PLACE)": a package, a target or a device. An empty one adds nothing.
-  BenchmarkName& add_place(std::string_view place);
+  // Appends " (TEXT)", such as a package, a target or a device. Empty text adds nothing.
+  BenchmarkName& add_parenthesized(std::string_view text);
   // Appends " KEY=VALUE". An empty value adds nothing.
   BenchmarkName& add_parameter(std::string_view key, std::string_view value,
                                Qualifier::Use use = Qualifier::Use::WhereNeeded);

@@ -32,7 +32,7 @@ class Collector {
     // Sets the series' value to the harness's own summary, instead of the median of the samples.
     Entry& set_summary(double figure);
     // Records a repetition without a value. The series gets this status only if no repetition has
-    // one.
+    // a value.
     Entry& add_missing(Status status, std::string_view reason);
     // Records a word that stands in place of a number: "pass", "skipped", or an error message.
     Entry& add_word(std::string_view word);

@@ -1,4 +1,4 @@
-// Reads benchmark results in any supported format, and writes them as JSON or CSV.
+// Reads benchmark results in any supported format, writes them as JSON, and quotes CSV cells.
 //
 // Each format has a reader in core/formats/readers/. To add a format, follow the steps at the top
 // of core/formats/reader.h. docs/formats.md describes the formats for users.

@@ -128,7 +128,7 @@ void Lab::add_answerers(Answerers& answerers) {
   });
   add_answerer<RevertedQuestion>(answerers, [this](const RevertedQuestion& asked) {
     const ChangeFacts& facts = changes[number_of(asked.commit)];
-    return RevertedQuestion::Answer{facts.original, facts.parent};
+    return RevertedQuestion::Answer{facts.reverted, facts.parent};
   });
   add_answerer<ChangeQuestion>(answerers, [this](const ChangeQuestion& asked) {
     ChangeFacts facts = changes[number_of(asked.commit)];

@@ -441,7 +441,7 @@ RevertedQuestion::Answer find_reverted(const Config& config, const RevertedQuest
 ChangeFacts describe_commit(const Config& config, const ChangeQuestion& question) {
   const RevertedQuestion asked{question.commit, question.repository, question.repository_url};
   const auto [original, parent] = find_reverted(config, asked);
-  ChangeFacts facts{.original = original, .parent = parent};
+  ChangeFacts facts{.reverted = original, .parent = parent};
   const Mirror mirror = find_mirror(config, asked);
   if (!mirror.obtain(question.commit)) return facts;
   facts.picked_from = cherry_pick_sources(

@@ -60,7 +60,7 @@ Suspect BuildSequence::suspect_at(const ChangePoint& step) const {
   return suspect;
 }
 
-BuildSequence project_sequence(Searcher& searcher, std::span<const Commit> commits,
+BuildSequence project_sequence(SearchContext& context, std::span<const Commit> commits,
                                const Revision& first, const Revision& last) {
   BuildSequence sequence = BuildSequence::through({}, commits, last);
   if (commits.size() == 1) {  // Only companions differ.
@@ -68,7 +68,7 @@ BuildSequence project_sequence(Searcher& searcher, std::span<const Commit> commi
     sequence.revisions.push_back(last);
   }
   for (const auto& [part, before, after, file] : companion_moves(first, last)) {
-    MergeBasePaths fork = searcher.ask(MergeBaseQuestion{part, before, after});
+    MergeBasePaths fork = context.ask(MergeBaseQuestion{part, before, after});
     // A companion that moved backwards or to another branch makes its whole move at the last
     // commit.
     if (fork.to_good.size() != 1) fork.to_bad = {{.sha = before}};

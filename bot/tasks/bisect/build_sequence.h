@@ -51,7 +51,7 @@ struct BuildSequence {
 
 // The project's commits from `first` to `last`. Each companion moves from its commit in `first` to
 // that in `last`, keeping pace with the project by commit date.
-BuildSequence project_sequence(Searcher& searcher, std::span<const Commit> commits,
+BuildSequence project_sequence(SearchContext& context, std::span<const Commit> commits,
                                const Revision& first, const Revision& last);
 
 }  // namespace perfsheriff::bisection

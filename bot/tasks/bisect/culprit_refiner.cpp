@@ -64,10 +64,10 @@ Revision parent_with_sources(const Suspect& suspect, const CommitDiff& differenc
 
 // The submodules that only one of the suspect's two builds had, according to the builds' own
 // records. A remote runner fetches with other credentials than ours, so our mirrors cannot tell.
-std::vector<std::string> submodules_on_one_side(Searcher& searcher, const Recipe& recipe,
+std::vector<std::string> submodules_on_one_side(SearchContext& context, const Recipe& recipe,
                                                 const Suspect& suspect) {
   constexpr std::string_view kPrefix = "submodule ";
-  const BuildLog& log = searcher.log_of(recipe);
+  const BuildLog& log = context.log_of(recipe);
   const BuildLog::Success* before = log.made(key_of({recipe, suspect.before}));
   const BuildLog::Success* after = log.made(key_of({recipe, suspect.after}));
   std::vector<std::string> paths;
@@ -82,10 +82,11 @@ std::vector<std::string> submodules_on_one_side(Searcher& searcher, const Recipe
   return paths;
 }
 
-bool is_confirmed_on(Searcher& searcher, std::span<const SuiteCell> clean, const Culprit& culprit) {
+bool is_confirmed_on(SearchContext& context, std::span<const SuiteCell> clean,
+                     const Culprit& culprit) {
   const SearchOutcome outcome =
-      verified_search(searcher, clean, std::array{culprit.before, culprit.after},
-                      searcher.targets_of(culprit.effects),
+      verified_search(context, clean, std::array{culprit.before, culprit.after},
+                      context.targets_of(culprit.effects),
                       {"confirming " + short_sha(culprit.commits.back().sha) + " on clean builds"});
   return std::ranges::all_of(culprit.effects, [&](const Comparison& effect) {
     return find_matching_effect(effect, outcome.steps) != nullptr;
@@ -157,15 +158,15 @@ Arrival arrival_through_update(const Suspect& suspect, const PinChange& move) {
 
 // An incremental build depends on what was built in its directory before. If that has misled the
 // search once, the whole search is repeated on clean builds.
-Findings search_commits(Searcher& searcher, std::vector<SuiteCell> cells,
+Findings search_commits(SearchContext& context, std::vector<SuiteCell> cells,
                         const std::vector<SeriesThreshold>& targets, const CommitRange& range) {
-  Findings findings = CulpritRefiner(searcher, cells, targets).run(range);
+  Findings findings = CulpritRefiner(context, cells, targets).run(range);
   if (!cells[0].recipe.incremental) return findings;
   for (SuiteCell& cell : cells) cell.recipe.incremental = false;
-  const auto holds = [&](const auto& culprit) { return is_confirmed_on(searcher, cells, culprit); };
+  const auto holds = [&](const auto& culprit) { return is_confirmed_on(context, cells, culprit); };
   if (std::ranges::all_of(findings.culprits(), holds)) return findings;
 
-  findings = CulpritRefiner(searcher, cells, targets).run(range);
+  findings = CulpritRefiner(context, cells, targets).run(range);
   findings.note("What incremental builds showed was not confirmed, so clean builds were searched");
   return findings;
 }
@@ -173,9 +174,9 @@ Findings search_commits(Searcher& searcher, std::vector<SuiteCell> cells,
 Findings CulpritRefiner::run(const CommitRange& range) {
   const auto& [good, bad, fork] = range;
   if (fork.to_good.size() == 1) {
-    BuildSequence sequence = project_sequence(searcher_, fork.to_bad, good, bad);
+    BuildSequence sequence = project_sequence(context_, fork.to_bad, good, bad);
     const SearchOutcome outcome =
-        search_main_range(searcher_, cells_, targets_, sequence, findings_,
+        search_main_range(context_, cells_, targets_, sequence, findings_,
                           [&](std::span<const ChangePoint> steps) { announce(steps, sequence); });
     refine(outcome, sequence);
     if (outcome.kind == SearchVerdict::Kind::NoChange && !outcome.dependency &&
@@ -193,13 +194,13 @@ void CulpritRefiner::follow(const BuildSequence& sequence, std::span<const Serie
   SearchSubject subject = sequence.subject(std::move(purpose));
   subject.may_stop_early = true;
   subject.on_proven = [&](std::span<const ChangePoint> steps) { announce(steps, sequence); };
-  refine(verified_search(searcher_, cells_, sequence.revisions, targets, subject), sequence);
+  refine(verified_search(context_, cells_, sequence.revisions, targets, subject), sequence);
 }
 
 void CulpritRefiner::refine(const SearchOutcome& outcome, const BuildSequence& sequence) {
   findings_.conclude(outcome, sequence);
   std::vector<ChangePoint> steps = outcome.steps;
-  set_aside_undone(searcher_, sequence, steps, findings_);
+  set_aside_undone(context_, sequence, steps, findings_);
   for (const ChangePoint& step : steps) examine(sequence.suspect_at(step));
 }
 
@@ -209,15 +210,16 @@ void CulpritRefiner::announce(std::span<const ChangePoint> steps,
                               const BuildSequence& sequence) const {
   if (cells_[0].recipe.incremental) return;  // Wait for confirmation on clean builds.
   for (const ChangePoint& step : steps) {
-    CulpritRefiner refiner(searcher_, cells_, targets_);
+    CulpritRefiner refiner(context_, cells_, targets_);
     refiner.examine(sequence.suspect_at(step));
-    for (const auto& culprit : refiner.findings_.culprits()) searcher_.context().announce(culprit);
+    for (const auto& culprit : refiner.findings_.culprits())
+      context_.task_context().announce(culprit);
   }
 }
 
 void CulpritRefiner::check_for_same_code(const BuildSequence& sequence) {
   const bool same =
-      read_the_same_files(searcher_.context(), narrow_to(cells_, targets_),
+      read_the_same_files(context_.task_context(), narrow_to(cells_, targets_),
                           std::array{sequence.revisions.front(), sequence.revisions.back()}, false);
   if (same) findings_.note_same_code();
 }
@@ -227,14 +229,14 @@ void CulpritRefiner::follow_the_side_that_changed(const MergeBasePaths& fork, co
   const Commit& base = fork.to_bad.front();
   const BuildSequence ends{.commits = {fork.to_good.back(), base, fork.to_bad.back()},
                            .revisions = {good, with_commit(good, {}, base.sha), bad}};
-  SearchOutcome outcome = verified_search(searcher_, cells_, ends.revisions, targets_,
+  SearchOutcome outcome = verified_search(context_, cells_, ends.revisions, targets_,
                                           {"measuring the merge base " + short_sha(base.sha)});
   outcome.narrowed.clear();  // These three are not a range of commits.
   if (outcome.steps.empty()) return findings_.conclude(outcome, ends);
   for (const Comparison& rest : outcome.unexplained) findings_.leave_unexplained(rest);
 
   for (const ChangePoint& step : outcome.steps) {
-    const std::vector<SeriesThreshold> targets = searcher_.targets_of(step.effects);
+    const std::vector<SeriesThreshold> targets = context_.targets_of(step.effects);
     if (step.range.candidates() > 1) {
       Suspect both_sides = ends.suspect_at(step);
       both_sides.commits = {fork.to_bad.begin() + 1, fork.to_bad.end()};
@@ -248,10 +250,10 @@ void CulpritRefiner::follow_the_side_that_changed(const MergeBasePaths& fork, co
           fmt::format("The good end gained a change after the merge base {} that the "
                       "bad end lacks",
                       short_sha(base.sha)));
-      follow(project_sequence(searcher_, fork.to_good, ends.revisions[1], good), targets,
+      follow(project_sequence(context_, fork.to_good, ends.revisions[1], good), targets,
              "on the good end's side");
     } else {
-      follow(project_sequence(searcher_, fork.to_bad, ends.revisions[1], bad), targets,
+      follow(project_sequence(context_, fork.to_bad, ends.revisions[1], bad), targets,
              "on the bad end's side");
     }
   }
@@ -260,7 +262,7 @@ void CulpritRefiner::follow_the_side_that_changed(const MergeBasePaths& fork, co
 SearchOutcome CulpritRefiner::search(std::span<const Revision> sequence,
                                      std::span<const Comparison> effects,
                                      const SearchSubject& subject) {
-  return verified_search(searcher_, cells_, sequence, searcher_.targets_of(effects), subject);
+  return verified_search(context_, cells_, sequence, context_.targets_of(effects), subject);
 }
 
 void CulpritRefiner::examine(Suspect suspect) {
@@ -268,10 +270,10 @@ void CulpritRefiner::examine(Suspect suspect) {
     std::vector<PinChange> moves = companion_moves(suspect.before, suspect.after);
     if (!moves.empty()) return separate_companions(std::move(suspect), std::move(moves));
   }
-  const CommitDiff difference = searcher_.ask(
+  const CommitDiff difference = context_.ask(
       CommitDiffQuestion{suspect.part, suspect.parent.sha, suspect.commits.back().sha});
   const std::vector<std::string> unfetched =
-      difference.unfetched.empty() ? submodules_on_one_side(searcher_, cells_[0].recipe, suspect)
+      difference.unfetched.empty() ? submodules_on_one_side(context_, cells_[0].recipe, suspect)
                                    : difference.unfetched;
   if (!unfetched.empty()) {
     return findings_.add_unproven(
@@ -368,7 +370,7 @@ void CulpritRefiner::look_inside(Suspect& suspect, const BuildSequence& sequence
       outcome = search(sequence.revisions, effects, subject);
     }
     steps = outcome.steps;
-    set_aside_undone(searcher_, sequence, steps, findings_);
+    set_aside_undone(context_, sequence, steps, findings_);
     if (steps.empty() && (outcome.unstable_build || outcome.dependency)) {
       return findings_.add_unproven(
           suspect, std::exchange(suspect.effects, {}),
@@ -385,7 +387,7 @@ void CulpritRefiner::look_inside(Suspect& suspect, const BuildSequence& sequence
     }
   }
   steps = take_explained_effects(suspect.effects, std::move(steps));
-  const std::vector<SeriesThreshold> targets = searcher_.targets_of(effects);
+  const std::vector<SeriesThreshold> targets = context_.targets_of(effects);
   for (std::size_t index = 0; index < effects.size(); ++index) {
     if (find_matching_effect(effects[index], steps) == nullptr) continue;
     const auto rest = residual_effect(effects[index], steps, targets[index].threshold);
@@ -406,7 +408,7 @@ void CulpritRefiner::look_inside_merge(Suspect& suspect, const CommitDiff& diffe
   for (const std::string& parent : difference.parents) {
     if (parent == suspect.parent.sha || suspect.effects.empty()) continue;
     const MergeBasePaths fork =
-        searcher_.ask(MergeBaseQuestion{suspect.part, suspect.parent.sha, parent});
+        context_.ask(MergeBaseQuestion{suspect.part, suspect.parent.sha, parent});
     if (fork.to_bad.size() < 2) continue;
     BuildSequence branch = BuildSequence::through(suspect.part, fork.to_bad, suspect.after);
     branch.url = suspect.repository_url;
@@ -420,7 +422,7 @@ void CulpritRefiner::look_inside_merge(Suspect& suspect, const CommitDiff& diffe
 // The suspect's two builds differ by this move alone. If the move goes to another branch, the
 // search starts at the merge base. If it goes backwards, there is nothing to search.
 void CulpritRefiner::look_inside_move(Suspect& suspect, const PinChange& move, Arrival arrival) {
-  const MergeBasePaths fork = searcher_.ask(MergeBaseQuestion{move.part, move.before, move.after});
+  const MergeBasePaths fork = context_.ask(MergeBaseQuestion{move.part, move.before, move.after});
   if (fork.to_bad.size() < 2) return;
   BuildSequence sequence = BuildSequence::through(move.part, fork.to_bad, suspect.after);
   sequence.url = fork.url;

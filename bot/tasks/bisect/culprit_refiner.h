@@ -30,15 +30,15 @@ struct CommitRange {
 
 // Searches a range of commits and refines its steps. If the recipe is incremental, the culprits are
 // then confirmed on clean builds. The cells must share a recipe. Throws Waiting.
-Findings search_commits(Searcher& searcher, std::vector<SuiteCell> cells,
+Findings search_commits(SearchContext& context, std::vector<SuiteCell> cells,
                         const std::vector<SeriesThreshold>& targets, const CommitRange& range);
 
 class CulpritRefiner {
  public:
   // With no targets, it searches every series that turns up and matches the request's filter.
-  CulpritRefiner(Searcher& searcher, std::vector<SuiteCell> cells,
+  CulpritRefiner(SearchContext& context, std::vector<SuiteCell> cells,
                  std::vector<SeriesThreshold> targets)
-      : searcher_(searcher), cells_(std::move(cells)), targets_(std::move(targets)) {}
+      : context_(context), cells_(std::move(cells)), targets_(std::move(targets)) {}
 
   Findings run(const CommitRange& range);
 
@@ -72,7 +72,7 @@ class CulpritRefiner {
   SearchOutcome search(std::span<const Revision> sequence, std::span<const Comparison> effects,
                        const SearchSubject& subject);
 
-  Searcher& searcher_;
+  SearchContext& context_;
   std::vector<SuiteCell> cells_;
   std::vector<SeriesThreshold> targets_;
   Findings findings_;

@@ -48,10 +48,10 @@ bool cancels(const Comparison& later, const Comparison& earlier, double threshol
 
 // The index of the earlier step that this effect of step `later` undoes. If several steps match in
 // size, or if the match would excuse a regression, the two steps must also touch a common file.
-std::optional<std::size_t> step_undone_by(Searcher& searcher, std::span<const ChangePoint> steps,
-                                          std::size_t later, const Comparison& effect,
-                                          const BuildSequence& sequence) {
-  const double threshold = searcher.targets_of({&effect, 1})[0].threshold;
+std::optional<std::size_t> step_undone_by(SearchContext& context,
+                                          std::span<const ChangePoint> steps, std::size_t later,
+                                          const Comparison& effect, const BuildSequence& sequence) {
+  const double threshold = context.targets_of({&effect, 1})[0].threshold;
   const std::vector<Commit> commits = sequence.suspect_at(steps[later]).commits;
   std::vector<std::size_t> candidates;
   for (std::size_t index = 0; index < later; ++index) {
@@ -67,7 +67,7 @@ std::optional<std::size_t> step_undone_by(Searcher& searcher, std::span<const Ch
 
   const auto paths_of = [&](std::size_t index) {
     const auto [good, bad] = steps[index].range;
-    return searcher
+    return context
         .ask(CommitDiffQuestion{sequence.part, sequence.commits[good].sha,
                                 sequence.commits[bad].sha})
         .paths;
@@ -116,11 +116,11 @@ std::optional<Comparison> residual_effect(const Comparison& effect,
   return rest;
 }
 
-void set_aside_undone(Searcher& searcher, const BuildSequence& sequence,
+void set_aside_undone(SearchContext& context, const BuildSequence& sequence,
                       std::vector<ChangePoint>& steps, Findings& findings) {
   for (std::size_t later = 1; later < steps.size(); ++later) {
     for (const Comparison& effect : std::vector(steps[later].effects)) {
-      const auto earlier = step_undone_by(searcher, steps, later, effect, sequence);
+      const auto earlier = step_undone_by(context, steps, later, effect, sequence);
       if (!earlier) continue;
       for (ChangePoint* step : {&steps[*earlier], &steps[later]}) {
         const auto own = std::ranges::find(step->effects, effect.series, &Comparison::series);

@@ -31,7 +31,7 @@ std::optional<Comparison> residual_effect(const Comparison& effect,
 // Moves from the steps to `findings` the effects that a later step undoes, and those that undo
 // them. A change that lands, is reverted and lands again makes three steps, and only the last one
 // may be blamed. Throws Waiting.
-void set_aside_undone(Searcher& searcher, const BuildSequence& sequence,
+void set_aside_undone(SearchContext& context, const BuildSequence& sequence,
                       std::vector<ChangePoint>& steps, Findings& findings);
 
 }  // namespace perfsheriff::bisection

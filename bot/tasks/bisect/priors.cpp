@@ -150,7 +150,7 @@ std::map<std::string, double> slower_files(std::span<const FinishedJob* const> s
 }
 
 // The cell of the series whose ends differ the most, if profiling it is worth its cost.
-std::vector<SuiteCell> cell_worth_profiling(Searcher& searcher, const SearchQuery& query,
+std::vector<SuiteCell> cell_worth_profiling(SearchContext& context, const SearchQuery& query,
                                             std::span<const Comparison> ends) {
   if (ends.empty()) return {};
   const Comparison& largest = *std::ranges::max_element(
@@ -159,10 +159,10 @@ std::vector<SuiteCell> cell_worth_profiling(Searcher& searcher, const SearchQuer
       narrow_to(query.cells, std::array{SeriesThreshold{largest.series}});
   if (cells.empty() || cells[0].workload.profile.empty()) return {};
   cells.resize(1);
-  const Costs costs = searcher.estimate_costs(cells);
+  const Costs costs = context.estimate_costs(cells);
   // In a nightly's case both ends are cached, so the time that one took stands in.
   const Duration build = costs.build.value_or(
-      searcher.outcome_of_build({cells[0].recipe, query.sequence.back()}).made_in);
+      context.outcome_of_build({cells[0].recipe, query.sequence.back()}).made_in);
   const double halvings = std::log2(static_cast<double>(query.sequence.size() - 1));
   const Duration saved = std::min(build * halvings, costs.budget_left) * kSavedByAProfile;
   return 2 * kFewestProfiles * costs.run < saved ? cells : std::vector<SuiteCell>();
@@ -181,16 +181,16 @@ std::string survey_label(const SearchQuery& query) {
 }
 
 // Requests a job that profiles the two ends and lists their sources, if it would tell anything new.
-void survey_ends(Searcher& searcher, const SearchQuery& query, const SearchState& state,
+void survey_ends(SearchContext& context, const SearchQuery& query, const SearchState& state,
                  std::span<const FinishedJob* const> surveys, bool wants_sources) {
   const Recipe& recipe = query.cells[0].recipe;
   const std::array ends{query.sequence.front(), query.sequence.back()};
   const auto is_cached = [&](const Revision& end) {
-    return std::ranges::count(searcher.context().jobs().back().result.kept_builds,
+    return std::ranges::count(context.task_context().jobs().back().result.kept_builds,
                               key_of({recipe, end})) > 0;
   };
   if (surveys.size() >= kMaxSurveys || !std::ranges::all_of(ends, is_cached)) return;
-  const std::vector<SuiteCell> profiled = cell_worth_profiling(searcher, query, state.outcome.ends);
+  const std::vector<SuiteCell> profiled = cell_worth_profiling(context, query, state.outcome.ends);
   if (surveys.empty()) {
     if (profiled.empty() && !wants_sources) return;
   } else {
@@ -210,23 +210,23 @@ void survey_ends(Searcher& searcher, const SearchQuery& query, const SearchState
   job.lists_sources = wants_sources && surveys.empty();
   const char* progress = job.profile ? "profiling both ends, to try the likeliest commits first"
                                      : "listing the files that the builds compile";
-  searcher.submit({survey_label(query), std::move(job), progress});
+  context.submit({survey_label(query), std::move(job), progress});
 }
 
-std::vector<double> find_weights(Searcher& searcher, const SearchQuery& query,
+std::vector<double> find_weights(SearchContext& context, const SearchQuery& query,
                                  const SearchState& state, bool may_survey) {
   const std::span<const Commit> commits = query.subject.commits;
   if (commits.size() <= kFewestWeighed) return {};
   const ChangedPathsQuestion question{query.subject.part, commits.front().sha, commits.back().sha};
   std::vector<std::vector<std::string>> paths =
-      searcher.try_asking(question).value_or(ChangedPaths{}).by_commit;
+      context.try_asking(question).value_or(ChangedPaths{}).by_commit;
   if (paths.size() + 1 != commits.size()) return {};
 
-  const std::vector<const FinishedJob*> surveys = searcher.replay(survey_label(query));
+  const std::vector<const FinishedJob*> surveys = context.replay(survey_label(query));
   if (may_survey) {
     const bool wants_sources = !query.cells[0].recipe.command.empty() &&
                                std::ranges::any_of(paths | std::views::join, is_compiled_kind);
-    survey_ends(searcher, query, state, surveys, wants_sources);
+    survey_ends(context, query, state, surveys, wants_sources);
   }
   FileFacts facts{.used = files_in_use(query.cells),
                   .slower = slower_files(surveys, query.subject.part)};
@@ -283,24 +283,24 @@ std::vector<double> weigh_by_paths(std::span<const std::vector<std::string>> pat
   return weights;
 }
 
-std::optional<std::vector<double>> weigh_commits(Searcher& searcher, const SearchQuery& query,
+std::optional<std::vector<double>> weigh_commits(SearchContext& context, const SearchQuery& query,
                                                  const SearchState& state) {
   const auto is_inside = [&](Position position) {
     return position > 0 && position + 1 < query.sequence.size();
   };
   const bool has_begun = std::ranges::any_of(state.tried, is_inside);
   if (!has_begun && std::ranges::none_of(state.next_positions, is_inside)) return std::nullopt;
-  std::vector<double> weights = find_weights(searcher, query, state, !has_begun);
-  if (Memo* memo = searcher.context().memo()) (*memo)[survey_label(query)] = weights;
+  std::vector<double> weights = find_weights(context, query, state, !has_begun);
+  if (Memo* memo = context.task_context().memo()) (*memo)[survey_label(query)] = weights;
   return weights;
 }
 
-std::optional<std::vector<double>> remembered_weights(Searcher& searcher,
+std::optional<std::vector<double>> remembered_weights(SearchContext& context,
                                                       const SearchQuery& query) {
-  const Memo* memo = searcher.context().memo();
+  const Memo* memo = context.task_context().memo();
   const std::string label = survey_label(query);
   if (memo == nullptr || !memo->contains(label)) return std::nullopt;
-  searcher.replay(label);  // The surveys count towards the costs, as they did the first time.
+  context.replay(label);  // The surveys count towards the costs, as they did the first time.
   return std::any_cast<std::vector<double>>(memo->at(label));
 }
 

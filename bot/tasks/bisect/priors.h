@@ -38,10 +38,11 @@ std::vector<double> weigh_by_paths(std::span<const std::vector<std::string>> pat
 
 // The weights for the query's commits. Unset until the search goes between its ends, so that ends
 // which agree cost nothing more. Throws Waiting.
-std::optional<std::vector<double>> weigh_commits(Searcher& searcher, const SearchQuery& query,
+std::optional<std::vector<double>> weigh_commits(SearchContext& context, const SearchQuery& query,
                                                  const SearchState& state);
 
 // The weights that an earlier replay found, if the memo still has them.
-std::optional<std::vector<double>> remembered_weights(Searcher& searcher, const SearchQuery& query);
+std::optional<std::vector<double>> remembered_weights(SearchContext& context,
+                                                      const SearchQuery& query);
 
 }  // namespace perfsheriff::bisection

@@ -120,22 +120,22 @@ bool has_one_machine(const TaskContext& context) {
 }
 
 // The engine's input, except for the jobs and the unbuildable positions.
-Search search_for(const Searcher& searcher, const SearchQuery& query,
+Search search_for(const SearchContext& context, const SearchQuery& query,
                   std::span<const std::string> keys, std::span<const SeriesThreshold> metrics) {
   const bool published = is_published(query.sequence.front());
-  const Costs costs = searcher.estimate_costs(narrow_to(query.cells, query.targets), published);
+  const Costs costs = context.estimate_costs(narrow_to(query.cells, query.targets), published);
   Search search{.last = keys.size() - 1,
                 .confidence = query.confidence,
                 .candidate = published ? "version" : "commit",
                 .goal = query.goal,
-                .known_warm_up = query.build_per_run ? 0 : searcher.warm_up(),
+                .known_warm_up = query.build_per_run ? 0 : context.warm_up(),
                 .known_change = query.known_change,
                 .may_cut = query.may_cut,
                 .weights = query.weights.value_or(std::vector<double>()),
                 .build_cost = costs.build.value_or(kUnknownCost),
                 .run_cost = costs.run,
                 .budget_left = costs.budget_left,
-                .one_machine = has_one_machine(searcher.context())};
+                .one_machine = has_one_machine(context.task_context())};
   for (const SeriesThreshold& target : metrics) {
     search.thresholds.push_back(target.threshold);
     search.better.push_back(target.series.better);
@@ -149,7 +149,7 @@ Search search_for(const Searcher& searcher, const SearchQuery& query,
     search.build_cost = 0s;
     return search;
   }
-  const auto jobs = searcher.replayed_jobs();
+  const auto jobs = context.replayed_jobs();
   if (jobs.empty()) return search;
   const bool any_built = std::ranges::any_of(jobs, [](const FinishedJob& finished) {
     return std::ranges::count(finished.result.builds, Status::Ok, &BuildOutcome::status) > 0;
@@ -163,7 +163,7 @@ Search search_for(const Searcher& searcher, const SearchQuery& query,
   return search;
 }
 
-std::string describe_progress(const Searcher& searcher, const NextJob& next,
+std::string describe_progress(const SearchContext& context, const NextJob& next,
                               const SearchQuery& query) {
   const std::span<const Commit> commits = query.subject.commits;
   std::vector<std::string> parts;
@@ -184,46 +184,46 @@ std::string describe_progress(const Searcher& searcher, const NextJob& next,
                     pluralize(query.sequence.size() - 1, published ? "version" : "commit"),
                     join(ranges, ", ")));
   }
-  if (searcher.context().jobs().empty()) return join(parts, "; ");
-  const Effort effort = searcher.context().effort();
+  if (context.task_context().jobs().empty()) return join(parts, "; ");
+  const Effort effort = context.task_context().effort();
   parts.push_back(
       fmt::format("{}{} and {} so far", pluralize(static_cast<std::size_t>(effort.builds), "build"),
                   effort.failed_builds > 0 ? fmt::format(" ({} failed)", effort.failed_builds) : "",
                   pluralize(static_cast<std::size_t>(effort.runs), "run")));
-  const FinishedJob& latest = searcher.context().jobs().back();
+  const FinishedJob& latest = context.task_context().jobs().back();
   for (const BuildOutcome& build : latest.result.builds) {
     if (build.status == Status::Ok) continue;
     parts.push_back(label_of(latest.job.builds.at(build.build).revision) + " did not build");
   }
-  if (next.cost_left && searcher.estimate_costs(query.cells, published).build) {
+  if (next.cost_left && context.estimate_costs(query.cells, published).build) {
     parts.push_back(
         fmt::format("about {} to narrow this change down", format_duration(*next.cost_left)));
   }
   return join(parts, "; ");
 }
 
-PlannedJob job_from(const Searcher& searcher, const NextJob& next, const SearchQuery& query) {
+PlannedJob job_from(const SearchContext& context, const NextJob& next, const SearchQuery& query) {
   std::vector<Revision> revisions;
   revisions.reserve(next.positions.size());
   for (const Position position : next.positions) {
     Revision& revision = revisions.emplace_back(query.sequence[position]);
     if (query.build_per_run) {
-      revision.copy =
-          fmt::format("{} job {}", searcher.context().batch(), searcher.context().jobs().size());
+      revision.copy = fmt::format("{} job {}", context.task_context().batch(),
+                                  context.task_context().jobs().size());
     }
   }
   const int rounds = query.build_per_run ? 1 + query.build_per_run->warm_up : next.rounds;
   Job job = job_for(narrow_to(query.cells, query.targets), revisions, rounds);
   job.never_repeats = next.only_ages;
-  return {.job = std::move(job), .progress = describe_progress(searcher, next, query)};
+  return {.job = std::move(job), .progress = describe_progress(context, next, query)};
 }
 
-Unbuildable unbuildable_in(Searcher& searcher, const SearchQuery& query,
+Unbuildable unbuildable_in(SearchContext& context, const SearchQuery& query,
                            std::span<const std::string> keys,
                            std::span<const FinishedJob* const> jobs) {
   Unbuildable unbuildable;
   if (!query.build_per_run) {
-    const BuildLog& log = searcher.log_of(query.cells[0].recipe);
+    const BuildLog& log = context.log_of(query.cells[0].recipe);
     for (Position position = 0; position < keys.size(); ++position) {
       if (const auto* failure = log.failure(keys[position])) {
         unbuildable[position] = failure->reason;
@@ -250,22 +250,23 @@ Unbuildable unbuildable_in(Searcher& searcher, const SearchQuery& query,
   return unbuildable;
 }
 
-SearchState decide_on(Searcher& searcher, const SearchQuery& query,
+SearchState decide_on(SearchContext& context, const SearchQuery& query,
                       std::span<const std::string> keys, std::span<const FinishedJob* const> jobs,
                       const Unbuildable& unbuildable) {
   SearchState state{.metrics = query.targets};
   std::vector<SeriesThreshold>& metrics = state.metrics;
-  if (metrics.empty()) metrics = targets_seen(searcher.context(), searcher.request().filter, jobs);
+  if (metrics.empty())
+    metrics = targets_seen(context.task_context(), context.request().filter, jobs);
   if (metrics.empty()) {
     // Until a run has reported a series, use a placeholder, which can fail but has no value.
     const Workload& workload = query.cells[0].workload;
     metrics.push_back(
-        {{.key = {.suite = workload.suite, .cell = workload.cell}}, searcher.config().threshold});
+        {{.key = {.suite = workload.suite, .cell = workload.cell}}, context.config().threshold});
   }
   const Evidence evidence(keys, metrics, jobs,
                           query.build_per_run ? Evidence::Copies::Any : Evidence::Copies::Exact);
   state.tried = evidence.tried();
-  Search search = search_for(searcher, query, keys, metrics);
+  Search search = search_for(context, query, keys, metrics);
   search.jobs = evidence.jobs();
   for (const auto& [position, reason] : unbuildable) {
     state.tried.insert(position);
@@ -282,7 +283,7 @@ SearchState decide_on(Searcher& searcher, const SearchQuery& query,
     state.outcome.steps = make_steps(next->proven, evidence);
     state.outcome.ends = evidence.medians_across({0, search.last});
     state.warm_up = next->warm_up;
-    state.next = job_from(searcher, *next, query);
+    state.next = job_from(context, *next, query);
     state.next_positions = next->positions;
     const auto is_new = [&](Position position) { return !state.tried.contains(position); };
     state.next->job.hashes_reads = can_pool(query) && std::ranges::any_of(next->positions, is_new);
@@ -299,7 +300,7 @@ SearchState decide_on(Searcher& searcher, const SearchQuery& query,
 
 // Most failed builds are simply skipped. The first and the last in each range that the verdict
 // names are retried, since they set its limits.
-void retry_failures_at_edges(Searcher& searcher, const SearchQuery& query,
+void retry_failures_at_edges(SearchContext& context, const SearchQuery& query,
                              const SearchOutcome& outcome, const Unbuildable& unbuildable) {
   std::vector<Range> ranges = outcome.narrowed;
   for (const ChangePoint& step : outcome.steps) ranges.push_back(step.range);
@@ -311,12 +312,12 @@ void retry_failures_at_edges(Searcher& searcher, const SearchQuery& query,
     failed.push_back(query.sequence[first->first]);
     if (std::prev(end) != first) failed.push_back(query.sequence[std::prev(end)->first]);
   }
-  searcher.retry(query.cells, std::move(failed));
+  context.retry(query.cells, std::move(failed));
 }
 
 }  // namespace
 
-SearchState locate(Searcher& searcher, const SearchQuery& query) {
+SearchState locate(SearchContext& context, const SearchQuery& query) {
   std::vector<std::string> keys;
   for (Revision revision : query.sequence) {
     if (query.build_per_run) revision.copy.clear();
@@ -324,11 +325,11 @@ SearchState locate(Searcher& searcher, const SearchQuery& query) {
   }
   const std::string label = label_for(query.cells, keys, query.targets) +
                             (query.build_per_run ? ", a build for each run" : "");
-  std::vector<const FinishedJob*> jobs = searcher.replay(label);
-  const Unbuildable unbuildable = unbuildable_in(searcher, query, keys, jobs);
+  std::vector<const FinishedJob*> jobs = context.replay(label);
+  const Unbuildable unbuildable = unbuildable_in(context, query, keys, jobs);
   const std::string question = fmt::format("{} {} {} {}", label, jobs.size(), unbuildable.size(),
                                            static_cast<int>(query.goal));
-  Memo* memo = searcher.context().memo();
+  Memo* memo = context.task_context().memo();
   if (memo != nullptr && memo->contains(question)) {
     return std::any_cast<SearchState>(memo->at(question));
   }
@@ -337,42 +338,41 @@ SearchState locate(Searcher& searcher, const SearchQuery& query) {
     const std::string reason =
         fmt::format("{} ran before, and fails now: {}", label_of(outage->control),
                     replace_all(outage->reason, "\n", " "));
-    searcher.context().delay(delay_after(static_cast<std::size_t>(outage->tries), reason));
-    searcher.submit({label,
-                     job_for(narrow_to(query.cells, query.targets), {&outage->control, 1}, 1),
-                     "waiting for an outage to end: " + reason});
+    context.task_context().delay(delay_after(static_cast<std::size_t>(outage->tries), reason));
+    context.submit({label, job_for(narrow_to(query.cells, query.targets), {&outage->control, 1}, 1),
+                    "waiting for an outage to end: " + reason});
   }
-  SearchState state = decide_on(searcher, query, keys, jobs, unbuildable);
+  SearchState state = decide_on(context, query, keys, jobs, unbuildable);
   state.label = label;
   if (state.next) {
     state.next->label = label;
     return state;
   }
-  if (!query.build_per_run) retry_failures_at_edges(searcher, query, state.outcome, unbuildable);
+  if (!query.build_per_run) retry_failures_at_edges(context, query, state.outcome, unbuildable);
   if (memo != nullptr && !state.outcome.out_of_budget) memo->emplace(question, state);
   return state;
 }
 
-void learn_from(Searcher& searcher, const SearchQuery& query, const SearchState& state) {
+void learn_from(SearchContext& context, const SearchQuery& query, const SearchState& state) {
   const std::span<const Commit> commits = query.subject.commits;
   std::vector<Probe> tried;
   tried.reserve(state.tried.size());
   for (const Position position : state.tried) {
     tried.push_back({query.sequence[position], commits.empty() ? "" : commits[position].subject});
   }
-  searcher.learn(tried, query.subject.leads_to, state.metrics.front().series, state.warm_up);
+  context.learn(tried, query.subject.leads_to, state.metrics.front().series, state.warm_up);
 }
 
-bool has_any_series(Searcher& searcher, std::span<const SuiteCell> cells, const Revision& revision,
-                    std::span<const SeriesThreshold> targets) {
+bool has_any_series(SearchContext& context, std::span<const SuiteCell> cells,
+                    const Revision& revision, std::span<const SeriesThreshold> targets) {
   const std::array keys{key_of({cells[0].recipe, revision})};
   const std::string label = label_for(cells, keys, targets);
-  const std::vector<const FinishedJob*> jobs = searcher.replay(label);
+  const std::vector<const FinishedJob*> jobs = context.replay(label);
   if (!jobs.empty()) return !Evidence(keys, targets, jobs).measured_at(0).empty();
-  if (searcher.estimate_costs(cells, is_published(revision)).budget_left <= 0s) return false;
-  searcher.context().report("seeking the first build that has the benchmark: trying " +
-                            label_of(revision));
-  searcher.context().run(label, job_for(narrow_to(cells, targets), {&revision, 1}, 1));
+  if (context.estimate_costs(cells, is_published(revision)).budget_left <= 0s) return false;
+  context.task_context().report("seeking the first build that has the benchmark: trying " +
+                                label_of(revision));
+  context.task_context().run(label, job_for(narrow_to(cells, targets), {&revision, 1}, 1));
   throw Waiting{};
 }
 

@@ -17,7 +17,7 @@
 
 #include "bot/analysis/bisect/bisect.h"
 #include "bot/model/lookup.h"
-#include "bot/tasks/bisect/searcher.h"
+#include "bot/tasks/bisect/search_context.h"
 
 namespace perfsheriff::bisection {
 
@@ -111,14 +111,14 @@ struct SearchState {
 
 // Runs the engine on the query's jobs so far. It throws Waiting only to wait out an outage, or to
 // retry a failed build.
-SearchState locate(Searcher& searcher, const SearchQuery& query);
+SearchState locate(SearchContext& context, const SearchQuery& query);
 
-// Passes a search's builds and its warm-up on to the searcher.
-void learn_from(Searcher& searcher, const SearchQuery& query, const SearchState& state);
+// Passes a search's builds and its warm-up on to the context.
+void learn_from(SearchContext& context, const SearchQuery& query, const SearchState& state);
 
 // Whether one run of the build gives any of these series. False too if the budget is spent. Throws
 // Waiting.
-bool has_any_series(Searcher& searcher, std::span<const SuiteCell> cells, const Revision& revision,
-                    std::span<const SeriesThreshold> targets);
+bool has_any_series(SearchContext& context, std::span<const SuiteCell> cells,
+                    const Revision& revision, std::span<const SeriesThreshold> targets);
 
 }  // namespace perfsheriff::bisection

@@ -72,21 +72,22 @@ bool agrees(const RebuildResult& result) { return std::holds_alternative<std::mo
 
 const BuildLog::Success* Rebuilds::made(const Revision& revision) const {
   const Recipe& recipe = query_.cells[0].recipe;
-  return searcher_.log_of(recipe).made(key_of({recipe, revision}));
+  return context_.log_of(recipe).made(key_of({recipe, revision}));
 }
 
 bool Rebuilds::is_kept(Position position) const {
   const BuildLog::Success* build = made(query_.sequence[position]);
-  return build != nullptr && build->first->batch != searcher_.context().batch();
+  return build != nullptr && build->first->batch != context_.task_context().batch();
 }
 
 bool Rebuilds::are_cheap() const {
-  return searcher_.estimate_costs(query_.cells).build.value_or(0s) < kCheapBuild;
+  return context_.estimate_costs(query_.cells).build.value_or(0s) < kCheapBuild;
 }
 
 Revision Rebuilds::copy_of(const Revision& original, int number) const {
   Revision copy = original;
-  copy.copy = fmt::format("{} {} rebuild {}", original.copy, searcher_.context().batch(), number);
+  copy.copy =
+      fmt::format("{} {} rebuild {}", original.copy, context_.task_context().batch(), number);
   return copy;
 }
 
@@ -141,7 +142,7 @@ RebuildResult Rebuilds::verify(ChangePoint& step) {
   // build, so that is done here.
   if (recipe.incremental) return rebuild_at(good, is_kept(good) ? 1 : 0, test);
 
-  StepSupport support{.size = size_of_step(step.clearest), .history = searcher_.request().history};
+  StepSupport support{.size = size_of_step(step.clearest), .history = context_.request().history};
   for (const Position at : step.at_old_level) {
     support.builds.before += made(query_.sequence[at])->times;
   }
@@ -149,16 +150,16 @@ RebuildResult Rebuilds::verify(ChangePoint& step) {
     support.builds.after += made(query_.sequence[at])->times;
   }
   for (const Position end : {good, bad}) {
-    searcher_.replay(label_of_rebuilds({recipe, query_.sequence[end]}, step.clearest.series.key));
+    context_.replay(label_of_rebuilds({recipe, query_.sequence[end]}, step.clearest.series.key));
   }
-  const Costs costs = searcher_.estimate_costs(cells_for(test));
-  const Task& task = searcher_.context().task();
+  const Costs costs = context_.estimate_costs(cells_for(test));
+  const Task& task = context_.task_context().task();
   const bool posted = task.owner.kind != Owner::Kind::Terminal;
   const Duration cost = costs.build.value_or(task.budget) + 2 * test.rounds * costs.run;
   std::span<const double> weights;
   if (query_.weights && !posted && costs.build >= kSlowBuild) weights = *query_.weights;
   support.share = share_of_error(weights, query_.sequence.size() - 1, step.range);
-  const double max_error = kBuildsShareOfError * (1 - searcher_.request().confidence);
+  const double max_error = kBuildsShareOfError * (1 - context_.request().confidence);
   const double target_error = error_worth_a_build(max_error, cost, posted);
   // At a terminal, skip a slow rebuild that would hardly lower the error probability.
   const double outside = outside_change_probability(step);
@@ -193,7 +194,7 @@ RebuildResult Rebuilds::rebuild_at(Position position, int copies, const RebuildT
   if (mismatch == nullptr) return result;
   mismatch->position = position;
   const bool inputs_differ = !mismatch->difference.inputs.empty();
-  const std::optional<BuildHistory>& history = searcher_.request().history;
+  const std::optional<BuildHistory>& history = context_.request().history;
   mismatch->by_chance = !inputs_differ && history && history->varies;
   if (mismatch->by_chance) return result;
 
@@ -226,14 +227,14 @@ RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Rebu
   std::vector<std::string> keys;
   for (const Revision& build : builds) {
     keys.push_back(key_of({recipe, build}));
-    const BuildLog::Failure* failure = searcher_.log_of(recipe).failure(keys.back());
+    const BuildLog::Failure* failure = context_.log_of(recipe).failure(keys.back());
     if (failure == nullptr) continue;
-    searcher_.retry(cells, {build});
+    context_.retry(cells, {build});
     return Unproven{fmt::format("{} no longer builds: {}", label_of(build), failure->reason)};
   }
   const std::string label = label_of_rebuilds({recipe, original}, test.change.series.key);
   const std::array targets{SeriesThreshold{test.change.series}};
-  const Evidence evidence(keys, targets, searcher_.replay(label));
+  const Evidence evidence(keys, targets, context_.replay(label));
 
   std::vector<Revision> open{original};
   const int rounds = test.rounds + warm_up_;
@@ -248,13 +249,13 @@ RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Rebu
   }
   if (open.size() == 1) return {};
 
-  const Costs costs = searcher_.estimate_costs(cells);
+  const Costs costs = context_.estimate_costs(cells);
   if (!costs.build) open.resize(2);  // The first one shows what the others will cost.
   const auto unbuilt = std::ranges::count_if(open, [&](auto& one) { return made(one) == nullptr; });
   if (costs.build.value_or(0s) * unbuilt + costs.run * rounds * open.size() > costs.budget_left) {
     return Unproven{"the budget ended before it could be built again", true};
   }
-  searcher_.submit(
+  context_.submit(
       {label, job_for(cells, open, rounds),
        fmt::format("building {} again, to see whether its builds agree", label_of(original))});
 }
@@ -263,14 +264,14 @@ RebuildResult Rebuilds::compare_closely(const Revision& original, const Revision
                                         const RebuildTest& test) {
   SearchQuery pair{.cells = query_.cells,
                    .sequence = {original, copy},
-                   .targets = searcher_.targets_of({&test.change, 1}),
+                   .targets = context_.targets_of({&test.change, 1}),
                    .subject = {"comparing two builds of " + label_of(original)},
                    .confidence = query_.confidence};
   if (const double size = size_of_step(test.change); std::isfinite(size)) {
     pair.targets[0].threshold = -std::expm1(-kAgreement * size);
   }
-  const SearchState state = locate(searcher_, pair);
-  if (state.next) searcher_.submit(*state.next);
+  const SearchState state = locate(context_, pair);
+  if (state.next) context_.submit(*state.next);
   const SearchOutcome& outcome = state.outcome;
   if (outcome.kind == SearchVerdict::Kind::NoChange) return {};
   // Two builds that both fail have no values to compare, and count as agreeing.

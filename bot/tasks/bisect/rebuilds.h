@@ -40,8 +40,8 @@ using RebuildResult = std::variant<std::monostate, BuildMismatch, Unproven>;
 class Rebuilds {
  public:
   // Verifies the steps that `query` found. Its checkouts need `warm_up` runs.
-  Rebuilds(Searcher& searcher, const SearchQuery& query, int warm_up)
-      : searcher_(searcher), query_(query), warm_up_(warm_up) {}
+  Rebuilds(SearchContext& context, const SearchQuery& query, int warm_up)
+      : context_(context), query_(query), warm_up_(warm_up) {}
 
   // If the rebuilds agree, this also lowers the step's confidence by the remaining error
   // probability, and sets its `copy_before` and `copy_after`.
@@ -71,7 +71,7 @@ class Rebuilds {
   RebuildResult rebuild_at(Position position, int copies, const RebuildTest& test);
   std::vector<SuiteCell> cells_for(const RebuildTest& test) const;
 
-  Searcher& searcher_;
+  SearchContext& context_;
   const SearchQuery& query_;
   int warm_up_;
 };

@@ -4,7 +4,7 @@
 // - culprit_refiner.h traces a step into merges, submodules and companions.
 // - verified_search.h confirms each step by rebuilding its commits.
 // - range_search.h turns the decisions of the engine (bot/analysis/bisect/bisect.h) into jobs.
-// - searcher.h submits the jobs, and keeps what all searches share.
+// - search_context.h submits the jobs, and keeps what all searches share.
 
 #include <algorithm>
 #include <array>
@@ -22,7 +22,7 @@ namespace {
 
 using bisection::CommitRange;
 using bisection::Findings;
-using bisection::Searcher;
+using bisection::SearchContext;
 
 void require_a_range(const CommitRange& range) {
   const MergeBasePaths& fork = range.fork;
@@ -47,18 +47,18 @@ void require_a_range(const CommitRange& range) {
 
 // Runs one round of both ends, and returns the series that match the filter. Unset if no run gave
 // any result.
-std::optional<std::vector<SeriesThreshold>> discover(Searcher& searcher,
+std::optional<std::vector<SeriesThreshold>> discover(SearchContext& context,
                                                      std::span<const SuiteCell> cells,
                                                      std::span<const Revision> ends) {
-  TaskContext& context = searcher.context();
-  const SeriesFilter& filter = searcher.request().filter;
+  TaskContext& task_context = context.task_context();
+  const SeriesFilter& filter = context.request().filter;
   const std::string label = "discover " + cells[0].workload.suite;
-  const std::vector<const FinishedJob*> jobs = searcher.replay(label);
+  const std::vector<const FinishedJob*> jobs = context.replay(label);
   if (jobs.empty()) {
-    context.report("seeking the benchmarks that match '" + filter.tests + "'");
-    context.run(label, job_for(cells, ends, 1));
+    task_context.report("seeking the benchmarks that match '" + filter.tests + "'");
+    task_context.run(label, job_for(cells, ends, 1));
   }
-  std::vector<SeriesThreshold> targets = bisection::targets_seen(context, filter, jobs);
+  std::vector<SeriesThreshold> targets = bisection::targets_seen(task_context, filter, jobs);
   const auto ended_well = [](const Run& run) { return run.status == Status::Ok; };
   if (targets.empty() && std::ranges::none_of(jobs[0]->result.runs, ended_well)) {
     return std::nullopt;
@@ -68,7 +68,7 @@ std::optional<std::vector<SeriesThreshold>> discover(Searcher& searcher,
 
 // The series to search in these cells. Empty means all that turn up. Unset means that the cells
 // have none of those requested.
-std::optional<std::vector<SeriesThreshold>> targets_for(Searcher& searcher,
+std::optional<std::vector<SeriesThreshold>> targets_for(SearchContext& context,
                                                         const SeriesFilter& filter,
                                                         std::span<const SuiteCell> cells,
                                                         std::span<const Revision> ends) {
@@ -79,7 +79,7 @@ std::optional<std::vector<SeriesThreshold>> targets_for(Searcher& searcher,
         [&](const SeriesThreshold& target) { return !narrow_to(cells, {&target, 1}).empty(); });
   } else {
     // One round to learn the matching names saves running all other benchmarks in every job.
-    const auto discovered = filter.tests == "*" ? std::nullopt : discover(searcher, cells, ends);
+    const auto discovered = filter.tests == "*" ? std::nullopt : discover(context, cells, ends);
     if (!discovered) return targets;
     targets = *discovered;
   }
@@ -88,12 +88,12 @@ std::optional<std::vector<SeriesThreshold>> targets_for(Searcher& searcher,
 
 // Runs one search for each recipe that has a matching series.
 template <class Search>
-Bisection search_each_recipe(Searcher& searcher, const Task& task, const SeriesFilter& filter,
+Bisection search_each_recipe(SearchContext& context, const Task& task, const SeriesFilter& filter,
                              std::span<const Revision> ends, Search search) {
   Findings findings;
   bool searched = false;
   for (const std::vector<SuiteCell>& cells : group_by_recipe(task.cells)) {
-    if (const auto targets = targets_for(searcher, filter, cells, ends)) {
+    if (const auto targets = targets_for(context, filter, cells, ends)) {
       findings.add(search(cells, *targets));
       searched = true;
     }
@@ -105,30 +105,30 @@ Bisection search_each_recipe(Searcher& searcher, const Task& task, const SeriesF
   return findings.result();
 }
 
-Bisection bisect_commits(Searcher& searcher, const Task& task, const BisectRequest& request) {
+Bisection bisect_commits(SearchContext& context, const Task& task, const BisectRequest& request) {
   CommitRange range{request.good, request.bad};
   for (Revision* end : {&range.good, &range.bad}) {
     if (is_published(*end)) {
-      *end = compiled_instead(searcher, group_by_recipe(task.cells).at(0), *end);
+      *end = compiled_instead(context, group_by_recipe(task.cells).at(0), *end);
     }
   }
-  range.fork = searcher.ask(MergeBaseQuestion{{}, range.good.commit, range.bad.commit});
+  range.fork = context.ask(MergeBaseQuestion{{}, range.good.commit, range.bad.commit});
   require_a_range(range);
   Bisection result =
-      search_each_recipe(searcher, task, request.filter, std::array{range.good, range.bad},
+      search_each_recipe(context, task, request.filter, std::array{range.good, range.bad},
                          [&](const auto& cells, const auto& targets) {
-                           return search_commits(searcher, cells, targets, range);
+                           return search_commits(context, cells, targets, range);
                          });
   result.commits = range.fork.to_good.size() + range.fork.to_bad.size() - 2;
   return result;
 }
 
-Bisection bisect_versions(Searcher& searcher, const Task& task, const BisectRequest& request) {
-  const bisection::BuildSequence sequence = version_sequence(searcher, request.good, request.bad);
+Bisection bisect_versions(SearchContext& context, const Task& task, const BisectRequest& request) {
+  const bisection::BuildSequence sequence = version_sequence(context, request.good, request.bad);
   Bisection result =
-      search_each_recipe(searcher, task, request.filter, std::array{request.good, request.bad},
+      search_each_recipe(context, task, request.filter, std::array{request.good, request.bad},
                          [&](const auto& cells, const auto& targets) {
-                           return search_versions(searcher, cells, targets, sequence);
+                           return search_versions(context, cells, targets, sequence);
                          });
   result.versions = sequence.revisions.size() - 1;
   std::set<std::string> counted;
@@ -140,19 +140,19 @@ Bisection bisect_versions(Searcher& searcher, const Task& task, const BisectRequ
 
 }  // namespace
 
-Bisection advance_task(TaskContext& context, const BisectRequest& request) {
-  Searcher searcher(context, request);
+Bisection advance_task(TaskContext& task_context, const BisectRequest& request) {
+  SearchContext context(task_context, request);
   Bisection result = is_published(request.good) && is_published(request.bad)
-                         ? bisect_versions(searcher, context.task(), request)
-                         : bisect_commits(searcher, context.task(), request);
+                         ? bisect_versions(context, task_context.task(), request)
+                         : bisect_commits(context, task_context.task(), request);
   // The largest step had no culprit, so search again for a smaller regression.
   if (result.stopped_early && result.culprits.empty() && result.version_steps.empty()) {
     BisectRequest whole = request;
     whole.first = false;
-    return advance_task(context, whole);
+    return advance_task(task_context, whole);
   }
-  result.effort = context.effort();
-  searcher.add_probes(result);
+  result.effort = task_context.effort();
+  context.add_probes(result);
   return result;
 }
 

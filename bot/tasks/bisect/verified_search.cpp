@@ -69,13 +69,13 @@ void add_part(SearchOutcome& whole, SearchOutcome part, Position start) {
 class VerifiedSearch {
  public:
   // Reverts are searched for up to `last_commit`, which may lie beyond the query's sequence.
-  VerifiedSearch(Searcher& searcher, SearchQuery query, std::string last_commit)
-      : searcher_(searcher), query_(std::move(query)), last_commit_(std::move(last_commit)) {}
+  VerifiedSearch(SearchContext& context, SearchQuery query, std::string last_commit)
+      : context_(context), query_(std::move(query)), last_commit_(std::move(last_commit)) {}
 
   SearchOutcome run() {
     for (int restarts = 0;; ++restarts) {
       SearchState state = locate_with_reverts();
-      learn_from(searcher_, query_, state);
+      learn_from(context_, query_, state);
       if (!state.cuts.empty()) return finish(search_in_parts(state));
       if (state.never_warm && !is_published(query_.sequence[0])) {
         return finish(search_with_a_build_per_run(state.metrics, {}));
@@ -100,11 +100,11 @@ class VerifiedSearch {
   bool builds_can_vary() const { return can_vary({query_.cells[0].recipe, query_.sequence[0]}); }
 
   SearchState locate_with_weights() {
-    if (!query_.weights) query_.weights = remembered_weights(searcher_, query_);
-    SearchState state = locate(searcher_, query_);
+    if (!query_.weights) query_.weights = remembered_weights(context_, query_);
+    SearchState state = locate(context_, query_);
     if (query_.weights) return state;
-    query_.weights = weigh_commits(searcher_, query_, state);
-    return query_.weights && !query_.weights->empty() ? locate(searcher_, query_) : state;
+    query_.weights = weigh_commits(context_, query_, state);
+    return query_.weights && !query_.weights->empty() ? locate(context_, query_) : state;
   }
 
   SearchState locate_with_reverts() {
@@ -119,7 +119,7 @@ class VerifiedSearch {
     }
     if (!any_reverted || query_.goal != Search::Goal::Largest) return state;
     // Which step a revert undoes is clear only once all of them are known.
-    query_.goal = goal_for_the_rest(searcher_.request());
+    query_.goal = goal_for_the_rest(context_.request());
     return locate_with_reverts();
   }
 
@@ -132,7 +132,7 @@ class VerifiedSearch {
     }
     const CommitDiffQuestion question{query_.subject.part, commits[step.range.good].sha,
                                       culprit.sha, last_commit_};
-    return searcher_.try_asking(question).value_or(CommitDiff{}).undone_by;
+    return context_.try_asking(question).value_or(CommitDiff{}).undone_by;
   }
 
   // A change that is undone and lands again shows only if a build falls between the two.
@@ -142,11 +142,11 @@ class VerifiedSearch {
     const auto position = static_cast<Position>(revert - commits.begin());
     if (revert == commits.end() || state.tried.contains(position) || query_.build_per_run) return;
     const std::vector<SuiteCell> cells = narrow_to(query_.cells, query_.targets);
-    const std::vector<const FinishedJob*> jobs = searcher_.replay(state.label);
-    if (searcher_.estimate_costs(cells).budget_left <= 0s || jobs.back()->result.runs.empty()) {
+    const std::vector<const FinishedJob*> jobs = context_.replay(state.label);
+    if (context_.estimate_costs(cells).budget_left <= 0s || jobs.back()->result.runs.empty()) {
       return;
     }
-    searcher_.submit(
+    context_.submit(
         {state.label,
          job_for(cells, std::array{query_.sequence[step.range.bad], query_.sequence[position]},
                  kRoundsAtARevert + state.warm_up),
@@ -158,7 +158,7 @@ class VerifiedSearch {
   std::optional<BuildMismatch> verify(SearchState& state) {
     if (!builds_can_vary()) return std::nullopt;
     SearchOutcome& outcome = state.outcome;
-    Rebuilds rebuilds(searcher_, query_, state.warm_up);
+    Rebuilds rebuilds(context_, query_, state.warm_up);
     if (outcome.steps.empty()) return verify_ends(state, rebuilds);
     for (ChangePoint& step : std::exchange(outcome.steps, {})) {
       const RebuildResult result = rebuilds.verify(step);
@@ -183,14 +183,14 @@ class VerifiedSearch {
   // are rebuilt first, which usually saves the search.
   std::optional<BuildMismatch> verify_ends(const SearchState& state, Rebuilds& rebuilds) const {
     const SearchOutcome& outcome = state.outcome;
-    const std::optional<BuildHistory>& history = searcher_.request().history;
+    const std::optional<BuildHistory>& history = context_.request().history;
     const bool is_open =
         outcome.kind == SearchVerdict::Kind::Inconclusive && !outcome.out_of_budget;
     const bool may_be_stale = outcome.kind == SearchVerdict::Kind::Gradual && rebuilds.is_kept(0);
     const bool in_doubt = state.next ? history && history->varies : is_open || may_be_stale;
     const Comparison* largest = largest_of(outcome.ends);
     if (!query_.subject.is_main || !in_doubt || largest == nullptr ||
-        !passes(largest->change.value_or(0), searcher_.targets_of({largest, 1})[0].threshold)) {
+        !passes(largest->change.value_or(0), context_.targets_of({largest, 1})[0].threshold)) {
       return std::nullopt;
     }
     const RebuildResult result = rebuilds.verify_ends(*largest);
@@ -205,7 +205,7 @@ class VerifiedSearch {
     return builds_can_vary() && !recipe.incremental &&
            std::ranges::any_of(state.tried, [&](Position position) {
              const auto* made =
-                 searcher_.log_of(recipe).made(key_of({recipe, query_.sequence[position]}));
+                 context_.log_of(recipe).made(key_of({recipe, query_.sequence[position]}));
              return made != nullptr && made->first->batch != made->last->batch;
            });
   }
@@ -217,12 +217,12 @@ class VerifiedSearch {
       return false;
     }
     const Recipe& recipe = query_.cells[0].recipe;
-    return searcher_.outcome_of_build({recipe, query_.sequence.front()}).batch !=
-           searcher_.outcome_of_build({recipe, query_.sequence.back()}).batch;
+    return context_.outcome_of_build({recipe, query_.sequence.front()}).batch !=
+           context_.outcome_of_build({recipe, query_.sequence.back()}).batch;
   }
 
   void renew_builds(const std::optional<BuildMismatch>& mismatch, int restarts) {
-    const Rebuilds rebuilds(searcher_, query_, 0);
+    const Rebuilds rebuilds(context_, query_, 0);
     if (mismatch && !dependency_) {
       dependency_ = mismatch->difference;
       dependency_predates_search_ = rebuilds.is_kept(mismatch->position);
@@ -231,7 +231,7 @@ class VerifiedSearch {
       const bool is_an_end = position == 0 || position + 1 == query_.sequence.size();
       if (!mismatch && is_an_end && !rebuilds.is_kept(position)) continue;
       query_.sequence[position].copy =
-          fmt::format("{} start {}", searcher_.context().batch(), restarts + 1);
+          fmt::format("{} start {}", context_.task_context().batch(), restarts + 1);
     }
     if (mismatch) query_.sequence[mismatch->position] = mismatch->difference.revision;
   }
@@ -241,7 +241,7 @@ class VerifiedSearch {
     std::erase_if(steps,
                   [](const ChangePoint& step) { return !step.stands || !step.undone_by.empty(); });
     if (query_.subject.on_proven) query_.subject.on_proven(steps);
-    searcher_.submit(std::move(*state.next));
+    context_.submit(std::move(*state.next));
   }
 
   SearchOutcome search_in_parts(const SearchState& state) {
@@ -271,7 +271,7 @@ class VerifiedSearch {
         std::erase_if(steps, [](const ChangePoint& step) { return !step.undone_by.empty(); });
         if (query_.subject.on_proven) query_.subject.on_proven(steps);
       };
-      add_part(whole, VerifiedSearch(searcher_, std::move(part), last_commit_).run(), start);
+      add_part(whole, VerifiedSearch(context_, std::move(part), last_commit_).run(), start);
       start = end;
     }
     if (whole.steps.empty()) return whole;
@@ -285,11 +285,11 @@ class VerifiedSearch {
     query_.targets = std::move(targets);
     query_.build_per_run = std::move(method);
     query_.may_cut = false;
-    query_.confidence = searcher_.request().confidence;
+    query_.confidence = context_.request().confidence;
     query_.subject.purpose = "with a new build for each run";
     SearchState state = locate_with_reverts();
     if (state.next) wait_for(state);
-    learn_from(searcher_, query_, state);
+    learn_from(context_, query_, state);
     return state.outcome;
   }
 
@@ -311,11 +311,11 @@ class VerifiedSearch {
     const auto is_explained = [&](const Comparison& row) {
       return method.varying.contains(row.series.key)
                  ? kMinShareOfVariation * log_distance(row) < distance
-                 : !passes(row.change.value_or(0), searcher_.targets_of({&row, 1})[0].threshold);
+                 : !passes(row.change.value_or(0), context_.targets_of({&row, 1})[0].threshold);
     };
     dependency_.reset();
     if (std::ranges::all_of(state.outcome.ends, is_explained) &&
-        !Rebuilds(searcher_, query_, 0).are_cheap()) {
+        !Rebuilds(context_, query_, 0).are_cheap()) {
       return {.unstable_build = difference};
     }
 
@@ -345,7 +345,7 @@ class VerifiedSearch {
     return outcome;
   }
 
-  Searcher& searcher_;
+  SearchContext& context_;
   SearchQuery query_;
   std::string last_commit_;
   std::optional<BuildDifference> dependency_;
@@ -356,13 +356,12 @@ bool only_starts_working(const ChangePoint& step) {
   return std::ranges::count(step.effects, Status::Ok, &Comparison::status_before) == 0;
 }
 
-BuildSequence from_first_that_has(Searcher& searcher, std::span<const SuiteCell> cells,
+BuildSequence from_first_that_has(SearchContext& context, std::span<const SuiteCell> cells,
                                   std::span<const SeriesThreshold> targets,
                                   BuildSequence sequence) {
   const auto first = std::ranges::partition_point(
-      sequence.revisions.begin() + 1, sequence.revisions.end() - 1, [&](const Revision& revision) {
-        return !has_any_series(searcher, cells, revision, targets);
-      });
+      sequence.revisions.begin() + 1, sequence.revisions.end() - 1,
+      [&](const Revision& revision) { return !has_any_series(context, cells, revision, targets); });
   if (!sequence.commits.empty()) {
     sequence.commits.erase(sequence.commits.begin(),
                            sequence.commits.begin() + (first - sequence.revisions.begin()));
@@ -373,11 +372,11 @@ BuildSequence from_first_that_has(Searcher& searcher, std::span<const SuiteCell>
 
 }  // namespace
 
-SearchOutcome verified_search(Searcher& searcher, std::span<const SuiteCell> cells,
+SearchOutcome verified_search(SearchContext& context, std::span<const SuiteCell> cells,
                               std::span<const Revision> sequence,
                               std::span<const SeriesThreshold> targets,
                               const SearchSubject& subject) {
-  const BisectRequest& request = searcher.request();
+  const BisectRequest& request = context.request();
   const double for_builds = can_vary({cells[0].recipe, sequence[0]}) ? kBuildsShareOfError : 0;
   SearchQuery query{.cells = cells,
                     .sequence = {sequence.begin(), sequence.end()},
@@ -388,12 +387,12 @@ SearchOutcome verified_search(Searcher& searcher, std::span<const SuiteCell> cel
                     .confidence = request.confidence + for_builds * (1 - request.confidence),
                     .may_cut = true};
   const std::string last_commit = subject.commits.empty() ? "" : subject.commits.back().sha;
-  return VerifiedSearch(searcher, std::move(query), last_commit).run();
+  return VerifiedSearch(context, std::move(query), last_commit).run();
 }
 
 SearchOutcome search_main_range(
-    Searcher& searcher, std::span<const SuiteCell> cells, std::span<const SeriesThreshold> targets,
-    BuildSequence& sequence, Findings& findings,
+    SearchContext& context, std::span<const SuiteCell> cells,
+    std::span<const SeriesThreshold> targets, BuildSequence& sequence, Findings& findings,
     const std::function<void(std::span<const ChangePoint>)>& on_proven) {
   const auto search = [&](std::span<const SeriesThreshold> sought) {
     SearchSubject subject = sequence.subject("");
@@ -404,13 +403,13 @@ SearchOutcome search_main_range(
       std::ranges::remove_copy_if(proven, std::back_inserter(steps), only_starts_working);
       if (on_proven) on_proven(steps);
     };
-    return verified_search(searcher, cells, sequence.revisions, sought, subject);
+    return verified_search(context, cells, sequence.revisions, sought, subject);
   };
   SearchOutcome outcome = search(targets);
-  if (searcher.request().expects_fix && !outcome.steps.empty()) return outcome;
+  if (context.request().expects_fix && !outcome.steps.empty()) return outcome;
   std::optional<std::string> start;
   if (!outcome.newcomers.empty() && outcome.steps.empty() && !outcome.out_of_budget) {
-    const BuildSequence rest = from_first_that_has(searcher, cells, outcome.newcomers, sequence);
+    const BuildSequence rest = from_first_that_has(context, cells, outcome.newcomers, sequence);
     start = label_of(rest.revisions.front());
     if (rest.revisions.size() > 1) {
       sequence = rest;

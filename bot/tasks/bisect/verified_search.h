@@ -23,7 +23,7 @@ namespace perfsheriff::bisection {
 
 // Throws Waiting until there is a verdict. The cells must share a recipe. With no targets, it
 // searches every series that turns up and matches the request's filter.
-SearchOutcome verified_search(Searcher& searcher, std::span<const SuiteCell> cells,
+SearchOutcome verified_search(SearchContext& context, std::span<const SuiteCell> cells,
                               std::span<const Revision> sequence,
                               std::span<const SeriesThreshold> targets,
                               const SearchSubject& subject);
@@ -32,8 +32,8 @@ SearchOutcome verified_search(Searcher& searcher, std::span<const SuiteCell> cel
 // adds the benchmark is noted but not blamed, and `sequence` may be cut to start there. Throws
 // Waiting.
 SearchOutcome search_main_range(
-    Searcher& searcher, std::span<const SuiteCell> cells, std::span<const SeriesThreshold> targets,
-    BuildSequence& sequence, Findings& findings,
+    SearchContext& context, std::span<const SuiteCell> cells,
+    std::span<const SeriesThreshold> targets, BuildSequence& sequence, Findings& findings,
     const std::function<void(std::span<const ChangePoint>)>& on_proven = {});
 
 }  // namespace perfsheriff::bisection

@@ -26,11 +26,11 @@ std::string why_not_compiled(const Config& config, const Recipe& recipe) {
 }
 
 // Installs the version, and runs nothing.
-void install(Searcher& searcher, std::span<const SuiteCell> cells, const Revision& published) {
+void install(SearchContext& context, std::span<const SuiteCell> cells, const Revision& published) {
   const std::string label = "install " + key_of({cells[0].recipe, published});
-  if (!searcher.replay(label).empty()) return;
-  searcher.context().report("installing " + label_of(published));
-  searcher.context().run(label, job_for(cells, {&published, 1}, 0));
+  if (!context.replay(label).empty()) return;
+  context.task_context().report("installing " + label_of(published));
+  context.task_context().run(label, job_for(cells, {&published, 1}, 0));
   throw Waiting{};
 }
 
@@ -41,16 +41,16 @@ struct Installed {
   Facts packages;
 };
 
-Installed inspect_installed(Searcher& searcher, const Recipe& recipe, Revision published) {
-  const BuildOutcome outcome = searcher.outcome_of_build({recipe, published});
+Installed inspect_installed(SearchContext& context, const Recipe& recipe, Revision published) {
+  const BuildOutcome outcome = context.outcome_of_build({recipe, published});
   if (!outcome.commit.empty()) published.commit = outcome.commit;
   Installed installed{.published = published, .packages = outcome.packages};
   for (const auto& [name, version] : published.packages) installed.packages.emplace(name, version);
   for (const auto& [name, commit] : published.companions) {
     installed.packages.emplace(name, short_sha(commit));
   }
-  if (!searcher.config().project.repo.empty()) {
-    installed.source = searcher.try_asking(OriginQuestion{published}).value_or(Revision{});
+  if (!context.config().project.repo.empty()) {
+    installed.source = context.try_asking(OriginQuestion{published}).value_or(Revision{});
   }
   if (!installed.source.commit.empty()) installed.published.commit = installed.source.commit;
   return installed;
@@ -59,13 +59,13 @@ Installed inspect_installed(Searcher& searcher, const Recipe& recipe, Revision p
 // Follows one step between versions into the commits.
 class VersionTracer {
  public:
-  VersionTracer(Searcher& searcher, const std::vector<SuiteCell>& cells,
+  VersionTracer(SearchContext& context, const std::vector<SuiteCell>& cells,
                 const BuildSequence& sequence, const ChangePoint& found, Findings& findings)
-      : searcher_(searcher),
+      : context_(context),
         cells_(cells),
         findings_(findings),
-        before_(inspect_installed(searcher, cells[0].recipe, sequence.revisions[found.range.good])),
-        after_(inspect_installed(searcher, cells[0].recipe, sequence.revisions[found.range.bad])),
+        before_(inspect_installed(context, cells[0].recipe, sequence.revisions[found.range.good])),
+        after_(inspect_installed(context, cells[0].recipe, sequence.revisions[found.range.bad])),
         step_{.before = before_.published,
               .after = after_.published,
               .effects = found.effects,
@@ -83,7 +83,7 @@ class VersionTracer {
     }
     CommitRange range{before_.source, after_.source};
     const std::string no_commits = find_commits(range);
-    const std::string no_build = why_not_compiled(searcher_.config(), cells_[0].recipe);
+    const std::string no_build = why_not_compiled(context_.config(), cells_[0].recipe);
     if (no_commits.empty() && no_build.empty()) return compile(range);
     end_as(BisectVerdict::BetweenVersions, step_.effects, no_build.empty() ? no_commits : no_build);
   }
@@ -101,7 +101,7 @@ class VersionTracer {
       return fmt::format("{} names the commit {}, which was not found in the repository",
                          published.version, short_sha(published.commit));
     }
-    range.fork = searcher_.try_asking(MergeBaseQuestion{{}, range.good.commit, range.bad.commit})
+    range.fork = context_.try_asking(MergeBaseQuestion{{}, range.good.commit, range.bad.commit})
                      .value_or(MergeBasePaths{});
     if (range.fork.to_bad.empty()) return "no history was found that joins their commits";
     if (range.fork.to_bad.size() == 1) return "the later version was made from an earlier commit";
@@ -112,7 +112,7 @@ class VersionTracer {
   // Lowers each threshold to at most half of the effect's size, so that ends that agree rule the
   // effect out.
   std::vector<SeriesThreshold> tightened_targets() const {
-    std::vector<SeriesThreshold> targets = searcher_.targets_of(step_.effects);
+    std::vector<SeriesThreshold> targets = context_.targets_of(step_.effects);
     for (std::size_t index = 0; index < targets.size(); ++index) {
       const Comparison& effect = step_.effects[index];
       if (!is_a_percentage(effect)) continue;
@@ -124,7 +124,7 @@ class VersionTracer {
 
   void compile(const CommitRange& range) {
     const SearchOutcome compiled =
-        verified_search(searcher_, cells_, std::array{range.good, range.bad}, tightened_targets(),
+        verified_search(context_, cells_, std::array{range.good, range.bad}, tightened_targets(),
                         {.purpose = fmt::format("confirming {}..{} on their commits, compiled",
                                                 step_.before.version, step_.after.version),
                          .leads_to = step_.after});
@@ -157,8 +157,8 @@ class VersionTracer {
 
   void search(const CommitRange& range, const std::vector<Comparison>& effects,
               std::span<const ChangePoint> compiled) {
-    const std::vector<SeriesThreshold> targets = searcher_.targets_of(effects);
-    Findings commits = search_commits(searcher_, cells_, targets, range);
+    const std::vector<SeriesThreshold> targets = context_.targets_of(effects);
+    Findings commits = search_commits(context_, cells_, targets, range);
     for (std::size_t index = 0; index < effects.size(); ++index) {
       const auto rest = residual_effect(effects[index], compiled, targets[index].threshold);
       if (!rest || account_for(compiled, effects[index])) continue;
@@ -185,7 +185,7 @@ class VersionTracer {
     findings_.add_step(std::move(step));
   }
 
-  Searcher& searcher_;
+  SearchContext& context_;
   const std::vector<SuiteCell>& cells_;
   Findings& findings_;
   Installed before_;
@@ -195,14 +195,14 @@ class VersionTracer {
 
 }  // namespace
 
-BuildSequence version_sequence(Searcher& searcher, const Revision& good, const Revision& bad) {
+BuildSequence version_sequence(SearchContext& context, const Revision& good, const Revision& bad) {
   if (good.version == bad.version) {
     throw bad_input("both ends are the same version, {}. Give an older one as the good end",
                     good.version);
   }
   // A package index drops old versions, so the lookup may fail. The two ends may still be installed
   // here.
-  const auto listed = searcher.try_asking(VersionsQuestion{good.version, bad.version});
+  const auto listed = context.try_asking(VersionsQuestion{good.version, bad.version});
   if (listed && listed->empty()) {
     throw bad_input(
         "the ends are in the wrong order: the bad version {} comes before the good version {}. "
@@ -218,23 +218,23 @@ BuildSequence version_sequence(Searcher& searcher, const Revision& good, const R
   return sequence;
 }
 
-Findings search_versions(Searcher& searcher, const std::vector<SuiteCell>& cells,
+Findings search_versions(SearchContext& context, const std::vector<SuiteCell>& cells,
                          const std::vector<SeriesThreshold>& targets, BuildSequence sequence) {
   Findings findings;
-  const SearchOutcome outcome = search_main_range(searcher, cells, targets, sequence, findings);
+  const SearchOutcome outcome = search_main_range(context, cells, targets, sequence, findings);
   findings.conclude(outcome, sequence);
   for (const ChangePoint& step : outcome.steps) {
-    VersionTracer(searcher, cells, sequence, step, findings).trace();
+    VersionTracer(context, cells, sequence, step, findings).trace();
   }
   return findings;
 }
 
-Revision compiled_instead(Searcher& searcher, const std::vector<SuiteCell>& cells,
+Revision compiled_instead(SearchContext& context, const std::vector<SuiteCell>& cells,
                           const Revision& published) {
-  std::string obstacle = why_not_compiled(searcher.config(), cells[0].recipe);
+  std::string obstacle = why_not_compiled(context.config(), cells[0].recipe);
   if (obstacle.empty()) {
-    if (published.commit.empty()) install(searcher, cells, published);
-    Revision source = inspect_installed(searcher, cells[0].recipe, published).source;
+    if (published.commit.empty()) install(context, cells, published);
+    Revision source = inspect_installed(context, cells[0].recipe, published).source;
     if (!source.commit.empty()) return source;
     obstacle = "its commit is not known";
   }

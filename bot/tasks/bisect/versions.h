@@ -14,15 +14,15 @@ namespace perfsheriff::bisection {
 // All of these throw Waiting.
 
 // The versions from `good` to `bad`. Throws bad input if those are the same, or in the wrong order.
-BuildSequence version_sequence(Searcher& searcher, const Revision& good, const Revision& bad);
+BuildSequence version_sequence(SearchContext& context, const Revision& good, const Revision& bad);
 
 // The cells must share a recipe. With no targets, it searches every series that turns up and
 // matches the request's filter.
-Findings search_versions(Searcher& searcher, const std::vector<SuiteCell>& cells,
+Findings search_versions(SearchContext& context, const std::vector<SuiteCell>& cells,
                          const std::vector<SeriesThreshold>& targets, BuildSequence sequence);
 
 // The commit of a version, to compile in its place. Throws bad input if that cannot be done.
-Revision compiled_instead(Searcher& searcher, const std::vector<SuiteCell>& cells,
+Revision compiled_instead(SearchContext& context, const std::vector<SuiteCell>& cells,
                           const Revision& published);
 
 }  // namespace perfsheriff::bisection

@@ -69,7 +69,7 @@ void CargoTargets::allow_new_target() {
 BenchmarkName CargoTargets::name_for(std::string_view benchmark) {
   std::map<std::size_t, std::size_t>& targets = seen_[{program_, benchmark}];
   const std::size_t ordinal = targets.try_emplace(current_, targets.size() + 1).first->second;
-  return BenchmarkName{std::string(benchmark)}.add_place(program_).add_ordinal(ordinal);
+  return BenchmarkName{std::string(benchmark)}.add_parenthesized(program_).add_ordinal(ordinal);
 }
 
 // The output of libtest, which criterion's `--output-format bencher` imitates:

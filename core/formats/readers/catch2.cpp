@@ -28,7 +28,8 @@ void add_benchmarks(const std::vector<Catch2Benchmark>& benchmarks, Collector& c
   const Metric time = time_metric("s");
   for (const Catch2Benchmark& benchmark : benchmarks) {
     Collector::Entry entry = collector.entry(
-        BenchmarkName{benchmark.name}.add_place(benchmark.test_case + benchmark.sections), time);
+        BenchmarkName{benchmark.name}.add_parenthesized(benchmark.test_case + benchmark.sections),
+        time);
     entry.set_selector(benchmark.test_case);
     benchmark.mean_seconds ? entry.add(*benchmark.mean_seconds)
                            : entry.add_missing(Status::Failed, benchmark.failure);

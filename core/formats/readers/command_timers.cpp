@@ -39,7 +39,7 @@ void read_hyperfine(const JsonView& root, Collector& collector) {
     // The command alone may not be unique. It omits parameters that only --prepare uses, and one
     // command can be timed both cold and warm with different --prepare options.
     BenchmarkName name{row.name_at("command")};
-    name.add_place(row["parameters"].as_settings());
+    name.add_parenthesized(row["parameters"].as_settings());
     name.add_ordinal(++uses[name.in_full()]);
     read_hyperfine_runs(row, collector.entry(name, time));
   }

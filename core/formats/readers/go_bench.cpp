@@ -192,7 +192,7 @@ class GoReader {
       name.qualifiers.push_back(
           {std::string(suffix), shared ? Qualifier::Use::WhereNeeded : Qualifier::Use::Always});
     }
-    Collector::Entry entry = collector_.entry(name.add_place(package_), metric);
+    Collector::Entry entry = collector_.entry(name.add_parenthesized(package_), metric);
     const std::string_view shown = shared ? bare : printed;
     entry.set_selector(procs_suffix(shown).empty() ? shown
                                                    : shown.substr(0, shown.find_first_of("/-")));

@@ -38,7 +38,8 @@ void read_jmh(const JsonView& root, Collector& collector) {
   }
   for (const JsonView row : root.children()) {
     BenchmarkName name{name_of_row(row)};
-    if (const JsonView threads = row["threads"]) name.add_place("threads=" + threads.text());
+    if (const JsonView threads = row["threads"])
+      name.add_parenthesized("threads=" + threads.text());
     read_score(row.at("primaryMetric"), metric_of_mode(row["mode"].text()), name, row, collector);
     // The other secondary metrics are rates and totals, which depend on the length of the run.
     for (const JsonView score : row["secondaryMetrics"].children()) {

@@ -101,7 +101,7 @@ void read_cutlass(const Document& document, Collector& collector) {
   std::optional<Table> table = Table::find(
       document, {{"provider"}, {"operation"}, {"status"}, {"runtime"}, {"disposition"}});
   if (!table) return;
-  constexpr auto kResults =
+  constexpr auto kNonParameterColumns =
       names("problem", "provider", "operationkind", "operation", "disposition", "status", "bytes",
             "flops", "flops_byte", "gb_s", "gflops");
   constexpr auto kExtents = names("m", "n", "k", "h", "w", "c", "r", "s");
@@ -110,7 +110,8 @@ void read_cutlass(const Document& document, Collector& collector) {
   std::vector<std::size_t> arguments;
   for (std::size_t column = 0; column < table->width(); ++column) {
     const std::string& heading = table->name_of(column);
-    if (std::ranges::count(kResults, heading) > 0 || heading.starts_with("runtime")) continue;
+    if (std::ranges::count(kNonParameterColumns, heading) > 0 || heading.starts_with("runtime"))
+      continue;
     // Compare the exact heading, because an upper-case "C" is a GEMM operand and not an extent.
     const bool is_extent = std::ranges::count(kExtents, table->heading(column)) > 0;
     (is_extent ? extents : arguments).push_back(column);
@@ -123,7 +124,7 @@ void read_cutlass(const Document& document, Collector& collector) {
     add_parameters(problem, *table, extents);
     // cuBLAS and cuDNN are timed under the name of the kernel that they are compared with.
     const std::string_view provider = table->cell(table->column({"provider"}));
-    if (to_lower(provider) != "cutlass") problem.add_place(provider);
+    if (to_lower(provider) != "cutlass") problem.add_parenthesized(provider);
     BenchmarkName name{problem.in_full()};
     add_parameters(name, *table, arguments);
     read_cutlass_outcome(*table, runtime, collector.entry(name, time).set_selector(operation));

@@ -25,7 +25,7 @@ bool holds_all_samples(const JsonView& stats) {
 // A prefix such as "tests/test_io.py::TestCsv::" distinguishes tests with the same name.
 BenchmarkName pytest_name(const JsonView& row, const std::string& node) {
   BenchmarkName name{row.name_at("name")};
-  if (!node.ends_with(name.bare)) return name.add_place(node);
+  if (!node.ends_with(name.bare)) return name.add_parenthesized(node);
   std::string file = node.substr(0, node.size() - name.bare.size());
   if (!file.empty()) name.qualifiers.push_back({.text = std::move(file), .in_front = true});
   return name;
@@ -175,7 +175,7 @@ void read_asv_row(const std::string& benchmark, const AsvRow& row, std::string_v
     constexpr std::size_t kShownDigits = 8;
     BenchmarkName name{name_of_combination(benchmark, parameters, index)};
     name.add_parameter("version", first_bytes(row.version.text(), kShownDigits))
-        .add_place(environment);
+        .add_parenthesized(environment);
     return collector.entry(name, metric);
   };
   if (row.result.is_array()) {

@@ -132,10 +132,10 @@ class DynamoReader {
 
   Collector::Entry entry(const Metric& metric) {
     BenchmarkName name{std::string(table_.cell(name_))};
-    name.add_place(table_.cell(device_));
+    name.add_parenthesized(table_.cell(device_));
     // A model that failed to load has no batch size.
     if (const std::string_view batch = table_.cell(batch_); !batch.empty() && batch != "0") {
-      name.add_place(fmt::format("batch {}", batch));
+      name.add_parenthesized(fmt::format("batch {}", batch));
     }
     return collector_.entry(name, metric);
   }

@@ -6,7 +6,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "bot/cases/fix_check.h"
+#include "bot/cases/claims.h"
 #include "bot/report/issue.h"
 #include "bot/store/series.h"
 #include "tests/support/lab.h"

@@ -76,7 +76,7 @@ class TrackedProject {
   int revert(const std::string& change) {
     Tree next = tree();
     next.erase(change);
-    return commit(next, {.original = Commit{.sha = Lab::sha_of(landings[change].back())},
+    return commit(next, {.reverted = Commit{.sha = Lab::sha_of(landings[change].back())},
                          .paths = {files_[change]},
                          .patch = "-" + change,
                          .inverse_patch = "+" + change});

@@ -35,13 +35,13 @@ struct PlannedJob {
   std::string progress;
 };
 
-class Searcher {
+class SearchContext {
  public:
-  Searcher(TaskContext& context, const BisectRequest& request)
-      : context_(context), request_(request) {}
+  SearchContext(TaskContext& context, const BisectRequest& request)
+      : task_context_(context), request_(request) {}
 
-  TaskContext& context() const { return context_; }
-  const Config& config() const { return context_.config(); }
+  TaskContext& task_context() const { return task_context_; }
+  const Config& config() const { return task_context_.config(); }
   const BisectRequest& request() const { return request_; }
   // The series of these effects, each with its threshold.
   std::vector<SeriesThreshold> targets_of(std::span<const Comparison> effects) const;
@@ -49,7 +49,7 @@ class Searcher {
   // Throws Waiting until the answer is in.
   template <class Question>
   typename Question::Answer ask(const Question& question) {
-    return context_.look_up(question);
+    return task_context_.look_up(question);
   }
 
   // The same, but unset if the lookup has failed permanently.
@@ -69,7 +69,9 @@ class Searcher {
 
   // Returns the jobs with this label, and advances the replay to the last of them.
   std::vector<const FinishedJob*> replay(const std::string& label);
-  std::span<const FinishedJob> replayed_jobs() const { return context_.jobs().first(replayed_); }
+  std::span<const FinishedJob> replayed_jobs() const {
+    return task_context_.jobs().first(replayed_);
+  }
   Costs estimate_costs(std::span<const SuiteCell> cells, bool published = false) const;
 
   const BuildLog& log_of(const Recipe& recipe);
@@ -88,7 +90,7 @@ class Searcher {
  private:
   [[noreturn]] void build_control(const BuildLog& log, Job job);
 
-  TaskContext& context_;
+  TaskContext& task_context_;
   const BisectRequest& request_;
   std::size_t replayed_ = 0;  // How many jobs had finished at this point of the replay.
   int warm_up_ = 0;

@@ -1,4 +1,4 @@
-#include "bot/tasks/bisect/searcher.h"
+#include "bot/tasks/bisect/search_context.h"
 
 #include <algorithm>
 #include <map>
@@ -29,26 +29,26 @@ std::optional<Series> leading_series(const Bisection& result) {
 
 }  // namespace
 
-std::vector<const FinishedJob*> Searcher::replay(const std::string& label) {
+std::vector<const FinishedJob*> SearchContext::replay(const std::string& label) {
   std::vector<const FinishedJob*> jobs;
-  for (std::size_t index = 0; index < context_.jobs().size(); ++index) {
-    if (context_.jobs()[index].label != label) continue;
-    jobs.push_back(&context_.jobs()[index]);
+  for (std::size_t index = 0; index < task_context_.jobs().size(); ++index) {
+    if (task_context_.jobs()[index].label != label) continue;
+    jobs.push_back(&task_context_.jobs()[index]);
     replayed_ = std::max(replayed_, index + 1);
   }
   return jobs;
 }
 
-const BuildLog& Searcher::log_of(const Recipe& recipe) {
+const BuildLog& SearchContext::log_of(const Recipe& recipe) {
   const auto known = std::ranges::find(logs_, recipe, &BuildLog::recipe);
   if (known != logs_.end()) return *known;
   // A nightly that raised an alarm must have built, even if its build is no longer cached.
   const bool has_built = request_.history && can_vary({recipe, request_.bad});
-  return logs_.emplace_back(context_.jobs(), recipe,
+  return logs_.emplace_back(task_context_.jobs(), recipe,
                             has_built ? std::optional(request_.bad) : std::nullopt);
 }
 
-Costs Searcher::estimate_costs(std::span<const SuiteCell> cells, bool published) const {
+Costs SearchContext::estimate_costs(std::span<const SuiteCell> cells, bool published) const {
   Duration spent{0};
   CostTotal builds;
   std::vector<CostTotal> runs(cells.size());
@@ -75,18 +75,18 @@ Costs Searcher::estimate_costs(std::span<const SuiteCell> cells, bool published)
     }
   }
   Costs costs{.build = request_.build_cost,
-              .budget_left = std::max(context_.task().budget - spent, Duration(0))};
+              .budget_left = std::max(task_context_.task().budget - spent, Duration(0))};
   if (!costs.build && builds.count > 0) costs.build = builds.mean();
   for (const CostTotal& total : runs) costs.run += request_.run_cost.value_or(total.mean());
   return costs;
 }
 
-BuildOutcome Searcher::outcome_of_build(const Build& build) {
+BuildOutcome SearchContext::outcome_of_build(const Build& build) {
   const BuildLog::Success* made = log_of(build.recipe).made(key_of(build));
   return made != nullptr ? *made->first : BuildOutcome{};
 }
 
-std::vector<SeriesThreshold> Searcher::targets_of(std::span<const Comparison> effects) const {
+std::vector<SeriesThreshold> SearchContext::targets_of(std::span<const Comparison> effects) const {
   const SeriesFilter& filter = request_.filter;
   std::vector<SeriesThreshold> targets;
   for (const Comparison& effect : effects) {
@@ -95,13 +95,13 @@ std::vector<SeriesThreshold> Searcher::targets_of(std::span<const Comparison> ef
     const std::optional<double> threshold =
         given != filter.targets.end()
             ? given->threshold
-            : threshold_in(filter, context_.config(), series.key, effect.before);
-    targets.push_back({series, threshold.value_or(context_.config().threshold)});
+            : threshold_in(filter, task_context_.config(), series.key, effect.before);
+    targets.push_back({series, threshold.value_or(task_context_.config().threshold)});
   }
   return targets;
 }
 
-void Searcher::retry(std::span<const SuiteCell> cells, std::vector<Revision> failed) {
+void SearchContext::retry(std::span<const SuiteCell> cells, std::vector<Revision> failed) {
   const BuildLog& log = log_of(cells[0].recipe);
   const auto failure_of = [&](const Revision& one) {
     return log.failure(key_of({log.recipe(), one}));
@@ -122,42 +122,42 @@ void Searcher::retry(std::span<const SuiteCell> cells, std::vector<Revision> fai
   submit({"retry", std::move(job), "trying again to build " + join(names, ", ")});
 }
 
-void Searcher::submit(PlannedJob planned) {
+void SearchContext::submit(PlannedJob planned) {
   const BuildLog& log = log_of(planned.job.builds.at(0).recipe);
   if (log.suspects_an_outage()) build_control(log, std::move(planned.job));
-  context_.report(std::move(planned.progress));
-  context_.run(std::move(planned.label), std::move(planned.job));
+  task_context_.report(std::move(planned.progress));
+  task_context_.run(std::move(planned.label), std::move(planned.job));
 }
 
 // `job` gives the workloads.
-void Searcher::build_control(const BuildLog& log, Job job) {
+void SearchContext::build_control(const BuildLog& log, Job job) {
   Revision control = *log.control();
-  control.copy = fmt::format("{} job {}", context_.batch(), context_.jobs().size());
+  control.copy = fmt::format("{} job {}", task_context_.batch(), task_context_.jobs().size());
   job.builds = {{log.recipe(), control}};
   job.rounds = 0;
   if (const std::vector<std::string>& failures = log.control_failures(); failures.empty()) {
-    context_.report("building " + label_of(control) +
-                    " again, to tell a broken commit from an outage");
+    task_context_.report("building " + label_of(control) +
+                         " again, to tell a broken commit from an outage");
   } else {
     const std::string reason =
         fmt::format("{} built before, and does not now: {}", label_of(control), failures.back());
-    context_.delay(delay_after(failures.size(), reason));
-    context_.report("waiting for an outage to end: " + replace_all(reason, "\n", " "));
+    task_context_.delay(delay_after(failures.size(), reason));
+    task_context_.report("waiting for an outage to end: " + replace_all(reason, "\n", " "));
   }
-  context_.run(kControlLabel, std::move(job));
+  task_context_.run(kControlLabel, std::move(job));
 }
 
-void Searcher::learn(std::span<const Probe> tried, const std::optional<Revision>& leads_to,
-                     const Series& series, int warm_up) {
+void SearchContext::learn(std::span<const Probe> tried, const std::optional<Revision>& leads_to,
+                          const Series& series, int warm_up) {
   probe_log_.add(tried, leads_to);
   warm_up_ = std::max(warm_up_, warm_up);
   if (!first_series_) first_series_ = series;
 }
 
-void Searcher::add_probes(Bisection& result) const {
+void SearchContext::add_probes(Bisection& result) const {
   if (!first_series_) return;
   result.probed = leading_series(result).value_or(*first_series_);
-  result.probes = probe_log_.probes_of(result.probed, context_.jobs(), warm_up_);
+  result.probes = probe_log_.probes_of(result.probed, task_context_.jobs(), warm_up_);
   std::map<SeriesKey, Series> others;
   const auto add = [&](const auto& cause) {
     if (!cause.effects.empty()) others[cause.effects[0].series.key] = cause.effects[0].series;
@@ -167,7 +167,8 @@ void Searcher::add_probes(Bisection& result) const {
   others.erase(result.probed.key);
   result.also_probed.clear();
   for (const auto& [key, series] : others) {
-    result.also_probed.push_back({series, probe_log_.probes_of(series, context_.jobs(), warm_up_)});
+    result.also_probed.push_back(
+        {series, probe_log_.probes_of(series, task_context_.jobs(), warm_up_)});
   }
 }
 
